@@ -1,0 +1,151 @@
+import type { Change, Operation } from "../model/change.js";
+import type { DataFile } from "../model/data-file.js";
+import type { Definition, WriteSettings } from "../model/definition.js";
+import type { Environment } from "../model/environment.js";
+import type { PartitionField } from "../model/partitioning.js";
+import type { Predicate } from "../model/predicate.js";
+import type { Schema } from "../model/types.js";
+import type { Store } from "../storage/store.js";
+
+/**
+ * The seam. The formats differ in how they record a set of live files and a change to that set; everything above this
+ * interface exists once. One object serves one table, may be called concurrently, and caches what it has read.
+ */
+export interface TableFormat {
+  readonly name: FormatName;
+  /** The table's folder. */
+  readonly root: string;
+  /**
+   * One version, by default the newest at the time of the call, reading only what is new since the last call.
+   * With nothing there it throws `TABLE_NOT_FOUND`; for a version that is not there, `VERSION_NOT_FOUND`, naming the
+   * oldest and newest that are.
+   */
+  load(at?: VersionSelector): Promise<TableState>;
+  /** The state before the first commit of a new table. Nothing is written: committing on it creates the table. */
+  draft(table: NewTable): TableState;
+  /** Newest first, and cheap: no file lists. */
+  history(): AsyncIterable<CommitInfo>;
+  /**
+   * What was committed after `base` up to `head`, oldest first, and empty if they are the same. Undefined when that
+   * cannot be told: the history has a gap, `base` is no ancestor of `head`, or it is another table. From a draft it is
+   * every commit, so that a creator can find its own.
+   */
+  commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined>;
+  /** Does the work of a commit that does not depend on the head. */
+  prepare(base: TableState, change: Change): Promise<PreparedCommit>;
+}
+
+export type FormatName = "delta" | "iceberg";
+
+export interface FormatContext {
+  readonly store: Store;
+  readonly environment: Environment;
+}
+
+/** Makes the `TableFormat` of one format. Locations are normalised. */
+export interface FormatProvider {
+  /** Undefined when the location holds no table of this format. It reads as little as it can. */
+  find(location: string, context: FormatContext): Promise<TableFormat | undefined>;
+  /** For a table that is about to be created in this folder. */
+  at(root: string, context: FormatContext): TableFormat;
+}
+
+export type VersionSelector =
+  | { readonly version: number }
+  | { readonly snapshotId: bigint }
+  /** Milliseconds since 1970: the newest version at or before it. */
+  | { readonly timestamp: number }
+  | { readonly ref: string };
+
+export interface NewTable {
+  /** With ids from `assignIds`. */
+  readonly schema: Schema;
+  readonly partitioning: readonly PartitionField[];
+  readonly properties: Readonly<Record<string, string>>;
+}
+
+/** One version of a table. It never changes. */
+export interface TableState {
+  /** Delta's log number, or Iceberg's sequence number (0 with no snapshot). -1 for a draft. */
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  /** When it was committed, in milliseconds since 1970, as time travel sees it. */
+  readonly timestamp: number;
+  readonly definition: Definition;
+  readonly protocol: Protocol;
+  /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
+  files(predicate: Predicate): Promise<FilePlan>;
+  appVersion(appId: string): Promise<number | undefined>;
+  /** Throws, naming the feature or rule, unless Varve may do this to the table. Call it before writing any file. */
+  writeSettings(operation: Operation): WriteSettings;
+}
+
+/** What the table demands of engines, for people to read. */
+export interface Protocol {
+  /** Such as `reader 1, writer 2` or `2`. */
+  readonly version: string;
+  readonly features: readonly string[];
+}
+
+export interface FilePlan {
+  readonly files: readonly DataFile[];
+  /** The live files left out. */
+  readonly skipped: number;
+}
+
+export interface CommitInfo {
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  /** As `TableState.timestamp`. */
+  readonly timestamp: number;
+  /** An `Operation` for Varve's commits, and for others' where one fits; else the writer's own word, in lower case. */
+  readonly operation: string;
+  readonly commitId?: string;
+  readonly engine?: string;
+  readonly filter?: string;
+  /** Each is absent where the writer did not record it. */
+  readonly rowsInserted?: number;
+  readonly rowsUpdated?: number;
+  readonly rowsDeleted?: number;
+  readonly filesAdded?: number;
+  readonly filesRemoved?: number;
+}
+
+/** Another writer's commit, as the conflict rules need it. A change of metadata alone is a commit too. */
+export interface Commit {
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  readonly timestamp: number;
+  /** `Change.id`, where the writer recorded one. */
+  readonly id?: string;
+  /** It changed the protocol, schema, partitioning or write rules. */
+  readonly changesDefinition: boolean;
+  /** The applications whose version it set. */
+  readonly appIds: readonly string[];
+  /** False for a compaction. */
+  readonly changesRows: boolean;
+  /** It declares that it only added and read nothing. */
+  readonly blind: boolean;
+  /** Files that are new to the table. One that only got new deletes is not among them. */
+  readonly added: readonly DataFile[];
+  /** Whether it removed the file, or gave it deletes (or may have). The file may come from any earlier state. */
+  touches(file: DataFile): boolean;
+}
+
+export interface PreparedCommit {
+  /**
+   * Tries to publish the change directly after `head`: the base, or a later state that passed the conflict rules.
+   * It can be called again after any outcome but `committed`. If it throws, this attempt published nothing, except for
+   * `CommitUnknownError`, which says that the outcome is unknown and that looking for the id would not settle it.
+   */
+  attempt(head: TableState): Promise<Attempt>;
+  /** Deletes the metadata written for it. Only for a change that certainly did not land. It never throws. */
+  abandon(): Promise<void>;
+}
+
+export type Attempt =
+  /** Hints and checkpoints are written by now, and their failures ignored. */
+  | { readonly outcome: "committed"; readonly state: TableState }
+  /** The place was taken, perhaps by this very change if the store sent it twice, so nothing is deleted yet. */
+  | { readonly outcome: "lost" }
+  | { readonly outcome: "unknown"; readonly cause: unknown };

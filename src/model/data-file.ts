@@ -1,0 +1,54 @@
+import type { Partition, PartitionSpec } from "./partitioning.js";
+import type { ColumnMetrics, ColumnStatistics } from "./statistics.js";
+import type { Field, PrimitiveField } from "./types.js";
+
+/** One live Parquet file of a table. A format may subclass it to carry its own record, and gets that object back. */
+export interface DataFile {
+  /** Where to read it: absolute, decoded, and mapped onto the folder opened if the table has moved. It is the file's identity. */
+  readonly location: string;
+  /** As recorded, which can be wrong. */
+  readonly size: number;
+  /** The rows stored, deleted ones included. Old Delta tables do not record it. */
+  readonly rows: number | undefined;
+  readonly spec: PartitionSpec;
+  readonly partition: Partition;
+  readonly deletes: readonly Deletes[];
+  /** Safe statistics, in the field's present type, decoded on demand. The field is never inside a list or a map. */
+  statistics(field: PrimitiveField): ColumnStatistics;
+}
+
+/** Something that hides rows of a data file. */
+export type Deletes = DeletionVector | PositionDeletes | EqualityDeletes;
+
+export interface DeletionVector {
+  readonly kind: "vector";
+  /** The rows that it hides. */
+  readonly count: number;
+  /** The positions, ascending, checked against the checksum, `count` and the file's rows. */
+  load(): Promise<Uint32Array>;
+}
+
+/** A Parquet file of `file_path` and `pos`, which may cover other data files too. */
+export interface PositionDeletes {
+  readonly kind: "positions";
+  readonly location: string;
+  /** The `file_path` that means this data file. */
+  readonly target: string;
+}
+
+/** A Parquet file of keys: a row that equals one of them is deleted, and null equals null. */
+export interface EqualityDeletes {
+  readonly kind: "equality";
+  readonly location: string;
+  /** Each key column's path from the top level. It may have been dropped from the schema being read. */
+  readonly keys: readonly (readonly Field[])[];
+}
+
+/** A file that Varve has written and not yet committed. */
+export interface NewFile extends DataFile {
+  /** From the table's root, with no URL encoding on top of the name on disk. */
+  readonly relativePath: string;
+  readonly rows: number;
+  /** By field id, for the stored primitive columns outside lists and maps. */
+  readonly metrics: ReadonlyMap<number, ColumnMetrics>;
+}

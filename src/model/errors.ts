@@ -1,0 +1,82 @@
+/** The stable code of each failure. The class that carries it says what the caller can do next. */
+export type ErrorCode = InputErrorCode | "CONFLICT" | "COMMIT_UNKNOWN" | "UNSUPPORTED" | "CORRUPT_TABLE" | "STORAGE";
+
+type InputErrorCode = "INVALID_INPUT" | "TABLE_NOT_FOUND" | "TABLE_EXISTS" | "VERSION_NOT_FOUND";
+
+/** The base of every error that Varve throws. */
+export abstract class VarveError extends Error {
+  abstract readonly code: ErrorCode;
+  /** The location of the table concerned. */
+  table: string | undefined;
+
+  constructor(message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = new.target.name;
+  }
+}
+
+/** Fix the input: a value, column, filter, path or version is wrong. The table is as it was. */
+export class InputError extends VarveError {
+  readonly code: InputErrorCode;
+
+  constructor(message: string, options?: ErrorOptions & { code?: InputErrorCode }) {
+    super(message, options);
+    this.code = options?.code ?? "INVALID_INPUT";
+  }
+}
+
+/** Try again: other writers kept winning until the retries ran out. Nothing was committed. */
+export class ConflictError extends VarveError {
+  readonly code = "CONFLICT";
+}
+
+/** Find out whether the commit landed before trying again. No file was deleted. */
+export class CommitUnknownError extends VarveError {
+  readonly code = "COMMIT_UNKNOWN";
+  /** The id to look for in the table's history. */
+  readonly commitId: string;
+
+  constructor(commitId: string, reason: string, options?: ErrorOptions) {
+    super(
+      `Commit ${commitId} may or may not have landed: ${reason}. Nothing was deleted. ` +
+        "Look for this id in the history before writing the same rows again.",
+      options,
+    );
+    this.commitId = commitId;
+  }
+}
+
+/** Do without the feature that the message names, or use another engine for it. */
+export class UnsupportedError extends VarveError {
+  readonly code = "UNSUPPORTED";
+}
+
+/** Repair the table: the file that the message names is damaged or missing. */
+export class CorruptTableError extends VarveError {
+  readonly code = "CORRUPT_TABLE";
+}
+
+/** Look at the storage: it is full, unreachable or refuses access. */
+export class StorageError extends VarveError {
+  readonly code = "STORAGE";
+}
+
+/** Lower layers do not know which table they serve, so the public entry points add it, once. */
+export function nameTable(error: unknown, location: string): unknown {
+  if (error instanceof VarveError && error.table === undefined) {
+    const { message } = error;
+    error.table = location;
+    error.message = `Table ${location}: ${message}`;
+    error.stack = error.stack?.replace(message, () => error.message);
+  }
+  return error;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Quotes a user's text for a message: short, on one line, and with no control characters. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 80 ? `${text.slice(0, 77)}...` : text);
+}

@@ -1,0 +1,176 @@
+import { randomUUID } from "node:crypto";
+import { link, mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { messageOf, StorageError, UnsupportedError } from "../model/errors.js";
+import { schemeOf } from "./location.js";
+import { NotWrittenError, type ByteRange, type DataStore, type FileInfo } from "./store.js";
+
+/** The local disk. A file is written under a hidden name, synced, and then linked or renamed into place. */
+export class LocalStore implements DataStore {
+  read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
+    return unlessMissing("read", location, () => (range ? readRange(location, range) : readFile(location)));
+  }
+
+  stat(location: string): Promise<FileInfo | undefined> {
+    return unlessMissing("read", location, async () => {
+      const info = await stat(location);
+      return info.isFile() ? { size: info.size, modifiedAt: Math.floor(info.mtimeMs) } : undefined;
+    });
+  }
+
+  async list(folder: string, { startAfter = "" } = {}): Promise<string[]> {
+    const entries = await unlessMissing("list", folder, () => readdir(folder, { withFileTypes: true }));
+    return (entries ?? [])
+      .filter((entry) => !entry.isDirectory() && entry.name > startAfter)
+      .map((entry) => entry.name)
+      .sort();
+  }
+
+  put(location: string, bytes: Uint8Array, { hint = false } = {}): Promise<void> {
+    return attempt("write", location, async () => {
+      const draft = await writeDraft(location, bytes, !hint);
+      try {
+        await rename(draft, location);
+      } catch (error) {
+        await discard(draft);
+        throw error;
+      }
+      if (!hint) await sync(dirname(location));
+    });
+  }
+
+  async create(location: string, bytes: Uint8Array): Promise<boolean> {
+    const draft = await attempt("write", location, () => writeDraft(location, bytes, true), NotWrittenError);
+    try {
+      // Unlike a rename, a link fails if the name is taken.
+      await link(draft, location);
+    } catch (error) {
+      if (codeOf(error) === "EEXIST") return false;
+      const Failure = REFUSALS.has(codeOf(error)) ? NotWrittenError : StorageError;
+      throw new Failure(`Cannot create ${location}: ${messageOf(error)}`, { cause: error });
+    } finally {
+      await discard(draft);
+    }
+    await attempt("sync", location, () => sync(dirname(location)));
+    return true;
+  }
+
+  delete(location: string): Promise<void> {
+    return attempt("delete", location, () => rm(location, { force: true }));
+  }
+
+  localPath(location: string): Promise<string> {
+    return attempt("read", location, () => Promise.resolve(location));
+  }
+
+  stagingFolder(root: string): Promise<string> {
+    // Inside the table, so that a rename never crosses file systems. Other engines skip names that start with a dot.
+    const folder = join(root, `.varve-${randomUUID()}`);
+    return attempt("write", folder, async () => {
+      await makeFolder(root);
+      await mkdir(folder);
+      return folder;
+    });
+  }
+
+  async adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
+    const folders = new Set<string>();
+    for (const { from, to } of moves) {
+      await attempt("write", to, async () => {
+        if (!folders.has(dirname(to))) await makeFolder(dirname(to));
+        folders.add(dirname(to));
+        await sync(from);
+        await rename(from, to);
+      });
+    }
+    for (const folder of folders) await attempt("sync", folder, () => sync(folder));
+  }
+}
+
+/** After these a link was not made. After an I/O error or a network file system's timeout, it may have been. */
+const REFUSALS = new Set(["ENOSPC", "EDQUOT", "EACCES", "EPERM", "EROFS", "ENOENT", "ENOTSUP", "EMLINK"]);
+
+async function writeDraft(location: string, bytes: Uint8Array, durable: boolean): Promise<string> {
+  const draft = join(dirname(location), `.${basename(location).slice(0, 100)}.${randomUUID()}.tmp`);
+  const file = await open(draft, "wx").catch(async (error: unknown) => {
+    if (codeOf(error) !== "ENOENT") throw error;
+    await makeFolder(dirname(location));
+    return open(draft, "wx");
+  });
+  try {
+    await file.writeFile(bytes);
+    // Delta dates a commit by this time. The kernel's own stamp lags the clock by a few milliseconds, which could
+    // date a commit before a moment at which it had not begun.
+    const seconds = (Date.now() + 0.5) / 1000;
+    await file.utimes(seconds, seconds);
+    if (durable) await file.sync();
+  } catch (error) {
+    await discard(draft);
+    throw error;
+  } finally {
+    await file.close();
+  }
+  return draft;
+}
+
+/** A new folder survives a crash only once its parent is synced. */
+async function makeFolder(folder: string): Promise<void> {
+  const first = await mkdir(folder, { recursive: true });
+  if (first === undefined) return;
+  for (let made = folder; made.length >= first.length; made = dirname(made)) await sync(dirname(made));
+}
+
+async function sync(path: string): Promise<void> {
+  const file = await open(path, "r");
+  try {
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+async function readRange(location: string, { offset, length }: ByteRange): Promise<Uint8Array> {
+  const file = await open(location, "r");
+  try {
+    const bytes = new Uint8Array(Math.max(0, Math.min(length, (await file.stat()).size - offset)));
+    let filled = 0;
+    while (filled < bytes.length) {
+      const { bytesRead } = await file.read(bytes, filled, bytes.length - filled, offset + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return bytes.subarray(0, filled);
+  } finally {
+    await file.close();
+  }
+}
+
+/** A draft left behind is only litter, so failing to remove it fails nothing. */
+function discard(draft: string): Promise<void> {
+  return rm(draft, { force: true }).catch(() => undefined);
+}
+
+function codeOf(error: unknown): string {
+  return (error as NodeJS.ErrnoException).code ?? "";
+}
+
+async function attempt<T>(verb: string, location: string, work: () => Promise<T>, Failure = StorageError): Promise<T> {
+  const scheme = schemeOf(location);
+  if (scheme !== undefined) {
+    throw new UnsupportedError(`Cannot ${verb} ${location}: ${scheme}: locations are not supported, only local files.`);
+  }
+  try {
+    return await work();
+  } catch (error) {
+    throw new Failure(`Cannot ${verb} ${location}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function unlessMissing<T>(verb: string, location: string, work: () => Promise<T>): Promise<T | undefined> {
+  return attempt(verb, location, () =>
+    work().catch((error: unknown) => {
+      if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+      throw error;
+    }),
+  );
+}

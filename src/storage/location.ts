@@ -1,0 +1,30 @@
+const SCHEME = /^([a-z][a-z0-9+.-]+):/i;
+
+/** `s3` for `s3://bucket/key`; undefined for a plain path. */
+export function schemeOf(location: string): string | undefined {
+  return SCHEME.exec(location)?.[1]!.toLowerCase();
+}
+
+export function isAbsolute(location: string): boolean {
+  return location.startsWith("/") || schemeOf(location) !== undefined;
+}
+
+/** One spelling for `file:/a`, `file:///a` and `/a/`: the plain path. Nothing is decoded. */
+export function normalizeLocation(location: string): string {
+  const plain = location.replace(/^file:(\/\/(localhost)?)?(?=\/)/i, "");
+  let end = plain.length;
+  while (end > 1 && plain[end - 1] === "/") end--;
+  return plain.slice(0, end);
+}
+
+export function joinLocation(folder: string, ...names: string[]): string {
+  return [folder === "/" ? "" : folder, ...names].join("/");
+}
+
+export function parentOf(location: string): string {
+  return location.slice(0, location.lastIndexOf("/")) || "/";
+}
+
+export function nameOf(location: string): string {
+  return location.slice(location.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,43 @@
+import { nameOf, parentOf } from "./location.js";
+import type { ByteRange, FileInfo, Store } from "./store.js";
+
+/** A store that lives as long as the object, for simulating commits. */
+export class MemoryStore implements Store {
+  readonly #files = new Map<string, { bytes: Uint8Array; modifiedAt: number }>();
+  readonly #now: () => number;
+
+  constructor(now: () => number) {
+    this.#now = now;
+  }
+
+  read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
+    const bytes = this.#files.get(location)?.bytes;
+    return Promise.resolve(range ? bytes?.slice(range.offset, range.offset + range.length) : bytes?.slice());
+  }
+
+  stat(location: string): Promise<FileInfo | undefined> {
+    const file = this.#files.get(location);
+    return Promise.resolve(file && { size: file.bytes.length, modifiedAt: file.modifiedAt });
+  }
+
+  list(folder: string, { startAfter = "" } = {}): Promise<string[]> {
+    const inside = [...this.#files.keys()].filter((location) => parentOf(location) === folder).map(nameOf);
+    return Promise.resolve(inside.filter((name) => name > startAfter).sort());
+  }
+
+  put(location: string, bytes: Uint8Array): Promise<void> {
+    this.#files.set(location, { bytes: Uint8Array.from(bytes), modifiedAt: Math.floor(this.#now()) });
+    return Promise.resolve();
+  }
+
+  async create(location: string, bytes: Uint8Array): Promise<boolean> {
+    if (this.#files.has(location)) return false;
+    await this.put(location, bytes);
+    return true;
+  }
+
+  delete(location: string): Promise<void> {
+    this.#files.delete(location);
+    return Promise.resolve();
+  }
+}

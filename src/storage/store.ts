@@ -1,0 +1,48 @@
+import { StorageError } from "../model/errors.js";
+
+/**
+ * Where a table's bytes live. Locations are absolute, with no URL encoding. Every write is durable before it resolves,
+ * and is seen whole or not at all. Failures are `StorageError`s.
+ */
+export interface Store {
+  /** Undefined when there is no such file. A range past the end is cut short, and allocates only what is there. */
+  read(location: string, range?: ByteRange): Promise<Uint8Array | undefined>;
+  stat(location: string): Promise<FileInfo | undefined>;
+  /** The names of the files directly in a folder, in ascending order. A missing folder is empty. */
+  list(folder: string, options?: { readonly startAfter?: string }): Promise<string[]>;
+  /** Writes or replaces a file. With `hint`, the write is still atomic but need not survive a crash. */
+  put(location: string, bytes: Uint8Array, options?: { readonly hint?: boolean }): Promise<void>;
+  /**
+   * The atomic step of a commit: true if this call made the file, false if it was there. After a `NotWrittenError` the
+   * file was not made. After any other error it may have been, or may be yet.
+   */
+  create(location: string, bytes: Uint8Array): Promise<boolean>;
+  /** Deleting a missing file succeeds. */
+  delete(location: string): Promise<void>;
+}
+
+export interface ByteRange {
+  readonly offset: number;
+  readonly length: number;
+}
+
+export interface FileInfo {
+  readonly size: number;
+  /** Whole milliseconds since 1970. */
+  readonly modifiedAt: number;
+}
+
+/** A write that certainly did not happen and never will. */
+export class NotWrittenError extends StorageError {
+  override name = "StorageError";
+}
+
+/** A store that can also exchange files with the engine, which works on the local disk. */
+export interface DataStore extends Store {
+  /** A local path with the file's bytes. */
+  localPath(location: string): Promise<string>;
+  /** A new, empty local folder from which `adopt` is cheap. The caller removes it. */
+  stagingFolder(root: string): Promise<string>;
+  /** Moves local files to their locations, durably. */
+  adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void>;
+}

@@ -1,0 +1,14 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+import type { Environment } from "../model/environment.js";
+
+export const systemEnvironment: Environment = {
+  now: () => Date.now(),
+  elapsed: () => performance.now(),
+  // The timer rejects with an error of its own; callers expect the signal's reason.
+  sleep: (milliseconds, signal) =>
+    setTimeout(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted()),
+  random: () => Math.random(),
+  uuid: () => randomUUID(),
+  randomId: () => randomBytes(8).readBigUInt64LE() >> 1n || 1n,
+};
