@@ -49,7 +49,9 @@ export function truncateUpper<T extends string | Uint8Array>(value: T, length: n
   const prefix = truncateLower(value, length);
   if (prefix.length === value.length) return value;
   const isText = typeof prefix === "string";
-  const units = isText ? Array.from(prefix, (character) => character.codePointAt(0)!) : Array.from(prefix);
+  const units: number[] = isText
+    ? Array.from(prefix, (character) => character.codePointAt(0)!)
+    : [...(prefix as Uint8Array)];
   while (units.at(-1) === (isText ? 0x10ffff : 0xff)) units.pop();
   const last = units.pop();
   if (last === undefined) return undefined;
