@@ -1,0 +1,89 @@
+import { viewOf } from "../model/bytes.js";
+import { CorruptTableError, messageOf } from "../model/errors.js";
+
+/** What the metadata says of a deletion vector. */
+export interface ExpectedVector {
+  /** The file that holds it, for errors. */
+  readonly location: string;
+  readonly count: number;
+  /** The rows of its data file, where they are known. */
+  readonly rows: number | undefined;
+}
+
+/** A few bytes of runs can stand for billions of positions, each of which takes four bytes once expanded. */
+export const MAX_DELETED_ROWS = 2 ** 28;
+/** The bytes around a stored bitmap: its length before it and its checksum after it. */
+export const FRAME_BYTES = 8;
+
+const MAGIC = 1681511377;
+const EMPTY_BUCKET_BYTES = 12;
+
+/** Reads the framing that Delta's files and Puffin share: a length, a bitmap, and the bitmap's CRC-32. */
+export async function decodeDeletionVector(framed: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
+  const view = viewOf(framed);
+  if (framed.length < FRAME_BYTES || view.getUint32(0) !== framed.length - FRAME_BYTES) {
+    throw damaged(expected, "it is cut off, or not of the recorded length");
+  }
+  const bitmap = framed.subarray(4, -4);
+  if (crc32(bitmap) !== view.getUint32(framed.length - 4)) throw damaged(expected, "its checksum does not match");
+  return decodeBitmap(bitmap, expected);
+}
+
+/** Reads the magic number and a portable 64-bit Roaring bitmap, to ascending positions. */
+export async function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
+  const view = viewOf(bytes);
+  const { count, rows = 2 ** 32 } = expected;
+  if (bytes.length < 12 || view.getUint32(0, true) !== MAGIC) throw damaged(expected, "its magic number is wrong");
+  if (count > rows) throw damaged(expected, `it claims ${count} rows of a file that has ${rows}`);
+  if (count > MAX_DELETED_ROWS)
+    throw damaged(expected, `it claims ${count} rows, and the limit is ${MAX_DELETED_ROWS}`);
+
+  // A bucket holds the positions that share their upper 32 bits, so only the first may hold any.
+  const buckets = view.getBigUint64(4, true);
+  if (buckets > 0n && bytes.length < 12 + EMPTY_BUCKET_BYTES) throw damaged(expected, "it is cut off");
+  if (buckets > 1n || (buckets === 1n && view.getUint32(12, true) !== 0)) {
+    throw damaged(expected, "it has positions past 2^32");
+  }
+  const positions = buckets === 0n ? new Uint32Array() : await expand(bytes.subarray(16), expected);
+  if (positions.length !== count) throw wrongCount(expected, positions.length);
+  if (positions.some((position, i) => i > 0 && position <= positions[i - 1]!)) {
+    throw damaged(expected, "its positions are out of order");
+  }
+  const last = positions.at(-1) ?? -1;
+  if (last >= rows) throw damaged(expected, `it has position ${last}, in a file of ${rows} rows`);
+  return positions;
+}
+
+async function expand(bucket: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
+  const { RoaringBitmap32, roaringLibraryInitialize } = await import("roaring-wasm");
+  await roaringLibraryInitialize();
+  const bitmap = new RoaringBitmap32();
+  try {
+    try {
+      bitmap.deserialize(bucket, "portable");
+    } catch (error) {
+      throw damaged(expected, `its bitmap cannot be read (${messageOf(error)})`);
+    }
+    if (bitmap.size !== expected.count) throw wrongCount(expected, bitmap.size);
+    return bitmap.toUint32Array();
+  } finally {
+    bitmap.dispose();
+  }
+}
+
+const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
+  for (let bit = 0; bit < 8; bit++) byte = (byte >>> 1) ^ (byte & 1 ? 0xedb88320 : 0);
+  return byte;
+});
+
+function crc32(bytes: Uint8Array): number {
+  return ~bytes.reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 0xff]! ^ (crc >>> 8), -1) >>> 0;
+}
+
+function wrongCount(expected: ExpectedVector, found: number): CorruptTableError {
+  return damaged(expected, `it holds ${found} rows where the metadata says ${expected.count}`);
+}
+
+function damaged({ location }: ExpectedVector, reason: string): CorruptTableError {
+  return new CorruptTableError(`The deletion vector in ${location} is damaged: ${reason}.`);
+}
