@@ -1,0 +1,117 @@
+import { deflateSync } from "fflate";
+import { fromUtf8 } from "../../../model/bytes.js";
+import { quoted, UnsupportedError } from "../../../model/errors.js";
+import { compareValues } from "../../../model/values.js";
+import { parseJson } from "../../json.js";
+import { Cache } from "../cache.js";
+import { ByteReader, ByteWriter } from "./binary.js";
+import { CODECS } from "./codecs.js";
+import { decoderFor, type Decode } from "./decode.js";
+import { avroSchema, encode } from "./encode.js";
+import type { RecordShape } from "./shape.js";
+import { parseStored } from "./writer-schema.js";
+
+/** A manifest's schema is about 4 KB. */
+export const MAX_AVRO_SCHEMA_BYTES = 2 ** 20;
+const MAX_HEADER_ENTRIES = 1000;
+
+const MAGIC = Uint8Array.of(0x4f, 0x62, 0x6a, 1);
+const BLOCK_BYTES = 64_000;
+
+/** An Avro object container file, with its framing checked and its records not yet decoded. */
+export interface Container {
+  readonly location: string;
+  /** The length of the file. */
+  readonly size: number;
+  readonly header: ReadonlyMap<string, Uint8Array>;
+  readonly schema: string;
+  readonly codec: string;
+  readonly blocks: readonly Block[];
+}
+
+export interface Block {
+  readonly count: number;
+  readonly bytes: Uint8Array;
+}
+
+export function parseContainer(bytes: Uint8Array, location: string): Container {
+  const reader = new ByteReader(bytes);
+  if (compareValues(bytes.subarray(0, 4), MAGIC) !== 0) throw new TypeError("it is not an Avro file");
+  reader.skip(4);
+  const header = new Map<string, Uint8Array>();
+  for (let count = reader.blockCount(); count > 0; count = reader.blockCount()) {
+    if (header.size + count > MAX_HEADER_ENTRIES) throw new RangeError(`its header claims ${count} entries`);
+    while (count-- > 0) header.set(reader.string(), reader.bytes());
+  }
+  const schema = header.get("avro.schema");
+  if (!schema || schema.length > MAX_AVRO_SCHEMA_BYTES) throw new TypeError("its schema is missing or over 1 MiB");
+  const codec = header.has("avro.codec") ? fromUtf8(header.get("avro.codec")!) : "null";
+  if (!CODECS.has(codec)) throw new UnsupportedError(`${location} uses the unknown Avro codec ${quoted(codec)}.`);
+
+  const marker = reader.fixed(16);
+  const blocks: Block[] = [];
+  while (reader.remaining > 0) {
+    const block = { count: reader.number(), bytes: reader.bytes() };
+    if (compareValues(reader.fixed(16), marker) !== 0) throw new Error("a block does not end in the sync marker");
+    if (block.count < 0) throw new RangeError("a block has a negative count");
+    blocks.push(block);
+  }
+  return { location, size: bytes.length, header, schema: fromUtf8(schema), codec, blocks };
+}
+
+/** Decodes a block that has been decompressed. */
+export function decodeBlock(file: Container, block: Block, shape: RecordShape, visit: (record: unknown) => void): void {
+  const decode = cachedDecoder(file, shape);
+  const reader = new ByteReader(block.bytes);
+  for (let i = 0; i < block.count; i++) visit(decode(reader));
+  if (reader.remaining > 0) throw new RangeError("a block is longer than its records");
+}
+
+/** The files of a table have a few schemas between them, and resolving one costs more than decoding a small file. */
+const decoders = new WeakMap<RecordShape, Cache<Decode>>();
+
+export function cachedDecoder({ schema, location }: Container, shape: RecordShape): Decode {
+  let bySchema = decoders.get(shape);
+  if (!bySchema) decoders.set(shape, (bySchema = new Cache(MAX_AVRO_SCHEMA_BYTES)));
+  let decode = bySchema.get(schema);
+  if (!decode) {
+    decode = decoderFor(parseStored(parseJson(schema, location)), shape, shape.name);
+    bySchema.set(schema, decode, schema.length);
+  }
+  return decode;
+}
+
+const schemaTexts = new WeakMap<RecordShape, string>();
+
+/** `marker` is 16 random bytes. */
+export function encodeContainer(
+  shape: RecordShape,
+  records: Iterable<unknown>,
+  properties: Readonly<Record<string, string>>,
+  marker: Uint8Array,
+): Uint8Array {
+  const blocks: { count: number; body: ByteWriter }[] = [];
+  for (const record of records) {
+    if ((blocks.at(-1)?.body.length ?? Infinity) >= BLOCK_BYTES) blocks.push({ count: 0, body: new ByteWriter() });
+    const block = blocks.at(-1)!;
+    encode(block.body, shape, record);
+    block.count++;
+  }
+  // Compressing a single block would cost more time than reading it back saves.
+  const compress = blocks.length > 1;
+  if (!schemaTexts.has(shape)) schemaTexts.set(shape, JSON.stringify(avroSchema(shape)));
+  const header = Object.entries({
+    ...properties,
+    "avro.schema": schemaTexts.get(shape)!,
+    "avro.codec": compress ? "deflate" : "null",
+  });
+
+  const file = new ByteWriter().fixed(MAGIC).integer(header.length);
+  for (const [key, value] of header) file.string(key).string(value);
+  file.integer(0).fixed(marker);
+  for (const { count, body } of blocks) {
+    const bytes = compress ? deflateSync(body.finish(), { level: 3 }) : body.finish();
+    file.integer(count).bytes(bytes).fixed(marker);
+  }
+  return file.finish();
+}

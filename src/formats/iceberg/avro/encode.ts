@@ -1,0 +1,118 @@
+import { decimalByteLength, toTwosComplement } from "../../../model/bytes.js";
+import { fractionDigits, isTimestamp, isZoned, type PrimitiveType } from "../../../model/types.js";
+import type { Value } from "../../../model/values.js";
+import { encodeValue } from "../single-value.js";
+import type { ByteWriter } from "./binary.js";
+import type { Shape, TupleField } from "./shape.js";
+
+/** Writes a value of the shape in the layout of `avroSchema(shape)`. */
+export function encode(writer: ByteWriter, shape: Shape, value: unknown): void {
+  if (shape === "string") writer.string(value as string);
+  else if (shape === "bytes") writer.bytes(value as Uint8Array);
+  else if (shape === "boolean") writer.fixed(Uint8Array.of(Number(value)));
+  else if (typeof shape === "string") writer.integer(value as number | bigint);
+  else if (shape.kind === "map") writer.fixed(value as Uint8Array);
+  else if (shape.kind === "list") {
+    const items = value as unknown[];
+    if (items.length > 0) writer.integer(items.length);
+    for (const item of items) encode(writer, shape.element, item);
+    writer.integer(0);
+  } else if (shape.kind === "tuple") {
+    shape.fields.forEach(({ type }, index) => {
+      const item = (value as (Value | null)[])[index] ?? null;
+      writer.integer(item === null ? 0 : 1);
+      if (item !== null) encodePartitionValue(writer, type, item);
+    });
+  } else {
+    for (const field of shape.fields) {
+      const item = (value as Record<string, unknown>)[field.name];
+      if (field.presence === "optional") writer.integer(item === undefined ? 0 : 1);
+      else if (item === undefined) throw new TypeError(`A ${shape.name} record lacks ${field.name}.`);
+      if (item !== undefined) encode(writer, field.shape, item);
+    }
+  }
+}
+
+function encodePartitionValue(writer: ByteWriter, type: PrimitiveType, value: Value): ByteWriter {
+  switch (type.kind) {
+    case "decimal":
+      return writer.fixed(toTwosComplement(value as bigint, decimalByteLength(type.precision)));
+    case "string":
+    case "binary":
+      return writer.bytes(encodeValue(type, value));
+    case "boolean":
+    case "float":
+    case "double":
+    case "uuid":
+    case "fixed":
+      return writer.fixed(encodeValue(type, value));
+    default:
+      return writer.integer(value as number | bigint);
+  }
+}
+
+/** The schema for a file's header, with Iceberg's field ids. */
+export function avroSchema(shape: Shape): unknown {
+  if (typeof shape === "string") return shape === "id" ? "long" : shape;
+  switch (shape.kind) {
+    case "list":
+      return { type: "array", items: avroSchema(shape.element), "element-id": shape.elementId };
+    case "map": {
+      const fields = [avroField(shape.keyId, "key", "int"), avroField(shape.valueId, "value", shape.value)];
+      const items = { type: "record", name: `k${shape.keyId}_v${shape.valueId}`, fields };
+      return { type: "array", items, logicalType: "map" };
+    }
+    case "record": {
+      const fields = shape.fields.map((field) =>
+        avroField(field.id, field.name, avroSchema(field.shape), field.presence === "optional"),
+      );
+      return { type: "record", name: shape.name, fields };
+    }
+    case "tuple": {
+      const taken = new Set<string>();
+      const fields = shape.fields.map((field) => {
+        let name = avroName(field.name);
+        while (taken.has(name)) name += "_";
+        taken.add(name);
+        return avroField(field.id, name, partitionType(field), true);
+      });
+      return { type: "record", name: shape.name, fields };
+    }
+  }
+}
+
+function avroField(id: number, name: string, type: unknown, optional = false): object {
+  return optional ? { name, type: ["null", type], default: null, "field-id": id } : { name, type, "field-id": id };
+}
+
+/** Avro allows only letters, digits and underscores. Readers go by id. */
+function avroName(name: string): string {
+  const escaped = name.replace(/\W/g, (character) => `_x${character.charCodeAt(0).toString(16).toUpperCase()}`);
+  return /^[a-z_]/i.test(escaped) ? escaped : `_${escaped}`;
+}
+
+function partitionType({ id, type }: TupleField): unknown {
+  const fixed = (size: number): object => ({ type: "fixed", name: `${type.kind}_${id}`, size });
+  if (isTimestamp(type)) {
+    const logicalType = fractionDigits(type) === 9 ? "timestamp-nanos" : "timestamp-micros";
+    return { type: "long", logicalType, "adjust-to-utc": isZoned(type) };
+  }
+  switch (type.kind) {
+    case "decimal": {
+      const { precision, scale } = type;
+      return { ...fixed(decimalByteLength(precision)), logicalType: "decimal", precision, scale };
+    }
+    case "date":
+      return { type: "int", logicalType: "date" };
+    case "time":
+      return { type: "long", logicalType: "time-micros" };
+    case "uuid":
+      return { ...fixed(16), logicalType: "uuid" };
+    case "fixed":
+      return fixed(type.length);
+    case "binary":
+      return "bytes";
+    default:
+      return type.kind;
+  }
+}

@@ -1,0 +1,64 @@
+import type { Store } from "../../../storage/store.js";
+import { Cache } from "../cache.js";
+import { damaged, MissingFileError } from "../damage.js";
+import { CODECS } from "./codecs.js";
+import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container } from "./container.js";
+import type { RecordShape } from "./shape.js";
+
+/** What one table keeps of its manifests and manifest lists. */
+export const AVRO_CACHE_BYTES = 32 * 2 ** 20;
+const MAX_CACHED_FILE = AVRO_CACHE_BYTES / 4;
+/** Roughly what the objects round a block take. */
+const BLOCK_OVERHEAD = 200;
+
+/** A table's Avro files. They never change, so they are cached: as bytes, which unlike objects have a known size. */
+export class AvroFiles {
+  readonly #store: Store;
+  readonly #cache = new Cache<Container>(AVRO_CACHE_BYTES);
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async open(location: string): Promise<Container> {
+    const cached = this.#cache.get(location);
+    if (cached) return cached;
+    const bytes = await this.#store.read(location);
+    if (!bytes) throw new MissingFileError(location);
+    try {
+      return parseContainer(bytes, location);
+    } catch (error) {
+      throw damaged(location, error);
+    }
+  }
+
+  /** Gives each record to `visit`, holding one block at a time of a large file. What `visit` throws counts as damage. */
+  async decode<T>(file: Container, shape: RecordShape, visit: (record: T) => void): Promise<void> {
+    const blocks: Block[] = [];
+    let weight = file.size;
+    try {
+      // A file with no records must still be of the right kind.
+      cachedDecoder(file, shape);
+      for (const { count, bytes } of file.blocks) {
+        const block = { count, bytes: file.codec === "null" ? bytes : await CODECS.get(file.codec)!(bytes) };
+        decodeBlock(file, block, shape, visit as (record: unknown) => void);
+        weight += block.bytes.length + BLOCK_OVERHEAD;
+        if (weight <= MAX_CACHED_FILE) blocks.push(block);
+      }
+    } catch (error) {
+      throw damaged(file.location, error);
+    }
+    if (weight <= MAX_CACHED_FILE) this.#cache.set(file.location, { ...file, codec: "null", blocks }, weight);
+  }
+
+  async write(location: string, bytes: Uint8Array): Promise<void> {
+    await this.#store.put(location, bytes);
+    const weight = bytes.buffer.byteLength;
+    if (weight <= MAX_CACHED_FILE) this.#cache.set(location, parseContainer(bytes, location), weight);
+  }
+
+  /** For a file that turned out to be cut short, so that a repair is noticed. */
+  forget(location: string): void {
+    this.#cache.delete(location);
+  }
+}

@@ -1,0 +1,137 @@
+import type { Commit } from "../format.js";
+import { definitionKey } from "./binding.js";
+import { MissingFileError } from "./damage.js";
+import { IcebergFile } from "./data-file.js";
+import { DeleteIndex } from "./delete-index.js";
+import { findSnapshot, parentIdOf, versionOf } from "./history.js";
+import { DATA, readManifestList, type ManifestFile } from "./manifest-list.js";
+import { ADDED, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import type { Snapshot, TableMetadata } from "./metadata.js";
+import { mapInParallel } from "./parallel.js";
+import { APP_VERSION_PREFIX, CREATION_ID } from "./settings.js";
+import type { IcebergState } from "./state.js";
+import { appIdsOf, BLIND, COMMIT_ID } from "./summary.js";
+
+/**
+ * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they are one more commit
+ * at the end, where they cannot hide a writer's own commit from it.
+ */
+export async function commitsBetween(base: IcebergState, head: IcebergState): Promise<Commit[] | undefined> {
+  if (head.parts.creation) return base.parts.creation ? [] : undefined;
+  const before = base.parts.creation ? undefined : base.parts.source.metadata;
+  const after = head.parts.source.metadata;
+  if (before && before["table-uuid"] !== after["table-uuid"]) return undefined;
+  const snapshots = descent(base, head);
+  const commits = snapshots && (await describeAll(head, snapshots, base.parts.snapshot));
+  if (!commits) return undefined;
+
+  if (!before) {
+    const [first, ...rest] = commits;
+    const id = after.properties[CREATION_ID];
+    if (first && id === undefined) return [{ ...first, changesDefinition: true }, ...rest];
+    const timestamp = first?.timestamp ?? head.timestamp;
+    return [
+      { ...NO_FILES, version: 0, timestamp, id, changesDefinition: true, appIds: changedApps(after) },
+      ...commits,
+    ];
+  }
+  const told = new Set(commits.flatMap((commit) => commit.appIds));
+  const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
+  const changesDefinition = definitionKey(before) !== definitionKey(after);
+  const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
+  if (changesDefinition || appIds.length > 0 || isOnlyChange) {
+    const { version, snapshotId } = head;
+    commits.push({ ...NO_FILES, version, snapshotId, timestamp: after["last-updated-ms"], changesDefinition, appIds });
+  }
+  return commits;
+}
+
+const NO_FILES = { changesRows: false, blind: false, added: [], touches: () => false };
+
+/** The snapshots after the base's, up to the head's. Undefined after a rollback, or if one of them has expired. */
+function descent(base: IcebergState, head: IcebergState): Snapshot[] | undefined {
+  const { metadata } = head.parts.source;
+  const line: Snapshot[] = [];
+  for (let id = head.snapshotId; id !== base.snapshotId;) {
+    const snapshot = findSnapshot(metadata, id);
+    if (!snapshot || line.length === metadata.snapshots.length) return undefined;
+    line.push(snapshot);
+    id = parentIdOf(snapshot);
+  }
+  // Some engines erase the link to an expired parent, and then only the numbers show the gap.
+  const first = line.at(-1);
+  const next = base.parts.source.metadata["last-sequence-number"] + 1;
+  return base.snapshotId === undefined && versionOf(first) > next ? undefined : line.reverse();
+}
+
+function changedApps(after: TableMetadata, before?: TableMetadata): string[] {
+  return Object.keys({ ...before?.properties, ...after.properties })
+    .filter((key) => key.startsWith(APP_VERSION_PREFIX) && before?.properties[key] !== after.properties[key])
+    .map((key) => key.slice(APP_VERSION_PREFIX.length));
+}
+
+async function describeAll(head: IcebergState, line: Snapshot[], base?: Snapshot): Promise<Commit[] | undefined> {
+  const steps = line.map((snapshot, index) => ({ snapshot, parent: line[index - 1] ?? base }));
+  try {
+    return await mapInParallel(steps, ({ snapshot, parent }) => describe(head.parts.table, snapshot, parent));
+  } catch (error) {
+    // Expiry has deleted it since the head was loaded.
+    if (error instanceof MissingFileError) return undefined;
+    throw error;
+  }
+}
+
+async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot | undefined): Promise<Commit> {
+  const summary = snapshot.summary ?? {};
+  const { added, removed } = await changedEntries(table, snapshot, parent);
+  const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
+  const files = (entries: LiveEntry[]): IcebergFile[] =>
+    entries.filter(isData).map((entry) => new IcebergFile(entry, table.binding));
+  const gone = new Set(files(removed).map((file) => file.location));
+  // Taking a delete file away brings rows back, unless a compaction did it.
+  const changesRows = summary.operation !== "replace";
+  const deletes = new DeleteIndex([...added, ...(changesRows ? removed : [])].filter((entry) => !isData(entry)));
+  return {
+    version: versionOf(snapshot),
+    snapshotId: snapshot["snapshot-id"],
+    timestamp: snapshot["timestamp-ms"],
+    id: summary[COMMIT_ID],
+    changesDefinition: false,
+    appIds: appIdsOf(snapshot),
+    changesRows,
+    blind: summary[BLIND] === "true",
+    added: files(added),
+    touches: (file) =>
+      gone.has(file.location) || (file instanceof IcebergFile && deletes.assign([file.entry]).size > 0),
+  };
+}
+
+/** Compares the manifests that differ, since not every writer marks the entries that it removes. */
+async function changedEntries(
+  table: TableFiles,
+  snapshot: Snapshot,
+  parent: Snapshot | undefined,
+): Promise<{ added: LiveEntry[]; removed: LiveEntry[] }> {
+  const read = async (manifests: ManifestFile[], keep?: (entry: LiveEntry) => boolean): Promise<LiveEntry[]> =>
+    (await mapInParallel(manifests, (manifest) => readManifest(table, manifest, keep))).flat();
+  const now = await readManifestList(table, snapshot);
+
+  // An append removes nothing, so the manifests that it merged need not be read.
+  if (snapshot.summary?.operation === "append" && versionOf(snapshot) > 0) {
+    const own = now.filter(
+      (manifest) => manifest.sequence_number === versionOf(snapshot) && manifest.added_files_count !== 0,
+    );
+    return { added: await read(own, (entry) => entry.status === ADDED), removed: [] };
+  }
+  const then = await readManifestList(table, parent);
+  const pathOf = (manifest: ManifestFile): string => manifest.manifest_path;
+  const [entered, left] = await Promise.all([read(without(now, then, pathOf)), read(without(then, now, pathOf))]);
+  const keyOf = ({ sequence_number, data_file: file }: LiveEntry): string =>
+    `${sequence_number} ${file.content_offset} ${file.file_path}`;
+  return { added: without(entered, left, keyOf), removed: without(left, entered, keyOf) };
+}
+
+function without<T>(items: readonly T[], others: readonly T[], keyOf: (item: T) => string): T[] {
+  const keys = new Set(others.map(keyOf));
+  return items.filter((item) => !keys.has(keyOf(item)));
+}

@@ -1,0 +1,18 @@
+import { ZodError } from "zod";
+import { CorruptTableError, messageOf, VarveError } from "../../model/errors.js";
+
+/** Turns what a decoder threw into an error that names the file. */
+export function damaged(location: string, cause: unknown): VarveError {
+  if (cause instanceof VarveError) return cause;
+  const issue = cause instanceof ZodError ? cause.issues[0] : undefined;
+  const reason = issue ? [issue.path.join("."), issue.message].filter(Boolean).join(": ") : messageOf(cause);
+  return new CorruptTableError(`${location} is damaged: ${reason.replace(/\p{Cc}/gu, " ").slice(0, 300)}.`, { cause });
+}
+
+export class MissingFileError extends CorruptTableError {
+  override name = "CorruptTableError";
+
+  constructor(location: string) {
+    super(`${location} is missing. If its snapshot has expired, read a newer one; otherwise restore the file.`);
+  }
+}

@@ -1,0 +1,52 @@
+import type { DataFile, Deletes, NewFile } from "../../model/data-file.js";
+import type { Partition, PartitionSpec } from "../../model/partitioning.js";
+import type { ColumnStatistics } from "../../model/statistics.js";
+import type { PrimitiveField } from "../../model/types.js";
+import type { Binding } from "./binding.js";
+import { DATA } from "./manifest-list.js";
+import type { ContentFile, LiveEntry } from "./manifest.js";
+import { metricsModes } from "./metrics-modes.js";
+import { encodeMetrics, fileStatistics } from "./statistics.js";
+
+/** A data file with its manifest entry. */
+export class IcebergFile implements DataFile {
+  readonly spec: PartitionSpec;
+  readonly partition: Partition;
+  readonly size: number;
+  readonly rows: number | undefined;
+  readonly deletes: readonly Deletes[];
+  readonly location: string;
+  readonly entry: LiveEntry;
+  readonly #binding: Binding;
+
+  constructor(entry: LiveEntry, binding: Binding, deletes: readonly Deletes[] = []) {
+    const file = entry.data_file;
+    this.spec = entry.spec;
+    this.partition = file.partition;
+    this.size = file.file_size_in_bytes;
+    // Early imports recorded -1.
+    this.rows = file.record_count < 0 ? undefined : file.record_count;
+    this.deletes = deletes;
+    this.location = binding.paths.resolve(file.file_path);
+    this.entry = entry;
+    this.#binding = binding;
+  }
+
+  statistics(field: PrimitiveField): ColumnStatistics {
+    const path = this.#binding.findField(field.id)?.path ?? [];
+    const underOptional = path.some((parent) => parent.id !== field.id && !parent.required);
+    return fileStatistics(this.entry.data_file, field, underOptional);
+  }
+}
+
+export function toContentFile(file: NewFile, { paths, definition }: Binding): ContentFile {
+  return {
+    content: DATA,
+    file_path: paths.record(file.relativePath),
+    file_format: "PARQUET",
+    partition: file.partition,
+    record_count: file.rows,
+    file_size_in_bytes: file.size,
+    ...encodeMetrics(file.metrics, metricsModes(definition)),
+  };
+}

@@ -1,0 +1,104 @@
+import type { Partition } from "../../model/partitioning.js";
+import type { Store } from "../../storage/store.js";
+import type { AvroFiles } from "./avro/files.js";
+import type { PackedMap } from "./avro/shape.js";
+import type { Binding } from "./binding.js";
+import { damaged } from "./damage.js";
+import { checkNotEncrypted } from "./features.js";
+import { DATA, liveFiles, type ManifestFile } from "./manifest-list.js";
+import type { IcebergSpec } from "./partition-spec.js";
+
+export const [EXISTING, ADDED, DELETED] = [0, 1, 2] as const;
+export const [POSITION_DELETES, EQUALITY_DELETES] = [1, 2];
+
+/** What it takes to read the files of one version of a table. */
+export interface TableFiles {
+  readonly store: Store;
+  readonly avro: AvroFiles;
+  readonly binding: Binding;
+}
+
+/** One record of a manifest. What an added entry leaves out, it inherits from the manifest list. */
+export interface ManifestEntry {
+  status: number;
+  snapshot_id?: bigint;
+  sequence_number?: number;
+  file_sequence_number?: number;
+  data_file: ContentFile;
+}
+
+/** An entry that is in the table, with what it inherits filled in, and where it was found. */
+export interface LiveEntry extends Readonly<ManifestEntry> {
+  readonly sequence_number: number;
+  readonly spec: IcebergSpec;
+  readonly manifest: ManifestFile;
+}
+
+/** A data file or a delete file. */
+export interface ContentFile {
+  content: number;
+  partition: Partition;
+  readonly file_path: string;
+  readonly file_format: string;
+  readonly record_count: number;
+  readonly file_size_in_bytes: number;
+  readonly column_sizes?: PackedMap;
+  readonly value_counts?: PackedMap;
+  readonly null_value_counts?: PackedMap;
+  readonly nan_value_counts?: PackedMap;
+  readonly lower_bounds?: PackedMap;
+  readonly upper_bounds?: PackedMap;
+  readonly key_metadata?: Uint8Array;
+  readonly equality_ids?: readonly number[];
+  readonly referenced_data_file?: string;
+  readonly content_offset?: number;
+  readonly content_size_in_bytes?: number;
+}
+
+/** The live entries of a manifest that `keep` accepts. The others are let go as they are decoded. */
+export async function readManifest(
+  { avro, binding }: TableFiles,
+  manifest: ManifestFile,
+  keep: (entry: LiveEntry) => boolean = () => true,
+): Promise<LiveEntry[]> {
+  checkNotEncrypted(manifest.key_metadata, manifest.manifest_path);
+  const spec = binding.spec(manifest.partition_spec_id);
+  const file = await avro.open(binding.paths.resolve(manifest.manifest_path));
+  const kept: LiveEntry[] = [];
+  let live = 0;
+  await avro.decode(file, spec.entryShape, (stored: ManifestEntry) => {
+    if (stored.status === DELETED) return;
+    live++;
+    const entry = inherit(stored, manifest, spec);
+    if (keep(entry)) kept.push(entry);
+  });
+  // Avro has no end marker, and either the recorded length or the counts alone can be wrong.
+  if (live < liveFiles(manifest) && file.size < manifest.manifest_length) {
+    avro.forget(file.location);
+    throw damaged(file.location, `it holds ${live} of its ${liveFiles(manifest)} files, so it has been cut short`);
+  }
+  return kept;
+}
+
+function inherit(stored: ManifestEntry, manifest: ManifestFile, spec: IcebergSpec): LiveEntry {
+  const { status, data_file: file } = stored;
+  file.content ??= DATA;
+  file.partition ??= [];
+  if (status !== ADDED && status !== EXISTING) throw new Error(`an entry has the unknown status ${status}`);
+  if (!(manifest.content === DATA ? file.content === DATA : file.content >= 1 && file.content <= EQUALITY_DELETES)) {
+    throw new Error(`an entry's content, ${file.content}, is not that of the manifest`);
+  }
+  if (file.file_path === "") throw new Error("an entry has no path");
+  const inherited = status === ADDED || manifest.sequence_number === 0 ? manifest.sequence_number : undefined;
+  const sequenceNumber = stored.sequence_number ?? inherited;
+  if (sequenceNumber === undefined) throw new Error("an existing entry has no sequence number");
+  return {
+    status,
+    snapshot_id: stored.snapshot_id ?? manifest.added_snapshot_id,
+    sequence_number: sequenceNumber,
+    file_sequence_number: stored.file_sequence_number ?? inherited,
+    data_file: file,
+    spec,
+    manifest,
+  };
+}

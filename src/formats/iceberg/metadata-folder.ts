@@ -1,0 +1,139 @@
+import { InputError } from "../../model/errors.js";
+import { joinLocation, nameOf } from "../../storage/location.js";
+import type { FileInfo, Store } from "../../storage/store.js";
+import { toUtf8 } from "../../model/bytes.js";
+import { Cache } from "./cache.js";
+import type { MetadataVersion } from "./catalog.js";
+import { parseMetadata } from "./metadata.js";
+import { mapInParallel } from "./parallel.js";
+
+const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
+const SUFFIX = /(\.gz)?\.metadata\.json(\.gz)?$/;
+const HINT = "version-hint.text";
+
+export function isMetadataName(name: string): boolean {
+  return SUFFIX.test(name) && !name.startsWith(".");
+}
+
+export function versionName(number: number, gzipped: boolean): string {
+  return `v${number}${SUFFIXES[Number(gzipped)]}`;
+}
+
+/** The N of `vN.metadata.json`. Undefined for other names, such as a catalog gives. */
+export function versionNumber(name: string): number | undefined {
+  return numberIn(name, /^v(0|[1-9]\d{0,14})$/);
+}
+
+function catalogNumber(name: string): number | undefined {
+  return numberIn(name, /^(\d{5,15})-/) ?? numberIn(name, /^(\d{1,15})-[0-9a-f-]{36}$/i);
+}
+
+function numberIn(name: string, pattern: RegExp): number | undefined {
+  const digits = pattern.exec(name.replace(SUFFIX, ""))?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+export interface MetadataFile extends MetadataVersion {
+  /** Tells it from a later file of the same name. */
+  readonly info: FileInfo | undefined;
+}
+
+/** The folder that holds a table's metadata files. */
+export class MetadataFolder {
+  readonly #store: Store;
+  readonly #path: string;
+  /** Concurrent loads of one new version parse it once. */
+  readonly #reads = new Cache<Promise<MetadataFile | undefined>>(2);
+
+  constructor(store: Store, path: string) {
+    this.#store = store;
+    this.#path = path;
+  }
+
+  locate(name: string): string {
+    return joinLocation(this.#path, name);
+  }
+
+  /** The names of the metadata files. */
+  async list(): Promise<string[]> {
+    return (await this.#store.list(this.#path)).filter(isMetadataName);
+  }
+
+  async read(name: string): Promise<MetadataFile | undefined> {
+    const location = this.locate(name);
+    const info = await this.#store.stat(location);
+    if (!info) return undefined;
+    const key = `${name} ${info.size} ${info.modifiedAt}`;
+    const reading =
+      this.#reads.get(key) ??
+      this.#store.read(location).then((bytes) => bytes && { location, info, metadata: parseMetadata(bytes, location) });
+    this.#reads.set(key, reading);
+    let file: MetadataFile | undefined;
+    try {
+      return (file = await reading);
+    } finally {
+      if (!file) this.#reads.delete(key);
+    }
+  }
+
+  async isUnchanged({ location, info }: MetadataFile): Promise<boolean> {
+    const now = await this.#store.stat(location);
+    return now !== undefined && now.size === info?.size && now.modifiedAt === info.modifiedAt;
+  }
+
+  /** The names under which a version exists. */
+  async namesOf(number: number): Promise<string[]> {
+    const names = SUFFIXES.map((suffix) => `v${number}${suffix}`);
+    const found = await Promise.all(names.map((name) => this.#store.stat(this.locate(name))));
+    return names.filter((_, index) => found[index]);
+  }
+
+  /** The version that the hint names, or 0. */
+  async hintedNumber(): Promise<number> {
+    return Number(/^v?(\d{1,15})$/.exec(await this.#hint())?.[1] ?? 0);
+  }
+
+  writeHint(number: number): Promise<void> {
+    return this.#store.put(this.locate(HINT), toUtf8(String(number)), { hint: true });
+  }
+
+  /** The current one among these files. Undefined if there are none, or it has gone since they were listed. */
+  async newestOf(names: readonly string[]): Promise<MetadataFile | undefined> {
+    const numbered = [...highest(names, versionNumber), ...highest(names, catalogNumber)];
+    const candidates = await this.#readAll(numbered.length > 0 ? numbered : names);
+    // A catalog numbers each table from 0, so a dropped table's files may outnumber those of its successor.
+    const firsts = names.filter((name) => catalogNumber(name) === 0);
+    const origins = firsts.length > 1 ? await this.#readAll(firsts) : [];
+    const isOneTable = new Set(origins.map(({ metadata }) => metadata["table-uuid"])).size <= 1;
+    if (candidates.length <= 1 && isOneTable) return candidates[0];
+
+    const superseded = new Set(
+      candidates.flatMap(({ metadata }) => metadata["metadata-log"].map((entry) => nameOf(entry["metadata-file"]))),
+    );
+    const rivals = candidates.filter(({ location }) => !superseded.has(nameOf(location)));
+    if (rivals.length === 1 && isOneTable) return rivals[0];
+    const hint = await this.#hint();
+    const hinted = rivals.filter(({ location }) => nameOf(location).replace(SUFFIX, "") === hint);
+    if (hinted.length === 1 && versionNumber(hint) === undefined) return hinted[0];
+    const choices = (isOneTable ? candidates : origins).slice(0, 5).map(({ location }) => nameOf(location));
+    throw new InputError(
+      `Cannot tell which metadata file is current: ${choices.join(" and ")} ` +
+        `${isOneTable ? "compete" : "begin different tables"}. Open the table by the path of its current metadata file.`,
+    );
+  }
+
+  async #readAll(names: readonly string[]): Promise<MetadataFile[]> {
+    return (await mapInParallel(names, (name) => this.read(name))).filter((file) => file !== undefined);
+  }
+
+  /** As a file's name without its suffix, or a number. A hint that cannot be read is no hint. */
+  async #hint(): Promise<string> {
+    const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(() => undefined);
+    return nameOf(new TextDecoder().decode(bytes).trim()).replace(SUFFIX, "");
+  }
+}
+
+function highest(names: readonly string[], numberOf: (name: string) => number | undefined): string[] {
+  const top = names.reduce((most, name) => Math.max(most, numberOf(name) ?? -1), -1);
+  return names.filter((name) => numberOf(name) === top);
+}

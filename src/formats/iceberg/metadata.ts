@@ -1,0 +1,135 @@
+import { z } from "zod";
+import { fromUtf8, toUtf8 } from "../../model/bytes.js";
+import { parseJson, stringifyJson } from "../json.js";
+import { gunzip } from "./avro/codecs.js";
+import { damaged } from "./damage.js";
+import { checkFormatVersion } from "./features.js";
+import { printableSchema } from "./schema.js";
+
+/** A metadata file, decompressed. A snapshot takes about 1 KB. */
+export const MAX_METADATA_BYTES = 256 * 2 ** 20;
+
+export const MAIN = "main";
+
+const id = z.union([z.bigint(), z.int().transform(BigInt)]);
+const strings = z.record(z.string(), z.union([z.string(), z.number(), z.bigint(), z.boolean()]).transform(String));
+
+// Objects are loose, so that fields which Varve does not know survive its commits.
+const schema = z.looseObject({ "schema-id": z.int().default(0), fields: z.array(z.unknown()) });
+
+const specFields = z.array(
+  z.looseObject({
+    name: z.string(),
+    transform: z.string(),
+    "source-id": z.int().optional(),
+    "source-ids": z.array(z.int()).optional(),
+    "field-id": z.int().optional(),
+  }),
+);
+const spec = z.looseObject({ "spec-id": z.int(), fields: specFields });
+
+const snapshot = z.looseObject({
+  "snapshot-id": id,
+  "parent-snapshot-id": id.nullish(),
+  "sequence-number": z.int().nullish(),
+  "timestamp-ms": z.int(),
+  "manifest-list": z.string().nullish(),
+  manifests: z.array(z.string()).nullish(),
+  summary: strings.nullish(),
+  "schema-id": z.int().nullish(),
+});
+
+const ref = z.looseObject({ "snapshot-id": id, type: z.string() });
+
+const orEmpty = <T>(items: T[] | null | undefined): T[] => items ?? [];
+const list = <T extends z.ZodType>(item: T) => z.array(item).nullish().transform(orEmpty);
+
+const document = z.looseObject({
+  "format-version": z.int(),
+  "table-uuid": z.string().nullish(),
+  location: z.string(),
+  "last-sequence-number": z.int().default(0),
+  "last-updated-ms": z.int(),
+  schemas: z.array(schema),
+  "current-schema-id": z.int(),
+  "partition-specs": z.array(spec),
+  "default-spec-id": z.int(),
+  properties: strings.nullish().transform((properties) => properties ?? {}),
+  // Java writes -1 for none.
+  "current-snapshot-id": id.nullish().transform((current) => (current === -1n ? undefined : (current ?? undefined))),
+  refs: z.record(z.string(), ref).nullish(),
+  snapshots: list(snapshot),
+  "snapshot-log": list(z.looseObject({ "snapshot-id": id, "timestamp-ms": z.int() })),
+  "metadata-log": list(z.looseObject({ "metadata-file": z.string(), "timestamp-ms": z.int() })),
+});
+
+/** A metadata file, under the specification's own names. Neither it nor any part of it is ever changed in place. */
+export type TableMetadata = z.infer<typeof document>;
+export type Snapshot = z.infer<typeof snapshot>;
+export type SchemaJson = z.infer<typeof schema>;
+export type SpecJson = z.infer<typeof spec>;
+
+export function parseMetadata(bytes: Uint8Array, location: string): TableMetadata {
+  try {
+    const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes, MAX_METADATA_BYTES) : bytes;
+    if (plain.length > MAX_METADATA_BYTES) throw new RangeError(`it is over ${MAX_METADATA_BYTES / 2 ** 20} MiB`);
+    const json = z
+      .looseObject({ "format-version": z.int().positive() })
+      .parse(parseJson(fromUtf8(plain).replace(/^\uFEFF/, ""), location));
+    checkFormatVersion(json["format-version"]);
+    return checkReferences(document.parse(json["format-version"] === 1 ? withLists(json) : json));
+  } catch (error) {
+    throw damaged(location, error);
+  }
+}
+
+/** Version 1 may have a single schema and spec in place of the lists. */
+function withLists(json: Record<string, unknown>): Record<string, unknown> {
+  const only = json.schemas ? undefined : z.object({ schema }).parse(json).schema;
+  const specs = [{ "spec-id": 0, fields: json["partition-spec"] }];
+  return {
+    ...json,
+    ...(only && { schemas: [only], "current-schema-id": only["schema-id"] }),
+    ...(!json["partition-specs"] && { "partition-specs": specs, "default-spec-id": 0 }),
+  };
+}
+
+function checkReferences(metadata: TableMetadata): TableMetadata {
+  const { "current-schema-id": schemaId, "default-spec-id": specId } = metadata;
+  if (!findSchema(metadata, schemaId)) throw new Error(`current-schema-id ${schemaId} names no schema`);
+  if (!metadata["partition-specs"].some((candidate) => candidate["spec-id"] === specId)) {
+    throw new Error(`default-spec-id ${specId} names no partition spec`);
+  }
+  const bare = metadata.snapshots.find((candidate) => !candidate["manifest-list"] && !candidate.manifests);
+  if (bare) throw new Error(`snapshot ${bare["snapshot-id"]} has no manifest-list`);
+  const main = metadata.refs?.[MAIN]?.["snapshot-id"];
+  const current = metadata["current-snapshot-id"] ?? main;
+  if (current !== undefined && !metadata.snapshots.some((candidate) => candidate["snapshot-id"] === current)) {
+    throw new Error(`current-snapshot-id ${current} names no snapshot`);
+  }
+  if (main !== undefined && main !== current) throw new Error("current-snapshot-id is not that of the main branch");
+  return { ...metadata, "current-snapshot-id": current };
+}
+
+export function findSchema(metadata: TableMetadata, schemaId: number): SchemaJson | undefined {
+  return metadata.schemas.find((candidate) => candidate["schema-id"] === schemaId);
+}
+
+export function encodeMetadata(metadata: TableMetadata): Uint8Array {
+  const members = Object.entries({ ...metadata, schemas: metadata.schemas.map(printableSchema) })
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${JSON.stringify(key)}:${Array.isArray(value) ? listText(value) : stringifyJson(value)}`);
+  return toUtf8(`{${members.join()}}`);
+}
+
+/** A commit adds one item to lists of thousands, and the rest are printed as they were. */
+const texts = new WeakMap<object, string>();
+
+export function listText(items: readonly unknown[]): string {
+  const textOf = (item: unknown): string => {
+    if (typeof item !== "object" || item === null) return stringifyJson(item);
+    if (!texts.has(item)) texts.set(item, stringifyJson(item));
+    return texts.get(item)!;
+  };
+  return `[${items.map(textOf).join()}]`;
+}

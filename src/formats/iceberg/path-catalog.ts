@@ -1,0 +1,159 @@
+import { gzipSync } from "fflate";
+import { CommitUnknownError, ConflictError, UnsupportedError } from "../../model/errors.js";
+import { joinLocation, nameOf } from "../../storage/location.js";
+import type { Store } from "../../storage/store.js";
+import { publish } from "../publish.js";
+import type { Catalog, Edit, MetadataVersion, Outcome } from "./catalog.js";
+import { MissingFileError } from "./damage.js";
+import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
+import { encodeMetadata, type TableMetadata } from "./metadata.js";
+import { TablePaths } from "./paths.js";
+import { commitSettingsOf, CREATION_ID } from "./settings.js";
+import { COMMIT_ID } from "./summary.js";
+import { applyUpdates, isMet } from "./updates.js";
+
+/** Listings in a row whose newest file may be cleaned up before it is read. */
+const MAX_LISTINGS = 10;
+
+/** A table whose current version is the highest `vN.metadata.json` in its folder. To commit is to create the next. */
+export class PathCatalog implements Catalog {
+  readonly #store: Store;
+  readonly #root: string;
+  readonly #folder: MetadataFolder;
+  #head: MetadataFile | undefined;
+  #listed: string[] | undefined;
+
+  constructor(store: Store, root: string) {
+    this.#store = store;
+    this.#root = root;
+    this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
+  }
+
+  /** The first load starts from this listing. */
+  async exists(): Promise<boolean> {
+    this.#listed = await this.#folder.list();
+    return this.#listed.length > 0;
+  }
+
+  async load(): Promise<MetadataFile | undefined> {
+    const known = this.#head;
+    const found = (await this.#probe(known)) ?? (await this.#discover());
+    // Another call may have moved the head meanwhile. Only a replaced table takes it back.
+    if (this.#head === known) return (this.#head = found);
+    if (found) this.#advance(found);
+    return numberOf(found) >= 0 && numberOf(found) < numberOf(this.#head) ? this.#head : found;
+  }
+
+  checkWritable({ location }: MetadataVersion): void {
+    if (versionNumber(nameOf(location)) === undefined) {
+      throw new UnsupportedError(
+        `A catalog owns this table (its metadata file is ${nameOf(location)}), so it is read-only by path: ` +
+          "the catalog would not see the write. Write through the catalog.",
+      );
+    }
+  }
+
+  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
+    const unmet = edit.requirements.find((requirement) => !isMet(requirement, base?.metadata));
+    if (unmet) throw new ConflictError(`The table no longer meets the commit's requirement ${unmet.type}.`);
+    const previous = base as MetadataFile | undefined;
+    const number = previous ? numberOf(previous) + 1 : 1;
+    const metadata = withLogEntry(applyUpdates(base?.metadata, edit.updates, edit.timestamp), base, this.#root);
+    const { gzipMetadata } = commitSettingsOf(metadata.properties);
+    const location = this.#folder.locate(versionName(number, gzipMetadata));
+
+    // The name alone is no guard: the version may exist under another suffix, or have been cleaned up.
+    if (!(await this.#isHead(previous))) return { outcome: "lost" };
+    const json = encodeMetadata(metadata);
+    const failure = await publish(this.#store, location, gzipMetadata ? gzipSync(json, { mtime: 0 }) : json);
+    if (failure) return failure;
+
+    // A stat that fails leaves the file to be read again by the next load.
+    const [info, isInLine] = await Promise.all([
+      this.#store.stat(location).catch(() => undefined),
+      this.#confirm(previous, number, edit.commitId),
+    ]);
+    const version = { location, metadata, info };
+    this.#advance(version);
+    if (isInLine) await this.#folder.writeHint(number).catch(() => undefined);
+    return { outcome: "committed", version };
+  }
+
+  #advance(version: MetadataFile): void {
+    if (numberOf(version) > numberOf(this.#head)) this.#head = version;
+  }
+
+  async #isHead(version: MetadataFile | undefined): Promise<boolean> {
+    if (!version) return (await this.#folder.list()).length === 0;
+    const newest = (await this.#probe(version)) ?? (await this.#discover());
+    return newest?.location === version.location && isSameVersion(newest.metadata, version.metadata);
+  }
+
+  /**
+   * A slow writer can create a version whose name was used and cleaned up meanwhile, and no reader would see it.
+   * True if the version is the newest, false if later ones build on it; it throws if neither is so.
+   */
+  async #confirm(previous: MetadataFile | undefined, number: number, commitId: string): Promise<boolean> {
+    // The commit point has passed, so a failure to look is no reason to fail.
+    const [followsOn, hinted] = await Promise.all([
+      previous ? this.#folder.isUnchanged(previous).catch(() => true) : true,
+      this.#folder.hintedNumber(),
+    ]);
+    if (followsOn && hinted <= number) return true;
+    const newest = await this.#discover().catch(() => undefined);
+    if (followsOn && numberOf(newest) === number) return true;
+    if (newest && numberOf(newest) > number && hasCommit(newest.metadata, commitId)) return false;
+    throw new CommitUnknownError(commitId, `old metadata files were cleaned up while v${number} was being written`);
+  }
+
+  /** Finds the newest version from a known one without a listing. Undefined when only a listing can tell. */
+  async #probe(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {
+    let number = numberOf(known);
+    if (!known || number < 0) return undefined;
+    let names: string[] = [];
+    const hint = this.#folder.hintedNumber();
+    for (let next; (next = await this.#folder.namesOf(number + 1)).length > 0; number++) names = next;
+    // Cleanup takes the oldest first. So if a version is still there after its successor was not, it was the newest.
+    const newest = names.length > 0 ? await this.#folder.newestOf(names) : known;
+    const [hinted, intact] = await Promise.all([hint, this.#folder.isUnchanged(known)]);
+    return intact && hinted <= number ? newest : undefined;
+  }
+
+  async #discover(): Promise<MetadataFile | undefined> {
+    const listed = this.#listed?.filter((name) => versionNumber(name) !== undefined);
+    const isNumbered = listed?.length === this.#listed?.length;
+    this.#listed = undefined;
+    const probed = listed && isNumbered ? await this.#probe(await this.#folder.newestOf(listed)) : undefined;
+    if (probed) return probed;
+    for (let listings = 1; ; listings++) {
+      const names = await this.#folder.list();
+      if (names.length === 0) return undefined;
+      const newest = await this.#folder.newestOf(names);
+      if (newest) return newest;
+      if (listings === MAX_LISTINGS) throw new MissingFileError(this.#folder.locate(names.at(-1)!));
+    }
+  }
+}
+
+/** -1 for none, and for a file that a catalog named. */
+function numberOf(version: MetadataVersion | undefined): number {
+  return (version && versionNumber(nameOf(version.location))) ?? -1;
+}
+
+function isSameVersion(a: TableMetadata, b: TableMetadata): boolean {
+  return ["table-uuid", "last-updated-ms", "current-snapshot-id"].every((key) => a[key] === b[key]);
+}
+
+function hasCommit({ snapshots, properties }: TableMetadata, commitId: string): boolean {
+  return properties[CREATION_ID] === commitId || snapshots.some(({ summary }) => summary?.[COMMIT_ID] === commitId);
+}
+
+function withLogEntry(metadata: TableMetadata, previous: MetadataVersion | undefined, root: string): TableMetadata {
+  if (!previous) return metadata;
+  const entry = {
+    "timestamp-ms": previous.metadata["last-updated-ms"],
+    "metadata-file": new TablePaths(root, metadata.location).record(`metadata/${nameOf(previous.location)}`),
+  };
+  const { previousVersionsMax } = commitSettingsOf(metadata.properties);
+  return { ...metadata, "metadata-log": [...metadata["metadata-log"], entry].slice(-previousVersionsMax) };
+}

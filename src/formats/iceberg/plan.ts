@@ -1,0 +1,126 @@
+import type { Deletes, DeletionVector, EqualityDeletes } from "../../model/data-file.js";
+import type { Predicate } from "../../model/predicate.js";
+import { fileMayMatch, mayMatch } from "../../model/pruning.js";
+import { statisticsOfConstant } from "../../model/statistics.js";
+import { decodeDeletionVector } from "../deletion-vector.js";
+import type { FilePlan } from "../format.js";
+import { damaged, MissingFileError } from "./damage.js";
+import { IcebergFile } from "./data-file.js";
+import { DeleteIndex, isVector } from "./delete-index.js";
+import { checkReadableFile } from "./features.js";
+import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "./manifest-list.js";
+import { EQUALITY_DELETES, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import type { Snapshot } from "./metadata.js";
+import { mapInParallel } from "./parallel.js";
+import { summaryStatistics } from "./statistics.js";
+
+/** The data files of a snapshot that may match, each with its deletes. */
+export async function planFiles(
+  table: TableFiles,
+  snapshot: Snapshot | undefined,
+  predicate: Predicate,
+): Promise<FilePlan> {
+  const manifests = (await readManifestList(table, snapshot)).reverse();
+  let skipped = 0;
+  const read = async (content: number, keep: (entry: LiveEntry) => boolean): Promise<LiveEntry[]> => {
+    const wanted = manifests.filter((manifest) => {
+      if (manifest.content !== content) return false;
+      // Without its counts a manifest is read all the same, to tell how many files are skipped.
+      const count = liveFiles(manifest);
+      if (Number.isNaN(count) || (count > 0 && manifestMayMatch(table, manifest, predicate))) return true;
+      if (content === DATA) skipped += count;
+      return false;
+    });
+    return (await mapInParallel(wanted, (manifest) => readManifest(table, manifest, keep))).flat();
+  };
+
+  const entries = await read(DATA, (entry) => {
+    const matches = fileMayMatch(predicate, new IcebergFile(entry, table.binding));
+    if (!matches) skipped++;
+    return matches;
+  });
+  entries.sort((a, b) => a.sequence_number - b.sequence_number);
+  const deletes = entries.length > 0 ? await read(DELETES, (entry) => partitionMayMatch(entry, predicate)) : [];
+  const assigned = deletes.length > 0 ? new DeleteIndex(deletes).assign(entries) : undefined;
+
+  const describe = deletesDescriber(table);
+  const files = entries.map((entry) => {
+    checkReadableFile(entry.data_file, "PARQUET");
+    return new IcebergFile(entry, table.binding, describe(entry, assigned?.get(entry) ?? []));
+  });
+  return { files, skipped };
+}
+
+function manifestMayMatch({ binding }: TableFiles, manifest: ManifestFile, predicate: Predicate): boolean {
+  const spec = binding.spec(manifest.partition_spec_id);
+  const summaries = manifest.partitions?.length === spec.fields.length ? manifest.partitions : [];
+  return mayMatch(predicate, {
+    spec,
+    partitionStatistics: (index) => summaryStatistics(summaries[index], spec.fields[index]!.type),
+    statistics: () => ({}),
+  });
+}
+
+/** A delete file's bounds have no say: an equality delete also removes rows that differ from it outside its keys. */
+function partitionMayMatch({ spec, data_file: file }: LiveEntry, predicate: Predicate): boolean {
+  return mayMatch(predicate, {
+    spec,
+    partitionStatistics: (index) => statisticsOfConstant(file.partition[index] ?? null),
+    statistics: () => ({}),
+  });
+}
+
+/** An equality delete file is one object, however many data files it applies to. */
+function deletesDescriber(table: TableFiles): (target: LiveEntry, deletes: readonly LiveEntry[]) => Deletes[] {
+  const shared = new Map<LiveEntry, EqualityDeletes>();
+  return (target, deletes) => {
+    const [, secondVector] = deletes.filter(isVector);
+    if (secondVector) throw damagedEntry(table, secondVector, `${target.data_file.file_path} has two deletion vectors`);
+    return deletes.map((entry): Deletes => {
+      if (isVector(entry)) return deletionVector(table, entry, target);
+      const known = shared.get(entry);
+      if (known) return known;
+      checkReadableFile(entry.data_file, "PARQUET");
+      const location = table.binding.paths.resolve(entry.data_file.file_path);
+      if (entry.data_file.content !== EQUALITY_DELETES) {
+        return { kind: "positions", location, target: target.data_file.file_path };
+      }
+      shared.set(entry, { kind: "equality", location, keys: equalityKeys(table, entry) });
+      return shared.get(entry)!;
+    });
+  };
+}
+
+function equalityKeys(table: TableFiles, entry: LiveEntry): EqualityDeletes["keys"] {
+  try {
+    if (!entry.data_file.equality_ids?.length) throw new Error("an equality delete file has no key columns");
+    return entry.data_file.equality_ids.map((id) => {
+      const key = table.binding.findField(id);
+      if (!key || key.repeated) throw new Error(`an equality delete file has the key ${id}, which is no column`);
+      return key.path;
+    });
+  } catch (error) {
+    throw damagedEntry(table, entry, error);
+  }
+}
+
+function deletionVector(table: TableFiles, entry: LiveEntry, target: LiveEntry): DeletionVector {
+  checkReadableFile(entry.data_file, "PUFFIN");
+  const { content_offset: offset = -1, content_size_in_bytes: length = -1, record_count: count } = entry.data_file;
+  const rows = target.data_file.record_count < 0 ? undefined : target.data_file.record_count;
+  if (offset < 0 || length < 0 || !Number.isSafeInteger(offset + length)) {
+    throw damagedEntry(table, entry, "a deletion vector has no valid offset and length");
+  }
+  if (count < 0 || count > (rows ?? count)) throw damagedEntry(table, entry, `a deletion vector claims ${count} rows`);
+  const location = table.binding.paths.resolve(entry.data_file.file_path);
+  const load = async (): Promise<Uint32Array> => {
+    const framed = await table.store.read(location, { offset, length });
+    if (!framed) throw new MissingFileError(location);
+    return decodeDeletionVector(framed, { location, count, rows });
+  };
+  return { kind: "vector", count, load };
+}
+
+function damagedEntry({ binding }: TableFiles, entry: LiveEntry, cause: unknown): Error {
+  return damaged(binding.paths.resolve(entry.manifest.manifest_path), cause);
+}

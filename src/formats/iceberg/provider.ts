@@ -1,0 +1,37 @@
+import { UnsupportedError } from "../../model/errors.js";
+import { isAbsolute, nameOf, normalizeLocation, parentOf } from "../../storage/location.js";
+import type { FormatContext, FormatProvider, TableFormat } from "../format.js";
+import type { Catalog } from "./catalog.js";
+import { isMetadataName } from "./metadata-folder.js";
+import { parseMetadata } from "./metadata.js";
+import { PathCatalog } from "./path-catalog.js";
+import { IcebergFormat } from "./table-format.js";
+
+/** A location is a table's folder, or one of its metadata files. */
+export const icebergProvider: FormatProvider = {
+  async find(location, context) {
+    const pinned = isMetadataName(nameOf(location)) ? await pinnedTo(location, context) : undefined;
+    if (pinned) return pinned;
+    const catalog = new PathCatalog(context.store, location);
+    return (await catalog.exists()) ? new IcebergFormat(location, catalog, context) : undefined;
+  },
+  at: (root, context) => new IcebergFormat(root, new PathCatalog(context.store, root), context),
+};
+
+async function pinnedTo(location: string, context: FormatContext): Promise<TableFormat | undefined> {
+  const bytes = (await context.store.stat(location)) && (await context.store.read(location));
+  if (!bytes) return undefined;
+  const version = { location, metadata: parseMetadata(bytes, location) };
+  const refuse = (): never => {
+    throw new UnsupportedError("A table opened by a metadata file is read-only. Open its folder to write to it.");
+  };
+  const catalog: Catalog = { load: () => Promise.resolve(version), checkWritable: refuse, commit: refuse };
+  return new IcebergFormat(rootOf(location, normalizeLocation(version.metadata.location)), catalog, context);
+}
+
+/** A metadata file kept apart from its table says nothing of where that has moved to. */
+function rootOf(file: string, recorded: string): string {
+  const folder = parentOf(file);
+  if (nameOf(folder) === "metadata") return parentOf(folder);
+  return isAbsolute(recorded) ? recorded : folder;
+}

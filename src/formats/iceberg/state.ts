@@ -1,0 +1,90 @@
+import type { Operation } from "../../model/change.js";
+import type { Definition, WriteSettings } from "../../model/definition.js";
+import { quoted, UnsupportedError } from "../../model/errors.js";
+import type { PartitionSpec } from "../../model/partitioning.js";
+import type { Predicate } from "../../model/predicate.js";
+import type { FilePlan, Protocol, TableState } from "../format.js";
+import type { Catalog, MetadataVersion } from "./catalog.js";
+import { damaged } from "./damage.js";
+import { checkWritableVersion, protocolOf } from "./features.js";
+import { timestampOf, versionOf } from "./history.js";
+import type { TableFiles } from "./manifest.js";
+import type { Snapshot } from "./metadata.js";
+import { metricsModes } from "./metrics-modes.js";
+import { planFiles } from "./plan.js";
+import { APP_VERSION_PREFIX, writeSettingsOf } from "./settings.js";
+import type { Update } from "./updates.js";
+
+interface Parts {
+  readonly source: MetadataVersion;
+  readonly snapshot: Snapshot | undefined;
+  /** For a draft: the updates that will create the table. */
+  readonly creation: readonly Update[] | undefined;
+  readonly table: TableFiles;
+  readonly catalog: Catalog;
+}
+
+/** One snapshot of a table, as one metadata file describes it. */
+export class IcebergState implements TableState {
+  readonly version: number;
+  readonly snapshotId: bigint | undefined;
+  readonly definition: Definition;
+  readonly protocol: Protocol;
+  readonly parts: Parts;
+
+  constructor(parts: Parts) {
+    this.version = parts.creation ? -1 : versionOf(parts.snapshot);
+    this.snapshotId = parts.snapshot?.["snapshot-id"];
+    this.definition = parts.table.binding.definition;
+    this.protocol = protocolOf(parts.source.metadata);
+    this.parts = parts;
+  }
+
+  get timestamp(): number {
+    return timestampOf(this.parts.source.metadata, this.parts.snapshot);
+  }
+
+  files(predicate: Predicate): Promise<FilePlan> {
+    return planFiles(this.parts.table, this.parts.snapshot, predicate);
+  }
+
+  appVersion(appId: string): Promise<number | undefined> {
+    const { location, metadata } = this.parts.source;
+    const text = metadata.properties[APP_VERSION_PREFIX + appId];
+    if (text === undefined || /^-?\d+$/.test(text)) return Promise.resolve(text === undefined ? text : Number(text));
+    return Promise.reject(damaged(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
+  }
+
+  writeSettings(operation: Operation): WriteSettings {
+    const { source, creation, catalog, table } = this.parts;
+    const { metadata } = source;
+    const { paths, schemaId, specs } = table.binding;
+    if (!creation) catalog.checkWritable(source);
+    checkWritableVersion(metadata["format-version"]);
+    // Other engines follow the recorded paths: a commit here would mix this folder's files with the original's.
+    if (paths.moved) {
+      throw new UnsupportedError(
+        `Writing to a moved Iceberg table is not supported: its metadata places it at ${paths.recorded}. ` +
+          "Open it there, or copy its rows into a new table.",
+      );
+    }
+    if (this.snapshotId !== metadata["current-snapshot-id"] || schemaId !== metadata["current-schema-id"]) {
+      throw new UnsupportedError("Writing to a branch, a tag or an old snapshot is not supported.");
+    }
+    // Removing a file rewrites its manifest, whichever spec that has.
+    for (const spec of operation === "append" ? [this.definition.spec] : specs) checkKnownTransforms(spec);
+    metricsModes(this.definition);
+    return writeSettingsOf(metadata.properties, operation, paths);
+  }
+}
+
+function checkKnownTransforms({ fields }: PartitionSpec): void {
+  for (const { name, transform } of fields) {
+    if (transform.kind === "unknown") {
+      throw new UnsupportedError(
+        `Writing is not supported with the partition field ${quoted(name)}: ` +
+          `its transform ${quoted(transform.name)} or its source column is unknown.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import type { Change } from "../../model/change.js";
+import { firstCodePoints } from "../../model/transforms.js";
+import { VARVE_VERSION } from "../../model/version.js";
+import type { CommitInfo } from "../format.js";
+import { isVector, partitionKey } from "./delete-index.js";
+import { DATA, DELETES, liveFiles, liveRows, total, type ManifestFile } from "./manifest-list.js";
+import { EQUALITY_DELETES, POSITION_DELETES, type LiveEntry } from "./manifest.js";
+import type { Snapshot } from "./metadata.js";
+
+type Summary = Readonly<Record<string, string>>;
+type Counted = Pick<LiveEntry, "spec" | "data_file">;
+
+export const COMMIT_ID = "varve.commit-id";
+export const BLIND = "varve.blind";
+/** The ids of the applications whose version the commit set, joined by commas; `%` and `,` are escaped. */
+const APP_IDS = "varve.app-ids";
+
+/** Every later metadata file repeats each summary, so a long filter is cut. */
+const MAX_FILTER_LENGTH = 1000;
+
+/** What a snapshot does to its parent's files. */
+export interface FileChanges {
+  readonly added: readonly Counted[];
+  /** Data files and delete files. */
+  readonly removed: readonly LiveEntry[];
+  /** All the manifests of the snapshot. */
+  readonly manifests: readonly ManifestFile[];
+  readonly manifestsCreated: number;
+  readonly manifestsReplaced: number;
+}
+
+export function buildSummary(change: Change, files: FileChanges, parent: Snapshot | undefined): Summary {
+  const { added, removed, manifests } = files;
+  const removedOf = (content: number): LiveEntry[] => removed.filter((entry) => entry.data_file.content === content);
+  const [data, positions, equalities] = [removedOf(DATA), removedOf(POSITION_DELETES), removedOf(EQUALITY_DELETES)];
+  const counts = {
+    "added-data-files": added.length,
+    "added-records": sum(added, "record_count"),
+    "added-files-size": sum(added, "file_size_in_bytes"),
+    "deleted-data-files": data.length,
+    "deleted-records": sum(data, "record_count"),
+    "removed-files-size": sum(removed, "file_size_in_bytes"),
+    "removed-delete-files": positions.length + equalities.length,
+    "removed-position-delete-files": positions.filter((entry) => !isVector(entry)).length,
+    "removed-equality-delete-files": equalities.length,
+    "removed-position-deletes": sum(positions, "record_count"),
+    "removed-equality-deletes": sum(equalities, "record_count"),
+  };
+
+  // What the manifest list cannot tell follows from the parent's totals, and is left out if those are.
+  const before = (key: string): number => (parent ? Number(parent.summary?.[key]) : 0);
+  const deleteFiles = total(manifests, DELETES, liveFiles);
+  const deletesLeft = (kind: "position" | "equality"): number =>
+    deleteFiles === 0 ? 0 : before(`total-${kind}-deletes`) - counts[`removed-${kind}-deletes`];
+  const totals = {
+    "changed-partition-count": new Set([...added, ...removed].map(partitionKey)).size,
+    "total-records": total(manifests, DATA, liveRows),
+    "total-files-size": before("total-files-size") + counts["added-files-size"] - counts["removed-files-size"],
+    "total-data-files": total(manifests, DATA, liveFiles),
+    "total-delete-files": deleteFiles,
+    "total-position-deletes": deletesLeft("position"),
+    "total-equality-deletes": deletesLeft("equality"),
+    "manifests-created": files.manifestsCreated,
+    "manifests-kept": manifests.length - files.manifestsCreated,
+    "manifests-replaced": files.manifestsReplaced,
+  };
+  const rows = Object.entries(change.rows).map(
+    ([kind, count]: [string, number]) => [`varve.rows-${kind}`, count] as const,
+  );
+  const numbers = [
+    ...[...Object.entries(counts), ...rows].filter(([, count]) => count > 0),
+    ...Object.entries(totals).filter(([, count]) => count >= 0),
+  ];
+
+  const { filter, appVersions } = change;
+  return {
+    operation: removed.length === 0 ? "append" : added.length === 0 ? "delete" : "overwrite",
+    ...Object.fromEntries(numbers.map(([key, count]) => [key, String(count)])),
+    "engine-name": "varve",
+    "engine-version": VARVE_VERSION,
+    [COMMIT_ID]: change.id,
+    "varve.operation": change.operation,
+    [BLIND]: String(change.blind),
+    ...(filter !== undefined && { "varve.filter": shorten(filter) }),
+    ...(appVersions.length > 0 && { [APP_IDS]: appVersions.map(({ appId }) => escapeId(appId)).join() }),
+  };
+}
+
+export function describeSummary(summary: Summary): Omit<CommitInfo, "version" | "snapshotId" | "timestamp"> {
+  const isOwn = COMMIT_ID in summary;
+  // Writers leave out a count of zero, so it is unknown only where there are no counts at all.
+  const count = (key: string, isCounted: boolean): number | undefined =>
+    /^\d+$/.test(summary[key] ?? "") ? Number(summary[key]) : isCounted ? 0 : undefined;
+  const hasCounts = "total-data-files" in summary;
+  const operation = (summary["varve.operation"] ?? summary.operation ?? "unknown").toLowerCase();
+  const engine = [summary["engine-name"], summary["engine-version"]].filter(Boolean).join("/");
+  const info = {
+    commitId: summary[COMMIT_ID],
+    engine: engine || undefined,
+    filter: summary["varve.filter"],
+    rowsInserted: count(!isOwn && operation === "append" ? "added-records" : "varve.rows-inserted", isOwn),
+    rowsUpdated: count("varve.rows-updated", isOwn),
+    rowsDeleted: count("varve.rows-deleted", isOwn),
+    filesAdded: count("added-data-files", hasCounts),
+    filesRemoved: count("deleted-data-files", hasCounts),
+  };
+  return { operation, ...Object.fromEntries(Object.entries(info).filter(([, value]) => value !== undefined)) };
+}
+
+export function appIdsOf({ summary }: Snapshot): string[] {
+  const ids = summary?.[APP_IDS]?.split(",") ?? [];
+  return ids.map((id) => id.replace(/%2[5C]/g, decodeURIComponent));
+}
+
+function escapeId(id: string): string {
+  return id.replace(/[%,]/g, encodeURIComponent);
+}
+
+function shorten(filter: string): string {
+  const start = firstCodePoints(filter, MAX_FILTER_LENGTH);
+  return start.length < filter.length ? `${start}...` : filter;
+}
+
+function sum(entries: readonly Counted[], key: "record_count" | "file_size_in_bytes"): number {
+  return entries.reduce((count, entry) => count + entry.data_file[key], 0);
+}

@@ -1,0 +1,122 @@
+import { MAIN, type SchemaJson, type Snapshot, type SpecJson, type TableMetadata } from "./metadata.js";
+import { FIRST_PARTITION_FIELD_ID } from "./partition-spec.js";
+
+/** An edit of a table's metadata, as a REST catalog takes it. */
+export type Update =
+  | { readonly action: "assign-uuid"; readonly uuid: string }
+  | { readonly action: "upgrade-format-version"; readonly "format-version": number }
+  | { readonly action: "set-location"; readonly location: string }
+  | { readonly action: "add-schema"; readonly schema: SchemaJson; readonly "last-column-id": number }
+  | { readonly action: "set-current-schema"; readonly "schema-id": number }
+  | { readonly action: "add-spec"; readonly spec: SpecJson }
+  | { readonly action: "set-default-spec"; readonly "spec-id": number }
+  | { readonly action: "add-sort-order"; readonly "sort-order": { readonly "order-id": number; readonly fields: [] } }
+  | { readonly action: "set-default-sort-order"; readonly "sort-order-id": number }
+  | { readonly action: "set-properties"; readonly updates: Readonly<Record<string, string>> }
+  | { readonly action: "add-snapshot"; readonly snapshot: Snapshot }
+  | {
+      readonly action: "set-snapshot-ref";
+      readonly "ref-name": string;
+      readonly type: string;
+      readonly "snapshot-id": bigint;
+    };
+
+/** What must still be true of the table for the updates to be right. */
+export type Requirement =
+  | { readonly type: "assert-create" }
+  | { readonly type: "assert-table-uuid"; readonly uuid: string }
+  | { readonly type: "assert-ref-snapshot-id"; readonly ref: string; readonly "snapshot-id": bigint | null }
+  | { readonly type: "assert-current-schema-id"; readonly "current-schema-id": number }
+  | { readonly type: "assert-default-spec-id"; readonly "default-spec-id": number };
+
+/** The metadata is undefined for a table that does not exist yet. */
+export function isMet(requirement: Requirement, metadata: TableMetadata | undefined): boolean {
+  if (!metadata) return requirement.type === "assert-create";
+  switch (requirement.type) {
+    case "assert-create":
+      return false;
+    case "assert-table-uuid":
+      return metadata["table-uuid"] === requirement.uuid;
+    case "assert-ref-snapshot-id": {
+      const { ref } = requirement;
+      const current = ref === MAIN ? metadata["current-snapshot-id"] : metadata.refs?.[ref]?.["snapshot-id"];
+      return (current ?? null) === requirement["snapshot-id"];
+    }
+    case "assert-current-schema-id":
+      return metadata["current-schema-id"] === requirement["current-schema-id"];
+    case "assert-default-spec-id":
+      return metadata["default-spec-id"] === requirement["default-spec-id"];
+  }
+}
+
+const NO_TABLE: TableMetadata = {
+  "format-version": 1,
+  "table-uuid": undefined,
+  location: "",
+  "last-sequence-number": 0,
+  "last-updated-ms": 0,
+  "last-column-id": 0,
+  "current-schema-id": -1,
+  schemas: [],
+  "default-spec-id": -1,
+  "partition-specs": [],
+  "last-partition-id": FIRST_PARTITION_FIELD_ID - 1,
+  "default-sort-order-id": -1,
+  "sort-orders": [],
+  properties: {},
+  "current-snapshot-id": undefined,
+  refs: {},
+  snapshots: [],
+  "snapshot-log": [],
+  "metadata-log": [],
+};
+
+/** The metadata after the updates, made at `timestamp`. All that they do not name stays as it is. */
+export function applyUpdates(
+  base: TableMetadata | undefined,
+  updates: readonly Update[],
+  timestamp: number,
+): TableMetadata {
+  const start = { ...(base ?? NO_TABLE), "last-updated-ms": timestamp };
+  return updates.reduce<TableMetadata>((metadata, update) => ({ ...metadata, ...changesOf(update, metadata) }), start);
+}
+
+function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetadata> {
+  switch (update.action) {
+    case "assign-uuid":
+      return { "table-uuid": update.uuid };
+    case "upgrade-format-version":
+      return { "format-version": update["format-version"] };
+    case "set-location":
+      return { location: update.location };
+    case "add-schema":
+      return { schemas: [...metadata.schemas, update.schema], "last-column-id": update["last-column-id"] };
+    case "set-current-schema":
+      return { "current-schema-id": update["schema-id"] };
+    case "add-spec": {
+      const ids = update.spec.fields.map((field) => field["field-id"] ?? 0);
+      const last = Math.max(Number(metadata["last-partition-id"]), ...ids);
+      return { "partition-specs": [...metadata["partition-specs"], update.spec], "last-partition-id": last };
+    }
+    case "set-default-spec":
+      return { "default-spec-id": update["spec-id"] };
+    case "add-sort-order":
+      return { "sort-orders": [...(metadata["sort-orders"] as unknown[]), update["sort-order"]] };
+    case "set-default-sort-order":
+      return { "default-sort-order-id": update["sort-order-id"] };
+    case "set-properties":
+      return { properties: { ...metadata.properties, ...update.updates } };
+    case "add-snapshot": {
+      const { snapshot } = update;
+      return { snapshots: [...metadata.snapshots, snapshot], "last-sequence-number": snapshot["sequence-number"] ?? 0 };
+    }
+    case "set-snapshot-ref": {
+      const { "ref-name": name, "snapshot-id": id, type } = update;
+      // A ref keeps its retention settings.
+      const refs = { ...metadata.refs, [name]: { ...metadata.refs?.[name], "snapshot-id": id, type } };
+      if (name !== MAIN) return { refs };
+      const entry = { "timestamp-ms": metadata["last-updated-ms"], "snapshot-id": id };
+      return { refs, "current-snapshot-id": id, "snapshot-log": [...metadata["snapshot-log"], entry] };
+    }
+  }
+}
