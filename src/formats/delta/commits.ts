@@ -1,0 +1,63 @@
+import type { Commit } from "../format.js";
+import { isFileAction, type Action } from "./actions.js";
+import { DeltaFile } from "./data-file.js";
+import { anchorOf, checkAnchor, parseActions, readLogFile, type Anchor } from "./log-file.js";
+import { commitLocation, UnreadableLogError, type Log } from "./log.js";
+import { digest } from "./replay.js";
+import type { DeltaState } from "./state.js";
+
+export async function commitsBetween(base: DeltaState, head: DeltaState): Promise<Commit[] | undefined> {
+  if (base === head) return [];
+  const { log, anchor } = base;
+  if (anchor && (base.metadata.metaData.id !== head.metadata.metaData.id || head.version < base.version))
+    return undefined;
+  const commits: Commit[] = [];
+  for (let state = base; state.version < head.version;) {
+    const file = await readCommit(log, state.version + 1);
+    if (!file) return undefined;
+    const actions = [...file.actions];
+    state = state.advance(digest(file.anchor.location, actions, 0), file.anchor);
+    commits.push(commitOf(state, actions.reverse()));
+  }
+  return anchor && (await checkAnchor(log, anchor)) === "replaced" ? undefined : commits;
+}
+
+/** Undefined when there is no such commit. Its actions are parsed as they are taken, the last one first. */
+export async function readCommit(
+  log: Log,
+  version: number,
+): Promise<{ anchor: Anchor; actions: Iterable<Action> } | undefined> {
+  const location = commitLocation(log, version);
+  const file = await log.store.stat(location);
+  if (!file) return undefined;
+  try {
+    const bytes = await readLogFile(log, location);
+    return { anchor: anchorOf(location, bytes, file.modifiedAt), actions: parseActions(log, location, bytes) };
+  } catch (error) {
+    if (error instanceof UnreadableLogError && error.missing) return undefined;
+    throw error;
+  }
+}
+
+function commitOf({ log, metadata, version, timestamp }: DeltaState, actions: readonly Action[]): Commit {
+  const info = actions.find((action) => action.kind === "commitInfo")?.record;
+  const files = actions.filter(isFileAction);
+  const adds = files.filter(({ kind }) => kind === "add");
+  const hidden = (action: (typeof files)[number]): number => action.record.deletionVector?.cardinality ?? 0;
+  const removed = new Map(files.filter(({ kind }) => kind === "remove").map((it) => [it.location, hidden(it)]));
+  const touched = new Set([...removed.keys(), ...adds.filter((add) => hidden(add) > 0).map((add) => add.location)]);
+  return {
+    version,
+    timestamp,
+    id: typeof info?.txnId === "string" ? info.txnId : undefined,
+    changesDefinition: actions.some(({ kind }) => kind === "protocol" || kind === "metaData"),
+    appIds: actions.flatMap((action) => (action.kind === "txn" ? action.record.appId : [])),
+    changesRows: files.some(({ record }) => record.dataChange !== false),
+    blind: info?.isBlindAppend === true && touched.size === 0,
+    // A file that comes back with no more rows hidden than before, as in a restore, may bring rows with it.
+    added: adds
+      .filter((add) => hidden(add) <= (removed.get(add.location) ?? Infinity))
+      .map((add) => new DeltaFile(log, metadata, add)),
+    touches: (file) => touched.has(file.location),
+  };
+}

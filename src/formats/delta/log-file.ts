@@ -1,0 +1,101 @@
+import { fromUtf8, toHex } from "../../model/bytes.js";
+import { messageOf } from "../../model/errors.js";
+import { parseJson } from "../json.js";
+import { isObject, toAction, type Action, type RecordOf } from "./actions.js";
+import { UnreadableLogError, type Log } from "./log.js";
+
+export const MAX_LOG_FILE_BYTES = 2 ** 30;
+export const MAX_ACTION_BYTES = 64 * 2 ** 20;
+
+const NEWLINE = 0x0a;
+const FILE_ACTION = /^\{"(add|remove)":/;
+/** Enough to reach the time and the id in a commit's first line. */
+const MARK_BYTES = 256;
+const FIRST_READ_BYTES = 2 ** 16;
+
+/** The bytes of a commit, a compaction or a JSON checkpoint. */
+export async function readLogFile(log: Log, location: string): Promise<Uint8Array> {
+  const start = await log.store.read(location, { offset: 0, length: FIRST_READ_BYTES });
+  if (start && start.length < FIRST_READ_BYTES) return start;
+  const size = (await log.store.stat(location))?.size ?? 0;
+  if (size > MAX_LOG_FILE_BYTES) {
+    throw new UnreadableLogError(location, `it is larger than the limit of ${MAX_LOG_FILE_BYTES} bytes`);
+  }
+  const bytes = await log.store.read(location);
+  if (!bytes) throw new UnreadableLogError(location);
+  return bytes;
+}
+
+/** The last action first, which is the order of replay. Only one line at a time is held as text. */
+export function* parseActions(log: Log, location: string, bytes: Uint8Array): Generator<Action> {
+  let empty = true;
+  for (let end = bytes.length; end > 0;) {
+    const start = bytes.lastIndexOf(NEWLINE, end - 1) + 1;
+    const line = parseLine(location, bytes.subarray(start, end));
+    end = start - 1;
+    empty &&= line === undefined;
+    for (const kind in line) {
+      const action = toAction(kind, line[kind], log.root, location);
+      if (action) yield action;
+    }
+  }
+  // A crash can leave a file with a name and no content. Reading that as a commit of nothing would lose rows.
+  if (empty) throw new UnreadableLogError(location, "it is empty");
+}
+
+function parseLine(location: string, bytes: Uint8Array): Record<string, unknown> | undefined {
+  if (bytes.length > MAX_ACTION_BYTES) {
+    throw new UnreadableLogError(location, `a line is longer than the limit of ${MAX_ACTION_BYTES} bytes`);
+  }
+  let line: unknown;
+  try {
+    const text = fromUtf8(bytes).trim();
+    if (text === "") return undefined;
+    // File actions are nearly all of a log, and have no numbers that a double cannot hold.
+    line = FILE_ACTION.test(text) ? JSON.parse(text) : parseJson(text, location);
+  } catch (cause) {
+    const reason = messageOf((cause as Error).cause ?? cause);
+    throw new UnreadableLogError(location, `a line is not valid JSON (${reason})`, { cause });
+  }
+  if (!isObject(line)) throw new UnreadableLogError(location, "a line is not a JSON object");
+  return line;
+}
+
+/** Most writers put it first, which spares reading the rest. */
+export async function readCommitInfo(log: Log, location: string): Promise<RecordOf<"commitInfo">> {
+  const find = (bytes: Uint8Array) => {
+    for (const action of parseActions(log, location, bytes)) if (action.kind === "commitInfo") return action.record;
+    return undefined;
+  };
+  const start = await log.store.read(location, { offset: 0, length: FIRST_READ_BYTES });
+  if (!start) throw new UnreadableLogError(location);
+  if (start.length < FIRST_READ_BYTES) return find(start) ?? {};
+  const lineEnd = start.indexOf(NEWLINE);
+  return (lineEnd > 1 ? find(start.subarray(0, lineEnd)) : undefined) ?? find(await readLogFile(log, location)) ?? {};
+}
+
+/** The newest file of a version, and enough of it to tell it from another file that took its name. */
+export interface Anchor {
+  readonly location: string;
+  readonly mark: string;
+  readonly modifiedAt: number;
+}
+
+export function anchorOf(location: string, bytes: Uint8Array, modifiedAt: number): Anchor {
+  return { location, mark: toHex(bytes.subarray(0, MARK_BYTES)), modifiedAt };
+}
+
+export async function readAnchor(log: Log, location: string): Promise<Anchor | undefined> {
+  const [info, start] = await Promise.all([log.store.stat(location), readMark(log, location)]);
+  return info && start && anchorOf(location, start, info.modifiedAt);
+}
+
+export async function checkAnchor(log: Log, anchor: Anchor): Promise<"same" | "missing" | "replaced"> {
+  const start = await readMark(log, anchor.location);
+  if (!start) return "missing";
+  return toHex(start) === anchor.mark ? "same" : "replaced";
+}
+
+function readMark(log: Log, location: string): Promise<Uint8Array | undefined> {
+  return log.store.read(location, { offset: 0, length: MARK_BYTES });
+}

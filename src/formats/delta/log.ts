@@ -1,0 +1,120 @@
+import { CorruptTableError } from "../../model/errors.js";
+import { joinLocation } from "../../storage/location.js";
+import type { Store } from "../../storage/store.js";
+
+/** A table's `_delta_log` folder. */
+export interface Log {
+  readonly store: Store;
+  readonly root: string;
+  readonly folder: string;
+}
+
+/** What a log that is not empty holds. Each list ascends by version. */
+export interface Listing {
+  readonly newest: number;
+  /** The oldest version from which every later one can be rebuilt. */
+  readonly oldest: number;
+  readonly commits: ReadonlySet<number>;
+  readonly compactions: readonly LogRange[];
+  /** Only those that have all their parts. */
+  readonly checkpoints: readonly Checkpoint[];
+}
+
+/** A JSON file with the actions of some versions: a commit, or a compaction of several. */
+export interface LogRange {
+  readonly location: string;
+  readonly first: number;
+  readonly last: number;
+}
+
+export interface Checkpoint {
+  readonly version: number;
+  readonly parts: readonly string[];
+}
+
+/** A log file that is missing or cannot be decoded, for which other files may stand in. */
+export class UnreadableLogError extends CorruptTableError {
+  override name = "CorruptTableError";
+  readonly location: string;
+  readonly missing: boolean;
+
+  constructor(location: string, damage?: string, options?: ErrorOptions) {
+    super(`The log file ${location} is ${damage === undefined ? "missing" : `damaged: ${damage}`}.`, options);
+    this.location = location;
+    this.missing = damage === undefined;
+  }
+}
+
+export function logOf(root: string, store: Store): Log {
+  return { store, root, folder: joinLocation(root, "_delta_log") };
+}
+
+export function commitLocation(log: Log, version: number): string {
+  return joinLocation(log.folder, `${padded(version)}.json`);
+}
+
+export function checkpointLocation(log: Log, version: number): string {
+  return joinLocation(log.folder, `${padded(version)}.checkpoint.parquet`);
+}
+
+export function lastCheckpointLocation(log: Log): string {
+  return joinLocation(log.folder, "_last_checkpoint");
+}
+
+const padded = (version: number): string => String(version).padStart(20, "0");
+
+const LOG_FILE = /^(\d{20})\.(.+)$/;
+const COMPACTION = /^(\d{20})\.compacted\.json$/;
+const SINGLE_CHECKPOINT = /^checkpoint\.(parquet|[0-9a-f-]{36}\.(json|parquet))$/i;
+const CHECKPOINT_PART = /^checkpoint\.(\d{10})\.(\d{10})\.parquet$/;
+
+/**
+ * Undefined when there is no log. The whole folder is listed, whatever `_last_checkpoint` says, because a commit's
+ * time depends on the commits before it.
+ */
+export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER): Promise<Listing | undefined> {
+  const commits = new Set<number>();
+  const compactions: LogRange[] = [];
+  const checkpoints: Checkpoint[] = [];
+  const partial = new Map<string, string[]>();
+  let newest = -1;
+  for (const name of await log.store.list(log.folder)) {
+    const [, digits, rest = ""] = LOG_FILE.exec(name) ?? [];
+    const version = Number(digits);
+    if (!(version <= upTo)) continue;
+    if (rest === "json") {
+      commits.add(version);
+      newest = Math.max(newest, version);
+      continue;
+    }
+    const location = joinLocation(log.folder, name);
+    const last = Number(COMPACTION.exec(rest)?.[1]);
+    const [part = 0, parts = 0] = CHECKPOINT_PART.exec(rest)?.slice(1).map(Number) ?? [];
+    if (last <= upTo && last > version) {
+      compactions.push({ location, first: version, last });
+      newest = Math.max(newest, last);
+    } else if (SINGLE_CHECKPOINT.test(rest)) {
+      checkpoints.push({ version, parts: [location] });
+    } else if (part >= 1 && part <= parts) {
+      const found = partial.get(`${version}/${parts}`) ?? [];
+      partial.set(`${version}/${parts}`, found);
+      if (found.push(location) === parts) checkpoints.push({ version, parts: found });
+    }
+  }
+  newest = Math.max(newest, checkpoints.at(-1)?.version ?? -1);
+  if (newest < 0) return undefined;
+  return { newest, oldest: oldestOf(newest, commits, checkpoints), commits, compactions, checkpoints };
+}
+
+function oldestOf(newest: number, commits: ReadonlySet<number>, checkpoints: readonly Checkpoint[]): number {
+  let lastMissing = newest;
+  while (commits.has(lastMissing)) lastMissing--;
+  return lastMissing < 0 ? 0 : (checkpoints.find(({ version }) => version >= lastMissing)?.version ?? newest);
+}
+
+/** Keeps the order, and few enough files open at once. */
+export async function* inBatches<T, R>(items: readonly T[], size: number, work: (item: T) => Promise<R>) {
+  for (let start = 0; start < items.length; start += size) {
+    yield* await Promise.all(items.slice(start, start + size).map(work));
+  }
+}

@@ -1,0 +1,80 @@
+import type { Definition } from "../../model/definition.js";
+import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
+import { isPrimitiveField, type PrimitiveField } from "../../model/types.js";
+import type { RecordOf } from "./actions.js";
+import { assertReadable, featuresOf } from "./features.js";
+import type { Header } from "./replay.js";
+import { parseSchema, type ColumnMapping, type ColumnNotes } from "./schema.js";
+import { isOn, setting } from "./settings.js";
+
+/** What the protocol and the `metaData` action mean together. One object serves until either changes. */
+export interface Metadata {
+  readonly protocol: RecordOf<"protocol">;
+  readonly metaData: RecordOf<"metaData">;
+  readonly definition: Definition;
+  /** Those that the protocol lists or implies, whether active or not. */
+  readonly features: ReadonlySet<string>;
+  readonly notes: ColumnNotes;
+  readonly partitionColumns: readonly PrimitiveField[];
+  /** The configuration of the `delta.clustering` domain. */
+  readonly clustering: string | undefined;
+  /** The first version that is dated by an in-commit timestamp, if the table uses them. */
+  readonly inCommitTimestampsFrom: number | undefined;
+  readonly writesV2Checkpoints: boolean;
+}
+
+/** Throws unless Varve can read the table. */
+export function metadataOf(header: Header, previous?: Metadata): Metadata {
+  const { record: protocol } = header.protocol;
+  const { record: metaData, origin } = header.metaData;
+  const domain = header.domains.get("delta.clustering");
+  const clustering = domain?.removed ? undefined : (domain?.configuration ?? undefined);
+  if (previous?.protocol === protocol && previous.metaData === metaData) {
+    return previous.clustering === clustering ? previous : { ...previous, clustering };
+  }
+
+  assertReadable(protocol);
+  const provider = metaData.format?.provider ?? "parquet";
+  if (provider.toLowerCase() !== "parquet") {
+    throw new UnsupportedError(`The data files are ${quoted(provider)}, and Varve reads only Parquet.`);
+  }
+  const features = featuresOf(protocol);
+  const entries = Object.entries(metaData.configuration ?? {});
+  const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+  const mapping: ColumnMapping = features.has("columnMapping")
+    ? setting(properties, "delta.columnMapping.mode")
+    : "none";
+  const { schema, notes } = parseSchema(metaData.schemaString ?? '{"type":"struct","fields":[]}', mapping, origin);
+
+  const partitionColumns = (metaData.partitionColumns ?? []).map((name) => {
+    const field = schema.find((column) => column.name.toLowerCase() === name.toLowerCase());
+    if (field && isPrimitiveField(field)) return field;
+    throw new CorruptTableError(
+      `The log file ${origin} is damaged: the partition column ${quoted(name)} is no primitive column of the schema.`,
+    );
+  });
+  const fields = partitionColumns.map(({ name, id, type }) => ({
+    name,
+    sourceId: id,
+    transform: { kind: "identity" } as const,
+    type,
+  }));
+  const layout = {
+    matchBy: mapping === "id" ? "id" : "name",
+    writesFieldIds: mapping !== "none",
+    storesPartitionColumns: features.has("materializePartitionColumns"),
+    emptyPartitionIsNull: true,
+  } as const;
+  const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
+  return {
+    protocol,
+    metaData,
+    definition: { schema, spec: { id: 0, fields }, properties, layout },
+    features,
+    notes,
+    partitionColumns,
+    clustering,
+    inCommitTimestampsFrom: dated ? setting(properties, "delta.inCommitTimestampEnablementVersion") : undefined,
+    writesV2Checkpoints: features.has("v2Checkpoint") && properties["delta.checkpointPolicy"]?.toLowerCase() === "v2",
+  };
+}

@@ -1,0 +1,147 @@
+import type { Operation } from "../../model/change.js";
+import type { Definition, WriteSettings } from "../../model/definition.js";
+import { InputError } from "../../model/errors.js";
+import type { Predicate } from "../../model/predicate.js";
+import { fileMayMatch } from "../../model/pruning.js";
+import type { FilePlan, Protocol, TableState } from "../format.js";
+import type { FileAction } from "./actions.js";
+import { DeltaFile } from "./data-file.js";
+import { assertWritable, describeProtocol } from "./features.js";
+import { checkAnchor, type Anchor } from "./log-file.js";
+import { UnreadableLogError, type Checkpoint, type Log } from "./log.js";
+import { metadataOf, type Metadata } from "./metadata.js";
+import { applyActions, replayFiles, type CachedFiles, type Digest, type Header } from "./replay.js";
+import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "./segment.js";
+import { writeSettingsOf } from "./settings.js";
+import { nextTimestamp } from "./timeline.js";
+
+export interface StateParts {
+  readonly log: Log;
+  readonly version: number;
+  readonly timestamp: number;
+  readonly header: Header;
+  readonly metadata: Metadata;
+  /** Absent for a draft. */
+  readonly anchor?: Anchor;
+  /** Absent when it has to be looked up. */
+  readonly segment?: Segment;
+  readonly cache?: CachedFiles;
+}
+
+/** A handle that has followed this many commits looks for a newer checkpoint when it next needs the files. */
+const MAX_ENTRIES = 1000;
+
+/** Decoded statistics are kept for as long as their action is cached. */
+const decoded = new WeakMap<FileAction, DeltaFile>();
+
+export class DeltaState implements TableState {
+  readonly log: Log;
+  readonly version: number;
+  readonly timestamp: number;
+  readonly header: Header;
+  readonly metadata: Metadata;
+  readonly anchor: Anchor | undefined;
+  readonly definition: Definition;
+  readonly protocol: Protocol;
+  #segment: Segment | undefined;
+  #cache: CachedFiles | undefined;
+
+  constructor({ log, version, timestamp, header, metadata, anchor, segment, cache }: StateParts) {
+    this.log = log;
+    this.version = version;
+    this.timestamp = timestamp;
+    this.header = header;
+    this.metadata = metadata;
+    this.anchor = anchor;
+    this.definition = metadata.definition;
+    this.protocol = describeProtocol(metadata.protocol);
+    this.#segment = segment;
+    this.#cache = cache;
+  }
+
+  get segment(): Segment | undefined {
+    return this.#segment;
+  }
+
+  async files(predicate: Predicate): Promise<FilePlan> {
+    const cache = this.#cache;
+    try {
+      if (cache) return await this.#plan(cache, predicate);
+    } catch (error) {
+      if (!(error instanceof UnreadableLogError)) throw error;
+    }
+    return withSegment(this.log, this.version, this.#segment, async (segment) => {
+      const plan = await this.#plan(segment, predicate);
+      this.#segment = segment;
+      return plan;
+    });
+  }
+
+  appVersion(appId: string): Promise<number | undefined> {
+    const txn = this.header.txns.get(appId);
+    return Promise.resolve(txn && Number(txn.version));
+  }
+
+  writeSettings(operation: Operation): WriteSettings {
+    // What a transaction does is known only when its commit is prepared, and is checked then.
+    assertWritable(this.metadata, !["create", "append", "transaction"].includes(operation));
+    return writeSettingsOf(this.definition.properties);
+  }
+
+  /** The state after the next commit. */
+  advance({ entry, actions }: Digest, anchor: Anchor): DeltaState {
+    const header = applyActions(this.header, actions, entry.location);
+    const metadata = metadataOf(header, this.metadata);
+    return new DeltaState({
+      log: this.log,
+      version: this.version + 1,
+      timestamp: nextTimestamp(this, metadata, actions, anchor),
+      header,
+      metadata,
+      anchor,
+      segment: extend(this.#segment, entry),
+      cache: extend(this.#cache, entry),
+    });
+  }
+
+  /** Takes note of a checkpoint of this very version. */
+  adopt(checkpoint: Checkpoint): void {
+    this.#segment = { checkpoint, entries: [] };
+  }
+
+  /** The log is read by name, long after loading, and by then another table may lie in the folder. */
+  async assertNotReplaced(): Promise<void> {
+    if (this.anchor && (await checkAnchor(this.log, this.anchor)) === "replaced") {
+      throw new InputError(`Version ${this.version} is gone: the table was replaced after it was loaded.`, {
+        code: "VERSION_NOT_FOUND",
+      });
+    }
+  }
+
+  async #plan(source: Segment | CachedFiles, predicate: Predicate): Promise<FilePlan> {
+    const inMemory = "files" in source && source.entries.every((entry) => entry.actions);
+    let live = 0;
+    const candidates: DeltaFile[] = [];
+    const matches = new Set<DeltaFile>();
+    const select = (action: FileAction): DeltaFile | undefined => {
+      let file = decoded.get(action);
+      if (file?.metadata !== this.metadata) file = new DeltaFile(this.log, this.metadata, action);
+      if (fileMayMatch(predicate, file)) matches.add(file);
+      return ++live <= MAX_CACHED_FILES || matches.has(file) ? file : undefined;
+    };
+    for await (const batch of replayFiles(this.log, source, ["add"], select)) {
+      for (const file of batch) candidates.push(file);
+    }
+    if (!inMemory) await this.assertNotReplaced();
+    const fits = live <= MAX_CACHED_FILES;
+    if (fits) for (const file of candidates) decoded.set(file.action, file);
+    this.#cache = fits ? { files: candidates.map((file) => file.action), entries: [] } : undefined;
+    return { files: candidates.filter((file) => matches.has(file)), skipped: live - matches.size };
+  }
+}
+
+function extend<T extends Segment | CachedFiles>(source: T | undefined, entry: LogEntry): T | undefined {
+  if (!source || source.entries.length >= MAX_ENTRIES) return undefined;
+  const held = [...source.entries, entry].reduce((count, { actions }) => count + (actions?.length ?? 0), 0);
+  return { ...source, entries: [...source.entries, held <= MAX_CACHED_FILES ? entry : { location: entry.location }] };
+}

@@ -1,0 +1,129 @@
+import { formatTimestamp } from "../../model/calendar.js";
+import type { NewFile } from "../../model/data-file.js";
+import { walkFields } from "../../model/schema.js";
+import { truncateLower, truncateUpper, type ColumnMetrics } from "../../model/statistics.js";
+import { isFloating, isPrimitiveField, isTimestamp, isZoned } from "../../model/types.js";
+import type { Field, PrimitiveType, Schema } from "../../model/types.js";
+import { formatValue } from "../../model/value-text.js";
+import { floorDiv, type Value } from "../../model/values.js";
+import { member } from "./actions.js";
+import type { Metadata } from "./metadata.js";
+import { setting, type Properties } from "./settings.js";
+import { DOUBLE_DIGITS, EXACT_BOUNDS_TAG } from "./statistics.js";
+
+/** The `stats` and `tags` of new files. The JSON is put together by hand, so that every number keeps its digits. */
+export function statisticsWriter(
+  metadata: Metadata,
+): (file: NewFile) => { stats: string; tags?: Record<string, string> } {
+  const { schema, properties } = metadata.definition;
+  const indexed = indexedColumns(metadata);
+  const prefixLength = setting(properties, "delta.dataSkippingStringPrefixLength");
+  const tagged = [...indexed.values()].some(
+    ({ type }) => isFloating(type) || (type.kind === "decimal" && type.precision > DOUBLE_DIGITS),
+  );
+  return (file) => {
+    const columns = new Map<number, readonly string[]>();
+    for (const field of indexed.values()) {
+      const metrics = file.metrics.get(field.id);
+      if (!metrics || !isPrimitiveField(field)) continue;
+      columns.set(field.id, [String(metrics.nulls), ...(boundsJson(field.type, metrics, prefixLength) ?? [])]);
+    }
+    const section = (index: number): string => mirror(schema, (field) => columns.get(field.id)?.[index]) ?? "{}";
+    return {
+      stats: `{"numRecords":${file.rows},"minValues":${section(1)},"maxValues":${section(2)},"nullCount":${section(0)}}`,
+      ...(tagged && { tags: { [EXACT_BOUNDS_TAG]: "true" } }),
+    };
+  };
+}
+
+/** The leaves that get statistics, by id: the first 32 unless the table says otherwise, and its clustering columns. */
+export function indexedColumns({ definition, partitionColumns, clustering }: Metadata): Map<number, Field> {
+  const { schema, properties } = definition;
+  const stored = schema.filter(({ id }) => !partitionColumns.some((column) => column.id === id));
+  const leaves = [...walkFields(stored)].filter(({ field, repeated }) => !repeated && field.type.kind !== "struct");
+  const named = statisticsColumns(schema, properties);
+  const count = setting(properties, "delta.dataSkippingNumIndexedCols");
+  const clustered = clusteringPaths(clustering);
+  const chosen = leaves.filter(
+    ({ path }, index) =>
+      (named ? named.some(({ field }) => field && path.includes(field)) : count < 0 || index < count) ||
+      clustered.has(JSON.stringify(path.map((field) => field.physicalName))),
+  );
+  return new Map(chosen.map(({ field }) => [field.id, field]));
+}
+
+/** What `delta.dataSkippingStatsColumns` lists, such as "a, b.c, `d e`". */
+export function statisticsColumns(
+  schema: Schema,
+  properties: Properties,
+): { name: string; field?: Field }[] | undefined {
+  const list = properties["delta.dataSkippingStatsColumns"];
+  if (list === undefined) return undefined;
+  const names = (list.match(/(?:`[^`]*`|[^,`])+/g) ?? []).map((name) => name.trim()).filter(Boolean);
+  return names.map((name) => {
+    let field: Field | undefined;
+    let fields = schema;
+    for (const part of name.match(/(?:`[^`]*`)+|[^.`]+/g) ?? []) {
+      const plain = part.startsWith("`") ? part.slice(1, -1).replaceAll("``", "`") : part;
+      field = fields.find((candidate) => candidate.name.toLowerCase() === plain.toLowerCase());
+      fields = field?.type.kind === "struct" ? field.type.fields : [];
+    }
+    return { name, field };
+  });
+}
+
+function clusteringPaths(configuration = "{}"): Set<string> {
+  const columns = member(JSON.parse(configuration), "clusteringColumns");
+  return new Set(Array.isArray(columns) ? columns.map((path) => JSON.stringify(path)) : []);
+}
+
+/** Spark keeps no bounds for the other types. */
+export function hasBounds({ kind }: PrimitiveType): boolean {
+  return kind !== "boolean" && kind !== "binary";
+}
+
+/** Both bounds or neither. Other engines differ on NaN, and JSON has no infinity. */
+function boundsJson(
+  type: PrimitiveType,
+  { lower, upper, nans }: ColumnMetrics,
+  prefixLength: number,
+): string[] | undefined {
+  if (lower === undefined || upper === undefined || !hasBounds(type) || (isFloating(type) && nans !== 0))
+    return undefined;
+  const bounds = [boundJson(type, lower, false, prefixLength), boundJson(type, upper, true, prefixLength)];
+  return bounds.every((bound) => bound !== undefined) ? bounds : undefined;
+}
+
+function boundJson(type: PrimitiveType, value: Value, isUpper: boolean, prefixLength: number): string | undefined {
+  if (typeof value === "string") {
+    const cut = isUpper ? truncateUpper(value, prefixLength) : truncateLower(value, prefixLength);
+    return cut === undefined ? undefined : JSON.stringify(cut);
+  }
+  if (isTimestamp(type)) {
+    // Rounded outwards, since not every reader allows for a maximum that was cut down.
+    const rounded = floorDiv((value as bigint) + (isUpper ? 999n : 0n), 1000n) * 1000n;
+    const zone = isZoned(type) ? "Z" : "";
+    const text = (ticks: bigint): string => formatTimestamp(ticks, 6).replace(/:\d\d$/, "$&.000") + zone;
+    // The last millisecond of the year 9999 is a popular "never", and has no next one.
+    return dateJson(text(rounded)) ?? dateJson(text(value as bigint));
+  }
+  if (type.kind === "date") return dateJson(formatValue(type, value));
+  if (!isFloating(type)) return formatValue(type, value);
+  // To some readers -0 lies below 0, and to the writer of the metrics they are equal.
+  if (value === 0) return isUpper ? "0.0" : "-0.0";
+  return Number.isFinite(value) ? formatValue(type, value) : undefined;
+}
+
+/** Engines agree on how to spell only the years 1 to 9999. */
+function dateJson(text: string): string | undefined {
+  return /^(?!0000)\d{4}-/.test(text) ? `"${text}"` : undefined;
+}
+
+/** A JSON object in the shape of the schema. Undefined if no leaf has a value. */
+function mirror(fields: Schema, leaf: (field: Field) => string | undefined): string | undefined {
+  const members = fields.flatMap((field) => {
+    const json = field.type.kind === "struct" ? mirror(field.type.fields, leaf) : leaf(field);
+    return json === undefined ? [] : `${JSON.stringify(field.physicalName)}:${json}`;
+  });
+  return members.length === 0 ? undefined : `{${members.join()}}`;
+}

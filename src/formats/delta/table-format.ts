@@ -1,0 +1,105 @@
+import type { Change } from "../../model/change.js";
+import type { Environment } from "../../model/environment.js";
+import { CorruptTableError, InputError, UnsupportedError } from "../../model/errors.js";
+import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
+import type { TableFormat, TableState, VersionSelector } from "../format.js";
+import { prepareCommit } from "./commit.js";
+import { commitsBetween } from "./commits.js";
+import { draftState } from "./draft.js";
+import { readHistory } from "./history.js";
+import { catchUp, loadVersion } from "./load.js";
+import { logOf, type Listing, type Log } from "./log.js";
+import { requireListing } from "./segment.js";
+import type { DeltaState } from "./state.js";
+import { Timeline } from "./timeline.js";
+
+export class DeltaFormat implements TableFormat {
+  readonly name = "delta";
+  readonly root: string;
+  readonly #log: Log;
+  readonly #environment: Environment;
+  /** The newest version seen. It is only a place to start from: every load checks it against the log. */
+  #head: DeltaState | undefined;
+
+  constructor(root: string, { store, environment }: FormatContext) {
+    this.root = root;
+    this.#log = logOf(root, store);
+    this.#environment = environment;
+  }
+
+  async load(at?: VersionSelector): Promise<TableState> {
+    if (!at) return this.#newest();
+    if ("version" in at) return this.#atVersion(at.version);
+    if ("timestamp" in at) return this.#atTime(at.timestamp);
+    const lacks = "ref" in at ? "branches or tags" : "snapshot ids";
+    throw new InputError(`A Delta table has no ${lacks}. Choose a version or a timestamp.`);
+  }
+
+  draft(table: NewTable): TableState {
+    return draftState(this.#log, table, this.#environment);
+  }
+
+  async *history(): AsyncGenerator<CommitInfo> {
+    const { listing, timeline } = await this.#timeline();
+    yield* readHistory(this.#log, listing, timeline);
+  }
+
+  commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined> {
+    return commitsBetween(base as DeltaState, head as DeltaState);
+  }
+
+  prepare(base: TableState, change: Change): Promise<PreparedCommit> {
+    const remember = (state: DeltaState): void => this.#remember(state);
+    return new Promise((resolve) => resolve(prepareCommit(base as DeltaState, change, this.#environment, remember)));
+  }
+
+  async #newest(): Promise<DeltaState> {
+    const known = this.#head;
+    let state = known && (await catchUp(known).catch(unlessDamaged));
+    if (!state) {
+      // A listing made while others commit or clean up can miss a file, so damage is believed only when seen twice.
+      state = (await this.#listAndLoad().catch(unlessDamaged)) ?? (await this.#listAndLoad());
+      if (this.#head === known) this.#head = undefined;
+    }
+    this.#remember(state);
+    return state;
+  }
+
+  async #listAndLoad(): Promise<DeltaState> {
+    const listing = await requireListing(this.#log);
+    return loadVersion(this.#log, listing, listing.newest);
+  }
+
+  #remember(state: DeltaState): void {
+    if (!this.#head || state.version > this.#head.version) this.#head = state;
+  }
+
+  async #atVersion(version: number): Promise<DeltaState> {
+    // An old version stays readable when a later one is damaged or needs a feature that Varve lacks.
+    const head = await this.#newest().catch((error) =>
+      error instanceof UnsupportedError ? undefined : unlessDamaged(error),
+    );
+    if (head?.version === version) return head;
+    return loadVersion(this.#log, await requireListing(this.#log), version, head?.metadata);
+  }
+
+  async #atTime(timestamp: number): Promise<DeltaState> {
+    const { head, listing, timeline } = await this.#timeline();
+    // With its commit file gone, the newest version is dated only by its checkpoint.
+    if (!listing.commits.has(listing.newest) && timestamp >= head.timestamp) return head;
+    const version = await timeline.versionAt(timestamp);
+    return version === head.version ? head : loadVersion(this.#log, listing, version, head.metadata);
+  }
+
+  async #timeline(): Promise<{ head: DeltaState; listing: Listing; timeline: Timeline }> {
+    const head = await this.#newest();
+    // Commits made since the head was loaded are left out, so that the two describe one moment.
+    const listing = await requireListing(this.#log, head.version);
+    return { head, listing, timeline: new Timeline(this.#log, listing, head.metadata) };
+  }
+}
+
+function unlessDamaged(error: unknown): undefined {
+  if (error instanceof CorruptTableError) return undefined;
+  throw error;
+}

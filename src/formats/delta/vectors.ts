@@ -1,0 +1,60 @@
+import { uuidFromBytes, viewOf } from "../../model/bytes.js";
+import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
+import { joinLocation } from "../../storage/location.js";
+import { decodeBitmap, decodeDeletionVector, FRAME_BYTES } from "../deletion-vector.js";
+import { resolvePath, type VectorDescriptor } from "./actions.js";
+import type { Log } from "./log.js";
+
+const Z85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+const UUID_CHARACTERS = 20;
+
+/** The positions that a descriptor in the log file `origin` stands for. */
+export async function loadVector(
+  log: Log,
+  vector: VectorDescriptor,
+  origin: string,
+  rows: number | undefined,
+): Promise<Uint32Array> {
+  const { cardinality: count, sizeInBytes } = vector;
+  if (vector.storageType === "i") {
+    const bytes = decodeZ85(vector.pathOrInlineDv, origin).subarray(0, sizeInBytes);
+    return decodeBitmap(bytes, { location: origin, count, rows });
+  }
+  const location = vectorLocation(log.root, vector, origin);
+  const framed = await log.store.read(location, { offset: vector.offset ?? 0, length: sizeInBytes + FRAME_BYTES });
+  if (!framed) throw new CorruptTableError(`The deletion vector file ${location} is missing.`);
+  return decodeDeletionVector(framed, { location, count, rows });
+}
+
+function vectorLocation(root: string, { storageType, pathOrInlineDv: text }: VectorDescriptor, origin: string): string {
+  if (storageType === "p") return resolvePath(root, text, origin);
+  if (storageType !== "u") {
+    throw new UnsupportedError(
+      `The deletion vector storage type ${quoted(storageType)} in ${origin} is not supported.`,
+    );
+  }
+  if (text.length < UUID_CHARACTERS) throw notZ85(origin);
+  const prefix = text.slice(0, -UUID_CHARACTERS);
+  const name = `deletion_vector_${uuidFromBytes(decodeZ85(text.slice(-UUID_CHARACTERS), origin))}.bin`;
+  return prefix ? joinLocation(root, prefix, name) : joinLocation(root, name);
+}
+
+function decodeZ85(text: string, origin: string): Uint8Array {
+  if (text.length % 5 !== 0) throw notZ85(origin);
+  const bytes = new Uint8Array((text.length / 5) * 4);
+  const view = viewOf(bytes);
+  for (let block = 0; block < text.length / 5; block++) {
+    let word = 0;
+    for (let i = block * 5; i < block * 5 + 5; i++) {
+      const digit = Z85.indexOf(text[i]!);
+      word = digit < 0 ? Infinity : word * 85 + digit;
+    }
+    if (word >= 2 ** 32) throw notZ85(origin);
+    view.setUint32(block * 4, word);
+  }
+  return bytes;
+}
+
+function notZ85(origin: string): CorruptTableError {
+  return new CorruptTableError(`The deletion vector in ${origin} is damaged: it is not valid Z85.`);
+}
