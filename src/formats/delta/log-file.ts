@@ -26,13 +26,12 @@ export async function readLogFile(log: Log, location: string): Promise<Uint8Arra
   return bytes;
 }
 
-/** The last action first, which is the order of replay. Only one line at a time is held as text. */
+/** The newest action first, which is the order of replay. Only one line at a time is held as text. */
 export function* parseActions(log: Log, location: string, bytes: Uint8Array): Generator<Action> {
   let empty = true;
-  for (let end = bytes.length; end > 0;) {
-    const start = bytes.lastIndexOf(NEWLINE, end - 1) + 1;
-    const line = parseLine(location, bytes.subarray(start, end));
-    end = start - 1;
+  // The order in a reconciled compaction means nothing, and delta-kernel's unreconciled ones have the newest first.
+  for (const text of location.endsWith(".compacted.json") ? linesForwards(bytes) : linesBackwards(bytes)) {
+    const line = parseLine(location, text);
     empty &&= line === undefined;
     for (const kind in line) {
       const action = toAction(kind, line[kind], log.root, location);
@@ -41,6 +40,22 @@ export function* parseActions(log: Log, location: string, bytes: Uint8Array): Ge
   }
   // A crash can leave a file with a name and no content. Reading that as a commit of nothing would lose rows.
   if (empty) throw new UnreadableLogError(location, "it is empty");
+}
+
+function* linesBackwards(bytes: Uint8Array): Generator<Uint8Array> {
+  for (let end = bytes.length; end > 0;) {
+    const start = bytes.lastIndexOf(NEWLINE, end - 1) + 1;
+    yield bytes.subarray(start, end);
+    end = start - 1;
+  }
+}
+
+function* linesForwards(bytes: Uint8Array): Generator<Uint8Array> {
+  for (let start = 0; start < bytes.length;) {
+    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+    yield bytes.subarray(start, end);
+    start = end;
+  }
 }
 
 function parseLine(location: string, bytes: Uint8Array): Record<string, unknown> | undefined {

@@ -155,7 +155,7 @@ function widens(from: Type, to: Type): boolean {
   const integers = ["byte", "short", "int", "long"];
   const rank = integers.indexOf(from.kind);
   if (to.kind === "decimal") {
-    const old = from.kind === "decimal" ? from : { precision: from.kind === "long" ? 20 : 10, scale: 0 };
+    const old = from.kind === "decimal" ? from : { precision: [3, 5, 10, 19][rank]!, scale: 0 };
     const isNumber = from.kind === "decimal" || rank >= 0;
     return isNumber && to.scale >= old.scale && to.precision - to.scale >= old.precision - old.scale;
   }

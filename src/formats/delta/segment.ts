@@ -72,11 +72,12 @@ export function planSegment(
     .filter((commit) => commit > start && commit <= version)
     .map((commit) => ({ location: commitLocation(log, commit), first: commit, last: commit }));
 
-  // For each version that can be reached, the widest file that ends there.
+  // For each version that can be reached, the narrowest file that ends there. Not every writer reconciles its
+  // compactions, so they only stand in for commits that are gone.
   const steps = new Map<number, LogRange>();
   let reached = start;
   for (const range of [...listing.compactions, ...commits].sort((a, b) => a.first - b.first)) {
-    if (range.last > version || steps.has(range.last) || rejected.has(range.location)) continue;
+    if (range.last > version || rejected.has(range.location)) continue;
     if (range.first - 1 !== start && !steps.has(range.first - 1)) continue;
     steps.set(range.last, range);
     reached = Math.max(reached, range.last);
