@@ -26,7 +26,8 @@ export async function* readCheckpoint(
 async function* readPart(log: Log, location: string, kinds: readonly Action["kind"][]): AsyncGenerator<Action[]> {
   if (!location.endsWith(".json")) {
     const { readParquetActions } = await import("./checkpoint-rows.js");
-    return yield* readParquetActions(log, location, kinds);
+    yield* readParquetActions(log, location, kinds);
+    return;
   }
   let batch: Action[] = [];
   for (const action of parseActions(log, location, await readLogFile(log, location))) {

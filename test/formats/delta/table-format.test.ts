@@ -1,0 +1,107 @@
+import { expect, test, vi } from "vitest";
+import { toUtf8 } from "../../../src/model/bytes.js";
+import { add, field, filesOf, lake, metaData, namesOf, protocol, remove, seeded } from "./support.js";
+
+const historyOf = async (format) => {
+  const commits = [];
+  for await (const commit of format.history()) commits.push(commit);
+  return commits;
+};
+
+test("a warm handle follows new commits without listing, and notices a gap", async () => {
+  const t = lake();
+  await t.create();
+  const list = vi.spyOn(t.store, "list");
+  await t.write(1, add("a"), { unheardOf: {} });
+  expect(await namesOf(await t.format.load())).toEqual(["a"]);
+  expect(list).not.toHaveBeenCalled();
+  await t.write(3, add("c"));
+  await expect(t.format.load()).rejects.toThrow(/gap at version 2/);
+});
+
+test("a table made anew in the same folder is not mixed with the old one", async () => {
+  const t = lake();
+  await t.write(0, metaData({ id: "old" }), protocol(), add("old"));
+  await filesOf(await t.format.load());
+  await t.write(0, metaData({ id: "new" }), protocol(), add("new"));
+  await t.write(1, add("more"));
+  expect(await namesOf(await t.format.load())).toEqual(["new", "more"]);
+});
+
+test("a compaction stands in for missing commits, even unreconciled", async () => {
+  const t = lake();
+  await t.write(0, protocol(), metaData(), add("a"));
+  await t.write(t.at(1, `${"2".padStart(20, "0")}.compacted.json`), remove("b"), add("c"), add("b"));
+  await t.write(3, add("file:///else/a%20b+"));
+  expect(await namesOf(await t.format.load())).toEqual(["a", "c", "/else/a b+"]);
+});
+
+test("time travel, history and states agree when the clock goes back", async () => {
+  const t = lake();
+  t.clock.now = 1000;
+  let state = await t.create();
+  for (t.clock.now of [2000, 1500, 3000]) state = await t.append(state, `f${t.clock.now}`);
+  const format = t.open();
+  expect((await historyOf(format)).map(({ timestamp }) => timestamp)).toEqual([3000, 2001, 2000, 1000]);
+  expect(await format.load({ timestamp: 2000 })).toMatchObject({ version: 1, timestamp: 2000 });
+  expect(await format.load({ timestamp: 2999 })).toMatchObject({ version: 2, timestamp: 2001 });
+  await expect(format.load({ timestamp: 999 })).rejects.toThrow(/oldest version is 0/);
+  await expect(format.load({ ref: "main" })).rejects.toThrow(/no branches/);
+});
+
+test("copying a table with in-commit timestamps changes no answer", async () => {
+  const t = lake();
+  const start = t.clock.now;
+  await t.append(await t.create({ properties: { "delta.enableInCommitTimestamps": "true" } }), "a", "b");
+  t.clock.now += 1e9;
+  for (const version of [2, 1, 0]) await t.store.put(t.at(version), await t.store.read(t.at(version)));
+  expect(await t.open().load({ timestamp: start + 1 })).toMatchObject({ version: 1, timestamp: start + 1 });
+});
+
+test("the history gives back what a change recorded", async () => {
+  const t = lake();
+  const rows = { inserted: 0, updated: 0, deleted: 5 };
+  await t.commit(await t.create(), { id: "id", operation: "delete", filter: "id < 5", rows });
+  expect(await historyOf(t.open())).toMatchObject([
+    { operation: "delete", commitId: "id", filter: "id < 5", rowsDeleted: 5 },
+    { operation: "create" },
+  ]);
+});
+
+test("an inline deletion vector is decoded", async () => {
+  const t = lake();
+  const pathOrInlineDv = "^Bg9^0rr910000000000iXQKl0rr91000005c8Xg2lj-7";
+  const deletionVector = { storageType: "i", pathOrInlineDv, sizeInBytes: 34, cardinality: 1 };
+  await t.write(0, protocol(), metaData(), add("a", { deletionVector }));
+  const [file] = await filesOf(await t.format.load());
+  expect([...(await file.deletes[0].load())]).toEqual([7]);
+});
+
+test("a schema nested thousands deep, and an empty commit, are refused with the file's name", async () => {
+  const t = lake();
+  const type = `${'{"type":"array","elementType":'.repeat(5000)}"long"${"}".repeat(5000)}`;
+  await t.write(0, protocol(), metaData({ schemaString: `{"fields":[{"name":"a","type":${type}}]}` }));
+  await expect(t.open().load()).rejects.toThrow(/0\.json.*nested deeper/);
+  await t.store.put(t.at(0), toUtf8(""));
+  await expect(t.open().load()).rejects.toThrow(/0\.json.*empty/);
+});
+
+test("a mutated commit loads or gets one of Varve's errors", async () => {
+  const t = lake();
+  const fields = [field("id", "long"), field("p", "date")];
+  const file = add("a%20b", { partitionValues: { p: "2020-01-01" }, stats: '{"numRecords":1}' });
+  await t.write(0, protocol(), metaData({ fields, partitionColumns: ["p"] }), file);
+  const [good, random] = [await t.store.read(t.at(0)), seeded(2)];
+  for (let round = 0; round < 1000; round++) {
+    await t.store.put(t.at(0), good.with(random(good.length), random(128)));
+    const error = await t
+      .open()
+      .load()
+      .then(filesOf)
+      .then(
+        () => undefined,
+        (failure) => failure,
+      );
+    expect(error && (error.code ?? error)).toBeOneOf([undefined, "CORRUPT_TABLE", "UNSUPPORTED"]);
+  }
+});
