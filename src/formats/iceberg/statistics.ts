@@ -1,5 +1,11 @@
 import type { Partition } from "../../model/partitioning.js";
-import { truncateLower, truncateUpper, type ColumnMetrics, type ColumnStatistics } from "../../model/statistics.js";
+import {
+  truncateLower,
+  truncateUpper,
+  withBothZeros,
+  type ColumnMetrics,
+  type ColumnStatistics,
+} from "../../model/statistics.js";
 import { isFloating, type PrimitiveField, type PrimitiveType } from "../../model/types.js";
 import { compareValues, type Value } from "../../model/values.js";
 import { ByteReader } from "./avro/binary.js";
@@ -91,10 +97,9 @@ function bounds(
     lower = lower === undefined ? lower : truncateLower(lower as string | Uint8Array, length);
     upper = upper === undefined ? upper : truncateUpper(upper as string | Uint8Array, length);
   }
-  // Iceberg puts -0 before 0, and a bound of zero may stand for either.
-  const encode = (value: Value | undefined, zero: number): Uint8Array | undefined =>
-    value === undefined ? undefined : encodeValue(type, value === 0 && isFloating(type) ? zero : value);
-  return { lower: encode(lower, -0), upper: encode(upper, 0) };
+  if (isFloating(type)) ({ lower, upper } = withBothZeros({ lower, upper }));
+  const encode = (value: Value | undefined) => (value === undefined ? undefined : encodeValue(type, value));
+  return { lower: encode(lower), upper: encode(upper) };
 }
 
 /** The partition summaries of a manifest, or undefined if there are none that every engine would read alike. */

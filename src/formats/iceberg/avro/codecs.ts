@@ -85,7 +85,12 @@ function zstdMemory(bytes: Uint8Array): number {
 async function unbzip2(bytes: Uint8Array): Promise<Uint8Array> {
   const { default: bzip } = await import("seek-bzip");
   const [input, output, one] = [new ByteReader(bytes), new ByteWriter(), new Uint8Array(1)];
-  bzip.decode({ readByte: () => input.byte() }, { writeByte: (byte) => append(output, one.fill(byte)) });
+  // Given plain bytes, the library would read zeros past their end.
+  const read = (target: Uint8Array, offset: number, length: number): number => {
+    target.set(input.fixed(length), offset);
+    return length;
+  };
+  bzip.decode({ read, readByte: () => input.byte() }, { writeByte: (byte) => append(output, one.fill(byte)) });
   return output.finish();
 }
 

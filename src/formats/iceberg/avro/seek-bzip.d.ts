@@ -1,4 +1,8 @@
 declare module "seek-bzip" {
-  const bzip: { decode(input: { readByte(): number }, output: { writeByte(byte: number): void }): void };
+  interface Input {
+    read(target: Uint8Array, offset: number, length: number): number;
+    readByte(): number;
+  }
+  const bzip: { decode(input: Input, output: { writeByte(byte: number): void }): void };
   export default bzip;
 }
