@@ -1,3 +1,4 @@
+import { compareValues } from "../model/values.js";
 import { NotWrittenError, type Store } from "../storage/store.js";
 import type { Attempt } from "./format.js";
 
@@ -8,7 +9,10 @@ export async function publish(
   bytes: Uint8Array,
 ): Promise<Exclude<Attempt, { outcome: "committed" }> | undefined> {
   try {
-    return (await store.create(location, bytes)) ? undefined : { outcome: "lost" };
+    if (await store.create(location, bytes)) return undefined;
+    // A transport that sent the request twice reports its own first write as a rival's. The bytes hold the commit's id.
+    const found = await store.read(location);
+    return found && compareValues(found, bytes) === 0 ? undefined : { outcome: "lost" };
   } catch (cause) {
     if (cause instanceof NotWrittenError) throw cause;
     return { outcome: "unknown", cause };

@@ -32,6 +32,13 @@ export function statisticsOfMetrics({ lower, upper, values, nulls, nans }: Colum
   return { lower, upper, mayHaveNull: nulls > 0, mayHaveValue: nulls < values, mayHaveNaN: (nans ?? 0) > 0 };
 }
 
+type Bounds = Pick<ColumnMetrics, "lower" | "upper">;
+
+/** Writers take -0 and 0 as equal, but Java's readers put -0 first, so a float bound at zero must enclose both. */
+export function withBothZeros({ lower, upper }: Bounds): Bounds {
+  return { lower: lower === 0 ? -0 : lower, upper: upper === 0 ? 0 : upper };
+}
+
 /** The statistics of a column that holds one value in every row. */
 export function statisticsOfConstant(value: Value | null): ColumnStatistics {
   if (value === null) return { mayHaveValue: false, mayHaveNaN: false };

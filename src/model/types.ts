@@ -35,7 +35,7 @@ export type Type =
   | { readonly kind: "map"; readonly key: Field; readonly value: Field };
 
 export interface Field {
-  /** Unique in its schema at every depth. Where a format records none, it is made up and never stored. */
+  /** Unique in its schema at every depth. Where a format records none, it is made up and never stored: see `isStoredId`. */
   readonly id: number;
   /** The logical name. The children of lists and maps are `element`, `key` and `value`. */
   readonly name: string;
@@ -57,6 +57,11 @@ export type Schema = readonly Field[];
 
 /** Deeper schemas are refused, which bounds every recursion over one. */
 export const MAX_SCHEMA_DEPTH = 100;
+
+/** Delta gives the children of lists and maps no ids, so theirs are made up from 2^30 on. */
+export function isStoredId(id: number): boolean {
+  return id < 2 ** 30;
+}
 
 export function isPrimitive(type: Type): type is PrimitiveType {
   return !["struct", "list", "map", "variant", "void"].includes(type.kind);

@@ -1,0 +1,112 @@
+import type { NewFile } from "../model/data-file.js";
+import type { Definition } from "../model/definition.js";
+import type { Partition } from "../model/partitioning.js";
+import { fieldsById, walkFields } from "../model/schema.js";
+import { withBothZeros, type ColumnMetrics } from "../model/statistics.js";
+import { applyTransform } from "../model/transforms.js";
+import {
+  childrenOf,
+  isFloating,
+  isPrimitive,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+  type Type,
+} from "../model/types.js";
+import { compareValues, tupleKey, type Batch, type Datum, type Value } from "../model/values.js";
+import { VARVE_VERSION } from "../model/version.js";
+import { parquetSchema, toParquet } from "./parquet-schema.js";
+import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
+
+/** Writes rows that are in memory as one file a partition, without DuckDB: a few rows cost a few times less this way. */
+export async function writeBatch(batch: Batch, destination: Destination): Promise<NewFile[]> {
+  const { ByteWriter, ParquetWriter } = await import("hyparquet-writer");
+  const { definition, settings, store } = destination;
+  const stored = storedColumns(definition);
+  const files: NewFile[] = [];
+  for (const { partition, rows } of splitByPartition(batch, definition)) {
+    const place = placeFile(destination, partition);
+    const writer = new ByteWriter();
+    const parquet = new ParquetWriter({
+      writer,
+      schema: parquetSchema(stored, definition.layout.writesFieldIds),
+      codec: settings.compression === "uncompressed" ? "UNCOMPRESSED" : "SNAPPY",
+      createdBy: `varve version ${VARVE_VERSION} (build hyparquet)`,
+    });
+    const columnData = stored.map((field) => ({
+      name: field.physicalName,
+      data: valuesAt(rows, definition.schema, [field]).map((datum) => toParquet(field.type, datum)),
+      // Run-length booleans are newer than some vectorised readers.
+      ...(field.type.kind === "boolean" && { encoding: "PLAIN" as const }),
+    }));
+    await parquet.write({ columnData, rowGroupSize: rows.length });
+    await parquet.finish();
+    const bytes = writer.getBytes();
+    await store.put(place.location, bytes);
+
+    const sizes = parquet.row_groups[0]!.columns.map((chunk) => Number(chunk.meta_data?.total_compressed_size ?? 0));
+    const metrics = new Map<number, ColumnMetrics>();
+    const leaves = [...walkFields(stored)].filter(({ field }) => childrenOf(field.type).length === 0);
+    leaves.forEach(({ field, path, repeated }, index) => {
+      if (repeated || !isPrimitive(field.type)) return;
+      metrics.set(
+        field.id,
+        measure(valuesAt(rows, definition.schema, path) as (Value | null)[], field.type, sizes[index]!),
+      );
+    });
+    files.push(describeFile(destination, { ...place, partition, rows: rows.length, size: bytes.length }, metrics));
+  }
+  return files;
+}
+
+function splitByPartition(batch: Batch, { schema, spec }: Definition): { partition: Partition; rows: Batch }[] {
+  if (batch.length === 0) return [];
+  if (spec.fields.length === 0) return [{ partition: [], rows: batch }];
+  const keys = spec.fields.map(({ sourceId, transform }) => {
+    const source = fieldsById(schema).get(sourceId);
+    if (!source) return [];
+    const type = source.field.type as PrimitiveType;
+    return valuesAt(batch, schema, source.path).map((value) => applyTransform(transform, type, value as Value | null));
+  });
+  const groups = new Map<string, { partition: Partition; members: number[] }>();
+  for (let row = 0; row < batch.length; row++) {
+    const partition = keys.map((column) => column[row] ?? null);
+    const key = tupleKey(partition);
+    if (!groups.get(key)?.members.push(row)) groups.set(key, { partition, members: [row] });
+  }
+  return Array.from(groups.values(), ({ partition, members }) => ({
+    partition,
+    rows: {
+      length: members.length,
+      columns: batch.columns.map((column) => members.map((row) => column[row] as Datum)),
+    },
+  }));
+}
+
+/** The values of a field, given its path through structs. */
+function valuesAt(batch: Batch, schema: Schema, [top, ...rest]: readonly Field[]): readonly Datum[] {
+  let values = batch.columns[schema.indexOf(top!)]!;
+  let parent = top!;
+  for (const field of rest) {
+    const index = childrenOf(parent.type).indexOf(field);
+    values = values.map((struct) => (struct === null ? null : ((struct as Datum[])[index] as Datum)));
+    parent = field;
+  }
+  return values;
+}
+
+function measure(values: readonly (Value | null)[], type: Type, bytes: number): ColumnMetrics {
+  let lower: Value | undefined;
+  let upper: Value | undefined;
+  let [nulls, nans] = [0, 0];
+  for (const value of values) {
+    if (value === null) nulls++;
+    else if (Number.isNaN(value)) nans++;
+    else {
+      if (lower === undefined || compareValues(value, lower) < 0) lower = value;
+      if (upper === undefined || compareValues(value, upper) > 0) upper = value;
+    }
+  }
+  const counts = { values: values.length, nulls, bytes };
+  return isFloating(type) ? { ...withBothZeros({ lower, upper }), ...counts, nans } : { lower, upper, ...counts };
+}

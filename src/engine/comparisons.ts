@@ -1,0 +1,113 @@
+import { ALL_ROWS, NO_ROWS, OPAQUE, type Comparison, type Predicate } from "../model/predicate.js";
+import { OPPOSITE } from "../model/pruning.js";
+import { truncateUpper } from "../model/statistics.js";
+import { isPrimitiveField, type Field, type PrimitiveField } from "../model/types.js";
+import { compareValues, type Value } from "../model/values.js";
+import { constantOf, pinConstant } from "./constants.js";
+import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
+
+const COMPARISONS: Readonly<Record<string, Comparison>> = {
+  COMPARE_EQUAL: "=",
+  COMPARE_NOTEQUAL: "!=",
+  COMPARE_LESSTHAN: "<",
+  COMPARE_LESSTHANOREQUALTO: "<=",
+  COMPARE_GREATERTHAN: ">",
+  COMPARE_GREATERTHANOREQUALTO: ">=",
+};
+
+const MIRRORED = { "=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" } as const;
+
+/**
+ * The predicate of an expression. On the way, each constant that is compared with a column is pinned to the column's
+ * type in the tree, so that pruning and the engine test the very same value.
+ */
+export function translateComparisons(tree: SyntaxTree, paths: ReadonlyMap<SyntaxNode, readonly Field[]>): Predicate {
+  const inLambda = new Set([...tree.nodes()].flatMap((node) => (node.class === "LAMBDA" ? [...tree.nodes(node)] : [])));
+
+  function columnOf(node: SyntaxNode | undefined): PrimitiveField | undefined {
+    // Inside a lambda, a name may be its parameter.
+    const path = node && !inLambda.has(node) ? paths.get(node) : undefined;
+    const field = path?.length === node?.column_names?.length ? path?.at(-1) : undefined;
+    return field && isPrimitiveField(field) ? field : undefined;
+  }
+
+  function compare(op: Comparison, left: SyntaxNode, right: SyntaxNode, negated: boolean): Predicate {
+    const field = columnOf(left);
+    if (!field) return columnOf(right) ? compare(MIRRORED[op], right, left, negated) : OPAQUE;
+    const value = pinConstant(tree, right, field);
+    if (value === undefined) return OPAQUE;
+    return value === null ? NO_ROWS : { op: negated ? OPPOSITE[op] : op, field, value };
+  }
+
+  function membership([subject, ...items]: readonly SyntaxNode[], negated: boolean): Predicate {
+    const field = columnOf(subject);
+    if (!field) return OPAQUE;
+    const pinned = items.map((item) => pinConstant(tree, item, field));
+    // One item of a wider type would have the engine compare them all in that type.
+    if (pinned.includes(undefined)) return OPAQUE;
+    const values = pinned.filter((value): value is Value => value !== null).sort(compareValues);
+    if (!negated) return { op: "in", field, values };
+    return values.length < pinned.length
+      ? NO_ROWS
+      : { op: "and", terms: values.map((value) => ({ op: "!=", field, value })) };
+  }
+
+  function prefix({ function_name: name, arguments: args = [] }: SyntaxNode): Predicate {
+    const field = columnOf(args[0]?.expression);
+    const pattern = args.length === 2 ? constantOf(tree, args[1]!.expression) : undefined;
+    if (field?.type.kind !== "string" || pattern?.kind !== "text") return OPAQUE;
+    const start = name === "~~" ? /^[^%_\\]*/.exec(pattern.text)![0] : name === "starts_with" ? pattern.text : "";
+    const end = truncateUpper(`${start} `, [...start].length);
+    if (end === undefined) return OPAQUE;
+    return { op: "and", terms: [{ op: ">=", field, value: start }, { op: "<", field, value: end }, OPAQUE] };
+  }
+
+  function translate(node: SyntaxNode, negated: boolean): Predicate {
+    const children = node.children ?? [];
+    const op = COMPARISONS[node.type];
+    if (op && node.class === "COMPARISON") return compare(op, node.left!, node.right!, negated);
+    switch (node.type) {
+      case "CONJUNCTION_AND":
+      case "CONJUNCTION_OR": {
+        const all = (node.type === "CONJUNCTION_AND") !== negated;
+        return { op: all ? "and" : "or", terms: children.map((child) => translate(child, negated)) };
+      }
+      case "OPERATOR_NOT":
+        return translate(children[0]!, !negated);
+      case "OPERATOR_IS_NULL":
+      case "OPERATOR_IS_NOT_NULL": {
+        const field = columnOf(children[0]);
+        return field ? { op: (node.type === "OPERATOR_IS_NULL") !== negated ? "isNull" : "notNull", field } : OPAQUE;
+      }
+      case "COMPARE_IN":
+      case "COMPARE_NOT_IN":
+        return membership(children, (node.type === "COMPARE_NOT_IN") !== negated);
+      case "COMPARE_BETWEEN": {
+        const terms = [
+          compare(">=", node.input!, node.lower!, negated),
+          compare("<=", node.input!, node.upper!, negated),
+        ];
+        return terms.includes(OPAQUE) ? OPAQUE : { op: negated ? "or" : "and", terms };
+      }
+      case "COMPARE_DISTINCT_FROM":
+      case "COMPARE_NOT_DISTINCT_FROM":
+        compare("=", node.left!, node.right!, negated);
+        return OPAQUE;
+      case "COLUMN_REF": {
+        const field = columnOf(node);
+        return field?.type.kind === "boolean" ? { op: "=", field, value: !negated } : OPAQUE;
+      }
+      case "FUNCTION":
+        return negated ? OPAQUE : prefix(node);
+      default: {
+        const constant = constantOf(tree, node);
+        if (constant?.kind !== "boolean") return OPAQUE;
+        return constant.value === negated ? NO_ROWS : ALL_ROWS;
+      }
+    }
+  }
+
+  // A comparison inside a CASE or a function is no use for pruning, but must be as exact as any other.
+  for (const node of tree.nodes()) if (node.type.startsWith("COMPARE_")) translate(node, false);
+  return translate(tree.root, false);
+}

@@ -1,0 +1,150 @@
+import { rm } from "node:fs/promises";
+import type { NewFile } from "../model/data-file.js";
+import type { Definition } from "../model/definition.js";
+import { InputError, quoted } from "../model/errors.js";
+import type { Partition } from "../model/partitioning.js";
+import { fieldsById, walkFields } from "../model/schema.js";
+import { withBothZeros, type ColumnMetrics } from "../model/statistics.js";
+import {
+  childrenOf,
+  isFloating,
+  isPrimitive,
+  isStoredId,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+} from "../model/types.js";
+import { parseValue } from "../model/value-text.js";
+import type { Value } from "../model/values.js";
+import type { Session } from "./engine.js";
+import { access, forStorage, physicalNames } from "./reshape.js";
+import { HIDDEN, sqlNames, textLiteral } from "./sql-text.js";
+import { transformSql } from "./transform-sql.js";
+import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
+
+/** Writes the rows of a query in the table's columns as data files, through DuckDB. */
+export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
+  const { store, definition } = destination;
+  const staging = await store.stagingFolder(destination.root);
+  try {
+    if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
+    const written = (await session.json(copyStatement(query, staging, destination))) as unknown as Written[];
+    const files = written.map((entry) => {
+      const partition = partitionOf(entry, definition);
+      const size = Number(entry.file_size_bytes);
+      const file = { ...placeFile(destination, partition), partition, rows: Number(entry.count), size };
+      return describeFile(destination, file, metricsOf(entry, storedColumns(definition)));
+    });
+    await store.adopt(files.map((file, index) => ({ from: written[index]!.filename, to: file.location })));
+    return files;
+  } finally {
+    await rm(staging, { recursive: true, force: true });
+  }
+}
+
+const PARTITIONED_SETTINGS = "SET partitioned_write_flush_threshold = 50000";
+
+type Pairs<T> = readonly { readonly key: string; readonly value: T }[];
+
+interface Written {
+  readonly filename: string;
+  readonly count: string;
+  readonly file_size_bytes: string;
+  readonly column_statistics: Pairs<Pairs<string>>;
+  readonly partition_keys: Pairs<string | null> | null;
+}
+
+const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
+
+function copyStatement(query: string, folder: string, { definition, settings }: Destination): string {
+  const { schema, spec, layout } = definition;
+  const stored = storedColumns(definition);
+  const [names, physical] = [sqlNames(schema), physicalNames(stored)];
+  const columns = stored.map(
+    (field, i) => `${forStorage(names[schema.indexOf(field)]!, field.type)} AS ${physical[i]}`,
+  );
+  const keys = spec.fields.map(({ sourceId, transform, type }, index) => {
+    const source = fieldsById(schema).get(sourceId);
+    const value = source
+      ? transformSql(transform, source.field.type as PrimitiveType, access(schema, source.path))
+      : "NULL";
+    return `${asKey(value, type)} AS ${partitionKey(index)}`;
+  });
+  const compression = settings.compression ?? settings.defaultCompression;
+  const options = [
+    "FORMAT parquet, RETURN_STATS, WRITE_EMPTY_FILE false, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
+    `FILE_SIZE_BYTES ${settings.targetFileSize}`,
+    `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
+    ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
+    ...(layout.writesFieldIds ? [`FIELD_IDS {${fieldIds(stored)}}`] : []),
+    // Varve names the folders itself: DuckDB's names can be too long for a file system.
+    ...(keys.length > 0
+      ? [`HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`]
+      : []),
+  ];
+  return `COPY (SELECT ${[...columns, ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
+}
+
+/** Keys come back as text, so they go in as something whose text `parseValue` reads, and that tells -0 from 0. */
+function asKey(sql: string, type: PrimitiveType): string {
+  if (type.kind === "binary" || type.kind === "fixed") return `hex(${sql})`;
+  return isFloating(type) ? `CAST(${sql} AS VARCHAR)` : sql;
+}
+
+function fieldIds(fields: Schema, names = physicalNames(fields)): string {
+  const entries = fields.flatMap(({ id, type }, index) => {
+    const inner = fieldIds(childrenOf(type), type.kind === "struct" ? undefined : sqlNames(childrenOf(type)));
+    const members = [...(isStoredId(id) ? [`__duckdb_field_id: ${id}`] : []), ...(inner ? [inner] : [])];
+    return members.length > 0 ? `${names[index]}: {${members.join(", ")}}` : [];
+  });
+  return entries.join(", ");
+}
+
+/** DuckDB counts years before 1 backwards, where ISO 8601 has a year 0. */
+function parseDuckDB(type: PrimitiveType, text: string): Value | undefined {
+  if (type.kind === "string") return text;
+  if (type.kind === "boolean") return text === "1" || text === "true";
+  const iso = text.replace(/^(\d+)(-\d\d-\d\d) \(BC\)/, (_, year: string, rest: string) => {
+    return `-${String(Number(year) - 1).padStart(4, "0")}${rest}`;
+  });
+  return parseValue(type, iso);
+}
+
+function partitionOf({ partition_keys: keys }: Written, { spec }: Definition): Partition {
+  return spec.fields.map(({ name, type }, index) => {
+    const text = keys!.find(({ key }) => key === partitionKey(index))!.value;
+    const value = text === null ? null : parseDuckDB(type, text);
+    if (value === undefined)
+      throw new InputError(`${quoted(text!)} cannot be a value of the partition ${quoted(name)}.`);
+    return value;
+  });
+}
+
+function metricsOf({ column_statistics: columns }: Written, stored: Schema): Map<number, ColumnMetrics> {
+  const byPath = new Map(columns.map(({ key, value }) => [key, value]));
+  const metrics = new Map<number, ColumnMetrics>();
+  for (const { field, path, repeated } of walkFields(stored)) {
+    const { type } = field;
+    const pairs = repeated ? undefined : byPath.get(storedPath(stored, path));
+    if (!pairs || !isPrimitive(type)) continue;
+    const found = new Map(pairs.map(({ key, value }) => [key, value]));
+    const count = (key: string): number | undefined => (found.has(key) ? Number(found.get(key)) : undefined);
+    const [values, nulls, nans] = [count("num_values"), count("null_count"), count("nan_count")];
+    if (values === undefined || nulls === undefined || (found.get("has_nan") === "true" && !nans)) continue;
+    const bound = (key: string): Value | undefined => (found.has(key) ? parseDuckDB(type, found.get(key)!) : undefined);
+    const bounds = values === nulls + (nans ?? 0) ? {} : { lower: bound("min"), upper: bound("max") };
+    const bytes = count("column_size_bytes") ?? 0;
+    metrics.set(
+      field.id,
+      isFloating(type)
+        ? { ...withBothZeros(bounds), values, nulls, nans: nans ?? 0, bytes }
+        : { ...bounds, values, nulls, bytes },
+    );
+  }
+  return metrics;
+}
+
+function storedPath(siblings: Schema, [field, ...rest]: readonly Field[]): string {
+  const name = physicalNames(siblings)[siblings.indexOf(field!)]!;
+  return rest.length === 0 ? name : `${name}.${storedPath(childrenOf(field!.type), rest)}`;
+}

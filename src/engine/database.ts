@@ -1,0 +1,33 @@
+import { DuckDBInstance } from "@duckdb/node-api";
+import { totalmem } from "node:os";
+import { registerBucket } from "./bucket-function.js";
+import { scratchPath } from "./scratch.js";
+import { Session } from "./session.js";
+
+let instance: Promise<DuckDBInstance> | undefined;
+
+export async function connect(signal?: AbortSignal): Promise<Session> {
+  instance ??= start().catch((error: unknown) => {
+    instance = undefined;
+    throw error;
+  });
+  return new Session(await (await instance).connect(), signal);
+}
+
+/** One in-memory database serves the process. It holds no table's state, only work in progress. */
+async function start(): Promise<DuckDBInstance> {
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const database = await DuckDBInstance.create(":memory:", {
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+    temp_directory: scratchPath(),
+    memory_limit: `${Math.floor(memory / 2)}B`,
+    // It would keep what was read in memory, up to the limit.
+    enable_external_file_cache: "false",
+  });
+  const connection = await database.connect();
+  await connection.run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false");
+  registerBucket(connection);
+  connection.closeSync();
+  return database;
+}

@@ -1,0 +1,102 @@
+import type { DataFile } from "../model/data-file.js";
+import type { FileLayout } from "../model/definition.js";
+import type { RowMask } from "../model/row-mask.js";
+import type { Field, Schema } from "../model/types.js";
+import type { DataStore } from "../storage/store.js";
+import type { Session } from "./engine.js";
+import { readFooters, type StoredColumn } from "./footers.js";
+import { perFile, Projection } from "./projection.js";
+import { HIDDEN, literal, readParquet, sqlNames } from "./sql-text.js";
+
+/** What it takes to read a table's files. */
+export interface Reader {
+  readonly session: Session;
+  readonly store: DataStore;
+  readonly layout: FileLayout;
+}
+
+/** A row's file, as an index into the files asked for, and its position in that file. */
+export const FILE = `${HIDDEN}file`;
+export const POSITION = `${HIDDEN}position`;
+
+/** How many files one query reads, which bounds its text, its masks and the local copies of remote files. */
+export const FILES_PER_QUERY = 512;
+
+/**
+ * A query for every stored row of the files, deleted ones too: the wanted columns, named and typed as in the schema,
+ * then `FILE` and `POSITION`.
+ */
+export async function storedRows(
+  { session, store, layout }: Reader,
+  files: readonly Pick<DataFile, "location" | "spec" | "partition">[],
+  schema: Schema,
+  wanted: readonly Field[] = schema,
+  inspect?: (projection: Projection, location: string) => void,
+): Promise<string> {
+  const names = sqlNames(schema);
+  const select = (column: (field: Field) => string, file: string, position: string): string => {
+    const columns = schema.flatMap((field, index) =>
+      wanted.includes(field) ? `${column(field)} AS ${names[index]}` : [],
+    );
+    return `SELECT ${[...columns, `CAST(${file} AS INTEGER) AS ${FILE}`, `CAST(${position} AS BIGINT) AS ${POSITION}`].join(", ")}`;
+  };
+  if (files.length === 0) return `${select((field) => literal(field.type, null), "0", "0")} WHERE false`;
+
+  const paths = await Promise.all(files.map((file) => store.localPath(file.location)));
+  const footers = await readFooters(session, paths);
+  const queries = groupAlike(files, footers).map((indexes) => {
+    const { spec, location } = files[indexes[0]!]!;
+    const constants = new Map<number, string>();
+    spec.fields.forEach(({ transform, sourceId, type }, index) => {
+      if (transform.kind !== "identity") return;
+      constants.set(
+        sourceId,
+        perFile(
+          type,
+          indexes.map((file) => files[file]!.partition[index] ?? null),
+        ),
+      );
+    });
+    const projection = new Projection(footers[indexes[0]!]!, layout, location, constants);
+    inspect?.(projection, location);
+    const contiguous = indexes.at(-1)! - indexes[0]! === indexes.length - 1;
+    const file = contiguous ? `file_index + ${indexes[0]}` : perFile({ kind: "int" }, indexes);
+    const source = `${readParquet(indexes.map((index) => paths[index]!))} AS ${projection.aliases}`;
+    return `${select((field) => projection.column(field), file, "file_row_number")} FROM ${source}`;
+  });
+  return unionAll(queries);
+}
+
+/** Balanced, because the parser limits the depth of a query. */
+export function unionAll(queries: readonly string[]): string {
+  if (queries.length === 1) return queries[0]!;
+  const half = queries.length >> 1;
+  return `(${unionAll(queries.slice(0, half))}) UNION ALL (${unionAll(queries.slice(half))})`;
+}
+
+/** The indexes of the files that share a layout and a partition spec, so that one `read_parquet` serves them. */
+function groupAlike(
+  files: readonly Pick<DataFile, "spec">[],
+  footers: readonly (readonly StoredColumn[])[],
+): number[][] {
+  const ids = new Map<object, number>();
+  const idOf = (object: object): number => ids.get(object) ?? (ids.set(object, ids.size), ids.size - 1);
+  const groups = new Map<string, number[]>();
+  files.forEach((file, index) => {
+    const key = `${idOf(footers[index]!)} ${idOf(file.spec)}`;
+    if (!groups.get(key)?.push(index)) groups.set(key, [index]);
+  });
+  return [...groups.values()];
+}
+
+/** A condition on `FILE` and `POSITION`: the row is in its file's mask. */
+export async function inMasks(session: Session, masks: readonly (RowMask | undefined)[]): Promise<string> {
+  if (masks.every((mask) => !mask?.count)) return "false";
+  const list = await session.bitStrings(masks.map((mask) => mask?.bits ?? new Uint8Array(1)));
+  const bits = `${list}[${FILE} + 1]`;
+  return `(get_bit(${bits}, CAST(least(${POSITION}, bit_length(${bits}) - 1) AS INTEGER)) = 1)`;
+}
+
+export function inGroups<T>(items: readonly T[], size = FILES_PER_QUERY): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+}

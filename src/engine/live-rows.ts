@@ -1,0 +1,45 @@
+import type { DataFile } from "../model/data-file.js";
+import { RowMask } from "../model/row-mask.js";
+import type { Field, Schema } from "../model/types.js";
+import { collectRows, deletedRows } from "./deleted-rows.js";
+import type { Filter } from "./filter.js";
+import { FILE, inMasks, POSITION, storedRows, type Reader } from "./file-rows.js";
+
+/** As `storedRows`, less the rows that are deleted. */
+export async function liveRows(
+  reader: Reader,
+  files: readonly DataFile[],
+  schema: Schema,
+  wanted: readonly Field[] = schema,
+  deleted?: readonly RowMask[],
+): Promise<string> {
+  const hidden = await inMasks(reader.session, deleted ?? (await deletedRows(reader, files)));
+  const rows = await storedRows(reader, files, schema, wanted);
+  // A filter that fails on a deleted row must not fail the query, so it has to come second.
+  return hidden === "false" ? rows : `SELECT * FROM (${rows}) WHERE NOT ${hidden} OFFSET 0`;
+}
+
+/** Which rows of a file a statement is about. */
+export interface FileMatch {
+  readonly file: DataFile;
+  /** The live rows that match. */
+  readonly matched: RowMask;
+  /** The rows that were deleted already. */
+  readonly deleted: RowMask;
+}
+
+/** The files that hold a matching row. The filter is evaluated once, so that one which varies gives one answer. */
+export async function findMatches(
+  reader: Reader,
+  files: readonly DataFile[],
+  schema: Schema,
+  filter: Filter,
+): Promise<FileMatch[]> {
+  const deleted = await deletedRows(reader, files);
+  const rows = await liveRows(reader, files, schema, filter.columns, deleted);
+  const matched = files.map(() => new RowMask());
+  await collectRows(reader, `SELECT ${FILE}, ${POSITION} FROM (${rows}) WHERE ${filter.sql}`, matched);
+  return files
+    .map((file, index) => ({ file, matched: matched[index]!, deleted: deleted[index]! }))
+    .filter((match) => match.matched.count > 0);
+}

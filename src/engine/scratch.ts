@@ -1,0 +1,21 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { messageOf, StorageError } from "../model/errors.js";
+
+let folder: string | undefined;
+let paths = 0;
+
+/** A path that nothing has used, in a folder private to this process that goes when the process does. */
+export function scratchPath(extension = ""): string {
+  if (folder === undefined) {
+    try {
+      folder = mkdtempSync(join(tmpdir(), "varve-"));
+    } catch (cause) {
+      throw new StorageError(`Cannot make a temporary folder: ${messageOf(cause)}. Set TMPDIR to another.`, { cause });
+    }
+    const made = folder;
+    process.once("exit", () => rmSync(made, { recursive: true, force: true }));
+  }
+  return join(folder, `${paths++}${extension}`);
+}

@@ -1,0 +1,143 @@
+import {
+  BLOB,
+  blobValue,
+  DuckDBDataChunk,
+  LIST,
+  listValue,
+  type DuckDBConnection,
+  type DuckDBValue,
+  type Json,
+} from "@duckdb/node-api";
+import duckdb from "@duckdb/node-bindings";
+import { BATCH_ROWS } from "../model/batches.js";
+import { newField } from "../model/schema-spec.js";
+import type { Field, Type } from "../model/types.js";
+import type { Batch, Datum } from "../model/values.js";
+import { fromDuckDB } from "./duckdb-types.js";
+import { translateFailure, type Blame } from "./failures.js";
+import { readChunk } from "./read-vectors.js";
+import { writeVector } from "./write-vectors.js";
+
+/** One connection, which runs one statement at a time. Its temporary tables and variables go when it closes. */
+export class Session {
+  /** Whose files the statements read, for the class of an error. */
+  blame: Blame = "table";
+  readonly #connection: DuckDBConnection;
+  readonly #signal: AbortSignal | undefined;
+  readonly #interrupt = (): void => this.#connection.interrupt();
+  #names = 0;
+
+  constructor(connection: DuckDBConnection, signal: AbortSignal | undefined) {
+    this.#connection = connection;
+    this.#signal = signal;
+    signal?.addEventListener("abort", this.#interrupt);
+  }
+
+  close(): void {
+    this.#signal?.removeEventListener("abort", this.#interrupt);
+    this.#connection.closeSync();
+  }
+
+  /** How far the running statement is, from 0 to 1, where DuckDB can tell. */
+  get progress(): number | undefined {
+    const { percentage } = this.#connection.progress;
+    return percentage < 0 ? undefined : percentage / 100;
+  }
+
+  /** A name that is not yet in use on this connection. */
+  newName(): string {
+    return `varve_${this.#names++}`;
+  }
+
+  run(sql: string): Promise<void> {
+    return this.#guard(async () => (await this.#connection.run(sql)).closeSync());
+  }
+
+  /** For small results. 64-bit integers come as text. */
+  json(sql: string, ...values: DuckDBValue[]): Promise<Record<string, Json>[]> {
+    return this.#guard(async () => (await this.#connection.runAndReadAll(sql, values)).getRowObjectsJson());
+  }
+
+  /** For small results whose columns have exactly these types. */
+  async rows(sql: string, types: readonly Type[]): Promise<Datum[][]> {
+    const rows: Datum[][] = [];
+    for await (const { length, columns } of this.stream(sql, types)) {
+      for (let row = 0; row < length; row++) rows.push(columns.map((column) => column[row] as Datum));
+    }
+    return rows;
+  }
+
+  /** The rows of a query whose columns have exactly these types. */
+  async *stream(sql: string, types: readonly Type[]): AsyncGenerator<Batch> {
+    const result = await this.#guard(() => this.#connection.stream(sql));
+    try {
+      for (;;) {
+        const chunk = await this.#guard(() => result.fetchChunk());
+        if (!chunk || chunk.rowCount === 0) break;
+        yield readChunk(chunk.chunk, types);
+      }
+      // An interrupted stream can look like one that has ended.
+      this.#signal?.throwIfAborted();
+    } finally {
+      result.closeSync();
+    }
+  }
+
+  /** The columns of a query, without running it. Cast each to its type here before reading it. */
+  describe(sql: string): Promise<Field[]> {
+    return this.#guard(async () => {
+      const statement = await this.#connection.prepare(sql);
+      try {
+        return Array.from({ length: statement.columnCount }, (_, index) =>
+          newField(statement.columnName(index), fromDuckDB(statement.columnType(index))),
+        );
+      } finally {
+        statement.destroySync();
+      }
+    });
+  }
+
+  /** SQL for a list of bit strings, which are too long to go through the parser. */
+  async bitStrings(items: readonly Uint8Array[]): Promise<string> {
+    const name = this.newName();
+    const list = listValue(items.map((item) => blobValue(item)));
+    await this.#guard(() =>
+      this.#connection.run(`SET VARIABLE ${name} = CAST($1 AS BITSTRING[])`, [list], [LIST(BLOB)]),
+    );
+    return `getvariable('${name}')`;
+  }
+
+  /** Adds rows to a temporary table whose columns have exactly these types. */
+  insert(table: string, types: readonly Type[], batch: Batch): Promise<void> {
+    return this.#guard(async () => {
+      const appender = await this.#connection.createAppender(table, "main", "temp");
+      try {
+        const chunk = DuckDBDataChunk.create(types.map((_, index) => appender.columnType(index)));
+        for (let start = 0; start < batch.length; start += BATCH_ROWS) {
+          chunk.reset();
+          chunk.rowCount = Math.min(BATCH_ROWS, batch.length - start);
+          types.forEach((type, index) => {
+            const data = batch.columns[index]!.slice(start, start + BATCH_ROWS);
+            writeVector(duckdb.data_chunk_get_vector(chunk.chunk, index), type, data);
+          });
+          appender.appendDataChunk(chunk);
+        }
+        appender.flushSync();
+        // Otherwise its memory waits for the garbage collector, which does not know how much there is.
+        chunk.reset();
+      } finally {
+        appender.closeSync();
+      }
+    });
+  }
+
+  async #guard<T>(work: () => Promise<T>): Promise<T> {
+    this.#signal?.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      this.#signal?.throwIfAborted();
+      throw translateFailure(error, this.blame);
+    }
+  }
+}

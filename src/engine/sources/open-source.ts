@@ -1,0 +1,17 @@
+import { InputError } from "../../model/errors.js";
+import { FileSource } from "./file-source.js";
+import type { FileOptions } from "./file-options.js";
+import type { RowSource, SourceContext } from "./source.js";
+import { isArrow, StreamSource } from "./stream-source.js";
+
+/** Tells the kinds of source apart. Nothing is read yet. */
+export function openSource(source: unknown, context: SourceContext): RowSource {
+  if (typeof source === "object" && source !== null && !ArrayBuffer.isView(source)) {
+    if (isArrow(source)) return new StreamSource([source], context);
+    if (Symbol.iterator in source || Symbol.asyncIterator in source) {
+      return new StreamSource(source as Iterable<unknown>, context);
+    }
+    if ("file" in source) return new FileSource(source as FileOptions, context);
+  }
+  throw new InputError("Rows must be an array or iterable of objects, Arrow data, or { file: path }.");
+}

@@ -1,0 +1,22 @@
+import type { Field, Schema } from "../../model/types.js";
+import type { Batch } from "../../model/values.js";
+import type { Relation } from "../conform.js";
+import type { Session } from "../engine.js";
+
+/** Rows on their way into a table. They can be read again, as an operation that meets a conflict runs again. */
+export interface RowSource {
+  /** The columns for a new table made from these rows, with ids still to assign. */
+  inferSchema(): Promise<Field[]>;
+  /** Takes in a stream, the first time. Gives the rows if they are few and already in exactly this schema. */
+  prepare(schema: Schema): Promise<Batch | undefined>;
+  /** The rows as queries, for `conformRelation`. Call `prepare` first. */
+  relations(session: Session, schema: Schema): Promise<Relation[]>;
+  /** Removes what was staged. It never throws. */
+  dispose(): Promise<void>;
+}
+
+export interface SourceContext {
+  readonly signal?: AbortSignal;
+  /** Told how many rows of a stream have been taken in. */
+  readonly onRows?: (rows: number) => void;
+}

@@ -1,0 +1,127 @@
+import { BATCH_ROWS, batchOfRows, weigh } from "../../model/batches.js";
+import { InputError } from "../../model/errors.js";
+import { rowReader } from "../../model/from-javascript.js";
+import type { Field, Schema } from "../../model/types.js";
+import type { Batch, Datum } from "../../model/values.js";
+import type { ArrowData } from "../arrow-reader.js";
+import type { Relation } from "../conform.js";
+import type { Session } from "../engine.js";
+import type { RowSource, SourceContext } from "./source.js";
+import { Staging } from "./staging.js";
+
+type Items = Iterable<unknown> | AsyncIterable<unknown>;
+
+/** A batch of large values ends early. */
+const BATCH_BYTES = 4 * 2 ** 20;
+
+/** Objects, or Arrow record batches, from an iterable that is read once. */
+export class StreamSource implements RowSource {
+  readonly #items: Items;
+  readonly #context: SourceContext;
+  #opened: Promise<{ arrowFields: Field[] | undefined; items: Items }> | undefined;
+  #staging: Staging | undefined;
+  #filled: Promise<void> | undefined;
+  #close: (() => unknown) | undefined;
+
+  constructor(items: Items, context: SourceContext) {
+    this.#items = items;
+    this.#context = context;
+  }
+
+  async inferSchema(): Promise<Field[]> {
+    const { arrowFields } = await this.#open();
+    if (!arrowFields)
+      throw new InputError("A new table needs a schema: objects do not say what types their columns have.");
+    return arrowFields;
+  }
+
+  async prepare(schema: Schema): Promise<Batch | undefined> {
+    const { arrowFields, items } = await this.#open();
+    this.#staging ??= new Staging(arrowFields ?? schema);
+    this.#filled ??= this.#staging.fill(
+      arrowFields ? arrowBatches(items, arrowFields) : objectBatches(items, schema),
+      this.#context,
+    );
+    await this.#filled;
+    return this.#staging.fields === schema ? this.#staging.batch : undefined;
+  }
+
+  async relations(session: Session): Promise<Relation[]> {
+    const { arrowFields } = await this.#open();
+    return [await this.#staging!.relation(session, arrowFields ? "The Arrow data" : "The data")];
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.allSettled([this.#staging?.dispose(), Promise.resolve().then(this.#close)]);
+  }
+
+  /** Looks at the first item, to tell objects from Arrow. */
+  #open(): Promise<{ arrowFields: Field[] | undefined; items: Items }> {
+    return (this.#opened ??= (async () => {
+      const source = this.#items;
+      const iterator =
+        Symbol.iterator in source && !isAsyncReader(source)
+          ? source[Symbol.iterator]()
+          : (source as AsyncIterable<unknown>)[Symbol.asyncIterator]();
+      this.#close = () => iterator.return?.();
+      const next = iterator.next();
+      const first = await next;
+      const items =
+        next === first
+          ? resume(first, iterator as Iterator<unknown>)
+          : resumeAsync(first, iterator as AsyncIterator<unknown>);
+      if (!isArrow(first.value)) return { arrowFields: undefined, items };
+      const { arrowColumns } = await import("../arrow-reader.js");
+      return { arrowFields: arrowColumns(first.value), items };
+    })());
+  }
+}
+
+/** Arrow's readers have both iterators, and only one of them works. */
+function isAsyncReader(source: object): boolean {
+  return "isAsync" in source && (source as { isAsync(): boolean }).isAsync();
+}
+
+/** By shape, since the caller's copy of Arrow need not be Varve's. */
+export function isArrow(value: unknown): value is ArrowData {
+  return typeof value === "object" && value !== null && "getChildAt" in value && "schema" in value;
+}
+
+function* resume(first: IteratorResult<unknown>, rest: Iterator<unknown>): Generator<unknown> {
+  for (let next = first; !next.done; next = rest.next()) yield next.value;
+}
+
+async function* resumeAsync(first: IteratorResult<unknown>, rest: AsyncIterator<unknown>): AsyncGenerator<unknown> {
+  for (let next = first; !next.done; next = await rest.next()) yield next.value;
+}
+
+async function* objectBatches(items: Items, schema: Schema): AsyncGenerator<Batch> {
+  const read = rowReader(schema);
+  let rows: Datum[][] = [];
+  let [count, weight] = [0, 0];
+  const isFullWith = (item: unknown): boolean => {
+    const row = read(item, ++count);
+    weight += weigh(row);
+    return rows.push(row) >= BATCH_ROWS || weight >= BATCH_BYTES;
+  };
+  const take = (): Batch => {
+    const batch = batchOfRows(rows, schema.length);
+    [rows, weight] = [[], 0];
+    return batch;
+  };
+  // Awaiting each row of an array would double the cost.
+  if (Symbol.iterator in items) {
+    for (const item of items) if (isFullWith(item)) yield take();
+  } else {
+    for await (const item of items) if (isFullWith(item)) yield take();
+  }
+  if (rows.length > 0) yield take();
+}
+
+async function* arrowBatches(items: Items, fields: readonly Field[]): AsyncGenerator<Batch> {
+  const { readArrow } = await import("../arrow-reader.js");
+  for await (const item of items) {
+    if (!isArrow(item)) throw new InputError("A source must be all objects or all Arrow data.");
+    yield* readArrow(item, fields);
+  }
+}

@@ -1,0 +1,41 @@
+import { concatBatches, weigh } from "../model/batches.js";
+import type { NewFile } from "../model/data-file.js";
+import { walkFields } from "../model/schema.js";
+import type { Batch } from "../model/values.js";
+import { writeBatch } from "./batch-writer.js";
+import { copyToFiles } from "./copy-writer.js";
+import type { Session } from "./engine.js";
+import type { Destination } from "./written-file.js";
+
+/** Writes the rows of a query, which has the table's columns in order, as data files. */
+export async function writeQuery(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
+  const { schema } = destination.definition;
+  // DuckDB would write `fixed` as variable-length bytes, which other engines misread.
+  if (![...walkFields(schema)].some(({ field }) => field.type.kind === "fixed")) {
+    return copyToFiles(session, query, destination);
+  }
+  const files: NewFile[][] = [];
+  let pending: Batch[] = [];
+  let weight = 0;
+  const flush = async (): Promise<void> => {
+    files.push(await writeBatch(concatBatches(pending, schema.length), destination));
+    [pending, weight] = [[], 0];
+  };
+  for await (const batch of session.stream(
+    query,
+    schema.map((field) => field.type),
+  )) {
+    pending.push(batch);
+    weight += weigh(batch.columns);
+    if (weight >= BUFFERED_BYTES) await flush();
+  }
+  await flush();
+  return files.flat();
+}
+
+const BUFFERED_BYTES = 16 * 2 ** 20;
+
+/** Whether `writeBatch` has the codec that the table names. */
+export function canWriteBatch({ settings }: Destination): boolean {
+  return ["snappy", "uncompressed", undefined].includes(settings.compression);
+}

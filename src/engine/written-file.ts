@@ -1,0 +1,56 @@
+import type { NewFile } from "../model/data-file.js";
+import type { Definition, WriteSettings } from "../model/definition.js";
+import type { Environment } from "../model/environment.js";
+import { InputError, quoted } from "../model/errors.js";
+import { partitionFolder, type Partition } from "../model/partitioning.js";
+import { identityIndex } from "../model/pruning.js";
+import { statisticsOfMetrics, type ColumnMetrics } from "../model/statistics.js";
+import type { Field, Schema } from "../model/types.js";
+import { joinLocation } from "../storage/location.js";
+import type { DataStore } from "../storage/store.js";
+
+/** Where and how new data files are written. */
+export interface Destination {
+  readonly store: DataStore;
+  readonly environment: Environment;
+  readonly root: string;
+  readonly definition: Definition;
+  readonly settings: WriteSettings;
+  /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
+  readonly willWrite: (location: string) => void;
+}
+
+/** The columns that data files hold. */
+export function storedColumns({ schema, spec, layout }: Definition): Schema {
+  return schema.filter(
+    (field) => field.type.kind !== "void" && (layout.storesPartitionColumns || identityIndex(spec, field.id) < 0),
+  );
+}
+
+/** A place for a new file of this partition. */
+export function placeFile(destination: Destination, partition: Partition): Pick<NewFile, "relativePath" | "location"> {
+  const { definition, settings, environment, root } = destination;
+  const empty = partition.findIndex((value) => value === "" || (value instanceof Uint8Array && value.length === 0));
+  if (empty >= 0 && definition.layout.emptyPartitionIsNull) {
+    throw new InputError(
+      `A row has an empty value in the partition column ${quoted(definition.spec.fields[empty]!.name)}, ` +
+        "which this format would read back as null. Write null, or another value.",
+    );
+  }
+  const relativePath = `${settings.dataFolder}${partitionFolder(definition.spec, partition)}part-${environment.uuid()}.parquet`;
+  const location = joinLocation(root, relativePath);
+  destination.willWrite(location);
+  return { relativePath, location };
+}
+
+export function describeFile(
+  { definition }: Destination,
+  file: Pick<NewFile, "relativePath" | "location" | "partition" | "rows" | "size">,
+  metrics: ReadonlyMap<number, ColumnMetrics>,
+): NewFile {
+  const statistics = (field: Field): ReturnType<NewFile["statistics"]> => {
+    const found = metrics.get(field.id);
+    return found ? statisticsOfMetrics(found) : {};
+  };
+  return { ...file, spec: definition.spec, deletes: [], metrics, statistics };
+}

@@ -1,0 +1,21 @@
+import type { PLAIN_KINDS, Type } from "../model/types.js";
+import type { FormatName, FormatProvider } from "./format.js";
+
+/** Each format is loaded on first use. A folder that holds both is opened as the first. */
+export const PROVIDERS: Readonly<Record<FormatName, () => Promise<FormatProvider>>> = {
+  delta: async () => (await import("./delta/provider.js")).deltaProvider,
+  iceberg: async () => (await import("./iceberg/provider.js")).icebergProvider,
+};
+
+const SHARED = { void: "string", timestamp_ns: "timestamp", timestamptz_ns: "timestamptz" } as const;
+
+const STAND_INS: Readonly<Record<FormatName, Partial<Record<Type["kind"], (typeof PLAIN_KINDS)[number]>>>> = {
+  delta: { ...SHARED, uuid: "string", fixed: "binary" },
+  iceberg: { ...SHARED, byte: "int", short: "int" },
+};
+
+/** The type that a new table takes for a source's column, where the format lacks its own. Values must still fit exactly. */
+export function nearestType(format: FormatName, type: Type): Type {
+  const kind = STAND_INS[format][type.kind];
+  return kind ? { kind } : type;
+}

@@ -1,0 +1,26 @@
+import type { Batch, Datum } from "./values.js";
+
+/** The engine's vectors hold this many rows. */
+export const BATCH_ROWS = 2048;
+
+export function batchOfRows(rows: readonly (readonly Datum[])[], width: number): Batch {
+  const columns = Array.from({ length: width }, (_, index) => rows.map((row) => row[index] as Datum));
+  return { length: rows.length, columns };
+}
+
+export function concatBatches(batches: readonly Batch[], width: number): Batch {
+  if (batches.length === 1) return batches[0]!;
+  return {
+    length: batches.reduce((total, batch) => total + batch.length, 0),
+    columns: Array.from({ length: width }, (_, index) => batches.flatMap((batch) => batch.columns[index]!)),
+  };
+}
+
+/** Roughly the bytes that a value takes, for bounding buffers. */
+export function weigh(datum: Datum): number {
+  if (typeof datum === "string" || datum instanceof Uint8Array) return 16 + datum.length;
+  if (typeof datum !== "object" || datum === null) return 8;
+  let total = 16;
+  for (const item of datum) total += weigh(item);
+  return total;
+}

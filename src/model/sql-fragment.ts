@@ -1,0 +1,78 @@
+import { InputError } from "./errors.js";
+
+/** SQL with its values kept apart from its text. Make one with `sql`. */
+export class Sql {
+  /** One more than there are values: the text before, between and after them. */
+  readonly parts: readonly string[];
+  readonly values: readonly unknown[];
+
+  constructor(parts: readonly string[], values: readonly unknown[]) {
+    this.parts = parts;
+    this.values = values;
+  }
+}
+
+/**
+ * A filter or expression with values in it: `` sql`customer = ${name} AND id IN (${ids})` ``. A value is never read
+ * as SQL. Other fragments can be nested.
+ */
+export function sql(strings: TemplateStringsArray, ...values: unknown[]): Sql {
+  const parts = [strings[0]!];
+  const flat: unknown[] = [];
+  const write = (text: string): string => (parts[parts.length - 1] += text);
+  const put = (value: unknown): void => {
+    if (value instanceof Sql) {
+      write(value.parts[0]!);
+      value.values.forEach((inner, index) => {
+        put(inner);
+        write(value.parts[index + 1]!);
+      });
+    } else if (Array.isArray(value)) {
+      write("[");
+      putAll(value);
+      write("]");
+    } else {
+      flat.push(value);
+      parts.push("");
+    }
+  };
+  const putAll = (items: readonly unknown[]): void =>
+    items.forEach((item, index) => {
+      if (index > 0) write(", ");
+      put(item);
+    });
+
+  values.forEach((value, index) => {
+    const membership = Array.isArray(value) ? /\bin\s*(\()?\s*$/i.exec(strings[index]!) : null;
+    if (membership) {
+      const items = value as unknown[];
+      if (!membership[1]) write("(");
+      if (items.length > 0) putAll(items);
+      else write(EMPTY_LIST);
+      if (!membership[1]) write(")");
+    } else {
+      put(value);
+    }
+    write(strings[index + 1]!);
+  });
+  return new Sql(parts, flat);
+}
+
+/** SQL has no `IN ()`. This is the one subquery that a filter may hold. */
+export const EMPTY_LIST = "SELECT NULL WHERE false";
+
+/** Text that is SQL as it stands. Never give it a user's input. */
+sql.raw = (text: string): Sql => new Sql([text], []);
+
+/** A column's name, or a path into a struct, quoted. */
+sql.column = (...path: string[]): Sql => new Sql([path.map(quoteName).join(".")], []);
+
+export function quoteName(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export function toSql(expression: string | Sql, what: string): Sql {
+  if (expression instanceof Sql) return expression;
+  if (typeof expression === "string") return sql.raw(expression);
+  throw new InputError(`${what} must be SQL, as a string or made with sql\`...\`.`);
+}

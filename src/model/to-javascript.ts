@@ -1,0 +1,108 @@
+import { isInteger, isSafeNumber, parse } from "lossless-json";
+import { InputError } from "./errors.js";
+import { fractionDigits, type PrimitiveType, type Schema, type Type } from "./types.js";
+import { formatValue } from "./value-text.js";
+import { floorDiv, type Batch, type Datum, type Value } from "./values.js";
+
+/** How a `timestamptz` comes out: as a `Date`, which keeps milliseconds, or as exact ISO text. */
+export type TimestampMode = "date" | "string";
+
+/** Turns batches of this schema into the caller's row objects. */
+export function rowMaker(schema: Schema, timestamps: TimestampMode): (batch: Batch) => Record<string, unknown>[] {
+  const blank = blankOf(schema);
+  const presenters = schema.map((field) => presenter(field.type, timestamps));
+  return ({ length, columns }) => {
+    const rows = new Array<Record<string, unknown>>(length);
+    for (let row = 0; row < length; row++) rows[row] = { ...blank };
+    schema.forEach(({ name }, index) => {
+      const [column, present] = [columns[index]!, presenters[index]!];
+      for (let row = 0; row < length; row++) {
+        const datum = column[row] as Datum;
+        if (datum !== null) rows[row]![name] = present(datum);
+      }
+    });
+    return rows;
+  };
+}
+
+/** Copies of it share one shape, and a column named `__proto__` stays an ordinary key. */
+function blankOf(fields: Schema): Record<string, unknown> {
+  return Object.fromEntries(fields.map((field) => [field.name, null]));
+}
+
+type Presenter = (datum: Datum) => unknown;
+
+const asItIs: Presenter = (datum) => datum;
+
+function presenter(type: Type, timestamps: TimestampMode): Presenter {
+  const child = (field: { type: Type }): Presenter => {
+    const present = presenter(field.type, timestamps);
+    return (datum) => (datum === null ? null : present(datum));
+  };
+  switch (type.kind) {
+    case "struct": {
+      const [blank, children] = [blankOf(type.fields), type.fields.map(child)];
+      return (datum) => {
+        const object = { ...blank };
+        type.fields.forEach(({ name }, index) => (object[name] = children[index]!((datum as Datum[])[index] as Datum)));
+        return object;
+      };
+    }
+    case "list": {
+      const element = child(type.element);
+      return (datum) => (datum as Datum[]).map(element);
+    }
+    case "map": {
+      const [key, value] = [child(type.key), child(type.value)];
+      return (datum) => new Map((datum as [Datum, Datum][]).map((entry) => [key(entry[0]), value(entry[1])]));
+    }
+    case "variant":
+      return (datum) => parseVariant(datum as string);
+    case "timestamptz":
+    case "timestamptz_ns":
+      return timestamps === "string" ? asText(type) : asDate(type);
+    case "date":
+      return remembering(asText(type));
+    case "decimal":
+    case "time":
+    case "timestamp":
+    case "timestamp_ns":
+      return asText(type);
+    default:
+      return asItIs;
+  }
+}
+
+function asText(type: PrimitiveType): Presenter {
+  return (datum) => formatValue(type, datum as Value);
+}
+
+/** A column of dates has few distinct values, and formatting one is slow. */
+function remembering(present: Presenter): Presenter {
+  const known = new Map<Datum, unknown>();
+  return (datum) => {
+    let text = known.get(datum);
+    if (text === undefined) {
+      if (known.size >= 50_000) known.clear();
+      known.set(datum, (text = present(datum)));
+    }
+    return text;
+  };
+}
+
+function asDate(type: PrimitiveType): Presenter {
+  const ticksPerMs = 10n ** BigInt(fractionDigits(type) - 3);
+  return (datum) => {
+    const date = new Date(Number(floorDiv(datum as bigint, ticksPerMs)));
+    if (!Number.isNaN(date.getTime())) return date;
+    throw new InputError(`${formatValue(type, datum as bigint)} does not fit a Date. Read with timestamps: "string".`);
+  };
+}
+
+/** A number that a double would change comes out as a bigint or as text, and so do NaN and the infinities. */
+function parseVariant(json: string): unknown {
+  const strict = json.replace(/"(?:[^"\\]|\\.)*"|-?Infinity|-?NaN/g, (token) =>
+    token[0] === '"' ? token : `"${token}"`,
+  );
+  return parse(strict, null, (text) => (isSafeNumber(text) ? Number(text) : isInteger(text) ? BigInt(text) : text));
+}
