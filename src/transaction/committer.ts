@@ -1,0 +1,121 @@
+import type { FormatContext, TableFormat, TableState } from "../formats/format.js";
+import type { Change } from "../model/change.js";
+import type { Isolation, RetryOptions } from "../model/definition.js";
+import { CommitUnknownError, ConflictError, InputError, quoted } from "../model/errors.js";
+import { publishCommit, type Landing } from "./commit.js";
+import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
+import { Queue } from "./queue.js";
+import { checkRetryOptions, Retries } from "./retries.js";
+import { Transaction } from "./transaction.js";
+
+export interface RunOptions {
+  readonly isolation?: Isolation;
+  readonly retry?: RetryOptions;
+  readonly signal?: AbortSignal;
+  /** The version that each run starts from. By default the newest. */
+  readonly start?: () => Promise<TableState>;
+}
+
+export interface Outcome<T> {
+  readonly value: T;
+  /** Undefined when the work changed nothing. */
+  readonly change: Change | undefined;
+  /** Where the change landed, or else the version that was read. */
+  readonly landing: Landing;
+  readonly attempts: number;
+}
+
+/** Strictest first. */
+const LEVELS: readonly Isolation[] = ["serializable", "write-serializable", "snapshot"];
+
+/** Runs work as transactions on one table. Its commits queue up, so that they do not race each other. */
+export class Committer {
+  readonly #format: TableFormat;
+  readonly #context: FormatContext;
+  readonly #rules: typeof CONFLICT_RULES;
+  readonly #queue = new Queue();
+
+  /** The rules are a parameter so that a simulation can show each to be needed. */
+  constructor(format: TableFormat, context: FormatContext, rules = CONFLICT_RULES) {
+    this.#format = format;
+    this.#context = context;
+    this.#rules = rules;
+  }
+
+  /** Commits what the work did, running it again on the newest version after each conflict. */
+  async run<T>(work: (transaction: Transaction) => Promise<T>, options: RunOptions = {}): Promise<Outcome<T>> {
+    checkOptions(options);
+    const retries = new Retries(this.#context.environment);
+    for (;;) {
+      options.signal?.throwIfAborted();
+      const transaction = new Transaction(await (options.start?.() ?? this.#format.load()));
+      const result = await this.#runOnce(transaction, work, retries, options);
+      if (!("rule" in result)) return result;
+      if (!retries.mayRetry()) {
+        throw new ConflictError(
+          `Gave up after ${retries.attempts} attempt${retries.attempts === 1 ? "" : "s"}: version ${result.version} ${result.reason} ` +
+            `(conflict rule "${result.rule}"). Nothing was committed. Try again, or allow more retries.`,
+        );
+      }
+      await retries.pause(options.signal);
+    }
+  }
+
+  async #runOnce<T>(
+    transaction: Transaction,
+    work: (transaction: Transaction) => Promise<T>,
+    retries: Retries,
+    options: RunOptions,
+  ): Promise<Outcome<T> | Conflict> {
+    const { store, environment } = this.#context;
+    let keep: ReadonlySet<string> = new Set();
+    try {
+      const value = await work(transaction);
+      const asked = transaction.settings.map((settings) => settings.isolation ?? "serializable");
+      const isolation = options.isolation ?? LEVELS.find((level) => asked.includes(level)) ?? "serializable";
+      const change = transaction.toChange(environment.uuid(), isolation);
+      if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
+
+      retries.configure(options.retry, transaction.settings[0]?.retry);
+      const result = await this.#publish(transaction, change, retries, options.signal);
+      if ("rule" in result) return result;
+      keep = new Set(change.added.map((file) => file.location));
+      return { value, change, landing: result, attempts: retries.attempts };
+    } catch (error) {
+      if (error instanceof CommitUnknownError) keep = transaction.written;
+      throw error;
+    } finally {
+      // A file left behind is an orphan for vacuum, and no reason to fail.
+      for (const location of transaction.written) {
+        if (!keep.has(location)) await store.delete(location).catch(() => undefined);
+      }
+    }
+  }
+
+  async #publish(
+    { base, reads }: Transaction,
+    change: Change,
+    retries: Retries,
+    signal: AbortSignal | undefined,
+  ): Promise<Landing | Conflict> {
+    const format = this.#format;
+    const prepared = await format.prepare(base, change);
+    const checker = new ConflictChecker(change, reads, base.version < 0, this.#rules);
+    try {
+      const pending = { id: change.id, format, base, prepared, checker, retries, signal };
+      const result = await this.#queue.run(() => publishCommit(pending));
+      if ("rule" in result) await prepared.abandon();
+      return result;
+    } catch (error) {
+      if (!(error instanceof CommitUnknownError)) await prepared.abandon();
+      throw error;
+    }
+  }
+}
+
+function checkOptions({ isolation, retry }: RunOptions): void {
+  if (isolation !== undefined && !LEVELS.includes(isolation)) {
+    throw new InputError(`Unknown isolation level ${quoted(String(isolation))}. Use ${LEVELS.join(", ")}.`);
+  }
+  checkRetryOptions(retry);
+}

@@ -1,0 +1,104 @@
+import type { Commit } from "../formats/format.js";
+import type { Change } from "../model/change.js";
+import type { DataFile } from "../model/data-file.js";
+import { quoted } from "../model/errors.js";
+import { fileMayMatch } from "../model/pruning.js";
+import type { ReadSet } from "./transaction.js";
+
+export interface Conflict {
+  readonly rule: RuleName | "history" | "contention";
+  readonly version: number;
+  /** What the winning version did. */
+  readonly reason: string;
+}
+
+export type RuleName = "definition" | "application" | "same-file" | "read-file" | "new-rows" | "appended-rows";
+
+/** The transaction that lost the race. */
+interface Loser {
+  readonly change: Change;
+  readonly reads: ReadSet;
+  readonly changesDefinition: boolean;
+  /** The files it read, and those that winners have added since which may match its filters. */
+  readonly watched: readonly DataFile[];
+}
+
+export interface Rule {
+  readonly name: RuleName;
+  /** What the winner did, if that forbids publishing the loser's files after it. */
+  check(winner: Commit, loser: Loser): string | undefined;
+}
+
+/** The first rule that fits decides. Anything else passes, such as a compaction of files that the loser only read. */
+export const CONFLICT_RULES: readonly Rule[] = [
+  {
+    name: "definition",
+    check: (winner) => (winner.changesDefinition ? "changed the table's definition" : undefined),
+  },
+  {
+    name: "application",
+    check(winner, { reads }) {
+      const appId = winner.appIds.find((id) => reads.appIds.has(id));
+      return appId === undefined ? undefined : `set the version of application ${quoted(appId)}`;
+    },
+  },
+  {
+    name: "same-file",
+    check(winner, { change }) {
+      const file = change.removed.find((removed) => winner.touches(removed));
+      return file && `also changed ${file.location}`;
+    },
+  },
+  {
+    name: "read-file",
+    check(winner, { watched }) {
+      const file = winner.changesRows ? watched.find((read) => winner.touches(read)) : undefined;
+      return file && `changed ${file.location}, which this transaction read`;
+    },
+  },
+  {
+    name: "new-rows",
+    check: (winner, loser) =>
+      !winner.blind && loser.change.isolation !== "snapshot" ? addedMatch(winner, loser) : undefined,
+  },
+  {
+    name: "appended-rows",
+    check(winner, loser) {
+      const { isolation } = loser.change;
+      const applies = isolation === "serializable" || (isolation === "write-serializable" && loser.changesDefinition);
+      return winner.blind && applies ? addedMatch(winner, loser) : undefined;
+    },
+  },
+];
+
+function addedMatch(winner: Commit, { reads }: Loser): string | undefined {
+  const file = winner.changesRows ? winner.added.find((added) => mayMatchAny(reads, added)) : undefined;
+  return file && `added ${file.location}, which may hold rows that this transaction looked for`;
+}
+
+function mayMatchAny({ filters }: ReadSet, file: DataFile): boolean {
+  return filters.some((filter) => fileMayMatch(filter, file));
+}
+
+/** Checks a transaction against each commit that won the race, oldest first. */
+export class ConflictChecker {
+  readonly #loser: Loser & { readonly watched: DataFile[] };
+  readonly #rules: readonly Rule[];
+
+  constructor(change: Change, reads: ReadSet, changesDefinition: boolean, rules = CONFLICT_RULES) {
+    this.#loser = { change, reads, changesDefinition, watched: [...reads.files.values()] };
+    this.#rules = rules;
+  }
+
+  check(winners: readonly Commit[]): Conflict | undefined {
+    for (const winner of winners) {
+      for (const rule of this.#rules) {
+        const reason = rule.check(winner, this.#loser);
+        if (reason !== undefined) return { rule: rule.name, version: winner.version, reason };
+      }
+      // A compaction moves rows that were read into new files, and a later change to those must still be seen.
+      for (const file of winner.added) if (mayMatchAny(this.#loser.reads, file)) this.#loser.watched.push(file);
+    }
+    return undefined;
+  }
+}
