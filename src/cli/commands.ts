@@ -1,0 +1,9 @@
+import { deleteCommand } from "./commands/delete.js";
+import { describeCommand } from "./commands/describe.js";
+import { historyCommand } from "./commands/history.js";
+import { scanCommand } from "./commands/scan.js";
+import { updateCommand } from "./commands/update.js";
+import { writeCommand } from "./commands/write.js";
+
+/** In the order of the help. */
+export const COMMANDS = [writeCommand, scanCommand, updateCommand, deleteCommand, historyCommand, describeCommand];

@@ -1,0 +1,40 @@
+import { openTable } from "../../table/open.js";
+import type { At } from "../../table/time-travel.js";
+import { atOf, tableCommand, withAt, type Flags } from "../arguments.js";
+import { printGrid } from "../grid.js";
+import { jsonLine } from "../output.js";
+import { byteSize, print, printable } from "../terminal.js";
+
+export const describeCommand = withAt(
+  tableCommand("describe", "show a table's schema, partitioning, properties and size", [
+    "lake/orders",
+    "lake/orders --version 3 --json",
+  ]),
+).action(async (location: string, flags: Flags & At) => {
+  const table = await (await openTable(location)).describe(atOf(flags));
+  if (flags.json) return print(jsonLine(table));
+  const facts: Record<string, string | undefined> = {
+    Location: table.location,
+    Format: `${table.format} (${table.protocol})`,
+    Features: table.features.join(", "),
+    Version: `${table.version}, committed ${table.timestamp.toISOString()}`,
+    Snapshot: table.snapshotId?.toString(),
+    Rows: table.rows?.toLocaleString("en"),
+    Files: `${table.files.toLocaleString("en")} (${byteSize(table.bytes)})`,
+    Partitioning: table.partitionBy.join(", "),
+  };
+  await print(
+    Object.entries(facts)
+      .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
+      .join(""),
+  );
+  await printPairs("column", "type", table.schema);
+  await printPairs("property", "value", table.properties);
+});
+
+async function printPairs(key: string, value: string, record: Readonly<Record<string, string>>): Promise<void> {
+  const rows = Object.entries(record).map(([name, text]) => ({ [key]: name, [value]: text }));
+  if (rows.length === 0) return;
+  await print("\n");
+  await printGrid([key, value], rows);
+}

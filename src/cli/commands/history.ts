@@ -1,0 +1,32 @@
+import type { HistoryEntry } from "../../table/history.js";
+import { openTable } from "../../table/open.js";
+import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { printGrid } from "../grid.js";
+import { jsonLine } from "../output.js";
+import { print } from "../terminal.js";
+
+export const historyCommand = tableCommand("history", "list a table's commits, newest first", [
+  "lake/orders --limit 10",
+])
+  .option("--limit <n>", "only the newest commits", wholeNumber)
+  .action(async (location: string, { limit, json }: Flags & { limit?: number }) => {
+    const entries = await (await openTable(location)).history({ limit });
+    if (json) return print(entries.map(jsonLine).join(""));
+    const rows = entries.map(timelineRow);
+    const names = ["version", "timestamp", "operation", "rows", "files", "snapshot", "filter"] as const;
+    await printGrid(
+      names.filter((name, index) => index < 3 || rows.some((row) => row[name] !== undefined)),
+      rows,
+    );
+  });
+
+function timelineRow(entry: HistoryEntry): Record<string, unknown> {
+  const signed = (...amounts: [string, number | undefined][]): string | undefined =>
+    amounts.flatMap(([sign, amount]) => (amount ? sign + amount.toLocaleString("en") : [])).join(" ") || undefined;
+  return {
+    ...entry,
+    rows: signed(["+", entry.rowsInserted], ["~", entry.rowsUpdated], ["-", entry.rowsDeleted]),
+    files: signed(["+", entry.filesAdded], ["-", entry.filesRemoved]),
+    snapshot: entry.snapshotId,
+  };
+}

@@ -1,0 +1,32 @@
+import { Option } from "commander";
+import { writeTable, type WriteTableOptions } from "../../table/create.js";
+import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
+import { printResult } from "../output.js";
+import { withProgress } from "../terminal.js";
+
+interface WriteFlags extends Flags, Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema"> {
+  readonly property?: Record<string, string>;
+}
+
+export const writeCommand = tableCommand("write", "load files into a table, creating it if need be", [
+  "lake/orders orders.csv",
+  "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
+  "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
+])
+  .argument("<files...>", "Parquet, CSV, JSON or JSON Lines files")
+  .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
+  .addOption(
+    new Option("--mode <mode>", "what to do with the rows already there")
+      .choices(["append", "overwrite"])
+      .default("append"),
+  )
+  .option("--where <sql>", "overwrite only the rows that match", single)
+  .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
+  .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
+  .option("--property <key=value>", "a property of a new table; can be repeated", keyValue)
+  .action(async (table: string, file: string[], { json, property, ...options }: WriteFlags) => {
+    const result = await withProgress((work) =>
+      writeTable(table, { file }, { ...options, properties: property, ...work }),
+    );
+    await printResult(result, json);
+  });

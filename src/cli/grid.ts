@@ -1,0 +1,77 @@
+import stringWidth from "string-width";
+import { toText } from "../model/row-text.js";
+import { print, printable } from "./terminal.js";
+
+/** Columns are sized from this many rows, so that any number can stream. */
+const SAMPLE_ROWS = 1000;
+const NARROWEST = 8;
+const GAP = "  ";
+
+/** Prints rows in aligned columns. On a terminal, cells are cut to fit its width; in a pipe nothing is cut. */
+export async function printGrid(
+  names: readonly string[],
+  rows: Iterable<Record<string, unknown>> | AsyncIterable<Record<string, unknown>>,
+): Promise<void> {
+  const fit = process.stdout.isTTY ? process.stdout.columns || Infinity : Infinity;
+  const numeric = names.map(() => true);
+  let pending: string[][] = [];
+  let widths: number[] | undefined;
+
+  const line = (cells: readonly string[]): string => {
+    const padded = cells.map((cell, index) => {
+      const width = widths![index]!;
+      const text = fit < Infinity && !numeric[index] ? cut(cell, width) : cell;
+      const padding = " ".repeat(Math.max(0, width - stringWidth(text)));
+      return numeric[index] ? padding + text : index < cells.length - 1 ? text + padding : text;
+    });
+    return `${padded.join(GAP)}\n`;
+  };
+  const flush = async (): Promise<void> => {
+    if (!widths) {
+      const header = names.map(printable);
+      const natural = header.map((name, index) =>
+        Math.max(stringWidth(name), ...pending.map((cells) => stringWidth(cells[index]!))),
+      );
+      widths = narrow(natural, numeric, fit - GAP.length * (names.length - 1));
+      pending.unshift(
+        header,
+        widths.map((width) => "-".repeat(width)),
+      );
+    }
+    await print(pending.map(line).join(""));
+    pending = [];
+  };
+
+  for await (const row of rows) {
+    const cells = names.map((name, index) => {
+      const value = row[name];
+      if (value === undefined) return "";
+      const text = value === null ? "NULL" : printable(toText(value));
+      if (!widths && value !== null && !/^-?\d+(\.\d+)?$/.test(text)) numeric[index] = false;
+      return text;
+    });
+    if (pending.push(cells) >= SAMPLE_ROWS) await flush();
+  }
+  await flush();
+}
+
+/** Takes from the widest text columns first. A number is never cut, since part of one is another number. */
+function narrow(natural: readonly number[], numeric: readonly boolean[], room: number): number[] {
+  const capped = (cap: number): number[] =>
+    natural.map((width, index) => (numeric[index] ? width : Math.min(width, cap)));
+  let cap = Math.min(room, Math.max(...natural));
+  while (cap > NARROWEST && capped(cap).reduce((sum, width) => sum + width, 0) > room) cap--;
+  return capped(Math.max(cap, NARROWEST));
+}
+
+const graphemes = new Intl.Segmenter();
+
+function cut(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  let kept = "";
+  for (const { segment } of graphemes.segment(text)) {
+    if (stringWidth(kept + segment) >= width) break;
+    kept += segment;
+  }
+  return `${kept}…`;
+}

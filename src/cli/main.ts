@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { Command } from "commander";
+import { messageOf, VarveError } from "../model/errors.js";
+import { VARVE_VERSION } from "../model/version.js";
+import { COMMANDS } from "./commands.js";
+import { interruption, printable } from "./terminal.js";
+
+const program = new Command("varve")
+  .description("Read and write Delta Lake and Apache Iceberg tables.")
+  // Otherwise `scan TABLE --version 3` would print Varve's own version.
+  .enablePositionalOptions()
+  .version(VARVE_VERSION)
+  .showSuggestionAfterError();
+for (const command of COMMANDS) program.addCommand(command.copyInheritedSettings(program));
+
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // The reader, such as `head`, has all that it wants.
+  if (error.code === "EPIPE") process.exit(0);
+  process.stderr.write(`error: Cannot write the output: ${error.message}\n`);
+  process.exit(1);
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const interrupted = interruption.aborted && error === interruption.reason;
+  const expected = interrupted || error instanceof VarveError;
+  const text = expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? error.message);
+  process.stderr.write(`error: ${text.split("\n").map(printable).join("\n")}\n`);
+  process.exitCode = interrupted ? 130 : 1;
+}

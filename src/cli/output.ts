@@ -1,0 +1,30 @@
+import { toJson } from "../model/row-text.js";
+import type { WriteResult } from "../table/options.js";
+import { count, print, printable } from "./terminal.js";
+
+/** Snapshot ids are text, since most readers of JSON would round them. */
+export function jsonLine(record: object): string {
+  const { snapshotId } = record as { snapshotId?: bigint };
+  return rowLine(snapshotId === undefined ? record : { ...record, snapshotId: String(snapshotId) });
+}
+
+/** JSON allows some control characters unescaped, and a terminal would obey them. */
+export function rowLine(row: object): string {
+  return `${printable(toJson(row))}\n`;
+}
+
+export function printResult(result: WriteResult, json: boolean | undefined): Promise<void> {
+  if (json) return print(jsonLine(result));
+  if (result.skipped)
+    return print(`Skipped: this write was committed before. The table is at version ${result.version}.\n`);
+  if (!result.committed) return print(`Nothing to change. The table is at version ${result.version}.\n`);
+  const effects = [
+    [result.rowsInserted, "row", "inserted"],
+    [result.rowsUpdated, "row", "updated"],
+    [result.rowsDeleted, "row", "deleted"],
+    [result.filesAdded, "file", "added"],
+    [result.filesRemoved, "file", "removed"],
+  ] as const;
+  const said = effects.flatMap(([amount, noun, verb]) => (amount > 0 ? `${count(amount, noun)} ${verb}` : []));
+  return print(`Committed version ${result.version}${said.length > 0 ? `: ${said.join(", ")}` : ""}.\n`);
+}

@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import type { WorkOptions } from "../table/options.js";
+
+const controller = new AbortController();
+
+/** The first Ctrl-C stops the work and cleans up. A second ends the process, which is as safe as any crash. */
+export const interruption: AbortSignal = controller.signal;
+process.once("SIGINT", () => controller.abort(new Error("Interrupted.")));
+
+/** Waits when the reader is behind, so that a long scan does not pile up in memory. */
+export async function print(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, "drain");
+}
+
+/** For what is not a result. */
+export function note(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+const ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Spells out the characters that a terminal would obey, or that would reorder the text around them. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+    (character) => ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function byteSize(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
+}
+
+const QUIET_MS = 500;
+
+/** Runs work that Ctrl-C can stop, showing how far it is once it has taken a while. */
+export async function withProgress<T>(work: (options: WorkOptions) => Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY) return work({ signal: interruption });
+  let next = performance.now() + QUIET_MS;
+  let shown = false;
+  try {
+    return await work({
+      signal: interruption,
+      onProgress({ phase, rows, fraction }) {
+        if (performance.now() < next) return;
+        [next, shown] = [performance.now() + 100, true];
+        const amount =
+          fraction !== undefined ? `${Math.floor(fraction * 100)}%` : rows !== undefined ? count(rows, "row") : "";
+        process.stderr.write(`\r\x1b[K${phase} ${amount}`);
+      },
+    });
+  } finally {
+    if (shown) process.stderr.write("\r\x1b[K");
+  }
+}

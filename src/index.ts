@@ -1,0 +1,38 @@
+export { createTable, writeTable } from "./table/create.js";
+export { openTable } from "./table/open.js";
+export { sql } from "./model/sql-fragment.js";
+export {
+  CommitUnknownError,
+  ConflictError,
+  CorruptTableError,
+  InputError,
+  StorageError,
+  UnsupportedError,
+  VarveError,
+} from "./model/errors.js";
+
+export type { FileOptions } from "./engine/sources/file-options.js";
+export type { FormatName } from "./formats/format.js";
+export type { AppVersion } from "./model/change.js";
+export type { Isolation, RetryOptions } from "./model/definition.js";
+export type { ErrorCode } from "./model/errors.js";
+export type { SchemaSpec, TypeSpec } from "./model/schema-spec.js";
+export type { Sql } from "./model/sql-fragment.js";
+export type { CreateTableOptions, TableDefinition, WriteTableOptions } from "./table/create.js";
+export type { HistoryEntry, HistoryOptions } from "./table/history.js";
+export type {
+  CommitOptions,
+  Progress,
+  RowChanges,
+  Source,
+  TableOptions,
+  Where,
+  WorkOptions,
+  WriteResult,
+} from "./table/options.js";
+export type { InputOf, RowOf } from "./table/row-types.js";
+export type { Scan, ScanOptions, ScanPlan } from "./table/scan.js";
+export type { Description, Snapshot } from "./table/snapshot.js";
+export type { DeleteOptions, OverwriteOptions, Table, UpdateOptions } from "./table/table.js";
+export type { At } from "./table/time-travel.js";
+export type { Assignments } from "./table/update.js";

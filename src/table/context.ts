@@ -1,0 +1,29 @@
+import type { Session } from "../engine/engine.js";
+import type { Reader } from "../engine/file-rows.js";
+import type { FormatContext, TableFormat } from "../formats/format.js";
+import type { Definition } from "../model/definition.js";
+import { nameTable } from "../model/errors.js";
+import type { DataStore } from "../storage/store.js";
+import type { Committer } from "../transaction/committer.js";
+import type { TableOptions } from "./options.js";
+
+/** All that a table handle holds. */
+export interface TableContext extends FormatContext {
+  readonly store: DataStore;
+  readonly format: TableFormat;
+  readonly committer: Committer;
+  readonly options: TableOptions;
+}
+
+export function readerOf({ store }: TableContext, session: Session, { layout }: Definition): Reader {
+  return { session, store, layout };
+}
+
+/** Runs a public call, so that any error names the table. */
+export async function naming<T>(location: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw nameTable(error, location);
+  }
+}

@@ -1,0 +1,174 @@
+import type { RowSource } from "../engine/sources/source.js";
+import type { FormatName, TableState } from "../formats/format.js";
+import { nearestType } from "../formats/providers.js";
+import { InputError, quoted } from "../model/errors.js";
+import { formatPartitioning, parsePartitioning } from "../model/partitioning.js";
+import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
+import { assignIds } from "../model/schema.js";
+import type { TimestampMode } from "../model/to-javascript.js";
+import { mapChildren, type Field, type Schema } from "../model/types.js";
+import { isMissingTable } from "../transaction/commit.js";
+import { append } from "./append.js";
+import { naming, type TableContext } from "./context.js";
+import { checkFormatName, findTable, placeTable, resolveLocation, TABLE_KEYS } from "./locate.js";
+import {
+  checkKeys,
+  COMMIT_KEYS,
+  type CommitOptions,
+  type Source,
+  type TableOptions,
+  type WriteResult,
+} from "./options.js";
+import { overwrite } from "./overwrite.js";
+import type { InputOf, RowOf } from "./row-types.js";
+import { StatementRun } from "./statement.js";
+import { Table, type OverwriteOptions } from "./table.js";
+import { commitWork, withSource } from "./write.js";
+
+/** What a new table is, besides its columns. */
+export interface TableDefinition {
+  /** By default `delta`. */
+  readonly format?: FormatName;
+  /** Columns, and on Iceberg also `year(c)`, `month(c)`, `day(c)`, `hour(c)`, `bucket(n, c)` and `truncate(n, c)`. */
+  readonly partitionBy?: readonly string[];
+  /** The format's own table properties. */
+  readonly properties?: Readonly<Record<string, string | number | boolean>>;
+}
+
+export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode extends TimestampMode = TimestampMode>
+  extends TableDefinition, TableOptions {
+  readonly schema: Spec;
+  readonly timestamps?: Mode;
+  /** Opens the table, as it is, if there is one. */
+  readonly ifNotExists?: boolean;
+}
+
+export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions {
+  /** By default `append`. */
+  readonly mode?: "append" | "overwrite";
+  /** For a new table. By default the columns of the files or the Arrow data. */
+  readonly schema?: SchemaSpec | string;
+}
+
+const DEFINITION_KEYS = ["format", "schema", "partitionBy", "properties"];
+
+/** Creates an empty table. The type of its rows follows from `schema`. */
+export async function createTable<const Spec extends SchemaSpec, const Mode extends TimestampMode = "date">(
+  location: string | URL,
+  options: CreateTableOptions<Spec, Mode>,
+): Promise<Table<RowOf<Spec, Mode>, InputOf<Spec>>> {
+  const root = resolveLocation(location);
+  return naming(root, async () => {
+    checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", ...TABLE_KEYS], "createTable");
+    const schema = parseSchema(options.schema);
+    const context = await locate(root, options);
+    await commitWork(
+      context,
+      {},
+      (transaction) => {
+        if (transaction.base.version < 0) new StatementRun(context, transaction, "create", {}).finish({});
+        else if (!options.ifNotExists) {
+          throw new InputError("A table is already here. Open it with openTable, or pass ifNotExists.", {
+            code: "TABLE_EXISTS",
+          });
+        } else checkFormat(context, options);
+        return Promise.resolve();
+      },
+      () => headOrDraft(context, options, () => Promise.resolve(schema)),
+    );
+    return new Table(context);
+  });
+}
+
+/** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
+export async function writeTable(
+  location: string | URL,
+  source: Source,
+  options: WriteTableOptions = {},
+): Promise<WriteResult> {
+  const root = resolveLocation(location);
+  return naming(root, async () => {
+    checkKeys(options, [...DEFINITION_KEYS, "mode", "where", ...COMMIT_KEYS], "writeTable");
+    const { mode = "append", where } = options;
+    if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
+    if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
+    const context = await locate(root, options);
+    checkFormat(context, options);
+    return withSource(source, options, async (rows) => {
+      const { result } = await commitWork(
+        context,
+        options,
+        (transaction) => {
+          if (transaction.base.version >= 0) checkDefinition(transaction.base, options);
+          const run = new StatementRun(context, transaction, mode, options);
+          return mode === "append" ? append(run, rows) : overwrite(run, rows, where);
+        },
+        () => headOrDraft(context, options, () => schemaFor(context, rows, options)),
+      );
+      return result;
+    });
+  });
+}
+
+async function locate(root: string, options: TableDefinition & TableOptions): Promise<TableContext> {
+  checkFormatName(options.format);
+  return (await findTable(root, options)) ?? placeTable(root, options.format ?? "delta", options);
+}
+
+async function headOrDraft(
+  { format }: TableContext,
+  options: TableDefinition,
+  schemaOf: () => Promise<Schema>,
+): Promise<TableState> {
+  try {
+    return await format.load();
+  } catch (error) {
+    if (!isMissingTable(error)) throw error;
+    const schema = await schemaOf();
+    return format.draft({ schema, partitioning: partitioningOf(options, schema), properties: propertiesOf(options) });
+  }
+}
+
+function partitioningOf({ partitionBy = [] }: TableDefinition, schema: Schema): ReturnType<typeof parsePartitioning> {
+  if (!Array.isArray(partitionBy)) throw new InputError('partitionBy must be an array, such as ["day"].');
+  return parsePartitioning(partitionBy.map(String), schema);
+}
+
+function propertiesOf({ properties = {} }: TableDefinition): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(properties).map(([key, value]) => {
+      if (["string", "number", "boolean"].includes(typeof value)) return [key, String(value)];
+      throw new InputError(`The property ${quoted(key)} must be a string, a number or a boolean.`);
+    }),
+  );
+}
+
+async function schemaFor({ format }: TableContext, rows: RowSource, { schema }: WriteTableOptions): Promise<Schema> {
+  if (schema !== undefined) return parseSchema(schema);
+  const adapt = (field: Field): Field => ({ ...field, type: nearestType(format.name, mapChildren(field.type, adapt)) });
+  return assignIds((await rows.inferSchema()).map(adapt));
+}
+
+function checkFormat({ format }: TableContext, options: TableDefinition): void {
+  if (options.format !== undefined && options.format !== format.name) {
+    throw new InputError(`The table here is in the ${format.name} format, not ${options.format}.`);
+  }
+}
+
+/** The options that make a table may be given again, so that one command serves every load, but they change nothing. */
+function checkDefinition({ definition }: TableState, options: TableDefinition): void {
+  const { schema, spec, properties } = definition;
+  const has = formatPartitioning(spec.fields, schema).join(", ");
+  if (options.partitionBy && formatPartitioning(partitioningOf(options, schema), schema).join(", ") !== has) {
+    throw new InputError(
+      `The table exists and is ${has ? `partitioned by ${has}` : "not partitioned"}. A write cannot change that.`,
+    );
+  }
+  for (const [key, value] of Object.entries(propertiesOf(options))) {
+    if (key in properties ? properties[key] !== value : key !== "format-version") {
+      throw new InputError(
+        `The table exists, and its property ${quoted(key)} is not ${quoted(value)}. A write cannot change that.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,58 @@
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { FormatName, TableFormat } from "../formats/format.js";
+import { PROVIDERS } from "../formats/providers.js";
+import { InputError, quoted } from "../model/errors.js";
+import { LocalStore } from "../storage/local-store.js";
+import { normalizeLocation } from "../storage/location.js";
+import { systemEnvironment } from "../storage/system-environment.js";
+import { Committer } from "../transaction/committer.js";
+import { checkRetryOptions } from "../transaction/retries.js";
+import type { TableContext } from "./context.js";
+import type { TableOptions } from "./options.js";
+
+export const TABLE_KEYS = ["timestamps", "retry"];
+
+/** A path or URL as stores take it. */
+export function resolveLocation(location: string | URL): string {
+  const text = location instanceof URL ? location.href : location;
+  if (typeof text !== "string" || text === "" || text.includes("\0"))
+    throw new InputError("A table's location must be a path.");
+  if (/^file:\//i.test(text)) return resolve(fileURLToPath(text));
+  return /^[a-z][a-z0-9+.-]+:\/\//i.test(text) ? normalizeLocation(text) : resolve(text);
+}
+
+/** The table at a location, in whichever format it has. */
+export async function findTable(location: string, options: TableOptions): Promise<TableContext | undefined> {
+  const base = baseContext(options);
+  for (const load of Object.values(PROVIDERS)) {
+    const format = await (await load()).find(location, base);
+    if (format) return complete(base, format);
+  }
+  return undefined;
+}
+
+/** The place of a table that is still to be created. */
+export async function placeTable(location: string, name: FormatName, options: TableOptions): Promise<TableContext> {
+  const base = baseContext(options);
+  if (await base.store.stat(location)) throw new InputError("This is a file. A table is a folder.");
+  return complete(base, (await PROVIDERS[name]()).at(location, base));
+}
+
+export function checkFormatName(name: FormatName | undefined): void {
+  if (name !== undefined && !Object.hasOwn(PROVIDERS, name)) {
+    throw new InputError(`Unknown format ${quoted(String(name))}. Use ${Object.keys(PROVIDERS).join(" or ")}.`);
+  }
+}
+
+type BaseContext = Omit<TableContext, "format" | "committer">;
+
+function baseContext({ timestamps = "date", retry }: TableOptions): BaseContext {
+  if (timestamps !== "date" && timestamps !== "string") throw new InputError('timestamps must be "date" or "string".');
+  checkRetryOptions(retry);
+  return { store: new LocalStore(), environment: systemEnvironment, options: { timestamps, retry } };
+}
+
+function complete(base: BaseContext, format: TableFormat): TableContext {
+  return { ...base, format, committer: new Committer(format, base) };
+}

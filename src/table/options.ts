@@ -1,0 +1,92 @@
+import type { RecordBatch, Table as ArrowTable } from "apache-arrow";
+import type { FileOptions } from "../engine/sources/file-options.js";
+import type { AppVersion } from "../model/change.js";
+import type { Isolation, RetryOptions } from "../model/definition.js";
+import { InputError, quoted } from "../model/errors.js";
+import type { Sql } from "../model/sql-fragment.js";
+import type { TimestampMode } from "../model/to-javascript.js";
+
+/** Rows to write: objects, Arrow data, or files. */
+export type Source<Input = Record<string, unknown>> =
+  | Iterable<Input>
+  | AsyncIterable<Input>
+  | ArrowTable
+  | RecordBatch
+  | Iterable<RecordBatch>
+  | AsyncIterable<RecordBatch>
+  | FileOptions;
+
+/** A SQL condition on one row, in DuckDB's dialect. */
+export type Where = string | Sql;
+
+/** The options of a table handle. */
+export interface TableOptions {
+  /** How `timestamptz` values are read: as a `Date` (the default, which keeps milliseconds) or as exact ISO text. */
+  readonly timestamps?: TimestampMode;
+  /** For every write through this handle. It overrides the table's properties. */
+  readonly retry?: RetryOptions;
+}
+
+/** How far long work has come. */
+export interface Progress {
+  /** Taking in a stream, going through the table's files, writing new files, or publishing them. */
+  readonly phase: "staging" | "scanning" | "writing" | "committing";
+  /** The rows so far, where they are counted. */
+  readonly rows?: number;
+  /** From 0 to 1, where the end is known. */
+  readonly fraction?: number;
+}
+
+/** The options of any work that can take long. */
+export interface WorkOptions {
+  /** Stops the work with the signal's reason. A write that it stops leaves the table as it was. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+/** The options of any commit. */
+export interface CommitOptions extends WorkOptions {
+  /** By default what the table's properties say, or else `serializable`. */
+  readonly isolation?: Isolation;
+  readonly retry?: RetryOptions;
+  /** Makes the write happen once: it is skipped if the table already has this version of the application, or a later one. */
+  readonly txn?: AppVersion;
+}
+
+export const WORK_KEYS = ["signal", "onProgress"];
+export const COMMIT_KEYS = [...WORK_KEYS, "isolation", "retry", "txn"];
+
+/** What a statement did to the rows. */
+export interface RowChanges {
+  readonly rowsInserted: number;
+  readonly rowsUpdated: number;
+  readonly rowsDeleted: number;
+}
+
+/** What a write did. */
+export interface WriteResult extends RowChanges {
+  /** The version that it made, or the one that it read if it committed nothing. */
+  readonly version: number;
+  /** Only on Iceberg. */
+  readonly snapshotId?: bigint;
+  readonly timestamp: Date;
+  /** False when there was nothing to change, or the write was skipped. */
+  readonly committed: boolean;
+  /** True when `txn` showed it to be a replay. */
+  readonly skipped: boolean;
+  readonly filesAdded: number;
+  readonly filesRemoved: number;
+  /** More than 1 when other writers got in first. */
+  readonly attempts: number;
+}
+
+/** A misspelt option must not pass: `{ filter: ... }` for `{ where: ... }` would mean every row. */
+export function checkKeys(options: unknown, known: readonly string[], owner: string): void {
+  if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof Date) {
+    throw new InputError(`The options of ${owner} must be an object, with any of: ${known.join(", ")}.`);
+  }
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new InputError(`Unknown option ${quoted(unknown)} for ${owner}. The options are: ${known.join(", ")}.`);
+  }
+}

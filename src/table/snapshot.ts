@@ -1,0 +1,91 @@
+import type { FormatName, TableState } from "../formats/format.js";
+import { formatPartitioning } from "../model/partitioning.js";
+import { ALL_ROWS } from "../model/predicate.js";
+import { formatFieldType } from "../model/types.js";
+import { naming, type TableContext } from "./context.js";
+import { Scan, type ScanOptions } from "./scan.js";
+
+/** What a table is at one version. */
+export interface Description {
+  readonly location: string;
+  readonly format: FormatName;
+  /** Delta's reader and writer versions, or Iceberg's format version. */
+  readonly protocol: string;
+  readonly features: readonly string[];
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  readonly timestamp: Date;
+  readonly schema: Readonly<Record<string, string>>;
+  readonly partitionBy: readonly string[];
+  readonly properties: Readonly<Record<string, string>>;
+  readonly files: number;
+  readonly bytes: number;
+  /** Absent when the metadata alone cannot tell. `scan().count()` always can. */
+  readonly rows?: number;
+}
+
+/** One version of a table. It never moves, and neither waits for writers nor holds them up. */
+export class Snapshot<Row = Record<string, unknown>> {
+  /** Delta's log number, from 0, or Iceberg's sequence number, from 1 (0 before the first snapshot). */
+  readonly version: number;
+  /** Only on Iceberg. */
+  readonly snapshotId: bigint | undefined;
+  /** When it was committed. */
+  readonly timestamp: Date;
+  /** Each column's type, spelled as `createTable` takes it. */
+  readonly schema: Readonly<Record<string, string>>;
+  readonly #context: TableContext;
+  readonly #state: TableState;
+
+  /** @internal */
+  constructor(context: TableContext, state: TableState) {
+    this.version = state.version;
+    this.snapshotId = state.snapshotId;
+    this.timestamp = new Date(state.timestamp);
+    this.schema = Object.fromEntries(state.definition.schema.map((field) => [field.name, formatFieldType(field)]));
+    this.#context = context;
+    this.#state = state;
+  }
+
+  scan<Column extends keyof Row & string = keyof Row & string>(
+    options: ScanOptions<Column> = {},
+  ): Scan<Pick<Row, Column>> {
+    return new Scan(this.#context, () => Promise.resolve(this.#state), options);
+  }
+
+  /** The last version that an application committed with `txn`, if any. */
+  appVersion(appId: string): Promise<number | undefined> {
+    return naming(this.#context.format.root, () => this.#state.appVersion(appId));
+  }
+
+  describe(): Promise<Description> {
+    const { format } = this.#context;
+    const { definition, protocol } = this.#state;
+    return naming(format.root, async () => {
+      const { files } = await this.#state.files(ALL_ROWS);
+      let [rows, bytes] = [0, 0];
+      for (const file of files) {
+        bytes += file.size;
+        rows += file.deletes.reduce(
+          (live, deletes) => live - (deletes.kind === "vector" ? deletes.count : NaN),
+          file.rows ?? NaN,
+        );
+      }
+      return {
+        location: format.root,
+        format: format.name,
+        protocol: protocol.version,
+        features: protocol.features,
+        version: this.version,
+        ...(this.snapshotId !== undefined && { snapshotId: this.snapshotId }),
+        timestamp: this.timestamp,
+        schema: this.schema,
+        partitionBy: formatPartitioning(definition.spec.fields, definition.schema),
+        properties: { ...definition.properties },
+        files: files.length,
+        bytes,
+        ...(!Number.isNaN(rows) && { rows }),
+      };
+    });
+  }
+}
