@@ -1,13 +1,17 @@
 import { defineConfig } from "vitest/config";
 
-const peerSuite = (name) => ({
-  test: {
-    name,
-    include: [`test/${name}/**/*.test.ts`],
-    testTimeout: 300_000,
-    hookTimeout: 900_000,
+/** Suites that install things, and so need more than Node. Each has a folder and a script of its own. */
+const INSTALLING = {
+  interop: {},
+  package: {},
+  spark: {
+    globalSetup: "test/spark/install.ts",
+    // One worker that keeps its modules, so that every file talks to the same JVM.
+    isolate: false,
+    fileParallelism: false,
+    sequence: { groupOrder: 1 },
   },
-});
+};
 
 export default defineConfig({
   test: {
@@ -16,12 +20,14 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/interop/**"],
+          exclude: Object.keys(INSTALLING).map((name) => `test/${name}/**`),
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },
       },
-      peerSuite("interop"),
+      ...Object.entries(INSTALLING).map(([name, options]) => ({
+        test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout: 300_000, hookTimeout: 900_000, ...options },
+      })),
     ],
   },
 });
