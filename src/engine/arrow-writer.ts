@@ -55,7 +55,7 @@ function toType(type: Type): arrow.DataType {
       return new arrow.List(toField(type.element));
     case "map":
       return new arrow.Map_(
-        new arrow.Field("entries", toType({ kind: "struct", fields: childrenOf(type) }) as arrow.Struct, false),
+        new arrow.Field("entries", toType({ kind: "struct", fields: childrenOf(type) }) as never, false),
       );
     default: {
       const unit = fractionDigits(type) === 9 ? arrow.TimeUnit.NANOSECOND : arrow.TimeUnit.MICROSECOND;

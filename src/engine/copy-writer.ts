@@ -72,15 +72,15 @@ function copyStatement(query: string, folder: string, { definition, settings }: 
   });
   const compression = settings.compression ?? settings.defaultCompression;
   const options = [
-    "FORMAT parquet, RETURN_STATS, WRITE_EMPTY_FILE false, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
+    "FORMAT parquet, RETURN_STATS, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
     `FILE_SIZE_BYTES ${settings.targetFileSize}`,
     `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
     ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
     ...(layout.writesFieldIds ? [`FIELD_IDS {${fieldIds(stored)}}`] : []),
     // Varve names the folders itself: DuckDB's names can be too long for a file system.
-    ...(keys.length > 0
-      ? [`HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`]
-      : []),
+    keys.length > 0
+      ? `HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`
+      : "WRITE_EMPTY_FILE false",
   ];
   return `COPY (SELECT ${[...columns, ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
 }

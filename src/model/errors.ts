@@ -64,10 +64,10 @@ export class StorageError extends VarveError {
 /** Lower layers do not know which table they serve, so the public entry points add it, once. */
 export function nameTable(error: unknown, location: string): unknown {
   if (error instanceof VarveError && error.table === undefined) {
-    const { message } = error;
+    const { message, stack } = error;
     error.table = location;
     error.message = `Table ${location}: ${message}`;
-    error.stack = error.stack?.replace(message, () => error.message);
+    error.stack = stack?.replace(message, () => error.message);
   }
   return error;
 }

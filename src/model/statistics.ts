@@ -53,12 +53,10 @@ export function truncateLower<T extends string | Uint8Array>(value: T, length: n
 
 /** An upper bound of at most `length` code points or bytes, or undefined when none is that short. */
 export function truncateUpper<T extends string | Uint8Array>(value: T, length: number): T | undefined {
-  const prefix = truncateLower(value, length);
+  const prefix = truncateLower<string | Uint8Array>(value, length);
   if (prefix.length === value.length) return value;
   const isText = typeof prefix === "string";
-  const units: number[] = isText
-    ? Array.from(prefix, (character) => character.codePointAt(0)!)
-    : [...(prefix as Uint8Array)];
+  const units = isText ? Array.from(prefix, (character) => character.codePointAt(0)!) : [...prefix];
   while (units.at(-1) === (isText ? 0x10ffff : 0xff)) units.pop();
   const last = units.pop();
   if (last === undefined) return undefined;

@@ -1,0 +1,67 @@
+import { writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import ts from "typescript";
+import { expect, it } from "vitest";
+import { tempFolder } from "../support/tables.js";
+
+const PROGRAM = `
+import { createTable, sql } from ${JSON.stringify(resolve("dist/index.js"))};
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+
+const table = await createTable("t", {
+  schema: {
+    id: "long not null",
+    amount: "decimal(12,2)",
+    at: "timestamptz NOT NULL",
+    day: "date",
+    tags: ["string not null"],
+    home: { city: "string" },
+    deep: "struct<a: decimal(5,2) not null, b map<string, list<int>>> not null",
+  },
+});
+const [row] = await table.scan().toArray();
+export const whole: Same<typeof row, {
+  id: bigint;
+  amount: string | null;
+  at: Date;
+  day: string | null;
+  tags: string[] | null;
+  home: { city: string | null } | null;
+  deep: { a: string; b: Map<string, (number | null)[] | null> | null };
+}> = true;
+
+const [picked] = await (await table.snapshot()).scan({ columns: ["id"] }).toArray();
+export const columns: Same<keyof typeof picked, "id"> = true;
+
+const exact = await createTable("t", { schema: { at: "timestamptz" }, timestamps: "string" });
+export const text: Same<Awaited<ReturnType<ReturnType<typeof exact.scan<"at">>["toArray"]>>[0]["at"], string | null> = true;
+
+await table.append([row, { id: 1, at: "2024-01-01", amount: 1.5, deep: { a: 1, b: { k: [1] } } }]);
+await table.update({ set: { amount: sql\`amount * 2\`, day: null, "home.city": "Oslo" } });
+// @ts-expect-error a required column is missing
+await table.append([{ id: 1 }]);
+// @ts-expect-error a value has the wrong type
+await table.update({ set: { day: 1 } });
+// @ts-expect-error there is no such column
+table.scan({ columns: ["nope"] });
+`;
+
+it("infers the type of rows from the schema", () => {
+  const file = join(tempFolder(), "program.mts");
+  writeFileSync(file, PROGRAM);
+  const program = ts.createProgram([file], {
+    strict: true,
+    skipLibCheck: true,
+    target: ts.ScriptTarget.ES2022,
+    module: ts.ModuleKind.NodeNext,
+    types: ["node"],
+    typeRoots: [resolve("node_modules/@types")],
+  });
+  const problems = ts.getPreEmitDiagnostics(program, program.getSourceFile(file));
+  expect(
+    problems.map(
+      (problem) =>
+        `${PROGRAM.slice(problem.start).split("\n")[0]} ${ts.flattenDiagnosticMessageText(problem.messageText, " ")}`,
+    ),
+  ).toEqual([]);
+});
