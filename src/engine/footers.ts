@@ -77,7 +77,8 @@ function toColumn(node: Node): StoredColumn {
   if (node.repeated) return column("list", [single(node)]);
   const [inner] = node.children;
   if (!inner) return column("leaf", []);
-  if (node.annotation?.toUpperCase().startsWith("VARIANT")) return column("variant", []);
+  // `parquet_schema` leaves this annotation out, and shows it only in the type.
+  if (node.sqlType === "VARIANT") return column("variant", []);
   if (node.children.length === 1 && inner.repeated) {
     if (node.annotation?.startsWith("MAP") || inner.annotation === "MAP_KEY_VALUE")
       return column("map", inner.children);
