@@ -15,6 +15,8 @@ export interface Relation {
   readonly name: string;
   /** SQL for text such as "Row 7 of orders.csv". It is evaluated only for a row that does not fit. */
   readonly place: string;
+  /** For columns of text that stand for values of any type: takes the place of `conformValue`. */
+  readonly read?: (sql: string, target: Field, at: Whereabouts, index: number) => string;
 }
 
 /** Extra SQL for a row that has been conformed: a condition that must hold, and what to say if it does not. */
@@ -29,7 +31,12 @@ export interface RowCheck {
  */
 export function conformRelation(relation: Relation, schema: Schema, checks: readonly RowCheck[] = []): string {
   const [sourceNames, names] = [sqlNames(relation.fields), sqlNames(schema)];
-  const columns = conformMembers((index) => sourceNames[index]!, relation.fields, schema, { ...relation, path: "" });
+  const { fields, read } = relation;
+  const columns = conformMembers(fields, schema, { ...relation, path: "" }, (index, target, at) =>
+    read
+      ? read(sourceNames[index]!, target, at, index)
+      : conformValue(sourceNames[index]!, fields[index]!.type, target, at),
+  );
   const select = columns.map((column, index) => `${column} AS ${names[index]}`);
   if (checks.length === 0) return `SELECT ${select.join(", ")} FROM (${relation.sql})`;
   const place = `${HIDDEN}place`;
@@ -50,8 +57,12 @@ export interface Whereabouts extends Pick<Relation, "name" | "place"> {
 /** SQL for one value as the field holds it. The value is evaluated more than once, so it should be a column. */
 export function conformValue(sql: string, from: Type, field: Field, at: Whereabouts): string {
   const converted = convert(sql, from, field.type, at);
-  if (!field.required) return converted;
-  return `CASE WHEN ${sql} IS NULL THEN ${complain(at, textLiteral("the value is null, but the column is NOT NULL."))} ELSE ${converted} END`;
+  return field.required ? `CASE WHEN ${sql} IS NULL THEN ${noValue(field, at)} ELSE ${converted} END` : converted;
+}
+
+/** SQL for what a null becomes in the field: a null, or a failure. */
+export function noValue(field: Field, at: Whereabouts): string {
+  return field.required ? complain(at, textLiteral("the value is null, but the column is NOT NULL.")) : "NULL";
 }
 
 function convert(sql: string, from: Type, to: Type, at: Whereabouts): string {
@@ -59,7 +70,9 @@ function convert(sql: string, from: Type, to: Type, at: Whereabouts): string {
     conformValue(item, source.type, target, { ...at, path: `${at.path}.${target.name}` });
   if (from.kind === "void") return literal(to, null);
   if (to.kind === "struct" && from.kind === "struct") {
-    const members = conformMembers((index) => member(sql, index), from.fields, to.fields, at);
+    const members = conformMembers(from.fields, to.fields, at, (index, target, inner) =>
+      conformValue(member(sql, index), from.fields[index]!.type, target, inner),
+    );
     return rebuildStruct(sql, sqlNames(to.fields), members);
   }
   if (to.kind === "list" && from.kind === "list") return rebuildList(sql, child(from.element, to.element));
@@ -68,17 +81,21 @@ function convert(sql: string, from: Type, to: Type, at: Whereabouts): string {
 
   const exact = exactCast(sql, from, to);
   if (exact && exact.fits === undefined) return exact.value;
-  const shown = `left(CAST(to_json(${sql}) AS VARCHAR), 80)`;
-  const misfit = complain(at, shown, textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`));
+  const misfit = complain(at, shown(sql), textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`));
   const fitting = exact ? `WHEN ${exact.fits} THEN ${exact.value}` : "";
   return cast(`CASE WHEN ${sql} IS NULL THEN NULL ${fitting} ELSE ${misfit} END`, to);
 }
 
-function conformMembers(sqlAt: (index: number) => string, from: Schema, to: Schema, at: Whereabouts): string[] {
+function conformMembers(
+  from: Schema,
+  to: Schema,
+  at: Whereabouts,
+  conform: (index: number, target: Field, at: Whereabouts) => string,
+): string[] {
   const owner = at.path ? `Column ${quoted(at.path)} of ${at.name}` : at.name;
   const sources = new Map<Field, number>();
   from.forEach(({ name }, index) => {
-    const target = findField(to, name) ?? findField(to, name.trim());
+    const target = matchField(to, name);
     if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, name)}`);
     if (sources.has(target)) throw new InputError(`${owner} has column ${quoted(target.name)} twice.`);
     sources.set(target, index);
@@ -86,7 +103,7 @@ function conformMembers(sqlAt: (index: number) => string, from: Schema, to: Sche
   return to.map((field) => {
     const index = sources.get(field);
     const path = at.path ? `${at.path}.${field.name}` : field.name;
-    if (index !== undefined) return conformValue(sqlAt(index), from[index]!.type, field, { ...at, path });
+    if (index !== undefined) return conform(index, field, { ...at, path });
     if (field.required && field.writeDefault === undefined) {
       throw new InputError(`${owner} is missing column ${quoted(field.name)}, which is NOT NULL.`);
     }
@@ -94,6 +111,17 @@ function conformMembers(sqlAt: (index: number) => string, from: Schema, to: Sche
   });
 }
 
-function complain({ place, path }: Whereabouts, ...pieces: string[]): string {
-  return refuse(place, textLiteral(`, column ${quoted(path)}: `), ...pieces);
+/** The field that a name from outside means, whatever its case and the spaces around it. */
+export function matchField(fields: Schema, name: string): Field | undefined {
+  return findField(fields, name) ?? findField(fields, name.trim());
+}
+
+/** SQL that fails the query, saying where. The pieces are SQL too. */
+export function complain({ place, path }: Whereabouts, ...pieces: string[]): string {
+  return refuse(place, textLiteral(path ? `, column ${quoted(path)}: ` : ": "), ...pieces);
+}
+
+/** SQL for a value as a message shows it. */
+export function shown(sql: string): string {
+  return `left(CAST(to_json(${sql}) AS VARCHAR), 80)`;
 }

@@ -68,50 +68,72 @@ function digitsOf(type: PrimitiveType): { whole: number; scale: number } | undef
   return whole === undefined ? undefined : { whole, scale: 0 };
 }
 
-const DATE = String.raw`-?\d{4,6}-\d\d-\d\d`;
-
-/** The same spellings as `parseValue`. */
 function fromText(sql: string, to: PrimitiveType): ExactCast | undefined {
+  if (to.kind === "binary" || to.kind === "fixed") return undefined;
+  const value = parseText(sql, to);
+  return { value, fits: `${value} IS NOT NULL`, hint: spellingHint(to) };
+}
+
+export function matches(sql: string, pattern: string): string {
+  return `regexp_full_match(${sql}, ${textLiteral(pattern)}, 'i')`;
+}
+
+export const ISO_DATE = String.raw`[+-]?\d{4,6}-\d\d-\d\d`;
+export const ZONE = String.raw` ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)`;
+
+/** `parseValue` in SQL: the value that the text spells, or null if it spells none that the type holds exactly. */
+export function parseText(sql: string, to: PrimitiveType): string {
   const value = tryCast(sql, to);
-  const matches = (pattern: string): string => `regexp_full_match(${sql}, ${textLiteral(pattern)}, 'i')`;
-  const spelled = (pattern: string, hint = ""): ExactCast => ({
-    value,
-    fits: `${matches(pattern)} AND ${value} IS NOT NULL`,
-    hint,
-  });
-  const time = String.raw`([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,${fractionDigits(to)}}0*)?)?`;
+  const spelled = (pattern: string, result = value): string => `CASE WHEN ${matches(sql, pattern)} THEN ${result} END`;
   const scale = digitsOf(to)?.scale;
   if (scale !== undefined) {
-    const plain = matches(String.raw`[+-]?(\d+|\d*\.${scale > 0 ? String.raw`\d{0,${scale}}` : ""}0*)`);
     // A double tells two numbers of at most 15 digits apart.
-    const exponent =
-      `${matches(String.raw`[+-]?\d(\.\d{1,14})?e[+-]?\d{1,3}`)} AND ` +
-      `CAST(CAST(${value} AS VARCHAR) AS DOUBLE) = TRY_CAST(${sql} AS DOUBLE)`;
-    return { value, fits: `${value} IS NOT NULL AND (${plain} OR (${exponent}))` };
+    const double = `TRY_CAST(${sql} AS DOUBLE)`;
+    const exact = `CAST(CAST(${value} AS VARCHAR) AS DOUBLE) = ${double} AND (${double} <> 0 OR ${matches(sql, "[+-]?[0.]+e.*")})`;
+    const plain = spelled(String.raw`[+-]?(\d+|\d*\.${scale > 0 ? String.raw`\d{0,${scale}}` : ""}0*)`);
+    const exponent = spelled(String.raw`[+-]?\d(\.\d{1,14}0*)?e[+-]?\d{1,3}`, `CASE WHEN ${exact} THEN ${value} END`);
+    return `coalesce(${plain}, ${exponent})`;
   }
+  const time = String.raw`([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,${fractionDigits(to)}}0*)?)?`;
   switch (to.kind) {
+    case "string":
+      return sql;
     case "float":
     case "double": {
-      const finite = `${matches(String.raw`[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?`)} AND isfinite(${value})`;
-      return { value, fits: `(${finite}) OR ${matches("[+-]?(nan|inf|infinity)")}` };
+      const finite = `nullif(nullif(${value}, ${cast("'inf'", to)}), ${cast("'-inf'", to)})`;
+      // With no exponent, 38 digits cannot overflow even a float.
+      return `coalesce(${spelled(String.raw`-?\d{1,38}(\.\d+)?|[+-]?(nan|inf|infinity)`)}, ${spelled(String.raw`[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?`, finite)})`;
     }
     case "boolean":
-      return spelled("true|false", ": write true or false");
+      return spelled("true|false");
     case "uuid":
       return spelled("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}");
-    case "date":
-      return spelled(DATE, ": write it as 2024-01-31");
     case "time":
-      return spelled(time, ": write it as 13:45:00");
+      return spelled(time);
     case "binary":
+      return spelled("([0-9a-f]{2})*", `from_hex(${sql})`);
     case "fixed":
-      return undefined;
+      return `CASE WHEN length(${sql}) = ${2 * to.length} THEN ${parseText(sql, { kind: "binary" })} END`;
     default: {
-      const zone = isZoned(to) ? String.raw`( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?` : "";
-      return spelled(
-        `${DATE}([T ]${time}${zone})?`,
-        `: write it as 2024-01-31T13:45:00${zone ? "Z" : ", with no zone"}`,
-      );
+      const clock = to.kind === "date" ? "" : `([T ]${time}${isZoned(to) ? `(${ZONE})?` : ""})?`;
+      // DuckDB wants capitals, seconds before a zone, and neither a plus before the year nor a space before an offset.
+      const withSeconds = String.raw`regexp_replace(upper(ltrim(${sql}, '+')), '([T ]\d\d:\d\d)([ ZU+-])', '\1:00\2')`;
+      const tidied = String.raw`regexp_replace(${withSeconds}, ' ?UTC$| ([Z+-])', '\1')`;
+      return spelled(ISO_DATE + clock, `coalesce(${value}, ${tryCast(tidied, to)})`);
     }
   }
 }
+
+/** What text would fit, to follow the type in an error. */
+export function spellingHint(to: Type): string {
+  if (isTimestamp(to)) return `: write it as 2024-01-31T13:45:00${isZoned(to) ? "Z" : ", with no zone"}`;
+  return HINTS[to.kind] ?? "";
+}
+
+const HINTS: Partial<Record<Type["kind"], string>> = {
+  boolean: ": write true or false",
+  date: ": write it as 2024-01-31",
+  time: ": write it as 13:45:00",
+  binary: ": write it in hexadecimal",
+  fixed: ": write it in hexadecimal",
+};

@@ -10,6 +10,7 @@ import {
 } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
 import { BATCH_ROWS } from "../model/batches.js";
+import type { VarveError } from "../model/errors.js";
 import { newField } from "../model/schema-spec.js";
 import type { Field, Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
@@ -22,6 +23,8 @@ import { writeVector } from "./write-vectors.js";
 export class Session {
   /** Whose files the statements read, for the class of an error. */
   blame: Blame = "table";
+  /** Set by a source of rows that can say more about a failure than DuckDB does. */
+  explain: ((error: VarveError) => Promise<VarveError>) | undefined;
   readonly #connection: DuckDBConnection;
   readonly #signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
@@ -137,7 +140,8 @@ export class Session {
       return await work();
     } catch (error) {
       this.#signal?.throwIfAborted();
-      throw translateFailure(error, this.blame);
+      const failure = translateFailure(error, this.blame);
+      throw (await this.explain?.(failure)) ?? failure;
     }
   }
 }

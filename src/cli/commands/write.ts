@@ -1,19 +1,23 @@
 import { Option } from "commander";
 import { writeTable, type WriteTableOptions } from "../../table/create.js";
 import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
+import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
-interface WriteFlags extends Flags, Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema"> {
+interface WriteFlags
+  extends Flags, FileFlags, Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema"> {
   readonly property?: Record<string, string>;
 }
 
-export const writeCommand = tableCommand("write", "load files into a table, creating it if need be", [
-  "lake/orders orders.csv",
-  "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
-  "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
-])
-  .argument("<files...>", "Parquet, CSV, JSON or JSON Lines files")
+export const writeCommand = withFiles(
+  tableCommand("write", "load files into a table, creating it if need be", [
+    "lake/orders orders.csv",
+    "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
+    "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
+    "lake/orders - --file-format csv --date-format DD/MM/YYYY < export.txt",
+  ]),
+)
   .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
   .addOption(
     new Option("--mode <mode>", "what to do with the rows already there")
@@ -24,9 +28,10 @@ export const writeCommand = tableCommand("write", "load files into a table, crea
   .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
   .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
   .option("--property <key=value>", "a property of a new table; can be repeated", keyValue)
-  .action(async (table: string, file: string[], { json, property, ...options }: WriteFlags) => {
+  .action(async (table: string, files: string[], flags: WriteFlags) => {
+    const [source, { json, property, ...options }] = takeFiles(files, flags);
     const result = await withProgress((work) =>
-      writeTable(table, { file }, { ...options, properties: property, ...work }),
+      writeTable(table, source, { ...options, properties: property, ...work }),
     );
     await printResult(result, json);
   });

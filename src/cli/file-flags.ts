@@ -1,0 +1,33 @@
+import { Option, type Command } from "commander";
+import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../engine/sources/file-options.js";
+import { InputError } from "../model/errors.js";
+import { repeated } from "./arguments.js";
+
+export type FileFlags = ReadOptions;
+
+/** Adds the files to read, and the flags that say how. */
+export function withFiles(command: Command): Command {
+  return command
+    .argument("<files...>", "Parquet, CSV, TSV, JSON or JSON Lines files, gzipped or not; - is standard input")
+    .optionsGroup("Reading files:")
+    .addOption(new Option("--file-format <format>", "where no extension says it").choices(FILE_FORMATS))
+    .option("--delimiter <character>", "what divides cells (default: found from the first rows)", (text) =>
+      /^(\\t|tab)$/i.test(text) ? "\t" : text,
+    )
+    .option("--encoding <name>", "such as windows-1252 or utf-16 (default: utf-8)")
+    .option("--date-format <format>", "such as DD/MM/YYYY or %m/%d/%y")
+    .addOption(new Option("--decimal <mark>", "the mark before a fraction").choices([".", ","]))
+    .option("--null-value <text>", "a cell that stands for null, such as NA; can be repeated", repeated)
+    .optionsGroup("Options:");
+}
+
+/** The source that the arguments describe, and the command's other flags. */
+export function takeFiles<Flags extends FileFlags>(
+  files: readonly string[],
+  flags: Flags,
+): [FileOptions, Omit<Flags, keyof FileFlags>] {
+  const { fileFormat, delimiter, encoding, dateFormat, decimal, nullValue, ...others } = flags;
+  if (files.indexOf("-") !== files.lastIndexOf("-")) throw new InputError("Standard input can be read only once.");
+  const file = files.map((path) => (path === "-" ? process.stdin : path));
+  return [{ file, fileFormat, delimiter, encoding, dateFormat, decimal, nullValue }, others];
+}

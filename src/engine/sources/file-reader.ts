@@ -1,0 +1,44 @@
+import { createInterface } from "node:readline";
+import type { Schema } from "../../model/types.js";
+import type { Relation } from "../conform.js";
+import type { Session } from "../engine.js";
+import { HIDDEN, textLiteral } from "../sql-text.js";
+import { bytesOf, type LocalFile } from "./file-bytes.js";
+import type { Shape } from "./shapes.js";
+
+/** One file, in one of the formats. */
+export interface FileReader {
+  readonly file: LocalFile;
+  /** What all its rows hold, for a new table. */
+  shape(session: Session): Promise<Shape>;
+  relation(session: Session, schema: Schema): Promise<Relation>;
+  /** Words such as "Line 7" for the first row with this fingerprint. */
+  locate?(session: Session, fingerprint: string): Promise<string>;
+  /** DuckDB's complaint about this file, in the caller's terms. */
+  reword?(message: string): string | undefined;
+}
+
+/**
+ * Counting the rows of a text file would hold its reading to one thread. So a row carries a hash of its content in
+ * this column, and is looked for only if it fails.
+ */
+export const FINGERPRINT = `${HIDDEN}fingerprint`;
+
+/** A relation's `place`, which `FileSource` turns into words. */
+export function placeByFingerprint({ path }: LocalFile): string {
+  return `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
+}
+
+/** The number of the nth line after those skipped, not counting the lines that a reader passes over. */
+export async function lineNumber(file: LocalFile, skipped: number, nth: number, passed?: RegExp): Promise<number> {
+  const input = bytesOf(file);
+  let [number, counted] = [0, 0];
+  try {
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+      if (++number > skipped && !passed?.test(line) && ++counted === nth) break;
+    }
+    return number;
+  } finally {
+    input.destroy();
+  }
+}
