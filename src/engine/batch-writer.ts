@@ -40,11 +40,17 @@ export async function writeBatch(batch: Batch, destination: Destination): Promis
       ...(field.type.kind === "boolean" && { encoding: "PLAIN" as const }),
     }));
     await parquet.write({ columnData, rowGroupSize: rows.length });
+    const chunks = parquet.row_groups[0]!.columns.map((chunk) => chunk.meta_data!);
+    for (const chunk of chunks) {
+      // Bounds leave NaN out, and Spark would skip the rows that hold one.
+      const { null_count, nan_count } = chunk.statistics as { null_count: bigint; nan_count?: bigint };
+      if (nan_count) chunk.statistics = { null_count };
+    }
     await parquet.finish();
     const bytes = writer.getBytes();
     await store.put(place.location, bytes);
 
-    const sizes = parquet.row_groups[0]!.columns.map((chunk) => Number(chunk.meta_data?.total_compressed_size ?? 0));
+    const sizes = chunks.map((chunk) => Number(chunk.total_compressed_size));
     const metrics = new Map<number, ColumnMetrics>();
     const leaves = [...walkFields(stored)].filter(({ field }) => childrenOf(field.type).length === 0);
     leaves.forEach(({ field, path, repeated }, index) => {

@@ -89,7 +89,7 @@ export function encodeMetrics(
 }
 
 function bounds(
-  { lower, upper }: Bounds,
+  { lower, upper, nans }: Bounds & Pick<ColumnMetrics, "nans">,
   { type, length }: MetricsMode,
 ): Record<"lower" | "upper", Uint8Array | undefined> {
   if (length === 0 || isDisputed(type, lower, upper)) return { lower: undefined, upper: undefined };
@@ -98,6 +98,8 @@ function bounds(
     upper = upper === undefined ? upper : truncateUpper(upper as string | Uint8Array, length);
   }
   if (isFloating(type)) ({ lower, upper } = withBothZeros({ lower, upper }));
+  // Spark puts NaN above every number, yet skips a file whose upper bound is too low, whatever its count of NaN.
+  if (nans) upper = undefined;
   const encode = (value: Value | undefined) => (value === undefined ? undefined : encodeValue(type, value));
   return { lower: encode(lower), upper: encode(upper) };
 }
