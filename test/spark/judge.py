@@ -1,0 +1,71 @@
+"""One local Spark with Delta and Iceberg, for spark.ts. Arguments: the jars' classpath, and Iceberg's warehouse."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pyspark
+from pyspark.sql import SparkSession
+
+import peer
+
+LOOPBACK = "127.0.0.1"
+
+FORMATS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+    "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.catalog.iceberg": "org.apache.iceberg.spark.SparkCatalog",
+    "spark.sql.catalog.iceberg.type": "hadoop",
+    "spark.sql.catalog.iceberg.cache-enabled": "false",
+    "spark.sql.session.timeZone": "UTC",
+}
+
+# With tiny tables, the time goes on compiling and scheduling. Nothing here changes how a file is read or written.
+SMALL_DATA = {
+    "spark.driver.memory": "2g",
+    "spark.driver.extraJavaOptions": "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+    "-XX:ReservedCodeCacheSize=256m",
+    "spark.default.parallelism": "1",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.databricks.delta.snapshotPartitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.cache.maxEntries": "2000",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
+
+
+def start(classpath, warehouse, scratch):
+    # Java spells file names in the locale's encoding.
+    os.environ.update(SPARK_LOCAL_IP=LOOPBACK, SPARK_LOCAL_HOSTNAME=LOOPBACK, LC_ALL="C.UTF-8")
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    # Spark's own jars come first: Delta asks for older versions of some.
+    own_jars = Path(pyspark.__file__).parent / "jars" / "*"
+    settings = {
+        "spark.driver.host": LOOPBACK,
+        "spark.driver.bindAddress": LOOPBACK,
+        "spark.driver.extraClassPath": f"{own_jars}{os.pathsep}{classpath}",
+        "spark.local.dir": scratch,
+        "spark.sql.warehouse.dir": f"{scratch}/warehouse",
+        "spark.sql.catalog.iceberg.warehouse": warehouse,
+    }
+    session = SparkSession.builder.master("local[2]").config(map=settings | FORMATS | SMALL_DATA).getOrCreate()
+    session.sparkContext.setLogLevel("ERROR")
+    return session
+
+
+def sql(statement):
+    frame = spark.sql(statement)
+    # `toArrow` ends with a cast that refuses a required field inside a null struct.
+    batches = frame._collect_as_arrow() if frame.columns else []
+    return [row for batch in batches for row in peer.rows(batch)]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="varve-spark-") as scratch, start(*sys.argv[1:], scratch) as spark:
+        peer.serve(sql)
