@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import type { NewFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
@@ -17,6 +18,7 @@ import {
 import { parseValue } from "../model/value-text.js";
 import type { Value } from "../model/values.js";
 import type { Session } from "./engine.js";
+import { plainPath } from "./plain-path.js";
 import { access, forStorage, physicalNames } from "./reshape.js";
 import { HIDDEN, sqlNames, textLiteral } from "./sql-text.js";
 import { transformSql } from "./transform-sql.js";
@@ -28,7 +30,8 @@ export async function copyToFiles(session: Session, query: string, destination: 
   const staging = await store.stagingFolder(destination.root);
   try {
     if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
-    const written = (await session.json(copyStatement(query, staging, destination))) as unknown as Written[];
+    const statement = copyStatement(query, await plainPath(staging), destination);
+    const written = (await session.json(statement)) as unknown as Written[];
     const files = written.map((entry) => {
       const partition = partitionOf(entry, definition);
       const size = Number(entry.file_size_bytes);
@@ -54,7 +57,9 @@ interface Written {
   readonly partition_keys: Pairs<string | null> | null;
 }
 
-const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
+/** Random, as it stands beside the stored columns, whose names cannot give way. */
+const KEY_PREFIX = `${HIDDEN}${randomUUID().slice(0, 8)}_`;
+const partitionKey = (index: number): string => `${KEY_PREFIX}${index}`;
 
 function copyStatement(query: string, folder: string, { definition, settings }: Destination): string {
   const { schema, spec, layout } = definition;

@@ -2,10 +2,16 @@ import { CorruptTableError, InputError, messageOf, StorageError, VarveError } fr
 import { textLiteral } from "./sql-text.js";
 
 const REFUSAL = "[varve] ";
+const DAMAGE = "[varve: damage] ";
 
 /** SQL that fails the query with an `InputError`. The pieces are SQL too, joined into the message. */
 export function refuse(...pieces: string[]): string {
   return `error(concat(${textLiteral(REFUSAL)}, ${pieces.join(", ")}))`;
+}
+
+/** As `refuse`, with a `CorruptTableError`. */
+export function reportDamage(...pieces: string[]): string {
+  return `error(concat(${textLiteral(DAMAGE)}, ${pieces.join(", ")}))`;
 }
 
 /** Whose fault it is when a file that a query reads turns out damaged. */
@@ -18,6 +24,8 @@ export function translateFailure(cause: unknown, blame: Blame): VarveError {
   const full = messageOf(cause).split(/\n+LINE \d+:/)[0]!;
   const refusal = full.indexOf(REFUSAL);
   if (refusal >= 0) return new InputError(full.slice(refusal + REFUSAL.length), { cause });
+  const damage = full.indexOf(DAMAGE);
+  if (damage >= 0) return new CorruptTableError(full.slice(damage + DAMAGE.length), { cause });
 
   const [, kind = "", message = full] = /^(?:Failed to [\w ]+: )?([\w ]+) Error: (.*)$/s.exec(full) ?? [];
   if (

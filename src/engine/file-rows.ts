@@ -5,6 +5,7 @@ import type { Field, Schema } from "../model/types.js";
 import type { DataStore } from "../storage/store.js";
 import type { Session } from "./engine.js";
 import { readFooters, type StoredColumn } from "./footers.js";
+import { plainPath } from "./plain-path.js";
 import { perFile, Projection } from "./projection.js";
 import { HIDDEN, literal, readParquet, sqlNames } from "./sql-text.js";
 
@@ -42,7 +43,7 @@ export async function storedRows(
   };
   if (files.length === 0) return `${select((field) => literal(field.type, null), "0", "0")} WHERE false`;
 
-  const paths = await Promise.all(files.map((file) => store.localPath(file.location)));
+  const paths = await Promise.all(files.map(async (file) => plainPath(await store.localPath(file.location))));
   const footers = await readFooters(session, paths);
   const queries = groupAlike(files, footers).map((indexes) => {
     const { spec, location } = files[indexes[0]!]!;
@@ -57,7 +58,8 @@ export async function storedRows(
         ),
       );
     });
-    const projection = new Projection(footers[indexes[0]!]!, layout, location, constants);
+    const locations = indexes.map((index) => files[index]!.location);
+    const projection = new Projection(footers[indexes[0]!]!, layout, locations, constants);
     inspect?.(projection, location);
     const contiguous = indexes.at(-1)! - indexes[0]! === indexes.length - 1;
     const file = contiguous ? `file_index + ${indexes[0]}` : perFile({ kind: "int" }, indexes);

@@ -2,9 +2,10 @@ import type { FileLayout } from "../model/definition.js";
 import { CorruptTableError, quoted } from "../model/errors.js";
 import { formatType, isTimestamp, type Field, type Type } from "../model/types.js";
 import type { Value } from "../model/values.js";
+import { reportDamage } from "./failures.js";
 import type { StoredColumn } from "./footers.js";
 import { member, rebuildList, rebuildMap, rebuildStruct } from "./reshape.js";
-import { cast, literal, sqlNames, sqlType } from "./sql-text.js";
+import { cast, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
 
 /**
  * Finds a table's fields in the columns of one file, at any depth, and gives SQL of exactly each field's type.
@@ -13,24 +14,24 @@ import { cast, literal, sqlNames, sqlType } from "./sql-text.js";
 export class Projection {
   readonly #columns: readonly StoredColumn[];
   readonly #layout: FileLayout;
-  readonly #location: string;
+  readonly #locations: readonly string[];
   readonly #constants: ReadonlyMap<number, string>;
   readonly #hasIds: boolean;
 
-  /** `constants` has SQL, by field id, for the values that come from the partition. */
+  /** The files at `locations` share these columns. `constants` has SQL, by field id, for the values that come from the partition. */
   constructor(
     columns: readonly StoredColumn[],
     layout: FileLayout,
-    location: string,
+    locations: readonly string[],
     constants: ReadonlyMap<number, string> = new Map(),
   ) {
     this.#columns = columns;
     this.#layout = layout;
-    this.#location = location;
+    this.#locations = locations;
     this.#constants = constants;
     this.#hasIds = columns.some((column) => column.id !== undefined);
     if (layout.matchBy === "id" && !this.#hasIds && !layout.nameMapping) {
-      throw new CorruptTableError(`${location} has no field ids, and the table has no name mapping to read it by.`);
+      throw new CorruptTableError(`${locations[0]} has no field ids, and the table has no name mapping to read it by.`);
     }
   }
 
@@ -86,12 +87,32 @@ export class Projection {
       return plain ? sql : rebuildMap(sql, child(0, type.key), child(1, type.value));
     }
     const converted = type.kind === "variant" ? toVariant(sql, stored) : widen(sql, stored, type);
-    if (converted !== undefined) return converted;
+    if (converted !== undefined) return mayFail(stored, type) ? this.#checked(sql, converted, field) : converted;
     throw new CorruptTableError(
-      `${this.#location} holds column ${quoted(field.name)} as ${stored.sqlType || stored.kind}, ` +
+      `${this.#locations[0]} holds column ${quoted(field.name)} as ${stored.sqlType || stored.kind}, ` +
         `which cannot be read as ${formatType(type)}.`,
     );
   }
+
+  /** DuckDB's own error for a value that does not convert would name neither the file nor the column. */
+  #checked(sql: string, converted: string, { name, type }: Field): string {
+    const fault = textLiteral(` holds a value in column ${quoted(name)} that cannot be read as ${formatType(type)}.`);
+    const failure = reportDamage(perFile({ kind: "string" }, this.#locations), fault);
+    return `CASE WHEN ${sql} IS NOT NULL THEN coalesce(TRY(${converted}), ${failure}) END`;
+  }
+}
+
+const INTEGER_DIGITS: Readonly<Record<string, number>> = { TINYINT: 3, SMALLINT: 5, INTEGER: 10, BIGINT: 19 };
+
+/** Whether some value of the stored type has no place in a type that `widen` takes it to. */
+function mayFail({ sqlType: from }: StoredColumn, type: Type): boolean {
+  if (from === "BLOB") return type.kind === "string" || type.kind === "uuid";
+  if (/^U\w*INT/.test(from)) return true;
+  const [stored, wanted] = [from, sqlType(type)].map((name) => {
+    const decimal = /^DECIMAL\((\d+),(\d+)\)$/.exec(name);
+    return decimal ? Number(decimal[1]) - Number(decimal[2]) : INTEGER_DIGITS[name];
+  });
+  return stored !== undefined && wanted !== undefined && stored > wanted;
 }
 
 function isPlain(stored: StoredColumn, field: Field): boolean {

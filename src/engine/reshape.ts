@@ -1,6 +1,6 @@
 import { quoteName } from "../model/sql-fragment.js";
 import { childrenOf, type Field, type Type } from "../model/types.js";
-import { HIDDEN, packStruct, sqlNames } from "./sql-text.js";
+import { distinctNames, HIDDEN, packStruct, sqlNames } from "./sql-text.js";
 
 // Nested values are always taken apart and rebuilt by position. A cast would match members by name, ignoring case,
 // and silently drop those that it does not find.
@@ -68,7 +68,9 @@ export function forOutput(expression: string, type: Type): string {
 
 /** The value with its members under their physical names. */
 export function forStorage(expression: string, type: Type): string {
-  if (!containsField(type, (field) => field.physicalName !== field.name)) return expression;
+  const renamed = ({ name, physicalName }: Field): boolean =>
+    physicalName !== name || name.toLowerCase().startsWith(HIDDEN);
+  if (!containsField(type, renamed)) return expression;
   return rebuild(expression, type, (child, field) => forStorage(child, field.type), physicalNames);
 }
 
@@ -76,7 +78,7 @@ const physicalCache = new WeakMap<readonly Field[], readonly string[]>();
 
 export function physicalNames(fields: readonly Field[]): readonly string[] {
   if (!physicalCache.has(fields)) {
-    physicalCache.set(fields, sqlNames(fields.map((field) => ({ ...field, name: field.physicalName }))));
+    physicalCache.set(fields, distinctNames(fields.map((field) => field.physicalName)));
   }
   return physicalCache.get(fields)!;
 }

@@ -25,16 +25,21 @@ const nameCache = new WeakMap<readonly Field[], string[]>();
 export function sqlNames(fields: readonly Field[]): readonly string[] {
   let names = nameCache.get(fields);
   if (!names) {
-    const taken = new Set<string>();
-    names = fields.map(({ name }, index) => {
-      const usable = name !== "" && !name.includes("\0") && !name.toLowerCase().startsWith(HIDDEN);
-      const unique = usable && !taken.has(name.toLowerCase()) ? name : `${HIDDEN}column_${index}`;
-      taken.add(unique.toLowerCase());
-      return quoteName(unique);
-    });
+    names = distinctNames(fields.map(({ name }) => (name.toLowerCase().startsWith(HIDDEN) ? "" : name)));
     nameCache.set(fields, names);
   }
   return names;
+}
+
+/** The names, quoted, with a stand-in for each that DuckDB cannot hold or tell from an earlier one. */
+export function distinctNames(names: readonly string[]): string[] {
+  const taken = new Set<string>();
+  return names.map((name, index) => {
+    const usable = name !== "" && !name.includes("\0") && !taken.has(name.toLowerCase());
+    const unique = usable ? name : `${HIDDEN}column_${index}`;
+    taken.add(unique.toLowerCase());
+    return quoteName(unique);
+  });
 }
 
 /** The start of every name that Varve itself puts beside a table's columns. */
