@@ -44,7 +44,7 @@ export class SyntaxTree {
 
   /** Refuses anything but one expression over one row: it can reach no file and no other table. */
   static async parse(session: Session, fragment: Sql): Promise<SyntaxTree> {
-    const text = PREFIX + fragment.parts.reduce((before, part, index) => `${before} $${index} ${part}`);
+    const text = PREFIX + withPlaceholders(fragment);
     if (text.includes("\0") || LONE_SURROGATE.test(text)) throw new InputError("it holds a character that SQL cannot.");
     const [row] = await session.json(
       "SELECT json_serialize_sql(CAST($1 AS VARCHAR), skip_null := true, skip_empty := true) AS tree",
@@ -118,6 +118,13 @@ export class SyntaxTree {
     const start = inner.query_location - PREFIX.length;
     return this.#bytes.toString("utf8", start - 1, start + EMPTY_LIST.length + 1) === `(${EMPTY_LIST})`;
   }
+}
+
+/** A space keeps a value from running into a word or a quote beside it. */
+function withPlaceholders({ parts }: Sql): string {
+  const gap = (neighbour = ""): string => (/[\s,()[\]]/.test(neighbour) ? "" : " ");
+  const pieces = parts.slice(1).map((part, index) => `${gap(parts[index]!.at(-1))}$${index + 1}${gap(part[0])}${part}`);
+  return parts[0]! + pieces.join("");
 }
 
 interface Statement {

@@ -5,7 +5,7 @@ import type { Schema } from "../../model/types.js";
 import { stringifyJson } from "../json.js";
 import { damaged } from "./damage.js";
 import { checkNotEncrypted } from "./features.js";
-import { findSchema, listText, type SchemaJson, type TableMetadata } from "./metadata.js";
+import { findSchema, type SchemaJson, type TableMetadata } from "./metadata.js";
 import { parseSpec, type IcebergSpec } from "./partition-spec.js";
 import { TablePaths } from "./paths.js";
 import { NAME_MAPPING, parseNameMapping, parseSchema, printableSchema } from "./schema.js";
@@ -90,5 +90,19 @@ export function definitionKey(metadata: TableMetadata): string {
   const scalars = ["table-uuid", "format-version", "location", "current-schema-id", "default-spec-id"];
   const properties = Object.entries(userProperties(metadata.properties)).sort(([a], [b]) => (a < b ? -1 : 1));
   const head = JSON.stringify([scalars.map((key) => metadata[key]), properties]);
-  return head + listText(metadata.schemas) + listText(metadata["partition-specs"]);
+  return head + [...metadata.schemas, ...metadata["partition-specs"]].map(canonicalText).join();
+}
+
+const canonicalTexts = new WeakMap<object, string>();
+
+/** Writers order an object's keys as they please, and that is no change of definition. */
+function canonicalText(item: object): string {
+  const sorted = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(sorted);
+    if (typeof value !== "object" || value === null) return value;
+    const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+    return Object.fromEntries(entries.map(([key, member]) => [key, sorted(member)]));
+  };
+  if (!canonicalTexts.has(item)) canonicalTexts.set(item, stringifyJson(sorted(item)));
+  return canonicalTexts.get(item)!;
 }

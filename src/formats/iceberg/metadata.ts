@@ -125,7 +125,7 @@ export function encodeMetadata(metadata: TableMetadata): Uint8Array {
 /** A commit adds one item to lists of thousands, and the rest are printed as they were. */
 const texts = new WeakMap<object, string>();
 
-export function listText(items: readonly unknown[]): string {
+function listText(items: readonly unknown[]): string {
   const textOf = (item: unknown): string => {
     if (typeof item !== "object" || item === null) return stringifyJson(item);
     if (!texts.has(item)) texts.set(item, stringifyJson(item));
