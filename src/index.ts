@@ -33,6 +33,9 @@ export type {
 export type { InputOf, RowOf } from "./table/row-types.js";
 export type { Scan, ScanOptions, ScanPlan } from "./table/scan.js";
 export type { Description, Snapshot } from "./table/snapshot.js";
-export type { DeleteOptions, OverwriteOptions, Table, UpdateOptions } from "./table/table.js";
+export type { DeleteOptions, OverwriteOptions, UpdateOptions } from "./table/statements.js";
+export type { Table } from "./table/table.js";
 export type { At } from "./table/time-travel.js";
+export type { TableTransaction, TransactionResult } from "./table/transaction.js";
 export type { Assignments } from "./table/update.js";
+export type { TableWriter, WriterOptions } from "./table/writer.js";

@@ -22,7 +22,8 @@ import {
 import { overwrite } from "./overwrite.js";
 import type { InputOf, RowOf } from "./row-types.js";
 import { StatementRun } from "./statement.js";
-import { Table, type OverwriteOptions } from "./table.js";
+import type { OverwriteOptions } from "./statements.js";
+import { Table } from "./table.js";
 import { commitWork, withSource } from "./write.js";
 
 /** What a new table is, besides its columns. */
@@ -76,7 +77,7 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
       },
       () => headOrDraft(context, options, () => Promise.resolve(schema)),
     );
-    return new Table(context);
+    return new Table(context, (await context.format.load()).definition);
   });
 }
 

@@ -21,7 +21,6 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
         code: "TABLE_NOT_FOUND",
       });
     }
-    await context.format.load();
-    return new Table<Row, Input>(context);
+    return new Table<Row, Input>(context, (await context.format.load()).definition);
   });
 }

@@ -1,55 +1,33 @@
 import type { FormatName } from "../formats/format.js";
-import type { Operation } from "../model/change.js";
-import { InputError } from "../model/errors.js";
+import type { Definition } from "../model/definition.js";
+import { nameTable } from "../model/errors.js";
 import { Queue } from "../transaction/queue.js";
-import { append } from "./append.js";
 import { naming, type TableContext } from "./context.js";
-import { deleteRows } from "./delete.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
-import {
-  checkKeys,
-  COMMIT_KEYS,
-  type CommitOptions,
-  type RowChanges,
-  type Source,
-  type Where,
-  type WriteResult,
-} from "./options.js";
-import { overwrite } from "./overwrite.js";
+import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
 import { Scan, type ScanOptions } from "./scan.js";
 import { Snapshot, type Description } from "./snapshot.js";
 import { StatementRun } from "./statement.js";
+import { NO_SOURCE, Statements, type Runnable } from "./statements.js";
 import { toSelector, type At } from "./time-travel.js";
-import { update, type Assignments } from "./update.js";
+import { runTransaction, type TableTransaction, type TransactionResult } from "./transaction.js";
 import { commitWork, withSource } from "./write.js";
-
-export interface OverwriteOptions {
-  /** Replaces only the rows that match. Every new row must match too. */
-  readonly where?: Where;
-}
-
-export interface UpdateOptions<Input> {
-  readonly set: Assignments<Input>;
-  /** By default every row. */
-  readonly where?: Where;
-}
-
-export interface DeleteOptions {
-  /** To delete every row, say `"true"`. */
-  readonly where: Where;
-}
+import { TableWriter, type WriterOptions } from "./writer.js";
 
 /** A Delta or Iceberg table. Each write is one atomic, durable commit. A handle holds no resource, and needs no closing. */
-export class Table<Row = Record<string, unknown>, Input = Row> {
+export class Table<Row = Record<string, unknown>, Input = Row> extends Statements<Input, CommitOptions, WriteResult> {
   /** The table's folder. */
   readonly location: string;
   readonly format: FormatName;
   readonly #context: TableContext;
+  readonly #opened: Definition;
   /** Updates and deletes that ran side by side would mostly undo each other's work. */
   readonly #rewrites = new Queue();
 
   /** @internal */
-  constructor(context: TableContext) {
+  constructor(context: TableContext, opened: Definition) {
+    super(context.format.root, COMMIT_KEYS);
+    this.#opened = opened;
     this.location = context.format.root;
     this.format = context.format.name;
     this.#context = context;
@@ -80,53 +58,41 @@ export class Table<Row = Record<string, unknown>, Input = Row> {
     return (await this.snapshot()).appVersion(appId);
   }
 
-  append(source: Source<Input>, options: CommitOptions = {}): Promise<WriteResult> {
+  /**
+   * Runs scans and writes as one commit. If the function throws, nothing is committed. After a conflict it runs again
+   * on the newest version, so it should have no other effects.
+   */
+  transaction<T>(
+    work: (transaction: TableTransaction<Row, Input>) => T | Promise<T>,
+    options: CommitOptions = {},
+  ): Promise<TransactionResult<T>> {
     return this.#call(() => {
-      checkKeys(options, COMMIT_KEYS, "append");
-      return withSource(source, options, (rows) => this.#commit("append", options, (run) => append(run, rows)));
+      checkKeys(options, COMMIT_KEYS, "transaction");
+      return runTransaction(this.#context, work, options);
     });
   }
 
-  /** Replaces all rows, or those that match `where`. */
-  overwrite(source: Source<Input>, options: OverwriteOptions & CommitOptions = {}): Promise<WriteResult> {
-    return this.#call(() => {
-      checkKeys(options, ["where", ...COMMIT_KEYS], "overwrite");
-      return withSource(source, options, (rows) =>
-        this.#commit("overwrite", options, (run) => overwrite(run, rows, options.where)),
-      );
-    });
+  /** For rows that arrive one at a time: concurrent writes share one file and one commit. */
+  writer(options: WriterOptions = {}): TableWriter<Input> {
+    try {
+      return new TableWriter(this.#context, this.#opened.schema, options);
+    } catch (error) {
+      throw nameTable(error, this.location);
+    }
   }
 
-  /** Changes the matching rows. Only the files that hold one are rewritten. */
-  update(options: UpdateOptions<Input> & CommitOptions): Promise<WriteResult> {
-    return this.#call(() => {
-      checkKeys(options, ["set", "where", ...COMMIT_KEYS], "update");
-      return this.#rewrites.run(() =>
-        this.#commit("update", options, (run) => update(run, options.set, options.where)),
-      );
-    });
-  }
-
-  /** Deletes the matching rows. Only the files that hold one are rewritten. */
-  delete(options: DeleteOptions & CommitOptions): Promise<WriteResult> {
-    return this.#call(() => {
-      checkKeys(options, ["where", ...COMMIT_KEYS], "delete");
-      if (options.where === undefined)
-        throw new InputError('A delete needs a filter. To delete every row, say where: "true".');
-      return this.#rewrites.run(() => this.#commit("delete", options, (run) => deleteRows(run, options.where)));
-    });
-  }
-
-  async #commit(
-    operation: Operation,
-    options: CommitOptions,
-    statement: (run: StatementRun) => Promise<RowChanges>,
-  ): Promise<WriteResult> {
+  /** @internal */
+  protected execute(statement: Runnable, options: CommitOptions): Promise<WriteResult> {
     const context = this.#context;
-    const { result } = await commitWork(context, options, (transaction) =>
-      statement(new StatementRun(context, transaction, operation, options)),
-    );
-    return result;
+    const commit = (): Promise<WriteResult> =>
+      withSource(statement.source, options, async (rows) => {
+        const { result } = await commitWork(context, options, (transaction) =>
+          statement.run(new StatementRun(context, transaction, statement.operation, options), rows),
+        );
+        return result;
+      });
+    // A source is the caller's code, which may be slow or write to this table itself, so it never holds the queue.
+    return statement.source === NO_SOURCE ? this.#rewrites.run(commit) : commit();
   }
 
   #call<T>(work: () => Promise<T>): Promise<T> {

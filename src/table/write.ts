@@ -60,16 +60,17 @@ export function checkAppVersion(txn: AppVersion): void {
 /** Keeps a source, and whatever is staged from it, for as many runs as the work takes. */
 export async function withSource<T>(
   source: unknown,
-  { signal, onProgress }: WorkOptions,
+  options: WorkOptions,
   work: (rows: RowSource) => Promise<T>,
 ): Promise<T> {
-  const rows = openSource(source, {
-    signal,
-    onRows: onProgress && ((count) => onProgress({ phase: "staging", rows: count })),
-  });
+  const rows = sourceOf(source, options);
   try {
     return await work(rows);
   } finally {
     await rows.dispose();
   }
+}
+
+export function sourceOf(source: unknown, { signal, onProgress }: WorkOptions): RowSource {
+  return openSource(source, { signal, onRows: onProgress && ((rows) => onProgress({ phase: "staging", rows })) });
 }

@@ -32,13 +32,14 @@ export class Staging {
   }
 
   async fill(batches: AsyncIterable<Batch>, { signal, onRows }: SourceContext): Promise<void> {
+    const types = this.fields.map((field) => field.type);
     let spill: { session: Session; table: string } | undefined;
     let [rows, sliced, weight] = [0, 0, 0];
     const slice = async ({ session, table }: NonNullable<typeof spill>): Promise<void> => {
       const path = scratchPath(".parquet");
       this.#slices.push({ path, rowsBefore: sliced });
       await session.run(`COPY ${table} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`);
-      await this.#createTable(session, table);
+      await createTable(session, table, this.fields);
       [sliced, weight] = [rows, 0];
     };
     try {
@@ -52,9 +53,9 @@ export class Staging {
           if (rows <= FEW_ROWS && weight <= FEW_BYTES) continue;
           const session = await openSession(signal);
           spill = { session, table: session.newName() };
-          await this.#createTable(session, spill.table);
+          await createTable(session, spill.table, this.fields);
         }
-        for (const held of this.#held.splice(0)) await spill.session.insert(spill.table, this.#types, held);
+        for (const held of this.#held.splice(0)) await spill.session.insert(spill.table, types, held);
         if (weight >= SLICE_BYTES) await slice(spill);
       }
       if (spill && rows > sliced) await slice(spill);
@@ -64,33 +65,45 @@ export class Staging {
   }
 
   async relation(session: Session, name: string): Promise<Relation> {
-    const names = sqlNames(this.fields);
-    const columns = names.map((column, index) => `c${index} AS ${column}`).join(", ");
-    const { batch } = this;
-    let sql: string;
-    if (batch) {
-      const table = session.newName();
-      await this.#createTable(session, table);
-      await session.insert(table, this.#types, batch);
-      sql = `SELECT ${columns}, rowid AS ${ROW} FROM ${table}`;
-    } else {
-      const before = `[${this.#slices.map((slice) => slice.rowsBefore).join(", ")}][CAST(file_index AS BIGINT) + 1]`;
-      sql = `SELECT ${columns}, ${before} + file_row_number AS ${ROW} FROM ${readParquet(this.#slices.map(({ path }) => path))}`;
-    }
-    return { sql, fields: this.fields, name, place: `concat('Row ', ${ROW} + 1)` };
+    const { fields, batch } = this;
+    if (batch) return batchRelation(session, fields, batch, name);
+    const before = `[${this.#slices.map((slice) => slice.rowsBefore).join(", ")}][CAST(file_index AS BIGINT) + 1]`;
+    return numbered(fields, name, readParquet(this.#slices.map(({ path }) => path)), `${before} + file_row_number`);
   }
 
   async dispose(): Promise<void> {
     this.#held = [];
     await Promise.allSettled(this.#slices.splice(0).map(({ path }) => rm(path, { force: true })));
   }
+}
 
-  get #types(): Field["type"][] {
-    return this.fields.map((field) => field.type);
-  }
+export async function batchRelation(
+  session: Session,
+  fields: readonly Field[],
+  batch: Batch,
+  name: string,
+): Promise<Relation> {
+  const table = session.newName();
+  await createTable(session, table, fields);
+  await session.insert(
+    table,
+    fields.map((field) => field.type),
+    batch,
+  );
+  return numbered(fields, name, table, "rowid");
+}
 
-  #createTable(session: Session, table: string): Promise<void> {
-    const columns = this.#types.map((type, index) => `c${index} ${sqlType(type)}`);
-    return session.run(`CREATE OR REPLACE TEMPORARY TABLE ${table} (${columns.join(", ")})`);
-  }
+function numbered(fields: readonly Field[], name: string, from: string, index: string): Relation {
+  const columns = sqlNames(fields).map((column, position) => `c${position} AS ${column}`);
+  return {
+    sql: `SELECT ${columns.join(", ")}, ${index} AS ${ROW} FROM ${from}`,
+    fields,
+    name,
+    place: `concat('Row ', ${ROW} + 1)`,
+  };
+}
+
+function createTable(session: Session, table: string, fields: readonly Field[]): Promise<void> {
+  const columns = fields.map((field, index) => `c${index} ${sqlType(field.type)}`);
+  return session.run(`CREATE OR REPLACE TEMPORARY TABLE ${table} (${columns.join(", ")})`);
 }

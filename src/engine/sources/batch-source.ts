@@ -1,0 +1,33 @@
+import type { Field, Schema } from "../../model/types.js";
+import type { Batch } from "../../model/values.js";
+import type { Relation } from "../conform.js";
+import type { Session } from "../engine.js";
+import type { RowSource } from "./source.js";
+import { batchRelation } from "./staging.js";
+
+/** Rows that are in memory, and have been checked against a schema which the table may since have left behind. */
+export class BatchSource implements RowSource {
+  readonly #schema: Schema;
+  readonly #batch: Batch;
+
+  constructor(schema: Schema, batch: Batch) {
+    this.#schema = schema;
+    this.#batch = batch;
+  }
+
+  inferSchema(): Promise<Field[]> {
+    return Promise.resolve([...this.#schema]);
+  }
+
+  prepare(schema: Schema): Promise<Batch | undefined> {
+    return Promise.resolve(schema === this.#schema ? this.#batch : undefined);
+  }
+
+  async relations(session: Session): Promise<Relation[]> {
+    return [await batchRelation(session, this.#schema, this.#batch, "The data")];
+  }
+
+  dispose(): Promise<void> {
+    return Promise.resolve();
+  }
+}

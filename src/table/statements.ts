@@ -1,0 +1,84 @@
+import type { RowSource } from "../engine/sources/source.js";
+import type { Operation } from "../model/change.js";
+import { InputError } from "../model/errors.js";
+import { append } from "./append.js";
+import { naming } from "./context.js";
+import { deleteRows } from "./delete.js";
+import { checkKeys, type RowChanges, type Source, type Where, type WorkOptions } from "./options.js";
+import { overwrite } from "./overwrite.js";
+import type { StatementRun } from "./statement.js";
+import { update, type Assignments } from "./update.js";
+
+export interface OverwriteOptions {
+  /** Replaces only the rows that match. Every new row must match too. */
+  readonly where?: Where;
+}
+
+export interface UpdateOptions<Input> {
+  readonly set: Assignments<Input>;
+  /** By default every row. */
+  readonly where?: Where;
+}
+
+export interface DeleteOptions {
+  /** To delete every row, say `"true"`. */
+  readonly where: Where;
+}
+
+/** A statement that can be run, and run again. */
+export interface Runnable {
+  readonly operation: Operation;
+  /** The caller's rows, if it takes any. */
+  readonly source: unknown;
+  run(run: StatementRun, rows: RowSource): Promise<RowChanges>;
+}
+
+/** The statements that change rows. On a table each is one commit; in a transaction they share one. */
+export abstract class Statements<Input, Options extends WorkOptions, Result> {
+  readonly #location: string;
+  readonly #keys: readonly string[];
+
+  /** @internal */
+  constructor(location: string, optionKeys: readonly string[]) {
+    this.#location = location;
+    this.#keys = optionKeys;
+  }
+
+  /** @internal */
+  protected abstract execute(statement: Runnable, options: Options): Promise<Result>;
+
+  /** Adds rows. */
+  append(source: Source<Input>, options?: Options): Promise<Result> {
+    return this.#submit({ operation: "append", source, run: append }, options, []);
+  }
+
+  /** Replaces all rows, or those that match `where`. */
+  overwrite(source: Source<Input>, options?: OverwriteOptions & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options?.where);
+    return this.#submit({ operation: "overwrite", source, run }, options, ["where"]);
+  }
+
+  /** Changes the matching rows. Only the files that hold one are touched. */
+  update(options: UpdateOptions<Input> & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement) => update(statement, options?.set, options?.where);
+    return this.#submit({ operation: "update", source: NO_SOURCE, run }, options, ["set", "where"]);
+  }
+
+  /** Deletes the matching rows. Only the files that hold one are touched. */
+  delete(options: DeleteOptions & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement) => {
+      if (options?.where !== undefined) return deleteRows(statement, options.where);
+      throw new InputError('A delete needs a filter. To delete every row, say where: "true".');
+    };
+    return this.#submit({ operation: "delete", source: NO_SOURCE, run }, options, ["where"]);
+  }
+
+  #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {
+    return naming(this.#location, () => {
+      checkKeys(options, [...ownKeys, ...this.#keys], statement.operation);
+      return this.execute(statement, options);
+    });
+  }
+}
+
+export const NO_SOURCE: readonly never[] = [];
