@@ -10,6 +10,11 @@ export class MemoryStore implements Store {
     this.#now = now;
   }
 
+  /** Every file, in no order. */
+  get locations(): string[] {
+    return [...this.#files.keys()];
+  }
+
   read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     const bytes = this.#files.get(location)?.bytes;
     return Promise.resolve(range ? bytes?.slice(range.offset, range.offset + range.length) : bytes?.slice());
@@ -21,7 +26,7 @@ export class MemoryStore implements Store {
   }
 
   list(folder: string, { startAfter = "" } = {}): Promise<string[]> {
-    const inside = [...this.#files.keys()].filter((location) => parentOf(location) === folder).map(nameOf);
+    const inside = this.locations.filter((location) => parentOf(location) === folder).map(nameOf);
     return Promise.resolve(inside.filter((name) => name > startAfter).sort());
   }
 

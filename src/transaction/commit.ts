@@ -16,56 +16,81 @@ export interface PendingCommit {
 export type Landing = Pick<Commit, "version" | "snapshotId" | "timestamp">;
 
 /** How often to look for a commit whose outcome is unknown, before saying so. */
-const SETTLE_TRIES = 5;
+const MAX_LOOKS = 10;
 
 /**
  * Publishes a prepared commit, moving it past each winner that the conflict rules allow.
  * A conflict, or any error but `CommitUnknownError`, means that it did not land and never will.
  */
 export async function publishCommit(pending: PendingCommit): Promise<Landing | Conflict> {
-  const { id, prepared, checker, retries, signal } = pending;
+  const { id, format, prepared, checker, retries, signal } = pending;
   let head = pending.base;
   let tried = false;
   /** An attempt that may still land: its place in the history is not known to be taken. */
-  let doubt: { cause: unknown; tries: number } | undefined;
-  const unknown = (reason: string, cause: unknown): CommitUnknownError => new CommitUnknownError(id, reason, { cause });
+  let doubt: { readonly cause: unknown; looks: number } | undefined;
 
   for (;;) {
+    if (doubt) doubt.looks++;
+    else signal?.throwIfAborted();
+    // Giving up comes only straight after a look, so that every attempt is looked for.
+    const isLastLook = doubt !== undefined && (doubt.looks === MAX_LOOKS || signal?.aborted === true);
     try {
-      if (!doubt) signal?.throwIfAborted();
       const latest = await loadLatest(pending, head);
-      const winners = await pending.format.commitsBetween(head, latest);
-      if (!winners) {
-        if (doubt) throw unknown("the history that would tell has a gap", doubt.cause);
-        if (!tried) retries.attempts++;
-        return { rule: "history", version: latest.version, reason: "does not follow from the version that was read" };
-      }
-      const own = winners.find((winner) => winner.id === id);
+      const winners = await format.commitsBetween(head, latest);
+      const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
-      if (winners.length > 0) doubt = undefined;
-      if (doubt && (signal?.aborted || !retries.mayRetry())) throw unknown(messageOf(doubt.cause), doubt.cause);
-      if (tried && !retries.mayRetry()) return checker.check(winners) ?? contention(latest);
+      if (doubt && !winners) {
+        throw new CommitUnknownError(id, "the history that would tell has a gap", { cause: doubt.cause });
+      }
+      if (doubt && winners?.length) {
+        const undone = await findRolledBack(pending, head);
+        if (undone) return undone;
+        doubt = undefined;
+      }
 
-      retries.attempts++;
-      const conflict = checker.check(winners);
-      if (conflict) return conflict;
+      const conflict = winners ? checker.check(winners) : gap(latest);
+      if (conflict) {
+        // After a lost race, this is why that attempt failed, and not one more.
+        if (!tried) retries.attempts++;
+        return conflict;
+      }
       head = latest;
-      // In doubt this aims at the same place again, so at most one of the two can land.
-      const attempt = await prepared.attempt(head);
-      if (attempt.outcome === "committed") return attempt.state;
-      if (attempt.outcome === "unknown") doubt = { cause: attempt.cause, tries: doubt?.tries ?? 0 };
-      tried = true;
+      const mayAttempt = !tried || retries.mayRetry();
+      if (!mayAttempt && !doubt) return contention(latest);
+      if (mayAttempt && !(doubt && isLastLook)) {
+        signal?.throwIfAborted();
+        retries.attempts++;
+        tried = true;
+        // In doubt this aims at the same place again, so at most one of the two can land.
+        const attempt = await prepared.attempt(head);
+        if (attempt.outcome === "committed") return attempt.state;
+        if (attempt.outcome === "unknown") doubt ??= { cause: attempt.cause, looks: 0 };
+      }
     } catch (error) {
       if (!doubt || error instanceof CommitUnknownError) throw error;
-      doubt.cause = error;
     }
-    if (doubt && ++doubt.tries > SETTLE_TRIES) throw unknown(messageOf(doubt.cause), doubt.cause);
-    await (doubt ? retries.pause(undefined, retries.attempts + doubt.tries) : retries.pause(signal));
+    if (doubt && isLastLook && doubt.looks > 0) {
+      throw new CommitUnknownError(id, messageOf(doubt.cause), { cause: doubt.cause });
+    }
+    await (doubt ? retries.settle(doubt.looks + 1) : retries.pause(signal));
   }
 }
 
+function gap({ version }: TableState): Conflict {
+  return { rule: "history", version, reason: "cannot be traced back to the version that was read" };
+}
+
 function contention({ version }: TableState): Conflict {
-  return { rule: "contention", version, reason: "was committed first" };
+  return { rule: "contention", version, reason: "does not clash with this write, but was committed first" };
+}
+
+/** A commit that landed and was rolled back is no ancestor of the head, yet its version still needs its files. */
+async function findRolledBack({ id, format }: PendingCommit, head: TableState): Promise<Landing | undefined> {
+  for await (const commit of format.history()) {
+    if (commit.version <= head.version) break;
+    if (commit.commitId === id) return commit;
+  }
+  return undefined;
 }
 
 async function loadLatest({ format }: PendingCommit, head: TableState): Promise<TableState> {

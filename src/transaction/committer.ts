@@ -51,12 +51,7 @@ export class Committer {
       const transaction = new Transaction(await (options.start?.() ?? this.#format.load()));
       const result = await this.#runOnce(transaction, work, retries, options);
       if (!("rule" in result)) return result;
-      if (!retries.mayRetry()) {
-        throw new ConflictError(
-          `Gave up after ${retries.attempts} attempt${retries.attempts === 1 ? "" : "s"}: version ${result.version} ${result.reason} ` +
-            `(conflict rule "${result.rule}"). Nothing was committed. Try again, or allow more retries.`,
-        );
-      }
+      if (!retries.mayRetry()) throw gaveUp(result, retries.attempts);
       await retries.pause(options.signal);
     }
   }
@@ -77,13 +72,13 @@ export class Committer {
       if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
 
       retries.configure(options.retry, transaction.settings[0]?.retry);
-      const result = await this.#publish(transaction, change, retries, options.signal);
+      const result = await this.#publish(transaction, change, retries, options.signal).catch((error: unknown) => {
+        if (error instanceof CommitUnknownError) keep = transaction.written;
+        throw error;
+      });
       if ("rule" in result) return result;
       keep = new Set(change.added.map((file) => file.location));
       return { value, change, landing: result, attempts: retries.attempts };
-    } catch (error) {
-      if (error instanceof CommitUnknownError) keep = transaction.written;
-      throw error;
     } finally {
       // A file left behind is an orphan for vacuum, and no reason to fail.
       for (const location of transaction.written) {
@@ -111,6 +106,13 @@ export class Committer {
       throw error;
     }
   }
+}
+
+function gaveUp({ rule, version, reason }: Conflict, attempts: number): ConflictError {
+  return new ConflictError(
+    `Gave up after ${attempts} attempt${attempts === 1 ? "" : "s"}: version ${version} ${reason} ` +
+      `(conflict rule "${rule}"). Nothing was committed. Try again, or allow more retries.`,
+  );
 }
 
 function checkOptions({ isolation, retry }: RunOptions): void {

@@ -27,24 +27,41 @@ export class Retries {
     };
   }
 
-  /** Asked after a failed attempt. Time counts from the first, so a long load still gets its retries. */
+  /** Asked only after a failed attempt. */
   mayRetry(): boolean {
+    return this.#timeLeft() > 0 && this.attempts < this.#limits.maxAttempts;
+  }
+
+  /** Waits before the next attempt, but not if none is left, nor past the time allowed. */
+  pause(signal?: AbortSignal): Promise<void> {
+    if (!this.mayRetry()) return Promise.resolve();
+    return this.#environment.sleep(Math.min(this.#interval(this.attempts), this.#timeLeft()), signal);
+  }
+
+  /** Waits before looking for a commit whose outcome is unknown, which matters even when no attempt is left. */
+  settle(round: number): Promise<void> {
+    return this.#environment.sleep(this.#interval(round));
+  }
+
+  /** Time counts from the first failure, so a long load still gets its retries. */
+  #timeLeft(): number {
     const now = this.#environment.elapsed();
     this.#firstFailure ??= now;
-    return this.attempts < this.#limits.maxAttempts && now - this.#firstFailure < this.#limits.totalTimeoutMs;
+    return Math.max(0, this.#limits.totalTimeoutMs - (now - this.#firstFailure));
   }
 
   /** Jitter over the whole interval keeps writers that collided from colliding again. */
-  pause(signal?: AbortSignal, round = this.attempts): Promise<void> {
+  #interval(round: number): number {
     const { minIntervalMs, maxIntervalMs } = this.#limits;
-    const ceiling = Math.min(maxIntervalMs, minIntervalMs * 2 ** Math.min(round - 1, 40));
-    return this.#environment.sleep(ceiling * this.#environment.random(), signal);
+    const ceiling = Math.min(maxIntervalMs, Math.max(minIntervalMs, 1) * 2 ** Math.min(round, 40));
+    const floor = Math.min(minIntervalMs, ceiling);
+    return floor + (ceiling - floor) * this.#environment.random();
   }
 }
 
 export function checkRetryOptions(options: RetryOptions | undefined): void {
   for (const [key, value] of Object.entries(options ?? {})) {
-    if (!(key in DEFAULTS))
+    if (!Object.hasOwn(DEFAULTS, key))
       throw new InputError(`Unknown retry option ${key}. Use ${Object.keys(DEFAULTS).join(", ")}.`);
     const least = key === "maxAttempts" ? 1 : 0;
     if (value !== undefined && !(typeof value === "number" && value >= least)) {

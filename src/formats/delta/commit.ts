@@ -3,7 +3,7 @@ import type { Change } from "../../model/change.js";
 import type { Environment } from "../../model/environment.js";
 import { CommitUnknownError } from "../../model/errors.js";
 import type { Attempt, PreparedCommit } from "../format.js";
-import { publish } from "../publish.js";
+import { confirm, publish } from "../publish.js";
 import { encodePath } from "./actions.js";
 import type { DeltaFile } from "./data-file.js";
 import { assertWritable } from "./features.js";
@@ -45,7 +45,7 @@ export function prepareCommit(
 
     // The commit has landed. From here on, a store that fails must not fail the call.
     const [visible, file] = await Promise.all([
-      isOnTheLog(head).catch(() => true),
+      confirm(() => isOnTheLog(head)),
       log.store.stat(location).catch(() => undefined),
     ]);
     if (!visible) {

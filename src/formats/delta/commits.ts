@@ -19,7 +19,10 @@ export async function commitsBetween(base: DeltaState, head: DeltaState): Promis
     state = state.advance(digest(file.anchor.location, actions, 0), file.anchor);
     commits.push(commitOf(state, actions.reverse()));
   }
-  return anchor && (await checkAnchor(log, anchor)) === "replaced" ? undefined : commits;
+  if (!anchor) return commits;
+  // Once the base has been cleaned up, a slow writer may have put a file of its own where the next commit was.
+  const found = await checkAnchor(log, anchor);
+  return found === "same" || (found === "missing" && commits.length === 0) ? commits : undefined;
 }
 
 /** Undefined when there is no such commit. Its actions are parsed as they are taken, the last one first. */

@@ -2,7 +2,7 @@ import { gzipSync } from "fflate";
 import { CommitUnknownError, ConflictError, UnsupportedError } from "../../model/errors.js";
 import { joinLocation, nameOf } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
-import { publish } from "../publish.js";
+import { confirm, publish } from "../publish.js";
 import type { Catalog, Edit, MetadataVersion, Outcome } from "./catalog.js";
 import { MissingFileError } from "./damage.js";
 import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
@@ -96,7 +96,7 @@ export class PathCatalog implements Catalog {
   async #confirm(previous: MetadataFile | undefined, number: number, commitId: string): Promise<boolean> {
     // The commit point has passed, so a failure to look is no reason to fail.
     const [followsOn, hinted] = await Promise.all([
-      previous ? this.#folder.isUnchanged(previous).catch(() => true) : true,
+      previous ? confirm(() => this.#folder.isUnchanged(previous)) : true,
       this.#folder.hintedNumber(),
     ]);
     if (followsOn && hinted <= number) return true;
