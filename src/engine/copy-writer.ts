@@ -4,6 +4,7 @@ import type { NewFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { InputError, quoted } from "../model/errors.js";
 import type { Partition } from "../model/partitioning.js";
+import { parseField } from "../model/schema-spec.js";
 import { fieldsById, walkFields } from "../model/schema.js";
 import { withBothZeros, type ColumnMetrics } from "../model/statistics.js";
 import {
@@ -31,14 +32,13 @@ export async function copyToFiles(session: Session, query: string, destination: 
   try {
     if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
     const statement = copyStatement(query, await plainPath(staging), destination);
-    const written = (await session.json(statement)) as unknown as Written[];
-    const files = written.map((entry) => {
-      const partition = partitionOf(entry, definition);
-      const size = Number(entry.file_size_bytes);
-      const file = { ...placeFile(destination, partition), partition, rows: Number(entry.count), size };
-      return describeFile(destination, file, metricsOf(entry, storedColumns(definition)));
+    const written = (await session.rows(statement, WRITTEN)) as unknown as Written[];
+    const files = written.map(([, rows, size, , statistics, keys]) => {
+      const partition = partitionOf(new Map(keys), definition);
+      const file = { ...placeFile(destination, partition), partition, rows: Number(rows), size: Number(size) };
+      return describeFile(destination, file, metricsOf(new Map(statistics), storedColumns(definition)));
     });
-    await store.adopt(files.map((file, index) => ({ from: written[index]!.filename, to: file.location })));
+    await store.adopt(files.map((file, index) => ({ from: written[index]![0], to: file.location })));
     return files;
   } finally {
     await rm(staging, { recursive: true, force: true });
@@ -47,15 +47,21 @@ export async function copyToFiles(session: Session, query: string, destination: 
 
 const PARTITIONED_SETTINGS = "SET partitioned_write_flush_threshold = 50000";
 
-type Pairs<T> = readonly { readonly key: string; readonly value: T }[];
+type Pairs<T> = readonly (readonly [string, T])[];
 
-interface Written {
-  readonly filename: string;
-  readonly count: string;
-  readonly file_size_bytes: string;
-  readonly column_statistics: Pairs<Pairs<string>>;
-  readonly partition_keys: Pairs<string | null> | null;
-}
+/** What `RETURN_STATS` says of a file. It holds users' text, from which `session.json` would drop a leading U+FEFF. */
+type Written = readonly [
+  path: string,
+  rows: bigint,
+  size: bigint,
+  footerSize: bigint,
+  statistics: Pairs<Pairs<string>>,
+  partitionKeys: Pairs<string | null> | null,
+];
+
+const WRITTEN = ["string", "long", "long", "long", "map<string, map<string, string>>", "map<string, string>"].map(
+  (spelled) => parseField("written", spelled).type,
+);
 
 /** Random, as it stands beside the stored columns, whose names cannot give way. */
 const KEY_PREFIX = `${HIDDEN}${randomUUID().slice(0, 8)}_`;
@@ -115,9 +121,9 @@ function parseDuckDB(type: PrimitiveType, text: string): Value | undefined {
   return parseValue(type, iso);
 }
 
-function partitionOf({ partition_keys: keys }: Written, { spec }: Definition): Partition {
+function partitionOf(keys: ReadonlyMap<string, string | null>, { spec }: Definition): Partition {
   return spec.fields.map(({ name, type }, index) => {
-    const text = keys!.find(({ key }) => key === partitionKey(index))!.value;
+    const text = keys.get(partitionKey(index)) as string | null;
     const value = text === null ? null : parseDuckDB(type, text);
     if (value === undefined)
       throw new InputError(`${quoted(text!)} cannot be a value of the partition ${quoted(name)}.`);
@@ -125,14 +131,13 @@ function partitionOf({ partition_keys: keys }: Written, { spec }: Definition): P
   });
 }
 
-function metricsOf({ column_statistics: columns }: Written, stored: Schema): Map<number, ColumnMetrics> {
-  const byPath = new Map(columns.map(({ key, value }) => [key, value]));
+function metricsOf(byPath: ReadonlyMap<string, Pairs<string>>, stored: Schema): Map<number, ColumnMetrics> {
   const metrics = new Map<number, ColumnMetrics>();
   for (const { field, path, repeated } of walkFields(stored)) {
     const { type } = field;
     const pairs = repeated ? undefined : byPath.get(storedPath(stored, path));
     if (!pairs || !isPrimitive(type)) continue;
-    const found = new Map(pairs.map(({ key, value }) => [key, value]));
+    const found = new Map(pairs);
     const count = (key: string): number | undefined => (found.has(key) ? Number(found.get(key)) : undefined);
     const [values, nulls, nans] = [count("num_values"), count("null_count"), count("nan_count")];
     if (values === undefined || nulls === undefined || (found.get("has_nan") === "true" && !nans)) continue;
