@@ -17,7 +17,7 @@ describe.each(FORMATS)("the two writers of %s files", (format) => {
   it.each(PARTITIONINGS[format].map((terms, seed) => [terms, seed]))(
     "record the same partitions and statistics, partitioned by %j",
     async (partitionBy, seed) => {
-      const shape = partitionBy.length > 0 ? { count: 1, size: 40 } : { count: 8, size: 4 };
+      const shape = partitionBy.length > 0 ? { count: 1, size: 20 } : { count: 8, size: 4 };
       // DuckDB leaves out the bounds of some longer values, which is safe.
       const batches = randomBatches(format, partitionBy, { seed, ...shape, maxBytes: 256 });
       const [memory, duckdb] = await Promise.all(

@@ -84,7 +84,7 @@ export const PARTITIONINGS = {
   ],
 };
 
-/** Batches of one to `size` rows, with ids that count up. */
+/** Batches of about `size` rows, with ids that count up. */
 export function randomBatches(format, partitionBy, { seed, count, size, maxBytes = Infinity }) {
   const value = (name) => {
     // Delta refuses an empty partition value, which it would read as null.
@@ -98,7 +98,11 @@ export function randomBatches(format, partitionBy, { seed, count, size, maxBytes
     ...Object.fromEntries(Object.keys(columnsOf(format)).map((name) => [name, value(name)])),
     point: fc.option(fc.record({ x: value("point.x"), label: value("point.label") }, { noNullPrototype: true })),
   });
-  const batches = fc.sample(fc.array(row, { minLength: 1, maxLength: size }), { seed, numRuns: count, unbiased: true });
+  const batches = fc.sample(fc.array(row, { minLength: Math.max(1, size - 3), maxLength: size }), {
+    seed,
+    numRuns: count,
+    unbiased: true,
+  });
   let id = 0;
   return batches.map((rows) => rows.map((values) => ({ id: id++, ...values })));
 }

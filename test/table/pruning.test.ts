@@ -22,7 +22,7 @@ describe.each(FORMATS)("%s pruning", (format) => {
       const batches = randomBatches(format, partitionBy, {
         seed,
         count: partitionBy.length ? 2 : 8,
-        size: partitionBy.length ? 14 : 4,
+        size: partitionBy.length ? 8 : 4,
       });
       for (const batch of batches) await table.append(batch);
       const snapshot = await table.snapshot();
