@@ -20,6 +20,7 @@ import {
   pattern,
   sampleOf,
   survey,
+  surveyKinds,
   surveyUnlessText,
   type Kind,
   type Rows,
@@ -106,9 +107,9 @@ const STANDARD_TESTS: Tests<Kind> = [
 /** By all the rows. A file in the standard spellings is read once. */
 export async function shapesOf(cells: Cells, columns: readonly string[]): Promise<Shape[]> {
   const { decimal, dateFormat } = cells.options;
-  const shapes: Shape[] = await surveyUnlessText(
+  const shapes: Shape[] = await surveyKinds(
     cells,
-    columns.map((column) => ({ sql: cell(column), tests: STANDARD_TESTS })),
+    columns.map((sql) => ({ sql, tests: STANDARD_TESTS })),
   );
   const again = async (
     indexes: readonly number[],
@@ -119,12 +120,13 @@ export async function shapesOf(cells: Cells, columns: readonly string[]): Promis
       tests,
       sql: using(cell(columns[index]!), (text) => `coalesce(${respell(text, index)}, '?' || ${text})`),
     }));
-    (await surveyUnlessText(cells, questions)).forEach((shape, at) => {
+    (await surveyKinds(cells, questions)).forEach((shape, at) => {
       if (!shape.kinds.includes("text")) shapes[indexes[at]!] = shape;
     });
   };
   const all = columns.map((_, index) => index);
   const having = (kind: Kind): number[] => all.filter((index) => shapes[index]!.kinds.includes(kind));
+  await again(having("text"), STANDARD_TESTS, (text) => text);
   if (dateFormat) await again(all, DATE_TESTS, (text) => standardDate(text, { dateFormat }));
 
   const texts = having("text");

@@ -35,7 +35,7 @@ export async function findHeader(
   schema: Schema,
 ): Promise<Header> {
   const usual = file.format === "tsv" ? "\t" : ",";
-  const lines = file.head.split(/\r\n|\n|\r/);
+  const lines = file.head.split(LINE_BREAK);
   const start = lines.slice(0, SAMPLE_ROWS).join("\n");
   const delimiters = given
     ? [given]
@@ -54,8 +54,19 @@ export async function findHeader(
       const even = below.filter((row) => row.length === names.length).length >= below.length / 2;
       const matched = names.filter((name) => known.has(name.trim().toLowerCase())).length;
       const several = filled(names) > 1;
+      if (index !== first && !even) continue;
+      const spaced =
+        !given &&
+        several &&
+        below.length > 0 &&
+        [names, ...below].every((row) => row.slice(1).every((cell) => cell.startsWith(" ")));
       candidates.push({
-        header: { delimiter, names, ...extent(rows.slice(0, index + 1), lines) },
+        header: {
+          delimiter: spaced ? `${delimiter} ` : delimiter,
+          names,
+          rows: index + 1,
+          lines: rows.slice(0, index + 1).reduce((sum, row) => sum + linesIn(row), 0),
+        },
         merits: [matched, Number(several && even), Number(several), -index, filled(names)],
       });
     }
@@ -66,6 +77,10 @@ export async function findHeader(
 const SAMPLE_ROWS = 50;
 
 type Row = readonly string[];
+
+const LINE_BREAK = /\r\n|\n|\r/;
+
+const linesIn = (row: Row): number => row.join(",").split(LINE_BREAK).length;
 
 const filled = (row: Row): number => row.filter((cell) => cell.trim() !== "").length;
 
@@ -81,26 +96,26 @@ async function firstRows(
   // With a null string that no cell has, only the padding is null.
   const lenient = "null_padding = true, strict_mode = false, ignore_errors = true, parallel = false, nullstr = chr(1)";
   const rows = await session.json(`FROM ${readCsv(file, delimiter, width, lenient)} LIMIT ${SAMPLE_ROWS}`);
-  return rows.map((row) => Object.values(row).filter((cell) => typeof cell === "string"));
+  // DuckDB leaves blank lines out of the rows that it gives, but counts them among those that it skips.
+  const all: Row[] = [];
+  let line = 0;
+  for (const row of rows.map((cells) => Object.values(cells).filter((cell) => typeof cell === "string"))) {
+    for (; lines[line] === ""; line++) all.push([""]);
+    all.push(row);
+    line += linesIn(row);
+  }
+  return all;
 }
 
 /**
- * The header under a title, if the rows look like that: above it are only single cells, or narrower rows that end in
- * a colon or start with `#`. It has rows below it, and no name of its is a number or a date, as a row's values would be.
+ * The header under a title, if the rows look like that. A title's rows are single cells or start with `#`, or else are
+ * narrower than the header and end in an empty row. No name in the header is a number or a date, as values would be.
  */
 function belowTitle(rows: readonly Row[]): number | undefined {
-  const isNote = (row: Row): boolean => filled(row) <= 1 || /^#|:\s*$/.test(row[0]!);
-  const index = rows.findIndex((row) => !isNote(row));
-  const named = rows[index]?.every((name) => !/^[\d\s.,:/+-]*\d$/.test(name.trim()));
-  return named && index < rows.length - 1 ? index : undefined;
-}
-
-/** DuckDB leaves blank lines out of the rows that it gives, but counts them among those that it skips. */
-function extent(rows: readonly Row[], lines: readonly string[]): Pick<Header, "rows" | "lines"> {
-  let [line, blanks] = [0, 0];
-  for (const row of rows) {
-    for (; lines[line] === ""; line++) blanks++;
-    line += row.join(",").split(/\r\n|\n|\r/).length;
-  }
-  return { rows: rows.length + blanks, lines: line };
+  const widest = Math.max(...rows.map(filled));
+  const underNotes = rows.findIndex((row) => filled(row) > 1 && !row[0]!.startsWith("#"));
+  const underGap = rows.findIndex((row) => filled(row) === widest);
+  const index = underGap > 0 && filled(rows[underGap - 1]!) === 0 ? underGap : underNotes;
+  const isValue = (name: string): boolean => /^[\d\s.,:/+-]*\d$/.test(name.trim());
+  return index > 0 && index < rows.length - 1 && !rows[index]!.some(isValue) ? index : undefined;
 }

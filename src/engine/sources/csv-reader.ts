@@ -19,6 +19,7 @@ export class CsvReader implements FileReader {
   readonly file: LocalFile;
   readonly #options: ReadOptions;
   #header: Header | undefined;
+  #skipsBlanks: boolean | undefined;
 
   constructor(file: LocalFile, options: ReadOptions) {
     if (file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
@@ -65,18 +66,20 @@ export class CsvReader implements FileReader {
     const cells = names.map((_, index) => `c${index}, ','`).join(", ");
     const breaks = String.raw`len(regexp_extract_all(concat(${cells}), '(\r\n|\n|\r)${single ? "" : "+"}'))`;
     const [above] = await session.json(`SELECT sum(${breaks}) AS n FROM (FROM (${this.#rows()}) LIMIT ${row - 1})`);
-    return `Line ${await lineNumber(this.file, lines, row + Number(above!.n), single ? undefined : /^$/)}`;
+    return `Line ${await lineNumber(this.file, lines, row + Number(above!.n), (line) => single || (line !== "" && !this.#isShortBlank(line)))}`;
   }
 
-  reword(message: string): string | undefined {
+  async reword(message: string): Promise<string | undefined> {
     const { name } = this.file;
     if (message.includes("state machine reached an invalid state")) {
       return `${name} is not valid CSV: it mixes kinds of line ending, or has a stray quote or carriage return.`;
     }
-    const line = /^CSV Error on Line: (\d+)/.exec(message)?.[1];
-    if (line === undefined) return undefined;
-    const where = `Line ${line} of ${name}`;
-    const text = quoted(/Original Line: \s*(.*)/.exec(message)?.[1] ?? "");
+    const row = /^CSV Error on Line: (\d+)/.exec(message)?.[1];
+    if (row === undefined) return undefined;
+    const original = /Original Line: [\r\n]*(.*)/.exec(message)?.[1] ?? "";
+    // DuckDB counts rows, and one row can take several lines.
+    const line = await lineNumber(this.file, Number(row) - 1, 1, (text) => text.trim() === original.trim());
+    const [where, text] = [`Line ${line} of ${name}`, quoted(original)];
     const [, expected, found] = /Expected Number of Columns: (\d+) Found: (\d+)/.exec(message) ?? [];
     if (expected) {
       const names = this.#header?.names ?? [];
@@ -102,6 +105,7 @@ export class CsvReader implements FileReader {
       this.#options.delimiter,
       schema,
     ));
+    this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
     const all = names.map((name, index) => ({
       sql: `c${index}`,
       field: newField(schema.some((field) => field.name === name) ? name : name.trim(), { kind: "string" }),
@@ -118,15 +122,56 @@ export class CsvReader implements FileReader {
       return field.name === "" ? `WHEN ${trimmed(sql)} <> '' THEN ${complaint}` : [];
     });
     // With one column, an empty line is the only way to write a null.
-    const used = names.length === 1 ? "true" : `coalesce(${all.map(({ sql }) => sql).join(", ")}) IS NOT NULL`;
+    const used = names.length === 1 ? "true" : isUsed(all, schema);
     const sql = `FROM (${this.#rows()}) WHERE ${strays.length > 0 ? `CASE ${strays.join(" ")} ELSE ${used} END` : used}`;
     return { cells: { session, sql, options: this.#options, delimiter }, columns };
   }
 
-  #rows(): string {
+  /**
+   * To DuckDB, a line of spaces or of too few delimiters is a ragged row. If the file starts with any, one more pass
+   * finds out whether nothing else is wrong with it, so that skipping bad rows skips only these.
+   */
+  async #onlyBlanksAreRagged(session: Session): Promise<boolean> {
+    if (
+      !this.file.head
+        .split(/\r?\n/)
+        .slice(this.#header!.lines, -1)
+        .some((line) => this.#isShortBlank(line))
+    )
+      return false;
+    const rejects = session.newName();
+    await session.run(
+      `SELECT max(${FINGERPRINT}) FROM (${this.#rows(`store_rejects = true, rejects_table = '${rejects}', rejects_scan = '${rejects}_scan'`)})`,
+    );
+    const rest = `translate(csv_line, ${textLiteral(` \t\r\n${this.#header!.delimiter}`)}, '')`;
+    const [bad] = await session.json(
+      `SELECT line, csv_line, error_message FROM ${rejects} WHERE ${rest} <> '' ORDER BY line LIMIT 1`,
+    );
+    if (!bad) return true;
+    const { line, csv_line: text, error_message: problem } = bad as Record<string, string>;
+    const message = await this.reword(`CSV Error on Line: ${line}\nOriginal Line: ${text}\n${problem}`);
+    throw new InputError(message ?? `Line ${line} of ${this.file.name}: ${problem}`);
+  }
+
+  #isShortBlank(line: string): boolean {
+    const cells = line.split(this.#header!.delimiter);
+    return line !== "" && cells.length < this.#header!.names.length && cells.join("").trim() === "";
+  }
+
+  #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`): string {
     const { delimiter, names, rows } = this.#header!;
     const nulls = ["", this.#options.nullValue ?? []].flat().map(textLiteral);
-    const from = readCsv(this.file, delimiter, names.length, `skip = ${rows}, nullstr = [${nulls.join(", ")}]`);
+    const from = readCsv(this.file, delimiter, names.length, `skip = ${rows}, nullstr = [${nulls.join(", ")}]`, errors);
     return `SELECT *, hash(${names.map((_, index) => `c${index}`).join(", ")}) AS ${FINGERPRINT} FROM ${from}`;
   }
+}
+
+/** Spaces or `""` alone make an empty row too, unless they are all where a string or bytes may be just that. */
+function isUsed(columns: readonly { sql: string; field: Field }[], schema: Schema): string {
+  const typed = columns.filter(
+    ({ field }) => !["string", "binary", undefined].includes(matchField(schema, field.name)?.type.kind),
+  );
+  const first = (some: typeof columns): string => `coalesce(${[...some.map(({ sql }) => sql), "NULL"].join(", ")})`;
+  const blank = `${first(typed)} IS NOT NULL AND ${trimmed(`concat(${columns.map(({ sql }) => sql).join(", ")})`)} = ''`;
+  return `CASE WHEN ${first(columns)} >= '!' THEN true ELSE ${first(columns)} IS NOT NULL AND NOT (${blank}) END`;
 }

@@ -51,6 +51,10 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
     if (marked || decoder.encoding !== "utf-8") stored = await copy(decode(bytesOf(stored), decoder));
     const head = new TextDecoder("utf-8", { fatal: true }).decode(await headOf(stored), { stream: true });
     if (head.trim() === "" && format !== "jsonl") throw new InputError(`${name} is empty.`);
+    // DuckDB takes an array that stops after any of its items for a whole one.
+    if (format === "json" && /^\s*\[/.test(head) && !(await tailOf(stored)).endsWith("]")) {
+      throw new InputError(`${name} is not valid JSON: its array is not closed. It may have been cut short.`);
+    }
     return { ...stored, name, format, head };
   } catch (error) {
     scratch.signal?.throwIfAborted();
@@ -82,6 +86,14 @@ async function headOf(stored: Stored): Promise<Buffer> {
     if ((size += chunk.length) >= HEAD_BYTES) break;
   }
   return Buffer.concat(chunks);
+}
+
+async function tailOf(stored: Stored): Promise<string> {
+  const start = Math.max((await stat(stored.path)).size - HEAD_BYTES, 0);
+  const bytes = stored.gzipped ? bytesOf(stored) : createReadStream(stored.path, { start });
+  let tail = "";
+  for await (const chunk of bytes as AsyncIterable<Buffer>) tail = chunk.toString("latin1").trimEnd() || tail;
+  return tail;
 }
 
 async function* decode(

@@ -15,7 +15,7 @@ export interface FileReader {
   /** Words such as "Line 7" for the first row with this fingerprint. */
   locate?(session: Session, fingerprint: string): Promise<string>;
   /** DuckDB's complaint about this file, in the caller's terms. */
-  reword?(message: string): string | undefined;
+  reword?(message: string): Promise<string | undefined> | string | undefined;
 }
 
 /**
@@ -29,15 +29,20 @@ export function placeByFingerprint({ path }: LocalFile): string {
   return `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
 }
 
-/** The number of the nth line after those skipped, not counting the lines that a reader passes over. */
-export async function lineNumber(file: LocalFile, skipped: number, nth: number, passed?: RegExp): Promise<number> {
+/** The number of the nth line that counts, after those skipped. */
+export async function lineNumber(
+  file: LocalFile,
+  skipped: number,
+  nth: number,
+  counts: (line: string) => boolean,
+): Promise<number> {
   const input = bytesOf(file);
   let [number, counted] = [0, 0];
   try {
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
-      if (++number > skipped && !passed?.test(line) && ++counted === nth) break;
+      if (++number > skipped && counts(line) && ++counted === nth) return number;
     }
-    return number;
+    return skipped + nth;
   } finally {
     input.destroy();
   }

@@ -16,6 +16,11 @@ import type { RowSource, SourceContext } from "./source.js";
 
 const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
 
+const DAMAGE = /parquet|thrift|TProtocol|know what type|decompress|gzip|corrupt|UTF-?8/i;
+
+/** What `refuse` raised, which already says where. */
+const isRefusal = ({ cause }: VarveError): boolean => messageOf(cause).includes("[varve] ");
+
 /** Rows in files, which DuckDB streams from where they are. */
 export class FileSource implements RowSource {
   readonly #options: FileOptions;
@@ -78,7 +83,9 @@ export class FileSource implements RowSource {
       .filter(({ file }) => message.includes(file.path))
       .sort((a, b) => b.file.path.length - a.file.path.length)[0];
     const reader = named ?? only;
-    if (!reader || !(error instanceof InputError)) return error;
+    if (!(error instanceof InputError)) return error;
+    const damage = DAMAGE.test(message) && !isRefusal(error);
+    if (!reader) return damage ? new InputError(`Cannot read one of the files: ${message}`, { cause }) : error;
     const { name, path } = reader.file;
     const [place, fingerprint] = new RegExp(`^${FINGERPRINT} (\\d+) `).exec(message) ?? [];
     if (place && reader.locate) {
@@ -87,10 +94,9 @@ export class FileSource implements RowSource {
       );
       return new InputError(`${where} of ${name}${message.slice(place.length + path.length)}`, { cause });
     }
-    const reworded = reader.reword?.(message);
+    const reworded = await reader.reword?.(message);
     if (reworded !== undefined) return new InputError(reworded, { cause });
-    if (!named && !/parquet|thrift|TProtocol|decompress|gzip|corrupt|UTF-?8/i.test(messageOf(cause))) return error;
-    if (messageOf(cause).includes("[varve]")) return error;
+    if (isRefusal(error) || !(named || damage)) return error;
     return new InputError(`Cannot read ${name}: ${message.split("\n")[0]!.replaceAll(path, name)}`, { cause });
   }
 }

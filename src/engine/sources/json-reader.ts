@@ -10,7 +10,7 @@ import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "./
 import { isJsonString, jsonString, jsonValues } from "./json-text.js";
 import type { Shape } from "./shapes.js";
 import { standardDate, using } from "./spellings.js";
-import { DATE_TESTS, NUMBER_TESTS, surveyUnlessText, type Kind, type Rows, type Tests } from "./survey.js";
+import { DATE_TESTS, NUMBER_TESTS, surveyKinds, type Kind, type Rows, type Tests } from "./survey.js";
 import { fromMember, membersOf } from "./text-values.js";
 
 /** A file of JSON objects: in an array, or one after another. DuckDB only divides it into the objects' texts. */
@@ -49,7 +49,9 @@ export class JsonReader implements FileReader {
     const rows = `SELECT *, row_number() OVER () AS n FROM (${this.#rows()})`;
     const [found] = await session.json(`SELECT n FROM (${rows}) WHERE ${FINGERPRINT} = ${fingerprint} LIMIT 1`);
     const row = Number(found!.n);
-    return this.#layout === "newline_delimited" ? `Line ${await lineNumber(this.file, 0, row, /^\s*$/)}` : `Row ${row}`;
+    return this.#layout === "newline_delimited"
+      ? `Line ${await lineNumber(this.file, 0, row, (line) => line.trim() !== "")}`
+      : `Row ${row}`;
   }
 
   reword(message: string): string | undefined {
@@ -112,7 +114,7 @@ export class JsonReader implements FileReader {
       ["object", (json) => `prefix(${json}, '{')`],
       ["array", (json) => `prefix(${json}, '[')`],
     ];
-    const shapes: Shape[] = await surveyUnlessText(
+    const shapes: Shape[] = await surveyKinds(
       rows,
       values.map((value) => ({ sql: `nullif(${value}, 'null')`, tests })),
     );

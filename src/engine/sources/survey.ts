@@ -1,6 +1,5 @@
 import type { Session } from "../engine.js";
 import { matches, parseText, ZONE } from "../exact-cast.js";
-import { textLiteral } from "../sql-text.js";
 
 /** What one value is. `long` and `precise` are the whole numbers and other numbers that a double would change. */
 export type Kind =
@@ -60,11 +59,22 @@ export async function survey<Name extends string>(
 export async function surveyUnlessText<Name extends string>(
   rows: Rows,
   columns: readonly Question<Name>[],
+  adapt: (tests: Tests<Name>, seen: readonly string[]) => Tests<Name> = (tests) => tests,
 ): Promise<Answer<Name>[]> {
   const sampled = await survey(sampleOf(rows), columns);
-  const open = columns.filter((_, index) => !sampled[index]!.kinds.includes("text"));
-  const found = await survey(rows, open);
-  return columns.map((column, index) => found[open.indexOf(column)] ?? sampled[index]!);
+  const open = [...columns.keys()].filter((index) => !sampled[index]!.kinds.includes("text"));
+  const found = await survey(
+    rows,
+    open.map((index) => ({ ...columns[index]!, tests: adapt(columns[index]!.tests, sampled[index]!.kinds) })),
+  );
+  return sampled.map((answer, index) => found[open.indexOf(index)] ?? answer);
+}
+
+/** The kinds in the first rows are tried first. Where two tests overlap, the wider kind decides the type anyway. */
+export function surveyKinds(rows: Rows, columns: readonly Question<Kind>[]): Promise<Answer<Kind>[]> {
+  return surveyUnlessText(rows, columns, (tests, seen) =>
+    tests.toSorted(([a], [b]) => Number(seen.includes(b)) - Number(seen.includes(a))),
+  );
 }
 
 /** No leading zero, as in 007, and no plus before what looks like a telephone number. */
@@ -92,7 +102,6 @@ export const DATE_TESTS: Tests<Kind> = [
   ["timestamp", (sql) => `${parseText(sql, { kind: "timestamp" })} IS NOT NULL`],
   [
     "timestamptz",
-    (sql) =>
-      `regexp_matches(${sql}, ${textLiteral(`(?i)${ZONE}$`)}) AND ${parseText(sql, { kind: "timestamptz" })} IS NOT NULL`,
+    (sql) => `${matches(sql, `.*:.*${ZONE}`)} AND ${parseText(sql, { kind: "timestamptz" })} IS NOT NULL`,
   ],
 ];

@@ -5,7 +5,7 @@ import { rebuildList } from "../reshape.js";
 import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "../sql-text.js";
 import { optionName } from "./file-options.js";
 import { isJsonString, jsonString, jsonValues } from "./json-text.js";
-import { optionAdvice, parseSpelled, trimmed, using, type Spelling } from "./spellings.js";
+import { isDated, optionAdvice, parseSpelled, trimmed, using, type Spelling } from "./spellings.js";
 
 // SQL that turns a cell or a JSON value into a field's value, and fails on one that the field cannot hold exactly.
 
@@ -65,7 +65,10 @@ export function fromJson(json: string, field: Field, at: Whereabouts, spelling: 
   } else if (type.kind === "string") {
     branches = `WHEN ${isJsonString(json)} THEN ${jsonString(json)} ELSE ${json}`;
   } else if (isPrimitive(type)) {
-    const quoted = using(jsonString(json), (text) => fromCell(text, field, at, spelling));
+    const cell = using(jsonString(json), (text) => fromCell(text, field, at, spelling));
+    // Dates and times are always strings, so the standard spelling has a short way.
+    const quoted =
+      isDated(type) && !spelling.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
     const bare =
       type.kind === "boolean"
         ? parseSpelled(json, type, {})
