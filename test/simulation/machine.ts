@@ -1,0 +1,79 @@
+import { NotWrittenError } from "../../src/storage/store.js";
+import { intercepted, outage } from "../transaction/stores.js";
+
+const WRITES = new Set(["put", "create", "delete"]);
+const FAULTS = ["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after"];
+
+/** One process, with a clock of its own and an unreliable way to the store. After a crash it hears nothing more. */
+export class Machine {
+  crashed = false;
+  faults = 0;
+  readonly store;
+  readonly environment;
+  readonly #world;
+  readonly #name;
+
+  constructor(world, name) {
+    const { random, scheduler, plan } = world;
+    this.#world = world;
+    this.#name = name;
+    let skew = 0;
+    this.environment = {
+      ...world.environment,
+      now: () => {
+        if (random.chance(plan.clockJumps)) skew = (random.fraction() - 0.5) * random.pick([100, 1e5, 1e9]);
+        return world.environment.now() + skew;
+      },
+      sleep: (milliseconds) => new Promise((resolve) => scheduler.after(milliseconds, () => this.crashed || resolve())),
+    };
+    this.store = intercepted(world.store, (call) => this.#send(call));
+  }
+
+  #send({ method, location, run }) {
+    const { random, scheduler, plan } = this.#world;
+    const isCommit = method === "create";
+    const fault = random.chance(isCommit ? plan.commitFaults : plan.faults) ? random.pick(FAULTS) : undefined;
+    // Mostly quick, but a stall lets whole commits by others pass between two calls.
+    const delay = () => random.fraction() * (random.chance(isCommit ? 0.3 : 0.02) ? 200 : 1);
+    const apply = async () => {
+      const result = await run();
+      if (WRITES.has(method)) this.#world.note(`${this.#name}: ${method} ${location} ${result ?? ""}`);
+      if (isCommit && result) await this.#world.witness.look();
+      return result;
+    };
+
+    return new Promise((resolve, reject) => {
+      if (this.crashed) return;
+      // Replies overtake each other, which matters to those who share a handle.
+      const reply = (settle, value) => {
+        const deliver = () => this.crashed || settle(value);
+        return random.chance(0.1) ? scheduler.after(delay(), deliver) : deliver();
+      };
+      scheduler.after(delay(), async () => {
+        if (fault) {
+          this.faults++;
+          this.#world.note(`${this.#name}: ${fault} at ${method} ${location}`, isCommit ? fault : "other fault");
+        }
+        if (fault?.startsWith("crash")) this.crashed = true;
+        switch (fault) {
+          case "refused":
+            return reply(reject, WRITES.has(method) ? new NotWrittenError("access was denied") : outage());
+          case "dropped":
+          case "crash before":
+            return reply(reject, outage());
+          case "lost reply":
+            await apply();
+            return reply(reject, outage());
+          case "late":
+            scheduler.after(random.fraction() * random.pick([20, 200, 5000]), apply);
+            return reply(reject, outage());
+          case "twice":
+            await apply();
+            return scheduler.after(delay(), async () => reply(resolve, await apply()));
+          default:
+            return reply(resolve, await apply());
+        }
+      });
+    });
+  }
+}

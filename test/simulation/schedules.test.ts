@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { formatOf, simulate } from "./simulate.js";
+
+const FIRST = Number(process.env.SEED ?? 0);
+const COUNT = Number(process.env.SCHEDULES ?? 2000);
+const BATCH = 1000;
+if (!Number.isSafeInteger(FIRST) || !(COUNT >= 1)) throw new Error("SEED and SCHEDULES must be whole numbers.");
+
+/** What a full batch must have met in each format, or the simulation has gone soft. */
+const SITUATIONS = [
+  ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
+  ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "COMMIT_UNKNOWN", "STORAGE"],
+];
+
+for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
+  const end = Math.min(first + BATCH, FIRST + COUNT);
+  test(`schedules ${first} to ${end - 1} keep every promise`, { timeout: 600_000 }, async () => {
+    const met = { delta: new Set(), iceberg: new Set() };
+    for (let seed = first; seed < end; seed++) {
+      const { failure, trace, seen } = await simulate(seed);
+      if (failure) {
+        const replay = `SEED=${seed} SCHEDULES=1 npm run test:simulation`;
+        throw new Error(`${failure.message}\nReplay: ${replay}\n${trace.join("\n")}`, { cause: failure });
+      }
+      for (const situation of seen) met[formatOf(seed)].add(situation);
+    }
+    if (end - first < BATCH) return;
+    for (const seen of Object.values(met)) expect(SITUATIONS.filter((it) => !seen.has(it))).toEqual([]);
+  });
+}

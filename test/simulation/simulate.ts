@@ -1,0 +1,154 @@
+// Loaded up front: a first import waits for the disk, which no scheduler owns.
+import "../../src/formats/delta/checkpoint-rows.js";
+import "../../src/formats/delta/checkpoint-writer.js";
+import { MemoryStore } from "../../src/storage/memory-store.js";
+import { Committer } from "../../src/transaction/committer.js";
+import { otherEngine, PROVIDERS } from "../transaction/other-engine.js";
+import { draftOf, ROOT, Rows } from "../transaction/rows.js";
+import { check } from "./checker.js";
+import { Machine } from "./machine.js";
+import { Scheduler, seeded } from "./scheduler.js";
+import { epochOf, loadIfThere, Witness } from "./witness.js";
+import { FOREIGN, planOf, TRANSACTIONS } from "./workload.js";
+
+/** The simulated milliseconds within which everyone starts. */
+const SPAN = 150;
+
+export const formatOf = (seed) => (seed % 2 === 0 ? "delta" : "iceberg");
+
+/**
+ * Runs the schedule of one seed through the real commit code, and checks it. `sabotage` may weaken the code under
+ * test, with other `rules` or a `weaken` that alters each handle's format, and may fix parts of the `plan`.
+ */
+export async function simulate(seed, sabotage = {}) {
+  const world = newWorld(seed, sabotage.plan);
+  const { random, scheduler, plan } = world;
+  const handleOn = (machine) => {
+    const format = world.open(machine);
+    sabotage.weaken?.(format);
+    return { machine, format, committer: new Committer(format, machine, sabotage.rules) };
+  };
+  const sometime = (count, action) => {
+    for (let index = 0; index < count; index++) scheduler.after(random.fraction() * SPAN, action);
+  };
+
+  try {
+    if (plan.firstRows) await createTable(world);
+    // There are more writers and readers than handles, so some share one.
+    const handles = Array.from({ length: plan.machines }, (_, index) =>
+      handleOn(new Machine(world, `machine ${index}`)),
+    );
+    sometime(plan.writers, () => void write(world, random.pick(handles)));
+    sometime(plan.readers, () => void read(world, random.pick(handles)));
+    sometime(plan.foreignSteps, () => intrude(world, random.pick(plan.foreign)));
+    await scheduler.run();
+    await check(world);
+  } catch (failure) {
+    return { ...world, failure };
+  }
+  return world;
+}
+
+function newWorld(seed, fixed) {
+  const [format, random, scheduler, rows] = [formatOf(seed), seeded(seed), new Scheduler(), new Rows()];
+  const now = () => 1_700_000_000_000 + scheduler.now;
+  const store = new MemoryStore(now);
+  const environment = {
+    ...{ now, elapsed: () => scheduler.now },
+    ...{ random: random.fraction, uuid: random.uuid, randomId: random.id },
+  };
+  const open = (context = { store, environment }) => PROVIDERS[format].at(ROOT, context);
+  const [trace, seen] = [[], new Set()];
+  let tags = 0;
+  return {
+    ...{ format, random, scheduler, rows, store, environment, open, trace, seen },
+    plan: planOf(random, format, fixed),
+    witness: new Witness(open(), rows),
+    other: otherEngine(format, { store, environment }, rows),
+    /** Every call that a user made, with its outcome. */
+    calls: [],
+    row: (key) => `${key}:${tags++}`,
+    /** `kind` goes to show that the schedules reach what they are meant to. */
+    note(text, kind?) {
+      trace.push(`${scheduler.now.toFixed(2)} ${text}`);
+      if (kind) seen.add(kind);
+    },
+  };
+}
+
+async function createTable(world) {
+  const format = world.open();
+  const machine = { store: world.store, environment: world.environment, faults: 0 };
+  const handle = { machine, format, committer: new Committer(format, machine) };
+  await transact(world, handle, "create", (tx) => tx.append(...world.plan.firstRows.map(world.row)));
+  await world.witness.look();
+}
+
+async function write(world, handle) {
+  const { random, plan } = world;
+  do {
+    const name = random.pick(plan.transactions);
+    const work = TRANSACTIONS[name](random);
+    await transact(world, handle, name, async (tx) => {
+      // A table with no rows has no first version in Iceberg's history.
+      await (tx.transaction.base.version < 0 && name !== "load" ? tx.append(world.row(0)) : work(tx, world.row));
+      await handle.machine.environment.sleep(random.fraction() * random.pick([0, 50, 300]));
+    });
+  } while (random.chance(0.15));
+}
+
+function transact(world, { machine, format, committer }, name, work) {
+  const { random, plan } = world;
+  const isolation = random.pick(plan.levels);
+  const start = async () => (await loadIfThere(format)) ?? draftOf(format, plan.table);
+  return record(world, machine, `${name} (${isolation})`, (runs) =>
+    committer.run(
+      async (transaction) => {
+        const tx = world.rows.statements(transaction, machine.store);
+        const run = Object.assign(tx.log, {
+          isolation,
+          base: transaction.base.version,
+          epoch: epochOf(transaction.base),
+        });
+        runs.push(run);
+        // The id of a run that fails is told to no one.
+        const toChange = transaction.toChange.bind(transaction);
+        transaction.toChange = (id, level) => toChange((run.id = id), level);
+        await work(tx);
+      },
+      { isolation, retry: plan.retry, start },
+    ),
+  );
+}
+
+function read(world, { machine, format }) {
+  return record(world, machine, "read", async (runs) => {
+    const state = await loadIfThere(format);
+    const reads = [];
+    runs.push({ base: state?.version ?? -1, reads });
+    for (let scans = state ? 2 : 0; scans > 0; scans--) {
+      await machine.environment.sleep(world.random.fraction() * 100);
+      reads.push({ matches: () => true, rows: await world.rows.of(state), gone: [] });
+    }
+    return {};
+  });
+}
+
+async function record(world, machine, name, action) {
+  const call = { name: `call ${world.calls.length}, ${name}`, machine, runs: [], floor: world.witness.version ?? -1 };
+  world.calls.push(call);
+  world.note(`${call.name} starts`);
+  try {
+    call.result = await action(call.runs);
+    world.note(`${call.name} ends at ${call.result.landing?.version}`, call.runs.length > 1 ? "ran again" : undefined);
+  } catch (error) {
+    call.error = error;
+    world.note(`${call.name} fails: ${error.message}`, error.code);
+  }
+}
+
+async function intrude(world, name) {
+  if (world.witness.version === undefined) return;
+  world.note(`another engine: ${name}`, name);
+  await world.witness.look(await FOREIGN[name](world));
+}
