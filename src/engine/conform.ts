@@ -15,6 +15,8 @@ export interface Relation {
   readonly name: string;
   /** SQL for text such as "Row 7 of orders.csv". It is evaluated only for a row that does not fit. */
   readonly place: string;
+  /** Where rows can leave columns out: SQL for whether this row has the column. */
+  readonly given?: (index: number) => string;
   /** For columns of text that stand for values of any type: takes the place of `conformValue`. */
   readonly read?: (sql: string, target: Field, at: Whereabouts, index: number) => string;
 }
@@ -29,7 +31,11 @@ export interface RowCheck {
  * A query for the relation's rows in the schema's columns and types, matched by name. It fails, naming the row and
  * the column, on a value that would be rounded, wrapped or made null.
  */
-export function conformRelation(relation: Relation, schema: Schema, checks: readonly RowCheck[] = []): string {
+export function conformRelation(
+  relation: Relation,
+  schema: Schema,
+  { checks = [], enforce = (rows) => rows, extra = [] }: Conforming = {},
+): string {
   const [sourceNames, names] = [sqlNames(relation.fields), sqlNames(schema)];
   const { fields, read } = relation;
   const columns = conformMembers(fields, schema, { ...relation, path: "" }, (index, target, at) =>
@@ -37,8 +43,8 @@ export function conformRelation(relation: Relation, schema: Schema, checks: read
       ? read(sourceNames[index]!, target, at, index)
       : conformValue(sourceNames[index]!, fields[index]!.type, target, at),
   );
-  const select = columns.map((column, index) => `${column} AS ${names[index]}`);
-  if (checks.length === 0) return `SELECT ${select.join(", ")} FROM (${relation.sql})`;
+  const select = [...columns.map((column, index) => `${column} AS ${names[index]}`), ...extra];
+  if (checks.length === 0) return enforce(`SELECT ${select.join(", ")} FROM (${relation.sql})`);
   const place = `${HIDDEN}place`;
   const conditions = checks.map(
     ({ condition, complaint }) =>
@@ -46,7 +52,21 @@ export function conformRelation(relation: Relation, schema: Schema, checks: read
   );
   // Without OFFSET the conditions would be pushed under the conversions, and evaluate them again.
   const rows = `SELECT ${select.join(", ")}, ${relation.place} AS ${place} FROM (${relation.sql}) OFFSET 0`;
-  return `SELECT ${names.join(", ")} FROM (${rows}) WHERE ${conditions.join(" AND ")}`;
+  return `SELECT ${names.join(", ")} FROM (${enforce(rows)}) WHERE ${conditions.join(" AND ")}`;
+}
+
+export interface Conforming {
+  /** Wraps the query in the table's own rules. */
+  readonly enforce?: (query: string) => string;
+  readonly checks?: readonly RowCheck[];
+  /** More items to select from the relation, after the schema's columns. They do not go with `checks`. */
+  readonly extra?: readonly string[];
+}
+
+/** For each column of the schema, SQL for whether a row of the relation has it at all, be it as a null. */
+export function givenColumns({ fields, given }: Relation, schema: Schema): string[] {
+  const sources = new Map(fields.map(({ name }, index) => [matchField(schema, name), index]));
+  return schema.map((field) => (sources.has(field) ? (given?.(sources.get(field)!) ?? "true") : "false"));
 }
 
 export interface Whereabouts extends Pick<Relation, "name" | "place"> {

@@ -69,7 +69,8 @@ export async function spellingsOf(cells: Cells, columns: readonly { sql: string;
   const asked = questions.filter(({ tests }) => tests.length > 0);
   let answers = await survey(sampleOf(cells), asked);
   const standard = ["plain", "point", "text", ...(cells.delimiter === ";" ? [] : ["1.234"])];
-  if (answers.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue)))) answers = await survey(cells, asked);
+  if (!cells.few && answers.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
+    answers = await survey(cells, asked);
   return settle(
     cells,
     questions.map((question) => answers[asked.indexOf(question)]?.kinds ?? []),
@@ -104,6 +105,12 @@ const STANDARD_TESTS: Tests<Kind> = [
   ["no", pattern("no")],
 ];
 
+const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
+  ["padded", (sql) => `${sql} = '' OR ${sql} <> ${trimmed(sql)}`],
+  ["dateLike", pattern(String.raw`.*\w[ ,./-]+\w+[ ,./-]+\d.*`)],
+  ["other", pattern(String.raw`.*\d.*|nan|-?inf(inity)?|true|false|yes|no`)],
+];
+
 /** By all the rows. A file in the standard spellings is read once. */
 export async function shapesOf(cells: Cells, columns: readonly string[]): Promise<Shape[]> {
   const { decimal, dateFormat } = cells.options;
@@ -126,14 +133,29 @@ export async function shapesOf(cells: Cells, columns: readonly string[]): Promis
   };
   const all = columns.map((_, index) => index);
   const having = (kind: Kind): number[] => all.filter((index) => shapes[index]!.kinds.includes(kind));
-  await again(having("text"), STANDARD_TESTS, (text) => text);
+  // Most text is plainly nothing else, and the queries below are slow to plan.
+  const glances = await survey(
+    sampleOf(cells),
+    columns.map((sql) => ({ sql, tests: GLANCE })),
+  );
+  const looks = (index: number, ...kinds: string[]): boolean =>
+    glances[index]!.kinds.some((kind) => kinds.includes(kind));
+  const hopeful = (): number[] => having("text").filter((index) => !looks(index, "text"));
+  await again(
+    hopeful().filter((index) => looks(index, "padded")),
+    STANDARD_TESTS,
+    (text) => text,
+  );
   if (dateFormat) await again(all, DATE_TESTS, (text) => standardDate(text, { dateFormat }));
 
-  const texts = having("text");
-  const tests = [...NUMBER_CLUES, ...(dateFormat ? [] : DATE_CLUES)];
+  const texts = hopeful();
+  const cluesFor = (index: number): Tests<Clue> => [
+    ...NUMBER_CLUES,
+    ...(looks(index, "dateLike", "padded") && !dateFormat ? DATE_CLUES : []),
+  ];
   const answers = await surveyUnlessText(
     cells,
-    texts.map((index) => ({ sql: cell(columns[index]!), tests })),
+    texts.map((index) => ({ sql: cell(columns[index]!), tests: cluesFor(index) })),
   );
   const clues = all.map((index) => {
     const kinds = answers[texts.indexOf(index)]?.kinds ?? [];

@@ -7,7 +7,7 @@ import { refuse } from "../failures.js";
 import { sqlNames, textLiteral } from "../sql-text.js";
 import { shapesOf, spellingsOf, type Cells } from "./csv-columns.js";
 import { findHeader, MAX_ROW_MIB, readCsv, type Header } from "./csv-header.js";
-import { wrongEncoding, type LocalFile } from "./file-bytes.js";
+import { isSmall, wrongEncoding, type LocalFile } from "./file-bytes.js";
 import { optionName, type ReadOptions } from "./file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "./file-reader.js";
 import type { Shape } from "./shapes.js";
@@ -124,7 +124,7 @@ export class CsvReader implements FileReader {
     // With one column, an empty line is the only way to write a null.
     const used = names.length === 1 ? "true" : isUsed(all, schema);
     const sql = `FROM (${this.#rows()}) WHERE ${strays.length > 0 ? `CASE ${strays.join(" ")} ELSE ${used} END` : used}`;
-    return { cells: { session, sql, options: this.#options, delimiter }, columns };
+    return { cells: { session, sql, few: isSmall(this.file), options: this.#options, delimiter }, columns };
   }
 
   /**

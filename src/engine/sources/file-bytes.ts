@@ -26,6 +26,8 @@ export interface Scratch {
 
 const HEAD_BYTES = 2 ** 18;
 
+export const isSmall = ({ head }: LocalFile): boolean => head.length < HEAD_BYTES / 4;
+
 export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<LocalFile> {
   const name = typeof input === "string" ? input : input === process.stdin ? "standard input" : "the stream";
   const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {

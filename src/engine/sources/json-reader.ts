@@ -4,7 +4,7 @@ import type { Schema } from "../../model/types.js";
 import { complain, type Relation } from "../conform.js";
 import type { Session } from "../engine.js";
 import { HIDDEN, pathList, sqlNames, textLiteral } from "../sql-text.js";
-import { wrongEncoding, type LocalFile } from "./file-bytes.js";
+import { isSmall, wrongEncoding, type LocalFile } from "./file-bytes.js";
 import type { ReadOptions } from "./file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "./file-reader.js";
 import { isJsonString, jsonString, jsonValues } from "./json-text.js";
@@ -26,7 +26,7 @@ export class JsonReader implements FileReader {
   }
 
   async shape(session: Session): Promise<Shape> {
-    const members = await this.#members({ session, sql: this.#objects() }, 1);
+    const members = await this.#members({ session, sql: this.#objects(), few: isSmall(this.file) }, 1);
     if (!members)
       throw new InputError(`${this.file.name} has over ${MAX_KEYS} different keys. Give the table a schema.`);
     return { kinds: ["object"], members };
@@ -77,7 +77,7 @@ export class JsonReader implements FileReader {
   }
 
   /** The keys of the objects in the column `json`, in the order that they first appear. Undefined if they are too many. */
-  async #members({ session, sql }: Rows, depth: number): Promise<Shape["members"]> {
+  async #members({ session, sql, few }: Rows, depth: number): Promise<Shape["members"]> {
     const lists = `SELECT json_keys(json) AS keys, min(n) AS n FROM (SELECT json, row_number() OVER () AS n FROM (${sql})) GROUP BY ALL`;
     const each = `SELECT unnest(keys) AS key, [n, generate_subscripts(keys, 1)] AS place FROM (${lists})`;
     const found = await session.json(
@@ -87,7 +87,7 @@ export class JsonReader implements FileReader {
     const keys = found.map(({ key }) => key as string);
     const entries = `SELECT json_keys(json) AS keys, ${jsonValues("json", "object")} AS items FROM (${sql})`;
     const shapes = await this.#shapes(
-      { session, sql: entries },
+      { session, sql: entries, few },
       keys.map((key) => `items[list_position(keys, ${textLiteral(key)})]`),
       depth,
     );

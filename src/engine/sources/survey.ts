@@ -15,10 +15,13 @@ export const pattern = (source: string) => (sql: string) => matches(sql, source)
 export interface Rows {
   readonly session: Session;
   readonly sql: string;
+  /** So few that planning a query takes longer than reading them all. */
+  readonly few: boolean;
 }
 
 /** Enough rows to show most of what a file holds, and few enough to cost nothing. */
-export const sampleOf = ({ session, sql }: Rows): Rows => ({ session, sql: `SELECT * FROM (${sql}) LIMIT 4096` });
+export const sampleOf = (rows: Rows): Rows =>
+  rows.few ? rows : { ...rows, sql: `SELECT * FROM (${rows.sql}) LIMIT 4096` };
 
 export interface Question<Name extends string> {
   readonly sql: string;
@@ -62,6 +65,7 @@ export async function surveyUnlessText<Name extends string>(
   adapt: (tests: Tests<Name>, seen: readonly string[]) => Tests<Name> = (tests) => tests,
 ): Promise<Answer<Name>[]> {
   const sampled = await survey(sampleOf(rows), columns);
+  if (rows.few) return sampled;
   const open = [...columns.keys()].filter((index) => !sampled[index]!.kinds.includes("text"));
   const found = await survey(
     rows,

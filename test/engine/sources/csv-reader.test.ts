@@ -93,7 +93,7 @@ it.each([
   [["13/04/2025", "04/13/2025", "03/04/2025"], "date", /Line 4 .* two dates/],
   [["03/04/25"], "date", /--date-format/],
   [["1,234"], undefined, /"1,234" can be read as two numbers.*--decimal/],
-  [[...Array(5000).fill("1.234"), "2,5"], "double", /Line 5002 .*"2,5" has another decimal mark/],
+  [[...Array(20_000).fill("1.234"), "2,5"], "double", /Line 20002 .*"2,5" has another decimal mark/],
   [["1.7"], "long", /"1.7" does not fit long/],
   [["1e-400"], "long", /does not fit long/],
   [["2024-01-31 10:00"], "date", /does not fit date/],
