@@ -6,6 +6,8 @@ import type { LocalFile } from "./file-bytes.js";
 /** Where a CSV file's rows start, and how they are divided. */
 export interface Header {
   readonly delimiter: string;
+  /** Each delimiter has a space after it, which is no part of the next cell. */
+  readonly spaced: boolean;
   readonly names: readonly string[];
   /** The header and what is above it, counted in rows, blank ones too, and in lines. */
   readonly rows: number;
@@ -55,14 +57,19 @@ export async function findHeader(
       const matched = names.filter((name) => known.has(name.trim().toLowerCase())).length;
       const several = filled(names) > 1;
       if (index !== first && !even) continue;
+      // Cells that are empty or had to be quoted may lack the space.
       const spaced =
         !given &&
         several &&
-        below.length > 0 &&
-        [names, ...below].every((row) => row.slice(1).every((cell) => cell.startsWith(" ")));
+        names[1]!.startsWith(" ") &&
+        below.some((row) => row.slice(1).some((cell) => cell.startsWith(" "))) &&
+        [names, ...below].every((row) =>
+          row.slice(1).every((cell) => /^$|^ |["\n]/.test(cell) || cell.includes(delimiter)),
+        );
       candidates.push({
         header: {
-          delimiter: spaced ? `${delimiter} ` : delimiter,
+          delimiter,
+          spaced,
           names,
           rows: index + 1,
           lines: rows.slice(0, index + 1).reduce((sum, row) => sum + linesIn(row), 0),

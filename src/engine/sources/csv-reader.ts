@@ -159,10 +159,14 @@ export class CsvReader implements FileReader {
   }
 
   #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`): string {
-    const { delimiter, names, rows } = this.#header!;
+    const { delimiter, spaced, names, rows } = this.#header!;
     const nulls = ["", this.#options.nullValue ?? []].flat().map(textLiteral);
     const from = readCsv(this.file, delimiter, names.length, `skip = ${rows}, nullstr = [${nulls.join(", ")}]`, errors);
-    return `SELECT *, hash(${names.map((_, index) => `c${index}`).join(", ")}) AS ${FINGERPRINT} FROM ${from}`;
+    const columns = names.map((_, index) => `c${index}`);
+    const unspaced = (column: string): string =>
+      `CASE WHEN ${column} NOT IN (${nulls.map((text) => `' ' || ${text}`).join(", ")}) THEN regexp_replace(${column}, '^ ', '') END AS ${column}`;
+    const cells = columns.map((column, index) => (spaced && index > 0 ? unspaced(column) : column));
+    return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM (SELECT ${cells.join(", ")} FROM ${from})`;
   }
 }
 

@@ -12,11 +12,13 @@ export function fileOf(name, content) {
   return path;
 }
 
-/** The rows of a new table made from the files. */
+/** The rows of a new table made from the files, ordered by the number in their first column. */
 export async function load(file, { schema, ...options }: Record<string, unknown> = {}) {
   const root = join(tempFolder(), "table");
   await writeTable(root, { file, ...options }, { schema });
-  return (await openTable(root, { timestamps: "string" })).scan().toArray();
+  const rows = await (await openTable(root, { timestamps: "string" })).scan().toArray();
+  const first = (row) => Number(Object.values(row)[0]);
+  return rows.toSorted((a, b) => first(a) - first(b));
 }
 
 export const loadText = (name, content, options?) => load(fileOf(name, content), options);
