@@ -30,6 +30,7 @@ export type {
   WorkOptions,
   WriteResult,
 } from "./table/options.js";
+export type { DeleteClause, InsertClause, MergeOptions, UpdateClause } from "./table/merge-options.js";
 export type { InputOf, RowOf } from "./table/row-types.js";
 export type { Scan, ScanOptions, ScanPlan } from "./table/scan.js";
 export type { Description, Snapshot } from "./table/snapshot.js";

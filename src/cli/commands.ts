@@ -4,6 +4,15 @@ import { historyCommand } from "./commands/history.js";
 import { scanCommand } from "./commands/scan.js";
 import { updateCommand } from "./commands/update.js";
 import { writeCommand } from "./commands/write.js";
+import { mergeCommand } from "./commands/merge.js";
 
 /** In the order of the help. */
-export const COMMANDS = [writeCommand, scanCommand, updateCommand, deleteCommand, historyCommand, describeCommand];
+export const COMMANDS = [
+  writeCommand,
+  scanCommand,
+  updateCommand,
+  deleteCommand,
+  mergeCommand,
+  historyCommand,
+  describeCommand,
+];

@@ -24,6 +24,7 @@ export function printResult(result: WriteResult, json: boolean | undefined): Pro
     [result.rowsDeleted, "row", "deleted"],
     [result.filesAdded, "file", "added"],
     [result.filesRemoved, "file", "removed"],
+    [result.filesMasked, "file", "masked"],
   ] as const;
   const said = effects.flatMap(([amount, noun, verb]) => (amount > 0 ? `${count(amount, noun)} ${verb}` : []));
   return print(`Committed version ${result.version}${said.length > 0 ? `: ${said.join(", ")}` : ""}.\n`);

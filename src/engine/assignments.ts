@@ -6,90 +6,96 @@ import { childrenOf, isPrimitive, type Field, type Schema, type Type } from "../
 import { conformValue } from "./conform.js";
 import type { Session } from "./engine.js";
 import { bindExpression } from "./expression.js";
-import { member } from "./reshape.js";
-import { HIDDEN, literal, packStruct, sqlNames, textLiteral } from "./sql-text.js";
+import { access, member } from "./reshape.js";
+import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "./sql-text.js";
 
-interface Assignment {
+/** A new value for a column, or for a member of a struct. */
+export interface Assignment {
   readonly path: readonly Field[];
   readonly sql: string;
   readonly type: Type;
+  /** The paths that `sql` reads. */
+  readonly paths: readonly (readonly Field[])[];
+  /** The caller selects `sql` under this name first, so that it is evaluated once. */
+  readonly alias: string;
 }
 
-const IS_MATCH = `${HIDDEN}is_match`;
-
-/**
- * Checks the `set` of an update. The result takes a query for rows and a condition, and gives a query for the same
- * rows with the new values where the condition holds. Every expression sees the old row.
- */
+/** Checks a `set`. Its expressions see the columns of `scope`. */
 export async function bindAssignments(
   session: Session,
   set: object,
   schema: Schema,
-): Promise<(rows: string, isMatch: string) => string> {
+  scope = schema,
+): Promise<Assignment[]> {
   const entries = typeof set === "object" && set !== null && !(set instanceof Sql) ? Object.entries(set) : [];
-  if (entries.length === 0) throw new InputError("An update needs at least one column in set, as { column: value }.");
+  if (entries.length === 0) throw new InputError("Give at least one column to set, as { column: value }.");
   const assignments: Assignment[] = [];
   for (const [name, value] of entries) {
     const path = requirePath(schema, name);
     const overlap = assignments.find((other) => path.includes(other.path.at(-1)!) || other.path.includes(path.at(-1)!));
     if (overlap) throw new InputError(`Column ${quoted(dottedName(overlap.path))} is set twice.`);
-    assignments.push({ path, ...(await bindValue(session, value, path.at(-1)!, schema)) });
-  }
-
-  const names = sqlNames(schema);
-  const place = `concat('The new value for the row with ', ${describeRow(schema)})`;
-  const assigned = (old: string, field: Field, depth: number): string | undefined => {
-    const index = assignments.findIndex(({ path }) => path[depth] === field);
-    if (index < 0) return undefined;
-    const { path, type } = assignments[index]!;
-    if (path.length === depth + 1)
-      return conformValue(`${HIDDEN}new_${index}`, type, field, {
-        name: "the new value",
-        place,
-        path: dottedName(path),
-      });
-    const children = childrenOf(field.type);
-    const members = children.map((child, i) => {
-      const kept = member(old, i);
-      // Setting a member of a null struct makes the struct, whose other members may not be null.
-      return (
-        assigned(kept, child, depth + 1) ??
-        (child.required ? conformValue(kept, child.type, child, { name: "", place, path: child.name }) : kept)
-      );
+    assignments.push({
+      path,
+      alias: HIDDEN + session.newName(),
+      ...(await bindValue(session, value, path.at(-1)!, scope)),
     });
-    return packStruct(sqlNames(children), members);
-  };
-  const columns = schema.map((field, index) => {
-    const value = assigned(names[index]!, field, 0);
-    return value === undefined
-      ? names[index]!
-      : `CASE WHEN ${IS_MATCH} THEN ${value} ELSE ${names[index]} END AS ${names[index]}`;
-  });
-  const values = assignments.map(({ sql }, index) => `CASE WHEN ${IS_MATCH} THEN ${sql} END AS ${HIDDEN}new_${index}`);
-  return (rows, isMatch) =>
-    `SELECT ${columns.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (SELECT *, ${isMatch} AS ${IS_MATCH} FROM (${rows})))`;
+  }
+  return assignments;
 }
 
 async function bindValue(
   session: Session,
   value: unknown,
   field: Field,
-  schema: Schema,
-): Promise<Omit<Assignment, "path">> {
+  scope: Schema,
+): Promise<Pick<Assignment, "sql" | "type" | "paths">> {
   if (value instanceof Sql) {
-    const { sql, type } = await bindExpression(session, value, schema, `expression for ${quoted(field.name)},`);
-    return { sql, type };
+    const { sql, type, paths } = await bindExpression(session, value, scope, `expression for ${quoted(field.name)},`);
+    return { sql, type, paths };
   }
   if (value === undefined)
     throw new InputError(`The new value of ${quoted(field.name)} is undefined. To clear it, set null.`);
-  return { sql: literal(field.type, readDatum(field, value, "The new value")), type: field.type };
+  return { sql: literal(field.type, readDatum(field, value, "The new value")), type: field.type, paths: [] };
 }
 
-/** A table's rows have no numbers, so one is named by its first plain column, which is usually its key. */
-function describeRow(schema: Schema): string {
-  const index = Math.max(
-    0,
-    schema.findIndex((field) => isPrimitive(field.type)),
+/** SQL for each column of the changed row. `kept` gives it for what is not assigned, and `place` names the row in an error. */
+export function assignedColumns(
+  assignments: readonly Assignment[],
+  schema: Schema,
+  place: string,
+  kept: (field: Field, index: number) => string,
+): string[] {
+  const conform = (sql: string, type: Type, path: readonly Field[]): string =>
+    conformValue(sql, type, path.at(-1)!, { name: "the new value", place, path: dottedName(path) });
+  const assigned = (old: string, path: readonly Field[]): string | undefined => {
+    const field = path.at(-1)!;
+    const found = assignments.find((assignment) => assignment.path.includes(field));
+    if (!found) return undefined;
+    if (found.path.length === path.length) return conform(found.alias, found.type, path);
+    const children = childrenOf(field.type);
+    const members = children.map((child, index) => {
+      const sibling = member(old, index);
+      // Setting a member of a null struct makes the struct, whose other members may not be null.
+      return (
+        assigned(sibling, [...path, child]) ??
+        (child.required ? conform(sibling, child.type, [...path, child]) : sibling)
+      );
+    });
+    return packStruct(sqlNames(children), members);
+  };
+  return schema.map((field, index) => {
+    const isReplaced = assignments.some(({ path }) => path.at(-1) === field);
+    const old = isReplaced ? "NULL" : cast(kept(field, index), field.type);
+    return assigned(old, [field]) ?? old;
+  });
+}
+
+/** SQL for text that names a row by these columns. By default that is its first plain one, which is usually its key. */
+export function describeRow(schema: Schema, alias?: string, keys: readonly Field[] = []): string {
+  const fields = keys.length > 0 ? keys : [schema.find((field) => isPrimitive(field.type)) ?? schema[0]!];
+  const pieces = fields.map(
+    (field) =>
+      `${textLiteral(`${field.name} = `)} || coalesce(left(CAST(${access(schema, [field], alias)} AS VARCHAR), 80), 'null')`,
   );
-  return `${textLiteral(`${schema[index]!.name} = `)}, coalesce(left(CAST(${sqlNames(schema)[index]} AS VARCHAR), 80), 'null')`;
+  return `concat_ws(', ', ${pieces.join(", ")})`;
 }

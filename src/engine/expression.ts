@@ -19,6 +19,10 @@ export interface Expression {
   readonly columns: readonly Field[];
   /** What pruning understands of it, if it is a condition. */
   readonly predicate: Predicate;
+  /** The path of each column or member that it reads. */
+  readonly paths: readonly (readonly Field[])[];
+  /** The pairs of paths that are equal wherever it is true. */
+  readonly equalities: readonly (readonly (readonly Field[])[])[];
 }
 
 /** `role` says what the expression is for, in errors: "filter", say. */
@@ -37,7 +41,15 @@ export async function bindExpression(
     // The line break ends a trailing comment.
     const sql = `(${tree.toString()}\n)`;
     const type = await typeOf(session, sql, schema, columns, unresolved);
-    return { text, sql: cast(sql, type), type, columns, predicate };
+    return {
+      text,
+      sql: cast(sql, type),
+      type,
+      columns,
+      predicate,
+      paths: [...paths.values()],
+      equalities: equalitiesOf(tree.root, paths),
+    };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     throw new InputError(`The ${role} ${quoted(fragment.parts.join("?"))} is wrong: ${error.message}`, {
@@ -90,4 +102,13 @@ function resolveColumns(tree: SyntaxTree, schema: Schema): { paths: Map<SyntaxNo
     if (respelled && tree.source(node) !== "") tree.replace(node, spelled.join("."));
   }
   return { paths, unresolved };
+}
+
+function equalitiesOf(node: SyntaxNode, paths: ReadonlyMap<SyntaxNode, Field[]>): Field[][][] {
+  if (node.type === "CONJUNCTION_AND") return node.children!.flatMap((child) => equalitiesOf(child, paths));
+  if (node.class !== "COMPARISON" || node.type !== "COMPARE_EQUAL") return [];
+  const sides = [node.left!, node.right!].filter(
+    (side) => paths.get(side)?.length === (side.column_names?.length ?? -1),
+  );
+  return sides.length === 2 ? [sides.map((side) => paths.get(side)!)] : [];
 }

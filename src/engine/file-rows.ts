@@ -29,7 +29,7 @@ export const FILES_PER_QUERY = 512;
  */
 export async function storedRows(
   { session, store, layout }: Reader,
-  files: readonly Pick<DataFile, "location" | "spec" | "partition">[],
+  files: readonly Pick<DataFile, "location" | "spec" | "partition" | "lineage">[],
   schema: Schema,
   wanted: readonly Field[] = schema,
   inspect?: (projection: Projection, location: string) => void,
@@ -64,7 +64,17 @@ export async function storedRows(
     const contiguous = indexes.at(-1)! - indexes[0]! === indexes.length - 1;
     const file = contiguous ? `file_index + ${indexes[0]}` : perFile({ kind: "int" }, indexes);
     const source = `${readParquet(indexes.map((index) => paths[index]!))} AS ${projection.aliases}`;
-    return `${select((field) => projection.column(field), file, "file_row_number")} FROM ${source}`;
+    const inherited = (key: "firstRowId" | "version"): string =>
+      perFile(
+        { kind: "long" },
+        indexes.map((index) => files[index]!.lineage?.[key] ?? null),
+      );
+    const column = (field: Field): string => {
+      const stored = projection.column(field);
+      if (field === layout.lineage?.rowId) return `coalesce(${stored}, ${inherited("firstRowId")} + file_row_number)`;
+      return field === layout.lineage?.version ? `coalesce(${stored}, ${inherited("version")})` : stored;
+    };
+    return `${select(column, file, "file_row_number")} FROM ${source}`;
   });
   return unionAll(queries);
 }
@@ -91,12 +101,17 @@ function groupAlike(
   return [...groups.values()];
 }
 
-/** A condition on `FILE` and `POSITION`: the row is in its file's mask. */
-export async function inMasks(session: Session, masks: readonly (RowMask | undefined)[]): Promise<string> {
+/** A condition on `FILE` and `POSITION`, unless other SQL is given for them: the row is in its file's mask. */
+export async function inMasks(
+  session: Session,
+  masks: readonly (RowMask | undefined)[],
+  file = FILE,
+  position = POSITION,
+): Promise<string> {
   if (masks.every((mask) => !mask?.count)) return "false";
   const list = await session.bitStrings(masks.map((mask) => mask?.bits ?? new Uint8Array(1)));
-  const bits = `${list}[${FILE} + 1]`;
-  return `(get_bit(${bits}, CAST(least(${POSITION}, bit_length(${bits}) - 1) AS INTEGER)) = 1)`;
+  const bits = `${list}[${file} + 1]`;
+  return `(get_bit(${bits}, CAST(least(${position}, bit_length(${bits}) - 1) AS INTEGER)) = 1)`;
 }
 
 export function inGroups<T>(items: readonly T[], size = FILES_PER_QUERY): T[][] {

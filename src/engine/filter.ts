@@ -14,6 +14,8 @@ export const NO_FILTER: Filter = {
   type: { kind: "boolean" },
   columns: [],
   predicate: ALL_ROWS,
+  paths: [],
+  equalities: [],
 };
 
 export async function bindFilter(session: Session, where: string | Sql | undefined, schema: Schema): Promise<Filter> {

@@ -1,6 +1,6 @@
 import type { FileLayout } from "../model/definition.js";
 import { CorruptTableError, quoted } from "../model/errors.js";
-import { formatType, isTimestamp, type Field, type Type } from "../model/types.js";
+import { formatType, isStoredId, isTimestamp, type Field, type Type } from "../model/types.js";
 import type { Value } from "../model/values.js";
 import { reportDamage } from "./failures.js";
 import type { StoredColumn } from "./footers.js";
@@ -61,7 +61,7 @@ export class Projection {
 
   #indexOf(field: Field, siblings: readonly StoredColumn[]): number {
     const { matchBy, nameMapping } = this.#layout;
-    if (matchBy === "id") {
+    if (matchBy === "id" && isStoredId(field.id)) {
       const names = nameMapping?.get(field.id) ?? [];
       const byId = siblings.findIndex((column) => column.id === field.id);
       return byId >= 0 ? byId : siblings.findIndex((column) => column.id === undefined && names.includes(column.name));

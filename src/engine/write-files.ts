@@ -35,7 +35,8 @@ export async function writeQuery(session: Session, query: string, destination: D
 
 const BUFFERED_BYTES = 16 * 2 ** 20;
 
-/** Whether `writeBatch` has the codec that the table names. */
+/** Whether `writeBatch` can do all that the table asks: it has few codecs, applies no rules, and does not sort. */
 export function canWriteBatch({ settings }: Destination): boolean {
-  return ["snappy", "uncompressed", undefined].includes(settings.compression);
+  const { compression, rules = [], sortOrder = [] } = settings;
+  return ["snappy", "uncompressed", undefined].includes(compression) && rules.length + sortOrder.length === 0;
 }

@@ -1,6 +1,6 @@
 import type { Change, Operation } from "../model/change.js";
 import type { DataFile } from "../model/data-file.js";
-import type { Definition, WriteSettings } from "../model/definition.js";
+import type { Definition, DefinitionEdit, WriteSettings } from "../model/definition.js";
 import type { Environment } from "../model/environment.js";
 import type { PartitionField } from "../model/partitioning.js";
 import type { Predicate } from "../model/predicate.js";
@@ -23,6 +23,12 @@ export interface TableFormat {
   load(at?: VersionSelector): Promise<TableState>;
   /** The state before the first commit of a new table. Nothing is written: committing on it creates the table. */
   draft(table: NewTable): TableState;
+  /**
+   * The same version and files under a changed definition, which can be edited again. Nothing is written: a commit
+   * prepared on it carries the change. It throws if the format, or this table, does not allow the edit, and gives
+   * `state` itself if the edit changes nothing. To `commitsBetween` it is the version that it was made from.
+   */
+  redefine(state: TableState, edit: DefinitionEdit): TableState;
   /** Newest first, and cheap: no file lists. */
   history(): AsyncIterable<CommitInfo>;
   /**
@@ -31,7 +37,10 @@ export interface TableFormat {
    * every commit, so that a creator can find its own.
    */
   commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined>;
-  /** Does the work of a commit that does not depend on the head. */
+  /**
+   * Does the work of a commit that does not depend on the head. If `base` is redefined, the files in the change may
+   * have been listed or written under any of the definitions on the way to it.
+   */
   prepare(base: TableState, change: Change): Promise<PreparedCommit>;
 }
 
@@ -134,7 +143,8 @@ export interface Commit {
 
 export interface PreparedCommit {
   /**
-   * Tries to publish the change directly after `head`: the base, or a later state that passed the conflict rules.
+   * Tries to publish the change directly after `head`: a loaded state or a draft, which is the base (as it was before
+   * any `redefine`) or a later state that passed the conflict rules.
    * It can be called again after any outcome but `committed`. If it throws, this attempt published nothing, except for
    * `CommitUnknownError`, which says that the outcome is unknown and that looking for the id would not settle it.
    */

@@ -1,8 +1,9 @@
 import type { DataFile, NewFile } from "./data-file.js";
 import type { Isolation } from "./definition.js";
+import type { RowMask } from "./row-mask.js";
 
 /** `transaction` is several statements in one commit. */
-export type Operation = "create" | "append" | "overwrite" | "update" | "delete" | "transaction";
+export type Operation = "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "transaction";
 
 /** An application's own count of its writes, which makes a replay recognisable. */
 export interface AppVersion {
@@ -14,6 +15,15 @@ export interface RowCounts {
   readonly inserted: number;
   readonly updated: number;
   readonly deleted: number;
+}
+
+export interface MaskedFile {
+  /** The very object that the base's `files` gave. Some of its rows stay live. */
+  readonly file: DataFile;
+  /** Every row that is hidden from now on, by this change or by earlier ones. */
+  readonly hidden: RowMask;
+  /** Those that this change hides. */
+  readonly fresh: RowMask;
 }
 
 /** All that one commit does to a table. */
@@ -29,6 +39,10 @@ export interface Change {
   readonly added: readonly NewFile[];
   /** The very objects that the base's `files` gave. */
   readonly removed: readonly DataFile[];
+  /** Files that stay, with more of their rows hidden. Only where `WriteSettings.mergeOnRead` was true. */
+  readonly masked: readonly MaskedFile[];
+  /** With `WriteSettings.changeFeed`: every row change of the commit, or none if `added` and `removed` tell them all. */
+  readonly changeFiles: readonly NewFile[];
   readonly appVersions: readonly AppVersion[];
   /** Rows that were only copied into a rewritten file are not counted. */
   readonly rows: RowCounts;

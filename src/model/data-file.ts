@@ -13,6 +13,8 @@ export interface DataFile {
   readonly spec: PartitionSpec;
   readonly partition: Partition;
   readonly deletes: readonly Deletes[];
+  /** With `FileLayout.lineage`: what rows inherit where the file stores null. A row's id is `firstRowId` plus its position. */
+  readonly lineage?: { readonly firstRowId: bigint | undefined; readonly version: bigint | undefined };
   /** Safe statistics, in the field's present type, decoded on demand. The field is never inside a list or a map. */
   statistics(field: PrimitiveField): ColumnStatistics;
 }
@@ -49,6 +51,8 @@ export interface NewFile extends DataFile {
   /** From the table's root, with no URL encoding on top of the name on disk. */
   readonly relativePath: string;
   readonly rows: number;
-  /** By field id, for the stored primitive columns outside lists and maps. */
+  /** By field id, for the stored primitive columns outside lists and maps. It can have ids that the schema lacks. */
   readonly metrics: ReadonlyMap<number, ColumnMetrics>;
+  /** Its rows are in `WriteSettings.sortOrder`. */
+  readonly sorted?: boolean;
 }

@@ -39,6 +39,26 @@ export class RowMask {
     this.#count++;
   }
 
+  union(other: RowMask): RowMask {
+    return this.#combine(other, (mine, theirs) => mine | theirs);
+  }
+
+  /** The positions that are in one of the two and not in the other. */
+  difference(other: RowMask): RowMask {
+    return this.#combine(other, (mine, theirs) => mine ^ theirs);
+  }
+
+  #combine(other: RowMask, combine: (mine: number, theirs: number) => number): RowMask {
+    const mask = new RowMask();
+    mask.#bits = new Uint8Array(Math.max(this.#bits.length, other.#bits.length));
+    for (let index = 0; index < mask.#bits.length; index++) {
+      const byte = combine(this.#bits[index] ?? 0, other.#bits[index] ?? 0);
+      mask.#bits[index] = byte;
+      for (let rest = byte; rest !== 0; rest &= rest - 1) mask.#count++;
+    }
+    return mask;
+  }
+
   /** Ascending. */
   positions(): Uint32Array {
     const positions = new Uint32Array(this.#count);

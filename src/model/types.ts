@@ -58,9 +58,12 @@ export type Schema = readonly Field[];
 /** Deeper schemas are refused, which bounds every recursion over one. */
 export const MAX_SCHEMA_DEPTH = 100;
 
-/** Delta gives the children of lists and maps no ids, so theirs are made up from 2^30 on. */
+/** Delta gives no ids to the children of lists and maps, or to hidden columns. Theirs are made up from here on. */
+export const FIRST_MADE_UP_ID = 2 ** 30;
+
+/** Iceberg's reserved ids lie above the made-up ones. */
 export function isStoredId(id: number): boolean {
-  return id < 2 ** 30;
+  return id < FIRST_MADE_UP_ID || id > 2 ** 31 - 201;
 }
 
 export function isPrimitive(type: Type): type is PrimitiveType {

@@ -5,12 +5,16 @@ import { unionAll } from "../engine/file-rows.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { canWriteBatch } from "../engine/write-files.js";
 import type { NewFile } from "../model/data-file.js";
+import { feedFiles, feedsWholeFiles } from "./change-feed.js";
 import type { RowChanges } from "./options.js";
-import { countRows, type StatementRun } from "./statement.js";
+import { countRows, pushAll, type StatementRun } from "./statement.js";
 
 export async function append(run: StatementRun, source: RowSource): Promise<RowChanges> {
-  const added = await writeSource(run, source);
-  return run.finish({ added, rows: { inserted: countRows(added) } });
+  const files = await writeSource(run, source);
+  pushAll(run.added, files);
+  if (feedsWholeFiles(run))
+    await withSession(run.options.signal, (session) => feedFiles(run, session, "insert", files));
+  return run.finish({ inserted: countRows(files) });
 }
 
 export async function writeSource(
@@ -18,13 +22,17 @@ export async function writeSource(
   source: RowSource,
   checks: readonly RowCheck[] = [],
 ): Promise<NewFile[]> {
-  const { schema, destination } = run;
-  const batch = await source.prepare(schema);
+  const rules = await run.rules();
+  const batch = await source.prepare(rules.inputSchema);
+  const destination = run.destination();
   if (batch && checks.length === 0 && canWriteBatch(destination)) return writeBatch(batch, destination);
   return withSession(run.options.signal, async (session) => {
     session.blame = "input";
-    const relations = await source.relations(session, schema);
+    const relations = await source.relations(session, rules.inputSchema);
     if (relations.length === 0) return [];
-    return run.write(session, unionAll(relations.map((relation) => conformRelation(relation, schema, checks))));
+    const queries = relations.map((relation) =>
+      conformRelation(relation, rules.inputSchema, { checks, enforce: rules.enforce }),
+    );
+    return run.write(session, unionAll(queries));
   });
 }

@@ -67,7 +67,7 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
       context,
       {},
       (transaction) => {
-        if (transaction.base.version < 0) new StatementRun(context, transaction, "create", {}).finish({});
+        if (transaction.base.version < 0) new StatementRun(context, transaction, "create", {}).finish();
         else if (!options.ifNotExists) {
           throw new InputError("A table is already here. Open it with openTable, or pass ifNotExists.", {
             code: "TABLE_EXISTS",

@@ -76,6 +76,8 @@ export interface WriteResult extends RowChanges {
   readonly skipped: boolean;
   readonly filesAdded: number;
   readonly filesRemoved: number;
+  /** The files that stay, with rows hidden by merge-on-read. */
+  readonly filesMasked: number;
   /** More than 1 when other writers got in first. */
   readonly attempts: number;
 }

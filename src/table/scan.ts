@@ -6,11 +6,11 @@ import { bindFilter, type Filter } from "../engine/filter.js";
 import { liveRows } from "../engine/live-rows.js";
 import { forOutput } from "../engine/reshape.js";
 import { sqlNames } from "../engine/sql-text.js";
-import type { FilePlan } from "../formats/format.js";
+import type { FilePlan, TableState } from "../formats/format.js";
 import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { InputError, nameTable, quoted } from "../model/errors.js";
-import type { Predicate } from "../model/predicate.js";
+
 import { requireField } from "../model/schema.js";
 import { rowMaker } from "../model/to-javascript.js";
 import type { Schema } from "../model/types.js";
@@ -39,7 +39,11 @@ export interface ScanPlan {
 export interface View {
   readonly version: number;
   readonly definition: Definition;
-  files(predicate: Predicate): Promise<FilePlan>;
+  files(filter: Filter): Promise<FilePlan>;
+}
+
+export function viewOf(state: TableState): View {
+  return { version: state.version, definition: state.definition, files: ({ predicate }) => state.files(predicate) };
 }
 
 interface Planned extends FilePlan {
@@ -197,15 +201,15 @@ export class Scan<Row> implements AsyncIterable<Row> {
   }
 }
 
-async function planScan(session: Session, viewOf: () => Promise<View>, options: ScanOptions): Promise<Planned> {
+async function planScan(session: Session, load: () => Promise<View>, options: ScanOptions): Promise<Planned> {
   const { where, limit } = options;
   if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
     throw new InputError(`The limit must be a whole number of at least 0, not ${String(limit)}.`);
   }
-  const view = await viewOf();
+  const view = await load();
   const { schema } = view.definition;
   const filter = await bindFilter(session, where, schema);
-  return { view, filter, columns: pickColumns(schema, options.columns), ...(await view.files(filter.predicate)) };
+  return { view, filter, columns: pickColumns(schema, options.columns), ...(await view.files(filter)) };
 }
 
 function pickColumns(schema: Schema, names: readonly string[] | undefined): Schema {

@@ -3,7 +3,7 @@ import { formatPartitioning } from "../model/partitioning.js";
 import { ALL_ROWS } from "../model/predicate.js";
 import { formatFieldType } from "../model/types.js";
 import { naming, type TableContext } from "./context.js";
-import { Scan, type ScanOptions } from "./scan.js";
+import { Scan, viewOf, type ScanOptions } from "./scan.js";
 
 /** What a table is at one version. */
 export interface Description {
@@ -50,7 +50,7 @@ export class Snapshot<Row = Record<string, unknown>> {
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {
-    return new Scan(this.#context, () => Promise.resolve(this.#state), options);
+    return new Scan(this.#context, () => Promise.resolve(viewOf(this.#state)), options);
   }
 
   /** The last version that an application committed with `txn`, if any. */

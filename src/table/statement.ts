@@ -1,66 +1,111 @@
-import type { Session } from "../engine/engine.js";
+import { withSession, type Session } from "../engine/engine.js";
 import type { Reader } from "../engine/file-rows.js";
-import { inGroups } from "../engine/file-rows.js";
-import type { Filter } from "../engine/filter.js";
-import { findMatches, type FileMatch } from "../engine/live-rows.js";
+import { bindRules, noRules, type RowRules } from "../engine/row-rules.js";
+import { keepRows, type ScratchRows } from "../engine/scratch-rows.js";
 import { writeQuery } from "../engine/write-files.js";
 import type { Destination } from "../engine/written-file.js";
-import type { Operation } from "../model/change.js";
+import type { TableState } from "../formats/format.js";
+import type { MaskedFile, Operation, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
+import type { DefinitionEdit, WriteSettings } from "../model/definition.js";
 import type { Schema } from "../model/types.js";
-import type { Statement, Transaction } from "../transaction/transaction.js";
+import type { Transaction } from "../transaction/transaction.js";
 import { readerOf, type TableContext } from "./context.js";
 import type { RowChanges, WorkOptions } from "./options.js";
 
 const PROGRESS_INTERVAL_MS = 200;
 
-/** What every writing statement needs: its transaction, where its files go, and the engine. */
+/** One run of a writing statement. It gathers what the statement does, and hands that to its transaction at the end. */
 export class StatementRun {
+  readonly context: TableContext;
   readonly transaction: Transaction;
-  readonly destination: Destination;
   readonly options: WorkOptions;
-  readonly #context: TableContext;
+  /** Other statements may go into the same commit. */
+  readonly sharesCommit: boolean;
+  readonly added: NewFile[] = [];
+  readonly removed: DataFile[] = [];
+  readonly masked: MaskedFile[] = [];
+  readonly changeFiles: NewFile[] = [];
   readonly #operation: Operation;
+  #state: TableState;
+  #settings: WriteSettings;
+  #rules: Promise<RowRules> | undefined;
 
   /** Throws, before any file is written, if the table does not allow the operation. */
-  constructor(context: TableContext, transaction: Transaction, operation: Operation, options: WorkOptions) {
+  constructor(
+    context: TableContext,
+    transaction: Transaction,
+    operation: Operation,
+    options: WorkOptions,
+    sharesCommit = false,
+  ) {
+    this.context = context;
     this.transaction = transaction;
     this.options = options;
-    this.#context = context;
+    this.sharesCommit = sharesCommit;
     this.#operation = operation;
-    this.destination = {
-      store: context.store,
-      environment: context.environment,
-      root: context.format.root,
-      definition: transaction.base.definition,
-      settings: transaction.begin(operation),
-      willWrite: (location) => transaction.willWrite(location),
-    };
+    this.#state = transaction.state;
+    this.#settings = transaction.begin(operation);
+  }
+
+  /** The table as this statement has redefined it so far. */
+  get state(): TableState {
+    return this.#state;
+  }
+
+  get settings(): WriteSettings {
+    return this.#settings;
   }
 
   get schema(): Schema {
-    return this.destination.definition.schema;
+    return this.#state.definition.schema;
+  }
+
+  /** The columns of a row that moves to another file: the schema's, then those that keep its identity, if any. */
+  get movedSchema(): Schema {
+    const { lineage } = this.#state.definition.layout;
+    return lineage ? [...this.schema, lineage.rowId, lineage.version] : this.schema;
+  }
+
+  redefine(edit: DefinitionEdit): void {
+    this.#state = this.context.format.redefine(this.#state, edit);
+    this.#settings = this.transaction.begin(this.#operation, this.#state);
+    this.#rules = undefined;
+  }
+
+  rules(): Promise<RowRules> {
+    const { rules = [] } = this.#settings;
+    if (rules.length === 0) return Promise.resolve(noRules(this.schema));
+    return (this.#rules ??= withSession(this.options.signal, (session) => bindRules(session, rules, this.schema)));
   }
 
   reader(session: Session): Reader {
-    return readerOf(this.#context, session, this.destination.definition);
+    return readerOf(this.context, session, this.#state.definition);
   }
 
-  /** The files that hold a matching row, a bounded group at a time. */
-  async *matches(session: Session, files: readonly DataFile[], filter: Filter): AsyncGenerator<FileMatch[]> {
-    let done = 0;
-    for (const group of inGroups(files)) {
-      this.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
-      const found = await findMatches(this.reader(session), group, this.schema, filter);
-      if (found.length > 0) yield found;
-      done += group.length;
-    }
+  /** For files with these columns, which begin with the schema's. */
+  destination(schema = this.schema, settings = this.#settings): Destination {
+    const { store, environment, format } = this.context;
+    const definition = schema === this.schema ? this.#state.definition : { ...this.#state.definition, schema };
+    return {
+      store,
+      environment,
+      root: format.root,
+      definition,
+      settings,
+      willWrite: (location) => this.transaction.willWrite(location),
+    };
   }
 
-  /** Writes the rows of a query, which has the table's columns in order. */
-  async write(session: Session, query: string): Promise<NewFile[]> {
+  /** The rows of a query, until the transaction ends. */
+  keep(session: Session, query: string): Promise<ScratchRows> {
+    return keepRows(session, query, (cleanup) => this.transaction.onEnd(cleanup));
+  }
+
+  /** Writes the rows of a query that has the destination's columns in order. */
+  async write(session: Session, query: string, destination = this.destination()): Promise<NewFile[]> {
     const { onProgress } = this.options;
-    if (!onProgress) return writeQuery(session, query, this.destination);
+    if (!onProgress) return writeQuery(session, query, destination);
     onProgress({ phase: "writing", fraction: 0 });
     await session.run(
       "SET enable_progress_bar = true; SET enable_progress_bar_print = false; SET progress_bar_time = 0",
@@ -74,18 +119,32 @@ export class StatementRun {
         failure ??= { error };
       }
     }, PROGRESS_INTERVAL_MS);
-    const files = await writeQuery(session, query, this.destination).finally(() => clearInterval(timer));
+    const files = await writeQuery(session, query, destination).finally(() => clearInterval(timer));
     if (failure) throw failure.error;
     return files;
   }
 
-  finish(effect: Omit<Statement, "operation">): RowChanges {
-    this.transaction.record({ ...effect, operation: this.#operation });
-    const { inserted = 0, updated = 0, deleted = 0 } = effect.rows ?? {};
-    return { rowsInserted: inserted, rowsUpdated: updated, rowsDeleted: deleted };
+  finish(rows: Partial<RowCounts> = {}, filter?: string): RowChanges {
+    const { added, removed, masked, changeFiles } = this;
+    this.transaction.record({
+      operation: this.#operation,
+      filter,
+      rows,
+      added,
+      removed,
+      masked,
+      changeFiles,
+      redefined: this.#state,
+    });
+    return { rowsInserted: rows.inserted ?? 0, rowsUpdated: rows.updated ?? 0, rowsDeleted: rows.deleted ?? 0 };
   }
 }
 
 export function countRows(files: readonly NewFile[]): number {
   return files.reduce((total, file) => total + file.rows, 0);
+}
+
+/** `push(...items)` overflows the stack on a long array. */
+export function pushAll<T>(list: T[], items: readonly T[]): void {
+  for (const item of items) list.push(item);
 }

@@ -8,6 +8,8 @@ import { checkKeys, type RowChanges, type Source, type Where, type WorkOptions }
 import { overwrite } from "./overwrite.js";
 import type { StatementRun } from "./statement.js";
 import { update, type Assignments } from "./update.js";
+import { merge } from "./merge.js";
+import { MERGE_KEYS, type MergeOptions } from "./merge-options.js";
 
 export interface OverwriteOptions {
   /** Replaces only the rows that match. Every new row must match too. */
@@ -71,6 +73,15 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
       throw new InputError('A delete needs a filter. To delete every row, say where: "true".');
     };
     return this.#submit({ operation: "delete", source: NO_SOURCE, run }, options, ["where"]);
+  }
+
+  /** Updates, inserts and deletes by comparing a source with the table. With no clauses it is an upsert by key. */
+  merge(
+    source: Source<Partial<Input> & Record<string, unknown>>,
+    options: MergeOptions<Input> & Options,
+  ): Promise<Result> {
+    const run: Runnable["run"] = (statement, rows) => merge(statement, rows, (options ?? {}) as MergeOptions);
+    return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
   }
 
   #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {

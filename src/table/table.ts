@@ -5,7 +5,7 @@ import { Queue } from "../transaction/queue.js";
 import { naming, type TableContext } from "./context.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
 import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
-import { Scan, type ScanOptions } from "./scan.js";
+import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { Snapshot, type Description } from "./snapshot.js";
 import { StatementRun } from "./statement.js";
 import { NO_SOURCE, Statements, type Runnable } from "./statements.js";
@@ -37,7 +37,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {
-    return new Scan(this.#context, () => this.#context.format.load(), options);
+    return new Scan(this.#context, () => this.#context.format.load().then(viewOf), options);
   }
 
   snapshot(at: At = {}): Promise<Snapshot<Row>> {

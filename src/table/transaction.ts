@@ -8,6 +8,7 @@ import { Scan, type ScanOptions, type View } from "./scan.js";
 import { StatementRun } from "./statement.js";
 import { Statements, type Runnable } from "./statements.js";
 import { commitWork, sourceOf, withSource } from "./write.js";
+import { readFiles } from "./read-rows.js";
 
 /** What a transaction did. */
 export interface TransactionResult<T> extends WriteResult {
@@ -74,8 +75,8 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
       await earlier;
       return {
         version: this.version,
-        definition: transaction.base.definition,
-        files: (predicate) => transaction.files(predicate),
+        definition: transaction.state.definition,
+        files: (filter) => readFiles(this.#context, transaction, filter),
       };
     };
     return new Scan(this.#context, view, { signal: this.#options.signal, ...options });
@@ -110,7 +111,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
     const result = this.#queue.run(() => {
       this.#checkOpen();
       const run = (rows: RowSource): Promise<RowChanges> =>
-        statement.run(new StatementRun(this.#context, this.#transaction, statement.operation, options), rows);
+        statement.run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows);
       return isStream(statement.source)
         ? run(this.#staged(statement.source, options))
         : withSource(statement.source, options, run);

@@ -1,10 +1,12 @@
-import { bindAssignments } from "../engine/assignments.js";
+import { assignedColumns, bindAssignments, describeRow } from "../engine/assignments.js";
 import { withSession } from "../engine/engine.js";
 import { bindFilter } from "../engine/filter.js";
-import type { DataFile, NewFile } from "../model/data-file.js";
+import { sqlNames } from "../engine/sql-text.js";
 import type { Sql } from "../model/sql-fragment.js";
-import { matchedRows } from "./delete.js";
+import { feedRows } from "./change-feed.js";
 import type { RowChanges, Where } from "./options.js";
+import { matchingRows, readFiles } from "./read-rows.js";
+import { identityColumns, matchedRows, replaceRows, rowIdColumn } from "./replace-rows.js";
 import type { StatementRun } from "./statement.js";
 
 /** New values by column, or by dotted path into a struct. A string is a value; an expression is made with `sql`. */
@@ -14,25 +16,32 @@ export type Assignments<Input> = { readonly [Column in keyof Input]?: Input[Colu
 
 export function update(run: StatementRun, set: object, where: Where | undefined): Promise<RowChanges> {
   return withSession(run.options.signal, async (session) => {
-    const filter = await bindFilter(session, where, run.schema);
-    const assign = await bindAssignments(session, set, run.schema);
-    const { files } = await run.transaction.files(filter.predicate);
-    const added: NewFile[][] = [];
-    const removed: DataFile[] = [];
+    const { schema } = run;
+    const rules = await run.rules();
+    const filter = await bindFilter(session, where, schema);
+    const assignments = await bindAssignments(session, set, schema);
+    const names = sqlNames(schema);
+    const place = `concat('The new value for the row with ', ${describeRow(schema)})`;
+    const columns = assignedColumns(assignments, schema, place, (field, index) =>
+      rules.generated.includes(field) ? "NULL" : names[index]!,
+    );
+    const select = [
+      ...columns.map((column, index) => `${column} AS ${names[index]}`),
+      ...identityColumns(run, rowIdColumn(run)),
+    ];
+    const values = assignments.map(({ sql, alias }) => `${sql} AS ${alias}`);
+
+    const { files } = await readFiles(run.context, run.transaction, filter);
     let updated = 0;
-    for await (const matches of run.matches(session, files, filter)) {
-      const { rows, isMatch } = await matchedRows(run, session, matches);
-      added.push(await run.write(session, assign(rows, isMatch)));
-      for (const { file, matched } of matches) {
-        removed.push(file);
-        updated += matched.count;
-      }
+    for await (const matches of matchingRows(run, session, files, filter)) {
+      const before = await matchedRows(run, session, matches);
+      let after = rules.enforce(`SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}))`);
+      // The feed must hold the very values that are stored, and an expression such as random() would give others.
+      if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;
+      await replaceRows(run, session, matches, [after]);
+      await feedRows(run, session, () => Promise.resolve({ update_preimage: before, update_postimage: after }));
+      for (const { matched } of matches) updated += matched.count;
     }
-    return run.finish({
-      filter: where === undefined ? undefined : filter.text,
-      added: added.flat(),
-      removed,
-      rows: { updated },
-    });
+    return run.finish({ updated }, where === undefined ? undefined : filter.text);
   });
 }

@@ -6,6 +6,7 @@ import { InputError } from "../model/errors.js";
 import type { Transaction } from "../transaction/transaction.js";
 import { naming, type TableContext } from "./context.js";
 import type { CommitOptions, WorkOptions, WriteResult } from "./options.js";
+import { hiddenRows } from "./read-rows.js";
 
 /** Runs work as one commit, unless `txn` shows that it has been committed before. */
 export function commitWork<T>(
@@ -25,7 +26,7 @@ export function commitWork<T>(
         onProgress?.({ phase: "committing" });
         return { value };
       },
-      { isolation, retry, signal, start },
+      { isolation, retry, signal, start, hiddenRows: (files, state) => hiddenRows(context, files, state.definition) },
     );
     const result: WriteResult = {
       version: landing.version,
@@ -37,6 +38,7 @@ export function commitWork<T>(
       rowsUpdated: change?.rows.updated ?? 0,
       rowsDeleted: change?.rows.deleted ?? 0,
       filesAdded: change?.added.length ?? 0,
+      filesMasked: change?.masked.length ?? 0,
       filesRemoved: change?.removed.length ?? 0,
       attempts,
     };

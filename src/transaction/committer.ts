@@ -7,6 +7,7 @@ import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
 import { Queue } from "./queue.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import { Transaction } from "./transaction.js";
+import { rebaseRows, type HiddenRows } from "./row-level.js";
 
 export interface RunOptions {
   readonly isolation?: Isolation;
@@ -14,6 +15,8 @@ export interface RunOptions {
   readonly signal?: AbortSignal;
   /** The version that each run starts from. By default the newest. */
   readonly start?: () => Promise<TableState>;
+  /** Without it, conflicts are judged by files alone. */
+  readonly hiddenRows?: HiddenRows;
 }
 
 export interface Outcome<T> {
@@ -68,18 +71,23 @@ export class Committer {
       const value = await work(transaction);
       const asked = transaction.settings.map((settings) => settings.isolation ?? "serializable");
       const isolation = options.isolation ?? LEVELS.find((level) => asked.includes(level)) ?? "serializable";
-      const change = transaction.toChange(environment.uuid(), isolation);
-      if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
-
+      const id = environment.uuid();
       retries.configure(options.retry, transaction.settings[0]?.retry);
-      const result = await this.#publish(transaction, change, retries, options.signal).catch((error: unknown) => {
-        if (error instanceof CommitUnknownError) keep = transaction.written;
-        throw error;
-      });
-      if ("rule" in result) return result;
-      keep = new Set(change.added.map((file) => file.location));
-      return { value, change, landing: result, attempts: retries.attempts };
+      for (;;) {
+        const change = transaction.toChange(id, isolation);
+        if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
+        const result = await this.#publish(transaction, change, retries, options.signal).catch((error: unknown) => {
+          if (error instanceof CommitUnknownError) keep = transaction.written;
+          throw error;
+        });
+        if (!("rule" in result)) {
+          keep = new Set([...change.added, ...change.changeFiles].map((file) => file.location));
+          return { value, change, landing: result, attempts: retries.attempts };
+        }
+        if (!retries.mayRetry() || !(await this.#joinRows(transaction, change, options))) return result;
+      }
     } finally {
+      await transaction.end();
       // A file left behind is an orphan for vacuum, and no reason to fail.
       for (const location of transaction.written) {
         if (!keep.has(location)) await store.delete(location).catch(() => undefined);
@@ -87,15 +95,28 @@ export class Committer {
     }
   }
 
+  /** On a merge-on-read table, moves the transaction onto the newest version if the winners changed none of its rows. */
+  async #joinRows(transaction: Transaction, change: Change, { hiddenRows }: RunOptions): Promise<boolean> {
+    const { base, reads, settings, changesDefinition } = transaction;
+    if (!hiddenRows || changesDefinition || !settings.some(({ mergeOnRead }) => mergeOnRead)) return false;
+    const head = await this.#format.load();
+    const winners = await this.#format.commitsBetween(base, head);
+    const rules = this.#rules.filter(({ aboutFiles }) => !aboutFiles);
+    if (!winners || new ConflictChecker(change, reads, false, rules).check(winners)) return false;
+    const rebase = await rebaseRows(change, reads, { head, winners }, hiddenRows);
+    if (rebase) transaction.rebase(rebase);
+    return rebase !== undefined;
+  }
+
   async #publish(
-    { base, reads }: Transaction,
+    { base, state, reads, changesDefinition }: Transaction,
     change: Change,
     retries: Retries,
     signal: AbortSignal | undefined,
   ): Promise<Landing | Conflict> {
     const format = this.#format;
-    const prepared = await format.prepare(base, change);
-    const checker = new ConflictChecker(change, reads, base.version < 0, this.#rules);
+    const prepared = await format.prepare(state, change);
+    const checker = new ConflictChecker(change, reads, changesDefinition, this.#rules);
     try {
       const pending = { id: change.id, format, base, prepared, checker, retries, signal };
       const result = await this.#queue.run(() => publishCommit(pending));

@@ -25,6 +25,8 @@ interface Loser {
 
 export interface Rule {
   readonly name: RuleName;
+  /** On a merge-on-read table it is asked again, about rows. */
+  readonly aboutFiles?: true;
   /** What the winner did, if that forbids publishing the loser's files after it. */
   check(winner: Commit, loser: Loser): string | undefined;
 }
@@ -44,13 +46,15 @@ export const CONFLICT_RULES: readonly Rule[] = [
   },
   {
     name: "same-file",
+    aboutFiles: true,
     check(winner, { change }) {
-      const file = change.removed.find((removed) => winner.touches(removed));
+      const file = change.removed.concat(change.masked.map(({ file }) => file)).find((own) => winner.touches(own));
       return file && `also changed ${file.location}`;
     },
   },
   {
     name: "read-file",
+    aboutFiles: true,
     check(winner, { watched }) {
       const file = winner.changesRows ? watched.find((read) => winner.touches(read)) : undefined;
       return file && `changed ${file.location}, which this transaction read`;
@@ -58,11 +62,13 @@ export const CONFLICT_RULES: readonly Rule[] = [
   },
   {
     name: "new-rows",
+    aboutFiles: true,
     check: (winner, loser) =>
       !winner.blind && loser.change.isolation !== "snapshot" ? addedMatch(winner, loser) : undefined,
   },
   {
     name: "appended-rows",
+    aboutFiles: true,
     check(winner, loser) {
       const { isolation } = loser.change;
       const applies = isolation === "serializable" || (isolation === "write-serializable" && loser.changesDefinition);

@@ -1,40 +1,89 @@
 import type { FilePlan, TableState } from "../formats/format.js";
-import type { Change, Operation, RowCounts } from "../model/change.js";
+import type { Change, MaskedFile, Operation, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
 import type { Isolation, WriteSettings } from "../model/definition.js";
 import type { Predicate } from "../model/predicate.js";
 import { fileMayMatch } from "../model/pruning.js";
+import type { RowMask } from "../model/row-mask.js";
 
-/** What one statement did. */
+/** What one statement did. Its files are as `Transaction.files` gave them. */
 export interface Statement {
   readonly operation: Operation;
   readonly filter?: string;
   readonly added?: readonly NewFile[];
   readonly removed?: readonly DataFile[];
+  /** Never a file that this transaction added. */
+  readonly masked?: readonly MaskedFile[];
+  readonly changeFiles?: readonly NewFile[];
   readonly rows?: Partial<RowCounts>;
+  /** The base with a changed definition. */
+  readonly redefined?: TableState;
 }
+
+/** Some rows of one file: those in the mask, or with `except` all the others. */
+export interface RowSelection {
+  readonly file: DataFile;
+  readonly mask: RowMask;
+  readonly except: boolean;
+}
+
+/** Whether any of these rows satisfies a filter, exactly, where a predicate can only say that it may. */
+export type RowTest = (rows: readonly RowSelection[]) => Promise<boolean>;
 
 /** What a transaction's outcome depends on. */
 export interface ReadSet {
   readonly filters: readonly Predicate[];
+  /** One for each filter, where the reader gave one. */
+  readonly tests: readonly (RowTest | undefined)[];
   /** By location. */
   readonly files: ReadonlyMap<string, DataFile>;
   readonly appIds: ReadonlySet<string>;
 }
 
+/** What a transaction has read and done to the files of its base, as they are in a later version. */
+export interface Rebase {
+  readonly base: TableState;
+  readonly read: readonly DataFile[];
+  readonly removed: readonly DataFile[];
+  readonly masked: readonly MaskedFile[];
+}
+
 /** One run of some work on one version: it sees its own writes, and records its reads as a side effect of listing files. */
 export class Transaction {
-  readonly base: TableState;
-  readonly #reads = { filters: [] as Predicate[], files: new Map<string, DataFile>(), appIds: new Set<string>() };
+  #base: TableState;
+  #state: TableState;
+  readonly #reads = {
+    filters: [] as Predicate[],
+    tests: [] as (RowTest | undefined)[],
+    files: new Map<string, DataFile>(),
+    appIds: new Set<string>(),
+  };
   readonly #added = new Map<string, NewFile>();
   readonly #removed = new Map<string, DataFile>();
+  readonly #masked = new Map<string, MaskedFile>();
   readonly #appVersions = new Map<string, number>();
   readonly #statements: Statement[] = [];
   readonly #written = new Set<string>();
   readonly #settings: WriteSettings[] = [];
+  readonly #cleanups: (() => Promise<unknown>)[] = [];
 
   constructor(base: TableState) {
-    this.base = base;
+    this.#base = base;
+    this.#state = base;
+  }
+
+  /** The version that it reads. */
+  get base(): TableState {
+    return this.#base;
+  }
+
+  /** The base, with the definition as this transaction has changed it. */
+  get state(): TableState {
+    return this.#state;
+  }
+
+  get changesDefinition(): boolean {
+    return this.#base.version < 0 || this.#state !== this.#base;
   }
 
   get reads(): ReadSet {
@@ -51,19 +100,24 @@ export class Transaction {
     return this.#settings;
   }
 
-  async files(predicate: Predicate): Promise<FilePlan> {
-    const plan = await this.base.files(predicate);
+  async files(predicate: Predicate, test?: RowTest): Promise<FilePlan> {
+    const plan = await this.#state.files(predicate);
     this.#reads.filters.push(predicate);
+    this.#reads.tests.push(test);
     for (const file of plan.files) this.#reads.files.set(file.location, file);
-    const kept = plan.files.filter((file) => !this.#removed.has(file.location));
+    const kept = plan.files.filter((file) => !this.#removed.has(file.location)).map((file) => this.#asMasked(file));
     const files = kept.concat([...this.#added.values()].filter((file) => fileMayMatch(predicate, file)));
     const live = plan.files.length + plan.skipped - this.#removed.size + this.#added.size;
     return { files, skipped: live - files.length };
   }
 
+  hasAdded(file: DataFile): boolean {
+    return this.#added.has(file.location);
+  }
+
   async appVersion(appId: string): Promise<number | undefined> {
     this.#reads.appIds.add(appId);
-    return this.#appVersions.get(appId) ?? (await this.base.appVersion(appId));
+    return this.#appVersions.get(appId) ?? (await this.#base.appVersion(appId));
   }
 
   setAppVersion(appId: string, version: number): void {
@@ -72,8 +126,8 @@ export class Transaction {
   }
 
   /** Throws unless the table allows the operation. */
-  begin(operation: Operation): WriteSettings {
-    const settings = this.base.writeSettings(operation);
+  begin(operation: Operation, state = this.#state): WriteSettings {
+    const settings = state.writeSettings(operation);
     this.#settings.push(settings);
     return settings;
   }
@@ -82,27 +136,50 @@ export class Transaction {
     this.#written.add(location);
   }
 
-  /** A statement takes effect only here, whole, so one that fails half way leaves nothing in the commit. */
-  record(statement: Statement): void {
-    for (const file of statement.removed ?? []) {
-      if (!this.#added.delete(file.location)) this.#removed.set(file.location, file);
-    }
-    for (const file of statement.added ?? []) this.#added.set(file.location, file);
-    this.#statements.push({ operation: statement.operation, filter: statement.filter, rows: statement.rows });
+  /** For what a row test needs until the commit is settled. */
+  onEnd(cleanup: () => Promise<unknown>): void {
+    this.#cleanups.push(cleanup);
   }
 
-  get rows(): RowCounts {
-    const total = (kind: keyof RowCounts): number =>
-      this.#statements.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);
-    return { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") };
+  /** It never throws. */
+  async end(): Promise<void> {
+    await Promise.allSettled(this.#cleanups.splice(0).map((cleanup) => cleanup()));
+  }
+
+  /** A statement takes effect only here, whole, so one that fails half way leaves nothing in the commit. */
+  record(statement: Statement): void {
+    const inBase = (file: DataFile): DataFile => this.#reads.files.get(file.location) ?? file;
+    for (const file of statement.removed ?? []) {
+      this.#masked.delete(file.location);
+      if (!this.#added.delete(file.location)) this.#removed.set(file.location, inBase(file));
+    }
+    for (const { file, hidden, fresh } of statement.masked ?? []) {
+      const earlier = this.#masked.get(file.location)?.fresh;
+      this.#masked.set(file.location, { file: inBase(file), hidden, fresh: earlier?.union(fresh) ?? fresh });
+    }
+    for (const file of statement.added ?? []) this.#added.set(file.location, file);
+    this.#state = statement.redefined ?? this.#state;
+    const { operation, filter, rows, changeFiles } = statement;
+    this.#statements.push({ operation, filter, rows, changeFiles });
+  }
+
+  /** Moves it onto a later version in which it would have read the same rows. */
+  rebase({ base, read, removed, masked }: Rebase): void {
+    this.#base = this.#state = base;
+    for (const files of [this.#reads.files, this.#removed, this.#masked]) files.clear();
+    for (const file of read) this.#reads.files.set(file.location, file);
+    for (const file of removed) this.#removed.set(file.location, file);
+    for (const entry of masked) this.#masked.set(entry.file.location, entry);
   }
 
   /** Undefined when there is nothing to commit. */
   toChange(id: string, isolation: Isolation): Change | undefined {
-    const isDraft = this.base.version < 0;
-    if (!isDraft && this.#added.size + this.#removed.size + this.#appVersions.size === 0) return undefined;
+    const effects = this.#added.size + this.#removed.size + this.#masked.size + this.#appVersions.size;
+    if (effects === 0 && !this.changesDefinition) return undefined;
     const operations = new Set(this.#statements.map((statement) => statement.operation));
     const [only = "append"] = operations;
+    const total = (kind: keyof RowCounts): number =>
+      this.#statements.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);
     return {
       id,
       operation: operations.size > 1 ? "transaction" : only,
@@ -111,8 +188,19 @@ export class Transaction {
       blind: this.#reads.filters.length === 0 && this.#removed.size === 0,
       added: [...this.#added.values()],
       removed: [...this.#removed.values()],
+      masked: [...this.#masked.values()],
+      changeFiles: this.#statements.flatMap((statement) => statement.changeFiles ?? []),
       appVersions: Array.from(this.#appVersions, ([appId, version]) => ({ appId, version })),
-      rows: this.rows,
+      rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
     };
+  }
+
+  /** The file with the rows hidden that this transaction has deleted. */
+  #asMasked(file: DataFile): DataFile {
+    const hidden = this.#masked.get(file.location)?.hidden;
+    if (!hidden) return file;
+    const { location, size, rows, spec, partition, lineage } = file;
+    const deletes = [{ kind: "vector", count: hidden.count, load: () => Promise.resolve(hidden.positions()) }] as const;
+    return { location, size, rows, spec, partition, lineage, deletes, statistics: (field) => file.statistics(field) };
   }
 }

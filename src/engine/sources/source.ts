@@ -7,8 +7,11 @@ import type { Session } from "../engine.js";
 export interface RowSource {
   /** The columns for a new table made from these rows, with ids still to assign. */
   inferSchema(): Promise<Field[]>;
-  /** Takes in a stream, the first time. Gives the rows if they are few and already in exactly this schema. */
-  prepare(schema: Schema): Promise<Batch | undefined>;
+  /**
+   * Takes in a stream, the first time. Gives the rows if they are few and already in exactly this schema.
+   * With `tracksMissing`, its relations can tell a column that an object leaves out from a null.
+   */
+  prepare(schema: Schema, options?: { readonly tracksMissing?: boolean }): Promise<Batch | undefined>;
   /** The rows as queries, for `conformRelation`. Call `prepare` first. */
   relations(session: Session, schema: Schema): Promise<Relation[]>;
   /** Removes what was staged. It never throws. */

@@ -8,11 +8,16 @@ import type { Relation } from "../conform.js";
 import type { Session } from "../engine.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
+import { parseField } from "../../model/schema-spec.js";
+import { HIDDEN, sqlNames } from "../sql-text.js";
 
 type Items = Iterable<unknown> | AsyncIterable<unknown>;
 
 /** A batch of large values ends early. */
 const BATCH_BYTES = 4 * 2 ** 20;
+
+/** The indexes of the columns that an object left out, or null. */
+const MISSING = parseField(`${HIDDEN}missing`, "list<int>");
 
 /** Objects, or Arrow record batches, from an iterable that is read once. */
 export class StreamSource implements RowSource {
@@ -35,11 +40,11 @@ export class StreamSource implements RowSource {
     return arrowFields;
   }
 
-  async prepare(schema: Schema): Promise<Batch | undefined> {
+  async prepare(schema: Schema, { tracksMissing = false } = {}): Promise<Batch | undefined> {
     const { arrowFields, items } = await this.#open();
-    this.#staging ??= new Staging(arrowFields ?? schema);
+    this.#staging ??= new Staging(arrowFields ?? (tracksMissing ? [...schema, MISSING] : schema));
     this.#filled ??= this.#staging.fill(
-      arrowFields ? arrowBatches(items, arrowFields) : objectBatches(items, schema),
+      arrowFields ? arrowBatches(items, arrowFields) : objectBatches(items, schema, tracksMissing),
       this.#context,
     );
     await this.#filled;
@@ -48,7 +53,11 @@ export class StreamSource implements RowSource {
 
   async relations(session: Session): Promise<Relation[]> {
     const { arrowFields } = await this.#open();
-    return [await this.#staging!.relation(session, arrowFields ? "The Arrow data" : "The data")];
+    const relation = await this.#staging!.relation(session, arrowFields ? "The Arrow data" : "The data");
+    if (relation.fields.at(-1) !== MISSING) return [relation];
+    const given = (index: number): string =>
+      `NOT coalesce(list_contains(${sqlNames(relation.fields).at(-1)}, ${index}), false)`;
+    return [{ ...relation, fields: relation.fields.slice(0, -1), given }];
   }
 
   async dispose(): Promise<void> {
@@ -95,17 +104,18 @@ async function* resumeAsync(first: IteratorResult<unknown>, rest: AsyncIterator<
   for (let next = first; !next.done; next = await rest.next()) yield next.value;
 }
 
-async function* objectBatches(items: Items, schema: Schema): AsyncGenerator<Batch> {
+async function* objectBatches(items: Items, schema: Schema, tracksMissing: boolean): AsyncGenerator<Batch> {
   const read = rowReader(schema);
   let rows: Datum[][] = [];
   let [count, weight] = [0, 0];
   const isFullWith = (item: unknown): boolean => {
     const row = read(item, ++count);
+    if (tracksMissing) row.push(missingFrom(item as Record<string, unknown>, row, schema));
     weight += weigh(row);
     return rows.push(row) >= BATCH_ROWS || weight >= BATCH_BYTES;
   };
   const take = (): Batch => {
-    const batch = batchOfRows(rows, schema.length);
+    const batch = batchOfRows(rows, schema.length + Number(tracksMissing));
     [rows, weight] = [[], 0];
     return batch;
   };
@@ -116,6 +126,11 @@ async function* objectBatches(items: Items, schema: Schema): AsyncGenerator<Batc
     for await (const item of items) if (isFullWith(item)) yield take();
   }
   if (rows.length > 0) yield take();
+}
+
+function missingFrom(item: Record<string, unknown>, row: readonly Datum[], schema: Schema): Datum {
+  if (!row.includes(null)) return null;
+  return schema.flatMap(({ name }, index) => (row[index] === null && item[name] !== null ? index : []));
 }
 
 async function* arrowBatches(items: Items, fields: readonly Field[]): AsyncGenerator<Batch> {

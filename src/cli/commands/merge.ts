@@ -1,0 +1,18 @@
+import { openTable } from "../../table/open.js";
+import { commaList, tableCommand, type Flags } from "../arguments.js";
+import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
+import { printResult } from "../output.js";
+import { withProgress } from "../terminal.js";
+
+export const mergeCommand = withFiles(
+  tableCommand("merge", "update the rows whose keys are in the files, and insert the rest", [
+    "lake/customers export.csv --on id",
+    "lake/prices prices.parquet --on product,day",
+  ]),
+)
+  .requiredOption("--on <a,b>", "the key columns", commaList)
+  .action(async (location: string, files: string[], flags: Flags & FileFlags & { on: string[] }) => {
+    const [source, { json, ...options }] = takeFiles(files, flags);
+    const table = await openTable(location);
+    await printResult(await withProgress((work) => table.merge(source, { ...options, ...work })), json);
+  });

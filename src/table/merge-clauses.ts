@@ -1,0 +1,106 @@
+import { assignedColumns, bindAssignments, describeRow, type Assignment } from "../engine/assignments.js";
+import { conformValue } from "../engine/conform.js";
+import type { Session } from "../engine/engine.js";
+import { bindFilter } from "../engine/filter.js";
+import { access } from "../engine/reshape.js";
+import type { RowRules } from "../engine/row-rules.js";
+import { cast, HIDDEN, literal, sqlNames } from "../engine/sql-text.js";
+import type { Field, Schema } from "../model/types.js";
+import { fieldsRead, scopeOf } from "./merge-join.js";
+import type { Clause } from "./merge-options.js";
+import { SOURCE_ROW, type MergeSource } from "./merge-source.js";
+
+/** The index of the clause that applies to a row, or null if none does. */
+export const CLAUSE = `${HIDDEN}clause`;
+
+export interface BoundClause extends Clause {
+  /** Whether it applies, given that no earlier one does. */
+  readonly condition: string;
+  readonly assignments: readonly Assignment[];
+  /** SQL for each column of the row that it makes. Absent for a delete. */
+  readonly columns?: readonly string[];
+  /** The fields of either row that it reads. */
+  readonly reads: readonly Field[];
+}
+
+const IS_MATCHED = `source.${SOURCE_ROW} IS NOT NULL`;
+
+export async function bindClause(
+  session: Session,
+  clause: Clause,
+  schema: Schema,
+  source: MergeSource,
+  rules: RowRules,
+): Promise<BoundClause> {
+  const { when, action, set } = clause;
+  const scope = scopeOf({
+    ...(when !== "whenNotMatched" && { target: schema }),
+    ...(when !== "whenNotMatchedBySource" && { source: source.schema }),
+  });
+  const { sql, paths } = await bindFilter(session, clause.where, scope);
+  const reads = paths.flatMap((path) => fieldsRead(path, schema));
+  // CASE, because a condition that fails on rows of the other kind must not be asked about them.
+  const condition = `CASE WHEN ${when === "whenNotMatchedBySource" ? "NOT " : ""}(${IS_MATCHED}) THEN ${sql} END`;
+  if (set === undefined) return { ...clause, condition, reads, assignments: [] };
+
+  const place =
+    when === "whenNotMatchedBySource"
+      ? `concat('The new value for the row with ', ${describeRow(schema, "target")})`
+      : `concat('Row ', source.${SOURCE_ROW} + 1, ' of the source')`;
+  const conform = (value: string, from: Field, index: number): string =>
+    conformValue(value, from.type, rules.inputSchema[index]!, { name: "the source", place, path: from.name });
+  const kept = (field: Field, index: number): string => {
+    if (rules.generated.includes(field)) return "NULL";
+    if (action === "update") {
+      reads.push(field);
+      return access(schema, [field], "target");
+    }
+    return conform(literal(field.type, rules.inputSchema[index]!.writeDefault ?? null), field, index);
+  };
+  if (set !== "all") {
+    const assignments = await bindAssignments(session, set, schema, scope);
+    const columns = assignedColumns(assignments, schema, place, kept);
+    for (const path of assignments.flatMap((assignment) => assignment.paths)) reads.push(...fieldsRead(path, schema));
+    // An error names a row that has no source by its own columns.
+    return { ...clause, condition, assignments, columns, reads: when === "whenNotMatchedBySource" ? schema : reads };
+  }
+  const columns = schema.map((field, index) => {
+    const from = source.schema[index]!;
+    const [given, value] = [source.given(index), conform(access(source.schema, [from], "source"), from, index)];
+    if (given === "true") return value;
+    return cast(
+      given === "false" ? kept(field, index) : `CASE WHEN ${given} THEN ${value} ELSE ${kept(field, index)} END`,
+      field.type,
+    );
+  });
+  return { ...clause, condition, reads, assignments: [], columns };
+}
+
+/**
+ * A query for what the clauses make of each row of a join: the `leading` items, `CLAUSE`, then the table's columns,
+ * which are null unless a clause makes a row. `from` has the aliases `target` and `source`.
+ */
+export function applyClauses(
+  clauses: readonly BoundClause[],
+  schema: Schema,
+  from: string,
+  leading: readonly string[],
+  trailing: readonly string[],
+): string {
+  const choice =
+    clauses.length === 0
+      ? "NULL"
+      : `CASE ${clauses.map(({ condition }, index) => `WHEN ${condition} THEN ${index}`).join(" ")} END`;
+  const values = clauses.flatMap(({ assignments }, index) =>
+    assignments.map(({ sql, alias }) => `CASE WHEN ${CLAUSE} = ${index} THEN ${sql} END AS ${alias}`),
+  );
+  const columns = sqlNames(schema).map((name, column) => {
+    const branches = clauses.flatMap(({ columns }, index) =>
+      columns ? `WHEN ${CLAUSE} = ${index} THEN ${columns[column]}` : [],
+    );
+    return `${cast(branches.length > 0 ? `CASE ${branches.join(" ")} END` : "NULL", schema[column]!.type)} AS ${name}`;
+  });
+  // Each step needs the last one's columns beside both rows, so the rows travel as the structs that the scope says they are.
+  const chosen = `SELECT *, CAST(${choice} AS INTEGER) AS ${CLAUSE} FROM (${from})`;
+  return `SELECT ${[...leading, CLAUSE, ...columns, ...trailing].join(", ")} FROM (SELECT ${["*", ...values].join(", ")} FROM (${chosen}))`;
+}

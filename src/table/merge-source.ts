@@ -1,0 +1,65 @@
+import { conformRelation, givenColumns } from "../engine/conform.js";
+import type { Session } from "../engine/engine.js";
+import { unionAll } from "../engine/file-rows.js";
+import type { RowSource } from "../engine/sources/source.js";
+import { HIDDEN, sqlNames } from "../engine/sql-text.js";
+import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
+import { assignIds, findField } from "../model/schema.js";
+import type { Field, Schema } from "../model/types.js";
+import type { StatementRun } from "./statement.js";
+
+/** A source row's index, from 0. */
+export const SOURCE_ROW = `${HIDDEN}source_row`;
+
+/** The source of a merge, checked and kept, since it is joined more than once. */
+export interface MergeSource {
+  /** The table's columns in their order, all optional, then the source's own. Its ids are none of the table's. */
+  readonly schema: Schema;
+  /** A query for those columns, `SOURCE_ROW`, and whatever `given` reads. */
+  readonly sql: string;
+  readonly count: number;
+  /** SQL for whether the row called `source` has the column at all, as opposed to having a null in it. */
+  given(index: number): string;
+}
+
+const SOURCE_IDS = -(2 ** 30);
+
+export async function stageMergeSource(
+  run: StatementRun,
+  session: Session,
+  rows: RowSource,
+  spec: SchemaSpec | string | undefined,
+): Promise<MergeSource> {
+  const declared = spec === undefined ? [] : parseSchema(spec);
+  const shared = run.schema.map((field) => ({ ...field, type: findField(declared, field.name)?.type ?? field.type }));
+  const own = declared.filter((field) => !findField(run.schema, field.name));
+  // A row that only updates need not have the columns that a new row must.
+  const optional = (field: Field): Field => ({ ...field, required: false, writeDefault: undefined });
+  const schema = assignIds([...shared.map(optional), ...own], SOURCE_IDS);
+
+  await rows.prepare(schema, { tracksMissing: true });
+  session.blame = "input";
+  const flag = (index: number): string => `${HIDDEN}given_${index}`;
+  const queries = (await rows.relations(session, schema)).map((relation) => {
+    const flags = givenColumns(relation, schema).map((given, index) => `${given} AS ${flag(index)}`);
+    return conformRelation(relation, schema, { extra: flags });
+  });
+  // Kept under other names, since a column may be called file_row_number.
+  const aliases = [...schema.map((_, index) => `c${index}`), ...schema.map((_, index) => flag(index))];
+  const { from, count } = await run.keep(session, `SELECT * FROM (${unionAll(queries)}) t(${aliases.join(", ")})`);
+  [session.blame, session.explain] = ["table", undefined];
+
+  const extremes = schema.flatMap((_, index) => [`bool_and(${flag(index)})`, `bool_or(${flag(index)})`]);
+  const [seen = []] = await session.rows(
+    `SELECT ${extremes.join(", ")} FROM ${from}`,
+    extremes.map(() => ({ kind: "boolean" })),
+  );
+  const columns = sqlNames(schema).map((name, index) => `c${index} AS ${name}, ${flag(index)}`);
+  return {
+    schema,
+    count,
+    sql: `SELECT ${columns.join(", ")}, file_row_number AS ${SOURCE_ROW} FROM ${from}`,
+    // A constant lets the engine leave the target's column unread.
+    given: (index) => (seen[2 * index] ? "true" : seen[2 * index + 1] ? `source.${flag(index)}` : "false"),
+  };
+}

@@ -1,0 +1,75 @@
+import { withSession, type Session } from "../engine/engine.js";
+import { inGroups, inMasks, storedRows } from "../engine/file-rows.js";
+import type { Filter } from "../engine/filter.js";
+import { findMatches, type FileMatch } from "../engine/live-rows.js";
+import type { FilePlan } from "../formats/format.js";
+import type { DataFile } from "../model/data-file.js";
+import type { Definition } from "../model/definition.js";
+import { InputError } from "../model/errors.js";
+import type { RowTest, Transaction } from "../transaction/transaction.js";
+import { readerOf, type TableContext } from "./context.js";
+import type { StatementRun } from "./statement.js";
+import { deletedRows } from "../engine/deleted-rows.js";
+import type { RowMask } from "../model/row-mask.js";
+
+/** The files that may match, which the transaction has now read. */
+export function readFiles(context: TableContext, transaction: Transaction, filter: Filter): Promise<FilePlan> {
+  const test = rowTest(context, transaction.state.definition, (rows) => `SELECT 1 FROM (${rows}) WHERE ${filter.sql}`);
+  return transaction.files(filter.predicate, test);
+}
+
+/** `matching` takes a query for some of the table's rows, and gives one that is empty unless any of them counts. */
+export function rowTest(context: TableContext, definition: Definition, matching: (rows: string) => string): RowTest {
+  const test = async (session: Session, selections: Parameters<RowTest>[0]): Promise<boolean> => {
+    for (const except of [false, true]) {
+      for (const group of inGroups(selections.filter((selection) => selection.except === except))) {
+        const rows = await storedRows(
+          readerOf(context, session, definition),
+          group.map(({ file }) => file),
+          definition.schema,
+        );
+        const inMask = await inMasks(
+          session,
+          group.map(({ mask }) => mask),
+        );
+        const selected = `SELECT * FROM (${rows}) WHERE ${except ? "NOT " : ""}${inMask} OFFSET 0`;
+        if ((await session.json(`${matching(selected)} LIMIT 1`)).length > 0) return true;
+      }
+    }
+    return false;
+  };
+  return (selections) =>
+    withSession(undefined, (session) => test(session, selections)).catch((error: unknown) => {
+      // The filter fails on a rival's row. Running again reports that properly.
+      if (error instanceof InputError) return true;
+      throw error;
+    });
+}
+
+export function hiddenRows(
+  context: TableContext,
+  files: readonly DataFile[],
+  definition: Definition,
+): Promise<RowMask[]> {
+  return withSession(undefined, async (session) => {
+    const masks: RowMask[][] = [];
+    for (const group of inGroups(files)) masks.push(await deletedRows(readerOf(context, session, definition), group));
+    return masks.flat();
+  });
+}
+
+/** The files that hold a matching row, a bounded group at a time. */
+export async function* matchingRows(
+  run: StatementRun,
+  session: Session,
+  files: readonly DataFile[],
+  filter: Filter,
+): AsyncGenerator<FileMatch[]> {
+  let done = 0;
+  for (const group of inGroups(files)) {
+    run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
+    const found = await findMatches(run.reader(session), group, run.schema, filter);
+    if (found.length > 0) yield found;
+    done += group.length;
+  }
+}

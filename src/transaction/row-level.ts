@@ -1,0 +1,69 @@
+import type { Commit, TableState } from "../formats/format.js";
+import type { Change, MaskedFile } from "../model/change.js";
+import type { DataFile } from "../model/data-file.js";
+import { fileMayMatch } from "../model/pruning.js";
+import type { RowMask } from "../model/row-mask.js";
+import type { ReadSet, Rebase, RowSelection } from "./transaction.js";
+
+/** The rows of each file that its deletes hide. */
+export type HiddenRows = (files: readonly DataFile[], state: TableState) => Promise<RowMask[]>;
+
+/**
+ * The rules about files, asked again about rows. If no row that the winners removed or added satisfies any filter of the
+ * loser, it would read the same rows on the head and do the same, so its masks are joined with theirs.
+ * Only the net difference counts: a row that came and went between the two versions is in neither.
+ */
+export async function rebaseRows(
+  change: Change,
+  reads: ReadSet,
+  { head, winners }: { readonly head: TableState; readonly winners: readonly Commit[] },
+  hiddenRows: HiddenRows,
+): Promise<Rebase | undefined> {
+  const isTouched = (file: DataFile): boolean => winners.some((winner) => winner.touches(file));
+  const { files: read } = await head.files({ op: "or", terms: reads.filters });
+  const now = new Map(read.map((file) => [file.location, file]));
+  if (change.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
+  if (change.masked.some(({ file }) => !now.has(file.location))) return undefined;
+
+  const changed = [...reads.files.values()].filter((file) => !now.has(file.location) || isTouched(file));
+  const staying = changed.flatMap((file) => now.get(file.location) ?? []);
+  const arrived = read.filter((file) => !reads.files.has(file.location));
+  const [before, after] = [await hiddenRows(changed, head), await hiddenRows([...staying, ...arrived], head)];
+  const hiddenNow = new Map([...staying, ...arrived].map((file, index) => [file.location, after[index]!]));
+
+  const differences: RowSelection[] = changed.map((file, index) => {
+    const hidden = hiddenNow.get(file.location);
+    return { file, mask: hidden?.difference(before[index]!) ?? before[index]!, except: !hidden };
+  });
+  const excused = new Set(
+    winners
+      .filter((winner) => isExcused(winner, change))
+      .flatMap((winner) => winner.added.map((file) => file.location)),
+  );
+  for (const file of arrived) {
+    if (!excused.has(file.location)) differences.push({ file, mask: hiddenNow.get(file.location)!, except: true });
+  }
+  for (const [index, filter] of reads.filters.entries()) {
+    const suspects = differences.filter(
+      ({ file, mask, except }) => (except || mask.count > 0) && fileMayMatch(filter, file),
+    );
+    if (suspects.length > 0 && ((await reads.tests[index]?.(suspects)) ?? true)) return undefined;
+  }
+
+  const removed = change.removed.map((file) => now.get(file.location)!);
+  const masked: MaskedFile[] = [];
+  for (const { file, hidden, fresh } of change.masked) {
+    const theirs = hiddenNow.get(file.location);
+    const joined = theirs?.union(fresh) ?? hidden;
+    // A filter that varies, such as one on now(), may not find again the rows that it found before.
+    if (theirs && joined.count < theirs.count + fresh.count) return undefined;
+    if (joined.count === file.rows) removed.push(now.get(file.location)!);
+    else masked.push({ file: now.get(file.location)!, hidden: joined, fresh });
+  }
+  return { base: head, read, removed, masked };
+}
+
+/** Whether the isolation level lets this winner add any rows. A compaction adds none, but may move rows that were read. */
+function isExcused({ changesRows, blind }: Commit, { isolation }: Change): boolean {
+  return changesRows && (isolation === "snapshot" || (isolation === "write-serializable" && blind));
+}
