@@ -201,9 +201,9 @@ class Merge {
   async #duplicate(row: number, fault: string): Promise<InputError> {
     const { schema, sql } = this.#source;
     const key = describeRow(schema, undefined, this.#join.keys);
-    const [[text] = []] = await this.#session.rows(`SELECT ${key} FROM (${sql}) WHERE ${SOURCE_ROW} = ${row}`, [
-      { kind: "string" },
-    ]);
+    const query = `SELECT ${key} FROM (${sql}) WHERE ${SOURCE_ROW} = ${row}`;
+    // The merge's own connection may be in the middle of a result.
+    const [[text] = []] = await withSession(undefined, (session) => session.rows(query, [{ kind: "string" }]));
     return new InputError(`Row ${row + 1} of the source, with ${text as string}, ${fault}. Nothing was committed.`);
   }
 }

@@ -52,3 +52,37 @@ export const WRITERS = {
     [format === "delta" ? "delta.parquet.compression.codec" : "write.parquet.compression-codec"]: "zstd",
   }),
 };
+
+const MERGE_ON_READ = Object.fromEntries(
+  ["delete", "update", "merge"].map((statement) => [`write.${statement}.mode`, "merge-on-read"]),
+);
+
+/** Each way in which a table can take rows out of a file. */
+export const MODES = [
+  { name: "delta, copy-on-write", format: "delta", masks: false, properties: {} },
+  {
+    name: "delta, deletion vectors",
+    format: "delta",
+    masks: true,
+    properties: { "delta.enableDeletionVectors": true },
+  },
+  { name: "iceberg, copy-on-write", format: "iceberg", masks: false, properties: {} },
+  { name: "iceberg, position deletes", format: "iceberg", masks: true, properties: MERGE_ON_READ },
+  {
+    name: "iceberg, deletion vectors",
+    format: "iceberg",
+    masks: true,
+    properties: { ...MERGE_ON_READ, "format-version": 3 },
+  },
+];
+
+/** A transaction's function that lets a rival commit just before the end of its first run, and counts its runs. */
+export function racing(work, rival) {
+  const wrapped = async (tx) => {
+    const value = await work(tx);
+    if (++wrapped.runs === 1) await rival();
+    return value;
+  };
+  wrapped.runs = 0;
+  return wrapped;
+}

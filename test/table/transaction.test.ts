@@ -1,24 +1,13 @@
 import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
 import { ConflictError, openTable, sql } from "../../src/index.js";
-import { filesIn, FORMATS, idsOf, MANY, newTable, ORDERS, orders, range, rowsOf } from "../support/tables.js";
+import { filesIn, FORMATS, idsOf, MANY, newTable, ORDERS, orders, racing, range, rowsOf } from "../support/tables.js";
 
 describe.each(FORMATS)("a %s transaction", (format) => {
   async function twoHandles() {
     const table = await newTable(format, ORDERS);
     await table.append(orders(0, 3));
     return [table, await openTable(table.location)];
-  }
-
-  /** Work that lets a rival commit just before the end of its first run. */
-  function racing(work, rival) {
-    const wrapped = async (tx) => {
-      const value = await work(tx);
-      if (++wrapped.runs === 1) await rival();
-      return value;
-    };
-    wrapped.runs = 0;
-    return wrapped;
   }
 
   it("reads its own writes, hides them from others, and commits once", async () => {

@@ -41,6 +41,7 @@ export class JsonReader implements FileReader {
       ...at,
       sql: `SELECT ${select.join(", ")}, ${FINGERPRINT} FROM (${values})`,
       fields,
+      given: (index) => `${sqlNames(fields)[index]} IS NOT NULL`,
       read: (sql, target, where) => fromMember(sql, target, where, this.#options),
     });
   }
