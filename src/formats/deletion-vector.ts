@@ -1,3 +1,4 @@
+import type { RoaringBitmap32 } from "roaring-wasm";
 import { viewOf } from "../model/bytes.js";
 import { CorruptTableError, messageOf } from "../model/errors.js";
 
@@ -29,6 +30,28 @@ export async function decodeDeletionVector(framed: Uint8Array, expected: Expecte
   return decodeBitmap(bitmap, expected);
 }
 
+/** The framed form of some positions, which need not be sorted. */
+export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint8Array> {
+  const bitmap = await emptyBitmap();
+  let bucket: Uint8Array;
+  try {
+    bitmap.addMany(positions);
+    bitmap.runOptimize();
+    bucket = bitmap.serialize("portable");
+  } finally {
+    bitmap.dispose();
+  }
+  // After the magic number come the count of buckets, which is one, and that bucket's key, which is zero.
+  const framed = new Uint8Array(FRAME_BYTES + 16 + bucket.length);
+  const view = viewOf(framed);
+  view.setUint32(0, framed.length - FRAME_BYTES);
+  view.setUint32(4, MAGIC, true);
+  view.setBigUint64(8, 1n, true);
+  framed.set(bucket, 20);
+  view.setUint32(framed.length - 4, crc32(framed.subarray(4, -4)));
+  return framed;
+}
+
 /** Reads the magic number and a portable 64-bit Roaring bitmap, to ascending positions. */
 export async function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
   const view = viewOf(bytes);
@@ -55,9 +78,7 @@ export async function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector):
 }
 
 async function expand(bucket: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
-  const { RoaringBitmap32, roaringLibraryInitialize } = await import("roaring-wasm");
-  await roaringLibraryInitialize();
-  const bitmap = new RoaringBitmap32();
+  const bitmap = await emptyBitmap();
   try {
     try {
       bitmap.deserialize(bucket, "portable");
@@ -69,6 +90,13 @@ async function expand(bucket: Uint8Array, expected: ExpectedVector): Promise<Uin
   } finally {
     bitmap.dispose();
   }
+}
+
+/** It lives outside the JavaScript heap, so the caller disposes of it. */
+async function emptyBitmap(): Promise<RoaringBitmap32> {
+  const roaring = await import("roaring-wasm");
+  await roaring.roaringLibraryInitialize();
+  return new roaring.RoaringBitmap32();
 }
 
 const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
