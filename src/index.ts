@@ -13,11 +13,13 @@ export {
 
 export type { FileOptions } from "./engine/sources/file-options.js";
 export type { FormatName } from "./formats/format.js";
+export type { ColumnPosition } from "./model/alter-schema.js";
 export type { AppVersion } from "./model/change.js";
 export type { Isolation, RetryOptions } from "./model/definition.js";
 export type { ErrorCode } from "./model/errors.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema-spec.js";
 export type { Sql } from "./model/sql-fragment.js";
+export type { TableChanges } from "./table/alter-changes.js";
 export type { CreateTableOptions, TableDefinition, WriteTableOptions } from "./table/create.js";
 export type { HistoryEntry, HistoryOptions } from "./table/history.js";
 export type {
@@ -31,6 +33,7 @@ export type {
   WriteResult,
 } from "./table/options.js";
 export type { DeleteClause, InsertClause, MergeOptions, UpdateClause } from "./table/merge-options.js";
+export type { MergeSchemaOptions } from "./table/merge-schema.js";
 export type { InputOf, RowOf } from "./table/row-types.js";
 export type { Scan, ScanOptions, ScanPlan } from "./table/scan.js";
 export type { Description, Snapshot } from "./table/snapshot.js";

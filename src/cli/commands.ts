@@ -1,3 +1,4 @@
+import { alterCommand } from "./commands/alter.js";
 import { deleteCommand } from "./commands/delete.js";
 import { describeCommand } from "./commands/describe.js";
 import { historyCommand } from "./commands/history.js";
@@ -13,6 +14,7 @@ export const COMMANDS = [
   updateCommand,
   deleteCommand,
   mergeCommand,
+  alterCommand,
   historyCommand,
   describeCommand,
 ];

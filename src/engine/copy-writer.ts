@@ -20,7 +20,7 @@ import { parseValue } from "../model/value-text.js";
 import type { Value } from "../model/values.js";
 import type { Session } from "./engine.js";
 import { plainPath } from "./plain-path.js";
-import { access, forStorage, physicalNames } from "./reshape.js";
+import { access, forStorage, member, physicalNames } from "./reshape.js";
 import { HIDDEN, sqlNames, textLiteral } from "./sql-text.js";
 import { transformSql } from "./transform-sql.js";
 import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
@@ -31,12 +31,14 @@ export async function copyToFiles(session: Session, query: string, destination: 
   const staging = await store.stagingFolder(destination.root);
   try {
     if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
-    const statement = copyStatement(query, await plainPath(staging), destination);
-    const written = (await session.rows(statement, WRITTEN)) as unknown as Written[];
+    const order = orderOf(destination);
+    const statement = copyStatement(query, await plainPath(staging), destination, order.terms);
+    const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
     const files = written.map(([, rows, size, , statistics, keys]) => {
       const partition = partitionOf(new Map(keys), definition);
       const file = { ...placeFile(destination, partition), partition, rows: Number(rows), size: Number(size) };
-      return describeFile(destination, file, metricsOf(new Map(statistics), storedColumns(definition)));
+      const described = describeFile(destination, file, metricsOf(new Map(statistics), storedColumns(definition)));
+      return order.exact ? { ...described, sorted: true } : described;
     });
     await store.adopt(files.map((file, index) => ({ from: written[index]![0], to: file.location })));
     return files;
@@ -67,7 +69,12 @@ const WRITTEN = ["string", "long", "long", "long", "map<string, map<string, stri
 const KEY_PREFIX = `${HIDDEN}${randomUUID().slice(0, 8)}_`;
 const partitionKey = (index: number): string => `${KEY_PREFIX}${index}`;
 
-function copyStatement(query: string, folder: string, { definition, settings }: Destination): string {
+function copyStatement(
+  query: string,
+  folder: string,
+  { definition, settings }: Destination,
+  order: readonly string[],
+): string {
   const { schema, spec, layout } = definition;
   const stored = storedColumns(definition);
   const [names, physical] = [sqlNames(schema), physicalNames(stored)];
@@ -89,11 +96,42 @@ function copyStatement(query: string, folder: string, { definition, settings }: 
     ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
     ...(layout.writesFieldIds ? [`FIELD_IDS {${fieldIds(stored)}}`] : []),
     // Varve names the folders itself: DuckDB's names can be too long for a file system.
-    keys.length > 0
-      ? `HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`
-      : "WRITE_EMPTY_FILE false",
+    ...(keys.length > 0
+      ? [`HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`]
+      : []),
+    // An ORDER BY in the query would not do: threads share the files between them.
+    ...(order.length > 0 ? [`ORDER_BY (${order.join(", ")})`] : []),
+    ...(keys.length + order.length === 0 ? ["WRITE_EMPTY_FILE false"] : []),
   ];
   return `COPY (SELECT ${[...columns, ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
+}
+
+/** The sort order over the stored columns, as far as it can be followed, and whether that is all of it. */
+function orderOf({ definition, settings: { sortOrder = [] } }: Destination): { terms: string[]; exact: boolean } {
+  const stored = storedColumns(definition);
+  const terms: string[] = [];
+  let exact = sortOrder.length > 0;
+  for (const { sourceId, transform, descending, nullsFirst } of sortOrder) {
+    const source = fieldsById(stored).get(sourceId);
+    if (!source || source.repeated || !isPrimitive(source.field.type) || transform.kind === "unknown") {
+      return { terms, exact: false };
+    }
+    const { path, field } = source;
+    const value = path
+      .slice(1)
+      .reduce(
+        (parent, child, depth) => member(parent, childrenOf(path[depth]!.type).indexOf(child)),
+        physicalNames(stored)[stored.indexOf(path[0]!)]!,
+      );
+    if (transform.kind === "void") continue;
+    const direction = `${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`;
+    terms.push(`${transformSql(transform, source.field.type, value)} ${direction}`);
+    // To DuckDB the two zeros are equal.
+    if (isFloating(field.type)) terms.push(`(${value} = 0 AND NOT signbit(${value})) ${direction}`);
+    // Engines disagree on whether the halves of a UUID are signed.
+    if (field.type.kind === "uuid" && transform.kind === "identity") exact = false;
+  }
+  return { terms, exact };
 }
 
 /** Keys come back as text, so they go in as something whose text `parseValue` reads, and that tells -0 from 0. */

@@ -6,10 +6,12 @@ import type { RowSource } from "../engine/sources/source.js";
 import { canWriteBatch } from "../engine/write-files.js";
 import type { NewFile } from "../model/data-file.js";
 import { feedFiles, feedsWholeFiles } from "./change-feed.js";
+import { mergeSchema, type MergeSchemaOptions } from "./merge-schema.js";
 import type { RowChanges } from "./options.js";
 import { countRows, pushAll, type StatementRun } from "./statement.js";
 
-export async function append(run: StatementRun, source: RowSource): Promise<RowChanges> {
+export async function append(run: StatementRun, source: RowSource, options?: MergeSchemaOptions): Promise<RowChanges> {
+  await mergeSchema(run, source, options);
   const files = await writeSource(run, source);
   pushAll(run.added, files);
   if (feedsWholeFiles(run))

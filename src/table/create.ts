@@ -89,7 +89,7 @@ export async function writeTable(
 ): Promise<WriteResult> {
   const root = resolveLocation(location);
   return naming(root, async () => {
-    checkKeys(options, [...DEFINITION_KEYS, "mode", "where", ...COMMIT_KEYS], "writeTable");
+    checkKeys(options, [...DEFINITION_KEYS, "mode", "where", "mergeSchema", ...COMMIT_KEYS], "writeTable");
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
     if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
@@ -102,7 +102,7 @@ export async function writeTable(
         (transaction) => {
           if (transaction.base.version >= 0) checkDefinition(transaction.base, options);
           const run = new StatementRun(context, transaction, mode, options);
-          return mode === "append" ? append(run, rows) : overwrite(run, rows, where);
+          return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);
         },
         () => headOrDraft(context, options, () => schemaFor(context, rows, options)),
       );

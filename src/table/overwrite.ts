@@ -4,10 +4,14 @@ import type { RowSource } from "../engine/sources/source.js";
 import { writeSource } from "./append.js";
 import { feedFiles } from "./change-feed.js";
 import { removeMatches } from "./delete.js";
-import type { RowChanges, Where } from "./options.js";
+import { mergeSchema } from "./merge-schema.js";
+import type { RowChanges } from "./options.js";
 import { countRows, pushAll, type StatementRun } from "./statement.js";
+import type { OverwriteOptions } from "./statements.js";
 
-export function overwrite(run: StatementRun, source: RowSource, where: Where | undefined): Promise<RowChanges> {
+export async function overwrite(run: StatementRun, source: RowSource, options?: OverwriteOptions): Promise<RowChanges> {
+  const where = options?.where;
+  await mergeSchema(run, source, options);
   return withSession(run.options.signal, async (session) => {
     const filter = await bindFilter(session, where, run.schema);
     const text = where === undefined ? undefined : filter.text;

@@ -1,6 +1,8 @@
 import type { RowSource } from "../engine/sources/source.js";
 import type { Operation } from "../model/change.js";
 import { InputError } from "../model/errors.js";
+import { alter } from "./alter.js";
+import type { TableChanges } from "./alter-changes.js";
 import { append } from "./append.js";
 import { naming } from "./context.js";
 import { deleteRows } from "./delete.js";
@@ -9,9 +11,10 @@ import { overwrite } from "./overwrite.js";
 import type { StatementRun } from "./statement.js";
 import { update, type Assignments } from "./update.js";
 import { merge } from "./merge.js";
+import type { MergeSchemaOptions } from "./merge-schema.js";
 import { MERGE_KEYS, type MergeOptions } from "./merge-options.js";
 
-export interface OverwriteOptions {
+export interface OverwriteOptions extends MergeSchemaOptions {
   /** Replaces only the rows that match. Every new row must match too. */
   readonly where?: Where;
 }
@@ -35,7 +38,7 @@ export interface Runnable {
   run(run: StatementRun, rows: RowSource): Promise<RowChanges>;
 }
 
-/** The statements that change rows. On a table each is one commit; in a transaction they share one. */
+/** The statements that change a table. On a table each is one commit; in a transaction they share one. */
 export abstract class Statements<Input, Options extends WorkOptions, Result> {
   readonly #location: string;
   readonly #keys: readonly string[];
@@ -50,14 +53,15 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   protected abstract execute(statement: Runnable, options: Options): Promise<Result>;
 
   /** Adds rows. */
-  append(source: Source<Input>, options?: Options): Promise<Result> {
-    return this.#submit({ operation: "append", source, run: append }, options, []);
+  append(source: Source<Input>, options?: MergeSchemaOptions & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement, rows) => append(statement, rows, options);
+    return this.#submit({ operation: "append", source, run }, options, ["mergeSchema"]);
   }
 
   /** Replaces all rows, or those that match `where`. */
   overwrite(source: Source<Input>, options?: OverwriteOptions & Options): Promise<Result> {
-    const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options?.where);
-    return this.#submit({ operation: "overwrite", source, run }, options, ["where"]);
+    const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options);
+    return this.#submit({ operation: "overwrite", source, run }, options, ["where", "mergeSchema"]);
   }
 
   /** Changes the matching rows. Only the files that hold one are touched. */
@@ -82,6 +86,12 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   ): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => merge(statement, rows, (options ?? {}) as MergeOptions);
     return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
+  }
+
+  /** Changes columns, partitioning, constraints or properties. No data file is rewritten. */
+  alter(changes: TableChanges, options?: Options): Promise<Result> {
+    const run: Runnable["run"] = (statement) => alter(statement, changes);
+    return this.#submit({ operation: "alter", source: NO_SOURCE, run }, options, []);
   }
 
   #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {

@@ -6,7 +6,10 @@ import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
 interface WriteFlags
-  extends Flags, FileFlags, Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema"> {
+  extends
+    Flags,
+    FileFlags,
+    Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema" | "mergeSchema"> {
   readonly property?: Record<string, string>;
 }
 
@@ -25,6 +28,7 @@ export const writeCommand = withFiles(
       .default("append"),
   )
   .option("--where <sql>", "overwrite only the rows that match", single)
+  .option("--merge-schema", "add the columns that the files have and the table lacks")
   .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
   .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
   .option("--property <key=value>", "a property of a new table; can be repeated", keyValue)

@@ -7,6 +7,8 @@ import type { Session } from "../engine.js";
 export interface RowSource {
   /** The columns for a new table made from these rows, with ids still to assign. */
   inferSchema(): Promise<Field[]>;
+  /** If the rows are objects: all of an array, or the first batch of a stream. Call it before `prepare`. */
+  sampleObjects?(): Promise<readonly unknown[] | undefined>;
   /**
    * Takes in a stream, the first time. Gives the rows if they are few and already in exactly this schema.
    * With `tracksMissing`, its relations can tell a column that an object leaves out from a null.

@@ -1,7 +1,7 @@
 import { BATCH_ROWS, batchOfRows, weigh } from "../../model/batches.js";
 import { InputError } from "../../model/errors.js";
 import { rowReader } from "../../model/from-javascript.js";
-import type { Field, Schema } from "../../model/types.js";
+import { MAX_SCHEMA_DEPTH, type Field, type Schema } from "../../model/types.js";
 import type { Batch, Datum } from "../../model/values.js";
 import type { ArrowData } from "../arrow-reader.js";
 import type { Relation } from "../conform.js";
@@ -26,6 +26,7 @@ export class StreamSource implements RowSource {
   #opened: Promise<{ arrowFields: Field[] | undefined; items: Items }> | undefined;
   #staging: Staging | undefined;
   #filled: Promise<void> | undefined;
+  #sample: Promise<unknown[]> | undefined;
   #close: (() => unknown) | undefined;
 
   constructor(items: Items, context: SourceContext) {
@@ -38,6 +39,27 @@ export class StreamSource implements RowSource {
     if (!arrowFields)
       throw new InputError("A new table needs a schema: objects do not say what types their columns have.");
     return arrowFields;
+  }
+
+  async sampleObjects(): Promise<readonly unknown[] | undefined> {
+    const opened = await this.#open();
+    if (opened.arrowFields) return undefined;
+    if (Array.isArray(this.#items)) return this.#items as unknown[];
+    return (this.#sample ??= (async () => {
+      const rest = opened.items as Generator<unknown> | AsyncGenerator<unknown>;
+      const sample: unknown[] = [];
+      while (sample.length < BATCH_ROWS) {
+        this.#context.signal?.throwIfAborted();
+        const next = await rest.next();
+        if (next.done) break;
+        sample.push(snapshot(next.value));
+      }
+      opened.items = (async function* () {
+        yield* sample;
+        yield* rest;
+      })();
+      return sample;
+    })());
   }
 
   async prepare(schema: Schema, { tracksMissing = false } = {}): Promise<Batch | undefined> {
@@ -84,6 +106,19 @@ export class StreamSource implements RowSource {
       return { arrowFields: arrowColumns(first.value), items };
     })());
   }
+}
+
+/** A stream may fill one object or buffer again for its next row. */
+function snapshot(value: unknown, depth = 0): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (depth > MAX_SCHEMA_DEPTH) throw new InputError(`The rows are nested more than ${MAX_SCHEMA_DEPTH} deep.`);
+  const inner = (item: unknown): unknown => snapshot(item, depth + 1);
+  if (value instanceof Uint8Array) return new Uint8Array(value);
+  if (value instanceof Date || ArrayBuffer.isView(value)) return structuredClone(value);
+  if (Array.isArray(value)) return value.map(inner);
+  if (value instanceof Map) return new Map(Array.from(value, ([key, item]) => [inner(key), inner(item)]));
+  const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null);
+  return isPlain ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)])) : value;
 }
 
 /** Arrow's readers have both iterators, and only one of them works. */

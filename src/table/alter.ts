@@ -1,0 +1,76 @@
+import { withSession } from "../engine/engine.js";
+import { inGroups } from "../engine/file-rows.js";
+import { NO_FILTER } from "../engine/filter.js";
+import { liveRows } from "../engine/live-rows.js";
+import { bindCheck } from "../engine/row-rules.js";
+import type { FormatName } from "../formats/format.js";
+import { alterSchema } from "../model/alter-schema.js";
+import type { RowRule } from "../model/definition.js";
+import { InputError, quoted } from "../model/errors.js";
+import { parsePartitioning } from "../model/partitioning.js";
+import { checkChanges, type TableChanges } from "./alter-changes.js";
+import type { RowChanges } from "./options.js";
+import { readFiles } from "./read-rows.js";
+import type { StatementRun } from "./statement.js";
+
+/** Properties come first, so that one call can turn on what its other changes need. */
+export async function alter(run: StatementRun, changes: TableChanges): Promise<RowChanges> {
+  checkChanges(changes);
+  const { dropConstraints = [], partitionBy, addConstraints } = changes;
+  const obeyed = new Set(checksOf(run).map(({ expression }) => expression));
+
+  const properties = propertiesOf(changes, run.context.format.name);
+  if (Object.keys(properties).length > 0) run.redefine({ properties });
+  if (dropConstraints.length > 0) {
+    run.redefine({ constraints: Object.fromEntries(dropConstraints.map((name) => [name, null])) });
+  }
+  const schema = alterSchema(run.schema, changes);
+  if (schema !== run.schema) run.redefine({ schema });
+  if (partitionBy) run.redefine({ partitioning: parsePartitioning(partitionBy, run.schema) });
+  if (addConstraints) run.redefine({ constraints: addConstraints });
+
+  // Found by comparing, since a property can hold a constraint too.
+  const fresh = checksOf(run).filter(({ expression }) => !obeyed.has(expression));
+  if (fresh.length > 0) await checkRows(run, fresh);
+  return run.finish();
+}
+
+type Check = Extract<RowRule, { kind: "check" }>;
+
+function checksOf({ settings }: StatementRun): Check[] {
+  return (settings.rules ?? []).filter((rule) => rule.kind === "check");
+}
+
+function propertiesOf(changes: TableChanges, format: FormatName): Record<string, string | null> {
+  const { setProperties = {}, unsetProperties = [], upgrade: { formatVersion, features = [] } = {} } = changes;
+  if (formatVersion !== undefined && format !== "iceberg") {
+    throw new InputError("A Delta table has no format version. Upgrade it by naming features.");
+  }
+  if (features.length > 0 && format !== "delta") {
+    throw new InputError("An Iceberg table has no features to name. Upgrade its format version.");
+  }
+  const set = new Map<string, string | null>(Object.entries(setProperties).map(([key, value]) => [key, String(value)]));
+  if (formatVersion !== undefined) set.set("format-version", String(formatVersion));
+  for (const feature of features) set.set(`delta.feature.${feature}`, "supported");
+  for (const key of new Set(unsetProperties)) {
+    if (set.has(key)) throw new InputError(`The property ${quoted(key)} is both set and unset.`);
+    set.set(key, null);
+  }
+  return Object.fromEntries(set);
+}
+
+/** The read is tracked, so rows that a rival adds meanwhile are checked too. */
+async function checkRows(run: StatementRun, rules: readonly Check[]): Promise<void> {
+  const checks = rules.map((rule) => bindCheck(rule, run.schema));
+  const wanted = run.schema.filter((field) => checks.some(({ columns }) => columns.includes(field)));
+  const { files } = await readFiles(run.context, run.transaction, NO_FILTER);
+  await withSession(run.options.signal, async (session) => {
+    let done = 0;
+    for (const group of inGroups(files)) {
+      run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
+      const rows = await liveRows(run.reader(session), group, run.schema, wanted);
+      await session.run(`SELECT count(*) FROM (${rows}) WHERE ${checks.map(({ sql }) => sql).join(" AND ")}`);
+      done += group.length;
+    }
+  });
+}
