@@ -84,7 +84,7 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
     source: Source<Partial<Input> & Record<string, unknown>>,
     options: MergeOptions<Input> & Options,
   ): Promise<Result> {
-    const run: Runnable["run"] = (statement, rows) => merge(statement, rows, (options ?? {}) as MergeOptions);
+    const run: Runnable["run"] = (statement, rows) => merge(statement, rows, options ?? {});
     return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
   }
 

@@ -1,8 +1,9 @@
 import { BatchSource } from "../engine/sources/batch-source.js";
+import type { TableState } from "../formats/format.js";
 import { batchOfRows, weigh } from "../model/batches.js";
 import { InputError, nameTable } from "../model/errors.js";
 import { rowReader } from "../model/from-javascript.js";
-import type { Schema } from "../model/types.js";
+import { formatType, type Schema } from "../model/types.js";
 import type { Datum } from "../model/values.js";
 import { append } from "./append.js";
 import type { TableContext } from "./context.js";
@@ -27,6 +28,8 @@ const BATCHES_AHEAD = 2;
 
 interface Entry {
   readonly row: readonly Datum[];
+  /** The indexes of the columns that the object left out. */
+  readonly missing: readonly number[];
   readonly resolve: (result: WriteResult) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -108,11 +111,15 @@ export class TableWriter<Input = Record<string, unknown>> {
     } catch (error) {
       // It may have a column that the table has gained since.
       const refused = this.#schema;
-      this.#schema = (await this.#context.format.load()).definition.schema;
+      this.#schema = acceptedSchema(await this.#context.format.load());
       if (this.#schema === refused) throw error;
       row = rowReader(this.#schema)(input, "The row");
     }
-    return new Promise((resolve, reject) => this.#enqueue({ row, resolve, reject }));
+    const given = input as Record<string, unknown>;
+    const missing = row.includes(null)
+      ? this.#schema.flatMap(({ name }, index) => (row[index] === null && given[name] !== null ? index : []))
+      : [];
+    return new Promise((resolve, reject) => this.#enqueue({ row, missing, resolve, reject }));
   }
 
   #enqueue(entry: Entry): void {
@@ -154,17 +161,12 @@ export class TableWriter<Input = Record<string, unknown>> {
 
   /** It never throws: each row's promise has the outcome. */
   async #commit(schema: Schema, entries: readonly Entry[]): Promise<void> {
-    const rows = new BatchSource(
-      schema,
-      batchOfRows(
-        entries.map((entry) => entry.row),
-        schema.length,
-      ),
-    );
     try {
-      const { result } = await commitWork(this.#context, { retry: this.#options.retry }, (transaction) => {
-        this.#schema = transaction.base.definition.schema;
-        return append(new StatementRun(this.#context, transaction, "append", {}), rows);
+      const { result } = await commitWork(this.#context, { retry: this.#options.retry }, async (transaction) => {
+        this.#schema = acceptedSchema(transaction.base);
+        const run = new StatementRun(this.#context, transaction, "append", {});
+        const rows = withDefaults(entries, schema, (await run.rules()).inputSchema);
+        return append(run, new BatchSource(schema, batchOfRows(rows, schema.length)));
       });
       for (const entry of entries) entry.resolve(result);
     } catch (error) {
@@ -177,4 +179,33 @@ export class TableWriter<Input = Record<string, unknown>> {
       }
     }
   }
+}
+
+const acceptedSchemas = new WeakMap<Schema, Schema>();
+
+/** A row may leave out the columns that the table fills in, even those that are NOT NULL. */
+function acceptedSchema(state: TableState): Schema {
+  const { schema } = state.definition;
+  const filled = (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
+  if (filled.length === 0) return schema;
+  if (!acceptedSchemas.has(schema)) {
+    acceptedSchemas.set(
+      schema,
+      schema.map((field) => (filled.includes(field.id) ? { ...field, required: false } : field)),
+    );
+  }
+  return acceptedSchemas.get(schema)!;
+}
+
+/** Defaults that are expressions get their values only when the rows are committed. */
+function withDefaults(entries: readonly Entry[], schema: Schema, target: Schema): (readonly Datum[])[] {
+  const defaults = schema.map(({ name, type }) => {
+    const field = target.find((other) => other.name === name);
+    return field?.writeDefault !== undefined && formatType(field.type) === formatType(type) ? field.writeDefault : null;
+  });
+  return entries.map(({ row, missing }) =>
+    missing.some((index) => defaults[index] !== null)
+      ? row.map((value, index) => (missing.includes(index) ? defaults[index]! : value))
+      : row,
+  );
 }
