@@ -47,7 +47,8 @@ export async function copyToFiles(session: Session, query: string, destination: 
   }
 }
 
-const PARTITIONED_SETTINGS = "SET partitioned_write_flush_threshold = 50000";
+/** With its defaults DuckDB gathers all the rows before it writes any, even where they come partition by partition. */
+const PARTITIONED_SETTINGS = "SET partitioned_write_flush_threshold = 32768; SET partitioned_write_max_open_files = 32";
 
 type Pairs<T> = readonly (readonly [string, T])[];
 

@@ -3,9 +3,10 @@ import type { SchemaSpec } from "../model/schema-spec.js";
 import type { Sql } from "../model/sql-fragment.js";
 import { checkKeys, type Where } from "./options.js";
 import type { Assignments } from "./update.js";
+import type { MergeSchemaOptions } from "./merge-schema.js";
 
 /** In conditions and expressions, the two rows are `target` and `source`. */
-export interface MergeOptions<Input = Record<string, unknown>> {
+export interface MergeOptions<Input = Record<string, unknown>> extends MergeSchemaOptions {
   /** The key columns, or any condition such as `target.id = source.id AND target.day >= '2024-01-01'`. */
   readonly on: readonly (keyof Input & string)[] | Sql | string;
   /** For a target row that a source row matches. The first clause whose `where` holds applies. */
@@ -34,7 +35,14 @@ export interface InsertClause<Input> {
   readonly insert: Assignments<Input> | "all";
 }
 
-export const MERGE_KEYS = ["on", "whenMatched", "whenNotMatched", "whenNotMatchedBySource", "sourceSchema"];
+export const MERGE_KEYS = [
+  "on",
+  "whenMatched",
+  "whenNotMatched",
+  "whenNotMatchedBySource",
+  "sourceSchema",
+  "mergeSchema",
+];
 
 export interface Clause {
   readonly when: "whenMatched" | "whenNotMatched" | "whenNotMatchedBySource";

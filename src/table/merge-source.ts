@@ -3,7 +3,7 @@ import type { Session } from "../engine/engine.js";
 import { unionAll } from "../engine/file-rows.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { HIDDEN, sqlNames } from "../engine/sql-text.js";
-import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
+
 import { assignIds, findField } from "../model/schema.js";
 import type { Field, Schema } from "../model/types.js";
 import type { StatementRun } from "./statement.js";
@@ -28,9 +28,8 @@ export async function stageMergeSource(
   run: StatementRun,
   session: Session,
   rows: RowSource,
-  spec: SchemaSpec | string | undefined,
+  declared: Schema,
 ): Promise<MergeSource> {
-  const declared = spec === undefined ? [] : parseSchema(spec);
   const shared = run.schema.map((field) => ({ ...field, type: findField(declared, field.name)?.type ?? field.type }));
   const own = declared.filter((field) => !findField(run.schema, field.name));
   // A row that only updates need not have the columns that a new row must.

@@ -20,6 +20,8 @@ import type { RowChanges } from "./options.js";
 import { rowTest } from "./read-rows.js";
 import { identityColumns, replaceRows, rowIdColumn, selectRows } from "./replace-rows.js";
 import type { StatementRun } from "./statement.js";
+import { mergeSchema } from "./merge-schema.js";
+import { parseSchema } from "../model/schema-spec.js";
 
 /**
  * Joins the source with the target's files, a group at a time, reading only the columns that the clauses need. What
@@ -28,7 +30,9 @@ import type { StatementRun } from "./statement.js";
 export function merge(run: StatementRun, rows: RowSource, options: MergeOptions): Promise<RowChanges> {
   return withSession(run.options.signal, async (session) => {
     const clauses = clausesOf(options);
-    const source = await stageMergeSource(run, session, rows, options.sourceSchema);
+    const declared = options.sourceSchema === undefined ? [] : parseSchema(options.sourceSchema);
+    await mergeSchema(run, rows, options, declared);
+    const source = await stageMergeSource(run, session, rows, declared);
     const join = await bindJoin(session, options.on, run.schema, source);
     const rules = await run.rules();
     const bound: BoundClause[] = [];

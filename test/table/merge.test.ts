@@ -127,6 +127,15 @@ describe.each(FORMATS)("a merge on %s", (format) => {
     expect(await brief(table)).toEqual(["0 c0 ", "1 b 1.50", "2 c2 2.50", "10 c1 1.00", "11  11.50", "12 c0 2.00"]);
   });
 
+  it("adds the source's new columns when asked to", async () => {
+    const table = await filled(format);
+    await table.merge([{ id: 1, tier: "gold" }], { on: ["id"], mergeSchema: true });
+    expect(await rowsOf(table, { where: "id < 2", columns: ["id", "customer", "tier"] })).toEqual([
+      { id: 0n, customer: "c0", tier: null },
+      { id: 1n, customer: "c1", tier: "gold" },
+    ]);
+  });
+
   it("takes any join condition", async () => {
     const table = await filled(format);
     await table.merge([{ low: 1, high: 10 }], {

@@ -11,6 +11,7 @@ export const mergeCommand = withFiles(
   ]),
 )
   .requiredOption("--on <a,b>", "the key columns", commaList)
+  .option("--merge-schema", "add the files' new columns to the table")
   .action(async (location: string, files: string[], flags: Flags & FileFlags & { on: string[] }) => {
     const [source, { json, ...options }] = takeFiles(files, flags);
     const table = await openTable(location);
