@@ -1,6 +1,6 @@
 import type { RoaringBitmap32 } from "roaring-wasm";
 import { viewOf } from "../model/bytes.js";
-import { CorruptTableError, messageOf } from "../model/errors.js";
+import { CorruptTableError, messageOf, UnsupportedError } from "../model/errors.js";
 
 /** What the metadata says of a deletion vector. */
 export interface ExpectedVector {
@@ -32,6 +32,9 @@ export async function decodeDeletionVector(framed: Uint8Array, expected: Expecte
 
 /** The framed form of some positions, which need not be sorted. */
 export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint8Array> {
+  if (positions.length > MAX_DELETED_ROWS) {
+    throw new UnsupportedError(`A deletion vector of more than ${MAX_DELETED_ROWS} rows is not supported.`);
+  }
   const bitmap = await emptyBitmap();
   let bucket: Uint8Array;
   try {

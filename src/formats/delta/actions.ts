@@ -31,6 +31,7 @@ export interface FileRecord {
   readonly stats?: string | null;
   readonly tags?: Readonly<Record<string, unknown>> | null;
   readonly deletionVector?: VectorDescriptor | null;
+  readonly clusteringProvider?: string | null;
   readonly baseRowId?: number | null;
   readonly defaultRowCommitVersion?: number | null;
 }

@@ -1,43 +1,61 @@
 import { toUtf8 } from "../../model/bytes.js";
 import type { Change } from "../../model/change.js";
 import type { Environment } from "../../model/environment.js";
-import { CommitUnknownError } from "../../model/errors.js";
+import { CommitUnknownError, UnsupportedError } from "../../model/errors.js";
 import type { Attempt, PreparedCommit } from "../format.js";
 import { confirm, publish } from "../publish.js";
-import { encodePath } from "./actions.js";
-import type { DeltaFile } from "./data-file.js";
+import { commitInfoOf } from "./commit-info.js";
 import { assertWritable } from "./features.js";
-import { commitInfoOf } from "./history.js";
+import { additionsOf, newFileRecord, removalsOf, type Addition } from "./file-actions.js";
 import { loadVersion } from "./load.js";
 import { anchorOf, checkAnchor, parseActions } from "./log-file.js";
 import { commitLocation, listLog } from "./log.js";
-import { formatPartition } from "./partition-values.js";
+import { feedsChanges } from "./metadata.js";
 import { digest } from "./replay.js";
+import { assertRowsHaveIds, assignRowIds } from "./row-tracking.js";
 import { MAX_CACHED_FILES } from "./segment.js";
 import { setting } from "./settings.js";
 import type { DeltaState } from "./state.js";
-import { statisticsWriter } from "./statistics-writer.js";
+import { vectorFile } from "./vectors.js";
 
-/** A commit is one file, so nothing is written before an attempt, and there is nothing to abandon. */
-export function prepareCommit(
+/** What does not depend on the head. */
+interface Parts {
+  readonly info: object;
+  readonly adds: readonly Addition[];
+  readonly changeFiles: readonly object[];
+}
+
+/** A commit is one file, so nothing is written before an attempt but its deletion vectors. */
+export async function prepareCommit(
   base: DeltaState,
   change: Change,
   environment: Environment,
   onCommitted: (state: DeltaState) => void,
-): PreparedCommit {
-  assertWritable(base.metadata, change.removed.length > 0);
-  const info = commitInfoOf(change, base.metadata);
-  const adds = addLines(base, change, Math.floor(environment.now()));
+): Promise<PreparedCommit> {
+  const { log, metadata } = base;
+  assertWritable(metadata, change.removed.length + change.masked.length > 0);
+  assertFeedIsWhole(base, change);
+  const masks = change.masked.map(({ hidden }) => hidden);
+  const stored = masks.length > 0 ? await vectorFile(log.root, environment.uuid(), masks) : undefined;
+  const parts: Parts = {
+    info: commitInfoOf(change, base.original.metadata, metadata),
+    adds: additionsOf(base, change, stored?.vectors ?? [], Math.floor(environment.now())),
+    changeFiles: change.changeFiles.map((file) => ({ ...newFileRecord(metadata, file), dataChange: false })),
+  };
+
+  async function abandon(): Promise<void> {
+    if (stored) await log.store.delete(stored.location).catch(() => undefined);
+  }
 
   async function attempt(head: DeltaState): Promise<Attempt> {
-    const { log } = head;
     // Once the head has been cleaned up, the next version's name may be free again.
     const isCurrent = head.anchor ? (await checkAnchor(log, head.anchor)) === "same" : !(await listLog(log));
     if (!isCurrent) return { outcome: "lost" };
+    await assertRowsHaveIds(metadata, head, change);
 
     const now = Math.floor(environment.now());
     const location = commitLocation(log, head.version + 1);
-    const bytes = toUtf8(otherLines(head, change, info, now) + adds);
+    const bytes = toUtf8(commitText(base, head, change, parts, now));
     // Read back before publishing, so that no commit lands that Varve itself would refuse.
     const parsed = digest(location, parseActions(log, location, bytes), MAX_CACHED_FILES);
     const failure = await publish(log.store, location, bytes);
@@ -60,7 +78,13 @@ export function prepareCommit(
     return { outcome: "committed", state };
   }
 
-  return { attempt: (head) => attempt(head as DeltaState), abandon: () => Promise.resolve() };
+  try {
+    if (stored) await log.store.put(stored.location, stored.bytes);
+  } catch (error) {
+    await abandon();
+    throw error;
+  }
+  return { attempt: (head) => attempt((head as DeltaState).original), abandon };
 }
 
 /** Whether the commit just made after `head` is part of the table. Cleanup deletes the oldest files first. */
@@ -78,58 +102,45 @@ async function checkpointIfDue(state: DeltaState, now: number): Promise<void> {
   state.adopt(await writeCheckpoint(state, now));
 }
 
-const line = (kind: string, record: object): string => `${JSON.stringify({ [kind]: record })}\n`;
-
-function addLines({ metadata }: DeltaState, change: Change, now: number): string {
-  const statisticsOf = statisticsWriter(metadata);
-  const lines = change.added.map((file) =>
-    line("add", {
-      path: encodePath(file.relativePath),
-      partitionValues: formatPartition(metadata.partitionColumns, file.partition),
-      size: file.size,
-      modificationTime: now,
-      dataChange: true,
-      ...statisticsOf(file),
-    }),
-  );
-  return lines.join("");
+/** Spark reads a commit that has change files by those alone, and the earlier statements may have written none. */
+function assertFeedIsWhole({ original }: DeltaState, change: Change): void {
+  if (change.changeFiles.length === 0 || original.version < 0 || feedsChanges(original.metadata)) return;
+  throw new UnsupportedError("Set delta.enableChangeDataFeed in a commit of its own, before changing rows.");
 }
 
-/** All that depends on the head or on the time of the attempt. */
-function otherLines(head: DeltaState, change: Change, info: object, now: number): string {
-  const { metadata, version } = head;
-  const creates = version < 0;
+const line = (kind: string, record: object): string => `${JSON.stringify({ [kind]: record })}\n`;
+
+/** The text of the commit that follows `head`. */
+function commitText(base: DeltaState, head: DeltaState, change: Change, parts: Parts, now: number): string {
+  const { metadata, original } = base;
+  const creates = head.version < 0;
   const dated = metadata.inCommitTimestampsFrom !== undefined;
-  const timestamp = dated && !creates ? Math.max(now, head.timestamp + 1) : now;
+  const startsDating = dated && !creates && head.metadata.inCommitTimestampsFrom === undefined;
+  const previous = startsDating ? Math.max(head.timestamp, head.anchor!.modifiedAt) : head.timestamp;
+  const timestamp = dated && !creates ? Math.max(now, previous + 1) : now;
   const commitInfo = {
     inCommitTimestamp: dated ? timestamp : undefined,
     timestamp,
     txnId: change.id,
-    readVersion: creates ? undefined : version,
-    ...info,
+    readVersion: creates ? undefined : head.version,
+    ...parts.info,
   };
+  const enablement = startsDating && {
+    "delta.inCommitTimestampEnablementVersion": String(head.version + 1),
+    "delta.inCommitTimestampEnablementTimestamp": String(timestamp),
+  };
+  const metaData = { ...metadata.metaData, configuration: { ...metadata.metaData.configuration, ...enablement } };
   // A commit may name each application only once.
   const appVersions = new Map(change.appVersions.map((app) => [app.appId, app.version]));
+  const { adds, domain } = assignRowIds(metadata, head, parts.adds);
   return [
     line("commitInfo", commitInfo),
-    ...(creates ? [line("protocol", metadata.protocol), line("metaData", metadata.metaData)] : []),
+    creates || metadata.protocol !== original.metadata.protocol ? line("protocol", metadata.protocol) : "",
+    creates || base !== original ? line("metaData", metaData) : "",
+    domain ? line("domainMetadata", domain) : "",
     ...Array.from(appVersions, ([appId, version]) => line("txn", { appId, version, lastUpdated: now })),
-    ...change.removed.map((file) => line("remove", removalOf(file as DeltaFile, now))),
+    ...removalsOf(change, now).map((record) => line("remove", record)),
+    ...adds.map((record) => line("add", record)),
+    ...parts.changeFiles.map((record) => line("cdc", record)),
   ].join("");
-}
-
-/** The path and the deletion vector go back as they were read, since together they are the file's key. */
-function removalOf({ action: { record } }: DeltaFile, now: number): object {
-  return {
-    path: record.path,
-    deletionTimestamp: now,
-    dataChange: true,
-    extendedFileMetadata: true,
-    partitionValues: record.partitionValues ?? {},
-    size: record.size,
-    tags: record.tags ?? undefined,
-    deletionVector: record.deletionVector ?? undefined,
-    baseRowId: record.baseRowId ?? undefined,
-    defaultRowCommitVersion: record.defaultRowCommitVersion ?? undefined,
-  };
 }

@@ -53,7 +53,7 @@ function commitOf({ log, metadata, version, timestamp }: DeltaState, actions: re
     version,
     timestamp,
     id: typeof info?.txnId === "string" ? info.txnId : undefined,
-    changesDefinition: actions.some(({ kind }) => kind === "protocol" || kind === "metaData"),
+    changesDefinition: actions.some(changesDefinition),
     appIds: actions.flatMap((action) => (action.kind === "txn" ? action.record.appId : [])),
     changesRows: files.some(({ record }) => record.dataChange !== false),
     blind: info?.isBlindAppend === true && touched.size === 0,
@@ -63,4 +63,9 @@ function commitOf({ log, metadata, version, timestamp }: DeltaState, actions: re
       .map((add) => new DeltaFile(log, metadata, add)),
     touches: (file) => touched.has(file.location),
   };
+}
+
+/** The clustering columns count, since new files must have statistics for them. */
+function changesDefinition({ kind, record }: Action): boolean {
+  return kind === "domainMetadata" ? record.domain === "delta.clustering" : kind === "protocol" || kind === "metaData";
 }

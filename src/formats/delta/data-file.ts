@@ -6,6 +6,7 @@ import type { FileAction } from "./actions.js";
 import type { Log } from "./log.js";
 import type { Metadata } from "./metadata.js";
 import { parsePartition } from "./partition-values.js";
+import { inheritedLineage } from "./row-tracking.js";
 import { FileStatistics } from "./statistics.js";
 import { loadVector } from "./vectors.js";
 
@@ -36,6 +37,10 @@ export class DeltaFile implements DataFile {
 
   get rows(): number | undefined {
     return this.#statistics.rows;
+  }
+
+  get lineage(): DataFile["lineage"] {
+    return this.metadata.definition.layout.lineage && inheritedLineage(this.action);
   }
 
   statistics(field: PrimitiveField): ColumnStatistics {

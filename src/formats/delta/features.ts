@@ -4,7 +4,6 @@ import type { Schema } from "../../model/types.js";
 import type { Protocol } from "../format.js";
 import type { RecordOf } from "./actions.js";
 import type { Metadata } from "./metadata.js";
-import { LENGTH_LIMIT } from "./schema.js";
 import { isOn } from "./settings.js";
 
 export interface Feature {
@@ -33,26 +32,20 @@ const CATALOG: Feature = {
 /** A feature that is not here is refused: for reading if the table lists it for readers, and else for writing. */
 export const FEATURES: ReadonlyMap<string, Feature> = new Map(
   Object.entries<Feature>({
-    appendOnly: { legacyWriter: 2, obstacle: onRemoval("delta.appendOnly", "so rows cannot be changed or removed") },
-    invariants: { legacyWriter: 2, obstacle: onColumn(/^delta\.invariants$/, "an invariant") },
-    checkConstraints: {
-      legacyWriter: 3,
-      obstacle: ({ definition }) => {
-        const key = Object.keys(definition.properties).find((name) => /^delta\.constraints\./i.test(name));
-        return key && `Varve cannot enforce the CHECK constraint ${quoted(key)}`;
-      },
+    appendOnly: {
+      legacyWriter: 2,
+      obstacle: ({ definition }, removesRows) =>
+        removesRows && isOn(definition.properties, "delta.appendOnly")
+          ? "delta.appendOnly is true, so rows cannot be changed or removed"
+          : undefined,
     },
-    changeDataFeed: {
-      legacyWriter: 4,
-      obstacle: onRemoval("delta.enableChangeDataFeed", "and Varve writes no change data feed, so it can only append"),
-    },
-    generatedColumns: {
-      legacyWriter: 4,
-      obstacle: onColumn(/^delta\.generationExpression$/, "a generation expression"),
-    },
+    invariants: { legacyWriter: 2 },
+    checkConstraints: { legacyWriter: 3 },
+    changeDataFeed: { legacyWriter: 4 },
+    generatedColumns: { legacyWriter: 4 },
     columnMapping: { reader: true, legacyWriter: 5 },
     identityColumns: { legacyWriter: 6, obstacle: onColumn(/^delta\.identity\./, "identity values") },
-    allowColumnDefaults: { obstacle: onColumn(/^CURRENT_DEFAULT$/, "a default") },
+    allowColumnDefaults: {},
     deletionVectors: { reader: true },
     timestampNtz: { reader: true },
     v2Checkpoint: { reader: true },
@@ -70,9 +63,10 @@ export const FEATURES: ReadonlyMap<string, Feature> = new Map(
     // It restricts log cleanup and checkpoints of old versions, neither of which a commit does.
     checkpointProtection: {},
     rowTracking: {
-      // Row ids are due as soon as the feature is listed.
-      obstacle: ({ definition }) =>
-        isOn(definition.properties, "delta.rowTrackingSuspended") ? undefined : "Varve cannot assign row ids",
+      obstacle: ({ definition: { properties, layout } }) =>
+        isOn(properties, "delta.enableRowTracking") && !layout.lineage
+          ? "the table does not name the columns that keep row ids and commit versions"
+          : undefined,
     },
     icebergCompatV1: icebergCompat(1),
     icebergCompatV2: icebergCompat(2),
@@ -131,11 +125,9 @@ export function assertWritable(table: Metadata, removesRows: boolean): void {
       : "Varve does not implement it";
     if (reason) throw new UnsupportedError(`The table feature ${quoted(name)} rules out this write: ${reason}.`);
   }
-  const reason = lengthLimit(table) ?? unstorable(table.definition.schema);
+  const reason = unstorable(table.definition.schema);
   if (reason) throw new UnsupportedError(`Cannot write to this table: ${reason}.`);
 }
-
-const lengthLimit = onColumn(new RegExp(`^${LENGTH_LIMIT}$`), "a char or varchar length limit");
 
 /** Void is never stored, which leaves some shapes with nothing to store. */
 function unstorable(schema: Schema): string | undefined {
@@ -159,11 +151,6 @@ function onColumn(key: RegExp, rule: string): (table: Metadata) => string | unde
     }
     return undefined;
   };
-}
-
-function onRemoval(property: string, consequence: string): Feature["obstacle"] {
-  return ({ definition }, removesRows) =>
-    removesRows && isOn(definition.properties, property) ? `${property} is true, ${consequence}` : undefined;
 }
 
 function icebergCompat(version: number): Feature {

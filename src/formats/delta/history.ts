@@ -1,10 +1,8 @@
-import type { Change } from "../../model/change.js";
-import { VARVE_VERSION } from "../../model/version.js";
 import type { CommitInfo } from "../format.js";
 import { member, type RecordOf } from "./actions.js";
+import { ENGINE } from "./commit-info.js";
 import { readCommitInfo } from "./log-file.js";
 import { commitLocation, UnreadableLogError, type Listing, type Log } from "./log.js";
-import type { Metadata } from "./metadata.js";
 import type { Timeline } from "./timeline.js";
 
 /** Newest first, back to the first commit that has been cleaned up. */
@@ -19,65 +17,6 @@ export async function* readHistory(log: Log, listing: Listing, timeline: Timelin
     }
   }
 }
-
-/** The `commitInfo` of a change, in Spark's words. All its parameters and metrics are text, as Spark's are. */
-export function commitInfoOf(change: Change, metadata: Metadata): Record<string, unknown> {
-  const { operation, rows, added, removed, filter } = change;
-  const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
-  const written = sum(added.map((file) => file.rows));
-  const bytes = sum(added.map((file) => file.size));
-  const partitionBy = JSON.stringify(metadata.metaData.partitionColumns);
-  const predicate = JSON.stringify(filter === undefined ? [] : [filter]);
-  const removal = { numRemovedFiles: removed.length, numRemovedBytes: sum(removed.map((file) => file.size)) };
-  const rewrite = {
-    ...removal,
-    numAddedFiles: added.length,
-    numAddedBytes: bytes,
-    numCopiedRows: written - rows.inserted - rows.updated,
-  };
-  const output = { numFiles: added.length, numOutputRows: rows.inserted, numOutputBytes: bytes };
-
-  const { name, parameters, metrics } = {
-    create: {
-      name: added.length === 0 ? "CREATE TABLE" : "CREATE TABLE AS SELECT",
-      parameters: { partitionBy, properties: JSON.stringify(metadata.definition.properties) },
-      metrics: output,
-    },
-    append: { name: "WRITE", parameters: { mode: "Append", partitionBy }, metrics: output },
-    overwrite: {
-      name: "WRITE",
-      parameters: { mode: "Overwrite", partitionBy, predicate: filter },
-      metrics: { ...output, ...removal, numDeletedRows: rows.deleted },
-    },
-    update: { name: "UPDATE", parameters: { predicate }, metrics: { ...rewrite, numUpdatedRows: rows.updated } },
-    delete: { name: "DELETE", parameters: { predicate }, metrics: { ...rewrite, numDeletedRows: rows.deleted } },
-    transaction: {
-      name: "TRANSACTION",
-      parameters: { predicate },
-      metrics: {
-        ...rewrite,
-        numInsertedRows: rows.inserted,
-        numUpdatedRows: rows.updated,
-        numDeletedRows: rows.deleted,
-      },
-    },
-  }[operation];
-  return {
-    operation: name,
-    operationParameters: parameters,
-    isolationLevel: ISOLATION_NAMES[change.isolation],
-    isBlindAppend: change.blind,
-    operationMetrics: Object.fromEntries(Object.entries(metrics).map(([key, count]) => [key, String(count)])),
-    engineInfo: `${ENGINE}${VARVE_VERSION}`,
-  };
-}
-
-const ENGINE = "Varve/";
-const ISOLATION_NAMES = {
-  serializable: "Serializable",
-  "write-serializable": "WriteSerializable",
-  snapshot: "SnapshotIsolation",
-};
 
 function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version" | "timestamp"> {
   const operation = operationOf(info);
@@ -107,9 +46,13 @@ function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version
   return { operation, ...Object.fromEntries(Object.entries(described).filter(([, value]) => value !== undefined)) };
 }
 
+const ALTERATION =
+  /^((add|drop|rename|change|replace) columns?|(un)?set tblproperties|(add|drop) constraint|upgrade protocol|alter table)$/;
+
 function operationOf(info: RecordOf<"commitInfo">): string {
   const name = textOf(info.operation)?.toLowerCase() ?? "unknown";
   if (name.startsWith("create table")) return "create";
+  if (ALTERATION.test(name)) return "alter";
   if (name !== "write") return name;
   return textOf(member(info.operationParameters, "mode"))?.toLowerCase() === "overwrite" ? "overwrite" : "append";
 }

@@ -1,11 +1,12 @@
 import type { Definition } from "../../model/definition.js";
 import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
-import { isPrimitiveField, type PrimitiveField } from "../../model/types.js";
+import { isPrimitiveField, type PrimitiveField, type Schema } from "../../model/types.js";
 import type { RecordOf } from "./actions.js";
 import { assertReadable, featuresOf } from "./features.js";
 import type { Header } from "./replay.js";
+import { lineageColumns } from "./row-tracking.js";
 import { parseSchema, type ColumnMapping, type ColumnNotes } from "./schema.js";
-import { isOn, setting } from "./settings.js";
+import { isOn, setting, type Properties } from "./settings.js";
 
 /** What the protocol and the `metaData` action mean together. One object serves until either changes. */
 export interface Metadata {
@@ -14,6 +15,7 @@ export interface Metadata {
   readonly definition: Definition;
   /** Those that the protocol lists or implies, whether active or not. */
   readonly features: ReadonlySet<string>;
+  readonly mapping: ColumnMapping;
   readonly notes: ColumnNotes;
   readonly partitionColumns: readonly PrimitiveField[];
   /** The configuration of the `delta.clustering` domain. */
@@ -23,8 +25,8 @@ export interface Metadata {
   readonly writesV2Checkpoints: boolean;
 }
 
-/** Throws unless Varve can read the table. */
-export function metadataOf(header: Header, previous?: Metadata): Metadata {
+/** Throws unless Varve can read the table. `numbered` is the header's schema with the ids that its fields are to have. */
+export function metadataOf(header: Header, previous?: Metadata, numbered?: Schema): Metadata {
   const { record: protocol } = header.protocol;
   const { record: metaData, origin } = header.metaData;
   const domain = header.domains.get("delta.clustering");
@@ -41,10 +43,9 @@ export function metadataOf(header: Header, previous?: Metadata): Metadata {
   const features = featuresOf(protocol);
   const entries = Object.entries(metaData.configuration ?? {});
   const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
-  const mapping: ColumnMapping = features.has("columnMapping")
-    ? setting(properties, "delta.columnMapping.mode")
-    : "none";
-  const { schema, notes } = parseSchema(metaData.schemaString ?? '{"type":"struct","fields":[]}', mapping, origin);
+  const mapping = mappingOf(features, properties);
+  const text = metaData.schemaString ?? '{"type":"struct","fields":[]}';
+  const { schema, notes } = parseSchema(text, mapping, origin, numbered);
 
   const partitionColumns = (metaData.partitionColumns ?? []).map((name) => {
     const field = schema.find((column) => column.name.toLowerCase() === name.toLowerCase());
@@ -64,6 +65,7 @@ export function metadataOf(header: Header, previous?: Metadata): Metadata {
     writesFieldIds: mapping !== "none",
     storesPartitionColumns: features.has("materializePartitionColumns"),
     emptyPartitionIsNull: true,
+    ...lineageColumns(features, properties),
   } as const;
   const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
   return {
@@ -71,10 +73,19 @@ export function metadataOf(header: Header, previous?: Metadata): Metadata {
     metaData,
     definition: { schema, spec: { id: 0, fields }, properties, layout },
     features,
+    mapping,
     notes,
     partitionColumns,
     clustering,
     inCommitTimestampsFrom: dated ? setting(properties, "delta.inCommitTimestampEnablementVersion") : undefined,
     writesV2Checkpoints: features.has("v2Checkpoint") && properties["delta.checkpointPolicy"]?.toLowerCase() === "v2",
   };
+}
+
+export function mappingOf(features: ReadonlySet<string>, properties: Properties): ColumnMapping {
+  return features.has("columnMapping") ? setting(properties, "delta.columnMapping.mode") : "none";
+}
+
+export function feedsChanges({ features, definition }: Metadata): boolean {
+  return features.has("changeDataFeed") && isOn(definition.properties, "delta.enableChangeDataFeed");
 }

@@ -1,6 +1,8 @@
 import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
 import { assignIds, walkFields } from "../../model/schema.js";
-import { formatType, MAX_SCHEMA_DEPTH, type Field, type Schema, type Type } from "../../model/types.js";
+import { FIRST_MADE_UP_ID, formatType, mapChildren, MAX_SCHEMA_DEPTH } from "../../model/types.js";
+import type { Field, Schema, Type } from "../../model/types.js";
+import { parseJson, stringifyJson } from "../json.js";
 import { isObject, member } from "./actions.js";
 
 export type ColumnMapping = "none" | "name" | "id";
@@ -9,10 +11,10 @@ export type ColumnMapping = "none" | "name" | "id";
 export type ColumnNotes = ReadonlyMap<number, Readonly<Record<string, unknown>>>;
 
 export const LENGTH_LIMIT = "__CHAR_VARCHAR_TYPE_STRING";
+export const MAX_COLUMN_ID = "delta.columnMapping.maxColumnId";
 const MAPPED_ID = "delta.columnMapping.id";
 const MAPPED_NAME = "delta.columnMapping.physicalName";
-/** Column mapping has no ids for the children of lists and maps. Theirs are made up, far above any real one. */
-const FIRST_MADE_UP_ID = 2 ** 30;
+export const TYPE_CHANGES = "delta.typeChanges";
 
 const TYPE_NAMES = {
   boolean: "boolean",
@@ -34,11 +36,12 @@ const TYPE_NAMES = {
 const NAMED_TYPES = new Map(Object.entries(TYPE_NAMES).map(([kind, name]) => [name as string, { kind } as Type]));
 const LIMITED_STRING = /^(var)?char\(\s*\d+\s*\)$/;
 
-/** `origin` is the log file that holds the schema. */
+/** `origin` is the log file that holds the schema. `numbered` has the same shape, and gives the fields their ids. */
 export function parseSchema(
   text: string,
   mapping: ColumnMapping,
   origin: string,
+  numbered?: Schema,
 ): { schema: Schema; notes: ColumnNotes } {
   const damaged = (reason: string) => new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`);
   const notesInOrder: Record<string, unknown>[] = [];
@@ -111,15 +114,22 @@ export function parseSchema(
 
   let json: unknown;
   try {
-    json = JSON.parse(text);
+    // A long in a field's metadata must survive being written again.
+    json = /\d{16}/.test(text) ? parseJson(text, origin) : JSON.parse(text);
   } catch {
     throw damaged("it is not valid JSON");
   }
   const fields = parseFields(member(json, "fields"), 1);
-  const schema = mapping === "none" ? assignIds(fields) : fields;
+  const schema = numbered ? withIdsOf(numbered, fields) : mapping === "none" ? assignIds(fields) : fields;
   const notes = new Map(Array.from(walkFields(schema), ({ field }, index) => [field.id, notesInOrder[index]!]));
   if (notes.size < notesInOrder.length) throw damaged("two columns have one id");
   return { schema, notes };
+}
+
+function withIdsOf(numbered: Schema, fields: Schema): Schema {
+  const ids = Array.from(walkFields(numbered), ({ field }) => field.id).reverse();
+  const renumber = (field: Field): Field => ({ ...field, id: ids.pop()!, type: mapChildren(field.type, renumber) });
+  return fields.map(renumber);
 }
 
 function parseTypeName(name: string): Type | undefined {
@@ -132,7 +142,7 @@ function parseTypeName(name: string): Type | undefined {
 
 /** The types that a column, or its elements, keys or values, had before each widening. */
 export function typeChangesOf(notes: unknown): { from: string; to: string }[] {
-  const changes = member(notes, "delta.typeChanges");
+  const changes = member(notes, TYPE_CHANGES);
   const nameOf = (name: unknown): string => (typeof name === "string" ? name : "");
   return (Array.isArray(changes) ? changes : []).map((change) => ({
     from: nameOf(member(change, "fromType")),
@@ -150,12 +160,15 @@ function checkTypeChanges(column: string, notes: unknown): void {
   }
 }
 
-function widens(from: Type, to: Type): boolean {
+/** The digits that a decimal needs for each integer type: as many as it can have, and as the protocol demands. */
+const DIGITS = { read: [3, 5, 10, 19], write: [10, 10, 10, 20] };
+
+export function widens(from: Type, to: Type, purpose: keyof typeof DIGITS = "read"): boolean {
   if (from.kind === "void" || formatType(from) === formatType(to)) return true;
   const integers = ["byte", "short", "int", "long"];
   const rank = integers.indexOf(from.kind);
   if (to.kind === "decimal") {
-    const old = from.kind === "decimal" ? from : { precision: [3, 5, 10, 19][rank]!, scale: 0 };
+    const old = from.kind === "decimal" ? from : { precision: DIGITS[purpose][rank]!, scale: 0 };
     const isNumber = from.kind === "decimal" || rank >= 0;
     return isNumber && to.scale >= old.scale && to.precision - to.scale >= old.precision - old.scale;
   }
@@ -163,18 +176,23 @@ function widens(from: Type, to: Type): boolean {
   return rank >= 0 ? integers.indexOf(to.kind) > rank : from.kind === "date" && to.kind === "timestamp";
 }
 
-/** With `physicalName`, the columns are mapped, and keep the ids that they have. */
-export function formatSchema(schema: Schema, physicalName?: () => string): string {
+/** With `mapped`, each field's id and physical name are stored. */
+export function formatSchema(schema: Schema, mapped: boolean, notes: ColumnNotes = new Map()): string {
   const struct = (fields: Schema): object => ({
     type: "struct",
     fields: fields.map((field) => ({
       name: field.name,
       type: typeOf(field),
       nullable: !field.required,
-      metadata: { comment: field.doc, ...(physicalName && { [MAPPED_ID]: field.id, [MAPPED_NAME]: physicalName() }) },
+      metadata: {
+        ...notes.get(field.id),
+        comment: field.doc,
+        ...(mapped && { [MAPPED_ID]: field.id, [MAPPED_NAME]: field.physicalName }),
+      },
     })),
   });
-  const typeOf = ({ type, name }: Field): object | string => {
+  const typeOf = (field: Field): object | string => {
+    const { type } = field;
     switch (type.kind) {
       case "struct":
         return struct(type.fields);
@@ -187,14 +205,18 @@ export function formatSchema(schema: Schema, physicalName?: () => string): strin
           valueType: typeOf(type.value),
           valueContainsNull: !type.value.required,
         };
-      case "decimal":
-        return formatType(type);
       default:
-        if (type.kind in TYPE_NAMES) return TYPE_NAMES[type.kind as keyof typeof TYPE_NAMES];
-        throw new UnsupportedError(
-          `Delta has no type ${formatType(type)}, which column ${quoted(name)} has. Choose another type, or Iceberg.`,
-        );
+        return typeName(field);
     }
   };
-  return JSON.stringify(struct(schema));
+  return stringifyJson(struct(schema));
+}
+
+/** For a field that has no children. */
+export function typeName({ type, name }: Field): string {
+  if (type.kind === "decimal") return formatType(type);
+  if (type.kind in TYPE_NAMES) return TYPE_NAMES[type.kind as keyof typeof TYPE_NAMES];
+  throw new UnsupportedError(
+    `Delta has no type ${formatType(type)}, which column ${quoted(name)} has. Choose another type, or Iceberg.`,
+  );
 }

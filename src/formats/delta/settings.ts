@@ -87,6 +87,7 @@ const PROPERTIES = {
       brotli: "brotli",
     }),
   ),
+  "delta.rowTrackingSuspended": define(flag, false),
   "delta.setTransactionRetentionDuration": define(interval, Infinity),
   "delta.targetFileSize": define(byteSize, 128 * 2 ** 20),
 };
@@ -127,12 +128,23 @@ export function isOn(properties: Properties, key: string): boolean {
   return properties[key]?.trim().toLowerCase() === "true";
 }
 
-/** Checks the known properties of a new table, and spells their names, and values from a fixed set, as others expect. */
+/** Without those whose text is not valid. */
+export function validProperties(properties: Properties): Properties {
+  const isValid = ([key, text]: [string, string]): boolean =>
+    !Object.hasOwn(PROPERTIES, key) || PROPERTIES[key as Key].parse(text.trim()) !== undefined;
+  return Object.fromEntries(Object.entries(properties).filter(isValid));
+}
+
+/** A known property's name as other engines spell it. Any other stays as it is. */
+export function normalizeKey(name: string): string {
+  return Object.keys(PROPERTIES).find((known) => known.toLowerCase() === name.toLowerCase()) ?? name;
+}
+
+/** Checks the known properties that are to be set, and spells their names, and values from a fixed set, as others expect. */
 export function normalizeProperties(properties: Properties): Record<string, string> {
-  const keys = Object.keys(PROPERTIES) as Key[];
   const entries = Object.entries(properties).map(([name, text]): [string, string] => {
-    const key = keys.find((known) => known.toLowerCase() === name.toLowerCase());
-    if (!key) return [name, text];
+    const key = normalizeKey(name) as Key;
+    if (!Object.hasOwn(PROPERTIES, key)) return [name, text];
     const value = setting({ [key]: text }, key);
     const isOwnSpelling = String(value) === text.trim().toLowerCase() && key !== "delta.isolationLevel";
     return [key, isOwnSpelling ? String(value) : text.trim()];

@@ -9,10 +9,11 @@ import { DeltaFile } from "./data-file.js";
 import { assertWritable, describeProtocol } from "./features.js";
 import { checkAnchor, type Anchor } from "./log-file.js";
 import { UnreadableLogError, type Checkpoint, type Log } from "./log.js";
-import { metadataOf, type Metadata } from "./metadata.js";
+import { feedsChanges, metadataOf, type Metadata } from "./metadata.js";
 import { applyActions, replayFiles, type CachedFiles, type Digest, type Header } from "./replay.js";
+import { rulesOf } from "./rules.js";
 import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "./segment.js";
-import { writeSettingsOf } from "./settings.js";
+import { isOn, validProperties, writeSettingsOf } from "./settings.js";
 import { nextTimestamp } from "./timeline.js";
 
 export interface StateParts {
@@ -26,6 +27,8 @@ export interface StateParts {
   /** Absent when it has to be looked up. */
   readonly segment?: Segment;
   readonly cache?: CachedFiles;
+  /** The states that it was redefined from, beginning with the one that was loaded or drafted. */
+  readonly earlier?: readonly DeltaState[];
 }
 
 /** A handle that has followed this many commits looks for a newer checkpoint when it next needs the files. */
@@ -43,10 +46,11 @@ export class DeltaState implements TableState {
   readonly anchor: Anchor | undefined;
   readonly definition: Definition;
   readonly protocol: Protocol;
+  readonly earlier: readonly DeltaState[];
   #segment: Segment | undefined;
   #cache: CachedFiles | undefined;
 
-  constructor({ log, version, timestamp, header, metadata, anchor, segment, cache }: StateParts) {
+  constructor({ log, version, timestamp, header, metadata, anchor, segment, cache, earlier = [] }: StateParts) {
     this.log = log;
     this.version = version;
     this.timestamp = timestamp;
@@ -55,8 +59,14 @@ export class DeltaState implements TableState {
     this.anchor = anchor;
     this.definition = metadata.definition;
     this.protocol = describeProtocol(metadata.protocol);
+    this.earlier = earlier;
     this.#segment = segment;
     this.#cache = cache;
+  }
+
+  /** This version as the log has it, before any redefinition. */
+  get original(): DeltaState {
+    return this.earlier[0] ?? this;
   }
 
   get segment(): Segment | undefined {
@@ -83,9 +93,24 @@ export class DeltaState implements TableState {
   }
 
   writeSettings(operation: Operation): WriteSettings {
-    // What a transaction does is known only when its commit is prepared, and is checked then.
-    assertWritable(this.metadata, !["create", "append", "transaction"].includes(operation));
-    return writeSettingsOf(this.definition.properties);
+    const { metadata } = this;
+    const { properties } = this.definition;
+    // Whether a merge or a transaction removes rows is known only when its commit is prepared, and is checked then.
+    assertWritable(metadata, ["overwrite", "update", "delete"].includes(operation));
+    return {
+      // An alter is how a wrong property gets put right.
+      ...writeSettingsOf(operation === "alter" ? validProperties(properties) : properties),
+      mergeOnRead: metadata.features.has("deletionVectors") && isOn(properties, "delta.enableDeletionVectors"),
+      changeFeed: feedsChanges(metadata) ? { folder: "_change_data/" } : undefined,
+      rules: rulesOf(metadata),
+    };
+  }
+
+  /** The same version and files under another definition. */
+  redefined(header: Header, metadata: Metadata): DeltaState {
+    const { log, version, timestamp, anchor } = this;
+    const [segment, cache, earlier] = [this.#segment, this.#cache, [...this.earlier, this]];
+    return new DeltaState({ log, version, timestamp, header, metadata, anchor, segment, cache, earlier });
   }
 
   /** The state after the next commit. */

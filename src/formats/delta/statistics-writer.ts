@@ -11,9 +11,13 @@ import type { Metadata } from "./metadata.js";
 import { setting, type Properties } from "./settings.js";
 import { DOUBLE_DIGITS, EXACT_BOUNDS_TAG } from "./statistics.js";
 
-/** The `stats` and `tags` of new files. The JSON is put together by hand, so that every number keeps its digits. */
+/**
+ * The `stats` and `tags` of new files. The JSON is put together by hand, so that every number keeps its digits.
+ * The `unbounded` fields get only their counts of nulls.
+ */
 export function statisticsWriter(
   metadata: Metadata,
+  unbounded: ReadonlySet<number> = new Set(),
 ): (file: NewFile) => { stats: string; tags?: Record<string, string> } {
   const { schema, properties } = metadata.definition;
   const indexed = indexedColumns(metadata);
@@ -26,7 +30,8 @@ export function statisticsWriter(
     for (const field of indexed.values()) {
       const metrics = file.metrics.get(field.id);
       if (!metrics || !isPrimitiveField(field)) continue;
-      columns.set(field.id, [String(metrics.nulls), ...(boundsJson(field.type, metrics, prefixLength) ?? [])]);
+      const bounds = unbounded.has(field.id) ? undefined : boundsJson(field.type, metrics, prefixLength);
+      columns.set(field.id, [String(metrics.nulls), ...(bounds ?? [])]);
     }
     const section = (index: number): string => mirror(schema, (field) => columns.get(field.id)?.[index]) ?? "{}";
     return {
@@ -36,18 +41,32 @@ export function statisticsWriter(
   };
 }
 
+/** A file's `stats` once rows of it are hidden. The text is edited in place, so that every number keeps its digits. */
+export function loosenStatistics(stats: string): string {
+  let depth = 0;
+  let found = false;
+  const edited = stats.replace(/("tightBounds"\s*:\s*[a-z]+)|"(?:[^"\\]|\\.)*"|[{}]/g, (token, flag?: string) => {
+    depth += token === "{" ? 1 : token === "}" ? -1 : 0;
+    if (flag === undefined || depth > 1) return token;
+    found = true;
+    return '"tightBounds":false';
+  });
+  return found ? edited : `${edited.trimEnd().slice(0, -1)},"tightBounds":false}`;
+}
+
 /** The leaves that get statistics, by id: the first 32 unless the table says otherwise, and its clustering columns. */
-export function indexedColumns({ definition, partitionColumns, clustering }: Metadata): Map<number, Field> {
+export function indexedColumns(metadata: Metadata): Map<number, Field> {
+  const { definition, partitionColumns } = metadata;
   const { schema, properties } = definition;
   const stored = schema.filter(({ id }) => !partitionColumns.some((column) => column.id === id));
   const leaves = [...walkFields(stored)].filter(({ field, repeated }) => !repeated && field.type.kind !== "struct");
   const named = statisticsColumns(schema, properties);
   const count = setting(properties, "delta.dataSkippingNumIndexedCols");
-  const clustered = clusteringPaths(clustering);
+  const clustered = clusteringColumns(metadata);
   const chosen = leaves.filter(
     ({ path }, index) =>
       (named ? named.some(({ field }) => field && path.includes(field)) : count < 0 || index < count) ||
-      clustered.has(JSON.stringify(path.map((field) => field.physicalName))),
+      clustered.includes(path.at(-1)!),
   );
   return new Map(chosen.map(({ field }) => [field.id, field]));
 }
@@ -72,9 +91,13 @@ export function statisticsColumns(
   });
 }
 
-function clusteringPaths(configuration = "{}"): Set<string> {
-  const columns = member(JSON.parse(configuration), "clusteringColumns");
-  return new Set(Array.isArray(columns) ? columns.map((path) => JSON.stringify(path)) : []);
+export function clusteringColumns({ definition, clustering }: Metadata): Field[] {
+  const columns = member(JSON.parse(clustering ?? "{}"), "clusteringColumns");
+  if (!Array.isArray(columns)) return [];
+  const paths = new Set(columns.map((path) => JSON.stringify(path)));
+  return [...walkFields(definition.schema)]
+    .filter(({ path }) => paths.has(JSON.stringify(path.map((field) => field.physicalName))))
+    .map(({ field }) => field);
 }
 
 /** Spark keeps no bounds for the other types. */

@@ -1,4 +1,5 @@
 import type { Change } from "../../model/change.js";
+import type { DefinitionEdit } from "../../model/definition.js";
 import type { Environment } from "../../model/environment.js";
 import { CorruptTableError, InputError, UnsupportedError } from "../../model/errors.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
@@ -9,6 +10,7 @@ import { draftState } from "./draft.js";
 import { readHistory } from "./history.js";
 import { catchUp, loadVersion } from "./load.js";
 import { logOf, type Listing, type Log } from "./log.js";
+import { redefine } from "./redefine.js";
 import { requireListing } from "./segment.js";
 import type { DeltaState } from "./state.js";
 import { Timeline } from "./timeline.js";
@@ -39,18 +41,21 @@ export class DeltaFormat implements TableFormat {
     return draftState(this.#log, table, this.#environment);
   }
 
+  redefine(state: TableState, edit: DefinitionEdit): TableState {
+    return redefine(state as DeltaState, edit, this.#environment);
+  }
+
   async *history(): AsyncGenerator<CommitInfo> {
     const { listing, timeline } = await this.#timeline();
     yield* readHistory(this.#log, listing, timeline);
   }
 
   commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined> {
-    return commitsBetween(base as DeltaState, head as DeltaState);
+    return commitsBetween((base as DeltaState).original, (head as DeltaState).original);
   }
 
   prepare(base: TableState, change: Change): Promise<PreparedCommit> {
-    const remember = (state: DeltaState): void => this.#remember(state);
-    return new Promise((resolve) => resolve(prepareCommit(base as DeltaState, change, this.#environment, remember)));
+    return prepareCommit(base as DeltaState, change, this.#environment, (state) => this.#remember(state));
   }
 
   async #newest(): Promise<DeltaState> {

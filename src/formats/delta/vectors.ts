@@ -1,12 +1,14 @@
-import { uuidFromBytes, viewOf } from "../../model/bytes.js";
+import { uuidFromBytes, uuidToBytes, viewOf } from "../../model/bytes.js";
 import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
+import type { RowMask } from "../../model/row-mask.js";
 import { joinLocation } from "../../storage/location.js";
-import { decodeBitmap, decodeDeletionVector, FRAME_BYTES } from "../deletion-vector.js";
+import { decodeBitmap, decodeDeletionVector, encodeDeletionVector, FRAME_BYTES } from "../deletion-vector.js";
 import { resolvePath, type VectorDescriptor } from "./actions.js";
 import type { Log } from "./log.js";
 
 const Z85 = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 const UUID_CHARACTERS = 20;
+const FILE_VERSION = 1;
 
 /** The positions that a descriptor in the log file `origin` stands for. */
 export async function loadVector(
@@ -26,6 +28,30 @@ export async function loadVector(
   return decodeDeletionVector(framed, { location, count, rows });
 }
 
+/** The one file that holds a commit's vectors, and a descriptor for each mask. */
+export async function vectorFile(
+  root: string,
+  uuid: string,
+  masks: readonly RowMask[],
+): Promise<{ location: string; bytes: Uint8Array; vectors: VectorDescriptor[] }> {
+  const frames: Uint8Array[] = [];
+  for (const mask of masks) frames.push(await encodeDeletionVector(mask.positions()));
+  const bytes = new Uint8Array(frames.reduce((size, frame) => size + frame.length, 1));
+  bytes[0] = FILE_VERSION;
+  const pathOrInlineDv = encodeZ85(uuidToBytes(uuid));
+  let end = 1;
+  const vectors = frames.map((frame, index) => {
+    const offset = end;
+    bytes.set(frame, offset);
+    end += frame.length;
+    const sizeInBytes = frame.length - FRAME_BYTES;
+    return { storageType: "u", pathOrInlineDv, offset, sizeInBytes, cardinality: masks[index]!.count };
+  });
+  return { location: joinLocation(root, fileName(uuid)), bytes, vectors };
+}
+
+const fileName = (uuid: string): string => `deletion_vector_${uuid}.bin`;
+
 function vectorLocation(root: string, { storageType, pathOrInlineDv: text }: VectorDescriptor, origin: string): string {
   if (storageType === "p") return resolvePath(root, text, origin);
   if (storageType !== "u") {
@@ -35,8 +61,17 @@ function vectorLocation(root: string, { storageType, pathOrInlineDv: text }: Vec
   }
   if (text.length < UUID_CHARACTERS) throw notZ85(origin);
   const prefix = text.slice(0, -UUID_CHARACTERS);
-  const name = `deletion_vector_${uuidFromBytes(decodeZ85(text.slice(-UUID_CHARACTERS), origin))}.bin`;
+  const name = fileName(uuidFromBytes(decodeZ85(text.slice(-UUID_CHARACTERS), origin)));
   return prefix ? joinLocation(root, prefix, name) : joinLocation(root, name);
+}
+
+function encodeZ85(bytes: Uint8Array): string {
+  let text = "";
+  for (let start = 0; start < bytes.length; start += 4) {
+    const word = viewOf(bytes).getUint32(start);
+    for (let power = 4; power >= 0; power--) text += Z85[Math.floor(word / 85 ** power) % 85]!;
+  }
+  return text;
 }
 
 function decodeZ85(text: string, origin: string): Uint8Array {

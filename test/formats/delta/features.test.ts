@@ -6,6 +6,7 @@ test.each([
   [{ columns: [column("a b", "long")], properties: { "delta.columnMapping.mode": "name" } }, "reader 2, writer 5", []],
   [{ columns: [column("at", "timestamp")] }, "reader 3, writer 7", ["timestampNtz"]],
   [{ properties: { "delta.enableInCommitTimestamps": "true" } }, "reader 1, writer 7", ["inCommitTimestamp"]],
+  [{ properties: { "delta.enableRowTracking": "true" } }, "reader 1, writer 7", ["domainMetadata", "rowTracking"]],
 ])("a new table gets the lowest protocol it needs: %j", (table, version, features) => {
   expect(lake().draft(table).protocol).toEqual({ version, features });
 });
@@ -17,16 +18,14 @@ test.each([
   [{ partitionBy: ["id"] }, /at least one column/],
   [{ partitionBy: ["bucket(4, id)"] }, /bucket\(4, id\)/],
   [{ properties: { "delta.checkpointInterval": "0" } }, /delta.checkpointInterval/],
-  [{ properties: { "delta.enableRowTracking": "true" } }, /rowTracking/],
+  [{ properties: { "delta.enableRowTracking": "true", "delta.rowTrackingSuspended": "true" } }, /both/],
+  [{ properties: { "delta.feature.clustering": "supported" } }, /clustering/],
 ])("a table that Delta or Varve cannot keep is refused: %j", (table, message) => {
   expect(() => lake().draft(table)).toThrow(message);
 });
 
 test.each([
   ["appendOnly", { configuration: { "delta.appendOnly": "true" } }],
-  ["changeDataFeed", { configuration: { "delta.enableChangeDataFeed": "true" } }],
-  ["checkConstraints", { configuration: { "delta.constraints.positive": "id > 0" } }],
-  ["generatedColumns", { fields: [field("id", "long", { "delta.generationExpression": "1" })] }],
   ["identityColumns", { fields: [field("id", "long", { "delta.identity.start": 1 })] }],
 ])("%s stops a delete only once it is active", async (name, active) => {
   const t = lake();

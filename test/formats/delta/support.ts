@@ -65,6 +65,8 @@ export function change(parts) {
     blind: !parts.removed,
     added: [],
     removed: [],
+    masked: [],
+    changeFiles: [],
     appVersions: [],
     rows: { inserted: 0, updated: 0, deleted: 0 },
     ...parts,
@@ -78,7 +80,7 @@ export function newFile(state, relativePath, { partition = [], rows = 2, metrics
     fieldOf(state, name).id,
     { values: rows, nulls: 0, nans: 0, bytes: 1, ...counted },
   ]);
-  return { relativePath, size: 100, rows, partition, metrics: new Map(entries) };
+  return { relativePath, size: 100, rows, spec: state.definition.spec, partition, metrics: new Map(entries) };
 }
 
 export const filesOf = async (state) => (await state.files(ALL_ROWS)).files;

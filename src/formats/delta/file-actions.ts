@@ -1,0 +1,86 @@
+import type { Change } from "../../model/change.js";
+import type { NewFile } from "../../model/data-file.js";
+import { fieldsById, walkFields } from "../../model/schema.js";
+import { formatType, isPrimitive } from "../../model/types.js";
+import { encodePath, type FileRecord, type VectorDescriptor } from "./actions.js";
+import type { DeltaFile } from "./data-file.js";
+import type { Metadata } from "./metadata.js";
+import { formatPartition } from "./partition-values.js";
+import type { DeltaState } from "./state.js";
+import { loosenStatistics, statisticsWriter } from "./statistics-writer.js";
+
+/** An `add` action that may still lack its row ids. */
+export interface Addition {
+  readonly record: FileRecord;
+  readonly rows: number;
+}
+
+/** The masked files, each with its vector, and then the new ones. */
+export function additionsOf(
+  base: DeltaState,
+  change: Change,
+  vectors: readonly VectorDescriptor[],
+  now: number,
+): Addition[] {
+  const masked = change.masked.map(({ file }, index) => {
+    const { record } = (file as DeltaFile).action;
+    const again = {
+      ...carried(record),
+      modificationTime: record.modificationTime ?? now,
+      // The count of a file's rows comes from its statistics, and no file is masked without it.
+      stats: loosenStatistics(record.stats!),
+      clusteringProvider: record.clusteringProvider ?? undefined,
+      deletionVector: vectors[index],
+    };
+    return { record: again, rows: file.rows! };
+  });
+  const statisticsOf = statisticsWriter(base.metadata, widenedFields(base));
+  const added = change.added.map((file) => ({
+    record: { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange: true, ...statisticsOf(file) },
+    rows: file.rows,
+  }));
+  return [...masked, ...added];
+}
+
+/** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */
+export function removalsOf({ removed, masked }: Change, now: number): object[] {
+  return [...removed, ...masked.map(({ file }) => file)].map((file) => {
+    const { record } = (file as DeltaFile).action;
+    const deletionVector = record.deletionVector ?? undefined;
+    return { ...carried(record), deletionTimestamp: now, extendedFileMetadata: true, deletionVector };
+  });
+}
+
+/** What `add` and `cdc` share. */
+export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): FileRecord {
+  // The values are in the types that the columns had when the file was written.
+  const columns = partitionColumns.map((column, index) => ({ ...column, type: file.spec.fields[index]!.type }));
+  return {
+    path: encodePath(file.relativePath),
+    partitionValues: formatPartition(columns, file.partition),
+    size: file.size,
+  };
+}
+
+function carried(record: FileRecord): FileRecord {
+  const values = Object.entries(record.partitionValues ?? {});
+  return {
+    path: record.path,
+    partitionValues: Object.fromEntries(values.map(([name, value]) => [name, value ?? null])),
+    size: record.size,
+    dataChange: true,
+    tags: record.tags ?? undefined,
+    baseRowId: record.baseRowId ?? undefined,
+    defaultRowCommitVersion: record.defaultRowCommitVersion ?? undefined,
+  };
+}
+
+/** The fields whose type changed within this commit, so that a new file's bounds could be in either type. */
+function widenedFields({ definition, earlier }: DeltaState): Set<number> {
+  const widened = new Set<number>();
+  for (const { field } of earlier.flatMap((state) => [...walkFields(state.definition.schema)])) {
+    const type = fieldsById(definition.schema).get(field.id)?.field.type;
+    if (type && isPrimitive(type) && formatType(type) !== formatType(field.type)) widened.add(field.id);
+  }
+  return widened;
+}

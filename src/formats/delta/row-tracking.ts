@@ -1,0 +1,93 @@
+import type { Change } from "../../model/change.js";
+import type { DataFile } from "../../model/data-file.js";
+import type { FileLayout } from "../../model/definition.js";
+import type { Environment } from "../../model/environment.js";
+import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
+import { ALL_ROWS } from "../../model/predicate.js";
+import { newField } from "../../model/schema-spec.js";
+import { FIRST_MADE_UP_ID } from "../../model/types.js";
+import { isCount, type FileAction, type FileRecord, type RecordOf } from "./actions.js";
+import type { DeltaFile } from "./data-file.js";
+import type { Addition } from "./file-actions.js";
+import type { Metadata } from "./metadata.js";
+import { isOn, type Properties } from "./settings.js";
+import type { DeltaState } from "./state.js";
+
+const DOMAIN = "delta.rowTracking";
+const ROW_ID_COLUMN = "delta.rowTracking.materializedRowIdColumnName";
+const VERSION_COLUMN = "delta.rowTracking.materializedRowCommitVersionColumnName";
+const FIRST_LINEAGE_ID = FIRST_MADE_UP_ID + 2 ** 28;
+
+/** Row ids are due as soon as the feature is listed, whether or not it is enabled. */
+export function assignsRowIds({ features, definition }: Metadata): boolean {
+  return features.has("rowTracking") && !isOn(definition.properties, "delta.rowTrackingSuspended");
+}
+
+/** The `add` actions of the commit that follows `head`, and the high-water mark if they raise it. */
+export function assignRowIds(
+  metadata: Metadata,
+  head: DeltaState,
+  additions: readonly Addition[],
+): { adds: FileRecord[]; domain?: RecordOf<"domainMetadata"> } {
+  if (!assignsRowIds(metadata)) return { adds: additions.map(({ record }) => record) };
+  const before = highWaterMark(head);
+  let mark = before;
+  const adds = additions.map(({ record, rows }) => {
+    const baseRowId = record.baseRowId ?? mark + 1;
+    if (baseRowId !== record.baseRowId) mark += rows;
+    return { ...record, baseRowId, defaultRowCommitVersion: record.defaultRowCommitVersion ?? head.version + 1 };
+  });
+  if (!Number.isSafeInteger(mark)) throw new UnsupportedError("Row ids past 2^53 are not supported.");
+  const configuration = JSON.stringify({ rowIdHighWaterMark: mark });
+  return { adds, domain: mark > before ? { domain: DOMAIN, configuration, removed: false } : undefined };
+}
+
+function highWaterMark({ header, version }: DeltaState): number {
+  const domain = header.domains.get(DOMAIN);
+  if (!domain || domain.removed) return -1;
+  const mark = /"rowIdHighWaterMark"\s*:\s*(-1|\d+)\s*[,}]/.exec(domain.configuration ?? "")?.[1];
+  if (mark !== undefined) return Number(mark);
+  throw new CorruptTableError(
+    `The log up to version ${version} is damaged: the domain ${DOMAIN} has no high-water mark.`,
+  );
+}
+
+/** A commit may enable row tracking only if every file that it leaves alone has ids. */
+export async function assertRowsHaveIds(metadata: Metadata, head: DeltaState, change: Change): Promise<void> {
+  if (!metadata.definition.layout.lineage || head.definition.layout.lineage) return;
+  const replaced = new Set([...change.removed, ...change.masked.map(({ file }) => file)].map((file) => file.location));
+  for (const file of (await head.files(ALL_ROWS)).files) {
+    const { baseRowId, defaultRowCommitVersion } = (file as DeltaFile).action.record;
+    if (replaced.has(file.location) || (isCount(baseRowId) && isCount(defaultRowCommitVersion))) continue;
+    throw new UnsupportedError(
+      "Varve cannot set delta.enableRowTracking on a table whose files have no row ids yet. " +
+        "Set it when the table is created, or with Spark.",
+    );
+  }
+}
+
+/** The hidden columns of a table that has row tracking enabled. */
+export function lineageColumns(features: ReadonlySet<string>, properties: Properties): Pick<FileLayout, "lineage"> {
+  const { [ROW_ID_COLUMN]: rowId, [VERSION_COLUMN]: version } = properties;
+  if (!features.has("rowTracking") || !isOn(properties, "delta.enableRowTracking") || !rowId || !version) return {};
+  const column = (name: string, id: number) => ({ ...newField(name, { kind: "long" }), id });
+  return { lineage: { rowId: column(rowId, FIRST_LINEAGE_ID), version: column(version, FIRST_LINEAGE_ID + 1) } };
+}
+
+/** The properties that name the hidden columns, if row tracking is enabled. Once given, the names stay. */
+export function lineageNames(properties: Properties, environment: Environment): Properties {
+  if (!isOn(properties, "delta.enableRowTracking")) return {};
+  return {
+    [ROW_ID_COLUMN]: properties[ROW_ID_COLUMN] ?? `_row-id-col-${environment.uuid()}`,
+    [VERSION_COLUMN]: properties[VERSION_COLUMN] ?? `_row-commit-version-col-${environment.uuid()}`,
+  };
+}
+
+export function inheritedLineage({ record, origin }: FileAction): DataFile["lineage"] {
+  const [firstRowId, version] = [record.baseRowId, record.defaultRowCommitVersion].map((value) => {
+    if (value === undefined || value === null) return undefined;
+    if (isCount(value)) return BigInt(value);
+    throw new CorruptTableError(`The log file ${origin} is damaged: the row ids of ${quoted(record.path)} are wrong.`);
+  });
+  return { firstRowId, version };
+}
