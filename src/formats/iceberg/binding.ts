@@ -6,16 +6,21 @@ import { stringifyJson } from "../json.js";
 import { damaged } from "./damage.js";
 import { checkNotEncrypted } from "./features.js";
 import { findSchema, type SchemaJson, type TableMetadata } from "./metadata.js";
+import { NAME_MAPPING, parseNameMapping } from "./name-mapping.js";
 import { parseSpec, type IcebergSpec } from "./partition-spec.js";
 import { TablePaths } from "./paths.js";
-import { NAME_MAPPING, parseNameMapping, parseSchema, printableSchema } from "./schema.js";
+import { LINEAGE } from "./reserved-fields.js";
+import { parseSchema, printableSchema } from "./schema.js";
 import { userProperties } from "./settings.js";
+import { defaultSortOrder, parseSortOrder, type SortOrder } from "./sort-order.js";
 
 /** A table's definition under one of its schemas, which gives every partition value and bound its type. */
 export class Binding {
   readonly definition: Definition & { readonly spec: IcebergSpec };
   readonly paths: TablePaths;
+  readonly formatVersion: number;
   readonly schemaId: number;
+  readonly sortOrder: SortOrder | undefined;
   /** For the header of a manifest. */
   readonly schemaText: string;
   readonly #schema: Schema;
@@ -27,6 +32,7 @@ export class Binding {
   constructor(metadata: TableMetadata, schemaId: number, root: string, file: string) {
     checkNotEncrypted(metadata.properties["encryption.key-id"], "the table");
     this.paths = new TablePaths(root, metadata.location);
+    this.formatVersion = metadata["format-version"];
     this.schemaId = schemaId;
     this.#allSchemas = metadata.schemas;
     try {
@@ -34,6 +40,7 @@ export class Binding {
       if (!json) throw new Error(`schema-id ${schemaId} names no schema`);
       this.#schema = supportedSchema(json);
       this.schemaText = stringifyJson(printableSchema(json));
+      this.sortOrder = parseSortOrder(defaultSortOrder(metadata), this.#schema);
       const specs = metadata["partition-specs"].map((spec) => parseSpec(spec, (id) => this.findField(id)));
       this.#specs = new Map(specs.map((spec) => [spec.id, spec]));
       const mapping = metadata.properties[NAME_MAPPING];
@@ -47,6 +54,7 @@ export class Binding {
           writesFieldIds: true,
           storesPartitionColumns: true,
           emptyPartitionIsNull: false,
+          ...(this.formatVersion >= 3 && { lineage: LINEAGE }),
         },
       };
     } catch (error) {
@@ -89,7 +97,11 @@ function supportedSchema({ fields }: SchemaJson): Schema {
 export function definitionKey(metadata: TableMetadata): string {
   const scalars = ["table-uuid", "format-version", "location", "current-schema-id", "default-spec-id"];
   const properties = Object.entries(userProperties(metadata.properties)).sort(([a], [b]) => (a < b ? -1 : 1));
-  const head = JSON.stringify([scalars.map((key) => metadata[key]), properties]);
+  const head = JSON.stringify([
+    scalars.map((key) => metadata[key]),
+    properties,
+    defaultSortOrder(metadata)?.["order-id"] ?? 0,
+  ]);
   return head + [...metadata.schemas, ...metadata["partition-specs"]].map(canonicalText).join();
 }
 

@@ -1,12 +1,18 @@
 import type { Change } from "../../model/change.js";
 import type { Environment } from "../../model/environment.js";
 import type { Attempt, PreparedCommit, TableState } from "../format.js";
+import { alterationsOf, withAlteration } from "./alterations.js";
 import type { Catalog, MetadataVersion } from "./catalog.js";
+import { checkDroppedColumns } from "./column-uses.js";
+import { damaged } from "./damage.js";
+import { DeleteWriter } from "./delete-writer.js";
 import { findSnapshot } from "./history.js";
-import { readManifestList } from "./manifest-list.js";
+import { readManifestList, type ManifestFile } from "./manifest-list.js";
 import { ManifestWriter } from "./manifest-writer.js";
+import type { NewEntry } from "./manifest.js";
 import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
-import { APP_VERSION_PREFIX, commitSettingsOf, CREATION_ID } from "./settings.js";
+import { lastPartitionId } from "./partition-spec.js";
+import { ALTERATIONS, APP_VERSION_PREFIX, commitSettingsOf, CREATION_ID } from "./settings.js";
 import { SnapshotBuilder } from "./snapshot-builder.js";
 import type { IcebergState } from "./state.js";
 import { buildSummary, COMMIT_ID } from "./summary.js";
@@ -18,16 +24,39 @@ interface CommitContext {
   readonly stateOf: (version: MetadataVersion) => IcebergState;
 }
 
-/** One change on its way to being a snapshot. Its id and its manifests last; each attempt adds a manifest list. */
+/** A snapshot whose files are written. */
+interface Staged {
+  readonly snapshot: Snapshot;
+  readonly manifests: readonly ManifestFile[];
+  readonly paths: ReadonlySet<string>;
+}
+
+/** One change on its way to being a snapshot. Its id, delete files and manifests last; each attempt adds a manifest list. */
 export class IcebergCommit implements PreparedCommit {
   readonly #base: IcebergState;
   readonly #change: Change;
   readonly #context: CommitContext;
   readonly #snapshotId: bigint;
   readonly #writer: ManifestWriter;
+  readonly #deleteWriter: DeleteWriter;
+  #deletes: readonly NewEntry[] = [];
   #builder: SnapshotBuilder | undefined;
 
-  constructor(base: IcebergState, change: Change, context: CommitContext) {
+  /** Writes the delete files. Manifests wait for the first attempt, where they go to the store beside their list. */
+  static async prepare(base: IcebergState, change: Change, context: CommitContext): Promise<IcebergCommit> {
+    const commit = new IcebergCommit(base, change, context);
+    try {
+      commit.#deletes = await commit.#deleteWriter.write(change.masked);
+    } catch (error) {
+      await commit.abandon();
+      throw error;
+    }
+    return commit;
+  }
+
+  private constructor(base: IcebergState, change: Change, context: CommitContext) {
+    const { dataFolder } = base.writeSettings(change.operation);
+    this.#deleteWriter = new DeleteWriter(base.parts.table, dataFolder, context.environment);
     this.#base = base;
     this.#change = change;
     this.#context = context;
@@ -38,22 +67,32 @@ export class IcebergCommit implements PreparedCommit {
   }
 
   async attempt(state: TableState): Promise<Attempt> {
-    const head = state as IcebergState;
+    const head = (state as IcebergState).origin;
     const { source, creation } = head.parts;
     const { metadata } = source;
-    const { id: commitId, added, appVersions } = this.#change;
+    const { redefined, table } = this.#base.parts;
+    const { id: commitId, added, removed, masked, appVersions } = this.#change;
     // An earlier attempt has landed after all. Which one is not known here, so nothing is deleted.
-    if (findSnapshot(metadata, this.#snapshotId)?.summary?.[COMMIT_ID] === commitId) {
-      return { outcome: "committed", state: head };
-    }
+    const hasLanded =
+      findSnapshot(metadata, this.#snapshotId)?.summary?.[COMMIT_ID] === commitId ||
+      (redefined && alterationsOf(metadata).some(({ id }) => id === commitId));
+    if (hasLanded) return { outcome: "committed", state: head };
 
-    const staged = creation && added.length === 0 ? undefined : await this.#stage(head);
+    const onlyDefines = (creation ?? redefined) && added.length + removed.length + masked.length === 0;
+    const staged = onlyDefines ? undefined : await this.#stage(head);
+    const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
+    if (redefined) await checkDroppedColumns(table, head.definition.schema, listManifests);
+
     const timestamp = nextTimestamp(metadata, this.#context.environment.now(), !creation);
-    const properties = Object.fromEntries([
-      ...appVersions.map(({ appId, version }) => [APP_VERSION_PREFIX + appId, String(version)] as const),
-      ...(staged ? [] : [[CREATION_ID, commitId] as const]),
-    ]);
-    const updates: Update[] = [...(creation ?? [])];
+    const properties = Object.fromEntries(
+      appVersions.map(({ appId, version }) => [APP_VERSION_PREFIX + appId, String(version)]),
+    );
+    if (onlyDefines && creation) properties[CREATION_ID] = commitId;
+    else if (onlyDefines) {
+      const { version, snapshotId } = head;
+      properties[ALTERATIONS] = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp });
+    }
+    const updates: Update[] = [...(creation ?? []), ...(redefined?.updates ?? [])];
     if (Object.keys(properties).length > 0) updates.push({ action: "set-properties", updates: properties });
     if (staged) {
       updates.push(
@@ -70,22 +109,25 @@ export class IcebergCommit implements PreparedCommit {
     return { outcome: "committed", state: this.#context.stateOf(result.version) };
   }
 
-  abandon(): Promise<void> {
-    return this.#writer.discard();
+  async abandon(): Promise<void> {
+    await Promise.all([this.#writer.discard(), this.#deleteWriter.discard()]);
   }
 
   /** Writes all that the snapshot refers to, side by side. */
-  async #stage(head: IcebergState): Promise<{ snapshot: Snapshot; paths: Set<string> }> {
-    const { source, snapshot: parent, table } = head.parts;
+  async #stage(head: IcebergState): Promise<Staged> {
+    const { source, snapshot: parent } = head.parts;
+    const { table, source: defined } = this.#base.parts;
+    const firstRowId = table.binding.formatVersion >= 3 ? nextRowId(source) : undefined;
     const sequenceNumber = source.metadata["last-sequence-number"] + 1;
-    const builder = this.#builder ?? new SnapshotBuilder(this.#base, this.#change, this.#snapshotId, this.#writer);
+    const builder =
+      this.#builder ?? new SnapshotBuilder(this.#base, this.#change, this.#deletes, this.#snapshotId, this.#writer);
     // After a failed write, nothing that the builder remembers can be relied on to exist.
     this.#builder = undefined;
     const files = await builder.build(
       await readManifestList(table, parent),
-      commitSettingsOf(source.metadata.properties),
+      commitSettingsOf(defined.metadata.properties),
     );
-    const list = this.#writer.list(files.manifests, sequenceNumber, head.snapshotId);
+    const list = this.#writer.list(files.manifests, { sequenceNumber, parentId: head.snapshotId, firstRowId });
     await this.#writer.flush();
     this.#builder = builder;
     const snapshot = {
@@ -94,11 +136,20 @@ export class IcebergCommit implements PreparedCommit {
       "parent-snapshot-id": head.snapshotId,
       "timestamp-ms": 0,
       summary: buildSummary(this.#change, files, parent),
-      "manifest-list": list,
+      "manifest-list": list.path,
       "schema-id": table.binding.schemaId,
+      ...(firstRowId !== undefined && { "first-row-id": firstRowId, "added-rows": list.addedRows }),
     };
-    return { snapshot, paths: new Set([list, ...files.manifests.map((manifest) => manifest.manifest_path)]) };
+    const { manifests } = files;
+    return { snapshot, manifests, paths: new Set([list.path, ...manifests.map((manifest) => manifest.manifest_path)]) };
   }
+}
+
+/** A table that this commit upgrades starts at zero. */
+function nextRowId({ metadata, location }: MetadataVersion): bigint {
+  const next = metadata["next-row-id"] ?? (metadata["format-version"] < 3 ? 0n : undefined);
+  if (next === undefined) throw damaged(location, "it has no next-row-id");
+  return next;
 }
 
 /** Later than every commit before it, whatever the clock says, so that each version has a time of its own. */
@@ -112,12 +163,21 @@ function nextTimestamp(metadata: TableMetadata, now: number, exists: boolean): n
 
 function requirementsOf(base: IcebergState, head: IcebergState): Requirement[] {
   if (base.parts.creation) return [{ type: "assert-create" }];
-  const { metadata } = base.parts.source;
+  const { metadata } = base.origin.parts.source;
+  const adds = (action: Update["action"]) => base.parts.redefined?.updates.some((update) => update.action === action);
+  const ids: Requirement[] = [];
+  if (adds("add-schema")) {
+    ids.push({ type: "assert-last-assigned-field-id", "last-assigned-field-id": metadata["last-column-id"] ?? 0 });
+  }
+  if (adds("add-spec")) {
+    ids.push({ type: "assert-last-assigned-partition-id", "last-assigned-partition-id": lastPartitionId(metadata) });
+  }
   const uuid = metadata["table-uuid"];
   return [
     ...(uuid ? [{ type: "assert-table-uuid", uuid } as const] : []),
     { type: "assert-current-schema-id", "current-schema-id": metadata["current-schema-id"] },
     { type: "assert-default-spec-id", "default-spec-id": metadata["default-spec-id"] },
+    ...ids,
     { type: "assert-ref-snapshot-id", ref: MAIN, "snapshot-id": head.snapshotId ?? null },
   ];
 }

@@ -1,11 +1,12 @@
 import type { Commit } from "../format.js";
+import { alterationsBetween } from "./alterations.js";
 import { definitionKey } from "./binding.js";
 import { MissingFileError } from "./damage.js";
 import { IcebergFile } from "./data-file.js";
 import { DeleteIndex } from "./delete-index.js";
 import { findSnapshot, parentIdOf, versionOf } from "./history.js";
 import { DATA, readManifestList, type ManifestFile } from "./manifest-list.js";
-import { ADDED, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { ADDED, fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
 import type { Snapshot, TableMetadata } from "./metadata.js";
 import { mapInParallel } from "./parallel.js";
 import { APP_VERSION_PREFIX, CREATION_ID } from "./settings.js";
@@ -13,7 +14,7 @@ import type { IcebergState } from "./state.js";
 import { appIdsOf, BLIND, COMMIT_ID } from "./summary.js";
 
 /**
- * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they are one more commit
+ * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they come
  * at the end, where they cannot hide a writer's own commit from it.
  */
 export async function commitsBetween(base: IcebergState, head: IcebergState): Promise<Commit[] | undefined> {
@@ -35,9 +36,13 @@ export async function commitsBetween(base: IcebergState, head: IcebergState): Pr
       ...commits,
     ];
   }
+  const alterations = alterationsBetween(before, after);
+  if (!alterations) return undefined;
+  for (const alteration of alterations)
+    commits.push({ ...NO_FILES, ...alteration, changesDefinition: true, appIds: [] });
   const told = new Set(commits.flatMap((commit) => commit.appIds));
   const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
-  const changesDefinition = definitionKey(before) !== definitionKey(after);
+  const changesDefinition = alterations.length === 0 && definitionKey(before) !== definitionKey(after);
   const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
   if (changesDefinition || appIds.length > 0 || isOnlyChange) {
     const { version, snapshotId } = head;
@@ -91,6 +96,10 @@ async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot 
   // Taking a delete file away brings rows back, unless a compaction did it.
   const changesRows = summary.operation !== "replace";
   const deletes = new DeleteIndex([...added, ...(changesRows ? removed : [])].filter((entry) => !isData(entry)));
+  // The first snapshot after an upgrade gives every row an id, which a copy made before it does not carry.
+  const givesIds = hasRowIds(snapshot) && parent !== undefined && !hasRowIds(parent);
+  const isTouched = (file: IcebergFile): boolean =>
+    (givesIds && file.lineage?.firstRowId === undefined) || deletes.assign([file.entry]).size > 0;
   return {
     version: versionOf(snapshot),
     snapshotId: snapshot["snapshot-id"],
@@ -101,9 +110,12 @@ async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot 
     changesRows,
     blind: summary[BLIND] === "true",
     added: files(added),
-    touches: (file) =>
-      gone.has(file.location) || (file instanceof IcebergFile && deletes.assign([file.entry]).size > 0),
+    touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
   };
+}
+
+function hasRowIds(snapshot: Snapshot): boolean {
+  return typeof snapshot["first-row-id"] === "bigint";
 }
 
 /** Compares the manifests that differ, since not every writer marks the entries that it removes. */
@@ -126,8 +138,7 @@ async function changedEntries(
   const then = await readManifestList(table, parent);
   const pathOf = (manifest: ManifestFile): string => manifest.manifest_path;
   const [entered, left] = await Promise.all([read(without(now, then, pathOf)), read(without(then, now, pathOf))]);
-  const keyOf = ({ sequence_number, data_file: file }: LiveEntry): string =>
-    `${sequence_number} ${file.content_offset} ${file.file_path}`;
+  const keyOf = (entry: LiveEntry): string => `${entry.sequence_number} ${fileKey(entry)}`;
   return { added: without(entered, left, keyOf), removed: without(left, entered, keyOf) };
 }
 

@@ -16,10 +16,18 @@ export class IcebergFile implements DataFile {
   readonly rows: number | undefined;
   readonly deletes: readonly Deletes[];
   readonly location: string;
+  readonly lineage: DataFile["lineage"];
   readonly entry: LiveEntry;
+  /** The entries behind `deletes`. */
+  readonly deleteEntries: readonly LiveEntry[];
   readonly #binding: Binding;
 
-  constructor(entry: LiveEntry, binding: Binding, deletes: readonly Deletes[] = []) {
+  constructor(
+    entry: LiveEntry,
+    binding: Binding,
+    deletes: readonly Deletes[] = [],
+    deleteEntries: readonly LiveEntry[] = [],
+  ) {
     const file = entry.data_file;
     this.spec = entry.spec;
     this.partition = file.partition;
@@ -28,7 +36,12 @@ export class IcebergFile implements DataFile {
     this.rows = file.record_count < 0 ? undefined : file.record_count;
     this.deletes = deletes;
     this.location = binding.paths.resolve(file.file_path);
+    // Until the first commit after an upgrade, rows have neither an id nor a version.
+    const { first_row_id: firstRowId } = file;
+    const version = firstRowId === undefined ? undefined : BigInt(entry.sequence_number);
+    this.lineage = binding.definition.layout.lineage && { firstRowId, version };
     this.entry = entry;
+    this.deleteEntries = deleteEntries;
     this.#binding = binding;
   }
 
@@ -39,7 +52,7 @@ export class IcebergFile implements DataFile {
   }
 }
 
-export function toContentFile(file: NewFile, { paths, definition }: Binding): ContentFile {
+export function toContentFile(file: NewFile, { paths, definition, sortOrder }: Binding): ContentFile {
   return {
     content: DATA,
     file_path: paths.record(file.relativePath),
@@ -47,6 +60,7 @@ export function toContentFile(file: NewFile, { paths, definition }: Binding): Co
     partition: file.partition,
     record_count: file.rows,
     file_size_in_bytes: file.size,
+    sort_order_id: file.sorted ? sortOrder?.id : undefined,
     ...encodeMetrics(file.metrics, metricsModes(definition)),
   };
 }

@@ -1,10 +1,8 @@
 import { compareStrings, tupleKey } from "../../model/values.js";
-import { EQUALITY_DELETES, type LiveEntry } from "./manifest.js";
+import { EQUALITY_DELETES, POSITION_DELETES, type LiveEntry, type NewEntry } from "./manifest.js";
 import { isUnpartitioned } from "./partition-spec.js";
+import { FILE_PATH_ID } from "./reserved-fields.js";
 import { fileBounds } from "./statistics.js";
-
-/** The reserved id of the `file_path` column of position delete files. */
-const FILE_PATH_ID = 2147483546;
 
 /** A position delete file for the data files whose paths are in a range. */
 interface RangeDelete {
@@ -25,9 +23,8 @@ export class DeleteIndex {
     for (const entry of deletes.toSorted((a, b) => b.sequence_number - a.sequence_number)) {
       const file = entry.data_file;
       if (file.content !== EQUALITY_DELETES) {
-        const { lower, upper } = fileBounds(file, FILE_PATH_ID, { kind: "string" }) as Omit<RangeDelete, "entry">;
-        const path = file.referenced_data_file ?? (lower === upper ? lower : undefined);
-        if (path === undefined) addTo(this.#ranges, partitionKey(entry), { entry, lower, upper });
+        const path = onlyTarget(entry);
+        if (path === undefined) addTo(this.#ranges, partitionKey(entry), { entry, ...pathBounds(entry) });
         else addTo(this.#byPath, path, entry);
       } else if (isUnpartitioned(entry.spec)) this.#globalEquality.push(entry);
       else addTo(this.#equalityByPartition, partitionKey(entry), entry);
@@ -84,11 +81,24 @@ function assignRanges(
   }
 }
 
-export function isVector({ data_file: file }: LiveEntry): boolean {
+/** The path of the data file that an entry deletes from, if it is for just one. */
+export function onlyTarget(entry: NewEntry): string | undefined {
+  const { content, referenced_data_file: target } = entry.data_file;
+  if (content !== POSITION_DELETES) return undefined;
+  if (target !== undefined) return target;
+  const { lower, upper } = pathBounds(entry);
+  return lower === upper ? lower : undefined;
+}
+
+function pathBounds({ data_file: file }: NewEntry): Omit<RangeDelete, "entry"> {
+  return fileBounds(file, FILE_PATH_ID, { kind: "string" }) as Omit<RangeDelete, "entry">;
+}
+
+export function isVector({ data_file: file }: NewEntry): boolean {
   return file.content !== EQUALITY_DELETES && file.file_format.toUpperCase() === "PUFFIN";
 }
 
-export function partitionKey({ spec, data_file: file }: Pick<LiveEntry, "spec" | "data_file">): string {
+export function partitionKey({ spec, data_file: file }: NewEntry): string {
   return `${spec.id}:${tupleKey(file.partition)}`;
 }
 

@@ -25,6 +25,7 @@ export interface ManifestFile {
   readonly deleted_rows_count?: number;
   readonly partitions?: readonly FieldSummary[];
   readonly key_metadata?: Uint8Array;
+  readonly first_row_id?: bigint;
 }
 
 export interface FieldSummary {

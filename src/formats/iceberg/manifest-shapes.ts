@@ -38,6 +38,7 @@ export const MANIFEST_FILE = record("manifest_file", [
     ),
   ),
   optional(519, "key_metadata", "bytes"),
+  optional(520, "first_row_id", "id"),
 ]);
 
 /** The records of a manifest with these partition fields: `ManifestEntry`. */
@@ -60,6 +61,7 @@ export function entryShape(partition: readonly TupleField[]): RecordShape {
     optional(132, "split_offsets", list(133, "long")),
     optional(135, "equality_ids", list(136, "int")),
     optional(140, "sort_order_id", "int"),
+    optional(142, "first_row_id", "id"),
     optional(143, "referenced_data_file", "string"),
     optional(144, "content_offset", "long"),
     optional(145, "content_size_in_bytes", "long"),
@@ -73,9 +75,11 @@ export function entryShape(partition: readonly TupleField[]): RecordShape {
   ]);
 }
 
-/** An entry without the fields that only version 3 may write. */
+const SINCE_VERSION_3 = [142, 144, 145, 520];
+
+/** An entry or a manifest without the fields that only version 3 may write. */
 export function version2Shape(shape: RecordShape): RecordShape {
-  const fields = shape.fields.filter(({ id }) => id !== 144 && id !== 145);
+  const fields = shape.fields.filter(({ id }) => !SINCE_VERSION_3.includes(id));
   return record(
     shape.name,
     fields.map((child) => (child.id === 2 ? { ...child, shape: version2Shape(child.shape as RecordShape) } : child)),

@@ -3,8 +3,7 @@ import type { Environment } from "../../model/environment.js";
 import { stringifyJson } from "../json.js";
 import { encodeContainer } from "./avro/container.js";
 import type { RecordShape } from "./avro/shape.js";
-import { WRITTEN_VERSION } from "./features.js";
-import { DATA, type ManifestFile } from "./manifest-list.js";
+import { DATA, liveRows, type ManifestFile } from "./manifest-list.js";
 import { MANIFEST_FILE, version2Shape } from "./manifest-shapes.js";
 import { ADDED, DELETED, EXISTING, type ManifestEntry, type TableFiles } from "./manifest.js";
 import { mapInParallel } from "./parallel.js";
@@ -14,7 +13,15 @@ import { summarize } from "./statistics.js";
 /** Stands for the sequence number of the snapshot until an attempt gives it one. */
 const UNASSIGNED = Infinity;
 
-const writtenShapes = new WeakMap<IcebergSpec, RecordShape>();
+const version2Shapes = new WeakMap<RecordShape, RecordShape>();
+
+/** Where an attempt stands in the table's history. */
+export interface Place {
+  readonly sequenceNumber: number;
+  readonly parentId: bigint | undefined;
+  /** Undefined before version 3. */
+  readonly firstRowId: bigint | undefined;
+}
 
 /** Writes the manifests and manifest lists of one snapshot, over all its attempts, and remembers what it wrote. */
 export class ManifestWriter {
@@ -35,8 +42,7 @@ export class ManifestWriter {
   /** Starts to write a manifest, which holds no sequence number of this snapshot and so serves every attempt. */
   manifest(spec: IcebergSpec, content: number, entries: readonly ManifestEntry[]): ManifestFile {
     const { schemaText, schemaId } = this.#table.binding;
-    if (!writtenShapes.has(spec)) writtenShapes.set(spec, version2Shape(spec.entryShape));
-    const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, writtenShapes.get(spec)!, entries, {
+    const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, spec.entryShape, entries, {
       schema: schemaText,
       "schema-id": String(schemaId),
       "partition-spec": stringifyJson(spec.json.fields),
@@ -71,19 +77,35 @@ export class ManifestWriter {
     };
   }
 
-  /** Starts to write the manifest list of one attempt, and gives its path. */
-  list(manifests: readonly ManifestFile[], sequenceNumber: number, parentId: bigint | undefined): string {
+  /** Starts to write the manifest list of one attempt, which gives row ids to the data manifests that have none. */
+  list(manifests: readonly ManifestFile[], place: Place): { path: string; addedRows: bigint } {
+    const { sequenceNumber, parentId, firstRowId } = place;
     const assign = (number: number): number => (number === UNASSIGNED ? sequenceNumber : number);
-    const records = manifests.map((manifest) => ({
-      ...manifest,
-      sequence_number: assign(manifest.sequence_number),
-      min_sequence_number: assign(manifest.min_sequence_number),
-    }));
-    return this.#write(`snap-${this.#snapshotId}-${this.#paths.length}-${this.#uuid}`, MANIFEST_FILE, records, {
-      "snapshot-id": String(this.#snapshotId),
-      "parent-snapshot-id": String(parentId ?? null),
-      "sequence-number": String(sequenceNumber),
-    }).path;
+    let addedRows = 0n;
+    const records = manifests.map((manifest) => {
+      const record = {
+        ...manifest,
+        sequence_number: assign(manifest.sequence_number),
+        min_sequence_number: assign(manifest.min_sequence_number),
+      };
+      if (firstRowId !== undefined && manifest.content === DATA && manifest.first_row_id === undefined) {
+        record.first_row_id = firstRowId + addedRows;
+        addedRows += BigInt(liveRows(manifest));
+      }
+      return record;
+    });
+    const { path } = this.#write(
+      `snap-${this.#snapshotId}-${this.#paths.length}-${this.#uuid}`,
+      MANIFEST_FILE,
+      records,
+      {
+        "snapshot-id": String(this.#snapshotId),
+        "parent-snapshot-id": String(parentId ?? null),
+        "sequence-number": String(sequenceNumber),
+        ...(firstRowId !== undefined && { "first-row-id": String(firstRowId) }),
+      },
+    );
+    return { path, addedRows };
   }
 
   /** Waits for every write that was started, and throws if any failed. */
@@ -113,7 +135,14 @@ export class ManifestWriter {
   ): { path: string; length: number } {
     const { avro, binding } = this.#table;
     const marker = uuidToBytes(this.#environment.uuid());
-    const bytes = encodeContainer(shape, records, { ...header, "format-version": String(WRITTEN_VERSION) }, marker);
+    if (!version2Shapes.has(shape)) version2Shapes.set(shape, version2Shape(shape));
+    const written = binding.formatVersion >= 3 ? shape : version2Shapes.get(shape)!;
+    const bytes = encodeContainer(
+      written,
+      records,
+      { ...header, "format-version": String(binding.formatVersion) },
+      marker,
+    );
     const path = binding.paths.record(`metadata/${name}.avro`);
     const write = avro.write(binding.paths.resolve(path), bytes);
     // `flush` reports a failure; until then it must not count as unhandled.

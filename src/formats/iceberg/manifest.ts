@@ -34,10 +34,14 @@ export interface LiveEntry extends Readonly<ManifestEntry> {
   readonly manifest: ManifestFile;
 }
 
+/** A file that a commit adds, with the spec of the manifest that it goes into. */
+export type NewEntry = Pick<LiveEntry, "spec" | "data_file">;
+
 /** A data file or a delete file. */
 export interface ContentFile {
   content: number;
   partition: Partition;
+  first_row_id?: bigint;
   readonly file_path: string;
   readonly file_format: string;
   readonly record_count: number;
@@ -50,6 +54,7 @@ export interface ContentFile {
   readonly upper_bounds?: PackedMap;
   readonly key_metadata?: Uint8Array;
   readonly equality_ids?: readonly number[];
+  readonly sort_order_id?: number;
   readonly referenced_data_file?: string;
   readonly content_offset?: number;
   readonly content_size_in_bytes?: number;
@@ -66,10 +71,15 @@ export async function readManifest(
   const file = await avro.open(binding.paths.resolve(manifest.manifest_path));
   const kept: LiveEntry[] = [];
   let live = 0;
+  let nextRowId = manifest.content === DATA ? manifest.first_row_id : undefined;
   await avro.decode(file, spec.entryShape, (stored: ManifestEntry) => {
     if (stored.status === DELETED) return;
     live++;
     const entry = inherit(stored, manifest, spec);
+    if (nextRowId !== undefined && entry.data_file.first_row_id === undefined) {
+      entry.data_file.first_row_id = nextRowId;
+      nextRowId += BigInt(entry.data_file.record_count);
+    }
     if (keep(entry)) kept.push(entry);
   });
   // Avro has no end marker, and either the recorded length or the counts alone can be wrong.
@@ -101,4 +111,9 @@ function inherit(stored: ManifestEntry, manifest: ManifestFile, spec: IcebergSpe
     spec,
     manifest,
   };
+}
+
+/** Tells a file from every other. Deletion vectors can share a path. */
+export function fileKey({ data_file: file }: NewEntry): string {
+  return `${file.content_offset} ${file.file_path}`;
 }

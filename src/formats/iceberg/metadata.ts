@@ -15,18 +15,25 @@ const id = z.union([z.bigint(), z.int().transform(BigInt)]);
 const strings = z.record(z.string(), z.union([z.string(), z.number(), z.bigint(), z.boolean()]).transform(String));
 
 // Objects are loose, so that fields which Varve does not know survive its commits.
-const schema = z.looseObject({ "schema-id": z.int().default(0), fields: z.array(z.unknown()) });
+const schema = z.looseObject({
+  "schema-id": z.int().default(0),
+  fields: z.array(z.unknown()),
+  "identifier-field-ids": z.array(z.int()).nullish(),
+});
 
-const specFields = z.array(
-  z.looseObject({
-    name: z.string(),
-    transform: z.string(),
-    "source-id": z.int().optional(),
-    "source-ids": z.array(z.int()).optional(),
-    "field-id": z.int().optional(),
-  }),
-);
-const spec = z.looseObject({ "spec-id": z.int(), fields: specFields });
+const transformed = z.looseObject({
+  transform: z.string(),
+  "source-id": z.int().optional(),
+  "source-ids": z.array(z.int()).optional(),
+});
+const spec = z.looseObject({
+  "spec-id": z.int(),
+  fields: z.array(transformed.extend({ name: z.string(), "field-id": z.int().optional() })),
+});
+const sortOrder = z.looseObject({
+  "order-id": z.int(),
+  fields: z.array(transformed.extend({ direction: z.string(), "null-order": z.string() })),
+});
 
 const snapshot = z.looseObject({
   "snapshot-id": id,
@@ -37,6 +44,8 @@ const snapshot = z.looseObject({
   manifests: z.array(z.string()).nullish(),
   summary: strings.nullish(),
   "schema-id": z.int().nullish(),
+  "first-row-id": id.nullish(),
+  "added-rows": id.nullish(),
 });
 
 const ref = z.looseObject({ "snapshot-id": id, type: z.string() });
@@ -50,10 +59,15 @@ const document = z.looseObject({
   location: z.string(),
   "last-sequence-number": z.int().default(0),
   "last-updated-ms": z.int(),
+  "last-column-id": z.int().nullish(),
   schemas: z.array(schema),
   "current-schema-id": z.int(),
   "partition-specs": z.array(spec),
   "default-spec-id": z.int(),
+  "last-partition-id": z.int().nullish(),
+  "sort-orders": list(sortOrder),
+  "default-sort-order-id": z.int().nullish(),
+  "next-row-id": id.nullish(),
   properties: strings.nullish().transform((properties) => properties ?? {}),
   // Java writes -1 for none.
   "current-snapshot-id": id.nullish().transform((current) => (current === -1n ? undefined : (current ?? undefined))),
@@ -67,6 +81,7 @@ const document = z.looseObject({
 export type TableMetadata = z.infer<typeof document>;
 export type Snapshot = z.infer<typeof snapshot>;
 export type SchemaJson = z.infer<typeof schema>;
+export type SortOrderJson = z.infer<typeof sortOrder>;
 export type SpecJson = z.infer<typeof spec>;
 
 export function parseMetadata(bytes: Uint8Array, location: string): TableMetadata {

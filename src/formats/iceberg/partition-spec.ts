@@ -5,7 +5,7 @@ import { canTransform, resultType, type Transform } from "../../model/transforms
 import { isPrimitive, type Schema } from "../../model/types.js";
 import type { RecordShape } from "./avro/shape.js";
 import { entryShape } from "./manifest-shapes.js";
-import type { SpecJson } from "./metadata.js";
+import type { SpecJson, TableMetadata } from "./metadata.js";
 
 export const FIRST_PARTITION_FIELD_ID = 1000;
 
@@ -39,7 +39,7 @@ export function parseSpec(json: SpecJson, findField: (id: number) => FieldPath |
   return { id: json["spec-id"], fields, json, entryShape: entryShape(tuple) };
 }
 
-function parseTransform(text: string): Transform {
+export function parseTransform(text: string): Transform {
   const name = text.toLowerCase();
   const kind = (["identity", "year", "month", "day", "hour", "void"] as const).find((plain) => plain === name);
   if (kind) return { kind };
@@ -50,6 +50,12 @@ function parseTransform(text: string): Transform {
 
 export function isUnpartitioned({ fields }: PartitionSpec): boolean {
   return fields.every(({ transform }) => transform.kind === "void");
+}
+
+/** Version 1 need not record it. */
+export function lastPartitionId(metadata: TableMetadata): number {
+  const ids = metadata["partition-specs"].flatMap(({ fields }) => fields.map((field) => field["field-id"] ?? 0));
+  return Math.max(metadata["last-partition-id"] ?? FIRST_PARTITION_FIELD_ID - 1, ...ids);
 }
 
 /** The first spec of a new table. */
@@ -64,13 +70,14 @@ export function specToJson(partitioning: readonly PartitionField[], schema: Sche
   return { "spec-id": 0, fields };
 }
 
-function formatTransform(transform: Transform): string {
+export function formatTransform(transform: Transform): string {
   if (transform.kind === "bucket") return `bucket[${transform.count}]`;
+  if (transform.kind === "unknown") return transform.name;
   return transform.kind === "truncate" ? `truncate[${transform.width}]` : transform.kind;
 }
 
 /** Other engines refuse to load a table that breaks these rules. */
-function checkPartitioning(partitioning: readonly PartitionField[], schema: Schema): void {
+export function checkPartitioning(partitioning: readonly PartitionField[], schema: Schema): void {
   const columns = new Map(Array.from(fieldsById(schema), ([id, { path }]) => [dottedName(path), id]));
   const names = new Set<string>();
   const timeSources = new Map<number, string>();

@@ -3,6 +3,7 @@ import { CommitUnknownError, ConflictError, UnsupportedError } from "../../model
 import { joinLocation, nameOf } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
 import { confirm, publish } from "../publish.js";
+import { alterationsOf } from "./alterations.js";
 import type { Catalog, Edit, MetadataVersion, Outcome } from "./catalog.js";
 import { MissingFileError } from "./damage.js";
 import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
@@ -144,8 +145,12 @@ function isSameVersion(a: TableMetadata, b: TableMetadata): boolean {
   return ["table-uuid", "last-updated-ms", "current-snapshot-id"].every((key) => a[key] === b[key]);
 }
 
-function hasCommit({ snapshots, properties }: TableMetadata, commitId: string): boolean {
-  return properties[CREATION_ID] === commitId || snapshots.some(({ summary }) => summary?.[COMMIT_ID] === commitId);
+function hasCommit(metadata: TableMetadata, commitId: string): boolean {
+  return (
+    metadata.properties[CREATION_ID] === commitId ||
+    metadata.snapshots.some(({ summary }) => summary?.[COMMIT_ID] === commitId) ||
+    alterationsOf(metadata).some(({ id }) => id === commitId)
+  );
 }
 
 function withLogEntry(metadata: TableMetadata, previous: MetadataVersion | undefined, root: string): TableMetadata {

@@ -46,7 +46,8 @@ export async function planFiles(
   const describe = deletesDescriber(table);
   const files = entries.map((entry) => {
     checkReadableFile(entry.data_file, "PARQUET");
-    return new IcebergFile(entry, table.binding, describe(entry, assigned?.get(entry) ?? []));
+    const own = assigned?.get(entry) ?? [];
+    return new IcebergFile(entry, table.binding, describe(entry, own), own);
   });
   return { files, skipped };
 }

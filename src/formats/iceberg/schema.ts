@@ -5,7 +5,6 @@ import { formatType, isPrimitive, MAX_SCHEMA_DEPTH, PLAIN_KINDS } from "../../mo
 import type { Field, Schema, Type } from "../../model/types.js";
 import { formatValue, parseValue } from "../../model/value-text.js";
 import type { Datum, Value } from "../../model/values.js";
-import { parseJson } from "../json.js";
 
 const structField = z.object({
   id: z.int(),
@@ -112,39 +111,6 @@ function parseDefault(type: Type, json: unknown, which: "initialDefault" | "writ
   }
 }
 
-/** For a new table, whose fields have no defaults. */
-export function fieldsToJson(fields: Schema): unknown[] {
-  return fields.map(({ id, name, required, type, doc }) => ({ id, name, required, type: typeToJson(type), doc }));
-}
-
-function typeToJson(type: Type): unknown {
-  switch (type.kind) {
-    case "struct":
-      return { type: "struct", fields: fieldsToJson(type.fields) };
-    case "list": {
-      const { id, required } = type.element;
-      return { type: "list", "element-id": id, element: typeToJson(type.element.type), "element-required": required };
-    }
-    case "map": {
-      const { key, value } = type;
-      const keys = { "key-id": key.id, key: typeToJson(key.type) };
-      return {
-        type: "map",
-        ...keys,
-        "value-id": value.id,
-        value: typeToJson(value.type),
-        "value-required": value.required,
-      };
-    }
-    case "decimal":
-      return `decimal(${type.precision}, ${type.scale})`;
-    case "fixed":
-      return `fixed[${type.length}]`;
-    default:
-      return type.kind;
-  }
-}
-
 /** The JSON of a schema with a default of 1.0 kept as `1.0`: Java refuses `1` for a float. */
 export function printableSchema(json: unknown): unknown {
   if (typeof json !== "object" || json === null) return json;
@@ -159,22 +125,4 @@ export function printableSchema(json: unknown): unknown {
       ];
     }),
   );
-}
-
-export const NAME_MAPPING = "schema.name-mapping.default";
-
-const mappedFields = z.array(
-  z.object({ "field-id": z.int().nullish(), names: z.array(z.string()), fields: z.unknown().optional() }),
-);
-
-export function parseNameMapping(text: string, location: string): Map<number, readonly string[]> {
-  const names = new Map<number, readonly string[]>();
-  const collect = (json: unknown): void => {
-    for (const field of mappedFields.parse(json ?? [])) {
-      if (typeof field["field-id"] === "number") names.set(field["field-id"], field.names);
-      collect(field.fields);
-    }
-  };
-  collect(parseJson(text, `${NAME_MAPPING} in ${location}`));
-  return names;
 }

@@ -10,6 +10,8 @@ export type Properties = Readonly<Record<string, string>>;
 export const APP_VERSION_PREFIX = "varve.app-version.";
 /** The id of the commit that created the table, where that made no snapshot to record it in. */
 export const CREATION_ID = "varve.creation-commit-id";
+/** The latest commits that only redefined the table. */
+export const ALTERATIONS = "varve.alterations";
 
 /** The properties without Varve's own bookkeeping, which is no part of a table's definition. */
 export function userProperties(properties: Properties): Properties {
@@ -17,16 +19,18 @@ export function userProperties(properties: Properties): Properties {
 }
 
 export function isBookkeeping(key: string): boolean {
-  return key === CREATION_ID || key.startsWith(APP_VERSION_PREFIX);
+  return key === CREATION_ID || key === ALTERATIONS || key.startsWith(APP_VERSION_PREFIX);
 }
 
 const COMPRESSIONS: Compression[] = ["zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed"];
 const ISOLATIONS: Isolation[] = ["serializable", "snapshot"];
+const MODES = ["copy-on-write", "merge-on-read"];
 
 /** The statements that each operation may amount to. */
 const STATEMENTS: Partial<Record<Operation, string[]>> = {
   delete: ["delete"],
   update: ["update"],
+  merge: ["merge"],
   transaction: ["delete", "update", "merge"],
 };
 
@@ -37,7 +41,11 @@ export function writeSettingsOf(properties: Properties, operation: Operation, pa
   const levels = (STATEMENTS[operation] ?? []).map((statement) =>
     choice(properties, `write.${statement}.isolation-level`, ISOLATIONS),
   );
+  const [mode] = (STATEMENTS[operation] ?? ["delete"]).map((statement) =>
+    choice(properties, `write.${statement}.mode`, MODES),
+  );
   return {
+    mergeOnRead: mode === "merge-on-read",
     dataFolder: dataFolder(properties, paths),
     targetFileSize: integer(properties, "write.target-file-size-bytes", 1) ?? 512 * 2 ** 20,
     compression: choice(properties, "write.parquet.compression-codec", COMPRESSIONS),
@@ -53,6 +61,14 @@ export function writeSettingsOf(properties: Properties, operation: Operation, pa
       ? levels[0]
       : levels.find((level) => level === "serializable"),
   };
+}
+
+/** An alter writes no files, and must be able to put right a property that stops other writes. */
+export function alterSettingsOf(properties: Properties, paths: TablePaths): WriteSettings {
+  const retry = Object.entries(properties).filter(
+    ([key, text]) => key.startsWith("commit.retry.") && /^\d+$/.test(text),
+  );
+  return writeSettingsOf(Object.fromEntries(retry), "alter", paths);
 }
 
 export interface CommitSettings {

@@ -1,10 +1,20 @@
 import type { Change } from "../../model/change.js";
 import { ConflictError } from "../../model/errors.js";
 import { toContentFile, type IcebergFile } from "./data-file.js";
-import { DATA, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
+import { addTo, onlyTarget } from "./delete-index.js";
+import { DATA, DELETES, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
 import { planMerges } from "./manifest-merge.js";
 import type { ManifestWriter } from "./manifest-writer.js";
-import { ADDED, DELETED, EXISTING, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import {
+  ADDED,
+  DELETED,
+  EXISTING,
+  fileKey,
+  readManifest,
+  type LiveEntry,
+  type NewEntry,
+  type TableFiles,
+} from "./manifest.js";
 import { mapInParallel } from "./parallel.js";
 import type { CommitSettings } from "./settings.js";
 import type { IcebergState } from "./state.js";
@@ -28,48 +38,60 @@ export class SnapshotBuilder {
   readonly #baseVersion: number;
   readonly #added: FileChanges["added"];
   readonly #addedManifests: ManifestFile[] = [];
-  readonly #removedPaths: ReadonlySet<string>;
-  /** The manifests in which the base had the removed files. */
-  readonly #origins: ReadonlySet<string>;
-  /** By manifest path. Undefined for a manifest that was searched and stays as it is. */
+  /** By `fileKey`: the removed data files, and the deletes that were for a removed or masked file alone. */
+  readonly #removed: ReadonlyMap<string, LiveEntry>;
+  readonly #maskedPaths: ReadonlySet<string | undefined>;
+  /** By `manifestKey`. Undefined for a manifest that was searched and stays as it is. */
   readonly #rewrites = new Map<string, Rewrite | undefined>();
   #merges: readonly Rewrite[] = [];
 
-  /** Starts to write the manifests of the added files. */
-  constructor(base: IcebergState, change: Change, snapshotId: bigint, writer: ManifestWriter) {
+  /** Starts to write the manifests of the added files, and of `deletes`, which hold the change's masks. */
+  constructor(
+    base: IcebergState,
+    change: Change,
+    deletes: readonly NewEntry[],
+    snapshotId: bigint,
+    writer: ManifestWriter,
+  ) {
     const { table } = base.parts;
     this.#baseVersion = base.version;
     this.#table = table;
     this.#writer = writer;
     this.#snapshotId = snapshotId;
-    const removed = change.removed.map((file) => (file as IcebergFile).entry);
-    this.#removedPaths = new Set(removed.map((entry) => entry.data_file.file_path));
-    this.#origins = new Set(removed.map((entry) => entry.manifest.manifest_path));
+    const removed = change.removed as readonly IcebergFile[];
+    const masked = change.masked.map(({ file }) => file as IcebergFile);
+    const superseded = [...removed, ...masked].flatMap((file) => file.deleteEntries.filter(onlyTarget));
+    this.#removed = new Map(
+      [...removed.map(({ entry }) => entry), ...superseded].map((entry) => [fileKey(entry), entry]),
+    );
+    this.#maskedPaths = new Set(masked.map(({ entry }) => entry.data_file.file_path));
 
-    const { spec } = table.binding.definition;
-    const added = change.added.map((file) => {
-      return { status: ADDED, snapshot_id: snapshotId, spec, data_file: toContentFile(file, table.binding) };
+    const data = change.added.map((file) => {
+      return { spec: table.binding.spec(file.spec.id), data_file: toContentFile(file, table.binding) };
     });
-    this.#added = added;
-    for (let start = 0; start < added.length; start += MAX_ADDED_PER_MANIFEST) {
-      this.#addedManifests.unshift(writer.manifest(spec, DATA, added.slice(start, start + MAX_ADDED_PER_MANIFEST)));
-    }
+    this.#added = [...data, ...deletes];
+    this.#add(DATA, data);
+    this.#add(DELETES, deletes);
   }
 
   /** `parent` is the manifests of the base's snapshot or of one that follows it. */
   async build(parent: readonly ManifestFile[], settings: CommitSettings): Promise<FileChanges> {
     const live = parent.filter((manifest) => liveFiles(manifest) !== 0);
-    const rewrites = await this.#removeFiles(live);
+    const [data, deletes] = [
+      live.filter(({ content }) => content === DATA),
+      live.filter(({ content }) => content !== DATA),
+    ];
+    const ofData = await this.#removeFiles(data, DATA);
+    this.#checkAllFound(ofData);
+    await this.#checkNoNewMasks(deletes);
     // With no older data file left, no delete file has anything to apply to.
-    const kept = replace(live, rewrites);
-    if (rewrites.length > 0 && kept.every((manifest) => manifest.content !== DATA || liveFiles(manifest) === 0)) {
-      const deletes = live.filter(
-        (manifest) => manifest.content !== DATA && !this.#rewrites.get(manifest.manifest_path),
-      );
-      rewrites.push(...(await mapInParallel(deletes, (manifest) => this.#rewrite([manifest], () => true))));
-    }
-    const rewritten = new Set(rewrites.flatMap(({ inputs }) => inputs.map(pathOf)));
-    const untouched = live.filter((manifest) => !rewritten.has(pathOf(manifest)));
+    const isEmptied = ofData.length > 0 && replace(data, ofData).every((manifest) => liveFiles(manifest) === 0);
+    const ofDeletes = await (isEmptied
+      ? mapInParallel(deletes, (manifest) => this.#rewrite([manifest], () => true))
+      : this.#removeFiles(deletes, DELETES));
+    const rewrites = [...ofData, ...ofDeletes];
+    const rewritten = new Set(rewrites.flatMap(({ inputs }) => inputs.map(manifestKey)));
+    const untouched = live.filter((manifest) => !rewritten.has(manifestKey(manifest)));
     rewrites.push(...(await this.#merge(untouched, this.#addedManifests.length + rewrites.length, settings)));
     return {
       added: this.#added,
@@ -80,27 +102,53 @@ export class SnapshotBuilder {
     };
   }
 
-  async #removeFiles(manifests: readonly ManifestFile[]): Promise<Rewrite[]> {
-    const isRemoved = (entry: LiveEntry): boolean => this.#removedPaths.has(entry.data_file.file_path);
-    // If another writer has rewritten a manifest that held a removed file, the file is in one that is newer than the base.
-    const haveMoved = manifests.filter((manifest) => this.#origins.has(pathOf(manifest))).length < this.#origins.size;
-    const isSuspect = (manifest: ManifestFile): boolean =>
-      haveMoved && manifest.content === DATA && manifest.sequence_number > this.#baseVersion;
-
-    const unseen = manifests.filter((manifest) => !this.#rewrites.has(pathOf(manifest)));
-    await mapInParallel(unseen, async (manifest) => {
-      const mustRewrite = this.#origins.has(pathOf(manifest)) || lacksCounts(manifest);
-      if (!mustRewrite && !isSuspect(manifest)) return;
-      const isAffected = mustRewrite || (await readManifest(this.#table, manifest, isRemoved)).length > 0;
-      this.#rewrites.set(pathOf(manifest), isAffected ? await this.#rewrite([manifest], isRemoved) : undefined);
-    });
-
-    const rewrites = manifests.flatMap((manifest) => this.#rewrites.get(pathOf(manifest)) ?? []);
-    const found = new Set(rewrites.flatMap(({ removed }) => removed.map((entry) => entry.data_file.file_path)));
-    for (const path of this.#removedPaths) {
-      if (!found.has(path)) throw new ConflictError(`Another writer has removed ${path}, which this commit removes.`);
+  #add(content: number, files: readonly NewEntry[]): void {
+    const bySpec = new Map<NewEntry["spec"], NewEntry[]>();
+    for (const file of files) addTo(bySpec, file.spec, file);
+    for (const [spec, members] of bySpec) {
+      const entries = members.map(({ data_file }) => ({ status: ADDED, snapshot_id: this.#snapshotId, data_file }));
+      for (let start = 0; start < entries.length; start += MAX_ADDED_PER_MANIFEST) {
+        const part = entries.slice(start, start + MAX_ADDED_PER_MANIFEST);
+        this.#addedManifests.unshift(this.#writer.manifest(spec, content, part));
+      }
     }
-    return rewrites;
+  }
+
+  async #removeFiles(manifests: readonly ManifestFile[], content: number): Promise<Rewrite[]> {
+    const isRemoved = (entry: LiveEntry): boolean => this.#removed.has(fileKey(entry));
+    const origins = new Set<string>();
+    for (const { manifest } of this.#removed.values())
+      if (manifest.content === content) origins.add(manifest.manifest_path);
+    // If another writer has rewritten a manifest that held a removed file, the file is in one that is newer than the base.
+    const haveMoved = manifests.filter((manifest) => origins.has(manifest.manifest_path)).length < origins.size;
+
+    const unseen = manifests.filter((manifest) => !this.#rewrites.has(manifestKey(manifest)));
+    await mapInParallel(unseen, async (manifest) => {
+      const mustRewrite = origins.has(manifest.manifest_path) || lacksCounts(manifest);
+      if (!mustRewrite && !(haveMoved && manifest.sequence_number > this.#baseVersion)) return;
+      const isAffected = mustRewrite || (await readManifest(this.#table, manifest, isRemoved)).length > 0;
+      this.#rewrites.set(manifestKey(manifest), isAffected ? await this.#rewrite([manifest], isRemoved) : undefined);
+    });
+    return manifests.flatMap((manifest) => this.#rewrites.get(manifestKey(manifest)) ?? []);
+  }
+
+  #checkAllFound(rewrites: readonly Rewrite[]): void {
+    const found = new Set(rewrites.flatMap(({ removed }) => removed.map(fileKey)));
+    for (const [key, { data_file: file }] of this.#removed) {
+      if (file.content === DATA && !found.has(key)) {
+        throw new ConflictError(`Another writer has removed ${file.file_path}, which this commit removes.`);
+      }
+    }
+  }
+
+  /** The conflict rules see to this. It is checked again because a second vector makes a file unreadable. */
+  async #checkNoNewMasks(deletes: readonly ManifestFile[]): Promise<void> {
+    if (this.#maskedPaths.size === 0) return;
+    const isRival = (entry: LiveEntry): boolean =>
+      entry.sequence_number > this.#baseVersion && this.#maskedPaths.has(onlyTarget(entry));
+    const newer = deletes.filter((manifest) => manifest.sequence_number > this.#baseVersion);
+    const [rival] = (await mapInParallel(newer, (manifest) => readManifest(this.#table, manifest, isRival))).flat();
+    if (rival) throw new ConflictError(`Another writer has deleted rows of ${onlyTarget(rival)}, as this commit does.`);
   }
 
   async #merge(
@@ -108,8 +156,8 @@ export class SnapshotBuilder {
     others: number,
     settings: CommitSettings,
   ): Promise<readonly Rewrite[]> {
-    const present = new Set(manifests.map(pathOf));
-    this.#merges = this.#merges.filter(({ inputs }) => inputs.every((input) => present.has(pathOf(input))));
+    const present = new Set(manifests.map(manifestKey));
+    this.#merges = this.#merges.filter(({ inputs }) => inputs.every((input) => present.has(manifestKey(input))));
     if (this.#merges.length > 0) return this.#merges;
     // Partition values of an unknown type can be read, but not written back.
     const mergeable = manifests.filter(({ partition_spec_id: id }) =>
@@ -120,7 +168,7 @@ export class SnapshotBuilder {
     return (this.#merges = merges);
   }
 
-  /** Entries keep their sequence numbers, so the same deletes apply to them as before. */
+  /** Entries keep their row ids and sequence numbers, so the same deletes apply to them as before. */
   async #rewrite(inputs: readonly ManifestFile[], isRemoved: (entry: LiveEntry) => boolean): Promise<Rewrite> {
     const entries = (await mapInParallel(inputs, (manifest) => readManifest(this.#table, manifest))).flat();
     const written = entries.map((entry) =>
@@ -132,8 +180,9 @@ export class SnapshotBuilder {
   }
 }
 
-function pathOf(manifest: ManifestFile): string {
-  return manifest.manifest_path;
+/** After an upgrade a manifest gets row ids under the same path, and a copy made before that would lose them. */
+function manifestKey(manifest: ManifestFile): string {
+  return `${manifest.first_row_id} ${manifest.manifest_path}`;
 }
 
 /** Version 2 requires what version 1 could leave out. */
@@ -146,8 +195,8 @@ function lacksCounts(manifest: ManifestFile): boolean {
 function replace(manifests: readonly ManifestFile[], rewrites: readonly Rewrite[]): ManifestFile[] {
   const outputs = new Map(
     rewrites.flatMap(({ inputs, output }) =>
-      inputs.map((input, index) => [pathOf(input), index === 0 ? [output] : []]),
+      inputs.map((input, index) => [manifestKey(input), index === 0 ? [output] : []]),
     ),
   );
-  return manifests.flatMap((manifest) => outputs.get(pathOf(manifest)) ?? manifest);
+  return manifests.flatMap((manifest) => outputs.get(manifestKey(manifest)) ?? manifest);
 }

@@ -3,16 +3,17 @@ import type { Definition, WriteSettings } from "../../model/definition.js";
 import { quoted, UnsupportedError } from "../../model/errors.js";
 import type { PartitionSpec } from "../../model/partitioning.js";
 import type { Predicate } from "../../model/predicate.js";
+import { dottedName, fieldsById } from "../../model/schema.js";
 import type { FilePlan, Protocol, TableState } from "../format.js";
 import type { Catalog, MetadataVersion } from "./catalog.js";
 import { damaged } from "./damage.js";
-import { checkWritableVersion, protocolOf } from "./features.js";
+import { checkNotVariant, checkWritableVersion, protocolOf } from "./features.js";
 import { timestampOf, versionOf } from "./history.js";
 import type { TableFiles } from "./manifest.js";
 import type { Snapshot } from "./metadata.js";
 import { metricsModes } from "./metrics-modes.js";
 import { planFiles } from "./plan.js";
-import { APP_VERSION_PREFIX, writeSettingsOf } from "./settings.js";
+import { alterSettingsOf, APP_VERSION_PREFIX, writeSettingsOf } from "./settings.js";
 import type { Update } from "./updates.js";
 
 interface Parts {
@@ -20,6 +21,8 @@ interface Parts {
   readonly snapshot: Snapshot | undefined;
   /** For a draft: the updates that will create the table. */
   readonly creation: readonly Update[] | undefined;
+  /** For a redefined state: the one that it was made from, and the updates that `source` has had since. */
+  readonly redefined?: { readonly origin: IcebergState; readonly updates: readonly Update[] };
   readonly table: TableFiles;
   readonly catalog: Catalog;
 }
@@ -40,6 +43,11 @@ export class IcebergState implements TableState {
     this.parts = parts;
   }
 
+  /** This state as it was before any `redefine`. */
+  get origin(): IcebergState {
+    return this.parts.redefined?.origin ?? this;
+  }
+
   get timestamp(): number {
     return timestampOf(this.parts.source.metadata, this.parts.snapshot);
   }
@@ -58,9 +66,8 @@ export class IcebergState implements TableState {
   writeSettings(operation: Operation): WriteSettings {
     const { source, creation, catalog, table } = this.parts;
     const { metadata } = source;
-    const { paths, schemaId, specs } = table.binding;
+    const { paths, schemaId, specs, sortOrder } = table.binding;
     if (!creation) catalog.checkWritable(source);
-    checkWritableVersion(metadata["format-version"]);
     // Other engines follow the recorded paths: a commit here would mix this folder's files with the original's.
     if (paths.moved) {
       throw new UnsupportedError(
@@ -71,10 +78,16 @@ export class IcebergState implements TableState {
     if (this.snapshotId !== metadata["current-snapshot-id"] || schemaId !== metadata["current-schema-id"]) {
       throw new UnsupportedError("Writing to a branch, a tag or an old snapshot is not supported.");
     }
+    if (operation === "alter") return alterSettingsOf(metadata.properties, paths);
+    checkWritableVersion(metadata["format-version"]);
+    for (const { field, path } of fieldsById(this.definition.schema).values()) checkNotVariant(field, dottedName(path));
     // Removing a file rewrites its manifest, whichever spec that has.
     for (const spec of operation === "append" ? [this.definition.spec] : specs) checkKnownTransforms(spec);
     metricsModes(this.definition);
-    return writeSettingsOf(metadata.properties, operation, paths);
+    return {
+      ...writeSettingsOf(metadata.properties, operation, paths),
+      ...(sortOrder && { sortOrder: sortOrder.keys }),
+    };
   }
 }
 

@@ -4,11 +4,10 @@ import { VARVE_VERSION } from "../../model/version.js";
 import type { CommitInfo } from "../format.js";
 import { isVector, partitionKey } from "./delete-index.js";
 import { DATA, DELETES, liveFiles, liveRows, total, type ManifestFile } from "./manifest-list.js";
-import { EQUALITY_DELETES, POSITION_DELETES, type LiveEntry } from "./manifest.js";
+import { EQUALITY_DELETES, POSITION_DELETES, type NewEntry } from "./manifest.js";
 import type { Snapshot } from "./metadata.js";
 
 type Summary = Readonly<Record<string, string>>;
-type Counted = Pick<LiveEntry, "spec" | "data_file">;
 
 export const COMMIT_ID = "varve.commit-id";
 export const BLIND = "varve.blind";
@@ -20,9 +19,9 @@ const MAX_FILTER_LENGTH = 1000;
 
 /** What a snapshot does to its parent's files. */
 export interface FileChanges {
-  readonly added: readonly Counted[];
-  /** Data files and delete files. */
-  readonly removed: readonly LiveEntry[];
+  /** Data files and delete files, as is `removed`. */
+  readonly added: readonly NewEntry[];
+  readonly removed: readonly NewEntry[];
   /** All the manifests of the snapshot. */
   readonly manifests: readonly ManifestFile[];
   readonly manifestsCreated: number;
@@ -31,31 +30,25 @@ export interface FileChanges {
 
 export function buildSummary(change: Change, files: FileChanges, parent: Snapshot | undefined): Summary {
   const { added, removed, manifests } = files;
-  const removedOf = (content: number): LiveEntry[] => removed.filter((entry) => entry.data_file.content === content);
-  const [data, positions, equalities] = [removedOf(DATA), removedOf(POSITION_DELETES), removedOf(EQUALITY_DELETES)];
+  const [plus, minus] = [tally(added), tally(removed)];
   const counts = {
-    "added-data-files": added.length,
-    "added-records": sum(added, "record_count"),
-    "added-files-size": sum(added, "file_size_in_bytes"),
-    "deleted-data-files": data.length,
-    "deleted-records": sum(data, "record_count"),
-    "removed-files-size": sum(removed, "file_size_in_bytes"),
-    "removed-delete-files": positions.length + equalities.length,
-    "removed-position-delete-files": positions.filter((entry) => !isVector(entry)).length,
-    "removed-equality-delete-files": equalities.length,
-    "removed-position-deletes": sum(positions, "record_count"),
-    "removed-equality-deletes": sum(equalities, "record_count"),
+    "added-data-files": plus.dataFiles,
+    "added-records": plus.records,
+    "deleted-data-files": minus.dataFiles,
+    "deleted-records": minus.records,
+    ...Object.fromEntries(Object.entries(plus.named).map(([key, count]) => [`added-${key}`, count])),
+    ...Object.fromEntries(Object.entries(minus.named).map(([key, count]) => [`removed-${key}`, count])),
   };
 
   // What the manifest list cannot tell follows from the parent's totals, and is left out if those are.
   const before = (key: string): number => (parent ? Number(parent.summary?.[key]) : 0);
   const deleteFiles = total(manifests, DELETES, liveFiles);
-  const deletesLeft = (kind: "position" | "equality"): number =>
-    deleteFiles === 0 ? 0 : before(`total-${kind}-deletes`) - counts[`removed-${kind}-deletes`];
+  const after = (key: keyof typeof plus.named): number => before(`total-${key}`) + plus.named[key] - minus.named[key];
+  const deletesLeft = (kind: "position" | "equality"): number => (deleteFiles === 0 ? 0 : after(`${kind}-deletes`));
   const totals = {
     "changed-partition-count": new Set([...added, ...removed].map(partitionKey)).size,
     "total-records": total(manifests, DATA, liveRows),
-    "total-files-size": before("total-files-size") + counts["added-files-size"] - counts["removed-files-size"],
+    "total-files-size": after("files-size"),
     "total-data-files": total(manifests, DATA, liveFiles),
     "total-delete-files": deleteFiles,
     "total-position-deletes": deletesLeft("position"),
@@ -74,7 +67,12 @@ export function buildSummary(change: Change, files: FileChanges, parent: Snapsho
 
   const { filter, appVersions } = change;
   return {
-    operation: removed.length === 0 ? "append" : added.length === 0 ? "delete" : "overwrite",
+    operation:
+      removed.length === 0 && added.length === plus.dataFiles
+        ? "append"
+        : plus.dataFiles === 0
+          ? "delete"
+          : "overwrite",
     ...Object.fromEntries(numbers.map(([key, count]) => [key, String(count)])),
     "engine-name": "varve",
     "engine-version": VARVE_VERSION,
@@ -121,6 +119,23 @@ function shorten(filter: string): string {
   return start.length < filter.length ? `${start}...` : filter;
 }
 
-function sum(entries: readonly Counted[], key: "record_count" | "file_size_in_bytes"): number {
-  return entries.reduce((count, entry) => count + entry.data_file[key], 0);
+/** `named` has the counts that a summary spells alike after `added-` and `removed-`. */
+function tally(entries: readonly NewEntry[]) {
+  const of = (content: number): NewEntry[] => entries.filter((entry) => entry.data_file.content === content);
+  const records = (files: NewEntry[]): number => files.reduce((sum, entry) => sum + entry.data_file.record_count, 0);
+  const [data, positions, equalities] = [of(DATA), of(POSITION_DELETES), of(EQUALITY_DELETES)];
+  const vectors = positions.filter(isVector).length;
+  const named = {
+    "files-size": entries.reduce(
+      (sum, { data_file: file }) => sum + (file.content_size_in_bytes ?? file.file_size_in_bytes),
+      0,
+    ),
+    "delete-files": positions.length + equalities.length,
+    dvs: vectors,
+    "position-delete-files": positions.length - vectors,
+    "equality-delete-files": equalities.length,
+    "position-deletes": records(positions),
+    "equality-deletes": records(equalities),
+  };
+  return { dataFiles: data.length, records: records(data), named };
 }

@@ -1,4 +1,5 @@
 import type { Change } from "../../model/change.js";
+import type { DefinitionEdit } from "../../model/definition.js";
 import { InputError } from "../../model/errors.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
@@ -10,6 +11,8 @@ import { IcebergCommit } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { creationUpdates } from "./creation.js";
 import { currentOf, historyOf, select, type Selection } from "./history.js";
+import type { TableFiles } from "./manifest.js";
+import { redefinition } from "./redefine.js";
 import { IcebergState } from "./state.js";
 import { applyUpdates, type Update } from "./updates.js";
 
@@ -45,22 +48,29 @@ export class IcebergFormat implements TableFormat {
     return state;
   }
 
+  redefine(state: TableState, edit: DefinitionEdit): TableState {
+    const { parts, origin } = state as IcebergState;
+    state.writeSettings("alter");
+    const step = redefinition(parts.source.metadata, parts.table.binding, edit, this.#context.environment);
+    if (step.updates.length === 0) return state;
+    const source = { location: parts.source.location, metadata: step.metadata };
+    const redefined = { origin, updates: [...(parts.redefined?.updates ?? []), ...step.updates] };
+    const table = this.#files(source, step.metadata["current-schema-id"]);
+    return new IcebergState({ ...parts, source, table, redefined });
+  }
+
   async *history(): AsyncIterable<CommitInfo> {
     yield* historyOf((await this.#loadMetadata()).metadata);
   }
 
   commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined> {
-    return commitsBetween(base as IcebergState, head as IcebergState);
+    return commitsBetween((base as IcebergState).origin, (head as IcebergState).origin);
   }
 
-  /** Writing waits for the first attempt, where the manifests and their list go to the store side by side. */
   prepare(base: TableState, change: Change): Promise<PreparedCommit> {
-    return new Promise((resolve) => {
-      base.writeSettings(change.operation);
-      const stateOf = (version: MetadataVersion): IcebergState => this.#currentState(version);
-      const { environment } = this.#context;
-      resolve(new IcebergCommit(base as IcebergState, change, { catalog: this.#catalog, environment, stateOf }));
-    });
+    const stateOf = (version: MetadataVersion): IcebergState => this.#currentState(version);
+    const { environment } = this.#context;
+    return IcebergCommit.prepare(base as IcebergState, change, { catalog: this.#catalog, environment, stateOf });
   }
 
   async #loadMetadata(): Promise<MetadataVersion> {
@@ -76,10 +86,14 @@ export class IcebergFormat implements TableFormat {
   }
 
   #state(source: MetadataVersion, { snapshot, schemaId }: Selection, creation?: readonly Update[]): IcebergState {
+    const table = this.#files(source, schemaId);
+    return new IcebergState({ source, snapshot, creation, table, catalog: this.#catalog });
+  }
+
+  #files(source: MetadataVersion, schemaId: number): TableFiles {
     const key = `${schemaId} ${definitionKey(source.metadata)}`;
     const binding = this.#bindings.get(key) ?? new Binding(source.metadata, schemaId, this.root, source.location);
     this.#bindings.set(key, binding);
-    const table = { store: this.#context.store, avro: this.#avro, binding };
-    return new IcebergState({ source, snapshot, creation, table, catalog: this.#catalog });
+    return { store: this.#context.store, avro: this.#avro, binding };
   }
 }

@@ -1,5 +1,12 @@
-import { MAIN, type SchemaJson, type Snapshot, type SpecJson, type TableMetadata } from "./metadata.js";
-import { FIRST_PARTITION_FIELD_ID } from "./partition-spec.js";
+import {
+  MAIN,
+  type SchemaJson,
+  type Snapshot,
+  type SortOrderJson,
+  type SpecJson,
+  type TableMetadata,
+} from "./metadata.js";
+import { FIRST_PARTITION_FIELD_ID, lastPartitionId } from "./partition-spec.js";
 
 /** An edit of a table's metadata, as a REST catalog takes it. */
 export type Update =
@@ -10,9 +17,10 @@ export type Update =
   | { readonly action: "set-current-schema"; readonly "schema-id": number }
   | { readonly action: "add-spec"; readonly spec: SpecJson }
   | { readonly action: "set-default-spec"; readonly "spec-id": number }
-  | { readonly action: "add-sort-order"; readonly "sort-order": { readonly "order-id": number; readonly fields: [] } }
+  | { readonly action: "add-sort-order"; readonly "sort-order": SortOrderJson }
   | { readonly action: "set-default-sort-order"; readonly "sort-order-id": number }
   | { readonly action: "set-properties"; readonly updates: Readonly<Record<string, string>> }
+  | { readonly action: "remove-properties"; readonly removals: readonly string[] }
   | { readonly action: "add-snapshot"; readonly snapshot: Snapshot }
   | {
       readonly action: "set-snapshot-ref";
@@ -27,6 +35,8 @@ export type Requirement =
   | { readonly type: "assert-table-uuid"; readonly uuid: string }
   | { readonly type: "assert-ref-snapshot-id"; readonly ref: string; readonly "snapshot-id": bigint | null }
   | { readonly type: "assert-current-schema-id"; readonly "current-schema-id": number }
+  | { readonly type: "assert-last-assigned-field-id"; readonly "last-assigned-field-id": number }
+  | { readonly type: "assert-last-assigned-partition-id"; readonly "last-assigned-partition-id": number }
   | { readonly type: "assert-default-spec-id"; readonly "default-spec-id": number };
 
 /** The metadata is undefined for a table that does not exist yet. */
@@ -44,13 +54,17 @@ export function isMet(requirement: Requirement, metadata: TableMetadata | undefi
     }
     case "assert-current-schema-id":
       return metadata["current-schema-id"] === requirement["current-schema-id"];
+    case "assert-last-assigned-field-id":
+      return (metadata["last-column-id"] ?? 0) === requirement["last-assigned-field-id"];
+    case "assert-last-assigned-partition-id":
+      return lastPartitionId(metadata) === requirement["last-assigned-partition-id"];
     case "assert-default-spec-id":
       return metadata["default-spec-id"] === requirement["default-spec-id"];
   }
 }
 
 const NO_TABLE: TableMetadata = {
-  "format-version": 1,
+  "format-version": 2,
   "table-uuid": undefined,
   location: "",
   "last-sequence-number": 0,
@@ -86,7 +100,11 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
     case "assign-uuid":
       return { "table-uuid": update.uuid };
     case "upgrade-format-version":
-      return { "format-version": update["format-version"] };
+      return {
+        ...(metadata["format-version"] === 1 && requiredSinceVersion2(metadata)),
+        ...(update["format-version"] >= 3 && { "next-row-id": metadata["next-row-id"] ?? 0n }),
+        "format-version": update["format-version"],
+      };
     case "set-location":
       return { location: update.location };
     case "add-schema":
@@ -95,20 +113,29 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
       return { "current-schema-id": update["schema-id"] };
     case "add-spec": {
       const ids = update.spec.fields.map((field) => field["field-id"] ?? 0);
-      const last = Math.max(Number(metadata["last-partition-id"]), ...ids);
+      const last = Math.max(lastPartitionId(metadata), ...ids);
       return { "partition-specs": [...metadata["partition-specs"], update.spec], "last-partition-id": last };
     }
     case "set-default-spec":
       return { "default-spec-id": update["spec-id"] };
     case "add-sort-order":
-      return { "sort-orders": [...(metadata["sort-orders"] as unknown[]), update["sort-order"]] };
+      return { "sort-orders": [...metadata["sort-orders"], update["sort-order"]] };
     case "set-default-sort-order":
       return { "default-sort-order-id": update["sort-order-id"] };
     case "set-properties":
       return { properties: { ...metadata.properties, ...update.updates } };
+    case "remove-properties": {
+      const kept = Object.entries(metadata.properties).filter(([key]) => !update.removals.includes(key));
+      return { properties: Object.fromEntries(kept) };
+    }
     case "add-snapshot": {
       const { snapshot } = update;
-      return { snapshots: [...metadata.snapshots, snapshot], "last-sequence-number": snapshot["sequence-number"] ?? 0 };
+      const firstRowId = snapshot["first-row-id"];
+      return {
+        snapshots: [...metadata.snapshots, snapshot],
+        "last-sequence-number": snapshot["sequence-number"] ?? 0,
+        ...(typeof firstRowId === "bigint" && { "next-row-id": firstRowId + (snapshot["added-rows"] ?? 0n) }),
+      };
     }
     case "set-snapshot-ref": {
       const { "ref-name": name, "snapshot-id": id, type } = update;
@@ -119,4 +146,24 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
       return { refs, "current-snapshot-id": id, "snapshot-log": [...metadata["snapshot-log"], entry] };
     }
   }
+}
+
+/** Fills in what version 1 could leave out, and takes away what only it has. */
+function requiredSinceVersion2(metadata: TableMetadata): Partial<TableMetadata> {
+  const specs = metadata["partition-specs"].map((spec) => ({
+    ...spec,
+    fields: spec.fields.map((field, index) => ({
+      ...field,
+      "field-id": field["field-id"] ?? FIRST_PARTITION_FIELD_ID + index,
+    })),
+  }));
+  const orders = metadata["sort-orders"];
+  return {
+    schema: undefined,
+    "partition-spec": undefined,
+    "partition-specs": specs,
+    "last-partition-id": lastPartitionId({ ...metadata, "partition-specs": specs }),
+    "sort-orders": orders.length > 0 ? orders : [{ "order-id": 0, fields: [] }],
+    "default-sort-order-id": metadata["default-sort-order-id"] ?? 0,
+  };
 }

@@ -20,15 +20,16 @@ export function newFile(name, partition = [], bounds = {}) {
     Number(id),
     { values: 10, nulls: 0, bytes: 1, ...known },
   ]);
-  return { relativePath: `data/${name}`, size: 100, rows: 10, partition, metrics: new Map(metrics) };
+  return { relativePath: `data/${name}`, size: 100, rows: 10, spec: { id: 0 }, partition, metrics: new Map(metrics) };
 }
 
 export const change = (parts) => ({
   id: systemEnvironment.uuid(),
-  operation: parts.removed ? "delete" : "append",
-  blind: !parts.removed,
+  operation: parts.removed || parts.masked ? "delete" : "append",
+  blind: !parts.removed && !parts.masked,
   added: [],
   removed: [],
+  masked: [],
   appVersions: [],
   rows: { inserted: 0, updated: 0, deleted: 0 },
   ...parts,

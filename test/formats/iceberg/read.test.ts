@@ -47,7 +47,7 @@ test("bounds enclose the data: long text, decimals, zeros and NaN", async () => 
     { lower: undefined, mayHaveNull: false, mayHaveNaN: undefined },
     { lower: text.slice(0, 16), upper: "é".repeat(15) + "\ue000" },
     bounds[3],
-    { lower: -0, upper: 1, mayHaveNaN: true },
+    { lower: -0, upper: undefined, mayHaveNaN: true },
   ]);
 });
 
@@ -71,7 +71,7 @@ test("old files take a promoted type, keep a dropped partition source, and can b
   });
   const [a] = (await (await t.format.load()).files(ALL_ROWS)).files;
   expect([a.partition, a.statistics(column(1, "id", "long")).lower]).toEqual([[5n, "x"], 5n]);
-  await t.commit({ removed: [a], added: [newFile("c")] });
+  await t.commit({ removed: [a], added: [{ ...newFile("c"), spec: { id: 1 } }] });
   expect((await filesOf(t)).map((file) => file.partition)).toEqual([[6n, "y"], []]);
   expect((await t.format.load({ version: 1 })).definition.schema).toEqual([ID, NAME]);
 });
