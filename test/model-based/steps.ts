@@ -1,0 +1,58 @@
+import { inspect } from "node:util";
+import { expect } from "vitest";
+import { openTable } from "../../src/index.js";
+import { ALTERATIONS } from "./alterations.js";
+import { randomFilter } from "./filters.js";
+import { canonical } from "./model.js";
+import { STATEMENTS } from "./statements.js";
+
+/**
+ * What may happen next, and how often. A step does one thing to `world.table`, checks what the call returns, and leaves
+ * `world.model` as the table must now be. `world.versions` has the model of each version that must still be readable.
+ */
+export const STEPS = {
+  statement: { weight: 8, run: (world) => perform(world, world.table, STATEMENTS) },
+  alter: { weight: 5, run: (world) => perform(world, world.table, ALTERATIONS) },
+  transaction: { weight: 3, run: transaction },
+  scan: { weight: 2, run: (world) => scan(world, world.table) },
+  reopen: { weight: 1, run: async (world) => (world.table = await openTable(world.table.location)) },
+};
+
+export async function perform(world, target, kinds) {
+  const [kind, draw] = world.random.pick(Object.entries(kinds));
+  const drawn = draw(world.random, world.model, world);
+  if (!drawn) return;
+  const {
+    call: [method, ...args],
+    counts = {},
+    columns = world.model.columns,
+    rows = world.model.rows,
+  } = drawn;
+  world.note(`${method} ${inspect(args, { depth: 6, breakLength: Infinity, compact: true })}`, kind);
+  expect(await target[method](...args)).toMatchObject(counts);
+  world.model = { columns, rows };
+}
+
+async function scan(world, target) {
+  const { where, holds } = randomFilter(world.random, world.model);
+  world.note(`scan ${inspect(where, { breakLength: Infinity })}`);
+  expect(canonical(await target.scan({ where }).toArray())).toEqual(canonical(world.model.rows.filter(holds)));
+}
+
+async function transaction(world) {
+  const { random, table, model } = world;
+  const change = random.chance(0.25) ? new Error("A change of mind") : undefined;
+  world.note("begin");
+  const work = async (tx) => {
+    for (let left = 2 + random.below(2); left > 0; left--) {
+      await perform(world, tx, random.chance(0.2) ? ALTERATIONS : STATEMENTS);
+    }
+    await scan(world, tx);
+    if (change) throw change;
+  };
+  await table.transaction(work).catch((error) => {
+    if (error !== change) throw error;
+    world.model = model;
+  });
+  world.note(change ? "throw away" : "commit", change ? "thrown away" : "transaction");
+}
