@@ -49,11 +49,7 @@ export async function publishCommit(pending: PendingCommit): Promise<Landing | C
       }
 
       const conflict = winners ? checker.check(winners) : gap(latest);
-      if (conflict) {
-        // After a lost race, this is why that attempt failed, and not one more.
-        if (!tried) retries.attempts++;
-        return conflict;
-      }
+      if (conflict) return conflict;
       head = latest;
       const mayAttempt = !tried || retries.mayRetry();
       if (!mayAttempt && !doubt) return contention(latest);

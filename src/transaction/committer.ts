@@ -1,4 +1,4 @@
-import type { FormatContext, TableFormat, TableState } from "../formats/format.js";
+import type { FormatContext, PreparedCommit, TableFormat, TableState } from "../formats/format.js";
 import type { Change } from "../model/change.js";
 import type { Isolation, RetryOptions } from "../model/definition.js";
 import { CommitUnknownError, ConflictError, InputError, quoted } from "../model/errors.js";
@@ -73,19 +73,15 @@ export class Committer {
       const isolation = options.isolation ?? LEVELS.find((level) => asked.includes(level)) ?? "serializable";
       const id = environment.uuid();
       retries.configure(options.retry, transaction.settings[0]?.retry);
-      for (;;) {
-        const change = transaction.toChange(id, isolation);
-        if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
-        const result = await this.#publish(transaction, change, retries, options.signal).catch((error: unknown) => {
-          if (error instanceof CommitUnknownError) keep = transaction.written;
-          throw error;
-        });
-        if (!("rule" in result)) {
-          keep = new Set([...change.added, ...change.changeFiles].map((file) => file.location));
-          return { value, change, landing: result, attempts: retries.attempts };
-        }
-        if (!retries.mayRetry() || !(await this.#joinRows(transaction, change, options))) return result;
-      }
+      const change = transaction.toChange(id, isolation);
+      if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
+      const result = await this.#commit(transaction, change, retries, options).catch((error: unknown) => {
+        if (error instanceof CommitUnknownError) keep = transaction.written;
+        throw error;
+      });
+      if ("rule" in result) return result;
+      keep = new Set([...change.added, ...change.changeFiles].map((file) => file.location));
+      return { value, ...result, attempts: retries.attempts };
     } finally {
       await transaction.end();
       // A file left behind is an orphan for vacuum, and no reason to fail.
@@ -95,10 +91,48 @@ export class Committer {
     }
   }
 
-  /** On a merge-on-read table, moves the transaction onto the newest version if the winners changed none of its rows. */
-  async #joinRows(transaction: Transaction, change: Change, { hiddenRows }: RunOptions): Promise<boolean> {
-    const { base, reads, settings, changesDefinition } = transaction;
-    if (!hiddenRows || changesDefinition || !settings.some(({ mergeOnRead }) => mergeOnRead)) return false;
+  /** Masks are joined without leaving the queue, or the next commit in it would undo that work. */
+  async #commit(
+    transaction: Transaction,
+    first: Change,
+    retries: Retries,
+    options: RunOptions,
+  ): Promise<{ change: Change; landing: Landing } | Conflict> {
+    let change = first;
+    let prepared = await this.#format.prepare(transaction.state, change);
+    return this.#queue.run(async () => {
+      for (;;) {
+        const before = retries.attempts;
+        const result = await this.#publish(transaction, change, prepared, retries, options.signal);
+        if (!("rule" in result)) return { change, landing: result };
+
+        // Catching up with what was committed while the work ran is part of the first attempt, by rows as by files.
+        // Being overtaken after that is a lost race, whether or not it got as far as the store.
+        const tried = retries.attempts > before;
+        const isCatchingUp = !tried && change === first;
+        if (!tried && !isCatchingUp) retries.attempts++;
+        const hiddenRows = this.#isAboutRows(result, transaction) ? options.hiddenRows : undefined;
+        const mayJoin = hiddenRows && (isCatchingUp || retries.mayRetry());
+        if (mayJoin && !tried && !isCatchingUp) await retries.pause(options.signal);
+        if (!mayJoin || !(await this.#joinRows(transaction, change, hiddenRows))) {
+          if (isCatchingUp) retries.attempts++;
+          return result;
+        }
+        change = transaction.toChange(change.id, change.isolation)!;
+        prepared = await this.#format.prepare(transaction.state, change);
+      }
+    });
+  }
+
+  /** Whether a look at rows may clear the conflict. */
+  #isAboutRows({ rule }: Conflict, { settings, changesDefinition }: Transaction): boolean {
+    const isAboutFiles = this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles);
+    return isAboutFiles && !changesDefinition && settings.some(({ mergeOnRead }) => mergeOnRead);
+  }
+
+  /** Moves the transaction onto the newest version if the winners changed none of its rows. */
+  async #joinRows(transaction: Transaction, change: Change, hiddenRows: HiddenRows): Promise<boolean> {
+    const { base, reads } = transaction;
     const head = await this.#format.load();
     const winners = await this.#format.commitsBetween(base, head);
     const rules = this.#rules.filter(({ aboutFiles }) => !aboutFiles);
@@ -109,17 +143,16 @@ export class Committer {
   }
 
   async #publish(
-    { base, state, reads, changesDefinition }: Transaction,
+    { base, reads, changesDefinition }: Transaction,
     change: Change,
+    prepared: PreparedCommit,
     retries: Retries,
     signal: AbortSignal | undefined,
   ): Promise<Landing | Conflict> {
     const format = this.#format;
-    const prepared = await format.prepare(state, change);
     const checker = new ConflictChecker(change, reads, changesDefinition, this.#rules);
     try {
-      const pending = { id: change.id, format, base, prepared, checker, retries, signal };
-      const result = await this.#queue.run(() => publishCommit(pending));
+      const result = await publishCommit({ id: change.id, format, base, prepared, checker, retries, signal });
       if ("rule" in result) await prepared.abandon();
       return result;
     } catch (error) {

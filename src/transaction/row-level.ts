@@ -25,9 +25,14 @@ export async function rebaseRows(
   if (change.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
   if (change.masked.some(({ file }) => !now.has(file.location))) return undefined;
 
-  const changed = [...reads.files.values()].filter((file) => !now.has(file.location) || isTouched(file));
+  const moves = plainMoves(winners, reads);
+  const changed = [...reads.files.values()].filter((file) =>
+    now.has(file.location) ? isTouched(file) : !moves.some((move) => move.touches(file)),
+  );
   const staying = changed.flatMap((file) => now.get(file.location) ?? []);
-  const arrived = read.filter((file) => !reads.files.has(file.location));
+  const harmless = [...moves, ...winners.filter((winner) => isExcused(winner, change))];
+  const excused = new Set(harmless.flatMap((winner) => winner.added.map((file) => file.location)));
+  const arrived = read.filter((file) => !reads.files.has(file.location) && !excused.has(file.location));
   const [before, after] = [await hiddenRows(changed, head), await hiddenRows([...staying, ...arrived], head)];
   const hiddenNow = new Map([...staying, ...arrived].map((file, index) => [file.location, after[index]!]));
 
@@ -35,14 +40,7 @@ export async function rebaseRows(
     const hidden = hiddenNow.get(file.location);
     return { file, mask: hidden?.difference(before[index]!) ?? before[index]!, except: !hidden };
   });
-  const excused = new Set(
-    winners
-      .filter((winner) => isExcused(winner, change))
-      .flatMap((winner) => winner.added.map((file) => file.location)),
-  );
-  for (const file of arrived) {
-    if (!excused.has(file.location)) differences.push({ file, mask: hiddenNow.get(file.location)!, except: true });
-  }
+  for (const file of arrived) differences.push({ file, mask: hiddenNow.get(file.location)!, except: true });
   for (const [index, filter] of reads.filters.entries()) {
     const suspects = differences.filter(
       ({ file, mask, except }) => (except || mask.count > 0) && fileMayMatch(filter, file),
@@ -61,6 +59,17 @@ export async function rebaseRows(
     else masked.push({ file: now.get(file.location)!, hidden: joined, fresh });
   }
   return { base: head, read, removed, masked };
+}
+
+/** The compactions whose files, old and new, no other winner had a hand in: the rows that were read are all still there. */
+function plainMoves(winners: readonly Commit[], reads: ReadSet): Commit[] {
+  return winners.filter((move) => {
+    if (move.changesRows || move.added.length === 0) return false;
+    const files = [...reads.files.values()].filter((file) => move.touches(file)).concat(move.added);
+    const meddles = (other: Commit): boolean =>
+      other.added.some((file) => move.touches(file)) || files.some((file) => other.touches(file));
+    return !winners.some((other) => other !== move && meddles(other));
+  });
 }
 
 /** Whether the isolation level lets this winner add any rows. A compaction adds none, but may move rows that were read. */

@@ -3,7 +3,14 @@ import { CONFLICT_RULES } from "../../src/transaction/conflicts.js";
 import { formatOf, simulate } from "./simulate.js";
 import { MIXES } from "./workload.js";
 
-const without = (name) => ({ rules: CONFLICT_RULES.filter((rule) => rule.name !== name) });
+const without = (name, plan?) => ({ plan, rules: CONFLICT_RULES.filter((rule) => rule.name !== name) });
+
+/** The rules, told something else about the loser. */
+const withLoser = (change) =>
+  CONFLICT_RULES.map((rule) => ({
+    ...rule,
+    check: (winner, loser) => rule.check(winner, { ...loser, ...change(loser) }),
+  }));
 
 /** Passes each answer of `commitsBetween` through a change. */
 function withWinners(format, change) {
@@ -17,23 +24,60 @@ const aimedAt = (step) => ({
   ...{ writers: 5, faults: 0, commitFaults: 0, retry: {}, levels: ["serializable"] },
 });
 
+const among = (...transactions) => ({ ...aimedAt("compact"), mix: { transactions, foreign: [] } });
+
+const ON_ROWS = { ...aimedAt("compact"), mix: MIXES.find(({ masks }) => masks), masks: "vectors" };
+
+/** Keeps from every row test the rows for which `ignores` holds. */
+const blindTo = (ignores) => ({
+  plan: ON_ROWS,
+  weakenRun(transaction) {
+    const files = transaction.files.bind(transaction);
+    const wasRead = ({ file }) => transaction.reads.files.has(file.location);
+    transaction.files = (filter, test) => files(filter, (rows) => test(rows.filter((it) => !ignores(wasRead(it)))));
+  },
+});
+
 /** Each safeguard, how to switch it off, and the harm that must then be found. */
 const SAFEGUARDS = [
-  ["the definition rule", without("definition"), /older definition/],
-  ["the application rule", without("application"), /is a replay/],
+  ["the definition rule", without("definition", among("append", "redefine")), /older definition/],
+  ["the application rule", without("application", among("load")), /is a replay/],
   // Iceberg's manifest writer is a second guard: it fails the call sooner than remove a file that is gone.
-  ["the same-file rule", without("same-file"), /wrong rows|no good reason: .* has removed/],
-  ["the read-file rule", without("read-file"), /not serializable/],
-  ["the new-rows rule", without("new-rows"), /not serializable/],
-  ["the appended-rows rule", without("appended-rows"), /not serializable/],
+  ["the same-file rule", without("same-file", aimedAt("compact")), /wrong rows|no good reason: .* has removed/],
+  ["the read-file rule", without("read-file", among("readThenAppend", "delete")), /not serializable/],
+  ["the new-rows rule", without("new-rows", among("readThenAppend")), /not serializable/],
+  ["the appended-rows rule", without("appended-rows", among("readThenAppend", "append")), /not serializable/],
   [
     "the growth of the watched files",
     {
       plan: aimedAt("compact"),
-      rules: CONFLICT_RULES.map(({ name, check }) => ({
-        name,
-        check: (winner, loser) => check(winner, { ...loser, watched: [...loser.reads.files.values()] }),
-      })),
+      rules: withLoser(({ reads }) => ({ watched: [...reads.files.values()] })),
+    },
+    /not serializable/,
+  ],
+  ["the test of the rows that winners removed", blindTo((wasRead) => wasRead), /not serializable/],
+  ["the test of the rows that winners added", blindTo((wasRead) => !wasRead), /not serializable/],
+  [
+    "the joining of masks",
+    {
+      plan: ON_ROWS,
+      weakenRun(transaction) {
+        const rebase = transaction.rebase.bind(transaction);
+        transaction.rebase = (onto) =>
+          rebase({ ...onto, masked: onto.masked.map((it) => ({ ...it, hidden: it.fresh })) });
+      },
+    },
+    /wrong rows/,
+  ],
+  [
+    "the exception for a change of definition",
+    {
+      plan: {
+        ...aimedAt("compact"),
+        mix: { transactions: ["append", "redefine"], foreign: [] },
+        levels: ["write-serializable"],
+      },
+      rules: withLoser(() => ({ changesDefinition: false })),
     },
     /not serializable/,
   ],

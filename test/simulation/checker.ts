@@ -1,4 +1,4 @@
-import { deepStrictEqual, ok } from "node:assert";
+import { ok } from "node:assert";
 
 /** Throws if the schedule broke a promise. The model is a list of rows, and knows nothing of files or conflict rules. */
 export async function check(world) {
@@ -13,20 +13,22 @@ export async function check(world) {
 
 /** Replays the commits in order: each must have read the state before it, and must give the state that was seen. */
 function checkSerial(versions, calls) {
-  const runs = new Map(calls.flatMap((call) => call.runs.map((run) => [run.id, run])));
+  const runs = calls.flatMap((call) => call.runs);
   const [applications, blindRows] = [new Map(), new Set()];
   let before = { rows: [] };
   for (const seen of versions) {
     const at = `Version ${seen.version}`;
-    const run = seen.foreign ?? runs.get(seen.id);
+    const run = seen.foreign ?? runs.find((it) => isMadeBy(seen, it));
     ok(run, `${at} was made by no one.`);
     const { reads = [], inserted = [], deleted = [], claimed, isolation } = run;
     if (!seen.foreign) {
       ok(run.base >= 0 || seen === versions[0], `${at} creates the table again.`);
       ok(run.epoch === before.epoch, `${at} was written for an older definition.`);
+      ok(seen.epoch === (run.redefined ?? before.epoch), `${at} has the wrong definition.`);
     }
     for (const read of reads) {
-      const mayMiss = (row) => isolation === "snapshot" || (isolation === "write-serializable" && blindRows.has(row));
+      const mayMiss = (row) =>
+        isolation === "snapshot" || (isolation === "write-serializable" && !run.redefined && blindRows.has(row));
       const expected = visible(before.rows, read).filter((row) => read.rows.includes(row) || !mayMiss(row));
       same(read.rows, expected, `${at} is not serializable: it did not read the state before it`);
     }
@@ -43,7 +45,7 @@ function checkSerial(versions, calls) {
 }
 
 function checkOutcome({ witness, plan }, { name, machine, runs, result, error }) {
-  const landed = witness.versions.filter(({ id }) => id !== undefined && runs.some((run) => run.id === id));
+  const landed = witness.versions.filter((seen) => runs.some((run) => isMadeBy(seen, run)));
   const versions = landed.map(({ version }) => version);
   ok(landed.length <= 1, `${name} landed more than once, at ${versions}.`);
   ok(result || error || machine.crashed, `${name} never ended.`);
@@ -57,7 +59,7 @@ function checkOutcome({ witness, plan }, { name, machine, runs, result, error })
     CONFLICT: plan.retry.maxAttempts !== undefined,
     VERSION_NOT_FOUND: wasCleaned,
   };
-  ok(hasCause[error.code], `${name} failed for no good reason: ${error.stack}`);
+  if (!hasCause[error.code]) throw new Error(`${name} failed for no good reason: ${error.stack}`);
 }
 
 /** Readers and writers alike see one version, no older than the newest when they began. */
@@ -91,10 +93,15 @@ async function checkAfresh({ witness: { versions }, open, store, rows, random },
   same(await rows.of(await format.load({ version: older.version })), older.rows, `Version ${older.version} changed`);
 }
 
+function isMadeBy({ id, epoch, foreign }, run) {
+  return id === undefined ? !foreign && epoch !== undefined && epoch === run.redefined : id === run.id;
+}
+
 function visible(rows, { matches, gone }) {
   return rows.filter((row) => matches(row) && !gone.includes(row));
 }
 
 function same(actual, expected, what) {
-  deepStrictEqual(actual, expected, `${what}: ${JSON.stringify(actual)} in place of ${JSON.stringify(expected)}.`);
+  const [found, wanted] = [JSON.stringify(actual), JSON.stringify(expected)];
+  if (found !== wanted) throw new Error(`${what}: ${found} in place of ${wanted}.`);
 }

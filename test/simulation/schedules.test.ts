@@ -10,6 +10,7 @@ if (!Number.isSafeInteger(FIRST) || !(COUNT >= 1)) throw new Error("SEED and SCH
 const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
   ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "COMMIT_UNKNOWN", "STORAGE"],
+  ...["redefined", "rebased", "rebased twice", "joined vectors", "emptied a file together"],
 ];
 
 for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
@@ -26,5 +27,6 @@ for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
     }
     if (end - first < BATCH) return;
     for (const seen of Object.values(met)) expect(SITUATIONS.filter((it) => !seen.has(it))).toEqual([]);
+    expect(met.iceberg).toContain("joined position deletes");
   });
 }

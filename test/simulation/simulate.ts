@@ -1,6 +1,9 @@
 // Loaded up front: a first import waits for the disk, which no scheduler owns.
+import "hyparquet-writer";
 import "../../src/formats/delta/checkpoint-rows.js";
 import "../../src/formats/delta/checkpoint-writer.js";
+import { setFlagsFromString } from "node:v8";
+import { roaringLibraryInitialize } from "roaring-wasm";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { Committer } from "../../src/transaction/committer.js";
 import { otherEngine, PROVIDERS } from "../transaction/other-engine.js";
@@ -11,6 +14,11 @@ import { Scheduler, seeded } from "./scheduler.js";
 import { epochOf, loadIfThere, Witness } from "./witness.js";
 import { FOREIGN, planOf, TRANSACTIONS } from "./workload.js";
 
+await roaringLibraryInitialize();
+
+// No code here is hot enough to repay inlining, and compiling it takes a fifth of all the time.
+setFlagsFromString("--no-turbo-inlining");
+
 /** The simulated milliseconds within which everyone starts. */
 const SPAN = 150;
 
@@ -18,7 +26,7 @@ export const formatOf = (seed) => (seed % 2 === 0 ? "delta" : "iceberg");
 
 /**
  * Runs the schedule of one seed through the real commit code, and checks it. `sabotage` may weaken the code under
- * test, with other `rules` or a `weaken` that alters each handle's format, and may fix parts of the `plan`.
+ * test, with other `rules` or a `weaken` that alters each handle's format, or a `weakenRun` that alters each transaction, and may fix parts of the `plan`.
  */
 export async function simulate(seed, sabotage = {}) {
   const world = newWorld(seed, sabotage.plan);
@@ -26,7 +34,12 @@ export async function simulate(seed, sabotage = {}) {
   const handleOn = (machine) => {
     const format = world.open(machine);
     sabotage.weaken?.(format);
-    return { machine, format, committer: new Committer(format, machine, sabotage.rules) };
+    return {
+      machine,
+      format,
+      committer: new Committer(format, machine, sabotage.rules),
+      weakenRun: sabotage.weakenRun,
+    };
   };
   const sometime = (count, action) => {
     for (let index = 0; index < count; index++) scheduler.after(random.fraction() * SPAN, action);
@@ -50,9 +63,10 @@ export async function simulate(seed, sabotage = {}) {
 }
 
 function newWorld(seed, fixed) {
-  const [format, random, scheduler, rows] = [formatOf(seed), seeded(seed), new Scheduler(), new Rows()];
+  const [format, random, scheduler] = [formatOf(seed), seeded(seed), new Scheduler()];
   const now = () => 1_700_000_000_000 + scheduler.now;
   const store = new MemoryStore(now);
+  const rows = new Rows(store);
   const environment = {
     ...{ now, elapsed: () => scheduler.now },
     ...{ random: random.fraction, uuid: random.uuid, randomId: random.id },
@@ -97,16 +111,18 @@ async function write(world, handle) {
   } while (random.chance(0.15));
 }
 
-function transact(world, { machine, format, committer }, name, work) {
+function transact(world, { machine, format, committer, weakenRun }, name, work) {
   const { random, plan } = world;
   const isolation = random.pick(plan.levels);
   const start = async () => (await loadIfThere(format)) ?? draftOf(format, plan.table);
   return record(world, machine, `${name} (${isolation})`, (runs) =>
     committer.run(
       async (transaction) => {
-        const tx = world.rows.statements(transaction, machine.store);
+        weakenRun?.(transaction);
+        const tx = world.rows.statements(transaction, machine.store, format);
         const run = Object.assign(tx.log, {
           isolation,
+          rebases: watchRebases(world, transaction),
           base: transaction.base.version,
           epoch: epochOf(transaction.base),
         });
@@ -116,9 +132,26 @@ function transact(world, { machine, format, committer }, name, work) {
         transaction.toChange = (id, level) => toChange((run.id = id), level);
         await work(tx);
       },
-      { isolation, retry: plan.retry, start },
+      { isolation, retry: plan.retry, start, hiddenRows: world.rows.hidden },
     ),
   );
+}
+
+/** Gives a list that fills with the kinds of row-level rebase that the run goes through. */
+function watchRebases({ note, plan }, transaction) {
+  const kinds = [];
+  const [rebase, toChange] = [transaction.rebase.bind(transaction), transaction.toChange.bind(transaction)];
+  transaction.rebase = (onto) => {
+    const before = toChange("", "serializable");
+    const own = (file) => before.masked.find((it) => it.file.location === file.location);
+    note(`rows are rebased from ${transaction.base.version} onto ${onto.base.version}`);
+    kinds.push(kinds.length > 0 ? "rebased twice" : "rebased");
+    if (onto.masked.some(({ file, hidden }) => hidden.count > own(file).hidden.count))
+      kinds.push(`joined ${plan.masks}`);
+    if (onto.removed.some(own)) kinds.push("emptied a file together");
+    rebase(onto);
+  };
+  return kinds;
 }
 
 function read(world, { machine, format }) {
@@ -141,6 +174,8 @@ async function record(world, machine, name, action) {
   try {
     call.result = await action(call.runs);
     world.note(`${call.name} ends at ${call.result.landing?.version}`, call.runs.length > 1 ? "ran again" : undefined);
+    if (call.result.change && call.runs.at(-1).redefined) world.seen.add("redefined");
+    if (call.result.change) for (const kind of call.runs.at(-1).rebases) world.seen.add(kind);
   } catch (error) {
     call.error = error;
     world.note(`${call.name} fails: ${error.message}`, error.code);

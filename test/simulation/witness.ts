@@ -20,14 +20,17 @@ export class Witness {
   /** `foreign` is what another engine has just done, in rows. */
   async look(foreign?) {
     const state = await loadIfThere(this.#format);
-    if (!state || (state.version === this.version && !foreign)) return;
+    if (!state) return;
+    // On Iceberg, a change of definition alone makes no version, and is known by its epoch.
+    const isNewVersion = state.version !== this.version;
+    if (!isNewVersion && !foreign && epochOf(state) === this.versions.at(-1).epoch) return;
     const { files } = await state.files(ALL_ROWS);
-    const { value: newest } = foreign ? {} : await this.#format.history().next();
+    const { value: newest } = foreign || !isNewVersion ? {} : await this.#format.history().next();
     this.versions.push({
       version: state.version,
       id: newest?.commitId,
-      rows: this.#rows.in(files),
-      locations: files.map((file) => file.location),
+      rows: await this.#rows.in(files),
+      locations: files.flatMap((file) => [file, ...file.deletes].flatMap((it) => it.location ?? [])),
       epoch: epochOf(state),
       foreign,
     });

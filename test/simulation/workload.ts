@@ -1,5 +1,13 @@
+import { MASKS } from "../transaction/rows.js";
+
 /** Few keys, so that transactions meet. */
 const KEYS = [0, 1, 2];
+
+/** About half of the rows, by a test that statistics cannot judge. */
+function half(random) {
+  const parity = random.below(2);
+  return (row) => Number(row.at(-1)) % 2 === parity;
+}
 
 /**
  * What a transaction may do. Each entry makes its choices once and gives the work, which may run many times.
@@ -17,6 +25,24 @@ export const TRANSACTIONS = {
   overwrite(random) {
     const key = random.pick(KEYS);
     return (tx, row) => tx.overwrite([key], row(key));
+  },
+  deleteHalf(random) {
+    const [keys, where] = [random.pick([[random.pick(KEYS)], undefined]), half(random)];
+    return (tx) => tx.delete(keys, where);
+  },
+  /** Moves rows into, or out of, another transaction's filter. */
+  update(random) {
+    const [from, to, where] = [random.pick(KEYS), random.pick(KEYS), half(random)];
+    return (tx, row) => tx.update([from], where, row(to));
+  },
+  /** Alone, after checking rows as a new constraint does, or with rows that need it. */
+  redefine(random) {
+    const [reads, appends, key] = [random.chance(0.5), random.chance(0.5), random.pick(KEYS)];
+    return async (tx, row) => {
+      if (reads) await tx.read([key]);
+      tx.redefine(random.uuid());
+      if (appends) await tx.append(row(key));
+    };
   },
   /** Two of these make write skew. */
   readThenAppend(random) {
@@ -45,8 +71,8 @@ export const TRANSACTIONS = {
 
 /** What another engine may do, in one step. Each gives its effect in rows. */
 export const FOREIGN = {
-  async compact({ other }) {
-    await other.compact();
+  async compact({ other, random }) {
+    await other.compact(random.pick([undefined, [random.pick(KEYS)]]));
     return {};
   },
   async append({ other, format, random, row }) {
@@ -68,6 +94,9 @@ export const FOREIGN = {
 export const MIXES = [
   { transactions: ["readThenAppend", "delete"], foreign: ["compact"] },
   { transactions: ["readThenAppend", "overwrite"], foreign: ["append", "forgetHistory"] },
+  { transactions: ["deleteHalf", "update", "readThenAppend"], foreign: [], masks: true },
+  { transactions: ["deleteHalf", "update", "readThenAppend"], foreign: ["compact"], masks: true },
+  { transactions: ["deleteHalf"], foreign: [], masks: true, writers: 5 },
 ];
 
 /** Each schedule leaves some things out, so that the rest meet more often. */
@@ -76,12 +105,16 @@ export function planOf(random, format, fixed = {}) {
   const mix = fixed.mix ?? (random.chance(0.25) ? random.pick(MIXES) : undefined);
   const { transactions, foreign } = mix ?? { transactions: some(TRANSACTIONS), foreign: some(FOREIGN) };
   const hasCheckpoints = format === "delta" && (foreign.includes("forgetHistory") || random.chance(0.1));
+  const masks =
+    mix?.masks || random.chance(0.35) ? (fixed.masks ?? random.pick(Object.keys(MASKS[format]))) : undefined;
+  const keys = KEYS.filter((key) => key === 0 || random.chance(0.7));
   return {
+    masks,
     transactions: transactions.length > 0 ? transactions : Object.keys(TRANSACTIONS),
     foreign,
     foreignSteps: mix ? 2 * foreign.length : random.below(Math.min(3, 1 + 2 * foreign.length)),
     machines: 2 + random.below(2),
-    writers: mix ? 3 : 2 + random.below(2),
+    writers: mix ? (mix.writers ?? 3) : 2 + random.below(2),
     readers: mix ? 0 : random.below(3),
     levels: random.chance(0.7) ? ["serializable"] : ["serializable", "write-serializable", "snapshot"],
     retry: random.chance(0.8) ? {} : { maxAttempts: 1 + random.below(3) },
@@ -89,10 +122,11 @@ export function planOf(random, format, fixed = {}) {
     commitFaults: random.pick([0, 0.2, 0.6]),
     clockJumps: random.pick([0, 0.3]),
     /** Else the writers race to create the table. */
-    firstRows: random.chance(0.85) ? KEYS.filter((key) => key === 0 || random.chance(0.7)) : undefined,
+    firstRows: random.chance(0.85) ? keys.flatMap((key) => (masks ? [key, key] : key)) : undefined,
     table: {
       partitionBy: random.pick([[], ["key"]]),
       properties: {
+        ...MASKS[format][masks],
         ...(hasCheckpoints && { "delta.checkpointInterval": String(2 + random.below(2)) }),
         ...(format === "iceberg" && random.chance(0.3) && { "commit.manifest.min-count-to-merge": "2" }),
       },

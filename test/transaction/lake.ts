@@ -20,14 +20,16 @@ export async function newLake(name, { files = [["1:a"], ["2:a"]], partitionBy = 
       clock.elapsed += milliseconds;
     },
   };
-  const [store, rows] = [new MemoryStore(environment.now), new Rows()];
+  const store = new MemoryStore(environment.now);
+  const rows = new Rows(store);
 
   /** A new handle, whose calls to the store go through `around`. */
   function open(around = ({ run }) => run()) {
     const context = { store: intercepted(store, around), environment };
     const format = PROVIDERS[name].at(ROOT, context);
     const committer = new Committer(format, context);
-    const run = (work, options = {}) => committer.run((it) => work(rows.statements(it, context.store)), options);
+    const run = (work, options = {}) =>
+      committer.run((it) => work(rows.statements(it, context.store, format)), { hiddenRows: rows.hidden, ...options });
     return { format, run, append: (row, options = {}) => run((tx) => tx.append(row), options) };
   }
 

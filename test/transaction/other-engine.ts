@@ -3,7 +3,7 @@ import { icebergProvider } from "../../src/formats/iceberg/provider.js";
 import { parseJson, stringifyJson } from "../../src/formats/json.js";
 import { fromUtf8, toUtf8 } from "../../src/model/bytes.js";
 import { ALL_ROWS } from "../../src/model/predicate.js";
-import { ROOT } from "./rows.js";
+import { keyIn, ROOT } from "./rows.js";
 import { intercepted } from "./stores.js";
 
 export const PROVIDERS = { delta: deltaProvider, iceberg: icebergProvider };
@@ -16,26 +16,28 @@ export function otherEngine(name, context, rows) {
   const { store, environment } = context;
   const { disguise, ...edits } = (name === "delta" ? deltaEdits : icebergEdits)(store);
 
-  async function commit(kind, inserted) {
+  async function commit(kind, inserted, keys?) {
     const create = (location, bytes) => store.create(location, toUtf8(disguise(fromUtf8(bytes), kind)));
     const format = PROVIDERS[name].at(ROOT, {
       environment,
       store: { ...intercepted(store, ({ run }) => run()), create },
     });
     const base = await format.load();
-    const removed = kind === "compact" ? (await base.files(ALL_ROWS)).files : [];
-    const added = await rows.write(store, base.definition, [...rows.in(removed), ...inserted]);
+    const removed = kind === "compact" ? (await base.files(keyIn(keys))).files : [];
+    const added = await rows.write(store, base.definition, [...(await rows.in(removed)), ...inserted]);
     if (added.length === 0) return;
     const counts = { inserted: inserted.length, updated: 0, deleted: 0 };
     const change = { id: environment.uuid(), operation: "append", added, removed, appVersions: [], rows: counts };
-    await (await format.prepare(base, { ...change, isolation: "serializable", blind: false })).attempt(base);
+    await (
+      await format.prepare(base, { ...change, masked: [], changeFiles: [], isolation: "serializable", blind: false })
+    ).attempt(base);
   }
 
   return {
     /** Delta's declares itself blind. Iceberg has no way to. */
     append: (...inserted) => commit("append", inserted),
-    /** Rewrites every file, and changes no row. */
-    compact: () => commit("compact", []),
+    /** Rewrites every file, or those that may hold these keys, and changes no row. */
+    compact: (keys?) => commit("compact", [], keys),
     ...edits,
   };
 }

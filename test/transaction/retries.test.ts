@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { after, atCommits, FORMATS, newLake } from "./lake.js";
+import { MASKS } from "./rows.js";
 
 /** A handle that loses its first races, each to a harmless append. */
 const unlucky = (lake, losses) => {
@@ -114,6 +115,46 @@ describe.each(FORMATS)("%s", (format) => {
       await expect(writing).rejects.toThrow(`retry option ${Object.keys(retry)[0]}`);
     },
   );
+});
+
+describe.each(FORMATS)("%s, merge-on-read", (format) => {
+  const KEYS = [1, 2, 3, 4, 5, 6];
+  const oneFile = () => newLake(format, { properties: MASKS[format].vectors, files: [KEYS.map((key) => `${key}:a`)] });
+  const remove = (handle, key, options?) => handle.run((tx) => tx.delete([key]), options);
+
+  test("deletes from one file through one handle take one attempt each", async () => {
+    const lake = await oneFile();
+    const handle = lake.open();
+    await Promise.all(KEYS.slice(1).map((key) => remove(handle, key, { retry: { maxAttempts: 1 } })));
+    expect([await lake.rows(), lake.clock.pauses]).toEqual([["1:a"], []]);
+  });
+
+  test("each lost race is one attempt and one pause, and the work runs once", async () => {
+    const lake = await oneFile();
+    const handle = lake.open(atCommits(...[2, 3, 4].map((key) => after(() => remove(lake.open(), key)))));
+    let runs = 0;
+    const { attempts } = await handle.run((tx) => (runs++, tx.delete([1])));
+    expect([runs, attempts, lake.clock.pauses, await lake.rows()]).toEqual([1, 4, [7.5, 12.5, 22.5], ["5:a", "6:a"]]);
+  });
+
+  test("being overtaken while joining masks counts, pauses, and leaves no file behind at the end", async () => {
+    const lake = await oneFile();
+    const rivals = KEYS.slice(1);
+    const theirs = new Set(lake.files());
+    const rival = lake.open((call) => (theirs.add(call.location), call.run()));
+    const overtake = () => remove(rival, rivals.shift());
+    const work = async (tx) => {
+      await tx.transaction.files({ op: "opaque" }, () => overtake().then(() => false));
+      await tx.delete([1]);
+      await overtake();
+    };
+    await expect(lake.open().run(work, { retry: { maxAttempts: 3 } })).rejects.toThrow("after 3 attempts");
+    expect([lake.clock.pauses, await lake.rows()]).toEqual([
+      [7.5, 12.5],
+      ["1:a", "6:a"],
+    ]);
+    expect(lake.files().filter((file) => !theirs.has(file))).toEqual([]);
+  });
 });
 
 test("Iceberg's least wait and total timeout are honoured", async () => {

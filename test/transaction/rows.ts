@@ -1,5 +1,7 @@
+import { parquetReadObjects } from "hyparquet";
 import { parsePartitioning } from "../../src/model/partitioning.js";
 import { ALL_ROWS } from "../../src/model/predicate.js";
+import { RowMask } from "../../src/model/row-mask.js";
 import { parseSchema } from "../../src/model/schema-spec.js";
 import { statisticsOfMetrics } from "../../src/model/statistics.js";
 
@@ -13,21 +15,63 @@ export const keyOf = (row) => parseInt(row);
 /** With no keys, every row. */
 export const keyIn = (keys?) => (keys ? { op: "in", field: KEY, values: keys.toSorted((a, b) => a - b) } : ALL_ROWS);
 
+const ICEBERG_MASKS = { "write.delete.mode": "merge-on-read", "write.update.mode": "merge-on-read" };
+
+/** The properties for each way of hiding rows that a format has. */
+export const MASKS = {
+  delta: { vectors: { "delta.enableDeletionVectors": "true" } },
+  iceberg: { "position deletes": ICEBERG_MASKS, vectors: { ...ICEBERG_MASKS, "format-version": "3" } },
+};
+
 export function draftOf(format, { partitionBy = [], properties = {} } = {}) {
   return format.draft({ schema: SCHEMA, partitioning: parsePartitioning(partitionBy, SCHEMA), properties });
 }
 
-/** Stands in for the engine. A data file is an empty file on the store, with true statistics and its rows kept here. */
+/**
+ * Stands in for the engine. A data file is an empty file on the store, with true statistics and its rows kept here.
+ * Deletes are the format's own, and are read back from the store.
+ */
 export class Rows {
   readonly #byLocation = new Map();
+  readonly #positionDeletes = new Map();
+  readonly #store;
+
+  constructor(store) {
+    this.#store = store;
+  }
 
   /** The live rows of the files, sorted. */
-  in(files) {
-    return files.flatMap((file) => this.#byLocation.get(file.location)).sort();
+  async in(files) {
+    const masks = await this.hidden(files);
+    return files.flatMap((file, index) => this.#select({ file, mask: masks[index], except: true })).sort();
   }
 
   async of(state) {
     return this.in((await state.files(ALL_ROWS)).files);
+  }
+
+  /** A `HiddenRows`. */
+  hidden = async (files) => {
+    const masks = [];
+    for (const file of files) {
+      const positions = [];
+      for (const it of file.deletes) positions.push(...(await (it.kind === "vector" ? it.load() : this.#listed(it))));
+      masks.push(RowMask.of(positions));
+    }
+    return masks;
+  };
+
+  async #listed({ location, target }) {
+    const bytes = await this.#store.read(location);
+    if (!bytes) throw new Error(`${location} is missing.`);
+    if (!this.#positionDeletes.has(location)) {
+      this.#positionDeletes.set(location, await parquetReadObjects({ file: bytes.buffer }));
+    }
+    return this.#positionDeletes.get(location).flatMap((it) => (it.file_path === target ? Number(it.pos) : []));
+  }
+
+  #select({ file, mask, except }) {
+    return this.#byLocation.get(file.location).filter((_, position) => mask.has(position) !== except);
   }
 
   /** One file, or one for each partition. */
@@ -45,40 +89,60 @@ export class Rows {
     return files;
   }
 
-  /** The statements of a transaction. `log` gathers what they saw and did, in rows. */
-  statements(transaction, store) {
+  /**
+   * The statements of a transaction. `log` gathers what they saw and did, in rows. They pick rows by `keys`, which
+   * statistics can judge, and by `where`, which they cannot.
+   */
+  statements(transaction, store, format) {
     const log = { reads: [], inserted: [], deleted: [] };
-    const isIn = (keys) => (row) => !keys || keys.includes(keyOf(row));
-    const read = async (keys?) => {
-      const { files } = await transaction.files(keyIn(keys));
-      const rows = this.in(files).filter(isIn(keys));
-      log.reads.push({
-        matches: isIn(keys),
-        rows: rows.filter((row) => !log.inserted.includes(row)),
-        gone: log.deleted,
+    const read = async (keys?, where = (_row) => Boolean(_row)) => {
+      const matches = (row) => (!keys || keys.includes(keyOf(row))) && where(row);
+      const test = async (selections) => selections.some((selection) => this.#select(selection).some(matches));
+      const { files } = await transaction.files(keyIn(keys), test);
+      const masks = await this.hidden(files);
+      const found = files.flatMap((file, index) => {
+        const hits = this.#byLocation
+          .get(file.location)
+          .flatMap((row, at) => (matches(row) && !masks[index].has(at) ? at : []));
+        const fresh = RowMask.of(hits);
+        return hits.length > 0 ? { file, fresh, hidden: masks[index].union(fresh) } : [];
       });
-      return { files, rows };
+      const rows = found.flatMap(({ file, fresh }) => this.#select({ file, mask: fresh, except: false })).sort();
+      log.reads.push({ matches, rows: rows.filter((row) => !log.inserted.includes(row)), gone: log.deleted });
+      return { found, rows };
     };
-    const change = async (operation, removed, deleted, inserted) => {
-      transaction.begin(operation);
-      const rows = [...this.in(removed).filter((row) => !deleted.includes(row)), ...inserted];
-      const added = await this.write(store, transaction.base.definition, rows, (it) => transaction.willWrite(it));
-      transaction.record({ operation, added, removed, rows: { inserted: inserted.length, deleted: deleted.length } });
+    const change = async (operation, { found = [], rows: deleted = [] }, inserted) => {
+      const { mergeOnRead } = transaction.begin(operation);
+      const masked = found.filter(
+        (it) => mergeOnRead && it.hidden.count < it.file.rows && !transaction.hasAdded(it.file),
+      );
+      const gone = found.filter((it) => !masked.includes(it));
+      const kept = gone.flatMap(({ file, hidden }) => this.#select({ file, mask: hidden, except: true }));
+      const added = await this.write(store, transaction.state.definition, [...kept, ...inserted], (it) =>
+        transaction.willWrite(it),
+      );
+      const rows = { inserted: inserted.length, deleted: deleted.length };
+      transaction.record({ operation, added, removed: gone.map(({ file }) => file), masked, rows });
       log.deleted = [...log.deleted, ...deleted.filter((row) => !log.inserted.includes(row))];
       log.inserted = [...log.inserted.filter((row) => !deleted.includes(row)), ...inserted];
-    };
-    const replace = async (operation, keys, inserted) => {
-      const { files, rows } = await read(keys);
-      const removed = files.filter((file) => this.in([file]).some(isIn(keys)));
-      await change(operation, removed, rows, inserted);
     };
     return {
       log,
       transaction,
-      read: async (keys?) => (await read(keys)).rows,
-      append: (...rows) => change("append", [], [], rows),
-      delete: (keys) => replace("delete", keys, []),
-      overwrite: (keys, ...rows) => replace("overwrite", keys, rows),
+      read: async (keys?, where?) => (await read(keys, where)).rows,
+      append: (...rows) => change("append", {}, rows),
+      delete: async (keys?, where?) => change("delete", await read(keys, where), []),
+      overwrite: async (keys, ...rows) => change("overwrite", await read(keys), rows),
+      update: async (keys, where, ...rows) => change("update", await read(keys, where), rows),
+      /** Sets a property that stands for the whole definition. */
+      redefine(epoch) {
+        transaction.begin("alter");
+        transaction.record({
+          operation: "alter",
+          redefined: format.redefine(transaction.state, { properties: { epoch } }),
+        });
+        log.redefined = epoch;
+      },
       /** False for a replay. */
       async claim(appId, version) {
         if (((await transaction.appVersion(appId)) ?? -1) >= version) return false;
