@@ -44,6 +44,10 @@ def delta_ids(location, column, op, value, kind):
     return sorted(pa.table(found)["id"].to_pylist())
 
 
+def delta_changes(location, version):
+    return peer.rows(pa.table(DeltaTable(location).load_cdf(starting_version=version).read_all()))
+
+
 def delta_write(location, file, partition_by=None):
     retries = CommitProperties(max_commit_retries=1000)
     write_deltalake(location, pq.read_table(file), mode="append", partition_by=partition_by, commit_properties=retries)
@@ -114,6 +118,7 @@ def iceberg_delete(location, where):
 peer.serve(
     delta_read,
     delta_ids,
+    delta_changes,
     delta_write,
     delta_update,
     delta_delete,
