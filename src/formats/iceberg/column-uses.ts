@@ -7,9 +7,6 @@ import { findSchema, type TableMetadata } from "./metadata.js";
 import { mapInParallel } from "./parallel.js";
 import { defaultSortOrder, sourceIdsOf } from "./sort-order.js";
 
-/** These give a date and its midnight the same value. */
-const SAME_FOR_TIMESTAMPS = ["year", "month", "day", "void"];
-
 /** Throws if a new schema takes away what the rest of the metadata needs. */
 export function checkColumnUses(metadata: TableMetadata, before: Schema, after: Schema): void {
   const [old, now] = [fieldsById(before), fieldsById(after)];
@@ -33,10 +30,6 @@ export function checkColumnUses(metadata: TableMetadata, before: Schema, after: 
       for (const id of sources) {
         if (isDropped(id) && spec["spec-id"] === metadata["default-spec-id"]) {
           throw refuse(id, "be dropped: the table is partitioned by it. Change the partitioning first");
-        }
-        const leavesDate = old.get(id)?.field.type.kind === "date" && now.get(id)?.field.type.kind.startsWith("time");
-        if (leavesDate && !SAME_FOR_TIMESTAMPS.includes(field.transform.toLowerCase())) {
-          throw refuse(id, `become a timestamp: the values of the partition field ${quoted(field.name)} would change`);
         }
       }
       // Other engines bind every spec, retired ones too, and do not load a table with such a clash.

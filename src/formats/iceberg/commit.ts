@@ -125,7 +125,7 @@ export class IcebergCommit implements PreparedCommit {
     this.#builder = undefined;
     const files = await builder.build(
       await readManifestList(table, parent),
-      commitSettingsOf(defined.metadata.properties),
+      commitSettingsOf(defined.metadata.properties, this.#change.operation),
     );
     const list = this.#writer.list(files.manifests, { sequenceNumber, parentId: head.snapshotId, firstRowId });
     await this.#writer.flush();

@@ -32,26 +32,35 @@ export async function commitsBetween(base: IcebergState, head: IcebergState): Pr
     if (first && id === undefined) return [{ ...first, changesDefinition: true }, ...rest];
     const timestamp = first?.timestamp ?? head.timestamp;
     return [
-      { ...NO_FILES, version: 0, timestamp, id, changesDefinition: true, appIds: changedApps(after) },
+      { ...noFiles(head), version: 0, timestamp, id, changesDefinition: true, appIds: changedApps(after) },
       ...commits,
     ];
   }
   const alterations = alterationsBetween(before, after);
   if (!alterations) return undefined;
   for (const alteration of alterations)
-    commits.push({ ...NO_FILES, ...alteration, changesDefinition: true, appIds: [] });
+    commits.push({ ...noFiles(head), ...alteration, changesDefinition: true, appIds: [] });
   const told = new Set(commits.flatMap((commit) => commit.appIds));
   const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
   const changesDefinition = alterations.length === 0 && definitionKey(before) !== definitionKey(after);
   const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
   if (changesDefinition || appIds.length > 0 || isOnlyChange) {
     const { version, snapshotId } = head;
-    commits.push({ ...NO_FILES, version, snapshotId, timestamp: after["last-updated-ms"], changesDefinition, appIds });
+    commits.push({
+      ...noFiles(head),
+      version,
+      snapshotId,
+      timestamp: after["last-updated-ms"],
+      changesDefinition,
+      appIds,
+    });
   }
   return commits;
 }
 
-const NO_FILES = { changesRows: false, blind: false, added: [], touches: () => false };
+function noFiles({ definition }: IcebergState) {
+  return { changesRows: false, blind: false, onlyAdds: true, added: [], definition, touches: () => false };
+}
 
 /** The snapshots after the base's, up to the head's. Undefined after a rollback, or if one of them has expired. */
 function descent(base: IcebergState, head: IcebergState): Snapshot[] | undefined {
@@ -109,7 +118,9 @@ async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot 
     appIds: appIdsOf(snapshot),
     changesRows,
     blind: summary[BLIND] === "true",
+    onlyAdds: removed.length === 0 && added.every(isData),
     added: files(added),
+    definition: table.binding.definition,
     touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
   };
 }

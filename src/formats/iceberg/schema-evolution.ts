@@ -1,6 +1,6 @@
-import { InputError, quoted } from "../../model/errors.js";
+import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, fieldsById, type FieldPath } from "../../model/schema.js";
-import { childrenOf, formatType, isPrimitive, mapChildren } from "../../model/types.js";
+import { childrenOf, formatType, isPrimitive, isTimestamp, mapChildren } from "../../model/types.js";
 import type { Field, Schema, Type } from "../../model/types.js";
 import { stringifyJson } from "../json.js";
 import { checkColumnUses } from "./column-uses.js";
@@ -66,9 +66,13 @@ function checkEvolution(before: Schema, after: Schema, version: number): void {
     }
     if (was.path.at(-2)?.id !== parent?.id) throw refuse("move into or out of a struct");
     if (field.required && !was.field.required) throw refuse("become not null");
-    if (!canBecome(was.field.type, field.type, version)) {
-      const hint = canBecome(was.field.type, field.type, 3) ? " before Iceberg format version 3" : " in Iceberg";
-      throw refuse(`change from ${formatType(was.field.type)} to ${formatType(field.type)}${hint}`);
+    if (version >= 3 && was.field.type.kind === "date" && isTimestamp(field.type)) {
+      throw new UnsupportedError(
+        `Widening the date column ${quoted(name)} to a timestamp is not supported: Spark's filters then miss its old rows.`,
+      );
+    }
+    if (!canBecome(was.field.type, field.type)) {
+      throw refuse(`change from ${formatType(was.field.type)} to ${formatType(field.type)} in Iceberg`);
     }
     if (parent?.type.kind === "map" && parent.type.key === field) checkKey(was, field, refuse);
   }
@@ -85,15 +89,10 @@ function isSameType(a: Field, b: Field): boolean {
   return formatType(a.type) === formatType(b.type);
 }
 
-function canBecome(from: Type, to: Type, version: number): boolean {
+function canBecome(from: Type, to: Type): boolean {
   if (from.kind === "void") return true;
   if (!isPrimitive(from)) return from.kind === to.kind;
   if (from.kind === "decimal")
     return to.kind === "decimal" && to.scale === from.scale && to.precision >= from.precision;
-  const wider: Partial<Record<Type["kind"], string[]>> = {
-    int: ["long"],
-    float: ["double"],
-    date: version >= 3 ? ["timestamp", "timestamp_ns"] : [],
-  };
-  return formatType(from) === formatType(to) || (wider[from.kind]?.includes(to.kind) ?? false);
+  return formatType(from) === formatType(to) || ["int long", "float double"].includes(`${from.kind} ${to.kind}`);
 }

@@ -1,7 +1,6 @@
 import { isFloating, isPrimitive, type PrimitiveType, type Schema, type Type } from "../../model/types.js";
 import { formatValue } from "../../model/value-text.js";
 import type { Datum, Value } from "../../model/values.js";
-import { promoteValue } from "./single-value.js";
 
 /** Every field id of a stored schema, with its JSON if it is a struct's field. */
 export type RecordedFields = ReadonlyMap<number, object | undefined>;
@@ -64,7 +63,7 @@ function typeToJson(type: Type, recorded: RecordedFields): unknown {
 
 function defaultToJson(type: PrimitiveType, datum: Datum | undefined): unknown {
   if (datum === undefined || datum === null) return undefined;
-  const value = promoteValue(type, datum as Value);
+  const value = datum as Value;
   if (["boolean", "int", "long"].includes(type.kind) || (isFloating(type) && Number.isFinite(value))) return value;
   const text = formatValue(type, value);
   return type.kind.startsWith("timestamptz") ? text.replace(/Z$/, "+00:00") : text;

@@ -79,10 +79,11 @@ export interface CommitSettings {
   readonly gzipMetadata: boolean;
 }
 
-export function commitSettingsOf(properties: Properties): CommitSettings {
+export function commitSettingsOf(properties: Properties, operation?: Operation): CommitSettings {
   const merges = choice(properties, "commit.manifest-merge.enabled", ["true", "false"]) !== "false";
+  const minCount = integer(properties, "commit.manifest.min-count-to-merge", 0) ?? 100;
   return {
-    minCountToMerge: merges ? (integer(properties, "commit.manifest.min-count-to-merge", 0) ?? 100) : Infinity,
+    minCountToMerge: operation === "optimize" ? 2 : merges ? minCount : Infinity,
     targetManifestSize: integer(properties, "commit.manifest.target-size-bytes", 1) ?? 8 * 2 ** 20,
     previousVersionsMax: Math.max(1, integer(properties, "write.metadata.previous-versions-max", 0) ?? 100),
     gzipMetadata: choice(properties, "write.metadata.compression-codec", ["none", "gzip"]) === "gzip",

@@ -48,13 +48,6 @@ export function decodeValue(type: PrimitiveType, bytes: Uint8Array): Value | und
   }
 }
 
-/** A value from before its column was widened, in the present type. */
-export function promoteValue(type: PrimitiveType, value: Value): Value {
-  if (typeof value !== "number") return value;
-  if (isTimestamp(type)) return BigInt(value) * ticksPerDay(fractionDigits(type));
-  return type.kind === "long" ? BigInt(value) : value;
-}
-
 /** Some writers cut a bound in the middle of a character. */
 function decodeText(bytes: Uint8Array): string | undefined {
   try {

@@ -13,8 +13,13 @@ import type { TableFiles } from "./manifest.js";
 import type { Snapshot } from "./metadata.js";
 import { metricsModes } from "./metrics-modes.js";
 import { planFiles } from "./plan.js";
-import { alterSettingsOf, APP_VERSION_PREFIX, writeSettingsOf } from "./settings.js";
+import { alterSettingsOf, APP_VERSION_PREFIX, commitSettingsOf, writeSettingsOf } from "./settings.js";
 import type { Update } from "./updates.js";
+import { liveFiles, readManifestList } from "./manifest-list.js";
+import { planMerges } from "./manifest-merge.js";
+
+/** The manifests that a merge must save to be worth a commit of its own. */
+const WORTH_MERGING = 8;
 
 interface Parts {
   readonly source: MetadataVersion;
@@ -61,6 +66,13 @@ export class IcebergState implements TableState {
     const text = metadata.properties[APP_VERSION_PREFIX + appId];
     if (text === undefined || /^-?\d+$/.test(text)) return Promise.resolve(text === undefined ? text : Number(text));
     return Promise.reject(damaged(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
+  }
+
+  async hasLooseMetadata(): Promise<boolean> {
+    const { table, snapshot, source } = this.parts;
+    const manifests = (await readManifestList(table, snapshot)).filter((manifest) => liveFiles(manifest) !== 0);
+    const merges = planMerges(manifests, 0, commitSettingsOf(source.metadata.properties, "optimize"));
+    return merges.flat().length - merges.length >= WORTH_MERGING;
   }
 
   writeSettings(operation: Operation): WriteSettings {

@@ -13,7 +13,7 @@ import { packMap, seekKey, type MapShape, type MapValue, type PackedMap } from "
 import type { FieldSummary } from "./manifest-list.js";
 import type { ContentFile } from "./manifest.js";
 import type { MetricsMode } from "./metrics-modes.js";
-import { decodeValue, encodeValue, promoteValue } from "./single-value.js";
+import { decodeValue, encodeValue } from "./single-value.js";
 
 /** `underOptional` is for a field in a struct that may be null. Some writers leave such rows out of its null count. */
 export function fileStatistics(file: ContentFile, field: PrimitiveField, underOptional: boolean): ColumnStatistics {
@@ -100,8 +100,7 @@ function bounds(
   if (isFloating(type)) ({ lower, upper } = withBothZeros({ lower, upper }));
   // Spark puts NaN above every number, yet skips a file whose upper bound is too low, whatever its count of NaN.
   if (nans) upper = undefined;
-  const encode = (value: Value | undefined) =>
-    value === undefined ? undefined : encodeValue(type, promoteValue(type, value));
+  const encode = (value: Value | undefined) => (value === undefined ? undefined : encodeValue(type, value));
   return { lower: encode(lower), upper: encode(upper) };
 }
 

@@ -68,11 +68,13 @@ export function buildSummary(change: Change, files: FileChanges, parent: Snapsho
   const { filter, appVersions } = change;
   return {
     operation:
-      removed.length === 0 && added.length === plus.dataFiles
-        ? "append"
-        : plus.dataFiles === 0
-          ? "delete"
-          : "overwrite",
+      change.operation === "optimize"
+        ? "replace"
+        : removed.length === 0 && added.length === plus.dataFiles
+          ? "append"
+          : plus.dataFiles === 0
+            ? "delete"
+            : "overwrite",
     ...Object.fromEntries(numbers.map(([key, count]) => [key, String(count)])),
     "engine-name": "varve",
     "engine-version": VARVE_VERSION,
