@@ -43,3 +43,7 @@ export type { At } from "./table/time-travel.js";
 export type { TableTransaction, TransactionResult } from "./table/transaction.js";
 export type { Assignments } from "./table/update.js";
 export type { TableWriter, WriterOptions } from "./table/writer.js";
+
+export type { ChangesOptions, RowChange } from "./table/changes.js";
+export type { OptimizeOptions, OptimizeResult } from "./table/optimize.js";
+export type { RowStream } from "./table/row-stream.js";

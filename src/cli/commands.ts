@@ -6,6 +6,8 @@ import { scanCommand } from "./commands/scan.js";
 import { updateCommand } from "./commands/update.js";
 import { writeCommand } from "./commands/write.js";
 import { mergeCommand } from "./commands/merge.js";
+import { changesCommand } from "./commands/changes.js";
+import { optimizeCommand } from "./commands/optimize.js";
 
 /** In the order of the help. */
 export const COMMANDS = [
@@ -17,4 +19,6 @@ export const COMMANDS = [
   alterCommand,
   historyCommand,
   describeCommand,
+  changesCommand,
+  optimizeCommand,
 ];

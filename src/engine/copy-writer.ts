@@ -23,7 +23,7 @@ import { plainPath } from "./plain-path.js";
 import { access, forStorage, member, physicalNames } from "./reshape.js";
 import { HIDDEN, sqlNames, textLiteral } from "./sql-text.js";
 import { transformSql } from "./transform-sql.js";
-import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
+import { describeFile, orderingOf, placeFile, storedColumns, type Destination } from "./written-file.js";
 
 /** Writes the rows of a query in the table's columns as data files, through DuckDB. */
 export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
@@ -31,14 +31,20 @@ export async function copyToFiles(session: Session, query: string, destination: 
   const staging = await store.stagingFolder(destination.root);
   try {
     if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
-    const order = orderOf(destination);
-    const statement = copyStatement(query, await plainPath(staging), destination, order.terms);
+    const order = orderingOf(destination);
+    const stored = storedColumns(definition);
+    const statement = copyStatement(
+      query,
+      await plainPath(staging),
+      destination,
+      order.terms((path) => storedValue(stored, path)),
+    );
     const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
     const files = written.map(([, rows, size, , statistics, keys]) => {
-      const partition = partitionOf(new Map(keys), definition);
+      const partition = destination.partition ?? partitionOf(new Map(keys), definition);
       const file = { ...placeFile(destination, partition), partition, rows: Number(rows), size: Number(size) };
-      const described = describeFile(destination, file, metricsOf(new Map(statistics), storedColumns(definition)));
-      return order.exact ? { ...described, sorted: true } : described;
+      const described = describeFile(destination, file, metricsOf(new Map(statistics), stored));
+      return order.isTableOrder ? { ...described, sorted: true } : described;
     });
     await store.adopt(files.map((file, index) => ({ from: written[index]![0], to: file.location })));
     return files;
@@ -73,7 +79,7 @@ const partitionKey = (index: number): string => `${KEY_PREFIX}${index}`;
 function copyStatement(
   query: string,
   folder: string,
-  { definition, settings }: Destination,
+  { definition, settings, partition }: Destination,
   order: readonly string[],
 ): string {
   const { schema, spec, layout } = definition;
@@ -82,7 +88,7 @@ function copyStatement(
   const columns = stored.map(
     (field, i) => `${forStorage(names[schema.indexOf(field)]!, field.type)} AS ${physical[i]}`,
   );
-  const keys = spec.fields.map(({ sourceId, transform, type }, index) => {
+  const keys = (partition ? [] : spec.fields).map(({ sourceId, transform, type }, index) => {
     const source = fieldsById(schema).get(sourceId);
     const value = source
       ? transformSql(transform, source.field.type as PrimitiveType, access(schema, source.path))
@@ -107,32 +113,12 @@ function copyStatement(
   return `COPY (SELECT ${[...columns, ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
 }
 
-/** The sort order over the stored columns, as far as it can be followed, and whether that is all of it. */
-function orderOf({ definition, settings: { sortOrder = [] } }: Destination): { terms: string[]; exact: boolean } {
-  const stored = storedColumns(definition);
-  const terms: string[] = [];
-  let exact = sortOrder.length > 0;
-  for (const { sourceId, transform, descending, nullsFirst } of sortOrder) {
-    const source = fieldsById(stored).get(sourceId);
-    if (!source || source.repeated || !isPrimitive(source.field.type) || transform.kind === "unknown") {
-      return { terms, exact: false };
-    }
-    const { path, field } = source;
-    const value = path
-      .slice(1)
-      .reduce(
-        (parent, child, depth) => member(parent, childrenOf(path[depth]!.type).indexOf(child)),
-        physicalNames(stored)[stored.indexOf(path[0]!)]!,
-      );
-    if (transform.kind === "void") continue;
-    const direction = `${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`;
-    terms.push(`${transformSql(transform, source.field.type, value)} ${direction}`);
-    // To DuckDB the two zeros are equal.
-    if (isFloating(field.type)) terms.push(`(${value} = 0 AND NOT signbit(${value})) ${direction}`);
-    // Engines disagree on whether the halves of a UUID are signed.
-    if (field.type.kind === "uuid" && transform.kind === "identity") exact = false;
-  }
-  return { terms, exact };
+/** SQL for a field among the columns that are copied. */
+function storedValue(stored: Schema, path: readonly Field[]): string {
+  const top = physicalNames(stored)[stored.indexOf(path[0]!)]!;
+  return path
+    .slice(1)
+    .reduce((parent, child, depth) => member(parent, childrenOf(path[depth]!.type).indexOf(child)), top);
 }
 
 /** Keys come back as text, so they go in as something whose text `parseValue` reads, and that tells -0 from 0. */

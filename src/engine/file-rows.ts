@@ -1,6 +1,6 @@
 import type { DataFile } from "../model/data-file.js";
 import type { FileLayout } from "../model/definition.js";
-import type { RowMask } from "../model/row-mask.js";
+import type { RowMask, RowSelection } from "../model/row-mask.js";
 import type { Field, Schema } from "../model/types.js";
 import type { DataStore } from "../storage/store.js";
 import type { Session } from "./engine.js";
@@ -77,6 +77,26 @@ export async function storedRows(
     return `${select(column, file, "file_row_number")} FROM ${source}`;
   });
   return unionAll(queries);
+}
+
+/** As `storedRows`, for the selected rows only. */
+export async function selectedRows(
+  reader: Reader,
+  selections: readonly RowSelection[],
+  schema: Schema,
+): Promise<string> {
+  const rows = await storedRows(
+    reader,
+    selections.map(({ file }) => file),
+    schema,
+  );
+  const inMask = await inMasks(
+    reader.session,
+    selections.map(({ mask }) => mask),
+  );
+  const excepts = selections.map(({ except }) => except);
+  const except = new Set(excepts).size > 1 ? `[${excepts.join(", ")}][${FILE} + 1]` : String(excepts[0] ?? false);
+  return `SELECT * FROM (${rows}) WHERE ${inMask} != ${except}`;
 }
 
 /** Balanced, because the parser limits the depth of a query. */

@@ -5,7 +5,8 @@ import type { Batch } from "../model/values.js";
 import { writeBatch } from "./batch-writer.js";
 import { copyToFiles } from "./copy-writer.js";
 import type { Session } from "./engine.js";
-import type { Destination } from "./written-file.js";
+import { access } from "./reshape.js";
+import { orderingOf, type Destination } from "./written-file.js";
 
 /** Writes the rows of a query, which has the table's columns in order, as data files. */
 export async function writeQuery(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
@@ -14,6 +15,8 @@ export async function writeQuery(session: Session, query: string, destination: D
   if (![...walkFields(schema)].some(({ field }) => field.type.kind === "fixed")) {
     return copyToFiles(session, query, destination);
   }
+  const terms = orderingOf(destination).terms((path) => access(schema, path));
+  const ordered = terms.length > 0 ? `SELECT * FROM (${query}) ORDER BY ${terms.join(", ")}` : query;
   const files: NewFile[][] = [];
   let pending: Batch[] = [];
   let weight = 0;
@@ -22,7 +25,7 @@ export async function writeQuery(session: Session, query: string, destination: D
     [pending, weight] = [[], 0];
   };
   for await (const batch of session.stream(
-    query,
+    ordered,
     schema.map((field) => field.type),
   )) {
     pending.push(batch);

@@ -8,6 +8,7 @@ import { statisticsOfMetrics, type ColumnMetrics } from "../model/statistics.js"
 import type { Field, Schema } from "../model/types.js";
 import { joinLocation } from "../storage/location.js";
 import type { DataStore } from "../storage/store.js";
+import { orderByKeys, type Ordering } from "./ordering.js";
 
 /** Where and how new data files are written. */
 export interface Destination {
@@ -16,6 +17,12 @@ export interface Destination {
   readonly root: string;
   readonly definition: Definition;
   readonly settings: WriteSettings;
+  /** In place of the table's sort order. */
+  readonly order?: Ordering;
+  /** The partition of every row, where that is known. */
+  readonly partition?: Partition;
+  /** Goes before the extension. */
+  readonly nameTag?: string;
   /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
   readonly willWrite: (location: string) => void;
 }
@@ -25,6 +32,10 @@ export function storedColumns({ schema, spec, layout }: Definition): Schema {
   return schema.filter(
     (field) => field.type.kind !== "void" && (layout.storesPartitionColumns || identityIndex(spec, field.id) < 0),
   );
+}
+
+export function orderingOf({ order, settings, definition }: Destination): Ordering {
+  return order ?? orderByKeys(settings.sortOrder ?? [], storedColumns(definition), true);
 }
 
 /** A place for a new file of this partition. */
@@ -37,7 +48,8 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
         "which this format would read back as null. Write null, or another value.",
     );
   }
-  const relativePath = `${settings.dataFolder}${partitionFolder(definition.spec, partition)}part-${environment.uuid()}.parquet`;
+  const name = `part-${environment.uuid()}${destination.nameTag ? `.${destination.nameTag}` : ""}.parquet`;
+  const relativePath = settings.dataFolder + partitionFolder(definition.spec, partition) + name;
   const location = joinLocation(root, relativePath);
   destination.willWrite(location);
   return { relativePath, location };

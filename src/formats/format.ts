@@ -85,6 +85,8 @@ export interface TableState {
   /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
   files(predicate: Predicate): Promise<FilePlan>;
   appVersion(appId: string): Promise<number | undefined>;
+  /** Whether an `optimize` that rewrote no file would still be worth committing, as it would merge metadata files. */
+  hasLooseMetadata(): Promise<boolean>;
   /** Throws, naming the feature or rule, unless Varve may do this to the table. Call it before writing any file. */
   writeSettings(operation: Operation): WriteSettings;
 }
@@ -137,6 +139,12 @@ export interface Commit {
   readonly blind: boolean;
   /** Files that are new to the table. One that only got new deletes is not among them. */
   readonly added: readonly DataFile[];
+  /** It removed no file and hid no row, so `added` is all that it did to the rows. */
+  readonly onlyAdds: boolean;
+  /** Every row that it changed, with a `_change_type` column, where its writer recorded them. */
+  readonly changeFiles?: readonly DataFile[];
+  /** The definition that its files go with. */
+  readonly definition: Definition;
   /** Whether it removed the file, or gave it deletes (or may have). The file may come from any earlier state. */
   touches(file: DataFile): boolean;
 }

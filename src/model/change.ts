@@ -2,8 +2,9 @@ import type { DataFile, NewFile } from "./data-file.js";
 import type { Isolation } from "./definition.js";
 import type { RowMask } from "./row-mask.js";
 
-/** `transaction` is several statements in one commit. */
-export type Operation = "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "transaction";
+/** `transaction` is several statements in one commit. `optimize` changes no rows, and perhaps only metadata. */
+export type Operation =
+  "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "optimize" | "transaction";
 
 /** An application's own count of its writes, which makes a replay recognisable. */
 export interface AppVersion {

@@ -1,4 +1,5 @@
 import { UnsupportedError } from "./errors.js";
+import type { DataFile } from "./data-file.js";
 
 const MAX_POSITION = 2 ** 31 - 16;
 
@@ -68,4 +69,11 @@ export class RowMask {
     });
     return positions;
   }
+}
+
+/** Some rows of one file: those in the mask, or with `except` all the others. */
+export interface RowSelection {
+  readonly file: DataFile;
+  readonly mask: RowMask;
+  readonly except: boolean;
 }

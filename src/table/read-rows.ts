@@ -1,5 +1,5 @@
 import { withSession, type Session } from "../engine/engine.js";
-import { inGroups, inMasks, storedRows } from "../engine/file-rows.js";
+import { inGroups, selectedRows } from "../engine/file-rows.js";
 import type { Filter } from "../engine/filter.js";
 import { findMatches, type FileMatch } from "../engine/live-rows.js";
 import type { FilePlan } from "../formats/format.js";
@@ -21,20 +21,9 @@ export function readFiles(context: TableContext, transaction: Transaction, filte
 /** `matching` takes a query for some of the table's rows, and gives one that is empty unless any of them counts. */
 export function rowTest(context: TableContext, definition: Definition, matching: (rows: string) => string): RowTest {
   const test = async (session: Session, selections: Parameters<RowTest>[0]): Promise<boolean> => {
-    for (const except of [false, true]) {
-      for (const group of inGroups(selections.filter((selection) => selection.except === except))) {
-        const rows = await storedRows(
-          readerOf(context, session, definition),
-          group.map(({ file }) => file),
-          definition.schema,
-        );
-        const inMask = await inMasks(
-          session,
-          group.map(({ mask }) => mask),
-        );
-        const selected = `SELECT * FROM (${rows}) WHERE ${except ? "NOT " : ""}${inMask} OFFSET 0`;
-        if ((await session.json(`${matching(selected)} LIMIT 1`)).length > 0) return true;
-      }
+    for (const group of inGroups(selections)) {
+      const rows = await selectedRows(readerOf(context, session, definition), group, definition.schema);
+      if ((await session.json(`${matching(`${rows} OFFSET 0`)} LIMIT 1`)).length > 0) return true;
     }
     return false;
   };

@@ -1,5 +1,5 @@
 import type { Session } from "../engine/engine.js";
-import { inMasks, storedRows, unionAll } from "../engine/file-rows.js";
+import { selectedRows, unionAll } from "../engine/file-rows.js";
 import type { FileMatch } from "../engine/live-rows.js";
 import { sqlNames } from "../engine/sql-text.js";
 import type { DataFile } from "../model/data-file.js";
@@ -41,16 +41,12 @@ export async function selectRows(
   except = false,
 ): Promise<string> {
   const schema = run.movedSchema;
-  const rows = await storedRows(
+  const rows = await selectedRows(
     run.reader(session),
-    selections.map(({ file }) => file),
+    selections.map(({ file, mask }) => ({ file, mask, except })),
     schema,
   );
-  const inMask = await inMasks(
-    session,
-    selections.map(({ mask }) => mask),
-  );
-  return `SELECT ${sqlNames(schema).join(", ")} FROM (${rows}) WHERE ${except ? "NOT " : ""}${inMask}`;
+  return `SELECT ${sqlNames(schema).join(", ")} FROM (${rows})`;
 }
 
 export function matchedRows(run: StatementRun, session: Session, matches: readonly FileMatch[]): Promise<string> {

@@ -13,6 +13,9 @@ import { toSelector, type At } from "./time-travel.js";
 import { runTransaction, type TableTransaction, type TransactionResult } from "./transaction.js";
 import { commitWork, withSource } from "./write.js";
 import { TableWriter, type WriterOptions } from "./writer.js";
+import { changes, type ChangesOptions, type RowChange } from "./changes.js";
+import { optimize, type OptimizeOptions, type OptimizeResult } from "./optimize.js";
+import type { RowStream } from "./row-stream.js";
 
 /** A Delta or Iceberg table. Each write is one atomic, durable commit. A handle holds no resource, and needs no closing. */
 export class Table<Row = Record<string, unknown>, Input = Row> extends Statements<Input, CommitOptions, WriteResult> {
@@ -70,6 +73,16 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
       checkKeys(options, COMMIT_KEYS, "transaction");
       return runTransaction(this.#context, work, options);
     });
+  }
+
+  /** The rows inserted, deleted and updated between two versions, oldest version first. */
+  changes(options: ChangesOptions<keyof Row & string> = {}): RowStream<RowChange<Row>> {
+    return changes(this.#context, options);
+  }
+
+  /** Merges small files, folds deletes in and orders rows, beside other writers. It changes no row. */
+  optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
+    return this.#call(() => optimize(this.#context, options));
   }
 
   /** For rows that arrive one at a time: concurrent writes share one file and one commit. */

@@ -9,6 +9,7 @@ import { StatementRun } from "./statement.js";
 import { Statements, type Runnable } from "./statements.js";
 import { commitWork, sourceOf, withSource } from "./write.js";
 import { readFiles } from "./read-rows.js";
+import { RowStream } from "./row-stream.js";
 
 /** What a transaction did. */
 export interface TransactionResult<T> extends WriteResult {
@@ -133,6 +134,6 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
 }
 
 function isStream(source: unknown): boolean {
-  if (typeof source !== "object" || source === null || source instanceof Scan) return false;
+  if (typeof source !== "object" || source === null || source instanceof RowStream) return false;
   return Symbol.asyncIterator in source || "next" in source;
 }

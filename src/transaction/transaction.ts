@@ -4,7 +4,7 @@ import type { DataFile, NewFile } from "../model/data-file.js";
 import type { Isolation, WriteSettings } from "../model/definition.js";
 import type { Predicate } from "../model/predicate.js";
 import { fileMayMatch } from "../model/pruning.js";
-import type { RowMask } from "../model/row-mask.js";
+import type { RowSelection } from "../model/row-mask.js";
 
 /** What one statement did. Its files are as `Transaction.files` gave them. */
 export interface Statement {
@@ -18,13 +18,6 @@ export interface Statement {
   readonly rows?: Partial<RowCounts>;
   /** The base with a changed definition. */
   readonly redefined?: TableState;
-}
-
-/** Some rows of one file: those in the mask, or with `except` all the others. */
-export interface RowSelection {
-  readonly file: DataFile;
-  readonly mask: RowMask;
-  readonly except: boolean;
 }
 
 /** Whether any of these rows satisfies a filter, exactly, where a predicate can only say that it may. */
@@ -175,8 +168,9 @@ export class Transaction {
   /** Undefined when there is nothing to commit. */
   toChange(id: string, isolation: Isolation): Change | undefined {
     const effects = this.#added.size + this.#removed.size + this.#masked.size + this.#appVersions.size;
-    if (effects === 0 && !this.changesDefinition) return undefined;
+
     const operations = new Set(this.#statements.map((statement) => statement.operation));
+    if (effects === 0 && !this.changesDefinition && !operations.has("optimize")) return undefined;
     const [only = "append"] = operations;
     const total = (kind: keyof RowCounts): number =>
       this.#statements.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);

@@ -96,6 +96,12 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
           numTargetDeletionVectorsUpdated: replaced,
         },
       };
+    case "optimize":
+      return {
+        name: "OPTIMIZE",
+        parameters: { predicate },
+        metrics: { ...removal, numAddedFiles: added.length, numAddedBytes: bytes },
+      };
     case "alter":
       return { ...describeAlter(before, after), metrics: { numAddedFiles: 0 } };
     case "transaction":

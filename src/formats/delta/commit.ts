@@ -33,7 +33,7 @@ export async function prepareCommit(
   onCommitted: (state: DeltaState) => void,
 ): Promise<PreparedCommit> {
   const { log, metadata } = base;
-  assertWritable(metadata, change.removed.length + change.masked.length > 0);
+  assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.masked.length > 0);
   assertFeedIsWhole(base, change);
   const masks = change.masked.map(({ hidden }) => hidden);
   const stored = masks.length > 0 ? await vectorFile(log.root, environment.uuid(), masks) : undefined;

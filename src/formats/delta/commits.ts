@@ -1,5 +1,5 @@
 import type { Commit } from "../format.js";
-import { isFileAction, type Action } from "./actions.js";
+import { isFileAction, resolvePath, type Action } from "./actions.js";
 import { DeltaFile } from "./data-file.js";
 import { anchorOf, checkAnchor, parseActions, readLogFile, type Anchor } from "./log-file.js";
 import { commitLocation, UnreadableLogError, type Log } from "./log.js";
@@ -61,6 +61,18 @@ function commitOf({ log, metadata, version, timestamp }: DeltaState, actions: re
     added: adds
       .filter((add) => hidden(add) <= (removed.get(add.location) ?? Infinity))
       .map((add) => new DeltaFile(log, metadata, add)),
+    onlyAdds: touched.size === 0 && adds.every(({ record }) => record.dataChange !== false),
+    changeFiles: actions.flatMap(({ kind, record, origin }) =>
+      kind === "cdc"
+        ? new DeltaFile(log, metadata, {
+            kind: "add",
+            record,
+            origin,
+            location: resolvePath(log.root, record.path, origin),
+          })
+        : [],
+    ),
+    definition: metadata.definition,
     touches: (file) => touched.has(file.location),
   };
 }

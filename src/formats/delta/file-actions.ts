@@ -35,19 +35,21 @@ export function additionsOf(
     return { record: again, rows: file.rows! };
   });
   const statisticsOf = statisticsWriter(base.metadata, widenedFields(base));
+  const dataChange = change.operation !== "optimize";
   const added = change.added.map((file) => ({
-    record: { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange: true, ...statisticsOf(file) },
+    record: { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange, ...statisticsOf(file) },
     rows: file.rows,
   }));
   return [...masked, ...added];
 }
 
 /** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */
-export function removalsOf({ removed, masked }: Change, now: number): object[] {
+export function removalsOf({ removed, masked, operation }: Change, now: number): object[] {
+  const dataChange = operation !== "optimize";
   return [...removed, ...masked.map(({ file }) => file)].map((file) => {
     const { record } = (file as DeltaFile).action;
     const deletionVector = record.deletionVector ?? undefined;
-    return { ...carried(record), deletionTimestamp: now, extendedFileMetadata: true, deletionVector };
+    return { ...carried(record), dataChange, deletionTimestamp: now, extendedFileMetadata: true, deletionVector };
   });
 }
 

@@ -92,6 +92,11 @@ export class DeltaState implements TableState {
     return Promise.resolve(txn && Number(txn.version));
   }
 
+  /** Checkpoints see to that. */
+  hasLooseMetadata(): Promise<boolean> {
+    return Promise.resolve(false);
+  }
+
   writeSettings(operation: Operation): WriteSettings {
     const { metadata } = this;
     const { properties } = this.definition;

@@ -1,0 +1,32 @@
+import { InvalidArgumentError } from "commander";
+import { openTable } from "../../table/open.js";
+import type { OptimizeOptions } from "../../table/optimize.js";
+import { commaList, single, tableCommand, type Flags } from "../arguments.js";
+import { jsonLine } from "../output.js";
+import { byteSize, count, print, withProgress } from "../terminal.js";
+
+export const optimizeCommand = tableCommand("optimize", "merge small files, fold deletes in, and order rows", [
+  "lake/orders",
+  "lake/orders --where \"day >= '2024-01-01'\" --z-order-by customer_id,amount",
+])
+  .option("--where <sql>", "only the files that may hold a matching row", single)
+  .option("--sort-by <a,b>", "order each partition by these columns, each of which may end in ' desc'", commaList)
+  .option("--z-order-by <a,b>", "interleave these columns, so that a filter on any of them skips files", commaList)
+  .option("--target-file-size <size>", "such as 256MB (default: the table's)", bytes)
+  .action(async (location: string, { json, ...options }: Flags & OptimizeOptions) => {
+    const table = await openTable(location);
+    const result = await withProgress((work) => table.optimize({ ...options, ...work }));
+    const { version, filesRemoved, filesAdded, bytesRemoved, bytesAdded } = result;
+    const effect =
+      filesRemoved === 0
+        ? "merged the manifests"
+        : `rewrote ${count(filesRemoved, "file")} (${byteSize(bytesRemoved)}) as ${filesAdded} (${byteSize(bytesAdded)})`;
+    if (json) await print(jsonLine(result));
+    else await print(result.committed ? `Committed version ${version}: ${effect}.\n` : "Nothing to optimize.\n");
+  });
+
+function bytes(text: string): number {
+  const [, amount, unit = ""] = /^(\d{1,15}) ?(?:([kmg])i?)?b?$/i.exec(text) ?? [];
+  if (!amount) throw new InvalidArgumentError("Write it as 268435456 or 256MB.");
+  return Number(amount) * 1024 ** ["", "k", "m", "g"].indexOf(unit.toLowerCase());
+}

@@ -1,0 +1,181 @@
+import { inGroups } from "../engine/file-rows.js";
+import { liveRows } from "../engine/live-rows.js";
+import { literal, sqlNames } from "../engine/sql-text.js";
+import type { Commit, TableFormat, TableState } from "../formats/format.js";
+import type { DataFile } from "../model/data-file.js";
+import { InputError } from "../model/errors.js";
+import { newField } from "../model/schema-spec.js";
+import { findField } from "../model/schema.js";
+import { formatType, type Schema } from "../model/types.js";
+import { CHANGE_TYPE, type ChangeType } from "./change-feed.js";
+import { readerOf, type TableContext } from "./context.js";
+import { checkKeys, WORK_KEYS, type WorkOptions } from "./options.js";
+import { diffParts, inSchemaOf, type Diff } from "./row-diff.js";
+import { once, pickColumns, RowStream, type Part, type Reading } from "./row-stream.js";
+import { toSelector, type At } from "./time-travel.js";
+
+/** Which changes to read. */
+export interface ChangesOptions<Column extends string = string> extends WorkOptions {
+  /** The changes after this version. By default the oldest version's rows come first, as inserts. */
+  readonly from?: number | At;
+  /** Up to this version, and including it. By default the newest. */
+  readonly to?: number | At;
+  /** Gives one difference between the two versions, in which a row that came and went between them does not appear. */
+  readonly net?: boolean;
+  /** Columns that identify a row, so that a delete and an insert with one key are told as an update. */
+  readonly key?: readonly Column[];
+  /** Goes on, as the table grows, until the signal or the caller stops it. */
+  readonly follow?: boolean;
+  /** How often to look for new versions when following. Default 1000. */
+  readonly pollIntervalMs?: number;
+}
+
+/** A row as it was or became, with what happened to it and when. */
+export type RowChange<Row, Timestamp = Date | string> = Row & {
+  _change_type: ChangeType;
+  _commit_version: bigint;
+  _commit_timestamp: Timestamp;
+};
+
+const STAMP = [newField("_commit_version", { kind: "long" }), newField("_commit_timestamp", { kind: "timestamptz" })];
+
+export function changes<Row>(context: TableContext, options: ChangesOptions): RowStream<RowChange<Row>> {
+  return new RowStream(
+    context,
+    options,
+    once(() => planChanges(context, options)),
+  );
+}
+
+async function planChanges(context: TableContext, options: ChangesOptions): Promise<Reading> {
+  checkKeys(options, ["from", "to", "net", "key", "follow", "pollIntervalMs", ...WORK_KEYS], "changes");
+  const { format, environment } = context;
+  const { net, follow, pollIntervalMs = 1000, signal } = options;
+  if (follow && options.to !== undefined) throw new InputError("Give one of to and follow, not both.");
+  if (!(pollIntervalMs >= 1)) throw new InputError("pollIntervalMs must be at least 1.");
+  const load = (at: number | At = {}): Promise<TableState> =>
+    format.load(toSelector(typeof at === "object" ? at : { version: at }));
+  const from = options.from === undefined ? undefined : await load(options.from);
+  const to = await load(options.to);
+  if (from && from.version > to.version && !net) {
+    throw new InputError(
+      `Version ${from.version} comes after version ${to.version}. To compare them backwards, ask for the net change.`,
+    );
+  }
+
+  const { schema } = to.definition;
+  const columns = [...schema, CHANGE_TYPE, ...STAMP];
+  const taken = columns.slice(schema.length).find(({ name }) => findField(schema, name));
+  if (taken) throw new InputError(`The table has a column ${taken.name}, and changes need that name.`);
+  const diff = { context, definition: to.definition, key: options.key && pickColumns(schema, options.key) };
+  const between = (start: TableState | undefined, end: TableState): AsyncIterable<Part> =>
+    net ? stamped(diffParts(diff, start, end), end, schema) : eachCommit(diff, start, end);
+
+  async function* parts(): AsyncGenerator<Part> {
+    yield* between(from, to);
+    for (let seen = to; follow;) {
+      await environment.sleep(pollIntervalMs, signal);
+      const head = await format.load();
+      if (head.version === seen.version) continue;
+      if (shapeOf(head.definition.schema) !== shapeOf(schema)) {
+        throw new InputError(`The columns have changed since version ${seen.version}. Follow again from that version.`);
+      }
+      yield* between(seen, head);
+      seen = head;
+    }
+  }
+  return { columns, parts };
+}
+
+const shapeOf = (fields: Schema): string => formatType({ kind: "struct", fields });
+
+async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableState): AsyncGenerator<Part> {
+  const { format } = diff.context;
+  const { schema } = diff.definition;
+  const history = await historyAfter(format, from?.version ?? -1);
+  const start = from ?? (await oldestAncestor(format, history, to));
+  if (!from) yield* stamped(diffParts(diff, undefined, start), start, schema);
+  const commits = await format.commitsBetween(start, to);
+  if (!commits) {
+    throw new InputError(
+      `The commits from version ${start.version} to version ${to.version} cannot be told one by one: ` +
+        "some have expired, or the table was rolled back. Ask for the net change.",
+      { code: "VERSION_NOT_FOUND" },
+    );
+  }
+
+  let previous: Commit | undefined;
+  let loaded = start;
+  const stateOf = async ({ version, snapshotId }: Commit): Promise<TableState> =>
+    version === loaded.version
+      ? loaded
+      : (loaded = await format.load(snapshotId === undefined ? { version } : { snapshotId }));
+  for (const commit of commits) {
+    if (commit.changesRows && (commit.changeFiles?.length || commit.onlyAdds)) {
+      yield* stamped(fileParts(diff, commit), commit, schema);
+    } else if (commit.changesRows) {
+      const before = previous ? await stateOf(previous) : start;
+      const hints = {
+        touches: (file: DataFile) => commit.touches(file),
+        isUpdate: history.get(commit.version) === "update",
+      };
+      yield* stamped(diffParts(diff, before, await stateOf(commit), hints), commit, schema);
+    }
+    previous = commit;
+  }
+}
+
+/** The operation of each version, newest first. */
+async function historyAfter(format: TableFormat, version: number): Promise<Map<number, string>> {
+  const operations = new Map<number, string>();
+  for await (const info of format.history()) {
+    if (info.version <= version) break;
+    operations.set(info.version, info.operation);
+  }
+  return operations;
+}
+
+/** Old commits can outlive what it takes to load their version, or lie on another branch. */
+async function oldestAncestor(
+  format: TableFormat,
+  history: ReadonlyMap<number, string>,
+  to: TableState,
+): Promise<TableState> {
+  for (const version of [...history.keys()].reverse()) {
+    if (version >= to.version) break;
+    const state = await format.load({ version }).catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+    });
+    if (state && (await format.commitsBetween(state, to))) return state;
+  }
+  return to;
+}
+
+/** A commit's own change files, or else the files that it added, tell all that it did. */
+function* fileParts({ context, definition }: Diff, commit: Commit): Generator<Part> {
+  const isFeed = Boolean(commit.changeFiles?.length);
+  const schema = [...definition.schema, CHANGE_TYPE];
+  for (const group of inGroups(isFeed ? commit.changeFiles! : commit.added)) {
+    const files = inSchemaOf(definition, commit.definition, group);
+    yield async (session) => {
+      const rows = await liveRows(
+        readerOf(context, session, definition),
+        files,
+        schema,
+        isFeed ? schema : definition.schema,
+      );
+      return isFeed ? rows : `SELECT *, 'insert' AS ${sqlNames(schema).at(-1)} FROM (${rows})`;
+    };
+  }
+}
+
+async function* stamped(
+  parts: Iterable<Part> | AsyncIterable<Part>,
+  { version, timestamp }: Pick<Commit, "version" | "timestamp">,
+  schema: Schema,
+): AsyncGenerator<Part> {
+  const values = [BigInt(version), BigInt(timestamp) * 1000n];
+  const stamp = STAMP.map((field, index) => `${literal(field.type, values[index]!)} AS ${field.name}`);
+  const select = [...sqlNames([...schema, CHANGE_TYPE]), ...stamp].join(", ");
+  for await (const part of parts) yield async (session) => `SELECT ${select} FROM (${await part(session)})`;
+}
