@@ -10,7 +10,7 @@ if (!Number.isSafeInteger(FIRST) || !(COUNT >= 1)) throw new Error("SEED and SCH
 const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
   ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "COMMIT_UNKNOWN", "STORAGE"],
-  ...["redefined", "rebased", "rebased twice", "joined vectors", "emptied a file together"],
+  ...["redefined", "rebased", "joined vectors", "emptied a file together"],
 ];
 
 for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
@@ -30,3 +30,15 @@ for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
     expect(met.iceberg).toContain("joined position deletes");
   });
 }
+
+// Too rare in a random mix for every batch to meet it.
+test.each([0, 1])("crowded files keep every promise through repeated rebases, from seed %d", async (first) => {
+  const mix = { transactions: ["deleteHalf"], foreign: [], masks: true };
+  const plan = { mix, writers: 8, machines: 8, faults: 0, retry: {}, firstRows: [0, 0, 1, 1, 2, 2] };
+  for (let seed = first; seed < 400; seed += 2) {
+    const { failure, seen } = await simulate(seed, { plan });
+    expect(failure).toBeUndefined();
+    if (seen.has("rebased twice")) return;
+  }
+  expect.unreachable("No transaction was rebased twice.");
+});
