@@ -23,7 +23,7 @@ import { plainPath } from "./plain-path.js";
 import { access, forStorage, member, physicalNames } from "./reshape.js";
 import { HIDDEN, sqlNames, textLiteral } from "./sql-text.js";
 import { transformSql } from "./transform-sql.js";
-import { describeFile, orderingOf, placeFile, storedColumns, type Destination } from "./written-file.js";
+import { describeFile, tableOrder, placeFile, storedColumns, type Destination } from "./written-file.js";
 
 /** Writes the rows of a query in the table's columns as data files, through DuckDB. */
 export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
@@ -31,7 +31,7 @@ export async function copyToFiles(session: Session, query: string, destination: 
   const staging = await store.stagingFolder(destination.root);
   try {
     if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
-    const order = orderingOf(destination);
+    const order = tableOrder(destination);
     const stored = storedColumns(definition);
     const statement = copyStatement(
       query,

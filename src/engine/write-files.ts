@@ -6,17 +6,17 @@ import { writeBatch } from "./batch-writer.js";
 import { copyToFiles } from "./copy-writer.js";
 import type { Session } from "./engine.js";
 import { access } from "./reshape.js";
-import { orderingOf, type Destination } from "./written-file.js";
+import { tableOrder, type Destination } from "./written-file.js";
 
 /** Writes the rows of a query, which has the table's columns in order, as data files. */
 export async function writeQuery(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
   const { schema } = destination.definition;
   // DuckDB would write `fixed` as variable-length bytes, which other engines misread.
-  if (![...walkFields(schema)].some(({ field }) => field.type.kind === "fixed")) {
-    return copyToFiles(session, query, destination);
-  }
-  const terms = orderingOf(destination).terms((path) => access(schema, path));
+  const canCopy = ![...walkFields(schema)].some(({ field }) => field.type.kind === "fixed");
+  const order = destination.order ?? (canCopy ? undefined : tableOrder(destination));
+  const terms = order?.terms((path) => access(schema, path)) ?? [];
   const ordered = terms.length > 0 ? `SELECT * FROM (${query}) ORDER BY ${terms.join(", ")}` : query;
+  if (canCopy) return copyToFiles(session, ordered, destination);
   const files: NewFile[][] = [];
   let pending: Batch[] = [];
   let weight = 0;

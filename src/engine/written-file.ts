@@ -5,7 +5,8 @@ import { InputError, quoted } from "../model/errors.js";
 import { partitionFolder, type Partition } from "../model/partitioning.js";
 import { identityIndex } from "../model/pruning.js";
 import { statisticsOfMetrics, type ColumnMetrics } from "../model/statistics.js";
-import type { Field, Schema } from "../model/types.js";
+import { fieldsById } from "../model/schema.js";
+import { formatType, type Field, type Schema } from "../model/types.js";
 import { joinLocation } from "../storage/location.js";
 import type { DataStore } from "../storage/store.js";
 import { orderByKeys, type Ordering } from "./ordering.js";
@@ -17,7 +18,7 @@ export interface Destination {
   readonly root: string;
   readonly definition: Definition;
   readonly settings: WriteSettings;
-  /** In place of the table's sort order. */
+  /** In place of the table's sort order, which holds within each file: an order across the files, so that they differ. */
   readonly order?: Ordering;
   /** The partition of every row, where that is known. */
   readonly partition?: Partition;
@@ -34,8 +35,8 @@ export function storedColumns({ schema, spec, layout }: Definition): Schema {
   );
 }
 
-export function orderingOf({ order, settings, definition }: Destination): Ordering {
-  return order ?? orderByKeys(settings.sortOrder ?? [], storedColumns(definition), true);
+export function tableOrder({ order, settings, definition }: Destination): Ordering {
+  return orderByKeys((order ? undefined : settings.sortOrder) ?? [], storedColumns(definition), true);
 }
 
 /** A place for a new file of this partition. */
@@ -62,7 +63,9 @@ export function describeFile(
 ): NewFile {
   const statistics = (field: Field): ReturnType<NewFile["statistics"]> => {
     const found = metrics.get(field.id);
-    return found ? statisticsOfMetrics(found) : {};
+    // Its transaction may widen the column later, and the bounds are in the type that was written.
+    const written = fieldsById(definition.schema).get(field.id)?.field.type;
+    return found && written && formatType(written) === formatType(field.type) ? statisticsOfMetrics(found) : {};
   };
   return { ...file, spec: definition.spec, deletes: [], metrics, statistics };
 }

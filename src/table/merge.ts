@@ -30,6 +30,8 @@ import { parseSchema } from "../model/schema-spec.js";
 export function merge(run: StatementRun, rows: RowSource, options: MergeOptions): Promise<RowChanges> {
   return withSession(run.options.signal, async (session) => {
     const clauses = clausesOf(options);
+    // An append-only table takes a merge that only inserts.
+    if (clauses.some(({ action }) => action !== "insert")) run.state.writeSettings("update");
     const declared = options.sourceSchema === undefined ? [] : parseSchema(options.sourceSchema);
     await mergeSchema(run, rows, options, declared);
     const source = await stageMergeSource(run, session, rows, declared);

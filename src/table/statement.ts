@@ -8,7 +8,10 @@ import type { TableState } from "../formats/format.js";
 import type { MaskedFile, Operation, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
 import type { DefinitionEdit, WriteSettings } from "../model/definition.js";
-import type { Schema } from "../model/types.js";
+import { quoted, UnsupportedError } from "../model/errors.js";
+import { fieldsById } from "../model/schema.js";
+import { resultType } from "../model/transforms.js";
+import { formatType, isPrimitive, type Schema } from "../model/types.js";
 import type { Transaction } from "../transaction/transaction.js";
 import { readerOf, type TableContext } from "./context.js";
 import type { RowChanges, WorkOptions } from "./options.js";
@@ -69,6 +72,7 @@ export class StatementRun {
 
   redefine(edit: DefinitionEdit): void {
     this.#state = this.context.format.redefine(this.#state, edit);
+    checkPartitionTypes(this.transaction.added, this.#state.definition.schema);
     this.#settings = this.transaction.begin(this.#operation, this.#state);
     this.#rules = undefined;
   }
@@ -137,6 +141,19 @@ export class StatementRun {
       redefined: this.#state,
     });
     return { rowsInserted: rows.inserted ?? 0, rowsUpdated: rows.updated ?? 0, rowsDeleted: rows.deleted ?? 0 };
+  }
+}
+
+/** The partition values of files that are not yet committed stay in the types that they were written with. */
+function checkPartitionTypes(files: Iterable<NewFile>, schema: Schema): void {
+  for (const spec of new Set(Array.from(files, (file) => file.spec))) {
+    for (const { name, sourceId, transform, type } of spec.fields) {
+      const source = fieldsById(schema).get(sourceId)?.field.type;
+      if (!source || !isPrimitive(source) || formatType(resultType(transform, source)) === formatType(type)) continue;
+      throw new UnsupportedError(
+        `Widen the partition column ${quoted(name)} before this transaction writes rows, or in another.`,
+      );
+    }
   }
 }
 

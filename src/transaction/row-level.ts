@@ -2,8 +2,8 @@ import type { Commit, TableState } from "../formats/format.js";
 import type { Change, MaskedFile } from "../model/change.js";
 import type { DataFile } from "../model/data-file.js";
 import { fileMayMatch } from "../model/pruning.js";
-import type { RowMask } from "../model/row-mask.js";
-import type { ReadSet, Rebase, RowSelection } from "./transaction.js";
+import type { RowMask, RowSelection } from "../model/row-mask.js";
+import type { ReadSet, Rebase } from "./transaction.js";
 
 /** The rows of each file that its deletes hide. */
 export type HiddenRows = (files: readonly DataFile[], state: TableState) => Promise<RowMask[]>;

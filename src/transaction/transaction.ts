@@ -104,6 +104,10 @@ export class Transaction {
     return { files, skipped: live - files.length };
   }
 
+  get added(): Iterable<NewFile> {
+    return this.#added.values();
+  }
+
   hasAdded(file: DataFile): boolean {
     return this.#added.has(file.location);
   }

@@ -259,3 +259,19 @@ test("the command alters, and merges a file's schema", async () => {
   );
   expect((await varve("alter", table.location)).stderr).toContain("at least one change");
 });
+
+test("finds the rows that a transaction wrote before it widened their column", async () => {
+  const schema = { id: "int", price: "decimal(4,1)", size: "int" };
+  const table = await newTable("delta", schema, {
+    partitionBy: ["size"],
+    properties: { "delta.enableTypeWidening": true },
+  });
+  await table.transaction(async (tx) => {
+    await tx.append([{ id: 1, price: "5.5", size: 1 }]);
+    await tx.alter({ widenColumns: { price: "decimal(8,3)" } });
+    expect(await tx.scan({ where: "price = 5.5", columns: ["price"] }).toArray()).toEqual([{ price: "5.500" }]);
+    await expect(tx.alter({ widenColumns: { size: "decimal(14,2)" } })).rejects.toThrow(
+      /before this transaction writes/,
+    );
+  });
+});
