@@ -34,6 +34,9 @@ export type {
 } from "./table/options.js";
 export type { DeleteClause, InsertClause, MergeOptions, UpdateClause } from "./table/merge-options.js";
 export type { MergeSchemaOptions } from "./table/merge-schema.js";
+export type { RefType, Retention, RetentionChanges } from "./formats/refs.js";
+export type { BranchOptions, Ref, TagOptions } from "./table/refs.js";
+export type { RestoreOptions, RestoreResult } from "./table/restore.js";
 export type { InputOf, RowOf } from "./table/row-types.js";
 export type { Scan, ScanOptions, ScanPlan } from "./table/scan.js";
 export type { Description, Snapshot } from "./table/snapshot.js";

@@ -2,6 +2,8 @@ import { alterCommand } from "./commands/alter.js";
 import { deleteCommand } from "./commands/delete.js";
 import { describeCommand } from "./commands/describe.js";
 import { historyCommand } from "./commands/history.js";
+import { branchCommand, fastForwardCommand, refsCommand, tagCommand } from "./commands/refs.js";
+import { restoreCommand } from "./commands/restore.js";
 import { scanCommand } from "./commands/scan.js";
 import { updateCommand } from "./commands/update.js";
 import { writeCommand } from "./commands/write.js";
@@ -18,6 +20,11 @@ export const COMMANDS = [
   mergeCommand,
   alterCommand,
   historyCommand,
+  restoreCommand,
+  refsCommand,
+  branchCommand,
+  tagCommand,
+  fastForwardCommand,
   describeCommand,
   changesCommand,
   optimizeCommand,

@@ -6,6 +6,8 @@ import type { PartitionField } from "../model/partitioning.js";
 import type { Predicate } from "../model/predicate.js";
 import type { Schema } from "../model/types.js";
 import type { Store } from "../storage/store.js";
+import type { Refs } from "./refs.js";
+import type { Restoration } from "./restoration.js";
 
 /**
  * The seam. The formats differ in how they record a set of live files and a change to that set; everything above this
@@ -29,6 +31,10 @@ export interface TableFormat {
    * `state` itself if the edit changes nothing. To `commitsBetween` it is the version that it was made from.
    */
   redefine(state: TableState, edit: DefinitionEdit): TableState;
+  /** Plans the way back from the newest version to another. Nothing is written. It throws if the table forbids it. */
+  restore(head: TableState, target: TableState): Promise<Restoration>;
+  /** Absent if the format has no branches or tags. */
+  readonly refs?: Refs;
   /** Newest first, and cheap: no file lists. */
   history(): AsyncIterable<CommitInfo>;
   /**
@@ -113,6 +119,10 @@ export interface CommitInfo {
   readonly operation: string;
   readonly commitId?: string;
   readonly engine?: string;
+  /** For a restore: the version that it went back to. On Iceberg that is `version` too, as it makes no snapshot. */
+  readonly restoredVersion?: number;
+  /** For a commit that was never part of the main branch: a branch that has it. */
+  readonly branch?: string;
   readonly filter?: string;
   /** Each is absent where the writer did not record it. */
   readonly rowsInserted?: number;

@@ -4,7 +4,7 @@ import type { RowMask } from "./row-mask.js";
 
 /** `transaction` is several statements in one commit. `optimize` changes no rows, and perhaps only metadata. */
 export type Operation =
-  "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "optimize" | "transaction";
+  "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "restore" | "optimize" | "transaction";
 
 /** An application's own count of its writes, which makes a replay recognisable. */
 export interface AppVersion {
@@ -47,4 +47,14 @@ export interface Change {
   readonly appVersions: readonly AppVersion[];
   /** Rows that were only copied into a rewritten file are not counted. */
   readonly rows: RowCounts;
+  /** Only in a restore, whose `removed` may name a path that comes back with other deletes. */
+  readonly restored?: Restored;
+}
+
+/** The version that a restore goes back to. */
+export interface Restored {
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  /** The files that come back, as that version gave them. */
+  readonly files: readonly DataFile[];
 }

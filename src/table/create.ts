@@ -20,6 +20,7 @@ import {
   type WriteResult,
 } from "./options.js";
 import { overwrite } from "./overwrite.js";
+import { onBranch } from "./refs.js";
 import type { InputOf, RowOf } from "./row-types.js";
 import { StatementRun } from "./statement.js";
 import type { OverwriteOptions } from "./statements.js";
@@ -47,6 +48,8 @@ export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode e
 export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions {
   /** By default `append`. */
   readonly mode?: "append" | "overwrite";
+  /** A branch of an Iceberg table that exists. */
+  readonly branch?: string;
   /** For a new table. By default the columns of the files or the Arrow data. */
   readonly schema?: SchemaSpec | string;
 }
@@ -89,11 +92,12 @@ export async function writeTable(
 ): Promise<WriteResult> {
   const root = resolveLocation(location);
   return naming(root, async () => {
-    checkKeys(options, [...DEFINITION_KEYS, "mode", "where", "mergeSchema", ...COMMIT_KEYS], "writeTable");
+    checkKeys(options, [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS], "writeTable");
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
     if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
-    const context = await locate(root, options);
+    const located = await locate(root, options);
+    const context = options.branch === undefined ? located : onBranch(located, options.branch);
     checkFormat(context, options);
     return withSource(source, options, async (rows) => {
       const { result } = await commitWork(

@@ -1,10 +1,22 @@
 import type { FormatName } from "../formats/format.js";
+import type { RetentionChanges } from "../formats/refs.js";
 import type { Definition } from "../model/definition.js";
 import { nameTable } from "../model/errors.js";
 import { Queue } from "../transaction/queue.js";
 import { naming, type TableContext } from "./context.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
 import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
+import {
+  createRef,
+  editRef,
+  listRefs,
+  onBranch,
+  setRetention,
+  type BranchOptions,
+  type Ref,
+  type TagOptions,
+} from "./refs.js";
+import { restore, type RestoreOptions, type RestoreResult } from "./restore.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { Snapshot, type Description } from "./snapshot.js";
 import { StatementRun } from "./statement.js";
@@ -83,6 +95,48 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   /** Merges small files, folds deletes in and orders rows, beside other writers. It changes no row. */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     return this.#call(() => optimize(this.#context, options));
+  }
+
+  /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
+  restore(at: At, options: RestoreOptions = {}): Promise<RestoreResult> {
+    return this.#call(() => restore(this.#context, at, options));
+  }
+
+  /** Iceberg's branches and tags. */
+  refs(): Promise<Ref[]> {
+    return this.#call(() => listRefs(this.#context));
+  }
+
+  /** A handle whose scans, writes, transactions and history are on a branch, which must exist when it is used. */
+  branch(name: string): Table<Row, Input> {
+    try {
+      return new Table(onBranch(this.#context, name), this.#opened);
+    } catch (error) {
+      throw nameTable(error, this.location);
+    }
+  }
+
+  createBranch(name: string, options: BranchOptions = {}): Promise<void> {
+    return this.#call(() => createRef(this.#context, "branch", name, options));
+  }
+
+  createTag(name: string, options: TagOptions = {}): Promise<void> {
+    return this.#call(() => createRef(this.#context, "tag", name, options));
+  }
+
+  /** Changes the limits that it is given, and leaves the others. */
+  setRetention(name: string, retention: RetentionChanges): Promise<void> {
+    return this.#call(() => setRetention(this.#context, name, retention));
+  }
+
+  /** Drops a branch or tag. Its snapshots stay until they expire. */
+  dropRef(name: string): Promise<void> {
+    return this.#call(() => editRef(this.#context, { kind: "drop", name }));
+  }
+
+  /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
+  fastForward(branch: string, to: string): Promise<void> {
+    return this.#call(() => editRef(this.#context, { kind: "fast-forward", name: branch, to }));
   }
 
   /** For rows that arrive one at a time: concurrent writes share one file and one commit. */

@@ -8,7 +8,7 @@ export interface PendingCommit {
   readonly format: TableFormat;
   readonly base: TableState;
   readonly prepared: PreparedCommit;
-  readonly checker: ConflictChecker;
+  readonly checker: Pick<ConflictChecker, "check">;
   readonly retries: Retries;
   readonly signal: AbortSignal | undefined;
 }
@@ -39,12 +39,10 @@ export async function publishCommit(pending: PendingCommit): Promise<Landing | C
       const winners = await format.commitsBetween(head, latest);
       const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
-      if (doubt && !winners) {
-        throw new CommitUnknownError(id, "the history that would tell has a gap", { cause: doubt.cause });
-      }
-      if (doubt && winners?.length) {
+      if (doubt && winners?.length !== 0) {
         const undone = await findRolledBack(pending, head);
         if (undone) return undone;
+        if (!winners) throw new CommitUnknownError(id, "the history that would tell has a gap", { cause: doubt.cause });
         doubt = undefined;
       }
 
@@ -83,8 +81,9 @@ function contention({ version }: TableState): Conflict {
 /** A commit that landed and was rolled back is no ancestor of the head, yet its version still needs its files. */
 async function findRolledBack({ id, format }: PendingCommit, head: TableState): Promise<Landing | undefined> {
   for await (const commit of format.history()) {
-    if (commit.version <= head.version) break;
     if (commit.commitId === id) return commit;
+    // A restore may stand in the history under the number that it went back to.
+    if (commit.version <= head.version && commit.operation !== "restore") break;
   }
   return undefined;
 }

@@ -55,8 +55,9 @@ export const CONFLICT_RULES: readonly Rule[] = [
   {
     name: "read-file",
     aboutFiles: true,
-    check(winner, { watched }) {
-      const file = winner.changesRows ? watched.find((read) => winner.touches(read)) : undefined;
+    check(winner, { watched, change }) {
+      // A compaction leaves out dropped columns, which a restore may bring back.
+      const file = winner.changesRows || change.restored ? watched.find((read) => winner.touches(read)) : undefined;
       return file && `changed ${file.location}, which this transaction read`;
     },
   },

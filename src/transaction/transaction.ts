@@ -1,5 +1,5 @@
 import type { FilePlan, TableState } from "../formats/format.js";
-import type { Change, MaskedFile, Operation, RowCounts } from "../model/change.js";
+import type { Change, MaskedFile, Operation, Restored, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
 import type { Isolation, WriteSettings } from "../model/definition.js";
 import type { Predicate } from "../model/predicate.js";
@@ -18,6 +18,8 @@ export interface Statement {
   readonly rows?: Partial<RowCounts>;
   /** The base with a changed definition. */
   readonly redefined?: TableState;
+  /** A restore is the only statement of its transaction. */
+  readonly restored?: Restored;
 }
 
 /** Whether any of these rows satisfies a filter, exactly, where a predicate can only say that it may. */
@@ -156,8 +158,8 @@ export class Transaction {
     }
     for (const file of statement.added ?? []) this.#added.set(file.location, file);
     this.#state = statement.redefined ?? this.#state;
-    const { operation, filter, rows, changeFiles } = statement;
-    this.#statements.push({ operation, filter, rows, changeFiles });
+    const { operation, filter, rows, changeFiles, restored } = statement;
+    this.#statements.push({ operation, filter, rows, changeFiles, restored });
   }
 
   /** Moves it onto a later version in which it would have read the same rows. */
@@ -190,6 +192,7 @@ export class Transaction {
       changeFiles: this.#statements.flatMap((statement) => statement.changeFiles ?? []),
       appVersions: Array.from(this.#appVersions, ([appId, version]) => ({ appId, version })),
       rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
+      restored: this.#statements[0]?.restored,
     };
   }
 

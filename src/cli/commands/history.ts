@@ -13,7 +13,7 @@ export const historyCommand = tableCommand("history", "list a table's commits, n
     const entries = await (await openTable(location)).history({ limit });
     if (json) return print(entries.map(jsonLine).join(""));
     const rows = entries.map(timelineRow);
-    const names = ["version", "timestamp", "operation", "rows", "files", "snapshot", "filter"] as const;
+    const names = ["version", "timestamp", "operation", "rows", "files", "snapshot", "branch", "filter"] as const;
     await printGrid(
       names.filter((name, index) => index < 3 || rows.some((row) => row[name] !== undefined)),
       rows,
@@ -25,6 +25,7 @@ function timelineRow(entry: HistoryEntry): Record<string, unknown> {
     amounts.flatMap(([sign, amount]) => (amount ? sign + amount.toLocaleString("en") : [])).join(" ") || undefined;
   return {
     ...entry,
+    operation: entry.restoredVersion === undefined ? entry.operation : `restore to ${entry.restoredVersion}`,
     rows: signed(["+", entry.rowsInserted], ["~", entry.rowsUpdated], ["-", entry.rowsDeleted]),
     files: signed(["+", entry.filesAdded], ["-", entry.filesRemoved]),
     snapshot: entry.snapshotId,

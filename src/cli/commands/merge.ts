@@ -1,5 +1,5 @@
-import { openTable } from "../../table/open.js";
 import { commaList, tableCommand, type Flags } from "../arguments.js";
+import { branchOption, openBranch, type BranchFlag } from "../branch-flag.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
@@ -12,8 +12,9 @@ export const mergeCommand = withFiles(
 )
   .requiredOption("--on <a,b>", "the key columns", commaList)
   .option("--merge-schema", "add the files' new columns to the table")
-  .action(async (location: string, files: string[], flags: Flags & FileFlags & { on: string[] }) => {
-    const [source, { json, ...options }] = takeFiles(files, flags);
-    const table = await openTable(location);
+  .addOption(branchOption())
+  .action(async (location: string, files: string[], flags: Flags & BranchFlag & FileFlags & { on: string[] }) => {
+    const [source, { json, branch, ...options }] = takeFiles(files, flags);
+    const table = await openBranch(location, branch);
     await printResult(await withProgress((work) => table.merge(source, { ...options, ...work })), json);
   });

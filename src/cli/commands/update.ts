@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from "commander";
 import { sql, type Sql } from "../../model/sql-fragment.js";
-import { openTable } from "../../table/open.js";
 import { single, tableCommand, unquote, type Flags } from "../arguments.js";
+import { branchOption, openBranch, type BranchFlag } from "../branch-flag.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
@@ -11,10 +11,16 @@ export const updateCommand = tableCommand("update", "change the rows that match"
 ])
   .requiredOption("--set <column = sql>", "a column's new value; can be repeated", assignment)
   .requiredOption("--where <sql>", "the rows to change; 'true' for all", single)
-  .action(async (location: string, { set, where, json }: Flags & { set: Record<string, Sql>; where: string }) => {
-    const table = await openTable(location);
-    await printResult(await withProgress((work) => table.update({ set, where, ...work })), json);
-  });
+  .addOption(branchOption())
+  .action(
+    async (
+      location: string,
+      { set, where, json, branch }: Flags & BranchFlag & { set: Record<string, Sql>; where: string },
+    ) => {
+      const table = await openBranch(location, branch);
+      await printResult(await withProgress((work) => table.update({ set, where, ...work })), json);
+    },
+  );
 
 function assignment(text: string, earlier: Record<string, Sql> = {}): Record<string, Sql> {
   const match = /^((?:"[^"]*"|[^="])+)=(.+)$/s.exec(text);

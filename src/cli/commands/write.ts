@@ -1,6 +1,7 @@
 import { Option } from "commander";
 import { writeTable, type WriteTableOptions } from "../../table/create.js";
 import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
+import { branchOption } from "../branch-flag.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
@@ -9,7 +10,7 @@ interface WriteFlags
   extends
     Flags,
     FileFlags,
-    Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema" | "mergeSchema"> {
+    Pick<WriteTableOptions, "format" | "mode" | "branch" | "where" | "partitionBy" | "schema" | "mergeSchema"> {
   readonly property?: Record<string, string>;
 }
 
@@ -32,6 +33,7 @@ export const writeCommand = withFiles(
   .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
   .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
   .option("--property <key=value>", "a property of a new table; can be repeated", keyValue)
+  .addOption(branchOption())
   .action(async (table: string, files: string[], flags: WriteFlags) => {
     const [source, { json, property, ...options }] = takeFiles(files, flags);
     const result = await withProgress((work) =>

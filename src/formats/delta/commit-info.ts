@@ -102,6 +102,19 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
         parameters: { predicate },
         metrics: { ...removal, numAddedFiles: added.length, numAddedBytes: bytes },
       };
+    case "restore": {
+      const { version, files } = change.restored!;
+      return {
+        name: "RESTORE",
+        parameters: { version: String(version) },
+        metrics: {
+          numRestoredFiles: files.length,
+          restoredFilesSize: sum(files.map((file) => file.size)),
+          numRemovedFiles: removed.length,
+          removedFilesSize: removal.numRemovedBytes,
+        },
+      };
+    }
     case "alter":
       return { ...describeAlter(before, after), metrics: { numAddedFiles: 0 } };
     case "transaction":

@@ -40,7 +40,18 @@ export function additionsOf(
     record: { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange, ...statisticsOf(file) },
     rows: file.rows,
   }));
-  return [...masked, ...added];
+  const restored = (change.restored?.files ?? []).map((file) => {
+    const { record } = (file as DeltaFile).action;
+    const again = {
+      ...carried(record),
+      modificationTime: record.modificationTime ?? now,
+      stats: record.stats ?? undefined,
+      clusteringProvider: record.clusteringProvider ?? undefined,
+      deletionVector: record.deletionVector ?? undefined,
+    };
+    return { record: again, rows: file.rows ?? 0 };
+  });
+  return [...masked, ...restored, ...added];
 }
 
 /** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */

@@ -21,8 +21,9 @@ export async function* readHistory(log: Log, listing: Listing, timeline: Timelin
 function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version" | "timestamp"> {
   const operation = operationOf(info);
   const engine = textOf(info.engineInfo ?? info.clientVersion);
-  // Varve records every count that its operation can change.
-  const otherwise = engine?.startsWith(ENGINE) ? 0 : undefined;
+  // Varve records every count that its operation can change, except that a restore reads no rows.
+  const otherwise = engine?.startsWith(ENGINE) && operation !== "restore" ? 0 : undefined;
+  const restored = operation === "restore" ? textOf(member(info.operationParameters, "version")) : undefined;
   const metric = (...names: string[]): number | undefined => {
     const spellings = names.flatMap((name) => [name, name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)]);
     const found = spellings
@@ -34,13 +35,14 @@ function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version
   const described = {
     commitId: textOf(info.txnId),
     engine,
+    restoredVersion: /^\d+$/.test(restored ?? "") ? Number(restored) : undefined,
     filter: filterOf(member(info.operationParameters, "predicate")),
     rowsInserted:
       (onlyInserts ? metric("numOutputRows", "numAddedRows") : metric("numInsertedRows", "numTargetRowsInserted")) ??
       otherwise,
     rowsUpdated: metric("numUpdatedRows", "numTargetRowsUpdated") ?? otherwise,
     rowsDeleted: metric("numDeletedRows", "numTargetRowsDeleted") ?? otherwise,
-    filesAdded: metric("numAddedFiles", "numFiles", "numTargetFilesAdded", "numFilesAdded"),
+    filesAdded: metric("numAddedFiles", "numFiles", "numTargetFilesAdded", "numFilesAdded", "numRestoredFiles"),
     filesRemoved: metric("numRemovedFiles", "numTargetFilesRemoved", "numFilesRemoved") ?? otherwise,
   };
   return { operation, ...Object.fromEntries(Object.entries(described).filter(([, value]) => value !== undefined)) };

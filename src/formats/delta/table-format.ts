@@ -4,6 +4,7 @@ import type { Environment } from "../../model/environment.js";
 import { CorruptTableError, InputError, UnsupportedError } from "../../model/errors.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
+import type { Restoration } from "../restoration.js";
 import { prepareCommit } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { draftState } from "./draft.js";
@@ -11,6 +12,7 @@ import { readHistory } from "./history.js";
 import { catchUp, loadVersion } from "./load.js";
 import { logOf, type Listing, type Log } from "./log.js";
 import { redefine } from "./redefine.js";
+import { planRestore } from "./restore.js";
 import { requireListing } from "./segment.js";
 import type { DeltaState } from "./state.js";
 import { Timeline } from "./timeline.js";
@@ -43,6 +45,10 @@ export class DeltaFormat implements TableFormat {
 
   redefine(state: TableState, edit: DefinitionEdit): TableState {
     return redefine(state as DeltaState, edit, this.#environment);
+  }
+
+  restore(head: TableState, target: TableState): Promise<Restoration> {
+    return planRestore(head as DeltaState, target as DeltaState);
   }
 
   async *history(): AsyncGenerator<CommitInfo> {

@@ -52,7 +52,11 @@ export async function vectorFile(
 
 const fileName = (uuid: string): string => `deletion_vector_${uuid}.bin`;
 
-function vectorLocation(root: string, { storageType, pathOrInlineDv: text }: VectorDescriptor, origin: string): string {
+export function vectorLocation(
+  root: string,
+  { storageType, pathOrInlineDv: text }: VectorDescriptor,
+  origin: string,
+): string {
   if (storageType === "p") return resolvePath(root, text, origin);
   if (storageType !== "u") {
     throw new UnsupportedError(

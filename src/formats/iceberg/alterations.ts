@@ -3,13 +3,23 @@ import type { Commit } from "../format.js";
 import type { TableMetadata } from "./metadata.js";
 import { ALTERATIONS } from "./settings.js";
 
-/** A commit that only redefined the table. It has no snapshot to record its id in, so a property lists the latest. */
-export type Alteration = Pick<Commit, "version" | "snapshotId" | "timestamp"> & { readonly id: string };
+/** A commit that redefined or restored the table, or edited a ref. It has no snapshot to record its id in, so a property lists the latest. */
+export type Alteration = Pick<Commit, "version" | "snapshotId" | "timestamp"> & {
+  readonly id: string;
+  /** Absent for a redefinition. */
+  readonly operation?: "restore" | "refs";
+};
 
 const KEPT = 8;
 
 const alterations = z.array(
-  z.object({ id: z.string(), version: z.int(), snapshotId: z.coerce.bigint().optional(), timestamp: z.int() }),
+  z.object({
+    id: z.string(),
+    version: z.int(),
+    snapshotId: z.coerce.bigint().optional(),
+    timestamp: z.int(),
+    operation: z.enum(["restore", "refs"]).optional(),
+  }),
 );
 
 /** Oldest first. A property that someone has spoilt lists none, and the next alteration replaces it. */

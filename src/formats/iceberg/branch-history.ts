@@ -42,7 +42,14 @@ function restoresOf(metadata: TableMetadata): CommitInfo[] {
   const note = (snapshotId: bigint | undefined, timestamp: number, commitId?: string): void => {
     const version = versions.get(snapshotId!);
     if (version === undefined) return;
-    restores.set(timestamp, { version, snapshotId, timestamp, operation: "restore", restoredVersion: version, commitId });
+    restores.set(timestamp, {
+      version,
+      snapshotId,
+      timestamp,
+      operation: "restore",
+      restoredVersion: version,
+      commitId,
+    });
   };
   const seen = new Set<bigint>();
   let previous = 0;

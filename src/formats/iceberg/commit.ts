@@ -12,10 +12,11 @@ import { ManifestWriter } from "./manifest-writer.js";
 import type { NewEntry } from "./manifest.js";
 import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
 import { lastPartitionId } from "./partition-spec.js";
+import { checkRestorable } from "./restore.js";
 import { ALTERATIONS, APP_VERSION_PREFIX, commitSettingsOf, CREATION_ID } from "./settings.js";
 import { SnapshotBuilder } from "./snapshot-builder.js";
-import type { IcebergState } from "./state.js";
-import { buildSummary, COMMIT_ID } from "./summary.js";
+import { IcebergState } from "./state.js";
+import { buildSummary, COMMIT_ID, SPEC_ID } from "./summary.js";
 import type { Requirement, Update } from "./updates.js";
 
 interface CommitContext {
@@ -71,17 +72,20 @@ export class IcebergCommit implements PreparedCommit {
     const { source, creation } = head.parts;
     const { metadata } = source;
     const { redefined, table } = this.#base.parts;
-    const { id: commitId, added, removed, masked, appVersions } = this.#change;
+    const { id: commitId, added, removed, masked, appVersions, restored } = this.#change;
     // An earlier attempt has landed after all. Which one is not known here, so nothing is deleted.
     const hasLanded =
       findSnapshot(metadata, this.#snapshotId)?.summary?.[COMMIT_ID] === commitId ||
       (redefined && alterationsOf(metadata).some(({ id }) => id === commitId));
     if (hasLanded) return { outcome: "committed", state: head };
 
-    const onlyDefines = (creation ?? redefined) && added.length + removed.length + masked.length === 0;
+    // A restore to a snapshot is all in the base's updates.
+    const goesBack = restored?.snapshotId !== undefined ? restored : undefined;
+    if (goesBack) checkRestorable(metadata, goesBack.snapshotId!, table.binding.schemaId);
+    const onlyDefines = goesBack ?? ((creation ?? redefined) && added.length + removed.length + masked.length === 0);
     const staged = onlyDefines ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
-    if (redefined) await checkDroppedColumns(table, head.definition.schema, listManifests);
+    if (redefined && !goesBack) await checkDroppedColumns(table, head.definition.schema, listManifests);
 
     const timestamp = nextTimestamp(metadata, this.#context.environment.now(), !creation);
     const properties = Object.fromEntries(
@@ -89,15 +93,21 @@ export class IcebergCommit implements PreparedCommit {
     );
     if (onlyDefines && creation) properties[CREATION_ID] = commitId;
     else if (onlyDefines) {
-      const { version, snapshotId } = head;
-      properties[ALTERATIONS] = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp });
+      const { version, snapshotId } = goesBack ?? head;
+      const operation = goesBack && "restore";
+      properties[ALTERATIONS] = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation });
     }
     const updates: Update[] = [...(creation ?? []), ...(redefined?.updates ?? [])];
     if (Object.keys(properties).length > 0) updates.push({ action: "set-properties", updates: properties });
     if (staged) {
       updates.push(
         { action: "add-snapshot", snapshot: { ...staged.snapshot, "timestamp-ms": timestamp } },
-        { action: "set-snapshot-ref", "ref-name": MAIN, type: "branch", "snapshot-id": this.#snapshotId },
+        {
+          action: "set-snapshot-ref",
+          "ref-name": head.parts.branch ?? MAIN,
+          type: "branch",
+          "snapshot-id": this.#snapshotId,
+        },
       );
     }
 
@@ -106,7 +116,11 @@ export class IcebergCommit implements PreparedCommit {
     if (result.outcome !== "committed") return result;
     // Only now is it certain that no earlier attempt will land.
     await this.#writer.discard(staged?.paths);
-    return { outcome: "committed", state: this.#context.stateOf(result.version) };
+    const landed = this.#context.stateOf(result.version);
+    return {
+      outcome: "committed",
+      state: goesBack ? new IcebergState({ ...landed.parts, restoredAt: timestamp }) : landed,
+    };
   }
 
   async abandon(): Promise<void> {
@@ -135,7 +149,10 @@ export class IcebergCommit implements PreparedCommit {
       "snapshot-id": this.#snapshotId,
       "parent-snapshot-id": head.snapshotId,
       "timestamp-ms": 0,
-      summary: buildSummary(this.#change, files, parent),
+      summary: {
+        ...buildSummary(this.#change, files, parent),
+        ...(defined.metadata["partition-specs"].length > 1 && { [SPEC_ID]: String(table.binding.definition.spec.id) }),
+      },
       "manifest-list": list.path,
       "schema-id": table.binding.schemaId,
       ...(firstRowId !== undefined && { "first-row-id": firstRowId, "added-rows": list.addedRows }),
@@ -153,7 +170,7 @@ function nextRowId({ metadata, location }: MetadataVersion): bigint {
 }
 
 /** Later than every commit before it, whatever the clock says, so that each version has a time of its own. */
-function nextTimestamp(metadata: TableMetadata, now: number, exists: boolean): number {
+export function nextTimestamp(metadata: TableMetadata, now: number, exists: boolean): number {
   const latest = metadata["snapshot-log"].reduce(
     (most, entry) => Math.max(most, entry["timestamp-ms"]),
     metadata["last-updated-ms"],
@@ -178,6 +195,6 @@ function requirementsOf(base: IcebergState, head: IcebergState): Requirement[] {
     { type: "assert-current-schema-id", "current-schema-id": metadata["current-schema-id"] },
     { type: "assert-default-spec-id", "default-spec-id": metadata["default-spec-id"] },
     ...ids,
-    { type: "assert-ref-snapshot-id", ref: MAIN, "snapshot-id": head.snapshotId ?? null },
+    { type: "assert-ref-snapshot-id", ref: head.parts.branch ?? MAIN, "snapshot-id": head.snapshotId ?? null },
   ];
 }

@@ -1,5 +1,6 @@
 import type { Commit } from "../format.js";
-import { alterationsBetween } from "./alterations.js";
+import { without } from "../restoration.js";
+import { alterationsBetween, type Alteration } from "./alterations.js";
 import { definitionKey } from "./binding.js";
 import { MissingFileError } from "./damage.js";
 import { IcebergFile } from "./data-file.js";
@@ -38,11 +39,24 @@ export async function commitsBetween(base: IcebergState, head: IcebergState): Pr
   }
   const alterations = alterationsBetween(before, after);
   if (!alterations) return undefined;
-  for (const alteration of alterations)
-    commits.push({ ...noFiles(head), ...alteration, changesDefinition: true, appIds: [] });
+  // A restore is no concern of another branch unless it changed the definition, which is found below.
+  const redefines = ({ operation }: Alteration): boolean =>
+    !operation || (operation === "restore" && !head.isOnSideBranch);
+  for (const alteration of alterations) {
+    const { id, version, snapshotId, timestamp } = alteration;
+    commits.push({
+      ...noFiles(head),
+      id,
+      version,
+      snapshotId,
+      timestamp,
+      changesDefinition: redefines(alteration),
+      appIds: [],
+    });
+  }
   const told = new Set(commits.flatMap((commit) => commit.appIds));
   const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
-  const changesDefinition = alterations.length === 0 && definitionKey(before) !== definitionKey(after);
+  const changesDefinition = !alterations.some(redefines) && definitionKey(before) !== definitionKey(after);
   const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
   if (changesDefinition || appIds.length > 0 || isOnlyChange) {
     const { version, snapshotId } = head;
@@ -151,9 +165,4 @@ async function changedEntries(
   const [entered, left] = await Promise.all([read(without(now, then, pathOf)), read(without(then, now, pathOf))]);
   const keyOf = (entry: LiveEntry): string => `${entry.sequence_number} ${fileKey(entry)}`;
   return { added: without(entered, left, keyOf), removed: without(left, entered, keyOf) };
-}
-
-function without<T>(items: readonly T[], others: readonly T[], keyOf: (item: T) => string): T[] {
-  const keys = new Set(others.map(keyOf));
-  return items.filter((item) => !keys.has(keyOf(item)));
 }

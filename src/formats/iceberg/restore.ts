@@ -33,7 +33,8 @@ export async function planRestore(
   const needs = new Set(entries.map((entry) => paths.resolve(entry.data_file.file_path)));
 
   const { metadata } = head.parts.source;
-  const updates = target.parts.branch !== undefined || !target.parts.snapshot ? [] : await definitionUpdates(head, target);
+  const updates =
+    target.parts.branch !== undefined || !target.parts.snapshot ? [] : await definitionUpdates(head, target);
   if (target.snapshotId !== undefined && target.snapshotId !== head.snapshotId) {
     updates.push({ action: "set-snapshot-ref", "ref-name": MAIN, type: "branch", "snapshot-id": target.snapshotId });
   }

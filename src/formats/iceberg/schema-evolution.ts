@@ -89,7 +89,7 @@ function isSameType(a: Field, b: Field): boolean {
   return formatType(a.type) === formatType(b.type);
 }
 
-function canBecome(from: Type, to: Type): boolean {
+export function canBecome(from: Type, to: Type): boolean {
   if (from.kind === "void") return true;
   if (!isPrimitive(from)) return from.kind === to.kind;
   if (from.kind === "decimal")

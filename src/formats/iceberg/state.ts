@@ -10,7 +10,7 @@ import { damaged } from "./damage.js";
 import { checkNotVariant, checkWritableVersion, protocolOf } from "./features.js";
 import { timestampOf, versionOf } from "./history.js";
 import type { TableFiles } from "./manifest.js";
-import type { Snapshot } from "./metadata.js";
+import { MAIN, type Snapshot } from "./metadata.js";
 import { metricsModes } from "./metrics-modes.js";
 import { planFiles } from "./plan.js";
 import { alterSettingsOf, APP_VERSION_PREFIX, commitSettingsOf, writeSettingsOf } from "./settings.js";
@@ -28,6 +28,10 @@ interface Parts {
   readonly creation: readonly Update[] | undefined;
   /** For a redefined state: the one that it was made from, and the updates that `source` has had since. */
   readonly redefined?: { readonly origin: IcebergState; readonly updates: readonly Update[] };
+  /** The branch whose head it is, if it was asked for as that. */
+  readonly branch?: string;
+  /** For the outcome of a restore, whose snapshot is older than the commit. */
+  readonly restoredAt?: number;
   readonly table: TableFiles;
   readonly catalog: Catalog;
 }
@@ -53,8 +57,12 @@ export class IcebergState implements TableState {
     return this.parts.redefined?.origin ?? this;
   }
 
+  get isOnSideBranch(): boolean {
+    return (this.parts.branch ?? MAIN) !== MAIN;
+  }
+
   get timestamp(): number {
-    return timestampOf(this.parts.source.metadata, this.parts.snapshot);
+    return this.parts.restoredAt ?? timestampOf(this.parts.source.metadata, this.parts.snapshot);
   }
 
   files(predicate: Predicate): Promise<FilePlan> {
@@ -63,6 +71,12 @@ export class IcebergState implements TableState {
 
   appVersion(appId: string): Promise<number | undefined> {
     const { location, metadata } = this.parts.source;
+    if (this.isOnSideBranch) {
+      const reason = "they belong to the whole table, and a branch may never be published";
+      return Promise.reject(
+        new UnsupportedError(`Application versions (txn) are not supported on a branch: ${reason}.`),
+      );
+    }
     const text = metadata.properties[APP_VERSION_PREFIX + appId];
     if (text === undefined || /^-?\d+$/.test(text)) return Promise.resolve(text === undefined ? text : Number(text));
     return Promise.reject(damaged(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
@@ -87,8 +101,11 @@ export class IcebergState implements TableState {
           "Open it there, or copy its rows into a new table.",
       );
     }
-    if (this.snapshotId !== metadata["current-snapshot-id"] || schemaId !== metadata["current-schema-id"]) {
-      throw new UnsupportedError("Writing to a branch, a tag or an old snapshot is not supported.");
+    const isHead =
+      this.parts.branch !== undefined ||
+      this.origin.snapshotId === this.origin.parts.source.metadata["current-snapshot-id"];
+    if (!isHead || schemaId !== metadata["current-schema-id"]) {
+      throw new UnsupportedError("Writing to a tag or an old snapshot is not supported.");
     }
     if (operation === "alter") return alterSettingsOf(metadata.properties, paths);
     checkWritableVersion(metadata["format-version"]);

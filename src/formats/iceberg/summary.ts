@@ -10,6 +10,8 @@ import type { Snapshot } from "./metadata.js";
 type Summary = Readonly<Record<string, string>>;
 
 export const COMMIT_ID = "varve.commit-id";
+/** The default spec at the time, once the table has had more than one. */
+export const SPEC_ID = "varve.spec-id";
 export const BLIND = "varve.blind";
 /** The ids of the applications whose version the commit set, joined by commas; `%` and `,` are escaped. */
 const APP_IDS = "varve.app-ids";

@@ -1,18 +1,25 @@
 import type { Change } from "../../model/change.js";
 import type { DefinitionEdit } from "../../model/definition.js";
-import { InputError } from "../../model/errors.js";
+import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
+import type { Refs } from "../refs.js";
+import type { Restoration } from "../restoration.js";
 import { AvroFiles } from "./avro/files.js";
 import { Binding, definitionKey } from "./binding.js";
+import { branchHistory } from "./branch-history.js";
+import { refsOf, requireRef } from "./branches.js";
 import { Cache } from "./cache.js";
 import type { Catalog, MetadataVersion } from "./catalog.js";
 import { IcebergCommit } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { creationUpdates } from "./creation.js";
-import { currentOf, historyOf, select, type Selection } from "./history.js";
+import { currentOf, select, type Selection } from "./history.js";
 import type { TableFiles } from "./manifest.js";
+import { MAIN, type TableMetadata } from "./metadata.js";
 import { redefinition } from "./redefine.js";
+import { listRefs, prepareRefEdit } from "./refs.js";
+import { planRestore } from "./restore.js";
 import { IcebergState } from "./state.js";
 import { applyUpdates, type Update } from "./updates.js";
 
@@ -22,23 +29,46 @@ export class IcebergFormat implements TableFormat {
   readonly root: string;
   readonly #catalog: Catalog;
   readonly #context: FormatContext;
+  readonly #branch: string;
   readonly #avro: AvroFiles;
   readonly #bindings = new Cache<Binding>(8);
   readonly #currentStates = new WeakMap<MetadataVersion, IcebergState>();
 
-  constructor(root: string, catalog: Catalog, context: FormatContext) {
+  constructor(root: string, catalog: Catalog, context: FormatContext, branch = MAIN) {
+    this.#branch = branch;
     this.root = root;
     this.#catalog = catalog;
     this.#context = context;
     this.#avro = new AvroFiles(context.store);
   }
 
+  get refs(): Refs {
+    return {
+      list: async () => listRefs(await this.#loadMetadata()),
+      onBranch: (name) => new IcebergFormat(this.root, this.#catalog, this.#context, name),
+      prepare: (edit, commitId) => {
+        const stateOf = (version: MetadataVersion): IcebergState => this.#state(version, currentOf(version.metadata));
+        return prepareRefEdit(edit, commitId, {
+          catalog: this.#catalog,
+          environment: this.#context.environment,
+          stateOf,
+        });
+      },
+    };
+  }
+
   async load(at?: VersionSelector): Promise<TableState> {
     const version = await this.#loadMetadata();
-    return at ? this.#state(version, select(version.metadata, at)) : this.#currentState(version);
+    if (!at) return this.#currentState(version);
+    // The snapshot log dates only the main branch.
+    if ("timestamp" in at) this.#requireMain("Travel by time");
+    const state = this.#state(version, select(version.metadata, at));
+    const isBranch = "ref" in at && refsOf(version.metadata).get(at.ref)?.type === "branch";
+    return isBranch ? new IcebergState({ ...state.parts, branch: at.ref }) : state;
   }
 
   draft(table: NewTable): TableState {
+    this.#requireMain("Creating a table");
     const { environment } = this.#context;
     const creation = creationUpdates(table, this.root, environment.uuid());
     const metadata = applyUpdates(undefined, creation, Math.floor(environment.now()));
@@ -49,18 +79,22 @@ export class IcebergFormat implements TableFormat {
   }
 
   redefine(state: TableState, edit: DefinitionEdit): TableState {
-    const { parts, origin } = state as IcebergState;
+    const { parts } = state as IcebergState;
     state.writeSettings("alter");
     const step = redefinition(parts.source.metadata, parts.table.binding, edit, this.#context.environment);
     if (step.updates.length === 0) return state;
-    const source = { location: parts.source.location, metadata: step.metadata };
-    const redefined = { origin, updates: [...(parts.redefined?.updates ?? []), ...step.updates] };
-    const table = this.#files(source, step.metadata["current-schema-id"]);
-    return new IcebergState({ ...parts, source, table, redefined });
+    this.#requireMain("Changing the columns, partitioning or properties, which all branches share,");
+    return this.#redefined(state as IcebergState, step.updates, step.metadata);
+  }
+
+  restore(head: TableState, target: TableState): Promise<Restoration> {
+    this.#requireMain("A restore");
+    const base = head as IcebergState;
+    return planRestore(base, target as IcebergState, (updates, metadata) => this.#redefined(base, updates, metadata));
   }
 
   async *history(): AsyncIterable<CommitInfo> {
-    yield* historyOf((await this.#loadMetadata()).metadata);
+    yield* branchHistory((await this.#loadMetadata()).metadata, this.#branch);
   }
 
   commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined> {
@@ -80,9 +114,27 @@ export class IcebergFormat implements TableFormat {
   }
 
   #currentState(version: MetadataVersion): IcebergState {
-    const state = this.#currentStates.get(version) ?? this.#state(version, currentOf(version.metadata));
+    const state = this.#currentStates.get(version) ?? this.#headOf(version);
     this.#currentStates.set(version, state);
     return state;
+  }
+
+  #headOf(version: MetadataVersion): IcebergState {
+    const branch = this.#branch;
+    if (branch === MAIN) return this.#state(version, currentOf(version.metadata));
+    requireRef(version.metadata, branch, "branch");
+    return new IcebergState({ ...this.#state(version, select(version.metadata, { ref: branch })).parts, branch });
+  }
+
+  #redefined({ parts, origin }: IcebergState, updates: readonly Update[], metadata: TableMetadata): IcebergState {
+    const source = { location: parts.source.location, metadata };
+    const redefined = { origin, updates: [...(parts.redefined?.updates ?? []), ...updates] };
+    return new IcebergState({ ...parts, source, table: this.#files(source, metadata["current-schema-id"]), redefined });
+  }
+
+  #requireMain(what: string): void {
+    if (this.#branch === MAIN) return;
+    throw new UnsupportedError(`${what} is supported only on the main branch, not on ${quoted(this.#branch)}.`);
   }
 
   #state(source: MetadataVersion, { snapshot, schemaId }: Selection, creation?: readonly Update[]): IcebergState {

@@ -21,12 +21,17 @@ export type Update =
   | { readonly action: "set-default-sort-order"; readonly "sort-order-id": number }
   | { readonly action: "set-properties"; readonly updates: Readonly<Record<string, string>> }
   | { readonly action: "remove-properties"; readonly removals: readonly string[] }
+  | { readonly action: "remove-snapshot-ref"; readonly "ref-name": string }
   | { readonly action: "add-snapshot"; readonly snapshot: Snapshot }
   | {
       readonly action: "set-snapshot-ref";
       readonly "ref-name": string;
       readonly type: string;
       readonly "snapshot-id": bigint;
+      /** Each limit stays if it is absent, and goes if it is undefined. */
+      readonly "max-ref-age-ms"?: number;
+      readonly "max-snapshot-age-ms"?: number;
+      readonly "min-snapshots-to-keep"?: number;
     };
 
 /** What must still be true of the table for the updates to be right. */
@@ -137,11 +142,17 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
         ...(typeof firstRowId === "bigint" && { "next-row-id": firstRowId + (snapshot["added-rows"] ?? 0n) }),
       };
     }
+    case "remove-snapshot-ref":
+      return {
+        refs: Object.fromEntries(Object.entries(metadata.refs ?? {}).filter(([name]) => name !== update["ref-name"])),
+      };
     case "set-snapshot-ref": {
       const { "ref-name": name, "snapshot-id": id, type } = update;
-      // A ref keeps its retention settings.
-      const refs = { ...metadata.refs, [name]: { ...metadata.refs?.[name], "snapshot-id": id, type } };
-      if (name !== MAIN) return { refs };
+      const ref = Object.entries({ ...metadata.refs?.[name], ...update }).filter(
+        ([key, value]) => value !== undefined && key !== "action" && key !== "ref-name",
+      );
+      const refs = { ...metadata.refs, [name]: { ...Object.fromEntries(ref), "snapshot-id": id, type } };
+      if (name !== MAIN || id === metadata["current-snapshot-id"]) return { refs };
       const entry = { "timestamp-ms": metadata["last-updated-ms"], "snapshot-id": id };
       return { refs, "current-snapshot-id": id, "snapshot-log": [...metadata["snapshot-log"], entry] };
     }

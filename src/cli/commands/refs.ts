@@ -1,0 +1,125 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import type { RefType, Retention } from "../../formats/refs.js";
+import { InputError, quoted } from "../../model/errors.js";
+import { openTable } from "../../table/open.js";
+import type { Table } from "../../table/table.js";
+import type { At } from "../../table/time-travel.js";
+import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { printGrid } from "../grid.js";
+import { jsonLine } from "../output.js";
+import { print, printable } from "../terminal.js";
+import { resolveAt, withAtArgument } from "../version-argument.js";
+
+/** A limit is a number, or `default` for the table's own. */
+type Limit = number | "default";
+
+interface RefFlags extends Flags, At {
+  readonly drop?: boolean;
+  readonly maxRefAge?: Limit;
+  readonly maxSnapshotAge?: Limit;
+  readonly minSnapshotsToKeep?: Limit;
+}
+
+const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+
+export const refsCommand = tableCommand("refs", "list an Iceberg table's branches and tags", ["lake/orders"]).action(
+  async (location: string, { json }: Flags) => {
+    const refs = await (await openTable(location)).refs();
+    if (json) return print(refs.map(jsonLine).join(""));
+    const rows = refs.map((ref) => ({
+      ...ref,
+      snapshot: ref.snapshotId,
+      "max ref age": formatAge(ref.maxRefAgeMs),
+      "max snapshot age": formatAge(ref.maxSnapshotAgeMs),
+      "min snapshots": ref.minSnapshotsToKeep,
+    }));
+    const limits = (["max ref age", "max snapshot age", "min snapshots"] as const).filter((name) =>
+      rows.some((row) => row[name] !== undefined),
+    );
+    await printGrid(["name", "type", "version", "timestamp", "snapshot", ...limits], rows);
+  },
+);
+
+export const branchCommand = refCommand("branch", [
+  "lake/orders audit",
+  "lake/orders audit --max-snapshot-age 7d --min-snapshots-to-keep 5",
+  "lake/orders audit --drop",
+])
+  .option("--max-snapshot-age <age>", "let expiry take the branch's snapshots once they are this old", limit(parseAge))
+  .option("--min-snapshots-to-keep <n>", "keep this many of them, however old", limit(wholeNumber));
+
+export const tagCommand = refCommand("tag", ["lake/orders before-import", "lake/orders january 41 --max-ref-age 365d"]);
+
+export const fastForwardCommand = tableCommand("fast-forward", "publish an Iceberg branch: move main up to it", [
+  "lake/orders audit",
+  "lake/orders audit --into staging",
+])
+  .argument("<branch>", "the branch or tag to catch up with")
+  .option("--into <branch>", "the branch that moves", "main")
+  .action(async (location: string, branch: string, { into, json }: Flags & { into: string }) => {
+    const table = await openTable(location);
+    await table.fastForward(into, branch);
+    await printRef(table, into, json);
+  });
+
+function refCommand(type: RefType, examples: readonly string[]): Command {
+  const command = tableCommand(type, `create or drop an Iceberg ${type}, or change its retention`, examples);
+  return withAtArgument(command.argument("<name>", `the ${type}'s name`))
+    .addOption(
+      new Option("--drop", `drop the ${type}`).conflicts(["maxRefAge", "maxSnapshotAge", "minSnapshotsToKeep"]),
+    )
+    .option(
+      "--max-ref-age <age>",
+      `let expiry drop the ${type} at this age, such as 30d, or "default"`,
+      limit(parseAge),
+    )
+    .action(async (location: string, name: string, text: string | undefined, flags: RefFlags) => {
+      const table = await openTable(location);
+      const at = await resolveAt(table, text, flags);
+      const isPlaced = Object.values(at).some((value) => value !== undefined);
+      const existing = (await table.refs()).find((ref) => ref.name === name);
+      if (existing && existing.type !== type)
+        throw new InputError(`${quoted(name)} is a ${existing.type}, not a ${type}.`);
+      if (flags.drop) {
+        if (isPlaced) throw new InputError("--drop takes no version.");
+        await table.dropRef(name);
+        const said = `Dropped the ${type} ${printable(name)}, which was at version ${existing?.version}.\n`;
+        return print(flags.json ? jsonLine({ ...existing, dropped: true }) : said);
+      }
+      const changesRetention = Object.values(retentionOf(flags, null)).some((value) => value !== undefined);
+      if (existing && !isPlaced && changesRetention) await table.setRetention(name, retentionOf(flags, null));
+      else await table[type === "tag" ? "createTag" : "createBranch"](name, { at, ...retentionOf(flags, undefined) });
+      await printRef(table, name, flags.json);
+    });
+}
+
+function retentionOf<Unset>(flags: RefFlags, unset: Unset): Record<keyof Retention, number | undefined | Unset> {
+  const valueOf = (given: Limit | undefined) => (given === "default" ? unset : given);
+  return {
+    maxRefAgeMs: valueOf(flags.maxRefAge),
+    maxSnapshotAgeMs: valueOf(flags.maxSnapshotAge),
+    minSnapshotsToKeep: valueOf(flags.minSnapshotsToKeep),
+  };
+}
+
+async function printRef(table: Table, name: string, json: boolean | undefined): Promise<void> {
+  for (const ref of (await table.refs()).filter((candidate) => candidate.name === name)) {
+    await print(json ? jsonLine(ref) : `The ${ref.type} ${printable(name)} is at version ${ref.version}.\n`);
+  }
+}
+
+function limit(parse: (text: string) => number): (text: string) => Limit {
+  return (text) => (text === "default" ? text : parse(text));
+}
+
+function parseAge(text: string): number {
+  const match = /^(\d{1,15})(d|h|ms|m|s)$/.exec(text);
+  if (!match) throw new InvalidArgumentError("Write a whole number and one of d, h, m, s or ms, such as 30d.");
+  return Number(match[1]) * UNITS[match[2] as keyof typeof UNITS];
+}
+
+function formatAge(milliseconds: number | undefined): string | undefined {
+  if (milliseconds === undefined) return undefined;
+  const [unit, size] = Object.entries(UNITS).find(([, size]) => milliseconds % size === 0) ?? ["ms", 1];
+  return `${milliseconds / size}${unit}`;
+}

@@ -1,0 +1,23 @@
+import { openTable } from "../../table/open.js";
+import type { At } from "../../table/time-travel.js";
+import { tableCommand, type Flags } from "../arguments.js";
+import { jsonLine } from "../output.js";
+import { count, print, withProgress } from "../terminal.js";
+import { resolveAt, withAtArgument } from "../version-argument.js";
+
+export const restoreCommand = withAtArgument(
+  tableCommand("restore", "bring back the rows and columns of an earlier version, keeping the history", [
+    "lake/orders 41",
+    "lake/orders 2024-01-31T13:45:00Z",
+    "lake/orders before-import",
+  ]),
+).action(async (location: string, text: string | undefined, flags: Flags & At) => {
+  const table = await openTable(location);
+  const at = await resolveAt(table, text, flags);
+  const result = await withProgress((work) => table.restore(at, work));
+  const { restoredVersion, version, filesAdded, filesRemoved } = result;
+  if (flags.json) return print(jsonLine(result));
+  if (!result.committed) return print(`Nothing to change. The table is as it was at version ${restoredVersion}.\n`);
+  const files = `${count(filesAdded, "file")} brought back, ${filesRemoved} removed`;
+  return print(`Restored version ${restoredVersion}: ${files}. The table is at version ${version}.\n`);
+});

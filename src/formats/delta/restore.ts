@@ -1,0 +1,66 @@
+import { UnsupportedError } from "../../model/errors.js";
+import { ALL_ROWS } from "../../model/predicate.js";
+import { compareFiles, type Restoration } from "../restoration.js";
+import { logicalKey } from "./actions.js";
+import type { DeltaFile } from "./data-file.js";
+import { assertWritable } from "./features.js";
+import { metadataOf, type Metadata } from "./metadata.js";
+import { upgradeProtocol } from "./protocol.js";
+import { assignsRowIds } from "./row-tracking.js";
+import { MAX_COLUMN_ID } from "./schema.js";
+import type { DeltaState } from "./state.js";
+import { vectorLocation } from "./vectors.js";
+
+/** These properties are promises about the table's whole history, so they keep their present values. */
+const LASTING =
+  /^delta\.(appendOnly$|enableRowTracking$|rowTracking|enableInCommitTimestamps$|inCommitTimestamp|requireCheckpointProtection)/i;
+
+/** The log only grows: a restore is a commit that adds the target's files and metadata again. */
+export async function planRestore(head: DeltaState, target: DeltaState): Promise<Restoration> {
+  const filesOf = async (state: DeltaState) => (await state.files(ALL_ROWS)).files as readonly DeltaFile[];
+  const wanted = await filesOf(target);
+  const { returning, removed } = compareFiles(await filesOf(head), wanted, ({ action }) => logicalKey(action));
+  const needs = new Set(wanted.flatMap((file) => locationsOf(head.log.root, file)));
+
+  const record = restoredMetaData(head.metadata, target.metadata);
+  if (returning.length + removed.length === 0 && meaningOf(record) === meaningOf(head.metadata.metaData)) {
+    return { state: head, returning, removed, needs };
+  }
+  assertWritable(head.metadata, removed.length > 0);
+  if (head.metadata.clustering !== target.metadata.clustering) {
+    throw new UnsupportedError(`Version ${target.version} has other clustering columns, which Varve cannot restore.`);
+  }
+  if (assignsRowIds(head.metadata) && returning.some((file) => file.rows === undefined)) {
+    throw new UnsupportedError(`Row tracking needs each file's row count, and version ${target.version} lacks some.`);
+  }
+  const protocol = upgradeProtocol(head.metadata.protocol, [...target.metadata.features], {});
+  const header = {
+    ...head.header,
+    protocol: { ...head.header.protocol, record: protocol },
+    metaData: { ...target.header.metaData, record },
+  };
+  return { state: head.redefined(header, metadataOf(header)), returning, removed, needs };
+}
+
+function locationsOf(root: string, { location, action }: DeltaFile): string[] {
+  const vector = action.record.deletionVector;
+  return vector && vector.storageType !== "i" ? [location, vectorLocation(root, vector, action.origin)] : [location];
+}
+
+function restoredMetaData(present: Metadata, target: Metadata): Metadata["metaData"] {
+  const configuration = Object.fromEntries([
+    ...Object.entries(target.definition.properties).filter(([key]) => !LASTING.test(key)),
+    ...Object.entries(present.definition.properties).filter(([key]) => LASTING.test(key)),
+  ]);
+  // An id that was given twice would bring a dropped column's values into a new one.
+  const ids = [present, target].map(({ definition }) => Number(definition.properties[MAX_COLUMN_ID]));
+  if (ids.some(Number.isSafeInteger)) {
+    configuration[MAX_COLUMN_ID] = String(Math.max(...ids.filter(Number.isSafeInteger)));
+  }
+  return { ...target.metaData, id: present.metaData.id, configuration };
+}
+
+function meaningOf({ schemaString, partitionColumns, configuration, description }: Metadata["metaData"]): string {
+  const properties = Object.entries(configuration ?? {}).filter(([, value]) => value !== null);
+  return JSON.stringify([schemaString, partitionColumns ?? [], description, properties.sort()]);
+}

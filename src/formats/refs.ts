@@ -1,0 +1,42 @@
+import type { PreparedCommit, TableFormat, VersionSelector } from "./format.js";
+
+/** Named versions: the capability of a format that has branches and tags. */
+export interface Refs {
+  /** The main branch first, if it has a version, and then by name. */
+  list(): Promise<RefInfo[]>;
+  /** The same table, whose newest version is the head of this branch. Loading fails while there is no such branch. */
+  onBranch(name: string): TableFormat;
+  /** Each attempt judges the edit afresh on its head, so no other commit conflicts with it. */
+  prepare(edit: RefEdit, commitId: string): PreparedCommit;
+}
+
+export type RefType = "branch" | "tag";
+
+/** What expiry must keep. Whatever is absent follows the table's properties. */
+export interface Retention {
+  /** The ref itself is dropped once its snapshot is this old. The main branch never is. */
+  readonly maxRefAgeMs?: number;
+  /** Only for a branch: its snapshots may expire once they are this old. */
+  readonly maxSnapshotAgeMs?: number;
+  /** Only for a branch: this many of its snapshots stay, however old. */
+  readonly minSnapshotsToKeep?: number;
+}
+
+/** Null gives a limit back to the table's properties. */
+export type RetentionChanges = { readonly [Key in keyof Retention]?: number | null };
+
+export interface RefInfo extends Retention {
+  readonly name: string;
+  readonly type: RefType;
+  readonly version: number;
+  readonly snapshotId: bigint;
+  /** When that version was committed, in milliseconds since 1970. */
+  readonly timestamp: number;
+}
+
+export type RefEdit = { readonly name: string } & (
+  | { readonly kind: "create"; readonly type: RefType; readonly at?: VersionSelector; readonly retention: Retention }
+  | { readonly kind: "retain"; readonly retention: RetentionChanges }
+  | { readonly kind: "drop" }
+  | { readonly kind: "fast-forward"; readonly to: string }
+);

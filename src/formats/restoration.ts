@@ -1,0 +1,28 @@
+import type { DataFile } from "../model/data-file.js";
+import type { TableState } from "./format.js";
+
+/** How a table gets back to an earlier version. */
+export interface Restoration {
+  /** The head under the target's definition, to prepare the commit on. It is the head itself if there is nothing to do. */
+  readonly state: TableState;
+  /** The target's files that the head lacks, or has with other deletes. */
+  readonly returning: readonly DataFile[];
+  /** The head's files that the target lacks, or has with other deletes. */
+  readonly removed: readonly DataFile[];
+  /** The location of every data file, deletion vector and delete file of the target. */
+  readonly needs: ReadonlySet<string>;
+}
+
+/** A file's key must cover its deletes: the same path with other rows hidden is another file. */
+export function compareFiles<File extends DataFile>(
+  present: readonly File[],
+  wanted: readonly File[],
+  keyOf: (file: File) => string,
+): Pick<Restoration, "returning" | "removed"> {
+  return { returning: without(wanted, present, keyOf), removed: without(present, wanted, keyOf) };
+}
+
+export function without<T>(items: readonly T[], others: readonly T[], keyOf: (item: T) => string): T[] {
+  const keys = new Set(others.map(keyOf));
+  return items.filter((item) => !keys.has(keyOf(item)));
+}
