@@ -41,7 +41,8 @@ export async function publishCommit(pending: PendingCommit): Promise<Landing | C
       if (own) return own;
       if (doubt && winners?.length !== 0) {
         const undone = await findRolledBack(pending, head);
-        if (undone) return undone;
+        // Across a gap, a numbered log may show a stray file that no reader sees. A listed snapshot is never stray.
+        if (undone && (winners || undone.snapshotId !== undefined)) return undone;
         if (!winners) throw new CommitUnknownError(id, "the history that would tell has a gap", { cause: doubt.cause });
         doubt = undefined;
       }
