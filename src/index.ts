@@ -1,5 +1,5 @@
 export { createTable, writeTable } from "./table/create.js";
-export { openTable } from "./table/open.js";
+export { checkTable, openTable } from "./table/open.js";
 export { sql } from "./model/sql-fragment.js";
 export {
   CommitUnknownError,
@@ -20,6 +20,7 @@ export type { ErrorCode } from "./model/errors.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema-spec.js";
 export type { Sql } from "./model/sql-fragment.js";
 export type { TableChanges } from "./table/alter-changes.js";
+export type { CheckOptions, CheckResult, Problem } from "./table/check.js";
 export type { CreateTableOptions, TableDefinition, WriteTableOptions } from "./table/create.js";
 export type { HistoryEntry, HistoryOptions } from "./table/history.js";
 export type {
@@ -45,6 +46,7 @@ export type { Table } from "./table/table.js";
 export type { At } from "./table/time-travel.js";
 export type { TableTransaction, TransactionResult } from "./table/transaction.js";
 export type { Assignments } from "./table/update.js";
+export type { Upkeep } from "./table/upkeep.js";
 export type { TableWriter, WriterOptions } from "./table/writer.js";
 
 export type { ChangesOptions, RowChange } from "./table/changes.js";

@@ -1,4 +1,5 @@
 import { alterCommand } from "./commands/alter.js";
+import { checkCommand } from "./commands/check.js";
 import { deleteCommand } from "./commands/delete.js";
 import { describeCommand } from "./commands/describe.js";
 import { historyCommand } from "./commands/history.js";
@@ -28,4 +29,5 @@ export const COMMANDS = [
   describeCommand,
   changesCommand,
   optimizeCommand,
+  checkCommand,
 ];

@@ -36,6 +36,8 @@ export interface PositionDeletes {
   readonly location: string;
   /** The `file_path` that means this data file. */
   readonly target: string;
+  /** The rows that it hides, where it is known to cover no other data file. */
+  readonly count?: number;
 }
 
 /** A Parquet file of keys: a row that equals one of them is deleted, and null equals null. */

@@ -1,5 +1,6 @@
 import { InputError } from "../model/errors.js";
-import { naming } from "./context.js";
+import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
+import { naming, type TableContext } from "./context.js";
 import { findTable, resolveLocation, TABLE_KEYS } from "./locate.js";
 import { checkKeys, type TableOptions } from "./options.js";
 import { Table } from "./table.js";
@@ -15,12 +16,21 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
   const root = resolveLocation(location);
   return naming(root, async () => {
     checkKeys(options, TABLE_KEYS, "openTable");
-    const context = await findTable(root, options);
-    if (!context) {
-      throw new InputError("There is no table here: no _delta_log folder, and no Iceberg metadata.", {
-        code: "TABLE_NOT_FOUND",
-      });
-    }
+    const context = await requireTable(root, options);
     return new Table<Row, Input>(context, (await context.format.load()).definition);
+  });
+}
+
+/** As `Table.check`, for a table that may be too damaged to open. */
+export async function checkTable(location: string | URL, options: CheckOptions = {}): Promise<CheckResult> {
+  const root = resolveLocation(location);
+  return naming(root, async () => checkVersions(await requireTable(root, {}), options));
+}
+
+async function requireTable(root: string, options: TableOptions): Promise<TableContext> {
+  const context = await findTable(root, options);
+  if (context) return context;
+  throw new InputError("There is no table here: no _delta_log folder, and no Iceberg metadata.", {
+    code: "TABLE_NOT_FOUND",
   });
 }

@@ -18,6 +18,8 @@ export interface Reading {
   readonly limit?: number;
   /** Each builds a query that has at least the `wanted` columns, under `sqlNames(columns)`. */
   parts(wanted: Schema): Iterable<Part> | AsyncIterable<Part>;
+  /** The error to throw for a failure, where more can be said of it. */
+  explain?(error: unknown): Promise<unknown>;
 }
 
 export type Part = (session: Session) => Promise<string>;
@@ -90,8 +92,9 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   async *#convert<T>(converterOf: (columns: Schema) => (batch: Batch) => T): AsyncGenerator<T> {
+    let reading: Reading | undefined;
     try {
-      const reading = await this.#reading();
+      reading = await this.#reading();
       const convert = converterOf(reading.columns);
       let empty = true;
       for await (const batch of this.#read(reading)) {
@@ -100,7 +103,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
       }
       if (empty) yield convert({ length: 0, columns: reading.columns.map(() => []) });
     } catch (error) {
-      throw nameTable(error, this.#context.format.root);
+      throw nameTable((await reading?.explain?.(error)) ?? error, this.#context.format.root);
     }
   }
 
@@ -130,7 +133,12 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   #use<T>(work: (reading: Reading) => Promise<T>): Promise<T> {
-    return naming(this.#context.format.root, async () => work(await this.#reading()));
+    return naming(this.#context.format.root, async () => {
+      const reading = await this.#reading();
+      return work(reading).catch(async (error: unknown) => {
+        throw (await reading.explain?.(error)) ?? error;
+      });
+    });
   }
 }
 

@@ -9,6 +9,7 @@ import { InputError } from "../model/errors.js";
 import { naming, readerOf, type TableContext } from "./context.js";
 import { checkKeys, WORK_KEYS, type Where, type WorkOptions } from "./options.js";
 import { once, pickColumns, RowStream, type Reading } from "./row-stream.js";
+import { explainLoss } from "./vacuumed.js";
 
 /** What to read. */
 export interface ScanOptions<Column extends string = string> extends WorkOptions {
@@ -70,8 +71,11 @@ async function planScan(
   const { schema } = definition;
   const columns = pickColumns(schema, options.columns);
   const filter = await withSession(signal, (session) => bindFilter(session, where, schema));
-  const { files, skipped } = await view.files(filter);
+  const { files, skipped } = await view.files(filter).catch(async (error: unknown) => {
+    throw await explainLoss(context, view.version, "metadata", error);
+  });
   return {
+    explain: (error) => explainLoss(context, view.version, "data", error),
     columns,
     limit,
     plan: { version: view.version, filesRead: files.length, filesSkipped: skipped },

@@ -1,9 +1,12 @@
+import { AUDITORS } from "../formats/audit.js";
 import type { FormatName, TableState } from "../formats/format.js";
+import type { DataFile } from "../model/data-file.js";
 import { formatPartitioning } from "../model/partitioning.js";
 import { ALL_ROWS } from "../model/predicate.js";
 import { formatFieldType } from "../model/types.js";
 import { naming, type TableContext } from "./context.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
+import { upkeepDue, type Upkeep } from "./upkeep.js";
 
 /** What a table is at one version. */
 export interface Description {
@@ -22,6 +25,10 @@ export interface Description {
   readonly bytes: number;
   /** Absent when the metadata alone cannot tell. `scan().count()` always can. */
   readonly rows?: number;
+  /** From this version on, neither expiry nor a vacuum has taken anything. */
+  readonly oldestVersion: number;
+  /** What is due, as far as the metadata tells. Files are judged at this version, and history as it is now. */
+  readonly upkeep: readonly Upkeep[];
 }
 
 /** One version of a table. It never moves, and neither waits for writers nor holds them up. */
@@ -63,14 +70,8 @@ export class Snapshot<Row = Record<string, unknown>> {
     const { definition, protocol } = this.#state;
     return naming(format.root, async () => {
       const { files } = await this.#state.files(ALL_ROWS);
-      let [rows, bytes] = [0, 0];
-      for (const file of files) {
-        bytes += file.size;
-        rows += file.deletes.reduce(
-          (live, deletes) => live - (deletes.kind === "vector" ? deletes.count : NaN),
-          file.rows ?? NaN,
-        );
-      }
+      const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
+      const retention = await (await AUDITORS[format.name]()).retention(format, this.#context);
       return {
         location: format.root,
         format: format.name,
@@ -83,9 +84,17 @@ export class Snapshot<Row = Record<string, unknown>> {
         partitionBy: formatPartitioning(definition.spec.fields, definition.schema),
         properties: { ...definition.properties },
         files: files.length,
-        bytes,
+        bytes: files.reduce((sum, file) => sum + file.size, 0),
         ...(!Number.isNaN(rows) && { rows }),
+        oldestVersion: retention.oldestVersion,
+        upkeep: upkeepDue(this.#state, files, retention),
       };
     });
   }
+}
+
+/** NaN where the metadata cannot tell. Two delete files may hide the same row. */
+function liveRowCount({ rows = NaN, deletes: [deletes, ...others] }: DataFile): number {
+  if (!deletes) return rows;
+  return others.length > 0 || deletes.kind === "equality" ? NaN : rows - (deletes.count ?? NaN);
 }

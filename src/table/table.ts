@@ -3,6 +3,7 @@ import type { RetentionChanges } from "../formats/refs.js";
 import type { Definition } from "../model/definition.js";
 import { nameTable } from "../model/errors.js";
 import { Queue } from "../transaction/queue.js";
+import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
 import { naming, type TableContext } from "./context.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
 import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
@@ -66,6 +67,11 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
 
   async describe(at: At = {}): Promise<Description> {
     return (await this.snapshot(at)).describe();
+  }
+
+  /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
+  check(options: CheckOptions = {}): Promise<CheckResult> {
+    return this.#call(() => checkVersions(this.#context, options));
   }
 
   /** The last version that an application committed with `txn`, if any. */

@@ -18,7 +18,7 @@ const REFUSALS = [
   [/^unsupported format version 42/, "UNSUPPORTED", /version 42/],
   [/^version 14 does not exist/, "VERSION_NOT_FOUND", /14.*13/],
   [/^the log is truncated/, "VERSION_NOT_FOUND", /oldest.* 2/],
-  [/^a data file .* was vacuumed/, "CORRUPT_TABLE", /\.parquet is missing.*vacuumed/],
+  [/^a data file .* was vacuumed/, "VERSION_NOT_FOUND", /vacuumed.*oldest version that can be read is \d/],
   [/^a deletion vector file is not at/, "CORRUPT_TABLE", /deletion_vector_.*\.bin.* missing/],
   [/^gap in the log at version 1/, "CORRUPT_TABLE", /0{19}1\.json/],
   [/^reader version 99/, "UNSUPPORTED", /reader version 99/],

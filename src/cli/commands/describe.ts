@@ -6,7 +6,7 @@ import { jsonLine } from "../output.js";
 import { byteSize, print, printable } from "../terminal.js";
 
 export const describeCommand = withAt(
-  tableCommand("describe", "show a table's schema, partitioning, properties and size", [
+  tableCommand("describe", "show a table's schema, partitioning, properties, size and the upkeep that is due", [
     "lake/orders",
     "lake/orders --version 3 --json",
   ]),
@@ -19,6 +19,7 @@ export const describeCommand = withAt(
     Features: table.features.join(", "),
     Version: `${table.version}, committed ${table.timestamp.toISOString()}`,
     Snapshot: table.snapshotId?.toString(),
+    Oldest: `version ${table.oldestVersion}`,
     Rows: table.rows?.toLocaleString("en"),
     Files: `${table.files.toLocaleString("en")} (${byteSize(table.bytes)})`,
     Partitioning: table.partitionBy.join(", "),
@@ -28,9 +29,16 @@ export const describeCommand = withAt(
       .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
       .join(""),
   );
+  for (const { task, reason } of table.upkeep) {
+    await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(shellWord(location))}\n`);
+  }
   await printPairs("column", "type", table.schema);
   await printPairs("property", "value", table.properties);
 });
+
+function shellWord(text: string): string {
+  return /^[\w./:@+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
 
 async function printPairs(key: string, value: string, record: Readonly<Record<string, string>>): Promise<void> {
   const rows = Object.entries(record).map(([name, text]) => ({ [key]: name, [value]: text }));

@@ -6,7 +6,7 @@ import { decodeDeletionVector } from "../deletion-vector.js";
 import type { FilePlan } from "../format.js";
 import { damaged, MissingFileError } from "./damage.js";
 import { IcebergFile } from "./data-file.js";
-import { DeleteIndex, isVector } from "./delete-index.js";
+import { DeleteIndex, isVector, onlyTarget } from "./delete-index.js";
 import { checkReadableFile } from "./features.js";
 import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "./manifest-list.js";
 import { EQUALITY_DELETES, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
@@ -84,7 +84,8 @@ function deletesDescriber(table: TableFiles): (target: LiveEntry, deletes: reado
       checkReadableFile(entry.data_file, "PARQUET");
       const location = table.binding.paths.resolve(entry.data_file.file_path);
       if (entry.data_file.content !== EQUALITY_DELETES) {
-        return { kind: "positions", location, target: target.data_file.file_path };
+        const count = onlyTarget(entry) === undefined ? undefined : entry.data_file.record_count;
+        return { kind: "positions", location, target: target.data_file.file_path, count };
       }
       shared.set(entry, { kind: "equality", location, keys: equalityKeys(table, entry) });
       return shared.get(entry)!;

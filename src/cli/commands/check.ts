@@ -1,0 +1,34 @@
+import type { CheckResult, Problem } from "../../table/check.js";
+import { checkTable } from "../../table/open.js";
+import { tableCommand, type Flags } from "../arguments.js";
+import { jsonLine } from "../output.js";
+import { count, print, printable, withProgress } from "../terminal.js";
+
+const MAX_SHOWN = 50;
+
+export const checkCommand = tableCommand("check", "verify a table's history and files, and say what is damaged", [
+  "lake/orders",
+  "lake/orders --deep --json",
+])
+  .option("--deep", "also read the data, and compare it with the recorded statistics")
+  .action(async (location: string, { deep, json }: Flags & { deep?: boolean }) => {
+    const result = await withProgress((options) => checkTable(location, { ...options, deep }));
+    if (!result.ok) process.exitCode = 1;
+    if (json) return print(jsonLine({ ...result, lastGoodSnapshotId: result.lastGoodSnapshotId?.toString() }));
+    const lines = result.problems.slice(0, MAX_SHOWN).flatMap(problemLines);
+    const hidden = result.problems.length - MAX_SHOWN;
+    if (hidden > 0) lines.push(`And ${hidden} more, which --json lists.`);
+    await print([...lines, verdict(result)].map((line) => `${printable(line)}\n`).join(""));
+  });
+
+function problemLines({ severity, message, remedy, versions }: Problem): string[] {
+  const { from, to } = versions ?? {};
+  const reach = versions ? [`  It affects ${from === to ? `version ${from}` : `versions ${from} to ${to}`}.`] : [];
+  return [`${severity}: ${message}`, ...reach, `  ${remedy}`, ""];
+}
+
+function verdict({ ok, lastGoodVersion, versionsChecked, filesChecked }: CheckResult): string {
+  if (ok) return `No damage in ${count(versionsChecked, "version")} and ${count(filesChecked, "file")}.`;
+  const good = lastGoodVersion === undefined ? "No version is whole" : `The last good version is ${lastGoodVersion}`;
+  return `The table is damaged. ${good}.`;
+}

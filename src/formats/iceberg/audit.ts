@@ -1,0 +1,117 @@
+import { damage, unlessCorrupt, warning, type Audit, type Finding, type Span, type UsedFile } from "../audit.js";
+import { decodeDeletionVector } from "../deletion-vector.js";
+import type { FormatContext, TableFormat } from "../format.js";
+import { auditMetadata } from "./audit-metadata.js";
+import { AvroFiles } from "./avro/files.js";
+import { Binding } from "./binding.js";
+import { ancestry } from "./branches.js";
+import { MissingFileError } from "./damage.js";
+import { IcebergFile } from "./data-file.js";
+import { isVector } from "./delete-index.js";
+import { versionOf } from "./history.js";
+import { DATA, liveFiles, liveRows, readManifestList, total, type ManifestFile } from "./manifest-list.js";
+import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { mapInParallel } from "./parallel.js";
+
+/** Reads every snapshot's manifest list, and then each manifest once, however many snapshots share it. */
+export async function audit(format: TableFormat, { store }: FormatContext, signal?: AbortSignal): Promise<Audit> {
+  const findings: Finding[] = [];
+  const source = await auditMetadata(format, store, findings);
+  if (!source) return { versions: [], findings, files: [] };
+  const { metadata } = source;
+  const binding = await unlessCorrupt(
+    () => new Binding(metadata, metadata["current-schema-id"], format.root, source.location),
+    (message) => findings.push(damage(source.location, message)),
+  );
+  if (!binding) return { versions: [], findings, files: [] };
+  const table = { store, avro: new AvroFiles(store), binding };
+  const snapshots = metadata.snapshots.toSorted(
+    (a, b) => versionOf(a) - versionOf(b) || a["timestamp-ms"] - b["timestamp-ms"],
+  );
+
+  const manifests = new Map<string, { manifest: ManifestFile; spans: Span[] }>();
+  const schemas = new Set(metadata.schemas.map((schema) => schema["schema-id"]));
+  for (const [index, snapshot] of snapshots.entries()) {
+    signal?.throwIfAborted();
+    const path = snapshot["manifest-list"];
+    const file = path ? binding.paths.resolve(path) : source.location;
+    const report = (message: string, at = file) => findings.push(damage(at, message, [{ first: index, last: index }]));
+    if (!schemas.has(snapshot["schema-id"] ?? metadata["current-schema-id"])) {
+      report(`${source.location} lacks the schema of snapshot ${snapshot["snapshot-id"]}.`, source.location);
+    }
+    const listed = await unlessCorrupt(() => readManifestList(table, snapshot), report);
+    if (!listed) continue;
+    for (const manifest of listed) {
+      const { spans } = manifests.get(manifest.manifest_path) ?? { spans: [] as Span[] };
+      if (spans.length === 0) manifests.set(manifest.manifest_path, { manifest, spans });
+      const last = spans.at(-1);
+      if (last?.last === index) report(`${file} lists ${manifest.manifest_path} twice.`);
+      else if (last?.last === index - 1) last.last = index;
+      else spans.push({ first: index, last: index });
+    }
+    const [claimed, found] = [Number(snapshot.summary?.["total-data-files"]), total(listed, DATA, liveFiles)];
+    if (Math.abs(claimed - found) > 0) {
+      findings.push(warning(file, `${file} lists ${found} data files, but its snapshot's summary says ${claimed}.`));
+    }
+  }
+
+  const line = ancestry(metadata, metadata["current-snapshot-id"]);
+  const current = snapshots.findLastIndex((it) => it["snapshot-id"] === metadata["current-snapshot-id"]);
+  const currentFiles = new Set<string>();
+  const files = await mapInParallel([...manifests.values()], async ({ manifest, spans }) => {
+    signal?.throwIfAborted();
+    const file = binding.paths.resolve(manifest.manifest_path);
+    const entries = await unlessCorrupt(
+      () => readManifest(table, manifest),
+      (message) => findings.push(damage(file, message, spans)),
+    );
+    if (!entries) return [];
+    findings.push(...miscounts(file, manifest, entries, (await store.stat(file))?.size));
+    if (manifest.content === DATA && spans.some(({ first, last }) => first <= current && current <= last)) {
+      const twice = entries.filter((entry) => currentFiles.size === currentFiles.add(fileKey(entry)).size)[0];
+      const message = `${file} lists ${twice?.data_file.file_path}, which the current snapshot has already.`;
+      if (twice) findings.push(warning(file, message, "Its rows are read twice. If that is not meant, delete them."));
+    }
+    return entries.map((entry) => usedFile(table, entry, file, spans));
+  });
+
+  const versions = snapshots.map((snapshot) => ({
+    version: versionOf(snapshot),
+    snapshotId: snapshot["snapshot-id"],
+    aside: !line.has(snapshot["snapshot-id"]),
+  }));
+  return { versions: current >= 0 ? versions : [...versions, { version: 0 }], findings, files: files.flat() };
+}
+
+/** Real writers get each of these wrong, and readers do not rely on them. */
+function miscounts(file: string, manifest: ManifestFile, entries: readonly LiveEntry[], size = NaN): Finding[] {
+  const rows = entries.reduce((sum, entry) => sum + entry.data_file.record_count, 0);
+  const measures = [
+    ["bytes", size, manifest.manifest_length],
+    ["files", entries.length, liveFiles(manifest)],
+    ["rows", rows, liveRows(manifest)],
+  ] as const;
+  return measures
+    .filter(([, found, recorded]) => Math.abs(found - recorded) > 0)
+    .map(([unit, found, recorded]) => warning(file, `${file} has ${found} ${unit}, but its list says ${recorded}.`));
+}
+
+function usedFile({ store, binding }: TableFiles, entry: LiveEntry, origin: string, spans: Span[]): UsedFile {
+  const { data_file: file } = entry;
+  const location = binding.paths.resolve(file.file_path);
+  const used = { location, origin, spans, size: file.file_size_in_bytes, isSizeLoose: true };
+  if (file.content === DATA) {
+    const isParquet = file.file_format.toUpperCase() === "PARQUET";
+    return isParquet
+      ? { ...used, data: { file: new IcebergFile(entry, binding), definition: binding.definition } }
+      : used;
+  }
+  if (!isVector(entry)) return used;
+  const { content_offset: offset = 0, content_size_in_bytes: length = 0, record_count: count } = file;
+  const verify = async (): Promise<unknown> => {
+    const framed = await store.read(location, { offset: Math.max(offset, 0), length: Math.max(length, 0) });
+    if (!framed) throw new MissingFileError(location);
+    return decodeDeletionVector(framed, { location, count, rows: undefined });
+  };
+  return { ...used, verify };
+}

@@ -1,0 +1,29 @@
+import { VarveError } from "../../model/errors.js";
+import type { Retention } from "../audit.js";
+import type { FormatContext, TableFormat } from "../format.js";
+import type { MetadataVersion } from "./catalog.js";
+import { versionOf } from "./history.js";
+import { applyRetention } from "./retention.js";
+import type { IcebergState } from "./state.js";
+
+/** No metadata names the files of a snapshot that has expired, so only a vacuum can find those. */
+export async function retention(format: TableFormat, { environment }: FormatContext): Promise<Retention> {
+  const { source } = ((await format.load()) as IcebergState).parts;
+  const { snapshots } = source.metadata;
+  return {
+    oldestVersion: snapshots.reduce((oldest, it) => Math.min(oldest, versionOf(it)), versionOf(snapshots[0])),
+    expiredVersions: expiredCount(source, environment.now()),
+    staleFiles: 0,
+  };
+}
+
+function expiredCount(source: MetadataVersion, now: number): number {
+  if (source.metadata.properties["gc.enabled"]?.toLowerCase() === "false") return 0;
+  try {
+    return applyRetention(source, { force: false }, now).snapshots.length;
+  } catch (error) {
+    // A wrong retention property is for `expire` to refuse, and `describe` is how to see it.
+    if (error instanceof VarveError) return 0;
+    throw error;
+  }
+}
