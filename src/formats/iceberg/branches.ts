@@ -62,7 +62,7 @@ export function misfit(metadata: TableMetadata, snapshot: Snapshot | undefined, 
     const was = had.get(id)?.field;
     const parent = path.at(-2);
     const fits = was
-      ? canBecome(was.type, field.type, metadata["format-version"]) && (was.required || !field.required)
+      ? canBecome(was.type, field.type) && (was.required || !field.required)
       : !field.required || field.initialDefault !== undefined || (parent !== undefined && !had.has(parent.id));
     if (!fits) return dottedName(path);
   }
