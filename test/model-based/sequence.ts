@@ -63,6 +63,8 @@ async function compareVersions({ table, versions, model, note }) {
     expect(canonical(await snapshot.scan().toArray())).toEqual(canonical(expected.rows));
     expect(await snapshot.scan().count()).toBe(expected.rows.length);
   }
-  const listed = (await fresh.history()).map(({ version }) => version);
+  // An Iceberg restore makes no version, and is listed under the one that it went back to.
+  const made = (await fresh.history()).filter(({ version, restoredVersion }) => version !== restoredVersion);
+  const listed = made.map(({ version }) => version);
   expect(listed.reverse()).toEqual([...versions.keys()]);
 }

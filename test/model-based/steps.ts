@@ -15,6 +15,7 @@ export const STEPS = {
   alter: { weight: 5, run: (world) => perform(world, world.table, ALTERATIONS) },
   transaction: { weight: 3, run: transaction },
   scan: { weight: 2, run: (world) => scan(world, world.table) },
+  restore: { weight: 2, run: restore },
   reopen: { weight: 1, run: async (world) => (world.table = await openTable(world.table.location)) },
 };
 
@@ -37,6 +38,13 @@ async function scan(world, target) {
   const { where, holds } = randomFilter(world.random, world.model);
   world.note(`scan ${inspect(where, { breakLength: Infinity })}`);
   expect(canonical(await target.scan({ where }).toArray())).toEqual(canonical(world.model.rows.filter(holds)));
+}
+
+async function restore(world) {
+  const [version, model] = world.random.pick([...world.versions]);
+  world.note(`restore ${version}`, "restore");
+  expect(await world.table.restore({ version })).toMatchObject({ restoredVersion: version });
+  world.model = model;
 }
 
 async function transaction(world) {
