@@ -6,7 +6,7 @@ import type { FormatContext, FormatName, TableFormat } from "./format.js";
 /** The part of the seam that looks at all retained versions at once. */
 export interface Auditor {
   /** Reads each metadata file once, past every cache, and carries on after damage. It opens no data file. */
-  audit(format: TableFormat, context: FormatContext, signal?: AbortSignal): Promise<Audit>;
+  audit(format: TableFormat, context: FormatContext, options: AuditOptions): Promise<Audit>;
   retention(format: TableFormat, context: FormatContext): Promise<Retention>;
 }
 
@@ -14,6 +14,12 @@ export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {
   delta: async () => ({ ...(await import("./delta/audit.js")), ...(await import("./delta/overdue.js")) }),
   iceberg: async () => ({ ...(await import("./iceberg/audit.js")), ...(await import("./iceberg/overdue.js")) }),
 };
+
+export interface AuditOptions {
+  readonly signal?: AbortSignal;
+  /** In hexadecimal. The formats use nothing of Node, and the web platform has no MD5. */
+  readonly md5: (text: string) => string;
+}
 
 export interface Audit {
   /** Oldest first. */

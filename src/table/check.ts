@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { inGroups } from "../engine/file-rows.js";
 import { AUDITORS, damage, FROM_BACKUP, unlessCorrupt, warning } from "../formats/audit.js";
 import type { AuditedVersion, Finding, Span, UsedFile } from "../formats/audit.js";
@@ -46,7 +47,7 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   checkKeys(options, ["deep", ...WORK_KEYS], "check");
   if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
   const { format } = context;
-  const audit = await (await AUDITORS[format.name]()).audit(format, context, options.signal);
+  const audit = await (await AUDITORS[format.name]()).audit(format, context, { signal: options.signal, md5 });
   const { versions } = audit;
   const findings = [...audit.findings];
   const { present, vacuumed, count } = await findFiles(context, audit.files, findings, options);
@@ -135,6 +136,8 @@ async function isUsable(
   }
   return findings.slice(before).every(({ severity }) => severity === "warning");
 }
+
+const md5 = (text: string): string => createHash("md5").update(text).digest("hex");
 
 const spansOf = (records: readonly UsedFile[]): Span[] => records.flatMap(({ spans }) => spans);
 

@@ -1,4 +1,4 @@
-import { copyFileSync, readFileSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, rmSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { checkTable, openTable } from "../../src/index.js";
@@ -83,13 +83,11 @@ describe.each(FORMATS)("checking a %s table", (format) => {
 
   it("finds, only when deep, rows outside their bounds and pages that do not decode", async () => {
     const { table, fileOf } = await filled(format);
-    const size = statSync(fileOf(3)).size;
-    await table.overwrite(orders(20, 25));
+    await table.overwrite([{ id: 24 }]);
     const [other] = filesOf(table, DATA).filter((path) => ![1, 2, 3].some((version) => fileOf(version) === path));
-    expect(statSync(other).size).toBe(size);
     writeFileSync(fileOf(1), readFileSync(fileOf(1)).fill(0xff, 4, 60));
     const swapped = await newTable(format, ORDERS);
-    await swapped.append(orders(23, 28));
+    await swapped.append([{ id: 27 }]);
     copyFileSync(filesOf(swapped, DATA)[0], other);
     expect((await table.check()).problems).toEqual([]);
     const last = format === "delta" ? 0 : undefined;
@@ -212,6 +210,19 @@ describe("Iceberg metadata changed by hand", () => {
     const made = await filled("iceberg");
     rmSync(pick(made));
     await expectDamage(made.table, pick(made), words, lastGoodVersion);
+  });
+
+  it("has rows of another partition, and nulls, found by a deep check", async () => {
+    const table = await newTable("iceberg", ORDERS, { partitionBy: ["truncate(10, id)"] });
+    const write = async (row) => {
+      const before = filesOf(table, DATA);
+      await table.append([row]);
+      return filesOf(table, DATA).find((path) => !before.includes(path));
+    };
+    const files = [await write({ id: 1 }), await write({ id: 1, customer: "a" }), await write({ id: 11 })];
+    for (const file of files.slice(1)) copyFileSync(files[0], file);
+    await expectDamage(table, files[1], /"customer" has nulls/, 1, { deep: true });
+    await expectDamage(table, files[2], /another partition of "id_trunc"/, 1, { deep: true });
   });
 
   it("has a snapshot that is there twice found", async () => {

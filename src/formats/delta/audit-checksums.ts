@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
 import { fromUtf8 } from "../../model/bytes.js";
 import { compareStrings } from "../../model/values.js";
-import { warning, type Finding } from "../audit.js";
+import { warning, type AuditOptions, type Finding } from "../audit.js";
 import { parseJson } from "../json.js";
 import { isCount, isObject, member } from "./actions.js";
 import { readLogFile } from "./log-file.js";
@@ -43,7 +42,10 @@ export async function checksumFault(
 }
 
 /** `_last_checkpoint` is only a hint, so its faults are warnings. */
-export async function hintFindings(log: Log): Promise<{ version?: number; against(listing: Listing): Finding[] }> {
+export async function hintFindings(
+  log: Log,
+  md5: AuditOptions["md5"],
+): Promise<{ version?: number; against(listing: Listing): Finding[] }> {
   const location = lastCheckpointLocation(log);
   const bytes = await log.store.read(location);
   if (!bytes) return { against: () => [] };
@@ -53,7 +55,7 @@ export async function hintFindings(log: Log): Promise<{ version?: number; agains
   const { checksum, ...hint } = objectIn(bytes, location) ?? {};
   const { version } = hint;
   if (!isCount(version)) return { against: () => fault("is not a JSON object with a version") };
-  if (typeof checksum === "string" && checksum !== checksumOf(hint)) {
+  if (typeof checksum === "string" && checksum !== md5(canonical(hint))) {
     return { against: () => fault("does not match its own checksum") };
   }
   const against = ({ checkpoints }: Listing): Finding[] =>
@@ -72,8 +74,8 @@ function objectIn(bytes: Uint8Array, location: string): Record<string, unknown> 
   }
 }
 
-/** The protocol's JSON checksum: the MD5 of every leaf with its path, in order. */
-function checksumOf(json: object): string {
+/** What the protocol's JSON checksum is taken of: every leaf with its path, in order. */
+function canonical(json: object): string {
   const escape = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
   const quote = (text: string): string => `"${encodeURIComponent(text).replace(/[!'()*]/g, escape)}"`;
   const leaves = (value: unknown, path: readonly string[]): [string, string][] =>
@@ -81,7 +83,5 @@ function checksumOf(json: object): string {
       ? Object.entries(value).flatMap(([key, item]) => leaves(item, [...path, Array.isArray(value) ? key : quote(key)]))
       : [[path.join("+"), typeof value === "string" ? quote(value) : String(value)]];
   const pairs = leaves(json, []).sort(([a], [b]) => compareStrings(a, b));
-  return createHash("md5")
-    .update(pairs.map((pair) => pair.join("=")).join())
-    .digest("hex");
+  return pairs.map((pair) => pair.join("=")).join();
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { UnsupportedError } from "../../model/errors.js";
 import { damage, unlessCorrupt, type Audit, type AuditedVersion, type Finding } from "../audit.js";
 import type { Span, UsedFile } from "../audit.js";
@@ -77,9 +76,11 @@ export class Ledger {
       it?.id,
       it?.schemaString,
       it?.partitionColumns ?? [],
-      { ...it?.configuration },
+      Object.entries(it?.configuration ?? {})
+        .map((entry) => JSON.stringify(entry))
+        .sort(),
     ]);
-    return stored !== undefined && !isDeepStrictEqual(ours, theirs);
+    return stored !== undefined && JSON.stringify(ours) !== JSON.stringify(theirs);
   }
 
   async apply(actions: readonly Action[], origin: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { damage, unlessCorrupt, warning, type Audit, type Finding } from "../audit.js";
+import { damage, unlessCorrupt, warning, type Audit, type AuditOptions, type Finding } from "../audit.js";
 import type { FormatContext, TableFormat } from "../format.js";
 import { isFileAction, logicalKey, type Action, type FileAction } from "./actions.js";
 import { commitFaults } from "./audit-commit.js";
@@ -12,11 +12,15 @@ import { requireListing } from "./segment.js";
 const DROP_CHECKPOINT = "Put it back from a backup. If every commit before it is there, deleting it is enough.";
 
 /** Replays the log once, from its oldest file forwards, and holds each checkpoint and checksum against the result. */
-export async function audit({ root }: TableFormat, context: FormatContext, signal?: AbortSignal): Promise<Audit> {
+export async function audit(
+  { root }: TableFormat,
+  context: FormatContext,
+  { signal, md5 }: AuditOptions,
+): Promise<Audit> {
   const log = logOf(root, context.store);
   // Both are written after their commit, so reading them first keeps a running writer from looking like a loss.
   const checksums = await checksumVersions(log);
-  const hint = await hintFindings(log);
+  const hint = await hintFindings(log, md5);
   const listing = await requireListing(log);
   const ledger = new Ledger(log, context.environment.now());
   const checkpoints = new Map<number, Checkpoint[]>();

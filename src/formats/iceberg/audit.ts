@@ -1,4 +1,5 @@
-import { damage, unlessCorrupt, warning, type Audit, type Finding, type Span, type UsedFile } from "../audit.js";
+import { damage, unlessCorrupt, warning } from "../audit.js";
+import type { Audit, AuditOptions, Finding, Span, UsedFile } from "../audit.js";
 import { decodeDeletionVector } from "../deletion-vector.js";
 import type { FormatContext, TableFormat } from "../format.js";
 import { auditMetadata } from "./audit-metadata.js";
@@ -14,7 +15,7 @@ import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manife
 import { mapInParallel } from "./parallel.js";
 
 /** Reads every snapshot's manifest list, and then each manifest once, however many snapshots share it. */
-export async function audit(format: TableFormat, { store }: FormatContext, signal?: AbortSignal): Promise<Audit> {
+export async function audit(format: TableFormat, { store }: FormatContext, { signal }: AuditOptions): Promise<Audit> {
   const findings: Finding[] = [];
   const source = await auditMetadata(format, store, findings);
   if (!source) return { versions: [], findings, files: [] };
