@@ -21,6 +21,8 @@ export type { SchemaSpec, TypeSpec } from "./model/schema-spec.js";
 export type { Sql } from "./model/sql-fragment.js";
 export type { TableChanges } from "./table/alter-changes.js";
 export type { CheckOptions, CheckResult, Problem } from "./table/check.js";
+export type { ConvertOptions, ConvertResult } from "./table/convert.js";
+export type { StaleMirror } from "./table/mirror/staleness.js";
 export type { CreateTableOptions, TableDefinition, WriteTableOptions } from "./table/create.js";
 export type { HistoryEntry, HistoryOptions } from "./table/history.js";
 export type {

@@ -1,5 +1,6 @@
 import { alterCommand } from "./commands/alter.js";
 import { checkCommand } from "./commands/check.js";
+import { convertCommand } from "./commands/convert.js";
 import { deleteCommand } from "./commands/delete.js";
 import { describeCommand } from "./commands/describe.js";
 import { historyCommand } from "./commands/history.js";
@@ -30,4 +31,5 @@ export const COMMANDS = [
   changesCommand,
   optimizeCommand,
   checkCommand,
+  convertCommand,
 ];

@@ -47,28 +47,16 @@ export class Projection {
   /** Whether the file stores the field at the end of this path through structs. */
   has(path: readonly Field[]): boolean {
     let columns: readonly StoredColumn[] | undefined = this.#columns;
-    for (const field of path) columns = columns?.[this.#indexOf(field, columns)]?.children;
+    for (const field of path) columns = columns?.[indexOfColumn(field, columns, this.#layout)]?.children;
     return columns !== undefined;
   }
 
   #find(field: Field, siblings: readonly StoredColumn[], sqlAt: (index: number) => string): string {
     const constant = this.#constants.get(field.id);
     if (constant !== undefined) return constant;
-    const index = field.type.kind === "void" ? -1 : this.#indexOf(field, siblings);
+    const index = field.type.kind === "void" ? -1 : indexOfColumn(field, siblings, this.#layout);
     if (index >= 0) return this.#convert(sqlAt(index), siblings[index]!, field);
     return literal(field.type, field.initialDefault ?? null);
-  }
-
-  #indexOf(field: Field, siblings: readonly StoredColumn[]): number {
-    const { matchBy, nameMapping } = this.#layout;
-    if (matchBy === "id" && isStoredId(field.id)) {
-      const names = nameMapping?.get(field.id) ?? [];
-      const byId = siblings.findIndex((column) => column.id === field.id);
-      return byId >= 0 ? byId : siblings.findIndex((column) => column.id === undefined && names.includes(column.name));
-    }
-    const exact = siblings.findIndex((column) => column.name === field.physicalName);
-    const lower = field.physicalName.toLowerCase();
-    return exact >= 0 ? exact : siblings.findIndex((column) => column.name.toLowerCase() === lower);
   }
 
   #convert(sql: string, stored: StoredColumn, field: Field): string {
@@ -100,6 +88,22 @@ export class Projection {
     const failure = reportDamage(perFile({ kind: "string" }, this.#locations), fault);
     return `CASE WHEN ${sql} IS NOT NULL THEN coalesce(TRY(${converted}), ${failure}) END`;
   }
+}
+
+/** Where a field is among the columns of a file or of one of its structs, or -1. */
+export function indexOfColumn(
+  field: Field,
+  siblings: readonly StoredColumn[],
+  { matchBy, nameMapping }: Pick<FileLayout, "matchBy" | "nameMapping">,
+): number {
+  if (matchBy === "id" && isStoredId(field.id)) {
+    const names = nameMapping?.get(field.id) ?? [];
+    const byId = siblings.findIndex((column) => column.id === field.id);
+    return byId >= 0 ? byId : siblings.findIndex((column) => column.id === undefined && names.includes(column.name));
+  }
+  const exact = siblings.findIndex((column) => column.name === field.physicalName);
+  const lower = field.physicalName.toLowerCase();
+  return exact >= 0 ? exact : siblings.findIndex((column) => column.name.toLowerCase() === lower);
 }
 
 const INTEGER_DIGITS: Readonly<Record<string, number>> = { TINYINT: 3, SMALLINT: 5, INTEGER: 10, BIGINT: 19 };

@@ -13,6 +13,8 @@ export interface TableContext extends FormatContext {
   readonly format: TableFormat;
   readonly committer: Committer;
   readonly options: TableOptions;
+  /** For a mirror: the table whose files it shows. */
+  readonly owner?: string;
 }
 
 export function readerOf({ store }: TableContext, session: Session, { layout }: Definition): Reader {

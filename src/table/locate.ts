@@ -1,14 +1,16 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FormatName, TableFormat } from "../formats/format.js";
+import { MIRROR_FOLDER } from "../formats/mirror.js";
 import { PROVIDERS } from "../formats/providers.js";
 import { InputError, quoted } from "../model/errors.js";
 import { LocalStore } from "../storage/local-store.js";
-import { normalizeLocation } from "../storage/location.js";
+import { nameOf, normalizeLocation } from "../storage/location.js";
 import { systemEnvironment } from "../storage/system-environment.js";
 import { Committer } from "../transaction/committer.js";
 import { checkRetryOptions } from "../transaction/retries.js";
 import type { TableContext } from "./context.js";
+import { guardMirror } from "./mirror/read-only.js";
 import type { TableOptions } from "./options.js";
 
 export const TABLE_KEYS = ["timestamps", "retry"];
@@ -26,8 +28,12 @@ export function resolveLocation(location: string | URL): string {
 export async function findTable(location: string, options: TableOptions): Promise<TableContext | undefined> {
   const base = baseContext(options);
   for (const load of Object.values(PROVIDERS)) {
-    const format = await (await load()).find(location, base);
-    if (format) return complete(base, format);
+    const provider = await load();
+    const format = await provider.find(location, base);
+    if (!format) continue;
+    if (nameOf(format.root) !== MIRROR_FOLDER) return complete(base, format);
+    const guarded = await guardMirror({ ...base, format }, provider, location);
+    return complete(guarded, guarded.format);
   }
   return undefined;
 }

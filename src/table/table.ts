@@ -5,6 +5,7 @@ import { nameTable } from "../model/errors.js";
 import { Queue } from "../transaction/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
 import { naming, type TableContext } from "./context.js";
+import { convert, type ConvertOptions, type ConvertResult } from "./convert.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
 import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
 import {
@@ -101,6 +102,11 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   /** Merges small files, folds deletes in and orders rows, beside other writers. It changes no row. */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     return this.#call(() => optimize(this.#context, options));
+  }
+
+  /** Writes the other format's metadata over the same data files, as a read-only mirror, or brings that up to date. */
+  convert(options: ConvertOptions): Promise<ConvertResult> {
+    return this.#call(() => convert(this.#context, options));
   }
 
   /** Brings back the rows, columns and partitioning of another version, and keeps the history. */

@@ -95,7 +95,7 @@ async function isOnTheLog({ log, anchor, metadata }: DeltaState): Promise<boolea
   return (await loadVersion(log, listing, listing.newest)).metadata.metaData.id === metadata.metaData.id;
 }
 
-async function checkpointIfDue(state: DeltaState, now: number): Promise<void> {
+export async function checkpointIfDue(state: DeltaState, now: number): Promise<void> {
   if (state.version === 0 || state.version % setting(state.definition.properties, "delta.checkpointInterval") !== 0)
     return;
   const { writeCheckpoint } = await import("./checkpoint-writer.js");
@@ -108,7 +108,7 @@ function assertFeedIsWhole({ original }: DeltaState, change: Change): void {
   throw new UnsupportedError("Set delta.enableChangeDataFeed in a commit of its own, before changing rows.");
 }
 
-const line = (kind: string, record: object): string => `${JSON.stringify({ [kind]: record })}\n`;
+export const line = (kind: string, record: object): string => `${JSON.stringify({ [kind]: record })}\n`;
 
 /** The text of the commit that follows `head`. */
 function commitText(base: DeltaState, head: DeltaState, change: Change, parts: Parts, now: number): string {

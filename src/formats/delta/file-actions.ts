@@ -55,7 +55,10 @@ export function additionsOf(
 }
 
 /** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */
-export function removalsOf({ removed, masked, operation }: Change, now: number): object[] {
+export function removalsOf(
+  { removed, masked, operation }: Pick<Change, "removed" | "masked" | "operation">,
+  now: number,
+): object[] {
   const dataChange = operation !== "optimize";
   return [...removed, ...masked.map(({ file }) => file)].map((file) => {
     const { record } = (file as DeltaFile).action;

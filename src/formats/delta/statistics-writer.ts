@@ -1,5 +1,4 @@
 import { formatTimestamp } from "../../model/calendar.js";
-import type { NewFile } from "../../model/data-file.js";
 import { walkFields } from "../../model/schema.js";
 import { truncateLower, truncateUpper, type ColumnMetrics } from "../../model/statistics.js";
 import { isFloating, isPrimitiveField, isTimestamp, isZoned } from "../../model/types.js";
@@ -11,6 +10,12 @@ import type { Metadata } from "./metadata.js";
 import { setting, type Properties } from "./settings.js";
 import { DOUBLE_DIGITS, EXACT_BOUNDS_TAG } from "./statistics.js";
 
+/** Whatever is absent from the metrics is unknown. */
+interface Counted {
+  readonly rows: number;
+  readonly metrics: ReadonlyMap<number, Partial<ColumnMetrics>>;
+}
+
 /**
  * The `stats` and `tags` of new files. The JSON is put together by hand, so that every number keeps its digits.
  * The `unbounded` fields get only their counts of nulls.
@@ -18,7 +23,7 @@ import { DOUBLE_DIGITS, EXACT_BOUNDS_TAG } from "./statistics.js";
 export function statisticsWriter(
   metadata: Metadata,
   unbounded: ReadonlySet<number> = new Set(),
-): (file: NewFile) => { stats: string; tags?: Record<string, string> } {
+): (file: Counted) => { stats: string; tags?: Record<string, string> } {
   const { schema, properties } = metadata.definition;
   const indexed = indexedColumns(metadata);
   const prefixLength = setting(properties, "delta.dataSkippingStringPrefixLength");
@@ -26,12 +31,12 @@ export function statisticsWriter(
     ({ type }) => isFloating(type) || (type.kind === "decimal" && type.precision > DOUBLE_DIGITS),
   );
   return (file) => {
-    const columns = new Map<number, readonly string[]>();
+    const columns = new Map<number, readonly (string | undefined)[]>();
     for (const field of indexed.values()) {
       const metrics = file.metrics.get(field.id);
       if (!metrics || !isPrimitiveField(field)) continue;
       const bounds = unbounded.has(field.id) ? undefined : boundsJson(field.type, metrics, prefixLength);
-      columns.set(field.id, [String(metrics.nulls), ...(bounds ?? [])]);
+      columns.set(field.id, [metrics.nulls?.toString(), ...(bounds ?? [])]);
     }
     const section = (index: number): string => mirror(schema, (field) => columns.get(field.id)?.[index]) ?? "{}";
     return {
@@ -108,7 +113,7 @@ export function hasBounds({ kind }: PrimitiveType): boolean {
 /** Both bounds or neither. Other engines differ on NaN, and JSON has no infinity. */
 function boundsJson(
   type: PrimitiveType,
-  { lower, upper, nans }: ColumnMetrics,
+  { lower, upper, nans }: Partial<ColumnMetrics>,
   prefixLength: number,
 ): string[] | undefined {
   if (lower === undefined || upper === undefined || !hasBounds(type) || (isFloating(type) && nans !== 0))

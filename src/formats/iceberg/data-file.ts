@@ -53,6 +53,8 @@ export class IcebergFile implements DataFile {
 }
 
 export function toContentFile(file: NewFile, { paths, definition, sortOrder }: Binding): ContentFile {
+  // A file that lies outside the table brings its own entry.
+  if (file instanceof IcebergFile) return file.entry.data_file;
   return {
     content: DATA,
     file_path: paths.record(file.relativePath),

@@ -65,7 +65,7 @@ function isDisputed({ kind }: PrimitiveType, lower: Value | undefined, upper: Va
 
 /** The statistics of a new file's manifest entry. */
 export function encodeMetrics(
-  metrics: ReadonlyMap<number, ColumnMetrics>,
+  metrics: ReadonlyMap<number, Partial<ColumnMetrics>>,
   modes: ReadonlyMap<number, MetricsMode>,
 ): Partial<ContentFile> {
   const columns = [...metrics].flatMap(([id, column]) => {

@@ -1,0 +1,142 @@
+import { toUtf8 } from "../../model/bytes.js";
+import type { Environment } from "../../model/environment.js";
+import { fieldsById, walkFields } from "../../model/schema.js";
+import { formatType, isPrimitive, type Schema } from "../../model/types.js";
+import { VARVE_VERSION } from "../../model/version.js";
+import type { Attempt, TableState } from "../format.js";
+import type { MirrorChange, MirrorDefinition, MirrorFormat, MirrorTarget, SharedFile } from "../mirror.js";
+import { publish } from "../publish.js";
+import { encodePath, type VectorDescriptor } from "./actions.js";
+import { checkDefinition } from "./checks.js";
+import { ENGINE } from "./commit-info.js";
+import { checkpointIfDue, line } from "./commit.js";
+import { removalsOf } from "./file-actions.js";
+import { commitLocation, logOf } from "./log.js";
+import { metadataOf, type Metadata } from "./metadata.js";
+import { formatPartition } from "./partition-values.js";
+import { featuresForFields, protocolFor } from "./protocol.js";
+import { formatSchema, MAX_COLUMN_ID } from "./schema.js";
+import type { DeltaState } from "./state.js";
+import { loosenStatistics, statisticsWriter } from "./statistics-writer.js";
+import { vectorFile } from "./vectors.js";
+
+/** Readers pass over a writer feature, and no writer knows this one, so every engine refuses to change the mirror. */
+const READ_ONLY_FEATURE = "varveMirror";
+
+export const deltaMirror: MirrorFormat = {
+  identity: (state) => String((state as DeltaState).metadata.metaData.id),
+  keepsFiles,
+  publish: publishMirror,
+};
+
+/** Partition values and statistics are text, filed under physical names. */
+function keepsFiles(head: TableState, { schema, mapping, partitioning }: MirrorDefinition): boolean {
+  const { metadata } = head as DeltaState;
+  const [before, after] = [leafTypes(head.definition.schema), leafTypes(schema)];
+  const columns = partitioning.map(({ sourceId }) => fieldsById(schema).get(sourceId)!.field);
+  const [from, to] = [metadata.partitionColumns, columns].map((fields) => fields.map((it) => it.physicalName));
+  return (
+    (metadata.mapping === "id") === (mapping === "id") &&
+    JSON.stringify(from) === JSON.stringify(to) &&
+    [...after].every(([path, type]) => (before.get(path) ?? type) === type)
+  );
+}
+
+function leafTypes(schema: Schema): Map<string, string> {
+  const leaves = [...walkFields(schema)].filter(({ field }) => isPrimitive(field.type));
+  return new Map(
+    leaves.map(({ field, path }) => [JSON.stringify(path.map((it) => it.physicalName)), formatType(field.type)]),
+  );
+}
+
+async function publishMirror(
+  { format, store, environment }: MirrorTarget,
+  state: TableState | undefined,
+  change: MirrorChange,
+): Promise<Attempt> {
+  const head = state as DeltaState | undefined;
+  const now = Math.floor(environment.now());
+  const location = commitLocation(logOf(format.root, store), (head?.version ?? -1) + 1);
+  const files = [...change.masked.map(({ shared }) => shared), ...change.added];
+  const masked = files.filter(({ hidden }) => hidden.count > 0);
+  const metadata = metadataFor(head?.metadata, change, masked.length > 0, location, environment);
+
+  const vectors = new Map<SharedFile, VectorDescriptor>();
+  if (masked.length > 0) {
+    const masks = masked.map(({ hidden }) => hidden);
+    const stored = await vectorFile(format.root, environment.uuid(), masks);
+    await store.put(stored.location, stored.bytes);
+    masked.forEach((file, index) => vectors.set(file, stored.vectors[index]!));
+  }
+  const statisticsOf = statisticsWriter(metadata);
+  const adds = files.map((file) => {
+    const [{ stats, tags }, deletionVector] = [statisticsOf(file), vectors.get(file)];
+    return {
+      ...{ path: uriOf(file.location), partitionValues: formatPartition(metadata.partitionColumns, file.partition) },
+      ...{ size: file.size, modificationTime: now, dataChange: true, tags, deletionVector },
+      stats: deletionVector ? loosenStatistics(stats) : stats,
+    };
+  });
+  // A commit may not name one path and vector twice, and an `add` takes the place of an earlier one by itself.
+  const plain = new Set(files.filter((file) => !vectors.has(file)).map((file) => file.location));
+  const removed = [...change.removed, ...change.masked.map(({ file }) => file)].filter(
+    (file) => file.deletes.length > 0 || !plain.has(file.location),
+  );
+  const text = [
+    line("commitInfo", {
+      ...{ timestamp: now, txnId: change.id, readVersion: head?.version },
+      ...{ operation: "CONVERT", operationParameters: {}, engineInfo: `${ENGINE}${VARVE_VERSION}` },
+    }),
+    line("protocol", metadata.protocol),
+    line("metaData", metadata.metaData),
+    ...removalsOf({ removed, masked: [], operation: "overwrite" }, now).map((record) => line("remove", record)),
+    ...adds.map((record) => line("add", record)),
+  ].join("");
+  const failure = await publish(store, location, toUtf8(text));
+  if (failure) return failure;
+  const committed = (await format.load({ version: (head?.version ?? -1) + 1 })) as DeltaState;
+  await checkpointIfDue(committed, now).catch(() => undefined);
+  return { outcome: "committed", state: committed };
+}
+
+/** With the lowest reader version that serves this version and the earlier ones. */
+function metadataFor(
+  before: Metadata | undefined,
+  { definition: { schema, mapping, partitioning, widened }, properties }: MirrorChange,
+  hasVectors: boolean,
+  origin: string,
+  environment: Environment,
+): Metadata {
+  const mapped = mapping !== "none";
+  checkDefinition(schema, mapped, {});
+  const needs = { columnMapping: mapped, deletionVectors: hasVectors, typeWidening: widened };
+  const features = [
+    READ_ONLY_FEATURE,
+    ...(before?.features ?? []),
+    ...featuresForFields(walkFields(schema)),
+    ...Object.entries(needs).flatMap(([name, isNeeded]) => (isNeeded ? name : [])),
+  ];
+  const highest = [...walkFields(schema)].reduce(
+    (id, { field }) => Math.max(id, field.id),
+    Number(before?.definition.properties[MAX_COLUMN_ID] ?? 0),
+  );
+  const record = {
+    id: before?.metaData.id ?? environment.uuid(),
+    format: { provider: "parquet", options: {} },
+    schemaString: formatSchema(schema, mapped),
+    partitionColumns: partitioning.map(({ name }) => name),
+    configuration: {
+      ...properties,
+      ...(mapped && { "delta.columnMapping.mode": mapping, [MAX_COLUMN_ID]: String(highest) }),
+    },
+    createdTime: before?.metaData.createdTime ?? Math.floor(environment.now()),
+  };
+  const protocol = { kind: "protocol", record: protocolFor(features, {}), origin } as const;
+  const metaData = { kind: "metaData", record, origin } as const;
+  return metadataOf({ protocol, metaData, txns: new Map(), domains: new Map() }, undefined, schema);
+}
+
+function uriOf(location: string): string {
+  const [authority = ""] = /^[^/]+\/\/[^/]*/.exec(location) ?? [];
+  return (authority || "file://") + encodePath(location.slice(authority.length));
+}

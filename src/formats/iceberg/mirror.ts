@@ -1,0 +1,122 @@
+import type { Change } from "../../model/change.js";
+import { quoted } from "../../model/errors.js";
+import { dottedName, fieldsById, walkFields } from "../../model/schema.js";
+import { formatType, mapChildren, type Field, type Type } from "../../model/types.js";
+import type { Attempt, TableState } from "../format.js";
+import { stringifyJson } from "../json.js";
+import { cannotFollow, type MirrorChange, type MirrorDefinition, type MirrorFormat } from "../mirror.js";
+import type { MirrorTarget, SharedFile } from "../mirror.js";
+import { Binding } from "./binding.js";
+import { IcebergFile } from "./data-file.js";
+import { checkNames } from "./features.js";
+import { DATA } from "./manifest-list.js";
+import type { LiveEntry } from "./manifest.js";
+import { metricsModes } from "./metrics-modes.js";
+import { evolveNameMapping, NAME_MAPPING, parseNameMapping } from "./name-mapping.js";
+import { locationToRecord } from "./paths.js";
+import { fieldsToJson } from "./schema-json.js";
+import { IcebergState } from "./state.js";
+import { encodeMetrics } from "./statistics.js";
+import { applyUpdates, type Update } from "./updates.js";
+
+const PROPERTIES = {
+  // Engines then refuse to expire snapshots, remove orphans or purge the table, any of which would delete shared files.
+  "gc.enabled": "false",
+  // Under any other mode Spark answers min() and max() from the bounds, which here need not occur. It still prunes.
+  "write.metadata.metrics.default": "counts",
+};
+
+export const icebergMirror: MirrorFormat = {
+  identity: (state) => (state as IcebergState).parts.source.metadata["table-uuid"] ?? "",
+  keepsFiles,
+  publish: publishMirror,
+};
+
+/** Manifests outlive a schema, so the mirror takes only the changes that Iceberg allows any table. */
+function keepsFiles(head: TableState, { schema, partitioning }: MirrorDefinition): boolean {
+  const { spec, schema: before } = head.definition;
+  const [from, to] = [spec.fields, partitioning].map((fields) => fields.map(({ sourceId }) => sourceId).join());
+  const isShadowed = spec.fields.some(({ name, sourceId }) => schema.some((f) => f.name === name && f.id !== sourceId));
+  if (from !== to || isShadowed) throw cannotFollow("the partition columns have changed");
+  const names = parseNameMapping(nameMappingFor(head, schema), "the mirror");
+  for (const { field, path } of walkFields(schema)) {
+    const column = quoted(dottedName(path));
+    if (!names.get(field.id)?.includes(field.physicalName)) throw cannotFollow(`column ${column} has a new field id`);
+    const old = fieldsById(before).get(field.id)?.field.type ?? field.type;
+    if (!promotes(old, field.type)) {
+      throw cannotFollow(`column ${column} has changed from ${formatType(old)} to ${formatType(field.type)}`);
+    }
+  }
+  return true;
+}
+
+function promotes(from: Type, to: Type): boolean {
+  if (from.kind === "decimal" && to.kind === "decimal")
+    return from.scale === to.scale && from.precision <= to.precision;
+  return from.kind === to.kind || ["int long", "float double"].includes(`${from.kind} ${to.kind}`);
+}
+
+function nameMappingFor(head: TableState | undefined, schema: readonly Field[]): string {
+  const stored = (field: Field): Field => ({
+    ...field,
+    name: field.physicalName,
+    type: mapChildren(field.type, stored),
+  });
+  return evolveNameMapping(head?.definition.properties[NAME_MAPPING] ?? "[]", schema.map(stored));
+}
+
+async function publishMirror(
+  { format }: MirrorTarget,
+  head: TableState | undefined,
+  { id, definition: { schema, partitioning }, ...change }: MirrorChange,
+): Promise<Attempt> {
+  const properties = { ...PROPERTIES, ...change.properties, [NAME_MAPPING]: nameMappingFor(head, schema) };
+  const base = head
+    ? redefined(head as IcebergState, schema, properties)
+    : (format.draft({ schema, partitioning, properties }) as IcebergState);
+  const { binding } = base.parts.table;
+  const modes = metricsModes({ ...binding.definition, properties: {} });
+  const added = change.added.map((shared) => {
+    const { location, partition, rows, size, metrics, hidden } = shared;
+    const data_file = {
+      ...{ content: DATA, file_path: locationToRecord(location), file_format: "PARQUET", partition },
+      ...{ record_count: rows, file_size_in_bytes: size, ...encodeMetrics(metrics, modes) },
+    };
+    // It is in no manifest yet, and a commit reads nothing else of the entry of a file that it adds.
+    const file = new IcebergFile({ spec: binding.definition.spec, data_file } as LiveEntry, binding);
+    return { file, shared, fresh: hidden };
+  });
+  const masked = [...change.masked, ...added.filter(({ fresh }) => fresh.count > 0)];
+  const live = (files: readonly SharedFile[]): number => files.reduce((n, it) => n + it.rows - it.hidden.count, 0);
+  const onlyAdds = change.removed.length + masked.length === 0;
+  const commit: Change = {
+    ...{ id, operation: onlyAdds ? "append" : "overwrite", isolation: "serializable", blind: false },
+    added: added.map(({ file }) => Object.assign(file, { rows: file.rows!, relativePath: "", metrics: new Map() })),
+    removed: change.removed,
+    masked: masked.map(({ file, shared, fresh }) => ({ file, hidden: shared.hidden, fresh })),
+    ...{ changeFiles: [], appVersions: [], rows: { inserted: live(change.added), updated: 0, deleted: 0 } },
+  };
+  return (await format.prepare(base, commit)).attempt(head ?? base);
+}
+
+/** `redefine` would give new columns ids of its own choosing, and these are in the files already. */
+function redefined(head: IcebergState, schema: readonly Field[], properties: Record<string, string>): IcebergState {
+  const { source, table } = head.parts;
+  const { metadata: before, location } = source;
+  checkNames(schema, before["format-version"]);
+  const updates: Update[] = [{ action: "set-properties", updates: properties }];
+  const fields = fieldsToJson(schema);
+  if (stringifyJson(fields) !== stringifyJson(fieldsToJson(head.definition.schema))) {
+    const id = before.schemas.reduce((most, it) => Math.max(most, it["schema-id"]), 0) + 1;
+    const last = [...fieldsById(schema).keys()].reduce((a, b) => Math.max(a, b), before["last-column-id"] ?? 0);
+    const json = { type: "struct", "schema-id": id, fields };
+    updates.push(
+      { action: "add-schema", schema: json, "last-column-id": last },
+      { action: "set-current-schema", "schema-id": id },
+    );
+  }
+  const metadata = applyUpdates(before, updates, before["last-updated-ms"]);
+  const binding = new Binding(metadata, metadata["current-schema-id"], table.binding.paths.root, location);
+  const parts = { source: { location, metadata }, table: { ...table, binding }, redefined: { origin: head, updates } };
+  return new IcebergState({ ...head.parts, ...parts });
+}

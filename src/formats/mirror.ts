@@ -1,0 +1,71 @@
+import type { DataFile } from "../model/data-file.js";
+import { InputError } from "../model/errors.js";
+import type { Partition, PartitionField } from "../model/partitioning.js";
+import type { RowMask } from "../model/row-mask.js";
+import type { ColumnMetrics } from "../model/statistics.js";
+import type { Schema } from "../model/types.js";
+import type { Attempt, FormatContext, FormatName, TableFormat, TableState } from "./format.js";
+
+/** Inside the owner's folder. Both formats' cleanup passes over a folder whose name starts with an underscore. */
+export const MIRROR_FOLDER = "_varve_mirror";
+
+/** The part of the seam that writes one format's metadata over files that a table of the other format owns. */
+export interface MirrorFormat {
+  /** What tells a table of this format from one that was made in its place. */
+  identity(state: TableState): string;
+  /** Whether what `head` records of its files holds under the new definition. Throws if the mirror cannot take that. */
+  keepsFiles(head: TableState, definition: MirrorDefinition): boolean;
+  /** Tries to publish the change directly after `head`, or as the mirror's first version. */
+  publish(target: MirrorTarget, head: TableState | undefined, change: MirrorChange): Promise<Attempt>;
+}
+
+export interface MirrorTarget extends FormatContext {
+  readonly format: TableFormat;
+}
+
+export const MIRROR_FORMATS: Readonly<Record<FormatName, () => Promise<MirrorFormat>>> = {
+  delta: async () => (await import("./delta/mirror.js")).deltaMirror,
+  iceberg: async () => (await import("./iceberg/mirror.js")).icebergMirror,
+};
+
+export interface MirrorDefinition {
+  /** With the ids and physical names that find each column in the owner's files. */
+  readonly schema: Schema;
+  /** What finds a column: its name, its physical name or its id. */
+  readonly mapping: "none" | "name" | "id";
+  /** Only top-level columns, untransformed. */
+  readonly partitioning: readonly PartitionField[];
+  /** Some file holds a column in a narrower type than the schema's. */
+  readonly widened: boolean;
+}
+
+export interface MirrorChange {
+  readonly id: string;
+  readonly definition: MirrorDefinition;
+  /** Where the owner stands. */
+  readonly properties: Readonly<Record<string, string>>;
+  /** A file that is also in `removed` is recorded anew. */
+  readonly added: readonly SharedFile[];
+  /** The very objects that the head's `files` gave. */
+  readonly removed: readonly DataFile[];
+  /** Files of the head that hide all the rows that they hid, and more. */
+  readonly masked: readonly { readonly file: DataFile; readonly shared: SharedFile; readonly fresh: RowMask }[];
+}
+
+/** One of the owner's data files, in the mirror's terms. */
+export interface SharedFile {
+  readonly location: string;
+  readonly size: number;
+  readonly rows: number;
+  readonly partition: Partition;
+  /** By the mirror's field ids. Bounds enclose the values and need not occur, and an absent count is unknown. */
+  readonly metrics: ReadonlyMap<number, Partial<ColumnMetrics>>;
+  readonly hidden: RowMask;
+}
+
+export function cannotFollow(reason: string): InputError {
+  return new InputError(
+    `The mirror cannot follow its owner: ${reason}. ` +
+      `Delete the folder ${MIRROR_FOLDER}, which holds no data file, and convert again.`,
+  );
+}

@@ -1,0 +1,67 @@
+import type { FormatContext, TableFormat, TableState } from "../../formats/format.js";
+import { MIRROR_FOLDER } from "../../formats/mirror.js";
+import { PROVIDERS } from "../../formats/providers.js";
+import { inGroups } from "../../engine/file-rows.js";
+import type { DataFile } from "../../model/data-file.js";
+import { ALL_ROWS } from "../../model/predicate.js";
+import { joinLocation } from "../../storage/location.js";
+import type { Store } from "../../storage/store.js";
+import { isAt, isSameOwner, OWNER, OWNER_VERSION, positionOf } from "./position.js";
+
+/** A mirror that no longer shows its owner's newest version. */
+export interface StaleMirror {
+  readonly location: string;
+  /** Its data files that are gone, or that a dry run would delete. With any, no engine can read it. */
+  readonly filesMissing: number;
+  /** Why it is stale, and what to do. */
+  readonly message: string;
+}
+
+export const otherFormat = ({ name }: TableFormat) => (name === "delta" ? "iceberg" : "delta");
+
+/** The table's mirror, if it has one that is stale. `doomed` are the locations of files that count as deleted. */
+export async function staleMirror(
+  context: FormatContext & { readonly format: TableFormat },
+  doomed: Iterable<string> = [],
+): Promise<StaleMirror | undefined> {
+  const { format: owner, store } = context;
+  const location = joinLocation(owner.root, MIRROR_FOLDER);
+  const mirror = await (await PROVIDERS[otherFormat(owner)]()).find(location, context);
+  const head = await mirror?.load();
+  if (!mirror || !head?.definition.properties[OWNER]) return undefined;
+  const lag = await lagBehind(owner, head);
+  if (lag === undefined) return undefined;
+  const { files } = await head.files(ALL_ROWS);
+  const gone = new Set([...doomed, ...(await missingFiles(store, files))]);
+  const filesMissing = files.filter((file) => gone.has(file.location)).length;
+  const loss = filesMissing > 0 ? `, and cleanup takes ${filesMissing} of its data files, so it cannot be read` : "";
+  return {
+    location,
+    filesMissing,
+    message: `The mirror ${location} is stale: ${lag}${loss}. ${remedy(owner.root, mirror)}`,
+  };
+}
+
+/** How the mirror's head differs from its owner's. Undefined if it does not. */
+export async function lagBehind(owner: TableFormat, head: TableState): Promise<string | undefined> {
+  const position = await positionOf(owner, await owner.load());
+  if (isAt(head, position)) return undefined;
+  if (!isSameOwner(head, position)) return `its owner ${owner.root} has been moved or replaced`;
+  const [shown, newest] = [head.definition.properties[OWNER_VERSION], position[OWNER_VERSION]];
+  return shown === newest
+    ? `the columns or partitioning of its owner ${owner.root} have changed`
+    : `it shows version ${shown} of its owner ${owner.root}, which is at version ${newest}`;
+}
+
+export function remedy(owner: string, mirror: TableFormat): string {
+  return `Convert ${owner} to ${mirror.name} again to bring it up to date.`;
+}
+
+export async function missingFiles(store: Store, files: readonly DataFile[]): Promise<string[]> {
+  const missing: string[] = [];
+  for (const group of inGroups(files, 32)) {
+    const found = await Promise.all(group.map(({ location }) => store.stat(location)));
+    missing.push(...group.flatMap(({ location }, index) => (found[index] ? [] : location)));
+  }
+  return missing;
+}

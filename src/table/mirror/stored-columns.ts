@@ -1,0 +1,120 @@
+import { withSession } from "../../engine/engine.js";
+import { inGroups } from "../../engine/file-rows.js";
+import { readFooters, type StoredColumn } from "../../engine/footers.js";
+import { plainPath } from "../../engine/plain-path.js";
+import { indexOfColumn } from "../../engine/projection.js";
+import { sqlType } from "../../engine/sql-text.js";
+import type { DataFile } from "../../model/data-file.js";
+import type { Definition, FileLayout } from "../../model/definition.js";
+import { quoted, UnsupportedError } from "../../model/errors.js";
+import { dottedName, walkFields } from "../../model/schema.js";
+import { childrenOf, formatType, isPrimitive, type Field, type Schema, type Type } from "../../model/types.js";
+import type { DataStore } from "../../storage/store.js";
+
+/** The files that have the same columns and partition spec, as their owner reads them. */
+export interface Shape {
+  /** The first of them. */
+  readonly file: DataFile;
+  readonly columns: readonly StoredColumn[];
+  readonly hasIds: boolean;
+  /** By the owner's field id. */
+  readonly stored: ReadonlyMap<number, StoredColumn>;
+}
+
+export type Matching = Pick<FileLayout, "matchBy" | "nameMapping">;
+
+export async function readShapes(
+  store: DataStore,
+  { schema, layout }: Definition,
+  files: readonly DataFile[],
+  signal: AbortSignal | undefined,
+): Promise<Shape[]> {
+  const shapes = new Map<string, Shape>();
+  for (const group of inGroups(files)) {
+    const paths = await Promise.all(group.map(async (file) => plainPath(await store.localPath(file.location))));
+    const footers = await withSession(signal, (session) => readFooters(session, paths));
+    const texts = new Map(Array.from(new Set(footers), (columns) => [columns, JSON.stringify(columns)]));
+    group.forEach((file, index) => {
+      const columns = footers[index]!;
+      const key = `${file.spec.id} ${texts.get(columns)}`;
+      if (shapes.has(key)) return;
+      const hasIds = columns.some(({ id }) => id !== undefined);
+      shapes.set(key, { file, columns, hasIds, stored: storedFields(schema, columns, layout) });
+    });
+  }
+  return [...shapes.values()];
+}
+
+/** The column that a reader takes for each field, by the field's id. */
+function storedFields(schema: Schema, columns: readonly StoredColumn[], matching: Matching): Map<number, StoredColumn> {
+  const found = new Map<number, StoredColumn>();
+  const visit = (field: Field, column: StoredColumn | undefined): void => {
+    if (!column) return;
+    found.set(field.id, column);
+    childrenOf(field.type).forEach((child, place) => {
+      const index = field.type.kind === "struct" ? indexOfColumn(child, column.children, matching) : place;
+      visit(child, column.children[index]);
+    });
+  };
+  for (const field of schema) visit(field, columns[indexOfColumn(field, columns, matching)]);
+  return found;
+}
+
+/** Each of the owner's fields with the mirror's field in the same place. */
+export function pairFields(owner: Schema, mirror: Schema): { field: Field; twin: Field; path: readonly Field[] }[] {
+  const twins = [...walkFields(mirror)];
+  return Array.from(walkFields(owner), ({ field, path }, index) => ({ field, path, twin: twins[index]!.field }));
+}
+
+/** The first column for which the mirror's readers would take other values from a file than its owner's do. */
+export function misreadColumn(
+  owner: Schema,
+  mirror: Schema,
+  partitioned: readonly number[],
+  shape: Shape,
+  matching: Matching,
+): string | undefined {
+  const taken = storedFields(mirror, shape.columns, matching);
+  const pair = pairFields(owner, mirror).find(
+    ({ field, twin }) => !partitioned.includes(field.id) && shape.stored.get(field.id) !== taken.get(twin.id),
+  );
+  return pair && quoted(dottedName(pair.path));
+}
+
+/** Throws unless both formats read every stored type as its column's. True if that takes a promotion. */
+export function checkStoredTypes(schema: Schema, partitioned: readonly number[], shapes: readonly Shape[]): boolean {
+  let widened = false;
+  for (const { file, stored } of shapes) {
+    for (const { field, path } of walkFields(schema)) {
+      const column = stored.get(field.id);
+      if (!column || !isPrimitive(field.type) || partitioned.includes(field.id)) continue;
+      const from = column.sqlType.replace(" WITH TIME ZONE", "TZ");
+      if (from === sqlType(field.type)) continue;
+      widened = true;
+      if (promotes(from, field.type)) continue;
+      const isInt96 = from === "TIMESTAMP" && field.type.kind === "timestamptz";
+      throw refusal(
+        `${file.location} holds the ${formatType(field.type)} column ${quoted(dottedName(path))} as ` +
+          `${isInt96 ? "INT96 or another timestamp without a zone" : from || column.kind}, ` +
+          "which the other format's readers would misread or refuse",
+        REWRITE,
+      );
+    }
+  }
+  return widened;
+}
+
+const INTEGERS = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT"];
+
+function promotes(from: string, to: Type): boolean {
+  const [, precision, scale] = /^DECIMAL\((\d+),(\d+)\)$/.exec(from) ?? [];
+  if (to.kind === "decimal") return Number(scale) === to.scale && Number(precision) <= to.precision;
+  if (to.kind === "double") return from === "FLOAT";
+  return INTEGERS.includes(from) && INTEGERS.indexOf(from) < INTEGERS.indexOf(sqlType(to));
+}
+
+export const REWRITE = "Write the table's rows again with Varve, and convert then.";
+
+export function refusal(reason: string, advice = "Copy the rows to a new table instead."): UnsupportedError {
+  return new UnsupportedError(`Cannot convert: ${reason}. ${advice}`);
+}
