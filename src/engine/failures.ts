@@ -34,7 +34,8 @@ export function translateFailure(cause: unknown, blame: Blame): VarveError {
   ) {
     return new StorageError(message, { cause });
   }
-  const aboutFile = kind === "IO" || /parquet|thrift|TProtocol|decompress|magic bytes|corrupt/i.test(full);
+  const aboutFile =
+    kind === "IO" || /parquet|thrift|TProtocol|don't know what type|decompress|magic bytes|corrupt/i.test(full);
   if (aboutFile && blame === "table") {
     const missing = /No files found that match the pattern "(.*)"/.exec(message)?.[1]?.replace(/\[([*?[])\]/g, "$1");
     return new CorruptTableError(
