@@ -23,6 +23,8 @@ export type { TableChanges } from "./table/alter-changes.js";
 export type { CheckOptions, CheckResult, Problem } from "./table/check.js";
 export type { ConvertOptions, ConvertResult } from "./table/convert.js";
 export type { StaleMirror } from "./table/mirror/staleness.js";
+export type { CleanedFile, CleanupOptions, CleanupResult } from "./table/cleanup.js";
+export type { ExpireOptions, ExpireResult } from "./table/expire.js";
 export type { CreateTableOptions, TableDefinition, WriteTableOptions } from "./table/create.js";
 export type { HistoryEntry, HistoryOptions } from "./table/history.js";
 export type {

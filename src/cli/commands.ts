@@ -1,6 +1,7 @@
 import { alterCommand } from "./commands/alter.js";
 import { checkCommand } from "./commands/check.js";
 import { convertCommand } from "./commands/convert.js";
+import { expireCommand, vacuumCommand } from "./commands/cleanup.js";
 import { deleteCommand } from "./commands/delete.js";
 import { describeCommand } from "./commands/describe.js";
 import { historyCommand } from "./commands/history.js";
@@ -30,6 +31,8 @@ export const COMMANDS = [
   describeCommand,
   changesCommand,
   optimizeCommand,
+  expireCommand,
+  vacuumCommand,
   checkCommand,
   convertCommand,
 ];

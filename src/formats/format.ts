@@ -6,6 +6,7 @@ import type { PartitionField } from "../model/partitioning.js";
 import type { Predicate } from "../model/predicate.js";
 import type { Schema } from "../model/types.js";
 import type { Store } from "../storage/store.js";
+import type { Cleanup } from "./cleanup.js";
 import type { Refs } from "./refs.js";
 import type { Restoration } from "./restoration.js";
 
@@ -17,6 +18,7 @@ export interface TableFormat {
   readonly name: FormatName;
   /** The table's folder. */
   readonly root: string;
+  readonly cleanup: Cleanup;
   /**
    * One version, by default the newest at the time of the call, reading only what is new since the last call.
    * With nothing there it throws `TABLE_NOT_FOUND`; for a version that is not there, `VERSION_NOT_FOUND`, naming the

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { link, mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { link, mkdir, open, readdir, readFile, realpath, rename, rm, rmdir, stat, unlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { messageOf, StorageError, UnsupportedError } from "../model/errors.js";
 import { schemeOf } from "./location.js";
-import { NotWrittenError, type ByteRange, type DataStore, type FileInfo } from "./store.js";
+import { NotWrittenError, type ByteRange, type DataStore, type FileInfo, type FolderEntry } from "./store.js";
 
 /** The local disk. A file is written under a hidden name, synced, and then linked or renamed into place. */
 export class LocalStore implements DataStore {
@@ -55,8 +55,28 @@ export class LocalStore implements DataStore {
     return true;
   }
 
-  delete(location: string): Promise<void> {
-    return attempt("delete", location, () => rm(location, { force: true }));
+  async delete(location: string): Promise<boolean> {
+    return (await unlessMissing("delete", location, () => unlink(location).then(() => true))) ?? false;
+  }
+
+  async entries(folder: string): Promise<FolderEntry[]> {
+    const entries = await unlessMissing("list", folder, () => readdir(folder, { withFileTypes: true }));
+    return (entries ?? []).map((entry) => ({
+      name: entry.name,
+      kind: entry.isFile() ? "file" : entry.isDirectory() ? "folder" : "other",
+    }));
+  }
+
+  realLocation(location: string): Promise<string | undefined> {
+    return unlessMissing("read", location, () => realpath(location).catch(unless("ELOOP", undefined)));
+  }
+
+  async deleteFolder(folder: string, unchangedSince = Infinity): Promise<boolean> {
+    const removed = await unlessMissing("delete", folder, async () => {
+      if (Math.floor((await stat(folder)).mtimeMs) > unchangedSince) return false;
+      return rmdir(folder).then(() => true, unless("ENOTEMPTY", false));
+    });
+    return removed ?? false;
   }
 
   localPath(location: string): Promise<string> {
@@ -80,7 +100,12 @@ export class LocalStore implements DataStore {
         if (!folders.has(dirname(to))) await makeFolder(dirname(to));
         folders.add(dirname(to));
         await sync(from);
-        await rename(from, to);
+        // A vacuum removes the folders that it has emptied.
+        await rename(from, to).catch(async (error: unknown) => {
+          if (codeOf(error) !== "ENOENT") throw error;
+          await makeFolder(dirname(to));
+          await rename(from, to);
+        });
       });
     }
     for (const folder of folders) await attempt("sync", folder, () => sync(folder));
@@ -148,6 +173,13 @@ async function readRange(location: string, { offset, length }: ByteRange): Promi
 /** A draft left behind is only litter, so failing to remove it fails nothing. */
 function discard(draft: string): Promise<void> {
   return rm(draft, { force: true }).catch(() => undefined);
+}
+
+function unless<T>(code: string, fallback: T): (error: unknown) => T {
+  return (error) => {
+    if (codeOf(error) !== code) throw error;
+    return fallback;
+  };
 }
 
 function codeOf(error: unknown): string {

@@ -1,5 +1,5 @@
 import { nameOf, parentOf } from "./location.js";
-import type { ByteRange, FileInfo, Store } from "./store.js";
+import type { ByteRange, FileInfo, FolderEntry, Store } from "./store.js";
 
 /** A store that lives as long as the object, for simulating commits. */
 export class MemoryStore implements Store {
@@ -41,8 +41,25 @@ export class MemoryStore implements Store {
     return true;
   }
 
-  delete(location: string): Promise<void> {
-    this.#files.delete(location);
-    return Promise.resolve();
+  delete(location: string): Promise<boolean> {
+    return Promise.resolve(this.#files.delete(location));
+  }
+
+  entries(folder: string): Promise<FolderEntry[]> {
+    const entries = new Map<string, FolderEntry>();
+    for (const location of this.locations.filter((it) => it.startsWith(`${folder}/`))) {
+      const [name = "", deeper] = location.slice(folder.length + 1).split("/");
+      entries.set(name, { name, kind: deeper === undefined ? "file" : "folder" });
+    }
+    return Promise.resolve([...entries.values()]);
+  }
+
+  realLocation(location: string): Promise<string> {
+    return Promise.resolve(location);
+  }
+
+  /** A folder is only a part of its files' names. */
+  deleteFolder(): Promise<boolean> {
+    return Promise.resolve(false);
   }
 }

@@ -17,8 +17,20 @@ export interface Store {
    * file was not made. After any other error it may have been, or may be yet.
    */
   create(location: string, bytes: Uint8Array): Promise<boolean>;
-  /** Deleting a missing file succeeds. */
-  delete(location: string): Promise<void>;
+  /** True if this call removed the file, false if it was not there. */
+  delete(location: string): Promise<boolean>;
+  /** All that lies directly in a folder, in no order. A missing folder is empty. */
+  entries(folder: string): Promise<FolderEntry[]>;
+  /** The location with every symbolic link on the way resolved. Undefined when it leads nowhere. */
+  realLocation(location: string): Promise<string | undefined>;
+  /** Removes a folder if it is empty and has not changed after the time given. False if it stays, or was not there. */
+  deleteFolder(folder: string, unchangedSince?: number): Promise<boolean>;
+}
+
+export interface FolderEntry {
+  readonly name: string;
+  /** A symbolic link is `other`, whatever it leads to. */
+  readonly kind: "file" | "folder" | "other";
 }
 
 export interface ByteRange {

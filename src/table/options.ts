@@ -29,8 +29,8 @@ export interface TableOptions {
 
 /** How far long work has come. */
 export interface Progress {
-  /** Taking in a stream, going through the table's files, writing new files, or publishing them. */
-  readonly phase: "staging" | "scanning" | "writing" | "committing";
+  /** Taking in a stream, going through the table's files, writing new files, publishing them, or cleaning up. */
+  readonly phase: "staging" | "scanning" | "writing" | "committing" | "deleting";
   /** The rows so far, where they are counted. */
   readonly rows?: number;
   /** From 0 to 1, where the end is known. */

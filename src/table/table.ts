@@ -4,8 +4,10 @@ import type { Definition } from "../model/definition.js";
 import { nameTable } from "../model/errors.js";
 import { Queue } from "../transaction/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
+import type { CleanupOptions, CleanupResult } from "./cleanup.js";
 import { naming, type TableContext } from "./context.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./convert.js";
+import { expire, type ExpireOptions, type ExpireResult } from "./expire.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
 import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
 import {
@@ -25,6 +27,7 @@ import { StatementRun } from "./statement.js";
 import { NO_SOURCE, Statements, type Runnable } from "./statements.js";
 import { toSelector, type At } from "./time-travel.js";
 import { runTransaction, type TableTransaction, type TransactionResult } from "./transaction.js";
+import { vacuum } from "./vacuum.js";
 import { commitWork, withSource } from "./write.js";
 import { TableWriter, type WriterOptions } from "./writer.js";
 import { changes, type ChangesOptions, type RowChange } from "./changes.js";
@@ -73,6 +76,16 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
   check(options: CheckOptions = {}): Promise<CheckResult> {
     return this.#call(() => checkVersions(this.#context, options));
+  }
+
+  /** Forgets old versions. It deletes no data file: `vacuum` does. */
+  expire(options: ExpireOptions = {}): Promise<ExpireResult> {
+    return this.#call(() => expire(this.#context, options, this.#context.options.retry));
+  }
+
+  /** Deletes the old files that no retained version needs. */
+  vacuum(options: CleanupOptions = {}): Promise<CleanupResult> {
+    return this.#call(() => vacuum(this.#context, options));
   }
 
   /** The last version that an application committed with `txn`, if any. */

@@ -1,6 +1,6 @@
 import { StorageError } from "../../src/model/errors.js";
 
-const METHODS = ["read", "stat", "list", "put", "create", "delete"];
+const METHODS = ["read", "stat", "list", "put", "create", "delete", "entries", "realLocation", "deleteFolder"];
 
 /** A store whose every call goes through `around`, which may run it late, twice or never. */
 export function intercepted(store, around) {

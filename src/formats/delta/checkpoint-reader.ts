@@ -23,7 +23,11 @@ export async function* readCheckpoint(
   for (const name of sidecars) yield* readPart(log, joinLocation(log.folder, "_sidecars", name), kinds);
 }
 
-async function* readPart(log: Log, location: string, kinds: readonly Action["kind"][]): AsyncGenerator<Action[]> {
+export async function* readPart(
+  log: Log,
+  location: string,
+  kinds: readonly Action["kind"][],
+): AsyncGenerator<Action[]> {
   if (!location.endsWith(".json")) {
     const { readParquetActions } = await import("./checkpoint-rows.js");
     yield* readParquetActions(log, location, kinds);

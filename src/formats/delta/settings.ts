@@ -87,6 +87,7 @@ const PROPERTIES = {
       brotli: "brotli",
     }),
   ),
+  "delta.requireCheckpointProtectionBeforeVersion": define(whole(0), 0),
   "delta.rowTrackingSuspended": define(flag, false),
   "delta.setTransactionRetentionDuration": define(interval, Infinity),
   "delta.targetFileSize": define(byteSize, 128 * 2 ** 20),

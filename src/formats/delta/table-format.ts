@@ -2,9 +2,11 @@ import type { Change } from "../../model/change.js";
 import type { DefinitionEdit } from "../../model/definition.js";
 import type { Environment } from "../../model/environment.js";
 import { CorruptTableError, InputError, UnsupportedError } from "../../model/errors.js";
+import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
 import type { Restoration } from "../restoration.js";
+import { DeltaCleanup } from "./cleanup.js";
 import { prepareCommit } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { draftState } from "./draft.js";
@@ -29,6 +31,10 @@ export class DeltaFormat implements TableFormat {
     this.root = root;
     this.#log = logOf(root, store);
     this.#environment = environment;
+  }
+
+  get cleanup(): Cleanup {
+    return new DeltaCleanup(this.#log, () => this.#newest(), this.#environment);
   }
 
   async load(at?: VersionSelector): Promise<TableState> {

@@ -8,6 +8,7 @@ import type { Catalog, Edit, MetadataVersion, Outcome } from "./catalog.js";
 import { MissingFileError } from "./damage.js";
 import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata, type TableMetadata } from "./metadata.js";
+import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "./paths.js";
 import { commitSettingsOf, CREATION_ID } from "./settings.js";
 import { COMMIT_ID } from "./summary.js";
@@ -60,7 +61,7 @@ export class PathCatalog implements Catalog {
     const previous = base as MetadataFile | undefined;
     const number = previous ? numberOf(previous) + 1 : 1;
     const metadata = withLogEntry(applyUpdates(base?.metadata, edit.updates, edit.timestamp), base, this.#root);
-    const { gzipMetadata } = commitSettingsOf(metadata.properties);
+    const { gzipMetadata, deletesOldMetadata } = commitSettingsOf(metadata.properties);
     const location = this.#folder.locate(versionName(number, gzipMetadata));
 
     // The name alone is no guard: the version may exist under another suffix, or have been cleaned up.
@@ -77,6 +78,7 @@ export class PathCatalog implements Catalog {
     const version = { location, metadata, info };
     this.#advance(version);
     if (isInLine) await this.#folder.writeHint(number).catch(() => undefined);
+    if (isInLine && deletesOldMetadata) await deleteUntracked(this.#store, this.#root, version).catch(() => undefined);
     return { outcome: "committed", version };
   }
 

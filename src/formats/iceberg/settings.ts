@@ -76,6 +76,7 @@ export interface CommitSettings {
   readonly minCountToMerge: number;
   readonly targetManifestSize: number;
   readonly previousVersionsMax: number;
+  readonly deletesOldMetadata: boolean;
   readonly gzipMetadata: boolean;
 }
 
@@ -86,6 +87,7 @@ export function commitSettingsOf(properties: Properties, operation?: Operation):
     minCountToMerge: operation === "optimize" ? 2 : merges ? minCount : Infinity,
     targetManifestSize: integer(properties, "commit.manifest.target-size-bytes", 1) ?? 8 * 2 ** 20,
     previousVersionsMax: Math.max(1, integer(properties, "write.metadata.previous-versions-max", 0) ?? 100),
+    deletesOldMetadata: choice(properties, "write.metadata.delete-after-commit.enabled", ["true", "false"]) === "true",
     gzipMetadata: choice(properties, "write.metadata.compression-codec", ["none", "gzip"]) === "gzip",
   };
 }

@@ -1,6 +1,7 @@
 import type { Change } from "../../model/change.js";
 import type { DefinitionEdit } from "../../model/definition.js";
 import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
+import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
 import type { Refs } from "../refs.js";
@@ -11,6 +12,7 @@ import { branchHistory } from "./branch-history.js";
 import { refsOf, requireRef } from "./branches.js";
 import { Cache } from "./cache.js";
 import type { Catalog, MetadataVersion } from "./catalog.js";
+import { IcebergCleanup } from "./cleanup.js";
 import { IcebergCommit } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { creationUpdates } from "./creation.js";
@@ -40,6 +42,10 @@ export class IcebergFormat implements TableFormat {
     this.#catalog = catalog;
     this.#context = context;
     this.#avro = new AvroFiles(context.store);
+  }
+
+  get cleanup(): Cleanup {
+    return new IcebergCleanup(() => this.load() as Promise<IcebergState>, this.#context.environment);
   }
 
   get refs(): Refs {

@@ -7,6 +7,7 @@ import {
   type TableMetadata,
 } from "./metadata.js";
 import { FIRST_PARTITION_FIELD_ID, lastPartitionId } from "./partition-spec.js";
+import { statisticsWithout } from "./statistics-files.js";
 
 /** An edit of a table's metadata, as a REST catalog takes it. */
 export type Update =
@@ -22,6 +23,7 @@ export type Update =
   | { readonly action: "set-properties"; readonly updates: Readonly<Record<string, string>> }
   | { readonly action: "remove-properties"; readonly removals: readonly string[] }
   | { readonly action: "remove-snapshot-ref"; readonly "ref-name": string }
+  | { readonly action: "remove-snapshots"; readonly "snapshot-ids": readonly bigint[] }
   | { readonly action: "add-snapshot"; readonly snapshot: Snapshot }
   | {
       readonly action: "set-snapshot-ref";
@@ -140,6 +142,16 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
         snapshots: [...metadata.snapshots, snapshot],
         "last-sequence-number": snapshot["sequence-number"] ?? 0,
         ...(typeof firstRowId === "bigint" && { "next-row-id": firstRowId + (snapshot["added-rows"] ?? 0n) }),
+      };
+    }
+    case "remove-snapshots": {
+      const ids = new Set(update["snapshot-ids"]);
+      const log = metadata["snapshot-log"];
+      return {
+        ...statisticsWithout(metadata, ids),
+        snapshots: metadata.snapshots.filter((snapshot) => !ids.has(snapshot["snapshot-id"])),
+        // With a hole in the log, time travel would take the entry before it for the version that is gone.
+        "snapshot-log": log.slice(log.findLastIndex((entry) => ids.has(entry["snapshot-id"])) + 1),
       };
     }
     case "remove-snapshot-ref":

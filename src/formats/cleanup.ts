@@ -1,0 +1,47 @@
+/**
+ * What only a format knows about cleaning up a table. It deletes nothing itself. A time `before` is in milliseconds
+ * since 1970, and what happened at that time or earlier is old.
+ */
+export interface Cleanup {
+  /** The name of the folder with the table's metadata. */
+  readonly metadataFolder: string;
+  /** Whether `needs` names every file in that folder that must stay. If not, vacuum takes only drafts from it. */
+  readonly sweepsMetadata: boolean;
+  /** The folders with data whose names would otherwise hide them. */
+  readonly hiddenFolders: readonly string[];
+  /** In milliseconds, how long vacuum must leave a file. It throws, with the reason, if Varve may not vacuum. */
+  vacuumRetention(): Promise<number>;
+  /** Names, perhaps repeatedly, every file that a version retained at the time of the call needs. */
+  needs(before: number, spare: (location: string) => void): Promise<void>;
+  /** The metadata files that are old and of no more use, in the order in which they must go. `needs` names them too. */
+  spentMetadata(before: number): Promise<string[]>;
+  /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
+  planExpiry(request: ExpiryRequest): Promise<Expiry>;
+}
+
+export interface ExpiryRequest {
+  /** In milliseconds. Like `keepLast`, it takes the place of the table's property. */
+  readonly olderThan?: number;
+  readonly keepLast?: number;
+  /** Write what it takes to forget exactly the versions that are old. */
+  readonly force: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export interface Expiry {
+  /** Oldest first. */
+  readonly versions: readonly number[];
+  /** The branches and tags that have aged out. */
+  readonly refs: readonly string[];
+  /** To be deleted after `commit`, one at a time and in this order. */
+  readonly files: readonly string[];
+  /** Files that only the forgotten versions need, which are left to vacuum. */
+  released(): Promise<Iterable<string>>;
+  /** False if another writer got in first, which calls for a new plan. */
+  commit(): Promise<boolean>;
+}
+
+/** An age of nothing takes in every commit, even one that a fast clock has dated ahead. */
+export function cutoffOf(now: number, age: number): number {
+  return age === 0 ? Infinity : now - age;
+}

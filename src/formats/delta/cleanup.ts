@@ -1,0 +1,87 @@
+import type { Environment } from "../../model/environment.js";
+import { quoted, UnsupportedError } from "../../model/errors.js";
+import { nameOf } from "../../storage/location.js";
+import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
+import { isFileAction, resolvePath, type FileAction } from "./actions.js";
+import { planExpiry } from "./expiry.js";
+import { FEATURE_WRITER, FEATURES } from "./features.js";
+import { parseActions, readLogFile } from "./log-file.js";
+import { commitLocation, inBatches, type Log } from "./log.js";
+import type { Metadata } from "./metadata.js";
+import { replayFiles } from "./replay.js";
+import { requireListing, withSegment } from "./segment.js";
+import { setting } from "./settings.js";
+import type { DeltaState } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { vectorLocation } from "./vectors.js";
+
+/** A version is retained for as long as it was the newest at some moment within the retention. */
+export class DeltaCleanup implements Cleanup {
+  readonly metadataFolder: string;
+  readonly sweepsMetadata = false;
+  readonly hiddenFolders = ["_change_data"];
+  readonly #newest: () => Promise<DeltaState>;
+  readonly #environment: Environment;
+
+  constructor(log: Log, newest: () => Promise<DeltaState>, environment: Environment) {
+    this.metadataFolder = nameOf(log.folder);
+    this.#newest = newest;
+    this.#environment = environment;
+  }
+
+  async vacuumRetention(): Promise<number> {
+    const { metadata } = await this.#newest();
+    assertUnderstood(metadata);
+    return setting(metadata.definition.properties, "delta.deletedFileRetentionDuration");
+  }
+
+  async needs(before: number, spare: (location: string) => void): Promise<void> {
+    const head = await this.#newest();
+    const { log, version } = head;
+    assertUnderstood(head.metadata);
+    const spareFile = ({ location, record: { deletionVector: vector }, origin }: FileAction): void => {
+      spare(location);
+      if (vector && vector.storageType !== "i") spare(vectorLocation(log.root, vector, origin));
+    };
+    const inForce = (action: FileAction): FileAction | undefined =>
+      action.kind === "add" || (action.record.deletionTimestamp ?? 0) > before ? action : undefined;
+    await withSegment(log, version, head.segment, async (segment) => {
+      for await (const batch of replayFiles(log, segment, ["add", "remove"], inForce)) batch.forEach(spareFile);
+    });
+
+    // Checkpoints drop change files, and tombstones that a longer retention than the table's would still want.
+    const listing = await requireListing(log, version);
+    const timeline = new Timeline(log, listing, head.metadata);
+    const readIfRecent = async (commit: number) => {
+      const location = commitLocation(log, commit);
+      const isRecent = before < Infinity && (await timeline.timestampOf(commit)) > before;
+      return isRecent ? parseActions(log, location, await readLogFile(log, location)) : [];
+    };
+    for await (const actions of inBatches([...listing.commits], 8, readIfRecent)) {
+      for (const action of actions) {
+        if (isFileAction(action)) spareFile(action);
+        if (action.kind === "cdc") spare(resolvePath(log.root, action.record.path, action.origin));
+      }
+    }
+    await head.assertNotReplaced();
+  }
+
+  /** The log is history, so only expiry shortens it. */
+  spentMetadata(): Promise<string[]> {
+    return Promise.resolve([]);
+  }
+
+  async planExpiry(request: ExpiryRequest): Promise<Expiry> {
+    const head = await this.#newest();
+    assertUnderstood(head.metadata);
+    return planExpiry(head, request, Math.floor(this.#environment.now()));
+  }
+}
+
+/** A feature that only writers must know may keep files of its own. Rules on rows are no obstacle here. */
+function assertUnderstood({ protocol, features }: Metadata): void {
+  const unknown = [...features].find((name) => !FEATURES.has(name) || FEATURES.get(name)!.unreadable);
+  if (unknown === undefined && protocol.minWriterVersion <= FEATURE_WRITER) return;
+  const what = unknown === undefined ? `writer version ${protocol.minWriterVersion}` : `the feature ${quoted(unknown)}`;
+  throw new UnsupportedError(`Cannot clean up a table with ${what}: Varve cannot tell which files that needs.`);
+}

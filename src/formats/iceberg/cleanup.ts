@@ -1,0 +1,146 @@
+import type { Environment } from "../../model/environment.js";
+import { CommitUnknownError, CorruptTableError, messageOf } from "../../model/errors.js";
+import { StorageError, UnsupportedError } from "../../model/errors.js";
+import { joinLocation } from "../../storage/location.js";
+import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
+import { nextTimestamp } from "./commit.js";
+import { damaged } from "./damage.js";
+import { versionOf } from "./history.js";
+import { readManifestList } from "./manifest-list.js";
+import { readManifest } from "./manifest.js";
+import { isMetadataName } from "./metadata-folder.js";
+import type { Snapshot } from "./metadata.js";
+import { listUntracked } from "./old-metadata.js";
+import { mapInParallel } from "./parallel.js";
+import { applyRetention, refsOf } from "./retention.js";
+import type { IcebergState } from "./state.js";
+import { statisticsFiles } from "./statistics-files.js";
+import type { Requirement, Update } from "./updates.js";
+
+const ORPHAN_AGE_MS = 3 * 86_400_000;
+
+/** A version is retained for as long as the metadata has its snapshot. Expiry only takes snapshots out of that. */
+export class IcebergCleanup implements Cleanup {
+  readonly metadataFolder = "metadata";
+  readonly sweepsMetadata = true;
+  readonly hiddenFolders = [];
+  readonly #newest: () => Promise<IcebergState>;
+  readonly #environment: Environment;
+
+  constructor(newest: () => Promise<IcebergState>, environment: Environment) {
+    this.#newest = newest;
+    this.#environment = environment;
+  }
+
+  async vacuumRetention(): Promise<number> {
+    await this.#owned();
+    return ORPHAN_AGE_MS;
+  }
+
+  async needs(_before: number, spare: (location: string) => void): Promise<void> {
+    const head = await this.#newest();
+    const { table, source } = head.parts;
+    const folder = joinLocation(table.binding.paths.root, this.metadataFolder);
+    for (const name of await table.store.list(folder)) {
+      if (isMetadataName(name) || name === "version-hint.text") spare(joinLocation(folder, name));
+    }
+    // Also those of snapshots that another engine has expired: the metadata still names them.
+    for (const { path } of statisticsOf(head)) spare(table.binding.paths.resolve(path));
+    await visitFiles(head, source.metadata.snapshots, spare);
+  }
+
+  async spentMetadata(before: number): Promise<string[]> {
+    const { table, source } = (await this.#owned()).parts;
+    return listUntracked(table.store, table.binding.paths.root, source, before);
+  }
+
+  async planExpiry(request: ExpiryRequest): Promise<Expiry> {
+    const head = await this.#owned();
+    const { snapshots, refs } = applyRetention(head.parts.source, request, this.#environment.now());
+    const ids = snapshots.map((snapshot) => snapshot["snapshot-id"]);
+    const updates: Update[] = refs.map((name) => ({ action: "remove-snapshot-ref", "ref-name": name }));
+    if (ids.length > 0) updates.push({ action: "remove-snapshots", "snapshot-ids": ids });
+    const gone = new Set(ids);
+    const statistics = statisticsOf(head).filter(({ snapshotId }) => gone.has(snapshotId));
+    const locations = statistics.map(({ path }) => head.parts.table.binding.paths.resolve(path));
+    return {
+      versions: snapshots.map(versionOf).sort((a, b) => a - b),
+      refs,
+      files: [],
+      released: async () => [...(await neededOnlyBy(head, snapshots, request.signal)), ...locations],
+      commit: async () => updates.length === 0 || this.#commit(head, updates),
+    };
+  }
+
+  async #commit({ parts: { source, catalog } }: IcebergState, updates: readonly Update[]): Promise<boolean> {
+    const { metadata } = source;
+    const requirements: Requirement[] = Object.entries(refsOf(metadata)).map(([ref, { "snapshot-id": id }]) => ({
+      type: "assert-ref-snapshot-id",
+      ref,
+      "snapshot-id": id,
+    }));
+    if (metadata["table-uuid"]) requirements.push({ type: "assert-table-uuid", uuid: metadata["table-uuid"] });
+    const timestamp = nextTimestamp(metadata, this.#environment.now(), true);
+    const edit = { commitId: this.#environment.uuid(), timestamp, requirements, updates };
+    // Whether or not it landed among the versions that were cleaned up meanwhile, a new plan finds what is left to do.
+    const result = await catalog.commit(source, edit).catch((error: unknown) => {
+      if (error instanceof CommitUnknownError) return { outcome: "lost" } as const;
+      throw error;
+    });
+    if (result.outcome !== "unknown") return result.outcome === "committed";
+    const { cause } = result;
+    throw new StorageError(`The expiry may or may not have landed: ${messageOf(cause)}. Run it again.`, { cause });
+  }
+
+  async #owned(): Promise<IcebergState> {
+    const head = await this.#newest();
+    const { source, catalog, table } = head.parts;
+    catalog.checkWritable(source);
+    const { moved, recorded } = table.binding.paths;
+    if (!moved) return head;
+    throw new UnsupportedError(
+      `Cleaning up a moved Iceberg table is not supported: its metadata places it at ${recorded}. Open it there.`,
+    );
+  }
+}
+
+/** Reads each manifest once, however many snapshots share it, and keeps none of its entries. */
+async function visitFiles(
+  { parts: { table } }: IcebergState,
+  snapshots: readonly Snapshot[],
+  visit: (location: string) => void,
+  seen = new Set<string>(),
+): Promise<void> {
+  const found = (path: string): false => (visit(table.binding.paths.resolve(path)), false);
+  for (const snapshot of snapshots) {
+    if (snapshot["manifest-list"]) found(snapshot["manifest-list"]);
+    const manifests = (await readManifestList(table, snapshot)).filter(({ manifest_path: path }) => !seen.has(path));
+    await mapInParallel(manifests, async (manifest) => {
+      seen.add(manifest.manifest_path);
+      found(manifest.manifest_path);
+      await readManifest(table, manifest, ({ data_file: file }) => found(file.file_path));
+    });
+  }
+}
+
+async function neededOnlyBy(head: IcebergState, expired: Snapshot[], signal?: AbortSignal): Promise<Set<string>> {
+  const [files, seen, gone] = [new Set<string>(), new Set<string>(), new Set(expired)];
+  for (const snapshot of expired) {
+    signal?.throwIfAborted();
+    // Expiry is how a table gets rid of a damaged snapshot.
+    await visitFiles(head, [snapshot], (location) => files.add(location), seen).catch((error: unknown) => {
+      if (!(error instanceof CorruptTableError)) throw error;
+    });
+  }
+  const retained = head.parts.source.metadata.snapshots.filter((snapshot) => !gone.has(snapshot));
+  if (files.size > 0) await visitFiles(head, retained, (location) => files.delete(location));
+  return files;
+}
+
+function statisticsOf({ parts: { source } }: IcebergState): ReturnType<typeof statisticsFiles> {
+  try {
+    return statisticsFiles(source.metadata);
+  } catch (error) {
+    throw damaged(source.location, error);
+  }
+}

@@ -1,0 +1,61 @@
+import { cutoffOf, type ExpiryRequest } from "../cleanup.js";
+import { damaged } from "./damage.js";
+import type { MetadataVersion } from "./catalog.js";
+import { parentIdOf } from "./history.js";
+import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
+import { integer } from "./settings.js";
+
+const FIVE_DAYS = 5 * 86_400_000;
+
+/** What the retention policy lets go. A ref's own settings come before the request, and that before the table's. */
+export function applyRetention(
+  { metadata, location }: MetadataVersion,
+  request: ExpiryRequest,
+  now: number,
+): { snapshots: Snapshot[]; refs: string[] } {
+  const { properties } = metadata;
+  const maxAge = request.olderThan ?? integer(properties, "history.expire.max-snapshot-age-ms", 0) ?? FIVE_DAYS;
+  const minCount = request.keepLast ?? integer(properties, "history.expire.min-snapshots-to-keep", 1) ?? 1;
+  const maxRefAge = integer(properties, "history.expire.max-ref-age-ms", 0) ?? Infinity;
+  const byId = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
+  const isOld = (snapshot: Snapshot, age: number): boolean => snapshot["timestamp-ms"] <= cutoffOf(now, age);
+
+  const [retained, onBranch] = [new Set<Snapshot>(), new Set<Snapshot>()];
+  const refs: string[] = [];
+  for (const [name, ref] of Object.entries(refsOf(metadata))) {
+    const own = (key: string, fallback: number): number => {
+      const value = ref[key] ?? fallback;
+      if ((typeof value === "number" || typeof value === "bigint") && value >= 0) return Number(value);
+      throw damaged(location, `the ${key} of a ref is not a number of 0 or more`);
+    };
+    const tip = byId.get(ref["snapshot-id"]);
+    if (!tip) continue;
+    if (name !== MAIN && isOld(tip, own("max-ref-age-ms", maxRefAge))) {
+      refs.push(name);
+      continue;
+    }
+    retained.add(tip);
+    if (ref.type.toLowerCase() !== "branch") continue;
+    const [age, count] = [own("max-snapshot-age-ms", maxAge), own("min-snapshots-to-keep", minCount)];
+    const line = ancestry(tip, byId);
+    const end = line.findIndex((snapshot, index) => index >= count && isOld(snapshot, age));
+    for (const snapshot of line) onBranch.add(snapshot);
+    for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
+  }
+  // A snapshot on no branch was staged or rolled back, and someone may want it for as long as any other.
+  const expires = (snapshot: Snapshot): boolean =>
+    !retained.has(snapshot) && (onBranch.has(snapshot) || isOld(snapshot, maxAge));
+  return { snapshots: metadata.snapshots.filter(expires), refs };
+}
+
+/** With the main branch, which older writers leave out. */
+export function refsOf({ refs, "current-snapshot-id": current }: TableMetadata): NonNullable<TableMetadata["refs"]> {
+  return { ...(current !== undefined && { [MAIN]: { "snapshot-id": current, type: "branch" } }), ...refs };
+}
+
+/** Newest first. */
+function ancestry(tip: Snapshot, byId: ReadonlyMap<bigint | undefined, Snapshot>): Snapshot[] {
+  const line = new Set([tip]);
+  for (const snapshot of line) line.add(byId.get(parentIdOf(snapshot)) ?? tip);
+  return [...line];
+}

@@ -1,0 +1,55 @@
+import { cutoffOf } from "../formats/cleanup.js";
+import { PROVIDERS } from "../formats/providers.js";
+import { InputError } from "../model/errors.js";
+import { joinLocation, parentOf } from "../storage/location.js";
+import { checkCleanupOptions, checkCollectable, Deleter, formatAge } from "./cleanup.js";
+import type { CleanupContext, CleanupOptions, CleanupResult } from "./cleanup.js";
+import { Inventory } from "./inventory.js";
+
+/** Deletes the files in the table's folder that are old, and that no retained version needs. */
+export async function vacuum(context: CleanupContext, options: CleanupOptions): Promise<CleanupResult> {
+  const olderThan = checkCleanupOptions(options, "vacuum");
+  const { format, store, environment } = context;
+  const { signal, onProgress } = options;
+  const now = Math.floor(environment.now());
+  checkCollectable(await format.load());
+  const retention = await format.cleanup.vacuumRetention();
+  const age = olderThan ?? retention;
+  if (age < retention && !options.force) {
+    throw new InputError(
+      `${formatAge(age)} is less than the table's retention of ${formatAge(retention)}, so this vacuum could delete ` +
+        "the files of a running reader or writer. If there is none, use force.",
+    );
+  }
+
+  // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
+  onProgress?.({ phase: "scanning" });
+  const inventory = await Inventory.take(context, signal);
+  for (const { cleanup } of [format, ...(await housemates(context))]) {
+    await cleanup.needs(cutoffOf(now, age), (location) => inventory.spare(location));
+    signal?.throwIfAborted();
+  }
+  const unneeded = inventory.unneeded();
+  const spent = await format.cleanup.spentMetadata(now - age);
+
+  const deleter = new Deleter(context, options, unneeded.length + spent.length);
+  await deleter.inAnyOrder(unneeded, now - age);
+  await deleter.inOrder(spent);
+  const { result } = deleter;
+  if (result.dryRun) return result;
+
+  // A folder that was empty already may be one that a running writer has just made.
+  const thinned = new Set(result.files.map(({ path }) => parentOf(joinLocation(format.root, path))));
+  for (const folder of inventory.foldersLeftEmpty) {
+    signal?.throwIfAborted();
+    if (await store.deleteFolder(folder, thinned.has(folder) ? undefined : now - age)) thinned.add(parentOf(folder));
+  }
+  return result;
+}
+
+/** Another format's table in the very same folder, whose files nothing but its own metadata tells apart. */
+async function housemates(context: CleanupContext) {
+  const others = Object.entries(PROVIDERS).filter(([name]) => name !== context.format.name);
+  const found = await Promise.all(others.map(async ([, load]) => (await load()).find(context.format.root, context)));
+  return found.filter((format) => format !== undefined);
+}
