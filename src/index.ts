@@ -51,6 +51,7 @@ export type { At } from "./table/time-travel.js";
 export type { TableTransaction, TransactionResult } from "./table/transaction.js";
 export type { Assignments } from "./table/update.js";
 export type { Upkeep } from "./table/upkeep.js";
+export type { VacuumResult } from "./table/vacuum.js";
 export type { TableWriter, WriterOptions } from "./table/writer.js";
 
 export type { ChangesOptions, RowChange } from "./table/changes.js";

@@ -29,6 +29,8 @@ export interface CleanedFile {
 
 export interface CleanupContext extends FormatContext {
   readonly format: TableFormat;
+  /** For a mirror: the table whose files it shows. */
+  readonly owner?: string;
 }
 
 const UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };

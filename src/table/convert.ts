@@ -9,7 +9,7 @@ import type { TableContext } from "./context.js";
 import { checkFormatName } from "./locate.js";
 import { areSame, difference, liveFiles } from "./mirror/difference.js";
 import { isAt, isSameOwner, OWNER, positionOf } from "./mirror/position.js";
-import { readOnly } from "./mirror/read-only.js";
+import { assertOwnsFiles } from "./mirror/read-only.js";
 import { readShapes } from "./mirror/stored-columns.js";
 import { toDelta } from "./mirror/to-delta.js";
 import { toIceberg } from "./mirror/to-iceberg.js";
@@ -47,7 +47,7 @@ const TRANSLATORS = { delta: toDelta, iceberg: toIceberg };
 export async function convert(context: TableContext, options: ConvertOptions): Promise<ConvertResult> {
   checkKeys(options, ["to", "signal"], "convert");
   const { to, signal } = options;
-  if (context.owner !== undefined) throw readOnly(context.owner);
+  assertOwnsFiles(context);
   checkFormatName(to ?? "");
   if (to === context.format.name) throw new InputError(`The table is in the ${to} format already.`);
   const retries = new Retries(context.environment);

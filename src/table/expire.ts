@@ -6,6 +6,7 @@ import { parentOf } from "../storage/location.js";
 import { Retries } from "../transaction/retries.js";
 import { checkCleanupOptions, checkCollectable, Deleter } from "./cleanup.js";
 import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from "./cleanup.js";
+import { assertOwnsFiles } from "./mirror/read-only.js";
 
 export interface ExpireOptions extends CleanupOptions {
   /** How many of the newest versions stay, however old. On Iceberg, of each branch. */
@@ -28,6 +29,7 @@ export async function expire(
   retry?: RetryOptions,
 ): Promise<ExpireResult> {
   const olderThan = checkCleanupOptions(options, "expire", "keepLast");
+  assertOwnsFiles(context);
   const { keepLast, dryRun, force = false, signal, onProgress } = options;
   if (keepLast !== undefined && !(Number.isSafeInteger(keepLast) && keepLast >= 1)) {
     throw new InputError("keepLast must be a whole number of at least 1: the newest version always stays.");

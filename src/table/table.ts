@@ -4,7 +4,7 @@ import type { Definition } from "../model/definition.js";
 import { nameTable } from "../model/errors.js";
 import { Queue } from "../transaction/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
-import type { CleanupOptions, CleanupResult } from "./cleanup.js";
+import type { CleanupOptions } from "./cleanup.js";
 import { naming, type TableContext } from "./context.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./convert.js";
 import { expire, type ExpireOptions, type ExpireResult } from "./expire.js";
@@ -27,7 +27,7 @@ import { StatementRun } from "./statement.js";
 import { NO_SOURCE, Statements, type Runnable } from "./statements.js";
 import { toSelector, type At } from "./time-travel.js";
 import { runTransaction, type TableTransaction, type TransactionResult } from "./transaction.js";
-import { vacuum } from "./vacuum.js";
+import { vacuum, type VacuumResult } from "./vacuum.js";
 import { commitWork, withSource } from "./write.js";
 import { TableWriter, type WriterOptions } from "./writer.js";
 import { changes, type ChangesOptions, type RowChange } from "./changes.js";
@@ -84,7 +84,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** Deletes the old files that no retained version needs. */
-  vacuum(options: CleanupOptions = {}): Promise<CleanupResult> {
+  vacuum(options: CleanupOptions = {}): Promise<VacuumResult> {
     return this.#call(() => vacuum(this.#context, options));
   }
 

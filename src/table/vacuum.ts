@@ -5,9 +5,24 @@ import { joinLocation, parentOf } from "../storage/location.js";
 import { checkCleanupOptions, checkCollectable, Deleter, formatAge } from "./cleanup.js";
 import type { CleanupContext, CleanupOptions, CleanupResult } from "./cleanup.js";
 import { Inventory } from "./inventory.js";
+import { assertOwnsFiles } from "./mirror/read-only.js";
+import { staleMirror, type StaleMirror } from "./mirror/staleness.js";
+
+export interface VacuumResult extends CleanupResult {
+  /** Present if the table has a mirror that no longer shows its newest version. */
+  readonly staleMirror?: StaleMirror;
+}
 
 /** Deletes the files in the table's folder that are old, and that no retained version needs. */
-export async function vacuum(context: CleanupContext, options: CleanupOptions): Promise<CleanupResult> {
+export async function vacuum(context: CleanupContext, options: CleanupOptions): Promise<VacuumResult> {
+  assertOwnsFiles(context);
+  const result = await sweep(context, options);
+  const deleted = result.files.map(({ path }) => joinLocation(context.format.root, path));
+  const stale = await staleMirror(context, deleted);
+  return stale ? { ...result, staleMirror: stale } : result;
+}
+
+async function sweep(context: CleanupContext, options: CleanupOptions): Promise<CleanupResult> {
   const olderThan = checkCleanupOptions(options, "vacuum");
   const { format, store, environment } = context;
   const { signal, onProgress } = options;

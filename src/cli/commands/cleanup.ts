@@ -39,6 +39,7 @@ export const vacuumCommand = cleanupCommand("vacuum", "delete the files that no 
     if (json) return print(jsonLine(result));
     if (result.dryRun) await printFiles(result.files);
     await print(`${result.files.length > 0 ? deletions(result) : "Nothing to delete."}\n`);
+    if (result.staleMirror) await print(`${printable(result.staleMirror.message)}\n`);
   });
 
 function cleanupCommand(name: string, description: string, examples: readonly string[]): Command {

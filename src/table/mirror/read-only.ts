@@ -52,7 +52,11 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
   return { ...found, store, format: overriding(format, { load, redefine: refuse, prepare: refuse }), owner };
 }
 
-export function readOnly(owner: string): UnsupportedError {
+export function assertOwnsFiles({ owner }: Pick<TableContext, "owner">): void {
+  if (owner !== undefined) throw readOnly(owner);
+}
+
+function readOnly(owner: string): UnsupportedError {
   return new UnsupportedError(
     `This is a read-only mirror: its data files belong to the table ${owner}. ` +
       "Change or clean up that table, and convert it again.",

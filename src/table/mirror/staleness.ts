@@ -3,6 +3,7 @@ import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { inGroups } from "../../engine/file-rows.js";
 import type { DataFile } from "../../model/data-file.js";
+import { VarveError } from "../../model/errors.js";
 import { ALL_ROWS } from "../../model/predicate.js";
 import { joinLocation } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
@@ -11,21 +12,31 @@ import { isAt, isSameOwner, OWNER, OWNER_VERSION, positionOf } from "./position.
 /** A mirror that no longer shows its owner's newest version. */
 export interface StaleMirror {
   readonly location: string;
-  /** Its data files that are gone, or that a dry run would delete. With any, no engine can read it. */
-  readonly filesMissing: number;
+  /** Its data files that are gone, or that a dry run would delete. Absent if its own metadata is damaged. */
+  readonly filesMissing?: number;
   /** Why it is stale, and what to do. */
   readonly message: string;
 }
 
+type Owner = FormatContext & { readonly format: TableFormat };
+
 export const otherFormat = ({ name }: TableFormat) => (name === "delta" ? "iceberg" : "delta");
 
 /** The table's mirror, if it has one that is stale. `doomed` are the locations of files that count as deleted. */
-export async function staleMirror(
-  context: FormatContext & { readonly format: TableFormat },
-  doomed: Iterable<string> = [],
-): Promise<StaleMirror | undefined> {
+export async function staleMirror(context: Owner, doomed: Iterable<string> = []): Promise<StaleMirror | undefined> {
+  const location = joinLocation(context.format.root, MIRROR_FOLDER);
+  try {
+    return await examine(context, location, doomed);
+  } catch (error) {
+    // A damaged mirror is no reason for its owner's cleanup to fail.
+    if (!(error instanceof VarveError)) throw error;
+    const message = `The mirror ${location} cannot be read: ${error.message} Delete that folder, and convert again.`;
+    return { location, message };
+  }
+}
+
+async function examine(context: Owner, location: string, doomed: Iterable<string>): Promise<StaleMirror | undefined> {
   const { format: owner, store } = context;
-  const location = joinLocation(owner.root, MIRROR_FOLDER);
   const mirror = await (await PROVIDERS[otherFormat(owner)]()).find(location, context);
   const head = await mirror?.load();
   if (!mirror || !head?.definition.properties[OWNER]) return undefined;
