@@ -65,9 +65,9 @@ def delta_checkpoint(location):
     DeltaTable(location).create_checkpoint()
 
 
-def iceberg_read(location, version=None, time=None):
+def iceberg_read(location, version=None, time=None, ref=None):
     table = StaticTable.from_metadata(location)
-    snapshot = table.current_snapshot()
+    snapshot = table.current_snapshot() if ref is None else table.snapshot_by_name(ref)
     if version is not None:
         (snapshot,) = (each for each in table.snapshots() if each.sequence_number == version)
     if time is not None:

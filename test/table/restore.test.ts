@@ -90,7 +90,7 @@ describe.each(FORMATS)("restore on %s", (format) => {
     expect(await restoresOf(table)).toHaveLength(2);
   });
 
-  it("undoes a drop and a rename, and never gives a column's id twice", async () => {
+  it("undoes a drop, a rename and a new column", async () => {
     const table = await filled(format, mapped);
     const first = await rowsOf(table);
     await table.alter({ dropColumns: ["amount"], renameColumns: { customer: "buyer" }, addColumns: { a: "string" } });
