@@ -1,7 +1,8 @@
+import { utimesSync } from "node:fs";
 import { expect } from "vitest";
 import { openTable } from "../../src/index.js";
 import { seeded } from "../simulation/scheduler.js";
-import { newTable } from "../support/tables.js";
+import { filesIn, newTable } from "../support/tables.js";
 import { canonical, EMPTY, schemaOf } from "./model.js";
 import { STATEMENTS } from "./statements.js";
 import { perform, STEPS } from "./steps.js";
@@ -41,6 +42,8 @@ export async function runSequence({ format, properties }, partitionBy, seed, len
       await remember(world);
     }
     await compareVersions(world);
+    await cleanUp(world);
+    await compareVersions(world);
   } catch (error) {
     error.message += `\nReplay: SEED=${seed} SEQUENCES=1 STEPS=${length} npx vitest run test/model-based\n${trace.join("\n")}`;
     throw error;
@@ -52,6 +55,17 @@ export async function runSequence({ format, properties }, partitionBy, seed, len
 async function remember({ table, versions, model }) {
   const { version } = await table.snapshot();
   if (!versions.has(version)) versions.set(version, model);
+}
+
+/** With every file looking old, only being needed by a retained version saves one. */
+async function cleanUp({ table, versions, random, note }) {
+  const keepLast = 1 + random.below(4);
+  note(`expire all but ${keepLast}, and vacuum`);
+  const expired = await table.expire({ olderThan: 0, keepLast, force: true });
+  for (const version of expired.versions) expect(versions.delete(version)).toBe(true);
+  expect(versions.size).toBeLessThanOrEqual(keepLast);
+  for (const file of filesIn(table.location)) if (!file.endsWith(".json")) utimesSync(file, 0, 0);
+  await table.vacuum();
 }
 
 async function compareVersions({ table, versions, model, note }) {
