@@ -124,6 +124,23 @@ describe.each(FORMATS)("cleanup of %s", (format) => {
     expect(filesIn(table.location).filter((file) => file.endsWith(".json"))).toHaveLength(2);
   });
 
+  it("can be stopped part of the way, and run again", async () => {
+    const table = await newTable(format, ORDERS);
+    for (const id of [0, 1, 2]) await table.overwrite(orders(id, id + 1));
+    for (let id = 0; id < 40; id++) plant(table.location, `orphan-${id}`);
+    const stopped = (task) => {
+      const controller = new AbortController();
+      const onProgress = ({ phase }) => phase === "deleting" && controller.abort(new Error("stopped"));
+      return expect(table[task]({ ...NOW, signal: controller.signal, onProgress })).rejects.toThrow("stopped");
+    };
+    // Iceberg's expiry is one commit, with no part of the way.
+    if (format === "delta") await stopped("expire");
+    await stopped("vacuum");
+    expect(await idsOf(await openTable(table.location))).toEqual([2]);
+    expect((await clean(table)).files.length).toBeGreaterThan(0);
+    expect([dataFiles(table).length, (await table.history()).length]).toEqual([1, 1]);
+  });
+
   it("refuses when gc.enabled is false", async () => {
     const table = await newTable(format, ORDERS, { properties: { "gc.enabled": false } });
     await expect(table.expire(NOW)).rejects.toThrow("gc.enabled");
