@@ -1,7 +1,8 @@
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { createTable, openTable } from "../../src/index.js";
+import { varve } from "../support/command.js";
 import { filesIn, FORMATS, idsOf, MODES, newTable, ORDERS, orders, rowsOf, tempFolder } from "../support/tables.js";
 
 const other = (format) => (format === "delta" ? "iceberg" : "delta");
@@ -81,13 +82,15 @@ describe.each(FORMATS)("the mirror of a %s table", (format) => {
   it("refuses every change, naming its owner", async () => {
     const table = await newTable(format, ORDERS);
     await table.append(orders(0, 3));
-    const { mirror } = await expectMirrored(table);
+    const { mirror, result } = await expectMirrored(table);
     const before = filesIn(table.location);
     for (const change of [
       () => mirror.append(orders(3, 4)),
       () => mirror.delete({ where: "id = 1" }),
       () => mirror.alter({ addColumns: { x: "int" } }),
       () => mirror.optimize(),
+      () => mirror.restore({ version: result.version }),
+      ...(format === "delta" ? [() => mirror.createTag("t"), () => mirror.branch("main").append(orders(3, 4))] : []),
       () => mirror.expire(),
       () => mirror.vacuum({ dryRun: true }),
       () => convert(mirror),
@@ -116,6 +119,21 @@ describe.each(FORMATS)("the mirror of a %s table", (format) => {
     expect((await expectMirrored(table)).result.version).toBe(result.version + 1);
   });
 
+  it("does not stop its owner's vacuum when it is damaged", async () => {
+    const table = await newTable(format, ORDERS);
+    for (const file of filesIn((await convert(table)).location)) if (file.endsWith(".json")) writeFileSync(file, "{");
+    expect((await table.vacuum()).staleMirror?.message).toContain("cannot be read");
+  });
+
+  it("follows a widened column", async () => {
+    const properties = format === "delta" ? { "delta.enableTypeWidening": true } : {};
+    const table = await newTable(format, { id: "int", x: "float" }, { properties });
+    await table.append([{ id: 1, x: 0.1 }]);
+    await convert(table);
+    await table.alter({ widenColumns: { id: "long", x: "double" } });
+    expect(await idsOf((await expectMirrored(table)).mirror, "x > 0.1 AND id = 1")).toEqual([1]);
+  });
+
   it("commits once when conversions race", async () => {
     const table = await newTable(format, ORDERS);
     await table.append(orders(0, 3));
@@ -132,6 +150,14 @@ describe.each(FORMATS)("the mirror of a %s table", (format) => {
     rmSync(copy, { recursive: true });
     await expectMirrored(table);
   });
+});
+
+it("the command says how to open the mirror, and vacuum that it is stale", async () => {
+  const table = await newTable("delta", ORDERS);
+  const { stdout } = await varve("convert", table.location, "--to", "iceberg");
+  expect(stdout).toContain(`spark.read.format("iceberg").load("${table.location}/_varve_mirror")`);
+  await table.append(orders(0, 1));
+  expect((await varve("vacuum", table.location)).stdout).toContain("_varve_mirror is stale: it shows version 0");
 });
 
 describe("what the other format lacks", () => {

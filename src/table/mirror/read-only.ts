@@ -48,8 +48,17 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
       },
     });
   };
-  const load: TableFormat["load"] = async (at) => guardState(await format.load(at), at === undefined);
-  return { ...found, store, format: overriding(format, { load, redefine: refuse, prepare: refuse }), owner };
+  const guardFormat = (open: TableFormat): TableFormat => {
+    const { refs } = open;
+    return overriding(open, {
+      load: async (at) => guardState(await open.load(at), at === undefined),
+      refs: refs && overriding(refs, { onBranch: (name) => guardFormat(refs.onBranch(name)), prepare: refuse }),
+      redefine: refuse,
+      restore: refuse,
+      prepare: refuse,
+    });
+  };
+  return { ...found, store, format: guardFormat(format), owner };
 }
 
 export function assertOwnsFiles({ owner }: Pick<TableContext, "owner">): void {

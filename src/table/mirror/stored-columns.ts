@@ -8,11 +8,20 @@ import type { DataFile } from "../../model/data-file.js";
 import type { Definition, FileLayout } from "../../model/definition.js";
 import { quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, walkFields } from "../../model/schema.js";
-import { childrenOf, formatType, isPrimitive, type Field, type Schema, type Type } from "../../model/types.js";
+import {
+  childrenOf,
+  formatType,
+  isPrimitive,
+  type Field,
+  type PrimitiveField,
+  type Schema,
+  type Type,
+} from "../../model/types.js";
 import type { DataStore } from "../../storage/store.js";
 
 /** The files that have the same columns and partition spec, as their owner reads them. */
 export interface Shape {
+  readonly files: DataFile[];
   /** The first of them. */
   readonly file: DataFile;
   readonly columns: readonly StoredColumn[];
@@ -37,9 +46,9 @@ export async function readShapes(
     group.forEach((file, index) => {
       const columns = footers[index]!;
       const key = `${file.spec.id} ${texts.get(columns)}`;
-      if (shapes.has(key)) return;
+      if (shapes.get(key)?.files.push(file)) return;
       const hasIds = columns.some(({ id }) => id !== undefined);
-      shapes.set(key, { file, columns, hasIds, stored: storedFields(schema, columns, layout) });
+      shapes.set(key, { files: [file], file, columns, hasIds, stored: storedFields(schema, columns, layout) });
     });
   }
   return [...shapes.values()];
@@ -84,24 +93,42 @@ export function misreadColumn(
 /** Throws unless both formats read every stored type as its column's. True if that takes a promotion. */
 export function checkStoredTypes(schema: Schema, partitioned: readonly number[], shapes: readonly Shape[]): boolean {
   let widened = false;
-  for (const { file, stored } of shapes) {
+  for (const { file, files, stored } of shapes) {
     for (const { field, path } of walkFields(schema)) {
       const column = stored.get(field.id);
       if (!column || !isPrimitive(field.type) || partitioned.includes(field.id)) continue;
       const from = column.sqlType.replace(" WITH TIME ZONE", "TZ");
       if (from === sqlType(field.type)) continue;
+      if (from === "TIMESTAMP" && field.type.kind === "timestamptz") {
+        for (const each of files) checkInt96(each, field as PrimitiveField, dottedName(path));
+        continue;
+      }
       widened = true;
       if (promotes(from, field.type)) continue;
-      const isInt96 = from === "TIMESTAMP" && field.type.kind === "timestamptz";
       throw refusal(
         `${file.location} holds the ${formatType(field.type)} column ${quoted(dottedName(path))} as ` +
-          `${isInt96 ? "INT96 or another timestamp without a zone" : from || column.kind}, ` +
+          `${from || column.kind}, ` +
           "which the other format's readers would misread or refuse",
         REWRITE,
       );
     }
   }
   return widened;
+}
+
+/** Before 1900 Spark may have written another calendar, and after 2261 readers that count nanoseconds wrap round. */
+const INT96_RANGE = [1900, 2262].map((year) => BigInt(Date.UTC(year, 0)) * 1000n);
+
+/** Spark writes instants as INT96 unless told otherwise, which a footer shows as timestamps without a zone. */
+function checkInt96(file: DataFile, field: PrimitiveField, column: string): void {
+  const { lower, upper, mayHaveValue } = file.statistics(field);
+  const isSafe = (bound: unknown) => typeof bound === "bigint" && bound >= INT96_RANGE[0]! && bound < INT96_RANGE[1]!;
+  if (mayHaveValue === false || (isSafe(lower) && isSafe(upper))) return;
+  throw refusal(
+    `${file.location} holds column ${quoted(column)} as INT96, which readers agree on only for the years 1900 to ` +
+      "2261, and its statistics do not show that it keeps to them",
+    REWRITE,
+  );
 }
 
 const INTEGERS = ["TINYINT", "SMALLINT", "INTEGER", "BIGINT"];
