@@ -1,5 +1,6 @@
 export { createTable, writeTable } from "./table/create.js";
 export { checkTable, openTable } from "./table/open.js";
+export { connect } from "./sql/lake.js";
 export { sql } from "./model/sql-fragment.js";
 export {
   CommitUnknownError,
@@ -57,3 +58,7 @@ export type { TableWriter, WriterOptions } from "./table/writer.js";
 export type { ChangesOptions, RowChange } from "./table/changes.js";
 export type { OptimizeOptions, OptimizeResult } from "./table/optimize.js";
 export type { RowStream } from "./table/row-stream.js";
+
+export type { ConnectOptions, Lake, SqlResult } from "./sql/lake.js";
+
+export type { ExportOptions } from "./engine/export-rows.js";

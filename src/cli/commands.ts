@@ -13,6 +13,7 @@ import { writeCommand } from "./commands/write.js";
 import { mergeCommand } from "./commands/merge.js";
 import { changesCommand } from "./commands/changes.js";
 import { optimizeCommand } from "./commands/optimize.js";
+import { sqlCommand } from "./commands/sql.js";
 
 /** In the order of the help. */
 export const COMMANDS = [
@@ -35,4 +36,5 @@ export const COMMANDS = [
   vacuumCommand,
   checkCommand,
   convertCommand,
+  sqlCommand,
 ];

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { Command } from "commander";
-import { messageOf, VarveError } from "../model/errors.js";
+
 import { VARVE_VERSION } from "../model/version.js";
 import { COMMANDS } from "./commands.js";
-import { interruption, printable } from "./terminal.js";
+import { interruption, printError } from "./terminal.js";
 
 const program = new Command("varve")
   .description("Read and write Delta Lake and Apache Iceberg tables.")
@@ -23,9 +23,6 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  const interrupted = interruption.aborted && error === interruption.reason;
-  const expected = interrupted || error instanceof VarveError;
-  const text = expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? error.message);
-  process.stderr.write(`error: ${text.split("\n").map(printable).join("\n")}\n`);
-  process.exitCode = interrupted ? 130 : 1;
+  printError(error, interruption);
+  process.exitCode = interruption.aborted && error === interruption.reason ? 130 : 1;
 }

@@ -13,11 +13,12 @@ export function rowLine(row: object): string {
   return `${printable(toJson(row))}\n`;
 }
 
-export function printResult(result: WriteResult, json: boolean | undefined): Promise<void> {
+/** With no version, it is a statement in a transaction that is still open. */
+export function printResult(result: Partial<WriteResult>, json: boolean | undefined): Promise<void> {
   if (json) return print(jsonLine(result));
   if (result.skipped)
     return print(`Skipped: this write was committed before. The table is at version ${result.version}.\n`);
-  if (!result.committed) return print(`Nothing to change. The table is at version ${result.version}.\n`);
+  if (result.committed === false) return print(`Nothing to change. The table is at version ${result.version}.\n`);
   const effects = [
     [result.rowsInserted, "row", "inserted"],
     [result.rowsUpdated, "row", "updated"],
@@ -26,6 +27,7 @@ export function printResult(result: WriteResult, json: boolean | undefined): Pro
     [result.filesRemoved, "file", "removed"],
     [result.filesMasked, "file", "masked"],
   ] as const;
-  const said = effects.flatMap(([amount, noun, verb]) => (amount > 0 ? `${count(amount, noun)} ${verb}` : []));
-  return print(`Committed version ${result.version}${said.length > 0 ? `: ${said.join(", ")}` : ""}.\n`);
+  const said = effects.flatMap(([amount = 0, noun, verb]) => (amount > 0 ? `${count(amount, noun)} ${verb}` : []));
+  const done = result.committed ? `Committed version ${result.version}` : "Not yet committed";
+  return print(`${done}${said.length > 0 ? `: ${said.join(", ")}` : ""}.\n`);
 }

@@ -9,12 +9,14 @@ import { count, interruption, print, printable, withProgress } from "./terminal.
 export interface RowFlags extends Flags {
   readonly count?: boolean;
   readonly output?: string;
+  readonly escapeFormulas?: boolean;
 }
 
 export function withRowOutput(command: Command): Command {
   return command
     .addOption(new Option("--count", "print only the number of rows").conflicts("output"))
-    .option("--output <file>", "write a .parquet, .csv, .tsv, .json or .jsonl file");
+    .option("--output <file>", "write a .parquet, .csv, .tsv, .json or .jsonl file")
+    .option("--escape-formulas", "in CSV for a spreadsheet, put an apostrophe before text that starts with = + - or @");
 }
 
 /** Prints, counts or exports rows as the flags say, and gives back the stream that it opened. */
@@ -26,7 +28,7 @@ export async function printRows<Rows extends RowStream<Record<string, unknown>>>
   if (output !== undefined) {
     const [rows, written] = await withProgress(async (work) => {
       const opened = open(work);
-      return [opened, await opened.toFile(output)] as const;
+      return [opened, await opened.toFile(output, { escapeFormulas: flags.escapeFormulas })] as const;
     });
     await print(
       json ? jsonLine({ file: output, rows: written }) : `Wrote ${count(written, "row")} to ${printable(output)}.\n`,

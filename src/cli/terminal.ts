@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { WorkOptions } from "../table/options.js";
+import { messageOf, VarveError } from "../model/errors.js";
 
 const controller = new AbortController();
 
@@ -15,6 +16,13 @@ export async function print(text: string): Promise<void> {
 /** For what is not a result. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);
+}
+
+/** An error that is neither Varve's nor the signal's is a fault in Varve, so its stack is wanted. */
+export function printError(error: unknown, signal: AbortSignal | undefined): void {
+  const expected = error instanceof VarveError || (signal?.aborted && error === signal.reason);
+  const text = expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? error.message);
+  note(`error: ${text.split("\n").map(printable).join("\n")}`);
 }
 
 const ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };

@@ -21,8 +21,14 @@ const MIRRORED = { "=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "
  * The predicate of an expression. On the way, each constant that is compared with a column is pinned to the column's
  * type in the tree, so that pruning and the engine test the very same value.
  */
-export function translateComparisons(tree: SyntaxTree, paths: ReadonlyMap<SyntaxNode, readonly Field[]>): Predicate {
-  const inLambda = new Set([...tree.nodes()].flatMap((node) => (node.class === "LAMBDA" ? [...tree.nodes(node)] : [])));
+export function translateComparisons(
+  tree: SyntaxTree,
+  paths: ReadonlyMap<SyntaxNode, readonly Field[]>,
+  root = tree.root,
+): Predicate {
+  const inLambda = new Set(
+    [...tree.nodes(root)].flatMap((node) => (node.class === "LAMBDA" ? [...tree.nodes(node)] : [])),
+  );
 
   function columnOf(node: SyntaxNode | undefined): PrimitiveField | undefined {
     // Inside a lambda, a name may be its parameter.
@@ -108,6 +114,6 @@ export function translateComparisons(tree: SyntaxTree, paths: ReadonlyMap<Syntax
   }
 
   // A comparison inside a CASE or a function is no use for pruning, but must be as exact as any other.
-  for (const node of tree.nodes()) if (node.type.startsWith("COMPARE_")) translate(node, false);
-  return translate(tree.root, false);
+  for (const node of tree.nodes(root)) if (node.type.startsWith("COMPARE_")) translate(node, false);
+  return translate(root, false);
 }

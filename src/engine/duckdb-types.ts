@@ -31,7 +31,9 @@ const PLAIN = new Map<Id, Type>([
 ]);
 
 /** A type that the DuckDB type casts to with nothing lost. What tables have no type for, such as an interval, is text. */
-export function fromDuckDB(type: DuckDBType): Type {
+export function fromDuckDB(type: DuckDBType, hugeInteger?: Type): Type {
+  // A sum of integers has 128 bits in DuckDB, where people expect a long. Casting one that is too large fails.
+  if (hugeInteger && type.typeId === Id.HUGEINT) return hugeInteger;
   switch (type.typeId) {
     case Id.DECIMAL:
       return { kind: "decimal", precision: type.width, scale: type.scale };

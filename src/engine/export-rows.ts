@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { InputError, messageOf, quoted, StorageError } from "../model/errors.js";
-import { toCsvLine, toJson } from "../model/row-text.js";
+import { escapeFormula, toCsvLine, toJson } from "../model/row-text.js";
 import { rowMaker } from "../model/to-javascript.js";
 import type { Schema } from "../model/types.js";
 import type { Batch } from "../model/values.js";
@@ -22,15 +22,23 @@ interface TextFormat {
   readonly tail: string;
 }
 
-function textFormat(extension: string, columns: Schema): TextFormat | undefined {
+export interface ExportOptions {
+  /** For CSV and TSV bound for a spreadsheet: text that starts like a formula gets an apostrophe before it. */
+  readonly escapeFormulas?: boolean;
+}
+
+function textFormat(extension: string, columns: Schema, { escapeFormulas }: ExportOptions): TextFormat | undefined {
   const names = columns.map((field) => field.name);
   if (extension === ".csv" || extension === ".tsv") {
     const delimiter = extension === ".csv" ? "," : "\t";
+    // Only strings are escaped: a negative decimal is text too, in JavaScript, but must stay a number.
+    const cell = (value: unknown, index: number): unknown =>
+      escapeFormulas && columns[index]!.type.kind === "string" ? escapeFormula(value) : value;
     return {
-      head: toCsvLine(names, delimiter),
+      head: toCsvLine(escapeFormulas ? names.map(escapeFormula) : names, delimiter),
       row: (row) =>
         toCsvLine(
-          names.map((name) => row[name]),
+          names.map((name, index) => cell(row[name], index)),
           delimiter,
         ),
       tail: "",
@@ -44,9 +52,9 @@ function textFormat(extension: string, columns: Schema): TextFormat | undefined 
 }
 
 /** Writes rows to a file in the format of its extension, and gives their number. The file appears only when whole. */
-export async function exportRows(path: string, columns: Schema, rows: Rows): Promise<number> {
+export async function exportRows(path: string, columns: Schema, rows: Rows, options: ExportOptions): Promise<number> {
   const extension = extname(path).toLowerCase();
-  const format = textFormat(extension, columns);
+  const format = textFormat(extension, columns, options);
   if (!format && extension !== ".parquet") {
     throw new InputError(`Cannot tell the format of ${quoted(path)}. End it in .parquet, .csv, .tsv, .json or .jsonl.`);
   }

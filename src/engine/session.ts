@@ -87,12 +87,12 @@ export class Session {
   }
 
   /** The columns of a query, without running it. Cast each to its type here before reading it. */
-  describe(sql: string): Promise<Field[]> {
+  describe(sql: string, hugeInteger?: Type): Promise<Field[]> {
     return this.#guard(async () => {
       const statement = await this.#connection.prepare(sql);
       try {
         return Array.from({ length: statement.columnCount }, (_, index) =>
-          newField(statement.columnName(index), fromDuckDB(statement.columnType(index))),
+          newField(statement.columnName(index), fromDuckDB(statement.columnType(index), hugeInteger)),
         );
       } finally {
         statement.destroySync();

@@ -29,14 +29,16 @@ export interface SyntaxNode {
 
 const PREFIX = "SELECT ";
 
-/** One parsed scalar expression, whose nodes can be replaced in its text. Everything else stays as it was typed. */
+/** One parsed expression or query, whose nodes can be replaced in its text. Everything else stays as it was typed. */
 export class SyntaxTree {
   readonly root: SyntaxNode;
   readonly #bytes: Buffer;
+  readonly #start: number;
   readonly #values: readonly unknown[];
   readonly #edits = new Map<SyntaxNode, string>();
 
-  private constructor(root: SyntaxNode, text: string, values: readonly unknown[]) {
+  private constructor(root: SyntaxNode, text: string, start: number, values: readonly unknown[]) {
+    this.#start = start;
     this.root = root;
     this.#bytes = Buffer.from(text);
     this.#values = values;
@@ -46,15 +48,23 @@ export class SyntaxTree {
   static async parse(session: Session, fragment: Sql): Promise<SyntaxTree> {
     const text = PREFIX + withPlaceholders(fragment);
     if (text.includes("\0") || LONE_SURROGATE.test(text)) throw new InputError("it holds a character that SQL cannot.");
-    const [row] = await session.json(
-      "SELECT json_serialize_sql(CAST($1 AS VARCHAR), skip_null := true, skip_empty := true) AS tree",
-      text,
-    );
-    const parsed = JSON.parse(row!.tree as string) as Parsed;
+    const parsed = await parseText(session, text);
     if (parsed.error_message !== undefined) throw new InputError(`${parsed.error_message.split("\n")[0]}.`);
-    const tree = new SyntaxTree(onlyExpression(parsed), text, fragment.values);
+    const tree = new SyntaxTree(onlyExpression(parsed), text, PREFIX.length, fragment.values);
     tree.#bindValues();
     return tree;
+  }
+
+  /** `place` is told of a syntax error, with its offset in bytes. */
+  static async parseQuery(
+    session: Session,
+    text: string,
+    place: (error: Error, offset: number) => Error,
+  ): Promise<SyntaxTree> {
+    const { statements, error_message: problem, position = "0" } = await parseText(session, text);
+    if (problem !== undefined)
+      throw place(new InputError(`${problem.split("\n")[0]!.replace(/^s/, "S")}.`), Number(position));
+    return new SyntaxTree(statements![0]!.node as unknown as SyntaxNode, text, 0, []);
   }
 
   *nodes(from: unknown = this.root): Generator<SyntaxNode> {
@@ -83,7 +93,7 @@ export class SyntaxTree {
 
   /** The text with its values and replacements, without the parentheses that it needs inside other SQL. */
   toString(): string {
-    let [text, done] = ["", PREFIX.length];
+    let [text, done] = ["", this.#start];
     for (const [node, sql] of [...this.#edits].sort(([a], [b]) => a.query_location! - b.query_location!)) {
       // The parser copies the subject of `CASE x WHEN` into each branch.
       if (node.query_location! < done) continue;
@@ -135,7 +145,16 @@ interface Statement {
 
 interface Parsed {
   readonly error_message?: string;
+  readonly position?: string;
   readonly statements?: readonly { readonly node: Statement }[];
+}
+
+async function parseText(session: Session, text: string): Promise<Parsed> {
+  const [row] = await session.json(
+    "SELECT json_serialize_sql(CAST($1 AS VARCHAR), skip_null := true, skip_empty := true) AS tree",
+    text,
+  );
+  return JSON.parse(row!.tree as string) as Parsed;
 }
 
 const BARE_SELECT = new Set(["type", "cte_map", "select_list", "from_table", "aggregate_handling"]);

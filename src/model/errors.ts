@@ -8,6 +8,8 @@ export abstract class VarveError extends Error {
   abstract readonly code: ErrorCode;
   /** The location of the table concerned. */
   table: string | undefined;
+  /** Where in a SQL statement the cause lies, counted from 1. */
+  position?: { readonly line: number; readonly column: number };
 
   constructor(message: string, options?: ErrorOptions) {
     super(message, options);
@@ -62,8 +64,8 @@ export class StorageError extends VarveError {
 }
 
 /** Lower layers do not know which table they serve, so the public entry points add it, once. */
-export function nameTable(error: unknown, location: string): unknown {
-  if (error instanceof VarveError && error.table === undefined) {
+export function nameTable(error: unknown, location: string | undefined): unknown {
+  if (error instanceof VarveError && error.table === undefined && location !== undefined) {
     const { message, stack } = error;
     error.table = location;
     error.message = `Table ${location}: ${message}`;

@@ -24,6 +24,11 @@ export function toText(value: unknown): string {
   return value instanceof Date ? value.toISOString() : toJson(value);
 }
 
+/** Text that a spreadsheet would run as a formula gets an apostrophe before it, which shows it as text. */
+export function escapeFormula(value: unknown): unknown {
+  return typeof value === "string" && /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
+}
+
 /** Null is an empty cell, and the empty string is `""`. */
 export function toCsvLine(values: readonly unknown[], delimiter: string): string {
   const cells = values.map((value) => {

@@ -129,6 +129,8 @@ async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableSt
 async function historyAfter(format: TableFormat, version: number): Promise<Map<number, string>> {
   const operations = new Map<number, string>();
   for await (const info of format.history()) {
+    // A restore that moved a branch back is listed under the version that it went to.
+    if (info.restoredVersion === info.version) continue;
     if (info.version <= version) break;
     operations.set(info.version, info.operation);
   }

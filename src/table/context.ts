@@ -22,7 +22,7 @@ export function readerOf({ store }: TableContext, session: Session, { layout }: 
 }
 
 /** Runs a public call, so that any error names the table. */
-export async function naming<T>(location: string, work: () => Promise<T>): Promise<T> {
+export async function naming<T>(location: string | undefined, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

@@ -85,10 +85,28 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
 }
 
 /** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
-export async function writeTable(
+export function writeTable(
   location: string | URL,
   source: Source,
   options: WriteTableOptions = {},
+): Promise<WriteResult> {
+  return write(location, source, options, checkDefinition);
+}
+
+/** As `writeTable`, but only where there is no table. */
+export function writeNewTable(location: string, source: Source, options: WriteTableOptions): Promise<WriteResult> {
+  return write(location, source, options, refuseExisting);
+}
+
+function refuseExisting(): never {
+  throw new InputError("A table is already here.", { code: "TABLE_EXISTS" });
+}
+
+async function write(
+  location: string | URL,
+  source: Source,
+  options: WriteTableOptions,
+  checkExisting: typeof checkDefinition,
 ): Promise<WriteResult> {
   const root = resolveLocation(location);
   return naming(root, async () => {
@@ -98,13 +116,13 @@ export async function writeTable(
     if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
     const located = await locate(root, options);
     const context = options.branch === undefined ? located : onBranch(located, options.branch);
-    checkFormat(context, options);
+    if (checkExisting !== refuseExisting) checkFormat(context, options);
     return withSource(source, options, async (rows) => {
       const { result } = await commitWork(
         context,
         options,
         (transaction) => {
-          if (transaction.base.version >= 0) checkDefinition(transaction.base, options);
+          if (transaction.base.version >= 0) checkExisting(transaction.base, options);
           const run = new StatementRun(context, transaction, mode, options);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);
         },

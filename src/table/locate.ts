@@ -53,9 +53,13 @@ export function checkFormatName(name: FormatName | undefined): void {
 
 type BaseContext = Omit<TableContext, "format" | "committer">;
 
-function baseContext({ timestamps = "date", retry }: TableOptions): BaseContext {
+export function checkTableOptions({ timestamps = "date", retry }: TableOptions): void {
   if (timestamps !== "date" && timestamps !== "string") throw new InputError('timestamps must be "date" or "string".');
   checkRetryOptions(retry);
+}
+
+function baseContext({ timestamps = "date", retry }: TableOptions): BaseContext {
+  checkTableOptions({ timestamps, retry });
   return { store: new LocalStore(), environment: systemEnvironment, options: { timestamps, retry } };
 }
 

@@ -1,13 +1,13 @@
 import type { Session } from "../engine/engine.js";
 import { bindFilter } from "../engine/filter.js";
 import { access } from "../engine/reshape.js";
-import { sqlType } from "../engine/sql-text.js";
+import { exactCast } from "../engine/exact-cast.js";
 import { InputError } from "../model/errors.js";
 import { OPAQUE, type Predicate } from "../model/predicate.js";
 import { newField } from "../model/schema-spec.js";
 import { requireField } from "../model/schema.js";
 import { sql, type Sql } from "../model/sql-fragment.js";
-import { isPrimitiveField, type Field, type PrimitiveField, type Schema } from "../model/types.js";
+import { isPrimitiveField, type Field, type PrimitiveField, type Schema, type Type } from "../model/types.js";
 import { compareValues, type Value } from "../model/values.js";
 import type { MergeOptions } from "./merge-options.js";
 import type { MergeSource } from "./merge-source.js";
@@ -53,8 +53,10 @@ export async function bindJoin(
     const [column, key] = [target?.at(-1), from?.at(-1)];
     if (!column || !key) continue;
     keys.push(from![0]!);
-    if (isPrimitiveField(column) && sqlType(column.type) === sqlType(key.type)) {
-      terms.push(await keyPredicate(session, column, access(source.schema, from!), source));
+    // A key of a narrower type prunes as well, since the engine compares the two in the column's.
+    const widened = exactCast(access(source.schema, from!), key.type, column.type);
+    if (isPrimitiveField(column) && widened && widened.fits === undefined && isAlike(key.type, column.type)) {
+      terms.push(await keyPredicate(session, column, widened.value, source));
     }
   }
   return {
@@ -64,6 +66,12 @@ export async function bindJoin(
     keys,
     reads: condition.paths.flatMap((path) => fieldsRead(path, schema)),
   };
+}
+
+const EXACT_NUMBERS = ["byte", "short", "int", "long", "decimal"];
+
+function isAlike(a: Type, b: Type): boolean {
+  return a.kind === b.kind || (EXACT_NUMBERS.includes(a.kind) && EXACT_NUMBERS.includes(b.kind));
 }
 
 function isSql(on: unknown): on is Sql {

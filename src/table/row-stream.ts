@@ -1,6 +1,6 @@
 import type { RecordBatch } from "apache-arrow";
 import { openSession, withSession, type Session } from "../engine/engine.js";
-import { exportRows } from "../engine/export-rows.js";
+import { exportRows, type ExportOptions } from "../engine/export-rows.js";
 import { unionAll } from "../engine/file-rows.js";
 import { forOutput } from "../engine/reshape.js";
 import { cast, sqlNames } from "../engine/sql-text.js";
@@ -22,16 +22,19 @@ export interface Reading {
   explain?(error: unknown): Promise<unknown>;
 }
 
+/** The rows of a SQL query belong to no one table. */
+type StreamContext = Pick<TableContext, "options"> & Partial<TableContext>;
+
 export type Part = (session: Session) => Promise<string>;
 
 /** Rows that are read as they are asked for. Nothing is read until it is used, and it can be used again. */
 export class RowStream<Row> implements AsyncIterable<Row> {
-  readonly #context: TableContext;
+  readonly #context: StreamContext;
   readonly #options: WorkOptions;
   readonly #reading: () => Promise<Reading>;
 
   /** @internal */
-  constructor(context: TableContext, options: WorkOptions, reading: () => Promise<Reading>) {
+  constructor(context: StreamContext, options: WorkOptions, reading: () => Promise<Reading>) {
     this.#context = context;
     this.#options = options;
     this.#reading = reading;
@@ -74,16 +77,26 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   /** Writes the rows to a Parquet, CSV, TSV, JSON or JSON Lines file, by its extension, and gives their number. */
-  toFile(path: string): Promise<number> {
+  toFile(path: string, options: ExportOptions = {}): Promise<number> {
     return this.#use((reading) =>
       withSession(this.#options.signal, (session) =>
-        exportRows(path, reading.columns, {
-          session,
-          batches: () => this.#read(reading),
-          query: () => wholeQuery(session, reading),
-        }),
+        exportRows(
+          path,
+          reading.columns,
+          {
+            session,
+            batches: () => this.#read(reading),
+            query: () => wholeQuery(session, reading),
+          },
+          options,
+        ),
       ),
     );
+  }
+
+  /** @internal */
+  reading(): Promise<Reading> {
+    return this.#use((reading) => Promise.resolve(reading));
   }
 
   #objects(): AsyncGenerator<Row[]> {
@@ -103,7 +116,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
       }
       if (empty) yield convert({ length: 0, columns: reading.columns.map(() => []) });
     } catch (error) {
-      throw nameTable((await reading?.explain?.(error)) ?? error, this.#context.format.root);
+      throw nameTable((await reading?.explain?.(error)) ?? error, this.#context.format?.root);
     }
   }
 
@@ -133,7 +146,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   #use<T>(work: (reading: Reading) => Promise<T>): Promise<T> {
-    return naming(this.#context.format.root, async () => {
+    return naming(this.#context.format?.root, async () => {
       const reading = await this.#reading();
       return work(reading).catch(async (error: unknown) => {
         throw (await reading.explain?.(error)) ?? error;
@@ -142,7 +155,8 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 }
 
-async function wholeQuery(session: Session, reading: Reading): Promise<string> {
+/** One query for all the rows. */
+export async function wholeQuery(session: Session, reading: Reading): Promise<string> {
   const { columns, limit = Infinity } = reading;
   const names = sqlNames(columns);
   const queries = [

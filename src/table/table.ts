@@ -53,6 +53,11 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     this.#context = context;
   }
 
+  /** @internal */
+  get context(): TableContext {
+    return this.#context;
+  }
+
   /** Reads the version that is newest when the scan starts, and stays on it. */
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},

@@ -69,18 +69,20 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {
-    const transaction = this.#transaction;
     const earlier = this.#queue.idle();
-    const view = async (): Promise<View> => {
-      this.#checkOpen();
-      await earlier;
-      return {
-        version: this.version,
-        definition: transaction.state.definition,
-        files: (filter) => readFiles(this.#context, transaction, filter),
-      };
+    return new Scan(this.#context, () => this.view(earlier), { signal: this.#options.signal, ...options });
+  }
+
+  /** @internal */
+  async view(earlier = this.#queue.idle()): Promise<View> {
+    const transaction = this.#transaction;
+    this.#checkOpen();
+    await earlier;
+    return {
+      version: this.version,
+      definition: transaction.state.definition,
+      files: (filter) => readFiles(this.#context, transaction, filter),
     };
-    return new Scan(this.#context, view, { signal: this.#options.signal, ...options });
   }
 
   /** The last version that an application committed with `txn`. It counts as read. */

@@ -3,9 +3,11 @@ import { FileSource } from "./file-source.js";
 import type { FileOptions } from "./file-options.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { isArrow, StreamSource } from "./stream-source.js";
+import { QuerySource } from "./query-source.js";
 
 /** Tells the kinds of source apart. Nothing is read yet. */
 export function openSource(source: unknown, context: SourceContext): RowSource {
+  if (source instanceof QuerySource) return source;
   if (typeof source === "object" && source !== null && !ArrayBuffer.isView(source)) {
     if (isArrow(source)) return new StreamSource([source], context);
     if (Symbol.iterator in source || Symbol.asyncIterator in source) {

@@ -1,0 +1,51 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Lake } from "../sql/lake.js";
+import { isComplete } from "../sql/tokens.js";
+import type { RowFlags } from "./rows.js";
+import { runScript } from "./script.js";
+import { note, printError } from "./terminal.js";
+
+const HISTORY_LINES = 1000;
+
+/** Reads statements until Ctrl-D. Ctrl-C stops the running statement, or clears the one being typed. */
+export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
+  const file = process.env.VARVE_HISTORY ?? join(homedir(), ".varve_history");
+  let history = (await readFile(file, "utf8").catch(() => "")).split("\n").filter(Boolean).reverse();
+  const lines = createInterface({ input: process.stdin, output: process.stderr, history, historySize: HISTORY_LINES });
+  let text = "";
+  let running: AbortController | undefined;
+  let closed = false;
+  const ask = (): void => {
+    lines.setPrompt(text ? "   ...> " : lake.inTransaction ? "varve*> " : "varve> ");
+    if (!closed) lines.prompt();
+  };
+  lines.on("history", (latest) => (history = latest));
+  lines.on("close", () => (closed = true));
+  lines.on("SIGINT", () => {
+    if (running) return running.abort(new Error("Interrupted."));
+    text = "";
+    lines.write("", { ctrl: true, name: "e" });
+    lines.write("", { ctrl: true, name: "u" });
+    ask();
+  });
+
+  note("End a statement with a semicolon. Try SHOW TABLES; Ctrl-D leaves.");
+  ask();
+  for await (const line of lines) {
+    if (text === "" && /^\s*(exit|quit|\\q);?\s*$/i.test(line)) break;
+    text += `${line}\n`;
+    if (isComplete(text)) {
+      running = new AbortController();
+      await runScript(lake, text, flags, running.signal).catch((error: unknown) => printError(error, running?.signal));
+      [text, running] = ["", undefined];
+    }
+    ask();
+  }
+  lines.close();
+  if (lake.inTransaction) note("The open transaction was rolled back.");
+  // Statements hold data, so the file is the user's alone. Losing it is no failure.
+  await writeFile(file, `${history.toReversed().join("\n")}\n`, { mode: 0o600 }).catch(() => undefined);
+}

@@ -1,0 +1,101 @@
+import { stat } from "node:fs/promises";
+import { basename } from "node:path";
+import { conformRelation } from "../engine/conform.js";
+import { unionAll } from "../engine/file-rows.js";
+import { NO_FILTER } from "../engine/filter.js";
+import { FileSource } from "../engine/sources/file-source.js";
+import { InputError } from "../model/errors.js";
+import type { Predicate } from "../model/predicate.js";
+import { assignIds } from "../model/schema.js";
+import type { Schema } from "../model/types.js";
+import type { Reading } from "../table/row-stream.js";
+import { Scan, viewOf, type View } from "../table/scan.js";
+import type { Table } from "../table/table.js";
+import { toMilliseconds, toSelector, type At } from "../table/time-travel.js";
+import { nameIn, type Cursor, type TableName } from "./cursor.js";
+import { METADATA_TABLES } from "./metadata-tables.js";
+import { placed } from "./places.js";
+import type { Scope } from "./scope.js";
+import { resolveTravel, type Travel } from "./time-travel.js";
+
+/** What a name in a FROM clause stands for. */
+export interface Input {
+  readonly columns: Schema;
+  /** The predicate holds for every row that the query will use. */
+  read(predicate: Predicate): Promise<Reading>;
+}
+
+const fixed = (reading: Reading): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
+
+/** The name that a table goes by in a query that gives it no alias. */
+export function defaultAlias({ parts, isPath }: TableName): string {
+  return isPath ? basename(parts[0]!).replace(/\..*$/s, "") || "file" : parts.at(-1)!;
+}
+
+export async function openInput(scope: Scope, name: TableName, travel: Travel | undefined): Promise<Input> {
+  const { warehouse } = scope;
+  const viewIn = async (table: Table): Promise<View> =>
+    travel
+      ? viewOf(await table.context.format.load(toSelector(await resolveTravel(table, travel))))
+      : scope.view(table);
+
+  const last = name.parts.at(-1)!.toLowerCase();
+  const owner =
+    name.parts.length > 1 &&
+    Object.hasOwn(METADATA_TABLES, last) &&
+    (await warehouse.find({ ...name, parts: name.parts.slice(0, -1) }));
+  if (owner) {
+    if (travel && !["files", "partitions"].includes(last))
+      throw new InputError(`The ${last} of a table has no versions.`);
+    return fixed(await METADATA_TABLES[last]!(owner, () => viewIn(owner)));
+  }
+  if (name.isPath && !(await warehouse.find(name)) && (await stat(name.parts[0]!).catch(() => undefined))?.isFile()) {
+    if (travel) throw new InputError("A plain file has no versions.");
+    return fixed(await readFile(scope, name.parts[0]!));
+  }
+
+  const table = await warehouse.open(name);
+  const view = await viewIn(table);
+  return {
+    columns: view.definition.schema,
+    read: (predicate) => {
+      const pruned: View = { ...view, files: () => view.files({ ...NO_FILTER, predicate }) };
+      return new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal }).reading();
+    },
+  };
+}
+
+/** Through the reader that `write` uses, so that a query sees the values that a table would get. */
+async function readFile(scope: Scope, file: string): Promise<Reading> {
+  const source = new FileSource({ file }, scope.work);
+  const columns = assignIds(await source.inferSchema());
+  return {
+    columns,
+    parts: () => [
+      async (session) =>
+        unionAll((await source.relations(session, columns)).map((relation) => conformRelation(relation, columns))),
+    ],
+  };
+}
+
+/** `table_changes(table, first [, last])`: versions or times, both included, as in Spark. */
+export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> {
+  cursor.expect("TABLE_CHANGES");
+  const start = cursor.peek(1)?.start ?? 0;
+  const [name, first, last, ...others] = cursor.parenthesized(() => cursor.list(() => cursor.constant()));
+  if (typeof name !== "string" || first === undefined || others.length > 0) {
+    throw placed(new InputError("Write table_changes('table', first) or table_changes('table', first, last)."), start);
+  }
+  const table = await scope.warehouse.open(nameIn(name, start));
+  const at = (bound: unknown): At =>
+    typeof bound === "string" || bound instanceof Date ? { timestamp: bound } : { version: Number(bound) };
+  const { version, timestamp } = at(first);
+  const isBefore = (entry: { version: number; timestamp: Date }): boolean =>
+    timestamp === undefined ? entry.version < version! : entry.timestamp.getTime() < toMilliseconds(timestamp);
+  if (version !== undefined) await table.snapshot({ version });
+  const from = (await table.history()).find(
+    (entry) => entry.restoredVersion !== entry.version && isBefore(entry),
+  )?.version;
+  const to = last === undefined ? (await scope.view(table)).version : at(last);
+  return fixed(await table.changes({ from, to, signal: scope.work.signal }).reading());
+}

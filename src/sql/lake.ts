@@ -1,0 +1,139 @@
+import { InputError } from "../model/errors.js";
+import { Sql } from "../model/sql-fragment.js";
+import { checkTableOptions, resolveLocation, TABLE_KEYS } from "../table/locate.js";
+import { checkKeys, WORK_KEYS, type TableOptions, type WorkOptions } from "../table/options.js";
+import { RowStream } from "../table/row-stream.js";
+import type { Table } from "../table/table.js";
+import { Queue } from "../transaction/queue.js";
+import { Cursor, nameIn } from "./cursor.js";
+import { OpenTransaction } from "./open-transaction.js";
+import { placedAmong, pointAt } from "./places.js";
+import { done, report, type Outcome } from "./results.js";
+import { Scope } from "./scope.js";
+import { runStatement } from "./statements.js";
+import { tokenize, type Parameters, type Token } from "./tokens.js";
+import { Warehouse } from "./warehouse.js";
+
+export interface ConnectOptions extends TableOptions {
+  /** The folder in which tables are found by name. By default the working folder. */
+  readonly warehouse?: string | URL;
+}
+
+/** Opens a folder of tables for SQL. */
+export function connect(options: ConnectOptions = {}): Promise<Lake> {
+  return new Promise((resolve) => {
+    checkKeys(options, ["warehouse", ...TABLE_KEYS], "connect");
+    const { warehouse = ".", ...tableOptions } = options;
+    checkTableOptions(tableOptions);
+    resolve(new Lake(new Warehouse(resolveLocation(warehouse), tableOptions)));
+  });
+}
+
+/** The rows of a statement. Awaiting it is the same as `toArray()`. */
+export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]> {
+  then<A = Row[], B = never>(
+    onRows?: ((rows: Row[]) => A | PromiseLike<A>) | null,
+    onError?: ((error: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    return this.toArray().then(onRows, onError);
+  }
+
+  catch<B>(onError: (error: unknown) => B | PromiseLike<B>): Promise<Row[] | B> {
+    return this.toArray().catch(onError);
+  }
+}
+
+/** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
+export class Lake {
+  readonly #warehouse: Warehouse;
+  readonly #queue = new Queue();
+  #open: OpenTransaction | undefined;
+
+  /** @internal */
+  constructor(warehouse: Warehouse) {
+    this.#warehouse = warehouse;
+  }
+
+  /** True between BEGIN and its COMMIT or ROLLBACK. */
+  get inTransaction(): boolean {
+    return this.#open !== undefined;
+  }
+
+  /**
+   * Runs a statement, or a script up to its first failure, and gives the rows of the last. A write starts at once.
+   * A query is pinned to its tables' versions at once, and its rows are read as they are asked for.
+   */
+  sql<Row = Record<string, unknown>>(
+    text: string | Sql,
+    parameters?: Parameters,
+    options: WorkOptions = {},
+  ): SqlResult<Row> {
+    const outcome = this.#queue.run(async () => {
+      let last: Outcome | undefined;
+      for await (const each of this.outcomes(text, parameters, options)) last = each;
+      if (!last) throw new InputError("There is no statement here.");
+      return last;
+    });
+    return new SqlResult({ options: this.#warehouse.options }, options, () => outcome);
+  }
+
+  /** The table of this name, or at this path. */
+  table<Row = Record<string, unknown>, Input = Row>(name: string): Promise<Table<Row, Input>> {
+    return this.#warehouse.open(nameIn(name, 0)) as Promise<Table<Row, Input>>;
+  }
+
+  /** Waits for the statements so far, and rolls back a transaction that is still open. */
+  close(): Promise<void> {
+    return this.#queue.run(async () => void (await this.#end(false)));
+  }
+
+  /** @internal */
+  rowsOf(outcome: Outcome, options: WorkOptions): RowStream<Record<string, unknown>> {
+    return new RowStream({ options: this.#warehouse.options }, options, () => Promise.resolve(outcome));
+  }
+
+  /** @internal */
+  async *outcomes(source: string | Sql, given: Parameters | undefined, options: WorkOptions): AsyncGenerator<Outcome> {
+    checkKeys(options, WORK_KEYS, "sql");
+    const [text, parameters] = textOf(source, given);
+    try {
+      for (const tokens of tokenize(text, parameters)) {
+        yield await this.#run(tokens, text, options).catch((error: unknown) => {
+          throw placedAmong(error, tokens);
+        });
+      }
+    } catch (error) {
+      throw pointAt(error, text);
+    }
+  }
+
+  async #run(tokens: readonly Token[], text: string, options: WorkOptions): Promise<Outcome> {
+    options.signal?.throwIfAborted();
+    const cursor = new Cursor(tokens);
+    const [begins, commits] = [cursor.sees("BEGIN|START"), cursor.sees("COMMIT")];
+    if (!cursor.accept("BEGIN|START|COMMIT|ROLLBACK"))
+      return runStatement(tokens, new Scope(this.#warehouse, text, options, this.#open));
+    cursor.accept("TRANSACTION");
+    cursor.end();
+    if (begins === this.inTransaction)
+      throw new InputError(begins ? "A transaction is open already." : "No transaction is open.");
+    if (!begins) return this.#end(commits);
+    this.#open = new OpenTransaction();
+    return done("Began a transaction.");
+  }
+
+  async #end(commit: boolean): Promise<Outcome> {
+    const open = this.#open;
+    this.#open = undefined;
+    const result = await open?.end(commit);
+    return result ? report(result) : done(commit ? "Nothing to commit." : "Rolled back.");
+  }
+}
+
+function textOf(source: string | Sql, parameters: Parameters | undefined): [string, Parameters | undefined] {
+  if (typeof source === "string" && typeof (parameters ?? []) === "object") return [source, parameters];
+  if (!(source instanceof Sql) || parameters !== undefined) {
+    throw new InputError("Give SQL as text with an array or object of parameters, or made with sql`...` and none.");
+  }
+  return [source.parts.reduce((text, part, index) => `${text} $${index} ${part}`), source.values];
+}

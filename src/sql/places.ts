@@ -1,0 +1,39 @@
+import { InputError, UnsupportedError } from "../model/errors.js";
+import type { Token } from "./tokens.js";
+
+const offsets = new WeakMap<object, number>();
+
+/** Notes where in the caller's text an error belongs, unless that is known already. */
+export function placed<E>(error: E, offset: number | undefined): E {
+  if (error instanceof Error && offset !== undefined && !offsets.has(error)) offsets.set(error, offset);
+  return error;
+}
+
+/** For an error from the library, which knows nothing of the text: the last thing that it quotes, or else the start. */
+export function placedAmong(error: unknown, tokens: readonly Token[]): unknown {
+  const message = error instanceof Error ? error.message : "";
+  const names = Array.from(
+    message.matchAll(/(?:column|function with name|type with name|table) "?([^"\s]+)"?/gi),
+    ([, name]) => name!.toLowerCase(),
+  );
+  const found = names.map((name) =>
+    tokens.find(({ value }) => typeof value === "string" && value.toLowerCase() === name),
+  );
+  return placed(error, (found.find(Boolean) ?? tokens[0])?.start);
+}
+
+const EXCERPT = 60;
+
+/** Adds the line and column to the message of an error that the text is to blame for, with the line and a caret. */
+export function pointAt(error: unknown, text: string): unknown {
+  if (!(error instanceof InputError || error instanceof UnsupportedError)) return error;
+  const offset = offsets.get(error);
+  if (offset === undefined || error.position) return error;
+  const above = text.slice(0, offset).split("\n");
+  const [before, after] = [above.at(-1)!, text.slice(offset).split("\n")[0]!];
+  error.position = { line: above.length, column: [...before].length + 1 };
+  const plain = (part: string): string => part.replace(/\p{Cc}/gu, " ");
+  const [left, right] = [plain(before.slice(-EXCERPT)), plain(after.slice(0, EXCERPT))];
+  error.message += `\nAt line ${error.position.line}, column ${error.position.column}:\n  ${left}${right}\n  ${" ".repeat([...left].length)}^`;
+  return error;
+}

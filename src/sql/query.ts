@@ -1,0 +1,105 @@
+import { withSession, type Session } from "../engine/engine.js";
+import { cast, literal, sqlNames } from "../engine/sql-text.js";
+import { SyntaxTree, type SyntaxNode } from "../engine/syntax-tree.js";
+import { InputError } from "../model/errors.js";
+import { assignIds } from "../model/schema.js";
+import { quoteName } from "../model/sql-fragment.js";
+import type { Field } from "../model/types.js";
+import { wholeQuery, type Reading } from "../table/row-stream.js";
+import { Cursor } from "./cursor.js";
+import { defaultAlias, openChanges, openInput, type Input } from "./inputs.js";
+import { placed, placedAmong } from "./places.js";
+import { predicateOf } from "./pushdown.js";
+import { findReferences } from "./references.js";
+import type { Scope } from "./scope.js";
+import { extractTravel } from "./time-travel.js";
+import { pieces, type Token } from "./tokens.js";
+
+export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
+
+/** A query whose tables are pinned to their versions and pruned. It runs each time that it is read. */
+export interface Query extends Reading {
+  /** SQL that has the columns under `sqlNames(columns)`. The session serves this query alone. */
+  build(session: Session): Promise<string>;
+}
+
+/** DuckDB parses and runs the query. Varve only puts a view of the right files in the place of each table. */
+export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Query> {
+  const { rest: tokens, travels } = extractTravel(all);
+  const texts = pieces(tokens);
+  let length = 0;
+  const ends = texts.map((text) => (length += Buffer.byteLength(text)));
+  const indexAt = (offset: number): number => ends.findIndex((end) => end > offset);
+  const tree = await withSession(scope.work.signal, (session) =>
+    SyntaxTree.parseQuery(session, texts.join(""), (error, offset) =>
+      placed(error, tokens[indexAt(offset)]?.start ?? tokens.at(-1)?.end),
+    ),
+  );
+
+  const views = new Map<string, Reading>();
+  for (const reference of findReferences(tree.root)) {
+    const first = indexAt(reference.offset);
+    const cursor = new Cursor(tokens.slice(first));
+    const lastToken = (): Token => tokens[first + cursor.consumed - 1]!;
+    let [input, alias]: [Input | undefined, string] = [undefined, "table_changes"];
+    try {
+      if (reference.isChanges) input = await openChanges(scope, cursor);
+      else {
+        const name = cursor.tableName();
+        [input, alias] = [await openInput(scope, name, travels.get(lastToken())), defaultAlias(name)];
+        travels.delete(lastToken());
+      }
+    } catch (error) {
+      throw placed(error, tokens[first]?.start);
+    }
+    const view = `varve_view_${views.size}`;
+    views.set(view, await input.read(predicateOf(tree, reference, reference.alias ?? alias, input.columns)));
+    const span = {
+      query_location: reference.offset,
+      query_location_length: ends[first + cursor.consumed - 1]! - reference.offset,
+    };
+    tree.replace(span as SyntaxNode, reference.alias ? ` ${view} ` : ` ${view} AS ${quoteName(alias)} `);
+  }
+  for (const token of travels.keys())
+    throw placed(new InputError("A version must come straight after a table's name."), token.end);
+
+  const text = tree.toString();
+  const described = await withSession(scope.work.signal, async (session) => {
+    for (const [name, reading] of views) await createView(session, name, { ...reading, parts: () => [] });
+    return session.describe(text, { kind: "long" });
+  }).catch((error: unknown) => {
+    throw placedAmong(error, tokens);
+  });
+  const columns = assignIds(withDistinctNames(described));
+  const select = sqlNames(columns).map(
+    (name, index) =>
+      `${columns[index]!.type.kind === "void" ? literal({ kind: "void" }, null) : cast(`c${index}`, columns[index]!.type)} AS ${name}`,
+  );
+  const build = async (session: Session): Promise<string> => {
+    for (const [name, reading] of views) await createView(session, name, reading);
+    return `SELECT ${select.join(", ")} FROM (${text}) result(${columns.map((_, index) => `c${index}`).join(", ")})`;
+  };
+  const explain = async (error: unknown): Promise<unknown> => {
+    for (const reading of views.values()) {
+      const explained = (await reading.explain?.(error)) ?? error;
+      if (explained !== error) return explained;
+    }
+    return error;
+  };
+  return { columns, build, explain, parts: () => [build] };
+}
+
+async function createView(session: Session, name: string, reading: Reading): Promise<void> {
+  await session.run(`CREATE OR REPLACE TEMPORARY VIEW ${name} AS ${await wholeQuery(session, reading)}`);
+}
+
+/** A row is an object, which has room for only one `id`. The second is `id_1`. */
+function withDistinctNames(fields: readonly Field[]): Field[] {
+  const taken = new Set<string>();
+  return fields.map((field) => {
+    let { name } = field;
+    for (let copy = 1; taken.has(name.toLowerCase()); copy++) name = `${field.name}_${copy}`;
+    taken.add(name.toLowerCase());
+    return { ...field, name, physicalName: name };
+  });
+}

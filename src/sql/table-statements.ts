@@ -1,0 +1,100 @@
+import type { FormatName } from "../formats/format.js";
+import { InputError } from "../model/errors.js";
+import { formatName, formatType } from "../model/types.js";
+import { createTable, writeNewTable, type TableDefinition } from "../table/create.js";
+import { dropTable } from "../table/drop.js";
+import type { Cursor } from "./cursor.js";
+import { parsePartitionTerm, parseProperties, parseType } from "./definitions.js";
+import { historyOf } from "./metadata-tables.js";
+import { placed } from "./places.js";
+import { planQuery } from "./query.js";
+import { done, report, rowsOf, type Outcome } from "./results.js";
+import type { Scope } from "./scope.js";
+import { sourceOf } from "./write-statements.js";
+
+export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  cursor.refuse("Use DROP TABLE, or INSERT OVERWRITE.", "OR REPLACE");
+  cursor.expect("TABLE");
+  const ifNotExists = cursor.accept("IF NOT EXISTS");
+  const name = cursor.tableName();
+  const column = (): string => `${formatName(cursor.identifier())} ${parseType(cursor)}`;
+  const schema = cursor.sees("(") ? cursor.parenthesized(() => cursor.list(column)).join(", ") : undefined;
+  const definition: { -readonly [Key in keyof TableDefinition]: TableDefinition[Key] } = {};
+  for (;;) {
+    cursor.refuse("Name the table by its path instead.", "LOCATION");
+    cursor.refuse("", "COMMENT", "CLUSTER BY", "CLUSTERED BY", "OPTIONS");
+    if (cursor.accept("USING")) definition.format = cursor.identifier().toLowerCase() as FormatName;
+    else if (cursor.accept("PARTITIONED BY"))
+      definition.partitionBy = cursor.parenthesized(() => cursor.list(() => parsePartitionTerm(cursor)));
+    else if (cursor.accept("TBLPROPERTIES")) definition.properties = parseProperties(cursor);
+    else break;
+  }
+  const tokens = cursor.accept("AS") ? cursor.until() : undefined;
+  cursor.end();
+  if (!schema === !tokens) throw placed(new InputError("Give a new table either its columns or a query."), name.start);
+
+  const location = await scope.warehouse.locate(name);
+  try {
+    if (tokens)
+      return report(
+        await writeNewTable(location, sourceOf(await planQuery(scope, tokens)), { ...definition, ...scope.work }),
+      );
+    await createTable(location, { ...definition, schema: schema as never });
+    return done(`Created ${location}.`);
+  } catch (error) {
+    if (ifNotExists && error instanceof InputError && error.code === "TABLE_EXISTS")
+      return done("The table exists already.");
+    throw error;
+  }
+}
+
+export async function drop(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const ifExists = cursor.accept("IF EXISTS");
+  const name = cursor.tableName();
+  const purges = cursor.accept("PURGE");
+  cursor.end();
+  // In Spark, dropping a table that is known by its path leaves its files.
+  if (name.isPath && !purges)
+    throw placed(new InputError("Dropping a table deletes its folder. To do that by path, add PURGE."), name.start);
+  if (ifExists && !(await scope.warehouse.find(name))) return done("There is no such table.");
+  const { context, location } = await scope.warehouse.open(name);
+  await dropTable(context);
+  return done(`Deleted ${location}.`);
+}
+
+export async function show(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  if (cursor.accept("TBLPROPERTIES")) {
+    const name = cursor.tableName();
+    cursor.end();
+    const { properties } = (await scope.view(await scope.warehouse.open(name))).definition;
+    return rowsOf(
+      "key string, value string",
+      Object.entries(properties).map(([key, value]) => ({ key, value })),
+    );
+  }
+  cursor.expect("TABLES");
+  const namespace = cursor.accept("IN|FROM") ? cursor.path() : [];
+  cursor.end();
+  return rowsOf("name string, format string, location string", await scope.warehouse.list(namespace));
+}
+
+const DETAIL = `format string, location string, version long, snapshotId long, timestamp timestamptz, protocol string,
+  features list<string>, partitionBy list<string>, properties map<string, string>, files long, bytes long, rows long`;
+
+export async function describe(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  // A table may itself be called history.
+  const isKeyword = cursor.peek(1) !== undefined && cursor.peek(1)!.sql !== ".";
+  const [history, detail] = ["HISTORY", "DETAIL", "TABLE"].map(
+    (word) => isKeyword && cursor.consumed === 1 && cursor.accept(word),
+  );
+  const name = cursor.tableName();
+  const limit = history && cursor.accept("LIMIT") ? Number(cursor.constant()) : undefined;
+  cursor.end();
+
+  const table = await scope.warehouse.open(name);
+  if (history) return historyOf(table, limit);
+  if (detail) return rowsOf(DETAIL, [await table.describe()]);
+  const { schema } = (await scope.view(table)).definition;
+  const rows = schema.map((field) => ({ name: field.name, type: formatType(field.type), nullable: !field.required }));
+  return rowsOf("name string, type string, nullable boolean", rows);
+}

@@ -1,0 +1,146 @@
+import { InputError, quoted } from "../model/errors.js";
+import type { CleanupResult } from "../table/cleanup.js";
+import type { Table } from "../table/table.js";
+import { toMilliseconds } from "../table/time-travel.js";
+import { nameIn, type Cursor } from "./cursor.js";
+import { toExpression } from "./expressions.js";
+import { defaultAlias } from "./inputs.js";
+import { placed } from "./places.js";
+import { report, rowsOf, type Outcome } from "./results.js";
+import type { Scope } from "./scope.js";
+import { parseTravel, resolveTravel } from "./time-travel.js";
+
+export async function restore(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  cursor.accept("TABLE");
+  const name = cursor.tableName();
+  cursor.accept("TO");
+  const travel = parseTravel(cursor) ?? cursor.fail("VERSION AS OF or TIMESTAMP AS OF");
+  cursor.end();
+  const table = await scope.warehouse.open(name);
+  return report(await table.restore(await resolveTravel(table, travel), scope.work));
+}
+
+export async function optimize(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const name = cursor.tableName();
+  const filter = cursor.accept("WHERE") ? cursor.until("ZORDER BY") : undefined;
+  const columns = (): string[] => cursor.list(() => cursor.path().join("."));
+  const zOrderBy = cursor.accept("ZORDER BY")
+    ? cursor.sees("(")
+      ? cursor.parenthesized(columns)
+      : columns()
+    : undefined;
+  cursor.end();
+  const table = await scope.warehouse.open(name);
+  const side = { alias: defaultAlias(name), prefix: "", columns: (await scope.view(table)).definition.schema } as const;
+  const where = filter && (await toExpression(scope, filter, [side]));
+  return report(await table.optimize({ where, zOrderBy, ...scope.work }));
+}
+
+export async function vacuum(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const name = cursor.tableName();
+  const hours = cursor.accept("RETAIN") ? Number(cursor.constant()) : undefined;
+  if (hours !== undefined) cursor.expect("HOURS|HOUR");
+  const [force, dryRun] = [cursor.accept("FORCE"), cursor.accept("DRY RUN")];
+  cursor.end();
+  const table = await scope.warehouse.open(name);
+  return filesOf(
+    await table.vacuum({
+      olderThan: hours === undefined ? undefined : hours * 3_600_000,
+      force,
+      dryRun,
+      ...scope.work,
+    }),
+  );
+}
+
+const filesOf = ({ files }: CleanupResult): Outcome => rowsOf("path string, bytes long", files);
+
+type Arguments = Readonly<Record<string, unknown>>;
+
+interface Procedure {
+  /** After `table`, in Iceberg's order. Those after the bar can be given only by name. */
+  readonly parameters: string;
+  run(table: Table, given: Arguments, scope: Scope): Promise<Outcome>;
+}
+
+const ageOf = (time: unknown): number | undefined =>
+  time === undefined ? undefined : Math.max(0, Date.now() - toMilliseconds(time as string));
+
+const PROCEDURES: Readonly<Record<string, Procedure>> = {
+  rewrite_data_files: {
+    parameters: "strategy sort_order | where",
+    async run(table, { strategy = "binpack", sort_order: order, where }, { work }) {
+      if (strategy !== "binpack" && strategy !== "sort") throw new InputError("The strategy is 'binpack' or 'sort'.");
+      if (strategy === "sort" && typeof order !== "string")
+        throw new InputError("The strategy 'sort' needs a sort_order.");
+      const text = typeof order === "string" ? order.trim() : undefined;
+      const zOrder = /^zorder\s*\((.*)\)$/is.exec(text ?? "")?.[1];
+      const layout = zOrder === undefined ? { sortBy: text?.split(",") } : { zOrderBy: zOrder.split(",") };
+      return report(await table.optimize({ ...layout, where: where as string | undefined, ...work }));
+    },
+  },
+  expire_snapshots: {
+    parameters: "older_than retain_last | dry_run force",
+    async run(table, { older_than: time, retain_last: last, dry_run: dryRun, force }, { work }) {
+      const keepLast = last === undefined ? undefined : Number(last);
+      const { versions } = await table.expire({
+        olderThan: ageOf(time),
+        keepLast,
+        dryRun: dryRun as boolean,
+        force: force as boolean,
+        ...work,
+      });
+      return rowsOf(
+        "expired_version long",
+        versions.map((version) => ({ expired_version: version })),
+      );
+    },
+  },
+  remove_orphan_files: {
+    parameters: "older_than | dry_run force",
+    run: async (table, { older_than: time, dry_run: dryRun, force }, { work }) =>
+      filesOf(
+        await table.vacuum({ olderThan: ageOf(time), dryRun: dryRun as boolean, force: force as boolean, ...work }),
+      ),
+  },
+  rollback_to_snapshot: {
+    parameters: "snapshot_id |",
+    run: async (table, { snapshot_id: id }, { work }) =>
+      report(await table.restore({ snapshotId: id as bigint }, work)),
+  },
+};
+
+/** `CALL [catalog.]system.procedure('table', name => value, ...)`. */
+export async function call(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const start = cursor.peek()?.start;
+  const name = cursor.path().at(-1)!.toLowerCase();
+  if (!Object.hasOwn(PROCEDURES, name)) {
+    throw placed(
+      new InputError(`Unknown procedure ${quoted(name)}. There are: ${Object.keys(PROCEDURES).join(", ")}.`),
+      start,
+    );
+  }
+  const procedure = PROCEDURES[name]!;
+  const [positional = [], named = []] = `table ${procedure.parameters}`
+    .split("|")
+    .map((names) => names.split(" ").filter(Boolean));
+  const given: Record<string, unknown> = {};
+  const argument = (): void => {
+    const token = cursor.peek();
+    const isNamed = cursor.peek(1)?.sql === "=";
+    const key = isNamed ? cursor.identifier().toLowerCase() : positional[Object.keys(given).length];
+    if (isNamed) cursor.expect("= >");
+    if (key === undefined || key in given || ![...positional, ...named].includes(key)) {
+      throw placed(
+        new InputError(`${name} takes each of these once: ${[...positional, ...named].join(", ")}.`),
+        token?.start,
+      );
+    }
+    given[key] = cursor.constant();
+  };
+  cursor.parenthesized(() => cursor.list(argument));
+  cursor.end();
+  if (typeof given.table !== "string")
+    throw placed(new InputError(`${name} needs the table's name as a string.`), start);
+  return procedure.run(await scope.warehouse.open(nameIn(given.table, start ?? 0)), given, scope);
+}
