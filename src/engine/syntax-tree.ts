@@ -62,6 +62,11 @@ export class SyntaxTree {
     place: (error: Error, offset: number) => Error,
   ): Promise<SyntaxTree> {
     const { statements, error_message: problem, position = "0" } = await parseText(session, text);
+    if (problem?.startsWith("Only SELECT statements"))
+      throw place(
+        new InputError("This is not a plain query. Put WITH after INSERT INTO t, and give PIVOT an IN list."),
+        0,
+      );
     if (problem !== undefined)
       throw place(new InputError(`${problem.split("\n")[0]!.replace(/^s/, "S")}.`), Number(position));
     return new SyntaxTree(statements![0]!.node as unknown as SyntaxNode, text, 0, []);

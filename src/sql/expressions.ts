@@ -35,13 +35,20 @@ export async function toExpression(scope: Scope, tokens: readonly Token[], sides
       );
       if (isWord(previous, "EXISTS")) output.pop();
       output.push({ ...first, kind: "value", sql: ` (${answer}) ` });
-    } else if (isIdentifier(first) && !isWord(previous, ".", "AS", "::")) {
+    } else if (isIdentifier(first) && !isWord(previous, ".", "AS", "::") && !isTimeUnit(output)) {
       output.push(qualify(cursor, sides));
     } else {
       output.push(cursor.take(""));
     }
   }
   return sql.raw(sqlOf(output).trim());
+}
+
+/** Whether the next word is the `day` of `INTERVAL 1 day` or `extract(day FROM ...)`, and so not a column. */
+function isTimeUnit(before: readonly Token[]): boolean {
+  const [keyword, last] = [before.at(-2), before.at(-1)];
+  if (isWord(keyword, "EXTRACT")) return isWord(last, "(");
+  return isWord(keyword, "INTERVAL") && (last!.kind === "number" || last!.kind === "string");
 }
 
 function qualify(cursor: Cursor, sides: readonly Side[]): Token {

@@ -78,6 +78,8 @@ async function readFile(scope: Scope, file: string): Promise<Reading> {
   };
 }
 
+const FIRST_COMMIT = { delta: 0, iceberg: 1 };
+
 /** `table_changes(table, first [, last])`: versions or times, both included, as in Spark. */
 export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> {
   cursor.expect("TABLE_CHANGES");
@@ -93,9 +95,14 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   const isBefore = (entry: { version: number; timestamp: Date }): boolean =>
     timestamp === undefined ? entry.version < version! : entry.timestamp.getTime() < toMilliseconds(timestamp);
   if (version !== undefined) await table.snapshot({ version });
-  const from = (await table.history()).find(
-    (entry) => entry.restoredVersion !== entry.version && isBefore(entry),
-  )?.version;
+  const commits = (await table.history()).filter((entry) => entry.restoredVersion !== entry.version);
+  const from = commits.find(isBefore)?.version;
+  // With nothing to compare it to, every row of the oldest version would be told as inserted by it.
+  const oldest = commits.at(-1)?.version ?? 0;
+  if (from === undefined && oldest > FIRST_COMMIT[table.format]) {
+    const message = `The versions before ${oldest} have expired, so changes can be told only from the one after it.`;
+    throw placed(new InputError(message, { code: "VERSION_NOT_FOUND" }), start);
+  }
   const to = last === undefined ? (await scope.view(table)).version : at(last);
   return fixed(await table.changes({ from, to, signal: scope.work.signal }).reading());
 }

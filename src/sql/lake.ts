@@ -70,7 +70,14 @@ export class Lake {
   ): SqlResult<Row> {
     const outcome = this.#queue.run(async () => {
       let last: Outcome | undefined;
-      for await (const each of this.outcomes(text, parameters, options)) last = each;
+      const before = this.#open;
+      try {
+        for await (const each of this.outcomes(text, parameters, options)) last = each;
+      } catch (error) {
+        // Left open, the script's own transaction would swallow the connection's later writes.
+        if (this.#open !== before) await this.#end(false);
+        throw error;
+      }
       if (!last) throw new InputError("There is no statement here.");
       return last;
     });

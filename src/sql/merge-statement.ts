@@ -1,4 +1,4 @@
-import { InputError } from "../model/errors.js";
+import { InputError, quoted } from "../model/errors.js";
 import { findField } from "../model/schema.js";
 import { formatType, type Schema } from "../model/types.js";
 import type { Clause, MergeOptions } from "../table/merge-options.js";
@@ -38,6 +38,10 @@ export async function merge(cursor: Cursor, scope: Scope): Promise<Outcome> {
       columns: (await inside.view(table)).definition.schema,
     };
     const source: Side = { alias: aliasOf(from), prefix: "source.", columns: query.columns };
+    if (source.alias.toLowerCase() === targetAlias.toLowerCase()) {
+      const message = `The target and the source are both called ${quoted(targetAlias)}. Give one an alias.`;
+      throw placed(new InputError(message), from[0]!.start);
+    }
     const sides = { whenMatched: [target, source], whenNotMatched: [source], whenNotMatchedBySource: [target] };
 
     const lists: Partial<Record<Clause["when"], object[]>> = {};

@@ -10,7 +10,7 @@ import { Cursor } from "./cursor.js";
 import { defaultAlias, openChanges, openInput, type Input } from "./inputs.js";
 import { placed, placedAmong } from "./places.js";
 import { predicateOf } from "./pushdown.js";
-import { findReferences } from "./references.js";
+import { findReferences, findValues } from "./references.js";
 import type { Scope } from "./scope.js";
 import { extractTravel } from "./time-travel.js";
 import { pieces, type Token } from "./tokens.js";
@@ -63,6 +63,7 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
   for (const token of travels.keys())
     throw placed(new InputError("A version must come straight after a table's name."), token.end);
 
+  keepTextValues(tree);
   const text = tree.toString();
   const described = await withSession(scope.work.signal, async (session) => {
     for (const [name, reading] of views) await createView(session, name, { ...reading, parts: () => [] });
@@ -87,6 +88,18 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
     return error;
   };
   return { columns, build, explain, parts: () => [build] };
+}
+
+/** Under `DATE '2024-01-31'` in VALUES, DuckDB would cut `'2024-01-31 13:45:00'` to a date. As text, it is refused. */
+function keepTextValues(tree: SyntaxTree): void {
+  for (const rows of findValues(tree.root)) {
+    for (const column of rows[0]!.keys()) {
+      const cells = rows.flatMap((row) => row[column] ?? []);
+      if (cells.every((cell) => cell.class === "CONSTANT")) continue;
+      for (const cell of cells)
+        if (cell.literal?.kind === "STRING") tree.replace(cell, cast(tree.source(cell), { kind: "string" }));
+    }
+  }
 }
 
 async function createView(session: Session, name: string, reading: Reading): Promise<void> {

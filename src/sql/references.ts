@@ -62,6 +62,13 @@ export function findReferences(root: unknown): Reference[] {
   return references;
 }
 
+/** The rows of each VALUES list. */
+export function findValues(item: unknown): SyntaxNode[][][] {
+  if (typeof item !== "object" || item === null) return [];
+  const { type, values } = item as { type?: unknown; values?: SyntaxNode[][] };
+  return type === "EXPRESSION_LIST" && values ? [values] : Object.values(item).flatMap(findValues);
+}
+
 /**
  * The tables whose rows reach the WHERE clause as they are. Leaving rows out of the side of a join that can be padded
  * with nulls, or whose nearest or nth row is wanted, would change the result.

@@ -19,15 +19,15 @@ export interface Token {
 export type Parameters = readonly unknown[] | Readonly<Record<string, unknown>>;
 
 const PATTERNS = {
-  space: /\s+|--[^\n]*/y,
-  comment: /\/\*.*?\*\//sy,
+  space: /\s+|--[^\n\r]*/y,
+  comment: /\/\*/y,
   string: /(?:'[^']*')+/y,
   otherString: /e'(?:[^'\\]|\\.|'')*'|(\$(?:[a-z_]\w*)?\$).*?\1/isy,
   name: /"(?:[^"]|"")*"|`(?:[^`]|``)*`/y,
   parameter: /\?|\$\w+/y,
   number: /(?:\d[\d_]*\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy,
   word: /[\p{L}_][\p{L}\p{M}\p{N}_$]*/uy,
-  unclosed: /['"`]|\/\*/y,
+  unclosed: /['"`]/y,
   symbol: /::|<=>|./suy,
 };
 
@@ -41,13 +41,25 @@ function* lex(text: string): Generator<Lexeme> {
   for (let start = 0; start < text.length;) {
     for (const [kind, pattern] of Object.entries(PATTERNS) as [Lexeme["kind"], RegExp][]) {
       pattern.lastIndex = start;
-      const found = pattern.exec(text)?.[0];
-      if (found === undefined) continue;
-      yield { kind, text: found, start };
-      start += found.length;
+      const opening = pattern.exec(text)?.[0];
+      if (opening === undefined) continue;
+      const found = kind === "comment" ? commentAt(text, start) : opening;
+      yield { kind: found === undefined ? "unclosed" : kind, text: found ?? opening, start };
+      start += found?.length ?? text.length;
       break;
     }
   }
+}
+
+/** Comments nest, as in Spark and DuckDB, so that statements which have comments can be commented out. */
+function commentAt(text: string, start: number): string | undefined {
+  const marks = /\/\*|\*\//g;
+  marks.lastIndex = start;
+  for (let depth = 0, mark; (mark = marks.exec(text));) {
+    depth += mark[0] === "/*" ? 1 : -1;
+    if (depth === 0) return text.slice(start, marks.lastIndex);
+  }
+  return undefined;
 }
 
 /** Whether the text ends where a statement does, so that a prompt knows when to stop asking. */
@@ -89,8 +101,17 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
       "A value was given that the SQL does not use. A parameter inside quotes or a comment is only text.",
     );
   }
-  return statements.filter((tokens) => tokens.length > 0);
+  return statements.filter((tokens) => tokens.length > 0).map((tokens) => tokens.map(keepingZone));
 }
+
+/** DuckDB would drop the offset of `TIMESTAMP '2024-01-31 13:45:00+02:00'`. To Spark, that is an instant. */
+function keepingZone(token: Token, index: number, tokens: readonly Token[]): Token {
+  const next = tokens[index + 1];
+  const isZoned = isWord(token, "TIMESTAMP") && next?.kind === "string" && ENDS_IN_ZONE.test(next.value as string);
+  return isZoned ? { ...token, sql: "TIMESTAMPTZ" } : token;
+}
+
+const ENDS_IN_ZONE = /:\d\d(?:\.\d*)?\s*[a-z+-]/i;
 
 function boundSql(value: unknown): string {
   return Array.isArray(value) ? `[${value.map(boundSql).join(", ")}]` : valueSql(value);

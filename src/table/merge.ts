@@ -45,6 +45,9 @@ export function merge(run: StatementRun, rows: RowSource, options: MergeOptions)
   });
 }
 
+/** A relation's row as one struct. Its bare alias would mean a column of that name, if the table has one. */
+const wholeRow = (alias: string): string => `struct_pack(*COLUMNS(${alias}.*)) AS ${alias}`;
+
 /** What the clauses do to one group of files. */
 interface Joined {
   readonly matches: readonly (FileMatch & { readonly removed: RowMask })[];
@@ -140,7 +143,7 @@ class Merge {
     const schema = run.movedSchema;
     const wanted = [this.#join, ...clauses].flatMap(({ reads }) => reads).concat(schema.slice(run.schema.length));
     const target = await liveRows(run.reader(session), files, schema, wanted, deleted);
-    const from = `SELECT target, source FROM (${target}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
+    const from = `SELECT ${wholeRow("target")}, ${wholeRow("source")} FROM (${target}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
     const rowId = rowIdColumn(run);
     const leading = [`target.${FILE}`, `target.${POSITION}`, `source.${SOURCE_ROW}`];
     const outcomes = applyClauses(clauses, run.schema, from, leading, identityColumns(run, rowId && `target.${rowId}`));
@@ -190,7 +193,7 @@ class Merge {
     const [run, session] = [this.#run, this.#session];
     if (this.#inserts.length === 0 || this.#matchedSource.count === this.#source.count) return undefined;
     const isMatched = await inMasks(session, [this.#matchedSource], "0", `source.${SOURCE_ROW}`);
-    const from = `SELECT source FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
+    const from = `SELECT ${wholeRow("source")} FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
     const outcomes = applyClauses(this.#inserts, run.schema, from, [], identityColumns(run));
     const kept = await run.keep(session, `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL`);
     this.#counts.inserted = kept.count;

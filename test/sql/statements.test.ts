@@ -50,6 +50,58 @@ describe.each(FORMATS)("SQL on %s", (format) => {
     expect(existsSync(join(folder, "u"))).toBe(false);
   });
 
+  it("merges whatever the columns are called, but not two tables of one name", async () => {
+    const { lake, values } = await warehouse();
+    await lake.sql(`CREATE TABLE e (id INT, source STRING, target STRING, day INT) USING ${format};
+      INSERT INTO e VALUES (1, 'a', 'b', 0);
+      MERGE INTO e USING (VALUES (1, 'x'), (2, 'y')) s(id, source) ON e.id = s.id
+      WHEN MATCHED THEN UPDATE SET source = s.source || e.source, day = extract(day FROM DATE '2024-01-05' + INTERVAL 1 day)
+      WHEN NOT MATCHED THEN INSERT *`);
+    expect(await values("FROM e ORDER BY id")).toBe("1,xa,b,6 2,y,,");
+    await expect(
+      values("MERGE INTO e USING (SELECT 9 AS id) e ON e.id = e.id WHEN MATCHED THEN DELETE"),
+    ).rejects.toThrow(/both called "e"/);
+  });
+
+  it("runs nothing inside a nested comment, and all that follows a line comment", async () => {
+    const { values } = await warehouse();
+    await values("/* off /* why */ ; DELETE FROM t; */ DELETE FROM t -- one\rWHERE id = 1");
+    expect(await values("SELECT id FROM t ORDER BY id")).toBe("2 3");
+    await expect(values("/* /* */ DELETE FROM t")).rejects.toThrow(/comment is never closed/);
+  });
+
+  it("keeps a timestamp's offset and time of day", async () => {
+    const { lake, values } = await warehouse();
+    await lake.sql(`CREATE TABLE e (ts TIMESTAMP) USING ${format};
+      INSERT INTO e VALUES (TIMESTAMP '2024-01-01 00:00:00+02:00'), (TIMESTAMP '2024-01-01 00:00:00')`);
+    await expect(values("INSERT INTO e VALUES (DATE '2024-01-01'), ('2024-01-01 12:30:00')")).rejects.toThrow(
+      /Cannot combine/,
+    );
+    await lake.sql("DELETE FROM e WHERE ts = TIMESTAMP '2024-01-01 02:00:00+02:00'");
+    expect(await lake.sql("FROM e")).toEqual([{ ts: new Date("2023-12-31T22:00:00Z") }]);
+  });
+
+  it("rolls back the transaction of a script that fails, and no other", async () => {
+    const { lake, values } = await warehouse();
+    await expect(values("BEGIN; DELETE FROM t; INSERT INTO t (id) VALUES ('x'); COMMIT")).rejects.toThrow(
+      /does not fit/,
+    );
+    expect([lake.inTransaction, await values("SELECT count(*) FROM t")]).toEqual([false, "3"]);
+    await lake.sql("BEGIN");
+    await expect(values("INSERT INTO t (id) VALUES ('x')")).rejects.toThrow(/does not fit/);
+    expect(lake.inTransaction).toBe(true);
+    await lake.close();
+  });
+
+  it("does not tell the oldest version's rows as its changes once history has expired", async () => {
+    const { values } = await warehouse();
+    expect(await values("SELECT count(*) FROM table_changes('t', '2000-01-01')")).toBe("3");
+    await values(`INSERT INTO t (id) VALUES (4); INSERT INTO t (id) VALUES (5);
+      CALL system.expire_snapshots('t', '2100-01-01', 2, force => true)`);
+    await expect(values("FROM table_changes('t', 2)")).rejects.toThrow(/before 2 have expired/);
+    expect(await values("SELECT id FROM table_changes('t', 3)")).toBe("5");
+  });
+
   it("inserts, updates and deletes", async () => {
     const { lake, values } = await warehouse();
     await lake.sql("INSERT INTO t (name, id) SELECT upper(name), id + 10 FROM t WHERE id < ?", [3]);
