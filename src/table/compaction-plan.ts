@@ -11,7 +11,7 @@ import { tupleKey } from "../model/values.js";
 
 /** How compacted files are laid out. */
 export interface LayoutOptions {
-  /** Orders each partition's rows by these columns, each of which may end in ` desc`. */
+  /** Orders each partition's rows by these columns, each of which may end in ` desc`, and then ` nulls first` or ` nulls last`. */
   readonly sortBy?: readonly string[];
   /** Interleaves these columns, so that a filter on any one of them skips files. */
   readonly zOrderBy?: readonly string[];
@@ -49,21 +49,22 @@ export function layoutOf(
     throw new InputError(`A Z-order takes at most ${MAX_Z_COLUMNS} columns.`);
 
   const keys = names.map((term) => {
-    const [, name = "", direction = ""] = /^(.*?)(?:\s+(asc|desc))?$/is.exec(String(term).trim()) ?? [];
+    const [, name = "", direction = "", nulls] =
+      /^(.*?)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?$/is.exec(String(term).trim()) ?? [];
     const path = requirePath(schema, name);
     const { id, type } = path.at(-1)!;
     if (!isPrimitive(type)) throw new InputError(`Cannot order by ${quoted(name)}, which is a ${type.kind}.`);
     if (identityIndex(spec, id) >= 0)
       throw new InputError(`Cannot order by ${quoted(name)}: it is the same throughout a partition.`);
-    return { path, descending: direction.toLowerCase() === "desc" };
+    const descending = direction.toLowerCase() === "desc";
+    return { path, descending, nullsFirst: nulls === undefined ? !descending : nulls.toLowerCase() === "first" };
   });
-  const identity = keys.map(({ path, descending }) => [path.map((field) => field.physicalName), descending]);
+  const identity = keys.map(({ path, ...order }) => [path.map((field) => field.physicalName), order]);
   const hash = (murmur3(toUtf8(JSON.stringify([targetFileSize, Boolean(zOrderBy), identity]))) >>> 0).toString(36);
-  const sortOrder = keys.map(({ path, descending }): SortKey => ({
+  const sortOrder = keys.map(({ path, ...order }): SortKey => ({
     sourceId: path.at(-1)!.id,
     transform: { kind: "identity" },
-    descending,
-    nullsFirst: !descending,
+    ...order,
   }));
   return {
     targetFileSize,

@@ -102,6 +102,17 @@ describe.each(FORMATS)("SQL on %s", (format) => {
     expect(await values("SELECT id FROM table_changes('t', 3)")).toBe("5");
   });
 
+  it("sorts files with nulls where the order says", async () => {
+    const { values } = await warehouse();
+    for (const [order, ids] of [
+      ["DESC NULLS FIRST", "2 3 1"],
+      ["DESC NULLS LAST", "3 1 2"],
+    ]) {
+      await values(`CALL system.rewrite_data_files('t', 'sort', 'amount ${order}')`);
+      expect(await values("SELECT id FROM t")).toBe(ids);
+    }
+  });
+
   it("inserts, updates and deletes", async () => {
     const { lake, values } = await warehouse();
     await lake.sql("INSERT INTO t (name, id) SELECT upper(name), id + 10 FROM t WHERE id < ?", [3]);
