@@ -3,6 +3,7 @@ import { CommitUnknownError, CorruptTableError, messageOf } from "../../model/er
 import { StorageError, UnsupportedError } from "../../model/errors.js";
 import { joinLocation } from "../../storage/location.js";
 import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
+import { refsOf } from "./branches.js";
 import { nextTimestamp } from "./commit.js";
 import { damaged } from "./damage.js";
 import { versionOf } from "./history.js";
@@ -12,7 +13,7 @@ import { isMetadataName } from "./metadata-folder.js";
 import type { Snapshot } from "./metadata.js";
 import { listUntracked } from "./old-metadata.js";
 import { mapInParallel } from "./parallel.js";
-import { applyRetention, refsOf } from "./retention.js";
+import { applyRetention } from "./retention.js";
 import type { IcebergState } from "./state.js";
 import { statisticsFiles } from "./statistics-files.js";
 import type { Requirement, Update } from "./updates.js";
@@ -74,7 +75,7 @@ export class IcebergCleanup implements Cleanup {
 
   async #commit({ parts: { source, catalog } }: IcebergState, updates: readonly Update[]): Promise<boolean> {
     const { metadata } = source;
-    const requirements: Requirement[] = Object.entries(refsOf(metadata)).map(([ref, { "snapshot-id": id }]) => ({
+    const requirements: Requirement[] = Array.from(refsOf(metadata), ([ref, { "snapshot-id": id }]) => ({
       type: "assert-ref-snapshot-id",
       ref,
       "snapshot-id": id,

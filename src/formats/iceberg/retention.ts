@@ -1,8 +1,8 @@
 import { cutoffOf, type ExpiryRequest } from "../cleanup.js";
+import { ancestry, refsOf } from "./branches.js";
 import { damaged } from "./damage.js";
 import type { MetadataVersion } from "./catalog.js";
-import { parentIdOf } from "./history.js";
-import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
+import { MAIN, type Snapshot } from "./metadata.js";
 import { integer } from "./settings.js";
 
 const FIVE_DAYS = 5 * 86_400_000;
@@ -22,7 +22,7 @@ export function applyRetention(
 
   const [retained, onBranch] = [new Set<Snapshot>(), new Set<Snapshot>()];
   const refs: string[] = [];
-  for (const [name, ref] of Object.entries(refsOf(metadata))) {
+  for (const [name, ref] of refsOf(metadata)) {
     const own = (key: string, fallback: number): number => {
       const value = ref[key] ?? fallback;
       if ((typeof value === "number" || typeof value === "bigint") && value >= 0) return Number(value);
@@ -35,9 +35,9 @@ export function applyRetention(
       continue;
     }
     retained.add(tip);
-    if (ref.type.toLowerCase() !== "branch") continue;
+    if (ref.type !== "branch") continue;
     const [age, count] = [own("max-snapshot-age-ms", maxAge), own("min-snapshots-to-keep", minCount)];
-    const line = ancestry(tip, byId);
+    const line = Array.from(ancestry(metadata, ref["snapshot-id"]), (id) => byId.get(id)!);
     const end = line.findIndex((snapshot, index) => index >= count && isOld(snapshot, age));
     for (const snapshot of line) onBranch.add(snapshot);
     for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
@@ -46,16 +46,4 @@ export function applyRetention(
   const expires = (snapshot: Snapshot): boolean =>
     !retained.has(snapshot) && (onBranch.has(snapshot) || isOld(snapshot, maxAge));
   return { snapshots: metadata.snapshots.filter(expires), refs };
-}
-
-/** With the main branch, which older writers leave out. */
-export function refsOf({ refs, "current-snapshot-id": current }: TableMetadata): NonNullable<TableMetadata["refs"]> {
-  return { ...(current !== undefined && { [MAIN]: { "snapshot-id": current, type: "branch" } }), ...refs };
-}
-
-/** Newest first. */
-function ancestry(tip: Snapshot, byId: ReadonlyMap<bigint | undefined, Snapshot>): Snapshot[] {
-  const line = new Set([tip]);
-  for (const snapshot of line) line.add(byId.get(parentIdOf(snapshot)) ?? tip);
-  return [...line];
 }
