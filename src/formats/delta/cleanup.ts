@@ -1,5 +1,5 @@
 import type { Environment } from "../../model/environment.js";
-import { quoted, UnsupportedError } from "../../model/errors.js";
+import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { nameOf } from "../../storage/location.js";
 import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
 import { isFileAction, resolvePath, type FileAction } from "./actions.js";
@@ -20,11 +20,13 @@ export class DeltaCleanup implements Cleanup {
   readonly metadataFolder: string;
   readonly sweepsMetadata = false;
   readonly hiddenFolders = ["_change_data"];
+  readonly #log: Log;
   readonly #newest: () => Promise<DeltaState>;
   readonly #environment: Environment;
 
   constructor(log: Log, newest: () => Promise<DeltaState>, environment: Environment) {
     this.metadataFolder = nameOf(log.folder);
+    this.#log = log;
     this.#newest = newest;
     this.#environment = environment;
   }
@@ -36,6 +38,10 @@ export class DeltaCleanup implements Cleanup {
   }
 
   async needs(before: number, spare: (location: string) => void): Promise<void> {
+    for (;;) if (await unlessCut(this.#log, () => this.#spareNeeded(before, spare).then(() => true))) return;
+  }
+
+  async #spareNeeded(before: number, spare: (location: string) => void): Promise<void> {
     const head = await this.#newest();
     const { log, version } = head;
     assertUnderstood(head.metadata);
@@ -72,9 +78,30 @@ export class DeltaCleanup implements Cleanup {
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {
+    for (;;) {
+      const plan = await unlessCut(this.#log, () => this.#plan(request));
+      if (plan) return { ...plan, commit: async () => (await unlessCut(this.#log, () => plan.commit())) ?? false };
+    }
+  }
+
+  async #plan(request: ExpiryRequest): Promise<Expiry> {
     const head = await this.#newest();
     assertUnderstood(head.metadata);
     return planExpiry(head, request, Math.floor(this.#environment.now()));
+  }
+}
+
+/** Undefined if the work missed a part of the log while another expiry was shortening it, which is no damage. */
+async function unlessCut<T>({ store, folder }: Log, work: () => Promise<T>): Promise<T | undefined> {
+  const before = await store.list(folder);
+  try {
+    return await work();
+  } catch (error) {
+    const isGone = error instanceof InputError && error.code === "VERSION_NOT_FOUND";
+    if (!isGone && !(error instanceof CorruptTableError)) throw error;
+    const left = new Set(await store.list(folder));
+    if (before.every((name) => left.has(name))) throw error;
+    return undefined;
   }
 }
 
