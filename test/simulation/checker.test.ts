@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { ALL_ROWS } from "../../src/model/predicate.js";
 import { CONFLICT_RULES } from "../../src/transaction/conflicts.js";
 import { formatOf, simulate } from "./simulate.js";
 import { MIXES } from "./workload.js";
@@ -37,6 +38,8 @@ const blindTo = (ignores) => ({
     transaction.files = (filter, test) => files(filter, (rows) => test(rows.filter((it) => !ignores(wasRead(it)))));
   },
 });
+
+const WITH_UPKEEP = { ...among("overwrite", "optimize"), upkeep: 2, writers: 3, clockJumps: 0 };
 
 /** Each safeguard, how to switch it off, and the harm that must then be found. */
 const SAFEGUARDS = [
@@ -96,13 +99,43 @@ const SAFEGUARDS = [
     { plan: aimedAt("forgetHistory"), weaken: (format) => withWinners(format, (it) => it ?? []) },
     /not serializable/,
   ],
+  [
+    "vacuum's care for older versions",
+    {
+      plan: WITH_UPKEEP,
+      weaken(format) {
+        const { cleanup } = format;
+        const needs = cleanup.needs.bind(cleanup);
+        Object.defineProperty(format, "cleanup", { value: cleanup });
+        cleanup.needs = async (before, spare) => {
+          for (const { location } of (await (await format.load()).files(ALL_ROWS)).files) spare(location);
+          await needs(before, (location) => location.endsWith(".parquet") || spare(location));
+        };
+      },
+    },
+    /is retained, yet lost/,
+  ],
+  ["vacuum's retention", { plan: WITH_UPKEEP, vacuum: { olderThan: 0, force: true } }, /is retained, yet lost/],
 ];
+
+/** Where a long search last ended. It starts there, and goes on if a change has made that schedule harmless. */
+const FIRST_HARMED = {
+  "the read-file rule": { delta: 2, iceberg: 5 },
+  "the appended-rows rule": { delta: 12, iceberg: 5 },
+  "the growth of the watched files": { delta: 14, iceberg: 113 },
+  "the test of the rows that winners removed": { delta: 8, iceberg: 11 },
+  "the joining of masks": { delta: 10, iceberg: 11 },
+  "the exception for a change of definition": { delta: 26, iceberg: 7 },
+  "the search for a commit's own id": { delta: 56, iceberg: 29 },
+  "the check for a gap": { delta: 14, iceberg: 25 },
+  "vacuum's retention": { delta: 0, iceberg: 5 },
+};
 
 describe.each(["delta", "iceberg"])("%s", (format) => {
   const seeds = Array.from({ length: 4000 }, (_, seed) => seed).filter((seed) => formatOf(seed) === format);
 
-  test.each(SAFEGUARDS)("without %s, the checker finds harm", async (_, sabotage, harm) => {
-    for (const seed of seeds) {
+  test.each(SAFEGUARDS)("without %s, the checker finds harm", async (name, sabotage, harm) => {
+    for (const seed of seeds.filter((it) => it >= (FIRST_HARMED[name]?.[format] ?? 0))) {
       const { failure } = await simulate(seed, sabotage);
       if (!harm.test(failure?.message)) continue;
       expect((await simulate(seed, { plan: sabotage.plan })).failure).toBeUndefined();
@@ -112,6 +145,11 @@ describe.each(["delta", "iceberg"])("%s", (format) => {
   });
 
   test("a seed gives the same schedule every time", async () => {
-    for (const seed of seeds.slice(0, 10)) expect((await simulate(seed)).trace).toEqual((await simulate(seed)).trace);
+    for (const seed of seeds.slice(0, 5)) expect((await simulate(seed)).trace).toEqual((await simulate(seed)).trace);
+    const [first, second] = [
+      await simulate(seeds[0], { plan: WITH_UPKEEP }),
+      await simulate(seeds[0], { plan: WITH_UPKEEP }),
+    ];
+    expect(first.trace).toEqual(second.trace);
   });
 });

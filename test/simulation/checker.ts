@@ -5,7 +5,7 @@ export async function check(world) {
   const { calls, witness } = world;
   const applications = checkSerial(witness.versions, calls);
   for (const call of calls) {
-    checkOutcome(world, call);
+    await checkOutcome(world, call);
     checkViews(witness.versions, call);
   }
   await checkAfresh(world, applications);
@@ -44,7 +44,8 @@ function checkSerial(versions, calls) {
   return applications;
 }
 
-function checkOutcome({ witness, plan }, { name, machine, runs, result, error }) {
+async function checkOutcome(world, { name, machine, runs, result, error, floor }) {
+  const { witness, plan } = world;
   const landed = witness.versions.filter((seen) => runs.some((run) => isMadeBy(seen, run)));
   const versions = landed.map(({ version }) => version);
   ok(landed.length <= 1, `${name} landed more than once, at ${versions}.`);
@@ -52,14 +53,21 @@ function checkOutcome({ witness, plan }, { name, machine, runs, result, error })
   if (result) same(versions, result.change ? [result.landing.version] : [], `${name} was acknowledged wrongly`);
   if (!error) return;
   ok(error.code === "COMMIT_UNKNOWN" || landed.length === 0, `${name} failed, yet landed at ${versions}.`);
-  const wasCleaned = witness.versions.some(({ foreign }) => foreign?.forgets);
+  const wasCleaned = plan.upkeep > 0 || witness.versions.some(({ foreign }) => foreign?.forgets);
   const hasCause = {
     STORAGE: machine.faults > 0,
     COMMIT_UNKNOWN: machine.faults > 0 || wasCleaned,
     CONFLICT: plan.retry.maxAttempts !== undefined,
     VERSION_NOT_FOUND: wasCleaned,
   };
-  if (!hasCause[error.code]) throw new Error(`${name} failed for no good reason: ${error.stack}`);
+  if (hasCause[error.code] || (await outlivedItsSnapshot(world, floor, error))) return;
+  throw new Error(`${name} failed for no good reason: ${error.stack}`);
+}
+
+/** Iceberg keeps nothing for an expired snapshot, even if it was the newest when a call began. */
+async function outlivedItsSnapshot({ format, vacuumed, witness }, version, { message }) {
+  const wasVacuumed = [...vacuumed].some((location) => message.includes(`${location} is missing`));
+  return format === "iceberg" && wasVacuumed && !(await witness.retained({ version }));
 }
 
 /** Readers and writers alike see one version, no older than the newest when they began. */
@@ -72,25 +80,25 @@ function checkViews(versions, { name, runs, floor }) {
   }
 }
 
-/** A new handle, with nothing cached, finds the head and one other retained version as the witness saw them. */
-async function checkAfresh({ witness: { versions }, open, store, rows, random }, applications) {
+/** A new handle, with nothing cached, finds retained versions as the witness saw them: after upkeep, all of them. */
+async function checkAfresh({ witness, open, store, rows, random, plan }, applications) {
+  const { versions } = witness;
   if (versions.length === 0) return;
   const present = new Set(store.locations);
-  const missing = versions.flatMap(({ locations }) => locations.filter((location) => !present.has(location)));
-  same(missing, [], "Files of committed versions were deleted");
+  const missing = ({ locations }) => locations.filter((location) => !present.has(location));
+  if (!plan.upkeep) same(versions.flatMap(missing), [], "Files of committed versions were deleted");
 
   const format = open();
   const head = await format.load();
   same([head.version, await rows.of(head)], [versions.at(-1).version, versions.at(-1).rows], "The head is wrong");
   for (const [appId, version] of applications) same(await head.appVersion(appId), version, `${appId} is wrong`);
-  const retained = versions.slice(
-    Math.max(
-      0,
-      versions.findLastIndex(({ foreign }) => foreign?.forgets),
-    ),
-  );
-  const older = random.pick(retained);
-  same(await rows.of(await format.load({ version: older.version })), older.rows, `Version ${older.version} changed`);
+  const forgotten = versions.findLastIndex(({ foreign }) => foreign?.forgets);
+  for (const seen of plan.upkeep ? versions : [random.pick(versions.slice(Math.max(0, forgotten)))]) {
+    const state = await (plan.upkeep ? witness.retained(seen, format) : format.load({ version: seen.version }));
+    if (!state) continue;
+    same(missing(seen), [], `Version ${seen.version} is retained, yet lost files`);
+    same(await rows.of(state), seen.rows, `Version ${seen.version} changed`);
+  }
 }
 
 function isMadeBy({ id, epoch, foreign }, run) {

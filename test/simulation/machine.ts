@@ -39,6 +39,7 @@ export class Machine {
       const result = await run();
       if (WRITES.has(method)) this.#world.note(`${this.#name}: ${method} ${location} ${result ?? ""}`);
       if (isCommit && result) await this.#world.witness.look();
+      if (method === "delete" && result) await this.#world.witness.checkUnneeded(location);
       return result;
     };
 

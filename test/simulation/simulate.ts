@@ -11,6 +11,7 @@ import { draftOf, ROOT, Rows } from "../transaction/rows.js";
 import { check } from "./checker.js";
 import { Machine } from "./machine.js";
 import { Scheduler, seeded } from "./scheduler.js";
+import { IDLE, UPKEEP } from "./upkeep.js";
 import { epochOf, loadIfThere, Witness } from "./witness.js";
 import { FOREIGN, planOf, TRANSACTIONS } from "./workload.js";
 
@@ -26,7 +27,8 @@ export const formatOf = (seed) => (seed % 2 === 0 ? "delta" : "iceberg");
 
 /**
  * Runs the schedule of one seed through the real commit code, and checks it. `sabotage` may weaken the code under
- * test, with other `rules` or a `weaken` that alters each handle's format, or a `weakenRun` that alters each transaction, and may fix parts of the `plan`.
+ * test, with other `rules` or a `weaken` that alters each handle's format, or a `weakenRun` that alters each
+ * transaction. It may give other options to `vacuum`, and may fix parts of the `plan`.
  */
 export async function simulate(seed, sabotage = {}) {
   const world = newWorld(seed, sabotage.plan);
@@ -54,6 +56,7 @@ export async function simulate(seed, sabotage = {}) {
     sometime(plan.writers, () => void write(world, random.pick(handles)));
     sometime(plan.readers, () => void read(world, random.pick(handles)));
     sometime(plan.foreignSteps, () => intrude(world, random.pick(plan.foreign)));
+    sometime(plan.upkeep, () => void cleanUp(world, random.pick(handles), sabotage));
     await scheduler.run();
     await check(world);
   } catch (failure) {
@@ -77,10 +80,12 @@ function newWorld(seed, fixed) {
   return {
     ...{ format, random, scheduler, rows, store, environment, open, trace, seen },
     plan: planOf(random, format, fixed),
-    witness: new Witness(open(), rows),
+    witness: new Witness(open, rows, now),
     other: otherEngine(format, { store, environment }, rows),
     /** Every call that a user made, with its outcome. */
     calls: [],
+    /** The files that a vacuum set out to delete. */
+    vacuumed: new Set(),
     row: (key) => `${key}:${tags++}`,
     /** `kind` goes to show that the schedules reach what they are meant to. */
     note(text, kind?) {
@@ -96,6 +101,22 @@ async function createTable(world) {
   const handle = { machine, format, committer: new Committer(format, machine) };
   await transact(world, handle, "create", (tx) => tx.append(...world.plan.firstRows.map(world.row)));
   await world.witness.look();
+  if (!world.plan.upkeep) return;
+  // A past, which leaves old files that only some versions need.
+  for (const name of ["deleteHalf", world.random.pick(["overwrite", "optimize"])]) {
+    const work = TRANSACTIONS[name](world.random);
+    await transact(world, handle, name, (tx) => work(tx, world.row));
+    await world.witness.look();
+  }
+  world.scheduler.now += IDLE;
+}
+
+async function cleanUp(world, { machine, format }, sabotage) {
+  const context = { format, store: machine.store, environment: machine.environment };
+  for (const [name, task] of Object.entries(UPKEEP)) {
+    await machine.environment.sleep(world.random.fraction() * world.random.pick([0, 300]));
+    await record(world, machine, name, () => task(context, world, sabotage[name]));
+  }
 }
 
 async function write(world, handle) {
@@ -174,6 +195,7 @@ async function record(world, machine, name, action) {
   try {
     call.result = await action(call.runs);
     world.note(`${call.name} ends at ${call.result.landing?.version}`, call.runs.length > 1 ? "ran again" : undefined);
+    if (call.result.change?.operation === "optimize") world.seen.add("optimized");
     if (call.result.change && call.runs.at(-1).redefined) world.seen.add("redefined");
     if (call.result.change) for (const kind of call.runs.at(-1).rebases) world.seen.add(kind);
   } catch (error) {

@@ -1,15 +1,20 @@
 import { isMissingTable } from "../../src/transaction/commit.js";
 import { ALL_ROWS } from "../../src/model/predicate.js";
+import { RETENTION } from "./upkeep.js";
 
 /** Looks at the table after every commit point, with no faults, and so sees versions that cleanup later removes. */
 export class Witness {
-  /** `{ version, id, rows, locations, epoch }`, oldest first, with `foreign` on another engine's. */
+  /** `{ version, id, rows, locations, epoch, time }`, oldest first, with `foreign` on another engine's. */
   readonly versions = [];
   readonly #format;
   readonly #rows;
+  readonly #open;
+  readonly #now;
 
-  constructor(format, rows) {
-    this.#format = format;
+  constructor(open, rows, now) {
+    this.#format = open();
+    this.#open = open;
+    this.#now = now;
     this.#rows = rows;
   }
 
@@ -32,8 +37,25 @@ export class Witness {
       rows: await this.#rows.in(files),
       locations: files.flatMap((file) => [file, ...file.deletes].flatMap((it) => it.location ?? [])),
       epoch: epochOf(state),
+      time: this.#now(),
       foreign,
     });
+  }
+
+  /** The state of a version that is promised its files: it has not expired, and on Delta was lately the newest. */
+  async retained({ version }, format = this.#open()) {
+    const next = this.versions.find((it) => it.version > version);
+    if (format.name === "delta" && next && next.time <= this.#now() - RETENTION) return undefined;
+    return format.load({ version }).catch((error) => {
+      if (!next || error.code !== "VERSION_NOT_FOUND") throw error;
+    });
+  }
+
+  /** Asked at the moment of a deletion, since a later expiry would hide the harm. */
+  async checkUnneeded(location) {
+    for (const seen of this.versions.filter(({ locations }) => locations.includes(location))) {
+      if (await this.retained(seen)) throw new Error(`Version ${seen.version} is retained, yet lost ${location}.`);
+    }
   }
 }
 

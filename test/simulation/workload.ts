@@ -60,6 +60,10 @@ export const TRANSACTIONS = {
       await tx.read([third]);
     };
   },
+  optimize(random) {
+    const keys = random.pick([undefined, [random.pick(KEYS)]]);
+    return (tx) => tx.optimize(keys);
+  },
   /** Many writers load the same few batches. */
   load(random) {
     const [version, key] = [random.below(2), random.pick(KEYS)];
@@ -97,6 +101,7 @@ export const MIXES = [
   { transactions: ["deleteHalf", "update", "readThenAppend"], foreign: [], masks: true },
   { transactions: ["deleteHalf", "update", "readThenAppend"], foreign: ["compact"], masks: true },
   { transactions: ["deleteHalf"], foreign: [], masks: true, writers: 5 },
+  { transactions: ["deleteHalf", "optimize", "readThenAppend"], foreign: [], masks: true },
 ];
 
 /** Each schedule leaves some things out, so that the rest meet more often. */
@@ -108,8 +113,11 @@ export function planOf(random, format, fixed = {}) {
   const masks =
     mix?.masks || random.chance(0.35) ? (fixed.masks ?? random.pick(Object.keys(MASKS[format]))) : undefined;
   const keys = KEYS.filter((key) => key === 0 || random.chance(0.7));
+  const upkeep = fixed.upkeep ?? (!mix && random.chance(0.08) ? 1 + random.below(2) : 0);
   return {
     masks,
+    /** How many times someone expires and vacuums. */
+    upkeep,
     transactions: transactions.length > 0 ? transactions : Object.keys(TRANSACTIONS),
     foreign,
     foreignSteps: mix ? 2 * foreign.length : random.below(Math.min(3, 1 + 2 * foreign.length)),
@@ -122,7 +130,7 @@ export function planOf(random, format, fixed = {}) {
     commitFaults: random.pick([0, 0.2, 0.6]),
     clockJumps: random.pick([0, 0.3]),
     /** Else the writers race to create the table. */
-    firstRows: random.chance(0.85) ? keys.flatMap((key) => (masks ? [key, key] : key)) : undefined,
+    firstRows: random.chance(0.85) || upkeep ? keys.flatMap((key) => (masks ? [key, key] : key)) : undefined,
     table: {
       partitionBy: random.pick([[], ["key"]]),
       properties: {

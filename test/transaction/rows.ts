@@ -111,6 +111,7 @@ export class Rows {
       log.reads.push({ matches, rows: rows.filter((row) => !log.inserted.includes(row)), gone: log.deleted });
       return { found, rows };
     };
+    const write = (rows) => this.write(store, transaction.state.definition, rows, (it) => transaction.willWrite(it));
     const change = async (operation, { found = [], rows: deleted = [] }, inserted) => {
       const { mergeOnRead } = transaction.begin(operation);
       const masked = found.filter(
@@ -118,9 +119,7 @@ export class Rows {
       );
       const gone = found.filter((it) => !masked.includes(it));
       const kept = gone.flatMap(({ file, hidden }) => this.#select({ file, mask: hidden, except: true }));
-      const added = await this.write(store, transaction.state.definition, [...kept, ...inserted], (it) =>
-        transaction.willWrite(it),
-      );
+      const added = await write([...kept, ...inserted]);
       const rows = { inserted: inserted.length, deleted: deleted.length };
       transaction.record({ operation, added, removed: gone.map(({ file }) => file), masked, rows });
       log.deleted = [...log.deleted, ...deleted.filter((row) => !log.inserted.includes(row))];
@@ -134,6 +133,14 @@ export class Rows {
       delete: async (keys?, where?) => change("delete", await read(keys, where), []),
       overwrite: async (keys, ...rows) => change("overwrite", await read(keys), rows),
       update: async (keys, where, ...rows) => change("update", await read(keys, where), rows),
+      /** As the real one, it reads past the transaction: it depends on no rows, only on its files staying as they are. */
+      optimize: async (keys?) => {
+        transaction.begin("optimize");
+        const { files: removed } = await transaction.state.files(keyIn(keys));
+        if (removed.length === 0) return;
+        const added = await write(await this.in(removed));
+        transaction.record({ operation: "optimize", added, removed });
+      },
       /** Sets a property that stands for the whole definition. */
       redefine(epoch) {
         transaction.begin("alter");
