@@ -1,9 +1,10 @@
 import { defineConfig } from "vitest/config";
 
-/** Suites that install things, and so need more than Node. Each has a folder and a script of its own. */
-const INSTALLING = {
+/** Suites that install things or start many processes. Each has a folder and a script of its own. */
+const SEPARATE = {
   interop: {},
   package: {},
+  processes: {},
   spark: {
     globalSetup: "test/spark/install.ts",
     // One worker that keeps its modules, so that every file talks to the same JVM.
@@ -15,17 +16,21 @@ const INSTALLING = {
 
 export default defineConfig({
   test: {
+    // By default one core is left idle, which on two cores is half of them.
+    maxWorkers: "100%",
     projects: [
       {
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: Object.keys(INSTALLING).map((name) => `test/${name}/**`),
+          exclude: Object.keys(SEPARATE).map((name) => `test/${name}/**`),
+          // Loading the modules again for each file would take longer than many of the files do.
+          isolate: false,
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },
       },
-      ...Object.entries(INSTALLING).map(([name, options]) => ({
+      ...Object.entries(SEPARATE).map(([name, options]) => ({
         test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout: 300_000, hookTimeout: 900_000, ...options },
       })),
     ],

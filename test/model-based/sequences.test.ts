@@ -24,7 +24,7 @@ describe("a table agrees with a plain one in memory, at every version", () => {
   }
 
   test.runIf(SEQUENCES >= TABLES.length)("and the sequences took every kind of step", () => {
-    const kinds = [...Object.keys({ ...STATEMENTS, ...ALTERATIONS }), "transaction", "thrown away"];
+    const kinds = [...Object.keys({ ...STATEMENTS, ...ALTERATIONS }), "transaction", "thrown away", "optimize"];
     expect(kinds.filter((kind) => !seen.has(kind))).toEqual([]);
   });
 });

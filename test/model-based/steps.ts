@@ -16,6 +16,8 @@ export const STEPS = {
   transaction: { weight: 3, run: transaction },
   scan: { weight: 2, run: (world) => scan(world, world.table) },
   restore: { weight: 2, run: restore },
+  optimize: { weight: 2, run: optimize },
+  changes: { weight: 2, run: changes },
   reopen: { weight: 1, run: async (world) => (world.table = await openTable(world.table.location)) },
 };
 
@@ -45,6 +47,25 @@ async function restore(world) {
   world.note(`restore ${version}`, "restore");
   expect(await world.table.restore({ version })).toMatchObject({ restoredVersion: version });
   world.model = model;
+}
+
+async function optimize(world) {
+  world.note("optimize", "optimize");
+  await world.table.optimize();
+}
+
+/** The net changes since some version with the same columns turn its rows into today's. */
+async function changes(world) {
+  const [from, model] =
+    world.random.pick([...world.versions].filter(([, { columns }]) => columns === world.model.columns)) ?? [];
+  if (!model) return;
+  world.note(`changes from ${from}`);
+  const [came, gone] = [[], []];
+  for (const change of await world.table.changes({ from, net: true }).toArray()) {
+    const row = Object.fromEntries(Object.entries(change).filter(([name]) => !/^_c(hange|ommit)_/.test(name)));
+    (/insert|postimage/.test(change._change_type) ? came : gone).push(row);
+  }
+  expect(canonical([...model.rows, ...came])).toEqual(canonical([...world.model.rows, ...gone]));
 }
 
 async function transaction(world) {

@@ -39,8 +39,6 @@ describe.each(MASKING)("Spark reads the mirror of $name", ({ format, properties 
     const files = filesIn(mirror.location);
     if (format === "delta") {
       await spark.sql("SET spark.databricks.delta.retentionDurationCheck.enabled = false");
-      // VACUUM would otherwise list the folder in ten thousand tasks.
-      await spark.sql("SET spark.sql.sources.parallelPartitionDiscovery.parallelism = 1");
       await spark.run(table, "VACUUM $table RETAIN 0 HOURS");
     } else {
       // The procedure takes nothing younger than a day.

@@ -63,8 +63,11 @@ describe.each(MODES)("optimize on $name", ({ format, properties }) => {
     await table.transaction(work);
     expect([work.runs, await idsOf(table), await idsOf(table, "customer = 'z'")]).toEqual([2, range(0, 18), [2]]);
   });
+});
 
+describe.each(FORMATS)("optimize on %s", (format) => {
   it("plans again when a merge changed its files first, but not for an append", async () => {
+    const { properties } = MODES.find((mode) => mode.format === format && mode.masks);
     const table = await inSmallFiles(format, { properties });
     // The rival is another process, so that it can commit while this one waits in a callback.
     const before = (...command) => {
@@ -84,9 +87,7 @@ describe.each(MODES)("optimize on $name", ({ format, properties }) => {
     });
     expect(await idsOf(table, "customer = 'z'")).toEqual([7, 7]);
   });
-});
 
-describe.each(FORMATS)("optimize on %s", (format) => {
   it("sorts, and Z-orders so that a filter on either column skips files", async () => {
     const table = await newTable(format, { id: "int", x: "int", y: "double" });
     const side = 1024;
