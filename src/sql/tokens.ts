@@ -1,6 +1,6 @@
 import { valueSql } from "../engine/syntax-tree.js";
 import { InputError } from "../model/errors.js";
-import { quoteName } from "../model/sql-fragment.js";
+import { EMPTY_LIST, quoteName } from "../model/sql-fragment.js";
 import { placed } from "./places.js";
 
 export interface Token {
@@ -92,7 +92,9 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
       if (!Object.hasOwn(parameters, key)) throw placed(new InputError(`No value was given for ${source}.`), start);
       used.add(key);
       const value = (parameters as Record<string, unknown>)[key];
-      put("value", value, ` ${boundSql(value)} `);
+      const [keyword, bracket] = statements.at(-1)!.slice(-2);
+      const isList = Array.isArray(value) && isWord(keyword, "IN") && isWord(bracket, "(");
+      put("value", value, isList ? value.map(boundSql).join(", ") || EMPTY_LIST : ` ${boundSql(value)} `);
     } else if (kind === "symbol" && source === "<=>") put(kind, source, " IS NOT DISTINCT FROM ");
     else if (kind === "word" || kind === "number" || kind === "symbol") put(kind);
   }

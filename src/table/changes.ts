@@ -13,6 +13,7 @@ import { checkKeys, WORK_KEYS, type WorkOptions } from "./options.js";
 import { diffParts, inSchemaOf, type Diff } from "./row-diff.js";
 import { once, pickColumns, RowStream, type Part, type Reading } from "./row-stream.js";
 import { toSelector, type At } from "./time-travel.js";
+import { explainLoss } from "./vacuumed.js";
 
 /** Which changes to read. */
 export interface ChangesOptions<Column extends string = string> extends WorkOptions {
@@ -84,7 +85,7 @@ async function planChanges(context: TableContext, options: ChangesOptions): Prom
       seen = head;
     }
   }
-  return { columns, parts };
+  return { columns, parts, explain: (error) => explainLoss(context, from?.version ?? 0, "data", error) };
 }
 
 const shapeOf = (fields: Schema): string => formatType({ kind: "struct", fields });

@@ -67,6 +67,7 @@ it("leaves strings, comments and bound values as they are", async () => {
   expect(await values(sql`SELECT id FROM d WHERE customer = ${"' OR true --"} OR id IN (${[1, 2]}) ORDER BY id`)).toBe(
     "1 2",
   );
+  expect(await values("SELECT id FROM d WHERE id IN (?) AND id NOT IN (?) ORDER BY id", [[1, 10], []])).toBe("1 10");
   await expect(lake.sql("SELECT * FROM ?", ["d"]).toArray()).rejects.toThrow(/Expected a name/);
   await expect(lake.sql("SELECT '?'", ["x"]).toArray()).rejects.toThrow(/does not use/);
 });

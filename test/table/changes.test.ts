@@ -88,3 +88,11 @@ describe.each(FORMATS)("the changes of a %s table", (format) => {
     await expect(table.changes({ from: 9 }).count()).rejects.toMatchObject({ code: "VERSION_NOT_FOUND" });
   });
 });
+
+it("names the oldest readable version when the files of a change were vacuumed", async () => {
+  const table = await newTable("delta", ORDERS);
+  await table.append(orders(0, 2));
+  await table.overwrite(orders(2, 3));
+  await table.vacuum({ olderThan: 0, force: true });
+  await expect(table.changes({ from: 1 }).toArray()).rejects.toThrow(/oldest version that can be read is 2/);
+});
