@@ -43,3 +43,10 @@ test.each([0, 1])("crowded files keep every promise through repeated rebases, fr
   }
   expect.unreachable("No transaction was rebased twice.");
 });
+
+test.each([
+  ["a slow creator is not acknowledged once its version's name has been used and freed", 3021],
+  ["an expiry that another one overtakes plans again", 2564],
+])("%s", async (_, seed) => {
+  expect((await simulate(seed)).failure).toBeUndefined();
+});

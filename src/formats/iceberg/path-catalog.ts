@@ -99,7 +99,8 @@ export class PathCatalog implements Catalog {
   async #confirm(previous: MetadataFile | undefined, number: number, commitId: string): Promise<boolean> {
     // The commit point has passed, so a failure to look is no reason to fail.
     const [followsOn, hinted] = await Promise.all([
-      previous ? confirm(() => this.#folder.isUnchanged(previous)) : true,
+      // The first version has no predecessor to vouch for it, and the hint can lag, so only a listing can tell.
+      confirm(async () => (previous ? this.#folder.isUnchanged(previous) : (await this.#folder.list()).length === 1)),
       this.#folder.hintedNumber(),
     ]);
     if (followsOn && hinted <= number) return true;
