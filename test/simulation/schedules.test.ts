@@ -46,6 +46,7 @@ test.each([0, 1])("crowded files keep every promise through repeated rebases, fr
 
 test.each([
   ["a slow creator is not acknowledged once its version's name has been used and freed", 3021],
+  ["a commit that lands late and again after cleanup keeps the files of both attempts", 10221],
   ["an expiry that another one overtakes plans again", 2564],
 ])("%s", async (_, seed) => {
   expect((await simulate(seed)).failure).toBeUndefined();

@@ -22,7 +22,7 @@ describe("Spark's change feed agrees with changes", () => {
 
   it.each([false, true])("on Delta, with deletion vectors %s, whoever wrote", async (masks) => {
     const properties = { "delta.enableChangeDataFeed": true, "delta.enableDeletionVectors": masks };
-    const table = await newTable("delta", ORDERS, { properties, partitionBy: ["customer"] });
+    const table = await newTable("delta", ORDERS, { properties, partitionBy: ["customer"], timestamps: "string" });
     await table.append(orders(0, 9));
     await table.update({ set: { amount: sql`amount + 1` }, where: "id < 2" });
     await spark.run(table, "UPDATE $table SET amount = 0 WHERE id = 3", "DELETE FROM $table WHERE id = 4");
@@ -41,7 +41,7 @@ describe("Spark's change feed agrees with changes", () => {
   });
 
   it("on Iceberg, through its changelog view", async () => {
-    const table = await newTable("iceberg", ORDERS);
+    const table = await newTable("iceberg", ORDERS, { timestamps: "string" });
     await table.append(orders(0, 6));
     await table.update({ set: { amount: sql`amount + 1` }, where: "id < 2" });
     await spark.run(table, "UPDATE $table SET amount = 0 WHERE id = 3", "DELETE FROM $table WHERE id = 4");

@@ -13,20 +13,21 @@ import pyarrow as pa
 EPOCH = datetime.datetime(1970, 1, 1)
 DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
+# Whatever a library or a child process prints must not pass for a reply, so this comes before any is started.
+REPLIES = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+
 
 def serve(*functions):
     """Answers each line of standard input by calling the function that it names, until the input ends."""
     by_name = {function.__name__: function for function in functions}
-    # Whatever a library or a child process prints must not pass for a reply.
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
     for line in sys.stdin.buffer:
         request = json.loads(line)
         try:
             reply = json.dumps({"result": by_name[request["name"]](**request["args"])}, allow_nan=False)
         except Exception as error:
             reply = json.dumps({"error": "".join(traceback.format_exception(error, limit=-2))[:6000]})
-        print(reply, file=replies, flush=True)
+        print(reply, file=REPLIES, flush=True)
 
 
 def rows(table):

@@ -42,6 +42,7 @@ export class IcebergCommit implements PreparedCommit {
   readonly #deleteWriter: DeleteWriter;
   #deletes: readonly NewEntry[] = [];
   #builder: SnapshotBuilder | undefined;
+  #inDoubt = false;
 
   /** Writes the delete files. Manifests wait for the first attempt, where they go to the store beside their list. */
   static async prepare(base: IcebergState, change: Change, context: CommitContext): Promise<IcebergCommit> {
@@ -113,9 +114,10 @@ export class IcebergCommit implements PreparedCommit {
 
     const edit = { commitId, timestamp, updates, requirements: requirementsOf(this.#base, head) };
     const result = await this.#context.catalog.commit(creation ? undefined : source, edit);
+    this.#inDoubt ||= result.outcome === "unknown";
     if (result.outcome !== "committed") return result;
-    // Only now is it certain that no earlier attempt will land.
-    await this.#writer.discard(staged?.paths);
+    // An attempt that was in doubt may be the one that landed: after cleanup, this one could take its name again.
+    if (!this.#inDoubt) await this.#writer.discard(staged?.paths);
     const landed = this.#context.stateOf(result.version);
     return {
       outcome: "committed",
