@@ -48,6 +48,7 @@ test.each([
   ["a slow creator is not acknowledged once its version's name has been used and freed", 3021],
   ["a commit that lands late and again after cleanup keeps the files of both attempts", 10221],
   ["an expiry that another one overtakes plans again", 2564],
+  ["a vacuum that another cleanup overtakes looks again", 16533],
 ])("%s", async (_, seed) => {
   expect((await simulate(seed)).failure).toBeUndefined();
 });

@@ -5,7 +5,7 @@ import { joinLocation } from "../../storage/location.js";
 import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
 import { refsOf } from "./branches.js";
 import { nextTimestamp } from "./commit.js";
-import { damaged } from "./damage.js";
+import { damaged, MissingFileError } from "./damage.js";
 import { versionOf } from "./history.js";
 import { readManifestList } from "./manifest-list.js";
 import { readManifest } from "./manifest.js";
@@ -39,7 +39,20 @@ export class IcebergCleanup implements Cleanup {
   }
 
   async needs(_before: number, spare: (location: string) => void): Promise<void> {
-    const head = await this.#newest();
+    for (let head = await this.#newest(); ;) {
+      try {
+        return await this.#neededBy(head, spare);
+      } catch (error) {
+        if (!(error instanceof MissingFileError)) throw error;
+        // Another cleanup may have expired a snapshot and deleted its files. Only on the newest metadata is it damage.
+        const stale = head.parts.source.location;
+        head = await this.#newest();
+        if (head.parts.source.location === stale) throw error;
+      }
+    }
+  }
+
+  async #neededBy(head: IcebergState, spare: (location: string) => void): Promise<void> {
     const { table, source } = head.parts;
     const folder = joinLocation(table.binding.paths.root, this.metadataFolder);
     for (const name of await table.store.list(folder)) {
