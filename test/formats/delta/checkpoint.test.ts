@@ -4,6 +4,7 @@ import { fromUtf8 } from "../../../src/model/bytes.js";
 import {
   add,
   column,
+  expectMutationsHandled,
   fieldOf,
   filesOf,
   lake,
@@ -12,7 +13,6 @@ import {
   newFile,
   protocol,
   remove,
-  seeded,
 } from "./support.js";
 
 const CHECKPOINT = "checkpoint.parquet";
@@ -93,17 +93,5 @@ test("a mutated checkpoint loads or gets one of Varve's errors", async () => {
   const t = lake();
   await t.append(await t.create(), ...names);
   await t.deleteCommits(10);
-  const [good, random] = [await t.store.read(t.at(10, CHECKPOINT)), seeded(3)];
-  for (let round = 0; round < 200; round++) {
-    await t.store.put(t.at(10, CHECKPOINT), good.with(random(good.length), random(256)));
-    const error = await t
-      .open()
-      .load()
-      .then(filesOf)
-      .then(
-        () => undefined,
-        (failure) => failure,
-      );
-    expect(error && (error.code ?? error)).toBeOneOf([undefined, "CORRUPT_TABLE", "UNSUPPORTED"]);
-  }
+  await expectMutationsHandled(t, t.at(10, CHECKPOINT), { seed: 3, rounds: 200, byteValues: 256 });
 });

@@ -1,3 +1,4 @@
+import { expect } from "vitest";
 import { deltaProvider } from "../../../src/formats/delta/provider.js";
 import { fromUtf8, toUtf8 } from "../../../src/model/bytes.js";
 import { parsePartitioning } from "../../../src/model/partitioning.js";
@@ -111,4 +112,21 @@ export function seeded(seed) {
     seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
     return Math.floor((seed / 2 ** 32) * limit);
   };
+}
+
+/** With any one byte of a log file changed, the table loads or gives one of Varve's errors. */
+export async function expectMutationsHandled(t, location, { seed, rounds, byteValues }) {
+  const [good, random] = [await t.store.read(location), seeded(seed)];
+  for (let round = 0; round < rounds; round++) {
+    await t.store.put(location, good.with(random(good.length), random(byteValues)));
+    const error = await t
+      .open()
+      .load()
+      .then(filesOf)
+      .then(
+        () => undefined,
+        (failure) => failure,
+      );
+    expect(error && (error.code ?? error)).toBeOneOf([undefined, "CORRUPT_TABLE", "UNSUPPORTED"]);
+  }
 }

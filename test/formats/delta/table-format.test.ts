@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { toUtf8 } from "../../../src/model/bytes.js";
-import { add, field, filesOf, lake, metaData, namesOf, protocol, remove, seeded } from "./support.js";
+import { add, expectMutationsHandled, field, filesOf, lake, metaData, namesOf, protocol, remove } from "./support.js";
 
 const historyOf = async (format) => {
   const commits = [];
@@ -91,17 +91,5 @@ test("a mutated commit loads or gets one of Varve's errors", async () => {
   const fields = [field("id", "long"), field("p", "date")];
   const file = add("a%20b", { partitionValues: { p: "2020-01-01" }, stats: '{"numRecords":1}' });
   await t.write(0, protocol(), metaData({ fields, partitionColumns: ["p"] }), file);
-  const [good, random] = [await t.store.read(t.at(0)), seeded(2)];
-  for (let round = 0; round < 1000; round++) {
-    await t.store.put(t.at(0), good.with(random(good.length), random(128)));
-    const error = await t
-      .open()
-      .load()
-      .then(filesOf)
-      .then(
-        () => undefined,
-        (failure) => failure,
-      );
-    expect(error && (error.code ?? error)).toBeOneOf([undefined, "CORRUPT_TABLE", "UNSUPPORTED"]);
-  }
+  await expectMutationsHandled(t, t.at(0), { seed: 2, rounds: 1000, byteValues: 128 });
 });
