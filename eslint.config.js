@@ -5,7 +5,7 @@ import { builtinModules } from "node:module";
 import tseslint from "typescript-eslint";
 
 /** A layer imports only from the layers after it. */
-const LAYERS = ["cli", "sql", "table", "transaction", "formats", "engine", "storage", "model"];
+const LAYERS = ["cli", "sql", "spark", "table", "transaction", "formats", "engine", "storage", "model"];
 const PORTABLE = ["transaction", "formats", "model"];
 
 function importRules(layer, files, ...extra) {

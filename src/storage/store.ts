@@ -31,6 +31,8 @@ export interface FolderEntry {
   readonly name: string;
   /** A symbolic link is `other`, whatever it leads to. */
   readonly kind: "file" | "folder" | "other";
+  /** A file's size and time, where the listing gives them for nothing. */
+  readonly info?: FileInfo;
 }
 
 export interface ByteRange {

@@ -5,6 +5,7 @@ import type { Isolation, RetryOptions } from "../model/definition.js";
 import { InputError, quoted } from "../model/errors.js";
 import type { Sql } from "../model/sql-fragment.js";
 import type { TimestampMode } from "../model/to-javascript.js";
+import type { StorageOptions } from "../storage/options.js";
 
 /** Rows to write: objects, Arrow data, or files. */
 export type Source<Input = Record<string, unknown>> =
@@ -25,6 +26,8 @@ export interface TableOptions {
   readonly timestamps?: TimestampMode;
   /** For every write through this handle. It overrides the table's properties. */
   readonly retry?: RetryOptions;
+  /** Endpoints, credentials and limits for tables that are not on the local disk. */
+  readonly storage?: StorageOptions;
 }
 
 /** How far long work has come. */

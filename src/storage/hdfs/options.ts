@@ -1,0 +1,4 @@
+/** For `hdfs://`, `webhdfs://` and `swebhdfs://`. */
+export interface HdfsOptions {
+  readonly endpoint?: string;
+}
