@@ -1,16 +1,20 @@
 import { Command, InvalidArgumentError } from "commander";
 import type { At } from "../table/time-travel.js";
+import { withConnection, type ConnectionFlags } from "./connection.js";
 
 /** A command on one table, with `--json` and examples. */
 export function tableCommand(name: string, description: string, examples: readonly string[]): Command {
-  return new Command(name)
+  const command = new Command(name)
     .description(description)
-    .argument("<table>", "the table's folder")
-    .option("--json", "print one JSON object a line")
-    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  varve ${name} ${example}`).join("\n")}`);
+    .argument("<table>", "the table's folder or URL, or its name in the --catalog")
+    .option("--json", "print one JSON object a line");
+  return withConnection(command).addHelpText(
+    "after",
+    `\nExamples:\n${examples.map((example) => `  varve ${name} ${example}`).join("\n")}`,
+  );
 }
 
-export interface Flags {
+export interface Flags extends ConnectionFlags {
   readonly json?: boolean;
 }
 

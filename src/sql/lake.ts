@@ -1,6 +1,6 @@
 import { InputError } from "../model/errors.js";
 import { Sql } from "../model/sql-fragment.js";
-import { checkTableOptions, resolveLocation, TABLE_KEYS } from "../table/locate.js";
+import { checkTableOptions, TABLE_KEYS } from "../table/locate.js";
 import { checkKeys, WORK_KEYS, type TableOptions, type WorkOptions } from "../table/options.js";
 import { RowStream } from "../table/row-stream.js";
 import type { Table } from "../table/table.js";
@@ -12,20 +12,20 @@ import { done, report, type Outcome } from "./results.js";
 import { Scope } from "./scope.js";
 import { runStatement } from "./statements.js";
 import { tokenize, type Parameters, type Token } from "./tokens.js";
-import { Warehouse } from "./warehouse.js";
+import { warehouseOf, type Warehouse } from "./warehouse.js";
 
 export interface ConnectOptions extends TableOptions {
   /** The folder in which tables are found by name. By default the working folder. */
   readonly warehouse?: string | URL;
 }
 
-/** Opens a folder of tables for SQL. */
+/** Opens a folder of tables, or a catalog, for SQL. */
 export function connect(options: ConnectOptions = {}): Promise<Lake> {
   return new Promise((resolve) => {
     checkKeys(options, ["warehouse", ...TABLE_KEYS], "connect");
-    const { warehouse = ".", ...tableOptions } = options;
+    const { warehouse, ...tableOptions } = options;
     checkTableOptions(tableOptions);
-    resolve(new Lake(new Warehouse(resolveLocation(warehouse), tableOptions)));
+    resolve(new Lake(warehouseOf(warehouse, tableOptions)));
   });
 }
 

@@ -8,6 +8,11 @@ import type { Table } from "../table/table.js";
 import type { TableName } from "./cursor.js";
 import { placed } from "./places.js";
 
+/** Where a connection finds tables by name. */
+export function warehouseOf(folder: string | URL | undefined, options: TableOptions): Warehouse {
+  return new Warehouse(resolveLocation(folder ?? "."), options);
+}
+
 /** A folder of tables. `a.b` is the folder `b` in the folder `a`. */
 export class Warehouse {
   readonly root: string;

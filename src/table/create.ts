@@ -45,7 +45,7 @@ export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode e
   readonly ifNotExists?: boolean;
 }
 
-export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions {
+export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions, TableOptions {
   /** By default `append`. */
   readonly mode?: "append" | "overwrite";
   /** A branch of an Iceberg table that exists. */
@@ -110,7 +110,8 @@ async function write(
 ): Promise<WriteResult> {
   const root = resolveLocation(location);
   return naming(root, async () => {
-    checkKeys(options, [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS], "writeTable");
+    const keys = [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS, ...TABLE_KEYS];
+    checkKeys(options, [...new Set(keys)], "writeTable");
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
     if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");

@@ -2,7 +2,7 @@ import { InputError } from "../model/errors.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
 import { naming, type TableContext } from "./context.js";
 import { findTable, resolveLocation, TABLE_KEYS } from "./locate.js";
-import { checkKeys, type TableOptions } from "./options.js";
+import { checkKeys, WORK_KEYS, type TableOptions } from "./options.js";
 import { Table } from "./table.js";
 
 /**
@@ -22,9 +22,16 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
 }
 
 /** As `Table.check`, for a table that may be too damaged to open. */
-export async function checkTable(location: string | URL, options: CheckOptions = {}): Promise<CheckResult> {
+export async function checkTable(
+  location: string | URL,
+  options: CheckOptions & TableOptions = {},
+): Promise<CheckResult> {
   const root = resolveLocation(location);
-  return naming(root, async () => checkVersions(await requireTable(root, {}), options));
+  return naming(root, async () => {
+    checkKeys(options, ["deep", ...WORK_KEYS, ...TABLE_KEYS], "checkTable");
+    const { deep, signal, onProgress } = options;
+    return checkVersions(await requireTable(root, options), { deep, signal, onProgress });
+  });
 }
 
 async function requireTable(root: string, options: TableOptions): Promise<TableContext> {

@@ -1,5 +1,6 @@
 import type { RecordBatch, Table as ArrowTable } from "apache-arrow";
 import type { FileOptions } from "../engine/sources/file-options.js";
+import type { CatalogOptions } from "../formats/catalog-options.js";
 import type { AppVersion } from "../model/change.js";
 import type { Isolation, RetryOptions } from "../model/definition.js";
 import { InputError, quoted } from "../model/errors.js";
@@ -28,6 +29,8 @@ export interface TableOptions {
   readonly retry?: RetryOptions;
   /** Endpoints, credentials and limits for tables that are not on the local disk. */
   readonly storage?: StorageOptions;
+  /** An Iceberg REST catalog. With it, a table is given by its name, such as `sales.orders`, and not by its place. */
+  readonly catalog?: CatalogOptions;
 }
 
 /** How far long work has come. */

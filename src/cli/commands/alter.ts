@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from "commander";
-import { openTable } from "../../table/open.js";
 import { commaList, keyValue, repeated, tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
@@ -55,7 +55,7 @@ export const alterCommand = tableCommand("alter", "change columns, partitioning,
     if (Object.values(changes).every((change) => change === undefined)) {
       alterCommand.error("error: give at least one change, such as --add note=string");
     }
-    const table = await openTable(location);
+    const [table] = await openTarget(location, flags);
     await printResult(await withProgress((work) => table.alter(changes, work)), flags.json);
   });
 

@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import type { ChangesOptions } from "../../table/changes.js";
-import { openTable } from "../../table/open.js";
-import { commaList, tableCommand, wholeNumber } from "../arguments.js";
+import { commaList, tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { printRows, withRowOutput, type RowFlags } from "../rows.js";
 
 export const changesCommand = withRowOutput(
@@ -20,8 +20,8 @@ export const changesCommand = withRowOutput(
       .conflicts(["to", "count", "output"])
       .implies({ json: true }),
   )
-  .action(async (location: string, flags: RowFlags & ChangesOptions) => {
+  .action(async (location: string, flags: Flags & RowFlags & ChangesOptions) => {
     const { from, to, net, key, follow } = flags;
-    const table = await openTable(location, { timestamps: "string" });
+    const [table] = await openTarget(location, flags);
     await printRows((work) => table.changes({ from, to, net, key, follow, ...work }), flags);
   });

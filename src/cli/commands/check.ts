@@ -1,6 +1,7 @@
 import type { CheckResult, Problem } from "../../table/check.js";
 import { checkTable } from "../../table/open.js";
 import { tableCommand, type Flags } from "../arguments.js";
+import { takeConnection } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { count, print, printable, withProgress } from "../terminal.js";
 
@@ -11,8 +12,9 @@ export const checkCommand = tableCommand("check", "verify a table's history and 
   "lake/orders --deep --json",
 ])
   .option("--deep", "also read the data, and compare it with the recorded statistics")
-  .action(async (location: string, { deep, json }: Flags & { deep?: boolean }) => {
-    const result = await withProgress((options) => checkTable(location, { ...options, deep }));
+  .action(async (location: string, flags: Flags & { deep?: boolean }) => {
+    const [connection, { deep, json }] = takeConnection(flags);
+    const result = await withProgress((options) => checkTable(location, { ...connection, ...options, deep }));
     if (!result.ok) process.exitCode = 1;
     if (json) return print(jsonLine({ ...result, lastGoodSnapshotId: result.lastGoodSnapshotId?.toString() }));
     const lines = result.problems.slice(0, MAX_SHOWN).flatMap(problemLines);

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { CleanedFile, CleanupOptions, CleanupResult } from "../../table/cleanup.js";
 import type { ExpireOptions } from "../../table/expire.js";
-import { openTable } from "../../table/open.js";
 import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { byteSize, count, print, printable, withProgress } from "../terminal.js";
 
@@ -12,8 +12,8 @@ export const expireCommand = cleanupCommand("expire", "forget old versions", [
 ])
   .option("--keep-last <n>", "how many of the newest versions stay, however old", wholeNumber)
   .option("--force", "on Delta, write a checkpoint if that lets more of the log go")
-  .action(async (location: string, { json, ...options }: Flags & ExpireOptions) => {
-    const table = await openTable(location);
+  .action(async (location: string, flags: Flags & ExpireOptions) => {
+    const [table, { json, ...options }] = await openTarget(location, flags);
     const result = await withProgress((work) => table.expire({ ...options, ...work }));
     if (json) return print(jsonLine(result));
     const { dryRun, versions, refs, files, released } = result;
@@ -33,8 +33,8 @@ export const vacuumCommand = cleanupCommand("vacuum", "delete the files that no 
   "lake/orders --older-than 0s --force",
 ])
   .option("--force", "allow an age below the table's retention; no one else may be using the table")
-  .action(async (location: string, { json, ...options }: Flags & CleanupOptions) => {
-    const table = await openTable(location);
+  .action(async (location: string, flags: Flags & CleanupOptions) => {
+    const [table, { json, ...options }] = await openTarget(location, flags);
     const result = await withProgress((work) => table.vacuum({ ...options, ...work }));
     if (json) return print(jsonLine(result));
     if (result.dryRun) await printFiles(result.files);

@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import type { FormatName } from "../../formats/format.js";
-import { openTable } from "../../table/open.js";
 import { tableCommand, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { count, print, printable, withProgress } from "../terminal.js";
 
@@ -9,8 +9,8 @@ export const convertCommand = tableCommand("convert", "mirror a table in the oth
   "lake/orders --to iceberg",
 ])
   .addOption(new Option("--to <format>", "the mirror's format").choices(["delta", "iceberg"]).makeOptionMandatory())
-  .action(async (location: string, { to, json }: Flags & { to: FormatName }) => {
-    const table = await openTable(location);
+  .action(async (location: string, flags: Flags & { to: FormatName }) => {
+    const [table, { to, json }] = await openTarget(location, flags);
     const result = await withProgress(({ signal }) => table.convert({ to, signal }));
     if (json) return print(jsonLine(result));
     const { ownerVersion, filesAdded, filesRemoved, filesMasked, open } = result;

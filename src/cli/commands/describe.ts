@@ -1,6 +1,6 @@
-import { openTable } from "../../table/open.js";
 import type { At } from "../../table/time-travel.js";
 import { atOf, tableCommand, withAt, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
 import { byteSize, print, printable } from "../terminal.js";
@@ -11,7 +11,8 @@ export const describeCommand = withAt(
     "lake/orders --version 3 --json",
   ]),
 ).action(async (location: string, flags: Flags & At) => {
-  const table = await (await openTable(location)).describe(atOf(flags));
+  const [handle] = await openTarget(location, flags);
+  const table = await handle.describe(atOf(flags));
   if (flags.json) return print(jsonLine(table));
   const facts: Record<string, string | undefined> = {
     Location: table.location,

@@ -1,6 +1,6 @@
 import type { HistoryEntry } from "../../table/history.js";
-import { openTable } from "../../table/open.js";
 import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
 import { print } from "../terminal.js";
@@ -9,8 +9,9 @@ export const historyCommand = tableCommand("history", "list a table's commits, n
   "lake/orders --limit 10",
 ])
   .option("--limit <n>", "only the newest commits", wholeNumber)
-  .action(async (location: string, { limit, json }: Flags & { limit?: number }) => {
-    const entries = await (await openTable(location)).history({ limit });
+  .action(async (location: string, flags: Flags & { limit?: number }) => {
+    const [table, { limit, json }] = await openTarget(location, flags);
+    const entries = await table.history({ limit });
     if (json) return print(entries.map(jsonLine).join(""));
     const rows = entries.map(timelineRow);
     const names = ["version", "timestamp", "operation", "rows", "files", "snapshot", "branch", "filter"] as const;

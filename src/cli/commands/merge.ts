@@ -1,5 +1,6 @@
 import { commaList, tableCommand, type Flags } from "../arguments.js";
-import { branchOption, openBranch, type BranchFlag } from "../branch-flag.js";
+import { branchOption, type BranchFlag } from "../branch-flag.js";
+import { openTarget } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
@@ -14,7 +15,7 @@ export const mergeCommand = withFiles(
   .option("--merge-schema", "add the files' new columns to the table")
   .addOption(branchOption())
   .action(async (location: string, files: string[], flags: Flags & BranchFlag & FileFlags & { on: string[] }) => {
-    const [source, { json, branch, ...options }] = takeFiles(files, flags);
-    const table = await openBranch(location, branch);
+    const [source, rest] = takeFiles(files, flags);
+    const [table, { json, ...options }] = await openTarget(location, rest);
     await printResult(await withProgress((work) => table.merge(source, { ...options, ...work })), json);
   });

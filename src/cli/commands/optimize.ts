@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from "commander";
-import { openTable } from "../../table/open.js";
 import type { OptimizeOptions } from "../../table/optimize.js";
 import { commaList, single, tableCommand, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { byteSize, count, print, withProgress } from "../terminal.js";
 
@@ -13,8 +13,8 @@ export const optimizeCommand = tableCommand("optimize", "merge small files, fold
   .option("--sort-by <a,b>", "order each partition by these columns, each of which may end in ' desc'", commaList)
   .option("--z-order-by <a,b>", "interleave these columns, so that a filter on any of them skips files", commaList)
   .option("--target-file-size <size>", "such as 256MB (default: the table's)", bytes)
-  .action(async (location: string, { json, ...options }: Flags & OptimizeOptions) => {
-    const table = await openTable(location);
+  .action(async (location: string, flags: Flags & OptimizeOptions) => {
+    const [table, { json, ...options }] = await openTarget(location, flags);
     const result = await withProgress((work) => table.optimize({ ...options, ...work }));
     const { version, filesRemoved, filesAdded, bytesRemoved, bytesAdded } = result;
     const effect =

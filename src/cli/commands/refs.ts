@@ -1,10 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { RefType, Retention } from "../../formats/refs.js";
 import { InputError, quoted } from "../../model/errors.js";
-import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
 import type { At } from "../../table/time-travel.js";
 import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
 import { print, printable } from "../terminal.js";
@@ -23,8 +23,9 @@ interface RefFlags extends Flags, At {
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 
 export const refsCommand = tableCommand("refs", "list an Iceberg table's branches and tags", ["lake/orders"]).action(
-  async (location: string, { json }: Flags) => {
-    const refs = await (await openTable(location)).refs();
+  async (location: string, flags: Flags) => {
+    const [table, { json }] = await openTarget(location, flags);
+    const refs = await table.refs();
     if (json) return print(refs.map(jsonLine).join(""));
     const rows = refs.map((ref) => ({
       ...ref,
@@ -56,8 +57,8 @@ export const fastForwardCommand = tableCommand("fast-forward", "publish an Icebe
 ])
   .argument("<branch>", "the branch or tag to catch up with")
   .option("--into <branch>", "the branch that moves", "main")
-  .action(async (location: string, branch: string, { into, json }: Flags & { into: string }) => {
-    const table = await openTable(location);
+  .action(async (location: string, branch: string, flags: Flags & { into: string }) => {
+    const [table, { into, json }] = await openTarget(location, flags);
     await table.fastForward(into, branch);
     await printRef(table, into, json);
   });
@@ -74,7 +75,7 @@ function refCommand(type: RefType, examples: readonly string[]): Command {
       limit(parseAge),
     )
     .action(async (location: string, name: string, text: string | undefined, flags: RefFlags) => {
-      const table = await openTable(location);
+      const [table] = await openTarget(location, flags);
       const at = await resolveAt(table, text, flags);
       const isPlaced = Object.values(at).some((value) => value !== undefined);
       const existing = (await table.refs()).find((ref) => ref.name === name);

@@ -1,6 +1,6 @@
-import { openTable } from "../../table/open.js";
 import type { At } from "../../table/time-travel.js";
 import { tableCommand, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { count, print, withProgress } from "../terminal.js";
 import { resolveAt, withAtArgument } from "../version-argument.js";
@@ -12,7 +12,7 @@ export const restoreCommand = withAtArgument(
     "lake/orders before-import",
   ]),
 ).action(async (location: string, text: string | undefined, flags: Flags & At) => {
-  const table = await openTable(location);
+  const [table] = await openTarget(location, flags);
   const at = await resolveAt(table, text, flags);
   const result = await withProgress((work) => table.restore(at, work));
   const { restoredVersion, version, filesAdded, filesRemoved } = result;

@@ -1,11 +1,11 @@
-import { openTable } from "../../table/open.js";
 import type { ScanOptions } from "../../table/scan.js";
 import type { At } from "../../table/time-travel.js";
-import { atOf, commaList, single, tableCommand, wholeNumber, withAt } from "../arguments.js";
+import { atOf, commaList, single, tableCommand, wholeNumber, withAt, type Flags } from "../arguments.js";
+import { openTarget } from "../connection.js";
 import { printRows, withRowOutput, type RowFlags } from "../rows.js";
 import { count, note } from "../terminal.js";
 
-interface ScanFlags extends RowFlags, At, Pick<ScanOptions, "where" | "columns" | "limit"> {
+interface ScanFlags extends Flags, RowFlags, At, Pick<ScanOptions, "where" | "columns" | "limit"> {
   readonly stats?: boolean;
 }
 
@@ -24,7 +24,8 @@ export const scanCommand = withRowOutput(
   .option("--stats", "say on standard error how many files were read and skipped")
   .action(async (location: string, flags: ScanFlags) => {
     const { where, columns, limit, json } = flags;
-    const snapshot = await (await openTable(location, { timestamps: "string" })).snapshot(atOf(flags));
+    const [table] = await openTarget(location, flags);
+    const snapshot = await table.snapshot(atOf(flags));
     const scan = await printRows((work) => snapshot.scan({ where, columns, limit, ...work }), flags);
     if (flags.stats) {
       const { filesRead, filesSkipped } = await scan.plan();

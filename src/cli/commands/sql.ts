@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { readFile } from "node:fs/promises";
 import { text as readAll } from "node:stream/consumers";
 import { InputError, messageOf } from "../../model/errors.js";
+import { takeConnection, withConnection, type ConnectionFlags } from "../connection.js";
 import { runScript } from "../script.js";
 import { withRowOutput, type RowFlags } from "../rows.js";
 import { interruption } from "../terminal.js";
@@ -14,35 +15,40 @@ Examples:
   varve sql --warehouse lake`;
 
 export const sqlCommand = withRowOutput(
-  new Command("sql")
-    .description("run SQL on the tables in a folder")
+  withConnection(new Command("sql"))
+    .description("run SQL on the tables in a folder or a catalog")
     .argument("[statement]", "one or more statements (default: standard input, or a prompt)")
-    .option("--warehouse <dir>", "the folder in which tables are found by name", ".")
+    .option("--warehouse <dir>", "the folder in which tables are found by name (default: the working folder)")
     .option("--file <script>", "run the statements in a file")
     .option("--json", "print one JSON object a line"),
 )
   .addHelpText("after", EXAMPLES)
-  .action(async (statement: string | undefined, flags: RowFlags & { warehouse: string; file?: string }) => {
-    if (statement !== undefined && flags.file !== undefined)
-      throw new InputError("Give a statement or --file, not both.");
-    const { connect } = await import("../../sql/lake.js");
-    const lake = await connect({ warehouse: flags.warehouse, timestamps: "string" });
-    try {
-      if (statement === undefined && flags.file === undefined && process.stdin.isTTY) {
-        return await (await import("../prompt.js")).prompt(lake, flags);
+  .action(
+    async (
+      statement: string | undefined,
+      flags: RowFlags & ConnectionFlags & { warehouse?: string; file?: string },
+    ) => {
+      if (statement !== undefined && flags.file !== undefined)
+        throw new InputError("Give a statement or --file, not both.");
+      const { connect } = await import("../../sql/lake.js");
+      const lake = await connect({ ...takeConnection(flags)[0], warehouse: flags.warehouse });
+      try {
+        if (statement === undefined && flags.file === undefined && process.stdin.isTTY) {
+          return await (await import("../prompt.js")).prompt(lake, flags);
+        }
+        await runScript(
+          lake,
+          statement ?? (await (flags.file === undefined ? readAll(process.stdin) : readScript(flags.file))),
+          flags,
+          interruption,
+        );
+        if (lake.inTransaction)
+          throw new InputError("The script ended inside a transaction, which was rolled back. End it with COMMIT.");
+      } finally {
+        await lake.close();
       }
-      await runScript(
-        lake,
-        statement ?? (await (flags.file === undefined ? readAll(process.stdin) : readScript(flags.file))),
-        flags,
-        interruption,
-      );
-      if (lake.inTransaction)
-        throw new InputError("The script ended inside a transaction, which was rolled back. End it with COMMIT.");
-    } finally {
-      await lake.close();
-    }
-  });
+    },
+  );
 
 function readScript(path: string): Promise<string> {
   return readFile(path, "utf8").catch((cause: unknown) => {

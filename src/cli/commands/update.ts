@@ -1,7 +1,8 @@
 import { InvalidArgumentError } from "commander";
 import { sql, type Sql } from "../../model/sql-fragment.js";
 import { single, tableCommand, unquote, type Flags } from "../arguments.js";
-import { branchOption, openBranch, type BranchFlag } from "../branch-flag.js";
+import { branchOption, type BranchFlag } from "../branch-flag.js";
+import { openTarget } from "../connection.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
@@ -12,15 +13,10 @@ export const updateCommand = tableCommand("update", "change the rows that match"
   .requiredOption("--set <column = sql>", "a column's new value; can be repeated", assignment)
   .requiredOption("--where <sql>", "the rows to change; 'true' for all", single)
   .addOption(branchOption())
-  .action(
-    async (
-      location: string,
-      { set, where, json, branch }: Flags & BranchFlag & { set: Record<string, Sql>; where: string },
-    ) => {
-      const table = await openBranch(location, branch);
-      await printResult(await withProgress((work) => table.update({ set, where, ...work })), json);
-    },
-  );
+  .action(async (location: string, flags: Flags & BranchFlag & { set: Record<string, Sql>; where: string }) => {
+    const [table, { set, where, json }] = await openTarget(location, flags);
+    await printResult(await withProgress((work) => table.update({ set, where, ...work })), json);
+  });
 
 function assignment(text: string, earlier: Record<string, Sql> = {}): Record<string, Sql> {
   const match = /^((?:"[^"]*"|[^="])+)=(.+)$/s.exec(text);

@@ -2,6 +2,7 @@ import { Option } from "commander";
 import { writeTable, type WriteTableOptions } from "../../table/create.js";
 import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
 import { branchOption } from "../branch-flag.js";
+import { takeConnection } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
@@ -35,9 +36,10 @@ export const writeCommand = withFiles(
   .option("--property <key=value>", "a property of a new table; can be repeated", keyValue)
   .addOption(branchOption())
   .action(async (table: string, files: string[], flags: WriteFlags) => {
-    const [source, { json, property, ...options }] = takeFiles(files, flags);
+    const [source, rest] = takeFiles(files, flags);
+    const [connection, { json, property, ...options }] = takeConnection(rest);
     const result = await withProgress((work) =>
-      writeTable(table, source, { ...options, properties: property, ...work }),
+      writeTable(table, source, { ...connection, ...options, properties: property, ...work }),
     );
     await printResult(result, json);
   });

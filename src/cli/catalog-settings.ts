@@ -1,0 +1,62 @@
+import type { CatalogOptions } from "../formats/catalog-options.js";
+import { InputError, quoted } from "../model/errors.js";
+
+const HEADER = "header.";
+
+const KEYS = [
+  "warehouse",
+  "token",
+  "credential",
+  "scope",
+  "oauth2-server-uri",
+  "rest.sigv4-enabled",
+  "rest.signing-name",
+  "rest.signing-region",
+  "vended-credentials",
+  "local-folder",
+];
+
+/** Takes the names that Spark and PyIceberg give these settings, since each service's manual uses them. */
+export function catalogOptionsOf(uri: string, settings: Readonly<Record<string, string>>): CatalogOptions {
+  const unknown = Object.keys(settings).find((key) => !KEYS.includes(key) && !key.startsWith(HEADER));
+  if (unknown !== undefined) {
+    throw new InputError(`Unknown catalog option ${quoted(unknown)}. They are: ${KEYS.join(", ")}, ${HEADER}NAME.`);
+  }
+  const namesSigning = "rest.signing-name" in settings || "rest.signing-region" in settings;
+  const signs = truthOf(settings, "rest.sigv4-enabled") ?? namesSigning;
+  // A secret is better kept off the command line, where other users can see it.
+  const secrets =
+    signs || "token" in settings || "credential" in settings
+      ? settings
+      : { token: process.env.VARVE_CATALOG_TOKEN, credential: process.env.VARVE_CATALOG_CREDENTIAL };
+  const { token, credential } = secrets;
+  const headers = Object.entries(settings).filter(([key]) => key.startsWith(HEADER));
+  return {
+    uri,
+    warehouse: settings.warehouse,
+    token: token || undefined,
+    oauth: credential
+      ? { ...clientOf(credential), scope: settings.scope, tokenUri: settings["oauth2-server-uri"] }
+      : undefined,
+    sigv4: signs
+      ? {
+          service: settings["rest.signing-name"],
+          region: settings["rest.signing-region"] ?? process.env.AWS_REGION ?? "",
+        }
+      : undefined,
+    headers: Object.fromEntries(headers.map(([key, value]) => [key.slice(HEADER.length), value])),
+    vendedCredentials: truthOf(settings, "vended-credentials"),
+    localFolder: settings["local-folder"],
+  };
+}
+
+function clientOf(credential: string): { clientId?: string; clientSecret: string } {
+  const colon = credential.indexOf(":");
+  return { clientId: colon < 0 ? undefined : credential.slice(0, colon), clientSecret: credential.slice(colon + 1) };
+}
+
+function truthOf(settings: Readonly<Record<string, string>>, key: string): boolean | undefined {
+  const text = settings[key]?.toLowerCase();
+  if (text === undefined || text === "true" || text === "false") return text === undefined ? text : text === "true";
+  throw new InputError(`The catalog option ${key} must be true or false.`);
+}

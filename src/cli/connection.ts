@@ -1,0 +1,50 @@
+import type { Command } from "commander";
+import { InputError } from "../model/errors.js";
+import { openTable } from "../table/open.js";
+import type { TableOptions } from "../table/options.js";
+import type { Table } from "../table/table.js";
+import { catalogOptionsOf } from "./catalog-settings.js";
+
+/** The flags that say how tables are reached. Every command has them. */
+export interface ConnectionFlags {
+  readonly catalog?: string;
+  readonly catalogOption?: readonly string[];
+}
+
+/** Adds the `ConnectionFlags` to a command. */
+export function withConnection(command: Command): Command {
+  return command.option("--catalog <url>", "an Iceberg REST catalog, in which tables are named NAMESPACE.TABLE").option(
+    "--catalog-option <key=value>",
+    "a setting of the catalog, such as warehouse=NAME; can be repeated",
+    // Split later, because commander's refusal would quote the value, which may be a secret.
+    (text, earlier: string[] = []) => [...earlier, text],
+  );
+}
+
+/** Splits a command's flags into the options of a table handle and the rest. */
+export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptions, Omit<F, keyof ConnectionFlags>] {
+  const { catalog, catalogOption, ...rest } = flags;
+  if (catalogOption && catalog === undefined) throw new InputError("--catalog-option goes with --catalog.");
+  const settings = Object.fromEntries((catalogOption ?? []).map(settingOf));
+  const options: TableOptions = {
+    timestamps: "string",
+    ...(catalog !== undefined && { catalog: catalogOptionsOf(catalog, settings) }),
+  };
+  return [options, rest];
+}
+
+/** Opens the table that a command names, on its `--branch` if it has one. Also gives the flags that are left. */
+export async function openTarget<F extends ConnectionFlags & { readonly branch?: string }>(
+  location: string,
+  flags: F,
+): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch">]> {
+  const [options, { branch, ...rest }] = takeConnection(flags);
+  const table = await openTable(location, options);
+  return [branch === undefined ? table : table.branch(branch), rest];
+}
+
+function settingOf(text: string): [string, string] {
+  const equals = text.indexOf("=");
+  if (equals < 1) throw new InputError("Write --catalog-option as KEY=VALUE.");
+  return [text.slice(0, equals).trim(), text.slice(equals + 1)];
+}

@@ -1,0 +1,42 @@
+import type { AwsCredentials } from "../storage/options.js";
+
+/** How to reach an Iceberg REST catalog. Give at most one of `token`, `oauth` and `sigv4`. */
+export interface CatalogOptions {
+  /** The address, without `/v1`. */
+  readonly uri: string;
+  /** Which of the service's catalogs, in the service's own spelling. */
+  readonly warehouse?: string;
+  /** A bearer token. A function is asked before every request. */
+  readonly token?: string | (() => string | Promise<string>);
+  readonly oauth?: OAuthOptions;
+  readonly sigv4?: SigV4Options;
+  /** Sent with every request to the catalog. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Asks the catalog for each table's storage credentials, and prefers them to your own. By default true. */
+  readonly vendedCredentials?: boolean;
+  /** The one local folder in which the catalog's tables may lie. Without it, such tables are refused. */
+  readonly localFolder?: string;
+  /** The milliseconds after which a request is given up. By default 30,000. */
+  readonly timeout?: number;
+  /** How often a request that is safe to repeat is sent before a passing failure is reported. By default 8. */
+  readonly attempts?: number;
+}
+
+/** OAuth2 client credentials. */
+export interface OAuthOptions {
+  readonly clientId?: string;
+  readonly clientSecret: string;
+  /** By default `catalog`. */
+  readonly scope?: string;
+  /** By default the catalog's own `/v1/oauth/tokens`. */
+  readonly tokenUri?: string;
+}
+
+/** AWS request signing. */
+export interface SigV4Options {
+  /** The signing name: `s3tables`, `glue`, or by default `execute-api`. */
+  readonly service?: string;
+  readonly region: string;
+  /** By default the AWS SDK's chain. */
+  readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
+}
