@@ -4,7 +4,7 @@ import { RowMask } from "../model/row-mask.js";
 import { newField } from "../model/schema-spec.js";
 import { dottedName } from "../model/schema.js";
 import type { Field, Type } from "../model/types.js";
-import { FILE, inGroups, POSITION, storedRows, type Reader } from "./file-rows.js";
+import { FILE, inGroups, POSITION, storedRows, type Reader, type ReadHints } from "./file-rows.js";
 import { access } from "./reshape.js";
 import { textLiteral } from "./sql-text.js";
 
@@ -98,12 +98,13 @@ async function* equalityQueries(reader: Reader, files: readonly DataFile[]): Asy
 }
 
 /** A key that a delete file lacked would read as null, and delete the wrong rows. */
-function requireKeys(keys: readonly (readonly Field[])[]): Parameters<typeof storedRows>[4] {
-  return (projection, location) => {
+function requireKeys(keys: readonly (readonly Field[])[]): ReadHints {
+  const inspect: ReadHints["inspect"] = (projection, location) => {
     const missing = keys.find((path) => !projection.has(path));
     if (missing)
       throw new CorruptTableError(`The delete file ${location} lacks column ${quoted(dottedName(missing))}.`);
   };
+  return { inspect };
 }
 
 /** The schema that holds these paths and nothing else. */

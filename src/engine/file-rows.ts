@@ -1,11 +1,14 @@
 import type { DataFile } from "../model/data-file.js";
 import type { FileLayout } from "../model/definition.js";
+import { ALL_ROWS, type Predicate } from "../model/predicate.js";
+import { allEnded } from "../model/promises.js";
 import type { RowMask, RowSelection } from "../model/row-mask.js";
 import type { Field, Schema } from "../model/types.js";
 import type { DataStore } from "../storage/store.js";
 import type { Session } from "./engine.js";
+import { fetchNeeded, type RowRange } from "./fetch-plan.js";
 import { readFooters, type StoredColumn } from "./footers.js";
-import { plainPath } from "./plain-path.js";
+import { openFiles } from "./local-files.js";
 import { perFile, Projection } from "./projection.js";
 import { HIDDEN, literal, readParquet, sqlNames } from "./sql-text.js";
 
@@ -20,8 +23,15 @@ export interface Reader {
 export const FILE = `${HIDDEN}file`;
 export const POSITION = `${HIDDEN}position`;
 
-/** How many files one query reads, which bounds its text, its masks and the local copies of remote files. */
+/** How many files one query reads, which bounds its text and its masks. */
 export const FILES_PER_QUERY = 512;
+
+export interface ReadHints {
+  /** The caller drops the rows that fail it, so they need not be fetched. */
+  readonly predicate?: Predicate;
+  /** Sees how each layout of file is read, and may refuse it. */
+  readonly inspect?: (projection: Projection, location: string) => void;
+}
 
 /**
  * A query for every stored row of the files, deleted ones too: the wanted columns, named and typed as in the schema,
@@ -32,7 +42,7 @@ export async function storedRows(
   files: readonly Pick<DataFile, "location" | "spec" | "partition" | "lineage">[],
   schema: Schema,
   wanted: readonly Field[] = schema,
-  inspect?: (projection: Projection, location: string) => void,
+  { predicate = ALL_ROWS, inspect }: ReadHints = {},
 ): Promise<string> {
   const names = sqlNames(schema);
   const select = (column: (field: Field) => string, file: string, position: string): string => {
@@ -41,11 +51,19 @@ export async function storedRows(
     );
     return `SELECT ${[...columns, `CAST(${file} AS INTEGER) AS ${FILE}`, `CAST(${position} AS BIGINT) AS ${POSITION}`].join(", ")}`;
   };
-  if (files.length === 0) return `${select((field) => literal(field.type, null), "0", "0")} WHERE false`;
+  const none = (): string => `${select((field) => literal(field.type, null), "0", "0")} WHERE false`;
+  if (files.length === 0) return none();
 
-  const paths = await Promise.all(files.map(async (file) => plainPath(await store.localPath(file.location))));
+  const opened = await openFiles(session, store, files);
+  const paths = opened.map(({ path }) => path);
   const footers = await readFooters(session, paths);
-  const queries = groupAlike(files, footers).map((indexes) => {
+  const ranges = await allEnded(
+    opened.map(async ({ sparse }, index) => {
+      const need = { file: files[index]!, stored: footers[index]!, layout, schema, wanted, predicate };
+      return sparse && fetchNeeded(sparse, need, session.signal);
+    }),
+  );
+  const queries = groupAlike(files, footers, ranges).flatMap((indexes) => {
     const { spec, location } = files[indexes[0]!]!;
     const constants = new Map<number, string>();
     spec.fields.forEach(({ transform, sourceId, type }, index) => {
@@ -74,9 +92,13 @@ export async function storedRows(
       if (field === layout.lineage?.rowId) return `coalesce(${stored}, ${inherited("firstRowId")} + file_row_number)`;
       return field === layout.lineage?.version ? `coalesce(${stored}, ${inherited("version")})` : stored;
     };
-    return `${select(column, file, "file_row_number")} FROM ${source}`;
+    const query = `${select(column, file, "file_row_number")} FROM ${source}`;
+    // DuckDB prunes by other rules, so it is told by position which row groups are there.
+    const within = ({ start, end }: RowRange): string =>
+      `${query} WHERE file_row_number BETWEEN ${start} AND ${end - 1}`;
+    return ranges[indexes[0]!]?.map(within) ?? query;
   });
-  return unionAll(queries);
+  return queries.length > 0 ? unionAll(queries) : none();
 }
 
 /** As `storedRows`, for the selected rows only. */
@@ -110,12 +132,13 @@ export function unionAll(queries: readonly string[]): string {
 function groupAlike(
   files: readonly Pick<DataFile, "spec">[],
   footers: readonly (readonly StoredColumn[])[],
+  ranges: readonly (RowRange[] | undefined)[],
 ): number[][] {
   const ids = new Map<object, number>();
   const idOf = (object: object): number => ids.get(object) ?? (ids.set(object, ids.size), ids.size - 1);
   const groups = new Map<string, number[]>();
   files.forEach((file, index) => {
-    const key = `${idOf(footers[index]!)} ${idOf(file.spec)}`;
+    const key = `${idOf(ranges[index] ?? footers[index]!)} ${idOf(file.spec)}`;
     if (!groups.get(key)?.push(index)) groups.set(key, [index]);
   });
   return [...groups.values()];
@@ -137,3 +160,25 @@ export async function inMasks(
 export function inGroups<T>(items: readonly T[], size = FILES_PER_QUERY): T[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 }
+
+/** As `inGroups`, and with few enough bytes in each for the store's cache. */
+export function fileGroups<T extends Sized | { readonly file: Sized }>(
+  { loanBytes }: DataStore,
+  items: readonly T[],
+  size = FILES_PER_QUERY,
+): T[][] {
+  const groups: T[][] = [];
+  let bytes = 0;
+  for (const item of items) {
+    const more = "file" in item ? item.file.size : item.size;
+    if ((groups.at(-1)?.length ?? size) === size || bytes + more > loanBytes) {
+      groups.push([]);
+      bytes = 0;
+    }
+    groups.at(-1)!.push(item);
+    bytes += more;
+  }
+  return groups;
+}
+
+type Sized = Pick<DataFile, "size">;

@@ -1,4 +1,5 @@
 import type { DataFile } from "../model/data-file.js";
+import type { Predicate } from "../model/predicate.js";
 import { RowMask } from "../model/row-mask.js";
 import type { Field, Schema } from "../model/types.js";
 import { collectRows, deletedRows } from "./deleted-rows.js";
@@ -11,10 +12,10 @@ export async function liveRows(
   files: readonly DataFile[],
   schema: Schema,
   wanted: readonly Field[] = schema,
-  deleted?: readonly RowMask[],
+  { deleted, predicate }: { deleted?: readonly RowMask[]; predicate?: Predicate } = {},
 ): Promise<string> {
   const hidden = await inMasks(reader.session, deleted ?? (await deletedRows(reader, files)));
-  const rows = await storedRows(reader, files, schema, wanted);
+  const rows = await storedRows(reader, files, schema, wanted, { predicate });
   // A filter that fails on a deleted row must not fail the query, so it has to come second.
   return hidden === "false" ? rows : `SELECT * FROM (${rows}) WHERE NOT ${hidden} OFFSET 0`;
 }
@@ -36,7 +37,7 @@ export async function findMatches(
   filter: Filter,
 ): Promise<FileMatch[]> {
   const deleted = await deletedRows(reader, files);
-  const rows = await liveRows(reader, files, schema, filter.columns, deleted);
+  const rows = await liveRows(reader, files, schema, filter.columns, { deleted, predicate: filter.predicate });
   const matched = files.map(() => new RowMask());
   await collectRows(reader, `SELECT ${FILE}, ${POSITION} FROM (${rows}) WHERE ${filter.sql}`, matched);
   return files

@@ -46,9 +46,7 @@ export class Projection {
 
   /** Whether the file stores the field at the end of this path through structs. */
   has(path: readonly Field[]): boolean {
-    let columns: readonly StoredColumn[] | undefined = this.#columns;
-    for (const field of path) columns = columns?.[indexOfColumn(field, columns, this.#layout)]?.children;
-    return columns !== undefined;
+    return locateColumn(path, this.#columns, this.#layout) !== undefined;
   }
 
   #find(field: Field, siblings: readonly StoredColumn[], sqlAt: (index: number) => string): string {
@@ -104,6 +102,19 @@ export function indexOfColumn(
   const exact = siblings.findIndex((column) => column.name === field.physicalName);
   const lower = field.physicalName.toLowerCase();
   return exact >= 0 ? exact : siblings.findIndex((column) => column.name.toLowerCase() === lower);
+}
+
+/** The column at the end of a path through structs, and where each step lies among its siblings. */
+export function locateColumn(
+  [field, ...rest]: readonly Field[],
+  siblings: readonly StoredColumn[],
+  layout: FileLayout,
+): { column: StoredColumn; indexes: number[] } | undefined {
+  const index = indexOfColumn(field!, siblings, layout);
+  const column = siblings[index];
+  if (!column || rest.length === 0) return column && { column, indexes: [index] };
+  const inner = column.kind === "struct" ? locateColumn(rest, column.children, layout) : undefined;
+  return inner && { column: inner.column, indexes: [index, ...inner.indexes] };
 }
 
 const INTEGER_DIGITS: Readonly<Record<string, number>> = { TINYINT: 3, SMALLINT: 5, INTEGER: 10, BIGINT: 19 };

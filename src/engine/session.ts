@@ -14,6 +14,7 @@ import type { VarveError } from "../model/errors.js";
 import { newField } from "../model/schema-spec.js";
 import type { Field, Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
+import type { Loan } from "../storage/store.js";
 import { fromDuckDB } from "./duckdb-types.js";
 import { translateFailure, type Blame } from "./failures.js";
 import { readChunk } from "./read-vectors.js";
@@ -26,19 +27,35 @@ export class Session {
   /** Set by a source of rows that can say more about a failure than DuckDB does. */
   explain: ((error: VarveError) => Promise<VarveError>) | undefined;
   readonly #connection: DuckDBConnection;
-  readonly #signal: AbortSignal | undefined;
+  readonly signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
+  readonly #loans: Loan[] = [];
   #names = 0;
 
   constructor(connection: DuckDBConnection, signal: AbortSignal | undefined) {
     this.#connection = connection;
-    this.#signal = signal;
+    this.signal = signal;
     signal?.addEventListener("abort", this.#interrupt);
   }
 
   close(): void {
-    this.#signal?.removeEventListener("abort", this.#interrupt);
+    this.signal?.removeEventListener("abort", this.#interrupt);
     this.#connection.closeSync();
+    for (const loan of this.#loans.splice(0)) void loan.end();
+  }
+
+  /** Keeps local copies of files for as long as a query may read them. */
+  hold(loan: Loan): void {
+    this.#loans.push(loan);
+  }
+
+  /** Gives the items one by one, and frees the copies that were taken for each before going on to the next. */
+  async *inTurn<T>(items: Iterable<T>): AsyncGenerator<T> {
+    const before = this.#loans.length;
+    for (const item of items) {
+      yield item;
+      for (const loan of this.#loans.splice(before)) await loan.end();
+    }
   }
 
   /** How far the running statement is, from 0 to 1, where DuckDB can tell. */
@@ -80,7 +97,7 @@ export class Session {
         yield readChunk(chunk.chunk, types);
       }
       // An interrupted stream can look like one that has ended.
-      this.#signal?.throwIfAborted();
+      this.signal?.throwIfAborted();
     } finally {
       result.closeSync();
     }
@@ -135,11 +152,11 @@ export class Session {
   }
 
   async #guard<T>(work: () => Promise<T>): Promise<T> {
-    this.#signal?.throwIfAborted();
+    this.signal?.throwIfAborted();
     try {
       return await work();
     } catch (error) {
-      this.#signal?.throwIfAborted();
+      this.signal?.throwIfAborted();
       const failure = translateFailure(error, this.blame);
       throw (await this.explain?.(failure)) ?? failure;
     }

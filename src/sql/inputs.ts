@@ -21,8 +21,8 @@ import { resolveTravel, type Travel } from "./time-travel.js";
 /** What a name in a FROM clause stands for. */
 export interface Input {
   readonly columns: Schema;
-  /** The predicate holds for every row that the query will use. */
-  read(predicate: Predicate): Promise<Reading>;
+  /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
+  read(predicate: Predicate, used: Schema): Promise<Reading>;
 }
 
 const fixed = (reading: Reading): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
@@ -58,9 +58,10 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const view = await viewIn(table);
   return {
     columns: view.definition.schema,
-    read: (predicate) => {
-      const pruned: View = { ...view, files: () => view.files({ ...NO_FILTER, predicate }) };
-      return new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal }).reading();
+    read: async (predicate, used) => {
+      const pruned: View = { ...view, predicate, files: () => view.files({ ...NO_FILTER, predicate }) };
+      const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
+      return { ...(await scan.reading()), columns: used };
     },
   };
 }

@@ -4,7 +4,7 @@ import { SyntaxTree, type SyntaxNode } from "../engine/syntax-tree.js";
 import { InputError } from "../model/errors.js";
 import { assignIds } from "../model/schema.js";
 import { quoteName } from "../model/sql-fragment.js";
-import type { Field } from "../model/types.js";
+import type { Field, Schema } from "../model/types.js";
 import { wholeQuery, type Reading } from "../table/row-stream.js";
 import { Cursor } from "./cursor.js";
 import { defaultAlias, openChanges, openInput, type Input } from "./inputs.js";
@@ -14,6 +14,7 @@ import { findReferences, findValues } from "./references.js";
 import type { Scope } from "./scope.js";
 import { extractTravel } from "./time-travel.js";
 import { pieces, type Token } from "./tokens.js";
+import { columnFinder } from "./used-columns.js";
 
 export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
 
@@ -37,6 +38,8 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
   );
 
   const views = new Map<string, Reading>();
+  const declared = new Map<string, Schema>();
+  const usedColumns = columnFinder(tree.root);
   for (const reference of findReferences(tree.root)) {
     const first = indexAt(reference.offset);
     const cursor = new Cursor(tokens.slice(first));
@@ -53,7 +56,12 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
       throw placed(error, tokens[first]?.start);
     }
     const view = `varve_view_${views.size}`;
-    views.set(view, await input.read(predicateOf(tree, reference, reference.alias ?? alias, input.columns)));
+    const known = reference.alias ?? alias;
+    declared.set(view, input.columns);
+    views.set(
+      view,
+      await input.read(predicateOf(tree, reference, known, input.columns), usedColumns(known, input.columns)),
+    );
     const span = {
       query_location: reference.offset,
       query_location_length: ends[first + cursor.consumed - 1]! - reference.offset,
@@ -66,7 +74,8 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
   keepTextValues(tree);
   const text = tree.toString();
   const described = await withSession(scope.work.signal, async (session) => {
-    for (const [name, reading] of views) await createView(session, name, { ...reading, parts: () => [] });
+    // With every column, so that DuckDB can suggest one for a name that is misspelt.
+    for (const [name, columns] of declared) await createView(session, name, { columns, parts: () => [] });
     return session.describe(text, { kind: "long" });
   }).catch((error: unknown) => {
     throw placedAmong(error, tokens);

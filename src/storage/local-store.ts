@@ -3,10 +3,19 @@ import { link, mkdir, open, readdir, readFile, realpath, rename, rm, rmdir, stat
 import { basename, dirname, join } from "node:path";
 import { messageOf, StorageError, UnsupportedError } from "../model/errors.js";
 import { schemeOf } from "./location.js";
-import { NotWrittenError, type ByteRange, type DataStore, type FileInfo, type FolderEntry } from "./store.js";
+import {
+  NotWrittenError,
+  type ByteRange,
+  type DataStore,
+  type FileInfo,
+  type FolderEntry,
+  type Loan,
+} from "./store.js";
 
 /** The local disk. A file is written under a hidden name, synced, and then linked or renamed into place. */
 export class LocalStore implements DataStore {
+  readonly loanBytes = Infinity;
+
   read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     return unlessMissing("read", location, () => (range ? readRange(location, range) : readFile(location)));
   }
@@ -79,8 +88,9 @@ export class LocalStore implements DataStore {
     return removed ?? false;
   }
 
-  localPath(location: string): Promise<string> {
-    return attempt("read", location, () => Promise.resolve(location));
+  async lend(locations: readonly string[]): Promise<Loan> {
+    const files = await Promise.all(locations.map((path) => attempt("read", path, () => Promise.resolve({ path }))));
+    return { files, end: () => Promise.resolve() };
   }
 
   stagingFolder(root: string): Promise<string> {
@@ -154,7 +164,7 @@ async function sync(path: string): Promise<void> {
   }
 }
 
-async function readRange(location: string, { offset, length }: ByteRange): Promise<Uint8Array> {
+export async function readRange(location: string, { offset, length }: ByteRange): Promise<Uint8Array> {
   const file = await open(location, "r");
   try {
     const bytes = new Uint8Array(Math.max(0, Math.min(length, (await file.stat()).size - offset)));
@@ -182,14 +192,16 @@ function unless<T>(code: string, fallback: T): (error: unknown) => T {
   };
 }
 
-function codeOf(error: unknown): string {
+export function codeOf(error: unknown): string {
   return (error as NodeJS.ErrnoException).code ?? "";
 }
 
 async function attempt<T>(verb: string, location: string, work: () => Promise<T>, Failure = StorageError): Promise<T> {
   const scheme = schemeOf(location);
   if (scheme !== undefined) {
-    throw new UnsupportedError(`Cannot ${verb} ${location}: ${scheme}: locations are not supported, only local files.`);
+    throw new UnsupportedError(
+      `Cannot ${verb} ${location}: a local table can have only local files, not ${scheme}: locations.`,
+    );
   }
   try {
     return await work();

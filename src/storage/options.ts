@@ -1,3 +1,5 @@
+import { InputError } from "../model/errors.js";
+import { checkKeys } from "../model/known-keys.js";
 import type { AzureOptions } from "./azure/options.js";
 import type { HdfsOptions } from "./hdfs/options.js";
 
@@ -36,8 +38,37 @@ export interface AwsCredentials {
 
 /** The local copies of remote data files. */
 export interface CacheOptions {
-  /** By default `VARVE_CACHE_DIR`, or `varve` in the user's cache folder. */
+  /** By default `VARVE_CACHE_DIR`, or a folder of the user's own in the system's temporary folder. */
   readonly folder?: string;
   /** By default `VARVE_CACHE_BYTES`, or 2 GiB. */
   readonly maxBytes?: number;
+}
+
+/** No message repeats a value, since any of them may be a secret in the wrong place. */
+export function checkStorageOptions(options: StorageOptions = {}): void {
+  checkKeys(options, ["s3", "azure", "hdfs", "cache", "concurrency", "timeout", "attempts"], "storage");
+  const { s3 = {}, cache = {}, concurrency, timeout, attempts } = options;
+  checkKeys(cache, ["folder", "maxBytes"], "storage.cache");
+  for (const [name, value] of Object.entries({ concurrency, timeout, attempts, "cache.maxBytes": cache.maxBytes })) {
+    if (value !== undefined && !(Number.isSafeInteger(value) && value > 0))
+      throw new InputError(`storage.${name} must be a whole number of at least 1.`);
+  }
+  if (cache.folder !== undefined && !isText(cache.folder)) throw new InputError("storage.cache.folder must be a path.");
+  checkS3Options(s3);
+}
+
+function checkS3Options(options: S3Options): void {
+  checkKeys(options, ["endpoint", "region", "credentials", "pathStyle"], "storage.s3");
+  const { endpoint, region, credentials, pathStyle = true } = options;
+  if (endpoint !== undefined && !(/^https?:\/\/[^@]+$/i.test(endpoint) && URL.canParse(endpoint)))
+    throw new InputError("storage.s3.endpoint must be an http or https URL, with no user or password in it.");
+  if (region !== undefined && !isText(region)) throw new InputError("storage.s3.region must be a region's name.");
+  if (typeof pathStyle !== "boolean") throw new InputError("storage.s3.pathStyle must be true or false.");
+  if (credentials === undefined || typeof credentials === "function") return;
+  if (!isText(credentials?.accessKeyId) || !isText(credentials.secretAccessKey))
+    throw new InputError("storage.s3.credentials must have an accessKeyId and a secretAccessKey, or be a function.");
+}
+
+function isText(value: unknown): boolean {
+  return typeof value === "string" && value !== "";
 }

@@ -10,6 +10,11 @@ export interface Store {
   stat(location: string): Promise<FileInfo | undefined>;
   /** The names of the files directly in a folder, in ascending order. A missing folder is empty. */
   list(folder: string, options?: { readonly startAfter?: string }): Promise<string[]>;
+  /**
+   * The files of a folder after a name, ascending. Only a store has it on which every request is dear, and this one
+   * costs no more for the names that it passes over.
+   */
+  readonly listAfter?: (folder: string, startAfter: string) => Promise<ReadonlyMap<string, FileInfo>>;
   /** Writes or replaces a file. With `hint`, the write is still atomic but need not survive a crash. */
   put(location: string, bytes: Uint8Array, options?: { readonly hint?: boolean }): Promise<void>;
   /**
@@ -44,6 +49,8 @@ export interface FileInfo {
   readonly size: number;
   /** Whole milliseconds since 1970. */
   readonly modifiedAt: number;
+  /** Changes with the file's bytes, where the store has such a thing: an ETag. */
+  readonly tag?: string;
 }
 
 /** A write that certainly did not happen and never will. */
@@ -53,10 +60,30 @@ export class NotWrittenError extends StorageError {
 
 /** A store that can also exchange files with the engine, which works on the local disk. */
 export interface DataStore extends Store {
-  /** A local path with the file's bytes. */
-  localPath(location: string): Promise<string>;
+  /** How many bytes of files one query should borrow. */
+  readonly loanBytes: number;
+  /** A local file for each location, until the loan ends. */
+  lend(locations: readonly string[]): Promise<Loan>;
   /** A new, empty local folder from which `adopt` is cheap. The caller removes it. */
   stagingFolder(root: string): Promise<string>;
   /** Moves local files to their locations, durably. */
   adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void>;
+}
+
+export interface Loan {
+  readonly files: readonly LocalFile[];
+  /** It never throws. */
+  end(): Promise<void>;
+}
+
+export interface LocalFile {
+  readonly path: string;
+  /** For a copy of a remote file, which has holes wherever it has not been filled. */
+  readonly copy?: SparseCopy;
+}
+
+export interface SparseCopy {
+  readonly size: number;
+  /** Fetches whatever the copy lacks of these ranges. */
+  fill(ranges: readonly ByteRange[], signal?: AbortSignal): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { withSession } from "../engine/engine.js";
-import { inGroups } from "../engine/file-rows.js";
+import { fileGroups } from "../engine/file-rows.js";
 import { NO_FILTER } from "../engine/filter.js";
 import { liveRows } from "../engine/live-rows.js";
 import { bindCheck } from "../engine/row-rules.js";
@@ -66,7 +66,7 @@ async function checkRows(run: StatementRun, rules: readonly Check[]): Promise<vo
   const { files } = await readFiles(run.context, run.transaction, NO_FILTER);
   await withSession(run.options.signal, async (session) => {
     let done = 0;
-    for (const group of inGroups(files)) {
+    for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
       run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
       const rows = await liveRows(run.reader(session), group, run.schema, wanted);
       await session.run(`SELECT count(*) FROM (${rows}) WHERE ${checks.map(({ sql }) => sql).join(" AND ")}`);

@@ -1,5 +1,5 @@
 import type { Session } from "../engine/engine.js";
-import { inGroups, unionAll } from "../engine/file-rows.js";
+import { fileGroups, unionAll } from "../engine/file-rows.js";
 import { liveRows } from "../engine/live-rows.js";
 import { sqlNames } from "../engine/sql-text.js";
 import type { DataFile } from "../model/data-file.js";
@@ -44,7 +44,7 @@ export async function feedFiles(
   files: readonly DataFile[],
 ): Promise<void> {
   if (!feedsWholeFiles(run)) return;
-  for (const group of inGroups(files)) {
+  for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
     await feedRows(run, session, async () => ({ [type]: await liveRows(run.reader(session), group, run.schema) }));
   }
 }

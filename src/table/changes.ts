@@ -1,4 +1,4 @@
-import { inGroups } from "../engine/file-rows.js";
+import { fileGroups } from "../engine/file-rows.js";
 import { liveRows } from "../engine/live-rows.js";
 import { literal, sqlNames } from "../engine/sql-text.js";
 import type { Commit, TableFormat, TableState } from "../formats/format.js";
@@ -158,7 +158,7 @@ async function oldestAncestor(
 function* fileParts({ context, definition }: Diff, commit: Commit): Generator<Part> {
   const isFeed = Boolean(commit.changeFiles?.length);
   const schema = [...definition.schema, CHANGE_TYPE];
-  for (const group of inGroups(isFeed ? commit.changeFiles! : commit.added)) {
+  for (const group of fileGroups(context.store, isFeed ? commit.changeFiles! : commit.added)) {
     const files = inSchemaOf(definition, commit.definition, group);
     yield async (session) => {
       const rows = await liveRows(

@@ -1,6 +1,6 @@
 import { deletedRows } from "../engine/deleted-rows.js";
 import { withSession } from "../engine/engine.js";
-import { inGroups } from "../engine/file-rows.js";
+import { fileGroups, inGroups } from "../engine/file-rows.js";
 import { recordFaults } from "../engine/record-faults.js";
 import { damage, unlessCorrupt, type Finding, type UsedFile } from "../formats/audit.js";
 import type { Definition } from "../model/definition.js";
@@ -44,8 +44,12 @@ export function checkRows(
     };
     let done = 0;
     for (const [definition, files] of alike) {
-      for (const group of inGroups(files, 64)) {
-        await read(definition, group);
+      const sized = files.map((used) => ({ used, size: used.data!.file.size }));
+      for await (const group of session.inTurn(fileGroups(context.store, sized, 64))) {
+        await read(
+          definition,
+          group.map(({ used }) => used),
+        );
         onProgress?.({ phase: "scanning", fraction: (done += group.length) / (present.length - others.size) });
       }
     }

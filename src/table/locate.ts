@@ -4,8 +4,9 @@ import type { FormatName, TableFormat } from "../formats/format.js";
 import { MIRROR_FOLDER } from "../formats/mirror.js";
 import { PROVIDERS } from "../formats/providers.js";
 import { InputError, quoted } from "../model/errors.js";
-import { LocalStore } from "../storage/local-store.js";
 import { nameOf, normalizeLocation } from "../storage/location.js";
+import { openStore } from "../storage/open-store.js";
+import { checkStorageOptions } from "../storage/options.js";
 import { systemEnvironment } from "../storage/system-environment.js";
 import { Committer } from "../transaction/committer.js";
 import { checkRetryOptions } from "../transaction/retries.js";
@@ -13,7 +14,7 @@ import type { TableContext } from "./context.js";
 import { guardMirror } from "./mirror/read-only.js";
 import type { TableOptions } from "./options.js";
 
-export const TABLE_KEYS = ["timestamps", "retry"];
+export const TABLE_KEYS = ["timestamps", "retry", "storage"];
 
 /** A path or URL as stores take it. */
 export function resolveLocation(location: string | URL): string {
@@ -26,7 +27,7 @@ export function resolveLocation(location: string | URL): string {
 
 /** The table at a location, in whichever format it has. */
 export async function findTable(location: string, options: TableOptions): Promise<TableContext | undefined> {
-  const base = baseContext(options);
+  const base = baseContext(location, options);
   for (const load of Object.values(PROVIDERS)) {
     const provider = await load();
     const format = await provider.find(location, base);
@@ -40,7 +41,7 @@ export async function findTable(location: string, options: TableOptions): Promis
 
 /** The place of a table that is still to be created. */
 export async function placeTable(location: string, name: FormatName, options: TableOptions): Promise<TableContext> {
-  const base = baseContext(options);
+  const base = baseContext(location, options);
   if (await base.store.stat(location)) throw new InputError("This is a file. A table is a folder.");
   return complete(base, (await PROVIDERS[name]()).at(location, base));
 }
@@ -53,14 +54,16 @@ export function checkFormatName(name: FormatName | undefined): void {
 
 type BaseContext = Omit<TableContext, "format" | "committer">;
 
-export function checkTableOptions({ timestamps = "date", retry }: TableOptions): void {
+export function checkTableOptions({ timestamps = "date", retry, storage }: TableOptions): void {
   if (timestamps !== "date" && timestamps !== "string") throw new InputError('timestamps must be "date" or "string".');
   checkRetryOptions(retry);
+  checkStorageOptions(storage);
 }
 
-function baseContext({ timestamps = "date", retry }: TableOptions): BaseContext {
-  checkTableOptions({ timestamps, retry });
-  return { store: new LocalStore(), environment: systemEnvironment, options: { timestamps, retry } };
+function baseContext(location: string, { timestamps = "date", retry, storage }: TableOptions): BaseContext {
+  const options = { timestamps, retry, storage };
+  checkTableOptions(options);
+  return { store: openStore(location, storage), environment: systemEnvironment, options };
 }
 
 function complete(base: BaseContext, format: TableFormat): TableContext {

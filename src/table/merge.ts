@@ -1,7 +1,7 @@
 import { describeRow } from "../engine/assignments.js";
 import { deletedRows } from "../engine/deleted-rows.js";
 import { withSession, type Session } from "../engine/engine.js";
-import { FILE, inGroups, inMasks, POSITION } from "../engine/file-rows.js";
+import { FILE, fileGroups, inMasks, POSITION } from "../engine/file-rows.js";
 import { liveRows, type FileMatch } from "../engine/live-rows.js";
 import { access } from "../engine/reshape.js";
 import type { RowRules } from "../engine/row-rules.js";
@@ -9,7 +9,7 @@ import type { RowSource } from "../engine/sources/source.js";
 import { sqlNames } from "../engine/sql-text.js";
 import type { DataFile } from "../model/data-file.js";
 import { InputError } from "../model/errors.js";
-import { ALL_ROWS } from "../model/predicate.js";
+import { ALL_ROWS, type Predicate } from "../model/predicate.js";
 import { RowMask } from "../model/row-mask.js";
 import { feedRows } from "./change-feed.js";
 import { applyClauses, bindClause, CLAUSE, type BoundClause } from "./merge-clauses.js";
@@ -85,6 +85,11 @@ class Merge {
     this.#readsAll = clauses.some((clause) => clause.when === "whenNotMatchedBySource");
   }
 
+  /** What every target row that counts satisfies. */
+  get #predicate(): Predicate {
+    return this.#readsAll ? ALL_ROWS : this.#join.predicate;
+  }
+
   /** An upsert leaves one row a key, also for keys that are new to the table. */
   async checkKeys(): Promise<void> {
     const { schema, sql, count } = this.#source;
@@ -105,15 +110,20 @@ class Merge {
         ? `SELECT 1 FROM (${rows})`
         : `SELECT 1 FROM (${rows}) target JOIN (${source.sql}) source ON ${join.sql}`,
     );
-    const { files } = await run.transaction.files(this.#readsAll ? ALL_ROWS : join.predicate, test);
+    const { files } = await run.transaction.files(this.#predicate, test);
     const groups: Joined[] = [];
-    for (const group of inGroups(source.count > 0 || this.#readsAll ? files : [])) {
-      run.options.onProgress?.({ phase: "scanning", fraction: (groups.length * group.length) / files.length });
+    let done = 0;
+    for await (const group of session.inTurn(
+      fileGroups(run.context.store, source.count > 0 || this.#readsAll ? files : []),
+    )) {
+      run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
       groups.push(await this.#joinFiles(group));
+      done += group.length;
     }
 
     const newRows = await this.#newRows();
-    for (const [index, { matches, updated }] of (groups.length > 0 ? groups : [{ matches: [] }]).entries()) {
+    const steps: Joined[] = groups.length > 0 ? groups : [{ matches: [] }];
+    for await (const [index, { matches, updated }] of session.inTurn(steps.entries())) {
       const inserted = index >= groups.length - 1 ? newRows : undefined;
       await replaceRows(
         run,
@@ -142,7 +152,7 @@ class Merge {
     const deleted = await deletedRows(run.reader(session), files);
     const schema = run.movedSchema;
     const wanted = [this.#join, ...clauses].flatMap(({ reads }) => reads).concat(schema.slice(run.schema.length));
-    const target = await liveRows(run.reader(session), files, schema, wanted, deleted);
+    const target = await liveRows(run.reader(session), files, schema, wanted, { deleted, predicate: this.#predicate });
     const from = `SELECT ${wholeRow("target")}, ${wholeRow("source")} FROM (${target}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
     const rowId = rowIdColumn(run);
     const leading = [`target.${FILE}`, `target.${POSITION}`, `source.${SOURCE_ROW}`];

@@ -66,7 +66,7 @@ function compactSome(
     const { files } = await run.state.files(filter.predicate);
     const groups = [...planCompaction(files, definition.spec, layout)].filter(([key]) => !done.has(key));
     const keys: string[] = [];
-    for (const [key, group] of groups) {
+    for await (const [key, group] of session.inTurn(groups)) {
       if (keys.length >= GROUPS_PER_COMMIT || sizeOf(run.removed) >= BYTES_PER_COMMIT) break;
       await rewrite(run, session, group, layout);
       keys.push(key);

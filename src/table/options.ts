@@ -3,7 +3,6 @@ import type { FileOptions } from "../engine/sources/file-options.js";
 import type { CatalogOptions } from "../formats/catalog-options.js";
 import type { AppVersion } from "../model/change.js";
 import type { Isolation, RetryOptions } from "../model/definition.js";
-import { InputError, quoted } from "../model/errors.js";
 import type { Sql } from "../model/sql-fragment.js";
 import type { TimestampMode } from "../model/to-javascript.js";
 import type { StorageOptions } from "../storage/options.js";
@@ -88,13 +87,4 @@ export interface WriteResult extends RowChanges {
   readonly attempts: number;
 }
 
-/** A misspelt option must not pass: `{ filter: ... }` for `{ where: ... }` would mean every row. */
-export function checkKeys(options: unknown, known: readonly string[], owner: string): void {
-  if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof Date) {
-    throw new InputError(`The options of ${owner} must be an object, with any of: ${known.join(", ")}.`);
-  }
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    throw new InputError(`Unknown option ${quoted(unknown)} for ${owner}. The options are: ${known.join(", ")}.`);
-  }
-}
+export { checkKeys } from "../model/known-keys.js";

@@ -1,5 +1,5 @@
 import { withSession, type Session } from "../engine/engine.js";
-import { inGroups, selectedRows } from "../engine/file-rows.js";
+import { fileGroups, selectedRows } from "../engine/file-rows.js";
 import type { Filter } from "../engine/filter.js";
 import { findMatches, type FileMatch } from "../engine/live-rows.js";
 import type { FilePlan } from "../formats/format.js";
@@ -21,7 +21,7 @@ export function readFiles(context: TableContext, transaction: Transaction, filte
 /** `matching` takes a query for some of the table's rows, and gives one that is empty unless any of them counts. */
 export function rowTest(context: TableContext, definition: Definition, matching: (rows: string) => string): RowTest {
   const test = async (session: Session, selections: Parameters<RowTest>[0]): Promise<boolean> => {
-    for (const group of inGroups(selections)) {
+    for await (const group of session.inTurn(fileGroups(context.store, selections))) {
       const rows = await selectedRows(readerOf(context, session, definition), group, definition.schema);
       if ((await session.json(`${matching(`${rows} OFFSET 0`)} LIMIT 1`)).length > 0) return true;
     }
@@ -42,7 +42,8 @@ export function hiddenRows(
 ): Promise<RowMask[]> {
   return withSession(undefined, async (session) => {
     const masks: RowMask[][] = [];
-    for (const group of inGroups(files)) masks.push(await deletedRows(readerOf(context, session, definition), group));
+    for await (const group of session.inTurn(fileGroups(context.store, files)))
+      masks.push(await deletedRows(readerOf(context, session, definition), group));
     return masks.flat();
   });
 }
@@ -55,7 +56,7 @@ export async function* matchingRows(
   filter: Filter,
 ): AsyncGenerator<FileMatch[]> {
   let done = 0;
-  for (const group of inGroups(files)) {
+  for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
     run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
     const found = await findMatches(run.reader(session), group, run.schema, filter);
     if (found.length > 0) yield found;

@@ -1,6 +1,6 @@
 import { deletedRows } from "../engine/deleted-rows.js";
 import { withSession, type Session } from "../engine/engine.js";
-import { inGroups, selectedRows, unionAll } from "../engine/file-rows.js";
+import { fileGroups, inGroups, selectedRows, unionAll } from "../engine/file-rows.js";
 import { access } from "../engine/reshape.js";
 import { cast, HIDDEN, sqlNames } from "../engine/sql-text.js";
 import type { TableState } from "../formats/format.js";
@@ -43,7 +43,7 @@ export async function* diffParts(
     yield (session) => compare(diff, session, gone, came, typeName, hints);
     return;
   }
-  for (const group of inGroups([...gone, ...came])) {
+  for (const group of fileGroups(diff.context.store, [...gone, ...came])) {
     const type = gone.length > 0 ? "delete" : "insert";
     yield async (session) =>
       `SELECT *, '${type}' AS ${typeName} FROM (${await rowsOf(diff, session, group, diff.definition.schema)})`;

@@ -160,10 +160,10 @@ export async function wholeQuery(session: Session, reading: Reading): Promise<st
   const { columns, limit = Infinity } = reading;
   const names = sqlNames(columns);
   const queries = [
-    `SELECT ${names.map((name, index) => `${cast("NULL", columns[index]!.type)} AS ${name}`).join(", ")} WHERE false`,
+    `SELECT ${names.map((name, index) => `${cast("NULL", columns[index]!.type)} AS ${name}`).join(", ") || "1"} WHERE false`,
   ];
   for await (const part of reading.parts(columns))
-    queries.push(`SELECT ${names.join(", ")} FROM (${await part(session)})`);
+    queries.push(`SELECT ${names.join(", ") || "1"} FROM (${await part(session)})`);
   return `SELECT * FROM (${unionAll(queries)})${limitClause(limit)}`;
 }
 

@@ -1,11 +1,12 @@
 import { withSession } from "../engine/engine.js";
-import { inGroups } from "../engine/file-rows.js";
+import { fileGroups } from "../engine/file-rows.js";
 import { bindFilter, type Filter } from "../engine/filter.js";
 import { liveRows } from "../engine/live-rows.js";
 import { sqlNames } from "../engine/sql-text.js";
 import type { FilePlan, TableState } from "../formats/format.js";
 import type { Definition } from "../model/definition.js";
 import { InputError } from "../model/errors.js";
+import type { Predicate } from "../model/predicate.js";
 import { naming, readerOf, type TableContext } from "./context.js";
 import { checkKeys, WORK_KEYS, type Where, type WorkOptions } from "./options.js";
 import { once, pickColumns, RowStream, type Reading } from "./row-stream.js";
@@ -32,6 +33,8 @@ export interface View {
   readonly version: number;
   readonly definition: Definition;
   files(filter: Filter): Promise<FilePlan>;
+  /** In place of a filter: the reader itself drops the rows that fail this. */
+  readonly predicate?: Predicate;
 }
 
 export function viewOf(state: TableState): View {
@@ -80,11 +83,14 @@ async function planScan(
     limit,
     plan: { version: view.version, filesRead: files.length, filesSkipped: skipped },
     parts: (wanted) =>
-      inGroups(files).map((group) => async (session) => {
-        const rows = await liveRows(readerOf(context, session, definition), group, schema, [
-          ...wanted,
-          ...filter.columns,
-        ]);
+      fileGroups(context.store, files).map((group) => async (session) => {
+        const rows = await liveRows(
+          readerOf(context, session, definition),
+          group,
+          schema,
+          [...wanted, ...filter.columns],
+          { predicate: view.predicate ?? filter.predicate },
+        );
         const select = wanted.map(
           (field, index) => `${sqlNames(schema)[schema.indexOf(field)]} AS ${sqlNames(wanted)[index]}`,
         );

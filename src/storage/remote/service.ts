@@ -24,7 +24,7 @@ export interface Service {
   /** As `Store.deleteFolder`. Absent where a folder is only a part of its files' names. */
   deleteFolder?(folder: string, unchangedSince: number, signal: AbortSignal): Promise<boolean>;
   /** For a protocol that many servers speak, some of which ignore the condition of `create`: names the server. */
-  readonly unproven?: (location: string) => Promise<string>;
+  readonly unproven?: (location: string) => Promise<string | undefined>;
 }
 
 export interface Download {

@@ -1,5 +1,5 @@
 import { withSession } from "../../engine/engine.js";
-import { plainPath } from "../../engine/plain-path.js";
+import { openFiles } from "../../engine/local-files.js";
 import { pathList } from "../../engine/sql-text.js";
 import type { TableState } from "../../formats/format.js";
 import type { MirrorChange, SharedFile } from "../../formats/mirror.js";
@@ -93,9 +93,9 @@ function metricsOf({ type }: PrimitiveField, statistics: ColumnStatistics, rows:
 }
 
 async function countRows(store: DataStore, location: string): Promise<number> {
-  const paths = pathList([await plainPath(await store.localPath(location))]);
-  const [row] = await withSession(undefined, (session) =>
-    session.json(`SELECT num_rows FROM parquet_file_metadata(${paths})`),
-  );
+  const [row] = await withSession(undefined, async (session) => {
+    const [file] = await openFiles(session, store, [{ location }]);
+    return session.json(`SELECT num_rows FROM parquet_file_metadata(${pathList([file!.path])})`);
+  });
   return Number(row!.num_rows);
 }

@@ -1,7 +1,7 @@
 import { withSession } from "../../engine/engine.js";
 import { inGroups } from "../../engine/file-rows.js";
 import { readFooters, type StoredColumn } from "../../engine/footers.js";
-import { plainPath } from "../../engine/plain-path.js";
+import { openFiles } from "../../engine/local-files.js";
 import { indexOfColumn } from "../../engine/projection.js";
 import { sqlType } from "../../engine/sql-text.js";
 import type { DataFile } from "../../model/data-file.js";
@@ -40,8 +40,10 @@ export async function readShapes(
 ): Promise<Shape[]> {
   const shapes = new Map<string, Shape>();
   for (const group of inGroups(files)) {
-    const paths = await Promise.all(group.map(async (file) => plainPath(await store.localPath(file.location))));
-    const footers = await withSession(signal, (session) => readFooters(session, paths));
+    const footers = await withSession(signal, async (session) => {
+      const paths = (await openFiles(session, store, group)).map(({ path }) => path);
+      return readFooters(session, paths);
+    });
     const texts = new Map(Array.from(new Set(footers), (columns) => [columns, JSON.stringify(columns)]));
     group.forEach((file, index) => {
       const columns = footers[index]!;

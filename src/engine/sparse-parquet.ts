@@ -1,0 +1,117 @@
+import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
+import { viewOf } from "../model/bytes.js";
+import { CorruptTableError, messageOf, VarveError } from "../model/errors.js";
+import type { ColumnStatistics } from "../model/statistics.js";
+import { MAX_SCHEMA_DEPTH, type PrimitiveType } from "../model/types.js";
+import { readRange } from "../storage/local-store.js";
+import type { ByteRange, SparseCopy } from "../storage/store.js";
+import { chunkStatistics } from "./chunk-statistics.js";
+import { chunkStart, indexRanges, type Footer, type SchemaElement } from "./parquet-footer.js";
+
+const MAX_FOOTER_BYTES = 256 * 2 ** 20;
+/** A file up to this size comes whole, with its footer. */
+const SMALL_FILE_BYTES = 2 ** 15;
+const MAGIC = 0x31524150;
+
+export interface RowGroup {
+  readonly index: number;
+  /** The position of its first row in the file. */
+  readonly start: number;
+  readonly rows: number;
+}
+
+interface Column {
+  readonly element: SchemaElement;
+  readonly children: readonly Column[];
+  /** Its leaves are these chunks of each row group. */
+  readonly chunks: { readonly start: number; readonly end: number };
+}
+
+/**
+ * The copy of a remote Parquet file, filled only as far as a query needs. DuckDB fails on a hole where a page should
+ * be, since zeros are no page header.
+ */
+export class SparseParquet {
+  readonly groups: readonly RowGroup[];
+  readonly #copy: SparseCopy;
+  readonly #footer: Footer;
+  readonly #root: Column;
+  readonly #location: string;
+
+  private constructor(location: string, copy: SparseCopy, footer: Footer) {
+    this.#location = location;
+    this.#copy = copy;
+    this.#footer = footer;
+    this.#root = toTree(footer.field_2);
+    let end = 0;
+    this.groups = footer.field_4.map(({ field_1: chunks, field_3: count }, index) => {
+      if (chunks.length !== this.#root.chunks.end) throw new Error("a row group lacks a column");
+      const group = { index, start: end, rows: Number(count) };
+      end += group.rows;
+      return group;
+    });
+  }
+
+  static async open(location: string, path: string, copy: SparseCopy, signal?: AbortSignal): Promise<SparseParquet> {
+    const { size } = copy;
+    const last = async (length: number): Promise<DataView> => {
+      if (length > Math.min(size, MAX_FOOTER_BYTES)) throw new Error("its footer is damaged or too large");
+      const range = { offset: size - length, length };
+      await copy.fill([range], signal);
+      return viewOf(await readRange(path, range));
+    };
+    try {
+      const tail = await last(size <= SMALL_FILE_BYTES ? size : Math.min(2 ** 12 + Math.floor(size / 512), 2 ** 18));
+      const end = tail.byteLength;
+      if (end < 12 || tail.getUint32(end - 4, true) !== MAGIC)
+        throw new Error("it does not end as a Parquet file does");
+      const view = await last(tail.getUint32(end - 8, true) + 8);
+      return new SparseParquet(location, copy, deserializeTCompactProtocol({ view, offset: 0 }) as unknown as Footer);
+    } catch (cause) {
+      signal?.throwIfAborted();
+      throw cause instanceof VarveError ? cause : damaged(location, cause);
+    }
+  }
+
+  /** Of the leaf that these indexes lead to through structs, which DuckDB reads as `sqlType`. */
+  statistics(group: RowGroup, indexes: readonly number[], sqlType: string, type: PrimitiveType): ColumnStatistics {
+    const { element, chunks } = indexes.reduce((parent, index) => parent.children[index]!, this.#root);
+    const recorded = this.#footer.field_4[group.index]!.field_1[chunks.start]!.field_3?.field_12;
+    return recorded ? chunkStatistics(recorded, group.rows, element, sqlType, type) : {};
+  }
+
+  /** Fetches these top-level columns of these row groups. */
+  async fill(columns: readonly number[], groups: readonly RowGroup[], signal?: AbortSignal): Promise<void> {
+    const leaves = columns.map((index) => this.#root.children[index]!.chunks);
+    const chunksOf = ({ index }: RowGroup) =>
+      leaves.flatMap(({ start, end }) => this.#footer.field_4[index]!.field_1.slice(start, end));
+    const ranges: ByteRange[] = [
+      ...groups
+        .flatMap(chunksOf)
+        .map(({ field_3: chunk }) => ({ offset: chunkStart(chunk), length: Number(chunk?.field_7) })),
+      // DuckDB may look at these before it rules a group out.
+      ...indexRanges(this.#footer, this.groups.flatMap(chunksOf), this.#copy.size),
+    ].filter(({ length }) => length !== 0);
+    if (!ranges.every(({ offset, length }) => offset >= 0 && length > 0 && offset + length <= this.#copy.size))
+      throw damaged(this.#location, new Error("it points outside itself"));
+    await this.#copy.fill(ranges, signal);
+  }
+}
+
+function toTree(elements: readonly SchemaElement[]): Column {
+  let [next, leaves] = [0, 0];
+  const take = (depth: number): Column => {
+    const element = elements[next++];
+    if (!element || depth > 2 * MAX_SCHEMA_DEPTH) throw new Error("its schema is damaged or too deep");
+    const start = leaves;
+    const children: Column[] = [];
+    while (children.length < (element.field_5 ?? 0)) children.push(take(depth + 1));
+    if (children.length === 0 && depth > 0) leaves++;
+    return { element, children, chunks: { start, end: leaves } };
+  };
+  return take(0);
+}
+
+function damaged(location: string, cause: unknown): CorruptTableError {
+  return new CorruptTableError(`The data file ${location} cannot be read: ${messageOf(cause)}.`, { cause });
+}

@@ -1,0 +1,12 @@
+import { InputError, quoted } from "./errors.js";
+
+/** A misspelt option must not pass: `{ filter: ... }` for `{ where: ... }` would mean every row. */
+export function checkKeys(options: unknown, known: readonly string[], owner: string): void {
+  if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof Date) {
+    throw new InputError(`The options of ${owner} must be an object, with any of: ${known.join(", ")}.`);
+  }
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new InputError(`Unknown option ${quoted(unknown)} for ${owner}. The options are: ${known.join(", ")}.`);
+  }
+}

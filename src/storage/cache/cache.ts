@@ -1,0 +1,104 @@
+import { createHash } from "node:crypto";
+import { mkdir, rm, stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { CorruptTableError, InputError, messageOf, StorageError, VarveError } from "../../model/errors.js";
+import { nameOf } from "../location.js";
+import type { CacheOptions } from "../options.js";
+import { allEnded } from "../../model/promises.js";
+import type { ByteRange, FileInfo, Loan, LocalFile } from "../store.js";
+import { Copy } from "./copy.js";
+import { account, evict, FILES, WORK, workName } from "./eviction.js";
+
+/** Where the bytes come from. */
+export interface Source {
+  stat(location: string): Promise<FileInfo | undefined>;
+  read(location: string, range: ByteRange, signal?: AbortSignal): Promise<Uint8Array | undefined>;
+}
+
+/**
+ * Local copies of remote files, shared by the user's processes without locks. A borrower reads its own hard link to a
+ * copy, so another process may evict the copy at any time.
+ */
+export class Cache {
+  readonly maxBytes: number;
+  readonly #folder: string;
+
+  constructor({ folder, maxBytes }: CacheOptions = {}) {
+    const { VARVE_CACHE_DIR, VARVE_CACHE_BYTES } = process.env;
+    // Not in the home folder, which a serverless function cannot write to.
+    this.#folder = resolve(folder ?? (VARVE_CACHE_DIR || join(tmpdir(), `varve-cache-${process.getuid?.() ?? ""}`)));
+    this.maxBytes = maxBytes ?? Number(VARVE_CACHE_BYTES || 2 ** 31);
+    if (!(this.maxBytes > 0)) throw new InputError("VARVE_CACHE_BYTES must be a number of bytes.");
+  }
+
+  /** A new, empty folder. If the caller dies before removing it, a later eviction does. */
+  workFolder(): Promise<string> {
+    return this.#guard(async () => {
+      await mkdir(this.#folder, { recursive: true, mode: 0o700 });
+      const { uid, mode } = await stat(this.#folder);
+      if (process.getuid && (uid !== process.getuid() || mode & 0o022))
+        throw new Error("it must belong to this user, and no other may write to it");
+      const folder = join(this.#folder, WORK, workName());
+      for (const made of [join(this.#folder, FILES), folder]) await mkdir(made, { recursive: true, mode: 0o700 });
+      return folder;
+    });
+  }
+
+  async lend(source: Source, locations: readonly string[]): Promise<Loan> {
+    const folder = await this.workFolder();
+    const copies: Copy[] = [];
+    const end = async (): Promise<void> => {
+      await rm(folder, { recursive: true, force: true }).catch(() => undefined);
+      const grown = copies.map((copy) => copy.fetched).filter((bytes) => bytes > 0);
+      await account(this.#folder, grown, this.maxBytes).catch(() => undefined);
+    };
+    const borrow = async (location: string, index: number): Promise<LocalFile> => {
+      // Asked each time, so that a file that was replaced, erased or forbidden is never read from its copy.
+      const info = (await source.stat(location)) ?? missing(location);
+      const path = join(
+        folder,
+        `${index}-${nameOf(location)
+          .replace(/[^\w.-]/g, "_")
+          .slice(-100)}`,
+      );
+      const download = async (range: ByteRange, signal?: AbortSignal): Promise<Uint8Array> =>
+        (await source.read(location, range, signal)) ?? missing(location);
+      const copy = await this.#guard(() => Copy.open(this.#entry(location), path, info, download));
+      copies.push(copy);
+      return {
+        path,
+        copy: { size: info.size, fill: (ranges, signal) => this.#guard(() => copy.fill(ranges, signal), signal) },
+      };
+    };
+    try {
+      return { files: await allEnded(locations.map(borrow)), end };
+    } catch (error) {
+      await end();
+      throw error;
+    }
+  }
+
+  forget(location: string): Promise<void> {
+    return evict(this.#entry(location)).catch(() => undefined);
+  }
+
+  #entry(location: string): string {
+    return join(this.#folder, FILES, createHash("sha256").update(location).digest("hex").slice(0, 32));
+  }
+
+  async #guard<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    try {
+      return await work();
+    } catch (cause) {
+      signal?.throwIfAborted();
+      if (cause instanceof VarveError) throw cause;
+      const advice = "Set storage.cache.folder or VARVE_CACHE_DIR to use another.";
+      throw new StorageError(`Cannot use the cache in ${this.#folder}: ${messageOf(cause)}. ${advice}`, { cause });
+    }
+  }
+}
+
+function missing(location: string): never {
+  throw new CorruptTableError(`The file ${location} is missing. If this is an old version, it may have been vacuumed.`);
+}

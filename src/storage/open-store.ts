@@ -1,0 +1,33 @@
+import { UnsupportedError } from "../model/errors.js";
+import { LocalStore } from "./local-store.js";
+import { schemeOf } from "./location.js";
+import type { StorageOptions } from "./options.js";
+import { RemoteStore } from "./remote/remote-store.js";
+import type { Service } from "./remote/service.js";
+import type { DataStore } from "./store.js";
+
+interface Kind {
+  readonly schemes: readonly string[];
+  /** Every server of this kind starts a listing where it is asked to. */
+  readonly seeks?: boolean;
+  /** Imports the SDK, which a program with only local tables never loads. */
+  readonly load: (root: string, options: StorageOptions) => Promise<Service>;
+}
+
+const KINDS: readonly Kind[] = [
+  {
+    schemes: ["s3", "s3a"],
+    seeks: true,
+    load: async (_, { s3 = {} }) => (await import("./s3/service.js")).s3Service(s3),
+  },
+];
+
+/** The store for a table or warehouse. It reaches only locations of the root's kind, whatever metadata may name. */
+export function openStore(root: string, options: StorageOptions = {}): DataStore {
+  const scheme = schemeOf(root);
+  if (scheme === undefined) return new LocalStore();
+  const kind = KINDS.find(({ schemes }) => schemes.includes(scheme));
+  if (kind) return new RemoteStore(root, () => kind.load(root, options), options, kind.seeks);
+  const known = KINDS.flatMap(({ schemes }) => schemes.map((name) => `${name}:`));
+  throw new UnsupportedError(`${scheme}: locations are not supported. Use a local path or ${known.join(", ")}.`);
+}

@@ -1,0 +1,188 @@
+import { rm, stat } from "node:fs/promises";
+import { messageOf, StorageError, UnsupportedError, VarveError } from "../../model/errors.js";
+import { allEnded } from "../../model/promises.js";
+import { Cache, type Source } from "../cache/cache.js";
+import { readRange } from "../local-store.js";
+import type { StorageOptions } from "../options.js";
+import { NotWrittenError } from "../store.js";
+import type { ByteRange, DataStore, FileInfo, FolderEntry, Loan, Store } from "../store.js";
+import { proveConditionalWrites } from "./conditional-writes.js";
+import { Requests, type SendOptions } from "./requests.js";
+import { RequestError, type Service } from "./service.js";
+
+const PART_BYTES = 8 * 2 ** 20;
+/** S3's limit, which is the lowest. */
+const MAX_PARTS = 10_000;
+
+/** A store on a `Service`: all that S3, Azure and HDFS have in common. */
+export class RemoteStore implements DataStore {
+  readonly listAfter: Store["listAfter"];
+  readonly #root: string;
+  readonly #load: () => Promise<Service>;
+  readonly #requests: Requests;
+  readonly #cache: Cache;
+  #service: Promise<Service> | undefined;
+
+  /** With `seeks`, the service starts a listing at `startAfter`. */
+  constructor(root: string, load: () => Promise<Service>, options: StorageOptions, seeks = false) {
+    this.#root = root;
+    this.#load = load;
+    this.#requests = new Requests(options);
+    this.#cache = new Cache(options.cache);
+    this.listAfter = seeks ? (folder, startAfter) => this.#files(folder, startAfter) : undefined;
+  }
+
+  get loanBytes(): number {
+    return this.#cache.maxBytes / 4;
+  }
+
+  read(location: string, range?: ByteRange, signal?: AbortSignal): Promise<Uint8Array | undefined> {
+    // HTTP has no empty range.
+    if (range?.length === 0) return this.stat(location).then((info) => info && new Uint8Array(0));
+    const download = async (service: Service, signal: AbortSignal, progress: () => void) => {
+      const found = await service.get(location, range, signal);
+      if (!found) return undefined;
+      const chunks: Uint8Array[] = [];
+      try {
+        for await (const chunk of found.body) {
+          chunks.push(chunk);
+          progress();
+        }
+      } catch (error) {
+        throw error instanceof RequestError ? error : RequestError.of(undefined, "the download broke off");
+      }
+      const bytes = Buffer.concat(chunks);
+      if (range && bytes.length > range.length) throw new Error("the server ignores the Range header");
+      return bytes;
+    };
+    return this.#send("read", location, download, { signal });
+  }
+
+  stat(location: string): Promise<FileInfo | undefined> {
+    return this.#send("read", location, (service, signal) => service.stat(location, signal));
+  }
+
+  async list(folder: string, { startAfter = "" } = {}): Promise<string[]> {
+    return [...(await this.#files(folder, startAfter)).keys()];
+  }
+
+  async entries(folder: string, startAfter?: string): Promise<FolderEntry[]> {
+    const pages: (readonly FolderEntry[])[] = [];
+    let token: string | undefined;
+    do {
+      const page = await this.#send("list", folder, (service, signal) =>
+        service.list(folder, { startAfter, token }, signal),
+      );
+      if (token !== undefined && page.token === token)
+        throw new StorageError(`Cannot list ${folder}: the server gives the same page again and again.`);
+      pages.push(page.entries);
+      token = page.token;
+    } while (token !== undefined);
+    return pages.flat();
+  }
+
+  put(location: string, bytes: Uint8Array): Promise<void> {
+    return this.#send("write", location, (service, signal) => service.put(location, bytes, signal), {
+      bytes: bytes.length,
+    });
+  }
+
+  create(location: string, bytes: Uint8Array): Promise<boolean> {
+    return this.#using("create", location, async (service) => {
+      await proveConditionalWrites(service, location, (request) => this.#requests.send(request));
+      return this.#requests.send((signal) => service.create(location, bytes, signal), { bytes: bytes.length });
+    });
+  }
+
+  async delete(location: string): Promise<boolean> {
+    // Rows that are erased from the store must not live on in a copy.
+    await this.#cache.forget(location);
+    return this.#send("delete", location, (service, signal) => service.delete(location, signal));
+  }
+
+  realLocation(location: string): Promise<string> {
+    return this.#using("read", location, () => Promise.resolve(location));
+  }
+
+  deleteFolder(folder: string, unchangedSince = Infinity): Promise<boolean> {
+    return this.#send(
+      "delete",
+      folder,
+      async (service, signal) => (await service.deleteFolder?.(folder, unchangedSince, signal)) ?? false,
+    );
+  }
+
+  lend(locations: readonly string[]): Promise<Loan> {
+    return this.#cache.lend(this satisfies Source, locations);
+  }
+
+  stagingFolder(): Promise<string> {
+    return this.#cache.workFolder();
+  }
+
+  async adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
+    try {
+      await allEnded(moves.map(({ from, to }) => this.#upload(from, to)));
+    } catch (error) {
+      // The caller never learns of these files, so it cannot remove them.
+      await Promise.allSettled(moves.map(({ to }) => this.delete(to)));
+      throw error;
+    }
+  }
+
+  #upload(path: string, location: string): Promise<void> {
+    return this.#using("write", location, async (service) => {
+      const { size } = await stat(path);
+      const length = Math.max(PART_BYTES, Math.ceil(size / MAX_PARTS));
+      const read = (index: number) => readRange(path, { offset: index * length, length });
+      const send = <T>(request: (signal: AbortSignal) => Promise<T>) =>
+        this.#requests.send(request, { bytes: Math.min(size, length) });
+      if (size > length) await service.upload(location, { size, count: Math.ceil(size / length), read }, send);
+      else await send(async (signal) => service.put(location, await read(0), signal));
+      await rm(path);
+    });
+  }
+
+  async #files(folder: string, startAfter: string): Promise<Map<string, FileInfo>> {
+    const entries = await this.entries(folder, startAfter || undefined);
+    const files = entries.filter(({ name, kind }) => kind === "file" && name > startAfter);
+    return new Map(files.sort((a, b) => (a.name < b.name ? -1 : 1)).map(({ name, info }) => [name, info!]));
+  }
+
+  #send<T>(
+    verb: string,
+    location: string,
+    request: (service: Service, signal: AbortSignal, progress: () => void) => Promise<T>,
+    options?: SendOptions,
+  ): Promise<T> {
+    return this.#using(
+      verb,
+      location,
+      (service) => this.#requests.send((signal, progress) => request(service, signal, progress), options),
+      options?.signal,
+    );
+  }
+
+  async #using<T>(
+    verb: string,
+    location: string,
+    work: (service: Service) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const service = await (this.#service ??= this.#load());
+    if (!service.serves(location)) {
+      throw new UnsupportedError(
+        `Cannot ${verb} ${location}: a table at ${this.#root} can have only files in the same kind of storage and account.`,
+      );
+    }
+    try {
+      return await work(service);
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof VarveError) throw error;
+      const Failure =
+        verb === "create" && error instanceof RequestError && error.refused ? NotWrittenError : StorageError;
+      throw new Failure(`Cannot ${verb} ${location}: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { StorageOptions } from "../options.js";
+import { RequestError } from "./service.js";
+
+/** `progress` starts the time limit again. */
+export type Request<T> = (signal: AbortSignal, progress: () => void) => Promise<T>;
+
+export interface SendOptions {
+  /** What the request uploads. No SDK says how far an upload has come, so each MiB adds the time limit once more. */
+  readonly bytes?: number;
+  readonly signal?: AbortSignal | undefined;
+}
+
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 5000;
+/** A longer timer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Runs requests within a bound and a time limit, and again after passing failures. */
+export class Requests {
+  readonly #limit: LimitFunction;
+  readonly #timeout: number;
+  readonly #attempts: number;
+
+  constructor({ concurrency = 16, timeout = 30_000, attempts = 8 }: StorageOptions) {
+    this.#limit = pLimit(concurrency);
+    this.#timeout = timeout;
+    this.#attempts = attempts;
+  }
+
+  /** The `RequestError` that it throws is `refused` only if every attempt was. */
+  async send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
+    let refused = true;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#limit(() => this.#sendOnce(request, options));
+      } catch (error) {
+        options.signal?.throwIfAborted();
+        if (!(error instanceof RequestError)) throw error;
+        refused &&= error.refused;
+        if (!error.passing || attempt === this.#attempts) {
+          const message = attempt > 1 ? `${error.message} (after ${attempt} attempts)` : error.message;
+          throw new RequestError(message, { passing: false, refused });
+        }
+      }
+      await sleep(Math.min(FIRST_PAUSE_MS * 2 ** (attempt - 1), LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2));
+    }
+  }
+
+  async #sendOnce<T>(request: Request<T>, { bytes = 0, signal }: SendOptions): Promise<T> {
+    signal?.throwIfAborted();
+    const limit = Math.min(this.#timeout * (1 + Math.floor(bytes / 2 ** 20)), LONGEST_TIMER_MS);
+    const controller = new AbortController();
+    let giveUp = (): void => {};
+    // Raced, so that a request that ignores its signal cannot hang either.
+    const silence = new Promise<never>((_, reject) => {
+      giveUp = () => {
+        reject(RequestError.of(undefined, `no answer came in ${limit} ms`));
+        controller.abort();
+      };
+    });
+    const timer = setTimeout(giveUp, limit);
+    signal?.addEventListener("abort", giveUp);
+    try {
+      return await Promise.race([request(controller.signal, () => timer.refresh()), silence]);
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", giveUp);
+    }
+  }
+}

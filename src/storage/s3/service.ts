@@ -1,0 +1,165 @@
+import * as sdk from "@aws-sdk/client-s3";
+import { messageOf } from "../../model/errors.js";
+import type { S3Options } from "../options.js";
+import { allEnded } from "../../model/promises.js";
+import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
+import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
+import { failureOf, statusOf } from "./failures.js";
+
+const LOCATION = /^s3a?:\/\/([\w.-]+)(?:\/(.*))?$/is;
+
+/** Amazon S3, and the servers that speak its protocol. */
+export function s3Service(options: S3Options): Service {
+  return new S3Service(options);
+}
+
+class S3Service implements Service {
+  readonly #client: sdk.S3Client;
+  readonly #endpoint: string | undefined;
+
+  constructor({ endpoint, region, credentials, pathStyle }: S3Options) {
+    this.#endpoint = endpoint ?? (process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined);
+    this.#client = new sdk.S3Client({
+      endpoint: this.#endpoint,
+      region: region ?? defaultRegion,
+      // The SDK writes into the object that it is given.
+      credentials: typeof credentials === "function" ? renewing(credentials) : credentials && { ...credentials },
+      forcePathStyle: pathStyle ?? this.#endpoint !== undefined,
+      followRegionRedirects: true,
+      // Only the caller can tell a refusal from a refusal that follows a lost reply.
+      maxAttempts: 1,
+      // The signature covers the body already, and not every server takes the newer checksums.
+      requestChecksumCalculation: "WHEN_REQUIRED",
+      responseChecksumValidation: "WHEN_REQUIRED",
+      expectContinueHeader: false,
+    });
+  }
+
+  serves(location: string): boolean {
+    return LOCATION.test(location);
+  }
+
+  async get(location: string, range: ByteRange | undefined, abortSignal: AbortSignal): Promise<Download | undefined> {
+    const Range = range && `bytes=${range.offset}-${range.offset + range.length - 1}`;
+    try {
+      const command = new sdk.GetObjectCommand({ ...objectAt(location), Range });
+      return { body: (await this.#client.send(command, { abortSignal })).Body as Download["body"] };
+    } catch (error) {
+      if (statusOf(error) === 416) return { body: (async function* () {})() };
+      return unlessMissing(error);
+    }
+  }
+
+  async stat(location: string, abortSignal: AbortSignal): Promise<FileInfo | undefined> {
+    const object = objectAt(location);
+    if (object.Key === "") return undefined;
+    return this.#client
+      .send(new sdk.HeadObjectCommand(object), { abortSignal })
+      .then((head) => infoOf({ ...head, Size: head.ContentLength }), unlessMissing);
+  }
+
+  async list(folder: string, from: { startAfter?: string; token?: string }, abortSignal: AbortSignal): Promise<Page> {
+    const { Bucket, Key } = objectAt(folder);
+    const Prefix = Key && `${Key}/`;
+    const command = new sdk.ListObjectsV2Command({
+      Bucket,
+      Prefix,
+      Delimiter: "/",
+      // XML cannot carry every character that a key can.
+      EncodingType: "url",
+      StartAfter: from.startAfter && Prefix + from.startAfter,
+      ContinuationToken: from.token,
+    });
+    const page = await this.#client.send(command, { abortSignal }).catch(fail);
+    const nameOf = (key = ""): string =>
+      (page.EncodingType === "url" ? decodeURIComponent(key.replaceAll("+", " ")) : key).slice(Prefix.length);
+    const entries: FolderEntry[] = [
+      ...(page.Contents ?? []).map((file) => ({ name: nameOf(file.Key), kind: "file" as const, info: infoOf(file) })),
+      ...(page.CommonPrefixes ?? []).map(({ Prefix }) => ({
+        name: nameOf(Prefix).slice(0, -1),
+        kind: "folder" as const,
+      })),
+    ];
+    if (page.IsTruncated && !page.NextContinuationToken) throw new Error("the server does not support ListObjectsV2");
+    // Some tools mark a folder with an empty object under the folder's own name.
+    return { entries: entries.filter(({ name }) => name !== ""), token: page.NextContinuationToken || undefined };
+  }
+
+  async put(location: string, Body: Uint8Array, abortSignal: AbortSignal): Promise<void> {
+    await this.#client.send(new sdk.PutObjectCommand({ ...objectAt(location), Body }), { abortSignal }).catch(fail);
+  }
+
+  create(location: string, Body: Uint8Array, abortSignal: AbortSignal): Promise<boolean> {
+    const command = new sdk.PutObjectCommand({ ...objectAt(location), Body, IfNoneMatch: "*" });
+    return this.#client.send(command, { abortSignal }).then(
+      () => true,
+      (error: unknown) => (statusOf(error) === 412 ? false : fail(error)),
+    );
+  }
+
+  async upload(location: string, file: Parts, send: Send): Promise<void> {
+    const [client, object] = [this.#client, objectAt(location)];
+    const call = <T>(request: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> =>
+      send((abortSignal) => request({ abortSignal }).catch(fail));
+    const { UploadId } = await call((options) => client.send(new sdk.CreateMultipartUploadCommand(object), options));
+    const upload = { ...object, UploadId };
+    const sendPart = (index: number): Promise<sdk.CompletedPart> =>
+      send(async (abortSignal) => {
+        const command = new sdk.UploadPartCommand({ ...upload, PartNumber: index + 1, Body: await file.read(index) });
+        return { PartNumber: index + 1, ETag: (await client.send(command, { abortSignal }).catch(fail)).ETag };
+      });
+    try {
+      const Parts = await allEnded(Array.from({ length: file.count }, (_, index) => sendPart(index)));
+      const complete = { ...upload, MultipartUpload: { Parts } };
+      await call((options) => client.send(new sdk.CompleteMultipartUploadCommand(complete), options));
+    } catch (error) {
+      // After a lost reply the upload is no longer known, because it is complete.
+      if ((await send((signal) => this.stat(location, signal)).catch(() => undefined))?.size === file.size) return;
+      await call((options) => client.send(new sdk.AbortMultipartUploadCommand(upload), options)).catch(() => undefined);
+      throw error;
+    }
+  }
+
+  async delete(location: string, abortSignal: AbortSignal): Promise<boolean> {
+    const command = new sdk.DeleteObjectCommand(objectAt(location));
+    return (await this.#client.send(command, { abortSignal }).catch(unlessMissing)) !== undefined;
+  }
+
+  /** A profile can name an endpoint too, so not even a client without one of its own is sure to reach Amazon. */
+  readonly unproven = (location: string): Promise<string> =>
+    Promise.resolve(`${this.#endpoint ?? "s3:"}/${objectAt(location).Bucket}`);
+}
+
+/** An empty key would be a request about the bucket. */
+function objectAt(location: string): { Bucket: string; Key: string } {
+  const [, Bucket = "", Key = ""] = LOCATION.exec(location)!;
+  return { Bucket, Key };
+}
+
+function infoOf({ Size, LastModified, ETag }: sdk._Object): FileInfo {
+  return { size: Size!, modifiedAt: LastModified!.getTime(), tag: ETag };
+}
+
+/** With none configured, any will do: Amazon redirects to the bucket's, and most other servers do not care. */
+function defaultRegion(): Promise<string> {
+  return new sdk.S3Client().config.region().catch(() => "us-east-1");
+}
+
+function renewing(credentials: Extract<S3Options["credentials"], () => unknown>): typeof credentials {
+  return async () => {
+    try {
+      return { ...(await credentials()) };
+    } catch (error) {
+      throw new RequestError(`there are no credentials: ${messageOf(error)}`, { passing: false, refused: true });
+    }
+  };
+}
+
+function fail(error: unknown): never {
+  throw failureOf(error);
+}
+
+/** A missing bucket is a mistake to report, not an empty table. */
+function unlessMissing(error: unknown): undefined {
+  return statusOf(error) === 404 && (error as Error).name !== "NoSuchBucket" ? undefined : fail(error);
+}

@@ -1,0 +1,4 @@
+import { storeContract } from "./support/contract.js";
+import { startMinio } from "./support/minio.js";
+
+storeContract("MinIO", startMinio);
