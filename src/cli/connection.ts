@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { InputError } from "../model/errors.js";
+import { SparkServer, type SparkOptions } from "../spark/server.js";
 import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/options.js";
 import type { Table } from "../table/table.js";
@@ -21,6 +22,23 @@ export function withConnection(command: Command): Command {
   );
 }
 
+/** Adds `--spark` to a command that can hand its work over. */
+export function withSpark(command: Command): Command {
+  return command
+    .option("--spark <address>", "run on a Spark Connect server, such as sc://host:15002")
+    .option("--spark-catalog <name>", "the name under which that server knows the --catalog");
+}
+
+/** A token is better kept off the command line, where other users can see it. */
+export function sparkOptionsOf({ spark, sparkCatalog }: SparkOptions): SparkOptions {
+  const token = process.env.VARVE_SPARK_TOKEN;
+  if (spark === undefined || !token || /;token=/i.test(spark)) return { spark, sparkCatalog };
+  return {
+    spark: `${spark}${/^sc:\/\/[^/]*$/i.test(spark) ? "/" : ""};token=${encodeURIComponent(token)}`,
+    sparkCatalog,
+  };
+}
+
 /** Splits a command's flags into the options of a table handle and the rest. */
 export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptions, Omit<F, keyof ConnectionFlags>] {
   const { catalog, catalogOption, ...rest } = flags;
@@ -34,12 +52,14 @@ export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptio
 }
 
 /** Opens the table that a command names, on its `--branch` if it has one. Also gives the flags that are left. */
-export async function openTarget<F extends ConnectionFlags & { readonly branch?: string }>(
+export async function openTarget<F extends ConnectionFlags & SparkOptions & { readonly branch?: string }>(
   location: string,
   flags: F,
-): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch">]> {
-  const [options, { branch, ...rest }] = takeConnection(flags);
-  const table = await openTable(location, options);
+): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch" | keyof SparkOptions>]> {
+  const [options, { branch, spark, sparkCatalog, ...rest }] = takeConnection(flags);
+  const server = SparkServer.from(sparkOptionsOf({ spark, sparkCatalog }));
+  const opened = await openTable(location, options);
+  const table = (await server?.adopt(opened)) ?? opened;
   return [branch === undefined ? table : table.branch(branch), rest];
 }
 

@@ -4,10 +4,12 @@ import { conformRelation } from "../engine/conform.js";
 import { unionAll } from "../engine/file-rows.js";
 import { NO_FILTER } from "../engine/filter.js";
 import { FileSource } from "../engine/sources/file-source.js";
+import type { TableState } from "../formats/format.js";
 import { InputError } from "../model/errors.js";
 import type { Predicate } from "../model/predicate.js";
 import { assignIds } from "../model/schema.js";
 import type { Schema } from "../model/types.js";
+import type { Origin } from "../spark/query.js";
 import type { Reading } from "../table/row-stream.js";
 import { Scan, viewOf, type View } from "../table/scan.js";
 import type { Table } from "../table/table.js";
@@ -16,6 +18,7 @@ import { nameIn, type Cursor, type TableName } from "./cursor.js";
 import { METADATA_TABLES } from "./metadata-tables.js";
 import { placed } from "./places.js";
 import type { Scope } from "./scope.js";
+import { SparkScope } from "./spark-scope.js";
 import { resolveTravel, type Travel } from "./time-travel.js";
 
 /** What a name in a FROM clause stands for. */
@@ -23,6 +26,8 @@ export interface Input {
   readonly columns: Schema;
   /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
   read(predicate: Predicate, used: Schema): Promise<Reading>;
+  /** Where Spark would find it. Absent for what only Varve can read. */
+  readonly origin?: Origin | undefined;
 }
 
 const fixed = (reading: Reading): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
@@ -34,10 +39,10 @@ export function defaultAlias({ parts, isPath }: TableName): string {
 
 export async function openInput(scope: Scope, name: TableName, travel: Travel | undefined): Promise<Input> {
   const { warehouse } = scope;
-  const viewIn = async (table: Table): Promise<View> =>
-    travel
-      ? viewOf(await table.context.format.load(toSelector(await resolveTravel(table, travel))))
-      : scope.view(table);
+  const pastOf = async (table: Table): Promise<TableState | undefined> =>
+    travel && table.context.format.load(toSelector(await resolveTravel(table, travel)));
+  const viewIn = async (table: Table, past: TableState | undefined): Promise<View> =>
+    past ? viewOf(past) : scope.view(table);
 
   const last = name.parts.at(-1)!.toLowerCase();
   const owner =
@@ -47,16 +52,20 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   if (owner) {
     if (travel && !["files", "partitions"].includes(last))
       throw new InputError(`The ${last} of a table has no versions.`);
-    return fixed(await METADATA_TABLES[last]!(owner, () => viewIn(owner)));
+    return fixed(await METADATA_TABLES[last]!(owner, async () => viewIn(owner, await pastOf(owner))));
   }
   if (name.isPath && !(await warehouse.find(name)) && (await stat(name.parts[0]!).catch(() => undefined))?.isFile()) {
     if (travel) throw new InputError("A plain file has no versions.");
-    return fixed(await readFile(scope, name.parts[0]!));
+    const reading = await readFile(scope, name.parts[0]!);
+    return { ...fixed(reading), origin: { file: name.parts[0]!, columns: reading.columns } };
   }
 
   const table = await warehouse.open(name);
-  const view = await viewIn(table);
+  const past = await pastOf(table);
+  const view = await viewIn(table, past);
+  const state = scope instanceof SparkScope ? (past ?? (await scope.state(table))) : undefined;
   return {
+    origin: state && { context: table.context, state, isNewest: !past },
     columns: view.definition.schema,
     read: async (predicate, used) => {
       const pruned: View = { ...view, predicate, files: () => view.files({ ...NO_FILTER, predicate }) };

@@ -1,5 +1,7 @@
 import { InputError } from "../model/errors.js";
 import { Sql } from "../model/sql-fragment.js";
+import { SparkServer, type SparkOptions } from "../spark/server.js";
+import { refuse } from "../spark/text.js";
 import { checkTableOptions, TABLE_KEYS } from "../table/locate.js";
 import { checkKeys, WORK_KEYS, type TableOptions, type WorkOptions } from "../table/options.js";
 import { RowStream } from "../table/row-stream.js";
@@ -10,11 +12,12 @@ import { OpenTransaction } from "./open-transaction.js";
 import { placedAmong, pointAt } from "./places.js";
 import { done, report, type Outcome } from "./results.js";
 import { Scope } from "./scope.js";
+import { SparkScope } from "./spark-scope.js";
 import { runStatement } from "./statements.js";
 import { tokenize, type Parameters, type Token } from "./tokens.js";
 import { warehouseOf, type Warehouse } from "./warehouse.js";
 
-export interface ConnectOptions extends TableOptions {
+export interface ConnectOptions extends TableOptions, SparkOptions {
   /** The folder in which tables are found by name. By default the working folder. */
   readonly warehouse?: string | URL;
 }
@@ -22,10 +25,10 @@ export interface ConnectOptions extends TableOptions {
 /** Opens a folder of tables, or a catalog, for SQL. */
 export function connect(options: ConnectOptions = {}): Promise<Lake> {
   return new Promise((resolve) => {
-    checkKeys(options, ["warehouse", ...TABLE_KEYS], "connect");
-    const { warehouse, ...tableOptions } = options;
+    checkKeys(options, ["warehouse", "spark", "sparkCatalog", ...TABLE_KEYS], "connect");
+    const { warehouse, spark, sparkCatalog, ...tableOptions } = options;
     checkTableOptions(tableOptions);
-    resolve(new Lake(warehouseOf(warehouse, tableOptions)));
+    resolve(new Lake(warehouseOf(warehouse, tableOptions), SparkServer.from({ spark, sparkCatalog })));
   });
 }
 
@@ -46,11 +49,13 @@ export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]>
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
 export class Lake {
   readonly #warehouse: Warehouse;
+  readonly #spark: SparkServer | undefined;
   readonly #queue = new Queue();
   #open: OpenTransaction | undefined;
 
   /** @internal */
-  constructor(warehouse: Warehouse) {
+  constructor(warehouse: Warehouse, spark?: SparkServer) {
+    this.#spark = spark;
     this.#warehouse = warehouse;
   }
 
@@ -84,14 +89,18 @@ export class Lake {
     return new SqlResult({ options: this.#warehouse.options }, options, () => outcome);
   }
 
-  /** The table of this name, or at this path. */
-  table<Row = Record<string, unknown>, Input = Row>(name: string): Promise<Table<Row, Input>> {
-    return this.#warehouse.open(nameIn(name, 0)) as Promise<Table<Row, Input>>;
+  /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
+  async table<Row = Record<string, unknown>, Input = Row>(name: string): Promise<Table<Row, Input>> {
+    const table = await this.#warehouse.open(nameIn(name, 0));
+    return ((await this.#spark?.adopt(table)) ?? table) as Table<Row, Input>;
   }
 
-  /** Waits for the statements so far, and rolls back a transaction that is still open. */
+  /** Waits for the statements so far, rolls back a transaction that is still open, and stops what still runs on Spark. */
   close(): Promise<void> {
-    return this.#queue.run(async () => void (await this.#end(false)));
+    return this.#queue.run(async () => {
+      await this.#spark?.close();
+      await this.#end(false);
+    });
   }
 
   /** @internal */
@@ -118,8 +127,8 @@ export class Lake {
     options.signal?.throwIfAborted();
     const cursor = new Cursor(tokens);
     const [begins, commits] = [cursor.sees("BEGIN|START"), cursor.sees("COMMIT")];
-    if (!cursor.accept("BEGIN|START|COMMIT|ROLLBACK"))
-      return runStatement(tokens, new Scope(this.#warehouse, text, options, this.#open));
+    if (!cursor.accept("BEGIN|START|COMMIT|ROLLBACK")) return runStatement(tokens, this.#scope(text, options));
+    if (this.#spark) refuse("A transaction");
     cursor.accept("TRANSACTION");
     cursor.end();
     if (begins === this.inTransaction)
@@ -127,6 +136,12 @@ export class Lake {
     if (!begins) return this.#end(commits);
     this.#open = new OpenTransaction();
     return done("Began a transaction.");
+  }
+
+  #scope(text: string, work: WorkOptions): Scope {
+    return this.#spark
+      ? new SparkScope(this.#warehouse, text, work, this.#spark)
+      : new Scope(this.#warehouse, text, work, this.#open);
   }
 
   async #end(commit: boolean): Promise<Outcome> {

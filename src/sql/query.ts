@@ -2,9 +2,12 @@ import { withSession, type Session } from "../engine/engine.js";
 import { cast, literal, sqlNames } from "../engine/sql-text.js";
 import { SyntaxTree, type SyntaxNode } from "../engine/syntax-tree.js";
 import { InputError } from "../model/errors.js";
+import type { Predicate } from "../model/predicate.js";
 import { assignIds } from "../model/schema.js";
 import { quoteName } from "../model/sql-fragment.js";
 import type { Field, Schema } from "../model/types.js";
+import type { Origin, SparkQuery } from "../spark/query.js";
+import { refuse } from "../spark/text.js";
 import { wholeQuery, type Reading } from "../table/row-stream.js";
 import { Cursor } from "./cursor.js";
 import { defaultAlias, openChanges, openInput, type Input } from "./inputs.js";
@@ -12,6 +15,7 @@ import { placed, placedAmong } from "./places.js";
 import { predicateOf } from "./pushdown.js";
 import { findReferences, findValues } from "./references.js";
 import type { Scope } from "./scope.js";
+import { SparkScope } from "./spark-scope.js";
 import { extractTravel } from "./time-travel.js";
 import { pieces, type Token } from "./tokens.js";
 import { columnFinder } from "./used-columns.js";
@@ -22,7 +26,12 @@ export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
 export interface Query extends Reading {
   /** SQL that has the columns under `sqlNames(columns)`. The session serves this query alone. */
   build(session: Session): Promise<string>;
+  /** Present if it runs on Spark. */
+  readonly onSpark?: SparkQuery;
 }
+
+/** An input, what holds for the rows that the query uses, and the columns that it uses. */
+type Use = readonly [Input, Predicate, Schema];
 
 /** DuckDB parses and runs the query. Varve only puts a view of the right files in the place of each table. */
 export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Query> {
@@ -37,8 +46,7 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
     ),
   );
 
-  const views = new Map<string, Reading>();
-  const declared = new Map<string, Schema>();
+  const inputs = new Map<string, Use>();
   const usedColumns = columnFinder(tree.root);
   for (const reference of findReferences(tree.root)) {
     const first = indexAt(reference.offset);
@@ -55,13 +63,9 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
     } catch (error) {
       throw placed(error, tokens[first]?.start);
     }
-    const view = `varve_view_${views.size}`;
+    const view = `varve_view_${inputs.size}`;
     const known = reference.alias ?? alias;
-    declared.set(view, input.columns);
-    views.set(
-      view,
-      await input.read(predicateOf(tree, reference, known, input.columns), usedColumns(known, input.columns)),
-    );
+    inputs.set(view, [input, predicateOf(tree, reference, known, input.columns), usedColumns(known, input.columns)]);
     const span = {
       query_location: reference.offset,
       query_location_length: ends[first + cursor.consumed - 1]! - reference.offset,
@@ -75,12 +79,17 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
   const text = tree.toString();
   const described = await withSession(scope.work.signal, async (session) => {
     // With every column, so that DuckDB can suggest one for a name that is misspelt.
-    for (const [name, columns] of declared) await createView(session, name, { columns, parts: () => [] });
+    for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
     return session.describe(text, { kind: "long" });
   }).catch((error: unknown) => {
     throw placedAmong(error, tokens);
   });
   const columns = assignIds(withDistinctNames(described));
+  const origins = scope instanceof SparkScope ? originsOf(inputs) : undefined;
+  if (origins) return onSpark(scope as SparkScope, text, columns, origins);
+
+  const views = new Map<string, Reading>();
+  for (const [name, [input, predicate, used]] of inputs) views.set(name, await input.read(predicate, used));
   const select = sqlNames(columns).map(
     (name, index) =>
       `${columns[index]!.type.kind === "void" ? literal({ kind: "void" }, null) : cast(`c${index}`, columns[index]!.type)} AS ${name}`,
@@ -97,6 +106,25 @@ export async function planQuery(scope: Scope, all: readonly Token[]): Promise<Qu
     return error;
   };
   return { columns, build, explain, parts: () => [build] };
+}
+
+/** Undefined for a query that stays local, as it reads only history and old versions, or nothing. */
+function originsOf(inputs: ReadonlyMap<string, Use>): Map<string, Origin> | undefined {
+  const all = Array.from(inputs, ([name, [{ origin }]]) => [name, origin] as const);
+  if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;
+  return new Map(all.map(([name, origin]) => [name, origin ?? refuse("A query of both rows and metadata or changes")]));
+}
+
+async function onSpark(
+  scope: SparkScope,
+  text: string,
+  columns: Field[],
+  origins: Map<string, Origin>,
+): Promise<Query> {
+  const { SparkQuery } = await import("../spark/query.js");
+  const query = new SparkQuery(scope.server, text, columns, origins);
+  const reading: Reading = { columns, parts: () => query.parts(scope.work.signal) };
+  return { ...reading, onSpark: query, build: (session) => wholeQuery(session, reading) };
 }
 
 /** Under `DATE '2024-01-31'` in VALUES, DuckDB would cut `'2024-01-31 13:45:00'` to a date. As text, it is refused. */

@@ -1,5 +1,6 @@
 import { InputError, quoted } from "../model/errors.js";
 import type { CleanupResult } from "../table/cleanup.js";
+import type { OptimizeOptions } from "../table/optimize.js";
 import type { Table } from "../table/table.js";
 import { toMilliseconds } from "../table/time-travel.js";
 import { nameIn, type Cursor } from "./cursor.js";
@@ -8,6 +9,7 @@ import { defaultAlias } from "./inputs.js";
 import { placed } from "./places.js";
 import { report, rowsOf, type Outcome } from "./results.js";
 import type { Scope } from "./scope.js";
+import { SparkScope } from "./spark-scope.js";
 import { parseTravel, resolveTravel } from "./time-travel.js";
 
 export async function restore(cursor: Cursor, scope: Scope): Promise<Outcome> {
@@ -33,7 +35,12 @@ export async function optimize(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const table = await scope.warehouse.open(name);
   const side = { alias: defaultAlias(name), prefix: "", columns: (await scope.view(table)).definition.schema } as const;
   const where = filter && (await toExpression(scope, filter, [side]));
-  return report(await table.optimize({ where, zOrderBy, ...scope.work }));
+  return compact(scope, table, { where, zOrderBy });
+}
+
+async function compact(scope: Scope, table: Table, options: OptimizeOptions): Promise<Outcome> {
+  const handle = scope instanceof SparkScope ? await scope.server.adopt(table) : table;
+  return report(await handle.optimize({ ...options, ...scope.work }));
 }
 
 export async function vacuum(cursor: Cursor, scope: Scope): Promise<Outcome> {
@@ -69,14 +76,14 @@ const ageOf = (time: unknown): number | undefined =>
 const PROCEDURES: Readonly<Record<string, Procedure>> = {
   rewrite_data_files: {
     parameters: "strategy sort_order | where",
-    async run(table, { strategy = "binpack", sort_order: order, where }, { work }) {
+    async run(table, { strategy = "binpack", sort_order: order, where }, scope) {
       if (strategy !== "binpack" && strategy !== "sort") throw new InputError("The strategy is 'binpack' or 'sort'.");
       if (strategy === "sort" && typeof order !== "string")
         throw new InputError("The strategy 'sort' needs a sort_order.");
       const text = typeof order === "string" ? order.trim() : undefined;
       const zOrder = /^zorder\s*\((.*)\)$/is.exec(text ?? "")?.[1];
       const layout = zOrder === undefined ? { sortBy: text?.split(",") } : { zOrderBy: zOrder.split(",") };
-      return report(await table.optimize({ ...layout, where: where as string | undefined, ...work }));
+      return compact(scope, table, { ...layout, where: where as string | undefined });
     },
   },
   expire_snapshots: {

@@ -2,6 +2,7 @@ import { QuerySource } from "../engine/sources/query-source.js";
 import { InputError } from "../model/errors.js";
 import { requireField } from "../model/schema.js";
 import type { Schema } from "../model/types.js";
+import { SparkQuerySource } from "../spark/query-source.js";
 import type { Source } from "../table/options.js";
 import type { Table } from "../table/table.js";
 import type { Cursor } from "./cursor.js";
@@ -95,5 +96,7 @@ async function sidesOf(scope: Scope, table: Table, alias: string): Promise<Side[
 /** With `names`, the query's columns are taken by position. */
 export function sourceOf(query: Query, names?: Schema): Source {
   const fields = query.columns.map((field, index) => ({ ...field, name: names?.[index]!.name ?? field.name }));
+  const { onSpark } = query;
+  if (onSpark) return new SparkQuerySource(fields, (job) => onSpark.sql(job)) as unknown as Source;
   return new QuerySource(fields, (session) => query.build(session)) as unknown as Source;
 }

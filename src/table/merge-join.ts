@@ -45,7 +45,7 @@ export async function bindJoin(
   source: MergeSource,
 ): Promise<Join> {
   const scope = scopeOf({ target: schema, source: source.schema });
-  const condition = await bindFilter(session, typeof on === "string" || isSql(on) ? on : equalKeys(on, schema), scope);
+  const condition = await bindFilter(session, conditionOf(on, schema), scope);
   const terms = [onTarget(condition.predicate)];
   const keys: Field[] = [];
   for (const pair of condition.equalities) {
@@ -72,6 +72,11 @@ const EXACT_NUMBERS = ["byte", "short", "int", "long", "decimal"];
 
 function isAlike(a: Type, b: Type): boolean {
   return a.kind === b.kind || (EXACT_NUMBERS.includes(a.kind) && EXACT_NUMBERS.includes(b.kind));
+}
+
+/** A merge's `on` as a condition. */
+export function conditionOf(on: MergeOptions["on"], schema: Schema): string | Sql {
+  return typeof on === "string" || isSql(on) ? on : equalKeys(on, schema);
 }
 
 function isSql(on: unknown): on is Sql {

@@ -58,6 +58,11 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     return this.#context;
   }
 
+  /** @internal */
+  get opened(): Definition {
+    return this.#opened;
+  }
+
   /** Reads the version that is newest when the scan starts, and stays on it. */
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},

@@ -1,4 +1,4 @@
-"""One local Spark with Delta and Iceberg, for spark.ts. Arguments: the jars' classpath, and Iceberg's warehouse."""
+"""One Spark with Delta, Iceberg and a Connect server. Arguments: the jars' classpath, Iceberg's warehouse, and a master."""
 
 import os
 import sys
@@ -42,7 +42,7 @@ SMALL_DATA = {
 }
 
 
-def start(classpath, warehouse, scratch):
+def start(scratch, classpath, warehouse, master="local[2]"):
     # Java spells file names in the locale's encoding.
     os.environ.update(SPARK_LOCAL_IP=LOOPBACK, SPARK_LOCAL_HOSTNAME=LOOPBACK, LC_ALL="C.UTF-8")
     os.environ["PYSPARK_PYTHON"] = sys.executable
@@ -52,11 +52,15 @@ def start(classpath, warehouse, scratch):
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
         "spark.driver.extraClassPath": f"{own_jars}{os.pathsep}{classpath}",
+        "spark.executor.extraClassPath": f"{own_jars}{os.pathsep}{classpath}",
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": LOOPBACK,
+        "spark.connect.grpc.binding.port": "0",
         "spark.local.dir": scratch,
         "spark.sql.warehouse.dir": f"{scratch}/warehouse",
         "spark.sql.catalog.iceberg.warehouse": warehouse,
     }
-    session = SparkSession.builder.master("local[2]").config(map=settings | FORMATS | SMALL_DATA).getOrCreate()
+    session = SparkSession.builder.master(master).config(map=settings | FORMATS | SMALL_DATA).getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     return session
 
@@ -68,6 +72,27 @@ def sql(statement):
     return [row for batch in batches for row in peer.rows(batch)]
 
 
+def read_ids(source, location, options):
+    """Through the DataFrame reader, which has time travel options of its own."""
+    return sorted(row.id for row in spark.read.format(source).options(**options).load(location).collect())
+
+
+def connect_service():
+    return getattr(getattr(spark._jvm.org.apache.spark.sql.connect.service, "SparkConnectService$"), "MODULE$")
+
+
+def connect_port():
+    return connect_service().localPort()
+
+
+def activity():
+    """What the Connect server holds and runs just now."""
+    return {
+        "sessions": connect_service().sessionManager().listActiveSessions().size(),
+        "jobs": len(spark.sparkContext.statusTracker().getActiveJobsIds()),
+    }
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="varve-spark-") as scratch, start(*sys.argv[1:], scratch) as spark:
-        peer.serve(sql)
+    with tempfile.TemporaryDirectory(prefix="varve-spark-") as scratch, start(scratch, *sys.argv[1:]) as spark:
+        peer.serve(sql, read_ids, connect_port, activity)

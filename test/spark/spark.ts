@@ -9,7 +9,7 @@ import { byId, rowsOf, tempFolder } from "../support/tables.js";
 const { python, script, classpath } = inject("spark");
 
 /** Shared by every test file. It ends with the worker, whose end closes its input. */
-const judge = new PythonPeer(python, script, { args: [classpath, tmpdir()] });
+export const judge = new PythonPeer(python, script, { args: [classpath, tmpdir()] });
 
 /** Real Spark. A table is anything with a `format` and a `location` in a `tempFolder`, and a column named `id`. */
 export const spark = {

@@ -1,10 +1,12 @@
 import { single, tableCommand, type Flags } from "../arguments.js";
 import { branchOption, type BranchFlag } from "../branch-flag.js";
-import { openTarget } from "../connection.js";
+import { openTarget, withSpark } from "../connection.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
-export const deleteCommand = tableCommand("delete", "delete the rows that match", ["lake/orders --where 'amount < 1'"])
+export const deleteCommand = withSpark(
+  tableCommand("delete", "delete the rows that match", ["lake/orders --where 'amount < 1'"]),
+)
   .requiredOption("--where <sql>", "the rows to delete; 'true' for all", single)
   .addOption(branchOption())
   .action(async (location: string, flags: Flags & BranchFlag & { where: string }) => {

@@ -1,15 +1,17 @@
 import { commaList, tableCommand, type Flags } from "../arguments.js";
 import { branchOption, type BranchFlag } from "../branch-flag.js";
-import { openTarget } from "../connection.js";
+import { openTarget, withSpark } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
 export const mergeCommand = withFiles(
-  tableCommand("merge", "update the rows whose keys are in the files, and insert the rest", [
-    "lake/customers export.csv --on id",
-    "lake/prices prices.parquet --on product,day",
-  ]),
+  withSpark(
+    tableCommand("merge", "update the rows whose keys are in the files, and insert the rest", [
+      "lake/customers export.csv --on id",
+      "lake/prices prices.parquet --on product,day",
+    ]),
+  ),
 )
   .requiredOption("--on <a,b>", "the key columns", commaList)
   .option("--merge-schema", "add the files' new columns to the table")

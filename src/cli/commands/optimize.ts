@@ -1,14 +1,16 @@
 import { InvalidArgumentError } from "commander";
 import type { OptimizeOptions } from "../../table/optimize.js";
 import { commaList, single, tableCommand, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
+import { openTarget, withSpark } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { byteSize, count, print, withProgress } from "../terminal.js";
 
-export const optimizeCommand = tableCommand("optimize", "merge small files, fold deletes in, and order rows", [
-  "lake/orders",
-  "lake/orders --where \"day >= '2024-01-01'\" --z-order-by customer_id,amount",
-])
+export const optimizeCommand = withSpark(
+  tableCommand("optimize", "merge small files, fold deletes in, and order rows", [
+    "lake/orders",
+    "lake/orders --where \"day >= '2024-01-01'\" --z-order-by customer_id,amount",
+  ]),
+)
   .option("--where <sql>", "only the files that may hold a matching row", single)
   .option("--sort-by <a,b>", "order each partition by these columns, each of which may end in ' desc'", commaList)
   .option("--z-order-by <a,b>", "interleave these columns, so that a filter on any of them skips files", commaList)

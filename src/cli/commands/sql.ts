@@ -2,7 +2,8 @@ import { Command } from "commander";
 import { readFile } from "node:fs/promises";
 import { text as readAll } from "node:stream/consumers";
 import { InputError, messageOf } from "../../model/errors.js";
-import { takeConnection, withConnection, type ConnectionFlags } from "../connection.js";
+import type { SparkOptions } from "../../spark/server.js";
+import { sparkOptionsOf, takeConnection, withConnection, withSpark, type ConnectionFlags } from "../connection.js";
 import { runScript } from "../script.js";
 import { withRowOutput, type RowFlags } from "../rows.js";
 import { interruption } from "../terminal.js";
@@ -15,7 +16,7 @@ Examples:
   varve sql --warehouse lake`;
 
 export const sqlCommand = withRowOutput(
-  withConnection(new Command("sql"))
+  withSpark(withConnection(new Command("sql")))
     .description("run SQL on the tables in a folder or a catalog")
     .argument("[statement]", "one or more statements (default: standard input, or a prompt)")
     .option("--warehouse <dir>", "the folder in which tables are found by name (default: the working folder)")
@@ -26,12 +27,12 @@ export const sqlCommand = withRowOutput(
   .action(
     async (
       statement: string | undefined,
-      flags: RowFlags & ConnectionFlags & { warehouse?: string; file?: string },
+      flags: RowFlags & ConnectionFlags & SparkOptions & { warehouse?: string; file?: string },
     ) => {
       if (statement !== undefined && flags.file !== undefined)
         throw new InputError("Give a statement or --file, not both.");
       const { connect } = await import("../../sql/lake.js");
-      const lake = await connect({ ...takeConnection(flags)[0], warehouse: flags.warehouse });
+      const lake = await connect({ ...takeConnection(flags)[0], ...sparkOptionsOf(flags), warehouse: flags.warehouse });
       try {
         if (statement === undefined && flags.file === undefined && process.stdin.isTTY) {
           return await (await import("../prompt.js")).prompt(lake, flags);

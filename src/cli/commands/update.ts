@@ -2,14 +2,16 @@ import { InvalidArgumentError } from "commander";
 import { sql, type Sql } from "../../model/sql-fragment.js";
 import { single, tableCommand, unquote, type Flags } from "../arguments.js";
 import { branchOption, type BranchFlag } from "../branch-flag.js";
-import { openTarget } from "../connection.js";
+import { openTarget, withSpark } from "../connection.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 
-export const updateCommand = tableCommand("update", "change the rows that match", [
-  "lake/orders --set 'amount = amount * 2' --where 'id = 7'",
-  "lake/orders --set \"status = 'closed'\" --set 'note = NULL' --where \"day < '2024-01-01'\"",
-])
+export const updateCommand = withSpark(
+  tableCommand("update", "change the rows that match", [
+    "lake/orders --set 'amount = amount * 2' --where 'id = 7'",
+    "lake/orders --set \"status = 'closed'\" --set 'note = NULL' --where \"day < '2024-01-01'\"",
+  ]),
+)
   .requiredOption("--set <column = sql>", "a column's new value; can be repeated", assignment)
   .requiredOption("--where <sql>", "the rows to change; 'true' for all", single)
   .addOption(branchOption())

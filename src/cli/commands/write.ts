@@ -1,8 +1,13 @@
 import { Option } from "commander";
+import type { FileOptions } from "../../engine/sources/file-options.js";
+import { InputError } from "../../model/errors.js";
+import type { SparkOptions } from "../../spark/server.js";
+import { refuse } from "../../spark/text.js";
+import type { WriteResult } from "../../table/options.js";
 import { writeTable, type WriteTableOptions } from "../../table/create.js";
 import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
 import { branchOption } from "../branch-flag.js";
-import { takeConnection } from "../connection.js";
+import { openTarget, takeConnection, withSpark } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
@@ -11,17 +16,20 @@ interface WriteFlags
   extends
     Flags,
     FileFlags,
+    SparkOptions,
     Pick<WriteTableOptions, "format" | "mode" | "branch" | "where" | "partitionBy" | "schema" | "mergeSchema"> {
   readonly property?: Record<string, string>;
 }
 
 export const writeCommand = withFiles(
-  tableCommand("write", "load files into a table, creating it if need be", [
-    "lake/orders orders.csv",
-    "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
-    "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
-    "lake/orders - --file-format csv --date-format DD/MM/YYYY < export.txt",
-  ]),
+  withSpark(
+    tableCommand("write", "load files into a table, creating it if need be", [
+      "lake/orders orders.csv",
+      "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
+      "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
+      "lake/orders - --file-format csv --date-format DD/MM/YYYY < export.txt",
+    ]),
+  ),
 )
   .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
   .addOption(
@@ -37,9 +45,25 @@ export const writeCommand = withFiles(
   .addOption(branchOption())
   .action(async (table: string, files: string[], flags: WriteFlags) => {
     const [source, rest] = takeFiles(files, flags);
+    if ((flags.spark ?? flags.sparkCatalog) !== undefined)
+      return printResult(await load(table, source, flags), flags.json);
     const [connection, { json, property, ...options }] = takeConnection(rest);
     const result = await withProgress((work) =>
       writeTable(table, source, { ...connection, ...options, properties: property, ...work }),
     );
     await printResult(result, json);
   });
+
+/** Spark could not create the table in the same commit as its rows, so it loads only into one that exists. */
+async function load(location: string, source: FileOptions, flags: WriteFlags): Promise<WriteResult> {
+  const { mode, where, mergeSchema } = flags;
+  if ([flags.format, flags.schema, flags.partitionBy, flags.property].some((flag) => flag !== undefined))
+    refuse("Creating a table", "Create it first, as with varve sql 'CREATE TABLE ...'.");
+  if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
+  const [table] = await openTarget(location, flags);
+  return withProgress((work) =>
+    mode === "append"
+      ? table.append(source, { mergeSchema, ...work })
+      : table.overwrite(source, { where, mergeSchema, ...work }),
+  );
+}

@@ -1,0 +1,145 @@
+import type { CommitInfo, TableState } from "../formats/format.js";
+import type { Operation, RowCounts } from "../model/change.js";
+import type { DataFile } from "../model/data-file.js";
+import type { WriteSettings } from "../model/definition.js";
+import { CommitUnknownError, messageOf } from "../model/errors.js";
+import { ALL_ROWS, type Predicate } from "../model/predicate.js";
+import type { Datum } from "../model/values.js";
+import type { WorkOptions, WriteResult } from "../table/options.js";
+import type { Compaction, Dialect, Place } from "./dialects/dialect.js";
+import { dialectOf } from "./dialects/dialects.js";
+import { isInDoubt } from "./failures.js";
+import type { Job } from "./job.js";
+import type { Terms } from "./translate/terms.js";
+
+/** A statement that commits. */
+export interface Statement extends Compaction {
+  /** The rows that it will change, for the counts that its commit does not record. */
+  readonly expected?: Partial<RowCounts>;
+  /** Holds for every file that it may take rows from. */
+  readonly predicate?: Predicate;
+}
+
+/** One write on Spark. Varve prepares it on the newest version, Spark commits it, and Varve finds that commit. */
+export class SparkWrite {
+  readonly job: Job;
+  readonly terms: Terms;
+  readonly place: Place;
+  readonly dialect: Dialect;
+  readonly base: TableState;
+  readonly settings: WriteSettings;
+  /** The table, in Spark's SQL. */
+  readonly name: string;
+  readonly work: WorkOptions;
+
+  /** Throws if the table does not allow the operation. */
+  constructor(job: Job, terms: Terms, place: Place, base: TableState, operation: Operation, work: WorkOptions) {
+    this.job = job;
+    this.terms = terms;
+    this.place = place;
+    this.base = base;
+    this.work = work;
+    this.settings = base.writeSettings(operation);
+    this.dialect = dialectOf(place);
+    this.name = this.dialect.name(job, place);
+  }
+
+  /** The rows of a table or query that meet a condition. */
+  async count(from: string, condition = "true"): Promise<number> {
+    return Number((await this.job.rows(`SELECT count(*) FROM ${from} WHERE ${condition}`))[0]![0]);
+  }
+
+  /** The result of a write that had nothing to change. */
+  unchanged(): WriteResult {
+    return { ...resultOf(this.base, {}), committed: false };
+  }
+
+  /** Sends a statement, once. */
+  async commit(statement: Statement): Promise<WriteResult> {
+    const commit = await this.#send(statement);
+    if (!commit) return this.unchanged();
+    const result = resultOf(commit, statement.expected ?? {});
+    if (!this.settings.mergeOnRead || !statement.predicate) return result;
+    // The commit has landed, so a failure to count its files must not fail the call.
+    const { touched = [] } = await this.filesOf(result, statement.predicate).catch(() => ({ touched: undefined }));
+    return { ...result, filesMasked: Math.max(touched.length - result.filesRemoved, 0) };
+  }
+
+  /** The files that a commit added, and those of the base that it removed or took rows from. */
+  async filesOf(
+    { version, snapshotId }: WriteResult,
+    predicate = ALL_ROWS,
+  ): Promise<{ added: readonly DataFile[]; touched: readonly DataFile[] }> {
+    const { format } = this.place.context;
+    const after = await format.load(snapshotId === undefined ? { version } : { snapshotId });
+    const commit = (await format.commitsBetween(this.base, after))?.findLast((each) => each.version === version);
+    const { files } = await this.base.files(predicate);
+    return { added: commit?.added ?? [], touched: files.filter((file) => commit?.touches(file)) };
+  }
+
+  async #send({ sql, recognize }: Statement): Promise<CommitInfo | undefined> {
+    const { job, dialect } = this;
+    const id = this.place.context.environment.uuid();
+    job.set(dialect.tag(id));
+    await dialect.checkTarget(job, this.name, this.place).catch((error: unknown) => {
+      throw job.signal.aborted ? job.signal.reason : error;
+    });
+    await job.prepare();
+    this.work.onProgress?.({ phase: "writing" });
+    job.signal.throwIfAborted();
+    const outcome: { reply: Datum[][] } | { failure: unknown } = await job.rows(sql).then(
+      (reply) => ({ reply }),
+      (failure: unknown) => ({ failure }),
+    );
+
+    const unknown = (reason: string, cause?: unknown): never => {
+      throw new CommitUnknownError(id, reason.replace(/\.$/, ""), { cause });
+    };
+    const commits = await this.#commitsSinceBase().catch((error: unknown) =>
+      unknown(`the history could not be read (${messageOf(error)})`, error),
+    );
+    // Whatever Spark said, and even if the signal has fired, a commit that is there has landed.
+    const own = commits.find(({ commitId }) => commitId === id);
+    if (own) return own;
+    const untagged = recognize ? commits.filter(({ commitId }) => commitId === undefined) : [];
+    if ("failure" in outcome) {
+      if (isInDoubt(outcome.failure) || (job.signal.aborted && untagged.length > 0))
+        unknown(messageOf(outcome.failure), outcome.failure);
+      throw job.signal.aborted ? job.signal.reason : outcome.failure;
+    }
+    const isLike = recognize?.(outcome.reply[0]!);
+    const alike = untagged.filter((commit) => isLike?.(commit));
+    if (alike.length === 1) return alike[0];
+    const isMissing = recognize ? isLike !== undefined : await dialect.mayHaveCommitted(job, commits).catch(() => true);
+    return isMissing ? unknown("Spark finished, but no commit in the table is marked as this one") : undefined;
+  }
+
+  async #commitsSinceBase(): Promise<CommitInfo[]> {
+    const commits: CommitInfo[] = [];
+    for await (const commit of this.place.context.format.history()) {
+      // A restore on Iceberg is listed under an old version, and format 1 calls every version 0.
+      if (commit.restoredVersion === commit.version) continue;
+      const isOld = commit.version > 0 ? commit.version <= this.base.version : commit.timestamp <= this.base.timestamp;
+      if (isOld) break;
+      commits.push(commit);
+    }
+    return commits;
+  }
+}
+
+function resultOf(commit: Omit<CommitInfo, "operation">, expected: Partial<RowCounts>): WriteResult {
+  return {
+    version: commit.version,
+    ...(commit.snapshotId !== undefined && { snapshotId: commit.snapshotId }),
+    timestamp: new Date(commit.timestamp),
+    committed: true,
+    skipped: false,
+    rowsInserted: commit.rowsInserted ?? expected.inserted ?? 0,
+    rowsUpdated: commit.rowsUpdated ?? expected.updated ?? 0,
+    rowsDeleted: commit.rowsDeleted ?? expected.deleted ?? 0,
+    filesAdded: commit.filesAdded ?? 0,
+    filesMasked: 0,
+    filesRemoved: commit.filesRemoved ?? 0,
+    attempts: 1,
+  };
+}

@@ -1,0 +1,45 @@
+import type { CommitInfo, TableState } from "../../formats/format.js";
+import type { Predicate } from "../../model/predicate.js";
+import type { Datum } from "../../model/values.js";
+import type { Layout } from "../../table/compaction-plan.js";
+import type { TableContext } from "../../table/context.js";
+import type { Job, Settings } from "../job.js";
+
+/** A table that Spark is to work on. */
+export interface Place {
+  readonly context: TableContext;
+  readonly branch?: string | undefined;
+  /** The name under which Spark knows the catalog that holds it. */
+  readonly sparkCatalog: string | undefined;
+}
+
+/** A statement that compacts a table. */
+export interface Compaction {
+  readonly sql: string;
+  /** Where the commit cannot be tagged: tells from Spark's reply whether a commit can be the one that it made. */
+  readonly recognize?: (reply: readonly Datum[]) => ((commit: CommitInfo) => boolean) | undefined;
+}
+
+/** How Spark is told about the tables of one format. Everything else in this layer serves both. */
+export interface Dialect {
+  /** The table's name in this job's SQL. */
+  name(job: Job, place: Place): string;
+  /** What follows that name to read one version. Undefined if Spark would read it with other columns. */
+  pin(place: Place, state: TableState): Promise<string | undefined>;
+  /** Throws if a write under that name would put files anywhere but in the table that Varve sees. */
+  checkTarget(job: Job, name: string, place: Place): Promise<void>;
+  /** The settings under which a commit carries an id, which `history` gives as `commitId`. */
+  tag(id: string): Settings;
+  /** For a statement that succeeded but whose id is in none of the new commits: whether it may have made one. */
+  mayHaveCommitted(job: Job, commits: readonly CommitInfo[]): Promise<boolean>;
+  /** Whether the commit of an UPDATE or a DELETE says how many rows it changed. */
+  readonly countsRows: boolean;
+  /** The condition under which an overwrite replaces exactly the rows that match this one. */
+  replacing(condition: string, predicate: Predicate): string;
+  compaction(job: Job, name: string, layout: Layout, state: TableState, condition: string | undefined): Compaction;
+}
+
+/** A location as Hadoop's file systems spell it. A bare path would be looked for on the cluster's default one. */
+export function hadoopLocation(location: string): string {
+  return location.startsWith("/") ? `file:${location}` : location.replace(/^s3:/, "s3a:");
+}

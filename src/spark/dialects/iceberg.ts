@@ -1,0 +1,99 @@
+import { InputError, UnsupportedError } from "../../model/errors.js";
+import type { Predicate } from "../../model/predicate.js";
+import { fieldsById } from "../../model/schema.js";
+import { formatType, isFloating, type Schema } from "../../model/types.js";
+import { nameOf, parentOf } from "../../storage/location.js";
+import { refuse, sparkName, sparkPath, sparkText } from "../text.js";
+import { hadoopLocation, type Dialect } from "./dialect.js";
+
+/** Spark reaches an Iceberg table only through a catalog. For one that has none, the session gets one of its folder. */
+export const iceberg: Dialect = {
+  name(job, { context: { format }, branch, sparkCatalog }) {
+    const suffix = branch === undefined || branch === "main" ? [] : [`branch_${branch}`];
+    const { catalogName } = format as { catalogName?: readonly string[] };
+    if (catalogName) {
+      // By path, Spark would fork the table. And the catalog's credentials are not Varve's to pass on.
+      if (sparkCatalog === undefined)
+        throw new InputError("Give sparkCatalog (--spark-catalog): the name under which Spark knows this catalog.");
+      return [sparkCatalog, ...catalogName, ...suffix].map(sparkName).join(".");
+    }
+    const catalog = job.newName();
+    job.set({
+      [`spark.sql.catalog.${catalog}`]: "org.apache.iceberg.spark.SparkCatalog",
+      [`spark.sql.catalog.${catalog}.type`]: "hadoop",
+      [`spark.sql.catalog.${catalog}.warehouse`]: hadoopLocation(parentOf(format.root)),
+    });
+    return [catalog, nameOf(format.root), ...suffix].map(sparkName).join(".");
+  },
+
+  async pin({ context }, { snapshotId, definition }) {
+    if (snapshotId === undefined) return "WHERE false";
+    const asWritten = await context.format.load({ snapshotId });
+    const shape = (fields: Schema): string =>
+      `${formatType({ kind: "struct", fields })} ${[...fieldsById(fields).keys()].join()}`;
+    return shape(asWritten.definition.schema) === shape(definition.schema) ? `VERSION AS OF ${snapshotId}` : undefined;
+  },
+
+  async checkTarget(job, name, { context, sparkCatalog }) {
+    if (sparkCatalog === undefined) return;
+    const rows = await job.rows(`DESCRIBE TABLE EXTENDED ${name}`);
+    const location = rows.findLast(([key]) => key === "Location")?.[1] as string;
+    const plain = (text: string): string =>
+      text
+        .replace(/^s3[an]:/, "s3:")
+        .replace(/^file:\/*/, "/")
+        .replace(/\/+$/, "");
+    if (plain(location) === plain(context.format.root)) return;
+    throw new UnsupportedError(`Spark would write to ${location}. Does sparkCatalog name the same catalog?`);
+  },
+
+  tag: (id) => ({
+    "spark.sql.iceberg.snapshot-property.varve.commit-id": id,
+    // A delete by metadata alone is not tagged, and takes a null partition value to be unequal to any other.
+    "spark.sql.optimizer.excludedRules":
+      "org.apache.spark.sql.execution.datasources.v2.OptimizeMetadataOnlyDeleteFromTable",
+  }),
+
+  mayHaveCommitted: (_, commits) => Promise.resolve(commits.some(({ commitId }) => commitId === undefined)),
+
+  countsRows: false,
+
+  replacing: (condition, predicate) => [condition, ...notNulls(predicate)].join(" AND "),
+
+  compaction(_, name, { targetFileSize, sortOrder, zOrderBy }, { definition }, condition) {
+    const [catalog] = /^`(?:[^`]|``)*`/.exec(name)!;
+    const sorted = sortOrder?.map(({ sourceId, descending, nullsFirst }) => {
+      const path = sparkPath(fieldsById(definition.schema).get(sourceId)!.path);
+      return `${path} ${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`;
+    });
+    const order = zOrderBy ? `zorder(${zOrderBy.map(sparkPath).join(", ")})` : sorted?.join(", ");
+    const options = {
+      "target-file-size-bytes": targetFileSize,
+      "min-input-files": 2,
+      "delete-file-threshold": 1,
+      "rewrite-all": order !== undefined,
+    };
+    const args = [
+      `table => ${sparkText(name)}`,
+      `options => map(${Object.entries(options).flat().map(String).map(sparkText).join(", ")})`,
+      order === undefined ? [] : `strategy => 'sort', sort_order => ${sparkText(order)}`,
+      condition === undefined ? [] : `where => ${sparkText(condition)}`,
+    ];
+    return {
+      sql: `CALL ${catalog}.system.rewrite_data_files(${args.flat().join(", ")})`,
+      recognize: ([removed, added]) =>
+        removed === 0
+          ? undefined
+          : ({ operation, filesRemoved, filesAdded }) =>
+              operation === "replace" && filesRemoved === removed && filesAdded === added,
+    };
+  },
+};
+
+/** Iceberg judges whole files by this filter, in a logic where null is less than, and unequal to, every value. */
+function notNulls(predicate: Predicate): string[] {
+  if (predicate.op === "and") return predicate.terms.flatMap(notNulls);
+  if ("field" in predicate && !isFloating(predicate.field.type))
+    return predicate.op === "isNull" ? [] : [`${sparkName(predicate.field.name)} IS NOT NULL`];
+  return refuse("This filter of an overwrite on Iceberg", "Compare partition columns with constants, joined by AND.");
+}

@@ -1,0 +1,80 @@
+import { checkFileOptions, optionName, type FileOptions } from "../engine/sources/file-options.js";
+import { InputError, quoted } from "../model/errors.js";
+import { nameOf } from "../storage/location.js";
+import { resolveLocation } from "../table/locate.js";
+import { hadoopLocation } from "./dialects/dialect.js";
+import type { Job } from "./job.js";
+import { refuse, sparkName, sparkText } from "./text.js";
+import type { Column } from "./translate/names.js";
+
+/** Rows on the server, in their own columns and types. */
+export interface Part {
+  /** What they are, for errors. */
+  readonly name: string;
+  /** What follows FROM. */
+  readonly from: string;
+  readonly columns: readonly Column[];
+}
+
+/** Every value is read as text, to be converted exactly, and a malformed row fails the load. */
+const csv = (sep: string): Record<string, string> => ({
+  sep,
+  header: "true",
+  multiLine: "true",
+  escape: '"',
+  enforceSchema: "false",
+  unescapedQuoteHandling: "RAISE_ERROR",
+  mode: "FAILFAST",
+  // By default "" is null too. Under any other word for null, an empty cell still is.
+  nullValue: "\0varve\0",
+});
+
+const READERS: Readonly<Record<string, readonly [source: string, options: Record<string, string>]>> = {
+  parquet: ["parquet", { mergeSchema: "true" }],
+  csv: ["csv", csv(",")],
+  tsv: ["csv", csv("\t")],
+};
+
+/** Spark's CSV reader takes these for a pattern even where they are escaped. */
+const GLOB = /[\\*?[\]{}]/g;
+
+/** Has Spark open files, or folders of them, where they are. */
+export async function openFiles(job: Job, options: FileOptions): Promise<Part[]> {
+  checkFileOptions(options);
+  for (const key of ["encoding", "dateFormat", "decimal", "nullValue"] as const)
+    if (options[key] !== undefined) refuse(`Reading files with ${optionName(key)}`);
+  const parts: Part[] = [];
+  for (const file of [options.file].flat()) {
+    if (typeof file !== "string") refuse("Loading a stream of bytes", "Put it in a file that the cluster can reach.");
+    const location = resolveLocation(file);
+    // Spark would pass over it without a word.
+    if (/^[_.]|\._COPYING_$/.test(nameOf(location)))
+      refuse(`Loading ${quoted(file)}, whose name hides it,`, "Rename it.");
+    const format = options.fileFormat ?? /\.(\w+)$/.exec(location.toLowerCase().replace(/\.gz$/, ""))?.[1];
+    if (format === undefined)
+      throw new InputError(`Cannot tell the format of ${file}. Give ${optionName("fileFormat")}.`);
+    const [source, own] = Object.hasOwn(READERS, format) ? READERS[format]! : refuse(`Loading a ${format} file`);
+    if (source === "csv" && location.search(GLOB) >= 0)
+      refuse(`Loading ${quoted(file)}, which looks like a pattern,`, "Rename it.");
+    const settings = {
+      ...own,
+      ...(options.delimiter !== undefined && { sep: options.delimiter.replace("\\", "\\\\") }),
+      // A path is never a pattern.
+      path: hadoopLocation(location).replace(GLOB, "\\$&"),
+    };
+    const view = job.newName();
+    const list = Object.entries(settings).map(([key, value]) => `${key} ${sparkText(value)}`);
+    await job.rows(`CREATE TEMPORARY VIEW ${view} USING ${source} OPTIONS (${list.join(", ")})`);
+    const columns = (await job.columnsOf(view)).map(({ name, type }) => ({ name, type, sql: sparkName(name) }));
+    if (columns.length === 0) throw new InputError(`${file} is empty.`);
+    // A line of nothing but delimiters is no row.
+    const isRow = source === "csv" ? `coalesce(${columns.map(({ sql }) => sql).join(", ")})` : "1";
+    if (source === "csv" && columns.length === 1)
+      refuse(`Loading ${quoted(file)}, in which Spark finds one column,`, ONE_COLUMN);
+    parts.push({ name: file, from: `${view} WHERE ${isRow} IS NOT NULL`, columns });
+  }
+  return parts;
+}
+
+/** There an empty line is a null, and Spark would skip it. */
+const ONE_COLUMN = `If it has more, give ${optionName("delimiter")}.`;

@@ -1,0 +1,158 @@
+import { RecordBatchReader, Table, tableToIPC, type RecordBatch } from "apache-arrow";
+import { randomUUID } from "node:crypto";
+import { arrowColumns, readArrow } from "../engine/arrow-reader.js";
+import { StorageError } from "../model/errors.js";
+import type { Field } from "../model/types.js";
+import type { Batch, Datum } from "../model/values.js";
+import type { Address } from "./address.js";
+import { Channel } from "./channel.js";
+import { failureOf, inDoubt, type Status } from "./failures.js";
+import { WHOLE_SESSION, type Replies } from "./messages.js";
+
+/** Settings of a Spark session, by name. */
+export type Settings = Readonly<Record<string, string>>;
+
+/** What the translation takes for granted, whatever the server's defaults are. */
+const MEANING: Settings = {
+  "spark.sql.session.timeZone": "UTC",
+  "spark.sql.ansi.enabled": "true",
+  "spark.sql.storeAssignmentPolicy": "ANSI",
+  "spark.sql.caseSensitive": "false",
+  // Spark would expand `${env:HOME}` even inside a name or a string.
+  "spark.sql.variable.substitute": "false",
+  "spark.sql.parser.escapedStringLiterals": "false",
+  "spark.sql.parser.quotedRegexColumnNames": "false",
+  "spark.sql.timestampType": "TIMESTAMP_LTZ",
+  "spark.sql.orderByOrdinal": "true",
+  "spark.sql.groupByOrdinal": "true",
+  "spark.sql.decimalOperations.allowPrecisionLoss": "false",
+  "spark.sql.sources.partitionOverwriteMode": "static",
+  "spark.sql.sources.partitionColumnTypeInference.enabled": "false",
+  "spark.sql.files.ignoreCorruptFiles": "false",
+  "spark.sql.files.ignoreMissingFiles": "false",
+  "spark.sql.csv.parser.columnPruning.enabled": "false",
+  "spark.databricks.delta.schema.autoMerge.enabled": "false",
+};
+
+/** How long an interrupted statement may take to stop before its connection is cut. */
+const STOPPING_MS = 30_000;
+/** An interrupt that overtakes its statement stops nothing, so it is repeated. */
+const INTERRUPT_EVERY_MS = 500;
+
+/**
+ * One of Varve's statements on the server. It has a session to itself, so its settings, views and commit tag are no
+ * other statement's, and nothing is left on the server between statements.
+ */
+export class Job {
+  readonly signal: AbortSignal;
+  readonly #channel: Channel;
+  readonly #caller: object;
+  /** Once known, it is sent with each plan: a restarted server then refuses, where it would lack the settings. */
+  #serverSession: string | undefined;
+  #unsent: Settings | undefined = MEANING;
+  #names = 0;
+  #released: Promise<void> | undefined;
+
+  constructor(address: Address, signal: AbortSignal) {
+    this.signal = signal;
+    this.#channel = new Channel(address);
+    this.#caller = { session: randomUUID(), user: { id: address.userId }, agent: address.userAgent };
+  }
+
+  /** A name for a view or catalog that is not yet in use in this session. */
+  newName(): string {
+    return `varve_${this.#names++}`;
+  }
+
+  /** They are sent before the next statement, or by `prepare`. */
+  set(settings: Settings): void {
+    this.#unsent = { ...this.#unsent, ...settings };
+  }
+
+  /** Does all that comes before a statement is sent, so that a failure here is known to have changed nothing. */
+  async prepare(): Promise<void> {
+    this.signal.throwIfAborted();
+    if (!this.#unsent) return;
+    const all = Object.entries(this.#unsent).map(([key, value]) => ({ key, value }));
+    this.#unsent = undefined;
+    const request = { ...this.#caller, change: { set: { all } } };
+    const reply = await this.#channel.ask("Config", request, this.signal).catch((error: unknown) => {
+      this.signal.throwIfAborted();
+      throw error;
+    });
+    this.#serverSession ??= reply.serverSession;
+    this.signal.throwIfAborted();
+  }
+
+  /** The rows of a statement, as they arrive. */
+  async *stream(text: string): AsyncGenerator<Batch> {
+    for await (const batch of this.#execute({ relation: { sql: { text } } })) {
+      // A command replies with no columns.
+      if (batch.numCols > 0) yield* readArrow(batch, arrowColumns(batch));
+    }
+  }
+
+  /** For small results. */
+  async rows(text: string): Promise<Datum[][]> {
+    const rows: Datum[][] = [];
+    for await (const { length, columns } of this.stream(text))
+      for (let row = 0; row < length; row++) rows.push(columns.map((column) => column[row] as Datum));
+    return rows;
+  }
+
+  /** The columns of a view, with Spark's types as Varve's. */
+  async columnsOf(view: string): Promise<Field[]> {
+    let columns: Field[] = [];
+    for await (const batch of this.#execute({ relation: { sql: { text: `SELECT * FROM ${view} LIMIT 0` } } }))
+      if (batch.numCols > 0) columns = arrowColumns(batch);
+    return columns;
+  }
+
+  /** Sends rows to the server, and gives the name of a view of them. */
+  async upload(batches: readonly RecordBatch[]): Promise<string> {
+    const view = { name: this.newName(), of: { rows: { stream: tableToIPC(new Table([...batches]), "stream") } } };
+    for await (const reply of this.#execute({ command: { view } })) void reply;
+    return view.name;
+  }
+
+  /** Stops what runs and frees the session. It never throws: a server that cannot be told ends the session in time. */
+  release(): Promise<void> {
+    const told = async (): Promise<unknown> => this.#serverSession && this.#channel.ask("ReleaseSession", this.#caller);
+    return (this.#released ??= told()
+      .catch(() => undefined)
+      .then(() => this.#channel.close()));
+  }
+
+  async *#execute(plan: object): AsyncGenerator<RecordBatch> {
+    await this.prepare();
+    const call = this.#channel.execute({ ...this.#caller, serverSession: this.#serverSession, plan });
+    // The server is asked to stop, and the call kept open, since only its answer shows that a write has stopped.
+    let timers: NodeJS.Timeout[] = [];
+    const interrupt = (): void =>
+      void this.#channel.ask("Interrupt", { ...this.#caller, reach: WHOLE_SESSION }).catch(() => undefined);
+    const stop = (): void => {
+      timers = [setInterval(interrupt, INTERRUPT_EVERY_MS), setTimeout(() => call.cancel(), STOPPING_MS)];
+      interrupt();
+    };
+    const quiet = (): void => timers.forEach(clearTimeout);
+    this.signal.addEventListener("abort", stop);
+    call.on("error", quiet).on("status", quiet);
+    try {
+      for await (const { arrow } of call as AsyncIterable<Replies["ExecutePlan"]>) {
+        if (arrow && !this.signal.aborted) yield* RecordBatchReader.from(Uint8Array.from(arrow.stream));
+      }
+    } catch (error) {
+      if (!isStatus(error)) throw inDoubt(new StorageError("Spark's reply could not be read.", { cause: error }));
+      throw failureOf(error, this.#channel.address);
+    } finally {
+      this.signal.removeEventListener("abort", stop);
+      quiet();
+      call.cancel();
+    }
+    this.signal.throwIfAborted();
+  }
+}
+
+function isStatus(error: unknown): error is Status {
+  return error instanceof Error && "code" in error && "details" in error;
+}

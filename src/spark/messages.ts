@@ -1,0 +1,53 @@
+import protobuf from "protobufjs";
+
+/** The few fields of Spark Connect's messages that Varve uses. Only their numbers and types go over the wire. */
+const DEFINITIONS = `
+  syntax = "proto3";
+  message User { string id = 1; }
+
+  message Statement { string text = 1; }
+  message ArrowRows { bytes stream = 1; }
+  message Relation { oneof kind { Statement sql = 10; ArrowRows rows = 11; } }
+  message NewView { Relation of = 1; string name = 2; }
+  message Command { NewView view = 3; }
+  message Plan { oneof kind { Relation relation = 1; Command command = 2; } }
+  message ExecutePlanRequest { string session = 1; User user = 2; Plan plan = 3; string agent = 4; string serverSession = 8; }
+  message ArrowPiece { bytes stream = 2; }
+  message ExecutePlanReply { ArrowPiece arrow = 2; }
+
+  message Setting { string key = 1; optional string value = 2; }
+  message Settings { repeated Setting all = 1; }
+  message SettingsChange { Settings set = 1; }
+  message ConfigRequest { string session = 1; User user = 2; SettingsChange change = 3; string agent = 4; }
+  message ConfigReply { string serverSession = 4; }
+
+  message InterruptRequest { string session = 1; User user = 2; string agent = 3; int32 reach = 4; }
+  message InterruptReply {}
+
+  message ReleaseSessionRequest { string session = 1; User user = 2; string agent = 3; }
+  message ReleaseSessionReply {}
+`;
+
+const { root } = protobuf.parse(DEFINITIONS);
+
+/** The calls that Varve makes, and what it reads of their replies. */
+export interface Replies {
+  readonly Config: { readonly serverSession: string };
+  readonly ExecutePlan: { readonly arrow: { readonly stream: Uint8Array } | null };
+  readonly Interrupt: object;
+  readonly ReleaseSession: object;
+}
+
+/** The `reach` of an interrupt that stops all that a session runs. */
+export const WHOLE_SESSION = 1;
+
+/** A call's path and codecs, in the order in which a gRPC client takes them. */
+export function method<Name extends keyof Replies>(
+  name: Name,
+): [string, (request: object) => Buffer, (bytes: Buffer) => Replies[Name]] {
+  return [
+    `/spark.connect.SparkConnectService/${name}`,
+    (request) => root.lookupType(`${name}Request`).encode(request).finish() as Buffer,
+    (bytes) => root.lookupType(`${name}Reply`).decode(bytes) as unknown as Replies[Name],
+  ];
+}

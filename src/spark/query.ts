@@ -1,0 +1,80 @@
+import { withSession } from "../engine/engine.js";
+import { batchRelation } from "../engine/sources/staging.js";
+import { SyntaxTree } from "../engine/syntax-tree.js";
+import type { TableState } from "../formats/format.js";
+import type { Schema } from "../model/types.js";
+import type { Batch } from "../model/values.js";
+import type { TableContext } from "../table/context.js";
+import type { Part } from "../table/row-stream.js";
+import { dialectOf } from "./dialects/dialects.js";
+import type { Job } from "./job.js";
+import type { SparkServer } from "./server.js";
+import { openRows } from "./sources.js";
+import { refuse, sparkName } from "./text.js";
+import { convert } from "./translate/casts.js";
+import type { Relation } from "./translate/expression.js";
+import { translateQuery } from "./translate/query.js";
+import { Terms } from "./translate/terms.js";
+
+/** Where Spark finds what a name in a FROM clause stands for. */
+export type Origin =
+  | { readonly context: TableContext; readonly state: TableState; readonly isNewest: boolean }
+  | { readonly file: string; readonly columns: Schema };
+
+/** A query that runs on Spark each time that it is read. */
+export class SparkQuery {
+  readonly #server: SparkServer;
+  readonly #text: string;
+  readonly #columns: Schema;
+  readonly #origins: ReadonlyMap<string, Origin>;
+
+  /** `text` is the query as it would run locally, where it would give these columns and read views of these names. */
+  constructor(server: SparkServer, text: string, columns: Schema, origins: ReadonlyMap<string, Origin>) {
+    this.#server = server;
+    this.#text = text;
+    this.#columns = columns;
+    this.#origins = origins;
+  }
+
+  /** Spark's SQL for it in a job. Its columns are c0, c1 and so on, each in the type that it would have locally. */
+  async sql(job: Job): Promise<string> {
+    const tables = new Map<string, Relation>();
+    for (const [name, origin] of this.#origins) tables.set(name, await this.#open(job, origin));
+    const { sql, columns } = await withSession(job.signal, async (session) => {
+      const { root } = await SyntaxTree.parseQuery(session, this.#text, (error) => error);
+      return translateQuery(root, { terms: new Terms(session), tables, newName: () => job.newName() });
+    });
+    if (columns.length !== this.#columns.length) refuse("A query with such a list of columns");
+    const items = columns.map(
+      ({ type }, index) => `${convert({ sql: `c${index}`, type }, this.#columns[index]!.type)} AS c${index}`,
+    );
+    return `SELECT ${items.join(", ")} FROM (${sql})`;
+  }
+
+  /** Its rows as they arrive, a batch a part. */
+  parts(signal: AbortSignal | undefined): AsyncGenerator<Part> {
+    const sql = (job: Job): Promise<string> => this.sql(job);
+    const partOf =
+      (batch: Batch): Part =>
+      async (session) =>
+        (await batchRelation(session, this.#columns, batch, "The result")).sql;
+    return this.#server.stream(signal, async function* (job) {
+      for await (const batch of job.stream(await sql(job))) yield partOf(batch);
+    });
+  }
+
+  async #open(job: Job, origin: Origin): Promise<Relation> {
+    if ("file" in origin) {
+      const { columns, file } = origin;
+      return { columns, sql: (await openRows(job, { file }, columns)).sql };
+    }
+    const { context, state, isNewest } = origin;
+    const place = { context, sparkCatalog: this.#server.catalog };
+    const dialect = dialectOf(place);
+    const pin = await dialect.pin(place, state);
+    if (pin === undefined && !isNewest) refuse("Reading a branch whose columns have changed since its last commit");
+    const { schema } = state.definition;
+    const items = schema.map(({ name }, index) => `${sparkName(name)} AS c${index}`);
+    return { columns: schema, sql: `SELECT ${items.join(", ")} FROM ${dialect.name(job, place)} ${pin ?? ""}` };
+  }
+}

@@ -1,0 +1,81 @@
+import { InputError } from "../model/errors.js";
+import type { Table } from "../table/table.js";
+import { parseAddress, type Address } from "./address.js";
+import type { Job } from "./job.js";
+
+/** Where the heavy work is sent. */
+export interface SparkOptions {
+  /** A Spark Connect server, such as `sc://host:15002` or `sc://host:443/;use_ssl=true;token=TOKEN`. */
+  readonly spark?: string;
+  /** With `catalog`: the name under which that server knows the same catalog. */
+  readonly sparkCatalog?: string;
+}
+
+/** A Spark Connect server. Nothing is loaded, and no connection is made, until there is work. */
+export class SparkServer {
+  readonly catalog: string | undefined;
+  readonly #address: Address;
+  /** Each job that holds a session, and what stops it. */
+  readonly #jobs = new Map<Job, AbortController>();
+
+  private constructor(address: Address, catalog: string | undefined) {
+    this.#address = address;
+    this.catalog = catalog;
+  }
+
+  /** Undefined if the options name no server. */
+  static from({ spark, sparkCatalog }: SparkOptions): SparkServer | undefined {
+    if (sparkCatalog !== undefined && (spark === undefined || typeof sparkCatalog !== "string" || sparkCatalog === ""))
+      throw new InputError("sparkCatalog (--spark-catalog) is a catalog's name, and goes with spark (--spark).");
+    return spark === undefined ? undefined : new SparkServer(parseAddress(spark), sparkCatalog);
+  }
+
+  /** A handle on the same table, whose heavy writes run here. */
+  async adopt(table: Table): Promise<Table> {
+    const { SparkTable } = await import("./table.js");
+    return new SparkTable(table, this);
+  }
+
+  /** Does work in a session of its own. */
+  async run<T>(signal: AbortSignal | undefined, work: (job: Job) => Promise<T>): Promise<T> {
+    const job = await this.#start(signal);
+    try {
+      return await work(job);
+    } finally {
+      await this.#end(job);
+    }
+  }
+
+  /** As `run`. The session lasts until the reader has finished, or stops. */
+  async *stream<T>(signal: AbortSignal | undefined, work: (job: Job) => AsyncIterable<T>): AsyncGenerator<T> {
+    const job = await this.#start(signal);
+    try {
+      yield* work(job);
+    } catch (error) {
+      job.signal.throwIfAborted();
+      throw error;
+    } finally {
+      await this.#end(job);
+    }
+  }
+
+  /** Stops the work that still runs, such as a result that was left half read, and frees its sessions. */
+  async close(): Promise<void> {
+    for (const closing of this.#jobs.values()) closing.abort(new InputError("The connection was closed."));
+    await Promise.all(Array.from(this.#jobs.keys(), (job) => this.#end(job)));
+  }
+
+  async #start(signal: AbortSignal | undefined): Promise<Job> {
+    const { Job } = await import("./job.js");
+    signal?.throwIfAborted();
+    const closing = new AbortController();
+    const job = new Job(this.#address, signal ? AbortSignal.any([signal, closing.signal]) : closing.signal);
+    this.#jobs.set(job, closing);
+    return job;
+  }
+
+  async #end(job: Job): Promise<void> {
+    await job.release();
+    this.#jobs.delete(job);
+  }
+}

@@ -1,0 +1,90 @@
+import { withSession } from "../engine/engine.js";
+import type { Operation } from "../model/change.js";
+import { naming } from "../table/context.js";
+import { MERGE_KEYS } from "../table/merge-options.js";
+import type { OptimizeOptions, OptimizeResult } from "../table/optimize.js";
+import { checkKeys, COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/options.js";
+import { Table } from "../table/table.js";
+import { SparkWrite } from "./commit.js";
+import type { Place } from "./dialects/dialect.js";
+import { append, overwrite } from "./insert.js";
+import { merge } from "./merge.js";
+import { isFiles, SparkQuerySource } from "./query-source.js";
+import { deleteRows, optimize, update } from "./rewrite.js";
+import type { SparkServer } from "./server.js";
+import { refuse } from "./text.js";
+import { Terms } from "./translate/terms.js";
+
+type Arguments<Name extends "append" | "overwrite" | "update" | "delete" | "merge"> = Parameters<Table[Name]>;
+
+/** Spark commits by its own rules, which these cannot change. */
+const LOCAL_OPTIONS = ["txn", "isolation", "retry", "mergeSchema"];
+
+/** A handle whose heavy writes run on Spark. What is not overridden here is local, as on any handle. */
+export class SparkTable extends Table {
+  readonly #server: SparkServer;
+  readonly #place: Place;
+
+  constructor(table: Table, server: SparkServer, branch?: string) {
+    super(table.context, table.opened);
+    this.#server = server;
+    this.#place = { context: table.context, branch, sparkCatalog: server.catalog };
+  }
+
+  /** Rows that the program holds are written from here, which is quicker than sending them. */
+  override append(...[source, options = {}]: Arguments<"append">): Promise<WriteResult> {
+    if (!isFiles(source) && !(source instanceof SparkQuerySource)) return super.append(source, options);
+    return this.#write("append", options, ["mergeSchema"], (write) => append(write, source));
+  }
+
+  override overwrite(...[source, options = {}]: Arguments<"overwrite">): Promise<WriteResult> {
+    const run = (write: SparkWrite): Promise<WriteResult> => overwrite(write, source, options.where);
+    return this.#write("overwrite", options, ["where", "mergeSchema"], run);
+  }
+
+  override update(...[options]: Arguments<"update">): Promise<WriteResult> {
+    return this.#write("update", options, ["set", "where"], (write) => update(write, options.set, options.where));
+  }
+
+  override delete(...[options]: Arguments<"delete">): Promise<WriteResult> {
+    // Without a filter there is only the usual refusal.
+    if (options?.where === undefined) return super.delete(options);
+    return this.#write("delete", options, ["where"], (write) => deleteRows(write, options.where));
+  }
+
+  override merge(...[source, options]: Arguments<"merge">): Promise<WriteResult> {
+    return this.#write("merge", options, MERGE_KEYS, (write) => merge(write, source, options));
+  }
+
+  override optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
+    const keys = ["where", "sortBy", "zOrderBy", "targetFileSize"];
+    return this.#write("optimize", options, keys, (write) => optimize(write, options));
+  }
+
+  override transaction(): Promise<never> {
+    return naming(this.location, () => refuse("A transaction"));
+  }
+
+  override branch(name: string): Table {
+    return new SparkTable(super.branch(name), this.#server, name);
+  }
+
+  #write<T>(
+    operation: Operation,
+    options: CommitOptions,
+    ownKeys: readonly string[],
+    run: (write: SparkWrite) => Promise<T>,
+  ): Promise<T> {
+    return naming(this.location, async () => {
+      checkKeys(options, [...ownKeys, ...COMMIT_KEYS], operation);
+      for (const [key, value] of Object.entries(options))
+        if (LOCAL_OPTIONS.includes(key) && value !== undefined && value !== false) refuse(`The option ${key}`);
+      return this.#server.run(options.signal, (job) =>
+        withSession(job.signal, async (session) => {
+          const base = await this.context.format.load();
+          return run(new SparkWrite(job, new Terms(session), this.#place, base, operation, options));
+        }),
+      );
+    });
+  }
+}

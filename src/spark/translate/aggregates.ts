@@ -1,0 +1,60 @@
+import { isFloating, isPrimitive, type Type } from "../../model/types.js";
+import { refuse } from "../text.js";
+import { convert, isNumber } from "./casts.js";
+import type { Typed } from "./terms.js";
+import { spoken, type Order } from "./tree.js";
+
+interface Aggregate {
+  /** Spark's name for it. */
+  readonly name: string;
+  /** Its arguments for Spark, or undefined if Spark would differ for such values. */
+  readonly args: (args: readonly Typed[]) => readonly string[] | undefined;
+}
+
+const of =
+  (allows: (type: Type) => boolean, as?: Type): Aggregate["args"] =>
+  (args) =>
+    args.length === 1 && allows(args[0]!.type) ? [convert(args[0]!, as ?? args[0]!.type)] : undefined;
+
+const NONE: Aggregate["args"] = (args) => (args.length === 0 ? [] : undefined);
+const AS_THEY_ARE: Aggregate["args"] = (args) => args.map(({ sql }) => sql);
+// Spark's average of decimals is a decimal with four more places, and DuckDB's is a double.
+const AS_DOUBLE = of(isNumber, { kind: "double" });
+const CONDITION = of(({ kind }) => kind === "boolean");
+
+const same = (args: Aggregate["args"], ...names: string[]): [string, Aggregate][] =>
+  names.map((name) => [name, { name, args }]);
+
+/** The functions of many rows, whether of a group or of a window. */
+export const AGGREGATES: ReadonlyMap<string, Aggregate> = new Map([
+  ["count_star", { name: "count", args: () => ["1"] }],
+  ["count", { name: "count", args: (args) => (args.length === 0 ? ["1"] : of(() => true)(args)) }],
+  [
+    "sum",
+    { name: "sum", args: (args) => (args.some(({ type }) => isFloating(type)) ? AS_DOUBLE : of(isNumber))(args) },
+  ],
+  ...same(of(isPrimitive), "min", "max"),
+  ...same(AS_DOUBLE, "avg", "mean", "stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"),
+  ...same(CONDITION, "bool_and", "bool_or"),
+]);
+
+/** The functions that only a window has. They take no frame. */
+export const RANKINGS: ReadonlyMap<string, Aggregate> = new Map([
+  ...same(NONE, "row_number", "rank", "dense_rank", "percent_rank", "cume_dist"),
+  ...same((args) => (args.length <= 2 ? AS_THEY_ARE(args) : undefined), "lag", "lead"),
+]);
+
+/** Spark puts nulls first when it ascends. DuckDB puts them last either way. */
+export function directionOf({ type, null_order: nulls }: Order): string {
+  return `${type === "DESCENDING" ? "DESC" : "ASC"} ${nulls === "NULLS FIRST" ? nulls : "NULLS LAST"}`;
+}
+
+/** A window's frame, from the parser's words for its two ends and their numbers of rows. */
+export function frameOf(ends: readonly (readonly [word: string, rows: number | undefined])[]): string {
+  const bounds = ends.map(([word, rows]) => {
+    if (/^(UNBOUNDED_\w+|CURRENT_ROW_(ROWS|RANGE))$/.test(word)) return spoken(word.replace(/_(ROWS|RANGE)$/, ""));
+    const [, side] = /^EXPR_(PRECEDING|FOLLOWING)_ROWS$/.exec(word) ?? [];
+    return side && rows !== undefined && rows >= 0 ? `${rows} ${side}` : refuse(`A window frame of ${spoken(word)}`);
+  });
+  return `${ends.some(([word]) => word.endsWith("RANGE")) ? "RANGE" : "ROWS"} BETWEEN ${bounds.join(" AND ")}`;
+}

@@ -1,0 +1,47 @@
+import type { TableState } from "../formats/format.js";
+import type { SparkServer } from "../spark/server.js";
+import type { WorkOptions } from "../table/options.js";
+import { viewOf, type View } from "../table/scan.js";
+import type { Table } from "../table/table.js";
+import type { TableTransaction } from "../table/transaction.js";
+import { Scope } from "./scope.js";
+import type { Warehouse } from "./warehouse.js";
+
+/** What one statement runs in on a connection with `spark`. */
+export class SparkScope extends Scope {
+  readonly server: SparkServer;
+  readonly #states = new Map<string, Promise<TableState>>();
+
+  constructor(warehouse: Warehouse, text: string, work: WorkOptions, server: SparkServer) {
+    super(warehouse, text, work, undefined);
+    this.server = server;
+  }
+
+  /** The one version of a table that the statement sees. */
+  state(table: Table): Promise<TableState> {
+    if (!this.#states.has(table.location)) this.#states.set(table.location, table.context.format.load());
+    return this.#states.get(table.location)!;
+  }
+
+  override async view(table: Table): Promise<View> {
+    return viewOf(await this.state(table));
+  }
+
+  /** There is no transaction. A statement makes one call, which is a commit of its own. */
+  override async write(
+    table: Table,
+    statement: (tx: TableTransaction, scope: Scope) => Promise<object>,
+  ): Promise<object> {
+    const handle = await this.server.adopt(table);
+    const { work } = this;
+    const calls: Pick<TableTransaction, "append" | "overwrite" | "update" | "delete" | "merge" | "alter"> = {
+      append: (source, options) => handle.append(source, { ...options, ...work }),
+      overwrite: (source, options) => handle.overwrite(source, { ...options, ...work }),
+      update: (options) => handle.update({ ...options, ...work }),
+      delete: (options) => handle.delete({ ...options, ...work }),
+      merge: (source, options) => handle.merge(source, { ...options, ...work }),
+      alter: (changes) => handle.alter(changes, work),
+    };
+    return statement(calls as TableTransaction, this);
+  }
+}
