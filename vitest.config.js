@@ -5,7 +5,7 @@ const SEPARATE = {
   interop: {},
   package: {},
   processes: {},
-  stores: { env: { AWS_EC2_METADATA_DISABLED: "true" } },
+  stores: { globalSetup: "test/stores/support/install.ts", env: { AWS_EC2_METADATA_DISABLED: "true" } },
   spark: {
     globalSetup: "test/spark/install.ts",
     // One worker that keeps its modules, so that every file talks to the same JVM.
