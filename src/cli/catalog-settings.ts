@@ -5,6 +5,7 @@ const HEADER = "header.";
 
 const KEYS = [
   "warehouse",
+  "prefix",
   "token",
   "credential",
   "scope",
@@ -34,6 +35,7 @@ export function catalogOptionsOf(uri: string, settings: Readonly<Record<string, 
   return {
     uri,
     warehouse: settings.warehouse,
+    prefix: settings.prefix,
     token: token || undefined,
     oauth: credential
       ? { ...clientOf(credential), scope: settings.scope, tokenUri: settings["oauth2-server-uri"] }

@@ -6,6 +6,8 @@ export interface CatalogOptions {
   readonly uri: string;
   /** Which of the service's catalogs, in the service's own spelling. */
   readonly warehouse?: string;
+  /** What goes after `/v1/` in each path, for a catalog that does not name it. */
+  readonly prefix?: string;
   /** A bearer token. A function is asked before every request. */
   readonly token?: string | (() => string | Promise<string>);
   readonly oauth?: OAuthOptions;

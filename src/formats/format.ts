@@ -18,6 +18,8 @@ export interface TableFormat {
   readonly name: FormatName;
   /** The table's folder. */
   readonly root: string;
+  /** For a table that a catalog holds: its namespace and name. It must not be written by its folder. */
+  readonly catalogName?: readonly string[];
   readonly cleanup: Cleanup;
   /**
    * One version, by default the newest at the time of the call, reading only what is new since the last call.

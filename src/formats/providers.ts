@@ -1,11 +1,24 @@
+import type { Environment } from "../model/environment.js";
 import type { PLAIN_KINDS, Type } from "../model/types.js";
+import type { CatalogOptions } from "./catalog-options.js";
 import type { FormatName, FormatProvider } from "./format.js";
+import type { TableCatalog } from "./table-catalog.js";
 
 /** Each format is loaded on first use. A folder that holds both is opened as the first. */
 export const PROVIDERS: Readonly<Record<FormatName, () => Promise<FormatProvider>>> = {
   delta: async () => (await import("./delta/provider.js")).deltaProvider,
   iceberg: async () => (await import("./iceberg/provider.js")).icebergProvider,
 };
+
+const catalogs = new WeakMap<CatalogOptions, TableCatalog>();
+
+/** Tables that are opened with one options object share its configuration and its token. Nothing is sent yet. */
+export async function openCatalog(options: CatalogOptions, environment: Environment): Promise<TableCatalog> {
+  const { RestService } = await import("./iceberg/rest/service.js");
+  const catalog = catalogs.get(options) ?? new RestService(options, environment);
+  catalogs.set(options, catalog);
+  return catalog;
+}
 
 const SHARED = { void: "string", timestamp_ns: "timestamp", timestamptz_ns: "timestamptz" } as const;
 

@@ -53,7 +53,10 @@ export async function auditMetadata(
     if (names.includes(name)) {
       isKept = true;
       await unlessCorrupt(() => folder.read(name), report);
-    } else if (isKept) report(`The chain of metadata files has a gap: ${file} is missing.`);
+    } else if (isKept && !(await store.stat(file))) {
+      // The listing may be older than the version that was loaded.
+      report(`The chain of metadata files has a gap: ${file} is missing.`);
+    }
   }
   return source;
 }

@@ -108,7 +108,7 @@ export function definitionKey(metadata: TableMetadata): string {
 const canonicalTexts = new WeakMap<object, string>();
 
 /** Writers order an object's keys as they please, and that is no change of definition. */
-function canonicalText(item: object): string {
+export function canonicalText(item: object): string {
   const sorted = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(sorted);
     if (typeof value !== "object" || value === null) return value;

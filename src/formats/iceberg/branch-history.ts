@@ -4,6 +4,9 @@ import { ancestry, refsOf, requireRef } from "./branches.js";
 import { historyOf, versionOf } from "./history.js";
 import { MAIN, type TableMetadata } from "./metadata.js";
 
+/** The most by which catalogs let a writer's clock differ from theirs. */
+const CLOCK_SKEW_MS = 60_000;
+
 /** The commits that lead to a branch's head. For the main branch: every snapshot that is kept, and the restores. */
 export function branchHistory(metadata: TableMetadata, branch: string): CommitInfo[] {
   const commits = historyOf(metadata);
@@ -60,7 +63,13 @@ function restoresOf(metadata: TableMetadata): CommitInfo[] {
     previous = version;
   }
   for (const { operation, snapshotId, timestamp, id } of alterationsOf(metadata)) {
-    if (operation === "restore") note(snapshotId, timestamp, id);
+    if (operation !== "restore") continue;
+    // A catalog dates the step back by its own clock.
+    const distance = (step: CommitInfo): number => Math.abs(step.timestamp - timestamp);
+    const [logged] = [...restores.values()]
+      .filter((step) => step.snapshotId === snapshotId && !step.commitId && distance(step) < CLOCK_SKEW_MS)
+      .sort((a, b) => distance(a) - distance(b));
+    note(snapshotId, logged?.timestamp ?? timestamp, id);
   }
   return [...restores.values()].sort((a, b) => b.timestamp - a.timestamp);
 }

@@ -1,14 +1,19 @@
 import type { Attempt } from "../format.js";
+import { alterationsOf } from "./alterations.js";
 import type { TableMetadata } from "./metadata.js";
+import { CREATION_ID } from "./settings.js";
+import { COMMIT_ID } from "./summary.js";
 import type { Requirement, Update } from "./updates.js";
 
 /** Whatever knows which metadata file of one table is current, and can swap it for another. */
 export interface Catalog {
+  /** Present for a service, which writes the metadata files itself and holds a commit only to its requirements. */
+  readonly name?: readonly string[];
   /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
   load(): Promise<MetadataVersion | undefined>;
   /** Throws, with the reason, unless a commit can follow this version. */
   checkWritable(version: MetadataVersion): void;
-  /** Publishes the edit directly after `base`, which is undefined for a new table. It throws as `attempt` does. */
+  /** Publishes the edit after `base`, which is undefined for a new table. It throws as `attempt` does. */
   commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome>;
 }
 
@@ -28,3 +33,13 @@ export interface Edit {
 
 export type Outcome =
   { readonly outcome: "committed"; readonly version: MetadataVersion } | Exclude<Attempt, { outcome: "committed" }>;
+
+/** Whether the metadata shows the commit of this id. */
+export function hasCommit(metadata: TableMetadata, commitId: string): boolean {
+  return (
+    metadata.properties[CREATION_ID] === commitId ||
+    metadata.snapshots.some(({ summary }) => summary?.[COMMIT_ID] === commitId) ||
+    alterationsOf(metadata).some(({ id }) => id === commitId)
+  );
+}
+

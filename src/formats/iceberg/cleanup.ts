@@ -4,12 +4,13 @@ import { StorageError, UnsupportedError } from "../../model/errors.js";
 import { joinLocation } from "../../storage/location.js";
 import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
 import { refsOf } from "./branches.js";
+import { checkSoleTenant } from "./co-tenants.js";
 import { nextTimestamp } from "./commit.js";
 import { damaged, MissingFileError } from "./damage.js";
 import { versionOf } from "./history.js";
 import { readManifestList } from "./manifest-list.js";
 import { readManifest } from "./manifest.js";
-import { isMetadataName } from "./metadata-folder.js";
+import { isMetadataName, MetadataFolder } from "./metadata-folder.js";
 import type { Snapshot } from "./metadata.js";
 import { listUntracked } from "./old-metadata.js";
 import { mapInParallel } from "./parallel.js";
@@ -53,8 +54,9 @@ export class IcebergCleanup implements Cleanup {
   }
 
   async #neededBy(head: IcebergState, spare: (location: string) => void): Promise<void> {
-    const { table, source } = head.parts;
+    const { table, source, catalog } = head.parts;
     const folder = joinLocation(table.binding.paths.root, this.metadataFolder);
+    if (catalog.name) await checkSoleTenant(new MetadataFolder(table.store, folder), source);
     for (const name of await table.store.list(folder)) {
       if (isMetadataName(name) || name === "version-hint.text") spare(joinLocation(folder, name));
     }
@@ -64,8 +66,9 @@ export class IcebergCleanup implements Cleanup {
   }
 
   async spentMetadata(before: number): Promise<string[]> {
-    const { table, source } = (await this.#owned()).parts;
-    return listUntracked(table.store, table.binding.paths.root, source, before);
+    const { table, source, catalog } = (await this.#owned()).parts;
+    // A service deletes the metadata files that it wrote.
+    return catalog.name ? [] : listUntracked(table.store, table.binding.paths.root, source, before);
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {

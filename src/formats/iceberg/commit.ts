@@ -83,7 +83,10 @@ export class IcebergCommit implements PreparedCommit {
     // A restore to a snapshot is all in the base's updates.
     const goesBack = restored?.snapshotId !== undefined ? restored : undefined;
     if (goesBack) checkRestorable(metadata, goesBack.snapshotId!, table.binding.schemaId);
-    const onlyDefines = goesBack ?? ((creation ?? redefined) && added.length + removed.length + masked.length === 0);
+    // A service cannot be asked to check a property, so only a snapshot keeps an application's version from landing twice.
+    const guarded = this.#context.catalog.name && !creation ? appVersions : [];
+    const isEmpty = added.length + removed.length + masked.length + guarded.length === 0;
+    const onlyDefines = goesBack ?? ((creation ?? redefined) && isEmpty);
     const staged = onlyDefines ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
     if (redefined && !goesBack) await checkDroppedColumns(table, head.definition.schema, listManifests);

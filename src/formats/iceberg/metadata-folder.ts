@@ -24,7 +24,8 @@ export function versionNumber(name: string): number | undefined {
   return numberIn(name, /^v(0|[1-9]\d{0,14})$/);
 }
 
-function catalogNumber(name: string): number | undefined {
+/** The N of `0000N-<uuid>.metadata.json`. */
+export function catalogNumber(name: string): number | undefined {
   return numberIn(name, /^(\d{5,15})-/) ?? numberIn(name, /^(\d{1,15})-[0-9a-f-]{36}$/i);
 }
 

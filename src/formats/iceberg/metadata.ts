@@ -88,9 +88,16 @@ export function parseMetadata(bytes: Uint8Array, location: string): TableMetadat
   try {
     const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes, MAX_METADATA_BYTES) : bytes;
     if (plain.length > MAX_METADATA_BYTES) throw new RangeError(`it is over ${MAX_METADATA_BYTES / 2 ** 20} MiB`);
-    const json = z
-      .looseObject({ "format-version": z.int().positive() })
-      .parse(parseJson(fromUtf8(plain).replace(/^\uFEFF/, ""), location));
+    return toMetadata(parseJson(fromUtf8(plain).replace(/^\uFEFF/, ""), location), location);
+  } catch (error) {
+    throw damaged(location, error);
+  }
+}
+
+/** As `parseMetadata`, for JSON that is already parsed. */
+export function toMetadata(parsed: unknown, location: string): TableMetadata {
+  try {
+    const json = z.looseObject({ "format-version": z.int().positive() }).parse(parsed);
     checkFormatVersion(json["format-version"]);
     return checkReferences(document.parse(json["format-version"] === 1 ? withLists(json) : json));
   } catch (error) {

@@ -3,15 +3,13 @@ import { CommitUnknownError, ConflictError, UnsupportedError } from "../../model
 import { joinLocation, nameOf } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
 import { confirm, publish } from "../publish.js";
-import { alterationsOf } from "./alterations.js";
-import type { Catalog, Edit, MetadataVersion, Outcome } from "./catalog.js";
+import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "./catalog.js";
 import { MissingFileError } from "./damage.js";
 import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata, type TableMetadata } from "./metadata.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "./paths.js";
-import { commitSettingsOf, CREATION_ID } from "./settings.js";
-import { COMMIT_ID } from "./summary.js";
+import { commitSettingsOf } from "./settings.js";
 import { applyUpdates, isMet } from "./updates.js";
 
 /** Listings in a row whose newest file may be cleaned up before it is read. */
@@ -146,14 +144,6 @@ function numberOf(version: MetadataVersion | undefined): number {
 
 function isSameVersion(a: TableMetadata, b: TableMetadata): boolean {
   return ["table-uuid", "last-updated-ms", "current-snapshot-id"].every((key) => a[key] === b[key]);
-}
-
-function hasCommit(metadata: TableMetadata, commitId: string): boolean {
-  return (
-    metadata.properties[CREATION_ID] === commitId ||
-    metadata.snapshots.some(({ summary }) => summary?.[COMMIT_ID] === commitId) ||
-    alterationsOf(metadata).some(({ id }) => id === commitId)
-  );
 }
 
 function withLogEntry(metadata: TableMetadata, previous: MetadataVersion | undefined, root: string): TableMetadata {

@@ -3,9 +3,10 @@ import { dottedName, fieldsById, type FieldPath } from "../../model/schema.js";
 import { childrenOf, formatType, isPrimitive, isTimestamp, mapChildren } from "../../model/types.js";
 import type { Field, Schema, Type } from "../../model/types.js";
 import { stringifyJson } from "../json.js";
+import { canonicalText } from "./binding.js";
 import { checkColumnUses } from "./column-uses.js";
 import { checkNewField, checkNames } from "./features.js";
-import { findSchema, type TableMetadata } from "./metadata.js";
+import { findSchema, type SchemaJson, type TableMetadata } from "./metadata.js";
 import { followSchema } from "./property-edits.js";
 import { fieldsToJson, recordedFields } from "./schema-json.js";
 import type { Update } from "./updates.js";
@@ -30,12 +31,21 @@ export function schemaUpdates(metadata: TableMetadata, before: Schema, wanted: S
   checkNames(after, metadata["format-version"]);
   checkEvolution(before, after, metadata["format-version"]);
   checkColumnUses(metadata, before, after);
+  // A catalog would give a schema that the table has had before its old id, whichever was asked for.
+  const shape = shapeOf({ ...current, fields });
+  const earlier = metadata.schemas.find((schema) => shapeOf(schema) === shape)?.["schema-id"];
+  const follow = followSchema(metadata.properties, before, after);
+  if (earlier !== undefined) return [{ action: "set-current-schema", "schema-id": earlier }, ...follow];
   const id = metadata.schemas.reduce((most, schema) => Math.max(most, schema["schema-id"]), 0) + 1;
   return [
     { action: "add-schema", schema: { ...current, "schema-id": id, fields }, "last-column-id": nextId - 1 },
     { action: "set-current-schema", "schema-id": id },
-    ...followSchema(metadata.properties, before, after),
+    ...follow,
   ];
+}
+
+function shapeOf({ fields, "identifier-field-ids": keys }: SchemaJson): string {
+  return canonicalText({ fields, keys: keys?.toSorted() ?? [] }).replace(/("type":"decimal\(\d+,) /g, "$1");
 }
 
 /** An id that came back would bring a dropped column's values with it, so the recorded number is not taken on trust. */

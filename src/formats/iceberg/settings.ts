@@ -12,6 +12,8 @@ export const APP_VERSION_PREFIX = "varve.app-version.";
 export const CREATION_ID = "varve.creation-commit-id";
 /** The latest commits that only redefined the table. */
 export const ALTERATIONS = "varve.alterations";
+/** Followed by the id of one such commit, in a table that a catalog holds. */
+export const ALTERATION_PREFIX = "varve.alteration.";
 
 /** The properties without Varve's own bookkeeping, which is no part of a table's definition. */
 export function userProperties(properties: Properties): Properties {
@@ -19,7 +21,7 @@ export function userProperties(properties: Properties): Properties {
 }
 
 export function isBookkeeping(key: string): boolean {
-  return key === CREATION_ID || key === ALTERATIONS || key.startsWith(APP_VERSION_PREFIX);
+  return key === CREATION_ID || key === ALTERATIONS || key.startsWith(ALTERATION_PREFIX) || key.startsWith(APP_VERSION_PREFIX);
 }
 
 const COMPRESSIONS: Compression[] = ["zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed"];

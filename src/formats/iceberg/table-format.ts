@@ -1,6 +1,8 @@
 import type { Change } from "../../model/change.js";
 import type { DefinitionEdit } from "../../model/definition.js";
+import type { Environment } from "../../model/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
+import { MemoryStore } from "../../storage/memory-store.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
@@ -19,6 +21,7 @@ import { creationUpdates } from "./creation.js";
 import { currentOf, select, type Selection } from "./history.js";
 import type { TableFiles } from "./manifest.js";
 import { MAIN, type TableMetadata } from "./metadata.js";
+import { PathCatalog } from "./path-catalog.js";
 import { redefinition } from "./redefine.js";
 import { listRefs, prepareRefEdit } from "./refs.js";
 import { planRestore } from "./restore.js";
@@ -29,6 +32,7 @@ import { applyUpdates, type Update } from "./updates.js";
 export class IcebergFormat implements TableFormat {
   readonly name = "iceberg";
   readonly root: string;
+  readonly catalogName: readonly string[] | undefined;
   readonly #catalog: Catalog;
   readonly #context: FormatContext;
   readonly #branch: string;
@@ -39,6 +43,7 @@ export class IcebergFormat implements TableFormat {
   constructor(root: string, catalog: Catalog, context: FormatContext, branch = MAIN) {
     this.#branch = branch;
     this.root = root;
+    this.catalogName = catalog.name;
     this.#catalog = catalog;
     this.#context = context;
     this.#avro = new AvroFiles(context.store);
@@ -154,4 +159,11 @@ export class IcebergFormat implements TableFormat {
     this.#bindings.set(key, binding);
     return { store: this.#context.store, avro: this.#avro, binding };
   }
+}
+
+/** The metadata of a new table whose place is not known yet. It throws as `draft` does. */
+export function checkNewTable(table: NewTable, environment: Environment): TableMetadata {
+  const store = new MemoryStore();
+  const format = new IcebergFormat("/table", new PathCatalog(store, "/table"), { store, environment });
+  return (format.draft(table) as IcebergState).parts.source.metadata;
 }

@@ -44,6 +44,7 @@ export type Requirement =
   | { readonly type: "assert-current-schema-id"; readonly "current-schema-id": number }
   | { readonly type: "assert-last-assigned-field-id"; readonly "last-assigned-field-id": number }
   | { readonly type: "assert-last-assigned-partition-id"; readonly "last-assigned-partition-id": number }
+  | { readonly type: "assert-default-sort-order-id"; readonly "default-sort-order-id": number }
   | { readonly type: "assert-default-spec-id"; readonly "default-spec-id": number };
 
 /** The metadata is undefined for a table that does not exist yet. */
@@ -65,6 +66,8 @@ export function isMet(requirement: Requirement, metadata: TableMetadata | undefi
       return (metadata["last-column-id"] ?? 0) === requirement["last-assigned-field-id"];
     case "assert-last-assigned-partition-id":
       return lastPartitionId(metadata) === requirement["last-assigned-partition-id"];
+    case "assert-default-sort-order-id":
+      return metadata["default-sort-order-id"] === requirement["default-sort-order-id"];
     case "assert-default-spec-id":
       return metadata["default-spec-id"] === requirement["default-spec-id"];
   }

@@ -1,0 +1,88 @@
+import { z } from "zod";
+import type { Environment } from "../../../model/environment.js";
+import { InputError } from "../../../model/errors.js";
+import type { CatalogOptions, OAuthOptions } from "../../catalog-options.js";
+import { HEADER_VALUE } from "./check-options.js";
+import { sigV4 } from "./sigv4.js";
+import { CatalogError, readReply, type HttpRequest, type Transport } from "./transport.js";
+
+/** One way of telling a catalog who is asking. */
+export interface Authority {
+  /** The request's headers, with the credentials. */
+  sign(request: HttpRequest): Promise<HttpRequest["headers"]>;
+  /** Present if credentials that the catalog has turned down can be replaced. It takes what `sign` gave. */
+  forget?(headers: HttpRequest["headers"]): void;
+}
+
+/** `base` is the catalog's address up to `/v1/`. */
+export function authorityOf(
+  { token, oauth, sigv4 }: CatalogOptions,
+  base: string,
+  transport: Transport,
+  environment: Environment,
+): Authority {
+  if (sigv4) return sigV4(sigv4, transport, environment);
+  if (oauth) return new ClientCredentials(oauth, base, transport, environment);
+  if (token === undefined) return { sign: ({ headers }) => Promise.resolve(headers) };
+  if (typeof token === "string") return { sign: (request) => Promise.resolve(withBearer(request, token, transport)) };
+  return { sign: async (request) => withBearer(request, await token(), transport), forget: () => undefined };
+}
+
+function withBearer({ headers }: HttpRequest, token: unknown, transport: Transport): HttpRequest["headers"] {
+  if (typeof token !== "string" || !HEADER_VALUE.test(token)) {
+    throw new InputError("The catalog's token must be printable ASCII, and not empty.");
+  }
+  transport.hide(token);
+  return { ...headers, authorization: `Bearer ${token}` };
+}
+
+const grant = z.object({ access_token: z.string().regex(HEADER_VALUE), expires_in: z.coerce.number().nullish() });
+
+/** The part of a token's life after which it is replaced. */
+const USEFUL_LIFE = 0.8;
+
+/** OAuth2. A token is replaced when it is needed, so no timer keeps a program alive. */
+class ClientCredentials implements Authority {
+  readonly #options: OAuthOptions;
+  readonly #url: URL;
+  readonly #transport: Transport;
+  readonly #environment: Environment;
+  #held: { readonly token: string; readonly until: number } | undefined;
+  #fetching: Promise<string> | undefined;
+
+  constructor(options: OAuthOptions, base: string, transport: Transport, environment: Environment) {
+    this.#options = options;
+    this.#url = new URL(options.tokenUri ?? `${base}oauth/tokens`);
+    this.#transport = transport;
+    this.#environment = environment;
+  }
+
+  async sign(request: HttpRequest): Promise<HttpRequest["headers"]> {
+    const held = this.#held && this.#environment.elapsed() < this.#held.until ? this.#held.token : undefined;
+    const token = held ?? (await (this.#fetching ??= this.#fetch().finally(() => (this.#fetching = undefined))));
+    return withBearer(request, token, this.#transport);
+  }
+
+  forget({ authorization }: HttpRequest["headers"]): void {
+    if (authorization === `Bearer ${this.#held?.token}`) this.#held = undefined;
+  }
+
+  async #fetch(): Promise<string> {
+    const { clientId, clientSecret, scope = "catalog" } = this.#options;
+    const form = new URLSearchParams({ grant_type: "client_credentials", client_secret: clientSecret, scope });
+    if (clientId !== undefined) form.set("client_id", clientId);
+    const headers = { "content-type": "application/x-www-form-urlencoded", accept: "application/json" };
+    const [task, asked] = ["get an OAuth2 token", this.#environment.elapsed()];
+    this.#transport.hide(clientSecret);
+    try {
+      const reply = await this.#transport.send({ method: "POST", url: this.#url, headers, body: String(form) }, task);
+      const { access_token: token, expires_in: seconds } = readReply(grant, reply, task);
+      this.#held = { token, until: asked + (seconds ?? Infinity) * 1000 * USEFUL_LIFE };
+      return token;
+    } catch (error) {
+      // The request that wanted the token was never sent, and this status says nothing of its table.
+      const { message, passing } = error as CatalogError;
+      throw new CatalogError(message, { inDoubt: false, passing });
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { InputError } from "../../../model/errors.js";
+import type { CatalogOptions } from "../../catalog-options.js";
+
+/** What a header may hold. `fetch` would refuse anything else with an error that quotes it. */
+export const HEADER_VALUE = /^[\x20-\x7e]+$/;
+
+const text = z.string().min(1, "it is empty");
+const headerValue = z.string().regex(HEADER_VALUE, "it must be printable ASCII");
+const callback = z.custom((value) => typeof value === "function");
+const address = z.string().refine(isPlainUrl, "it must be an http or https URL with no user, password or #");
+const awsCredentials = z.looseObject({ accessKeyId: text, secretAccessKey: text });
+
+const catalogOptions = z
+  .strictObject({
+    uri: address.refine((uri) => !uri.includes("?"), "it must have no query"),
+    warehouse: text.optional(),
+    prefix: text.optional(),
+    token: z.union([headerValue, callback], "it must be printable ASCII, or a function").optional(),
+    oauth: z
+      .strictObject({
+        clientId: text.optional(),
+        clientSecret: text,
+        scope: text.optional(),
+        tokenUri: address.optional(),
+      })
+      .optional(),
+    sigv4: z
+      .strictObject({
+        service: text.optional(),
+        region: text,
+        credentials: z.union([awsCredentials, callback]).optional(),
+      })
+      .optional(),
+    headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), headerValue).optional(),
+    vendedCredentials: z.boolean().optional(),
+    localFolder: text.optional(),
+    timeout: z
+      .int()
+      .min(1)
+      .max(2 ** 31 - 1)
+      .optional(),
+    attempts: z.int().min(1).optional(),
+  })
+  .refine(
+    ({ token, oauth, sigv4 }) => [token, oauth, sigv4].filter((way) => way !== undefined).length <= 1,
+    "give only one of token, oauth and sigv4",
+  );
+
+/** The message quotes no value, as any may be a secret. */
+export function checkCatalogOptions(options: CatalogOptions): void {
+  const issue = catalogOptions.safeParse(options).error?.issues[0];
+  if (issue) throw new InputError(`The option ${["catalog", ...issue.path].join(".")} is wrong: ${issue.message}.`);
+}
+
+function isPlainUrl(candidate: string): boolean {
+  if (!URL.canParse(candidate)) return false;
+  const { protocol, username, password } = new URL(candidate);
+  return ["http:", "https:"].includes(protocol) && username + password === "" && !candidate.includes("#");
+}

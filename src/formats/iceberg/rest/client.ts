@@ -1,0 +1,148 @@
+import { z } from "zod";
+import type { Environment } from "../../../model/environment.js";
+import { InputError, quoted, UnsupportedError } from "../../../model/errors.js";
+import { VARVE_VERSION } from "../../../model/version.js";
+import type { CatalogOptions } from "../../catalog-options.js";
+import { stringifyJson } from "../../json.js";
+import type { Name } from "../../table-catalog.js";
+import { authorityOf, type Authority } from "./authority.js";
+import { checkCatalogOptions } from "./check-options.js";
+import { CatalogError, readReply, Transport, type HttpRequest, type Reply } from "./transport.js";
+
+/** A request, by its route in the OpenAPI document. */
+export interface Call {
+  readonly method: HttpRequest["method"];
+  /** What follows `/v1/{prefix}/`. */
+  readonly route: string;
+  /** Completes "Cannot ...". */
+  readonly task: string;
+  readonly namespace?: Name;
+  readonly table?: string;
+  /** A name is a namespace. */
+  readonly query?: Readonly<Record<string, string | Name | undefined>>;
+  readonly headers?: HttpRequest["headers"];
+  readonly body?: unknown;
+}
+
+/** Settings as catalogs send them. Some put a null or a number among the strings. */
+export const settings = z
+  .record(z.string(), z.unknown())
+  .nullish()
+  .transform((given): Readonly<Record<string, string>> => {
+    const scalars = Object.entries(given ?? {}).filter(([, value]) => typeof value !== "object");
+    return Object.fromEntries(scalars.map(([key, value]) => [key, String(value)]));
+  });
+
+const config = z.object({ defaults: settings, overrides: settings, endpoints: z.array(z.string()).nullish() });
+type Config = z.infer<typeof config>;
+
+const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [50, 5000];
+
+/** The connection to one catalog: its configuration, routes and credentials. */
+export class RestClient {
+  readonly options: CatalogOptions;
+  readonly environment: Environment;
+  readonly attempts: number;
+  readonly #base: string;
+  readonly #transport: Transport;
+  readonly #authority: Authority;
+  #config: Promise<Config> | undefined;
+
+  constructor(options: CatalogOptions, environment: Environment) {
+    checkCatalogOptions(options);
+    this.options = options;
+    this.environment = environment;
+    this.attempts = options.attempts ?? 8;
+    this.#base = `${new URL(options.uri).href.replace(/\/$/, "")}/v1/`;
+    this.#transport = new Transport(options.timeout ?? 30_000);
+    this.#authority = authorityOf(options, this.#base, this.#transport, environment);
+  }
+
+  /** The catalog's defaults, under the user's settings, under its overrides. */
+  async settings(): Promise<Readonly<Record<string, string>>> {
+    const { defaults, overrides } = await this.#configuration();
+    const { prefix } = this.options;
+    return { ...defaults, ...(prefix !== undefined && { prefix }), ...overrides };
+  }
+
+  /** Asks again after a passing failure, unless the call changes something and may have been carried out. */
+  async call(call: Call): Promise<Reply> {
+    const { method, route, task, namespace = [], table, query = {} } = call;
+    const { endpoints } = await this.#configuration();
+    if (endpoints?.length && !endpoints.includes(`${method} /v1/{prefix}/${route}`)) {
+      throw new UnsupportedError(`Cannot ${task}: this catalog does not offer ${method} ${route}.`);
+    }
+    const { prefix = "", "namespace-separator": separator = "%1F" } = await this.settings();
+    const join = (name: Name): string => name.map((level) => escaped(level, separator)).join(separator);
+    const path = route.replace(/{(\w+)}/g, (_, part) => (part === "table" ? escaped(table!) : join(namespace)));
+    const pairs = Object.entries(query).flatMap(([key, value]) =>
+      value === undefined ? [] : `${key}=${typeof value === "string" ? encodeURIComponent(value) : join(value)}`,
+    );
+    // The prefix comes escaped, and may have several levels.
+    const url = new URL(this.#base + [...prefix.split("/").filter(Boolean), path].join("/"));
+    url.search = pairs.join("&");
+    return this.#send(url, call);
+  }
+
+  /** Waits longer in each round, with jitter. */
+  pause(round: number): Promise<void> {
+    const ceiling = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** round);
+    return this.environment.sleep(ceiling * (0.5 + this.environment.random() / 2));
+  }
+
+  #configuration(): Promise<Config> {
+    return (this.#config ??= this.#configure().catch((error: unknown) => {
+      this.#config = undefined;
+      if (!(error instanceof CatalogError)) throw error;
+      // The call that needed this was never sent, and a 404 here does not mean that its table is missing.
+      const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
+      throw new CatalogError(error.message + advice, { inDoubt: false, passing: false });
+    }));
+  }
+
+  async #configure(): Promise<Config> {
+    const { warehouse } = this.options;
+    const url = new URL(`${this.#base}config${warehouse ? `?warehouse=${escaped(warehouse)}` : ""}`);
+    const task = "read the catalog's configuration";
+    return readReply(config, await this.#send(url, { method: "GET", task }), task);
+  }
+
+  async #send(url: URL, call: Omit<Call, "route">): Promise<Reply> {
+    const { method, task } = call;
+    const body = call.body === undefined ? undefined : stringifyJson(call.body);
+    const own = Object.entries(this.options.headers ?? {});
+    const headers = {
+      accept: "application/json",
+      "user-agent": `varve/${VARVE_VERSION}`,
+      ...(body !== undefined && { "content-type": "application/json" }),
+      ...call.headers,
+      ...Object.fromEntries(own.map(([name, value]) => [name.toLowerCase(), value])),
+    };
+    for (let attempt = 1, renewed = false; ;) {
+      let signed: HttpRequest["headers"] = {};
+      try {
+        signed = await this.#authority.sign({ method, url, headers, body });
+        for (const [name, value] of own) if (/auth|key|token|secret/i.test(name)) this.#transport.hide(value.split(" ").at(-1));
+        return await this.#transport.send({ method, url, headers: signed, body }, task);
+      } catch (error) {
+        if (!(error instanceof CatalogError)) throw error;
+        if ((error.status === 401 || error.status === 419) && this.#authority.forget && !renewed) {
+          this.#authority.forget(signed);
+          renewed = true;
+        } else if (error.passing && (method === "GET" || !error.inDoubt) && attempt < this.attempts) {
+          await this.pause(attempt++);
+        } else throw error;
+      }
+    }
+  }
+}
+
+/** A URL cannot hold a dot or two as a name, and a separator in a level would make two of it. */
+function escaped(name: string, separator?: string): string {
+  const text = /^\.{0,2}$|[\p{Cc}\p{Cs}]/u.test(name) ? undefined : encodeURIComponent(name);
+  const plain = separator?.replace(/%([0-7][0-9a-f])/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  if (text === undefined || (plain && name.includes(plain))) {
+    throw new InputError(`${quoted(name)} cannot be part of a name in this catalog.`);
+  }
+  return text;
+}

@@ -1,0 +1,79 @@
+import { separateAlteration } from "../alterations.js";
+import { refsOf } from "../branches.js";
+import type { Edit } from "../catalog.js";
+import { findSchema, MAIN, type TableMetadata } from "../metadata.js";
+import { lastPartitionId } from "../partition-spec.js";
+import { printableSchema } from "../schema.js";
+import { applyUpdates, type Requirement, type Update } from "../updates.js";
+
+/** The body of a commit. */
+export interface CommitRequest {
+  readonly requirements: readonly Requirement[];
+  readonly updates: readonly Update[];
+}
+
+/**
+ * A path table takes a commit only directly after its base. A catalog takes it on any version that meets the
+ * requirements, so this demands all that can be demanded of the definition and, unless it adds a snapshot, of the refs.
+ */
+export function commitRequest(base: TableMetadata, { requirements, updates }: Edit): CommitRequest {
+  const orderId = base["default-sort-order-id"];
+  const all: Requirement[] = [
+    { type: "assert-current-schema-id", "current-schema-id": base["current-schema-id"] },
+    { type: "assert-last-assigned-field-id", "last-assigned-field-id": base["last-column-id"] ?? 0 },
+    { type: "assert-default-spec-id", "default-spec-id": base["default-spec-id"] },
+    { type: "assert-last-assigned-partition-id", "last-assigned-partition-id": lastPartitionId(base) },
+    ...requirements,
+  ];
+  if (typeof orderId === "number") all.push({ type: "assert-default-sort-order-id", "default-sort-order-id": orderId });
+  if (!addedSnapshot(updates)) {
+    all.push({ type: "assert-ref-snapshot-id", ref: MAIN, "snapshot-id": base["current-snapshot-id"] ?? null });
+    for (const [ref, { "snapshot-id": id }] of refsOf(base)) {
+      all.push({ type: "assert-ref-snapshot-id", ref, "snapshot-id": id });
+    }
+  }
+  const distinct = new Map(all.map((it) => ["ref" in it ? `ref ${it.ref}` : it.type, it]));
+  return { requirements: [...distinct.values()], updates: updates.flatMap((update) => asSent(update, base)) };
+}
+
+/** The first commit of a table that the catalog has staged, with the id and the properties that it gave. */
+export function stagedRequest(staged: TableMetadata, { requirements, updates }: Edit): CommitRequest {
+  const sent = updates.flatMap((update, index): Update[] => {
+    if (update.action === "assign-uuid") return [{ ...update, uuid: staged["table-uuid"] ?? update.uuid }];
+    const isFirstProperties = index === updates.findIndex(({ action }) => action === "set-properties");
+    const given: Update[] = isFirstProperties ? [{ action: "set-properties", updates: staged.properties }] : [];
+    return [...given, ...asSent(update, staged)];
+  });
+  return { requirements, updates: sent };
+}
+
+/** The body that creates a table like this one. The catalog chooses its place, and may number its columns anew. */
+export function createRequest(metadata: TableMetadata, stage: boolean) {
+  return {
+    "stage-create": stage,
+    schema: printableSchema(findSchema(metadata, metadata["current-schema-id"])),
+    "partition-spec": metadata["partition-specs"][0],
+    properties: { ...metadata.properties, "format-version": String(metadata["format-version"]) },
+  };
+}
+
+/** The snapshot that these updates add, if any. */
+export function addedSnapshot(updates: readonly Update[]) {
+  return updates.find((update) => update.action === "add-snapshot")?.snapshot;
+}
+
+function asSent(update: Update, base: TableMetadata): Update[] {
+  switch (update.action) {
+    case "add-schema":
+      return [{ ...update, schema: printableSchema(update.schema) as typeof update.schema }];
+    case "set-properties":
+      return separateAlteration(update.updates, base);
+    case "set-snapshot-ref": {
+      // A catalog replaces the whole ref, so the limits that are to stay must be sent again.
+      const { "ref-name": name, action } = update;
+      return [{ ...applyUpdates(base, [update], 0).refs![name]!, action, "ref-name": name }];
+    }
+    default:
+      return [update];
+  }
+}

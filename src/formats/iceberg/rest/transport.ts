@@ -1,0 +1,149 @@
+import { z } from "zod";
+import { StorageError } from "../../../model/errors.js";
+import { parseJson } from "../../json.js";
+import { MAX_METADATA_BYTES } from "../metadata.js";
+
+/** One request, ready to be signed. */
+export interface HttpRequest {
+  readonly method: "GET" | "POST" | "DELETE";
+  readonly url: URL;
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+}
+
+/** A reply with the status 2xx or 304. */
+export interface Reply {
+  readonly status: number;
+  readonly etag: string | undefined;
+  /** Undefined if the body is empty or is not JSON. */
+  readonly json: unknown;
+}
+
+/** A request that failed. It has no `cause`, because that could hold the request or the reply. */
+export class CatalogError extends StorageError {
+  override name = "StorageError";
+  /** Absent if no answer came. */
+  readonly status: number | undefined;
+  /** The catalog's word for it, such as `NoSuchTableException`. */
+  readonly type: string | undefined;
+  /** The request may have been carried out, or may be yet. */
+  readonly inDoubt: boolean;
+  /** The same request may succeed later. */
+  readonly passing: boolean;
+
+  constructor(message: string, facts: { status?: number; type?: string; inDoubt: boolean; passing: boolean }) {
+    super(message);
+    this.status = facts.status;
+    this.type = facts.type;
+    this.inDoubt = facts.inDoubt;
+    this.passing = facts.passing;
+  }
+}
+
+const MAX_ERROR_BYTES = 2 ** 20;
+const KEPT_SECRETS = 32;
+/** Failures before there was a connection, so that nothing was sent. */
+const NOT_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
+
+const optionalText = z.string().optional().catch(undefined);
+/** Iceberg's form, OAuth's and Amazon's. */
+const problem = z.object({
+  error: z.union([z.object({ message: optionalText, type: optionalText }), optionalText]),
+  error_description: optionalText,
+  message: optionalText,
+});
+
+/** Sends each request once, within limits of time and size, and keeps secrets out of what it reports. */
+export class Transport {
+  readonly #timeout: number;
+  readonly #secrets = new Set<string>();
+
+  constructor(timeout: number) {
+    this.#timeout = timeout;
+  }
+
+  /** A server may quote what it was sent. Say so before each request that holds the secret. */
+  hide(secret: string | undefined): void {
+    if (!secret) return;
+    this.#secrets.delete(secret);
+    this.#secrets.add(secret);
+    for (const oldest of this.#secrets) if (this.#secrets.size > KEPT_SECRETS) this.#secrets.delete(oldest);
+  }
+
+  /** Throws a `CatalogError` for any failure. `task` completes "Cannot ...". */
+  async send({ method, url, headers, body }: HttpRequest, task: string): Promise<Reply> {
+    const signal = AbortSignal.timeout(this.#timeout);
+    const lead = `Cannot ${task}: ${url.origin}`;
+    let response: Response;
+    let text: string | undefined;
+    try {
+      // A redirect would take the credentials, or a commit, to a place that the user did not name.
+      response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+      text = await readText(response, response.ok ? MAX_METADATA_BYTES : MAX_ERROR_BYTES);
+    } catch (error) {
+      const code = z.object({ cause: z.object({ code: z.string() }) }).safeParse(error).data?.cause.code ?? "no reason";
+      const what = signal.aborted ? `did not answer within ${this.#timeout} ms` : `gave no answer (${code})`;
+      throw new CatalogError(`${lead} ${what}.`, { inDoubt: !NOT_CONNECTED.test(code), passing: !/CERT/.test(code) });
+    }
+    const { status, ok } = response;
+    if (ok && text === undefined) {
+      const message = `${lead} sent a reply of over ${MAX_METADATA_BYTES / 2 ** 20} MiB.`;
+      throw new CatalogError(message, { status, inDoubt: true, passing: false });
+    }
+    const json = jsonIn(text);
+    if (ok || status === 304) return { status, etag: response.headers.get("etag") ?? undefined, json };
+
+    const { error, error_description: description, message } = problem.safeParse(json).data ?? {};
+    const [type, said] = typeof error === "object" ? [error.type, error.message] : [error, description ?? message];
+    const words = status < 400 ? "a redirect, which is never followed" : [type, said].filter(Boolean).join(": ");
+    const isServerFault = status >= 500 || status === 408;
+    throw new CatalogError(`${lead} answered ${status}${words && ` (${this.#printable(words)})`}.`, {
+      status,
+      type: type && this.#printable(type),
+      inDoubt: isServerFault || status === 303,
+      passing: (isServerFault && status !== 501) || status === 429,
+    });
+  }
+
+  #printable(text: string): string {
+    const spellings = [...this.#secrets].flatMap((secret) => [secret, formEncoded(secret)]);
+    return spellings
+      .sort((a, b) => b.length - a.length)
+      .reduce((rest, secret) => rest.replaceAll(secret, "***"), text)
+      .slice(0, 400)
+      .replace(/[\p{Cc}\p{Cf}]/gu, " ");
+  }
+}
+
+/** The parts of a reply that a schema names. The error quotes nothing of it, as it may hold credentials. */
+export function readReply<T>(schema: z.ZodType<T>, { status, json }: Reply, task: string): T {
+  const { data, error } = schema.safeParse(json);
+  if (!error) return data;
+  const part = String(error.issues[0]?.path[0] ?? "body");
+  const message = `Cannot ${task}: the ${part} of the reply is not what an Iceberg REST catalog sends.`;
+  throw new CatalogError(message, { status, inDoubt: true, passing: false });
+}
+
+/** Undefined past the limit. */
+async function readText({ body }: Response, limit: number): Promise<string | undefined> {
+  const decoder = new TextDecoder();
+  let [text, size] = ["", 0];
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    if ((size += chunk.length) > limit) return undefined;
+    text += decoder.decode(chunk, { stream: true });
+  }
+  return text + decoder.decode();
+}
+
+function jsonIn(text: string | undefined): unknown {
+  try {
+    return text ? parseJson(text, "The reply") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function formEncoded(text: string): string {
+  return new URLSearchParams({ "": text }).toString().slice(1);
+}
