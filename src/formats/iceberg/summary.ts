@@ -89,20 +89,23 @@ export function buildSummary(change: Change, files: FileChanges, parent: Snapsho
 }
 
 export function describeSummary(summary: Summary): Omit<CommitInfo, "version" | "snapshotId" | "timestamp"> {
-  const isOwn = COMMIT_ID in summary;
+  // A commit that Spark makes for Varve has an id too, but none of Varve's counts.
+  const isOwn = "varve.operation" in summary;
   // Writers leave out a count of zero, so it is unknown only where there are no counts at all.
   const count = (key: string, isCounted: boolean): number | undefined =>
     /^\d+$/.test(summary[key] ?? "") ? Number(summary[key]) : isCounted ? 0 : undefined;
   const hasCounts = "total-data-files" in summary;
   const operation = (summary["varve.operation"] ?? summary.operation ?? "unknown").toLowerCase();
   const engine = [summary["engine-name"], summary["engine-version"]].filter(Boolean).join("/");
+  const rows = (kind: string): number | undefined =>
+    count(`varve.rows-${kind}`, isOwn) ?? count(`spark.merge-into.num-target-rows-${kind}`, false);
   const info = {
     commitId: summary[COMMIT_ID],
     engine: engine || undefined,
     filter: summary["varve.filter"],
-    rowsInserted: count(!isOwn && operation === "append" ? "added-records" : "varve.rows-inserted", isOwn),
-    rowsUpdated: count("varve.rows-updated", isOwn),
-    rowsDeleted: count("varve.rows-deleted", isOwn),
+    rowsInserted: !isOwn && operation === "append" ? count("added-records", false) : rows("inserted"),
+    rowsUpdated: rows("updated"),
+    rowsDeleted: rows("deleted"),
     filesAdded: count("added-data-files", hasCounts),
     filesRemoved: count("deleted-data-files", hasCounts),
   };
