@@ -2,6 +2,7 @@ import { InputError, quoted } from "../model/errors.js";
 import { formatPartitioning, parsePartitioning } from "../model/partitioning.js";
 import type { TableChanges } from "../table/alter-changes.js";
 import type { Definition } from "../model/definition.js";
+import { renameTable } from "./catalog-statements.js";
 import type { Cursor } from "./cursor.js";
 import { parseKey, parsePartitionTerm, parseProperties, parseType } from "./definitions.js";
 import { report, type Outcome } from "./results.js";
@@ -9,6 +10,7 @@ import type { Scope } from "./scope.js";
 
 export async function alter(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const name = cursor.tableName();
+  if (cursor.accept("RENAME TO")) return renameTable(name, cursor, scope);
   const changes = parseChanges(cursor, scope.text);
   cursor.end();
   const table = await scope.warehouse.open(name);

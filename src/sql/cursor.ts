@@ -1,3 +1,4 @@
+import { parseTableName } from "../formats/table-catalog.js";
 import { InputError, quoted, UnsupportedError } from "../model/errors.js";
 import { placed } from "./places.js";
 import { isIdentifier, isWord, type Token } from "./tokens.js";
@@ -126,8 +127,9 @@ export class Cursor {
   }
 }
 
-/** A table's name where it is given as text: a path if it has a slash. */
+/** A table's name where it is given as text: a path if it has a slash outside double quotes. */
 export function nameIn(text: string, start: number): TableName {
-  const isPath = /[/\\]/.test(text);
-  return { parts: isPath ? [text] : text.split("."), isPath, start };
+  const parts = parseTableName(text);
+  const isPath = !parts && /[/\\]/.test(text);
+  return { parts: parts ?? (isPath ? [text] : text.split(".")), isPath, start };
 }

@@ -2,6 +2,7 @@ import { ConflictError, UnsupportedError } from "../model/errors.js";
 import type { WriteResult } from "../table/options.js";
 import type { Table } from "../table/table.js";
 import type { TableTransaction } from "../table/transaction.js";
+import { identityOf } from "./tables.js";
 
 interface Held {
   readonly tx: Promise<TableTransaction>;
@@ -17,13 +18,13 @@ export class OpenTransaction {
   #target: string | undefined;
 
   join(table: Table): Promise<TableTransaction> {
-    if (!this.#held.has(table.location)) this.#held.set(table.location, hold(table));
-    return this.#held.get(table.location)!.tx;
+    if (!this.#held.has(identityOf(table))) this.#held.set(identityOf(table), hold(table));
+    return this.#held.get(identityOf(table))!.tx;
   }
 
   joinToWrite(table: Table): Promise<TableTransaction> {
-    this.#target ??= table.location;
-    if (this.#target === table.location) return this.join(table);
+    this.#target ??= identityOf(table);
+    if (this.#target === identityOf(table)) return this.join(table);
     throw new UnsupportedError(`A transaction writes to one table, and this one writes to ${this.#target}.`);
   }
 

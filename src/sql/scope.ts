@@ -3,6 +3,7 @@ import { viewOf, type View } from "../table/scan.js";
 import type { Table } from "../table/table.js";
 import type { TableTransaction } from "../table/transaction.js";
 import type { OpenTransaction } from "./open-transaction.js";
+import { identityOf } from "./tables.js";
 import type { Warehouse } from "./warehouse.js";
 
 /** What one statement runs in. However often it names a table, it sees one version of it. */
@@ -22,13 +23,13 @@ export class Scope {
   }
 
   view(table: Table): Promise<View> {
-    if (!this.#views.has(table.location)) {
+    if (!this.#views.has(identityOf(table))) {
       this.#views.set(
-        table.location,
+        identityOf(table),
         this.open ? this.open.join(table).then((tx) => tx.view()) : table.context.format.load().then(viewOf),
       );
     }
-    return this.#views.get(table.location)!;
+    return this.#views.get(identityOf(table))!;
   }
 
   /** Runs a statement that writes. What it reads of its own target goes through the transaction, and so counts as read. */
@@ -36,7 +37,7 @@ export class Scope {
     if (this.open) return statement(await this.open.joinToWrite(table), this);
     const run = (tx: TableTransaction): Promise<object> => {
       const scope = new Scope(this.warehouse, this.text, this.work, undefined);
-      scope.#views.set(table.location, tx.view());
+      scope.#views.set(identityOf(table), tx.view());
       return statement(tx, scope);
     };
     return table.transaction(run, this.work);

@@ -1,5 +1,6 @@
 import { UnsupportedError } from "../model/errors.js";
 import { alter } from "./alter-statement.js";
+import { createNamespace, dropNamespace, NAMESPACE, showNamespaces } from "./catalog-statements.js";
 import { Cursor } from "./cursor.js";
 import { merge } from "./merge-statement.js";
 import { planQuery, QUERY_STARTS } from "./query.js";
@@ -19,12 +20,15 @@ const IN_TRANSACTIONS: Readonly<Record<string, Statement>> = {
   "DELETE FROM": deleteFrom,
   MERGE: merge,
   "ALTER TABLE": alter,
+  "SHOW NAMESPACES|SCHEMAS|DATABASES": showNamespaces,
   SHOW: show,
   "DESCRIBE|DESC": describe,
 };
 
 /** These could not be rolled back. */
 const ON_THEIR_OWN: Readonly<Record<string, Statement>> = {
+  [`CREATE ${NAMESPACE}`]: createNamespace,
+  [`DROP ${NAMESPACE}`]: dropNamespace,
   CREATE: create,
   "DROP TABLE": drop,
   RESTORE: restore,
@@ -39,7 +43,7 @@ export function runStatement(tokens: readonly Token[], scope: Scope): Promise<Ou
   const statements = { ...IN_TRANSACTIONS, ...ON_THEIR_OWN };
   for (const [words, statement] of Object.entries(statements)) {
     if (!cursor.accept(words)) continue;
-    if (scope.open && words in ON_THEIR_OWN) throw new UnsupportedError(`${words} cannot be part of a transaction.`);
+    if (scope.open && words in ON_THEIR_OWN) throw new UnsupportedError(`${words.split("|")[0]} cannot be part of a transaction.`);
     return statement(cursor, scope);
   }
   const known = Object.keys(statements).map((words) => words.split("|")[0]);

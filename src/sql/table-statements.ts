@@ -1,8 +1,9 @@
 import type { FormatName } from "../formats/format.js";
 import { InputError } from "../model/errors.js";
 import { formatName, formatType } from "../model/types.js";
-import { createTable, writeNewTable, type TableDefinition } from "../table/create.js";
+import { createTable, isExistingTable, writeNewTable, type TableDefinition } from "../table/create.js";
 import { dropTable } from "../table/drop.js";
+import { dropFromCatalog } from "./catalog-statements.js";
 import type { Cursor } from "./cursor.js";
 import { parsePartitionTerm, parseProperties, parseType } from "./definitions.js";
 import { historyOf } from "./metadata-tables.js";
@@ -33,16 +34,17 @@ export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
   cursor.end();
   if (!schema === !tokens) throw placed(new InputError("Give a new table either its columns or a query."), name.start);
 
-  const location = await scope.warehouse.locate(name);
+  const [location, { storage, catalog }] = await scope.warehouse.locate(name);
+  const options = { ...definition, storage, catalog };
   try {
     if (tokens)
       return report(
-        await writeNewTable(location, sourceOf(await planQuery(scope, tokens)), { ...definition, ...scope.work }),
+        await writeNewTable(location, sourceOf(await planQuery(scope, tokens)), { ...options, ...scope.work }),
       );
-    await createTable(location, { ...definition, schema: schema as never });
+    await createTable(location, { ...options, schema: schema as never });
     return done(`Created ${location}.`);
   } catch (error) {
-    if (ifNotExists && error instanceof InputError && error.code === "TABLE_EXISTS")
+    if (ifNotExists && isExistingTable(error))
       return done("The table exists already.");
     throw error;
   }
@@ -53,6 +55,7 @@ export async function drop(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const name = cursor.tableName();
   const purges = cursor.accept("PURGE");
   cursor.end();
+  if (!name.isPath && scope.warehouse.options.catalog) return dropFromCatalog(name, { ifExists, purges }, scope);
   // In Spark, dropping a table that is known by its path leaves its files.
   if (name.isPath && !purges)
     throw placed(new InputError("Dropping a table deletes its folder. To do that by path, add PURGE."), name.start);

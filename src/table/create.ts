@@ -1,6 +1,7 @@
 import type { RowSource } from "../engine/sources/source.js";
-import type { FormatName, TableState } from "../formats/format.js";
+import type { FormatName, NewTable, TableState } from "../formats/format.js";
 import { nearestType } from "../formats/providers.js";
+import { RelocatedError, type Name, type TableCatalog } from "../formats/table-catalog.js";
 import { InputError, quoted } from "../model/errors.js";
 import { formatPartitioning, parsePartitioning } from "../model/partitioning.js";
 import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
@@ -10,7 +11,9 @@ import { mapChildren, type Field, type Schema } from "../model/types.js";
 import { isMissingTable } from "../transaction/commit.js";
 import { append } from "./append.js";
 import { naming, type TableContext } from "./context.js";
-import { checkFormatName, findTable, placeTable, resolveLocation, TABLE_KEYS } from "./locate.js";
+import { catalogOf, contextOf, resolveTable } from "./in-catalog.js";
+import { checkFormatName, findTable, placeTable, TABLE_KEYS } from "./locate.js";
+import { openContext, requireTable } from "./open.js";
 import {
   checkKeys,
   COMMIT_KEYS,
@@ -24,12 +27,12 @@ import { onBranch } from "./refs.js";
 import type { InputOf, RowOf } from "./row-types.js";
 import { StatementRun } from "./statement.js";
 import type { OverwriteOptions } from "./statements.js";
-import { Table } from "./table.js";
+import type { Table } from "./table.js";
 import { commitWork, withSource } from "./write.js";
 
 /** What a new table is, besides its columns. */
 export interface TableDefinition {
-  /** By default `delta`. */
+  /** By default `delta`, and in a catalog `iceberg`. */
   readonly format?: FormatName;
   /** Columns, and on Iceberg also `year(c)`, `month(c)`, `day(c)`, `hour(c)`, `bucket(n, c)` and `truncate(n, c)`. */
   readonly partitionBy?: readonly string[];
@@ -61,10 +64,14 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
   location: string | URL,
   options: CreateTableOptions<Spec, Mode>,
 ): Promise<Table<RowOf<Spec, Mode>, InputOf<Spec>>> {
-  const root = resolveLocation(location);
+  const root = resolveTable(location, options);
   return naming(root, async () => {
     checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", ...TABLE_KEYS], "createTable");
     const schema = parseSchema(options.schema);
+    if (options.catalog !== undefined) {
+      await createInCatalog(root, schema, options);
+      return openContext(await requireTable(root, options));
+    }
     const context = await locate(root, options);
     await commitWork(
       context,
@@ -80,7 +87,7 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
       },
       () => headOrDraft(context, options, () => Promise.resolve(schema)),
     );
-    return new Table(context, (await context.format.load()).definition);
+    return openContext(context);
   });
 }
 
@@ -108,17 +115,18 @@ async function write(
   options: WriteTableOptions,
   checkExisting: typeof checkDefinition,
 ): Promise<WriteResult> {
-  const root = resolveLocation(location);
+  const root = resolveTable(location, options);
   return naming(root, async () => {
     const keys = [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS, ...TABLE_KEYS];
     checkKeys(options, [...new Set(keys)], "writeTable");
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
     if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
-    const located = await locate(root, options);
-    const context = options.branch === undefined ? located : onBranch(located, options.branch);
-    if (checkExisting !== refuseExisting) checkFormat(context, options);
-    return withSource(source, options, async (rows) => {
+    const place = (rows: RowSource): Promise<TableContext> =>
+      options.catalog === undefined ? locate(root, options) : findOrStage(root, rows, options);
+    const load = async (rows: RowSource, located: TableContext): Promise<WriteResult> => {
+      const context = options.branch === undefined ? located : onBranch(located, options.branch);
+      if (checkExisting !== refuseExisting) checkFormat(context, options);
       const { result } = await commitWork(
         context,
         options,
@@ -127,11 +135,50 @@ async function write(
           const run = new StatementRun(context, transaction, mode, options);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);
         },
-        () => headOrDraft(context, options, () => schemaFor(context, rows, options)),
+        () => headOrDraft(context, options, () => schemaFor(context.format.name, rows, options)),
       );
       return result;
-    });
+    };
+    return withSource(source, options, async (rows) =>
+      load(rows, await place(rows)).catch(async (error: unknown) => {
+        // A rival created the table first, and the catalog had given it another folder.
+        if (error instanceof RelocatedError) return load(rows, await place(rows));
+        throw error;
+      }),
+    );
   });
+}
+
+async function findOrStage(table: string, rows: RowSource, options: WriteTableOptions): Promise<TableContext> {
+  const [catalog, name] = await catalogFor(table, options);
+  const stage = async () => catalog.stage(name, newTable(options, await schemaFor(catalog.format, rows, options)));
+  const found =
+    (await catalog.find(name)) ??
+    (await stage().catch(async (error: unknown) => {
+      const rival = isExistingTable(error) && (await catalog.find(name));
+      if (!rival) throw error;
+      return rival;
+    }));
+  return contextOf(found, options);
+}
+
+/** Not every catalog can stage a table, and an empty one has no need of that. */
+async function createInCatalog(table: string, schema: Schema, options: CreateTableOptions): Promise<void> {
+  const [catalog, name] = await catalogFor(table, options);
+  await catalog.create(name, newTable(options, schema)).catch((error: unknown) => {
+    if (!(options.ifNotExists && isExistingTable(error))) throw error;
+  });
+}
+
+async function catalogFor(table: string, options: TableDefinition & TableOptions): Promise<[TableCatalog, Name]> {
+  const [catalog, name] = await catalogOf(table, options);
+  if ((options.format ?? catalog.format) === catalog.format) return [catalog, name];
+  throw new InputError(`This catalog holds only ${catalog.format} tables, not ${quoted(String(options.format))}.`);
+}
+
+/** Whether an error says that the table to be created is there already. */
+export function isExistingTable(error: unknown): boolean {
+  return error instanceof InputError && error.code === "TABLE_EXISTS";
 }
 
 async function locate(root: string, options: TableDefinition & TableOptions): Promise<TableContext> {
@@ -148,9 +195,12 @@ async function headOrDraft(
     return await format.load();
   } catch (error) {
     if (!isMissingTable(error)) throw error;
-    const schema = await schemaOf();
-    return format.draft({ schema, partitioning: partitioningOf(options, schema), properties: propertiesOf(options) });
+    return format.draft(newTable(options, await schemaOf()));
   }
+}
+
+function newTable(options: TableDefinition, schema: Schema): NewTable {
+  return { schema, partitioning: partitioningOf(options, schema), properties: propertiesOf(options) };
 }
 
 function partitioningOf({ partitionBy = [] }: TableDefinition, schema: Schema): ReturnType<typeof parsePartitioning> {
@@ -167,9 +217,9 @@ function propertiesOf({ properties = {} }: TableDefinition): Record<string, stri
   );
 }
 
-async function schemaFor({ format }: TableContext, rows: RowSource, { schema }: WriteTableOptions): Promise<Schema> {
+async function schemaFor(format: FormatName, rows: RowSource, { schema }: WriteTableOptions): Promise<Schema> {
   if (schema !== undefined) return parseSchema(schema);
-  const adapt = (field: Field): Field => ({ ...field, type: nearestType(format.name, mapChildren(field.type, adapt)) });
+  const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
   return assignIds((await rows.inferSchema()).map(adapt));
 }
 

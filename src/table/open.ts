@@ -1,24 +1,30 @@
 import { InputError } from "../model/errors.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
 import { naming, type TableContext } from "./context.js";
-import { findTable, resolveLocation, TABLE_KEYS } from "./locate.js";
+import { findInCatalog, resolveTable } from "./in-catalog.js";
+import { findTable, TABLE_KEYS } from "./locate.js";
 import { checkKeys, WORK_KEYS, type TableOptions } from "./options.js";
 import { Table } from "./table.js";
 
 /**
  * Opens the Delta or Iceberg table in a folder, or the Iceberg table that a metadata file describes.
+ * With `catalog`, it opens the table of this name.
  * `Row` is your word for the type of its rows: it is not checked.
  */
 export async function openTable<Row = Record<string, unknown>, Input = Row>(
   location: string | URL,
   options: TableOptions = {},
 ): Promise<Table<Row, Input>> {
-  const root = resolveLocation(location);
+  const root = resolveTable(location, options);
   return naming(root, async () => {
     checkKeys(options, TABLE_KEYS, "openTable");
-    const context = await requireTable(root, options);
-    return new Table<Row, Input>(context, (await context.format.load()).definition);
+    return openContext(await requireTable(root, options));
   });
+}
+
+/** A handle on the table that has been found. */
+export async function openContext<Row, Input>(context: TableContext): Promise<Table<Row, Input>> {
+  return new Table<Row, Input>(context, (await context.format.load()).definition);
 }
 
 /** As `Table.check`, for a table that may be too damaged to open. */
@@ -26,7 +32,7 @@ export async function checkTable(
   location: string | URL,
   options: CheckOptions & TableOptions = {},
 ): Promise<CheckResult> {
-  const root = resolveLocation(location);
+  const root = resolveTable(location, options);
   return naming(root, async () => {
     checkKeys(options, ["deep", ...WORK_KEYS, ...TABLE_KEYS], "checkTable");
     const { deep, signal, onProgress } = options;
@@ -34,10 +40,13 @@ export async function checkTable(
   });
 }
 
-async function requireTable(root: string, options: TableOptions): Promise<TableContext> {
-  const context = await findTable(root, options);
+/** `root` is what `resolveTable` gave. */
+export async function requireTable(root: string, options: TableOptions): Promise<TableContext> {
+  const isNamed = options.catalog !== undefined;
+  const context = await (isNamed ? findInCatalog : findTable)(root, options);
   if (context) return context;
-  throw new InputError("There is no table here: no _delta_log folder, and no Iceberg metadata.", {
-    code: "TABLE_NOT_FOUND",
-  });
+  const message = isNamed
+    ? "The catalog has no table of this name."
+    : "There is no table here: no _delta_log folder, and no Iceberg metadata.";
+  throw new InputError(message, { code: "TABLE_NOT_FOUND" });
 }

@@ -163,7 +163,7 @@ export class IcebergFormat implements TableFormat {
 
 /** The metadata of a new table whose place is not known yet. It throws as `draft` does. */
 export function checkNewTable(table: NewTable, environment: Environment): TableMetadata {
-  const store = new MemoryStore();
+  const store = new MemoryStore(() => environment.now());
   const format = new IcebergFormat("/table", new PathCatalog(store, "/table"), { store, environment });
   return (format.draft(table) as IcebergState).parts.source.metadata;
 }

@@ -28,8 +28,10 @@ export class RestCatalog implements Catalog {
   readonly #source: TableSource;
   /** What the catalog first said of the table, which for a new one is what it has staged. */
   readonly #first: TableMetadata;
+  readonly #isStaged: boolean;
 
-  constructor(source: TableSource, first: TableMetadata) {
+  constructor(source: TableSource, first: TableMetadata, isStaged: boolean) {
+    this.#isStaged = isStaged;
     this.name = source.name;
     this.root = normalizeLocation(first.location);
     this.#source = source;
@@ -48,6 +50,7 @@ export class RestCatalog implements Catalog {
   checkWritable(): void {}
 
   async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
+    if (!base && !this.#isStaged) throw gone();
     const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.#first, edit);
     const flight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
     // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
@@ -85,7 +88,7 @@ export class RestCatalog implements Catalog {
     // A gateway that sent the request twice reports its own first commit as a rival's.
     if (!look) return { outcome: "unknown", cause };
     const { now } = look;
-    if (!now && flight.base) throw new InputError("The table has been dropped or renamed.", { code: "TABLE_NOT_FOUND" });
+    if (!now && flight.base) throw gone();
     if (now && hasCommit(now.metadata, flight.edit.commitId)) return { outcome: "unknown", cause };
     return now?.location === flight.base?.location ? undefined : { outcome: "lost" };
   }
@@ -121,6 +124,10 @@ export class RestCatalog implements Catalog {
       () => undefined,
     );
   }
+}
+
+function gone(): InputError {
+  return new InputError("The table has been dropped or renamed.", { code: "TABLE_NOT_FOUND" });
 }
 
 function canLand({ requirements, updates }: CommitRequest, metadata: TableMetadata): boolean {

@@ -34,7 +34,7 @@ export class RestService implements TableCatalog {
   async find(name: Name): Promise<CatalogTable | undefined> {
     const source = this.#source(name);
     const loaded = await source.load();
-    return loaded && tableOf(source, loaded);
+    return loaded && tableOf(source, loaded, false);
   }
 
   async create(name: Name, table: NewTable): Promise<void> {
@@ -53,7 +53,7 @@ export class RestService implements TableCatalog {
     const request = createRequest(checkNewTable(table, this.#client.environment), true);
     for (let round = 1; ; round++) {
       try {
-        return tableOf(source, await source.create(request));
+        return tableOf(source, await source.create(request), true);
       } catch (error) {
         // Staging makes no table, so it can be asked for again.
         if (error instanceof CatalogError && error.inDoubt && error.passing && round < this.#client.attempts) {
@@ -153,8 +153,8 @@ export class RestService implements TableCatalog {
   }
 }
 
-function tableOf(source: TableSource, loaded: Loaded): CatalogTable {
-  const catalog = new RestCatalog(source, loaded.version.metadata);
+function tableOf(source: TableSource, loaded: Loaded, isStaged: boolean): CatalogTable {
+  const catalog = new RestCatalog(source, loaded.version.metadata, isStaged);
   return {
     root: catalog.root,
     storage: (own) => vendedStorage(source, loaded, own),
