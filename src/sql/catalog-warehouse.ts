@@ -56,4 +56,3 @@ export class CatalogWarehouse extends Tables {
     return others ? `. The tables in its namespace are: ${others}.` : " in the catalog.";
   }
 }
-

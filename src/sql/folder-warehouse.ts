@@ -27,7 +27,9 @@ export class FolderWarehouse extends Tables {
   }
 
   async namespaces(parent: Name): Promise<string[]> {
-    return (await this.#children(parent)).flatMap(({ name, format }) => (format ? [] : formatTableName([...parent, name])));
+    return (await this.#children(parent)).flatMap(({ name, format }) =>
+      format ? [] : formatTableName([...parent, name]),
+    );
   }
 
   catalog(need: string): Promise<TableCatalog> {
@@ -76,4 +78,3 @@ export class FolderWarehouse extends Tables {
     };
   }
 }
-

@@ -43,7 +43,8 @@ export function runStatement(tokens: readonly Token[], scope: Scope): Promise<Ou
   const statements = { ...IN_TRANSACTIONS, ...ON_THEIR_OWN };
   for (const [words, statement] of Object.entries(statements)) {
     if (!cursor.accept(words)) continue;
-    if (scope.open && words in ON_THEIR_OWN) throw new UnsupportedError(`${words.split("|")[0]} cannot be part of a transaction.`);
+    if (scope.open && words in ON_THEIR_OWN)
+      throw new UnsupportedError(`${words.split("|")[0]} cannot be part of a transaction.`);
     return statement(cursor, scope);
   }
   const known = Object.keys(statements).map((words) => words.split("|")[0]);

@@ -44,8 +44,7 @@ export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
     await createTable(location, { ...options, schema: schema as never });
     return done(`Created ${location}.`);
   } catch (error) {
-    if (ifNotExists && isExistingTable(error))
-      return done("The table exists already.");
+    if (ifNotExists && isExistingTable(error)) return done("The table exists already.");
     throw error;
   }
 }

@@ -12,6 +12,7 @@ export type Warehouse = Tables;
 export function warehouseOf(folder: string | URL | undefined, options: TableOptions): Warehouse {
   if (options.catalog === undefined) return new FolderWarehouse(resolveLocation(folder ?? "."), options);
   if (folder === undefined) return new CatalogWarehouse(options);
-  throw new InputError("Give a warehouse folder or a catalog, not both. A catalog's own warehouse is one of its options.");
+  throw new InputError(
+    "Give a warehouse folder or a catalog, not both. A catalog's own warehouse is one of its options.",
+  );
 }
-

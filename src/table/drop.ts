@@ -54,7 +54,8 @@ async function survey({ store, format: { root }, options }: TableContext): Promi
 /** The newest version goes last, so that a reader meanwhile fails on a missing file and never sees an older version. */
 async function deleteInTurn(context: TableContext, { files, folders }: Contents): Promise<void> {
   const { store, format } = context;
-  const isHistory = (file: string): boolean => parentOf(file) === joinLocation(format.root, format.cleanup.metadataFolder);
+  const isHistory = (file: string): boolean =>
+    parentOf(file) === joinLocation(format.root, format.cleanup.metadataFolder);
   const history = files.filter(isHistory).sort(new Intl.Collator("en", { numeric: true }).compare);
   const deleter = new Deleter(context, {}, files.length);
   await deleter.inAnyOrder(files.filter((file) => !isHistory(file)));

@@ -59,7 +59,8 @@ function localStore(root: string, { localFolder }: CatalogOptions): DataStore {
     if (folder !== undefined && location.startsWith("/") && `${resolve(location)}/`.startsWith(`${folder}/`)) {
       if (!location.split("/").includes("..")) return location;
     }
-    const reason = folder === undefined ? "To allow that, set localFolder" : `That is outside its localFolder, ${folder}`;
+    const reason =
+      folder === undefined ? "To allow that, set localFolder" : `That is outside its localFolder, ${folder}`;
     throw new UnsupportedError(`The catalog's table names the local path ${quoted(location)}. ${reason}.`);
   };
   const store = openStore(check(root));

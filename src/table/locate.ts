@@ -14,7 +14,7 @@ import type { TableContext } from "./context.js";
 import { guardMirror } from "./mirror/read-only.js";
 import type { TableOptions } from "./options.js";
 
-export const TABLE_KEYS = ["timestamps", "retry", "storage"];
+export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog"];
 
 /** A path or URL as stores take it. */
 export function resolveLocation(location: string | URL): string {

@@ -43,9 +43,14 @@ export function separateAlteration(properties: Properties, base: TableMetadata):
   const kept = parse(list);
   const newest = kept.at(-1);
   if (!newest) return [{ action: "set-properties", updates: properties }];
-  const removals = separateKeys(base.properties).filter((key) => !kept.some(({ id }) => key === ALTERATION_PREFIX + id));
+  const removals = separateKeys(base.properties).filter(
+    (key) => !kept.some(({ id }) => key === ALTERATION_PREFIX + id),
+  );
   if (ALTERATIONS in base.properties) removals.push(ALTERATIONS);
-  const set: Update = { action: "set-properties", updates: { ...others, [ALTERATION_PREFIX + newest.id]: format([newest]) } };
+  const set: Update = {
+    action: "set-properties",
+    updates: { ...others, [ALTERATION_PREFIX + newest.id]: format([newest]) },
+  };
   return removals.length > 0 ? [set, { action: "remove-properties", removals }] : [set];
 }
 

@@ -42,4 +42,3 @@ export function hasCommit(metadata: TableMetadata, commitId: string): boolean {
     alterationsOf(metadata).some(({ id }) => id === commitId)
   );
 }
-

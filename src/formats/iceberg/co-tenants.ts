@@ -14,7 +14,9 @@ export async function checkSoleTenant(folder: MetadataFolder, { location, metada
   const numbers = names.map(catalogNumber);
   const isSuspect = (name: string, index: number): boolean =>
     !own.has(name) &&
-    (numbers[index] === undefined || numbers[index - 1] !== numbers[index] - 1 || numbers[index + 1] !== numbers[index] + 1);
+    (numbers[index] === undefined ||
+      numbers[index - 1] !== numbers[index] - 1 ||
+      numbers[index + 1] !== numbers[index] + 1);
   for (const name of names.filter(isSuspect)) {
     const other = await folder.read(name);
     if (!other || other.metadata["table-uuid"] === metadata["table-uuid"]) continue;

@@ -21,7 +21,12 @@ export function userProperties(properties: Properties): Properties {
 }
 
 export function isBookkeeping(key: string): boolean {
-  return key === CREATION_ID || key === ALTERATIONS || key.startsWith(ALTERATION_PREFIX) || key.startsWith(APP_VERSION_PREFIX);
+  return (
+    key === CREATION_ID ||
+    key === ALTERATIONS ||
+    key.startsWith(ALTERATION_PREFIX) ||
+    key.startsWith(APP_VERSION_PREFIX)
+  );
 }
 
 const COMPRESSIONS: Compression[] = ["zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed"];

@@ -122,7 +122,8 @@ export class RestClient {
       let signed: HttpRequest["headers"] = {};
       try {
         signed = await this.#authority.sign({ method, url, headers, body });
-        for (const [name, value] of own) if (/auth|key|token|secret/i.test(name)) this.#transport.hide(value.split(" ").at(-1));
+        for (const [name, value] of own)
+          if (/auth|key|token|secret/i.test(name)) this.#transport.hide(value.split(" ").at(-1));
         return await this.#transport.send({ method, url, headers: signed, body }, task);
       } catch (error) {
         if (!(error instanceof CatalogError)) throw error;

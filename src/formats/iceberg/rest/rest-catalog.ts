@@ -54,7 +54,8 @@ export class RestCatalog implements Catalog {
     const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.#first, edit);
     const flight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
     // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
-    if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location) return { outcome: "lost" };
+    if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location)
+      return { outcome: "lost" };
 
     const { client } = this.#source;
     for (let round = 1; ; round++) {
@@ -132,7 +133,8 @@ function gone(): InputError {
 
 function canLand({ requirements, updates }: CommitRequest, metadata: TableMetadata): boolean {
   const snapshot = addedSnapshot(updates);
-  const isStale = snapshot && parentIdOf(snapshot) !== undefined && versionOf(snapshot) <= metadata["last-sequence-number"];
+  const isStale =
+    snapshot && parentIdOf(snapshot) !== undefined && versionOf(snapshot) <= metadata["last-sequence-number"];
   return !isStale && requirements.every((requirement) => isMet(requirement, metadata));
 }
 

@@ -84,7 +84,10 @@ export class RestService implements TableCatalog {
   drop(name: Name, purge: boolean): Promise<boolean> {
     const source = this.#source(name);
     const send = () => source.call("DELETE", "drop", { query: { purgeRequested: String(purge) } });
-    return unless(404, this.#change(send, async () => !(await source.load())));
+    return unless(
+      404,
+      this.#change(send, async () => !(await source.load())),
+    );
   }
 
   async listTables(namespace: Name): Promise<Name[]> {
@@ -102,13 +105,23 @@ export class RestService implements TableCatalog {
   createNamespace(namespace: Name): Promise<boolean> {
     const task = `create the namespace ${formatTableName(namespace)}`;
     const call: Call = { method: "POST", route: "namespaces", namespace, task, body: { namespace, properties: {} } };
-    return unless(409, this.#change(() => this.#client.call(call), () => this.#hasNamespace(namespace), true));
+    return unless(
+      409,
+      this.#change(
+        () => this.#client.call(call),
+        () => this.#hasNamespace(namespace),
+        true,
+      ),
+    );
   }
 
   dropNamespace(namespace: Name): Promise<boolean> {
     const task = `drop the namespace ${formatTableName(namespace)}`;
     const send = () => this.#client.call({ method: "DELETE", route: "namespaces/{namespace}", namespace, task });
-    return unless(404, this.#change(send, async () => !(await this.#hasNamespace(namespace))));
+    return unless(
+      404,
+      this.#change(send, async () => !(await this.#hasNamespace(namespace))),
+    );
   }
 
   #hasNamespace(namespace: Name): Promise<boolean> {
@@ -147,7 +160,8 @@ export class RestService implements TableCatalog {
       pages.push(readReply(page, reply, call.task));
       pageToken = pages.at(-1)!["next-page-token"] ?? "";
       if (pageToken === "") return pages;
-      if (seen.has(pageToken) || seen.size === MAX_PAGES) throw new StorageError(`Cannot ${call.task}: its pages never end.`);
+      if (seen.has(pageToken) || seen.size === MAX_PAGES)
+        throw new StorageError(`Cannot ${call.task}: its pages never end.`);
       seen.add(pageToken);
     }
   }

@@ -35,6 +35,8 @@ async function sourceOf({ credentials, region }: SigV4Options): Promise<() => Pr
   const chain = defaultProvider({ clientConfig: { region } });
   return () =>
     chain().catch(() => {
-      throw new StorageError("Found no AWS credentials to sign with. Set AWS_PROFILE, or the keys, or sigv4.credentials.");
+      throw new StorageError(
+        "Found no AWS credentials to sign with. Set AWS_PROFILE, or the keys, or sigv4.credentials.",
+      );
     });
 }

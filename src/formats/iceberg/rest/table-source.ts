@@ -71,7 +71,9 @@ export class TableSource {
   }
 
   get #delegation(): Record<string, string> {
-    return this.client.options.vendedCredentials === false ? {} : { "x-iceberg-access-delegation": "vended-credentials" };
+    return this.client.options.vendedCredentials === false
+      ? {}
+      : { "x-iceberg-access-delegation": "vended-credentials" };
   }
 
   async #take(reply: Reply, askedAt: number, mayBeStaged: boolean): Promise<Loaded> {
@@ -87,7 +89,9 @@ export class TableSource {
       .sort((a, b) => b.prefix.length - a.prefix.length)[0];
     const config = { ...(await this.client.settings()), ...result.config, ...vended?.config };
     if (config["scan-planning-mode"]?.toLowerCase() === "server") {
-      throw new UnsupportedError("The catalog demands server-side scan planning for this table, which is not supported.");
+      throw new UnsupportedError(
+        "The catalog demands server-side scan planning for this table, which is not supported.",
+      );
     }
     return (this.#latest = { version, config, askedAt, etag: mayBeStaged ? undefined : reply.etag });
   }

@@ -17,7 +17,12 @@ export function vendedStorage(source: TableSource, first: Loaded, own: StorageOp
   const host = /^(?:abfss?|wasbs?):\/\/[^@/]*@([^/]+)/i.exec(location)?.[1];
   const account = [host, host?.split(".")[0]].find((name) => config[`adls.sas-token.${name}`]);
   if (host && account) {
-    const token = renewing(source, first, `adls.sas-token-expires-at-ms.${account}`, (it) => it[`adls.sas-token.${account}`]);
+    const token = renewing(
+      source,
+      first,
+      `adls.sas-token-expires-at-ms.${account}`,
+      (it) => it[`adls.sas-token.${account}`],
+    );
     return { ...own, azure: { endpoint: own.azure?.endpoint, sasToken: async () => (await token()).value } };
   }
   if (!keysIn(config)) return { ...own, s3 };
@@ -35,7 +40,10 @@ function keysIn(config: Config): AwsCredentials | undefined {
 
 function endpointIn(config: Config, own: S3Options | undefined): S3Options {
   const style = config["s3.path-style-access"]?.toLowerCase();
-  return { endpoint: config["s3.endpoint"] || undefined, pathStyle: own?.pathStyle ?? (style ? style === "true" : undefined) };
+  return {
+    endpoint: config["s3.endpoint"] || undefined,
+    pathStyle: own?.pathStyle ?? (style ? style === "true" : undefined),
+  };
 }
 
 /** Gives the credentials of the latest load, and loads again once half their life has passed. */

@@ -1,0 +1,173 @@
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { checkTable, connect, createTable, openTable, sql, writeTable } from "../../src/index.js";
+import { idsOf, MODES, ORDERS, orders, racing, range, rowsOf, tempFolder } from "../support/tables.js";
+import { startCatalogOnMinio } from "./support/rest-catalog.js";
+
+let server;
+let count = 0;
+beforeAll(async () => {
+  server = await startCatalogOnMinio();
+  await (await connect({ catalog: { uri: server.uri } })).sql("CREATE NAMESPACE contract");
+});
+afterAll(() => server?.stop());
+
+/** Each gives the name and the options of a table that does not exist yet. */
+const CATALOGS = {
+  "a local folder": () => [join(tempFolder(), "table"), {}],
+  "a folder on S3": () => [`${server.minio.root}/by-path/t${++count}`, { storage: server.minio.storage }],
+  "a REST catalog": () => [`contract.t${++count}`, { catalog: { uri: server.uri } }],
+};
+
+describe.each(Object.keys(CATALOGS))("an Iceberg table in %s", (kind) => {
+  /** A new table, and a second handle on it. */
+  async function pair(definition = {}) {
+    const [name, options] = CATALOGS[kind]();
+    const table = await createTable(name, { format: "iceberg", schema: ORDERS, ...definition, ...options });
+    return { table, rival: await openTable(name, options), name, options };
+  }
+
+  it("is created once, and is not there before", async () => {
+    const [name, options] = CATALOGS[kind]();
+    await expect(openTable(name, options)).rejects.toMatchObject({ code: "TABLE_NOT_FOUND" });
+    const definition = { format: "iceberg", schema: ORDERS, partitionBy: ["bucket(4, id)"], ...options };
+    const outcomes = await Promise.allSettled(range(0, 3).map(() => createTable(name, definition)));
+    expect(outcomes.map(({ reason }) => reason?.code ?? "made").sort()).toEqual([
+      "TABLE_EXISTS",
+      "TABLE_EXISTS",
+      "made",
+    ]);
+    const table = await createTable(name, { ...definition, ifNotExists: true });
+    expect(await table.describe()).toMatchObject({ version: 0, partitionBy: ["bucket(4, id)"], rows: 0 });
+  });
+
+  it("is created with its first rows, by whichever of two writers is first, and not by one that fails", async () => {
+    const [name, options] = CATALOGS[kind]();
+    const schema = { tags: "list<struct<a: int>>", ...ORDERS };
+    const write = (rows) =>
+      writeTable(name, rows, { format: "iceberg", schema, partitionBy: ["customer"], ...options });
+    await expect(write([{ id: null }])).rejects.toMatchObject({ code: "INVALID_INPUT" });
+    await expect(openTable(name, options)).rejects.toMatchObject({ code: "TABLE_NOT_FOUND" });
+    const results = await Promise.all([write([{ id: 0, tags: [{ a: 7 }] }]), write(orders(1, 3))]);
+    expect(results.map(({ version }) => version).sort()).toEqual([1, 2]);
+    const rows = await rowsOf(await openTable(name, options));
+    expect(rows.map(({ id, tags }) => [id, tags])).toEqual([
+      [0n, [{ a: 7 }]],
+      [1n, null],
+      [2n, null],
+    ]);
+  });
+
+  it.each(MODES.filter(({ format }) => format === "iceberg"))(
+    "changes rows and looks back: $name",
+    async ({ properties }) => {
+      const { table, rival } = await pair({ properties });
+      const first = await table.append(orders(0, 6));
+      await table.delete({ where: "id = 1" });
+      await rival.update({ set: { amount: sql`amount + 1` }, where: "id = 2" });
+      await table.merge([{ id: 9, customer: "new", amount: "1.00" }], { on: ["id"] });
+      expect(await idsOf(rival)).toEqual([0, 2, 3, 4, 5, 9]);
+      expect(await rowsOf(table, { where: "id = 2" })).toEqual([{ id: 2n, customer: "c2", amount: "3.50" }]);
+      for (const at of [{ version: 1 }, { snapshotId: first.snapshotId }, { timestamp: first.timestamp }]) {
+        expect(await idsOf(await rival.snapshot(at))).toEqual(range(0, 6));
+      }
+      expect((await rival.history()).at(-1)).toMatchObject({ snapshotId: first.snapshotId, operation: "append" });
+    },
+  );
+
+  it("gives racing appends a version each, and writes a replayed one once", async () => {
+    const { table, rival } = await pair();
+    const results = await Promise.all(range(0, 6).map((id) => (id % 2 ? table : rival).append([{ id }])));
+    expect(results.map(({ version }) => version).sort()).toEqual(range(1, 7));
+    const txn = { appId: "loader", version: 1 };
+    const replays = await Promise.all([table, rival].map((handle) => handle.append([{ id: 6 }], { txn })));
+    expect(replays.map(({ skipped }) => skipped).sort()).toEqual([false, true]);
+    expect(await idsOf(table)).toEqual(range(0, 7));
+  });
+
+  it("runs a transaction again when a rival changes its rows or its columns", async () => {
+    const { table, rival } = await pair();
+    await table.append(orders(0, 2));
+    for (const change of [
+      () => rival.delete({ where: "id = 0" }),
+      () => rival.alter({ addColumns: { note: "string" } }),
+    ]) {
+      const work = racing((tx) => tx.update({ set: { amount: sql`amount + 1` }, where: "true" }), change);
+      await table.transaction(work);
+      expect(work.runs).toBe(2);
+    }
+    expect(await rowsOf(rival)).toEqual([{ id: 1n, customer: "c1", amount: "3.50", note: null }]);
+  });
+
+  it("evolves, also back to a schema and a partitioning that it has had, and keeps racing changes", async () => {
+    const { table, rival } = await pair();
+    await table.append(orders(0, 2));
+    await table.alter({ renameColumns: { customer: "buyer" }, partitionBy: ["truncate(10, id)"] });
+    await table.append([{ id: 20, buyer: "b" }]);
+    await table.alter({ renameColumns: { buyer: "customer" }, partitionBy: [] });
+    await table.alter({ addColumns: { gone: "int" } });
+    await table.alter({ dropColumns: ["gone"] });
+    await Promise.all([table.alter({ addColumns: { a: "int" } }), rival.alter({ addColumns: { b: "int" } })]);
+    await Promise.all([table.alter({ setProperties: { x: "1" } }), rival.alter({ setProperties: { y: "2" } })]);
+    await table.alter({ upgrade: { formatVersion: 3 }, unsetProperties: ["x"] });
+    await rival.append([{ id: 21, a: 1, b: 2 }]);
+    const { properties, protocol } = await table.describe();
+    expect([protocol, properties.y, Object.keys(properties).filter((key) => /^(x|varve)/.test(key))]).toEqual([
+      "3",
+      "2",
+      [],
+    ]);
+    expect(await rowsOf(table, { where: "id > 9" })).toEqual([
+      { id: 20n, customer: "b", amount: null, a: null, b: null },
+      { id: 21n, customer: null, amount: null, a: 1, b: 2 },
+    ]);
+  });
+
+  it("applies a replayed change of properties once", async () => {
+    const { table, rival } = await pair();
+    const txn = { appId: "migration", version: 1 };
+    const alter = (handle, owner) => handle.transaction((tx) => tx.alter({ setProperties: { owner } }), { txn });
+    const results = await Promise.all([alter(table, "a"), alter(rival, "b")]);
+    expect(results.map(({ skipped }) => skipped).sort()).toEqual([false, true]);
+    expect((await table.describe()).properties.owner).toBe(results[0].skipped ? "b" : "a");
+  });
+
+  it("has branches and tags, whose limits outlast a write", async () => {
+    const { table, rival } = await pair();
+    await table.append(orders(0, 1));
+    await Promise.all([table.createTag("v1"), rival.createBranch("audit", { minSnapshotsToKeep: 5 })]);
+    await table.setRetention("main", { maxSnapshotAgeMs: 86_400_000 });
+    await Promise.all([table.branch("audit").append(orders(1, 2)), rival.branch("audit").append(orders(2, 3))]);
+    expect(await idsOf(table)).toEqual([0]);
+    await table.fastForward("main", "audit");
+    await Promise.all([table.append(orders(3, 4)), rival.branch("audit").append(orders(4, 5))]);
+    await rival.dropRef("v1");
+    expect([await idsOf(table), await idsOf(table.branch("audit"))]).toEqual([
+      [0, 1, 2, 3],
+      [0, 1, 2, 4],
+    ]);
+    const refs = Object.fromEntries((await table.refs()).map((ref) => [ref.name, ref]));
+    expect(Object.keys(refs).sort()).toEqual(["audit", "main"]);
+    expect(refs).toMatchObject({ main: { maxSnapshotAgeMs: 86_400_000 }, audit: { minSnapshotsToKeep: 5 } });
+    expect([refs.main.version, refs.audit.version].sort()).toEqual([4, 5]);
+  });
+
+  it("is restored, compacted, expired, vacuumed and checked", async () => {
+    const { table, rival, name, options } = await pair();
+    for (const id of range(0, 3)) await table.append(orders(id, id + 1));
+    await table.alter({ dropColumns: ["customer"] });
+    await table.delete({ where: "true" });
+    await table.restore({ version: 3 });
+    expect((await rival.history()).map(({ operation }) => operation).slice(0, 3)).toEqual([
+      "restore",
+      "delete",
+      "append",
+    ]);
+    expect(await table.optimize()).toMatchObject({ filesRemoved: 3, filesAdded: 1 });
+    expect((await table.expire({ olderThan: 0 })).versions).toEqual([1, 2, 3, 4]);
+    const { files } = await table.vacuum({ olderThan: 0, force: true });
+    expect(files.filter(({ path }) => path.endsWith(".parquet"))).toHaveLength(3);
+    expect(await rowsOf(rival)).toEqual(orders(0, 3).map((row) => ({ ...row, id: BigInt(row.id) })));
+    expect(await checkTable(name, { ...options, deep: true })).toMatchObject({ ok: true, problems: [] });
+  });
+});
