@@ -62,3 +62,4 @@ export type { RowStream } from "./table/row-stream.js";
 export type { ConnectOptions, Lake, SqlResult } from "./sql/lake.js";
 
 export type { ExportOptions } from "./engine/export-rows.js";
+export type { CatalogOptions, OAuthOptions, SigV4Options } from "./formats/catalog-options.js";
