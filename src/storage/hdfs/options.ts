@@ -1,4 +1,31 @@
+import { InputError, UnsupportedError } from "../../model/errors.js";
+import { checkKeys } from "../../model/known-keys.js";
+import { checkEndpoint, checkSecret, isText } from "../../model/setting-checks.js";
+
 /** For `hdfs://`, `webhdfs://` and `swebhdfs://`. */
 export interface HdfsOptions {
-  readonly endpoint?: string;
+  /**
+   * The name node's HTTP address, or each name node's where one stands by. By default the location's own host, or for
+   * `hdfs://`, whose port is not for HTTP, `VARVE_HDFS_ENDPOINT` (with commas between several).
+   */
+  readonly endpoint?: string | readonly string[];
+  /** For a cluster without Kerberos. By default `HADOOP_USER_NAME`, or the name of this process's user. */
+  readonly user?: string;
+  /** By default `VARVE_HDFS_DELEGATION_TOKEN`. A function is called before each request, so that it can renew it. */
+  readonly delegationToken?: string | (() => Promise<string>);
+}
+
+/** No message repeats a value. */
+export function checkHdfsOptions(options: HdfsOptions): void {
+  if (Object.keys(options ?? {}).some((key) => /kerberos|principal|keytab/i.test(key)))
+    throw new UnsupportedError("Kerberos is not supported. Give storage.hdfs.delegationToken.");
+  checkKeys(options, ["endpoint", "user", "delegationToken"], "storage.hdfs");
+  const { endpoint, user, delegationToken } = options;
+  const endpoints = [endpoint].flat();
+  if (endpoints.length === 0) throw new InputError("storage.hdfs.endpoint must name at least one name node.");
+  for (const each of endpoints) checkEndpoint(each, "storage.hdfs.endpoint");
+  if (user !== undefined && !isText(user)) throw new InputError("storage.hdfs.user must be a user's name.");
+  checkSecret(delegationToken, "storage.hdfs.delegationToken");
+  if (user !== undefined && delegationToken !== undefined)
+    throw new InputError("storage.hdfs takes a user or a delegationToken, which names its own user, but not both.");
 }

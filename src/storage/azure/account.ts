@@ -1,0 +1,117 @@
+import { BlobServiceClient, ContainerClient, newPipeline, StorageSharedKeyCredential } from "@azure/storage-blob";
+import { InputError, messageOf, quoted } from "../../model/errors.js";
+import { RequestError } from "../remote/service.js";
+import { checkEndpoint } from "../../model/setting-checks.js";
+import type { Address } from "./address.js";
+import type { AzureOptions, AzureTokenCredential } from "./options.js";
+
+const PUBLIC_CLOUD = "core.windows.net";
+/** A location may come from a catalog, and must not lead the user's token to a host of its own choosing. */
+const CLOUDS = [PUBLIC_CLOUD, "core.usgovcloudapi.net", "core.chinacloudapi.cn", "fabric.microsoft.com"];
+
+/** One storage account, with the means to sign requests to it. */
+export interface Account {
+  holds(address: Address): boolean;
+  /** A client for one request. It sends each request once. */
+  container(name: string): Promise<ContainerClient>;
+}
+
+type Settings = Omit<AzureOptions, "connectionString"> & { readonly key?: StorageSharedKeyCredential };
+
+/** The account of a table's root: as the options say, else the environment, else Azure's default chain. */
+export function openAccount(root: Address, options: AzureOptions, env = process.env): Account {
+  const settings = settingsFor(root, options, env);
+  const name = root.account ?? settings.accountName;
+  if (name === undefined || !/^[a-z0-9-]+$/.test(name)) {
+    throw new InputError(
+      "The location names no Azure account. Write abfss://container@account.dfs.core.windows.net/path, " +
+        "or give storage.azure.accountName or AZURE_STORAGE_ACCOUNT_NAME, in lower-case letters and digits.",
+    );
+  }
+  if (name !== (settings.accountName ?? name)) {
+    throw new InputError(`The location is in the account ${name}, but storage.azure is for another.`);
+  }
+  const cloud = root.cloud ?? PUBLIC_CLOUD;
+  if (settings.endpoint === undefined && !CLOUDS.includes(cloud)) {
+    throw new InputError(`${quoted(cloud)} is none of Azure's clouds. To use it, give storage.azure.endpoint.`);
+  }
+  checkEndpoint(settings.endpoint, "The Azure endpoint");
+  const endpoint = (settings.endpoint ?? `https://${name}.blob.${cloud}`).replace(/\/$/, "");
+  const pipeline = newPipeline(signerOf(name, endpoint, settings), { retryOptions: { maxTries: 1 } });
+  const { sasToken = "" } = settings;
+  return {
+    holds: (address) => (address.account ?? name) === name && (address.cloud ?? cloud) === cloud,
+    async container(container) {
+      const query = typeof sasToken === "string" ? sasToken : await signingIn(sasToken);
+      return new ContainerClient(`${endpoint}/${container}${query && `?${query.replace(/^\?/, "")}`}`, pipeline);
+    },
+  };
+}
+
+function settingsFor(root: Address, options: AzureOptions, env: NodeJS.ProcessEnv): Settings {
+  const given = expand(options);
+  const variable = (...names: string[]): string | undefined =>
+    names.map((name) => env[`AZURE_STORAGE_${name}`]).find(Boolean);
+  const signs = Boolean(given.key ?? given.accountKey ?? given.sasToken ?? given.credential ?? given.anonymous);
+  const connectionString = signs ? undefined : variable("CONNECTION_STRING");
+  const ambient = connectionString
+    ? expand({ connectionString })
+    : { accountName: variable("ACCOUNT_NAME", "ACCOUNT"), endpoint: variable("ENDPOINT") };
+  const wanted = root.account ?? given.accountName;
+  // The environment's secrets are for the account that it names, and go to no other.
+  if (wanted !== undefined && (ambient.accountName ?? wanted) !== wanted) return given;
+  const secrets =
+    signs || connectionString ? {} : { accountKey: variable("ACCOUNT_KEY", "KEY"), sasToken: variable("SAS_TOKEN") };
+  return { ...ambient, ...secrets, ...defined(given) };
+}
+
+/** Puts a connection string's parts in its place. */
+function expand({ connectionString, ...rest }: AzureOptions): Settings {
+  if (connectionString === undefined) return rest;
+  try {
+    const { url, accountName, credential } = BlobServiceClient.fromConnectionString(connectionString);
+    const { origin, pathname, search } = new URL(url);
+    const parts =
+      credential instanceof StorageSharedKeyCredential
+        ? { accountName: credential.accountName, key: credential }
+        : { accountName: accountName || undefined, sasToken: search };
+    return { endpoint: origin + pathname, ...parts, ...defined(rest) };
+  } catch {
+    // The SDK's error may hold the string.
+    throw new InputError(
+      "The Azure connection string needs DefaultEndpointsProtocol, AccountName, AccountKey and EndpointSuffix or " +
+        "BlobEndpoint; or else BlobEndpoint and SharedAccessSignature.",
+    );
+  }
+}
+
+function defined(settings: Settings): Settings {
+  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
+}
+
+function signerOf(name: string, endpoint: string, settings: Settings): Parameters<typeof newPipeline>[0] {
+  if (settings.sasToken || settings.anonymous) return undefined;
+  if (settings.key) return settings.key;
+  if (settings.accountKey) return new StorageSharedKeyCredential(name, settings.accountKey);
+  if (!/^https:/i.test(endpoint)) {
+    throw new InputError("An Azure endpoint without https needs an account key or a SAS token: Entra tokens need TLS.");
+  }
+  let source = settings.credential;
+  const credential: AzureTokenCredential = {
+    getToken: (...request) =>
+      signingIn(async () => {
+        source ??= new (await import("@azure/identity")).DefaultAzureCredential();
+        return source.getToken(...request);
+      }),
+  };
+  return credential;
+}
+
+/** Without credentials no request is sent, so nothing is in doubt. */
+async function signingIn<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw new RequestError(`there are no Azure credentials: ${messageOf(error)}`, { passing: false, refused: true });
+  }
+}

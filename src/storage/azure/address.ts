@@ -1,0 +1,18 @@
+/** The parts of `abfss://container@account.dfs.core.windows.net/name`, or of `az://container/name`. */
+export interface Address {
+  readonly container: string;
+  /** Empty for the container itself. */
+  readonly name: string;
+  readonly account: string | undefined;
+  /** Such as `core.windows.net`. */
+  readonly cloud: string | undefined;
+}
+
+const ADDRESS = /^(?:abfss?|az):\/\/([\w$-]+)(?:@([a-z0-9-]+)\.(?:dfs|blob)\.([a-z0-9.-]+))?(?:\/(.*))?$/is;
+
+/** Undefined for any other location, and for one with `.` or `..` in it, which a URL would resolve to another name. */
+export function addressOf(location: string): Address | undefined {
+  const [, container, account, cloud, name = ""] = ADDRESS.exec(location) ?? [];
+  if (container === undefined || /(^|[/\\])\.\.?([/\\]|$)/.test(name)) return undefined;
+  return { container, name, account: account?.toLowerCase(), cloud: cloud?.toLowerCase() };
+}

@@ -1,0 +1,64 @@
+import type { IncomingMessage } from "node:http";
+import { userInfo } from "node:os";
+import { messageOf } from "../../model/errors.js";
+import { RequestError } from "../remote/service.js";
+import { exchange, refusal, type Body } from "./http.js";
+import type { HdfsOptions } from "./options.js";
+
+type Query = Readonly<Record<string, string | number | undefined>>;
+
+/** The name nodes of one file system. Requests go to one of them until it stands by or falls silent. */
+export class Cluster {
+  readonly #endpoints: readonly string[];
+  readonly #options: HdfsOptions;
+  #active = 0;
+
+  constructor(endpoints: readonly string[], options: HdfsOptions) {
+    this.#endpoints = endpoints.map((endpoint) => endpoint.replace(/\/?(webhdfs\/v1\/?)?$/, ""));
+    this.#options = options;
+  }
+
+  /** Sends one request to a name node. */
+  async ask(method: string, path: string, query: Query, signal: AbortSignal): Promise<IncomingMessage> {
+    const search = Object.entries({ ...query, ...(await this.#identity()) })
+      .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
+      .join("&");
+    const encoded = path.split("/").map(encodeURIComponent).join("/");
+    const asked = this.#active;
+    try {
+      return await exchange(method, new URL(`${this.#endpoints[asked]}/webhdfs/v1${encoded}?${search}`), signal);
+    } catch (error) {
+      // Counted from the node that was asked, so that many requests failing at once move on by only one.
+      if (error instanceof RequestError && error.passing) this.#active = (asked + 1) % this.#endpoints.length;
+      throw error;
+    }
+  }
+
+  /** Has a name node pick a data node, and reads or writes a file's bytes there. */
+  async transfer(path: string, query: Query, signal: AbortSignal, body?: Body): Promise<IncomingMessage> {
+    const method = body ? "PUT" : "GET";
+    const reply = await this.ask(method, path, query, signal);
+    const target = reply.resume().headers.location ?? "";
+    if (reply.statusCode !== 307 || !/^https?:/.test(target) || !URL.canParse(target)) {
+      throw refusal(`the endpoint named no data node (${reply.statusCode}), so it is not a name node`);
+    }
+    if (this.#endpoints.every((endpoint) => /^https:/i.test(endpoint)) && !target.startsWith("https:")) {
+      throw refusal("the name node has TLS, but the data node that it named has not");
+    }
+    const answer = await exchange(method, new URL(target), signal, body);
+    if (answer.statusCode === (body ? 201 : 200)) return answer;
+    throw refusal(`a data node answered ${answer.resume().statusCode}`);
+  }
+
+  async #identity(): Promise<Query> {
+    const { env } = process;
+    const { user, delegationToken = user === undefined ? env.VARVE_HDFS_DELEGATION_TOKEN : undefined } = this.#options;
+    try {
+      if (typeof delegationToken === "function") return { delegation: await delegationToken() };
+      if (delegationToken) return { delegation: delegationToken };
+      return { "user.name": user ?? (env.HADOOP_USER_NAME || userInfo().username) };
+    } catch (error) {
+      throw refusal(`there are no HDFS credentials: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,101 @@
+import { request as plainRequest, type IncomingMessage } from "node:http";
+import { request as secureRequest } from "node:https";
+import { pipeline } from "node:stream/promises";
+import { z } from "zod";
+import { RequestError } from "../remote/service.js";
+
+/** A page of a listing, the largest answer, has 1,000 entries of a few hundred bytes. */
+const MOST_JSON_BYTES = 64 * 2 ** 20;
+
+const REMOTE_EXCEPTION = z.object({
+  RemoteException: z.object({ exception: z.string(), message: z.string().nullish() }),
+});
+/** The node did nothing, and it or another may do it later. */
+const NOT_NOW = /^(Standby|Retriable|SafeMode|ObserverRetryOnActive)Exception$/;
+/** The node did nothing. Any other exception may come from a router that has lost sight of its own request. */
+const NOT_DONE = /^(AccessControl|Authorization|Security|InvalidToken|File(NotFound|AlreadyExists)|ParentNot|..Quota)/;
+
+/** The bytes of a file to write. */
+export interface Body {
+  readonly size: number;
+  readonly chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+}
+
+/** A Java exception that Hadoop answered with. */
+export class HadoopError extends RequestError {
+  readonly exception: string;
+
+  constructor(status: number, exception: string, message: string) {
+    // Hadoop answers 403 for every IOException, a failed disk or pipeline included.
+    const refused = NOT_NOW.test(exception) || NOT_DONE.test(exception) || status === 400;
+    super(`HDFS answered ${exception}: ${message}`, { passing: !refused || NOT_NOW.test(exception), refused });
+    this.exception = exception;
+  }
+}
+
+/** A failure that wrote nothing, and that another try would meet again. */
+export function refusal(message: string): RequestError {
+  return new RequestError(message, { passing: false, refused: true });
+}
+
+/** Sends one request, and follows no redirection. A status of 400 or more is thrown. */
+export async function exchange(method: string, url: URL, signal: AbortSignal, body?: Body): Promise<IncomingMessage> {
+  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+    const headers = {
+      "content-length": body?.size ?? 0,
+      "content-type": "application/octet-stream",
+      // A cluster that guards against forged requests wants this header, with any value.
+      "x-xsrf-header": "varve",
+    };
+    const request = (url.protocol === "https:" ? secureRequest : plainRequest)(url, { method, headers, signal });
+    request.on("response", resolve).on("error", reject);
+    if (body) pipeline(body.chunks, request).catch(reject);
+    else request.end();
+  }).catch((error: NodeJS.ErrnoException) => {
+    const refused = error.code === "ECONNREFUSED" || error.code === "ENOTFOUND";
+    throw new RequestError(`no answer from ${url.host} (${error.code ?? error.name})`, { passing: true, refused });
+  });
+  if (reply.statusCode! < 400) return reply;
+  throw await failureOf(reply, url);
+}
+
+/** A reply's body, which must be JSON of this shape. */
+export async function jsonOf<T>(reply: IncomingMessage, shape: z.ZodType<T>): Promise<T> {
+  const parsed = shape.safeParse(await anyJsonOf(reply));
+  if (parsed.success) return parsed.data;
+  throw new RequestError(`the answer (${reply.statusCode}) is not WebHDFS's`, { passing: false, refused: false });
+}
+
+/** Undefined for a body that is not JSON. */
+async function anyJsonOf(reply: IncomingMessage): Promise<unknown> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of reply as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > MOST_JSON_BYTES) return undefined;
+      chunks.push(chunk);
+    }
+  } catch {
+    throw RequestError.of(undefined, "the answer from HDFS broke off");
+  }
+  try {
+    return JSON.parse(Buffer.concat(chunks).toString());
+  } catch {
+    return undefined;
+  }
+}
+
+async function failureOf(reply: IncomingMessage, url: URL): Promise<RequestError> {
+  const status = reply.statusCode!;
+  const remote = REMOTE_EXCEPTION.safeParse(await anyJsonOf(reply)).data?.RemoteException;
+  if (status === 401 && /negotiate/i.test(reply.headers["www-authenticate"] ?? "")) {
+    return refusal("the cluster asks for Kerberos, which Varve does not support. Give storage.hdfs.delegationToken");
+  }
+  if (remote === undefined) return RequestError.of(status, `${url.host} answered ${status}`);
+  const token = url.searchParams.get("delegation");
+  const message = (remote.message ?? "").split("\n", 1)[0]!;
+  const shown = (token ? message.replaceAll(token, "(token)") : message).replace(/\p{Cc}/gu, " ").slice(0, 500);
+  // A standby cannot check a token, and wraps its usual answer in another.
+  const wrapsStandby = remote.exception === "SecurityException" && shown.includes("StandbyException");
+  return new HadoopError(status, wrapsStandby ? "StandbyException" : remote.exception.replace(/\W/g, ""), shown);
+}

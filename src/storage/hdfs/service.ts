@@ -1,0 +1,195 @@
+import { randomUUID } from "node:crypto";
+import { Readable } from "node:stream";
+import { z } from "zod";
+import { InputError } from "../../model/errors.js";
+import { joinLocation, parentOf } from "../location.js";
+import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
+import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
+import { Cluster } from "./cluster.js";
+import { HadoopError, jsonOf, type Body } from "./http.js";
+import { checkHdfsOptions, type HdfsOptions } from "./options.js";
+
+const ADDRESS = /^(hdfs|webhdfs|swebhdfs):\/\/([\w.:[\]-]*)(\/.*)?$/is;
+
+const STATUS = z.object({
+  pathSuffix: z.string(),
+  type: z.string(),
+  length: z.number(),
+  modificationTime: z.number(),
+  fileId: z.number().optional(),
+});
+const FILE_STATUS = z.object({ FileStatus: STATUS });
+const LISTING = z.object({
+  DirectoryListing: z.object({
+    partialListing: z.object({ FileStatuses: z.object({ FileStatus: z.array(STATUS) }) }),
+    remainingEntries: z.number(),
+  }),
+});
+const OUTCOME = z.object({ boolean: z.boolean() });
+
+type Status = z.infer<typeof STATUS>;
+
+/** HDFS, through its name nodes' WebHDFS interface. */
+export function hdfsService(root: string, options: HdfsOptions): Service {
+  const address = addressOf(root);
+  if (address === undefined) {
+    throw new InputError('An HDFS location is hdfs://host:port/path, with no user, and no "." or ".." in the path.');
+  }
+  const endpoint = options.endpoint ?? defaultEndpoint(address.origin);
+  checkHdfsOptions({ endpoint });
+  return new HdfsService(address.origin, new Cluster([endpoint].flat(), options));
+}
+
+function defaultEndpoint(origin: string): string | string[] {
+  const [scheme, host] = origin.split("://");
+  if (scheme !== "hdfs" && host) {
+    const [protocol, port] = scheme === "webhdfs" ? ["http", 9870] : ["https", 9871];
+    return `${protocol}://${/:\d+$/.test(host) ? host : `${host}:${port}`}`;
+  }
+  const listed = process.env.VARVE_HDFS_ENDPOINT;
+  if (listed) return listed.split(",").map((endpoint) => endpoint.trim());
+  throw new InputError(
+    "Varve reaches HDFS over HTTP. Give the name node's address, such as http://namenode:9870, as " +
+      "storage.hdfs.endpoint or VARVE_HDFS_ENDPOINT, or use a webhdfs:// location.",
+  );
+}
+
+/** A URL would resolve `.` and `..` to another name, or to another of the name node's pages. */
+function addressOf(location: string): { origin: string; path: string } | undefined {
+  const [, scheme, host, path = "/"] = ADDRESS.exec(location) ?? [];
+  if (scheme === undefined || /\/\.\.?(\/|$)/.test(path)) return undefined;
+  return { origin: `${scheme}://${host}`.toLowerCase(), path };
+}
+
+const pathOf = (location: string): string => addressOf(location)!.path;
+
+class HdfsService implements Service {
+  readonly #origin: string;
+  readonly #cluster: Cluster;
+
+  constructor(origin: string, cluster: Cluster) {
+    this.#origin = origin;
+    this.#cluster = cluster;
+  }
+
+  serves(location: string): boolean {
+    return addressOf(location)?.origin === this.#origin;
+  }
+
+  async get(location: string, range: ByteRange | undefined, signal: AbortSignal): Promise<Download | undefined> {
+    try {
+      return { body: await this.#cluster.transfer(pathOf(location), { op: "OPEN", ...range }, signal) };
+    } catch (error) {
+      if (isMissing(error)) return undefined;
+      // A range past the end has no exception of its own.
+      const info = range && error instanceof HadoopError && !error.refused && (await this.stat(location, signal));
+      if (info && range.offset >= info.size) return { body: Readable.from([]) };
+      throw error;
+    }
+  }
+
+  async stat(location: string, signal: AbortSignal): Promise<FileInfo | undefined> {
+    const status = await this.#status(pathOf(location), signal);
+    return status && entryOf(status).info;
+  }
+
+  async list(folder: string, from: { startAfter?: string; token?: string }, signal: AbortSignal): Promise<Page> {
+    const query = { op: "LISTSTATUS_BATCH", startafter: from.token ?? from.startAfter };
+    const reply = await this.#cluster.ask("GET", pathOf(folder), query, signal).catch(unlessMissing);
+    if (reply === undefined) return { entries: [] };
+    const { partialListing, remainingEntries } = (await jsonOf(reply, LISTING)).DirectoryListing;
+    // The listing of a file is that file, without a name.
+    const entries = partialListing.FileStatuses.FileStatus.map(entryOf).filter(({ name }) => name !== "");
+    return { entries, token: remainingEntries > 0 ? entries.at(-1)?.name : undefined };
+  }
+
+  put(location: string, bytes: Uint8Array, signal: AbortSignal): Promise<void> {
+    return this.#write(pathOf(location), { size: bytes.length, chunks: [bytes] }, "OVERWRITE", signal);
+  }
+
+  async create(location: string, bytes: Uint8Array, signal: AbortSignal): Promise<boolean> {
+    try {
+      await this.#write(pathOf(location), { size: bytes.length, chunks: [bytes] }, "NONE", signal);
+      return true;
+    } catch (error) {
+      if (error instanceof HadoopError && error.exception === "FileAlreadyExistsException") return false;
+      throw error;
+    }
+  }
+
+  upload(location: string, file: Parts, send: Send): Promise<void> {
+    // One stream, since HDFS has no upload in parts, and joining files would leave a small block for each.
+    return send((signal, progress?: () => void) => {
+      async function* chunks(): AsyncIterable<Uint8Array> {
+        for (let index = 0; index < file.count; index++) {
+          yield await file.read(index);
+          progress?.();
+        }
+      }
+      return this.#write(pathOf(location), { size: file.size, chunks: chunks() }, "OVERWRITE", signal);
+    });
+  }
+
+  delete(location: string, signal: AbortSignal): Promise<boolean> {
+    return this.#delete(pathOf(location), signal);
+  }
+
+  async deleteFolder(folder: string, unchangedSince: number, signal: AbortSignal): Promise<boolean> {
+    const status = await this.#status(pathOf(folder), signal);
+    if (status?.type !== "DIRECTORY" || status.modificationTime > unchangedSince) return false;
+    return this.#delete(pathOf(folder), signal).catch((error: unknown) => {
+      if (error instanceof HadoopError && error.exception === "PathIsNotEmptyDirectoryException") return false;
+      throw error;
+    });
+  }
+
+  async #status(path: string, signal: AbortSignal): Promise<Status | undefined> {
+    const reply = await this.#cluster.ask("GET", path, { op: "GETFILESTATUS" }, signal).catch(unlessMissing);
+    return reply && (await jsonOf(reply, FILE_STATUS)).FileStatus;
+  }
+
+  async #delete(path: string, signal: AbortSignal): Promise<boolean> {
+    const reply = await this.#cluster.ask("DELETE", path, { op: "DELETE", recursive: "false" }, signal);
+    return (await jsonOf(reply, OUTCOME)).boolean;
+  }
+
+  /** A file is visible while it is written, so it is written under a hidden name and then renamed. */
+  async #write(path: string, body: Body, mode: "NONE" | "OVERWRITE", signal: AbortSignal): Promise<void> {
+    const draft = joinLocation(parentOf(path), `.${randomUUID()}.tmp`);
+    let renaming = false;
+    try {
+      // Without `sync_block`, data nodes acknowledge bytes that are only in their memory.
+      (await this.#cluster.transfer(draft, { op: "CREATE", createflag: "create,sync_block" }, signal, body)).resume();
+      renaming = true;
+      // Without any option, a rename onto a folder would move the file into it, and report success.
+      const query = { op: "RENAME", destination: path, renameoptions: mode };
+      const reply = await this.#cluster.ask("PUT", draft, query, signal);
+      if (reply.statusCode !== 200 || (await reply.toArray()).length > 0) {
+        const message = "the endpoint ignores the options of a rename, as HttpFS does. Give a name node's address";
+        throw new RequestError(message, { passing: false, refused: false });
+      }
+    } catch (error) {
+      // This also stops a rename that is still on its way. If it fails, vacuum removes the draft.
+      await this.#delete(draft, signal).catch(() => undefined);
+      if (renaming || !(error instanceof RequestError)) throw error;
+      throw new RequestError(error.message, { passing: error.passing, refused: true });
+    }
+  }
+}
+
+function entryOf({ pathSuffix: name, type, length, modificationTime, fileId }: Status): FolderEntry {
+  if (type !== "FILE") return { name, kind: type === "DIRECTORY" ? "folder" : "other" };
+  return { name, kind: "file", info: { size: length, modifiedAt: modificationTime, tag: fileId?.toString() } };
+}
+
+/** A path that leads through a file is reported as a lack of permission. */
+function isMissing(error: unknown): boolean {
+  if (!(error instanceof HadoopError)) return false;
+  const throughFile = error.exception === "AccessControlException" && error.message.includes("(is not a directory)");
+  return throughFile || error.exception === "FileNotFoundException";
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (!isMissing(error)) throw error;
+  return undefined;
+}
