@@ -20,6 +20,15 @@ const KINDS: readonly Kind[] = [
     seeks: true,
     load: async (_, { s3 = {} }) => (await import("./s3/service.js")).s3Service(s3),
   },
+  {
+    schemes: ["abfss", "abfs", "az"],
+    load: async (root, { azure = {} }) => (await import("./azure/service.js")).azureService(root, azure),
+  },
+  {
+    schemes: ["hdfs", "webhdfs", "swebhdfs"],
+    seeks: true,
+    load: async (root, { hdfs = {} }) => (await import("./hdfs/service.js")).hdfsService(root, hdfs),
+  },
 ];
 
 /** The store for a table or warehouse. It reaches only locations of the root's kind, whatever metadata may name. */

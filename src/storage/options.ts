@@ -1,7 +1,7 @@
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
-import type { AzureOptions } from "./azure/options.js";
-import type { HdfsOptions } from "./hdfs/options.js";
+import { checkAzureOptions, type AzureOptions } from "./azure/options.js";
+import { checkHdfsOptions, type HdfsOptions } from "./hdfs/options.js";
 
 /** How to reach tables that are not on the local disk. What is left out comes from each ecosystem's usual places. */
 export interface StorageOptions {
@@ -47,7 +47,7 @@ export interface CacheOptions {
 /** No message repeats a value, since any of them may be a secret in the wrong place. */
 export function checkStorageOptions(options: StorageOptions = {}): void {
   checkKeys(options, ["s3", "azure", "hdfs", "cache", "concurrency", "timeout", "attempts"], "storage");
-  const { s3 = {}, cache = {}, concurrency, timeout, attempts } = options;
+  const { s3 = {}, azure = {}, hdfs = {}, cache = {}, concurrency, timeout, attempts } = options;
   checkKeys(cache, ["folder", "maxBytes"], "storage.cache");
   for (const [name, value] of Object.entries({ concurrency, timeout, attempts, "cache.maxBytes": cache.maxBytes })) {
     if (value !== undefined && !(Number.isSafeInteger(value) && value > 0))
@@ -55,6 +55,8 @@ export function checkStorageOptions(options: StorageOptions = {}): void {
   }
   if (cache.folder !== undefined && !isText(cache.folder)) throw new InputError("storage.cache.folder must be a path.");
   checkS3Options(s3);
+  checkAzureOptions(azure);
+  checkHdfsOptions(hdfs);
 }
 
 function checkS3Options(options: S3Options): void {
