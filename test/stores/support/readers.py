@@ -1,0 +1,51 @@
+"""delta-rs and PyIceberg, on a table in Azure or on a local copy of a remote one."""
+
+import os
+
+import pyarrow as pa
+from deltalake import CommitProperties, DeltaTable, QueryBuilder, write_deltalake
+from pyiceberg.io.pyarrow import PyArrowFileIO
+from pyiceberg.table import StaticTable
+
+import peer
+
+
+class CopyFileIO(PyArrowFileIO):
+    """Iceberg's metadata names each file in full."""
+
+    def new_input(self, location):
+        if location.startswith(self.properties["original"] + "/"):
+            location = self.properties["copy"] + location.removeprefix(self.properties["original"])
+        if not location.startswith(self.properties["copy"] + "/"):
+            raise ValueError(f"{location} is outside the table")
+        return super().new_input(location)
+
+
+def delta_table(location, azurite):
+    if azurite is None:
+        return DeltaTable(location)
+    # Only when told that this is the emulator does it allow for listings that ignore where they should start.
+    os.environ["AZURITE_BLOB_STORAGE_URL"] = azurite["endpoint"].rpartition("/")[0]
+    options = {"account_name": azurite["accountName"], "account_key": azurite["accountKey"], "use_emulator": "true"}
+    return DeltaTable(location, storage_options=options)
+
+
+def delta_read(location, azurite=None):
+    query = QueryBuilder().register("t", delta_table(location, azurite))
+    return peer.rows(pa.table(query.execute("SELECT * FROM t").read_all()))
+
+
+def delta_append(location, azurite, ids):
+    """One commit for each id."""
+    table = delta_table(location, azurite)
+    retries = CommitProperties(max_commit_retries=1000)
+    for each in ids:
+        write_deltalake(table, pa.table({"id": pa.array([each], pa.int32())}), mode="append", commit_properties=retries)
+
+
+def iceberg_read(location, original):
+    properties = {"py-io-impl": "__main__.CopyFileIO", "original": original, "copy": location}
+    return peer.rows(StaticTable.from_metadata(location, properties).scan().to_arrow())
+
+
+peer.serve(delta_read, delta_append, iceberg_read)
