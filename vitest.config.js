@@ -5,7 +5,10 @@ const SEPARATE = {
   interop: {},
   package: {},
   processes: {},
-  stores: { globalSetup: "test/stores/support/install.ts", env: { AWS_EC2_METADATA_DISABLED: "true" } },
+  stores: {
+    globalSetup: "test/stores/support/install.ts",
+    env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
+  },
   spark: {
     globalSetup: "test/spark/install.ts",
     // One worker that keeps its modules, so that every file talks to the same JVM.

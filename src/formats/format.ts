@@ -27,6 +27,11 @@ export interface TableFormat {
    * oldest and newest that are.
    */
   load(at?: VersionSelector): Promise<TableState>;
+  /**
+   * Where requests are dear: the version that was the newest a moment ago, on which a commit may be tried without
+   * loading again.
+   */
+  recent?(): TableState | undefined;
   /** The state before the first commit of a new table. Nothing is written: committing on it creates the table. */
   draft(table: NewTable): TableState;
   /**

@@ -10,11 +10,10 @@ export interface Store {
   stat(location: string): Promise<FileInfo | undefined>;
   /** The names of the files directly in a folder, in ascending order. A missing folder is empty. */
   list(folder: string, options?: { readonly startAfter?: string }): Promise<string[]>;
-  /**
-   * The files of a folder after a name, ascending. Only a store has it on which every request is dear, and this one
-   * costs no more for the names that it passes over.
-   */
-  readonly listAfter?: (folder: string, startAfter: string) => Promise<ReadonlyMap<string, FileInfo>>;
+  /** As `list`, with each file's facts. Only remote stores have it, and on those every request is dear. */
+  listAfter?(folder: string, startAfter: string): Promise<ReadonlyMap<string, FileInfo>>;
+  /** `listAfter` costs nothing for the names that it passes over. */
+  readonly seeks?: boolean;
   /** Writes or replaces a file. With `hint`, the write is still atomic but need not survive a crash. */
   put(location: string, bytes: Uint8Array, options?: { readonly hint?: boolean }): Promise<void>;
   /**

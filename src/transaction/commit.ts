@@ -29,13 +29,13 @@ export async function publishCommit(pending: PendingCommit): Promise<Landing | C
   /** An attempt that may still land: its place in the history is not known to be taken. */
   let doubt: { readonly cause: unknown; looks: number } | undefined;
 
-  for (;;) {
+  for (let guess = format.recent?.(); ; guess = undefined) {
     if (doubt) doubt.looks++;
     else signal?.throwIfAborted();
     // Giving up comes only straight after a look, so that every attempt is looked for.
     const isLastLook = doubt !== undefined && (doubt.looks === MAX_LOOKS || signal?.aborted === true);
     try {
-      const latest = await loadLatest(pending, head);
+      const latest = guess ?? (await loadLatest(pending, head));
       const winners = await format.commitsBetween(head, latest);
       const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
@@ -60,6 +60,12 @@ export async function publishCommit(pending: PendingCommit): Promise<Landing | C
         const attempt = await prepared.attempt(head);
         if (attempt.outcome === "committed") return attempt.state;
         if (attempt.outcome === "unknown") doubt ??= { cause: attempt.cause, looks: 0 };
+        else if (guess) {
+          // It stood in for a look at the log, and so is no lost race.
+          retries.attempts--;
+          tried = false;
+          continue;
+        }
       }
     } catch (error) {
       if (!doubt || error instanceof CommitUnknownError) throw error;

@@ -1,26 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { openTable } from "../../src/index.js";
-import { FORMATS, idsOf, newTable, range, rowsOf, tempFolder } from "../support/tables.js";
+import { FORMATS, idsOf, newTable, range, rowsOf } from "../support/tables.js";
+import { work } from "./work.js";
 
-const WORKER = fileURLToPath(new URL("worker.js", import.meta.url));
 const ACCOUNTS = { id: "int not null", balance: "int" };
-
-/** Resolves with how the process ended and what it was acknowledged. It has to exit by itself. */
-async function work(job, table, id, count, onCommit = () => undefined) {
-  const child = spawn(process.execPath, [WORKER, job, table.location, String(id), String(count)], {
-    stdio: ["ignore", "pipe", "inherit"],
-    env: { ...process.env, TMPDIR: tempFolder() },
-  });
-  onTestFinished(() => void child.kill("SIGKILL"));
-  const acknowledged = [];
-  createInterface({ input: child.stdout }).on("line", (line) => onCommit(child, acknowledged.push(Number(line))));
-  const [code, signal] = await once(child, "close");
-  return { ending: signal ?? code, acknowledged };
-}
 
 describe.each(FORMATS)("eight processes on one %s table, with default settings", (format) => {
   it("each append 50 times, and all succeed", async () => {
@@ -45,7 +28,9 @@ describe.each(FORMATS)("eight processes on one %s table, with default settings",
     // Each victim dies at another point of the transfer after its first.
     const kill = (id) => (child, commits) => commits === 1 && setTimeout(() => child.kill("SIGKILL"), id * 25);
     const runs = await Promise.all(
-      range(1, 9).map((id) => (id <= 4 ? work("transfer", table, id, 999, kill(id)) : work("transfer", table, id, 3))),
+      range(1, 9).map((id) =>
+        id <= 4 ? work("transfer", table, id, 999, { onCommit: kill(id) }) : work("transfer", table, id, 3),
+      ),
     );
     expect(runs.map((run) => run.ending)).toEqual([...Array(4).fill("SIGKILL"), ...Array(4).fill(0)]);
 

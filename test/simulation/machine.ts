@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { intercepted, outage } from "../transaction/stores.js";
 
@@ -27,6 +28,11 @@ export class Machine {
       sleep: (milliseconds) => new Promise((resolve) => scheduler.after(milliseconds, () => this.crashed || resolve())),
     };
     this.store = intercepted(world.store, (call) => this.#send(call));
+    if (world.isRemote) {
+      this.store.seeks = true;
+      this.store.listAfter = (location, startAfter) =>
+        this.#send({ method: "listAfter", location, run: () => listAfter(world.store, location, startAfter) });
+    }
   }
 
   #send({ method, location, run }) {
@@ -77,4 +83,13 @@ export class Machine {
       });
     });
   }
+}
+
+/** As on S3, where a file's tag is a hash of its bytes. */
+async function listAfter(store, folder, startAfter) {
+  const describe = async (name) => {
+    const [info, bytes] = await Promise.all([store.stat(`${folder}/${name}`), store.read(`${folder}/${name}`)]);
+    return info ? [[name, { ...info, tag: createHash("md5").update(bytes).digest("hex") }]] : [];
+  };
+  return new Map((await Promise.all((await store.list(folder, { startAfter })).map(describe))).flat());
 }

@@ -79,6 +79,8 @@ function newWorld(seed, fixed) {
   let tags = 0;
   return {
     ...{ format, random, scheduler, rows, store, environment, open, trace, seen },
+    /** Commits take fewer requests where those are dear, and so other steps. */
+    isRemote: seed % 6 >= 4,
     plan: planOf(random, format, fixed),
     witness: new Witness(open, rows, now),
     other: otherEngine(format, { store, environment }, rows),

@@ -4,11 +4,12 @@ import type { Environment } from "../../model/environment.js";
 import { CommitUnknownError, UnsupportedError } from "../../model/errors.js";
 import type { Attempt, PreparedCommit } from "../format.js";
 import { confirm, publish } from "../publish.js";
+import { anchorOf, checkAnchor, lookFrom, type Look } from "./anchor.js";
 import { commitInfoOf } from "./commit-info.js";
 import { assertWritable } from "./features.js";
 import { additionsOf, newFileRecord, removalsOf, type Addition } from "./file-actions.js";
 import { loadVersion } from "./load.js";
-import { anchorOf, checkAnchor, parseActions } from "./log-file.js";
+import { parseActions } from "./log-file.js";
 import { commitLocation, listLog } from "./log.js";
 import { feedsChanges } from "./metadata.js";
 import { digest } from "./replay.js";
@@ -25,12 +26,18 @@ interface Parts {
   readonly changeFiles: readonly object[];
 }
 
+/** What a handle knows of the newest version. */
+interface Heads {
+  recent(): DeltaState | undefined;
+  remember(state: DeltaState): void;
+}
+
 /** A commit is one file, so nothing is written before an attempt but its deletion vectors. */
 export async function prepareCommit(
   base: DeltaState,
   change: Change,
   environment: Environment,
-  onCommitted: (state: DeltaState) => void,
+  heads: Heads,
 ): Promise<PreparedCommit> {
   const { log, metadata } = base;
   assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.masked.length > 0);
@@ -49,8 +56,7 @@ export async function prepareCommit(
 
   async function attempt(head: DeltaState): Promise<Attempt> {
     // Once the head has been cleaned up, the next version's name may be free again.
-    const isCurrent = head.anchor ? (await checkAnchor(log, head.anchor)) === "same" : !(await listLog(log));
-    if (!isCurrent) return { outcome: "lost" };
+    if (head !== heads.recent() && !(await isStillThere(head))) return { outcome: "lost" };
     await assertRowsHaveIds(metadata, head, change);
 
     const now = Math.floor(environment.now());
@@ -62,9 +68,10 @@ export async function prepareCommit(
     if (failure) return failure;
 
     // The commit has landed. From here on, a store that fails must not fail the call.
+    const look = head.anchor && (await lookFrom(log, head.anchor).catch(() => undefined));
     const [visible, file] = await Promise.all([
-      confirm(() => isOnTheLog(head)),
-      log.store.stat(location).catch(() => undefined),
+      confirm(() => isOnTheLog(head, look)),
+      (look ?? log.store).stat(location).catch(() => undefined),
     ]);
     if (!visible) {
       throw new CommitUnknownError(
@@ -72,8 +79,8 @@ export async function prepareCommit(
         `the log was cleaned up or replaced while version ${head.version + 1} was written, so readers may never see it`,
       );
     }
-    const state = head.advance(parsed, anchorOf(location, bytes, file?.modifiedAt ?? now));
-    onCommitted(state);
+    const state = head.advance(parsed, anchorOf(location, bytes, file ?? { modifiedAt: now }));
+    heads.remember(state);
     await checkpointIfDue(state, now).catch(() => undefined);
     return { outcome: "committed", state };
   }
@@ -87,9 +94,14 @@ export async function prepareCommit(
   return { attempt: (head) => attempt((head as DeltaState).original), abandon };
 }
 
+async function isStillThere({ log, anchor }: DeltaState): Promise<boolean> {
+  return anchor ? (await checkAnchor(log, anchor)) === "same" : !(await listLog(log));
+}
+
 /** Whether the commit just made after `head` is part of the table. Cleanup deletes the oldest files first. */
-async function isOnTheLog({ log, anchor, metadata }: DeltaState): Promise<boolean> {
-  if (anchor) return (await checkAnchor(log, anchor)) === "same";
+async function isOnTheLog(head: DeltaState, look: Look | undefined): Promise<boolean> {
+  const { log, anchor, metadata } = head;
+  if (anchor) return look ? look.isAnchored() : isStillThere(head);
   const listing = await listLog(log);
   if (!listing?.checkpoints.length) return true;
   return (await loadVersion(log, listing, listing.newest)).metadata.metaData.id === metadata.metaData.id;

@@ -1,23 +1,28 @@
+import type { Store } from "../../storage/store.js";
 import type { Commit } from "../format.js";
 import { isFileAction, resolvePath, type Action } from "./actions.js";
+import { anchorOf, checkAnchor, type Anchor } from "./anchor.js";
 import { DeltaFile } from "./data-file.js";
-import { anchorOf, checkAnchor, parseActions, readLogFile, type Anchor } from "./log-file.js";
+import { parseActions, readLogFile } from "./log-file.js";
 import { commitLocation, UnreadableLogError, type Log } from "./log.js";
 import { digest } from "./replay.js";
-import type { DeltaState } from "./state.js";
+import type { DeltaState, Step } from "./state.js";
 
 export async function commitsBetween(base: DeltaState, head: DeltaState): Promise<Commit[] | undefined> {
   if (base === head) return [];
   const { log, anchor } = base;
   if (anchor && (base.metadata.metaData.id !== head.metadata.metaData.id || head.version < base.version))
     return undefined;
+  const followed = head.trail.findIndex(({ after }) => after === anchor);
+  if (followed >= 0) return head.trail.slice(followed).map((step) => commitOf(log, step));
   const commits: Commit[] = [];
   for (let state = base; state.version < head.version;) {
     const file = await readCommit(log, state.version + 1);
     if (!file) return undefined;
     const actions = [...file.actions];
     state = state.advance(digest(file.anchor.location, actions, 0), file.anchor);
-    commits.push(commitOf(state, actions.reverse()));
+    const { metadata, version, timestamp } = state;
+    commits.push(commitOf(log, { metadata, version, timestamp, actions }));
   }
   if (!anchor) return commits;
   // Once the base has been cleaned up, a slow writer may have put a file of its own where the next commit was.
@@ -29,20 +34,23 @@ export async function commitsBetween(base: DeltaState, head: DeltaState): Promis
 export async function readCommit(
   log: Log,
   version: number,
+  files: Pick<Store, "stat"> = log.store,
 ): Promise<{ anchor: Anchor; actions: Iterable<Action> } | undefined> {
   const location = commitLocation(log, version);
-  const file = await log.store.stat(location);
+  const file = await files.stat(location);
   if (!file) return undefined;
   try {
-    const bytes = await readLogFile(log, location);
-    return { anchor: anchorOf(location, bytes, file.modifiedAt), actions: parseActions(log, location, bytes) };
+    const bytes = await readLogFile(log, location, file.size);
+    return { anchor: anchorOf(location, bytes, file), actions: parseActions(log, location, bytes) };
   } catch (error) {
     if (error instanceof UnreadableLogError && error.missing) return undefined;
     throw error;
   }
 }
 
-function commitOf({ log, metadata, version, timestamp }: DeltaState, actions: readonly Action[]): Commit {
+function commitOf(log: Log, step: Omit<Step, "after">): Commit {
+  const { metadata, version, timestamp } = step;
+  const actions = step.actions.toReversed();
   const info = actions.find((action) => action.kind === "commitInfo")?.record;
   const files = actions.filter(isFileAction);
   const adds = files.filter(({ kind }) => kind === "add");

@@ -5,7 +5,7 @@ import { resolvePath } from "./actions.js";
 import { readCheckpoint, readPart } from "./checkpoint-reader.js";
 import { assertWritable } from "./features.js";
 import { loadVersion } from "./load.js";
-import { lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "./log.js";
+import { hintedVersion, lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "./log.js";
 import type { Metadata } from "./metadata.js";
 import { replayHeader } from "./replay.js";
 import { requireListing } from "./segment.js";
@@ -91,9 +91,7 @@ async function assertWhole(log: Log, checkpoint: Checkpoint, signal: AbortSignal
 
 /** Some readers fail on a hint that names a checkpoint which is gone. None needs a hint. */
 async function staleHint(log: Log, cut: number): Promise<string[]> {
-  const location = lastCheckpointLocation(log);
-  const bytes = await log.store.read(location, { offset: 0, length: 1024 });
-  return bytes && Number(/"version"\s*:\s*(\d+)/.exec(new TextDecoder().decode(bytes))?.[1]) < cut ? [location] : [];
+  return ((await hintedVersion(log)) ?? cut) < cut ? [lastCheckpointLocation(log)] : [];
 }
 
 async function looseSidecars(log: Log, cut: number, now: number): Promise<string[]> {

@@ -18,6 +18,9 @@ export async function* readHistory(log: Log, listing: Listing, timeline: Timelin
   }
 }
 
+/** Spark chooses the `txnId` of a commit that it makes for Varve, so Varve's own id is in the user's metadata. */
+const GIVEN_ID = /^varve\.commit-id=(.+)$/;
+
 function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version" | "timestamp"> {
   const operation = operationOf(info);
   const engine = textOf(info.engineInfo ?? info.clientVersion);
@@ -33,7 +36,7 @@ function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version
   };
   const onlyInserts = ["create", "append", "overwrite"].includes(operation);
   const described = {
-    commitId: textOf(info.txnId),
+    commitId: GIVEN_ID.exec(textOf(info.userMetadata) ?? "")?.[1] ?? textOf(info.txnId),
     engine,
     restoredVersion: /^\d+$/.test(restored ?? "") ? Number(restored) : undefined,
     filter: filterOf(member(info.operationParameters, "predicate")),

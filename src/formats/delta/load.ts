@@ -1,5 +1,5 @@
+import { anchorOf, checkAnchor, lookFrom, readMark, type Anchor } from "./anchor.js";
 import { readCommit } from "./commits.js";
-import { readAnchor, type Anchor } from "./log-file.js";
 import { commitLocation, UnreadableLogError, type Listing, type Log } from "./log.js";
 import { metadataOf, type Metadata } from "./metadata.js";
 import { digest, replayHeader, type Digest } from "./replay.js";
@@ -19,8 +19,9 @@ export async function loadVersion(log: Log, listing: Listing, version: number, n
   const location = hasCommit
     ? commitLocation(log, version)
     : (segment.entries.at(-1)?.location ?? segment.checkpoint!.parts[0]!);
-  const anchor = await readAnchor(log, location);
-  if (!anchor) throw new UnreadableLogError(location);
+  const [info, start] = await Promise.all([listing.stat(location), readMark(log, location)]);
+  if (!info || !start) throw new UnreadableLogError(location);
+  const anchor = anchorOf(location, start, info);
   const timestamp = hasCommit
     ? await new Timeline(log, listing, newest ?? metadata).timestampOf(version)
     : anchor.modifiedAt;
@@ -30,12 +31,14 @@ export async function loadVersion(log: Log, listing: Listing, version: number, n
 /** The newest version, found from an earlier one without listing the log. Undefined when only a listing can tell. */
 export async function catchUp(known: DeltaState): Promise<DeltaState | undefined> {
   const { log } = known;
+  const anchor = known.anchor!;
+  const look = await lookFrom(log, anchor);
   const found: { digest: Digest; anchor: Anchor }[] = [];
   let room = MAX_CACHED_FILES;
   for (let version = known.version + 1; ; version++) {
-    let commit = await readCommit(log, version);
+    let commit = await readCommit(log, version, look);
     if (!commit) {
-      if (!(await log.store.stat(commitLocation(log, version + 1)))) break;
+      if (!(await look.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
       // Either two commits landed just now, or the log has a gap.
       commit = await readCommit(log, version);
     }
@@ -45,8 +48,11 @@ export async function catchUp(known: DeltaState): Promise<DeltaState | undefined
     found.push({ digest: next, anchor: commit.anchor });
   }
   // Checked last: cleanup deletes the oldest files first, so while this one is there, no later one had been deleted.
-  const anchor = await readAnchor(log, known.anchor!.location);
-  if (anchor?.mark !== known.anchor!.mark || anchor.modifiedAt !== known.anchor!.modifiedAt) return undefined;
+  const [info, isAnchored] = await Promise.all([
+    look.stat(anchor.location),
+    found.length > 0 ? checkAnchor(log, anchor).then((answer) => answer === "same") : look.isAnchored(),
+  ]);
+  if (!isAnchored || info?.modifiedAt !== anchor.modifiedAt) return undefined;
   // A change of protocol or metadata can change how every commit is dated, and may be undone by a later one.
   const redefines = ({ digest }: (typeof found)[number]) =>
     digest.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");

@@ -1,4 +1,4 @@
-import { fromUtf8, toHex } from "../../model/bytes.js";
+import { fromUtf8 } from "../../model/bytes.js";
 import { messageOf } from "../../model/errors.js";
 import { parseJson } from "../json.js";
 import { isObject, toAction, type Action, type RecordOf } from "./actions.js";
@@ -9,15 +9,15 @@ export const MAX_ACTION_BYTES = 64 * 2 ** 20;
 
 const NEWLINE = 0x0a;
 const FILE_ACTION = /^\{"(add|remove)":/;
-/** Enough to reach the time and the id in a commit's first line. */
-const MARK_BYTES = 256;
 const FIRST_READ_BYTES = 2 ** 16;
 
 /** The bytes of a commit, a compaction or a JSON checkpoint. */
-export async function readLogFile(log: Log, location: string): Promise<Uint8Array> {
-  const start = await log.store.read(location, { offset: 0, length: FIRST_READ_BYTES });
-  if (start && start.length < FIRST_READ_BYTES) return start;
-  const size = (await log.store.stat(location))?.size ?? 0;
+export async function readLogFile(log: Log, location: string, size?: number): Promise<Uint8Array> {
+  if (size === undefined) {
+    const start = await log.store.read(location, { offset: 0, length: FIRST_READ_BYTES });
+    if (start && start.length < FIRST_READ_BYTES) return start;
+    size = (await log.store.stat(location))?.size ?? 0;
+  }
   if (size > MAX_LOG_FILE_BYTES) {
     throw new UnreadableLogError(location, `it is larger than the limit of ${MAX_LOG_FILE_BYTES} bytes`);
   }
@@ -87,30 +87,4 @@ export async function readCommitInfo(log: Log, location: string): Promise<Record
   if (start.length < FIRST_READ_BYTES) return find(start) ?? {};
   const lineEnd = start.indexOf(NEWLINE);
   return (lineEnd > 1 ? find(start.subarray(0, lineEnd)) : undefined) ?? find(await readLogFile(log, location)) ?? {};
-}
-
-/** The newest file of a version, and enough of it to tell it from another file that took its name. */
-export interface Anchor {
-  readonly location: string;
-  readonly mark: string;
-  readonly modifiedAt: number;
-}
-
-export function anchorOf(location: string, bytes: Uint8Array, modifiedAt: number): Anchor {
-  return { location, mark: toHex(bytes.subarray(0, MARK_BYTES)), modifiedAt };
-}
-
-export async function readAnchor(log: Log, location: string): Promise<Anchor | undefined> {
-  const [info, start] = await Promise.all([log.store.stat(location), readMark(log, location)]);
-  return info && start && anchorOf(location, start, info.modifiedAt);
-}
-
-export async function checkAnchor(log: Log, anchor: Anchor): Promise<"same" | "missing" | "replaced"> {
-  const start = await readMark(log, anchor.location);
-  if (!start) return "missing";
-  return toHex(start) === anchor.mark ? "same" : "replaced";
-}
-
-function readMark(log: Log, location: string): Promise<Uint8Array | undefined> {
-  return log.store.read(location, { offset: 0, length: MARK_BYTES });
 }

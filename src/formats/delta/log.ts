@@ -1,6 +1,6 @@
 import { CorruptTableError } from "../../model/errors.js";
-import { joinLocation } from "../../storage/location.js";
-import type { Store } from "../../storage/store.js";
+import { joinLocation, nameOf } from "../../storage/location.js";
+import type { FileInfo, Store } from "../../storage/store.js";
 
 /** A table's `_delta_log` folder. */
 export interface Log {
@@ -18,6 +18,8 @@ export interface Listing {
   readonly compactions: readonly LogRange[];
   /** Only those that have all their parts. */
   readonly checkpoints: readonly Checkpoint[];
+  /** What the listing said of a file, or else what the store does. */
+  stat(location: string): Promise<FileInfo | undefined>;
 }
 
 /** A JSON file with the actions of some versions: a commit, or a compaction of several. */
@@ -68,17 +70,34 @@ const COMPACTION = /^(\d{20})\.compacted\.json$/;
 const SINGLE_CHECKPOINT = /^checkpoint\.(parquet|[0-9a-f-]{36}\.(json|parquet))$/i;
 const CHECKPOINT_PART = /^checkpoint\.(\d{10})\.(\d{10})\.parquet$/;
 
-/**
- * Undefined when there is no log. The whole folder is listed, whatever `_last_checkpoint` says, because a commit's
- * time depends on the commits before it.
- */
-export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER): Promise<Listing | undefined> {
+/** A commit's time depends on those before it, but on a remote store, with its one clock, only on the last few. */
+const LOOK_BACK = 100;
+
+/** The version of the checkpoint that `_last_checkpoint` names. It is only a hint. */
+export async function hintedVersion(log: Log): Promise<number | undefined> {
+  const bytes = await log.store.read(lastCheckpointLocation(log), { offset: 0, length: 1024 });
+  const digits = /"version"\s*:\s*(\d{1,15})/.exec(new TextDecoder().decode(bytes))?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+/** Enough of a remote log to load its newest version. Undefined when that takes the whole listing. */
+export async function listTail(log: Log): Promise<Listing | undefined> {
+  const hint = log.store.listAfter ? await hintedVersion(log) : undefined;
+  if (hint === undefined) return undefined;
+  const from = Math.max(0, hint - LOOK_BACK);
+  const listing = await listLog(log, undefined, from);
+  return from === 0 || listing?.checkpoints.length ? listing : undefined;
+}
+
+/** Undefined when there is no log. */
+export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER, from = 0): Promise<Listing | undefined> {
+  const infos = await log.store.listAfter?.(log.folder, padded(from));
   const commits = new Set<number>();
   const compactions: LogRange[] = [];
   const checkpoints: Checkpoint[] = [];
   const partial = new Map<string, string[]>();
   let newest = -1;
-  for (const name of await log.store.list(log.folder)) {
+  for (const name of infos?.keys() ?? (await log.store.list(log.folder))) {
     const [, digits, rest = ""] = LOG_FILE.exec(name) ?? [];
     const version = Number(digits);
     if (!(version <= upTo)) continue;
@@ -103,13 +122,19 @@ export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER): Promise
   }
   newest = Math.max(newest, checkpoints.at(-1)?.version ?? -1);
   if (newest < 0) return undefined;
-  return { newest, oldest: oldestOf(newest, commits, checkpoints), commits, compactions, checkpoints };
+  const stat = async (location: string) => infos?.get(nameOf(location)) ?? (await log.store.stat(location));
+  return { newest, oldest: oldestOf(from, newest, commits, checkpoints), commits, compactions, checkpoints, stat };
 }
 
-function oldestOf(newest: number, commits: ReadonlySet<number>, checkpoints: readonly Checkpoint[]): number {
+function oldestOf(
+  from: number,
+  newest: number,
+  commits: ReadonlySet<number>,
+  checkpoints: readonly Checkpoint[],
+): number {
   let lastMissing = newest;
   while (commits.has(lastMissing)) lastMissing--;
-  return lastMissing < 0 ? 0 : (checkpoints.find(({ version }) => version >= lastMissing)?.version ?? newest);
+  return lastMissing < from ? from : (checkpoints.find(({ version }) => version >= lastMissing)?.version ?? newest);
 }
 
 /** Keeps the order, and few enough files open at once. */

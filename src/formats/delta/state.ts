@@ -4,10 +4,10 @@ import { InputError } from "../../model/errors.js";
 import type { Predicate } from "../../model/predicate.js";
 import { fileMayMatch } from "../../model/pruning.js";
 import type { FilePlan, Protocol, TableState } from "../format.js";
-import type { FileAction } from "./actions.js";
+import type { Action, FileAction } from "./actions.js";
+import { checkAnchor, type Anchor } from "./anchor.js";
 import { DeltaFile } from "./data-file.js";
 import { assertWritable, describeProtocol } from "./features.js";
-import { checkAnchor, type Anchor } from "./log-file.js";
 import { UnreadableLogError, type Checkpoint, type Log } from "./log.js";
 import { feedsChanges, metadataOf, type Metadata } from "./metadata.js";
 import { applyActions, replayFiles, type CachedFiles, type Digest, type Header } from "./replay.js";
@@ -29,7 +29,21 @@ export interface StateParts {
   readonly cache?: CachedFiles;
   /** The states that it was redefined from, beginning with the one that was loaded or drafted. */
   readonly earlier?: readonly DeltaState[];
+  readonly trail?: readonly Step[];
 }
+
+/** A commit that a handle has followed. Writers check it for conflicts next, and need not read it again. */
+export interface Step {
+  readonly after: Anchor;
+  readonly version: number;
+  readonly timestamp: number;
+  readonly metadata: Metadata;
+  /** The last action first. */
+  readonly actions: readonly Action[];
+}
+
+const MAX_STEPS = 64;
+const MAX_STEP_ACTIONS = 256;
 
 /** A handle that has followed this many commits looks for a newer checkpoint when it next needs the files. */
 const MAX_ENTRIES = 1000;
@@ -47,10 +61,23 @@ export class DeltaState implements TableState {
   readonly definition: Definition;
   readonly protocol: Protocol;
   readonly earlier: readonly DeltaState[];
+  /** The last few commits up to this version, with none left out. */
+  readonly trail: readonly Step[];
   #segment: Segment | undefined;
   #cache: CachedFiles | undefined;
 
-  constructor({ log, version, timestamp, header, metadata, anchor, segment, cache, earlier = [] }: StateParts) {
+  constructor({
+    log,
+    version,
+    timestamp,
+    header,
+    metadata,
+    anchor,
+    segment,
+    cache,
+    earlier = [],
+    trail = [],
+  }: StateParts) {
     this.log = log;
     this.version = version;
     this.timestamp = timestamp;
@@ -60,6 +87,7 @@ export class DeltaState implements TableState {
     this.definition = metadata.definition;
     this.protocol = describeProtocol(metadata.protocol);
     this.earlier = earlier;
+    this.trail = trail;
     this.#segment = segment;
     this.#cache = cache;
   }
@@ -122,10 +150,14 @@ export class DeltaState implements TableState {
   advance({ entry, actions }: Digest, anchor: Anchor): DeltaState {
     const header = applyActions(this.header, actions, entry.location);
     const metadata = metadataOf(header, this.metadata);
+    const [version, timestamp] = [this.version + 1, nextTimestamp(this, metadata, actions, anchor)];
+    const kept = entry.actions && entry.actions.length <= MAX_STEP_ACTIONS ? entry.actions : undefined;
+    const step = kept && this.anchor && { after: this.anchor, version, timestamp, metadata, actions: kept };
     return new DeltaState({
       log: this.log,
-      version: this.version + 1,
-      timestamp: nextTimestamp(this, metadata, actions, anchor),
+      version,
+      timestamp,
+      trail: step ? [...this.trail.slice(1 - MAX_STEPS), step] : [],
       header,
       metadata,
       anchor,

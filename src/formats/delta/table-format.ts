@@ -12,12 +12,15 @@ import { commitsBetween } from "./commits.js";
 import { draftState } from "./draft.js";
 import { readHistory } from "./history.js";
 import { catchUp, loadVersion } from "./load.js";
-import { logOf, type Listing, type Log } from "./log.js";
+import { listTail, logOf, type Listing, type Log } from "./log.js";
 import { redefine } from "./redefine.js";
 import { planRestore } from "./restore.js";
 import { requireListing } from "./segment.js";
 import type { DeltaState } from "./state.js";
 import { Timeline } from "./timeline.js";
+
+/** Had the table been cleaned up or replaced since, the check after a commit would tell, but only as "unknown". */
+const RECENT_MS = 2000;
 
 export class DeltaFormat implements TableFormat {
   readonly name = "delta";
@@ -26,6 +29,7 @@ export class DeltaFormat implements TableFormat {
   readonly #environment: Environment;
   /** The newest version seen. It is only a place to start from: every load checks it against the log. */
   #head: DeltaState | undefined;
+  #seenAt = -Infinity;
 
   constructor(root: string, { store, environment }: FormatContext) {
     this.root = root;
@@ -43,6 +47,10 @@ export class DeltaFormat implements TableFormat {
     if ("timestamp" in at) return this.#atTime(at.timestamp);
     const lacks = "ref" in at ? "branches or tags" : "snapshot ids";
     throw new InputError(`A Delta table has no ${lacks}. Choose a version or a timestamp.`);
+  }
+
+  recent(): DeltaState | undefined {
+    return this.#log.store.listAfter && this.#environment.elapsed() - this.#seenAt < RECENT_MS ? this.#head : undefined;
   }
 
   draft(table: NewTable): TableState {
@@ -67,28 +75,32 @@ export class DeltaFormat implements TableFormat {
   }
 
   prepare(base: TableState, change: Change): Promise<PreparedCommit> {
-    return prepareCommit(base as DeltaState, change, this.#environment, (state) => this.#remember(state));
+    return prepareCommit(base as DeltaState, change, this.#environment, {
+      recent: () => this.recent(),
+      remember: (state) => this.#remember(state, this.#environment.elapsed()),
+    });
   }
 
   async #newest(): Promise<DeltaState> {
-    const known = this.#head;
+    const [known, startedAt] = [this.#head, this.#environment.elapsed()];
     let state = known && (await catchUp(known).catch(unlessDamaged));
     if (!state) {
       // A listing made while others commit or clean up can miss a file, so damage is believed only when seen twice.
-      state = (await this.#listAndLoad().catch(unlessDamaged)) ?? (await this.#listAndLoad());
+      state = (await this.#loadNewest(await listTail(this.#log)).catch(unlessDamaged)) ?? (await this.#loadNewest());
       if (this.#head === known) this.#head = undefined;
     }
-    this.#remember(state);
+    this.#remember(state, startedAt);
     return state;
   }
 
-  async #listAndLoad(): Promise<DeltaState> {
-    const listing = await requireListing(this.#log);
+  async #loadNewest(tail?: Listing): Promise<DeltaState> {
+    const listing = tail ?? (await requireListing(this.#log));
     return loadVersion(this.#log, listing, listing.newest);
   }
 
-  #remember(state: DeltaState): void {
+  #remember(state: DeltaState, seenAt: number): void {
     if (!this.#head || state.version > this.#head.version) this.#head = state;
+    if (state === this.#head) this.#seenAt = seenAt;
   }
 
   async #atVersion(version: number): Promise<DeltaState> {

@@ -1,6 +1,7 @@
 import { CorruptTableError, InputError } from "../../model/errors.js";
 import { isCount, type RecordOf, type TableAction } from "./actions.js";
-import { readCommitInfo, type Anchor } from "./log-file.js";
+import type { Anchor } from "./anchor.js";
+import { readCommitInfo } from "./log-file.js";
 import { commitLocation, inBatches, UnreadableLogError, type Listing, type Log } from "./log.js";
 import type { Metadata } from "./metadata.js";
 
@@ -63,7 +64,7 @@ export class Timeline {
   async #readFileTimes(): Promise<Map<number, number>> {
     const versions = [...this.#listing.commits].filter((version) => version < this.#inCommitFrom);
     const stat = async (version: number) =>
-      [version, await this.#log.store.stat(commitLocation(this.#log, version))] as const;
+      [version, await this.#listing.stat(commitLocation(this.#log, version))] as const;
     const times = new Map<number, number>();
     for await (const [version, file] of inBatches(versions, 64, stat)) {
       // Commits left over from before the oldest whole version have no say in the later ones.

@@ -119,11 +119,11 @@ class HdfsService implements Service {
 
   upload(location: string, file: Parts, send: Send): Promise<void> {
     // One stream, since HDFS has no upload in parts, and joining files would leave a small block for each.
-    return send((signal, progress?: () => void) => {
+    return send((signal, progress) => {
       async function* chunks(): AsyncIterable<Uint8Array> {
         for (let index = 0; index < file.count; index++) {
           yield await file.read(index);
-          progress?.();
+          progress();
         }
       }
       return this.#write(pathOf(location), { size: file.size, chunks: chunks() }, "OVERWRITE", signal);

@@ -5,10 +5,10 @@ import { Cache, type Source } from "../cache/cache.js";
 import { readRange } from "../local-store.js";
 import type { StorageOptions } from "../options.js";
 import { NotWrittenError } from "../store.js";
-import type { ByteRange, DataStore, FileInfo, FolderEntry, Loan, Store } from "../store.js";
+import type { ByteRange, DataStore, FileInfo, FolderEntry, Loan } from "../store.js";
 import { proveConditionalWrites } from "./conditional-writes.js";
 import { Requests, type SendOptions } from "./requests.js";
-import { RequestError, type Service } from "./service.js";
+import { RequestError, type Send, type Service } from "./service.js";
 
 const PART_BYTES = 8 * 2 ** 20;
 /** S3's limit, which is the lowest. */
@@ -16,7 +16,7 @@ const MAX_PARTS = 10_000;
 
 /** A store on a `Service`: all that S3, Azure and HDFS have in common. */
 export class RemoteStore implements DataStore {
-  readonly listAfter: Store["listAfter"];
+  readonly seeks: boolean;
   readonly #root: string;
   readonly #load: () => Promise<Service>;
   readonly #requests: Requests;
@@ -29,7 +29,7 @@ export class RemoteStore implements DataStore {
     this.#load = load;
     this.#requests = new Requests(options);
     this.#cache = new Cache(options.cache);
-    this.listAfter = seeks ? (folder, startAfter) => this.#files(folder, startAfter) : undefined;
+    this.seeks = seeks;
   }
 
   get loanBytes(): number {
@@ -63,7 +63,13 @@ export class RemoteStore implements DataStore {
   }
 
   async list(folder: string, { startAfter = "" } = {}): Promise<string[]> {
-    return [...(await this.#files(folder, startAfter)).keys()];
+    return [...(await this.listAfter(folder, startAfter)).keys()];
+  }
+
+  async listAfter(folder: string, startAfter: string): Promise<Map<string, FileInfo>> {
+    const entries = await this.entries(folder, startAfter || undefined);
+    const files = entries.filter(({ name, kind }) => kind === "file" && name > startAfter);
+    return new Map(files.sort((a, b) => (a.name < b.name ? -1 : 1)).map(({ name, info }) => [name, info!]));
   }
 
   async entries(folder: string, startAfter?: string): Promise<FolderEntry[]> {
@@ -135,18 +141,11 @@ export class RemoteStore implements DataStore {
       const { size } = await stat(path);
       const length = Math.max(PART_BYTES, Math.ceil(size / MAX_PARTS));
       const read = (index: number) => readRange(path, { offset: index * length, length });
-      const send = <T>(request: (signal: AbortSignal) => Promise<T>) =>
-        this.#requests.send(request, { bytes: Math.min(size, length) });
+      const send: Send = (request) => this.#requests.send(request, { bytes: Math.min(size, length) });
       if (size > length) await service.upload(location, { size, count: Math.ceil(size / length), read }, send);
       else await send(async (signal) => service.put(location, await read(0), signal));
       await rm(path);
     });
-  }
-
-  async #files(folder: string, startAfter: string): Promise<Map<string, FileInfo>> {
-    const entries = await this.entries(folder, startAfter || undefined);
-    const files = entries.filter(({ name, kind }) => kind === "file" && name > startAfter);
-    return new Map(files.sort((a, b) => (a.name < b.name ? -1 : 1)).map(({ name, info }) => [name, info!]));
   }
 
   #send<T>(

@@ -1,10 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { StorageOptions } from "../options.js";
-import { RequestError } from "./service.js";
-
-/** `progress` starts the time limit again. */
-export type Request<T> = (signal: AbortSignal, progress: () => void) => Promise<T>;
+import { RequestError, type Request } from "./service.js";
 
 export interface SendOptions {
   /** What the request uploads. No SDK says how far an upload has come, so each MiB adds the time limit once more. */

@@ -46,7 +46,10 @@ export interface Parts {
 }
 
 /** Runs one request within the bound and the time limit, and again after a passing failure. */
-export type Send = <T>(request: (signal: AbortSignal) => Promise<T>) => Promise<T>;
+export type Send = <T>(request: Request<T>) => Promise<T>;
+
+/** `progress` starts the time limit again. */
+export type Request<T> = (signal: AbortSignal, progress: () => void) => Promise<T>;
 
 /** Its message reaches users and it has no `cause`, because an SDK's error holds the signed request. */
 export class RequestError extends Error {

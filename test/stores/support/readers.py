@@ -1,4 +1,4 @@
-"""delta-rs and PyIceberg, on a table in Azure or on a local copy of a remote one."""
+"""delta-rs and PyIceberg, on a table in S3 or Azure, or on a local copy of a remote one."""
 
 import os
 
@@ -21,23 +21,23 @@ class CopyFileIO(PyArrowFileIO):
         return super().new_input(location)
 
 
-def delta_table(location, azurite):
+def delta_table(location, azurite, s3):
     if azurite is None:
-        return DeltaTable(location)
+        return DeltaTable(location, storage_options=s3)
     # Only when told that this is the emulator does it allow for listings that ignore where they should start.
     os.environ["AZURITE_BLOB_STORAGE_URL"] = azurite["endpoint"].rpartition("/")[0]
     options = {"account_name": azurite["accountName"], "account_key": azurite["accountKey"], "use_emulator": "true"}
     return DeltaTable(location, storage_options=options)
 
 
-def delta_read(location, azurite=None):
-    query = QueryBuilder().register("t", delta_table(location, azurite))
+def delta_read(location, azurite=None, s3=None):
+    query = QueryBuilder().register("t", delta_table(location, azurite, s3))
     return peer.rows(pa.table(query.execute("SELECT * FROM t").read_all()))
 
 
-def delta_append(location, azurite, ids):
+def delta_append(location, ids, azurite=None, s3=None):
     """One commit for each id."""
-    table = delta_table(location, azurite)
+    table = delta_table(location, azurite, s3)
     retries = CommitProperties(max_commit_retries=1000)
     for each in ids:
         write_deltalake(table, pa.table({"id": pa.array([each], pa.int32())}), mode="append", commit_properties=retries)

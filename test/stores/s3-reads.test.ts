@@ -1,0 +1,245 @@
+import { randomUUID } from "node:crypto";
+import { execFile } from "node:child_process";
+import { chmodSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { parquetMetadata } from "hyparquet";
+import { describe, expect, test, vi } from "vitest";
+import { withSession } from "../../src/engine/engine.js";
+import { connect, createTable, openTable, writeTable } from "../../src/index.js";
+import { openStore } from "../../src/storage/open-store.js";
+import { filesIn, FORMATS, idsOf, range, rowsOf, tempFolder } from "../support/tables.js";
+import { useS3 } from "./support/s3.js";
+
+const s3 = useS3();
+const ROWS = 500_000;
+
+/** Five row groups, in which `id`, `day`, `placed_at`, `code`, `price`, `ratio` and `place.zone` ascend. */
+async function ordersFile(more = "") {
+  const file = join(tempFolder(), "orders.parquet");
+  await withSession(undefined, (session) =>
+    session.run(`COPY (SELECT i AS id, (hash(i) % 100000)::BIGINT AS customer_id, 's' || hash(i) % 4 AS status,
+      (hash(i + 1) % 100000 / 100)::DECIMAL(12,2) AS amount, md5(i::VARCHAR)[:22] AS note,
+      DATE '2024-01-01' + (i // 5000)::INT AS day, TIMESTAMPTZ '2024-01-01 00:00:00Z' + to_seconds(i) AS placed_at ${more}
+      FROM range(${ROWS}) t(i)) TO '${file}'`),
+  );
+  return file;
+}
+
+async function footerOf(location, storage) {
+  const store = openStore(location, storage);
+  const folders = [location, `${location}/data`];
+  const files = await Promise.all(folders.map(async (it) => (await store.list(it)).map((name) => `${it}/${name}`)));
+  const [file, ...others] = files.flat().filter((name) => name.endsWith(".parquet"));
+  expect(others).toEqual([]);
+  return parquetMetadata(Uint8Array.from(await store.read(file)).buffer);
+}
+
+const bytesOf = (groups, names) =>
+  groups
+    .flatMap(({ columns }) => columns.map((column) => column.meta_data))
+    .filter((chunk) => names.includes(chunk.path_in_schema[0]))
+    .reduce((sum, chunk) => sum + Number(chunk.total_compressed_size), 0);
+
+const dataBytes = (proxy) =>
+  proxy.requests.splice(0).reduce((sum, { url, received }) => sum + (url.includes(".parquet") ? received : 0), 0);
+
+const cachedBytes = (folder) => filesIn(folder).reduce((sum, file) => sum + statSync(file).blocks * 512, 0);
+
+describe.each(FORMATS)("reading a %s table on S3", (format) => {
+  test("moves at most 1.3 times the columns that a query needs, and nothing the second time", async () => {
+    const { location, proxy, storage, direct } = await s3();
+    const file = await ordersFile();
+    await writeTable(location, { file }, { format, storage: direct });
+    const needed = bytesOf((await footerOf(location, direct)).row_groups, ["status", "amount"]);
+    const query = (from) => `SELECT status, sum(amount) AS sum, count(*) AS n FROM '${from}' GROUP BY 1 ORDER BY 1`;
+    const lake = await connect({ storage });
+    const expected = await lake.query(query(file)).toArray();
+
+    expect(await lake.query(query(location)).toArray()).toEqual(expected);
+    const moved = dataBytes(proxy);
+    expect(moved).toBeGreaterThanOrEqual(needed);
+    expect(moved).toBeLessThanOrEqual(1.3 * needed);
+
+    const table = await openTable(location, { storage });
+    expect(await table.scan({ columns: ["status", "amount"], where: "amount >= 0" }).count()).toBe(ROWS);
+    expect(await lake.query(`SELECT count(*) AS n FROM '${location}'`).toArray()).toEqual([{ n: BigInt(ROWS) }]);
+    expect(dataBytes(proxy)).toBe(0);
+  });
+
+  test("skips the row groups that a filter rules out, by a column of each type", async () => {
+    const { location, proxy, storage, direct } = await s3();
+    const file = await ordersFile(`, printf('%07d', i) AS code, (i - 9)::DECIMAL(30,3) AS price, i / 4 AS ratio,
+      {zone: i::INT} AS place`);
+    await writeTable(location, { file }, { format, storage: direct });
+    const groups = (await footerOf(location, direct)).row_groups;
+    expect(groups.length).toBeGreaterThan(3);
+    const cases = [
+      ["id", "id = 200000", [200_000], 1],
+      ["id", "id IN (5, 499999)", [5, 499_999], 2],
+      ["day", "day = '2024-01-01'", range(0, 5000), 1],
+      ["placed_at", "placed_at < '2024-01-01T00:00:02Z'", [0, 1], 1],
+      ["code", "code >= '0499998'", [499_998, 499_999], 1],
+      ["price", "price < -7", [0, 1], 1],
+      ["ratio", "ratio = 50000.25", [200_001], 1],
+      ["place", "place.zone = 300000", [300_000], 1],
+      ["id", "id = 7 AND status = 'none'", [], 1],
+    ];
+    for (const [column, where, ids, count] of cases) {
+      const table = await openTable(location, { storage: { ...storage, cache: { folder: tempFolder() } } });
+      const rows = await rowsOf(table, { where, columns: ["id", "note"] });
+      expect(rows.map(({ id }) => Number(id))).toEqual(ids);
+      const most = Math.max(...groups.map((group) => bytesOf([group], ["id", "note", column])));
+      expect(dataBytes(proxy), where).toBeLessThanOrEqual(1.3 * count * most);
+    }
+
+    // Positions must stay those of the whole file.
+    const table = await openTable(location, { storage });
+    expect(await table.delete({ where: "id IN (200000, 499999)" })).toMatchObject({ deleted: 2 });
+    expect(await idsOf(table, "id BETWEEN 199999 AND 200001 OR id > 499997")).toEqual([199_999, 200_001, 499_998]);
+  });
+});
+
+test("SQL fetches every column that it reads, also without naming it", async () => {
+  const { location, storage } = await s3();
+  const rows = range(0, 3000).map((id) => ({ id, a: randomUUID(), b: randomUUID(), s: { x: id } }));
+  const local = join(tempFolder(), "local");
+  for (const at of [location, local])
+    await writeTable(at, rows, {
+      format: "delta",
+      schema: { id: "int", a: "string", b: "string", s: "struct<x: int>" },
+      storage,
+    });
+  const queries = [
+    "SELECT count(*) FROM (SELECT DISTINCT * FROM $)",
+    "SELECT t FROM $ t WHERE id = 5",
+    "SELECT t.to_json() FROM $ t WHERE t.id = 5",
+    "SELECT #2 FROM $ WHERE id = 5",
+    "SELECT y FROM $ t(x, y) WHERE x = 5",
+    "SELECT count(*) FROM $ t NATURAL JOIN (SELECT 5 AS id, 'other' AS a)",
+    "SELECT count(*) FROM $ t NATURAL JOIN $ u",
+    "SELECT count(*) FROM $ t JOIN $ u USING (b)",
+    "SELECT A.upper(), S.x FROM $ WHERE ID = 5",
+    "SELECT max(COLUMNS('^[ab]$')) FROM $",
+    "WITH w AS (FROM $) SELECT count(*) FROM (FROM w UNION FROM w)",
+    "SELECT (SELECT max(b) FROM $ u WHERE u.id < t.id) AS m FROM $ t WHERE id = 5",
+  ];
+  for (const query of queries) {
+    const lake = await connect({ storage: { ...storage, cache: { folder: tempFolder() } } });
+    const run = (from, sql) => lake.query(sql.replaceAll(/\$(?!')/g, `'${from}'`)).toArray();
+    // A plain file is always read with all its columns.
+    const [file] = filesIn(local).filter((name) => name.endsWith(".parquet"));
+    expect(await run(location, query), query).toEqual(await run(file, query));
+  }
+});
+
+describe("the cache", () => {
+  const LIMIT = 2 ** 21;
+
+  async function manyFiles(options) {
+    const place = await s3(options);
+    const properties = { "delta.targetFileSize": 2 ** 18 };
+    const rows = range(0, 150_000).map((id) => ({ id, part: id % 20, text: randomUUID() }));
+    await writeTable(place.location, rows, {
+      format: "delta",
+      schema: { id: "int", part: "int", text: "string" },
+      partitionBy: ["part"],
+      properties,
+      storage: place.storage,
+    });
+    const digest = async (table) => (await rowsOf(table)).map(({ text }) => text).join();
+    return { ...place, digest, expected: rows.map(({ text }) => text).join() };
+  }
+
+  test("stays within its limit through a load, a scan and an update that are larger", async () => {
+    const { location, proxy, storage, digest, expected } = await manyFiles({ cache: { maxBytes: LIMIT } });
+    const table = await openTable(location, { storage });
+    let peak = 0;
+    const measure = () => void (peak = Math.max(peak, cachedBytes(join(storage.cache.folder, "files"))));
+    dataBytes(proxy);
+    proxy.fault = () => {
+      try {
+        measure();
+      } catch (error) {
+        if (error.code !== "ENOENT") throw error;
+      }
+    };
+    expect(await digest(table)).toBe(expected);
+    expect(dataBytes(proxy)).toBeGreaterThan(2 * LIMIT);
+    expect(await table.delete({ where: "text LIKE '%x%' OR id < 0" })).toMatchObject({ deleted: 0 });
+    // A group of files in use, and one that is being given back, come on top.
+    expect(peak).toBeLessThanOrEqual(1.5 * LIMIT);
+    await vi.waitFor(() => expect(cachedBytes(storage.cache.folder)).toBeLessThanOrEqual(LIMIT), 10_000);
+    expect(readdirSync(join(storage.cache.folder, "work"))).toEqual([]);
+  });
+
+  test("serves processes that evict each other's files", async () => {
+    const { location, direct, expected } = await manyFiles();
+    const storage = { ...direct, cache: { ...direct.cache, maxBytes: LIMIT } };
+    const script = `
+      import { openTable } from ${JSON.stringify(new URL("../../dist/index.js", import.meta.url).href)};
+      const table = await openTable(${JSON.stringify(location)}, ${JSON.stringify({ storage })});
+      await table.scan({ columns: ["id"] }).toArray();
+      console.log((await table.scan().toArray()).sort((a, b) => Number(a.id) - Number(b.id)).map((row) => row.text).join());`;
+    const run = () =>
+      promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], { maxBuffer: 2 ** 26 });
+    for (const { stdout } of await Promise.all(range(0, 3).map(run))) expect(stdout.trim() === expected).toBe(true);
+  });
+
+  test("is private, forgets what is vacuumed, and never stands in for a file that has changed or gone", async () => {
+    const { location, storage, direct } = await s3();
+    const folder = join(storage.cache.folder, "new");
+    const options = { storage: { ...storage, cache: { folder } } };
+    const table = await createTable(location, { format: "delta", schema: { id: "int" }, ...options });
+    await table.append([{ id: 1 }]);
+    await table.append([{ id: 2 }]);
+    expect(await idsOf(table)).toEqual([1, 2]);
+    expect(statSync(folder).mode & 0o777).toBe(0o700);
+
+    const store = openStore(location, direct);
+    const [one, other] = (await store.list(location)).map((name) => `${location}/${name}`);
+    await store.put(one, await store.read(other));
+    expect(new Set(await idsOf(table)).size).toBe(1);
+    await store.delete(one);
+    await expect(idsOf(table)).rejects.toThrow(`${one} is missing`);
+
+    expect(readdirSync(join(folder, "files"))).toHaveLength(2);
+    await table.overwrite([]);
+    await table.vacuum({ olderThan: 0, force: true });
+    expect(readdirSync(join(folder, "files"))).toHaveLength(1);
+
+    await table.append([{ id: 3 }]);
+    chmodSync(folder, 0o777);
+    await expect(idsOf(table)).rejects.toThrow(/Cannot use the cache .* no other may write to it/);
+  });
+
+  test.each(["", "PAR1", "PAR1\0\0\0\0\xff\xff\xff\x7fPAR1", "PAR1\x19\x19\x19\x19\x04\0\0\0PAR1"])(
+    "reports a data file that holds %j as damaged",
+    async (content) => {
+      const { location, storage } = await s3();
+      await writeTable(location, [{ id: 1 }], { format: "delta", schema: { id: "int" }, storage });
+      const store = openStore(location, storage);
+      const file = `${location}/${(await store.list(location))[0]}`;
+      await store.put(file, Buffer.from(content, "latin1"));
+      const failure = { code: "CORRUPT_TABLE", message: expect.stringContaining(file) };
+      await expect(idsOf(await openTable(location, { storage }))).rejects.toMatchObject(failure);
+    },
+  );
+});
+
+test.each(FORMATS)("a remote %s table cannot name a local file", async (format) => {
+  const { location, storage } = await s3();
+  const local = join(tempFolder(), "secret.parquet");
+  await writeTable(location, [{ id: 1 }], { format, schema: { id: "int" }, storage });
+  await (await openTable(location, { storage })).scan().toFile(local);
+  const store = openStore(location, storage);
+  const folder = `${location}/${format === "delta" ? "_delta_log" : "metadata"}`;
+  const file = `${folder}/${(await store.list(folder)).findLast((name) => name.endsWith(".json"))}`;
+  const original = Buffer.from(await store.read(file)).toString();
+  if (format === "iceberg") writeFileSync(local, await store.read(/"manifest-list":"(.*?)"/.exec(original)[1]));
+  for (const spelling of [local, `file://${local}`]) {
+    await store.put(file, Buffer.from(original.replace(/"(path|manifest-list)":".*?"/, `"$1":"${spelling}"`)));
+    const outcome = openTable(location, { storage }).then(idsOf);
+    await expect(outcome).rejects.toThrow(/only files in the same kind of storage|is missing/);
+  }
+});
