@@ -13,6 +13,7 @@ const KEYS = [
   "rest.sigv4-enabled",
   "rest.signing-name",
   "rest.signing-region",
+  "base-location",
   "vended-credentials",
   "local-folder",
 ];
@@ -47,6 +48,7 @@ export function catalogOptionsOf(uri: string, settings: Readonly<Record<string, 
         }
       : undefined,
     headers: Object.fromEntries(headers.map(([key, value]) => [key.slice(HEADER.length), value])),
+    baseLocation: settings["base-location"],
     vendedCredentials: truthOf(settings, "vended-credentials"),
     localFolder: settings["local-folder"],
   };

@@ -14,6 +14,8 @@ export interface CatalogOptions {
   readonly sigv4?: SigV4Options;
   /** Sent with every request to the catalog. */
   readonly headers?: Readonly<Record<string, string>>;
+  /** The folder under which new tables go, by their names. By default the catalog chooses. */
+  readonly baseLocation?: string;
   /** Asks the catalog for each table's storage credentials, and prefers them to your own. By default true. */
   readonly vendedCredentials?: boolean;
   /** The one local folder in which the catalog's tables may lie. Without it, such tables are refused. */

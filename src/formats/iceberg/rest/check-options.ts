@@ -33,6 +33,7 @@ const catalogOptions = z
       })
       .optional(),
     headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), headerValue).optional(),
+    baseLocation: text.optional(),
     vendedCredentials: z.boolean().optional(),
     localFolder: text.optional(),
     timeout: z

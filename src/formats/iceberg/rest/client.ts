@@ -74,7 +74,9 @@ export class RestClient {
     }
     const { prefix = "", "namespace-separator": separator = "%1F" } = await this.settings();
     const join = (name: Name): string => name.map((level) => escaped(level, separator)).join(separator);
-    const path = route.replace(/{(\w+)}/g, (_, part) => (part === "table" ? escaped(table!) : join(namespace)));
+    // Also where they go only in the body, so that nothing is created that could not be loaded.
+    const parts = { namespace: join(namespace), table: table === undefined ? "" : escaped(table) };
+    const path = route.replace(/{(\w+)}/g, (_, part: keyof typeof parts) => parts[part]);
     const pairs = Object.entries(query).flatMap(([key, value]) =>
       value === undefined ? [] : `${key}=${typeof value === "string" ? encodeURIComponent(value) : join(value)}`,
     );

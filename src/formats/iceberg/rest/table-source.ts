@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { UnsupportedError } from "../../../model/errors.js";
+import { joinLocation, normalizeLocation } from "../../../storage/location.js";
 import { formatTableName, type Name } from "../../table-catalog.js";
 import type { MetadataVersion } from "../catalog.js";
 import { toMetadata } from "../metadata.js";
@@ -62,10 +63,13 @@ export class TableSource {
   /** Creates the table, or with `stage-create` only has the catalog choose its place. */
   async create(request: { readonly "stage-create": boolean }): Promise<Loaded> {
     const askedAt = this.client.environment.now();
+    const base = this.client.options.baseLocation;
+    const location =
+      base && joinLocation(normalizeLocation(base), ...this.name.map((part) => part.replaceAll("/", "_")));
     const reply = await this.call("POST", "create", {
       route: "namespaces/{namespace}/tables",
       headers: this.#delegation,
-      body: { name: this.name.at(-1), ...request },
+      body: { name: this.name.at(-1), location, ...request },
     });
     return this.#take(reply, askedAt, true);
   }

@@ -96,11 +96,12 @@ export class Transport {
 
     const { error, error_description: description, message } = problem.safeParse(json).data ?? {};
     const [type, said] = typeof error === "object" ? [error.type, error.message] : [error, description ?? message];
-    const words = status < 400 ? "a redirect, which is never followed" : [type, said].filter(Boolean).join(": ");
+    const quotation = this.#printable([type, said].filter(Boolean).join(": "));
+    const words = status < 400 ? "a redirect, which is never followed" : quotation;
     const isServerFault = status >= 500 || status === 408;
-    throw new CatalogError(`${lead} answered ${status}${words && ` (${this.#printable(words)})`}.`, {
+    throw new CatalogError(`${lead} answered ${status}${words && ` (${words})`}.`, {
       status,
-      type: type && this.#printable(type),
+      type: type?.match(/^\w+Exception$/)?.[0],
       inDoubt: isServerFault || status === 303,
       passing: (isServerFault && status !== 501) || status === 429,
     });
@@ -127,13 +128,13 @@ export function readReply<T>(schema: z.ZodType<T>, { status, json }: Reply, task
 
 /** Undefined past the limit. */
 async function readText({ body }: Response, limit: number): Promise<string | undefined> {
-  const decoder = new TextDecoder();
-  let [text, size] = ["", 0];
+  const chunks: Uint8Array[] = [];
+  let size = 0;
   for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
     if ((size += chunk.length) > limit) return undefined;
-    text += decoder.decode(chunk, { stream: true });
+    chunks.push(chunk);
   }
-  return text + decoder.decode();
+  return new Blob(chunks).text();
 }
 
 function jsonIn(text: string | undefined): unknown {
