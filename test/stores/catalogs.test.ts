@@ -1,7 +1,8 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { checkTable, connect, createTable, openTable, sql, writeTable } from "../../src/index.js";
 import { idsOf, MODES, ORDERS, orders, racing, range, rowsOf, tempFolder } from "../support/tables.js";
+import { startProxy } from "./support/proxy.js";
 import { startCatalogOnMinio } from "./support/rest-catalog.js";
 
 let server;
@@ -18,6 +19,24 @@ const CATALOGS = {
   "a folder on S3": () => [`${server.minio.root}/by-path/t${++count}`, { storage: server.minio.storage }],
   "a REST catalog": () => [`contract.t${++count}`, { catalog: { uri: server.uri } }],
 };
+
+it("a warm append to a folder on S3 takes 18 requests, and looks for rivals both before and after it writes", async () => {
+  const [location, { storage }] = CATALOGS["a folder on S3"]();
+  const proxy = await startProxy(storage.s3.endpoint);
+  onTestFinished(proxy.close);
+  const s3 = { ...storage.s3, endpoint: proxy.url };
+  const table = await createTable(location, { format: "iceberg", schema: ORDERS, storage: { s3 } });
+  await table.append(orders(0, 1));
+  proxy.requests.length = 0;
+  await table.append(orders(1, 2));
+  const requests = proxy.requests.map(
+    ({ method, url }) => `${method} ${url.split(/[/?]/).find((part) => /^v\d/.test(part))}`,
+  );
+  expect(requests.length).toBeLessThanOrEqual(18);
+  const commit = requests.indexOf("PUT v3.metadata.json");
+  expect(requests.slice(commit - 5, commit)).toContain("HEAD v3.gz.metadata.json");
+  expect(requests.slice(commit)).toContain("HEAD v2.metadata.json");
+});
 
 describe.each(Object.keys(CATALOGS))("an Iceberg table in %s", (kind) => {
   /** A new table, and a second handle on it. */

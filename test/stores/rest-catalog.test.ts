@@ -114,6 +114,16 @@ it("puts a new table under the base location", async () => {
   expect(table.location).toBe("s3://lake/own/n/placed");
 });
 
+it("mirrors a table as Delta, and does not write to it by its folder", async () => {
+  const { direct } = await behindProxy();
+  const { storage } = server.minio;
+  const { location } = await direct.convert({ to: "delta" });
+  expect(await idsOf(await openTable(location, { storage }))).toEqual([0]);
+  const byPath = await openTable(direct.location, { storage });
+  await expect(byPath.append(orders(1, 2))).rejects.toThrow(/Write through the catalog/);
+  await expect(byPath.vacuum()).rejects.toThrow(/Write through the catalog/);
+});
+
 it("the command takes a catalog's tables", async () => {
   const file = join(tempFolder(), "rows.csv");
   writeFileSync(file, "id\n1\n2\n");
@@ -168,10 +178,12 @@ describe("a commit without a clear answer", () => {
   });
 
   it("is not sent again if both copies could land", async () => {
-    const { table, commits, onFirstCommit } = await behindProxy();
-    onFirstCommit(() => "reset");
+    const { table, direct, proxy, commits } = await behindProxy();
+    await direct.append(orders(1, 2));
+    proxy.fault = (request) => (isCommit(request) ? "reset" : undefined);
+    await expect(table.expire({ olderThan: 0 })).rejects.toThrow(/may or may not have landed/);
     await expect(table.alter({ setProperties: { a: "1" } })).rejects.toMatchObject({ code: "COMMIT_UNKNOWN" });
-    expect(commits()).toHaveLength(1);
+    expect(commits()).toHaveLength(2);
   });
 
   it("is found, though a rival's change of metadata from the same base landed after it", async () => {

@@ -30,8 +30,9 @@ export const describeCommand = withAt(
       .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
       .join(""),
   );
+  const target = [location, ...(flags.catalog === undefined ? [] : ["--catalog", flags.catalog])];
   for (const { task, reason } of table.upkeep) {
-    await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(shellWord(location))}\n`);
+    await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(target.map(shellWord).join(" "))}\n`);
   }
   await printPairs("column", "type", table.schema);
   await printPairs("property", "value", table.properties);

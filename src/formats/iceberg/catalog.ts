@@ -11,6 +11,8 @@ export interface Catalog {
   readonly name?: readonly string[];
   /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
   load(): Promise<MetadataVersion | undefined>;
+  /** Where requests are dear and `commit` looks for itself whether its base is the newest: the last version seen. */
+  recent?(): MetadataVersion | undefined;
   /** Throws, with the reason, unless a commit can follow this version. */
   checkWritable(version: MetadataVersion): void;
   /** Publishes the edit after `base`, which is undefined for a new table. It throws as `attempt` does. */

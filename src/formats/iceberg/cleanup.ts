@@ -101,12 +101,16 @@ export class IcebergCleanup implements Cleanup {
     const edit = { commitId: this.#environment.uuid(), timestamp, requirements, updates };
     // Whether or not it landed among the versions that were cleaned up meanwhile, a new plan finds what is left to do.
     const result = await catalog.commit(source, edit).catch((error: unknown) => {
-      if (error instanceof CommitUnknownError) return { outcome: "lost" } as const;
-      throw error;
+      if (!(error instanceof CommitUnknownError)) throw error;
+      // A service may still carry it out, or fail like this for ever.
+      return catalog.name ? ({ outcome: "unknown", cause: error.cause } as const) : ({ outcome: "lost" } as const);
     });
     if (result.outcome !== "unknown") return result.outcome === "committed";
     const { cause } = result;
-    throw new StorageError(`The expiry may or may not have landed: ${messageOf(cause)}. Run it again.`, { cause });
+    throw new StorageError(
+      `The expiry may or may not have landed: ${messageOf(cause).replace(/\.$/, "")}. Run it again.`,
+      { cause },
+    );
   }
 
   async #owned(): Promise<IcebergState> {

@@ -64,7 +64,7 @@ export class MetadataFolder {
     const location = this.locate(name);
     const info = await this.#store.stat(location);
     if (!info) return undefined;
-    const key = `${name} ${info.size} ${info.modifiedAt}`;
+    const key = `${name} ${info.size} ${info.modifiedAt} ${info.tag}`;
     const reading =
       this.#reads.get(key) ??
       this.#store.read(location).then((bytes) => bytes && { location, info, metadata: parseMetadata(bytes, location) });
@@ -79,7 +79,7 @@ export class MetadataFolder {
 
   async isUnchanged({ location, info }: MetadataFile): Promise<boolean> {
     const now = await this.#store.stat(location);
-    return now !== undefined && now.size === info?.size && now.modifiedAt === info.modifiedAt;
+    return now !== undefined && now.size === info?.size && now.modifiedAt === info.modifiedAt && now.tag === info.tag;
   }
 
   /** The names under which a version exists. */

@@ -44,6 +44,10 @@ export class PathCatalog implements Catalog {
     return numberOf(found) >= 0 && numberOf(found) < numberOf(this.#head) ? this.#head : found;
   }
 
+  recent(): MetadataVersion | undefined {
+    return this.#store.listAfter && this.#head;
+  }
+
   checkWritable({ location }: MetadataVersion): void {
     if (versionNumber(nameOf(location)) === undefined) {
       throw new UnsupportedError(

@@ -78,6 +78,11 @@ export class IcebergFormat implements TableFormat {
     return isBranch ? new IcebergState({ ...state.parts, branch: at.ref }) : state;
   }
 
+  recent(): TableState | undefined {
+    const version = this.#catalog.recent?.();
+    return version && this.#currentState(version);
+  }
+
   draft(table: NewTable): TableState {
     this.#requireMain("Creating a table");
     const { environment } = this.#context;
