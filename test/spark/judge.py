@@ -1,4 +1,4 @@
-"""One Spark with Delta, Iceberg and a Connect server. Arguments: the jars' classpath, Iceberg's warehouse, and a master."""
+"""One Spark with Delta, Iceberg and a Connect server. Arguments: the jars' classpath, and Iceberg's warehouse."""
 
 import os
 import sys
@@ -22,11 +22,21 @@ FORMATS = {
     "spark.sql.session.timeZone": "UTC",
 }
 
+QUICK_JVM = (
+    "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
+
 # With tiny tables, the time goes on compiling and scheduling. Nothing here changes how a file is read or written.
 SMALL_DATA = {
     "spark.driver.memory": "2g",
-    "spark.driver.extraJavaOptions": "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
-    "-XX:ReservedCodeCacheSize=256m",
+    "spark.driver.extraJavaOptions": f"{QUICK_JVM} -Xmn400m -XX:ReservedCodeCacheSize=256m",
+    "spark.executor.extraJavaOptions": QUICK_JVM,
+    "spark.executor.memory": "512m",
+    "spark.buffer.pageSize": "1m",
+    "spark.rdd.compress": "false",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
     "spark.databricks.delta.snapshotPartitions": "1",
@@ -34,15 +44,15 @@ SMALL_DATA = {
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.cache.maxEntries": "2000",
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-}
+    "spark.sql.maxPlanStringLength": "1000",
+    }
 
 
-def start(scratch, classpath, warehouse, master="local[2]"):
+def start(scratch, classpath, warehouse, master="local[2]", tuning=SMALL_DATA):
     # Java spells file names in the locale's encoding.
     os.environ.update(SPARK_LOCAL_IP=LOOPBACK, SPARK_LOCAL_HOSTNAME=LOOPBACK, LC_ALL="C.UTF-8")
     os.environ["PYSPARK_PYTHON"] = sys.executable
@@ -56,11 +66,13 @@ def start(scratch, classpath, warehouse, master="local[2]"):
         "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
         "spark.connect.grpc.binding.address": LOOPBACK,
         "spark.connect.grpc.binding.port": "0",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
         "spark.local.dir": scratch,
         "spark.sql.warehouse.dir": f"{scratch}/warehouse",
         "spark.sql.catalog.iceberg.warehouse": warehouse,
     }
-    session = SparkSession.builder.master(master).config(map=settings | FORMATS | SMALL_DATA).getOrCreate()
+    session = SparkSession.builder.master(master).config(map=settings | FORMATS | tuning).getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     return session
 

@@ -6,7 +6,7 @@ import { sql } from "../../src/index.js";
 import { allTypeRows, allTypes } from "../support/all-types.js";
 import { canonical } from "../support/python.js";
 import { FORMATS, newTable, ORDERS, orders, range, WRITERS } from "../support/tables.js";
-import { expectBothRead, matching, spark } from "./spark.js";
+import { expectBothRead, judge, matching, spark } from "./spark.js";
 
 describe.each(FORMATS)("Spark reads the history that Varve writes to %s", (format) => {
   it("at each version, by number and by time", async () => {
@@ -30,6 +30,10 @@ describe.each(FORMATS)("Spark reads the history that Varve writes to %s", (forma
       expect(await spark.rows(table, { version, snapshotId }), `version ${version}`).toEqual(rows);
       expect(await spark.rows(table, { timestamp }), `the time of version ${version}`).toEqual(rows);
     }
+    const [, second, , fourth] = commits;
+    const idsAt = (options) => judge.call("read_ids", { source: format, location: table.location, options });
+    expect(await idsAt({ versionAsOf: String(second.snapshotId ?? second.version) })).toEqual(range(0, 150));
+    expect(await idsAt({ timestampAsOf: fourth.timestamp.toISOString() })).toEqual(range(0, 145));
     const history = format === "delta" ? "DESCRIBE HISTORY $table" : "SELECT operation FROM $table.snapshots";
     const operations = {
       delta: ["DELETE", "WRITE", "DELETE", "UPDATE", "WRITE", "WRITE", "CREATE TABLE"],

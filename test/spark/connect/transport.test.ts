@@ -1,0 +1,112 @@
+import { Metadata, Server, ServerCredentials, status } from "@grpc/grpc-js";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { inspect, promisify } from "node:util";
+import { expect, it, onTestFinished } from "vitest";
+import { connect } from "../../../src/index.js";
+import { parseAddress } from "../../../src/spark/address.js";
+import { MAIN, run } from "../../support/command.js";
+import { newTable, ORDERS, orders, tempFolder } from "../../support/tables.js";
+
+const TOKEN = "s3cr3t+t0ken";
+
+/** A server that takes any settings, and fails every statement with this status. It records each call. */
+async function failingServer(failure, security = ServerCredentials.createInsecure()) {
+  const server = new Server();
+  const calls = [];
+  const register = (name, kind, handle) => {
+    const record = (call, reply) => (
+      calls.push({ name, headers: call.metadata.getMap(), request: String(call.request) }),
+      handle(call, reply)
+    );
+    server.register(`/spark.connect.SparkConnectService/${name}`, record, Buffer.from, Buffer.from, kind);
+  };
+  register("Config", "unary", (_, reply) => reply(null, Buffer.alloc(0)));
+  register("ExecutePlan", "serverStream", (call) => call.emit("error", failure));
+  const port = await promisify(server.bindAsync.bind(server))("127.0.0.1:0", security);
+  onTestFinished(() => server.forceShutdown());
+  return { port, calls };
+}
+
+function fromSpark(details) {
+  const metadata = new Metadata();
+  metadata.set("grpc-status-details-bin", Buffer.from("details"));
+  return { code: status.INTERNAL, details, metadata };
+}
+
+async function filled() {
+  const table = await newTable("delta", ORDERS);
+  await table.append(orders(0, 1));
+  return table;
+}
+
+it.each([
+  ["CONFLICT", fromSpark("[DELTA_CONCURRENT_APPEND] ConcurrentAppendException: Files were added. SQLSTATE: 2D521")],
+  ["CONFLICT", fromSpark("Found conflicting files that can contain records matching true")],
+  ["TABLE_NOT_FOUND", fromSpark("[DELTA_MISSING_DELTA_TABLE] It is not a Delta table. SQLSTATE: 42P01")],
+  ["COMMIT_UNKNOWN", fromSpark("org.apache.iceberg.exceptions.CommitStateUnknownException")],
+  ["COMMIT_UNKNOWN", { code: status.UNAVAILABLE, details: "upstream reset" }],
+  ["STORAGE", { code: status.UNAUTHENTICATED, details: `Bearer ${TOKEN} has expired` }],
+])("a failed write is %s, is sent once, and shows no token", async (code, failure) => {
+  const { port, calls } = await failingServer(failure);
+  const spark = `sc://127.0.0.1:${port}/;token=${encodeURIComponent(TOKEN)};user_id=ada;x-cluster=c1`;
+  const lake = await connect({ warehouse: dirname((await filled()).location), spark });
+  const error = await lake.sql('DELETE FROM "table"').catch((thrown) => thrown);
+  expect(error.code).toBe(code);
+  expect(inspect([error, lake], { depth: null, showHidden: true })).not.toContain("s3cr3t");
+  const sent = {
+    headers: { authorization: `Bearer ${TOKEN}`, "x-cluster": "c1" },
+    request: expect.stringContaining("ada"),
+  };
+  expect(calls).toMatchObject([
+    { name: "Config", ...sent },
+    { name: "ExecutePlan", ...sent },
+  ]);
+});
+
+it("TLS is used when asked for, and only with a certificate that is trusted", async () => {
+  const [key, certificate] = ["key.pem", "certificate.pem"].map((name) => join(tempFolder(), name));
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost".split(" ");
+  execFileSync("openssl", [...request, "-keyout", key, "-out", certificate], { stdio: "ignore" });
+  const pair = { private_key: readFileSync(key), cert_chain: readFileSync(certificate) };
+  const { port, calls } = await failingServer(
+    fromSpark("Reached. SQLSTATE: 42000"),
+    ServerCredentials.createSsl(null, [pair]),
+  );
+  const args = [
+    MAIN,
+    "delete",
+    (await filled()).location,
+    "--where",
+    "true",
+    "--spark",
+    `sc://localhost:${port}/;use_ssl=true`,
+  ];
+  const stderrWith = async (more) =>
+    (await run(process.execPath, args, { env: { ...process.env, VARVE_SPARK_TOKEN: TOKEN, ...more } })).stderr;
+  expect(await stderrWith({})).toContain(`The connection to Spark at localhost:${port} failed`);
+  expect(calls).toEqual([]);
+  expect(await stderrWith({ NODE_EXTRA_CA_CERTS: certificate })).toContain("Spark says: Reached.");
+  expect(calls[0].headers.authorization).toBe(`Bearer ${TOKEN}`);
+});
+
+it("a token that leaves the machine turns TLS on", () => {
+  expect(parseAddress("sc://spark.example/;token=t")).toMatchObject({ authority: "spark.example:15002", secure: true });
+  expect(parseAddress("sc://spark.example:1")).toMatchObject({ authority: "spark.example:1", secure: false });
+});
+
+it.each([
+  [`https://host/;token=${TOKEN}`, "write it as sc://"],
+  [`sc://host;token=${TOKEN}`, "write it as sc://"],
+  [`sc://host:99999/;token=${TOKEN}`, "the port"],
+  [`sc://host/;${TOKEN}`, ";name=value"],
+  [`sc://host/;token=${TOKEN}%`, "%25"],
+  [`sc://host/;token=${TOKEN}%0a`, "printable ASCII"],
+  [`sc://host/;token=${TOKEN};use_ssl=false`, "only over TLS"],
+  [`sc://host/;token=${TOKEN};session_id=1`, "session_id"],
+])("a wrong address is refused without being quoted: %s", async (spark, reason) => {
+  const { code, message } = await connect({ spark }).catch((error) => error);
+  expect([code, message]).toEqual(["INVALID_INPUT", expect.stringContaining(reason)]);
+  expect(message).not.toContain("s3cr3t");
+});
