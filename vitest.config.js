@@ -11,9 +11,9 @@ const SEPARATE = {
   },
   spark: {
     globalSetup: "test/spark/install.ts",
-    // One worker that keeps its modules, so that every file talks to the same JVM.
+    // Each worker keeps its modules, and so its JVM. On tiny tables a JVM can use only one core, so there are two.
     isolate: false,
-    fileParallelism: false,
+    maxWorkers: 2,
     sequence: { groupOrder: 1 },
   },
 };

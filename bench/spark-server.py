@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import judge
+
 import peer
 
 ROOT = Path(__file__).parent.parent
@@ -24,7 +25,9 @@ with tempfile.TemporaryDirectory(prefix="varve-spark-") as scratch:
     listing = Path(scratch) / "classpath.txt"
     options = [f"-Dmaven.repo.local={ROOT}/.cache/maven", f"-Dmdep.outputFile={listing}"]
     pom = ROOT / "test" / "spark" / "pom.xml"
-    subprocess.run(["mvn", "--batch-mode", "--quiet", "--file", pom, *options, "dependency:build-classpath"], check=True)
+    subprocess.run(
+        ["mvn", "--batch-mode", "--quiet", "--file", pom, *options, "dependency:build-classpath"], check=True
+    )
     with judge.start(scratch, listing.read_text(), scratch, "local[*]", FOR_SPEED) as judge.spark:
         print(judge.connect_port(), file=peer.REPLIES, flush=True)
         sys.stdin.read()

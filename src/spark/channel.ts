@@ -4,7 +4,7 @@ import { failureOf } from "./failures.js";
 import { method, type Replies } from "./messages.js";
 
 /** For the calls that do no work on data. */
-const SHORT_CALL_MS = 60_000;
+const SHORT_CALL_MS = 30_000;
 
 /** One gRPC connection to a Spark Connect server. While no call runs, it does not keep the process alive. */
 export class Channel {

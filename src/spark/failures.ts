@@ -47,24 +47,38 @@ const KINDS: readonly Kind[] = [
     (message) => new UnsupportedError(message),
   ],
   [
-    /USER_RAISED|MALFORMED_RECORD|CANNOT_READ_FILE_FOOTER|InvariantViolation|AnalysisException|IllegalArgument|SQLSTATE: (2[123]|42)/,
+    /USER_RAISED|MALFORMED_(CSV_)?RECORD|CANNOT_READ_FILE_FOOTER|InvariantViolation|AnalysisException|IllegalArgument|SQLSTATE: (2[123]|42)/,
     (message) => new InputError(message),
   ],
+  // A commit is no part of a stage.
+  [/Job aborted due to stage failure|FAILED_READ_FILE/, (message) => new StorageError(message)],
 ];
 
+/** Only Spark itself describes a failure in this trailer. Without it, the call broke on the way. */
+function reportOf({ metadata }: Status): string | undefined {
+  return metadata?.get("grpc-status-details-bin")[0]?.toString();
+}
+
+/** The id under which the server keeps a failure's causes. */
+export function failureId(status: Status): string | undefined {
+  return /errorId..([\da-f-]{36})/s.exec(reportOf(status) ?? "")?.[1];
+}
+
 /** Varve's error for a failed call. It has no cause, as gRPC's own error carries the call's headers. */
-export function failureOf({ code, details, metadata }: Status, address: Address): VarveError {
+export function failureOf(status: Status, address: Address, rootCause = ""): VarveError {
+  const { code, details } = status;
   const server = `Spark at ${address.authority}`;
-  const said = gist(withoutSecrets(details, address));
+  const said = [...new Set([details, rootCause || details].map((text) => gist(withoutSecrets(text, address))))].join(
+    " ",
+  );
   if (code === UNAUTHENTICATED || code === PERMISSION_DENIED)
     return new StorageError(`${server} refused access: ${said} Check the token in the address.`);
   if (code === UNIMPLEMENTED) return new UnsupportedError(`${server} is no Connect server of Spark 4: ${said}`);
-  // Only Spark itself describes a failure in this trailer. Without it, the call broke on the way.
-  const [report] = metadata?.get("grpc-status-details-bin") ?? [];
+  const report = reportOf(status);
   if (report === undefined) return inDoubt(new StorageError(`The connection to ${server} failed: ${said}`));
   const refusal = /\[USER_RAISED_EXCEPTION\] (.*?)(?: SQLSTATE: P0001|$)/.exec(said)?.[1];
   if (refusal !== undefined) return new InputError(refusal);
-  const signs = `${details} ${report.toString()}`;
+  const signs = `${details} ${rootCause} ${report}`;
   const [, make] = KINDS.find(([sign]) => sign.test(signs)) ?? [];
   // A failure of no known kind, such as the store's, may have come in the middle of the commit.
   return make?.(`Spark says: ${said}`) ?? inDoubt(new StorageError(`${server} failed: ${said}`));

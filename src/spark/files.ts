@@ -4,7 +4,7 @@ import { nameOf } from "../storage/location.js";
 import { resolveLocation } from "../table/locate.js";
 import { hadoopLocation } from "./dialects/dialect.js";
 import type { Job } from "./job.js";
-import { refuse, sparkName, sparkText } from "./text.js";
+import { raise, refuse, sparkName, sparkText } from "./text.js";
 import type { Column } from "./translate/names.js";
 
 /** Rows on the server, in their own columns and types. */
@@ -67,14 +67,24 @@ export async function openFiles(job: Job, options: FileOptions): Promise<Part[]>
     await job.rows(`CREATE TEMPORARY VIEW ${view} USING ${source} OPTIONS (${list.join(", ")})`);
     const columns = (await job.columnsOf(view)).map(({ name, type }) => ({ name, type, sql: sparkName(name) }));
     if (columns.length === 0) throw new InputError(`${file} is empty.`);
-    // A line of nothing but delimiters is no row.
-    const isRow = source === "csv" ? `coalesce(${columns.map(({ sql }) => sql).join(", ")})` : "1";
-    if (source === "csv" && columns.length === 1)
-      refuse(`Loading ${quoted(file)}, in which Spark finds one column,`, ONE_COLUMN);
-    parts.push({ name: file, from: `${view} WHERE ${isRow} IS NOT NULL`, columns });
+    parts.push({ name: file, from: source === "csv" ? `${view} WHERE ${csvRows(file, columns)}` : view, columns });
   }
   return parts;
 }
 
-/** There an empty line is a null, and Spark would skip it. */
-const ONE_COLUMN = `If it has more, give ${optionName("delimiter")}.`;
+/** A condition that leaves out a line of nothing but delimiters, and fails on a row that Spark may have changed. */
+function csvRows(file: string, columns: readonly Column[]): string {
+  // There an empty line is a null, and Spark would skip it.
+  if (columns.length === 1)
+    refuse(
+      `Loading ${quoted(file)}, in which Spark finds one column,`,
+      `If it has more, give ${optionName("delimiter")}.`,
+    );
+  const cells = columns.map(({ sql }) => sql).join(", ");
+  // Spark respells a line break inside quotes, and puts U+FFFD for bytes that are not UTF-8.
+  const isChanged = `concat_ws('', ${cells}) RLIKE ${sparkText("[\r\n\ufffd]")}`;
+  const failure = raise(
+    sparkText(`A cell of ${file} has a line break or is not UTF-8, so Spark cannot load it exactly.`),
+  );
+  return `CASE WHEN ${isChanged} THEN ${failure} ELSE coalesce(${cells}) IS NOT NULL END`;
+}

@@ -6,7 +6,7 @@ import type { Field } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
 import type { Address } from "./address.js";
 import { Channel } from "./channel.js";
-import { failureOf, inDoubt, type Status } from "./failures.js";
+import { failureId, failureOf, inDoubt, type Status } from "./failures.js";
 import { WHOLE_SESSION, type Replies } from "./messages.js";
 
 /** Settings of a Spark session, by name. */
@@ -50,6 +50,7 @@ export class Job {
   /** Once known, it is sent with each plan: a restarted server then refuses, where it would lack the settings. */
   #serverSession: string | undefined;
   #unsent: Settings | undefined = MEANING;
+  #hasCalled = false;
   #names = 0;
   #released: Promise<void> | undefined;
 
@@ -75,6 +76,7 @@ export class Job {
     if (!this.#unsent) return;
     const all = Object.entries(this.#unsent).map(([key, value]) => ({ key, value }));
     this.#unsent = undefined;
+    this.#hasCalled = true;
     const request = { ...this.#caller, change: { set: { all } } };
     const reply = await this.#channel.ask("Config", request, this.signal).catch((error: unknown) => {
       this.signal.throwIfAborted();
@@ -117,10 +119,18 @@ export class Job {
 
   /** Stops what runs and frees the session. It never throws: a server that cannot be told ends the session in time. */
   release(): Promise<void> {
-    const told = async (): Promise<unknown> => this.#serverSession && this.#channel.ask("ReleaseSession", this.#caller);
+    const told = async (): Promise<unknown> => this.#hasCalled && this.#channel.ask("ReleaseSession", this.#caller);
     return (this.#released ??= told()
       .catch(() => undefined)
       .then(() => this.#channel.close()));
+  }
+
+  /** Spark's own message may only say that a file could not be read, and keep the reason for those who ask. */
+  async #rootCause(status: Status): Promise<string | undefined> {
+    const failure = failureId(status);
+    if (failure === undefined) return undefined;
+    const reply = await this.#channel.ask("FetchErrorDetails", { ...this.#caller, failure }).catch(() => undefined);
+    return reply?.chain.slice(1).at(-1)?.text;
   }
 
   async *#execute(plan: object): AsyncGenerator<RecordBatch> {
@@ -143,7 +153,7 @@ export class Job {
       }
     } catch (error) {
       if (!isStatus(error)) throw inDoubt(new StorageError("Spark's reply could not be read.", { cause: error }));
-      throw failureOf(error, this.#channel.address);
+      throw failureOf(error, this.#channel.address, await this.#rootCause(error));
     } finally {
       this.signal.removeEventListener("abort", stop);
       quiet();

@@ -24,6 +24,10 @@ const DEFINITIONS = `
   message InterruptRequest { string session = 1; User user = 2; string agent = 3; int32 reach = 4; }
   message InterruptReply {}
 
+  message FetchErrorDetailsRequest { string session = 1; User user = 2; string failure = 3; }
+  message Thrown { string text = 2; }
+  message FetchErrorDetailsReply { repeated Thrown chain = 2; }
+
   message ReleaseSessionRequest { string session = 1; User user = 2; string agent = 3; }
   message ReleaseSessionReply {}
 `;
@@ -34,6 +38,7 @@ const { root } = protobuf.parse(DEFINITIONS);
 export interface Replies {
   readonly Config: { readonly serverSession: string };
   readonly ExecutePlan: { readonly arrow: { readonly stream: Uint8Array } | null };
+  readonly FetchErrorDetails: { readonly chain: readonly { readonly text: string }[] };
   readonly Interrupt: object;
   readonly ReleaseSession: object;
 }

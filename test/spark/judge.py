@@ -49,7 +49,7 @@ SMALL_DATA = {
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.maxPlanStringLength": "1000",
-    }
+}
 
 
 def start(scratch, classpath, warehouse, master="local[2]", tuning=SMALL_DATA):
@@ -97,6 +97,14 @@ def connect_port():
     return connect_service().localPort()
 
 
+def add_catalog(name, settings):
+    """An Iceberg catalog for every later Connect session, as if the server had been started with it."""
+    shared = spark._jsparkSession.sharedState().conf()
+    shared.set(f"spark.sql.catalog.{name}", FORMATS["spark.sql.catalog.iceberg"])
+    for key, value in settings.items():
+        shared.set(f"spark.sql.catalog.{name}.{key}", value)
+
+
 def activity():
     """What the Connect server holds and runs just now."""
     return {
@@ -107,4 +115,4 @@ def activity():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="varve-spark-") as scratch, start(scratch, *sys.argv[1:]) as spark:
-        peer.serve(sql, read_ids, connect_port, activity)
+        peer.serve(sql, read_ids, connect_port, add_catalog, activity)

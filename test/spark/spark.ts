@@ -8,7 +8,7 @@ import { byId, rowsOf, tempFolder } from "../support/tables.js";
 
 const { python, script, classpath } = inject("spark");
 
-/** Shared by every test file. It ends with the worker, whose end closes its input. */
+/** Shared by every test file of a worker. It ends with the worker, whose end closes its input. */
 export const judge = new PythonPeer(python, script, { args: [classpath, tmpdir()] });
 
 /** Real Spark. A table is anything with a `format` and a `location` in a `tempFolder`, and a column named `id`. */

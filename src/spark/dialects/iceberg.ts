@@ -10,7 +10,7 @@ import { hadoopLocation, type Dialect } from "./dialect.js";
 export const iceberg: Dialect = {
   name(job, { context: { format }, branch, sparkCatalog }) {
     const suffix = branch === undefined || branch === "main" ? [] : [`branch_${branch}`];
-    const { catalogName } = format as { catalogName?: readonly string[] };
+    const { catalogName } = format;
     if (catalogName) {
       // By path, Spark would fork the table. And the catalog's credentials are not Varve's to pass on.
       if (sparkCatalog === undefined)
@@ -34,8 +34,8 @@ export const iceberg: Dialect = {
     return shape(asWritten.definition.schema) === shape(definition.schema) ? `VERSION AS OF ${snapshotId}` : undefined;
   },
 
-  async checkTarget(job, name, { context, sparkCatalog }) {
-    if (sparkCatalog === undefined) return;
+  async checkTarget(job, name, { context }) {
+    if (!context.format.catalogName) return;
     const rows = await job.rows(`DESCRIBE TABLE EXTENDED ${name}`);
     const location = rows.findLast(([key]) => key === "Location")?.[1] as string;
     const plain = (text: string): string =>

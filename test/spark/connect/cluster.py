@@ -1,4 +1,4 @@
-"""A standalone master with two workers, each a process, and judge.py's driver on them. It takes judge.py's arguments."""
+"""A standalone master, two worker processes, and the driver of judge.py, whose arguments it takes."""
 
 import contextlib
 import os
@@ -31,7 +31,9 @@ def daemon(name, *arguments):
         "SPARK_DAEMON_JAVA_OPTS": f"{judge.QUICK_JVM} -Dspark.master.rest.enabled=false -Dspark.ui.killEnabled=false",
         "LC_ALL": "C.UTF-8",
     }
-    with subprocess.Popen([*command, "--webui-port", "0", *arguments], env=os.environ | environment, stdin=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*command, "--webui-port", "0", *arguments], env=os.environ | environment, stdin=subprocess.DEVNULL
+    ) as process:
         try:
             yield process
         finally:
@@ -65,6 +67,10 @@ with tempfile.TemporaryDirectory(prefix="varve-cluster-") as scratch, contextlib
     for number in range(2):
         limits = ["--cores", "1", "--memory", "512m", "--work-dir", f"{scratch}/worker{number}"]
         running.enter_context(daemon("worker.Worker", *limits, url))
-    both = {"spark.cores.max": "2", "spark.scheduler.minRegisteredResourcesRatio": "1", "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s"}
+    both = {
+        "spark.cores.max": "2",
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
+    }
     judge.spark = running.enter_context(judge.start(scratch, *sys.argv[1:], url, judge.SMALL_DATA | both))
     peer.serve(judge.connect_port, tasks_by_executor)

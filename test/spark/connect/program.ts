@@ -12,7 +12,7 @@ async function program(format, properties, spark) {
   const warehouse = tempFolder();
   const table = await createTable(join(warehouse, "orders"), { format, schema: ORDERS, properties });
   const file = join(warehouse, "more rows.csv");
-  writeFileSync(file, 'amount,ID,customer\n1.5,10,"a ""b""\nc\\"\n,11,""\n,,\n3,12,\n');
+  writeFileSync(file, 'amount,ID,customer\n1.5,10,"a ""b"", c\\"\n,11,""\n,,\n3,12,\n');
   await table.append(orders(0, 10));
   const reader = await table.snapshot();
 

@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { allTypeRows, allTypes } from "../../support/all-types.js";
+import { allTypeRows } from "../../support/all-types.js";
 import { jsonLines, varve } from "../../support/command.js";
 import { idsOf, newTable, ORDERS, orders, rowsOf } from "../../support/tables.js";
-import { judge } from "../spark.js";
+import { judge, sparkTypes } from "../spark.js";
 import { ADDRESS, bothLakes, lakeAt, port } from "./lakes.js";
 
 const PATIENT = { timeout: 120_000, interval: 50 };
@@ -39,7 +39,9 @@ async function startRelay() {
 }
 
 it.each(["delta", "iceberg"])("values of every type go to %s and come back as they do locally", async (format) => {
-  const schema = Object.fromEntries(Object.entries(allTypes(format)).filter(([, type]) => type !== "time"));
+  const schema = sparkTypes(format);
+  // On Delta, Spark refuses a null struct that has a required member.
+  if (format === "delta") schema.point = schema.point.replace(" not null", "");
   const table = await newTable(format, schema, { timestamps: "string" });
   const [local, remote] = await bothLakes(dirname(table.location));
   await (await remote.table("table")).overwrite(allTypeRows(schema));

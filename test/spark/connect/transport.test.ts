@@ -87,7 +87,7 @@ it("TLS is used when asked for, and only with a certificate that is trusted", as
     (await run(process.execPath, args, { env: { ...process.env, VARVE_SPARK_TOKEN: TOKEN, ...more } })).stderr;
   expect(await stderrWith({})).toContain(`The connection to Spark at localhost:${port} failed`);
   expect(calls).toEqual([]);
-  expect(await stderrWith({ NODE_EXTRA_CA_CERTS: certificate })).toContain("Spark says: Reached.");
+  expect(await stderrWith({ GRPC_DEFAULT_SSL_ROOTS_FILE_PATH: certificate })).toContain("Spark says: Reached.");
   expect(calls[0].headers.authorization).toBe(`Bearer ${TOKEN}`);
 });
 

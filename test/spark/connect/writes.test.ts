@@ -111,6 +111,8 @@ describe("a write on Spark", () => {
       'Column "amount": "0.125" does not fit decimal(12,2).': () =>
         handle.update({ set: { amount: sql`amount / 4` }, where: "id = 0" }),
       'Column "id": "1.7" does not fit long.': () => handle.append(fileOf("a.csv", "id,amount\n1.7,1\n")),
+      "has a line break or is not UTF-8": () =>
+        handle.append(fileOf("a.csv", Buffer.from("id,customer\n1,é\n", "latin1"))),
       Malformed: () => handle.append(fileOf("a.csv", "id,amount\n1,1,1\n")),
       "NULL value appeared": () => handle.append(fileOf("a.csv", "id,amount\n,1\n")),
       'Unknown column "other"': () => handle.append(fileOf("a.csv", "id,other\n1,1\n")),
