@@ -244,8 +244,8 @@ test("a program with only local tables loads no SDK", () => {
     import { createRequire } from "node:module";
     import { writeTable, connect } from ${JSON.stringify(new URL("../../dist/index.js", import.meta.url).href)};
     const loaded = () => Object.keys(createRequire(process.cwd() + "/").cache).filter((file) => /aws|azure|smithy|grpc/.test(file)).length;
-    for (const format of ["delta", "iceberg"]) await writeTable(format, [{ id: 1 }], { format });
-    await (await connect({ warehouse: "." })).query("FROM delta, iceberg").toArray();
+    for (const format of ["delta", "iceberg"]) await writeTable(format, [{ id: 1 }], { format, schema: { id: "int" } });
+    await (await connect({ warehouse: "." })).sql("FROM delta, iceberg").toArray();
     const before = loaded();
     await import(${JSON.stringify(new URL("../../dist/storage/s3/service.js", import.meta.url).href)});
     console.log(before, loaded() > 0);`;

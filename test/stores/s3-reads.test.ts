@@ -54,16 +54,16 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
     const needed = bytesOf((await footerOf(location, direct)).row_groups, ["status", "amount"]);
     const query = (from) => `SELECT status, sum(amount) AS sum, count(*) AS n FROM '${from}' GROUP BY 1 ORDER BY 1`;
     const lake = await connect({ storage });
-    const expected = await lake.query(query(file)).toArray();
+    const expected = await lake.sql(query(file)).toArray();
 
-    expect(await lake.query(query(location)).toArray()).toEqual(expected);
+    expect(await lake.sql(query(location)).toArray()).toEqual(expected);
     const moved = dataBytes(proxy);
     expect(moved).toBeGreaterThanOrEqual(needed);
     expect(moved).toBeLessThanOrEqual(1.3 * needed);
 
     const table = await openTable(location, { storage });
     expect(await table.scan({ columns: ["status", "amount"], where: "amount >= 0" }).count()).toBe(ROWS);
-    expect(await lake.query(`SELECT count(*) AS n FROM '${location}'`).toArray()).toEqual([{ n: BigInt(ROWS) }]);
+    expect(await lake.sql(`SELECT count(*) AS n FROM '${location}'`).toArray()).toEqual([{ n: BigInt(ROWS) }]);
     expect(dataBytes(proxy)).toBe(0);
   });
 
@@ -95,7 +95,7 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
 
     // Positions must stay those of the whole file.
     const table = await openTable(location, { storage });
-    expect(await table.delete({ where: "id IN (200000, 499999)" })).toMatchObject({ deleted: 2 });
+    expect(await table.delete({ where: "id IN (200000, 499999)" })).toMatchObject({ rowsDeleted: 2 });
     expect(await idsOf(table, "id BETWEEN 199999 AND 200001 OR id > 499997")).toEqual([199_999, 200_001, 499_998]);
   });
 });
@@ -126,7 +126,7 @@ test("SQL fetches every column that it reads, also without naming it", async () 
   ];
   for (const query of queries) {
     const lake = await connect({ storage: { ...storage, cache: { folder: tempFolder() } } });
-    const run = (from, sql) => lake.query(sql.replaceAll(/\$(?!')/g, `'${from}'`)).toArray();
+    const run = (from, sql) => lake.sql(sql.replaceAll(/\$(?!')/g, `'${from}'`)).toArray();
     // A plain file is always read with all its columns.
     const [file] = filesIn(local).filter((name) => name.endsWith(".parquet"));
     expect(await run(location, query), query).toEqual(await run(file, query));
@@ -151,7 +151,7 @@ describe("the cache", () => {
     return { ...place, digest, expected: rows.map(({ text }) => text).join() };
   }
 
-  test("stays within its limit through a load, a scan and an update that are larger", async () => {
+  test("stays within its limit through a load, a scan and a delete that are larger", async () => {
     const { location, proxy, storage, digest, expected } = await manyFiles({ cache: { maxBytes: LIMIT } });
     const table = await openTable(location, { storage });
     let peak = 0;
@@ -166,7 +166,7 @@ describe("the cache", () => {
     };
     expect(await digest(table)).toBe(expected);
     expect(dataBytes(proxy)).toBeGreaterThan(2 * LIMIT);
-    expect(await table.delete({ where: "text LIKE '%x%' OR id < 0" })).toMatchObject({ deleted: 0 });
+    expect(await table.delete({ where: "text LIKE '%x%' OR id < 0" })).toMatchObject({ rowsDeleted: 0 });
     // A group of files in use, and one that is being given back, come on top.
     expect(peak).toBeLessThanOrEqual(1.5 * LIMIT);
     await vi.waitFor(() => expect(cachedBytes(storage.cache.folder)).toBeLessThanOrEqual(LIMIT), 10_000);

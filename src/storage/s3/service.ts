@@ -19,7 +19,7 @@ class S3Service implements Service {
 
   constructor({ endpoint, region, credentials, pathStyle }: S3Options) {
     this.#endpoint = endpoint ?? (process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined);
-    this.#client = new sdk.S3Client({
+    this.#client = newClient({
       endpoint: this.#endpoint,
       region: region ?? defaultRegion,
       // The SDK writes into the object that it is given.
@@ -130,6 +130,18 @@ class S3Service implements Service {
     Promise.resolve(`${this.#endpoint ?? "s3:"}/${objectAt(location).Bucket}`);
 }
 
+/** The SDK would print that its later releases drop Node 20. Those are outside the range that Varve depends on. */
+function newClient(config: sdk.S3ClientConfig): sdk.S3Client {
+  const name = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
+  if (name in process.env) return new sdk.S3Client(config);
+  process.env[name] = "true";
+  try {
+    return new sdk.S3Client(config);
+  } finally {
+    delete process.env[name];
+  }
+}
+
 /** An empty key would be a request about the bucket. */
 function objectAt(location: string): { Bucket: string; Key: string } {
   const [, Bucket = "", Key = ""] = LOCATION.exec(location)!;
@@ -142,7 +154,7 @@ function infoOf({ Size, LastModified, ETag }: sdk._Object): FileInfo {
 
 /** With none configured, any will do: Amazon redirects to the bucket's, and most other servers do not care. */
 function defaultRegion(): Promise<string> {
-  return new sdk.S3Client().config.region().catch(() => "us-east-1");
+  return newClient({}).config.region().catch(() => "us-east-1");
 }
 
 function renewing(credentials: Extract<S3Options["credentials"], () => unknown>): typeof credentials {
