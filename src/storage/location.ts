@@ -17,6 +17,12 @@ export function normalizeLocation(location: string): string {
   return plain.slice(0, end);
 }
 
+/** Hadoop says `s3a:` where other engines say `s3:`, and `abfs:` is `abfss:` without TLS. */
+export function isSameLocation(a: string, b: string): boolean {
+  const plain = (location: string): string => normalizeLocation(location).replace(/^(?:(s3)a|(abfs)s):/, "$1$2:");
+  return plain(a) === plain(b);
+}
+
 export function joinLocation(folder: string, ...names: string[]): string {
   return [folder === "/" ? "" : folder, ...names].join("/");
 }

@@ -211,11 +211,8 @@ describe("credentials", () => {
       ...storage.s3.credentials,
       expiration: new Date(Date.now() + lives.shift()),
     }));
-    const table = await createTable(location, {
-      format: "delta",
-      schema,
-      storage: { s3: { ...storage.s3, credentials } },
-    });
+    await createTable(location, { format: "delta", schema, storage });
+    const table = await openTable(location, { storage: { s3: { ...storage.s3, credentials } } });
     await table.append([{ id: 1 }]);
     expect(credentials).toHaveBeenCalledTimes(2);
   });

@@ -1,4 +1,4 @@
-import { isAbsolute, joinLocation, normalizeLocation, schemeOf } from "../../storage/location.js";
+import { isAbsolute, isSameLocation, joinLocation, normalizeLocation, schemeOf } from "../../storage/location.js";
 
 /** Translates between the paths that a table's metadata records and where the files are now. */
 export class TablePaths {
@@ -12,7 +12,7 @@ export class TablePaths {
   constructor(root: string, recorded: string) {
     this.root = root;
     this.recorded = recorded.replace(/(?<!\/)\/+$/, "");
-    this.moved = normalizeLocation(recorded) !== root;
+    this.moved = !isSameLocation(recorded, root);
     this.#origin = addressOf(this.recorded);
   }
 

@@ -154,7 +154,9 @@ function infoOf({ Size, LastModified, ETag }: sdk._Object): FileInfo {
 
 /** With none configured, any will do: Amazon redirects to the bucket's, and most other servers do not care. */
 function defaultRegion(): Promise<string> {
-  return newClient({}).config.region().catch(() => "us-east-1");
+  return newClient({})
+    .config.region()
+    .catch(() => "us-east-1");
 }
 
 function renewing(credentials: Extract<S3Options["credentials"], () => unknown>): typeof credentials {
