@@ -63,3 +63,6 @@ export type { ConnectOptions, Lake, SqlResult } from "./sql/lake.js";
 
 export type { ExportOptions } from "./engine/export-rows.js";
 export type { CatalogOptions, OAuthOptions, SigV4Options } from "./formats/catalog-options.js";
+export type { AzureOptions } from "./storage/azure/options.js";
+export type { HdfsOptions } from "./storage/hdfs/options.js";
+export type { AwsCredentials, CacheOptions, S3Options, StorageOptions } from "./storage/options.js";
