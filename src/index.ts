@@ -66,3 +66,4 @@ export type { CatalogOptions, OAuthOptions, SigV4Options } from "./formats/catal
 export type { AzureOptions } from "./storage/azure/options.js";
 export type { HdfsOptions } from "./storage/hdfs/options.js";
 export type { AwsCredentials, CacheOptions, S3Options, StorageOptions } from "./storage/options.js";
+export type { SparkOptions } from "./spark/server.js";
