@@ -47,7 +47,7 @@ export async function append(write: SparkWrite, source: unknown): Promise<WriteR
 export async function overwrite(write: SparkWrite, source: unknown, where: Where | undefined): Promise<WriteResult> {
   const { name, dialect, base } = write;
   const { condition, predicate } = await translateFilter(write.terms, where, rowOf(base.definition.schema));
-  const replaced = dialect.replacing(condition, predicate);
+  const replaced = dialect.replacing(condition, predicate, base.definition.schema);
   const { names, query } = await selectFrom(write, source);
   if (where !== undefined && names.length < base.definition.schema.length)
     refuse("An overwrite with a filter that leaves out a generated or default column", "Give every column.");

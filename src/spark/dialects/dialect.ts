@@ -1,5 +1,6 @@
 import type { CommitInfo, TableState } from "../../formats/format.js";
 import type { Predicate } from "../../model/predicate.js";
+import type { Schema } from "../../model/types.js";
 import type { Datum } from "../../model/values.js";
 import type { Layout } from "../../table/compaction-plan.js";
 import type { TableContext } from "../../table/context.js";
@@ -35,7 +36,7 @@ export interface Dialect {
   /** Whether the commit of an UPDATE or a DELETE says how many rows it changed. */
   readonly countsRows: boolean;
   /** The condition under which an overwrite replaces exactly the rows that match this one. */
-  replacing(condition: string, predicate: Predicate): string;
+  replacing(condition: string, predicate: Predicate, schema: Schema): string;
   compaction(job: Job, name: string, layout: Layout, state: TableState, condition: string | undefined): Compaction;
 }
 

@@ -58,7 +58,7 @@ export const iceberg: Dialect = {
 
   countsRows: false,
 
-  replacing: (condition, predicate) => [condition, ...notNulls(predicate)].join(" AND "),
+  replacing: (condition, predicate, schema) => [condition, ...notNulls(predicate, schema)].join(" AND "),
 
   compaction(_, name, { targetFileSize, sortOrder, zOrderBy }, { definition }, condition) {
     const [catalog] = /^`(?:[^`]|``)*`/.exec(name)!;
@@ -91,9 +91,11 @@ export const iceberg: Dialect = {
 };
 
 /** Iceberg judges whole files by this filter, in a logic where null is less than, and unequal to, every value. */
-function notNulls(predicate: Predicate): string[] {
-  if (predicate.op === "and") return predicate.terms.flatMap(notNulls);
+function notNulls(predicate: Predicate, schema: Schema): string[] {
+  if (predicate.op === "and") return predicate.terms.flatMap((term) => notNulls(term, schema));
   if ("field" in predicate && !isFloating(predicate.field.type))
-    return predicate.op === "isNull" ? [] : [`${sparkName(predicate.field.name)} IS NOT NULL`];
+    return predicate.op === "isNull"
+      ? []
+      : [`${sparkPath(fieldsById(schema).get(predicate.field.id)!.path)} IS NOT NULL`];
   return refuse("This filter of an overwrite on Iceberg", "Compare partition columns with constants, joined by AND.");
 }

@@ -1,7 +1,7 @@
 import { isFloating, isPrimitive, type Type } from "../../model/types.js";
 import { refuse } from "../text.js";
 import { convert, isNumber } from "./casts.js";
-import type { Typed } from "./terms.js";
+import { comparable, type Typed } from "./terms.js";
 import { spoken, type Order } from "./tree.js";
 
 interface Aggregate {
@@ -33,7 +33,8 @@ export const AGGREGATES: ReadonlyMap<string, Aggregate> = new Map([
     "sum",
     { name: "sum", args: (args) => (args.some(({ type }) => isFloating(type)) ? AS_DOUBLE : of(isNumber))(args) },
   ],
-  ...same(of(isPrimitive), "min", "max"),
+  // Spark would answer from the bounds in the metadata.
+  ...same((args) => (args.length === 1 && isPrimitive(args[0]!.type) ? args.map(comparable) : undefined), "min", "max"),
   ...same(AS_DOUBLE, "avg", "mean", "stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"),
   ...same(CONDITION, "bool_and", "bool_or"),
 ]);

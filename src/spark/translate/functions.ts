@@ -1,6 +1,6 @@
 import { isFloating, type Type } from "../../model/types.js";
 import { raise, refuse, sparkCast, sparkText } from "../text.js";
-import { convert, isInteger, isNumber, isTemporal } from "./casts.js";
+import { convert, isInteger, isNumber, isTemporal, shown } from "./casts.js";
 import { isConstant, type Term, type Terms, type Typed } from "./terms.js";
 import { inTurn } from "./tree.js";
 
@@ -155,9 +155,9 @@ const likeEscape = (not: string): Rule =>
 /** DuckDB maps one letter to one letter, and Spark does as Java does. Text with a letter on which they differ fails. */
 function recased(name: string): Writer {
   const special = String.raw`[\u00df\u0130\u0149\u01f0\u0390\u03a3\u03b0\u0587\u1e96-\u1e9a\u1f50-\u1ffc\ufb00-\ufb17]`;
-  const failure = raise(sparkText(`Spark's ${name}() would treat a letter of this text differently: `), "left($, 80)");
+  const complaint = sparkText(`Spark's ${name}() would treat a letter of this text differently: `);
   return (text) =>
-    `CASE WHEN ${text} RLIKE ${sparkText(special)} THEN ${failure.replace("$", () => text)} ELSE ${name}(${text}) END`;
+    `CASE WHEN ${text} RLIKE ${sparkText(special)} THEN ${raise(complaint, shown(text))} ELSE ${name}(${text}) END`;
 }
 
 const ilike = (not: string): Rule =>

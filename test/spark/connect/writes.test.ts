@@ -22,6 +22,7 @@ const SCRIPT = [
      WHEN MATCHED AND k = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET amount = half
      WHEN NOT MATCHED THEN INSERT (id, part) VALUES (k + 100, 'new')
      WHEN NOT MATCHED BY SOURCE AND id > 11 THEN UPDATE SET amount = 0`,
+  "MERGE INTO t USING (VALUES (3, 0.5)) s(id, amount) ON t.id = s.id WHEN MATCHED THEN UPDATE SET *",
   "UPDATE t SET amount = 1 WHERE id > (SELECT max(id) FROM t)",
   // Neither of these may take the rows whose partition value is null.
   "INSERT INTO t REPLACE WHERE part < 'b' SELECT id + 20, 'a', amount FROM t WHERE part = 'a'",
@@ -71,6 +72,7 @@ describe.each(FORMATS)("on %s", (format) => {
     const handle = await onSpark(table);
     expect(await handle.overwrite([row])).toMatchObject({ rowsInserted: 1, rowsDeleted: 0 });
     await handle.update({ set: { "a`b'${x}": sql`${sql.column("a`b'${x}")} || ${"'"}`, "at.tags": sql`[2, 3]` } });
+    expect(await handle.optimize({ zOrderBy: ["id"] })).toMatchObject({ version: 3, filesRemoved: 1 });
     expect(await rowsOf(table)).toEqual([{ ...row, "a`b'${x}": "\\'", at: { n: 2n, tags: ["2.0", "3.0"] } }]);
   });
 });
