@@ -77,6 +77,7 @@ async function measure(rows, address) {
 function verdict(name, [small, large]) {
   const cost = (side) => (large.seconds[name][side] - small.seconds[name][side]) / (large.rows - small.rows);
   const lead = large.seconds[name][1] - large.seconds[name][0];
+  if (cost(0) <= 0 || cost(1) <= 0) return "these sizes are too small to tell";
   const rates = `a million more rows cost ${(cost(0) * 1e6).toFixed(2)} s locally and ${(cost(1) * 1e6).toFixed(2)} s on Spark`;
   if (lead <= 0) return `${rates}; Spark is ahead at ${large.rows} rows`;
   if (cost(1) < cost(0))
