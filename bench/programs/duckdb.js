@@ -1,0 +1,56 @@
+// The same row work with no table format: the limit for Varve. A table is a folder of files and a list of deleted rows.
+import { existsSync } from "node:fs";
+import { database, digestOf, literal, query } from "./database.js";
+import { answerOf, given, serve, timed } from "./program.js";
+
+const { lake, compression, orders, changes } = given;
+const DELETED = `${lake}/deleted.parquet`;
+const FILES = `read_parquet(${literal(`${lake}/data/**/*.parquet`)}, filename = true, file_row_number = true)`;
+const CODEC = `FORMAT parquet, COMPRESSION ${compression}${compression === "zstd" ? ", COMPRESSION_LEVEL 1" : ""}`;
+
+const copy = (sql, path, more = "") => database.run(`COPY (${sql}) TO ${literal(path)} (${CODEC}${more})`);
+const hide = (which) => copy(`SELECT filename, file_row_number FROM ${FILES} ${which}`, DELETED);
+
+// As the other programs do, so that nothing is loaded on the clock.
+const rehearsal = `${lake}/rehearsal-${process.pid}.parquet`;
+if (lake) await copy("SELECT 1", rehearsal).then(() => query(`FROM ${literal(rehearsal)}`));
+
+await serve({
+  async load({ partitionBy }) {
+    const layout = partitionBy ? `, PARTITION_BY (${partitionBy})` : ", FILE_SIZE_BYTES '128MiB'";
+    await timed(() => copy(`FROM ${literal(orders)}`, `${lake}/data`, layout));
+  },
+
+  aggregate: async () => answerOf(await timed(() => query(`SELECT status, sum(amount) FROM ${FILES} GROUP BY ALL`))),
+
+  async delete({ where }) {
+    await timed(() => hide(`WHERE ${where}`));
+  },
+
+  async upsert() {
+    await timed(async () => {
+      await hide(`SEMI JOIN ${literal(changes)} USING (id)`);
+      await copy(`FROM ${literal(changes)}`, `${lake}/data/changes.parquet`);
+    });
+  },
+
+  /** It only fetches the chunks, and makes no objects. */
+  async objectsOut() {
+    const chunks = await timed(async () => (await database.stream(`FROM ${literal(orders)}`)).fetchAllChunks());
+    const sum = (column, pick) =>
+      chunks.flatMap((chunk) => chunk.getColumnValues(column)).reduce((a, b) => a + pick(b), 0);
+    return answerOf([[sum(0, () => 1), sum(0, Number), sum(4, (note) => note.length)]]);
+  },
+
+  async digest() {
+    const live = existsSync(DELETED) ? `ANTI JOIN ${literal(DELETED)} USING (filename, file_row_number)` : "";
+    return answerOf(await digestOf(`FROM ${FILES} ${live}`));
+  },
+
+  /** Over the inputs. */
+  async query({ sql }) {
+    for (const [name, file] of Object.entries(orders ? { orders, changes } : {}))
+      await database.run(`CREATE VIEW ${name} AS FROM ${literal(file)}`);
+    return answerOf(await query(sql));
+  },
+});

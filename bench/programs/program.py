@@ -1,0 +1,75 @@
+"""What the peers' programs share: the Python half of program.js."""
+
+import json
+import math
+import os
+import re
+import statistics
+import sys
+import time
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+given = json.loads(sys.argv[1])
+figures = {}
+
+LOCATION = f"{given['lake']}/orders"
+SMALL = pa.schema([("id", pa.int64()), ("note", pa.string()), ("amount", pa.decimal128(12, 2))])
+
+
+def serve(rehearse, *jobs):
+    """`rehearse` goes through the motions on a table of one row, so that only a cold start times loading."""
+    if not given.get("cold") and given["job"] not in ("create", "digest"):
+        rehearse(f"{given['folder']}/rehearsal_{os.getpid()}", small_rows([0]))
+    result = {job.__name__: job for job in jobs}[given["job"]]()
+    print(json.dumps(figures | (result or {})))
+
+
+@contextmanager
+def timed():
+    if given.get("writers", 1) > 1:
+        print("ready", flush=True)
+        sys.stdin.read()
+    start = time.perf_counter()
+    yield
+    figures["seconds"] = time.perf_counter() - start
+    figures["mebibytes"] = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def answer_of(table):
+    return {"answer": [[str(value) for value in row.values()] for row in table.to_pylist()]}
+
+
+def small_rows(ids):
+    return pa.table([ids, [f"note {each}" for each in ids], [Decimal("19.90")] * len(ids)], schema=SMALL)
+
+
+def stream(path):
+    file = pq.ParquetFile(path)
+    return pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches())
+
+
+def append_many(open_table, append, conflict):
+    """Among several writers, a commit that raises `conflict` is counted as failed and not tried again."""
+    commits, times = given["commits"], []
+    with timed():
+        table = open_table()
+        for commit in range(commits):
+            first = (given["writer"] * commits + commit) * 10
+            rows = small_rows(list(range(first, first + 10)))
+            start = time.perf_counter()
+            try:
+                append(table, rows)
+                times.append((time.perf_counter() - start) * 1000)
+            except conflict:
+                if "writers" not in given:
+                    raise
+    result = {"unit": "commits", "units": len(times), "failed": commits - len(times)}
+    if "writers" in given:
+        return result
+    tenth = math.ceil(commits / 10)
+    return result | {"firstMs": statistics.mean(times[:tenth]), "lastMs": statistics.mean(times[-tenth:])}

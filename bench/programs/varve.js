@@ -1,0 +1,126 @@
+import { join } from "node:path";
+import { connect, createTable, openTable, writeTable } from "varve";
+import { answerOf, given, serve, tally, timed } from "./program.js";
+
+const { format, lake, folder, s3, compression, mergeOnRead, expiring } = given;
+const location = `${lake}/orders`;
+/** The cache of remote files starts empty in every run. */
+const options = s3 ? { storage: { s3, cache: { folder: join(folder, `cache-${process.pid}`) } } } : {};
+
+const SMALL = "id long, note string, amount decimal(12,2)";
+const IN_FLIGHT = 2000;
+
+const properties =
+  format === "delta"
+    ? { "delta.parquet.compression.codec": compression, ...(mergeOnRead && { "delta.enableDeletionVectors": true }) }
+    : {
+        "write.parquet.compression-codec": compression,
+        ...(mergeOnRead && { "write.delete.mode": "merge-on-read", "write.merge.mode": "merge-on-read" }),
+        ...(expiring && { "write.metadata.delete-after-commit.enabled": true }),
+      };
+const definition = { format, properties, ...options };
+
+const open = () => openTable(location, options);
+const query = async (text) => (await connect({ warehouse: lake, ...options })).sql(text);
+const smallRow = (id) => ({ id, note: `note ${id}`, amount: "19.90" });
+const mean = (values) => values.reduce((a, b) => a + b) / values.length;
+
+/** Every program first goes through the motions on a table of one row, so that only `cold-start` times loading. */
+async function warmed(work, { engine = true } = {}) {
+  if (given.cold) return timed(work);
+  if (s3) await import("@aws-sdk/client-s3");
+  const name = `rehearsal_${process.pid}`;
+  await (await createTable(join(folder, name), { format, schema: SMALL })).append([smallRow(0)]);
+  if (engine) await (await connect({ warehouse: folder })).sql(`FROM ${name}`);
+  return timed(work);
+}
+
+/** Small commits never load the engine. */
+const warmedForCommits = (work) => warmed(work, { engine: false });
+
+await serve({
+  async create() {
+    await createTable(location, { ...definition, schema: SMALL });
+  },
+
+  async load({ orders, partitionBy }) {
+    await warmed(() =>
+      writeTable(location, { file: orders }, { ...definition, partitionBy: partitionBy && [partitionBy] }),
+    );
+  },
+
+  async stream({ count }) {
+    function* rows() {
+      for (let id = 0; id < count; id++) yield { ...smallRow(id), placed_at: new Date(id) };
+    }
+    await warmed(() => writeTable(location, rows(), { ...definition, schema: `${SMALL}, placed_at timestamptz` }));
+  },
+
+  aggregate: async () => answerOf(await warmed(() => query("SELECT status, sum(amount) FROM orders GROUP BY ALL"))),
+
+  async delete({ where }) {
+    await warmed(async () => (await open()).delete({ where }));
+  },
+
+  async upsert({ changes }) {
+    await warmed(async () => (await open()).merge({ file: changes }, { on: ["id"] }));
+  },
+
+  async appends({ commits, writer, writers }) {
+    const times = [];
+    await warmedForCommits(async () => {
+      const table = await open();
+      for (let commit = 0; commit < commits; commit++) {
+        const rows = Array.from({ length: 10 }, (_, row) => smallRow((writer * commits + commit) * 10 + row));
+        const start = performance.now();
+        try {
+          await table.append(rows);
+        } catch (error) {
+          if (writers > 1 && error.code === "CONFLICT") continue;
+          throw error;
+        }
+        times.push(performance.now() - start);
+        if (expiring && commit % 50 === 49) await table.expire({ olderThan: 0, keepLast: 50 });
+      }
+    });
+    const tenth = Math.ceil(commits / 10);
+    const ends = !writers && { firstMs: mean(times.slice(0, tenth)), lastMs: mean(times.slice(-tenth)) };
+    return { unit: "commits", units: times.length, failed: commits - times.length, ...ends };
+  },
+
+  async plan({ wide, where }) {
+    const { filesRead } = await warmed(async () => (await openTable(wide)).scan({ where }).plan());
+    return answerOf([[filesRead]]);
+  },
+
+  objectsOut: async () => tally(await warmed(async () => (await open()).scan().toArray())),
+
+  async objectsIn({ orders }) {
+    const rows = await (await connect()).sql(`FROM '${orders.replaceAll("'", "''")}'`);
+    const schema = `${SMALL}, customer_id long, status string, day date, placed_at timestamptz`;
+    await warmed(() => writeTable(location, rows, { ...definition, schema }));
+  },
+
+  async writer({ count }) {
+    await warmedForCommits(async () => {
+      const writer = (await open()).writer();
+      let next = 0;
+      const produce = async () => {
+        while (next < count) await writer.write(smallRow(next++));
+      };
+      await Promise.all(Array.from({ length: IN_FLIGHT }, produce));
+      await writer.close();
+    });
+    return { unit: "rows" };
+  },
+
+  async singles({ count }) {
+    await warmedForCommits(async () => {
+      const table = await open();
+      for (let id = 0; id < count; id++) await table.append([smallRow(id)]);
+    });
+    return { unit: "rows" };
+  },
+
+  digest: async () => answerOf(await query("SELECT count(*), sum(id), sum(amount) FROM orders")),
+});

@@ -1,0 +1,48 @@
+const COLUMNS = ["Workload", "Format", "Side", "Median", "Runs", "Peak memory", "Worst stall", "Notes", "Targets"];
+
+const line = (cells) => `| ${cells.join(" | ")} |`;
+
+export const HEADER = [COLUMNS, COLUMNS.map(() => "---")].map(line).join("\n");
+
+function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** The medians of a side's times, and the worst of its other figures. */
+export function summarize(runs) {
+  const over = (pick, name) => (runs[0][name] === undefined ? undefined : pick(runs.map((run) => run[name])));
+  const worst = (values) => Math.max(...values);
+  return {
+    ...Object.fromEntries(["seconds", "units", "firstMs", "lastMs"].map((name) => [name, over(median, name)])),
+    ...Object.fromEntries(["mebibytes", "stallMs", "failed"].map((name) => [name, over(worst, name)])),
+    secondsPerUnit: median(runs.map(({ seconds, units }) => seconds / units)),
+    unit: runs[0].unit,
+    runs,
+  };
+}
+
+function notesOn({ seconds, units, unit, firstMs, lastMs, failed, traffic, tooSlow }) {
+  return [
+    unit && `${Math.round(units / seconds).toLocaleString("en")} ${unit} a second`,
+    firstMs !== undefined && `${firstMs.toFixed(1)} ms at first, ${lastMs.toFixed(1)} at last`,
+    failed > 0 && `${failed} commits failed`,
+    traffic &&
+      `${traffic.requests} requests${unit === "commits" ? ` (${(traffic.requests / units).toFixed(1)} each)` : ""}`,
+    traffic && `${Math.round(traffic.bytes / 1024).toLocaleString("en")} KiB moved`,
+    tooSlow && "too slow to repeat",
+  ].filter(Boolean);
+}
+
+/** One workload's result in one format, as rows of the Markdown table. */
+export function rowsOf({ workload, format, sides }) {
+  const failure = ({ label, error }) => [workload, format, label, "**failed**", "", "", "", error.split("\n")[0], ""];
+  const row = (side) => [
+    ...[workload, format, side.label, `${side.seconds.toFixed(side.seconds < 1 ? 3 : 2)} s`, side.runs.length],
+    `${Math.round(side.mebibytes)} MiB`,
+    side.stallMs === undefined ? "" : `${Math.round(side.stallMs)} ms`,
+    notesOn(side).join("; "),
+    side.targets.map(({ met, text }) => `${met ? "met" : "**missed**"}: ${text}`).join("; "),
+  ];
+  return sides.map((side) => line(side.error ? failure(side) : row(side))).join("\n");
+}

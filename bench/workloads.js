@@ -1,0 +1,156 @@
+import { drift, faster, memory, noneFails, within } from "./targets.js";
+
+export const SIZES = {
+  tiny: { rows: 20_000, objects: 4000, files: 200, commits: 10, writers: 2 },
+  quick: { rows: 1_000_000, objects: 200_000, files: 10_000, commits: 100, writers: 8 },
+  full: { rows: 10_000_000, objects: 1_000_000, files: 100_000, commits: 500, writers: 8 },
+};
+
+const VARVE = { varve: { program: "varve" } };
+const PEER = { peer: { program: "peer" } };
+const ENGINE = { duckdb: { program: "duckdb" } };
+const BOTH_WAYS = {
+  "varve copy-on-write": { program: "varve" },
+  "varve merge-on-read": { program: "varve", mergeOnRead: true },
+};
+
+/** Each format's default, which the peers share. */
+const compressionOf = (format) => (format === "delta" ? "snappy" : "zstd");
+const smallRows = (count) => `SELECT id, 19.90 AS amount FROM range(${count}) t(id)`;
+const ALL_ORDERS = "FROM orders";
+
+const load = ({ rows }, format) => ({ job: "load", rows, compression: compressionOf(format), leaves: ALL_ORDERS });
+const onOrders = (size, format) => ({ rows: size.rows, compression: compressionOf(format), before: "load" });
+const aggregate = (size, format) => ({
+  ...onOrders(size, format),
+  job: "aggregate",
+  answers: "SELECT status, sum(amount) FROM orders GROUP BY ALL",
+});
+const appends = (commits) => ({ job: "appends", before: "create", commits, leaves: smallRows(10 * commits) });
+
+/**
+ * A workload is a function of the size and the format. It gives its `sides`, its `targets`, and parameters for the
+ * programs in programs/, which a side may override. Besides those:
+ *
+ * - `before`: a job that makes the table, untimed
+ * - `leaves`: SQL over the inputs for the rows that the table must have afterwards
+ * - `answers`: SQL over the inputs for what the job must answer
+ * - `once`: one run is enough
+ */
+export const WORKLOADS = {
+  load: (size, format) => ({
+    ...load(size, format),
+    sides: { ...VARVE, ...ENGINE, ...PEER },
+    targets: [within("varve", 1.15, "duckdb"), faster("varve", 1.5, "peer"), memory("varve", 512)],
+  }),
+  "load-by-day": (size, format) => ({
+    ...load(size, format),
+    partitionBy: "day",
+    sides: { ...VARVE, ...ENGINE, ...PEER },
+    targets: [faster("varve", 1.3, "peer"), memory("varve", 1024)],
+  }),
+  "load-by-status": (size, format) => ({ ...load(size, format), partitionBy: "status", once: true, sides: VARVE }),
+  "load-stream": ({ rows }) => ({ job: "stream", count: rows, leaves: smallRows(rows), once: true, sides: VARVE }),
+  aggregate: (size, format) => ({
+    ...aggregate(size, format),
+    sides: { ...VARVE, ...ENGINE, ...PEER },
+    targets: [within("varve", 1.3, "duckdb"), faster("varve", 2, "peer")],
+  }),
+  delete: (size, format) => ({
+    ...onOrders(size, format),
+    job: "delete",
+    where: "customer_id < 100",
+    leaves: "FROM orders WHERE customer_id >= 100",
+    sides: { ...BOTH_WAYS, ...ENGINE, ...PEER },
+    targets: [faster("varve merge-on-read", 20, "peer"), faster("varve copy-on-write", 1.5, "peer")],
+  }),
+  upsert: (size, format) => ({
+    ...onOrders(size, format),
+    job: "upsert",
+    leaves: "FROM orders ANTI JOIN changes USING (id) UNION ALL FROM changes",
+    sides: { ...BOTH_WAYS, ...ENGINE, ...PEER },
+    targets: [
+      faster("varve merge-on-read", 20, "peer"),
+      faster("varve copy-on-write", 3, "peer"),
+      ...Object.keys(BOTH_WAYS).map((side) => memory(side, 512)),
+    ],
+  }),
+  appends: ({ commits }, format) => ({
+    ...appends(commits),
+    sides: { ...VARVE, ...PEER },
+    targets: [faster("varve", format === "delta" ? 3 : 30, "peer"), drift("varve", 2)],
+  }),
+  contention: ({ commits, writers }) => ({
+    ...appends(commits / 10),
+    writers,
+    leaves: smallRows(commits * writers),
+    sides: { ...VARVE, ...PEER },
+    targets: [noneFails("varve"), faster("varve", 2, "peer")],
+  }),
+  plan: ({ files }, format) => ({
+    job: "plan",
+    files,
+    // Each file has a thousand ids.
+    where: `id >= ${files * 500} AND id < ${files * 500 + 10_000}`,
+    answers: "SELECT 10",
+    sides: { ...VARVE, ...PEER },
+    targets: [faster("varve", format === "delta" ? 1 : 20, "peer")],
+  }),
+  "objects-out": ({ objects }) => ({
+    job: "objectsOut",
+    before: "load",
+    rows: objects,
+    answers: "SELECT count(*), sum(id), sum(length(note)) FROM orders",
+    sides: { ...VARVE, ...ENGINE, hyparquet: { program: "hyparquet" } },
+    targets: [faster("varve", 3, "hyparquet")],
+  }),
+  "objects-in": ({ objects }) => ({
+    job: "objectsIn",
+    rows: objects,
+    leaves: ALL_ORDERS,
+    sides: { ...VARVE, "hyparquet-writer": { program: "hyparquet" } },
+    targets: [faster("varve", 2, "hyparquet-writer")],
+  }),
+  writer: ({ objects, commits }) => ({
+    before: "create",
+    sides: {
+      varve: { program: "varve", job: "writer", count: objects / 5, leaves: smallRows(objects / 5) },
+      "varve a commit a row": { program: "varve", job: "singles", count: commits / 5, leaves: smallRows(commits / 5) },
+    },
+    targets: [faster("varve", 100, "varve a commit a row")],
+  }),
+  "cold-start": () => ({ ...appends(1), cold: true, sides: { ...VARVE, ...PEER } }),
+  "s3-appends": ({ commits }) => ({ ...appends(commits / 5), onS3: true, sides: { ...VARVE, ...PEER } }),
+  "s3-aggregate": (size, format) => ({ ...aggregate(size, format), onS3: true, sides: { ...VARVE, ...PEER } }),
+};
+
+/** Iceberg's metadata file grows with each snapshot that it keeps. */
+function expiringAppends({ commits }, format) {
+  return { ...appends(commits), sides: format === "iceberg" ? { varve: { program: "varve", expiring: true } } : {} };
+}
+
+/** Varve's sides of some workloads, each at its size and at ten times that. */
+export function growthWorkloads() {
+  const names = ["load", "load-by-day", "aggregate", "delete", "upsert", "plan", "appends"];
+  const chosen = [...names.map((name) => [name, WORKLOADS[name]]), ["appends-expiring", expiringAppends]];
+  return Object.fromEntries(chosen.map(([name, workload]) => [name, (size, format) => grown(workload, size, format)]));
+}
+
+function grown(workload, size, format) {
+  const tenfold = Object.fromEntries(Object.entries(size).map(([name, count]) => [name, count * 10]));
+  const { sides, targets = [], ...small } = workload(size, format);
+  const { sides: larger, ...large } = workload(tenfold, format);
+  const own = Object.keys(sides).filter((name) => sides[name].program === "varve");
+  return {
+    sides: Object.fromEntries(
+      own.flatMap((name) => [
+        [name, { ...small, ...sides[name] }],
+        [`${name} ×10`, { ...large, ...larger[name] }],
+      ]),
+    ),
+    targets: [
+      ...own.map((name) => within(`${name} ×10`, 1.5, name)),
+      ...targets.filter(({ mebibytes }) => mebibytes).map(({ side, mebibytes }) => memory(`${side} ×10`, mebibytes)),
+    ],
+  };
+}
