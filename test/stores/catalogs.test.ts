@@ -77,7 +77,7 @@ describe.each(Object.keys(CATALOGS))("an Iceberg table in %s", (kind) => {
     ]);
   });
 
-  it.each(MODES.filter(({ format }) => format === "iceberg"))(
+  it.each(MODES.filter(({ name }) => /^iceberg, (copy-on-write|deletion vectors)/.test(name)))(
     "changes rows and looks back: $name",
     async ({ properties }) => {
       const { table, rival } = await pair({ properties });

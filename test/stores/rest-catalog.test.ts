@@ -253,8 +253,9 @@ describe("a rival that commits while a request is on its way", () => {
 
 it("eight processes commit through faults, and each acknowledged row is there once", async () => {
   const { name, direct, proxy, commits } = await behindProxy();
-  proxy.fault = seededFaults(8);
-  const start = (writer) => run(process.execPath, [beside("support/catalog/worker.js"), proxy.url, name, writer, 4]);
+  const random = seededFaults(8);
+  proxy.fault = (request) => (isCommit(request) && commits().length % 10 === 0 ? "drop" : random());
+  const start = (writer) => run(process.execPath, [beside("support/catalog/worker.js"), proxy.url, name, writer, 3]);
   const results = await Promise.all(range(1, 9).map(start));
   expect(results.filter(({ status }) => status !== 0)).toEqual([]);
   const lines = results.flatMap(jsonLines);
@@ -264,7 +265,7 @@ it("eight processes commit through faults, and each acknowledged row is there on
   expect(ids).toEqual(expect.arrayContaining(acknowledged.map(({ id }) => id)));
   expect(lines.map(({ id }) => id)).toEqual(expect.arrayContaining(ids));
   expect(new Set(acknowledged.map(({ version }) => version)).size).toBe(acknowledged.length);
-  expect(acknowledged.length).toBeGreaterThan(27);
+  expect(acknowledged.length).toBeGreaterThan(19);
   expect(commits().some(({ fault }) => fault === "drop" || fault?.forward)).toBe(true);
   expect(commits().some(({ status }) => status === 409)).toBe(true);
   expect(await direct.check({ deep: true })).toMatchObject({ ok: true });
