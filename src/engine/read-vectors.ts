@@ -2,7 +2,8 @@ import duckdb from "@duckdb/node-bindings";
 import { uuidFromBytes, viewOf } from "../model/bytes.js";
 import type { Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
-import { INLINE_BYTES, itemTypeOf, widthOf } from "./vector-layout.js";
+import { outOfLine, textReader } from "./read-text.js";
+import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
 
 /**
  * Decodes a chunk whose columns have exactly these types. The stock converter is many times slower, and drops a U+FEFF
@@ -19,13 +20,13 @@ export function readChunk(chunk: duckdb.DataChunk, types: readonly Type[]): Batc
 function readVector(vector: duckdb.Vector, type: Type, length: number): Datum[] {
   const data = new Array<Datum>(length);
   if (length === 0 || type.kind === "void") return data.fill(null);
-  const read = itemReader(vector, type, length);
-  const validity = duckdb.vector_get_validity(vector, Math.ceil(length / 64) * 8) as Uint8Array | null;
-  for (let i = 0; i < length; i++) data[i] = !validity || validity[i >> 3]! & (1 << (i & 7)) ? read(i) : null;
+  const validity = duckdb.vector_get_validity(vector, Math.ceil(length / 64) * 8) as Validity;
+  const read = itemReader(vector, type, length, validity);
+  for (let i = 0; i < length; i++) data[i] = isValid(validity, i) ? read(i) : null;
   return data;
 }
 
-function itemReader(vector: duckdb.Vector, type: Type, length: number): (index: number) => Datum {
+function itemReader(vector: duckdb.Vector, type: Type, length: number, validity: Validity): (index: number) => Datum {
   if (type.kind === "struct") {
     const members = type.fields.map((field, i) =>
       readVector(duckdb.struct_vector_get_child(vector, i), field.type, length),
@@ -49,14 +50,8 @@ function itemReader(vector: duckdb.Vector, type: Type, length: number): (index: 
       };
     }
     case "string":
-    case "variant": {
-      const inline = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-      return (i) => {
-        const size = view.getUint32(i * 16, true);
-        if (size <= INLINE_BYTES) return inline.toString("utf8", i * 16 + 4, i * 16 + 4 + size);
-        return outOfLine(bytes, i, size).toString("utf8");
-      };
-    }
+    case "variant":
+      return textReader(bytes, length, validity);
     case "binary":
     case "fixed":
       return (i) => {
@@ -85,8 +80,4 @@ function itemReader(vector: duckdb.Vector, type: Type, length: number): (index: 
       return type.kind === "decimal" ? (i) => BigInt(small(i)) : small;
     }
   }
-}
-
-function outOfLine(bytes: Uint8Array, index: number, size: number): Buffer {
-  return duckdb.get_data_from_pointer(bytes.buffer as ArrayBuffer, bytes.byteOffset + index * 16 + 8, size) as Buffer;
 }

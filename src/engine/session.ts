@@ -90,15 +90,23 @@ export class Session {
   /** The rows of a query whose columns have exactly these types. */
   async *stream(sql: string, types: readonly Type[]): AsyncGenerator<Batch> {
     const result = await this.#guard(() => this.#connection.stream(sql));
+    const fetch = () => {
+      const fetching = this.#guard(() => result.fetchChunk());
+      // Its failure is reported when its turn comes.
+      return { fetching, ended: fetching.catch(() => undefined) };
+    };
+    let next = fetch();
     try {
       for (;;) {
-        const chunk = await this.#guard(() => result.fetchChunk());
+        const chunk = await next.fetching;
+        // An interrupted stream can look like one that has ended.
+        this.signal?.throwIfAborted();
         if (!chunk || chunk.rowCount === 0) break;
+        next = fetch();
         yield readChunk(chunk.chunk, types);
       }
-      // An interrupted stream can look like one that has ended.
-      this.signal?.throwIfAborted();
     } finally {
+      await next.ended;
       result.closeSync();
     }
   }
@@ -128,19 +136,21 @@ export class Session {
   }
 
   /** Adds rows to a temporary table whose columns have exactly these types. */
-  insert(table: string, types: readonly Type[], batch: Batch): Promise<void> {
+  insert(table: string, types: readonly Type[], batches: readonly Batch[]): Promise<void> {
     return this.#guard(async () => {
       const appender = await this.#connection.createAppender(table, "main", "temp");
       try {
         const chunk = DuckDBDataChunk.create(types.map((_, index) => appender.columnType(index)));
-        for (let start = 0; start < batch.length; start += BATCH_ROWS) {
-          chunk.reset();
-          chunk.rowCount = Math.min(BATCH_ROWS, batch.length - start);
-          types.forEach((type, index) => {
-            const data = batch.columns[index]!.slice(start, start + BATCH_ROWS);
-            writeVector(duckdb.data_chunk_get_vector(chunk.chunk, index), type, data);
-          });
-          appender.appendDataChunk(chunk);
+        for (const batch of batches) {
+          for (let start = 0; start < batch.length; start += BATCH_ROWS) {
+            chunk.reset();
+            chunk.rowCount = Math.min(BATCH_ROWS, batch.length - start);
+            types.forEach((type, index) => {
+              const data = batch.columns[index]!.slice(start, start + BATCH_ROWS);
+              writeVector(duckdb.data_chunk_get_vector(chunk.chunk, index), type, data);
+            });
+            appender.appendDataChunk(chunk);
+          }
         }
         appender.flushSync();
         // Otherwise its memory waits for the garbage collector, which does not know how much there is.

@@ -3,7 +3,7 @@ import { viewOf } from "../model/bytes.js";
 import { CorruptTableError, messageOf, VarveError } from "../model/errors.js";
 import type { ColumnStatistics } from "../model/statistics.js";
 import { MAX_SCHEMA_DEPTH, type PrimitiveType } from "../model/types.js";
-import { readRange } from "../storage/local-store.js";
+import { readRange } from "../storage/disk.js";
 import type { ByteRange, SparseCopy } from "../storage/store.js";
 import { chunkStatistics } from "./chunk-statistics.js";
 import { chunkStart, indexRanges, type Footer, type SchemaElement } from "./parquet-footer.js";

@@ -35,3 +35,10 @@ export function itemTypeOf(type: Extract<Type, { kind: "list" | "map" }>): Type 
 
 /** A string of at most this many bytes lies in its header, after its length. */
 export const INLINE_BYTES = 12;
+
+/** A bit for each item, or null if none is null. */
+export type Validity = Uint8Array | null;
+
+export function isValid(validity: Validity, index: number): boolean {
+  return !validity || (validity[index >> 3]! & (1 << (index & 7))) !== 0;
+}

@@ -2,7 +2,7 @@ import duckdb from "@duckdb/node-bindings";
 import { uuidToBytes } from "../model/bytes.js";
 import type { Type } from "../model/types.js";
 import type { Datum } from "../model/values.js";
-import { itemTypeOf, widthOf } from "./vector-layout.js";
+import { INLINE_BYTES, itemTypeOf, widthOf } from "./vector-layout.js";
 
 /** Fills a fresh vector of exactly this type. */
 export function writeVector(vector: duckdb.Vector, type: Type, data: readonly Datum[]): void {
@@ -29,13 +29,37 @@ export function writeVector(vector: duckdb.Vector, type: Type, data: readonly Da
     case "string":
     case "binary":
     case "fixed":
-      return data.forEach((datum, index) => {
-        if (typeof datum === "string") duckdb.vector_assign_string_element(vector, index, datum);
-        else if (datum !== null) duckdb.vector_assign_string_element_len(vector, index, datum as Uint8Array);
-      });
+      return writeStrings(vector, data);
     default:
       return writeFixed(vector, widthOf(type), data, setterOf(type));
   }
+}
+
+/** Short ASCII text lies in the vector itself, so it needs no call into DuckDB. */
+function writeStrings(vector: duckdb.Vector, data: readonly Datum[]): void {
+  const items = new Uint8Array(data.length * 16);
+  const others: number[] = [];
+  for (let i = 0; i < data.length; i++) {
+    const datum = data[i];
+    if (datum === null) continue;
+    if (typeof datum !== "string" || datum.length > INLINE_BYTES || !writeAscii(items, i * 16, datum)) others.push(i);
+  }
+  duckdb.copy_data_to_vector(vector, 0, items.buffer, 0, items.length);
+  for (const i of others) {
+    const datum = data[i];
+    if (typeof datum === "string") duckdb.vector_assign_string_element(vector, i, datum);
+    else duckdb.vector_assign_string_element_len(vector, i, datum as Uint8Array);
+  }
+}
+
+function writeAscii(items: Uint8Array, at: number, text: string): boolean {
+  for (let i = 0; i < text.length; i++) {
+    const code = text.charCodeAt(i);
+    if (code > 0x7f) return false;
+    items[at + 4 + i] = code;
+  }
+  items[at] = text.length;
+  return true;
 }
 
 type Setter = (view: DataView, at: number, datum: Datum) => void;

@@ -49,9 +49,13 @@ export interface TableFormat {
   /**
    * What was committed after `base` up to `head`, oldest first, and empty if they are the same. Undefined when that
    * cannot be told: the history has a gap, `base` is no ancestor of `head`, or it is another table. From a draft it is
-   * every commit, so that a creator can find its own.
+   * every commit, so that a creator can find its own. With `files: false`, a commit need not say what it added or touched.
    */
-  commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined>;
+  commitsBetween(
+    base: TableState,
+    head: TableState,
+    options?: { readonly files: boolean },
+  ): Promise<Commit[] | undefined>;
   /**
    * Does the work of a commit that does not depend on the head. If `base` is redefined, the files in the change may
    * have been listed or written under any of the definitions on the way to it.

@@ -6,13 +6,14 @@ export const MAX_JSON_DEPTH = 512;
 
 /** Integers beyond 2^53 come back as `bigint`. `location` names the file in errors. */
 export function parseJson(text: string, location: string): unknown {
-  const { depth, longestDigits } = survey(text);
+  const { depth, longIntegers } = survey(text);
   if (depth > MAX_JSON_DEPTH) {
     throw new CorruptTableError(`${location} is damaged: its JSON is nested more than ${MAX_JSON_DEPTH} deep.`);
   }
   try {
-    // The built-in parser is several times quicker, and exact up to 15 digits.
-    if (longestDigits <= 15) return JSON.parse(text);
+    // The built-in parser is ten times quicker, and exact up to 15 digits. Longer integers pass through it as marked text.
+    if (longIntegers.length === 0) return JSON.parse(text);
+    if (!text.includes(MARK)) return unmarked(JSON.parse(marked(text, longIntegers)));
     return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
   } catch (cause) {
     const reason = messageOf(cause).replace(/\p{Cc}/gu, " ");
@@ -33,18 +34,48 @@ function parseNumber(text: string): number | bigint {
   return Number.isSafeInteger(value) || !EXACT_INTEGER.test(text) ? value : BigInt(text);
 }
 
-/** The deepest nesting and the longest run of digits, outside strings. */
-function survey(text: string): { depth: number; longestDigits: number } {
-  let [open, depth, digits, longestDigits] = [0, 0, 0, 0];
+/** The only way in which JSON can spell U+0000. */
+const MARK = "\\u0000";
+
+type Span = readonly [start: number, end: number];
+
+function marked(text: string, integers: readonly Span[]): string {
+  const pieces = integers.map(
+    ([start, end], index) =>
+      `${text.slice(integers[index - 1]?.[1] ?? 0, start)}["${MARK}","${text.slice(start, end)}"]`,
+  );
+  return pieces.join("") + text.slice(integers.at(-1)![1]);
+}
+
+function unmarked(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const members = value as Record<string, unknown>;
+  if (members[0] === "\0") return parseNumber(members[1] as string);
+  for (const key of Object.keys(members)) if (typeof members[key] === "object") members[key] = unmarked(members[key]);
+  return value;
+}
+
+const NUMBER = /[\d.eE+-]+/y;
+const LONG_INTEGER = /^-?[1-9]\d+$/;
+
+/** The deepest nesting, and where the integers of more than 15 digits are. */
+function survey(text: string): { depth: number; longIntegers: Span[] } {
+  const longIntegers: Span[] = [];
+  let [open, depth] = [0, 0];
   for (let i = 0; i < text.length && depth <= MAX_JSON_DEPTH; i++) {
     const character = text[i]!;
-    digits = character >= "0" && character <= "9" ? digits + 1 : 0;
-    if (digits > longestDigits) longestDigits = digits;
     if (character === '"') i = endOfString(text, i);
     else if (character === "{" || character === "[") depth = Math.max(depth, ++open);
     else if (character === "}" || character === "]") open--;
+    else if (character === "-" || (character >= "0" && character <= "9")) {
+      NUMBER.lastIndex = i;
+      NUMBER.test(text);
+      if (NUMBER.lastIndex - i > 15 && LONG_INTEGER.test(text.slice(i, NUMBER.lastIndex)))
+        longIntegers.push([i, NUMBER.lastIndex]);
+      i = NUMBER.lastIndex - 1;
+    }
   }
-  return { depth, longestDigits };
+  return { depth, longIntegers };
 }
 
 function endOfString(text: string, start: number): number {

@@ -18,9 +18,16 @@ export function concatBatches(batches: readonly Batch[], width: number): Batch {
 
 /** Roughly the bytes that a value takes, for bounding buffers. */
 export function weigh(datum: Datum): number {
-  if (typeof datum === "string" || datum instanceof Uint8Array) return 16 + datum.length;
-  if (typeof datum !== "object" || datum === null) return 8;
+  if (typeof datum !== "object" || datum === null) return weighScalar(datum);
+  if (datum instanceof Uint8Array) return 16 + datum.length;
   let total = 16;
-  for (const item of datum) total += weigh(item);
+  for (let i = 0; i < datum.length; i++) {
+    const item = datum[i] as Datum;
+    total += typeof item === "object" ? weigh(item) : weighScalar(item);
+  }
   return total;
+}
+
+function weighScalar(value: unknown): number {
+  return typeof value === "string" ? 16 + value.length : 8;
 }

@@ -1,4 +1,5 @@
 import { InputError, quoted } from "./errors.js";
+import { remembering } from "./remembering.js";
 import { unknownColumn } from "./schema.js";
 import { formatType, fractionDigits, isZoned, type Field, type PrimitiveType, type Schema } from "./types.js";
 import { INTEGER_BITS, parseValue } from "./value-text.js";
@@ -118,7 +119,9 @@ function structReader(fields: Schema): (value: unknown) => Datum[] {
   const inherited = names.map((name) => name in Object.prototype);
   return (value) => {
     if (!isRecord(value)) throw new Misfit(`${show(value)} is not an object with the columns as its keys.`);
-    for (const key in value) if (!known.has(key)) throw new Misfit(unknownColumn(fields, key));
+    let next = 0;
+    // Most rows have the schema's order, which spares the lookup.
+    for (const key in value) if (key !== names[next++] && !known.has(key)) throw new Misfit(unknownColumn(fields, key));
     const data = new Array<Datum>(names.length);
     for (let i = 0; i < names.length; i++) {
       const name = names[i]!;
@@ -184,7 +187,7 @@ function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value 
     case "uuid":
       return [fromText, "a UUID as text"];
     case "date":
-      return [fromText, 'an ISO date such as "2024-01-31"'];
+      return [remembering(fromText), 'an ISO date such as "2024-01-31"'];
     case "time":
       return [fromText, 'an ISO time such as "13:45:00", to microseconds'];
     case "binary":

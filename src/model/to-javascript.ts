@@ -1,5 +1,6 @@
 import { isInteger, isSafeNumber, parse } from "lossless-json";
 import { InputError } from "./errors.js";
+import { remembering } from "./remembering.js";
 import { fractionDigits, type PrimitiveType, type Schema, type Type } from "./types.js";
 import { formatValue } from "./value-text.js";
 import { floorDiv, type Batch, type Datum, type Value } from "./values.js";
@@ -18,7 +19,7 @@ export function rowMaker(schema: Schema, timestamps: TimestampMode): (batch: Bat
       const [column, present] = [columns[index]!, presenters[index]!];
       for (let row = 0; row < length; row++) {
         const datum = column[row] as Datum;
-        if (datum !== null) rows[row]![name] = present(datum);
+        if (datum !== null) rows[row]![name] = present === asItIs ? datum : present(datum);
       }
     });
     return rows;
@@ -77,23 +78,15 @@ function asText(type: PrimitiveType): Presenter {
   return (datum) => formatValue(type, datum as Value);
 }
 
-/** A column of dates has few distinct values, and formatting one is slow. */
-function remembering(present: Presenter): Presenter {
-  const known = new Map<Datum, unknown>();
-  return (datum) => {
-    let text = known.get(datum);
-    if (text === undefined) {
-      if (known.size >= 50_000) known.clear();
-      known.set(datum, (text = present(datum)));
-    }
-    return text;
-  };
-}
-
 function asDate(type: PrimitiveType): Presenter {
   const ticksPerMs = 10n ** BigInt(fractionDigits(type) - 3);
+  const divisor = Number(ticksPerMs);
   return (datum) => {
-    const date = new Date(Number(floorDiv(datum as bigint, ticksPerMs)));
+    const ticks = Number(datum);
+    // Below 2^52 the ticks are exact, and their quotient cannot round up to a whole number.
+    const date = new Date(
+      Math.abs(ticks) < 2 ** 52 ? Math.floor(ticks / divisor) : Number(floorDiv(datum as bigint, ticksPerMs)),
+    );
     if (!Number.isNaN(date.getTime())) return date;
     throw new InputError(`${formatValue(type, datum as bigint)} does not fit a Date. Read with timestamps: "string".`);
   };

@@ -80,6 +80,8 @@ export function formatValue(type: PrimitiveType, value: Value): string {
 
 /** The number times 10^scale, if that is whole. */
 export function parseScaled(text: string, scale: number): bigint | undefined {
+  const plain = parsePlain(text, scale);
+  if (plain !== undefined) return BigInt(plain);
   const match = text.length > 1000 ? null : NUMBER.exec(text);
   if (!match) return undefined;
   const [, sign = "", whole = "", fraction = "", exponent = "0"] = match;
@@ -92,11 +94,37 @@ export function parseScaled(text: string, scale: number): bigint | undefined {
   return digits % power === 0n ? digits / power : undefined;
 }
 
+const [ZERO, POINT] = [48, 46];
+/** A double holds every whole number of this many digits. */
+const EXACT_DIGITS = 15;
+
+/** As `parseScaled`, several times quicker, for the usual few digits with or without a point. */
+function parsePlain(text: string, scale: number): number | undefined {
+  if (text.length + scale > EXACT_DIGITS) return undefined;
+  const start = text.startsWith("-") ? 1 : 0;
+  let [value, point] = [0, -1];
+  for (let i = start; i < text.length; i++) {
+    const digit = text.charCodeAt(i) - ZERO;
+    if (digit >= 0 && digit <= 9) value = value * 10 + digit;
+    else if (digit === POINT - ZERO && point < 0 && i > start) point = i;
+    else return undefined;
+  }
+  let shift = point < 0 ? scale : scale - (text.length - 1 - point);
+  if (text.length === start || shift < 0) return undefined;
+  while (shift-- > 0) value *= 10;
+  return start === 0 ? value : -value;
+}
+
 export function formatScaled(unscaled: bigint, scale: number): string {
   if (scale === 0) return String(unscaled);
+  const small = Number(unscaled);
+  if (scale === 2 && small >= 0 && small < 2 ** 31) return ((small / 100) | 0) + CENTS[small % 100]!;
   const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, "0");
   return `${unscaled < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
+
+/** Most decimals are money. */
+const CENTS = Array.from({ length: 100 }, (_, cents) => `.${String(cents).padStart(2, "0")}`);
 
 const POWERS_OF_TEN = Array.from({ length: 39 }, (_, exponent) => 10n ** BigInt(exponent));
 

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { link, mkdir, open, readdir, readFile, realpath, rename, rm, rmdir, stat, unlink } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { messageOf, StorageError, UnsupportedError } from "../model/errors.js";
+import { allEnded } from "../model/promises.js";
+import { codeOf, discard, makeFolder, readRange, statFile, sync, writeDraft } from "./disk.js";
 import { schemeOf } from "./location.js";
 import {
   NotWrittenError,
@@ -17,14 +19,11 @@ export class LocalStore implements DataStore {
   readonly loanBytes = Infinity;
 
   read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
-    return unlessMissing("read", location, () => (range ? readRange(location, range) : readFile(location)));
+    return unlessMissing("read", location, () => readRange(location, range));
   }
 
   stat(location: string): Promise<FileInfo | undefined> {
-    return unlessMissing("read", location, async () => {
-      const info = await stat(location);
-      return info.isFile() ? { size: info.size, modifiedAt: Math.floor(info.mtimeMs) } : undefined;
-    });
+    return unlessMissing("read", location, () => statFile(location));
   }
 
   async list(folder: string, { startAfter = "" } = {}): Promise<string[]> {
@@ -54,13 +53,12 @@ export class LocalStore implements DataStore {
       // Unlike a rename, a link fails if the name is taken.
       await link(draft, location);
     } catch (error) {
+      await discard(draft);
       if (codeOf(error) === "EEXIST") return false;
       const Failure = REFUSALS.has(codeOf(error)) ? NotWrittenError : StorageError;
       throw new Failure(`Cannot create ${location}: ${messageOf(error)}`, { cause: error });
-    } finally {
-      await discard(draft);
     }
-    await attempt("sync", location, () => sync(dirname(location)));
+    await allEnded([attempt("sync", location, () => sync(dirname(location))), discard(draft)]);
     return true;
   }
 
@@ -125,75 +123,11 @@ export class LocalStore implements DataStore {
 /** After these a link was not made. After an I/O error or a network file system's timeout, it may have been. */
 const REFUSALS = new Set(["ENOSPC", "EDQUOT", "EACCES", "EPERM", "EROFS", "ENOENT", "ENOTSUP", "EMLINK"]);
 
-async function writeDraft(location: string, bytes: Uint8Array, durable: boolean): Promise<string> {
-  const draft = join(dirname(location), `.${basename(location).slice(0, 100)}.${randomUUID()}.tmp`);
-  const file = await open(draft, "wx").catch(async (error: unknown) => {
-    if (codeOf(error) !== "ENOENT") throw error;
-    await makeFolder(dirname(location));
-    return open(draft, "wx");
-  });
-  try {
-    await file.writeFile(bytes);
-    // Delta dates a commit by this time. The kernel's own stamp lags the clock by a few milliseconds, which could
-    // date a commit before a moment at which it had not begun.
-    const seconds = (Date.now() + 0.5) / 1000;
-    await file.utimes(seconds, seconds);
-    if (durable) await file.sync();
-  } catch (error) {
-    await discard(draft);
-    throw error;
-  } finally {
-    await file.close();
-  }
-  return draft;
-}
-
-/** A new folder survives a crash only once its parent is synced. */
-async function makeFolder(folder: string): Promise<void> {
-  const first = await mkdir(folder, { recursive: true });
-  if (first === undefined) return;
-  for (let made = folder; made.length >= first.length; made = dirname(made)) await sync(dirname(made));
-}
-
-async function sync(path: string): Promise<void> {
-  const file = await open(path, "r");
-  try {
-    await file.sync();
-  } finally {
-    await file.close();
-  }
-}
-
-export async function readRange(location: string, { offset, length }: ByteRange): Promise<Uint8Array> {
-  const file = await open(location, "r");
-  try {
-    const bytes = new Uint8Array(Math.max(0, Math.min(length, (await file.stat()).size - offset)));
-    let filled = 0;
-    while (filled < bytes.length) {
-      const { bytesRead } = await file.read(bytes, filled, bytes.length - filled, offset + filled);
-      if (bytesRead === 0) break;
-      filled += bytesRead;
-    }
-    return bytes.subarray(0, filled);
-  } finally {
-    await file.close();
-  }
-}
-
-/** A draft left behind is only litter, so failing to remove it fails nothing. */
-function discard(draft: string): Promise<void> {
-  return rm(draft, { force: true }).catch(() => undefined);
-}
-
 function unless<T>(code: string, fallback: T): (error: unknown) => T {
   return (error) => {
     if (codeOf(error) !== code) throw error;
     return fallback;
   };
-}
-
-export function codeOf(error: unknown): string {
-  return (error as NodeJS.ErrnoException).code ?? "";
 }
 
 async function attempt<T>(verb: string, location: string, work: () => Promise<T>, Failure = StorageError): Promise<T> {

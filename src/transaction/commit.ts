@@ -8,7 +8,7 @@ export interface PendingCommit {
   readonly format: TableFormat;
   readonly base: TableState;
   readonly prepared: PreparedCommit;
-  readonly checker: Pick<ConflictChecker, "check">;
+  readonly checker: Pick<ConflictChecker, "check"> & Partial<Pick<ConflictChecker, "asksAboutFiles">>;
   readonly retries: Retries;
   readonly signal: AbortSignal | undefined;
 }
@@ -36,7 +36,7 @@ export async function publishCommit(pending: PendingCommit): Promise<Landing | C
     const isLastLook = doubt !== undefined && (doubt.looks === MAX_LOOKS || signal?.aborted === true);
     try {
       const latest = guess ?? (await loadLatest(pending, head));
-      const winners = await format.commitsBetween(head, latest);
+      const winners = await format.commitsBetween(head, latest, { files: checker.asksAboutFiles ?? true });
       const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
       if (doubt && winners?.length !== 0) {

@@ -97,6 +97,12 @@ export class ConflictChecker {
     this.#rules = rules;
   }
 
+  /** False for a plain append, which no file that a winner added or removed can stop. */
+  get asksAboutFiles(): boolean {
+    const { change, reads } = this.#loser;
+    return reads.filters.length + reads.files.size + change.removed.length + change.masked.length > 0;
+  }
+
   check(winners: readonly Commit[]): Conflict | undefined {
     for (const winner of winners) {
       for (const rule of this.#rules) {

@@ -13,6 +13,9 @@ const FEW_ROWS = 8192;
 const FEW_BYTES = 4 * 2 ** 20;
 /** Past that they go to temporary Parquet files of about this much memory each. */
 const SLICE_BYTES = 32 * 2 ** 20;
+/** An insert has a cost of its own, and holds up the event loop while it lasts. */
+const INSERT_BYTES = 2 ** 20;
+const SLICE = "slice";
 
 const ROW = `${HIDDEN}row`;
 
@@ -33,14 +36,25 @@ export class Staging {
 
   async fill(batches: AsyncIterable<Batch>, { signal, onRows }: SourceContext): Promise<void> {
     const types = this.fields.map((field) => field.type);
-    let spill: { session: Session; table: string } | undefined;
-    let [rows, sliced, weight] = [0, 0, 0];
-    const slice = async ({ session, table }: NonNullable<typeof spill>): Promise<void> => {
+    let session: Session | undefined;
+    let saving: Promise<void> | undefined;
+    let [rows, sliced, weight, inserted] = [0, 0, 0, 0];
+    const insert = async (): Promise<Session> => {
+      if (!session) await createTable((session = await openSession(signal)), SLICE, this.fields);
+      await session.insert(SLICE, types, this.#held.splice(0));
+      inserted = weight;
+      return session;
+    };
+    // One slice is saved on another thread while the next is gathered.
+    const slice = async (): Promise<void> => {
+      const full = await insert();
+      await saving;
       const path = scratchPath(".parquet");
       this.#slices.push({ path, rowsBefore: sliced });
-      await session.run(`COPY ${table} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`);
-      await createTable(session, table, this.fields);
-      [sliced, weight] = [rows, 0];
+      const copy = `COPY ${SLICE} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`;
+      saving = full.run(copy).finally(() => full.close());
+      saving.catch(() => undefined);
+      [session, sliced, weight, inserted] = [undefined, rows, 0, 0];
     };
     try {
       for await (const batch of batches) {
@@ -49,18 +63,15 @@ export class Staging {
         rows += batch.length;
         weight += weigh(batch.columns);
         onRows?.(rows);
-        if (!spill) {
-          if (rows <= FEW_ROWS && weight <= FEW_BYTES) continue;
-          const session = await openSession(signal);
-          spill = { session, table: session.newName() };
-          await createTable(session, spill.table, this.fields);
-        }
-        for (const held of this.#held.splice(0)) await spill.session.insert(spill.table, types, held);
-        if (weight >= SLICE_BYTES) await slice(spill);
+        if (sliced === 0 && rows <= FEW_ROWS && weight <= FEW_BYTES) continue;
+        if (weight >= SLICE_BYTES) await slice();
+        else if (weight - inserted >= INSERT_BYTES) await insert();
       }
-      if (spill && rows > sliced) await slice(spill);
+      if (rows > sliced && (sliced > 0 || rows > FEW_ROWS || weight > FEW_BYTES)) await slice();
+      await saving;
     } finally {
-      spill?.session.close();
+      await saving?.catch(() => undefined);
+      session?.close();
     }
   }
 
@@ -88,7 +99,7 @@ export async function batchRelation(
   await session.insert(
     table,
     fields.map((field) => field.type),
-    batch,
+    [batch],
   );
   return numbered(fields, name, table, "rowid");
 }

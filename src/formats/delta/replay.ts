@@ -20,7 +20,7 @@ export interface Digest {
   readonly actions: readonly TableAction[];
 }
 
-const READ_AHEAD = 8;
+const READ_AHEAD = 16;
 
 /** Also gives the segment back, now holding the actions that had to be parsed on the way. */
 export async function replayHeader(log: Log, segment: Segment): Promise<{ header: Header; segment: Segment }> {

@@ -46,7 +46,7 @@ const PROPERTIES = {
   "delta.appendOnly": define(flag, false),
   "delta.checkpoint.writeStatsAsJson": define(flag, true),
   "delta.checkpoint.writeStatsAsStruct": define(flag, false),
-  "delta.checkpointInterval": define(whole(1), 10),
+  "delta.checkpointInterval": define(whole(1), 100),
   "delta.checkpointPolicy": define(oneOf({ classic: "classic", v2: "v2" }), "classic"),
   "delta.columnMapping.mode": define(oneOf<ColumnMapping>({ none: "none", name: "name", id: "id" }), "none"),
   "delta.dataSkippingNumIndexedCols": define(whole(-1), 32),

@@ -149,16 +149,17 @@ export class IcebergCommit implements PreparedCommit {
     const list = this.#writer.list(files.manifests, { sequenceNumber, parentId: head.snapshotId, firstRowId });
     await this.#writer.flush();
     this.#builder = builder;
+    // In the order that parsing gives, so that every process prints it alike.
     const snapshot = {
-      "sequence-number": sequenceNumber,
       "snapshot-id": this.#snapshotId,
       "parent-snapshot-id": head.snapshotId,
+      "sequence-number": sequenceNumber,
       "timestamp-ms": 0,
+      "manifest-list": list.path,
       summary: {
         ...buildSummary(this.#change, files, parent),
         ...(defined.metadata["partition-specs"].length > 1 && { [SPEC_ID]: String(table.binding.definition.spec.id) }),
       },
-      "manifest-list": list.path,
       "schema-id": table.binding.schemaId,
       ...(firstRowId !== undefined && { "first-row-id": firstRowId, "added-rows": list.addedRows }),
     };

@@ -18,13 +18,19 @@ import { appIdsOf, BLIND, COMMIT_ID } from "./summary.js";
  * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they come
  * at the end, where they cannot hide a writer's own commit from it.
  */
-export async function commitsBetween(base: IcebergState, head: IcebergState): Promise<Commit[] | undefined> {
+export async function commitsBetween(
+  base: IcebergState,
+  head: IcebergState,
+  files: boolean,
+): Promise<Commit[] | undefined> {
   if (head.parts.creation) return base.parts.creation ? [] : undefined;
   const before = base.parts.creation ? undefined : base.parts.source.metadata;
   const after = head.parts.source.metadata;
   if (before && before["table-uuid"] !== after["table-uuid"]) return undefined;
   const snapshots = descent(base, head);
-  const commits = snapshots && (await describeAll(head, snapshots, base.parts.snapshot));
+  const commits: Commit[] | undefined = files
+    ? snapshots && (await describeAll(head, snapshots, base.parts.snapshot))
+    : snapshots?.map((snapshot) => ({ ...noFiles(head), ...summarize(snapshot) }));
   if (!commits) return undefined;
 
   if (!before) {
@@ -110,19 +116,31 @@ async function describeAll(head: IcebergState, line: Snapshot[], base?: Snapshot
 }
 
 async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot | undefined): Promise<Commit> {
-  const summary = snapshot.summary ?? {};
+  const summary = summarize(snapshot);
   const { added, removed } = await changedEntries(table, snapshot, parent);
   const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
   const files = (entries: LiveEntry[]): IcebergFile[] =>
     entries.filter(isData).map((entry) => new IcebergFile(entry, table.binding));
   const gone = new Set(files(removed).map((file) => file.location));
   // Taking a delete file away brings rows back, unless a compaction did it.
-  const changesRows = summary.operation !== "replace";
-  const deletes = new DeleteIndex([...added, ...(changesRows ? removed : [])].filter((entry) => !isData(entry)));
+  const deletes = new DeleteIndex(
+    [...added, ...(summary.changesRows ? removed : [])].filter((entry) => !isData(entry)),
+  );
   // The first snapshot after an upgrade gives every row an id, which a copy made before it does not carry.
   const givesIds = hasRowIds(snapshot) && parent !== undefined && !hasRowIds(parent);
   const isTouched = (file: IcebergFile): boolean =>
     (givesIds && file.lineage?.firstRowId === undefined) || deletes.assign([file.entry]).size > 0;
+  return {
+    ...summary,
+    onlyAdds: removed.length === 0 && added.every(isData),
+    added: files(added),
+    definition: table.binding.definition,
+    touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
+  };
+}
+
+function summarize(snapshot: Snapshot) {
+  const summary = snapshot.summary ?? {};
   return {
     version: versionOf(snapshot),
     snapshotId: snapshot["snapshot-id"],
@@ -130,12 +148,8 @@ async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot 
     id: summary[COMMIT_ID],
     changesDefinition: false,
     appIds: appIdsOf(snapshot),
-    changesRows,
+    changesRows: summary.operation !== "replace",
     blind: summary[BLIND] === "true",
-    onlyAdds: removed.length === 0 && added.every(isData),
-    added: files(added),
-    definition: table.binding.definition,
-    touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
   };
 }
 

@@ -144,7 +144,7 @@ export class ManifestWriter {
       marker,
     );
     const path = binding.paths.record(`metadata/${name}.avro`);
-    const write = avro.write(binding.paths.resolve(path), bytes);
+    const write = avro.write(binding.paths.resolve(path), bytes, shape === MANIFEST_FILE ? records : undefined);
     // `flush` reports a failure; until then it must not count as unhandled.
     write.catch(() => undefined);
     this.#paths.push(path);

@@ -4,7 +4,7 @@ import type { FileInfo, Store } from "../../storage/store.js";
 import { toUtf8 } from "../../model/bytes.js";
 import { Cache } from "./cache.js";
 import type { MetadataVersion } from "./catalog.js";
-import { parseMetadata } from "./metadata.js";
+import { parseMetadata, type TableMetadata } from "./metadata.js";
 import { mapInParallel } from "./parallel.js";
 
 const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
@@ -60,14 +60,16 @@ export class MetadataFolder {
     return (await this.#store.list(this.#path)).filter(isMetadataName);
   }
 
-  async read(name: string): Promise<MetadataFile | undefined> {
+  async read(name: string, earlier?: TableMetadata): Promise<MetadataFile | undefined> {
     const location = this.locate(name);
     const info = await this.#store.stat(location);
     if (!info) return undefined;
     const key = `${name} ${info.size} ${info.modifiedAt} ${info.tag}`;
     const reading =
       this.#reads.get(key) ??
-      this.#store.read(location).then((bytes) => bytes && { location, info, metadata: parseMetadata(bytes, location) });
+      this.#store
+        .read(location)
+        .then((bytes) => bytes && { location, info, metadata: parseMetadata(bytes, location, earlier) });
     this.#reads.set(key, reading);
     let file: MetadataFile | undefined;
     try {
@@ -99,9 +101,9 @@ export class MetadataFolder {
   }
 
   /** The current one among these files. Undefined if there are none, or it has gone since they were listed. */
-  async newestOf(names: readonly string[]): Promise<MetadataFile | undefined> {
+  async newestOf(names: readonly string[], earlier?: TableMetadata): Promise<MetadataFile | undefined> {
     const numbered = [...highest(names, versionNumber), ...highest(names, catalogNumber)];
-    const candidates = await this.#readAll(numbered.length > 0 ? numbered : names);
+    const candidates = await this.#readAll(numbered.length > 0 ? numbered : names, earlier);
     // A catalog numbers each table from 0, so a dropped table's files may outnumber those of its successor.
     const firsts = names.filter((name) => catalogNumber(name) === 0);
     const origins = firsts.length > 1 ? await this.#readAll(firsts) : [];
@@ -123,8 +125,8 @@ export class MetadataFolder {
     );
   }
 
-  async #readAll(names: readonly string[]): Promise<MetadataFile[]> {
-    return (await mapInParallel(names, (name) => this.read(name))).filter((file) => file !== undefined);
+  async #readAll(names: readonly string[], earlier?: TableMetadata): Promise<MetadataFile[]> {
+    return (await mapInParallel(names, (name) => this.read(name, earlier))).filter((file) => file !== undefined);
   }
 
   /** As a file's name without its suffix, or a number. A hint that cannot be read is no hint. */

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { fromUtf8, toUtf8 } from "../../model/bytes.js";
-import { parseJson, stringifyJson } from "../json.js";
+import { fromUtf8 } from "../../model/bytes.js";
+import { parseJson } from "../json.js";
 import { gunzip } from "./avro/codecs.js";
 import { damaged } from "./damage.js";
 import { checkFormatVersion } from "./features.js";
-import { printableSchema } from "./schema.js";
+import { HISTORY, withoutKnown } from "./metadata-text.js";
 
 /** A metadata file, decompressed. A snapshot takes about 1 KB. */
 export const MAX_METADATA_BYTES = 256 * 2 ** 20;
@@ -84,11 +84,13 @@ export type SchemaJson = z.infer<typeof schema>;
 export type SortOrderJson = z.infer<typeof sortOrder>;
 export type SpecJson = z.infer<typeof spec>;
 
-export function parseMetadata(bytes: Uint8Array, location: string): TableMetadata {
+/** What the file repeats of the history of an `earlier` version is taken from that. */
+export function parseMetadata(bytes: Uint8Array, location: string, earlier?: TableMetadata): TableMetadata {
   try {
     const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes, MAX_METADATA_BYTES) : bytes;
     if (plain.length > MAX_METADATA_BYTES) throw new RangeError(`it is over ${MAX_METADATA_BYTES / 2 ** 20} MiB`);
-    return toMetadata(parseJson(fromUtf8(plain).replace(/^\uFEFF/, ""), location), location);
+    const text = fromUtf8(plain).replace(/^\uFEFF/, "");
+    return (earlier && parseSuccessor(text, location, earlier)) ?? toMetadata(parseJson(text, location), location);
   } catch (error) {
     throw damaged(location, error);
   }
@@ -97,12 +99,31 @@ export function parseMetadata(bytes: Uint8Array, location: string): TableMetadat
 /** As `parseMetadata`, for JSON that is already parsed. */
 export function toMetadata(parsed: unknown, location: string): TableMetadata {
   try {
-    const json = z.looseObject({ "format-version": z.int().positive() }).parse(parsed);
-    checkFormatVersion(json["format-version"]);
-    return checkReferences(document.parse(json["format-version"] === 1 ? withLists(json) : json));
+    return checkReferences(toDocument(parsed));
   } catch (error) {
     throw damaged(location, error);
   }
+}
+
+const versioned = z.looseObject({ "format-version": z.int().positive() });
+
+function toDocument(parsed: unknown): TableMetadata {
+  const json = versioned.parse(parsed);
+  checkFormatVersion(json["format-version"]);
+  return document.parse(json["format-version"] === 1 ? withLists(json) : json);
+}
+
+/** Undefined unless the text goes on from the earlier history. */
+function parseSuccessor(text: string, location: string, earlier: TableMetadata): TableMetadata | undefined {
+  const rest = HISTORY.reduce<string | undefined>((left, key) => left && withoutKnown(left, key, earlier[key]), text);
+  if (rest === undefined) return undefined;
+  const found = toDocument(parseJson(rest, location));
+  if (HISTORY.some((key) => found[key][0]?.["snapshot-id"] !== earlier[key].at(-1)!["snapshot-id"])) return undefined;
+  return checkReferences({
+    ...found,
+    snapshots: earlier.snapshots.concat(found.snapshots.slice(1)),
+    "snapshot-log": earlier["snapshot-log"].concat(found["snapshot-log"].slice(1)),
+  });
 }
 
 /** Version 1 may have a single schema and spec in place of the lists. */
@@ -126,7 +147,7 @@ function checkReferences(metadata: TableMetadata): TableMetadata {
   if (bare) throw new Error(`snapshot ${bare["snapshot-id"]} has no manifest-list`);
   const main = metadata.refs?.[MAIN]?.["snapshot-id"];
   const current = metadata["current-snapshot-id"] ?? main;
-  if (current !== undefined && !metadata.snapshots.some((candidate) => candidate["snapshot-id"] === current)) {
+  if (current !== undefined && !metadata.snapshots.findLast((candidate) => candidate["snapshot-id"] === current)) {
     throw new Error(`current-snapshot-id ${current} names no snapshot`);
   }
   if (main !== undefined && main !== current) throw new Error("current-snapshot-id is not that of the main branch");
@@ -135,23 +156,4 @@ function checkReferences(metadata: TableMetadata): TableMetadata {
 
 export function findSchema(metadata: TableMetadata, schemaId: number): SchemaJson | undefined {
   return metadata.schemas.find((candidate) => candidate["schema-id"] === schemaId);
-}
-
-export function encodeMetadata(metadata: TableMetadata): Uint8Array {
-  const members = Object.entries({ ...metadata, schemas: metadata.schemas.map(printableSchema) })
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => `${JSON.stringify(key)}:${Array.isArray(value) ? listText(value) : stringifyJson(value)}`);
-  return toUtf8(`{${members.join()}}`);
-}
-
-/** A commit adds one item to lists of thousands, and the rest are printed as they were. */
-const texts = new WeakMap<object, string>();
-
-function listText(items: readonly unknown[]): string {
-  const textOf = (item: unknown): string => {
-    if (typeof item !== "object" || item === null) return stringifyJson(item);
-    if (!texts.has(item)) texts.set(item, stringifyJson(item));
-    return texts.get(item)!;
-  };
-  return `[${items.map(textOf).join()}]`;
 }

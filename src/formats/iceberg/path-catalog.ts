@@ -6,7 +6,8 @@ import { confirm, publish } from "../publish.js";
 import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "./catalog.js";
 import { MissingFileError } from "./damage.js";
 import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
-import { encodeMetadata, type TableMetadata } from "./metadata.js";
+import { encodeMetadata } from "./metadata-text.js";
+import type { TableMetadata } from "./metadata.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "./paths.js";
 import { commitSettingsOf } from "./settings.js";
@@ -120,7 +121,7 @@ export class PathCatalog implements Catalog {
     const hint = this.#folder.hintedNumber();
     for (let next; (next = await this.#folder.namesOf(number + 1)).length > 0; number++) names = next;
     // Cleanup takes the oldest first. So if a version is still there after its successor was not, it was the newest.
-    const newest = names.length > 0 ? await this.#folder.newestOf(names) : known;
+    const newest = names.length > 0 ? await this.#folder.newestOf(names, known.metadata) : known;
     const [hinted, intact] = await Promise.all([hint, this.#folder.isUnchanged(known)]);
     return intact && hinted <= number ? newest : undefined;
   }
@@ -153,8 +154,8 @@ function isSameVersion(a: TableMetadata, b: TableMetadata): boolean {
 function withLogEntry(metadata: TableMetadata, previous: MetadataVersion | undefined, root: string): TableMetadata {
   if (!previous) return metadata;
   const entry = {
-    "timestamp-ms": previous.metadata["last-updated-ms"],
     "metadata-file": new TablePaths(root, metadata.location).record(`metadata/${nameOf(previous.location)}`),
+    "timestamp-ms": previous.metadata["last-updated-ms"],
   };
   const { previousVersionsMax } = commitSettingsOf(metadata.properties);
   return { ...metadata, "metadata-log": [...metadata["metadata-log"], entry].slice(-previousVersionsMax) };

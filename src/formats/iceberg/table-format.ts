@@ -113,8 +113,8 @@ export class IcebergFormat implements TableFormat {
     yield* branchHistory((await this.#loadMetadata()).metadata, this.#branch);
   }
 
-  commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined> {
-    return commitsBetween((base as IcebergState).origin, (head as IcebergState).origin);
+  commitsBetween(base: TableState, head: TableState, { files } = { files: true }): Promise<Commit[] | undefined> {
+    return commitsBetween((base as IcebergState).origin, (head as IcebergState).origin, files);
   }
 
   prepare(base: TableState, change: Change): Promise<PreparedCommit> {

@@ -168,7 +168,7 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
       );
       const refs = { ...metadata.refs, [name]: { ...Object.fromEntries(ref), "snapshot-id": id, type } };
       if (name !== MAIN || id === metadata["current-snapshot-id"]) return { refs };
-      const entry = { "timestamp-ms": metadata["last-updated-ms"], "snapshot-id": id };
+      const entry = { "snapshot-id": id, "timestamp-ms": metadata["last-updated-ms"] };
       return { refs, "current-snapshot-id": id, "snapshot-log": [...metadata["snapshot-log"], entry] };
     }
   }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { appendFile, readdir, rename, rm, stat, truncate } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
-import { codeOf } from "../local-store.js";
+import { codeOf } from "../disk.js";
 
 /** The cache's two folders: the entries, and what processes are using at the moment. */
 export const FILES = "files";

@@ -2,7 +2,7 @@ import { rm, stat } from "node:fs/promises";
 import { messageOf, StorageError, UnsupportedError, VarveError } from "../../model/errors.js";
 import { allEnded } from "../../model/promises.js";
 import { Cache, type Source } from "../cache/cache.js";
-import { readRange } from "../local-store.js";
+import { readRange } from "../disk.js";
 import type { StorageOptions } from "../options.js";
 import { NotWrittenError } from "../store.js";
 import type { ByteRange, DataStore, FileInfo, FolderEntry, Loan } from "../store.js";

@@ -27,6 +27,8 @@ export interface Container {
   readonly schema: string;
   readonly codec: string;
   readonly blocks: readonly Block[];
+  /** For a file that this process wrote: what the blocks hold. */
+  readonly records?: readonly unknown[];
 }
 
 export interface Block {

@@ -10,6 +10,7 @@ export const AVRO_CACHE_BYTES = 32 * 2 ** 20;
 const MAX_CACHED_FILE = AVRO_CACHE_BYTES / 4;
 /** Roughly what the objects round a block take. */
 const BLOCK_OVERHEAD = 200;
+const RECORD_BYTES = 1000;
 
 /** A table's Avro files. They never change, so they are cached: as bytes, which unlike objects have a known size. */
 export class AvroFiles {
@@ -37,6 +38,7 @@ export class AvroFiles {
     const blocks: Block[] = [];
     let weight = file.size;
     try {
+      if (file.records) return file.records.forEach((record) => visit(record as T));
       // A file with no records must still be of the right kind.
       cachedDecoder(file, shape);
       for (const { count, bytes } of file.blocks) {
@@ -51,10 +53,11 @@ export class AvroFiles {
     if (weight <= MAX_CACHED_FILE) this.#cache.set(file.location, { ...file, codec: "null", blocks }, weight);
   }
 
-  async write(location: string, bytes: Uint8Array): Promise<void> {
+  /** With its `records`, which nobody may change, the file need not be decoded when the next commit reads it. */
+  async write(location: string, bytes: Uint8Array, records?: readonly unknown[]): Promise<void> {
     await this.#store.put(location, bytes);
-    const weight = bytes.buffer.byteLength;
-    if (weight <= MAX_CACHED_FILE) this.#cache.set(location, parseContainer(bytes, location), weight);
+    const weight = bytes.buffer.byteLength + (records?.length ?? 0) * RECORD_BYTES;
+    if (weight <= MAX_CACHED_FILE) this.#cache.set(location, { ...parseContainer(bytes, location), records }, weight);
   }
 
   /** For a file that turned out to be cut short, so that a repair is noticed. */

@@ -1,0 +1,111 @@
+import { randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { mkdir, unlink } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { promisify } from "node:util";
+import type { ByteRange, FileInfo } from "./store.js";
+
+// A trip to the thread pool costs many times what a call that the kernel answers from memory does, and a small
+// commit makes dozens of those. So lookups and small transfers are direct. Whatever waits for the disk or its journal
+// (a sync, or making or removing a name) goes to the pool.
+
+const [open, read, writeFile, fsync] = [
+  promisify(fs.open),
+  promisify(fs.read),
+  promisify(fs.writeFile),
+  promisify(fs.fsync),
+];
+
+const DIRECT_BYTES = 2 ** 18;
+const MAX_READ_BYTES = 2 ** 30;
+/** How long direct calls, and the work between them, may keep the event loop. */
+const TURN_MS = 8;
+
+let turnEnds = 0;
+
+async function takeTurns(): Promise<void> {
+  if (performance.now() < turnEnds) return;
+  await setImmediate();
+  turnEnds = performance.now() + TURN_MS;
+}
+
+/** Undefined for what is missing or is not a file. */
+export async function statFile(path: string): Promise<FileInfo | undefined> {
+  await takeTurns();
+  const info = fs.statSync(path, { throwIfNoEntry: false });
+  return info?.isFile() ? { size: info.size, modifiedAt: Math.floor(info.mtimeMs) } : undefined;
+}
+
+/** By default the whole file. */
+export async function readRange(
+  path: string,
+  { offset, length }: ByteRange = { offset: 0, length: Infinity },
+): Promise<Uint8Array> {
+  await takeTurns();
+  // Without the second flag, a named pipe in a file's place would stop the process.
+  const file = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  try {
+    const bytes = Buffer.allocUnsafeSlow(Math.max(0, Math.min(length, fs.fstatSync(file).size - offset)));
+    let filled = 0;
+    while (filled < bytes.length) {
+      const args = [file, bytes, filled, Math.min(bytes.length - filled, MAX_READ_BYTES), offset + filled] as const;
+      const count = bytes.length <= DIRECT_BYTES ? fs.readSync(...args) : (await read(...args)).bytesRead;
+      if (count === 0) break;
+      filled += count;
+    }
+    return new Uint8Array(bytes.buffer, 0, filled);
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+/** Writes a hidden file beside the path, and gives its own. */
+export async function writeDraft(path: string, bytes: Uint8Array, durable: boolean): Promise<string> {
+  const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.tmp`);
+  const file = await open(draft, "wx").catch(async (error: unknown) => {
+    if (codeOf(error) !== "ENOENT") throw error;
+    await makeFolder(dirname(path));
+    return open(draft, "wx");
+  });
+  try {
+    if (bytes.length <= DIRECT_BYTES) fs.writeFileSync(file, bytes);
+    else await writeFile(file, bytes);
+    // Delta dates a commit by this time. The kernel's own stamp lags the clock by a few milliseconds, which could
+    // date a commit before a moment at which it had not begun.
+    const seconds = (Date.now() + 0.5) / 1000;
+    fs.futimesSync(file, seconds, seconds);
+    if (durable) await fsync(file);
+  } catch (error) {
+    await discard(draft);
+    throw error;
+  } finally {
+    fs.closeSync(file);
+  }
+  return draft;
+}
+
+/** A new folder survives a crash only once its parent is synced. */
+export async function makeFolder(folder: string): Promise<void> {
+  const first = await mkdir(folder, { recursive: true });
+  if (first === undefined) return;
+  for (let made = folder; made.length >= first.length; made = dirname(made)) await sync(dirname(made));
+}
+
+export async function sync(path: string): Promise<void> {
+  const file = fs.openSync(path, "r");
+  try {
+    await fsync(file);
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+/** A draft left behind is only litter, so failing to remove it fails nothing. */
+export function discard(draft: string): Promise<void> {
+  return unlink(draft).catch(() => undefined);
+}
+
+export function codeOf(error: unknown): string {
+  return (error as NodeJS.ErrnoException).code ?? "";
+}
