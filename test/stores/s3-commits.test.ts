@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -236,7 +236,8 @@ test("s3a and s3 name the same table", async () => {
   }
 });
 
-test("a program with only local tables loads no SDK", () => {
+test("a program with only local tables loads no SDK, and loading it prints nothing", async () => {
+  const { location, direct } = await s3();
   const script = `
     import { createRequire } from "node:module";
     import { writeTable, connect } from ${JSON.stringify(new URL("../../dist/index.js", import.meta.url).href)};
@@ -244,8 +245,10 @@ test("a program with only local tables loads no SDK", () => {
     for (const format of ["delta", "iceberg"]) await writeTable(format, [{ id: 1 }], { format, schema: { id: "int" } });
     await (await connect({ warehouse: "." })).sql("FROM delta, iceberg").toArray();
     const before = loaded();
-    await import(${JSON.stringify(new URL("../../dist/storage/s3/service.js", import.meta.url).href)});
+    await writeTable("${location}", [{ id: 1 }], { schema: { id: "int" }, storage: ${JSON.stringify(direct)} });
     console.log(before, loaded() > 0);`;
-  const printed = execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd: tempFolder() });
-  expect(String(printed)).toBe("0 true\n");
+  const env = { ...process.env, AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: undefined };
+  const args = ["--input-type=module", "-e", script];
+  const { stdout, stderr } = spawnSync(process.execPath, args, { cwd: tempFolder(), env, encoding: "utf8" });
+  expect({ stdout, stderr }).toEqual({ stdout: "0 true\n", stderr: "" });
 });

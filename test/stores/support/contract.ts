@@ -27,7 +27,7 @@ export function storeContract(name, start) {
 
   afterAll(async () => {
     await server?.stop();
-    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+    if (scratch) rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
   });
 
   describe(`${name} as a store`, () => {
