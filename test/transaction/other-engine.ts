@@ -14,7 +14,7 @@ export const PROVIDERS = { delta: deltaProvider, iceberg: icebergProvider };
  */
 export function otherEngine(name, context, rows) {
   const { store, environment } = context;
-  const { disguise, ...edits } = (name === "delta" ? deltaEdits : icebergEdits)(store);
+  const { disguise, ...edits } = (name === "delta" ? deltaEdits : icebergEdits)(store, environment);
 
   async function commit(kind, inserted, keys?) {
     const create = (location, bytes) => store.create(location, toUtf8(disguise(fromUtf8(bytes), kind)));
@@ -42,7 +42,7 @@ export function otherEngine(name, context, rows) {
   };
 }
 
-function deltaEdits(store) {
+function deltaEdits(store, environment) {
   const folder = `${ROOT}/_delta_log`;
   const parse = (text) =>
     text
@@ -50,7 +50,7 @@ function deltaEdits(store) {
       .split("\n")
       .map((line) => JSON.parse(line));
   const format = (actions) => actions.map((action) => JSON.stringify(action)).join("\n");
-  const load = (at?) => deltaProvider.at(ROOT, { store }).load(at);
+  const load = (at?) => deltaProvider.at(ROOT, { store, environment }).load(at);
   const commit = (head, operation, ...actions) =>
     store.create(
       `${folder}/${String(head.version + 1).padStart(20, "0")}.json`,
