@@ -1,5 +1,5 @@
 import duckdb from "@duckdb/node-bindings";
-import { viewOf } from "../model/bytes.js";
+import type { Datum } from "../model/values.js";
 import { INLINE_BYTES, isValid, type Validity } from "./vector-layout.js";
 
 /** Far less than a page of memory, so that a gap between two strings is readable whenever they are. */
@@ -8,49 +8,57 @@ const MAX_RUN_BYTES = 2 ** 24;
 /** How many strings are remembered. A column of a few values then has one string for each. */
 const SLOTS = 64;
 
-/**
- * Reads the valid items of a vector of text. An item is 16 bytes: a length,
- * and then either the text or its first four bytes and a pointer.
- */
-export function textReader(items: Uint8Array, count: number, validity: Validity): (index: number) => string {
-  const view = viewOf(items);
+/** An item is four words: a length, and then either the text, or its first four bytes and a pointer. */
+const [SIZE, PREFIX, LOW, HIGH] = [0, 1, 2, 3];
+
+/** Fills `data` from a vector of text. */
+export function readTexts(items: Uint8Array, validity: Validity, data: Datum[]): void {
+  const words = new Uint32Array(items.buffer, items.byteOffset, items.length / 4);
   const inline = Buffer.from(items.buffer, items.byteOffset, items.length);
-  const word = (index: number, at: number): number => view.getInt32(index * 16 + at, true);
-  const sizeOf = (index: number): number => view.getUint32(index * 16, true);
-  const remembered = new Int32Array(SLOTS).fill(-1);
-  const texts = new Array<string>(SLOTS);
-  /** Strings that lie one after another, as those of a Parquet page do, take one call into DuckDB. */
-  let run: { bytes: Buffer; high: number; low: number } = { bytes: inline.subarray(0, 0), high: 0, low: 0 };
-  const offsetOf = (index: number): number => (word(index, 12) === run.high ? (word(index, 8) >>> 0) - run.low : -1);
-
-  function startRun(first: number): void {
-    run = { ...run, high: word(first, 12), low: word(first, 8) >>> 0 };
-    let end = sizeOf(first);
-    for (let next = first + 1; next < count && end < MAX_RUN_BYTES; next++) {
-      if (!isValid(validity, next) || sizeOf(next) <= INLINE_BYTES) continue;
-      const offset = offsetOf(next);
-      if (offset < end || offset > end + MAX_GAP_BYTES) break;
-      end = offset + sizeOf(next);
+  const seen = new Int32Array(SLOTS).fill(-1);
+  let run: Run = { bytes: inline.subarray(0, 0), high: 0, low: 0 };
+  for (let i = 0; i < data.length; i++) {
+    if (!isValid(validity, i)) continue;
+    const at = i * 4;
+    const size = words[at + SIZE]!;
+    const slot = Math.imul(words[at + PREFIX]! ^ words[at + LOW]! ^ words[at + HIGH]! ^ size, 0x9e3779b1) >>> 26;
+    const other = seen[slot]!;
+    seen[slot] = i;
+    if (other >= 0 && isSameItem(words, at, other * 4)) data[i] = data[other]!;
+    else if (size <= INLINE_BYTES) data[i] = inline.toString(undefined, i * 16 + 4, i * 16 + 4 + size);
+    else {
+      let offset = offsetIn(run, words, at);
+      if (offset < 0 || offset + size > run.bytes.length) [run, offset] = [runFrom(items, words, validity, i), 0];
+      data[i] = run.bytes.toString(undefined, offset, offset + size);
     }
-    run.bytes = outOfLine(items, first, end);
   }
+}
 
-  function decode(index: number, size: number): string {
-    if (size <= INLINE_BYTES) return inline.toString(undefined, index * 16 + 4, index * 16 + 4 + size);
-    if (offsetOf(index) < 0 || offsetOf(index) + size > run.bytes.length) startRun(index);
-    return run.bytes.toString(undefined, offsetOf(index), offsetOf(index) + size);
+/** Strings that lie one after another, as those of a Parquet page do. They take one call into DuckDB. */
+interface Run {
+  readonly bytes: Buffer;
+  readonly high: number;
+  readonly low: number;
+}
+
+function runFrom(items: Uint8Array, words: Uint32Array, validity: Validity, first: number): Run {
+  const start = { high: words[first * 4 + HIGH]!, low: words[first * 4 + LOW]! };
+  let end = words[first * 4 + SIZE]!;
+  for (let next = first + 1; next * 4 < words.length && end < MAX_RUN_BYTES; next++) {
+    if (!isValid(validity, next) || words[next * 4 + SIZE]! <= INLINE_BYTES) continue;
+    const offset = offsetIn(start, words, next * 4);
+    if (offset < end || offset > end + MAX_GAP_BYTES) break;
+    end = offset + words[next * 4 + SIZE]!;
   }
+  return { bytes: outOfLine(items, first, end), high: start.high, low: start.low };
+}
 
-  return (index) => {
-    const [size, a, b, c] = [sizeOf(index), word(index, 4), word(index, 8), word(index, 12)];
-    const slot = Math.imul(a ^ b ^ c ^ size, 0x9e3779b1) >>> 26;
-    const other = remembered[slot]!;
-    if (other < 0 || sizeOf(other) !== size || word(other, 4) !== a || word(other, 8) !== b || word(other, 12) !== c) {
-      remembered[slot] = index;
-      texts[slot] = decode(index, size);
-    }
-    return texts[slot]!;
-  };
+function offsetIn({ high, low }: Omit<Run, "bytes">, words: Uint32Array, at: number): number {
+  return words[at + HIGH] === high ? words[at + LOW]! - low : -1;
+}
+
+function isSameItem(words: Uint32Array, a: number, b: number): boolean {
+  return words[a] === words[b] && words[a + 1] === words[b + 1] && words[a + 2] === words[b + 2] && words[a + 3] === words[b + 3];
 }
 
 /** The bytes that an item points to. */

@@ -2,7 +2,7 @@ import duckdb from "@duckdb/node-bindings";
 import { uuidFromBytes, viewOf } from "../model/bytes.js";
 import type { Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
-import { outOfLine, textReader } from "./read-text.js";
+import { outOfLine, readTexts } from "./read-text.js";
 import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
 
 /**
@@ -21,12 +21,16 @@ function readVector(vector: duckdb.Vector, type: Type, length: number): Datum[] 
   const data = new Array<Datum>(length);
   if (length === 0 || type.kind === "void") return data.fill(null);
   const validity = duckdb.vector_get_validity(vector, Math.ceil(length / 64) * 8) as Validity;
-  const read = itemReader(vector, type, length, validity);
+  if (type.kind === "string" || type.kind === "variant") {
+    readTexts(duckdb.vector_get_data(vector, length * 16), validity, data.fill(null));
+    return data;
+  }
+  const read = itemReader(vector, type, length);
   for (let i = 0; i < length; i++) data[i] = isValid(validity, i) ? read(i) : null;
   return data;
 }
 
-function itemReader(vector: duckdb.Vector, type: Type, length: number, validity: Validity): (index: number) => Datum {
+function itemReader(vector: duckdb.Vector, type: Type, length: number): (index: number) => Datum {
   if (type.kind === "struct") {
     const members = type.fields.map((field, i) =>
       readVector(duckdb.struct_vector_get_child(vector, i), field.type, length),
@@ -49,9 +53,6 @@ function itemReader(vector: duckdb.Vector, type: Type, length: number, validity:
         return items.slice(offset, offset + view.getUint32(i * 16 + 8, true));
       };
     }
-    case "string":
-    case "variant":
-      return textReader(bytes, length, validity);
     case "binary":
     case "fixed":
       return (i) => {

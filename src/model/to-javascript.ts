@@ -10,20 +10,22 @@ export type TimestampMode = "date" | "string";
 
 /** Turns batches of this schema into the caller's row objects. */
 export function rowMaker(schema: Schema, timestamps: TimestampMode): (batch: Batch) => Record<string, unknown>[] {
-  const blank = blankOf(schema);
   const presenters = schema.map((field) => presenter(field.type, timestamps));
-  return ({ length, columns }) => {
-    const rows = new Array<Record<string, unknown>>(length);
-    for (let row = 0; row < length; row++) rows[row] = { ...blank };
-    schema.forEach(({ name }, index) => {
-      const [column, present] = [columns[index]!, presenters[index]!];
-      for (let row = 0; row < length; row++) {
-        const datum = column[row] as Datum;
-        if (datum !== null) rows[row]![name] = present === asItIs ? datum : present(datum);
-      }
-    });
-    return rows;
-  };
+  // One object literal is quicker than setting each key, and smaller. Only quoted names get into the code.
+  const members = schema.map(({ name }, index) => {
+    const key = name === "__proto__" ? '["__proto__"]' : JSON.stringify(name);
+    const value = presenters[index] === asItIs ? "" : ` === null ? null : presenters[${index}](columns[${index}][row])`;
+    return `${key}: columns[${index}][row]${value}`;
+  });
+  const body = `const rows = new Array(length);
+    for (let row = 0; row < length; row++) rows[row] = { ${members.join(", ")} };
+    return rows;`;
+  // eslint-disable-next-line @typescript-eslint/no-implied-eval
+  const make = new Function("presenters", "{ length, columns }", body) as (
+    presenters: readonly Presenter[],
+    batch: Batch,
+  ) => Record<string, unknown>[];
+  return (batch) => make(presenters, batch);
 }
 
 /** Copies of it share one shape, and a column named `__proto__` stays an ordinary key. */

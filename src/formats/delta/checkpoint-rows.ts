@@ -6,7 +6,8 @@ import { isObject, member, toAction, type Action } from "./actions.js";
 import type { Log } from "./log.js";
 import { openParquet, type ParquetFile } from "./parquet-file.js";
 
-const BATCH_ROWS = 20_000;
+/** Few enough that the objects of the files which are skipped die young. */
+const BATCH_ROWS = 1000;
 
 /** The actions of some kinds in one Parquet checkpoint or sidecar, shaped as they are in a commit. */
 export async function* readParquetActions(

@@ -34,7 +34,7 @@ export class FileStatistics {
   }
 
   get rows(): number | undefined {
-    const leading = LEADING_COUNT.exec(this.#record.stats ?? "");
+    const leading = member(this.#parsed, "numRecords") !== undefined ? null : LEADING_COUNT.exec(this.#record.stats ?? "");
     const rows = leading ? Number(leading[1]) : member(this.#json(), "numRecords");
     return isCount(rows) ? rows : undefined;
   }
@@ -50,8 +50,10 @@ export class FileStatistics {
     const exact = member(this.#record.tags, EXACT_BOUNDS_TAG) === "true";
     const lower = low === undefined ? undefined : this.#widen(field, low, -1, exact);
     const upper = high === undefined ? undefined : this.#widen(field, high, 1, exact);
+    const isOrdered = lower === undefined || upper === undefined || compareValues(lower, upper) <= 0;
     return {
-      ...((lower === undefined || upper === undefined || compareValues(lower, upper) <= 0) && { lower, upper }),
+      lower: isOrdered ? lower : undefined,
+      upper: isOrdered ? upper : undefined,
       // With a deletion vector the count may or may not include deleted rows, so it tells something only at its extremes.
       mayHaveNull: nulls !== 0,
       mayHaveValue: nulls === undefined || nulls !== this.rows,
@@ -71,6 +73,7 @@ export class FileStatistics {
     if (typeof json === "boolean") return type.kind === "boolean" ? json : undefined;
     if (typeof json !== "string" && (typeof json !== "number" || type.kind === "string")) return undefined;
     if (type.kind === "binary") return undefined;
+    if (type.kind === "long" && Number.isSafeInteger(json)) return BigInt(json);
     if (isTimestamp(type)) return timestampBound(String(json), isZoned(type), side);
 
     const mayBeRounded =
