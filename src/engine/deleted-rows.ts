@@ -23,11 +23,21 @@ export async function deletedRows(reader: Reader, files: readonly DataFile[]): P
 
 /** Adds the rows of a query for `FILE` and `POSITION` to the masks. */
 export async function collectRows({ session }: Reader, query: string, masks: readonly RowMask[]): Promise<void> {
-  for await (const { length, columns } of session.stream(query, [{ kind: "int" }, { kind: "long" }])) {
-    const [files, positions] = columns as [number[], bigint[]];
-    for (let row = 0; row < length; row++) masks[files[row]!]!.add(Number(positions[row]));
+  // As bit strings: scattered rows would come a few to a chunk, and each chunk costs a trip to the thread pool.
+  const blocks = `SELECT file, position // ${BLOCK_ROWS} AS block,
+    CAST(bitstring_agg(CAST(position % ${BLOCK_ROWS} AS INTEGER), 0, ${BLOCK_ROWS - 1}) AS BLOB)
+    FROM (${query}) found(file, position) GROUP BY file, block`;
+  for await (const { length, columns } of session.stream(blocks, [
+    { kind: "int" },
+    { kind: "long" },
+    { kind: "binary" },
+  ])) {
+    const [files, starts, bits] = columns as [number[], bigint[], Uint8Array[]];
+    for (let row = 0; row < length; row++) masks[files[row]!]!.addBits(Number(starts[row]) * BLOCK_ROWS, bits[row]!);
   }
 }
+
+const BLOCK_ROWS = 2 ** 15;
 
 const UNPARTITIONED = { spec: { id: 0, fields: [] }, partition: [] };
 

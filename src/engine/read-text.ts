@@ -58,7 +58,12 @@ function offsetIn({ high, low }: Omit<Run, "bytes">, words: Uint32Array, at: num
 }
 
 function isSameItem(words: Uint32Array, a: number, b: number): boolean {
-  return words[a] === words[b] && words[a + 1] === words[b + 1] && words[a + 2] === words[b + 2] && words[a + 3] === words[b + 3];
+  return (
+    words[a] === words[b] &&
+    words[a + 1] === words[b + 1] &&
+    words[a + 2] === words[b + 2] &&
+    words[a + 3] === words[b + 3]
+  );
 }
 
 /** The bytes that an item points to. */

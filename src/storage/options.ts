@@ -1,5 +1,6 @@
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
+import { checkEndpoint, isText } from "../model/setting-checks.js";
 import { checkAzureOptions, type AzureOptions } from "./azure/options.js";
 import { checkHdfsOptions, type HdfsOptions } from "./hdfs/options.js";
 
@@ -62,15 +63,10 @@ export function checkStorageOptions(options: StorageOptions = {}): void {
 function checkS3Options(options: S3Options): void {
   checkKeys(options, ["endpoint", "region", "credentials", "pathStyle"], "storage.s3");
   const { endpoint, region, credentials, pathStyle = true } = options;
-  if (endpoint !== undefined && !(/^https?:\/\/[^@]+$/i.test(endpoint) && URL.canParse(endpoint)))
-    throw new InputError("storage.s3.endpoint must be an http or https URL, with no user or password in it.");
+  checkEndpoint(endpoint, "storage.s3.endpoint");
   if (region !== undefined && !isText(region)) throw new InputError("storage.s3.region must be a region's name.");
   if (typeof pathStyle !== "boolean") throw new InputError("storage.s3.pathStyle must be true or false.");
   if (credentials === undefined || typeof credentials === "function") return;
   if (!isText(credentials?.accessKeyId) || !isText(credentials.secretAccessKey))
     throw new InputError("storage.s3.credentials must have an accessKeyId and a secretAccessKey, or be a function.");
-}
-
-function isText(value: unknown): boolean {
-  return typeof value === "string" && value !== "";
 }

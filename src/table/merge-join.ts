@@ -109,12 +109,10 @@ async function keyPredicate(
   source: MergeSource,
 ): Promise<Predicate> {
   const keys = `SELECT ${key} AS key FROM (${source.sql}) WHERE ${key} IS NOT NULL`;
-  const listed = await session.rows(
-    `SELECT * FROM (SELECT DISTINCT key FROM (${keys}) LIMIT ${MAX_LISTED_KEYS + 1}) ORDER BY key`,
-    [field.type],
-  );
-  if (listed.length <= MAX_LISTED_KEYS)
-    return { op: "in", field, values: listed.map(([value]) => value as Value).sort(compareValues) };
+  const distinct = `SELECT * FROM (SELECT DISTINCT key FROM (${keys}) LIMIT ${MAX_LISTED_KEYS + 1}) ORDER BY key`;
+  const listed: Value[] = [];
+  for await (const { columns } of session.stream(distinct, [field.type])) listed.push(...(columns[0] as Value[]));
+  if (listed.length <= MAX_LISTED_KEYS) return { op: "in", field, values: listed.sort(compareValues) };
   const [[lowest, highest]] = (await session.rows(`SELECT min(key), max(key) FROM (${keys})`, [
     field.type,
     field.type,

@@ -27,3 +27,22 @@ test("refuses cut-off and deeply nested JSON, naming the file", () => {
     expect(() => parseJson(text, "/t/f.json")).toThrow(/\/t\/f\.json is damaged/);
   }
 });
+
+test("reads long integers beside any other text, as a slower exact parser does", () => {
+  const text = fc.string({ unit: fc.constantFrom("\0", '"', "\\", "u0000", "12345678901234567", "__proto__") });
+  const { value } = fc.letrec((inner) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.oneof(text, fc.bigInt(2n ** 53n, 2n ** 64n), fc.bigInt(-(2n ** 64n), -(2n ** 53n)), fc.integer()),
+      fc.constantFrom(1e21, 0.1234567890123456, -1.5e-300, null),
+      fc.array(inner("value"), { maxLength: 3 }),
+      fc.dictionary(fc.constantFrom("0", "1", "a", "\0"), inner("value"), { noNullPrototype: true }),
+    ),
+  }));
+  fc.assert(
+    fc.property(value, (given) => void expect(parseJson(stringifyJson(given), "f")).toEqual(given)),
+    { seed: 2, numRuns: 500 },
+  );
+  for (const wrong of ["[012345678901234567]", "{12345678901234567:1}", "[12345678901234567-]"])
+    expect(() => parseJson(wrong, "f")).toThrow("not valid JSON");
+});

@@ -34,7 +34,8 @@ export class FileStatistics {
   }
 
   get rows(): number | undefined {
-    const leading = member(this.#parsed, "numRecords") !== undefined ? null : LEADING_COUNT.exec(this.#record.stats ?? "");
+    const leading =
+      member(this.#parsed, "numRecords") !== undefined ? null : LEADING_COUNT.exec(this.#record.stats ?? "");
     const rows = leading ? Number(leading[1]) : member(this.#json(), "numRecords");
     return isCount(rows) ? rows : undefined;
   }

@@ -83,12 +83,14 @@ export class ManifestWriter {
     const assign = (number: number): number => (number === UNASSIGNED ? sequenceNumber : number);
     let addedRows = 0n;
     const records = manifests.map((manifest) => {
+      const lacksRowIds = firstRowId !== undefined && manifest.content === DATA && manifest.first_row_id === undefined;
+      if (!lacksRowIds && manifest.sequence_number !== UNASSIGNED) return manifest;
       const record = {
         ...manifest,
         sequence_number: assign(manifest.sequence_number),
         min_sequence_number: assign(manifest.min_sequence_number),
       };
-      if (firstRowId !== undefined && manifest.content === DATA && manifest.first_row_id === undefined) {
+      if (lacksRowIds) {
         record.first_row_id = firstRowId + addedRows;
         addedRows += BigInt(liveRows(manifest));
       }

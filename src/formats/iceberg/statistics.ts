@@ -22,12 +22,14 @@ export function fileStatistics(file: ContentFile, field: PrimitiveField, underOp
     return found !== undefined && found >= 0 ? found : undefined;
   };
   const [values, nulls, nans] = [count(file.value_counts), count(file.null_value_counts), count(file.nan_value_counts)];
-  const bounds = fileBounds(file, field.id, field.type);
+  // Not spread: that would take a fifth of the time of a plan.
+  const { lower, upper } = fileBounds(file, field.id, field.type);
   return {
-    ...bounds,
+    lower,
+    upper,
     mayHaveNull: nulls === undefined || underOptional ? undefined : nulls > 0,
     // A count of no values is a writer that did not count.
-    mayHaveValue: nulls === undefined || !values ? undefined : nulls !== values || bounds.lower !== undefined,
+    mayHaveValue: nulls === undefined || !values ? undefined : nulls !== values || lower !== undefined,
     mayHaveNaN: nans === undefined ? undefined : nans > 0,
   };
 }

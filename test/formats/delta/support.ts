@@ -36,7 +36,9 @@ export function lake({ store = undefined, root = "/t" } = {}) {
   return {
     ...{ store, clock, context, format, at, open, draft, attempt, commit },
     create: (table = {}) =>
-      commit(draft({ ...table, properties: { "delta.checkpointInterval": "10", ...table.properties } }), { operation: "create" }),
+      commit(draft({ ...table, properties: { "delta.checkpointInterval": "10", ...table.properties } }), {
+        operation: "create",
+      }),
     /** One commit for each name. */
     async append(state, ...names) {
       for (const name of names) state = await commit(state, { added: [newFile(state, name)] });

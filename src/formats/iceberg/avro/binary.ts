@@ -7,7 +7,8 @@ export class ByteReader {
 
   constructor(bytes: Uint8Array) {
     // Slicing a subclass, such as Node's Buffer, is several times slower.
-    this.#bytes = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+    this.#bytes =
+      bytes.constructor === Uint8Array ? bytes : new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   }
 
   get remaining(): number {
