@@ -101,7 +101,7 @@ export const WORKLOADS = {
     before: "load",
     rows: objects,
     answers: "SELECT count(*), sum(id), sum(length(note)) FROM orders",
-    sides: { ...VARVE, ...ENGINE, hyparquet: { program: "hyparquet" } },
+    sides: { ...VARVE, ...ENGINE, hyparquet: { program: "hyparquet" }, "a bare loop": { program: "loop" } },
     targets: [faster("varve", 3, "hyparquet")],
   }),
   "objects-in": ({ objects }) => ({

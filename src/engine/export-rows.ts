@@ -6,6 +6,7 @@ import { escapeFormula, toCsvLine, toJson } from "../model/row-text.js";
 import { rowMaker } from "../model/to-javascript.js";
 import type { Schema } from "../model/types.js";
 import type { Batch } from "../model/values.js";
+import { checkLocalFile } from "../storage/location.js";
 import type { Session } from "./engine.js";
 import { textLiteral } from "./sql-text.js";
 
@@ -53,6 +54,7 @@ function textFormat(extension: string, columns: Schema, { escapeFormulas }: Expo
 
 /** Writes rows to a file in the format of its extension, and gives their number. The file appears only when whole. */
 export async function exportRows(path: string, columns: Schema, rows: Rows, options: ExportOptions): Promise<number> {
+  checkLocalFile(path);
   const extension = extname(path).toLowerCase();
   const format = textFormat(extension, columns, options);
   if (!format && extension !== ".parquet") {

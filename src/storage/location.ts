@@ -1,3 +1,5 @@
+import { UnsupportedError } from "../model/errors.js";
+
 const SCHEME = /^([a-z][a-z0-9+.-]+):/i;
 
 /** `s3` for `s3://bucket/key`; undefined for a plain path. */
@@ -33,4 +35,10 @@ export function parentOf(location: string): string {
 
 export function nameOf(location: string): string {
   return location.slice(location.lastIndexOf("/") + 1);
+}
+
+/** For a file of rows to load or to export, which unlike a table cannot be remote. */
+export function checkLocalFile(path: string): void {
+  const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(path)?.[1];
+  if (scheme) throw new UnsupportedError(`A file of rows must be a local path, not a URL (${scheme}:).`);
 }

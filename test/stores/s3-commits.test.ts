@@ -179,6 +179,17 @@ describe("requests", () => {
     }
   });
 
+  test("that wait behind one which fails for good are not sent", async () => {
+    const { location, proxy, storage } = await s3({ concurrency: 2, attempts: 2 });
+    const store = openStore(location, storage);
+    proxy.fault = () => ({ status: 503 });
+    const outcomes = await Promise.allSettled(range(0, 50).map((name) => store.stat(`${location}/${name}`)));
+    expect(outcomes.map(({ reason }) => reason.code)).toEqual(Array(50).fill("STORAGE"));
+    expect(proxy.requests).toHaveLength(4);
+    proxy.fault = () => undefined;
+    expect(await store.stat(`${location}/0`)).toBeUndefined();
+  });
+
   test("give up on a server that never answers", async () => {
     const { location, proxy, storage } = await s3({ timeout: 50, attempts: 2 });
     proxy.fault = () => "hang";

@@ -5,6 +5,7 @@ import { pipeline as connect, type Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../model/errors.js";
+import { checkLocalFile } from "../../storage/location.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
 
 /** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */
@@ -30,6 +31,7 @@ export const isSmall = ({ head }: LocalFile): boolean => head.length < HEAD_BYTE
 
 export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<LocalFile> {
   const name = typeof input === "string" ? input : input === process.stdin ? "standard input" : "the stream";
+  checkLocalFile(name);
   const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {
     const path = scratch.newPath();
     await pipeline(content, createWriteStream(path), { signal: scratch.signal });

@@ -1,6 +1,7 @@
 import type { RowGroup, SchemaElement, SchemaTree } from "hyparquet";
 import { fromTwosComplement } from "../../model/bytes.js";
 import { formatDate, formatTimestamp } from "../../model/calendar.js";
+import { nextTurn } from "../../model/promises.js";
 import { formatScaled } from "../../model/value-text.js";
 import { isObject, member, toAction, type Action } from "./actions.js";
 import type { Log } from "./log.js";
@@ -38,6 +39,7 @@ async function* readRecords(file: ParquetFile, group: RowGroup, column: SchemaTr
 
   const rows = Number(group.num_rows);
   for (let start = 0; start < rows; start += BATCH_ROWS) {
+    if (start > 0) await nextTurn();
     const end = Math.min(start + BATCH_ROWS, rows);
     const records = read(start, end).map(convert);
     // Typed statistics have a column for each of the table's, so they are decoded only where the JSON is absent.

@@ -127,13 +127,7 @@ export class RemoteStore implements DataStore {
   }
 
   async adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
-    try {
-      await allEnded(moves.map(({ from, to }) => this.#upload(from, to)));
-    } catch (error) {
-      // The caller never learns of these files, so it cannot remove them.
-      await Promise.allSettled(moves.map(({ to }) => this.delete(to)));
-      throw error;
-    }
+    await allEnded(moves.map(({ from, to }) => this.#upload(from, to)));
   }
 
   #upload(path: string, location: string): Promise<void> {

@@ -19,6 +19,8 @@ export class Requests {
   readonly #limit: LimitFunction;
   readonly #timeout: number;
   readonly #attempts: number;
+  /** The last failure that outlasted all its attempts. */
+  #outage: RequestError | undefined;
 
   constructor({ concurrency = 16, timeout = 30_000, attempts = 8 }: StorageOptions) {
     this.#limit = pLimit(concurrency);
@@ -27,18 +29,29 @@ export class Requests {
   }
 
   /** The `RequestError` that it throws is `refused` only if every attempt was. */
-  async send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
+  send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
+    const before = this.#outage;
+    return this.#limit(() => {
+      // Or each of thousands that are waiting would go through all its own attempts.
+      if (this.#outage !== before) throw new RequestError(this.#outage!.message, { passing: false, refused: true });
+      return this.#sendUntilDone(request, options);
+    });
+  }
+
+  async #sendUntilDone<T>(request: Request<T>, options: SendOptions): Promise<T> {
     let refused = true;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#limit(() => this.#sendOnce(request, options));
+        return await this.#sendOnce(request, options);
       } catch (error) {
         options.signal?.throwIfAborted();
         if (!(error instanceof RequestError)) throw error;
         refused &&= error.refused;
         if (!error.passing || attempt === this.#attempts) {
           const message = attempt > 1 ? `${error.message} (after ${attempt} attempts)` : error.message;
-          throw new RequestError(message, { passing: false, refused });
+          const failure = new RequestError(message, { passing: false, refused });
+          if (error.passing) this.#outage = failure;
+          throw failure;
         }
       }
       await sleep(Math.min(FIRST_PAUSE_MS * 2 ** (attempt - 1), LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2));

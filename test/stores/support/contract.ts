@@ -159,6 +159,17 @@ export function storeContract(name, start) {
       expect((await checkTable(location, { storage, deep: true })).problems).toEqual([]);
     });
 
+    test("tells its changes, is restored, and is mirrored in the other format", async () => {
+      const location = newFolder();
+      const table = await createTable(location, { format, schema: { id: "int" }, storage });
+      const { version } = await table.append([{ id: 1 }, { id: 2 }]);
+      await table.delete({ where: "id = 1" });
+      expect(await table.changes({ from: version }).toArray()).toMatchObject([{ id: 1, _change_type: "delete" }]);
+      await table.restore({ version });
+      const mirror = await table.convert({ to: format === "delta" ? "iceberg" : "delta" });
+      expect(await ids((await openTable(mirror.location, { storage })).scan())).toEqual([1, 2]);
+    });
+
     test("loses no row of racing handles", async () => {
       const location = newFolder();
       await createTable(location, { format, schema: { id: "int" }, storage });

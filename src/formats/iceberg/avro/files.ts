@@ -1,3 +1,4 @@
+import { nextTurn } from "../../../model/promises.js";
 import type { Store } from "../../../storage/store.js";
 import { Cache } from "../cache.js";
 import { damaged, MissingFileError } from "../damage.js";
@@ -42,6 +43,7 @@ export class AvroFiles {
       // A file with no records must still be of the right kind.
       cachedDecoder(file, shape);
       for (const { count, bytes } of file.blocks) {
+        if (weight > file.size) await nextTurn();
         const block = { count, bytes: file.codec === "null" ? bytes : await CODECS.get(file.codec)!(bytes) };
         decodeBlock(file, block, shape, visit as (record: unknown) => void);
         weight += block.bytes.length + BLOCK_OVERHEAD;

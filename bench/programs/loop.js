@@ -1,0 +1,25 @@
+// What it costs Node just to make the objects of a scan, with nothing to read or decode.
+import { serve, tally, timed } from "./program.js";
+
+const NOTE = Buffer.alloc(22, "n");
+
+function orders(count) {
+  const rows = [];
+  for (let id = 0; id < count; id++) {
+    rows.push({
+      id: BigInt(id),
+      customer_id: BigInt(id % 100_000),
+      status: "paid",
+      amount: `${id % 10_000}.50`,
+      note: NOTE.toString(),
+      day: "2024-01-01",
+      placed_at: new Date(1.7e12 + id),
+    });
+  }
+  return rows;
+}
+
+await serve({
+  load() {},
+  objectsOut: async ({ rows }) => tally(await timed(() => orders(rows))),
+});
