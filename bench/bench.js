@@ -83,7 +83,7 @@ export class Bench {
     }
     const summaries = sides.map((side) => {
       const { job, runs, traffic, error } = side;
-      const label = job.program === "peer" ? peerName(job.format) : job.side;
+      const label = job.side.replace("peer", peerName(job.format));
       const tooSlow = isTooSlow(side) && this.#options.runs > 1;
       return [job.side, error ? { label, error } : { label, ...summarize(runs), traffic, tooSlow, targets: [] }];
     });

@@ -8,6 +8,8 @@ export const SIZES = {
 
 const VARVE = { varve: { program: "varve" } };
 const PEER = { peer: { program: "peer" } };
+/** A peer loads quicker from a file that it has read whole, and in less memory from a stream. */
+const PEER_LOADS = { peer: { program: "peer" }, "peer streaming": { program: "peer", streaming: true } };
 const ENGINE = { duckdb: { program: "duckdb" } };
 const BOTH_WAYS = {
   "varve copy-on-write": { program: "varve" },
@@ -40,7 +42,7 @@ const appends = (commits) => ({ job: "appends", before: "create", commits, leave
 export const WORKLOADS = {
   load: (size, format) => ({
     ...load(size, format),
-    sides: { ...VARVE, ...ENGINE, ...PEER },
+    sides: { ...VARVE, ...ENGINE, ...PEER_LOADS },
     targets: [within("varve", 1.15, "duckdb"), faster("varve", 1.5, "peer"), memory("varve", 512)],
   }),
   "load-by-day": (size, format) => ({

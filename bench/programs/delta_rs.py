@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from deltalake.exceptions import CommitFailedError
-from program import LOCATION, SMALL, answer_of, append_many, given, serve, stream, timed
+from program import LOCATION, SMALL, answer_of, append_many, given, read, serve, timed
 
 STORAGE = None
 if s3 := given.get("s3"):
@@ -36,7 +36,7 @@ def create():
 
 def load():
     with timed():
-        rows = stream(given["orders"])
+        rows = read(given["orders"])
         write_deltalake(LOCATION, rows, partition_by=given.get("partitionBy"), storage_options=STORAGE)
 
 

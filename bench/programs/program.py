@@ -48,7 +48,9 @@ def small_rows(ids):
     return pa.table([ids, [f"note {each}" for each in ids], [Decimal("19.90")] * len(ids)], schema=SMALL)
 
 
-def stream(path):
+def read(path):
+    if not given.get("streaming"):
+        return pq.read_table(path)
     file = pq.ParquetFile(path)
     return pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches())
 

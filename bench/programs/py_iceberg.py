@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from program import LOCATION, SMALL, answer_of, append_many, given, serve, stream, timed
+from program import LOCATION, SMALL, answer_of, append_many, given, read, serve, timed
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.table import StaticTable
@@ -49,8 +49,7 @@ def load():
         if column := given.get("partitionBy"):
             with table.update_spec() as spec:
                 spec.add_identity(column)
-        # It streams only into a table without partitions.
-        table.append(pq.read_table(given["orders"]) if column else stream(given["orders"]))
+        table.append(read(given["orders"]))
 
 
 def aggregate():
