@@ -14,10 +14,12 @@ export interface Shape {
 }
 
 /** Members whose names differ only by case or outer spaces are one. */
+export const memberKey = (name: string): string => name.trim().toLowerCase();
+
 export function mergeShapes(a: Shape, b: Shape): Shape {
   const members = new Map<string, readonly [string, Shape]>();
   for (const [name, shape] of [...(a.members ?? []), ...(b.members ?? [])]) {
-    const key = name.trim().toLowerCase();
+    const key = memberKey(name);
     const earlier = members.get(key);
     members.set(key, earlier ? [earlier[0], mergeShapes(earlier[1], shape)] : [name, shape]);
   }
