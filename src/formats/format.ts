@@ -50,11 +50,12 @@ export interface TableFormat {
    * What was committed after `base` up to `head`, oldest first, and empty if they are the same. Undefined when that
    * cannot be told: the history has a gap, `base` is no ancestor of `head`, or it is another table. From a draft it is
    * every commit, so that a creator can find its own. With `files: false`, a commit need not say what it added or touched.
+   * With `rowsOnly`, commits that change no rows may be left out, and a gap in the record of those is no obstacle.
    */
   commitsBetween(
     base: TableState,
     head: TableState,
-    options?: { readonly files: boolean },
+    options?: { readonly files: boolean; readonly rowsOnly?: boolean },
   ): Promise<Commit[] | undefined>;
   /**
    * Does the work of a commit that does not depend on the head. If `base` is redefined, the files in the change may

@@ -49,7 +49,9 @@ export function parseProperties(cursor: Cursor): Record<string, string> {
   const entry = (): [string, string] => {
     const key = parseKey(cursor);
     cursor.accept("=");
-    return [key, String(cursor.constant())];
+    const value = cursor.constant();
+    // The usual text of a Date is in the machine's time zone, and has no milliseconds.
+    return [key, value instanceof Date ? value.toISOString() : String(value)];
   };
   return Object.fromEntries(cursor.parenthesized(() => cursor.list(entry)));
 }

@@ -3,10 +3,11 @@ import { liveRows } from "../engine/live-rows.js";
 import { literal, sqlNames } from "../engine/sql-text.js";
 import type { Commit, TableFormat, TableState } from "../formats/format.js";
 import type { DataFile } from "../model/data-file.js";
+import type { Definition } from "../model/definition.js";
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { newField } from "../model/schema-spec.js";
-import { findField } from "../model/schema.js";
+import { findField, walkFields } from "../model/schema.js";
 import { formatType, type Schema } from "../model/types.js";
 import { CHANGE_TYPE, type ChangeType } from "./change-feed.js";
 import { readerOf, type TableContext } from "./context.js";
@@ -40,6 +41,8 @@ export type RowChange<Row, Timestamp = Date | string> = Row & {
 };
 
 const STAMP = [newField("_commit_version", { kind: "long" }), newField("_commit_timestamp", { kind: "timestamptz" })];
+
+const ROW_CHANGES = { files: true, rowsOnly: true };
 
 export function changes<Row>(context: TableContext, options: ChangesOptions): RowStream<RowChange<Row>> {
   return new RowStream(
@@ -78,8 +81,8 @@ async function planChanges(context: TableContext, options: ChangesOptions): Prom
     for (let seen = to; follow;) {
       await environment.sleep(pollIntervalMs, signal);
       const head = await format.load();
-      if (head.version === seen.version) continue;
-      if (shapeOf(head.definition.schema) !== shapeOf(schema)) {
+      if (isSameVersion(head, seen)) continue;
+      if (!hasSameColumns(to.definition, head.definition)) {
         throw new InputError(`The columns have changed since version ${seen.version}. Follow again from that version.`);
       }
       yield* between(seen, head);
@@ -89,7 +92,21 @@ async function planChanges(context: TableContext, options: ChangesOptions): Prom
   return { columns, parts, explain: (error) => explainLoss(context, from?.version ?? 0, "data", error) };
 }
 
-const shapeOf = (fields: Schema): string => formatType({ kind: "struct", fields });
+/** In Iceberg's format version 1, every snapshot has the number 0. */
+function isSameVersion(a: Pick<Commit, "version" | "snapshotId">, b: Pick<Commit, "version" | "snapshotId">): boolean {
+  return a.version === b.version && a.snapshotId === b.snapshotId;
+}
+
+/** A column that was dropped and added again keeps its name and type, but files know it by a new id or physical name. */
+function hasSameColumns(before: Definition, after: Definition): boolean {
+  const identity = before.layout.matchBy === "id" ? "id" : "physicalName";
+  const shapeOf = ({ schema: fields }: Definition): string =>
+    JSON.stringify([
+      formatType({ kind: "struct", fields }),
+      Array.from(walkFields(fields), ({ field }) => field[identity]),
+    ]);
+  return shapeOf(before) === shapeOf(after);
+}
 
 async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableState): AsyncGenerator<Part> {
   const { format } = diff.context;
@@ -97,7 +114,7 @@ async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableSt
   const history = await historyAfter(format, from?.version ?? -1);
   const start = from ?? (await oldestAncestor(format, history, to));
   if (!from) yield* stamped(diffParts(diff, undefined, start), start, schema);
-  const commits = await format.commitsBetween(start, to);
+  const commits = await format.commitsBetween(start, to, ROW_CHANGES);
   if (!commits) {
     throw new InputError(
       `The commits from version ${start.version} to version ${to.version} cannot be told one by one: ` +
@@ -109,7 +126,7 @@ async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableSt
   let previous: Commit | undefined;
   let loaded = start;
   const stateOf = async ({ version, snapshotId }: Commit): Promise<TableState> =>
-    version === loaded.version
+    isSameVersion({ version, snapshotId }, loaded)
       ? loaded
       : (loaded = await format.load(snapshotId === undefined ? { version } : { snapshotId }));
   for (const commit of commits) {
@@ -150,7 +167,7 @@ async function oldestAncestor(
     const state = await format.load({ version }).catch((error: unknown) => {
       if (!(error instanceof InputError)) throw error;
     });
-    if (state && (await format.commitsBetween(state, to))) return state;
+    if (state && (await format.commitsBetween(state, to, ROW_CHANGES))) return state;
   }
   return to;
 }

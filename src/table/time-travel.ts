@@ -42,14 +42,23 @@ export function toSelector(at: At): VersionSelector | undefined {
   return ref === undefined ? undefined : { ref: String(ref) };
 }
 
+/** Commits are dated in whole milliseconds, so a finer time is rounded down, as in Spark. */
 export function toMilliseconds(time: Date | string | number, timeZone?: string): number {
   const parsed = typeof time === "string" ? parseTimestamp(time.trim(), 9) : undefined;
+  // Each of these would otherwise become a number, and so a moment in 1970.
+  const isTimeless = time === null || typeof time === "boolean" || Array.isArray(time);
   const milliseconds =
-    typeof time === "string" ? Number(parsed && floorDiv(parsed.ticks, 1_000_000n)) : Number(time ?? NaN);
+    typeof time === "string" ? Number(parsed && floorDiv(parsed.ticks, 1_000_000n)) : Number(isTimeless ? NaN : time);
   if (Number.isNaN(new Date(milliseconds).getTime())) {
     throw new InputError(`${quoted(String(time))} is not a time. Write it as 2024-01-31 or 2024-01-31T13:45:00Z.`);
   }
   return parsed && !parsed.zoned && timeZone !== undefined ? fromWallClock(milliseconds, timeZone) : milliseconds;
+}
+
+/** The first whole millisecond that is not before the time, for a range that starts there. */
+export function toMillisecondsUp(time: Date | string | number): number {
+  const ticks = typeof time === "string" ? parseTimestamp(time.trim(), 9)?.ticks : undefined;
+  return Math.ceil(toMilliseconds(time)) + (ticks !== undefined && ticks % 1_000_000n !== 0n ? 1 : 0);
 }
 
 const DAY = 86_400_000;

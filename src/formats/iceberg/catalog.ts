@@ -9,6 +9,8 @@ import type { Requirement, Update } from "./updates.js";
 export interface Catalog {
   /** Present for a service, which writes the metadata files itself and holds a commit only to its requirements. */
   readonly name?: readonly string[];
+  /** For a table that a service has staged: what it made of the request, with the ids that it assigned. */
+  readonly staged?: TableMetadata | undefined;
   /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
   load(): Promise<MetadataVersion | undefined>;
   /** Where requests are dear and `commit` looks for itself whether its base is the newest: the last version seen. */

@@ -22,6 +22,7 @@ export async function commitsBetween(
   base: IcebergState,
   head: IcebergState,
   files: boolean,
+  rowsOnly = false,
 ): Promise<Commit[] | undefined> {
   if (head.parts.creation) return base.parts.creation ? [] : undefined;
   const before = base.parts.creation ? undefined : base.parts.source.metadata;
@@ -31,7 +32,7 @@ export async function commitsBetween(
   const commits: Commit[] | undefined = files
     ? snapshots && (await describeAll(head, snapshots, base.parts.snapshot))
     : snapshots?.map((snapshot) => ({ ...noFiles(head), ...summarize(snapshot) }));
-  if (!commits) return undefined;
+  if (!commits || rowsOnly) return commits;
 
   if (!before) {
     const [first, ...rest] = commits;
@@ -92,10 +93,22 @@ function descent(base: IcebergState, head: IcebergState): Snapshot[] | undefined
     line.push(snapshot);
     id = parentIdOf(snapshot);
   }
-  // Some engines erase the link to an expired parent, and then only the numbers show the gap.
-  const first = line.at(-1);
-  const next = base.parts.source.metadata["last-sequence-number"] + 1;
-  return base.snapshotId === undefined && versionOf(first) > next ? undefined : line.reverse();
+  line.reverse();
+  return base.snapshotId === undefined && hasGapBefore(line[0], base.parts.source.metadata, metadata)
+    ? undefined
+    : line;
+}
+
+/**
+ * Some engines erase a snapshot's link to its expired parent, and then only the sequence numbers show the gap. A number
+ * that belongs to a snapshot of another branch is no gap.
+ */
+function hasGapBefore(first: Snapshot | undefined, empty: TableMetadata, { snapshots }: TableMetadata): boolean {
+  const last = empty["last-sequence-number"];
+  const skipped = versionOf(first) - last - 1;
+  return (
+    skipped > 0 && snapshots.filter((it) => versionOf(it) > last && versionOf(it) < versionOf(first)).length < skipped
+  );
 }
 
 function changedApps(after: TableMetadata, before?: TableMetadata): string[] {

@@ -18,13 +18,17 @@ export function applyRetention(
   const minCount = request.keepLast ?? integer(properties, "history.expire.min-snapshots-to-keep", 1) ?? 1;
   const maxRefAge = integer(properties, "history.expire.max-ref-age-ms", 0) ?? Infinity;
   const byId = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
-  const isOld = (snapshot: Snapshot, age: number): boolean => snapshot["timestamp-ms"] <= cutoffOf(now, age);
+  // A snapshot that was published later than it was made is listed in the history under the later time.
+  const published = new Map(metadata["snapshot-log"].toReversed().map((it) => [it["snapshot-id"], it["timestamp-ms"]]));
+  const isOld = ({ "snapshot-id": id, "timestamp-ms": made }: Snapshot, limit: number | Date): boolean =>
+    limit instanceof Date ? Math.max(made, published.get(id) ?? made) < limit.getTime() : made <= cutoffOf(now, limit);
 
   const [retained, onBranch] = [new Set<Snapshot>(), new Set<Snapshot>()];
   const refs: string[] = [];
   for (const [name, ref] of refsOf(metadata)) {
-    const own = (key: string, fallback: number): number => {
-      const value = ref[key] ?? fallback;
+    const own = <Fallback>(key: string, fallback: Fallback): number | Fallback => {
+      const value = ref[key];
+      if (value === undefined || value === null) return fallback;
       if ((typeof value === "number" || typeof value === "bigint") && value >= 0) return Number(value);
       throw damaged(location, `the ${key} of a ref is not a number of 0 or more`);
     };
