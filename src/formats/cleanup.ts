@@ -20,8 +20,8 @@ export interface Cleanup {
 }
 
 export interface ExpiryRequest {
-  /** In milliseconds. Like `keepLast`, it takes the place of the table's property. */
-  readonly olderThan?: number;
+  /** An age in milliseconds, or an instant. Like `keepLast`, it takes the place of the table's property. */
+  readonly olderThan?: number | Date;
   readonly keepLast?: number;
   /** Write what it takes to forget exactly the versions that are old. */
   readonly force: boolean;
@@ -41,7 +41,11 @@ export interface Expiry {
   commit(): Promise<boolean>;
 }
 
-/** An age of nothing takes in every commit, even one that a fast clock has dated ahead. */
-export function cutoffOf(now: number, age: number): number {
-  return age === 0 ? Infinity : now - age;
+/**
+ * The last millisecond that is old. What happened at an instant is not older than that instant. An age of nothing takes
+ * in every commit, even one that a fast clock has dated ahead.
+ */
+export function cutoffOf(now: number, olderThan: number | Date): number {
+  if (olderThan instanceof Date) return olderThan.getTime() - 1;
+  return olderThan === 0 ? Infinity : now - olderThan;
 }

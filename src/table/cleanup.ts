@@ -8,8 +8,11 @@ import { WORK_KEYS, type WorkOptions } from "./options.js";
 
 /** What `expire` and `vacuum` both take. */
 export interface CleanupOptions extends WorkOptions {
-  /** An age such as `"7d"`, `"12h"` or `"0s"`, or milliseconds. By default what the table's properties say. */
-  readonly olderThan?: string | number;
+  /**
+   * An age such as `"7d"`, `"12h"` or `"0s"`, or in milliseconds; or an instant, as a `Date`. By default what the
+   * table's properties say.
+   */
+  readonly olderThan?: string | number | Date;
   /** Says what would happen, and changes nothing. */
   readonly dryRun?: boolean;
   /** Lets `vacuum` take files younger than the table's retention, and `expire` write the checkpoint that it needs. */
@@ -36,14 +39,19 @@ export interface CleanupContext extends FormatContext {
   readonly owner?: string;
 }
 
-/** Checks the options, and gives `olderThan` in milliseconds. */
-export function checkCleanupOptions(options: CleanupOptions, owner: string, ...more: string[]): number | undefined {
+/** Checks the options, and gives `olderThan` as an age in milliseconds or as an instant. */
+export function checkCleanupOptions(
+  options: CleanupOptions,
+  owner: string,
+  ...more: string[]
+): number | Date | undefined {
   checkKeys(options, ["olderThan", ...more, "dryRun", "force", ...WORK_KEYS], owner);
   for (const key of ["dryRun", "force"] as const) {
     if (typeof (options[key] ?? false) !== "boolean") throw new InputError(`${key} must be true or false.`);
   }
   const { olderThan } = options;
   if (olderThan === undefined || (typeof olderThan === "number" && olderThan >= 0)) return olderThan;
+  if (olderThan instanceof Date && !Number.isNaN(olderThan.getTime())) return olderThan;
   const age = parseAge(String(olderThan));
   if (age !== undefined) return age;
   throw new InputError(`${quoted(String(olderThan))} is not an age. Write it as 7d, 12h, 30m or 0s.`);

@@ -31,10 +31,14 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   const now = Math.floor(environment.now());
   checkCollectable(await format.load());
   const retention = await format.cleanup.vacuumRetention();
-  const age = olderThan ?? retention;
-  if (age < retention && !options.force) {
+  const limit = olderThan ?? retention;
+  const cutoff = cutoffOf(now, limit);
+  // A file that is written after the vacuum has begun is never old.
+  const before = Math.min(cutoff, now);
+  if (before > now - retention && !options.force) {
+    const asked = limit instanceof Date ? `The time since ${limit.toISOString()}` : formatAge(limit);
     throw new InputError(
-      `${formatAge(age)} is less than the table's retention of ${formatAge(retention)}, so this vacuum could delete ` +
+      `${asked} is less than the table's retention of ${formatAge(retention)}, so this vacuum could delete ` +
         "the files of a running reader or writer. If there is none, use force.",
     );
   }
@@ -43,14 +47,14 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   onProgress?.({ phase: "scanning" });
   const inventory = await Inventory.take(context, signal);
   for (const { cleanup } of [format, ...(await housemates(context))]) {
-    await cleanup.needs(cutoffOf(now, age), (location) => inventory.spare(location));
+    await cleanup.needs(cutoff, (location) => inventory.spare(location));
     signal?.throwIfAborted();
   }
   const unneeded = inventory.unneeded();
-  const spent = await format.cleanup.spentMetadata(now - age);
+  const spent = await format.cleanup.spentMetadata(before);
 
   const deleter = new Deleter(context, options, unneeded.length + spent.length);
-  await deleter.inAnyOrder(unneeded, now - age);
+  await deleter.inAnyOrder(unneeded, before);
   await deleter.inOrder(spent);
   const { result } = deleter;
   if (result.dryRun) return result;
@@ -59,7 +63,7 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   const thinned = new Set(result.files.map(({ path }) => parentOf(joinLocation(format.root, path))));
   for (const folder of inventory.foldersLeftEmpty) {
     signal?.throwIfAborted();
-    if (await store.deleteFolder(folder, thinned.has(folder) ? undefined : now - age)) thinned.add(parentOf(folder));
+    if (await store.deleteFolder(folder, thinned.has(folder) ? undefined : before)) thinned.add(parentOf(folder));
   }
   return result;
 }

@@ -22,7 +22,9 @@ export async function planExpiry(head: DeltaState, request: ExpiryRequest, now: 
     throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
   }
   const listing = await requireListing(log, head.version);
-  const before = cutoffOf(now, request.olderThan ?? setting(properties, "delta.logRetentionDuration"));
+  const olderThan = request.olderThan ?? setting(properties, "delta.logRetentionDuration");
+  // The version that was the newest at this time stays, so a commit made at the very instant is kept.
+  const before = olderThan instanceof Date ? olderThan.getTime() : cutoffOf(now, olderThan);
   const wanted = Math.min(await versionAt(head, listing, before), head.version + 1 - (request.keepLast ?? 1));
   const checkpoint = listing.checkpoints.findLast(({ version }) => version <= wanted);
   const writesCheckpoint = request.force && wanted > Math.max(listing.oldest, checkpoint?.version ?? 0);

@@ -82,7 +82,7 @@ export class IcebergFormat implements TableFormat {
   draft(table: NewTable): TableState {
     this.#requireMain("Creating a table");
     const { environment } = this.#context;
-    const creation = creationUpdates(table, this.root, environment.uuid());
+    const creation = creationUpdates(table, this.root, environment.uuid(), this.#catalog.staged);
     const metadata = applyUpdates(undefined, creation, Math.floor(environment.now()));
     const state = this.#state({ location: "The new table's metadata", metadata }, currentOf(metadata), creation);
     // A property that would stop any write stops the table from being made.
@@ -109,8 +109,13 @@ export class IcebergFormat implements TableFormat {
     yield* branchHistory((await this.#loadMetadata()).metadata, this.#branch);
   }
 
-  commitsBetween(base: TableState, head: TableState, { files } = { files: true }): Promise<Commit[] | undefined> {
-    return commitsBetween((base as IcebergState).origin, (head as IcebergState).origin, files);
+  commitsBetween(
+    base: TableState,
+    head: TableState,
+    options?: { files: boolean; rowsOnly?: boolean },
+  ): Promise<Commit[] | undefined> {
+    const { files = true, rowsOnly } = options ?? {};
+    return commitsBetween((base as IcebergState).origin, (head as IcebergState).origin, files, rowsOnly);
   }
 
   prepare(base: TableState, change: Change): Promise<PreparedCommit> {
