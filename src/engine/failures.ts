@@ -1,45 +1,80 @@
-import { CorruptTableError, InputError, messageOf, missingFile, StorageError, VarveError } from "../model/errors.js";
-import { textLiteral } from "./sql-text.js";
+// The class of an error comes from what failed, never from words in a message, since messages hold users' data. The
+// evidence is DuckDB's exception type, the system's error number, a mark that only Varve's own SQL has, and trying
+// again alone each file and expression that the statement used (`failed-file.ts` and `failed-expression.ts`).
+import { randomBytes } from "node:crypto";
+import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../model/errors.js";
+import { describeErrno } from "../storage/disk.js";
+import type { EngineError } from "./engine-error.js";
+import { withoutInternalNames, writeFailure, type FileNames } from "./failure-text.js";
 
-const REFUSAL = "[varve] ";
-const DAMAGE = "[varve: damage] ";
+/** It is random, so no value, name or `error()` call of a user's can hold it. */
+export const MARK = randomBytes(8).toString("hex");
+
+const RAISED = { I: InputError, D: CorruptTableError, U: UnsupportedError };
+
+function raise(kind: keyof typeof RAISED, pieces: readonly string[]): string {
+  return `error(concat('${MARK}${kind}', ${pieces.join(", ")}))`;
+}
 
 /** SQL that fails the query with an `InputError`. The pieces are SQL too, joined into the message. */
 export function refuse(...pieces: string[]): string {
-  return `error(concat(${textLiteral(REFUSAL)}, ${pieces.join(", ")}))`;
+  return raise("I", pieces);
 }
 
 /** As `refuse`, with a `CorruptTableError`. */
 export function reportDamage(...pieces: string[]): string {
-  return `error(concat(${textLiteral(DAMAGE)}, ${pieces.join(", ")}))`;
+  return raise("D", pieces);
 }
 
-/** Whose fault it is when a file that a query reads turns out damaged. */
-export type Blame = "table" | "input";
+/** As `refuse`, with an `UnsupportedError`. */
+export function reportUnsupported(...pieces: string[]): string {
+  return raise("U", pieces);
+}
 
-/** DuckDB has one error class, and its messages start with the kind. */
-export function translateFailure(cause: unknown, blame: Blame): VarveError {
-  if (cause instanceof VarveError) return cause;
-  // What follows LINE is an excerpt of the SQL that Varve built, which means nothing to the caller.
-  const full = messageOf(cause).split(/\n+LINE \d+:/)[0]!;
-  const refusal = full.indexOf(REFUSAL);
-  if (refusal >= 0) return new InputError(full.slice(refusal + REFUSAL.length), { cause });
-  const damage = full.indexOf(DAMAGE);
-  if (damage >= 0) return new CorruptTableError(full.slice(damage + DAMAGE.length), { cause });
+const RAISED_MESSAGE = new RegExp(`${MARK}([IDU])(?!')(.*)$`, "s");
 
-  const [, kind = "", message = full] = /^(?:Failed to [\w ]+: )?([\w ]+) Error: (.*)$/s.exec(full) ?? [];
-  if (
-    kind === "Out of Memory" ||
-    /no space left|disk quota|could not write|permission denied|too many open/i.test(message)
-  ) {
-    return new StorageError(message, { cause });
+/** The error that `refuse`, `reportDamage` or `reportUnsupported` raised, if that is how the statement failed. */
+export function raisedError(cause: EngineError): VarveError | undefined {
+  const [, kind, message] = RAISED_MESSAGE.exec(cause.message) ?? [];
+  return message === undefined ? undefined : new RAISED[kind as keyof typeof RAISED](message, { cause });
+}
+
+/** Finds out whether one thing that a statement used is why it failed, and if so gives the error to throw. */
+export type Diagnosis = (failure: EngineError) => Promise<VarveError | undefined>;
+
+/** The types of exception that come before any row is read. */
+const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog"];
+
+/** Whether reading a file could have caused the failure. Most mistakes in a query can be ruled out without reading. */
+export function mayConcernFile(failure: EngineError): boolean {
+  const isFailedCast = failure.type === "Conversion" && failure.position !== undefined;
+  const isShortage = failure.type === "Out of Memory" || (failure.type === "IO" && failure.errno !== undefined);
+  return !isFailedCast && !isShortage && !OF_THE_TEXT.includes(failure.type) && !raisedError(failure);
+}
+
+/** The error for a failure that no diagnosis has explained. */
+export function translateFailure(cause: EngineError, files: FileNames): VarveError {
+  const raised = raisedError(cause);
+  if (raised) return raised;
+  const message = withoutInternalNames(cause, files);
+  switch (cause.type) {
+    case "IO":
+      return new StorageError(
+        cause.errno === undefined ? message : writeFailure(cause, describeErrno(cause.errno), files),
+        { cause },
+      );
+    case "Out of Memory":
+      return new StorageError(
+        "There is too little memory, or too little space for temporary files, for this work. " +
+          "Free some, or set TMPDIR to a folder on a larger disk.",
+        { cause },
+      );
+    case "Not implemented":
+      return new UnsupportedError(message, { cause });
+    case "INTERNAL":
+    case "FATAL":
+      return new UnsupportedError(`The query engine cannot do this: ${message.split("\n")[0]}`, { cause });
+    default:
+      return new InputError(message, { cause });
   }
-  const aboutFile =
-    kind === "IO" || /parquet|thrift|TProtocol|don't know what type|decompress|magic bytes|corrupt/i.test(full);
-  if (aboutFile && blame === "table") {
-    const missing = /No files found that match the pattern "(.*)"/.exec(message)?.[1]?.replace(/\[([*?[])\]/g, "$1");
-    if (missing !== undefined) return missingFile(missing, { cause });
-    return new CorruptTableError(`A data file cannot be read: ${message}`, { cause });
-  }
-  return new InputError(message, { cause });
 }

@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { messageOf, StorageError } from "../model/errors.js";
+import { join, sep } from "node:path";
+import { StorageError } from "../model/errors.js";
+import { reasonOf } from "../storage/disk.js";
 
 let folder: string | undefined;
 let paths = 0;
@@ -12,10 +13,17 @@ export function scratchPath(extension = ""): string {
     try {
       folder = mkdtempSync(join(tmpdir(), "varve-"));
     } catch (cause) {
-      throw new StorageError(`Cannot make a temporary folder: ${messageOf(cause)}. Set TMPDIR to another.`, { cause });
+      throw new StorageError(
+        `Cannot make a temporary folder in ${tmpdir()}: ${reasonOf(cause)}. Set TMPDIR to another.`,
+        { cause },
+      );
     }
     const made = folder;
     process.once("exit", () => rmSync(made, { recursive: true, force: true }));
   }
   return join(folder, `${paths++}${extension}`);
+}
+
+export function isScratchPath(path: string): boolean {
+  return folder !== undefined && path.startsWith(folder + sep);
 }

@@ -10,26 +10,34 @@ import {
 } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
 import { BATCH_ROWS } from "../model/batches.js";
-import type { VarveError } from "../model/errors.js";
+import { VarveError } from "../model/errors.js";
 import { newField } from "../model/schema-spec.js";
 import type { Field, Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
 import type { Loan } from "../storage/store.js";
 import { fromDuckDB } from "./duckdb-types.js";
-import { translateFailure, type Blame } from "./failures.js";
+import { EngineError } from "./engine-error.js";
+import { failedExpression } from "./failed-expression.js";
+import { unopenedFile } from "./failed-file.js";
+import type { FileNames } from "./failure-text.js";
+import { translateFailure, type Diagnosis } from "./failures.js";
 import { readChunk } from "./read-vectors.js";
 import { writeVector } from "./write-vectors.js";
 
 /** One connection, which runs one statement at a time. Its temporary tables and variables go when it closes. */
 export class Session {
-  /** Whose files the statements read, for the class of an error. */
-  blame: Blame = "table";
-  /** Set by a source of rows that can say more about a failure than DuckDB does. */
-  explain: ((error: VarveError) => Promise<VarveError>) | undefined;
+  /** Unused. */
+  blame = "table";
+  /** Unused. */
+  explain: undefined;
+  /** False for a session that is itself looking for the cause of another session's failure. */
+  diagnoses = true;
   readonly #connection: DuckDBConnection;
   readonly signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
   readonly #loans: Loan[] = [];
+  readonly #suspects: Diagnosis[] = [];
+  readonly #aliases = new Map<string, string>();
   #names = 0;
 
   constructor(connection: DuckDBConnection, signal: AbortSignal | undefined) {
@@ -49,12 +57,28 @@ export class Session {
     this.#loans.push(loan);
   }
 
+  /** Adds something to look into if a later statement fails. The latest is looked into first. */
+  suspect(diagnosis: Diagnosis): void {
+    this.#suspects.push(diagnosis);
+  }
+
+  /** Has errors call the file at `path` by the name that the user knows. */
+  alias(path: string, name: string): void {
+    this.#aliases.set(path, name);
+  }
+
+  get fileNames(): FileNames {
+    const lent = this.#loans.flatMap(({ files }) => files.map(({ path, location }) => [path, location] as const));
+    return new Map([...lent, ...this.#aliases]);
+  }
+
   /** Gives the items one by one, and frees the copies that were taken for each before going on to the next. */
   async *inTurn<T>(items: Iterable<T>): AsyncGenerator<T> {
-    const before = this.#loans.length;
+    const [loans, suspects] = [this.#loans.length, this.#suspects.length];
     for (const item of items) {
       yield item;
-      for (const loan of this.#loans.splice(before)) await loan.end();
+      this.#suspects.splice(suspects);
+      for (const loan of this.#loans.splice(loans)) await loan.end();
     }
   }
 
@@ -70,12 +94,32 @@ export class Session {
   }
 
   run(sql: string): Promise<void> {
-    return this.#guard(async () => (await this.#connection.run(sql)).closeSync());
+    return this.#guard(async () => (await this.#connection.run(sql)).closeSync(), sql);
+  }
+
+  /** Runs a statement only to see how it fails, if it does. */
+  async attempt(sql: string): Promise<EngineError | undefined> {
+    this.signal?.throwIfAborted();
+    try {
+      (await this.#connection.run(sql)).closeSync();
+      return undefined;
+    } catch (error) {
+      this.signal?.throwIfAborted();
+      return new EngineError(error);
+    }
+  }
+
+  /** Whether DuckDB accepts a statement, which is not run. */
+  isValid(sql: string): Promise<boolean> {
+    return this.#connection.prepare(sql).then(
+      (statement) => (statement.destroySync(), true),
+      () => false,
+    );
   }
 
   /** For small results. 64-bit integers come as text. */
   json(sql: string, ...values: DuckDBValue[]): Promise<Record<string, Json>[]> {
-    return this.#guard(async () => (await this.#connection.runAndReadAll(sql, values)).getRowObjectsJson());
+    return this.#guard(async () => (await this.#connection.runAndReadAll(sql, values)).getRowObjectsJson(), sql);
   }
 
   /** For small results whose columns have exactly these types. */
@@ -89,9 +133,9 @@ export class Session {
 
   /** The rows of a query whose columns have exactly these types. */
   async *stream(sql: string, types: readonly Type[]): AsyncGenerator<Batch> {
-    const result = await this.#guard(() => this.#connection.stream(sql));
+    const result = await this.#guard(() => this.#connection.stream(sql), sql);
     const fetch = () => {
-      const fetching = this.#guard(() => result.fetchChunk());
+      const fetching = this.#guard(() => result.fetchChunk(), sql);
       // Its failure is reported when its turn comes.
       return { fetching, ended: fetching.catch(() => undefined) };
     };
@@ -161,14 +205,24 @@ export class Session {
     });
   }
 
-  async #guard<T>(work: () => Promise<T>): Promise<T> {
+  async #guard<T>(work: () => Promise<T>, sql = ""): Promise<T> {
     this.signal?.throwIfAborted();
     try {
       return await work();
     } catch (error) {
       this.signal?.throwIfAborted();
-      const failure = translateFailure(error, this.blame);
-      throw (await this.explain?.(failure)) ?? failure;
+      if (error instanceof VarveError) throw error;
+      const failure = new EngineError(error);
+      throw (this.diagnoses && (await this.#diagnose(failure, sql))) || translateFailure(failure, this.fileNames);
     }
+  }
+
+  async #diagnose(failure: EngineError, sql: string): Promise<VarveError | undefined> {
+    const lent = this.#loans.flatMap(({ files }) => files);
+    for (const diagnosis of [unopenedFile(this, lent), ...this.#suspects.toReversed()]) {
+      const error = await diagnosis(failure);
+      if (error) return error;
+    }
+    return failedExpression(this, sql, failure);
   }
 }

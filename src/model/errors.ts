@@ -69,9 +69,22 @@ export class StorageError extends VarveError {
   readonly code = "STORAGE";
 }
 
+/** A `CorruptTableError` that tells the code which catches it what file is at fault, and whether that file is gone. */
+export class DamagedFileError extends CorruptTableError {
+  override name = "CorruptTableError";
+  readonly location: string;
+  readonly missing: boolean;
+
+  constructor(location: string, message: string, options?: ErrorOptions & { missing?: boolean }) {
+    super(message, options);
+    this.location = location;
+    this.missing = options?.missing ?? false;
+  }
+}
+
 export function missingFile(location: string, options?: ErrorOptions): CorruptTableError {
   const message = `The file ${location} is missing. If this is an old version, it may have been vacuumed.`;
-  return new CorruptTableError(message, options);
+  return new DamagedFileError(location, message, { ...options, missing: true });
 }
 
 /** Lower layers do not know which table they serve, so the public entry points add it, once. */

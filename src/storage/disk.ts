@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { mkdir, unlink } from "node:fs/promises";
+import { constants } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { promisify } from "node:util";
+import { getSystemErrorMap, promisify } from "node:util";
+import { messageOf } from "../model/errors.js";
 import type { ByteRange, FileInfo } from "./store.js";
 
 // A trip to the thread pool costs many times what a call that the kernel answers from memory does, and a small
@@ -108,4 +110,16 @@ export function discard(draft: string): Promise<void> {
 
 export function codeOf(error: unknown): string {
   return (error as NodeJS.ErrnoException).code ?? "";
+}
+
+/** The system's words for an error number, such as "no space left on device". Node's numbers are negative. */
+export function describeErrno(errno: number): string {
+  if (Math.abs(errno) === constants.errno.EDQUOT) return "the disk quota is used up";
+  return getSystemErrorMap().get(-Math.abs(errno))?.[1] ?? `system error ${Math.abs(errno)}`;
+}
+
+/** Why a call to the file system failed. Node's own message would also show the path of a draft or a copy. */
+export function reasonOf(error: unknown): string {
+  const { errno, syscall } = error as NodeJS.ErrnoException;
+  return errno === undefined || syscall === undefined ? messageOf(error) : describeErrno(errno);
 }

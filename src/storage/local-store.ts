@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { messageOf, StorageError, UnsupportedError } from "../model/errors.js";
+import { StorageError, UnsupportedError } from "../model/errors.js";
 import { allEnded } from "../model/promises.js";
-import { codeOf, discard, makeFolder, readRange, statFile, sync, writeDraft } from "./disk.js";
+import { codeOf, discard, makeFolder, readRange, reasonOf, statFile, sync, writeDraft } from "./disk.js";
 import { schemeOf } from "./location.js";
 import {
   NotWrittenError,
@@ -56,7 +56,7 @@ export class LocalStore implements DataStore {
       await discard(draft);
       if (codeOf(error) === "EEXIST") return false;
       const Failure = REFUSALS.has(codeOf(error)) ? NotWrittenError : StorageError;
-      throw new Failure(`Cannot create ${location}: ${messageOf(error)}`, { cause: error });
+      throw new Failure(`Cannot create ${location}: ${reasonOf(error)}.`, { cause: error });
     }
     await allEnded([attempt("sync", location, () => sync(dirname(location))), discard(draft)]);
     return true;
@@ -87,14 +87,16 @@ export class LocalStore implements DataStore {
   }
 
   async lend(locations: readonly string[]): Promise<Loan> {
-    const files = await Promise.all(locations.map((path) => attempt("read", path, () => Promise.resolve({ path }))));
+    const files = await Promise.all(
+      locations.map((path) => attempt("read", path, () => Promise.resolve({ location: path, path }))),
+    );
     return { files, end: () => Promise.resolve() };
   }
 
   stagingFolder(root: string): Promise<string> {
     // Inside the table, so that a rename never crosses file systems. Other engines skip names that start with a dot.
     const folder = join(root, `.varve-${randomUUID()}`);
-    return attempt("write", folder, async () => {
+    return attempt("write in", root, async () => {
       await makeFolder(root);
       await mkdir(folder);
       return folder;
@@ -140,7 +142,7 @@ async function attempt<T>(verb: string, location: string, work: () => Promise<T>
   try {
     return await work();
   } catch (error) {
-    throw new Failure(`Cannot ${verb} ${location}: ${messageOf(error)}`, { cause: error });
+    throw new Failure(`Cannot ${verb} ${location}: ${reasonOf(error)}.`, { cause: error });
   }
 }
 

@@ -76,6 +76,7 @@ export interface Loan {
 }
 
 export interface LocalFile {
+  readonly location: string;
   readonly path: string;
   /** For a copy of a remote file, which has holes wherever it has not been filled. */
   readonly copy?: SparseCopy;

@@ -12,7 +12,7 @@ export async function explainLoss(
   reading: "metadata" | "data",
   error: unknown,
 ): Promise<unknown> {
-  if (!(error instanceof CorruptTableError) || !error.message.includes(" is missing.")) return error;
+  if (!(error instanceof CorruptTableError && "missing" in error && error.missing === true)) return error;
   try {
     const { version: newest } = await context.format.load();
     if (version >= newest) return error;

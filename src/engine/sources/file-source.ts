@@ -1,25 +1,20 @@
 import { rm } from "node:fs/promises";
-import { InputError, messageOf, type VarveError } from "../../model/errors.js";
 import { checkNames } from "../../model/schema-spec.js";
 import type { Field, Schema } from "../../model/types.js";
 import type { Relation } from "../conform.js";
 import { withSession, type Session } from "../engine.js";
 import { scratchPath } from "../scratch.js";
 import { CsvReader } from "./csv-reader.js";
+import { failedSource, type SourceReading } from "./failed-source.js";
 import { localFile } from "./file-bytes.js";
 import { checkFileOptions, type FileOptions } from "./file-options.js";
-import { FINGERPRINT, type FileReader } from "./file-reader.js";
+import type { FileReader } from "./file-reader.js";
 import { JsonReader } from "./json-reader.js";
 import { ParquetReader } from "./parquet-reader.js";
 import { fieldsOf, mergeShapes } from "./shapes.js";
 import type { RowSource, SourceContext } from "./source.js";
 
 const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
-
-const DAMAGE = /parquet|thrift|TProtocol|know what type|decompress|gzip|corrupt|UTF-?8/i;
-
-/** What `refuse` raised, which already says where. */
-const isRefusal = ({ cause }: VarveError): boolean => messageOf(cause).includes("[varve] ");
 
 /** Rows in files, which DuckDB streams from where they are. */
 export class FileSource implements RowSource {
@@ -45,7 +40,11 @@ export class FileSource implements RowSource {
   }
 
   relations(session: Session, schema: Schema): Promise<Relation[]> {
-    return this.#each(session, (reader) => reader.relation(session, schema));
+    return this.#each(
+      session,
+      (reader) => reader.relation(session, schema),
+      (relation) => relation,
+    );
   }
 
   async dispose(): Promise<void> {
@@ -64,39 +63,23 @@ export class FileSource implements RowSource {
     })());
   }
 
-  async #each<T>(session: Session, work: (reader: FileReader) => Promise<T>): Promise<T[]> {
+  /** `relationOf` gives the rows that later statements of the session will read, if they will read any. */
+  async #each<T>(
+    session: Session,
+    work: (reader: FileReader) => Promise<T>,
+    relationOf?: (result: T) => Relation,
+  ): Promise<T[]> {
     const readers = await this.#open();
+    const reading: SourceReading = { readers, current: undefined, relations: new Map() };
+    session.suspect(failedSource(session, reading));
     const results = [];
-    session.blame = "input";
     for (const reader of readers) {
-      session.explain = (error) => this.#explain(error, [reader], reader);
-      results.push(await work(reader));
+      session.alias(reader.file.path, reader.file.name);
+      reading.current = reader;
+      const result = await work(reader).finally(() => (reading.current = undefined));
+      if (relationOf) reading.relations.set(reader, relationOf(result));
+      results.push(result);
     }
-    session.explain = (error) => this.#explain(error, readers, readers.length === 1 ? readers[0] : undefined);
     return results;
-  }
-
-  /** Says which file and line a failure is about. `only` is the one file that was being read, if there was one. */
-  async #explain(error: VarveError, readers: readonly FileReader[], only?: FileReader): Promise<VarveError> {
-    const { message, cause } = error;
-    const named = readers
-      .filter(({ file }) => message.includes(file.path))
-      .sort((a, b) => b.file.path.length - a.file.path.length)[0];
-    const reader = named ?? only;
-    if (!(error instanceof InputError)) return error;
-    const damage = DAMAGE.test(message) && !isRefusal(error);
-    if (!reader) return damage ? new InputError(`Cannot read one of the files: ${message}`, { cause }) : error;
-    const { name, path } = reader.file;
-    const [place, fingerprint] = new RegExp(`^${FINGERPRINT} (\\d+) `).exec(message) ?? [];
-    if (place && reader.locate) {
-      const where = await withSession(this.#signal, (session) => reader.locate!(session, fingerprint!)).catch(
-        () => "A row",
-      );
-      return new InputError(`${where} of ${name}${message.slice(place.length + path.length)}`, { cause });
-    }
-    const reworded = await reader.reword?.(message);
-    if (reworded !== undefined) return new InputError(reworded, { cause });
-    if (isRefusal(error) || !(named || damage)) return error;
-    return new InputError(`Cannot read ${name}: ${message.split("\n")[0]!.replaceAll(path, name)}`, { cause });
   }
 }

@@ -1,5 +1,5 @@
 import { uuidFromBytes, uuidToBytes, viewOf } from "../../model/bytes.js";
-import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
+import { CorruptTableError, DamagedFileError, quoted, UnsupportedError } from "../../model/errors.js";
 import type { RowMask } from "../../model/row-mask.js";
 import { joinLocation } from "../../storage/location.js";
 import { decodeBitmap, decodeDeletionVector, encodeDeletionVector, FRAME_BYTES } from "../deletion-vector.js";
@@ -24,7 +24,8 @@ export async function loadVector(
   }
   const location = vectorLocation(log.root, vector, origin);
   const framed = await log.store.read(location, { offset: vector.offset ?? 0, length: sizeInBytes + FRAME_BYTES });
-  if (!framed) throw new CorruptTableError(`The deletion vector file ${location} is missing.`);
+  if (!framed)
+    throw new DamagedFileError(location, `The deletion vector file ${location} is missing.`, { missing: true });
   return decodeDeletionVector(framed, { location, count, rows });
 }
 

@@ -1,5 +1,5 @@
 import { ZodError } from "zod";
-import { CorruptTableError, messageOf, VarveError } from "../../model/errors.js";
+import { CorruptTableError, DamagedFileError, messageOf, VarveError } from "../../model/errors.js";
 
 /** Turns what a decoder threw into an error that names the file. */
 export function damaged(location: string, cause: unknown): VarveError {
@@ -9,10 +9,9 @@ export function damaged(location: string, cause: unknown): VarveError {
   return new CorruptTableError(`${location} is damaged: ${reason.replace(/\p{Cc}/gu, " ").slice(0, 300)}.`, { cause });
 }
 
-export class MissingFileError extends CorruptTableError {
-  override name = "CorruptTableError";
-
+export class MissingFileError extends DamagedFileError {
   constructor(location: string) {
-    super(`${location} is missing. If its snapshot has expired, read a newer one; otherwise restore the file.`);
+    const advice = "If its snapshot has expired, read a newer one; otherwise restore the file.";
+    super(location, `${location} is missing. ${advice}`, { missing: true });
   }
 }

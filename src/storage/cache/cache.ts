@@ -2,8 +2,9 @@ import { createHash } from "node:crypto";
 import { mkdir, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { InputError, messageOf, missingFile, StorageError, VarveError } from "../../model/errors.js";
+import { InputError, missingFile, StorageError, VarveError } from "../../model/errors.js";
 import { allEnded } from "../../model/promises.js";
+import { reasonOf } from "../disk.js";
 import { nameOf } from "../location.js";
 import type { CacheOptions } from "../options.js";
 import type { ByteRange, FileInfo, Loan, LocalFile } from "../store.js";
@@ -67,6 +68,7 @@ export class Cache {
       const copy = await this.#guard(() => Copy.open(this.#entry(location), path, info, download));
       copies.push(copy);
       return {
+        location,
         path,
         copy: { size: info.size, fill: (ranges, signal) => this.#guard(() => copy.fill(ranges, signal), signal) },
       };
@@ -94,7 +96,7 @@ export class Cache {
       signal?.throwIfAborted();
       if (cause instanceof VarveError) throw cause;
       const advice = "Set storage.cache.folder or VARVE_CACHE_DIR to use another.";
-      throw new StorageError(`Cannot use the cache in ${this.#folder}: ${messageOf(cause)}. ${advice}`, { cause });
+      throw new StorageError(`Cannot use the cache in ${this.#folder}: ${reasonOf(cause)}. ${advice}`, { cause });
     }
   }
 }

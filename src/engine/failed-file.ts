@@ -1,0 +1,91 @@
+// DuckDB's error for a damaged file seldom says which file it was, and is of the same type as its error for a bad
+// value. So after a failure, and only then, the files are read again without the user's expressions.
+import { DamagedFileError, missingFile, quoted, StorageError, UnsupportedError, VarveError } from "../model/errors.js";
+import type { Field } from "../model/types.js";
+import { codeOf, readRange, reasonOf } from "../storage/disk.js";
+import type { LocalFile } from "../storage/store.js";
+import { engineErrorOf, type EngineError } from "./engine-error.js";
+import { withSession, type Session } from "./engine.js";
+import { decodingFault } from "./failure-text.js";
+import { mayConcernFile, translateFailure, type Diagnosis } from "./failures.js";
+import { pathList } from "./sql-text.js";
+
+/** The first item that fails alone, and its failure. Halving keeps the work in proportion to the items. */
+export async function firstFailing<T, Failure>(
+  items: readonly T[],
+  attempt: (some: readonly T[]) => Promise<Failure | undefined>,
+): Promise<{ item: T; failure: Failure } | undefined> {
+  const failure = items.length === 0 ? undefined : await attempt(items);
+  if (failure === undefined) return undefined;
+  if (items.length === 1) return { item: items[0]!, failure };
+  const half = items.length >> 1;
+  return (await firstFailing(items.slice(0, half), attempt)) ?? firstFailing(items.slice(half), attempt);
+}
+
+/** A query that decodes every value of another, which neither statistics nor the optimizer can spare it. */
+export function readingAll(query: string): string {
+  return `SELECT max(hash(COLUMNS(*))) FROM (${query})`;
+}
+
+/** For the files of a table: one that cannot be opened, or has no Parquet footer. */
+export function unopenedFile(session: Session, files: readonly LocalFile[]): Diagnosis {
+  return async (cause) => {
+    if (cause.type !== "IO" && !mayConcernFile(cause)) return undefined;
+    for (const { location, path, copy } of files) {
+      try {
+        await readRange(path, { offset: 0, length: 1 });
+      } catch (error) {
+        if (!copy && ["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error))) return missingFile(location, { cause });
+        const what = copy ? `the cached copy of ${location}` : location;
+        return new StorageError(`Cannot read ${what}: ${reasonOf(error)}.`, { cause });
+      }
+    }
+    if (!mayConcernFile(cause)) return undefined;
+    // The footer of a remote file has been decoded already, and DuckDB opens a path with a backslash only by a link.
+    const local = files.filter(({ path, copy }) => !copy && !path.includes("\\"));
+    const found = await firstFailing(local, (some) =>
+      session.attempt(`SELECT count(*) FROM parquet_schema(${pathList(some.map(({ path }) => path))})`),
+    );
+    return found && unreadable(session, found.item.location, undefined, found.failure);
+  };
+}
+
+/** For the files of a table: one whose pages cannot be decoded. `rows` makes the query for some of what was read. */
+export function undecodedFile<File extends { readonly location: string }>(
+  { signal }: Session,
+  files: readonly File[],
+  columns: readonly Field[],
+  rows: (session: Session, files: readonly File[], columns: readonly Field[]) => Promise<string>,
+): Diagnosis {
+  const search = async (session: Session): Promise<VarveError | undefined> => {
+    session.diagnoses = false;
+    const attempt = (some: readonly File[], wanted: readonly Field[]): Promise<EngineError | VarveError | undefined> =>
+      rows(session, some, wanted).then(
+        (query) => session.attempt(readingAll(query)),
+        (error: unknown) => {
+          if (!(error instanceof VarveError)) throw error;
+          return engineErrorOf(error) ?? error;
+        },
+      );
+    const file = await firstFailing(files, (some) => attempt(some, columns));
+    if (!file) return undefined;
+    const isWholeFile = (await attempt([file.item], [])) !== undefined;
+    const column = isWholeFile
+      ? undefined
+      : await firstFailing([...new Set(columns)], (some) => attempt([file.item], some));
+    const { failure } = column ?? file;
+    return failure instanceof VarveError ? failure : unreadable(session, file.item.location, column?.item, failure);
+  };
+  return async (failure) => (mayConcernFile(failure) ? withSession(signal, search) : undefined);
+}
+
+function unreadable(session: Session, location: string, column: Field | undefined, cause: EngineError): VarveError {
+  const { fileNames } = session;
+  const isCast = cause.type === "Conversion";
+  if (!isCast && !mayConcernFile(cause) && cause.type !== "Binder") return translateFailure(cause, fileNames);
+  const what = column ? `Column ${quoted(column.name)} of the data file` : "The data file";
+  const message = `${what} ${location} cannot be read: ${decodingFault(cause, fileNames)}`;
+  return cause.type === "Not implemented"
+    ? new UnsupportedError(message, { cause })
+    : new DamagedFileError(location, message, { cause });
+}

@@ -1,0 +1,87 @@
+import { InputError, quoted, StorageError, UnsupportedError, type VarveError } from "../../model/errors.js";
+import type { Field } from "../../model/types.js";
+import { readRange, reasonOf } from "../../storage/disk.js";
+import type { Relation } from "../conform.js";
+import type { EngineError } from "../engine-error.js";
+import { withSession, type Session } from "../engine.js";
+import { firstFailing, readingAll } from "../failed-file.js";
+import { decodingFault } from "../failure-text.js";
+import { mayConcernFile, raisedError, type Diagnosis } from "../failures.js";
+import { sqlNames } from "../sql-text.js";
+import { FINGERPRINT, type FileReader } from "./file-reader.js";
+
+/** How far a session has come with the files of a source. */
+export interface SourceReading {
+  readonly readers: readonly FileReader[];
+  /** The reader that is running statements of its own, which read no other file and hold no SQL of a user's. */
+  current: FileReader | undefined;
+  /** The rows that have been handed on to other statements. */
+  readonly relations: Map<FileReader, Relation>;
+}
+
+/** Says which of the files a failure is about, and in which line or column, if it is about one of them. */
+export function failedSource(session: Session, reading: SourceReading): Diagnosis {
+  return async (failure) => {
+    const { readers, current, relations } = reading;
+    const raised = raisedError(failure);
+    if (raised) return located(session, raised, readers);
+    const unopened = failure.type === "IO" ? await unopenedFile(readers, failure) : undefined;
+    if (unopened || !mayConcernFile(failure)) return unopened;
+    if (current) return unreadable(session, current, undefined, failure);
+    for (const [reader, { sql, fields }] of relations) {
+      const own = await session.attempt(readingAll(sql));
+      if (!own) continue;
+      if (!mayConcernFile(own)) return located(session, raisedError(own), readers);
+      const select = (some: readonly Field[]): string =>
+        some.map((it) => sqlNames(fields)[fields.indexOf(it)]).join(", ");
+      // Only Parquet is read column by column.
+      const columns = reader.file.format === "parquet" ? fields : [];
+      const column = await firstFailing(columns, (some) =>
+        session.attempt(readingAll(`SELECT ${select(some)} FROM (${sql})`)),
+      );
+      return unreadable(session, reader, column?.item, column?.failure ?? own);
+    }
+    return undefined;
+  };
+}
+
+/** A refusal of a row of a text file starts with `placeByFingerprint`, which this turns into words. */
+async function located(
+  { signal }: Session,
+  refusal: VarveError | undefined,
+  readers: readonly FileReader[],
+): Promise<VarveError | undefined> {
+  const [, fingerprint, rest] = new RegExp(`^${FINGERPRINT} (\\d+) (.*)$`, "s").exec(refusal?.message ?? "") ?? [];
+  const [reader] = readers
+    .filter(({ file }) => rest?.startsWith(file.path))
+    .sort((a, b) => b.file.path.length - a.file.path.length);
+  if (!reader?.locate) return undefined;
+  const where = await withSession(signal, (session) => reader.locate!(session, fingerprint!)).catch(() => "A row");
+  const { name, path } = reader.file;
+  return new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { cause: refusal!.cause });
+}
+
+async function unopenedFile(readers: readonly FileReader[], cause: EngineError): Promise<VarveError | undefined> {
+  for (const { file } of readers) {
+    try {
+      await readRange(file.path, { offset: 0, length: 1 });
+    } catch (error) {
+      return new StorageError(`Cannot read ${file.name}: ${reasonOf(error)}.`, { cause });
+    }
+  }
+  return undefined;
+}
+
+async function unreadable(
+  session: Session,
+  reader: FileReader,
+  column: Field | undefined,
+  cause: EngineError,
+): Promise<VarveError> {
+  const what = column ? `column ${quoted(column.name)} of ${reader.file.name}` : reader.file.name;
+  const message =
+    (await reader.reword?.(cause.message)) ?? `Cannot read ${what}: ${decodingFault(cause, session.fileNames)}`;
+  return cause.type === "Not implemented"
+    ? new UnsupportedError(message, { cause })
+    : new InputError(message, { cause });
+}
