@@ -23,6 +23,7 @@ export interface SourceReading {
 export function failedSource(session: Session, reading: SourceReading): Diagnosis {
   return async (failure) => {
     const { readers, current, relations } = reading;
+    for (const { file } of readers) session.alias(file.path, file.name);
     const raised = raisedError(failure);
     if (raised) return located(session, raised, readers);
     const unopened = failure.type === "IO" ? await unopenedFile(readers, failure) : undefined;

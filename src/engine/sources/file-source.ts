@@ -9,6 +9,7 @@ import { failedSource, type SourceReading } from "./failed-source.js";
 import { localFile } from "./file-bytes.js";
 import { checkFileOptions, type FileOptions } from "./file-options.js";
 import type { FileReader } from "./file-reader.js";
+import { withFolderColumns } from "./folder-reader.js";
 import { JsonReader } from "./json-reader.js";
 import { ParquetReader } from "./parquet-reader.js";
 import { fieldsOf, mergeShapes } from "./shapes.js";
@@ -30,7 +31,7 @@ export class FileSource implements RowSource {
   }
 
   async inferSchema(): Promise<Field[]> {
-    const shapes = await withSession(this.#signal, (session) => this.#each(session, (reader) => reader.shape(session)));
+    const shapes = await withSession(this.#signal, (session) => this.each(session, (reader) => reader.shape(session)));
     const names = (await this.#open()).map(({ file }) => file.name);
     return checkNames(fieldsOf(shapes.reduce(mergeShapes)), names.length === 1 ? names[0]! : "the files");
   }
@@ -40,7 +41,7 @@ export class FileSource implements RowSource {
   }
 
   relations(session: Session, schema: Schema): Promise<Relation[]> {
-    return this.#each(
+    return this.each(
       session,
       (reader) => reader.relation(session, schema),
       (relation) => relation,
@@ -59,12 +60,15 @@ export class FileSource implements RowSource {
         const file = await localFile(input, this.#options, { signal: this.#signal, newPath });
         readers.push(new READERS[file.format](file, this.#options));
       }
-      return readers;
+      return withFolderColumns(readers, [this.#options.file].flat());
     })());
   }
 
-  /** `relationOf` gives the rows that later statements of the session will read, if they will read any. */
-  async #each<T>(
+  /**
+   * Does the work for each file in turn, so that a failure names its file.
+   * `relationOf` gives the rows that later statements of the session will read, if they will read any.
+   */
+  async each<T>(
     session: Session,
     work: (reader: FileReader) => Promise<T>,
     relationOf?: (result: T) => Relation,
@@ -74,7 +78,6 @@ export class FileSource implements RowSource {
     session.suspect(failedSource(session, reading));
     const results = [];
     for (const reader of readers) {
-      session.alias(reader.file.path, reader.file.name);
       reading.current = reader;
       const result = await work(reader).finally(() => (reading.current = undefined));
       if (relationOf) reading.relations.set(reader, relationOf(result));
