@@ -20,6 +20,8 @@ async function start(): Promise<DuckDBInstance> {
   const database = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
+    // An error then comes with its type and errno, which decide its class.
+    errors_as_json: "true",
     temp_directory: scratchPath(),
     memory_limit: `${Math.floor(memory / 2)}B`,
     // It would keep what was read in memory, up to the limit.

@@ -6,6 +6,7 @@ import type { RowSelection } from "../model/row-mask.js";
 import type { Field, Schema } from "../model/types.js";
 import type { DataStore } from "../storage/store.js";
 import type { Session } from "./engine.js";
+import { undecodedFile } from "./failed-file.js";
 import { fetchNeeded, type RowRange } from "./fetch-plan.js";
 import { readFooters, type StoredColumn } from "./footers.js";
 import { openFiles } from "./local-files.js";
@@ -55,6 +56,11 @@ export async function storedRows(
   const none = (): string => `${select((field) => literal(field.type, null), "0", "0")} WHERE false`;
   if (files.length === 0) return none();
 
+  session.suspect(
+    undecodedFile(session, files, wanted, (other, some, columns) =>
+      storedRows({ session: other, store, layout }, some, schema, columns, { predicate }),
+    ),
+  );
   const opened = await openFiles(session, store, files);
   const paths = opened.map(({ path }) => path);
   const footers = await readFooters(session, paths);
