@@ -32,6 +32,8 @@ export class Session {
   explain: undefined;
   /** False for a session that is itself looking for the cause of another session's failure. */
   diagnoses = true;
+  /** Set by a reader of files that has a slower way to read them. It gives SQL to run in place of SQL that failed. */
+  rewrite: ((sql: string, cause: EngineError) => Promise<string | undefined>) | undefined;
   readonly #connection: DuckDBConnection;
   readonly signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
@@ -94,7 +96,7 @@ export class Session {
   }
 
   run(sql: string): Promise<void> {
-    return this.#guard(async () => (await this.#connection.run(sql)).closeSync(), sql);
+    return this.#execute(sql, async (text) => (await this.#connection.run(text)).closeSync());
   }
 
   /** Runs a statement only to see how it fails, if it does. */
@@ -119,7 +121,7 @@ export class Session {
 
   /** For small results. 64-bit integers come as text. */
   json(sql: string, ...values: DuckDBValue[]): Promise<Record<string, Json>[]> {
-    return this.#guard(async () => (await this.#connection.runAndReadAll(sql, values)).getRowObjectsJson(), sql);
+    return this.#execute(sql, async (text) => (await this.#connection.runAndReadAll(text, values)).getRowObjectsJson());
   }
 
   /** For small results whose columns have exactly these types. */
@@ -133,24 +135,29 @@ export class Session {
 
   /** The rows of a query whose columns have exactly these types. */
   async *stream(sql: string, types: readonly Type[]): AsyncGenerator<Batch> {
-    const result = await this.#guard(() => this.#connection.stream(sql), sql);
-    const fetch = () => {
-      const fetching = this.#guard(() => result.fetchChunk(), sql);
-      // Its failure is reported when its turn comes.
-      return { fetching, ended: fetching.catch(() => undefined) };
-    };
-    let next = fetch();
+    const { result, first } = await this.#execute(sql, async (text) => {
+      const opened = await this.#connection.stream(text);
+      try {
+        return { result: opened, first: await opened.fetchChunk() };
+      } catch (error) {
+        opened.closeSync();
+        throw error;
+      }
+    });
+    let next = Promise.resolve(first);
     try {
       for (;;) {
-        const chunk = await next.fetching;
+        const chunk = await this.#guard(() => next, sql);
         // An interrupted stream can look like one that has ended.
         this.signal?.throwIfAborted();
         if (!chunk || chunk.rowCount === 0) break;
-        next = fetch();
+        next = result.fetchChunk();
+        // Its failure is reported when its turn comes.
+        next.catch(() => undefined);
         yield readChunk(chunk.chunk, types);
       }
     } finally {
-      await next.ended;
+      await next.catch(() => undefined);
       result.closeSync();
     }
   }
@@ -203,6 +210,15 @@ export class Session {
         appender.closeSync();
       }
     });
+  }
+
+  #execute<T>(sql: string, work: (sql: string) => Promise<T>): Promise<T> {
+    const again = async (error: unknown): Promise<T> => {
+      const other = this.signal?.aborted ? undefined : await this.rewrite?.(sql, new EngineError(error));
+      if (other === undefined) throw error;
+      return work(other);
+    };
+    return this.#guard(() => work(sql).catch(again), sql);
   }
 
   async #guard<T>(work: () => Promise<T>, sql = ""): Promise<T> {
