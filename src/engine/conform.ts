@@ -1,10 +1,20 @@
 import { InputError, quoted } from "../model/errors.js";
 import { findField, unknownColumn } from "../model/schema.js";
-import { formatType, type Field, type Schema, type Type } from "../model/types.js";
+import { formatType, isPrimitive, type Field, type Schema, type Type } from "../model/types.js";
+import {
+  constantPart,
+  converted,
+  followedBy,
+  listConversion,
+  mapConversion,
+  memberPart,
+  plainConversion,
+  structConversion,
+  type Conversion,
+} from "./conversion.js";
 import { exactCast } from "./exact-cast.js";
 import { refuse } from "./failures.js";
-import { member, rebuildList, rebuildMap, rebuildStruct } from "./reshape.js";
-import { cast, HIDDEN, literal, sqlNames, textLiteral } from "./sql-text.js";
+import { cast, HIDDEN, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
 
 /** Rows from outside a table, in their own columns and types. */
 export interface Relation {
@@ -38,11 +48,11 @@ export function conformRelation(
 ): string {
   const [sourceNames, names] = [sqlNames(relation.fields), sqlNames(schema)];
   const { fields, read } = relation;
-  const columns = conformMembers(fields, schema, { ...relation, path: "" }, (index, target, at) =>
-    read
-      ? read(sourceNames[index]!, target, at, index)
-      : conformValue(sourceNames[index]!, fields[index]!.type, target, at),
-  );
+  const columns = matchMembers(fields, schema, { ...relation, path: "" }).map(({ index, target, at }) => {
+    if (index === undefined) return defaultOf(target);
+    const column = sourceNames[index]!;
+    return read ? read(column, target, at, index) : conformValue(column, fields[index]!.type, target, at);
+  });
   const select = [...columns.map((column, index) => `${column} AS ${names[index]}`), ...extra];
   if (checks.length === 0) return enforce(`SELECT ${select.join(", ")} FROM (${relation.sql})`);
   const place = `${HIDDEN}place`;
@@ -76,8 +86,16 @@ export interface Whereabouts extends Pick<Relation, "name" | "place"> {
 
 /** SQL for one value as the field holds it. The value is evaluated more than once, so it should be a column. */
 export function conformValue(sql: string, from: Type, field: Field, at: Whereabouts): string {
-  const converted = convert(sql, from, field.type, at);
-  return field.required ? `CASE WHEN ${sql} IS NULL THEN ${noValue(field, at)} ELSE ${converted} END` : converted;
+  return converted(sql, toField(from, field, at));
+}
+
+function toField(from: Type, field: Field, at: Whereabouts): Conversion | undefined {
+  const conversion = toType(from, field.type, at);
+  if (!field.required) return conversion;
+  return followedBy(
+    conversion,
+    (value, sql) => `CASE WHEN ${sql} IS NULL THEN ${noValue(field, at)} ELSE ${value} END`,
+  );
 }
 
 /** SQL for what a null becomes in the field: a null, or a failure. */
@@ -85,33 +103,47 @@ export function noValue(field: Field, at: Whereabouts): string {
   return field.required ? complain(at, textLiteral("the value is null, but the column is NOT NULL.")) : "NULL";
 }
 
-function convert(sql: string, from: Type, to: Type, at: Whereabouts): string {
-  const child = (source: Field, target: Field) => (item: string) =>
-    conformValue(item, source.type, target, { ...at, path: `${at.path}.${target.name}` });
-  if (from.kind === "void") return literal(to, null);
-  if (to.kind === "struct" && from.kind === "struct") {
-    const members = conformMembers(from.fields, to.fields, at, (index, target, inner) =>
-      conformValue(member(sql, index), from.fields[index]!.type, target, inner),
-    );
-    return rebuildStruct(sql, sqlNames(to.fields), members);
-  }
-  if (to.kind === "list" && from.kind === "list") return rebuildList(sql, child(from.element, to.element));
+function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
+  const child = (source: Field, target: Field): Conversion | undefined =>
+    toField(source.type, target, { ...at, path: `${at.path}.${target.name}` });
+  if (from.kind === "void") return plainConversion(() => literal(to, null));
+  if (to.kind === "struct" && from.kind === "struct") return toStruct(from.fields, to.fields, at);
+  if (to.kind === "list" && from.kind === "list") return listConversion(child(from.element, to.element));
   if (to.kind === "map" && from.kind === "map")
-    return rebuildMap(sql, child(from.key, to.key), child(from.value, to.value));
-
-  const exact = exactCast(sql, from, to);
-  if (exact && exact.fits === undefined) return exact.value;
-  const misfit = complain(at, shown(sql), textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`));
-  const fitting = exact ? `WHEN ${exact.fits} THEN ${exact.value}` : "";
-  return cast(`CASE WHEN ${sql} IS NULL THEN NULL ${fitting} ELSE ${misfit} END`, to);
+    return mapConversion(child(from.key, to.key), child(from.value, to.value));
+  if (keepsValue(from, to)) return undefined;
+  return plainConversion((sql) => {
+    const exact = exactCast(sql, from, to);
+    if (exact && exact.fits === undefined) return exact.value;
+    const misfit = complain(at, shown(sql), textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`));
+    const fitting = exact ? `WHEN ${exact.fits} THEN ${exact.value}` : "";
+    return cast(`CASE WHEN ${sql} IS NULL THEN NULL ${fitting} ELSE ${misfit} END`, to);
+  });
 }
 
-function conformMembers(
+/** A `fixed` is a BLOB like any other to DuckDB, so its length is still to be checked. */
+function keepsValue(from: Type, to: Type): boolean {
+  return isPrimitive(from) && isPrimitive(to) && to.kind !== "fixed" && sqlType(from) === sqlType(to);
+}
+
+function toStruct(from: Schema, to: Schema, owner: Whereabouts): Conversion | undefined {
+  const [sourceNames, names] = [sqlNames(from), sqlNames(to)];
+  const matched = matchMembers(from, to, owner);
+  const members = matched.map(({ index, target, at }) =>
+    index === undefined ? constantPart(defaultOf(target)) : memberPart(index, toField(from[index]!.type, target, at)),
+  );
+  const isSame = matched.every(({ index }, i) => index === i && sourceNames[i] === names[i] && !members[i]!.conversion);
+  return isSame ? undefined : structConversion(names, members);
+}
+
+const defaultOf = (field: Field): string => literal(field.type, field.writeDefault ?? null);
+
+/** For each target field, the index of the source field that has its name, if there is one. */
+function matchMembers(
   from: Schema,
   to: Schema,
   at: Whereabouts,
-  conform: (index: number, target: Field, at: Whereabouts) => string,
-): string[] {
+): { index: number | undefined; target: Field; at: Whereabouts }[] {
   const owner = at.path ? `Column ${quoted(at.path)} of ${at.name}` : at.name;
   const sources = new Map<Field, number>();
   from.forEach(({ name }, index) => {
@@ -120,14 +152,12 @@ function conformMembers(
     if (sources.has(target)) throw new InputError(`${owner} has column ${quoted(target.name)} twice.`);
     sources.set(target, index);
   });
-  return to.map((field) => {
-    const index = sources.get(field);
-    const path = at.path ? `${at.path}.${field.name}` : field.name;
-    if (index !== undefined) return conform(index, field, { ...at, path });
-    if (field.required && field.writeDefault === undefined) {
-      throw new InputError(`${owner} is missing column ${quoted(field.name)}, which is NOT NULL.`);
+  return to.map((target) => {
+    const index = sources.get(target);
+    if (index === undefined && target.required && target.writeDefault === undefined) {
+      throw new InputError(`${owner} is missing column ${quoted(target.name)}, which is NOT NULL.`);
     }
-    return literal(field.type, field.writeDefault ?? null);
+    return { index, target, at: { ...at, path: at.path ? `${at.path}.${target.name}` : target.name } };
   });
 }
 

@@ -11,27 +11,29 @@ const SLOTS = 64;
 /** An item is four words: a length, and then either the text, or its first four bytes and a pointer. */
 const [SIZE, PREFIX, LOW, HIGH] = [0, 1, 2, 3];
 
-/** Fills `data` from a vector of text. */
-export function readTexts(items: Uint8Array, validity: Validity, data: Datum[]): void {
-  const words = new Uint32Array(items.buffer, items.byteOffset, items.length / 4);
+/** The items of a vector of text, from `start` up to but without `end`. */
+export function readTexts(items: Uint8Array, validity: Validity, start: number, end: number): Datum[] {
+  const data = new Array<Datum>(end - start).fill(null);
+  const words = new Uint32Array(items.buffer, items.byteOffset, end * 4);
   const inline = Buffer.from(items.buffer, items.byteOffset, items.length);
   const seen = new Int32Array(SLOTS).fill(-1);
   let run: Run = { bytes: inline.subarray(0, 0), high: 0, low: 0 };
-  for (let i = 0; i < data.length; i++) {
+  for (let i = start; i < end; i++) {
     if (!isValid(validity, i)) continue;
     const at = i * 4;
     const size = words[at + SIZE]!;
     const slot = Math.imul(words[at + PREFIX]! ^ words[at + LOW]! ^ words[at + HIGH]! ^ size, 0x9e3779b1) >>> 26;
     const other = seen[slot]!;
     seen[slot] = i;
-    if (other >= 0 && isSameItem(words, at, other * 4)) data[i] = data[other]!;
-    else if (size <= INLINE_BYTES) data[i] = inline.toString(undefined, i * 16 + 4, i * 16 + 4 + size);
+    if (other >= 0 && isSameItem(words, at, other * 4)) data[i - start] = data[other - start]!;
+    else if (size <= INLINE_BYTES) data[i - start] = inline.toString(undefined, i * 16 + 4, i * 16 + 4 + size);
     else {
       let offset = offsetIn(run, words, at);
       if (offset < 0 || offset + size > run.bytes.length) [run, offset] = [runFrom(items, words, validity, i), 0];
-      data[i] = run.bytes.toString(undefined, offset, offset + size);
+      data[i - start] = run.bytes.toString(undefined, offset, offset + size);
     }
   }
+  return data;
 }
 
 /** Strings that lie one after another, as those of a Parquet page do. They take one call into DuckDB. */

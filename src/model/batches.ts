@@ -3,6 +3,9 @@ import type { Batch, Datum } from "./values.js";
 /** The engine's vectors hold this many rows. */
 export const BATCH_ROWS = 2048;
 
+/** A batch of large values ends at about this many bytes, though it has at least one row. */
+export const BATCH_BYTES = 4 * 2 ** 20;
+
 export function batchOfRows(rows: readonly (readonly Datum[])[], width: number): Batch {
   const columns = Array.from({ length: width }, (_, index) => rows.map((row) => row[index] as Datum));
   return { length: rows.length, columns };

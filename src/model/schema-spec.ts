@@ -1,6 +1,6 @@
 import { InputError, quoted } from "./errors.js";
-import { assignIds } from "./schema.js";
-import { MAX_SCHEMA_DEPTH, PLAIN_KINDS, type Field, type Schema, type Type } from "./types.js";
+import { assignIds, fieldsById, walkFields } from "./schema.js";
+import { MAX_LIST_DEPTH, MAX_SCHEMA_DEPTH, PLAIN_KINDS, type Field, type Schema, type Type } from "./types.js";
 
 /**
  * Columns by name. A type is text, such as `"long not null"` or `"map<string, list<int>>"`; a nested object is a
@@ -35,6 +35,23 @@ export function checkNames(fields: Field[], owner: string): Field[] {
     seen.add(name.toLowerCase());
   }
   return fields;
+}
+
+/** Refuses a schema that nests too deeply. The fields that `before` has are not new, and may stay as they are. */
+export function checkNesting(schema: Schema, before: Schema = []): void {
+  for (const { field, path } of walkFields(schema)) {
+    if (fieldsById(before).has(field.id)) continue;
+    const column = quoted(path[0]!.name);
+    if (path.length > MAX_SCHEMA_DEPTH) {
+      throw new InputError(`Column ${column} is nested more than ${MAX_SCHEMA_DEPTH} deep.`);
+    }
+    if (path.filter(({ type }) => type.kind === "list" || type.kind === "map").length > MAX_LIST_DEPTH) {
+      throw new InputError(
+        `Column ${column} has more than ${MAX_LIST_DEPTH} lists and maps inside each other, which is the limit. ` +
+          "Store the inner part as JSON text.",
+      );
+    }
+  }
 }
 
 function isRecord(value: unknown): value is SchemaSpec {

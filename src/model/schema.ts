@@ -34,11 +34,41 @@ export function dottedName(path: readonly Field[]): string {
   return path.map((field) => field.name).join(".");
 }
 
+interface Siblings {
+  readonly count: number;
+  readonly byLowerName: ReadonlyMap<string, readonly Field[]>;
+  readonly positions: ReadonlyMap<number, number>;
+}
+
+const siblingIndexes = new WeakMap<Schema, Siblings>();
+
+/** Looking up each column of a wide table by a search would take quadratic time. */
+function indexSiblings(fields: Schema): Siblings {
+  const known = siblingIndexes.get(fields);
+  // A list of fields that is still being built has grown since it was indexed.
+  if (known?.count === fields.length) return known;
+  const byLowerName = new Map<string, Field[]>();
+  const positions = new Map<number, number>();
+  fields.forEach((field, position) => {
+    const lower = field.name.toLowerCase();
+    if (!byLowerName.get(lower)?.push(field)) byLowerName.set(lower, [field]);
+    if (!positions.has(field.id)) positions.set(field.id, position);
+  });
+  const index = { count: fields.length, byLowerName, positions };
+  siblingIndexes.set(fields, index);
+  return index;
+}
+
+/** Where the field with this one's id is among the fields, or -1. */
+export function positionOf(fields: Schema, { id }: Field): number {
+  return indexSiblings(fields).positions.get(id) ?? -1;
+}
+
 /** The exact name wins; otherwise letter case is ignored, unless that leaves a choice. */
 export function findField(fields: Schema, name: string): Field | undefined {
-  const exact = fields.find((field) => field.name === name);
+  const alike = indexSiblings(fields).byLowerName.get(name.toLowerCase()) ?? [];
+  const exact = alike.find((field) => field.name === name);
   if (exact) return exact;
-  const alike = fields.filter((field) => field.name.toLowerCase() === name.toLowerCase());
   if (alike.length > 1) {
     throw new InputError(`Column ${quoted(name)} could be ${alike.map((field) => quoted(field.name)).join(" or ")}.`);
   }

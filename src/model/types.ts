@@ -58,6 +58,9 @@ export type Schema = readonly Field[];
 /** Deeper schemas are refused, which bounds every recursion over one. */
 export const MAX_SCHEMA_DEPTH = 100;
 
+/** How many lists and maps may lie inside each other in a new column. Each one doubles the time that DuckDB takes to read it. */
+export const MAX_LIST_DEPTH = 16;
+
 /** Delta gives no ids to the children of lists and maps, or to hidden columns. Theirs are made up from here on. */
 export const FIRST_MADE_UP_ID = 2 ** 30;
 

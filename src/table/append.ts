@@ -33,7 +33,6 @@ export async function writeSource(
   const destination = run.destination();
   if (batch && checks.length === 0 && canWriteBatch(destination)) return writeBatch(batch, destination);
   return withSession(run.options.signal, async (session) => {
-    session.blame = "input";
     const relations = await source.relations(session, rules.inputSchema);
     if (relations.length === 0) return [];
     const queries = relations.map((relation) =>

@@ -9,6 +9,7 @@ import type { MaskedFile, Operation, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
 import type { DefinitionEdit, WriteSettings } from "../model/definition.js";
 import { quoted, UnsupportedError } from "../model/errors.js";
+import { checkNesting } from "../model/schema-spec.js";
 import { fieldsById } from "../model/schema.js";
 import { resultType } from "../model/transforms.js";
 import { formatType, isPrimitive, type Schema } from "../model/types.js";
@@ -71,6 +72,7 @@ export class StatementRun {
   }
 
   redefine(edit: DefinitionEdit): void {
+    if (edit.schema) checkNesting(edit.schema, this.schema);
     this.#state = this.context.format.redefine(this.#state, edit);
     checkPartitionTypes(this.transaction.added, this.#state.definition.schema);
     this.#settings = this.transaction.begin(this.#operation, this.#state);

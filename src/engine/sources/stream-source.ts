@@ -1,4 +1,4 @@
-import { BATCH_ROWS, batchOfRows, weigh } from "../../model/batches.js";
+import { BATCH_BYTES, BATCH_ROWS, batchOfRows, weigh } from "../../model/batches.js";
 import { InputError } from "../../model/errors.js";
 import { rowReader } from "../../model/from-javascript.js";
 import { parseField } from "../../model/schema-spec.js";
@@ -12,9 +12,6 @@ import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
 
 type Items = Iterable<unknown> | AsyncIterable<unknown>;
-
-/** A batch of large values ends early. */
-const BATCH_BYTES = 4 * 2 ** 20;
 
 /** The indexes of the columns that an object left out, or null. */
 const MISSING = parseField(`${HIDDEN}missing`, "list<int>");

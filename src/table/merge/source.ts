@@ -37,7 +37,6 @@ export async function stageMergeSource(
   const schema = assignIds([...shared.map(optional), ...own], SOURCE_IDS);
 
   await rows.prepare(schema, { tracksMissing: true });
-  session.blame = "input";
   const flag = (index: number): string => `${HIDDEN}given_${index}`;
   const queries = (await rows.relations(session, schema)).map((relation) => {
     const flags = givenColumns(relation, schema).map((given, index) => `${given} AS ${flag(index)}`);
@@ -46,7 +45,6 @@ export async function stageMergeSource(
   // Kept under other names, since a column may be called file_row_number.
   const aliases = [...schema.map((_, index) => `c${index}`), ...schema.map((_, index) => flag(index))];
   const { from, count } = await run.keep(session, `SELECT * FROM (${unionAll(queries)}) t(${aliases.join(", ")})`);
-  [session.blame, session.explain] = ["table", undefined];
 
   const extremes = schema.flatMap((_, index) => [`bool_and(${flag(index)})`, `bool_or(${flag(index)})`]);
   const [seen = []] = await session.rows(
