@@ -1,7 +1,8 @@
 import type { Transform } from "../model/transforms.js";
 import { fractionDigits, type PrimitiveType } from "../model/types.js";
 import { formatScaled } from "../model/value-text.js";
-import { cast } from "./sql-text.js";
+import { refuse } from "./failures.js";
+import { cast, textLiteral } from "./sql-text.js";
 
 /** `applyTransform` in SQL, of exactly the partition's type. A property test holds the two together. */
 export function transformSql(transform: Transform, source: PrimitiveType, sql: string): string {
@@ -15,8 +16,11 @@ export function transformSql(transform: Transform, source: PrimitiveType, sql: s
       return bucket(source, sql, transform.count);
     case "truncate":
       return truncate(source, sql, transform.width);
-    case "hour":
-      return cast(floorDivide(micros(source, sql), 3_600_000_000), { kind: "int" });
+    case "hour": {
+      const hours = floorDivide(micros(source, sql), 3_600_000_000);
+      const tooFar = refuse(textLiteral("A timestamp is too far from 1970 for a partition or an order by hour."));
+      return `CASE WHEN ${hours} NOT BETWEEN ${-(2 ** 31)} AND ${2 ** 31 - 1} THEN ${tooFar} ELSE ${cast(hours, { kind: "int" })} END`;
+    }
     default: {
       const days =
         source.kind === "date" ? undefined : cast(floorDivide(micros(source, sql), 86_400_000_000), { kind: "int" });
@@ -37,8 +41,13 @@ function floorDivide(sql: string, divisor: number): string {
   return `((${sql} // ${divisor}) - CAST(${sql} % ${divisor} < 0 AS BIGINT))`;
 }
 
+/** DuckDB takes the timestamps ±(2^63 - 1) for infinity, and gives null for their ticks. */
 function micros(source: PrimitiveType, sql: string): string {
-  return fractionDigits(source) === 9 ? floorDivide(`epoch_ns(${sql})`, 1000) : `epoch_us(${sql})`;
+  if (source.kind === "time") return `epoch_us(${sql})`;
+  const inNanos = fractionDigits(source) === 9;
+  const last = `CASE WHEN ${sql} = 'infinity' THEN ${2n ** 63n - 1n} WHEN ${sql} = '-infinity' THEN ${1n - 2n ** 63n} END`;
+  const ticks = `coalesce(${inNanos ? "epoch_ns" : "epoch_us"}(${sql}), ${last})`;
+  return inNanos ? floorDivide(ticks, 1000) : ticks;
 }
 
 function bucket(source: PrimitiveType, sql: string, count: number): string {

@@ -49,6 +49,12 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
         "which this format would read back as null. Write null, or another value.",
     );
   }
+  const overflowing = definition.spec.fields.find(
+    ({ transform }, index) =>
+      transform.kind === "hour" && partition[index] !== null && partition[index] !== (Number(partition[index]) | 0),
+  );
+  if (overflowing)
+    throw new InputError(`A timestamp is too far from 1970 for the partition ${quoted(overflowing.name)}.`);
   const name = `part-${environment.uuid()}${destination.nameTag ? `.${destination.nameTag}` : ""}.parquet`;
   const relativePath = settings.dataFolder + partitionFolder(definition.spec, partition) + name;
   const location = joinLocation(root, relativePath);

@@ -35,7 +35,7 @@ export function parseValue(type: PrimitiveType, text: string): Value | undefined
       return parseFloating(text, type.kind);
     case "date": {
       const days = parseDate(text);
-      return days !== undefined && Math.abs(days) < 2 ** 31 - 1 ? days : undefined;
+      return days !== undefined && fitsDate(days) ? days : undefined;
     }
     case "time":
       return parseTime(text, 6);
@@ -45,7 +45,7 @@ export function parseValue(type: PrimitiveType, text: string): Value | undefined
     case "timestamptz_ns": {
       const parsed = parseTimestamp(text, fractionDigits(type));
       if (!parsed || (parsed.zoned && !isZoned(type))) return undefined;
-      return BigInt.asIntN(64, parsed.ticks) === parsed.ticks ? parsed.ticks : undefined;
+      return fitsTimestamp(type, parsed.ticks) ? parsed.ticks : undefined;
     }
     case "uuid":
       return UUID.test(text) ? text.toLowerCase() : undefined;
@@ -54,6 +54,18 @@ export function parseValue(type: PrimitiveType, text: string): Value | undefined
     case "fixed":
       return text.length === 2 * type.length ? fromHex(text) : undefined;
   }
+}
+
+/** DuckDB takes the last 32-bit dates for infinity. */
+export function fitsDate(days: number): boolean {
+  return Math.abs(days) < 2 ** 31 - 1;
+}
+
+/** 64-bit microseconds start four hours before this midnight, on a day for which DuckDB cannot write statistics. */
+const FIRST_MIDNIGHT_MICROS = -9_223_372_022_400_000_000n;
+
+export function fitsTimestamp(type: PrimitiveType, ticks: bigint): boolean {
+  return BigInt.asIntN(64, ticks) === ticks && (fractionDigits(type) === 9 || ticks >= FIRST_MIDNIGHT_MICROS);
 }
 
 /** The text that `parseValue` reads back as the same value. */
