@@ -1,7 +1,7 @@
 import type { NewFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import type { Partition } from "../model/partitioning.js";
-import { fieldsById, walkFields } from "../model/schema.js";
+import { fieldsById, positionOf, walkFields } from "../model/schema.js";
 import { withBothZeros, type ColumnMetrics } from "../model/statistics.js";
 import { applyTransform } from "../model/transforms.js";
 import {
@@ -14,51 +14,34 @@ import {
   type Type,
 } from "../model/types.js";
 import { compareValues, tupleKey, type Batch, type Datum, type Value } from "../model/values.js";
-import { VARVE_VERSION } from "../model/version.js";
-import { parquetSchema, toParquet } from "./parquet-schema.js";
+import { checkStorable } from "./parquet-schema.js";
+import { startParquet, writeRowGroups } from "./row-groups.js";
 import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
 
 /** Writes rows that are in memory as one file a partition, without DuckDB: a few rows cost a few times less this way. */
 export async function writeBatch(batch: Batch, destination: Destination): Promise<NewFile[]> {
-  const { ByteWriter, ParquetWriter } = await import("hyparquet-writer");
+  const { ByteWriter } = await import("hyparquet-writer");
   const { definition, settings, store } = destination;
   const stored = storedColumns(definition);
+  checkStorable(stored);
+  const codec = settings.compression === "uncompressed" ? "UNCOMPRESSED" : "SNAPPY";
+  const leaves = [...walkFields(stored)].filter(({ field }) => childrenOf(field.type).length === 0);
   const files: NewFile[] = [];
   for (const { partition, rows } of splitByPartition(batch, definition)) {
     const place = placeFile(destination, partition);
     const writer = new ByteWriter();
-    const parquet = new ParquetWriter({
-      writer,
-      schema: parquetSchema(stored, definition.layout.writesFieldIds),
-      codec: settings.compression === "uncompressed" ? "UNCOMPRESSED" : "SNAPPY",
-      createdBy: `varve version ${VARVE_VERSION} (build hyparquet)`,
-    });
-    const columnData = stored.map((field) => ({
-      name: field.physicalName,
-      data: valuesAt(rows, definition.schema, [field]).map((datum) => toParquet(field.type, datum)),
-      // Run-length booleans are newer than some vectorised readers.
-      ...(field.type.kind === "boolean" && { encoding: "PLAIN" as const }),
-    }));
-    await parquet.write({ columnData, rowGroupSize: rows.length });
-    const chunks = parquet.row_groups[0]!.columns.map((chunk) => chunk.meta_data!);
-    for (const chunk of chunks) {
-      // Bounds leave NaN out, and Spark would skip the rows that hold one.
-      const { null_count, nan_count } = chunk.statistics as { null_count: bigint; nan_count?: bigint };
-      if (nan_count) chunk.statistics = { null_count };
-    }
+    const parquet = await startParquet(writer, stored, definition.layout.writesFieldIds, codec);
+    const columns = stored.map((field) => valuesAt(rows, definition.schema, [field]));
+    const groups = await writeRowGroups(parquet, stored, { length: rows.length, columns });
     await parquet.finish();
     const bytes = writer.getBytes();
     await store.put(place.location, bytes);
 
-    const sizes = chunks.map((chunk) => Number(chunk.total_compressed_size));
     const metrics = new Map<number, ColumnMetrics>();
-    const leaves = [...walkFields(stored)].filter(({ field }) => childrenOf(field.type).length === 0);
     leaves.forEach(({ field, path, repeated }, index) => {
       if (repeated || !isPrimitive(field.type)) return;
-      metrics.set(
-        field.id,
-        measure(valuesAt(rows, definition.schema, path) as (Value | null)[], field.type, sizes[index]!),
-      );
+      const size = groups.reduce((total, chunks) => total + Number(chunks[index]!.total_compressed_size), 0);
+      metrics.set(field.id, measure(valuesAt(rows, definition.schema, path) as (Value | null)[], field.type, size));
     });
     files.push(describeFile(destination, { ...place, partition, rows: rows.length, size: bytes.length }, metrics));
   }
@@ -91,10 +74,10 @@ function splitByPartition(batch: Batch, { schema, spec }: Definition): { partiti
 
 /** The values of a field, given its path through structs. */
 function valuesAt(batch: Batch, schema: Schema, [top, ...rest]: readonly Field[]): readonly Datum[] {
-  let values = batch.columns[schema.indexOf(top!)]!;
+  let values = batch.columns[positionOf(schema, top!)]!;
   let parent = top!;
   for (const field of rest) {
-    const index = childrenOf(parent.type).indexOf(field);
+    const index = positionOf(childrenOf(parent.type), field);
     values = values.map((struct) => (struct === null ? null : ((struct as Datum[])[index] as Datum)));
     parent = field;
   }

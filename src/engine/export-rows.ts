@@ -1,14 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
-import { InputError, messageOf, quoted, StorageError } from "../model/errors.js";
-import { escapeFormula, toCsvLine, toJson } from "../model/row-text.js";
-import { rowMaker } from "../model/to-javascript.js";
+import { objectSpeller, textSpeller } from "../model/datum-text.js";
+import { InputError, quoted, StorageError } from "../model/errors.js";
+import { escapeFormula, toCsvLine } from "../model/row-text.js";
 import type { Schema } from "../model/types.js";
-import type { Batch } from "../model/values.js";
+import type { Batch, Datum } from "../model/values.js";
+import { reasonOf } from "../storage/disk.js";
 import { checkLocalFile } from "../storage/location.js";
 import type { Session } from "./engine.js";
-import { textLiteral } from "./sql-text.js";
+import { exportParquet } from "./parquet-export.js";
+import { checkStorable } from "./parquet-schema.js";
 
 /** The same rows in two forms, of which an export uses one. */
 export interface Rows {
@@ -19,7 +21,7 @@ export interface Rows {
 
 interface TextFormat {
   readonly head: string;
-  row(row: Record<string, unknown>, index: number): string;
+  row(row: readonly Datum[], index: number): string;
   readonly tail: string;
 }
 
@@ -33,23 +35,24 @@ function textFormat(extension: string, columns: Schema, { escapeFormulas }: Expo
   const names = columns.map((field) => field.name);
   if (extension === ".csv" || extension === ".tsv") {
     const delimiter = extension === ".csv" ? "," : "\t";
-    // Only strings are escaped: a negative decimal is text too, in JavaScript, but must stay a number.
-    const cell = (value: unknown, index: number): unknown =>
-      escapeFormulas && columns[index]!.type.kind === "string" ? escapeFormula(value) : value;
+    const spellers = columns.map(({ type }) => textSpeller(type));
+    const cell = (datum: Datum, index: number): string | null => {
+      if (datum === null) return null;
+      const text = spellers[index]!(datum);
+      // Only strings are escaped: a negative number must stay a number.
+      return escapeFormulas && columns[index]!.type.kind === "string" ? escapeFormula(text) : text;
+    };
     return {
       head: toCsvLine(escapeFormulas ? names.map(escapeFormula) : names, delimiter),
-      row: (row) =>
-        toCsvLine(
-          names.map((name, index) => cell(row[name], index)),
-          delimiter,
-        ),
+      row: (row) => toCsvLine(row.map(cell), delimiter),
       tail: "",
     };
   }
+  const object = objectSpeller(columns);
   if (extension === ".json")
-    return { head: "[", row: (row, index) => `${index ? "," : ""}\n${toJson(row)}`, tail: "\n]\n" };
+    return { head: "[", row: (row, index) => `${index ? "," : ""}\n${object(row)}`, tail: "\n]\n" };
   if (extension === ".jsonl" || extension === ".ndjson")
-    return { head: "", row: (row) => `${toJson(row)}\n`, tail: "" };
+    return { head: "", row: (row) => `${object(row)}\n`, tail: "" };
   return undefined;
 }
 
@@ -61,36 +64,40 @@ export async function exportRows(path: string, columns: Schema, rows: Rows, opti
   if (!format && extension !== ".parquet") {
     throw new InputError(`Cannot tell the format of ${quoted(path)}. End it in .parquet, .csv, .tsv, .json or .jsonl.`);
   }
+  if (!format) checkStorable(columns);
   const draft = join(dirname(resolve(path)), `.varve-${randomUUID()}.tmp`);
+  rows.session.alias(draft, path);
   try {
     await writeFile(draft, "");
-    const count = format ? await writeText(draft, columns, format, rows) : await writeParquet(draft, rows);
+    const count = format
+      ? await writeText(draft, format, rows)
+      : await exportParquet(rows.session, await rows.query(), columns, draft);
     await rename(draft, path);
     return count;
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
     if (!(error instanceof Error && "syscall" in error)) throw error;
-    throw new StorageError(`Cannot write ${path}: ${messageOf(error).split(",")[0]}.`, { cause: error });
+    throw new StorageError(`Cannot write ${path}: ${reasonOf(error)}.`, { cause: error });
   }
 }
 
-async function writeParquet(path: string, rows: Rows): Promise<number> {
-  const [result] = await rows.session.json(
-    `COPY (${await rows.query()}) TO ${textLiteral(path)} (FORMAT parquet, USE_TMP_FILE false)`,
-  );
-  return Number(result!.Count);
-}
+/** Text is handed to the file in pieces of about this many characters. */
+const PIECE_LENGTH = 2 ** 19;
 
-async function writeText(path: string, columns: Schema, format: TextFormat, rows: Rows): Promise<number> {
-  const toObjects = rowMaker(columns, "string");
+async function writeText(path: string, format: TextFormat, rows: Rows): Promise<number> {
   let count = 0;
   async function* pieces(): AsyncGenerator<string> {
-    yield format.head;
-    for await (const batch of rows.batches())
-      yield toObjects(batch)
-        .map((row) => format.row(row, count++))
-        .join("");
-    yield format.tail;
+    let piece = format.head;
+    for await (const { length, columns } of rows.batches()) {
+      for (let index = 0; index < length; index++) {
+        const row = columns.map((column) => column[index] as Datum);
+        piece += format.row(row, count++);
+        if (piece.length < PIECE_LENGTH) continue;
+        yield piece;
+        piece = "";
+      }
+    }
+    yield piece + format.tail;
   }
   await writeFile(path, pieces());
   return count;

@@ -25,15 +25,14 @@ export function toText(value: unknown): string {
 }
 
 /** Text that a spreadsheet would run as a formula gets an apostrophe before it, which shows it as text. */
-export function escapeFormula(value: unknown): unknown {
-  return typeof value === "string" && /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
+export function escapeFormula(text: string): string {
+  return /^\s*[=+\-@]|^[\t\r]/.test(text) ? `'${text}` : text;
 }
 
 /** Null is an empty cell, and the empty string is `""`. */
-export function toCsvLine(values: readonly unknown[], delimiter: string): string {
-  const cells = values.map((value) => {
-    if (value === null) return "";
-    const text = toText(value);
+export function toCsvLine(texts: readonly (string | null)[], delimiter: string): string {
+  const cells = texts.map((text) => {
+    if (text === null) return "";
     return /^$|^\s|\s$|[",;|\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   });
   return `${cells.join(delimiter)}\n`;

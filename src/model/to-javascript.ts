@@ -1,4 +1,5 @@
 import { isInteger, isSafeNumber, parse } from "lossless-json";
+import { strictJson } from "./datum-text.js";
 import { InputError } from "./errors.js";
 import { remembering } from "./remembering.js";
 import { fractionDigits, type PrimitiveType, type Schema, type Type } from "./types.js";
@@ -96,8 +97,7 @@ function asDate(type: PrimitiveType): Presenter {
 
 /** A number that a double would change comes out as a bigint or as text, and so do NaN and the infinities. */
 function parseVariant(json: string): unknown {
-  const strict = json.replace(/"(?:[^"\\]|\\.)*"|-?Infinity|-?NaN/g, (token) =>
-    token[0] === '"' ? token : `"${token}"`,
+  return parse(strictJson(json), null, (text) =>
+    isSafeNumber(text) ? Number(text) : isInteger(text) ? BigInt(text) : text,
   );
-  return parse(strict, null, (text) => (isSafeNumber(text) ? Number(text) : isInteger(text) ? BigInt(text) : text));
 }

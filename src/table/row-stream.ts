@@ -18,6 +18,8 @@ export interface Reading {
   readonly limit?: number;
   /** Each builds a query that has at least the `wanted` columns, under `sqlNames(columns)`. */
   parts(wanted: Schema): Iterable<Part> | AsyncIterable<Part>;
+  /** The same rows with decimal(38,0) in place of each long that may not fit in 64 bits. Both are decoded as a bigint. */
+  readonly widened?: Reading;
   /** The error to throw for a failure, where more can be said of it. */
   explain?(error: unknown): Promise<unknown>;
 }
@@ -76,7 +78,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   /** The rows as Arrow record batches. With no rows there is one empty batch, which carries the schema. */
   async *batches(): AsyncGenerator<RecordBatch> {
     const { recordBatchMaker } = await import("../engine/arrow-writer.js");
-    yield* this.#convert(recordBatchMaker);
+    yield* this.#convert(recordBatchMaker, (reading) => reading);
   }
 
   /** Writes the rows to a Parquet, CSV, TSV, JSON or JSON Lines file, by its extension, and gives their number. */
@@ -88,7 +90,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
           reading.columns,
           {
             session,
-            batches: () => this.#read(reading),
+            batches: () => this.#read(widest(reading)),
             query: () => wholeQuery(session, reading),
           },
           options,
@@ -104,16 +106,19 @@ export class RowStream<Row> implements AsyncIterable<Row> {
 
   #objects(): AsyncGenerator<Row[]> {
     const { timestamps = "date" } = this.#context.options;
-    return this.#convert((columns) => rowMaker(columns, timestamps) as (batch: Batch) => Row[]);
+    return this.#convert((columns) => rowMaker(columns, timestamps) as (batch: Batch) => Row[], widest);
   }
 
-  async *#convert<T>(converterOf: (columns: Schema) => (batch: Batch) => T): AsyncGenerator<T> {
+  async *#convert<T>(
+    converterOf: (columns: Schema) => (batch: Batch) => T,
+    choose: (reading: Reading) => Reading,
+  ): AsyncGenerator<T> {
     let reading: Reading | undefined;
     try {
       reading = await this.#reading();
       const convert = converterOf(reading.columns);
       let empty = true;
-      for await (const batch of this.#read(reading)) {
+      for await (const batch of this.#read(choose(reading))) {
         empty = false;
         yield convert(batch);
       }
@@ -156,6 +161,11 @@ export class RowStream<Row> implements AsyncIterable<Row> {
       });
     });
   }
+}
+
+/** JavaScript and text can hold an integer of any width. Arrow and Parquet are bound to the columns' types. */
+function widest(reading: Reading): Reading {
+  return reading.widened ?? reading;
 }
 
 /** One query for all the rows. */

@@ -8,6 +8,7 @@ import type { Definition } from "../model/definition.js";
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import type { Predicate } from "../model/predicate.js";
+import { positionOf } from "../model/schema.js";
 import { naming, readerOf, type TableContext } from "./context.js";
 import { WORK_KEYS, type Where, type WorkOptions } from "./options.js";
 import { once, pickColumns, RowStream, type Reading } from "./row-stream.js";
@@ -93,7 +94,7 @@ async function planScan(
           { predicate: view.predicate ?? filter.predicate },
         );
         const select = wanted.map(
-          (field, index) => `${sqlNames(schema)[schema.indexOf(field)]} AS ${sqlNames(wanted)[index]}`,
+          (field, index) => `${sqlNames(schema)[positionOf(schema, field)]} AS ${sqlNames(wanted)[index]}`,
         );
         return `SELECT ${select.join(", ") || "1"} FROM (${rows}) WHERE ${filter.sql}`;
       }),
