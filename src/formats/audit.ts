@@ -1,17 +1,24 @@
 import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { CorruptTableError } from "../model/errors.js";
+import type { LiveFile } from "./cleanup.js";
 import type { FormatContext, FormatName, TableFormat } from "./format.js";
 
 /** The part of the seam that looks at all retained versions at once. */
 export interface Auditor {
   /** Reads each metadata file once, past every cache, and carries on after damage. It opens no data file. */
   audit(format: TableFormat, context: FormatContext, options: AuditOptions): Promise<Audit>;
+  /** The definition at the newest version that can be loaded, for a table whose newest version cannot. */
+  lastDefinition(format: TableFormat, context: FormatContext): Promise<Definition | undefined>;
   retention(format: TableFormat, context: FormatContext): Promise<Retention>;
 }
 
 export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {
-  delta: async () => ({ ...(await import("./delta/audit.js")), ...(await import("./delta/overdue.js")) }),
+  delta: async () => ({
+    ...(await import("./delta/audit.js")),
+    ...(await import("./delta/last-definition.js")),
+    ...(await import("./delta/overdue.js")),
+  }),
   iceberg: async () => ({ ...(await import("./iceberg/audit.js")), ...(await import("./iceberg/overdue.js")) }),
 };
 
@@ -53,13 +60,7 @@ export interface Finding {
 }
 
 /** A data file, delete file or deletion vector that some versions need. */
-export interface UsedFile {
-  readonly location: string;
-  /** The metadata file that records it. */
-  readonly origin: string;
-  readonly size?: number;
-  /** Tables in use have wrong sizes here, so another size is damage only if the file has lost its end. */
-  readonly isSizeLoose?: boolean;
+export interface UsedFile extends LiveFile {
   readonly spans: readonly Span[];
   /** A vacuum may have deleted it: one that kept to the retention, or only one that was forced. */
   readonly released?: "due" | "early";
@@ -85,6 +86,14 @@ export function damage(file: string, message: string, spans: readonly Span[] = [
 
 export function warning(file: string, message: string, remedy = "Nothing is needed to read the table."): Finding {
   return { severity: "warning", file, message, remedy, spans: [] };
+}
+
+/** For a handle that has read a version which the table no longer has, when no file remembers that version. */
+export function versionLost(missing: string, seen: string): CorruptTableError {
+  return new CorruptTableError(
+    `${missing} is missing: this handle has seen the table at ${seen}. ` +
+      "If the table was put back to an earlier version on purpose, open it again.",
+  );
 }
 
 /** Gives the damage that stops the work to `report`. Any other failure is thrown. */

@@ -11,12 +11,29 @@ export interface Cleanup {
   readonly hiddenFolders: readonly string[];
   /** In milliseconds, how long vacuum must leave a file. It throws, with the reason, if Varve may not vacuum. */
   vacuumRetention(): Promise<number>;
+  /**
+   * Reads the metadata past every cache, and throws `CORRUPT_TABLE` at any sign that it has lost a file. It gives the
+   * files of the newest version, of every branch, for the caller to look for in the storage.
+   */
+  verify(): Promise<LiveFile[]>;
   /** Names, perhaps repeatedly, every file that a version retained at the time of the call needs. */
   needs(before: number, spare: (location: string) => void): Promise<void>;
   /** The metadata files that are old and of no more use, in the order in which they must go. `needs` names them too. */
   spentMetadata(before: number): Promise<string[]>;
   /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
   planExpiry(request: ExpiryRequest): Promise<Expiry>;
+}
+
+/** A data file, delete file or file of deletion vectors, as the metadata records it. */
+export interface LiveFile {
+  readonly location: string;
+  /** The metadata file that records it. */
+  readonly origin: string;
+  readonly size?: number;
+  /** For a file of deletion vectors: where one of them ends. */
+  readonly leastSize?: number;
+  /** For a Parquet file whose recorded size may be wrong in a sound table: its rows, by which it can still be told. */
+  readonly rows?: number;
 }
 
 export interface ExpiryRequest {

@@ -8,6 +8,7 @@ import { checkKeys } from "../model/known-keys.js";
 import { ALL_ROWS } from "../model/predicate.js";
 import type { TableContext } from "./context.js";
 import { WORK_KEYS, type WorkOptions } from "./options.js";
+import { sizeFault } from "./stored-file.js";
 
 /** How to check a table. */
 export interface CheckOptions extends WorkOptions {
@@ -44,6 +45,8 @@ export interface Problem {
   readonly versions?: { readonly from: number; readonly to: number };
 }
 
+const WITHOUT_FILE = "With no backup, restore the last good version if the newest one needs the file.";
+
 export async function checkVersions(context: TableContext, options: CheckOptions): Promise<CheckResult> {
   checkKeys(options, ["deep", ...WORK_KEYS], "check");
   if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
@@ -55,9 +58,12 @@ export async function checkVersions(context: TableContext, options: CheckOptions
 
   const current = versions.findLastIndex(({ aside }) => !aside);
   const isExplained = findings.some(({ severity }) => severity === "damage");
-  // Whatever the audit made of it, a table is not sound unless a reader can plan it.
+  // Whatever the audit made of it, a table is not sound unless a reader can plan it and cleanup would trust it.
   await unlessCorrupt(
-    async () => (await format.load()).files(ALL_ROWS),
+    async () => {
+      await (await format.load()).files(ALL_ROWS);
+      await format.cleanup.verify();
+    },
     (message) => isExplained || findings.push(damage(format.root, message, [{ first: current, last: current }])),
   );
   if (options.deep) await (await import("./check-rows.js")).checkRows(context, present, findings, options);
@@ -96,7 +102,7 @@ async function findFiles(context: TableContext, files: readonly UsedFile[], find
       if (size !== undefined) {
         if (await isUsable(context, records, size, findings)) present.push(records);
       } else if (needed) {
-        const remedy = `${FROM_BACKUP} If the path in ${needed.origin} was edited, put that back.`;
+        const remedy = `${FROM_BACKUP} If the path in ${needed.origin} was edited, put that back. ${WITHOUT_FILE}`;
         findings.push(damage(location, `${location} is missing. ${needed.origin} lists it.`, spansOf(records), remedy));
       } else for (const record of records) gone.push(record);
     }
@@ -119,17 +125,16 @@ async function isUsable(
   const before = findings.length;
   const wrong = records.filter((record) => (record.size ?? size) !== size);
   if (wrong[0]) {
-    const { location, origin, size: recorded, isSizeLoose } = wrong[0];
-    const message = `${location} has ${size} bytes, but ${origin} records ${recorded}.`;
-    const end = isSizeLoose ? await store.read(location, { offset: Math.max(size - 4, 0), length: 4 }) : undefined;
+    const { location, origin, size: recorded } = wrong[0];
+    const fault = await sizeFault(store, wrong[0], size);
     findings.push(
-      end && String.fromCharCode(...end) === "PAR1"
-        ? warning(
+      fault
+        ? damage(location, fault, spansOf(wrong), `Put back whichever of the two was changed. ${WITHOUT_FILE}`)
+        : warning(
             location,
-            message,
+            `${location} has ${size} bytes, but ${origin} records ${recorded}.`,
             "Engines that trust the size fail on it. A deep check tells if its rows are right.",
-          )
-        : damage(location, message, spansOf(wrong), "Put back whichever of the two was changed."),
+          ),
     );
   }
   for (const { verify, location, spans } of records) {

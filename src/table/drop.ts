@@ -1,12 +1,12 @@
 import { rename, rm } from "node:fs/promises";
 import { MIRROR_FOLDER } from "../formats/mirror.js";
 import { InputError, messageOf, StorageError } from "../model/errors.js";
-import { joinLocation, parentOf, schemeOf } from "../storage/location.js";
+import { joinLocation, nameOf, parentOf, schemeOf } from "../storage/location.js";
 import { checkCollectable, Deleter } from "./cleanup.js";
 import { naming, type TableContext } from "./context.js";
 import { findTable } from "./locate.js";
 
-/** Enough for the newest version's own files, and the hints beside them. */
+/** Enough for the newest version's own files. */
 const LAST_FILES = 8;
 
 /** Deletes the folder of a table that no catalog holds. No reader finds a part of it and takes that for the whole. */
@@ -54,8 +54,9 @@ async function survey({ store, format: { root }, options }: TableContext): Promi
 /** The newest version goes last, so that a reader meanwhile fails on a missing file and never sees an older version. */
 async function deleteInTurn(context: TableContext, { files, folders }: Contents): Promise<void> {
   const { store, format } = context;
-  const isHistory = (file: string): boolean =>
-    parentOf(file) === joinLocation(format.root, format.cleanup.metadataFolder);
+  const metadata = joinLocation(format.root, format.cleanup.metadataFolder);
+  // A hint goes before the versions, or it would show them as lost, and no new table could be made in the folder.
+  const isHistory = (file: string): boolean => parentOf(file) === metadata && /\d/.test(nameOf(file));
   const history = files.filter(isHistory).sort(new Intl.Collator("en", { numeric: true }).compare);
   const deleter = new Deleter(context, {}, files.length);
   await deleter.inAnyOrder(files.filter((file) => !isHistory(file)));

@@ -1,4 +1,5 @@
-import { InputError } from "../model/errors.js";
+import { AUDITORS } from "../formats/audit.js";
+import { CorruptTableError, InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
 import { naming, type TableContext } from "./context.js";
@@ -23,9 +24,17 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
   });
 }
 
-/** A handle on the table that has been found. */
+/** A handle on the table that has been found. If its newest version is damaged, earlier ones can still be read. */
 export async function openContext<Row, Input>(context: TableContext): Promise<Table<Row, Input>> {
-  return new Table<Row, Input>(context, (await context.format.load()).definition);
+  const { format } = context;
+  try {
+    return new Table<Row, Input>(context, (await format.load()).definition);
+  } catch (error) {
+    if (!(error instanceof CorruptTableError)) throw error;
+    const definition = await (await AUDITORS[format.name]()).lastDefinition(format, context).catch(() => undefined);
+    if (!definition) throw error;
+    return new Table<Row, Input>(context, definition);
+  }
 }
 
 /** As `Table.check`, for a table that may be too damaged to open. */

@@ -8,6 +8,7 @@ import type { CleanupContext, CleanupOptions, CleanupResult } from "./cleanup.js
 import { Inventory } from "./inventory.js";
 import { assertOwnsFiles } from "./mirror/read-only.js";
 import { staleMirror, type StaleMirror } from "./mirror/staleness.js";
+import { assertSound } from "./soundness.js";
 
 /** What a vacuum deleted. */
 export interface VacuumResult extends CleanupResult {
@@ -43,8 +44,9 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
     );
   }
 
-  // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
   onProgress?.({ phase: "scanning" });
+  await assertSound(context, signal);
+  // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
   const inventory = await Inventory.take(context, signal);
   for (const { cleanup } of [format, ...(await housemates(context))]) {
     await cleanup.needs(cutoff, (location) => inventory.spare(location));

@@ -28,10 +28,18 @@ export class Machine {
       sleep: (milliseconds) => new Promise((resolve) => scheduler.after(milliseconds, () => this.crashed || resolve())),
     };
     this.store = intercepted(world.store, (call) => this.#send(call));
-    if (world.isRemote) {
-      this.store.seeks = true;
-      this.store.listAfter = (location, startAfter) =>
-        this.#send({ method: "listAfter", location, run: () => listAfter(world.store, location, startAfter) });
+    const list = (location, startAfter) =>
+      this.#send({ method: "listAfter", location, run: () => listAfter(world.store, location, startAfter) });
+    if (world.service === "s3") Object.assign(this.store, { seeks: true, listAfter: list });
+    if (world.service === "azure") {
+      this.store.stat = (location) =>
+        this.#send({ method: "stat", location, run: () => tagged(world.store, location) });
+      // The listing comes in two pages, so it can show a later file and miss one that was written before that.
+      this.store.listAfter = async (location, startAfter) => {
+        const first = [...(await list(location, startAfter))];
+        const page = first.slice(0, random.below(first.length + 1));
+        return new Map([...page, ...(await list(location, page.at(-1)?.[0] ?? startAfter))]);
+      };
     }
   }
 
@@ -86,10 +94,13 @@ export class Machine {
 }
 
 /** As on S3, where a file's tag is a hash of its bytes. */
+async function tagged(store, location) {
+  const [info, bytes] = await Promise.all([store.stat(location), store.read(location)]);
+  return info && { ...info, tag: createHash("md5").update(bytes).digest("hex") };
+}
+
 async function listAfter(store, folder, startAfter) {
-  const describe = async (name) => {
-    const [info, bytes] = await Promise.all([store.stat(`${folder}/${name}`), store.read(`${folder}/${name}`)]);
-    return info ? [[name, { ...info, tag: createHash("md5").update(bytes).digest("hex") }]] : [];
-  };
-  return new Map((await Promise.all((await store.list(folder, { startAfter })).map(describe))).flat());
+  const names = await store.list(folder, { startAfter });
+  const files = await Promise.all(names.map(async (name) => [name, await tagged(store, `${folder}/${name}`)]));
+  return new Map(files.filter(([, info]) => info));
 }

@@ -12,7 +12,7 @@ const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
   ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "COMMIT_UNKNOWN", "STORAGE"],
   ...["redefined", "rebased", "joined vectors", "emptied a file together"],
-  ...["optimized", "expired", "vacuumed"],
+  ...["optimized", "expired", "vacuumed", "refused a loss"],
 ];
 
 for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {

@@ -9,6 +9,7 @@ import { Committer } from "../../src/transaction/committer.js";
 import { otherEngine, PROVIDERS } from "../transaction/other-engine.js";
 import { draftOf, ROOT, Rows } from "../transaction/rows.js";
 import { check } from "./checker.js";
+import { checkLossStops, writeChecksum } from "./damage.js";
 import { Machine } from "./machine.js";
 import { Scheduler, seeded } from "./scheduler.js";
 import { IDLE, UPKEEP } from "./upkeep.js";
@@ -59,6 +60,8 @@ export async function simulate(seed, sabotage = {}) {
     sometime(plan.upkeep, () => void cleanUp(world, random.pick(handles), sabotage));
     await scheduler.run();
     await check(world);
+    // Not after every schedule, as it takes a tenth of their time.
+    if (seed % 10 < 2) await checkLossStops(world, handles);
   } catch (failure) {
     return { ...world, failure };
   }
@@ -80,7 +83,7 @@ function newWorld(seed, fixed) {
   return {
     ...{ format, random, scheduler, rows, store, environment, open, trace, seen },
     /** Commits take fewer requests where those are dear, and so other steps. */
-    isRemote: seed % 6 >= 4,
+    service: seed % 6 >= 4 ? "s3" : seed % 12 < 2 ? "azure" : "disk",
     plan: planOf(random, format, fixed),
     witness: new Witness(open, rows, now),
     other: otherEngine(format, { store, environment }, rows),
@@ -210,4 +213,5 @@ async function intrude(world, name) {
   if (world.witness.version === undefined) return;
   world.note(`another engine: ${name}`, name);
   await world.witness.look(await FOREIGN[name](world));
+  if (world.format === "delta") await writeChecksum(world);
 }

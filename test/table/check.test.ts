@@ -73,7 +73,9 @@ describe.each(FORMATS)("checking a %s table", (format) => {
       stdout: expect.stringMatching(/No damage/),
     });
     edit(file, (text) => text.slice(0, -20));
-    await expect(openTable(table.location)).rejects.toThrow(basename(file));
+    const reopened = await openTable(table.location);
+    await expect(reopened.snapshot()).rejects.toThrow(basename(file));
+    expect(await idsOf(await reopened.snapshot({ version: 2 }))).toEqual(range(0, 10));
     await expectDamage(table, file, /not valid JSON/, 2);
     const [text, json] = await Promise.all([varve("check", table.location), varve("check", table.location, "--json")]);
     expect([text.status, json.status]).toEqual([1, 1]);

@@ -28,7 +28,7 @@ export function draftOf(format, { partitionBy = [], properties = {} } = {}) {
 }
 
 /**
- * Stands in for the engine. A data file is an empty file on the store, with true statistics and its rows kept here.
+ * Stands in for the engine. A data file is a file of one byte on the store, with true statistics and its rows kept here.
  * Deletes are the format's own, and are read back from the store.
  */
 export class Rows {
@@ -83,7 +83,7 @@ export class Rows {
       const file = newFile(`data/${this.#byLocation.size}.parquet`, spec, partition, own.map(keyOf));
       this.#byLocation.set(file.location, own);
       willWrite(file.location);
-      await store.put(file.location, new Uint8Array());
+      await store.put(file.location, new Uint8Array(file.size));
       files.push(file);
     }
     return files;

@@ -2,7 +2,7 @@ import { UnsupportedError } from "../../model/errors.js";
 import { damage, unlessCorrupt, type Audit, type AuditedVersion, type Finding } from "../audit.js";
 import type { Span, UsedFile } from "../audit.js";
 import { isFileAction, logicalKey, type Action, type FileAction } from "./actions.js";
-import type { Totals } from "./audit-checksums.js";
+import type { Totals } from "./checksums.js";
 import { DeltaFile } from "./data-file.js";
 import type { Log } from "./log.js";
 import { metadataOf, type Metadata } from "./metadata.js";
@@ -27,7 +27,7 @@ export class Ledger {
   readonly #stays: Stay[] = [];
   readonly #live = new Map<string, Stay>();
   readonly #seen = new Set<string>();
-  /** The spans of the damage that no checkpoint has yet put behind. */
+  /** Ranges of versions that cannot be read, and that no later checkpoint has replaced yet. */
   #open: Span[] = [];
   #header: Header | undefined;
   #metadata: Metadata | undefined;

@@ -2,14 +2,16 @@ import { damage, unlessCorrupt, warning, type Audit, type AuditOptions, type Fin
 import type { FormatContext, TableFormat } from "../format.js";
 import { isFileAction, logicalKey, type Action, type FileAction } from "./actions.js";
 import { commitFaults } from "./audit-commit.js";
-import { checksumFault, checksumVersions, checksumLocation, hintFindings } from "./audit-checksums.js";
+import { hintWarnings } from "./audit-hint.js";
 import { Ledger } from "./audit-ledger.js";
+import { remedies } from "./audit-remedies.js";
 import { readCheckpoint } from "./checkpoint-reader.js";
+import { checksumFault, readChecksum } from "./checksums.js";
+import { readHint, withHint } from "./hint.js";
 import { readActions } from "./log-file.js";
-import { commitLocation, logOf, type Checkpoint, type Listing, type Log } from "./log.js";
-import { requireListing } from "./segment.js";
-
-const DROP_CHECKPOINT = "Put it back from a backup. If every commit before it is there, deleting it is enough.";
+import { checksumLocation, commitLocation, lastCheckpointLocation, listLog, logOf, lostCommits } from "./log.js";
+import type { Checkpoint, Listing, Log } from "./log.js";
+import { noLog } from "./segment.js";
 
 /** Replays the log once, from its oldest file forwards, and holds each checkpoint and checksum against the result. */
 export async function audit(
@@ -18,10 +20,19 @@ export async function audit(
   { signal, md5 }: AuditOptions,
 ): Promise<Audit> {
   const log = logOf(root, context.store);
-  // Both are written after their commit, so reading them first keeps a running writer from looking like a loss.
-  const checksums = await checksumVersions(log);
-  const hint = await hintFindings(log, md5);
-  const listing = await requireListing(log);
+  // Hints and checksums are written after their commit, so looking for them first keeps a running writer from looking like a loss.
+  const [hint, earlier] = [await readHint(log), await listLog(log)];
+  const hinted = hint && { location: lastCheckpointLocation(log), version: hint.version };
+  const listed = await listLog(log);
+  if (!listed && !hinted) throw noLog();
+  if (!listed) {
+    return {
+      versions: [],
+      findings: [damage(commitLocation(log, 0), lostCommits(log, -1, hinted!).message)],
+      files: [],
+    };
+  }
+  const listing = withHint(listed, hint);
   const ledger = new Ledger(log, context.environment.now());
   const checkpoints = new Map<number, Checkpoint[]>();
   for (const it of listing.checkpoints) checkpoints.set(it.version, [...(checkpoints.get(it.version) ?? []), it]);
@@ -43,35 +54,36 @@ export async function audit(
     if (step === undefined && version > reached && listing.compactions.some((it) => covers(it, version))) continue;
     ledger.begin(version);
     if (version > reached) {
-      if (step === undefined) reportGap(log, ledger, reached + 1, listing.commits.has(version) ? version - 1 : version);
+      if (step === undefined)
+        reportGap(log, listing, ledger, reached + 1, listing.commits.has(version) ? version - 1 : version);
       const location = step ?? (listing.commits.has(version) ? commitLocation(log, version) : undefined);
-      if (location !== undefined) await replay(log, ledger, location);
+      if (location !== undefined) await replay(log, ledger, location, remedies.commit(listing, version));
     } else if (listing.commits.has(version)) {
       // The checkpoint stands for it, but history and time travel still read it.
       const location = commitLocation(log, version);
       await unlessCorrupt(
         () => actionsInOrder(log, location),
-        (message) => findings.push(damage(location, message)),
+        (message) => findings.push(damage(location, message, [], remedies.commit(listing, version))),
       );
     }
     for (const checkpoint of checkpoints.get(version) ?? []) {
       await compare(log, ledger, checkpoint, version === reached);
     }
     reached = version;
-    if (checksums.has(version) && ledger.sound) {
-      const file = checksumLocation(log, version);
-      const fault = await checksumFault(log, file, ledger.totals());
-      if (fault?.unreadable) findings.push(warning(file, fault.message, "Delete it: it is optional."));
-      else if (fault) ledger.spoil(commitLocation(log, version), fault.message);
+    if (listing.checksums.has(version) && ledger.sound) {
+      const [file, checksum] = [checksumLocation(log, version), await readChecksum(log, version)];
+      const fault = checksum && checksumFault(checksum, ledger.totals());
+      if (!checksum)
+        findings.push(warning(file, `The checksum ${file} is not a JSON object.`, "Delete it: it is optional."));
+      else if (fault) ledger.spoil(commitLocation(log, version), fault, remedies.commit(listing, version));
     }
   }
 
-  const lost = [...checksums, hint.version ?? -1].reduce((a, b) => Math.max(a, b));
-  if (lost > listing.newest) {
-    const file = commitLocation(log, listing.newest + 1);
-    const witness = checksums.has(lost) ? checksumLocation(log, lost) : "_last_checkpoint";
-    findings.push(damage(file, `${file} is missing: ${witness} shows that the table had reached version ${lost}.`));
-  } else findings.push(...hint.against(listing));
+  const lost = [hinted, earlier?.beyond].find((witness) => witness && witness.version > listing.newest);
+  if (lost) {
+    const { message } = lostCommits(log, listing.newest, lost);
+    findings.push(damage(commitLocation(log, listing.newest + 1), message, [], remedies.goBack(listing.newest)));
+  } else findings.push(...(await hintWarnings(log, listing, hint?.version, md5)));
   const result = ledger.finish();
   return { ...result, findings: [...result.findings, ...findings] };
 }
@@ -94,18 +106,22 @@ function stepTo(log: Log, listing: Listing, version: number, from: number): stri
   return listing.compactions.find(({ first, last }) => first <= from + 1 && last === version)?.location;
 }
 
-function reportGap(log: Log, ledger: Ledger, first: number, last: number): void {
+function reportGap(log: Log, listing: Listing, ledger: Ledger, first: number, last: number): void {
   const file = commitLocation(log, first);
   const others = last > first ? `, and so are the commits up to ${last}` : "";
-  ledger.spoil(file, `The log has a gap at version ${first}: ${file} is missing${others}.`);
+  ledger.spoil(
+    file,
+    `The log has a gap at version ${first}: ${file} is missing${others}.`,
+    remedies.commit(listing, first),
+  );
 }
 
 async function actionsInOrder(log: Log, location: string): Promise<Action[]> {
   return [...(await readActions(log, location))].reverse();
 }
 
-async function replay(log: Log, ledger: Ledger, location: string): Promise<void> {
-  const spoil = (message: string): void => ledger.spoil(location, message);
+async function replay(log: Log, ledger: Ledger, location: string, remedy: string): Promise<void> {
+  const spoil = (message: string): void => ledger.spoil(location, message, remedy);
   const actions = await unlessCorrupt(() => actionsInOrder(log, location), spoil);
   if (!actions) return;
   if (!location.endsWith(".compacted.json")) {
@@ -126,7 +142,7 @@ async function compare(log: Log, ledger: Ledger, checkpoint: Checkpoint, isStart
       for await (const batch of readCheckpoint(log, checkpoint, kinds)) batches.push(batch);
       return batches.flat();
     },
-    (message) => (isStart ? ledger.spoil(file, message) : ledger.note(damage(file, message, [], DROP_CHECKPOINT))),
+    (message) => (isStart ? ledger.spoil(file, message) : ledger.note(damage(file, message, [], remedies.checkpoint))),
   );
   if (!actions) return;
   const adds = actions.filter(isFileAction).filter(({ kind }) => kind === "add");

@@ -2,10 +2,40 @@ import { joinLocation, nameOf } from "../../storage/location.js";
 import { resolvePath, type Action } from "./actions.js";
 import type { Sieve } from "./checkpoint-sieve.js";
 import { readActions } from "./log-file.js";
-import type { Checkpoint, Log } from "./log.js";
+import { HINT_NAME, UnreadableLogError, type Checkpoint, type Log } from "./log.js";
 
-/** The actions of some kinds, in batches, from a checkpoint of any naming and either specification. */
+/**
+ * The actions of some kinds, in batches, from a checkpoint of any naming and either specification.
+ * After the last batch it throws if the checkpoint has another number of files than was recorded for it.
+ */
 export async function* readCheckpoint(
+  log: Log,
+  checkpoint: Checkpoint,
+  kinds: readonly Action["kind"][],
+  sieve?: Sieve,
+): AsyncGenerator<Action[]> {
+  let adds = 0;
+  const onSkipped = (count: number): void => {
+    adds += count;
+    sieve?.onSkipped(count);
+  };
+  for await (const actions of readParts(log, checkpoint, kinds, sieve && { ...sieve, onSkipped })) {
+    for (const { kind } of actions) if (kind === "add") adds++;
+    yield actions;
+  }
+  const { parts, addFiles = adds } = checkpoint;
+  if (kinds.includes("add") && adds !== addFiles) {
+    throw new UnreadableLogError(parts[0]!, `its checkpoint has ${adds} files, but ${HINT_NAME} counts ${addFiles}`);
+  }
+}
+
+/** Reads all the files of a checkpoint, which verifies them. */
+export async function readThrough(log: Log, checkpoint: Checkpoint, signal?: AbortSignal): Promise<void> {
+  const batches = readCheckpoint(log, checkpoint, ["add", "remove"]);
+  while (!(await batches.next()).done) signal?.throwIfAborted();
+}
+
+async function* readParts(
   log: Log,
   checkpoint: Checkpoint,
   kinds: readonly Action["kind"][],

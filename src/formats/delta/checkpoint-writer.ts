@@ -25,7 +25,7 @@ export async function writeCheckpoint(state: DeltaState, now: number): Promise<C
   await log.store.put(location, bytes);
   const hint = JSON.stringify({ version, ...counts, sizeInBytes: bytes.length });
   await log.store.put(lastCheckpointLocation(log), toUtf8(hint), { hint: true });
-  return { version, parts: [location] };
+  return { version, parts: [location], addFiles: counts.numOfAddFiles };
 }
 
 async function encode(state: DeltaState, segment: Segment, now: number) {

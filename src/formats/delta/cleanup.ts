@@ -1,7 +1,7 @@
 import type { Environment } from "../../model/environment.js";
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { nameOf } from "../../storage/location.js";
-import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
+import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../cleanup.js";
 import { inBatches } from "../parallel.js";
 import { isFileAction, resolvePath, type FileAction } from "./actions.js";
 import { planExpiry } from "./expiry.js";
@@ -15,6 +15,9 @@ import { setting } from "./settings.js";
 import type { DeltaState } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { vectorFileOf } from "./vectors.js";
+import { verifyLog } from "./verify.js";
+
+type Loader = (options?: { afresh: boolean }) => Promise<DeltaState>;
 
 /** A version is retained for as long as it was the newest at some moment within the retention. */
 export class DeltaCleanup implements Cleanup {
@@ -22,10 +25,10 @@ export class DeltaCleanup implements Cleanup {
   readonly sweepsMetadata = false;
   readonly hiddenFolders = ["_change_data"];
   readonly #log: Log;
-  readonly #newest: () => Promise<DeltaState>;
+  readonly #newest: Loader;
   readonly #environment: Environment;
 
-  constructor(log: Log, newest: () => Promise<DeltaState>, environment: Environment) {
+  constructor(log: Log, newest: Loader, environment: Environment) {
     this.metadataFolder = nameOf(log.folder);
     this.#log = log;
     this.#newest = newest;
@@ -36,6 +39,13 @@ export class DeltaCleanup implements Cleanup {
     const { metadata } = await this.#newest();
     assertUnderstood(metadata);
     return setting(metadata.definition.properties, "delta.deletedFileRetentionDuration");
+  }
+
+  async verify(): Promise<LiveFile[]> {
+    for (;;) {
+      const files = await unlessCut(this.#log, async () => verifyLog(await this.#newest({ afresh: true })));
+      if (files) return files;
+    }
   }
 
   async needs(before: number, spare: (location: string) => void): Promise<void> {

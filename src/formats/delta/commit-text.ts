@@ -1,4 +1,5 @@
 import type { Change } from "../../model/change.js";
+import { ACTION_COUNT } from "./commit-counts.js";
 import { removalsOf, type Addition } from "./file-actions.js";
 import { actionLine } from "./log-file.js";
 import type { Metadata } from "./metadata.js";
@@ -32,8 +33,7 @@ export function commitText(base: DeltaState, head: DeltaState, change: Change, p
   // A commit may name each application only once.
   const appVersions = new Map(change.appVersions.map((app) => [app.appId, app.version]));
   const { adds, domain } = assignRowIds(metadata, head, parts.adds);
-  return [
-    actionLine("commitInfo", commitInfo),
+  return withCommitInfo(commitInfo, [
     creates || metadata.protocol !== original.metadata.protocol ? actionLine("protocol", metadata.protocol) : "",
     creates || base !== original ? actionLine("metaData", metaDataOf(metadata, head, timestamp)) : "",
     domain ? actionLine("domainMetadata", domain) : "",
@@ -41,7 +41,13 @@ export function commitText(base: DeltaState, head: DeltaState, change: Change, p
     ...removalsOf(change, now).map((record) => actionLine("remove", record)),
     ...adds.map((record) => actionLine("add", record)),
     ...parts.changeFiles.map((record) => actionLine("cdc", record)),
-  ].join("");
+  ]);
+}
+
+/** The text of a commit, led by a `commitInfo` that counts its lines so that a reader can tell if some are lost. */
+export function withCommitInfo(info: object, lines: readonly string[]): string {
+  const count = lines.filter((line) => line !== "").length;
+  return actionLine("commitInfo", { ...info, [ACTION_COUNT]: count }) + lines.join("");
 }
 
 /** With every field that the protocol requires. When in-commit timestamps began is for the log to say, not an edit. */

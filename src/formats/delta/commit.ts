@@ -78,7 +78,7 @@ export async function prepareCommit(
         `the log was cleaned up or replaced while version ${head.version + 1} was written, so readers may never see it`,
       );
     }
-    const state = head.advance(parsed, anchorOf(location, bytes, file ?? { modifiedAt: now }));
+    const state = head.advance(parsed, anchorOf(location, bytes, file ?? { size: bytes.length, modifiedAt: now }));
     heads.remember(state);
     await checkpointIfDue(state, now).catch(() => undefined);
     return { outcome: "committed", state };

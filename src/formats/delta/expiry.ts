@@ -1,10 +1,11 @@
 import { InputError } from "../../model/errors.js";
 import { joinLocation } from "../../storage/location.js";
 import { cutoffOf, type Expiry, type ExpiryRequest } from "../cleanup.js";
-import { readCheckpoint, readPart, sidecarFolder, sidecarsIn } from "./checkpoint-reader.js";
+import { readPart, readThrough, sidecarFolder, sidecarsIn } from "./checkpoint-reader.js";
 import { assertWritable } from "./features.js";
-import { loadVersion } from "./load.js";
-import { hintedVersion, lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "./log.js";
+import { readHint } from "./hint.js";
+import { hintedListing, loadVersion } from "./load.js";
+import { lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "./log.js";
 import type { Metadata } from "./metadata.js";
 import { replayHeader } from "./replay.js";
 import { requireListing } from "./segment.js";
@@ -21,7 +22,7 @@ export async function planExpiry(head: DeltaState, request: ExpiryRequest, now: 
   if (!setting(properties, "delta.enableExpiredLogCleanup")) {
     throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
   }
-  const listing = await requireListing(log, head.version);
+  const listing = await hintedListing(log, head.version);
   const olderThan = request.olderThan ?? setting(properties, "delta.logRetentionDuration");
   // The version that was the newest at this time stays, so a commit made at the very instant is kept.
   const before = olderThan instanceof Date ? olderThan.getTime() : cutoffOf(now, olderThan);
@@ -83,13 +84,12 @@ async function filesBefore(log: Log, cut: number, checkpointsLast: boolean): Pro
 /** Until the commits go, they stand in for a damaged checkpoint, so nothing else has shown that it can be read. */
 async function assertWhole(log: Log, checkpoint: Checkpoint, signal: AbortSignal | undefined): Promise<void> {
   await replayHeader(log, { checkpoint, entries: [] });
-  const batches = readCheckpoint(log, checkpoint, ["add", "remove"]);
-  while (!(await batches.next()).done) signal?.throwIfAborted();
+  await readThrough(log, checkpoint, signal);
 }
 
 /** Some readers fail on a hint that names a checkpoint which is gone. None needs a hint. */
 async function staleHint(log: Log, cut: number): Promise<string[]> {
-  return ((await hintedVersion(log)) ?? cut) < cut ? [lastCheckpointLocation(log)] : [];
+  return ((await readHint(log))?.version ?? cut) < cut ? [lastCheckpointLocation(log)] : [];
 }
 
 /** A sidecar is written before its checkpoint, so one that none names stays until it was a day old at midnight UTC. */

@@ -1,6 +1,6 @@
 import type { CommitInfo } from "../format.js";
 import { member, type RecordOf } from "./actions.js";
-import { ENGINE } from "./commit-info.js";
+import { ALTERATION, ENGINE } from "./commit-counts.js";
 import { readCommitInfo } from "./log-file.js";
 import { commitLocation, UnreadableLogError, type Listing, type Log } from "./log.js";
 import type { Timeline } from "./timeline.js";
@@ -50,9 +50,6 @@ function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version
   };
   return { operation, ...Object.fromEntries(Object.entries(described).filter(([, value]) => value !== undefined)) };
 }
-
-const ALTERATION =
-  /^((add|drop|rename|change|replace) columns?|(un)?set tblproperties|(add|drop) constraint|upgrade protocol|alter table)$/;
 
 function operationOf(info: RecordOf<"commitInfo">): string {
   const name = textOf(info.operation)?.toLowerCase() ?? "unknown";

@@ -2,6 +2,7 @@ import { fromUtf8 } from "../../model/bytes.js";
 import { messageOf } from "../../model/errors.js";
 import { parseJson } from "../json.js";
 import { isObject, toAction, type Action, type RecordOf } from "./actions.js";
+import { shortfall } from "./commit-counts.js";
 import { UnreadableLogError, type Log } from "./log.js";
 
 const MAX_LOG_FILE_BYTES = 2 ** 30;
@@ -9,6 +10,7 @@ const MAX_ACTION_BYTES = 64 * 2 ** 20;
 
 const NEWLINE = 0x0a;
 const FILE_ACTION = /^\{"(add|remove)":/;
+const COMMIT = /\/\d{20}\.json$/;
 const FIRST_READ_BYTES = 2 ** 16;
 
 /** The bytes of a commit, a compaction or a JSON checkpoint. */
@@ -33,14 +35,30 @@ export async function readActions(log: Log, location: string): Promise<Iterable<
 
 export const actionLine = (kind: string, record: object): string => `${JSON.stringify({ [kind]: record })}\n`;
 
-/** The newest action first, which is the order of replay. Only one line at a time is held as text. */
+/**
+ * The newest action first, which is the order of replay. Only one line at a time is held as text.
+ * After the last action it throws if the file has lost some, so a caller must take them all before trusting any.
+ */
 export function* parseActions(log: Log, location: string, bytes: Uint8Array): Generator<Action> {
+  const counts = new Map<string, number>();
+  let info: RecordOf<"commitInfo"> | undefined;
+  for (const action of parseLines(log, location, bytes, counts)) {
+    if (action.kind === "commitInfo") info = action.record;
+    yield action;
+  }
+  const lack = info && COMMIT.test(location) && shortfall(info, counts, () => parseLines(log, location, bytes));
+  if (lack) throw new UnreadableLogError(location, `${lack}, so it has been cut short`);
+}
+
+/** `counts` receives the number of actions of each kind. */
+function* parseLines(log: Log, location: string, bytes: Uint8Array, counts?: Map<string, number>): Generator<Action> {
   let empty = true;
   // The order in a reconciled compaction means nothing, and delta-kernel's unreconciled ones have the newest first.
   for (const text of location.endsWith(".compacted.json") ? linesForwards(bytes) : linesBackwards(bytes)) {
     const line = parseLine(location, text);
     empty &&= line === undefined;
     for (const kind in line) {
+      counts?.set(kind, (counts.get(kind) ?? 0) + 1);
       const action = toAction(kind, line[kind], log.root, location);
       if (action) yield action;
     }
@@ -86,7 +104,7 @@ function parseLine(location: string, bytes: Uint8Array): Record<string, unknown>
 /** Most writers put it first, which spares reading the rest. */
 export async function readCommitInfo(log: Log, location: string): Promise<RecordOf<"commitInfo">> {
   const find = (bytes: Uint8Array) => {
-    for (const action of parseActions(log, location, bytes)) if (action.kind === "commitInfo") return action.record;
+    for (const action of parseLines(log, location, bytes)) if (action.kind === "commitInfo") return action.record;
     return undefined;
   };
   const start = await log.store.read(location, { offset: 0, length: FIRST_READ_BYTES });

@@ -18,8 +18,20 @@ export interface Listing {
   readonly compactions: readonly LogRange[];
   /** Only those that have all their parts. */
   readonly checkpoints: readonly Checkpoint[];
+  /** The versions that have a `.crc` file. */
+  readonly checksums: ReadonlySet<number>;
+  /** A checksum or a part of a checkpoint whose version is past `newest`. Each is written only after its commit. */
+  readonly beyond?: Witness;
+  /** The tag of `_last_checkpoint`, where a listing gives tags. */
+  readonly hintTag?: string;
   /** What the listing said of a file, or else what the store does. */
   stat(location: string): Promise<FileInfo | undefined>;
+}
+
+/** A file which shows that the table once had a version. */
+export interface Witness {
+  readonly location: string;
+  readonly version: number;
 }
 
 /** A JSON file with the actions of some versions: a commit, or a compaction of several. */
@@ -32,6 +44,9 @@ export interface LogRange {
 export interface Checkpoint {
   readonly version: number;
   readonly parts: readonly string[];
+  /** The number of `add` actions and of bytes, where `_last_checkpoint` records them. */
+  readonly addFiles?: number;
+  readonly bytes?: number;
 }
 
 /** A log file that is missing or cannot be decoded, for which other files may stand in. */
@@ -47,6 +62,14 @@ export class UnreadableLogError extends CorruptTableError {
   }
 }
 
+/** The commits after `newest` are gone. */
+export function lostCommits(log: Log, newest: number, witness: Witness): CorruptTableError {
+  return new CorruptTableError(
+    `${commitLocation(log, newest + 1)} is missing: ` +
+      `${witness.location} shows that the table had reached version ${witness.version}.`,
+  );
+}
+
 export function logOf(root: string, store: Store): Log {
   return { store, root, folder: joinLocation(root, "_delta_log") };
 }
@@ -59,8 +82,19 @@ export function checkpointLocation(log: Log, version: number): string {
   return joinLocation(log.folder, `${padded(version)}.checkpoint.parquet`);
 }
 
+export function checksumLocation(log: Log, version: number): string {
+  return joinLocation(log.folder, `${padded(version)}.crc`);
+}
+
+export const HINT_NAME = "_last_checkpoint";
+
 export function lastCheckpointLocation(log: Log): string {
-  return joinLocation(log.folder, "_last_checkpoint");
+  return joinLocation(log.folder, HINT_NAME);
+}
+
+/** The version that a commit, compaction, checkpoint or checksum is named after. NaN for any other file. */
+export function versionIn(name: string): number {
+  return Number(LOG_FILE.exec(name)?.[1]);
 }
 
 const padded = (version: number): string => String(version).padStart(20, "0");
@@ -70,25 +104,6 @@ const COMPACTION = /^(\d{20})\.compacted\.json$/;
 const SINGLE_CHECKPOINT = /^checkpoint\.(parquet|[0-9a-f-]{36}\.(json|parquet))$/i;
 const CHECKPOINT_PART = /^checkpoint\.(\d{10})\.(\d{10})\.parquet$/;
 
-/** A commit's time depends on those before it, but on a remote store, with its one clock, only on the last few. */
-const LOOK_BACK = 100;
-
-/** The version of the checkpoint that `_last_checkpoint` names. It is only a hint. */
-export async function hintedVersion(log: Log): Promise<number | undefined> {
-  const bytes = await log.store.read(lastCheckpointLocation(log), { offset: 0, length: 1024 });
-  const digits = /"version"\s*:\s*(\d{1,15})/.exec(new TextDecoder().decode(bytes))?.[1];
-  return digits === undefined ? undefined : Number(digits);
-}
-
-/** Enough of a remote log to load its newest version. Undefined when that takes the whole listing. */
-export async function listTail(log: Log): Promise<Listing | undefined> {
-  const hint = log.store.listAfter ? await hintedVersion(log) : undefined;
-  if (hint === undefined) return undefined;
-  const from = Math.max(0, hint - LOOK_BACK);
-  const listing = await listLog(log, undefined, from);
-  return from === 0 || listing?.checkpoints.length ? listing : undefined;
-}
-
 /** Undefined when there is no log. */
 export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER, from = 0): Promise<Listing | undefined> {
   const infos = await log.store.listAfter?.(log.folder, padded(from));
@@ -96,6 +111,8 @@ export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER, from = 0
   const compactions: LogRange[] = [];
   const checkpoints: Checkpoint[] = [];
   const partial = new Map<string, string[]>();
+  const checksums = new Set<number>();
+  let last: Witness | undefined;
   let newest = -1;
   for (const name of infos?.keys() ?? (await log.store.list(log.folder))) {
     const [, digits, rest = ""] = LOG_FILE.exec(name) ?? [];
@@ -107,11 +124,14 @@ export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER, from = 0
       continue;
     }
     const location = joinLocation(log.folder, name);
-    const last = Number(COMPACTION.exec(rest)?.[1]);
+    const end = Number(COMPACTION.exec(rest)?.[1]);
     const [part = 0, parts = 0] = CHECKPOINT_PART.exec(rest)?.slice(1).map(Number) ?? [];
-    if (last <= upTo && last > version) {
-      compactions.push({ location, first: version, last });
-      newest = Math.max(newest, last);
+    if (rest === "crc" || parts > 0) last = { location, version };
+    if (rest === "crc") {
+      checksums.add(version);
+    } else if (end <= upTo && end > version) {
+      compactions.push({ location, first: version, last: end });
+      newest = Math.max(newest, end);
     } else if (SINGLE_CHECKPOINT.test(rest)) {
       checkpoints.push({ version, parts: [location] });
     } else if (part >= 1 && part <= parts) {
@@ -123,7 +143,10 @@ export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER, from = 0
   newest = Math.max(newest, checkpoints.at(-1)?.version ?? -1);
   if (newest < 0) return undefined;
   const stat = async (location: string) => infos?.get(nameOf(location)) ?? (await log.store.stat(location));
-  return { newest, oldest: oldestOf(from, newest, commits, checkpoints), commits, compactions, checkpoints, stat };
+  const oldest = oldestOf(from, newest, commits, checkpoints);
+  const beyond = last && last.version > newest ? last : undefined;
+  const hintTag = infos?.get(HINT_NAME)?.tag;
+  return { newest, oldest, commits, compactions, checkpoints, checksums, beyond, hintTag, stat };
 }
 
 function oldestOf(

@@ -8,7 +8,8 @@ import type { MirrorChange, MirrorDefinition, MirrorFormat, MirrorTarget, Shared
 import { publish } from "../publish.js";
 import { encodePath, type VectorDescriptor } from "./actions.js";
 import { checkDefinition } from "./checks.js";
-import { ENGINE } from "./commit-info.js";
+import { ENGINE } from "./commit-counts.js";
+import { withCommitInfo } from "./commit-text.js";
 import { checkpointIfDue } from "./commit.js";
 import { recordWidening } from "./evolve-schema.js";
 import { removalsOf } from "./file-actions.js";
@@ -85,16 +86,16 @@ async function publishMirror(
   const removed = [...change.removed, ...change.masked.map(({ file }) => file)].filter(
     (file) => file.deletes.length > 0 || !plain.has(file.location),
   );
-  const text = [
-    actionLine("commitInfo", {
-      ...{ timestamp: now, txnId: change.id, readVersion: head?.version },
-      ...{ operation: "CONVERT", operationParameters: {}, engineInfo: `${ENGINE}${VARVE_VERSION}` },
-    }),
+  const info = {
+    ...{ timestamp: now, txnId: change.id, readVersion: head?.version },
+    ...{ operation: "CONVERT", operationParameters: {}, engineInfo: `${ENGINE}${VARVE_VERSION}` },
+  };
+  const text = withCommitInfo(info, [
     actionLine("protocol", metadata.protocol),
     actionLine("metaData", metadata.metaData),
     ...removalsOf({ removed, masked: [], operation: "overwrite" }, now).map((record) => actionLine("remove", record)),
     ...adds.map((record) => actionLine("add", record)),
-  ].join("");
+  ]);
   const failure = await publish(store, location, toUtf8(text));
   if (failure) return failure;
   const committed = (await format.load({ version: (head?.version ?? -1) + 1 })) as DeltaState;

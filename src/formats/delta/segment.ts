@@ -54,8 +54,12 @@ export async function withSegment<T>(
 export async function requireListing(log: Log, upTo?: number): Promise<Listing> {
   const listing = await listLog(log, upTo);
   if (listing) return listing;
-  if (upTo === undefined) throw new InputError("There is no Delta log here.", { code: "TABLE_NOT_FOUND" });
+  if (upTo === undefined) throw noLog();
   throw new InputError(`Version ${upTo} expired while it was being read. Try again.`, { code: "VERSION_NOT_FOUND" });
+}
+
+export function noLog(): InputError {
+  return new InputError("There is no Delta log here.", { code: "TABLE_NOT_FOUND" });
 }
 
 /** The newest checkpoint at or before the version, then the commits or compactions after it. */

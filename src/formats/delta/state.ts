@@ -1,6 +1,6 @@
 import type { Operation } from "../../model/change.js";
 import type { Definition, WriteSettings } from "../../model/definition.js";
-import { InputError } from "../../model/errors.js";
+import { CorruptTableError, InputError } from "../../model/errors.js";
 import type { Predicate } from "../../model/predicate.js";
 import { fileMayMatch } from "../../model/pruning.js";
 import type { Schema } from "../../model/types.js";
@@ -8,6 +8,7 @@ import type { FilePlan, Protocol, TableState } from "../format.js";
 import type { Action, FileAction } from "./actions.js";
 import { checkAnchor, type Anchor } from "./anchor.js";
 import { checkStorable } from "./checks.js";
+import { checksumFault, readChecksum, type Totals } from "./checksums.js";
 import { DeltaFile } from "./data-file.js";
 import { assertWritable, describeProtocol, isActive } from "./features.js";
 import { UnreadableLogError, type Checkpoint, type Log } from "./log.js";
@@ -32,6 +33,8 @@ interface StateParts {
   /** The states that it was redefined from, beginning with the one that was loaded or drafted. */
   readonly earlier?: readonly DeltaState[];
   readonly trail?: readonly Step[];
+  /** The listing showed a `.crc` file of this version. */
+  readonly hasChecksum?: boolean;
 }
 
 /** A commit that a handle has followed. Writers check it for conflicts next, and need not read it again. */
@@ -67,6 +70,8 @@ export class DeltaState implements TableState {
   readonly trail: readonly Step[];
   #segment: Segment | undefined;
   #cache: CachedFiles | undefined;
+  /** The version has a checksum that no plan has been held against yet. */
+  #isUnverified: boolean;
 
   constructor({
     log,
@@ -79,6 +84,7 @@ export class DeltaState implements TableState {
     cache,
     earlier = [],
     trail = [],
+    hasChecksum = false,
   }: StateParts) {
     this.log = log;
     this.version = version;
@@ -92,6 +98,7 @@ export class DeltaState implements TableState {
     this.trail = trail;
     this.#segment = segment;
     this.#cache = cache;
+    this.#isUnverified = hasChecksum;
   }
 
   /** This version as the log has it, before any redefinition. */
@@ -188,12 +195,13 @@ export class DeltaState implements TableState {
 
   async #plan(source: Segment | CachedFiles, predicate: Predicate): Promise<FilePlan> {
     const inMemory = "files" in source && source.entries.every((entry) => entry.actions);
-    let live = 0;
+    let [live, bytes] = [0, 0];
     const candidates: DeltaFile[] = [];
     const matches = new Set<DeltaFile>();
     const select = (action: FileAction): DeltaFile | undefined => {
       let file = decoded.get(action);
       if (file?.metadata !== this.metadata) file = new DeltaFile(this.log, this.metadata, action);
+      bytes += file.size;
       if (fileMayMatch(predicate, file)) matches.add(file);
       return ++live <= MAX_CACHED_FILES || matches.has(file) ? file : undefined;
     };
@@ -203,10 +211,21 @@ export class DeltaState implements TableState {
       for (const file of batch) candidates.push(file);
     }
     if (!inMemory) await this.assertNotReplaced();
+    if (this.#isUnverified) await this.#verify({ files: live + unseen, bytes: unseen === 0 ? bytes : undefined });
     const fits = unseen === 0 && live <= MAX_CACHED_FILES;
     if (fits) for (const file of candidates) decoded.set(file.action, file);
     this.#cache = fits ? { files: candidates.map((file) => file.action), entries: [] } : undefined;
     return { files: candidates.filter((file) => matches.has(file)), skipped: unseen + live - matches.size };
+  }
+
+  async #verify(totals: Omit<Totals, "tableId">): Promise<void> {
+    const checksum = await readChecksum(this.log, this.version);
+    const fault = checksum && checksumFault(checksum, { ...totals, tableId: this.metadata.metaData.id });
+    this.#isUnverified = fault !== undefined;
+    if (!fault) return;
+    // The next plan reads the commits again, so that it notices a repair.
+    this.#segment = undefined;
+    throw new CorruptTableError(fault);
   }
 }
 

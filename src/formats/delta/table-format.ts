@@ -2,6 +2,7 @@ import type { Change } from "../../model/change.js";
 import type { DefinitionEdit } from "../../model/definition.js";
 import type { Environment } from "../../model/environment.js";
 import { CorruptTableError, InputError, UnsupportedError } from "../../model/errors.js";
+import { versionLost } from "../audit.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
 import type { TableFormat, TableState, VersionSelector } from "../format.js";
@@ -11,11 +12,10 @@ import { prepareCommit } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { draftState } from "./draft.js";
 import { readHistory } from "./history.js";
-import { catchUp, loadVersion } from "./load.js";
-import { listTail, logOf, type Listing, type Log } from "./log.js";
+import { catchUp, hintedListing, loadNewest, loadVersion } from "./load.js";
+import { commitLocation, logOf, type Listing, type Log } from "./log.js";
 import { redefine } from "./redefine.js";
 import { planRestore } from "./restore.js";
-import { requireListing } from "./segment.js";
 import type { DeltaState } from "./state.js";
 import { Timeline } from "./timeline.js";
 
@@ -38,7 +38,7 @@ export class DeltaFormat implements TableFormat {
   }
 
   get cleanup(): Cleanup {
-    return new DeltaCleanup(this.#log, () => this.#newest(), this.#environment);
+    return new DeltaCleanup(this.#log, (options) => this.#newest(options), this.#environment);
   }
 
   async load(at?: VersionSelector): Promise<TableState> {
@@ -81,21 +81,28 @@ export class DeltaFormat implements TableFormat {
     });
   }
 
-  async #newest(): Promise<DeltaState> {
+  /** With `afresh` it reads the log again, and takes nothing from what the handle has read before. */
+  async #newest({ afresh = false } = {}): Promise<DeltaState> {
     const [known, startedAt] = [this.#head, this.#environment.elapsed()];
-    let state = known && (await catchUp(known).catch(unlessDamaged));
+    let state = known && !afresh ? await catchUp(known).catch(unlessDamaged) : undefined;
     if (!state) {
       // A listing made while others commit or clean up can miss a file, so damage is believed only when seen twice.
-      state = (await this.#loadNewest(await listTail(this.#log)).catch(unlessDamaged)) ?? (await this.#loadNewest());
+      state = (await this.#reload(known, true).catch(unlessDamaged)) ?? (await this.#reload(known, false));
       if (this.#head === known) this.#head = undefined;
     }
     this.#remember(state, startedAt);
     return state;
   }
 
-  async #loadNewest(tail?: Listing): Promise<DeltaState> {
-    const listing = tail ?? (await requireListing(this.#log));
-    return loadVersion(this.#log, listing, listing.newest);
+  async #reload(known: DeltaState | undefined, isFirstTry: boolean): Promise<DeltaState> {
+    const state = await loadNewest(this.#log, { tailOnly: isFirstTry }).catch((error: unknown) => {
+      // From now on each load looks at the log itself, so that it meets the damage again, or else the repair.
+      if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
+      throw error;
+    });
+    const wentBack = known?.metadata.metaData.id === state.metadata.metaData.id && state.version < known.version;
+    if (wentBack) throw versionLost(commitLocation(this.#log, state.version + 1), `version ${known.version}`);
+    return state;
   }
 
   #remember(state: DeltaState, seenAt: number): void {
@@ -105,11 +112,15 @@ export class DeltaFormat implements TableFormat {
 
   async #atVersion(version: number): Promise<DeltaState> {
     // An old version stays readable when a later one is damaged or needs a feature that Varve lacks.
-    const head = await this.#newest().catch((error) =>
-      error instanceof UnsupportedError ? undefined : unlessDamaged(error),
-    );
+    const newest = await this.#newest().catch((error: unknown) => {
+      if (error instanceof UnsupportedError || error instanceof CorruptTableError) return error;
+      throw error;
+    });
+    const head = newest instanceof Error ? undefined : newest;
     if (head?.version === version) return head;
-    return loadVersion(this.#log, await requireListing(this.#log), version, head?.metadata);
+    const listing = await hintedListing(this.#log);
+    if (newest instanceof CorruptTableError && version > listing.newest) throw newest;
+    return loadVersion(this.#log, listing, version, head?.metadata);
   }
 
   async #atTime(timestamp: number): Promise<DeltaState> {
@@ -123,7 +134,7 @@ export class DeltaFormat implements TableFormat {
   async #timeline(): Promise<{ head: DeltaState; listing: Listing; timeline: Timeline }> {
     const head = await this.#newest();
     // Commits made since the head was loaded are left out, so that the two describe one moment.
-    const listing = await requireListing(this.#log, head.version);
+    const listing = await hintedListing(this.#log, head.version);
     return { head, listing, timeline: new Timeline(this.#log, listing, head.metadata) };
   }
 }

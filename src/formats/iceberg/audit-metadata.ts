@@ -5,7 +5,7 @@ import { damage, FROM_BACKUP, unlessCorrupt, warning, type Finding } from "../au
 import type { TableFormat } from "../format.js";
 import type { MetadataVersion } from "./catalog.js";
 import { versionOf } from "./history.js";
-import { MetadataFolder, versionName, versionNumber } from "./metadata-folder.js";
+import { HINT, MetadataFolder, versionName, versionNumber } from "./metadata-folder.js";
 import type { IcebergState } from "./state.js";
 
 /** Checks the chain of metadata files, and gives the newest one that can be read. */
@@ -15,33 +15,27 @@ export async function auditMetadata(
   findings: Finding[],
 ): Promise<MetadataVersion | undefined> {
   const folder = new MetadataFolder(store, joinLocation(format.root, "metadata"));
-  // The hint is written after its commit, so it is read before.
-  const hinted = await folder.hintedNumber();
   const names = (await folder.list()).sort(new Intl.Collator("en", { numeric: true }).compare);
-  const newest = names.reduce((most, name) => Math.max(most, versionNumber(name) ?? -1), -1);
-  if (newest >= 0 && hinted > newest) {
-    const file = folder.locate(versionName(newest + 1, false));
-    findings.push(damage(file, `${file} is missing: version-hint.text shows that the table had reached v${hinted}.`));
-  }
-
   let failure = "";
   const state = await unlessCorrupt(
     () => format.load(),
     (message) => (failure = message),
   );
-  let source: MetadataVersion | undefined = (state as IcebergState | undefined)?.parts.source;
-  if (!source) {
-    const file = folder.locate(names.findLast((name) => failure.includes(name)) ?? names.at(-1) ?? "");
-    for (const name of names.slice(0, Math.max(names.indexOf(nameOf(file)), 0)).reverse()) {
-      source ??= await unlessCorrupt(
-        () => folder.read(name),
-        () => undefined,
-      );
-    }
-    const fallback = source ? ` Until then, open ${source.location} to read the table as it was before.` : "";
-    findings.push(damage(file, failure, [], FROM_BACKUP + fallback));
+  const source = (state as IcebergState | undefined)?.parts.source ?? (await folder.lastReadable());
+  if (!state) {
+    // The fault lies in the file after the last one that can be read, whether that file is there or not.
+    const last = source ? nameOf(source.location) : "";
+    const number = source ? versionNumber(last) : 0;
+    const next = names[names.indexOf(last) + 1] ?? (number === undefined ? HINT : versionName(number + 1, false));
+    findings.push(damage(folder.locate(next), failure, [], source ? goBackTo(last) : FROM_BACKUP));
   }
   if (!source) return undefined;
+  if (!format.catalogName) {
+    await unlessCorrupt(
+      () => folder.checkSuccession(source),
+      (message) => findings.push(damage(source.location, message, [], goBackTo("the file before it"))),
+    );
+  }
   findings.push(...contradictions(source));
 
   // Cleanup takes the oldest first, so one that is missing after one that is there was lost.
@@ -59,6 +53,13 @@ export async function auditMetadata(
     }
   }
   return source;
+}
+
+function goBackTo(name: string): string {
+  return (
+    `${FROM_BACKUP} With no backup, go back to ${name}: move ${HINT} and any later metadata file out of the metadata ` +
+    "folder. The rows of the later versions are then lost, and the next vacuum deletes their files."
+  );
 }
 
 function contradictions({ location, metadata }: MetadataVersion): Finding[] {

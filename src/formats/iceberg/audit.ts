@@ -1,4 +1,6 @@
-import { damage, unlessCorrupt, warning } from "../audit.js";
+import type { Definition } from "../../model/definition.js";
+import { joinLocation } from "../../storage/location.js";
+import { damage, FROM_BACKUP, unlessCorrupt, warning } from "../audit.js";
 import type { Audit, AuditOptions, Finding, Span, UsedFile } from "../audit.js";
 import type { FormatContext, TableFormat } from "../format.js";
 import { mapInParallel } from "../parallel.js";
@@ -11,7 +13,13 @@ import { isVector } from "./delete-index.js";
 import { oldestFirst, versionOf } from "./history.js";
 import { DATA, liveFiles, liveRows, readManifestList, total, type ManifestFile } from "./manifest-list.js";
 import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { MetadataFolder } from "./metadata-folder.js";
 import { deletionVector } from "./vector-reader.js";
+import { liveFileOf } from "./verify.js";
+
+const SNAPSHOT_REMEDY =
+  `${FROM_BACKUP} With no backup, expire the versions that need it. If the newest is one of them, ` +
+  "scan the last good version into a new table.";
 
 /** Reads every snapshot's manifest list, and then each manifest once, however many snapshots share it. */
 export async function audit(format: TableFormat, { store }: FormatContext, { signal }: AuditOptions): Promise<Audit> {
@@ -24,7 +32,7 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
     (message) => findings.push(damage(source.location, message)),
   );
   if (!binding) return { versions: [], findings, files: [] };
-  const table = { store, avro: new AvroFiles(store), binding };
+  const table = { store, avro: new AvroFiles(store), binding, snapshots: metadata.snapshots };
   const snapshots = oldestFirst(metadata);
 
   const manifests = new Map<string, { manifest: ManifestFile; spans: Span[] }>();
@@ -33,7 +41,8 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
     signal?.throwIfAborted();
     const path = snapshot["manifest-list"];
     const file = path ? binding.paths.resolve(path) : source.location;
-    const report = (message: string, at = file) => findings.push(damage(at, message, [{ first: index, last: index }]));
+    const report = (message: string, at = file) =>
+      findings.push(damage(at, message, [{ first: index, last: index }], SNAPSHOT_REMEDY));
     if (!schemas.has(snapshot["schema-id"] ?? metadata["current-schema-id"])) {
       report(`${source.location} lacks the schema of snapshot ${snapshot["snapshot-id"]}.`, source.location);
     }
@@ -61,7 +70,7 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
     const file = binding.paths.resolve(manifest.manifest_path);
     const entries = await unlessCorrupt(
       () => readManifest(table, manifest),
-      (message) => findings.push(damage(file, message, spans)),
+      (message) => findings.push(damage(file, message, spans, SNAPSHOT_REMEDY)),
     );
     if (!entries) return [];
     findings.push(...miscounts(file, manifest, entries, (await store.stat(file))?.size));
@@ -70,7 +79,7 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
       const message = `${file} lists ${twice?.data_file.file_path}, which the current snapshot has already.`;
       if (twice) findings.push(warning(file, message, "Its rows are read twice. If that is not meant, delete them."));
     }
-    return entries.map((entry) => usedFile(table, entry, file, spans));
+    return entries.map((entry) => usedFile(table, entry, spans));
   });
 
   const versions = snapshots.map((snapshot) => ({
@@ -79,6 +88,13 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
     aside: !line.has(snapshot["snapshot-id"]),
   }));
   return { versions: current >= 0 ? versions : [...versions, { version: 0 }], findings, files: files.flat() };
+}
+
+export async function lastDefinition(format: TableFormat, { store }: FormatContext): Promise<Definition | undefined> {
+  // Only a catalog knows which of the files in its table's folder were ever current.
+  if (format.catalogName) return undefined;
+  const file = await new MetadataFolder(store, joinLocation(format.root, "metadata")).lastReadable();
+  return file && new Binding(file.metadata, file.metadata["current-schema-id"], format.root, file.location).definition;
 }
 
 /** Real writers get each of these wrong, and readers do not rely on them. */
@@ -94,11 +110,10 @@ function miscounts(file: string, manifest: ManifestFile, entries: readonly LiveE
     .map(([unit, found, recorded]) => warning(file, `${file} has ${found} ${unit}, but its list says ${recorded}.`));
 }
 
-function usedFile(table: TableFiles, entry: LiveEntry, origin: string, spans: Span[]): UsedFile {
+function usedFile(table: TableFiles, entry: LiveEntry, spans: Span[]): UsedFile {
   const { binding } = table;
   const { data_file: file } = entry;
-  const location = binding.paths.resolve(file.file_path);
-  const used = { location, origin, spans, size: file.file_size_in_bytes, isSizeLoose: true };
+  const used = { ...liveFileOf(table, entry), spans, size: file.file_size_in_bytes };
   if (file.content === DATA) {
     const isParquet = file.file_format.toUpperCase() === "PARQUET";
     return isParquet

@@ -2,7 +2,7 @@ import type { Environment } from "../../model/environment.js";
 import { CommitUnknownError, CorruptTableError, messageOf } from "../../model/errors.js";
 import { StorageError, UnsupportedError } from "../../model/errors.js";
 import { joinLocation } from "../../storage/location.js";
-import type { Cleanup, Expiry, ExpiryRequest } from "../cleanup.js";
+import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../cleanup.js";
 import { without } from "../restoration.js";
 import { mapInParallel } from "../parallel.js";
 import { refsOf } from "./branches.js";
@@ -19,6 +19,7 @@ import { applyRetention } from "./retention.js";
 import type { IcebergState } from "./state.js";
 import { statisticsFiles } from "./statistics-files.js";
 import { unmoved, type Update } from "./updates.js";
+import { verifyBranches } from "./verify.js";
 
 const ORPHAN_AGE_MS = 3 * 86_400_000;
 
@@ -40,10 +41,18 @@ export class IcebergCleanup implements Cleanup {
     return ORPHAN_AGE_MS;
   }
 
-  async needs(_before: number, spare: (location: string) => void): Promise<void> {
+  verify(): Promise<LiveFile[]> {
+    return this.#onNewest(verifyBranches);
+  }
+
+  needs(_before: number, spare: (location: string) => void): Promise<void> {
+    return this.#onNewest((head) => this.#neededBy(head, spare));
+  }
+
+  async #onNewest<T>(work: (head: IcebergState) => Promise<T>): Promise<T> {
     for (let head = await this.#newest(); ;) {
       try {
-        return await this.#neededBy(head, spare);
+        return await work(head);
       } catch (error) {
         if (!(error instanceof MissingFileError)) throw error;
         // Another cleanup may have expired a snapshot and deleted its files. Only on the newest metadata is it damage.

@@ -2,6 +2,7 @@ import { fromUtf8 } from "../../model/bytes.js";
 import { mapInParallel } from "../parallel.js";
 import { damaged } from "./damage.js";
 import { checkNotEncrypted } from "./features.js";
+import { listFault } from "./manifest-checks.js";
 import { MANIFEST_FILE } from "./manifest-shapes.js";
 import type { TableFiles } from "./manifest.js";
 import type { Snapshot } from "./metadata.js";
@@ -57,9 +58,12 @@ export async function readManifestList(table: TableFiles, snapshot: Snapshot | u
     binding.spec(manifest.partition_spec_id);
     manifests.push(manifest);
   });
-  if (looksCutShort(manifests, snapshot)) {
+  const [dataFiles, deleteFiles] = [total(manifests, DATA, liveFiles), total(manifests, DELETES, liveFiles)];
+  const totals = { manifests: manifests.length, dataFiles, rows: total(manifests, DATA, liveRows), deleteFiles };
+  const fault = listFault(file, totals, snapshot);
+  if (fault) {
     avro.forget(file.location);
-    throw damaged(file.location, "it lists fewer files than its snapshot has, so it has been cut short");
+    throw damaged(file.location, fault);
   }
   return manifests;
 }
@@ -75,16 +79,6 @@ export function liveRows(manifest: ManifestFile): number {
 
 export function total(manifests: readonly ManifestFile[], content: number, count: typeof liveFiles): number {
   return manifests.reduce((sum, manifest) => sum + (manifest.content === content ? count(manifest) : 0), 0);
-}
-
-/** Avro has no end marker. Any one count of a summary can be wrong, so it takes two that agree. */
-function looksCutShort(manifests: readonly ManifestFile[], { summary }: Snapshot): boolean {
-  const claimed = (key: string): number => Number(summary?.[key]);
-  const lacksManifests = claimed("manifests-created") + claimed("manifests-kept") > manifests.length;
-  const lacksData = claimed("total-data-files") > total(manifests, DATA, liveFiles);
-  const lacksRows = claimed("total-records") > total(manifests, DATA, liveRows);
-  const lacksDeletes = claimed("total-delete-files") > total(manifests, DELETES, liveFiles);
-  return (lacksData && lacksRows) || (lacksManifests && (lacksData || lacksDeletes));
 }
 
 /** A version 1 snapshot can name its manifests itself, and then only their headers describe them. */

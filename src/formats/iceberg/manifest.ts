@@ -5,7 +5,9 @@ import type { PackedMap } from "./avro/shape.js";
 import type { Binding } from "./binding.js";
 import { damaged } from "./damage.js";
 import { checkNotEncrypted } from "./features.js";
-import { DATA, liveFiles, type ManifestFile } from "./manifest-list.js";
+import { manifestFault } from "./manifest-checks.js";
+import { DATA, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
+import type { Snapshot } from "./metadata.js";
 import type { IcebergSpec } from "./partition-spec.js";
 
 export const [EXISTING, ADDED, DELETED] = [0, 1, 2] as const;
@@ -16,6 +18,8 @@ export interface TableFiles {
   readonly store: Store;
   readonly avro: AvroFiles;
   readonly binding: Binding;
+  /** All that the metadata has, which tell what engine wrote a manifest. */
+  readonly snapshots: readonly Snapshot[];
 }
 
 /** One record of a manifest. What an added entry leaves out, it inherits from the manifest list. */
@@ -62,7 +66,7 @@ export interface ContentFile {
 
 /** The live entries of a manifest that `keep` accepts. The others are let go as they are decoded. */
 export async function readManifest(
-  { avro, binding }: TableFiles,
+  { avro, binding, snapshots }: TableFiles,
   manifest: ManifestFile,
   keep: (entry: LiveEntry) => boolean = () => true,
 ): Promise<LiveEntry[]> {
@@ -70,11 +74,13 @@ export async function readManifest(
   const spec = binding.spec(manifest.partition_spec_id);
   const file = await avro.open(binding.paths.resolve(manifest.manifest_path));
   const kept: LiveEntry[] = [];
-  let live = 0;
+  const found = { bytes: file.size, files: 0, rows: 0, snapshotId: undefined as bigint | undefined };
   let nextRowId = manifest.content === DATA ? manifest.first_row_id : undefined;
   await avro.decode(file, spec.entryShape, (stored: ManifestEntry) => {
     if (stored.status === DELETED) return;
-    live++;
+    found.files++;
+    found.rows += stored.data_file.record_count;
+    if (stored.status === ADDED) found.snapshotId ??= stored.snapshot_id;
     const entry = inherit(stored, manifest, spec);
     if (nextRowId !== undefined && entry.data_file.first_row_id === undefined) {
       entry.data_file.first_row_id = nextRowId;
@@ -82,10 +88,15 @@ export async function readManifest(
     }
     if (keep(entry)) kept.push(entry);
   });
-  // Avro has no end marker, and either the recorded length or the counts alone can be wrong.
-  if (live < liveFiles(manifest) && file.size < manifest.manifest_length) {
+  const { manifest_length: bytes, added_snapshot_id: snapshotId } = manifest;
+  const fault = manifestFault(
+    found,
+    { bytes, files: liveFiles(manifest), rows: liveRows(manifest), snapshotId },
+    snapshots,
+  );
+  if (fault) {
     avro.forget(file.location);
-    throw damaged(file.location, `it holds ${live} of its ${liveFiles(manifest)} files, so it has been cut short`);
+    throw damaged(file.location, fault);
   }
   return kept;
 }

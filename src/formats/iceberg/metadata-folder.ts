@@ -1,10 +1,12 @@
 import { toUtf8 } from "../../model/bytes.js";
-import { InputError } from "../../model/errors.js";
+import { CorruptTableError, InputError } from "../../model/errors.js";
 import { joinLocation, nameOf } from "../../storage/location.js";
 import type { FileInfo, Store } from "../../storage/store.js";
+import { unlessCorrupt } from "../audit.js";
 import { mapInParallel } from "../parallel.js";
 import { Cache } from "./cache.js";
 import type { MetadataVersion } from "./catalog.js";
+import { damaged } from "./damage.js";
 import { parseMetadata, type TableMetadata } from "./metadata.js";
 
 const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
@@ -62,7 +64,13 @@ export class MetadataFolder {
 
   /** The names of the metadata files. */
   async list(): Promise<string[]> {
-    return (await this.#store.list(this.#path)).filter(isMetadataName);
+    return (await this.survey()).names;
+  }
+
+  /** The names of the metadata files, and whether there is a hint beside them. */
+  async survey(): Promise<{ names: string[]; hasHint: boolean }> {
+    const all = await this.#store.list(this.#path);
+    return { names: all.filter(isMetadataName), hasHint: all.includes(HINT) };
   }
 
   async read(name: string, earlier?: TableMetadata): Promise<MetadataFile | undefined> {
@@ -98,7 +106,52 @@ export class MetadataFolder {
 
   /** The version that the hint names, or 0. */
   async hintedNumber(): Promise<number> {
-    return Number(/^v?(\d{1,15})$/.exec(await this.#hint())?.[1] ?? 0);
+    return hintNumber(await this.#hint());
+  }
+
+  /**
+   * The error to throw if the hint names a later version than this file, or than none. The hint is written after its
+   * version, so the error is true once a listing that began after this call has shown nothing later either.
+   */
+  async lossAfter(newest: string | undefined): Promise<CorruptTableError | undefined> {
+    const hint = await this.#hint();
+    const [hinted, number] = [hintNumber(hint), newest === undefined ? 0 : versionNumber(newest)];
+    if (number !== undefined && hinted > number) {
+      const missing = this.locate(versionName(number + 1, false));
+      return new CorruptTableError(`${missing} is missing: ${HINT} shows that the table had reached v${hinted}.`);
+    }
+    const isAhead = newest !== undefined && (catalogNumber(hint) ?? -1) > (catalogNumber(newest) ?? Infinity);
+    return isAhead
+      ? new CorruptTableError(`${this.locate(hint + SUFFIXES[0])} is missing: ${HINT} names it.`)
+      : undefined;
+  }
+
+  /** The newest metadata file that can be parsed. */
+  async lastReadable(): Promise<MetadataFile | undefined> {
+    const numberOf = (name: string): number => versionNumber(name) ?? catalogNumber(name) ?? -1;
+    for (const name of (await this.list()).sort((a, b) => numberOf(b) - numberOf(a))) {
+      const file = await unlessCorrupt(
+        () => this.read(name),
+        () => undefined,
+      );
+      if (file) return file;
+    }
+    return undefined;
+  }
+
+  /** Sequence numbers only grow, so a version with a lower one than its predecessor is an older file in its place. */
+  async checkSuccession({ location, metadata }: MetadataVersion): Promise<void> {
+    const number = versionNumber(nameOf(location));
+    const [name] = number === undefined ? [] : await this.namesOf(number - 1);
+    const previous =
+      name &&
+      (await unlessCorrupt(
+        () => this.read(name),
+        () => undefined,
+      ));
+    if (!previous || previous.metadata["table-uuid"] !== metadata["table-uuid"]) return;
+    if (previous.metadata["last-sequence-number"] <= metadata["last-sequence-number"]) return;
+    throw damaged(location, `its last-sequence-number is below that of ${name}, so an older file has replaced it`);
   }
 
   writeHint(number: number): Promise<void> {
@@ -139,6 +192,10 @@ export class MetadataFolder {
     const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(() => undefined);
     return nameOf(new TextDecoder().decode(bytes).trim()).replace(SUFFIX, "");
   }
+}
+
+function hintNumber(hint: string): number {
+  return Number(/^v?(\d{1,15})$/.exec(hint)?.[1] ?? 0);
 }
 
 function highest(names: readonly string[], numberOf: (name: string) => number | undefined): string[] {

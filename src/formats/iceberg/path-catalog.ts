@@ -1,11 +1,12 @@
-import { CommitUnknownError, ConflictError, UnsupportedError } from "../../model/errors.js";
+import { CommitUnknownError, ConflictError, CorruptTableError, UnsupportedError } from "../../model/errors.js";
 import { gzip } from "../../storage/compression.js";
 import { joinLocation, nameOf } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
+import { versionLost } from "../audit.js";
 import { confirm, publish } from "../publish.js";
 import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "./catalog.js";
 import { MissingFileError } from "./damage.js";
-import { MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
+import { catalogNumber, MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata } from "./metadata-text.js";
 import type { TableMetadata } from "./metadata.js";
 import { deleteUntracked } from "./old-metadata.js";
@@ -30,19 +31,33 @@ export class PathCatalog implements Catalog {
     this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
   }
 
-  /** The first load starts from this listing. */
+  /** The first load starts from this listing. A hint with no metadata file is what is left of a table. */
   async exists(): Promise<boolean> {
-    this.#listed = await this.#folder.list();
-    return this.#listed.length > 0;
+    const { names, hasHint } = await this.#folder.survey();
+    this.#listed = names;
+    return names.length > 0 || (hasHint && (await this.#folder.hintedNumber()) > 0);
   }
 
   async load(): Promise<MetadataFile | undefined> {
     const known = this.#head;
-    const found = (await this.#probe(known)) ?? (await this.#discover());
+    const found = await this.#findNewest(known).catch((error: unknown) => {
+      // From now on each load starts from a listing, so that it meets the damage again, or else the repair.
+      if (error instanceof CorruptTableError) this.#head = undefined;
+      throw error;
+    });
+    const isSameTable = known?.metadata["table-uuid"] && known.metadata["table-uuid"] === found?.metadata["table-uuid"];
+    if (isSameTable && numberOf(found) >= 0 && numberOf(found) < numberOf(known)) {
+      throw versionLost(this.#folder.locate(versionName(numberOf(found) + 1, false)), `v${numberOf(known)}`);
+    }
     // Another call may have moved the head meanwhile. Only a replaced table takes it back.
     if (this.#head === known) return (this.#head = found);
     if (found) this.#advance(found);
     return numberOf(found) >= 0 && numberOf(found) < numberOf(this.#head) ? this.#head : found;
+  }
+
+  /** For a table whose newest version is damaged or lost. */
+  lastReadable(): Promise<MetadataVersion | undefined> {
+    return this.#folder.lastReadable();
   }
 
   recent(): MetadataVersion | undefined {
@@ -94,7 +109,7 @@ export class PathCatalog implements Catalog {
 
   async #isHead(version: MetadataFile | undefined): Promise<boolean> {
     if (!version) return (await this.#folder.list()).length === 0;
-    const newest = (await this.#probe(version)) ?? (await this.#discover());
+    const newest = await this.#findNewest(version);
     return newest?.location === version.location && isSameVersion(newest.metadata, version.metadata);
   }
 
@@ -114,6 +129,10 @@ export class PathCatalog implements Catalog {
     if (followsOn && numberOf(newest) === number) return true;
     if (newest && numberOf(newest) > number && hasCommit(newest.metadata, commitId)) return false;
     throw new CommitUnknownError(commitId, `old metadata files were cleaned up while v${number} was being written`);
+  }
+
+  async #findNewest(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {
+    return (await this.#probe(known)) ?? this.#discover();
   }
 
   /** Finds the newest version from a known one without a listing. Undefined when only a listing can tell. */
@@ -138,17 +157,34 @@ export class PathCatalog implements Catalog {
     // Between a listing and the read, cleanup can free the name and a slow writer take it. Later versions then exist.
     let newest: MetadataFile | undefined;
     for (let listings = 1; ; listings++) {
-      const names = await this.#folder.list();
-      if (names.length === 0) return undefined;
-      if (newest && names.every((name) => (versionNumber(name) ?? -1) <= numberOf(newest))) {
-        if (await this.#folder.isUnchanged(newest)) return newest;
+      const loss = newest && (await this.#folder.lossAfter(nameOf(newest.location)));
+      if (newest && !loss && numberOf(newest) < 0) return newest;
+      const { names, hasHint } = await this.#folder.survey();
+      if (names.length === 0) return hasHint ? this.#unlessAllLost() : undefined;
+      if (newest && !names.some((name) => follows(name, newest!)) && (await this.#folder.isUnchanged(newest))) {
+        if (loss) throw loss;
+        return newest;
       }
       newest = await this.#folder.newestOf(names);
-      const current = numberOf(newest) < 0 ? newest : await this.#probe(newest);
+      const current = numberOf(newest) < 0 ? (hasHint ? undefined : newest) : await this.#probe(newest);
       if (current) return current;
       if (listings === MAX_LISTINGS) throw new MissingFileError(this.#folder.locate(names.at(-1)!));
     }
   }
+
+  /** For a folder that was listed with a hint and no metadata file. */
+  async #unlessAllLost(): Promise<MetadataFile | undefined> {
+    const loss = await this.#folder.lossAfter(undefined);
+    if ((await this.#folder.list()).length > 0) return this.#discover();
+    if (loss) throw loss;
+    return undefined;
+  }
+}
+
+/** Whether a file's name is of a later version, in the numbering that this version has. */
+function follows(name: string, version: MetadataVersion): boolean {
+  const numberIn = numberOf(version) < 0 ? catalogNumber : versionNumber;
+  return (numberIn(name) ?? -1) > (numberIn(nameOf(version.location)) ?? -1);
 }
 
 /** -1 for none, and for a file that a catalog named. */

@@ -1,7 +1,7 @@
 import type { Change } from "../../model/change.js";
 import type { DefinitionEdit } from "../../model/definition.js";
 import type { Environment } from "../../model/environment.js";
-import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
+import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { MemoryStore } from "../../storage/memory-store.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
@@ -18,9 +18,9 @@ import { IcebergCleanup } from "./cleanup.js";
 import { IcebergCommit, type CommitContext } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { creationUpdates } from "./creation.js";
-import { currentOf, select, type Selection } from "./history.js";
+import { currentOf, select, versionOf, type Selection } from "./history.js";
 import type { TableFiles } from "./manifest.js";
-import { MAIN, type TableMetadata } from "./metadata.js";
+import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
 import { PathCatalog } from "./path-catalog.js";
 import { redefinition } from "./redefine.js";
 import { listRefs, prepareRefEdit } from "./refs.js";
@@ -50,7 +50,9 @@ export class IcebergFormat implements TableFormat {
   }
 
   get cleanup(): Cleanup {
-    return new IcebergCleanup(() => this.load() as Promise<IcebergState>, this.#context.environment);
+    // A format of its own has no manifests cached, so cleanup goes by what the storage holds now.
+    const uncached = new IcebergFormat(this.root, this.#catalog, this.#context, this.#branch);
+    return new IcebergCleanup(() => uncached.load() as Promise<IcebergState>, this.#context.environment);
   }
 
   get refs(): Refs {
@@ -65,7 +67,7 @@ export class IcebergFormat implements TableFormat {
   }
 
   async load(at?: VersionSelector): Promise<TableState> {
-    const version = await this.#loadMetadata();
+    const version = await this.#loadMetadata().catch((error: unknown) => this.#earlierMetadata(error, at));
     if (!at) return this.#currentState(version);
     // The snapshot log dates only the main branch.
     if ("timestamp" in at) this.#requireMain("Travel by time");
@@ -133,6 +135,17 @@ export class IcebergFormat implements TableFormat {
     return version;
   }
 
+  /** A snapshot never changes, so when the newest metadata file is damaged, an earlier one that has it serves as well. */
+  async #earlierMetadata(error: unknown, at: VersionSelector | undefined): Promise<MetadataVersion> {
+    const isFixed = at !== undefined && ("version" in at || "snapshotId" in at);
+    if (!isFixed || !(error instanceof CorruptTableError && this.#catalog instanceof PathCatalog)) throw error;
+    const earlier = await this.#catalog.lastReadable();
+    const isWanted = (snapshot?: Snapshot): boolean =>
+      "version" in at ? versionOf(snapshot) === at.version : snapshot?.["snapshot-id"] === at.snapshotId;
+    if (earlier && (isWanted(undefined) || earlier.metadata.snapshots.some(isWanted))) return earlier;
+    throw error;
+  }
+
   #currentState(version: MetadataVersion): IcebergState {
     const state = this.#currentStates.get(version) ?? this.#headOf(version);
     this.#currentStates.set(version, state);
@@ -166,7 +179,7 @@ export class IcebergFormat implements TableFormat {
     const key = `${schemaId} ${definitionKey(source.metadata)}`;
     const binding = this.#bindings.get(key) ?? new Binding(source.metadata, schemaId, this.root, source.location);
     this.#bindings.set(key, binding);
-    return { store: this.#context.store, avro: this.#avro, binding };
+    return { store: this.#context.store, avro: this.#avro, binding, snapshots: source.metadata.snapshots };
   }
 }
 

@@ -62,7 +62,7 @@ test("writers that share a handle with a reader lose no commit", async () => {
   expect(await t.avroFiles()).toHaveLength(16);
 });
 
-test.each(["", "1\n", "99", "v1", "junk", undefined])("the hint %j misleads no reader or writer", async (hint) => {
+test.each(["", "1\n", "v1", "junk", undefined])("the hint %j misleads no reader or writer", async (hint) => {
   const t = await newTable();
   await (await t.open()).load();
   await t.append("a");
@@ -70,6 +70,13 @@ test.each(["", "1\n", "99", "v1", "junk", undefined])("the hint %j misleads no r
   expect((await (await t.open()).load()).version).toBe(1);
   await t.append("b");
   expect(await t.store.read(HINT)).toEqual(toUtf8("3"));
+});
+
+test("a hint that is ahead of the metadata files stops readers and writers", async () => {
+  const t = await newTable();
+  await t.store.put(HINT, toUtf8("99"));
+  await expect((await t.open()).load()).rejects.toThrow(/v2.metadata.json is missing: .* had reached v99/);
+  await expect(t.append("a")).rejects.toMatchObject({ code: "CORRUPT_TABLE" });
 });
 
 test("a warm load finds new versions without a listing, and keeps the definition", async () => {

@@ -1,0 +1,84 @@
+// A commit has no end marker, so one that is cut at the end of a line is still valid JSON. Its first line, the
+// `commitInfo`, survives such a cut, and what that line counts shows whether the others are all there.
+
+import { member, type Action, type RecordOf } from "./actions.js";
+
+/** How `engineInfo` begins in the commits that Varve writes. */
+export const ENGINE = "Varve/";
+
+/** The member of Varve's `commitInfo` that counts the other actions of the commit. Release 0.1 did not write it. */
+export const ACTION_COUNT = "varve.actions";
+
+/** The names of operations that change only the table's definition, in lower case. */
+export const ALTERATION =
+  /^((add|drop|rename|change|replace) columns?|(un)?set tblproperties|(add|drop) constraint|upgrade protocol|alter table)$/;
+
+/** The engines and operations whose metrics are known never to count more files than the commit has actions for. */
+const COUNTING_ENGINE = /^(Apache-Spark\/|delta-rs[.:])/;
+const COUNTED_OPERATION =
+  /^(write|streaming update|delete|update|merge|optimize|(create|replace|create or replace) table as select)$/;
+
+type Info = RecordOf<"commitInfo">;
+
+/** The number of actions of each kind in a commit, whether or not Varve knows the kind. */
+export type ActionCounts = ReadonlyMap<string, number>;
+
+/** A phrase for what a commit lacks by its own account, if anything. `actions` parses the commit again. */
+export function shortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
+  const engine = [info.engineInfo, info.clientVersion].find((name) => typeof name === "string") ?? "";
+  const operation = typeof info.operation === "string" ? info.operation.toLowerCase() : "";
+  if (engine.startsWith(ENGINE)) return ownShortfall(info, operation, counts);
+  const isCounted = COUNTING_ENGINE.test(engine) && COUNTED_OPERATION.test(operation);
+  return isCounted ? foreignShortfall(info, counts, actions) : undefined;
+}
+
+function ownShortfall(info: Info, operation: string, counts: ActionCounts): string | undefined {
+  const found = (kind: string): number => counts.get(kind) ?? 0;
+  // A file with a new deletion vector is removed and added again.
+  const masked = metric(info, "numDeletionVectorsAdded", "numTargetDeletionVectorsAdded");
+  const added = metric(info, "numAddedFiles", "numFiles", "numTargetFilesAdded", "numRestoredFiles");
+  const removed = metric(info, "numRemovedFiles", "numTargetFilesRemoved");
+  const changeFiles = metric(info, "numAddedChangeFiles", "numTargetChangeFilesAdded");
+  // An alteration that changed nothing is committed only for its `txn`, which is written after any `metaData`.
+  const redefines = ALTERATION.test(operation) || operation === "restore" || operation === "convert";
+  const others = [...counts.values()].reduce((a, b) => a + b) - found("commitInfo");
+  return (
+    lacking("add", found("add"), added + masked) ??
+    lacking("remove", found("remove"), removed + masked) ??
+    lacking("cdc", found("cdc"), changeFiles) ??
+    lacking("metaData", found("metaData"), Number(redefines && found("txn") === 0)) ??
+    lacking("other", others, Number(info[ACTION_COUNT]))
+  );
+}
+
+function foreignShortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
+  // Some writers count change files among the files that they added.
+  const written = (counts.get("add") ?? 0) + (counts.get("cdc") ?? 0);
+  const added = metric(info, "numAddedFiles", "numTargetFilesAdded", "num_added_files", "num_target_files_added");
+  const removed = metric(
+    info,
+    ...["numRemovedFiles", "numTargetFilesRemoved", "num_removed_files", "num_target_files_removed"],
+  );
+  // Spark's `numFiles` includes files that came out empty and were never added, so rows must be missing too.
+  const files = metric(info, "numFiles");
+  const lacksRows = written < files && !counts.has("cdc") && rowsAdded(actions()) < metric(info, "numOutputRows");
+  return lacking("add", written, lacksRows ? files : added) ?? lacking("remove", counts.get("remove") ?? 0, removed);
+}
+
+function lacking(kind: string, found: number, claimed: number): string | undefined {
+  return found < claimed ? `it has ${found} of the ${claimed} ${kind} actions that its commitInfo counts` : undefined;
+}
+
+/** The first of these metrics that the commit has, or zero. */
+function metric(info: Info, ...names: string[]): number {
+  return Number(names.map((name) => member(info.operationMetrics, name)).find(Boolean) ?? 0);
+}
+
+/** NaN if the statistics of a file do not say. */
+function rowsAdded(actions: Iterable<Action>): number {
+  let rows = 0;
+  for (const { kind, record } of actions) {
+    if (kind === "add") rows += Number(/^\{\s*"numRecords"\s*:\s*(\d+)/.exec(record.stats ?? "")?.[1]);
+  }
+  return rows;
+}

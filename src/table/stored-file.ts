@@ -1,0 +1,27 @@
+import type { LiveFile } from "../formats/cleanup.js";
+import { CorruptTableError } from "../model/errors.js";
+import type { Store } from "../storage/store.js";
+
+/** A sentence on why a stored file of this size is not the one that the metadata records, if it is not. */
+export async function sizeFault(store: Store, file: LiveFile, size: number): Promise<string | undefined> {
+  const { location, origin, leastSize = 0, rows } = file;
+  if (size < leastSize) return `${location} has ${size} bytes, but ${origin} needs the first ${leastSize}.`;
+  if (size === (file.size ?? size)) return undefined;
+  const found = rows === undefined ? undefined : await countRows(store, location);
+  // Early imports into Iceberg recorded -1 for the rows.
+  if (found !== undefined && (found === rows || rows! < 0)) return undefined;
+  return found === undefined
+    ? `${location} has ${size} bytes, but ${origin} records ${file.size}.`
+    : `${location} has ${size} bytes and ${found} rows, but ${origin} records ${file.size} and ${rows}.`;
+}
+
+/** Undefined if the file has no Parquet footer. */
+async function countRows(store: Store, location: string): Promise<number | undefined> {
+  const { openParquet } = await import("../formats/delta/parquet-file.js");
+  try {
+    return (await openParquet(store, location)).groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
+  } catch (error) {
+    if (error instanceof CorruptTableError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,41 @@
+import { deepEqual } from "node:assert";
+import { fromUtf8, toUtf8 } from "../../src/model/bytes.js";
+import { ALL_ROWS } from "../../src/model/predicate.js";
+import { nameOf } from "../../src/storage/location.js";
+import { vacuum } from "../../src/table/vacuum.js";
+import { ROOT } from "../transaction/rows.js";
+
+const HINTS = { delta: `${ROOT}/_delta_log/_last_checkpoint`, iceberg: `${ROOT}/metadata/version-hint.text` };
+const VERSIONED = { delta: /^(\d{20})\./, iceberg: /^v(\d+)\.metadata\.json$/ };
+
+/** Spark writes a checksum after its commit. Readers hold the log against it, and must find nothing wrong. */
+export async function writeChecksum({ open, store }) {
+  const head = await open().load();
+  const { files } = await head.files(ALL_ROWS);
+  const totals = { numFiles: files.length, tableSizeBytes: files.reduce((sum, file) => sum + file.size, 0) };
+  await store.put(`${ROOT}/_delta_log/${String(head.version).padStart(20, "0")}.crc`, toUtf8(JSON.stringify(totals)));
+}
+
+/**
+ * Deletes the version that the hint names, and all later ones. Whichever version a handle last saw, it must then refuse
+ * to load and to vacuum, and delete nothing.
+ */
+export async function checkLossStops({ format: name, store, scheduler, plan, note }, handles) {
+  const hint = await store.read(HINTS[name]);
+  if (!hint) return;
+  const hinted = Number(/\d+/.exec(fromUtf8(hint))[0]);
+  for (const location of store.locations) {
+    if (Number(VERSIONED[name].exec(nameOf(location))?.[1]) >= hinted) await store.delete(location);
+  }
+  const left = store.locations;
+  plan.faults = 0;
+  for (const { format, machine } of handles.filter(({ machine }) => !machine.crashed)) {
+    const context = { format, store: machine.store, environment: machine.environment };
+    const outcomes = Promise.allSettled([format.load(), vacuum(context, { olderThan: 0, force: true })]);
+    await scheduler.run();
+    const codes = (await outcomes).map(({ reason }) => reason?.code);
+    deepEqual(codes, ["CORRUPT_TABLE", "CORRUPT_TABLE"], `The loss of version ${hinted} gave ${codes}.`);
+    note(`the loss of version ${hinted} is refused`, "refused a loss");
+  }
+  deepEqual(store.locations, left, "A damaged table lost files.");
+}
