@@ -14,6 +14,8 @@ export function withFiles(command: Command): Command {
     .option("--delimiter <character>", "what divides cells (default: found from the first rows)", (text) =>
       /^(\\t|tab)$/i.test(text) ? "\t" : text,
     )
+    .option("--header", "the first row names the columns, even if it looks like values")
+    .option("--no-header", "there are no names: the cells fill the table's columns in order")
     .option("--encoding <name>", "such as windows-1252 or utf-16 (default: utf-8)")
     .option("--date-format <format>", "such as DD/MM/YYYY or %m/%d/%y")
     .addOption(new Option("--decimal <mark>", "the mark before a fraction").choices([".", ","]))
@@ -26,8 +28,8 @@ export function takeFiles<Flags extends FileFlags>(
   files: readonly string[],
   flags: Flags,
 ): [FileOptions, Omit<Flags, keyof FileFlags>] {
-  const { fileFormat, delimiter, encoding, dateFormat, decimal, nullValue, ...others } = flags;
+  const { fileFormat, delimiter, header, encoding, dateFormat, decimal, nullValue, ...others } = flags;
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new InputError("Standard input can be read only once.");
   const file = files.map((path) => (path === "-" ? process.stdin : path));
-  return [{ file, fileFormat, delimiter, encoding, dateFormat, decimal, nullValue }, others];
+  return [{ file, fileFormat, delimiter, header, encoding, dateFormat, decimal, nullValue }, others];
 }

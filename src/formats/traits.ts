@@ -1,4 +1,6 @@
-import { InputError } from "../model/errors.js";
+import { InputError, quoted } from "../model/errors.js";
+import { walkFields } from "../model/schema.js";
+import type { Schema } from "../model/types.js";
 import type { FormatName } from "./format.js";
 
 /** What is known of a format without loading it. */
@@ -7,7 +9,19 @@ interface Traits {
   readonly firstVersion: number;
   /** The reserved properties that make an upgrade. It throws for the other format's kind. */
   upgrade(formatVersion: number | undefined, features: readonly string[]): [key: string, value: string][];
+  /** The property without which a new table cannot have the names of these columns, if they need one. */
+  propertyForNames(schema: Schema): NeededProperty | undefined;
 }
+
+export interface NeededProperty {
+  readonly key: string;
+  readonly value: string;
+  /** A sentence for the user, who did not ask for the property. */
+  readonly reason: string;
+}
+
+/** The characters that Delta allows in the name of a column only with column mapping. */
+export const NEEDS_MAPPING = /[ ,;{}()\n\t=]/;
 
 export const TRAITS: Readonly<Record<FormatName, Traits>> = {
   delta: {
@@ -16,6 +30,12 @@ export const TRAITS: Readonly<Record<FormatName, Traits>> = {
       if (formatVersion === undefined) return features.map((feature) => [`delta.feature.${feature}`, "supported"]);
       throw new InputError("A Delta table has no format version. Upgrade it by naming features.");
     },
+    propertyForNames(schema) {
+      const named = [...walkFields(schema)].find(({ field }) => NEEDS_MAPPING.test(field.name));
+      if (!named) return undefined;
+      const reason = `The table uses column mapping (delta.columnMapping.mode=name), which Delta needs for a name such as ${quoted(named.field.name)}. Some older readers cannot read such a table.`;
+      return { key: "delta.columnMapping.mode", value: "name", reason };
+    },
   },
   iceberg: {
     firstVersion: 1,
@@ -23,5 +43,6 @@ export const TRAITS: Readonly<Record<FormatName, Traits>> = {
       if (features.length === 0) return formatVersion === undefined ? [] : [["format-version", String(formatVersion)]];
       throw new InputError("An Iceberg table has no features to name. Upgrade its format version.");
     },
+    propertyForNames: () => undefined,
   },
 };

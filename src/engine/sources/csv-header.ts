@@ -1,56 +1,36 @@
 import type { Schema } from "../../model/types.js";
-import type { Session } from "../engine.js";
-import { pathList, textLiteral } from "../sql-text.js";
 import type { LocalFile } from "./file-bytes.js";
+import type { ReadOptions } from "./file-options.js";
 
 /** Where a CSV file's rows start, and how they are divided. */
 export interface Header {
   readonly delimiter: string;
   /** Each delimiter has a space after it, which is no part of the next cell. */
   readonly spaced: boolean;
+  readonly hasNames: boolean;
+  /** The cells of the header or, in a file that has none, of the first row. */
   readonly names: readonly string[];
   /** The header and what is above it, counted in rows, blank ones too, and in lines. */
   readonly rows: number;
   readonly lines: number;
 }
 
-export const MAX_ROW_MIB = 16;
-
-/** SQL for the cells as text, in columns `c0`, `c1` and so on. Nothing is left to DuckDB's sniffer. */
-export function readCsv({ path, gzipped }: LocalFile, delimiter: string, width: number, ...options: string[]): string {
-  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
-  const bytes = MAX_ROW_MIB * 2 ** 20;
-  return `read_csv(${[
-    pathList([path]),
-    `columns = {${columns.join(", ")}}, delim = ${textLiteral(delimiter)}, compression = '${gzipped ? "gzip" : "none"}'`,
-    `auto_detect = false, header = false, hive_partitioning = false, quote = '"', escape = '"', allow_quoted_nulls = false`,
-    `max_line_size = ${bytes}, buffer_size = ${bytes}`,
-    ...options,
-  ].join(", ")})`;
-}
-
 /** Tries each delimiter on the first rows. The table's names, where there is a table, count for most. */
-export async function findHeader(
-  session: Session,
-  file: LocalFile,
-  given: string | undefined,
-  schema: Schema,
-): Promise<Header> {
+export function findHeader(file: LocalFile, { delimiter: given, header }: ReadOptions, schema: Schema): Header {
   const usual = file.format === "tsv" ? "\t" : ",";
-  const lines = file.head.split(LINE_BREAK);
-  const start = lines.slice(0, SAMPLE_ROWS).join("\n");
+  const start = file.head.split(LINE_BREAK, SAMPLE_ROWS).join("\n");
   const delimiters = given
     ? [given]
     : [...new Set([usual, ...[",", ";", "\t", "|"].filter((mark) => start.includes(mark))])];
   const known = new Set(schema.map(({ name }) => name.toLowerCase()));
   const candidates: { header: Header; merits: number[] }[] = [];
   for (const delimiter of delimiters) {
-    const rows = await firstRows(session, file, delimiter, lines);
+    const rows = firstRows(file, delimiter);
     const first = Math.max(
       rows.findIndex((row) => filled(row) > 0),
       0,
     );
-    for (const index of new Set([first, belowTitle(rows) ?? first])) {
+    for (const index of new Set([first, (header === false ? undefined : belowTitle(rows)) ?? first])) {
       const names = rows[index] ?? [""];
       const below = rows.slice(index + 1).filter((row) => filled(row) > 0);
       const even = below.filter((row) => row.length === names.length).length >= below.length / 2;
@@ -66,13 +46,15 @@ export async function findHeader(
         [names, ...below].every((row) =>
           row.slice(1).every((cell) => /^$|^ |["\n]/.test(cell) || cell.includes(delimiter)),
         );
+      const above = rows.slice(0, header === false ? index : index + 1);
       candidates.push({
         header: {
           delimiter,
           spaced,
+          hasNames: header !== false,
           names,
-          rows: index + 1,
-          lines: rows.slice(0, index + 1).reduce((sum, row) => sum + linesIn(row), 0),
+          rows: above.length,
+          lines: above.reduce((sum, row) => sum + linesIn(row), 0),
         },
         merits: [matched, Number(several && even), Number(several), -index, filled(names)],
       });
@@ -91,27 +73,32 @@ const linesIn = (row: Row): number => row.join(",").split(LINE_BREAK).length;
 
 const filled = (row: Row): number => row.filter((cell) => cell.trim() !== "").length;
 
-async function firstRows(
-  session: Session,
-  file: LocalFile,
-  delimiter: string,
-  lines: readonly string[],
-): Promise<Row[]> {
-  // A header's cells can have line breaks, so it can be wider than any one line.
-  const widths = lines.slice(0, SAMPLE_ROWS).map((line) => line.split(delimiter).length);
-  const width = Math.min(Math.max(...widths) * 2 + SAMPLE_ROWS, 20_000);
-  // With a null string that no cell has, only the padding is null.
-  const lenient = "null_padding = true, strict_mode = false, ignore_errors = true, parallel = false, nullstr = chr(1)";
-  const rows = await session.json(`FROM ${readCsv(file, delimiter, width, lenient)} LIMIT ${SAMPLE_ROWS}`);
-  // DuckDB leaves blank lines out of the rows that it gives, but counts them among those that it skips.
-  const all: Row[] = [];
-  let line = 0;
-  for (const row of rows.map((cells) => Object.values(cells).filter((cell) => typeof cell === "string"))) {
-    for (; lines[line] === ""; line++) all.push([""]);
-    all.push(row);
-    line += linesIn(row);
+/** The first rows, blank ones too, divided as DuckDB would divide them. A row that the head cuts short is left out. */
+function firstRows({ head, isWhole }: LocalFile, delimiter: string): Row[] {
+  const cellEnd = new RegExp(`[\\r\\n\\u{${delimiter.codePointAt(0)!.toString(16)}}]`, "gu");
+  const rows: Row[] = [];
+  let cells: string[] = [];
+  for (let at = 0; rows.length < SAMPLE_ROWS && (at < head.length || cells.length > 0);) {
+    const opening = head[at] === " " && delimiter !== " " ? at + 1 : at;
+    const closing = head[opening] === '"' ? closingQuote(head, opening) : -1;
+    const start = (cellEnd.lastIndex = closing < 0 ? at : closing + 1);
+    at = cellEnd.exec(head)?.index ?? head.length;
+    const plain = head.slice(start, at);
+    cells.push(closing < 0 ? plain : head.slice(opening + 1, closing).replaceAll('""', '"') + plain.trimEnd());
+    if (head.startsWith(delimiter, at)) at += delimiter.length;
+    else {
+      if (at < head.length || isWhole || rows.length === 0) rows.push(cells);
+      cells = [];
+      at += head.startsWith("\r\n", at) ? 2 : 1;
+    }
   }
-  return all;
+  return rows;
+}
+
+function closingQuote(text: string, opening: number): number {
+  let at = text.indexOf('"', opening + 1);
+  while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
+  return at;
 }
 
 /**

@@ -1,12 +1,15 @@
-import { InputError, quoted } from "../../model/errors.js";
+import { InputError } from "../../model/errors.js";
 import { checkNames, newField } from "../../model/schema-spec.js";
 import type { Field, Schema } from "../../model/types.js";
 import { matchField, shown, type Relation } from "../conform.js";
 import type { Session } from "../engine.js";
 import { refuse } from "../failures.js";
-import { sqlNames, textLiteral } from "../sql-text.js";
+import { pathList, sqlNames, textLiteral } from "../sql-text.js";
 import { shapesOf, spellingsOf, type Cells } from "./csv-columns.js";
-import { findHeader, MAX_ROW_MIB, readCsv, type Header } from "./csv-header.js";
+import { csvFault } from "./csv-faults.js";
+import { findHeader, type Header } from "./csv-header.js";
+import { MAX_ROW_MIB, withOneLineEnd, type CsvFile } from "./csv-lines.js";
+import { checkIsHeader, columnNames } from "./csv-names.js";
 import { isSmall, wrongEncoding, type LocalFile } from "./file-bytes.js";
 import { optionName, type ReadOptions } from "./file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "./file-reader.js";
@@ -16,15 +19,21 @@ import { fromCell } from "./text-values.js";
 
 /** A CSV or TSV file. DuckDB only divides it into cells, strictly; all of them are text. */
 export class CsvReader implements FileReader {
-  readonly file: LocalFile;
+  readonly #given: LocalFile;
   readonly #options: ReadOptions;
+  #file: CsvFile | undefined;
   #header: Header | undefined;
   #skipsBlanks: boolean | undefined;
 
   constructor(file: LocalFile, options: ReadOptions) {
     if (file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
-    this.file = file;
+    this.#given = file;
     this.#options = options;
+  }
+
+  /** It may become a copy when it is first read. */
+  get file(): LocalFile {
+    return this.#file ?? this.#given;
   }
 
   async shape(session: Session): Promise<Shape> {
@@ -37,7 +46,9 @@ export class CsvReader implements FileReader {
       cells,
       columns.map(({ sql }) => sql),
     );
-    return { kinds: ["object"], members: columns.map(({ field }, index) => [field.name, shapes[index]!]) };
+    const members = columns.map(({ field }, index) => [field.name, shapes[index]!] as const);
+    if (this.#options.header === undefined) checkIsHeader(this.file, this.#header!, members);
+    return { kinds: ["object"], members };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {
@@ -69,46 +80,20 @@ export class CsvReader implements FileReader {
     return `Line ${await lineNumber(this.file, lines, row + Number(above!.n), (line) => single || (line !== "" && !this.#isShortBlank(line)))}`;
   }
 
-  async reword(message: string): Promise<string | undefined> {
-    const { name } = this.file;
-    if (message.includes("state machine reached an invalid state")) {
-      return `${name} is not valid CSV: it mixes kinds of line ending, or has a stray quote or carriage return.`;
-    }
-    const row = /^CSV Error on Line: (\d+)/.exec(message)?.[1];
-    if (row === undefined) return undefined;
-    const original = /Original Line: [\r\n]*(.*)/.exec(message)?.[1] ?? "";
-    // DuckDB counts rows, and one row can take several lines.
-    const line = await lineNumber(this.file, Number(row) - 1, 1, (text) => text.trim() === original.trim());
-    const [where, text] = [`Line ${line} of ${name}`, quoted(original)];
-    const [, expected, found] = /Expected Number of Columns: (\d+) Found: (\d+)/.exec(message) ?? [];
-    if (expected) {
-      const names = this.#header?.names ?? [];
-      const problem =
-        Number(found) < Number(expected)
-          ? `ends before column ${quoted(names[Number(found)] ?? "")}`
-          : `has more cells than the header's ${expected}`;
-      return `${where} ${problem}: ${text}. If cells are not divided by ${quoted(this.#header?.delimiter ?? ",")}, set ${optionName("delimiter")}.`;
-    }
-    if (message.includes("Invalid unicode")) return wrongEncoding(where);
-    if (message.includes("unterminated quote"))
-      return `${where} has a quote that is not closed where its cell ends: ${text}.`;
-    return /line size/i.test(message)
-      ? `${where} is longer than ${MAX_ROW_MIB} MiB, or has a quote that is not closed.`
-      : undefined;
+  reword(message: string): Promise<string | undefined> {
+    return csvFault(message, this.file, this.#header!);
   }
 
   /** The rows that are not empty, and the columns that have a name. */
   async #open(session: Session, schema: Schema): Promise<{ cells: Cells; columns: { sql: string; field: Field }[] }> {
-    const { names, delimiter } = (this.#header ??= await findHeader(
-      session,
-      this.file,
-      this.#options.delimiter,
-      schema,
-    ));
+    const { delimiter } = (this.#header ??= findHeader(this.#given, this.#options, schema));
+    this.#file ??= await withOneLineEnd(this.#given, delimiter);
+    const names = columnNames(this.file, this.#header, schema);
     this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
+    const exact = new Set(schema.map(({ name }) => name));
     const all = names.map((name, index) => ({
       sql: `c${index}`,
-      field: newField(schema.some((field) => field.name === name) ? name : name.trim(), { kind: "string" }),
+      field: newField(exact.has(name) ? name : name.trim(), { kind: "string" }),
     }));
     const columns = all.filter(({ field }) => field.name !== "");
     if (columns.length === 0) throw new InputError(`${this.file.name} has no header.`);
@@ -134,7 +119,7 @@ export class CsvReader implements FileReader {
   async #onlyBlanksAreRagged(session: Session): Promise<boolean> {
     if (
       !this.file.head
-        .split(/\r?\n/)
+        .split(/\r\n?|\n/)
         .slice(this.#header!.lines, -1)
         .some((line) => this.#isShortBlank(line))
     )
@@ -161,13 +146,32 @@ export class CsvReader implements FileReader {
   #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`): string {
     const { delimiter, spaced, names, rows } = this.#header!;
     const nulls = ["", this.#options.nullValue ?? []].flat().map(textLiteral);
-    const from = readCsv(this.file, delimiter, names.length, `skip = ${rows}, nullstr = [${nulls.join(", ")}]`, errors);
+    const from = readCsv(
+      this.#file!,
+      delimiter,
+      names.length,
+      `skip = ${rows}, nullstr = [${nulls.join(", ")}]`,
+      errors,
+    );
     const columns = names.map((_, index) => `c${index}`);
     const unspaced = (column: string): string =>
       `CASE WHEN ${column} NOT IN (${nulls.map((text) => `' ' || ${text}`).join(", ")}) THEN regexp_replace(${column}, '^ ', '') END AS ${column}`;
     const cells = columns.map((column, index) => (spaced && index > 0 ? unspaced(column) : column));
     return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM (SELECT ${cells.join(", ")} FROM ${from})`;
   }
+}
+
+/** SQL for the cells as text, in columns `c0`, `c1` and so on. Nothing is left to DuckDB's sniffer. */
+function readCsv({ path, gzipped, lineEnd }: CsvFile, delimiter: string, width: number, ...options: string[]): string {
+  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
+  const bytes = MAX_ROW_MIB * 2 ** 20;
+  return `read_csv(${[
+    pathList([path]),
+    `columns = {${columns.join(", ")}}, delim = ${textLiteral(delimiter)}, compression = '${gzipped ? "gzip" : "none"}'`,
+    `auto_detect = false, header = false, hive_partitioning = false, quote = '"', escape = '"', allow_quoted_nulls = false`,
+    `new_line = '${JSON.stringify(lineEnd).slice(1, -1)}', max_line_size = ${bytes}, buffer_size = ${bytes}`,
+    ...options,
+  ].join(", ")})`;
 }
 
 /** Spaces or `""` alone make an empty row too, unless they are all where a string or bytes may be just that. */

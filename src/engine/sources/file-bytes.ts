@@ -5,6 +5,7 @@ import { pipeline as connect, type Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../model/errors.js";
+import { reasonOf } from "../../storage/disk.js";
 import { checkLocalFile } from "../../storage/location.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
 
@@ -17,6 +18,9 @@ export interface LocalFile {
   readonly gzipped: boolean;
   /** The start of its text. */
   readonly head: string;
+  /** Whether `head` is all of its text. */
+  readonly isWhole: boolean;
+  readonly scratch: Copier;
 }
 
 export interface Scratch {
@@ -25,7 +29,14 @@ export interface Scratch {
   newPath(): string;
 }
 
+interface Copier {
+  readonly signal?: AbortSignal;
+  copy(content: AsyncIterable<Uint8Array | string>): Promise<Stored>;
+}
+
 const HEAD_BYTES = 2 ** 18;
+/** A CSV file's head holds its header, however wide, and some rows: this many lines, unless they are very long. */
+const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
 
 export const isSmall = ({ head }: LocalFile): boolean => head.length < HEAD_BYTES / 4;
 
@@ -37,32 +48,58 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
     await pipeline(content, createWriteStream(path), { signal: scratch.signal });
     return { path, gzipped: false };
   };
-  try {
+  const copier = { signal: scratch.signal, copy };
+  const open = async (): Promise<LocalFile> => {
     const stats = typeof input === "string" ? await stat(input) : undefined;
     if (stats?.isDirectory()) throw new InputError(`${name} is a folder. Name the files in it.`);
-    const format = options.fileFormat ?? formatOf(name);
+    let format = options.fileFormat ?? formatOf(name);
     let stored: Stored;
     if (typeof input !== "string") stored = await copy(input);
     // A pipe can be read only once.
     else stored = stats!.isFile() ? { path: resolve(input), gzipped: false } : await copy(createReadStream(input));
-    stored = { ...stored, gzipped: (await headOf(stored)).subarray(0, 2).toString("hex") === "1f8b" };
+    stored = { ...stored, gzipped: (await headOf(stored)).bytes.subarray(0, 2).toString("hex") === "1f8b" };
     if (format === "parquet")
-      return { ...(stored.gzipped ? await copy(bytesOf(stored)) : stored), name, format, head: "" };
+      return {
+        ...(stored.gzipped ? await copy(bytesOf(stored)) : stored),
+        name,
+        format,
+        head: "",
+        isWhole: false,
+        scratch: copier,
+      };
 
     const decoder = new TextDecoder(options.encoding, { fatal: true });
     // DuckDB's JSON reader trips over a byte-order mark, which decoding drops.
-    const marked = format.startsWith("json") && (await headOf(stored)).toString("utf8", 0, 3) === "\ufeff";
+    const marked = format.startsWith("json") && (await headOf(stored)).bytes.toString("utf8", 0, 3) === "\ufeff";
     if (marked || decoder.encoding !== "utf-8") stored = await copy(decode(bytesOf(stored), decoder));
-    const head = new TextDecoder("utf-8", { fatal: true }).decode(await headOf(stored), { stream: true });
+    const { bytes, isWhole } = await headOf(stored, format.startsWith("json") ? 0 : HEAD_LINES);
+    const head = new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: true });
     if (head.trim() === "" && format !== "jsonl") throw new InputError(`${name} is empty.`);
     // DuckDB takes an array that stops after any of its items for a whole one.
     if (format === "json" && /^\s*\[/.test(head) && !(await tailOf(stored)).endsWith("]")) {
       throw new InputError(`${name} is not valid JSON: its array is not closed. It may have been cut short.`);
     }
-    return { ...stored, name, format, head };
+    // DuckDB ignores gzip's checksum. Every other format has been, or will be, read to its end by zlib.
+    if (format === "json" && stored.gzipped && !/^\s*\[/.test(head)) await tailOf(stored);
+    // DuckDB ends a line of JSON Lines only at a line feed, but finds the end of each object in a JSON file.
+    if (format === "jsonl" && !/^\s*\[/.test(head) && (await hasLoneReturn(stored, scratch.signal))) format = "json";
+    return { ...stored, name, format, head, isWhole, scratch: copier };
+  };
+  return failingAsRead(name, copier, open, options.encoding);
+}
+
+/** Runs work that reads or copies a file, and names the file in any failure. */
+export async function failingAsRead<T>(
+  name: string,
+  { signal }: Copier,
+  work: () => Promise<T>,
+  encoding?: string,
+): Promise<T> {
+  try {
+    return await work();
   } catch (error) {
-    scratch.signal?.throwIfAborted();
-    throw readFailure(error, name, options);
+    signal?.throwIfAborted();
+    throw readFailure(error, name, encoding);
   }
 }
 
@@ -78,18 +115,34 @@ function formatOf(name: string): FileFormat {
 }
 
 export function bytesOf({ path, gzipped }: Stored): Readable {
+  const bytes = createReadStream(path, { highWaterMark: HEAD_BYTES });
   // A failure of either stream reaches whoever reads the last.
-  return gzipped ? connect(createReadStream(path), createGunzip(), () => undefined) : createReadStream(path);
+  return gzipped ? connect(bytes, createGunzip({ chunkSize: HEAD_BYTES }), () => undefined) : bytes;
 }
 
-async function headOf(stored: Stored): Promise<Buffer> {
+async function headOf(stored: Stored, lines = 0): Promise<{ bytes: Buffer; isWhole: boolean }> {
   const chunks: Buffer[] = [];
-  let size = 0;
+  let [size, seen] = [0, 0];
   for await (const chunk of bytesOf(stored) as AsyncIterable<Buffer>) {
     chunks.push(chunk);
-    if ((size += chunk.length) >= HEAD_BYTES) break;
+    size += chunk.length;
+    if (seen < lines) seen += chunk.toString("latin1").split(/\r\n?|\n/, lines + 1).length - 1;
+    if (size >= (seen < lines ? MAX_HEAD_BYTES : HEAD_BYTES)) return { bytes: Buffer.concat(chunks), isWhole: false };
   }
-  return Buffer.concat(chunks);
+  return { bytes: Buffer.concat(chunks), isWhole: true };
+}
+
+/** Whether a carriage return has something other than a line feed after it. */
+async function hasLoneReturn(stored: Stored, signal: AbortSignal | undefined): Promise<boolean> {
+  let carried = "";
+  for await (const chunk of bytesOf(stored) as AsyncIterable<Buffer>) {
+    signal?.throwIfAborted();
+    if (carried === "" && !chunk.includes("\r")) continue;
+    const text = carried + chunk.toString("latin1");
+    if (/\r[^\r\n]/.test(text)) return true;
+    carried = text.endsWith("\r") ? "\r" : "";
+  }
+  return false;
 }
 
 async function tailOf(stored: Stored): Promise<string> {
@@ -112,9 +165,10 @@ export function wrongEncoding(subject: string, encoding = "UTF-8"): string {
   return `${subject} is not ${encoding} text. Name its encoding, such as windows-1252 or utf-16, with ${optionName("encoding")}.`;
 }
 
-function readFailure(cause: unknown, name: string, { encoding }: ReadOptions): VarveError {
+function readFailure(cause: unknown, name: string, encoding: string | undefined): VarveError {
   if (cause instanceof VarveError) return cause;
-  switch ((cause as NodeJS.ErrnoException | undefined)?.code) {
+  const { code, syscall } = (cause ?? {}) as NodeJS.ErrnoException;
+  switch (code) {
     case "ENOENT":
     case "ENOTDIR":
       return new InputError(`There is no file ${name}.`, { cause });
@@ -126,6 +180,9 @@ function readFailure(cause: unknown, name: string, { encoding }: ReadOptions): V
     case "EDQUOT":
       return new StorageError(`There is no room for a copy of ${name}. Set TMPDIR to another folder.`, { cause });
     default:
-      return new InputError(`Cannot read ${name}: ${messageOf(cause)}.`, { cause });
+      // A failed system call is the machine's fault. Any other failure, such as of gzip, is about the content.
+      return syscall === undefined
+        ? new InputError(`Cannot read ${name}: ${messageOf(cause)}.`, { cause })
+        : new StorageError(`Cannot read ${name}: ${reasonOf(cause)}.`, { cause });
   }
 }

@@ -21,6 +21,11 @@ export interface ReadOptions {
   readonly fileFormat?: FileFormat;
   /** By default whichever of comma, semicolon, tab and `|` the first rows show. */
   readonly delimiter?: string;
+  /**
+   * Whether the first row of a CSV or TSV file names the columns. By default it does, unless it looks like values:
+   * then the file is refused. If `false`, the cells fill the table's columns in order.
+   */
+  readonly header?: boolean;
   /** By default `utf-8`. Any name that `TextDecoder` knows, such as `windows-1252` or `utf-16`. */
   readonly encoding?: string;
   /** Such as `DD/MM/YYYY`, or a `strptime` format such as `%d/%m/%y`. */
@@ -41,6 +46,7 @@ const RULES: Record<keyof FileOptions, readonly [test: (value: unknown) => boole
     (value) => isText(value) && /^[^"\r\n\0]$/u.test(value),
     "one character, and not a quote or a line break",
   ],
+  header: [(value) => typeof value === "boolean", "true or false"],
   encoding: [isText, "a name such as windows-1252"],
   dateFormat: [(value) => isText(value) && /%|yy/i.test(value), "a format such as DD/MM/YYYY or %d/%m/%Y"],
   decimal: [(value) => value === "." || value === ",", '"." or ","'],

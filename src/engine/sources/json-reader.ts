@@ -54,9 +54,10 @@ export class JsonReader implements FileReader {
 
   async reword(message: string): Promise<string | undefined> {
     const { name } = this.file;
-    if (message.includes("maximum_object_size")) return `${name} has an object of over 16 MiB.`;
+    if (message.startsWith('"maximum_object_size"')) return `${name} has an object of over 16 MiB.`;
+    // The path is the only text of the user's in this message, so the last match is the one that DuckDB wrote.
     const [, number, problem] =
-      /^Malformed JSON in .* in (?:line|record\/value) (\d+): (.*?)\.(\s|$)/s.exec(message) ?? [];
+      /^Malformed JSON in file .*", at byte \d+ in (?:line|record\/value) (\d+): (.*?)\.(\s|$)/s.exec(message) ?? [];
     if (!problem) return undefined;
     // Whatever DuckDB calls them, it counts rows, and from 2.
     const where = `${await this.#placeOf(Number(number) - 1)} of ${name}`;

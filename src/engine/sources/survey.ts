@@ -6,6 +6,15 @@ export type Kind =
   | ("integer" | "long" | "double" | "exponent" | "precise")
   | ("boolean" | "no" | "date" | "timestamp" | "timestamptz" | "object" | "array" | "text");
 
+/** The kinds that people think of as one. */
+export type Family = "number" | "date" | "boolean" | "object" | "array" | "text";
+
+export function familyOf(kind: Kind): Family {
+  if (kind === "no") return "boolean";
+  if (kind === "timestamp" || kind === "timestamptz") return "date";
+  return NUMBER_TESTS.some(([name]) => name === kind) ? "number" : (kind as Family);
+}
+
 /** Names for values, each with SQL that tells it. The first test that holds names the value. */
 export type Tests<Name extends string> = readonly (readonly [Name, (sql: string) => string])[];
 

@@ -2,12 +2,12 @@ import type { Definition } from "../../model/definition.js";
 import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../model/schema.js";
 import { MAX_SCHEMA_DEPTH, type Schema } from "../../model/types.js";
+import { NEEDS_MAPPING } from "../traits.js";
 import { isOn, type Properties } from "./settings.js";
 import { statisticsColumns } from "./statistics-columns.js";
 
 const INTERNAL_PROPERTY =
   /^delta\.(columnMapping\.maxColumnId|inCommitTimestampEnablement\w+|rowTracking\.materialized\w+)$/i;
-const NEEDS_MAPPING = /[ ,;{}()\n\t=]/;
 
 /** Throws unless a user may set or unset these properties. */
 export function checkKeys(keys: readonly string[]): void {

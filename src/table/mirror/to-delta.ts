@@ -1,6 +1,7 @@
 import type { MirrorDefinition } from "../../formats/mirror.js";
 import type { DataFile } from "../../model/data-file.js";
 import type { Definition } from "../../model/definition.js";
+import { NEEDS_MAPPING } from "../../formats/traits.js";
 import { quoted } from "../../model/errors.js";
 import { formatPartitioning, type PartitionField } from "../../model/partitioning.js";
 import { dottedName, walkFields } from "../../model/schema.js";
@@ -11,7 +12,6 @@ import { checkStoredTypes, misreadColumn, refusal, REWRITE, type Shape } from ".
 
 /** From the mapping that most readers know to the one that fewest do. */
 const MAPPINGS: readonly MirrorDefinition["mapping"][] = ["none", "name", "id"];
-const NEEDS_MAPPING = /[ ,;{}()\n\t=]/;
 
 /** An Iceberg table as Delta. `before` is the mirror's definition so far. */
 export function toDelta(
