@@ -22,7 +22,7 @@ export async function copyToFiles(session: Session, query: string, destination: 
   const { layout } = definition;
   const staging = await store.stagingFolder(destination.root);
   try {
-    if (definition.spec.fields.length > 0) await session.run(PARTITIONED_SETTINGS);
+    if (definition.spec.fields.length > 0) await session.run(partitionedSettings(destination));
     const order = tableOrder(destination);
     const terms = order.terms((path) => access(definition.schema, path));
     const statement = copyStatement(query, await plainPath(staging), destination, terms);
@@ -43,8 +43,14 @@ export async function copyToFiles(session: Session, query: string, destination: 
   }
 }
 
-/** With its defaults DuckDB gathers all the rows before it writes any, even where they come partition by partition. */
-const PARTITIONED_SETTINGS = "SET partitioned_write_flush_threshold = 32768; SET partitioned_write_max_open_files = 32";
+/**
+ * With its defaults DuckDB gathers all the rows before it writes any, even where they come partition by partition.
+ * Its limit is a number of rows, so it is lowered for large rows.
+ */
+function partitionedSettings({ rowBytes = 1 }: Destination): string {
+  const rows = Math.min(32_768, Math.ceil(ROW_GROUP_BYTES / rowBytes));
+  return `SET partitioned_write_flush_threshold = ${rows}; SET partitioned_write_max_open_files = 32`;
+}
 
 /** What `RETURN_STATS` says of a file. It holds users' text, from which `session.json` would drop a leading U+FEFF. */
 type Written = readonly [

@@ -22,6 +22,8 @@ export interface Destination {
   readonly order?: Ordering;
   /** The partition of every row, where that is known. */
   readonly partition?: Partition;
+  /** Roughly the bytes that a row takes in memory, where that is known. */
+  readonly rowBytes?: number;
   /** Goes before the extension. */
   readonly nameTag?: string;
   /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
