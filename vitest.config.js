@@ -11,6 +11,7 @@ const SEPARATE = {
   interop: { globalSetup: "test/interop/install.ts" },
   package: { globalSetup: "test/package/install.ts" },
   processes: { env: QUICK_START },
+  fuzz: {},
   stores: {
     globalSetup: "test/interop/install.ts",
     env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
