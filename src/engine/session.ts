@@ -21,15 +21,13 @@ import { failedExpression } from "./failed-expression.js";
 import { unopenedFile } from "./failed-file.js";
 import type { FileNames } from "./failure-text.js";
 import { translateFailure, type Diagnosis } from "./failures.js";
-import { readChunk } from "./read-vectors.js";
+import { readBatches } from "./read-vectors.js";
 import { writeVector } from "./write-vectors.js";
 
 /** One connection, which runs one statement at a time. Its temporary tables and variables go when it closes. */
 export class Session {
   /** Unused. */
   blame = "table";
-  /** Unused. */
-  explain: undefined;
   /** False for a session that is itself looking for the cause of another session's failure. */
   diagnoses = true;
   /** Set by a reader of files that has a slower way to read them. It gives SQL to run in place of SQL that failed. */
@@ -154,7 +152,7 @@ export class Session {
         next = result.fetchChunk();
         // Its failure is reported when its turn comes.
         next.catch(() => undefined);
-        yield readChunk(chunk.chunk, types);
+        yield* readBatches(chunk.chunk, types);
       }
     } finally {
       await next.catch(() => undefined);

@@ -12,7 +12,7 @@ import type { FileReader } from "./file-reader.js";
 import { withFolderColumns } from "./folder-reader.js";
 import { JsonReader } from "./json-reader.js";
 import { ParquetReader } from "./parquet-reader.js";
-import { fieldsOf, mergeShapes } from "./shapes.js";
+import { fieldsOf, mergeShapes, type Shape } from "./shapes.js";
 import type { RowSource, SourceContext } from "./source.js";
 
 const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
@@ -22,6 +22,7 @@ export class FileSource implements RowSource {
   readonly #options: FileOptions;
   readonly #signal: AbortSignal | undefined;
   readonly #copies: string[] = [];
+  #shape: Promise<Shape> | undefined;
   #readers: Promise<FileReader[]> | undefined;
 
   constructor(options: FileOptions, { signal }: SourceContext) {
@@ -31,9 +32,16 @@ export class FileSource implements RowSource {
   }
 
   async inferSchema(): Promise<Field[]> {
-    const shapes = await withSession(this.#signal, (session) => this.each(session, (reader) => reader.shape(session)));
+    const shape = await this.shape();
     const names = (await this.#open()).map(({ file }) => file.name);
-    return checkNames(fieldsOf(shapes.reduce(mergeShapes)), names.length === 1 ? names[0]! : "the files");
+    return checkNames(fieldsOf(shape), names.length === 1 ? names[0]! : "the files");
+  }
+
+  /** What the rows of all the files hold. */
+  shape(): Promise<Shape> {
+    return (this.#shape ??= withSession(this.#signal, async (session) =>
+      (await this.#each(session, (reader) => reader.shape(session))).reduce(mergeShapes),
+    ));
   }
 
   async prepare(): Promise<undefined> {
@@ -41,7 +49,7 @@ export class FileSource implements RowSource {
   }
 
   relations(session: Session, schema: Schema): Promise<Relation[]> {
-    return this.each(
+    return this.#each(
       session,
       (reader) => reader.relation(session, schema),
       (relation) => relation,
@@ -68,7 +76,7 @@ export class FileSource implements RowSource {
    * Does the work for each file in turn, so that a failure names its file.
    * `relationOf` gives the rows that later statements of the session will read, if they will read any.
    */
-  async each<T>(
+  async #each<T>(
     session: Session,
     work: (reader: FileReader) => Promise<T>,
     relationOf?: (result: T) => Relation,
