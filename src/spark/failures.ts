@@ -1,5 +1,14 @@
-import { ConflictError, InputError, StorageError, UnsupportedError, type VarveError } from "../model/errors.js";
+import { unescape } from "node:querystring";
+import {
+  ConflictError,
+  CorruptTableError,
+  InputError,
+  StorageError,
+  UnsupportedError,
+  type VarveError,
+} from "../model/errors.js";
 import { withoutSecrets, type Address } from "./address.js";
+import { errorInfoOf, type ErrorInfo, type Thrown } from "./messages.js";
 
 /** How a gRPC call ended. */
 export interface Status {
@@ -24,69 +33,119 @@ export function inDoubt(error: VarveError): VarveError {
   return error;
 }
 
-type Kind = readonly [sign: RegExp, make: (message: string) => VarveError];
+/** `isLoaded` says whether the file that Spark was reading is one to be loaded, rather than a table's. */
+type Kind = readonly [sign: RegExp, make: (message: string, isLoaded: boolean) => VarveError];
 
-/** The first whose sign is in the exception's class, condition or SQLSTATE decides. */
+const input = (message: string): VarveError => new InputError(message);
+
+/** The first kind that matches the start of any sign decides. See `signsOf`. */
 const KINDS: readonly Kind[] = [
-  [/CommitStateUnknown/, (message) => inDoubt(new StorageError(message))],
-  [/OPERATION_CANCELED/, (message) => new StorageError(message)],
+  [/^CommitStateUnknownException$/, (message) => inDoubt(new StorageError(message))],
+  [/^OPERATION_CANCELED|^SQLSTATE 42501/, (message) => new StorageError(message)],
   [
-    /DELTA_CONCURRENT|DELTA_(METADATA|PROTOCOL)_CHANGED|delta\.exceptions\.Concurrent|CommitFailedException|Found (new )?conflicting|Missing required files/,
+    /^(DELTA_CONCURRENT|DELTA_(METADATA|PROTOCOL)_CHANGED|DeltaConcurrentModificationException|CommitFailedException|ValidationException: (Found (new )?conflicting|Missing required files))/,
     (message) => new ConflictError(message),
   ],
   [
-    /TABLE_OR_VIEW_NOT_FOUND|DELTA_(MISSING_DELTA_TABLE|TABLE_NOT_FOUND|PATH_DOES_NOT_EXIST)|NoSuchTable/,
+    /^(TABLE_OR_VIEW_NOT_FOUND|DELTA_(MISSING_DELTA_TABLE|TABLE_NOT_FOUND|PATH_DOES_NOT_EXIST)|NoSuchTableException)/,
     (message) => new InputError(`${message} Spark must reach the table where Varve does.`, { code: "TABLE_NOT_FOUND" }),
   ],
   [
-    /DELTA_VERSION_NOT_FOUND|VersionNotFound|Cannot find snapshot/,
+    /^(DELTA_VERSION_NOT_FOUND|VersionNotFoundException|(IllegalArgument|Validation)Exception: Cannot find snapshot)/,
     (message) => new InputError(message, { code: "VERSION_NOT_FOUND" }),
   ],
+  [/^(MALFORMED_(CSV_)?RECORD|SQLSTATE 2[123])/, input],
   [
-    /UNSUPPORTED|UnsupportedOperation|Cannot find catalog plugin|where some, but not all|"0A...|SQLSTATE: 0A/,
+    /^(FAILED_READ_FILE\.CANNOT_READ_FILE_FOOTER|(TProtocol|ParquetDecoding|Checksum)Exception$|RuntimeException: org\.apache\.iceberg\.parquet\.ParquetIO\$)/,
+    (message, isLoaded) =>
+      isLoaded
+        ? input(message)
+        : new CorruptTableError(`${message} A deep check of the table names each damaged file.`),
+  ],
+  [
+    /^([A-Z_.]*UNSUPPORTED|UnsupportedOperationException$|SQLSTATE 0A|CATALOG_NOT_FOUND|CatalogNotFoundException|ValidationException: Cannot delete file where some, but not all)/,
     (message) => new UnsupportedError(message),
   ],
+  [/^((InvariantViolation|Analysis|IllegalArgument)Exception$|SQLSTATE 42)/, input],
+  // A commit is no part of a task.
   [
-    /USER_RAISED|MALFORMED_(CSV_)?RECORD|CANNOT_READ_FILE_FOOTER|InvariantViolation|AnalysisException|IllegalArgument|SQLSTATE: (2[123]|42)/,
-    (message) => new InputError(message),
+    /^(SparkException: Job aborted due to stage failure|FAILED_READ_FILE|TASK_WRITE_FAILED)/,
+    (message) => new StorageError(message),
   ],
-  // A commit is no part of a stage.
-  [/Job aborted due to stage failure|FAILED_READ_FILE/, (message) => new StorageError(message)],
 ];
 
+/**
+ * The evidence of what an exception is: its classes, its error condition and its SQLSTATE. Iceberg has one class and no
+ * condition for several failures, so there the fixed words that open the message count too. A user's data comes later.
+ */
+function signsOf({ classes, text, condition }: Thrown): string[] {
+  const names = classes.map((name) => name.slice(name.lastIndexOf(".") + 1));
+  return [
+    ...names,
+    ...(condition?.name ? [condition.name, `SQLSTATE ${condition.sqlState}`] : [`${names[0]}: ${text}`]),
+  ];
+}
+
 /** Only Spark itself describes a failure in this trailer. Without it, the call broke on the way. */
-function reportOf({ metadata }: Status): string | undefined {
-  return metadata?.get("grpc-status-details-bin")[0]?.toString();
+function reportOf({ metadata }: Status): ErrorInfo | undefined {
+  const trailer = metadata?.get("grpc-status-details-bin")[0];
+  return trailer instanceof Uint8Array ? errorInfoOf(trailer) : undefined;
 }
 
 /** The id under which the server keeps a failure's causes. */
 export function failureId(status: Status): string | undefined {
-  return /errorId..([\da-f-]{36})/s.exec(reportOf(status) ?? "")?.[1];
+  return reportOf(status)?.facts.errorId;
 }
 
-/** Varve's error for a failed call. It has no cause, as gRPC's own error carries the call's headers. */
-export function failureOf(status: Status, address: Address, rootCause = ""): VarveError {
+/**
+ * Varve's error for a failed call. It has no cause, as gRPC's own error carries the call's headers.
+ * `causes` runs from the outermost exception inwards, and `loaded` has the files and folders that Spark was to load.
+ */
+export function failureOf(
+  status: Status,
+  address: Address,
+  causes: readonly Thrown[] = [],
+  loaded: readonly string[] = [],
+): VarveError {
   const { code, details } = status;
   const server = `Spark at ${address.authority}`;
-  const said = [...new Set([details, rootCause || details].map((text) => gist(withoutSecrets(text, address))))].join(
-    " ",
-  );
+  const shown = (text: string): string => gist(withoutSecrets(text, address));
   if (code === UNAUTHENTICATED || code === PERMISSION_DENIED)
-    return new StorageError(`${server} refused access: ${said} Check the token in the address.`);
-  if (code === UNIMPLEMENTED) return new UnsupportedError(`${server} is no Connect server of Spark 4: ${said}`);
+    return new StorageError(`${server} refused access: ${shown(details)} Check the token in the address.`);
+  if (code === UNIMPLEMENTED)
+    return new UnsupportedError(`${server} is no Connect server of Spark 4: ${shown(details)}`);
   const report = reportOf(status);
-  if (report === undefined) return inDoubt(new StorageError(`The connection to ${server} failed: ${said}`));
-  const refusal = /\[USER_RAISED_EXCEPTION\] (.*?)(?: SQLSTATE: P0001|$)/.exec(said)?.[1];
-  if (refusal !== undefined) return new InputError(refusal);
-  const signs = `${details} ${rootCause} ${report}`;
-  const [, make] = KINDS.find(([sign]) => sign.test(signs)) ?? [];
+  if (!report) return inDoubt(new StorageError(`The connection to ${server} failed: ${shown(details)}`));
+
+  const { errorClass: name = "", sqlState = "" } = report.facts;
+  const outermost = { classes: [report.exception], text: details, condition: { name, sqlState, parameters: {} } };
+  const chain: readonly Thrown[] = causes.length > 0 ? causes : [outermost];
+  const raised = chain.find(({ condition }) => condition?.name === "USER_RAISED_EXCEPTION");
+  if (raised)
+    return new InputError(oneLine(withoutSecrets(raised.condition!.parameters.errorMessage ?? raised.text, address)));
+
+  const reading = chain.find(({ condition }) => condition?.name.startsWith("FAILED_READ_FILE"));
+  // The outer exceptions say only that a task failed, unless they name the file that it was reading.
+  const said = [...new Set([reading ?? chain.at(-1)!, chain.at(-1)!])].map(({ text }) => shown(text)).join(" ");
+  const path = reading?.condition!.parameters.path;
+  const isLoaded = path !== undefined && loaded.some((it) => `${pathOf(unescape(path))}/`.startsWith(`${pathOf(it)}/`));
+  const signs = chain.flatMap(signsOf);
+  const [, make] = KINDS.find(([kind]) => signs.some((sign) => kind.test(sign))) ?? [];
   // A failure of no known kind, such as the store's, may have come in the middle of the commit.
-  return make?.(`Spark says: ${said}`) ?? inDoubt(new StorageError(`${server} failed: ${said}`));
+  return make?.(`Spark says: ${said}`, isLoaded) ?? inDoubt(new StorageError(`${server} failed: ${said}`));
 }
 
-/** Without the stack trace or query plan that follows. */
+/** Spark spells a location's scheme in its own way. */
+function pathOf(location: string): string {
+  return location.replace(/^(?:[a-z][a-z\d+.-]*:)?\/*|\/+$/gi, "");
+}
+
+/** Without the stack trace, SQL or query plan that follows. */
 function gist(details: string): string {
-  const [start = ""] = details.split(/\n(?:\tat |== SQL|')|;\n/);
-  const line = start.replace(/[\p{Cc}\s]+/gu, " ").trim();
+  return oneLine(details.split(/\n(?:\tat |== SQL|')|;\n/)[0]!);
+}
+
+function oneLine(text: string): string {
+  const line = text.replace(/[\p{Cc}\s]+/gu, " ").trim();
   return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}...` : line.replace(/\.?$/, ".");
 }

@@ -7,7 +7,7 @@ import type { Batch, Datum } from "../model/values.js";
 import type { Address } from "./address.js";
 import { Channel } from "./channel.js";
 import { failureId, failureOf, inDoubt, type Status } from "./failures.js";
-import { WHOLE_SESSION, type Replies } from "./messages.js";
+import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
 
 /** Settings of a Spark session, by name. */
 export type Settings = Readonly<Record<string, string>>;
@@ -50,6 +50,7 @@ export class Job {
   /** Once known, it is sent with each plan: a restarted server then refuses, where it would lack the settings. */
   #serverSession: string | undefined;
   #unsent: Settings | undefined = MEANING;
+  readonly #loaded: string[] = [];
   #hasCalled = false;
   #names = 0;
   #released: Promise<void> | undefined;
@@ -63,6 +64,11 @@ export class Job {
   /** A name for a view or catalog that is not yet in use in this session. */
   newName(): string {
     return `varve_${this.#names++}`;
+  }
+
+  /** Notes a file or folder that Spark reads as input, so that damage in it is not taken for a table's. */
+  loads(location: string): void {
+    this.#loaded.push(location);
   }
 
   /** They are sent before the next statement, or by `prepare`. */
@@ -126,11 +132,11 @@ export class Job {
   }
 
   /** Spark's own message may only say that a file could not be read, and keep the reason for those who ask. */
-  async #rootCause(status: Status): Promise<string | undefined> {
+  async #causes(status: Status): Promise<readonly Thrown[] | undefined> {
     const failure = failureId(status);
     if (failure === undefined) return undefined;
     const reply = await this.#channel.ask("FetchErrorDetails", { ...this.#caller, failure }).catch(() => undefined);
-    return reply?.chain.slice(1).at(-1)?.text;
+    return reply?.chain;
   }
 
   async *#execute(plan: object): AsyncGenerator<RecordBatch> {
@@ -153,7 +159,7 @@ export class Job {
       }
     } catch (error) {
       if (!isStatus(error)) throw inDoubt(new StorageError("Spark's reply could not be read.", { cause: error }));
-      throw failureOf(error, this.#channel.address, await this.#rootCause(error));
+      throw failureOf(error, this.#channel.address, await this.#causes(error), this.#loaded);
     } finally {
       this.signal.removeEventListener("abort", stop);
       quiet();

@@ -25,8 +25,14 @@ const DEFINITIONS = `
   message InterruptReply {}
 
   message FetchErrorDetailsRequest { string session = 1; User user = 2; string failure = 3; }
-  message Thrown { string text = 2; }
+  message Condition { string name = 1; map<string, string> parameters = 2; string sqlState = 4; }
+  message Thrown { repeated string classes = 1; string text = 2; Condition condition = 5; }
   message FetchErrorDetailsReply { repeated Thrown chain = 2; }
+
+  // What a failed call has in its trailer: google.rpc.Status, with a google.rpc.ErrorInfo in it.
+  message ErrorInfo { string exception = 1; map<string, string> facts = 3; }
+  message Detail { string type = 1; bytes value = 2; }
+  message Trailer { repeated Detail details = 3; }
 
   message ReleaseSessionRequest { string session = 1; User user = 2; string agent = 3; }
   message ReleaseSessionReply {}
@@ -34,11 +40,42 @@ const DEFINITIONS = `
 
 const { root } = protobuf.parse(DEFINITIONS);
 
+/** One exception on the server. Its text can hold users' data, and the rest cannot, except the parameters. */
+export interface Thrown {
+  /** Its Java class, then the superclasses. */
+  readonly classes: readonly string[];
+  readonly text: string;
+  /** Spark's error condition, such as `ARITHMETIC_OVERFLOW`. */
+  readonly condition: {
+    readonly name: string;
+    readonly sqlState: string;
+    readonly parameters: Readonly<Record<string, string>>;
+  } | null;
+}
+
+/** What the trailer of a failed call says of the outermost exception. */
+export interface ErrorInfo {
+  readonly exception: string;
+  readonly facts: Readonly<Partial<Record<"errorId" | "errorClass" | "sqlState", string>>>;
+}
+
+export function errorInfoOf(trailer: Uint8Array): ErrorInfo | undefined {
+  try {
+    const { details } = root.lookupType("Trailer").decode(trailer) as unknown as {
+      details: { type: string; value: Uint8Array }[];
+    };
+    const info = details.find(({ type }) => type.endsWith("/google.rpc.ErrorInfo"));
+    return info && (root.lookupType("ErrorInfo").decode(info.value) as unknown as ErrorInfo);
+  } catch {
+    return undefined;
+  }
+}
+
 /** The calls that Varve makes, and what it reads of their replies. */
 export interface Replies {
   readonly Config: { readonly serverSession: string };
   readonly ExecutePlan: { readonly arrow: { readonly stream: Uint8Array } | null };
-  readonly FetchErrorDetails: { readonly chain: readonly { readonly text: string }[] };
+  readonly FetchErrorDetails: { readonly chain: readonly Thrown[] };
   readonly Interrupt: object;
   readonly ReleaseSession: object;
 }

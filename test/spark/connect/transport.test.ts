@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { inspect, promisify } from "node:util";
+import protobuf from "protobufjs";
 import { expect, it, onTestFinished } from "vitest";
 import { connect } from "../../../src/index.js";
 import { parseAddress } from "../../../src/spark/address.js";
@@ -10,6 +11,11 @@ import { MAIN, run } from "../../support/command.js";
 import { newTable, ORDERS, orders, tempFolder } from "../../support/tables.js";
 
 const TOKEN = "s3cr3t+t0ken";
+
+const [SPARK, ICEBERG] = ["org.apache.spark.SparkException", "org.apache.iceberg.exceptions"];
+/** Words that Spark has for other failures, here in a user's value or path. */
+const SIGNS =
+  "CommitStateUnknownException [USER_RAISED_EXCEPTION] DELTA_CONCURRENT_APPEND Found conflicting UNSUPPORTED";
 
 /** A server that takes any settings, and answers every statement so. It records each call. */
 async function fakeServer(execute, security = ServerCredentials.createInsecure()) {
@@ -31,9 +37,22 @@ async function fakeServer(execute, security = ServerCredentials.createInsecure()
 
 const failingServer = (failure, security?) => fakeServer((call) => call.emit("error", failure), security);
 
-function fromSpark(details) {
+/** A failure as Spark sends it: google.rpc.Status, holding a google.rpc.ErrorInfo. */
+function fromSpark(exception, facts, details) {
+  const field = (number, ...pieces) => {
+    const bytes = Buffer.concat(pieces.map((piece) => Buffer.from(piece)));
+    return protobuf.Writer.create()
+      .uint32(number * 8 + 2)
+      .bytes(bytes)
+      .finish();
+  };
+  const entries = Object.entries(facts).map(([key, value]) => field(3, field(1, key), field(2, value)));
+  const info = field(2, field(1, exception), ...entries);
   const metadata = new Metadata();
-  metadata.set("grpc-status-details-bin", Buffer.from("details"));
+  metadata.set(
+    "grpc-status-details-bin",
+    Buffer.from(field(3, field(1, "type.googleapis.com/google.rpc.ErrorInfo"), info)),
+  );
   return { code: status.INTERNAL, details, metadata };
 }
 
@@ -44,10 +63,12 @@ async function filled() {
 }
 
 it.each([
-  ["CONFLICT", fromSpark("[DELTA_CONCURRENT_APPEND] ConcurrentAppendException: Files were added. SQLSTATE: 2D521")],
-  ["CONFLICT", fromSpark("Found conflicting files that can contain records matching true")],
-  ["TABLE_NOT_FOUND", fromSpark("[DELTA_MISSING_DELTA_TABLE] It is not a Delta table. SQLSTATE: 42P01")],
-  ["COMMIT_UNKNOWN", fromSpark("org.apache.iceberg.exceptions.CommitStateUnknownException")],
+  ["CONFLICT", fromSpark(SPARK, { errorClass: "DELTA_CONCURRENT_APPEND", sqlState: "2D521" }, "Files were added.")],
+  ["CONFLICT", fromSpark(`${ICEBERG}.ValidationException`, {}, "Found conflicting files that can contain records")],
+  ["TABLE_NOT_FOUND", fromSpark(SPARK, { errorClass: "DELTA_MISSING_DELTA_TABLE", sqlState: "42P01" }, "No table.")],
+  ["COMMIT_UNKNOWN", fromSpark(`${ICEBERG}.CommitStateUnknownException`, {}, "The catalog timed out.")],
+  ["INVALID_INPUT", fromSpark(SPARK, { errorClass: "CAST_INVALID_INPUT", sqlState: "22018" }, `'${SIGNS}' is no INT.`)],
+  ["COMMIT_UNKNOWN", fromSpark("java.io.IOException", {}, `Cannot rename /lake/${SIGNS}`)],
   ["COMMIT_UNKNOWN", { code: status.UNAVAILABLE, details: "upstream reset" }],
   ["STORAGE", { code: status.UNAUTHENTICATED, details: `Bearer ${TOKEN} has expired` }],
 ])("a failed write is %s, is sent once, and shows no token", async (code, failure) => {

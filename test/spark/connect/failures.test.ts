@@ -1,0 +1,28 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, it } from "vitest";
+import { filesIn, FORMATS, newTable, tempFolder } from "../../support/tables.js";
+import { ADDRESS, lakeAt } from "./lakes.js";
+
+it.for(FORMATS)("the class of Spark's failure on a %s table comes from what failed", async (format) => {
+  const table = await newTable(format, { id: "int", name: "string" });
+  await table.append([{ id: 1, name: "a" }]);
+  const lake = await lakeAt(dirname(table.location), { spark: ADDRESS });
+  const handle = await lake.table("table");
+  const load = (name, content?) => {
+    const file = join(tempFolder(), name);
+    if (content) writeFileSync(file, content);
+    return handle.append({ file });
+  };
+  const fails = (promise, code, words) =>
+    expect.soft(promise).rejects.toMatchObject({ code, message: expect.stringContaining(words) });
+
+  await fails(load("rows.csv", "id,name\n1,a,DELTA_CONCURRENT CommitStateUnknown\n"), "INVALID_INPUT", "rows.csv");
+  await fails(load("UNSUPPORTED.parquet"), "INVALID_INPUT", "UNSUPPORTED.parquet");
+
+  const data = filesIn(table.location).find((path) => path.endsWith(".parquet"));
+  const damaged = readFileSync(data).fill(0xff, 4, 30);
+  await fails(load("bad pagé.parquet", damaged), "INVALID_INPUT", "bad");
+  writeFileSync(data, damaged);
+  await fails(lake.sql('FROM "table"').toArray(), "CORRUPT_TABLE", format === "delta" ? data : "deep check");
+});
