@@ -3,21 +3,24 @@ import type { ColumnStatistics } from "../model/statistics.js";
 import { fractionDigits, isTimestamp, type PrimitiveType } from "../model/types.js";
 import type { Value } from "../model/values.js";
 import type { RecordedStatistics, SchemaElement } from "./parquet-footer.js";
+import type { Leaf } from "./parquet/leaf-types.js";
 
 /** Parquet's numbers for two physical types, and for the converted types of timestamps with their digits. */
 const [INT32, INT64] = [1, 2];
 const CONVERTED_DIGITS: Readonly<Record<number, number>> = { 9: 3, 10: 6 };
 const UNIT_DIGITS: Readonly<Record<string, number>> = { field_1: 3, field_2: 6, field_3: 9 };
 
-/** What a footer says of one column in a row group, as values of the table's type. DuckDB reads it as `sqlType`. */
+/** What a footer says of one column in a row group, as values of the table's type. */
 export function chunkStatistics(
   { field_3: nulls, field_5: upper, field_6: lower }: RecordedStatistics,
   rows: number,
   element: SchemaElement,
-  sqlType: string,
+  { sqlType, decoding, legacyZone }: Leaf,
   type: PrimitiveType,
 ): ColumnStatistics {
   const decode = (bytes: Uint8Array | undefined): Value | undefined => {
+    // The bounds are of what is stored, and these columns are read as other values.
+    if (legacyZone !== undefined || decoding) return undefined;
     try {
       return bytes && toBound(bytes, element, sqlType, type);
     } catch {

@@ -1,6 +1,7 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 import { totalmem } from "node:os";
 import { registerBucket } from "./bucket-function.js";
+import { registerDecoders } from "./parquet/functions.js";
 import { scratchPath } from "./scratch.js";
 import { Session } from "./session.js";
 
@@ -22,6 +23,8 @@ async function start(): Promise<DuckDBInstance> {
     autoload_known_extensions: "false",
     // An error then comes with its type and errno, which decide its class.
     errors_as_json: "true",
+    // Otherwise one internal error, such as a cast of a map with a repeated key, fails every later statement.
+    disable_database_invalidation: "true",
     temp_directory: scratchPath(),
     memory_limit: `${Math.floor(memory / 2)}B`,
     // It would keep what was read in memory, up to the limit.
@@ -30,6 +33,7 @@ async function start(): Promise<DuckDBInstance> {
   const connection = await database.connect();
   await connection.run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false");
   registerBucket(connection);
+  registerDecoders(connection);
   connection.closeSync();
   return database;
 }

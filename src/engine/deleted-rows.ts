@@ -1,4 +1,4 @@
-import type { DataFile, EqualityDeletes } from "../model/data-file.js";
+import type { DataFile, EqualityDeletes, PositionDeletes } from "../model/data-file.js";
 import { CorruptTableError, quoted } from "../model/errors.js";
 import { RowMask } from "../model/row-mask.js";
 import { newField } from "../model/schema-spec.js";
@@ -47,17 +47,18 @@ const POSITION_DELETE_SCHEMA: readonly Field[] = [
 ];
 
 async function* positionQueries(reader: Reader, files: readonly DataFile[]): AsyncGenerator<string> {
-  const targets = new Map<string, string[]>();
+  const targets = new Map<string, { deletes: PositionDeletes; applied: string[] }>();
   files.forEach(({ deletes, rows = 0 }, index) => {
     for (const entry of deletes) {
       if (entry.kind !== "positions") continue;
       const target = `${textLiteral(entry.target)}, ${index}, ${rows}`;
-      if (!targets.get(entry.location)?.push(target)) targets.set(entry.location, [target]);
+      if (!targets.get(entry.location)?.applied.push(target))
+        targets.set(entry.location, { deletes: entry, applied: [target] });
     }
   });
   const layout = { ...reader.layout, matchBy: "name" } as const;
-  for (const group of inGroups([...targets])) {
-    const deleteFiles = group.map(([location]) => ({ ...UNPARTITIONED, location }));
+  for (const group of inGroups([...targets.values()])) {
+    const deleteFiles = group.map(({ deletes }) => ({ ...UNPARTITIONED, ...deletes }));
     const keys = POSITION_DELETE_SCHEMA.map((field) => [field]);
     const deletes = await storedRows(
       { ...reader, layout },
@@ -66,7 +67,7 @@ async function* positionQueries(reader: Reader, files: readonly DataFile[]): Asy
       undefined,
       requireKeys(keys),
     );
-    const pairs = group.flatMap(([, applied], index) => applied.map((target) => `(${index}, ${target})`));
+    const pairs = group.flatMap(({ applied }, index) => applied.map((target) => `(${index}, ${target})`));
     yield `SELECT data_file, pos FROM (${deletes}) JOIN (VALUES ${pairs.join(", ")}) t(delete_file, target, data_file, size)
       ON delete_file = ${FILE} AND target = file_path WHERE pos >= 0 AND pos < size`;
   }
@@ -91,7 +92,7 @@ async function* equalityQueries(reader: Reader, files: readonly DataFile[]): Asy
       affected.map((index) => files[index]!),
       schema,
     );
-    const deleteFiles = group.map(({ deletes }) => ({ ...UNPARTITIONED, location: deletes.location }));
+    const deleteFiles = group.map(({ deletes }) => ({ ...UNPARTITIONED, ...deletes }));
     const deleted = await storedRows(reader, deleteFiles, schema, undefined, requireKeys(keys));
     // The extra bit makes each string long enough to be asked about any file.
     const applies = await reader.session.bitStrings(

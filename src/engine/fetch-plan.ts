@@ -5,8 +5,8 @@ import { identityIndex, mayMatch } from "../model/pruning.js";
 import { fieldsById } from "../model/schema.js";
 import { statisticsOfConstant } from "../model/statistics.js";
 import type { Field, Schema } from "../model/types.js";
-import type { StoredColumn } from "./footers.js";
-import { indexOfColumn, locateColumn } from "./projection.js";
+import type { StoredColumn } from "./parquet/column-tree.js";
+import { indexOfColumn, locateColumn } from "./parquet/match-columns.js";
 import type { RowGroup, SparseParquet } from "./sparse-parquet.js";
 
 /** What a query takes from one remote file. */
@@ -35,15 +35,18 @@ export async function fetchNeeded(
   need: Need,
   signal: AbortSignal | undefined,
 ): Promise<RowRange[] | undefined> {
-  const { file, stored, layout, wanted } = need;
   let groups = sparse.groups.filter((group) => mayHold(sparse, group, need));
   if (toRanges(groups).length > MAX_RANGES) groups = sparse.groups.slice(groups[0]!.index, groups.at(-1)!.index + 1);
-  const columns = wanted
-    .filter((field) => identityIndex(file.spec, field.id) < 0)
-    .map((field) => indexOfColumn(field, stored, layout))
-    .filter((index) => index >= 0);
-  if (groups.length > 0) await sparse.fill([...new Set(columns)], groups, signal);
+  if (groups.length > 0) await sparse.fill(usedColumns(need), groups, signal);
   return groups.length === sparse.groups.length ? undefined : toRanges(groups);
+}
+
+/** The indexes of the file's top-level columns that the query reads. */
+export function usedColumns({ file, stored, layout, schema, wanted }: Omit<Need, "predicate">): number[] {
+  const indexes = wanted
+    .filter((field) => identityIndex(file.spec, field.id) < 0)
+    .map((field) => indexOfColumn(field, schema, stored, layout));
+  return [...new Set(indexes)].filter((index) => index >= 0);
 }
 
 function mayHold(sparse: SparseParquet, group: RowGroup, { file, stored, layout, schema, predicate }: Need): boolean {
@@ -52,10 +55,8 @@ function mayHold(sparse: SparseParquet, group: RowGroup, { file, stored, layout,
     partitionStatistics: (index) => statisticsOfConstant(file.partition[index] ?? null),
     statistics(field) {
       const path = fieldsById(schema).get(field.id)?.path;
-      const found = path && locateColumn(path, stored, layout);
-      return found?.column.kind === "leaf"
-        ? sparse.statistics(group, found.indexes, found.column.sqlType, field.type)
-        : {};
+      const found = path && locateColumn(path, schema, stored, layout);
+      return found?.column.leaf ? sparse.statistics(group, found.indexes, found.column.leaf, field.type) : {};
     },
   });
 }

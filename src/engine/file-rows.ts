@@ -7,12 +7,11 @@ import type { Field, Schema } from "../model/types.js";
 import type { DataStore } from "../storage/store.js";
 import type { Session } from "./engine.js";
 import { undecodedFile } from "./failed-file.js";
-import { fetchNeeded, type RowRange } from "./fetch-plan.js";
-import { readFooters, type StoredColumn } from "./footers.js";
+import { fetchNeeded } from "./fetch-plan.js";
+import { FILE, groupQueries, noRows, POSITION, type FilePart, type Reading, type StoredFile } from "./group-query.js";
 import { openFiles } from "./local-files.js";
 import { inMasks } from "./masks.js";
-import { perFile, Projection } from "./projection.js";
-import { HIDDEN, literal, readParquet, sqlNames } from "./sql-text.js";
+import { withTextRetry } from "./parquet/text-retry.js";
 
 /** What it takes to read a table's files. */
 export interface Reader {
@@ -21,18 +20,14 @@ export interface Reader {
   readonly layout: FileLayout;
 }
 
-/** A row's file, as an index into the files asked for, and its position in that file. */
-export const FILE = `${HIDDEN}file`;
-export const POSITION = `${HIDDEN}position`;
+export { FILE, POSITION };
 
 /** How many files one query reads, which bounds its text and its masks. */
 const FILES_PER_QUERY = 512;
 
-export interface ReadHints {
+export interface ReadHints extends Pick<Reading, "inspect" | "keeps"> {
   /** The caller drops the rows that fail it, so they need not be fetched. */
   readonly predicate?: Predicate;
-  /** Sees how each layout of file is read, and may refuse it. */
-  readonly inspect?: (projection: Projection, location: string) => void;
 }
 
 /**
@@ -40,72 +35,37 @@ export interface ReadHints {
  * then `FILE` and `POSITION`.
  */
 export async function storedRows(
-  { session, store, layout }: Reader,
-  files: readonly Pick<DataFile, "location" | "spec" | "partition" | "lineage">[],
+  reader: Reader,
+  files: readonly StoredFile[],
   schema: Schema,
   wanted: readonly Field[] = schema,
-  { predicate = ALL_ROWS, inspect }: ReadHints = {},
+  hints: ReadHints = {},
 ): Promise<string> {
-  const names = sqlNames(schema);
-  const select = (column: (field: Field) => string, file: string, position: string): string => {
-    const columns = schema.flatMap((field, index) =>
-      wanted.includes(field) ? `${column(field)} AS ${names[index]}` : [],
-    );
-    return `SELECT ${[...columns, `CAST(${file} AS INTEGER) AS ${FILE}`, `CAST(${position} AS BIGINT) AS ${POSITION}`].join(", ")}`;
-  };
-  const none = (): string => `${select((field) => literal(field.type, null), "0", "0")} WHERE false`;
-  if (files.length === 0) return none();
+  const { session, store, layout } = reader;
+  const { predicate = ALL_ROWS } = hints;
+  const reading = { ...hints, session, layout, schema, wanted };
+  if (files.length === 0) return noRows(reading);
 
   session.suspect(
     undecodedFile(session, files, wanted, (other, some, columns) =>
-      storedRows({ session: other, store, layout }, some, schema, columns, { predicate }),
+      storedRows({ ...reader, session: other }, some, schema, columns, { predicate }),
     ),
   );
   const opened = await openFiles(session, store, files);
-  const paths = opened.map(({ path }) => path);
-  const footers = await readFooters(session, paths);
-  const ranges = await allEnded(
-    opened.map(async ({ sparse }, index) => {
-      const need = { file: files[index]!, stored: footers[index]!, layout, schema, wanted, predicate };
-      return sparse && fetchNeeded(sparse, need, session.signal);
+  const parts = await allEnded(
+    opened.map(async (open, index): Promise<FilePart> => {
+      const need = { file: files[index]!, stored: open.columns, layout, schema, wanted, predicate };
+      const ranges = open.sparse && (await fetchNeeded(open.sparse, need, session.signal));
+      return { index, file: files[index]!, open, ranges };
     }),
   );
-  const queries = groupAlike(files, footers, ranges).flatMap((indexes) => {
-    const { spec, location } = files[indexes[0]!]!;
-    const constants = new Map<number, string>();
-    spec.fields.forEach(({ transform, sourceId, type }, index) => {
-      if (transform.kind !== "identity") return;
-      constants.set(
-        sourceId,
-        perFile(
-          type,
-          indexes.map((file) => files[file]!.partition[index] ?? null),
-        ),
-      );
-    });
-    const locations = indexes.map((index) => files[index]!.location);
-    const projection = new Projection(footers[indexes[0]!]!, layout, locations, constants);
-    inspect?.(projection, location);
-    const contiguous = indexes.at(-1)! - indexes[0]! === indexes.length - 1;
-    const file = contiguous ? `file_index + ${indexes[0]}` : perFile({ kind: "int" }, indexes);
-    const source = `${readParquet(indexes.map((index) => paths[index]!))} AS ${projection.aliases}`;
-    const inherited = (key: "firstRowId" | "version"): string =>
-      perFile(
-        { kind: "long" },
-        indexes.map((index) => files[index]!.lineage?.[key] ?? null),
-      );
-    const column = (field: Field): string => {
-      const stored = projection.column(field);
-      if (field === layout.lineage?.rowId) return `coalesce(${stored}, ${inherited("firstRowId")} + file_row_number)`;
-      return field === layout.lineage?.version ? `coalesce(${stored}, ${inherited("version")})` : stored;
-    };
-    const query = `${select(column, file, "file_row_number")} FROM ${source}`;
-    // DuckDB prunes by other rules, so it is told by position which row groups are there.
-    const within = ({ start, end }: RowRange): string =>
-      `${query} WHERE file_row_number BETWEEN ${start} AND ${end - 1}`;
-    return ranges[indexes[0]!]?.map(within) ?? query;
+  const groups = groupAlike(parts.filter(({ ranges }) => ranges?.length !== 0));
+  if (groups.length === 0) return noRows(reading);
+  return withTextRetry(session, async (checksText) => {
+    const queries: string[][] = [];
+    for (const group of groups) queries.push(await groupQueries(reading, group, checksText));
+    return unionAll(queries.flat());
   });
-  return queries.length > 0 ? unionAll(queries) : none();
 }
 
 /** As `storedRows`, for the selected rows only. */
@@ -114,11 +74,6 @@ export async function selectedRows(
   selections: readonly RowSelection[],
   schema: Schema,
 ): Promise<string> {
-  const rows = await storedRows(
-    reader,
-    selections.map(({ file }) => file),
-    schema,
-  );
   const inMask = await inMasks(
     reader.session,
     selections.map(({ mask }) => mask),
@@ -127,7 +82,9 @@ export async function selectedRows(
   );
   const excepts = selections.map(({ except }) => except);
   const except = new Set(excepts).size > 1 ? `[${excepts.join(", ")}][${FILE} + 1]` : String(excepts[0] ?? false);
-  return `SELECT * FROM (${rows}) WHERE ${inMask} != ${except}`;
+  const keeps = `${inMask} != ${except}`;
+  const files = selections.map(({ file }) => file);
+  return `SELECT * FROM (${await storedRows(reader, files, schema, schema, { keeps })}) WHERE ${keeps}`;
 }
 
 /** Balanced, because the parser limits the depth of a query. */
@@ -137,19 +94,15 @@ export function unionAll(queries: readonly string[]): string {
   return `(${unionAll(queries.slice(0, half))}) UNION ALL (${unionAll(queries.slice(half))})`;
 }
 
-/** The indexes of the files that share a layout and a partition spec, so that one `read_parquet` serves them. */
-function groupAlike(
-  files: readonly Pick<DataFile, "spec">[],
-  footers: readonly (readonly StoredColumn[])[],
-  ranges: readonly (RowRange[] | undefined)[],
-): number[][] {
+/** The files that share their columns and a partition spec, so that one `read_parquet` serves them. */
+function groupAlike(parts: readonly FilePart[]): FilePart[][] {
   const ids = new Map<object, number>();
   const idOf = (object: object): number => ids.get(object) ?? (ids.set(object, ids.size), ids.size - 1);
-  const groups = new Map<string, number[]>();
-  files.forEach((file, index) => {
-    const key = `${idOf(ranges[index] ?? footers[index]!)} ${idOf(file.spec)}`;
-    if (!groups.get(key)?.push(index)) groups.set(key, [index]);
-  });
+  const groups = new Map<string, FilePart[]>();
+  for (const part of parts) {
+    const key = `${idOf(part.ranges ?? part.open.columns)} ${idOf(part.file.spec)} ${part.open.isBySpark}`;
+    if (!groups.get(key)?.push(part)) groups.set(key, [part]);
+  }
   return [...groups.values()];
 }
 

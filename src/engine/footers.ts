@@ -1,82 +1,66 @@
-import { CorruptTableError } from "../model/errors.js";
-import { schemaTree, type SchemaTree } from "../model/parquet.js";
-import type { Session } from "./engine.js";
-import { pathList } from "./sql-text.js";
+import { viewOf } from "../model/bytes.js";
+import { schemaTree } from "../model/parquet.js";
+import { isLeaf, type Footer, type SchemaElement } from "./parquet-footer.js";
+import { PHYSICAL_TYPES } from "./parquet/annotations.js";
+import { toColumn, type Element, type StoredColumn } from "./parquet/column-tree.js";
+import { leafOf, type Evidence } from "./parquet/leaf-types.js";
 
-/** A column as a Parquet file holds it, with the wrappers of lists and maps taken off. */
-export interface StoredColumn {
-  readonly name: string;
-  readonly id: number | undefined;
-  readonly kind: "leaf" | "struct" | "list" | "map" | "variant";
-  /** The type that DuckDB reads a leaf as. */
-  readonly sqlType: string;
-  /** A list has its element, and a map its key and value. */
-  readonly children: readonly StoredColumn[];
+/** What a footer says about how its file must be read. */
+export interface FileContents {
+  readonly columns: readonly StoredColumn[];
+  readonly rows: number;
+  readonly isBySpark: boolean;
 }
 
-/** The columns of each file. Files that are laid out alike share one array. */
-export async function readFooters(session: Session, paths: readonly string[]): Promise<(readonly StoredColumn[])[]> {
-  const distinct = [...new Set(paths)];
-  if (distinct.length === 0) return [];
-  const layouts = await session.json(`
-    SELECT elements, list(file_name) AS files FROM (
-      SELECT file_name, to_json(list({
-        name: name, repeated: repetition_type = 'REPEATED', count: num_children, id: field_id,
-        annotation: coalesce(converted_type, logical_type), sqlType: duckdb_type
-      } ORDER BY column_id)) AS elements
-      FROM parquet_schema(${pathList(distinct)}) GROUP BY file_name
-    ) GROUP BY elements`);
-  const byPath = new Map<string, readonly StoredColumn[]>();
-  for (const layout of layouts) {
-    const files = layout.files as string[];
-    const elements = JSON.parse(layout.elements as string) as Element[];
-    const columns = schemaTree(elements, ({ count }) => count ?? 0, files[0]!).children.map(toColumn);
-    for (const file of files) byPath.set(file, columns);
-  }
-  return paths.map((path) => {
-    const columns = byPath.get(path);
-    if (!columns) throw new CorruptTableError(`${path} is not a Parquet file.`);
-    return columns;
+// A name that is not UTF-8 must not keep the file's other columns from being read.
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+export function contentsOf(footer: Footer, location: string): FileContents {
+  const spark = sparkMarkers(footer);
+  let chunks = 0;
+  const elements = footer.field_2.map((written, index): Element => {
+    const name = decoder.decode(written.field_4);
+    if (index === 0 || !isLeaf(written)) return { name, written, leaf: undefined };
+    const legacyZone = PHYSICAL_TYPES[written.field_1!] === "INT96" ? spark?.int96Zone : spark?.zone;
+    return { name, written, leaf: leafOf(written, { isWithin: boundsTest(footer, chunks++, written), legacyZone }) };
   });
+  return {
+    columns: schemaTree(elements, ({ written }) => written.field_5 ?? 0, location).children.map(toColumn),
+    // The count for the whole file is wrong in some old files, and DuckDB goes by the row groups.
+    rows: footer.field_4.reduce((rows, group) => rows + Number(group.field_3), 0),
+    isBySpark: spark !== undefined,
+  };
 }
 
-interface Element {
-  readonly name: string;
-  readonly repeated: boolean | null;
-  readonly count: number | null;
-  readonly id: number | null;
-  readonly annotation: string | null;
-  readonly sqlType: string | null;
+/** If Spark wrote the file: its time zone, for each kind of column that it wrote in the legacy calendar. */
+function sparkMarkers({ field_5: pairs = [] }: Footer): { zone?: string; int96Zone?: string } | undefined {
+  const values = new Map(pairs.map(({ field_1: key, field_2: value }) => [decoder.decode(key), value]));
+  const marker = (name: string): string | undefined => {
+    const key = `org.apache.spark.${name}`;
+    return values.has(key) ? decoder.decode(values.get(key)) : undefined;
+  };
+  const version = marker("version");
+  if (version === undefined) return undefined;
+  const isBefore = (first: string): boolean => version.localeCompare(first, "en", { numeric: true }) < 0;
+  // Before 3.2 Spark recorded no zone. It reads such a file in its session's zone, and Varve's is always UTC.
+  const zone = marker("timeZone") ?? "UTC";
+  return {
+    zone: isBefore("3.0") || marker("legacyDateTime") !== undefined ? zone : undefined,
+    int96Zone: isBefore("3.1") || marker("legacyINT96") !== undefined ? zone : undefined,
+  };
 }
 
-type Node = SchemaTree<Element>;
-
-/** Follows Parquet's backward-compatibility rules, since old writers laid lists out in several ways. */
-function toColumn(node: Node): StoredColumn {
-  const column = (kind: StoredColumn["kind"], children: readonly Node[]): StoredColumn => ({
-    name: node.name,
-    id: node.id ?? undefined,
-    kind,
-    sqlType: node.sqlType ?? "",
-    children: children.map(toColumn),
-  });
-  const single = (repeated: Node): Node => ({ ...repeated, repeated: false });
-  if (node.repeated) return column("list", [single(node)]);
-  const [inner] = node.children;
-  if (!inner) return column("leaf", []);
-  // `parquet_schema` leaves this annotation out, and shows it only in the type.
-  if (node.sqlType === "VARIANT") return column("variant", []);
-  if (node.children.length === 1 && inner.repeated) {
-    if (node.annotation?.startsWith("MAP") || inner.annotation === "MAP_KEY_VALUE")
-      return column("map", inner.children);
-    if (node.annotation === "LIST") {
-      const isElement =
-        inner.children.length !== 1 ||
-        inner.children[0]!.repeated ||
-        inner.name === "array" ||
-        inner.name === `${node.name}_tuple`;
-      return column("list", isElement ? [single(inner)] : inner.children);
-    }
-  }
-  return column("struct", node.children);
+/** For the leaf of 32 or 64 bits whose chunk has this index in each row group. */
+function boundsTest(footer: Footer, index: number, { field_1: physical }: SchemaElement): Evidence["isWithin"] {
+  const width = PHYSICAL_TYPES[physical!] === "INT32" ? 4 : 8;
+  return (least, most) =>
+    footer.field_4.every(({ field_1: chunks }) => {
+      const { field_5: values, field_12: statistics } = chunks[index]!.field_3 ?? {};
+      if (values === (statistics?.field_3 ?? 0n)) return true;
+      return [statistics?.field_6 ?? statistics?.field_2, statistics?.field_5 ?? statistics?.field_1].every((bytes) => {
+        if (bytes?.length !== width) return false;
+        const bound = width === 4 ? viewOf(bytes).getInt32(0, true) : viewOf(bytes).getBigInt64(0, true);
+        return bound >= least && bound <= most;
+      });
+    });
 }

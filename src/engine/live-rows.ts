@@ -17,8 +17,8 @@ export async function liveRows(
   { deleted, predicate = ALL_ROWS }: { deleted?: readonly RowMask[]; predicate?: Predicate } = {},
 ): Promise<string> {
   const hidden = await inMasks(reader.session, deleted ?? (await deletedRows(reader, files)), FILE, POSITION);
-  const rows = await storedRows(reader, files, schema, wanted, { predicate });
-  if (hidden === "false") return rows;
+  if (hidden === "false") return storedRows(reader, files, schema, wanted, { predicate });
+  const rows = await storedRows(reader, files, schema, wanted, { predicate, keeps: `NOT ${hidden}` });
   // A filter that fails on a deleted row must not fail the query, so the OFFSET makes it come second. The part of it
   // that cannot fail goes first all the same, for DuckDB to skip row groups by.
   return `SELECT * FROM (${rows}) WHERE ${safeCondition(predicate, schema, wanted)} AND NOT ${hidden} OFFSET 0`;

@@ -1,3 +1,6 @@
+import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
+import { viewOf } from "../model/bytes.js";
+import { MAX_FOOTER_BYTES } from "../model/parquet.js";
 import type { ByteRange } from "../storage/store.js";
 
 /** Parquet's `FileMetaData` as Thrift numbers it. A parsed footer would round the bounds of decimals and times. */
@@ -6,20 +9,50 @@ export interface Footer {
   readonly field_2: readonly SchemaElement[];
   /** The row groups: each one's chunks, and its number of rows. */
   readonly field_4: readonly { readonly field_1: readonly Chunk[]; readonly field_3: bigint }[];
+  /** The writer's own keys and values. */
+  readonly field_5?: readonly { readonly field_1: Uint8Array; readonly field_2?: Uint8Array }[];
+  /** How the file is encrypted. */
+  readonly field_8?: object;
 }
 
 export interface SchemaElement {
-  /** The physical type. */
+  /** The physical type, and its length if that is fixed. */
   readonly field_1?: number;
+  readonly field_2?: number;
+  /** Whether it is required, optional or repeated. */
+  readonly field_3?: number;
+  /** The name. */
+  readonly field_4?: Uint8Array;
   /** The number of children. */
   readonly field_5?: number;
-  /** The converted type. */
+  /** The converted type, and a decimal's scale and precision. */
   readonly field_6?: number;
-  /** The logical type, if a timestamp, and its unit: one of milliseconds (1), microseconds (2) and nanoseconds (3). */
-  readonly field_10?: { readonly field_8?: { readonly field_2?: Readonly<Record<string, unknown>> } };
+  readonly field_7?: number;
+  readonly field_8?: number;
+  /** The field id. */
+  readonly field_9?: number;
+  /** The logical type, which has one member. Only those with parameters that matter here are listed. */
+  readonly field_10?: {
+    /** A decimal's scale and precision. */
+    readonly field_5?: { readonly field_1: number; readonly field_2: number };
+    /** A time, then a timestamp. */
+    readonly field_7?: TimeAnnotation;
+    readonly field_8?: TimeAnnotation;
+    /** An integer's width in bits, and whether it has a sign. */
+    readonly field_10?: { readonly field_1: number; readonly field_2: boolean };
+  };
+}
+
+export interface TimeAnnotation {
+  /** Whether it is adjusted to UTC. */
+  readonly field_1: boolean;
+  /** The unit: one of milliseconds (1), microseconds (2) and nanoseconds (3). */
+  readonly field_2?: Readonly<Record<string, unknown>>;
 }
 
 export interface Chunk {
+  /** Another file that holds the pages. */
+  readonly field_1?: Uint8Array;
   readonly field_3?: ChunkMetadata;
   /** The offset and length of the offset index, then of the column index. */
   readonly field_4?: bigint;
@@ -29,6 +62,8 @@ export interface Chunk {
 }
 
 interface ChunkMetadata {
+  /** The number of values, nulls included. */
+  readonly field_5: bigint;
   /** The stored size. */
   readonly field_7: bigint;
   /** The offsets of the first data page, index page and dictionary page. */
@@ -41,13 +76,51 @@ interface ChunkMetadata {
   readonly field_15?: number;
 }
 
-/** The older pair of bounds is left out, as writers disagreed on its order. */
 export interface RecordedStatistics {
+  /** The older upper and lower bounds. Writers agreed on their order only for signed integers. */
+  readonly field_1?: Uint8Array;
+  readonly field_2?: Uint8Array;
   /** The number of nulls. */
   readonly field_3?: bigint;
   /** The upper bound, then the lower. */
   readonly field_5?: Uint8Array;
   readonly field_6?: Uint8Array;
+}
+
+/** A file up to this size is read whole, with its footer. */
+const SMALL_FILE_BYTES = 2 ** 15;
+/** The last four bytes of a file: `PAR1`, or `PARE` if its footer is encrypted. */
+const [MAGIC, ENCRYPTED_MAGIC] = [0x31524150, 0x45524150];
+
+/** Undefined for an encrypted file. It throws a plain `Error`, with a reason that follows the file's name. */
+export async function readFooter(
+  size: number,
+  read: (range: ByteRange) => Promise<Uint8Array>,
+): Promise<Footer | undefined> {
+  const last = async (length: number): Promise<Uint8Array> => {
+    if (length > Math.min(size, MAX_FOOTER_BYTES)) throw new Error("its footer is damaged or too large");
+    return read({ offset: size - length, length });
+  };
+  const tail = await last(size <= SMALL_FILE_BYTES ? size : Math.min(2 ** 12 + Math.floor(size / 512), 2 ** 18));
+  const magic = tail.length < 12 ? undefined : viewOf(tail).getUint32(tail.length - 4, true);
+  if (magic === ENCRYPTED_MAGIC) return undefined;
+  if (magic !== MAGIC) throw new Error("it does not end as a Parquet file does");
+  const length = viewOf(tail).getUint32(tail.length - 8, true) + 8;
+  const view = viewOf(length <= tail.length ? tail.subarray(-length) : await last(length));
+  try {
+    const footer = deserializeTCompactProtocol({ view, offset: 0 }) as unknown as Footer;
+    const leaves = footer.field_2.slice(1).filter(isLeaf).length;
+    if (footer.field_4.every(({ field_1: chunks, field_3: rows }) => chunks.length === leaves && rows >= 0n))
+      return footer;
+  } catch (cause) {
+    throw new Error("its footer is damaged", { cause });
+  }
+  throw new Error("its footer is damaged");
+}
+
+/** Whether the element has a chunk in each row group. */
+export function isLeaf({ field_1: physical, field_5: children }: SchemaElement): boolean {
+  return physical !== undefined && !children;
 }
 
 /** Some writers give 0 for a page that is not there. */
@@ -74,7 +147,8 @@ function indexesOf(chunk: Chunk): { offset: number; length: number | undefined }
   return pairs.flatMap(([offset, length]) => (offset ? { offset: Number(offset), length } : []));
 }
 
-function nextOffsets(footer: Footer, fileSize: number): Map<number, number> {
+/** For the start of each thing in the file, the start of the next. */
+export function nextOffsets(footer: Footer, fileSize: number): Map<number, number> {
   const offsets = footer.field_4
     .flatMap(({ field_1: chunks }) => chunks)
     .flatMap((chunk) => [chunkStart(chunk.field_3), ...indexesOf(chunk).map(({ offset }) => offset)])

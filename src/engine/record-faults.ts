@@ -40,8 +40,10 @@ export async function recordFaults(
     ...nested.map((name) => [`count(CAST(${name} AS VARCHAR))`, LONG] as const),
   ];
   const select = measures.map(([sql, type]) => cast(sql, type)).join(", ");
+  // Without their sizes and row counts, so that a difference is reported here and does not stop the read.
+  const unchecked = files.map(({ location, spec, partition, lineage }) => ({ location, spec, partition, lineage }));
   const results = await reader.session.rows(
-    `SELECT ${select} FROM (${await storedRows(reader, files, schema)}) GROUP BY ${FILE}`,
+    `SELECT ${select} FROM (${await storedRows(reader, unchecked, schema)}) GROUP BY ${FILE}`,
     measures.map(([, type]) => type),
   );
   const byFile = new Map(results.map(([file, ...values]) => [file, values as (Value | null)[]]));

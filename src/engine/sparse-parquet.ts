@@ -1,17 +1,11 @@
-import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
-import { viewOf } from "../model/bytes.js";
-import { CorruptTableError, messageOf, VarveError } from "../model/errors.js";
-import { MAX_FOOTER_BYTES, schemaTree, type SchemaTree } from "../model/parquet.js";
+import { DamagedFileError } from "../model/errors.js";
+import { schemaTree, type SchemaTree } from "../model/parquet.js";
 import type { ColumnStatistics } from "../model/statistics.js";
 import type { PrimitiveType } from "../model/types.js";
-import { readRange } from "../storage/disk.js";
 import type { ByteRange, SparseCopy } from "../storage/store.js";
 import { chunkStatistics } from "./chunk-statistics.js";
-import { chunkStart, indexRanges, type Footer, type SchemaElement } from "./parquet-footer.js";
-
-/** A file up to this size comes whole, with its footer. */
-const SMALL_FILE_BYTES = 2 ** 15;
-const MAGIC = 0x31524150;
+import { chunkStart, indexRanges, isLeaf, type Footer, type SchemaElement } from "./parquet-footer.js";
+import type { Leaf } from "./parquet/leaf-types.js";
 
 export interface RowGroup {
   readonly index: number;
@@ -38,7 +32,7 @@ export class SparseParquet {
   readonly #root: Column;
   readonly #location: string;
 
-  private constructor(location: string, copy: SparseCopy, footer: Footer) {
+  constructor(location: string, copy: SparseCopy, footer: Footer) {
     this.#location = location;
     this.#copy = copy;
     this.#footer = footer;
@@ -47,41 +41,18 @@ export class SparseParquet {
       0,
     );
     let end = 0;
-    this.groups = footer.field_4.map(({ field_1: chunks, field_3: count }, index) => {
-      if (chunks.length !== (this.#root.children.at(-1)?.chunks.end ?? 0))
-        throw new Error("a row group lacks a column");
+    this.groups = footer.field_4.map(({ field_3: count }, index) => {
       const group = { index, start: end, rows: Number(count) };
       end += group.rows;
       return group;
     });
   }
 
-  static async open(location: string, path: string, copy: SparseCopy, signal?: AbortSignal): Promise<SparseParquet> {
-    const { size } = copy;
-    const last = async (length: number): Promise<DataView> => {
-      if (length > Math.min(size, MAX_FOOTER_BYTES)) throw new Error("its footer is damaged or too large");
-      const range = { offset: size - length, length };
-      await copy.fill([range], signal);
-      return viewOf(await readRange(path, range));
-    };
-    try {
-      const tail = await last(size <= SMALL_FILE_BYTES ? size : Math.min(2 ** 12 + Math.floor(size / 512), 2 ** 18));
-      const end = tail.byteLength;
-      if (end < 12 || tail.getUint32(end - 4, true) !== MAGIC)
-        throw new Error("it does not end as a Parquet file does");
-      const view = await last(tail.getUint32(end - 8, true) + 8);
-      return new SparseParquet(location, copy, deserializeTCompactProtocol({ view, offset: 0 }) as unknown as Footer);
-    } catch (cause) {
-      signal?.throwIfAborted();
-      throw cause instanceof VarveError ? cause : damaged(location, cause);
-    }
-  }
-
-  /** Of the leaf that these indexes lead to through structs, which DuckDB reads as `sqlType`. */
-  statistics(group: RowGroup, indexes: readonly number[], sqlType: string, type: PrimitiveType): ColumnStatistics {
+  /** Of the leaf that these indexes lead to through structs. */
+  statistics(group: RowGroup, indexes: readonly number[], leaf: Leaf, type: PrimitiveType): ColumnStatistics {
     const { element, chunks } = indexes.reduce((parent, index) => parent.children[index]!, this.#root);
     const recorded = this.#footer.field_4[group.index]!.field_1[chunks.start]!.field_3?.field_12;
-    return recorded ? chunkStatistics(recorded, group.rows, element, sqlType, type) : {};
+    return recorded ? chunkStatistics(recorded, group.rows, element, leaf, type) : {};
   }
 
   /** Fetches these top-level columns of these row groups. */
@@ -97,7 +68,10 @@ export class SparseParquet {
       ...indexRanges(this.#footer, this.groups.flatMap(chunksOf), this.#copy.size),
     ].filter(({ length }) => length !== 0);
     if (!ranges.every(({ offset, length }) => offset >= 0 && length > 0 && offset + length <= this.#copy.size))
-      throw damaged(this.#location, new Error("it points outside itself"));
+      throw new DamagedFileError(
+        this.#location,
+        `The data file ${this.#location} cannot be read: it points outside itself.`,
+      );
     await this.#copy.fill(ranges, signal);
   }
 }
@@ -105,9 +79,5 @@ export class SparseParquet {
 function withChunks(element: SchemaTree<SchemaElement>, start: number): Column {
   const children: Column[] = [];
   for (const child of element.children) children.push(withChunks(child, children.at(-1)?.chunks.end ?? start));
-  return { element, children, chunks: { start, end: children.at(-1)?.chunks.end ?? start + 1 } };
-}
-
-function damaged(location: string, cause: unknown): CorruptTableError {
-  return new CorruptTableError(`The data file ${location} cannot be read: ${messageOf(cause)}.`, { cause });
+  return { element, children, chunks: { start, end: children.at(-1)?.chunks.end ?? start + Number(isLeaf(element)) } };
 }

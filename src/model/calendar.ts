@@ -16,7 +16,7 @@ export function civilFromDays(days: number): CivilDate {
   return { year: date.getUTCFullYear() + cycles * 400, month: date.getUTCMonth() + 1, day: date.getUTCDate() };
 }
 
-function daysFromCivil(year: number, month: number, day: number): number | undefined {
+export function daysFromCivil(year: number, month: number, day: number): number | undefined {
   const cycles = Math.floor((year - 2000) / 400);
   const date = new Date(Date.UTC(year - cycles * 400, month - 1, day));
   if (date.getUTCMonth() !== month - 1 || date.getUTCDate() !== day) return undefined;

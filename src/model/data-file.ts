@@ -2,8 +2,17 @@ import type { Partition, PartitionSpec } from "./partitioning.js";
 import type { ColumnMetrics, ColumnStatistics } from "./statistics.js";
 import type { Field, PrimitiveField } from "./types.js";
 
+/** What a table records of a Parquet file. A file that turns out to differ is not the one that was committed. */
+export interface FileRecord {
+  readonly location: string;
+  readonly size?: number;
+  /** The size is by a writer that may have recorded it wrongly, so that a difference proves nothing. */
+  readonly isSizeLoose?: boolean;
+  readonly rows?: number | undefined;
+}
+
 /** One live Parquet file of a table. A format may subclass it to carry its own record, and gets that object back. */
-export interface DataFile {
+export interface DataFile extends FileRecord {
   /** Where to read it: absolute, decoded, and mapped onto the folder opened if the table has moved. It is the file's identity. */
   readonly location: string;
   /** As recorded, which can be wrong. */
@@ -31,9 +40,8 @@ export interface DeletionVector {
 }
 
 /** A Parquet file of `file_path` and `pos`, which may cover other data files too. */
-export interface PositionDeletes {
+export interface PositionDeletes extends FileRecord {
   readonly kind: "positions";
-  readonly location: string;
   /** The `file_path` that means this data file. */
   readonly target: string;
   /** The rows that it hides, where it is known to cover no other data file. */
@@ -41,9 +49,8 @@ export interface PositionDeletes {
 }
 
 /** A Parquet file of keys: a row that equals one of them is deleted, and null equals null. */
-export interface EqualityDeletes {
+export interface EqualityDeletes extends FileRecord {
   readonly kind: "equality";
-  readonly location: string;
   /** Each key column's path from the top level. It may have been dropped from the schema being read. */
   readonly keys: readonly (readonly Field[])[];
 }

@@ -1,40 +1,64 @@
-import { quoteName } from "../../model/sql-fragment.js";
-import type { Field } from "../../model/types.js";
+import { InputError } from "../../model/errors.js";
+import { checkNames, newField } from "../../model/schema-spec.js";
+import { childrenOf, type Type } from "../../model/types.js";
 import type { Relation } from "../conform.js";
+import { converted } from "../conversion.js";
 import type { Session } from "../engine.js";
-import { cast, HIDDEN, readParquet, sqlNames, textLiteral } from "../sql-text.js";
+import { openFile, type OpenFile } from "../local-files.js";
+import { columnName, exactScan, type ExactScan } from "../parquet/exact-scan.js";
+import { deliveredType, toDelivered, typeOf } from "../parquet/loaded-values.js";
+import { HIDDEN, sqlNames, textLiteral } from "../sql-text.js";
 import type { LocalFile } from "./file-bytes.js";
 import type { FileReader } from "./file-reader.js";
 import type { Shape } from "./shapes.js";
 
+const ROW = "file_row_number + 1";
+
 export class ParquetReader implements FileReader {
   readonly file: LocalFile;
+  #opened: Promise<OpenFile> | undefined;
 
   constructor(file: LocalFile) {
     this.file = file;
   }
 
   async shape(session: Session): Promise<Shape> {
-    const fields = await this.#fields(session);
+    const { columns } = await this.#scan(session);
+    const fields = columns.map((column) =>
+      newField(
+        column.name,
+        typeOf(column, ({ type }) => type),
+      ),
+    );
+    checkNamesWithin({ kind: "struct", fields }, this.file.name);
     return { kinds: ["object"], members: fields.map(({ name, type }) => [name, { kinds: [], declared: type }]) };
   }
 
   async relation(session: Session): Promise<Relation> {
-    const { name, path } = this.file;
-    const fields = await this.#fields(session);
+    const { name } = this.file;
+    const { from, columns } = await this.#scan(session);
+    const fields = columns.map((column) => newField(column.name, typeOf(column, deliveredType)));
     const names = sqlNames(fields);
-    const columns = fields.map((field, index) => `${cast(quoteName(field.name), field.type)} AS ${names[index]}`);
-    const shadowed = fields.some((field) => field.name.toLowerCase() === "file_row_number");
-    const row = shadowed ? "row_number() OVER ()" : "file_row_number + 1";
-    return {
-      sql: `SELECT ${columns.join(", ")}, ${row} AS ${HIDDEN}row FROM ${readParquet([path])}`,
-      fields,
-      name,
-      place: `concat('Row ', ${HIDDEN}row, ${textLiteral(` of ${name}`)})`,
-    };
+    const place = (row: string): string => `concat('Row ', ${row}, ${textLiteral(` of ${name}`)})`;
+    const values = columns.map((column, index) => {
+      const at = { name, place: place(ROW), path: column.name };
+      return `${converted(columnName(index), toDelivered(column, fields[index]!.type, at))} AS ${names[index]}`;
+    });
+    const sql = `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${from}`;
+    return { sql, fields, name, place: place(`${HIDDEN}row`) };
   }
 
-  #fields(session: Session): Promise<Field[]> {
-    return session.describe(`SELECT * FROM ${readParquet([this.file.path])}`);
+  async #scan(session: Session): Promise<ExactScan> {
+    const { name, path } = this.file;
+    const damaged = (reason: string, options: ErrorOptions) => new InputError(`The file ${name} ${reason}`, options);
+    const file = await (this.#opened ??= openFile({ location: name, path }, session.signal, damaged));
+    if (file.columns.length === 0) throw new InputError(`There are no columns in ${name}.`);
+    return exactScan(session, { files: [file], used: file.columns.map((_, index) => index) });
   }
+}
+
+/** A new table can have no two columns, or members of a struct, whose names differ only in case. */
+function checkNamesWithin(type: Type, file: string): void {
+  if (type.kind === "struct" && type.fields.length > 0) checkNames([...type.fields], file);
+  for (const child of childrenOf(type)) checkNamesWithin(child.type, file);
 }

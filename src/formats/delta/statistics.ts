@@ -1,5 +1,6 @@
 import { parse } from "lossless-json";
 import { parseTimestamp } from "../../model/calendar.js";
+import { inEitherCalendar } from "../../model/julian.js";
 import { fieldsById } from "../../model/schema.js";
 import { truncateUpper, type ColumnStatistics } from "../../model/statistics.js";
 import { isFloating, isTimestamp, isZoned, type Field, type PrimitiveField } from "../../model/types.js";
@@ -52,7 +53,7 @@ export class FileStatistics {
     const lower = low === undefined ? undefined : this.#widen(field, low, -1, exact);
     const upper = high === undefined ? undefined : this.#widen(field, high, 1, exact);
     const isOrdered = lower === undefined || upper === undefined || compareValues(lower, upper) <= 0;
-    return {
+    const statistics = {
       lower: isOrdered ? lower : undefined,
       upper: isOrdered ? upper : undefined,
       // With a deletion vector the count may or may not include deleted rows, so it tells something only at its extremes.
@@ -60,6 +61,7 @@ export class FileStatistics {
       mayHaveValue: nulls === undefined || nulls !== this.rows,
       mayHaveNaN: isFloating(field.type) && !(exact && low !== undefined && high !== undefined),
     };
+    return exact ? statistics : inEitherCalendar(statistics, field.type);
   }
 
   nulls(field: Field): number | undefined {

@@ -1,10 +1,11 @@
-import type { DataFile, Deletes, NewFile } from "../../model/data-file.js";
+import type { DataFile, Deletes, FileRecord, NewFile } from "../../model/data-file.js";
+import { inEitherCalendar } from "../../model/julian.js";
 import type { Partition, PartitionSpec } from "../../model/partitioning.js";
 import type { ColumnStatistics } from "../../model/statistics.js";
-import type { PrimitiveField } from "../../model/types.js";
+import { isDated, type PrimitiveField } from "../../model/types.js";
 import type { Binding } from "./binding.js";
 import { DATA } from "./manifest-list.js";
-import type { ContentFile, LiveEntry } from "./manifest.js";
+import { EQUALITY_DELETES, type ContentFile, type LiveEntry } from "./manifest.js";
 import { metricsModes } from "./metrics-modes.js";
 import { encodeMetrics, fileStatistics } from "./statistics.js";
 
@@ -32,8 +33,7 @@ export class IcebergFile implements DataFile {
     this.spec = entry.spec;
     this.partition = file.partition;
     this.size = file.file_size_in_bytes;
-    // Early imports recorded -1.
-    this.rows = file.record_count < 0 ? undefined : file.record_count;
+    this.rows = rowsOf(file);
     this.deletes = deletes;
     // Until the first commit after an upgrade, rows have neither an id nor a version.
     const { first_row_id: firstRowId } = file;
@@ -48,11 +48,34 @@ export class IcebergFile implements DataFile {
     return (this.#location ??= this.#binding.paths.resolve(this.entry.data_file.file_path));
   }
 
+  get isSizeLoose(): boolean {
+    return !isVarveFile(this.entry.data_file);
+  }
+
   statistics(field: PrimitiveField): ColumnStatistics {
     const path = this.#binding.findField(field.id)?.path ?? [];
     const underOptional = path.some((parent) => parent.id !== field.id && !parent.required);
-    return fileStatistics(this.entry.data_file, field, underOptional);
+    const recorded = fileStatistics(this.entry.data_file, field, underOptional);
+    return isDated(field.type) && !isVarveFile(this.entry.data_file)
+      ? inEitherCalendar(recorded, field.type)
+      : recorded;
   }
+}
+
+/** The size and row count of a delete file. Sound tables of other writers record both wrongly for equality deletes. */
+export function recordOf(file: ContentFile): Omit<FileRecord, "location"> {
+  const rows = file.content === EQUALITY_DELETES ? undefined : rowsOf(file);
+  return { size: file.file_size_in_bytes, isSizeLoose: !isVarveFile(file), rows };
+}
+
+/** Early imports recorded -1. */
+function rowsOf({ record_count: count }: ContentFile): number | undefined {
+  return count < 0 ? undefined : count;
+}
+
+/** A manifest entry does not say who wrote it, but Varve's files can be told by their names. */
+function isVarveFile({ file_path: path }: ContentFile): boolean {
+  return /\/part-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.[^/]+)?\.parquet$/.test(path);
 }
 
 export function toContentFile(file: NewFile, { paths, definition, sortOrder }: Binding): ContentFile {

@@ -1,11 +1,13 @@
 import { withSession } from "../../engine/engine.js";
 import { inGroups } from "../../engine/file-rows.js";
-import { readFooters, type StoredColumn } from "../../engine/footers.js";
 import { openFiles } from "../../engine/local-files.js";
-import { indexOfColumn } from "../../engine/projection.js";
+import type { StoredColumn } from "../../engine/parquet/column-tree.js";
+import { isInt96 } from "../../engine/parquet/int96-survey.js";
+import type { Leaf } from "../../engine/parquet/leaf-types.js";
+import { indexOfColumn, type Matching } from "../../engine/parquet/match-columns.js";
 import { sqlType } from "../../engine/sql-text.js";
 import type { DataFile } from "../../model/data-file.js";
-import type { Definition, FileLayout } from "../../model/definition.js";
+import type { Definition } from "../../model/definition.js";
 import { quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, walkFields } from "../../model/schema.js";
 import {
@@ -31,8 +33,6 @@ export interface Shape {
   readonly stored: ReadonlyMap<number, StoredColumn>;
 }
 
-export type Matching = Pick<FileLayout, "matchBy" | "nameMapping">;
-
 export async function readShapes(
   store: DataStore,
   { schema, layout }: Definition,
@@ -42,10 +42,8 @@ export async function readShapes(
   const shapes = new Map<string, Shape>();
   let done = 0;
   for (const group of inGroups(files)) {
-    const footers = await withSession(signal, async (session) => {
-      const paths = (await openFiles(session, store, group)).map(({ path }) => path);
-      return readFooters(session, paths);
-    });
+    const opened = await withSession(signal, (session) => openFiles(session, store, group));
+    const footers = opened.map(({ columns }) => columns);
     onProgress?.({ phase: "scanning", fraction: (done += group.length) / files.length });
     const texts = new Map(Array.from(new Set(footers), (columns) => [columns, JSON.stringify(columns)]));
     group.forEach((file, index) => {
@@ -65,12 +63,12 @@ function storedFields(schema: Schema, columns: readonly StoredColumn[], matching
   const visit = (field: Field, column: StoredColumn | undefined): void => {
     if (!column) return;
     found.set(field.id, column);
-    childrenOf(field.type).forEach((child, place) => {
-      const index = field.type.kind === "struct" ? indexOfColumn(child, column.children, matching) : place;
+    childrenOf(field.type).forEach((child, place, children) => {
+      const index = field.type.kind === "struct" ? indexOfColumn(child, children, column.children, matching) : place;
       visit(child, column.children[index]);
     });
   };
-  for (const field of schema) visit(field, columns[indexOfColumn(field, columns, matching)]);
+  for (const field of schema) visit(field, columns[indexOfColumn(field, schema, columns, matching)]);
   return found;
 }
 
@@ -106,7 +104,15 @@ export function checkStoredTypes(
     for (const { field, path } of walkFields(schema)) {
       const column = stored.get(field.id);
       if (!column || !isPrimitive(field.type) || partitioned.includes(field.id)) continue;
-      const from = column.sqlType.replace(" WITH TIME ZONE", "TZ");
+      const { leaf } = column;
+      if (leaf?.legacyZone !== undefined && !isInt96(column)) {
+        throw refusal(
+          `${file.location} may hold old dates of column ${quoted(dottedName(path))} in Spark's legacy calendar, ` +
+            "which the other format's readers would misread",
+          REWRITE,
+        );
+      }
+      const from = leaf ? heldAs(leaf) : "";
       if (from === sqlType(field.type)) continue;
       if (from === "TIMESTAMP" && field.type.kind === "timestamptz") {
         for (const each of files) checkInt96(each, field as PrimitiveField, dottedName(path));
@@ -127,6 +133,11 @@ export function checkStoredTypes(
     }
   }
   return widened;
+}
+
+/** The type that other readers see, as DuckDB calls it. Only its statistics make Varve read some leaves in another way. */
+function heldAs({ type, sqlType: delivered, decoding }: Leaf): string {
+  return decoding?.from === "timestamp-millis" ? sqlType(type) : delivered;
 }
 
 /** Before 1900 Spark may have written another calendar, and after 2261 readers that count nanoseconds wrap round. */

@@ -1,0 +1,69 @@
+// The columns of a file that is being loaded, in types of their own. `conform.ts` then fits them to the table's.
+import { InputError, quoted } from "../../model/errors.js";
+import { newField } from "../../model/schema-spec.js";
+import { quoteName } from "../../model/sql-fragment.js";
+import { childrenOf, type Type } from "../../model/types.js";
+import { complain, type Whereabouts } from "../conform.js";
+import { followedBy, listConversion, mapConversion, memberPart, plainConversion } from "../conversion.js";
+import { structConversion, type Conversion } from "../conversion.js";
+import { cast, sqlNames, sqlType, textLiteral } from "../sql-text.js";
+import type { StoredColumn } from "./column-tree.js";
+import type { Leaf } from "./leaf-types.js";
+import { leafValue, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";
+
+export function typeOf({ kind, children, leaf }: StoredColumn, leafType: (leaf: Leaf) => Type): Type {
+  const types = children.map((child) => typeOf(child, leafType));
+  switch (kind) {
+    case "struct":
+      return { kind, fields: children.map(({ name }, index) => newField(name, types[index]!)) };
+    case "list":
+      return { kind, element: newField("element", types[0]!) };
+    case "map":
+      return { kind, key: newField("key", types[0]!, true), value: newField("value", types[1]!) };
+    case "variant":
+      return { kind };
+    default:
+      return leaf ? leafType(leaf) : { kind: "binary" };
+  }
+}
+
+/** A type that holds every value of the leaf exactly. */
+export function deliveredType(leaf: Leaf): Type {
+  return leafValue(leaf).sqlType === "VARCHAR" ? { kind: "string" } : leaf.type;
+}
+
+/** From what a scan delivers to `typeOf(column, deliveredType)`, which is `type`. Undefined if they are the same. */
+export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): Conversion | undefined {
+  const { leaf, fault } = column;
+  if (fault) throw new InputError(`Column ${quoted(at.path)} of ${at.name} cannot be read: ${fault}.`);
+  const failure = (reason: string): string => complain(at, textLiteral(`the value cannot be read: ${reason}.`));
+  const fields = childrenOf(type);
+  const children = fields.map((field, index) =>
+    toDelivered(column.children[index]!, field.type, { ...at, path: `${at.path}.${field.name}` }),
+  );
+  switch (type.kind) {
+    case "struct": {
+      const names = sqlNames(fields);
+      const isSame = fields.every(({ name }, index) => !children[index] && names[index] === quoteName(name));
+      return isSame
+        ? undefined
+        : structConversion(
+            names,
+            children.map((child, index) => memberPart(index, child)),
+          );
+    }
+    case "list":
+      return listConversion(children[0]);
+    case "map":
+      return followedBy(mapConversion(children[0], children[1]), (result, map) =>
+        withSoundKeys(map, result, failure(UNSOUND_KEYS)),
+      );
+    case "variant":
+      return undefined;
+    default: {
+      const { sqlType: from, decode, fault: reason } = leafValue(leaf!);
+      if (!decode) return from === sqlType(type) ? undefined : plainConversion((sql) => cast(sql, type));
+      return plainConversion((sql) => cast(reason ? unlessLost(sql, decode(sql), failure(reason)) : decode(sql), type));
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import type { FileLayout } from "../../model/definition.js";
+import { isStoredId, type Field } from "../../model/types.js";
+import { HIDDEN } from "../sql-text.js";
+import type { StoredColumn } from "./column-tree.js";
+
+export type Matching = Pick<FileLayout, "matchBy" | "nameMapping">;
+
+/**
+ * The indexes of the columns, of a file or of one of its structs, that could be the field. `fields` has the field and
+ * its siblings. More than one index means that the file is ambiguous.
+ */
+export function candidatesFor(
+  field: Field,
+  fields: readonly Field[],
+  columns: readonly StoredColumn[],
+  { matchBy, nameMapping }: Matching,
+): readonly number[] {
+  const { byId, byName, byLowerCase } = indexOf(columns);
+  if (matchBy === "id" && isStoredId(field.id)) {
+    const named = () => [...new Set(nameMapping?.get(field.id))].flatMap((name) => byName.get(name) ?? []);
+    // A column may have had several names, of which a file holds one, unless the name was reused for another column.
+    return (
+      byId.get(field.id) ??
+      firstName(
+        named().filter((index) => columns[index]!.id === undefined),
+        columns,
+      )
+    );
+  }
+  const exact = byName.get(field.physicalName);
+  if (exact) return exact;
+  const lowerCase = field.physicalName.toLowerCase();
+  const twins = (twinsOf(fields).get(lowerCase) ?? []).map((index) => fields[index]!.physicalName);
+  // Letter case is ignored, as Spark ignores it, but a column that has exactly another field's name is that field's.
+  const others = byLowerCase.get(lowerCase)?.filter((index) => !twins.includes(columns[index]!.name)) ?? [];
+  if (twins.length < 2) return others;
+  // Release 0.1 wrote the second of two such fields under the name that stands for it in SQL.
+  return byName.get(`${HIDDEN}column_${fields.indexOf(field)}`) ?? [...others, ...others];
+}
+
+/** Those of the columns that have the name of the earliest. */
+function firstName(indexes: readonly number[], columns: readonly StoredColumn[]): number[] {
+  const name = columns[Math.min(...indexes)]?.name;
+  return indexes.filter((index) => columns[index]!.name === name);
+}
+
+/** As `candidatesFor`: the first, or -1. */
+export function indexOfColumn(...match: Parameters<typeof candidatesFor>): number {
+  return candidatesFor(...match)[0] ?? -1;
+}
+
+/** The column at the end of a path through structs, and where each step lies among its siblings. */
+export function locateColumn(
+  [field, ...rest]: readonly Field[],
+  fields: readonly Field[],
+  columns: readonly StoredColumn[],
+  matching: Matching,
+): { column: StoredColumn; indexes: number[] } | undefined {
+  const index = indexOfColumn(field!, fields, columns, matching);
+  const [column, { type }] = [columns[index], field!];
+  if (!column || rest.length === 0) return column && { column, indexes: [index] };
+  if (column.kind !== "struct" || type.kind !== "struct") return undefined;
+  const inner = locateColumn(rest, type.fields, column.children, matching);
+  return inner && { column: inner.column, indexes: [index, ...inner.indexes] };
+}
+
+const indexOf = cached((columns: readonly StoredColumn[]) => ({
+  byId: positionsBy(columns, ({ id }) => id),
+  byName: positionsBy(columns, ({ name }) => name),
+  byLowerCase: positionsBy(columns, ({ name }) => name.toLowerCase()),
+}));
+
+const twinsOf = cached((fields: readonly Field[]) =>
+  positionsBy(fields, ({ physicalName }) => physicalName.toLowerCase()),
+);
+
+function cached<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const results = new WeakMap<Key, Result>();
+  return (key) => results.get(key) ?? results.set(key, compute(key)).get(key)!;
+}
+
+function positionsBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): ReadonlyMap<Key, number[]> {
+  const positions = new Map<Key, number[]>();
+  items.forEach((item, index) => positions.get(keyOf(item))?.push(index) ?? positions.set(keyOf(item), [index]));
+  return positions;
+}

@@ -1,0 +1,28 @@
+// One value that is not UTF-8 fails DuckDB's read of its whole page, even if that row is deleted or about to be. No
+// footer shows it, and checking each value in SQL would slow every read. So a statement that fails in this way is run
+// once more, with the text read as bytes and checked only in the rows that are used.
+import type { Session } from "../engine.js";
+
+const BAD_TEXT = "Invalid string encoding found in Parquet file";
+
+const alternatives = new WeakMap<Session, Map<string, () => Promise<string>>>();
+
+/** The query that `build` makes. If a statement that contains it meets bad text, it is built again with `checksText`. */
+export async function withTextRetry(
+  session: Session,
+  build: (checksText: boolean) => Promise<string>,
+): Promise<string> {
+  const query = await build(false);
+  const known = alternatives.get(session) ?? alternatives.set(session, new Map()).get(session)!;
+  known.set(query, () => build(true));
+  session.hold({ files: [], end: () => Promise.resolve(void known.delete(query)) });
+  session.rewrite ??= async (sql, { message }) => {
+    if (!message.startsWith(BAD_TEXT)) return undefined;
+    let rewritten = sql;
+    // The longest first, as one query can be the start of another.
+    const contained = [...known].filter(([text]) => sql.includes(text)).sort(([a], [b]) => b.length - a.length);
+    for (const [text, rebuild] of contained) rewritten = rewritten.split(text).join(await rebuild());
+    return rewritten === sql ? undefined : rewritten;
+  };
+  return query;
+}
