@@ -1,5 +1,5 @@
 import { DuckDBInstance } from "@duckdb/node-api";
-import { totalmem } from "node:os";
+import { availableParallelism, totalmem } from "node:os";
 import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet/functions.js";
 import { scratchPath } from "./scratch.js";
@@ -27,6 +27,9 @@ async function start(): Promise<DuckDBInstance> {
     disable_database_invalidation: "true",
     temp_directory: scratchPath(),
     memory_limit: `${Math.floor(memory / 2)}B`,
+    // By default the allocator keeps up to 512 MiB of freed memory, and a scan fetches hundreds of MiB ahead.
+    allocator_bulk_deallocation_flush_threshold: "16MB",
+    read_ahead_depth: String(availableParallelism()),
     // It would keep what was read in memory, up to the limit.
     enable_external_file_cache: "false",
   });
