@@ -7,6 +7,7 @@ import { Retries } from "../transaction/retries.js";
 import { checkCleanupOptions, checkCollectable, Deleter } from "./cleanup.js";
 import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from "./cleanup.js";
 import { assertOwnsFiles } from "./mirror/read-only.js";
+import { assertSound } from "./soundness.js";
 
 /** Which versions to forget. */
 export interface ExpireOptions extends CleanupOptions {
@@ -43,6 +44,7 @@ export async function expire(
     signal?.throwIfAborted();
     onProgress?.({ phase: "scanning" });
     checkCollectable(await format.load());
+    if (retries.attempts === 0) await assertSound(context, signal);
     const plan = await format.cleanup.planExpiry({ olderThan, keepLast, force, signal });
     await checkInside(context, plan.files);
     signal?.throwIfAborted();

@@ -2,6 +2,7 @@ import type { FormatName, NewTable, TableState } from "../formats/format.js";
 import type { Name, TableCatalog } from "../formats/table-catalog.js";
 import { InputError, quoted } from "../model/errors.js";
 import { parsePartitioning } from "../model/partitioning.js";
+import { checkNesting } from "../model/schema-spec.js";
 import type { Schema } from "../model/types.js";
 import { isMissingTable } from "../transaction/commit.js";
 import type { TableContext } from "./context.js";
@@ -48,6 +49,7 @@ export async function headOrDraft(
 }
 
 export function newTable(options: TableDefinition, schema: Schema): NewTable {
+  checkNesting(schema);
   return { schema, partitioning: partitioningOf(options, schema), properties: propertiesOf(options) };
 }
 
