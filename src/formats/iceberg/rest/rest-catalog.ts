@@ -4,13 +4,14 @@ import { normalizeLocation } from "../../../storage/location.js";
 import { RelocatedError, type Name } from "../../table-catalog.js";
 import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "../catalog.js";
 import { findSnapshot, parentIdOf, versionOf } from "../history.js";
-import type { TableMetadata } from "../metadata.js";
+import { toMetadata, type TableMetadata } from "../metadata.js";
 import { applyUpdates, isMet } from "../updates.js";
+import { checkAssignedIds, proposesIds } from "./assigned-ids.js";
 import { addedSnapshot, commitRequest, stagedRequest, type CommitRequest } from "./requests.js";
 import type { TableSource } from "./table-source.js";
 import { CatalogError, readReply } from "./transport.js";
 
-const commitResult = z.object({ "metadata-location": z.string() });
+const commitResult = z.object({ "metadata-location": z.string(), metadata: z.unknown().optional() });
 
 /** One commit on its way. */
 interface Flight {
@@ -25,17 +26,15 @@ interface Flight {
 export class RestCatalog implements Catalog {
   readonly name: Name;
   readonly root: string;
+  readonly staged: TableMetadata | undefined;
   readonly #source: TableSource;
-  /** What the catalog first said of the table, which for a new one is what it has staged. */
-  readonly #first: TableMetadata;
-  readonly #isStaged: boolean;
 
+  /** `first` is what the catalog first said of the table, which for a new one is what it has staged. */
   constructor(source: TableSource, first: TableMetadata, isStaged: boolean) {
-    this.#isStaged = isStaged;
+    this.staged = isStaged ? first : undefined;
     this.name = source.name;
     this.root = normalizeLocation(first.location);
     this.#source = source;
-    this.#first = first;
   }
 
   async load(): Promise<MetadataVersion | undefined> {
@@ -50,8 +49,8 @@ export class RestCatalog implements Catalog {
   checkWritable(): void {}
 
   async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
-    if (!base && !this.#isStaged) throw gone();
-    const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.#first, edit);
+    if (!base && !this.staged) throw gone();
+    const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.staged!, edit);
     const flight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
     // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
     if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location)
@@ -60,7 +59,7 @@ export class RestCatalog implements Catalog {
     const { client } = this.#source;
     for (let round = 1; ; round++) {
       try {
-        return await this.#send(flight);
+        return await this.#committed(flight, await this.#send(flight));
       } catch (error) {
         if (!(error instanceof CatalogError)) throw error;
         if (error.inDoubt) return this.#settle(flight, error);
@@ -73,13 +72,22 @@ export class RestCatalog implements Catalog {
     }
   }
 
-  async #send({ request, after }: Flight): Promise<Outcome> {
-    const { name } = this;
-    const identifier = { namespace: name.slice(0, -1), name: name.at(-1) };
-    const reply = await this.#source.call("POST", "commit to", { body: { identifier, ...request } });
+  async #send({ request, after }: Flight): Promise<MetadataVersion> {
+    const reply = await this.#source.commit(request);
+    const { "metadata-location": location, metadata } = readReply(commitResult, reply, "commit");
+    return { location, metadata: proposesIds(request) ? metadataIn(metadata, location) : after };
+  }
+
+  async #committed(flight: Flight, { location, metadata }: MetadataVersion): Promise<Outcome> {
+    await this.#checkIds(flight, metadata);
     // The metadata in the reply may already be that of a later commit.
-    const location = readReply(commitResult, reply, "commit")["metadata-location"];
-    return { outcome: "committed", version: { location, metadata: after } };
+    return { outcome: "committed", version: { location, metadata: flight.after } };
+  }
+
+  /** For a commit that has landed. */
+  async #checkIds({ base, request, after }: Flight, actual: TableMetadata): Promise<void> {
+    if (!proposesIds(request)) return;
+    await checkAssignedIds(this.#source, { before: base?.metadata, request, meant: after, actual });
   }
 
   /** Undefined if no other commit explains the refusal. Older catalogs say 400 to a stale sequence number. */
@@ -87,10 +95,13 @@ export class RestCatalog implements Catalog {
     if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
     const look = await this.#look();
     // A gateway that sent the request twice reports its own first commit as a rival's.
-    if (!look) return { outcome: "unknown", cause };
+    if (!look) return proposesIds(flight.request) ? this.#settle(flight, cause) : { outcome: "unknown", cause };
     const { now } = look;
     if (!now && flight.base) throw gone();
-    if (now && hasCommit(now.metadata, flight.edit.commitId)) return { outcome: "unknown", cause };
+    if (now && hasCommit(now.metadata, flight.edit.commitId)) {
+      await this.#checkIds(flight, now.metadata);
+      return { outcome: "unknown", cause };
+    }
     return now?.location === flight.base?.location ? undefined : { outcome: "lost" };
   }
 
@@ -107,13 +118,13 @@ export class RestCatalog implements Catalog {
       if (!look) continue;
       const { now } = look;
       if (now && isExpired(request, now.metadata)) return { outcome: "committed", version: now };
-      if (now && (hasCommit(now.metadata, edit.commitId) || !canLand(request, now.metadata))) {
-        return { outcome: "unknown", cause };
-      }
+      const hasLanded = now && hasCommit(now.metadata, edit.commitId);
+      if (hasLanded) await this.#checkIds(flight, now.metadata);
+      if (hasLanded || (now && !canLand(request, now.metadata))) return { outcome: "unknown", cause };
       // It is sent again only if its own landing would bar it, so that at most one of the copies can land.
       if (canLand(request, after) || (base && !now)) continue;
-      const outcome = await this.#send(flight).catch(() => undefined);
-      if (outcome) return outcome;
+      const version = await this.#send(flight).catch(() => undefined);
+      if (version) return this.#committed(flight, version);
     }
     throw new CommitUnknownError(edit.commitId, messageOf(cause).replace(/\.$/, ""), { cause });
   }
@@ -124,6 +135,15 @@ export class RestCatalog implements Catalog {
       (loaded) => ({ now: loaded?.version }),
       () => undefined,
     );
+  }
+}
+
+/** A reply that cannot be read leaves the commit in doubt, and loading the table then settles it. */
+function metadataIn(json: unknown, location: string): TableMetadata {
+  try {
+    return toMetadata(json, location);
+  } catch {
+    throw new CatalogError("The reply to a commit lacks the table's metadata.", { inDoubt: true, passing: false });
   }
 }
 

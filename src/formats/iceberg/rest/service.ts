@@ -44,7 +44,7 @@ export class RestService implements TableCatalog {
     const request = createRequest({ ...metadata, properties: { ...metadata.properties, [CREATION_ID]: id } }, false);
     const isOwn = async () => (await source.load())?.version.metadata.properties[CREATION_ID] === id;
     await this.#change(() => source.create(request), isOwn, true).catch(async (error: unknown) => {
-      if (!(statusOf(error) === 409 && (await isOwn()))) throw refusalToCreate(error, name);
+      if (!(statusOf(error) === 409 && (await isOwn()))) throw await this.#refusalToCreate(error, name);
     });
   }
 
@@ -63,7 +63,7 @@ export class RestService implements TableCatalog {
         if (error instanceof CatalogError && [400, 406, 501].includes(error.status ?? 0)) {
           throw new StorageError(`${error.message} If this catalog cannot stage a table, create it empty, then write.`);
         }
-        throw refusalToCreate(error, name);
+        throw await this.#refusalToCreate(error, name);
       }
     }
   }
@@ -76,9 +76,9 @@ export class RestService implements TableCatalog {
     const [source, destination] = [from, to].map((name) => ({ namespace: name.slice(0, -1), name: name.at(-1) }));
     const call = { route: "tables/rename", body: { source, destination } };
     const send = () => this.#source(from).call("POST", "rename", call);
-    await this.#change(send, async () => (await uuidOf(to)) === uuid).catch((error: unknown) => {
+    await this.#change(send, async () => (await uuidOf(to)) === uuid).catch(async (error: unknown) => {
       const isGone = error instanceof CatalogError && error.type === "NoSuchTableException";
-      throw isGone ? noTable(from) : refusalToCreate(error, to);
+      throw isGone ? noTable(from) : await this.#refusalToCreate(error, to);
     });
   }
 
@@ -123,6 +123,15 @@ export class RestService implements TableCatalog {
       404,
       this.#change(send, async () => !(await this.#hasNamespace(namespace))),
     );
+  }
+
+  /** Some catalogs also answer 409 to a request that they do not allow, so that status alone does not prove a table. */
+  async #refusalToCreate(error: unknown, name: Name): Promise<unknown> {
+    if (!(error instanceof CatalogError)) return error;
+    if (error.status === 404) return noNamespace(name.slice(0, -1));
+    if (error.status !== 409) return error;
+    const isTaken = error.type?.endsWith("AlreadyExistsException") || (await this.#source(name).load());
+    return isTaken ? exists(name) : error;
   }
 
   #hasNamespace(namespace: Name): Promise<boolean> {
@@ -189,11 +198,6 @@ async function unless(status: number, work: Promise<unknown>): Promise<boolean> 
     if (statusOf(error) === status) return false;
     throw error;
   }
-}
-
-function refusalToCreate(error: unknown, name: Name): unknown {
-  if (statusOf(error) === 409) return exists(name);
-  return statusOf(error) === 404 ? noNamespace(name.slice(0, -1)) : error;
 }
 
 function exists(name: Name): InputError {

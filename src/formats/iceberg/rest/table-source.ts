@@ -5,6 +5,7 @@ import { formatTableName, type Name } from "../../table-catalog.js";
 import type { MetadataVersion } from "../catalog.js";
 import { toMetadata } from "../metadata.js";
 import { settings, type Call, type RestClient } from "./client.js";
+import type { CommitRequest } from "./requests.js";
 import { CatalogError, readReply, type Reply } from "./transport.js";
 
 /** A catalog's answer about one table. */
@@ -44,6 +45,11 @@ export class TableSource {
     const place = { namespace: this.name.slice(0, -1), table: this.name.at(-1) };
     const task = `${verb} ${formatTableName(this.name)}`;
     return this.client.call({ method, route: "namespaces/{namespace}/tables/{table}", task, ...place, ...rest });
+  }
+
+  commit(request: CommitRequest): Promise<Reply> {
+    const identifier = { namespace: this.name.slice(0, -1), name: this.name.at(-1) };
+    return this.call("POST", "commit to", { body: { identifier, ...request } });
   }
 
   /** Undefined when there is no such table. `afresh` is for new credentials, which a 304 would not bring. */
