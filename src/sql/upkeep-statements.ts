@@ -45,8 +45,7 @@ async function compact(scope: Scope, table: Table, options: OptimizeOptions): Pr
 
 export async function vacuum(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const name = cursor.tableName();
-  const hours = cursor.accept("RETAIN") ? Number(cursor.constant()) : undefined;
-  if (hours !== undefined) cursor.expect("HOURS|HOUR");
+  const hours = cursor.accept("RETAIN") ? parseHours(cursor) : undefined;
   const [force, dryRun] = [cursor.accept("FORCE"), cursor.accept("DRY RUN")];
   cursor.end();
   const table = await scope.warehouse.open(name);
@@ -60,6 +59,16 @@ export async function vacuum(cursor: Cursor, scope: Scope): Promise<Outcome> {
   );
 }
 
+/** A null or an empty string must not pass for no hours at all. */
+function parseHours(cursor: Cursor): number {
+  const start = cursor.peek()?.start;
+  const value = cursor.constant();
+  cursor.expect("HOURS|HOUR");
+  const isNumber = typeof value === "string" ? value.trim() !== "" : ["number", "bigint"].includes(typeof value);
+  if (isNumber && Number(value) >= 0) return Number(value);
+  throw placed(new InputError("RETAIN takes a number of hours, 0 or more."), start);
+}
+
 const filesOf = ({ files }: CleanupResult): Outcome => rowsOf("path string, bytes long", files);
 
 type Arguments = Readonly<Record<string, unknown>>;
@@ -70,8 +79,8 @@ interface Procedure {
   run(table: Table, given: Arguments, scope: Scope): Promise<Outcome>;
 }
 
-const ageOf = (time: unknown): number | undefined =>
-  time === undefined ? undefined : Math.max(0, Date.now() - toMilliseconds(time as string));
+const instantOf = (time: unknown): Date | undefined =>
+  time === undefined ? undefined : new Date(toMilliseconds(time as string));
 
 const PROCEDURES: Readonly<Record<string, Procedure>> = {
   rewrite_data_files: {
@@ -91,7 +100,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     async run(table, { older_than: time, retain_last: last, dry_run: dryRun, force }, { work }) {
       const keepLast = last === undefined ? undefined : Number(last);
       const { versions } = await table.expire({
-        olderThan: ageOf(time),
+        olderThan: instantOf(time),
         keepLast,
         dryRun: dryRun as boolean,
         force: force as boolean,
@@ -107,7 +116,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
     parameters: "older_than | dry_run force",
     run: async (table, { older_than: time, dry_run: dryRun, force }, { work }) =>
       filesOf(
-        await table.vacuum({ olderThan: ageOf(time), dryRun: dryRun as boolean, force: force as boolean, ...work }),
+        await table.vacuum({ olderThan: instantOf(time), dryRun: dryRun as boolean, force: force as boolean, ...work }),
       ),
   },
   rollback_to_snapshot: {
