@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Lake } from "../sql/lake.js";
+import { endsInTransaction } from "../sql/script.js";
 import { isComplete } from "../sql/tokens.js";
 import type { RowFlags } from "./rows.js";
 import { runScript } from "./script.js";
@@ -18,11 +19,13 @@ export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
   let text = "";
   let running: AbortController | undefined;
   let closed = false;
+  let [entered, taken, discardUpTo] = [0, 0, 0];
   const ask = (): void => {
     lines.setPrompt(text ? "   ...> " : lake.inTransaction ? "varve*> " : "varve> ");
     if (!closed) lines.prompt();
   };
   lines.on("history", (latest) => (history = latest));
+  lines.on("line", () => entered++);
   lines.on("close", () => (closed = true));
   lines.on("SIGINT", () => {
     if (running) return running.abort(new Error("Interrupted."));
@@ -36,10 +39,16 @@ export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
   ask();
   for await (const line of lines) {
     if (text === "" && /^\s*(exit|quit|\\q);?\s*$/i.test(line)) break;
-    text += `${line}\n`;
+    if (++taken > discardUpTo) text += `${line}\n`;
     if (isComplete(text)) {
       running = new AbortController();
-      await runScript(lake, text, flags, running.signal).catch((error: unknown) => printError(error, running?.signal));
+      await runScript(lake, text, flags, running.signal).catch((error: unknown) => {
+        printError(error, running?.signal);
+        // Whoever pasted a whole transaction has not seen this error, so the COMMIT that they pasted must not run.
+        if (entered === taken || !(lake.inTransaction || endsInTransaction(text))) return;
+        discardUpTo = entered;
+        note("The lines that were entered before this error appeared are not run.");
+      });
       [text, running] = ["", undefined];
     }
     ask();

@@ -1,6 +1,6 @@
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
-import { Sql } from "../model/sql-fragment.js";
+import type { Sql } from "../model/sql-fragment.js";
 import { SparkServer, type SparkOptions } from "../spark/server.js";
 import { refuse } from "../spark/text.js";
 import { checkTableOptions, TABLE_KEYS } from "../table/locate.js";
@@ -8,12 +8,15 @@ import { WORK_KEYS, type TableOptions, type WorkOptions } from "../table/options
 import { RowStream } from "../table/row-stream.js";
 import type { Table } from "../table/table.js";
 import { Queue } from "../transaction/queue.js";
+import { Calls, unobservedFailure, type Call } from "./calls.js";
 import { Cursor, nameIn } from "./cursor.js";
 import { OpenTransaction } from "./open-transaction.js";
 import { placedAmong, pointAt } from "./places.js";
 import { done, report, type Outcome } from "./results.js";
 import { Scope } from "./scope.js";
+import { endsInTransaction, textOf, TRANSACTION_WORDS } from "./script.js";
 import { SparkScope } from "./spark-scope.js";
+import { SqlResult } from "./sql-result.js";
 import { runStatement } from "./statements.js";
 import { tokenize, type Parameters, type Token } from "./tokens.js";
 import { warehouseOf, type Warehouse } from "./warehouse.js";
@@ -34,28 +37,15 @@ export function connect(options: ConnectOptions = {}): Promise<Lake> {
   });
 }
 
-/** The rows of a statement. Awaiting it is the same as `toArray()`. */
-export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]> {
-  /** Reads all the rows. */
-  then<A = Row[], B = never>(
-    onRows?: ((rows: Row[]) => A | PromiseLike<A>) | null,
-    onError?: ((error: unknown) => B | PromiseLike<B>) | null,
-  ): Promise<A | B> {
-    return this.toArray().then(onRows, onError);
-  }
-
-  /** Reads all the rows, and handles a failure. */
-  catch<B>(onError: (error: unknown) => B | PromiseLike<B>): Promise<Row[] | B> {
-    return this.toArray().catch(onError);
-  }
-}
-
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
 export class Lake {
   readonly #warehouse: Warehouse;
   readonly #spark: SparkServer | undefined;
   readonly #queue = new Queue();
+  readonly #calls = new Calls();
   #open: OpenTransaction | undefined;
+  /** A call that was to leave a transaction open but failed, and then the calls that were meant for that transaction. */
+  #failedToBegin: Call[] | undefined;
 
   /** @internal */
   constructor(warehouse: Warehouse, spark?: SparkServer) {
@@ -77,20 +67,25 @@ export class Lake {
     parameters?: Parameters,
     options: WorkOptions = {},
   ): SqlResult<Row> {
+    const call = this.#calls.next();
     const outcome = this.#queue.run(async () => {
-      let last: Outcome | undefined;
       const before = this.#open;
       try {
-        for await (const each of this.outcomes(text, parameters, options)) last = each;
+        let last: Outcome | undefined;
+        for await (const each of this.outcomes(text, parameters, options, call)) last = each;
+        if (!last) throw new InputError("There is no statement here.");
+        return last;
       } catch (error) {
         // Left open, the script's own transaction would swallow the connection's later writes.
         if (this.#open !== before) await this.#end(false);
+        if (!this.#open && endsInTransaction(text, parameters)) this.#failedToBegin ??= [];
+        call.fail(error);
         throw error;
+      } finally {
+        (this.#open?.calls ?? this.#failedToBegin)?.push(call);
       }
-      if (!last) throw new InputError("There is no statement here.");
-      return last;
     });
-    return new SqlResult({ options: this.#warehouse.options }, options, () => outcome);
+    return new SqlResult(this.#warehouse.options, options, call, outcome);
   }
 
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
@@ -99,11 +94,17 @@ export class Lake {
     return ((await this.#spark?.adopt(table)) ?? table) as Table<Row, Input>;
   }
 
-  /** Waits for the statements so far, rolls back a transaction that is still open, and stops what still runs on Spark. */
+  /**
+   * Waits for the statements so far, rolls back a transaction that is still open, and stops what still runs on Spark.
+   * It then rejects with the first failure of a statement whose result nobody has asked for.
+   */
   close(): Promise<void> {
     return this.#queue.run(async () => {
       await this.#spark?.close();
+      const [failed] = this.#calls.unreported;
+      this.#calls.unreported.clear();
       await this.#end(false);
+      if (failed) throw failed.error;
     });
   }
 
@@ -112,34 +113,62 @@ export class Lake {
     return new RowStream({ options: this.#warehouse.options }, options, () => Promise.resolve(outcome));
   }
 
-  /** @internal */
-  async *outcomes(source: string | Sql, given: Parameters | undefined, options: WorkOptions): AsyncGenerator<Outcome> {
+  /** @internal Without a `call`, the caller reads each outcome and sees each failure before it goes on. */
+  async *outcomes(
+    source: string | Sql,
+    given: Parameters | undefined,
+    options: WorkOptions,
+    call?: Call,
+  ): AsyncGenerator<Outcome> {
     checkKeys(options, WORK_KEYS, "sql");
     const [text, parameters] = textOf(source, given);
     try {
-      for (const tokens of tokenize(text, parameters)) {
-        yield await this.#run(tokens, text, options).catch((error: unknown) => {
+      const statements = tokenize(text, parameters);
+      for (const tokens of statements) {
+        try {
+          const outcome = await this.#run(tokens, text, options, call);
+          if (call && !outcome.report && tokens !== statements.at(-1)) await readToEnd(outcome, options);
+          yield outcome;
+        } catch (error) {
           throw placedAmong(error, tokens);
-        });
+        }
       }
     } catch (error) {
       throw pointAt(error, text);
     }
   }
 
-  async #run(tokens: readonly Token[], text: string, options: WorkOptions): Promise<Outcome> {
+  async #run(tokens: readonly Token[], text: string, options: WorkOptions, call?: Call): Promise<Outcome> {
     options.signal?.throwIfAborted();
     const cursor = new Cursor(tokens);
     const [begins, commits] = [cursor.sees("BEGIN|START"), cursor.sees("COMMIT")];
-    if (!cursor.accept("BEGIN|START|COMMIT|ROLLBACK")) return runStatement(tokens, this.#scope(text, options));
+    const [failed] = this.#failedToBegin ?? [];
+    if (failed && call && !begins && (await failed.failedUnknownTo(call))) {
+      // The statements that were meant for the transaction must not be committed one by one.
+      if (!cursor.sees(TRANSACTION_WORDS)) throw unobservedFailure(failed);
+      const outcome = await this.#end(false);
+      if (commits) throw unobservedFailure(failed);
+      return outcome;
+    }
+    this.#failedToBegin = undefined;
+    if (!cursor.accept(TRANSACTION_WORDS)) return runStatement(tokens, this.#scope(text, options));
     if (this.#spark) refuse("A transaction");
     cursor.accept("TRANSACTION");
     cursor.end();
     if (begins === this.inTransaction)
       throw new InputError(begins ? "A transaction is open already." : "No transaction is open.");
+    if (commits && call) await this.#checkObserved(call);
     if (!begins) return this.#end(commits);
     this.#open = new OpenTransaction();
     return done("Began a transaction.");
+  }
+
+  async #checkObserved(commit: Call): Promise<void> {
+    for (const call of this.#open!.calls) {
+      if (!(await call.failedUnknownTo(commit))) continue;
+      await this.#end(false);
+      throw unobservedFailure(call);
+    }
   }
 
   #scope(text: string, work: WorkOptions): Scope {
@@ -151,15 +180,17 @@ export class Lake {
   async #end(commit: boolean): Promise<Outcome> {
     const open = this.#open;
     this.#open = undefined;
+    // A failure in a transaction that is rolled back has cost nothing more.
+    for (const call of open?.calls ?? this.#failedToBegin ?? []) this.#calls.unreported.delete(call);
+    this.#failedToBegin = undefined;
     const result = await open?.end(commit);
     return result ? report(result) : done(commit ? "Nothing to commit." : "Rolled back.");
   }
 }
 
-function textOf(source: string | Sql, parameters: Parameters | undefined): [string, Parameters | undefined] {
-  if (typeof source === "string" && typeof (parameters ?? []) === "object") return [source, parameters];
-  if (!(source instanceof Sql) || parameters !== undefined) {
-    throw new InputError("Give SQL as text with an array or object of parameters, or made with sql`...` and none.");
-  }
-  return [source.parts.reduce((text, part, index) => `${text} $${index} ${part}`), source.values];
+/** A query runs only when its rows are read. One in the middle of a script must run too, since its failure stops the script. */
+async function readToEnd(query: Outcome, options: WorkOptions): Promise<void> {
+  const rows = new RowStream({ options: { timestamps: "string" } }, options, () => Promise.resolve(query));
+  const iterator = rows[Symbol.asyncIterator]();
+  while (!(await iterator.next()).done);
 }

@@ -2,6 +2,7 @@ import { ConflictError, UnsupportedError } from "../model/errors.js";
 import type { WriteResult } from "../table/options.js";
 import type { Table } from "../table/table.js";
 import type { TableTransaction } from "../table/transaction.js";
+import type { Call } from "./calls.js";
 import { identityOf } from "./tables.js";
 
 interface Held {
@@ -14,6 +15,8 @@ const ROLLED_BACK = new Error("Rolled back.");
 
 /** What lies between BEGIN and COMMIT: a library transaction, held open, on each table that it names. One may write. */
 export class OpenTransaction {
+  /** The calls that have run in it. */
+  readonly calls: Call[] = [];
   readonly #held = new Map<string, Held>();
   #target: string | undefined;
 

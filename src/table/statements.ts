@@ -57,6 +57,11 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   /** @internal */
   protected abstract execute(statement: Runnable, options: Options): Promise<Result>;
 
+  /** @internal Sees the promise of each statement, and gives the one that the caller gets. */
+  protected track(result: Promise<Result>): Promise<Result> {
+    return result;
+  }
+
   /** Adds rows. */
   append(source: Source<Input>, options?: MergeSchemaOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => append(statement, rows, options);
@@ -100,10 +105,11 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {
-    return naming(this.#location, () => {
+    const result = naming(this.#location, () => {
       checkKeys(options, [...ownKeys, ...this.#keys], statement.operation);
       return this.execute(statement, options);
     });
+    return this.track(result);
   }
 }
 

@@ -4,7 +4,8 @@ import { Queue } from "../transaction/queue.js";
 import type { Transaction } from "../transaction/transaction.js";
 import { naming, type TableContext } from "./context.js";
 import { WORK_KEYS, type CommitOptions, type StatementResult, type WorkOptions, type WriteResult } from "./options.js";
-import { Scan, type ScanOptions, type View } from "./scan.js";
+import { OutstandingCalls, TrackedScan } from "./outstanding-calls.js";
+import type { Scan, ScanOptions, View } from "./scan.js";
 import { StatementRun } from "./statement.js";
 import { Statements, type Runnable } from "./statements.js";
 import { commitWork, sourceOf, withSource } from "./write.js";
@@ -52,7 +53,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   readonly #streams: Map<unknown, RowSource>;
   readonly #streamsUsed = new Set<unknown>();
   readonly #queue = new Queue();
-  readonly #running = new Set<Promise<unknown>>();
+  readonly #calls = new OutstandingCalls();
   #ended = false;
 
   /** @internal */
@@ -70,7 +71,13 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {
     const earlier = this.#queue.idle();
-    return new Scan(this.#context, () => this.view(earlier), { signal: this.#options.signal, ...options });
+    const scan = { signal: this.#options.signal, ...options };
+    return new TrackedScan(
+      this.#context,
+      () => this.view(earlier),
+      scan,
+      (read) => this.#track(read, "read"),
+    );
   }
 
   /** @internal */
@@ -87,10 +94,11 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
 
   /** The last version that an application committed with `txn`. It counts as read. */
   appVersion(appId: string): Promise<number | undefined> {
-    return naming(this.#context.format.root, () => {
+    const version = naming(this.#context.format.root, () => {
       this.#checkOpen();
       return this.#transaction.appVersion(appId);
     });
+    return this.#track(version, "read");
   }
 
   /** @internal */
@@ -98,7 +106,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
     try {
       const value = await work(this);
       // A statement that the function did not wait for still counts, and so does its failure.
-      while (this.#running.size > 0) await Promise.all(this.#running);
+      await this.#calls.settle();
       return value;
     } finally {
       this.#ended = true;
@@ -111,7 +119,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   protected execute(statement: Runnable, own: WorkOptions): Promise<StatementResult> {
     this.#checkOpen();
     const options = { ...this.#options, ...own };
-    const result = this.#queue.run(() => {
+    return this.#queue.run(() => {
       this.#checkOpen();
       const run = (rows: RowSource): Promise<StatementResult> =>
         statement.run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows);
@@ -119,8 +127,15 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
         ? run(this.#staged(statement.source, options))
         : withSource(statement.source, options, run);
     });
-    this.#running.add(result);
-    return result.finally(() => this.#running.delete(result));
+  }
+
+  /** @internal */
+  protected override track(result: Promise<StatementResult>): Promise<StatementResult> {
+    return this.#track(result, "write");
+  }
+
+  #track<T>(result: Promise<T>, kind: "read" | "write"): Promise<T> {
+    return this.#ended ? result : this.#calls.track(result, kind);
   }
 
   #staged(stream: unknown, options: WorkOptions): RowSource {
