@@ -1,16 +1,14 @@
-import { BatchSource } from "../engine/sources/batch-source.js";
 import type { TableState } from "../formats/format.js";
-import { batchOfRows, weigh } from "../model/batches.js";
+import { weigh } from "../model/batches.js";
 import { InputError, nameTable } from "../model/errors.js";
 import { rowReader } from "../model/from-javascript.js";
 import { checkKeys } from "../model/known-keys.js";
-import { formatType, type Schema } from "../model/types.js";
-import type { Datum } from "../model/values.js";
-import { append } from "./append.js";
+import type { Schema } from "../model/types.js";
+import { WatchedPromise } from "../model/watched-promise.js";
 import type { TableContext } from "./context.js";
 import { type CommitOptions, type WriteResult } from "./options.js";
-import { StatementRun } from "./statement.js";
 import { commitWork } from "./write.js";
+import { appendAccepted, type PendingRow } from "./writer-commit.js";
 
 /** How a writer groups rows into commits. */
 export interface WriterOptions extends Pick<CommitOptions, "retry"> {
@@ -27,13 +25,18 @@ const DEFAULTS = { maxDelayMs: 10, maxRows: 8192, maxBytes: 4 * 2 ** 20 };
 /** One commit in progress and one ready to follow keep the table busy. More would only use memory. */
 const BATCHES_AHEAD = 2;
 
-interface Entry {
-  readonly row: readonly Datum[];
-  /** The indexes of the columns that the object left out. */
-  readonly missing: readonly number[];
+/** How many rows may wait for the table's newest schema before the producer is held back. */
+const REREADS_AHEAD = 32;
+
+/** The promise that `write` gave for a row, and the means to settle it. */
+interface Receipt {
+  readonly result: WatchedPromise<WriteResult>;
   readonly resolve: (result: WriteResult) => void;
   readonly reject: (error: unknown) => void;
 }
+
+type Entry = PendingRow & { readonly receipt: Receipt };
+type Failure = { readonly error: unknown };
 
 interface Group {
   readonly schema: Schema;
@@ -42,6 +45,8 @@ interface Group {
   /** Its first row has waited long enough. */
   due: boolean;
   readonly timer: NodeJS.Timeout;
+  /** Each is told when the commit has ended, and of its failure. */
+  readonly listeners: ((failure: Failure | undefined) => void)[];
 }
 
 /** Takes rows one at a time and commits them together, in the order of the calls. */
@@ -51,9 +56,14 @@ export class TableWriter<Input = Record<string, unknown>> {
   readonly #limits: typeof DEFAULTS;
   /** The first is being committed, if any is. */
   readonly #groups: Group[] = [];
-  readonly #unsettled = new Set<Promise<unknown>>();
-  readonly #waiting: (() => void)[] = [];
+  /** The rows that did not fit the known schema, and wait to be read under the newest. */
+  readonly #rereads = new Set<Promise<void>>();
+  /** The writes that failed while their promises had no handler, and that no flush has reported yet. */
+  readonly #unobserved: (Failure & Pick<Receipt, "result">)[] = [];
   #schema: Schema;
+  #nextLoad: Promise<TableState> | undefined;
+  #pending = 0;
+  #flushes = 0;
   #committing = false;
   #closed = false;
 
@@ -73,28 +83,45 @@ export class TableWriter<Input = Record<string, unknown>> {
 
   /** The rows that are written and not yet durable. */
   get pending(): number {
-    return this.#unsettled.size;
+    return this.#pending;
   }
 
   /** Resolves, with the commit that it shared, when the row is durable. A row that does not fit fails alone. */
   write(row: Input): Promise<WriteResult> {
-    const result = this.#accept(row).catch((error: unknown) => {
-      throw nameTable(error, this.#context.format.root);
-    });
-    this.#unsettled.add(result);
-    return result.finally(() => this.#unsettled.delete(result));
+    if (this.#closed) return Promise.reject(this.#named(new InputError("This writer is closed.")));
+    const receipt = newReceipt();
+    this.#pending++;
+    try {
+      this.#accept(row, receipt);
+    } catch {
+      const reread: Promise<void> = this.#acceptLater(row, receipt).finally(() => this.#rereads.delete(reread));
+      this.#rereads.add(reread);
+    }
+    return receipt.result;
   }
 
   /** Back-pressure for a producer that does not await each write: resolves when the table has room for more. */
   async ready(): Promise<void> {
-    while (this.#groups.length > BATCHES_AHEAD) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    if (this.#rereads.size >= REREADS_AHEAD) await Promise.all(this.#rereads);
+    while (this.#groups.length > BATCHES_AHEAD) await endOf(this.#groups[0]!);
   }
 
-  /** Commits without delay, and resolves when each row written so far has succeeded or failed. */
+  /**
+   * Commits without delay, and waits until each row written so far has succeeded or failed. It rejects if one of the
+   * commits that it waited for failed, or if a write has failed whose promise nobody handles.
+   */
   async flush(): Promise<void> {
-    for (const group of this.#groups) group.due = true;
-    void this.#pump();
-    await Promise.allSettled(this.#unsettled);
+    this.#flushes++;
+    const ends = this.#commitAll();
+    if (this.#rereads.size > 0) {
+      await Promise.all(this.#rereads);
+      ends.push(...this.#commitAll());
+    }
+    const failures = await Promise.all(ends);
+    this.#flushes--;
+    const unobserved = this.#unobserved.splice(0).find(({ result }) => !result.isHandled);
+    const failure = failures.find(Boolean) ?? unobserved;
+    if (failure) throw failure.error;
   }
 
   /** Refuses further rows, and flushes. */
@@ -103,24 +130,48 @@ export class TableWriter<Input = Record<string, unknown>> {
     return this.flush();
   }
 
+  #commitAll(): Promise<Failure | undefined>[] {
+    for (const group of this.#groups) group.due = true;
+    void this.#pump();
+    return this.#groups.map(endOf);
+  }
+
   /** The row is read at once, so that the caller may reuse the object. */
-  async #accept(input: Input): Promise<WriteResult> {
-    if (this.#closed) throw new InputError("This writer is closed.");
-    let row: Datum[];
-    try {
-      row = rowReader(this.#schema)(input, "The row");
-    } catch (error) {
-      // It may have a column that the table has gained since.
-      const refused = this.#schema;
-      this.#schema = acceptedSchema(await this.#context.format.load());
-      if (this.#schema === refused) throw error;
-      row = rowReader(this.#schema)(input, "The row");
-    }
+  #accept(input: Input, receipt: Receipt): void {
+    const values = rowReader(this.#schema)(input, "The row");
     const given = input as Record<string, unknown>;
-    const missing = row.includes(null)
-      ? this.#schema.flatMap(({ name }, index) => (row[index] === null && given[name] !== null ? index : []))
+    const missing = values.includes(null)
+      ? this.#schema.flatMap(({ name }, index) => (values[index] === null && given[name] !== null ? index : []))
       : [];
-    return new Promise((resolve, reject) => this.#enqueue({ row, missing, resolve, reject }));
+    this.#enqueue({ values, missing, receipt });
+  }
+
+  /** A row that does not fit may have a column that the table has gained since. Rows written together share one load. */
+  async #acceptLater(input: Input, receipt: Receipt): Promise<void> {
+    try {
+      const row = input?.constructor === Object ? { ...input } : input;
+      this.#nextLoad ??= Promise.resolve().then(() => {
+        this.#nextLoad = undefined;
+        return this.#context.format.load();
+      });
+      this.#schema = acceptedSchema(await this.#nextLoad);
+      this.#accept(row, receipt);
+    } catch (error) {
+      this.#fail(receipt, error);
+    }
+  }
+
+  #fail({ result, reject }: Receipt, error: unknown): void {
+    this.#pending--;
+    reject(this.#named(error));
+    if (result.isHandled) return;
+    this.#unobserved.push({ error, result });
+    // With no flush to report it, the failure stays an unhandled rejection, or rows could be lost without a word.
+    if (this.#flushes > 0) result.silence();
+  }
+
+  #named(error: unknown): Error {
+    return nameTable(error, this.#context.format.root) as Error;
   }
 
   #enqueue(entry: Entry): void {
@@ -131,7 +182,8 @@ export class TableWriter<Input = Record<string, unknown>> {
         schema: this.#schema,
         entries: [],
         bytes: 0,
-        due: this.#closed,
+        due: false,
+        listeners: [],
         timer: setTimeout(() => {
           fresh.due = true;
           void this.#pump();
@@ -140,7 +192,7 @@ export class TableWriter<Input = Record<string, unknown>> {
       this.#groups.push((group = fresh));
     }
     group.entries.push(entry);
-    group.bytes += weigh(entry.row);
+    group.bytes += weigh(entry.values);
     void this.#pump();
   }
 
@@ -153,33 +205,41 @@ export class TableWriter<Input = Record<string, unknown>> {
     for (let group = this.#groups[0]; group && (group.due || this.#isFull(group)); group = this.#groups[0]) {
       this.#committing = true;
       clearTimeout(group.timer);
-      await this.#commit(group.schema, group.entries);
+      const failure = await this.#commit(group);
       this.#groups.shift();
       this.#committing = false;
-      for (const wake of this.#waiting.splice(0)) wake();
+      for (const listener of group.listeners) listener(failure);
     }
   }
 
-  /** It never throws: each row's promise has the outcome. */
-  async #commit(schema: Schema, entries: readonly Entry[]): Promise<void> {
-    try {
-      const { result } = await commitWork(this.#context, { retry: this.#options.retry }, async (transaction) => {
-        this.#schema = acceptedSchema(transaction.base);
-        const run = new StatementRun(this.#context, transaction, "append", {});
-        const rows = withDefaults(entries, schema, (await run.rules()).inputSchema);
-        return append(run, new BatchSource(schema, batchOfRows(rows, schema.length)));
-      });
-      for (const entry of entries) entry.resolve(result);
-    } catch (error) {
-      if (entries.length > 1 && error instanceof InputError && error.code === "INVALID_INPUT") {
-        // A rule that only the write itself checks was broken. Halving finds the row that broke it.
-        await this.#commit(schema, entries.slice(0, entries.length >> 1));
-        await this.#commit(schema, entries.slice(entries.length >> 1));
-      } else {
-        for (const entry of entries) entry.reject(error);
+  /** It never throws: each row's promise has the outcome. It gives the failure of the commit as a whole, if any. */
+  async #commit({ schema, entries }: Group): Promise<Failure | undefined> {
+    const refused = new Map<PendingRow, unknown>();
+    const outcome = await commitWork(this.#context, { retry: this.#options.retry }, (transaction) => {
+      this.#schema = acceptedSchema(transaction.base);
+      refused.clear();
+      return appendAccepted(this.#context, transaction, schema, entries, refused);
+    }).catch((error: unknown): Failure => ({ error }));
+    for (const entry of entries) {
+      if (refused.has(entry)) this.#fail(entry.receipt, refused.get(entry));
+      else if ("error" in outcome) this.#fail(entry.receipt, outcome.error);
+      else {
+        this.#pending--;
+        entry.receipt.resolve(outcome.result);
       }
     }
+    return "error" in outcome ? outcome : undefined;
   }
+}
+
+function newReceipt(): Receipt {
+  let settlers: Omit<Receipt, "result">;
+  const result = new WatchedPromise<WriteResult>((resolve, reject) => (settlers = { resolve, reject }));
+  return { result, ...settlers! };
+}
+
+function endOf({ listeners }: Group): Promise<Failure | undefined> {
+  return new Promise((resolve) => listeners.push(resolve));
 }
 
 const acceptedSchemas = new WeakMap<Schema, Schema>();
@@ -196,17 +256,4 @@ function acceptedSchema(state: TableState): Schema {
     );
   }
   return acceptedSchemas.get(schema)!;
-}
-
-/** Defaults that are expressions get their values only when the rows are committed. */
-function withDefaults(entries: readonly Entry[], schema: Schema, target: Schema): (readonly Datum[])[] {
-  const defaults = schema.map(({ name, type }) => {
-    const field = target.find((other) => other.name === name);
-    return field?.writeDefault !== undefined && formatType(field.type) === formatType(type) ? field.writeDefault : null;
-  });
-  return entries.map(({ row, missing }) =>
-    missing.some((index) => defaults[index] !== null)
-      ? row.map((value, index) => (missing.includes(index) ? defaults[index]! : value))
-      : row,
-  );
 }
