@@ -2,7 +2,7 @@
 // value. So after a failure, and only then, the files are read again without the user's expressions.
 import { DamagedFileError, missingFile, quoted, StorageError, UnsupportedError, VarveError } from "../model/errors.js";
 import type { Field } from "../model/types.js";
-import { codeOf, readRange, reasonOf } from "../storage/disk.js";
+import { codeOf, isAbsence, readRange, reasonOf } from "../storage/disk.js";
 import type { LocalFile } from "../storage/store.js";
 import { engineErrorOf, type EngineError } from "./engine-error.js";
 import { withSession, type Session } from "./engine.js";
@@ -35,7 +35,7 @@ export function unopenedFile(session: Session, files: readonly LocalFile[]): Dia
       try {
         await readRange(path, { offset: 0, length: 1 });
       } catch (error) {
-        if (!copy && ["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error))) return missingFile(location, { cause });
+        if (!copy && (isAbsence(error, path) || codeOf(error) === "EISDIR")) return missingFile(location, { cause });
         const what = copy ? `the cached copy of ${location}` : location;
         return new StorageError(`Cannot read ${what}: ${reasonOf(error)}.`, { cause });
       }

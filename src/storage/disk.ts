@@ -123,3 +123,8 @@ export function reasonOf(error: unknown): string {
   const { errno, syscall } = error as NodeJS.ErrnoException;
   return errno === undefined || syscall === undefined ? messageOf(error) : describeErrno(errno);
 }
+
+/** Whether a call failed because there is no such file. No file can have a name that is too long, or that holds U+0000. */
+export function isAbsence(error: unknown, path: string): boolean {
+  return ["ENOENT", "ENOTDIR", "ENAMETOOLONG"].includes(codeOf(error)) || path.includes("\0");
+}

@@ -3,7 +3,7 @@ import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "nod
 import { dirname, join } from "node:path";
 import { StorageError, UnsupportedError } from "../model/errors.js";
 import { allEnded } from "../model/promises.js";
-import { codeOf, discard, makeFolder, readRange, reasonOf, statFile, sync, writeDraft } from "./disk.js";
+import { codeOf, discard, isAbsence, makeFolder, readRange, reasonOf, statFile, sync, writeDraft } from "./disk.js";
 import { schemeOf } from "./location.js";
 import {
   NotWrittenError,
@@ -149,7 +149,7 @@ async function attempt<T>(verb: string, location: string, work: () => Promise<T>
 function unlessMissing<T>(verb: string, location: string, work: () => Promise<T>): Promise<T | undefined> {
   return attempt(verb, location, () =>
     work().catch((error: unknown) => {
-      if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+      if (isAbsence(error, location)) return undefined;
       throw error;
     }),
   );
