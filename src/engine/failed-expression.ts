@@ -6,18 +6,20 @@ import type { Session } from "./engine.js";
 import { withoutInternalNames } from "./failure-text.js";
 import { MARK, raisedError, refuse } from "./failures.js";
 
-/** The same SQL, which a failure will call by `label`: words such as `filter "a > 1"`. */
+/** The same SQL, which a failure will call by `label`: words such as `filter "a > 1"`. Labels cannot be nested. */
 export function labelled(sql: string, label: string): string {
   return `/*${MARK} ${Buffer.from(label).toString("hex")}*/${sql}/*${MARK}*/`;
 }
 
-const LABELLED = new RegExp(String.raw`/\*${MARK} ([\da-f]*)\*/(.*?)/\*${MARK}\*/`, "gs");
-
-/** The types of exception that a value can cause. They are also the ones that DuckDB's `TRY` catches. */
-const OF_A_VALUE = ["Conversion", "Out of Range", "Invalid Input"];
+const LABELLED = new RegExp(String.raw`(\bON )?/\*${MARK} ([\da-f]*)\*/(.*?)/\*${MARK}\*/`, "gs");
 
 /** How many expressions a message lists, when it cannot tell which of them failed. */
 const MAX_LISTED = 5;
+
+/** Whether a value can have caused the failure. These are also the types of exception that DuckDB's `TRY` catches. */
+export function mayConcernValue(failure: EngineError): boolean {
+  return ["Conversion", "Out of Range", "Invalid Input"].includes(failure.type) && !raisedError(failure);
+}
 
 /** Call it once the statement's files have been found sound. */
 export async function failedExpression(
@@ -25,34 +27,50 @@ export async function failedExpression(
   statement: string,
   cause: EngineError,
 ): Promise<InputError | undefined> {
-  if (!OF_A_VALUE.includes(cause.type) || raisedError(cause)) return undefined;
-  const all = [...new Set(Array.from(statement.matchAll(LABELLED), ([, label]) => label!))];
-  const suspects = all.length > 1 ? await narrow(session, statement, all) : all;
-  if (suspects.length === 0) return undefined;
-  const labels = suspects.slice(0, MAX_LISTED).map((label) => Buffer.from(label, "hex").toString());
-  const subject = [...labels, ...(suspects.length > MAX_LISTED ? ["like"] : [])].join(" or the ");
+  const labels = labelsIn(statement);
+  if (labels.length === 0 || !(mayConcernValue(cause) || cause.type === "INTERNAL")) return undefined;
+  const { culprit, unwatched } = labels.length > 1 ? await watch(session, statement) : { unwatched: labels };
+  const suspects = culprit !== undefined ? [culprit] : unwatched.length > 0 ? unwatched : labels;
+  return expressionFailure(session, suspects, cause);
+}
+
+/** `labels` are as they stand in the SQL. */
+export function expressionFailure(session: Session, labels: readonly string[], cause: EngineError): InputError {
+  const listed = labels.slice(0, MAX_LISTED).map((label) => Buffer.from(label, "hex").toString());
+  const subject = listed.join(" or the ") + (labels.length > MAX_LISTED ? " or another" : "");
   return new InputError(`The ${subject} fails: ${withoutInternalNames(cause, session.fileNames)}`, { cause });
 }
 
-/**
- * Runs the statement again, with each expression made to raise its own label if it fails. A statement that Varve
- * builds changes nothing but temporary files, so this is safe.
- */
-async function narrow(session: Session, statement: string, labels: readonly string[]): Promise<readonly string[]> {
-  const watching = (watched: readonly string[]): string =>
-    statement.replace(LABELLED, (_, label: string, sql: string) =>
-      watched.includes(label) ? `(CASE WHEN TRY([${sql}]) IS NULL THEN ${refuse(`'${label}'`)} ELSE ${sql} END)` : sql,
-    );
+function labelsIn(statement: string): string[] {
+  return [...new Set(Array.from(statement.matchAll(LABELLED), ([, , label]) => label!))];
+}
+
+/** The statement, with each of these expressions made to raise its own label if it fails. */
+export function watching(statement: string, labels = labelsIn(statement)): string {
+  const watched = new Set(labels);
+  // The list tells a null from a failure.
+  return statement.replace(LABELLED, (whole, on: string | undefined, label: string, sql: string) =>
+    watched.has(label) ? `${on ?? ""}(coalesce(TRY([${sql}]), ${refuse(`'${label}'`)})[1])` : whole,
+  );
+}
+
+/** Runs a statement again to see which expression fails. Varve's statements change nothing but temporary files. */
+export async function watch(session: Session, statement: string): Promise<{ culprit?: string; unwatched: string[] }> {
   // TRY does not accept a function whose result varies, such as random() or error().
-  const accepted = async (some: readonly string[]): Promise<readonly string[]> => {
-    if (await session.isValid(watching(some))) return some;
+  const accepted = async (some: string[]): Promise<string[]> => {
+    if (some.length === 0 || (await session.isValid(watching(statement, some)))) return some;
     if (some.length === 1) return [];
     const half = some.length >> 1;
     return [...(await accepted(some.slice(0, half))), ...(await accepted(some.slice(half)))];
   };
-  const watched = await accepted(labels);
-  const failure = watched.length > 0 ? await session.attempt(watching(watched)) : undefined;
+  const labels = labelsIn(statement);
+  // Inside TRY, the condition of a join would be tested on every pair of rows.
+  const joins = Array.from(statement.matchAll(LABELLED), ([, on, label]) => on && label);
+  const watched = await accepted(labels.filter((label) => !joins.includes(label)));
+  const failure = watched.length > 0 ? await session.attempt(watching(statement, watched)) : undefined;
   const raised = failure && raisedError(failure)?.message;
-  if (raised !== undefined) return labels.includes(raised) ? [raised] : labels;
-  return labels.filter((label) => !watched.includes(label));
+  return {
+    culprit: watched.find((label) => label === raised),
+    unwatched: labels.filter((label) => !watched.includes(label)),
+  };
 }

@@ -2,10 +2,12 @@
 // evidence is DuckDB's exception type, the system's error number, a mark that only Varve's own SQL has, and trying
 // again alone each file and expression that the statement used (`failed-file.ts` and `failed-expression.ts`).
 import { randomBytes } from "node:crypto";
+import { tmpdir } from "node:os";
 import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../model/errors.js";
 import { describeErrno } from "../storage/disk.js";
 import type { EngineError } from "./engine-error.js";
 import { withoutInternalNames, writeFailure, type FileNames } from "./failure-text.js";
+import { mentionsScratch } from "./scratch.js";
 
 /** It is random, so no value, name or `error()` call of a user's can hold it. */
 export const MARK = randomBytes(8).toString("hex");
@@ -57,12 +59,14 @@ export function translateFailure(cause: EngineError, files: FileNames): VarveErr
   const raised = raisedError(cause);
   if (raised) return raised;
   const message = withoutInternalNames(cause, files);
+  if (cause.type === "IO" && cause.errno !== undefined)
+    return new StorageError(writeFailure(cause, describeErrno(cause.errno), files), { cause });
+  if (cause.type !== "Out of Memory" && mentionsScratch(message))
+    return new StorageError(`A temporary file in ${tmpdir()} was removed or changed while in use.`, { cause });
   switch (cause.type) {
     case "IO":
-      return new StorageError(
-        cause.errno === undefined ? message : writeFailure(cause, describeErrno(cause.errno), files),
-        { cause },
-      );
+      // With a position, it is about a file that the user's own SQL names, as in read_csv('...').
+      return cause.position === undefined ? new StorageError(message, { cause }) : new InputError(message, { cause });
     case "Out of Memory":
       return new StorageError(
         "There is too little memory, or too little space for temporary files, for this work. " +
@@ -73,7 +77,7 @@ export function translateFailure(cause: EngineError, files: FileNames): VarveErr
       return new UnsupportedError(message, { cause });
     case "INTERNAL":
     case "FATAL":
-      return new UnsupportedError(`The query engine cannot do this: ${message.split("\n")[0]}`, { cause });
+      return new UnsupportedError(`The query engine cannot do this: ${message}`, { cause });
     default:
       return new InputError(message, { cause });
   }

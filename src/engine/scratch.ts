@@ -24,6 +24,7 @@ export function scratchPath(extension = ""): string {
   return join(folder, `${paths++}${extension}`);
 }
 
-export function isScratchPath(path: string): boolean {
-  return folder !== undefined && path.startsWith(folder + sep);
+/** Whether the text has the path of a scratch file. The folder's name is random, so a user's data cannot have it. */
+export function mentionsScratch(text: string): boolean {
+  return folder !== undefined && text.includes(folder + sep);
 }
