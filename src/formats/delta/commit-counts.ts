@@ -16,7 +16,17 @@ export const ALTERATION =
 /** The engines and operations whose metrics are known never to count more files than the commit has actions for. */
 const COUNTING_ENGINE = /^(Apache-Spark\/|delta-rs[.:])/;
 const COUNTED_OPERATION =
-  /^(write|streaming update|delete|update|merge|optimize|(create|replace|create or replace) table as select)$/;
+  /^(write|streaming update|delete|update|merge|optimize|restore|(create|replace|create or replace) table as select)$/;
+
+/** Spark's names for each count, and then those of delta-rs. */
+const FILES_ADDED = [
+  ...["numAddedFiles", "numTargetFilesAdded", "numRestoredFiles"],
+  ...["num_added_files", "num_target_files_added", "numFilesAdded", "numRestoredFile"],
+];
+const FILES_REMOVED = [
+  ...["numRemovedFiles", "numTargetFilesRemoved"],
+  ...["num_removed_files", "num_target_files_removed", "numFilesRemoved", "numRemovedFile"],
+];
 
 type Info = RecordOf<"commitInfo">;
 
@@ -34,16 +44,12 @@ export function shortfall(info: Info, counts: ActionCounts, actions: () => Itera
 
 function ownShortfall(info: Info, operation: string, counts: ActionCounts): string | undefined {
   const found = (kind: string): number => counts.get(kind) ?? 0;
-  // A file with a new deletion vector is removed and added again.
-  const masked = metric(info, "numDeletionVectorsAdded", "numTargetDeletionVectorsAdded");
-  const added = metric(info, "numAddedFiles", "numFiles", "numTargetFilesAdded", "numRestoredFiles");
-  const removed = metric(info, "numRemovedFiles", "numTargetFilesRemoved");
-  const changeFiles = metric(info, "numAddedChangeFiles", "numTargetChangeFilesAdded");
+  const { added, removed, masked, changeFiles } = claimsOf(info);
   // An alteration that changed nothing is committed only for its `txn`, which is written after any `metaData`.
   const redefines = ALTERATION.test(operation) || operation === "restore" || operation === "convert";
   const others = [...counts.values()].reduce((a, b) => a + b) - found("commitInfo");
   return (
-    lacking("add", found("add"), added + masked) ??
+    lacking("add", found("add"), (added || metric(info, "numFiles")) + masked) ??
     lacking("remove", found("remove"), removed + masked) ??
     lacking("cdc", found("cdc"), changeFiles) ??
     lacking("metaData", found("metaData"), Number(redefines && found("txn") === 0)) ??
@@ -52,17 +58,26 @@ function ownShortfall(info: Info, operation: string, counts: ActionCounts): stri
 }
 
 function foreignShortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
-  // Some writers count change files among the files that they added.
+  const { added, removed, masked, changeFiles } = claimsOf(info);
+  // These two kinds are counted together, because delta-rs may count change files among the files that it added.
   const written = (counts.get("add") ?? 0) + (counts.get("cdc") ?? 0);
-  const added = metric(info, "numAddedFiles", "numTargetFilesAdded", "num_added_files", "num_target_files_added");
-  const removed = metric(
-    info,
-    ...["numRemovedFiles", "numTargetFilesRemoved", "num_removed_files", "num_target_files_removed"],
-  );
   // Spark's `numFiles` includes files that came out empty and were never added, so rows must be missing too.
   const files = metric(info, "numFiles");
   const lacksRows = written < files && !counts.has("cdc") && rowsAdded(actions()) < metric(info, "numOutputRows");
-  return lacking("add", written, lacksRows ? files : added) ?? lacking("remove", counts.get("remove") ?? 0, removed);
+  return (
+    lacking("add and cdc", written, lacksRows ? files : added + masked + changeFiles) ??
+    lacking("remove", counts.get("remove") ?? 0, Math.max(removed, masked))
+  );
+}
+
+/** The files that the metrics count. One that is `masked` got a deletion vector, and so is removed and added again. */
+function claimsOf(info: Info) {
+  return {
+    added: metric(info, ...FILES_ADDED),
+    removed: metric(info, ...FILES_REMOVED),
+    masked: metric(info, "numDeletionVectorsAdded", "numTargetDeletionVectorsAdded"),
+    changeFiles: metric(info, "numAddedChangeFiles", "numTargetChangeFilesAdded"),
+  };
 }
 
 function lacking(kind: string, found: number, claimed: number): string | undefined {

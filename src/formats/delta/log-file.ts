@@ -43,7 +43,8 @@ export function* parseActions(log: Log, location: string, bytes: Uint8Array): Ge
   const counts = new Map<string, number>();
   let info: RecordOf<"commitInfo"> | undefined;
   for (const action of parseLines(log, location, bytes, counts)) {
-    if (action.kind === "commitInfo") info = action.record;
+    // Only a `commitInfo` on the first line can survive a cut, and that line comes last here.
+    info = action.kind === "commitInfo" ? action.record : undefined;
     yield action;
   }
   const lack = info && COMMIT.test(location) && shortfall(info, counts, () => parseLines(log, location, bytes));
