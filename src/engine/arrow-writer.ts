@@ -10,7 +10,9 @@ export function recordBatchMaker(schema: Schema): (batch: Batch) => arrow.Record
   const type = new arrow.Struct(arrowSchema.fields);
   return ({ length, columns }) => {
     const children = schema.map((field, index) => toData(field.type, columns[index]!));
-    return new arrow.RecordBatch(arrowSchema, arrow.makeData({ type, length, nullCount: 0, children }));
+    const data = arrow.makeData({ type, length, nullCount: 0, children });
+    // Given the schema, the constructor would search all of it for each column.
+    return Object.assign(new arrow.RecordBatch(new arrow.Schema([]), undefined), { schema: arrowSchema, data });
   };
 }
 
