@@ -3,9 +3,10 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, it } from "vitest";
+import { editFooter } from "../../src/engine/footer-edits.js";
 import { openTable } from "../../src/index.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
-import { expectedRows } from "./expected-rows.js";
+import { columnNames, countDifferences, expectedRows } from "./expected-rows.js";
 import { exactText } from "./text.js";
 
 const CORPUS = process.env.VARVE_CONFORMANCE;
@@ -45,9 +46,11 @@ for (const format of CORPUS ? FORMATS : []) {
       execFileSync("tar", ["-xzf", join(CORPUS, format, `${name}.tar.gz`), "-C", folder]);
       const root = join(folder, "table");
       const location = join(root, metadataFile);
+      const errorOf = (check) => (name === "mixed-parquet-and-orc" && check.rows > 1 ? "ORC" : check.error);
+      const exported = checks.findLast((check) => !errorOf(check));
       for (const check of checks) {
-        const error = name === "mixed-parquet-and-orc" && check.rows > 1 ? "ORC" : check.error;
-        await (error ? expectRefusal(location, check, error) : expectRows(location, check, folder));
+        const error = errorOf(check);
+        await (error ? expectRefusal(location, check, error) : expectRows(location, check, folder, check === exported));
       }
 
       const latest = checks.find((check) => (check.version ?? check.snapshotId ?? null) === null && !check.error);
@@ -62,7 +65,7 @@ async function read(location, { version, snapshotId }) {
   return { scan, rows: await scan.toArray() };
 }
 
-async function expectRows(location, check, folder) {
+async function expectRows(location, check, folder, alsoExported = false) {
   const [{ scan, rows }, expected] = await Promise.all([
     read(location, check),
     expectedRows(join(folder, check.expected)),
@@ -71,6 +74,20 @@ async function expectRows(location, check, folder) {
   expect(differences, [check.expected, ...differences].join("\n")).toEqual([]);
   expect([rows.length, await scan.count()]).toEqual([check.rows, check.rows]);
   expect(Object.keys(rows[0] ?? {})).toEqual(Object.keys(expected[0] ?? {}));
+  if (alsoExported) await expectExport(scan, expected, join(folder, check.expected));
+}
+
+async function expectExport(scan, expected, expectedFile) {
+  const path = join(tempFolder(), "export.parquet");
+  expect(await scan.toFile(path)).toBe(expected.length);
+  expect(await columnNames(path)).toEqual(await scan.columns());
+  // Making objects of so many rows again would take seconds.
+  if (expected.length > 5000) return expect(await countDifferences(path, expectedFile)).toBe(0);
+  // Without its annotation (the logical type 16), a variant is read as its two byte strings, as in the expected rows.
+  editFooter(path, ({ field_2: schema }) => {
+    for (const element of schema) if (element.field_10?.field_16) element.field_10 = undefined;
+  });
+  expect(difference(await expectedRows(path), expected)).toEqual([]);
 }
 
 async function expectRefusal(location, check, cause) {

@@ -11,16 +11,31 @@ export async function expectedRows(path) {
   try {
     const result = await connection.runAndReadAll("FROM read_parquet($1, hive_partitioning = false)", [path]);
     // DuckDB renames a column that differs from another only by case.
-    const { children } = parquetSchema(await parquetMetadataAsync(await asyncBufferFromFile(path)));
+    const names = await columnNames(path);
     const columns = result.getColumns();
     const rows = Array.from({ length: result.currentRowCount }, () => ({}));
-    children.forEach(({ element }, column) =>
-      rows.forEach((row, index) => (row[element.name] = present(columns[column][index]))),
-    );
+    names.forEach((name, column) => rows.forEach((row, index) => (row[name] = present(columns[column][index]))));
     return rows;
   } finally {
     connection.closeSync();
   }
+}
+
+/** The number of rows that one Parquet file has more often than the other. */
+export async function countDifferences(one, other) {
+  const connection = await (await database).connect();
+  try {
+    const [a, b] = [1, 2].map((parameter) => `FROM read_parquet($${parameter}, hive_partitioning = false)`);
+    const query = `SELECT count(*) FROM ((${a} EXCEPT ALL ${b}) UNION ALL (${b} EXCEPT ALL ${a}))`;
+    return Number((await connection.runAndReadAll(query, [one, other])).getRows()[0][0]);
+  } finally {
+    connection.closeSync();
+  }
+}
+
+export async function columnNames(path) {
+  const { children } = parquetSchema(await parquetMetadataAsync(await asyncBufferFromFile(path)));
+  return children.map(({ element }) => element.name);
 }
 
 function present(value) {
