@@ -31,6 +31,8 @@ export interface TableCatalog {
 export interface CatalogTable {
   /** Normalised, but not checked: it may name any place. */
   readonly root: string;
+  /** The catalog was asked to stage this table, and created it at once instead. */
+  readonly createdEmpty?: boolean;
   /** The user's options, with the credentials that the catalog gives for this table. */
   storage(own: StorageOptions): StorageOptions;
   open(context: FormatContext): TableFormat;

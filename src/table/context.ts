@@ -15,6 +15,8 @@ export interface TableContext extends FormatContext {
   readonly options: TableOptions;
   /** For a mirror: the table whose files it shows. */
   readonly owner?: string;
+  /** As `CatalogTable.createdEmpty`. */
+  readonly createdEmpty?: boolean | undefined;
 }
 
 export function readerOf({ store }: TableContext, session: Session, { layout }: Definition): Reader {

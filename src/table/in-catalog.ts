@@ -40,7 +40,7 @@ export function contextOf(table: CatalogTable, options: TableOptions): TableCont
     : localStore(table.root, catalog!);
   const base = { store, environment: systemEnvironment, options: { timestamps, retry, storage, catalog } };
   const format = table.open(base);
-  return { ...base, format, committer: new Committer(format, base) };
+  return { ...base, format, committer: new Committer(format, base), createdEmpty: table.createdEmpty };
 }
 
 function nameIn(table: unknown): Name {

@@ -54,6 +54,22 @@ it.each(Object.keys(PLACES))(
   },
 );
 
+it("follows an empty Iceberg table whose first commit goes to another branch", async () => {
+  const { catalog, quirks } = await standInCatalog();
+  const table = await createTable("n.t", { catalog, schema: SCHEMA });
+  const stream = table.changes({ follow: true, pollIntervalMs: 1 });
+  // This pins the stream to the empty table, and it polls only once it is read.
+  await stream.columns();
+  const changes = stream[Symbol.asyncIterator]();
+  // Varve makes no branch without a snapshot, but other engines do.
+  quirks.intercept = ({ body }) => void (body && (body.updates.at(-1)["ref-name"] = "side"));
+  await table.append([{ id: 99 }]);
+  quirks.intercept = undefined;
+  await table.append([{ id: 1 }]);
+  expect((await changes.next()).value).toMatchObject({ id: 1, _commit_version: 2n });
+  await changes.return();
+});
+
 describe.each(FORMATS)("following a %s table", (format) => {
   it("goes on past properties, and stops at a column that was dropped and added again", async () => {
     const [table, other] = await byPath(format, format === "delta" ? { "delta.columnMapping.mode": "name" } : {});

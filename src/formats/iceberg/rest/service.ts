@@ -53,7 +53,11 @@ export class RestService implements TableCatalog {
     const request = createRequest(checkNewTable(table, this.#client.environment), true);
     for (let round = 1; ; round++) {
       try {
-        return tableOf(source, await source.create(request), true);
+        const staged = await source.create(request);
+        // Some catalogs name a metadata file for a table that is only staged, so only a load shows that it exists.
+        const created = staged.hasFile ? await source.load() : undefined;
+        const isOwn = created && created.version.metadata["table-uuid"] === staged.version.metadata["table-uuid"];
+        return isOwn ? { ...tableOf(source, created, false), createdEmpty: true } : tableOf(source, staged, true);
       } catch (error) {
         // Staging makes no table, so it can be asked for again.
         if (error instanceof CatalogError && error.inDoubt && error.passing && round < this.#client.attempts) {

@@ -11,6 +11,8 @@ import { CatalogError, readReply, type Reply } from "./transport.js";
 /** A catalog's answer about one table. */
 export interface Loaded {
   readonly version: MetadataVersion;
+  /** Whether the answer named a metadata file, which that for a staged table need not. */
+  readonly hasFile: boolean;
   /** The settings for the table's files, credentials among them. */
   readonly config: Readonly<Record<string, string>>;
   /** When it was asked for, in milliseconds since 1970. */
@@ -103,7 +105,8 @@ export class TableSource {
         "The catalog demands server-side scan planning for this table, which is not supported.",
       );
     }
-    return (this.#latest = { version, config, askedAt, etag: mayBeStaged ? undefined : reply.etag });
+    const hasFile = Boolean(result["metadata-location"]);
+    return (this.#latest = { version, hasFile, config, askedAt, etag: mayBeStaged ? undefined : reply.etag });
   }
 }
 
