@@ -41,11 +41,12 @@ export async function openFiles(
   const layouts = new Map<string, readonly StoredColumn[]>();
   const open = async (index: number): Promise<OpenFile> => {
     const record = records[index]!;
+    const { location } = record;
     const damaged = (reason: string, options?: ErrorOptions): VarveError =>
-      new DamagedFileError(record.location, `The data file ${record.location} ${reason}`, options);
+      new DamagedFileError(location, `The data file ${location} cannot be read: ${reason}.`, options);
     const file = await openFile(loan.files[index]!, session.signal, damaged);
     const difference = differenceFrom(record, file);
-    if (difference) throw damaged(`${difference}. It is not the file that was committed: put that one back.`);
+    if (difference) throw damaged(`it ${difference}, so it is not the file that was committed. Put that one back`);
     const layout = JSON.stringify(file.columns);
     return { ...file, columns: layouts.get(layout) ?? layouts.set(layout, file.columns).get(layout)! };
   };
@@ -62,7 +63,7 @@ function differenceFrom(record: FileRecord, { rows, size }: OpenFile): string | 
   return `has ${size} bytes, but the table records ${record.size}`;
 }
 
-/** `damaged` makes the error for a file that is not Parquet, from the words that follow the file's name. */
+/** `damaged` makes the error for a file that is not Parquet, from the reason. */
 export async function openFile(
   { location, path, copy }: LocalFile,
   signal: AbortSignal | undefined,
@@ -87,9 +88,7 @@ export async function openFile(
   } catch (cause) {
     signal?.throwIfAborted();
     if (cause instanceof VarveError) throw cause;
-    throw damaged(`cannot be read: ${cause instanceof TypeError ? "its footer is damaged" : messageOf(cause)}.`, {
-      cause,
-    });
+    throw damaged(cause instanceof TypeError ? "its footer is damaged" : messageOf(cause), { cause });
   }
 }
 

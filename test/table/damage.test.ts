@@ -5,6 +5,7 @@ import { crc32 } from "node:zlib";
 import { RoaringBitmap32 } from "roaring-wasm";
 import { describe, expect, it } from "vitest";
 import { CorruptTableError, createTable, openTable, sql } from "../../src/index.js";
+import { addFile } from "../support/parquet-files.js";
 import {
   filesIn,
   FORMATS,
@@ -44,11 +45,14 @@ async function expectFailure({ location }, file) {
   return error;
 }
 
-/** Puts the rows of a query in the place of a data file of `ORDERS`. */
-async function replaceData(path, query) {
+/** Commits the rows of a query as a data file of `ORDERS`, as another writer might. Gives its location. */
+async function addData({ location }, query, rows) {
+  const path = join(tempFolder(), "rows.parquet");
   const connection = await (await DuckDBInstance.create(":memory:")).connect();
   await connection.run(`COPY (${query}) TO '${path}' (FIELD_IDS {id: 1, customer: 2, amount: 3})`);
   connection.closeSync();
+  await addFile(location, path, { rows });
+  return join(location, "other.parquet");
 }
 
 describe.each(FORMATS)("a damaged %s table names the file", (format) => {
@@ -81,8 +85,8 @@ describe.each(FORMATS)("a damaged %s table names the file", (format) => {
 
   it("with pages spoilt late in a large data file, after rows have been streamed", async () => {
     const table = await filled(format);
-    const file = fileOf(table, DATA);
-    await replaceData(file, "SELECT range AS id, 'c' AS customer, 1.5::DECIMAL(12,2) AS amount FROM range(400000)");
+    const query = "SELECT range AS id, 'c' AS customer, 1.5::DECIMAL(12,2) AS amount FROM range(400000)";
+    const file = await addData(table, query, 400_000);
     const bytes = readFileSync(file);
     writeFileSync(file, bytes.fill(0xff, bytes.length * 0.85, bytes.length * 0.95));
     await expectFailure(table, file);
@@ -98,8 +102,7 @@ describe.each(FORMATS)("a damaged %s table names the file", (format) => {
     ["bytes that are not text", "1 AS id, '\\xFF'::BLOB AS customer, 1.5 AS amount", "customer"],
   ])("with a data file that holds %s", async (_, columns, column) => {
     const table = await filled(format);
-    const file = fileOf(table, DATA);
-    await replaceData(file, `SELECT ${columns}`);
+    const file = await addData(table, `SELECT ${columns}`, 1);
     expect((await expectFailure(table, file)).message).toContain(`"${column}"`);
   });
 

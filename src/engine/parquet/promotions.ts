@@ -65,7 +65,7 @@ function rescaled(from: string, type: Type): Promotion {
   const convert = (sql: string): string => {
     const stored = `CAST(${sql} AS ${unzoned(from)})`;
     const value = `TRY_CAST(${stored} AS ${unzoned(sqlType(type))})`;
-    const isExact = `isfinite(${sql}) AND TRY_CAST(${value} AS ${unzoned(from)}) = ${stored}`;
+    const isExact = `isfinite(${stored}) AND TRY_CAST(${value} AS ${unzoned(from)}) = ${stored}`;
     return `CASE WHEN ${isExact} THEN ${isZoned(type) ? cast(value, type) : value} END`;
   };
   return { convert, mayFail: true };

@@ -1,12 +1,13 @@
 import { InputError } from "../../model/errors.js";
 import { checkNames, newField } from "../../model/schema-spec.js";
-import { childrenOf, type Type } from "../../model/types.js";
+import { childrenOf, type Field, type Type } from "../../model/types.js";
 import type { Relation } from "../conform.js";
 import { converted } from "../conversion.js";
 import type { Session } from "../engine.js";
 import { openFile, type OpenFile } from "../local-files.js";
 import { columnName, exactScan, type ExactScan } from "../parquet/exact-scan.js";
 import { deliveredType, toDelivered, typeOf } from "../parquet/loaded-values.js";
+import { withTextRetry } from "../parquet/text-retry.js";
 import { HIDDEN, sqlNames, textLiteral } from "../sql-text.js";
 import type { LocalFile } from "./file-bytes.js";
 import type { FileReader } from "./file-reader.js";
@@ -36,24 +37,28 @@ export class ParquetReader implements FileReader {
 
   async relation(session: Session): Promise<Relation> {
     const { name } = this.file;
-    const { from, columns } = await this.#scan(session);
-    const fields = columns.map((column) => newField(column.name, typeOf(column, deliveredType)));
-    const names = sqlNames(fields);
     const place = (row: string): string => `concat('Row ', ${row}, ${textLiteral(` of ${name}`)})`;
-    const values = columns.map((column, index) => {
-      const at = { name, place: place(ROW), path: column.name };
-      return `${converted(columnName(index), toDelivered(column, fields[index]!.type, at))} AS ${names[index]}`;
+    let fields: Field[] = [];
+    const sql = await withTextRetry(session, async (checksText) => {
+      const { from, columns } = await this.#scan(session, checksText);
+      fields = columns.map((column) => newField(column.name, typeOf(column, deliveredType)));
+      const names = sqlNames(fields);
+      const values = columns.map((column, index) => {
+        const at = { name, place: place(ROW), path: column.name };
+        return `${converted(columnName(index), toDelivered(column, fields[index]!.type, at))} AS ${names[index]}`;
+      });
+      return `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${from}`;
     });
-    const sql = `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${from}`;
     return { sql, fields, name, place: place(`${HIDDEN}row`) };
   }
 
-  async #scan(session: Session): Promise<ExactScan> {
+  async #scan(session: Session, checksText = false): Promise<ExactScan> {
     const { name, path } = this.file;
-    const damaged = (reason: string, options: ErrorOptions) => new InputError(`The file ${name} ${reason}`, options);
+    const damaged = (reason: string, options: ErrorOptions) =>
+      new InputError(`Cannot read ${name}: ${reason}.`, options);
     const file = await (this.#opened ??= openFile({ location: name, path }, session.signal, damaged));
     if (file.columns.length === 0) throw new InputError(`There are no columns in ${name}.`);
-    return exactScan(session, { files: [file], used: file.columns.map((_, index) => index) });
+    return exactScan(session, { files: [file], used: file.columns.map((_, index) => index), checksText });
   }
 }
 

@@ -16,6 +16,16 @@ const MAPPED_ID = "delta.columnMapping.id";
 const MAPPED_NAME = "delta.columnMapping.physicalName";
 export const TYPE_CHANGES = "delta.typeChanges";
 
+/**
+ * In the notes of a field that has one of Spark's user-defined types, which Varve reads as the type that it is stored
+ * in. JSON leaves symbols out, so this never reaches the field's `metadata`.
+ */
+const USER_DEFINED = Symbol("user-defined type");
+
+interface UserDefined {
+  readonly [USER_DEFINED]?: { readonly json: object; readonly storedAs: string };
+}
+
 const TYPE_NAMES = {
   boolean: "boolean",
   byte: "byte",
@@ -46,6 +56,7 @@ export function parseSchema(
   const damaged = (reason: string) => new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`);
   const notesInOrder: Record<string, unknown>[] = [];
   let madeUp = FIRST_MADE_UP_ID;
+  let userDefinedAround = 0;
 
   function parseField(
     name: string,
@@ -55,11 +66,10 @@ export function parseSchema(
     depth: number,
   ): Field {
     if (depth > MAX_SCHEMA_DEPTH) throw damaged(`it is nested deeper than the limit of ${MAX_SCHEMA_DEPTH} levels`);
-    notesInOrder.push(
-      typeof type === "string" && LIMITED_STRING.test(type) ? { ...notes, [LENGTH_LIMIT]: type } : notes,
-    );
+    const own = typeof type === "string" && LIMITED_STRING.test(type) ? { ...notes, [LENGTH_LIMIT]: type } : notes;
+    const place = notesInOrder.push(own) - 1;
     const doc = typeof notes.comment === "string" ? { doc: notes.comment } : {};
-    return {
+    const field = {
       id: madeUp++,
       name,
       physicalName: name,
@@ -67,6 +77,9 @@ export function parseSchema(
       required: nullable === false,
       ...doc,
     };
+    if (member(type, "type") === "udt")
+      notesInOrder[place] = { ...own, [USER_DEFINED]: { json: type, storedAs: formatType(field.type) } };
+    return field;
   }
 
   function parseFields(fields: unknown, depth: number): Field[] {
@@ -76,7 +89,8 @@ export function parseSchema(
       const notes = isObject(json.metadata) ? json.metadata : {};
       const field = parseField(json.name, json.type, json.nullable, notes, depth);
       checkTypeChanges(field.name, notes);
-      if (mapping === "none") return field;
+      // Column mapping does not reach inside a user-defined type.
+      if (mapping === "none" || userDefinedAround > 0) return field;
       const { [MAPPED_ID]: id, [MAPPED_NAME]: physicalName } = notes;
       if (typeof physicalName === "string" && Number.isSafeInteger(id))
         return { ...field, id: id as number, physicalName };
@@ -105,8 +119,15 @@ export function parseSchema(
         const key = child("key", "keyType", false);
         return { kind: "map", key, value: child("value", "valueType", member(json, "valueContainsNull")) };
       }
-      case "udt":
-        throw new UnsupportedError(`The user-defined type of column ${quoted(column)} is not supported.`);
+      case "udt": {
+        if (member(json, "sqlType") === undefined || ++userDefinedAround > MAX_SCHEMA_DEPTH)
+          throw new UnsupportedError(
+            `The user-defined type of column ${quoted(column)} does not say how it is stored.`,
+          );
+        const stored = parseType(member(json, "sqlType"), column, depth);
+        userDefinedAround--;
+        return stored;
+      }
       default:
         throw damaged(`the column ${quoted(column)} has no type`);
     }
@@ -193,6 +214,11 @@ export function formatSchema(schema: Schema, mapped: boolean, notes: ColumnNotes
   });
   const typeOf = (field: Field): object | string => {
     const { type } = field;
+    const userDefined = (notes.get(field.id) as UserDefined | undefined)?.[USER_DEFINED];
+    if (userDefined?.storedAs === formatType(type)) return userDefined.json;
+    if (userDefined) {
+      throw new UnsupportedError(`Column ${quoted(field.name)} has a user-defined type, which Varve cannot change.`);
+    }
     switch (type.kind) {
       case "struct":
         return struct(type.fields);
