@@ -1,6 +1,6 @@
-import type { RoaringBitmap32 } from "roaring-wasm";
 import { viewOf } from "../model/bytes.js";
-import { CorruptTableError, messageOf, UnsupportedError } from "../model/errors.js";
+import { CorruptTableError, UnsupportedError } from "../model/errors.js";
+import { decodeRoaring } from "./roaring.js";
 
 /** What the metadata says of a deletion vector. */
 export interface ExpectedVector {
@@ -20,7 +20,7 @@ const MAGIC = 1681511377;
 const EMPTY_BUCKET_BYTES = 12;
 
 /** Reads the framing that Delta's files and Puffin share: a length, a bitmap, and the bitmap's CRC-32. */
-export async function decodeDeletionVector(framed: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
+export function decodeDeletionVector(framed: Uint8Array, expected: ExpectedVector): Uint32Array {
   const view = viewOf(framed);
   if (framed.length < FRAME_BYTES || view.getUint32(0) !== framed.length - FRAME_BYTES) {
     throw damaged(expected, "it is cut off, or not of the recorded length");
@@ -35,7 +35,10 @@ export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint
   if (positions.length > MAX_DELETED_ROWS) {
     throw new UnsupportedError(`A deletion vector of more than ${MAX_DELETED_ROWS} rows is not supported.`);
   }
-  const bitmap = await emptyBitmap();
+  const roaring = await import("roaring-wasm");
+  await roaring.roaringLibraryInitialize();
+  // The bitmap lives outside the JavaScript heap, so it must be disposed of.
+  const bitmap = new roaring.RoaringBitmap32();
   let bucket: Uint8Array;
   try {
     bitmap.addMany(positions);
@@ -56,7 +59,7 @@ export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint
 }
 
 /** Reads the magic number and a portable 64-bit Roaring bitmap, to ascending positions. */
-export async function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
+export function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Uint32Array {
   const view = viewOf(bytes);
   const { count, rows = 2 ** 32 } = expected;
   if (bytes.length < 12 || view.getUint32(0, true) !== MAGIC) throw damaged(expected, "its magic number is wrong");
@@ -70,36 +73,12 @@ export async function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector):
   if (buckets > 1n || (buckets === 1n && view.getUint32(12, true) !== 0)) {
     throw damaged(expected, "it has positions past 2^32");
   }
-  const positions = buckets === 0n ? new Uint32Array() : await expand(bytes.subarray(16), expected);
-  if (positions.length !== count) throw wrongCount(expected, positions.length);
-  if (positions.some((position, i) => i > 0 && position <= positions[i - 1]!)) {
-    throw damaged(expected, "its positions are out of order");
-  }
+  if (buckets === 0n && count > 0) throw damaged(expected, `it holds 0 rows where the metadata says ${count}`);
+  if (buckets === 0n) return new Uint32Array();
+  const positions = decodeRoaring(bytes.subarray(16), count, (reason) => damaged(expected, reason));
   const last = positions.at(-1) ?? -1;
   if (last >= rows) throw damaged(expected, `it has position ${last}, in a file of ${rows} rows`);
   return positions;
-}
-
-async function expand(bucket: Uint8Array, expected: ExpectedVector): Promise<Uint32Array> {
-  const bitmap = await emptyBitmap();
-  try {
-    try {
-      bitmap.deserialize(bucket, "portable");
-    } catch (error) {
-      throw damaged(expected, `its bitmap cannot be read (${messageOf(error)})`);
-    }
-    if (bitmap.size !== expected.count) throw wrongCount(expected, bitmap.size);
-    return bitmap.toUint32Array();
-  } finally {
-    bitmap.dispose();
-  }
-}
-
-/** It lives outside the JavaScript heap, so the caller disposes of it. */
-async function emptyBitmap(): Promise<RoaringBitmap32> {
-  const roaring = await import("roaring-wasm");
-  await roaring.roaringLibraryInitialize();
-  return new roaring.RoaringBitmap32();
 }
 
 const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
@@ -109,10 +88,6 @@ const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
 
 function crc32(bytes: Uint8Array): number {
   return ~bytes.reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 0xff]! ^ (crc >>> 8), -1) >>> 0;
-}
-
-function wrongCount(expected: ExpectedVector, found: number): CorruptTableError {
-  return damaged(expected, `it holds ${found} rows where the metadata says ${expected.count}`);
 }
 
 function damaged({ location }: ExpectedVector, reason: string): CorruptTableError {

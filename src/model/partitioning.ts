@@ -24,7 +24,7 @@ export interface PartitionSpec {
 /** One value for each field of a spec. */
 export type Partition = readonly (Value | null)[];
 
-const CALL = /^(\w+)\s*(?:\[(\d+)\])?\s*\((.*)\)$/s;
+const CALL = /^(\w+)\s*(?:\[(\d+)\]\s*)?\((.*)\)$/s;
 const NAME_SUFFIX = { bucket: "_bucket", truncate: "_trunc", void: "_null", identity: "" };
 
 /** Reads `column`, `day(column)`, `bucket(16, column)` and the like. */

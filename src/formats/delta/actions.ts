@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { CorruptTableError, quoted } from "../../model/errors.js";
 import { isAbsolute, joinLocation, normalizeLocation } from "../../storage/location.js";
+import { dictionary, FIRST_ISSUE } from "../validation.js";
 
 /** One line of a commit, or one row of a checkpoint. Kinds that Varve has no use for are left out. */
 export type Action = FileAction | TableAction;
@@ -46,7 +47,7 @@ export interface VectorDescriptor {
 
 const long = z.union([z.int(), z.bigint()]);
 const names = z.array(z.string());
-const texts = z.record(z.string(), z.string().nullable());
+const texts = dictionary(z.string().nullable());
 
 const SHAPES = {
   protocol: z.object({
@@ -85,7 +86,7 @@ export function toAction(kind: string, value: unknown, root: string, origin: str
     return { kind, record, location: resolvePath(root, record.path, origin), origin };
   }
   if (!Object.hasOwn(SHAPES, kind)) return undefined;
-  const parsed = SHAPES[kind as keyof typeof SHAPES].safeParse(value);
+  const parsed = SHAPES[kind as keyof typeof SHAPES].safeParse(value, FIRST_ISSUE);
   if (!parsed.success) throw malformed(kind, parsed.error.issues[0]!.path.join(".") || "content", origin);
   return { kind, record: parsed.data, origin } as TableAction;
 }

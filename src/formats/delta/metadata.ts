@@ -6,7 +6,9 @@ import { assertReadable, featuresOf } from "./features.js";
 import type { Header } from "./replay.js";
 import { lineageColumns } from "./row-tracking.js";
 import { parseSchema, type ColumnMapping, type ColumnNotes } from "./schema.js";
-import { isOn, setting, type Properties } from "./settings.js";
+import { isOn, setting, validProperties, type Properties } from "./settings.js";
+
+const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
 
 /** What the protocol and the `metaData` action mean together. One object serves until either changes. */
 export interface Metadata {
@@ -43,6 +45,13 @@ export function metadataOf(header: Header, previous?: Metadata, numbered?: Schem
   const features = featuresOf(protocol);
   const entries = Object.entries(metaData.configuration ?? {});
   const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+  const damaged = (reason: string) => new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`);
+  const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
+  // No version can be read without these. A wrong value of any other property stops only the work that needs it.
+  const needed = [features.has("columnMapping") && "delta.columnMapping.mode", dated && DATED_FROM];
+  const valid = validProperties(properties);
+  const wrong = entries.find(([key, text]) => needed.includes(key) && text !== null && valid[key] === undefined);
+  if (wrong) throw damaged(`the property ${wrong[0]} cannot be ${quoted(wrong[1]!)}`);
   const mapping = mappingOf(features, properties);
   const text = metaData.schemaString ?? '{"type":"struct","fields":[]}';
   const { schema, notes } = parseSchema(text, mapping, origin, numbered);
@@ -50,10 +59,9 @@ export function metadataOf(header: Header, previous?: Metadata, numbered?: Schem
   const partitionColumns = (metaData.partitionColumns ?? []).map((name) => {
     const field = schema.find((column) => column.name.toLowerCase() === name.toLowerCase());
     if (field && isPrimitiveField(field)) return field;
-    throw new CorruptTableError(
-      `The log file ${origin} is damaged: the partition column ${quoted(name)} is no primitive column of the schema.`,
-    );
+    throw damaged(`the partition column ${quoted(name)} is no primitive column of the schema`);
   });
+  if (new Set(partitionColumns).size < partitionColumns.length) throw damaged("it names a partition column twice");
   const fields = partitionColumns.map(({ name, id, type }) => ({
     name,
     sourceId: id,
@@ -67,7 +75,6 @@ export function metadataOf(header: Header, previous?: Metadata, numbered?: Schem
     emptyPartitionIsNull: true,
     ...lineageColumns(features, properties),
   } as const;
-  const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
   return {
     protocol,
     metaData,
@@ -77,7 +84,7 @@ export function metadataOf(header: Header, previous?: Metadata, numbered?: Schem
     notes,
     partitionColumns,
     clustering,
-    inCommitTimestampsFrom: dated ? setting(properties, "delta.inCommitTimestampEnablementVersion") : undefined,
+    inCommitTimestampsFrom: dated ? setting(properties, DATED_FROM) : undefined,
     writesV2Checkpoints: features.has("v2Checkpoint") && properties["delta.checkpointPolicy"]?.toLowerCase() === "v2",
   };
 }

@@ -1,19 +1,23 @@
-import { parquetMetadataAsync, parquetSchema } from "hyparquet";
-import type { ColumnMetaData, FileMetaData, RowGroup, SchemaTree } from "hyparquet";
-import { compressors } from "hyparquet-compressors";
+import { parquetMetadata, parquetSchema } from "hyparquet";
+import type { FileMetaData, RowGroup, SchemaTree } from "hyparquet";
 import { assembleColumn } from "hyparquet/src/assemble.js";
-import { parquetHeader, readColumn } from "hyparquet/src/column.js";
+import { readColumn } from "hyparquet/src/column.js";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
+import { getMaxDefinitionLevel } from "hyparquet/src/schema.js";
 import { viewOf } from "../../model/bytes.js";
 import { messageOf, VarveError } from "../../model/errors.js";
 import { MAX_FOOTER_BYTES } from "../../model/parquet.js";
 import type { Store } from "../../storage/store.js";
+import { checkThrift } from "../thrift.js";
 import { UnreadableLogError } from "./log.js";
+import { checkPages } from "./parquet-pages.js";
+import { leafCursor } from "./parquet-rows.js";
 
-const MAX_PAGE_BYTES = 256 * 2 ** 20;
-/** In one column of one row group, once decompressed. */
-const MAX_CHUNK_BYTES = 2 ** 31;
-const MAX_CHUNK_VALUES = 50_000_000;
+/** The letters PAR1. */
+const MAGIC = 0x50415231;
+
+/** In one column of one row group. A few bytes can claim any count, so a small file has a lower limit. */
+const maxChunkValues = (fileBytes: number): number => Math.min(1_000_000 + 100 * fileBytes, 50_000_000);
 
 /** A Parquet file of the log. Whatever goes wrong in decoding it is reported as damage to the file. */
 export interface ParquetFile {
@@ -22,6 +26,7 @@ export interface ParquetFile {
   /**
    * Decodes the leaves of a struct, which may be a pruned copy of one of `columns`. The result makes objects of a range
    * of rows, so that a large row group is never held as objects all at once. They may lack the fields that are null.
+   * Each range must come after the one before it.
    */
   read(group: RowGroup, column: SchemaTree): Promise<(start: number, end: number) => unknown[]>;
 }
@@ -50,21 +55,26 @@ export async function openParquet(store: Store, location: string): Promise<Parqu
   async function decode(group: RowGroup, column: SchemaTree) {
     const rows = Number(group.num_rows);
     const chunks = new Map(group.columns.map(({ meta_data: chunk }) => [chunk?.path_in_schema.join("\0"), chunk]));
-    const leaves = new Map<string, ReturnType<typeof readColumn>>();
+    const leaves = new Map<string, ReturnType<typeof leafCursor>>();
     const decodeLeaf = async (schemaPath: SchemaTree[]) => {
       const { path, element } = schemaPath.at(-1)!;
       const chunk = chunks.get(path.join("\0"));
       if (!chunk) throw new Error(`it lacks the column ${path.join(".")}`);
       const offset = Number(chunk.dictionary_page_offset || chunk.data_page_offset);
-      const view = viewOf(await slice(offset, Number(chunk.total_compressed_size)));
-      checkPages(view, chunk);
+      const bytes = await slice(offset, Number(chunk.total_compressed_size));
+      const compressors = checkPages(
+        bytes,
+        chunk,
+        schemaPath,
+        Math.min(Number(chunk.num_values), maxChunkValues(size!)),
+      );
       const leaf = readColumn(
-        { view, offset: 0 },
+        { view: viewOf(bytes), offset: 0 },
         { groupStart: 0, groupRows: rows, selectStart: 0, selectEnd: rows },
         { ...chunk, pathInSchema: path, element, schemaPath, parsers: PARSERS, compressors, utf8: true },
       );
       if (leaf.numRows !== rows) throw new Error(`the column ${path.join(".")} has the wrong number of rows`);
-      leaves.set(path.join("."), leaf);
+      leaves.set(path.join("."), leafCursor(leaf, getMaxDefinitionLevel(schemaPath)));
       return leaf;
     };
     // Most fields of an action are null in every row, which the levels of any one of their leaves show.
@@ -81,7 +91,8 @@ export async function openParquet(store: Store, location: string): Promise<Parqu
     const present = { ...column, children };
     return (start: number, end: number): unknown[] => {
       try {
-        return assembleColumn(present, leaves, PARSERS, start, end) as unknown[];
+        const batch = new Map(Array.from(leaves, ([path, cursor]) => [path, cursor(start, end)]));
+        return assembleColumn(present, batch, PARSERS, start, end) as unknown[];
       } catch (cause) {
         return fail(cause);
       }
@@ -105,14 +116,13 @@ async function readFooter(
   slice: (offset: number, length: number) => Promise<Uint8Array>,
 ): Promise<{ metadata: FileMetaData; schema: SchemaTree }> {
   if (size < 12) throw new Error("it is cut off");
-  const file = {
-    byteLength: size,
-    async slice(start: number, end = size): Promise<ArrayBuffer> {
-      if (size - start > MAX_FOOTER_BYTES) throw new Error(`its footer is past the limit of ${MAX_FOOTER_BYTES} bytes`);
-      return new Uint8Array(await slice(start, end - start)).buffer;
-    },
-  };
-  const metadata = await parquetMetadataAsync(file, { geoparquet: false });
+  const trailer = viewOf(await slice(size - 8, 8));
+  if (trailer.getUint32(4) !== MAGIC) throw new Error("it does not end as a Parquet file does");
+  const footerBytes = trailer.getUint32(0, true) + 8;
+  if (footerBytes > MAX_FOOTER_BYTES) throw new Error(`its footer is past the limit of ${MAX_FOOTER_BYTES} bytes`);
+  const footer = new Uint8Array(await slice(size - footerBytes, footerBytes));
+  checkThrift(footer);
+  const metadata = parquetMetadata(footer.buffer, { geoparquet: false });
   const counts = metadata.row_groups.map((group) => Number(group.num_rows));
   if (counts.some((rows) => !(rows >= 0)) || counts.reduce((a, b) => a + b, 0) !== Number(metadata.num_rows)) {
     throw new Error("its row counts disagree");
@@ -123,26 +133,4 @@ async function readFooter(
 function leafPaths(path: SchemaTree[]): SchemaTree[][] {
   const { children } = path.at(-1)!;
   return children.length === 0 ? [path] : children.flatMap((child) => leafPaths([...path, child]));
-}
-
-/** The decoder allocates whatever a page's header asks for, so the headers are checked first. */
-function checkPages(view: DataView, chunk: ColumnMetaData): void {
-  const within = (value: number, limit: number): boolean => value >= 0 && value <= limit;
-  let values = Math.min(Number(chunk.num_values), MAX_CHUNK_VALUES);
-  let bytes = MAX_CHUNK_BYTES;
-  for (const reader = { view, offset: 0 }; reader.offset < view.byteLength - 1;) {
-    const page = parquetHeader(reader);
-    const count = (page.data_page_header ?? page.data_page_header_v2)?.num_values ?? 0;
-    if (
-      !within(count, values) ||
-      !within(page.compressed_page_size, view.byteLength - reader.offset) ||
-      !within(page.uncompressed_page_size, Math.min(bytes, MAX_PAGE_BYTES)) ||
-      !within(page.dictionary_page_header?.num_values ?? 0, page.uncompressed_page_size)
-    ) {
-      throw new Error(`a page of ${chunk.path_in_schema.join(".")} claims a size that is wrong or past the limit`);
-    }
-    values -= count;
-    bytes -= page.uncompressed_page_size;
-    reader.offset += page.compressed_page_size;
-  }
 }

@@ -90,7 +90,7 @@ export function sparkName(path: readonly Field[]): string {
 
 const NAME = /(?:`[^`]*`)+|[\p{L}\p{N}_]+/gu;
 const TEXT_OR_PATH = new RegExp(
-  String.raw`r'[^']*'|r"[^"]*"|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|((?:${NAME.source})(?:\s*\.\s*(?:${NAME.source}))*)(\s*\()?`,
+  String.raw`r'[^']*'|r"[^"]*"|'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|((?:${NAME.source})(?:\s*\.\s*(?:${NAME.source}))*)(\s*\()?`,
   "gisu",
 );
 

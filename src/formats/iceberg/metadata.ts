@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { fromUtf8 } from "../../model/bytes.js";
 import { parseJson } from "../json.js";
+import { dictionary, FIRST_ISSUE } from "../validation.js";
 import { gunzip } from "../../storage/compression.js";
 import { damaged } from "./damage.js";
 import { checkFormatVersion } from "./features.js";
@@ -8,12 +9,15 @@ import { HISTORY, withoutKnown } from "./metadata-text.js";
 
 /** A metadata file, decompressed. A snapshot takes about 1 KB. */
 export const MAX_METADATA_BYTES = 256 * 2 ** 20;
+/** Real metadata shrinks to about a tenth, and the objects that are parsed from it take many times its size. */
+const maxUnzippedBytes = (fileBytes: number): number =>
+  Math.min((8 + Math.ceil(fileBytes / 4096)) * 2 ** 20, MAX_METADATA_BYTES);
 
 export const MAIN = "main";
 export const UNSORTED: SortOrderJson = { "order-id": 0, fields: [] };
 
 export const id = z.union([z.bigint(), z.int().transform(BigInt)]);
-const strings = z.record(z.string(), z.union([z.string(), z.number(), z.bigint(), z.boolean()]).transform(String));
+const scalarText = z.union([z.string(), z.number(), z.bigint(), z.boolean()]).transform(String);
 
 // Objects are loose, so that fields which Varve does not know survive its commits.
 const schema = z.looseObject({
@@ -43,7 +47,7 @@ const snapshot = z.looseObject({
   "timestamp-ms": z.int(),
   "manifest-list": z.string().nullish(),
   manifests: z.array(z.string()).nullish(),
-  summary: strings.nullish(),
+  summary: z.record(z.string(), scalarText).nullish(),
   "schema-id": z.int().nullish(),
   "first-row-id": id.nullish(),
   "added-rows": id.nullish(),
@@ -69,10 +73,12 @@ const document = z.looseObject({
   "sort-orders": list(sortOrder),
   "default-sort-order-id": z.int().nullish(),
   "next-row-id": id.nullish(),
-  properties: strings.nullish().transform((properties) => properties ?? {}),
+  properties: dictionary(scalarText)
+    .nullish()
+    .transform((properties) => properties ?? {}),
   // Java writes -1 for none.
   "current-snapshot-id": id.nullish().transform((current) => (current === -1n ? undefined : (current ?? undefined))),
-  refs: z.record(z.string(), ref).nullish(),
+  refs: dictionary(ref).nullish(),
   snapshots: list(snapshot),
   "snapshot-log": list(z.looseObject({ "snapshot-id": id, "timestamp-ms": z.int() })),
   "metadata-log": list(z.looseObject({ "metadata-file": z.string(), "timestamp-ms": z.int() })),
@@ -88,7 +94,7 @@ export type SpecJson = z.infer<typeof spec>;
 /** What the file repeats of the history of an `earlier` version is taken from that. */
 export function parseMetadata(bytes: Uint8Array, location: string, earlier?: TableMetadata): TableMetadata {
   try {
-    const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes, MAX_METADATA_BYTES) : bytes;
+    const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes, maxUnzippedBytes(bytes.length)) : bytes;
     if (plain.length > MAX_METADATA_BYTES) throw new RangeError(`it is over ${MAX_METADATA_BYTES / 2 ** 20} MiB`);
     const text = fromUtf8(plain).replace(/^\uFEFF/, "");
     return (earlier && parseSuccessor(text, location, earlier)) ?? toMetadata(parseJson(text, location), location);
@@ -111,7 +117,7 @@ const versioned = z.looseObject({ "format-version": z.int().positive() });
 function toDocument(parsed: unknown): TableMetadata {
   const json = versioned.parse(parsed);
   checkFormatVersion(json["format-version"]);
-  return withImplied(document.parse(json["format-version"] === 1 ? withLists(json) : json));
+  return withImplied(document.parse(json["format-version"] === 1 ? withLists(json) : json, FIRST_ISSUE));
 }
 
 /** Undefined unless the text goes on from the earlier history. */
@@ -129,7 +135,7 @@ function parseSuccessor(text: string, location: string, earlier: TableMetadata):
 
 /** Version 1 may have a single schema and spec in place of the lists. */
 function withLists(json: Record<string, unknown>): Record<string, unknown> {
-  const only = json.schemas ? undefined : z.object({ schema }).parse(json).schema;
+  const only = json.schemas ? undefined : z.object({ schema }).parse(json, FIRST_ISSUE).schema;
   const specs = [{ "spec-id": 0, fields: json["partition-spec"] }];
   return {
     ...json,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { childrenOf, type Schema } from "../../model/types.js";
 import { parseJson, stringifyJson } from "../json.js";
+import { FIRST_ISSUE } from "../validation.js";
 
 export const NAME_MAPPING = "schema.name-mapping.default";
 
@@ -11,7 +12,7 @@ const mappedFields = z.array(
 export function parseNameMapping(text: string, location: string): Map<number, readonly string[]> {
   const names = new Map<number, readonly string[]>();
   const collect = (json: unknown): void => {
-    for (const field of mappedFields.parse(json ?? [])) {
+    for (const field of mappedFields.parse(json ?? [], FIRST_ISSUE)) {
       if (typeof field["field-id"] === "number") names.set(field["field-id"], field.names);
       collect(field.fields);
     }
@@ -26,7 +27,7 @@ export function parseNameMapping(text: string, location: string): Map<number, re
  */
 export function evolveNameMapping(text: string, schema: Schema): string {
   const evolve = (json: unknown, fields: Schema): unknown[] => {
-    const entries = mappedFields.parse(json ?? []);
+    const entries = mappedFields.parse(json ?? [], FIRST_ISSUE);
     const taken = new Set(entries.flatMap(({ names }) => names));
     const byId = new Map(entries.map((entry) => [entry["field-id"], entry]));
     for (const { id, name, type } of fields) {

@@ -5,6 +5,7 @@ import { formatType, isPrimitive, MAX_SCHEMA_DEPTH, PLAIN_KINDS } from "../../mo
 import type { Field, Schema, Type } from "../../model/types.js";
 import { formatValue, parseValue } from "../../model/value-text.js";
 import type { Datum, Value } from "../../model/values.js";
+import { FIRST_ISSUE } from "../validation.js";
 import { typeFeature } from "./features.js";
 
 const structField = z.object({
@@ -57,7 +58,7 @@ export function parseSchema(fields: readonly unknown[]): ParsedSchema {
   };
 
   const parseNested = (value: unknown, depth: number): Type => {
-    const json = nestedType.parse(value);
+    const json = nestedType.parse(value, FIRST_ISSUE);
     const child = (id: number, name: string, required: boolean, type: unknown): Field =>
       parseField({ id, name, required, type }, depth);
     if (json.type === "struct") return { kind: "struct", fields: json.fields.map((field) => parseField(field, depth)) };

@@ -15,7 +15,7 @@ const BLOCKS = {
   bzip2: "QlpoOTFBWSZTWeI6kTkAABjBAAEAOAAgACClAM005FiLUXIvF3JFOFCQ4jqROQ==",
   xz: "/Td6WFoAAATm1rRGAgAhARYAAAB0L+Wj4ADHAApdAAMZSjNE2Dh0QAAAAAC4P0+gkzOT+wABJsgBAAAAifZ5c7HEZ/sCAAAAAARZWg==",
 };
-const decompress = async (codec, bytes) => CODECS.get(codec)(Uint8Array.from(bytes));
+const decompress = async (codec, bytes) => CODECS.get(codec)(Uint8Array.from(bytes), 128 * 2 ** 20);
 
 test.each(Object.entries(BLOCKS))("reads a %s block, and refuses half of one", async (codec, base64) => {
   const bytes = Buffer.from(base64, "base64");

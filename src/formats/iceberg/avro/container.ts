@@ -14,6 +14,8 @@ import { parseStored } from "./writer-schema.js";
 /** A manifest's schema is about 4 KB. */
 const MAX_AVRO_SCHEMA_BYTES = 2 ** 20;
 const MAX_HEADER_ENTRIES = 1000;
+/** Each record has a path of its own, which no codec shrinks to nothing. More than this are a few records repeated. */
+const maxRecords = (fileBytes: number): number => 100_000 + 2 * fileBytes;
 
 const MAGIC = Uint8Array.of(0x4f, 0x62, 0x6a, 1);
 const BLOCK_BYTES = 64_000;
@@ -58,6 +60,8 @@ export function parseContainer(bytes: Uint8Array, location: string): Container {
     if (block.count < 0) throw new RangeError("a block has a negative count");
     blocks.push(block);
   }
+  const records = blocks.reduce((sum, { count }) => sum + count, 0);
+  if (records > maxRecords(bytes.length)) throw new RangeError(`it claims ${records} records in ${bytes.length} bytes`);
   return { location, size: bytes.length, header, schema: fromUtf8(schema), codec, blocks };
 }
 

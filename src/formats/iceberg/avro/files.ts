@@ -1,4 +1,5 @@
 import { nextTurn } from "../../../model/promises.js";
+import { tooLarge } from "../../../storage/compression.js";
 import type { Store } from "../../../storage/store.js";
 import { Cache } from "../cache.js";
 import { damaged, MissingFileError } from "../damage.js";
@@ -6,12 +7,18 @@ import { CODECS } from "./codecs.js";
 import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container } from "./container.js";
 import type { RecordShape } from "./shape.js";
 
+const MIB = 2 ** 20;
 /** What one table keeps of its manifests and manifest lists. */
-const AVRO_CACHE_BYTES = 32 * 2 ** 20;
+const AVRO_CACHE_BYTES = 32 * MIB;
 const MAX_CACHED_FILE = AVRO_CACHE_BYTES / 4;
 /** Roughly what the objects round a block take. */
 const BLOCK_OVERHEAD = 200;
 const RECORD_BYTES = 1000;
+
+/** One block, decompressed. Most writers end a block at 64 KB. */
+const MAX_BLOCK_BYTES = 128 * MIB;
+/** All the blocks of a file, decompressed. Deflate can reach this ratio, and real manifests stay far below it. */
+const maxContentBytes = (fileBytes: number): number => (16 + Math.ceil(fileBytes / 1024)) * MIB;
 
 /** A table's Avro files. They never change, so they are cached: as bytes, which unlike objects have a known size. */
 export class AvroFiles {
@@ -38,13 +45,17 @@ export class AvroFiles {
   async decode<T>(file: Container, shape: RecordShape, visit: (record: T) => void): Promise<void> {
     const blocks: Block[] = [];
     let weight = file.size;
+    let unused = maxContentBytes(file.size);
     try {
       if (file.records) return file.records.forEach((record) => visit(record as T));
       // A file with no records must still be of the right kind.
       cachedDecoder(file, shape);
       for (const { count, bytes } of file.blocks) {
         if (weight > file.size) await nextTurn();
-        const block = { count, bytes: file.codec === "null" ? bytes : await CODECS.get(file.codec)!(bytes) };
+        const limit = Math.min(Math.ceil(unused / MIB) * MIB, MAX_BLOCK_BYTES);
+        const block = { count, bytes: file.codec === "null" ? bytes : await CODECS.get(file.codec)!(bytes, limit) };
+        unused -= block.bytes.length;
+        if (unused <= 0) throw tooLarge(maxContentBytes(file.size));
         decodeBlock(file, block, shape, visit as (record: unknown) => void);
         weight += block.bytes.length + BLOCK_OVERHEAD;
         if (weight <= MAX_CACHED_FILE) blocks.push(block);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { quoted } from "../../../model/errors.js";
+import { FIRST_ISSUE } from "../../validation.js";
 import type { ByteReader } from "./binary.js";
 
 /** Manifests need 6 levels. */
@@ -58,7 +59,7 @@ export function parseStored(json: unknown, named = new Map<string, Stored>()): S
     const branches = json.map((branch) => ({ stored: parseStored(branch, named) }));
     return node("union", branches, (reader) => pickBranch(reader, branches).stored.skip?.(reader));
   }
-  const parsed = complexType.safeParse(json);
+  const parsed = complexType.safeParse(json, FIRST_ISSUE);
   if (!parsed.success) throw new TypeError("its schema is not an Avro schema");
   const stored = parseComplex(parsed.data, named);
   if (parsed.data.name !== undefined) named.set(simpleName(parsed.data.name), stored);

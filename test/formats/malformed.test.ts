@@ -1,0 +1,28 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { openTable } from "../../src/index.js";
+import { parsePartitioning } from "../../src/model/partitioning.js";
+import { parseSchema } from "../../src/model/schema-spec.js";
+import { filesIn, FORMATS, newTable } from "../support/tables.js";
+
+test.each(FORMATS)("a property named __proto__ survives a commit on %s", async (format) => {
+  const { location } = await newTable(format, "id long", { properties: JSON.parse('{"__proto__":"kept"}') });
+  await (await openTable(location)).alter({ setProperties: { other: "value" } });
+  const { properties } = await (await openTable(location)).describe();
+  expect(Object.entries(properties)).toContainEqual(["__proto__", "kept"]);
+});
+
+test.each([
+  ["is too long", "x".repeat(5000)],
+  ["holds U+0000", "%00"],
+])("a data file whose name %s is missing, and no fault of the storage", async (_, piece) => {
+  const table = await newTable("delta", "id long");
+  await table.append([{ id: 1 }]);
+  const commit = filesIn(table.location).find((path) => path.endsWith("1.json"));
+  writeFileSync(commit, readFileSync(commit, "utf8").replace('"path":"', `"path":"${piece}`));
+  await expect((await openTable(table.location)).scan().toArray()).rejects.toMatchObject({ code: "CORRUPT_TABLE" });
+});
+
+test("a partition term with a million spaces is refused without backtracking over them", () => {
+  expect(() => parsePartitioning([`day${" ".repeat(1e6)}x`], parseSchema("id long"))).toThrow("Unknown column");
+});
