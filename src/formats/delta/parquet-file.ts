@@ -8,7 +8,7 @@ import { viewOf } from "../../model/bytes.js";
 import { messageOf, VarveError } from "../../model/errors.js";
 import { MAX_FOOTER_BYTES } from "../../model/parquet.js";
 import type { Store } from "../../storage/store.js";
-import { checkThrift } from "../thrift.js";
+import { checkThrift } from "../../model/thrift.js";
 import { UnreadableLogError } from "./log.js";
 import { checkPages } from "./parquet-pages.js";
 import { leafCursor } from "./parquet-rows.js";

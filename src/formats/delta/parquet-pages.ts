@@ -6,7 +6,7 @@ import { getMaxDefinitionLevel, getMaxRepetitionLevel } from "hyparquet/src/sche
 import { readVarInt } from "hyparquet/src/thrift.js";
 import { viewOf } from "../../model/bytes.js";
 import { gunzip } from "../../storage/compression.js";
-import { checkThrift } from "../thrift.js";
+import { checkThrift } from "../../model/thrift.js";
 import { boundedZstd } from "../zstd.js";
 
 // The Parquet library allocates what a page's header asks for, and repeats a value as often as a run says, even past
