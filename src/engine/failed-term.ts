@@ -17,7 +17,7 @@ export function failedTerm(session: Session, query: string): Diagnosis {
     const bytes = Buffer.from(query);
     const terms: Term[] = [];
     const pending: unknown[] = [JSON.parse(parsed!.tree as string)];
-    for (let tried = 0; pending.length > 0 && tried < MAX_TERMS; ) {
+    for (let tried = 0; pending.length > 0 && tried < MAX_TERMS;) {
       const item = pending.shift();
       if (typeof item !== "object" || item === null) continue;
       const term = termOf(item, bytes.length);

@@ -37,8 +37,11 @@ export function withoutInternalNames({ type, message }: EngineError, files: File
 /** Why a file cannot be decoded, as the end of a sentence that has named the file already. */
 export function decodingFault(failure: EngineError, files: FileNames): string {
   const [line = ""] = withoutInternalNames(failure, files).split("\n");
-  const reason = line.replace(/^Failed to read (?:Parquet )?file ".*?": /, "").replace(/\p{Cc}/gu, " ");
-  return `${reason.slice(0, 300).replace(/[.!\s]+$/, "")}.`;
+  const reason = line
+    .replace(/^Failed to read (?:Parquet )?file ".*?": /, "")
+    .replace(/ ("[^"]*"|'[^']*'|\([^)]*\))/g, (enclosed) => (mentionsScratch(enclosed) ? "" : enclosed))
+    .replace(/\p{Cc}/gu, " ");
+  return `${reason.slice(0, 300).replace(/[.!?:\s]+$/, "")}.`;
 }
 
 /** A draft or a staging folder beside the user's files, or a process's own folder in the cache. */
@@ -48,7 +51,8 @@ const WORK_IN_PROGRESS = /[\\/](?:\.varve-|work[\\/][^\\/]*\+)[\da-f-]{36}.*$/s;
 export function writeFailure({ message }: EngineError, reason: string, files: FileNames): string {
   const path = /"(.*)"/s.exec(message)?.[1];
   if (path === undefined) return `Cannot use the disk: ${reason}.`;
-  if (files.has(path)) return `Cannot ${/^Could not (write|fsync)/.test(message) ? "write" : "use"} ${files.get(path)}: ${reason}.`;
+  if (files.has(path))
+    return `Cannot ${/^Could not (write|fsync)/.test(message) ? "write" : "use"} ${files.get(path)}: ${reason}.`;
   if (mentionsScratch(path))
     return `Cannot keep temporary files in ${tmpdir()}: ${reason}. Set TMPDIR to use another folder.`;
   return `Cannot write in ${WORK_IN_PROGRESS.test(path) ? path.replace(WORK_IN_PROGRESS, "") : dirname(path)}: ${reason}.`;

@@ -2,7 +2,7 @@
 // evidence is DuckDB's exception type, the system's error number, a mark that only Varve's own SQL has, and trying
 // again alone each file and expression that the statement used (`failed-file.ts` and `failed-expression.ts`).
 import { randomBytes } from "node:crypto";
-import { tmpdir } from "node:os";
+import { constants, tmpdir } from "node:os";
 import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../model/errors.js";
 import { describeErrno } from "../storage/disk.js";
 import type { EngineError } from "./engine-error.js";
@@ -50,8 +50,15 @@ const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog"];
 /** Whether reading a file could have caused the failure. Most mistakes in a query can be ruled out without reading. */
 export function mayConcernFile(failure: EngineError): boolean {
   const isFailedCast = failure.type === "Conversion" && failure.position !== undefined;
-  const isShortage = failure.type === "Out of Memory" || (failure.type === "IO" && failure.errno !== undefined);
-  return !isFailedCast && !isShortage && !OF_THE_TEXT.includes(failure.type) && !raisedError(failure);
+  // The system calls an offset invalid when a damaged footer has made it negative.
+  const isRefused = failure.type === "IO" && failure.errno !== undefined && failure.errno !== constants.errno.EINVAL;
+  return (
+    !isFailedCast &&
+    !isRefused &&
+    failure.type !== "Out of Memory" &&
+    !OF_THE_TEXT.includes(failure.type) &&
+    !raisedError(failure)
+  );
 }
 
 /** The error for a failure that no diagnosis has explained. */

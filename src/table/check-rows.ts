@@ -32,7 +32,9 @@ export function checkRows(
       const { location, spans } = group[0]!;
       const faults = await unlessCorrupt(
         () => recordFaults(reader, files, definition.schema),
-        (message) => group.length === 1 && findings.push(damage(location, message.includes(location) ? message : `${location}: ${message}`, spans)),
+        (message) =>
+          group.length === 1 &&
+          findings.push(damage(location, message.includes(location) ? message : `${location}: ${message}`, spans)),
       );
       if (!faults && group.length > 1) {
         for (const half of inGroups(group, Math.ceil(group.length / 2))) await read(definition, half);

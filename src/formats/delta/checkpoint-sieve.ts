@@ -1,3 +1,4 @@
+import { engineErrorOf } from "../../engine/engine-error.js";
 import { withSession, type Session } from "../../engine/engine.js";
 import { openFiles } from "../../engine/local-files.js";
 import { readParquet } from "../../engine/sql-text.js";
@@ -77,7 +78,7 @@ export async function siftAdds(
 
   return withSession(undefined, sift).catch((error: unknown) => {
     // The decoder says what is wrong with the file, in a way that lets other files of the log stand in.
-    if (error instanceof CorruptTableError || error instanceof InputError) return undefined;
+    if (error instanceof CorruptTableError || error instanceof InputError || engineErrorOf(error)) return undefined;
     throw error;
   });
 }

@@ -185,11 +185,15 @@ function entryOf({ pathSuffix: name, type, length, modificationTime, fileId }: S
   return { name, kind: "file", info: { size: length, modifiedAt: modificationTime, tag: fileId?.toString() } };
 }
 
-/** A path that leads through a file is reported as a lack of permission. */
+/**
+ * Hadoop has one exception for a path that leads through a file and for a lack of permission. The message of the first
+ * starts with the path. The second starts with words, and has the path later, so no file's name can pass for the first.
+ */
+const THROUGH_FILE = /^HDFS answered AccessControlException: \/.* \(is not a directory\)/;
+
 function isMissing(error: unknown): boolean {
   if (!(error instanceof HadoopError)) return false;
-  const throughFile = error.exception === "AccessControlException" && error.message.includes("(is not a directory)");
-  return throughFile || error.exception === "FileNotFoundException";
+  return THROUGH_FILE.test(error.message) || error.exception === "FileNotFoundException";
 }
 
 function unlessMissing(error: unknown): undefined {
