@@ -1,3 +1,5 @@
+import type { FileRecord } from "../model/data-file.js";
+
 /**
  * What only a format knows about cleaning up a table. It deletes nothing itself. A time `before` is in milliseconds
  * since 1970, and what happened at that time or earlier is old.
@@ -25,15 +27,11 @@ export interface Cleanup {
 }
 
 /** A data file, delete file or file of deletion vectors, as the metadata records it. */
-export interface LiveFile {
-  readonly location: string;
+export interface LiveFile extends FileRecord {
   /** The metadata file that records it. */
   readonly origin: string;
-  readonly size?: number;
   /** For a file of deletion vectors: where one of them ends. */
   readonly leastSize?: number;
-  /** For a Parquet file whose recorded size may be wrong in a sound table: its rows, by which it can still be told. */
-  readonly rows?: number;
 }
 
 export interface ExpiryRequest {

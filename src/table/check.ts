@@ -62,7 +62,7 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   await unlessCorrupt(
     async () => {
       await (await format.load()).files(ALL_ROWS);
-      await format.cleanup.verify();
+      if (!isExplained) await format.cleanup.verify();
     },
     (message) => isExplained || findings.push(damage(format.root, message, [{ first: current, last: current }])),
   );

@@ -7,9 +7,9 @@ export async function sizeFault(store: Store, file: LiveFile, size: number): Pro
   const { location, origin, leastSize = 0, rows } = file;
   if (size < leastSize) return `${location} has ${size} bytes, but ${origin} needs the first ${leastSize}.`;
   if (size === (file.size ?? size)) return undefined;
-  const found = rows === undefined ? undefined : await countRows(store, location);
-  // Early imports into Iceberg recorded -1 for the rows.
-  if (found !== undefined && (found === rows || rows! < 0)) return undefined;
+  // Where the recorded size may be wrong in a sound table, the file must still have a footer and the recorded rows.
+  const found = file.isSizeLoose ? await countRows(store, location) : undefined;
+  if (found !== undefined && found === (rows ?? found)) return undefined;
   return found === undefined
     ? `${location} has ${size} bytes, but ${origin} records ${file.size}.`
     : `${location} has ${size} bytes and ${found} rows, but ${origin} records ${file.size} and ${rows}.`;

@@ -222,7 +222,13 @@ describe("Iceberg metadata changed by hand", () => {
       return filesOf(table, DATA).find((path) => !before.includes(path));
     };
     const files = [await write({ id: 1 }), await write({ id: 1, customer: "a" }), await write({ id: 11 })];
-    for (const file of files.slice(1)) copyFileSync(files[0], file);
+    // Bytes before the footer give each copy its recorded size, so that only its rows can tell.
+    const bytes = readFileSync(files[0]);
+    const footer = bytes.length - 8 - bytes.readUInt32LE(bytes.length - 8);
+    for (const file of files.slice(1)) {
+      const padding = Buffer.alloc(readFileSync(file).length - bytes.length);
+      writeFileSync(file, Buffer.concat([bytes.subarray(0, footer), padding, bytes.subarray(footer)]));
+    }
     await expectDamage(table, files[1], /"customer" has nulls/, 1, { deep: true });
     await expectDamage(table, files[2], /another partition of "id_trunc"/, 1, { deep: true });
   });

@@ -6,6 +6,7 @@ import type { TableFormat } from "../format.js";
 import type { MetadataVersion } from "./catalog.js";
 import { versionOf } from "./history.js";
 import { HINT, MetadataFolder, versionName, versionNumber } from "./metadata-folder.js";
+import { checkSuccession, lastReadable } from "./newest-file.js";
 import type { IcebergState } from "./state.js";
 
 /** Checks the chain of metadata files, and gives the newest one that can be read. */
@@ -21,7 +22,7 @@ export async function auditMetadata(
     () => format.load(),
     (message) => (failure = message),
   );
-  const source = (state as IcebergState | undefined)?.parts.source ?? (await folder.lastReadable());
+  const source = (state as IcebergState | undefined)?.parts.source ?? (await lastReadable(folder));
   if (!state) {
     // The fault lies in the file after the last one that can be read, whether that file is there or not.
     const last = source ? nameOf(source.location) : "";
@@ -32,7 +33,7 @@ export async function auditMetadata(
   if (!source) return undefined;
   if (!format.catalogName) {
     await unlessCorrupt(
-      () => folder.checkSuccession(source),
+      () => checkSuccession(folder, source),
       (message) => findings.push(damage(source.location, message, [], goBackTo("the file before it"))),
     );
   }

@@ -14,6 +14,7 @@ import { oldestFirst, versionOf } from "./history.js";
 import { DATA, liveFiles, liveRows, readManifestList, total, type ManifestFile } from "./manifest-list.js";
 import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
 import { MetadataFolder } from "./metadata-folder.js";
+import { lastReadable } from "./newest-file.js";
 import { deletionVector } from "./vector-reader.js";
 import { liveFileOf } from "./verify.js";
 
@@ -93,7 +94,7 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
 export async function lastDefinition(format: TableFormat, { store }: FormatContext): Promise<Definition | undefined> {
   // Only a catalog knows which of the files in its table's folder were ever current.
   if (format.catalogName) return undefined;
-  const file = await new MetadataFolder(store, joinLocation(format.root, "metadata")).lastReadable();
+  const file = await lastReadable(new MetadataFolder(store, joinLocation(format.root, "metadata")));
   return file && new Binding(file.metadata, file.metadata["current-schema-id"], format.root, file.location).definition;
 }
 

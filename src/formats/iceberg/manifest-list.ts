@@ -55,7 +55,10 @@ export async function readManifestList(table: TableFiles, snapshot: Snapshot | u
     if (manifest.content !== DATA && manifest.content !== DELETES) throw new Error("a manifest has an unknown content");
     if (manifest.manifest_path === "") throw new Error("a manifest has no path");
     if (liveFiles(manifest) < 0) throw new Error("a manifest has a negative count of files");
-    binding.spec(manifest.partition_spec_id);
+    const { fields } = binding.spec(manifest.partition_spec_id);
+    // Summaries of fields that the spec lacks mean nothing, and a compressed list can hold millions of them.
+    if (manifest.partitions && manifest.partitions.length > fields.length)
+      manifest.partitions = manifest.partitions.slice(0, fields.length);
     manifests.push(manifest);
   });
   const [dataFiles, deleteFiles] = [total(manifests, DATA, liveFiles), total(manifests, DELETES, liveFiles)];

@@ -2,11 +2,9 @@ import { toUtf8 } from "../../model/bytes.js";
 import { CorruptTableError, InputError } from "../../model/errors.js";
 import { joinLocation, nameOf } from "../../storage/location.js";
 import type { FileInfo, Store } from "../../storage/store.js";
-import { unlessCorrupt } from "../audit.js";
 import { mapInParallel } from "../parallel.js";
 import { Cache } from "./cache.js";
 import type { MetadataVersion } from "./catalog.js";
-import { damaged } from "./damage.js";
 import { parseMetadata, type TableMetadata } from "./metadata.js";
 
 const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
@@ -124,34 +122,6 @@ export class MetadataFolder {
     return isAhead
       ? new CorruptTableError(`${this.locate(hint + SUFFIXES[0])} is missing: ${HINT} names it.`)
       : undefined;
-  }
-
-  /** The newest metadata file that can be parsed. */
-  async lastReadable(): Promise<MetadataFile | undefined> {
-    const numberOf = (name: string): number => versionNumber(name) ?? catalogNumber(name) ?? -1;
-    for (const name of (await this.list()).sort((a, b) => numberOf(b) - numberOf(a))) {
-      const file = await unlessCorrupt(
-        () => this.read(name),
-        () => undefined,
-      );
-      if (file) return file;
-    }
-    return undefined;
-  }
-
-  /** Sequence numbers only grow, so a version with a lower one than its predecessor is an older file in its place. */
-  async checkSuccession({ location, metadata }: MetadataVersion): Promise<void> {
-    const number = versionNumber(nameOf(location));
-    const [name] = number === undefined ? [] : await this.namesOf(number - 1);
-    const previous =
-      name &&
-      (await unlessCorrupt(
-        () => this.read(name),
-        () => undefined,
-      ));
-    if (!previous || previous.metadata["table-uuid"] !== metadata["table-uuid"]) return;
-    if (previous.metadata["last-sequence-number"] <= metadata["last-sequence-number"]) return;
-    throw damaged(location, `its last-sequence-number is below that of ${name}, so an older file has replaced it`);
   }
 
   writeHint(number: number): Promise<void> {

@@ -9,6 +9,7 @@ import { MissingFileError } from "./damage.js";
 import { catalogNumber, MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata } from "./metadata-text.js";
 import type { TableMetadata } from "./metadata.js";
+import { lastReadable } from "./newest-file.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "./paths.js";
 import { commitSettingsOf } from "./settings.js";
@@ -57,7 +58,7 @@ export class PathCatalog implements Catalog {
 
   /** For a table whose newest version is damaged or lost. */
   lastReadable(): Promise<MetadataVersion | undefined> {
-    return this.#folder.lastReadable();
+    return lastReadable(this.#folder);
   }
 
   recent(): MetadataVersion | undefined {

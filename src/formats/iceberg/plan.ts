@@ -4,7 +4,7 @@ import { fileMayMatch, mayMatch } from "../../model/pruning.js";
 import { statisticsOfConstant } from "../../model/statistics.js";
 import type { FilePlan } from "../format.js";
 import { mapInParallel } from "../parallel.js";
-import { IcebergFile } from "./data-file.js";
+import { IcebergFile, recordOf } from "./data-file.js";
 import { DeleteIndex, isVector, onlyTarget } from "./delete-index.js";
 import { checkReadableFile } from "./features.js";
 import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "./manifest-list.js";
@@ -85,9 +85,9 @@ function deletesDescriber(table: TableFiles): (target: LiveEntry, deletes: reado
       const location = table.binding.paths.resolve(entry.data_file.file_path);
       if (entry.data_file.content !== EQUALITY_DELETES) {
         const count = onlyTarget(entry) === undefined ? undefined : entry.data_file.record_count;
-        return { kind: "positions", location, target: target.data_file.file_path, count };
+        return { kind: "positions", location, target: target.data_file.file_path, count, ...recordOf(entry.data_file) };
       }
-      shared.set(entry, { kind: "equality", location, keys: equalityKeys(table, entry) });
+      shared.set(entry, { kind: "equality", location, keys: equalityKeys(table, entry), ...recordOf(entry.data_file) });
       return shared.get(entry)!;
     });
   };

@@ -3,17 +3,19 @@ import type { LiveFile } from "../cleanup.js";
 import { mapInParallel } from "../parallel.js";
 import { refsOf } from "./branches.js";
 import { damaged } from "./damage.js";
+import { recordOf } from "./data-file.js";
 import { isVector } from "./delete-index.js";
 import { findSnapshot } from "./history.js";
 import { readManifestList, type ManifestFile } from "./manifest-list.js";
 import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
 import { MetadataFolder } from "./metadata-folder.js";
+import { checkSuccession } from "./newest-file.js";
 import type { IcebergState } from "./state.js";
 
 /** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
 export async function verifyBranches({ parts: { table, source, catalog } }: IcebergState): Promise<LiveFile[]> {
   const folder = new MetadataFolder(table.store, joinLocation(table.binding.paths.root, "metadata"));
-  if (!catalog.name) await folder.checkSuccession(source);
+  if (!catalog.name) await checkSuccession(folder, source);
   const files = new Map<string, LiveFile>();
   for (const ref of refsOf(source.metadata).values()) {
     if (ref.type !== "branch") continue;
@@ -48,7 +50,6 @@ export function liveFileOf({ binding: { paths } }: TableFiles, entry: LiveEntry)
   if (isVector(entry)) {
     return { location, origin, leastSize: (file.content_offset ?? 0) + (file.content_size_in_bytes ?? 0) };
   }
-  // Tables in use record wrong sizes, so a Parquet file of another size is judged by its rows.
-  const rows = file.file_format.toUpperCase() === "PARQUET" ? file.record_count : undefined;
-  return { location, origin, size: file.file_size_in_bytes, rows };
+  const isParquet = file.file_format.toUpperCase() === "PARQUET";
+  return { location, origin, ...(isParquet ? recordOf(file) : { size: file.file_size_in_bytes }) };
 }
