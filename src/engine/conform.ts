@@ -123,6 +123,7 @@ function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
 
 /** A `fixed` is a BLOB like any other to DuckDB, so its length is still to be checked. */
 function keepsValue(from: Type, to: Type): boolean {
+  if (from.kind === "variant") return to.kind === "variant";
   return isPrimitive(from) && isPrimitive(to) && to.kind !== "fixed" && sqlType(from) === sqlType(to);
 }
 

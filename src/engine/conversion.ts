@@ -141,7 +141,7 @@ function convertElements(list: string, conversion: Conversion): string {
 }
 
 /** The inverse of `flatten`: cuts `flat` into lists as long as those of `lists`, and null where they are. */
-function regroup(flat: string, lists: string): string {
+export function regroup(flat: string, lists: string): string {
   const [item, index, both] = [`${HIDDEN}item`, `${HIDDEN}index`, `${HIDDEN}both`];
   // DuckDB has no running sum over a list. So each list gives a mark and then a null for each of its elements, and
   // the number of elements before a list is the position of its mark less the number of marks so far.

@@ -33,7 +33,12 @@ export function exactCast(sql: string, from: Type, to: Type): ExactCast | undefi
 
   const value = tryCast(sql, to);
   const reversible = { value, fits: `${tryCast(value, from)} = ${sql}` };
-  if (isDated(from) && isDated(to)) return reversible;
+  if (isDated(from) && isDated(to)) {
+    if (isTimestamp(from) && isTimestamp(to) && fractionDigits(from) === fractionDigits(to)) return reversible;
+    // DuckDB takes the last value of each range for infinity, and casts it to the last value of the other range.
+    const unzoned = from.kind === "timestamptz_ns" ? cast(sql, { kind: "timestamp_ns" }) : sql;
+    return { value, fits: `isfinite(${unzoned}) AND ${reversible.fits}` };
+  }
   const [source, target] = [digitsOf(from), digitsOf(to)];
   if (source && target) {
     const always =
@@ -76,7 +81,7 @@ export function matches(sql: string, pattern: string): string {
 }
 
 const ISO_DATE = String.raw`[+-]?\d{4,6}-\d\d-\d\d`;
-export const ZONE = String.raw` ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)`;
+export const ZONE = String.raw` ?(?:Z|UTC|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)`;
 
 /** `parseValue` in SQL: the value that the text spells, or null if it spells none that the type holds exactly. */
 export function parseText(sql: string, to: PrimitiveType): string {

@@ -1,5 +1,5 @@
 import duckdb from "@duckdb/node-bindings";
-import { BATCH_BYTES, concatBatches } from "../model/batches.js";
+import { BATCH_BYTES } from "../model/batches.js";
 import { uuidFromBytes, viewOf } from "../model/bytes.js";
 import type { Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
@@ -159,8 +159,4 @@ function itemReader(bytes: Uint8Array, type: Type): (index: number) => Datum {
       return type.kind === "decimal" ? (i) => BigInt(small(i)) : small;
     }
   }
-}
-
-export function readChunk(chunk: duckdb.DataChunk, types: readonly Type[]): Batch {
-  return concatBatches([...readBatches(chunk, types)], types.length);
 }

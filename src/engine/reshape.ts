@@ -12,7 +12,7 @@ import {
   structConversion,
   type Conversion,
 } from "./conversion.js";
-import { distinctNames, packStruct, sqlNames } from "./sql-text.js";
+import { packStruct, sqlNames } from "./sql-text.js";
 
 export { member, rebuildList };
 
@@ -28,52 +28,26 @@ export function rebuildMap(map: string, key: (item: string) => string, value: (i
   return `map_from_entries(${entries})`;
 }
 
-/** Changes the leaves that `leaf` has a conversion for, and names the members of structs by `namesOf`. */
-function reshaping(
-  type: Type,
-  leaf: (type: Type) => Conversion | undefined,
-  namesOf: (fields: readonly Field[]) => readonly string[] = sqlNames,
-): Conversion | undefined {
-  const children = childrenOf(type).map((child) => reshaping(child.type, leaf, namesOf));
+function variantConversion(type: Type, change: (variant: string) => string): Conversion | undefined {
+  if (type.kind === "variant") return plainConversion(change);
+  const children = childrenOf(type).map((child) => variantConversion(child.type, change));
+  if (!children.some(Boolean)) return undefined;
   if (type.kind === "list") return listConversion(children[0]);
   if (type.kind === "map") return mapConversion(children[0], children[1]);
-  if (type.kind !== "struct") return leaf(type);
-  const names = namesOf(type.fields);
-  if (sqlNames(type.fields).every((name, index) => name === names[index] && !children[index])) return undefined;
   return structConversion(
-    names,
+    sqlNames(childrenOf(type)),
     children.map((child, index) => memberPart(index, child)),
   );
 }
 
 /** The value with each variant in it, at any depth, passed through `change`. */
 export function mapVariants(expression: string, type: Type, change: (variant: string) => string): string {
-  return converted(
-    expression,
-    reshaping(type, ({ kind }) => (kind === "variant" ? plainConversion(change) : undefined)),
-  );
+  return converted(expression, variantConversion(type, change));
 }
 
 /** The value as the engine hands it to JavaScript, where a variant is its JSON text. */
 export function forOutput(expression: string, type: Type): string {
   return mapVariants(expression, type, (value) => `CASE WHEN ${value} IS NOT NULL THEN CAST(${value} AS JSON) END`);
-}
-
-/** The value with its members under their physical names. */
-export function forStorage(expression: string, type: Type): string {
-  return converted(
-    expression,
-    reshaping(type, () => undefined, physicalNames),
-  );
-}
-
-const physicalCache = new WeakMap<readonly Field[], readonly string[]>();
-
-export function physicalNames(fields: readonly Field[]): readonly string[] {
-  if (!physicalCache.has(fields)) {
-    physicalCache.set(fields, distinctNames(fields.map((field) => field.physicalName)));
-  }
-  return physicalCache.get(fields)!;
 }
 
 /** SQL for a field inside a table's row, given its path through structs. */

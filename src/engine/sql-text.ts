@@ -1,6 +1,6 @@
 import { toHex } from "../model/bytes.js";
 import { quoteName } from "../model/sql-fragment.js";
-import type { Field, PrimitiveType, Type } from "../model/types.js";
+import { isTimestamp, type Field, type PrimitiveType, type Type } from "../model/types.js";
 import { formatValue } from "../model/value-text.js";
 import type { Datum, Value } from "../model/values.js";
 
@@ -72,6 +72,7 @@ export function sqlType(type: Type): string {
     case "decimal":
       return `DECIMAL(${type.precision},${type.scale})`;
     case "struct": {
+      if (type.fields.length === 0) return "STRUCT";
       const names = sqlNames(type.fields);
       return `STRUCT(${type.fields.map((field, index) => `${names[index]} ${sqlType(field.type)}`).join(", ")})`;
     }
@@ -113,8 +114,14 @@ export function literal(type: Type, datum: Datum): string {
   }
 }
 
+/** DuckDB calls this timestamp infinity, and does not parse its date. */
+const LAST_TIMESTAMP = 2n ** 63n - 1n;
+
 function primitiveLiteral(type: PrimitiveType, value: Value): string {
   if (value instanceof Uint8Array) return `from_hex('${toHex(value)}')`;
+  if (isTimestamp(type) && (value === LAST_TIMESTAMP || value === -LAST_TIMESTAMP)) {
+    return cast(value === LAST_TIMESTAMP ? "'infinity'" : "'-infinity'", type);
+  }
   const text = formatValue(type, value);
   // DuckDB does not read ISO 8601's plus sign before a year past 9999.
   return cast(textLiteral(type.kind === "string" ? text : text.replace(/^\+/, "")), type);

@@ -93,7 +93,7 @@ class TypeParser {
   #next = 0;
 
   constructor(text: string, owner: string) {
-    this.#tokens = text.match(/"(?:[^"]|"")*"|`[^`]*`|[\p{L}\p{N}_]+|\S/gu) ?? [];
+    this.#tokens = text.match(/(?:"[^"]*")+|`[^`]*`|[\p{L}\p{N}_]+|\S/gu) ?? [];
     this.#owner = owner;
   }
 

@@ -38,6 +38,6 @@ export async function writeSource(
     const queries = relations.map((relation) =>
       conformRelation(relation, rules.inputSchema, { checks, enforce: rules.enforce }),
     );
-    return run.write(session, unionAll(queries));
+    return run.write(session, unionAll(queries), { ...destination, rowBytes: source.rowBytes });
   });
 }

@@ -5,6 +5,8 @@ import type { Session } from "../engine.js";
 
 /** Rows on their way into a table. They can be read again, as an operation that meets a conflict runs again. */
 export interface RowSource {
+  /** Roughly the bytes of an average row, where `prepare` has seen the rows. */
+  readonly rowBytes?: number;
   /** The columns for a new table made from these rows, with ids still to assign. */
   inferSchema(): Promise<Field[]>;
   /** If the rows are objects: all of an array, or the first batch of a stream. Call it before `prepare`. */

@@ -23,6 +23,8 @@ const ROW = `${HIDDEN}row`;
 /** Holds a stream of batches in bounded memory, so that it can be read more than once. */
 export class Staging {
   readonly fields: readonly Field[];
+  /** Roughly the bytes of an average row. */
+  rowBytes: number | undefined;
   #held: Batch[] = [];
   readonly #slices: { readonly path: string; readonly rowsBefore: number }[] = [];
 
@@ -39,7 +41,7 @@ export class Staging {
     const types = this.fields.map((field) => field.type);
     let session: Session | undefined;
     let saving: Promise<void> | undefined;
-    let [rows, sliced, weight, inserted] = [0, 0, 0, 0];
+    let [rows, sliced, weight, inserted, total] = [0, 0, 0, 0, 0];
     const insert = async (): Promise<Session> => {
       if (!session) await createTable((session = await openSession(signal)), SLICE, this.fields);
       await session.insert(SLICE, types, this.#held.splice(0));
@@ -64,7 +66,10 @@ export class Staging {
         signal?.throwIfAborted();
         this.#held.push(batch);
         rows += batch.length;
-        weight += weigh(batch.columns);
+        const bytes = weigh(batch.columns);
+        weight += bytes;
+        total += bytes;
+        this.rowBytes = total / Math.max(rows, 1);
         onRows?.(rows);
         if (sliced === 0 && rows <= FEW_ROWS && weight <= FEW_BYTES) continue;
         if (weight >= SLICE_BYTES) await slice();

@@ -31,6 +31,10 @@ export class StreamSource implements RowSource {
     this.#context = context;
   }
 
+  get rowBytes(): number | undefined {
+    return this.#staging?.rowBytes;
+  }
+
   async inferSchema(): Promise<Field[]> {
     const { arrowFields } = await this.#open();
     if (!arrowFields)
