@@ -6,8 +6,9 @@ import type { Session } from "./engine.js";
 import { usedColumns, type RowRange } from "./fetch-plan.js";
 import type { OpenFile } from "./local-files.js";
 import type { StoredColumn } from "./parquet/column-tree.js";
-import { exactScan, withinRange } from "./parquet/exact-scan.js";
+import { exactColumns, exactScan, withinRange, type ScanRequest } from "./parquet/exact-scan.js";
 import { locateColumn } from "./parquet/match-columns.js";
+import { withTextAsBytes } from "./parquet/text-retry.js";
 import { perFile, Projection } from "./projection.js";
 import { HIDDEN, literal, sqlNames } from "./sql-text.js";
 
@@ -61,13 +62,15 @@ export async function groupQueries(
   const { file: first, open, ranges } = group[0]!;
   const files = group.map(({ file }) => file);
   let plainInt96: ReadonlySet<StoredColumn> | undefined;
-  const { from, columns } = await exactScan(session, {
+  const request: ScanRequest = {
     files: group.map((part) => part.open),
     used: usedColumns({ file: first, stored: open.columns, layout, schema, wanted }),
     ranges,
     isPlainInt96: (column) => open.isBySpark && (plainInt96 ??= boundedTimestamps(reading, group)).has(column),
-    checksText,
-  });
+  };
+  const exact = await exactColumns(session, request);
+  const columns = checksText ? withTextAsBytes(exact) : exact;
+  const from = await exactScan(session, request, columns);
   const constants = new Map<number, string>();
   first.spec.fields.forEach(({ transform, sourceId, type }, index) => {
     const values = (): DataFile["partition"] => files.map(({ partition }) => partition[index] ?? null);

@@ -56,7 +56,7 @@ const WITHOUT_HISTORY: Readonly<Record<string, string>> = {
 
 /** The time zone database has corrected the early history of these places since Spark made its table. */
 const CORRECTED =
-  /\/(Blantyre|Bujumbura|Casablanca|Choibalsan|El_Aaiun|Gaborone|Harare|Kigali|Lubumbashi|Lusaka|Manila|Maputo|Matamoros|Nipigon|Rainy_River|Thunder_Bay|Uzhgorod|Vostok|Yellowknife|Zaporozhye)$/;
+  /\/(Blantyre|Bujumbura|Casablanca|Casey|Choibalsan|El_Aaiun|Gaborone|Harare|Kigali|Lubumbashi|Lusaka|Manila|Maputo|Matamoros|Nipigon|Rainy_River|Thunder_Bay|Uzhgorod|Vostok|Yellowknife|Zaporozhye)$/;
 
 /** No zone changed its offset before this time, which is in 1779. */
 const FIRST_CHANGE = -6e9;

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { expect, test } from "vitest";
 import { createTable } from "../../src/index.js";
 import { addFile, leaf, parquetFile, required, UTF8 } from "../support/parquet-files.js";
@@ -9,7 +8,7 @@ import { useS3 } from "./support/s3.js";
 const s3 = useS3();
 
 test.each(FORMATS)("%s finds old dates of Spark's legacy calendar among remote row groups", async (format) => {
-  const { location, storage } = await s3.PLACEHOLDER;
+  const { location, storage } = await s3();
   const columns = [
     required(leaf("id", "int32")),
     leaf("d", "int32", DATE),

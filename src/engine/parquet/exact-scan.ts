@@ -1,3 +1,4 @@
+// Table files and loaded files are both read through this module, so one decision holds for both.
 import { quoted, UnsupportedError } from "../../model/errors.js";
 import type { Session } from "../engine.js";
 import type { RowRange } from "../fetch-plan.js";
@@ -5,10 +6,9 @@ import type { OpenFile } from "../local-files.js";
 import { readParquet } from "../sql-text.js";
 import { mapLeaves, walkColumn, type StoredColumn } from "./column-tree.js";
 import { isInt96, surveyInt96 } from "./int96-survey.js";
-import type { Leaf } from "./leaf-types.js";
 
 /** DuckDB's reader takes twice as long for each further list or map around a value, and cannot be interrupted. */
-export const MAX_READ_REPETITION = 20;
+const MAX_READ_REPETITION = 20;
 
 export interface ScanRequest {
   /** They share one array of columns. */
@@ -19,15 +19,6 @@ export interface ScanRequest {
   readonly ranges?: readonly RowRange[] | undefined;
   /** Whether the table's own records show that an INT96 leaf holds only values that DuckDB reads exactly. */
   readonly isPlainInt96?: (column: StoredColumn) => boolean;
-  /** Text is checked value by value, so that one that is not UTF-8 fails only its own row. */
-  readonly checksText?: boolean;
-}
-
-export interface ExactScan {
-  /** What follows FROM. The columns are in scope as `columnName(index)`, beside `file_index` and `file_row_number`. */
-  readonly from: string;
-  /** The files' columns, with each leaf as this scan delivers it. */
-  readonly columns: readonly StoredColumn[];
 }
 
 /** Columns go by position, since a file's names can repeat, differ only in case, or be those of DuckDB's own. */
@@ -35,9 +26,9 @@ export const columnName = (index: number): string => `s${index}`;
 
 export const withinRange = ({ start, end }: RowRange): string => `file_row_number BETWEEN ${start} AND ${end - 1}`;
 
-/** A scan from which `leafValue` gets every value exactly. Table files and loaded files are both read through it. */
-export async function exactScan(session: Session, request: ScanRequest): Promise<ExactScan> {
-  const { files, used, ranges, isPlainInt96, checksText } = request;
+/** The files' columns, with each leaf as it must be read for `leafValue` to get every value exactly. */
+export async function exactColumns(session: Session, request: ScanRequest): Promise<readonly StoredColumn[]> {
+  const { files, used, ranges, isPlainInt96 } = request;
   const { columns: written, location } = files[0]!;
   const paths = used.flatMap((index) =>
     Array.from(walkColumn(written[index]!), (path) => ({ sql: columnName(index), path })),
@@ -45,18 +36,12 @@ export async function exactScan(session: Session, request: ScanRequest): Promise
   for (const { path } of paths) checkDepth(path, location);
 
   const doubtful = paths.filter(({ path }) => isInt96(path.at(-1)!) && !isPlainInt96?.(path.at(-1)!));
-  let replaced = new Map<StoredColumn, Leaf>();
-  if (doubtful.length > 0) {
-    const from = await source(session, request, written, ", int96_as = 'timestamp_ns'");
-    const rows = ranges?.map((range) => `SELECT * FROM ${from} WHERE ${withinRange(range)}`).join(" UNION ALL ");
-    const isSpark = files.every(({ isBySpark }) => isBySpark);
-    replaced = await surveyInt96(session, rows ? `(${rows})` : from, doubtful, isSpark);
-  }
-  const columns =
-    replaced.size > 0 || checksText
-      ? written.map((top) => mapLeaves(top, (leaf, column) => (checksText && asBytes(leaf)) || replaced.get(column)))
-      : written;
-  return { from: await source(session, request, columns), columns };
+  if (doubtful.length === 0) return written;
+  const from = await exactScan(session, request, written, ", int96_as = 'timestamp_ns'");
+  const rows = ranges?.map((range) => `SELECT * FROM ${from} WHERE ${withinRange(range)}`).join(" UNION ALL ");
+  const isSpark = files.every(({ isBySpark }) => isBySpark);
+  const replaced = await surveyInt96(session, rows ? `(${rows})` : from, doubtful, isSpark);
+  return written.map((top) => mapLeaves(top, (_, column) => replaced.get(column)));
 }
 
 function checkDepth(path: readonly StoredColumn[], location: string): void {
@@ -67,12 +52,8 @@ function checkDepth(path: readonly StoredColumn[], location: string): void {
   );
 }
 
-function asBytes({ type, sqlType, shown: { field_1, field_2 } }: Leaf): Leaf | undefined {
-  if (sqlType !== "VARCHAR") return undefined;
-  return { type, sqlType: "BLOB", shown: { field_1, field_2 }, needsCopy: true, decoding: { from: "utf8" } };
-}
-
-async function source(
+/** What follows FROM. The columns are in scope as `columnName(index)`, beside `file_index` and `file_row_number`. */
+export async function exactScan(
   session: Session,
   { files, used }: ScanRequest,
   columns: readonly StoredColumn[],

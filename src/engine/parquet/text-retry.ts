@@ -2,6 +2,8 @@
 // footer shows it, and checking each value in SQL would slow every read. So a statement that fails in this way is run
 // once more, with the text read as bytes and checked only in the rows that are used.
 import type { Session } from "../engine.js";
+import { mapLeaves, type StoredColumn } from "./column-tree.js";
+import type { Leaf } from "./leaf-types.js";
 
 const BAD_TEXT = "Invalid string encoding found in Parquet file";
 
@@ -25,4 +27,13 @@ export async function withTextRetry(
     return rewritten === sql ? undefined : rewritten;
   };
   return query;
+}
+
+/** The columns as they are read with `checksText`. */
+export function withTextAsBytes(columns: readonly StoredColumn[]): StoredColumn[] {
+  const asBytes = ({ type, sqlType, shown: { field_1, field_2 } }: Leaf): Leaf | undefined =>
+    sqlType === "VARCHAR"
+      ? { type, sqlType: "BLOB", shown: { field_1, field_2 }, needsCopy: true, decoding: { from: "utf8" } }
+      : undefined;
+  return columns.map((column) => mapLeaves(column, asBytes));
 }

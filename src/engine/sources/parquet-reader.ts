@@ -1,13 +1,14 @@
 import { InputError } from "../../model/errors.js";
 import { checkNames, newField } from "../../model/schema-spec.js";
-import { childrenOf, type Field, type Type } from "../../model/types.js";
+import { childrenOf, type Type } from "../../model/types.js";
 import type { Relation } from "../conform.js";
 import { converted } from "../conversion.js";
 import type { Session } from "../engine.js";
-import { openFile, type OpenFile } from "../local-files.js";
-import { columnName, exactScan, type ExactScan } from "../parquet/exact-scan.js";
+import { openFile } from "../local-files.js";
+import type { StoredColumn } from "../parquet/column-tree.js";
+import { columnName, exactColumns, exactScan, type ScanRequest } from "../parquet/exact-scan.js";
 import { deliveredType, toDelivered, typeOf } from "../parquet/loaded-values.js";
-import { withTextRetry } from "../parquet/text-retry.js";
+import { withTextAsBytes, withTextRetry } from "../parquet/text-retry.js";
 import { HIDDEN, sqlNames, textLiteral } from "../sql-text.js";
 import type { LocalFile } from "./file-bytes.js";
 import type { FileReader } from "./file-reader.js";
@@ -17,14 +18,14 @@ const ROW = "file_row_number + 1";
 
 export class ParquetReader implements FileReader {
   readonly file: LocalFile;
-  #opened: Promise<OpenFile> | undefined;
+  #opened: Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> | undefined;
 
   constructor(file: LocalFile) {
     this.file = file;
   }
 
   async shape(session: Session): Promise<Shape> {
-    const { columns } = await this.#scan(session);
+    const { columns } = await (this.#opened ??= this.#open(session));
     const fields = columns.map((column) =>
       newField(
         column.name,
@@ -38,27 +39,28 @@ export class ParquetReader implements FileReader {
   async relation(session: Session): Promise<Relation> {
     const { name } = this.file;
     const place = (row: string): string => `concat('Row ', ${row}, ${textLiteral(` of ${name}`)})`;
-    let fields: Field[] = [];
+    const { request, columns: exact } = await (this.#opened ??= this.#open(session));
+    const fields = exact.map((column) => newField(column.name, typeOf(column, deliveredType)));
+    const names = sqlNames(fields);
     const sql = await withTextRetry(session, async (checksText) => {
-      const { from, columns } = await this.#scan(session, checksText);
-      fields = columns.map((column) => newField(column.name, typeOf(column, deliveredType)));
-      const names = sqlNames(fields);
+      const columns = checksText ? withTextAsBytes(exact) : exact;
       const values = columns.map((column, index) => {
         const at = { name, place: place(ROW), path: column.name };
         return `${converted(columnName(index), toDelivered(column, fields[index]!.type, at))} AS ${names[index]}`;
       });
-      return `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${from}`;
+      return `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${await exactScan(session, request, columns)}`;
     });
     return { sql, fields, name, place: place(`${HIDDEN}row`) };
   }
 
-  async #scan(session: Session, checksText = false): Promise<ExactScan> {
+  async #open(session: Session): Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> {
     const { name, path } = this.file;
     const damaged = (reason: string, options: ErrorOptions) =>
       new InputError(`Cannot read ${name}: ${reason}.`, options);
-    const file = await (this.#opened ??= openFile({ location: name, path }, session.signal, damaged));
+    const file = await openFile({ location: name, path }, session.signal, damaged);
     if (file.columns.length === 0) throw new InputError(`There are no columns in ${name}.`);
-    return exactScan(session, { files: [file], used: file.columns.map((_, index) => index), checksText });
+    const request = { files: [file], used: file.columns.map((_, index) => index) };
+    return { request, columns: await exactColumns(session, request) };
   }
 }
 
