@@ -13,6 +13,8 @@ import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "./sql-
 export interface Assignment {
   readonly path: readonly Field[];
   readonly sql: string;
+  /** As `sql`, for translation to another dialect. */
+  plainSql(): string;
   readonly type: Type;
   /** The paths that `sql` reads. */
   readonly paths: readonly (readonly Field[])[];
@@ -48,14 +50,15 @@ async function bindValue(
   value: unknown,
   field: Field,
   scope: Schema,
-): Promise<Pick<Assignment, "sql" | "type" | "paths">> {
+): Promise<Pick<Assignment, "sql" | "plainSql" | "type" | "paths">> {
   if (value instanceof Sql) {
-    const { sql, type, paths } = await bindExpression(session, value, scope, `expression for ${quoted(field.name)},`);
-    return { sql, type, paths };
+    const bound = await bindExpression(session, value, scope, `expression for ${quoted(field.name)},`);
+    return { sql: bound.sql, plainSql: () => bound.plainSql(), type: bound.type, paths: bound.paths };
   }
   if (value === undefined)
     throw new InputError(`The new value of ${quoted(field.name)} is undefined. To clear it, set null.`);
-  return { sql: literal(field.type, readDatum(field, value, "The new value")), type: field.type, paths: [] };
+  const sql = literal(field.type, readDatum(field, value, "The new value"));
+  return { sql, plainSql: () => sql, type: field.type, paths: [] };
 }
 
 /** SQL for each column of the changed row. `kept` gives it for what is not assigned, and `place` names the row in an error. */

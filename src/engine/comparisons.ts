@@ -1,9 +1,9 @@
-import { ALL_ROWS, NO_ROWS, OPAQUE, type Comparison, type Predicate } from "../model/predicate.js";
+import { ALL_ROWS, anyOf, NO_ROWS, OPAQUE, type Comparison, type Predicate } from "../model/predicate.js";
 import { OPPOSITE } from "../model/pruning.js";
 import { truncateUpper } from "../model/statistics.js";
-import { isPrimitiveField, type Field, type PrimitiveField } from "../model/types.js";
-import { compareValues, type Value } from "../model/values.js";
+import { formatType, isPrimitiveField, type Field, type PrimitiveField } from "../model/types.js";
 import { constantOf, pinConstant } from "./constants.js";
+import { translateMembership } from "./membership.js";
 import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
 
 const COMPARISONS: Readonly<Record<string, Comparison>> = {
@@ -26,13 +26,8 @@ export function translateComparisons(
   paths: ReadonlyMap<SyntaxNode, readonly Field[]>,
   root = tree.root,
 ): Predicate {
-  const inLambda = new Set(
-    [...tree.nodes(root)].flatMap((node) => (node.class === "LAMBDA" ? [...tree.nodes(node)] : [])),
-  );
-
   function columnOf(node: SyntaxNode | undefined): PrimitiveField | undefined {
-    // Inside a lambda, a name may be its parameter.
-    const path = node && !inLambda.has(node) ? paths.get(node) : undefined;
+    const path = node && paths.get(node);
     const field = path?.length === node?.column_names?.length ? path?.at(-1) : undefined;
     return field && isPrimitiveField(field) ? field : undefined;
   }
@@ -40,22 +35,10 @@ export function translateComparisons(
   function compare(op: Comparison, left: SyntaxNode, right: SyntaxNode, negated: boolean): Predicate {
     const field = columnOf(left);
     if (!field) return columnOf(right) ? compare(MIRRORED[op], right, left, negated) : OPAQUE;
+    if (contested.has(right.query_location)) return OPAQUE;
     const value = pinConstant(tree, right, field);
     if (value === undefined) return OPAQUE;
     return value === null ? NO_ROWS : { op: negated ? OPPOSITE[op] : op, field, value };
-  }
-
-  function membership([subject, ...items]: readonly SyntaxNode[], negated: boolean): Predicate {
-    const field = columnOf(subject);
-    if (!field) return OPAQUE;
-    const pinned = items.map((item) => pinConstant(tree, item, field));
-    // One item of a wider type would have the engine compare them all in that type.
-    if (pinned.includes(undefined)) return OPAQUE;
-    const values = pinned.filter((value): value is Value => value !== null).sort(compareValues);
-    if (!negated) return { op: "in", field, values };
-    return values.length < pinned.length
-      ? NO_ROWS
-      : { op: "and", terms: values.map((value) => ({ op: "!=", field, value })) };
   }
 
   function prefix({ function_name: name, arguments: args = [] }: SyntaxNode): Predicate {
@@ -69,6 +52,7 @@ export function translateComparisons(
   }
 
   function translate(node: SyntaxNode, negated: boolean): Predicate {
+    translated.add(node);
     const children = node.children ?? [];
     const op = COMPARISONS[node.type];
     if (op && node.class === "COMPARISON") return compare(op, node.left!, node.right!, negated);
@@ -76,7 +60,8 @@ export function translateComparisons(
       case "CONJUNCTION_AND":
       case "CONJUNCTION_OR": {
         const all = (node.type === "CONJUNCTION_AND") !== negated;
-        return { op: all ? "and" : "or", terms: children.map((child) => translate(child, negated)) };
+        const terms = children.map((child) => translate(child, negated));
+        return all ? { op: "and", terms } : anyOf(terms);
       }
       case "OPERATOR_NOT":
         return translate(children[0]!, !negated);
@@ -87,7 +72,7 @@ export function translateComparisons(
       }
       case "COMPARE_IN":
       case "COMPARE_NOT_IN":
-        return membership(children, (node.type === "COMPARE_NOT_IN") !== negated);
+        return translateMembership(tree, node, columnOf, (node.type === "COMPARE_NOT_IN") !== negated);
       case "COMPARE_BETWEEN": {
         const terms = [
           compare(">=", node.input!, node.lower!, negated),
@@ -113,7 +98,32 @@ export function translateComparisons(
     }
   }
 
+  const comparisons = [...tree.nodes(root)].filter(({ type }) => type.startsWith("COMPARE_"));
+  const contested = contestedConstants(comparisons, columnOf);
+  const translated = new Set<SyntaxNode>();
+  const predicate = translate(root, false);
   // A comparison inside a CASE or a function is no use for pruning, but must be as exact as any other.
-  for (const node of tree.nodes(root)) if (node.type.startsWith("COMPARE_")) translate(node, false);
-  return translate(root, false);
+  for (const node of comparisons) if (!translated.has(node)) translate(node, false);
+  return predicate;
+}
+
+/**
+ * The offsets of constants that are written once but compared with values of several types, so that no one type can be
+ * pinned on them. They are the subjects of `CASE 1 WHEN a ... WHEN b` and of `1 BETWEEN a AND b`.
+ */
+function contestedConstants(
+  comparisons: readonly SyntaxNode[],
+  columnOf: (node: SyntaxNode) => PrimitiveField | undefined,
+): Set<number | undefined> {
+  const [types, contested] = [new Map<number | undefined, string>(), new Set<number | undefined>()];
+  for (const { left, right, input = left, lower, upper } of comparisons) {
+    if (input?.class !== "CONSTANT" && input?.class !== "PARAMETER") continue;
+    for (const other of right ? [right] : [lower!, upper!]) {
+      const field = columnOf(other);
+      const type = field ? formatType(field.type) : "";
+      if ((types.get(input.query_location) ?? type) !== type) contested.add(input.query_location);
+      types.set(input.query_location, type);
+    }
+  }
+  return contested;
 }

@@ -1,5 +1,7 @@
+import { toHex } from "../model/bytes.js";
 import { parseDate, parseTimestamp, ticksPerDay } from "../model/calendar.js";
 import { InputError, quoted } from "../model/errors.js";
+import { LONE_SURROGATE } from "../model/from-javascript.js";
 import {
   formatType,
   fractionDigits,
@@ -26,15 +28,23 @@ export type Constant =
  */
 export function pinConstant(tree: SyntaxTree, node: SyntaxNode, field: PrimitiveField): Value | null | undefined {
   const constant = constantOf(tree, node);
-  if (!constant) return undefined;
-  if (constant.kind === "null") return null;
-  const { type } = field;
-  const value = valueAs(constant, type);
   // A cast has no reliable place in the text, and already says what it means.
-  if (node.class === "CAST" || constant.kind === "boolean") return value;
-  if (value !== undefined) tree.replace(node, literal(type, value));
-  else if (constant.kind === "text") tree.replace(node, inWiderType(constant.text, field));
-  return value;
+  const sql = node.class === "CAST" ? undefined : pinnedSql(constant, field);
+  if (sql !== undefined) tree.replace(node, sql);
+  return valueIn(constant, field);
+}
+
+/** As `pinConstant`, without changing any SQL. */
+export function valueIn(constant: Constant | undefined, { type }: PrimitiveField): Value | null | undefined {
+  return constant && (constant.kind === "null" ? null : valueAs(constant, type));
+}
+
+/** The SQL that `pinConstant` puts in the place of a constant, if any. */
+export function pinnedSql(constant: Constant | undefined, field: PrimitiveField): string | undefined {
+  if (!constant || constant.kind === "null" || constant.kind === "boolean") return undefined;
+  const value = valueAs(constant, field.type);
+  if (value !== undefined) return literal(field.type, value);
+  return constant.kind === "text" ? inWiderType(constant.text, field) : undefined;
 }
 
 export function constantOf(tree: SyntaxTree, node: SyntaxNode): Constant | undefined {
@@ -51,7 +61,26 @@ export function constantOf(tree: SyntaxTree, node: SyntaxNode): Constant | undef
     : undefined;
 }
 
-function constantOfValue(value: unknown): Constant {
+/** A JavaScript value as SQL, typed as if a person had written it there. */
+export function valueSql(value: unknown): string {
+  if (value === null) return "NULL";
+  if (typeof value === "boolean") return String(value);
+  if (typeof value === "string" && !LONE_SURROGATE.test(value)) return textLiteral(value);
+  if (typeof value === "bigint" || (typeof value === "number" && Number.isFinite(value))) {
+    return value < 0 ? `(${value})` : String(value);
+  }
+  if (typeof value === "number") return literal({ kind: "double" }, value);
+  if (value instanceof Uint8Array) return `from_hex('${toHex(value)}')`;
+  if (value instanceof Date && !Number.isNaN(value.getTime())) {
+    return literal({ kind: "timestamptz" }, BigInt(value.getTime()) * 1000n);
+  }
+  throw new InputError(
+    `a \${value} is ${value === undefined ? "undefined" : "of a kind that SQL has no constant for"}. ` +
+      "Give a string, number, bigint, boolean, Date, Uint8Array, array or null.",
+  );
+}
+
+export function constantOfValue(value: unknown): Constant {
   if (value === null) return { kind: "null" };
   if (typeof value === "boolean") return { kind: "boolean", value };
   if (typeof value === "string") return { kind: "text", text: value };
@@ -62,8 +91,12 @@ function constantOfValue(value: unknown): Constant {
 
 function constantOfCast({ child, type_expr: type }: SyntaxNode): Constant | undefined {
   if (child?.literal?.kind !== "STRING" || type?.children?.length) return undefined;
-  const name = type?.type_name?.toLowerCase();
-  const text = child.literal.text ?? "";
+  return constantOfTyped(type?.type_name ?? "", child.literal.text ?? "");
+}
+
+/** Text that is cast to a type, such as `DATE '2024-01-31'`. */
+export function constantOfTyped(type: string, text: string): Constant | undefined {
+  const name = type.toLowerCase();
   const parsed = parseTimestamp(text, 6);
   const exact =
     name === "timestamptz" ||

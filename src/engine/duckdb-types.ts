@@ -1,6 +1,7 @@
 import { DuckDBTypeId as Id, type DuckDBType } from "@duckdb/node-api";
 import { newField } from "../model/schema-spec.js";
 import type { Type } from "../model/types.js";
+import { WIDE_DECIMAL } from "./wide-integers.js";
 
 const PLAIN = new Map<Id, Type>([
   [Id.BOOLEAN, { kind: "boolean" }],
@@ -12,8 +13,8 @@ const PLAIN = new Map<Id, Type>([
   [Id.USMALLINT, { kind: "int" }],
   [Id.UINTEGER, { kind: "long" }],
   [Id.UBIGINT, { kind: "decimal", precision: 20, scale: 0 }],
-  [Id.HUGEINT, { kind: "decimal", precision: 38, scale: 0 }],
-  [Id.UHUGEINT, { kind: "decimal", precision: 38, scale: 0 }],
+  [Id.HUGEINT, WIDE_DECIMAL],
+  [Id.UHUGEINT, WIDE_DECIMAL],
   [Id.FLOAT, { kind: "float" }],
   [Id.DOUBLE, { kind: "double" }],
   [Id.DATE, { kind: "date" }],
@@ -32,7 +33,7 @@ const PLAIN = new Map<Id, Type>([
 
 /** A type that the DuckDB type casts to with nothing lost. What tables have no type for, such as an interval, is text. */
 export function fromDuckDB(type: DuckDBType, hugeInteger?: Type): Type {
-  // A sum of integers has 128 bits in DuckDB, where people expect a long. Casting one that is too large fails.
+  // A sum of integers has 128 bits in DuckDB, where people expect a long.
   if (hugeInteger && type.typeId === Id.HUGEINT) return hugeInteger;
   switch (type.typeId) {
     case Id.DECIMAL:

@@ -3,9 +3,14 @@ import type { Predicate } from "../model/predicate.js";
 import { findField, unknownColumn } from "../model/schema.js";
 import type { Sql } from "../model/sql-fragment.js";
 import { childrenOf, type Field, type Schema, type Type } from "../model/types.js";
+import { columnReferences, isBareFunction, type ColumnReference } from "./column-references.js";
 import { translateComparisons } from "./comparisons.js";
 import type { Session } from "./engine.js";
+import { labelled } from "./failed-expression.js";
+import { foldCase, unquote } from "./lexer.js";
+import { hideLongChains } from "./long-chains.js";
 import { cast, literal, sqlNames } from "./sql-text.js";
+import { refuseTwinKeys, standInsOf, withOwnNames } from "./stand-ins.js";
 import { SyntaxTree, type SyntaxNode } from "./syntax-tree.js";
 
 /** A caller's SQL, checked against a schema. */
@@ -14,6 +19,8 @@ export interface Expression {
   readonly text: string;
   /** Ready to stand in a query where the columns are in scope under `sqlNames`. */
   readonly sql: string;
+  /** As `sql`, but with long lists and chains written out, for translation to another dialect. */
+  plainSql(): string;
   readonly type: Type;
   /** The top-level columns that it reads. */
   readonly columns: readonly Field[];
@@ -32,18 +39,21 @@ export async function bindExpression(
   schema: Schema,
   role: string,
 ): Promise<Expression> {
+  const subject = `${role} ${quoted(fragment.parts.join("?"))}`;
   try {
-    const tree = await SyntaxTree.parse(session, fragment);
-    const text = tree.toString();
-    const { paths, unresolved } = resolveColumns(tree, schema);
+    const tree = await SyntaxTree.parse(session, fragment, "no long lists");
+    const text = tree.toDisplay();
+    const paths = resolveColumns(tree, schema);
     const predicate = translateComparisons(tree, paths);
+    if (role === "filter") hideLongChains(tree, tree.root);
     const columns = [...new Set(Array.from(paths.values(), (path) => path[0]!))];
-    // The line break ends a trailing comment.
-    const sql = `(${tree.toString()}\n)`;
-    const type = await typeOf(session, sql, schema, columns, unresolved);
+    const { sql, type } = await tree.bind(async (bound) => {
+      return { sql: `(${bound})`, type: tree.typeToEvaluate(await typeOf(session, `(${bound})`, schema, columns)) };
+    });
     return {
       text,
-      sql: cast(sql, type),
+      sql: labelled(cast(sql, type), subject),
+      plainSql: () => cast(`(${tree.toString()})`, type),
       type,
       columns,
       predicate,
@@ -52,40 +62,27 @@ export async function bindExpression(
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw new InputError(`The ${role} ${quoted(fragment.parts.join("?"))} is wrong: ${error.message}`, {
+    throw new InputError(`The ${subject} is wrong: ${withOwnNames(error.message, standInsOf(schema))}`, {
       cause: error,
     });
   }
 }
 
 /** Binding it with no rows finds mistakes even when pruning leaves no file to read. */
-async function typeOf(
-  session: Session,
-  sql: string,
-  schema: Schema,
-  columns: readonly Field[],
-  unresolved: readonly string[],
-): Promise<Type> {
+async function typeOf(session: Session, sql: string, schema: Schema, columns: readonly Field[]): Promise<Type> {
   const names = sqlNames(schema);
   const row = columns.map((field) => `${literal(field.type, null)} AS ${names[schema.indexOf(field)]}`);
-  try {
-    // WHERE admits no aggregate, window or unnest, so what passes is a function of one row.
-    const from = row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
-    return (await session.describe(`SELECT ${sql} AS __varve_value ${from} WHERE ${sql} IS NULL`))[0]!.type;
-  } catch (error) {
-    const unknown = error instanceof InputError && unresolved.find((name) => error.message.includes(`"${name}"`));
-    if (!unknown) throw error;
-    throw new InputError(`${unknownColumn(schema, unknown)} Text goes in 'single quotes'.`, { cause: error });
-  }
+  // WHERE admits no aggregate, window or unnest, so what passes is a function of one row.
+  const from = row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
+  return (await session.describe(`SELECT ${sql} ${from} WHERE ${sql} IS NULL`))[0]!.type;
 }
 
-/** Names that are no column are left to DuckDB: they may be a lambda's parameter, or `current_date`. */
-function resolveColumns(tree: SyntaxTree, schema: Schema): { paths: Map<SyntaxNode, Field[]>; unresolved: string[] } {
+/** Finds the column behind each name, and spells it as DuckDB knows it. No name is left to mean something else. */
+function resolveColumns(tree: SyntaxTree, schema: Schema): Map<SyntaxNode, Field[]> {
+  refuseTwinKeys(tree, standInsOf(schema));
   const paths = new Map<SyntaxNode, Field[]>();
-  const unresolved: string[] = [];
-  for (const node of tree.nodes()) {
-    if (node.class !== "COLUMN_REF") continue;
-    const names = node.column_names ?? [];
+  for (const reference of columnReferences(tree.root)) {
+    const { node, names, parameters } = reference;
     const path: Field[] = [];
     const spelled: string[] = [];
     for (const name of names) {
@@ -96,12 +93,30 @@ function resolveColumns(tree: SyntaxTree, schema: Schema): { paths: Map<SyntaxNo
       path.push(field);
       spelled.push(sqlNames(siblings)[siblings.indexOf(field)]!);
     }
-    if (path.length === 0) unresolved.push(names[0] ?? "");
+    if (path.length === 0) requireFunction(tree, reference, schema);
     else paths.set(node, path);
-    const respelled = path.length === names.length && spelled.some((name, i) => name.slice(1, -1) !== names[i]);
-    if (respelled && tree.source(node) !== "") tree.replace(node, spelled.join("."));
+    if (path.length > 0 && parameters.has(foldCase(unquote(spelled[0]!))))
+      throw new InputError(`a lambda's parameter hides column ${quoted(path[0]!.name)}. Give it another name.`);
+    if (spelled.some((name, index) => foldCase(unquote(name)) !== foldCase(names[index]!)))
+      tree.rename(reference, spelled.length, spelled.join("."));
   }
-  return { paths, unresolved };
+  return paths;
+}
+
+/** The schemas in which DuckDB's own functions are, as in `main.upper(name)`. */
+const FUNCTION_SCHEMA = /^(?:main|system|pg_catalog)$/i;
+
+/** A name that is no column can only be a function without parentheses, such as `current_date`. */
+function requireFunction(tree: SyntaxTree, { node, names }: ColumnReference, schema: Schema): void {
+  const name = names[0]!;
+  // The two rows of a merge are the only columns with negative ids.
+  const row = schema.find(
+    ({ id, type }) => id < 0 && childrenOf(type).some((column) => foldCase(column.name) === foldCase(name)),
+  );
+  if (row) throw new InputError(`Unknown column ${quoted(name)}. Say which row has it, as in ${row.name}.${name}.`);
+  if (node.class === "FUNCTION" && FUNCTION_SCHEMA.test(name)) return;
+  if (names.length === 1 && isBareFunction(name) && !tree.source(node).startsWith('"')) return;
+  throw new InputError(`${unknownColumn(schema, name)} Text goes in 'single quotes'.`);
 }
 
 function equalitiesOf(node: SyntaxNode, paths: ReadonlyMap<SyntaxNode, Field[]>): Field[][][] {

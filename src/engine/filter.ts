@@ -11,6 +11,7 @@ export type Filter = Expression;
 export const NO_FILTER: Filter = {
   text: "true",
   sql: "true",
+  plainSql: () => "true",
   type: { kind: "boolean" },
   columns: [],
   predicate: ALL_ROWS,

@@ -4,6 +4,7 @@ import { isPrimitive, type Field, type Schema } from "../model/types.js";
 import type { Datum } from "../model/values.js";
 import { describeRow } from "./assignments.js";
 import type { Session } from "./engine.js";
+import { labelled } from "./failed-expression.js";
 import { refuse } from "./failures.js";
 import { access } from "./reshape.js";
 import { BOOLEAN, convert, expect } from "./spark-dialect/casts.js";
@@ -66,7 +67,8 @@ export function bindCheck(
     const condition = translateSpark(expression, schema);
     const columns = withKey(schema, condition.columns);
     const failure = refuseRow(schema, columns, `breaks ${name}: ${expression}`);
-    return { sql: `CASE WHEN ${expect(condition, BOOLEAN, "a check").sql} THEN true ELSE ${failure} END`, columns };
+    const test = labelled(expect(condition, BOOLEAN, "a check").sql, labelOf(name, expression));
+    return { sql: `CASE WHEN ${test} THEN true ELSE ${failure} END`, columns };
   });
 }
 
@@ -77,7 +79,8 @@ function generate(field: Field, expression: string, schema: Schema, rules: reado
     const isGenerated = ({ id }: Field): boolean =>
       rules.some((rule) => rule.kind === "generated" && rule.fieldId === id);
     if (translated.columns.some(isGenerated)) unsupported("a column that is generated from a generated column");
-    const [given, { sql }] = [access(schema, [field]), convert(translated, field.type)];
+    const given = access(schema, [field]);
+    const sql = labelled(convert(translated, field.type).sql, labelOf(name, expression));
     const shown = withKey(schema, [...translated.columns, field]);
     const missing = `WHEN ${sql} IS NULL THEN ${refuseRow(schema, shown, `leaves ${name} null, but it is NOT NULL.`)}`;
     const wrong = refuseRow(schema, shown, `breaks ${name}, which must be left out or equal ${expression}`);
@@ -86,11 +89,14 @@ function generate(field: Field, expression: string, schema: Schema, rules: reado
 }
 
 async function evaluateDefault(session: Session, field: Field, expression: string): Promise<Datum> {
-  const { sql } = explaining(`the default of column ${quoted(field.name)}`, expression, () =>
-    convert(translateSpark(expression, []), field.type),
-  );
-  const [row] = await session.rows(`SELECT ${sql}`, [field.type]);
+  const name = `the default of column ${quoted(field.name)}`;
+  const { sql } = explaining(name, expression, () => convert(translateSpark(expression, []), field.type));
+  const [row] = await session.rows(`SELECT ${labelled(sql, labelOf(name, expression))}`, [field.type]);
   return row![0]!;
+}
+
+function labelOf(name: string, expression: string): string {
+  return `expression of ${name}, ${quoted(expression)},`;
 }
 
 /** The first plain column is usually the key, and helps to find the row. */

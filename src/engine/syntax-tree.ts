@@ -1,9 +1,15 @@
-import { toHex } from "../model/bytes.js";
-import { InputError, quoted } from "../model/errors.js";
+import { InputError, quoted, VarveError } from "../model/errors.js";
 import { LONE_SURROGATE } from "../model/from-javascript.js";
 import { EMPTY_LIST, type Sql } from "../model/sql-fragment.js";
+import type { Type } from "../model/types.js";
+import type { ColumnReference } from "./column-references.js";
+import { valueSql } from "./constants.js";
 import type { Session } from "./engine.js";
-import { literal, textLiteral } from "./sql-text.js";
+import { lex, unquote } from "./lexer.js";
+import { addListShortcut } from "./list-shortcuts.js";
+import { writeList, type LongList } from "./long-lists.js";
+import { onlyExpression, parseText, withPlaceholders, type Detail, type Parsed, type Statement } from "./parse.js";
+import { TextEdits, type Replacement, type Span } from "./text-edits.js";
 
 /** The parts of DuckDB's parse tree that Varve looks at. */
 export interface SyntaxNode {
@@ -24,33 +30,55 @@ export interface SyntaxNode {
   readonly literal?: { readonly kind: string; readonly text?: string };
   readonly type_expr?: { readonly type_name?: string; readonly children?: readonly unknown[] };
   readonly function_name?: string;
+  readonly qualified_name?: { readonly path: readonly string[] };
   readonly arguments?: readonly { readonly expression: SyntaxNode }[];
+  readonly syntax_type?: string;
+  readonly lhs?: SyntaxNode;
+  readonly expr?: SyntaxNode;
 }
 
-const PREFIX = "SELECT ";
+/** It is exact for constants, names, AND, OR and NOT. For other nodes the parser may give only a part. */
+export function spanOf({ query_location: start = Infinity, query_location_length: length = 0 }: SyntaxNode): Span {
+  return { start, end: start + length };
+}
+
+/** What comes before an expression in the text that is parsed, and so counts in its offsets. */
+export const PREFIX = "SELECT ";
 
 /** One parsed expression or query, whose nodes can be replaced in its text. Everything else stays as it was typed. */
 export class SyntaxTree {
   readonly root: SyntaxNode;
+  readonly #typed: string;
   readonly #bytes: Buffer;
-  readonly #start: number;
+  readonly #whole: Span;
   readonly #values: readonly unknown[];
-  readonly #edits = new Map<SyntaxNode, string>();
+  readonly #lists: Parsed["lists"];
+  readonly #edits = new TextEdits();
+  readonly #shortcuts = new TextEdits();
 
-  private constructor(root: SyntaxNode, text: string, start: number, values: readonly unknown[]) {
-    this.#start = start;
+  private constructor(
+    root: SyntaxNode,
+    text: string,
+    start: number,
+    values: readonly unknown[],
+    { plain, lists }: Parsed,
+  ) {
     this.root = root;
-    this.#bytes = Buffer.from(text);
+    this.#typed = text;
+    this.#bytes = plain;
+    this.#whole = { start, end: this.#bytes.length };
     this.#values = values;
+    this.#lists = lists;
+    if (lists.size > 0) this.#shortenLists();
   }
 
   /** Refuses anything but one expression over one row: it can reach no file and no other table. */
-  static async parse(session: Session, fragment: Sql): Promise<SyntaxTree> {
+  static async parse(session: Session, fragment: Sql, detail: Detail): Promise<SyntaxTree> {
     const text = PREFIX + withPlaceholders(fragment);
     if (text.includes("\0") || LONE_SURROGATE.test(text)) throw new InputError("it holds a character that SQL cannot.");
-    const parsed = await parseText(session, text);
+    const parsed = await parseText(session, text, fragment.values, detail);
     if (parsed.error_message !== undefined) throw new InputError(`${parsed.error_message.split("\n")[0]}.`);
-    const tree = new SyntaxTree(onlyExpression(parsed), text, PREFIX.length, fragment.values);
+    const tree = new SyntaxTree(onlyExpression(parsed), text, PREFIX.length, fragment.values, parsed);
     tree.#bindValues();
     return tree;
   }
@@ -59,9 +87,11 @@ export class SyntaxTree {
   static async parseQuery(
     session: Session,
     text: string,
-    place: (error: Error, offset: number) => Error,
+    detail: Detail,
+    place: (error: Error, offset: number) => Error = (error) => error,
   ): Promise<SyntaxTree> {
-    const { statements, error_message: problem, position = "0" } = await parseText(session, text);
+    const parsed = await parseText(session, text, [], detail);
+    const { statements, error_message: problem, position = "0" } = parsed;
     if (problem?.startsWith("Only SELECT statements"))
       throw place(
         new InputError("This is not a plain query. Put WITH after INSERT INTO t, and give PIVOT an IN list."),
@@ -69,7 +99,7 @@ export class SyntaxTree {
       );
     if (problem !== undefined)
       throw place(new InputError(`${problem.split("\n")[0]!.replace(/^s/, "S")}.`), Number(position));
-    return new SyntaxTree(statements![0]!.node as unknown as SyntaxNode, text, 0, []);
+    return new SyntaxTree(statements![0]!.node as unknown as SyntaxNode, text, 0, [], parsed);
   }
 
   *nodes(from: unknown = this.root): Generator<SyntaxNode> {
@@ -87,29 +117,87 @@ export class SyntaxTree {
     return this.#values[Number(node.identifier) - 1];
   }
 
-  /** Empty for a node that the parser made up. */
-  source({ query_location: start = Infinity, query_location_length: length = 0 }: SyntaxNode): string {
-    return start > this.#bytes.length ? "" : this.#bytes.toString("utf8", start, start + length);
+  /** The items of an IN or a `[...]`, if they are too many to be in the tree. */
+  longList({ type, children, function_name: name, arguments: items }: SyntaxNode): LongList | undefined {
+    const isMembership = type === "COMPARE_IN" || type === "COMPARE_NOT_IN";
+    const item = isMembership ? children!.at(-1) : name === "list_value" ? items?.[0]?.expression : undefined;
+    return item && this.#lists.get(spanOf(item).start);
   }
 
-  replace(node: SyntaxNode, sql: string): void {
-    this.#edits.set(node, sql);
+  /**
+   * The type to read a result in. Varve never evaluates what has the type of NULL, but so has a call of `error()`, and
+   * that must fail the statement.
+   */
+  typeToEvaluate(described: Type): Type {
+    const raises = (): boolean => [...this.nodes()].some((node) => node.function_name?.toLowerCase() === "error");
+    return described.kind === "void" && raises() ? { kind: "string" } : described;
+  }
+
+  /** As it was typed. Empty for a node that the parser made up. */
+  source(node: SyntaxNode): string {
+    const { start, end } = spanOf(node);
+    return start > this.#bytes.length ? "" : this.#bytes.toString("utf8", start, end);
+  }
+
+  replace(place: SyntaxNode | Span, sql: Replacement): void {
+    this.#edits.set("class" in place ? spanOf(place) : place, sql);
+  }
+
+  /** Replaces the first `count` parts of a dotted name. */
+  rename({ node, names }: ColumnReference, count: number, sql: string): void {
+    const source = this.source(node);
+    const parts = [...lex(source)].filter(({ kind }) => kind === "word" || kind === "name").slice(0, count);
+    const spelled = parts.map(({ kind, text }) => (kind === "name" ? unquote(text) : text));
+    if (parts.length < count || spelled.some((name, index) => name !== names[index]))
+      throw new InputError(`Put ${quoted(names.join("."))} in double quotes.`);
+    const offset = (index: number): number => spanOf(node).start + Buffer.byteLength(source.slice(0, index));
+    this.replace({ start: offset(parts[0]!.start), end: offset(parts.at(-1)!.start + parts.at(-1)!.text.length) }, sql);
+  }
+
+  /** As `replace`, for SQL that means the same and costs DuckDB less, but which it may not accept in that place. */
+  addShortcut(span: Span, sql: Replacement): void {
+    this.#shortcuts.set(span, sql);
+  }
+
+  /** The text of a node with its replacements. */
+  textOf(node: SyntaxNode): string {
+    return TextEdits.apply(this.#bytes, spanOf(node), this.#edits);
   }
 
   /** The text with its values and replacements, without the parentheses that it needs inside other SQL. */
   toString(): string {
-    let [text, done] = ["", this.#start];
-    for (const [node, sql] of [...this.#edits].sort(([a], [b]) => a.query_location! - b.query_location!)) {
-      // The parser copies the subject of `CASE x WHEN` into each branch.
-      if (node.query_location! < done) continue;
-      text += this.#bytes.toString("utf8", done, node.query_location) + sql;
-      done = node.query_location! + node.query_location_length!;
+    return TextEdits.apply(this.#bytes, this.#whole, this.#edits).trim();
+  }
+
+  /** As `toString`, with the comments, for people to read. */
+  toDisplay(): string {
+    return TextEdits.apply(Buffer.from(this.#typed), this.#whole, this.#edits).trim();
+  }
+
+  /** Gives `bind` the text with its shortcuts, and if DuckDB does not accept that, the text without. */
+  async bind<T>(bind: (text: string) => Promise<T>): Promise<T> {
+    if (this.#shortcuts.size === 0) return bind(this.toString());
+    return bind(TextEdits.apply(this.#bytes, this.#whole, this.#shortcuts, this.#edits).trim()).catch(
+      (error: unknown) => {
+        if (!(error instanceof VarveError)) throw error;
+        return bind(this.toString());
+      },
+    );
+  }
+
+  #shortenLists(): void {
+    for (const list of this.#values.length > 0 ? this.#lists.values() : [])
+      this.replace(list, () => writeList(list, ({ sql }) => sql));
+    for (const node of this.nodes()) {
+      const list = this.longList(node);
+      if (list) addListShortcut(this, node, list);
     }
-    return (text + this.#bytes.toString("utf8", done)).trim();
   }
 
   #bindValues(): void {
-    const bound = new Set<string>();
+    const bound = new Set<number | undefined>();
+    for (const { columns } of this.#lists.values()) for (const { parameter } of columns.flat()) bound.add(parameter);
+    bound.delete(undefined);
     for (const node of this.nodes()) {
       if (node.class === "SUBQUERY" && !this.#isEmptyList(node))
         throw new InputError("a subquery is not allowed here.");
@@ -118,7 +206,7 @@ export class SyntaxTree {
       if (this.source(node) !== `$${node.identifier}` || !(Number(node.identifier) <= this.#values.length)) {
         throw new InputError(`${quoted(this.source(node))} has no value. Put values in with sql\`... \${value}\`.`);
       }
-      bound.add(node.identifier!);
+      bound.add(Number(node.identifier));
       this.replace(node, valueSql(this.valueOf(node)));
     }
     if (bound.size < this.#values.length) {
@@ -133,62 +221,4 @@ export class SyntaxTree {
     const start = inner.query_location - PREFIX.length;
     return this.#bytes.toString("utf8", start - 1, start + EMPTY_LIST.length + 1) === `(${EMPTY_LIST})`;
   }
-}
-
-/** A space keeps a value from running into a word or a quote beside it. */
-function withPlaceholders({ parts }: Sql): string {
-  const gap = (neighbour = ""): string => (/[\s,()[\]]/.test(neighbour) ? "" : " ");
-  const pieces = parts.slice(1).map((part, index) => `${gap(parts[index]!.at(-1))}$${index + 1}${gap(part[0])}${part}`);
-  return parts[0]! + pieces.join("");
-}
-
-interface Statement {
-  readonly type: string;
-  readonly select_list?: readonly SyntaxNode[];
-  readonly from_table?: { readonly type: string };
-}
-
-interface Parsed {
-  readonly error_message?: string;
-  readonly position?: string;
-  readonly statements?: readonly { readonly node: Statement }[];
-}
-
-async function parseText(session: Session, text: string): Promise<Parsed> {
-  const [row] = await session.json(
-    "SELECT json_serialize_sql(CAST($1 AS VARCHAR), skip_null := true, skip_empty := true) AS tree",
-    text,
-  );
-  return JSON.parse(row!.tree as string) as Parsed;
-}
-
-const BARE_SELECT = new Set(["type", "cte_map", "select_list", "from_table", "aggregate_handling"]);
-
-function onlyExpression({ statements = [] }: Parsed): SyntaxNode {
-  const node = statements[0]?.node;
-  const [expression, ...others] = node?.select_list ?? [];
-  const bare = node?.from_table?.type === "EMPTY" && Object.keys(node).every((key) => BARE_SELECT.has(key));
-  if (statements.length !== 1 || !bare || !expression || others.length > 0)
-    throw new InputError("it is not one expression.");
-  if (expression.alias) throw new InputError(`syntax error at or near ${quoted(expression.alias)}.`);
-  return expression;
-}
-
-/** A JavaScript value as SQL, typed as if a person had written it there. */
-export function valueSql(value: unknown): string {
-  if (value === null) return "NULL";
-  if (typeof value === "boolean") return String(value);
-  if (typeof value === "string" && !LONE_SURROGATE.test(value)) return textLiteral(value);
-  if (typeof value === "bigint" || (typeof value === "number" && Number.isFinite(value))) {
-    return value < 0 ? `(${value})` : String(value);
-  }
-  if (typeof value === "number") return literal({ kind: "double" }, value);
-  if (value instanceof Uint8Array) return `from_hex('${toHex(value)}')`;
-  if (value instanceof Date && !Number.isNaN(value.getTime())) {
-    return literal({ kind: "timestamptz" }, BigInt(value.getTime()) * 1000n);
-  }
-  throw new InputError(
-    `a \${value} is ${value === undefined ? "undefined" : "of a kind that SQL has no constant for"}. ` +
-      "Give a string, number, bigint, boolean, Date, Uint8Array, array or null.",
-  );
 }

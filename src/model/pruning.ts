@@ -17,14 +17,17 @@ type Leaf = Extract<Predicate, { field: PrimitiveField }>;
 
 /** False only when no row of the file can satisfy the predicate. */
 export function fileMayMatch(predicate: Predicate, file: DataFile): boolean {
-  // A range asks about its column twice.
+  // A range asks about its column twice, and an OR of pairs about two columns in turn.
   let asked: PrimitiveField | undefined;
   let answer: ColumnStatistics;
+  let earlier: Map<PrimitiveField, ColumnStatistics> | undefined;
   return mayMatch(predicate, {
     spec: file.spec,
     partitionStatistics: (index) => statisticsOfConstant(file.partition[index] ?? null),
     statistics(field) {
-      if (field !== asked) [asked, answer] = [field, file.statistics(field)];
+      if (field === asked) return answer;
+      if (asked) (earlier ??= new Map()).set(asked, answer);
+      [asked, answer] = [field, earlier?.get(field) ?? file.statistics(field)];
       return answer;
     },
   });
@@ -77,7 +80,8 @@ export const OPPOSITE = { "=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=",
 function mustPass(test: Test, type: PrimitiveType, statistics: ColumnStatistics): boolean {
   if (test.op === "isNull") return statistics.mayHaveValue === false;
   if (statistics.mayHaveNull !== false) return false;
-  if ("values" in test) return test.values.some((value) => !mayPass({ op: "!=", value }, type, statistics));
+  if ("values" in test) return !mayPass({ op: "notIn", excluded: test.values }, type, statistics);
+  if ("excluded" in test) return !mayPass({ op: "in", values: test.excluded }, type, statistics);
   return !("value" in test) || !mayPass({ op: OPPOSITE[test.op], value: test.value }, type, statistics);
 }
 
@@ -93,6 +97,10 @@ function rangeMayPass(test: Test, lower: Value | undefined, upper: Value | undef
   if ("values" in test) {
     const first = lower === undefined ? test.values[0] : firstAtLeast(test.values, lower);
     return first !== undefined && (upper === undefined || compareValues(first, upper) <= 0);
+  }
+  if ("excluded" in test) {
+    if (lower === undefined || upper === undefined || compareValues(lower, upper) !== 0) return true;
+    return !rangeMayPass({ op: "in", values: test.excluded }, lower, upper);
   }
   if (!("value" in test)) return true;
   const low = lower === undefined ? -1 : compareValues(lower, test.value);
@@ -163,6 +171,7 @@ function project(leaf: Leaf, { transform }: PartitionField): Test | undefined {
   });
 
   if ("values" in leaf) return anyOf(leaf.values);
+  if ("excluded" in leaf) return { op: "notNull" };
   if (!("value" in leaf)) return leaf;
   if (leaf.op === "=") return anyOf([leaf.value]);
   if (leaf.op === "!=" || transform.kind === "bucket") return { op: "notNull" };

@@ -27,7 +27,10 @@ export function rowOf(schema: Schema): Row {
 
 /** What is translated is the SQL that would run locally: checked, and with its constants pinned to their columns' types. */
 async function translateBound(terms: Terms, bound: string, { columns }: Row): Promise<Term> {
-  return translate((await SyntaxTree.parse(terms.session, sql.raw(bound))).root as Node, { terms, columns });
+  return translate((await SyntaxTree.parse(terms.session, sql.raw(bound), "every item")).root as Node, {
+    terms,
+    columns,
+  });
 }
 
 /** A caller's filter in Spark's SQL, and what pruning understands of it. */
@@ -38,7 +41,7 @@ export async function translateFilter(
 ): Promise<{ condition: string; predicate: Predicate }> {
   const filter = await bindFilter(terms.session, where, row.schema);
   return {
-    condition: await terms.condition(await translateBound(terms, filter.sql, row)),
+    condition: await terms.condition(await translateBound(terms, filter.plainSql(), row)),
     predicate: filter.predicate,
   };
 }
@@ -50,9 +53,12 @@ export async function translateAssignments(
   schema: Schema,
   row: Row,
 ): Promise<[path: readonly Field[], value: string][]> {
-  return inTurn(await bindAssignments(terms.session, set, schema, row.schema), async ({ path, sql, type }) => {
+  return inTurn(await bindAssignments(terms.session, set, schema, row.schema), async (assignment) => {
+    const { path, type } = assignment;
     const value =
-      type.kind === "void" ? { sql: "NULL", type } : await terms.typed(await translateBound(terms, sql, row));
+      type.kind === "void"
+        ? { sql: "NULL", type }
+        : await terms.typed(await translateBound(terms, assignment.plainSql(), row));
     return [path, conform(value, path.at(-1)!.type, dottedName(path))];
   });
 }

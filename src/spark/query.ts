@@ -41,7 +41,7 @@ export class SparkQuery {
     const tables = new Map<string, Relation>();
     for (const [name, origin] of this.#origins) tables.set(name, await this.#open(job, origin));
     const { sql, columns } = await withSession(job.signal, async (session) => {
-      const { root } = await SyntaxTree.parseQuery(session, this.#text, (error) => error);
+      const { root } = await SyntaxTree.parseQuery(session, this.#text, "every item");
       return translateQuery(root, { terms: new Terms(session), tables, newName: () => job.newName() });
     });
     if (columns.length !== this.#columns.length) refuse("A query with such a list of columns");

@@ -10,12 +10,16 @@ export interface TableName {
   readonly start: number;
 }
 
+/** Every token of a long statement is tried against several phrases, so each phrase is split only once. */
+const phrases = new Map<string, string[][]>();
+
 /** Reads the frame of a statement. Expressions and queries are taken as runs of tokens, for DuckDB to parse. */
 export class Cursor {
   readonly tokens: readonly Token[];
-  #next = 0;
+  #next: number;
 
-  constructor(tokens: readonly Token[]) {
+  constructor(tokens: readonly Token[], first = 0) {
+    this.#next = first;
     this.tokens = tokens;
   }
 
@@ -23,6 +27,7 @@ export class Cursor {
     return this.#next >= this.tokens.length;
   }
 
+  /** The index of the next token. */
   get consumed(): number {
     return this.#next;
   }
@@ -33,7 +38,11 @@ export class Cursor {
 
   /** Whether these words come next. `A|B` is either. */
   sees(words: string): boolean {
-    return words.split(" ").every((word, index) => isWord(this.peek(index), ...word.split("|")));
+    const kind = this.peek()?.kind;
+    if (kind !== "word" && kind !== "symbol") return false;
+    let choices = phrases.get(words);
+    if (!choices) phrases.set(words, (choices = words.split(" ").map((word) => word.split("|"))));
+    return choices.every((choice, index) => isWord(this.peek(index), ...choice));
   }
 
   accept(words: string): boolean {
@@ -120,8 +129,8 @@ export class Cursor {
   }
 
   /** Throws if one of these phrases comes next. */
-  refuse(advice: string, ...phrases: string[]): void {
-    const phrase = phrases.find((words) => this.sees(words));
+  refuse(advice: string, ...refused: string[]): void {
+    const phrase = refused.find((words) => this.sees(words));
     if (phrase)
       throw placed(new UnsupportedError(`${phrase} is not supported here. ${advice}`.trim()), this.peek()!.start);
   }

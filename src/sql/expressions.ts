@@ -1,117 +1,71 @@
+import { columnReferences, type ColumnReference } from "../engine/column-references.js";
 import { withSession } from "../engine/engine.js";
-import { literal, textLiteral } from "../engine/sql-text.js";
-import { InputError, quoted, UnsupportedError } from "../model/errors.js";
+import { foldCase } from "../engine/lexer.js";
+import { PREFIX, spanOf, SyntaxTree } from "../engine/syntax-tree.js";
+import { InputError, quoted } from "../model/errors.js";
 import { findField } from "../model/schema.js";
-import { EMPTY_LIST, sql, type Sql } from "../model/sql-fragment.js";
-import { isPrimitive, type Schema, type Type } from "../model/types.js";
-import { formatValue } from "../model/value-text.js";
-import type { Datum, Value } from "../model/values.js";
-import { Cursor } from "./cursor.js";
+import { quoteName, sql, type Sql } from "../model/sql-fragment.js";
+import type { Cursor } from "./cursor.js";
 import { placed } from "./places.js";
-import { planQuery } from "./query.js";
+import type { ChangedRow } from "./query.js";
 import type { Scope } from "./scope.js";
-import { isIdentifier, isWord, sqlOf, type Token } from "./tokens.js";
+import { answerSubqueries } from "./subqueries.js";
+import { isIdentifier, isWord, Offsets, sqlOf, type Token } from "./tokens.js";
 
-/** A row that an expression can see. */
-export interface Side {
-  /** What the statement calls it. */
-  readonly alias: string;
+/** A row of the statement that an expression is in. */
+export interface Side extends ChangedRow {
   /** What the library calls it. Empty where there is only one. */
-  readonly prefix: "" | "target." | "source.";
-  readonly columns: Schema;
+  readonly prefix: "" | "target" | "source";
+  /** A clause of a merge for rows that have no match cannot see the other side. */
+  readonly isAbsent?: boolean;
 }
 
 /** An expression of a writing statement, as the library takes it: its names qualified, and its subqueries answered. */
-export async function toExpression(scope: Scope, tokens: readonly Token[], sides: readonly Side[]): Promise<Sql> {
-  const cursor = new Cursor(tokens);
-  const output: Token[] = [];
-  while (!cursor.done) {
-    const [previous, first] = [output.at(-1), cursor.peek()!];
-    if (cursor.sees("( SELECT|WITH|FROM")) {
-      const answer = await answerOf(
-        scope,
-        cursor.parenthesized(() => cursor.until()),
-        previous,
-      );
-      if (isWord(previous, "EXISTS")) output.pop();
-      output.push({ ...first, kind: "value", sql: ` (${answer}) ` });
-    } else if (isIdentifier(first) && !isWord(previous, ".", "AS", "::") && !isTimeUnit(output)) {
-      output.push(qualify(cursor, sides));
-    } else {
-      output.push(cursor.take(""));
-    }
-  }
-  return sql.raw(sqlOf(output).trim());
-}
+export async function toExpression(scope: Scope, written: readonly Token[], sides: readonly Side[]): Promise<Sql> {
+  const tokens = await answerSubqueries(scope, written, sides);
+  const hasDot = tokens.some((token, index) => isIdentifier(token) && isWord(tokens[index + 1], "."));
+  if (!hasDot && sides.every(({ prefix }) => prefix === "")) return sql.raw(sqlOf(tokens).trim());
 
-/** Whether the next word is the `day` of `INTERVAL 1 day` or `extract(day FROM ...)`, and so not a column. */
-function isTimeUnit(before: readonly Token[]): boolean {
-  const [keyword, last] = [before.at(-2), before.at(-1)];
-  if (isWord(keyword, "EXTRACT")) return isWord(last, "(");
-  return isWord(keyword, "INTERVAL") && (last!.kind === "number" || last!.kind === "string");
-}
-
-function qualify(cursor: Cursor, sides: readonly Side[]): Token {
-  const token = cursor.take("");
-  const name = token.value as string;
-  const owner = cursor.sees(".") ? sides.find(({ alias }) => alias.toLowerCase() === name.toLowerCase()) : undefined;
-  if (owner) {
-    cursor.accept(".");
-    const column = cursor.take("a column");
-    if (!findField(owner.columns, String(column.value))) {
-      throw placed(new InputError(`${name} has no column ${quoted(String(column.value))}.`), column.start);
-    }
-    return { ...column, start: token.start, sql: owner.prefix + column.sql };
-  }
-  // A function, or the type of a literal such as DATE '2024-01-31'.
-  if (cursor.sees("(") || cursor.peek()?.kind === "string") return token;
-  const [side, other] = sides.filter(({ columns }) => findField(columns, name));
-  if (other)
-    throw placed(
-      new InputError(`Both ${side!.alias} and ${other.alias} have a column ${quoted(name)}. Say which.`),
-      token.start,
-    );
-  return side ? { ...token, sql: side.prefix + token.sql } : token;
-}
-
-const MAX_VALUES = 100_000;
-
-/** A subquery that does not depend on the row is run first, and its answer put in its place. */
-async function answerOf(scope: Scope, tokens: readonly Token[], previous: Token | undefined): Promise<string> {
-  const query = await planQuery(scope, tokens).catch((error: unknown) => {
-    if (error instanceof InputError && /^Referenced (column|table)/.test(error.message)) {
-      error.message += "\nA subquery here cannot use the row being changed. MERGE can.";
-    }
-    throw error;
+  // Only the parser can tell a column from a keyword, a struct's key or a lambda's parameter of the same name.
+  const offsets = new Offsets(tokens, PREFIX.length);
+  const tree = await withSession(scope.work.signal, (session) =>
+    SyntaxTree.parse(session, sql.raw(offsets.text), "no long lists"),
+  ).catch((error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
   });
-  const fail = (error: Error): never => {
-    throw placed(error, tokens[0]!.start);
+  // The library parses the text too, and its message for a syntax error says what the expression was for.
+  if (!tree) return sql.raw(offsets.text.trim());
+  for (const reference of columnReferences(tree.root)) {
+    try {
+      qualify(tree, reference, sides);
+    } catch (error) {
+      throw offsets.place(error as Error, spanOf(reference.node).start);
+    }
+  }
+  return sql.raw(tree.toDisplay());
+}
+
+function qualify(tree: SyntaxTree, reference: ColumnReference, sides: readonly Side[]): void {
+  const [name, column] = reference.names as [string, ...string[]];
+  const present = sides.filter(({ isAbsent }) => !isAbsent);
+  const spell = ({ prefix }: Side, own: string, count: number): void => {
+    if (reference.parameters.has(foldCase(prefix || own)))
+      throw new InputError(`A lambda's parameter ${quoted(prefix || own)} hides a column. Give it another name.`);
+    // A word after a dot is never a keyword, but it may be one once it stands alone.
+    if (prefix === "") tree.rename(reference, count, quoteName(own));
+    else
+      tree.rename(reference, 1, count === 2 ? prefix : `${prefix}.${/^[a-z_]\w*$/i.test(own) ? own : quoteName(own)}`);
   };
-  const [isList, isExists] = [isWord(previous, "IN"), isWord(previous, "EXISTS")];
-  if (!isExists && query.columns.length !== 1) fail(new InputError("This subquery must give one column."));
-  const { type } = query.columns[0]!;
-  const rows = await withSession(scope.work.signal, async (session) => {
-    const select = isExists ? "true" : isList ? "DISTINCT *" : "*";
-    return session.rows(`SELECT ${select} FROM (${await query.build(session)}) LIMIT ${isList ? MAX_VALUES + 1 : 2}`, [
-      isExists ? { kind: "boolean" } : type,
-    ]);
-  });
-  if (isExists) return String(rows.length > 0);
-  if (!isList)
-    return rows.length > 1
-      ? fail(new InputError("This subquery gives more than one row."))
-      : literal(type, rows[0]?.[0] ?? null);
-  if (rows.length > MAX_VALUES)
-    fail(new UnsupportedError(`This subquery gives more than ${MAX_VALUES} values. Use MERGE.`));
-  return rows.map(([value]) => listed(type, value ?? null)).join(", ") || EMPTY_LIST;
-}
 
-/** Plain numbers and strings are what pruning understands. */
-function listed(type: Type, value: Datum): string {
-  if (value === null) return "NULL";
-  if (type.kind === "string") return textLiteral(value as string);
-  const isExact = ["byte", "short", "int", "long", "decimal"].includes(type.kind);
-  return isExact && isPrimitive(type) ? formatValue(type, value as Value) : literal(type, value);
+  const owner =
+    column === undefined ? undefined : present.find(({ alias }) => alias.toLowerCase() === name.toLowerCase());
+  if (owner && findField(owner.columns, column!)) return spell(owner, column!, 2);
+  const [side, other] = present.filter(({ columns }) => findField(columns, name));
+  if (other) throw new InputError(`Both ${side!.alias} and ${other.alias} have a column ${quoted(name)}. Say which.`);
+  if (owner && !side) throw new InputError(`${name} has no column ${quoted(column!)}.`);
+  if (side) return side.prefix === "" ? undefined : spell(side, name, 1);
+  const absent = sides.find(({ columns }) => findField(columns, name));
+  if (absent) throw new InputError(`Column ${quoted(name)} is ${absent.alias}'s, and this clause has no row of that.`);
 }
 
 /** `column = expression, ...`, up to one of the stops. */

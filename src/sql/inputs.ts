@@ -14,7 +14,7 @@ import type { Origin } from "../spark/query.js";
 import type { Reading } from "../table/row-stream.js";
 import { Scan, viewOf, type View } from "../table/scan.js";
 import type { Table } from "../table/table.js";
-import { toMilliseconds, toSelector, type At } from "../table/time-travel.js";
+import { toMillisecondsUp, toSelector, type At } from "../table/time-travel.js";
 import { nameIn, type Cursor, type TableName } from "./cursor.js";
 import { METADATA_TABLES } from "./metadata-tables.js";
 import { placed } from "./places.js";
@@ -102,9 +102,11 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
     typeof bound === "string" || bound instanceof Date ? { timestamp: bound } : { version: Number(bound) };
   const { version, timestamp } = at(first);
   const isBefore = (entry: { version: number; timestamp: Date }): boolean =>
-    timestamp === undefined ? entry.version < version! : entry.timestamp.getTime() < toMilliseconds(timestamp);
+    timestamp === undefined ? entry.version < version! : entry.timestamp.getTime() < toMillisecondsUp(timestamp);
   if (version !== undefined) await table.snapshot({ version });
-  const commits = (await table.history()).filter((entry) => entry.restoredVersion !== entry.version);
+  const commits = (await table.history()).filter(
+    (entry) => entry.restoredVersion !== entry.version && entry.branch === undefined,
+  );
   const from = commits.find(isBefore)?.version;
   // With nothing to compare it to, every row of the oldest version would be told as inserted by it.
   const oldest = commits.at(-1)?.version ?? 0;

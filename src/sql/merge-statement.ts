@@ -31,18 +31,26 @@ export async function merge(cursor: Cursor, scope: Scope): Promise<Outcome> {
 
   const table = await scope.warehouse.open(name);
   const result = await scope.write(table, async (tx, inside) => {
-    const query = await planQuery(inside, [{ ...from[0]!, kind: "word", sql: "FROM ", end: from[0]!.start }, ...from]);
+    const planned = await planQuery(inside, [
+      { ...from[0]!, kind: "word", sql: "FROM ", end: from[0]!.start },
+      ...from,
+    ]);
     const target: Side = {
       alias: targetAlias,
-      prefix: "target.",
+      prefix: "target",
       columns: (await inside.view(table)).definition.schema,
     };
-    const source: Side = { alias: aliasOf(from), prefix: "source.", columns: query.columns };
+    const query = planned.widen(({ name }) => findField(target.columns, name)?.type.kind === "decimal");
+    const source: Side = { alias: aliasOf(from), prefix: "source", columns: query.columns };
     if (source.alias.toLowerCase() === targetAlias.toLowerCase()) {
       const message = `The target and the source are both called ${quoted(targetAlias)}. Give one an alias.`;
       throw placed(new InputError(message), from[0]!.start);
     }
-    const sides = { whenMatched: [target, source], whenNotMatched: [source], whenNotMatchedBySource: [target] };
+    const sides = {
+      whenMatched: [target, source],
+      whenNotMatched: [source, { ...target, isAbsent: true }],
+      whenNotMatchedBySource: [target, { ...source, isAbsent: true }],
+    };
 
     const lists: Partial<Record<Clause["when"], object[]>> = {};
     for (const { when, action, where, set } of clauses) {

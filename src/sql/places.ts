@@ -1,4 +1,5 @@
-import { InputError, UnsupportedError } from "../model/errors.js";
+import { engineErrorOf } from "../engine/engine-error.js";
+import { InputError, UnsupportedError, VarveError } from "../model/errors.js";
 import type { Token } from "./tokens.js";
 
 const offsets = new WeakMap<object, number>();
@@ -9,17 +10,18 @@ export function placed<E>(error: E, offset: number | undefined): E {
   return error;
 }
 
-/** For an error from the library, which knows nothing of the text: the last thing that it quotes, or else the start. */
+/** The name that a message starts by speaking of. It is the first thing in quotes, so it is never a value. */
+const SUBJECT = /^[^"'\n]*?\bcolumn "([^"]+)"/i;
+
+/** For an error from the library, which knows nothing of the text: the name that it is about, or else the start. */
 export function placedAmong(error: unknown, tokens: readonly Token[]): unknown {
-  const message = error instanceof Error ? error.message : "";
-  const names = Array.from(
-    message.matchAll(/(?:column|function with name|type with name|table) "?([^"\s]+)"?/gi),
-    ([, name]) => name!.toLowerCase(),
-  );
-  const found = names.map((name) =>
-    tokens.find(({ value }) => typeof value === "string" && value.toLowerCase() === name),
-  );
-  return placed(error, (found.find(Boolean) ?? tokens[0])?.start);
+  let root = error;
+  while (root instanceof VarveError && root.cause instanceof VarveError) root = root.cause;
+  const name =
+    engineErrorOf(root)?.unknownName ?? (root instanceof VarveError ? SUBJECT.exec(root.message)?.[1] : undefined);
+  const isNamed = ({ kind, value }: Token): boolean =>
+    (kind === "word" || kind === "name") && (value as string).toLowerCase() === name?.toLowerCase();
+  return placed(error, (tokens.find(isNamed) ?? tokens[0])?.start);
 }
 
 const EXCERPT = 60;

@@ -1,26 +1,6 @@
 import type { SyntaxNode } from "../engine/syntax-tree.js";
-
-/** The parts of DuckDB's parse tree of a query that say which tables it reads. */
-interface QueryNode {
-  readonly type?: string;
-  readonly class?: string;
-  readonly alias?: string;
-  readonly query_location?: number;
-  readonly cte_map?: { readonly map?: readonly { readonly key: string; readonly value: unknown }[] };
-  readonly cte_name?: string;
-  readonly from_table?: QueryNode;
-  readonly where_clause?: SyntaxNode;
-  readonly left?: QueryNode;
-  readonly right?: QueryNode;
-  readonly join_type?: string;
-  readonly ref_type?: string;
-  readonly sample?: unknown;
-  readonly at_clause?: unknown;
-  readonly column_name_alias?: readonly string[];
-  readonly schema_name?: string;
-  readonly table_name?: string;
-  readonly function?: { readonly function_name?: string };
-}
+import type { Input } from "./inputs.js";
+import type { QueryNode } from "./query-tree.js";
 
 /** A place where a query reads one of Varve's tables or a file. */
 export interface Reference {
@@ -28,17 +8,30 @@ export interface Reference {
   /** In bytes of the query's text. */
   readonly offset: number;
   readonly alias: string | undefined;
-  /** A condition without which none of its rows counts, and the names that the tables in that clause go by. */
-  readonly filter?: { readonly where: SyntaxNode; readonly aliases: readonly string[] };
+  /** A condition without which none of its rows counts, and the FROM clause that it is a condition on. */
+  readonly filter?: { readonly where: SyntaxNode; readonly from: QueryNode };
 }
 
+/** A reference, with what it stands for. */
+export interface OpenTable extends Reference {
+  readonly alias: string;
+  readonly input: Input;
+  /** The name that takes the table's place in the text. */
+  readonly view: string;
+}
+
+/** By the offset of the reference. */
+export type OpenTables = ReadonlyMap<number | undefined, OpenTable>;
+
 export function findReferences(root: unknown): Reference[] {
-  const references: Reference[] = [];
+  // By offset, because the parser copies some parts of a query, such as the subject of `CASE x WHEN`.
+  const references = new Map<number, Reference>();
   const filters = new Map<QueryNode, Reference["filter"]>();
 
   function visit(item: unknown, named: ReadonlySet<string>): void {
     if (typeof item !== "object" || item === null) return;
-    const { cte_map: ctes, ...node } = item as QueryNode;
+    const node = item as QueryNode;
+    const { cte_map: ctes } = node;
     // Each WITH query sees those before it, and itself only if it is recursive.
     const visible = ctes?.map || node.cte_name ? new Set(named) : named;
     if (node.cte_name) (visible as Set<string>).add(node.cte_name.toLowerCase());
@@ -47,26 +40,20 @@ export function findReferences(root: unknown): Reference[] {
       (visible as Set<string>).add(key.toLowerCase());
     }
     if (node.type === "SELECT_NODE" && node.where_clause && node.from_table && !node.sample) {
-      const filter = { where: node.where_clause, aliases: aliasesIn(node.from_table) };
+      const filter = { where: node.where_clause, from: node.from_table };
       for (const table of filtered(node.from_table)) filters.set(table, filter);
     }
     const isTable =
       node.type === "BASE_TABLE" && (node.schema_name !== undefined || !visible.has(node.table_name!.toLowerCase()));
     const isChanges = node.type === "TABLE_FUNCTION" && node.function?.function_name?.toLowerCase() === "table_changes";
+    const offset = node.query_location!;
     if (isTable || isChanges)
-      references.push({ isChanges, offset: node.query_location!, alias: node.alias, filter: filters.get(item) });
-    for (const inner of Object.values(node)) visit(inner, visible);
+      references.set(offset, { isChanges, offset, alias: node.alias, filter: filters.get(node) });
+    for (const inner of Object.values(node)) if (inner !== ctes) visit(inner, visible);
   }
 
   visit(root, new Set());
-  return references;
-}
-
-/** The rows of each VALUES list. */
-export function findValues(item: unknown): SyntaxNode[][][] {
-  if (typeof item !== "object" || item === null) return [];
-  const { type, values } = item as { type?: unknown; values?: SyntaxNode[][] };
-  return type === "EXPRESSION_LIST" && values ? [values] : Object.values(item).flatMap(findValues);
+  return [...references.values()];
 }
 
 /**
@@ -85,9 +72,4 @@ function filtered(from: QueryNode): QueryNode[] {
     RIGHT: [from.right!],
   };
   return (sides[from.join_type as keyof typeof sides] ?? []).flatMap(filtered);
-}
-
-function aliasesIn(from: QueryNode): string[] {
-  if (from.type === "JOIN") return [from.left!, from.right!].flatMap(aliasesIn);
-  return [(from.alias ?? from.table_name ?? "").toLowerCase()];
 }

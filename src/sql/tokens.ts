@@ -1,4 +1,6 @@
-import { valueSql } from "../engine/syntax-tree.js";
+import { valueSql } from "../engine/constants.js";
+import { lex, unquote } from "../engine/lexer.js";
+import { MAX_DEPTH, tooDeep } from "../engine/parser-input.js";
 import { InputError } from "../model/errors.js";
 import { EMPTY_LIST, quoteName } from "../model/sql-fragment.js";
 import { placed } from "./places.js";
@@ -18,50 +20,6 @@ export interface Token {
 /** Values by position for `?` and `$1`, or by name for `$name`. */
 export type Parameters = readonly unknown[] | Readonly<Record<string, unknown>>;
 
-const PATTERNS = {
-  space: /\s+|--[^\n\r]*/y,
-  comment: /\/\*/y,
-  string: /(?:'[^']*')+/y,
-  otherString: /e'(?:[^'\\]|\\.|'')*'|(\$(?:[a-z_]\w*)?\$).*?\1/isy,
-  name: /"(?:[^"]|"")*"|`(?:[^`]|``)*`/y,
-  parameter: /\?|\$\w+/y,
-  number: /(?:\d[\d_]*\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy,
-  word: /[\p{L}_][\p{L}\p{M}\p{N}_$]*/uy,
-  unclosed: /['"`]/y,
-  symbol: /::|<=>|./suy,
-};
-
-interface Lexeme {
-  readonly kind: keyof typeof PATTERNS;
-  readonly text: string;
-  readonly start: number;
-}
-
-function* lex(text: string): Generator<Lexeme> {
-  for (let start = 0; start < text.length;) {
-    for (const [kind, pattern] of Object.entries(PATTERNS) as [Lexeme["kind"], RegExp][]) {
-      pattern.lastIndex = start;
-      const opening = pattern.exec(text)?.[0];
-      if (opening === undefined) continue;
-      const found = kind === "comment" ? commentAt(text, start) : opening;
-      yield { kind: found === undefined ? "unclosed" : kind, text: found ?? opening, start };
-      start += found?.length ?? text.length;
-      break;
-    }
-  }
-}
-
-/** Comments nest, as in Spark and DuckDB, so that statements which have comments can be commented out. */
-function commentAt(text: string, start: number): string | undefined {
-  const marks = /\/\*|\*\//g;
-  marks.lastIndex = start;
-  for (let depth = 0, mark; (mark = marks.exec(text));) {
-    depth += mark[0] === "/*" ? 1 : -1;
-    if (depth === 0) return text.slice(start, marks.lastIndex);
-  }
-  return undefined;
-}
-
 /** Whether the text ends where a statement does, so that a prompt knows when to stop asking. */
 export function isComplete(text: string): boolean {
   const lexemes = [...lex(text)].filter(({ kind }) => kind !== "space" && kind !== "comment");
@@ -76,25 +34,22 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
   for (const { kind, text: source, start } of lex(text)) {
     const put = (as: Token["kind"], value: unknown = source, sql = source): unknown =>
       statements.at(-1)!.push({ kind: as, sql, value, start, end: start + source.length });
-    const unquoted = (): string => source.slice(1, -1).replaceAll(source[0]! + source[0]!, source[0]!);
     if (kind === "unclosed")
       throw placed(new InputError(`This ${source === "/*" ? "comment" : "quote"} is never closed.`), start);
     if (source.includes("\0"))
       throw placed(new InputError("SQL cannot hold the character U+0000. Bind it as a value."), start);
     if (source === ";") statements.push([]);
-    else if (kind === "comment" && source.startsWith("/*+")) put("hint", source.slice(3, -2), "");
-    else if (kind === "string") put(kind, unquoted());
+    else if (kind === "comment" && source.startsWith("/*+")) put("hint", source.slice(3, -2), " ");
+    else if (kind === "string") put(kind, unquote(source));
     else if (kind === "otherString") put("value", undefined);
-    else if (kind === "name") put(kind, unquoted(), quoteName(unquoted()));
+    else if (kind === "name") put(kind, unquote(source), quoteName(unquote(source)));
     else if (kind === "parameter") {
       const label = source === "?" ? String(++positional) : source.slice(1);
       const key = Array.isArray(parameters) ? String(Number(label) - 1) : label;
       if (!Object.hasOwn(parameters, key)) throw placed(new InputError(`No value was given for ${source}.`), start);
       used.add(key);
       const value = (parameters as Record<string, unknown>)[key];
-      const [keyword, bracket] = statements.at(-1)!.slice(-2);
-      const isList = Array.isArray(value) && isWord(keyword, "IN") && isWord(bracket, "(");
-      put("value", value, isList ? value.map(boundSql).join(", ") || EMPTY_LIST : ` ${boundSql(value)} `);
+      put("value", value, Array.isArray(value) ? arraySql(value, statements.at(-1)!) : ` ${valueSql(value)} `);
     } else if (kind === "symbol" && source === "<=>") put(kind, source, " IS NOT DISTINCT FROM ");
     else if (kind === "word" || kind === "number" || kind === "symbol") put(kind);
   }
@@ -115,17 +70,55 @@ function keepingZone(token: Token, index: number, tokens: readonly Token[]): Tok
 
 const ENDS_IN_ZONE = /:\d\d(?:\.\d*)?\s*[a-z+-]/i;
 
-function boundSql(value: unknown): string {
-  return Array.isArray(value) ? `[${value.map(boundSql).join(", ")}]` : valueSql(value);
+/** After `IN` or `IN (`, an array is the items of the list, as it is in the `sql` tag. */
+function arraySql(items: readonly unknown[], before: readonly Token[]): string {
+  const listed = (): string => Array.from(items, (item) => boundSql(item, 1)).join(", ") || EMPTY_LIST;
+  if (isWord(before.at(-2), "IN") && isWord(before.at(-1), "(")) return listed();
+  // In `[x * 2 FOR x IN ?]` it is a list to go through.
+  const isMembership = isWord(before.at(-1), "IN") && !before.slice(-5).some((token) => isWord(token, "FOR"));
+  return isMembership ? ` (${listed()}) ` : ` ${boundSql(items, 0)} `;
+}
+
+function boundSql(value: unknown, depth: number): string {
+  if (!Array.isArray(value)) return valueSql(value);
+  if (depth > MAX_DEPTH) throw tooDeep();
+  return `[${Array.from(value, (item) => boundSql(item, depth + 1)).join(", ")}]`;
 }
 
 /** Tokens that touched still touch, since DuckDB may read several as one operator. */
-export function pieces(tokens: readonly Token[]): string[] {
+function pieces(tokens: readonly Token[]): string[] {
   return tokens.map((token, index) => (index > 0 && tokens[index - 1]!.end !== token.start ? " " : "") + token.sql);
 }
 
 export function sqlOf(tokens: readonly Token[]): string {
   return pieces(tokens).join("");
+}
+
+/** The text of some tokens, and the way back from an offset in its bytes, which DuckDB gives, to a token. */
+export class Offsets {
+  readonly text: string;
+  readonly #tokens: readonly Token[];
+  readonly #ends: readonly number[];
+
+  constructor(tokens: readonly Token[], firstOffset = 0) {
+    const texts = pieces(tokens);
+    let end = firstOffset;
+    this.text = texts.join("");
+    this.#tokens = tokens;
+    this.#ends = texts.map((text) => (end += Buffer.byteLength(text)));
+  }
+
+  indexAt(offset: number): number {
+    return this.#ends.findIndex((end) => end > offset);
+  }
+
+  endOf(index: number): number {
+    return this.#ends[index]!;
+  }
+
+  place(error: Error, offset: number): Error {
+    return placed(error, this.#tokens[this.indexAt(offset)]?.start ?? this.#tokens.at(-1)?.end);
+  }
 }
 
 export function isWord(token: Token | undefined, ...words: string[]): boolean {

@@ -1,6 +1,6 @@
 import { QuerySource } from "../engine/sources/query-source.js";
 import { InputError } from "../model/errors.js";
-import { requireField } from "../model/schema.js";
+import { findField, requireField } from "../model/schema.js";
 import type { Schema } from "../model/types.js";
 import { SparkQuerySource } from "../spark/query-source.js";
 import type { Source } from "../table/options.js";
@@ -43,7 +43,10 @@ export async function insert(cursor: Cursor, scope: Scope): Promise<Outcome> {
       const message = `There are ${targets.length} columns to fill (${targets.map((field) => field.name).join(", ")}) and ${query.columns.length} values.`;
       throw placed(new InputError(message), tokens[0]!.start);
     }
-    const rows = sourceOf(query, byName ? undefined : targets);
+    const widened = query.widen(
+      ({ name }, index) => (byName ? findField(targets, name) : targets[index])?.type.kind === "decimal",
+    );
+    const rows = sourceOf(widened, byName ? undefined : targets);
     if (!replacesAll && !replaced) return tx.append(rows);
     return tx.overwrite(rows, { where: replaced && (await toExpression(inside, replaced, [side!])) });
   });

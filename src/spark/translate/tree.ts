@@ -8,7 +8,6 @@ export interface Node extends SyntaxNode {
   readonly left?: Node;
   readonly right?: Node;
   readonly arguments?: readonly { readonly name?: string; readonly expression: Node }[];
-  readonly qualified_name?: { readonly path: readonly string[] };
   readonly type_name?: string;
   readonly type_expr?: Node;
   readonly try_cast?: boolean;
