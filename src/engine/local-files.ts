@@ -8,7 +8,7 @@ import {
   VarveError,
 } from "../model/errors.js";
 import { allEnded } from "../model/promises.js";
-import { codeOf, readRange, reasonOf, statFile } from "../storage/disk.js";
+import { isAbsence, readRange, reasonOf, statFile } from "../storage/disk.js";
 import type { ByteRange, DataStore, LocalFile } from "../storage/store.js";
 import type { Session } from "./engine.js";
 import { contentsOf, type FileContents } from "./footers.js";
@@ -71,7 +71,7 @@ export async function openFile(
 ): Promise<OpenFile> {
   const onDisk = <T>(work: Promise<T>): Promise<T> =>
     work.catch((cause: unknown) => {
-      if (!copy && ["ENOENT", "ENOTDIR"].includes(codeOf(cause))) throw missingFile(location, { cause });
+      if (!copy && isAbsence(cause, location)) throw missingFile(location, { cause });
       throw new StorageError(`Cannot read ${location}: ${reasonOf(cause)}.`, { cause });
     });
   const read = async (range: ByteRange): Promise<Uint8Array> => {

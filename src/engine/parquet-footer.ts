@@ -1,6 +1,7 @@
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { viewOf } from "../model/bytes.js";
 import { MAX_FOOTER_BYTES } from "../model/parquet.js";
+import { checkThrift } from "../model/thrift.js";
 import type { ByteRange } from "../storage/store.js";
 
 /** Parquet's `FileMetaData` as Thrift numbers it. A parsed footer would round the bounds of decimals and times. */
@@ -92,7 +93,7 @@ const SMALL_FILE_BYTES = 2 ** 15;
 /** The last four bytes of a file: `PAR1`, or `PARE` if its footer is encrypted. */
 const [MAGIC, ENCRYPTED_MAGIC] = [0x31524150, 0x45524150];
 
-/** Undefined for an encrypted file. It throws a plain `Error`, with a reason that follows the file's name. */
+/** Undefined for an encrypted file. It throws a plain `Error`, whose message is the reason. */
 export async function readFooter(
   size: number,
   read: (range: ByteRange) => Promise<Uint8Array>,
@@ -106,9 +107,10 @@ export async function readFooter(
   if (magic === ENCRYPTED_MAGIC) return undefined;
   if (magic !== MAGIC) throw new Error("it does not end as a Parquet file does");
   const length = viewOf(tail).getUint32(tail.length - 8, true) + 8;
-  const view = viewOf(length <= tail.length ? tail.subarray(-length) : await last(length));
+  const bytes = length <= tail.length ? tail.subarray(-length) : await last(length);
   try {
-    const footer = deserializeTCompactProtocol({ view, offset: 0 }) as unknown as Footer;
+    checkThrift(bytes);
+    const footer = deserializeTCompactProtocol({ view: viewOf(bytes), offset: 0 }) as unknown as Footer;
     const leaves = footer.field_2.slice(1).filter(isLeaf).length;
     if (footer.field_4.every(({ field_1: chunks, field_3: rows }) => chunks.length === leaves && rows >= 0n))
       return footer;

@@ -111,6 +111,7 @@ const TABLE = [
   ["TIMESTAMP at the last milli", v("int64", timestamp("ms")), [MAX], "timestamp", /range/, []],
   ["TIMESTAMP_MICROS, with no logical type", v("int64", converted(10)), [1n], "timestamptz", ["1970-01-01T00:00:00.000001Z"], [P, S]],
   ["TIMESTAMP at the last micros", v("int64", timestamp("us", true)), [MAX - 1n, MAX], "timestamptz", ["+294247-01-10T04:00:54.775806Z", "+294247-01-10T04:00:54.775807Z"], []],
+  ["TIMESTAMP at the first micro", v("int64", timestamp("us")), [-MAX - 1n], "timestamp", /range/, [], { loadOnly: true }],
   ["TIMESTAMP far off, as an instant", v("int64", timestamp("us")), [MAX - 1001n, -9_223_372_022_399_999_999n], "timestamptz", ["+294247-01-10T04:00:54.774806Z", "-290308-12-22T00:00:00.000001Z"], [], { inferred: "timestamp" }],
   ["TIMESTAMP at the last micro, as nanos", v("int64", timestamp("us")), [MAX], "timestamp_ns", /timestamp_ns/, []],
   ["TIMESTAMP in nanos", v("int64", timestamp("ns", true)), [-1n], "timestamptz_ns", ["1969-12-31T23:59:59.999999999Z"], [P]],

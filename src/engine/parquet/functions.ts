@@ -3,7 +3,8 @@ import { fromTwosComplement, viewOf } from "../../model/bytes.js";
 import { rebaseDays, timestampRebaser } from "../../model/julian.js";
 import { formatValue } from "../../model/value-text.js";
 import type { Datum } from "../../model/values.js";
-import { readChunk } from "../read-vectors.js";
+import { readBatches } from "../read-vectors.js";
+import { LEAST_MICROS } from "./leaf-types.js";
 
 const TYPES = { binary: BLOB, boolean: BOOLEAN, int: INTEGER, long: BIGINT, string: VARCHAR };
 type Kind = keyof typeof TYPES;
@@ -23,10 +24,12 @@ export function registerDecoders(connection: DuckDBConnection): void {
         returnType: TYPES[result],
         mainFunction(_, input, output) {
           const types = parameters.map((kind) => ({ kind }));
-          const { length, columns } = readChunk(input.chunk, types);
-          for (let row = 0; row < length; row++) {
-            const values = columns.map((column) => column[row]) as Values;
-            output.setItem(row, values[0] === null ? null : decode(...values));
+          let written = 0;
+          for (const { length, columns } of readBatches(input.chunk, types)) {
+            for (let row = 0; row < length; row++) {
+              const values = columns.map((column) => column[row]) as Values;
+              output.setItem(written++, values[0] === null ? null : decode(...values));
+            }
           }
           output.flush();
         },
@@ -43,8 +46,8 @@ export function registerDecoders(connection: DuckDBConnection): void {
 /** The Julian day number of 1970-01-01. */
 const EPOCH_DAY = 2_440_588;
 const DAY_NANOS = 86_400_000_000_000n;
-/** DuckDB takes the ends of 64 bits for infinity, and cannot show the first day of the microseconds. */
-const [LEAST_MICROS, MOST_TICKS] = [-9_223_372_022_400_000_000n, 2n ** 63n - 2n];
+/** DuckDB takes the next one for infinity. */
+const MOST_TICKS = 2n ** 63n - 2n;
 
 /** An INT96 is the nanoseconds since midnight and then the Julian day number. A tick has `unit` nanoseconds. */
 function int96Ticks(bytes: Uint8Array, unit: bigint, isBySpark: boolean): bigint | null {

@@ -20,6 +20,8 @@ export interface Leaf {
   readonly decoding?: Decoding;
   /** The writer's time zone, if the column may hold values that Spark's legacy calendar counts differently. */
   readonly legacyZone?: string;
+  /** It may hold times before `LEAST_MICROS`, which DuckDB reads but cannot write. */
+  readonly mayBeUnwritable?: boolean;
 }
 
 export type Decoding =
@@ -119,7 +121,7 @@ export function leafOf(element: SchemaElement, evidence: Evidence): Leaf | undef
       // A converted type alone stands for an instant, though DuckDB delivers it without a zone.
       const isInstant = logical?.field_8?.field_1 ?? true;
       const type = { kind: `timestamp${isInstant ? "tz" : ""}${digits === 9 ? "_ns" : ""}` } as const;
-      const mayOverflow = digits === 3 && !evidence.isWithin(-MAX_MILLIS, MAX_MILLIS);
+      const mayOverflow = digits === 3 && !evidence.isWithin(LEAST_MICROS / 1000n, MAX_MILLIS);
       const leaf = mayOverflow
         ? stripped(type, { from: "timestamp-millis" })
         : byLogical(type, logical?.field_8 ? sqlType(type) : "TIMESTAMP");
@@ -127,7 +129,8 @@ export function leafOf(element: SchemaElement, evidence: Evidence): Leaf | undef
       // Spark rebases only instants, and writes no nanoseconds.
       const mayBeLegacy = evidence.legacyZone !== undefined && isInstant && digits < 9;
       const legacyZone = mayBeLegacy && !evidence.isWithin(firstAgreed, MAX_LONG) ? evidence.legacyZone : undefined;
-      return when(physical === "INT64", { ...leaf, legacyZone });
+      const mayBeUnwritable = digits === 6 && !evidence.isWithin(LEAST_MICROS, MAX_LONG);
+      return when(physical === "INT64", { ...leaf, legacyZone, mayBeUnwritable });
     }
     case "INT_32":
     case "INT_64": {
@@ -165,6 +168,8 @@ const INTEGERS: Readonly<Record<string, [type: Type, delivered: string]>> = {
 const MAX_LONG = 2n ** 63n - 1n;
 /** Far beyond any real decimal. It bounds the text that a damaged footer could ask for. */
 const MAX_SCALE = 1000;
+/** The first midnight that fits 64 bits of microseconds. DuckDB cannot make text of an earlier time. */
+export const LEAST_MICROS = -9_223_372_022_400_000_000n;
 /** As microseconds, more milliseconds than these would leave 64 bits. */
 export const MAX_MILLIS = MAX_LONG / 1000n;
 

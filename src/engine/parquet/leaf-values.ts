@@ -2,7 +2,7 @@ import { quoted } from "../../model/errors.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY, timestampRebaser } from "../../model/julian.js";
 import { fractionDigits, isZoned } from "../../model/types.js";
 import { sqlType, textLiteral } from "../sql-text.js";
-import { MAX_MILLIS, type Leaf } from "./leaf-types.js";
+import { LEAST_MICROS, MAX_MILLIS, type Leaf } from "./leaf-types.js";
 
 /** How to get a leaf's true values from what DuckDB delivers. */
 export interface LeafValue {
@@ -34,7 +34,7 @@ export function leafValue(leaf: Leaf): LeafValue {
   return { sqlType: value.sqlType, decode: (sql) => rebase(value.decode?.(sql) ?? sql), fault };
 }
 
-const OUT_OF_RANGE = "it lies outside the range of its type";
+export const OUT_OF_RANGE = "it lies outside the range of its type";
 
 function decoded({ decoding, type, sqlType: delivered }: Leaf): LeafValue {
   switch (decoding?.from) {
@@ -66,7 +66,8 @@ function decoded({ decoding, type, sqlType: delivered }: Leaf): LeafValue {
       const make = isZoned(type) ? "make_timestamptz" : "make_timestamp";
       return {
         sqlType: sqlType(type),
-        decode: (sql) => `CASE WHEN ${sql} BETWEEN ${LEAST_MILLIS} AND ${MAX_MILLIS} THEN ${make}(${sql} * 1000) END`,
+        decode: (sql) =>
+          `CASE WHEN ${sql} BETWEEN ${LEAST_MICROS / 1000n} AND ${MAX_MILLIS} THEN ${make}(${sql} * 1000) END`,
         fault: OUT_OF_RANGE,
       };
     }
@@ -80,9 +81,6 @@ function decoded({ decoding, type, sqlType: delivered }: Leaf): LeafValue {
     }
   }
 }
-
-/** DuckDB cannot show an earlier time. */
-const LEAST_MILLIS = -9_223_372_022_400_000n;
 
 /** SQL for a value that is decoded and then perhaps converted, which raises `failure` if either step gives null. */
 export function unlessLost(sql: string, result: string, failure: string): string {

@@ -8,8 +8,8 @@ import { followedBy, listConversion, mapConversion, memberPart, plainConversion 
 import { structConversion, type Conversion } from "../conversion.js";
 import { cast, sqlNames, sqlType, textLiteral } from "../sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
-import type { Leaf } from "./leaf-types.js";
-import { leafValue, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";
+import { LEAST_MICROS, type Leaf } from "./leaf-types.js";
+import { leafValue, OUT_OF_RANGE, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";
 
 export function typeOf({ kind, children, leaf }: StoredColumn, leafType: (leaf: Leaf) => Type): Type {
   const types = children.map((child) => typeOf(child, leafType));
@@ -62,6 +62,12 @@ export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): 
       return undefined;
     default: {
       const { sqlType: from, decode, fault: reason } = leafValue(leaf!);
+      if (!decode && leaf!.mayBeUnwritable) {
+        const unwritable = failure(OUT_OF_RANGE);
+        return plainConversion(
+          (sql) => `CASE WHEN epoch_us(${sql}) < ${LEAST_MICROS} THEN ${unwritable} ELSE ${cast(sql, type)} END`,
+        );
+      }
       if (!decode) return from === sqlType(type) ? undefined : plainConversion((sql) => cast(sql, type));
       return plainConversion((sql) => cast(reason ? unlessLost(sql, decode(sql), failure(reason)) : decode(sql), type));
     }
