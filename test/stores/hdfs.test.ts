@@ -147,6 +147,13 @@ describe("HDFS's addresses and credentials", () => {
     expect(await openStore(folder).read(`${folder}/a`)).toEqual(BYTES);
   });
 
+  test("a denied file is not taken for a missing one, whatever its name", async () => {
+    const { store } = await throughProxy({ hdfs: { user: "stranger" } });
+    const file = `${folder}/x (is not a directory)/a`;
+    await openStore(folder, server().storage).put(file, BYTES);
+    await expect(store.delete(file)).rejects.toThrow("Permission denied: user=stranger");
+  });
+
   test("the user's permissions hold", async () => {
     const { store } = await throughProxy({ hdfs: { user: "stranger" } });
     await expect(store.create(`${folder}/a`, BYTES)).rejects.toThrow("Permission denied: user=stranger");

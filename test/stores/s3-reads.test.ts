@@ -228,6 +228,18 @@ describe("the cache", () => {
       await expect(idsOf(await openTable(location, { storage }))).rejects.toMatchObject(failure);
     },
   );
+
+  test("names a file with a damaged page by its location, not by its copy", async () => {
+    const { location, storage } = await s3();
+    await writeTable(location, [{ id: 1 }], { format: "delta", schema: { id: "int" }, storage });
+    const store = openStore(location, storage);
+    const file = `${location}/${(await store.list(location))[0]}`;
+    await store.put(file, Buffer.from(await store.read(file)).fill(0xff, 4, 12));
+    const { code, message } = await idsOf(await openTable(location, { storage })).catch((error) => error);
+    expect(code).toBe("CORRUPT_TABLE");
+    expect(message).toContain(`Column "id" of the data file ${file} cannot be read`);
+    expect(message).not.toContain("/work/");
+  });
 });
 
 test("a large Delta checkpoint on S3 is sifted before its files are decoded", async () => {
