@@ -7,12 +7,18 @@ import { outOfLine, readTexts } from "./read-text.js";
 import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
 
 /**
- * Decodes a chunk whose columns have exactly these types, in as many batches as keep each to `BATCH_BYTES`. The stock
- * converter is many times slower, and drops a U+FEFF from the start of a string.
+ * Decodes a chunk whose columns have exactly these types. The stock converter is many times slower, and drops a U+FEFF
+ * from the start of a string.
  */
+export function readChunk(chunk: duckdb.DataChunk, types: readonly Type[]): Batch {
+  const length = duckdb.data_chunk_get_size(chunk);
+  return { length, columns: openVectors(chunk, types, length).map((vector) => vector.read(0, length)) };
+}
+
+/** As `readChunk`, in as many batches as keep each to `BATCH_BYTES`. The chunk is empty afterwards. */
 export function* readBatches(chunk: duckdb.DataChunk, types: readonly Type[]): Generator<Batch> {
   const length = duckdb.data_chunk_get_size(chunk);
-  const vectors = types.map((type, index) => openVector(duckdb.data_chunk_get_vector(chunk, index), type, length));
+  const vectors = openVectors(chunk, types, length);
   function* batches(start: number, end: number): Generator<Batch> {
     const pieces = Math.ceil(weighAll(vectors, start, end) / BATCH_BYTES);
     if (pieces <= 1 || end - start === 1) {
@@ -38,6 +44,10 @@ const NULLS: Items = { weigh: () => 0, read: (start, end) => new Array<Datum>(en
 
 function weighAll(vectors: readonly Items[], start: number, end: number): number {
   return vectors.reduce((total, vector) => total + vector.weigh(start, end), 0);
+}
+
+function openVectors(chunk: duckdb.DataChunk, types: readonly Type[], length: number): Items[] {
+  return types.map((type, index) => openVector(duckdb.data_chunk_get_vector(chunk, index), type, length));
 }
 
 function openVector(vector: duckdb.Vector, type: Type, length: number): Items {

@@ -12,21 +12,9 @@ import {
   structConversion,
   type Conversion,
 } from "./conversion.js";
-import { packStruct, sqlNames } from "./sql-text.js";
+import { sqlNames } from "./sql-text.js";
 
 export { member, rebuildList };
-
-/** A struct of these members, null where the original is. */
-export function rebuildStruct(original: string, names: readonly string[], members: readonly string[]): string {
-  return `CASE WHEN ${original} IS NOT NULL THEN ${packStruct(names, members)} END`;
-}
-
-export function rebuildMap(map: string, key: (item: string) => string, value: (item: string) => string): string {
-  const entries = rebuildList(`map_entries(${map})`, (entry) =>
-    packStruct(['"key"', '"value"'], [key(member(entry, 0)), value(member(entry, 1))]),
-  );
-  return `map_from_entries(${entries})`;
-}
 
 function variantConversion(type: Type, change: (variant: string) => string): Conversion | undefined {
   if (type.kind === "variant") return plainConversion(change);
