@@ -1,6 +1,6 @@
 import type { Lake } from "../sql/lake.js";
 import { printRows, type RowFlags } from "./rows.js";
-import { print, printable, withProgress } from "./terminal.js";
+import { note, print, printable, withProgress } from "./terminal.js";
 import { printResult } from "./output.js";
 
 /** Runs each statement and prints what it gives. `--output` and `--count` are for the answers to queries. */
@@ -17,6 +17,9 @@ export async function runScript(lake: Lake, text: string, flags: RowFlags, signa
     const { report } = outcome;
     if (!report) await printRows((work) => lake.rowsOf(outcome, { ...work, signal }), flags);
     else if (report.message === undefined || flags.json) await printResult(report, flags.json);
-    else await print(`${printable(report.message)}\n`);
+    else if (report.committed) {
+      note(printable(report.message));
+      await printResult(report, false);
+    } else await print(`${printable(report.message)}\n`);
   }
 }

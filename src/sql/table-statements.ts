@@ -39,10 +39,11 @@ export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const [location, { storage, catalog }] = await scope.warehouse.locate(name);
   const options = { ...definition, storage, catalog };
   try {
-    if (tokens)
-      return report(
-        await writeNewTable(location, sourceOf(await planQuery(scope, tokens)), { ...options, ...scope.work }),
-      );
+    if (tokens) {
+      const rows = sourceOf(await planQuery(scope, tokens));
+      const { result, choices } = await writeNewTable(location, rows, { ...options, ...scope.work });
+      return report({ ...result, ...(choices?.notes.length && { message: choices.notes.join(" ") }) });
+    }
     await createTable(location, { ...options, schema: schema as never });
     return done(`Created ${location}.`);
   } catch (error) {

@@ -1,18 +1,17 @@
 import type { RowSource } from "../engine/sources/source.js";
-import type { FormatName, TableFormat, TableState } from "../formats/format.js";
-import { nearestType } from "../formats/providers.js";
+import type { FormatName, NewTable, TableFormat, TableState } from "../formats/format.js";
 import { RelocatedError } from "../formats/table-catalog.js";
 import { InputError, quoted } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { formatPartitioning } from "../model/partitioning.js";
-import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
-import { assignIds } from "../model/schema.js";
-import { mapChildren, type Field, type Schema } from "../model/types.js";
+import type { SchemaSpec } from "../model/schema-spec.js";
+import { isMissingTable } from "../transaction/commit.js";
 import { append } from "./append.js";
 import { naming, type TableContext } from "./context.js";
 import { contextOf, resolveTable } from "./in-catalog.js";
+import { defineForLoad, type Choices } from "./load-definition.js";
 import { findOrPlace, TABLE_KEYS } from "./locate.js";
-import { catalogFor, checkFormat, DEFINITION_KEYS, headOrDraft, isExistingTable, newTable } from "./new-table.js";
+import { catalogFor, checkFormat, DEFINITION_KEYS, isExistingTable } from "./new-table.js";
 import { partitioningOf, propertiesOf, type TableDefinition } from "./new-table.js";
 import { COMMIT_KEYS, type CommitOptions, type Source, type TableOptions, type WriteResult } from "./options.js";
 import { overwrite } from "./overwrite.js";
@@ -32,16 +31,27 @@ export interface WriteTableOptions extends TableDefinition, OverwriteOptions, Co
 }
 
 /** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
-export function writeTable(
+export async function writeTable(
   location: string | URL,
   source: Source,
   options: WriteTableOptions = {},
 ): Promise<WriteResult> {
-  return write(location, source, options, checkDefinition);
+  return (await write(location, source, options, checkDefinition)).result;
+}
+
+/** What a write did and, if it created the table, what it chose unasked. */
+export interface Written {
+  readonly result: WriteResult;
+  readonly choices: Choices | undefined;
+}
+
+/** As `writeTable`, for the command. It also finds out why columns became text, which takes more reading. */
+export function writeAndExplain(location: string, source: Source, options: WriteTableOptions): Promise<Written> {
+  return write(location, source, options, checkDefinition, true);
 }
 
 /** As `writeTable`, but only where there is no table. */
-export function writeNewTable(location: string, source: Source, options: WriteTableOptions): Promise<WriteResult> {
+export function writeNewTable(location: string, source: Source, options: WriteTableOptions): Promise<Written> {
   return write(location, source, options, refuseExisting);
 }
 
@@ -54,7 +64,8 @@ async function write(
   source: Source,
   options: WriteTableOptions,
   checkExisting: typeof checkDefinition,
-): Promise<WriteResult> {
+  explains = false,
+): Promise<Written> {
   const root = resolveTable(location, options);
   return naming(root, async () => {
     const keys = [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS, ...TABLE_KEYS];
@@ -62,22 +73,36 @@ async function write(
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
     if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
+    let choices: Choices | undefined;
+    const define = async (format: FormatName, rows: RowSource): Promise<NewTable> => {
+      const defined = await defineForLoad(format, rows, options, explains);
+      choices = defined.choices;
+      return defined.table;
+    };
     const place = (rows: RowSource): Promise<TableContext> =>
-      options.catalog === undefined ? findOrPlace(root, options.format, options) : findOrStage(root, rows, options);
-    const load = async (rows: RowSource, located: TableContext): Promise<WriteResult> => {
+      options.catalog === undefined
+        ? findOrPlace(root, options.format, options)
+        : findOrStage(root, options, (format) => define(format, rows));
+    const load = async (rows: RowSource, located: TableContext): Promise<Written> => {
       const context = options.branch === undefined ? located : onBranch(located, options.branch);
       if (checkExisting !== refuseExisting) checkFormat(context, options);
+      let creates = false;
       const { result } = await commitWork(
         context,
         options,
         (transaction) => {
-          if (transaction.base.version >= 0) checkExisting(context.format, transaction.base, options);
+          creates = transaction.base.version < 0;
+          if (!creates) checkExisting(context.format, transaction.base, options);
           const run = new StatementRun(context, transaction, mode, options);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);
         },
-        () => headOrDraft(context, options, () => schemaFor(context.format.name, rows, options)),
+        () =>
+          context.format.load().catch(async (error: unknown) => {
+            if (!isMissingTable(error)) throw error;
+            return context.format.draft(await define(context.format.name, rows));
+          }),
       );
-      return result;
+      return { result, choices: creates ? choices : undefined };
     };
     return withSource(source, options, async (rows) =>
       load(rows, await place(rows)).catch(async (error: unknown) => {
@@ -89,9 +114,13 @@ async function write(
   });
 }
 
-async function findOrStage(table: string, rows: RowSource, options: WriteTableOptions): Promise<TableContext> {
+async function findOrStage(
+  table: string,
+  options: WriteTableOptions,
+  define: (format: FormatName) => Promise<NewTable>,
+): Promise<TableContext> {
   const [catalog, name] = await catalogFor(table, options);
-  const stage = async () => catalog.stage(name, newTable(options, await schemaFor(catalog.format, rows, options)));
+  const stage = async () => catalog.stage(name, await define(catalog.format));
   const found =
     (await catalog.find(name)) ??
     (await stage().catch(async (error: unknown) => {
@@ -100,12 +129,6 @@ async function findOrStage(table: string, rows: RowSource, options: WriteTableOp
       return rival;
     }));
   return contextOf(found, options);
-}
-
-async function schemaFor(format: FormatName, rows: RowSource, { schema }: WriteTableOptions): Promise<Schema> {
-  if (schema !== undefined) return parseSchema(schema);
-  const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
-  return assignIds((await rows.inferSchema()).map(adapt));
 }
 
 /** The options that make a table may be given again, so that one command serves every load, but they change nothing. */

@@ -1,16 +1,18 @@
 import { Option } from "commander";
 import type { FileOptions } from "../../engine/sources/file-options.js";
 import { InputError } from "../../model/errors.js";
+import { formatName, formatType } from "../../model/types.js";
 import type { SparkOptions } from "../../spark/server.js";
 import { refuse } from "../../spark/text.js";
 import type { WriteResult } from "../../table/options.js";
-import { writeTable, type WriteTableOptions } from "../../table/write-table.js";
+import type { Choices } from "../../table/load-definition.js";
+import { writeAndExplain, type WriteTableOptions } from "../../table/write-table.js";
 import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, takeConnection, withSpark } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
-import { withProgress } from "../terminal.js";
+import { note, printable, withProgress } from "../terminal.js";
 
 interface WriteFlags
   extends
@@ -50,11 +52,19 @@ export const writeCommand = withFiles(
     if ((flags.spark ?? flags.sparkCatalog) !== undefined)
       return printResult(await load(table, source, flags), flags.json);
     const [connection, { json, property, ...options }] = takeConnection(rest);
-    const result = await withProgress((work) =>
-      writeTable(table, source, { ...connection, ...options, properties: property, ...work }),
+    const { result, choices } = await withProgress((work) =>
+      writeAndExplain(table, source, { ...connection, ...options, properties: property, ...work }),
     );
+    if (choices) printChoices(choices);
     await printResult(result, json);
   });
+
+/** The types are written as `--schema` takes them, so that the user can change one and load the files again. */
+function printChoices({ schema, notes }: Choices): void {
+  const columns = schema?.map(({ name, type }) => `${formatName(name)} ${formatType(type)}`);
+  const lines = columns ? [`Created the table with the columns: ${columns.join(", ")}`, ...notes] : notes;
+  for (const line of lines) note(printable(line));
+}
 
 /** Spark could not create the table in the same commit as its rows, so it loads only into one that exists. */
 async function load(location: string, source: FileOptions, flags: WriteFlags): Promise<WriteResult> {

@@ -1,6 +1,8 @@
 import { isDated, isNumeric, type Type } from "../../model/types.js";
+import type { Session } from "../engine.js";
 import { matches } from "../exact-cast.js";
 import type { ReadOptions } from "./file-options.js";
+import { DATE_TESTS, NUMBER_TESTS, pattern, type Kind, type Tests } from "./kinds.js";
 import type { Shape } from "./shapes.js";
 import {
   numberPattern,
@@ -12,22 +14,13 @@ import {
   using,
   type Spelling,
 } from "./spellings.js";
-import {
-  DATE_TESTS,
-  NUMBER_TESTS,
-  pattern,
-  sampleOf,
-  survey,
-  surveyKinds,
-  surveyUnlessText,
-  type Kind,
-  type Rows,
-  type Tests,
-} from "./survey.js";
+import { sampleOf, survey, surveyKinds, surveyUnlessText, type Values } from "./survey.js";
+import { cellTests, type Origin } from "./text-causes.js";
 
 // What the columns of a CSV file hold and how they spell it, from their values.
 
-export interface Cells extends Rows {
+/** The `id` of a column is its position among those that have a name. */
+export interface Cells extends Values {
   readonly options: ReadOptions;
   readonly delimiter: string;
 }
@@ -58,34 +51,41 @@ const DATE_CLUES: Tests<Clue> = [
 const cell = (column: string): string => `nullif(${trimmed(column)}, '')`;
 
 /** For columns of known types. The whole file is read only if its first rows have other than standard spellings. */
-export async function spellingsOf(cells: Cells, columns: readonly { sql: string; type?: Type }[]): Promise<Spelling[]> {
+export async function spellingsOf(
+  session: Session,
+  cells: Cells,
+  types: readonly (Type | undefined)[],
+): Promise<Spelling[]> {
   const { decimal, dateFormat } = cells.options;
-  const questions = columns.map(({ sql, type }) => ({
-    sql: cell(sql),
+  const questions = types.map((type, id) => ({
+    id,
+    prepare: cell,
     tests: type && isNumeric(type) && !decimal ? NUMBER_CLUES : type && isDated(type) && !dateFormat ? DATE_CLUES : [],
   }));
   const asked = questions.filter(({ tests }) => tests.length > 0);
-  let answers = await survey(sampleOf(cells), asked);
+  let answers = await survey(session, sampleOf(cells), asked);
   const standard = ["plain", "point", "text", ...(cells.delimiter === ";" ? [] : ["1.234"])];
   if (!cells.few && answers.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
-    answers = await survey(cells, asked);
+    answers = await survey(session, cells, asked);
+  const clues = new Map(asked.map(({ id }, index) => [id, answers[index]!.kinds]));
   return settle(
     cells,
-    questions.map((question) => answers[asked.indexOf(question)]?.kinds ?? []),
+    types.map((_, id) => clues.get(id) ?? []),
   );
 }
 
 /** A column's own values settle its spelling; failing that, those of the file's other columns do. */
 function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue | "text")[])[]): Spelling[] {
+  const all = [...new Set(columns.flat())];
   const choose = <Choice>(clues: readonly string[], meanings: Record<string, Choice>): Choice | undefined => {
     const among = (found: readonly string[]): Choice[] => [...new Set(found.flatMap((clue) => meanings[clue] ?? []))];
-    const choices = among(clues).length > 0 ? among(clues) : among(columns.flat());
+    const choices = among(clues).length > 0 ? among(clues) : among(all);
     return choices.length === 1 ? choices[0] : undefined;
   };
   return columns.map((clues) => {
     const mark = choose<"." | ",">(clues, { point: ".", pointGrouped: ".", comma: "," });
     // Spreadsheets separate with semicolons where the comma marks fractions.
-    const doubtful = clues.includes("1.234") && (delimiter === ";" || columns.flat().includes("comma"));
+    const doubtful = clues.includes("1.234") && (delimiter === ";" || all.includes("comma"));
     return {
       decimal: options.decimal ?? mark ?? (doubtful ? "unsure" : undefined),
       order:
@@ -110,63 +110,75 @@ const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
 ];
 
 /** By all the rows. A file in the standard spellings is read once. */
-export async function shapesOf(cells: Cells, columns: readonly string[]): Promise<Shape[]> {
+export async function shapesOf(
+  session: Session,
+  cells: Cells,
+  width: number,
+  reader: Origin["reader"],
+): Promise<Shape[]> {
   const { decimal, dateFormat } = cells.options;
+  const all = Array.from({ length: width }, (_, id) => id);
   const shapes: Shape[] = await surveyKinds(
+    session,
     cells,
-    columns.map((sql) => ({ sql, tests: STANDARD_TESTS })),
+    all.map((id) => ({ id, tests: STANDARD_TESTS })),
   );
   const again = async (
-    indexes: readonly number[],
+    ids: readonly number[],
     tests: Tests<Kind>,
-    respell: (text: string, index: number) => string,
+    respell: (text: string, id: number) => string,
   ): Promise<void> => {
-    const questions = indexes.map((index) => ({
+    const questions = ids.map((id) => ({
+      id,
       tests,
-      sql: using(cell(columns[index]!), (text) => `coalesce(${respell(text, index)}, '?' || ${text})`),
+      prepare: (value: string) => using(cell(value), (text) => `coalesce(${respell(text, id)}, '?' || ${text})`),
     }));
-    (await surveyKinds(cells, questions)).forEach((shape, at) => {
-      if (!shape.kinds.includes("text")) shapes[indexes[at]!] = shape;
+    (await surveyKinds(session, cells, questions)).forEach((shape, at) => {
+      if (!shape.kinds.includes("text")) shapes[ids[at]!] = shape;
     });
   };
-  const all = columns.map((_, index) => index);
-  const having = (kind: Kind): number[] => all.filter((index) => shapes[index]!.kinds.includes(kind));
+  const having = (kind: Kind): number[] => all.filter((id) => shapes[id]!.kinds.includes(kind));
   // Most text is plainly nothing else, and the queries below are slow to plan.
   const glances = await survey(
+    session,
     sampleOf(cells),
-    columns.map((sql) => ({ sql, tests: GLANCE })),
+    all.map((id) => ({ id, tests: GLANCE })),
   );
-  const looks = (index: number, ...kinds: string[]): boolean =>
-    glances[index]!.kinds.some((kind) => kinds.includes(kind));
-  const hopeful = (): number[] => having("text").filter((index) => !looks(index, "text"));
+  const looks = (id: number, ...kinds: string[]): boolean => glances[id]!.kinds.some((kind) => kinds.includes(kind));
+  const hopeful = (): number[] => having("text").filter((id) => !looks(id, "text"));
   await again(
-    hopeful().filter((index) => looks(index, "padded")),
+    hopeful().filter((id) => looks(id, "padded")),
     STANDARD_TESTS,
     (text) => text,
   );
   if (dateFormat) await again(all, DATE_TESTS, (text) => standardDate(text, { dateFormat }));
 
   const texts = hopeful();
-  const cluesFor = (index: number): Tests<Clue> => [
+  const cluesFor = (id: number): Tests<Clue> => [
     ...NUMBER_CLUES,
-    ...(looks(index, "dateLike", "padded") && !dateFormat ? DATE_CLUES : []),
+    ...(looks(id, "dateLike", "padded") && !dateFormat ? DATE_CLUES : []),
   ];
   const answers = await surveyUnlessText(
+    session,
     cells,
-    texts.map((index) => ({ sql: cell(columns[index]!), tests: cluesFor(index) })),
+    texts.map((id) => ({ id, prepare: cell, tests: cluesFor(id) })),
   );
-  const clues = all.map((index) => {
-    const kinds = answers[texts.indexOf(index)]?.kinds ?? [];
-    return kinds.includes("text") ? [] : kinds;
-  });
+  const clues = all.map((): (Clue | "text")[] => []);
+  answers.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
   const spellings = settle(cells, clues);
-  const dated = all.filter((index) => clues[index]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue)));
+  const isDate = (id: number): boolean => clues[id]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue));
   // A date or number with two readings counts as one here, and is refused by name when it is converted.
-  await again(dated, DATE_TESTS, (text, index) => standardDate(text, { order: spellings[index]!.order ?? "day" }));
-  const numbers = all.filter((index) => !dated.includes(index) && clues[index]!.length > 0);
-  const commas = decimal === "," || clues.flat().includes("comma");
-  await again([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, index) =>
-    standardNumber(text, spellings[index]!),
+  await again(all.filter(isDate), DATE_TESTS, (text, id) =>
+    standardDate(text, { order: spellings[id]!.order ?? "day" }),
   );
-  return shapes;
+  const numbers = all.filter((id) => !isDate(id) && clues[id]!.length > 0);
+  const commas = decimal === "," || clues.flat().includes("comma");
+  await again([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, id) =>
+    standardNumber(text, spellings[id]!),
+  );
+  return shapes.map((shape, id) => {
+    const question = { id, prepare: cell, tests: cellTests(dateFormat) };
+    const isPlainText = !looks(id, "padded", "dateLike", "other");
+    return { ...shape, origins: [{ reader, values: cells, question, isPlainText }] };
+  });
 }

@@ -5,7 +5,7 @@ import { matchField } from "../conform.js";
 import type { Header } from "./csv-header.js";
 import type { LocalFile } from "./file-bytes.js";
 import type { Shape } from "./shapes.js";
-import { familyOf, type Family } from "./survey.js";
+import { familyOf, type Family } from "./kinds.js";
 
 // Whether the first row of a CSV file is its header. If a row of values were taken for names, that row would be lost.
 

@@ -15,12 +15,14 @@ import { optionName, type ReadOptions } from "./file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "./file-reader.js";
 import type { Shape } from "./shapes.js";
 import { trimmed } from "./spellings.js";
-import { fromCell } from "./text-values.js";
+import { Stages } from "./stages.js";
+import { fromCells, notNull } from "./text-values.js";
 
 /** A CSV or TSV file. DuckDB only divides it into cells, strictly; all of them are text. */
 export class CsvReader implements FileReader {
   readonly #given: LocalFile;
   readonly #options: ReadOptions;
+  #shape: Promise<Shape> | undefined;
   #file: CsvFile | undefined;
   #header: Header | undefined;
   #skipsBlanks: boolean | undefined;
@@ -36,35 +38,47 @@ export class CsvReader implements FileReader {
     return this.#file ?? this.#given;
   }
 
-  async shape(session: Session): Promise<Shape> {
+  shape(session: Session): Promise<Shape> {
+    return (this.#shape ??= this.#findShape(session));
+  }
+
+  async #findShape(session: Session): Promise<Shape> {
     const { cells, columns } = await this.#open(session, []);
     checkNames(
       columns.map(({ field }) => field),
       this.file.name,
     );
-    const shapes = await shapesOf(
-      cells,
-      columns.map(({ sql }) => sql),
-    );
+    const shapes = await shapesOf(session, cells, columns.length, this);
     const members = columns.map(({ field }, index) => [field.name, shapes[index]!] as const);
     if (this.#options.header === undefined) checkIsHeader(this.file, this.#header!, members);
     return { kinds: ["object"], members };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {
-    const { cells, columns } = await this.#open(session, schema);
-    const fields = columns.map(({ field }) => field);
+    const { sql, cells, columns } = await this.#open(session, schema);
+    const targets = columns.map(({ field }) => matchField(schema, field.name));
     const spellings = await spellingsOf(
+      session,
       cells,
-      columns.map(({ sql, field }) => ({ sql, type: matchField(schema, field.name)?.type })),
+      targets.map((target) => target?.type),
     );
-    const select = columns.map(({ sql }, index) => `${sql} AS ${sqlNames(fields)[index]}`);
+    const at = { name: this.file.name, place: placeByFingerprint(this.file) };
+    const stages = new Stages(cells.few);
+    const values = fromCells(
+      columns.map(({ sql, field }, index) => {
+        // A column that the table lacks stays text, and is refused by name when the relation is conformed.
+        const target = targets[index] ?? field;
+        return { sql, field: target, at: { ...at, path: target.name }, spelling: spellings[index]! };
+      }),
+      stages,
+    );
+    const fields = columns.map(({ field }, index) => newField(field.name, (targets[index] ?? field).type));
+    const select = values.map((value, index) => `${value} AS ${sqlNames(fields)[index]}`);
     return {
-      sql: `SELECT ${select.join(", ")}, ${FINGERPRINT} FROM (${cells.sql})`,
+      ...at,
+      sql: `SELECT ${select.join(", ")}, ${FINGERPRINT} FROM (${stages.over(sql)})`,
       fields,
-      name: this.file.name,
-      place: placeByFingerprint(this.file),
-      read: (sql, target, at, index) => fromCell(sql, target, at, spellings[index]!),
+      read: notNull,
     };
   }
 
@@ -85,7 +99,10 @@ export class CsvReader implements FileReader {
   }
 
   /** The rows that are not empty, and the columns that have a name. */
-  async #open(session: Session, schema: Schema): Promise<{ cells: Cells; columns: { sql: string; field: Field }[] }> {
+  async #open(
+    session: Session,
+    schema: Schema,
+  ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
     const { delimiter } = (this.#header ??= findHeader(this.#given, this.#options, schema));
     this.#file ??= await withOneLineEnd(this.#given, delimiter);
     const names = columnNames(this.file, this.#header, schema);
@@ -109,7 +126,11 @@ export class CsvReader implements FileReader {
     // With one column, an empty line is the only way to write a null.
     const used = names.length === 1 ? "true" : isUsed(all, schema);
     const sql = `FROM (${this.#rows()}) WHERE ${strays.length > 0 ? `CASE ${strays.join(" ")} ELSE ${used} END` : used}`;
-    return { cells: { session, sql, few: isSmall(this.file), options: this.#options, delimiter }, columns };
+    const values = (ids: readonly number[], limit: string): string => {
+      const chosen = ids.map((id) => columns[id]!.sql);
+      return `SELECT unnest([${ids.join(", ")}]) AS id, unnest([${chosen.join(", ")}]) AS value, ${FINGERPRINT} FROM (${sql} ${limit})`;
+    };
+    return { sql, cells: { sql: values, few: isSmall(this.file), options: this.#options, delimiter }, columns };
   }
 
   /**

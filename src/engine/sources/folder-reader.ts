@@ -12,7 +12,7 @@ import type { FileInput } from "./file-options.js";
 import type { FileReader } from "./file-reader.js";
 import { folderColumns, folderKeys, folderValue, type FolderKey } from "./folder-keys.js";
 import { memberKey, type Shape } from "./shapes.js";
-import type { Kind } from "./survey.js";
+import type { Kind } from "./kinds.js";
 
 /** Adds the columns of `key=value` folders to the readers of these inputs. A stream is in no folder. */
 export function withFolderColumns(readers: readonly FileReader[], inputs: readonly FileInput[]): FileReader[] {

@@ -1,6 +1,7 @@
 import { newField } from "../../model/schema-spec.js";
 import type { Field, Type } from "../../model/types.js";
-import type { Kind } from "./survey.js";
+import type { Kind } from "./kinds.js";
+import type { Origin } from "./text-causes.js";
 
 /** What was seen in a column, from which its type follows. Those of several files add up. */
 export interface Shape {
@@ -11,6 +12,8 @@ export interface Shape {
   readonly digits?: readonly [whole: number, scale: number];
   readonly members?: readonly (readonly [name: string, shape: Shape])[];
   readonly element?: Shape;
+  /** Where the values can be read again, in each file that has them as text. */
+  readonly origins?: readonly Origin[];
 }
 
 /** Members whose names differ only by case or outer spaces are one. */
@@ -29,6 +32,7 @@ export function mergeShapes(a: Shape, b: Shape): Shape {
     declared: a.declared ?? b.declared,
     digits: [most(0), most(1)],
     members: [...members.values()],
+    origins: [...(a.origins ?? []), ...(b.origins ?? [])],
     element: a.element && b.element ? mergeShapes(a.element, b.element) : (a.element ?? b.element),
   };
 }
@@ -39,7 +43,7 @@ export function fieldsOf(shape: Shape): Field[] {
 
 const STRING = { kind: "string" } as const;
 
-function typeOf(shape: Shape): Type {
+export function typeOf(shape: Shape): Type {
   const { kinds, declared, digits: [whole, scale] = [0, 0], element = { kinds: [] } } = shape;
   const only = (...allowed: Kind[]): boolean => kinds.every((kind) => allowed.includes(kind));
   if (declared) return declared;
@@ -56,6 +60,7 @@ function typeOf(shape: Shape): Type {
   if (only("array")) return { kind: "list", element: newField("element", typeOf(element)) };
   if (!only("object")) return STRING;
   const fields = fieldsOf(shape);
-  if (fields.length > 0 && fields.every(({ name }) => name !== "")) return { kind: "struct", fields };
+  if (fields.length > 0 && fields.every(({ name }) => name !== "" && !name.includes("\0")))
+    return { kind: "struct", fields };
   return { kind: "map", key: newField("key", STRING, true), value: newField("value", STRING) };
 }

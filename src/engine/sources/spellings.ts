@@ -14,12 +14,16 @@ export interface Spelling {
   readonly dateFormat?: string;
 }
 
-let bindings = 0;
+let depth = 0;
 
-/** SQL that computes a value once and uses it many times. */
+/** SQL that computes a value once and uses it many times. The same arguments give the same text. */
 export function using(value: string, body: (name: string) => string): string {
-  const name = `${HIDDEN}let_${bindings++}`;
-  return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
+  const name = `${HIDDEN}let_${depth++}`;
+  try {
+    return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
+  } finally {
+    depth--;
+  }
 }
 
 export function trimmed(sql: string): string {

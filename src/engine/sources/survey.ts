@@ -1,120 +1,111 @@
 import type { Session } from "../engine.js";
-import { matches, parseText, ZONE } from "../exact-cast.js";
+import type { Kind, Tests } from "./kinds.js";
 
-/** What one value is. `long` and `precise` are the whole numbers and other numbers that a double would change. */
-export type Kind =
-  | ("integer" | "long" | "double" | "exponent" | "precise")
-  | ("boolean" | "no" | "date" | "timestamp" | "timestamptz" | "object" | "array" | "text");
+// Finds out what the columns of a file hold. DuckDB takes long to plan the tests, so the values of all the columns go
+// through one copy of them, each value as a row of its own.
 
-/** The kinds that people think of as one. */
-export type Family = "number" | "date" | "boolean" | "object" | "array" | "text";
-
-export function familyOf(kind: Kind): Family {
-  if (kind === "no") return "boolean";
-  if (kind === "timestamp" || kind === "timestamptz") return "date";
-  return NUMBER_TESTS.some(([name]) => name === kind) ? "number" : (kind as Family);
-}
-
-/** Names for values, each with SQL that tells it. The first test that holds names the value. */
-export type Tests<Name extends string> = readonly (readonly [Name, (sql: string) => string])[];
-
-export const pattern = (source: string) => (sql: string) => matches(sql, source);
-
-/** Rows that a query can read again. */
-export interface Rows {
-  readonly session: Session;
-  readonly sql: string;
+/** The values of some columns, which a query can read again. */
+export interface Values {
   /** So few that planning a query takes longer than reading them all. */
   readonly few: boolean;
+  /**
+   * A query with a row for each value of at least these columns, in the file's order: the column's `id`, the `value`
+   * as text, and the fingerprint of its row. `limit` is a clause for the rows that the values are taken from.
+   */
+  sql(ids: readonly number[], limit: string): string;
 }
 
 /** Enough rows to show most of what a file holds, and few enough to cost nothing. */
-export const sampleOf = (rows: Rows): Rows =>
-  rows.few ? rows : { ...rows, sql: `SELECT * FROM (${rows.sql}) LIMIT 4096` };
+export const sampleOf = (values: Values): Values =>
+  values.few ? values : { few: true, sql: (ids) => values.sql(ids, "LIMIT 4096") };
 
 export interface Question<Name extends string> {
-  readonly sql: string;
+  /** The column, as a small whole number. */
+  readonly id: number;
+  /** SQL for what the tests are to see, if not the value itself. A null is passed over. */
+  readonly prepare?: (value: string) => string;
   readonly tests: Tests<Name>;
 }
 
 export interface Answer<Name extends string> {
   /** The names of the column's values. One that passes no test is `text`. */
   readonly kinds: (Name | "text")[];
+  /** How many values have each of those names. */
+  readonly counts: number[];
   /** The most characters before and after a point. */
-  readonly digits: readonly [whole: number, scale: number];
+  readonly digits: [whole: number, scale: number];
+}
+
+/** A query for each value that is not null: its `id`, the value `v` as prepared, and the `test` that it passes, or -1. */
+export function tested<Name extends string>(values: Values, questions: readonly Question<Name>[]): string {
+  // Questions that come to the same SQL form a group.
+  const groups = new Map<string, { number: number; prepared: string; test: string }>();
+  const groupOf: (number | undefined)[] = [];
+  for (const { id, prepare, tests } of questions) {
+    const prepared = prepare?.("value") ?? "value";
+    const test = `CASE ${tests.map(([, passes], index) => `WHEN ${passes("v")} THEN ${index}`).join(" ")} ELSE -1 END`;
+    if (!groups.has(prepared + test)) groups.set(prepared + test, { number: groups.size, prepared, test });
+    groupOf[id] = groups.get(prepared + test)!.number;
+  }
+  const byGroup = (part: "prepared" | "test"): string =>
+    `CASE g ${[...groups.values()].map((group) => `WHEN ${group.number} THEN ${group[part]}`).join(" ")} END`;
+  const ids = questions.map(({ id }) => id);
+  const grouped = `SELECT *, [${Array.from(groupOf, (number) => number ?? -1).join(", ")}][id + 1] AS g FROM (${values.sql(ids, "")})`;
+  // Without OFFSET the filter would be pushed down, and prepare each value a second time.
+  return `SELECT *, ${byGroup("test")} AS test FROM (SELECT *, ${byGroup("prepared")} AS v FROM (${grouped}) OFFSET 0) WHERE v IS NOT NULL`;
 }
 
 /** Answers for each column in one pass. */
 export async function survey<Name extends string>(
-  { session, sql }: Rows,
-  columns: readonly Question<Name>[],
+  session: Session,
+  values: Values,
+  questions: readonly Question<Name>[],
 ): Promise<Answer<Name>[]> {
-  if (columns.length === 0) return [];
-  const aggregates = columns.map(({ tests }, index) => {
-    const value = `v${index}`;
-    const branches = tests.map(([, test], bit) => `WHEN ${test(value)} THEN ${2 << bit}`);
-    const mask = `bit_or(CASE WHEN ${value} IS NULL THEN 0 ${branches.join(" ")} ELSE 1 END)`;
-    const point = `nullif(instr(${value}, '.'), 0)`;
-    const whole = `max(coalesce(${point} - 1, strlen(${value})) - CAST(prefix(${value}, '-') AS INTEGER))`;
-    return `[${mask}, ${whole}, max(strlen(${value}) - ${point})] AS a${index}`;
-  });
-  const values = columns.map((column, index) => `${column.sql} AS v${index}`);
-  const [row] = await session.json(`SELECT ${aggregates.join(", ")} FROM (SELECT ${values.join(", ")} FROM (${sql}))`);
-  return columns.map(({ tests }, index) => {
-    const [mask = 0, whole = 0, scale = 0] = (row![`a${index}`] as unknown[]).map(Number);
-    const names = ["text" as const, ...tests.map(([name]) => name)];
-    return { kinds: [...new Set(names.filter((_, bit) => mask & (1 << bit)))], digits: [whole, scale] };
-  });
+  if (questions.length === 0) return [];
+  const point = "nullif(instr(v, '.'), 0)";
+  const whole = `max(coalesce(${point} - 1, strlen(v)) - CAST(prefix(v, '-') AS INTEGER)) AS whole`;
+  const rows = await session.json(
+    `SELECT id, test, count(*) AS count, ${whole}, max(strlen(v) - ${point}) AS scale FROM (${tested(values, questions)}) GROUP BY id, test`,
+  );
+  const answers = questions.map((): Answer<Name> => ({ kinds: [], counts: [], digits: [0, 0] }));
+  const indexes = new Map(questions.map(({ id }, index) => [id, index]));
+  for (const row of rows) {
+    const index = indexes.get(Number(row.id))!;
+    const { kinds, counts, digits } = answers[index]!;
+    const kind = questions[index]!.tests[Number(row.test)]?.[0] ?? "text";
+    const at = kinds.includes(kind) ? kinds.indexOf(kind) : kinds.push(kind) - 1;
+    counts[at] = (counts[at] ?? 0) + Number(row.count);
+    [digits[0], digits[1]] = [Math.max(digits[0], Number(row.whole)), Math.max(digits[1], Number(row.scale))];
+  }
+  return answers;
 }
 
 /** The same answers, but a column whose first rows show text is given up on. */
 export async function surveyUnlessText<Name extends string>(
-  rows: Rows,
-  columns: readonly Question<Name>[],
+  session: Session,
+  values: Values,
+  questions: readonly Question<Name>[],
   adapt: (tests: Tests<Name>, seen: readonly string[]) => Tests<Name> = (tests) => tests,
 ): Promise<Answer<Name>[]> {
-  const sampled = await survey(sampleOf(rows), columns);
-  if (rows.few) return sampled;
-  const open = [...columns.keys()].filter((index) => !sampled[index]!.kinds.includes("text"));
+  const answers = await survey(session, sampleOf(values), questions);
+  if (values.few) return answers;
+  const open = [...questions.keys()].filter((index) => !answers[index]!.kinds.includes("text"));
   const found = await survey(
-    rows,
-    open.map((index) => ({ ...columns[index]!, tests: adapt(columns[index]!.tests, sampled[index]!.kinds) })),
+    session,
+    values,
+    open.map((index) => ({ ...questions[index]!, tests: adapt(questions[index]!.tests, answers[index]!.kinds) })),
   );
-  return sampled.map((answer, index) => found[open.indexOf(index)] ?? answer);
+  open.forEach((index, at) => (answers[index] = found[at]!));
+  return answers;
 }
 
 /** The kinds in the first rows are tried first. Where two tests overlap, the wider kind decides the type anyway. */
-export function surveyKinds(rows: Rows, columns: readonly Question<Kind>[]): Promise<Answer<Kind>[]> {
-  return surveyUnlessText(rows, columns, (tests, seen) =>
+export function surveyKinds(
+  session: Session,
+  values: Values,
+  questions: readonly Question<Kind>[],
+): Promise<Answer<Kind>[]> {
+  return surveyUnlessText(session, values, questions, (tests, seen) =>
     tests.toSorted(([a], [b]) => Number(seen.includes(b)) - Number(seen.includes(a))),
   );
 }
-
-/** No leading zero, as in 007, and no plus before what looks like a telephone number. */
-const FRACTION = String.raw`[+-]?((0|[1-9]\d*)\.\d*|\.\d+)`;
-const significant = (sql: string): string => `trim(regexp_replace(${sql}, '[eE].*|[^0-9]', '', 'g'), '0')`;
-const doubleKeeps = (sql: string): string =>
-  `${significant(sql)} = ${significant(`CAST(TRY_CAST(${sql} AS DOUBLE) AS VARCHAR)`)}`;
-
-export const NUMBER_TESTS: Tests<Kind> = [
-  ["integer", pattern(String.raw`-?(0|[1-9]\d{0,14})|\+(0|[1-9]\d{0,5})`)],
-  ["double", (sql) => `${matches(sql, FRACTION)} AND (strlen(${sql}) <= 16 OR ${doubleKeeps(sql)})`],
-  ["long", (sql) => `${matches(sql, String.raw`-?[1-9]\d*`)} AND TRY_CAST(${sql} AS BIGINT) IS NOT NULL`],
-  ["precise", pattern(String.raw`-?[1-9]\d*|${FRACTION}`)],
-  // A code such as 12E345 has neither a point nor a sign.
-  [
-    "exponent",
-    (sql) =>
-      `${matches(sql, String.raw`${FRACTION}e[+-]?\d+|[+-]?\d(e[+-]\d+|e\d\d?)`)} AND ${doubleKeeps(sql)} AND isfinite(TRY_CAST(${sql} AS DOUBLE))`,
-  ],
-  ["exponent", (sql) => `${sql} IN ('NaN', 'nan', 'Infinity', '-Infinity', 'inf', '-inf')`],
-];
-
-export const DATE_TESTS: Tests<Kind> = [
-  ["date", (sql) => `${parseText(sql, { kind: "date" })} IS NOT NULL`],
-  ["timestamp", (sql) => `${parseText(sql, { kind: "timestamp" })} IS NOT NULL`],
-  [
-    "timestamptz",
-    (sql) => `${matches(sql, `.*:.*${ZONE}`)} AND ${parseText(sql, { kind: "timestamptz" })} IS NOT NULL`,
-  ],
-];

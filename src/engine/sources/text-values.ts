@@ -1,114 +1,194 @@
-import { formatType, isDated, isPrimitive, type Field, type PrimitiveType, type Schema } from "../../model/types.js";
+import { quoted } from "../../model/errors.js";
+import { childrenOf, formatType, isPrimitive, type Field, type Schema } from "../../model/types.js";
 import { complain, noValue, shown, type Whereabouts } from "../conform.js";
-import { parseText, spellingHint } from "../exact-cast.js";
-import { rebuildList } from "../reshape.js";
+import { member, rebuildList, regroup } from "../conversion.js";
 import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "../sql-text.js";
-import { optionName } from "./file-options.js";
-import { isJsonString, jsonString, jsonValues } from "./json-text.js";
-import { optionAdvice, parseSpelled, trimmed, using, type Spelling } from "./spellings.js";
+import { membersOf } from "./json-members.js";
+import { jsonValues } from "./json-text.js";
+import { misfit, scalarOfCell, scalarOfJson } from "./scalar-values.js";
+import { trimmed, type Spelling } from "./spellings.js";
+import type { Stages } from "./stages.js";
 
-// SQL that turns a cell or a JSON value into a field's value, and fails on one that the field cannot hold exactly.
+// SQL that turns cells and JSON values into the values of fields, and fails on one that its field cannot hold exactly.
+// Its size is linear in depth, since each level is a stage, and small in width, since like columns share their SQL.
 
-/** A cell of a CSV file, or a key in JSON. A nested value is its JSON. */
-export function fromCell(sql: string, field: Field, at: Whereabouts, spelling: Spelling): string {
-  const { type } = field;
-  const absent = `WHEN ${sql} IS NULL THEN ${noValue(field, at)}`;
-  if (type.kind === "string") return field.required ? `CASE ${absent} ELSE ${sql} END` : sql;
-  const blank = `WHEN ${trimmed(sql)} = '' THEN ${noValue(field, at)}`;
-  if (isPrimitive(type)) {
-    const otherwise = `CASE ${blank} ELSE ${misspelt(sql, type, at, spelling)} END`;
-    return `CASE ${absent} ELSE coalesce(${parseSpelled(sql, type, spelling)}, ${otherwise}) END`;
+/** What text is to become. A cell is a CSV file's, or a key in JSON; a nested value in a cell is its JSON. */
+interface Target {
+  readonly field: Field;
+  readonly at: Whereabouts;
+  readonly spelling: Spelling;
+  readonly isCell?: boolean;
+}
+
+/**
+ * The texts of one field in a row: a single text or, below a list or a map, a flat list of them all. `map` gives SQL
+ * for the result of each, in the same form.
+ */
+interface Texts {
+  readonly repeated: boolean;
+  readonly map: (convert: (text: string) => string) => string;
+}
+
+/** SQL for the value of each cell. `notNull` is still to be applied. */
+export function fromCells(cells: readonly (Target & { readonly sql: string })[], stages: Stages): string[] {
+  const targets = cells.map((cell) => ({ ...cell, field: optional(cell.field), isCell: true }));
+  const { apart, values } = siblings(targets, stages, false, (use) => use((index) => cells[index]!.sql));
+  return values((index) => cells[index]!.sql, apart).map((value, index) => cast(value, cells[index]!.field.type));
+}
+
+/** SQL for the value of each field, from a list that `membersOf` gave. `orDefault` is still to be applied. */
+export function fromMembers(members: string, fields: Schema, owner: Omit<Target, "field">, stages: Stages): string[] {
+  const text = (index: number): string => `${members}[${index + 1}]`;
+  const targets = fields.map((field) => within(owner, optional(field)));
+  const { apart, values } = siblings(targets, stages, false, (use) => use(text));
+  return values(text, apart).map((value, index) => cast(value, fields[index]!.type));
+}
+
+export function notNull(value: string, field: Field, at: Whereabouts): string {
+  return field.required ? `coalesce(${value}, ${noValue(field, at)})` : value;
+}
+
+/** The value of a member of an object, which is the field's default if the object has no such key and so no `json`. */
+export function orDefault(value: string, field: Field, at: Whereabouts, json: string): string {
+  const checked = notNull(value, field, at);
+  if (field.writeDefault === undefined) return checked;
+  return `CASE WHEN ${json} IS NULL THEN ${literal(field.type, field.writeDefault)} ELSE ${checked} END`;
+}
+
+const optional = (field: Field): Field => ({ ...field, required: false });
+
+const isNested = ({ field }: Target): boolean => childrenOf(field.type).length > 0;
+
+function within({ at, spelling }: Omit<Target, "field">, field: Field): Target {
+  return { field, at: { ...at, path: at.path ? `${at.path}.${field.name}` : field.name }, spelling };
+}
+
+function scalar(text: string, { field, at, spelling, isCell }: Target): string {
+  return (isCell ? scalarOfCell : scalarOfJson)(text, field, at, spelling);
+}
+
+/** Sharing costs a little for each row, so in a large file only this many like columns share their SQL. */
+const MIN_SHARING = 16;
+
+/** Gives SQL for the text of the sibling at an index. */
+type TextOf = (index: number) => string;
+
+/**
+ * Converts the columns of a row, or the members of a struct. Those that are nested, and the groups that share their
+ * SQL, are converted `apart`, in the form of `Texts`. `values` takes the results for one row or struct.
+ */
+function siblings(
+  targets: readonly Target[],
+  stages: Stages,
+  repeated: boolean,
+  each: (use: (text: TextOf) => string) => string,
+): { apart: string[]; values: (text: TextOf, results: readonly string[]) => string[] } {
+  const apart: string[] = [];
+  const takers = new Map<number, (results: readonly string[]) => string>();
+  const groups = new Map<string, number[]>();
+  targets.forEach((target, index) => {
+    const { type } = target.field;
+    if (isNested(target)) {
+      const texts: Texts = { repeated, map: (convert) => each((text) => convert(text(index))) };
+      const position = apart.push(nested(texts, target, stages)) - 1;
+      takers.set(index, (results) => results[position]!);
+    } else if (isPrimitive(type) && !(target.isCell && type.kind === "string")) {
+      const key = formatType(type) + JSON.stringify(target.spelling);
+      if (!groups.get(key)?.push(index)) groups.set(key, [index]);
+    }
+  });
+  for (const group of groups.values()) {
+    if (group.length < (stages.few ? 2 : MIN_SHARING)) continue;
+    const [item, number] = [`${HIDDEN}sibling`, `${HIDDEN}sibling_number`];
+    const first = targets[group[0]!]!;
+    const columns = group.map((index) => textLiteral(`, column ${quoted(targets[index]!.at.path)}`));
+    const at = { ...first.at, place: `concat(${first.at.place}, [${columns.join(", ")}][${number}])`, path: "" };
+    const convert = `lambda ${item}, ${number}: ${scalar(item, { ...first, at })}`;
+    const position =
+      apart.push(stages.name(each((text) => `list_transform([${group.map(text).join(", ")}], ${convert})`))) - 1;
+    group.forEach((index, offset) => takers.set(index, (results) => `${results[position]}[${offset + 1}]`));
   }
-  const nested = using(trimmed(sql), (json) => fromJson(json, field, at, {}));
-  // A variant that holds a string is written without its quotes.
-  const otherwise = type.kind === "variant" ? cast(sql, type) : misfit(shown(sql), field, at, ": write it as JSON");
-  return cast(`CASE ${absent} ${blank} WHEN json_valid(${sql}) THEN ${nested} ELSE ${otherwise} END`, type);
-}
-
-function misspelt(sql: string, type: PrimitiveType, at: Whereabouts, spelling: Spelling): string {
-  const plain = ` does not fit ${formatType(type)}${spellingHint(type)}.`;
-  const asNull = `${plain} If it stands for null in a CSV file, name it with ${optionName("nullValue")}.`;
-  const fallback = String.raw`if(regexp_matches(${sql}, '\d'), ${textLiteral(plain)}, ${textLiteral(asNull)})`;
-  return complain(at, shown(sql), `coalesce(${optionAdvice(sql, type, spelling)}, ${fallback})`);
-}
-
-function misfit(text: string, { type }: Field, at: Whereabouts, hint = ""): string {
-  return complain(at, text, textLiteral(` does not fit ${formatType(type)}${hint}.`));
-}
-
-/** The text of a JSON value. A string is read like a cell, and a column of strings takes other values as their JSON. */
-function fromJson(json: string, field: Field, at: Whereabouts, spelling: Spelling): string {
-  const { type } = field;
-  const refused = misfit(`left(${json}, 80)`, field, at);
-  const within = (child: Field): Whereabouts => ({ ...at, path: `${at.path}.${child.name}` });
-  const child = (target: Field) => (item: string) => fromJson(item, target, within(target), spelling);
-  const opening = (bracket: string, value: string): string =>
-    `WHEN prefix(${json}, '${bracket}') THEN ${value} ELSE ${refused}`;
-  let branches: string;
-  if (type.kind === "struct") {
-    const packed = (values: string): string =>
-      packStruct(
-        sqlNames(type.fields),
-        type.fields.map((member, index) => fromMember(`${values}[${index + 1}]`, member, within(member), spelling)),
-      );
-    branches = opening("{", using(membersOf(json, type.fields, at), packed));
-  } else if (type.kind === "list") {
-    branches = opening("[", rebuildList(jsonValues(json, "array"), child(type.element)));
-  } else if (type.kind === "map") {
-    const keys = rebuildList(`json_keys(${json})`, (key) => fromCell(key, type.key, within(type.key), spelling));
-    const values = rebuildList(jsonValues(json, "object"), child(type.value));
-    const twice = complain(at, `left(${json}, 80)`, "' has a key twice.'");
-    branches = opening(
-      "{",
-      using(keys, (all) => `CASE WHEN list_unique(${all}) < len(${all}) THEN ${twice} ELSE map(${all}, ${values}) END`),
-    );
-  } else if (type.kind === "string") {
-    branches = `WHEN ${isJsonString(json)} THEN ${jsonString(json)} ELSE ${json}`;
-  } else if (isPrimitive(type)) {
-    const cell = using(jsonString(json), (text) => fromCell(text, field, at, spelling));
-    // Dates and times are always strings, so the standard spelling has a short way.
-    const quoted =
-      isDated(type) && !spelling.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
-    const bare =
-      type.kind === "boolean"
-        ? parseSpelled(json, type, {})
-        : type.kind === "binary" || type.kind === "fixed"
-          ? "NULL"
-          : parseText(json, type);
-    branches = `WHEN ${isJsonString(json)} THEN ${quoted} ELSE coalesce(${bare}, ${refused})`;
-  } else {
-    branches = `ELSE ${type.kind === "variant" ? cast(`CAST(${json} AS JSON)`, type) : refused}`;
-  }
-  return cast(`CASE WHEN ${json} IS NULL OR ${json} = 'null' THEN ${noValue(field, at)} ${branches} END`, type);
-}
-
-/** One item of `membersOf`, which is null where the key is left out. */
-export function fromMember(json: string, field: Field, at: Whereabouts, spelling: Spelling): string {
-  const value = fromJson(json, field, at, spelling);
-  if (field.writeDefault === undefined) return value;
-  return `CASE WHEN ${json} IS NULL THEN ${literal(field.type, field.writeDefault)} ELSE ${value} END`;
-}
-
-/** An object's values as a list of JSON texts in the order of the fields. It fails on a key that is none of them. */
-export function membersOf(json: string, fields: Schema, at: Whereabouts): string {
-  const names = `[${fields.map(({ name }) => textLiteral(name)).join(", ")}]`;
-  const lowered = `[${fields.map(({ name }) => `lower(${textLiteral(name)})`).join(", ")}]`;
-  const known =
-    fields
-      .slice(0, 30)
-      .map(({ name }) => name)
-      .join(", ") + (fields.length > 30 ? ", ..." : "");
-  const position = (key: string): string => {
-    const unknown = complain(at, "'unknown key '", shown(key), textLiteral(`. The columns are: ${known}.`));
-    return `coalesce(list_position(${names}, ${key}), list_position(${lowered}, lower(${trimmed(key)})), ${unknown})`;
+  return {
+    apart,
+    values: (text, results) =>
+      targets.map((target, index) => takers.get(index)?.(results) ?? scalar(text(index), target)),
   };
-  const index = `${HIDDEN}index`;
-  const reorder = (keys: string, values: string): string =>
-    using(rebuildList(keys, position), (positions) => {
-      const twice = complain(at, `left(${json}, 80)`, "' has a key twice.'");
-      const ordered = `list_transform(range(1, ${fields.length + 1}), lambda ${index}: ${values}[list_position(${positions}, ${index})])`;
-      return `CASE WHEN list_unique(${positions}) < len(${positions}) THEN ${twice} ELSE ${ordered} END`;
+}
+
+/** SQL for the structs, lists or maps that the texts spell, in the form of `Texts`. */
+function nested(texts: Texts, target: Target, stages: Stages): string {
+  const { field, at } = target;
+  const { type } = field;
+  const { repeated } = texts;
+  const [source, owner] = target.isCell ? [jsonInCells(texts, target, stages), { at, spelling: {} }] : [texts, target];
+  const open = (bracket: string, parts: (json: string) => string): string =>
+    stages.name(
+      source.map((json) => {
+        const absent = `WHEN ${json} IS NULL OR ${json} = 'null' THEN ${noValue(field, at)}`;
+        return `CASE ${absent} WHEN prefix(${json}, '${bracket}') THEN ${parts(json)} ELSE ${misfit(`left(${json}, 80)`, field, at)} END`;
+      }),
+    );
+  // The result is null where the first of the columns is.
+  const combine = (columns: readonly string[], build: (values: readonly string[]) => string): string => {
+    const guarded = (values: readonly string[]): string =>
+      `CASE WHEN ${values[0]} IS NOT NULL THEN ${build(values)} END`;
+    if (!repeated) return guarded(columns);
+    if (columns.length === 1) return rebuildList(columns[0]!, (value) => guarded([value]));
+    return rebuildList(`list_zip(${columns.join(", ")})`, (row) =>
+      guarded(columns.map((_, index) => member(row, index))),
+    );
+  };
+  const elements = (lists: string, element: Target): string => {
+    if (!isNested(element)) return combine([lists], ([list]) => rebuildList(list!, (text) => scalar(text, element)));
+    const flat = repeated ? `flatten(${lists})` : lists;
+    const values = nested({ repeated: true, map: (convert) => rebuildList(flat, convert) }, element, stages);
+    return repeated ? stages.name(regroup(values, lists)) : combine([lists], () => values);
+  };
+
+  if (type.kind === "list")
+    return elements(
+      open("[", (json) => jsonValues(json, "array")),
+      within(owner, type.element),
+    );
+  if (type.kind === "map") {
+    const keys = elements(
+      open("{", (json) => `json_keys(${json})`),
+      { ...within(owner, type.key), isCell: true },
+    );
+    const values = elements(
+      open("{", (json) => jsonValues(json, "object")),
+      within(owner, type.value),
+    );
+    return combine([stages.name(keys), values], ([keys, values]) => {
+      const twice = complain(at, "'the map with the keys '", shown(keys!), "' has a key twice.'");
+      return `CASE WHEN list_unique(${keys}) < len(${keys}) THEN ${twice} ELSE map(${keys}, ${values}) END`;
     });
-  const values = jsonValues(json, "object");
-  return `CASE WHEN json_keys(${json}) = ${names} THEN ${values} ELSE ${using(values, (all) => reorder(`json_keys(${json})`, all))} END`;
+  }
+  const fields = childrenOf(type);
+  const lists = open("{", (json) => membersOf(json, fields, at));
+  const textIn =
+    (list: string): TextOf =>
+    (index) =>
+      `${list}[${index + 1}]`;
+  const targets = fields.map((child) => within(owner, optional(child)));
+  const { apart, values } = siblings(targets, stages, repeated, (use) =>
+    repeated ? rebuildList(lists, (list) => use(textIn(list))) : use(textIn(lists)),
+  );
+  return combine([lists, ...apart], ([list, ...results]) => {
+    const text = textIn(list!);
+    const members = values(text, results).map((value, index) =>
+      orDefault(value, fields[index]!, targets[index]!.at, text(index)),
+    );
+    return packStruct(sqlNames(fields), members);
+  });
+}
+
+function jsonInCells({ repeated, map }: Texts, { field, at }: Target, stages: Stages): Texts {
+  const json = stages.name(
+    map((cell) => {
+      const refused = misfit(shown(cell), field, at, ": write it as JSON");
+      return `CASE WHEN json_valid(${cell}) THEN ${trimmed(cell)} WHEN ${trimmed(cell)} <> '' THEN ${refused} END`;
+    }),
+  );
+  return { repeated, map: (convert) => (repeated ? rebuildList(json, convert) : convert(json)) };
 }

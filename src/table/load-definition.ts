@@ -1,0 +1,45 @@
+import { withSession } from "../engine/engine.js";
+import { FileSource } from "../engine/sources/file-source.js";
+import type { RowSource } from "../engine/sources/source.js";
+import { textCauses } from "../engine/sources/text-causes.js";
+import type { FormatName, NewTable } from "../formats/format.js";
+import { nearestType } from "../formats/providers.js";
+import { TRAITS } from "../formats/traits.js";
+import { parseSchema } from "../model/schema-spec.js";
+import { assignIds } from "../model/schema.js";
+import { mapChildren, type Field, type Schema } from "../model/types.js";
+import { newTable } from "./new-table.js";
+import type { WriteTableOptions } from "./write-table.js";
+
+/** What was decided for a new table without being asked for. */
+export interface Choices {
+  /** The columns, if they were taken from the rows. */
+  readonly schema: Schema | undefined;
+  /** Sentences for the user. */
+  readonly notes: readonly string[];
+}
+
+/** The table to create for these rows. With `explains`, the notes also say which values made a column text. */
+export async function defineForLoad(
+  format: FormatName,
+  rows: RowSource,
+  options: WriteTableOptions,
+  explains: boolean,
+): Promise<{ table: NewTable; choices: Choices }> {
+  const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
+  const inferred = options.schema === undefined ? assignIds((await rows.inferSchema()).map(adapt)) : undefined;
+  const table = newTable(options, inferred ?? parseSchema(options.schema!));
+  const notes =
+    explains && inferred && rows instanceof FileSource
+      ? await withSession(options.signal, (session) => textCauses(session, rows))
+      : [];
+
+  const needed = TRAITS[format].propertyForNames(table.schema);
+  // A value that the user gave stands, and the format refuses the names if that value does not allow them.
+  if (!needed || Object.keys(table.properties).some((key) => key.toLowerCase() === needed.key.toLowerCase()))
+    return { table, choices: { schema: inferred, notes } };
+  return {
+    table: { ...table, properties: { ...table.properties, [needed.key]: needed.value } },
+    choices: { schema: inferred, notes: [...notes, needed.reason] },
+  };
+}
