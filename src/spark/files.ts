@@ -1,10 +1,13 @@
+import { matchField } from "../engine/conform.js";
 import { checkFileOptions, optionName, type FileOptions } from "../engine/sources/file-options.js";
+import { folderColumns, folderDatum, folderKeys, folderMisfit, type FolderKey } from "../engine/sources/folder-keys.js";
 import { InputError, quoted } from "../model/errors.js";
+import type { Schema } from "../model/types.js";
 import { nameOf } from "../storage/location.js";
 import { resolveLocation } from "../table/locate.js";
 import { hadoopLocation } from "./dialects/dialect.js";
 import type { Job } from "./job.js";
-import { raise, refuse, sparkName, sparkText } from "./text.js";
+import { raise, refuse, sparkLiteral, sparkName, sparkText } from "./text.js";
 import type { Column } from "./translate/names.js";
 
 /** Rows on the server, in their own columns and types. */
@@ -39,11 +42,13 @@ const READERS: Readonly<Record<string, readonly [source: string, options: Record
 const GLOB = /[\\*?[\]{}]/g;
 
 /** Has Spark open files, or folders of them, where they are. */
-export async function openFiles(job: Job, options: FileOptions): Promise<Part[]> {
+export async function openFiles(job: Job, options: FileOptions, schema: Schema): Promise<Part[]> {
   checkFileOptions(options);
   for (const key of ["encoding", "dateFormat", "decimal", "nullValue"] as const)
     if (options[key] !== undefined) refuse(`Reading files with ${optionName(key)}`);
+  if (options.header === false) refuse("Reading files that have no header");
   const parts: Part[] = [];
+  const folders: string[][] = [];
   for (const file of [options.file].flat()) {
     if (typeof file !== "string") refuse("Loading a stream of bytes", "Put it in a file that the cluster can reach.");
     const location = resolveLocation(file);
@@ -68,8 +73,27 @@ export async function openFiles(job: Job, options: FileOptions): Promise<Part[]>
     const columns = (await job.columnsOf(view)).map(({ name, type }) => ({ name, type, sql: sparkName(name) }));
     if (columns.length === 0) throw new InputError(`${file} is empty.`);
     parts.push({ name: file, from: source === "csv" ? `${view} WHERE ${csvRows(file, columns)}` : view, columns });
+    const names = location.split("/");
+    folders.push((await isKeyFolder(job, view, location)) ? names : names.slice(0, -1));
   }
-  return parts;
+  return folderKeys(folders).map((keys, index) => withFolderColumns(parts[index]!, keys, schema));
+}
+
+/** Whether the location is itself a `key=value` folder. Spark finds only the keys below the folder that it is given. */
+async function isKeyFolder(job: Job, view: string, location: string): Promise<boolean> {
+  if (!nameOf(location).includes("=")) return false;
+  const [[url] = []] = await job.rows(`SELECT input_file_name() FROM ${view} LIMIT 1`);
+  return typeof url === "string" && decodeURIComponent(nameOf(url)) !== nameOf(location);
+}
+
+function withFolderColumns(part: Part, keys: readonly FolderKey[], schema: Schema): Part {
+  const held = new Set(part.columns.map(({ name }) => matchField(schema, name)));
+  const added = Array.from(folderColumns(part.name, keys, schema, held), ([{ name, type }, key]) => {
+    const value = folderDatum(key, type);
+    if (value === undefined) throw new InputError(`${part.name}, column ${quoted(name)}: ${folderMisfit(key, type)}`);
+    return { name, type, sql: sparkLiteral(type, value) };
+  });
+  return { ...part, columns: [...part.columns, ...added] };
 }
 
 /** A condition that leaves out a line of nothing but delimiters, and fails on a row that Spark may have changed. */

@@ -29,7 +29,7 @@ const MAX_UPLOAD_BYTES = 64 * 2 ** 20;
 /** Files and queries stay on the cluster. Rows that the program holds are checked here, and sent there. */
 export async function openRows(job: Job, source: unknown, schema: Schema): Promise<Rows> {
   if (source instanceof SparkQuerySource) return inSchema([await source.open(job)], schema);
-  return isFiles(source) ? inSchema(await openFiles(job, source), schema) : upload(job, source, schema);
+  return isFiles(source) ? inSchema(await openFiles(job, source, schema), schema) : upload(job, source, schema);
 }
 
 function inSchema(parts: readonly Part[], schema: Schema): Rows {

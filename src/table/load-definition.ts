@@ -1,7 +1,7 @@
 import { withSession } from "../engine/engine.js";
 import { FileSource } from "../engine/sources/file-source.js";
 import type { RowSource } from "../engine/sources/source.js";
-import { textCauses } from "../engine/sources/text-causes.js";
+import { explainColumns } from "../engine/sources/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
 import { nearestType } from "../formats/providers.js";
 import { TRAITS } from "../formats/traits.js";
@@ -31,7 +31,7 @@ export async function defineForLoad(
   const table = newTable(options, inferred ?? parseSchema(options.schema!));
   const notes =
     explains && inferred && rows instanceof FileSource
-      ? await withSession(options.signal, (session) => textCauses(session, rows))
+      ? await withSession(options.signal, (session) => explainColumns(session, rows))
       : [];
 
   const needed = TRAITS[format].propertyForNames(table.schema);

@@ -13,6 +13,8 @@ export interface Header {
   /** The header and what is above it, counted in rows, blank ones too, and in lines. */
   readonly rows: number;
   readonly lines: number;
+  /** The lines above the header, or 0 if they are all empty. */
+  readonly titleLines: number;
 }
 
 /** Tries each delimiter on the first rows. The table's names, where there is a table, count for most. */
@@ -54,7 +56,8 @@ export function findHeader(file: LocalFile, { delimiter: given, header }: ReadOp
           hasNames: header !== false,
           names,
           rows: above.length,
-          lines: above.reduce((sum, row) => sum + linesIn(row), 0),
+          titleLines: index === first ? 0 : linesOf(rows.slice(0, index)),
+          lines: linesOf(above),
         },
         merits: [matched, Number(several && even), Number(several), -index, filled(names)],
       });
@@ -69,7 +72,8 @@ type Row = readonly string[];
 
 const LINE_BREAK = /\r\n|\n|\r/;
 
-const linesIn = (row: Row): number => row.join(",").split(LINE_BREAK).length;
+const linesOf = (rows: readonly Row[]): number =>
+  rows.reduce((sum, row) => sum + row.join(",").split(LINE_BREAK).length, 0);
 
 const filled = (row: Row): number => row.filter((cell) => cell.trim() !== "").length;
 
@@ -111,5 +115,8 @@ function belowTitle(rows: readonly Row[]): number | undefined {
   const underGap = rows.findIndex((row) => filled(row) === widest);
   const index = underGap > 0 && filled(rows[underGap - 1]!) === 0 ? underGap : underNotes;
   const isValue = (name: string): boolean => /^[\d\s.,:/+-]*\d$/.test(name.trim());
+  // A row such as `,total` right above the others is a header whose first column has no name, as pandas writes it.
+  const above = rows[index - 1] ?? [];
+  if (filled(above) > 0 && above[0]!.trim() === "") return undefined;
   return index > 0 && index < rows.length - 1 && !rows[index]!.some(isValue) ? index : undefined;
 }

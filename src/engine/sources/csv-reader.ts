@@ -8,7 +8,7 @@ import { pathList, sqlNames, textLiteral } from "../sql-text.js";
 import { shapesOf, spellingsOf, type Cells } from "./csv-columns.js";
 import { csvFault } from "./csv-faults.js";
 import { findHeader, type Header } from "./csv-header.js";
-import { MAX_ROW_MIB, withOneLineEnd, type CsvFile } from "./csv-lines.js";
+import { MAX_ROW_MIB, regularCsv, type CsvFile } from "./csv-lines.js";
 import { checkIsHeader, columnNames } from "./csv-names.js";
 import { isSmall, wrongEncoding, type LocalFile } from "./file-bytes.js";
 import { optionName, type ReadOptions } from "./file-options.js";
@@ -51,7 +51,9 @@ export class CsvReader implements FileReader {
     const shapes = await shapesOf(session, cells, columns.length, this);
     const members = columns.map(({ field }, index) => [field.name, shapes[index]!] as const);
     if (this.#options.header === undefined) checkIsHeader(this.file, this.#header!, members);
-    return { kinds: ["object"], members };
+    const { titleLines } = this.#header!;
+    const title = `What is above line ${titleLines + 1} of ${this.file.name} was taken for a title, and left out.`;
+    return { kinds: ["object"], members, notes: titleLines > 0 ? [title] : [] };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {
@@ -104,7 +106,7 @@ export class CsvReader implements FileReader {
     schema: Schema,
   ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
     const { delimiter } = (this.#header ??= findHeader(this.#given, this.#options, schema));
-    this.#file ??= await withOneLineEnd(this.#given, delimiter);
+    this.#file ??= await regularCsv(this.#given, this.#header);
     const names = columnNames(this.file, this.#header, schema);
     this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
     const exact = new Set(schema.map(({ name }) => name));
@@ -165,7 +167,7 @@ export class CsvReader implements FileReader {
   }
 
   #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`): string {
-    const { delimiter, spaced, names, rows } = this.#header!;
+    const { delimiter, names, rows } = this.#header!;
     const nulls = ["", this.#options.nullValue ?? []].flat().map(textLiteral);
     const from = readCsv(
       this.#file!,
@@ -175,10 +177,7 @@ export class CsvReader implements FileReader {
       errors,
     );
     const columns = names.map((_, index) => `c${index}`);
-    const unspaced = (column: string): string =>
-      `CASE WHEN ${column} NOT IN (${nulls.map((text) => `' ' || ${text}`).join(", ")}) THEN regexp_replace(${column}, '^ ', '') END AS ${column}`;
-    const cells = columns.map((column, index) => (spaced && index > 0 ? unspaced(column) : column));
-    return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM (SELECT ${cells.join(", ")} FROM ${from})`;
+    return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM ${from}`;
   }
 }
 

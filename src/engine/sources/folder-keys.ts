@@ -1,5 +1,7 @@
 import { InputError, quoted } from "../../model/errors.js";
-import type { Field, Schema } from "../../model/types.js";
+import { formatType, isPrimitive, type Field, type Schema, type Type } from "../../model/types.js";
+import { parseValue } from "../../model/value-text.js";
+import type { Value } from "../../model/values.js";
 import { matchField } from "../conform.js";
 
 // Hive, Spark and pyarrow leave a partition column out of their files, and put its value in the name of a folder.
@@ -33,6 +35,18 @@ export function folderValue({ folder }: FolderKey): string | null {
   const text = decodeEscapes(escaped);
   if (text !== undefined) return text;
   throw new InputError(`The percent-escapes in the name of the folder ${quoted(folder)} are not UTF-8. Rename it.`);
+}
+
+/** The folder's value in a column of this type, or undefined if the type cannot hold it exactly. */
+export function folderDatum(key: FolderKey, type: Type): Value | null | undefined {
+  const text = folderValue(key);
+  if (text === null || (text === "" && type.kind !== "string")) return null;
+  // Writers disagree on how a folder's name spells bytes: as they are, in hexadecimal or in Base64.
+  return isPrimitive(type) && type.kind !== "binary" && type.kind !== "fixed" ? parseValue(type, text) : undefined;
+}
+
+export function folderMisfit({ folder }: FolderKey, type: Type): string {
+  return `the value of the folder ${quoted(folder)} does not fit ${formatType(type)}.`;
 }
 
 /** The table's columns that a file's folders fill. The columns that the file itself holds are left to it. */

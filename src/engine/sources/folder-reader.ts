@@ -1,16 +1,15 @@
 import { dirname, resolve, sep } from "node:path";
 import { quoted } from "../../model/errors.js";
 import { newField } from "../../model/schema-spec.js";
-import { formatType, isPrimitive, type Field, type Schema, type Type } from "../../model/types.js";
+import type { Field, Schema } from "../../model/types.js";
 import { formatValue, parseValue } from "../../model/value-text.js";
-import type { Value } from "../../model/values.js";
 import { complain, conformValue, matchField, noValue, type Relation, type Whereabouts } from "../conform.js";
 import type { Session } from "../engine.js";
 import { cast, literal, sqlNames, textLiteral } from "../sql-text.js";
 import type { LocalFile } from "./file-bytes.js";
 import type { FileInput } from "./file-options.js";
 import type { FileReader } from "./file-reader.js";
-import { folderColumns, folderKeys, folderValue, type FolderKey } from "./folder-keys.js";
+import { folderColumns, folderDatum, folderKeys, folderMisfit, folderValue, type FolderKey } from "./folder-keys.js";
 import { memberKey, type Shape } from "./shapes.js";
 import type { Kind } from "./kinds.js";
 
@@ -50,7 +49,13 @@ class FolderReader implements FileReader {
     const added = this.#keys
       .filter(({ name, isShared }) => !isShared && !held.has(memberKey(name)))
       .map((key) => [key.name.trim(), shapeOf(folderValue(key))] as const);
-    return { ...shape, members: [...members, ...added] };
+    const notes = this.#keys
+      .filter(({ name, isShared }) => isShared && !held.has(memberKey(name)))
+      .map(
+        ({ folder }) =>
+          `The folder ${quoted(folder)} holds all the files, so it gave no column. To keep it, name it in a schema.`,
+      );
+    return { ...shape, members: [...members, ...added], notes: [...(shape.notes ?? []), ...notes] };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {
@@ -87,17 +92,9 @@ class FolderReader implements FileReader {
 
 /** SQL for the folder's value as the field holds it. If it does not fit, the first row that needs it fails. */
 function constantOf(key: FolderKey, field: Field, at: Whereabouts): string {
-  const { type } = field;
-  const text = folderValue(key);
-  if (text === null || (text === "" && type.kind !== "string")) return noValue(field, at);
-  const value = exactValue(type, text);
-  if (value !== undefined) return literal(type, value);
-  return complain(at, textLiteral(`the value of the folder ${quoted(key.folder)} does not fit ${formatType(type)}.`));
-}
-
-function exactValue(type: Type, text: string): Value | undefined {
-  // Writers disagree on how a folder's name spells bytes: as they are, in hexadecimal or in Base64.
-  return isPrimitive(type) && type.kind !== "binary" && type.kind !== "fixed" ? parseValue(type, text) : undefined;
+  const value = folderDatum(key, field.type);
+  if (value === undefined) return complain(at, textLiteral(folderMisfit(key, field.type)));
+  return value === null ? noValue(field, at) : literal(field.type, value);
 }
 
 /** A folder's name is often a code, so it is a number only if the number is written the same: not `007` or `1.10`. */

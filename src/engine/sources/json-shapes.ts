@@ -29,7 +29,8 @@ export async function shapeOfObjects(
   reader: FileReader,
   { dateFormat }: ReadOptions,
 ): Promise<Shape> {
-  const { name } = reader.file;
+  const { name, head } = reader.file;
+  if (depthOf(head) > MAX_SCHEMA_DEPTH + 1) refuseDepth(name);
   const tests = jsonTests(dateFormat);
   const root: Draft = { kinds: ["object"] };
   // The objects and arrays of the level, by id, and a query for them as `parent` and `json`.
@@ -38,8 +39,7 @@ export async function shapeOfObjects(
   // This one uses no temporary table, so another session can run it.
   let lasting = sql;
   for (let depth = 1; parents.size > 0; depth++) {
-    if (depth > MAX_SCHEMA_DEPTH)
-      throw new InputError(`${name} is nested more than ${MAX_SCHEMA_DEPTH} deep. Give the table a schema.`);
+    if (depth > MAX_SCHEMA_DEPTH) refuseDepth(name);
     if (depth % LEVELS_IN_A_QUERY === 0) {
       const table = session.newName();
       await session.run(`CREATE TEMPORARY TABLE ${table} AS ${sql}`);
@@ -69,6 +69,24 @@ export async function shapeOfObjects(
     parents = below;
   }
   return root;
+}
+
+function refuseDepth(name: string): never {
+  throw new InputError(`${name} is nested more than ${MAX_SCHEMA_DEPTH} deep. Give the table a schema.`);
+}
+
+/** The most brackets that are open at once, of which one may be around all the rows. It shows a hopeless file early. */
+function depthOf(json: string): number {
+  let [depth, deepest, inString] = [0, 0, false];
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === "\\") at++;
+    else if (character === '"') inString = !inString;
+    else if (inString) continue;
+    else if (character === "[" || character === "{") deepest = Math.max(deepest, ++depth);
+    else if (character === "]" || character === "}") depth--;
+  }
+  return deepest;
 }
 
 /** The elements of an array, or one key of an object. */

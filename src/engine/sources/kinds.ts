@@ -22,7 +22,7 @@ export const pattern = (source: string) => (sql: string) => matches(sql, source)
 /** No leading zero, as in 007, and no plus before what looks like a telephone number. */
 const FRACTION = String.raw`[+-]?((0|[1-9]\d*)\.\d*|\.\d+)`;
 const significant = (sql: string): string => `trim(regexp_replace(${sql}, '[eE].*|[^0-9]', '', 'g'), '0')`;
-const doubleKeeps = (sql: string): string =>
+export const doubleKeeps = (sql: string): string =>
   `${significant(sql)} = ${significant(`CAST(TRY_CAST(${sql} AS DOUBLE) AS VARCHAR)`)}`;
 
 export const NUMBER_TESTS: Tests<Kind> = [

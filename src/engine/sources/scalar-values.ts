@@ -3,7 +3,7 @@ import { complain, noValue, shown, type Whereabouts } from "../conform.js";
 import { parseText, spellingHint } from "../exact-cast.js";
 import { cast, textLiteral } from "../sql-text.js";
 import { optionName } from "./file-options.js";
-import { isJsonString, jsonString } from "./json-text.js";
+import { isJsonString, jsonString, variantKeeps } from "./json-text.js";
 import { optionAdvice, parseSpelled, trimmed, using, type Spelling } from "./spellings.js";
 
 // SQL that turns a cell or a JSON value into the value of a field that is no struct, list or map. It fails on a value
@@ -45,7 +45,9 @@ export function scalarOfJson(json: string, field: Field, at: Whereabouts, spelli
           : parseText(json, type);
     branches = `WHEN ${isJsonString(json)} THEN ${quoted} ELSE coalesce(${bare}, ${refused})`;
   } else {
-    branches = `ELSE ${type.kind === "variant" ? cast(`CAST(${json} AS JSON)`, type) : refused}`;
+    const changed = misfit(`left(${json}, 80)`, field, at, ": it has a key twice, or a number with too many digits");
+    const variant = `WHEN ${variantKeeps(json)} THEN ${cast(`CAST(${json} AS JSON)`, type)} ELSE ${changed}`;
+    branches = type.kind === "variant" ? variant : `ELSE ${refused}`;
   }
   return cast(`CASE WHEN ${json} IS NULL OR ${json} = 'null' THEN ${noValue(field, at)} ${branches} END`, type);
 }

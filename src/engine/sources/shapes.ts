@@ -14,6 +14,8 @@ export interface Shape {
   readonly element?: Shape;
   /** Where the values can be read again, in each file that has them as text. */
   readonly origins?: readonly Origin[];
+  /** Sentences for the user about what a file has that is no part of its rows. */
+  readonly notes?: readonly string[];
 }
 
 /** Members whose names differ only by case or outer spaces are one. */
@@ -32,6 +34,7 @@ export function mergeShapes(a: Shape, b: Shape): Shape {
     declared: a.declared ?? b.declared,
     digits: [most(0), most(1)],
     members: [...members.values()],
+    notes: [...new Set([...(a.notes ?? []), ...(b.notes ?? [])])],
     origins: [...(a.origins ?? []), ...(b.origins ?? [])],
     element: a.element && b.element ? mergeShapes(a.element, b.element) : (a.element ?? b.element),
   };

@@ -120,14 +120,21 @@ export function standardDate(text: string, { order, dateFormat }: Spelling): str
   const format = dateFormat === undefined ? undefined : textLiteral(strptimeFormat(dateFormat));
   const either = `CASE WHEN coalesce(${day} = ${month}, true) THEN coalesce(${day}, ${month}) END`;
   const numeric = format ? "NULL" : order ? readInOrder(text, order) : either;
-  const given = format ? `try_strptime(regexp_replace(${text}, ${AFTER_DATE}, ''), ${format})` : "NULL";
+  const given = format ? readAs(`regexp_replace(${text}, ${AFTER_DATE}, '')`, format) : "NULL";
   const date = `CAST(CAST(coalesce(${given}, ${readDate(text, ONE_WAY)}, ${numeric}) AS DATE) AS VARCHAR)`;
   const time = using(
     `regexp_extract(${text}, ${AFTER_DATE}, 1)`,
     (clock) => `CASE WHEN ${clock} = '' THEN '' ELSE 'T' || ${standardTime(clock)} END`,
   );
-  const whole = format && /%-?[HIMSTXc]/.test(format) ? `CAST(try_strptime(${text}, ${format}) AS VARCHAR)` : undefined;
+  const whole = format && /%-?[HIMSTXc]/.test(format) ? `CAST(${readAs(text, format)} AS VARCHAR)` : undefined;
   return whole ? `coalesce(${whole}, ${text})` : `coalesce(${date} || ${time}, ${text})`;
+}
+
+/** By a format of the user's. DuckDB lets `%Y` take a year of two digits, and would put 31/01/24 in the year 24. */
+function readAs(text: string, format: string): string {
+  const date = `try_strptime(${text}, ${format})`;
+  if (!format.includes("%Y")) return date;
+  return `CASE WHEN contains(${text}, strftime(${date}, '%Y')) THEN ${date} END`;
 }
 
 const SPECIFIERS: Record<string, string> = {

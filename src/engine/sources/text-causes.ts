@@ -22,12 +22,15 @@ export interface Origin {
 /** Finding a line takes a pass over the file, so only this many columns are explained. */
 const MAX_CAUSES = 10;
 
-/** A sentence for each column that became text although at least half of its first values are of one other type. */
-export async function textCauses(session: Session, source: FileSource): Promise<string[]> {
-  const readers = await source.each(session, (reader) => Promise.resolve(reader));
-  if (readers.every(({ file }) => file.format === "parquet")) return [];
-  // The readers of text remember their shapes.
+/** What the user should know about the columns that were inferred from the files. */
+export async function explainColumns(session: Session, source: FileSource): Promise<string[]> {
+  // The readers of text remember their shapes, so this does not read their rows again.
   const shape = (await source.each(session, (reader) => reader.shape(session))).reduce(mergeShapes);
+  return [...(shape.notes ?? []).slice(0, MAX_CAUSES), ...(await textCauses(session, shape))];
+}
+
+/** A sentence for each column that became text although at least half of its first values are of one other type. */
+async function textCauses(session: Session, shape: Shape): Promise<string[]> {
   const columns = [...textColumns(shape, "")].filter(({ origins }) => origins.some(({ isPlainText }) => !isPlainText));
   const counts = new Map(columns.map((column) => [column, new Map<string, number>()]));
   const asked = new Map<Values, { column: Column; question: Question<Kind> }[]>();

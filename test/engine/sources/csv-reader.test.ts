@@ -126,3 +126,35 @@ it("does not take a first row of values for the header under a title", async () 
   await expect(loadText("a.csv", "a,b\nx,y,z\nu,v,w\n")).rejects.toThrow(/Line 2 .* more cells/);
   expect(await loadText("a.csv", "name\nx|y\nu|v\nw\nz\nq\n")).toHaveLength(5);
 });
+
+it.each(["1,Oslo,19.90\n2,Lima,5.25\n", "Oslo,2024-01-31\nLima,2024-02-29\n", "1,2,3\n"])(
+  "refuses to take the values in %j for names",
+  async (content) => {
+    await expect(typesOf(fileOf("a.csv", content))).rejects.toThrow(/Line 1 .* looks like values.*--no-header/);
+  },
+);
+
+it.each(["country,2023,2024\nPeru,1,2\n", "id,1\n1,2\n", "item,2024-01-31\nx,5\n"])(
+  "takes the numbers and dates in %j for names",
+  async (content) => {
+    expect(Object.keys(await typesOf(fileOf("a.csv", content))).sort()).toEqual(
+      content.split("\n")[0].split(",").sort(),
+    );
+  },
+);
+
+it("lets an option say whether there is a header", async () => {
+  const read = (options) => loadText("a.csv", "1,a\n2,b\n", options);
+  expect(await read({ header: true })).toEqual([{ 1: 2n, a: "b" }]);
+  expect((await read({ header: false }))[0]).toEqual({ column1: 1n, column2: "a" });
+  expect((await read({ header: false, schema: "id int, name string" }))[0]).toEqual({ id: 1, name: "a" });
+  await expect(read({ header: false, schema: "id int" })).rejects.toThrow(/needs a cell for each/);
+});
+
+it("does not take a header whose first name is empty for a title", async () => {
+  await expect(loadText("a.csv", ",colour\nsky,blue\nsea,green\n")).rejects.toThrow(/"sky" is in column 1/);
+});
+
+it("refuses a year of two digits where the format has four", async () => {
+  await expect(column(["31/01/24"], { type: "date", dateFormat: "DD/MM/YYYY" })).rejects.toThrow(/expected format/);
+});

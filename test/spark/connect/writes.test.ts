@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { createTable, sql } from "../../../src/index.js";
@@ -86,6 +86,7 @@ describe("a write on Spark", () => {
 
   function fileOf(name, text) {
     const file = join(tempFolder(), name);
+    mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
     return { file };
   }
@@ -105,6 +106,15 @@ describe("a write on Spark", () => {
     const result = await handle.optimize({ sortBy: ["id desc"], where: "id >= 0" });
     expect(result).toMatchObject({ version: 3, filesRemoved: 1, bytesAdded: (await table.describe()).bytes });
     expect((await table.scan().toArray()).map(({ id }) => id)).toEqual([2n, 1n, 0n]);
+  });
+
+  it("takes columns from key=value folders, and reads mixed line ends", async () => {
+    const [handle, table] = await filled();
+    const { file: first } = fileOf("customer=007/a.csv", "id,amount\r\n3,1\r\n4,1\n5,1\n");
+    const { file: second } = fileOf("customer=a%2Fb/a.csv", "id,amount\n6,1\n");
+    await handle.append({ file: [first, dirname(second)], fileFormat: "csv" });
+    expect((await rowsOf(table)).slice(3).map(({ customer }) => customer)).toEqual(["007", "007", "007", "a/b"]);
+    await expect(handle.append(fileOf("amount=0.125/a.csv", "id,customer\n7,x\n"))).rejects.toThrow(/does not fit/);
   });
 
   it("refuses a value that Spark would round, and leaves the table as it was", async () => {

@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { openTable, writeTable } from "../../src/index.js";
+import { writeAndExplain } from "../../src/table/write-table.js";
+import { fileOf } from "../engine/sources/support.js";
+import { jsonLines, varve } from "../support/command.js";
+import { newTable, tempFolder } from "../support/tables.js";
+
+const newRoot = () => join(tempFolder(), "table");
+
+it("says on standard error what it chose for a new table", async () => {
+  const file = fileOf("a.csv", "Order ID,amount\n1,19.90\n2,5.25\n3,4.85\nTotal,30.00\n");
+  const created = await varve("write", newRoot(), file, "--json");
+  expect(jsonLines(created)).toMatchObject([{ version: 0, rowsInserted: 4 }]);
+  expect(created.stderr.trimEnd().split("\n")).toEqual([
+    'Created the table with the columns: "Order ID" string, amount double',
+    `Column "Order ID" has mostly numbers, but is text because line 5 of ${file} has "Total".`,
+    expect.stringMatching(/column mapping.*"Order ID"/),
+  ]);
+});
+
+it.each([
+  [
+    { "a.csv": "d;n\n31.01.2024;1,5\n1.2.2024;2,5\nsoon;-\n" },
+    [/"d" .* dates.* line 4 .*"soon"/, /"n" .* numbers.* "-"/],
+  ],
+  [
+    { "a.csv": "ok,zip\nyes,12345\nno,01234\n", "b.csv": "ok\nmaybe\n" },
+    [/"ok" .* line 2 of .*b\.csv/, /"zip" .* line 3/],
+  ],
+  [{ "a.json": '[{"s":{"l":[1,2]}},{"s":{"l":["3"]}}]' }, [/"s.l.element" .* row 2 of .*a\.json has "3"/]],
+  [{ "a.csv": "n\n1e300\n9007199254740993\n" }, [/"n" has only numbers/]],
+  [{ "a.csv": "Sales\nname,code\nAda,A1\n7,B2\nBo,C3\n" }, [/above line 2 .* title/]],
+])("explains the columns of %j", async (texts, notes) => {
+  const file = Object.entries(texts).map(([name, text]) => fileOf(name, text));
+  const { choices } = await writeAndExplain(newRoot(), { file }, {});
+  expect(choices.notes).toEqual(notes.map((note) => expect.stringMatching(note)));
+});
+
+it("gives column mapping only to a new Delta table whose names need it", async () => {
+  const rows = [{ s: [{ "a b": 1 }] }];
+  const schema = { s: [{ "a b": "int" }] };
+  const modeOf = async (source, options) => {
+    const root = newRoot();
+    await writeTable(root, source, options);
+    return (await (await openTable(root)).describe()).properties["delta.columnMapping.mode"];
+  };
+  expect(await modeOf(rows, { schema })).toBe("name");
+  expect(await modeOf(rows, { schema, format: "iceberg" })).toBeUndefined();
+  expect(await modeOf([{ a: 1 }], { schema: "a int" })).toBeUndefined();
+  const properties = { "delta.columnmapping.mode": "none" };
+  await expect(modeOf(rows, { schema, properties })).rejects.toThrow(/only with column mapping/);
+  const { location } = await newTable("delta", { id: "int" });
+  await expect(writeTable(location, [{ "a b": 1 }], { mergeSchema: true })).rejects.toThrow(/only with column mapping/);
+});
