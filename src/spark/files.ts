@@ -52,6 +52,7 @@ export async function openFiles(job: Job, options: FileOptions, schema: Schema):
   for (const file of [options.file].flat()) {
     if (typeof file !== "string") refuse("Loading a stream of bytes", "Put it in a file that the cluster can reach.");
     const location = resolveLocation(file);
+    job.loads(location);
     // Spark would pass over it without a word.
     if (/^[_.]|\._COPYING_$/.test(nameOf(location)))
       refuse(`Loading ${quoted(file)}, whose name hides it,`, "Rename it.");

@@ -61,7 +61,6 @@ async function upload(job: Job, source: unknown, schema: Schema): Promise<Rows> 
   await withSource(source, { signal: job.signal }, async (rows) => {
     await rows.prepare(optional, { tracksMissing: true });
     await withSession(job.signal, async (session) => {
-      session.blame = "input";
       const queries = (await rows.relations(session, optional)).map((relation) => {
         const extra = givenColumns(relation, optional).map((given, index) => `${given} AS ${HIDDEN}given_${index}`);
         return conformRelation(relation, optional, { extra });

@@ -1,7 +1,7 @@
 import { withSession } from "../engine/engine.js";
 import { FileSource } from "../engine/sources/file-source.js";
 import type { RowSource } from "../engine/sources/source.js";
-import { explainColumns } from "../engine/sources/text-causes.js";
+import { textCauses } from "../engine/sources/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
 import { nearestType } from "../formats/providers.js";
 import { TRAITS } from "../formats/traits.js";
@@ -29,10 +29,7 @@ export async function defineForLoad(
   const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
   const inferred = options.schema === undefined ? assignIds((await rows.inferSchema()).map(adapt)) : undefined;
   const table = newTable(options, inferred ?? parseSchema(options.schema!));
-  const notes =
-    explains && inferred && rows instanceof FileSource
-      ? await withSession(options.signal, (session) => explainColumns(session, rows))
-      : [];
+  const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options.signal) : [];
 
   const needed = TRAITS[format].propertyForNames(table.schema);
   // A value that the user gave stands, and the format refuses the names if that value does not allow them.
@@ -42,4 +39,13 @@ export async function defineForLoad(
     table: { ...table, properties: { ...table.properties, [needed.key]: needed.value } },
     choices: { schema: inferred, notes: [...notes, needed.reason] },
   };
+}
+
+/** Many files can each have a title, and a few notes make the point. */
+const MAX_FILE_NOTES = 10;
+
+async function notesOn(files: FileSource, signal: AbortSignal | undefined): Promise<string[]> {
+  const shape = await files.shape();
+  const causes = await withSession(signal, (session) => textCauses(session, shape));
+  return [...(shape.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
 }

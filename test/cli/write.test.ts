@@ -29,7 +29,7 @@ it.each([
     [/"ok" .* line 2 of .*b\.csv/, /"zip" .* line 3/],
   ],
   [{ "a.json": '[{"s":{"l":[1,2]}},{"s":{"l":["3"]}}]' }, [/"s.l.element" .* row 2 of .*a\.json has "3"/]],
-  [{ "a.csv": "n\n1e300\n9007199254740993\n" }, [/"n" has only numbers/]],
+  [{ "a.csv": "n\n1.5e300\n9007199254740993\n" }, [/"n" has only numbers/]],
   [{ "a.csv": "Sales\nname,code\nAda,A1\n7,B2\nBo,C3\n" }, [/above line 2 .* title/]],
 ])("explains the columns of %j", async (texts, notes) => {
   const file = Object.entries(texts).map(([name, text]) => fileOf(name, text));

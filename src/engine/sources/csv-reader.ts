@@ -22,7 +22,6 @@ import { fromCells, notNull } from "./text-values.js";
 export class CsvReader implements FileReader {
   readonly #given: LocalFile;
   readonly #options: ReadOptions;
-  #shape: Promise<Shape> | undefined;
   #file: CsvFile | undefined;
   #header: Header | undefined;
   #skipsBlanks: boolean | undefined;
@@ -38,11 +37,7 @@ export class CsvReader implements FileReader {
     return this.#file ?? this.#given;
   }
 
-  shape(session: Session): Promise<Shape> {
-    return (this.#shape ??= this.#findShape(session));
-  }
-
-  async #findShape(session: Session): Promise<Shape> {
+  async shape(session: Session): Promise<Shape> {
     const { cells, columns } = await this.#open(session, []);
     checkNames(
       columns.map(({ field }) => field),

@@ -17,7 +17,6 @@ export class JsonReader implements FileReader {
   readonly file: LocalFile;
   readonly #options: ReadOptions;
   readonly #layout: "array" | "newline_delimited" | "unstructured";
-  #shape: Promise<Shape> | undefined;
 
   constructor(file: LocalFile, options: ReadOptions) {
     this.file = file;
@@ -26,7 +25,7 @@ export class JsonReader implements FileReader {
   }
 
   shape(session: Session): Promise<Shape> {
-    return (this.#shape ??= shapeOfObjects(session, this.#objects(), this, this.#options));
+    return shapeOfObjects(session, this.#objects(), this, this.#options);
   }
 
   relation(_: Session, schema: Schema): Promise<Relation> {

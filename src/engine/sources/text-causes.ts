@@ -2,9 +2,8 @@ import { quoted } from "../../model/errors.js";
 import type { Session } from "../engine.js";
 import { matches } from "../exact-cast.js";
 import { FINGERPRINT, type FileReader } from "./file-reader.js";
-import type { FileSource } from "./file-source.js";
 import { DATE_TESTS, familyOf, NUMBER_TESTS, pattern, type Kind, type Tests } from "./kinds.js";
-import { mergeShapes, typeOf, type Shape } from "./shapes.js";
+import { typeOf, type Shape } from "./shapes.js";
 import { numberPattern, readInOrder, standardDate } from "./spellings.js";
 import { sampleOf, survey, tested, type Question, type Values } from "./survey.js";
 
@@ -22,15 +21,8 @@ export interface Origin {
 /** Finding a line takes a pass over the file, so only this many columns are explained. */
 const MAX_CAUSES = 10;
 
-/** What the user should know about the columns that were inferred from the files. */
-export async function explainColumns(session: Session, source: FileSource): Promise<string[]> {
-  // The readers of text remember their shapes, so this does not read their rows again.
-  const shape = (await source.each(session, (reader) => reader.shape(session))).reduce(mergeShapes);
-  return [...(shape.notes ?? []).slice(0, MAX_CAUSES), ...(await textCauses(session, shape))];
-}
-
 /** A sentence for each column that became text although at least half of its first values are of one other type. */
-async function textCauses(session: Session, shape: Shape): Promise<string[]> {
+export async function textCauses(session: Session, shape: Shape): Promise<string[]> {
   const columns = [...textColumns(shape, "")].filter(({ origins }) => origins.some(({ isPlainText }) => !isPlainText));
   const counts = new Map(columns.map((column) => [column, new Map<string, number>()]));
   const asked = new Map<Values, { column: Column; question: Question<Kind> }[]>();
