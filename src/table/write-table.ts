@@ -91,7 +91,7 @@ async function write(
         context,
         options,
         (transaction) => {
-          creates = transaction.base.version < 0;
+          creates = transaction.base.version < 0 || (located.createdEmpty === true && transaction.base.version === 0);
           if (!creates) checkExisting(context.format, transaction.base, options);
           const run = new StatementRun(context, transaction, mode, options);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);

@@ -1,6 +1,6 @@
 import { quoted } from "../../model/errors.js";
 import type { Header } from "./csv-header.js";
-import { MAX_ROW_MIB, OPEN_QUOTE } from "./csv-lines.js";
+import { MAX_ROW_MIB, OPEN_QUOTE } from "./csv-blocks.js";
 import { wrongEncoding, type LocalFile } from "./file-bytes.js";
 import { optionName } from "./file-options.js";
 import { lineNumber } from "./file-reader.js";

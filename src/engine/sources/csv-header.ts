@@ -85,6 +85,7 @@ function firstRows({ head, isWhole }: LocalFile, delimiter: string): Row[] {
   for (let at = 0; rows.length < SAMPLE_ROWS && (at < head.length || cells.length > 0);) {
     const opening = head[at] === " " && delimiter !== " " ? at + 1 : at;
     const closing = head[opening] === '"' ? closingQuote(head, opening) : -1;
+    if (head[opening] === '"' && closing < 0 && !isWhole && rows.length > 0) break;
     const start = (cellEnd.lastIndex = closing < 0 ? at : closing + 1);
     at = cellEnd.exec(head)?.index ?? head.length;
     const plain = head.slice(start, at);

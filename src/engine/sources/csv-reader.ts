@@ -8,7 +8,8 @@ import { pathList, sqlNames, textLiteral } from "../sql-text.js";
 import { shapesOf, spellingsOf, type Cells } from "./csv-columns.js";
 import { csvFault } from "./csv-faults.js";
 import { findHeader, type Header } from "./csv-header.js";
-import { MAX_ROW_MIB, regularCsv, type CsvFile } from "./csv-lines.js";
+import { MAX_ROW_MIB } from "./csv-blocks.js";
+import { regularCsv, type CsvFile } from "./csv-lines.js";
 import { checkIsHeader, columnNames } from "./csv-names.js";
 import { isSmall, wrongEncoding, type LocalFile } from "./file-bytes.js";
 import { optionName, type ReadOptions } from "./file-options.js";
@@ -177,14 +178,16 @@ export class CsvReader implements FileReader {
 }
 
 /** SQL for the cells as text, in columns `c0`, `c1` and so on. Nothing is left to DuckDB's sniffer. */
-function readCsv({ path, gzipped, lineEnd }: CsvFile, delimiter: string, width: number, ...options: string[]): string {
+function readCsv(file: CsvFile, delimiter: string, width: number, ...options: string[]): string {
   const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
+  const { path, gzipped, lineEnd, hasRowsInCell } = file;
   const bytes = MAX_ROW_MIB * 2 ** 20;
   return `read_csv(${[
     pathList([path]),
     `columns = {${columns.join(", ")}}, delim = ${textLiteral(delimiter)}, compression = '${gzipped ? "gzip" : "none"}'`,
     `auto_detect = false, header = false, hive_partitioning = false, quote = '"', escape = '"', allow_quoted_nulls = false`,
     `new_line = '${JSON.stringify(lineEnd).slice(1, -1)}', max_line_size = ${bytes}, buffer_size = ${bytes}`,
+    `parallel = ${!hasRowsInCell}`,
     ...options,
   ].join(", ")})`;
 }

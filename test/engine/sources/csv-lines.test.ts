@@ -29,6 +29,12 @@ it.each(["\r\n", "\n", "\r"])("keeps the rows under a name with another kind of 
   expect(await loadText("a.csv", `"${name}",c${end}x,y${end}`)).toEqual([{ [name]: "x", c: "y" }]);
 });
 
+it("reads large cells whose lines look like rows", async () => {
+  const note = "7,x\n".repeat(25_000);
+  const rows = await loadText("a.csv", `id,note\n${`1,"${note}"\n`.repeat(200)}`, { schema });
+  expect(rows.map((row) => row.note === note)).toEqual(Array(200).fill(true));
+});
+
 it("keeps a space inside quotes where each comma has a space after it", async () => {
   expect((await loadText("a.csv", 'id, note\n1, " a"\n2, b\n', { schema })).map(({ note }) => note)).toEqual([
     " a",
