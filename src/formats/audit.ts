@@ -2,7 +2,7 @@ import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { CorruptTableError } from "../model/errors.js";
 import type { LiveFile } from "./cleanup.js";
-import type { FormatContext, FormatName, TableFormat } from "./format.js";
+import type { FormatContext, FormatName, TableFormat, TableState } from "./format.js";
 
 /** The part of the seam that looks at all retained versions at once. */
 export interface Auditor {
@@ -10,7 +10,7 @@ export interface Auditor {
   audit(format: TableFormat, context: FormatContext, options: AuditOptions): Promise<Audit>;
   /** The definition at the newest version that can be loaded, for a table whose newest version cannot. */
   lastDefinition(format: TableFormat, context: FormatContext): Promise<Definition | undefined>;
-  retention(format: TableFormat, context: FormatContext): Promise<Retention>;
+  retention(newest: TableState, context: FormatContext): Promise<Retention>;
 }
 
 export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {

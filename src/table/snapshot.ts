@@ -1,4 +1,4 @@
-import { AUDITORS } from "../formats/audit.js";
+import { AUDITORS, unlessCorrupt } from "../formats/audit.js";
 import type { FormatName, TableState } from "../formats/format.js";
 import type { DataFile } from "../model/data-file.js";
 import { formatPartitioning } from "../model/partitioning.js";
@@ -73,7 +73,12 @@ export class Snapshot<Row = Record<string, unknown>> {
     return naming(format.root, async () => {
       const { files } = await this.#state.files(ALL_ROWS);
       const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
-      const retention = await (await AUDITORS[format.name]()).retention(format, this.#context);
+      // A sound version can be described even when the newest is damaged.
+      const newest = await unlessCorrupt(
+        () => format.load(),
+        () => undefined,
+      );
+      const retention = await (await AUDITORS[format.name]()).retention(newest ?? this.#state, this.#context);
       return {
         location: format.root,
         format: format.name,

@@ -96,6 +96,7 @@ it.each(LOSSES)(
     for (const handle of [table, early, await openTable(table.location)]) {
       await expectRefused(handle, file);
       expect(await idsOf(await handle.snapshot({ version: 2 }))).toEqual(range(0, 10));
+      expect(await handle.describe({ version: 2 })).toMatchObject({ rows: 10 });
       await expect(handle.snapshot({ version: 3 })).rejects.toMatchObject({ code: "CORRUPT_TABLE" });
     }
     expect(await remedyFor(table)).toMatch(

@@ -1,5 +1,5 @@
 import { unlessCorrupt, type Retention } from "../audit.js";
-import type { FormatContext, TableFormat } from "../format.js";
+import type { FormatContext, TableState } from "../format.js";
 import { inBatches } from "../parallel.js";
 import { isFileAction, type FileAction } from "./actions.js";
 import { readActions } from "./log-file.js";
@@ -11,8 +11,8 @@ import { Timeline } from "./timeline.js";
 import { vectorFileOf } from "./vectors.js";
 
 /** Goes back through the commits as far as the first that removed a file which is gone. */
-export async function retention(format: TableFormat, { environment }: FormatContext): Promise<Retention> {
-  const { log, metadata, version: newest } = (await format.load()) as DeltaState;
+export async function retention(head: TableState, { environment }: FormatContext): Promise<Retention> {
+  const { log, metadata, version: newest } = head as DeltaState;
   const listing = await requireListing(log, newest);
   const properties = validProperties(metadata.definition.properties);
   const now = environment.now();

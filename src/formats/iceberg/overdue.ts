@@ -1,20 +1,20 @@
 import { VarveError } from "../../model/errors.js";
 import type { Retention } from "../audit.js";
-import type { FormatContext, TableFormat } from "../format.js";
+import type { FormatContext, TableState } from "../format.js";
 import type { MetadataVersion } from "./catalog.js";
 import { versionOf } from "./history.js";
 import { applyRetention } from "./retention.js";
 import type { IcebergState } from "./state.js";
 
 /** No metadata names the files of a snapshot that has expired, so only a vacuum can find those. */
-export async function retention(format: TableFormat, { environment }: FormatContext): Promise<Retention> {
-  const { source } = ((await format.load()) as IcebergState).parts;
+export function retention(head: TableState, { environment }: FormatContext): Promise<Retention> {
+  const { source } = (head as IcebergState).parts;
   const { snapshots } = source.metadata;
-  return {
+  return Promise.resolve({
     oldestVersion: snapshots.reduce((oldest, it) => Math.min(oldest, versionOf(it)), versionOf(snapshots[0])),
     expiredVersions: expiredCount(source, environment.now()),
     staleFiles: 0,
-  };
+  });
 }
 
 function expiredCount(source: MetadataVersion, now: number): number {
