@@ -14,7 +14,7 @@ import { OpenTransaction } from "./open-transaction.js";
 import { placedAmong, pointAt } from "./places.js";
 import { done, report, type Outcome } from "./results.js";
 import { Scope } from "./scope.js";
-import { endsInTransaction, textOf, TRANSACTION_WORDS } from "./script.js";
+import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./script.js";
 import { SparkScope } from "./spark-scope.js";
 import { SqlResult } from "./sql-result.js";
 import { runStatement } from "./statements.js";
@@ -78,7 +78,7 @@ export class Lake {
       } catch (error) {
         // Left open, the script's own transaction would swallow the connection's later writes.
         if (this.#open !== before) await this.#end(false);
-        if (!this.#open && endsInTransaction(text, parameters)) this.#failedToBegin ??= [];
+        if (!this.#open && endsInTransaction(text, parameters)) this.#failedToBegin = [];
         call.fail(error);
         throw error;
       } finally {
@@ -186,11 +186,4 @@ export class Lake {
     const result = await open?.end(commit);
     return result ? report(result) : done(commit ? "Nothing to commit." : "Rolled back.");
   }
-}
-
-/** A query runs only when its rows are read. One in the middle of a script must run too, since its failure stops the script. */
-async function readToEnd(query: Outcome, options: WorkOptions): Promise<void> {
-  const rows = new RowStream({ options: { timestamps: "string" } }, options, () => Promise.resolve(query));
-  const iterator = rows[Symbol.asyncIterator]();
-  while (!(await iterator.next()).done);
 }

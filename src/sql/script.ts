@@ -1,6 +1,9 @@
 import { InputError } from "../model/errors.js";
 import { Sql } from "../model/sql-fragment.js";
+import type { WorkOptions } from "../table/options.js";
+import { RowStream } from "../table/row-stream.js";
 import { Cursor } from "./cursor.js";
+import type { Outcome } from "./results.js";
 import { tokenize, type Parameters, type Token } from "./tokens.js";
 
 export const TRANSACTION_WORDS = "BEGIN|START|COMMIT|ROLLBACK";
@@ -23,4 +26,11 @@ export function endsInTransaction(source: string | Sql, parameters?: Parameters)
     // Of a script that cannot be split into statements, only the first word is certain.
     return typeof source === "string" && /^\s*(begin|start)\b/i.test(source);
   }
+}
+
+/** A query runs only when its rows are read. One in the middle of a script must run, as it may fail. */
+export async function readToEnd(query: Outcome, options: WorkOptions): Promise<void> {
+  const rows = new RowStream({ options: { timestamps: "string" } }, options, () => Promise.resolve(query));
+  const iterator = rows[Symbol.asyncIterator]();
+  while (!(await iterator.next()).done);
 }

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { scratchPath } from "../engine/scratch.js";
 import { BatchSource } from "../engine/sources/batch-source.js";
 import type { Destination } from "../engine/written-file.js";
+import type { TableState } from "../formats/format.js";
 import { batchOfRows } from "../model/batches.js";
 import { InputError } from "../model/errors.js";
 import { formatType, type Schema } from "../model/types.js";
@@ -49,7 +50,7 @@ export async function appendAccepted(
   if (accepted.length > 0) await append(run, sourceOf(accepted));
 }
 
-/** Tries ranges of rows. A range is halved after a failure and doubled after a success, so that few and many bad rows are both cheap. */
+/** Tries ranges of rows. Halving the range after a failure and doubling it after a success keeps the attempts few. */
 async function findRefused(
   rows: readonly PendingRow[],
   attempt: (rows: readonly PendingRow[]) => Promise<InputError | undefined>,
@@ -99,4 +100,20 @@ function withDefaults(rows: readonly PendingRow[], schema: Schema, target: Schem
       ? values.map((value, index) => (missing.includes(index) ? defaults[index]! : value))
       : values,
   );
+}
+
+const acceptedSchemas = new WeakMap<Schema, Schema>();
+
+/** A row may leave out the columns that the table fills in, even those that are NOT NULL. */
+export function acceptedSchema(state: TableState): Schema {
+  const { schema } = state.definition;
+  const filled = (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
+  if (filled.length === 0) return schema;
+  if (!acceptedSchemas.has(schema)) {
+    acceptedSchemas.set(
+      schema,
+      schema.map((field) => (filled.includes(field.id) ? { ...field, required: false } : field)),
+    );
+  }
+  return acceptedSchemas.get(schema)!;
 }

@@ -1,14 +1,14 @@
 import type { TableState } from "../formats/format.js";
 import { weigh } from "../model/batches.js";
-import { InputError, nameTable } from "../model/errors.js";
+import { InputError } from "../model/errors.js";
 import { rowReader } from "../model/from-javascript.js";
 import { checkKeys } from "../model/known-keys.js";
 import type { Schema } from "../model/types.js";
-import { WatchedPromise } from "../model/watched-promise.js";
-import type { TableContext } from "./context.js";
+import { naming, type TableContext } from "./context.js";
 import { type CommitOptions, type WriteResult } from "./options.js";
 import { commitWork } from "./write.js";
-import { appendAccepted, type PendingRow } from "./writer-commit.js";
+import { acceptedSchema, appendAccepted, type PendingRow } from "./writer-commit.js";
+import { Receipts, type Failure, type Receipt } from "./writer-receipts.js";
 
 /** How a writer groups rows into commits. */
 export interface WriterOptions extends Pick<CommitOptions, "retry"> {
@@ -28,15 +28,7 @@ const BATCHES_AHEAD = 2;
 /** How many rows may wait for the table's newest schema before the producer is held back. */
 const REREADS_AHEAD = 32;
 
-/** The promise that `write` gave for a row, and the means to settle it. */
-interface Receipt {
-  readonly result: WatchedPromise<WriteResult>;
-  readonly resolve: (result: WriteResult) => void;
-  readonly reject: (error: unknown) => void;
-}
-
 type Entry = PendingRow & { readonly receipt: Receipt };
-type Failure = { readonly error: unknown };
 
 interface Group {
   readonly schema: Schema;
@@ -58,12 +50,9 @@ export class TableWriter<Input = Record<string, unknown>> {
   readonly #groups: Group[] = [];
   /** The rows that did not fit the known schema, and wait to be read under the newest. */
   readonly #rereads = new Set<Promise<void>>();
-  /** The writes that failed while their promises had no handler, and that no flush has reported yet. */
-  readonly #unobserved: (Failure & Pick<Receipt, "result">)[] = [];
+  readonly #receipts: Receipts;
   #schema: Schema;
   #nextLoad: Promise<TableState> | undefined;
-  #pending = 0;
-  #flushes = 0;
   #committing = false;
   #closed = false;
 
@@ -76,6 +65,7 @@ export class TableWriter<Input = Record<string, unknown>> {
       throw new InputError(`${key} must be a number from ${least} to ${2 ** 31 - 1}.`);
     };
     this.#context = context;
+    this.#receipts = new Receipts(context.format.root);
     this.#schema = schema;
     this.#options = options;
     this.#limits = { maxDelayMs: limit("maxDelayMs", 0), maxRows: limit("maxRows", 1), maxBytes: limit("maxBytes", 1) };
@@ -83,14 +73,14 @@ export class TableWriter<Input = Record<string, unknown>> {
 
   /** The rows that are written and not yet durable. */
   get pending(): number {
-    return this.#pending;
+    return this.#receipts.pending;
   }
 
   /** Resolves, with the commit that it shared, when the row is durable. A row that does not fit fails alone. */
   write(row: Input): Promise<WriteResult> {
-    if (this.#closed) return Promise.reject(this.#named(new InputError("This writer is closed.")));
-    const receipt = newReceipt();
-    this.#pending++;
+    if (this.#closed)
+      return naming(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
+    const receipt = this.#receipts.issue();
     try {
       this.#accept(row, receipt);
     } catch {
@@ -110,24 +100,24 @@ export class TableWriter<Input = Record<string, unknown>> {
    * Commits without delay, and waits until each row written so far has succeeded or failed. It rejects if one of the
    * commits that it waited for failed, or if a write has failed whose promise nobody handles.
    */
-  async flush(): Promise<void> {
-    this.#flushes++;
-    const ends = this.#commitAll();
-    if (this.#rereads.size > 0) {
-      await Promise.all(this.#rereads);
-      ends.push(...this.#commitAll());
-    }
-    const failures = await Promise.all(ends);
-    this.#flushes--;
-    const unobserved = this.#unobserved.splice(0).find(({ result }) => !result.isHandled);
-    const failure = failures.find(Boolean) ?? unobserved;
-    if (failure) throw failure.error;
+  flush(): Promise<void> {
+    return this.#receipts.report(this.#drain());
   }
 
   /** Refuses further rows, and flushes. */
   close(): Promise<void> {
     this.#closed = true;
     return this.flush();
+  }
+
+  /** Gives the first failure among the commits of the rows written so far. */
+  async #drain(): Promise<Failure | undefined> {
+    const ends = this.#commitAll();
+    if (this.#rereads.size > 0) {
+      await Promise.all(this.#rereads);
+      ends.push(...this.#commitAll());
+    }
+    return (await Promise.all(ends)).find(Boolean);
   }
 
   #commitAll(): Promise<Failure | undefined>[] {
@@ -157,21 +147,8 @@ export class TableWriter<Input = Record<string, unknown>> {
       this.#schema = acceptedSchema(await this.#nextLoad);
       this.#accept(row, receipt);
     } catch (error) {
-      this.#fail(receipt, error);
+      this.#receipts.fail(receipt, error);
     }
-  }
-
-  #fail({ result, reject }: Receipt, error: unknown): void {
-    this.#pending--;
-    reject(this.#named(error));
-    if (result.isHandled) return;
-    this.#unobserved.push({ error, result });
-    // With no flush to report it, the failure stays an unhandled rejection, or rows could be lost without a word.
-    if (this.#flushes > 0) result.silence();
-  }
-
-  #named(error: unknown): Error {
-    return nameTable(error, this.#context.format.root) as Error;
   }
 
   #enqueue(entry: Entry): void {
@@ -221,39 +198,14 @@ export class TableWriter<Input = Record<string, unknown>> {
       return appendAccepted(this.#context, transaction, schema, entries, refused);
     }).catch((error: unknown): Failure => ({ error }));
     for (const entry of entries) {
-      if (refused.has(entry)) this.#fail(entry.receipt, refused.get(entry));
-      else if ("error" in outcome) this.#fail(entry.receipt, outcome.error);
-      else {
-        this.#pending--;
-        entry.receipt.resolve(outcome.result);
-      }
+      if (refused.has(entry)) this.#receipts.fail(entry.receipt, refused.get(entry));
+      else if ("error" in outcome) this.#receipts.fail(entry.receipt, outcome.error);
+      else this.#receipts.succeed(entry.receipt, outcome.result);
     }
     return "error" in outcome ? outcome : undefined;
   }
 }
 
-function newReceipt(): Receipt {
-  let settlers: Omit<Receipt, "result">;
-  const result = new WatchedPromise<WriteResult>((resolve, reject) => (settlers = { resolve, reject }));
-  return { result, ...settlers! };
-}
-
 function endOf({ listeners }: Group): Promise<Failure | undefined> {
   return new Promise((resolve) => listeners.push(resolve));
-}
-
-const acceptedSchemas = new WeakMap<Schema, Schema>();
-
-/** A row may leave out the columns that the table fills in, even those that are NOT NULL. */
-function acceptedSchema(state: TableState): Schema {
-  const { schema } = state.definition;
-  const filled = (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
-  if (filled.length === 0) return schema;
-  if (!acceptedSchemas.has(schema)) {
-    acceptedSchemas.set(
-      schema,
-      schema.map((field) => (filled.includes(field.id) ? { ...field, required: false } : field)),
-    );
-  }
-  return acceptedSchemas.get(schema)!;
 }

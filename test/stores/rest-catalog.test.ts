@@ -138,6 +138,35 @@ it("the command takes a catalog's tables", async () => {
   expect([checked.ok, rows.map(({ id }) => Number(id))]).toEqual([true, [2]]);
 });
 
+describe("a commit whose new columns are given each other's ids", () => {
+  const swapIds = async (request) => {
+    const body = String(request.body).replace(/"id":([45]),/g, (_, id) => `"id":${9 - id},`);
+    const reply = await deliver({ ...request, body });
+    return { status: reply.status, body: await reply.text() };
+  };
+
+  it("is taken back from a table that exists", async () => {
+    const { table, direct, onFirstCommit } = await behindProxy();
+    onFirstCommit(swapIds);
+    const work = async (tx) => {
+      await tx.alter({ addColumns: { price: "int", qty: "int" } });
+      await tx.append([{ id: 1, price: 100, qty: 2 }]);
+    };
+    await expect(table.transaction(work)).rejects.toThrow(/"price" the field id 5 in place of 4.*was taken back/);
+    expect(await direct.scan().toArray()).toEqual([{ id: 0n, customer: "c0", amount: "0.50" }]);
+    await table.transaction(work);
+    expect(await idsOf(direct, "price = 100 AND qty = 2")).toEqual([1]);
+  });
+
+  it("leaves no new table", async () => {
+    const { through, onFirstCommit } = await behindProxy();
+    onFirstCommit(swapIds);
+    const options = { catalog: through, schema: { ...ORDERS, price: "int", qty: "int" } };
+    await expect(writeTable("n.swapped", [{ id: 1, price: 100, qty: 2 }], options)).rejects.toThrow(/was taken back/);
+    await expect(openTable("n.swapped", { catalog })).rejects.toMatchObject({ code: "TABLE_NOT_FOUND" });
+  });
+});
+
 describe("a commit without a clear answer", () => {
   it.each([
     ["its reply is lost", "drop", 1],

@@ -125,6 +125,13 @@ describe("a catalog that numbers the fields of a changed schema anew", () => {
   });
 });
 
+it("writes the rows of CREATE TABLE AS to a catalog that creates the table when asked to stage it", async () => {
+  const intercept = (request, handle) => handle({ ...request, body: { ...request.body, "stage-create": false } });
+  const lake = await connect({ catalog: (await standInCatalog({ create: depthFirst, intercept })).catalog });
+  for (const price of [100, 200]) await lake.sql(`CREATE TABLE IF NOT EXISTS n.t AS SELECT ['x'] tags, ${price} price`);
+  expect(await lake.sql("FROM n.t")).toEqual([{ tags: ["x"], price: 100 }]);
+});
+
 describe("a catalog that refuses a new table", () => {
   it("takes an empty one, and its rows afterwards, if it cannot stage", async () => {
     const intercept = ({ body }) => (body["stage-create"] ? { status: 400 } : undefined);
