@@ -1,4 +1,4 @@
-import { InputError, quoted, UnsupportedError } from "../model/errors.js";
+import { CorruptTableError, InputError, quoted, UnsupportedError } from "../model/errors.js";
 import type { Table } from "../table/table.js";
 import type { At } from "../table/time-travel.js";
 import { Cursor } from "./cursor.js";
@@ -98,7 +98,8 @@ export async function resolveTravel(table: Table, travel: Travel): Promise<At> {
   return table.snapshot({ snapshotId }).then(
     () => ({ snapshotId }),
     (error: unknown) => {
-      if (error instanceof InputError) return { version: Number(snapshotId) };
+      // If the newest metadata is damaged, no id can be looked up, but an earlier version may still be read.
+      if (error instanceof InputError || error instanceof CorruptTableError) return { version: Number(snapshotId) };
       throw error;
     },
   );
