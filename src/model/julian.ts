@@ -54,9 +54,9 @@ const WITHOUT_HISTORY: Readonly<Record<string, string>> = {
   PST8PDT: "-08",
 };
 
-/** The time zone database has corrected the early history of these places since Spark made its table. */
+/** The time zone database has added these places, or corrected their early history, since Spark made its table. */
 const CORRECTED =
-  /\/(Blantyre|Bujumbura|Casablanca|Casey|Choibalsan|El_Aaiun|Gaborone|Harare|Kigali|Lubumbashi|Lusaka|Manila|Maputo|Matamoros|Nipigon|Rainy_River|Thunder_Bay|Uzhgorod|Vostok|Yellowknife|Zaporozhye)$/;
+  /\/(Blantyre|Bujumbura|Casablanca|Casey|Choibalsan|Coyhaique|El_Aaiun|Gaborone|Harare|Kigali|Lubumbashi|Lusaka|Manila|Maputo|Matamoros|Nipigon|Rainy_River|Thunder_Bay|Uzhgorod|Vostok|Yellowknife|Zaporozhye)$/;
 
 /** No zone changed its offset before this time, which is in 1779. */
 const FIRST_CHANGE = -6e9;

@@ -191,6 +191,25 @@ it("does not take Spark's INT96 for exact where the log shows values before 4713
   expect(await rowsOf(table)).toEqual([{ v: "-066000-01-01T00:00:00Z" }]);
 });
 
+it("keeps each decoded value in its row, among nulls and over several chunks", async () => {
+  const [old, recent] = ["1500-06-15", "2024-01-01"];
+  const dayOf = (id) => [null, old, recent, old, old][id % (id < 3000 ? 5 : 3)];
+  const stored = range(0, 7000).map((id) => {
+    const day = dayOf(id) && days(dayOf(id)) + (dayOf(id) === old ? 10 : 0);
+    return [id, day, day && int96(day, BigInt(id % 60) * 10n ** 9n)];
+  });
+  const file = parquetFile([ID, leaf("d", "int32", DATE), leaf("t", "int96")], stored, { keys: LEGACY });
+  const table = await tableOf("delta", { id: "int", d: "date", t: "timestamptz" }, file, { rows: 7000 });
+  const timeOf = (id) => dayOf(id) && `${dayOf(id)}T00:00:${String(id % 60).padStart(2, "0")}Z`;
+  expect(await rowsOf(table)).toEqual(range(0, 7000).map((id) => ({ id, d: dayOf(id), t: timeOf(id) })));
+});
+
+it("does not convert a table whose old dates the other format's readers would misread", async () => {
+  const file = parquetFile([leaf("d", "int32", DATE)], [[days("1500-06-25")]], { keys: LEGACY });
+  const table = await deltaTableOf([field("d", "date")], file, { numRecords: 1 });
+  await expect(table.convert({ to: "iceberg" })).rejects.toMatchObject(failure("UNSUPPORTED", /"d" in Spark's legacy/));
+});
+
 describe("lists inside lists", () => {
   const nest = (depth, inner, wrap) => range(0, depth).reduce(wrap, inner);
   const deepTable = (depth) => {

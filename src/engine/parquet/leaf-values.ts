@@ -72,10 +72,11 @@ function decoded({ decoding, type, sqlType: delivered }: Leaf): LeafValue {
       };
     }
     case "int96": {
-      const [make, unit] = fractionDigits(type) === 9 ? ["make_timestamp_ns", 1] : ["make_timestamp", 1000];
+      const micros = decoding.isSpark ? "spark_micros" : "micros";
+      const [make, unit] = fractionDigits(type) === 9 ? ["make_timestamp_ns", "nanos"] : ["make_timestamp", micros];
       return {
         sqlType: sqlType(type),
-        decode: (sql) => `${make}(varve_int96(${sql}, ${unit}, ${decoding.isSpark}))`,
+        decode: (sql) => `${make}(varve_int96_${unit}(${sql}))`,
         fault: "no timestamp type has both its range and its precision",
       };
     }
