@@ -26,8 +26,6 @@ import { writeVector } from "./write-vectors.js";
 
 /** One connection, which runs one statement at a time. Its temporary tables and variables go when it closes. */
 export class Session {
-  /** Unused. */
-  blame = "table";
   /** False for a session that is itself looking for the cause of another session's failure. */
   diagnoses = true;
   /** Set by a reader of files that has a slower way to read them. It gives SQL to run in place of SQL that failed. */

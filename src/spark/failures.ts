@@ -97,15 +97,21 @@ export function failureId(status: Status): string | undefined {
   return reportOf(status)?.facts.errorId;
 }
 
+/** The files and folders that Spark is to load, and the one that the failed statement was opening, if any. */
+interface Inputs {
+  readonly loaded: readonly string[];
+  readonly opening?: string | undefined;
+}
+
 /**
  * Varve's error for a failed call. It has no cause, as gRPC's own error carries the call's headers.
- * `causes` runs from the outermost exception inwards, and `loaded` has the files and folders that Spark was to load.
+ * `causes` runs from the outermost exception inwards.
  */
 export function failureOf(
   status: Status,
   address: Address,
   causes: readonly Thrown[] = [],
-  loaded: readonly string[] = [],
+  { loaded, opening }: Inputs = { loaded: [] },
 ): VarveError {
   const { code, details } = status;
   const server = `Spark at ${address.authority}`;
@@ -128,11 +134,19 @@ export function failureOf(
   // The outer exceptions say only that a task failed, unless they name the file that it was reading.
   const said = [...new Set([reading ?? chain.at(-1)!, chain.at(-1)!])].map(({ text }) => shown(text)).join(" ");
   const path = reading?.condition!.parameters.path;
-  const isLoaded = path !== undefined && loaded.some((it) => `${pathOf(unescape(path))}/`.startsWith(`${pathOf(it)}/`));
+  const isLoaded = opening !== undefined || (path !== undefined && loaded.some((it) => isWithin(path, it)));
   const signs = chain.flatMap(signsOf);
   const [, make] = KINDS.find(([kind]) => signs.some((sign) => kind.test(sign))) ?? [];
   // A failure of no known kind, such as the store's, may have come in the middle of the commit.
-  return make?.(`Spark says: ${said}`, isLoaded) ?? inDoubt(new StorageError(`${server} failed: ${said}`));
+  return (
+    make?.(`${opening === undefined ? "" : `Cannot open ${opening}. `}Spark says: ${said}`, isLoaded) ??
+    inDoubt(new StorageError(`${server} failed: ${said}`))
+  );
+}
+
+/** Spark's path for a file is percent-encoded in some of its errors, and not in others. */
+function isWithin(path: string, location: string): boolean {
+  return [path, unescape(path)].some((spelled) => `${pathOf(spelled)}/`.startsWith(`${pathOf(location)}/`));
 }
 
 /** Spark spells a location's scheme in its own way. */

@@ -51,6 +51,7 @@ export class Job {
   #serverSession: string | undefined;
   #unsent: Settings | undefined = MEANING;
   readonly #loaded: string[] = [];
+  #opening: string | undefined;
   #hasCalled = false;
   #names = 0;
   #released: Promise<void> | undefined;
@@ -66,9 +67,10 @@ export class Job {
     return `varve_${this.#names++}`;
   }
 
-  /** Notes a file or folder that Spark reads as input, so that damage in it is not taken for a table's. */
+  /** Notes a file or folder that the next statement opens as input, so that damage in it is not taken for a table's. */
   loads(location: string): void {
     this.#loaded.push(location);
+    this.#opening = location;
   }
 
   /** They are sent before the next statement, or by `prepare`. */
@@ -141,6 +143,8 @@ export class Job {
 
   async *#execute(plan: object): AsyncGenerator<RecordBatch> {
     await this.prepare();
+    const inputs = { loaded: this.#loaded, opening: this.#opening };
+    this.#opening = undefined;
     const call = this.#channel.execute({ ...this.#caller, serverSession: this.#serverSession, plan });
     // The server is asked to stop, and the call kept open, since only its answer shows that a write has stopped.
     let timers: NodeJS.Timeout[] = [];
@@ -159,7 +163,7 @@ export class Job {
       }
     } catch (error) {
       if (!isStatus(error)) throw inDoubt(new StorageError("Spark's reply could not be read.", { cause: error }));
-      throw failureOf(error, this.#channel.address, await this.#causes(error), this.#loaded);
+      throw failureOf(error, this.#channel.address, await this.#causes(error), inputs);
     } finally {
       this.signal.removeEventListener("abort", stop);
       quiet();
