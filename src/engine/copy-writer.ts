@@ -1,17 +1,18 @@
 import { rm } from "node:fs/promises";
 import type { NewFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
-import { InputError, quoted } from "../model/errors.js";
+import { InputError, quoted, StorageError } from "../model/errors.js";
 import type { Partition } from "../model/partitioning.js";
 import { parseField } from "../model/schema-spec.js";
 import { fieldsById } from "../model/schema.js";
 import { isFloating, type PrimitiveType } from "../model/types.js";
+import { reasonOf } from "../storage/disk.js";
+import { columnLabeller } from "./column-labels.js";
 import { copiedNames, metricsOf, parseDuckDB, type Pairs } from "./copy-metrics.js";
 import type { Session } from "./engine.js";
-import { columnLabeller } from "./parquet-schema.js";
 import { plainPath } from "./plain-path.js";
 import { access } from "./reshape.js";
-import { ROW_GROUP_BYTES } from "./row-groups.js";
+import { ROW_GROUP_BYTES, rowGroupOption } from "./row-groups.js";
 import { HIDDEN, textLiteral } from "./sql-text.js";
 import { transformSql } from "./transform-sql.js";
 import { describeFile, tableOrder, placeFile, storedColumns, type Destination } from "./written-file.js";
@@ -19,7 +20,6 @@ import { describeFile, tableOrder, placeFile, storedColumns, type Destination } 
 /** Writes the rows of a query in the table's columns as data files, through DuckDB. */
 export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
   const { store, definition } = destination;
-  const { layout } = definition;
   const staging = await store.stagingFolder(destination.root);
   try {
     if (definition.spec.fields.length > 0) await session.run(partitionedSettings(destination));
@@ -27,12 +27,19 @@ export async function copyToFiles(session: Session, query: string, destination: 
     const terms = order.terms((path) => access(definition.schema, path));
     const statement = copyStatement(query, await plainPath(staging), destination, terms);
     const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
-    const label = await columnLabeller(storedColumns(definition), copiedNames(definition), layout.writesFieldIds);
+    const label = await columnLabeller(
+      storedColumns(definition),
+      copiedNames(definition),
+      definition.layout.writesFieldIds,
+    );
     const files: NewFile[] = [];
     for (const [path, rows, size, , statistics, keys] of written) {
       const partition = destination.partition ?? partitionOf(new Map(keys), definition);
       const place = placeFile(destination, partition);
-      const file = { ...place, partition, rows: Number(rows), size: (await label?.(path)) ?? Number(size) };
+      const labelledSize = await label?.(path).catch((cause: unknown) => {
+        throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { cause });
+      });
+      const file = { ...place, partition, rows: Number(rows), size: labelledSize ?? Number(size) };
       const described = describeFile(destination, file, metricsOf(new Map(statistics), definition));
       files.push(order.isTableOrder ? { ...described, sorted: true } : described);
     }
@@ -85,7 +92,8 @@ function copyStatement(
   const compression = settings.compression ?? settings.defaultCompression;
   const options = [
     "FORMAT parquet, RETURN_STATS, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
-    `FILE_SIZE_BYTES ${settings.targetFileSize}, ROW_GROUP_SIZE_BYTES ${ROW_GROUP_BYTES}`,
+    `FILE_SIZE_BYTES ${settings.targetFileSize}`,
+    rowGroupOption(schema),
     `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
     ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
     // Varve names the folders itself: DuckDB's names can be too long for a file system.

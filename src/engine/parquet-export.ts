@@ -2,11 +2,12 @@ import { quoted } from "../model/errors.js";
 import { newField } from "../model/schema-spec.js";
 import { walkFields } from "../model/schema.js";
 import { mapChildren, type Field, type Schema, type Type } from "../model/types.js";
+import { columnLabeller } from "./column-labels.js";
 import type { Session } from "./engine.js";
 import { refuse } from "./failures.js";
-import { columnLabeller, parquetSchema } from "./parquet-schema.js";
+import { parquetSchema } from "./parquet-schema.js";
 import { mapVariants } from "./reshape.js";
-import { inRowGroups, ROW_GROUP_BYTES, startParquet, writeRowGroups } from "./row-groups.js";
+import { inRowGroups, rowGroupOption, startParquet, writeRowGroups } from "./row-groups.js";
 import { sqlNames, textLiteral } from "./sql-text.js";
 
 /** Writes the rows of a query, which has these columns under their SQL names, to a file. Returns their number. */
@@ -15,7 +16,7 @@ export async function exportParquet(session: Session, query: string, columns: Sc
   if ([...walkFields(fields)].some(({ field }) => field.type.kind === "variant"))
     return exportVariants(session, query, fields, path);
   const [result] = await session.json(
-    `COPY (${query}) TO ${textLiteral(path)} (FORMAT parquet, USE_TMP_FILE false, ROW_GROUP_SIZE_BYTES ${ROW_GROUP_BYTES})`,
+    `COPY (${query}) TO ${textLiteral(path)} (FORMAT parquet, USE_TMP_FILE false, ${rowGroupOption(fields)})`,
   );
   const label = await columnLabeller(fields, sqlNames(columns), false);
   await label?.(path);

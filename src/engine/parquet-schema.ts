@@ -2,11 +2,8 @@ import type { SchemaElement } from "hyparquet-writer";
 import { decimalByteLength, uuidToBytes } from "../model/bytes.js";
 import { quoted, UnsupportedError } from "../model/errors.js";
 import { dottedName, walkFields } from "../model/schema.js";
-import { nextTurn } from "../model/promises.js";
-import { quoteName } from "../model/sql-fragment.js";
-import { childrenOf, fractionDigits, isStoredId, isZoned, type Field, type Schema, type Type } from "../model/types.js";
+import { fractionDigits, isStoredId, isZoned, type Field, type Schema, type Type } from "../model/types.js";
 import type { Datum } from "../model/values.js";
-import { sqlNames } from "./sql-text.js";
 
 /** The Parquet schema that both formats prescribe for these columns, for `hyparquet-writer`. */
 export function parquetSchema(fields: Schema, withIds: boolean): SchemaElement[] {
@@ -50,32 +47,6 @@ const VARIANT_PARTS = ["metadata", "value"].map((name): SchemaElement => ({
   type: "BYTE_ARRAY",
   repetition_type: "REQUIRED",
 }));
-
-/**
- * For files that DuckDB wrote with these SQL names: a function that gives a file its physical names and field ids, and
- * returns its new size. There is none where the files are right as they are.
- */
-export async function columnLabeller(
-  fields: Schema,
-  names: readonly string[],
-  withIds: boolean,
-): Promise<((path: string) => Promise<number>) | undefined> {
-  if (!withIds && hasPhysicalNames(fields, names)) return undefined;
-  const { labelColumns } = await import("./footer-edits.js");
-  const labels = parquetSchema(fields, withIds);
-  return async (path) => {
-    // The edit is synchronous, and a write can have thousands of files.
-    await nextTurn();
-    return labelColumns(path, labels);
-  };
-}
-
-function hasPhysicalNames(fields: Schema, names: readonly string[]): boolean {
-  return fields.every(({ physicalName, type }, index) => {
-    const children = childrenOf(type);
-    return names[index] === quoteName(physicalName) && hasPhysicalNames(children, sqlNames(children));
-  });
-}
 
 function leafOf(type: Type): Omit<SchemaElement, "name"> {
   switch (type.kind) {

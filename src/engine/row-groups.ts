@@ -1,6 +1,7 @@
 import type { ColumnMetaData, CompressionCodec } from "hyparquet";
 import type { ParquetWriter, Writer } from "hyparquet-writer";
 import { concatBatches, weigh } from "../model/batches.js";
+import { walkFields } from "../model/schema.js";
 import type { Schema } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
 import { VARVE_VERSION } from "../model/version.js";
@@ -8,6 +9,15 @@ import { parquetSchema, toParquet } from "./parquet-schema.js";
 
 /** A row group ends at about this size in memory, however few its rows, since writers and readers hold one whole. */
 export const ROW_GROUP_BYTES = 16 * 2 ** 20;
+
+/**
+ * The option that bounds the row groups of a COPY. A wide table has larger groups, because each group adds an entry to
+ * the footer for every column.
+ */
+export function rowGroupOption(fields: Schema): string {
+  const wanted = [...walkFields(fields)].length * 2 ** 19;
+  return `ROW_GROUP_SIZE_BYTES ${Math.min(Math.max(wanted, ROW_GROUP_BYTES), 8 * ROW_GROUP_BYTES)}`;
+}
 
 /** Starts a Parquet file that is written in JavaScript. */
 export async function startParquet(

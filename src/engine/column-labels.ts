@@ -1,0 +1,31 @@
+import { nextTurn } from "../model/promises.js";
+import { quoteName } from "../model/sql-fragment.js";
+import { childrenOf, type Schema } from "../model/types.js";
+import { parquetSchema } from "./parquet-schema.js";
+import { sqlNames } from "./sql-text.js";
+
+/**
+ * For files that DuckDB wrote with these SQL names: a function that gives a file its physical names and field ids, and
+ * returns its new size. There is none where the files are right as they are.
+ */
+export async function columnLabeller(
+  fields: Schema,
+  names: readonly string[],
+  withIds: boolean,
+): Promise<((path: string) => Promise<number>) | undefined> {
+  if (!withIds && hasPhysicalNames(fields, names)) return undefined;
+  const { labelColumns } = await import("./footer-edits.js");
+  const labels = parquetSchema(fields, withIds);
+  return async (path) => {
+    // The edit is synchronous, and a write can have thousands of files.
+    await nextTurn();
+    return labelColumns(path, labels);
+  };
+}
+
+function hasPhysicalNames(fields: Schema, names: readonly string[]): boolean {
+  return fields.every(({ physicalName, type }, index) => {
+    const children = childrenOf(type);
+    return names[index] === quoteName(physicalName) && hasPhysicalNames(children, sqlNames(children));
+  });
+}
