@@ -20,6 +20,8 @@ const MISSING = parseField(`${HIDDEN}missing`, "list<int>");
 export class StreamSource implements RowSource {
   readonly #items: Items;
   readonly #context: SourceContext;
+  /** The indexes of the columns that some object has left out. */
+  readonly #everMissing = new Set<number>();
   #opened: Promise<{ arrowFields: Field[] | undefined; items: Items }> | undefined;
   #staging: Staging | undefined;
   #filled: Promise<void> | undefined;
@@ -67,7 +69,9 @@ export class StreamSource implements RowSource {
     const { arrowFields, items } = await this.#open();
     this.#staging ??= new Staging(arrowFields ?? (tracksMissing ? [...schema, MISSING] : schema));
     this.#filled ??= this.#staging.fill(
-      arrowFields ? arrowBatches(items, arrowFields) : objectBatches(items, schema, tracksMissing),
+      arrowFields
+        ? arrowBatches(items, arrowFields)
+        : objectBatches(items, schema, tracksMissing ? this.#everMissing : undefined),
       this.#context,
     );
     await this.#filled;
@@ -79,7 +83,9 @@ export class StreamSource implements RowSource {
     const relation = await this.#staging!.relation(session, arrowFields ? "The Arrow data" : "The data");
     if (relation.fields.at(-1) !== MISSING) return [relation];
     const given = (index: number): string =>
-      `NOT coalesce(list_contains(${sqlNames(relation.fields).at(-1)}, ${index}), false)`;
+      this.#everMissing.has(index)
+        ? `NOT coalesce(list_contains(${sqlNames(relation.fields).at(-1)}, ${index}), false)`
+        : "true";
     return [{ ...relation, fields: relation.fields.slice(0, -1), given }];
   }
 
@@ -140,18 +146,27 @@ async function* resumeAsync(first: IteratorResult<unknown>, rest: AsyncIterator<
   for (let next = first; !next.done; next = await rest.next()) yield next.value;
 }
 
-async function* objectBatches(items: Items, schema: Schema, tracksMissing: boolean): AsyncGenerator<Batch> {
+/** With `everMissing`, each row ends in its `MISSING` column. */
+async function* objectBatches(
+  items: Items,
+  schema: Schema,
+  everMissing: Set<number> | undefined,
+): AsyncGenerator<Batch> {
   const read = rowReader(schema);
   let rows: Datum[][] = [];
   let [count, weight] = [0, 0];
   const isFullWith = (item: unknown): boolean => {
     const row = read(item, ++count);
-    if (tracksMissing) row.push(missingFrom(item as Record<string, unknown>, row, schema));
+    if (everMissing) {
+      const missing = missingFrom(item as Record<string, unknown>, row, schema);
+      for (const index of missing ?? []) everMissing.add(index);
+      row.push(missing);
+    }
     weight += weigh(row);
     return rows.push(row) >= BATCH_ROWS || weight >= BATCH_BYTES;
   };
   const take = (): Batch => {
-    const batch = batchOfRows(rows, schema.length + Number(tracksMissing));
+    const batch = batchOfRows(rows, schema.length + (everMissing ? 1 : 0));
     [rows, weight] = [[], 0];
     return batch;
   };
@@ -164,7 +179,7 @@ async function* objectBatches(items: Items, schema: Schema, tracksMissing: boole
   if (rows.length > 0) yield take();
 }
 
-function missingFrom(item: Record<string, unknown>, row: readonly Datum[], schema: Schema): Datum {
+function missingFrom(item: Record<string, unknown>, row: readonly Datum[], schema: Schema): number[] | null {
   if (!row.includes(null)) return null;
   return schema.flatMap(({ name }, index) => (row[index] === null && item[name] !== null ? index : []));
 }

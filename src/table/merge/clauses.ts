@@ -2,11 +2,11 @@ import { assignedColumns, bindAssignments, describeRow, type Assignment } from "
 import { conformValue } from "../../engine/conform.js";
 import type { Session } from "../../engine/engine.js";
 import { bindFilter } from "../../engine/filter.js";
-import { access } from "../../engine/reshape.js";
 import type { RowRules } from "../../engine/row-rules.js";
 import { cast, HIDDEN, literal, sqlNames } from "../../engine/sql-text.js";
-import type { Field, Schema } from "../../model/types.js";
+import { isPrimitiveField, type Field, type Schema } from "../../model/types.js";
 import { fieldsRead, scopeOf } from "./join.js";
+import { joinedColumn } from "./joined-rows.js";
 import type { Clause } from "./options.js";
 import { SOURCE_ROW, type MergeSource } from "./source.js";
 
@@ -19,11 +19,13 @@ export interface BoundClause extends Clause {
   readonly assignments: readonly Assignment[];
   /** SQL for each column of the row that it makes. Absent for a delete. */
   readonly columns?: readonly string[];
-  /** The fields of either row that it reads. */
-  readonly reads: readonly Field[];
+  /** The fields of either row that its expressions name. */
+  readonly named: readonly Field[];
+  /** The fields of either row that it copies into the row that it makes. */
+  readonly copied: readonly Field[];
 }
 
-const IS_MATCHED = `source.${SOURCE_ROW} IS NOT NULL`;
+const IS_MATCHED = `${SOURCE_ROW} IS NOT NULL`;
 
 export async function bindClause(
   session: Session,
@@ -38,47 +40,51 @@ export async function bindClause(
     ...(when !== "whenNotMatchedBySource" && { source: source.schema }),
   });
   const { sql, paths } = await bindFilter(session, clause.where, scope);
-  const reads = paths.flatMap((path) => fieldsRead(path, schema));
+  const named = paths.flatMap(fieldsRead);
+  const copied: Field[] = [];
   // CASE, because a condition that fails on rows of the other kind must not be asked about them.
   const condition = `CASE WHEN ${when === "whenNotMatchedBySource" ? "NOT " : ""}(${IS_MATCHED}) THEN ${sql} END`;
-  if (set === undefined) return { ...clause, condition, reads, assignments: [] };
+  if (set === undefined) return { ...clause, condition, named, copied, assignments: [] };
 
+  // An error names a row that has no source by the first of its own plain columns.
+  const key = schema.find(isPrimitiveField) ?? schema[0]!;
+  if (when === "whenNotMatchedBySource") named.push(key);
   const place =
     when === "whenNotMatchedBySource"
-      ? `concat('The new value for the row with ', ${describeRow(schema, "target")})`
-      : `concat('Row ', source.${SOURCE_ROW} + 1, ' of the source')`;
+      ? `concat('The new value for the row with ', ${describeRow(schema, "target", [key])})`
+      : `concat('Row ', ${SOURCE_ROW} + 1, ' of the source')`;
   const conform = (value: string, from: Field, index: number): string =>
     conformValue(value, from.type, rules.inputSchema[index]!, { name: "the source", place, path: from.name });
   const kept = (field: Field, index: number): string => {
     if (rules.generated.includes(field)) return "NULL";
     if (action === "update") {
-      reads.push(field);
-      return access(schema, [field], "target");
+      copied.push(field);
+      return joinedColumn("target", index);
     }
     return conform(literal(field.type, rules.inputSchema[index]!.writeDefault ?? null), field, index);
   };
   if (set !== "all") {
     const assignments = await bindAssignments(session, set, schema, scope);
     const columns = assignedColumns(assignments, schema, place, kept);
-    for (const path of assignments.flatMap((assignment) => assignment.paths)) reads.push(...fieldsRead(path, schema));
-    // An error names a row that has no source by its own columns.
-    return { ...clause, condition, assignments, columns, reads: when === "whenNotMatchedBySource" ? schema : reads };
+    const read = assignments.flatMap((assignment) => assignment.paths).flatMap(fieldsRead);
+    return { ...clause, condition, assignments, columns, named: [...named, ...read], copied };
   }
   const columns = schema.map((field, index) => {
     const from = source.schema[index]!;
-    const [given, value] = [source.given(index), conform(access(source.schema, [from], "source"), from, index)];
+    const [given, value] = [source.given(index), conform(joinedColumn("source", index), from, index)];
+    if (given !== "false") copied.push(from);
     if (given === "true") return value;
     return cast(
       given === "false" ? kept(field, index) : `CASE WHEN ${given} THEN ${value} ELSE ${kept(field, index)} END`,
       field.type,
     );
   });
-  return { ...clause, condition, reads, assignments: [], columns };
+  return { ...clause, condition, named, copied, assignments: [], columns };
 }
 
 /**
  * A query for what the clauses make of each row of a join: the `leading` items, `CLAUSE`, then the table's columns,
- * which are null unless a clause makes a row. `from` has the aliases `target` and `source`.
+ * which are null unless a clause makes a row. `from` has the `joinedItems` that the clauses read.
  */
 export function applyClauses(
   clauses: readonly BoundClause[],
@@ -100,7 +106,6 @@ export function applyClauses(
     );
     return `${cast(branches.length > 0 ? `CASE ${branches.join(" ")} END` : "NULL", schema[column]!.type)} AS ${name}`;
   });
-  // Each step needs the last one's columns beside both rows, so the rows travel as the structs that the scope says they are.
   const chosen = `SELECT *, CAST(${choice} AS INTEGER) AS ${CLAUSE} FROM (${from})`;
   return `SELECT ${[...leading, CLAUSE, ...columns, ...trailing].join(", ")} FROM (SELECT ${["*", ...values].join(", ")} FROM (${chosen}))`;
 }

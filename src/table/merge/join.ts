@@ -7,7 +7,14 @@ import { OPAQUE, type Predicate } from "../../model/predicate.js";
 import { newField } from "../../model/schema-spec.js";
 import { requireField } from "../../model/schema.js";
 import { sql, type Sql } from "../../model/sql-fragment.js";
-import { isPrimitiveField, type Field, type PrimitiveField, type Schema, type Type } from "../../model/types.js";
+import {
+  childrenOf,
+  isPrimitiveField,
+  type Field,
+  type PrimitiveField,
+  type Schema,
+  type Type,
+} from "../../model/types.js";
 import { compareValues, type Value } from "../../model/values.js";
 import type { MergeOptions } from "./options.js";
 import type { MergeSource } from "./source.js";
@@ -33,9 +40,9 @@ export function scopeOf(rows: { readonly target?: Schema; readonly source?: Sche
   }));
 }
 
-/** The column behind a path in such a scope, or all of the table's for a row as a whole. */
-export function fieldsRead([, column]: readonly Field[], schema: Schema): readonly Field[] {
-  return column ? [column] : schema;
+/** The column behind a path in such a scope, or all of a row's for the row as a whole. */
+export function fieldsRead([row, column]: readonly Field[]): readonly Field[] {
+  return column ? [column] : childrenOf(row!.type);
 }
 
 export async function bindJoin(
@@ -64,7 +71,7 @@ export async function bindJoin(
     sql: condition.sql,
     predicate: { op: "and", terms },
     keys,
-    reads: condition.paths.flatMap((path) => fieldsRead(path, schema)),
+    reads: condition.paths.flatMap(fieldsRead),
   };
 }
 

@@ -7,7 +7,7 @@ import { liveRows, type FileMatch } from "../../engine/live-rows.js";
 import { access } from "../../engine/reshape.js";
 import type { RowRules } from "../../engine/row-rules.js";
 import type { RowSource } from "../../engine/sources/source.js";
-import { sqlNames } from "../../engine/sql-text.js";
+import { HIDDEN, sqlNames } from "../../engine/sql-text.js";
 import type { DataFile } from "../../model/data-file.js";
 import { InputError } from "../../model/errors.js";
 import { ALL_ROWS, type Predicate } from "../../model/predicate.js";
@@ -15,6 +15,7 @@ import { RowMask } from "../../model/row-mask.js";
 import { feedRows } from "../change-feed.js";
 import { applyClauses, bindClause, CLAUSE, type BoundClause } from "./clauses.js";
 import { bindJoin, type Join } from "./join.js";
+import { joinedItems } from "./joined-rows.js";
 import { clausesOf, isUpsert, type MergeOptions } from "./options.js";
 import { SOURCE_ROW, stageMergeSource, type MergeSource } from "./source.js";
 import type { StatementResult } from "../options.js";
@@ -46,8 +47,7 @@ export function merge(run: StatementRun, rows: RowSource, options: MergeOptions)
   });
 }
 
-/** A relation's row as one struct. Its bare alias would mean a column of that name, if the table has one. */
-const wholeRow = (alias: string): string => `struct_pack(*COLUMNS(${alias}.*)) AS ${alias}`;
+const ROW_ID = `${HIDDEN}row_id`;
 
 /** What the clauses do to one group of files. */
 interface Joined {
@@ -152,12 +152,18 @@ class Merge {
     const [run, session, clauses] = [this.#run, this.#session, this.#onTarget];
     const deleted = await deletedRows(run.reader(session), files);
     const schema = run.movedSchema;
-    const wanted = [this.#join, ...clauses].flatMap(({ reads }) => reads).concat(schema.slice(run.schema.length));
+    const wanted = [
+      ...this.#join.reads,
+      ...clauses.flatMap(({ named, copied }) => [...named, ...copied]),
+      ...schema.slice(run.schema.length),
+    ];
     const target = await liveRows(run.reader(session), files, schema, wanted, { deleted, predicate: this.#predicate });
-    const from = `SELECT ${wholeRow("target")}, ${wholeRow("source")} FROM (${target}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
     const rowId = rowIdColumn(run);
-    const leading = [`target.${FILE}`, `target.${POSITION}`, `source.${SOURCE_ROW}`];
-    const outcomes = applyClauses(clauses, run.schema, from, leading, identityColumns(run, rowId && `target.${rowId}`));
+    const positions = [FILE, POSITION].map((column) => `target.${column}`);
+    const items = [...positions, ...(rowId ? [`target.${rowId} AS ${ROW_ID}`] : []), ...this.#items(clauses)];
+    const from = `SELECT ${items.join(", ")} FROM (${target}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
+    const leading = [FILE, POSITION, SOURCE_ROW];
+    const outcomes = applyClauses(clauses, run.schema, from, leading, identityColumns(run, rowId && ROW_ID));
     const kept = await run.keep(
       session,
       `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL OR ${SOURCE_ROW} IS NOT NULL`,
@@ -199,12 +205,23 @@ class Merge {
     };
   }
 
+  /** What the clauses need of the rows called `target` and `source`. */
+  #items(clauses: readonly BoundClause[]): string[] {
+    const copied = new Set(clauses.flatMap((clause) => clause.copied));
+    const named = new Set(clauses.flatMap((clause) => clause.named));
+    return [
+      ...[SOURCE_ROW, ...this.#source.flags].map((column) => `source.${column}`),
+      ...joinedItems("target", this.#run.schema, copied, named),
+      ...joinedItems("source", this.#source.schema, copied, named),
+    ];
+  }
+
   /** A query for the rows to insert. */
   async #newRows(): Promise<string | undefined> {
     const [run, session] = [this.#run, this.#session];
     if (this.#inserts.length === 0 || this.#matchedSource.count === this.#source.count) return undefined;
     const isMatched = await inMasks(session, [this.#matchedSource], "0", `source.${SOURCE_ROW}`);
-    const from = `SELECT ${wholeRow("source")} FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
+    const from = `SELECT ${this.#items(this.#inserts).join(", ")} FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
     const outcomes = applyClauses(this.#inserts, run.schema, from, [], identityColumns(run));
     const kept = await run.keep(session, `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL`);
     this.#counts.inserted = kept.count;

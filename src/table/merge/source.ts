@@ -18,7 +18,9 @@ export interface MergeSource {
   /** A query for those columns, `SOURCE_ROW`, and whatever `given` reads. */
   readonly sql: string;
   readonly count: number;
-  /** SQL for whether the row called `source` has the column at all, as opposed to having a null in it. */
+  /** The columns of `sql` that `given` reads. */
+  readonly flags: readonly string[];
+  /** SQL for whether a row has the column at all, as opposed to having a null in it. */
   given(index: number): string;
 }
 
@@ -37,26 +39,34 @@ export async function stageMergeSource(
   const schema = assignIds([...shared.map(optional), ...own], SOURCE_IDS);
 
   await rows.prepare(schema, { tracksMissing: true });
-  const flag = (index: number): string => `${HIDDEN}given_${index}`;
-  const queries = (await rows.relations(session, schema)).map((relation) => {
-    const flags = givenColumns(relation, schema).map((given, index) => `${given} AS ${flag(index)}`);
-    return conformRelation(relation, schema, { extra: flags });
+  const relations = await rows.relations(session, schema);
+  const givens = relations.map((relation) => givenColumns(relation, schema));
+  // Whether a column is given is usually the same for all rows, and then needs no flag beside each row.
+  const constant = schema.map((_, index) => {
+    const [only = "true", other] = new Set(givens.map((given) => given[index]));
+    return other === undefined && (only === "true" || only === "false") ? only : undefined;
   });
+  const varying = schema.flatMap((_, index) => (constant[index] ? [] : index));
+  const flag = (index: number): string => `${HIDDEN}given_${index}`;
+  const queries = relations.map((relation, which) =>
+    conformRelation(relation, schema, { extra: varying.map((index) => `${givens[which]![index]} AS ${flag(index)}`) }),
+  );
   // Kept under other names, since a column may be called file_row_number.
-  const aliases = [...schema.map((_, index) => `c${index}`), ...schema.map((_, index) => flag(index))];
+  const aliases = [...schema.map((_, index) => `c${index}`), ...varying.map(flag)];
   const { from, count } = await run.keep(session, `SELECT * FROM (${unionAll(queries)}) t(${aliases.join(", ")})`);
 
-  const extremes = schema.flatMap((_, index) => [`bool_and(${flag(index)})`, `bool_or(${flag(index)})`]);
-  const [seen = []] = await session.rows(
-    `SELECT ${extremes.join(", ")} FROM ${from}`,
-    extremes.map(() => ({ kind: "boolean" })),
-  );
-  const columns = sqlNames(schema).map((name, index) => `c${index} AS ${name}, ${flag(index)}`);
+  const extremes = varying.flatMap((index) => [`bool_and(${flag(index)})`, `bool_or(${flag(index)})`]);
+  const types = extremes.map(() => ({ kind: "boolean" }) as const);
+  const [seen = []] = varying.length > 0 ? await session.rows(`SELECT ${extremes.join(", ")} FROM ${from}`, types) : [];
+  // A constant lets the engine leave the target's column unread.
+  varying.forEach((index, i) => (constant[index] = seen[2 * i] ? "true" : seen[2 * i + 1] ? undefined : "false"));
+  const flags = varying.filter((index) => !constant[index]).map(flag);
+  const columns = sqlNames(schema).map((name, index) => `c${index} AS ${name}`);
   return {
     schema,
     count,
-    sql: `SELECT ${columns.join(", ")}, file_row_number AS ${SOURCE_ROW} FROM ${from}`,
-    // A constant lets the engine leave the target's column unread.
-    given: (index) => (seen[2 * index] ? "true" : seen[2 * index + 1] ? `source.${flag(index)}` : "false"),
+    flags,
+    sql: `SELECT ${[...columns, ...flags].join(", ")}, file_row_number AS ${SOURCE_ROW} FROM ${from}`,
+    given: (index) => constant[index] ?? flag(index),
   };
 }
