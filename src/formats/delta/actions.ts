@@ -66,7 +66,7 @@ const SHAPES = {
   }),
   txn: z.object({ appId: z.string(), version: long, lastUpdated: long.nullish() }),
   domainMetadata: z.object({ domain: z.string(), configuration: z.string().nullish(), removed: z.boolean().nullish() }),
-  sidecar: z.object({ path: z.string() }),
+  sidecar: z.object({ path: z.string(), sizeInBytes: z.int().optional().catch(undefined) }),
   cdc: z.object({ path: z.string(), partitionValues: texts.nullish(), size: z.int() }),
   // It may hold any JSON at all.
   commitInfo: z.record(z.string(), z.unknown()).catch({}),

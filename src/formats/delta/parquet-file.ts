@@ -21,6 +21,8 @@ const maxChunkValues = (fileBytes: number): number => Math.min(1_000_000 + 100 *
 
 /** A Parquet file of the log. Whatever goes wrong in decoding it is reported as damage to the file. */
 export interface ParquetFile {
+  /** In bytes. */
+  readonly size: number;
   readonly columns: readonly SchemaTree[];
   readonly groups: readonly RowGroup[];
   /**
@@ -99,7 +101,12 @@ export async function openParquet(store: Store, location: string): Promise<Parqu
     };
   }
 
-  return { columns: schema.children, groups: metadata.row_groups, read: (...args) => decode(...args).catch(fail) };
+  return {
+    size,
+    columns: schema.children,
+    groups: metadata.row_groups,
+    read: (...args) => decode(...args).catch(fail),
+  };
 }
 
 /** Times come as microseconds and dates as days, since a `Date` would round them. */
