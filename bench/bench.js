@@ -124,19 +124,29 @@ export class Bench {
 
   /** Lays out the folder as the job's `before` leaves it, and gives the place of the table. */
   async #prepare(given) {
-    const { before, program, format, rows, compression, mergeOnRead, expiring, onS3 } = given;
+    const { before, program, format, rows, count, compression, mergeOnRead, expiring, onS3 } = given;
     rmSync(this.#folder, { recursive: true, force: true });
     mkdirSync(this.#folder);
     if (!before) return this.#folder;
     // What a job writes to the server stays there.
     const unique = onS3 && given.leaves && randomUUID();
-    const key = JSON.stringify([before, program, format, rows, compression, mergeOnRead, expiring, onS3, unique]);
+    const key = JSON.stringify([
+      before,
+      program,
+      format,
+      rows ?? count,
+      compression,
+      mergeOnRead,
+      expiring,
+      onS3,
+      unique,
+    ]);
     if (!this.#bases.has(key)) {
       const base = {
         copy: join(this.#work, randomUUID()),
         lake: onS3 ? `${this.#minio.root}/${randomUUID()}` : this.#folder,
       };
-      await runJob({ ...given, job: before, lake: base.lake, writers: 1 });
+      await runJob({ ...given, job: before, lake: base.lake, writers: 1, heapMebibytes: undefined });
       renameSync(this.#folder, base.copy);
       this.#bases.set(key, base);
     }

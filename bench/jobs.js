@@ -32,11 +32,12 @@ export async function runJob(parameters, nodeFlags = []) {
 }
 
 function launch(parameters, nodeFlags) {
-  const { program, job, format } = parameters;
+  const { program, job, format, heapMebibytes } = parameters;
+  const heap = heapMebibytes ? [`--max-old-space-size=${heapMebibytes}`] : [];
   const [command, ...args] =
     program === "peer"
       ? [PYTHON, beside(`programs/${PEERS[format][1]}`)]
-      : [process.execPath, ...nodeFlags, beside(`programs/${program}.js`)];
+      : [process.execPath, ...nodeFlags, ...heap, beside(`programs/${program}.js`)];
   // Node would parse the extra certificates at every start, and no job uses TLS.
   const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true", NODE_EXTRA_CA_CERTS: undefined };
   const child = spawn(command, [...args, JSON.stringify(parameters)], { env });

@@ -1,3 +1,4 @@
+import { SHAPE_WORKLOADS } from "./shapes.js";
 import { drift, faster, memory, noneFails, within } from "./targets.js";
 
 export const SIZES = {
@@ -38,6 +39,7 @@ const appends = (commits) => ({ job: "appends", before: "create", commits, leave
  * - `before`: a job that makes the table, untimed
  * - `leaves`: SQL over the inputs for the rows that the table must have afterwards
  * - `answers`: SQL over the inputs for what the job must answer
+ * - `heapMebibytes`: a limit on the JavaScript heap
  * - `once`: one run is enough
  */
 export const WORKLOADS = {
@@ -140,11 +142,12 @@ function expiringAppends({ commits }, format) {
   return { ...appends(commits), sides: format === "iceberg" ? { varve: { program: "varve", expiring: true } } : {} };
 }
 
-/** Varve's sides of some workloads, each at its size and at ten times that. */
+/** Varve's sides of some workloads, each at its size and at ten times that; and the shapes of input. */
 export function growthWorkloads() {
   const names = ["load", "load-by-day", "aggregate", "delete", "upsert", "plan", "appends"];
   const chosen = [...names.map((name) => [name, WORKLOADS[name]]), ["appends-expiring", expiringAppends]];
-  return Object.fromEntries(chosen.map(([name, workload]) => [name, (size, format) => grown(workload, size, format)]));
+  const grownOnes = chosen.map(([name, workload]) => [name, (size, format) => grown(workload, size, format)]);
+  return { ...Object.fromEntries(grownOnes), ...SHAPE_WORKLOADS };
 }
 
 function grown(workload, size, format) {

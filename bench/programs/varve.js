@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { connect, createTable, openTable, writeTable } from "varve";
 import { answerOf, given, serve, tally, timed } from "./program.js";
+import { SHAPES, writeLargeValues } from "./shapes.js";
 
 const { format, lake, folder, s3, compression, mergeOnRead, expiring } = given;
 const location = `${lake}/orders`;
@@ -125,6 +126,15 @@ await serve({
       for (let id = 0; id < count; id++) await table.append([smallRow(id)]);
     });
     return { unit: "rows" };
+  },
+
+  async largeValues({ count }) {
+    await writeLargeValues({ location, format }, count);
+  },
+
+  async shape({ shape, count }) {
+    const work = await SHAPES[shape]({ lake, location, format }, count);
+    return answerOf([[await warmed(work)]]);
   },
 
   digest: async () => answerOf(await query("SELECT count(*), sum(id), sum(amount) FROM orders")),
