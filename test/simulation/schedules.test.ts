@@ -10,7 +10,7 @@ if (!Number.isSafeInteger(FIRST) || !(COUNT >= 1)) throw new Error("SEED and SCH
 /** What each of the usual batches must have met in each format, or the simulation has gone soft. */
 const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
-  ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "COMMIT_UNKNOWN", "STORAGE"],
+  ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "STORAGE"],
   ...["redefined", "rebased", "joined vectors", "emptied a file together"],
   ...["optimized", "expired", "vacuumed", "refused a loss"],
 ];
@@ -46,6 +46,17 @@ test.each([0, 1])("crowded files keep every promise through repeated rebases, fr
   expect.unreachable("No transaction was rebased twice.");
 });
 
+// This too is rare in a random mix.
+test.each([0, 1])("commits that cleanup leaves in doubt keep every promise, from seed %d", async (first) => {
+  const mix = { transactions: ["append"], foreign: ["forgetHistory"], writers: 6 };
+  for (let seed = first; seed < 400; seed += 2) {
+    const { failure, seen } = await simulate(seed, { plan: { mix, commitFaults: 0.6, foreignSteps: 12 } });
+    expect(failure).toBeUndefined();
+    if (seen.has("COMMIT_UNKNOWN")) return;
+  }
+  expect.unreachable("No commit was left in doubt.");
+});
+
 test.each([
   ["a slow creator is not acknowledged once its version's name has been used and freed", 3021],
   ["a commit that lands late and again after cleanup keeps the files of both attempts", 10221],
@@ -54,6 +65,7 @@ test.each([
   ["nor does a writer", 83823],
   ["an expiry that another one overtakes plans again", 2564],
   ["a vacuum that another cleanup overtakes looks again", 16533],
+  ["a slow writer's file before the newest one does not make the newest look replaced", 1121],
 ])("%s", async (_, seed) => {
   expect((await simulate(seed)).failure).toBeUndefined();
 });

@@ -1,7 +1,7 @@
 import { copyFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { checkTable, createTable, openTable } from "../../src/index.js";
+import { checkTable, connect, createTable, openTable } from "../../src/index.js";
 import { filesIn, FORMATS, idsOf, MODES, newTable, orders, ORDERS, range } from "../support/tables.js";
 
 const NOW = { olderThan: 0, force: true };
@@ -99,6 +99,8 @@ it.each(LOSSES)(
       expect(await handle.describe({ version: 2 })).toMatchObject({ rows: 10 });
       await expect(handle.snapshot({ version: 3 })).rejects.toMatchObject({ code: "CORRUPT_TABLE" });
     }
+    const lake = await connect({ warehouse: dirname(table.location) });
+    expect(await lake.sql('SELECT count(*)::int AS n FROM "table" VERSION AS OF 2')).toEqual([{ n: 10 }]);
     expect(await remedyFor(table)).toMatch(
       /go back to (version 2|v3\.metadata\.json): move (_last_checkpoint|version-hint)/,
     );
@@ -230,9 +232,9 @@ describe("Iceberg metadata", () => {
     expect(await checkTable(table.location)).toMatchObject({ lastGoodVersion: 2, problems: [{ file }] });
   });
 
-  it("with an older file in place of the newest is not cleaned up", async () => {
+  it.each([1, 2])("with v%d in place of the newest file is not cleaned up", async (number) => {
     const { table } = await filled("iceberg");
-    copyFileSync(metadata(table, 2), metadata(table, 4));
+    copyFileSync(metadata(table, number), metadata(table, 4));
     await expectRefused(table, metadata(table, 4), CLEANUPS);
     remove(metadata(table, 4), hint(table));
     await expectSound(await openTable(table.location), range(0, 10));

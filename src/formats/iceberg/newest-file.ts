@@ -14,10 +14,18 @@ export async function lastReadable(folder: MetadataFolder): Promise<MetadataFile
   return undefined;
 }
 
-/** Sequence numbers only grow, so a version with a lower one than its predecessor is an older file in its place. */
+/**
+ * Throws if a copy of an older metadata file has taken the place of this version. Sequence numbers only grow, so the
+ * copy has a lower one than the file before it. That alone proves nothing: once cleanup has freed the name of the file
+ * before, a slow writer can take it. So the version must also show that it was written under another number.
+ */
 export async function checkSuccession(folder: MetadataFolder, { location, metadata }: MetadataVersion): Promise<void> {
   const number = versionNumber(nameOf(location));
-  const [name] = number === undefined ? [] : await folder.namesOf(number - 1);
+  const parent = metadata["metadata-log"].at(-1)?.["metadata-file"];
+  if (number === undefined || (parent !== undefined && versionNumber(nameOf(parent)) === number - 1)) return;
+  // Only the first version is sure to have no log, but other engines may empty the log of a later one.
+  if (parent === undefined && (await folder.namesOf(1)).length === 0) return;
+  const [name] = await folder.namesOf(number - 1);
   const previous = name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;
   if (!previous || previous["table-uuid"] !== metadata["table-uuid"]) return;
   if (previous["last-sequence-number"] <= metadata["last-sequence-number"]) return;
