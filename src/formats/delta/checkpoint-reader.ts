@@ -41,35 +41,40 @@ async function* readParts(
   kinds: readonly Action["kind"][],
   sieve?: Sieve,
 ): AsyncGenerator<Action[]> {
-  const sidecars = new Set<string>();
+  const sidecars = new Map<string, number | undefined>();
   const wanted = kinds.includes("add") || kinds.includes("remove") ? [...kinds, "sidecar" as const] : kinds;
   for (const part of checkpoint.parts) {
     for await (const actions of readPart(log, part, wanted, sieve)) {
-      for (const location of sidecarsIn(log, actions)) sidecars.add(location);
+      for (const { location, size } of sidecarsIn(log, actions)) sidecars.set(location, size);
       yield actions.filter(({ kind }) => kind !== "sidecar");
     }
   }
-  for (const location of sidecars) yield* readPart(log, location, kinds, sieve);
+  for (const [location, size] of sidecars) yield* readPart(log, location, kinds, sieve, size);
 }
 
 export const sidecarFolder = (log: Log): string => joinLocation(log.folder, "_sidecars");
 
 /** Sidecars always lie in one folder, so an absolute path still works after the table has moved. */
-export function sidecarsIn(log: Log, actions: readonly Action[]): string[] {
+export function sidecarsIn(log: Log, actions: readonly Action[]): { location: string; size: number | undefined }[] {
   return actions
     .filter((action) => action.kind === "sidecar")
-    .map(({ record, origin }) => joinLocation(sidecarFolder(log), nameOf(resolvePath("", record.path, origin))));
+    .map(({ record, origin }) => ({
+      location: joinLocation(sidecarFolder(log), nameOf(resolvePath("", record.path, origin))),
+      size: record.sizeInBytes,
+    }));
 }
 
+/** `size` is the number of bytes that a checkpoint records for its sidecar. */
 export async function* readPart(
   log: Log,
   location: string,
   kinds: readonly Action["kind"][],
   sieve?: Sieve,
+  size?: number,
 ): AsyncGenerator<Action[]> {
   if (!location.endsWith(".json")) {
     const { readParquetActions } = await import("./checkpoint-rows.js");
-    yield* readParquetActions(log, location, kinds, sieve);
+    yield* readParquetActions(log, location, kinds, sieve, size);
     return;
   }
   let batch: Action[] = [];

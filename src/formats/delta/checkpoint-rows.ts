@@ -5,7 +5,7 @@ import { nextTurn } from "../../model/promises.js";
 import { formatScaled } from "../../model/value-text.js";
 import { isObject, member, toAction, type Action } from "./actions.js";
 import { siftAdds, type Sieve } from "./checkpoint-sieve.js";
-import type { Log } from "./log.js";
+import { UnreadableLogError, type Log } from "./log.js";
 import { openParquet, type ParquetFile } from "./parquet-file.js";
 
 /** Few enough that the objects of the files which are skipped die young. */
@@ -17,8 +17,12 @@ export async function* readParquetActions(
   location: string,
   kinds: readonly Action["kind"][],
   sieve?: Sieve,
+  recordedSize?: number,
 ): AsyncGenerator<Action[]> {
   const file = await openParquet(log.store, location);
+  if (file.size !== (recordedSize ?? file.size)) {
+    throw new UnreadableLogError(location, `it has ${file.size} bytes, but its checkpoint records ${recordedSize}`);
+  }
   const sifted = sieve && (await siftAdds(log, location, file, sieve));
   for (const batch of sifted ?? []) {
     yield batch;

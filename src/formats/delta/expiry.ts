@@ -101,7 +101,7 @@ async function looseSidecars(log: Log, cut: number, now: number): Promise<string
   const kept = (await requireListing(log)).checkpoints.filter(({ version }) => version >= cut);
   for (const part of kept.flatMap(({ parts }) => parts)) {
     for await (const actions of readPart(log, part, ["sidecar"])) {
-      for (const location of sidecarsIn(log, actions)) unnamed.delete(location);
+      for (const { location } of sidecarsIn(log, actions)) unnamed.delete(location);
     }
   }
   const loose: string[] = [];
