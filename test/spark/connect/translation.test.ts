@@ -168,6 +168,13 @@ describe("a query gives on Spark what it gives locally", () => {
     expect((await sameAnswer(query)).length).toBeGreaterThan(0);
   });
 
+  it("with a column that has a function's name, and a long list", async () => {
+    const query = `SELECT user FROM (SELECT id AS user FROM t WHERE id IN (?)) events
+      WHERE NOT EXISTS (SELECT 1 FROM t WHERE id = user + 1)`;
+    const parameters = [Array.from({ length: 300 }, (_, index) => index + 1)];
+    expect(await sameAnswer(query, { parameters })).toEqual([{ user: 7 }]);
+  });
+
   it("with values that look like SQL", async () => {
     const parameters = [
       "'; DROP TABLE t; --",
