@@ -4,9 +4,10 @@ import { dottedName, requirePath } from "../model/schema.js";
 import { Sql } from "../model/sql-fragment.js";
 import { childrenOf, isPrimitive, type Field, type Schema, type Type } from "../model/types.js";
 import { conformValue } from "./conform.js";
+import { member } from "./conversion.js";
 import type { Session } from "./engine.js";
 import { bindExpression } from "./expression.js";
-import { access, member } from "./reshape.js";
+import { access } from "./reshape.js";
 import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "./sql-text.js";
 
 /** A new value for a column, or for a member of a struct. */
@@ -18,6 +19,8 @@ export interface Assignment {
   readonly type: Type;
   /** The paths that `sql` reads. */
   readonly paths: readonly (readonly Field[])[];
+  /** Present if the value is nothing but this column or member. */
+  readonly reference?: readonly Field[];
   /** The caller selects `sql` under this name first, so that it is evaluated once. */
   readonly alias: string;
 }
@@ -50,10 +53,11 @@ async function bindValue(
   value: unknown,
   field: Field,
   scope: Schema,
-): Promise<Pick<Assignment, "sql" | "plainSql" | "type" | "paths">> {
+): Promise<Pick<Assignment, "sql" | "plainSql" | "type" | "paths" | "reference">> {
   if (value instanceof Sql) {
     const bound = await bindExpression(session, value, scope, `expression for ${quoted(field.name)},`);
-    return { sql: bound.sql, plainSql: () => bound.plainSql(), type: bound.type, paths: bound.paths };
+    const { sql, type, paths, reference } = bound;
+    return { sql, plainSql: () => bound.plainSql(), type, paths, reference };
   }
   if (value === undefined)
     throw new InputError(`The new value of ${quoted(field.name)} is undefined. To clear it, set null.`);
@@ -70,9 +74,10 @@ export function assignedColumns(
 ): string[] {
   const conform = (sql: string, type: Type, path: readonly Field[]): string =>
     conformValue(sql, type, path.at(-1)!, { name: "the new value", place, path: dottedName(path) });
+  const byField = new Map(assignments.flatMap((assignment) => assignment.path.map((field) => [field, assignment])));
   const assigned = (old: string, path: readonly Field[]): string | undefined => {
     const field = path.at(-1)!;
-    const found = assignments.find((assignment) => assignment.path.includes(field));
+    const found = byField.get(field);
     if (!found) return undefined;
     if (found.path.length === path.length) return conform(found.alias, found.type, path);
     const children = childrenOf(field.type);
@@ -87,7 +92,7 @@ export function assignedColumns(
     return packStruct(sqlNames(children), members);
   };
   return schema.map((field, index) => {
-    const isReplaced = assignments.some(({ path }) => path.at(-1) === field);
+    const isReplaced = byField.get(field)?.path.length === 1;
     const old = isReplaced ? "NULL" : cast(kept(field, index), field.type);
     return assigned(old, [field]) ?? old;
   });

@@ -9,7 +9,7 @@ import type { Session } from "./engine.js";
 import { labelled } from "./failed-expression.js";
 import { foldCase, unquote } from "./lexer.js";
 import { hideLongChains } from "./long-chains.js";
-import { cast, literal, sqlNames } from "./sql-text.js";
+import { cast, literal, sqlNames, sqlType } from "./sql-text.js";
 import { refuseTwinKeys, standInsOf, withOwnNames } from "./stand-ins.js";
 import { SyntaxTree, type SyntaxNode } from "./syntax-tree.js";
 
@@ -28,6 +28,8 @@ export interface Expression {
   readonly predicate: Predicate;
   /** The path of each column or member that it reads. */
   readonly paths: readonly (readonly Field[])[];
+  /** Present if the expression is nothing but this column or member. */
+  readonly reference?: readonly Field[];
   /** The pairs of paths that are equal wherever it is true. */
   readonly equalities: readonly (readonly (readonly Field[])[])[];
 }
@@ -47,8 +49,10 @@ export async function bindExpression(
     const predicate = translateComparisons(tree, paths);
     if (role === "filter") hideLongChains(tree, tree.root);
     const columns = [...new Set(Array.from(paths.values(), (path) => path[0]!))];
+    const from = emptyRow(schema, [...paths.values()]);
+    const whole = paths.get(tree.root);
     const { sql, type } = await tree.bind(async (bound) => {
-      return { sql: `(${bound})`, type: tree.typeToEvaluate(await typeOf(session, `(${bound})`, schema, columns)) };
+      return { sql: `(${bound})`, type: tree.typeToEvaluate(await typeOf(session, `(${bound})`, from)) };
     });
     return {
       text,
@@ -58,6 +62,7 @@ export async function bindExpression(
       columns,
       predicate,
       paths: [...paths.values()],
+      reference: whole?.length === tree.root.column_names?.length ? whole : undefined,
       equalities: equalitiesOf(tree.root, paths),
     };
   } catch (error) {
@@ -69,12 +74,23 @@ export async function bindExpression(
 }
 
 /** Binding it with no rows finds mistakes even when pruning leaves no file to read. */
-async function typeOf(session: Session, sql: string, schema: Schema, columns: readonly Field[]): Promise<Type> {
-  const names = sqlNames(schema);
-  const row = columns.map((field) => `${literal(field.type, null)} AS ${names[schema.indexOf(field)]}`);
+async function typeOf(session: Session, sql: string, from: string): Promise<Type> {
   // WHERE admits no aggregate, window or unnest, so what passes is a function of one row.
-  const from = row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
   return (await session.describe(`SELECT ${sql} ${from} WHERE ${sql} IS NULL`))[0]!.type;
+}
+
+/** A FROM clause with nulls for just these paths. A row of a merge is a struct, which may have thousands of members. */
+function emptyRow(schema: Schema, paths: readonly (readonly Field[])[]): string {
+  const members = new Map<Field, Set<Field | undefined>>();
+  for (const [column, member] of paths) members.set(column!, (members.get(column!) ?? new Set()).add(member));
+  const nameOf = (siblings: Schema, field: Field): string => sqlNames(siblings)[siblings.indexOf(field)]!;
+  const row = Array.from(members, ([column, used]) => {
+    const fields = used.has(undefined) ? undefined : ([...used] as Field[]);
+    const declared = fields?.map((field) => `${nameOf(childrenOf(column.type), field)} ${sqlType(field.type)}`);
+    const value = declared ? `CAST(NULL AS STRUCT(${declared.join(", ")}))` : literal(column.type, null);
+    return `${value} AS ${nameOf(schema, column)}`;
+  });
+  return row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
 }
 
 /** Finds the column behind each name, and spells it as DuckDB knows it. No name is left to mean something else. */
@@ -113,7 +129,7 @@ function requireFunction(tree: SyntaxTree, { node, names }: ColumnReference, sch
   const row = schema.find(
     ({ id, type }) => id < 0 && childrenOf(type).some((column) => foldCase(column.name) === foldCase(name)),
   );
-  if (row) throw new InputError(`Unknown column ${quoted(name)}. Say which row has it, as in ${row.name}.${name}.`);
+  if (row) throw new InputError(`${unknownColumn(schema, name)} Say which row has it, as in ${row.name}.${name}.`);
   if (node.class === "FUNCTION" && FUNCTION_SCHEMA.test(name)) return;
   if (names.length === 1 && isBareFunction(name) && !tree.source(node).startsWith('"')) return;
   throw new InputError(`${unknownColumn(schema, name)} Text goes in 'single quotes'.`);

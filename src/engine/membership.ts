@@ -1,11 +1,10 @@
 import { NO_ROWS, OPAQUE, type Predicate } from "../model/predicate.js";
 import type { PrimitiveField } from "../model/types.js";
-import { formatValue } from "../model/value-text.js";
 import { compareValues, type Value } from "../model/values.js";
 import { constantOf, pinConstant, pinnedSql, valueIn } from "./constants.js";
 import { addListShortcut, inOwnType, membersOf, type ListColumn } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
-import { sqlType } from "./sql-text.js";
+import { literal, sqlType } from "./sql-text.js";
 import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
 
 /** What `pinConstant` gives for each item of a list. */
@@ -72,11 +71,8 @@ function pinLongList(
 }
 
 function inColumnType({ type }: PrimitiveField, values: Pinned): ListColumn {
-  const textOf = (value: Value): string => {
-    const text = formatValue(type, value);
-    // DuckDB does not read ISO 8601's plus sign before a year past 9999.
-    return type.kind !== "string" && text.startsWith("+") ? text.slice(1) : text;
-  };
+  // The quoted part of a constant is the text that DuckDB reads as its value.
+  const textOf = (value: Value): string => (typeof value === "string" ? value : literal(type, value).split("'")[1]!);
   return { type: sqlType(type), texts: values.map((value) => (value === null ? null : textOf(value!))) };
 }
 

@@ -1,7 +1,7 @@
 import { InputError, quoted } from "../model/errors.js";
-import type { Sql } from "../model/sql-fragment.js";
+import { MAX_DEPTH, tooDeep, type Sql } from "../model/sql-fragment.js";
 import type { Session } from "./engine.js";
-import { MAX_DEPTH, parserInput, tooDeep, type ParserInput } from "./parser-input.js";
+import { parserInput, type ParserInput } from "./parser-input.js";
 import type { SyntaxNode } from "./syntax-tree.js";
 
 /** Whether a parse tree holds the items of long lists. If not, `SyntaxTree.longList` gives them. */

@@ -1,19 +1,14 @@
 import { InputError } from "../model/errors.js";
+import { MAX_DEPTH, tooDeep } from "../model/sql-fragment.js";
 import { lexemeAt } from "./lexer.js";
 import { readLongList, type LongList } from "./long-lists.js";
 
-/** DuckDB stops at a depth of 1,000, and the queries that Varve puts around an expression need the rest. */
-export const MAX_DEPTH = 900;
 /** The parse tree comes as one JSON string, and this many words keep it within the length that a string can have. */
 const MAX_WORDS = 2_000_000;
 const MAX_LISTED = 4_000_000;
 
 /** The characters that DuckDB turns into a plain space before it parses, which shifts every later offset. */
 const WIDE_SPACES = /[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]/g;
-
-export function tooDeep(): InputError {
-  return new InputError(`The SQL is nested more than ${MAX_DEPTH} levels deep.`);
-}
 
 /** Text that means the same to DuckDB as its source, and has everything at the same offset in bytes. */
 export interface ParserInput {

@@ -1,5 +1,12 @@
 import { InputError } from "./errors.js";
 
+/** DuckDB stops at a depth of 1,000, and the queries that Varve puts around an expression need the rest. */
+export const MAX_DEPTH = 900;
+
+export function tooDeep(): InputError {
+  return new InputError(`The SQL is nested more than ${MAX_DEPTH} levels deep.`);
+}
+
 /** SQL with its values kept apart from its text. Make one with `sql`. */
 export class Sql {
   /** One more than there are values: the text before, between and after them. */
@@ -21,6 +28,7 @@ export function sql(strings: TemplateStringsArray, ...values: unknown[]): Sql {
   const parts = [strings[0]!];
   const flat: unknown[] = [];
   const write = (text: string): string => (parts[parts.length - 1] += text);
+  let depth = 0;
   const put = (value: unknown): void => {
     if (value instanceof Sql) {
       write(value.parts[0]!);
@@ -29,8 +37,10 @@ export function sql(strings: TemplateStringsArray, ...values: unknown[]): Sql {
         write(value.parts[index + 1]!);
       });
     } else if (Array.isArray(value)) {
+      if (++depth > MAX_DEPTH) throw tooDeep();
       write("[");
       putAll(value);
+      depth--;
       write("]");
     } else {
       flat.push(value);

@@ -1,8 +1,7 @@
 import { valueSql } from "../engine/constants.js";
 import { lex, unquote } from "../engine/lexer.js";
-import { MAX_DEPTH, tooDeep } from "../engine/parser-input.js";
 import { InputError } from "../model/errors.js";
-import { EMPTY_LIST, quoteName } from "../model/sql-fragment.js";
+import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../model/sql-fragment.js";
 import { placed } from "./places.js";
 
 export interface Token {

@@ -100,6 +100,10 @@ it("refuses SQL that is nested beyond the limit", async () => {
     `${"NOT ".repeat(depth)}true`,
     `${"CASE WHEN true THEN ".repeat(depth)}1${" END".repeat(depth)}`,
   ];
+  const circular = [];
+  circular.push(circular);
+  expect(() => sql`${circular}`).toThrow(InputError);
+  await expect(lake.sql("SELECT ?", [circular])).rejects.toThrow(InputError);
   for (const shape of shapes(890).slice(0, 2)) expect(await lake.sql(`SELECT ${shape} AS x`)).toHaveLength(1);
   for (const shape of [...shapes(901), ...shapes(5000)]) {
     const error = await lake.sql(`SELECT ${shape}`).catch((failure) => failure);
