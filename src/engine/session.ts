@@ -1,20 +1,10 @@
-import {
-  BLOB,
-  blobValue,
-  DuckDBDataChunk,
-  LIST,
-  listValue,
-  type DuckDBConnection,
-  type DuckDBValue,
-  type Json,
-} from "@duckdb/node-api";
-import duckdb from "@duckdb/node-bindings";
-import { BATCH_ROWS } from "../model/batches.js";
+import { BLOB, blobValue, LIST, listValue, type DuckDBConnection, type DuckDBValue, type Json } from "@duckdb/node-api";
 import { VarveError } from "../model/errors.js";
 import { newField } from "../model/schema-spec.js";
 import type { Field, Type } from "../model/types.js";
 import type { Batch, Datum } from "../model/values.js";
 import type { Loan } from "../storage/store.js";
+import { appendBatches } from "./append-batches.js";
 import { fromDuckDB } from "./duckdb-types.js";
 import { EngineError } from "./engine-error.js";
 import { failedExpression } from "./failed-expression.js";
@@ -22,7 +12,6 @@ import { unopenedFile } from "./failed-file.js";
 import type { FileNames } from "./failure-text.js";
 import { translateFailure, type Diagnosis } from "./failures.js";
 import { readBatches } from "./read-vectors.js";
-import { writeVector } from "./write-vectors.js";
 
 /** One connection, which runs one statement at a time. Its temporary tables and variables go when it closes. */
 export class Session {
@@ -184,28 +173,7 @@ export class Session {
 
   /** Adds rows to a temporary table whose columns have exactly these types. */
   insert(table: string, types: readonly Type[], batches: readonly Batch[]): Promise<void> {
-    return this.#guard(async () => {
-      const appender = await this.#connection.createAppender(table, "main", "temp");
-      try {
-        const chunk = DuckDBDataChunk.create(types.map((_, index) => appender.columnType(index)));
-        for (const batch of batches) {
-          for (let start = 0; start < batch.length; start += BATCH_ROWS) {
-            chunk.reset();
-            chunk.rowCount = Math.min(BATCH_ROWS, batch.length - start);
-            types.forEach((type, index) => {
-              const data = batch.columns[index]!.slice(start, start + BATCH_ROWS);
-              writeVector(duckdb.data_chunk_get_vector(chunk.chunk, index), type, data);
-            });
-            appender.appendDataChunk(chunk);
-          }
-        }
-        appender.flushSync();
-        // Otherwise its memory waits for the garbage collector, which does not know how much there is.
-        chunk.reset();
-      } finally {
-        appender.closeSync();
-      }
-    });
+    return this.#guard(() => appendBatches(this.#connection, table, types, batches));
   }
 
   #execute<T>(sql: string, work: (sql: string) => Promise<T>): Promise<T> {

@@ -69,7 +69,7 @@ describe.for(FORMATS)("an expression that fails on a %s table", (format) => {
       ['filter "text::int = 1"', () => table.delete({ where: "text::int = 1" })],
       ['"target.big * 2"', () => merge("target.id + 7 > source.id", { update: { big: sql`target.big * 2` } })],
       ["target.text::int", () => merge("target.text::int = source.id", { update: { id: sql`target.id + 7` } })],
-      ['column "big"', () => lake.sql('SELECT id + 7, sum(big + 1) FROM "table" GROUP BY id + 7').toArray()],
+      ['column "big"', () => lake.sql('SELECT id + 7 FROM "table" GROUP BY id + 7 HAVING sum(big + 1) > 0').toArray()],
       ['column "text"', () => lake.sql(`INSERT INTO "table" (id) SELECT year(strptime(text, '%Y')) FROM "table"`)],
     ];
     for (const [name, run] of cases) expect(await expectInput(run(), name)).not.toMatch(/\+ 7|"id"|varve_/);
