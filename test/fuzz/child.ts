@@ -55,7 +55,9 @@ function faultOf(error, codes) {
     const thrower = /^ +at .*:\d+:\d+\)?$/m.exec(cause.stack)?.[0] ?? "";
     if (MISTAKE.test(cause.message) && !thrower.includes("node_modules")) return describe("wrapped mistake", cause);
   }
-  return codes.includes(error.code) ? undefined : describe(`unfitting ${error.code}`, error);
+  return codes.includes(error.code) || codes.includes(error.cause?.code)
+    ? undefined
+    : describe(`unfitting ${error.code}`, error);
 }
 
 /** A mutated path may point anywhere on the disk. Each one outside the lake is given a place inside it. */

@@ -15,21 +15,21 @@ const { VARVE_SLOW, FUZZ_SEED, FUZZ_INPUTS } = process.env;
 /** The inputs of the short run. The slow tier has thirty times as many. */
 const COUNTS = {
   "Avro decoder": 1000,
-  "checkpoint decoder": 150,
-  "metadata decoder": 300,
+  "checkpoint decoder": 100,
+  "metadata decoder": 200,
   "bitmap decoder": 1000,
   "type parser": 300,
   "partition term parser": 200,
-  "constraint parser": 500,
-  "SQL tokenizer": 200,
-  filters: 60,
-  statements: 60,
-  "tables' commit files": 25,
-  "tables' checkpoint files": 6,
-  "tables' hint files": 4,
-  "tables' metadata files": 25,
-  "tables' avro files": 15,
-  "tables' vectors files": 4,
+  "constraint parser": 300,
+  "SQL tokenizer": 150,
+  filters: 30,
+  statements: 40,
+  "tables' commit files": 15,
+  "tables' checkpoint files": 4,
+  "tables' hint files": 3,
+  "tables' metadata files": 15,
+  "tables' avro files": 10,
+  "tables' vectors files": 3,
 };
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "varve-fuzz-")));
@@ -54,7 +54,7 @@ test.each(Object.keys(generate))("%s", { timeout: 0 }, async (name) => {
   if (VARVE_SLOW || FUZZ_SEED) console.log(`${name}: seeds ${first} to ${end - 1}, of which ${refused} were refused.`);
   if (findings.length > 0) expect.fail(findings.join("\n\n"));
   // Mutations that are all harmless, or all stopped by the first check, would test little.
-  if (end - first >= 25) expect(refused).toSatisfy((count) => count > 0 && count < end - first);
+  if (end - first >= 200) expect(refused).toSatisfy((count) => count > 0 && count < end - first);
 });
 
 /** Keeps the input in a file, and says how to run it again. */

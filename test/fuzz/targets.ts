@@ -20,8 +20,11 @@ import { FILTERS } from "./texts.js";
 
 const DAMAGE = ["CORRUPT_TABLE", "UNSUPPORTED"];
 const WRONG_TEXT = ["INVALID_INPUT", "UNSUPPORTED"];
-/** A mutation can leave a sound table that lacks the columns or the versions which an operation names. */
-const MISMATCH = [...DAMAGE, "INVALID_INPUT", "VERSION_NOT_FOUND"];
+/**
+ * A mutation can leave a sound table that lacks the columns or the versions which an operation names, or whose
+ * partitions make a folder's name longer than the disk allows.
+ */
+const MISMATCH = [...DAMAGE, "INVALID_INPUT", "VERSION_NOT_FOUND", "ENAMETOOLONG"];
 
 const schema = parseSchema(SCHEMA);
 
