@@ -30,6 +30,8 @@ async function start(): Promise<DuckDBInstance> {
     // By default the allocator keeps up to 512 MiB of freed memory, and a scan fetches hundreds of MiB ahead.
     allocator_bulk_deallocation_flush_threshold: "16MB",
     read_ahead_depth: String(availableParallelism()),
+    // This optimizer takes time that is quadratic in the number of columns.
+    disabled_optimizers: "projection_placement",
     // It would keep what was read in memory, up to the limit.
     enable_external_file_cache: "false",
   });
