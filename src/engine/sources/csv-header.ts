@@ -15,6 +15,8 @@ export interface Header {
   readonly lines: number;
   /** The lines above the header, or 0 if they are all empty. */
   readonly titleLines: number;
+  /** The mean number of characters in the first rows. */
+  readonly rowLength: number;
 }
 
 /** Tries each delimiter on the first rows. The table's names, where there is a table, count for most. */
@@ -56,6 +58,7 @@ export function findHeader(file: LocalFile, { delimiter: given, header }: ReadOp
           hasNames: header !== false,
           names,
           rows: above.length,
+          rowLength: rows.join().length / rows.length || 1,
           titleLines: index === first ? 0 : linesOf(rows.slice(0, index)),
           lines: linesOf(above),
         },

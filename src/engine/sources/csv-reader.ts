@@ -101,7 +101,7 @@ export class CsvReader implements FileReader {
     session: Session,
     schema: Schema,
   ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
-    const { delimiter } = (this.#header ??= findHeader(this.#given, this.#options, schema));
+    const { delimiter, rowLength } = (this.#header ??= findHeader(this.#given, this.#options, schema));
     this.#file ??= await regularCsv(this.#given, this.#header);
     const names = columnNames(this.file, this.#header, schema);
     this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
@@ -128,7 +128,11 @@ export class CsvReader implements FileReader {
       const chosen = ids.map((id) => columns[id]!.sql);
       return `SELECT unnest([${ids.join(", ")}]) AS id, unnest([${chosen.join(", ")}]) AS value, ${FINGERPRINT} FROM (${sql} ${limit})`;
     };
-    return { sql, cells: { sql: values, few: isSmall(this.file), options: this.#options, delimiter }, columns };
+    return {
+      sql,
+      cells: { sql: values, few: isSmall(this.file), rowLength, options: this.#options, delimiter },
+      columns,
+    };
   }
 
   /**

@@ -31,6 +31,8 @@ export async function shapeOfObjects(
 ): Promise<Shape> {
   const { name, head } = reader.file;
   if (depthOf(head) > MAX_SCHEMA_DEPTH + 1) refuseDepth(name);
+  // Nested objects and braces in strings make this too small, which only makes the sample larger.
+  const rowLength = head.length / head.split("{").length;
   const tests = jsonTests(dateFormat);
   const root: Draft = { kinds: ["object"] };
   // The objects and arrays of the level, by id, and a query for them as `parent` and `json`.
@@ -49,6 +51,7 @@ export async function shapeOfObjects(
     if (!root.members) throw new InputError(`${name} has over 10,000 different keys. Give the table a schema.`);
     const valuesIn = (rows: string): Values => ({
       few: isSmall(reader.file),
+      rowLength,
       sql: (_, limit) => valuesOf(`FROM (${rows}) ${limit}`, children),
     });
     const questions = children.map((_, id) => ({ id, prepare: (value: string) => `nullif(${value}, 'null')`, tests }));

@@ -8,6 +8,8 @@ import type { Kind, Tests } from "./kinds.js";
 export interface Values {
   /** So few that planning a query takes longer than reading them all. */
   readonly few: boolean;
+  /** Roughly how many characters a row has. */
+  readonly rowLength: number;
   /**
    * A query with a row for each value of at least these columns, in the file's order: the column's `id`, the `value`
    * as text, and the fingerprint of its row. `limit` is a clause for the rows that the values are taken from.
@@ -15,9 +17,13 @@ export interface Values {
   sql(ids: readonly number[], limit: string): string;
 }
 
+const [SAMPLE_ROWS, SAMPLE_LENGTH] = [4096, 2 ** 23];
+
 /** Enough rows to show most of what a file holds, and few enough to cost nothing. */
-export const sampleOf = (values: Values): Values =>
-  values.few ? values : { few: true, sql: (ids) => values.sql(ids, "LIMIT 4096") };
+export function sampleOf(values: Values): Values {
+  const rows = Math.min(SAMPLE_ROWS, Math.ceil(SAMPLE_LENGTH / values.rowLength));
+  return values.few ? values : { ...values, few: true, sql: (ids) => values.sql(ids, `LIMIT ${rows}`) };
+}
 
 export interface Question<Name extends string> {
   /** The column, as a small whole number. */
