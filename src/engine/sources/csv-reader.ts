@@ -4,20 +4,21 @@ import type { Field, Schema } from "../../model/types.js";
 import { matchField, shown, type Relation } from "../conform.js";
 import type { Session } from "../engine.js";
 import { refuse } from "../failures.js";
-import { pathList, sqlNames, textLiteral } from "../sql-text.js";
+import { sqlNames, textLiteral } from "../sql-text.js";
 import { shapesOf, spellingsOf, type Cells } from "./csv-columns.js";
 import { csvFault } from "./csv-faults.js";
 import { findHeader, type Header } from "./csv-header.js";
-import { MAX_ROW_MIB } from "./csv-blocks.js";
 import { regularCsv, type CsvFile } from "./csv-lines.js";
 import { checkIsHeader, columnNames } from "./csv-names.js";
+import { isUsed, readCsv } from "./csv-sql.js";
 import { isSmall, wrongEncoding, type LocalFile } from "./file-bytes.js";
-import { optionName, type ReadOptions } from "./file-options.js";
+import type { ReadOptions } from "./file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "./file-reader.js";
 import type { Shape } from "./shapes.js";
 import { trimmed } from "./spellings.js";
 import { Stages } from "./stages.js";
-import { fromCells, notNull } from "./text-values.js";
+import { notNull } from "./text-target.js";
+import { fromCells } from "./text-values.js";
 
 /** A CSV or TSV file. DuckDB only divides it into cells, strictly; all of them are text. */
 export class CsvReader implements FileReader {
@@ -179,29 +180,4 @@ export class CsvReader implements FileReader {
     const columns = names.map((_, index) => `c${index}`);
     return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM ${from}`;
   }
-}
-
-/** SQL for the cells as text, in columns `c0`, `c1` and so on. Nothing is left to DuckDB's sniffer. */
-function readCsv(file: CsvFile, delimiter: string, width: number, ...options: string[]): string {
-  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
-  const { path, gzipped, lineEnd, hasRowsInCell } = file;
-  const bytes = MAX_ROW_MIB * 2 ** 20;
-  return `read_csv(${[
-    pathList([path]),
-    `columns = {${columns.join(", ")}}, delim = ${textLiteral(delimiter)}, compression = '${gzipped ? "gzip" : "none"}'`,
-    `auto_detect = false, header = false, hive_partitioning = false, quote = '"', escape = '"', allow_quoted_nulls = false`,
-    `new_line = '${JSON.stringify(lineEnd).slice(1, -1)}', max_line_size = ${bytes}, buffer_size = ${bytes}`,
-    `parallel = ${!hasRowsInCell}`,
-    ...options,
-  ].join(", ")})`;
-}
-
-/** Spaces or `""` alone make an empty row too, unless they are all where a string or bytes may be just that. */
-function isUsed(columns: readonly { sql: string; field: Field }[], schema: Schema): string {
-  const typed = columns.filter(
-    ({ field }) => !["string", "binary", undefined].includes(matchField(schema, field.name)?.type.kind),
-  );
-  const first = (some: typeof columns): string => `coalesce(${[...some.map(({ sql }) => sql), "NULL"].join(", ")})`;
-  const blank = `${first(typed)} IS NOT NULL AND ${trimmed(`concat(${columns.map(({ sql }) => sql).join(", ")})`)} = ''`;
-  return `CASE WHEN ${first(columns)} >= '!' THEN true ELSE ${first(columns)} IS NOT NULL AND NOT (${blank}) END`;
 }

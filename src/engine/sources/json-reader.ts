@@ -10,7 +10,8 @@ import { membersOf } from "./json-members.js";
 import { shapeOfObjects } from "./json-shapes.js";
 import type { Shape } from "./shapes.js";
 import { Stages } from "./stages.js";
-import { fromMembers, orDefault } from "./text-values.js";
+import { orDefault } from "./text-target.js";
+import { fromMembers } from "./text-values.js";
 
 /** A file of JSON objects: in an array, or one after another. DuckDB only divides it into the objects' texts. */
 export class JsonReader implements FileReader {

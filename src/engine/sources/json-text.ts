@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { rebuildList } from "../conversion.js";
-import { doubleKeeps } from "./kinds.js";
 import { textLiteral } from "../sql-text.js";
+import { doubleKeeps } from "./kinds.js";
 
 // SQL over the text of JSON values. DuckDB's parser turns every fraction into a double, so numbers that would lose
 // digits go through it disguised as strings.

@@ -1,33 +1,17 @@
 import { quoted } from "../../model/errors.js";
-import { childrenOf, formatType, isPrimitive, type Field, type Schema } from "../../model/types.js";
-import { complain, noValue, shown, type Whereabouts } from "../conform.js";
+import { childrenOf, formatType, isPrimitive, type Schema } from "../../model/types.js";
+import { complain, noValue, shown } from "../conform.js";
 import { member, rebuildList, regroup } from "../conversion.js";
-import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "../sql-text.js";
+import { cast, HIDDEN, packStruct, sqlNames, textLiteral } from "../sql-text.js";
 import { membersOf } from "./json-members.js";
 import { jsonValues } from "./json-text.js";
-import { misfit, scalarOfCell, scalarOfJson } from "./scalar-values.js";
-import { trimmed, type Spelling } from "./spellings.js";
+import { misfit } from "./scalar-values.js";
+import { trimmed } from "./spellings.js";
 import type { Stages } from "./stages.js";
+import { isNested, optional, orDefault, scalar, within, type Target, type Texts } from "./text-target.js";
 
 // SQL that turns cells and JSON values into the values of fields, and fails on one that its field cannot hold exactly.
 // Its size is linear in depth, since each level is a stage, and small in width, since like columns share their SQL.
-
-/** What text is to become. A cell is a CSV file's, or a key in JSON; a nested value in a cell is its JSON. */
-interface Target {
-  readonly field: Field;
-  readonly at: Whereabouts;
-  readonly spelling: Spelling;
-  readonly isCell?: boolean;
-}
-
-/**
- * The texts of one field in a row: a single text or, below a list or a map, a flat list of them all. `map` gives SQL
- * for the result of each, in the same form.
- */
-interface Texts {
-  readonly repeated: boolean;
-  readonly map: (convert: (text: string) => string) => string;
-}
 
 /** SQL for the value of each cell. `notNull` is still to be applied. */
 export function fromCells(cells: readonly (Target & { readonly sql: string })[], stages: Stages): string[] {
@@ -42,29 +26,6 @@ export function fromMembers(members: string, fields: Schema, owner: Omit<Target,
   const targets = fields.map((field) => within(owner, optional(field)));
   const { apart, values } = siblings(targets, stages, false, (use) => use(text));
   return values(text, apart).map((value, index) => cast(value, fields[index]!.type));
-}
-
-export function notNull(value: string, field: Field, at: Whereabouts): string {
-  return field.required ? `coalesce(${value}, ${noValue(field, at)})` : value;
-}
-
-/** The value of a member of an object, which is the field's default if the object has no such key and so no `json`. */
-export function orDefault(value: string, field: Field, at: Whereabouts, json: string): string {
-  const checked = notNull(value, field, at);
-  if (field.writeDefault === undefined) return checked;
-  return `CASE WHEN ${json} IS NULL THEN ${literal(field.type, field.writeDefault)} ELSE ${checked} END`;
-}
-
-const optional = (field: Field): Field => ({ ...field, required: false });
-
-const isNested = ({ field }: Target): boolean => childrenOf(field.type).length > 0;
-
-function within({ at, spelling }: Omit<Target, "field">, field: Field): Target {
-  return { field, at: { ...at, path: at.path ? `${at.path}.${field.name}` : field.name }, spelling };
-}
-
-function scalar(text: string, { field, at, spelling, isCell }: Target): string {
-  return (isCell ? scalarOfCell : scalarOfJson)(text, field, at, spelling);
 }
 
 /** Sharing costs a little for each row, so in a large file only this many like columns share their SQL. */

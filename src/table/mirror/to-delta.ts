@@ -1,7 +1,7 @@
 import type { MirrorDefinition } from "../../formats/mirror.js";
+import { NEEDS_MAPPING } from "../../formats/traits.js";
 import type { DataFile } from "../../model/data-file.js";
 import type { Definition } from "../../model/definition.js";
-import { NEEDS_MAPPING } from "../../formats/traits.js";
 import { quoted } from "../../model/errors.js";
 import { formatPartitioning, type PartitionField } from "../../model/partitioning.js";
 import { dottedName, walkFields } from "../../model/schema.js";

@@ -66,3 +66,22 @@ it("refuses JSON that a variant would change", async () => {
   for (const changed of ["[0.12345678901234567891]", "123456789012345678901234567890", '[{"a":1,"a":2}]'])
     await expect(read(changed)).rejects.toThrow(/column "v": .* does not fit variant/);
 });
+
+it.each([
+  ["a.jsonl", '{"l":[[{"v":{"a":1}},{"v":"x","n":null}]]}'],
+  ["a.csv", 'l\n"[[{""v"":{""a"":1}},{""v"":""x"",""n"":null}]]"\n'],
+])("reads variants and gives defaults inside the lists of %s", async (name, text) => {
+  const fields = [newField("v", { kind: "variant" }, true), { ...newField("n", { kind: "int" }), writeDefault: 7 }];
+  const listOf = (type) => ({ kind: "list", element: newField("element", type) });
+  const schema = [newField("l", listOf(listOf({ kind: "struct", fields })))];
+  const rows = await withSession(undefined, async (session) => {
+    const { sql } = await relationOf(session, fileOf(name, text), schema);
+    return session.json(
+      `SELECT CAST(CAST(s.v AS JSON) AS VARCHAR) AS v, s.n FROM (SELECT unnest(l[1]) AS s FROM (${sql}))`,
+    );
+  });
+  expect(rows).toEqual([
+    { v: '{"a":1}', n: 7 },
+    { v: '"x"', n: null },
+  ]);
+});

@@ -108,13 +108,14 @@ describe("a write on Spark", () => {
     expect((await table.scan().toArray()).map(({ id }) => id)).toEqual([2n, 1n, 0n]);
   });
 
-  it("takes columns from key=value folders, and reads mixed line ends", async () => {
+  it("takes columns from key=value folders", async () => {
     const [handle, table] = await filled();
-    const { file: first } = fileOf("customer=007/a.csv", "id,amount\r\n3,1\r\n4,1\n5,1\n");
+    const { file: first } = fileOf("customer=007/a.csv", "id,amount\n3,1\n4,1\n5,1\n");
     const { file: second } = fileOf("customer=a%2Fb/a.csv", "id,amount\n6,1\n");
     await handle.append({ file: [first, dirname(second)], fileFormat: "csv" });
     expect((await rowsOf(table)).slice(3).map(({ customer }) => customer)).toEqual(["007", "007", "007", "a/b"]);
     await expect(handle.append(fileOf("amount=0.125/a.csv", "id,customer\n7,x\n"))).rejects.toThrow(/does not fit/);
+    await expect(handle.append(fileOf("a.csv", "id,amount\r\n7,1\n8,1\n"))).rejects.toThrow(/Malformed/);
   });
 
   it("refuses a value that Spark would round, and leaves the table as it was", async () => {
