@@ -1,4 +1,4 @@
-import { quoted } from "../model/errors.js";
+import { quoted, UnsupportedError } from "../model/errors.js";
 import { newField } from "../model/schema-spec.js";
 import { walkFields } from "../model/schema.js";
 import { mapChildren, type Field, type Schema, type Type } from "../model/types.js";
@@ -12,6 +12,7 @@ import { sqlNames, textLiteral } from "./sql-text.js";
 
 /** Writes the rows of a query, which has these columns under their SQL names, to a file. Returns their number. */
 export async function exportParquet(session: Session, query: string, columns: Schema, path: string): Promise<number> {
+  if (columns.length === 0) throw new UnsupportedError("The rows have no columns, which Parquet cannot store.");
   const fields = columns.map((field) => asExported(field));
   if ([...walkFields(fields)].some(({ field }) => field.type.kind === "variant"))
     return exportVariants(session, query, fields, path);

@@ -140,7 +140,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
       // One connection a part, so that its masks are freed.
       const session = await openSession(signal);
       try {
-        const query = `SELECT ${output.join(", ")} FROM (${await part(session)})${limitClause(limit - rows)}`;
+        const query = `SELECT ${output.join(", ") || "1"} FROM (${await part(session)})${limitClause(limit - rows)}`;
         for await (const batch of session.stream(query, types)) {
           rows += batch.length;
           onProgress?.({ phase: "scanning", rows });

@@ -2,7 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { describe, expect, it } from "vitest";
+import { withSession } from "../../src/engine/engine.js";
 import { editFooter } from "../../src/engine/footer-edits.js";
+import { exportParquet } from "../../src/engine/parquet-export.js";
 import { connect } from "../../src/index.js";
 import { decodeVariant } from "../conformance/variant.js";
 import { FORMATS, newTable, tempFolder } from "../support/tables.js";
@@ -78,4 +80,10 @@ it.each(FORMATS)("exports a %s table's logical names to Parquet, at every depth"
   const path = join(tempFolder(), "out.parquet");
   await table.scan().toFile(path);
   expect(await parquetReadObjects({ file: await asyncBufferFromFile(path) })).toEqual(rows);
+});
+
+it("refuses rows of no columns for Parquet, where DuckDB would write a column of its own", async () => {
+  const path = join(tempFolder(), "out.parquet");
+  const exporting = withSession(undefined, (session) => exportParquet(session, "SELECT 1", [], path));
+  await expect(exporting).rejects.toThrow(/no columns/);
 });
