@@ -8,13 +8,10 @@ import {
   member,
   memberPart,
   plainConversion,
-  rebuildList,
   structConversion,
   type Conversion,
 } from "./conversion.js";
 import { sqlNames } from "./sql-text.js";
-
-export { member, rebuildList };
 
 function variantConversion(type: Type, change: (variant: string) => string): Conversion | undefined {
   if (type.kind === "variant") return plainConversion(change);

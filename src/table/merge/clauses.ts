@@ -4,9 +4,10 @@ import type { Session } from "../../engine/engine.js";
 import { bindFilter } from "../../engine/filter.js";
 import type { RowRules } from "../../engine/row-rules.js";
 import { cast, HIDDEN, literal, sqlNames } from "../../engine/sql-text.js";
-import { isPrimitiveField, type Field, type Schema } from "../../model/types.js";
+import { positionOf } from "../../model/schema.js";
+import { childrenOf, isPrimitiveField, type Field, type Schema } from "../../model/types.js";
 import { fieldsRead, scopeOf } from "./join.js";
-import { joinedColumn } from "./joined-rows.js";
+import { joinedColumn, type Side } from "./joined-rows.js";
 import type { Clause } from "./options.js";
 import { SOURCE_ROW, type MergeSource } from "./source.js";
 
@@ -64,7 +65,14 @@ export async function bindClause(
     return conform(literal(field.type, rules.inputSchema[index]!.writeDefault ?? null), field, index);
   };
   if (set !== "all") {
-    const assignments = await bindAssignments(session, set, schema, scope);
+    const assignments = (await bindAssignments(session, set, schema, scope)).map((assignment) => {
+      const [row, column, member] = assignment.reference ?? [];
+      if (!row || !column || member) return assignment;
+      // An expression that is only a column needs no struct.
+      copied.push(column);
+      const sql = joinedColumn(row.name as Side, positionOf(childrenOf(row.type), column));
+      return { ...assignment, sql, paths: [] };
+    });
     const columns = assignedColumns(assignments, schema, place, kept);
     const read = assignments.flatMap((assignment) => assignment.paths).flatMap(fieldsRead);
     return { ...clause, condition, assignments, columns, named: [...named, ...read], copied };
