@@ -82,7 +82,7 @@ export class Projection {
       const conversion = mapConversion(child(0, type.key), child(1, type.value));
       if (!conversion && !stored.children[0]!.optional) return undefined;
       const failure = this.#failure(path, UNSOUND_KEYS);
-      return followedBy(conversion, (result, map) => withSoundKeys(map, result, failure));
+      return followedBy(conversion, (result, map) => withSoundKeys(stored, map, result, failure));
     }
     if (type.kind === "variant" && stored.kind === "variant") return undefined;
     const conversion =

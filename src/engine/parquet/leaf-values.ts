@@ -2,6 +2,7 @@ import { quoted } from "../../model/errors.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY, timestampRebaser } from "../../model/julian.js";
 import { fractionDigits, isZoned } from "../../model/types.js";
 import { sqlType, textLiteral } from "../sql-text.js";
+import type { StoredColumn } from "./column-tree.js";
 import { LEAST_MICROS, MAX_MILLIS, type Leaf } from "./leaf-types.js";
 
 /** How to get a leaf's true values from what DuckDB delivers. */
@@ -89,8 +90,11 @@ export function unlessLost(sql: string, result: string, failure: string): string
 }
 
 /** Parquet lets a writer repeat a key, and old writers let one be null. DuckDB reads such a map, and fails on it later. */
-export function withSoundKeys(map: string, result: string, failure: string): string {
-  return `CASE WHEN list_unique(map_keys(${map})) < cardinality(${map}) THEN ${failure} ELSE ${result} END`;
+export function withSoundKeys({ children }: StoredColumn, map: string, result: string, failure: string): string {
+  // Comparing keys copies them, so a map that is too small to be wrong is left alone.
+  const isSmall = `cardinality(${map}) <= ${children[0]!.optional ? 0 : 1}`;
+  const isSound = `CASE WHEN ${isSmall} THEN true ELSE list_unique(map_keys(${map})) = cardinality(${map}) END`;
+  return `CASE WHEN NOT ${isSound} THEN ${failure} ELSE ${result} END`;
 }
 
 export const UNSOUND_KEYS = "it is a map with a null key, or with one key twice";

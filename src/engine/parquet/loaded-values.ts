@@ -56,7 +56,7 @@ export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): 
       return listConversion(children[0]);
     case "map":
       return followedBy(mapConversion(children[0], children[1]), (result, map) =>
-        withSoundKeys(map, result, failure(UNSOUND_KEYS)),
+        withSoundKeys(column, map, result, failure(UNSOUND_KEYS)),
       );
     case "variant":
       return undefined;
