@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { openTable } from "../../src/index.js";
 import { parsePartitioning } from "../../src/model/partitioning.js";
 import { parseSchema } from "../../src/model/schema-spec.js";
+import { tokenize } from "../../src/sql/tokens.js";
 import { filesIn, FORMATS, newTable } from "../support/tables.js";
 
 test.each(FORMATS)("a property named __proto__ survives a commit on %s", async (format) => {
@@ -25,4 +26,18 @@ test.each([
 
 test("a partition term with a million spaces is refused without backtracking over them", () => {
   expect(() => parsePartitioning([`day${" ".repeat(1e6)}x`], parseSchema("id long"))).toThrow("Unknown column");
+});
+
+test("a table whose schema has lost all its columns gives a row without values for each stored row", async () => {
+  const table = await newTable("iceberg", "id long");
+  await table.append([{ id: 1 }]);
+  const path = filesIn(table.location).find((it) => it.endsWith("v2.metadata.json"));
+  writeFileSync(path, readFileSync(path, "utf8").replace(/"fields":\[\{.*?\}\]/, '"fields":[]'));
+  expect(await (await openTable(table.location)).scan().toArray()).toEqual([{}]);
+});
+
+test("quoted text of 20 MB does not overflow the stack of a regular expression", () => {
+  const text = "a".repeat(2e7);
+  expect(tokenize(`"${text}" e'${text}'`)[0]).toHaveLength(2);
+  expect(parseSchema(`"${text}" int`)).toHaveLength(1);
 });

@@ -53,7 +53,8 @@ function faultOf(error, codes) {
   if (!(error instanceof VarveError)) return describe("raw error", error ?? {});
   for (let cause = error.cause; cause instanceof Error; cause = cause.cause) {
     const thrower = /^ +at .*:\d+:\d+\)?$/m.exec(cause.stack)?.[0] ?? "";
-    if (MISTAKE.test(cause.message) && !thrower.includes("node_modules")) return describe("wrapped mistake", cause);
+    const isMistake = (cause instanceof TypeError || cause instanceof RangeError) && MISTAKE.test(cause.message);
+    if (isMistake && !thrower.includes("node_modules")) return describe("wrapped mistake", cause);
   }
   return codes.includes(error.code) || codes.includes(error.cause?.code)
     ? undefined
