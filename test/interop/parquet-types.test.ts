@@ -35,7 +35,7 @@ it("loads the values of columns whose types Arrow keeps only as hints", async ()
 
 const CORPUS = process.env.VARVE_PARQUET_TESTING;
 
-/** Files that are damaged on purpose, and one that takes gigabytes to decode. */
+/** Files that are damaged on purpose, and one that loads but takes a minute and gigabytes. */
 const LEFT_OUT = /corrupt|malformed|large_string_map/;
 
 /** The words of each refusal. */

@@ -1,5 +1,5 @@
-// Every type, layout and writer's marker of Parquet, with what Varve must make of it. The unit suite holds Varve to
-// this table, and the interop and Spark suites hold the table to pyarrow and Spark.
+// Every type, layout and writer's marker of Parquet, with what Varve must make of it. `parquet-reading.test.ts` holds
+// Varve to this table, and the two files named `parquet-types.test.ts` hold the table to pyarrow and Spark.
 import { toTwosComplement } from "../../src/model/bytes.js";
 import {
   group,

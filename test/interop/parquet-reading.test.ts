@@ -4,7 +4,7 @@ import { tableOf } from "../support/parquet-files.js";
 import { formatsWith, PARQUET_TYPES } from "../support/parquet-types.js";
 import { canonical } from "../support/python.js";
 import { newTable, rowsOf } from "../support/tables.js";
-import { typesOf } from "./sources/support.js";
+import { typesOf } from "../engine/sources/support.js";
 
 describe.each(PARQUET_TYPES.map((entry, index) => [entry.name, entry, index]))("%s", (_, entry, index) => {
   const { type, schema, rows, refusal, count } = entry;
