@@ -80,9 +80,13 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
   }
 
   const found: [ColumnReference, readonly Level[]][] = [];
-  /** `levels` go from the nearest to the outermost. */
-  function visit(item: unknown, levels: readonly Level[], outerQueries: WithQueries): void {
-    if (typeof item !== "object" || item === null) return;
+  // A list of what is still to be looked at, because a deep query would overflow the stack. `levels` go outwards.
+  const pending: [item: object, levels: readonly Level[], queries: WithQueries][] = [[tree.root, [], new Map()]];
+  function visit(item: unknown, levels: readonly Level[], queries: WithQueries): void {
+    if (typeof item === "object" && item !== null) pending.push([item, levels, queries]);
+  }
+
+  function lookAt(item: object, levels: readonly Level[], outerQueries: WithQueries): void {
     if (suspects.has(item)) found.push([suspects.get(item)!, levels]);
     const { cte_map: ctes, select_list: items = [], from_table: from, ...rest } = item as QueryNode;
     if (!ctes) return Object.values(item).forEach((inner) => visit(inner, levels, outerQueries));
@@ -118,7 +122,7 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
     visit({ ...item, left: null, right: null }, [{ tables: [...left, ...right], queries }, ...levels, later], queries);
   }
 
-  visit(tree.root, [], new Map());
+  for (let next; (next = pending.pop());) lookAt(...next);
   for (const [reference, levels] of found) await resolve(reference, levels);
 }
 

@@ -28,8 +28,13 @@ export function findReferences(root: unknown): Reference[] {
   const references = new Map<number, Reference>();
   const filters = new Map<QueryNode, Reference["filter"]>();
 
+  // A list of what is still to be looked at, because a long chain of EXCEPTs would overflow the stack.
+  const pending: [item: object, named: ReadonlySet<string>][] = [];
   function visit(item: unknown, named: ReadonlySet<string>): void {
-    if (typeof item !== "object" || item === null) return;
+    if (typeof item === "object" && item !== null) pending.push([item, named]);
+  }
+
+  function lookAt(item: object, named: ReadonlySet<string>): void {
     const node = item as QueryNode;
     const { cte_map: ctes } = node;
     // Each WITH query sees those before it, and itself only if it is recursive.
@@ -53,7 +58,8 @@ export function findReferences(root: unknown): Reference[] {
   }
 
   visit(root, new Set());
-  return [...references.values()];
+  for (let next; (next = pending.pop());) lookAt(...next);
+  return [...references.values()].sort((a, b) => a.offset - b.offset);
 }
 
 /**

@@ -15,9 +15,13 @@ export function columnFinder(root: unknown): (alias: string, columns: Schema) =>
   const [names, qualifiers] = [new Set<string>(), new Set<string>()];
   let readsAll = false;
 
+  const pending: [item: object, into: Set<string>][] = [];
   function visit(item: unknown, into: Set<string>): void {
     if (typeof item === "string") into.add(item.toLowerCase());
-    if (typeof item !== "object" || item === null) return;
+    if (typeof item === "object" && item !== null) pending.push([item, into]);
+  }
+
+  function lookAt(item: object, into: Set<string>): void {
     for (const [key, value] of Object.entries(item) as [string, unknown][]) {
       // The second renames columns by their position.
       readsAll ||= UNNAMED[key]?.includes(value) || (key === "column_name_alias" && String(value) !== "");
@@ -29,6 +33,7 @@ export function columnFinder(root: unknown): (alias: string, columns: Schema) =>
   }
 
   visit(root, names);
+  for (let next; (next = pending.pop());) lookAt(...next);
   // A table's bare name stands for its whole row.
   return (alias, columns) =>
     readsAll || names.has(alias.toLowerCase())

@@ -100,6 +100,8 @@ it("refuses SQL that is nested beyond the limit", async () => {
     `${"NOT ".repeat(depth)}true`,
     `${"CASE WHEN true THEN ".repeat(depth)}1${" END".repeat(depth)}`,
   ];
+  const subqueries = `${"SELECT current_date IS NULL AS x FROM (".repeat(880)}SELECT 1${")".repeat(880)}`;
+  expect(await lake.sql(subqueries)).toEqual([{ x: false }]);
   const circular = [];
   circular.push(circular);
   expect(() => sql`${circular}`).toThrow(InputError);
