@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { InputError } from "../model/errors.js";
+import { onSpark } from "../spark/on-spark.js";
 import { SparkServer, type SparkOptions } from "../spark/server.js";
 import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/options.js";
@@ -59,7 +60,7 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
   const [options, { branch, spark, sparkCatalog, ...rest }] = takeConnection(flags);
   const server = SparkServer.from(sparkOptionsOf({ spark, sparkCatalog }));
   const opened = await openTable(location, options);
-  const table = (await server?.adopt(opened)) ?? opened;
+  const table = await onSpark(opened, server);
   return [branch === undefined ? table : table.branch(branch), rest];
 }
 

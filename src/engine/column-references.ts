@@ -1,5 +1,5 @@
 import { foldCase } from "./lexer.js";
-import type { SyntaxNode } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
 
 /** A place where SQL may name a column. */
 export interface ColumnReference {

@@ -2,9 +2,10 @@ import { ALL_ROWS, anyOf, NO_ROWS, OPAQUE, type Comparison, type Predicate } fro
 import { OPPOSITE } from "../model/pruning.js";
 import { truncateUpper } from "../model/statistics.js";
 import { formatType, isPrimitiveField, type Field, type PrimitiveField } from "../model/types.js";
-import { constantOf, pinConstant } from "./constants.js";
 import { translateMembership } from "./membership.js";
-import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
+import type { SyntaxTree } from "./syntax-tree.js";
+import { constantOf, pinConstant } from "./tree-constants.js";
 
 const COMPARISONS: Readonly<Record<string, Comparison>> = {
   COMPARE_EQUAL: "=",

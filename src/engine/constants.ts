@@ -13,7 +13,6 @@ import {
 import { parseValue } from "../model/value-text.js";
 import type { Value } from "../model/values.js";
 import { literal, textLiteral } from "./sql-text.js";
-import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
 
 export type Constant =
   | { readonly kind: "null" }
@@ -21,18 +20,6 @@ export type Constant =
   | { readonly kind: "text" | "number"; readonly text: string }
   | { readonly kind: "bytes"; readonly value: Uint8Array }
   | { readonly kind: "instant"; readonly micros: bigint };
-
-/**
- * The constant as a value of the column's type, with the tree changed to say exactly that value. Undefined if the node
- * is no constant or falls between two such values. Left alone, DuckDB would round: `amount = '1.005'` would find 1.01.
- */
-export function pinConstant(tree: SyntaxTree, node: SyntaxNode, field: PrimitiveField): Value | null | undefined {
-  const constant = constantOf(tree, node);
-  // A cast has no reliable place in the text, and already says what it means.
-  const sql = node.class === "CAST" ? undefined : pinnedSql(constant, field);
-  if (sql !== undefined) tree.replace(node, sql);
-  return valueIn(constant, field);
-}
 
 /** As `pinConstant`, without changing any SQL. */
 export function valueIn(constant: Constant | undefined, { type }: PrimitiveField): Value | null | undefined {
@@ -45,20 +32,6 @@ export function pinnedSql(constant: Constant | undefined, field: PrimitiveField)
   const value = valueAs(constant, field.type);
   if (value !== undefined) return literal(field.type, value);
   return constant.kind === "text" ? inWiderType(constant.text, field) : undefined;
-}
-
-export function constantOf(tree: SyntaxTree, node: SyntaxNode): Constant | undefined {
-  if (node.class === "PARAMETER") return constantOfValue(tree.valueOf(node));
-  if (node.class === "CAST") return constantOfCast(node);
-  if (node.class !== "CONSTANT") return undefined;
-  const { kind, text = "" } = node.literal ?? {};
-  if (kind === "NULL_LITERAL") return { kind: "null" };
-  if (kind === "BOOLEAN") return { kind: "boolean", value: /^t/i.test(text) };
-  // Other spellings, such as `- 5` or `E'a'`, are left to the engine.
-  if (kind === "STRING") return tree.source(node) === textLiteral(text) ? { kind: "text", text } : undefined;
-  return (kind === "INTEGER" || kind === "NUMERIC") && tree.source(node) === text
-    ? { kind: "number", text }
-    : undefined;
 }
 
 /** A JavaScript value as SQL, typed as if a person had written it there. */
@@ -87,11 +60,6 @@ export function constantOfValue(value: unknown): Constant {
   if (value instanceof Uint8Array) return { kind: "bytes", value };
   if (value instanceof Date) return { kind: "instant", micros: BigInt(value.getTime()) * 1000n };
   return { kind: "number", text: (value as number | bigint).toString() };
-}
-
-function constantOfCast({ child, type_expr: type }: SyntaxNode): Constant | undefined {
-  if (child?.literal?.kind !== "STRING" || type?.children?.length) return undefined;
-  return constantOfTyped(type?.type_name ?? "", child.literal.text ?? "");
 }
 
 /** Text that is cast to a type, such as `DATE '2024-01-31'`. */

@@ -11,7 +11,8 @@ import { foldCase, unquote } from "./lexer.js";
 import { hideLongChains } from "./long-chains.js";
 import { cast, literal, sqlNames, sqlType } from "./sql-text.js";
 import { refuseTwinKeys, standInsOf, withOwnNames } from "./stand-ins.js";
-import { SyntaxTree, type SyntaxNode } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
+import { SyntaxTree } from "./syntax-tree.js";
 
 /** A caller's SQL, checked against a schema. */
 export interface Expression {

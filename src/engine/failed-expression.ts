@@ -2,9 +2,8 @@
 // travels between two SQL comments that say what it is, and a statement that has failed is searched for them.
 import { InputError } from "../model/errors.js";
 import type { EngineError } from "./engine-error.js";
-import type { Session } from "./engine.js";
 import { withoutInternalNames } from "./failure-text.js";
-import { MARK, raisedError, refuse } from "./failures.js";
+import { MARK, raisedError, refuse, type FailedSession } from "./failures.js";
 
 /** The same SQL, which a failure will call by `label`: words such as `filter "a > 1"`. Labels cannot be nested. */
 export function labelled(sql: string, label: string): string {
@@ -23,7 +22,7 @@ export function mayConcernValue(failure: EngineError): boolean {
 
 /** Call it once the statement's files have been found sound. */
 export async function failedExpression(
-  session: Session,
+  session: FailedSession,
   statement: string,
   cause: EngineError,
 ): Promise<InputError | undefined> {
@@ -35,7 +34,7 @@ export async function failedExpression(
 }
 
 /** `labels` are as they stand in the SQL. */
-export function expressionFailure(session: Session, labels: readonly string[], cause: EngineError): InputError {
+export function expressionFailure(session: FailedSession, labels: readonly string[], cause: EngineError): InputError {
   const listed = labels.slice(0, MAX_LISTED).map((label) => Buffer.from(label, "hex").toString());
   const subject = listed.join(" or the ") + (labels.length > MAX_LISTED ? " or another" : "");
   return new InputError(`The ${subject} fails: ${withoutInternalNames(cause, session.fileNames)}`, { cause });
@@ -55,7 +54,10 @@ export function watching(statement: string, labels = labelsIn(statement)): strin
 }
 
 /** Runs a statement again to see which expression fails. Varve's statements change nothing but temporary files. */
-export async function watch(session: Session, statement: string): Promise<{ culprit?: string; unwatched: string[] }> {
+export async function watch(
+  session: FailedSession,
+  statement: string,
+): Promise<{ culprit?: string; unwatched: string[] }> {
   // TRY does not accept a function whose result varies, such as random() or error().
   const accepted = async (some: string[]): Promise<string[]> => {
     if (some.length === 0 || (await session.isValid(watching(statement, some)))) return some;

@@ -4,10 +4,9 @@ import { DamagedFileError, missingFile, quoted, StorageError, UnsupportedError, 
 import type { Field } from "../model/types.js";
 import { codeOf, isAbsence, readRange, reasonOf } from "../storage/disk.js";
 import type { LocalFile } from "../storage/store.js";
-import { engineErrorOf, type EngineError } from "./engine-error.js";
-import { withSession, type Session } from "./engine.js";
+import type { EngineError } from "./engine-error.js";
 import { decodingFault } from "./failure-text.js";
-import { mayConcernFile, translateFailure, type Diagnosis } from "./failures.js";
+import { mayConcernFile, translateFailure, type Diagnosis, type FailedSession } from "./failures.js";
 import { pathList } from "./sql-text.js";
 
 /** The first item that fails alone, and its failure. Halving keeps the work in proportion to the items. */
@@ -28,7 +27,7 @@ export function readingAll(query: string): string {
 }
 
 /** For the files of a table: one that cannot be opened, or has no Parquet footer. */
-export function unopenedFile(session: Session, files: readonly LocalFile[]): Diagnosis {
+export function unopenedFile(session: FailedSession, files: readonly LocalFile[]): Diagnosis {
   return async (cause) => {
     if (cause.type !== "IO" && !mayConcernFile(cause)) return undefined;
     for (const { location, path, copy } of files) {
@@ -50,36 +49,12 @@ export function unopenedFile(session: Session, files: readonly LocalFile[]): Dia
   };
 }
 
-/** For the files of a table: one whose pages cannot be decoded. `rows` makes the query for some of what was read. */
-export function undecodedFile<File extends { readonly location: string }>(
-  { signal }: Session,
-  files: readonly File[],
-  columns: readonly Field[],
-  rows: (session: Session, files: readonly File[], columns: readonly Field[]) => Promise<string>,
-): Diagnosis {
-  const search = async (session: Session): Promise<VarveError | undefined> => {
-    session.diagnoses = false;
-    const attempt = (some: readonly File[], wanted: readonly Field[]): Promise<EngineError | VarveError | undefined> =>
-      rows(session, some, wanted).then(
-        (query) => session.attempt(readingAll(query)),
-        (error: unknown) => {
-          if (!(error instanceof VarveError)) throw error;
-          return engineErrorOf(error) ?? error;
-        },
-      );
-    const file = await firstFailing(files, (some) => attempt(some, columns));
-    if (!file) return undefined;
-    const isWholeFile = (await attempt([file.item], [])) !== undefined;
-    const column = isWholeFile
-      ? undefined
-      : await firstFailing([...new Set(columns)], (some) => attempt([file.item], some));
-    const { failure } = column ?? file;
-    return failure instanceof VarveError ? failure : unreadable(session, file.item.location, column?.item, failure);
-  };
-  return async (failure) => (mayConcernFile(failure) ? withSession(signal, search) : undefined);
-}
-
-function unreadable(session: Session, location: string, column: Field | undefined, cause: EngineError): VarveError {
+export function unreadable(
+  session: FailedSession,
+  location: string,
+  column: Field | undefined,
+  cause: EngineError,
+): VarveError {
   const { fileNames } = session;
   const isCast = cause.type === "Conversion";
   if (!isCast && !mayConcernFile(cause) && cause.type !== "Binder") return translateFailure(cause, fileNames);

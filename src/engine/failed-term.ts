@@ -3,7 +3,7 @@ import type { Session } from "./engine.js";
 import { expressionFailure, labelled, mayConcernValue, watch, watching } from "./failed-expression.js";
 import { readingAll } from "./failed-file.js";
 import type { Diagnosis } from "./failures.js";
-import type { SyntaxNode } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
 
 /** Each term that is tried costs one binding of the query, so the search of a long query is cut short. */
 const MAX_TERMS = 32;

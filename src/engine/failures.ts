@@ -41,6 +41,13 @@ export function raisedError(cause: EngineError): VarveError | undefined {
   return message === undefined ? undefined : new RAISED[kind as keyof typeof RAISED](message, { cause });
 }
 
+/** What a diagnosis needs of the session whose statement failed. */
+export interface FailedSession {
+  readonly fileNames: FileNames;
+  attempt(sql: string): Promise<EngineError | undefined>;
+  isValid(sql: string): Promise<boolean>;
+}
+
 /** Finds out whether one thing that a statement used is why it failed, and if so gives the error to throw. */
 export type Diagnosis = (failure: EngineError) => Promise<VarveError | undefined>;
 

@@ -6,12 +6,12 @@ import type { RowSelection } from "../model/row-mask.js";
 import type { Field, Schema } from "../model/types.js";
 import type { DataStore } from "../storage/store.js";
 import type { Session } from "./engine.js";
-import { undecodedFile } from "./failed-file.js";
 import { fetchNeeded } from "./fetch-plan.js";
 import { FILE, groupQueries, noRows, POSITION, type FilePart, type Reading, type StoredFile } from "./group-query.js";
 import { openFiles } from "./local-files.js";
 import { inMasks } from "./masks.js";
 import { withTextRetry } from "./parquet/text-retry.js";
+import { undecodedFile } from "./undecoded-file.js";
 
 /** What it takes to read a table's files. */
 export interface Reader {

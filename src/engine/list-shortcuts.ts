@@ -1,7 +1,8 @@
 // SQL that means the same as a long list of constants, and holds them all in one string.
 import type { Cell, LongList } from "./long-lists.js";
 import { textLiteral } from "./sql-text.js";
-import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
+import type { Replacement, Span } from "./text-edits.js";
 
 /** The values of one column of a list, as text that DuckDB casts to `type`. A BLOB is in hexadecimal. */
 export interface ListColumn {
@@ -18,7 +19,7 @@ export function membersOf(node: SyntaxNode): SyntaxNode[] {
 
 /** `node` is an IN or a `[...]`, and `columnsOf` gives the values of its list, where they have one type. */
 export function addListShortcut(
-  tree: SyntaxTree,
+  tree: { addShortcut(span: Span, sql: Replacement): void },
   node: SyntaxNode,
   list: LongList,
   columnsOf = (): (ListColumn | undefined)[] => list.columns.map(inOwnType),

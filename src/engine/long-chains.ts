@@ -1,7 +1,8 @@
 // DuckDB's optimizer compares each term of a condition with every other, which takes seconds for a thousand terms. It
 // does not look inside a CASE. Varve has pruned files by those terms already, so little is lost by hiding them in one.
 import { columnReferences } from "./column-references.js";
-import { spanOf, type SyntaxNode, type SyntaxTree } from "./syntax-tree.js";
+import { spanOf, type SyntaxNode } from "./syntax-node.js";
+import type { SyntaxTree } from "./syntax-tree.js";
 
 const MOST_VISIBLE_TERMS = 128;
 

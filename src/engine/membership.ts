@@ -1,11 +1,13 @@
 import { NO_ROWS, OPAQUE, type Predicate } from "../model/predicate.js";
 import type { PrimitiveField } from "../model/types.js";
 import { compareValues, type Value } from "../model/values.js";
-import { constantOf, pinConstant, pinnedSql, valueIn } from "./constants.js";
+import { pinnedSql, valueIn } from "./constants.js";
 import { addListShortcut, inOwnType, membersOf, type ListColumn } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
 import { literal, sqlType } from "./sql-text.js";
-import type { SyntaxNode, SyntaxTree } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
+import type { SyntaxTree } from "./syntax-tree.js";
+import { constantOf, pinConstant } from "./tree-constants.js";
 
 /** What `pinConstant` gives for each item of a list. */
 type Pinned = readonly (Value | null | undefined)[];

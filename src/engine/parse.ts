@@ -2,7 +2,7 @@ import { InputError, quoted } from "../model/errors.js";
 import { MAX_DEPTH, tooDeep, type Sql } from "../model/sql-fragment.js";
 import type { Session } from "./engine.js";
 import { parserInput, type ParserInput } from "./parser-input.js";
-import type { SyntaxNode } from "./syntax-tree.js";
+import type { SyntaxNode } from "./syntax-node.js";
 
 /** Whether a parse tree holds the items of long lists. If not, `SyntaxTree.longList` gives them. */
 export type Detail = "every item" | "no long lists";

@@ -9,38 +9,8 @@ import { lex, unquote } from "./lexer.js";
 import { addListShortcut } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
 import { onlyExpression, parseText, withPlaceholders, type Detail, type Parsed, type Statement } from "./parse.js";
+import { spanOf, type SyntaxNode } from "./syntax-node.js";
 import { TextEdits, type Replacement, type Span } from "./text-edits.js";
-
-/** The parts of DuckDB's parse tree that Varve looks at. */
-export interface SyntaxNode {
-  readonly class: string;
-  readonly type: string;
-  readonly alias?: string;
-  readonly query_location?: number;
-  readonly query_location_length?: number;
-  readonly children?: readonly SyntaxNode[];
-  readonly child?: SyntaxNode;
-  readonly left?: SyntaxNode;
-  readonly right?: SyntaxNode;
-  readonly input?: SyntaxNode;
-  readonly lower?: SyntaxNode;
-  readonly upper?: SyntaxNode;
-  readonly column_names?: readonly string[];
-  readonly identifier?: string;
-  readonly literal?: { readonly kind: string; readonly text?: string };
-  readonly type_expr?: { readonly type_name?: string; readonly children?: readonly unknown[] };
-  readonly function_name?: string;
-  readonly qualified_name?: { readonly path: readonly string[] };
-  readonly arguments?: readonly { readonly expression: SyntaxNode }[];
-  readonly syntax_type?: string;
-  readonly lhs?: SyntaxNode;
-  readonly expr?: SyntaxNode;
-}
-
-/** It is exact for constants, names, AND, OR and NOT. For other nodes the parser may give only a part. */
-export function spanOf({ query_location: start = Infinity, query_location_length: length = 0 }: SyntaxNode): Span {
-  return { start, end: start + length };
-}
 
 /** What comes before an expression in the text that is parsed, and so counts in its offsets. */
 export const PREFIX = "SELECT ";

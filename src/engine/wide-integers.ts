@@ -1,10 +1,8 @@
 // DuckDB has integers of 128 bits, for which tables have no type. Varve reads them in one of the two types below, and
 // knows each by its identity wherever it turns up in the type of a result.
-import { InputError, quoted } from "../model/errors.js";
-import { childrenOf, formatType, type Schema, type Type } from "../model/types.js";
+import { childrenOf, formatType, type Type } from "../model/types.js";
 import { shown } from "./conform.js";
-import type { Session } from "./engine.js";
-import { refuse, type Diagnosis } from "./failures.js";
+import { refuse } from "./failures.js";
 import { cast, textLiteral } from "./sql-text.js";
 
 /** For a column of a query, such as a sum of integers, where people expect a long. */
@@ -12,7 +10,7 @@ export const WIDE_LONG: Type = { kind: "long" };
 /** For any other place. It holds all but the very largest values. */
 export const WIDE_DECIMAL: Type = { kind: "decimal", precision: 38, scale: 0 };
 
-function holdsWide(type: Type): boolean {
+export function holdsWide(type: Type): boolean {
   return type === WIDE_LONG || type === WIDE_DECIMAL || childrenOf(type).some((child) => holdsWide(child.type));
 }
 
@@ -24,20 +22,4 @@ export function castWide(column: string, type: Type, subject: string): string {
   const complaint = ` does not fit ${formatType(type)}. Cast it to ${advice}.`;
   const failure = refuse(textLiteral(`${subject}: `), shown(column), textLiteral(complaint));
   return `CASE WHEN ${column} IS NOT NULL AND TRY(${value}) IS NULL THEN ${failure} ELSE ${value} END`;
-}
-
-/** Finds the column of a query that has outgrown even 128 bits. `from` has the columns as c0, c1 and so on. */
-export function overflowIn(session: Session, from: string, columns: Schema): Diagnosis {
-  const overflows = async (argument: string): Promise<boolean> =>
-    (await session.attempt(`SELECT max(${argument}) FROM ${from}`))?.type === "Out of Range";
-  return async (cause) => {
-    const wide = columns.filter(({ type }) => holdsWide(type) || (type.kind === "decimal" && type.precision === 38));
-    // DuckDB leaves out the columns that are not asked for, so an overflow without any is in some other clause.
-    if (cause.type !== "Out of Range" || wide.length === 0 || (await overflows("1"))) return undefined;
-    for (const column of wide) {
-      if (await overflows(`c${columns.indexOf(column)}`))
-        return new InputError(`Column ${quoted(column.name)} cannot be worked out: ${cause.message}`, { cause });
-    }
-    return undefined;
-  };
 }

@@ -2,7 +2,8 @@ import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { CorruptTableError } from "../model/errors.js";
 import type { LiveFile } from "./cleanup.js";
-import type { FormatContext, FormatName, TableFormat, TableState } from "./format.js";
+import type { FormatContext, TableFormat } from "./format.js";
+import type { TableState } from "./snapshot.js";
 
 /** The part of the seam that looks at all retained versions at once. */
 export interface Auditor {
@@ -12,15 +13,6 @@ export interface Auditor {
   lastDefinition(format: TableFormat, context: FormatContext): Promise<Definition | undefined>;
   retention(newest: TableState, context: FormatContext): Promise<Retention>;
 }
-
-export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {
-  delta: async () => ({
-    ...(await import("./delta/audit.js")),
-    ...(await import("./delta/last-definition.js")),
-    ...(await import("./delta/overdue.js")),
-  }),
-  iceberg: async () => ({ ...(await import("./iceberg/audit.js")), ...(await import("./iceberg/overdue.js")) }),
-};
 
 export interface AuditOptions {
   readonly signal?: AbortSignal;

@@ -1,14 +1,14 @@
-import type { Change, Operation } from "../model/change.js";
+import type { Change } from "../model/change.js";
 import type { DataFile } from "../model/data-file.js";
-import type { Definition, DefinitionEdit, WriteSettings } from "../model/definition.js";
+import type { Definition, DefinitionEdit } from "../model/definition.js";
 import type { Environment } from "../model/environment.js";
 import type { PartitionField } from "../model/partitioning.js";
-import type { Predicate } from "../model/predicate.js";
 import type { Schema } from "../model/types.js";
 import type { Store } from "../storage/store.js";
 import type { Cleanup } from "./cleanup.js";
-import type { Refs } from "./refs.js";
+import type { RefEdit, RefInfo } from "./refs.js";
 import type { Restoration } from "./restoration.js";
+import type { TableState, VersionSelector } from "./snapshot.js";
 
 /**
  * The seam. The formats differ in how they record a set of live files and a change to that set; everything above this
@@ -80,49 +80,11 @@ export interface FormatProvider {
   at(root: string, context: FormatContext): TableFormat;
 }
 
-export type VersionSelector =
-  | { readonly version: number }
-  | { readonly snapshotId: bigint }
-  /** Milliseconds since 1970: the newest version at or before it. */
-  | { readonly timestamp: number }
-  | { readonly ref: string };
-
 export interface NewTable {
   /** With ids from `assignIds`. */
   readonly schema: Schema;
   readonly partitioning: readonly PartitionField[];
   readonly properties: Readonly<Record<string, string>>;
-}
-
-/** One version of a table. It never changes. */
-export interface TableState {
-  /** Delta's log number, or Iceberg's sequence number (0 with no snapshot). -1 for a draft. */
-  readonly version: number;
-  readonly snapshotId?: bigint;
-  /** When it was committed, in milliseconds since 1970, as time travel sees it. */
-  readonly timestamp: number;
-  readonly definition: Definition;
-  readonly protocol: Protocol;
-  /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
-  files(predicate: Predicate): Promise<FilePlan>;
-  appVersion(appId: string): Promise<number | undefined>;
-  /** Whether an `optimize` that rewrote no file would still be worth committing, as it would merge metadata files. */
-  hasLooseMetadata(): Promise<boolean>;
-  /** Throws, naming the feature or rule, unless Varve may do this to the table. Call it before writing any file. */
-  writeSettings(operation: Operation): WriteSettings;
-}
-
-/** What the table demands of engines, for people to read. */
-export interface Protocol {
-  /** Such as `reader 1, writer 2` or `2`. */
-  readonly version: string;
-  readonly features: readonly string[];
-}
-
-export interface FilePlan {
-  readonly files: readonly DataFile[];
-  /** The live files left out. */
-  readonly skipped: number;
 }
 
 export interface CommitInfo {
@@ -192,3 +154,13 @@ export type Attempt =
   /** The place was taken, perhaps by this very change if the store sent it twice, so nothing is deleted yet. */
   | { readonly outcome: "lost" }
   | { readonly outcome: "unknown"; readonly cause: unknown };
+
+/** Named versions: the capability of a format that has branches and tags. */
+export interface Refs {
+  /** The main branch first, if it has a version, and then by name. */
+  list(): Promise<RefInfo[]>;
+  /** The same table, whose newest version is the head of this branch. Loading fails while there is no such branch. */
+  onBranch(name: string): TableFormat;
+  /** Each attempt judges the edit afresh on its head, so no other commit conflicts with it. */
+  prepare(edit: RefEdit, commitId: string): PreparedCommit;
+}

@@ -4,7 +4,8 @@ import type { Partition, PartitionField } from "../model/partitioning.js";
 import type { RowMask } from "../model/row-mask.js";
 import type { ColumnMetrics } from "../model/statistics.js";
 import type { Schema, Type } from "../model/types.js";
-import type { Attempt, FormatContext, FormatName, TableFormat, TableState } from "./format.js";
+import type { Attempt, FormatContext, TableFormat } from "./format.js";
+import type { TableState } from "./snapshot.js";
 
 /** Inside the owner's folder. Both formats' cleanup passes over a folder whose name starts with an underscore. */
 export const MIRROR_FOLDER = "_varve_mirror";
@@ -22,11 +23,6 @@ export interface MirrorFormat {
 export interface MirrorTarget extends FormatContext {
   readonly format: TableFormat;
 }
-
-export const MIRROR_FORMATS: Readonly<Record<FormatName, () => Promise<MirrorFormat>>> = {
-  delta: async () => (await import("./delta/mirror.js")).deltaMirror,
-  iceberg: async () => (await import("./iceberg/mirror.js")).icebergMirror,
-};
 
 export interface MirrorDefinition {
   /** With the ids and physical names that find each column in the owner's files. */

@@ -1,7 +1,9 @@
 import type { Environment } from "../model/environment.js";
 import type { PLAIN_KINDS, Type } from "../model/types.js";
+import type { Auditor } from "./audit.js";
 import type { CatalogOptions } from "./catalog-options.js";
 import type { FormatName, FormatProvider } from "./format.js";
+import type { MirrorFormat } from "./mirror.js";
 import type { TableCatalog } from "./table-catalog.js";
 
 /** Each format is loaded on first use. A folder that holds both is opened as the first. */
@@ -32,3 +34,17 @@ export function nearestType(format: FormatName, type: Type): Type {
   const kind = STAND_INS[format][type.kind];
   return kind ? { kind } : type;
 }
+
+export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {
+  delta: async () => ({
+    ...(await import("./delta/audit.js")),
+    ...(await import("./delta/last-definition.js")),
+    ...(await import("./delta/overdue.js")),
+  }),
+  iceberg: async () => ({ ...(await import("./iceberg/audit.js")), ...(await import("./iceberg/overdue.js")) }),
+};
+
+export const MIRROR_FORMATS: Readonly<Record<FormatName, () => Promise<MirrorFormat>>> = {
+  delta: async () => (await import("./delta/mirror.js")).deltaMirror,
+  iceberg: async () => (await import("./iceberg/mirror.js")).icebergMirror,
+};

@@ -1,14 +1,4 @@
-import type { PreparedCommit, TableFormat, VersionSelector } from "./format.js";
-
-/** Named versions: the capability of a format that has branches and tags. */
-export interface Refs {
-  /** The main branch first, if it has a version, and then by name. */
-  list(): Promise<RefInfo[]>;
-  /** The same table, whose newest version is the head of this branch. Loading fails while there is no such branch. */
-  onBranch(name: string): TableFormat;
-  /** Each attempt judges the edit afresh on its head, so no other commit conflicts with it. */
-  prepare(edit: RefEdit, commitId: string): PreparedCommit;
-}
+import type { VersionSelector } from "./snapshot.js";
 
 /** A branch moves with its writes. A tag stays on one version. */
 export type RefType = "branch" | "tag";

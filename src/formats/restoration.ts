@@ -1,5 +1,5 @@
 import type { DataFile } from "../model/data-file.js";
-import type { TableState } from "./format.js";
+import type { TableState } from "./snapshot.js";
 
 /** How a table gets back to an earlier version. */
 export interface Restoration {

@@ -86,3 +86,6 @@ export function formatTimestamp(ticks: bigint, digits: number): string {
   const days = floorDiv(ticks, day);
   return `${formatDate(Number(days))}T${formatTime(ticks - days * day, digits)}`;
 }
+
+/** The first midnight that fits 64 bits of microseconds. DuckDB cannot make text of an earlier time. */
+export const LEAST_MICROS = -9_223_372_022_400_000_000n;

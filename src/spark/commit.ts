@@ -1,4 +1,5 @@
-import type { CommitInfo, TableState } from "../formats/format.js";
+import type { CommitInfo } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { Operation, RowCounts } from "../model/change.js";
 import type { DataFile } from "../model/data-file.js";
 import type { WriteSettings } from "../model/definition.js";

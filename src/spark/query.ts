@@ -1,7 +1,7 @@
 import { withSession } from "../engine/engine.js";
 import { batchRelation } from "../engine/sources/staging.js";
 import { SyntaxTree } from "../engine/syntax-tree.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { Schema } from "../model/types.js";
 import type { Batch } from "../model/values.js";
 import type { TableContext } from "../table/context.js";
@@ -12,7 +12,7 @@ import type { SparkServer } from "./server.js";
 import { openRows } from "./sources.js";
 import { refuse, sparkName } from "./text.js";
 import { convert } from "./translate/casts.js";
-import type { Relation } from "./translate/expression.js";
+import type { Relation } from "./translate/context.js";
 import { translateQuery } from "./translate/query.js";
 import { Terms } from "./translate/terms.js";
 

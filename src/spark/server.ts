@@ -1,5 +1,4 @@
 import { InputError } from "../model/errors.js";
-import type { Table } from "../table/table.js";
 import { parseAddress, type Address } from "./address.js";
 import type { Job } from "./job.js";
 
@@ -28,12 +27,6 @@ export class SparkServer {
     if (sparkCatalog !== undefined && (spark === undefined || typeof sparkCatalog !== "string" || sparkCatalog === ""))
       throw new InputError("sparkCatalog (--spark-catalog) is a catalog's name, and goes with spark (--spark).");
     return spark === undefined ? undefined : new SparkServer(parseAddress(spark), sparkCatalog);
-  }
-
-  /** A handle on the same table, whose heavy writes run here. */
-  async adopt(table: Table): Promise<Table> {
-    const { SparkTable } = await import("./table.js");
-    return new SparkTable(table, this);
   }
 
   /** Does work in a session of its own. */

@@ -3,7 +3,8 @@
 // front of such a name, and refuses the query where it cannot tell which table that is.
 import { columnReferences, isBareFunction, type ColumnReference } from "../engine/column-references.js";
 import { foldCase } from "../engine/lexer.js";
-import { spanOf, type SyntaxNode, type SyntaxTree } from "../engine/syntax-tree.js";
+import { spanOf, type SyntaxNode } from "../engine/syntax-node.js";
+import type { SyntaxTree } from "../engine/syntax-tree.js";
 import { InputError, quoted } from "../model/errors.js";
 import { walkFields } from "../model/schema.js";
 import { quoteName } from "../model/sql-fragment.js";

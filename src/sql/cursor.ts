@@ -1,7 +1,8 @@
 import { parseTableName } from "../formats/table-catalog.js";
 import { InputError, quoted, UnsupportedError } from "../model/errors.js";
 import { placed } from "./places.js";
-import { isIdentifier, isWord, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { isIdentifier, isWord } from "./tokens.js";
 
 /** A table as a statement names it: in the warehouse, or by its path. */
 export interface TableName {

@@ -1,7 +1,8 @@
 import { columnReferences, type ColumnReference } from "../engine/column-references.js";
 import { withSession } from "../engine/engine.js";
 import { foldCase } from "../engine/lexer.js";
-import { PREFIX, spanOf, SyntaxTree } from "../engine/syntax-tree.js";
+import { spanOf } from "../engine/syntax-node.js";
+import { PREFIX, SyntaxTree } from "../engine/syntax-tree.js";
 import { InputError, quoted } from "../model/errors.js";
 import { findField } from "../model/schema.js";
 import { quoteName, sql, type Sql } from "../model/sql-fragment.js";
@@ -10,7 +11,8 @@ import { placed } from "./places.js";
 import type { ChangedRow } from "./query.js";
 import type { Scope } from "./scope.js";
 import { answerSubqueries } from "./subqueries.js";
-import { isIdentifier, isWord, Offsets, sqlOf, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { isIdentifier, isWord, Offsets, sqlOf } from "./tokens.js";
 
 /** A row of the statement that an expression is in. */
 export interface Side extends ChangedRow {

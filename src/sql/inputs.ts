@@ -4,7 +4,7 @@ import { conformRelation } from "../engine/conform.js";
 import { unionAll } from "../engine/file-rows.js";
 import { NO_FILTER } from "../engine/filter.js";
 import { FileSource } from "../engine/sources/file-source.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import { TRAITS } from "../formats/traits.js";
 import { InputError } from "../model/errors.js";
 import type { Predicate } from "../model/predicate.js";

@@ -1,6 +1,7 @@
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import type { Sql } from "../model/sql-fragment.js";
+import { onSpark } from "../spark/on-spark.js";
 import { SparkServer, type SparkOptions } from "../spark/server.js";
 import { refuse } from "../spark/text.js";
 import { checkTableOptions, TABLE_KEYS } from "../table/locate.js";
@@ -18,7 +19,8 @@ import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./scrip
 import { SparkScope } from "./spark-scope.js";
 import { SqlResult } from "./sql-result.js";
 import { runStatement } from "./statements.js";
-import { tokenize, type Parameters, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { tokenize, type Parameters } from "./tokens.js";
 import { warehouseOf, type Warehouse } from "./warehouse.js";
 
 /** Where `connect` finds tables, and how it opens them. */
@@ -91,7 +93,7 @@ export class Lake {
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
   async table<Row = Record<string, unknown>, Input = Row>(name: string): Promise<Table<Row, Input>> {
     const table = await this.#warehouse.open(nameIn(name, 0));
-    return ((await this.#spark?.adopt(table)) ?? table) as Table<Row, Input>;
+    return (await onSpark(table, this.#spark)) as Table<Row, Input>;
   }
 
   /**

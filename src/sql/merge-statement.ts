@@ -9,7 +9,8 @@ import { placed } from "./places.js";
 import { planQuery } from "./query.js";
 import { report, type Outcome } from "./results.js";
 import type { Scope } from "./scope.js";
-import { isIdentifier, isWord, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { isIdentifier, isWord } from "./tokens.js";
 import { parseAlias, sourceOf } from "./write-statements.js";
 
 interface ParsedClause extends Pick<Clause, "when" | "action"> {

@@ -1,6 +1,6 @@
 import { engineErrorOf } from "../engine/engine-error.js";
 import { InputError, UnsupportedError, VarveError } from "../model/errors.js";
-import type { Token } from "./tokens.js";
+import type { Token } from "./token.js";
 
 const offsets = new WeakMap<object, number>();
 

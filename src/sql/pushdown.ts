@@ -1,7 +1,8 @@
 import { columnReferences } from "../engine/column-references.js";
 import { translateComparisons } from "../engine/comparisons.js";
 import { foldCase } from "../engine/lexer.js";
-import type { SyntaxNode, SyntaxTree } from "../engine/syntax-tree.js";
+import type { SyntaxNode } from "../engine/syntax-node.js";
+import type { SyntaxTree } from "../engine/syntax-tree.js";
 import { ALL_ROWS, type Predicate } from "../model/predicate.js";
 import { newField } from "../model/schema-spec.js";
 import { childrenOf, formatType, type Field, type Schema } from "../model/types.js";

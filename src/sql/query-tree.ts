@@ -1,4 +1,4 @@
-import type { SyntaxNode } from "../engine/syntax-tree.js";
+import type { SyntaxNode } from "../engine/syntax-node.js";
 
 /** The parts of DuckDB's parse tree of a query, or of an item of a FROM clause, that Varve looks at. */
 export interface QueryNode {

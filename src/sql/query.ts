@@ -1,8 +1,9 @@
 import { engineErrorOf } from "../engine/engine-error.js";
 import { withSession, type Session } from "../engine/engine.js";
+import { overflowIn } from "../engine/failed-overflow.js";
 import { failedTerm } from "../engine/failed-term.js";
 import { literal, sqlNames } from "../engine/sql-text.js";
-import { castWide, overflowIn, WIDE_DECIMAL, WIDE_LONG } from "../engine/wide-integers.js";
+import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../engine/wide-integers.js";
 import { InputError, quoted, VarveError } from "../model/errors.js";
 import type { Field, Schema } from "../model/types.js";
 import type { Origin, SparkQuery } from "../spark/query.js";
@@ -14,7 +15,7 @@ import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
 import { resultColumns } from "./result-columns.js";
 import type { Scope } from "./scope.js";
 import { SparkScope } from "./spark-scope.js";
-import type { Token } from "./tokens.js";
+import type { Token } from "./token.js";
 
 export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
 

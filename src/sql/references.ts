@@ -1,4 +1,4 @@
-import type { SyntaxNode } from "../engine/syntax-tree.js";
+import type { SyntaxNode } from "../engine/syntax-node.js";
 import type { Input } from "./inputs.js";
 import type { QueryNode } from "./query-tree.js";
 

@@ -4,7 +4,8 @@ import type { WorkOptions } from "../table/options.js";
 import { RowStream } from "../table/row-stream.js";
 import { Cursor } from "./cursor.js";
 import type { Outcome } from "./results.js";
-import { tokenize, type Parameters, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { tokenize, type Parameters } from "./tokens.js";
 
 export const TRANSACTION_WORDS = "BEGIN|START|COMMIT|ROLLBACK";
 

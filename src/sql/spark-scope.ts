@@ -1,4 +1,5 @@
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
+import { onSpark } from "../spark/on-spark.js";
 import type { SparkServer } from "../spark/server.js";
 import type { WorkOptions } from "../table/options.js";
 import { viewOf, type View } from "../table/scan.js";
@@ -34,7 +35,7 @@ export class SparkScope extends Scope {
     table: Table,
     statement: (tx: TableTransaction, scope: Scope) => Promise<object>,
   ): Promise<object> {
-    const handle = await this.server.adopt(table);
+    const handle = await onSpark(table, this.server);
     const { work } = this;
     const calls: Pick<TableTransaction, "append" | "overwrite" | "update" | "delete" | "merge" | "alter"> = {
       append: (source, options) => handle.append(source, { ...options, ...work }),

@@ -7,7 +7,7 @@ import { planQuery, QUERY_STARTS } from "./query.js";
 import type { Outcome } from "./results.js";
 import type { Scope } from "./scope.js";
 import { create, describe, drop, show } from "./table-statements.js";
-import type { Token } from "./tokens.js";
+import type { Token } from "./token.js";
 import { call, optimize, restore, vacuum } from "./upkeep-statements.js";
 import { deleteFrom, insert, update } from "./write-statements.js";
 

@@ -11,7 +11,8 @@ import { Cursor } from "./cursor.js";
 import { placed } from "./places.js";
 import { planQuery, type ChangedRow } from "./query.js";
 import type { Scope } from "./scope.js";
-import { isWord, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { isWord } from "./tokens.js";
 
 const MAX_VALUES = 100_000;
 

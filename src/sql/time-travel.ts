@@ -3,7 +3,8 @@ import type { Table } from "../table/table.js";
 import type { At } from "../table/time-travel.js";
 import { Cursor } from "./cursor.js";
 import { placed } from "./places.js";
-import { tokenize, type Token } from "./tokens.js";
+import type { Token } from "./token.js";
+import { tokenize } from "./tokens.js";
 
 /** As a statement says it. A number may yet turn out to be a snapshot id. */
 export type Travel = At | { readonly number: bigint };

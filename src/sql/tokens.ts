@@ -3,18 +3,7 @@ import { lex, unquote } from "../engine/lexer.js";
 import { InputError } from "../model/errors.js";
 import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../model/sql-fragment.js";
 import { placed } from "./places.js";
-
-export interface Token {
-  /** A `name` is a quoted word, a `value` a bound parameter, and a `hint` a comment that starts with a plus. */
-  readonly kind: "word" | "name" | "string" | "number" | "symbol" | "value" | "hint";
-  /** As DuckDB is to read it. */
-  readonly sql: string;
-  /** A word, name or string without its quotes, or what was bound. */
-  readonly value: unknown;
-  /** Where it stands in the caller's text. */
-  readonly start: number;
-  readonly end: number;
-}
+import type { Token } from "./token.js";
 
 /** Values by position for `?` and `$1`, or by name for `$name`. */
 export type Parameters = readonly unknown[] | Readonly<Record<string, unknown>>;

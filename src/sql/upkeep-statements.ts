@@ -1,4 +1,5 @@
 import { InputError, quoted } from "../model/errors.js";
+import { onSpark } from "../spark/on-spark.js";
 import type { CleanupResult } from "../table/cleanup.js";
 import type { OptimizeOptions } from "../table/optimize.js";
 import type { Table } from "../table/table.js";
@@ -39,7 +40,7 @@ export async function optimize(cursor: Cursor, scope: Scope): Promise<Outcome> {
 }
 
 async function compact(scope: Scope, table: Table, options: OptimizeOptions): Promise<Outcome> {
-  const handle = scope instanceof SparkScope ? await scope.server.adopt(table) : table;
+  const handle = scope instanceof SparkScope ? await onSpark(table, scope.server) : table;
   return report(await handle.optimize({ ...options, ...scope.work }));
 }
 

@@ -1,7 +1,8 @@
 import { fileGroups } from "../engine/file-rows.js";
 import { liveRows } from "../engine/live-rows.js";
 import { literal, sqlNames } from "../engine/sql-text.js";
-import type { Commit, TableFormat, TableState } from "../formats/format.js";
+import type { Commit, TableFormat } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { InputError } from "../model/errors.js";

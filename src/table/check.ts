@@ -1,8 +1,17 @@
 import { createHash } from "node:crypto";
 import { inGroups } from "../engine/file-rows.js";
-import { AUDITORS, damage, FROM_BACKUP, unlessCorrupt, warning } from "../formats/audit.js";
-import type { AuditedVersion, Finding, Span, UsedFile } from "../formats/audit.js";
+import {
+  damage,
+  FROM_BACKUP,
+  unlessCorrupt,
+  warning,
+  type AuditedVersion,
+  type Finding,
+  type Span,
+  type UsedFile,
+} from "../formats/audit.js";
 import type { FormatName } from "../formats/format.js";
+import { AUDITORS } from "../formats/providers.js";
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { ALL_ROWS } from "../model/predicate.js";

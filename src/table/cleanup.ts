@@ -1,4 +1,5 @@
-import type { FormatContext, TableFormat, TableState } from "../formats/format.js";
+import type { FormatContext, TableFormat } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import { InputError, quoted, UnsupportedError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { isReallyInside } from "../storage/containment.js";

@@ -1,6 +1,7 @@
-import type { FormatName, TableState } from "../formats/format.js";
-import { cannotFollow, MIRROR_FOLDER, MIRROR_FORMATS } from "../formats/mirror.js";
-import { PROVIDERS } from "../formats/providers.js";
+import type { FormatName } from "../formats/format.js";
+import { cannotFollow, MIRROR_FOLDER } from "../formats/mirror.js";
+import { MIRROR_FORMATS, PROVIDERS } from "../formats/providers.js";
+import type { TableState } from "../formats/snapshot.js";
 import { CommitUnknownError, ConflictError, InputError, messageOf } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { joinLocation, schemeOf } from "../storage/location.js";

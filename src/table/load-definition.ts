@@ -5,11 +5,12 @@ import { textCauses } from "../engine/sources/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
 import { nearestType } from "../formats/providers.js";
 import { TRAITS } from "../formats/traits.js";
-import { parseSchema } from "../model/schema-spec.js";
+import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
 import { assignIds } from "../model/schema.js";
 import { mapChildren, type Field, type Schema } from "../model/types.js";
-import { newTable } from "./new-table.js";
-import type { WriteTableOptions } from "./write-table.js";
+import { newTable, type TableDefinition } from "./new-table.js";
+import type { CommitOptions, TableOptions } from "./options.js";
+import type { OverwriteOptions } from "./overwrite.js";
 
 /** What was decided for a new table without being asked for. */
 export interface Choices {
@@ -48,4 +49,14 @@ async function notesOn(files: FileSource, signal: AbortSignal | undefined): Prom
   const shape = await files.shape();
   const causes = await withSession(signal, (session) => textCauses(session, shape));
   return [...(shape.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
+}
+
+/** How `writeTable` writes, and what it creates if there is no table. */
+export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions, TableOptions {
+  /** By default `append`. */
+  readonly mode?: "append" | "overwrite";
+  /** A branch of an Iceberg table that exists. */
+  readonly branch?: string;
+  /** For a new table. By default the columns of the files or the Arrow data. */
+  readonly schema?: SchemaSpec | string;
 }

@@ -1,4 +1,5 @@
-import type { FormatName, NewTable, TableState } from "../formats/format.js";
+import type { FormatName, NewTable } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { Name, TableCatalog } from "../formats/table-catalog.js";
 import { InputError, quoted } from "../model/errors.js";
 import { parsePartitioning } from "../model/partitioning.js";

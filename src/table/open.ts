@@ -1,4 +1,4 @@
-import { AUDITORS } from "../formats/audit.js";
+import { AUDITORS } from "../formats/providers.js";
 import { CorruptTableError, InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";

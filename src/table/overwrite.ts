@@ -4,10 +4,9 @@ import type { RowSource } from "../engine/sources/source.js";
 import { writeSource } from "./append.js";
 import { feedFiles } from "./change-feed.js";
 import { removeMatches } from "./delete.js";
-import { mergeSchema } from "./merge-schema.js";
-import type { StatementResult } from "./options.js";
+import { mergeSchema, type MergeSchemaOptions } from "./merge-schema.js";
+import type { StatementResult, Where } from "./options.js";
 import { countRows, pushAll, type StatementRun } from "./statement.js";
-import type { OverwriteOptions } from "./statements.js";
 
 export async function overwrite(
   run: StatementRun,
@@ -29,4 +28,10 @@ export async function overwrite(
     await feedFiles(run, session, "insert", files);
     return run.finish({ inserted: countRows(files), deleted }, text);
   });
+}
+
+/** Which rows an overwrite replaces. */
+export interface OverwriteOptions extends MergeSchemaOptions {
+  /** Replaces only the rows that match. Every new row must match too. */
+  readonly where?: Where;
 }

@@ -1,16 +1,16 @@
+import { deletedRows } from "../engine/deleted-rows.js";
 import { withSession, type Session } from "../engine/engine.js";
 import { fileGroups, selectedRows } from "../engine/file-rows.js";
 import type { Filter } from "../engine/filter.js";
 import { findMatches, type FileMatch } from "../engine/live-rows.js";
-import type { FilePlan } from "../formats/format.js";
+import type { FilePlan } from "../formats/snapshot.js";
 import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import { InputError } from "../model/errors.js";
+import type { RowMask } from "../model/row-mask.js";
 import type { RowTest, Transaction } from "../transaction/transaction.js";
 import { readerOf, type TableContext } from "./context.js";
 import type { StatementRun } from "./statement.js";
-import { deletedRows } from "../engine/deleted-rows.js";
-import type { RowMask } from "../model/row-mask.js";
 
 /** The files that may match, which the transaction has now read. */
 export function readFiles(context: TableContext, transaction: Transaction, filter: Filter): Promise<FilePlan> {

@@ -1,4 +1,5 @@
-import type { RefEdit, RefInfo, Refs, RefType, Retention, RetentionChanges } from "../formats/refs.js";
+import type { Refs } from "../formats/format.js";
+import type { RefEdit, RefInfo, RefType, Retention, RetentionChanges } from "../formats/refs.js";
 import { ConflictError, InputError, quoted, UnsupportedError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { publishCommit } from "../transaction/commit.js";

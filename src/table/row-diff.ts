@@ -3,7 +3,7 @@ import { withSession, type Session } from "../engine/engine.js";
 import { fileGroups, inGroups, selectedRows, unionAll } from "../engine/file-rows.js";
 import { access } from "../engine/reshape.js";
 import { cast, HIDDEN, sqlNames } from "../engine/sql-text.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { DataFile } from "../model/data-file.js";
 import type { Definition } from "../model/definition.js";
 import type { PartitionSpec } from "../model/partitioning.js";
@@ -11,7 +11,6 @@ import { ALL_ROWS } from "../model/predicate.js";
 import type { RowSelection } from "../model/row-mask.js";
 import { fieldsById } from "../model/schema.js";
 import type { Schema } from "../model/types.js";
-
 import { CHANGE_TYPE } from "./change-feed.js";
 import { readerOf, type TableContext } from "./context.js";
 import type { Part } from "./row-stream.js";

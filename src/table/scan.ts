@@ -3,7 +3,7 @@ import { fileGroups } from "../engine/file-rows.js";
 import { bindFilter, type Filter } from "../engine/filter.js";
 import { liveRows } from "../engine/live-rows.js";
 import { sqlNames } from "../engine/sql-text.js";
-import type { FilePlan, TableState } from "../formats/format.js";
+import type { FilePlan, TableState } from "../formats/snapshot.js";
 import type { Definition } from "../model/definition.js";
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";

@@ -1,5 +1,7 @@
-import { AUDITORS, unlessCorrupt } from "../formats/audit.js";
-import type { FormatName, TableState } from "../formats/format.js";
+import { unlessCorrupt } from "../formats/audit.js";
+import type { FormatName } from "../formats/format.js";
+import { AUDITORS } from "../formats/providers.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { DataFile } from "../model/data-file.js";
 import { formatPartitioning } from "../model/partitioning.js";
 import { ALL_ROWS } from "../model/predicate.js";

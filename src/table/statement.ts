@@ -4,7 +4,7 @@ import { bindRules, noRules, type RowRules } from "../engine/row-rules.js";
 import { keepRows, type ScratchRows } from "../engine/scratch-rows.js";
 import { writeQuery } from "../engine/write-files.js";
 import type { Destination } from "../engine/written-file.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { MaskedFile, Operation, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
 import type { DefinitionEdit, WriteSettings } from "../model/definition.js";

@@ -2,24 +2,18 @@ import type { RowSource } from "../engine/sources/source.js";
 import type { Operation } from "../model/change.js";
 import { InputError } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
-import { alter } from "./alter.js";
 import type { AlterChanges } from "./alter-changes.js";
+import { alter } from "./alter.js";
 import { append } from "./append.js";
 import { naming } from "./context.js";
 import { deleteRows } from "./delete.js";
-import { type StatementResult, type Source, type Where, type WorkOptions } from "./options.js";
-import { overwrite } from "./overwrite.js";
+import type { MergeSchemaOptions } from "./merge-schema.js";
+import { merge } from "./merge/merge.js";
+import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
+import type { Source, StatementResult, Where, WorkOptions } from "./options.js";
+import { overwrite, type OverwriteOptions } from "./overwrite.js";
 import type { StatementRun } from "./statement.js";
 import { update, type Assignments } from "./update.js";
-import { merge } from "./merge/merge.js";
-import type { MergeSchemaOptions } from "./merge-schema.js";
-import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
-
-/** Which rows an overwrite replaces. */
-export interface OverwriteOptions extends MergeSchemaOptions {
-  /** Replaces only the rows that match. Every new row must match too. */
-  readonly where?: Where;
-}
 
 /** Which rows to change, and how. */
 export interface UpdateOptions<Input> {

@@ -1,4 +1,4 @@
-import type { VersionSelector } from "../formats/format.js";
+import type { VersionSelector } from "../formats/snapshot.js";
 import { parseTimestamp } from "../model/calendar.js";
 import { InputError, quoted } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";

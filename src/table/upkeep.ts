@@ -1,5 +1,5 @@
 import type { Retention } from "../formats/audit.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { DataFile } from "../model/data-file.js";
 import { VarveError } from "../model/errors.js";
 import { tupleKey } from "../model/values.js";

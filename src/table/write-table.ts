@@ -1,34 +1,30 @@
 import type { RowSource } from "../engine/sources/source.js";
-import type { FormatName, NewTable, TableFormat, TableState } from "../formats/format.js";
+import type { FormatName, NewTable, TableFormat } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import { RelocatedError } from "../formats/table-catalog.js";
 import { InputError, quoted } from "../model/errors.js";
 import { checkKeys } from "../model/known-keys.js";
 import { formatPartitioning } from "../model/partitioning.js";
-import type { SchemaSpec } from "../model/schema-spec.js";
 import { isMissingTable } from "../transaction/commit.js";
 import { append } from "./append.js";
 import { naming, type TableContext } from "./context.js";
 import { contextOf, resolveTable } from "./in-catalog.js";
-import { defineForLoad, type Choices } from "./load-definition.js";
+import { defineForLoad, type Choices, type WriteTableOptions } from "./load-definition.js";
 import { findOrPlace, TABLE_KEYS } from "./locate.js";
-import { catalogFor, checkFormat, DEFINITION_KEYS, isExistingTable } from "./new-table.js";
-import { partitioningOf, propertiesOf, type TableDefinition } from "./new-table.js";
-import { COMMIT_KEYS, type CommitOptions, type Source, type TableOptions, type WriteResult } from "./options.js";
+import {
+  catalogFor,
+  checkFormat,
+  DEFINITION_KEYS,
+  isExistingTable,
+  partitioningOf,
+  propertiesOf,
+  type TableDefinition,
+} from "./new-table.js";
+import { COMMIT_KEYS, type Source, type WriteResult } from "./options.js";
 import { overwrite } from "./overwrite.js";
 import { onBranch } from "./refs.js";
 import { StatementRun } from "./statement.js";
-import type { OverwriteOptions } from "./statements.js";
 import { commitWork, withSource } from "./write.js";
-
-/** How `writeTable` writes, and what it creates if there is no table. */
-export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions, TableOptions {
-  /** By default `append`. */
-  readonly mode?: "append" | "overwrite";
-  /** A branch of an Iceberg table that exists. */
-  readonly branch?: string;
-  /** For a new table. By default the columns of the files or the Arrow data. */
-  readonly schema?: SchemaSpec | string;
-}
 
 /** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
 export async function writeTable(

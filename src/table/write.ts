@@ -1,6 +1,6 @@
 import { openSource } from "../engine/sources/open-source.js";
 import type { RowSource } from "../engine/sources/source.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { AppVersion } from "../model/change.js";
 import { InputError } from "../model/errors.js";
 import type { Transaction } from "../transaction/transaction.js";

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { scratchPath } from "../engine/scratch.js";
 import { BatchSource } from "../engine/sources/batch-source.js";
 import type { Destination } from "../engine/written-file.js";
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import { batchOfRows } from "../model/batches.js";
 import { InputError } from "../model/errors.js";
 import { formatType, type Schema } from "../model/types.js";

@@ -1,11 +1,11 @@
-import type { TableState } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import { weigh } from "../model/batches.js";
 import { InputError } from "../model/errors.js";
 import { rowReader } from "../model/from-javascript.js";
 import { checkKeys } from "../model/known-keys.js";
 import type { Schema } from "../model/types.js";
 import { naming, type TableContext } from "./context.js";
-import { type CommitOptions, type WriteResult } from "./options.js";
+import type { CommitOptions, WriteResult } from "./options.js";
 import { commitWork } from "./write.js";
 import { acceptedSchema, appendAccepted, type PendingRow } from "./writer-commit.js";
 import { Receipts, type Failure, type Receipt } from "./writer-receipts.js";

@@ -1,4 +1,5 @@
-import type { Commit, PreparedCommit, TableFormat, TableState } from "../formats/format.js";
+import type { Commit, PreparedCommit, TableFormat } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import { CommitUnknownError, InputError, messageOf } from "../model/errors.js";
 import type { Conflict, ConflictChecker } from "./conflicts.js";
 import type { Retries } from "./retries.js";

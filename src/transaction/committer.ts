@@ -1,4 +1,5 @@
-import type { FormatContext, PreparedCommit, TableFormat, TableState } from "../formats/format.js";
+import type { FormatContext, PreparedCommit, TableFormat } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { Change } from "../model/change.js";
 import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/definition.js";
 import { CommitUnknownError, ConflictError, InputError, quoted } from "../model/errors.js";

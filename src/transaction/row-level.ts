@@ -1,4 +1,5 @@
-import type { Commit, TableState } from "../formats/format.js";
+import type { Commit } from "../formats/format.js";
+import type { TableState } from "../formats/snapshot.js";
 import type { Change, MaskedFile } from "../model/change.js";
 import type { DataFile } from "../model/data-file.js";
 import { fileMayMatch } from "../model/pruning.js";

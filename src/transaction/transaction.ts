@@ -1,4 +1,4 @@
-import type { FilePlan, TableState } from "../formats/format.js";
+import type { FilePlan, TableState } from "../formats/snapshot.js";
 import type { Change, MaskedFile, Operation, Restored, RowCounts } from "../model/change.js";
 import type { DataFile, NewFile } from "../model/data-file.js";
 import type { Isolation, WriteSettings } from "../model/definition.js";

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { toMetadata } from "../../src/formats/iceberg/metadata.js";
+import { toMetadata } from "../../src/formats/iceberg/metadata-parser.js";
 import { applyUpdates, isMet } from "../../src/formats/iceberg/updates.js";
 import { parseJson, stringifyJson } from "../../src/formats/json.js";
 import { tempFolder } from "./tables.js";

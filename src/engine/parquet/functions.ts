@@ -1,14 +1,14 @@
-import { BIGINT, BLOB, INTEGER, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
-import { DuckDBScalarFunction } from "@duckdb/node-api";
-import duckdb from "@duckdb/node-bindings";
+import { BIGINT, BLOB, DuckDBScalarFunction, INTEGER, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
 import { fromTwosComplement, viewOf } from "../../model/bytes.js";
+import { LEAST_MICROS } from "../../model/calendar.js";
 import { rebaseDays, timestampRebaser } from "../../model/julian.js";
 import { formatValue } from "../../model/value-text.js";
 import type { Datum } from "../../model/values.js";
 import { readBatches } from "../read-vectors.js";
 import { isValid } from "../vector-layout.js";
 import { writeVector } from "../write-vectors.js";
-import { LEAST_MICROS } from "./leaf-types.js";
+
+import duckdb from "@duckdb/node-bindings";
 
 const TYPES = { binary: BLOB, int: INTEGER, long: BIGINT, string: VARCHAR };
 type Kind = keyof typeof TYPES;

@@ -1,5 +1,6 @@
 // The one decision, for every type of Parquet, of what its values mean and how to get them from DuckDB exactly.
 // The types are those of LogicalTypes.md in the Parquet specification.
+import { LEAST_MICROS } from "../../model/calendar.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY } from "../../model/julian.js";
 import type { Type } from "../../model/types.js";
 import type { SchemaElement } from "../parquet-footer.js";
@@ -168,8 +169,6 @@ const INTEGERS: Readonly<Record<string, [type: Type, delivered: string]>> = {
 const MAX_LONG = 2n ** 63n - 1n;
 /** Far beyond any real decimal. It bounds the text that a damaged footer could ask for. */
 const MAX_SCALE = 1000;
-/** The first midnight that fits 64 bits of microseconds. DuckDB cannot make text of an earlier time. */
-export const LEAST_MICROS = -9_223_372_022_400_000_000n;
 /** As microseconds, more milliseconds than these would leave 64 bits. */
 export const MAX_MILLIS = MAX_LONG / 1000n;
 

@@ -1,9 +1,10 @@
+import { LEAST_MICROS } from "../../model/calendar.js";
 import { quoted } from "../../model/errors.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY, timestampRebaser } from "../../model/julian.js";
 import { fractionDigits, isZoned } from "../../model/types.js";
 import { sqlType, textLiteral } from "../sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
-import { LEAST_MICROS, MAX_MILLIS, type Leaf } from "./leaf-types.js";
+import { MAX_MILLIS, type Leaf } from "./leaf-types.js";
 
 /** How to get a leaf's true values from what DuckDB delivers. */
 export interface LeafValue {

@@ -1,14 +1,22 @@
 // The columns of a file that is being loaded, in types of their own. `conform.ts` then fits them to the table's.
+import { LEAST_MICROS } from "../../model/calendar.js";
 import { InputError, quoted } from "../../model/errors.js";
 import { newField } from "../../model/schema-spec.js";
 import { quoteName } from "../../model/sql-fragment.js";
 import { childrenOf, type Type } from "../../model/types.js";
 import { complain, type Whereabouts } from "../conform.js";
-import { followedBy, listConversion, mapConversion, memberPart, plainConversion } from "../conversion.js";
-import { structConversion, type Conversion } from "../conversion.js";
+import {
+  followedBy,
+  listConversion,
+  mapConversion,
+  memberPart,
+  plainConversion,
+  structConversion,
+  type Conversion,
+} from "../conversion.js";
 import { cast, sqlNames, sqlType, textLiteral } from "../sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
-import { LEAST_MICROS, type Leaf } from "./leaf-types.js";
+import type { Leaf } from "./leaf-types.js";
 import { leafValue, OUT_OF_RANGE, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";
 
 export function typeOf({ kind, children, leaf }: StoredColumn, leafType: (leaf: Leaf) => Type): Type {

@@ -3,7 +3,7 @@ import type { Session } from "../engine.js";
 import { matches } from "../exact-cast.js";
 import type { ReadOptions } from "./file-options.js";
 import { DATE_TESTS, NUMBER_TESTS, pattern, type Kind, type Tests } from "./kinds.js";
-import type { Shape } from "./shapes.js";
+import type { Origin, Shape } from "./shapes.js";
 import {
   numberPattern,
   readInOrder,
@@ -15,7 +15,7 @@ import {
   type Spelling,
 } from "./spellings.js";
 import { sampleOf, survey, surveyKinds, surveyUnlessText, type Values } from "./survey.js";
-import { cellTests, type Origin } from "./text-causes.js";
+import { cellTests } from "./text-causes.js";
 
 // What the columns of a CSV file hold and how they spell it, from their values.
 

@@ -1,7 +1,8 @@
 import { newField } from "../../model/schema-spec.js";
 import type { Field, Type } from "../../model/types.js";
+import type { Session } from "../engine.js";
 import type { Kind } from "./kinds.js";
-import type { Origin } from "./text-causes.js";
+import type { Question, Values } from "./survey.js";
 
 /** What was seen in a column, from which its type follows. Those of several files add up. */
 export interface Shape {
@@ -66,4 +67,19 @@ export function typeOf(shape: Shape): Type {
   if (fields.length > 0 && fields.every(({ name }) => name !== "" && !name.includes("\0")))
     return { kind: "struct", fields };
   return { kind: "map", key: newField("key", STRING, true), value: newField("value", STRING) };
+}
+
+// One value such as "Total" or "n/a" makes a whole column of numbers text. No value changes, but the user should know.
+
+/** Where one file has the values of a column. */
+export interface Origin {
+  /** The file's `FileReader`. */
+  readonly reader: {
+    readonly file: { readonly name: string; readonly format: string };
+    locate?(session: Session, fingerprint: string): Promise<string>;
+  };
+  readonly values: Values;
+  readonly question: Question<Kind>;
+  /** The first rows have shown nothing that could be a number, a date or a boolean. */
+  readonly isPlainText: boolean;
 }

@@ -1,22 +1,11 @@
 import { quoted } from "../../model/errors.js";
 import type { Session } from "../engine.js";
 import { matches } from "../exact-cast.js";
-import { FINGERPRINT, type FileReader } from "./file-reader.js";
+import { FINGERPRINT } from "./file-reader.js";
 import { DATE_TESTS, familyOf, NUMBER_TESTS, pattern, type Kind, type Tests } from "./kinds.js";
-import { typeOf, type Shape } from "./shapes.js";
+import { typeOf, type Origin, type Shape } from "./shapes.js";
 import { numberPattern, readInOrder, standardDate } from "./spellings.js";
 import { sampleOf, survey, tested, type Question, type Values } from "./survey.js";
-
-// One value such as "Total" or "n/a" makes a whole column of numbers text. No value changes, but the user should know.
-
-/** Where one file has the values of a column. */
-export interface Origin {
-  readonly reader: FileReader;
-  readonly values: Values;
-  readonly question: Question<Kind>;
-  /** The first rows have shown nothing that could be a number, a date or a boolean. */
-  readonly isPlainText: boolean;
-}
 
 /** Finding a line takes a pass over the file, so only this many columns are explained. */
 const MAX_CAUSES = 10;

@@ -1,13 +1,21 @@
 import { UnsupportedError } from "../../model/errors.js";
-import { damage, unlessCorrupt, type Audit, type AuditedVersion, type Finding } from "../audit.js";
-import type { Span, UsedFile } from "../audit.js";
+import {
+  damage,
+  unlessCorrupt,
+  type Audit,
+  type AuditedVersion,
+  type Finding,
+  type Span,
+  type UsedFile,
+} from "../audit.js";
 import { isFileAction, logicalKey, type Action, type FileAction } from "./actions.js";
 import type { Totals } from "./checksums.js";
 import { DeltaFile } from "./data-file.js";
+import { applyActions, type Header } from "./header.js";
 import type { Log } from "./log.js";
-import { metadataOf, type Metadata } from "./metadata.js";
-import { applyActions, type Header } from "./replay.js";
+import { metadataOf } from "./metadata.js";
 import { setting, validProperties } from "./settings.js";
+import type { Metadata } from "./table-configuration.js";
 import { loadVector, vectorFileOf } from "./vectors.js";
 
 /** One `add`, for as long as it is in force. */

@@ -2,12 +2,12 @@ import type { SchemaElement } from "hyparquet-writer";
 import { decimalByteLength } from "../../model/bytes.js";
 import { isPrimitiveField, isZoned, type Field, type PrimitiveType, type Schema } from "../../model/types.js";
 import { member, type FileAction } from "./actions.js";
-import type { Metadata } from "./metadata.js";
 import { parsePartition } from "./partition-values.js";
 import { setting } from "./settings.js";
 import { indexedColumns } from "./statistics-columns.js";
 import { hasBounds } from "./statistics-writer.js";
 import { FileStatistics } from "./statistics.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** A field of a checkpoint: its Parquet schema, depth first, and how a value of it is handed to the writer. */
 export interface Column {

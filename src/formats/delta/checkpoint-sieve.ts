@@ -10,10 +10,10 @@ import type { DataStore } from "../../storage/store.js";
 import { parseJson } from "../json.js";
 import { toAction, type Action, type FileAction } from "./actions.js";
 import type { Log } from "./log.js";
-import type { Metadata } from "./metadata.js";
 import type { ParquetFile } from "./parquet-file.js";
 import { MAX_CACHED_FILES } from "./segment.js";
 import { mayMatchSql } from "./sieve-condition.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** Lets the reader of a checkpoint leave out files that cannot match. It may give them all the same. */
 export interface Sieve {

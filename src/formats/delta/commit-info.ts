@@ -2,11 +2,11 @@ import type { Change } from "../../model/change.js";
 import { dottedName, fieldsById, walkFields } from "../../model/schema.js";
 import { VARVE_VERSION } from "../../model/version.js";
 import { ENGINE } from "./commit-counts.js";
-import type { Metadata } from "./metadata.js";
 import { assignsRowIds } from "./row-tracking.js";
 import { CONSTRAINT } from "./rules.js";
 import { MAX_COLUMN_ID } from "./schema.js";
 import type { DeltaState } from "./state.js";
+import type { Metadata } from "./table-configuration.js";
 
 const ISOLATION_NAMES = {
   serializable: "Serializable",

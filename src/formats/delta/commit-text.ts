@@ -2,9 +2,9 @@ import type { Change } from "../../model/change.js";
 import { ACTION_COUNT } from "./commit-counts.js";
 import { removalsOf, type Addition } from "./file-actions.js";
 import { actionLine } from "./log-file.js";
-import type { Metadata } from "./metadata.js";
 import { assignRowIds } from "./row-tracking.js";
 import type { DeltaState } from "./state.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** What does not depend on the head. */
 export interface Parts {

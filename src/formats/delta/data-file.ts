@@ -4,10 +4,10 @@ import type { ColumnStatistics } from "../../model/statistics.js";
 import type { PrimitiveField } from "../../model/types.js";
 import type { FileAction } from "./actions.js";
 import type { Log } from "./log.js";
-import type { Metadata } from "./metadata.js";
 import { parsePartition } from "./partition-values.js";
-import { inheritedLineage } from "./row-tracking.js";
+import { inheritedLineage } from "./row-id-columns.js";
 import { FileStatistics } from "./statistics.js";
+import type { Metadata } from "./table-configuration.js";
 import { loadVector } from "./vectors.js";
 
 /** An `add` action, read by one version's metadata. */

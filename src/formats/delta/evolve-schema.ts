@@ -1,13 +1,21 @@
 import type { Environment } from "../../model/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, fieldsById, walkFields, type FieldPath } from "../../model/schema.js";
-import { childrenOf, FIRST_MADE_UP_ID, formatType, isStoredId, mapChildren } from "../../model/types.js";
-import type { Field, Schema, Type } from "../../model/types.js";
-import type { Metadata } from "./metadata.js";
+import {
+  childrenOf,
+  FIRST_MADE_UP_ID,
+  formatType,
+  isStoredId,
+  mapChildren,
+  type Field,
+  type Schema,
+  type Type,
+} from "../../model/types.js";
 import { mentions, storedRules } from "./rules.js";
 import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "./schema.js";
 import { isOn, type Properties } from "./settings.js";
 import { clusteringColumns } from "./statistics-columns.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** What the table is to be, apart from its schema. */
 interface Target {

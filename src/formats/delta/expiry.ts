@@ -6,11 +6,11 @@ import { assertWritable } from "./features.js";
 import { readHint } from "./hint.js";
 import { hintedListing, loadVersion } from "./load.js";
 import { lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "./log.js";
-import type { Metadata } from "./metadata.js";
 import { replayHeader } from "./replay.js";
 import { requireListing } from "./segment.js";
 import { DAY, setting } from "./settings.js";
 import type { DeltaState } from "./state.js";
+import type { Metadata } from "./table-configuration.js";
 import { Timeline } from "./timeline.js";
 
 const LOG_FILE = /^(\d{20})\.(json|crc|checkpoint\..*(?:parquet|json)|\d{20}\.compacted\.json)$/;

@@ -1,9 +1,9 @@
 import { quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, walkFields } from "../../model/schema.js";
-import type { Protocol } from "../format.js";
+import type { Protocol } from "../snapshot.js";
 import type { RecordOf } from "./actions.js";
-import type { Metadata } from "./metadata.js";
 import { isOn } from "./settings.js";
+import type { Metadata } from "./table-configuration.js";
 
 interface Feature {
   /** Readers must know it too. Varve reads every such feature here that has no `unreadable`. */

@@ -4,10 +4,10 @@ import { fieldsById, walkFields } from "../../model/schema.js";
 import { formatType, isPrimitive } from "../../model/types.js";
 import { encodePath, type FileRecord, type VectorDescriptor } from "./actions.js";
 import type { DeltaFile } from "./data-file.js";
-import type { Metadata } from "./metadata.js";
 import { formatPartition } from "./partition-values.js";
 import type { DeltaState } from "./state.js";
 import { loosenStatistics, statisticsWriter } from "./statistics-writer.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** An `add` action that may still lack its row ids. */
 export interface Addition {

@@ -3,12 +3,21 @@ import { anchorOf, lookFrom, readMark, type Anchor } from "./anchor.js";
 import { readThrough } from "./checkpoint-reader.js";
 import { readCommit } from "./commits.js";
 import { listTail, readHint, withHint } from "./hint.js";
-import { commitLocation, lastCheckpointLocation, listLog, lostCommits, UnreadableLogError } from "./log.js";
-import type { Checkpoint, Listing, Log } from "./log.js";
-import { metadataOf, type Metadata } from "./metadata.js";
+import {
+  commitLocation,
+  lastCheckpointLocation,
+  listLog,
+  lostCommits,
+  UnreadableLogError,
+  type Checkpoint,
+  type Listing,
+  type Log,
+} from "./log.js";
+import { metadataOf } from "./metadata.js";
 import { digest, replayHeader, type Digest } from "./replay.js";
 import { MAX_CACHED_FILES, noLog, planSegment, requireListing, withSegment, type Segment } from "./segment.js";
 import { DeltaState } from "./state.js";
+import type { Metadata } from "./table-configuration.js";
 import { Timeline } from "./timeline.js";
 
 /** Further behind than this, starting from a checkpoint is quicker than following every commit. */

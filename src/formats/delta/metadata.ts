@@ -1,31 +1,13 @@
-import type { Definition } from "../../model/definition.js";
 import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
-import { isPrimitiveField, type PrimitiveField, type Schema } from "../../model/types.js";
-import type { RecordOf } from "./actions.js";
+import { isPrimitiveField, type Schema } from "../../model/types.js";
 import { assertReadable, featuresOf } from "./features.js";
-import type { Header } from "./replay.js";
-import { lineageColumns } from "./row-tracking.js";
-import { parseSchema, type ColumnMapping, type ColumnNotes } from "./schema.js";
+import type { Header } from "./header.js";
+import { lineageColumns } from "./row-id-columns.js";
+import { parseSchema, type ColumnMapping } from "./schema.js";
 import { isOn, setting, validProperties, type Properties } from "./settings.js";
+import type { Metadata } from "./table-configuration.js";
 
 const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
-
-/** What the protocol and the `metaData` action mean together. One object serves until either changes. */
-export interface Metadata {
-  readonly protocol: RecordOf<"protocol">;
-  readonly metaData: RecordOf<"metaData">;
-  readonly definition: Definition;
-  /** Those that the protocol lists or implies, whether active or not. */
-  readonly features: ReadonlySet<string>;
-  readonly mapping: ColumnMapping;
-  readonly notes: ColumnNotes;
-  readonly partitionColumns: readonly PrimitiveField[];
-  /** The configuration of the `delta.clustering` domain. */
-  readonly clustering: string | undefined;
-  /** The first version that is dated by an in-commit timestamp, if the table uses them. */
-  readonly inCommitTimestampsFrom: number | undefined;
-  readonly writesV2Checkpoints: boolean;
-}
 
 /** Throws unless Varve can read the table. `numbered` is the header's schema with the ids that its fields are to have. */
 export function metadataOf(header: Header, previous?: Metadata, numbered?: Schema): Metadata {

@@ -1,6 +1,7 @@
 import { unlessCorrupt, type Retention } from "../audit.js";
-import type { FormatContext, TableState } from "../format.js";
+import type { FormatContext } from "../format.js";
 import { inBatches } from "../parallel.js";
+import type { TableState } from "../snapshot.js";
 import { isFileAction, type FileAction } from "./actions.js";
 import { readActions } from "./log-file.js";
 import { commitLocation, type Log } from "./log.js";

@@ -7,15 +7,21 @@ import type { Schema } from "../../model/types.js";
 import { checkDefinition, checkKeys, checkStorable, storageFault } from "./checks.js";
 import { evolveSchema, numberFields } from "./evolve-schema.js";
 import { assertWritable, featuresOf } from "./features.js";
-import { mappingOf, type Metadata } from "./metadata.js";
-import { featuresForFields, featuresForProperties, PROTOCOL_PROPERTY } from "./protocol.js";
-import { storedProperties, upgradeProtocol } from "./protocol.js";
-import { lineageNames } from "./row-tracking.js";
+import { mappingOf } from "./metadata.js";
+import {
+  featuresForFields,
+  featuresForProperties,
+  PROTOCOL_PROPERTY,
+  storedProperties,
+  upgradeProtocol,
+} from "./protocol.js";
+import { lineageNames } from "./row-id-columns.js";
 import { CONSTRAINT, sparkName } from "./rules.js";
 import { formatSchema, MAX_COLUMN_ID } from "./schema.js";
 import { normalizeKey, normalizeProperties, type Properties } from "./settings.js";
 import type { DeltaState } from "./state.js";
 import { statisticsColumns } from "./statistics-columns.js";
+import type { Metadata } from "./table-configuration.js";
 
 const STATISTICS_COLUMNS = "delta.dataSkippingStatsColumns";
 

@@ -1,19 +1,11 @@
-import { CorruptTableError } from "../../model/errors.js";
 import { inBatches } from "../parallel.js";
-import { isFileAction, logicalKey, type Action, type FileAction, type RecordOf, type TableAction } from "./actions.js";
+import { isFileAction, logicalKey, type Action, type FileAction, type TableAction } from "./actions.js";
 import { readCheckpoint } from "./checkpoint-reader.js";
 import type { Sieve } from "./checkpoint-sieve.js";
+import { applyActions, type Header } from "./header.js";
 import { readActions } from "./log-file.js";
 import type { Log } from "./log.js";
 import { MAX_CACHED_FILES, type LogEntry, type Segment } from "./segment.js";
-
-/** All that a version holds apart from its files. */
-export interface Header {
-  readonly protocol: Extract<TableAction, { kind: "protocol" }>;
-  readonly metaData: Extract<TableAction, { kind: "metaData" }>;
-  readonly txns: ReadonlyMap<string, RecordOf<"txn">>;
-  readonly domains: ReadonlyMap<string, RecordOf<"domainMetadata">>;
-}
 
 /** What one log file says, once the file actions that do not fit in memory are set aside. */
 export interface Digest {
@@ -44,42 +36,6 @@ export async function replayHeader(log: Log, segment: Segment): Promise<{ header
   }
   const header = applyActions(undefined, actions, `The log up to ${entries.at(-1)?.location}`);
   return { header, segment: { checkpoint, entries } };
-}
-
-/** For a definition that no log file holds yet. */
-export function headerOf(
-  protocol: RecordOf<"protocol">,
-  metaData: RecordOf<"metaData">,
-  origin: string,
-  before?: Header,
-): Header {
-  const actions: Action[] = [
-    { kind: "protocol", record: protocol, origin },
-    { kind: "metaData", record: metaData, origin },
-  ];
-  return applyActions(before, actions, origin);
-}
-
-/** The later action wins. `source` is named when the table is left with no protocol or metadata. */
-export function applyActions(before: Header | undefined, actions: readonly Action[], source: string): Header {
-  let { protocol, metaData } = before ?? {};
-  let txns: Map<string, RecordOf<"txn">> | undefined;
-  let domains: Map<string, RecordOf<"domainMetadata">> | undefined;
-  for (const action of actions) {
-    if (action.kind === "protocol") protocol = action;
-    if (action.kind === "metaData") metaData = action;
-    if (action.kind === "txn") (txns ??= new Map(before?.txns)).set(action.record.appId, action.record);
-    if (action.kind === "domainMetadata")
-      (domains ??= new Map(before?.domains)).set(action.record.domain, action.record);
-  }
-  if (!protocol || !metaData)
-    throw new CorruptTableError(`${source} has no ${protocol ? "metaData" : "protocol"} action.`);
-  return {
-    protocol,
-    metaData,
-    txns: txns ?? before?.txns ?? new Map(),
-    domains: domains ?? before?.domains ?? new Map(),
-  };
 }
 
 /** `parsed` has the last action first. The entry keeps them if there are at most `room`. */

@@ -4,11 +4,11 @@ import { compareFiles, type Restoration } from "../restoration.js";
 import { logicalKey } from "./actions.js";
 import type { DeltaFile } from "./data-file.js";
 import { assertWritable } from "./features.js";
-import type { Metadata } from "./metadata.js";
 import { upgradeProtocol } from "./protocol.js";
 import { assignsRowIds } from "./row-tracking.js";
 import { MAX_COLUMN_ID } from "./schema.js";
 import type { DeltaState } from "./state.js";
+import type { Metadata } from "./table-configuration.js";
 import { vectorFileOf } from "./vectors.js";
 
 /** These properties are promises about the table's whole history, so they keep their present values. */

@@ -1,24 +1,16 @@
 import type { Change } from "../../model/change.js";
-import type { DataFile } from "../../model/data-file.js";
-import type { FileLayout } from "../../model/definition.js";
-import type { Environment } from "../../model/environment.js";
-import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.js";
+import { CorruptTableError, UnsupportedError } from "../../model/errors.js";
 import { ALL_ROWS } from "../../model/predicate.js";
-import { newField } from "../../model/schema-spec.js";
-import { FIRST_MADE_UP_ID } from "../../model/types.js";
 import { isCount, type FileAction, type FileRecord, type RecordOf } from "./actions.js";
 import type { DeltaFile } from "./data-file.js";
 import type { Addition } from "./file-actions.js";
-import type { Metadata } from "./metadata.js";
 import { replayFiles } from "./replay.js";
 import { withSegment } from "./segment.js";
-import { isOn, type Properties } from "./settings.js";
+import { isOn } from "./settings.js";
 import type { DeltaState } from "./state.js";
+import type { Metadata } from "./table-configuration.js";
 
 const DOMAIN = "delta.rowTracking";
-const ROW_ID_COLUMN = "delta.rowTracking.materializedRowIdColumnName";
-const VERSION_COLUMN = "delta.rowTracking.materializedRowCommitVersionColumnName";
-const FIRST_LINEAGE_ID = FIRST_MADE_UP_ID + 2 ** 28;
 
 /** Row ids are due as soon as the feature is listed, whether or not it is enabled. */
 export function assignsRowIds({ features, definition }: Metadata): boolean {
@@ -85,30 +77,4 @@ export async function assertRowsHaveIds(metadata: Metadata, head: DeltaState, ch
         "Set it when the table is created, or with Spark.",
     );
   }
-}
-
-/** The hidden columns of a table that has row tracking enabled. */
-export function lineageColumns(features: ReadonlySet<string>, properties: Properties): Pick<FileLayout, "lineage"> {
-  const { [ROW_ID_COLUMN]: rowId, [VERSION_COLUMN]: version } = properties;
-  if (!features.has("rowTracking") || !isOn(properties, "delta.enableRowTracking") || !rowId || !version) return {};
-  const column = (name: string, id: number) => ({ ...newField(name, { kind: "long" }), id });
-  return { lineage: { rowId: column(rowId, FIRST_LINEAGE_ID), version: column(version, FIRST_LINEAGE_ID + 1) } };
-}
-
-/** The properties that name the hidden columns, if row tracking is enabled. Once given, the names stay. */
-export function lineageNames(properties: Properties, environment: Environment): Properties {
-  if (!isOn(properties, "delta.enableRowTracking")) return {};
-  return {
-    [ROW_ID_COLUMN]: properties[ROW_ID_COLUMN] ?? `_row-id-col-${environment.uuid()}`,
-    [VERSION_COLUMN]: properties[VERSION_COLUMN] ?? `_row-commit-version-col-${environment.uuid()}`,
-  };
-}
-
-export function inheritedLineage({ record, origin }: FileAction): DataFile["lineage"] {
-  const [firstRowId, version] = [record.baseRowId, record.defaultRowCommitVersion].map((value) => {
-    if (value === undefined || value === null) return undefined;
-    if (isCount(value)) return BigInt(value);
-    throw new CorruptTableError(`The log file ${origin} is damaged: the row ids of ${quoted(record.path)} are wrong.`);
-  });
-  return { firstRowId, version };
 }

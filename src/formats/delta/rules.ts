@@ -3,8 +3,8 @@ import { CorruptTableError, quoted, UnsupportedError } from "../../model/errors.
 import { dottedName, walkFields } from "../../model/schema.js";
 import type { Field } from "../../model/types.js";
 import { member } from "./actions.js";
-import type { Metadata } from "./metadata.js";
 import { LENGTH_LIMIT } from "./schema.js";
+import type { Metadata } from "./table-configuration.js";
 
 export const CONSTRAINT = /^delta\.constraints\./i;
 

@@ -3,7 +3,7 @@ import type { Predicate } from "../../model/predicate.js";
 import { fieldsById } from "../../model/schema.js";
 import { isTimestamp, type PrimitiveField, type PrimitiveType } from "../../model/types.js";
 import type { Value } from "../../model/values.js";
-import type { Metadata } from "./metadata.js";
+import type { Metadata } from "./table-configuration.js";
 
 const INTEGER = '"?(-?\\d+)"?';
 const DAY = "(?:19|2\\d)\\d\\d-\\d\\d-\\d\\d";

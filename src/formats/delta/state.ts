@@ -4,19 +4,21 @@ import { CorruptTableError, InputError } from "../../model/errors.js";
 import type { Predicate } from "../../model/predicate.js";
 import { fileMayMatch } from "../../model/pruning.js";
 import type { Schema } from "../../model/types.js";
-import type { FilePlan, Protocol, TableState } from "../format.js";
+import type { FilePlan, Protocol, TableState } from "../snapshot.js";
 import type { Action, FileAction } from "./actions.js";
 import { checkAnchor, type Anchor } from "./anchor.js";
 import { checkStorable } from "./checks.js";
 import { checksumFault, readChecksum, type Totals } from "./checksums.js";
 import { DeltaFile } from "./data-file.js";
 import { assertWritable, describeProtocol, isActive } from "./features.js";
+import { applyActions, headerOf, type Header } from "./header.js";
 import { UnreadableLogError, type Checkpoint, type Log } from "./log.js";
-import { metadataOf, type Metadata } from "./metadata.js";
-import { applyActions, headerOf, replayFiles, type CachedFiles, type Digest, type Header } from "./replay.js";
+import { metadataOf } from "./metadata.js";
+import { replayFiles, type CachedFiles, type Digest } from "./replay.js";
 import { rulesOf } from "./rules.js";
 import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "./segment.js";
 import { validProperties, writeSettingsOf } from "./settings.js";
+import type { Metadata } from "./table-configuration.js";
 import { nextTimestamp } from "./timeline.js";
 
 interface StateParts {

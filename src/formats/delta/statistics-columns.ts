@@ -2,8 +2,8 @@ import { walkFields } from "../../model/schema.js";
 import type { Field, Schema } from "../../model/types.js";
 import { parseJson } from "../json.js";
 import { member } from "./actions.js";
-import type { Metadata } from "./metadata.js";
 import { setting, type Properties } from "./settings.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** The leaves that get statistics, by id: the first 32 unless the table says otherwise, and its clustering columns. */
 export function indexedColumns(metadata: Metadata): Map<number, Field> {

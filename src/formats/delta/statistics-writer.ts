@@ -1,13 +1,20 @@
 import { formatTimestamp } from "../../model/calendar.js";
 import { truncateLower, truncateUpper, type ColumnMetrics } from "../../model/statistics.js";
-import { isFloating, isPrimitiveField, isTimestamp, isZoned } from "../../model/types.js";
-import type { Field, PrimitiveType, Schema } from "../../model/types.js";
+import {
+  isFloating,
+  isPrimitiveField,
+  isTimestamp,
+  isZoned,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+} from "../../model/types.js";
 import { formatValue } from "../../model/value-text.js";
 import { floorDiv, type Value } from "../../model/values.js";
-import type { Metadata } from "./metadata.js";
 import { setting } from "./settings.js";
 import { indexedColumns } from "./statistics-columns.js";
 import { DOUBLE_DIGITS, EXACT_BOUNDS_TAG } from "./statistics.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** Whatever is absent from the metrics is unknown. */
 interface Counted {

@@ -7,8 +7,8 @@ import { isFloating, isTimestamp, isZoned, type Field, type PrimitiveField } fro
 import { fitsPrecision, parseScaled, parseValue } from "../../model/value-text.js";
 import { compareValues, type Value } from "../../model/values.js";
 import { isCount, member, type FileRecord } from "./actions.js";
-import type { Metadata } from "./metadata.js";
 import { typeChangesOf } from "./schema.js";
+import type { Metadata } from "./table-configuration.js";
 
 /** On a file whose decimal bounds are exact, and whose float columns have both bounds only if they hold no NaN. */
 export const EXACT_BOUNDS_TAG = "varve.exactBounds";

@@ -4,7 +4,7 @@ import { isCount, type RecordOf, type TableAction } from "./actions.js";
 import type { Anchor } from "./anchor.js";
 import { readCommitInfo } from "./log-file.js";
 import { commitLocation, UnreadableLogError, type Listing, type Log } from "./log.js";
-import type { Metadata } from "./metadata.js";
+import type { Metadata } from "./table-configuration.js";
 
 /**
  * When each commit in a listing was made: by its in-commit timestamp where the table uses them, and else by its file's

@@ -1,7 +1,16 @@
 import type { Definition } from "../../model/definition.js";
 import { joinLocation } from "../../storage/location.js";
-import { damage, FROM_BACKUP, unlessCorrupt, warning } from "../audit.js";
-import type { Audit, AuditOptions, Finding, Span, UsedFile } from "../audit.js";
+import {
+  damage,
+  FROM_BACKUP,
+  unlessCorrupt,
+  warning,
+  type Audit,
+  type AuditOptions,
+  type Finding,
+  type Span,
+  type UsedFile,
+} from "../audit.js";
 import type { FormatContext, TableFormat } from "../format.js";
 import { mapInParallel } from "../parallel.js";
 import { auditMetadata } from "./audit-metadata.js";
@@ -12,9 +21,10 @@ import { IcebergFile } from "./data-file.js";
 import { isVector } from "./delete-index.js";
 import { oldestFirst, versionOf } from "./history.js";
 import { DATA, liveFiles, liveRows, readManifestList, total, type ManifestFile } from "./manifest-list.js";
-import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { fileKey, readManifest, type LiveEntry } from "./manifest.js";
 import { MetadataFolder } from "./metadata-folder.js";
 import { lastReadable } from "./newest-file.js";
+import type { TableFiles } from "./table-files.js";
 import { deletionVector } from "./vector-reader.js";
 import { liveFileOf } from "./verify.js";
 

@@ -1,8 +1,9 @@
 import type { CommitInfo } from "../format.js";
 import { alterationsOf } from "./alterations.js";
 import { ancestry, refsOf, requireRef } from "./branches.js";
-import { historyOf, versionOf } from "./history.js";
+import { oldestFirst, versionOf } from "./history.js";
 import { MAIN, type TableMetadata } from "./metadata.js";
+import { describeSummary } from "./summary.js";
 
 /** The most by which catalogs let a writer's clock differ from theirs. */
 const CLOCK_SKEW_MS = 60_000;
@@ -72,4 +73,17 @@ function restoresOf(metadata: TableMetadata): CommitInfo[] {
     note(snapshotId, logged?.timestamp ?? timestamp, id);
   }
   return [...restores.values()].sort((a, b) => b.timestamp - a.timestamp);
+}
+
+/** Every snapshot that is kept, on any branch. */
+export function historyOf(metadata: TableMetadata): CommitInfo[] {
+  const times = new Map(metadata["snapshot-log"].toReversed().map((log) => [log["snapshot-id"], log["timestamp-ms"]]));
+  return oldestFirst(metadata)
+    .reverse()
+    .map((snapshot) => ({
+      version: versionOf(snapshot),
+      snapshotId: snapshot["snapshot-id"],
+      timestamp: times.get(snapshot["snapshot-id"]) ?? snapshot["timestamp-ms"],
+      ...describeSummary(snapshot.summary ?? {}),
+    }));
 }

@@ -3,8 +3,7 @@ import { dottedName, fieldsById } from "../../model/schema.js";
 import type { RefType } from "../refs.js";
 import { findSnapshot, parentIdOf } from "./history.js";
 import { findSchema, MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
-import { canBecome } from "./schema-evolution.js";
-import { parseSchema } from "./schema.js";
+import { canBecome, parseSchema } from "./schema.js";
 
 export type RefJson = NonNullable<TableMetadata["refs"]>[string] & { readonly type: RefType };
 

@@ -3,9 +3,10 @@ import { dottedName, fieldsById } from "../../model/schema.js";
 import type { Schema } from "../../model/types.js";
 import { mapInParallel } from "../parallel.js";
 import { DELETES, liveFiles, type ManifestFile } from "./manifest-list.js";
-import { EQUALITY_DELETES, readManifest, type TableFiles } from "./manifest.js";
+import { EQUALITY_DELETES, readManifest } from "./manifest.js";
 import { findSchema, type TableMetadata } from "./metadata.js";
 import { defaultSortOrder, sourceIdsOf } from "./sort-order.js";
+import type { TableFiles } from "./table-files.js";
 
 /** Throws if a new schema takes away what the rest of the metadata needs. */
 export function checkColumnUses(metadata: TableMetadata, before: Schema, after: Schema): void {

@@ -1,6 +1,6 @@
 import type { Commit } from "../format.js";
-import { without } from "../restoration.js";
 import { mapInParallel } from "../parallel.js";
+import { without } from "../restoration.js";
 import { alterationsBetween, type Alteration } from "./alterations.js";
 import { definitionKey } from "./binding.js";
 import { MissingFileError } from "./damage.js";
@@ -8,11 +8,12 @@ import { IcebergFile } from "./data-file.js";
 import { DeleteIndex } from "./delete-index.js";
 import { findSnapshot, parentIdOf, versionOf } from "./history.js";
 import { DATA, readManifestList, type ManifestFile } from "./manifest-list.js";
-import { ADDED, fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { ADDED, fileKey, readManifest, type LiveEntry } from "./manifest.js";
 import type { Snapshot, TableMetadata } from "./metadata.js";
 import { APP_VERSION_PREFIX, CREATION_ID } from "./settings.js";
 import type { IcebergState } from "./state.js";
 import { appIdsOf, BLIND, COMMIT_ID } from "./summary.js";
+import type { TableFiles } from "./table-files.js";
 
 /**
  * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they come

@@ -5,9 +5,10 @@ import { encodeDeletionVector } from "../deletion-vector.js";
 import { mapInParallel } from "../parallel.js";
 import type { IcebergFile } from "./data-file.js";
 import { hasFeature } from "./features.js";
-import { POSITION_DELETES, type ContentFile, type NewEntry, type TableFiles } from "./manifest.js";
+import { POSITION_DELETES, type ContentFile, type NewEntry } from "./manifest.js";
 import { encodePositionDeletes, positionBounds } from "./position-deletes.js";
 import { encodePuffin } from "./puffin.js";
+import type { TableFiles } from "./table-files.js";
 
 type Stored = Omit<ContentFile, "content" | "partition" | "record_count">;
 

@@ -2,9 +2,7 @@ import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import type { PartitionSpec } from "../../model/partitioning.js";
 import { dottedName, walkFields } from "../../model/schema.js";
 import { formatType, isPrimitive, type Field, type Schema } from "../../model/types.js";
-import type { Protocol } from "../format.js";
-import type { ContentFile } from "./manifest.js";
-import type { TableMetadata } from "./metadata.js";
+import type { Protocol } from "../snapshot.js";
 import { LINEAGE } from "./reserved-fields.js";
 
 export interface Feature {
@@ -44,7 +42,7 @@ const FILE_FORMATS = new Map(["Parquet", "ORC", "Avro"].map((name) => [name.toUp
 
 export const DEFAULT_VERSION = 2;
 
-export function protocolOf(metadata: TableMetadata): Protocol {
+export function protocolOf(metadata: { readonly "format-version": number }): Protocol {
   return { version: String(metadata["format-version"]), features: [] };
 }
 
@@ -84,7 +82,11 @@ export function checkNotEncrypted(key: unknown, what: string): void {
 }
 
 /** For a data file or a delete file, but not a deletion vector. */
-export function checkReadableFile(file: ContentFile): void {
+export function checkReadableFile(file: {
+  readonly file_path: string;
+  readonly file_format: string;
+  readonly key_metadata?: unknown;
+}): void {
   checkNotEncrypted(file.key_metadata, file.file_path);
   const name = FILE_FORMATS.get(file.file_format.toUpperCase()) ?? quoted(file.file_format);
   if (!BY_NAME.get(`${name} files`)?.read) {

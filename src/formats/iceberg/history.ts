@@ -1,9 +1,8 @@
 import { InputError, quoted } from "../../model/errors.js";
 import { formatValue } from "../../model/value-text.js";
-import type { CommitInfo, VersionSelector } from "../format.js";
+import type { VersionSelector } from "../snapshot.js";
 import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
 import { CREATION_ID } from "./settings.js";
-import { describeSummary } from "./summary.js";
 
 /** A snapshot, or none for an empty table, and the schema to read it with. */
 export interface Selection {
@@ -20,19 +19,6 @@ export function select(metadata: TableMetadata, at: VersionSelector): Selection 
   if ("ref" in at) return byRef(metadata, at.ref);
   if ("version" in at) return asWritten(metadata, byVersion(metadata, at.version));
   return asWritten(metadata, "timestamp" in at ? byTime(metadata, at.timestamp) : byId(metadata, at.snapshotId));
-}
-
-/** Every snapshot that is kept, on any branch. */
-export function historyOf(metadata: TableMetadata): CommitInfo[] {
-  const times = new Map(metadata["snapshot-log"].toReversed().map((log) => [log["snapshot-id"], log["timestamp-ms"]]));
-  return oldestFirst(metadata)
-    .reverse()
-    .map((snapshot) => ({
-      version: versionOf(snapshot),
-      snapshotId: snapshot["snapshot-id"],
-      timestamp: times.get(snapshot["snapshot-id"]) ?? snapshot["timestamp-ms"],
-      ...describeSummary(snapshot.summary ?? {}),
-    }));
 }
 
 export function versionOf(snapshot: Snapshot | undefined): number {

@@ -4,8 +4,8 @@ import { damaged } from "./damage.js";
 import { checkNotEncrypted } from "./features.js";
 import { listFault } from "./manifest-checks.js";
 import { MANIFEST_FILE } from "./manifest-shapes.js";
-import type { TableFiles } from "./manifest.js";
 import type { Snapshot } from "./metadata.js";
+import type { TableFiles } from "./table-files.js";
 
 export const [DATA, DELETES] = [0, 1];
 

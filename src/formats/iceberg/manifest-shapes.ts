@@ -41,8 +41,14 @@ export const MANIFEST_FILE = record("manifest_file", [
   optional(520, "first_row_id", "id"),
 ]);
 
-/** The records of a manifest with these partition fields: `ManifestEntry`. */
+const entryShapes = new WeakMap<readonly TupleField[], RecordShape>();
+
+/** The records of a manifest with these partition fields: `ManifestEntry`. Decoders are cached by this object. */
 export function entryShape(partition: readonly TupleField[]): RecordShape {
+  return entryShapes.get(partition) ?? entryShapes.set(partition, newEntryShape(partition)).get(partition)!;
+}
+
+function newEntryShape(partition: readonly TupleField[]): RecordShape {
   const dataFile = record("r2", [
     sinceV2(134, "content", "int"),
     required(100, "file_path", "string"),

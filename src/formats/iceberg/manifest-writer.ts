@@ -6,10 +6,11 @@ import { mapInParallel } from "../parallel.js";
 import { encodeContainer } from "./avro/container.js";
 import type { RecordShape } from "./avro/shape.js";
 import { DATA, liveRows, type ManifestFile } from "./manifest-list.js";
-import { MANIFEST_FILE, version2Shape } from "./manifest-shapes.js";
-import { ADDED, DELETED, EXISTING, type ManifestEntry, type TableFiles } from "./manifest.js";
+import { entryShape, MANIFEST_FILE, version2Shape } from "./manifest-shapes.js";
+import { ADDED, DELETED, EXISTING, type ManifestEntry } from "./manifest.js";
 import type { IcebergSpec } from "./partition-spec.js";
 import { summarize } from "./statistics.js";
+import type { TableFiles } from "./table-files.js";
 
 /** Stands for the sequence number of the snapshot until an attempt gives it one. */
 const UNASSIGNED = Infinity;
@@ -43,7 +44,7 @@ export class ManifestWriter {
   /** Starts to write a manifest, which holds no sequence number of this snapshot and so serves every attempt. */
   manifest(spec: IcebergSpec, content: number, entries: readonly ManifestEntry[]): ManifestFile {
     const { schemaText, schemaId } = this.#table.binding;
-    const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, spec.entryShape, entries, {
+    const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, entryShape(spec.tuple), entries, {
       schema: schemaText,
       "schema-id": String(schemaId),
       "partition-spec": stringifyJson(spec.json.fields),

@@ -1,26 +1,15 @@
 import type { Partition } from "../../model/partitioning.js";
-import type { Store } from "../../storage/store.js";
-import type { AvroFiles } from "./avro/files.js";
 import type { PackedMap } from "./avro/shape.js";
-import type { Binding } from "./binding.js";
 import { damaged } from "./damage.js";
 import { checkNotEncrypted } from "./features.js";
 import { manifestFault } from "./manifest-checks.js";
 import { DATA, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
-import type { Snapshot } from "./metadata.js";
+import { entryShape } from "./manifest-shapes.js";
 import type { IcebergSpec } from "./partition-spec.js";
+import type { TableFiles } from "./table-files.js";
 
 export const [EXISTING, ADDED, DELETED] = [0, 1, 2] as const;
 export const [POSITION_DELETES, EQUALITY_DELETES] = [1, 2];
-
-/** What it takes to read the files of one version of a table. */
-export interface TableFiles {
-  readonly store: Store;
-  readonly avro: AvroFiles;
-  readonly binding: Binding;
-  /** All that the metadata has, which tell what engine wrote a manifest. */
-  readonly snapshots: readonly Snapshot[];
-}
 
 /** One record of a manifest. What an added entry leaves out, it inherits from the manifest list. */
 export interface ManifestEntry {
@@ -76,7 +65,7 @@ export async function readManifest(
   const kept: LiveEntry[] = [];
   const found = { bytes: file.size, files: 0, rows: 0, snapshotId: undefined as bigint | undefined };
   let nextRowId = manifest.content === DATA ? manifest.first_row_id : undefined;
-  await avro.decode(file, spec.entryShape, (stored: ManifestEntry) => {
+  await avro.decode(file, entryShape(spec.tuple), (stored: ManifestEntry) => {
     if (stored.status === DELETED) return;
     found.files++;
     found.rows += stored.data_file.record_count;

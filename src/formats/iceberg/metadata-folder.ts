@@ -5,7 +5,8 @@ import type { FileInfo, Store } from "../../storage/store.js";
 import { mapInParallel } from "../parallel.js";
 import { Cache } from "./cache.js";
 import type { MetadataVersion } from "./catalog.js";
-import { parseMetadata, type TableMetadata } from "./metadata.js";
+import { parseMetadata } from "./metadata-parser.js";
+import type { TableMetadata } from "./metadata.js";
 
 const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
 const SUFFIX = /(\.gz)?\.metadata\.json(\.gz)?$/;

@@ -2,10 +2,17 @@ import type { Change } from "../../model/change.js";
 import { quoted } from "../../model/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../model/schema.js";
 import { formatType, mapChildren, type Field } from "../../model/types.js";
-import type { Attempt, TableState } from "../format.js";
+import type { Attempt } from "../format.js";
 import { stringifyJson } from "../json.js";
-import { cannotFollow, type MirrorChange, type MirrorDefinition, type MirrorFormat } from "../mirror.js";
-import type { MirrorTarget, SharedFile } from "../mirror.js";
+import {
+  cannotFollow,
+  type MirrorChange,
+  type MirrorDefinition,
+  type MirrorFormat,
+  type MirrorTarget,
+  type SharedFile,
+} from "../mirror.js";
+import type { TableState } from "../snapshot.js";
 import { Binding } from "./binding.js";
 import { IcebergFile } from "./data-file.js";
 import { checkNames } from "./features.js";
@@ -14,8 +21,9 @@ import type { LiveEntry } from "./manifest.js";
 import { metricsModes } from "./metrics-modes.js";
 import { evolveNameMapping, NAME_MAPPING, parseNameMapping } from "./name-mapping.js";
 import { locationToRecord } from "./paths.js";
-import { addSchema, canBecome } from "./schema-evolution.js";
+import { addSchema } from "./schema-evolution.js";
 import { fieldsToJson } from "./schema-json.js";
+import { canBecome } from "./schema.js";
 import { IcebergState } from "./state.js";
 import { encodeMetrics } from "./statistics.js";
 import { applyUpdates, type Update } from "./updates.js";

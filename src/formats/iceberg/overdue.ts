@@ -1,6 +1,7 @@
 import { VarveError } from "../../model/errors.js";
 import type { Retention } from "../audit.js";
-import type { FormatContext, TableState } from "../format.js";
+import type { FormatContext } from "../format.js";
+import type { TableState } from "../snapshot.js";
 import type { MetadataVersion } from "./catalog.js";
 import { versionOf } from "./history.js";
 import { applyRetention } from "./retention.js";

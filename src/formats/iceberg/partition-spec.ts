@@ -3,8 +3,7 @@ import type { PartitionField, PartitionSpec } from "../../model/partitioning.js"
 import { dottedName, fieldsById, type FieldPath } from "../../model/schema.js";
 import { canTransform, resultType, type Transform } from "../../model/transforms.js";
 import { isPrimitive, type Schema } from "../../model/types.js";
-import type { RecordShape } from "./avro/shape.js";
-import { entryShape } from "./manifest-shapes.js";
+import type { TupleField } from "./avro/shape.js";
 import type { SpecJson, TableMetadata } from "./metadata.js";
 
 export const FIRST_PARTITION_FIELD_ID = 1000;
@@ -12,7 +11,7 @@ export const FIRST_PARTITION_FIELD_ID = 1000;
 /** A partition spec, with what it takes to read and write its manifests. */
 export interface IcebergSpec extends PartitionSpec {
   readonly json: SpecJson;
-  readonly entryShape: RecordShape;
+  readonly tuple: readonly TupleField[];
 }
 
 /** `findField` also knows the columns that have been dropped. */
@@ -36,7 +35,7 @@ export function parseSpec(json: SpecJson, findField: (id: number) => FieldPath |
     type,
     untyped: transform.kind === "unknown" || transform.kind === "void",
   }));
-  return { id: json["spec-id"], fields, json, entryShape: entryShape(tuple) };
+  return { id: json["spec-id"], fields, json, tuple };
 }
 
 export function parseTransform(text: string): Transform {

@@ -2,15 +2,16 @@ import type { Deletes, EqualityDeletes } from "../../model/data-file.js";
 import type { Predicate } from "../../model/predicate.js";
 import { fileMayMatch, mayMatch } from "../../model/pruning.js";
 import { statisticsOfConstant } from "../../model/statistics.js";
-import type { FilePlan } from "../format.js";
 import { mapInParallel } from "../parallel.js";
+import type { FilePlan } from "../snapshot.js";
 import { IcebergFile, recordOf } from "./data-file.js";
 import { DeleteIndex, isVector, onlyTarget } from "./delete-index.js";
 import { checkReadableFile } from "./features.js";
 import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "./manifest-list.js";
-import { damagedEntry, EQUALITY_DELETES, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { damagedEntry, EQUALITY_DELETES, readManifest, type LiveEntry } from "./manifest.js";
 import type { Snapshot } from "./metadata.js";
 import { summaryStatistics } from "./statistics.js";
+import type { TableFiles } from "./table-files.js";
 import { deletionVector } from "./vector-reader.js";
 
 /** The data files of a snapshot that may match, each with its deletes. */

@@ -3,7 +3,7 @@ import { isAbsolute, nameOf, normalizeLocation, parentOf } from "../../storage/l
 import type { FormatContext, FormatProvider, TableFormat } from "../format.js";
 import type { Catalog } from "./catalog.js";
 import { isMetadataName } from "./metadata-folder.js";
-import { parseMetadata } from "./metadata.js";
+import { parseMetadata } from "./metadata-parser.js";
 import { PathCatalog } from "./path-catalog.js";
 import { IcebergFormat } from "./table-format.js";
 

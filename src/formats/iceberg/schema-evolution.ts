@@ -1,14 +1,14 @@
 import { InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { dottedName, fieldsById, type FieldPath } from "../../model/schema.js";
-import { childrenOf, formatType, isPrimitive, isTimestamp, mapChildren } from "../../model/types.js";
-import type { Field, Schema, Type } from "../../model/types.js";
+import { childrenOf, formatType, isTimestamp, mapChildren, type Field, type Schema } from "../../model/types.js";
 import { stringifyJson } from "../json.js";
 import { canonicalText } from "./binding.js";
 import { checkColumnUses } from "./column-uses.js";
-import { checkNewField, checkNames } from "./features.js";
+import { checkNames, checkNewField } from "./features.js";
 import { findSchema, type SchemaJson, type TableMetadata } from "./metadata.js";
 import { followSchema } from "./property-edits.js";
 import { fieldsToJson, recordedFields } from "./schema-json.js";
+import { canBecome } from "./schema.js";
 import type { Update } from "./updates.js";
 
 /** Makes `wanted`, in which new fields have id 0, the current schema. */
@@ -105,12 +105,4 @@ function checkKey(was: FieldPath, key: Field, refuse: (what: string) => InputErr
 
 function isSameType(a: Field, b: Field): boolean {
   return formatType(a.type) === formatType(b.type);
-}
-
-export function canBecome(from: Type, to: Type): boolean {
-  if (from.kind === "void") return true;
-  if (!isPrimitive(from)) return from.kind === to.kind;
-  if (from.kind === "decimal")
-    return to.kind === "decimal" && to.scale === from.scale && to.precision >= from.precision;
-  return formatType(from) === formatType(to) || ["int long", "float double"].includes(`${from.kind} ${to.kind}`);
 }

@@ -1,8 +1,15 @@
 import { LosslessNumber } from "lossless-json";
 import { z } from "zod";
 import { quoted } from "../../model/errors.js";
-import { formatType, isPrimitive, MAX_SCHEMA_DEPTH, PLAIN_KINDS } from "../../model/types.js";
-import type { Field, Schema, Type } from "../../model/types.js";
+import {
+  formatType,
+  isPrimitive,
+  MAX_SCHEMA_DEPTH,
+  PLAIN_KINDS,
+  type Field,
+  type Schema,
+  type Type,
+} from "../../model/types.js";
 import { formatValue, parseValue } from "../../model/value-text.js";
 import type { Datum, Value } from "../../model/values.js";
 import { FIRST_ISSUE } from "../validation.js";
@@ -128,4 +135,12 @@ export function printableSchema(json: unknown): unknown {
       ];
     }),
   );
+}
+
+export function canBecome(from: Type, to: Type): boolean {
+  if (from.kind === "void") return true;
+  if (!isPrimitive(from)) return from.kind === to.kind;
+  if (from.kind === "decimal")
+    return to.kind === "decimal" && to.scale === from.scale && to.precision >= from.precision;
+  return formatType(from) === formatType(to) || ["int long", "float double"].includes(`${from.kind} ${to.kind}`);
 }

@@ -6,19 +6,11 @@ import { addTo, onlyTarget } from "./delete-index.js";
 import { DATA, DELETES, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
 import { planMerges } from "./manifest-merge.js";
 import type { ManifestWriter } from "./manifest-writer.js";
-import {
-  ADDED,
-  DELETED,
-  EXISTING,
-  fileKey,
-  readManifest,
-  type LiveEntry,
-  type NewEntry,
-  type TableFiles,
-} from "./manifest.js";
+import { ADDED, DELETED, EXISTING, fileKey, readManifest, type LiveEntry, type NewEntry } from "./manifest.js";
 import type { CommitSettings } from "./settings.js";
 import type { IcebergState } from "./state.js";
 import type { FileChanges } from "./summary.js";
+import type { TableFiles } from "./table-files.js";
 
 /** Keeps the manifest of a large load near the usual target size. */
 const MAX_ADDED_PER_MANIFEST = 50_000;

@@ -3,18 +3,18 @@ import type { Definition, WriteSettings } from "../../model/definition.js";
 import { quoted, UnsupportedError } from "../../model/errors.js";
 import type { Predicate } from "../../model/predicate.js";
 import { dottedName, fieldsById } from "../../model/schema.js";
-import type { FilePlan, Protocol, TableState } from "../format.js";
+import type { FilePlan, Protocol, TableState } from "../snapshot.js";
 import type { Catalog, MetadataVersion } from "./catalog.js";
 import { damaged } from "./damage.js";
 import { checkWritableSpec, checkWritableType, checkWritableVersion, protocolOf } from "./features.js";
 import { timestampOf, versionOf } from "./history.js";
 import { liveFiles, readManifestList } from "./manifest-list.js";
 import { planMerges } from "./manifest-merge.js";
-import type { TableFiles } from "./manifest.js";
 import { MAIN, type Snapshot } from "./metadata.js";
 import { metricsModes } from "./metrics-modes.js";
 import { planFiles } from "./plan.js";
 import { alterSettingsOf, APP_VERSION_PREFIX, commitSettingsOf, writeSettingsOf } from "./settings.js";
+import type { TableFiles } from "./table-files.js";
 import type { Update } from "./updates.js";
 
 /** The manifests that a merge must save to be worth a commit of its own. */

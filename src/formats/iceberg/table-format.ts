@@ -4,10 +4,9 @@ import type { Environment } from "../../model/environment.js";
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../model/errors.js";
 import { MemoryStore } from "../../storage/memory-store.js";
 import type { Cleanup } from "../cleanup.js";
-import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit } from "../format.js";
-import type { TableFormat, TableState, VersionSelector } from "../format.js";
-import type { Refs } from "../refs.js";
+import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit, Refs, TableFormat } from "../format.js";
 import type { Restoration } from "../restoration.js";
+import type { TableState, VersionSelector } from "../snapshot.js";
 import { AvroFiles } from "./avro/files.js";
 import { Binding, definitionKey } from "./binding.js";
 import { branchHistory } from "./branch-history.js";
@@ -19,13 +18,13 @@ import { IcebergCommit, type CommitContext } from "./commit.js";
 import { commitsBetween } from "./commits.js";
 import { creationUpdates } from "./creation.js";
 import { currentOf, select, versionOf, type Selection } from "./history.js";
-import type { TableFiles } from "./manifest.js";
 import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
 import { PathCatalog } from "./path-catalog.js";
 import { redefinition } from "./redefine.js";
 import { listRefs, prepareRefEdit } from "./refs.js";
 import { planRestore } from "./restore.js";
 import { IcebergState } from "./state.js";
+import type { TableFiles } from "./table-files.js";
 import { applyUpdates, type Update } from "./updates.js";
 
 /** One Iceberg table, behind the seam. */

@@ -3,7 +3,8 @@ import { decodeDeletionVector } from "../deletion-vector.js";
 import { MissingFileError } from "./damage.js";
 import { onlyTarget } from "./delete-index.js";
 import { checkNotEncrypted } from "./features.js";
-import { damagedEntry, type LiveEntry, type TableFiles } from "./manifest.js";
+import { damagedEntry, type LiveEntry } from "./manifest.js";
+import type { TableFiles } from "./table-files.js";
 
 /** The vector of a manifest entry. `rows` is those of its data file, where they are known. */
 export function deletionVector(table: TableFiles, entry: LiveEntry, rows?: number): DeletionVector {

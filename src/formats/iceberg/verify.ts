@@ -7,10 +7,11 @@ import { recordOf } from "./data-file.js";
 import { isVector } from "./delete-index.js";
 import { findSnapshot } from "./history.js";
 import { readManifestList, type ManifestFile } from "./manifest-list.js";
-import { fileKey, readManifest, type LiveEntry, type TableFiles } from "./manifest.js";
+import { fileKey, readManifest, type LiveEntry } from "./manifest.js";
 import { MetadataFolder } from "./metadata-folder.js";
 import { checkSuccession } from "./newest-file.js";
 import type { IcebergState } from "./state.js";
+import type { TableFiles } from "./table-files.js";
 
 /** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
 export async function verifyBranches({ parts: { table, source, catalog } }: IcebergState): Promise<LiveFile[]> {

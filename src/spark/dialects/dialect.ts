@@ -1,4 +1,5 @@
-import type { CommitInfo, TableState } from "../../formats/format.js";
+import type { CommitInfo } from "../../formats/format.js";
+import type { TableState } from "../../formats/snapshot.js";
 import type { Predicate } from "../../model/predicate.js";
 import type { Schema } from "../../model/types.js";
 import type { Datum } from "../../model/values.js";

@@ -1,8 +1,9 @@
 import { isFloating, isPrimitive, type Type } from "../../model/types.js";
 import { refuse } from "../text.js";
 import { convert, isNumber } from "./casts.js";
-import { comparable, type Typed } from "./terms.js";
+import { comparable } from "./terms.js";
 import { spoken, type Order } from "./tree.js";
+import type { Typed } from "./typed.js";
 
 interface Aggregate {
   /** Spark's name for it. */

@@ -2,7 +2,7 @@ import { quoteName } from "../../model/sql-fragment.js";
 import { formatType } from "../../model/types.js";
 import { refuse, sparkCast } from "../text.js";
 import { AGGREGATES, directionOf, frameOf, RANKINGS } from "./aggregates.js";
-import type { Context } from "./expression.js";
+import type { Context } from "./context.js";
 import { ruleFor } from "./functions.js";
 import { isConstant, standIn, type Term, type Terms } from "./terms.js";
 import { inTurn, only, type Node } from "./tree.js";

@@ -1,6 +1,6 @@
 import { childrenOf, formatType, isFloating, type Type } from "../../model/types.js";
 import { raise, refuse, sparkCast, sparkText, sparkType } from "../text.js";
-import type { Typed } from "./terms.js";
+import type { Typed } from "./typed.js";
 
 /** Whether it is a type of whole numbers. */
 export const isInteger = ({ kind }: Type): boolean => ["byte", "short", "int", "long"].includes(kind);

@@ -4,7 +4,7 @@ import { unknownColumn } from "../../model/schema.js";
 import { formatType, isFloating, type Field, type Schema, type Type } from "../../model/types.js";
 import { raise, refuse, sparkCast, sparkLiteral, sparkName, sparkText, sparkType } from "../text.js";
 import { fromText, guarded, isNumber, isTemporal, shown } from "./casts.js";
-import type { Typed } from "./terms.js";
+import type { Typed } from "./typed.js";
 
 /** Spark's SQL for a value as a column stores it. Where Spark would round or cut it, the statement fails. */
 export function conform({ sql, type: from }: Typed, to: Type, path: string): string {

@@ -4,27 +4,11 @@ import { quoteName } from "../../model/sql-fragment.js";
 import { formatType, isPrimitive, type Type } from "../../model/types.js";
 import { refuse, sparkCast } from "../text.js";
 import { translateCall } from "./calls.js";
-import { findColumn, memberOf, type Column } from "./names.js";
-import { comparable, isConstant, type Term, type Terms, type Typed } from "./terms.js";
-import { inTurn, only, spoken, type Node, type QueryNode } from "./tree.js";
-
-/** A translated query. Its columns are called c0, c1 and so on. */
-export interface Relation {
-  readonly sql: string;
-  readonly columns: readonly { readonly name: string; readonly type: Type }[];
-}
-
-/** What an expression can see. */
-export interface Context {
-  readonly terms: Terms;
-  readonly columns: readonly Column[];
-  /** For a name that is no column: an alias in the same SELECT, or a column of an outer one. */
-  readonly otherwise?: (path: readonly string[]) => Promise<Term | undefined>;
-  /** Absent where there can be no subquery. */
-  readonly subquery?: (node: QueryNode, outer: Context) => Promise<Relation>;
-  /** Told of each aggregate. */
-  readonly onAggregate?: () => void;
-}
+import type { Context } from "./context.js";
+import { findColumn, memberOf } from "./names.js";
+import { comparable, isConstant, type Term, type Terms } from "./terms.js";
+import { inTurn, only, spoken, type Node } from "./tree.js";
+import type { Typed } from "./typed.js";
 
 const BOOLEAN: Type = { kind: "boolean" };
 

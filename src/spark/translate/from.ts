@@ -1,6 +1,7 @@
 import { quoted } from "../../model/errors.js";
 import { refuse } from "../text.js";
-import { comparands, translate, type Context, type Relation } from "./expression.js";
+import type { Context, Relation } from "./context.js";
+import { comparands, translate } from "./expression.js";
 import { findColumn, type Column } from "./names.js";
 import type { Terms } from "./terms.js";
 import { inTurn, only, spoken, type FromNode, type QueryNode } from "./tree.js";

@@ -1,8 +1,9 @@
 import { isFloating, type Type } from "../../model/types.js";
 import { raise, refuse, sparkCast, sparkText } from "../text.js";
 import { convert, isInteger, isNumber, isTemporal, shown } from "./casts.js";
-import { isConstant, type Term, type Terms, type Typed } from "./terms.js";
+import { isConstant, type Term, type Terms } from "./terms.js";
 import { inTurn } from "./tree.js";
+import type { Typed } from "./typed.js";
 
 /** A use of a function or an operator. */
 export interface Call {

@@ -2,7 +2,7 @@ import { InputError, quoted } from "../../model/errors.js";
 import { findField } from "../../model/schema.js";
 import { childrenOf } from "../../model/types.js";
 import { refuse, sparkName } from "../text.js";
-import type { Typed } from "./terms.js";
+import type { Typed } from "./typed.js";
 
 /** A column as an expression sees it. */
 export interface Column extends Typed {

@@ -1,7 +1,8 @@
 import { refuse } from "../text.js";
 import { directionOf } from "./aggregates.js";
 import { convert } from "./casts.js";
-import { translate, type Context, type Relation } from "./expression.js";
+import type { Context, Relation } from "./context.js";
+import { translate } from "./expression.js";
 import { translateFrom, type Surroundings } from "./from.js";
 import { columnsIn, findColumn, type Column } from "./names.js";
 import { isConstant, type Term } from "./terms.js";

@@ -6,12 +6,7 @@ import { isFloating, type Type } from "../../model/types.js";
 import type { Datum } from "../../model/values.js";
 import { refuse, sparkLiteral } from "../text.js";
 import { convert } from "./casts.js";
-
-/** Spark's SQL for a value, which has exactly the type that it would have locally. */
-export interface Typed {
-  readonly sql: string;
-  readonly type: Type;
-}
+import type { Typed } from "./typed.js";
 
 /** An expression that reads no row, in DuckDB's SQL. It is worked out locally, and Spark gets only its value. */
 export interface Constant {

@@ -1,8 +1,8 @@
 import { withSession } from "../../engine/engine.js";
 import { openFiles } from "../../engine/local-files.js";
 import { pathList } from "../../engine/sql-text.js";
-import type { TableState } from "../../formats/format.js";
 import type { MirrorChange, SharedFile } from "../../formats/mirror.js";
+import type { TableState } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/data-file.js";
 import { CorruptTableError } from "../../model/errors.js";
 import { ALL_ROWS } from "../../model/predicate.js";

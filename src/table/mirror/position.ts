@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import type { TableFormat, TableState } from "../../formats/format.js";
-import { MIRROR_FORMATS } from "../../formats/mirror.js";
+import type { TableFormat } from "../../formats/format.js";
+import { MIRROR_FORMATS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
 import { formatPartitioning } from "../../model/partitioning.js";
 import { walkFields } from "../../model/schema.js";
 import { formatFieldType } from "../../model/types.js";

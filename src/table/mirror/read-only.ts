@@ -1,5 +1,6 @@
-import type { FormatProvider, TableFormat, TableState } from "../../formats/format.js";
+import type { FormatProvider, TableFormat } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
 import { InputError, UnsupportedError } from "../../model/errors.js";
 import { parentOf } from "../../storage/location.js";
 import type { TableContext } from "../context.js";

@@ -1,6 +1,7 @@
-import type { FormatContext, TableFormat, TableState } from "../../formats/format.js";
+import type { FormatContext, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { PROVIDERS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
 import { VarveError } from "../../model/errors.js";
 import { ALL_ROWS } from "../../model/predicate.js";
 import { joinLocation } from "../../storage/location.js";

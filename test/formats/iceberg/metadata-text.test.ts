@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { parseMetadata } from "../../../src/formats/iceberg/metadata-parser.js";
 import { encodeMetadata } from "../../../src/formats/iceberg/metadata-text.js";
-import { parseMetadata } from "../../../src/formats/iceberg/metadata.js";
 import { newTable, range } from "../../support/tables.js";
 
 test("a later version shares the history that it repeats, and only that", async () => {

@@ -4,15 +4,7 @@ import { InputError } from "../../../model/errors.js";
 import type { CatalogOptions, OAuthOptions } from "../../catalog-options.js";
 import { HEADER_VALUE } from "./check-options.js";
 import { sigV4 } from "./sigv4.js";
-import { CatalogError, readReply, type HttpRequest, type Transport } from "./transport.js";
-
-/** One way of telling a catalog who is asking. */
-export interface Authority {
-  /** The request's headers, with the credentials. */
-  sign(request: HttpRequest): Promise<HttpRequest["headers"]>;
-  /** Present if credentials that the catalog has turned down can be replaced. It takes what `sign` gave. */
-  forget?(headers: HttpRequest["headers"]): void;
-}
+import { CatalogError, readReply, type Authority, type HttpRequest, type Transport } from "./transport.js";
 
 /** `base` is the catalog's address up to `/v1/`. */
 export function authorityOf(

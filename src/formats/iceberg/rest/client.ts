@@ -6,9 +6,9 @@ import { VARVE_VERSION } from "../../../model/version.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import { stringifyJson } from "../../json.js";
 import type { Name } from "../../table-catalog.js";
-import { authorityOf, type Authority } from "./authority.js";
+import { authorityOf } from "./authority.js";
 import { checkCatalogOptions } from "./check-options.js";
-import { CatalogError, readReply, Transport, type HttpRequest, type Reply } from "./transport.js";
+import { CatalogError, readReply, Transport, type Authority, type HttpRequest, type Reply } from "./transport.js";
 
 /** A request, by its route in the OpenAPI document. */
 export interface Call {

@@ -2,8 +2,7 @@ import type { Environment } from "../../../model/environment.js";
 import { StorageError } from "../../../model/errors.js";
 import type { AwsCredentials } from "../../../storage/options.js";
 import type { SigV4Options } from "../../catalog-options.js";
-import type { Authority } from "./authority.js";
-import type { Transport } from "./transport.js";
+import type { Authority, Transport } from "./transport.js";
 
 /** Signs as AWS wants it. The SDK is loaded by the first request. */
 export function sigV4(options: SigV4Options, transport: Transport, environment: Environment): Authority {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { StorageError } from "../../../model/errors.js";
 import { parseJson } from "../../json.js";
-import { MAX_METADATA_BYTES } from "../metadata.js";
+import { MAX_METADATA_BYTES } from "../metadata-parser.js";
 
 /** One request, ready to be signed. */
 export interface HttpRequest {
@@ -154,4 +154,12 @@ function jsonIn(text: string | undefined): unknown {
 
 function formEncoded(text: string): string {
   return new URLSearchParams({ "": text }).toString().slice(1);
+}
+
+/** One way of telling a catalog who is asking. */
+export interface Authority {
+  /** The request's headers, with the credentials. */
+  sign(request: HttpRequest): Promise<HttpRequest["headers"]>;
+  /** Present if credentials that the catalog has turned down can be replaced. It takes what `sign` gave. */
+  forget?(headers: HttpRequest["headers"]): void;
 }

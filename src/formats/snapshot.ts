@@ -1,0 +1,42 @@
+import type { Operation } from "../model/change.js";
+import type { DataFile } from "../model/data-file.js";
+import type { Definition, WriteSettings } from "../model/definition.js";
+import type { Predicate } from "../model/predicate.js";
+
+export type VersionSelector =
+  | { readonly version: number }
+  | { readonly snapshotId: bigint }
+  /** Milliseconds since 1970: the newest version at or before it. */
+  | { readonly timestamp: number }
+  | { readonly ref: string };
+
+/** One version of a table. It never changes. */
+export interface TableState {
+  /** Delta's log number, or Iceberg's sequence number (0 with no snapshot). -1 for a draft. */
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  /** When it was committed, in milliseconds since 1970, as time travel sees it. */
+  readonly timestamp: number;
+  readonly definition: Definition;
+  readonly protocol: Protocol;
+  /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
+  files(predicate: Predicate): Promise<FilePlan>;
+  appVersion(appId: string): Promise<number | undefined>;
+  /** Whether an `optimize` that rewrote no file would still be worth committing, as it would merge metadata files. */
+  hasLooseMetadata(): Promise<boolean>;
+  /** Throws, naming the feature or rule, unless Varve may do this to the table. Call it before writing any file. */
+  writeSettings(operation: Operation): WriteSettings;
+}
+
+/** What the table demands of engines, for people to read. */
+export interface Protocol {
+  /** Such as `reader 1, writer 2` or `2`. */
+  readonly version: string;
+  readonly features: readonly string[];
+}
+
+export interface FilePlan {
+  readonly files: readonly DataFile[];
+  /** The live files left out. */
+  readonly skipped: number;
+}

@@ -1,0 +1,11 @@
+export interface Token {
+  /** A `name` is a quoted word, a `value` a bound parameter, and a `hint` a comment that starts with a plus. */
+  readonly kind: "word" | "name" | "string" | "number" | "symbol" | "value" | "hint";
+  /** As DuckDB is to read it. */
+  readonly sql: string;
+  /** A word, name or string without its quotes, or what was bound. */
+  readonly value: unknown;
+  /** Where it stands in the caller's text. */
+  readonly start: number;
+  readonly end: number;
+}
