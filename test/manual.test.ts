@@ -25,7 +25,7 @@ it("the manual has every command and flag, and gives no command a flag that it l
 });
 
 it("the manual has every error code, and every variable of the environment", () => {
-  expect(all(read("docs/errors.md"), /^\| `([A-Z_]+)`/gm)).toEqual(all(read("src/model/errors.ts"), /"([A-Z_]+)"/g));
+  expect(all(read("docs/errors.md"), /^\| `([A-Z_]+)`/gm)).toEqual(all(read("src/util/errors.ts"), /"([A-Z_]+)"/g));
   const variables = /\b(VARVE_(?!VERSION)[A-Z_]+)/g;
   expect(all(read("docs/settings.md"), variables)).toEqual(all(filesIn("src").map(read).join(), variables));
 });

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
-import type { At } from "../table/time-travel.js";
+import type { At } from "../table/shared/time-travel.js";
 import { withConnection, type ConnectionFlags } from "./connection.js";
 
 /** A command on one table, with `--json` and examples. */

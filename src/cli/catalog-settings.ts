@@ -1,5 +1,5 @@
 import type { CatalogOptions } from "../formats/catalog-options.js";
-import { InputError, quoted } from "../model/errors.js";
+import { InputError, quoted } from "../util/errors.js";
 
 const HEADER = "header.";
 

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import type { AppVersion } from "../model/change.js";
-import { ISOLATION_LEVELS } from "../model/definition.js";
-import type { CommitOptions } from "../table/options.js";
+import type { AppVersion } from "../model/table/change.js";
+import { ISOLATION_LEVELS } from "../model/table/configuration.js";
+import type { CommitOptions } from "../table/shared/options.js";
 
 export interface CommitFlags extends Pick<CommitOptions, "txn" | "isolation"> {
   readonly branch?: string;

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { InputError } from "../model/errors.js";
+import { InputError } from "../util/errors.js";
 import { onSpark } from "../spark/on-spark.js";
 import { SparkServer, type SparkOptions } from "../spark/server.js";
 import { openTable } from "../table/open.js";
-import type { TableOptions } from "../table/options.js";
+import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";
 import { catalogOptionsOf } from "./catalog-settings.js";
 

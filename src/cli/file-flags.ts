@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
-import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../engine/sources/file-options.js";
-import { InputError } from "../model/errors.js";
+import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../engine/sources/file/file-options.js";
+import { InputError } from "../util/errors.js";
 import { repeated } from "./arguments.js";
 
 export type FileFlags = ReadOptions;

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import { toText } from "../model/row-text.js";
+import { toText } from "../model/values/row-text.js";
 import { print, printable } from "./terminal.js";
 
 /** Columns are sized from this many rows, so that any number can stream. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 
-import { VARVE_VERSION } from "../model/version.js";
+import { VARVE_VERSION } from "../util/version.js";
 import { COMMANDS } from "./commands.js";
 import { interruption, printError } from "./terminal.js";
 

@@ -1,5 +1,5 @@
-import { toJson } from "../model/row-text.js";
-import type { WriteResult } from "../table/options.js";
+import { toJson } from "../model/values/row-text.js";
+import type { WriteResult } from "../table/shared/options.js";
 import { count, print, printable } from "./terminal.js";
 
 /** Snapshot ids are text, since most readers of JSON would round them. */

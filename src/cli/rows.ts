@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
-import type { WorkOptions } from "../table/options.js";
-import type { RowStream } from "../table/row-stream.js";
+import type { WorkOptions } from "../table/shared/options.js";
+import type { RowStream } from "../table/run/row-stream.js";
 import type { Flags } from "./arguments.js";
 import { printGrid } from "./grid.js";
 import { jsonLine, rowLine } from "./output.js";

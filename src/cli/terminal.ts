@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import type { WorkOptions } from "../table/options.js";
-import { messageOf, VarveError } from "../model/errors.js";
+import type { WorkOptions } from "../table/shared/options.js";
+import { messageOf, VarveError } from "../util/errors.js";
 
 const controller = new AbortController();
 

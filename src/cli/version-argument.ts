@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { InputError, quoted, UnsupportedError } from "../model/errors.js";
+import { InputError, quoted, UnsupportedError } from "../util/errors.js";
 import type { Table } from "../table/table.js";
-import type { At } from "../table/time-travel.js";
+import type { At } from "../table/shared/time-travel.js";
 import { atOf, withAt } from "./arguments.js";
 
 /** A version named by an argument, or else by the usual flags. */

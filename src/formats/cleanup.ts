@@ -1,4 +1,4 @@
-import type { FileRecord } from "../model/data-file.js";
+import type { FileRecord } from "../model/table/data-file.js";
 
 /**
  * What only a format knows about cleaning up a table. It deletes nothing itself. A time `before` is in milliseconds

@@ -1,9 +1,9 @@
-import type { Change } from "../model/change.js";
-import type { DataFile } from "../model/data-file.js";
-import type { Definition, DefinitionEdit } from "../model/definition.js";
-import type { Environment } from "../model/environment.js";
-import type { PartitionField } from "../model/partitioning.js";
-import type { Schema } from "../model/types.js";
+import type { Change } from "../model/table/change.js";
+import type { DataFile } from "../model/table/data-file.js";
+import type { Definition, DefinitionEdit } from "../model/table/configuration.js";
+import type { Environment } from "../util/environment.js";
+import type { PartitionField } from "../model/table/partitioning.js";
+import type { Schema } from "../model/types/types.js";
 import type { Store } from "../storage/store.js";
 import type { Cleanup } from "./cleanup.js";
 import type { RefEdit, RefInfo } from "./refs.js";

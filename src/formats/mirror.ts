@@ -1,9 +1,9 @@
-import type { DataFile } from "../model/data-file.js";
-import { InputError } from "../model/errors.js";
-import type { Partition, PartitionField } from "../model/partitioning.js";
-import type { RowMask } from "../model/row-mask.js";
-import type { ColumnMetrics } from "../model/statistics.js";
-import type { Schema, Type } from "../model/types.js";
+import type { DataFile } from "../model/table/data-file.js";
+import { InputError } from "../util/errors.js";
+import type { Partition, PartitionField } from "../model/table/partitioning.js";
+import type { RowMask } from "../model/table/row-mask.js";
+import type { ColumnMetrics } from "../model/table/statistics.js";
+import type { Schema, Type } from "../model/types/types.js";
 import type { Attempt, FormatContext, TableFormat } from "./format.js";
 import type { TableState } from "./snapshot.js";
 

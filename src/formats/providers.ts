@@ -1,10 +1,10 @@
-import type { Environment } from "../model/environment.js";
-import type { PLAIN_KINDS, Type } from "../model/types.js";
-import type { Auditor } from "./audit.js";
+import type { Environment } from "../util/environment.js";
+import type { PLAIN_KINDS, Type } from "../model/types/types.js";
+import type { Auditor } from "./check.js";
 import type { CatalogOptions } from "./catalog-options.js";
 import type { FormatName, FormatProvider } from "./format.js";
 import type { MirrorFormat } from "./mirror.js";
-import type { TableCatalog } from "./table-catalog.js";
+import type { TableCatalog } from "./catalog.js";
 
 /** Each format is loaded on first use. A folder that holds both is opened as the first. */
 export const PROVIDERS: Readonly<Record<FormatName, () => Promise<FormatProvider>>> = {
@@ -16,7 +16,7 @@ const catalogs = new WeakMap<CatalogOptions, TableCatalog>();
 
 /** Tables that are opened with one options object share its configuration and its token. Nothing is sent yet. */
 export async function openCatalog(options: CatalogOptions, environment: Environment): Promise<TableCatalog> {
-  const { RestService } = await import("./iceberg/rest/service.js");
+  const { RestService } = await import("./iceberg/rest/rest-catalog.js");
   const catalog = catalogs.get(options) ?? new RestService(options, environment);
   catalogs.set(options, catalog);
   return catalog;
@@ -37,11 +37,14 @@ export function nearestType(format: FormatName, type: Type): Type {
 
 export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {
   delta: async () => ({
-    ...(await import("./delta/audit.js")),
-    ...(await import("./delta/last-definition.js")),
-    ...(await import("./delta/overdue.js")),
+    ...(await import("./delta/maintenance/check.js")),
+    ...(await import("./delta/maintenance/last-configuration.js")),
+    ...(await import("./delta/maintenance/retention-status.js")),
   }),
-  iceberg: async () => ({ ...(await import("./iceberg/audit.js")), ...(await import("./iceberg/overdue.js")) }),
+  iceberg: async () => ({
+    ...(await import("./iceberg/maintenance/check.js")),
+    ...(await import("./iceberg/maintenance/retention-status.js")),
+  }),
 };
 
 export const MIRROR_FORMATS: Readonly<Record<FormatName, () => Promise<MirrorFormat>>> = {

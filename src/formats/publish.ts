@@ -1,5 +1,5 @@
-import { StorageError } from "../model/errors.js";
-import { compareValues } from "../model/values.js";
+import { StorageError } from "../util/errors.js";
+import { compareValues } from "../model/types/values.js";
 import { NotWrittenError, type Store } from "../storage/store.js";
 import type { Attempt } from "./format.js";
 

@@ -1,4 +1,4 @@
-import type { DataFile } from "../model/data-file.js";
+import type { DataFile } from "../model/table/data-file.js";
 import type { TableState } from "./snapshot.js";
 
 /** How a table gets back to an earlier version. */

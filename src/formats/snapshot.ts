@@ -1,7 +1,7 @@
-import type { Operation } from "../model/change.js";
-import type { DataFile } from "../model/data-file.js";
-import type { Definition, WriteSettings } from "../model/definition.js";
-import type { Predicate } from "../model/predicate.js";
+import type { Operation } from "../model/table/change.js";
+import type { DataFile } from "../model/table/data-file.js";
+import type { Definition, WriteSettings } from "../model/table/configuration.js";
+import type { Predicate } from "../model/table/predicate.js";
 
 export type VersionSelector =
   | { readonly version: number }

@@ -1,6 +1,6 @@
-import { InputError, quoted } from "../model/errors.js";
-import { walkFields } from "../model/schema.js";
-import type { Schema } from "../model/types.js";
+import { InputError, quoted } from "../util/errors.js";
+import { walkFields } from "../model/types/schema.js";
+import type { Schema } from "../model/types/types.js";
 import type { FormatName } from "./format.js";
 
 /** What is known of a format without loading it. */

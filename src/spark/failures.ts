@@ -6,7 +6,7 @@ import {
   StorageError,
   UnsupportedError,
   type VarveError,
-} from "../model/errors.js";
+} from "../util/errors.js";
 import { withoutSecrets, type Address } from "./address.js";
 import { errorInfoOf, type ErrorInfo, type Thrown } from "./messages.js";
 

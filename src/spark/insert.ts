@@ -1,6 +1,6 @@
-import { InputError, quoted } from "../model/errors.js";
-import type { Field } from "../model/types.js";
-import type { Where, WriteResult } from "../table/options.js";
+import { InputError, quoted } from "../util/errors.js";
+import type { Field } from "../model/types/types.js";
+import type { Where, WriteResult } from "../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateFilter } from "./expressions.js";
 import { openRows, type Rows } from "./sources.js";

@@ -1,6 +1,6 @@
-import type { FileOptions } from "../engine/sources/file-options.js";
+import type { FileOptions } from "../engine/sources/file/file-options.js";
 import { QuerySource } from "../engine/sources/query-source.js";
-import type { Field } from "../model/types.js";
+import type { Field } from "../model/types/types.js";
 import type { Part } from "./files.js";
 import type { Job } from "./job.js";
 import { refuse } from "./text.js";

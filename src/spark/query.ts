@@ -1,11 +1,11 @@
-import { withSession } from "../engine/engine.js";
+import { withSession } from "../engine/duckdb/engine.js";
 import { batchRelation } from "../engine/sources/staging.js";
-import { SyntaxTree } from "../engine/syntax-tree.js";
+import { SyntaxTree } from "../engine/syntax/syntax-tree.js";
 import type { TableState } from "../formats/snapshot.js";
-import type { Schema } from "../model/types.js";
-import type { Batch } from "../model/values.js";
-import type { TableContext } from "../table/context.js";
-import type { Part } from "../table/row-stream.js";
+import type { Schema } from "../model/types/types.js";
+import type { Batch } from "../model/types/values.js";
+import type { TableContext } from "../table/shared/context.js";
+import type { Part } from "../table/run/row-stream.js";
 import { dialectOf } from "./dialects/dialects.js";
 import type { Job } from "./job.js";
 import type { SparkServer } from "./server.js";

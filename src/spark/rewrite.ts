@@ -1,6 +1,6 @@
-import { layoutOf } from "../table/compaction-plan.js";
-import type { OptimizeOptions, OptimizeResult } from "../table/optimize.js";
-import type { Where, WriteResult } from "../table/options.js";
+import { layoutOf } from "../table/maintenance/compaction-plan.js";
+import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optimize.js";
+import type { Where, WriteResult } from "../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateAssignments, translateFilter } from "./expressions.js";
 import { refuse, sparkPath } from "./text.js";

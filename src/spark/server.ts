@@ -1,4 +1,4 @@
-import { InputError } from "../model/errors.js";
+import { InputError } from "../util/errors.js";
 import { parseAddress, type Address } from "./address.js";
 import type { Job } from "./job.js";
 

@@ -1,10 +1,10 @@
-import { withSession } from "../engine/engine.js";
-import type { Operation } from "../model/change.js";
-import { checkKeys } from "../model/known-keys.js";
-import { naming } from "../table/context.js";
-import { MERGE_KEYS } from "../table/merge/options.js";
-import type { OptimizeOptions, OptimizeResult } from "../table/optimize.js";
-import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/options.js";
+import { withSession } from "../engine/duckdb/engine.js";
+import type { Operation } from "../model/table/change.js";
+import { checkKeys } from "../util/known-keys.js";
+import { naming } from "../table/shared/context.js";
+import { MERGE_KEYS } from "../table/statements/merge/options.js";
+import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optimize.js";
+import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/shared/options.js";
 import { Table } from "../table/table.js";
 import { SparkWrite } from "./commit.js";
 import type { Place } from "./dialects/dialect.js";

@@ -1,27 +1,27 @@
-import { InputError } from "../model/errors.js";
-import { checkKeys } from "../model/known-keys.js";
-import type { Sql } from "../model/sql-fragment.js";
+import { InputError } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import type { Sql } from "../util/sql-fragment.js";
 import { onSpark } from "../spark/on-spark.js";
 import { SparkServer, type SparkOptions } from "../spark/server.js";
 import { refuse } from "../spark/text.js";
-import { checkTableOptions, TABLE_KEYS } from "../table/locate.js";
-import { WORK_KEYS, type TableOptions, type WorkOptions } from "../table/options.js";
-import { RowStream } from "../table/row-stream.js";
+import { checkTableOptions, TABLE_KEYS } from "../table/locate/locate.js";
+import { WORK_KEYS, type TableOptions, type WorkOptions } from "../table/shared/options.js";
+import { RowStream } from "../table/run/row-stream.js";
 import type { Table } from "../table/table.js";
-import { Queue } from "../transaction/queue.js";
-import { Calls, unobservedFailure, type Call } from "./calls.js";
-import { Cursor, nameIn } from "./cursor.js";
-import { OpenTransaction } from "./open-transaction.js";
-import { placedAmong, pointAt } from "./places.js";
-import { done, report, type Outcome } from "./results.js";
-import { Scope } from "./scope.js";
-import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./script.js";
-import { SparkScope } from "./spark-scope.js";
-import { SqlResult } from "./sql-result.js";
-import { runStatement } from "./statements.js";
-import type { Token } from "./token.js";
-import { tokenize, type Parameters } from "./tokens.js";
-import { warehouseOf, type Warehouse } from "./warehouse.js";
+import { Queue } from "../util/queue.js";
+import { Calls, unobservedFailure, type Call } from "./session/calls.js";
+import { Cursor, nameIn } from "./parser/cursor.js";
+import { OpenTransaction } from "./session/open-transaction.js";
+import { placedAmong, pointAt } from "./parser/error-positions.js";
+import { done, report, type Outcome } from "./session/results.js";
+import { Scope } from "./session/scope.js";
+import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./session/script.js";
+import { SparkScope } from "./session/spark-scope.js";
+import { SqlResult } from "./session/sql-result.js";
+import { runStatement } from "./statements/statements.js";
+import type { Token } from "./parser/token.js";
+import { tokenize, type Parameters } from "./parser/tokens.js";
+import { warehouseOf, type Warehouse } from "./session/open-warehouse.js";
 
 /** Where `connect` finds tables, and how it opens them. */
 export interface ConnectOptions extends TableOptions, SparkOptions {

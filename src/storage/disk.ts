@@ -5,7 +5,7 @@ import { constants } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { getSystemErrorMap, promisify } from "node:util";
-import { messageOf } from "../model/errors.js";
+import { messageOf } from "../util/errors.js";
 import type { ByteRange, FileInfo } from "./store.js";
 
 // A trip to the thread pool costs many times what a call that the kernel answers from memory does, and a small

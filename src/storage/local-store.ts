@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { StorageError, UnsupportedError } from "../model/errors.js";
-import { allEnded } from "../model/promises.js";
+import { StorageError, UnsupportedError } from "../util/errors.js";
+import { allEnded } from "../util/promises.js";
 import { codeOf, discard, isAbsence, makeFolder, readRange, reasonOf, statFile, sync, writeDraft } from "./disk.js";
 import { schemeOf } from "./location.js";
 import {

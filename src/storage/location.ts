@@ -1,4 +1,4 @@
-import { UnsupportedError } from "../model/errors.js";
+import { UnsupportedError } from "../util/errors.js";
 
 const SCHEME = /^([a-z][a-z0-9+.-]+):/i;
 

@@ -1,4 +1,4 @@
-import { UnsupportedError } from "../model/errors.js";
+import { UnsupportedError } from "../util/errors.js";
 import { LocalStore } from "./local-store.js";
 import { schemeOf } from "./location.js";
 import type { StorageOptions } from "./options.js";

@@ -1,6 +1,6 @@
-import { InputError } from "../model/errors.js";
-import { checkKeys } from "../model/known-keys.js";
-import { checkEndpoint, isText } from "../model/setting-checks.js";
+import { InputError } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import { checkEndpoint, isText } from "../util/setting-checks.js";
 import { checkAzureOptions, type AzureOptions } from "./azure/options.js";
 import { checkHdfsOptions, type HdfsOptions } from "./hdfs/options.js";
 

@@ -1,4 +1,4 @@
-import { StorageError } from "../model/errors.js";
+import { StorageError } from "../util/errors.js";
 
 /**
  * Where a table's bytes live. Locations are absolute, with no URL encoding. Every write is durable before it resolves,

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import type { Environment } from "../model/environment.js";
+import type { Environment } from "../util/environment.js";
 
 export const systemEnvironment: Environment = {
   now: () => Date.now(),

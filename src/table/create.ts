@@ -1,19 +1,26 @@
-import { InputError } from "../model/errors.js";
-import { checkKeys } from "../model/known-keys.js";
-import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
-import type { TimestampMode } from "../model/to-javascript.js";
-import type { Schema } from "../model/types.js";
-import { naming } from "./context.js";
-import { resolveTable } from "./in-catalog.js";
-import { findOrPlace, TABLE_KEYS } from "./locate.js";
-import { catalogFor, checkFormat, DEFINITION_KEYS, headOrDraft, isExistingTable, newTable } from "./new-table.js";
-import type { TableDefinition } from "./new-table.js";
+import { InputError } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
+import type { TimestampMode } from "../model/values/to-javascript.js";
+import type { Schema } from "../model/types/types.js";
+import { naming } from "./shared/context.js";
+import { resolveTable } from "./locate/in-catalog.js";
+import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
+import {
+  catalogFor,
+  checkFormat,
+  DEFINITION_KEYS,
+  headOrDraft,
+  isExistingTable,
+  newTable,
+} from "./locate/new-table.js";
+import type { TableDefinition } from "./locate/new-table.js";
 import { openContext, requireTable } from "./open.js";
-import type { TableOptions } from "./options.js";
-import type { InputOf, RowOf } from "./row-types.js";
-import { StatementRun } from "./statement.js";
+import type { TableOptions } from "./shared/options.js";
+import type { InputOf, RowOf } from "./shared/row-types.js";
+import { StatementRun } from "./run/statement-run.js";
 import type { Table } from "./table.js";
-import { commitWork } from "./write.js";
+import { commitWork } from "./run/commit-work.js";
 
 /** What a new table is, and the options of its handle. */
 export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode extends TimestampMode = TimestampMode>

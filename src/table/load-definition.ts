@@ -1,16 +1,16 @@
-import { withSession } from "../engine/engine.js";
+import { withSession } from "../engine/duckdb/engine.js";
 import { FileSource } from "../engine/sources/file-source.js";
 import type { RowSource } from "../engine/sources/source.js";
-import { textCauses } from "../engine/sources/text-causes.js";
+import { textCauses } from "../engine/sources/text/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
 import { nearestType } from "../formats/providers.js";
 import { TRAITS } from "../formats/traits.js";
-import { parseSchema, type SchemaSpec } from "../model/schema-spec.js";
-import { assignIds } from "../model/schema.js";
-import { mapChildren, type Field, type Schema } from "../model/types.js";
-import { newTable, type TableDefinition } from "./new-table.js";
-import type { CommitOptions, TableOptions } from "./options.js";
-import type { OverwriteOptions } from "./overwrite.js";
+import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
+import { assignIds } from "../model/types/schema.js";
+import { mapChildren, type Field, type Schema } from "../model/types/types.js";
+import { newTable, type TableDefinition } from "./locate/new-table.js";
+import type { CommitOptions, TableOptions } from "./shared/options.js";
+import type { OverwriteOptions } from "./statements/overwrite.js";
 
 /** What was decided for a new table without being asked for. */
 export interface Choices {

@@ -1,11 +1,11 @@
 import { AUDITORS } from "../formats/providers.js";
-import { CorruptTableError, InputError } from "../model/errors.js";
-import { checkKeys } from "../model/known-keys.js";
-import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
-import { naming, type TableContext } from "./context.js";
-import { findInCatalog, resolveTable } from "./in-catalog.js";
-import { findTable, TABLE_KEYS } from "./locate.js";
-import { WORK_KEYS, type TableOptions } from "./options.js";
+import { CorruptTableError, InputError } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
+import { naming, type TableContext } from "./shared/context.js";
+import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
+import { findTable, TABLE_KEYS } from "./locate/locate.js";
+import { WORK_KEYS, type TableOptions } from "./shared/options.js";
 import { Table } from "./table.js";
 
 /**

@@ -1,16 +1,16 @@
 import type { FormatName } from "../formats/format.js";
 import type { RetentionChanges } from "../formats/refs.js";
-import type { Definition } from "../model/definition.js";
-import { nameTable } from "../model/errors.js";
-import { checkKeys } from "../model/known-keys.js";
-import { Queue } from "../transaction/queue.js";
-import { checkVersions, type CheckOptions, type CheckResult } from "./check.js";
-import type { CleanupOptions } from "./cleanup.js";
-import { naming, type TableContext } from "./context.js";
-import { convert, type ConvertOptions, type ConvertResult } from "./convert.js";
-import { expire, type ExpireOptions, type ExpireResult } from "./expire.js";
-import { readHistory, type HistoryEntry, type HistoryOptions } from "./history.js";
-import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "./options.js";
+import type { Definition } from "../model/table/configuration.js";
+import { nameTable } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import { Queue } from "../util/queue.js";
+import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
+import type { CleanupOptions } from "./maintenance/deleter.js";
+import { naming, type TableContext } from "./shared/context.js";
+import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
+import { expire, type ExpireOptions, type ExpireResult } from "./maintenance/expire.js";
+import { readHistory, type HistoryEntry, type HistoryOptions } from "./read/history.js";
+import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "./shared/options.js";
 import {
   createRef,
   editRef,
@@ -20,20 +20,20 @@ import {
   type BranchOptions,
   type Ref,
   type TagOptions,
-} from "./refs.js";
-import { restore, type RestoreOptions, type RestoreResult } from "./restore.js";
-import { Scan, viewOf, type ScanOptions } from "./scan.js";
-import { Snapshot, type Description } from "./snapshot.js";
-import { StatementRun } from "./statement.js";
-import { NO_SOURCE, Statements, type Runnable } from "./statements.js";
-import { toSelector, type At } from "./time-travel.js";
-import { runTransaction, type TableTransaction, type TransactionResult } from "./transaction.js";
-import { vacuum, type VacuumResult } from "./vacuum.js";
-import { commitWork, withSource } from "./write.js";
-import { TableWriter, type WriterOptions } from "./writer.js";
-import { changes, type ChangesOptions, type RowChange } from "./changes.js";
-import { optimize, type OptimizeOptions, type OptimizeResult } from "./optimize.js";
-import type { RowStream } from "./row-stream.js";
+} from "./maintenance/refs.js";
+import { restore, type RestoreOptions, type RestoreResult } from "./maintenance/restore.js";
+import { Scan, viewOf, type ScanOptions } from "./read/scan.js";
+import { Snapshot, type Description } from "./read/snapshot.js";
+import { StatementRun } from "./run/statement-run.js";
+import { NO_SOURCE, Statements, type Runnable } from "./statements/statements.js";
+import { toSelector, type At } from "./shared/time-travel.js";
+import { runTransaction, type TableTransaction, type TransactionResult } from "./statements/transaction.js";
+import { vacuum, type VacuumResult } from "./maintenance/vacuum.js";
+import { commitWork, withSource } from "./run/commit-work.js";
+import { TableWriter, type WriterOptions } from "./writer/writer.js";
+import { changes, type ChangesOptions, type RowChange } from "./read/changes.js";
+import { optimize, type OptimizeOptions, type OptimizeResult } from "./maintenance/optimize.js";
+import type { RowStream } from "./run/row-stream.js";
 
 /** A Delta or Iceberg table. Each write is one atomic, durable commit. A handle holds no resource, and needs no closing. */
 export class Table<Row = Record<string, unknown>, Input = Row> extends Statements<Input, CommitOptions, WriteResult> {

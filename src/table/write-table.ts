@@ -1,16 +1,16 @@
 import type { RowSource } from "../engine/sources/source.js";
 import type { FormatName, NewTable, TableFormat } from "../formats/format.js";
 import type { TableState } from "../formats/snapshot.js";
-import { RelocatedError } from "../formats/table-catalog.js";
-import { InputError, quoted } from "../model/errors.js";
-import { checkKeys } from "../model/known-keys.js";
-import { formatPartitioning } from "../model/partitioning.js";
+import { RelocatedError } from "../formats/catalog.js";
+import { InputError, quoted } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import { formatPartitioning } from "../model/table/partitioning.js";
 import { isMissingTable } from "../transaction/commit.js";
-import { append } from "./append.js";
-import { naming, type TableContext } from "./context.js";
-import { contextOf, resolveTable } from "./in-catalog.js";
+import { append } from "./statements/append.js";
+import { naming, type TableContext } from "./shared/context.js";
+import { contextOf, resolveTable } from "./locate/in-catalog.js";
 import { defineForLoad, type Choices, type WriteTableOptions } from "./load-definition.js";
-import { findOrPlace, TABLE_KEYS } from "./locate.js";
+import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
 import {
   catalogFor,
   checkFormat,
@@ -19,12 +19,12 @@ import {
   partitioningOf,
   propertiesOf,
   type TableDefinition,
-} from "./new-table.js";
-import { COMMIT_KEYS, type Source, type WriteResult } from "./options.js";
-import { overwrite } from "./overwrite.js";
-import { onBranch } from "./refs.js";
-import { StatementRun } from "./statement.js";
-import { commitWork, withSource } from "./write.js";
+} from "./locate/new-table.js";
+import { COMMIT_KEYS, type Source, type WriteResult } from "./shared/options.js";
+import { overwrite } from "./statements/overwrite.js";
+import { onBranch } from "./maintenance/refs.js";
+import { StatementRun } from "./run/statement-run.js";
+import { commitWork, withSource } from "./run/commit-work.js";
 
 /** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
 export async function writeTable(

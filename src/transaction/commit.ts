@@ -1,6 +1,6 @@
 import type { Commit, PreparedCommit, TableFormat } from "../formats/format.js";
 import type { TableState } from "../formats/snapshot.js";
-import { CommitUnknownError, InputError, messageOf } from "../model/errors.js";
+import { CommitUnknownError, InputError, messageOf } from "../util/errors.js";
 import type { Conflict, ConflictChecker } from "./conflicts.js";
 import type { Retries } from "./retries.js";
 

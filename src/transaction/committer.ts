@@ -1,11 +1,11 @@
 import type { FormatContext, PreparedCommit, TableFormat } from "../formats/format.js";
 import type { TableState } from "../formats/snapshot.js";
-import type { Change } from "../model/change.js";
-import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/definition.js";
-import { CommitUnknownError, ConflictError, InputError, quoted } from "../model/errors.js";
+import type { Change } from "../model/table/change.js";
+import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/table/configuration.js";
+import { CommitUnknownError, ConflictError, InputError, quoted } from "../util/errors.js";
 import { publishCommit, type Landing } from "./commit.js";
 import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
-import { Queue } from "./queue.js";
+import { Queue } from "../util/queue.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import { rebaseRows, type HiddenRows } from "./row-level.js";
 import { Transaction } from "./transaction.js";

@@ -1,8 +1,8 @@
 import type { Commit } from "../formats/format.js";
-import type { Change } from "../model/change.js";
-import type { DataFile } from "../model/data-file.js";
-import { quoted } from "../model/errors.js";
-import { fileMayMatch } from "../model/pruning.js";
+import type { Change } from "../model/table/change.js";
+import type { DataFile } from "../model/table/data-file.js";
+import { quoted } from "../util/errors.js";
+import { fileMayMatch } from "../model/table/pruning.js";
 import type { ReadSet } from "./transaction.js";
 
 export interface Conflict {

@@ -1,6 +1,6 @@
-import type { RetryOptions } from "../model/definition.js";
-import type { Environment } from "../model/environment.js";
-import { InputError } from "../model/errors.js";
+import type { RetryOptions } from "../model/table/configuration.js";
+import type { Environment } from "../util/environment.js";
+import { InputError } from "../util/errors.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
 

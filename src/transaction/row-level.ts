@@ -1,9 +1,9 @@
 import type { Commit } from "../formats/format.js";
 import type { TableState } from "../formats/snapshot.js";
-import type { Change, MaskedFile } from "../model/change.js";
-import type { DataFile } from "../model/data-file.js";
-import { fileMayMatch } from "../model/pruning.js";
-import type { RowMask, RowSelection } from "../model/row-mask.js";
+import type { Change, MaskedFile } from "../model/table/change.js";
+import type { DataFile } from "../model/table/data-file.js";
+import { fileMayMatch } from "../model/table/pruning.js";
+import type { RowMask, RowSelection } from "../model/table/row-mask.js";
 import type { ReadSet, Rebase } from "./transaction.js";
 
 /** The rows of each file that its deletes hide. */

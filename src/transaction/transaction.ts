@@ -1,10 +1,10 @@
 import type { FilePlan, TableState } from "../formats/snapshot.js";
-import type { Change, MaskedFile, Operation, Restored, RowCounts } from "../model/change.js";
-import type { DataFile, NewFile } from "../model/data-file.js";
-import type { Isolation, WriteSettings } from "../model/definition.js";
-import type { Predicate } from "../model/predicate.js";
-import { fileMayMatch } from "../model/pruning.js";
-import type { RowSelection } from "../model/row-mask.js";
+import type { Change, MaskedFile, Operation, Restored, RowCounts } from "../model/table/change.js";
+import type { DataFile, NewFile } from "../model/table/data-file.js";
+import type { Isolation, WriteSettings } from "../model/table/configuration.js";
+import type { Predicate } from "../model/table/predicate.js";
+import { fileMayMatch } from "../model/table/pruning.js";
+import type { RowSelection } from "../model/table/row-mask.js";
 
 /** What one statement did. Its files are as `Transaction.files` gave them. */
 export interface Statement {

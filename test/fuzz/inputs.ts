@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import { encodeDeletionVector } from "../../src/formats/deletion-vector.js";
+import { encodeDeletionVector } from "../../src/formats/codecs/deletion-vector.js";
 import { range } from "../support/tables.js";
 import { mutateAvro } from "./mutate/avro.js";
 import { mutateBytes } from "./mutate/bytes.js";

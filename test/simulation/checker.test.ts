@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ALL_ROWS } from "../../src/model/predicate.js";
+import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { CONFLICT_RULES } from "../../src/transaction/conflicts.js";
 import { formatOf, simulate } from "./simulate.js";
 import { MIXES } from "./workload.js";

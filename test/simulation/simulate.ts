@@ -1,7 +1,7 @@
 // Loaded up front: a first import waits for the disk, which no scheduler owns.
 import "hyparquet-writer";
-import "../../src/formats/delta/checkpoint-rows.js";
-import "../../src/formats/delta/checkpoint-writer.js";
+import "../../src/formats/delta/checkpoint/checkpoint-rows.js";
+import "../../src/formats/delta/commit/checkpoint-writer.js";
 import { setFlagsFromString } from "node:v8";
 import { roaringLibraryInitialize } from "roaring-wasm";
 import { MemoryStore } from "../../src/storage/memory-store.js";

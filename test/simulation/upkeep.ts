@@ -1,6 +1,6 @@
 import { PROVIDERS } from "../../src/formats/providers.js";
-import { expire } from "../../src/table/expire.js";
-import { vacuum } from "../../src/table/vacuum.js";
+import { expire } from "../../src/table/maintenance/expire.js";
+import { vacuum } from "../../src/table/maintenance/vacuum.js";
 import { intercepted } from "../transaction/stores.js";
 
 // A first import takes real time, which the scheduler does not wait for.

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { withSession } from "../../src/engine/engine.js";
-import { translateSpark } from "../../src/engine/spark-dialect/expression.js";
-import { literal as duckLiteral, sqlNames } from "../../src/engine/sql-text.js";
-import { readDatum } from "../../src/model/from-javascript.js";
-import { parseSchema } from "../../src/model/schema-spec.js";
-import { formatType } from "../../src/model/types.js";
-import { formatValue, parseValue } from "../../src/model/value-text.js";
+import { withSession } from "../../src/engine/duckdb/engine.js";
+import { translateSpark } from "../../src/engine/expression/from-spark/expression.js";
+import { literal as duckLiteral, sqlNames } from "../../src/engine/sql/sql-text.js";
+import { readDatum } from "../../src/model/values/from-javascript.js";
+import { parseSchema } from "../../src/model/schema/schema-spec.js";
+import { formatType } from "../../src/model/types/types.js";
+import { formatValue, parseValue } from "../../src/model/values/value-text.js";
 import { literal, spark } from "./spark.js";
 
 const COLUMNS = {

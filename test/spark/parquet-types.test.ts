@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from "vitest";
-import { rebaseDays, timestampRebaser } from "../../src/model/julian.js";
+import { rebaseDays, timestampRebaser } from "../../src/model/table/julian.js";
 import { PARQUET_TYPES } from "../support/parquet-types.js";
 import { expectSameAsSpark, quoteName, quoteText, spark } from "./spark.js";
 

@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { catalogOptionsOf } from "../../src/cli/catalog-settings.js";
-import { RestService } from "../../src/formats/iceberg/rest/service.js";
+import { RestService } from "../../src/formats/iceberg/rest/rest-catalog.js";
 import { connect, createTable, openTable } from "../../src/index.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";
 import { newTable } from "../formats/iceberg/fixture.js";

@@ -3,12 +3,12 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
-import { encodeFooter } from "../../src/engine/footer-edits.js";
+import { encodeFooter } from "../../src/engine/parquet/footer-edits.js";
 import { openTable } from "../../src/index.js";
-import { childrenOf } from "../../src/model/types.js";
+import { childrenOf } from "../../src/model/types/types.js";
 import { requireTable } from "../../src/table/open.js";
-import { StatementRun } from "../../src/table/statement.js";
-import { commitWork } from "../../src/table/write.js";
+import { StatementRun } from "../../src/table/run/statement-run.js";
+import { commitWork } from "../../src/table/run/commit-work.js";
 import { newTable, tempFolder } from "./tables.js";
 
 const PHYSICAL = ["boolean", "int32", "int64", "int96", "float", "double", "bytes", "fixed"];

@@ -1,6 +1,6 @@
 // Every type, layout and writer's marker of Parquet, with what Varve must make of it. `parquet-reading.test.ts` holds
 // Varve to this table, and the two files named `parquet-types.test.ts` hold the table to pyarrow and Spark.
-import { toTwosComplement } from "../../src/model/bytes.js";
+import { toTwosComplement } from "../../src/util/bytes.js";
 import {
   group,
   leaf,

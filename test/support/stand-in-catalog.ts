@@ -4,9 +4,9 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { toMetadata } from "../../src/formats/iceberg/metadata-parser.js";
-import { applyUpdates, isMet } from "../../src/formats/iceberg/updates.js";
-import { parseJson, stringifyJson } from "../../src/formats/json.js";
+import { toMetadata } from "../../src/formats/iceberg/metadata/metadata-parser.js";
+import { applyUpdates, isMet } from "../../src/formats/iceberg/metadata/updates.js";
+import { parseJson, stringifyJson } from "../../src/formats/codecs/json.js";
 import { tempFolder } from "./tables.js";
 
 /** Numbers the fields that have ids above `last` depth first, as Nessie does a new table's. */

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { toUtf8 } from "../../src/model/bytes.js";
-import { CommitUnknownError } from "../../src/model/errors.js";
+import { toUtf8 } from "../../src/util/bytes.js";
+import { CommitUnknownError } from "../../src/util/errors.js";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { after, atCommits, checkpointed, FORMATS, newLake } from "./lake.js";
 import { outage } from "./stores.js";

@@ -1,8 +1,8 @@
 import { deltaProvider } from "../../src/formats/delta/provider.js";
 import { icebergProvider } from "../../src/formats/iceberg/provider.js";
-import { parseJson, stringifyJson } from "../../src/formats/json.js";
-import { fromUtf8, toUtf8 } from "../../src/model/bytes.js";
-import { ALL_ROWS } from "../../src/model/predicate.js";
+import { parseJson, stringifyJson } from "../../src/formats/codecs/json.js";
+import { fromUtf8, toUtf8 } from "../../src/util/bytes.js";
+import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { keyIn, ROOT } from "./rows.js";
 import { intercepted } from "./stores.js";
 

@@ -1,9 +1,9 @@
 import { parquetReadObjects } from "hyparquet";
-import { parsePartitioning } from "../../src/model/partitioning.js";
-import { ALL_ROWS } from "../../src/model/predicate.js";
-import { RowMask } from "../../src/model/row-mask.js";
-import { parseSchema } from "../../src/model/schema-spec.js";
-import { statisticsOfMetrics } from "../../src/model/statistics.js";
+import { parsePartitioning } from "../../src/model/table/partitioning.js";
+import { ALL_ROWS } from "../../src/model/table/predicate.js";
+import { RowMask } from "../../src/model/table/row-mask.js";
+import { parseSchema } from "../../src/model/schema/schema-spec.js";
+import { statisticsOfMetrics } from "../../src/model/table/statistics.js";
 
 export const ROOT = "/t";
 const SCHEMA = parseSchema({ key: "int", tag: "string" });

@@ -1,4 +1,4 @@
-import { StorageError } from "../../src/model/errors.js";
+import { StorageError } from "../../src/util/errors.js";
 
 const METHODS = ["read", "stat", "list", "put", "create", "delete", "entries", "realLocation", "deleteFolder"];
 

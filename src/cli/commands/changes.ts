@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import type { ChangesOptions } from "../../table/changes.js";
+import type { ChangesOptions } from "../../table/read/changes.js";
 import { commaList, tableCommand, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printRows, withRowOutput, type RowFlags } from "../rows.js";

@@ -1,4 +1,4 @@
-import type { CheckResult, Problem } from "../../table/check.js";
+import type { CheckResult, Problem } from "../../table/read/check.js";
 import { checkTable } from "../../table/open.js";
 import { tableCommand, type Flags } from "../arguments.js";
 import { takeConnection } from "../connection.js";

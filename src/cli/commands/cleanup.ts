@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { CleanedFile, CleanupOptions, CleanupResult } from "../../table/cleanup.js";
-import type { ExpireOptions } from "../../table/expire.js";
+import type { CleanedFile, CleanupOptions, CleanupResult } from "../../table/maintenance/deleter.js";
+import type { ExpireOptions } from "../../table/maintenance/expire.js";
 import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { jsonLine } from "../output.js";

@@ -1,4 +1,4 @@
-import type { At } from "../../table/time-travel.js";
+import type { At } from "../../table/shared/time-travel.js";
 import { atOf, tableCommand, withAt, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";

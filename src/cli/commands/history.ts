@@ -1,4 +1,4 @@
-import type { HistoryEntry } from "../../table/history.js";
+import type { HistoryEntry } from "../../table/read/history.js";
 import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import type { OptimizeOptions } from "../../table/optimize.js";
+import type { OptimizeOptions } from "../../table/maintenance/optimize.js";
 import { commaList, single, tableCommand, type Flags } from "../arguments.js";
 import { openTarget, withSpark } from "../connection.js";
 import { jsonLine } from "../output.js";

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { RefType, Retention } from "../../formats/refs.js";
-import { InputError, quoted } from "../../model/errors.js";
-import { formatAge, parseAge } from "../../table/age.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { formatAge, parseAge } from "../../table/shared/duration.js";
 import type { Table } from "../../table/table.js";
-import type { At } from "../../table/time-travel.js";
+import type { At } from "../../table/shared/time-travel.js";
 import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";

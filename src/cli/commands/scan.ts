@@ -1,5 +1,5 @@
-import type { ScanOptions } from "../../table/scan.js";
-import type { At } from "../../table/time-travel.js";
+import type { ScanOptions } from "../../table/read/scan.js";
+import type { At } from "../../table/shared/time-travel.js";
 import { atOf, commaList, single, tableCommand, wholeNumber, withAt, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printRows, withRowOutput, type RowFlags } from "../rows.js";

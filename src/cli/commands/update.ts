@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { sql, type Sql } from "../../model/sql-fragment.js";
+import { sql, type Sql } from "../../util/sql-fragment.js";
 import { single, tableCommand, unquote, type Flags } from "../arguments.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, withSpark } from "../connection.js";

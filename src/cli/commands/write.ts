@@ -1,11 +1,11 @@
 import { Option } from "commander";
-import type { FileOptions } from "../../engine/sources/file-options.js";
-import { InputError } from "../../model/errors.js";
-import { formatName, formatType } from "../../model/types.js";
+import type { FileOptions } from "../../engine/sources/file/file-options.js";
+import { InputError } from "../../util/errors.js";
+import { formatName, formatType } from "../../model/types/types.js";
 import type { SparkOptions } from "../../spark/server.js";
 import { refuse } from "../../spark/text.js";
 import type { Choices, WriteTableOptions } from "../../table/load-definition.js";
-import type { WriteResult } from "../../table/options.js";
+import type { WriteResult } from "../../table/shared/options.js";
 import { writeAndExplain } from "../../table/write-table.js";
 import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";

@@ -1,9 +1,9 @@
 // Table files and loaded files are both read through this module, so one decision holds for both.
-import { quoted, UnsupportedError } from "../../model/errors.js";
-import type { Session } from "../engine.js";
-import type { RowRange } from "../fetch-plan.js";
-import type { OpenFile } from "../local-files.js";
-import { readParquet } from "../sql-text.js";
+import { quoted, UnsupportedError } from "../../util/errors.js";
+import type { Session } from "../duckdb/engine.js";
+import type { RowRange } from "./fetch-plan.js";
+import type { OpenFile } from "./local-files.js";
+import { readParquet } from "../sql/sql-text.js";
 import { mapLeaves, walkColumn, type StoredColumn } from "./column-tree.js";
 import { isInt96, surveyInt96 } from "./int96-survey.js";
 

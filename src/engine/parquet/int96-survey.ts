@@ -1,7 +1,7 @@
 // A footer says nothing about the values of an INT96 column. DuckDB cuts off their nanoseconds, and misreads those
 // before 4713 BC, so it is first asked whether there are any such values.
-import type { Session } from "../engine.js";
-import { member, rebuildList } from "../conversion.js";
+import type { Session } from "../duckdb/engine.js";
+import { member, rebuildList } from "../sql/conversion.js";
 import { PHYSICAL_TYPES } from "./annotations.js";
 import type { StoredColumn } from "./column-tree.js";
 import type { Leaf } from "./leaf-types.js";

@@ -1,8 +1,8 @@
-import { LEAST_MICROS } from "../../model/calendar.js";
-import { quoted } from "../../model/errors.js";
-import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY, timestampRebaser } from "../../model/julian.js";
-import { fractionDigits, isZoned } from "../../model/types.js";
-import { sqlType, textLiteral } from "../sql-text.js";
+import { LEAST_MICROS } from "../../model/values/calendar.js";
+import { quoted } from "../../util/errors.js";
+import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY, timestampRebaser } from "../../model/table/julian.js";
+import { fractionDigits, isZoned } from "../../model/types/types.js";
+import { sqlType, textLiteral } from "../sql/sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
 import { MAX_MILLIS, type Leaf } from "./leaf-types.js";
 

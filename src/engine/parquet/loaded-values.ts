@@ -1,10 +1,10 @@
 // The columns of a file that is being loaded, in types of their own. `conform.ts` then fits them to the table's.
-import { LEAST_MICROS } from "../../model/calendar.js";
-import { InputError, quoted } from "../../model/errors.js";
-import { newField } from "../../model/schema-spec.js";
-import { quoteName } from "../../model/sql-fragment.js";
-import { childrenOf, type Type } from "../../model/types.js";
-import { complain, type Whereabouts } from "../conform.js";
+import { LEAST_MICROS } from "../../model/values/calendar.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { newField } from "../../model/schema/schema-spec.js";
+import { quoteName } from "../../util/sql-fragment.js";
+import { childrenOf, type Type } from "../../model/types/types.js";
+import { complain, type Whereabouts } from "../sql/conform.js";
 import {
   followedBy,
   listConversion,
@@ -13,8 +13,8 @@ import {
   plainConversion,
   structConversion,
   type Conversion,
-} from "../conversion.js";
-import { cast, sqlNames, sqlType, textLiteral } from "../sql-text.js";
+} from "../sql/conversion.js";
+import { cast, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
 import type { Leaf } from "./leaf-types.js";
 import { leafValue, OUT_OF_RANGE, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";

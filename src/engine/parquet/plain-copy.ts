@@ -1,14 +1,14 @@
 // DuckDB has no setting that turns its interpretation of a footer off. Where it would misread a file, it is given a
 // scratch copy with the same pages under another footer, in which each type and layout is one that it reads exactly.
 import { open, rm, type FileHandle } from "node:fs/promises";
-import { toUtf8 } from "../../model/bytes.js";
-import { StorageError } from "../../model/errors.js";
+import { toUtf8 } from "../../util/bytes.js";
+import { StorageError } from "../../util/errors.js";
 import { readRange, reasonOf } from "../../storage/disk.js";
-import type { Session } from "../engine.js";
-import { encodeFooter, type EditableFooter } from "../footer-edits.js";
-import type { OpenFile } from "../local-files.js";
-import { chunkStart, isLeaf, nextOffsets, readFooter, type Footer, type SchemaElement } from "../parquet-footer.js";
-import { scratchPath } from "../scratch.js";
+import type { Session } from "../duckdb/engine.js";
+import { encodeFooter, type EditableFooter } from "./footer-edits.js";
+import type { OpenFile } from "./local-files.js";
+import { chunkStart, isLeaf, nextOffsets, readFooter, type Footer, type SchemaElement } from "./thrift-footer.js";
+import { scratchPath } from "../../storage/scratch.js";
 import { CONVERTED_TYPES } from "./annotations.js";
 import { OPTIONAL, REPEATED, REQUIRED, type StoredColumn } from "./column-tree.js";
 

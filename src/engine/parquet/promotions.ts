@@ -1,6 +1,6 @@
-import { fractionDigits, isTimestamp, isZoned, type PrimitiveType, type Type } from "../../model/types.js";
-import { parseText } from "../exact-cast.js";
-import { cast, literal, sqlType } from "../sql-text.js";
+import { fractionDigits, isTimestamp, isZoned, type PrimitiveType, type Type } from "../../model/types/types.js";
+import { parseText } from "../sql/exact-cast.js";
+import { cast, literal, sqlType } from "../sql/sql-text.js";
 import type { Leaf } from "./leaf-types.js";
 
 /** How a stored value becomes one of its column's type. */

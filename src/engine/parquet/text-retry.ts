@@ -1,7 +1,7 @@
 // One value that is not UTF-8 fails DuckDB's read of its whole page, even if that row is deleted or about to be. No
 // footer shows it, and checking each value in SQL would slow every read. So a statement that fails in this way is run
 // once more, with the text read as bytes and checked only in the rows that are used.
-import type { Session } from "../engine.js";
+import type { Session } from "../duckdb/engine.js";
 import { mapLeaves, type StoredColumn } from "./column-tree.js";
 import type { Leaf } from "./leaf-types.js";
 

@@ -1,7 +1,7 @@
-import type { Field, Schema } from "../../model/types.js";
-import type { Batch } from "../../model/values.js";
-import type { Relation } from "../conform.js";
-import type { Session } from "../engine.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import type { Batch } from "../../model/types/values.js";
+import type { Relation } from "../sql/conform.js";
+import type { Session } from "../duckdb/engine.js";
 import type { RowSource } from "./source.js";
 import { batchRelation } from "./staging.js";
 

@@ -1,14 +1,14 @@
-import { InputError, quoted, StorageError, UnsupportedError, type VarveError } from "../../model/errors.js";
-import type { Field } from "../../model/types.js";
+import { InputError, quoted, StorageError, UnsupportedError, type VarveError } from "../../util/errors.js";
+import type { Field } from "../../model/types/types.js";
 import { readRange, reasonOf } from "../../storage/disk.js";
-import type { Relation } from "../conform.js";
-import type { EngineError } from "../engine-error.js";
-import { withSession, type Session } from "../engine.js";
-import { firstFailing, readingAll } from "../failed-file.js";
-import { decodingFault } from "../failure-text.js";
-import { mayConcernFile, raisedError, type Diagnosis } from "../failures.js";
-import { sqlNames } from "../sql-text.js";
-import { FINGERPRINT, type FileReader } from "./file-reader.js";
+import type { Relation } from "../sql/conform.js";
+import type { EngineError } from "../sql/engine-error.js";
+import { withSession, type Session } from "../duckdb/engine.js";
+import { firstFailing, readingAll } from "../duckdb/failed-file.js";
+import { decodingFault } from "../sql/failure-text.js";
+import { mayConcernFile, raisedError, type Diagnosis } from "../sql/failures.js";
+import { sqlNames } from "../sql/sql-text.js";
+import { FINGERPRINT, type FileReader } from "./file/file-reader.js";
 
 /** How far a session has come with the files of a source. */
 export interface SourceReading {

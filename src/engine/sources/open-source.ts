@@ -1,5 +1,5 @@
-import { InputError } from "../../model/errors.js";
-import type { FileOptions } from "./file-options.js";
+import { InputError } from "../../util/errors.js";
+import type { FileOptions } from "./file/file-options.js";
 import { FileSource } from "./file-source.js";
 import { QuerySource } from "./query-source.js";
 import type { RowSource, SourceContext } from "./source.js";

@@ -1,7 +1,7 @@
-import type { Field } from "../../model/types.js";
-import type { Relation } from "../conform.js";
-import type { Session } from "../engine.js";
-import { HIDDEN, sqlNames } from "../sql-text.js";
+import type { Field } from "../../model/types/types.js";
+import type { Relation } from "../sql/conform.js";
+import type { Session } from "../duckdb/engine.js";
+import { HIDDEN, sqlNames } from "../sql/sql-text.js";
 import type { RowSource } from "./source.js";
 
 /** The rows of a query, whose columns are these fields in order. */

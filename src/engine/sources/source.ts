@@ -1,7 +1,7 @@
-import type { Field, Schema } from "../../model/types.js";
-import type { Batch } from "../../model/values.js";
-import type { Relation } from "../conform.js";
-import type { Session } from "../engine.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import type { Batch } from "../../model/types/values.js";
+import type { Relation } from "../sql/conform.js";
+import type { Session } from "../duckdb/engine.js";
 
 /** Rows on their way into a table. They can be read again, as an operation that meets a conflict runs again. */
 export interface RowSource {

@@ -1,12 +1,12 @@
 import { rm } from "node:fs/promises";
-import { concatBatches, weigh } from "../../model/batches.js";
-import { nextTurn } from "../../model/promises.js";
-import type { Field } from "../../model/types.js";
-import type { Batch } from "../../model/values.js";
-import type { Relation } from "../conform.js";
-import { openSession, type Session } from "../engine.js";
-import { scratchPath } from "../scratch.js";
-import { HIDDEN, readParquet, sqlNames, sqlType, textLiteral } from "../sql-text.js";
+import { concatBatches, weigh } from "../../model/values/batches.js";
+import { nextTurn } from "../../util/promises.js";
+import type { Field } from "../../model/types/types.js";
+import type { Batch } from "../../model/types/values.js";
+import type { Relation } from "../sql/conform.js";
+import { openSession, type Session } from "../duckdb/engine.js";
+import { scratchPath } from "../../storage/scratch.js";
+import { HIDDEN, readParquet, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { SourceContext } from "./source.js";
 
 /** Up to here rows stay in JavaScript, and a write need not load DuckDB. */

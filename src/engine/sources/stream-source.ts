@@ -1,13 +1,13 @@
-import { BATCH_BYTES, BATCH_ROWS, batchOfRows, weigh } from "../../model/batches.js";
-import { InputError } from "../../model/errors.js";
-import { rowReader } from "../../model/from-javascript.js";
-import { parseField } from "../../model/schema-spec.js";
-import { MAX_SCHEMA_DEPTH, type Field, type Schema } from "../../model/types.js";
-import type { Batch, Datum } from "../../model/values.js";
-import type { ArrowData } from "../arrow-reader.js";
-import type { Relation } from "../conform.js";
-import type { Session } from "../engine.js";
-import { HIDDEN, sqlNames } from "../sql-text.js";
+import { BATCH_BYTES, BATCH_ROWS, batchOfRows, weigh } from "../../model/values/batches.js";
+import { InputError } from "../../util/errors.js";
+import { rowReader } from "../../model/values/from-javascript.js";
+import { parseField } from "../../model/schema/schema-spec.js";
+import { MAX_SCHEMA_DEPTH, type Field, type Schema } from "../../model/types/types.js";
+import type { Batch, Datum } from "../../model/types/values.js";
+import type { ArrowData } from "../arrow/arrow-reader.js";
+import type { Relation } from "../sql/conform.js";
+import type { Session } from "../duckdb/engine.js";
+import { HIDDEN, sqlNames } from "../sql/sql-text.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
 
@@ -109,7 +109,7 @@ export class StreamSource implements RowSource {
           ? resume(first, iterator as Iterator<unknown>)
           : resumeAsync(first, iterator as AsyncIterator<unknown>);
       if (!isArrow(first.value)) return { arrowFields: undefined, items };
-      const { arrowColumns } = await import("../arrow-reader.js");
+      const { arrowColumns } = await import("../arrow/arrow-reader.js");
       return { arrowFields: arrowColumns(first.value), items };
     })());
   }
@@ -185,7 +185,7 @@ function missingFrom(item: Record<string, unknown>, row: readonly Datum[], schem
 }
 
 async function* arrowBatches(items: Items, fields: readonly Field[]): AsyncGenerator<Batch> {
-  const { readArrow } = await import("../arrow-reader.js");
+  const { readArrow } = await import("../arrow/arrow-reader.js");
   for await (const item of items) {
     if (!isArrow(item)) throw new InputError("A source must be all objects or all Arrow data.");
     yield* readArrow(item, fields);

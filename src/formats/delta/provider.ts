@@ -1,5 +1,5 @@
 import type { FormatProvider } from "../format.js";
-import { commitLocation, lastCheckpointLocation, listLog, logOf } from "./log.js";
+import { commitLocation, lastCheckpointLocation, listLog, logOf } from "./log/log.js";
 import { DeltaFormat } from "./table-format.js";
 
 export const deltaProvider: FormatProvider = {

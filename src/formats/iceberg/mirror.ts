@@ -1,9 +1,9 @@
-import type { Change } from "../../model/change.js";
-import { quoted } from "../../model/errors.js";
-import { dottedName, fieldsById, walkFields } from "../../model/schema.js";
-import { formatType, mapChildren, type Field } from "../../model/types.js";
+import type { Change } from "../../model/table/change.js";
+import { quoted } from "../../util/errors.js";
+import { dottedName, fieldsById, walkFields } from "../../model/types/schema.js";
+import { formatType, mapChildren, type Field } from "../../model/types/types.js";
 import type { Attempt } from "../format.js";
-import { stringifyJson } from "../json.js";
+import { stringifyJson } from "../codecs/json.js";
 import {
   cannotFollow,
   type MirrorChange,
@@ -13,20 +13,20 @@ import {
   type SharedFile,
 } from "../mirror.js";
 import type { TableState } from "../snapshot.js";
-import { Binding } from "./binding.js";
-import { IcebergFile } from "./data-file.js";
-import { checkNames } from "./features.js";
-import { DATA } from "./manifest-list.js";
-import type { LiveEntry } from "./manifest.js";
-import { metricsModes } from "./metrics-modes.js";
-import { evolveNameMapping, NAME_MAPPING, parseNameMapping } from "./name-mapping.js";
-import { locationToRecord } from "./paths.js";
-import { addSchema } from "./schema-evolution.js";
-import { fieldsToJson } from "./schema-json.js";
-import { canBecome } from "./schema.js";
-import { IcebergState } from "./state.js";
-import { encodeMetrics } from "./statistics.js";
-import { applyUpdates, type Update } from "./updates.js";
+import { Binding } from "./metadata/resolved-metadata.js";
+import { IcebergFile } from "./snapshot/data-file.js";
+import { checkNames } from "./metadata/features.js";
+import { DATA } from "./manifest/manifest-list.js";
+import type { LiveEntry } from "./manifest/manifest.js";
+import { metricsModes } from "./metadata/metrics-modes.js";
+import { evolveNameMapping, NAME_MAPPING, parseNameMapping } from "./metadata/name-mapping.js";
+import { locationToRecord } from "./metadata/paths.js";
+import { addSchema } from "./evolve/schema-evolution.js";
+import { fieldsToJson } from "./metadata/schema-json.js";
+import { canBecome } from "./metadata/schema.js";
+import { IcebergState } from "./snapshot/snapshot.js";
+import { encodeMetrics } from "./manifest/metrics.js";
+import { applyUpdates, type Update } from "./metadata/updates.js";
 
 const PROPERTIES = {
   // Engines then refuse to expire snapshots, remove orphans or purge the table, any of which would delete shared files.

@@ -1,10 +1,10 @@
-import { UnsupportedError } from "../../model/errors.js";
+import { UnsupportedError } from "../../util/errors.js";
 import { isAbsolute, nameOf, normalizeLocation, parentOf } from "../../storage/location.js";
 import type { FormatContext, FormatProvider, TableFormat } from "../format.js";
-import type { Catalog } from "./catalog.js";
-import { isMetadataName } from "./metadata-folder.js";
-import { parseMetadata } from "./metadata-parser.js";
-import { PathCatalog } from "./path-catalog.js";
+import type { Catalog } from "./operations/table-operations.js";
+import { isMetadataName } from "./operations/metadata-folder.js";
+import { parseMetadata } from "./metadata/metadata-parser.js";
+import { PathCatalog } from "./operations/path-table-operations.js";
 import { IcebergFormat } from "./table-format.js";
 
 /** A location is a table's folder, or one of its metadata files. */

@@ -1,10 +1,10 @@
 import type { CommitInfo } from "../../formats/format.js";
 import type { TableState } from "../../formats/snapshot.js";
-import type { Predicate } from "../../model/predicate.js";
-import type { Schema } from "../../model/types.js";
-import type { Datum } from "../../model/values.js";
-import type { Layout } from "../../table/compaction-plan.js";
-import type { TableContext } from "../../table/context.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import type { Schema } from "../../model/types/types.js";
+import type { Datum } from "../../model/types/values.js";
+import type { Layout } from "../../table/maintenance/compaction-plan.js";
+import type { TableContext } from "../../table/shared/context.js";
 import type { Job, Settings } from "../job.js";
 
 /** A table that Spark is to work on. */

@@ -1,7 +1,7 @@
-import { InputError, UnsupportedError } from "../../model/errors.js";
-import type { Predicate } from "../../model/predicate.js";
-import { fieldsById } from "../../model/schema.js";
-import { formatType, isFloating, type Schema } from "../../model/types.js";
+import { InputError, UnsupportedError } from "../../util/errors.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import { fieldsById } from "../../model/types/schema.js";
+import { formatType, isFloating, type Schema } from "../../model/types/types.js";
 import { nameOf, parentOf } from "../../storage/location.js";
 import { refuse, sparkName, sparkPath, sparkText } from "../text.js";
 import { hadoopLocation, type Dialect } from "./dialect.js";

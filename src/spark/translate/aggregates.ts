@@ -1,4 +1,4 @@
-import { isFloating, isPrimitive, type Type } from "../../model/types.js";
+import { isFloating, isPrimitive, type Type } from "../../model/types/types.js";
 import { refuse } from "../text.js";
 import { convert, isNumber } from "./casts.js";
 import { comparable } from "./terms.js";

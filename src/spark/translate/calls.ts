@@ -1,5 +1,5 @@
-import { quoteName } from "../../model/sql-fragment.js";
-import { formatType } from "../../model/types.js";
+import { quoteName } from "../../util/sql-fragment.js";
+import { formatType } from "../../model/types/types.js";
 import { refuse, sparkCast } from "../text.js";
 import { AGGREGATES, directionOf, frameOf, RANKINGS } from "./aggregates.js";
 import type { Context } from "./context.js";

@@ -1,4 +1,4 @@
-import { childrenOf, formatType, isFloating, type Type } from "../../model/types.js";
+import { childrenOf, formatType, isFloating, type Type } from "../../model/types/types.js";
 import { raise, refuse, sparkCast, sparkText, sparkType } from "../text.js";
 import type { Typed } from "./typed.js";
 

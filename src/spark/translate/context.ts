@@ -1,4 +1,4 @@
-import type { Type } from "../../model/types.js";
+import type { Type } from "../../model/types/types.js";
 import type { Column } from "./names.js";
 import type { Term, Terms } from "./terms.js";
 import type { QueryNode } from "./tree.js";

@@ -1,7 +1,7 @@
-import { textLiteral } from "../../engine/sql-text.js";
-import { quoted } from "../../model/errors.js";
-import { quoteName } from "../../model/sql-fragment.js";
-import { formatType, isPrimitive, type Type } from "../../model/types.js";
+import { textLiteral } from "../../engine/sql/sql-text.js";
+import { quoted } from "../../util/errors.js";
+import { quoteName } from "../../util/sql-fragment.js";
+import { formatType, isPrimitive, type Type } from "../../model/types/types.js";
 import { refuse, sparkCast } from "../text.js";
 import { translateCall } from "./calls.js";
 import type { Context } from "./context.js";

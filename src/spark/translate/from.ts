@@ -1,4 +1,4 @@
-import { quoted } from "../../model/errors.js";
+import { quoted } from "../../util/errors.js";
 import { refuse } from "../text.js";
 import type { Context, Relation } from "./context.js";
 import { comparands, translate } from "./expression.js";

@@ -1,4 +1,4 @@
-import { isFloating, type Type } from "../../model/types.js";
+import { isFloating, type Type } from "../../model/types/types.js";
 import { raise, refuse, sparkCast, sparkText } from "../text.js";
 import { convert, isInteger, isNumber, isTemporal, shown } from "./casts.js";
 import { isConstant, type Term, type Terms } from "./terms.js";

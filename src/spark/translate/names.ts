@@ -1,6 +1,6 @@
-import { InputError, quoted } from "../../model/errors.js";
-import { findField } from "../../model/schema.js";
-import { childrenOf } from "../../model/types.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { findField } from "../../model/types/schema.js";
+import { childrenOf } from "../../model/types/types.js";
 import { refuse, sparkName } from "../text.js";
 import type { Typed } from "./typed.js";
 

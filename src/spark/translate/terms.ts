@@ -1,9 +1,9 @@
-import type { Session } from "../../engine/engine.js";
-import { forOutput } from "../../engine/reshape.js";
-import { cast, sqlType } from "../../engine/sql-text.js";
-import { newField } from "../../model/schema-spec.js";
-import { isFloating, type Type } from "../../model/types.js";
-import type { Datum } from "../../model/values.js";
+import type { Session } from "../../engine/duckdb/engine.js";
+import { forOutput } from "../../engine/sql/reshape.js";
+import { cast, sqlType } from "../../engine/sql/sql-text.js";
+import { newField } from "../../model/schema/schema-spec.js";
+import { isFloating, type Type } from "../../model/types/types.js";
+import type { Datum } from "../../model/types/values.js";
 import { refuse, sparkLiteral } from "../text.js";
 import { convert } from "./casts.js";
 import type { Typed } from "./typed.js";

@@ -1,4 +1,4 @@
-import type { SyntaxNode } from "../../engine/syntax-node.js";
+import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
 import { refuse } from "../text.js";
 
 /** An expression in DuckDB's parse tree. */

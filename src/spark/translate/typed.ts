@@ -1,4 +1,4 @@
-import type { Type } from "../../model/types.js";
+import type { Type } from "../../model/types/types.js";
 
 /** Spark's SQL for a value, which has exactly the type that it would have locally. */
 export interface Typed {

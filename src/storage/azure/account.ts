@@ -1,6 +1,6 @@
 import { BlobServiceClient, ContainerClient, newPipeline, StorageSharedKeyCredential } from "@azure/storage-blob";
-import { InputError, quoted } from "../../model/errors.js";
-import { checkEndpoint } from "../../model/setting-checks.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { checkEndpoint } from "../../util/setting-checks.js";
 import { signingIn } from "../remote/service.js";
 import type { Address } from "./address.js";
 import type { AzureOptions, AzureTokenCredential } from "./options.js";

@@ -1,6 +1,6 @@
-import { InputError } from "../../model/errors.js";
-import { checkKeys } from "../../model/known-keys.js";
-import { checkEndpoint, checkSecret, isText } from "../../model/setting-checks.js";
+import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
 
 /** For `abfss://`, `abfs://` and `az://`. Give at most one way to sign in. */
 export interface AzureOptions {

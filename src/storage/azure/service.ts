@@ -1,7 +1,7 @@
 import { RestError, type BlockBlobClient, type ContainerClient } from "@azure/storage-blob";
 import { Readable } from "node:stream";
-import { InputError } from "../../model/errors.js";
-import { allEnded } from "../../model/promises.js";
+import { InputError } from "../../util/errors.js";
+import { allEnded } from "../../util/promises.js";
 import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { openAccount, type Account } from "./account.js";

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { appendFile, link, mkdir, open, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { StorageError } from "../../model/errors.js";
-import { allEnded } from "../../model/promises.js";
+import { StorageError } from "../../util/errors.js";
+import { allEnded } from "../../util/promises.js";
 import type { ByteRange, FileInfo } from "../store.js";
 import { evict } from "./eviction.js";
 import { bridged, inPieces, without } from "./ranges.js";

@@ -1,6 +1,6 @@
-import { InputError, UnsupportedError } from "../../model/errors.js";
-import { checkKeys } from "../../model/known-keys.js";
-import { checkEndpoint, checkSecret, isText } from "../../model/setting-checks.js";
+import { InputError, UnsupportedError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
 
 /** For `hdfs://`, `webhdfs://` and `swebhdfs://`. */
 export interface HdfsOptions {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { z } from "zod";
-import { InputError } from "../../model/errors.js";
+import { InputError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../location.js";
 import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";

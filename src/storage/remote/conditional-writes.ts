@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../../model/errors.js";
+import { messageOf } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../location.js";
 import { NotWrittenError } from "../store.js";
 import type { Send, Service } from "./service.js";

@@ -1,6 +1,6 @@
 import { rm, stat } from "node:fs/promises";
-import { messageOf, StorageError, UnsupportedError, VarveError } from "../../model/errors.js";
-import { allEnded } from "../../model/promises.js";
+import { messageOf, StorageError, UnsupportedError, VarveError } from "../../util/errors.js";
+import { allEnded } from "../../util/promises.js";
 import { Cache, type Source } from "../cache/cache.js";
 import { readRange } from "../disk.js";
 import type { StorageOptions } from "../options.js";

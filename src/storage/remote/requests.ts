@@ -1,5 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { askedPause, backOff } from "../../model/back-off.js";
+import { askedPause, backOff } from "../../util/back-off.js";
 import type { StorageOptions } from "../options.js";
 import { systemEnvironment } from "../system-environment.js";
 import { refusal, RequestError, type Request } from "./service.js";

@@ -1,4 +1,4 @@
-import { messageOf } from "../../model/errors.js";
+import { messageOf } from "../../util/errors.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 
 /**

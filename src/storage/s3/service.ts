@@ -1,6 +1,6 @@
 import * as sdk from "@aws-sdk/client-s3";
 import { Readable } from "node:stream";
-import { allEnded } from "../../model/promises.js";
+import { allEnded } from "../../util/promises.js";
 import type { S3Options } from "../options.js";
 import { RequestError, signingIn } from "../remote/service.js";
 import type { Download, Page, Parts, Send, Service } from "../remote/service.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { openTable, writeTable } from "../../../src/index.js";
-import { formatType } from "../../../src/model/types.js";
+import { formatType } from "../../../src/model/types/types.js";
 import { FileSource } from "../../../src/engine/sources/file-source.js";
 import { tempFolder } from "../../support/tables.js";
 

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { deltaProvider } from "../../../src/formats/delta/provider.js";
-import { fromUtf8, toUtf8 } from "../../../src/model/bytes.js";
-import { parsePartitioning } from "../../../src/model/partitioning.js";
-import { ALL_ROWS } from "../../../src/model/predicate.js";
-import { assignIds, requirePath } from "../../../src/model/schema.js";
+import { fromUtf8, toUtf8 } from "../../../src/util/bytes.js";
+import { parsePartitioning } from "../../../src/model/table/partitioning.js";
+import { ALL_ROWS } from "../../../src/model/table/predicate.js";
+import { assignIds, requirePath } from "../../../src/model/types/schema.js";
 import { MemoryStore } from "../../../src/storage/memory-store.js";
 import { systemEnvironment } from "../../../src/storage/system-environment.js";
 

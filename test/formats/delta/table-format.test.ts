@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { toUtf8 } from "../../../src/model/bytes.js";
+import { toUtf8 } from "../../../src/util/bytes.js";
 import { add, expectMutationsHandled, field, filesOf, lake, metaData, namesOf, protocol, remove } from "./support.js";
 
 const historyOf = async (format) => {

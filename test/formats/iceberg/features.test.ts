@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { FEATURES } from "../../../src/formats/iceberg/features.js";
-import { ALL_ROWS } from "../../../src/model/predicate.js";
+import { FEATURES } from "../../../src/formats/iceberg/metadata/features.js";
+import { ALL_ROWS } from "../../../src/model/table/predicate.js";
 import { newFile, newTable } from "./fixture.js";
 
 test("the support table in the docs is the registry", () => {

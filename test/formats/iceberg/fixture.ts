@@ -1,11 +1,11 @@
 import { encodeContainer } from "../../../src/formats/iceberg/avro/container.js";
-import { MANIFEST_FILE } from "../../../src/formats/iceberg/manifest-shapes.js";
-import { readManifestList } from "../../../src/formats/iceberg/manifest-list.js";
+import { MANIFEST_FILE } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
+import { readManifestList } from "../../../src/formats/iceberg/manifest/manifest-list.js";
 import { icebergProvider } from "../../../src/formats/iceberg/provider.js";
-import { parseJson, stringifyJson } from "../../../src/formats/json.js";
-import { fromUtf8, toUtf8 } from "../../../src/model/bytes.js";
-import { parsePartitioning } from "../../../src/model/partitioning.js";
-import { ALL_ROWS } from "../../../src/model/predicate.js";
+import { parseJson, stringifyJson } from "../../../src/formats/codecs/json.js";
+import { fromUtf8, toUtf8 } from "../../../src/util/bytes.js";
+import { parsePartitioning } from "../../../src/model/table/partitioning.js";
+import { ALL_ROWS } from "../../../src/model/table/predicate.js";
 import { nameOf } from "../../../src/storage/location.js";
 import { MemoryStore } from "../../../src/storage/memory-store.js";
 import { systemEnvironment } from "../../../src/storage/system-environment.js";

@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from "../../../src/formats/json.js";
+import { parseJson, stringifyJson } from "../../../src/formats/codecs/json.js";
 import { lengthened, mutateText } from "./text.js";
 
 const NUMBERS = [0, -1, 1, 2, 3, 1000, 0.5, 2 ** 31 - 1, 2 ** 31, -(2 ** 31), 2 ** 32, 2 ** 53 - 1, 1 - 2 ** 53, 1e300];

@@ -4,7 +4,7 @@ import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { snappyCompress } from "hyparquet-writer/src/snappy.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
-import { viewOf } from "../../../src/model/bytes.js";
+import { viewOf } from "../../../src/util/bytes.js";
 import { mutateBytes, spliced } from "./bytes.js";
 import { mutateValue } from "./json.js";
 

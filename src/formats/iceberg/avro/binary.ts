@@ -1,4 +1,4 @@
-import { fromUtf8, toUtf8, viewOf } from "../../../model/bytes.js";
+import { fromUtf8, toUtf8, viewOf } from "../../../util/bytes.js";
 
 /** Reads Avro's binary encoding. Nothing is allocated for a length until its bytes are known to be there. */
 export class ByteReader {

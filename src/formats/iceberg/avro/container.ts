@@ -1,14 +1,14 @@
-import { fromUtf8 } from "../../../model/bytes.js";
-import { quoted, UnsupportedError } from "../../../model/errors.js";
-import { compareValues } from "../../../model/values.js";
+import { fromUtf8 } from "../../../util/bytes.js";
+import { quoted, UnsupportedError } from "../../../util/errors.js";
+import { compareValues } from "../../../model/types/values.js";
 import { deflate } from "../../../storage/compression.js";
-import { parseJson } from "../../json.js";
-import { Cache } from "../cache.js";
+import { parseJson } from "../../codecs/json.js";
+import { Cache } from "../util/lru.js";
 import { ByteReader, ByteWriter } from "./binary.js";
 import { CODECS } from "./codecs.js";
 import { decoderFor, type Decode } from "./decode.js";
 import { avroSchema, encode } from "./encode.js";
-import type { RecordShape } from "./shape.js";
+import type { RecordShape } from "./schema.js";
 import { parseStored } from "./writer-schema.js";
 
 /** A manifest's schema is about 4 KB. */

@@ -1,11 +1,11 @@
-import { fromTwosComplement, fromUtf8, uuidFromBytes } from "../../../model/bytes.js";
-import { ticksPerDay } from "../../../model/calendar.js";
-import { quoted } from "../../../model/errors.js";
-import { formatType, fractionDigits, isFloating, isTimestamp } from "../../../model/types.js";
-import type { Value } from "../../../model/values.js";
+import { fromTwosComplement, fromUtf8, uuidFromBytes } from "../../../util/bytes.js";
+import { ticksPerDay } from "../../../model/values/calendar.js";
+import { quoted } from "../../../util/errors.js";
+import { formatType, fractionDigits, isFloating, isTimestamp } from "../../../model/types/types.js";
+import type { Value } from "../../../model/types/values.js";
 import type { ByteReader } from "./binary.js";
-import { packMap, seekKey } from "./shape.js";
-import type { MapShape, MapValue, PackedMap, RecordShape, Shape, Tuple, TupleField } from "./shape.js";
+import { packMap, seekKey } from "./schema.js";
+import type { MapShape, MapValue, PackedMap, RecordShape, Shape, Tuple, TupleField } from "./schema.js";
 import { pickBranch, type Stored, type StoredField } from "./writer-schema.js";
 
 /** The items of one list in one record, such as a file's split offsets. */

@@ -1,9 +1,9 @@
-import { decimalByteLength, toTwosComplement } from "../../../model/bytes.js";
-import { fractionDigits, isTimestamp, isZoned, type PrimitiveType } from "../../../model/types.js";
-import type { Value } from "../../../model/values.js";
-import { encodeValue } from "../single-value.js";
+import { decimalByteLength, toTwosComplement } from "../../../util/bytes.js";
+import { fractionDigits, isTimestamp, isZoned, type PrimitiveType } from "../../../model/types/types.js";
+import type { Value } from "../../../model/types/values.js";
+import { encodeValue } from "../util/single-value.js";
 import type { ByteWriter } from "./binary.js";
-import type { PackedMap, Shape, TupleField } from "./shape.js";
+import type { PackedMap, Shape, TupleField } from "./schema.js";
 
 /** Writes a value of the shape in the layout of `avroSchema(shape)`. */
 export function encode(writer: ByteWriter, shape: Shape, value: unknown): void {

@@ -1,11 +1,11 @@
-import { nextTurn } from "../../../model/promises.js";
+import { nextTurn } from "../../../util/promises.js";
 import { tooLarge } from "../../../storage/compression.js";
 import type { Store } from "../../../storage/store.js";
-import { Cache } from "../cache.js";
-import { damaged, MissingFileError } from "../damage.js";
+import { Cache } from "../util/lru.js";
+import { damaged, MissingFileError } from "../util/errors.js";
 import { CODECS } from "./codecs.js";
 import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container } from "./container.js";
-import type { RecordShape } from "./shape.js";
+import type { RecordShape } from "./schema.js";
 
 const MIB = 2 ** 20;
 /** What one table keeps of its manifests and manifest lists. */

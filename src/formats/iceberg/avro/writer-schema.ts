@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { quoted } from "../../../model/errors.js";
-import { FIRST_ISSUE } from "../../validation.js";
+import { quoted } from "../../../util/errors.js";
+import { FIRST_ISSUE } from "../../codecs/validation.js";
 import type { ByteReader } from "./binary.js";
 
 /** Manifests need 6 levels. */

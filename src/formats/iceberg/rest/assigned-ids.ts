@@ -3,14 +3,14 @@
  * requirement can forbid that. So the catalog's metadata is compared with the commit afterwards, and a commit that
  * would put values in the wrong columns is taken back.
  */
-import { CorruptTableError, quoted, UnsupportedError } from "../../../model/errors.js";
-import { dottedName, walkFields } from "../../../model/schema.js";
-import { findSnapshot, parentIdOf } from "../history.js";
-import { findSchema, MAIN, type SpecJson, type TableMetadata } from "../metadata.js";
-import { parseSchema } from "../schema.js";
-import { userProperties } from "../settings.js";
-import { sourceIdsOf } from "../sort-order.js";
-import { unmoved, type Update } from "../updates.js";
+import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { dottedName, walkFields } from "../../../model/types/schema.js";
+import { findSnapshot, parentIdOf } from "../metadata/snapshots.js";
+import { findSchema, MAIN, type SpecJson, type TableMetadata } from "../metadata/metadata.js";
+import { parseSchema } from "../metadata/schema.js";
+import { userProperties } from "../metadata/properties.js";
+import { sourceIdsOf } from "../metadata/sort-order.js";
+import { unmoved, type Update } from "../metadata/updates.js";
 import { addedSnapshot, commitRequest, type CommitRequest } from "./requests.js";
 import type { TableSource } from "./table-source.js";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Environment } from "../../../model/environment.js";
-import { InputError } from "../../../model/errors.js";
+import type { Environment } from "../../../util/environment.js";
+import { InputError } from "../../../util/errors.js";
 import type { CatalogOptions, OAuthOptions } from "../../catalog-options.js";
 import { HEADER_VALUE } from "./check-options.js";
 import { sigV4 } from "./sigv4.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { InputError } from "../../../model/errors.js";
+import { InputError } from "../../../util/errors.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 
 /** What a header may hold. `fetch` would refuse anything else with an error that quotes it. */

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { askedPause, backOff } from "../../../model/back-off.js";
-import type { Environment } from "../../../model/environment.js";
-import { InputError, quoted, UnsupportedError } from "../../../model/errors.js";
-import { VARVE_VERSION } from "../../../model/version.js";
+import { askedPause, backOff } from "../../../util/back-off.js";
+import type { Environment } from "../../../util/environment.js";
+import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { VARVE_VERSION } from "../../../util/version.js";
 import type { CatalogOptions } from "../../catalog-options.js";
-import { stringifyJson } from "../../json.js";
-import type { Name } from "../../table-catalog.js";
+import { stringifyJson } from "../../codecs/json.js";
+import type { Name } from "../../catalog.js";
 import { authorityOf } from "./authority.js";
 import { checkCatalogOptions } from "./check-options.js";
 import { CatalogError, readReply, Transport, type Authority, type HttpRequest, type Reply } from "./transport.js";

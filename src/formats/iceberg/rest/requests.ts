@@ -1,10 +1,10 @@
-import { separateAlteration } from "../alterations.js";
-import { refsOf } from "../branches.js";
-import type { Edit } from "../catalog.js";
-import { findSchema, MAIN, type TableMetadata } from "../metadata.js";
-import { lastPartitionId } from "../partition-spec.js";
-import { printableSchema } from "../schema.js";
-import { applyUpdates, unmoved, type Requirement, type Update } from "../updates.js";
+import { separateAlteration } from "../metadata/metadata-commit-ids.js";
+import { refsOf } from "../metadata/snapshot-refs.js";
+import type { Edit } from "../operations/table-operations.js";
+import { findSchema, MAIN, type TableMetadata } from "../metadata/metadata.js";
+import { lastPartitionId } from "../metadata/partition-spec.js";
+import { printableSchema } from "../metadata/schema.js";
+import { applyUpdates, unmoved, type Requirement, type Update } from "../metadata/updates.js";
 
 /** The body of a commit. */
 export interface CommitRequest {

@@ -1,169 +1,217 @@
 import { z } from "zod";
-import { CommitUnknownError, InputError, messageOf } from "../../../model/errors.js";
-import { normalizeLocation } from "../../../storage/location.js";
-import { RelocatedError, type Name } from "../../table-catalog.js";
-import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "../catalog.js";
-import { findSnapshot, parentIdOf, versionOf } from "../history.js";
-import { toMetadata } from "../metadata-parser.js";
-import type { TableMetadata } from "../metadata.js";
-import { applyUpdates, isMet } from "../updates.js";
-import { checkAssignedIds, proposesIds } from "./assigned-ids.js";
-import { addedSnapshot, commitRequest, stagedRequest, type CommitRequest } from "./requests.js";
-import type { TableSource } from "./table-source.js";
+import type { Environment } from "../../../util/environment.js";
+import { InputError, quoted, StorageError } from "../../../util/errors.js";
+import type { CatalogOptions } from "../../catalog-options.js";
+import type { NewTable } from "../../format.js";
+import { formatTableName, type CatalogTable, type Name, type TableCatalog } from "../../catalog.js";
+import { CREATION_ID } from "../metadata/properties.js";
+import { checkNewTable, IcebergFormat } from "../table-format.js";
+import { RestClient, type Call } from "./client.js";
+import { createRequest } from "./requests.js";
+import { RestCatalog } from "./rest-table-operations.js";
+import { TableSource, type Loaded } from "./table-source.js";
 import { CatalogError, readReply } from "./transport.js";
+import { vendedStorage } from "./vended.js";
 
-const commitResult = z.object({ "metadata-location": z.string(), metadata: z.unknown().optional() });
+const MAX_PAGES = 100_000;
 
-/** One commit on its way. */
-interface Flight {
-  readonly base: MetadataVersion | undefined;
-  readonly edit: Edit;
-  readonly request: CommitRequest;
-  /** The table as the commit leaves it, if nothing else has changed. */
-  readonly after: TableMetadata;
-}
+const levels = z.array(z.string());
+const page = z.object({
+  "next-page-token": z.string().nullish(),
+  namespaces: z.array(levels).nullish(),
+  identifiers: z.array(z.object({ namespace: levels, name: z.string() })).nullish(),
+});
 
-/** A table whose current version is whatever a REST catalog says. */
-export class RestCatalog implements Catalog {
-  readonly name: Name;
-  readonly root: string;
-  readonly staged: TableMetadata | undefined;
-  readonly #source: TableSource;
+/** An Iceberg REST catalog, behind the seam. */
+export class RestService implements TableCatalog {
+  readonly format = "iceberg";
+  readonly #client: RestClient;
 
-  /** `first` is what the catalog first said of the table, which for a new one is what it has staged. */
-  constructor(source: TableSource, first: TableMetadata, isStaged: boolean) {
-    this.staged = isStaged ? first : undefined;
-    this.name = source.name;
-    this.root = normalizeLocation(first.location);
-    this.#source = source;
+  constructor(options: CatalogOptions, environment: Environment) {
+    this.#client = new RestClient(options, environment);
   }
 
-  async load(): Promise<MetadataVersion | undefined> {
-    const version = (await this.#source.load())?.version;
-    // Taken for a moved table, its paths would be mapped onto this handle's folder.
-    if (version && normalizeLocation(version.metadata.location) !== this.root) {
-      throw new RelocatedError(version.metadata.location);
-    }
-    return version;
+  async find(name: Name): Promise<CatalogTable | undefined> {
+    const source = this.#source(name);
+    const loaded = await source.load();
+    return loaded && tableOf(source, loaded, false);
   }
 
-  checkWritable(): void {}
+  async create(name: Name, table: NewTable): Promise<void> {
+    const source = this.#source(name);
+    const id = this.#client.environment.uuid();
+    const metadata = checkNewTable(table, this.#client.environment);
+    const request = createRequest({ ...metadata, properties: { ...metadata.properties, [CREATION_ID]: id } }, false);
+    const isOwn = async () => (await source.load())?.version.metadata.properties[CREATION_ID] === id;
+    await this.#change(() => source.create(request), isOwn, true).catch(async (error: unknown) => {
+      if (!(statusOf(error) === 409 && (await isOwn()))) throw await this.#refusalToCreate(error, name);
+    });
+  }
 
-  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
-    if (!base && !this.staged) throw gone();
-    const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.staged!, edit);
-    const flight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
-    // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
-    if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location)
-      return { outcome: "lost" };
-
-    const { client } = this.#source;
+  async stage(name: Name, table: NewTable): Promise<CatalogTable> {
+    const source = this.#source(name);
+    const request = createRequest(checkNewTable(table, this.#client.environment), true);
     for (let round = 1; ; round++) {
       try {
-        return await this.#committed(flight, await this.#send(flight));
+        const staged = await source.create(request);
+        // Some catalogs name a metadata file for a table that is only staged, so only a load shows that it exists.
+        const created = staged.hasFile ? await source.load() : undefined;
+        const isOwn = created && created.version.metadata["table-uuid"] === staged.version.metadata["table-uuid"];
+        return isOwn ? { ...tableOf(source, created, false), createdEmpty: true } : tableOf(source, staged, true);
       } catch (error) {
-        if (!(error instanceof CatalogError)) throw error;
-        if (error.inDoubt) return this.#settle(flight, error);
-        const outcome = await this.#afterRefusal(flight, error);
-        if (outcome) return outcome;
-        // Some catalogs say 409 while another commit is under way.
-        if (error.status !== 409 || round >= client.attempts) throw error;
-        await client.pause(round);
+        // Staging makes no table, so it can be asked for again.
+        if (error instanceof CatalogError && error.inDoubt && error.passing && round < this.#client.attempts) {
+          await this.#client.pause(round);
+          continue;
+        }
+        if (error instanceof CatalogError && [400, 406, 501].includes(error.status ?? 0)) {
+          throw new StorageError(`${error.message} If this catalog cannot stage a table, create it empty, then write.`);
+        }
+        throw await this.#refusalToCreate(error, name);
       }
     }
   }
 
-  async #send({ request, after }: Flight): Promise<MetadataVersion> {
-    const reply = await this.#source.commit(request);
-    const { "metadata-location": location, metadata } = readReply(commitResult, reply, "commit");
-    return { location, metadata: proposesIds(request) ? metadataIn(metadata, location) : after };
+  async rename(from: Name, to: Name): Promise<void> {
+    const uuidOf = async (name: Name) => (await this.#source(name).load())?.version.metadata["table-uuid"];
+    const [uuid, taken] = await Promise.all([uuidOf(from), uuidOf(to)]);
+    if (!uuid) throw noTable(from);
+    if (taken) throw exists(to);
+    const [source, destination] = [from, to].map((name) => ({ namespace: name.slice(0, -1), name: name.at(-1) }));
+    const call = { route: "tables/rename", body: { source, destination } };
+    const send = () => this.#source(from).call("POST", "rename", call);
+    await this.#change(send, async () => (await uuidOf(to)) === uuid).catch(async (error: unknown) => {
+      const isGone = error instanceof CatalogError && error.type === "NoSuchTableException";
+      throw isGone ? noTable(from) : await this.#refusalToCreate(error, to);
+    });
   }
 
-  async #committed(flight: Flight, { location, metadata }: MetadataVersion): Promise<Outcome> {
-    await this.#checkIds(flight, metadata);
-    // The metadata in the reply may already be that of a later commit.
-    return { outcome: "committed", version: { location, metadata: flight.after } };
-  }
-
-  /** For a commit that has landed. */
-  async #checkIds({ base, request, after }: Flight, actual: TableMetadata): Promise<void> {
-    if (!proposesIds(request)) return;
-    await checkAssignedIds(this.#source, { before: base?.metadata, request, meant: after, actual });
-  }
-
-  /** Undefined if no other commit explains the refusal. Older catalogs say 400 to a stale sequence number. */
-  async #afterRefusal(flight: Flight, cause: CatalogError): Promise<Outcome | undefined> {
-    if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
-    const look = await this.#look();
-    // A gateway that sent the request twice reports its own first commit as a rival's.
-    if (!look) return proposesIds(flight.request) ? this.#settle(flight, cause) : { outcome: "unknown", cause };
-    const { now } = look;
-    if (!now && flight.base) throw gone();
-    if (now && hasCommit(now.metadata, flight.edit.commitId)) {
-      await this.#checkIds(flight, now.metadata);
-      return { outcome: "unknown", cause };
-    }
-    return now?.location === flight.base?.location ? undefined : { outcome: "lost" };
-  }
-
-  /**
-   * The commit loop takes any later version as proof that an attempt can no longer land. Here that holds only once a
-   * requirement fails, so the outcome is handed back only then, or when the commit shows.
-   */
-  async #settle(flight: Flight, cause: CatalogError): Promise<Outcome> {
-    const { client } = this.#source;
-    const { edit, request, after, base } = flight;
-    for (let round = 1; round <= client.attempts; round++) {
-      await client.pause(round - 1);
-      const look = await this.#look();
-      if (!look) continue;
-      const { now } = look;
-      if (now && isExpired(request, now.metadata)) return { outcome: "committed", version: now };
-      const hasLanded = now && hasCommit(now.metadata, edit.commitId);
-      if (hasLanded) await this.#checkIds(flight, now.metadata);
-      if (hasLanded || (now && !canLand(request, now.metadata))) return { outcome: "unknown", cause };
-      // It is sent again only if its own landing would bar it, so that at most one of the copies can land.
-      if (canLand(request, after) || (base && !now)) continue;
-      const version = await this.#send(flight).catch(() => undefined);
-      if (version) return this.#committed(flight, version);
-    }
-    throw new CommitUnknownError(edit.commitId, messageOf(cause).replace(/\.$/, ""), { cause });
-  }
-
-  /** Undefined if the catalog does not tell. */
-  #look(): Promise<{ now: MetadataVersion | undefined } | undefined> {
-    return this.#source.load().then(
-      (loaded) => ({ now: loaded?.version }),
-      () => undefined,
+  drop(name: Name, purge: boolean): Promise<boolean> {
+    const source = this.#source(name);
+    const send = () => source.call("DELETE", "drop", { query: { purgeRequested: String(purge) } });
+    return unless(
+      404,
+      this.#change(send, async () => !(await source.load())),
     );
   }
-}
 
-/** A reply that cannot be read leaves the commit in doubt, and loading the table then settles it. */
-function metadataIn(json: unknown, location: string): TableMetadata {
-  try {
-    return toMetadata(json, location);
-  } catch {
-    throw new CatalogError("The reply to a commit lacks the table's metadata.", { inDoubt: true, passing: false });
+  async listTables(namespace: Name): Promise<Name[]> {
+    const task = `list the tables in ${formatTableName(namespace)}`;
+    const pages = await this.#pages({ route: "namespaces/{namespace}/tables", namespace, task }, namespace);
+    return pages.flatMap(({ identifiers }) => identifiers ?? []).map(({ namespace, name }) => [...namespace, name]);
+  }
+
+  async listNamespaces(parent: Name): Promise<Name[]> {
+    const query = { parent: parent.length > 0 ? parent : undefined };
+    const pages = await this.#pages({ route: "namespaces", query, task: "list the namespaces" }, parent);
+    return pages.flatMap(({ namespaces }) => namespaces ?? []);
+  }
+
+  createNamespace(namespace: Name): Promise<boolean> {
+    const task = `create the namespace ${formatTableName(namespace)}`;
+    const call: Call = { method: "POST", route: "namespaces", namespace, task, body: { namespace, properties: {} } };
+    return unless(
+      409,
+      this.#change(
+        () => this.#client.call(call),
+        () => this.#hasNamespace(namespace),
+        true,
+      ),
+    );
+  }
+
+  dropNamespace(namespace: Name): Promise<boolean> {
+    const task = `drop the namespace ${formatTableName(namespace)}`;
+    const send = () => this.#client.call({ method: "DELETE", route: "namespaces/{namespace}", namespace, task });
+    return unless(
+      404,
+      this.#change(send, async () => !(await this.#hasNamespace(namespace))),
+    );
+  }
+
+  /** Some catalogs also answer 409 to a request that they do not allow, so that status alone does not prove a table. */
+  async #refusalToCreate(error: unknown, name: Name): Promise<unknown> {
+    if (!(error instanceof CatalogError)) return error;
+    if (error.status === 404) return noNamespace(name.slice(0, -1));
+    if (error.status !== 409) return error;
+    const isTaken = error.type?.endsWith("AlreadyExistsException") || (await this.#source(name).load());
+    return isTaken ? exists(name) : error;
+  }
+
+  #hasNamespace(namespace: Name): Promise<boolean> {
+    const task = `load the namespace ${formatTableName(namespace)}`;
+    return unless(404, this.#client.call({ method: "GET", route: "namespaces/{namespace}", namespace, task }));
+  }
+
+  #source(name: Name): TableSource {
+    if (name.length < 2) throw new InputError(`A table in a catalog is named NAMESPACE.TABLE, not ${shown(name)}.`);
+    return new TableSource(this.#client, name);
+  }
+
+  /** Without a clear answer it looks for the effect. A late copy of a drop or a rename could hit another table. */
+  async #change(send: () => Promise<unknown>, isDone: () => Promise<boolean>, mayResend = false): Promise<void> {
+    let doubt: CatalogError | undefined;
+    for (let round = 0; round < this.#client.attempts; round++) {
+      try {
+        if (!doubt || mayResend) return void (await send());
+      } catch (error) {
+        if (!(error instanceof CatalogError && error.inDoubt)) throw error;
+        doubt = error;
+      }
+      await this.#client.pause(round);
+      if (await isDone().catch(() => false)) return;
+    }
+    throw new StorageError(`${doubt!.message} The catalog may still carry it out. Look before you try again.`);
+  }
+
+  async #pages(call: Omit<Call, "method">, namespace: Name): Promise<z.infer<typeof page>[]> {
+    const [pages, seen] = [[] as z.infer<typeof page>[], new Set<string>()];
+    for (let pageToken: string | undefined; ;) {
+      const query = { ...call.query, pageToken };
+      const reply = await this.#client.call({ ...call, method: "GET", query }).catch((error: unknown) => {
+        throw statusOf(error) === 404 && namespace.length > 0 ? noNamespace(namespace) : error;
+      });
+      pages.push(readReply(page, reply, call.task));
+      pageToken = pages.at(-1)!["next-page-token"] ?? "";
+      if (pageToken === "") return pages;
+      if (seen.has(pageToken) || seen.size === MAX_PAGES)
+        throw new StorageError(`Cannot ${call.task}: its pages never end.`);
+      seen.add(pageToken);
+    }
   }
 }
 
-function gone(): InputError {
-  return new InputError("The table has been dropped or renamed.", { code: "TABLE_NOT_FOUND" });
+function tableOf(source: TableSource, loaded: Loaded, isStaged: boolean): CatalogTable {
+  const catalog = new RestCatalog(source, loaded.version.metadata, isStaged);
+  return {
+    root: catalog.root,
+    storage: (own) => vendedStorage(source, loaded, own),
+    open: (context) => new IcebergFormat(catalog.root, catalog, context),
+  };
 }
 
-function canLand({ requirements, updates }: CommitRequest, metadata: TableMetadata): boolean {
-  const snapshot = addedSnapshot(updates);
-  const isStale =
-    snapshot && parentIdOf(snapshot) !== undefined && versionOf(snapshot) <= metadata["last-sequence-number"];
-  return !isStale && requirements.every((requirement) => isMet(requirement, metadata));
+const statusOf = (error: unknown): number | undefined => (error instanceof CatalogError ? error.status : undefined);
+const shown = (name: Name): string => quoted(formatTableName(name));
+
+/** False if the work fails with this status. */
+async function unless(status: number, work: Promise<unknown>): Promise<boolean> {
+  try {
+    await work;
+    return true;
+  } catch (error) {
+    if (statusOf(error) === status) return false;
+    throw error;
+  }
 }
 
-/** An expiry records no id, but shows in what is gone. */
-function isExpired({ updates }: CommitRequest, metadata: TableMetadata): boolean {
-  return updates.every((update) =>
-    update.action === "remove-snapshots"
-      ? update["snapshot-ids"].every((id) => !findSnapshot(metadata, id))
-      : update.action === "remove-snapshot-ref" && !metadata.refs?.[update["ref-name"]],
-  );
+function exists(name: Name): InputError {
+  return new InputError(`There is already a table ${shown(name)}.`, { code: "TABLE_EXISTS" });
+}
+
+function noTable(name: Name): InputError {
+  return new InputError(`There is no table ${shown(name)}.`, { code: "TABLE_NOT_FOUND" });
+}
+
+function noNamespace(namespace: Name): InputError {
+  return new InputError(`There is no namespace ${shown(namespace)}. CREATE NAMESPACE makes one.`);
 }

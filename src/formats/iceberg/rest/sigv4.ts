@@ -1,5 +1,5 @@
-import type { Environment } from "../../../model/environment.js";
-import { StorageError } from "../../../model/errors.js";
+import type { Environment } from "../../../util/environment.js";
+import { StorageError } from "../../../util/errors.js";
 import type { AwsCredentials } from "../../../storage/options.js";
 import type { SigV4Options } from "../../catalog-options.js";
 import type { Authority, Transport } from "./transport.js";

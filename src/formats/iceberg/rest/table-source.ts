@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { UnsupportedError } from "../../../model/errors.js";
+import { UnsupportedError } from "../../../util/errors.js";
 import { joinLocation, normalizeLocation } from "../../../storage/location.js";
-import { formatTableName, type Name } from "../../table-catalog.js";
-import type { MetadataVersion } from "../catalog.js";
-import { toMetadata } from "../metadata-parser.js";
+import { formatTableName, type Name } from "../../catalog.js";
+import type { MetadataVersion } from "../operations/table-operations.js";
+import { toMetadata } from "../metadata/metadata-parser.js";
 import { settings, type Call, type RestClient } from "./client.js";
 import type { CommitRequest } from "./requests.js";
 import { CatalogError, readReply, type Reply } from "./transport.js";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { StorageError } from "../../../model/errors.js";
-import { parseJson } from "../../json.js";
-import { MAX_METADATA_BYTES } from "../metadata-parser.js";
+import { StorageError } from "../../../util/errors.js";
+import { parseJson } from "../../codecs/json.js";
+import { MAX_METADATA_BYTES } from "../metadata/metadata-parser.js";
 
 /** One request, ready to be signed. */
 export interface HttpRequest {

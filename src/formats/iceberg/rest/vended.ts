@@ -1,4 +1,4 @@
-import { StorageError } from "../../../model/errors.js";
+import { StorageError } from "../../../util/errors.js";
 import type { AwsCredentials, S3Options, StorageOptions } from "../../../storage/options.js";
 import type { Loaded, TableSource } from "./table-source.js";
 

@@ -1,0 +1,44 @@
+import { DuckDBInstance } from "@duckdb/node-api";
+import { availableParallelism, totalmem } from "node:os";
+import { registerBucket } from "./bucket-function.js";
+import { registerDecoders } from "./parquet-functions.js";
+import { scratchPath } from "../../storage/scratch.js";
+import { Session } from "./session.js";
+
+let instance: Promise<DuckDBInstance> | undefined;
+
+export async function connect(signal?: AbortSignal): Promise<Session> {
+  instance ??= start().catch((error: unknown) => {
+    instance = undefined;
+    throw error;
+  });
+  return new Session(await (await instance).connect(), signal);
+}
+
+/** One in-memory database serves the process. It holds no table's state, only work in progress. */
+async function start(): Promise<DuckDBInstance> {
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const database = await DuckDBInstance.create(":memory:", {
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+    // An error then comes with its type and errno, which decide its class.
+    errors_as_json: "true",
+    // Otherwise one internal error, such as a cast of a map with a repeated key, fails every later statement.
+    disable_database_invalidation: "true",
+    temp_directory: scratchPath(),
+    memory_limit: `${Math.floor(memory / 2)}B`,
+    // By default the allocator keeps up to 512 MiB of freed memory, and a scan fetches hundreds of MiB ahead.
+    allocator_bulk_deallocation_flush_threshold: "16MB",
+    read_ahead_depth: String(availableParallelism()),
+    // This optimizer takes time that is quadratic in the number of columns.
+    disabled_optimizers: "projection_placement",
+    // It would keep what was read in memory, up to the limit.
+    enable_external_file_cache: "false",
+  });
+  const connection = await database.connect();
+  await connection.run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false");
+  registerBucket(connection);
+  registerDecoders(connection);
+  connection.closeSync();
+  return database;
+}

@@ -1,0 +1,15 @@
+import { symlink } from "node:fs/promises";
+import { basename, sep } from "node:path";
+import { StorageError } from "../../util/errors.js";
+import { reasonOf } from "../../storage/disk.js";
+import { scratchPath } from "../../storage/scratch.js";
+
+/** DuckDB takes a backslash for a separator on every system, so where it is part of a name, DuckDB gets a link. */
+export async function plainPath(path: string): Promise<string> {
+  if (sep === "\\" || !path.includes("\\")) return path;
+  const link = scratchPath(`-${basename(path).replaceAll("\\", "_").slice(-80)}`);
+  await symlink(path, link).catch((cause: unknown) => {
+    throw new StorageError(`Cannot link to ${path}: ${reasonOf(cause)}.`, { cause });
+  });
+  return link;
+}

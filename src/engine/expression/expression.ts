@@ -1,0 +1,146 @@
+import { InputError, quoted } from "../../util/errors.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import { findField, unknownColumn } from "../../model/types/schema.js";
+import type { Sql } from "../../util/sql-fragment.js";
+import { childrenOf, type Field, type Schema, type Type } from "../../model/types/types.js";
+import { columnReferences, isBareFunction, type ColumnReference } from "../syntax/column-references.js";
+import { translateComparisons } from "./comparisons.js";
+import type { Session } from "../duckdb/engine.js";
+import { labelled } from "../duckdb/failed-expression.js";
+import { foldCase, unquote } from "../syntax/lexer.js";
+import { hideLongChains } from "./long-chains.js";
+import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
+import { refuseTwinKeys, standInsOf, withOwnNames } from "./stand-ins.js";
+import type { SyntaxNode } from "../syntax/syntax-node.js";
+import { SyntaxTree } from "../syntax/syntax-tree.js";
+
+/** A caller's SQL, checked against a schema. */
+export interface Expression {
+  /** As the caller wrote it, with its values. */
+  readonly text: string;
+  /** Ready to stand in a query where the columns are in scope under `sqlNames`. */
+  readonly sql: string;
+  /** As `sql`, but with long lists and chains written out, for translation to another dialect. */
+  plainSql(): string;
+  readonly type: Type;
+  /** The top-level columns that it reads. */
+  readonly columns: readonly Field[];
+  /** What pruning understands of it, if it is a condition. */
+  readonly predicate: Predicate;
+  /** The path of each column or member that it reads. */
+  readonly paths: readonly (readonly Field[])[];
+  /** Present if the expression is nothing but this column or member. */
+  readonly reference?: readonly Field[];
+  /** The pairs of paths that are equal wherever it is true. */
+  readonly equalities: readonly (readonly (readonly Field[])[])[];
+}
+
+/** `role` says what the expression is for, in errors: "filter", say. */
+export async function bindExpression(
+  session: Session,
+  fragment: Sql,
+  schema: Schema,
+  role: string,
+): Promise<Expression> {
+  const subject = `${role} ${quoted(fragment.parts.join("?"))}`;
+  try {
+    const tree = await SyntaxTree.parse(session, fragment, "no long lists");
+    const text = tree.toDisplay();
+    const paths = resolveColumns(tree, schema);
+    const predicate = translateComparisons(tree, paths);
+    if (role === "filter") hideLongChains(tree, tree.root);
+    const columns = [...new Set(Array.from(paths.values(), (path) => path[0]!))];
+    const from = emptyRow(schema, [...paths.values()]);
+    const whole = paths.get(tree.root);
+    const { sql, type } = await tree.bind(async (bound) => {
+      return { sql: `(${bound})`, type: tree.typeToEvaluate(await typeOf(session, `(${bound})`, from)) };
+    });
+    return {
+      text,
+      sql: labelled(cast(sql, type), subject),
+      plainSql: () => cast(`(${tree.toString()})`, type),
+      type,
+      columns,
+      predicate,
+      paths: [...paths.values()],
+      reference: whole?.length === tree.root.column_names?.length ? whole : undefined,
+      equalities: equalitiesOf(tree.root, paths),
+    };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`The ${subject} is wrong: ${withOwnNames(error.message, standInsOf(schema))}`, {
+      cause: error,
+    });
+  }
+}
+
+/** Binding it with no rows finds mistakes even when pruning leaves no file to read. */
+async function typeOf(session: Session, sql: string, from: string): Promise<Type> {
+  // WHERE admits no aggregate, window or unnest, so what passes is a function of one row.
+  return (await session.describe(`SELECT ${sql} ${from} WHERE ${sql} IS NULL`))[0]!.type;
+}
+
+/** A FROM clause with nulls for just these paths. A row of a merge is a struct, which may have thousands of members. */
+function emptyRow(schema: Schema, paths: readonly (readonly Field[])[]): string {
+  const members = new Map<Field, Set<Field | undefined>>();
+  for (const [column, member] of paths) members.set(column!, (members.get(column!) ?? new Set()).add(member));
+  const nameOf = (siblings: Schema, field: Field): string => sqlNames(siblings)[siblings.indexOf(field)]!;
+  const row = Array.from(members, ([column, used]) => {
+    const fields = used.has(undefined) ? undefined : ([...used] as Field[]);
+    const declared = fields?.map((field) => `${nameOf(childrenOf(column.type), field)} ${sqlType(field.type)}`);
+    const value = declared ? `CAST(NULL AS STRUCT(${declared.join(", ")}))` : literal(column.type, null);
+    return `${value} AS ${nameOf(schema, column)}`;
+  });
+  return row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
+}
+
+/** Finds the column behind each name, and spells it as DuckDB knows it. No name is left to mean something else. */
+function resolveColumns(tree: SyntaxTree, schema: Schema): Map<SyntaxNode, Field[]> {
+  refuseTwinKeys(tree, standInsOf(schema));
+  const paths = new Map<SyntaxNode, Field[]>();
+  for (const reference of columnReferences(tree.root)) {
+    const { node, names, parameters } = reference;
+    const path: Field[] = [];
+    const spelled: string[] = [];
+    for (const name of names) {
+      const parent = path.at(-1)?.type;
+      const siblings = parent === undefined ? schema : parent.kind === "struct" ? childrenOf(parent) : [];
+      const field = findField(siblings, name);
+      if (!field) break;
+      path.push(field);
+      spelled.push(sqlNames(siblings)[siblings.indexOf(field)]!);
+    }
+    if (path.length === 0) requireFunction(tree, reference, schema);
+    else paths.set(node, path);
+    if (path.length > 0 && parameters.has(foldCase(unquote(spelled[0]!))))
+      throw new InputError(`a lambda's parameter hides column ${quoted(path[0]!.name)}. Give it another name.`);
+    if (spelled.some((name, index) => foldCase(unquote(name)) !== foldCase(names[index]!)))
+      tree.rename(reference, spelled.length, spelled.join("."));
+  }
+  return paths;
+}
+
+/** The schemas in which DuckDB's own functions are, as in `main.upper(name)`. */
+const FUNCTION_SCHEMA = /^(?:main|system|pg_catalog)$/i;
+
+/** A name that is no column can only be a function without parentheses, such as `current_date`. */
+function requireFunction(tree: SyntaxTree, { node, names }: ColumnReference, schema: Schema): void {
+  const name = names[0]!;
+  // The two rows of a merge are the only columns with negative ids.
+  const row = schema.find(
+    ({ id, type }) => id < 0 && childrenOf(type).some((column) => foldCase(column.name) === foldCase(name)),
+  );
+  if (row) throw new InputError(`${unknownColumn(schema, name)} Say which row has it, as in ${row.name}.${name}.`);
+  if (node.class === "FUNCTION" && FUNCTION_SCHEMA.test(name)) return;
+  if (names.length === 1 && isBareFunction(name) && !tree.source(node).startsWith('"')) return;
+  throw new InputError(`${unknownColumn(schema, name)} Text goes in 'single quotes'.`);
+}
+
+function equalitiesOf(node: SyntaxNode, paths: ReadonlyMap<SyntaxNode, Field[]>): Field[][][] {
+  if (node.type === "CONJUNCTION_AND") return node.children!.flatMap((child) => equalitiesOf(child, paths));
+  if (node.class !== "COMPARISON" || node.type !== "COMPARE_EQUAL") return [];
+  const sides = [node.left!, node.right!].filter(
+    (side) => paths.get(side)?.length === (side.column_names?.length ?? -1),
+  );
+  return sides.length === 2 ? [sides.map((side) => paths.get(side)!)] : [];
+}

@@ -1,0 +1,70 @@
+import type { DataFile } from "../../model/table/data-file.js";
+import type { FileLayout } from "../../model/table/configuration.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import { identityIndex, mayMatch } from "../../model/table/pruning.js";
+import { fieldsById } from "../../model/types/schema.js";
+import { statisticsOfConstant } from "../../model/table/statistics.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import type { StoredColumn } from "./column-tree.js";
+import { indexOfColumn, locateColumn } from "./match-columns.js";
+import type { RowGroup, SparseParquet } from "./sparse-parquet.js";
+
+/** What a query takes from one remote file. */
+export interface Need {
+  readonly file: Pick<DataFile, "spec" | "partition">;
+  readonly stored: readonly StoredColumn[];
+  readonly layout: FileLayout;
+  readonly schema: Schema;
+  readonly wanted: readonly Field[];
+  /** Rows that fail it may be left out. */
+  readonly predicate: Predicate;
+}
+
+/** The positions from `start` up to but not including `end`. */
+export interface RowRange {
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Each range is a scan of its own, which parses the footer again. */
+const MAX_RANGES = 32;
+
+/** Fetches what the query needs. It gives the rows that are there to be read, or undefined for all. */
+export async function fetchNeeded(
+  sparse: SparseParquet,
+  need: Need,
+  signal: AbortSignal | undefined,
+): Promise<RowRange[] | undefined> {
+  let groups = sparse.groups.filter((group) => mayHold(sparse, group, need));
+  if (toRanges(groups).length > MAX_RANGES) groups = sparse.groups.slice(groups[0]!.index, groups.at(-1)!.index + 1);
+  if (groups.length > 0) await sparse.fill(usedColumns(need), groups, signal);
+  return groups.length === sparse.groups.length ? undefined : toRanges(groups);
+}
+
+/** The indexes of the file's top-level columns that the query reads. */
+export function usedColumns({ file, stored, layout, schema, wanted }: Omit<Need, "predicate">): number[] {
+  const indexes = wanted
+    .filter((field) => identityIndex(file.spec, field.id) < 0)
+    .map((field) => indexOfColumn(field, schema, stored, layout));
+  return [...new Set(indexes)].filter((index) => index >= 0);
+}
+
+function mayHold(sparse: SparseParquet, group: RowGroup, { file, stored, layout, schema, predicate }: Need): boolean {
+  return mayMatch(predicate, {
+    spec: file.spec,
+    partitionStatistics: (index) => statisticsOfConstant(file.partition[index] ?? null),
+    statistics(field) {
+      const path = fieldsById(schema).get(field.id)?.path;
+      const found = path && locateColumn(path, schema, stored, layout);
+      return found?.column.leaf ? sparse.statistics(group, found.indexes, found.column.leaf, field.type) : {};
+    },
+  });
+}
+
+function toRanges(groups: readonly RowGroup[]): RowRange[] {
+  const ranges: RowRange[] = [];
+  for (const { start, rows } of groups) {
+    ranges.push({ start: ranges.at(-1)?.end === start ? ranges.pop()!.start : start, end: start + rows });
+  }
+  return ranges;
+}

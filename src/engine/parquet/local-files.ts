@@ -1,0 +1,99 @@
+import type { FileRecord } from "../../model/table/data-file.js";
+import {
+  DamagedFileError,
+  messageOf,
+  missingFile,
+  StorageError,
+  UnsupportedError,
+  VarveError,
+} from "../../util/errors.js";
+import { allEnded } from "../../util/promises.js";
+import { isAbsence, readRange, reasonOf, statFile } from "../../storage/disk.js";
+import type { ByteRange, DataStore, LocalFile } from "../../storage/store.js";
+import type { Session } from "../duckdb/engine.js";
+import { contentsOf, type FileContents } from "./file-schema.js";
+import { readFooter, type Footer } from "./thrift-footer.js";
+import type { StoredColumn } from "./column-tree.js";
+import { plainPath } from "../duckdb/plain-path.js";
+import { SparseParquet } from "./sparse-parquet.js";
+
+/** A Parquet file as DuckDB can open it. */
+export interface OpenFile extends FileContents {
+  /** What errors call it. */
+  readonly location: string;
+  readonly path: string;
+  readonly size: number;
+  /** For a remote file. Only its footer has been fetched. */
+  readonly sparse?: SparseParquet;
+}
+
+/**
+ * Opens files of a table, and holds each against its record. Those that are read alike share one array of columns.
+ * The files stay until the session closes, or releases them.
+ */
+export async function openFiles(
+  session: Session,
+  store: DataStore,
+  records: readonly FileRecord[],
+): Promise<OpenFile[]> {
+  const loan = await store.lend(records.map(({ location }) => location));
+  session.hold(loan);
+  const layouts = new Map<string, readonly StoredColumn[]>();
+  const open = async (index: number): Promise<OpenFile> => {
+    const record = records[index]!;
+    const { location } = record;
+    const damaged = (reason: string, options?: ErrorOptions): VarveError =>
+      new DamagedFileError(location, `The data file ${location} cannot be read: ${reason}.`, options);
+    const file = await openFile(loan.files[index]!, session.signal, damaged);
+    const difference = differenceFrom(record, file);
+    if (difference) throw damaged(`it ${difference}, so it is not the file that was committed. Put that one back`);
+    const layout = JSON.stringify(file.columns);
+    return { ...file, columns: layouts.get(layout) ?? layouts.set(layout, file.columns).get(layout)! };
+  };
+  if (loan.files.some(({ copy }) => copy)) return allEnded(records.map((_, index) => open(index)));
+  // A local disk has no latency to hide, and one at a time only one parsed footer is in memory.
+  const files: OpenFile[] = [];
+  while (files.length < records.length) files.push(await open(files.length));
+  return files;
+}
+
+function differenceFrom(record: FileRecord, { rows, size }: OpenFile): string | undefined {
+  if ((record.rows ?? rows) !== rows) return `has ${rows} rows, but the table records ${record.rows}`;
+  if (record.isSizeLoose || (record.size ?? size) === size) return undefined;
+  return `has ${size} bytes, but the table records ${record.size}`;
+}
+
+/** `damaged` makes the error for a file that is not Parquet, from the reason. */
+export async function openFile(
+  { location, path, copy }: LocalFile,
+  signal: AbortSignal | undefined,
+  damaged: (reason: string, options: ErrorOptions) => VarveError,
+): Promise<OpenFile> {
+  const onDisk = <T>(work: Promise<T>): Promise<T> =>
+    work.catch((cause: unknown) => {
+      if (!copy && isAbsence(cause, location)) throw missingFile(location, { cause });
+      throw new StorageError(`Cannot read ${location}: ${reasonOf(cause)}.`, { cause });
+    });
+  const read = async (range: ByteRange): Promise<Uint8Array> => {
+    await copy?.fill([range], signal);
+    return onDisk(readRange(path, range));
+  };
+  const size = (copy ?? (await onDisk(statFile(path))))?.size;
+  if (size === undefined) throw missingFile(location);
+  try {
+    const footer = await readFooter(size, read);
+    checkSupported(footer, location);
+    const sparse = copy && new SparseParquet(location, copy, footer);
+    return { ...contentsOf(footer, location), location, path: await plainPath(path), size, sparse };
+  } catch (cause) {
+    signal?.throwIfAborted();
+    if (cause instanceof VarveError) throw cause;
+    throw damaged(cause instanceof TypeError ? "its footer is damaged" : messageOf(cause), { cause });
+  }
+}
+
+function checkSupported(footer: Footer | undefined, location: string): asserts footer {
+  if (!footer || footer.field_8) throw new UnsupportedError(`${location} is encrypted, which is not supported.`);
+  if (footer.field_4.some(({ field_1: chunks }) => chunks.some((chunk) => chunk.field_1?.length)))
+    throw new UnsupportedError(`${location} keeps its columns in other files, which is not supported.`);
+}

@@ -1,0 +1,133 @@
+import type { DataFile } from "../../model/table/data-file.js";
+import type { FileLayout } from "../../model/table/configuration.js";
+import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
+import { allEnded } from "../../util/promises.js";
+import type { RowSelection } from "../../model/table/row-mask.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import type { DataStore } from "../../storage/store.js";
+import type { Session } from "../duckdb/engine.js";
+import { fetchNeeded } from "../parquet/fetch-plan.js";
+import { FILE, groupQueries, noRows, POSITION, type FilePart, type Reading, type StoredFile } from "./group-query.js";
+import { openFiles } from "../parquet/local-files.js";
+import { inMasks } from "./masks.js";
+import { withTextRetry } from "../parquet/text-retry.js";
+import { undecodedFile } from "../duckdb/undecoded-file.js";
+
+/** What it takes to read a table's files. */
+export interface Reader {
+  readonly session: Session;
+  readonly store: DataStore;
+  readonly layout: FileLayout;
+}
+
+export { FILE, POSITION };
+
+/** How many files one query reads, which bounds its text and its masks. */
+const FILES_PER_QUERY = 512;
+
+export interface ReadHints extends Pick<Reading, "inspect" | "keeps"> {
+  /** The caller drops the rows that fail it, so they need not be fetched. */
+  readonly predicate?: Predicate;
+}
+
+/**
+ * A query for every stored row of the files, deleted ones too: the wanted columns, named and typed as in the schema,
+ * then `FILE` and `POSITION`.
+ */
+export async function storedRows(
+  reader: Reader,
+  files: readonly StoredFile[],
+  schema: Schema,
+  wanted: readonly Field[] = schema,
+  hints: ReadHints = {},
+): Promise<string> {
+  const { session, store, layout } = reader;
+  const { predicate = ALL_ROWS } = hints;
+  const reading = { ...hints, session, layout, schema, wanted };
+  if (files.length === 0) return noRows(reading);
+
+  session.suspect(
+    undecodedFile(session, files, wanted, (other, some, columns) =>
+      storedRows({ ...reader, session: other }, some, schema, columns, { predicate }),
+    ),
+  );
+  const opened = await openFiles(session, store, files);
+  const parts = await allEnded(
+    opened.map(async (open, index): Promise<FilePart> => {
+      const need = { file: files[index]!, stored: open.columns, layout, schema, wanted, predicate };
+      const ranges = open.sparse && (await fetchNeeded(open.sparse, need, session.signal));
+      return { index, file: files[index]!, open, ranges };
+    }),
+  );
+  const groups = groupAlike(parts.filter(({ ranges }) => ranges?.length !== 0));
+  if (groups.length === 0) return noRows(reading);
+  return withTextRetry(session, async (checksText) => {
+    const queries: string[][] = [];
+    for (const group of groups) queries.push(await groupQueries(reading, group, checksText));
+    return unionAll(queries.flat());
+  });
+}
+
+/** As `storedRows`, for the selected rows only. */
+export async function selectedRows(
+  reader: Reader,
+  selections: readonly RowSelection[],
+  schema: Schema,
+): Promise<string> {
+  const inMask = await inMasks(
+    reader.session,
+    selections.map(({ mask }) => mask),
+    FILE,
+    POSITION,
+  );
+  const excepts = selections.map(({ except }) => except);
+  const except = new Set(excepts).size > 1 ? `[${excepts.join(", ")}][${FILE} + 1]` : String(excepts[0] ?? false);
+  const keeps = `${inMask} != ${except}`;
+  const files = selections.map(({ file }) => file);
+  return `SELECT * FROM (${await storedRows(reader, files, schema, schema, { keeps })}) WHERE ${keeps}`;
+}
+
+/** Balanced, because the parser limits the depth of a query. */
+export function unionAll(queries: readonly string[]): string {
+  if (queries.length === 1) return queries[0]!;
+  const half = queries.length >> 1;
+  return `(${unionAll(queries.slice(0, half))}) UNION ALL (${unionAll(queries.slice(half))})`;
+}
+
+/** The files that share their columns and a partition spec, so that one `read_parquet` serves them. */
+function groupAlike(parts: readonly FilePart[]): FilePart[][] {
+  const ids = new Map<object, number>();
+  const idOf = (object: object): number => ids.get(object) ?? (ids.set(object, ids.size), ids.size - 1);
+  const groups = new Map<string, FilePart[]>();
+  for (const part of parts) {
+    const key = `${idOf(part.ranges ?? part.open.columns)} ${idOf(part.file.spec)} ${part.open.isBySpark}`;
+    if (!groups.get(key)?.push(part)) groups.set(key, [part]);
+  }
+  return [...groups.values()];
+}
+
+export function inGroups<T>(items: readonly T[], size = FILES_PER_QUERY): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+}
+
+/** As `inGroups`, and with few enough bytes in each for the store's cache. */
+export function fileGroups<T extends Sized | { readonly file: Sized }>(
+  { loanBytes }: DataStore,
+  items: readonly T[],
+  size = FILES_PER_QUERY,
+): T[][] {
+  const groups: T[][] = [];
+  let bytes = 0;
+  for (const item of items) {
+    const more = "file" in item ? item.file.size : item.size;
+    if ((groups.at(-1)?.length ?? size) === size || bytes + more > loanBytes) {
+      groups.push([]);
+      bytes = 0;
+    }
+    groups.at(-1)!.push(item);
+    bytes += more;
+  }
+  return groups;
+}
+
+type Sized = Pick<DataFile, "size">;

@@ -1,0 +1,50 @@
+import type { DataFile } from "../../model/table/data-file.js";
+import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
+import { RowMask } from "../../model/table/row-mask.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import { collectRows, deletedRows } from "./deleted-rows.js";
+import { FILE, POSITION, storedRows, type Reader } from "./file-rows.js";
+import type { Filter } from "../expression/filter.js";
+import { inMasks } from "./masks.js";
+import { safeCondition } from "./safe-condition.js";
+
+/** As `storedRows`, less the rows that are deleted. */
+export async function liveRows(
+  reader: Reader,
+  files: readonly DataFile[],
+  schema: Schema,
+  wanted: readonly Field[] = schema,
+  { deleted, predicate = ALL_ROWS }: { deleted?: readonly RowMask[]; predicate?: Predicate } = {},
+): Promise<string> {
+  const hidden = await inMasks(reader.session, deleted ?? (await deletedRows(reader, files)), FILE, POSITION);
+  if (hidden === "false") return storedRows(reader, files, schema, wanted, { predicate });
+  const rows = await storedRows(reader, files, schema, wanted, { predicate, keeps: `NOT ${hidden}` });
+  // A filter that fails on a deleted row must not fail the query, so the OFFSET makes it come second. The part of it
+  // that cannot fail goes first all the same, for DuckDB to skip row groups by.
+  return `SELECT * FROM (${rows}) WHERE ${safeCondition(predicate, schema, wanted)} AND NOT ${hidden} OFFSET 0`;
+}
+
+/** Which rows of a file a statement is about. */
+export interface FileMatch {
+  readonly file: DataFile;
+  /** The live rows that match. */
+  readonly matched: RowMask;
+  /** The rows that were deleted already. */
+  readonly deleted: RowMask;
+}
+
+/** The files that hold a matching row. The filter is evaluated once, so that one which varies gives one answer. */
+export async function findMatches(
+  reader: Reader,
+  files: readonly DataFile[],
+  schema: Schema,
+  filter: Filter,
+): Promise<FileMatch[]> {
+  const deleted = await deletedRows(reader, files);
+  const rows = await liveRows(reader, files, schema, filter.columns, { deleted, predicate: filter.predicate });
+  const matched = files.map(() => new RowMask());
+  await collectRows(reader, `SELECT ${FILE}, ${POSITION} FROM (${rows}) WHERE ${filter.sql}`, matched);
+  return files
+    .map((file, index) => ({ file, matched: matched[index]!, deleted: deleted[index]! }))
+    .filter((match) => match.matched.count > 0);
+}

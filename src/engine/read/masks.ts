@@ -1,0 +1,40 @@
+import type { RowMask } from "../../model/table/row-mask.js";
+import type { Session } from "../duckdb/engine.js";
+
+/** Below this many rows a test costs too little to matter, and without a join the rows keep their order. */
+const LEAST_JOINED_SPAN = 2 ** 18;
+/** A join holds each position in a hash table, where a bit string takes a bit a row. */
+const MOST_JOINED_POSITIONS = 2 ** 21;
+
+/** A condition on a file's index and a row's position in it: the row is in that file's mask. */
+export async function inMasks(
+  session: Session,
+  masks: readonly RowMask[],
+  file: string,
+  position: string,
+): Promise<string> {
+  const count = masks.reduce((total, mask) => total + mask.count, 0);
+  if (count === 0) return "false";
+  const span = masks.reduce((total, mask) => total + mask.bits.length * 8, 0);
+  // DuckDB finds a row in a small hash table ten times as fast as it finds its bit.
+  const isSparse = span >= LEAST_JOINED_SPAN && count <= Math.min(span / 16, MOST_JOINED_POSITIONS);
+  return (isSparse ? amongPositions : amongBits)(session, masks, file, position);
+}
+
+async function amongPositions(session: Session, masks: readonly RowMask[], file: string, position: string) {
+  const table = session.newName();
+  await session.run(`CREATE TEMPORARY TABLE ${table} (file INTEGER, position INTEGER)`);
+  const batches = masks.map((mask, index) => ({
+    length: mask.count,
+    columns: [new Array<number>(mask.count).fill(index), Array.from(mask.positions())],
+  }));
+  await session.insert(table, [{ kind: "int" }, { kind: "int" }], batches);
+  const key = (high: string, low: string): string => `CAST(${high} AS BIGINT) * ${2 ** 40} + ${low}`;
+  return `(${key(file, position)} IN (SELECT ${key("file", "position")} FROM ${table}))`;
+}
+
+async function amongBits(session: Session, masks: readonly RowMask[], file: string, position: string) {
+  const list = await session.bitStrings(masks.map((mask) => mask.bits));
+  const bits = `${list}[${file} + 1]`;
+  return `(get_bit(${bits}, CAST(least(${position}, bit_length(${bits}) - 1) AS INTEGER)) = 1)`;
+}

@@ -1,0 +1,184 @@
+import { isDated, isNumeric, type Type } from "../../../model/types/types.js";
+import type { Session } from "../../duckdb/engine.js";
+import { matches } from "../../sql/exact-cast.js";
+import type { ReadOptions } from "../file/file-options.js";
+import { DATE_TESTS, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
+import type { Origin, Shape } from "../infer/inferred-type.js";
+import {
+  numberPattern,
+  readInOrder,
+  standardDate,
+  standardNumber,
+  trimmed,
+  twoWayPattern,
+  using,
+  type Spelling,
+} from "../text/text-format.js";
+import { sampleOf, survey, surveyKinds, surveyUnlessText, type Values } from "../infer/profile-columns.js";
+import { cellTests } from "../text/text-causes.js";
+
+// What the columns of a CSV file hold and how they spell it, from their values.
+
+/** The `id` of a column is its position among those that have a name. */
+export interface Cells extends Values {
+  readonly options: ReadOptions;
+  readonly delimiter: string;
+}
+
+/** What a value says about its column's spelling. */
+type Clue =
+  "plain" | "grouped" | "point" | "comma" | "1.234" | "1,234" | "pointGrouped" | "day" | "month" | "dotted" | "dated";
+
+const NUMBER_CLUES: Tests<Clue> = [
+  ["plain", pattern(String.raw`[+-]?\d+(e[+-]?\d+)?|nan|-?inf(inity)?`)],
+  ["1.234", pattern(twoWayPattern("."))],
+  ["point", pattern(String.raw`[+-]?\d*\.\d*(e[+-]?\d+)?`)],
+  ["1,234", pattern(twoWayPattern(","))],
+  ["grouped", (sql) => `${matches(sql, numberPattern("."))} AND ${matches(sql, numberPattern(","))}`],
+  ["pointGrouped", pattern(numberPattern("."))],
+  // Four groups are more often an IP address than a number.
+  ["comma", (sql) => `${matches(sql, numberPattern(","))} AND NOT ${matches(sql, String.raw`\d+(\.\d+){3}`)}`],
+];
+
+const DATE_CLUES: Tests<Clue> = [
+  ["plain", pattern(String.raw`\d{4}-\d\d-\d\d([T ]\d\d:[\d:.Z+-]*)?`)],
+  ["day", (sql) => `${readInOrder(sql, "day")} IS NOT NULL AND ${readInOrder(sql, "month")} IS NULL`],
+  ["month", (sql) => `${readInOrder(sql, "month")} IS NOT NULL AND ${readInOrder(sql, "day")} IS NULL`],
+  ["dotted", pattern(String.raw`\d\d?\.\d\d?\.\d{4}\b.*`)],
+  ["dated", (sql) => matches(standardDate(sql, { order: "day" }), String.raw`\d{4}-\d\d-\d\d.*`)],
+];
+
+const cell = (column: string): string => `nullif(${trimmed(column)}, '')`;
+
+/** For columns of known types. The whole file is read only if its first rows have other than standard spellings. */
+export async function spellingsOf(
+  session: Session,
+  cells: Cells,
+  types: readonly (Type | undefined)[],
+): Promise<Spelling[]> {
+  const { decimal, dateFormat } = cells.options;
+  const questions = types.map((type, id) => ({
+    id,
+    prepare: cell,
+    tests: type && isNumeric(type) && !decimal ? NUMBER_CLUES : type && isDated(type) && !dateFormat ? DATE_CLUES : [],
+  }));
+  const asked = questions.filter(({ tests }) => tests.length > 0);
+  let answers = await survey(session, sampleOf(cells), asked);
+  const standard = ["plain", "point", "text", ...(cells.delimiter === ";" ? [] : ["1.234"])];
+  if (!cells.few && answers.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
+    answers = await survey(session, cells, asked);
+  const clues = new Map(asked.map(({ id }, index) => [id, answers[index]!.kinds]));
+  return settle(
+    cells,
+    types.map((_, id) => clues.get(id) ?? []),
+  );
+}
+
+/** A column's own values settle its spelling; failing that, those of the file's other columns do. */
+function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue | "text")[])[]): Spelling[] {
+  const all = [...new Set(columns.flat())];
+  const choose = <Choice>(clues: readonly string[], meanings: Record<string, Choice>): Choice | undefined => {
+    const among = (found: readonly string[]): Choice[] => [...new Set(found.flatMap((clue) => meanings[clue] ?? []))];
+    const choices = among(clues).length > 0 ? among(clues) : among(all);
+    return choices.length === 1 ? choices[0] : undefined;
+  };
+  return columns.map((clues) => {
+    const mark = choose<"." | ",">(clues, { point: ".", pointGrouped: ".", comma: "," });
+    // Spreadsheets separate with semicolons where the comma marks fractions.
+    const doubtful = clues.includes("1.234") && (delimiter === ";" || all.includes("comma"));
+    return {
+      decimal: options.decimal ?? mark ?? (doubtful ? "unsure" : undefined),
+      order:
+        choose<"day" | "month">(clues, { day: "day", month: "month" }) ??
+        (clues.includes("dotted") && !clues.includes("month") ? "day" : undefined),
+      dateFormat: options.dateFormat,
+    };
+  });
+}
+
+const STANDARD_TESTS: Tests<Kind> = [
+  ...NUMBER_TESTS,
+  ...DATE_TESTS,
+  ["boolean", pattern("true|false|yes")],
+  ["no", pattern("no")],
+];
+
+const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
+  ["padded", (sql) => `${sql} = '' OR ${sql} <> ${trimmed(sql)}`],
+  ["dateLike", pattern(String.raw`.*\w[ ,./-]+\w+[ ,./-]+\d.*`)],
+  ["other", pattern(String.raw`.*\d.*|nan|-?inf(inity)?|true|false|yes|no`)],
+];
+
+/** By all the rows. A file in the standard spellings is read once. */
+export async function shapesOf(
+  session: Session,
+  cells: Cells,
+  width: number,
+  reader: Origin["reader"],
+): Promise<Shape[]> {
+  const { decimal, dateFormat } = cells.options;
+  const all = Array.from({ length: width }, (_, id) => id);
+  const shapes: Shape[] = await surveyKinds(
+    session,
+    cells,
+    all.map((id) => ({ id, tests: STANDARD_TESTS })),
+  );
+  const again = async (
+    ids: readonly number[],
+    tests: Tests<Kind>,
+    respell: (text: string, id: number) => string,
+  ): Promise<void> => {
+    const questions = ids.map((id) => ({
+      id,
+      tests,
+      prepare: (value: string) => using(cell(value), (text) => `coalesce(${respell(text, id)}, '?' || ${text})`),
+    }));
+    (await surveyKinds(session, cells, questions)).forEach((shape, at) => {
+      if (!shape.kinds.includes("text")) shapes[ids[at]!] = shape;
+    });
+  };
+  const having = (kind: Kind): number[] => all.filter((id) => shapes[id]!.kinds.includes(kind));
+  // Most text is plainly nothing else, and the queries below are slow to plan.
+  const glances = await survey(
+    session,
+    sampleOf(cells),
+    all.map((id) => ({ id, tests: GLANCE })),
+  );
+  const looks = (id: number, ...kinds: string[]): boolean => glances[id]!.kinds.some((kind) => kinds.includes(kind));
+  const hopeful = (): number[] => having("text").filter((id) => !looks(id, "text"));
+  await again(
+    hopeful().filter((id) => looks(id, "padded")),
+    STANDARD_TESTS,
+    (text) => text,
+  );
+  if (dateFormat) await again(all, DATE_TESTS, (text) => standardDate(text, { dateFormat }));
+
+  const texts = hopeful();
+  const cluesFor = (id: number): Tests<Clue> => [
+    ...NUMBER_CLUES,
+    ...(looks(id, "dateLike", "padded") && !dateFormat ? DATE_CLUES : []),
+  ];
+  const answers = await surveyUnlessText(
+    session,
+    cells,
+    texts.map((id) => ({ id, prepare: cell, tests: cluesFor(id) })),
+  );
+  const clues = all.map((): (Clue | "text")[] => []);
+  answers.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
+  const spellings = settle(cells, clues);
+  const isDate = (id: number): boolean => clues[id]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue));
+  // A date or number with two readings counts as one here, and is refused by name when it is converted.
+  await again(all.filter(isDate), DATE_TESTS, (text, id) =>
+    standardDate(text, { order: spellings[id]!.order ?? "day" }),
+  );
+  const numbers = all.filter((id) => !isDate(id) && clues[id]!.length > 0);
+  const commas = decimal === "," || clues.flat().includes("comma");
+  await again([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, id) =>
+    standardNumber(text, spellings[id]!),
+  );
+  return shapes.map((shape, id) => {
+    const question = { id, prepare: cell, tests: cellTests(dateFormat) };
+    const isPlainText = !looks(id, "padded", "dateLike", "other");
+    return { ...shape, origins: [{ reader, values: cells, question, isPlainText }] };
+  });
+}

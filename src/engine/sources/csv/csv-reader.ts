@@ -1,0 +1,183 @@
+import { InputError } from "../../../util/errors.js";
+import { checkNames, newField } from "../../../model/schema/schema-spec.js";
+import type { Field, Schema } from "../../../model/types/types.js";
+import { matchField, shown, type Relation } from "../../sql/conform.js";
+import type { Session } from "../../duckdb/engine.js";
+import { refuse } from "../../sql/failures.js";
+import { sqlNames, textLiteral } from "../../sql/sql-text.js";
+import { shapesOf, spellingsOf, type Cells } from "./columns.js";
+import { csvFault } from "./faults.js";
+import { findHeader, type Header } from "./header.js";
+import { regularCsv, type CsvFile } from "./lines.js";
+import { checkIsHeader, columnNames } from "./names.js";
+import { isUsed, readCsv } from "./read-sql.js";
+import { isSmall, wrongEncoding, type LocalFile } from "../file/file-bytes.js";
+import type { ReadOptions } from "../file/file-options.js";
+import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
+import type { Shape } from "../infer/inferred-type.js";
+import { trimmed } from "../text/text-format.js";
+import { Stages } from "../text/stages.js";
+import { notNull } from "../text/text-target.js";
+import { fromCells } from "../text/text-values.js";
+
+/** A CSV or TSV file. DuckDB only divides it into cells, strictly; all of them are text. */
+export class CsvReader implements FileReader {
+  readonly #given: LocalFile;
+  readonly #options: ReadOptions;
+  #file: CsvFile | undefined;
+  #header: Header | undefined;
+  #skipsBlanks: boolean | undefined;
+
+  constructor(file: LocalFile, options: ReadOptions) {
+    if (file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
+    this.#given = file;
+    this.#options = options;
+  }
+
+  /** It may become a copy when it is first read. */
+  get file(): LocalFile {
+    return this.#file ?? this.#given;
+  }
+
+  async shape(session: Session): Promise<Shape> {
+    const { cells, columns } = await this.#open(session, []);
+    checkNames(
+      columns.map(({ field }) => field),
+      this.file.name,
+    );
+    const shapes = await shapesOf(session, cells, columns.length, this);
+    const members = columns.map(({ field }, index) => [field.name, shapes[index]!] as const);
+    if (this.#options.header === undefined) checkIsHeader(this.file, this.#header!, members);
+    const { titleLines } = this.#header!;
+    const title = `What is above line ${titleLines + 1} of ${this.file.name} was taken for a title, and left out.`;
+    return { kinds: ["object"], members, notes: titleLines > 0 ? [title] : [] };
+  }
+
+  async relation(session: Session, schema: Schema): Promise<Relation> {
+    const { sql, cells, columns } = await this.#open(session, schema);
+    const targets = columns.map(({ field }) => matchField(schema, field.name));
+    const spellings = await spellingsOf(
+      session,
+      cells,
+      targets.map((target) => target?.type),
+    );
+    const at = { name: this.file.name, place: placeByFingerprint(this.file) };
+    const stages = new Stages(cells.few);
+    const values = fromCells(
+      columns.map(({ sql, field }, index) => {
+        // A column that the table lacks stays text, and is refused by name when the relation is conformed.
+        const target = targets[index] ?? field;
+        return { sql, field: target, at: { ...at, path: target.name }, spelling: spellings[index]! };
+      }),
+      stages,
+    );
+    const fields = columns.map(({ field }, index) => newField(field.name, (targets[index] ?? field).type));
+    const select = values.map((value, index) => `${value} AS ${sqlNames(fields)[index]}`);
+    return {
+      ...at,
+      sql: `SELECT ${select.join(", ")}, ${FINGERPRINT} FROM (${stages.over(sql)})`,
+      fields,
+      read: notNull,
+    };
+  }
+
+  async locate(session: Session, fingerprint: string): Promise<string> {
+    const { names, lines } = this.#header!;
+    const single = names.length === 1;
+    const rows = `SELECT *, row_number() OVER () AS n FROM (${this.#rows()})`;
+    const [found] = await session.json(`SELECT n FROM (${rows}) WHERE ${FINGERPRINT} = ${fingerprint} LIMIT 1`);
+    const row = Number(found!.n);
+    const cells = names.map((_, index) => `c${index}, ','`).join(", ");
+    const breaks = String.raw`len(regexp_extract_all(concat(${cells}), '(\r\n|\n|\r)${single ? "" : "+"}'))`;
+    const [above] = await session.json(`SELECT sum(${breaks}) AS n FROM (FROM (${this.#rows()}) LIMIT ${row - 1})`);
+    return `Line ${await lineNumber(this.file, lines, row + Number(above!.n), (line) => single || (line !== "" && !this.#isShortBlank(line)))}`;
+  }
+
+  reword(message: string): Promise<string | undefined> {
+    return csvFault(message, this.file, this.#header!);
+  }
+
+  /** The rows that are not empty, and the columns that have a name. */
+  async #open(
+    session: Session,
+    schema: Schema,
+  ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
+    const { delimiter, rowLength } = (this.#header ??= findHeader(this.#given, this.#options, schema));
+    this.#file ??= await regularCsv(this.#given, this.#header);
+    const names = columnNames(this.file, this.#header, schema);
+    this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
+    const exact = new Set(schema.map(({ name }) => name));
+    const all = names.map((name, index) => ({
+      sql: `c${index}`,
+      field: newField(exact.has(name) ? name : name.trim(), { kind: "string" }),
+    }));
+    const columns = all.filter(({ field }) => field.name !== "");
+    if (columns.length === 0) throw new InputError(`${this.file.name} has no header.`);
+    const strays = all.flatMap(({ sql, field }, index) => {
+      const complaint = refuse(
+        placeByFingerprint(this.file),
+        "': '",
+        shown(sql),
+        `' is in column ${index + 1}, which has no name in the header.'`,
+      );
+      return field.name === "" ? `WHEN ${trimmed(sql)} <> '' THEN ${complaint}` : [];
+    });
+    // With one column, an empty line is the only way to write a null.
+    const used = names.length === 1 ? "true" : isUsed(all, schema);
+    const sql = `FROM (${this.#rows()}) WHERE ${strays.length > 0 ? `CASE ${strays.join(" ")} ELSE ${used} END` : used}`;
+    const values = (ids: readonly number[], limit: string): string => {
+      const chosen = ids.map((id) => columns[id]!.sql);
+      return `SELECT unnest([${ids.join(", ")}]) AS id, unnest([${chosen.join(", ")}]) AS value, ${FINGERPRINT} FROM (${sql} ${limit})`;
+    };
+    return {
+      sql,
+      cells: { sql: values, few: isSmall(this.file), rowLength, options: this.#options, delimiter },
+      columns,
+    };
+  }
+
+  /**
+   * To DuckDB, a line of spaces or of too few delimiters is a ragged row. If the file starts with any, one more pass
+   * finds out whether nothing else is wrong with it, so that skipping bad rows skips only these.
+   */
+  async #onlyBlanksAreRagged(session: Session): Promise<boolean> {
+    if (
+      !this.file.head
+        .split(/\r\n?|\n/)
+        .slice(this.#header!.lines, -1)
+        .some((line) => this.#isShortBlank(line))
+    )
+      return false;
+    const rejects = session.newName();
+    await session.run(
+      `SELECT max(${FINGERPRINT}) FROM (${this.#rows(`store_rejects = true, rejects_table = '${rejects}', rejects_scan = '${rejects}_scan'`)})`,
+    );
+    const rest = `translate(csv_line, ${textLiteral(` \t\r\n${this.#header!.delimiter}`)}, '')`;
+    const [bad] = await session.json(
+      `SELECT line, csv_line, error_message FROM ${rejects} WHERE ${rest} <> '' ORDER BY line LIMIT 1`,
+    );
+    if (!bad) return true;
+    const { line, csv_line: text, error_message: problem } = bad as Record<string, string>;
+    const message = await this.reword(`CSV Error on Line: ${line}\nOriginal Line: ${text}\n${problem}`);
+    throw new InputError(message ?? `Line ${line} of ${this.file.name}: ${problem}`);
+  }
+
+  #isShortBlank(line: string): boolean {
+    const cells = line.split(this.#header!.delimiter);
+    return line !== "" && cells.length < this.#header!.names.length && cells.join("").trim() === "";
+  }
+
+  #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`): string {
+    const { delimiter, names, rows } = this.#header!;
+    const nulls = ["", this.#options.nullValue ?? []].flat().map(textLiteral);
+    const from = readCsv(
+      this.#file!,
+      delimiter,
+      names.length,
+      `skip = ${rows}, nullstr = [${nulls.join(", ")}]`,
+      errors,
+    );
+    const columns = names.map((_, index) => `c${index}`);
+    return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM ${from}`;
+  }
+}

@@ -1,0 +1,77 @@
+import { InputError } from "../../../util/errors.js";
+import { CR, firstBlock, LF, type Block, type Division, type LineEnd } from "./blocks.js";
+import { bytesOf, failingAsRead, type LocalFile } from "../file/file-bytes.js";
+
+// DuckDB's reader of CSV expects one kind of line end, and by default takes the first line break in the file for it,
+// even one inside quotes. If that is the wrong kind, or a row is longer than its buffer, it can give too few rows and
+// no error. So one pass over the bytes, which follows the quotes as DuckDB does, comes before any query.
+
+/** A CSV file whose rows all end in the same way. */
+export interface CsvFile extends LocalFile {
+  readonly lineEnd: LineEnd;
+  /** A cell has lines in it that look like rows, so a thread that starts in the middle of the file could be misled. */
+  readonly hasRowsInCell: boolean;
+}
+
+/**
+ * The file itself or, if it mixes kinds of line end or has a space after each delimiter, a copy that does not. What is
+ * inside quotes stays as it is.
+ */
+export function regularCsv(file: LocalFile, division: Division): Promise<CsvFile> {
+  return failingAsRead(file.name, file.scratch, async () => {
+    const ends = new Set<LineEnd>();
+    let hasRowsInCell = false;
+    for await (const block of blocksOf(file, division)) {
+      for (const end of block.ends) ends.add(end);
+      hasRowsInCell ||= block.hasRowsInCell;
+    }
+    if (ends.size <= 1 && !division.spaced) return { ...file, lineEnd: [...ends][0] ?? "\n", hasRowsInCell };
+    return { ...file, ...(await file.scratch.copy(regularBytes(file, division))), lineEnd: "\n", hasRowsInCell };
+  });
+}
+
+async function* regularBytes(file: LocalFile, division: Division): AsyncGenerator<Uint8Array> {
+  for await (const { bytes, irregular } of blocksOf(file, division)) {
+    const result = Buffer.allocUnsafe(bytes.length);
+    let [length, next] = [0, 0];
+    for (let at = 0; at < bytes.length; at++) {
+      if (at !== irregular[next]) result[length++] = bytes[at]!;
+      else {
+        next++;
+        if (bytes[at] === CR && bytes[at + 1] !== LF) result[length++] = LF;
+      }
+    }
+    yield result.subarray(0, length);
+  }
+}
+
+async function* blocksOf(file: LocalFile, division: Division): AsyncGenerator<Block> {
+  let offset = 0;
+  let rest: Buffer = Buffer.alloc(0);
+  const next = async (bytes: Buffer, isLast: boolean): Promise<Block> => {
+    const block = firstBlock(bytes, division, isLast);
+    if ("problem" in block)
+      throw new InputError(`Line ${await lineAt(file, offset + block.at)} of ${file.name} ${block.problem}.`);
+    offset += block.bytes.length;
+    rest = bytes.subarray(block.bytes.length);
+    return block;
+  };
+  for await (const chunk of bytesOf(file)) {
+    file.scratch.signal?.throwIfAborted();
+    yield await next(Buffer.concat([rest, chunk as Buffer]), false);
+  }
+  yield await next(rest, true);
+}
+
+/** The number of the line that starts at this offset. */
+async function lineAt(file: LocalFile, offset: number): Promise<number> {
+  let [line, position, previous] = [1, 0, 0];
+  for await (const chunk of bytesOf(file) as AsyncIterable<Buffer>) {
+    for (const byte of chunk) {
+      if (position++ === offset) return line;
+      if (byte === CR || (byte === LF && previous !== CR)) line++;
+      previous = byte;
+    }
+  }
+  return line;
+}

@@ -1,0 +1,31 @@
+import type { Field, Schema } from "../../../model/types/types.js";
+import { matchField } from "../../sql/conform.js";
+import { pathList, textLiteral } from "../../sql/sql-text.js";
+import { MAX_ROW_MIB } from "./blocks.js";
+import type { CsvFile } from "./lines.js";
+import { trimmed } from "../text/text-format.js";
+
+/** SQL for the cells as text, in columns `c0`, `c1` and so on. Nothing is left to DuckDB's sniffer. */
+export function readCsv(file: CsvFile, delimiter: string, width: number, ...options: string[]): string {
+  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
+  const { path, gzipped, lineEnd, hasRowsInCell } = file;
+  const bytes = MAX_ROW_MIB * 2 ** 20;
+  return `read_csv(${[
+    pathList([path]),
+    `columns = {${columns.join(", ")}}, delim = ${textLiteral(delimiter)}, compression = '${gzipped ? "gzip" : "none"}'`,
+    `auto_detect = false, header = false, hive_partitioning = false, quote = '"', escape = '"', allow_quoted_nulls = false`,
+    `new_line = '${JSON.stringify(lineEnd).slice(1, -1)}', max_line_size = ${bytes}, buffer_size = ${bytes}`,
+    `parallel = ${!hasRowsInCell}`,
+    ...options,
+  ].join(", ")})`;
+}
+
+/** Spaces or `""` alone make an empty row too, unless they are all where a string or bytes may be just that. */
+export function isUsed(columns: readonly { sql: string; field: Field }[], schema: Schema): string {
+  const typed = columns.filter(
+    ({ field }) => !["string", "binary", undefined].includes(matchField(schema, field.name)?.type.kind),
+  );
+  const first = (some: typeof columns): string => `coalesce(${[...some.map(({ sql }) => sql), "NULL"].join(", ")})`;
+  const blank = `${first(typed)} IS NOT NULL AND ${trimmed(`concat(${columns.map(({ sql }) => sql).join(", ")})`)} = ''`;
+  return `CASE WHEN ${first(columns)} >= '!' THEN true ELSE ${first(columns)} IS NOT NULL AND NOT (${blank}) END`;
+}

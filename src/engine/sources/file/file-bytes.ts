@@ -1,0 +1,188 @@
+import { createReadStream, createWriteStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { pipeline as connect, type Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { InputError, messageOf, quoted, StorageError, VarveError } from "../../../util/errors.js";
+import { reasonOf } from "../../../storage/disk.js";
+import { checkLocalFile } from "../../../storage/location.js";
+import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
+
+/** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */
+export interface LocalFile {
+  /** What the caller knows it as. */
+  readonly name: string;
+  readonly path: string;
+  readonly format: FileFormat;
+  readonly gzipped: boolean;
+  /** The start of its text. */
+  readonly head: string;
+  /** Whether `head` is all of its text. */
+  readonly isWhole: boolean;
+  readonly scratch: Copier;
+}
+
+export interface Scratch {
+  readonly signal?: AbortSignal;
+  /** A path for a copy, which the caller removes. */
+  newPath(): string;
+}
+
+interface Copier {
+  readonly signal?: AbortSignal;
+  copy(content: AsyncIterable<Uint8Array | string>): Promise<Stored>;
+}
+
+const HEAD_BYTES = 2 ** 18;
+/** A CSV file's head holds its header, however wide, and some rows: this many lines, unless they are very long. */
+const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
+
+export const isSmall = ({ head }: LocalFile): boolean => head.length < HEAD_BYTES / 4;
+
+export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<LocalFile> {
+  const name = typeof input === "string" ? input : input === process.stdin ? "standard input" : "the stream";
+  checkLocalFile(name);
+  const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {
+    const path = scratch.newPath();
+    await pipeline(content, createWriteStream(path), { signal: scratch.signal });
+    return { path, gzipped: false };
+  };
+  const copier = { signal: scratch.signal, copy };
+  const open = async (): Promise<LocalFile> => {
+    const stats = typeof input === "string" ? await stat(input) : undefined;
+    if (stats?.isDirectory()) throw new InputError(`${name} is a folder. Name the files in it.`);
+    let format = options.fileFormat ?? formatOf(name);
+    let stored: Stored;
+    if (typeof input !== "string") stored = await copy(input);
+    // A pipe can be read only once.
+    else stored = stats!.isFile() ? { path: resolve(input), gzipped: false } : await copy(createReadStream(input));
+    stored = { ...stored, gzipped: (await headOf(stored)).bytes.subarray(0, 2).toString("hex") === "1f8b" };
+    if (format === "parquet")
+      return {
+        ...(stored.gzipped ? await copy(bytesOf(stored)) : stored),
+        name,
+        format,
+        head: "",
+        isWhole: false,
+        scratch: copier,
+      };
+
+    const decoder = new TextDecoder(options.encoding, { fatal: true });
+    // DuckDB's JSON reader trips over a byte-order mark, which decoding drops.
+    const marked = format.startsWith("json") && (await headOf(stored)).bytes.toString("utf8", 0, 3) === "\ufeff";
+    if (marked || decoder.encoding !== "utf-8") stored = await copy(decode(bytesOf(stored), decoder));
+    const { bytes, isWhole } = await headOf(stored, format.startsWith("json") ? 0 : HEAD_LINES);
+    const head = new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: true });
+    if (head.trim() === "" && format !== "jsonl") throw new InputError(`${name} is empty.`);
+    // DuckDB takes an array that stops after any of its items for a whole one.
+    if (format === "json" && /^\s*\[/.test(head) && !(await tailOf(stored)).endsWith("]")) {
+      throw new InputError(`${name} is not valid JSON: its array is not closed. It may have been cut short.`);
+    }
+    // DuckDB ignores gzip's checksum. Every other format has been, or will be, read to its end by zlib.
+    if (format === "json" && stored.gzipped && !/^\s*\[/.test(head)) await tailOf(stored);
+    // DuckDB ends a line of JSON Lines only at a line feed, but finds the end of each object in a JSON file.
+    if (format === "jsonl" && !/^\s*\[/.test(head) && (await hasLoneReturn(stored, scratch.signal))) format = "json";
+    return { ...stored, name, format, head, isWhole, scratch: copier };
+  };
+  return failingAsRead(name, copier, open, options.encoding);
+}
+
+/** Runs work that reads or copies a file, and names the file in any failure. */
+export async function failingAsRead<T>(
+  name: string,
+  { signal }: Copier,
+  work: () => Promise<T>,
+  encoding?: string,
+): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw readFailure(error, name, encoding);
+  }
+}
+
+type Stored = Pick<LocalFile, "path" | "gzipped">;
+
+function formatOf(name: string): FileFormat {
+  const extension = /\.(\w+)$/.exec(name.toLowerCase().replace(/\.gz$/, ""))?.[1];
+  const format = extension === "ndjson" ? "jsonl" : FILE_FORMATS.find((known) => known === extension);
+  if (format) return format;
+  throw new InputError(
+    `Cannot tell the format of ${name}. Set ${optionName("fileFormat")} to one of ${FILE_FORMATS.join(", ")}.`,
+  );
+}
+
+export function bytesOf({ path, gzipped }: Stored): Readable {
+  const bytes = createReadStream(path, { highWaterMark: HEAD_BYTES });
+  // A failure of either stream reaches whoever reads the last.
+  return gzipped ? connect(bytes, createGunzip({ chunkSize: HEAD_BYTES }), () => undefined) : bytes;
+}
+
+async function headOf(stored: Stored, lines = 0): Promise<{ bytes: Buffer; isWhole: boolean }> {
+  const chunks: Buffer[] = [];
+  let [size, seen] = [0, 0];
+  for await (const chunk of bytesOf(stored) as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (seen < lines) seen += chunk.toString("latin1").split(/\r\n?|\n/, lines + 1).length - 1;
+    if (size >= (seen < lines ? MAX_HEAD_BYTES : HEAD_BYTES)) return { bytes: Buffer.concat(chunks), isWhole: false };
+  }
+  return { bytes: Buffer.concat(chunks), isWhole: true };
+}
+
+/** Whether a carriage return has something other than a line feed after it. */
+async function hasLoneReturn(stored: Stored, signal: AbortSignal | undefined): Promise<boolean> {
+  let carried = "";
+  for await (const chunk of bytesOf(stored) as AsyncIterable<Buffer>) {
+    signal?.throwIfAborted();
+    if (carried === "" && !chunk.includes("\r")) continue;
+    const text = carried + chunk.toString("latin1");
+    if (/\r[^\r\n]/.test(text)) return true;
+    carried = text.endsWith("\r") ? "\r" : "";
+  }
+  return false;
+}
+
+async function tailOf(stored: Stored): Promise<string> {
+  const start = Math.max((await stat(stored.path)).size - HEAD_BYTES, 0);
+  const bytes = stored.gzipped ? bytesOf(stored) : createReadStream(stored.path, { start });
+  let tail = "";
+  for await (const chunk of bytes as AsyncIterable<Buffer>) tail = chunk.toString("latin1").trimEnd() || tail;
+  return tail;
+}
+
+async function* decode(
+  bytes: AsyncIterable<Uint8Array>,
+  decoder: InstanceType<typeof TextDecoder>,
+): AsyncGenerator<string> {
+  for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
+  yield decoder.decode();
+}
+
+export function wrongEncoding(subject: string, encoding = "UTF-8"): string {
+  return `${subject} is not ${encoding} text. Name its encoding, such as windows-1252 or utf-16, with ${optionName("encoding")}.`;
+}
+
+function readFailure(cause: unknown, name: string, encoding: string | undefined): VarveError {
+  if (cause instanceof VarveError) return cause;
+  const { code, syscall } = (cause ?? {}) as NodeJS.ErrnoException;
+  switch (code) {
+    case "ENOENT":
+    case "ENOTDIR":
+      return new InputError(`There is no file ${name}.`, { cause });
+    case "ERR_ENCODING_NOT_SUPPORTED":
+      return new InputError(`Unknown encoding ${quoted(encoding!)}. Try windows-1252 or utf-16.`, { cause });
+    case "ERR_ENCODING_INVALID_ENCODED_DATA":
+      return new InputError(wrongEncoding(name, encoding), { cause });
+    case "ENOSPC":
+    case "EDQUOT":
+      return new StorageError(`There is no room for a copy of ${name}. Set TMPDIR to another folder.`, { cause });
+    default:
+      // A failed system call is the machine's fault. Any other failure, such as of gzip, is about the content.
+      return syscall === undefined
+        ? new InputError(`Cannot read ${name}: ${messageOf(cause)}.`, { cause })
+        : new StorageError(`Cannot read ${name}: ${reasonOf(cause)}.`, { cause });
+  }
+}

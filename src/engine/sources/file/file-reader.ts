@@ -1,0 +1,49 @@
+import { createInterface } from "node:readline";
+import type { Schema } from "../../../model/types/types.js";
+import type { Relation } from "../../sql/conform.js";
+import type { Session } from "../../duckdb/engine.js";
+import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
+import { bytesOf, type LocalFile } from "./file-bytes.js";
+import type { Shape } from "../infer/inferred-type.js";
+
+/** One file, in one of the formats. */
+export interface FileReader {
+  readonly file: LocalFile;
+  /** What all its rows hold, for a new table. */
+  shape(session: Session): Promise<Shape>;
+  relation(session: Session, schema: Schema): Promise<Relation>;
+  /** Words such as "Line 7" for the first row with this fingerprint. */
+  locate?(session: Session, fingerprint: string): Promise<string>;
+  /** DuckDB's complaint about this file, in the caller's terms. */
+  reword?(message: string): Promise<string | undefined> | string | undefined;
+}
+
+/**
+ * Counting the rows of a text file would hold its reading to one thread. So a row carries a hash of its content in
+ * this column, and is looked for only if it fails.
+ */
+export const FINGERPRINT = `${HIDDEN}fingerprint`;
+
+/** A relation's `place`, which `FileSource` turns into words. */
+export function placeByFingerprint({ path }: LocalFile): string {
+  return `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
+}
+
+/** The number of the nth line that counts, after those skipped. */
+export async function lineNumber(
+  file: LocalFile,
+  skipped: number,
+  nth: number,
+  counts: (line: string) => boolean,
+): Promise<number> {
+  const input = bytesOf(file);
+  let [number, counted] = [0, 0];
+  try {
+    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+      if (++number > skipped && counts(line) && ++counted === nth) return number;
+    }
+    return skipped + nth;
+  } finally {
+    input.destroy();
+  }
+}

@@ -1,0 +1,86 @@
+import { InputError, quoted } from "../../../util/errors.js";
+import { formatType, isPrimitive, type Field, type Schema, type Type } from "../../../model/types/types.js";
+import { parseValue } from "../../../model/values/value-text.js";
+import type { Value } from "../../../model/types/values.js";
+import { matchField } from "../../sql/conform.js";
+
+// Hive, Spark and pyarrow leave a partition column out of their files, and put its value in the name of a folder.
+
+/** A folder named `key=value` that a file is in. */
+export interface FolderKey {
+  /** The folder's whole name, with its percent-escapes. */
+  readonly folder: string;
+  readonly name: string;
+  /** Whether every file of the load is in this folder. It then gives a column only to a table that has the column. */
+  readonly isShared: boolean;
+}
+
+/** The keys of each file, outermost first. A file is given as the names of the folders in its absolute path. */
+export function folderKeys(files: readonly (readonly string[])[]): FolderKey[][] {
+  const [first = []] = files;
+  const parting = first.findIndex((folder, depth) => files.some((folders) => folders[depth] !== folder));
+  const sharedDepth = parting < 0 ? first.length : parting;
+  return files.map((folders) =>
+    folders.flatMap((folder, depth) => {
+      const name = folder.slice(0, Math.max(folder.indexOf("="), 0));
+      return name.trim() === "" ? [] : { folder, name: decodeEscapes(name) ?? name, isShared: depth < sharedDepth };
+    }),
+  );
+}
+
+/** The text after the equals sign, or null where it is Hive's word for null. */
+export function folderValue({ folder }: FolderKey): string | null {
+  const escaped = folder.slice(folder.indexOf("=") + 1);
+  if (escaped === "__HIVE_DEFAULT_PARTITION__") return null;
+  const text = decodeEscapes(escaped);
+  if (text !== undefined) return text;
+  throw new InputError(`The percent-escapes in the name of the folder ${quoted(folder)} are not UTF-8. Rename it.`);
+}
+
+/** The folder's value in a column of this type, or undefined if the type cannot hold it exactly. */
+export function folderDatum(key: FolderKey, type: Type): Value | null | undefined {
+  const text = folderValue(key);
+  if (text === null || (text === "" && type.kind !== "string")) return null;
+  // Writers disagree on how a folder's name spells bytes: as they are, in hexadecimal or in Base64.
+  return isPrimitive(type) && type.kind !== "binary" && type.kind !== "fixed" ? parseValue(type, text) : undefined;
+}
+
+export function folderMisfit({ folder }: FolderKey, type: Type): string {
+  return `the value of the folder ${quoted(folder)} does not fit ${formatType(type)}.`;
+}
+
+/** The table's columns that a file's folders fill. The columns that the file itself holds are left to it. */
+export function folderColumns(
+  file: string,
+  keys: readonly FolderKey[],
+  schema: Schema,
+  held: ReadonlySet<Field | undefined>,
+): Map<Field, FolderKey> {
+  const columns = new Map<Field, FolderKey>();
+  for (const key of keys) {
+    const field = matchField(schema, key.name);
+    if (!field && !key.isShared) {
+      throw new InputError(
+        `The folder ${quoted(key.folder)} gives ${file} the column ${quoted(key.name)}, which the table lacks. ` +
+          "Add it with the option mergeSchema (--merge-schema), or load one folder at a time to leave it out.",
+      );
+    }
+    if (!field || held.has(field)) continue;
+    const outer = columns.get(field);
+    if (outer && folderValue(outer) !== folderValue(key)) {
+      const folders = `${quoted(outer.folder)} and ${quoted(key.folder)}`;
+      throw new InputError(`The folders ${folders} give ${file} two values for the column ${quoted(field.name)}.`);
+    }
+    columns.set(field, key);
+  }
+  return columns;
+}
+
+/** A percent sign that starts no escape stands for itself. Undefined if the escapes are not UTF-8. */
+function decodeEscapes(text: string): string | undefined {
+  try {
+    return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => decodeURIComponent(escapes));
+  } catch {
+    return undefined;
+  }
+}

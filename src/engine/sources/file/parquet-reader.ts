@@ -1,0 +1,71 @@
+import { InputError } from "../../../util/errors.js";
+import { checkNames, newField } from "../../../model/schema/schema-spec.js";
+import { childrenOf, type Type } from "../../../model/types/types.js";
+import type { Relation } from "../../sql/conform.js";
+import { converted } from "../../sql/conversion.js";
+import type { Session } from "../../duckdb/engine.js";
+import { openFile } from "../../parquet/local-files.js";
+import type { StoredColumn } from "../../parquet/column-tree.js";
+import { columnName, exactColumns, exactScan, type ScanRequest } from "../../parquet/exact-scan.js";
+import { deliveredType, toDelivered, typeOf } from "../../parquet/loaded-values.js";
+import { withTextAsBytes, withTextRetry } from "../../parquet/text-retry.js";
+import { HIDDEN, sqlNames, textLiteral } from "../../sql/sql-text.js";
+import type { LocalFile } from "./file-bytes.js";
+import type { FileReader } from "./file-reader.js";
+import type { Shape } from "../infer/inferred-type.js";
+
+const ROW = "file_row_number + 1";
+
+export class ParquetReader implements FileReader {
+  readonly file: LocalFile;
+  #opened: Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> | undefined;
+
+  constructor(file: LocalFile) {
+    this.file = file;
+  }
+
+  async shape(session: Session): Promise<Shape> {
+    const { columns } = await (this.#opened ??= this.#open(session));
+    const fields = columns.map((column) =>
+      newField(
+        column.name,
+        typeOf(column, ({ type }) => type),
+      ),
+    );
+    checkNamesWithin({ kind: "struct", fields }, this.file.name);
+    return { kinds: ["object"], members: fields.map(({ name, type }) => [name, { kinds: [], declared: type }]) };
+  }
+
+  async relation(session: Session): Promise<Relation> {
+    const { name } = this.file;
+    const place = (row: string): string => `concat('Row ', ${row}, ${textLiteral(` of ${name}`)})`;
+    const { request, columns: exact } = await (this.#opened ??= this.#open(session));
+    const fields = exact.map((column) => newField(column.name, typeOf(column, deliveredType)));
+    const names = sqlNames(fields);
+    const sql = await withTextRetry(session, async (checksText) => {
+      const columns = checksText ? withTextAsBytes(exact) : exact;
+      const values = columns.map((column, index) => {
+        const at = { name, place: place(ROW), path: column.name };
+        return `${converted(columnName(index), toDelivered(column, fields[index]!.type, at))} AS ${names[index]}`;
+      });
+      return `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${await exactScan(session, request, columns)}`;
+    });
+    return { sql, fields, name, place: place(`${HIDDEN}row`) };
+  }
+
+  async #open(session: Session): Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> {
+    const { name, path } = this.file;
+    const damaged = (reason: string, options: ErrorOptions) =>
+      new InputError(`Cannot read ${name}: ${reason}.`, options);
+    const file = await openFile({ location: name, path }, session.signal, damaged);
+    if (file.columns.length === 0) throw new InputError(`There are no columns in ${name}.`);
+    const request = { files: [file], used: file.columns.map((_, index) => index) };
+    return { request, columns: await exactColumns(session, request) };
+  }
+}
+
+/** A new table can have no two columns, or members of a struct, whose names differ only in case. */
+function checkNamesWithin(type: Type, file: string): void {
+  if (type.kind === "struct" && type.fields.length > 0) checkNames([...type.fields], file);
+  for (const child of childrenOf(type)) checkNamesWithin(child.type, file);
+}

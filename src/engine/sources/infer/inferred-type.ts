@@ -1,0 +1,85 @@
+import { newField } from "../../../model/schema/schema-spec.js";
+import type { Field, Type } from "../../../model/types/types.js";
+import type { Session } from "../../duckdb/engine.js";
+import type { Kind } from "./kinds.js";
+import type { Question, Values } from "./profile-columns.js";
+
+/** What was seen in a column, from which its type follows. Those of several files add up. */
+export interface Shape {
+  readonly kinds: readonly Kind[];
+  /** The type that a Parquet file gives it. */
+  readonly declared?: Type;
+  /** The most digits before and after the point, where a number has more than a double keeps. */
+  readonly digits?: readonly [whole: number, scale: number];
+  readonly members?: readonly (readonly [name: string, shape: Shape])[];
+  readonly element?: Shape;
+  /** Where the values can be read again, in each file that has them as text. */
+  readonly origins?: readonly Origin[];
+  /** Sentences for the user about what a file has that is no part of its rows. */
+  readonly notes?: readonly string[];
+}
+
+/** Members whose names differ only by case or outer spaces are one. */
+export const memberKey = (name: string): string => name.trim().toLowerCase();
+
+export function mergeShapes(a: Shape, b: Shape): Shape {
+  const members = new Map<string, readonly [string, Shape]>();
+  for (const [name, shape] of [...(a.members ?? []), ...(b.members ?? [])]) {
+    const key = memberKey(name);
+    const earlier = members.get(key);
+    members.set(key, earlier ? [earlier[0], mergeShapes(earlier[1], shape)] : [name, shape]);
+  }
+  const most = (index: 0 | 1): number => Math.max(a.digits?.[index] ?? 0, b.digits?.[index] ?? 0);
+  return {
+    kinds: [...new Set([...a.kinds, ...b.kinds])],
+    declared: a.declared ?? b.declared,
+    digits: [most(0), most(1)],
+    members: [...members.values()],
+    notes: [...new Set([...(a.notes ?? []), ...(b.notes ?? [])])],
+    origins: [...(a.origins ?? []), ...(b.origins ?? [])],
+    element: a.element && b.element ? mergeShapes(a.element, b.element) : (a.element ?? b.element),
+  };
+}
+
+export function fieldsOf(shape: Shape): Field[] {
+  return mergeShapes(shape, { kinds: [] }).members!.map(([name, member]) => newField(name, typeOf(member)));
+}
+
+const STRING = { kind: "string" } as const;
+
+export function typeOf(shape: Shape): Type {
+  const { kinds, declared, digits: [whole, scale] = [0, 0], element = { kinds: [] } } = shape;
+  const only = (...allowed: Kind[]): boolean => kinds.every((kind) => allowed.includes(kind));
+  if (declared) return declared;
+  // A column of nothing but NO may well be Norway.
+  if (only("no")) return STRING;
+  if (only("boolean", "no")) return { kind: "boolean" };
+  if (only("integer", "long")) return { kind: "long" };
+  if (only("integer", "double", "exponent")) return { kind: "double" };
+  if (only("integer", "long", "double", "precise") && whole + scale <= 38)
+    return { kind: "decimal", precision: 38, scale };
+  if (only("date")) return { kind: "date" };
+  if (only("date", "timestamp")) return { kind: "timestamp" };
+  if (only("timestamptz")) return { kind: "timestamptz" };
+  if (only("array")) return { kind: "list", element: newField("element", typeOf(element)) };
+  if (!only("object")) return STRING;
+  const fields = fieldsOf(shape);
+  if (fields.length > 0 && fields.every(({ name }) => name !== "" && !name.includes("\0")))
+    return { kind: "struct", fields };
+  return { kind: "map", key: newField("key", STRING, true), value: newField("value", STRING) };
+}
+
+// One value such as "Total" or "n/a" makes a whole column of numbers text. No value changes, but the user should know.
+
+/** Where one file has the values of a column. */
+export interface Origin {
+  /** The file's `FileReader`. */
+  readonly reader: {
+    readonly file: { readonly name: string; readonly format: string };
+    locate?(session: Session, fingerprint: string): Promise<string>;
+  };
+  readonly values: Values;
+  readonly question: Question<Kind>;
+  /** The first rows have shown nothing that could be a number, a date or a boolean. */
+  readonly isPlainText: boolean;
+}

@@ -1,0 +1,117 @@
+import type { Session } from "../../duckdb/engine.js";
+import type { Kind, Tests } from "./kinds.js";
+
+// Finds out what the columns of a file hold. DuckDB takes long to plan the tests, so the values of all the columns go
+// through one copy of them, each value as a row of its own.
+
+/** The values of some columns, which a query can read again. */
+export interface Values {
+  /** So few that planning a query takes longer than reading them all. */
+  readonly few: boolean;
+  /** Roughly how many characters a row has. */
+  readonly rowLength: number;
+  /**
+   * A query with a row for each value of at least these columns, in the file's order: the column's `id`, the `value`
+   * as text, and the fingerprint of its row. `limit` is a clause for the rows that the values are taken from.
+   */
+  sql(ids: readonly number[], limit: string): string;
+}
+
+const [SAMPLE_ROWS, SAMPLE_LENGTH] = [4096, 2 ** 23];
+
+/** Enough rows to show most of what a file holds, and few enough to cost nothing. */
+export function sampleOf(values: Values): Values {
+  const rows = Math.min(SAMPLE_ROWS, Math.ceil(SAMPLE_LENGTH / values.rowLength));
+  return values.few ? values : { ...values, few: true, sql: (ids) => values.sql(ids, `LIMIT ${rows}`) };
+}
+
+export interface Question<Name extends string> {
+  /** The column, as a small whole number. */
+  readonly id: number;
+  /** SQL for what the tests are to see, if not the value itself. A null is passed over. */
+  readonly prepare?: (value: string) => string;
+  readonly tests: Tests<Name>;
+}
+
+export interface Answer<Name extends string> {
+  /** The names of the column's values. One that passes no test is `text`. */
+  readonly kinds: (Name | "text")[];
+  /** How many values have each of those names. */
+  readonly counts: number[];
+  /** The most characters before and after a point. */
+  readonly digits: [whole: number, scale: number];
+}
+
+/** A query for each value that is not null: its `id`, the value `v` as prepared, and the `test` that it passes, or -1. */
+export function tested<Name extends string>(values: Values, questions: readonly Question<Name>[]): string {
+  // Questions that come to the same SQL form a group.
+  const groups = new Map<string, { number: number; prepared: string; test: string }>();
+  const groupOf: (number | undefined)[] = [];
+  for (const { id, prepare, tests } of questions) {
+    const prepared = prepare?.("value") ?? "value";
+    const test = `CASE ${tests.map(([, passes], index) => `WHEN ${passes("v")} THEN ${index}`).join(" ")} ELSE -1 END`;
+    if (!groups.has(prepared + test)) groups.set(prepared + test, { number: groups.size, prepared, test });
+    groupOf[id] = groups.get(prepared + test)!.number;
+  }
+  const byGroup = (part: "prepared" | "test"): string =>
+    `CASE g ${[...groups.values()].map((group) => `WHEN ${group.number} THEN ${group[part]}`).join(" ")} END`;
+  const ids = questions.map(({ id }) => id);
+  const grouped = `SELECT *, [${Array.from(groupOf, (number) => number ?? -1).join(", ")}][id + 1] AS g FROM (${values.sql(ids, "")})`;
+  // Without OFFSET the filter would be pushed down, and prepare each value a second time.
+  return `SELECT *, ${byGroup("test")} AS test FROM (SELECT *, ${byGroup("prepared")} AS v FROM (${grouped}) OFFSET 0) WHERE v IS NOT NULL`;
+}
+
+/** Answers for each column in one pass. */
+export async function survey<Name extends string>(
+  session: Session,
+  values: Values,
+  questions: readonly Question<Name>[],
+): Promise<Answer<Name>[]> {
+  if (questions.length === 0) return [];
+  const point = "nullif(instr(v, '.'), 0)";
+  const whole = `max(coalesce(${point} - 1, strlen(v)) - CAST(prefix(v, '-') AS INTEGER)) AS whole`;
+  const rows = await session.json(
+    `SELECT id, test, count(*) AS count, ${whole}, max(strlen(v) - ${point}) AS scale FROM (${tested(values, questions)}) GROUP BY id, test`,
+  );
+  const answers = questions.map((): Answer<Name> => ({ kinds: [], counts: [], digits: [0, 0] }));
+  const indexes = new Map(questions.map(({ id }, index) => [id, index]));
+  for (const row of rows) {
+    const index = indexes.get(Number(row.id))!;
+    const { kinds, counts, digits } = answers[index]!;
+    const kind = questions[index]!.tests[Number(row.test)]?.[0] ?? "text";
+    const at = kinds.includes(kind) ? kinds.indexOf(kind) : kinds.push(kind) - 1;
+    counts[at] = (counts[at] ?? 0) + Number(row.count);
+    [digits[0], digits[1]] = [Math.max(digits[0], Number(row.whole)), Math.max(digits[1], Number(row.scale))];
+  }
+  return answers;
+}
+
+/** The same answers, but a column whose first rows show text is given up on. */
+export async function surveyUnlessText<Name extends string>(
+  session: Session,
+  values: Values,
+  questions: readonly Question<Name>[],
+  adapt: (tests: Tests<Name>, seen: readonly string[]) => Tests<Name> = (tests) => tests,
+): Promise<Answer<Name>[]> {
+  const answers = await survey(session, sampleOf(values), questions);
+  if (values.few) return answers;
+  const open = [...questions.keys()].filter((index) => !answers[index]!.kinds.includes("text"));
+  const found = await survey(
+    session,
+    values,
+    open.map((index) => ({ ...questions[index]!, tests: adapt(questions[index]!.tests, answers[index]!.kinds) })),
+  );
+  open.forEach((index, at) => (answers[index] = found[at]!));
+  return answers;
+}
+
+/** The kinds in the first rows are tried first. Where two tests overlap, the wider kind decides the type anyway. */
+export function surveyKinds(
+  session: Session,
+  values: Values,
+  questions: readonly Question<Kind>[],
+): Promise<Answer<Kind>[]> {
+  return surveyUnlessText(session, values, questions, (tests, seen) =>
+    tests.toSorted(([a], [b]) => Number(seen.includes(b)) - Number(seen.includes(a))),
+  );
+}

@@ -1,0 +1,64 @@
+import { formatType, isDated, isPrimitive, type Field, type PrimitiveType } from "../../../model/types/types.js";
+import { complain, noValue, shown, type Whereabouts } from "../../sql/conform.js";
+import { parseText, spellingHint } from "../../sql/exact-cast.js";
+import { cast, textLiteral } from "../../sql/sql-text.js";
+import { optionName } from "../file/file-options.js";
+import { isJsonString, jsonString, variantKeeps } from "./json-text.js";
+import { optionAdvice, parseSpelled, trimmed, using, type Spelling } from "./text-format.js";
+
+// SQL that turns a cell or a JSON value into the value of a field that is no struct, list or map. It fails on a value
+// that the field cannot hold exactly.
+
+/** A cell of a CSV file, or a key in JSON. */
+export function scalarOfCell(sql: string, field: Field, at: Whereabouts, spelling: Spelling): string {
+  const { type } = field;
+  const absent = `WHEN ${sql} IS NULL THEN ${noValue(field, at)}`;
+  if (type.kind === "string") return field.required ? `CASE ${absent} ELSE ${sql} END` : sql;
+  const blank = `WHEN ${trimmed(sql)} = '' THEN ${noValue(field, at)}`;
+  if (isPrimitive(type)) {
+    const otherwise = `CASE ${blank} ELSE ${misspelt(sql, type, at, spelling)} END`;
+    return `CASE ${absent} ELSE coalesce(${parseSpelled(sql, type, spelling)}, ${otherwise}) END`;
+  }
+  const parsed = using(trimmed(sql), (json) => scalarOfJson(json, field, at, {}));
+  // A variant that holds a string is written without its quotes.
+  const otherwise = type.kind === "variant" ? cast(sql, type) : misfit(shown(sql), field, at);
+  return cast(`CASE ${absent} ${blank} WHEN json_valid(${sql}) THEN ${parsed} ELSE ${otherwise} END`, type);
+}
+
+/** The text of a JSON value. A string is read like a cell, and a column of strings takes other values as their JSON. */
+export function scalarOfJson(json: string, field: Field, at: Whereabouts, spelling: Spelling): string {
+  const { type } = field;
+  const refused = misfit(`left(${json}, 80)`, field, at);
+  let branches: string;
+  if (type.kind === "string") {
+    branches = `WHEN ${isJsonString(json)} THEN ${jsonString(json)} ELSE ${json}`;
+  } else if (isPrimitive(type)) {
+    const cell = using(jsonString(json), (text) => scalarOfCell(text, field, at, spelling));
+    // Dates and times are always strings, so the standard spelling has a short way.
+    const quoted =
+      isDated(type) && !spelling.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
+    const bare =
+      type.kind === "boolean"
+        ? parseSpelled(json, type, {})
+        : type.kind === "binary" || type.kind === "fixed"
+          ? "NULL"
+          : parseText(json, type);
+    branches = `WHEN ${isJsonString(json)} THEN ${quoted} ELSE coalesce(${bare}, ${refused})`;
+  } else {
+    const changed = misfit(`left(${json}, 80)`, field, at, ": it has a key twice, or a number with too many digits");
+    const variant = `WHEN ${variantKeeps(json)} THEN ${cast(`CAST(${json} AS JSON)`, type)} ELSE ${changed}`;
+    branches = type.kind === "variant" ? variant : `ELSE ${refused}`;
+  }
+  return cast(`CASE WHEN ${json} IS NULL OR ${json} = 'null' THEN ${noValue(field, at)} ${branches} END`, type);
+}
+
+function misspelt(sql: string, type: PrimitiveType, at: Whereabouts, spelling: Spelling): string {
+  const plain = ` does not fit ${formatType(type)}${spellingHint(type)}.`;
+  const asNull = `${plain} If it stands for null in a CSV file, name it with ${optionName("nullValue")}.`;
+  const fallback = String.raw`if(regexp_matches(${sql}, '\d'), ${textLiteral(plain)}, ${textLiteral(asNull)})`;
+  return complain(at, shown(sql), `coalesce(${optionAdvice(sql, type, spelling)}, ${fallback})`);
+}
+
+export function misfit(text: string, { type }: Field, at: Whereabouts, hint = ""): string {
+  return complain(at, text, textLiteral(` does not fit ${formatType(type)}${hint}.`));
+}

@@ -1,0 +1,174 @@
+import { isDated, isNumeric, isTimestamp, type PrimitiveType } from "../../../model/types/types.js";
+import { matches, parseText, ZONE } from "../../sql/exact-cast.js";
+import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
+import { optionName, type ReadOptions } from "../file/file-options.js";
+
+// SQL that turns people's spellings into the standard ones, text to text, so that only `parseText` makes values.
+
+/** How one column writes what can be read in two ways. */
+export interface Spelling {
+  /** If absent, a point, but `1,234` is refused. If `unsure`, `1.234` is refused too. */
+  readonly decimal?: ReadOptions["decimal"] | "unsure";
+  /** If absent, only a date with one reading is taken. */
+  readonly order?: "day" | "month";
+  readonly dateFormat?: string;
+}
+
+let depth = 0;
+
+/** SQL that computes a value once and uses it many times. The same arguments give the same text. */
+export function using(value: string, body: (name: string) => string): string {
+  const name = `${HIDDEN}let_${depth++}`;
+  try {
+    return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
+  } finally {
+    depth--;
+  }
+}
+
+export function trimmed(sql: string): string {
+  return `trim(${sql}, ${textLiteral(" \t\r\n\u00a0\u202f")})`;
+}
+
+/** The value that the text spells, or null. The standard spelling is tried first, unless the column has another. */
+export function parseSpelled(sql: string, to: PrimitiveType, spelling: Spelling): string {
+  const respelled = using(
+    using(trimmed(sql), (text) => respell(text, to, spelling)),
+    (text) => parseText(text, to),
+  );
+  const own = isNumeric(to) ? (spelling.decimal ?? ".") !== "." : isDated(to) && spelling.dateFormat !== undefined;
+  return own ? respelled : `coalesce(${parseText(sql, to)}, ${respelled})`;
+}
+
+function respell(text: string, to: PrimitiveType, spelling: Spelling): string {
+  if (isNumeric(to))
+    return `CASE WHEN NOT ${isAmbiguousNumber(text, spelling)} THEN ${standardNumber(text, spelling)} END`;
+  if (isTimestamp(to)) return standardDate(text, spelling);
+  if (to.kind === "date")
+    return String.raw`regexp_replace(${standardDate(text, spelling)}, '[T ]00:00(:00(\.0+)?)?$', '')`;
+  if (to.kind === "time") return standardTime(text);
+  if (to.kind !== "boolean") return text;
+  return `CASE WHEN ${matches(text, "true|t|yes|y|on|1")} THEN 'true' WHEN ${matches(text, "false|f|no|n|off|0")} THEN 'false' END`;
+}
+
+const GROUPS = " '’\u00a0\u202f\u2009";
+
+/** A number that has this mark before its fraction, if it has one. */
+export function numberPattern(mark: "." | ","): string {
+  const group = `[${mark === "." ? "," : "."}${GROUPS}]`;
+  const indian = mark === "." ? String.raw`|[1-9]\d?(,\d\d)+,\d{3}` : "";
+  const digits = String.raw`((\d+|[1-9]\d{0,2}(${group}\d{3})+${indian})([${mark}]\d*)?|[${mark}]\d+)(e[+-]?\d+)?`;
+  return String.raw`[+−-]?${digits}|\(${digits}\)|${digits}-|[+-]?(nan|inf|infinity)`;
+}
+
+/** A number whose one mark may stand before its fraction or group its thousands. */
+export const twoWayPattern = (marks: string): string => String.raw`[(+−-]?[1-9]\d{0,2}[${marks}]\d{3}[)-]?`;
+
+function isAmbiguousNumber(text: string, { decimal }: Spelling): string {
+  return decimal === "." || decimal === "," ? "false" : matches(text, twoWayPattern(decimal ? ".," : ","));
+}
+
+/** Null if the text is not a number. */
+export function standardNumber(text: string, { decimal }: Spelling): string {
+  const mark = decimal === "," ? "," : ".";
+  const bare = `translate(${text}, ${textLiteral(`${mark}−(${mark === "." ? "," : "."})${GROUPS}`)}, '.--')`;
+  const signed = `CASE WHEN suffix(${text}, '-') THEN '-' || rtrim(${bare}, '-') ELSE ${bare} END`;
+  return `CASE WHEN ${matches(text, numberPattern(mark))} THEN ${signed} END`;
+}
+
+const CLOCK = String.raw`(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)[ \x{202f}]?([AP]M)?(${ZONE})?`;
+const AFTER_DATE = textLiteral(`(?i)(?:T|,? +)(${CLOCK})$`);
+
+function standardTime(text: string): string {
+  return using(
+    `regexp_extract(upper(${text}), ${textLiteral(`^${CLOCK}$`)}, ['h', 'rest', 'half', 'zone'])`,
+    (parts) => {
+      const part = (name: string): string => `struct_extract(${parts}, '${name}')`;
+      const hour = `TRY_CAST(${part("h")} AS INTEGER)`;
+      const fullHour = `CASE WHEN ${part("half")} = '' THEN ${hour} WHEN ${hour} <= 12 THEN ${hour} % 12 + if(${part("half")} = 'PM', 12, 0) END`;
+      return `lpad(CAST(${fullHour} AS VARCHAR), 2, '0') || ':' || replace(${part("rest")}, ',', '.') || ${part("zone")}`;
+    },
+  );
+}
+
+const ONE_WAY = [
+  "%Y %m %d",
+  "%d %b %Y",
+  "%d %B %Y",
+  "%b %d %Y",
+  "%B %d %Y",
+  "%A %B %d %Y",
+  "%a %d %b %Y",
+  "%A %d %B %Y",
+];
+
+/** The date of a text that may end in a time, by one of these formats, whatever stands between its parts. */
+function readDate(text: string, formats: readonly string[]): string {
+  const date = `regexp_replace(${text}, ${AFTER_DATE}, '')`;
+  // Without the check for four digits, a year of 25 would be taken at its word.
+  const spaced = `regexp_replace(${date}, '[ ,./-]+', ' ', 'g')`;
+  return String.raw`CASE WHEN ${matches(date, String.raw`\d{4}\D.*|\w.*\D\d{4}`)} THEN try_strptime(${spaced}, [${formats.map(textLiteral).join(", ")}]) END`;
+}
+
+export function readInOrder(text: string, order: "day" | "month"): string {
+  return readDate(text, [order === "day" ? "%d %m %Y" : "%m %d %Y"]);
+}
+
+/** A date, with its time if it has one, in ISO 8601. What is no date stays as it is. */
+export function standardDate(text: string, { order, dateFormat }: Spelling): string {
+  const [day, month] = [readInOrder(text, "day"), readInOrder(text, "month")];
+  const format = dateFormat === undefined ? undefined : textLiteral(strptimeFormat(dateFormat));
+  const either = `CASE WHEN coalesce(${day} = ${month}, true) THEN coalesce(${day}, ${month}) END`;
+  const numeric = format ? "NULL" : order ? readInOrder(text, order) : either;
+  const given = format ? readAs(`regexp_replace(${text}, ${AFTER_DATE}, '')`, format) : "NULL";
+  const date = `CAST(CAST(coalesce(${given}, ${readDate(text, ONE_WAY)}, ${numeric}) AS DATE) AS VARCHAR)`;
+  const time = using(
+    `regexp_extract(${text}, ${AFTER_DATE}, 1)`,
+    (clock) => `CASE WHEN ${clock} = '' THEN '' ELSE 'T' || ${standardTime(clock)} END`,
+  );
+  const whole = format && /%-?[HIMSTXc]/.test(format) ? `CAST(${readAs(text, format)} AS VARCHAR)` : undefined;
+  return whole ? `coalesce(${whole}, ${text})` : `coalesce(${date} || ${time}, ${text})`;
+}
+
+/** By a format of the user's. DuckDB lets `%Y` take a year of two digits, and would put 31/01/24 in the year 24. */
+function readAs(text: string, format: string): string {
+  const date = `try_strptime(${text}, ${format})`;
+  if (!format.includes("%Y")) return date;
+  return `CASE WHEN contains(${text}, strftime(${date}, '%Y')) THEN ${date} END`;
+}
+
+const SPECIFIERS: Record<string, string> = {
+  YYYY: "%Y",
+  YY: "%y",
+  MMMM: "%B",
+  MMM: "%b",
+  MM: "%m",
+  M: "%m",
+  DD: "%d",
+  D: "%d",
+};
+
+function strptimeFormat(format: string): string {
+  if (format.includes("%")) return format;
+  // The time of day needs no format.
+  return format
+    .replace(/[T ]h.*$/i, "")
+    .replace(/y+|m+|d+/gi, (letters) => SPECIFIERS[letters.toUpperCase()] ?? letters);
+}
+
+/** SQL for the rest of a sentence about a text that an option would make readable, or else null. */
+export function optionAdvice(sql: string, to: PrimitiveType, spelling: Spelling): string {
+  const text = trimmed(sql);
+  const when = (condition: string, advice: string): string => `WHEN ${condition} THEN ${textLiteral(advice)}`;
+  if (isNumeric(to)) {
+    const advice = `Set ${optionName("decimal")} to the mark before a fraction, "." or ",".`;
+    const otherWay = `${standardNumber(text, spelling)} IS NULL AND ${matches(text, `${numberPattern(".")}|${numberPattern(",")}`)}`;
+    return `CASE ${when(isAmbiguousNumber(text, spelling), ` can be read as two numbers. ${advice}`)} ${when(otherWay, ` has another decimal mark than expected. ${advice}`)} END`;
+  }
+  if (!isDated(to)) return "NULL";
+  const advice = `Set ${optionName("dateFormat")}, for example to DD/MM/YYYY or MM/DD/YYYY.`;
+  const settled = spelling.order ?? spelling.dateFormat;
+  const twoWays = settled ? "false" : `${readInOrder(text, "day")} <> ${readInOrder(text, "month")}`;
+  const unknown = `NOT ${matches(standardDate(text, spelling), String.raw`\d{4}-\d\d-\d\d.*`)} AND ${matches(text, String.raw`.*\d.*`)}`;
+  return `CASE ${when(twoWays, ` can be read as two dates. ${advice}`)} ${when(unknown, ` is not a date in the expected format. ${advice}`)} END`;
+}

@@ -1,0 +1,46 @@
+import { childrenOf, type Field } from "../../../model/types/types.js";
+import { noValue, type Whereabouts } from "../../sql/conform.js";
+import { literal } from "../../sql/sql-text.js";
+import { scalarOfCell, scalarOfJson } from "./scalar-values.js";
+import type { Spelling } from "./text-format.js";
+
+/** What text is to become. A cell is a CSV file's, or a key in JSON; a nested value in a cell is its JSON. */
+export interface Target {
+  readonly field: Field;
+  readonly at: Whereabouts;
+  readonly spelling: Spelling;
+  readonly isCell?: boolean;
+}
+
+/**
+ * The texts of one field in a row: a single text or, below a list or a map, a flat list of them all. `map` gives SQL
+ * for the result of each, in the same form.
+ */
+export interface Texts {
+  readonly repeated: boolean;
+  readonly map: (convert: (text: string) => string) => string;
+}
+
+export function notNull(value: string, field: Field, at: Whereabouts): string {
+  return field.required ? `coalesce(${value}, ${noValue(field, at)})` : value;
+}
+
+/** The value of a member of an object, which is the field's default if the object has no such key and so no `json`. */
+export function orDefault(value: string, field: Field, at: Whereabouts, json: string): string {
+  const checked = notNull(value, field, at);
+  if (field.writeDefault === undefined) return checked;
+  return `CASE WHEN ${json} IS NULL THEN ${literal(field.type, field.writeDefault)} ELSE ${checked} END`;
+}
+
+/** For a column or a member, whose NOT NULL and default are applied after its conversion. */
+export const optional = (field: Field): Field => ({ ...field, required: false });
+
+export const isNested = ({ field }: Target): boolean => childrenOf(field.type).length > 0;
+
+export function within({ at, spelling }: Omit<Target, "field">, field: Field): Target {
+  return { field, at: { ...at, path: at.path ? `${at.path}.${field.name}` : field.name }, spelling };
+}
+
+export function scalar(text: string, { field, at, spelling, isCell }: Target): string {
+  return (isCell ? scalarOfCell : scalarOfJson)(text, field, at, spelling);
+}

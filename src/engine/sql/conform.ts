@@ -1,0 +1,178 @@
+import { InputError, quoted } from "../../util/errors.js";
+import { findField, unknownColumn } from "../../model/types/schema.js";
+import { formatType, isPrimitive, type Field, type Schema, type Type } from "../../model/types/types.js";
+import {
+  constantPart,
+  converted,
+  followedBy,
+  listConversion,
+  mapConversion,
+  memberPart,
+  plainConversion,
+  structConversion,
+  type Conversion,
+} from "./conversion.js";
+import { exactCast } from "./exact-cast.js";
+import { refuse } from "./failures.js";
+import { cast, HIDDEN, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
+
+/** Rows from outside a table, in their own columns and types. */
+export interface Relation {
+  /** A query with the columns under `sqlNames(fields)`, each of exactly its type, and whatever `place` reads. */
+  readonly sql: string;
+  readonly fields: readonly Field[];
+  /** What the rows are, for errors: a file's name, say. */
+  readonly name: string;
+  /** SQL for text such as "Row 7 of orders.csv". It is evaluated only for a row that does not fit. */
+  readonly place: string;
+  /** Where rows can leave columns out: SQL for whether this row has the column. */
+  readonly given?: (index: number) => string;
+  /** For columns of text that stand for values of any type: takes the place of `conformValue`. */
+  readonly read?: (sql: string, target: Field, at: Whereabouts, index: number) => string;
+}
+
+/** Extra SQL for a row that has been conformed: a condition that must hold, and what to say if it does not. */
+export interface RowCheck {
+  readonly condition: string;
+  readonly complaint: string;
+}
+
+/**
+ * A query for the relation's rows in the schema's columns and types, matched by name. It fails, naming the row and
+ * the column, on a value that would be rounded, wrapped or made null.
+ */
+export function conformRelation(
+  relation: Relation,
+  schema: Schema,
+  { checks = [], enforce = (rows) => rows, extra = [] }: Conforming = {},
+): string {
+  const [sourceNames, names] = [sqlNames(relation.fields), sqlNames(schema)];
+  const { fields, read } = relation;
+  const columns = matchMembers(fields, schema, { ...relation, path: "" }).map(({ index, target, at }) => {
+    if (index === undefined) return defaultOf(target);
+    const column = sourceNames[index]!;
+    return read ? read(column, target, at, index) : conformValue(column, fields[index]!.type, target, at);
+  });
+  const select = [...columns.map((column, index) => `${column} AS ${names[index]}`), ...extra];
+  if (checks.length === 0) return enforce(`SELECT ${select.join(", ")} FROM (${relation.sql})`);
+  const place = `${HIDDEN}place`;
+  const conditions = checks.map(
+    ({ condition, complaint }) =>
+      `CASE WHEN ${condition} THEN true ELSE ${refuse(place, textLiteral(`: ${complaint}`))} END`,
+  );
+  // Without OFFSET the conditions would be pushed under the conversions, and evaluate them again.
+  const rows = `SELECT ${select.join(", ")}, ${relation.place} AS ${place} FROM (${relation.sql}) OFFSET 0`;
+  return `SELECT ${names.join(", ")} FROM (${enforce(rows)}) WHERE ${conditions.join(" AND ")}`;
+}
+
+export interface Conforming {
+  /** Wraps the query in the table's own rules. */
+  readonly enforce?: (query: string) => string;
+  readonly checks?: readonly RowCheck[];
+  /** More items to select from the relation, after the schema's columns. They do not go with `checks`. */
+  readonly extra?: readonly string[];
+}
+
+/** For each column of the schema, SQL for whether a row of the relation has it at all, be it as a null. */
+export function givenColumns({ fields, given }: Relation, schema: Schema): string[] {
+  const sources = new Map(fields.map(({ name }, index) => [matchField(schema, name), index]));
+  return schema.map((field) => (sources.has(field) ? (given?.(sources.get(field)!) ?? "true") : "false"));
+}
+
+export interface Whereabouts extends Pick<Relation, "name" | "place"> {
+  /** The dotted name of the column. */
+  readonly path: string;
+}
+
+/** SQL for one value as the field holds it. The value is evaluated more than once, so it should be a column. */
+export function conformValue(sql: string, from: Type, field: Field, at: Whereabouts): string {
+  return converted(sql, toField(from, field, at));
+}
+
+function toField(from: Type, field: Field, at: Whereabouts): Conversion | undefined {
+  const conversion = toType(from, field.type, at);
+  if (!field.required) return conversion;
+  return followedBy(
+    conversion,
+    (value, sql) => `CASE WHEN ${sql} IS NULL THEN ${noValue(field, at)} ELSE ${value} END`,
+  );
+}
+
+/** SQL for what a null becomes in the field: a null, or a failure. */
+export function noValue(field: Field, at: Whereabouts): string {
+  return field.required ? complain(at, textLiteral("the value is null, but the column is NOT NULL.")) : "NULL";
+}
+
+function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
+  const child = (source: Field, target: Field): Conversion | undefined =>
+    toField(source.type, target, { ...at, path: `${at.path}.${target.name}` });
+  if (from.kind === "void") return plainConversion(() => literal(to, null));
+  if (to.kind === "struct" && from.kind === "struct") return toStruct(from.fields, to.fields, at);
+  if (to.kind === "list" && from.kind === "list") return listConversion(child(from.element, to.element));
+  if (to.kind === "map" && from.kind === "map")
+    return mapConversion(child(from.key, to.key), child(from.value, to.value));
+  if (keepsValue(from, to)) return undefined;
+  return plainConversion((sql) => {
+    const exact = exactCast(sql, from, to);
+    if (exact && exact.fits === undefined) return exact.value;
+    const misfit = complain(at, shown(sql), textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`));
+    const fitting = exact ? `WHEN ${exact.fits} THEN ${exact.value}` : "";
+    return cast(`CASE WHEN ${sql} IS NULL THEN NULL ${fitting} ELSE ${misfit} END`, to);
+  });
+}
+
+/** A `fixed` is a BLOB like any other to DuckDB, so its length is still to be checked. */
+function keepsValue(from: Type, to: Type): boolean {
+  if (from.kind === "variant") return to.kind === "variant";
+  return isPrimitive(from) && isPrimitive(to) && to.kind !== "fixed" && sqlType(from) === sqlType(to);
+}
+
+function toStruct(from: Schema, to: Schema, owner: Whereabouts): Conversion | undefined {
+  const [sourceNames, names] = [sqlNames(from), sqlNames(to)];
+  const matched = matchMembers(from, to, owner);
+  const members = matched.map(({ index, target, at }) =>
+    index === undefined ? constantPart(defaultOf(target)) : memberPart(index, toField(from[index]!.type, target, at)),
+  );
+  const isSame = matched.every(({ index }, i) => index === i && sourceNames[i] === names[i] && !members[i]!.conversion);
+  return isSame ? undefined : structConversion(names, members);
+}
+
+const defaultOf = (field: Field): string => literal(field.type, field.writeDefault ?? null);
+
+/** For each target field, the index of the source field that has its name, if there is one. */
+function matchMembers(
+  from: Schema,
+  to: Schema,
+  at: Whereabouts,
+): { index: number | undefined; target: Field; at: Whereabouts }[] {
+  const owner = at.path ? `Column ${quoted(at.path)} of ${at.name}` : at.name;
+  const sources = new Map<Field, number>();
+  from.forEach(({ name }, index) => {
+    const target = matchField(to, name);
+    if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, name)}`);
+    if (sources.has(target)) throw new InputError(`${owner} has column ${quoted(target.name)} twice.`);
+    sources.set(target, index);
+  });
+  return to.map((target) => {
+    const index = sources.get(target);
+    if (index === undefined && target.required && target.writeDefault === undefined) {
+      throw new InputError(`${owner} is missing column ${quoted(target.name)}, which is NOT NULL.`);
+    }
+    return { index, target, at: { ...at, path: at.path ? `${at.path}.${target.name}` : target.name } };
+  });
+}
+
+/** The field that a name from outside means, whatever its case and the spaces around it. */
+export function matchField(fields: Schema, name: string): Field | undefined {
+  return findField(fields, name) ?? findField(fields, name.trim());
+}
+
+/** SQL that fails the query, saying where. The pieces are SQL too. */
+export function complain({ place, path }: Whereabouts, ...pieces: string[]): string {
+  return refuse(place, textLiteral(path ? `, column ${quoted(path)}: ` : ": "), ...pieces);
+}
+
+/** SQL for a value as a message shows it. */
+export function shown(sql: string): string {
+  return `left(CAST(to_json(${sql}) AS VARCHAR), 80)`;
+}

@@ -1,0 +1,59 @@
+// The wording of the engine's failures. Nothing here decides the class of an error.
+import { tmpdir } from "node:os";
+import { dirname } from "node:path";
+import type { EngineError } from "./engine-error.js";
+import { mentionsScratch } from "../../storage/scratch.js";
+import { HIDDEN } from "./sql-text.js";
+
+/** What the user calls each file that the engine knows by another path, such as that of a copy in the cache. */
+export type FileNames = ReadonlyMap<string, string>;
+
+/** For each type of exception, the parts of DuckDB's message that mean nothing to a user of Varve. */
+const REWORDINGS: Readonly<Record<string, readonly (readonly [RegExp, string])[]>> = {
+  Conversion: [
+    [new RegExp(` when casting from source column (${HIDDEN}\\w+|[cs]\\d+)$`), ""],
+    [/ when casting from source column ([^']*)$/, ', in column "$1"'],
+  ],
+  Binder: [
+    [/^Values list /, "Table "],
+    [/\n\tCandidate functions:\n.*$/s, ""],
+    [new RegExp(`(?<=\\nCandidate .*)(, "${HIDDEN}\\w+"|"${HIDDEN}\\w+"(, )?)`, "g"), ""],
+  ],
+  "Invalid Input": [[/\n\nUse "SET scalar_subquery_error_on_multiple_rows=[^\n]*$/, ""]],
+  INTERNAL: [
+    [/^Scalar function .* SetFallible\(\)\. Error: /, ""],
+    [/\n.*/s, ""],
+  ],
+};
+
+/** DuckDB's message, with files under the names that the user knows. */
+export function withoutInternalNames({ type, message }: EngineError, files: FileNames): string {
+  let text = (REWORDINGS[type] ?? []).reduce((result, [pattern, words]) => result.replace(pattern, words), message);
+  for (const [path, name] of [...files].sort(([a], [b]) => b.length - a.length))
+    if (path !== name) text = text.replaceAll(path, () => name);
+  return text;
+}
+
+/** Why a file cannot be decoded, as the end of a sentence that has named the file already. */
+export function decodingFault(failure: EngineError, files: FileNames): string {
+  const [line = ""] = withoutInternalNames(failure, files).split("\n");
+  const reason = line
+    .replace(/^Failed to read (?:Parquet )?file ".*?": /, "")
+    .replace(/ ("[^"]*"|'[^']*'|\([^)]*\))/g, (enclosed) => (mentionsScratch(enclosed) ? "" : enclosed))
+    .replace(/\p{Cc}/gu, " ");
+  return `${reason.slice(0, 300).replace(/[.!?:\s]+$/, "")}.`;
+}
+
+/** A draft or a staging folder beside the user's files, or a process's own folder in the cache. */
+const WORK_IN_PROGRESS = /[\\/](?:\.varve-|work[\\/][^\\/]*\+)[\da-f-]{36}.*$/s;
+
+/** The message for a call that the operating system refused, such as a write to a full disk. */
+export function writeFailure({ message }: EngineError, reason: string, files: FileNames): string {
+  const path = /"(.*)"/s.exec(message)?.[1];
+  if (path === undefined) return `Cannot use the disk: ${reason}.`;
+  if (files.has(path))
+    return `Cannot ${/^Could not (write|fsync)/.test(message) ? "write" : "use"} ${files.get(path)}: ${reason}.`;
+  if (mentionsScratch(path))
+    return `Cannot keep temporary files in ${tmpdir()}: ${reason}. Set TMPDIR to use another folder.`;
+  return `Cannot write in ${WORK_IN_PROGRESS.test(path) ? path.replace(WORK_IN_PROGRESS, "") : dirname(path)}: ${reason}.`;
+}

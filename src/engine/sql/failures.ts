@@ -1,0 +1,98 @@
+// The class of an error comes from what failed, never from words in a message, since messages hold users' data. The
+// evidence is DuckDB's exception type, the system's error number, a mark that only Varve's own SQL has, and trying
+// again alone each file and expression that the statement used (`failed-file.ts` and `failed-expression.ts`).
+import { randomBytes } from "node:crypto";
+import { constants, tmpdir } from "node:os";
+import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../../util/errors.js";
+import { describeErrno } from "../../storage/disk.js";
+import type { EngineError } from "./engine-error.js";
+import { withoutInternalNames, writeFailure, type FileNames } from "./failure-text.js";
+import { mentionsScratch } from "../../storage/scratch.js";
+
+/** It is random, so no value, name or `error()` call of a user's can hold it. */
+export const MARK = randomBytes(8).toString("hex");
+
+const RAISED = { I: InputError, D: CorruptTableError, U: UnsupportedError };
+
+function raise(kind: keyof typeof RAISED, pieces: readonly string[]): string {
+  return `error(concat('${MARK}${kind}', ${pieces.join(", ")}))`;
+}
+
+/** SQL that fails the query with an `InputError`. The pieces are SQL too, joined into the message. */
+export function refuse(...pieces: string[]): string {
+  return raise("I", pieces);
+}
+
+/** As `refuse`, with a `CorruptTableError`. */
+export function reportDamage(...pieces: string[]): string {
+  return raise("D", pieces);
+}
+
+/** As `refuse`, with an `UnsupportedError`. */
+export function reportUnsupported(...pieces: string[]): string {
+  return raise("U", pieces);
+}
+
+const RAISED_MESSAGE = new RegExp(`${MARK}([IDU])(?!')(.*)$`, "s");
+
+/** The error that `refuse`, `reportDamage` or `reportUnsupported` raised, if that is how the statement failed. */
+export function raisedError(cause: EngineError): VarveError | undefined {
+  const [, kind, message] = RAISED_MESSAGE.exec(cause.message) ?? [];
+  return message === undefined ? undefined : new RAISED[kind as keyof typeof RAISED](message, { cause });
+}
+
+/** What a diagnosis needs of the session whose statement failed. */
+export interface FailedSession {
+  readonly fileNames: FileNames;
+  attempt(sql: string): Promise<EngineError | undefined>;
+  isValid(sql: string): Promise<boolean>;
+}
+
+/** Finds out whether one thing that a statement used is why it failed, and if so gives the error to throw. */
+export type Diagnosis = (failure: EngineError) => Promise<VarveError | undefined>;
+
+/** The types of exception that come before any row is read. */
+const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog"];
+
+/** Whether reading a file could have caused the failure. Most mistakes in a query can be ruled out without reading. */
+export function mayConcernFile(failure: EngineError): boolean {
+  const isFailedCast = failure.type === "Conversion" && failure.position !== undefined;
+  // The system calls an offset invalid when a damaged footer has made it negative.
+  const isRefused = failure.type === "IO" && failure.errno !== undefined && failure.errno !== constants.errno.EINVAL;
+  return (
+    !isFailedCast &&
+    !isRefused &&
+    failure.type !== "Out of Memory" &&
+    !OF_THE_TEXT.includes(failure.type) &&
+    !raisedError(failure)
+  );
+}
+
+/** The error for a failure that no diagnosis has explained. */
+export function translateFailure(cause: EngineError, files: FileNames): VarveError {
+  const raised = raisedError(cause);
+  if (raised) return raised;
+  const message = withoutInternalNames(cause, files);
+  if (cause.type === "IO" && cause.errno !== undefined)
+    return new StorageError(writeFailure(cause, describeErrno(cause.errno), files), { cause });
+  if (cause.type !== "Out of Memory" && mentionsScratch(message))
+    return new StorageError(`A temporary file in ${tmpdir()} was removed or changed while in use.`, { cause });
+  switch (cause.type) {
+    case "IO":
+      // With a position, it is about a file that the user's own SQL names, as in read_csv('...').
+      return cause.position === undefined ? new StorageError(message, { cause }) : new InputError(message, { cause });
+    case "Out of Memory":
+      return new StorageError(
+        "There is too little memory, or too little space for temporary files, for this work. " +
+          "Free some, or set TMPDIR to a folder on a larger disk.",
+        { cause },
+      );
+    case "Not implemented":
+      return new UnsupportedError(message, { cause });
+    case "INTERNAL":
+    case "FATAL":
+      return new UnsupportedError(`The query engine cannot do this: ${message}`, { cause });
+    default:
+      return new InputError(message, { cause });
+  }
+}

@@ -1,0 +1,25 @@
+// DuckDB has integers of 128 bits, for which tables have no type. Varve reads them in one of the two types below, and
+// knows each by its identity wherever it turns up in the type of a result.
+import { childrenOf, formatType, type Type } from "../../model/types/types.js";
+import { shown } from "./conform.js";
+import { refuse } from "./failures.js";
+import { cast, textLiteral } from "./sql-text.js";
+
+/** For a column of a query, such as a sum of integers, where people expect a long. */
+export const WIDE_LONG: Type = { kind: "long" };
+/** For any other place. It holds all but the very largest values. */
+export const WIDE_DECIMAL: Type = { kind: "decimal", precision: 38, scale: 0 };
+
+export function holdsWide(type: Type): boolean {
+  return type === WIDE_LONG || type === WIDE_DECIMAL || childrenOf(type).some((child) => holdsWide(child.type));
+}
+
+/** Casts a column to the type that was described for it. A value that is too large is refused, by the `subject`. */
+export function castWide(column: string, type: Type, subject: string): string {
+  const value = cast(column, type);
+  if (!holdsWide(type)) return value;
+  const advice = type === WIDE_LONG ? "DECIMAL(38,0)" : "VARCHAR or DOUBLE";
+  const complaint = ` does not fit ${formatType(type)}. Cast it to ${advice}.`;
+  const failure = refuse(textLiteral(`${subject}: `), shown(column), textLiteral(complaint));
+  return `CASE WHEN ${column} IS NOT NULL AND TRY(${value}) IS NULL THEN ${failure} ELSE ${value} END`;
+}

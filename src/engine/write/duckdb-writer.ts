@@ -1,0 +1,124 @@
+import { rm } from "node:fs/promises";
+import type { NewFile } from "../../model/table/data-file.js";
+import type { Definition } from "../../model/table/configuration.js";
+import { InputError, quoted, StorageError } from "../../util/errors.js";
+import type { Partition } from "../../model/table/partitioning.js";
+import { parseField } from "../../model/schema/schema-spec.js";
+import { fieldsById } from "../../model/types/schema.js";
+import { isFloating, type PrimitiveType } from "../../model/types/types.js";
+import { reasonOf } from "../../storage/disk.js";
+import { columnLabeller } from "./column-labels.js";
+import { copiedNames, metricsOf, parseDuckDB, type Pairs } from "./duckdb-metrics.js";
+import type { Session } from "../duckdb/engine.js";
+import { plainPath } from "../duckdb/plain-path.js";
+import { access } from "../sql/reshape.js";
+import { ROW_GROUP_BYTES, rowGroupOption } from "./row-groups.js";
+import { HIDDEN, textLiteral } from "../sql/sql-text.js";
+import { transformSql } from "../sql/transform-sql.js";
+import { describeFile, tableOrder, placeFile, storedColumns, type Destination } from "./written-file.js";
+
+/** Writes the rows of a query in the table's columns as data files, through DuckDB. */
+export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
+  const { store, definition } = destination;
+  const staging = await store.stagingFolder(destination.root);
+  try {
+    if (definition.spec.fields.length > 0) await session.run(partitionedSettings(destination));
+    const order = tableOrder(destination);
+    const terms = order.terms((path) => access(definition.schema, path));
+    const statement = copyStatement(query, await plainPath(staging), destination, terms);
+    const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
+    const label = await columnLabeller(
+      storedColumns(definition),
+      copiedNames(definition),
+      definition.layout.writesFieldIds,
+    );
+    const files: NewFile[] = [];
+    for (const [path, rows, size, , statistics, keys] of written) {
+      const partition = destination.partition ?? partitionOf(new Map(keys), definition);
+      const place = placeFile(destination, partition);
+      const labelledSize = await label?.(path).catch((cause: unknown) => {
+        throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { cause });
+      });
+      const file = { ...place, partition, rows: Number(rows), size: labelledSize ?? Number(size) };
+      const described = describeFile(destination, file, metricsOf(new Map(statistics), definition));
+      files.push(order.isTableOrder ? { ...described, sorted: true } : described);
+    }
+    await store.adopt(files.map((file, index) => ({ from: written[index]![0], to: file.location })));
+    return files;
+  } finally {
+    await rm(staging, { recursive: true, force: true });
+  }
+}
+
+/**
+ * With its defaults DuckDB gathers all the rows before it writes any, even where they come partition by partition.
+ * Its limit is a number of rows, so it is lowered for large rows.
+ */
+function partitionedSettings({ rowBytes = 1 }: Destination): string {
+  const rows = Math.min(32_768, Math.ceil(ROW_GROUP_BYTES / rowBytes));
+  return `SET partitioned_write_flush_threshold = ${rows}; SET partitioned_write_max_open_files = 32`;
+}
+
+/** What `RETURN_STATS` says of a file. It holds users' text, from which `session.json` would drop a leading U+FEFF. */
+type Written = readonly [
+  path: string,
+  rows: bigint,
+  size: bigint,
+  footerSize: bigint,
+  statistics: Pairs<Pairs<string>>,
+  partitionKeys: Pairs<string | null> | null,
+];
+
+const WRITTEN = ["string", "long", "long", "long", "map<string, map<string, string>>", "map<string, string>"].map(
+  (spelled) => parseField("written", spelled).type,
+);
+
+const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
+
+function copyStatement(
+  query: string,
+  folder: string,
+  { definition, settings, partition }: Destination,
+  order: readonly string[],
+): string {
+  const { schema, spec } = definition;
+  const keys = (partition ? [] : spec.fields).map(({ sourceId, transform, type }, index) => {
+    const source = fieldsById(schema).get(sourceId);
+    const value = source
+      ? transformSql(transform, source.field.type as PrimitiveType, access(schema, source.path))
+      : "NULL";
+    return `${asKey(value, type)} AS ${partitionKey(index)}`;
+  });
+  const compression = settings.compression ?? settings.defaultCompression;
+  const options = [
+    "FORMAT parquet, RETURN_STATS, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
+    `FILE_SIZE_BYTES ${settings.targetFileSize}`,
+    rowGroupOption(schema),
+    `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
+    ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
+    // Varve names the folders itself: DuckDB's names can be too long for a file system.
+    ...(keys.length > 0
+      ? [`HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`]
+      : []),
+    // An ORDER BY in the query would not do: threads share the files between them.
+    ...(order.length > 0 ? [`ORDER_BY (${order.join(", ")})`] : []),
+    ...(keys.length + order.length === 0 ? ["WRITE_EMPTY_FILE false"] : []),
+  ];
+  return `COPY (SELECT ${[...copiedNames(definition), ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
+}
+
+/** Keys come back as text, so they go in as something whose text `parseValue` reads, and that tells -0 from 0. */
+function asKey(sql: string, type: PrimitiveType): string {
+  if (type.kind === "binary" || type.kind === "fixed") return `hex(${sql})`;
+  return isFloating(type) ? `CAST(${sql} AS VARCHAR)` : sql;
+}
+
+function partitionOf(keys: ReadonlyMap<string, string | null>, { spec }: Definition): Partition {
+  return spec.fields.map(({ name, type }, index) => {
+    const text = keys.get(partitionKey(index)) as string | null;
+    const value = text === null ? null : parseDuckDB(type, text);
+    if (value === undefined)
+      throw new InputError(`${quoted(text!)} cannot be a value of the partition ${quoted(name)}.`);
+    return value;
+  });
+}

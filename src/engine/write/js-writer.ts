@@ -1,0 +1,101 @@
+import type { NewFile } from "../../model/table/data-file.js";
+import type { Definition } from "../../model/table/configuration.js";
+import type { Partition } from "../../model/table/partitioning.js";
+import { fieldsById, positionOf, walkFields } from "../../model/types/schema.js";
+import { withBothZeros, type ColumnMetrics } from "../../model/table/statistics.js";
+import { applyTransform } from "../../model/table/transforms.js";
+import {
+  childrenOf,
+  isFloating,
+  isPrimitive,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+  type Type,
+} from "../../model/types/types.js";
+import { compareValues, tupleKey, type Batch, type Datum, type Value } from "../../model/types/values.js";
+import { checkStorable } from "./parquet-schema.js";
+import { startParquet, writeRowGroups } from "./row-groups.js";
+import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
+
+/** Writes rows that are in memory as one file a partition, without DuckDB: a few rows cost a few times less this way. */
+export async function writeBatch(batch: Batch, destination: Destination): Promise<NewFile[]> {
+  const { ByteWriter } = await import("hyparquet-writer");
+  const { definition, settings, store } = destination;
+  const stored = storedColumns(definition);
+  checkStorable(stored);
+  const codec = settings.compression === "uncompressed" ? "UNCOMPRESSED" : "SNAPPY";
+  const leaves = [...walkFields(stored)].filter(({ field }) => childrenOf(field.type).length === 0);
+  const files: NewFile[] = [];
+  for (const { partition, rows } of splitByPartition(batch, definition)) {
+    const place = placeFile(destination, partition);
+    const writer = new ByteWriter();
+    const parquet = await startParquet(writer, stored, definition.layout.writesFieldIds, codec);
+    const columns = stored.map((field) => valuesAt(rows, definition.schema, [field]));
+    const groups = await writeRowGroups(parquet, stored, { length: rows.length, columns });
+    await parquet.finish();
+    const bytes = writer.getBytes();
+    await store.put(place.location, bytes);
+
+    const metrics = new Map<number, ColumnMetrics>();
+    leaves.forEach(({ field, path, repeated }, index) => {
+      if (repeated || !isPrimitive(field.type)) return;
+      const size = groups.reduce((total, chunks) => total + Number(chunks[index]!.total_compressed_size), 0);
+      metrics.set(field.id, measure(valuesAt(rows, definition.schema, path) as (Value | null)[], field.type, size));
+    });
+    files.push(describeFile(destination, { ...place, partition, rows: rows.length, size: bytes.length }, metrics));
+  }
+  return files;
+}
+
+function splitByPartition(batch: Batch, { schema, spec }: Definition): { partition: Partition; rows: Batch }[] {
+  if (batch.length === 0) return [];
+  if (spec.fields.length === 0) return [{ partition: [], rows: batch }];
+  const keys = spec.fields.map(({ sourceId, transform }) => {
+    const source = fieldsById(schema).get(sourceId);
+    if (!source) return [];
+    const type = source.field.type as PrimitiveType;
+    return valuesAt(batch, schema, source.path).map((value) => applyTransform(transform, type, value as Value | null));
+  });
+  const groups = new Map<string, { partition: Partition; members: number[] }>();
+  for (let row = 0; row < batch.length; row++) {
+    const partition = keys.map((column) => column[row] ?? null);
+    const key = tupleKey(partition);
+    if (!groups.get(key)?.members.push(row)) groups.set(key, { partition, members: [row] });
+  }
+  return Array.from(groups.values(), ({ partition, members }) => ({
+    partition,
+    rows: {
+      length: members.length,
+      columns: batch.columns.map((column) => members.map((row) => column[row] as Datum)),
+    },
+  }));
+}
+
+/** The values of a field, given its path through structs. */
+function valuesAt(batch: Batch, schema: Schema, [top, ...rest]: readonly Field[]): readonly Datum[] {
+  let values = batch.columns[positionOf(schema, top!)]!;
+  let parent = top!;
+  for (const field of rest) {
+    const index = positionOf(childrenOf(parent.type), field);
+    values = values.map((struct) => (struct === null ? null : ((struct as Datum[])[index] as Datum)));
+    parent = field;
+  }
+  return values;
+}
+
+function measure(values: readonly (Value | null)[], type: Type, bytes: number): ColumnMetrics {
+  let lower: Value | undefined;
+  let upper: Value | undefined;
+  let [nulls, nans] = [0, 0];
+  for (const value of values) {
+    if (value === null) nulls++;
+    else if (Number.isNaN(value)) nans++;
+    else {
+      if (lower === undefined || compareValues(value, lower) < 0) lower = value;
+      if (upper === undefined || compareValues(value, upper) > 0) upper = value;
+    }
+  }
+  const counts = { values: values.length, nulls, bytes };
+  return isFloating(type) ? { ...withBothZeros({ lower, upper }), ...counts, nans } : { lower, upper, ...counts };
+}

@@ -1,0 +1,77 @@
+import type { ColumnMetaData, CompressionCodec } from "hyparquet";
+import type { ParquetWriter, Writer } from "hyparquet-writer";
+import { concatBatches, weigh } from "../../model/values/batches.js";
+import { walkFields } from "../../model/types/schema.js";
+import type { Schema } from "../../model/types/types.js";
+import type { Batch, Datum } from "../../model/types/values.js";
+import { VARVE_VERSION } from "../../util/version.js";
+import { parquetSchema, toParquet } from "./parquet-schema.js";
+
+/** A row group ends at about this size in memory, however few its rows, since writers and readers hold one whole. */
+export const ROW_GROUP_BYTES = 16 * 2 ** 20;
+
+/**
+ * The option that bounds the row groups of a COPY. A wide table has larger groups, because each group adds an entry to
+ * the footer for every column.
+ */
+export function rowGroupOption(fields: Schema): string {
+  const wanted = [...walkFields(fields)].length * 2 ** 19;
+  return `ROW_GROUP_SIZE_BYTES ${Math.min(Math.max(wanted, ROW_GROUP_BYTES), 8 * ROW_GROUP_BYTES)}`;
+}
+
+/** Starts a Parquet file that is written in JavaScript. */
+export async function startParquet(
+  writer: Writer,
+  fields: Schema,
+  withIds: boolean,
+  codec: CompressionCodec,
+): Promise<ParquetWriter> {
+  const { ParquetWriter } = await import("hyparquet-writer");
+  const createdBy = `varve version ${VARVE_VERSION} (build hyparquet)`;
+  return new ParquetWriter({ writer, schema: parquetSchema(fields, withIds), codec, createdBy });
+}
+
+/** Adds rows that have exactly these fields, and returns the chunks of each row group that they made. */
+export async function writeRowGroups(parquet: ParquetWriter, fields: Schema, rows: Batch): Promise<ColumnMetaData[][]> {
+  const columnData = fields.map((field, index) => ({
+    name: field.physicalName,
+    data: rows.columns[index]!.map((datum) => toParquet(field.type, datum)),
+    // Run-length booleans are newer than some vectorised readers.
+    ...(field.type.kind === "boolean" && { encoding: "PLAIN" as const }),
+  }));
+  const before = parquet.row_groups.length;
+  await parquet.write({ columnData, rowGroupSize: groupLengths(rows) });
+  const groups = parquet.row_groups.slice(before).map((group) => group.columns.map((chunk) => chunk.meta_data!));
+  for (const chunk of groups.flat()) {
+    // Bounds leave NaN out, and Spark would skip the rows that hold one.
+    const { null_count, nan_count } = chunk.statistics as { null_count: bigint; nan_count?: bigint };
+    if (nan_count) chunk.statistics = { null_count };
+  }
+  return groups;
+}
+
+function groupLengths({ length, columns }: Batch): number[] {
+  const lengths = [0];
+  for (let row = 0, weight = 0; row < length; row++) {
+    if (weight >= ROW_GROUP_BYTES) [lengths[lengths.length], weight] = [0, 0];
+    lengths[lengths.length - 1]!++;
+    for (const column of columns) weight += weigh(column[row] as Datum);
+  }
+  return lengths;
+}
+
+/** Joins small batches into ones that each fill about one row group. */
+export async function* inRowGroups(batches: AsyncIterable<Batch>, width: number): AsyncGenerator<Batch> {
+  const pending: Batch[] = [];
+  let weight = 0;
+  for await (const batch of batches) {
+    const added = weigh(batch.columns);
+    if (pending.length > 0 && weight + added > ROW_GROUP_BYTES) {
+      yield concatBatches(pending.splice(0), width);
+      weight = 0;
+    }
+    pending.push(batch);
+    weight += added;
+  }
+  if (pending.length > 0) yield concatBatches(pending, width);
+}

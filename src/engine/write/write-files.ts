@@ -1,0 +1,32 @@
+import type { NewFile } from "../../model/table/data-file.js";
+import { walkFields } from "../../model/types/schema.js";
+import { writeBatch } from "./js-writer.js";
+import { copyToFiles } from "./duckdb-writer.js";
+import type { Session } from "../duckdb/engine.js";
+import { checkStorable } from "./parquet-schema.js";
+import { access } from "../sql/reshape.js";
+import { inRowGroups } from "./row-groups.js";
+import { storedColumns, tableOrder, type Destination } from "./written-file.js";
+
+/** Writes the rows of a query, which has the table's columns in order, as data files. */
+export async function writeQuery(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
+  const { schema } = destination.definition;
+  checkStorable(storedColumns(destination.definition));
+  // DuckDB would write `fixed` as variable-length bytes, which other engines misread.
+  const canCopy = ![...walkFields(schema)].some(({ field }) => field.type.kind === "fixed");
+  const order = destination.order ?? (canCopy ? undefined : tableOrder(destination));
+  const terms = order?.terms((path) => access(schema, path)) ?? [];
+  const ordered = terms.length > 0 ? `SELECT * FROM (${query}) ORDER BY ${terms.join(", ")}` : query;
+  if (canCopy) return copyToFiles(session, ordered, destination);
+  const files: NewFile[][] = [];
+  const types = schema.map((field) => field.type);
+  for await (const rows of inRowGroups(session.stream(ordered, types), schema.length))
+    files.push(await writeBatch(rows, destination));
+  return files.flat();
+}
+
+/** Whether `writeBatch` can do all that the table asks: it has few codecs, applies no rules, and does not sort. */
+export function canWriteBatch({ settings }: Destination): boolean {
+  const { compression, rules = [], sortOrder = [] } = settings;
+  return ["snappy", "uncompressed", undefined].includes(compression) && rules.length + sortOrder.length === 0;
+}

@@ -1,0 +1,79 @@
+import type { NewFile } from "../../model/table/data-file.js";
+import type { Definition, WriteSettings } from "../../model/table/configuration.js";
+import type { Environment } from "../../util/environment.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { partitionFolder, type Partition } from "../../model/table/partitioning.js";
+import { identityIndex } from "../../model/table/pruning.js";
+import { fieldsById } from "../../model/types/schema.js";
+import { statisticsOfMetrics, type ColumnMetrics } from "../../model/table/statistics.js";
+import { formatType, type Field, type Schema } from "../../model/types/types.js";
+import { joinLocation } from "../../storage/location.js";
+import type { DataStore } from "../../storage/store.js";
+import { orderByKeys, type Ordering } from "./ordering.js";
+
+/** Where and how new data files are written. */
+export interface Destination {
+  readonly store: DataStore;
+  readonly environment: Environment;
+  readonly root: string;
+  readonly definition: Definition;
+  readonly settings: WriteSettings;
+  /** In place of the table's sort order, which holds within each file: an order across the files, so that they differ. */
+  readonly order?: Ordering;
+  /** The partition of every row, where that is known. */
+  readonly partition?: Partition;
+  /** Roughly the bytes that a row takes in memory, where that is known. */
+  readonly rowBytes?: number;
+  /** Goes before the extension. */
+  readonly nameTag?: string;
+  /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
+  readonly willWrite: (location: string) => void;
+}
+
+/** The columns that data files hold. */
+export function storedColumns({ schema, spec, layout }: Definition): Schema {
+  return schema.filter(
+    (field) => field.type.kind !== "void" && (layout.storesPartitionColumns || identityIndex(spec, field.id) < 0),
+  );
+}
+
+export function tableOrder({ order, settings, definition }: Destination): Ordering {
+  return orderByKeys((order ? undefined : settings.sortOrder) ?? [], storedColumns(definition), true);
+}
+
+/** A place for a new file of this partition. */
+export function placeFile(destination: Destination, partition: Partition): Pick<NewFile, "relativePath" | "location"> {
+  const { definition, settings, environment, root } = destination;
+  const empty = partition.findIndex((value) => value === "" || (value instanceof Uint8Array && value.length === 0));
+  if (empty >= 0 && definition.layout.emptyPartitionIsNull) {
+    throw new InputError(
+      `A row has an empty value in the partition column ${quoted(definition.spec.fields[empty]!.name)}, ` +
+        "which this format would read back as null. Write null, or another value.",
+    );
+  }
+  const overflowing = definition.spec.fields.find(
+    ({ transform }, index) =>
+      transform.kind === "hour" && partition[index] !== null && partition[index] !== (Number(partition[index]) | 0),
+  );
+  if (overflowing)
+    throw new InputError(`A timestamp is too far from 1970 for the partition ${quoted(overflowing.name)}.`);
+  const name = `part-${environment.uuid()}${destination.nameTag ? `.${destination.nameTag}` : ""}.parquet`;
+  const relativePath = settings.dataFolder + partitionFolder(definition.spec, partition) + name;
+  const location = joinLocation(root, relativePath);
+  destination.willWrite(location);
+  return { relativePath, location };
+}
+
+export function describeFile(
+  { definition }: Destination,
+  file: Pick<NewFile, "relativePath" | "location" | "partition" | "rows" | "size">,
+  metrics: ReadonlyMap<number, ColumnMetrics>,
+): NewFile {
+  const statistics = (field: Field): ReturnType<NewFile["statistics"]> => {
+    const found = metrics.get(field.id);
+    // Its transaction may widen the column later, and the bounds are in the type that was written.
+    const written = fieldsById(definition.schema).get(field.id)?.field.type;
+    return found && written && formatType(written) === formatType(field.type) ? statisticsOfMetrics(found) : {};
+  };
+  return { ...file, spec: definition.spec, deletes: [], metrics, statistics };
+}

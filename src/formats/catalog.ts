@@ -1,0 +1,62 @@
+import { InputError } from "../util/errors.js";
+import type { StorageOptions } from "../storage/options.js";
+import type { FormatContext, FormatName, NewTable, TableFormat } from "./format.js";
+
+/** A namespace's levels, and for a table its own name after them. */
+export type Name = readonly string[];
+
+/** A service that knows tables by name, and decides where they lie and which version of each is current. */
+export interface TableCatalog {
+  /** That of all its tables. */
+  readonly format: FormatName;
+  /** Undefined when there is no such table. */
+  find(name: Name): Promise<CatalogTable | undefined>;
+  /** Makes an empty table, or throws `TABLE_EXISTS`. */
+  create(name: Name, table: NewTable): Promise<void>;
+  /** Finds a place for a table that exists only once a draft of it is committed, or throws `TABLE_EXISTS`. */
+  stage(name: Name, table: NewTable): Promise<CatalogTable>;
+  rename(from: Name, to: Name): Promise<void>;
+  /** With `purge`, the catalog also deletes the table's files. False if there was no such table. */
+  drop(name: Name, purge: boolean): Promise<boolean>;
+  listTables(namespace: Name): Promise<Name[]>;
+  /** Those directly in a namespace, or at the top for `[]`. */
+  listNamespaces(parent: Name): Promise<Name[]>;
+  /** False if it exists. */
+  createNamespace(namespace: Name): Promise<boolean>;
+  /** False if there is none. It must be empty. */
+  dropNamespace(namespace: Name): Promise<boolean>;
+}
+
+/** What a catalog says of one table. */
+export interface CatalogTable {
+  /** Normalised, but not checked: it may name any place. */
+  readonly root: string;
+  /** The catalog was asked to stage this table, and created it at once instead. */
+  readonly createdEmpty?: boolean;
+  /** The user's options, with the credentials that the catalog gives for this table. */
+  storage(own: StorageOptions): StorageOptions;
+  open(context: FormatContext): TableFormat;
+}
+
+/** The name that a handle was opened by now leads to another folder. */
+export class RelocatedError extends InputError {
+  override name = "InputError";
+
+  constructor(location: string) {
+    super(`The catalog now places the table of this name at ${location}. Open it again.`);
+  }
+}
+
+const PART = String.raw`"(?:[^"]|"")+"|[^."]+`;
+
+/** `a.b`, in which a part with a dot or a quote is in double quotes. */
+export function formatTableName(name: Name): string {
+  return name.map((part) => (/[."/\\]/.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join(".");
+}
+
+/** The reverse of `formatTableName`. Undefined for text that it would not give, such as a path. */
+export function parseTableName(text: string): Name | undefined {
+  const parts = text.match(new RegExp(PART, "g")) ?? [];
+  if (parts.join(".") !== text || parts.some((part) => !part.startsWith('"') && /[/\\]/.test(part))) return undefined;
+  return parts.map((part) => (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part));
+}

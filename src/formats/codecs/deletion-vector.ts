@@ -1,0 +1,95 @@
+import { viewOf } from "../../util/bytes.js";
+import { CorruptTableError, UnsupportedError } from "../../util/errors.js";
+import { decodeRoaring } from "./roaring.js";
+
+/** What the metadata says of a deletion vector. */
+export interface ExpectedVector {
+  /** The file that holds it, for errors. */
+  readonly location: string;
+  readonly count: number;
+  /** The rows of its data file, where they are known. */
+  readonly rows: number | undefined;
+}
+
+/** A few bytes of runs can stand for billions of positions, each of which takes four bytes once expanded. */
+const MAX_DELETED_ROWS = 2 ** 28;
+/** The bytes around a stored bitmap: its length before it and its checksum after it. */
+export const FRAME_BYTES = 8;
+
+const MAGIC = 1681511377;
+const EMPTY_BUCKET_BYTES = 12;
+
+/** Reads the framing that Delta's files and Puffin share: a length, a bitmap, and the bitmap's CRC-32. */
+export function decodeDeletionVector(framed: Uint8Array, expected: ExpectedVector): Uint32Array {
+  const view = viewOf(framed);
+  if (framed.length < FRAME_BYTES || view.getUint32(0) !== framed.length - FRAME_BYTES) {
+    throw damaged(expected, "it is cut off, or not of the recorded length");
+  }
+  const bitmap = framed.subarray(4, -4);
+  if (crc32(bitmap) !== view.getUint32(framed.length - 4)) throw damaged(expected, "its checksum does not match");
+  return decodeBitmap(bitmap, expected);
+}
+
+/** The framed form of some positions, which need not be sorted. */
+export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint8Array> {
+  if (positions.length > MAX_DELETED_ROWS) {
+    throw new UnsupportedError(`A deletion vector of more than ${MAX_DELETED_ROWS} rows is not supported.`);
+  }
+  const roaring = await import("roaring-wasm");
+  await roaring.roaringLibraryInitialize();
+  // The bitmap lives outside the JavaScript heap, so it must be disposed of.
+  const bitmap = new roaring.RoaringBitmap32();
+  let bucket: Uint8Array;
+  try {
+    bitmap.addMany(positions);
+    bitmap.runOptimize();
+    bucket = bitmap.serialize("portable");
+  } finally {
+    bitmap.dispose();
+  }
+  // After the magic number come the count of buckets, which is one, and that bucket's key, which is zero.
+  const framed = new Uint8Array(FRAME_BYTES + 16 + bucket.length);
+  const view = viewOf(framed);
+  view.setUint32(0, framed.length - FRAME_BYTES);
+  view.setUint32(4, MAGIC, true);
+  view.setBigUint64(8, 1n, true);
+  framed.set(bucket, 20);
+  view.setUint32(framed.length - 4, crc32(framed.subarray(4, -4)));
+  return framed;
+}
+
+/** Reads the magic number and a portable 64-bit Roaring bitmap, to ascending positions. */
+export function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Uint32Array {
+  const view = viewOf(bytes);
+  const { count, rows = 2 ** 32 } = expected;
+  if (bytes.length < 12 || view.getUint32(0, true) !== MAGIC) throw damaged(expected, "its magic number is wrong");
+  if (count > rows) throw damaged(expected, `it claims ${count} rows of a file that has ${rows}`);
+  if (count > MAX_DELETED_ROWS)
+    throw damaged(expected, `it claims ${count} rows, and the limit is ${MAX_DELETED_ROWS}`);
+
+  // A bucket holds the positions that share their upper 32 bits, so only the first may hold any.
+  const buckets = view.getBigUint64(4, true);
+  if (buckets > 0n && bytes.length < 12 + EMPTY_BUCKET_BYTES) throw damaged(expected, "it is cut off");
+  if (buckets > 1n || (buckets === 1n && view.getUint32(12, true) !== 0)) {
+    throw damaged(expected, "it has positions past 2^32");
+  }
+  if (buckets === 0n && count > 0) throw damaged(expected, `it holds 0 rows where the metadata says ${count}`);
+  if (buckets === 0n) return new Uint32Array();
+  const positions = decodeRoaring(bytes.subarray(16), count, (reason) => damaged(expected, reason));
+  const last = positions.at(-1) ?? -1;
+  if (last >= rows) throw damaged(expected, `it has position ${last}, in a file of ${rows} rows`);
+  return positions;
+}
+
+const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
+  for (let bit = 0; bit < 8; bit++) byte = (byte >>> 1) ^ (byte & 1 ? 0xedb88320 : 0);
+  return byte;
+});
+
+function crc32(bytes: Uint8Array): number {
+  return ~bytes.reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 0xff]! ^ (crc >>> 8), -1) >>> 0;
+}
+
+function damaged({ location }: ExpectedVector, reason: string): CorruptTableError {
+  return new CorruptTableError(`The deletion vector in ${location} is damaged: ${reason}.`);
+}

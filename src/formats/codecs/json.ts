@@ -1,0 +1,88 @@
+import { parse, stringify } from "lossless-json";
+import { CorruptTableError, messageOf } from "../../util/errors.js";
+
+/** Room for the deepest schema, which takes three levels of JSON for each of its own. */
+export const MAX_JSON_DEPTH = 512;
+
+/** Integers beyond 2^53 come back as `bigint`. `location` names the file in errors. */
+export function parseJson(text: string, location: string): unknown {
+  const { depth, longIntegers } = survey(text);
+  if (depth > MAX_JSON_DEPTH) {
+    throw new CorruptTableError(`${location} is damaged: its JSON is nested more than ${MAX_JSON_DEPTH} deep.`);
+  }
+  try {
+    // The built-in parser is ten times quicker, and exact up to 15 digits. Longer integers pass through it as marked text.
+    if (longIntegers.length === 0) return JSON.parse(text);
+    if (!text.includes(MARK)) return unmarked(JSON.parse(marked(text, longIntegers)));
+    return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+  } catch (cause) {
+    const reason = messageOf(cause).replace(/\p{Cc}/gu, " ");
+    throw new CorruptTableError(`${location} is damaged: it is not valid JSON (${reason.slice(0, 200)}).`, { cause });
+  }
+}
+
+/** Compact JSON, with every digit of a `bigint`. */
+export function stringifyJson(value: unknown): string {
+  return stringify(value) ?? "null";
+}
+
+/** No field holds a longer integer, and making a `bigint` of one takes more than linear time. */
+const EXACT_INTEGER = /^-?\d{16,400}$/;
+
+function parseNumber(text: string): number | bigint {
+  const value = Number(text);
+  return Number.isSafeInteger(value) || !EXACT_INTEGER.test(text) ? value : BigInt(text);
+}
+
+/** The only way in which JSON can spell U+0000. */
+const MARK = "\\u0000";
+
+type Span = readonly [start: number, end: number];
+
+function marked(text: string, integers: readonly Span[]): string {
+  const pieces = integers.map(
+    ([start, end], index) =>
+      `${text.slice(integers[index - 1]?.[1] ?? 0, start)}["${MARK}","${text.slice(start, end)}"]`,
+  );
+  return pieces.join("") + text.slice(integers.at(-1)![1]);
+}
+
+function unmarked(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  const members = value as Record<string, unknown>;
+  if (members[0] === "\0") return parseNumber(members[1] as string);
+  for (const key of Object.keys(members)) if (typeof members[key] === "object") members[key] = unmarked(members[key]);
+  return value;
+}
+
+const NUMBER = /[\d.eE+-]+/y;
+const LONG_INTEGER = /^-?[1-9]\d+$/;
+
+/** The deepest nesting, and where the integers of more than 15 digits are. */
+function survey(text: string): { depth: number; longIntegers: Span[] } {
+  const longIntegers: Span[] = [];
+  let [open, depth] = [0, 0];
+  for (let i = 0; i < text.length && depth <= MAX_JSON_DEPTH; i++) {
+    const character = text[i]!;
+    if (character === '"') i = endOfString(text, i);
+    else if (character === "{" || character === "[") depth = Math.max(depth, ++open);
+    else if (character === "}" || character === "]") open--;
+    else if (character === "-" || (character >= "0" && character <= "9")) {
+      NUMBER.lastIndex = i;
+      NUMBER.test(text);
+      if (NUMBER.lastIndex - i > 15 && LONG_INTEGER.test(text.slice(i, NUMBER.lastIndex)))
+        longIntegers.push([i, NUMBER.lastIndex]);
+      i = NUMBER.lastIndex - 1;
+    }
+  }
+  return { depth, longIntegers };
+}
+
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text[end - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return text.length;
+}

@@ -1,0 +1,76 @@
+import { ByteWriter, ParquetWriter } from "hyparquet-writer";
+import { toUtf8 } from "../../../util/bytes.js";
+import type { FileAction } from "../log/actions.js";
+import { checkpointColumns } from "./checkpoint-schema.js";
+import { checkpointLocation, lastCheckpointLocation, type Checkpoint } from "../log/log.js";
+import { replayFiles } from "../snapshot/log-replay.js";
+import { withSegment, type Segment } from "../log/log-segment.js";
+import { setting } from "../config/properties.js";
+import type { DeltaState } from "../snapshot/snapshot.js";
+
+const GROUP_ROWS = 20_000;
+
+/** One action, under the name of its column. */
+type Row = readonly [kind: string, record: object];
+
+/**
+ * Writes a single Parquet file under the classic name, which both specifications allow, and then the hint. Actions
+ * pass through a row group at a time, so only the compressed file is held whole.
+ */
+export async function writeCheckpoint(state: DeltaState, now: number): Promise<Checkpoint> {
+  const { log, version } = state;
+  const { bytes, ...counts } = await withSegment(log, version, state.segment, (it) => encode(state, it, now));
+  await state.assertNotReplaced();
+  const location = checkpointLocation(log, version);
+  await log.store.put(location, bytes);
+  const hint = JSON.stringify({ version, ...counts, sizeInBytes: bytes.length });
+  await log.store.put(lastCheckpointLocation(log), toUtf8(hint), { hint: true });
+  return { version, parts: [location], addFiles: counts.numOfAddFiles };
+}
+
+async function encode(state: DeltaState, segment: Segment, now: number) {
+  const { log, metadata } = state;
+  const columns = checkpointColumns(metadata);
+  const root = { name: "checkpoint", num_children: columns.length };
+  const output = new ByteWriter();
+  const writer = new ParquetWriter({ writer: output, schema: [root, ...columns.flatMap(({ elements }) => elements)] });
+  let size = 0;
+  const write = async (rows: readonly Row[]): Promise<void> => {
+    size += rows.length;
+    const columnData = columns.map(({ name, encode }) => ({
+      name,
+      data: rows.map(([kind, record]) => (kind === name ? encode(record) : null)),
+    }));
+    await writer.write({ columnData, rowGroupSize: GROUP_ROWS });
+  };
+
+  // In a row group of their own, they are read without touching the file list.
+  await write(tableRows(state, now));
+  const expiry = now - setting(metadata.definition.properties, "delta.deletedFileRetentionDuration");
+  const select = (action: FileAction): FileAction | undefined =>
+    action.kind === "add" || (action.record.deletionTimestamp ?? 0) >= expiry ? action : undefined;
+  let numOfAddFiles = 0;
+  const rows: Row[] = [];
+  for await (const actions of replayFiles(log, segment, ["add", "remove"], select)) {
+    for (const action of actions) {
+      if (action.kind === "add") numOfAddFiles++;
+      if (rows.push([action.kind, action]) === GROUP_ROWS) await write(rows.splice(0));
+    }
+  }
+  if (rows.length > 0) await write(rows);
+  await writer.finish();
+  return { bytes: output.getBytes(), size, numOfAddFiles };
+}
+
+function tableRows({ version, metadata, header }: DeltaState, now: number): Row[] {
+  const expiry = now - setting(metadata.definition.properties, "delta.setTransactionRetentionDuration");
+  const { protocol, metaData } = metadata;
+  const rows: Row[] = [
+    ["protocol", protocol],
+    ["metaData", metaData],
+  ];
+  if (metadata.writesV2Checkpoints) rows.push(["checkpointMetadata", { version }]);
+  for (const txn of header.txns.values()) if ((txn.lastUpdated ?? now) >= expiry) rows.push(["txn", txn]);
+  for (const domain of header.domains.values()) if (!domain.removed) rows.push(["domainMetadata", domain]);
+  return rows;
+}

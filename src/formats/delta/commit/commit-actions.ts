@@ -1,0 +1,71 @@
+import type { Change } from "../../../model/table/change.js";
+import { ACTION_COUNT } from "../log/commit-counts.js";
+import { removalsOf, type Addition } from "./file-actions.js";
+import { actionLine } from "../log/log-file.js";
+import { assignRowIds } from "./row-tracking.js";
+import type { DeltaState } from "../snapshot/snapshot.js";
+import type { Metadata } from "../config/table-configuration.js";
+
+/** What does not depend on the head. */
+export interface Parts {
+  readonly info: object;
+  readonly adds: readonly Addition[];
+  readonly changeFiles: readonly object[];
+}
+
+const DATED_SINCE = "delta.inCommitTimestampEnablement";
+
+/** The text of the commit that follows `head`. */
+export function commitText(base: DeltaState, head: DeltaState, change: Change, parts: Parts, now: number): string {
+  const { metadata, original } = base;
+  const creates = head.version < 0;
+  const dated = metadata.inCommitTimestampsFrom !== undefined;
+  const startsDating = dated && !creates && head.metadata.inCommitTimestampsFrom === undefined;
+  const previous = startsDating ? Math.max(head.timestamp, head.anchor!.modifiedAt) : head.timestamp;
+  const timestamp = dated && !creates ? Math.max(now, previous + 1) : now;
+  const commitInfo = {
+    inCommitTimestamp: dated ? timestamp : undefined,
+    timestamp,
+    txnId: change.id,
+    readVersion: creates ? undefined : head.version,
+    ...parts.info,
+  };
+  // A commit may name each application only once.
+  const appVersions = new Map(change.appVersions.map((app) => [app.appId, app.version]));
+  const { adds, domain } = assignRowIds(metadata, head, parts.adds);
+  return withCommitInfo(commitInfo, [
+    creates || metadata.protocol !== original.metadata.protocol ? actionLine("protocol", metadata.protocol) : "",
+    creates || base !== original ? actionLine("metaData", metaDataOf(metadata, head, timestamp)) : "",
+    domain ? actionLine("domainMetadata", domain) : "",
+    ...Array.from(appVersions, ([appId, version]) => actionLine("txn", { appId, version, lastUpdated: now })),
+    ...removalsOf(change, now).map((record) => actionLine("remove", record)),
+    ...adds.map((record) => actionLine("add", record)),
+    ...parts.changeFiles.map((record) => actionLine("cdc", record)),
+  ]);
+}
+
+/** The text of a commit, led by a `commitInfo` that counts its lines so that a reader can tell if some are lost. */
+export function withCommitInfo(info: object, lines: readonly string[]): string {
+  const count = lines.filter((line) => line !== "").length;
+  return actionLine("commitInfo", { ...info, [ACTION_COUNT]: count }) + lines.join("");
+}
+
+/** With every field that the protocol requires. When in-commit timestamps began is for the log to say, not an edit. */
+function metaDataOf(metadata: Metadata, head: DeltaState, timestamp: number): object {
+  const { format, partitionColumns, configuration } = metadata.metaData;
+  const entries = Object.entries(configuration ?? {}).filter(([key]) => !key.startsWith(DATED_SINCE));
+  if (metadata.inCommitTimestampsFrom !== undefined && head.version >= 0) {
+    const since = {
+      [`${DATED_SINCE}Version`]: String(head.version + 1),
+      [`${DATED_SINCE}Timestamp`]: String(timestamp),
+    };
+    const source = head.metadata.inCommitTimestampsFrom === undefined ? since : head.definition.properties;
+    entries.push(...Object.entries(source).filter(([key]) => key.startsWith(DATED_SINCE)));
+  }
+  return {
+    ...metadata.metaData,
+    format: { provider: format?.provider ?? "parquet", options: format?.options ?? {} },
+    partitionColumns: partitionColumns ?? [],
+    configuration: Object.fromEntries(entries),
+  };
+}

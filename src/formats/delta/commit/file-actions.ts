@@ -1,0 +1,105 @@
+import type { Change } from "../../../model/table/change.js";
+import type { DataFile, NewFile } from "../../../model/table/data-file.js";
+import { fieldsById, walkFields } from "../../../model/types/schema.js";
+import { formatType, isPrimitive } from "../../../model/types/types.js";
+import { encodePath, type FileRecord, type VectorDescriptor } from "../log/actions.js";
+import type { DeltaFile } from "../snapshot/data-file.js";
+import { formatPartition } from "../files/partition-values.js";
+import type { DeltaState } from "../snapshot/snapshot.js";
+import { loosenStatistics, statisticsWriter } from "../files/statistics-writer.js";
+import type { Metadata } from "../config/table-configuration.js";
+
+/** An `add` action that may still lack its row ids. */
+export interface Addition {
+  readonly record: FileRecord;
+  readonly rows: number;
+}
+
+/** The masked files, each with its vector, and then the new ones. `lastRecords` is for those that a restore brings back. */
+export function additionsOf(
+  base: DeltaState,
+  change: Change,
+  vectors: readonly VectorDescriptor[],
+  lastRecords: ReadonlyMap<string, FileRecord>,
+  now: number,
+): Addition[] {
+  const masked = change.masked.map(({ file }, index) => {
+    const record = addedAgain(file, now);
+    // The count of a file's rows comes from its statistics, and no file is masked without it.
+    return {
+      record: { ...record, stats: loosenStatistics(record.stats!), deletionVector: vectors[index] },
+      rows: file.rows!,
+    };
+  });
+  const statisticsOf = statisticsWriter(base.metadata, widenedFields(base));
+  const dataChange = change.operation !== "optimize";
+  const added = change.added.map((file) => ({
+    record: { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange, ...statisticsOf(file) },
+    rows: file.rows,
+  }));
+  const restored = (change.restored?.files ?? []).map((file) => {
+    const record = addedAgain(file, now);
+    const last = lastRecords.get(file.location);
+    const baseRowId = last?.baseRowId ?? record.baseRowId;
+    const defaultRowCommitVersion = last?.defaultRowCommitVersion ?? record.defaultRowCommitVersion;
+    return { record: { ...record, baseRowId, defaultRowCommitVersion }, rows: file.rows ?? 0 };
+  });
+  return [...masked, ...restored, ...added];
+}
+
+/** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */
+export function removalsOf(
+  { removed, masked, operation }: Pick<Change, "removed" | "masked" | "operation">,
+  now: number,
+): object[] {
+  const dataChange = operation !== "optimize";
+  const removal = { dataChange, deletionTimestamp: now, extendedFileMetadata: true };
+  return [...removed, ...masked.map(({ file }) => file)].map((file) => ({ ...carried(recordOf(file)), ...removal }));
+}
+
+/** What `add` and `cdc` share. */
+export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): FileRecord {
+  // The values are in the types that the columns had when the file was written.
+  const columns = partitionColumns.map((column, index) => ({ ...column, type: file.spec.fields[index]!.type }));
+  return {
+    path: encodePath(file.relativePath),
+    partitionValues: formatPartition(columns, file.partition),
+    size: file.size,
+  };
+}
+
+const recordOf = (file: DataFile): FileRecord => (file as DeltaFile).action.record;
+
+function addedAgain(file: DataFile, now: number): FileRecord {
+  const record = recordOf(file);
+  return {
+    ...carried(record),
+    modificationTime: record.modificationTime ?? now,
+    stats: record.stats ?? undefined,
+    clusteringProvider: record.clusteringProvider ?? undefined,
+  };
+}
+
+function carried(record: FileRecord): FileRecord {
+  const values = Object.entries(record.partitionValues ?? {});
+  return {
+    path: record.path,
+    partitionValues: Object.fromEntries(values.map(([name, value]) => [name, value ?? null])),
+    size: record.size,
+    dataChange: true,
+    tags: record.tags ?? undefined,
+    deletionVector: record.deletionVector ?? undefined,
+    baseRowId: record.baseRowId ?? undefined,
+    defaultRowCommitVersion: record.defaultRowCommitVersion ?? undefined,
+  };
+}
+
+/** The fields whose type changed within this commit, so that a new file's bounds could be in either type. */
+function widenedFields({ definition, earlier }: DeltaState): Set<number> {
+  const widened = new Set<number>();
+  for (const { field } of earlier.flatMap((state) => [...walkFields(state.definition.schema)])) {
+    const type = fieldsById(definition.schema).get(field.id)?.field.type;
+    if (type && isPrimitive(type) && formatType(type) !== formatType(field.type)) widened.add(field.id);
+  }
+  return widened;
+}

@@ -1,0 +1,156 @@
+import { quoted, UnsupportedError } from "../../../util/errors.js";
+import { dottedName, walkFields } from "../../../model/types/schema.js";
+import type { Protocol } from "../../snapshot.js";
+import type { RecordOf } from "../log/actions.js";
+import { isOn } from "./properties.js";
+import type { Metadata } from "./table-configuration.js";
+
+interface Feature {
+  /** Readers must know it too. Varve reads every such feature here that has no `unreadable`. */
+  readonly reader?: true;
+  readonly unreadable?: string;
+  /** The writer version that implies it, from before features were listed. */
+  readonly legacyWriter?: number;
+  /** The property that switches it on by being true. */
+  readonly property?: string;
+  /** A feature that the protocol must list along with it. */
+  readonly needs?: string;
+  /** Why Varve must not write to this table. Undefined while the feature is inactive, or Varve honours it. */
+  readonly obstacle?: (table: Metadata, removesRows: boolean) => string | undefined;
+}
+
+const VARIANT: Feature = {
+  reader: true,
+  obstacle: ({ definition }) => {
+    const found = [...walkFields(definition.schema)].find(({ field }) => field.type.kind === "variant");
+    return found && `column ${quoted(dottedName(found.path))} is a variant, which Varve cannot write`;
+  },
+};
+
+const CATALOG: Feature = {
+  reader: true,
+  unreadable: "its catalog holds the newest commits, so it cannot be read by path",
+};
+
+/** A feature that is not here is refused: for reading if the table lists it for readers, and else for writing. */
+export const FEATURES: ReadonlyMap<string, Feature> = new Map(
+  Object.entries<Feature>({
+    appendOnly: {
+      legacyWriter: 2,
+      property: "delta.appendOnly",
+      obstacle: (table, removesRows) =>
+        removesRows && isActive(table, "appendOnly")
+          ? "delta.appendOnly is true, so rows cannot be changed or removed"
+          : undefined,
+    },
+    invariants: { legacyWriter: 2 },
+    checkConstraints: { legacyWriter: 3 },
+    changeDataFeed: { legacyWriter: 4, property: "delta.enableChangeDataFeed" },
+    generatedColumns: { legacyWriter: 4 },
+    columnMapping: { reader: true, legacyWriter: 5 },
+    identityColumns: { legacyWriter: 6, obstacle: identityColumn },
+    allowColumnDefaults: {},
+    deletionVectors: { reader: true, property: "delta.enableDeletionVectors" },
+    timestampNtz: { reader: true },
+    v2Checkpoint: { reader: true },
+    vacuumProtocolCheck: { reader: true },
+    typeWidening: { reader: true, property: "delta.enableTypeWidening" },
+    "typeWidening-preview": { reader: true },
+    variantType: VARIANT,
+    "variantType-preview": VARIANT,
+    variantShredding: { ...VARIANT, property: "delta.enableVariantShredding", needs: "variantType" },
+    "variantShredding-preview": VARIANT,
+    domainMetadata: {},
+    inCommitTimestamp: { property: "delta.enableInCommitTimestamps" },
+    clustering: {},
+    materializePartitionColumns: {},
+    // It restricts log cleanup and checkpoints of old versions, neither of which a commit does.
+    checkpointProtection: {},
+    rowTracking: {
+      property: "delta.enableRowTracking",
+      needs: "domainMetadata",
+      obstacle: (table) =>
+        isActive(table, "rowTracking") && !table.definition.layout.lineage
+          ? "the table does not name the columns that keep row ids and commit versions"
+          : undefined,
+    },
+    icebergCompatV1: icebergCompat(1),
+    icebergCompatV2: icebergCompat(2),
+    icebergCompatV3: icebergCompat(3),
+    catalogManaged: CATALOG,
+    "catalogOwned-preview": CATALOG,
+  }),
+);
+
+export const FEATURE_READER = 3;
+export const FEATURE_WRITER = 7;
+
+export function featuresOf(protocol: RecordOf<"protocol">): Set<string> {
+  const { minReaderVersion: reader, minWriterVersion: writer } = protocol;
+  const features = new Set([...(protocol.readerFeatures ?? []), ...(protocol.writerFeatures ?? [])]);
+  for (const [name, { legacyWriter = Infinity }] of FEATURES) {
+    if (writer < FEATURE_WRITER && legacyWriter <= writer) features.add(name);
+  }
+  if (reader === 2) features.add("columnMapping");
+  if (reader < 2) features.delete("columnMapping");
+  return features;
+}
+
+/** The protocol has the feature, and the feature's property is true. */
+export function isActive({ features, definition }: Metadata, name: string): boolean {
+  return features.has(name) && isOn(definition.properties, FEATURES.get(name)!.property!);
+}
+
+export function describeProtocol(protocol: RecordOf<"protocol">): Protocol {
+  return {
+    version: `reader ${protocol.minReaderVersion}, writer ${protocol.minWriterVersion}`,
+    features: [...new Set([...(protocol.readerFeatures ?? []), ...(protocol.writerFeatures ?? [])])].sort(),
+  };
+}
+
+export function assertReadable({ minReaderVersion, readerFeatures }: RecordOf<"protocol">): void {
+  if (minReaderVersion > FEATURE_READER) {
+    throw new UnsupportedError(
+      `Delta reader version ${minReaderVersion} is not supported: Varve reads up to ${FEATURE_READER}.`,
+    );
+  }
+  for (const name of readerFeatures ?? []) {
+    const feature = FEATURES.get(name);
+    if (feature && !feature.unreadable) continue;
+    const reason = feature?.unreadable ?? "Varve does not implement it";
+    throw new UnsupportedError(`Cannot read a table with the reader feature ${quoted(name)}: ${reason}.`);
+  }
+}
+
+export function assertWritable(table: Metadata, removesRows: boolean): void {
+  const { minWriterVersion } = table.protocol;
+  if (minWriterVersion > FEATURE_WRITER) {
+    throw new UnsupportedError(
+      `Delta writer version ${minWriterVersion} is not supported: Varve writes up to ${FEATURE_WRITER}.`,
+    );
+  }
+  for (const name of table.features) {
+    const feature = FEATURES.get(name);
+    const reason = feature
+      ? (feature.unreadable ?? feature.obstacle?.(table, removesRows))
+      : "Varve does not implement it";
+    if (reason) throw new UnsupportedError(`The table feature ${quoted(name)} rules out this write: ${reason}.`);
+  }
+}
+
+function identityColumn({ definition, notes }: Metadata): string | undefined {
+  const found = [...walkFields(definition.schema)].find(({ field }) =>
+    Object.keys(notes.get(field.id) ?? {}).some((key) => key.startsWith("delta.identity.")),
+  );
+  return found && `column ${quoted(dottedName(found.path))} has identity values, which Varve cannot apply`;
+}
+
+function icebergCompat(version: number): Feature {
+  const property = `delta.enableIcebergCompatV${version}`;
+  return {
+    property,
+    needs: "columnMapping",
+    obstacle: ({ definition }) =>
+      isOn(definition.properties, property) ? `${property} is true, and Varve does not keep to its rules` : undefined,
+  };
+}

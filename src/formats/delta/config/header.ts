@@ -1,0 +1,46 @@
+import { CorruptTableError } from "../../../util/errors.js";
+import type { Action, RecordOf, TableAction } from "../log/actions.js";
+
+/** All that a version holds apart from its files. */
+export interface Header {
+  readonly protocol: Extract<TableAction, { kind: "protocol" }>;
+  readonly metaData: Extract<TableAction, { kind: "metaData" }>;
+  readonly txns: ReadonlyMap<string, RecordOf<"txn">>;
+  readonly domains: ReadonlyMap<string, RecordOf<"domainMetadata">>;
+}
+
+/** For a definition that no log file holds yet. */
+export function headerOf(
+  protocol: RecordOf<"protocol">,
+  metaData: RecordOf<"metaData">,
+  origin: string,
+  before?: Header,
+): Header {
+  const actions: Action[] = [
+    { kind: "protocol", record: protocol, origin },
+    { kind: "metaData", record: metaData, origin },
+  ];
+  return applyActions(before, actions, origin);
+}
+
+/** The later action wins. `source` is named when the table is left with no protocol or metadata. */
+export function applyActions(before: Header | undefined, actions: readonly Action[], source: string): Header {
+  let { protocol, metaData } = before ?? {};
+  let txns: Map<string, RecordOf<"txn">> | undefined;
+  let domains: Map<string, RecordOf<"domainMetadata">> | undefined;
+  for (const action of actions) {
+    if (action.kind === "protocol") protocol = action;
+    if (action.kind === "metaData") metaData = action;
+    if (action.kind === "txn") (txns ??= new Map(before?.txns)).set(action.record.appId, action.record);
+    if (action.kind === "domainMetadata")
+      (domains ??= new Map(before?.domains)).set(action.record.domain, action.record);
+  }
+  if (!protocol || !metaData)
+    throw new CorruptTableError(`${source} has no ${protocol ? "metaData" : "protocol"} action.`);
+  return {
+    protocol,
+    metaData,
+    txns: txns ?? before?.txns ?? new Map(),
+    domains: domains ?? before?.domains ?? new Map(),
+  };
+}

@@ -1,0 +1,76 @@
+import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { isPrimitiveField, type Schema } from "../../../model/types/types.js";
+import { assertReadable, featuresOf } from "./features.js";
+import type { Header } from "./header.js";
+import { lineageColumns } from "./row-id-columns.js";
+import { parseSchema, type ColumnMapping } from "./schema.js";
+import { isOn, setting, validProperties, type Properties } from "./properties.js";
+import type { Metadata } from "./table-configuration.js";
+
+const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
+
+/** Throws unless Varve can read the table. `numbered` is the header's schema with the ids that its fields are to have. */
+export function metadataOf(header: Header, previous?: Metadata, numbered?: Schema): Metadata {
+  const { record: protocol } = header.protocol;
+  const { record: metaData, origin } = header.metaData;
+  const domain = header.domains.get("delta.clustering");
+  const clustering = domain?.removed ? undefined : (domain?.configuration ?? undefined);
+  if (previous?.protocol === protocol && previous.metaData === metaData) {
+    return previous.clustering === clustering ? previous : { ...previous, clustering };
+  }
+
+  assertReadable(protocol);
+  const provider = metaData.format?.provider ?? "parquet";
+  if (provider.toLowerCase() !== "parquet") {
+    throw new UnsupportedError(`The data files are ${quoted(provider)}, and Varve reads only Parquet.`);
+  }
+  const features = featuresOf(protocol);
+  const entries = Object.entries(metaData.configuration ?? {});
+  const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+  const damaged = (reason: string) => new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`);
+  const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
+  // No version can be read without these. A wrong value of any other property stops only the work that needs it.
+  const needed = [features.has("columnMapping") && "delta.columnMapping.mode", dated && DATED_FROM];
+  const valid = validProperties(properties);
+  const wrong = entries.find(([key, text]) => needed.includes(key) && text !== null && valid[key] === undefined);
+  if (wrong) throw damaged(`the property ${wrong[0]} cannot be ${quoted(wrong[1]!)}`);
+  const mapping = mappingOf(features, properties);
+  const text = metaData.schemaString ?? '{"type":"struct","fields":[]}';
+  const { schema, notes } = parseSchema(text, mapping, origin, numbered);
+
+  const partitionColumns = (metaData.partitionColumns ?? []).map((name) => {
+    const field = schema.find((column) => column.name.toLowerCase() === name.toLowerCase());
+    if (field && isPrimitiveField(field)) return field;
+    throw damaged(`the partition column ${quoted(name)} is no primitive column of the schema`);
+  });
+  if (new Set(partitionColumns).size < partitionColumns.length) throw damaged("it names a partition column twice");
+  const fields = partitionColumns.map(({ name, id, type }) => ({
+    name,
+    sourceId: id,
+    transform: { kind: "identity" } as const,
+    type,
+  }));
+  const layout = {
+    matchBy: mapping === "id" ? "id" : "name",
+    writesFieldIds: mapping !== "none",
+    storesPartitionColumns: features.has("materializePartitionColumns"),
+    emptyPartitionIsNull: true,
+    ...lineageColumns(features, properties),
+  } as const;
+  return {
+    protocol,
+    metaData,
+    definition: { schema, spec: { id: 0, fields }, properties, layout },
+    features,
+    mapping,
+    notes,
+    partitionColumns,
+    clustering,
+    inCommitTimestampsFrom: dated ? setting(properties, DATED_FROM) : undefined,
+    writesV2Checkpoints: features.has("v2Checkpoint") && properties["delta.checkpointPolicy"]?.toLowerCase() === "v2",
+  };
+}
+
+export function mappingOf(features: ReadonlySet<string>, properties: Properties): ColumnMapping {
+  return features.has("columnMapping") ? setting(properties, "delta.columnMapping.mode") : "none";
+}

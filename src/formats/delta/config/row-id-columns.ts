@@ -1,0 +1,40 @@
+import type { DataFile } from "../../../model/table/data-file.js";
+import type { FileLayout } from "../../../model/table/configuration.js";
+import type { Environment } from "../../../util/environment.js";
+import { CorruptTableError, quoted } from "../../../util/errors.js";
+import { newField } from "../../../model/schema/schema-spec.js";
+import { FIRST_MADE_UP_ID } from "../../../model/types/types.js";
+import { isCount, type FileAction } from "../log/actions.js";
+import { isOn, type Properties } from "./properties.js";
+
+const ROW_ID_COLUMN = "delta.rowTracking.materializedRowIdColumnName";
+
+const VERSION_COLUMN = "delta.rowTracking.materializedRowCommitVersionColumnName";
+
+const FIRST_LINEAGE_ID = FIRST_MADE_UP_ID + 2 ** 28;
+
+/** The hidden columns of a table that has row tracking enabled. */
+export function lineageColumns(features: ReadonlySet<string>, properties: Properties): Pick<FileLayout, "lineage"> {
+  const { [ROW_ID_COLUMN]: rowId, [VERSION_COLUMN]: version } = properties;
+  if (!features.has("rowTracking") || !isOn(properties, "delta.enableRowTracking") || !rowId || !version) return {};
+  const column = (name: string, id: number) => ({ ...newField(name, { kind: "long" }), id });
+  return { lineage: { rowId: column(rowId, FIRST_LINEAGE_ID), version: column(version, FIRST_LINEAGE_ID + 1) } };
+}
+
+/** The properties that name the hidden columns, if row tracking is enabled. Once given, the names stay. */
+export function lineageNames(properties: Properties, environment: Environment): Properties {
+  if (!isOn(properties, "delta.enableRowTracking")) return {};
+  return {
+    [ROW_ID_COLUMN]: properties[ROW_ID_COLUMN] ?? `_row-id-col-${environment.uuid()}`,
+    [VERSION_COLUMN]: properties[VERSION_COLUMN] ?? `_row-commit-version-col-${environment.uuid()}`,
+  };
+}
+
+export function inheritedLineage({ record, origin }: FileAction): DataFile["lineage"] {
+  const [firstRowId, version] = [record.baseRowId, record.defaultRowCommitVersion].map((value) => {
+    if (value === undefined || value === null) return undefined;
+    if (isCount(value)) return BigInt(value);
+    throw new CorruptTableError(`The log file ${origin} is damaged: the row ids of ${quoted(record.path)} are wrong.`);
+  });
+  return { firstRowId, version };
+}

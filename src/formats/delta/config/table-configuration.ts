@@ -1,0 +1,21 @@
+import type { Definition } from "../../../model/table/configuration.js";
+import type { PrimitiveField } from "../../../model/types/types.js";
+import type { RecordOf } from "../log/actions.js";
+import type { ColumnMapping, ColumnNotes } from "./schema.js";
+
+/** What the protocol and the `metaData` action mean together. One object serves until either changes. */
+export interface Metadata {
+  readonly protocol: RecordOf<"protocol">;
+  readonly metaData: RecordOf<"metaData">;
+  readonly definition: Definition;
+  /** Those that the protocol lists or implies, whether active or not. */
+  readonly features: ReadonlySet<string>;
+  readonly mapping: ColumnMapping;
+  readonly notes: ColumnNotes;
+  readonly partitionColumns: readonly PrimitiveField[];
+  /** The configuration of the `delta.clustering` domain. */
+  readonly clustering: string | undefined;
+  /** The first version that is dated by an in-commit timestamp, if the table uses them. */
+  readonly inCommitTimestampsFrom: number | undefined;
+  readonly writesV2Checkpoints: boolean;
+}

@@ -1,0 +1,125 @@
+import type { DefinitionEdit } from "../../../model/table/configuration.js";
+import type { Environment } from "../../../util/environment.js";
+import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { formatPartitioning } from "../../../model/table/partitioning.js";
+import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
+import type { Schema } from "../../../model/types/types.js";
+import { checkDefinition, checkKeys, checkStorable, storageFault } from "../config/validation.js";
+import { evolveSchema, numberFields } from "./schema-evolution.js";
+import { assertWritable, featuresOf } from "../config/features.js";
+import { mappingOf } from "../config/metadata.js";
+import {
+  featuresForFields,
+  featuresForProperties,
+  PROTOCOL_PROPERTY,
+  storedProperties,
+  upgradeProtocol,
+} from "./protocol-upgrade.js";
+import { lineageNames } from "../config/row-id-columns.js";
+import { CONSTRAINT, sparkName } from "../config/constraints.js";
+import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
+import { normalizeKey, normalizeProperties, type Properties } from "../config/properties.js";
+import type { DeltaState } from "../snapshot/snapshot.js";
+import { statisticsColumns } from "../config/statistics-columns.js";
+import type { Metadata } from "../config/table-configuration.js";
+
+const STATISTICS_COLUMNS = "delta.dataSkippingStatsColumns";
+
+export function redefine(state: DeltaState, edit: DefinitionEdit, environment: Environment): DeltaState {
+  const { metadata: before, definition: old } = state;
+  assertWritable(before, false);
+  assertSamePartitioning(before, edit);
+  const { set, properties } = editProperties(old.properties, edit);
+  const wanted = edit.schema ?? old.schema;
+  const retyped = [...walkFields(wanted)].filter(
+    ({ field }) => fieldsById(old.schema).get(field.id)?.field.type.kind !== field.type.kind,
+  );
+  // Writers keep to NOT NULL with or without the feature.
+  const forFields = featuresForFields(retyped).filter((name) => name !== "invariants");
+  const protocol = upgradeProtocol(before.protocol, [...featuresForProperties(set), ...forFields], set);
+  const features = featuresOf(protocol);
+
+  const mapping = mappingOf(features, properties);
+  if (mapping !== before.mapping && (before.mapping !== "none" || mapping !== "name")) {
+    throw new UnsupportedError(
+      `The property delta.columnMapping.mode can go only from none to name, not from ${before.mapping} to ${mapping}.`,
+    );
+  }
+  const mapped = mapping !== "none";
+  const { schema, maxColumnId } = numberFields(before, wanted, mapped, environment);
+  const notes = evolveSchema(before, schema, { mapped, features, properties });
+  const text = formatSchema(schema, mapped, notes);
+  const isReshaped = text !== formatSchema(old.schema, before.mapping !== "none", before.notes);
+  if (isReshaped && mapped) properties[MAX_COLUMN_ID] = String(maxColumnId);
+  if (isReshaped && STATISTICS_COLUMNS in properties && !(STATISTICS_COLUMNS in set)) {
+    properties[STATISTICS_COLUMNS] = followColumns(before, schema);
+  }
+  const keys = Object.keys({ ...old.properties, ...properties });
+  if (!isReshaped && protocol === before.protocol && keys.every((key) => properties[key] === old.properties[key]))
+    return state;
+
+  checkDefinition(schema, mapped, properties, old.schema);
+  const partitionColumns = before.partitionColumns.map(({ id }) => fieldsById(schema).get(id)!.field.name);
+  const record = {
+    ...before.metaData,
+    schemaString: isReshaped ? text : before.metaData.schemaString,
+    partitionColumns,
+    configuration: { ...properties, ...lineageNames(properties, environment) },
+  };
+  const redefined = state.redefined(protocol, record, schema);
+  assertWritable(redefined.metadata, false);
+  // A table that takes no rows already may be put right in steps.
+  if (!storageFault(old)) checkStorable(redefined.definition);
+  return redefined;
+}
+
+function assertSamePartitioning({ definition: { schema, spec } }: Metadata, { partitioning }: DefinitionEdit): void {
+  const [from, to] = [spec.fields, partitioning ?? spec.fields].map((it) => formatPartitioning(it, schema));
+  if (JSON.stringify(from) === JSON.stringify(to)) return;
+  throw new UnsupportedError(
+    "Delta cannot change a table's partitioning. Copy the rows to a new table, or use Iceberg.",
+  );
+}
+
+/** `set` is what the edit sets, constraints included, and `properties` all that the table then keeps. */
+function editProperties(
+  present: Properties,
+  edit: DefinitionEdit,
+): { set: Properties; properties: Record<string, string> } {
+  const entries = Object.entries(edit.properties ?? {});
+  checkKeys(entries.map(([key]) => key));
+  const kept = new Map(Object.entries(present));
+  for (const [key, value] of entries) {
+    if (CONSTRAINT.test(key)) throw new InputError(`${quoted(key)} is a constraint: add or drop it as one.`);
+    if (value !== null) continue;
+    if (PROTOCOL_PROPERTY.test(normalizeKey(key))) {
+      throw new UnsupportedError(`Varve never lowers a table's protocol, so ${quoted(key)} cannot be unset.`);
+    }
+    kept.delete(key);
+    kept.delete(normalizeKey(key));
+  }
+  const set = normalizeProperties(
+    Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null)),
+  );
+  for (const [name, expression] of Object.entries(edit.constraints ?? {})) {
+    // Spark keeps these names in lower case.
+    const key = `delta.constraints.${name.toLowerCase()}`;
+    const existing = [...kept.keys(), ...Object.keys(set)].find((other) => other.toLowerCase() === key);
+    if (expression === null) {
+      if (!kept.delete(existing ?? key)) throw new InputError(`The table has no constraint ${quoted(name)}.`);
+    } else if (existing !== undefined) {
+      throw new InputError(`The table already has a constraint ${quoted(name)}. Drop it first.`);
+    } else set[key] = expression;
+  }
+  return { set, properties: { ...Object.fromEntries(kept), ...storedProperties(set) } };
+}
+
+/** The list of columns that get statistics, after renames and drops. */
+function followColumns({ definition: old }: Metadata, schema: Schema): string {
+  const names = statisticsColumns(old.schema, old.properties)!.flatMap(({ name, field }) => {
+    const now = field && fieldsById(schema).get(field.id);
+    if (!now) return [];
+    return dottedName(now.path) === dottedName(fieldsById(old.schema).get(field.id)!.path) ? name : sparkName(now.path);
+  });
+  return names.join(",");
+}

@@ -1,0 +1,70 @@
+import type { Environment } from "../../../util/environment.js";
+import { UnsupportedError } from "../../../util/errors.js";
+import { formatPartitioning } from "../../../model/table/partitioning.js";
+import { walkFields } from "../../../model/types/schema.js";
+import { mapChildren, type Field } from "../../../model/types/types.js";
+import type { NewTable } from "../../format.js";
+import { checkDefinition, checkKeys, checkStorable } from "../config/validation.js";
+import { assertWritable } from "../config/features.js";
+import { headerOf } from "../config/header.js";
+import { commitLocation, type Log } from "../log/log.js";
+import { metadataOf } from "../config/metadata.js";
+import { featuresForFields, featuresForProperties, protocolFor, storedProperties } from "./protocol-upgrade.js";
+import { lineageNames } from "../config/row-id-columns.js";
+import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
+import { normalizeProperties, setting } from "../config/properties.js";
+import { DeltaState } from "../snapshot/snapshot.js";
+
+/** The state before version 0, with the lowest protocol that the table needs. */
+export function draftState(log: Log, table: NewTable, environment: Environment): DeltaState {
+  const { schema } = table;
+  const properties = normalizeProperties(table.properties);
+  checkKeys(Object.keys(properties));
+  const mapped = setting(properties, "delta.columnMapping.mode") !== "none";
+  checkDefinition(schema, mapped, properties);
+  const features = [...featuresForProperties(properties), ...featuresForFields(walkFields(schema))];
+  const highest = [...walkFields(schema)].reduce((id, { field }) => Math.max(id, field.id), 0);
+  const configuration = {
+    ...storedProperties(properties),
+    ...(mapped && { [MAX_COLUMN_ID]: String(highest) }),
+    ...lineageNames(properties, environment),
+  };
+  const timestamp = Math.floor(environment.now());
+  const record = {
+    id: environment.uuid(),
+    format: { provider: "parquet", options: {} },
+    schemaString: formatSchema(mapped ? schema.map((field) => withPhysicalName(field, environment)) : schema, mapped),
+    partitionColumns: partitionColumnsOf(table),
+    configuration,
+    createdTime: timestamp,
+  };
+  const header = headerOf(protocolFor(features, properties), record, commitLocation(log, 0));
+  const metadata = metadataOf(header);
+  assertWritable(metadata, false);
+  checkStorable(metadata.definition);
+  return new DeltaState({
+    log,
+    version: -1,
+    timestamp,
+    header,
+    metadata,
+    segment: { entries: [] },
+    cache: { files: [], entries: [] },
+  });
+}
+
+function withPhysicalName(field: Field, environment: Environment): Field {
+  const type = mapChildren(field.type, (child) => withPhysicalName(child, environment));
+  return { ...field, physicalName: `col-${environment.uuid()}`, type };
+}
+
+function partitionColumnsOf({ schema, partitioning }: NewTable): string[] {
+  return partitioning.map((field) => {
+    const source = schema.find(({ id }) => id === field.sourceId);
+    if (source && field.transform.kind === "identity") return source.name;
+    throw new UnsupportedError(
+      `Delta partitions only by plain top-level columns, not by ${formatPartitioning([field], schema).join()}. ` +
+        "Add a column that holds the value, or choose Iceberg.",
+    );
+  });
+}

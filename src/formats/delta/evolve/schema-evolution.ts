@@ -1,0 +1,146 @@
+import type { Environment } from "../../../util/environment.js";
+import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { dottedName, fieldsById, walkFields, type FieldPath } from "../../../model/types/schema.js";
+import {
+  childrenOf,
+  FIRST_MADE_UP_ID,
+  formatType,
+  isStoredId,
+  mapChildren,
+  type Field,
+  type Schema,
+  type Type,
+} from "../../../model/types/types.js";
+import { mentions, storedRules } from "../config/constraints.js";
+import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "../config/schema.js";
+import { isOn, type Properties } from "../config/properties.js";
+import { clusteringColumns } from "../config/statistics-columns.js";
+import type { Metadata } from "../config/table-configuration.js";
+
+/** What the table is to be, apart from its schema. */
+interface Target {
+  readonly mapped: boolean;
+  readonly features: ReadonlySet<string>;
+  readonly properties: Properties;
+}
+
+/**
+ * Gives new fields their ids and physical names. The others keep theirs, even where they are made up, so that what a
+ * transaction knows of files by field id stays true.
+ */
+export function numberFields(
+  before: Metadata,
+  wanted: Schema,
+  mapped: boolean,
+  environment: Environment,
+): { schema: Schema; maxColumnId: number } {
+  const known = fieldsById(before.definition.schema);
+  const recorded = Number(before.definition.properties[MAX_COLUMN_ID]);
+  const highest = { stored: Number.isSafeInteger(recorded) ? recorded : 0, madeUp: FIRST_MADE_UP_ID };
+  for (const id of known.keys()) {
+    const kind = isStoredId(id) ? "stored" : "madeUp";
+    highest[kind] = Math.max(highest[kind], id);
+  }
+  const number = (field: Field, inStruct: boolean): Field => {
+    // Some writers number mapped columns from 0, which is also the id of a new field.
+    const old =
+      field.id !== 0 || known.get(0)?.field.physicalName === field.physicalName ? known.get(field.id) : undefined;
+    const id = old?.field.id ?? (mapped && !inStruct ? ++highest.madeUp : ++highest.stored);
+    const physicalName = old?.field.physicalName ?? (mapped && inStruct ? `col-${environment.uuid()}` : field.name);
+    const type = mapChildren(field.type, (child) => number(child, field.type.kind === "struct"));
+    return { ...field, id, physicalName, type };
+  };
+  return { schema: wanted.map((field) => number(field, true)), maxColumnId: highest.stored };
+}
+
+/** Throws unless the table may go from its schema to this one. Gives the fields' metadata, with widenings recorded. */
+export function evolveSchema(before: Metadata, schema: Schema, target: Target): ColumnNotes {
+  const present = fieldsById(schema);
+  const notes = new Map(before.notes);
+  const rules = storedRules(before).filter(
+    ({ kind, owner }) =>
+      kind !== "default" && (typeof owner === "string" ? Object.hasOwn(target.properties, owner) : present.has(owner)),
+  );
+  const assertUnused = (verb: string, { path }: FieldPath): void => {
+    const user = rules.find(({ expression }) => mentions(expression, path));
+    if (!user) return;
+    const name =
+      user.kind === "check" ? user.name : `the generated column ${quoted(present.get(user.fieldId)!.field.name)}`;
+    throw new InputError(`Cannot ${verb} column ${quoted(dottedName(path))}: ${name} uses it.`);
+  };
+  const essential = [...before.partitionColumns, ...clusteringColumns(before)];
+
+  for (const old of walkFields(before.definition.schema)) {
+    const { field, path } = old;
+    const now = present.get(field.id);
+    const name = quoted(dottedName(path));
+    if (now?.field.name !== field.name) {
+      const verb = now ? "rename" : "drop";
+      if (!now && essential.includes(field)) {
+        const use = before.partitionColumns.length > 0 ? "partitioned" : "clustered";
+        throw new InputError(`Cannot drop column ${name}: the table is ${use} by it.`);
+      }
+      if (!target.mapped) {
+        throw new UnsupportedError(
+          `Delta can ${verb} column ${name} only with column mapping. Set the property delta.columnMapping.mode=name first.`,
+        );
+      }
+      assertUnused(verb, old);
+    }
+    if (!now) continue;
+    if (now.field.required && !field.required) throw new UnsupportedError(`Column ${name} cannot be made NOT NULL.`);
+    if (notes.get(field.id)?.[LENGTH_LIMIT] !== undefined && formatType(now.field.type) !== formatType(field.type)) {
+      throw new UnsupportedError(`Varve cannot change the type of column ${name}, which has char or varchar in it.`);
+    }
+    if (!isRetyped(field, now.field)) continue;
+    assertWidens(old, now.field, target);
+    assertUnused("widen", old);
+    if (rules.some((rule) => rule.kind === "generated" && rule.fieldId === field.id)) {
+      throw new InputError(`Cannot widen column ${name}: it is a generated column.`);
+    }
+    recordWidening(notes, path, field, now.field);
+  }
+  return notes;
+}
+
+/** The change is recorded on the nearest field of a struct, since the children of lists and maps have no metadata. */
+export function recordWidening(
+  notes: Map<number, Readonly<Record<string, unknown>>>,
+  path: readonly Field[],
+  from: Field,
+  to: Field,
+): void {
+  const depth = path.findLastIndex((_, index) => (path[index - 1]?.type.kind ?? "struct") === "struct");
+  const holder = notes.get(path[depth]!.id);
+  const fieldPath = dottedName(path.slice(depth + 1)) || undefined;
+  const earlier: unknown[] = Array.isArray(holder?.[TYPE_CHANGES]) ? holder[TYPE_CHANGES] : [];
+  const change = { fromType: typeName(from), toType: typeName(to), fieldPath };
+  notes.set(path[depth]!.id, { ...holder, [TYPE_CHANGES]: [...earlier, change] });
+}
+
+/** No file holds a void column, so it can become anything. */
+function isRetyped({ type: from }: Field, { type: to }: Field): boolean {
+  if (from.kind === "void") return false;
+  return from.kind !== to.kind || (childrenOf(from).length === 0 && formatType(from) !== formatType(to));
+}
+
+function assertWidens({ field, path }: FieldPath, { type }: Field, { features, properties }: Target): void {
+  const change = `column ${quoted(dottedName(path))} from ${formatType(field.type)} to ${formatType(type)}`;
+  if (!widens(field.type, type, "write")) throw new InputError(`Delta cannot widen ${change}.`);
+  // Being listed is enough, even while it is switched off.
+  const compat = [...features].find((name) => name.startsWith("icebergCompat"));
+  if (compat && !suitsIceberg(field.type, type)) {
+    throw new UnsupportedError(`The table feature ${quoted(compat)} rules out widening ${change}.`);
+  }
+  // The preview of the feature records its changes in another form.
+  if (features.has("typeWidening") && isOn(properties, "delta.enableTypeWidening")) return;
+  throw new UnsupportedError(
+    `Delta can widen ${change} only with type widening. Set the property delta.enableTypeWidening=true first.`,
+  );
+}
+
+/** Whether version 2 of Iceberg has this widening too. */
+function suitsIceberg(from: Type, to: Type): boolean {
+  if (to.kind === "decimal") return from.kind === "decimal" && from.scale === to.scale;
+  return to.kind === "double" ? from.kind === "float" : from.kind !== "date";
+}

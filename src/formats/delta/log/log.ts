@@ -1,0 +1,161 @@
+import { CorruptTableError } from "../../../util/errors.js";
+import { joinLocation, nameOf } from "../../../storage/location.js";
+import type { FileInfo, Store } from "../../../storage/store.js";
+
+/** A table's `_delta_log` folder. */
+export interface Log {
+  readonly store: Store;
+  readonly root: string;
+  readonly folder: string;
+}
+
+/** What a log that is not empty holds. Each list ascends by version. */
+export interface Listing {
+  readonly newest: number;
+  /** The oldest version from which every later one can be rebuilt. */
+  readonly oldest: number;
+  readonly commits: ReadonlySet<number>;
+  readonly compactions: readonly LogRange[];
+  /** Only those that have all their parts. */
+  readonly checkpoints: readonly Checkpoint[];
+  /** The versions that have a `.crc` file. */
+  readonly checksums: ReadonlySet<number>;
+  /** A checksum or a part of a checkpoint whose version is past `newest`. Each is written only after its commit. */
+  readonly beyond?: Witness;
+  /** The tag of `_last_checkpoint`, where a listing gives tags. */
+  readonly hintTag?: string;
+  /** What the listing said of a file, or else what the store does. */
+  stat(location: string): Promise<FileInfo | undefined>;
+}
+
+/** A file which shows that the table once had a version. */
+export interface Witness {
+  readonly location: string;
+  readonly version: number;
+}
+
+/** A JSON file with the actions of some versions: a commit, or a compaction of several. */
+export interface LogRange {
+  readonly location: string;
+  readonly first: number;
+  readonly last: number;
+}
+
+export interface Checkpoint {
+  readonly version: number;
+  readonly parts: readonly string[];
+  /** The number of `add` actions and of bytes, where `_last_checkpoint` records them. */
+  readonly addFiles?: number;
+  readonly bytes?: number;
+}
+
+/** A log file that is missing or cannot be decoded, for which other files may stand in. */
+export class UnreadableLogError extends CorruptTableError {
+  override name = "CorruptTableError";
+  readonly location: string;
+  readonly missing: boolean;
+
+  constructor(location: string, damage?: string, options?: ErrorOptions) {
+    super(`The log file ${location} is ${damage === undefined ? "missing" : `damaged: ${damage}`}.`, options);
+    this.location = location;
+    this.missing = damage === undefined;
+  }
+}
+
+/** The commits after `newest` are gone. */
+export function lostCommits(log: Log, newest: number, witness: Witness): CorruptTableError {
+  return new CorruptTableError(
+    `${commitLocation(log, newest + 1)} is missing: ` +
+      `${witness.location} shows that the table had reached version ${witness.version}.`,
+  );
+}
+
+export function logOf(root: string, store: Store): Log {
+  return { store, root, folder: joinLocation(root, "_delta_log") };
+}
+
+export function commitLocation(log: Log, version: number): string {
+  return joinLocation(log.folder, `${padded(version)}.json`);
+}
+
+export function checkpointLocation(log: Log, version: number): string {
+  return joinLocation(log.folder, `${padded(version)}.checkpoint.parquet`);
+}
+
+export function checksumLocation(log: Log, version: number): string {
+  return joinLocation(log.folder, `${padded(version)}.crc`);
+}
+
+export const HINT_NAME = "_last_checkpoint";
+
+export function lastCheckpointLocation(log: Log): string {
+  return joinLocation(log.folder, HINT_NAME);
+}
+
+/** The version that a commit, compaction, checkpoint or checksum is named after. NaN for any other file. */
+export function versionIn(name: string): number {
+  return Number(LOG_FILE.exec(name)?.[1]);
+}
+
+const padded = (version: number): string => String(version).padStart(20, "0");
+
+const LOG_FILE = /^(\d{20})\.(.+)$/;
+const COMPACTION = /^(\d{20})\.compacted\.json$/;
+const SINGLE_CHECKPOINT = /^checkpoint\.(parquet|[0-9a-f-]{36}\.(json|parquet))$/i;
+const CHECKPOINT_PART = /^checkpoint\.(\d{10})\.(\d{10})\.parquet$/;
+
+/** Undefined when there is no log. */
+export async function listLog(log: Log, upTo = Number.MAX_SAFE_INTEGER, from = 0): Promise<Listing | undefined> {
+  const infos = await log.store.listAfter?.(log.folder, padded(from));
+  const commits = new Set<number>();
+  const compactions: LogRange[] = [];
+  const checkpoints: Checkpoint[] = [];
+  const partial = new Map<string, string[]>();
+  const checksums = new Set<number>();
+  let last: Witness | undefined;
+  let newest = -1;
+  for (const name of infos?.keys() ?? (await log.store.list(log.folder))) {
+    const [, digits, rest = ""] = LOG_FILE.exec(name) ?? [];
+    const version = Number(digits);
+    if (!(version <= upTo)) continue;
+    if (rest === "json") {
+      commits.add(version);
+      newest = Math.max(newest, version);
+      continue;
+    }
+    const location = joinLocation(log.folder, name);
+    const end = Number(COMPACTION.exec(rest)?.[1]);
+    const [part = 0, parts = 0] = CHECKPOINT_PART.exec(rest)?.slice(1).map(Number) ?? [];
+    if (rest === "crc" || parts > 0) last = { location, version };
+    if (rest === "crc") {
+      checksums.add(version);
+    } else if (end <= upTo && end > version) {
+      compactions.push({ location, first: version, last: end });
+      newest = Math.max(newest, end);
+    } else if (SINGLE_CHECKPOINT.test(rest)) {
+      checkpoints.push({ version, parts: [location] });
+    } else if (part >= 1 && part <= parts) {
+      const found = partial.get(`${version}/${parts}`) ?? [];
+      partial.set(`${version}/${parts}`, found);
+      if (found.push(location) === parts) checkpoints.push({ version, parts: found });
+    }
+  }
+  newest = Math.max(newest, checkpoints.at(-1)?.version ?? -1);
+  if (newest < 0) return undefined;
+  const stat = async (location: string) => infos?.get(nameOf(location)) ?? (await log.store.stat(location));
+  const oldest = oldestOf(from, newest, commits, checkpoints);
+  const beyond = last && last.version > newest ? last : undefined;
+  const hintTag = infos?.get(HINT_NAME)?.tag;
+  return { newest, oldest, commits, compactions, checkpoints, checksums, beyond, hintTag, stat };
+}
+
+function oldestOf(
+  from: number,
+  newest: number,
+  commits: ReadonlySet<number>,
+  checkpoints: readonly Checkpoint[],
+): number {
+  let lastMissing = newest;
+  while (commits.has(lastMissing)) lastMissing--;
+  return lastMissing < from ? from : (checkpoints.find(({ version }) => version >= lastMissing)?.version ?? newest);
+}

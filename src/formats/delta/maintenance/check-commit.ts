@@ -1,0 +1,21 @@
+import { quoted } from "../../../util/errors.js";
+import { isFileAction, logicalKey, type Action } from "../log/actions.js";
+
+/** How a commit contradicts itself or the commits before it: at most one phrase for each kind of fault. */
+export function commitFaults(actions: readonly Action[], wasAdded: (location: string) => boolean): string[] {
+  const files = actions.filter(isFileAction);
+  const adds = files.filter(({ kind }) => kind === "add");
+  const removes = files.filter(({ kind }) => kind === "remove");
+  const faults: string[] = [];
+
+  const keys = new Set<string>();
+  const twice = files.find((action) => keys.size === keys.add(`${action.kind} ${logicalKey(action)}`).size);
+  if (twice) faults.push(`it has the ${twice.kind} action of ${quoted(twice.record.path)} twice`);
+  for (const kind of ["protocol", "metaData"]) {
+    if (actions.filter((action) => action.kind === kind).length > 1) faults.push(`it has two ${kind} actions`);
+  }
+  const added = new Set(adds.map(({ location }) => location));
+  const stranger = removes.find(({ location }) => !wasAdded(location) && !added.has(location));
+  if (stranger) faults.push(`it removes ${quoted(stranger.record.path)}, which no version before it has`);
+  return faults;
+}

@@ -1,0 +1,26 @@
+import { FROM_BACKUP } from "../../check.js";
+import { HINT_NAME, type Listing } from "../log/log.js";
+
+/** What a check advises for each kind of damage to the log. A backup comes first, as only that loses nothing. */
+export const remedies = {
+  /** For a commit that is damaged or missing. */
+  commit({ checkpoints }: Listing, version: number): string {
+    const checkpoint = checkpoints.find((it) => it.version >= version);
+    if (!checkpoint) return version > 0 ? remedies.goBack(version - 1) : FROM_BACKUP;
+    return (
+      `${FROM_BACKUP} With no backup, move the commits up to version ${checkpoint.version}, and the other log files of ` +
+      "earlier versions, out of _delta_log. The table then starts at its checkpoint of that version. If the checkpoint " +
+      "was written after the damage, it lacks the lost rows, and the next vacuum deletes their files."
+    );
+  },
+
+  /** For a log that cannot be followed past a version. */
+  goBack(version: number): string {
+    return (
+      `${FROM_BACKUP} With no backup, go back to version ${version}: move ${HINT_NAME} and the files of all later ` +
+      "versions out of _delta_log. The rows of those versions are then lost, and the next vacuum deletes their files."
+    );
+  },
+
+  checkpoint: `Put it back from a backup. If every commit before it is there, deleting it and ${HINT_NAME} is enough.`,
+};

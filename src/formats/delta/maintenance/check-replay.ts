@@ -1,0 +1,186 @@
+import { UnsupportedError } from "../../../util/errors.js";
+import {
+  damage,
+  unlessCorrupt,
+  type Audit,
+  type AuditedVersion,
+  type Finding,
+  type Span,
+  type UsedFile,
+} from "../../check.js";
+import { isFileAction, logicalKey, type Action, type FileAction } from "../log/actions.js";
+import type { Totals } from "../log/checksums.js";
+import { DeltaFile } from "../snapshot/data-file.js";
+import { applyActions, type Header } from "../config/header.js";
+import type { Log } from "../log/log.js";
+import { metadataOf } from "../config/metadata.js";
+import { setting, validProperties } from "../config/properties.js";
+import type { Metadata } from "../config/table-configuration.js";
+import { loadVector, vectorFileOf } from "../files/deletion-vectors.js";
+
+/** One `add`, for as long as it is in force. */
+interface Stay {
+  readonly add: FileAction;
+  readonly span: Span;
+  readonly file: DeltaFile | undefined;
+  removedAt?: number;
+}
+
+/** The table as a forward replay has it so far, and for which versions each file was live. */
+export class Ledger {
+  readonly #log: Log;
+  readonly #now: number;
+  readonly #versions: AuditedVersion[] = [];
+  readonly #findings: Finding[] = [];
+  readonly #stays: Stay[] = [];
+  readonly #live = new Map<string, Stay>();
+  readonly #seen = new Set<string>();
+  /** Ranges of versions that cannot be read, and that no later checkpoint has replaced yet. */
+  #open: Span[] = [];
+  #header: Header | undefined;
+  #metadata: Metadata | undefined;
+  #bytes = 0;
+
+  constructor(log: Log, now: number) {
+    this.#log = log;
+    this.#now = now;
+  }
+
+  /** Nothing that this version builds on is damaged. */
+  get sound(): boolean {
+    return this.#open.length === 0;
+  }
+
+  begin(version: number): void {
+    this.#versions.push({ version });
+  }
+
+  note(finding: Finding): void {
+    this.#findings.push(finding);
+  }
+
+  /** Reports damage to this version, and to all that follow until a checkpoint. */
+  spoil(file: string, message: string, remedy?: string): void {
+    const span = this.#fromHere();
+    this.#open.push(span);
+    this.note(damage(file, message, [span], remedy));
+  }
+
+  hasSeen(location: string): boolean {
+    return this.#seen.has(location);
+  }
+
+  liveFiles(): FileAction[] {
+    return Array.from(this.#live.values(), ({ add }) => add);
+  }
+
+  totals(): Totals {
+    return { files: this.#live.size, bytes: this.#bytes, tableId: this.#header?.metaData.record.id };
+  }
+
+  differsInDefinition(actions: readonly Action[]): boolean {
+    const stored = actions.find((action) => action.kind === "metaData")?.record;
+    const [ours, theirs] = [this.#header?.metaData.record, stored].map((it) => [
+      it?.id,
+      it?.schemaString,
+      it?.partitionColumns ?? [],
+      Object.entries(it?.configuration ?? {})
+        .map((entry) => JSON.stringify(entry))
+        .sort(),
+    ]);
+    return stored !== undefined && JSON.stringify(ours) !== JSON.stringify(theirs);
+  }
+
+  async apply(actions: readonly Action[], origin: string): Promise<void> {
+    await this.#define(actions, origin);
+    for (const action of actions.filter(isFileAction)) {
+      const stay = this.#live.get(action.location);
+      if (stay && (action.kind === "add" || logicalKey(stay.add) === logicalKey(action))) {
+        this.#end(stay, action.record.deletionTimestamp ?? 0);
+      }
+      if (action.kind === "add") await this.#start(action);
+    }
+  }
+
+  /** Takes a checkpoint's word for this version. */
+  async restart(actions: readonly Action[], origin: string): Promise<void> {
+    for (const span of this.#open.splice(0)) span.last = this.#versions.length - 2;
+    this.#header = undefined;
+    await this.#define(actions, `The checkpoint ${origin}`, origin);
+    const files = actions.filter(isFileAction);
+    const adds = new Map(files.filter(({ kind }) => kind === "add").map((add) => [add.location, add]));
+    for (const { location } of files) this.#seen.add(location);
+    for (const [location, stay] of this.#live) {
+      const add = adds.get(location);
+      const same = add && add.record.size === stay.add.record.size && logicalKey(add) === logicalKey(stay.add);
+      if (same) adds.delete(location);
+      // After a gap, a commit that is lost may have removed it.
+      else this.#end(stay, this.#findings.length > 0 ? 0 : undefined);
+    }
+    for (const add of adds.values()) await this.#start(add);
+  }
+
+  finish(): Audit {
+    for (const span of this.#open) span.last = this.#versions.length - 1;
+    for (const { span } of this.#live.values()) span.last = this.#versions.length - 1;
+    const properties = validProperties(this.#metadata?.definition.properties ?? {});
+    const cutoff = this.#now - setting(properties, "delta.deletedFileRetentionDuration");
+    const files = this.#stays.flatMap(({ add, span, file, removedAt }): UsedFile[] => {
+      const { origin, location, record } = add;
+      const released = removedAt === undefined ? undefined : removedAt <= cutoff ? "due" : "early";
+      const common = { origin, spans: [span], released } as const;
+      const data = file && { file, definition: file.metadata.definition };
+      const used: UsedFile = { ...common, location, size: record.size!, data };
+      const vector = record.deletionVector;
+      if (!vector || !file) return [used];
+      const stored = vectorFileOf(this.#log.root, add) ?? origin;
+      return [used, { ...common, location: stored, verify: () => loadVector(this.#log, vector, origin, file.rows) }];
+    });
+    return { versions: this.#versions, findings: this.#findings, files };
+  }
+
+  async #define(actions: readonly Action[], source: string, file = source): Promise<void> {
+    try {
+      await unlessCorrupt(
+        () => {
+          this.#header = applyActions(this.#header, actions, source);
+          this.#metadata = metadataOf(this.#header, this.#metadata);
+        },
+        (message) => this.sound && this.spoil(file, message),
+      );
+    } catch (error) {
+      // A feature that Varve lacks may have been dropped since. If not, loading the newest version says so.
+      if (!(error instanceof UnsupportedError)) throw error;
+      this.#metadata = undefined;
+    }
+  }
+
+  async #start(add: FileAction): Promise<void> {
+    const span = this.#fromHere();
+    const [log, metadata] = [this.#log, this.#metadata];
+    const file = await unlessCorrupt(
+      () => {
+        // It throws on a damaged descriptor, which `finish` could no longer report.
+        vectorFileOf(log.root, add);
+        return metadata && new DeltaFile(log, metadata, add);
+      },
+      (message) => this.note(damage(add.origin, message, [span])),
+    );
+    const stay = { add, span, file };
+    this.#stays.push(stay);
+    this.#live.set(add.location, stay);
+    this.#seen.add(add.location);
+    this.#bytes += add.record.size!;
+  }
+
+  #end(stay: Stay, removedAt: number | undefined): void {
+    stay.span.last = this.#versions.length - 2;
+    stay.removedAt = removedAt;
+    this.#live.delete(stay.add.location);
+    this.#bytes -= stay.add.record.size!;
+  }
+
+  #fromHere(): Span {
+    return { first: this.#versions.length - 1, last: this.#versions.length - 1 };
+  }
+}

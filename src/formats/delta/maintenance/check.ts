@@ -1,0 +1,165 @@
+import { damage, unlessCorrupt, warning, type Audit, type AuditOptions, type Finding } from "../../check.js";
+import type { FormatContext, TableFormat } from "../../format.js";
+import { isFileAction, logicalKey, type Action, type FileAction } from "../log/actions.js";
+import { commitFaults } from "./check-commit.js";
+import { hintWarnings } from "./check-last-checkpoint.js";
+import { Ledger } from "./check-replay.js";
+import { remedies } from "./check-remedies.js";
+import { readCheckpoint } from "../checkpoint/checkpoint-reader.js";
+import { checksumFault, readChecksum } from "../log/checksums.js";
+import { readHint, withHint } from "../log/last-checkpoint.js";
+import { readActions } from "../log/log-file.js";
+import { checksumLocation, commitLocation, lastCheckpointLocation, listLog, logOf, lostCommits } from "../log/log.js";
+import type { Checkpoint, Listing, Log } from "../log/log.js";
+import { noLog } from "../log/log-segment.js";
+
+/** Replays the log once, from its oldest file forwards, and holds each checkpoint and checksum against the result. */
+export async function audit(
+  { root }: TableFormat,
+  context: FormatContext,
+  { signal, md5 }: AuditOptions,
+): Promise<Audit> {
+  const log = logOf(root, context.store);
+  // Hints and checksums are written after their commit, so looking for them first keeps a running writer from looking like a loss.
+  const [hint, earlier] = [await readHint(log), await listLog(log)];
+  const hinted = hint && { location: lastCheckpointLocation(log), version: hint.version };
+  const listed = await listLog(log);
+  if (!listed && !hinted) throw noLog();
+  if (!listed) {
+    return {
+      versions: [],
+      findings: [damage(commitLocation(log, 0), lostCommits(log, -1, hinted!).message)],
+      files: [],
+    };
+  }
+  const listing = withHint(listed, hint);
+  const ledger = new Ledger(log, context.environment.now());
+  const checkpoints = new Map<number, Checkpoint[]>();
+  for (const it of listing.checkpoints) checkpoints.set(it.version, [...(checkpoints.get(it.version) ?? []), it]);
+  const compacted = listing.compactions.map(({ last }) => last);
+  const present = [...new Set([...listing.commits, ...checkpoints.keys(), ...compacted])].sort((a, b) => a - b);
+
+  const findings: Finding[] = [];
+  const start = firstWholeVersion(listing);
+  const [leftover = Infinity] = listing.commits;
+  if (leftover < start) {
+    const file = commitLocation(log, leftover - 1);
+    const message = `${file} is missing, so the commits from ${leftover} to ${start - 1} are of no use.`;
+    findings.push(warning(file, message, "A cleanup can leave this. If none has run, put the file back."));
+  }
+  let reached = listing.commits.has(0) || !checkpoints.has(start) ? -1 : start;
+  for (const version of present.filter((it) => it >= start)) {
+    signal?.throwIfAborted();
+    const step = stepTo(log, listing, version, reached);
+    if (step === undefined && version > reached && listing.compactions.some((it) => covers(it, version))) continue;
+    ledger.begin(version);
+    if (version > reached) {
+      if (step === undefined)
+        reportGap(log, listing, ledger, reached + 1, listing.commits.has(version) ? version - 1 : version);
+      const location = step ?? (listing.commits.has(version) ? commitLocation(log, version) : undefined);
+      if (location !== undefined) await replay(log, ledger, location, remedies.commit(listing, version));
+    } else if (listing.commits.has(version)) {
+      // The checkpoint stands for it, but history and time travel still read it.
+      const location = commitLocation(log, version);
+      await unlessCorrupt(
+        () => actionsInOrder(log, location),
+        (message) => findings.push(damage(location, message, [], remedies.commit(listing, version))),
+      );
+    }
+    for (const checkpoint of checkpoints.get(version) ?? []) {
+      await compare(log, ledger, checkpoint, version === reached);
+    }
+    reached = version;
+    if (listing.checksums.has(version) && ledger.sound) {
+      const [file, checksum] = [checksumLocation(log, version), await readChecksum(log, version)];
+      const fault = checksum && checksumFault(checksum, ledger.totals());
+      if (!checksum)
+        findings.push(warning(file, `The checksum ${file} is not a JSON object.`, "Delete it: it is optional."));
+      else if (fault) ledger.spoil(commitLocation(log, version), fault, remedies.commit(listing, version));
+    }
+  }
+
+  const lost = [hinted, earlier?.beyond].find((witness) => witness && witness.version > listing.newest);
+  if (lost) {
+    const { message } = lostCommits(log, listing.newest, lost);
+    findings.push(damage(commitLocation(log, listing.newest + 1), message, [], remedies.goBack(listing.newest)));
+  } else findings.push(...(await hintWarnings(log, listing, hint?.version, md5)));
+  const result = ledger.finish();
+  return { ...result, findings: [...result.findings, ...findings] };
+}
+
+/** Cleanup takes the oldest files first. So whatever is missing after the first version that can be rebuilt was lost. */
+function firstWholeVersion({ commits, checkpoints, compactions }: Listing): number {
+  if (commits.has(0) || compactions.some(({ first }) => first === 0)) return 0;
+  const [firstCommit = Infinity] = commits;
+  const usable = checkpoints.find(({ version }) => version >= firstCommit - 1) ?? checkpoints.at(-1);
+  return usable?.version ?? 0;
+}
+
+function covers({ first, last }: Listing["compactions"][number], version: number): boolean {
+  return first <= version && version < last;
+}
+
+/** The file that leads from one version to another: a commit, or a compaction of commits that are gone. */
+function stepTo(log: Log, listing: Listing, version: number, from: number): string | undefined {
+  if (version === from + 1 && listing.commits.has(version)) return commitLocation(log, version);
+  return listing.compactions.find(({ first, last }) => first <= from + 1 && last === version)?.location;
+}
+
+function reportGap(log: Log, listing: Listing, ledger: Ledger, first: number, last: number): void {
+  const file = commitLocation(log, first);
+  const others = last > first ? `, and so are the commits up to ${last}` : "";
+  ledger.spoil(
+    file,
+    `The log has a gap at version ${first}: ${file} is missing${others}.`,
+    remedies.commit(listing, first),
+  );
+}
+
+async function actionsInOrder(log: Log, location: string): Promise<Action[]> {
+  return [...(await readActions(log, location))].reverse();
+}
+
+async function replay(log: Log, ledger: Ledger, location: string, remedy: string): Promise<void> {
+  const spoil = (message: string): void => ledger.spoil(location, message, remedy);
+  const actions = await unlessCorrupt(() => actionsInOrder(log, location), spoil);
+  if (!actions) return;
+  if (!location.endsWith(".compacted.json")) {
+    // After earlier damage, a file that seems never to have been added may well have been.
+    const known = (file: string): boolean => !ledger.sound || ledger.hasSeen(file);
+    for (const fault of commitFaults(actions, known)) spoil(`The log file ${location} is damaged: ${fault}.`);
+  }
+  await ledger.apply(actions, location);
+}
+
+/** Readers start from a checkpoint, so the versions from here on are what it says, whatever the commits said. */
+async function compare(log: Log, ledger: Ledger, checkpoint: Checkpoint, isStart: boolean): Promise<void> {
+  const file = checkpoint.parts[0]!;
+  const actions = await unlessCorrupt(
+    async () => {
+      const batches: Action[][] = [];
+      const kinds = ["protocol", "metaData", "add", "remove"] as const;
+      for await (const batch of readCheckpoint(log, checkpoint, kinds)) batches.push(batch);
+      return batches.flat();
+    },
+    (message) => (isStart ? ledger.spoil(file, message) : ledger.note(damage(file, message, [], remedies.checkpoint))),
+  );
+  if (!actions) return;
+  const adds = actions.filter(isFileAction).filter(({ kind }) => kind === "add");
+  const stored = new Set(adds.map(identity));
+  const replayed = new Set(ledger.liveFiles().map(identity));
+  const comparable = ledger.sound && !isStart;
+  const extra = comparable ? ledger.liveFiles().find((add) => !stored.has(identity(add))) : undefined;
+  const odd = extra ?? (comparable ? adds.find((add) => !replayed.has(identity(add))) : undefined);
+  const redefined = comparable && ledger.differsInDefinition(actions);
+  // Where the storage contradicts the commit too, that is reported, and the checkpoint is right.
+  const isCommitWrong = extra && (await log.store.stat(extra.location))?.size !== extra.record.size;
+  await ledger.restart(actions, file);
+  if ((odd && !isCommitWrong) || redefined) {
+    const subject = odd ? odd.location : "the table's schema or properties";
+    const message = `The checkpoint ${file} and the commits before it disagree about ${subject}.`;
+    ledger.spoil(file, message, "Compare both with a backup, and put back the one that was changed.");
+  }
+}
+
+const identity = (add: FileAction): string => `${add.record.size} ${logicalKey(add)}`;

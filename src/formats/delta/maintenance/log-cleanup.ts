@@ -1,0 +1,112 @@
+import { InputError } from "../../../util/errors.js";
+import { joinLocation } from "../../../storage/location.js";
+import { cutoffOf, type Expiry, type ExpiryRequest } from "../../cleanup.js";
+import { readPart, readThrough, sidecarFolder, sidecarsIn } from "../checkpoint/checkpoint-reader.js";
+import { assertWritable } from "../config/features.js";
+import { readHint } from "../log/last-checkpoint.js";
+import { hintedListing, loadVersion } from "../snapshot/load.js";
+import { lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "../log/log.js";
+import { replayHeader } from "../snapshot/log-replay.js";
+import { requireListing } from "../log/log-segment.js";
+import { DAY, setting } from "../config/properties.js";
+import type { DeltaState } from "../snapshot/snapshot.js";
+import type { Metadata } from "../config/table-configuration.js";
+import { Timeline } from "../snapshot/commit-timestamps.js";
+
+const LOG_FILE = /^(\d{20})\.(json|crc|checkpoint\..*(?:parquet|json)|\d{20}\.compacted\.json)$/;
+
+/** The log is cut at a checkpoint, which stays, with its commit and all that follows. */
+export async function planExpiry(head: DeltaState, request: ExpiryRequest, now: number): Promise<Expiry> {
+  const { log, metadata } = head;
+  const { properties } = metadata.definition;
+  if (!setting(properties, "delta.enableExpiredLogCleanup")) {
+    throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
+  }
+  const listing = await hintedListing(log, head.version);
+  const olderThan = request.olderThan ?? setting(properties, "delta.logRetentionDuration");
+  // The version that was the newest at this time stays, so a commit made at the very instant is kept.
+  const before = olderThan instanceof Date ? olderThan.getTime() : cutoffOf(now, olderThan);
+  const wanted = Math.min(await versionAt(head, listing, before), head.version + 1 - (request.keepLast ?? 1));
+  const checkpoint = listing.checkpoints.findLast(({ version }) => version <= wanted);
+  const writesCheckpoint = request.force && wanted > Math.max(listing.oldest, checkpoint?.version ?? 0);
+  const reachable = writesCheckpoint ? wanted : (checkpoint?.version ?? 0);
+  // Protected history goes all at once or not at all.
+  const boundary = protectedBefore(metadata);
+  const cut = reachable < boundary ? 0 : reachable;
+
+  const history = cut > 0 ? await filesBefore(log, cut, boundary > 0) : [];
+  const state = writesCheckpoint && cut > 0 ? await loadVersion(log, listing, cut, metadata) : undefined;
+  if (state) assertWritable(state.metadata, false);
+  else if (history.length > 0) await assertWhole(log, checkpoint!, request.signal);
+  return {
+    versions: [...listing.commits].filter((version) => version < cut),
+    refs: [],
+    files: [...(await staleHint(log, state ? 0 : cut)), ...history, ...(await looseSidecars(log, cut, now))],
+    released: () => Promise.resolve([]),
+    async commit() {
+      if (state) {
+        const { writeCheckpoint } = await import("../commit/checkpoint-writer.js");
+        await assertWhole(log, await writeCheckpoint(state, now), request.signal);
+      }
+      await head.assertNotReplaced();
+      return true;
+    },
+  };
+}
+
+/** The version that was the newest at the time, or -1. */
+async function versionAt({ log, metadata }: DeltaState, listing: Listing, time: number): Promise<number> {
+  try {
+    return await new Timeline(log, listing, metadata).versionAt(time);
+  } catch (error) {
+    if (error instanceof InputError && error.code === "VERSION_NOT_FOUND") return -1;
+    throw error;
+  }
+}
+
+function protectedBefore({ features, definition }: Metadata): number {
+  const key = "delta.requireCheckpointProtectionBeforeVersion";
+  return features.has("checkpointProtection") ? setting(definition.properties, key) : 0;
+}
+
+/** Oldest first, which is how readers and slow writers tell a commit that was cleaned up from one not yet made. */
+async function filesBefore(log: Log, cut: number, checkpointsLast: boolean): Promise<string[]> {
+  const files = (await log.store.list(log.folder)).flatMap((name) => {
+    const [, digits, kind = ""] = LOG_FILE.exec(name) ?? [];
+    const version = Number(digits);
+    const isSpent = kind.endsWith(".compacted.json") ? version <= cut : version < cut;
+    const rank = kind.startsWith("checkpoint") ? version + (checkpointsLast ? cut : 0.5) : version;
+    return isSpent ? { name, rank } : [];
+  });
+  return files.sort((a, b) => a.rank - b.rank).map(({ name }) => joinLocation(log.folder, name));
+}
+
+/** Until the commits go, they stand in for a damaged checkpoint, so nothing else has shown that it can be read. */
+async function assertWhole(log: Log, checkpoint: Checkpoint, signal: AbortSignal | undefined): Promise<void> {
+  await replayHeader(log, { checkpoint, entries: [] });
+  await readThrough(log, checkpoint, signal);
+}
+
+/** Some readers fail on a hint that names a checkpoint which is gone. None needs a hint. */
+async function staleHint(log: Log, cut: number): Promise<string[]> {
+  return ((await readHint(log))?.version ?? cut) < cut ? [lastCheckpointLocation(log)] : [];
+}
+
+/** A sidecar is written before its checkpoint, so one that none names stays until it was a day old at midnight UTC. */
+async function looseSidecars(log: Log, cut: number, now: number): Promise<string[]> {
+  const folder = sidecarFolder(log);
+  const names = (await log.store.list(folder)).filter((name) => name.endsWith(".parquet"));
+  if (names.length === 0) return [];
+  const unnamed = new Set(names.map((name) => joinLocation(folder, name)));
+  const kept = (await requireListing(log)).checkpoints.filter(({ version }) => version >= cut);
+  for (const part of kept.flatMap(({ parts }) => parts)) {
+    for await (const actions of readPart(log, part, ["sidecar"])) {
+      for (const { location } of sidecarsIn(log, actions)) unnamed.delete(location);
+    }
+  }
+  const loose: string[] = [];
+  for (const location of unnamed) {
+    if (((await log.store.stat(location))?.modifiedAt ?? now) <= now - (now % DAY) - DAY) loose.push(location);
+  }
+  return loose;
+}

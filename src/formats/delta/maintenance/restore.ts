@@ -1,0 +1,61 @@
+import { UnsupportedError } from "../../../util/errors.js";
+import { ALL_ROWS } from "../../../model/table/predicate.js";
+import { compareFiles, type Restoration } from "../../restoration.js";
+import { logicalKey } from "../log/actions.js";
+import type { DeltaFile } from "../snapshot/data-file.js";
+import { assertWritable } from "../config/features.js";
+import { upgradeProtocol } from "../evolve/protocol-upgrade.js";
+import { assignsRowIds } from "../commit/row-tracking.js";
+import { MAX_COLUMN_ID } from "../config/schema.js";
+import type { DeltaState } from "../snapshot/snapshot.js";
+import type { Metadata } from "../config/table-configuration.js";
+import { vectorFileOf } from "../files/deletion-vectors.js";
+
+/** These properties are promises about the table's whole history, so they keep their present values. */
+const LASTING =
+  /^delta\.(appendOnly$|enableRowTracking$|rowTracking|enableInCommitTimestamps$|inCommitTimestamp|requireCheckpointProtection)/i;
+
+/** The log only grows: a restore is a commit that adds the target's files and metadata again. */
+export async function planRestore(head: DeltaState, target: DeltaState): Promise<Restoration> {
+  const filesOf = async (state: DeltaState) => (await state.files(ALL_ROWS)).files as readonly DeltaFile[];
+  const wanted = await filesOf(target);
+  const { returning, removed } = compareFiles(await filesOf(head), wanted, ({ action }) => logicalKey(action));
+  const needs = new Set(
+    wanted.flatMap(({ location, action }) => [location, vectorFileOf(head.log.root, action) ?? location]),
+  );
+
+  const record = restoredMetaData(head.metadata, target.metadata);
+  if (returning.length + removed.length === 0 && meaningOf(record) === meaningOf(head.metadata.metaData)) {
+    return { state: head, returning, removed, needs };
+  }
+  assertWritable(head.metadata, removed.length > 0);
+  if (head.metadata.clustering !== target.metadata.clustering) {
+    throw new UnsupportedError(`Version ${target.version} has other clustering columns, which Varve cannot restore.`);
+  }
+  const uncounted = returning.filter((file) => file.rows === undefined);
+  if (uncounted.some((file) => file.deletes.length > 0 || assignsRowIds(head.metadata))) {
+    throw new UnsupportedError(
+      `Row tracking and deletion vectors need each file's row count, and version ${target.version} lacks some.`,
+    );
+  }
+  const protocol = upgradeProtocol(head.metadata.protocol, [...target.metadata.features], {});
+  return { state: head.redefined(protocol, record), returning, removed, needs };
+}
+
+function restoredMetaData(present: Metadata, target: Metadata): Metadata["metaData"] {
+  const configuration = Object.fromEntries([
+    ...Object.entries(target.definition.properties).filter(([key]) => !LASTING.test(key)),
+    ...Object.entries(present.definition.properties).filter(([key]) => LASTING.test(key)),
+  ]);
+  // An id that was given twice would bring a dropped column's values into a new one.
+  const ids = [present, target].map(({ definition }) => Number(definition.properties[MAX_COLUMN_ID]));
+  if (ids.some(Number.isSafeInteger)) {
+    configuration[MAX_COLUMN_ID] = String(Math.max(...ids.filter(Number.isSafeInteger)));
+  }
+  return { ...target.metaData, id: present.metaData.id, configuration };
+}
+
+function meaningOf({ schemaString, partitionColumns, configuration, description }: Metadata["metaData"]): string {
+  const properties = Object.entries(configuration ?? {}).filter(([, value]) => value !== null);
+  return JSON.stringify([schemaString, partitionColumns ?? [], description, properties.sort()]);
+}

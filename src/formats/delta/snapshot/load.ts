@@ -1,0 +1,116 @@
+import { VarveError } from "../../../util/errors.js";
+import { anchorOf, lookFrom, readMark, type Anchor } from "../log/fingerprint.js";
+import { readThrough } from "../checkpoint/checkpoint-reader.js";
+import { readCommit } from "./winning-commits.js";
+import { listTail, readHint, withHint } from "../log/last-checkpoint.js";
+import {
+  commitLocation,
+  lastCheckpointLocation,
+  listLog,
+  lostCommits,
+  UnreadableLogError,
+  type Checkpoint,
+  type Listing,
+  type Log,
+} from "../log/log.js";
+import { metadataOf } from "../config/metadata.js";
+import { digest, replayHeader, type Digest } from "./log-replay.js";
+import { MAX_CACHED_FILES, noLog, planSegment, requireListing, withSegment, type Segment } from "../log/log-segment.js";
+import { DeltaState } from "./snapshot.js";
+import type { Metadata } from "../config/table-configuration.js";
+import { Timeline } from "./commit-timestamps.js";
+
+/** Further behind than this, starting from a checkpoint is quicker than following every commit. */
+const MAX_CATCH_UP = 200;
+
+/** Loads the newest version from a listing, and throws if any file shows that the table once had a later one. */
+export async function loadNewest(log: Log, { tailOnly }: { tailOnly: boolean }): Promise<DeltaState> {
+  const hint = await readHint(log);
+  const hinted = hint && { location: lastCheckpointLocation(log), version: hint.version };
+  const listing = (tailOnly ? await listTail(log, hint) : undefined) ?? (await listLog(log));
+  if (!listing) throw hinted ? lostCommits(log, -1, hinted) : noLog();
+  const { newest, beyond } = listing;
+  const state = await loadVersion(log, withHint(listing, hint), newest);
+  if (hinted && hinted.version > newest) throw lostCommits(log, newest, hinted);
+  // A listing that runs beside a writer can show a checksum and miss the commit that was written just before it.
+  if (beyond && !(await log.store.stat(commitLocation(log, newest + 1)))) throw lostCommits(log, newest, beyond);
+  return state;
+}
+
+/** The whole log, with what the hint records of its checkpoint. */
+export async function hintedListing(log: Log, upTo?: number): Promise<Listing> {
+  const hint = await readHint(log);
+  return withHint(await requireListing(log, upTo), hint);
+}
+
+/** Rebuilds a version from a listing. `newest` says how the table dates its commits, if this is an older version. */
+export async function loadVersion(log: Log, listing: Listing, version: number, newest?: Metadata): Promise<DeltaState> {
+  const planned = planSegment(log, listing, version);
+  const doubted =
+    planned.checkpoint && (await hasOtherSize(listing, planned.checkpoint)) ? planned.checkpoint : undefined;
+  const first = (doubted && planWithout(log, listing, version, doubted)) ?? planned;
+  const { header, segment } = await withSegment(log, version, first, async (it) => {
+    if (doubted && it.checkpoint === doubted) await readThrough(log, doubted);
+    return replayHeader(log, it);
+  });
+  const metadata = metadataOf(header);
+  const hasCommit = listing.commits.has(version);
+  const location = hasCommit
+    ? commitLocation(log, version)
+    : (segment.entries.at(-1)?.location ?? segment.checkpoint!.parts[0]!);
+  const [info, start] = await Promise.all([listing.stat(location), readMark(log, location)]);
+  if (!info || !start) throw new UnreadableLogError(location);
+  const anchor = { ...anchorOf(location, start, info), hintTag: listing.hintTag };
+  const timestamp = hasCommit
+    ? await new Timeline(log, listing, newest ?? metadata).timestampOf(version)
+    : anchor.modifiedAt;
+  const hasChecksum = listing.checksums.has(version);
+  return new DeltaState({ log, version, timestamp, header, metadata, anchor, segment, hasChecksum });
+}
+
+/**
+ * Whether a checkpoint has another size than the hint records. That alone is no damage, since two writers can make the
+ * same checkpoint with different bytes. The hint's size includes sidecars, so checkpoints named for those are passed over.
+ */
+async function hasOtherSize(listing: Listing, { parts, bytes }: Checkpoint): Promise<boolean> {
+  if (bytes === undefined || !/\.checkpoint\.[\d.]*parquet$/.test(parts[0]!)) return false;
+  const files = await Promise.all(parts.map((part) => listing.stat(part)));
+  return files.reduce((sum, file) => sum + (file?.size ?? 0), 0) !== bytes;
+}
+
+/** Undefined if the log has no other files that give the version. */
+function planWithout(log: Log, listing: Listing, version: number, checkpoint: Checkpoint): Segment | undefined {
+  try {
+    return planSegment(log, listing, version, new Map([[checkpoint.parts[0]!, true]]));
+  } catch (error) {
+    if (error instanceof VarveError) return undefined;
+    throw error;
+  }
+}
+
+/** The newest version, found from an earlier one without listing the log. Undefined when only a listing can tell. */
+export async function catchUp(known: DeltaState): Promise<DeltaState | undefined> {
+  const { log } = known;
+  const anchor = known.anchor!;
+  const look = await lookFrom(log, anchor);
+  const found: { digest: Digest; anchor: Anchor }[] = [];
+  let room = MAX_CACHED_FILES;
+  for (let version = known.version + 1; ; version++) {
+    let commit = await readCommit(log, version, look);
+    if (!commit) {
+      if (!(await look.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
+      // Either two commits landed just now, or the log has a gap.
+      commit = await readCommit(log, version);
+    }
+    if (!commit || found.length === MAX_CATCH_UP) return undefined;
+    const next = digest(commit.anchor.location, commit.actions, room);
+    room -= next.entry.actions?.length ?? 0;
+    found.push({ digest: next, anchor: commit.anchor });
+  }
+  if (!(await look.endsAt(found.at(-1)?.anchor ?? anchor))) return undefined;
+  // A change of protocol or metadata can change how every commit is dated, and may be undone by a later one.
+  const redefines = ({ digest }: (typeof found)[number]) =>
+    digest.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");
+  if (found.some(redefines)) return undefined;
+  return found.reduce((state, next) => state.advance(next.digest, next.anchor), known);
+}

@@ -1,0 +1,107 @@
+import { inBatches } from "../../../util/parallel.js";
+import { isFileAction, logicalKey, type Action, type FileAction, type TableAction } from "../log/actions.js";
+import { readCheckpoint } from "../checkpoint/checkpoint-reader.js";
+import type { Sieve } from "../checkpoint/data-skipping.js";
+import { applyActions, type Header } from "../config/header.js";
+import { readActions } from "../log/log-file.js";
+import type { Log } from "../log/log.js";
+import { MAX_CACHED_FILES, type LogEntry, type Segment } from "../log/log-segment.js";
+
+/** What one log file says, once the file actions that do not fit in memory are set aside. */
+export interface Digest {
+  readonly entry: LogEntry;
+  /** In the order written. */
+  readonly actions: readonly TableAction[];
+}
+
+const READ_AHEAD = 16;
+
+/** Also gives the segment back, now holding the actions that had to be parsed on the way. */
+export async function replayHeader(log: Log, segment: Segment): Promise<{ header: Header; segment: Segment }> {
+  const { checkpoint } = segment;
+  const actions: Action[] = [];
+  if (checkpoint) {
+    for await (const batch of readCheckpoint(log, checkpoint, ["protocol", "metaData", "txn", "domainMetadata"])) {
+      for (const action of batch) actions.push(action);
+    }
+    applyActions(undefined, actions, `The checkpoint ${checkpoint.parts[0]}`);
+  }
+  const entries: LogEntry[] = [];
+  let room = MAX_CACHED_FILES;
+  for await (const { location, parsed } of readEntries(log, segment.entries)) {
+    const { entry, actions: found } = digest(location, parsed, room);
+    room -= entry.actions?.length ?? 0;
+    entries.push(entry);
+    for (const action of found) if (action.kind !== "commitInfo") actions.push(action);
+  }
+  const header = applyActions(undefined, actions, `The log up to ${entries.at(-1)?.location}`);
+  return { header, segment: { checkpoint, entries } };
+}
+
+/** `parsed` has the last action first. The entry keeps them if there are at most `room`. */
+export function digest(location: string, parsed: Iterable<Action>, room: number): Digest {
+  const actions: TableAction[] = [];
+  let kept: Action[] | undefined = [];
+  for (const action of parsed) {
+    if (!isFileAction(action)) actions.push(action);
+    if (kept && kept.push(action) > room) kept = undefined;
+  }
+  return { entry: { location, actions: kept }, actions: actions.reverse() };
+}
+
+/** The files of an earlier version, and the commits since. */
+export interface CachedFiles {
+  readonly files: readonly FileAction[];
+  readonly entries: readonly LogEntry[];
+}
+
+/**
+ * What `select` makes of each file action that is still in force, oldest first and in batches. Only the paths that
+ * the entries name are remembered, so a checkpoint of any size streams through.
+ */
+export async function* replayFiles<T>(
+  log: Log,
+  source: Segment | CachedFiles,
+  kinds: readonly FileAction["kind"][],
+  select: (action: FileAction) => T | undefined,
+  sieve?: Sieve,
+): AsyncGenerator<T[]> {
+  const named = new Set<string>();
+  const added = new Set<string>();
+  const settled = new Set<string>();
+  const offer = (action: FileAction, results: T[]): void => {
+    // Even an empty set would hash the path.
+    if (settled.size > 0 && (settled.has(logicalKey(action)) || (action.kind === "add" && added.has(action.location))))
+      return;
+    const result = kinds.includes(action.kind) ? select(action) : undefined;
+    if (result !== undefined) results.push(result);
+  };
+
+  const recent: T[] = [];
+  for await (const { parsed } of readEntries(log, source.entries.toReversed())) {
+    for (const action of parsed) {
+      if (!isFileAction(action)) continue;
+      offer(action, recent);
+      settled.add(logicalKey(action));
+      if (action.kind === "add") added.add(action.location);
+      if (sieve) named.add(action.location);
+    }
+  }
+  const older =
+    "files" in source
+      ? [source.files]
+      : source.checkpoint && readCheckpoint(log, source.checkpoint, kinds, sieve && { ...sieve, named });
+  for await (const batch of older ?? []) {
+    const results: T[] = [];
+    for (const action of batch) if (isFileAction(action)) offer(action, results);
+    yield results;
+  }
+  yield recent.reverse();
+}
+
+function readEntries(log: Log, entries: readonly LogEntry[]) {
+  return inBatches(entries, READ_AHEAD, async ({ location, actions }) => ({
+    location,
+    parsed: actions ?? (await readActions(log, location)),
+  }));
+}

@@ -1,0 +1,238 @@
+import type { Operation } from "../../../model/table/change.js";
+import type { Definition, WriteSettings } from "../../../model/table/configuration.js";
+import { CorruptTableError, InputError } from "../../../util/errors.js";
+import type { Predicate } from "../../../model/table/predicate.js";
+import { fileMayMatch } from "../../../model/table/pruning.js";
+import type { Schema } from "../../../model/types/types.js";
+import type { FilePlan, Protocol, TableState } from "../../snapshot.js";
+import type { Action, FileAction } from "../log/actions.js";
+import { checkAnchor, type Anchor } from "../log/fingerprint.js";
+import { checkStorable } from "../config/validation.js";
+import { checksumFault, readChecksum, type Totals } from "../log/checksums.js";
+import { DeltaFile } from "./data-file.js";
+import { assertWritable, describeProtocol, isActive } from "../config/features.js";
+import { applyActions, headerOf, type Header } from "../config/header.js";
+import { UnreadableLogError, type Checkpoint, type Log } from "../log/log.js";
+import { metadataOf } from "../config/metadata.js";
+import { replayFiles, type CachedFiles, type Digest } from "./log-replay.js";
+import { rulesOf } from "../config/constraints.js";
+import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "../log/log-segment.js";
+import { validProperties, writeSettingsOf } from "../config/properties.js";
+import type { Metadata } from "../config/table-configuration.js";
+import { nextTimestamp } from "./commit-timestamps.js";
+
+interface StateParts {
+  readonly log: Log;
+  readonly version: number;
+  readonly timestamp: number;
+  readonly header: Header;
+  readonly metadata: Metadata;
+  /** Absent for a draft. */
+  readonly anchor?: Anchor;
+  /** Absent when it has to be looked up. */
+  readonly segment?: Segment;
+  readonly cache?: CachedFiles;
+  /** The states that it was redefined from, beginning with the one that was loaded or drafted. */
+  readonly earlier?: readonly DeltaState[];
+  readonly trail?: readonly Step[];
+  /** The listing showed a `.crc` file of this version. */
+  readonly hasChecksum?: boolean;
+}
+
+/** A commit that a handle has followed. Writers check it for conflicts next, and need not read it again. */
+export interface Step {
+  readonly after: Anchor;
+  readonly version: number;
+  readonly timestamp: number;
+  readonly metadata: Metadata;
+  /** The last action first. */
+  readonly actions: readonly Action[];
+}
+
+const MAX_STEPS = 64;
+const MAX_STEP_ACTIONS = 256;
+
+/** A handle that has followed this many commits looks for a newer checkpoint when it next needs the files. */
+const MAX_ENTRIES = 1000;
+
+/** Decoded statistics are kept for as long as their action is cached. */
+const decoded = new WeakMap<FileAction, DeltaFile>();
+
+export class DeltaState implements TableState {
+  readonly log: Log;
+  readonly version: number;
+  readonly timestamp: number;
+  readonly header: Header;
+  readonly metadata: Metadata;
+  readonly anchor: Anchor | undefined;
+  readonly definition: Definition;
+  readonly protocol: Protocol;
+  readonly earlier: readonly DeltaState[];
+  /** The last few commits up to this version, with none left out. */
+  readonly trail: readonly Step[];
+  #segment: Segment | undefined;
+  #cache: CachedFiles | undefined;
+  /** The version has a checksum that no plan has been held against yet. */
+  #isUnverified: boolean;
+
+  constructor({
+    log,
+    version,
+    timestamp,
+    header,
+    metadata,
+    anchor,
+    segment,
+    cache,
+    earlier = [],
+    trail = [],
+    hasChecksum = false,
+  }: StateParts) {
+    this.log = log;
+    this.version = version;
+    this.timestamp = timestamp;
+    this.header = header;
+    this.metadata = metadata;
+    this.anchor = anchor;
+    this.definition = metadata.definition;
+    this.protocol = describeProtocol(metadata.protocol);
+    this.earlier = earlier;
+    this.trail = trail;
+    this.#segment = segment;
+    this.#cache = cache;
+    this.#isUnverified = hasChecksum;
+  }
+
+  /** This version as the log has it, before any redefinition. */
+  get original(): DeltaState {
+    return this.earlier[0] ?? this;
+  }
+
+  get segment(): Segment | undefined {
+    return this.#segment;
+  }
+
+  async files(predicate: Predicate): Promise<FilePlan> {
+    const cache = this.#cache;
+    try {
+      if (cache) return await this.#plan(cache, predicate);
+    } catch (error) {
+      if (!(error instanceof UnreadableLogError)) throw error;
+    }
+    return withSegment(this.log, this.version, this.#segment, async (segment) => {
+      const plan = await this.#plan(segment, predicate);
+      this.#segment = segment;
+      return plan;
+    });
+  }
+
+  appVersion(appId: string): Promise<number | undefined> {
+    const txn = this.header.txns.get(appId);
+    return Promise.resolve(txn && Number(txn.version));
+  }
+
+  /** Checkpoints see to that. */
+  hasLooseMetadata(): Promise<boolean> {
+    return Promise.resolve(false);
+  }
+
+  writeSettings(operation: Operation): WriteSettings {
+    const { metadata } = this;
+    const { properties } = this.definition;
+    // Whether a merge or a transaction removes rows is known only when its commit is prepared, and is checked then.
+    assertWritable(metadata, ["overwrite", "update", "delete"].includes(operation));
+    // These two write no data file, and are the way out for a table whose void columns rule that out.
+    if (operation !== "alter" && operation !== "restore") checkStorable(this.definition);
+    return {
+      // An alter is how a wrong property gets put right.
+      ...writeSettingsOf(operation === "alter" ? validProperties(properties) : properties),
+      mergeOnRead: isActive(metadata, "deletionVectors"),
+      changeFeed: isActive(metadata, "changeDataFeed") ? { folder: "_change_data/" } : undefined,
+      rules: rulesOf(metadata),
+    };
+  }
+
+  /** The same version and files under another definition. `numbered` is as for `metadataOf`. */
+  redefined(protocol: Metadata["protocol"], metaData: Metadata["metaData"], numbered?: Schema): DeltaState {
+    const { log, version, timestamp, anchor } = this;
+    const header = headerOf(protocol, metaData, this.header.metaData.origin, this.header);
+    const metadata = metadataOf(header, undefined, numbered);
+    const [segment, cache, earlier] = [this.#segment, this.#cache, [...this.earlier, this]];
+    return new DeltaState({ log, version, timestamp, header, metadata, anchor, segment, cache, earlier });
+  }
+
+  /** The state after the next commit. */
+  advance({ entry, actions }: Digest, anchor: Anchor): DeltaState {
+    const header = applyActions(this.header, actions, entry.location);
+    const metadata = metadataOf(header, this.metadata);
+    const [version, timestamp] = [this.version + 1, nextTimestamp(this, metadata, actions, anchor)];
+    const kept = entry.actions && entry.actions.length <= MAX_STEP_ACTIONS ? entry.actions : undefined;
+    const step = kept && this.anchor && { after: this.anchor, version, timestamp, metadata, actions: kept };
+    return new DeltaState({
+      log: this.log,
+      version,
+      timestamp,
+      trail: step ? [...this.trail.slice(1 - MAX_STEPS), step] : [],
+      header,
+      metadata,
+      anchor,
+      segment: extend(this.#segment, entry),
+      cache: extend(this.#cache, entry),
+    });
+  }
+
+  /** Takes note of a checkpoint of this very version. */
+  adopt(checkpoint: Checkpoint): void {
+    this.#segment = { checkpoint, entries: [] };
+  }
+
+  /** The log is read by name, long after loading, and by then another table may lie in the folder. */
+  async assertNotReplaced(): Promise<void> {
+    if (this.anchor && (await checkAnchor(this.log, this.anchor)) === "replaced") {
+      throw new InputError(`Version ${this.version} is gone: the table was replaced after it was loaded.`, {
+        code: "VERSION_NOT_FOUND",
+      });
+    }
+  }
+
+  async #plan(source: Segment | CachedFiles, predicate: Predicate): Promise<FilePlan> {
+    const inMemory = "files" in source && source.entries.every((entry) => entry.actions);
+    let [live, bytes] = [0, 0];
+    const candidates: DeltaFile[] = [];
+    const matches = new Set<DeltaFile>();
+    const select = (action: FileAction): DeltaFile | undefined => {
+      let file = decoded.get(action);
+      if (file?.metadata !== this.metadata) file = new DeltaFile(this.log, this.metadata, action);
+      bytes += file.size;
+      if (fileMayMatch(predicate, file)) matches.add(file);
+      return ++live <= MAX_CACHED_FILES || matches.has(file) ? file : undefined;
+    };
+    let unseen = 0;
+    const sieve = { metadata: this.metadata, predicate, onSkipped: (count: number) => void (unseen += count) };
+    for await (const batch of replayFiles(this.log, source, ["add"], select, sieve)) {
+      for (const file of batch) candidates.push(file);
+    }
+    if (!inMemory) await this.assertNotReplaced();
+    if (this.#isUnverified) await this.#verify({ files: live + unseen, bytes: unseen === 0 ? bytes : undefined });
+    const fits = unseen === 0 && live <= MAX_CACHED_FILES;
+    if (fits) for (const file of candidates) decoded.set(file.action, file);
+    this.#cache = fits ? { files: candidates.map((file) => file.action), entries: [] } : undefined;
+    return { files: candidates.filter((file) => matches.has(file)), skipped: unseen + live - matches.size };
+  }
+
+  async #verify(totals: Omit<Totals, "tableId">): Promise<void> {
+    const checksum = await readChecksum(this.log, this.version);
+    const fault = checksum && checksumFault(checksum, { ...totals, tableId: this.metadata.metaData.id });
+    this.#isUnverified = fault !== undefined;
+    if (!fault) return;
+    // The next plan reads the commits again, so that it notices a repair.
+    this.#segment = undefined;
+    throw new CorruptTableError(fault);
+  }
+}
+
+function extend<T extends Segment | CachedFiles>(source: T | undefined, entry: LogEntry): T | undefined {
+  if (!source || source.entries.length >= MAX_ENTRIES) return undefined;
+  const held = [...source.entries, entry].reduce((count, { actions }) => count + (actions?.length ?? 0), 0);
+  return { ...source, entries: [...source.entries, held <= MAX_CACHED_FILES ? entry : { location: entry.location }] };
+}

@@ -1,0 +1,91 @@
+import type { Store } from "../../../storage/store.js";
+import type { Commit } from "../../format.js";
+import { isFileAction, resolvePath, type Action } from "../log/actions.js";
+import { anchorOf, checkAnchor, type Anchor } from "../log/fingerprint.js";
+import { DeltaFile } from "./data-file.js";
+import { parseActions, readLogFile } from "../log/log-file.js";
+import { commitLocation, UnreadableLogError, type Log } from "../log/log.js";
+import { digest } from "./log-replay.js";
+import type { DeltaState, Step } from "./snapshot.js";
+
+export async function commitsBetween(base: DeltaState, head: DeltaState): Promise<Commit[] | undefined> {
+  if (base === head) return [];
+  const { log, anchor } = base;
+  if (anchor && (base.metadata.metaData.id !== head.metadata.metaData.id || head.version < base.version))
+    return undefined;
+  const followed = head.trail.findIndex(({ after }) => after === anchor);
+  if (followed >= 0) return head.trail.slice(followed).map((step) => commitOf(log, step));
+  const commits: Commit[] = [];
+  for (let state = base; state.version < head.version;) {
+    const file = await readCommit(log, state.version + 1);
+    if (!file) return undefined;
+    const actions = [...file.actions];
+    state = state.advance(digest(file.anchor.location, actions, 0), file.anchor);
+    const { metadata, version, timestamp } = state;
+    commits.push(commitOf(log, { metadata, version, timestamp, actions }));
+  }
+  if (!anchor) return commits;
+  // Once the base has been cleaned up, a slow writer may have put a file of its own where the next commit was.
+  const found = await checkAnchor(log, anchor);
+  return found === "same" || (found === "missing" && commits.length === 0) ? commits : undefined;
+}
+
+/** Undefined when there is no such commit. Its actions are parsed as they are taken, the last one first. */
+export async function readCommit(
+  log: Log,
+  version: number,
+  files: Pick<Store, "stat"> = log.store,
+): Promise<{ anchor: Anchor; actions: Iterable<Action> } | undefined> {
+  const location = commitLocation(log, version);
+  const file = await files.stat(location);
+  if (!file) return undefined;
+  try {
+    const bytes = await readLogFile(log, location, file.size);
+    return { anchor: anchorOf(location, bytes, file), actions: parseActions(log, location, bytes) };
+  } catch (error) {
+    if (error instanceof UnreadableLogError && error.missing) return undefined;
+    throw error;
+  }
+}
+
+function commitOf(log: Log, step: Omit<Step, "after">): Commit {
+  const { metadata, version, timestamp } = step;
+  const actions = step.actions.toReversed();
+  const info = actions.find((action) => action.kind === "commitInfo")?.record;
+  const files = actions.filter(isFileAction);
+  const adds = files.filter(({ kind }) => kind === "add");
+  const hidden = (action: (typeof files)[number]): number => action.record.deletionVector?.cardinality ?? 0;
+  const removed = new Map(files.filter(({ kind }) => kind === "remove").map((it) => [it.location, hidden(it)]));
+  const touched = new Set([...removed.keys(), ...adds.filter((add) => hidden(add) > 0).map((add) => add.location)]);
+  return {
+    version,
+    timestamp,
+    id: typeof info?.txnId === "string" ? info.txnId : undefined,
+    changesDefinition: actions.some(changesDefinition),
+    appIds: actions.flatMap((action) => (action.kind === "txn" ? action.record.appId : [])),
+    changesRows: files.some(({ record }) => record.dataChange !== false),
+    blind: info?.isBlindAppend === true && touched.size === 0,
+    // A file that comes back with no more rows hidden than before, as in a restore, may bring rows with it.
+    added: adds
+      .filter((add) => hidden(add) <= (removed.get(add.location) ?? Infinity))
+      .map((add) => new DeltaFile(log, metadata, add)),
+    onlyAdds: touched.size === 0 && adds.every(({ record }) => record.dataChange !== false),
+    changeFiles: actions.flatMap(({ kind, record, origin }) =>
+      kind === "cdc"
+        ? new DeltaFile(log, metadata, {
+            kind: "add",
+            record,
+            origin,
+            location: resolvePath(log.root, record.path, origin),
+          })
+        : [],
+    ),
+    definition: metadata.definition,
+    touches: (file) => touched.has(file.location),
+  };
+}
+
+/** The clustering columns count, since new files must have statistics for them. */
+function changesDefinition({ kind, record }: Action): boolean {
+  return kind === "domainMetadata" ? record.domain === "delta.clustering" : kind === "protocol" || kind === "metaData";
+}

@@ -1,0 +1,85 @@
+import type { PrimitiveType } from "../../../model/types/types.js";
+import type { ByteReader } from "./binary.js";
+import { ByteWriter } from "./binary.js";
+
+/**
+ * What Varve writes to an Avro file, and what it wants from one. `long` is held as a number and `id` is a long held as
+ * a bigint. A record is an object, in which null is undefined.
+ */
+export type Shape = "boolean" | "int" | "long" | "id" | "string" | "bytes" | RecordShape | ListShape | MapShape | Tuple;
+
+export interface RecordShape {
+  readonly kind: "record";
+  readonly name: string;
+  readonly fields: readonly ShapeField[];
+}
+
+export interface ShapeField {
+  readonly id: number;
+  readonly name: string;
+  readonly shape: Shape;
+  /** `since v2` is written as required and read as optional. */
+  readonly presence: "required" | "optional" | "since v2";
+}
+
+interface ListShape {
+  readonly kind: "list";
+  readonly elementId: number;
+  readonly element: Shape;
+}
+
+/** Held as a `PackedMap`. */
+export interface MapShape {
+  readonly kind: "map";
+  readonly keyId: number;
+  readonly valueId: number;
+  readonly value: "long" | "bytes";
+}
+
+/** A record of partition values, held as an array. */
+export interface Tuple {
+  readonly kind: "tuple";
+  readonly name: string;
+  readonly fields: readonly TupleField[];
+}
+
+export interface TupleField {
+  readonly id: number;
+  readonly name: string;
+  readonly type: PrimitiveType;
+  /** The type is a stand-in, so the value is read as it was stored. */
+  readonly untyped: boolean;
+}
+
+/** A map by column id, still in Avro's encoding: a scan looks up few of its entries, and a rewrite only copies them. */
+export interface PackedMap {
+  /** A view of its own would cost more than all the rest of decoding it. */
+  readonly bytes: Uint8Array;
+  readonly start: number;
+  readonly end: number;
+}
+
+export type MapValue = number | Uint8Array;
+
+export function packMap(entries: readonly (readonly [number, MapValue])[]): PackedMap {
+  const writer = new ByteWriter();
+  if (entries.length > 0) writer.integer(entries.length);
+  for (const [key, value] of entries) {
+    writer.integer(key);
+    if (typeof value === "number") writer.integer(value);
+    else writer.bytes(value);
+  }
+  return { bytes: writer.integer(0).finish(), start: 0, end: writer.length };
+}
+
+/** Moves to the value of the key and returns true, or else to the end of the map. */
+export function seekKey(reader: ByteReader, values: MapShape["value"], key?: number): boolean {
+  for (let count = reader.blockCount(); count > 0; count = reader.blockCount()) {
+    while (count-- > 0) {
+      if (reader.number() === key) return true;
+      const valueOrLength = reader.number();
+      if (values === "bytes") reader.skip(valueOrLength);
+    }
+  }
+  return false;
+}

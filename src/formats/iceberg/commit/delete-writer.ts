@@ -1,0 +1,84 @@
+import type { MaskedFile } from "../../../model/table/change.js";
+import type { Environment } from "../../../util/environment.js";
+import { partitionFolder } from "../../../model/table/partitioning.js";
+import { encodeDeletionVector } from "../../codecs/deletion-vector.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import type { IcebergFile } from "../snapshot/data-file.js";
+import { hasFeature } from "../metadata/features.js";
+import { POSITION_DELETES, type ContentFile, type NewEntry } from "../manifest/manifest.js";
+import { encodePositionDeletes, positionBounds } from "../manifest/position-deletes.js";
+import { encodePuffin } from "../manifest/puffin.js";
+import type { TableFiles } from "../manifest/table-files.js";
+
+type Stored = Omit<ContentFile, "content" | "partition" | "record_count">;
+
+/** Writes the masks of one commit, each whole, so that it takes the place of its data file's earlier ones. */
+export class DeleteWriter {
+  readonly #table: TableFiles;
+  readonly #folder: string;
+  readonly #environment: Environment;
+  readonly #locations: string[] = [];
+
+  constructor(table: TableFiles, dataFolder: string, environment: Environment) {
+    this.#table = table;
+    this.#folder = dataFolder;
+    this.#environment = environment;
+  }
+
+  /** One entry for each mask, in the spec and partition of its data file, since it applies in no other. */
+  async write(masked: readonly MaskedFile[]): Promise<NewEntry[]> {
+    if (masked.length === 0) return [];
+    const { binding } = this.#table;
+    const stored = await (hasFeature(binding.formatVersion, "deletion vectors")
+      ? this.#writeVectors(masked)
+      : mapInParallel(masked, (mask) => this.#writePositions(mask)));
+    return masked.map((mask, index) => ({
+      spec: binding.spec(mask.file.spec.id),
+      data_file: {
+        ...stored[index]!,
+        content: POSITION_DELETES,
+        partition: mask.file.partition,
+        record_count: mask.hidden.count,
+        referenced_data_file: recordedPath(mask),
+      },
+    }));
+  }
+
+  /** What it cannot delete is only litter. */
+  async discard(): Promise<void> {
+    await mapInParallel(this.#locations, (location) => this.#table.store.delete(location).catch(() => undefined));
+  }
+
+  async #writePositions(mask: MaskedFile): Promise<Stored> {
+    const [target, positions] = [recordedPath(mask), mask.hidden.positions()];
+    const folder = partitionFolder(mask.file.spec, mask.file.partition);
+    const file = await this.#put(folder, "PARQUET", await encodePositionDeletes(target, positions));
+    return { ...file, ...positionBounds(target, positions) };
+  }
+
+  async #writeVectors(masked: readonly MaskedFile[]): Promise<Stored[]> {
+    const vectors = await mapInParallel(masked, async (mask) => {
+      const framed = await encodeDeletionVector(mask.hidden.positions());
+      return { target: recordedPath(mask), count: mask.hidden.count, framed };
+    });
+    const { bytes, offsets } = encodePuffin(vectors);
+    const file = await this.#put("", "PUFFIN", bytes);
+    return vectors.map(({ framed }, index) => {
+      return { ...file, content_offset: offsets[index], content_size_in_bytes: framed.length };
+    });
+  }
+
+  async #put(folder: string, format: "PARQUET" | "PUFFIN", bytes: Uint8Array): Promise<Stored> {
+    const { store, binding } = this.#table;
+    const name = `${this.#environment.uuid()}-deletes.${format.toLowerCase()}`;
+    const path = binding.paths.record(this.#folder + folder + name);
+    const location = binding.paths.resolve(path);
+    this.#locations.push(location);
+    await store.put(location, bytes);
+    return { file_path: path, file_format: format, file_size_in_bytes: bytes.length };
+  }
+}
+
+function recordedPath({ file }: MaskedFile): string {
+  return (file as IcebergFile).entry.data_file.file_path;
+}

@@ -1,0 +1,115 @@
+import { InputError, quoted } from "../../../util/errors.js";
+import type { PreparedCommit } from "../../format.js";
+import type { RefEdit, RefInfo, RefType, RetentionChanges } from "../../refs.js";
+import { withAlteration } from "../metadata/metadata-commit-ids.js";
+import { ancestry, misfit, refsOf, requireRef, type RefJson } from "../metadata/snapshot-refs.js";
+import type { MetadataVersion } from "../operations/table-operations.js";
+import { nextTimestamp, type CommitContext } from "./commit.js";
+import { damaged } from "../util/errors.js";
+import { findSnapshot, select, timestampOf, versionOf } from "../metadata/snapshots.js";
+import { MAIN, type TableMetadata } from "../metadata/metadata.js";
+import { ALTERATIONS } from "../metadata/properties.js";
+import type { IcebergState } from "../snapshot/snapshot.js";
+import { unmoved, type Update } from "../metadata/updates.js";
+
+const LIMITS = [
+  ["maxRefAgeMs", "max-ref-age-ms"],
+  ["maxSnapshotAgeMs", "max-snapshot-age-ms"],
+  ["minSnapshotsToKeep", "min-snapshots-to-keep"],
+] as const;
+
+export function listRefs({ metadata, location }: MetadataVersion): RefInfo[] {
+  return Array.from(refsOf(metadata), ([name, ref]) => {
+    const snapshotId = ref["snapshot-id"];
+    const snapshot = findSnapshot(metadata, snapshotId);
+    if (!snapshot) throw damaged(location, `the ${ref.type} ${quoted(name)} names no snapshot`);
+    const limits = LIMITS.flatMap(([key, stored]) => (ref[stored] ? [[key, Number(ref[stored])] as const] : []));
+    const [version, timestamp] = [versionOf(snapshot), timestampOf(metadata, snapshot)];
+    return { name, type: ref.type, version, snapshotId, timestamp, ...Object.fromEntries(limits) };
+  });
+}
+
+/** A commit of metadata alone, so there is nothing to abandon. */
+export function prepareRefEdit(edit: RefEdit, commitId: string, context: CommitContext): PreparedCommit {
+  return {
+    abandon: () => Promise.resolve(),
+    async attempt(state) {
+      const head = state as IcebergState;
+      const { source } = head.parts;
+      const { metadata } = source;
+      head.writeSettings("alter");
+      const update = updateFor(edit, metadata);
+      if (!update) return { outcome: "committed", state };
+
+      const timestamp = nextTimestamp(metadata, context.environment.now(), true);
+      const { version, snapshotId } = head;
+      const record = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation: "refs" });
+      const updates: Update[] = [update, { action: "set-properties", updates: { [ALTERATIONS]: record } }];
+      const requirements = unmoved(metadata, edit.kind === "fast-forward" ? [edit.name, edit.to] : [edit.name]);
+      const result = await context.catalog.commit(source, { commitId, timestamp, updates, requirements });
+      return result.outcome === "committed" ? { ...result, state: context.stateOf(result.version) } : result;
+    },
+  };
+}
+
+/** Undefined if the ref is already as asked. */
+function updateFor(edit: RefEdit, metadata: TableMetadata): Update | undefined {
+  const { name } = edit;
+  switch (edit.kind) {
+    case "create": {
+      const taken = name === MAIN ? "branch" : refsOf(metadata).get(name)?.type;
+      if (taken) throw new InputError(`There is already a ${taken} ${quoted(name)}.`);
+      const { snapshot } = select(metadata, edit.at ?? { ref: MAIN });
+      if (!snapshot) throw new InputError(`A ${edit.type} needs a snapshot, and version 0 has none. Write rows first.`);
+      if (edit.type === "branch") checkFits(metadata, snapshot["snapshot-id"]);
+      return setRef(name, { type: edit.type, "snapshot-id": snapshot["snapshot-id"] }, edit.retention);
+    }
+    case "retain":
+      return setRef(name, requireRef(metadata, name), edit.retention);
+    case "drop":
+      if (name === MAIN) throw new InputError("The main branch cannot be dropped.");
+      requireRef(metadata, name);
+      return { action: "remove-snapshot-ref", "ref-name": name };
+    case "fast-forward": {
+      const ref = requireRef(metadata, name, "branch");
+      const to = requireRef(metadata, edit.to)["snapshot-id"];
+      if (to === ref["snapshot-id"]) return undefined;
+      if (!ancestry(metadata, to).has(ref["snapshot-id"])) {
+        throw new InputError(
+          `Cannot fast-forward ${quoted(name)} to ${quoted(edit.to)}: its version ` +
+            `${versionOf(findSnapshot(metadata, ref["snapshot-id"]))} is not among the ancestors of ${quoted(edit.to)}. ` +
+            "Make a new branch from it, and write there again.",
+        );
+      }
+      checkFits(metadata, to);
+      return setRef(name, { ...ref, "snapshot-id": to }, {});
+    }
+  }
+}
+
+function setRef(name: string, ref: RefJson, retention: RetentionChanges): Update {
+  checkRetention(name, ref.type, retention);
+  const limits = LIMITS.map(([key, stored]) => {
+    const value = retention[key] === undefined ? ref[stored] : retention[key];
+    return [stored, value ?? undefined] as const;
+  });
+  const { type, "snapshot-id": id } = ref;
+  return { action: "set-snapshot-ref", "ref-name": name, type, "snapshot-id": id, ...Object.fromEntries(limits) };
+}
+
+function checkRetention(name: string, type: RefType, retention: RetentionChanges): void {
+  if (type === "tag" && (retention.maxSnapshotAgeMs ?? retention.minSnapshotsToKeep)) {
+    throw new InputError("A tag keeps one snapshot, so only its own age can be limited.");
+  }
+  if (name === MAIN && retention.maxRefAgeMs) throw new InputError("The main branch never expires.");
+}
+
+/** After a restore, the current schema can be older than a snapshot's. */
+function checkFits(metadata: TableMetadata, snapshotId: bigint): void {
+  const column = misfit(metadata, findSnapshot(metadata, snapshotId), metadata["current-schema-id"]);
+  if (column === undefined) return;
+  throw new InputError(
+    `A branch is read with the table's present schema, which column ${quoted(column)} of snapshot ${snapshotId} ` +
+      "may not fit. Tag that snapshot, or restore it.",
+  );
+}

@@ -1,0 +1,88 @@
+import { InputError } from "../../../util/errors.js";
+import { ALL_ROWS } from "../../../model/table/predicate.js";
+import { fieldsById } from "../../../model/types/schema.js";
+import { compareFiles, type Restoration } from "../../restoration.js";
+import { checkBranchesReadable } from "../metadata/snapshot-refs.js";
+import { checkColumnUses } from "../evolve/column-uses.js";
+import type { IcebergFile } from "../snapshot/data-file.js";
+import { findSnapshot } from "../metadata/snapshots.js";
+import { DATA, readManifestList } from "../manifest/manifest-list.js";
+import { fileKey } from "../manifest/manifest.js";
+import { MAIN, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
+import { followSchema } from "../evolve/property-edits.js";
+import { defaultSortOrder, sourceIdsOf } from "../metadata/sort-order.js";
+import type { IcebergState } from "../snapshot/snapshot.js";
+import { SPEC_ID } from "../manifest/summary.js";
+import { applyUpdates, type Update } from "../metadata/updates.js";
+
+/**
+ * A restore moves the main branch, and makes the target's schema and spec current. No ref can point at the empty table
+ * before the first snapshot, so going back to that removes every file instead.
+ */
+export async function planRestore(
+  head: IcebergState,
+  target: IcebergState,
+  redefined: (updates: readonly Update[], metadata: TableMetadata) => IcebergState,
+): Promise<Restoration> {
+  const filesOf = async (state: IcebergState) => (await state.files(ALL_ROWS)).files as readonly IcebergFile[];
+  const keyOf = (file: IcebergFile): string => [file.location, ...file.deleteEntries.map(fileKey).sort()].join("\0");
+  const wanted = await filesOf(target);
+  const { returning, removed } = compareFiles(await filesOf(head), wanted, keyOf);
+  const { paths } = target.parts.table.binding;
+  const entries = wanted.flatMap((file) => [file.entry, ...file.deleteEntries]);
+  const needs = new Set(entries.map((entry) => paths.resolve(entry.data_file.file_path)));
+
+  const { metadata } = head.parts.source;
+  const updates =
+    target.parts.branch !== undefined || !target.parts.snapshot ? [] : await definitionUpdates(head, target);
+  if (target.snapshotId !== undefined && target.snapshotId !== head.snapshotId) {
+    updates.push({ action: "set-snapshot-ref", "ref-name": MAIN, type: "branch", "snapshot-id": target.snapshotId });
+  }
+  if (updates.length + removed.length === 0) return { state: head, returning, removed, needs };
+  const after = applyUpdates(metadata, updates, metadata["last-updated-ms"]);
+  checkColumnUses(after, head.definition.schema, target.definition.schema);
+  return { state: redefined(updates, after), returning, removed, needs };
+}
+
+/** Asked of each head, since neither an expiry nor a new branch is a conflict. */
+export function checkRestorable(head: TableMetadata, snapshotId: bigint, schemaId: number): void {
+  if (!findSnapshot(head, snapshotId)) {
+    throw new InputError(`Snapshot ${snapshotId} expired while it was being restored.`, { code: "VERSION_NOT_FOUND" });
+  }
+  if (schemaId !== head["current-schema-id"]) checkBranchesReadable(head, schemaId);
+}
+
+async function definitionUpdates(head: IcebergState, target: IcebergState): Promise<Update[]> {
+  const { metadata } = head.parts.source;
+  const { schemaId } = target.parts.table.binding;
+  const columns = fieldsById(target.definition.schema);
+  const updates: Update[] = [];
+  if (schemaId !== metadata["current-schema-id"]) {
+    updates.push({ action: "set-current-schema", "schema-id": schemaId });
+    updates.push(...followSchema(metadata.properties, head.definition.schema, target.definition.schema));
+  }
+  const specId = (await specOf(target)) ?? metadata["default-spec-id"];
+  if (specId !== metadata["default-spec-id"]) updates.push({ action: "set-default-spec", "spec-id": specId });
+  const sortedBy = defaultSortOrder(metadata)?.fields.flatMap(sourceIdsOf) ?? [];
+  if (sortedBy.some((id) => !columns.has(id))) {
+    if (!metadata["sort-orders"].some((order) => order["order-id"] === 0)) {
+      updates.push({ action: "add-sort-order", "sort-order": UNSORTED });
+    }
+    updates.push({ action: "set-default-sort-order", "sort-order-id": 0 });
+  }
+  return updates;
+}
+
+/** The format does not record a snapshot's spec. Where its writer did not either, it is that of its newest files. */
+async function specOf({ parts: { source, snapshot, table }, definition }: IcebergState): Promise<number | undefined> {
+  const columns = fieldsById(definition.schema);
+  const usable = source.metadata["partition-specs"]
+    .filter(({ fields }) => fields.flatMap(sourceIdsOf).every((id) => columns.has(id)))
+    .map((spec) => spec["spec-id"]);
+  const written = (await readManifestList(table, snapshot))
+    .filter((manifest) => manifest.content === DATA)
+    .sort((a, b) => b.min_sequence_number - a.min_sequence_number)
+    .sort((a, b) => Number(b.added_files_count !== 0) - Number(a.added_files_count !== 0))
+    .map((manifest) => manifest.partition_spec_id);
+  return [Number(snapshot?.summary?.[SPEC_ID]), ...written].find((id) => usable.includes(id));
+}

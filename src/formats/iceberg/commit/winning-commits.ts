@@ -1,0 +1,196 @@
+import type { Commit } from "../../format.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import { without } from "../../restoration.js";
+import { alterationsBetween, type Alteration } from "../metadata/metadata-commit-ids.js";
+import { definitionKey } from "../metadata/resolved-metadata.js";
+import { MissingFileError } from "../util/errors.js";
+import { IcebergFile } from "../snapshot/data-file.js";
+import { DeleteIndex } from "../manifest/delete-index.js";
+import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
+import { DATA, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
+import { ADDED, fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
+import type { Snapshot, TableMetadata } from "../metadata/metadata.js";
+import { APP_VERSION_PREFIX, CREATION_ID } from "../metadata/properties.js";
+import type { IcebergState } from "../snapshot/snapshot.js";
+import { appIdsOf, BLIND, COMMIT_ID } from "../manifest/summary.js";
+import type { TableFiles } from "../manifest/table-files.js";
+
+/**
+ * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they come
+ * at the end, where they cannot hide a writer's own commit from it.
+ */
+export async function commitsBetween(
+  base: IcebergState,
+  head: IcebergState,
+  files: boolean,
+  rowsOnly = false,
+): Promise<Commit[] | undefined> {
+  if (head.parts.creation) return base.parts.creation ? [] : undefined;
+  const before = base.parts.creation ? undefined : base.parts.source.metadata;
+  const after = head.parts.source.metadata;
+  if (before && before["table-uuid"] !== after["table-uuid"]) return undefined;
+  const snapshots = descent(base, head);
+  const commits: Commit[] | undefined = files
+    ? snapshots && (await describeAll(head, snapshots, base.parts.snapshot))
+    : snapshots?.map((snapshot) => ({ ...noFiles(head), ...summarize(snapshot) }));
+  if (!commits || rowsOnly) return commits;
+
+  if (!before) {
+    const [first, ...rest] = commits;
+    const id = after.properties[CREATION_ID];
+    if (first && id === undefined) return [{ ...first, changesDefinition: true }, ...rest];
+    const timestamp = first?.timestamp ?? head.timestamp;
+    return [
+      { ...noFiles(head), version: 0, timestamp, id, changesDefinition: true, appIds: changedApps(after) },
+      ...commits,
+    ];
+  }
+  const alterations = alterationsBetween(before, after);
+  if (!alterations) return undefined;
+  // A restore is no concern of another branch unless it changed the definition, which is found below.
+  const redefines = ({ operation }: Alteration): boolean =>
+    !operation || (operation === "restore" && !head.isOnSideBranch);
+  for (const alteration of alterations) {
+    const { id, version, snapshotId, timestamp } = alteration;
+    commits.push({
+      ...noFiles(head),
+      id,
+      version,
+      snapshotId,
+      timestamp,
+      changesDefinition: redefines(alteration),
+      appIds: [],
+    });
+  }
+  const told = new Set(commits.flatMap((commit) => commit.appIds));
+  const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
+  const changesDefinition = !alterations.some(redefines) && definitionKey(before) !== definitionKey(after);
+  const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
+  if (changesDefinition || appIds.length > 0 || isOnlyChange) {
+    const { version, snapshotId } = head;
+    commits.push({
+      ...noFiles(head),
+      version,
+      snapshotId,
+      timestamp: after["last-updated-ms"],
+      changesDefinition,
+      appIds,
+    });
+  }
+  return commits;
+}
+
+function noFiles({ definition }: IcebergState) {
+  return { changesRows: false, blind: false, onlyAdds: true, added: [], definition, touches: () => false };
+}
+
+/** The snapshots after the base's, up to the head's. Undefined after a rollback, or if one of them has expired. */
+function descent(base: IcebergState, head: IcebergState): Snapshot[] | undefined {
+  const { metadata } = head.parts.source;
+  const line: Snapshot[] = [];
+  for (let id = head.snapshotId; id !== base.snapshotId;) {
+    const snapshot = findSnapshot(metadata, id);
+    if (!snapshot || line.length === metadata.snapshots.length) return undefined;
+    line.push(snapshot);
+    id = parentIdOf(snapshot);
+  }
+  line.reverse();
+  return base.snapshotId === undefined && hasGapBefore(line[0], base.parts.source.metadata, metadata)
+    ? undefined
+    : line;
+}
+
+/**
+ * Some engines erase a snapshot's link to its expired parent, and then only the sequence numbers show the gap. A number
+ * that belongs to a snapshot of another branch is no gap.
+ */
+function hasGapBefore(first: Snapshot | undefined, empty: TableMetadata, { snapshots }: TableMetadata): boolean {
+  const last = empty["last-sequence-number"];
+  const skipped = versionOf(first) - last - 1;
+  return (
+    skipped > 0 && snapshots.filter((it) => versionOf(it) > last && versionOf(it) < versionOf(first)).length < skipped
+  );
+}
+
+function changedApps(after: TableMetadata, before?: TableMetadata): string[] {
+  return Object.keys({ ...before?.properties, ...after.properties })
+    .filter((key) => key.startsWith(APP_VERSION_PREFIX) && before?.properties[key] !== after.properties[key])
+    .map((key) => key.slice(APP_VERSION_PREFIX.length));
+}
+
+async function describeAll(head: IcebergState, line: Snapshot[], base?: Snapshot): Promise<Commit[] | undefined> {
+  const steps = line.map((snapshot, index) => ({ snapshot, parent: line[index - 1] ?? base }));
+  try {
+    return await mapInParallel(steps, ({ snapshot, parent }) => describe(head.parts.table, snapshot, parent));
+  } catch (error) {
+    // Expiry has deleted it since the head was loaded.
+    if (error instanceof MissingFileError) return undefined;
+    throw error;
+  }
+}
+
+async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot | undefined): Promise<Commit> {
+  const summary = summarize(snapshot);
+  const { added, removed } = await changedEntries(table, snapshot, parent);
+  const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
+  const files = (entries: LiveEntry[]): IcebergFile[] =>
+    entries.filter(isData).map((entry) => new IcebergFile(entry, table.binding));
+  const gone = new Set(files(removed).map((file) => file.location));
+  // Taking a delete file away brings rows back, unless a compaction did it.
+  const deletes = new DeleteIndex(
+    [...added, ...(summary.changesRows ? removed : [])].filter((entry) => !isData(entry)),
+  );
+  // The first snapshot after an upgrade gives every row an id, which a copy made before it does not carry.
+  const givesIds = hasRowIds(snapshot) && parent !== undefined && !hasRowIds(parent);
+  const isTouched = (file: IcebergFile): boolean =>
+    (givesIds && file.lineage?.firstRowId === undefined) || deletes.assign([file.entry]).size > 0;
+  return {
+    ...summary,
+    onlyAdds: removed.length === 0 && added.every(isData),
+    added: files(added),
+    definition: table.binding.definition,
+    touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
+  };
+}
+
+function summarize(snapshot: Snapshot) {
+  const summary = snapshot.summary ?? {};
+  return {
+    version: versionOf(snapshot),
+    snapshotId: snapshot["snapshot-id"],
+    timestamp: snapshot["timestamp-ms"],
+    id: summary[COMMIT_ID],
+    changesDefinition: false,
+    appIds: appIdsOf(snapshot),
+    changesRows: summary.operation !== "replace",
+    blind: summary[BLIND] === "true",
+  };
+}
+
+function hasRowIds(snapshot: Snapshot): boolean {
+  return typeof snapshot["first-row-id"] === "bigint";
+}
+
+/** Compares the manifests that differ, since not every writer marks the entries that it removes. */
+async function changedEntries(
+  table: TableFiles,
+  snapshot: Snapshot,
+  parent: Snapshot | undefined,
+): Promise<{ added: LiveEntry[]; removed: LiveEntry[] }> {
+  const read = async (manifests: ManifestFile[], keep?: (entry: LiveEntry) => boolean): Promise<LiveEntry[]> =>
+    (await mapInParallel(manifests, (manifest) => readManifest(table, manifest, keep))).flat();
+  const now = await readManifestList(table, snapshot);
+
+  // An append removes nothing, so the manifests that it merged need not be read.
+  if (snapshot.summary?.operation === "append" && versionOf(snapshot) > 0) {
+    const own = now.filter(
+      (manifest) => manifest.sequence_number === versionOf(snapshot) && manifest.added_files_count !== 0,
+    );
+    return { added: await read(own, (entry) => entry.status === ADDED), removed: [] };
+  }
+  const then = await readManifestList(table, parent);
+  const pathOf = (manifest: ManifestFile): string => manifest.manifest_path;
+  const [entered, left] = await Promise.all([read(without(now, then, pathOf)), read(without(then, now, pathOf))]);
+  const keyOf = (entry: LiveEntry): string => `${entry.sequence_number} ${fileKey(entry)}`;
+  return { added: without(entered, left, keyOf), removed: without(left, entered, keyOf) };
+}

@@ -1,0 +1,45 @@
+import type { DefinitionEdit } from "../../../model/table/configuration.js";
+import type { Environment } from "../../../util/environment.js";
+import { quoted, UnsupportedError } from "../../../util/errors.js";
+import type { Binding } from "../metadata/resolved-metadata.js";
+import { checkNames, checkWritableVersion } from "../metadata/features.js";
+import type { TableMetadata } from "../metadata/metadata.js";
+import { specUpdates } from "./partition-evolution.js";
+import { propertyUpdates, upgradeUpdates } from "./property-edits.js";
+import { schemaUpdates } from "./schema-evolution.js";
+import { applyUpdates, type Update } from "../metadata/updates.js";
+
+/** The updates that make an edit, and the metadata after them. There are none if it changes nothing. */
+export function redefinition(
+  start: TableMetadata,
+  { definition, paths }: Binding,
+  edit: DefinitionEdit,
+  environment: Environment,
+): { updates: Update[]; metadata: TableMetadata } {
+  for (const name of Object.keys(edit.constraints ?? {})) {
+    throw new UnsupportedError(`Iceberg has no CHECK constraints, so it cannot have ${quoted(name)}. Delta has them.`);
+  }
+  const updates: Update[] = [];
+  let metadata = start;
+  const apply = (step: readonly Update[]): void => {
+    updates.push(...step);
+    metadata = applyUpdates(metadata, step, metadata["last-updated-ms"]);
+  };
+
+  // The upgrade comes first, since it decides what the rest may do.
+  const { "format-version": version, ...properties } = edit.properties ?? {};
+  if (version !== undefined) apply(upgradeUpdates(metadata, version, environment));
+  checkWritableVersion(metadata["format-version"]);
+  if (updates.length > 0) checkNames(edit.schema ?? definition.schema, metadata["format-version"]);
+  if (edit.schema) apply(schemaUpdates(metadata, definition.schema, edit.schema));
+  if (edit.partitioning) apply(specUpdates(metadata, definition.schema, edit.partitioning));
+  apply(
+    propertyUpdates(
+      metadata.properties,
+      properties,
+      { ...definition, schema: edit.schema ?? definition.schema },
+      paths,
+    ),
+  );
+  return { updates, metadata };
+}

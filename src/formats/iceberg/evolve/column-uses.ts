@@ -1,0 +1,71 @@
+import { InputError, quoted } from "../../../util/errors.js";
+import { dottedName, fieldsById } from "../../../model/types/schema.js";
+import type { Schema } from "../../../model/types/types.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import { DELETES, liveFiles, type ManifestFile } from "../manifest/manifest-list.js";
+import { EQUALITY_DELETES, readManifest } from "../manifest/manifest.js";
+import { findSchema, type TableMetadata } from "../metadata/metadata.js";
+import { defaultSortOrder, sourceIdsOf } from "../metadata/sort-order.js";
+import type { TableFiles } from "../manifest/table-files.js";
+
+/** Throws if a new schema takes away what the rest of the metadata needs. */
+export function checkColumnUses(metadata: TableMetadata, before: Schema, after: Schema): void {
+  const [old, now] = [fieldsById(before), fieldsById(after)];
+  const refuse = (id: number, what: string): InputError =>
+    new InputError(`Column ${quoted(dottedName(old.get(id)!.path))} cannot ${what}.`);
+  const isDropped = (id: number): boolean => old.has(id) && !now.has(id);
+
+  for (const id of findSchema(metadata, metadata["current-schema-id"])!["identifier-field-ids"] ?? []) {
+    if (isDropped(id)) throw refuse(id, "be dropped: it is one of the table's identifier fields");
+    if (now.get(id)?.path.some(({ required }) => !required)) {
+      throw refuse(id, "become optional: it is one of the table's identifier fields");
+    }
+  }
+  const sorted = defaultSortOrder(metadata)?.fields.flatMap(sourceIdsOf).find(isDropped);
+  if (sorted !== undefined) throw refuse(sorted, "be dropped: the table's sort order uses it");
+
+  const idsByName = new Map(Array.from(now, ([id, { path }]) => [dottedName(path), id]));
+  for (const spec of metadata["partition-specs"]) {
+    for (const field of spec.fields) {
+      const sources = sourceIdsOf(field);
+      for (const id of sources) {
+        if (isDropped(id) && spec["spec-id"] === metadata["default-spec-id"]) {
+          throw refuse(id, "be dropped: the table is partitioned by it. Change the partitioning first");
+        }
+      }
+      // Other engines bind every spec, retired ones too, and do not load a table with such a clash.
+      const namesake = idsByName.get(field.name);
+      if (namesake === undefined || sources.includes(namesake)) continue;
+      if (dottedName(old.get(namesake)?.path ?? []) !== field.name) {
+        throw new InputError(`No column can be named ${quoted(field.name)}: a partition field has, or had, that name.`);
+      }
+    }
+  }
+}
+
+/** Throws if live files still need a column that `table` has dropped: other engines could no longer read them. */
+export async function checkDroppedColumns(
+  table: TableFiles,
+  before: Schema,
+  listManifests: () => Promise<readonly ManifestFile[]>,
+): Promise<void> {
+  const { binding } = table;
+  if (binding.definition.schema === before) return;
+  const now = fieldsById(binding.definition.schema);
+  const dropped = new Map([...fieldsById(before)].filter(([id]) => !now.has(id)));
+  if (dropped.size === 0) return;
+  const check = (ids: readonly number[], reason: string): void => {
+    for (const { path } of ids.flatMap((id) => dropped.get(id) ?? [])) {
+      throw new InputError(`Column ${quoted(dottedName(path))} cannot be dropped: ${reason}. Rewrite the rows first.`);
+    }
+  };
+  const live = (await listManifests()).filter((manifest) => liveFiles(manifest) !== 0);
+  await mapInParallel(live, async (manifest) => {
+    const { fields } = binding.spec(manifest.partition_spec_id).json;
+    check(fields.flatMap(sourceIdsOf), "older files are still partitioned by it");
+    if (manifest.content !== DELETES) return;
+    for (const { data_file: file } of await readManifest(table, manifest)) {
+      if (file.content === EQUALITY_DELETES) check(file.equality_ids ?? [], "equality deletes have it as a key");
+    }
+  });
+}

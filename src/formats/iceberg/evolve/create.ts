@@ -1,0 +1,60 @@
+import { dottedName, fieldsById } from "../../../model/types/schema.js";
+import type { NewTable } from "../../format.js";
+import {
+  checkNames,
+  checkNewField,
+  checkWritableVersion,
+  DEFAULT_VERSION,
+  parseFormatVersion,
+} from "../metadata/features.js";
+import { findSchema, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
+import { specToJson } from "../metadata/partition-spec.js";
+import { locationToRecord } from "../metadata/paths.js";
+import { checkNotReserved } from "./property-edits.js";
+import { fieldsToJson, recordedFields } from "../metadata/schema-json.js";
+import { defaultSortOrder } from "../metadata/sort-order.js";
+import type { Update } from "../metadata/updates.js";
+
+/**
+ * The updates that make a new table, with no snapshot. If a catalog has staged the table, its schema, partition spec and
+ * sort order are taken from the catalog, because data files must carry the field ids that the catalog assigned.
+ */
+export function creationUpdates(table: NewTable, root: string, uuid: string, staged?: TableMetadata): Update[] {
+  const { "format-version": chosen = DEFAULT_VERSION, ...properties } = table.properties;
+  const version = parseFormatVersion(String(chosen));
+  checkWritableVersion(version);
+  Object.keys(properties).forEach(checkNotReserved);
+  checkNames(table.schema, version);
+  for (const { field, path } of fieldsById(table.schema).values()) checkNewField(field, dottedName(path), version);
+
+  const { schema, spec, order } = staged ? stagedLayout(staged) : ownLayout(table);
+  const lastColumnId = [...recordedFields(schema.fields).keys()].reduce((a, b) => Math.max(a, b), 0);
+  return [
+    { action: "assign-uuid", uuid },
+    { action: "upgrade-format-version", "format-version": version },
+    { action: "set-location", location: locationToRecord(root) },
+    { action: "add-schema", schema, "last-column-id": Math.max(lastColumnId, staged?.["last-column-id"] ?? 0) },
+    { action: "set-current-schema", "schema-id": schema["schema-id"] },
+    { action: "add-spec", spec },
+    { action: "set-default-spec", "spec-id": spec["spec-id"] },
+    { action: "add-sort-order", "sort-order": order },
+    { action: "set-default-sort-order", "sort-order-id": order["order-id"] },
+    { action: "set-properties", updates: properties },
+  ];
+}
+
+function ownLayout({ schema, partitioning }: NewTable) {
+  return {
+    schema: { type: "struct", "schema-id": 0, fields: fieldsToJson(schema) },
+    spec: specToJson(partitioning, schema),
+    order: UNSORTED,
+  };
+}
+
+function stagedLayout(staged: TableMetadata) {
+  return {
+    schema: findSchema(staged, staged["current-schema-id"])!,
+    spec: staged["partition-specs"].find((spec) => spec["spec-id"] === staged["default-spec-id"])!,
+    order: defaultSortOrder(staged) ?? UNSORTED,
+  };
+}

@@ -1,0 +1,177 @@
+import type { Environment } from "../../../util/environment.js";
+import { CommitUnknownError, CorruptTableError, messageOf } from "../../../util/errors.js";
+import { StorageError, UnsupportedError } from "../../../util/errors.js";
+import { joinLocation } from "../../../storage/location.js";
+import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
+import { without } from "../../restoration.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import { refsOf } from "../metadata/snapshot-refs.js";
+import { checkSoleTenant } from "./shared-location.js";
+import { nextTimestamp } from "../commit/commit.js";
+import { damaged, MissingFileError } from "../util/errors.js";
+import { versionOf } from "../metadata/snapshots.js";
+import { readManifestList } from "../manifest/manifest-list.js";
+import { readManifest } from "../manifest/manifest.js";
+import { HINT, isMetadataName, MetadataFolder, trackedFiles } from "../operations/metadata-folder.js";
+import type { Snapshot } from "../metadata/metadata.js";
+import { listUntracked } from "../operations/old-metadata.js";
+import { applyRetention } from "./expire-snapshots.js";
+import type { IcebergState } from "../snapshot/snapshot.js";
+import { statisticsFiles } from "../metadata/statistics-files.js";
+import { unmoved, type Update } from "../metadata/updates.js";
+import { verifyBranches } from "./verify.js";
+
+const ORPHAN_AGE_MS = 3 * 86_400_000;
+
+/** A version is retained for as long as the metadata has its snapshot. Expiry only takes snapshots out of that. */
+export class IcebergCleanup implements Cleanup {
+  readonly metadataFolder = "metadata";
+  readonly sweepsMetadata = true;
+  readonly hiddenFolders = [];
+  readonly #newest: () => Promise<IcebergState>;
+  readonly #environment: Environment;
+
+  constructor(newest: () => Promise<IcebergState>, environment: Environment) {
+    this.#newest = newest;
+    this.#environment = environment;
+  }
+
+  async vacuumRetention(): Promise<number> {
+    await this.#owned();
+    return ORPHAN_AGE_MS;
+  }
+
+  verify(): Promise<LiveFile[]> {
+    return this.#onNewest(verifyBranches);
+  }
+
+  needs(_before: number, spare: (location: string) => void): Promise<void> {
+    return this.#onNewest((head) => this.#neededBy(head, spare));
+  }
+
+  async #onNewest<T>(work: (head: IcebergState) => Promise<T>): Promise<T> {
+    for (let head = await this.#newest(); ;) {
+      try {
+        return await work(head);
+      } catch (error) {
+        if (!(error instanceof MissingFileError)) throw error;
+        // Another cleanup may have expired a snapshot and deleted its files. Only on the newest metadata is it damage.
+        const stale = head.parts.source.location;
+        head = await this.#newest();
+        if (head.parts.source.location === stale) throw error;
+      }
+    }
+  }
+
+  async #neededBy(head: IcebergState, spare: (location: string) => void): Promise<void> {
+    const { table, source, catalog } = head.parts;
+    const folder = joinLocation(table.binding.paths.root, this.metadataFolder);
+    if (catalog.name) await checkSoleTenant(new MetadataFolder(table.store, folder), source);
+    for (const name of await table.store.list(folder)) {
+      if (isMetadataName(name) || name === HINT) spare(joinLocation(folder, name));
+    }
+    // A service may keep its metadata files in another of the table's folders.
+    if (catalog.name) for (const path of trackedFiles(source)) spare(table.binding.paths.resolve(path));
+    // Also those of snapshots that another engine has expired: the metadata still names them.
+    for (const { path } of statisticsOf(head)) spare(table.binding.paths.resolve(path));
+    await visitFiles(head, source.metadata.snapshots, spare);
+  }
+
+  async spentMetadata(before: number): Promise<string[]> {
+    const { table, source, catalog } = (await this.#owned()).parts;
+    // A service deletes the metadata files that it wrote.
+    return catalog.name ? [] : listUntracked(table.store, table.binding.paths.root, source, before);
+  }
+
+  async planExpiry(request: ExpiryRequest): Promise<Expiry> {
+    const head = await this.#owned();
+    const { snapshots, refs } = applyRetention(head.parts.source, request, this.#environment.now());
+    const ids = snapshots.map((snapshot) => snapshot["snapshot-id"]);
+    const updates: Update[] = refs.map((name) => ({ action: "remove-snapshot-ref", "ref-name": name }));
+    if (ids.length > 0) updates.push({ action: "remove-snapshots", "snapshot-ids": ids });
+    const gone = new Set(ids);
+    const statistics = statisticsOf(head);
+    // A later snapshot with the same rows may be given the same file.
+    const kept = statistics.filter(({ snapshotId }) => !gone.has(snapshotId));
+    const locationOf = ({ path }: { path: string }): string => head.parts.table.binding.paths.resolve(path);
+    const locations = without(statistics, kept, locationOf).map(locationOf);
+    return {
+      versions: snapshots.map(versionOf).sort((a, b) => a - b),
+      refs,
+      files: [],
+      released: async () => [...(await neededOnlyBy(head, snapshots, request.signal)), ...locations],
+      commit: async () => updates.length === 0 || this.#commit(head, updates),
+    };
+  }
+
+  async #commit({ parts: { source, catalog } }: IcebergState, updates: readonly Update[]): Promise<boolean> {
+    const { metadata } = source;
+    const requirements = unmoved(metadata, refsOf(metadata).keys());
+    const timestamp = nextTimestamp(metadata, this.#environment.now(), true);
+    const edit = { commitId: this.#environment.uuid(), timestamp, requirements, updates };
+    // Whether or not it landed among the versions that were cleaned up meanwhile, a new plan finds what is left to do.
+    const result = await catalog.commit(source, edit).catch((error: unknown) => {
+      if (!(error instanceof CommitUnknownError)) throw error;
+      // A service may still carry it out, or fail like this for ever.
+      return catalog.name ? ({ outcome: "unknown", cause: error.cause } as const) : ({ outcome: "lost" } as const);
+    });
+    if (result.outcome !== "unknown") return result.outcome === "committed";
+    const { cause } = result;
+    throw new StorageError(
+      `The expiry may or may not have landed: ${messageOf(cause).replace(/\.$/, "")}. Run it again.`,
+      { cause },
+    );
+  }
+
+  async #owned(): Promise<IcebergState> {
+    const head = await this.#newest();
+    const { source, catalog, table } = head.parts;
+    catalog.checkWritable(source);
+    const { moved, recorded } = table.binding.paths;
+    if (!moved) return head;
+    throw new UnsupportedError(
+      `Cleaning up a moved Iceberg table is not supported: its metadata places it at ${recorded}. Open it there.`,
+    );
+  }
+}
+
+/** Reads each manifest once, however many snapshots share it, and keeps none of its entries. */
+async function visitFiles(
+  { parts: { table } }: IcebergState,
+  snapshots: readonly Snapshot[],
+  visit: (location: string) => void,
+  seen = new Set<string>(),
+): Promise<void> {
+  const found = (path: string): false => (visit(table.binding.paths.resolve(path)), false);
+  for (const snapshot of snapshots) {
+    if (snapshot["manifest-list"]) found(snapshot["manifest-list"]);
+    const manifests = (await readManifestList(table, snapshot)).filter(({ manifest_path: path }) => !seen.has(path));
+    await mapInParallel(manifests, async (manifest) => {
+      seen.add(manifest.manifest_path);
+      found(manifest.manifest_path);
+      await readManifest(table, manifest, ({ data_file: file }) => found(file.file_path));
+    });
+  }
+}
+
+async function neededOnlyBy(head: IcebergState, expired: Snapshot[], signal?: AbortSignal): Promise<Set<string>> {
+  const [files, seen, gone] = [new Set<string>(), new Set<string>(), new Set(expired)];
+  for (const snapshot of expired) {
+    signal?.throwIfAborted();
+    // Expiry is how a table gets rid of a damaged snapshot.
+    await visitFiles(head, [snapshot], (location) => files.add(location), seen).catch((error: unknown) => {
+      if (!(error instanceof CorruptTableError)) throw error;
+    });
+  }
+  const retained = head.parts.source.metadata.snapshots.filter((snapshot) => !gone.has(snapshot));
+  if (files.size > 0) await visitFiles(head, retained, (location) => files.delete(location));
+  return files;
+}
+
+function statisticsOf({ parts: { source } }: IcebergState): ReturnType<typeof statisticsFiles> {
+  try {
+    return statisticsFiles(source.metadata);
+  } catch (error) {
+    throw damaged(source.location, error);
+  }
+}

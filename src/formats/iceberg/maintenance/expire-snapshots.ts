@@ -1,0 +1,53 @@
+import { cutoffOf, type ExpiryRequest } from "../../cleanup.js";
+import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
+import { damaged } from "../util/errors.js";
+import type { MetadataVersion } from "../operations/table-operations.js";
+import { MAIN, type Snapshot } from "../metadata/metadata.js";
+import { integer } from "../metadata/properties.js";
+
+const FIVE_DAYS = 5 * 86_400_000;
+
+/** What the retention policy lets go. A ref's own settings come before the request, and that before the table's. */
+export function applyRetention(
+  { metadata, location }: MetadataVersion,
+  request: ExpiryRequest,
+  now: number,
+): { snapshots: Snapshot[]; refs: string[] } {
+  const { properties } = metadata;
+  const maxAge = request.olderThan ?? integer(properties, "history.expire.max-snapshot-age-ms", 0) ?? FIVE_DAYS;
+  const minCount = request.keepLast ?? integer(properties, "history.expire.min-snapshots-to-keep", 1) ?? 1;
+  const maxRefAge = integer(properties, "history.expire.max-ref-age-ms", 0) ?? Infinity;
+  const byId = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
+  // A snapshot that was published later than it was made is listed in the history under the later time.
+  const published = new Map(metadata["snapshot-log"].toReversed().map((it) => [it["snapshot-id"], it["timestamp-ms"]]));
+  const isOld = ({ "snapshot-id": id, "timestamp-ms": made }: Snapshot, limit: number | Date): boolean =>
+    limit instanceof Date ? Math.max(made, published.get(id) ?? made) < limit.getTime() : made <= cutoffOf(now, limit);
+
+  const [retained, onBranch] = [new Set<Snapshot>(), new Set<Snapshot>()];
+  const refs: string[] = [];
+  for (const [name, ref] of refsOf(metadata)) {
+    const own = <Fallback>(key: string, fallback: Fallback): number | Fallback => {
+      const value = ref[key];
+      if (value === undefined || value === null) return fallback;
+      if ((typeof value === "number" || typeof value === "bigint") && value >= 0) return Number(value);
+      throw damaged(location, `the ${key} of a ref is not a number of 0 or more`);
+    };
+    const tip = byId.get(ref["snapshot-id"]);
+    if (!tip) continue;
+    if (name !== MAIN && isOld(tip, own("max-ref-age-ms", maxRefAge))) {
+      refs.push(name);
+      continue;
+    }
+    retained.add(tip);
+    if (ref.type !== "branch") continue;
+    const [age, count] = [own("max-snapshot-age-ms", maxAge), own("min-snapshots-to-keep", minCount)];
+    const line = Array.from(ancestry(metadata, ref["snapshot-id"]), (id) => byId.get(id)!);
+    const end = line.findIndex((snapshot, index) => index >= count && isOld(snapshot, age));
+    for (const snapshot of line) onBranch.add(snapshot);
+    for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
+  }
+  // A snapshot on no branch was staged or rolled back, and someone may want it for as long as any other.
+  const expires = (snapshot: Snapshot): boolean =>
+    !retained.has(snapshot) && (onBranch.has(snapshot) || isOld(snapshot, maxAge));
+  return { snapshots: metadata.snapshots.filter(expires), refs };
+}

@@ -1,0 +1,30 @@
+import { VarveError } from "../../../util/errors.js";
+import type { Retention } from "../../check.js";
+import type { FormatContext } from "../../format.js";
+import type { TableState } from "../../snapshot.js";
+import type { MetadataVersion } from "../operations/table-operations.js";
+import { versionOf } from "../metadata/snapshots.js";
+import { applyRetention } from "./expire-snapshots.js";
+import type { IcebergState } from "../snapshot/snapshot.js";
+
+/** No metadata names the files of a snapshot that has expired, so only a vacuum can find those. */
+export function retention(head: TableState, { environment }: FormatContext): Promise<Retention> {
+  const { source } = (head as IcebergState).parts;
+  const { snapshots } = source.metadata;
+  return Promise.resolve({
+    oldestVersion: snapshots.reduce((oldest, it) => Math.min(oldest, versionOf(it)), versionOf(snapshots[0])),
+    expiredVersions: expiredCount(source, environment.now()),
+    staleFiles: 0,
+  });
+}
+
+function expiredCount(source: MetadataVersion, now: number): number {
+  if (source.metadata.properties["gc.enabled"]?.toLowerCase() === "false") return 0;
+  try {
+    return applyRetention(source, { force: false }, now).snapshots.length;
+  } catch (error) {
+    // A wrong retention property is for `expire` to refuse, and `describe` is how to see it.
+    if (error instanceof VarveError) return 0;
+    throw error;
+  }
+}

@@ -1,0 +1,28 @@
+import { UnsupportedError } from "../../../util/errors.js";
+import { nameOf } from "../../../storage/location.js";
+import type { MetadataVersion } from "../operations/table-operations.js";
+import { catalogNumber, trackedFiles, type MetadataFolder } from "../operations/metadata-folder.js";
+
+/**
+ * Many catalogs place a table by its name, so after a rename a new table may share the old one's folder, and a vacuum
+ * of either would take the other's files for orphans. Each table numbers its metadata files from 0, so another shows
+ * as a number that comes twice, or at either end.
+ */
+export async function checkSoleTenant(folder: MetadataFolder, version: MetadataVersion): Promise<void> {
+  const names = (await folder.list()).sort();
+  const own = new Set(trackedFiles(version).map(nameOf));
+  const numbers = names.map(catalogNumber);
+  const isSuspect = (name: string, index: number): boolean =>
+    !own.has(name) &&
+    (numbers[index] === undefined ||
+      numbers[index - 1] !== numbers[index] - 1 ||
+      numbers[index + 1] !== numbers[index] + 1);
+  for (const name of names.filter(isSuspect)) {
+    const other = await folder.read(name);
+    if (!other || other.metadata["table-uuid"] === version.metadata["table-uuid"]) continue;
+    throw new UnsupportedError(
+      `Another table shares this folder, as ${other.location} shows, so a vacuum could delete its files. ` +
+        `If it has been dropped, delete the metadata files with the table-uuid ${other.metadata["table-uuid"]}.`,
+    );
+  }
+}

@@ -1,0 +1,93 @@
+import type { MapShape, RecordShape, Shape, ShapeField, TupleField } from "../avro/schema.js";
+
+const field =
+  (presence: ShapeField["presence"]) =>
+  (id: number, name: string, shape: Shape): ShapeField => ({ id, name, shape, presence });
+const [required, optional, sinceV2] = [field("required"), field("optional"), field("since v2")];
+
+const record = (name: string, fields: ShapeField[]): RecordShape => ({ kind: "record", name, fields });
+const list = (elementId: number, element: Shape): Shape => ({ kind: "list", elementId, element });
+const map = (keyId: number, value: MapShape["value"]): Shape => ({ kind: "map", keyId, valueId: keyId + 1, value });
+
+/** The records of a manifest list: `ManifestFile`. */
+export const MANIFEST_FILE = record("manifest_file", [
+  required(500, "manifest_path", "string"),
+  required(501, "manifest_length", "long"),
+  required(502, "partition_spec_id", "int"),
+  sinceV2(517, "content", "int"),
+  sinceV2(515, "sequence_number", "long"),
+  sinceV2(516, "min_sequence_number", "long"),
+  sinceV2(503, "added_snapshot_id", "id"),
+  sinceV2(504, "added_files_count", "int"),
+  sinceV2(505, "existing_files_count", "int"),
+  sinceV2(506, "deleted_files_count", "int"),
+  sinceV2(512, "added_rows_count", "long"),
+  sinceV2(513, "existing_rows_count", "long"),
+  sinceV2(514, "deleted_rows_count", "long"),
+  optional(
+    507,
+    "partitions",
+    list(
+      508,
+      record("r508", [
+        required(509, "contains_null", "boolean"),
+        optional(518, "contains_nan", "boolean"),
+        optional(510, "lower_bound", "bytes"),
+        optional(511, "upper_bound", "bytes"),
+      ]),
+    ),
+  ),
+  optional(519, "key_metadata", "bytes"),
+  optional(520, "first_row_id", "id"),
+]);
+
+const entryShapes = new WeakMap<readonly TupleField[], RecordShape>();
+
+/** The records of a manifest with these partition fields: `ManifestEntry`. Decoders are cached by this object. */
+export function entryShape(partition: readonly TupleField[]): RecordShape {
+  return entryShapes.get(partition) ?? entryShapes.set(partition, newEntryShape(partition)).get(partition)!;
+}
+
+function newEntryShape(partition: readonly TupleField[]): RecordShape {
+  const dataFile = record("r2", [
+    sinceV2(134, "content", "int"),
+    required(100, "file_path", "string"),
+    required(101, "file_format", "string"),
+    // Some writers leave out a record that has no fields.
+    (partition.length > 0 ? required : sinceV2)(102, "partition", { kind: "tuple", name: "r102", fields: partition }),
+    required(103, "record_count", "long"),
+    required(104, "file_size_in_bytes", "long"),
+    optional(108, "column_sizes", map(117, "long")),
+    optional(109, "value_counts", map(119, "long")),
+    optional(110, "null_value_counts", map(121, "long")),
+    optional(137, "nan_value_counts", map(138, "long")),
+    optional(125, "lower_bounds", map(126, "bytes")),
+    optional(128, "upper_bounds", map(129, "bytes")),
+    optional(131, "key_metadata", "bytes"),
+    optional(132, "split_offsets", list(133, "long")),
+    optional(135, "equality_ids", list(136, "int")),
+    optional(140, "sort_order_id", "int"),
+    optional(142, "first_row_id", "id"),
+    optional(143, "referenced_data_file", "string"),
+    optional(144, "content_offset", "long"),
+    optional(145, "content_size_in_bytes", "long"),
+  ]);
+  return record("manifest_entry", [
+    required(0, "status", "int"),
+    optional(1, "snapshot_id", "id"),
+    optional(3, "sequence_number", "long"),
+    optional(4, "file_sequence_number", "long"),
+    required(2, "data_file", dataFile),
+  ]);
+}
+
+const SINCE_VERSION_3 = [142, 144, 145, 520];
+
+/** An entry or a manifest without the fields that only version 3 may write. */
+export function version2Shape(shape: RecordShape): RecordShape {
+  const fields = shape.fields.filter(({ id }) => !SINCE_VERSION_3.includes(id));
+  return record(
+    shape.name,
+    fields.map((child) => (child.id === 2 ? { ...child, shape: version2Shape(child.shape as RecordShape) } : child)),
+  );
+}

@@ -1,0 +1,78 @@
+import { z } from "zod";
+import type { Commit } from "../../format.js";
+import type { TableMetadata } from "./metadata.js";
+import { ALTERATION_PREFIX, ALTERATIONS, type Properties } from "./properties.js";
+import type { Update } from "./updates.js";
+
+/** A commit that redefined or restored the table, or edited a ref. It has no snapshot to record its id in, so a property lists the latest. */
+export type Alteration = Pick<Commit, "version" | "snapshotId" | "timestamp"> & {
+  readonly id: string;
+  /** Absent for a redefinition. */
+  readonly operation?: "restore" | "refs";
+};
+
+const KEPT = 8;
+
+const alterations = z.array(
+  z.object({
+    id: z.string(),
+    version: z.int(),
+    snapshotId: z.coerce.bigint().optional(),
+    timestamp: z.int(),
+    operation: z.enum(["restore", "refs"]).optional(),
+  }),
+);
+
+/** Oldest first. A property that someone has spoilt lists none, and a later alteration replaces it. */
+export function alterationsOf({ properties }: TableMetadata): Alteration[] {
+  const separate = separateKeys(properties).flatMap((key) => parse(properties[key]));
+  return [...parse(properties[ALTERATIONS]), ...separate.sort((a, b) => a.timestamp - b.timestamp)];
+}
+
+/** The property's value after one more. */
+export function withAlteration(metadata: TableMetadata, alteration: Alteration): string {
+  return format([...alterationsOf(metadata), alteration].slice(-KEPT));
+}
+
+/**
+ * Sets properties, with the newest alteration under a key of its own. A catalog may take two such commits from one
+ * base, and in a shared list the second would wipe out the id of the first.
+ */
+export function separateAlteration(properties: Properties, base: TableMetadata): Update[] {
+  const { [ALTERATIONS]: list, ...others } = properties;
+  const kept = parse(list);
+  const newest = kept.at(-1);
+  if (!newest) return [{ action: "set-properties", updates: properties }];
+  const removals = separateKeys(base.properties).filter(
+    (key) => !kept.some(({ id }) => key === ALTERATION_PREFIX + id),
+  );
+  if (ALTERATIONS in base.properties) removals.push(ALTERATIONS);
+  const set: Update = {
+    action: "set-properties",
+    updates: { ...others, [ALTERATION_PREFIX + newest.id]: format([newest]) },
+  };
+  return removals.length > 0 ? [set, { action: "remove-properties", removals }] : [set];
+}
+
+/** Undefined if some may have dropped off the list. */
+export function alterationsBetween(before: TableMetadata, after: TableMetadata): Alteration[] | undefined {
+  const known = new Set(alterationsOf(before).map(({ id }) => id));
+  const fresh = alterationsOf(after).filter(({ id }) => !known.has(id));
+  return fresh.length < KEPT ? fresh : undefined;
+}
+
+function separateKeys(properties: Properties): string[] {
+  return Object.keys(properties).filter((key) => key.startsWith(ALTERATION_PREFIX));
+}
+
+function parse(text: string | undefined): Alteration[] {
+  try {
+    return text === undefined ? [] : alterations.parse(JSON.parse(text));
+  } catch {
+    return [];
+  }
+}
+
+function format(list: readonly Alteration[]): string {
+  return JSON.stringify(list.map((item) => ({ ...item, snapshotId: item.snapshotId?.toString() })));
+}

@@ -1,0 +1,71 @@
+import { fromUtf8, toUtf8 } from "../../../util/bytes.js";
+import { stringifyJson } from "../../codecs/json.js";
+import { joinBytes } from "../avro/binary.js";
+import type { TableMetadata } from "./metadata.js";
+import { printableSchema } from "./schema.js";
+
+// A commit adds one item to lists of thousands. The others are neither printed nor parsed again.
+
+/** The lists that grow with every snapshot. */
+export const HISTORY = ["snapshots", "snapshot-log"] as const;
+
+/** Some items, each with a comma after it. */
+interface Printed {
+  readonly items: readonly unknown[];
+  readonly bytes: Uint8Array;
+  readonly ends: readonly number[];
+}
+
+/** The last list printed that starts with an item. */
+const lists = new WeakMap<object, Printed>();
+const items = new WeakMap<object, Uint8Array>();
+
+export function encodeMetadata(metadata: TableMetadata): Uint8Array {
+  const pieces: Uint8Array[] = [];
+  let text = "";
+  for (const [key, value] of Object.entries({ ...metadata, schemas: metadata.schemas.map(printableSchema) })) {
+    if (value === undefined || (key === "last-sequence-number" && metadata["format-version"] === 1)) continue;
+    text += `${text === "" ? "{" : ","}${JSON.stringify(key)}:`;
+    if ((key === "metadata-log" || HISTORY.some((name) => name === key)) && (value as object[]).length > 0) {
+      pieces.push(toUtf8(`${text}[`), print(value as object[]).bytes.subarray(0, -1));
+      text = "]";
+    } else text += stringifyJson(value);
+  }
+  pieces.push(toUtf8(`${text}}`));
+  return joinBytes(pieces);
+}
+
+/**
+ * The text without all but the last of the items that a list starts with, if those are spelled just as `known` would be.
+ * The last stays, so that the caller can tell that this was the list that it meant.
+ */
+export function withoutKnown(text: string, key: string, known: readonly object[]): string | undefined {
+  if (known.length < 2) return undefined;
+  const opening = `"${key}":[`;
+  const start = text.indexOf(opening) + opening.length;
+  if (start < opening.length) return undefined;
+  const { bytes, ends } = print(known);
+  const [cut, last] = [fromUtf8(bytes.subarray(0, ends.at(-2))), fromUtf8(bytes.subarray(ends.at(-2), -1))];
+  const rest = text.slice(start + cut.length);
+  return text.slice(start, start + cut.length) === cut && rest.startsWith(last)
+    ? text.slice(0, start) + rest
+    : undefined;
+}
+
+function print(list: readonly object[]): Printed {
+  const before = lists.get(list[0]!);
+  let shared = 0;
+  while (shared < list.length && list[shared] === before?.items[shared]) shared++;
+  if (before && shared === list.length && shared === before.items.length) return before;
+  const ends = before?.ends.slice(0, shared) ?? [];
+  const pieces = before ? [before.bytes.subarray(0, ends.at(-1))] : [];
+  for (const item of list.slice(shared)) {
+    const bytes = items.get(item) ?? toUtf8(`${stringifyJson(item)},`);
+    items.set(item, bytes);
+    pieces.push(bytes);
+    ends.push((ends.at(-1) ?? 0) + bytes.length);
+  }
+  const printed = { items: list, bytes: joinBytes(pieces), ends };
+  lists.set(list[0]!, printed);
+  return printed;
+}

@@ -1,0 +1,58 @@
+import { isAbsolute, isSameLocation, joinLocation, normalizeLocation, schemeOf } from "../../../storage/location.js";
+
+/** Translates between the paths that a table's metadata records and where the files are now. */
+export class TablePaths {
+  readonly root: string;
+  /** The table's location as its metadata spells it. */
+  readonly recorded: string;
+  /** The folder opened is not the recorded one. */
+  readonly moved: boolean;
+  readonly #origin: Address;
+
+  constructor(root: string, recorded: string) {
+    this.root = root;
+    this.recorded = recorded.replace(/(?<!\/)\/+$/, "");
+    this.moved = !isSameLocation(recorded, root);
+    this.#origin = addressOf(this.recorded);
+  }
+
+  /** Whatever lay in the recorded folder is taken from the folder opened, so that a copy never reads its original. */
+  resolve(path: string): string {
+    const relative = this.relativize(path);
+    if (relative !== undefined) return joinLocation(this.root, relative);
+    return isAbsolute(path) ? normalizeLocation(path) : joinLocation(this.root, addressOf(path).path);
+  }
+
+  /** Undefined for a path outside the table. */
+  relativize(path: string): string | undefined {
+    if (path.startsWith(this.recorded) && path[this.recorded.length] === "/") {
+      return path.slice(this.recorded.length).replace(/^\/+/, "");
+    }
+    // Engines spell one folder in several ways: s3: or s3a:, and with or without the default file system's host.
+    const [origin, address] = [this.#origin, addressOf(path)];
+    const sameHost = origin.host === address.host || (this.moved && (origin.host === "" || address.host === ""));
+    const inside = sameHost && address.path.startsWith(`${origin.path}/`);
+    return inside ? address.path.slice(origin.path.length + 1) : undefined;
+  }
+
+  /** How to record a new file of the table. */
+  record(relativePath: string): string {
+    return `${this.recorded}/${relativePath}`;
+  }
+}
+
+/** The specification wants a scheme, but some engines would cut a URI at these characters and take a path whole. */
+export function locationToRecord(root: string): string {
+  return schemeOf(root) !== undefined || /[?#;]/.test(root) ? root : `file://${root}`;
+}
+
+interface Address {
+  readonly host: string;
+  readonly path: string;
+}
+
+function addressOf(location: string): Address {
+  const [prefix = "", host = ""] = /^[a-z][a-z0-9+.-]+:(?:\/\/([^/]*))?/i.exec(normalizeLocation(location)) ?? [];
+  const path = normalizeLocation(location).slice(prefix.length);
+  return { host, path: path.replace(/\/{2,}/g, "/").replace(/^\.\//, "") };
+}

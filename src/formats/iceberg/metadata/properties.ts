@@ -1,0 +1,140 @@
+import type { Operation } from "../../../model/table/change.js";
+import type { Compression, Isolation, WriteSettings } from "../../../model/table/configuration.js";
+import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { isAbsolute } from "../../../storage/location.js";
+import type { TablePaths } from "./paths.js";
+
+export type Properties = Readonly<Record<string, string>>;
+
+/** Followed by an application's id, it holds that application's version. */
+export const APP_VERSION_PREFIX = "varve.app-version.";
+/** The id of the commit that created the table, where that made no snapshot to record it in. */
+export const CREATION_ID = "varve.creation-commit-id";
+/** The latest commits that only redefined the table. */
+export const ALTERATIONS = "varve.alterations";
+/** Followed by the id of one such commit, in a table that a catalog holds. */
+export const ALTERATION_PREFIX = "varve.alteration.";
+
+/** The properties without Varve's own bookkeeping, which is no part of a table's definition. */
+export function userProperties(properties: Properties): Properties {
+  return Object.fromEntries(Object.entries(properties).filter(([key]) => !isBookkeeping(key)));
+}
+
+export function isBookkeeping(key: string): boolean {
+  return (
+    key === CREATION_ID ||
+    key === ALTERATIONS ||
+    key.startsWith(ALTERATION_PREFIX) ||
+    key.startsWith(APP_VERSION_PREFIX)
+  );
+}
+
+const COMPRESSIONS: Compression[] = ["zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed"];
+const ISOLATIONS: Isolation[] = ["serializable", "snapshot"];
+const MODES = ["copy-on-write", "merge-on-read"];
+
+/** The statements that each operation may amount to. */
+const STATEMENTS: Partial<Record<Operation, string[]>> = {
+  delete: ["delete"],
+  update: ["update"],
+  merge: ["merge"],
+  transaction: ["delete", "update", "merge"],
+};
+
+export function writeSettingsOf(properties: Properties, operation: Operation, paths: TablePaths): WriteSettings {
+  // Read here so that a bad value is refused before any file is written.
+  commitSettingsOf(properties);
+  const retries = integer(properties, "commit.retry.num-retries", 0);
+  const levels = (STATEMENTS[operation] ?? []).map((statement) =>
+    choice(properties, `write.${statement}.isolation-level`, ISOLATIONS),
+  );
+  const [mode] = (STATEMENTS[operation] ?? ["delete"]).map((statement) =>
+    choice(properties, `write.${statement}.mode`, MODES),
+  );
+  return {
+    mergeOnRead: mode === "merge-on-read",
+    dataFolder: dataFolder(properties, paths),
+    targetFileSize: integer(properties, "write.target-file-size-bytes", 1) ?? 512 * 2 ** 20,
+    compression: choice(properties, "write.parquet.compression-codec", COMPRESSIONS),
+    defaultCompression: "zstd",
+    retry: withoutUndefined({
+      maxAttempts: retries === undefined ? undefined : retries + 1,
+      minIntervalMs: integer(properties, "commit.retry.min-wait-ms", 0),
+      maxIntervalMs: integer(properties, "commit.retry.max-wait-ms", 0),
+      totalTimeoutMs: integer(properties, "commit.retry.total-timeout-ms", 0),
+    }),
+    // The weaker level holds only if every statement allows it.
+    isolation: levels.every((level) => level === "snapshot")
+      ? levels[0]
+      : levels.find((level) => level === "serializable"),
+  };
+}
+
+/** An alter writes no files, and must be able to put right a property that stops other writes. */
+export function alterSettingsOf(properties: Properties, paths: TablePaths): WriteSettings {
+  const retry = Object.entries(properties).filter(
+    ([key, text]) => key.startsWith("commit.retry.") && /^\d+$/.test(text),
+  );
+  return writeSettingsOf(Object.fromEntries(retry), "alter", paths);
+}
+
+export interface CommitSettings {
+  /** Infinite when manifests are not to be merged. */
+  readonly minCountToMerge: number;
+  readonly targetManifestSize: number;
+  readonly previousVersionsMax: number;
+  readonly deletesOldMetadata: boolean;
+  readonly gzipMetadata: boolean;
+}
+
+export function commitSettingsOf(properties: Properties, operation?: Operation): CommitSettings {
+  const merges = choice(properties, "commit.manifest-merge.enabled", ["true", "false"]) !== "false";
+  const minCount = integer(properties, "commit.manifest.min-count-to-merge", 0) ?? 100;
+  return {
+    minCountToMerge: operation === "optimize" ? 2 : merges ? minCount : Infinity,
+    targetManifestSize: integer(properties, "commit.manifest.target-size-bytes", 1) ?? 8 * 2 ** 20,
+    previousVersionsMax: Math.max(1, integer(properties, "write.metadata.previous-versions-max", 0) ?? 100),
+    deletesOldMetadata: choice(properties, "write.metadata.delete-after-commit.enabled", ["true", "false"]) === "true",
+    gzipMetadata: choice(properties, "write.metadata.compression-codec", ["none", "gzip"]) === "gzip",
+  };
+}
+
+function dataFolder(properties: Properties, paths: TablePaths): string {
+  const inTable = (key: string, fallback: string): string | undefined => {
+    const path = properties[key] ?? fallback;
+    const relative = isAbsolute(path) ? paths.relativize(path) : path;
+    const names = relative?.split("/").filter((name) => name !== "" && name !== ".");
+    return names && !names.includes("..") ? names.map((name) => `${name}/`).join("") : undefined;
+  };
+  if (inTable("write.metadata.path", "metadata") !== "metadata/") {
+    throw new UnsupportedError("write.metadata.path is not supported: metadata is written to the table's own folder.");
+  }
+  const folder = inTable("write.data.path", "data");
+  if (folder === undefined)
+    throw new UnsupportedError("A write.data.path outside the table's folder is not supported.");
+  return folder;
+}
+
+export function integer(properties: Properties, key: string, least: number): number | undefined {
+  const text = properties[key];
+  if (text === undefined) return undefined;
+  if (!/^\s*\d+\s*$/.test(text) || Number(text) < least)
+    throw badProperty(key, text, `a whole number, ${least} or more`);
+  return Number(text);
+}
+
+function choice<T extends string>(properties: Properties, key: string, choices: readonly T[]): T | undefined {
+  const text = properties[key];
+  if (text === undefined) return undefined;
+  const chosen = choices.find((candidate) => candidate === text.trim().toLowerCase());
+  if (chosen === undefined) throw badProperty(key, text, `one of ${choices.join(", ")}`);
+  return chosen;
+}
+
+export function badProperty(key: string, text: string, expected: string): InputError {
+  return new InputError(`The table property ${quoted(key)} is ${quoted(text)}, and must be ${expected}.`);
+}
+
+function withoutUndefined<T extends object>(object: T): T {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}

@@ -1,0 +1,68 @@
+import { InputError, quoted } from "../../../util/errors.js";
+import { dottedName, fieldsById } from "../../../model/types/schema.js";
+import type { RefType } from "../../refs.js";
+import { findSnapshot, parentIdOf } from "./snapshots.js";
+import { findSchema, MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
+import { canBecome, parseSchema } from "./schema.js";
+
+export type RefJson = NonNullable<TableMetadata["refs"]>[string] & { readonly type: RefType };
+
+/** The main branch first, and the rest by name. */
+export function refsOf(metadata: TableMetadata): Map<string, RefJson> {
+  const refs = new Map<string, RefJson>();
+  const order = (a: string, b: string): number => (a === MAIN || (b !== MAIN && a < b) ? -1 : 1);
+  for (const [name, ref] of Object.entries(metadata.refs ?? {}).sort(([a], [b]) => order(a, b))) {
+    refs.set(name, { ...ref, type: ref.type.toLowerCase() === "branch" ? "branch" : "tag" });
+  }
+  return refs;
+}
+
+export function requireRef(metadata: TableMetadata, name: string, type?: RefType): RefJson {
+  const refs = refsOf(metadata);
+  const ref = refs.get(name);
+  if (!ref) {
+    const names = [...refs.keys()].slice(0, 30).map(quoted).join(", ") || "none";
+    throw new InputError(`There is no ${type ?? "branch or tag"} ${quoted(name)}. The refs are: ${names}.`, {
+      code: "VERSION_NOT_FOUND",
+    });
+  }
+  if (type && ref.type !== type) throw new InputError(`${quoted(name)} is a ${ref.type}, not a ${type}.`);
+  return ref;
+}
+
+/** The ids of a snapshot and of its ancestors, as far back as they are kept. */
+export function ancestry({ snapshots }: TableMetadata, head: bigint | undefined): Set<bigint> {
+  const byId = new Map(snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
+  const ids = new Set<bigint>();
+  for (let id = head; id !== undefined && byId.has(id) && !ids.has(id); id = parentIdOf(byId.get(id)!)) ids.add(id);
+  return ids;
+}
+
+/** Every branch is read with the current schema, so that may go back only if their rows still fit it. */
+export function checkBranchesReadable(metadata: TableMetadata, schemaId: number): void {
+  for (const [name, ref] of refsOf(metadata)) {
+    if (name === MAIN || ref.type !== "branch") continue;
+    const column = misfit(metadata, findSnapshot(metadata, ref["snapshot-id"]), schemaId);
+    if (column === undefined) continue;
+    throw new InputError(
+      `The branch ${quoted(name)} shares the table's schema, and its column ${quoted(column)} may hold values ` +
+        "that the restored schema cannot. Tag the branch and drop it first.",
+    );
+  }
+}
+
+/** A column whose values in the snapshot may be too wide for the schema, or null where that forbids it. */
+export function misfit(metadata: TableMetadata, snapshot: Snapshot | undefined, schemaId: number): string | undefined {
+  const written = findSchema(metadata, snapshot?.["schema-id"] ?? schemaId);
+  if (!written || written["schema-id"] === schemaId) return undefined;
+  const had = fieldsById(parseSchema(written.fields).schema);
+  for (const [id, { field, path }] of fieldsById(parseSchema(findSchema(metadata, schemaId)!.fields).schema)) {
+    const was = had.get(id)?.field;
+    const parent = path.at(-2);
+    const fits = was
+      ? canBecome(was.type, field.type) && (was.required || !field.required)
+      : !field.required || field.initialDefault !== undefined || (parent !== undefined && !had.has(parent.id));
+    if (!fits) return dottedName(path);
+  }
+  return undefined;
+}

@@ -1,0 +1,175 @@
+import { toUtf8 } from "../../../util/bytes.js";
+import { CorruptTableError, InputError } from "../../../util/errors.js";
+import { joinLocation, nameOf } from "../../../storage/location.js";
+import type { FileInfo, Store } from "../../../storage/store.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import { Cache } from "../util/lru.js";
+import type { MetadataVersion } from "./table-operations.js";
+import { parseMetadata } from "../metadata/metadata-parser.js";
+import type { TableMetadata } from "../metadata/metadata.js";
+
+const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
+const SUFFIX = /(\.gz)?\.metadata\.json(\.gz)?$/;
+export const HINT = "version-hint.text";
+
+export function isMetadataName(name: string): boolean {
+  return SUFFIX.test(name) && !name.startsWith(".");
+}
+
+export function versionName(number: number, gzipped: boolean): string {
+  return `v${number}${SUFFIXES[Number(gzipped)]}`;
+}
+
+/** The N of `vN.metadata.json`. Undefined for other names, such as a catalog gives. */
+export function versionNumber(name: string): number | undefined {
+  return numberIn(name, /^v(0|[1-9]\d{0,14})$/);
+}
+
+/** The N of `0000N-<uuid>.metadata.json`. */
+export function catalogNumber(name: string): number | undefined {
+  return numberIn(name, /^(\d{5,15})-/) ?? numberIn(name, /^(\d{1,15})-[0-9a-f-]{36}$/i);
+}
+
+function numberIn(name: string, pattern: RegExp): number | undefined {
+  const digits = pattern.exec(name.replace(SUFFIX, ""))?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+/** The metadata file of a version, and the earlier ones that its log names. */
+export function trackedFiles({ location, metadata }: MetadataVersion): string[] {
+  return [location, ...metadata["metadata-log"].map((entry) => entry["metadata-file"])];
+}
+
+export interface MetadataFile extends MetadataVersion {
+  /** Tells it from a later file of the same name. */
+  readonly info: FileInfo | undefined;
+}
+
+/** The folder that holds a table's metadata files. */
+export class MetadataFolder {
+  readonly #store: Store;
+  readonly #path: string;
+  /** Concurrent loads of one new version parse it once. */
+  readonly #reads = new Cache<Promise<MetadataFile | undefined>>(2);
+
+  constructor(store: Store, path: string) {
+    this.#store = store;
+    this.#path = path;
+  }
+
+  locate(name: string): string {
+    return joinLocation(this.#path, name);
+  }
+
+  /** The names of the metadata files. */
+  async list(): Promise<string[]> {
+    return (await this.survey()).names;
+  }
+
+  /** The names of the metadata files, and whether there is a hint beside them. */
+  async survey(): Promise<{ names: string[]; hasHint: boolean }> {
+    const all = await this.#store.list(this.#path);
+    return { names: all.filter(isMetadataName), hasHint: all.includes(HINT) };
+  }
+
+  async read(name: string, earlier?: TableMetadata): Promise<MetadataFile | undefined> {
+    const location = this.locate(name);
+    const info = await this.#store.stat(location);
+    if (!info) return undefined;
+    const key = `${name} ${info.size} ${info.modifiedAt} ${info.tag}`;
+    const reading =
+      this.#reads.get(key) ??
+      this.#store
+        .read(location)
+        .then((bytes) => bytes && { location, info, metadata: parseMetadata(bytes, location, earlier) });
+    this.#reads.set(key, reading);
+    let file: MetadataFile | undefined;
+    try {
+      return (file = await reading);
+    } finally {
+      if (!file) this.#reads.delete(key);
+    }
+  }
+
+  async isUnchanged({ location, info }: MetadataFile): Promise<boolean> {
+    const now = await this.#store.stat(location);
+    return now !== undefined && now.size === info?.size && now.modifiedAt === info.modifiedAt && now.tag === info.tag;
+  }
+
+  /** The names under which a version exists. */
+  async namesOf(number: number): Promise<string[]> {
+    const names = SUFFIXES.map((suffix) => `v${number}${suffix}`);
+    const found = await Promise.all(names.map((name) => this.#store.stat(this.locate(name))));
+    return names.filter((_, index) => found[index]);
+  }
+
+  /** The version that the hint names, or 0. */
+  async hintedNumber(): Promise<number> {
+    return hintNumber(await this.#hint());
+  }
+
+  /**
+   * The error to throw if the hint names a later version than this file, or than none. The hint is written after its
+   * version, so the error is true once a listing that began after this call has shown nothing later either.
+   */
+  async lossAfter(newest: string | undefined): Promise<CorruptTableError | undefined> {
+    const hint = await this.#hint();
+    const [hinted, number] = [hintNumber(hint), newest === undefined ? 0 : versionNumber(newest)];
+    if (number !== undefined && hinted > number) {
+      const missing = this.locate(versionName(number + 1, false));
+      return new CorruptTableError(`${missing} is missing: ${HINT} shows that the table had reached v${hinted}.`);
+    }
+    const isAhead = newest !== undefined && (catalogNumber(hint) ?? -1) > (catalogNumber(newest) ?? Infinity);
+    return isAhead
+      ? new CorruptTableError(`${this.locate(hint + SUFFIXES[0])} is missing: ${HINT} names it.`)
+      : undefined;
+  }
+
+  writeHint(number: number): Promise<void> {
+    return this.#store.put(this.locate(HINT), toUtf8(String(number)), { hint: true });
+  }
+
+  /** The current one among these files. Undefined if there are none, or it has gone since they were listed. */
+  async newestOf(names: readonly string[], earlier?: TableMetadata): Promise<MetadataFile | undefined> {
+    const numbered = [...highest(names, versionNumber), ...highest(names, catalogNumber)];
+    const candidates = await this.#readAll(numbered.length > 0 ? numbered : names, earlier);
+    // A catalog numbers each table from 0, so a dropped table's files may outnumber those of its successor.
+    const firsts = names.filter((name) => catalogNumber(name) === 0);
+    const origins = firsts.length > 1 ? await this.#readAll(firsts) : [];
+    const isOneTable = new Set(origins.map(({ metadata }) => metadata["table-uuid"])).size <= 1;
+    if (candidates.length <= 1 && isOneTable) return candidates[0];
+
+    const superseded = new Set(
+      candidates.flatMap(({ metadata }) => metadata["metadata-log"].map((entry) => nameOf(entry["metadata-file"]))),
+    );
+    const rivals = candidates.filter(({ location }) => !superseded.has(nameOf(location)));
+    if (rivals.length === 1 && isOneTable) return rivals[0];
+    const hint = await this.#hint();
+    const hinted = rivals.filter(({ location }) => nameOf(location).replace(SUFFIX, "") === hint);
+    if (hinted.length === 1 && versionNumber(hint) === undefined) return hinted[0];
+    const choices = (isOneTable ? candidates : origins).slice(0, 5).map(({ location }) => nameOf(location));
+    throw new InputError(
+      `Cannot tell which metadata file is current: ${choices.join(" and ")} ` +
+        `${isOneTable ? "compete" : "begin different tables"}. Open the table by the path of its current metadata file.`,
+    );
+  }
+
+  async #readAll(names: readonly string[], earlier?: TableMetadata): Promise<MetadataFile[]> {
+    return (await mapInParallel(names, (name) => this.read(name, earlier))).filter((file) => file !== undefined);
+  }
+
+  /** As a file's name without its suffix, or a number. A hint that cannot be read is no hint. */
+  async #hint(): Promise<string> {
+    const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(() => undefined);
+    return nameOf(new TextDecoder().decode(bytes).trim()).replace(SUFFIX, "");
+  }
+}
+
+function hintNumber(hint: string): number {
+  return Number(/^v?(\d{1,15})$/.exec(hint)?.[1] ?? 0);
+}
+
+function highest(names: readonly string[], numberOf: (name: string) => number | undefined): string[] {
+  const top = names.reduce((most, name) => Math.max(most, numberOf(name) ?? -1), -1);
+  return names.filter((name) => numberOf(name) === top);
+}

@@ -1,0 +1,40 @@
+import { nameOf } from "../../../storage/location.js";
+import { unlessCorrupt } from "../../check.js";
+import type { MetadataVersion } from "./table-operations.js";
+import { damaged } from "../util/errors.js";
+import { catalogNumber, versionNumber, type MetadataFile, type MetadataFolder } from "./metadata-folder.js";
+
+/** The newest metadata file that can be parsed. */
+export async function lastReadable(folder: MetadataFolder): Promise<MetadataFile | undefined> {
+  const numberOf = (name: string): number => versionNumber(name) ?? catalogNumber(name) ?? -1;
+  for (const name of (await folder.list()).sort((a, b) => numberOf(b) - numberOf(a))) {
+    const file = await readIfSound(folder, name);
+    if (file) return file;
+  }
+  return undefined;
+}
+
+/**
+ * Throws if a copy of an older metadata file has taken the place of this version. Sequence numbers only grow, so the
+ * copy has a lower one than the file before it. That alone proves nothing: once cleanup has freed the name of the file
+ * before, a slow writer can take it. So the version must also show that it was written under another number.
+ */
+export async function checkSuccession(folder: MetadataFolder, { location, metadata }: MetadataVersion): Promise<void> {
+  const number = versionNumber(nameOf(location));
+  const parent = metadata["metadata-log"].at(-1)?.["metadata-file"];
+  if (number === undefined || (parent !== undefined && versionNumber(nameOf(parent)) === number - 1)) return;
+  // Only the first version is sure to have no log, but other engines may empty the log of a later one.
+  if (parent === undefined && (await folder.namesOf(1)).length === 0) return;
+  const [name] = await folder.namesOf(number - 1);
+  const previous = name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;
+  if (!previous || previous["table-uuid"] !== metadata["table-uuid"]) return;
+  if (previous["last-sequence-number"] <= metadata["last-sequence-number"]) return;
+  throw damaged(location, `its last-sequence-number is below that of ${name}, so an older file has replaced it`);
+}
+
+function readIfSound(folder: MetadataFolder, name: string): Promise<MetadataFile | undefined> {
+  return unlessCorrupt(
+    () => folder.read(name),
+    () => undefined,
+  );
+}

@@ -1,0 +1,45 @@
+import { isReallyInside } from "../../../storage/containment.js";
+import { joinLocation, nameOf } from "../../../storage/location.js";
+import type { Store } from "../../../storage/store.js";
+import type { MetadataVersion } from "./table-operations.js";
+import { MetadataFolder, trackedFiles, versionNumber } from "./metadata-folder.js";
+
+// Old versions go oldest first and leave no holes: a handle that still finds its own version, and no next one, takes
+// itself to be at the head.
+
+/** Deletes the metadata files that have dropped out of a new version's log. */
+export async function deleteUntracked(store: Store, root: string, version: MetadataVersion): Promise<void> {
+  const path = joinLocation(root, "metadata");
+  const folder = new MetadataFolder(store, path);
+  const names: string[] = [];
+  for (let number = oldestTracked(version) - 1, found; (found = await folder.namesOf(number)).length > 0; number--) {
+    names.push(...found);
+  }
+  if (names.length === 0 || !(await isReallyInside(store, root, path))) return;
+  for (const name of names.reverse()) await store.delete(folder.locate(name));
+}
+
+/** Those that an earlier commit has left, up to the first one that is not yet old. */
+export async function listUntracked(
+  store: Store,
+  root: string,
+  version: MetadataVersion,
+  before: number,
+): Promise<string[]> {
+  const folder = new MetadataFolder(store, joinLocation(root, "metadata"));
+  const oldest = oldestTracked(version);
+  const names = (await folder.list()).filter((name) => (versionNumber(name) ?? oldest) < oldest);
+  const spent: string[] = [];
+  for (const name of names.sort((a, b) => versionNumber(a)! - versionNumber(b)!)) {
+    if (((await store.stat(folder.locate(name)))?.modifiedAt ?? before) > before) break;
+    spent.push(folder.locate(name));
+  }
+  return spent;
+}
+
+function oldestTracked(version: MetadataVersion): number {
+  return trackedFiles(version).reduce(
+    (least, file) => Math.min(least, versionNumber(nameOf(file)) ?? least),
+    Number.MAX_SAFE_INTEGER,
+  );
+}

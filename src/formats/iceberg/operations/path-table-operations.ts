@@ -1,0 +1,208 @@
+import { CommitUnknownError, ConflictError, CorruptTableError, UnsupportedError } from "../../../util/errors.js";
+import { gzip } from "../../../storage/compression.js";
+import { joinLocation, nameOf } from "../../../storage/location.js";
+import type { Store } from "../../../storage/store.js";
+import { versionLost } from "../../check.js";
+import { confirm, publish } from "../../publish.js";
+import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "./table-operations.js";
+import { MissingFileError } from "../util/errors.js";
+import { catalogNumber, MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
+import { encodeMetadata } from "../metadata/metadata-text.js";
+import type { TableMetadata } from "../metadata/metadata.js";
+import { lastReadable } from "./newest-file.js";
+import { deleteUntracked } from "./old-metadata.js";
+import { TablePaths } from "../metadata/paths.js";
+import { commitSettingsOf } from "../metadata/properties.js";
+import { applyUpdates, isMet } from "../metadata/updates.js";
+
+/** Listings in a row whose newest file may be cleaned up before it is read. */
+const MAX_LISTINGS = 10;
+
+/** A table whose current version is the highest `vN.metadata.json` in its folder. To commit is to create the next. */
+export class PathCatalog implements Catalog {
+  readonly #store: Store;
+  readonly #root: string;
+  readonly #folder: MetadataFolder;
+  #head: MetadataFile | undefined;
+  #listed: string[] | undefined;
+
+  constructor(store: Store, root: string) {
+    this.#store = store;
+    this.#root = root;
+    this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
+  }
+
+  /** The first load starts from this listing. A hint with no metadata file is what is left of a table. */
+  async exists(): Promise<boolean> {
+    const { names, hasHint } = await this.#folder.survey();
+    this.#listed = names;
+    return names.length > 0 || (hasHint && (await this.#folder.hintedNumber()) > 0);
+  }
+
+  async load(): Promise<MetadataFile | undefined> {
+    const known = this.#head;
+    const found = await this.#findNewest(known).catch((error: unknown) => {
+      // From now on each load starts from a listing, so that it meets the damage again, or else the repair.
+      if (error instanceof CorruptTableError) this.#head = undefined;
+      throw error;
+    });
+    const isSameTable = known?.metadata["table-uuid"] && known.metadata["table-uuid"] === found?.metadata["table-uuid"];
+    if (isSameTable && numberOf(found) >= 0 && numberOf(found) < numberOf(known)) {
+      throw versionLost(this.#folder.locate(versionName(numberOf(found) + 1, false)), `v${numberOf(known)}`);
+    }
+    // Another call may have moved the head meanwhile. Only a replaced table takes it back.
+    if (this.#head === known) return (this.#head = found);
+    if (found) this.#advance(found);
+    return numberOf(found) >= 0 && numberOf(found) < numberOf(this.#head) ? this.#head : found;
+  }
+
+  /** For a table whose newest version is damaged or lost. */
+  lastReadable(): Promise<MetadataVersion | undefined> {
+    return lastReadable(this.#folder);
+  }
+
+  recent(): MetadataVersion | undefined {
+    return this.#store.listAfter && this.#head;
+  }
+
+  checkWritable({ location }: MetadataVersion): void {
+    if (versionNumber(nameOf(location)) === undefined) {
+      throw new UnsupportedError(
+        `A catalog owns this table (its metadata file is ${nameOf(location)}), so it is read-only by path: ` +
+          "the catalog would not see the write. Write through the catalog.",
+      );
+    }
+  }
+
+  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
+    const unmet = edit.requirements.find((requirement) => !isMet(requirement, base?.metadata));
+    if (unmet) throw new ConflictError(`The table no longer meets the commit's requirement ${unmet.type}.`);
+    const previous = base as MetadataFile | undefined;
+    const number = previous ? numberOf(previous) + 1 : 1;
+    const metadata = withLogEntry(applyUpdates(base?.metadata, edit.updates, edit.timestamp), base, this.#root);
+    const { gzipMetadata, deletesOldMetadata } = commitSettingsOf(metadata.properties);
+    const location = this.#folder.locate(versionName(number, gzipMetadata));
+
+    // The name alone is no guard: the version may exist under another suffix, or have been cleaned up.
+    if (!(await this.#isHead(previous))) return { outcome: "lost" };
+    const json = encodeMetadata(metadata);
+    const failure = await publish(this.#store, location, gzipMetadata ? gzip(json) : json);
+    if (failure) return failure;
+
+    // A stat that fails leaves the file to be read again by the next load.
+    const [info, isInLine] = await Promise.all([
+      this.#store.stat(location).catch(() => undefined),
+      this.#confirm(previous, number, edit.commitId),
+    ]);
+    const version = { location, metadata, info };
+    // A file that is not in line may be a late copy under a name that cleanup has freed, and nothing may build on that.
+    if (isInLine) {
+      this.#advance(version);
+      await this.#folder.writeHint(number).catch(() => undefined);
+      if (deletesOldMetadata) await deleteUntracked(this.#store, this.#root, version).catch(() => undefined);
+    }
+    return { outcome: "committed", version };
+  }
+
+  #advance(version: MetadataFile): void {
+    if (numberOf(version) > numberOf(this.#head)) this.#head = version;
+  }
+
+  async #isHead(version: MetadataFile | undefined): Promise<boolean> {
+    if (!version) return (await this.#folder.list()).length === 0;
+    const newest = await this.#findNewest(version);
+    return newest?.location === version.location && isSameVersion(newest.metadata, version.metadata);
+  }
+
+  /**
+   * A slow writer can create a version whose name was used and cleaned up meanwhile, and no reader would see it.
+   * True if the version is the newest, false if later ones build on it; it throws if neither is so.
+   */
+  async #confirm(previous: MetadataFile | undefined, number: number, commitId: string): Promise<boolean> {
+    // The commit point has passed, so a failure to look is no reason to fail.
+    const [followsOn, hinted] = await Promise.all([
+      // The first version has no predecessor to vouch for it, and the hint can lag, so only a listing can tell.
+      confirm(async () => (previous ? this.#folder.isUnchanged(previous) : (await this.#folder.list()).length === 1)),
+      this.#folder.hintedNumber(),
+    ]);
+    if (followsOn && hinted <= number) return true;
+    const newest = await this.#discover().catch(() => undefined);
+    if (followsOn && numberOf(newest) === number) return true;
+    if (newest && numberOf(newest) > number && hasCommit(newest.metadata, commitId)) return false;
+    throw new CommitUnknownError(commitId, `old metadata files were cleaned up while v${number} was being written`);
+  }
+
+  async #findNewest(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {
+    return (await this.#probe(known)) ?? this.#discover();
+  }
+
+  /** Finds the newest version from a known one without a listing. Undefined when only a listing can tell. */
+  async #probe(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {
+    let number = numberOf(known);
+    if (!known || number < 0) return undefined;
+    let names: string[] = [];
+    const hint = this.#folder.hintedNumber();
+    for (let next; (next = await this.#folder.namesOf(number + 1)).length > 0; number++) names = next;
+    // Cleanup takes the oldest first. So if a version is still there after its successor was not, it was the newest.
+    const newest = names.length > 0 ? await this.#folder.newestOf(names, known.metadata) : known;
+    const [hinted, intact] = await Promise.all([hint, this.#folder.isUnchanged(known)]);
+    return intact && hinted <= number ? newest : undefined;
+  }
+
+  async #discover(): Promise<MetadataFile | undefined> {
+    const listed = this.#listed?.filter((name) => versionNumber(name) !== undefined);
+    const isNumbered = listed?.length === this.#listed?.length;
+    this.#listed = undefined;
+    const probed = listed && isNumbered ? await this.#probe(await this.#folder.newestOf(listed)) : undefined;
+    if (probed) return probed;
+    // Between a listing and the read, cleanup can free the name and a slow writer take it. Later versions then exist.
+    let newest: MetadataFile | undefined;
+    for (let listings = 1; ; listings++) {
+      const loss = newest && (await this.#folder.lossAfter(nameOf(newest.location)));
+      if (newest && !loss && numberOf(newest) < 0) return newest;
+      const { names, hasHint } = await this.#folder.survey();
+      if (names.length === 0) return hasHint ? this.#unlessAllLost() : undefined;
+      if (newest && !names.some((name) => follows(name, newest!)) && (await this.#folder.isUnchanged(newest))) {
+        if (loss) throw loss;
+        return newest;
+      }
+      newest = await this.#folder.newestOf(names);
+      const current = numberOf(newest) < 0 ? (hasHint ? undefined : newest) : await this.#probe(newest);
+      if (current) return current;
+      if (listings === MAX_LISTINGS) throw new MissingFileError(this.#folder.locate(names.at(-1)!));
+    }
+  }
+
+  /** For a folder that was listed with a hint and no metadata file. */
+  async #unlessAllLost(): Promise<MetadataFile | undefined> {
+    const loss = await this.#folder.lossAfter(undefined);
+    if ((await this.#folder.list()).length > 0) return this.#discover();
+    if (loss) throw loss;
+    return undefined;
+  }
+}
+
+/** Whether a file's name is of a later version, in the numbering that this version has. */
+function follows(name: string, version: MetadataVersion): boolean {
+  const numberIn = numberOf(version) < 0 ? catalogNumber : versionNumber;
+  return (numberIn(name) ?? -1) > (numberIn(nameOf(version.location)) ?? -1);
+}
+
+/** -1 for none, and for a file that a catalog named. */
+function numberOf(version: MetadataVersion | undefined): number {
+  return (version && versionNumber(nameOf(version.location))) ?? -1;
+}
+
+function isSameVersion(a: TableMetadata, b: TableMetadata): boolean {
+  return ["table-uuid", "last-updated-ms", "current-snapshot-id"].every((key) => a[key] === b[key]);
+}
+
+function withLogEntry(metadata: TableMetadata, previous: MetadataVersion | undefined, root: string): TableMetadata {
+  if (!previous) return metadata;
+  const entry = {
+    "metadata-file": new TablePaths(root, metadata.location).record(`metadata/${nameOf(previous.location)}`),
+    "timestamp-ms": previous.metadata["last-updated-ms"],
+  };
+  const { previousVersionsMax } = commitSettingsOf(metadata.properties);
+  return { ...metadata, "metadata-log": [...metadata["metadata-log"], entry].slice(-previousVersionsMax) };
+}

@@ -1,0 +1,48 @@
+import type { Attempt } from "../../format.js";
+import { alterationsOf } from "../metadata/metadata-commit-ids.js";
+import type { TableMetadata } from "../metadata/metadata.js";
+import { CREATION_ID } from "../metadata/properties.js";
+import { COMMIT_ID } from "../manifest/summary.js";
+import type { Requirement, Update } from "../metadata/updates.js";
+
+/** Whatever knows which metadata file of one table is current, and can swap it for another. */
+export interface Catalog {
+  /** Present for a service, which writes the metadata files itself and holds a commit only to its requirements. */
+  readonly name?: readonly string[];
+  /** For a table that a service has staged: what it made of the request, with the ids that it assigned. */
+  readonly staged?: TableMetadata | undefined;
+  /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
+  load(): Promise<MetadataVersion | undefined>;
+  /** Where requests are dear and `commit` looks for itself whether its base is the newest: the last version seen. */
+  recent?(): MetadataVersion | undefined;
+  /** Throws, with the reason, unless a commit can follow this version. */
+  checkWritable(version: MetadataVersion): void;
+  /** Publishes the edit after `base`, which is undefined for a new table. It throws as `attempt` does. */
+  commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome>;
+}
+
+export interface MetadataVersion {
+  /** The metadata file. */
+  readonly location: string;
+  readonly metadata: TableMetadata;
+}
+
+export interface Edit {
+  /** `Change.id`. */
+  readonly commitId: string;
+  readonly timestamp: number;
+  readonly requirements: readonly Requirement[];
+  readonly updates: readonly Update[];
+}
+
+export type Outcome =
+  { readonly outcome: "committed"; readonly version: MetadataVersion } | Exclude<Attempt, { outcome: "committed" }>;
+
+/** Whether the metadata shows the commit of this id. */
+export function hasCommit(metadata: TableMetadata, commitId: string): boolean {
+  return (
+    metadata.properties[CREATION_ID] === commitId ||
+    metadata.snapshots.some(({ summary }) => summary?.[COMMIT_ID] === commitId) ||
+    alterationsOf(metadata).some(({ id }) => id === commitId)
+  );
+}

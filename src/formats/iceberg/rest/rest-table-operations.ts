@@ -1,0 +1,175 @@
+import { z } from "zod";
+import { CommitUnknownError, InputError, messageOf } from "../../../util/errors.js";
+import { normalizeLocation } from "../../../storage/location.js";
+import { RelocatedError, type Name } from "../../catalog.js";
+import {
+  hasCommit,
+  type Catalog,
+  type Edit,
+  type MetadataVersion,
+  type Outcome,
+} from "../operations/table-operations.js";
+import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
+import { toMetadata } from "../metadata/metadata-parser.js";
+import type { TableMetadata } from "../metadata/metadata.js";
+import { applyUpdates, isMet } from "../metadata/updates.js";
+import { checkAssignedIds, proposesIds } from "./assigned-ids.js";
+import { addedSnapshot, commitRequest, stagedRequest, type CommitRequest } from "./requests.js";
+import type { TableSource } from "./table-source.js";
+import { CatalogError, readReply } from "./transport.js";
+
+const commitResult = z.object({ "metadata-location": z.string(), metadata: z.unknown().optional() });
+
+/** One commit on its way. */
+interface Flight {
+  readonly base: MetadataVersion | undefined;
+  readonly edit: Edit;
+  readonly request: CommitRequest;
+  /** The table as the commit leaves it, if nothing else has changed. */
+  readonly after: TableMetadata;
+}
+
+/** A table whose current version is whatever a REST catalog says. */
+export class RestCatalog implements Catalog {
+  readonly name: Name;
+  readonly root: string;
+  readonly staged: TableMetadata | undefined;
+  readonly #source: TableSource;
+
+  /** `first` is what the catalog first said of the table, which for a new one is what it has staged. */
+  constructor(source: TableSource, first: TableMetadata, isStaged: boolean) {
+    this.staged = isStaged ? first : undefined;
+    this.name = source.name;
+    this.root = normalizeLocation(first.location);
+    this.#source = source;
+  }
+
+  async load(): Promise<MetadataVersion | undefined> {
+    const version = (await this.#source.load())?.version;
+    // Taken for a moved table, its paths would be mapped onto this handle's folder.
+    if (version && normalizeLocation(version.metadata.location) !== this.root) {
+      throw new RelocatedError(version.metadata.location);
+    }
+    return version;
+  }
+
+  checkWritable(): void {}
+
+  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
+    if (!base && !this.staged) throw gone();
+    const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.staged!, edit);
+    const flight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
+    // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
+    if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location)
+      return { outcome: "lost" };
+
+    const { client } = this.#source;
+    for (let round = 1; ; round++) {
+      try {
+        return await this.#committed(flight, await this.#send(flight));
+      } catch (error) {
+        if (!(error instanceof CatalogError)) throw error;
+        if (error.inDoubt) return this.#settle(flight, error);
+        const outcome = await this.#afterRefusal(flight, error);
+        if (outcome) return outcome;
+        // Some catalogs say 409 while another commit is under way.
+        if (error.status !== 409 || round >= client.attempts) throw error;
+        await client.pause(round);
+      }
+    }
+  }
+
+  async #send({ request, after }: Flight): Promise<MetadataVersion> {
+    const reply = await this.#source.commit(request);
+    const { "metadata-location": location, metadata } = readReply(commitResult, reply, "commit");
+    return { location, metadata: proposesIds(request) ? metadataIn(metadata, location) : after };
+  }
+
+  async #committed(flight: Flight, { location, metadata }: MetadataVersion): Promise<Outcome> {
+    await this.#checkIds(flight, metadata);
+    // The metadata in the reply may already be that of a later commit.
+    return { outcome: "committed", version: { location, metadata: flight.after } };
+  }
+
+  /** For a commit that has landed. */
+  async #checkIds({ base, request, after }: Flight, actual: TableMetadata): Promise<void> {
+    if (!proposesIds(request)) return;
+    await checkAssignedIds(this.#source, { before: base?.metadata, request, meant: after, actual });
+  }
+
+  /** Undefined if no other commit explains the refusal. Older catalogs say 400 to a stale sequence number. */
+  async #afterRefusal(flight: Flight, cause: CatalogError): Promise<Outcome | undefined> {
+    if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
+    const look = await this.#look();
+    // A gateway that sent the request twice reports its own first commit as a rival's.
+    if (!look) return proposesIds(flight.request) ? this.#settle(flight, cause) : { outcome: "unknown", cause };
+    const { now } = look;
+    if (!now && flight.base) throw gone();
+    if (now && hasCommit(now.metadata, flight.edit.commitId)) {
+      await this.#checkIds(flight, now.metadata);
+      return { outcome: "unknown", cause };
+    }
+    return now?.location === flight.base?.location ? undefined : { outcome: "lost" };
+  }
+
+  /**
+   * The commit loop takes any later version as proof that an attempt can no longer land. Here that holds only once a
+   * requirement fails, so the outcome is handed back only then, or when the commit shows.
+   */
+  async #settle(flight: Flight, cause: CatalogError): Promise<Outcome> {
+    const { client } = this.#source;
+    const { edit, request, after, base } = flight;
+    for (let round = 1; round <= client.attempts; round++) {
+      await client.pause(round - 1);
+      const look = await this.#look();
+      if (!look) continue;
+      const { now } = look;
+      if (now && isExpired(request, now.metadata)) return { outcome: "committed", version: now };
+      const hasLanded = now && hasCommit(now.metadata, edit.commitId);
+      if (hasLanded) await this.#checkIds(flight, now.metadata);
+      if (hasLanded || (now && !canLand(request, now.metadata))) return { outcome: "unknown", cause };
+      // It is sent again only if its own landing would bar it, so that at most one of the copies can land.
+      if (canLand(request, after) || (base && !now)) continue;
+      const version = await this.#send(flight).catch(() => undefined);
+      if (version) return this.#committed(flight, version);
+    }
+    throw new CommitUnknownError(edit.commitId, messageOf(cause).replace(/\.$/, ""), { cause });
+  }
+
+  /** Undefined if the catalog does not tell. */
+  #look(): Promise<{ now: MetadataVersion | undefined } | undefined> {
+    return this.#source.load().then(
+      (loaded) => ({ now: loaded?.version }),
+      () => undefined,
+    );
+  }
+}
+
+/** A reply that cannot be read leaves the commit in doubt, and loading the table then settles it. */
+function metadataIn(json: unknown, location: string): TableMetadata {
+  try {
+    return toMetadata(json, location);
+  } catch {
+    throw new CatalogError("The reply to a commit lacks the table's metadata.", { inDoubt: true, passing: false });
+  }
+}
+
+function gone(): InputError {
+  return new InputError("The table has been dropped or renamed.", { code: "TABLE_NOT_FOUND" });
+}
+
+function canLand({ requirements, updates }: CommitRequest, metadata: TableMetadata): boolean {
+  const snapshot = addedSnapshot(updates);
+  const isStale =
+    snapshot && parentIdOf(snapshot) !== undefined && versionOf(snapshot) <= metadata["last-sequence-number"];
+  return !isStale && requirements.every((requirement) => isMet(requirement, metadata));
+}
+
+/** An expiry records no id, but shows in what is gone. */
+function isExpired({ updates }: CommitRequest, metadata: TableMetadata): boolean {
+  return updates.every((update) =>
+    update.action === "remove-snapshots"
+      ? update["snapshot-ids"].every((id) => !findSnapshot(metadata, id))
+      : update.action === "remove-snapshot-ref" && !metadata.refs?.[update["ref-name"]],
+  );
+}

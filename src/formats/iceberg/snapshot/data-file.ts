@@ -1,0 +1,94 @@
+import type { DataFile, Deletes, FileRecord, NewFile } from "../../../model/table/data-file.js";
+import { inEitherCalendar } from "../../../model/table/julian.js";
+import type { Partition, PartitionSpec } from "../../../model/table/partitioning.js";
+import type { ColumnStatistics } from "../../../model/table/statistics.js";
+import { isDated, type PrimitiveField } from "../../../model/types/types.js";
+import type { Binding } from "../metadata/resolved-metadata.js";
+import { DATA } from "../manifest/manifest-list.js";
+import { EQUALITY_DELETES, type ContentFile, type LiveEntry } from "../manifest/manifest.js";
+import { metricsModes } from "../metadata/metrics-modes.js";
+import { encodeMetrics, fileStatistics } from "../manifest/metrics.js";
+
+/** A data file with its manifest entry. */
+export class IcebergFile implements DataFile {
+  readonly spec: PartitionSpec;
+  readonly partition: Partition;
+  readonly size: number;
+  readonly rows: number | undefined;
+  readonly deletes: readonly Deletes[];
+  readonly lineage: DataFile["lineage"];
+  readonly entry: LiveEntry;
+  /** The entries behind `deletes`. */
+  readonly deleteEntries: readonly LiveEntry[];
+  readonly #binding: Binding;
+  #location: string | undefined;
+
+  constructor(
+    entry: LiveEntry,
+    binding: Binding,
+    deletes: readonly Deletes[] = [],
+    deleteEntries: readonly LiveEntry[] = [],
+  ) {
+    const file = entry.data_file;
+    this.spec = entry.spec;
+    this.partition = file.partition;
+    this.size = file.file_size_in_bytes;
+    this.rows = rowsOf(file);
+    this.deletes = deletes;
+    // Until the first commit after an upgrade, rows have neither an id nor a version.
+    const { first_row_id: firstRowId } = file;
+    const version = firstRowId === undefined ? undefined : BigInt(entry.sequence_number);
+    this.lineage = binding.definition.layout.lineage && { firstRowId, version };
+    this.entry = entry;
+    this.deleteEntries = deleteEntries;
+    this.#binding = binding;
+  }
+
+  get location(): string {
+    return (this.#location ??= this.#binding.paths.resolve(this.entry.data_file.file_path));
+  }
+
+  get isSizeLoose(): boolean {
+    return !isVarveFile(this.entry.data_file);
+  }
+
+  statistics(field: PrimitiveField): ColumnStatistics {
+    const path = this.#binding.findField(field.id)?.path ?? [];
+    const underOptional = path.some((parent) => parent.id !== field.id && !parent.required);
+    const recorded = fileStatistics(this.entry.data_file, field, underOptional);
+    return isDated(field.type) && !isVarveFile(this.entry.data_file)
+      ? inEitherCalendar(recorded, field.type)
+      : recorded;
+  }
+}
+
+/** The size and row count of a delete file. Sound tables of other writers record both wrongly for equality deletes. */
+export function recordOf(file: ContentFile): Omit<FileRecord, "location"> {
+  const rows = file.content === EQUALITY_DELETES ? undefined : rowsOf(file);
+  return { size: file.file_size_in_bytes, isSizeLoose: !isVarveFile(file), rows };
+}
+
+/** Early imports recorded -1. */
+function rowsOf({ record_count: count }: ContentFile): number | undefined {
+  return count < 0 ? undefined : count;
+}
+
+/** A manifest entry does not say who wrote it, but Varve's files can be told by their names. */
+function isVarveFile({ file_path: path }: ContentFile): boolean {
+  return /\/part-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.[^/]+)?\.parquet$/.test(path);
+}
+
+export function toContentFile(file: NewFile, { paths, definition, sortOrder }: Binding): ContentFile {
+  // A file that lies outside the table brings its own entry.
+  if (file instanceof IcebergFile) return file.entry.data_file;
+  return {
+    content: DATA,
+    file_path: paths.record(file.relativePath),
+    file_format: "PARQUET",
+    partition: file.partition,
+    record_count: file.rows,
+    file_size_in_bytes: file.size,
+    sort_order_id: file.sorted ? sortOrder?.id : undefined,
+    ...encodeMetrics(file.metrics, metricsModes(definition)),
+  };
+}

@@ -1,0 +1,108 @@
+import type { Deletes, EqualityDeletes } from "../../../model/table/data-file.js";
+import type { Predicate } from "../../../model/table/predicate.js";
+import { fileMayMatch, mayMatch } from "../../../model/table/pruning.js";
+import { statisticsOfConstant } from "../../../model/table/statistics.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import type { FilePlan } from "../../snapshot.js";
+import { IcebergFile, recordOf } from "./data-file.js";
+import { DeleteIndex, isVector, onlyTarget } from "../manifest/delete-index.js";
+import { checkReadableFile } from "../metadata/features.js";
+import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
+import { damagedEntry, EQUALITY_DELETES, readManifest, type LiveEntry } from "../manifest/manifest.js";
+import type { Snapshot } from "../metadata/metadata.js";
+import { summaryStatistics } from "../manifest/metrics.js";
+import type { TableFiles } from "../manifest/table-files.js";
+import { deletionVector } from "./deletion-vectors.js";
+
+/** The data files of a snapshot that may match, each with its deletes. */
+export async function planFiles(
+  table: TableFiles,
+  snapshot: Snapshot | undefined,
+  predicate: Predicate,
+): Promise<FilePlan> {
+  const manifests = (await readManifestList(table, snapshot)).reverse();
+  let skipped = 0;
+  const read = async (content: number, keep: (entry: LiveEntry) => boolean): Promise<LiveEntry[]> => {
+    const wanted = manifests.filter((manifest) => {
+      if (manifest.content !== content) return false;
+      // Without its counts a manifest is read all the same, to tell how many files are skipped.
+      const count = liveFiles(manifest);
+      if (Number.isNaN(count) || (count > 0 && manifestMayMatch(table, manifest, predicate))) return true;
+      if (content === DATA) skipped += count;
+      return false;
+    });
+    return (await mapInParallel(wanted, (manifest) => readManifest(table, manifest, keep))).flat();
+  };
+
+  const entries = await read(DATA, (entry) => {
+    const matches = fileMayMatch(predicate, new IcebergFile(entry, table.binding));
+    if (!matches) skipped++;
+    return matches;
+  });
+  entries.sort((a, b) => a.sequence_number - b.sequence_number);
+  const deletes = entries.length > 0 ? await read(DELETES, (entry) => partitionMayMatch(entry, predicate)) : [];
+  const assigned = deletes.length > 0 ? new DeleteIndex(deletes).assign(entries) : undefined;
+
+  const describe = deletesDescriber(table);
+  const files = entries.map((entry) => {
+    checkReadableFile(entry.data_file);
+    const own = assigned?.get(entry) ?? [];
+    return new IcebergFile(entry, table.binding, describe(entry, own), own);
+  });
+  return { files, skipped };
+}
+
+function manifestMayMatch({ binding }: TableFiles, manifest: ManifestFile, predicate: Predicate): boolean {
+  const spec = binding.spec(manifest.partition_spec_id);
+  const summaries = manifest.partitions?.length === spec.fields.length ? manifest.partitions : [];
+  return mayMatch(predicate, {
+    spec,
+    partitionStatistics: (index) => summaryStatistics(summaries[index], spec.fields[index]!.type),
+    statistics: () => ({}),
+  });
+}
+
+/** A delete file's bounds have no say: an equality delete also removes rows that differ from it outside its keys. */
+function partitionMayMatch({ spec, data_file: file }: LiveEntry, predicate: Predicate): boolean {
+  return mayMatch(predicate, {
+    spec,
+    partitionStatistics: (index) => statisticsOfConstant(file.partition[index] ?? null),
+    statistics: () => ({}),
+  });
+}
+
+/** An equality delete file is one object, however many data files it applies to. */
+function deletesDescriber(table: TableFiles): (target: LiveEntry, deletes: readonly LiveEntry[]) => Deletes[] {
+  const shared = new Map<LiveEntry, EqualityDeletes>();
+  return (target, deletes) => {
+    const [, secondVector] = deletes.filter(isVector);
+    if (secondVector) throw damagedEntry(table, secondVector, `${target.data_file.file_path} has two deletion vectors`);
+    const rows = target.data_file.record_count;
+    return deletes.map((entry): Deletes => {
+      if (isVector(entry)) return deletionVector(table, entry, rows < 0 ? undefined : rows);
+      const known = shared.get(entry);
+      if (known) return known;
+      checkReadableFile(entry.data_file);
+      const location = table.binding.paths.resolve(entry.data_file.file_path);
+      if (entry.data_file.content !== EQUALITY_DELETES) {
+        const count = onlyTarget(entry) === undefined ? undefined : entry.data_file.record_count;
+        return { kind: "positions", location, target: target.data_file.file_path, count, ...recordOf(entry.data_file) };
+      }
+      shared.set(entry, { kind: "equality", location, keys: equalityKeys(table, entry), ...recordOf(entry.data_file) });
+      return shared.get(entry)!;
+    });
+  };
+}
+
+function equalityKeys(table: TableFiles, entry: LiveEntry): EqualityDeletes["keys"] {
+  try {
+    if (!entry.data_file.equality_ids?.length) throw new Error("an equality delete file has no key columns");
+    return entry.data_file.equality_ids.map((id) => {
+      const key = table.binding.findField(id);
+      if (!key || key.repeated) throw new Error(`an equality delete file has the key ${id}, which is no column`);
+      return key.path;
+    });
+  } catch (error) {
+    throw damagedEntry(table, entry, error);
+  }
+}

@@ -1,0 +1,121 @@
+import type { Operation } from "../../../model/table/change.js";
+import type { Definition, WriteSettings } from "../../../model/table/configuration.js";
+import { quoted, UnsupportedError } from "../../../util/errors.js";
+import type { Predicate } from "../../../model/table/predicate.js";
+import { dottedName, fieldsById } from "../../../model/types/schema.js";
+import type { FilePlan, Protocol, TableState } from "../../snapshot.js";
+import type { Catalog, MetadataVersion } from "../operations/table-operations.js";
+import { damaged } from "../util/errors.js";
+import { checkWritableSpec, checkWritableType, checkWritableVersion, protocolOf } from "../metadata/features.js";
+import { timestampOf, versionOf } from "../metadata/snapshots.js";
+import { liveFiles, readManifestList } from "../manifest/manifest-list.js";
+import { planMerges } from "../manifest/manifest-merge.js";
+import { MAIN, type Snapshot } from "../metadata/metadata.js";
+import { metricsModes } from "../metadata/metrics-modes.js";
+import { planFiles } from "./plan.js";
+import { alterSettingsOf, APP_VERSION_PREFIX, commitSettingsOf, writeSettingsOf } from "../metadata/properties.js";
+import type { TableFiles } from "../manifest/table-files.js";
+import type { Update } from "../metadata/updates.js";
+
+/** The manifests that a merge must save to be worth a commit of its own. */
+const WORTH_MERGING = 8;
+
+interface Parts {
+  readonly source: MetadataVersion;
+  readonly snapshot: Snapshot | undefined;
+  /** For a draft: the updates that will create the table. */
+  readonly creation: readonly Update[] | undefined;
+  /** For a redefined state: the one that it was made from, and the updates that `source` has had since. */
+  readonly redefined?: { readonly origin: IcebergState; readonly updates: readonly Update[] };
+  /** The branch whose head it is, if it was asked for as that. */
+  readonly branch?: string;
+  /** For the outcome of a restore, whose snapshot is older than the commit. */
+  readonly restoredAt?: number;
+  readonly table: TableFiles;
+  readonly catalog: Catalog;
+}
+
+/** One snapshot of a table, as one metadata file describes it. */
+export class IcebergState implements TableState {
+  readonly version: number;
+  readonly snapshotId: bigint | undefined;
+  readonly definition: Definition;
+  readonly protocol: Protocol;
+  readonly parts: Parts;
+
+  constructor(parts: Parts) {
+    this.version = parts.creation ? -1 : versionOf(parts.snapshot);
+    this.snapshotId = parts.snapshot?.["snapshot-id"];
+    this.definition = parts.table.binding.definition;
+    this.protocol = protocolOf(parts.source.metadata);
+    this.parts = parts;
+  }
+
+  /** This state as it was before any `redefine`. */
+  get origin(): IcebergState {
+    return this.parts.redefined?.origin ?? this;
+  }
+
+  get isOnSideBranch(): boolean {
+    return (this.parts.branch ?? MAIN) !== MAIN;
+  }
+
+  get timestamp(): number {
+    return this.parts.restoredAt ?? timestampOf(this.parts.source.metadata, this.parts.snapshot);
+  }
+
+  files(predicate: Predicate): Promise<FilePlan> {
+    return planFiles(this.parts.table, this.parts.snapshot, predicate);
+  }
+
+  appVersion(appId: string): Promise<number | undefined> {
+    const { location, metadata } = this.parts.source;
+    if (this.isOnSideBranch) {
+      const reason = "they belong to the whole table, and a branch may never be published";
+      return Promise.reject(
+        new UnsupportedError(`Application versions (txn) are not supported on a branch: ${reason}.`),
+      );
+    }
+    const text = metadata.properties[APP_VERSION_PREFIX + appId];
+    if (text === undefined || /^-?\d+$/.test(text)) return Promise.resolve(text === undefined ? text : Number(text));
+    return Promise.reject(damaged(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
+  }
+
+  async hasLooseMetadata(): Promise<boolean> {
+    const { table, snapshot, source } = this.parts;
+    const manifests = (await readManifestList(table, snapshot)).filter((manifest) => liveFiles(manifest) !== 0);
+    const merges = planMerges(manifests, 0, commitSettingsOf(source.metadata.properties, "optimize"));
+    return merges.flat().length - merges.length >= WORTH_MERGING;
+  }
+
+  writeSettings(operation: Operation): WriteSettings {
+    const { source, creation, catalog, table } = this.parts;
+    const { metadata } = source;
+    const { paths, schemaId, specs, sortOrder } = table.binding;
+    if (!creation) catalog.checkWritable(source);
+    // Other engines follow the recorded paths: a commit here would mix this folder's files with the original's.
+    if (paths.moved) {
+      throw new UnsupportedError(
+        `Writing to a moved Iceberg table is not supported: its metadata places it at ${paths.recorded}. ` +
+          "Open it there, or copy its rows into a new table.",
+      );
+    }
+    const isHead =
+      this.parts.branch !== undefined ||
+      this.origin.snapshotId === this.origin.parts.source.metadata["current-snapshot-id"];
+    if (!isHead || schemaId !== metadata["current-schema-id"]) {
+      throw new UnsupportedError("Writing to a tag or an old snapshot is not supported.");
+    }
+    if (operation === "alter") return alterSettingsOf(metadata.properties, paths);
+    checkWritableVersion(metadata["format-version"]);
+    for (const { field, path } of fieldsById(this.definition.schema).values())
+      checkWritableType(field, dottedName(path));
+    // Removing a file rewrites its manifest, whichever spec that has.
+    for (const spec of operation === "append" ? [this.definition.spec] : specs) checkWritableSpec(spec);
+    metricsModes(this.definition);
+    return {
+      ...writeSettingsOf(metadata.properties, operation, paths),
+      ...(sortOrder && { sortOrder: sortOrder.keys }),
+    };
+  }
+}

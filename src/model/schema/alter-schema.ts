@@ -1,0 +1,154 @@
+import { InputError, quoted } from "../../util/errors.js";
+import { checkNames, parseField, type TypeSpec } from "./schema-spec.js";
+import { dottedName, findField, unknownColumn } from "../types/schema.js";
+import { childrenOf, formatType, isPrimitive, mapChildren, type Field, type Schema } from "../types/types.js";
+
+/** Where a column goes among its siblings. */
+export type ColumnPosition = "first" | { readonly after: string };
+
+/**
+ * Changes to columns, made in this order, so each sees the names that those before it leave. A name is a dotted path,
+ * with `element` for the inside of a list, and `key` or `value` for that of a map.
+ */
+export interface SchemaChanges {
+  readonly dropColumns?: readonly string[];
+  /** The new name is the last part alone. All happen at once, so two columns can swap names. */
+  readonly renameColumns?: Readonly<Record<string, string>>;
+  /** Each goes last among its siblings, and is null in the rows that are there. */
+  readonly addColumns?: Readonly<Record<string, TypeSpec>>;
+  readonly widenColumns?: Readonly<Record<string, string>>;
+  /** Lifts NOT NULL. */
+  readonly makeOptional?: readonly string[];
+  readonly moveColumns?: Readonly<Record<string, ColumnPosition>>;
+}
+
+/** The schema for a `DefinitionEdit`. Whether a table allows it is for its format to say. */
+export function alterSchema(original: Schema, changes: SchemaChanges): Schema {
+  let schema = dropAndRename(original, changes);
+  for (const [name, spec] of Object.entries(changes.addColumns ?? {})) schema = add(schema, name, spec);
+  for (const [name, spec] of Object.entries(changes.widenColumns ?? {})) schema = widen(schema, name, spec);
+  for (const name of changes.makeOptional ?? []) schema = makeOptional(schema, name);
+  for (const [name, position] of Object.entries(changes.moveColumns ?? {})) schema = move(schema, name, position);
+  return schema;
+}
+
+function dropAndRename(schema: Schema, { dropColumns = [], renameColumns = {} }: SchemaChanges): Schema {
+  const dropped = new Set(dropColumns.map((name) => memberPath(schema, name, "drop").at(-1)!));
+  const names = new Map<Field, string>();
+  for (const [name, to] of Object.entries(renameColumns)) {
+    const path = memberPath(schema, name, "rename");
+    if (names.has(path.at(-1)!) || path.some((field) => dropped.has(field))) {
+      throw new InputError(`Cannot rename ${quoted(name)}: this change already drops or renames it.`);
+    }
+    if (path.length > 1 && to.startsWith(`${dottedName(path.slice(0, -1))}.`)) {
+      throw new InputError(`Cannot rename ${quoted(name)} to ${quoted(to)}: give the new name without its path.`);
+    }
+    names.set(path.at(-1)!, to);
+  }
+  const members = (fields: Schema, path: readonly Field[]): Schema => {
+    const kept = fields.filter((field) => !dropped.has(field)).map((field) => rewrite(field, path));
+    if (fields.some((field) => dropped.has(field) || names.has(field))) checkNames(kept, ownerOf(path));
+    return kept;
+  };
+  const rewrite = (field: Field, parents: readonly Field[]): Field => {
+    const path = [...parents, field];
+    const type =
+      field.type.kind === "struct"
+        ? { ...field.type, fields: members(field.type.fields, path) }
+        : mapChildren(field.type, (child) => rewrite(child, path));
+    return { ...field, name: names.get(field) ?? field.name, type };
+  };
+  return dropped.size + names.size === 0 ? schema : members(schema, []);
+}
+
+function add(schema: Schema, name: string, spec: TypeSpec): Schema {
+  const dot = name.endsWith('"') ? name.lastIndexOf('."') : name.lastIndexOf(".");
+  const parents = dot < 0 ? [] : pathOf(schema, name.slice(0, dot));
+  const parent = parents.at(-1)?.type;
+  if (parent && parent.kind !== "struct") {
+    throw new InputError(`Cannot add ${quoted(name)}: ${ownerOf(parents)} is a ${formatType(parent)}, not a struct.`);
+  }
+  const field = parseField(name.slice(dot + 1).replace(/^"(.*)"$/s, "$1"), spec, name, parents.length);
+  if (field.required) {
+    throw new InputError(`Cannot add ${quoted(name)} as NOT NULL: the rows that are there have no value for it.`);
+  }
+  return editChildren(schema, parents, (siblings) => {
+    if (findField(siblings, field.name)) throw new InputError(`Cannot add ${quoted(name)}: the column exists.`);
+    return checkNames([...siblings, field], ownerOf(parents));
+  });
+}
+
+function widen(schema: Schema, name: string, spec: string): Schema {
+  const path = pathOf(schema, name);
+  const field = path.at(-1)!;
+  const { type, required } = parseField(name, spec);
+  if (!isPrimitive(type) || childrenOf(field.type).length > 0) {
+    throw new InputError(`Cannot widen ${quoted(name)} to ${formatType(type)}: name one plain value by its path.`);
+  }
+  if (required && !field.required) throw new InputError(`Cannot make ${quoted(name)} NOT NULL.`);
+  return replace(schema, path, { ...field, type });
+}
+
+function makeOptional(schema: Schema, name: string): Schema {
+  const path = pathOf(schema, name);
+  const parent = path.at(-2)?.type;
+  if (parent?.kind === "map" && parent.key === path.at(-1)) {
+    throw new InputError(`Cannot make ${quoted(name)} optional: the key of a map is never null.`);
+  }
+  return replace(schema, path, { ...path.at(-1)!, required: false });
+}
+
+function move(schema: Schema, name: string, position: ColumnPosition): Schema {
+  const path = memberPath(schema, name, "move");
+  const field = path.at(-1)!;
+  return editChildren(schema, path.slice(0, -1), (siblings) => {
+    const others = siblings.filter((sibling) => sibling !== field);
+    if (position === "first") return [field, ...others];
+    const after = others.indexOf(findField(siblings, position.after) ?? pathOf(schema, position.after).at(-1)!);
+    if (after < 0) {
+      throw new InputError(`Cannot move ${quoted(name)} after ${quoted(position.after)}, which is no sibling of it.`);
+    }
+    return [...others.slice(0, after + 1), field, ...others.slice(after + 1)];
+  });
+}
+
+/** A field whose own name has dots wins over a path. */
+function pathOf(fields: Schema, name: string): Field[] {
+  const whole = findField(fields, name);
+  if (whole) return [whole];
+  for (let dot = name.indexOf("."); dot >= 0; dot = name.indexOf(".", dot + 1)) {
+    const parent = findField(fields, name.slice(0, dot));
+    const children = parent ? childrenOf(parent.type) : [];
+    if (parent && children.length > 0) return [parent, ...pathOf(children, name.slice(dot + 1))];
+  }
+  throw new InputError(unknownColumn(fields, name));
+}
+
+/** The path of a column, or of a member of a struct. */
+function memberPath(schema: Schema, name: string, verb: string): Field[] {
+  const path = pathOf(schema, name);
+  const kind = path.at(-2)?.type.kind ?? "struct";
+  if (kind !== "struct") throw new InputError(`Cannot ${verb} ${quoted(name)}: it is a fixed part of a ${kind}.`);
+  return path;
+}
+
+function ownerOf(path: readonly Field[]): string {
+  return path.length > 0 ? `column ${quoted(dottedName(path))}` : "the schema";
+}
+
+function replace(schema: Schema, path: readonly Field[], field: Field): Schema {
+  return editChildren(schema, path.slice(0, -1), (siblings) =>
+    siblings.map((sibling) => (sibling === path.at(-1) ? field : sibling)),
+  );
+}
+
+function editChildren(fields: Schema, [parent, ...rest]: readonly Field[], edit: (fields: Schema) => Schema): Schema {
+  if (!parent) return edit(fields);
+  const before = childrenOf(parent.type);
+  const after = editChildren(before, rest, edit);
+  const type =
+    parent.type.kind === "struct"
+      ? { ...parent.type, fields: after }
+      : mapChildren(parent.type, (child) => after[before.indexOf(child)]!);
+  return fields.map((field) => (field === parent ? { ...field, type } : field));
+}

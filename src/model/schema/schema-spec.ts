@@ -1,0 +1,193 @@
+import { InputError, quoted } from "../../util/errors.js";
+import { assignIds, fieldsById, walkFields } from "../types/schema.js";
+import { MAX_LIST_DEPTH, MAX_SCHEMA_DEPTH, PLAIN_KINDS, type Field, type Schema, type Type } from "../types/types.js";
+
+/**
+ * Columns by name. A type is text, such as `"long not null"` or `"map<string, list<int>>"`; a nested object is a
+ * struct, and an array of one type is a list.
+ */
+export interface SchemaSpec {
+  readonly [column: string]: TypeSpec;
+}
+
+/** A type such as `"decimal(12,2) not null"`, an object for a struct, or an array of one type for a list. */
+export type TypeSpec = string | SchemaSpec | readonly [TypeSpec];
+
+/** Reads a schema given as an object, or as text such as `id long not null, tags list<string>`. */
+export function parseSchema(spec: SchemaSpec | string): Schema {
+  if (typeof spec === "string") return assignIds(new TypeParser(spec, "the schema").columns());
+  if (!isRecord(spec)) throw new InputError('A table needs a schema, such as { id: "long not null", name: "string" }.');
+  return assignIds(fieldsOf(spec, "", 0));
+}
+
+/** A field whose id is still to be assigned. */
+export function newField(name: string, type: Type, required = false): Field {
+  return { id: 0, name, physicalName: name, type, required };
+}
+
+/** Names that differ only by case are refused, as most engines cannot tell them apart. */
+export function checkNames(fields: Field[], owner: string): Field[] {
+  if (fields.length === 0) throw new InputError(`There are no columns in ${owner}.`);
+  const seen = new Set<string>();
+  for (const { name } of fields) {
+    if (name === "" || name.includes("\0")) throw new InputError(`${quoted(name)} in ${owner} is not a column name.`);
+    if (seen.has(name.toLowerCase())) throw new InputError(`Column ${quoted(name)} appears twice in ${owner}.`);
+    seen.add(name.toLowerCase());
+  }
+  return fields;
+}
+
+/** Refuses a schema that nests too deeply. The fields that `before` has are not new, and may stay as they are. */
+export function checkNesting(schema: Schema, before: Schema = []): void {
+  for (const { field, path } of walkFields(schema)) {
+    if (fieldsById(before).has(field.id)) continue;
+    const column = quoted(path[0]!.name);
+    if (path.length > MAX_SCHEMA_DEPTH) {
+      throw new InputError(`Column ${column} is nested more than ${MAX_SCHEMA_DEPTH} deep.`);
+    }
+    if (path.filter(({ type }) => type.kind === "list" || type.kind === "map").length > MAX_LIST_DEPTH) {
+      throw new InputError(
+        `Column ${column} has more than ${MAX_LIST_DEPTH} lists and maps inside each other, which is the limit. ` +
+          "Store the inner part as JSON text.",
+      );
+    }
+  }
+}
+
+function isRecord(value: unknown): value is SchemaSpec {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function fieldsOf(spec: SchemaSpec, prefix: string, depth: number): Field[] {
+  const fields = Object.entries(spec).map(([name, type]) => parseField(name, type, prefix + name, depth));
+  return checkNames(fields, prefix ? `column ${quoted(prefix.slice(0, -1))}` : "the schema");
+}
+
+export function parseField(name: string, spec: TypeSpec, path = name, depth = 0): Field {
+  checkDepth(depth);
+  if (typeof spec === "string") return new TypeParser(spec, `column ${quoted(path)}`).whole(name, depth);
+  if (isRecord(spec)) return newField(name, { kind: "struct", fields: fieldsOf(spec, `${path}.`, depth + 1) });
+  if (Array.isArray(spec) && spec.length === 1) {
+    return newField(name, { kind: "list", element: parseField("element", spec[0], path, depth + 1) });
+  }
+  throw new InputError(`The type of column ${quoted(path)} must be text, an object, or an array of one type.`);
+}
+
+function checkDepth(depth: number): void {
+  if (depth >= MAX_SCHEMA_DEPTH) throw new InputError(`The schema is nested more than ${MAX_SCHEMA_DEPTH} deep.`);
+}
+
+const ALIASES = new Map([
+  ["bigint", "long"],
+  ["integer", "int"],
+  ["smallint", "short"],
+  ["tinyint", "byte"],
+  ["bool", "boolean"],
+  ["timestamp_ntz", "timestamp"],
+  ["array", "list"],
+]);
+
+class TypeParser {
+  readonly #tokens: string[];
+  readonly #owner: string;
+  #next = 0;
+
+  constructor(text: string, owner: string) {
+    this.#tokens = text.match(/(?:"[^"]*")+|`[^`]*`|[\p{L}\p{N}_]+|\S/gu) ?? [];
+    this.#owner = owner;
+  }
+
+  whole(name: string, depth: number): Field {
+    const field = this.#field(name, depth);
+    this.#expect(undefined);
+    return field;
+  }
+
+  columns(): Field[] {
+    const fields = this.#members(0);
+    this.#expect(undefined);
+    return fields;
+  }
+
+  #members(depth: number): Field[] {
+    const fields: Field[] = [];
+    do {
+      const token = this.#tokens[this.#next] ?? "";
+      if (!/^([\p{L}\p{N}_]|["`].)/su.test(token)) this.#fail("a column name");
+      this.#next++;
+      this.#accept(":");
+      fields.push(this.#field(/^["`]/.test(token) ? token.slice(1, -1).replaceAll('""', '"') : token, depth));
+    } while (this.#accept(","));
+    return checkNames(fields, this.#owner);
+  }
+
+  #field(name: string, depth: number): Field {
+    checkDepth(depth);
+    const type = this.#type(depth);
+    const required = this.#accept("not");
+    if (required) this.#expect("null");
+    return newField(name, type, required);
+  }
+
+  #type(depth: number): Type {
+    const word = this.#tokens[this.#next++]?.toLowerCase() ?? "";
+    const kind = ALIASES.get(word) ?? word;
+    const plain = PLAIN_KINDS.find((candidate) => candidate === kind);
+    if (plain) return { kind: plain };
+    if (kind === "decimal") {
+      this.#expect("(");
+      const precision = this.#integer(1, 38, "a precision");
+      const scale = this.#accept(",") ? this.#integer(0, precision, "a scale") : 0;
+      this.#expect(")");
+      return { kind, precision, scale };
+    }
+    if (kind === "fixed") {
+      const close = this.#accept("[") ? "]" : (this.#expect("("), ")");
+      const length = this.#integer(1, 2 ** 20, "a length");
+      this.#expect(close);
+      return { kind, length };
+    }
+    if (kind === "struct" || kind === "list" || kind === "map") {
+      this.#expect("<");
+      const type = this.#nested(kind, depth + 1);
+      this.#expect(">");
+      return type;
+    }
+    throw new InputError(
+      `Unknown type ${quoted(word)} in ${this.#owner}. ` +
+        `The types are ${PLAIN_KINDS.join(", ")}, decimal(p,s), fixed(n), struct<...>, list<...> and map<...>.`,
+    );
+  }
+
+  #nested(kind: "struct" | "list" | "map", depth: number): Type {
+    if (kind === "struct") return { kind, fields: this.#members(depth) };
+    if (kind === "list") return { kind, element: this.#field("element", depth) };
+    const key = { ...this.#field("key", depth), required: true };
+    this.#expect(",");
+    return { kind, key, value: this.#field("value", depth) };
+  }
+
+  #integer(least: number, most: number, what: string): number {
+    const value = Number(this.#tokens[this.#next]);
+    if (!(Number.isInteger(value) && value >= least && value <= most)) this.#fail(`${what} from ${least} to ${most}`);
+    this.#next++;
+    return value;
+  }
+
+  #accept(token: string | undefined): boolean {
+    const found = this.#tokens[this.#next]?.toLowerCase() === token;
+    if (found) this.#next++;
+    return found;
+  }
+
+  #expect(token: string | undefined): void {
+    if (!this.#accept(token)) this.#fail(token === undefined ? "the end" : quoted(token));
+  }
+
+  #fail(expected: string): never {
+    const found = this.#tokens[this.#next];
+    throw new InputError(
+      `Expected ${expected} in ${this.#owner}, not ${found === undefined ? "the end" : quoted(found)}.`,
+    );
+  }
+}

@@ -1,0 +1,26 @@
+import { CorruptTableError } from "../../util/errors.js";
+import { MAX_SCHEMA_DEPTH } from "../types/types.js";
+
+/** A footer is held in memory whole, so a longer one is taken for damage. */
+export const MAX_FOOTER_BYTES = 256 * 2 ** 20;
+
+export type SchemaTree<Element> = Element & { readonly children: readonly SchemaTree<Element>[] };
+
+/** A footer lists its schema depth first, with each element's number of children. */
+export function schemaTree<Element>(
+  elements: readonly Element[],
+  countOf: (element: Element) => number,
+  location: string,
+): SchemaTree<Element> {
+  let next = 0;
+  const take = (depth: number): SchemaTree<Element> => {
+    const element = elements[next++];
+    // A list or a map takes two levels in Parquet.
+    if (!element || depth > 2 * MAX_SCHEMA_DEPTH)
+      throw new CorruptTableError(`${location} has a damaged or too deep schema.`);
+    const children: SchemaTree<Element>[] = [];
+    while (children.length < countOf(element)) children.push(take(depth + 1));
+    return { ...element, children };
+  };
+  return take(0);
+}

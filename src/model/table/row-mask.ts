@@ -1,0 +1,91 @@
+import type { DataFile } from "./data-file.js";
+import { UnsupportedError } from "../../util/errors.js";
+
+const MAX_POSITION = 2 ** 31 - 24;
+
+/** Some positions in one data file, at one bit a row. */
+export class RowMask {
+  #bits = new Uint8Array(1);
+  #count = 0;
+
+  static of(positions: Iterable<number>): RowMask {
+    const mask = new RowMask();
+    for (const position of positions) mask.add(position);
+    return mask;
+  }
+
+  get count(): number {
+    return this.#count;
+  }
+
+  /** The first position is the highest bit of the first byte, and the last byte is always zero. */
+  get bits(): Uint8Array {
+    return this.#bits;
+  }
+
+  has(position: number): boolean {
+    return ((this.#bits[position >>> 3] ?? 0) & (0x80 >>> (position & 7))) !== 0;
+  }
+
+  add(position: number): void {
+    this.#reach(position);
+    this.#set(position >>> 3, 0x80 >>> (position & 7));
+  }
+
+  /** Adds the positions of some bits that are laid out as `bits` is. `first` is a multiple of 8. */
+  addBits(first: number, bits: Uint8Array): void {
+    let end = bits.length;
+    while (end > 0 && bits[end - 1] === 0) end--;
+    if (end > 0) this.#reach(first + (end - 1) * 8);
+    for (let i = 0; i < end; i++) if (bits[i] !== 0) this.#set(first / 8 + i, bits[i]!);
+  }
+
+  union(other: RowMask): RowMask {
+    const [longer, shorter] = this.#bits.length >= other.#bits.length ? [this, other] : [other, this];
+    const mask = new RowMask();
+    [mask.#bits, mask.#count] = [longer.#bits.slice(), longer.#count];
+    mask.addBits(0, shorter.#bits);
+    return mask;
+  }
+
+  /** The positions that are in one of the two and not in the other. */
+  difference(other: RowMask): RowMask {
+    const [longer, shorter] = [this.#bits, other.#bits].sort((a, b) => b.length - a.length) as [Uint8Array, Uint8Array];
+    const bits = longer.slice();
+    for (let i = 0; i < shorter.length; i++) bits[i]! ^= shorter[i]!;
+    const mask = new RowMask();
+    mask.addBits(0, bits);
+    return mask;
+  }
+
+  /** Ascending. */
+  positions(): Uint32Array {
+    const [bits, positions] = [this.#bits, new Uint32Array(this.#count)];
+    for (let index = 0, found = 0; index < bits.length; index++) {
+      const byte = bits[index]!;
+      for (let bit = 0; byte !== 0 && bit < 8; bit++) if (byte & (0x80 >>> bit)) positions[found++] = index * 8 + bit;
+    }
+    return positions;
+  }
+
+  #reach(position: number): void {
+    if (position > MAX_POSITION) throw new UnsupportedError("Data files of more than 2^31 rows are not supported.");
+    const byte = position >>> 3;
+    if (byte + 1 < this.#bits.length) return;
+    const grown = new Uint8Array(Math.min(Math.ceil(byte * 1.25) + 2, (MAX_POSITION >>> 3) + 2));
+    grown.set(this.#bits);
+    this.#bits = grown;
+  }
+
+  #set(index: number, byte: number): void {
+    for (let fresh = byte & ~this.#bits[index]!; fresh !== 0; fresh &= fresh - 1) this.#count++;
+    this.#bits[index]! |= byte;
+  }
+}
+
+/** Some rows of one file: those in the mask, or with `except` all the others. */
+export interface RowSelection {
+  readonly file: DataFile;
+  readonly mask: RowMask;
+  readonly except: boolean;
+}

@@ -1,0 +1,233 @@
+import { InputError, quoted } from "../../util/errors.js";
+import { remembering } from "../../util/memoize.js";
+import { unknownColumn } from "../types/schema.js";
+import { formatType, fractionDigits, isZoned, type Field, type PrimitiveType, type Schema } from "../types/types.js";
+import { INTEGER_BITS, parseValue } from "./value-text.js";
+import { tupleKey, type Datum, type Value } from "../types/values.js";
+
+/** Checks a caller's row against the schema and gives its exact values. `place` names the row in an error. */
+export type RowReader = (row: unknown, place: number | string) => Datum[];
+
+const rowReaders = new WeakMap<Schema, RowReader>();
+
+export function rowReader(schema: Schema): RowReader {
+  let reader = rowReaders.get(schema);
+  if (!reader) {
+    const read = structReader(schema);
+    reader = (row, place) => {
+      try {
+        return read(row);
+      } catch (error) {
+        throw explain(error, typeof place === "number" ? `Row ${place}` : place);
+      }
+    };
+    rowReaders.set(schema, reader);
+  }
+  return reader;
+}
+
+/** The same for one column's value. */
+export function readDatum(field: Field, value: unknown, place: string): Datum {
+  try {
+    return within(field.name, fieldReader(field), value);
+  } catch (error) {
+    throw explain(error, place);
+  }
+}
+
+type Reader = (value: unknown) => Datum;
+
+/** Gathers its path on the way out, so that rows that fit pay nothing for it. */
+class Misfit extends Error {
+  readonly path: string[] = [];
+}
+
+function explain(error: unknown, place: string): unknown {
+  if (!(error instanceof Misfit)) return error;
+  const column = error.path.length > 0 ? `, column ${quoted(error.path.join(".").replaceAll(".[", "["))}` : "";
+  return new InputError(`${place}${column}: ${error.message}`);
+}
+
+function within(step: string | number, read: Reader, value: unknown): Datum {
+  try {
+    return read(value);
+  } catch (error) {
+    if (error instanceof Misfit) error.path.unshift(typeof step === "number" ? `[${step}]` : step);
+    throw error;
+  }
+}
+
+function fieldReader(field: Field): Reader {
+  const read = presentReader(field);
+  return (value) => {
+    if (value !== null && value !== undefined) return read(value);
+    if (value === undefined && field.writeDefault !== undefined) return field.writeDefault;
+    if (!field.required) return null;
+    throw new Misfit(`the value is ${value === null ? "null" : "missing"}, but the column is NOT NULL.`);
+  };
+}
+
+function presentReader({ type }: Field): Reader {
+  const misfit = (value: unknown, expected: string): never => {
+    throw new Misfit(`${show(value)} does not fit ${formatType(type)}. Give ${expected}.`);
+  };
+  switch (type.kind) {
+    case "struct":
+      return structReader(type.fields);
+    case "list": {
+      const read = fieldReader(type.element);
+      return (value) =>
+        Array.isArray(value) || (ArrayBuffer.isView(value) && Symbol.iterator in value)
+          ? Array.from(value as Iterable<unknown>, (element, index) => within(index, read, element))
+          : misfit(value, "an array");
+    }
+    case "map": {
+      const [readKey, readValue] = [fieldReader(type.key), fieldReader(type.value)];
+      // An object's keys are always text, whatever they stand for.
+      const numeric = ["byte", "short", "int", "long", "float", "double"].includes(type.key.type.kind);
+      const keyOf = (text: string): unknown =>
+        numeric ? (parseValue(type.key.type as PrimitiveType, text) ?? text) : text;
+      return (value) => {
+        if (!(value instanceof Map) && !isRecord(value)) return misfit(value, "a Map or an object");
+        const pairs: Iterable<[unknown, unknown]> =
+          value instanceof Map ? value : Object.entries(value).map(([key, item]) => [keyOf(key), item]);
+        const entries = Array.from(pairs, ([key, item]) => [
+          within("key", readKey, key),
+          within("value", readValue, item),
+        ]);
+        if (new Set(entries.map(([key = null]) => tupleKey([key]))).size < entries.length) {
+          throw new Misfit("two of the map's keys are the same.");
+        }
+        return entries;
+      };
+    }
+    case "variant":
+    case "void":
+      return (value) => misfit(value, "null");
+    default: {
+      const [read, expected] = primitiveReader(type);
+      return (value) => read(value) ?? misfit(value, expected);
+    }
+  }
+}
+
+function structReader(fields: Schema): (value: unknown) => Datum[] {
+  const names = fields.map((field) => field.name);
+  const known = new Set(names);
+  const readers = fields.map(fieldReader);
+  // A column named `constructor` is missing from `{}`, although the lookup finds something.
+  const inherited = names.map((name) => name in Object.prototype);
+  return (value) => {
+    if (!isRecord(value)) throw new Misfit(`${show(value)} is not an object with the columns as its keys.`);
+    let next = 0;
+    // Most rows have the schema's order, which spares the lookup.
+    for (const key in value) if (key !== names[next++] && !known.has(key)) throw new Misfit(unknownColumn(fields, key));
+    const data = new Array<Datum>(names.length);
+    for (let i = 0; i < names.length; i++) {
+      const name = names[i]!;
+      data[i] = within(name, readers[i]!, inherited[i] && !Object.hasOwn(value, name) ? undefined : value[name]);
+    }
+    return data;
+  };
+}
+
+/** Not an array, `Map`, `Date`, promise or the like, which have no keys and would pass for a row of nulls. */
+function isRecord(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  return (
+    Object.getPrototypeOf(value) === Object.prototype || Object.prototype.toString.call(value) === "[object Object]"
+  );
+}
+
+function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value | undefined, expected: string] {
+  const fromText = (value: unknown): Value | undefined =>
+    typeof value === "string" ? parseValue(type, value) : undefined;
+  switch (type.kind) {
+    case "boolean":
+      return [(value) => (typeof value === "boolean" ? value : undefined), "true or false"];
+    case "byte":
+    case "short":
+    case "int": {
+      const limit = 2 ** (INTEGER_BITS[type.kind] - 1);
+      const read = (value: unknown): number | undefined => {
+        const number = (typeof value === "bigint" ? Number(value) : value) as number;
+        return Number.isInteger(number) && number >= -limit && number < limit ? number | 0 : undefined;
+      };
+      return [read, `a whole number from ${-limit} to ${limit - 1}`];
+    }
+    case "long":
+      return [
+        (value) => {
+          if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? value : undefined;
+          return Number.isSafeInteger(value) ? BigInt(value as number) : undefined;
+        },
+        "a 64-bit bigint or a safe integer",
+      ];
+    case "float":
+    case "double":
+      return [
+        (value) => {
+          if (typeof value !== "number") return undefined;
+          const nearest = type.kind === "float" ? Math.fround(value) : value;
+          return Number.isFinite(nearest) === Number.isFinite(value) ? nearest : undefined;
+        },
+        "a number in its range",
+      ];
+    case "decimal":
+      return [
+        // A number past the safe integers has already lost digits.
+        (value) => fromText(typeof value === "bigint" || isSafeNumber(value) ? String(value) : value),
+        `a string or number with at most ${type.precision - type.scale} digits before the point and ${type.scale} after`,
+      ];
+    case "string":
+      return [
+        (value) => (typeof value === "string" && !LONE_SURROGATE.test(value) ? value : undefined),
+        "a string of well-formed Unicode",
+      ];
+    case "uuid":
+      return [fromText, "a UUID as text"];
+    case "date":
+      return [remembering(fromText), 'an ISO date such as "2024-01-31"'];
+    case "time":
+      return [fromText, 'an ISO time such as "13:45:00", to microseconds'];
+    case "binary":
+    case "fixed":
+      return [
+        // Copied, because the caller may reuse the buffer before the row is written.
+        (value) =>
+          value instanceof Uint8Array &&
+          (type.kind === "binary" || value.length === (type as { length: number }).length)
+            ? new Uint8Array(value)
+            : undefined,
+        type.kind === "fixed" ? `a Uint8Array of ${type.length} bytes` : "a Uint8Array",
+      ];
+    default: {
+      const digits = `with at most ${fractionDigits(type)} digits after the second`;
+      if (!isZoned(type)) return [fromText, `ISO text with no zone, such as "2024-01-31T13:45:00", ${digits}`];
+      const ticksPerMs = 10n ** BigInt(fractionDigits(type) - 3);
+      const fromDate = (date: Date): bigint | undefined => {
+        const ticks = Number.isNaN(date.getTime()) ? undefined : BigInt(date.getTime()) * ticksPerMs;
+        return ticks !== undefined && BigInt.asIntN(64, ticks) === ticks ? ticks : undefined;
+      };
+      return [(value) => (value instanceof Date ? fromDate(value) : fromText(value)), `a Date, or ISO text ${digits}`];
+    }
+  }
+}
+
+/** UTF-8 cannot hold half of a pair, and encoding would replace it. */
+export const LONE_SURROGATE = /\p{Surrogate}/u;
+
+function isSafeNumber(value: unknown): value is number {
+  return typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+}
+
+function show(value: unknown): string {
+  if (typeof value === "string") return quoted(value);
+  if (value instanceof Date)
+    return Number.isNaN(value.getTime()) ? "an invalid Date" : `the Date ${value.toISOString()}`;
+  if (value instanceof Uint8Array) return `a Uint8Array of ${value.length} bytes`;
+  if (Array.isArray(value)) return "an array";
+  if (typeof value === "object" && value !== null)
+    return `a value of type ${Object.prototype.toString.call(value).slice(8, -1)}`;
+  return typeof value === "function" ? "a function" : String(value);
+}

@@ -1,0 +1,118 @@
+import { valueSql } from "../../engine/syntax/constants.js";
+import { lex, unquote } from "../../engine/syntax/lexer.js";
+import { InputError } from "../../util/errors.js";
+import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../../util/sql-fragment.js";
+import { placed } from "./error-positions.js";
+import type { Token } from "./token.js";
+
+/** Values by position for `?` and `$1`, or by name for `$name`. */
+export type Parameters = readonly unknown[] | Readonly<Record<string, unknown>>;
+
+/** Whether the text ends where a statement does, so that a prompt knows when to stop asking. */
+export function isComplete(text: string): boolean {
+  const lexemes = [...lex(text)].filter(({ kind }) => kind !== "space" && kind !== "comment");
+  return !lexemes.some(({ kind }) => kind === "unclosed") && (lexemes.at(-1)?.text ?? ";") === ";";
+}
+
+/** The statements of a script. Each parameter becomes one token, so that its value is never read as SQL. */
+export function tokenize(text: string, parameters: Parameters = []): Token[][] {
+  const statements: Token[][] = [[]];
+  const used = new Set<string>();
+  let positional = 0;
+  for (const { kind, text: source, start } of lex(text)) {
+    const put = (as: Token["kind"], value: unknown = source, sql = source): unknown =>
+      statements.at(-1)!.push({ kind: as, sql, value, start, end: start + source.length });
+    if (kind === "unclosed")
+      throw placed(new InputError(`This ${source === "/*" ? "comment" : "quote"} is never closed.`), start);
+    if (source.includes("\0"))
+      throw placed(new InputError("SQL cannot hold the character U+0000. Bind it as a value."), start);
+    if (source === ";") statements.push([]);
+    else if (kind === "comment" && source.startsWith("/*+")) put("hint", source.slice(3, -2), " ");
+    else if (kind === "string") put(kind, unquote(source));
+    else if (kind === "otherString") put("value", undefined);
+    else if (kind === "name") put(kind, unquote(source), quoteName(unquote(source)));
+    else if (kind === "parameter") {
+      const label = source === "?" ? String(++positional) : source.slice(1);
+      const key = Array.isArray(parameters) ? String(Number(label) - 1) : label;
+      if (!Object.hasOwn(parameters, key)) throw placed(new InputError(`No value was given for ${source}.`), start);
+      used.add(key);
+      const value = (parameters as Record<string, unknown>)[key];
+      put("value", value, Array.isArray(value) ? arraySql(value, statements.at(-1)!) : ` ${valueSql(value)} `);
+    } else if (kind === "symbol" && source === "<=>") put(kind, source, " IS NOT DISTINCT FROM ");
+    else if (kind === "word" || kind === "number" || kind === "symbol") put(kind);
+  }
+  if (used.size < Object.keys(parameters).length) {
+    throw new InputError(
+      "A value was given that the SQL does not use. A parameter inside quotes or a comment is only text.",
+    );
+  }
+  return statements.filter((tokens) => tokens.length > 0).map((tokens) => tokens.map(keepingZone));
+}
+
+/** DuckDB would drop the offset of `TIMESTAMP '2024-01-31 13:45:00+02:00'`. To Spark, that is an instant. */
+function keepingZone(token: Token, index: number, tokens: readonly Token[]): Token {
+  const next = tokens[index + 1];
+  const isZoned = isWord(token, "TIMESTAMP") && next?.kind === "string" && ENDS_IN_ZONE.test(next.value as string);
+  return isZoned ? { ...token, sql: "TIMESTAMPTZ" } : token;
+}
+
+const ENDS_IN_ZONE = /:\d\d(?:\.\d*)?\s*[a-z+-]/i;
+
+/** After `IN` or `IN (`, an array is the items of the list, as it is in the `sql` tag. */
+function arraySql(items: readonly unknown[], before: readonly Token[]): string {
+  const listed = (): string => Array.from(items, (item) => boundSql(item, 1)).join(", ") || EMPTY_LIST;
+  if (isWord(before.at(-2), "IN") && isWord(before.at(-1), "(")) return listed();
+  // In `[x * 2 FOR x IN ?]` it is a list to go through.
+  const isMembership = isWord(before.at(-1), "IN") && !before.slice(-5).some((token) => isWord(token, "FOR"));
+  return isMembership ? ` (${listed()}) ` : ` ${boundSql(items, 0)} `;
+}
+
+function boundSql(value: unknown, depth: number): string {
+  if (!Array.isArray(value)) return valueSql(value);
+  if (depth > MAX_DEPTH) throw tooDeep();
+  return `[${Array.from(value, (item) => boundSql(item, depth + 1)).join(", ")}]`;
+}
+
+/** Tokens that touched still touch, since DuckDB may read several as one operator. */
+function pieces(tokens: readonly Token[]): string[] {
+  return tokens.map((token, index) => (index > 0 && tokens[index - 1]!.end !== token.start ? " " : "") + token.sql);
+}
+
+export function sqlOf(tokens: readonly Token[]): string {
+  return pieces(tokens).join("");
+}
+
+/** The text of some tokens, and the way back from an offset in its bytes, which DuckDB gives, to a token. */
+export class Offsets {
+  readonly text: string;
+  readonly #tokens: readonly Token[];
+  readonly #ends: readonly number[];
+
+  constructor(tokens: readonly Token[], firstOffset = 0) {
+    const texts = pieces(tokens);
+    let end = firstOffset;
+    this.text = texts.join("");
+    this.#tokens = tokens;
+    this.#ends = texts.map((text) => (end += Buffer.byteLength(text)));
+  }
+
+  indexAt(offset: number): number {
+    return this.#ends.findIndex((end) => end > offset);
+  }
+
+  endOf(index: number): number {
+    return this.#ends[index]!;
+  }
+
+  place(error: Error, offset: number): Error {
+    return placed(error, this.#tokens[this.indexAt(offset)]?.start ?? this.#tokens.at(-1)?.end);
+  }
+}
+
+export function isWord(token: Token | undefined, ...words: string[]): boolean {
+  return (token?.kind === "word" || token?.kind === "symbol") && words.includes(token.sql.toUpperCase());
+}
+
+export function isIdentifier(token: Token | undefined): token is Token & { value: string } {
+  return token?.kind === "word" || token?.kind === "name";
+}

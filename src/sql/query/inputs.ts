@@ -1,0 +1,119 @@
+import { stat } from "node:fs/promises";
+import { basename } from "node:path";
+import { conformRelation } from "../../engine/sql/conform.js";
+import { unionAll } from "../../engine/read/file-rows.js";
+import { NO_FILTER } from "../../engine/expression/filter.js";
+import { FileSource } from "../../engine/sources/file-source.js";
+import type { TableState } from "../../formats/snapshot.js";
+import { TRAITS } from "../../formats/traits.js";
+import { InputError } from "../../util/errors.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import { assignIds } from "../../model/types/schema.js";
+import type { Schema } from "../../model/types/types.js";
+import type { Origin } from "../../spark/query.js";
+import type { Reading } from "../../table/run/row-stream.js";
+import { Scan, viewOf, type View } from "../../table/read/scan.js";
+import type { Table } from "../../table/table.js";
+import { toMillisecondsUp, toSelector, type At } from "../../table/shared/time-travel.js";
+import { nameIn, type Cursor, type TableName } from "../parser/cursor.js";
+import { METADATA_TABLES } from "./metadata-tables.js";
+import { placed } from "../parser/error-positions.js";
+import type { Scope } from "../session/scope.js";
+import { SparkScope } from "../session/spark-scope.js";
+import { resolveTravel, type Travel } from "./time-travel.js";
+
+/** What a name in a FROM clause stands for. */
+export interface Input {
+  readonly columns: Schema;
+  /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
+  read(predicate: Predicate, used: Schema): Promise<Reading>;
+  /** Where Spark would find it. Absent for what only Varve can read. */
+  readonly origin?: Origin | undefined;
+}
+
+const fixed = (reading: Reading): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
+
+/** The name that a table goes by in a query that gives it no alias. */
+export function defaultAlias({ parts, isPath }: TableName): string {
+  return isPath ? basename(parts[0]!).replace(/\..*$/s, "") || "file" : parts.at(-1)!;
+}
+
+export async function openInput(scope: Scope, name: TableName, travel: Travel | undefined): Promise<Input> {
+  const { warehouse } = scope;
+  const pastOf = async (table: Table): Promise<TableState | undefined> =>
+    travel && table.context.format.load(toSelector(await resolveTravel(table, travel)));
+  const viewIn = async (table: Table, past: TableState | undefined): Promise<View> =>
+    past ? viewOf(past) : scope.view(table);
+
+  const last = name.parts.at(-1)!.toLowerCase();
+  const owner =
+    name.parts.length > 1 &&
+    Object.hasOwn(METADATA_TABLES, last) &&
+    (await warehouse.find({ ...name, parts: name.parts.slice(0, -1) }));
+  if (owner) {
+    if (travel && !["files", "partitions"].includes(last))
+      throw new InputError(`The ${last} of a table has no versions.`);
+    return fixed(await METADATA_TABLES[last]!(owner, async () => viewIn(owner, await pastOf(owner))));
+  }
+  if (name.isPath && !(await warehouse.find(name)) && (await stat(name.parts[0]!).catch(() => undefined))?.isFile()) {
+    if (travel) throw new InputError("A plain file has no versions.");
+    const reading = await readFile(scope, name.parts[0]!);
+    return { ...fixed(reading), origin: { file: name.parts[0]!, columns: reading.columns } };
+  }
+
+  const table = await warehouse.open(name);
+  const past = await pastOf(table);
+  const view = await viewIn(table, past);
+  const state = scope instanceof SparkScope ? (past ?? (await scope.state(table))) : undefined;
+  return {
+    origin: state && { context: table.context, state, isNewest: !past },
+    columns: view.definition.schema,
+    read: async (predicate, used) => {
+      const pruned: View = { ...view, predicate, files: () => view.files({ ...NO_FILTER, predicate }) };
+      const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
+      return { ...(await scan.reading()), columns: used };
+    },
+  };
+}
+
+/** Through the reader that `write` uses, so that a query sees the values that a table would get. */
+async function readFile(scope: Scope, file: string): Promise<Reading> {
+  const source = new FileSource({ file }, scope.work);
+  const columns = assignIds(await source.inferSchema());
+  return {
+    columns,
+    parts: () => [
+      async (session) =>
+        unionAll((await source.relations(session, columns)).map((relation) => conformRelation(relation, columns))),
+    ],
+  };
+}
+
+/** `table_changes(table, first [, last])`: versions or times, both included, as in Spark. */
+export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> {
+  cursor.expect("TABLE_CHANGES");
+  const start = cursor.peek(1)?.start ?? 0;
+  const [name, first, last, ...others] = cursor.parenthesized(() => cursor.list(() => cursor.constant()));
+  if (typeof name !== "string" || first === undefined || others.length > 0) {
+    throw placed(new InputError("Write table_changes('table', first) or table_changes('table', first, last)."), start);
+  }
+  const table = await scope.warehouse.open(nameIn(name, start));
+  const at = (bound: unknown): At =>
+    typeof bound === "string" || bound instanceof Date ? { timestamp: bound } : { version: Number(bound) };
+  const { version, timestamp } = at(first);
+  const isBefore = (entry: { version: number; timestamp: Date }): boolean =>
+    timestamp === undefined ? entry.version < version! : entry.timestamp.getTime() < toMillisecondsUp(timestamp);
+  if (version !== undefined) await table.snapshot({ version });
+  const commits = (await table.history()).filter(
+    (entry) => entry.restoredVersion !== entry.version && entry.branch === undefined,
+  );
+  const from = commits.find(isBefore)?.version;
+  // With nothing to compare it to, every row of the oldest version would be told as inserted by it.
+  const oldest = commits.at(-1)?.version ?? 0;
+  if (from === undefined && oldest > TRAITS[table.format].firstVersion) {
+    const message = `The versions before ${oldest} have expired, so changes can be told only from the one after it.`;
+    throw placed(new InputError(message, { code: "VERSION_NOT_FOUND" }), start);
+  }
+  const to = last === undefined ? (await scope.view(table)).version : at(last);
+  return fixed(await table.changes({ from, to, signal: scope.work.signal }).reading());
+}

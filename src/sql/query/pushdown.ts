@@ -1,0 +1,53 @@
+import { columnReferences } from "../../engine/syntax/column-references.js";
+import { translateComparisons } from "../../engine/expression/comparisons.js";
+import { foldCase } from "../../engine/syntax/lexer.js";
+import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
+import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
+import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
+import { newField } from "../../model/schema/schema-spec.js";
+import { childrenOf, formatType, type Field, type Schema } from "../../model/types/types.js";
+import { tablesIn, type QueryNode } from "./query-tree.js";
+import type { OpenTable, OpenTables } from "./references.js";
+
+/** What a query's WHERE clause says about the rows of one of its tables. */
+export function predicateOf(tree: SyntaxTree, { filter, alias, input }: OpenTable, tables: OpenTables): Predicate {
+  if (!filter) return ALL_ROWS;
+  const items = tablesIn(filter.from);
+  const opened = items.map((item) => tables.get(item.query_location));
+  const aliases = items.map((item, index) => foldCase(opened[index]?.alias ?? item.alias ?? item.table_name ?? ""));
+  // A column that a join shares has the values of one side, and those of the other only compare as equal to them.
+  const isFirst = opened[0]?.input === input && !hasJoin(filter.from, (join) => join.join_type === "RIGHT");
+  const isOwn = ({ name, type }: Field): boolean =>
+    isFirst ||
+    !hasJoin(filter.from, (join) => shares(join, name)) ||
+    opened.every(
+      (other) => other && formatType(follow(other.input.columns, [name])?.[0]!.type ?? type) === formatType(type),
+    );
+
+  const row = newField(alias, { kind: "struct", fields: input.columns });
+  const paths = new Map<SyntaxNode, Field[]>();
+  // A subquery has tables of its own, whose columns may have the same names.
+  for (const { node, names } of columnReferences(filter.where, (item) => !("subquery" in item))) {
+    const isQualified = names.length > 1 && aliases.includes(foldCase(names[0]!));
+    const path = follow(isQualified ? [row] : input.columns, names);
+    if (path && (isQualified || isOwn(path[0]!))) paths.set(node, path);
+  }
+  return translateComparisons(tree, paths, filter.where);
+}
+
+function hasJoin(from: QueryNode, test: (join: QueryNode) => boolean): boolean {
+  return from.type === "JOIN" && (test(from) || hasJoin(from.left!, test) || hasJoin(from.right!, test));
+}
+
+function shares({ ref_type: kind, using_columns: columns = [] }: QueryNode, name: string): boolean {
+  return kind === "NATURAL" || columns.some((column) => foldCase(column) === foldCase(name));
+}
+
+/** As DuckDB resolves names, once `spellTwins` has told it which of two that differ only in case is meant. */
+function follow(fields: Schema, [name, ...rest]: readonly string[]): Field[] | undefined {
+  const alike = fields.filter((candidate) => foldCase(candidate.name) === foldCase(name!));
+  const field = alike.length > 1 ? alike.find((candidate) => candidate.name === name) : alike[0];
+  if (!field || rest.length === 0) return field && [field];
+  const inner = field.type.kind === "struct" ? follow(childrenOf(field.type), rest) : undefined;
+  return inner && [field, ...inner];
+}

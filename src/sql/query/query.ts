@@ -1,0 +1,131 @@
+import { engineErrorOf } from "../../engine/sql/engine-error.js";
+import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import { overflowIn } from "../../engine/duckdb/failed-overflow.js";
+import { failedTerm } from "../../engine/expression/failed-term.js";
+import { literal, sqlNames } from "../../engine/sql/sql-text.js";
+import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integers.js";
+import { InputError, quoted, VarveError } from "../../util/errors.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import type { Origin, SparkQuery } from "../../spark/query.js";
+import { refuse } from "../../spark/text.js";
+import { wholeQuery, type Reading } from "../../table/run/row-stream.js";
+import { NOT_CORRELATED } from "./bare-names.js";
+import { placedAmong } from "../parser/error-positions.js";
+import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
+import { resultColumns } from "./result-columns.js";
+import type { Scope } from "../session/scope.js";
+import { SparkScope } from "../session/spark-scope.js";
+import type { Token } from "../parser/token.js";
+
+export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
+
+/** A query whose tables are pinned to their versions and pruned. It runs each time that it is read. */
+export interface Query extends Reading {
+  /** SQL that has the columns under `sqlNames(columns)`. The session serves this query alone. */
+  build(session: Session): Promise<string>;
+  readonly widened?: Query;
+  /** The same query with a decimal in the place of each of these columns that is a sum, or another wide integer. */
+  widen(isWanted: (column: Field, index: number) => boolean): Query;
+  /** Present if it runs on Spark. */
+  readonly onSpark?: SparkQuery;
+}
+
+/** A row that a statement changes, or takes new values from. */
+export interface ChangedRow {
+  /** What the statement calls it. */
+  readonly alias: string;
+  readonly columns: Schema;
+}
+
+/**
+ * DuckDB parses and runs the query. Varve only puts a view of the right files in the place of each table.
+ * `around` is for a subquery of a statement that changes rows, which cannot use those rows.
+ */
+export async function planQuery(
+  scope: Scope,
+  tokens: readonly Token[],
+  around: readonly ChangedRow[] = [],
+): Promise<Query> {
+  const changed = around.flatMap((row) => row.columns);
+  const rewritten = await rewriteQuery(scope, tokens, changed);
+  const { tree, inputs, tidy } = rewritten;
+  const tidied = (error: unknown): unknown => {
+    if (error instanceof VarveError) error.message = tidy(error.message);
+    return error;
+  };
+  const origins = scope instanceof SparkScope ? originsOf(inputs) : undefined;
+  const { text, described } = await withSession(scope.work.signal, async (session) => {
+    // With every column, so that DuckDB can suggest one for a name that is misspelt.
+    for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
+    return tree.bind(async (bound) => ({ text: bound, described: await session.describe(bound, WIDE_LONG) }));
+  }).catch((error: unknown) => {
+    const outerNames = [...around.map(({ alias }) => alias), ...changed.map(({ name }) => name)];
+    if (error instanceof InputError && engineErrorOf(error)?.type === "Binder" && usesOuterName(rewritten, outerNames))
+      error.message += `\n${NOT_CORRELATED}`;
+    throw placedAmong(tidied(error), tokens);
+  });
+  const typed = described.map((field) => ({ ...field, type: tree.typeToEvaluate(field.type) }));
+  const result = resultColumns(typed, rewritten);
+  if (origins) return onSpark(scope as SparkScope, tree.toString(), result, origins);
+
+  const views = new Map<string, Reading>();
+  for (const [name, [input, predicate, used]] of inputs) views.set(name, await input.read(predicate, used));
+  const explain = async (error: unknown): Promise<unknown> => {
+    for (const reading of views.values()) {
+      const explained = (await reading.explain?.(error)) ?? error;
+      if (explained !== error) return explained;
+    }
+    return tidied(error);
+  };
+  const from = `(${text}) result(${result.map((_, index) => `c${index}`).join(", ")})`;
+  const queryOf = (columns: Schema): Query => {
+    const select = columns.map(({ name, type }, index) => {
+      const value = type.kind === "void" ? literal(type, null) : castWide(`c${index}`, type, `Column ${quoted(name)}`);
+      return `${value} AS ${sqlNames(columns)[index]}`;
+    });
+    const build = async (session: Session): Promise<string> => {
+      session.suspect(failedTerm(session, text));
+      session.suspect(overflowIn(session, from, columns));
+      for (const [name, reading] of views) await createView(session, name, reading);
+      return `SELECT ${select.join(", ")} FROM ${from}`;
+    };
+    const widen: Query["widen"] = (isWanted) =>
+      queryOf(
+        columns.map((field, index) =>
+          field.type === WIDE_LONG && isWanted(field, index) ? { ...field, type: WIDE_DECIMAL } : field,
+        ),
+      );
+    const widened = columns.some(({ type }) => type === WIDE_LONG) ? widen(() => true) : undefined;
+    return { columns, build, explain, parts: () => [build], widen, widened };
+  };
+  return queryOf(result);
+}
+
+/** Undefined for a query that stays local, as it reads only history and old versions, or nothing. */
+function originsOf(inputs: ReadonlyMap<string, Use>): Map<string, Origin> | undefined {
+  const all = Array.from(inputs, ([name, [{ origin }]]) => [name, origin] as const);
+  if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;
+  return new Map(all.map(([name, origin]) => [name, origin ?? refuse("A query of both rows and metadata or changes")]));
+}
+
+async function onSpark(
+  scope: SparkScope,
+  text: string,
+  columns: Field[],
+  origins: Map<string, Origin>,
+): Promise<Query> {
+  const { SparkQuery } = await import("../../spark/query.js");
+  const query = new SparkQuery(scope.server, text, columns, origins);
+  const reading = { columns, parts: () => query.parts(scope.work.signal) };
+  const planned: Query = {
+    ...reading,
+    onSpark: query,
+    build: (session) => wholeQuery(session, reading),
+    widen: () => planned,
+  };
+  return planned;
+}
+
+async function createView(session: Session, name: string, reading: Reading): Promise<void> {
+  await session.run(`CREATE OR REPLACE TEMPORARY VIEW ${name} AS ${await wholeQuery(session, reading)}`);
+}

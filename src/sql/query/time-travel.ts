@@ -1,0 +1,107 @@
+import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import type { Table } from "../../table/table.js";
+import type { At } from "../../table/shared/time-travel.js";
+import { Cursor } from "../parser/cursor.js";
+import { placed } from "../parser/error-positions.js";
+import type { Token } from "../parser/token.js";
+import { tokenize } from "../parser/tokens.js";
+
+/** As a statement says it. A number may yet turn out to be a snapshot id. */
+export type Travel = At | { readonly number: bigint };
+
+const CLAUSE = "VERSION|SYSTEM_VERSION|TIMESTAMP|SYSTEM_TIME AS OF";
+
+/** Takes time travel out of a query, since DuckDB does not know it. Each is kept by the token that it followed. */
+export function extractTravel(tokens: readonly Token[]): { rest: Token[]; travels: Map<Token, Travel> } {
+  const cursor = new Cursor(tokens);
+  const rest: Token[] = [];
+  const travels = new Map<Token, Travel>();
+  while (!cursor.done) {
+    const first = cursor.peek()!;
+    const travel = first.kind === "hint" ? parseHint(cursor.take("")) : parseTravel(cursor);
+    const table = rest.at(-1);
+    if (travel && (!table || travels.has(table)))
+      throw placed(new InputError("Give one version, straight after a table's name."), first.start);
+    if (travel) travels.set(table!, travel);
+    else if (first.kind !== "hint") rest.push(cursor.take(""));
+  }
+  return { rest, travels };
+}
+
+export function parseTravel(cursor: Cursor): Travel | undefined {
+  if (cursor.sees(`FOR ${CLAUSE}`)) cursor.accept("FOR");
+  const isVersion = cursor.sees("VERSION|SYSTEM_VERSION");
+  if (!cursor.accept(CLAUSE)) return undefined;
+  const start = cursor.peek()?.start;
+  const value = cursor.constant();
+  const travel = isVersion ? versionOf(value) : timeOf(value);
+  if (travel) return travel;
+  throw placed(
+    new InputError(
+      isVersion
+        ? "A version is a whole number, or the name of a branch or tag."
+        : "A time is text such as '2024-01-31 13:45:00'.",
+    ),
+    start,
+  );
+}
+
+export function versionOf(value: unknown): Travel | undefined {
+  if (typeof value === "string") return { ref: value };
+  return typeof value === "bigint" || Number.isSafeInteger(value) ? { number: BigInt(value as number) } : undefined;
+}
+
+function timeOf(value: unknown): Travel | undefined {
+  return typeof value === "string" || value instanceof Date ? { timestamp: value } : undefined;
+}
+
+const OPTIONS: Readonly<Record<string, (text: string) => At>> = {
+  "snapshot-id": (snapshotId) => ({ snapshotId }),
+  "as-of-timestamp": (text) => ({ timestamp: /^\d+$/.test(text) ? Number(text) : text }),
+  branch: (ref) => ({ ref }),
+  tag: (ref) => ({ ref }),
+};
+
+/** Flink's `OPTIONS('snapshot-id'='...')`. Any other hint is advice, which can be ignored. */
+function parseHint(hint: Token): Travel | undefined {
+  if (!/^\s*options\b/i.test(hint.value as string)) return undefined;
+  const shift = (token: Token): Token => ({
+    ...token,
+    start: token.start + hint.start + 3,
+    end: token.end + hint.start + 3,
+  });
+  const cursor = new Cursor(
+    tokenize(hint.value as string)
+      .flat()
+      .map(shift),
+  );
+  cursor.expect("OPTIONS");
+  const travel = cursor.parenthesized(() => {
+    const key = String(cursor.constant());
+    if (!Object.hasOwn(OPTIONS, key)) {
+      throw placed(
+        new UnsupportedError(`The option ${quoted(key)} is not supported. Use ${Object.keys(OPTIONS).join(", ")}.`),
+        hint.start,
+      );
+    }
+    cursor.expect("=");
+    return OPTIONS[key]!(String(cursor.constant()));
+  });
+  cursor.end();
+  return travel;
+}
+
+/** A number is a snapshot id if the table has such a snapshot, and else a version. */
+export async function resolveTravel(table: Table, travel: Travel): Promise<At> {
+  if (!("number" in travel)) return travel;
+  const snapshotId = travel.number;
+  if (!Number.isSafeInteger(Number(snapshotId))) return { snapshotId };
+  return table.snapshot({ snapshotId }).then(
+    () => ({ snapshotId }),
+    (error: unknown) => {
+      // If the newest metadata is damaged, no id can be looked up, but an earlier version may still be read.
+      if (error instanceof InputError || error instanceof CorruptTableError) return { version: Number(snapshotId) };
+      throw error;
+    },
+  );
+}

@@ -1,0 +1,58 @@
+import { openCatalog } from "../../formats/providers.js";
+import { formatTableName, RelocatedError, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { systemEnvironment } from "../../storage/system-environment.js";
+import { openTable } from "../../table/open.js";
+import type { Table } from "../../table/table.js";
+import { isMissingTable } from "../../transaction/commit.js";
+import type { TableName } from "../parser/cursor.js";
+import { someOf, Tables, type Listed } from "./warehouse.js";
+
+/** `a.b` is the table `b` in the namespace `a`, with the case as it is typed. */
+export class CatalogWarehouse extends Tables {
+  catalog(): Promise<TableCatalog> {
+    return openCatalog(this.options.catalog!, systemEnvironment);
+  }
+
+  /** With no namespace, the tables of all those at the top, by their full names. */
+  async list(namespace: Name): Promise<Listed[]> {
+    const catalog = await this.catalog();
+    const tables: Listed[] = [];
+    for (const each of namespace.length > 0 ? [namespace] : await catalog.listNamespaces([])) {
+      for (const name of await catalog.listTables(each)) {
+        tables.push({ name: namespace.length > 0 ? name.at(-1)! : formatTableName(name), format: catalog.format });
+      }
+    }
+    return tables.sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  async namespaces(parent: Name): Promise<string[]> {
+    return (await (await this.catalog()).listNamespaces(parent)).map(formatTableName).sort();
+  }
+
+  override async find(name: TableName): Promise<Table | undefined> {
+    if (name.isPath) return super.find(name);
+    if (name.parts.length < 2) return undefined;
+    const key = `name ${await this.place(name)}`;
+    try {
+      const known = this.handles.get(key);
+      const isStill = await known?.context.format.load().catch((error: unknown) => {
+        if (!(error instanceof RelocatedError)) throw error;
+      });
+      if (!isStill) this.handles.set(key, await openTable(...(await this.locate(name))));
+      return this.handles.get(key);
+    } catch (error) {
+      if (isMissingTable(error)) return undefined;
+      throw error;
+    }
+  }
+
+  protected place({ parts }: TableName): Promise<string> {
+    return Promise.resolve(formatTableName(parts));
+  }
+
+  protected async advice({ parts }: TableName): Promise<string> {
+    if (parts.length < 2) return ". A table in a catalog is named NAMESPACE.TABLE.";
+    const others = someOf(await this.list(parts.slice(0, -1)).catch(() => []));
+    return others ? `. The tables in its namespace are: ${others}.` : " in the catalog.";
+  }
+}

@@ -1,0 +1,69 @@
+import { ConflictError, UnsupportedError } from "../../util/errors.js";
+import type { WriteResult } from "../../table/shared/options.js";
+import type { Table } from "../../table/table.js";
+import type { TableTransaction } from "../../table/statements/transaction.js";
+import type { Call } from "./calls.js";
+import { identityOf } from "./warehouse.js";
+
+interface Held {
+  readonly tx: Promise<TableTransaction>;
+  /** Lets the transaction's function return, or throw. */
+  readonly end: (commit: boolean) => Promise<WriteResult | undefined>;
+}
+
+const ROLLED_BACK = new Error("Rolled back.");
+
+/** What lies between BEGIN and COMMIT: a library transaction, held open, on each table that it names. One may write. */
+export class OpenTransaction {
+  /** The calls that have run in it. */
+  readonly calls: Call[] = [];
+  readonly #held = new Map<string, Held>();
+  #target: string | undefined;
+
+  join(table: Table): Promise<TableTransaction> {
+    if (!this.#held.has(identityOf(table))) this.#held.set(identityOf(table), hold(table));
+    return this.#held.get(identityOf(table))!.tx;
+  }
+
+  joinToWrite(table: Table): Promise<TableTransaction> {
+    this.#target ??= identityOf(table);
+    if (this.#target === identityOf(table)) return this.join(table);
+    throw new UnsupportedError(`A transaction writes to one table, and this one writes to ${this.#target}.`);
+  }
+
+  /** Gives what was committed, if anything was written. */
+  async end(commit: boolean): Promise<WriteResult | undefined> {
+    for (const [location, held] of this.#held)
+      if (location !== this.#target) await held.end(false).catch(() => undefined);
+    return this.#held.get(this.#target ?? "")?.end(commit);
+  }
+}
+
+function hold(table: Table): Held {
+  let decide: (commit: boolean) => void;
+  const decision = new Promise<boolean>((resolve) => (decide = resolve));
+  let outcome: Promise<WriteResult>;
+  const tx = new Promise<TableTransaction>((resolve, reject) => {
+    let runs = 0;
+    outcome = table.transaction(async (opened) => {
+      // Its statements may have been chosen by what earlier ones gave, so they cannot simply be run again.
+      if (++runs > 1)
+        throw new ConflictError(
+          "Another writer changed what this transaction read. Nothing was committed. Run it again.",
+        );
+      resolve(opened);
+      if (!(await decision)) throw ROLLED_BACK;
+    });
+    outcome.catch(reject);
+  });
+  return {
+    tx,
+    end(commit) {
+      decide(commit);
+      return outcome.catch((error: unknown) => {
+        if (error === ROLLED_BACK) return undefined;
+        throw error;
+      });
+    },
+  };
+}

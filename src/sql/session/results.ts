@@ -1,0 +1,52 @@
+import { batchRelation } from "../../engine/sources/staging.js";
+import { batchOfRows } from "../../model/values/batches.js";
+import { rowReader } from "../../model/values/from-javascript.js";
+import { parseSchema } from "../../model/schema/schema-spec.js";
+import type { Reading } from "../../table/run/row-stream.js";
+import type { WriteResult } from "../../table/shared/options.js";
+
+/** What a statement gives. */
+export interface Outcome extends Reading {
+  /** What the statement did, unless it only asked a question. Its one row says the same. */
+  readonly report?: Report;
+}
+
+export type Report = Partial<WriteResult> & { readonly message?: string };
+
+/** Objects as rows. Keys that the columns do not name are left out. */
+export function rowsOf(columns: string, objects: readonly object[]): Reading {
+  const schema = parseSchema(columns);
+  const read = rowReader(schema);
+  const rows = objects.map((object, index) =>
+    read(Object.fromEntries(schema.map(({ name }) => [name, (object as Record<string, unknown>)[name]])), index + 1),
+  );
+  const batch = batchOfRows(rows, schema.length);
+  return {
+    columns: schema,
+    parts: () => [async (session) => (await batchRelation(session, schema, batch, "The result")).sql],
+  };
+}
+
+const REPORTED = {
+  version: "int",
+  snapshotId: "string",
+  committed: "boolean",
+  rowsInserted: "long",
+  rowsUpdated: "long",
+  rowsDeleted: "long",
+  filesAdded: "int",
+  filesRemoved: "int",
+  filesMasked: "int",
+  restoredVersion: "int",
+  message: "string",
+};
+
+/** One row, of those of the library's results that the statement has. */
+export function report(result: Report): Outcome {
+  const { snapshotId } = result;
+  const row: Record<string, unknown> = { ...result, snapshotId: snapshotId?.toString() };
+  const columns = Object.entries(REPORTED).filter(([name]) => row[name] !== undefined);
+  return { ...rowsOf(columns.map((column) => column.join(" ")).join(", "), [row]), report: result };
+}
+
+export const done = (message: string): Outcome => report({ message });

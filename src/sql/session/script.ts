@@ -1,0 +1,37 @@
+import { InputError } from "../../util/errors.js";
+import { Sql } from "../../util/sql-fragment.js";
+import type { WorkOptions } from "../../table/shared/options.js";
+import { RowStream } from "../../table/run/row-stream.js";
+import { Cursor } from "../parser/cursor.js";
+import type { Outcome } from "./results.js";
+import type { Token } from "../parser/token.js";
+import { tokenize, type Parameters } from "../parser/tokens.js";
+
+export const TRANSACTION_WORDS = "BEGIN|START|COMMIT|ROLLBACK";
+
+export function textOf(source: string | Sql, parameters: Parameters | undefined): [string, Parameters | undefined] {
+  if (typeof source === "string" && typeof (parameters ?? []) === "object") return [source, parameters];
+  if (!(source instanceof Sql) || parameters !== undefined) {
+    throw new InputError("Give SQL as text with an array or object of parameters, or made with sql`...` and none.");
+  }
+  return [source.parts.reduce((text, part, index) => `${text} $${index} ${part}`), source.values];
+}
+
+/** Whether a script would have left a transaction open, had it run to its end. */
+export function endsInTransaction(source: string | Sql, parameters?: Parameters): boolean {
+  const startsWith = (words: string) => (tokens: readonly Token[]) => new Cursor(tokens).sees(words);
+  try {
+    const last = tokenize(...textOf(source, parameters)).findLast(startsWith(TRANSACTION_WORDS));
+    return last !== undefined && startsWith("BEGIN|START")(last);
+  } catch {
+    // Of a script that cannot be split into statements, only the first word is certain.
+    return typeof source === "string" && /^\s*(begin|start)\b/i.test(source);
+  }
+}
+
+/** A query runs only when its rows are read. One in the middle of a script must run, as it may fail. */
+export async function readToEnd(query: Outcome, options: WorkOptions): Promise<void> {
+  const rows = new RowStream({ options: { timestamps: "string" } }, options, () => Promise.resolve(query));
+  const iterator = rows[Symbol.asyncIterator]();
+  while (!(await iterator.next()).done);
+}

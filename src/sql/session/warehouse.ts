@@ -1,0 +1,72 @@
+import { formatTableName, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { naming } from "../../table/shared/context.js";
+import { findTable, resolveLocation } from "../../table/locate/locate.js";
+import { openContext } from "../../table/open.js";
+import type { TableOptions } from "../../table/shared/options.js";
+import type { Table } from "../../table/table.js";
+import type { TableName } from "../parser/cursor.js";
+import { placed } from "../parser/error-positions.js";
+
+/** Tells tables apart. Two that a catalog holds may share a folder. */
+export function identityOf({ context, location }: Table): string {
+  const { catalogName } = context.format;
+  return catalogName ? formatTableName(catalogName) : location;
+}
+
+/** A row of SHOW TABLES. */
+export interface Listed {
+  readonly name: string;
+  readonly format: string;
+  readonly location?: string;
+}
+
+/** The tables of a connection. One that is given by its path is found in any. */
+export abstract class Tables {
+  readonly options: TableOptions;
+  protected readonly handles = new Map<string, Table>();
+
+  constructor(options: TableOptions) {
+    this.options = options;
+  }
+
+  abstract list(namespace: Name): Promise<Listed[]>;
+  abstract namespaces(parent: Name): Promise<string[]>;
+  /** Throws if there is none. `need` says what it is wanted for. */
+  abstract catalog(need: string): Promise<TableCatalog>;
+  protected abstract place(name: TableName): Promise<string>;
+  /** What follows "There is no table x". */
+  protected abstract advice(name: TableName): Promise<string>;
+
+  /** The arguments with which the library finds the table, or would create it. */
+  async locate(name: TableName): Promise<[string, TableOptions]> {
+    if (name.isPath) return [resolveLocation(name.parts[0]!), { ...this.options, catalog: undefined }];
+    return [await this.place(name), this.options];
+  }
+
+  async find(name: TableName): Promise<Table | undefined> {
+    const [location, options] = await this.locate(name);
+    const known = this.handles.get(location);
+    // The folder may hold another table by now, or none.
+    const found = await findTable(location, options);
+    if (!found) return undefined;
+    const table: Table = known?.format === found.format.name ? known : await naming(location, () => openContext(found));
+    this.handles.set(location, table);
+    return table;
+  }
+
+  async open(name: TableName): Promise<Table> {
+    const table = await this.find(name);
+    if (table) return table;
+    const message = `There is no table ${quoted(name.parts.join("."))}${name.isPath ? "." : await this.advice(name)}`;
+    throw placed(new InputError(message, { code: "TABLE_NOT_FOUND" }), name.start);
+  }
+}
+
+/** A few names, for a message. */
+export function someOf(tables: readonly Listed[]): string {
+  return tables
+    .slice(0, 20)
+    .map(({ name }) => name)
+    .join(", ");
+}

@@ -1,0 +1,67 @@
+import { formatTableName } from "../../formats/catalog.js";
+import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import type { Cursor, TableName } from "../parser/cursor.js";
+import { placed } from "../parser/error-positions.js";
+import { done, rowsOf, type Outcome } from "../session/results.js";
+import type { Scope } from "../session/scope.js";
+
+/** The three words mean the same, as in Spark. */
+export const NAMESPACE = "NAMESPACE|SCHEMA|DATABASE";
+
+/** What follows CREATE NAMESPACE. */
+export async function createNamespace(cursor: Cursor, { warehouse }: Scope): Promise<Outcome> {
+  const ifNotExists = cursor.accept("IF NOT EXISTS");
+  const namespace = cursor.path();
+  cursor.refuse("", "LOCATION", "COMMENT", "WITH");
+  cursor.end();
+  const name = formatTableName(namespace);
+  if (await (await warehouse.catalog("CREATE NAMESPACE")).createNamespace(namespace)) return done(`Created ${name}.`);
+  if (ifNotExists) return done("The namespace exists already.");
+  throw new InputError(`There is already a namespace ${quoted(name)}.`);
+}
+
+/** What follows DROP NAMESPACE. */
+export async function dropNamespace(cursor: Cursor, { warehouse }: Scope): Promise<Outcome> {
+  const ifExists = cursor.accept("IF EXISTS");
+  const namespace = cursor.path();
+  cursor.refuse("Drop its tables first.", "CASCADE");
+  cursor.accept("RESTRICT");
+  cursor.end();
+  const name = formatTableName(namespace);
+  if (await (await warehouse.catalog("DROP NAMESPACE")).dropNamespace(namespace)) return done(`Dropped ${name}.`);
+  if (ifExists) return done("There is no such namespace.");
+  throw new InputError(`There is no namespace ${quoted(name)}.`);
+}
+
+/** What follows SHOW NAMESPACES. */
+export async function showNamespaces(cursor: Cursor, { warehouse }: Scope): Promise<Outcome> {
+  const parent = cursor.accept("IN|FROM") ? cursor.path() : [];
+  cursor.end();
+  const rows = (await warehouse.namespaces(parent)).map((namespace) => ({ namespace }));
+  return rowsOf("namespace string", rows);
+}
+
+/** What follows ALTER TABLE t RENAME TO. A bare new name stays in the table's namespace. */
+export async function renameTable(from: TableName, cursor: Cursor, { warehouse, open }: Scope): Promise<Outcome> {
+  const parts = cursor.path();
+  cursor.end();
+  if (open) throw new UnsupportedError("RENAME TO cannot be part of a transaction.");
+  if (from.isPath) throw placed(new UnsupportedError("Only a table in a catalog can be renamed."), from.start);
+  const to = parts.length === 1 ? [...from.parts.slice(0, -1), ...parts] : parts;
+  await (await warehouse.catalog("RENAME TO")).rename(from.parts, to);
+  return done(`Renamed ${formatTableName(from.parts)} to ${formatTableName(to)}.`);
+}
+
+/** It does not open the table, so a damaged one can be dropped too. */
+export async function dropFromCatalog(
+  { parts, start }: TableName,
+  { ifExists, purges }: { ifExists: boolean; purges: boolean },
+  { warehouse }: Scope,
+): Promise<Outcome> {
+  const name = formatTableName(parts);
+  if (await (await warehouse.catalog("DROP TABLE")).drop(parts, purges)) {
+    return done(`Dropped ${name}${purges ? ", and asked the catalog to delete its files" : " from the catalog"}.`);
+  }
+  if (ifExists) return done("There is no such table.");
+  throw placed(new InputError(`There is no table ${quoted(name)}.`, { code: "TABLE_NOT_FOUND" }), start);
+}

@@ -1,0 +1,113 @@
+import { InputError, quoted } from "../../util/errors.js";
+import { findField } from "../../model/types/schema.js";
+import { formatType, type Schema } from "../../model/types/types.js";
+import type { Clause, MergeOptions } from "../../table/statements/merge/options.js";
+import type { Cursor } from "../parser/cursor.js";
+import { columnOf, parseAssignments, toAssignments, toExpression, type Side } from "./expressions.js";
+import { defaultAlias } from "../query/inputs.js";
+import { placed } from "../parser/error-positions.js";
+import { planQuery } from "../query/query.js";
+import { report, type Outcome } from "../session/results.js";
+import type { Scope } from "../session/scope.js";
+import type { Token } from "../parser/token.js";
+import { isIdentifier, isWord } from "../parser/tokens.js";
+import { parseAlias, sourceOf } from "./write-statements.js";
+
+interface ParsedClause extends Pick<Clause, "when" | "action"> {
+  readonly where: Token[] | undefined;
+  readonly set: [string, Token[]][] | "all" | undefined;
+}
+
+export async function merge(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const mergeSchema = cursor.accept("WITH SCHEMA EVOLUTION");
+  cursor.expect("INTO");
+  const name = cursor.tableName();
+  const targetAlias = parseAlias(cursor, "USING") ?? defaultAlias(name);
+  cursor.expect("USING");
+  const from = cursor.until("ON");
+  cursor.expect("ON");
+  const on = cursor.until("WHEN");
+  const clauses = [parseClause(cursor, targetAlias)];
+  while (!cursor.done) clauses.push(parseClause(cursor, targetAlias));
+
+  const table = await scope.warehouse.open(name);
+  const result = await scope.write(table, async (tx, inside) => {
+    const planned = await planQuery(inside, [
+      { ...from[0]!, kind: "word", sql: "FROM ", end: from[0]!.start },
+      ...from,
+    ]);
+    const target: Side = {
+      alias: targetAlias,
+      prefix: "target",
+      columns: (await inside.view(table)).definition.schema,
+    };
+    const query = planned.widen(({ name }) => findField(target.columns, name)?.type.kind === "decimal");
+    const source: Side = { alias: aliasOf(from), prefix: "source", columns: query.columns };
+    if (source.alias.toLowerCase() === targetAlias.toLowerCase()) {
+      const message = `The target and the source are both called ${quoted(targetAlias)}. Give one an alias.`;
+      throw placed(new InputError(message), from[0]!.start);
+    }
+    const sides = {
+      whenMatched: [target, source],
+      whenNotMatched: [source, { ...target, isAbsent: true }],
+      whenNotMatchedBySource: [target, { ...source, isAbsent: true }],
+    };
+
+    const lists: Partial<Record<Clause["when"], object[]>> = {};
+    for (const { when, action, where, set } of clauses) {
+      (lists[when] ??= []).push({
+        where: where && (await toExpression(inside, where, sides[when])),
+        [action]: Array.isArray(set) ? await toAssignments(inside, set, sides[when]) : (set ?? true),
+      });
+    }
+    const condition = await toExpression(inside, on, sides.whenMatched);
+    const sourceSchema = typesOf(
+      query.columns.filter((field) => !mergeSchema || findField(target.columns, field.name)),
+      target.columns,
+    );
+    return tx.merge(sourceOf(query), { ...(lists as Partial<MergeOptions>), on: condition, sourceSchema, mergeSchema });
+  });
+  return report(result);
+}
+
+/** The source keeps its own types, so that a value is converted only if it is stored. */
+function typesOf(columns: Schema, target: Schema): Record<string, string> | undefined {
+  const typed = columns.filter(({ name, type }) => type.kind !== "void" || !findField(target, name));
+  const entries = typed.map(({ name, type }) => [name, type.kind === "void" ? "string" : formatType(type)] as const);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** The last name, or the one before a list of columns: `changes`, `(...) AS s`, `(VALUES ...) s(id, name)`. */
+function aliasOf(from: readonly Token[]): string {
+  const last = isWord(from.at(-1), ")") ? from[from.findLastIndex((token) => isWord(token, "(")) - 1] : from.at(-1);
+  if (last?.kind === "string") return defaultAlias({ parts: [last.value as string], isPath: true, start: last.start });
+  return isIdentifier(last) ? last.value : "source";
+}
+
+function parseClause(cursor: Cursor, alias: string): ParsedClause {
+  cursor.expect("WHEN");
+  const when = cursor.accept("NOT MATCHED BY SOURCE")
+    ? "whenNotMatchedBySource"
+    : cursor.accept("NOT MATCHED BY TARGET") || cursor.accept("NOT MATCHED")
+      ? "whenNotMatched"
+      : (cursor.expect("MATCHED"), "whenMatched");
+  const where = cursor.accept("AND") ? cursor.until("THEN") : undefined;
+  cursor.expect("THEN");
+  if (when !== "whenNotMatched") {
+    if (cursor.accept("DELETE")) return { when, where, action: "delete", set: undefined };
+    cursor.expect("UPDATE SET");
+    return { when, where, action: "update", set: cursor.accept("*") ? "all" : parseAssignments(cursor, alias, "WHEN") };
+  }
+  cursor.expect("INSERT");
+  if (cursor.accept("*")) return { when, where, action: "insert", set: "all" };
+  const columns = cursor.parenthesized(() => cursor.list(() => columnOf(cursor, alias)));
+  cursor.expect("VALUES");
+  const values = cursor.parenthesized(() => cursor.list(() => cursor.until(",")));
+  if (values.length !== columns.length) {
+    throw placed(
+      new InputError(`There are ${columns.length} columns to fill and ${values.length} values.`),
+      values[0]![0]!.start,
+    );
+  }
+  return { when, where, action: "insert", set: columns.map((column, index) => [column, values[index]!]) };
+}

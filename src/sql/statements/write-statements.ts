@@ -1,0 +1,105 @@
+import { QuerySource } from "../../engine/sources/query-source.js";
+import { InputError } from "../../util/errors.js";
+import { findField, requireField } from "../../model/types/schema.js";
+import type { Schema } from "../../model/types/types.js";
+import { SparkQuerySource } from "../../spark/query-source.js";
+import type { Source } from "../../table/shared/options.js";
+import type { Table } from "../../table/table.js";
+import type { Cursor } from "../parser/cursor.js";
+import { parseAssignments, toAssignments, toExpression, type Side } from "./expressions.js";
+import { defaultAlias } from "../query/inputs.js";
+import { placed } from "../parser/error-positions.js";
+import { planQuery, QUERY_STARTS, type Query } from "../query/query.js";
+import { report, type Outcome } from "../session/results.js";
+import type { Scope } from "../session/scope.js";
+import { isIdentifier } from "../parser/tokens.js";
+
+export async function insert(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const replacesAll = cursor.accept("OVERWRITE");
+  if (!replacesAll) cursor.expect("INTO");
+  cursor.accept("TABLE");
+  const name = cursor.tableName();
+  cursor.refuse(
+    "Give the partition columns as columns, and say INSERT INTO ... REPLACE WHERE to overwrite some.",
+    "PARTITION",
+  );
+  const byName = cursor.accept("BY NAME");
+  const listed =
+    !byName && cursor.sees("(") && !cursor.sees(`( ${QUERY_STARTS}`)
+      ? cursor.parenthesized(() => cursor.list(() => cursor.identifier()))
+      : undefined;
+  const replaced =
+    !replacesAll && cursor.accept("REPLACE WHERE") ? cursor.until("SELECT", "VALUES", "WITH") : undefined;
+  if (!cursor.sees(QUERY_STARTS)) cursor.fail("VALUES or a query");
+  const tokens = cursor.until();
+  cursor.end();
+
+  const table = await scope.warehouse.open(name);
+  const result = await scope.write(table, async (tx, inside) => {
+    const query = await planQuery(inside, tokens);
+    const [side] = await sidesOf(inside, table, defaultAlias(name));
+    const targets = listed?.map((column) => requireField(side!.columns, column)) ?? side!.columns;
+    if (!byName && targets.length !== query.columns.length) {
+      const message = `There are ${targets.length} columns to fill (${targets.map((field) => field.name).join(", ")}) and ${query.columns.length} values.`;
+      throw placed(new InputError(message), tokens[0]!.start);
+    }
+    const widened = query.widen(
+      ({ name }, index) => (byName ? findField(targets, name) : targets[index])?.type.kind === "decimal",
+    );
+    const rows = sourceOf(widened, byName ? undefined : targets);
+    if (!replacesAll && !replaced) return tx.append(rows);
+    return tx.overwrite(rows, { where: replaced && (await toExpression(inside, replaced, [side!])) });
+  });
+  return report(result);
+}
+
+export async function update(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const name = cursor.tableName();
+  const alias = parseAlias(cursor, "SET") ?? defaultAlias(name);
+  cursor.expect("SET");
+  const pairs = parseAssignments(cursor, alias, "WHERE");
+  const where = cursor.accept("WHERE") ? cursor.until() : undefined;
+  cursor.end();
+
+  const table = await scope.warehouse.open(name);
+  const result = await scope.write(table, async (tx, inside) => {
+    const sides = await sidesOf(inside, table, alias);
+    return tx.update({
+      set: await toAssignments(inside, pairs, sides),
+      where: where && (await toExpression(inside, where, sides)),
+    });
+  });
+  return report(result);
+}
+
+export async function deleteFrom(cursor: Cursor, scope: Scope): Promise<Outcome> {
+  const name = cursor.tableName();
+  const alias = parseAlias(cursor, "WHERE") ?? defaultAlias(name);
+  const where = cursor.accept("WHERE") ? cursor.until() : undefined;
+  cursor.end();
+
+  const table = await scope.warehouse.open(name);
+  const result = await scope.write(table, async (tx, inside) =>
+    tx.delete({ where: where ? await toExpression(inside, where, await sidesOf(inside, table, alias)) : "true" }),
+  );
+  return report(result);
+}
+
+/** A bare word must have the next keyword after it: in `DELETE FROM t wehre`, it is a slip, and not an alias. */
+export function parseAlias(cursor: Cursor, next: string): string | undefined {
+  if (cursor.accept("AS")) return cursor.identifier();
+  const isAlias = isIdentifier(cursor.peek()) && !cursor.sees(next) && cursor.peek(1)?.sql.toUpperCase() === next;
+  return isAlias ? cursor.identifier() : undefined;
+}
+
+async function sidesOf(scope: Scope, table: Table, alias: string): Promise<Side[]> {
+  return [{ alias, prefix: "", columns: (await scope.view(table)).definition.schema }];
+}
+
+/** With `names`, the query's columns are taken by position. */
+export function sourceOf(query: Query, names?: Schema): Source {
+  const fields = query.columns.map((field, index) => ({ ...field, name: names?.[index]!.name ?? field.name }));
+  const { onSpark } = query;
+  if (onSpark) return new SparkQuerySource(fields, (job) => onSpark.sql(job)) as unknown as Source;
+  return new QuerySource(fields, (session) => query.build(session)) as unknown as Source;
+}

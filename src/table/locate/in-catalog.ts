@@ -1,0 +1,82 @@
+import { resolve } from "node:path";
+import type { CatalogOptions } from "../../formats/catalog-options.js";
+import { openCatalog } from "../../formats/providers.js";
+import { parseTableName, type CatalogTable, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import { schemeOf } from "../../storage/location.js";
+import { openStore } from "../../storage/open-store.js";
+import type { DataStore } from "../../storage/store.js";
+import { systemEnvironment } from "../../storage/system-environment.js";
+import { Committer } from "../../transaction/committer.js";
+import type { TableContext } from "../shared/context.js";
+import { checkTableOptions, resolveLocation } from "./locate.js";
+import type { TableOptions } from "../shared/options.js";
+
+/** A table as a caller gave it, in the form that errors name it by: its name in the catalog, or else its location. */
+export function resolveTable(table: string | URL, options: TableOptions | undefined): string {
+  if (options?.catalog === undefined) return resolveLocation(table);
+  nameIn(table);
+  return table as string;
+}
+
+/** The catalog of these options, and the name that `resolveTable` gave. */
+export async function catalogOf(table: string, options: TableOptions): Promise<[TableCatalog, Name]> {
+  checkTableOptions(options);
+  return [await openCatalog(options.catalog!, systemEnvironment), nameIn(table)];
+}
+
+/** Undefined when the catalog has no table of this name. */
+export async function findInCatalog(table: string, options: TableOptions): Promise<TableContext | undefined> {
+  const [catalog, name] = await catalogOf(table, options);
+  const found = await catalog.find(name);
+  return found && contextOf(found, options);
+}
+
+/** A handle's context for a table that the catalog has found or staged. */
+export function contextOf(table: CatalogTable, options: TableOptions): TableContext {
+  const { timestamps = "date", retry, storage, catalog } = options;
+  const store = schemeOf(table.root)
+    ? openStore(table.root, table.storage(storage ?? {}))
+    : localStore(table.root, catalog!);
+  const base = { store, environment: systemEnvironment, options: { timestamps, retry, storage, catalog } };
+  const format = table.open(base);
+  return { ...base, format, committer: new Committer(format, base), createdEmpty: table.createdEmpty };
+}
+
+function nameIn(table: unknown): Name {
+  const name = typeof table === "string" ? parseTableName(table) : undefined;
+  if (name) return name;
+  throw new InputError(
+    `With a catalog, a table is named NAMESPACE.TABLE, which ${quoted(String(table))} is not. ` +
+      'A part with a dot or a slash goes in "double quotes".',
+  );
+}
+
+/** Whoever runs a catalog, or can write to it, chooses every path. So each is checked, and not only the table's own. */
+function localStore(root: string, { localFolder }: CatalogOptions): DataStore {
+  const folder = localFolder === undefined ? undefined : resolveLocation(localFolder).replace(/\/$/, "");
+  const check = (location: string): string => {
+    if (folder !== undefined && location.startsWith("/") && `${resolve(location)}/`.startsWith(`${folder}/`)) {
+      if (!location.split("/").includes("..")) return location;
+    }
+    const reason =
+      folder === undefined ? "To allow that, set localFolder" : `That is outside its localFolder, ${folder}`;
+    throw new UnsupportedError(`The catalog's table names the local path ${quoted(location)}. ${reason}.`);
+  };
+  const store = openStore(check(root));
+  return {
+    loanBytes: store.loanBytes,
+    read: async (location, range) => store.read(check(location), range),
+    stat: async (location) => store.stat(check(location)),
+    list: async (location, options) => store.list(check(location), options),
+    put: async (location, bytes, options) => store.put(check(location), bytes, options),
+    create: async (location, bytes) => store.create(check(location), bytes),
+    delete: async (location) => store.delete(check(location)),
+    entries: async (location) => store.entries(check(location)),
+    realLocation: async (location) => store.realLocation(check(location)),
+    deleteFolder: async (location, unchangedSince) => store.deleteFolder(check(location), unchangedSince),
+    lend: async (locations) => store.lend(locations.map(check)),
+    stagingFolder: async (location) => store.stagingFolder(check(location)),
+    adopt: async (moves) => store.adopt(moves.map(({ from, to }) => ({ from, to: check(to) }))),
+  };
+}

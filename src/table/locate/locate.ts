@@ -1,0 +1,81 @@
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { FormatName, TableFormat } from "../../formats/format.js";
+import { MIRROR_FOLDER } from "../../formats/mirror.js";
+import { PROVIDERS } from "../../formats/providers.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { nameOf, normalizeLocation } from "../../storage/location.js";
+import { openStore } from "../../storage/open-store.js";
+import { checkStorageOptions } from "../../storage/options.js";
+import { systemEnvironment } from "../../storage/system-environment.js";
+import { Committer } from "../../transaction/committer.js";
+import { checkRetryOptions } from "../../transaction/retries.js";
+import type { TableContext } from "../shared/context.js";
+import { guardMirror } from "./read-only-mirror.js";
+import type { TableOptions } from "../shared/options.js";
+
+export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog"];
+
+/** A path or URL as stores take it. */
+export function resolveLocation(location: string | URL): string {
+  const text = location instanceof URL ? location.href : location;
+  if (typeof text !== "string" || text === "" || text.includes("\0"))
+    throw new InputError("A table's location must be a path.");
+  if (/^file:\//i.test(text)) return resolve(fileURLToPath(text));
+  return /^[a-z][a-z0-9+.-]+:\/\//i.test(text) ? normalizeLocation(text) : resolve(text);
+}
+
+/** The table at a location, in whichever format it has. */
+export async function findTable(location: string, options: TableOptions): Promise<TableContext | undefined> {
+  return findIn(baseContext(location, options), location);
+}
+
+/** The table at a location, or else the place of one that is still to be created. */
+export async function findOrPlace(
+  location: string,
+  name: FormatName | undefined,
+  options: TableOptions,
+): Promise<TableContext> {
+  checkFormatName(name);
+  const base = baseContext(location, options);
+  const found = await findIn(base, location);
+  if (found) return found;
+  if (await base.store.stat(location)) throw new InputError("This is a file. A table is a folder.");
+  return complete(base, (await PROVIDERS[name ?? "delta"]()).at(location, base));
+}
+
+async function findIn(base: BaseContext, location: string): Promise<TableContext | undefined> {
+  for (const load of Object.values(PROVIDERS)) {
+    const provider = await load();
+    const format = await provider.find(location, base);
+    if (!format) continue;
+    if (nameOf(format.root) !== MIRROR_FOLDER) return complete(base, format);
+    const guarded = await guardMirror({ ...base, format }, provider, location);
+    return complete(guarded, guarded.format);
+  }
+  return undefined;
+}
+
+export function checkFormatName(name: FormatName | undefined): void {
+  if (name !== undefined && !Object.hasOwn(PROVIDERS, name)) {
+    throw new InputError(`Unknown format ${quoted(String(name))}. Use ${Object.keys(PROVIDERS).join(" or ")}.`);
+  }
+}
+
+type BaseContext = Omit<TableContext, "format" | "committer">;
+
+export function checkTableOptions({ timestamps = "date", retry, storage }: TableOptions): void {
+  if (timestamps !== "date" && timestamps !== "string") throw new InputError('timestamps must be "date" or "string".');
+  checkRetryOptions(retry);
+  checkStorageOptions(storage);
+}
+
+function baseContext(location: string, { timestamps = "date", retry, storage }: TableOptions): BaseContext {
+  const options = { timestamps, retry, storage };
+  checkTableOptions(options);
+  return { store: openStore(location, storage), environment: systemEnvironment, options };
+}
+
+function complete(base: BaseContext, format: TableFormat): TableContext {
+  return { ...base, format, committer: new Committer(format, base) };
+}

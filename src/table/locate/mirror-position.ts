@@ -1,0 +1,40 @@
+import { createHash } from "node:crypto";
+import type { TableFormat } from "../../formats/format.js";
+import { MIRROR_FORMATS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
+import { formatPartitioning } from "../../model/table/partitioning.js";
+import { walkFields } from "../../model/types/schema.js";
+import { formatFieldType } from "../../model/types/types.js";
+
+export const OWNER = "varve.mirror.owner";
+const OWNER_ID = "varve.mirror.owner-id";
+export const OWNER_VERSION = "varve.mirror.owner-version";
+
+export type Position = Readonly<Record<string, string>>;
+
+/** Where an owner stands, as the properties that its mirror keeps. */
+export async function positionOf({ name, root }: TableFormat, state: TableState): Promise<Position> {
+  const { schema, spec } = state.definition;
+  const columns = Array.from(walkFields(schema), ({ field }) => [
+    field.id,
+    field.name,
+    formatFieldType(field),
+    field.doc,
+  ]);
+  // Iceberg changes a schema without a new snapshot, and goes back to an old snapshot under a new schema.
+  const content = JSON.stringify([state.snapshotId?.toString(), columns, formatPartitioning(spec.fields, schema)]);
+  return {
+    [OWNER]: root,
+    [OWNER_ID]: (await MIRROR_FORMATS[name]()).identity(state),
+    [OWNER_VERSION]: String(state.version),
+    "varve.mirror.owner-digest": createHash("sha256").update(content).digest("hex").slice(0, 32),
+  };
+}
+
+export function isAt({ definition: { properties } }: TableState, position: Position): boolean {
+  return Object.entries(position).every(([key, value]) => properties[key] === value);
+}
+
+export function isSameOwner({ definition: { properties } }: TableState, position: Position): boolean {
+  return properties[OWNER] === position[OWNER] && properties[OWNER_ID] === position[OWNER_ID];
+}

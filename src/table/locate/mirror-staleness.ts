@@ -1,0 +1,68 @@
+import type { FormatContext, TableFormat } from "../../formats/format.js";
+import { MIRROR_FOLDER } from "../../formats/mirror.js";
+import { PROVIDERS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
+import { VarveError } from "../../util/errors.js";
+import { ALL_ROWS } from "../../model/table/predicate.js";
+import { joinLocation } from "../../storage/location.js";
+import { missingFiles } from "../read/missing-files.js";
+import { isAt, isSameOwner, OWNER, OWNER_VERSION, positionOf } from "./mirror-position.js";
+
+/** A mirror that no longer shows its owner's newest version. */
+export interface StaleMirror {
+  readonly location: string;
+  /** Its data files that are gone, or that a dry run would delete. Absent if its own metadata is damaged. */
+  readonly filesMissing?: number;
+  /** Why it is stale, and what to do. */
+  readonly message: string;
+}
+
+type Owner = FormatContext & { readonly format: TableFormat };
+
+export const otherFormat = ({ name }: TableFormat) => (name === "delta" ? "iceberg" : "delta");
+
+/** The table's mirror, if it has one that is stale. `doomed` are the locations of files that count as deleted. */
+export async function staleMirror(context: Owner, doomed: Iterable<string> = []): Promise<StaleMirror | undefined> {
+  const location = joinLocation(context.format.root, MIRROR_FOLDER);
+  try {
+    return await examine(context, location, doomed);
+  } catch (error) {
+    // A damaged mirror is no reason for its owner's cleanup to fail.
+    if (!(error instanceof VarveError)) throw error;
+    const message = `The mirror ${location} cannot be read: ${error.message} Delete that folder, and convert again.`;
+    return { location, message };
+  }
+}
+
+async function examine(context: Owner, location: string, doomed: Iterable<string>): Promise<StaleMirror | undefined> {
+  const { format: owner, store } = context;
+  const mirror = await (await PROVIDERS[otherFormat(owner)]()).find(location, context);
+  const head = await mirror?.load();
+  if (!mirror || !head?.definition.properties[OWNER]) return undefined;
+  const lag = await lagBehind(owner, head);
+  if (lag === undefined) return undefined;
+  const files = (await head.files(ALL_ROWS)).files.map((file) => file.location);
+  const gone = new Set([...doomed, ...(await missingFiles(store, files))]);
+  const filesMissing = files.filter((file) => gone.has(file)).length;
+  const loss = filesMissing > 0 ? `, and cleanup takes ${filesMissing} of its data files, so it cannot be read` : "";
+  return {
+    location,
+    filesMissing,
+    message: `The mirror ${location} is stale: ${lag}${loss}. ${remedy(owner.root, mirror)}`,
+  };
+}
+
+/** How the mirror's head differs from its owner's. Undefined if it does not. */
+export async function lagBehind(owner: TableFormat, head: TableState): Promise<string | undefined> {
+  const position = await positionOf(owner, await owner.load());
+  if (isAt(head, position)) return undefined;
+  if (!isSameOwner(head, position)) return `its owner ${owner.root} has been moved or replaced`;
+  const [shown, newest] = [head.definition.properties[OWNER_VERSION], position[OWNER_VERSION]];
+  return shown === newest
+    ? `the columns or partitioning of its owner ${owner.root} have changed`
+    : `it shows version ${shown} of its owner ${owner.root}, which is at version ${newest}`;
+}
+
+export function remedy(owner: string, mirror: TableFormat): string {
+  return `Convert ${owner} to ${mirror.name} again to bring it up to date.`;
+}

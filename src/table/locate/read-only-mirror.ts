@@ -1,0 +1,86 @@
+import type { FormatProvider, TableFormat } from "../../formats/format.js";
+import { PROVIDERS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
+import { InputError, UnsupportedError } from "../../util/errors.js";
+import { parentOf } from "../../storage/location.js";
+import type { TableContext } from "../shared/context.js";
+import { missingFiles } from "../read/missing-files.js";
+import { OWNER } from "./mirror-position.js";
+import { lagBehind, otherFormat, remedy } from "./mirror-staleness.js";
+
+type Opened = Omit<TableContext, "committer">;
+
+/** If the table found at `location` is a mirror: the same table, refusing every change and every stale read. */
+export async function guardMirror(found: Opened, provider: FormatProvider, location: string): Promise<Opened> {
+  const recorded = (await found.format.load()).definition.properties[OWNER];
+  if (recorded === undefined) return found;
+  const owner = parentOf(found.format.root);
+  const refuse = (): never => {
+    throw readOnly(owner);
+  };
+  // The store refuses too, so that no operation can change a mirror by forgetting to ask.
+  const store = overriding(found.store, {
+    put: refuse,
+    create: refuse,
+    delete: refuse,
+    deleteFolder: refuse,
+    adopt: refuse,
+  });
+  const format = (await provider.find(location, { ...found, store }))!;
+  const stale = (reason: string) => new InputError(`This mirror is stale: ${reason}. ${remedy(owner, format)}`);
+
+  async function checkLag(state: TableState): Promise<void> {
+    const table = await (await PROVIDERS[otherFormat(format)]()).find(owner, found);
+    const lag = table ? await lagBehind(table, state) : `its owner ${recorded} is gone`;
+    if (lag !== undefined) throw stale(lag);
+  }
+
+  const guardState = (state: TableState, isNewest: boolean): TableState => {
+    // A snapshot stays readable once it has been read, as one of the owner would.
+    let isCurrent = !isNewest;
+    return overriding(state, {
+      writeSettings: refuse,
+      async files(predicate) {
+        if (!isCurrent) await checkLag(state);
+        isCurrent = true;
+        const plan = await state.files(predicate);
+        const locations = plan.files.map((file) => file.location);
+        const [missing] = await missingFiles(store, locations);
+        if (missing !== undefined) throw stale(`its owner no longer has the data file ${missing}`);
+        return plan;
+      },
+    });
+  };
+  const guardFormat = (open: TableFormat): TableFormat => {
+    const { refs } = open;
+    return overriding(open, {
+      load: async (at) => guardState(await open.load(at), at === undefined),
+      refs: refs && overriding(refs, { onBranch: (name) => guardFormat(refs.onBranch(name)), prepare: refuse }),
+      redefine: refuse,
+      restore: refuse,
+      prepare: refuse,
+    });
+  };
+  return { ...found, store, format: guardFormat(format), owner };
+}
+
+export function assertOwnsFiles({ owner }: Pick<TableContext, "owner">): void {
+  if (owner !== undefined) throw readOnly(owner);
+}
+
+function readOnly(owner: string): UnsupportedError {
+  return new UnsupportedError(
+    `This is a read-only mirror: its data files belong to the table ${owner}. ` +
+      "Change or clean up that table, and convert it again.",
+  );
+}
+
+/** The target with some members replaced. Its own methods run on the target itself, which has their private fields. */
+function overriding<T extends object>(target: T, members: Partial<T>): T {
+  return new Proxy(target, {
+    get(_, key) {
+      const value: unknown = Reflect.get(Object.hasOwn(members, key) ? members : target, key);
+      return typeof value === "function" ? (value.bind(target) as unknown) : value;
+    },
+  });
+}

@@ -1,0 +1,127 @@
+import type { FormatName } from "../../formats/format.js";
+import { cannotFollow, MIRROR_FOLDER } from "../../formats/mirror.js";
+import { MIRROR_FORMATS, PROVIDERS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
+import { CommitUnknownError, ConflictError, InputError, messageOf } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { joinLocation, schemeOf } from "../../storage/location.js";
+import { isMissingTable } from "../../transaction/commit.js";
+import { Retries } from "../../transaction/retries.js";
+import type { TableContext } from "../shared/context.js";
+import { checkFormatName } from "../locate/locate.js";
+import { areSame, difference, liveFiles } from "./mirror/difference.js";
+import { isAt, isSameOwner, OWNER, positionOf } from "../locate/mirror-position.js";
+import { assertOwnsFiles } from "../locate/read-only-mirror.js";
+import { readShapes } from "./mirror/stored-columns.js";
+import { toDelta } from "./mirror/to-delta.js";
+import { toIceberg } from "./mirror/to-iceberg.js";
+import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
+
+/** Which mirror to write. */
+export interface ConvertOptions extends WorkOptions {
+  /** The format that the table does not have. */
+  readonly to: FormatName;
+}
+
+/** The mirror, and what this conversion changed in it. */
+export interface ConvertResult {
+  /** The mirror's folder. */
+  readonly location: string;
+  readonly format: FormatName;
+  /** False when the mirror was up to date. */
+  readonly committed: boolean;
+  /** The mirror's own version. */
+  readonly version: number;
+  /** The version of the table that it shows. */
+  readonly ownerVersion: number;
+  readonly filesAdded: number;
+  readonly filesRemoved: number;
+  /** Files that the mirror had already, and that now hide more rows. */
+  readonly filesMasked: number;
+  /** What the mirror has differently, or not at all. None of it changes a row. */
+  readonly notes: readonly string[];
+  /** Code that opens the mirror. */
+  readonly open: { readonly varve: string; readonly spark: string; readonly python: string };
+}
+
+/** By the mirror's format. `python` takes its path and its URL, both quoted. */
+const DIRECTIONS = {
+  delta: { translate: toDelta, python: (path: string) => `deltalake.DeltaTable(${path})` },
+  iceberg: {
+    translate: toIceberg,
+    python: (_: string, url: string) => `pyiceberg.table.StaticTable.from_metadata(${url})`,
+  },
+};
+
+/** Load, diff, commit: brings the table's mirror in the other format up to the table's newest version. */
+export async function convert(context: TableContext, options: ConvertOptions): Promise<ConvertResult> {
+  checkKeys(options, ["to", ...WORK_KEYS], "convert");
+  const { to, signal } = options;
+  assertOwnsFiles(context);
+  checkFormatName(to ?? "");
+  if (to === context.format.name) throw new InputError(`The table is in the ${to} format already.`);
+  const retries = new Retries(context.environment);
+  retries.configure(context.options.retry, undefined);
+  for (;;) {
+    signal?.throwIfAborted();
+    retries.attempts++;
+    const result = await convertOnce(context, options);
+    if (result) return result;
+    if (!retries.mayRetry()) throw new ConflictError("Other conversions of this table kept committing first.");
+    await retries.pause(signal);
+  }
+}
+
+/** Undefined if another conversion committed first. */
+async function convertOnce(context: TableContext, options: ConvertOptions): Promise<ConvertResult | undefined> {
+  const { to, signal, onProgress } = options;
+  const { store, environment } = context;
+  const location = joinLocation(context.format.root, MIRROR_FOLDER);
+  const format = (await PROVIDERS[to]()).at(location, context);
+  const mirror = await MIRROR_FORMATS[to]();
+  // The mirror is loaded first, so that a slow conversion never takes it back to an older version.
+  const head = await format.load().catch((error: unknown) => {
+    if (isMissingTable(error)) return undefined;
+    throw error;
+  });
+  const owner = await context.format.load();
+  const properties = await positionOf(context.format, owner);
+  if (head && !head.definition.properties[OWNER]) throw new InputError(`The table in ${location} is no mirror.`);
+  if (head && !isSameOwner(head, properties)) throw cannotFollow("the table has been moved or replaced");
+
+  const [owned, mirrored] = [await liveFiles(context, owner), await liveFiles(context, head)];
+  const files = Array.from(owned.values(), ({ file }) => file);
+  const shapes = await readShapes(store, owner.definition, files, options);
+  const definition = DIRECTIONS[to].translate(owner.definition, files, shapes, head?.definition);
+  const describe = ({ version }: TableState, committed: boolean, counts = [0, 0, 0]): ConvertResult => ({
+    ...{ location, format: to, committed, version, ownerVersion: owner.version },
+    ...{ filesAdded: counts[0]!, filesRemoved: counts[1]!, filesMasked: counts[2]! },
+    ...{ notes: definition.notes, open: howToOpen(to, location) },
+  });
+  if (head && isAt(head, properties) && areSame(owned, mirrored)) return describe(head, false);
+
+  const keeps = !head || mirror.keepsFiles(head, definition);
+  const { added, removed, masked } = await difference(store, definition, owned, mirrored, keeps);
+  const change = { id: environment.uuid(), definition, properties, added, removed, masked };
+  onProgress?.({ phase: "committing" });
+  signal?.throwIfAborted();
+  const attempt = await mirror.publish({ format, store, environment }, head, change);
+  if (attempt.outcome === "lost") return undefined;
+  if (attempt.outcome === "committed")
+    return describe(
+      attempt.state,
+      true,
+      [added, removed, masked].map((it) => it.length),
+    );
+  throw new CommitUnknownError(change.id, messageOf(attempt.cause), { cause: attempt.cause });
+}
+
+function howToOpen(format: FormatName, location: string): ConvertResult["open"] {
+  const path = JSON.stringify(location);
+  const url = JSON.stringify(schemeOf(location) ? location : `file://${location}`);
+  return {
+    varve: `await openTable(${path})`,
+    spark: `spark.read.format("${format}").load(${path})`,
+    python: DIRECTIONS[format].python(path, url),
+  };
+}

@@ -1,0 +1,121 @@
+import type { FormatContext, TableFormat } from "../../formats/format.js";
+import type { TableState } from "../../formats/snapshot.js";
+import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { isReallyInside } from "../../storage/containment.js";
+import { joinLocation, parentOf } from "../../storage/location.js";
+import { parseAge } from "../shared/duration.js";
+import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
+
+/** What `expire` and `vacuum` both take. */
+export interface CleanupOptions extends WorkOptions {
+  /**
+   * An age such as `"7d"`, `"12h"` or `"0s"`, or in milliseconds; or an instant, as a `Date`. By default what the
+   * table's properties say.
+   */
+  readonly olderThan?: string | number | Date;
+  /** Says what would happen, and changes nothing. */
+  readonly dryRun?: boolean;
+  /** Lets `vacuum` take files younger than the table's retention, and `expire` write the checkpoint that it needs. */
+  readonly force?: boolean;
+}
+
+/** The files that were deleted, or in a dry run would be. */
+export interface CleanupResult {
+  readonly dryRun: boolean;
+  readonly files: readonly CleanedFile[];
+  readonly bytes: number;
+}
+
+/** A file that cleanup deleted, or in a dry run would delete. */
+export interface CleanedFile {
+  /** From the table's folder. */
+  readonly path: string;
+  readonly bytes: number;
+}
+
+export interface CleanupContext extends FormatContext {
+  readonly format: TableFormat;
+  /** For a mirror: the table whose files it shows. */
+  readonly owner?: string;
+}
+
+/** Checks the options, and gives `olderThan` as an age in milliseconds or as an instant. */
+export function checkCleanupOptions(
+  options: CleanupOptions,
+  owner: string,
+  ...more: string[]
+): number | Date | undefined {
+  checkKeys(options, ["olderThan", ...more, "dryRun", "force", ...WORK_KEYS], owner);
+  for (const key of ["dryRun", "force"] as const) {
+    if (typeof (options[key] ?? false) !== "boolean") throw new InputError(`${key} must be true or false.`);
+  }
+  const { olderThan } = options;
+  if (olderThan === undefined || (typeof olderThan === "number" && olderThan >= 0)) return olderThan;
+  if (olderThan instanceof Date && !Number.isNaN(olderThan.getTime())) return olderThan;
+  const age = parseAge(String(olderThan));
+  if (age !== undefined) return age;
+  throw new InputError(`${quoted(String(olderThan))} is not an age. Write it as 7d, 12h, 30m or 0s.`);
+}
+
+/** A table whose files others share says so with this property. */
+export function checkCollectable({ definition }: TableState): void {
+  const text = definition.properties["gc.enabled"] ?? "true";
+  if (text.trim().toLowerCase() === "true") return;
+  throw new UnsupportedError(
+    `gc.enabled is ${quoted(text)}, so this table is not cleaned up: others may use its files.`,
+  );
+}
+
+/** The only place where cleanup deletes a file, and the record of those that it did delete. */
+export class Deleter {
+  readonly #context: CleanupContext;
+  readonly #options: CleanupOptions;
+  readonly #files: CleanedFile[] = [];
+  readonly #inside = new Map<string, Promise<boolean>>();
+  readonly #total: number;
+  #done = 0;
+
+  constructor(context: CleanupContext, options: CleanupOptions, total: number) {
+    this.#context = context;
+    this.#options = options;
+    this.#total = total;
+  }
+
+  get result(): CleanupResult {
+    const bytes = this.#files.reduce((sum, file) => sum + file.bytes, 0);
+    return { dryRun: this.#options.dryRun ?? false, files: this.#files, bytes };
+  }
+
+  /** For files that must go one after another. */
+  async inOrder(locations: readonly string[]): Promise<void> {
+    for (const location of locations) await this.inAnyOrder([location]);
+  }
+
+  /** A file that has changed after `before` stays. */
+  async inAnyOrder(locations: readonly string[], before = Infinity): Promise<void> {
+    const { signal, onProgress } = this.#options;
+    for (let start = 0; start < locations.length; start += AT_ONCE) {
+      signal?.throwIfAborted();
+      const batch = locations.slice(start, start + AT_ONCE);
+      for (const outcome of await Promise.allSettled(batch.map((location) => this.#delete(location, before)))) {
+        if (outcome.status === "rejected") throw outcome.reason;
+        if (outcome.value) this.#files.push(outcome.value);
+      }
+      this.#done += batch.length;
+      onProgress?.({ phase: "deleting", fraction: this.#done / this.#total });
+    }
+  }
+
+  async #delete(location: string, before: number): Promise<CleanedFile | undefined> {
+    const { store, format } = this.#context;
+    const folder = parentOf(location);
+    if (!this.#inside.has(folder)) this.#inside.set(folder, isReallyInside(store, format.root, folder));
+    const file = (await this.#inside.get(folder)) ? await store.stat(location) : undefined;
+    if (!file || file.modifiedAt > before) return undefined;
+    if (!this.#options.dryRun && !(await store.delete(location))) return undefined;
+    return { path: location.slice(joinLocation(format.root, "").length), bytes: file.size };
+  }
+}
+
+const AT_ONCE = 32;

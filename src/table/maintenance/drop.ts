@@ -1,0 +1,66 @@
+import { rename, rm } from "node:fs/promises";
+import { MIRROR_FOLDER } from "../../formats/mirror.js";
+import { InputError, messageOf, StorageError } from "../../util/errors.js";
+import { joinLocation, nameOf, parentOf, schemeOf } from "../../storage/location.js";
+import { checkCollectable, Deleter } from "./deleter.js";
+import { naming, type TableContext } from "../shared/context.js";
+import { findTable } from "../locate/locate.js";
+
+/** Enough for the newest version's own files. */
+const LAST_FILES = 8;
+
+/** Deletes the folder of a table that no catalog holds. No reader finds a part of it and takes that for the whole. */
+export function dropTable(context: TableContext): Promise<void> {
+  const { format, environment } = context;
+  const { root } = format;
+  return naming(root, async () => {
+    const state = await format.load();
+    // A table that Varve may not change, or whose files others share, is not Varve's to delete.
+    state.writeSettings("alter");
+    checkCollectable(state);
+    const contents = await survey(context);
+    if (schemeOf(root)) return deleteInTurn(context, contents);
+    // A disk can take the whole table away in one step.
+    const hidden = joinLocation(parentOf(root), `.varve-dropped-${environment.uuid()}`);
+    try {
+      await rename(root, hidden);
+      await rm(hidden, { recursive: true });
+    } catch (cause) {
+      throw new StorageError(`Cannot delete it: ${messageOf(cause)}`, { cause });
+    }
+  });
+}
+
+interface Contents {
+  readonly files: readonly string[];
+  /** Parents first. */
+  readonly folders: readonly string[];
+}
+
+async function survey({ store, format: { root }, options }: TableContext): Promise<Contents> {
+  const [files, folders] = [[] as string[], [root]];
+  for (const folder of folders) {
+    const mayBeTable = folder !== root && !folder.startsWith(joinLocation(root, MIRROR_FOLDER));
+    for (const { name, kind } of await store.entries(folder)) {
+      (kind === "folder" ? folders : files).push(joinLocation(folder, name));
+      if (mayBeTable && ["_delta_log", "metadata"].includes(name) && (await findTable(folder, options))) {
+        throw new InputError(`Another table lies inside it, at ${folder}.`);
+      }
+    }
+  }
+  return { files, folders };
+}
+
+/** The newest version goes last, so that a reader meanwhile fails on a missing file and never sees an older version. */
+async function deleteInTurn(context: TableContext, { files, folders }: Contents): Promise<void> {
+  const { store, format } = context;
+  const metadata = joinLocation(format.root, format.cleanup.metadataFolder);
+  // A hint goes before the versions, or it would show them as lost, and no new table could be made in the folder.
+  const isHistory = (file: string): boolean => parentOf(file) === metadata && /\d/.test(nameOf(file));
+  const history = files.filter(isHistory).sort(new Intl.Collator("en", { numeric: true }).compare);
+  const deleter = new Deleter(context, {}, files.length);
+  await deleter.inAnyOrder(files.filter((file) => !isHistory(file)));
+  await deleter.inAnyOrder(history.slice(0, -LAST_FILES));
+  await deleter.inOrder(history.slice(-LAST_FILES));
+  for (const folder of folders.toReversed()) await store.deleteFolder(folder);
+}

@@ -1,0 +1,83 @@
+import type { Expiry } from "../../formats/cleanup.js";
+import type { RetryOptions } from "../../model/table/configuration.js";
+import { ConflictError, InputError, UnsupportedError } from "../../util/errors.js";
+import { isReallyInside } from "../../storage/containment.js";
+import { parentOf } from "../../storage/location.js";
+import { Retries } from "../../transaction/retries.js";
+import { checkCleanupOptions, checkCollectable, Deleter } from "./deleter.js";
+import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
+import { assertOwnsFiles } from "../locate/read-only-mirror.js";
+import { assertSound } from "./soundness.js";
+
+/** Which versions to forget. */
+export interface ExpireOptions extends CleanupOptions {
+  /** How many of the newest versions stay, however old. On Iceberg, of each branch. */
+  readonly keepLast?: number;
+}
+
+/** What an expiry forgot and deleted. */
+export interface ExpireResult extends CleanupResult {
+  /** The versions forgotten, oldest first. */
+  readonly versions: readonly number[];
+  /** The branches and tags that aged out. */
+  readonly refs: readonly string[];
+  /** On Iceberg, the files that only the forgotten versions needed. They stay until `vacuum` deletes them. */
+  readonly released: readonly CleanedFile[];
+}
+
+/** Forgets old history. It deletes no data file, so it is safe beside any reader or writer. */
+export async function expire(
+  context: CleanupContext,
+  options: ExpireOptions,
+  retry?: RetryOptions,
+): Promise<ExpireResult> {
+  const olderThan = checkCleanupOptions(options, "expire", "keepLast");
+  assertOwnsFiles(context);
+  const { keepLast, dryRun, force = false, signal, onProgress } = options;
+  if (keepLast !== undefined && !(Number.isSafeInteger(keepLast) && keepLast >= 1)) {
+    throw new InputError("keepLast must be a whole number of at least 1: the newest version always stays.");
+  }
+  const { format, environment } = context;
+  const retries = new Retries(environment);
+  retries.configure(retry);
+  for (;;) {
+    signal?.throwIfAborted();
+    onProgress?.({ phase: "scanning" });
+    checkCollectable(await format.load());
+    if (retries.attempts === 0) await assertSound(context, signal);
+    const plan = await format.cleanup.planExpiry({ olderThan, keepLast, force, signal });
+    await checkInside(context, plan.files);
+    signal?.throwIfAborted();
+    retries.attempts++;
+    if (dryRun || (await plan.commit())) return carryOut(context, options, plan);
+    if (!retries.mayRetry()) throw new ConflictError("Other writers kept committing first, so nothing was expired.");
+    await retries.pause(signal);
+  }
+}
+
+async function carryOut(context: CleanupContext, options: ExpireOptions, plan: Expiry): Promise<ExpireResult> {
+  const deleter = new Deleter(context, options, plan.files.length);
+  await deleter.inOrder(plan.files);
+  // Counted only now, so that the commit does not lose every race while manifests are read. Past the commit point, a
+  // failure to count must not fail the call.
+  const released = await measure(context, plan).catch((error: unknown) => {
+    if (options.dryRun) throw error;
+    return [];
+  });
+  return { versions: plan.versions, refs: plan.refs, ...deleter.result, released };
+}
+
+async function measure(context: CleanupContext, plan: Expiry): Promise<readonly CleanedFile[]> {
+  const locations = [...(await plan.released())].sort();
+  const counter = new Deleter(context, { dryRun: true }, locations.length);
+  await counter.inAnyOrder(locations);
+  return counter.result.files;
+}
+
+/** Passing over such files would report versions as forgotten that are still there. */
+async function checkInside({ store, format }: CleanupContext, files: readonly string[]): Promise<void> {
+  for (const folder of new Set(files.map(parentOf))) {
+    if (await isReallyInside(store, format.root, folder)) continue;
+    throw new UnsupportedError(`${folder} is reached by a symbolic link, and nothing is deleted through one.`);
+  }
+}

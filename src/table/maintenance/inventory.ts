@@ -1,0 +1,120 @@
+import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
+import type { FolderEntry } from "../../storage/store.js";
+import type { CleanupContext } from "./deleter.js";
+
+const HIDDEN = /^[._]/;
+const DRAFT = /^\..*\.tmp$/s;
+const STAGING = /^\.varve-/;
+/** Hadoop writes one beside each local file. */
+const CHECKSUM = /^\.([^._].*)\.crc$/s;
+const TABLE_METADATA = /^[^.].*\.metadata\.json(\.gz)?$/s;
+const TABLE_MARKS = ["_delta_log", ".hoodie"];
+
+/**
+ * The files in a table's folder that vacuum may delete unless they are spared. Only a listing puts a file here, never
+ * metadata, and the listing follows no link and leaves out hidden names and other tables.
+ */
+export class Inventory {
+  readonly #context: CleanupContext;
+  /** By folder, parents first, and then by name: whether the file is needed. A million names take about 100 MB. */
+  readonly #folders = new Map<string, Map<string, boolean>>();
+  /** The names of needed files that the listing did not find, since a location can be spelled in many ways. */
+  readonly #elsewhere = new Set<string>();
+  /** What symbolic links lead to, which may be needed under the link's name. */
+  readonly #linked = new Set<string>();
+
+  static async take(context: CleanupContext, signal: AbortSignal | undefined): Promise<Inventory> {
+    const inventory = new Inventory(context);
+    const pending = [context.format.root];
+    for (let folder; (folder = pending.pop()) !== undefined;) {
+      signal?.throwIfAborted();
+      for (const child of await inventory.#list(folder)) pending.push(child);
+    }
+    return inventory;
+  }
+
+  private constructor(context: CleanupContext) {
+    this.#context = context;
+  }
+
+  spare(location: string): void {
+    const [files, name] = [this.#folders.get(parentOf(location)), nameOf(location)];
+    if (files?.has(name)) files.set(name, true);
+    else this.#elsewhere.add(folded(name));
+  }
+
+  /** Sorted. */
+  unneeded(): string[] {
+    const locations: string[] = [];
+    for (const [folder, files] of this.#folders) {
+      if (this.#isLinked(folder)) continue;
+      for (const name of files.keys()) {
+        const subject = CHECKSUM.exec(name)?.[1] ?? name;
+        if (files.get(subject) || this.#elsewhere.has(folded(subject))) continue;
+        if (!this.#linked.has(joinLocation(folder, subject))) locations.push(joinLocation(folder, name));
+      }
+    }
+    return locations.sort();
+  }
+
+  /** Those with no needed file of their own, children first. */
+  get foldersLeftEmpty(): string[] {
+    const isBare = ([folder, files]: [string, Map<string, boolean>]): boolean =>
+      folder !== this.#context.format.root && !this.#isLinked(folder) && ![...files.values()].includes(true);
+    return [...this.#folders]
+      .filter(isBare)
+      .map(([folder]) => folder)
+      .reverse();
+  }
+
+  /** Gives the folders to list next. */
+  async #list(folder: string): Promise<string[]> {
+    const { store, format } = this.#context;
+    const { root, cleanup } = format;
+    const entries = await store.entries(folder);
+    const isMetadata = folder === joinLocation(root, cleanup.metadataFolder);
+    if (folder !== root && !isMetadata && (await this.#isAnotherTable(folder, entries))) return [];
+    const draftsOnly = isMetadata && !cleanup.sweepsMetadata;
+    const isStaging = STAGING.test(folder.slice(joinLocation(root, "").length));
+    const own = folder === root ? [cleanup.metadataFolder, ...cleanup.hiddenFolders] : [];
+
+    const files = new Map<string, boolean>();
+    const folders: string[] = [];
+    for (const { name, kind } of entries) {
+      const isPlain = !draftsOnly && (isStaging || !HIDDEN.test(name));
+      if (kind === "other") await this.#noteLink(joinLocation(folder, name));
+      else if (kind === "folder") {
+        // A partition column's name may start with an underscore.
+        const isData = isPlain || (!draftsOnly && /^_.*=/s.test(name));
+        if (isData || own.includes(name) || (folder === root && STAGING.test(name))) folders.push(name);
+      } else if (isPlain || DRAFT.test(name) || CHECKSUM.test(name)) files.set(name, false);
+      else if (draftsOnly) files.set(name, true);
+    }
+    this.#folders.set(folder, files);
+    return folders.map((name) => joinLocation(folder, name));
+  }
+
+  async #isAnotherTable(folder: string, entries: readonly FolderEntry[]): Promise<boolean> {
+    if (entries.some(({ name }) => TABLE_MARKS.includes(name) || TABLE_METADATA.test(name))) return true;
+    if (!entries.some(({ name }) => name === "metadata")) return false;
+    return (await this.#context.store.list(joinLocation(folder, "metadata"))).some((name) => TABLE_METADATA.test(name));
+  }
+
+  async #noteLink(location: string): Promise<void> {
+    const { store, format } = this.#context;
+    const [root, target] = await Promise.all([store.realLocation(format.root), store.realLocation(location)]);
+    if (root && target?.startsWith(`${root}/`)) this.#linked.add(format.root + target.slice(root.length));
+  }
+
+  #isLinked(folder: string): boolean {
+    for (let at = folder; at.length > this.#context.format.root.length; at = parentOf(at)) {
+      if (this.#linked.has(at)) return true;
+    }
+    return false;
+  }
+}
+
+/** Some file systems take these for one name. */
+function folded(name: string): string {
+  return name.normalize().toLowerCase();
+}

@@ -1,0 +1,96 @@
+import type { MirrorDefinition } from "../../../formats/mirror.js";
+import { NEEDS_MAPPING } from "../../../formats/traits.js";
+import type { DataFile } from "../../../model/table/data-file.js";
+import type { Definition } from "../../../model/table/configuration.js";
+import { quoted } from "../../../util/errors.js";
+import { formatPartitioning, type PartitionField } from "../../../model/table/partitioning.js";
+import { dottedName, walkFields } from "../../../model/types/schema.js";
+import { mapChildren, type Field, type Schema } from "../../../model/types/types.js";
+import type { Value } from "../../../model/types/values.js";
+import { carrySchema, type Translation } from "./carried-schema.js";
+import { checkStoredTypes, misreadColumn, refusal, REWRITE, type Shape } from "./stored-columns.js";
+
+/** From the mapping that most readers know to the one that fewest do. */
+const MAPPINGS: readonly MirrorDefinition["mapping"][] = ["none", "name", "id"];
+
+/** An Iceberg table as Delta. `before` is the mirror's definition so far. */
+export function toDelta(
+  owner: Definition,
+  files: readonly DataFile[],
+  shapes: readonly Shape[],
+  before: Definition | undefined,
+): Translation {
+  const { carried, schema: typed, notes } = carrySchema(owner.schema, "delta");
+  const partitioning = sharedPartitioning(owner, carried, files);
+  const partitioned = partitioning.map(({ sourceId }) => sourceId);
+  for (const field of owner.spec.fields) {
+    if (field.transform.kind === "void") continue;
+    if (field.transform.kind === "identity" && partitioned.includes(field.sourceId)) continue;
+    const [term] = formatPartitioning([field], owner.schema);
+    notes.push(`The partitioning by ${term} is left out: Delta's readers skip files by their statistics instead.`);
+  }
+  for (const shape of shapes) checkNothingImplied(carried, partitioned, shape);
+  const widened = checkStoredTypes(carried, partitioned, shapes);
+
+  const hasOddNames = [...walkFields(typed)].some(({ field }) => NEEDS_MAPPING.test(field.name));
+  const present = MAPPINGS.findIndex((mapping) => mapping === before?.properties["delta.columnMapping.mode"]);
+  let fault = "";
+  for (const mapping of MAPPINGS.slice(Math.max(present, hasOddNames ? 1 : 0))) {
+    const schema = withPhysicalNames(typed, mapping, shapes);
+    const faults = shapes.flatMap((shape) => {
+      if (mapping === "id" && !shape.hasIds) return `${shape.file.location} has no field ids`;
+      const matchBy = mapping === "id" ? "id" : "name";
+      const column = misreadColumn(carried, schema, partitioned, shape, { matchBy });
+      return column === undefined ? [] : `${shape.file.location} has no field id for column ${column}`;
+    });
+    if (faults.length === 0) return { carried, schema, mapping, partitioning, widened, notes };
+    fault = faults[0]!;
+  }
+  throw refusal(`the files differ in their names for a column, so Delta must find it by id, but ${fault}`, REWRITE);
+}
+
+/** Delta has one partitioning for all files, by plain columns, with values as text in which empty means null. */
+function sharedPartitioning({ spec }: Definition, columns: Schema, files: readonly DataFile[]): PartitionField[] {
+  const fields = spec.fields.flatMap((field) => {
+    const column = columns.find(({ id }) => id === field.sourceId);
+    if (!column || field.transform.kind !== "identity" || ["binary", "fixed"].includes(field.type.kind)) return [];
+    const fits = files.every((file) => ![undefined, ""].includes(identityValue(file, column.id) as string));
+    return fits ? { ...field, name: column.name } : [];
+  });
+  // One column must be left to read from the files.
+  return fields.slice(0, columns.length - 1);
+}
+
+/** Undefined unless the file is partitioned by the column itself. */
+export function identityValue({ spec, partition }: DataFile, id: number): Value | null | undefined {
+  const index = spec.fields.findIndex(({ sourceId, transform }) => sourceId === id && transform.kind === "identity");
+  return index < 0 ? undefined : (partition[index] ?? null);
+}
+
+/** Where a file lacks a column, Iceberg may know its value, and Delta reads null. */
+function checkNothingImplied(schema: Schema, partitioned: readonly number[], { file, stored }: Shape): void {
+  for (const { field, path } of walkFields(schema)) {
+    if (stored.has(field.id) || partitioned.includes(field.id)) continue;
+    const hasDefault = (field.initialDefault ?? null) !== null;
+    if (!hasDefault && identityValue(file, field.id) === undefined) continue;
+    throw refusal(
+      `${file.location} lacks column ${quoted(dottedName(path))}, and Delta would read null in place of its ` +
+        (hasDefault ? "default" : "partition value"),
+      REWRITE,
+    );
+  }
+}
+
+function withPhysicalNames(schema: Schema, mapping: MirrorDefinition["mapping"], shapes: readonly Shape[]): Schema {
+  const nameOf = ({ id, name }: Field): string => {
+    if (mapping === "none") return name;
+    const stored = mapping === "name" ? shapes.find((shape) => shape.stored.has(id))?.stored.get(id) : undefined;
+    return stored?.name ?? `col-${id}`;
+  };
+  const rename = (field: Field, isMember: boolean): Field => ({
+    ...field,
+    physicalName: isMember ? nameOf(field) : field.name,
+    type: mapChildren(field.type, (child) => rename(child, field.type.kind === "struct")),
+  });
+  return schema.map((field) => rename(field, true));
+}

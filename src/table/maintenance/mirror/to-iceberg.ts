@@ -1,0 +1,81 @@
+import type { DataFile } from "../../../model/table/data-file.js";
+import type { Definition } from "../../../model/table/configuration.js";
+import { quoted } from "../../../util/errors.js";
+import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
+import {
+  childrenOf,
+  isStoredId,
+  mapChildren,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+} from "../../../model/types/types.js";
+import { carrySchema, type Translation } from "./carried-schema.js";
+import { checkStoredTypes, misreadColumn, pairFields, refusal, REWRITE, type Shape } from "./stored-columns.js";
+
+/** Under column mapping Delta goes on numbering its columns, so the ids that it does not give start far above. */
+const FIRST_SPARE_ID = 1_000_000;
+
+/** A Delta table as Iceberg. `before` is the mirror's definition so far. */
+export function toIceberg(
+  owner: Definition,
+  _files: readonly DataFile[],
+  shapes: readonly Shape[],
+  before: Definition | undefined,
+): Translation {
+  const { carried, schema: typed, notes } = carrySchema(owner.schema, "iceberg");
+  const schema = withIds(typed, owner.layout.writesFieldIds, shapes, before);
+  const pairs = pairFields(carried, schema);
+  if (fieldsById(schema).size < pairs.length) throw refusal("the files give two columns one field id", REWRITE);
+  const partitioned = owner.spec.fields.map(({ sourceId }) => sourceId);
+  const partitioning = owner.spec.fields.map((field) => {
+    const { twin } = pairs.find((pair) => pair.field.id === field.sourceId)!;
+    return { ...field, sourceId: twin.id, type: twin.type as PrimitiveType };
+  });
+
+  const nameMapping = new Map(pairs.map(({ twin }) => [twin.id, [twin.physicalName]]));
+  for (const shape of shapes) {
+    // Iceberg's readers go by names only in a file that has no ids at all.
+    const matching = { matchBy: "id", ...(!shape.hasIds && { nameMapping }) } as const;
+    const column = misreadColumn(carried, schema, partitioned, shape, matching);
+    if (column !== undefined) {
+      throw refusal(`${shape.file.location} holds column ${column} under another field id or name`, REWRITE);
+    }
+    const unnumbered = pairs.find(({ field, twin }) => {
+      const stored = shape.stored.get(field.id);
+      return shape.hasIds && stored && !partitioned.includes(field.id) && stored.id !== twin.id;
+    });
+    if (unnumbered) {
+      throw refusal(
+        `${shape.file.location} has field ids, but none for ${quoted(dottedName(unnumbered.path))}, so Iceberg's ` +
+          "readers would not find it. Delta's column mapping gives none to the elements of lists and maps",
+      );
+    }
+  }
+  const widened = checkStoredTypes(carried, partitioned, shapes);
+  return { carried, schema, mapping: "id", partitioning, widened, notes };
+}
+
+/** An id that the table or its files record is kept. Others stay as the mirror has them, and are never used twice. */
+function withIds(schema: Schema, mapped: boolean, shapes: readonly Shape[], before: Definition | undefined): Schema {
+  const recorded = new Map<number, number>();
+  for (const { field } of walkFields(schema)) {
+    const inFiles = shapes.map(({ stored }) => stored.get(field.id)?.id).find((id) => id !== undefined);
+    const id = mapped && isStoredId(field.id) ? field.id : inFiles;
+    if (id !== undefined) recorded.set(field.id, id);
+  }
+  const names = before?.layout.nameMapping ?? new Map<number, readonly string[]>();
+  let last = [...recorded.values(), ...names.keys()].reduce((a, b) => Math.max(a, b), mapped ? FIRST_SPARE_ID : 0);
+  // Siblings come before their children, as Varve numbers them when a table turns column mapping on.
+  const number = (fields: Schema, earlier: Schema): Field[] =>
+    fields
+      .map((field) => {
+        const old = earlier.find(({ id }) => names.get(id)?.includes(field.physicalName));
+        return { field, old, id: recorded.get(field.id) ?? old?.id ?? ++last };
+      })
+      .map(({ field, old, id }) => {
+        const children = number(childrenOf(field.type), old ? childrenOf(old.type) : []).reverse();
+        return { ...field, id, type: mapChildren(field.type, () => children.pop()!) };
+      });
+  return number(schema, before?.schema ?? []);
+}

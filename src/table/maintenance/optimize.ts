@@ -1,0 +1,105 @@
+import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import { inGroups, unionAll } from "../../engine/read/file-rows.js";
+import { bindFilter } from "../../engine/expression/filter.js";
+import { liveRows } from "../../engine/read/live-rows.js";
+import { sqlNames } from "../../engine/sql/sql-text.js";
+import { zOrder } from "../../engine/write/z-order.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { layoutOf, planCompaction, runTag, type LayoutOptions, type Layout } from "./compaction-plan.js";
+import type { TableContext } from "../shared/context.js";
+import { WORK_KEYS, type CommitOptions, type Where, type WriteResult } from "../shared/options.js";
+import { pushAll, StatementRun } from "../run/statement-run.js";
+import { commitWork } from "../run/commit-work.js";
+import { orderByKeys } from "../../engine/write/ordering.js";
+
+/** What to compact, and into what. */
+export interface OptimizeOptions extends LayoutOptions, Pick<CommitOptions, "signal" | "onProgress" | "retry"> {
+  /** Only the files that may hold a matching row. */
+  readonly where?: Where;
+}
+
+/** What a compaction did, over all its commits. */
+export interface OptimizeResult extends Pick<
+  WriteResult,
+  "version" | "snapshotId" | "committed" | "filesAdded" | "filesRemoved" | "attempts"
+> {
+  readonly bytesAdded: number;
+  readonly bytesRemoved: number;
+}
+
+/** A conflict costs the work of one commit, so a large compaction is several. */
+const BYTES_PER_COMMIT = 2 ** 30;
+const GROUPS_PER_COMMIT = 200;
+
+export async function optimize(context: TableContext, options: OptimizeOptions): Promise<OptimizeResult> {
+  checkKeys(options, ["where", "sortBy", "zOrderBy", "targetFileSize", "retry", ...WORK_KEYS], "optimize");
+  const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0, attempts: 0 };
+  // Each partition is taken once, or a busy table could keep this going for ever.
+  const done = new Set<string>();
+  let landed: WriteResult | undefined;
+  for (;;) {
+    const { value, result } = await commitWork(context, options, (transaction) =>
+      compactSome(new StatementRun(context, transaction, "optimize", options), options, done),
+    );
+    const { keys, bytesAdded, bytesRemoved } = value!;
+    const step = { ...result, bytesAdded, bytesRemoved };
+    for (const key of Object.keys(totals) as (keyof typeof totals)[]) totals[key] += step[key];
+    if (result.committed) landed = result;
+    for (const key of keys) done.add(key);
+    if (keys.length > 0) continue;
+    const { version, snapshotId, committed } = landed ?? result;
+    return { version, ...(snapshotId !== undefined && { snapshotId }), committed, ...totals };
+  }
+}
+
+/** With no files left to rewrite, it merges metadata. */
+function compactSome(
+  run: StatementRun,
+  options: OptimizeOptions,
+  done: ReadonlySet<string>,
+): Promise<{ keys: string[]; bytesAdded: number; bytesRemoved: number }> {
+  return withSession(options.signal, async (session) => {
+    const { definition } = run.state;
+    const layout = layoutOf(options, definition, run.settings);
+    const filter = await bindFilter(session, options.where, run.schema);
+    // Not through the transaction: a compaction depends on no rows, only on its files staying as they are.
+    const { files } = await run.state.files(filter.predicate);
+    const groups = [...planCompaction(files, definition.spec, layout)].filter(([key]) => !done.has(key));
+    const keys: string[] = [];
+    for await (const [key, group] of session.inTurn(groups)) {
+      if (keys.length >= GROUPS_PER_COMMIT || sizeOf(run.removed) >= BYTES_PER_COMMIT) break;
+      await rewrite(run, session, group, layout);
+      keys.push(key);
+    }
+
+    if (keys.length > 0 || (await run.state.hasLooseMetadata()))
+      run.finish({}, options.where === undefined ? undefined : filter.text);
+    return { keys, bytesAdded: sizeOf(run.added), bytesRemoved: sizeOf(run.removed) };
+  });
+}
+
+async function rewrite(run: StatementRun, session: Session, files: readonly DataFile[], layout: Layout): Promise<void> {
+  const schema = run.movedSchema;
+  const queries: string[] = [];
+  for (const group of inGroups(files)) {
+    queries.push(`SELECT ${sqlNames(schema).join(", ")} FROM (${await liveRows(run.reader(session), group, schema)})`);
+  }
+  const rows = unionAll(queries);
+  const { targetFileSize, sortOrder, zOrderBy } = layout;
+  const destination = {
+    ...run.destination(schema, { ...run.settings, targetFileSize }),
+    nameTag: runTag(layout, run.context.environment.uuid()),
+    order: zOrderBy
+      ? await zOrder(session, rows, schema, zOrderBy)
+      : sortOrder && orderByKeys(sortOrder, schema, false),
+    // Told the partition, the engine streams the rows where it would otherwise gather them.
+    partition: files.every((file) => file.spec.id === run.state.definition.spec.id) ? files[0]!.partition : undefined,
+  };
+  pushAll(run.added, await run.write(session, rows, destination));
+  pushAll(run.removed, files);
+}
+
+function sizeOf(files: readonly DataFile[]): number {
+  return files.reduce((total, file) => total + file.size, 0);
+}

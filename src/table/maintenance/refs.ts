@@ -1,0 +1,100 @@
+import type { Refs } from "../../formats/format.js";
+import type { RefEdit, RefInfo, RefType, Retention, RetentionChanges } from "../../formats/refs.js";
+import { ConflictError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { publishCommit } from "../../transaction/commit.js";
+import { Committer } from "../../transaction/committer.js";
+import { Retries } from "../../transaction/retries.js";
+import type { TableContext } from "../shared/context.js";
+import { toSelector, type At } from "../shared/time-travel.js";
+
+/** A branch or tag, and the version that it names. */
+export interface Ref extends Omit<RefInfo, "timestamp"> {
+  /** When that version was committed. */
+  readonly timestamp: Date;
+}
+
+/** Where a new branch starts, and how long expiry keeps it. */
+export interface BranchOptions extends Retention {
+  /** By default the newest version. */
+  readonly at?: At;
+}
+
+/** Which version a new tag names, and how long expiry keeps it. */
+export type TagOptions = Pick<BranchOptions, "at" | "maxRefAgeMs">;
+
+/** The most that each limit may be. */
+const LIMITS = {
+  maxRefAgeMs: Number.MAX_SAFE_INTEGER,
+  maxSnapshotAgeMs: Number.MAX_SAFE_INTEGER,
+  minSnapshotsToKeep: 2 ** 31 - 1,
+};
+const MAX_NAME_LENGTH = 255;
+
+export async function listRefs(context: TableContext): Promise<Ref[]> {
+  return (await refsOf(context).list()).map((ref) => ({ ...ref, timestamp: new Date(ref.timestamp) }));
+}
+
+export function onBranch(context: TableContext, name: string): TableContext {
+  const format = refsOf(context).onBranch(checkName(name));
+  return { ...context, format, committer: new Committer(format, context) };
+}
+
+export function createRef(context: TableContext, type: RefType, name: string, options: BranchOptions): Promise<void> {
+  checkKeys(options, ["at", ...Object.keys(LIMITS)], `a ${type}`);
+  const { at = {}, ...retention } = options;
+  checkLimits(retention);
+  // No engine could name such a ref without surprise, and an object cannot hold the last as a key.
+  if (checkName(name).length > MAX_NAME_LENGTH || /\p{Cc}|^\s|\s$|^__proto__$/u.test(name)) {
+    throw new InputError(
+      `${quoted(name)} cannot name a ${type}: use up to ${MAX_NAME_LENGTH} printable characters, with no space at either end.`,
+    );
+  }
+  return editRef(context, { kind: "create", type, name, at: toSelector(at), retention });
+}
+
+export function setRetention(context: TableContext, name: string, retention: RetentionChanges): Promise<void> {
+  checkKeys(retention, Object.keys(LIMITS), "retention");
+  checkLimits(retention);
+  return editRef(context, { kind: "retain", name, retention });
+}
+
+/** It goes the way of every commit, so a lost reply is settled by its id. */
+export async function editRef(context: TableContext, edit: RefEdit): Promise<void> {
+  const { format, environment, options } = context;
+  checkName(edit.name);
+  if (edit.kind === "fast-forward") checkName(edit.to);
+  const id = environment.uuid();
+  const prepared = refsOf(context).prepare(edit, id);
+  const checker = { check: () => undefined };
+  const retries = new Retries(environment);
+  for (;;) {
+    const base = await format.load();
+    retries.configure(options.retry, base.writeSettings("alter").retry);
+    const result = await publishCommit({ id, format, base, prepared, checker, retries, signal: undefined });
+    if (!("rule" in result)) return;
+    if (!retries.mayRetry()) {
+      throw new ConflictError(`Gave up on changing ${quoted(edit.name)}, as other writers kept committing first.`);
+    }
+    await retries.pause();
+  }
+}
+
+function refsOf({ format }: TableContext): Refs {
+  if (format.refs) return format.refs;
+  throw new UnsupportedError(`The ${format.name} format has no branches or tags. Iceberg has them.`);
+}
+
+function checkName(name: string): string {
+  if (typeof name === "string" && name !== "") return name;
+  throw new InputError("The name of a branch or tag must be text, and not empty.");
+}
+
+function checkLimits(retention: RetentionChanges): void {
+  for (const key of Object.keys(LIMITS) as (keyof Retention)[]) {
+    const value = retention[key] ?? 1;
+    if (!(Number.isInteger(value) && value >= 1 && value <= LIMITS[key])) {
+      throw new InputError(`${key} must be a whole number from 1 to ${LIMITS[key]}.`);
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { ALL_ROWS } from "../../model/table/predicate.js";
+import type { TableContext } from "../shared/context.js";
+import { missingFiles } from "../read/missing-files.js";
+import { WORK_KEYS, type CommitOptions, type WorkOptions, type WriteResult } from "../shared/options.js";
+import { toSelector, type At } from "../shared/time-travel.js";
+import { commitWork } from "../run/commit-work.js";
+
+/** A restore is always serializable, and takes no `txn`. */
+export type RestoreOptions = Omit<CommitOptions, "isolation" | "txn">;
+
+/** What a restore did. A file whose deletes changed counts as both removed and added. */
+export interface RestoreResult extends Omit<
+  WriteResult,
+  "rowsInserted" | "rowsUpdated" | "rowsDeleted" | "filesMasked" | "skipped"
+> {
+  /** The version whose rows and columns the table has again. */
+  readonly restoredVersion: number;
+}
+
+const MOST_NAMED = 10;
+
+export async function restore(context: TableContext, at: At, options: RestoreOptions): Promise<RestoreResult> {
+  checkKeys(options, [...WORK_KEYS, "retry"], "restore");
+  const selector = toSelector(at);
+  if (!selector) throw new InputError("Say what to restore: a version, a snapshotId, a timestamp or a ref.");
+  const { format } = context;
+  // Chosen once, so that running again after a conflict cannot pick another version.
+  const target = await format.load(selector);
+
+  // It reads every row, and no level below serializable would notice a rival's append.
+  const { value, result } = await commitWork(
+    context,
+    { ...options, isolation: "serializable" },
+    async (transaction) => {
+      transaction.begin("restore");
+      await transaction.files(ALL_ROWS);
+      const { state, returning, removed, needs } = await format.restore(transaction.base, target);
+      await checkFilesExist(context, [...needs], target.version, options);
+      const restored = { version: target.version, snapshotId: target.snapshotId, files: returning };
+      if (state !== transaction.base) transaction.record({ operation: "restore", redefined: state, removed, restored });
+      return returning.length;
+    },
+  );
+  const { version, snapshotId, timestamp, committed, filesRemoved, attempts } = result;
+  return {
+    version,
+    ...(snapshotId !== undefined && { snapshotId }),
+    timestamp,
+    restoredVersion: target.version,
+    committed,
+    filesAdded: value ?? 0,
+    filesRemoved,
+    attempts,
+  };
+}
+
+async function checkFilesExist(
+  { store }: TableContext,
+  locations: readonly string[],
+  version: number,
+  work: WorkOptions,
+): Promise<void> {
+  const missing = await missingFiles(store, locations, work);
+  if (missing.length === 0) return;
+  const more = missing.length > MOST_NAMED ? ` and ${missing.length - MOST_NAMED} more` : "";
+  throw new InputError(
+    `Version ${version} cannot be restored, as ${missing.length} of its files ${missing.length === 1 ? "is" : "are"} ` +
+      `gone, perhaps vacuumed: ${missing.slice(0, MOST_NAMED).join(", ")}${more}. Nothing was changed.`,
+    { code: "VERSION_NOT_FOUND" },
+  );
+}

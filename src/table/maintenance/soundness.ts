@@ -1,0 +1,54 @@
+import type { LiveFile } from "../../formats/cleanup.js";
+import { mapInParallel } from "../../util/parallel.js";
+import { CorruptTableError } from "../../util/errors.js";
+import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
+import type { CleanupContext } from "./deleter.js";
+import { sizeFault } from "../read/stored-file.js";
+
+/**
+ * Throws `CORRUPT_TABLE` if there is reason to doubt the table's metadata. Cleanup deletes whatever the metadata does
+ * not name, and the history by which a table could be repaired, so it must not run on such a table.
+ */
+export async function assertSound(context: CleanupContext, signal: AbortSignal | undefined): Promise<void> {
+  let earlier = new Set<string>();
+  for (;;) {
+    const faults = await findFaults(context, await context.format.cleanup.verify(), signal);
+    if (faults.size === 0) return;
+    // Another writer may have removed a file, and another vacuum deleted it, since the metadata was read. So a fault
+    // counts only if the file is still live in metadata that was read after the fault was found.
+    for (const [location, fault] of faults) {
+      if (earlier.has(location)) throw new CorruptTableError(`${fault} Nothing was deleted. A check says what to do.`);
+    }
+    earlier = new Set(faults.keys());
+  }
+}
+
+/**
+ * By location. A live file that is missing can mean that its path in the metadata is damaged, and then the real file
+ * looks unused. Files outside the table's folder are passed over, as cleanup never deletes there.
+ */
+async function findFaults(
+  { store, format }: CleanupContext,
+  files: readonly LiveFile[],
+  signal: AbortSignal | undefined,
+): Promise<Map<string, string>> {
+  const byFolder = new Map<string, LiveFile[]>();
+  for (const file of files.filter(({ location }) => location.startsWith(joinLocation(format.root, "")))) {
+    const folder = parentOf(file.location);
+    if (!byFolder.get(folder)?.push(file)) byFolder.set(folder, [file]);
+  }
+  const faults = new Map<string, string>();
+  const checkFolder = async ([folder, members]: [string, LiveFile[]]): Promise<void> => {
+    // On a remote store one listing gives the sizes of a thousand files.
+    const listed = await store.listAfter?.(folder, "");
+    for (const file of members) {
+      signal?.throwIfAborted();
+      const { location, origin } = file;
+      const info = listed?.get(nameOf(location)) ?? (await store.stat(location));
+      const fault = info ? await sizeFault(store, file, info.size) : `${location} is missing. ${origin} lists it.`;
+      if (fault) faults.set(location, fault);
+    }
+  };
+  await mapInParallel([...byFolder], checkFolder);
+  return faults;
+}

@@ -1,0 +1,78 @@
+import { cutoffOf } from "../../formats/cleanup.js";
+import { PROVIDERS } from "../../formats/providers.js";
+import { InputError } from "../../util/errors.js";
+import { joinLocation, parentOf } from "../../storage/location.js";
+import { formatAge } from "../shared/duration.js";
+import { checkCleanupOptions, checkCollectable, Deleter } from "./deleter.js";
+import type { CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
+import { Inventory } from "./inventory.js";
+import { assertOwnsFiles } from "../locate/read-only-mirror.js";
+import { staleMirror, type StaleMirror } from "../locate/mirror-staleness.js";
+import { assertSound } from "./soundness.js";
+
+/** What a vacuum deleted. */
+export interface VacuumResult extends CleanupResult {
+  /** Present if the table has a mirror that no longer shows its newest version. */
+  readonly staleMirror?: StaleMirror;
+}
+
+/** Deletes the files in the table's folder that are old, and that no retained version needs. */
+export async function vacuum(context: CleanupContext, options: CleanupOptions): Promise<VacuumResult> {
+  assertOwnsFiles(context);
+  const result = await sweep(context, options);
+  const deleted = result.files.map(({ path }) => joinLocation(context.format.root, path));
+  const stale = await staleMirror(context, deleted);
+  return stale ? { ...result, staleMirror: stale } : result;
+}
+
+async function sweep(context: CleanupContext, options: CleanupOptions): Promise<CleanupResult> {
+  const olderThan = checkCleanupOptions(options, "vacuum");
+  const { format, store, environment } = context;
+  const { signal, onProgress } = options;
+  const now = Math.floor(environment.now());
+  checkCollectable(await format.load());
+  const retention = await format.cleanup.vacuumRetention();
+  const limit = olderThan ?? retention;
+  const cutoff = cutoffOf(now, limit);
+  // A file that is written after the vacuum has begun is never old.
+  const before = Math.min(cutoff, now);
+  if (before > now - retention && !options.force) {
+    const asked = limit instanceof Date ? `The time since ${limit.toISOString()}` : formatAge(limit);
+    throw new InputError(
+      `${asked} is less than the table's retention of ${formatAge(retention)}, so this vacuum could delete ` +
+        "the files of a running reader or writer. If there is none, use force.",
+    );
+  }
+
+  onProgress?.({ phase: "scanning" });
+  await assertSound(context, signal);
+  // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
+  const inventory = await Inventory.take(context, signal);
+  for (const { cleanup } of [format, ...(await housemates(context))]) {
+    await cleanup.needs(cutoff, (location) => inventory.spare(location));
+    signal?.throwIfAborted();
+  }
+  const unneeded = inventory.unneeded();
+  const spent = await format.cleanup.spentMetadata(before);
+
+  const deleter = new Deleter(context, options, unneeded.length + spent.length);
+  await deleter.inAnyOrder(unneeded, before);
+  await deleter.inOrder(spent);
+  const { result } = deleter;
+  if (result.dryRun) return result;
+
+  // A folder that was empty already may be one that a running writer has just made.
+  const thinned = new Set(result.files.map(({ path }) => parentOf(joinLocation(format.root, path))));
+  for (const folder of inventory.foldersLeftEmpty) {
+    signal?.throwIfAborted();
+    if (await store.deleteFolder(folder, thinned.has(folder) ? undefined : before)) thinned.add(parentOf(folder));
+  }
+  return result;
+}
+
+/** Another format's table in the very same folder, whose files nothing but its own metadata tells apart. */
+async function housemates(context: CleanupContext) {
+  const others = Object.entries(PROVIDERS).filter(([name]) => name !== context.format.name);
+  const found = await Promise.all(others.map(async ([, load]) => (await load()).find(context.format.root, context)));
+  return found.filter((format) => format !== undefined);
+}

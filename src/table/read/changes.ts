@@ -1,0 +1,203 @@
+import { fileGroups } from "../../engine/read/file-rows.js";
+import { liveRows } from "../../engine/read/live-rows.js";
+import { literal, sqlNames } from "../../engine/sql/sql-text.js";
+import type { Commit, TableFormat } from "../../formats/format.js";
+import type { TableState } from "../../formats/snapshot.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { Definition } from "../../model/table/configuration.js";
+import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { newField } from "../../model/schema/schema-spec.js";
+import { findField, walkFields } from "../../model/types/schema.js";
+import { formatType, type Schema } from "../../model/types/types.js";
+import { CHANGE_TYPE, type ChangeType } from "../run/change-feed.js";
+import { readerOf, type TableContext } from "../shared/context.js";
+import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
+import { diffParts, inSchemaOf, type Diff } from "./row-diff.js";
+import { once, pickColumns, RowStream, type Part, type Reading } from "../run/row-stream.js";
+import { toSelector, type At } from "../shared/time-travel.js";
+import { explainLoss } from "./explain-missing.js";
+
+/** Which changes to read. */
+export interface ChangesOptions<Column extends string = string> extends WorkOptions {
+  /** The changes after this version. By default the oldest version's rows come first, as inserts. */
+  readonly from?: number | At;
+  /** Up to this version, and including it. By default the newest. */
+  readonly to?: number | At;
+  /** Gives one difference between the two versions, in which a row that came and went between them does not appear. */
+  readonly net?: boolean;
+  /** Columns that identify a row, so that a delete and an insert with one key are told as an update. */
+  readonly key?: readonly Column[];
+  /** Goes on, as the table grows, until the signal or the caller stops it. */
+  readonly follow?: boolean;
+  /** How often to look for new versions when following. Default 1000. */
+  readonly pollIntervalMs?: number;
+}
+
+/** A row as it was or became, with what happened to it and when. */
+export type RowChange<Row, Timestamp = Date | string> = Row & {
+  _change_type: ChangeType;
+  _commit_version: bigint;
+  _commit_timestamp: Timestamp;
+};
+
+const STAMP = [newField("_commit_version", { kind: "long" }), newField("_commit_timestamp", { kind: "timestamptz" })];
+
+const ROW_CHANGES = { files: true, rowsOnly: true };
+
+export function changes<Row>(context: TableContext, options: ChangesOptions): RowStream<RowChange<Row>> {
+  return new RowStream(
+    context,
+    options,
+    once(() => planChanges(context, options)),
+  );
+}
+
+async function planChanges(context: TableContext, options: ChangesOptions): Promise<Reading> {
+  checkKeys(options, ["from", "to", "net", "key", "follow", "pollIntervalMs", ...WORK_KEYS], "changes");
+  const { format, environment } = context;
+  const { net, follow, pollIntervalMs = 1000, signal } = options;
+  if (follow && options.to !== undefined) throw new InputError("Give one of to and follow, not both.");
+  if (!(pollIntervalMs >= 1)) throw new InputError("pollIntervalMs must be at least 1.");
+  const load = (at: number | At = {}): Promise<TableState> =>
+    format.load(toSelector(typeof at === "object" ? at : { version: at }));
+  const from = options.from === undefined ? undefined : await load(options.from);
+  const to = await load(options.to);
+  if (from && from.version > to.version && !net) {
+    throw new InputError(
+      `Version ${from.version} comes after version ${to.version}. To compare them backwards, ask for the net change.`,
+    );
+  }
+
+  const { schema } = to.definition;
+  const columns = [...schema, CHANGE_TYPE, ...STAMP];
+  const taken = columns.slice(schema.length).find(({ name }) => findField(schema, name));
+  if (taken) throw new InputError(`The table has a column ${taken.name}, and changes need that name.`);
+  const diff = { context, definition: to.definition, key: options.key && pickColumns(schema, options.key) };
+  const between = (start: TableState | undefined, end: TableState): AsyncIterable<Part> =>
+    net ? stamped(diffParts(diff, start, end), end, schema) : eachCommit(diff, start, end);
+
+  async function* parts(): AsyncGenerator<Part> {
+    yield* between(from, to);
+    for (let seen = to; follow;) {
+      await environment.sleep(pollIntervalMs, signal);
+      const head = await format.load();
+      if (isSameVersion(head, seen)) continue;
+      if (!hasSameColumns(to.definition, head.definition)) {
+        throw new InputError(`The columns have changed since version ${seen.version}. Follow again from that version.`);
+      }
+      yield* between(seen, head);
+      seen = head;
+    }
+  }
+  return { columns, parts, explain: (error) => explainLoss(context, from?.version ?? 0, "data", error) };
+}
+
+/** In Iceberg's format version 1, every snapshot has the number 0. */
+function isSameVersion(a: Pick<Commit, "version" | "snapshotId">, b: Pick<Commit, "version" | "snapshotId">): boolean {
+  return a.version === b.version && a.snapshotId === b.snapshotId;
+}
+
+/** A column that was dropped and added again keeps its name and type, but files know it by a new id or physical name. */
+function hasSameColumns(before: Definition, after: Definition): boolean {
+  const identity = before.layout.matchBy === "id" ? "id" : "physicalName";
+  const shapeOf = ({ schema: fields }: Definition): string =>
+    JSON.stringify([
+      formatType({ kind: "struct", fields }),
+      Array.from(walkFields(fields), ({ field }) => field[identity]),
+    ]);
+  return shapeOf(before) === shapeOf(after);
+}
+
+async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableState): AsyncGenerator<Part> {
+  const { format } = diff.context;
+  const { schema } = diff.definition;
+  const history = await historyAfter(format, from?.version ?? -1);
+  const start = from ?? (await oldestAncestor(format, history, to));
+  if (!from) yield* stamped(diffParts(diff, undefined, start), start, schema);
+  const commits = await format.commitsBetween(start, to, ROW_CHANGES);
+  if (!commits) {
+    throw new InputError(
+      `The commits from version ${start.version} to version ${to.version} cannot be told one by one: ` +
+        "some have expired, or the table was rolled back. Ask for the net change.",
+      { code: "VERSION_NOT_FOUND" },
+    );
+  }
+
+  let previous: Commit | undefined;
+  let loaded = start;
+  const stateOf = async ({ version, snapshotId }: Commit): Promise<TableState> =>
+    isSameVersion({ version, snapshotId }, loaded)
+      ? loaded
+      : (loaded = await format.load(snapshotId === undefined ? { version } : { snapshotId }));
+  for (const commit of commits) {
+    if (commit.changesRows && (commit.changeFiles?.length || commit.onlyAdds)) {
+      yield* stamped(fileParts(diff, commit), commit, schema);
+    } else if (commit.changesRows) {
+      const before = previous ? await stateOf(previous) : start;
+      const hints = {
+        touches: (file: DataFile) => commit.touches(file),
+        isUpdate: history.get(commit.version) === "update",
+      };
+      yield* stamped(diffParts(diff, before, await stateOf(commit), hints), commit, schema);
+    }
+    previous = commit;
+  }
+}
+
+/** The operation of each version, newest first. */
+async function historyAfter(format: TableFormat, version: number): Promise<Map<number, string>> {
+  const operations = new Map<number, string>();
+  for await (const info of format.history()) {
+    // A restore that moved a branch back is listed under the version that it went to.
+    if (info.restoredVersion === info.version) continue;
+    if (info.version <= version) break;
+    operations.set(info.version, info.operation);
+  }
+  return operations;
+}
+
+/** Old commits can outlive what it takes to load their version, or lie on another branch. */
+async function oldestAncestor(
+  format: TableFormat,
+  history: ReadonlyMap<number, string>,
+  to: TableState,
+): Promise<TableState> {
+  for (const version of [...history.keys()].reverse()) {
+    if (version >= to.version) break;
+    const state = await format.load({ version }).catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+    });
+    if (state && (await format.commitsBetween(state, to, ROW_CHANGES))) return state;
+  }
+  return to;
+}
+
+/** A commit's own change files, or else the files that it added, tell all that it did. */
+function* fileParts({ context, definition }: Diff, commit: Commit): Generator<Part> {
+  const isFeed = Boolean(commit.changeFiles?.length);
+  const schema = [...definition.schema, CHANGE_TYPE];
+  for (const group of fileGroups(context.store, isFeed ? commit.changeFiles! : commit.added)) {
+    const files = inSchemaOf(definition, commit.definition, group);
+    yield async (session) => {
+      const rows = await liveRows(
+        readerOf(context, session, definition),
+        files,
+        schema,
+        isFeed ? schema : definition.schema,
+      );
+      return isFeed ? rows : `SELECT *, 'insert' AS ${sqlNames(schema).at(-1)} FROM (${rows})`;
+    };
+  }
+}
+
+async function* stamped(
+  parts: Iterable<Part> | AsyncIterable<Part>,
+  { version, timestamp }: Pick<Commit, "version" | "timestamp">,
+  schema: Schema,
+): AsyncGenerator<Part> {
+  const values = [BigInt(version), BigInt(timestamp) * 1000n];
+  const stamp = STAMP.map((field, index) => `${literal(field.type, values[index]!)} AS ${field.name}`);
+  const select = [...sqlNames([...schema, CHANGE_TYPE]), ...stamp].join(", ");
+  for await (const part of parts) yield async (session) => `SELECT ${select} FROM (${await part(session)})`;
+}

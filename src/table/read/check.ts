@@ -1,0 +1,172 @@
+import { createHash } from "node:crypto";
+import { inGroups } from "../../engine/read/file-rows.js";
+import {
+  damage,
+  FROM_BACKUP,
+  unlessCorrupt,
+  warning,
+  type AuditedVersion,
+  type Finding,
+  type Span,
+  type UsedFile,
+} from "../../formats/check.js";
+import type { FormatName } from "../../formats/format.js";
+import { AUDITORS } from "../../formats/providers.js";
+import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { ALL_ROWS } from "../../model/table/predicate.js";
+import type { TableContext } from "../shared/context.js";
+import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
+import { sizeFault } from "./stored-file.js";
+
+/** How to check a table. */
+export interface CheckOptions extends WorkOptions {
+  /** Also reads every data file, and compares its rows with what the metadata records of them. */
+  readonly deep?: boolean;
+}
+
+/** What a check found. */
+export interface CheckResult {
+  readonly location: string;
+  readonly format: FormatName;
+  /** Nothing is damaged. There may be warnings. */
+  readonly ok: boolean;
+  /** The newest version that no damage touches, if there is one. */
+  readonly lastGoodVersion?: number;
+  /** Only on Iceberg. */
+  readonly lastGoodSnapshotId?: bigint;
+  /** The start of the unbroken run of readable versions that ends at the last good one. */
+  readonly oldestVersion?: number;
+  readonly versionsChecked: number;
+  readonly filesChecked: number;
+  /** Damage first. */
+  readonly problems: readonly Problem[];
+}
+
+/** One thing that is wrong. */
+export interface Problem {
+  readonly severity: "damage" | "warning";
+  readonly file: string;
+  readonly message: string;
+  /** What to do next. */
+  readonly remedy: string;
+  /** The first and the last version that cannot be trusted because of it. Absent when it spoils none that is there. */
+  readonly versions?: { readonly from: number; readonly to: number };
+}
+
+const WITHOUT_FILE = "With no backup, restore the last good version if the newest one needs the file.";
+
+export async function checkVersions(context: TableContext, options: CheckOptions): Promise<CheckResult> {
+  checkKeys(options, ["deep", ...WORK_KEYS], "check");
+  if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
+  const { format } = context;
+  const audit = await (await AUDITORS[format.name]()).audit(format, context, { signal: options.signal, md5 });
+  const { versions } = audit;
+  const findings = [...audit.findings];
+  const { present, vacuumed, count } = await findFiles(context, audit.files, findings, options);
+
+  const current = versions.findLastIndex(({ aside }) => !aside);
+  const isExplained = findings.some(({ severity }) => severity === "damage");
+  // Whatever the audit made of it, a table is not sound unless a reader can plan it and cleanup would trust it.
+  await unlessCorrupt(
+    async () => {
+      await (await format.load()).files(ALL_ROWS);
+      if (!isExplained) await format.cleanup.verify();
+    },
+    (message) => isExplained || findings.push(damage(format.root, message, [{ first: current, last: current }])),
+  );
+  if (options.deep) await (await import("./check-rows.js")).checkRows(context, present, findings, options);
+
+  const bad = covered(versions.length, [...vacuumed, ...findings.flatMap(({ spans }) => spans)]);
+  const last = versions.findLastIndex(({ aside }, index) => !aside && !bad[index]);
+  const good = versions[last];
+  const first = versions.findLastIndex(({ aside }, index) => index < last && !aside && bad[index]) + 1;
+  const problems = findings.map((finding) => problemOf(finding, versions));
+  const damaged = problems.filter(({ severity }) => severity === "damage");
+  return {
+    location: format.root,
+    format: format.name,
+    ok: damaged.length === 0,
+    ...(good && { lastGoodVersion: good.version, oldestVersion: versions[bad.indexOf(false, first)]!.version }),
+    ...(good?.snapshotId !== undefined && { lastGoodSnapshotId: good.snapshotId }),
+    versionsChecked: versions.length,
+    filesChecked: count,
+    problems: [...damaged, ...problems.filter(({ severity }) => severity === "warning")],
+  };
+}
+
+/** Looks each file up once. `present` has the records of each that is there, and `vacuumed` what a vacuum has ended. */
+async function findFiles(context: TableContext, files: readonly UsedFile[], findings: Finding[], options: WorkOptions) {
+  const byLocation = new Map<string, UsedFile[]>();
+  for (const file of files) if (!byLocation.get(file.location)?.push(file)) byLocation.set(file.location, [file]);
+  const present: UsedFile[][] = [];
+  const gone: UsedFile[] = [];
+  let done = 0;
+  for (const group of inGroups([...byLocation], 64)) {
+    options.signal?.throwIfAborted();
+    const infos = await Promise.all(group.map(([location]) => context.store.stat(location)));
+    for (const [index, [location, records]] of group.entries()) {
+      const size = infos[index]?.size;
+      const needed = records.find(({ released }) => !released);
+      if (size !== undefined) {
+        if (await isUsable(context, records, size, findings)) present.push(records);
+      } else if (needed) {
+        const remedy = `${FROM_BACKUP} If the path in ${needed.origin} was edited, put that back. ${WITHOUT_FILE}`;
+        findings.push(damage(location, `${location} is missing. ${needed.origin} lists it.`, spansOf(records), remedy));
+      } else for (const record of records) gone.push(record);
+    }
+    options.onProgress?.({ phase: "scanning", fraction: (done += group.length) / byLocation.size });
+  }
+  const early = gone.find(({ released }) => released === "early");
+  if (early) {
+    const message = `Files that only old versions need, such as ${early.location}, were deleted within their retention.`;
+    findings.push(warning(early.location, message, "A forced vacuum does that. If none has run, put them back."));
+  }
+  return { present, vacuumed: spansOf(gone), count: byLocation.size };
+}
+
+async function isUsable(
+  { store }: TableContext,
+  records: readonly UsedFile[],
+  size: number,
+  findings: Finding[],
+): Promise<boolean> {
+  const before = findings.length;
+  const wrong = records.filter((record) => (record.size ?? size) !== size);
+  if (wrong[0]) {
+    const { location, origin, size: recorded } = wrong[0];
+    const fault = await sizeFault(store, wrong[0], size);
+    findings.push(
+      fault
+        ? damage(location, fault, spansOf(wrong), `Put back whichever of the two was changed. ${WITHOUT_FILE}`)
+        : warning(
+            location,
+            `${location} has ${size} bytes, but ${origin} records ${recorded}.`,
+            "Engines that trust the size fail on it. A deep check tells if its rows are right.",
+          ),
+    );
+  }
+  for (const { verify, location, spans } of records) {
+    if (verify) await unlessCorrupt(verify, (message) => findings.push(damage(location, message, spans)));
+  }
+  return findings.slice(before).every(({ severity }) => severity === "warning");
+}
+
+const md5 = (text: string): string => createHash("md5").update(text).digest("hex");
+
+const spansOf = (records: readonly UsedFile[]): Span[] => records.flatMap(({ spans }) => spans);
+
+/** For each version, whether a span holds it. */
+function covered(length: number, spans: readonly Span[]): boolean[] {
+  const reach = new Array<number>(length).fill(-1);
+  for (const { first, last } of spans) reach[first] = Math.max(reach[first]!, last);
+  let until = -1;
+  return reach.map((last, index) => (until = Math.max(until, last)) >= index);
+}
+
+function problemOf({ spans, ...problem }: Finding, versions: readonly AuditedVersion[]): Problem {
+  const held = spans.filter(({ first, last }) => first <= last);
+  const from = versions[held.reduce((least, { first }) => Math.min(least, first), Infinity)];
+  const to = versions[held.reduce((most, { last }) => Math.max(most, last), -1)];
+  return from && to ? { ...problem, versions: { from: from.version, to: to.version } } : problem;
+}

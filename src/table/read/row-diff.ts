@@ -1,0 +1,152 @@
+import { deletedRows } from "../../engine/read/deleted-rows.js";
+import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import { fileGroups, inGroups, selectedRows, unionAll } from "../../engine/read/file-rows.js";
+import { access } from "../../engine/sql/reshape.js";
+import { cast, HIDDEN, sqlNames } from "../../engine/sql/sql-text.js";
+import type { TableState } from "../../formats/snapshot.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { Definition } from "../../model/table/configuration.js";
+import type { PartitionSpec } from "../../model/table/partitioning.js";
+import { ALL_ROWS } from "../../model/table/predicate.js";
+import type { RowSelection } from "../../model/table/row-mask.js";
+import { fieldsById } from "../../model/types/schema.js";
+import type { Schema } from "../../model/types/types.js";
+import { CHANGE_TYPE } from "../run/change-feed.js";
+import { readerOf, type TableContext } from "../shared/context.js";
+import type { Part } from "../run/row-stream.js";
+
+export interface Diff {
+  readonly context: TableContext;
+  /** Rows of every version are read in its schema. */
+  readonly definition: Definition;
+  readonly key?: Schema;
+}
+
+interface Hints {
+  /** False for a file whose deletes are the same in both versions. */
+  readonly touches?: (file: DataFile) => boolean;
+  /** Every row that differs was updated. */
+  readonly isUpdate?: boolean;
+}
+
+/** The rows that differ between two versions, with a `_change_type`. Only files that differ are read. */
+export async function* diffParts(
+  diff: Diff,
+  before: TableState | undefined,
+  after: TableState,
+  hints: Hints = {},
+): AsyncGenerator<Part> {
+  const { gone, came } = await changedRows(diff, before, after, hints);
+  const typeName = sqlNames([...diff.definition.schema, CHANGE_TYPE]).at(-1)!;
+  if (gone.length > 0 && came.length > 0) {
+    yield (session) => compare(diff, session, gone, came, typeName, hints);
+    return;
+  }
+  for (const group of fileGroups(diff.context.store, [...gone, ...came])) {
+    const type = gone.length > 0 ? "delete" : "insert";
+    yield async (session) =>
+      `SELECT *, '${type}' AS ${typeName} FROM (${await rowsOf(diff, session, group, diff.definition.schema)})`;
+  }
+}
+
+async function changedRows(
+  { context, definition }: Diff,
+  before: TableState | undefined,
+  after: TableState,
+  { touches = () => true }: Hints,
+): Promise<{ gone: RowSelection[]; came: RowSelection[] }> {
+  const [old, now] = [(await before?.files(ALL_ROWS))?.files ?? [], (await after.files(ALL_ROWS)).files];
+  const [oldAt, nowAt] = [old, now].map((files) => new Map(files.map((file) => [file.location, file])));
+  const differs = ({ location }: DataFile): boolean => {
+    const [was, is] = [oldAt!.get(location), nowAt!.get(location)];
+    return !was || !is || (was.deletes.length + is.deletes.length > 0 && touches(was));
+  };
+  const hiddenIn = async (
+    state: TableState | undefined,
+    files: readonly DataFile[],
+  ): Promise<Map<string, RowSelection>> => {
+    const found = new Map<string, RowSelection>();
+    for (const group of inGroups(files.filter(differs))) {
+      const masks = await withSession(undefined, (session) =>
+        deletedRows(readerOf(context, session, state!.definition), group),
+      );
+      inSchemaOf(definition, state!.definition, group).forEach((file, index) =>
+        found.set(file.location, { file, mask: masks[index]!, except: true }),
+      );
+    }
+    return found;
+  };
+  const [was, is] = [await hiddenIn(before, old), await hiddenIn(after, now)];
+  const liveOnlyIn = (one: typeof was, other: typeof was): RowSelection[] =>
+    [...one.values()].flatMap((live) => {
+      const hiddenThere = other.get(live.file.location)?.mask;
+      if (!hiddenThere) return live;
+      const mask = hiddenThere.union(live.mask).difference(live.mask);
+      return mask.count > 0 ? { file: live.file, mask, except: false } : [];
+    });
+  return { gone: liveOnlyIn(was, is), came: liveOnlyIn(is, was) };
+}
+
+const [SIGN, ROW_ID] = [`${HIDDEN}sign`, `${HIDDEN}row_id`];
+
+/** A row that was only copied to another file is on both sides, and cancels out. */
+async function compare(
+  diff: Diff,
+  session: Session,
+  gone: readonly RowSelection[],
+  came: readonly RowSelection[],
+  typeName: string,
+  { isUpdate }: Hints,
+): Promise<string> {
+  const { schema, layout } = diff.definition;
+  const read = layout.lineage ? [...schema, layout.lineage.rowId] : schema;
+  const names = sqlNames(schema).join(", ");
+  const typed = sqlNames(schema).map((name, index) => `${cast(name, schema[index]!.type)} AS ${name}`);
+  const sides: string[] = [];
+  for (const [sign, selections] of [
+    [-1, gone],
+    [1, came],
+  ] as const) {
+    for (const group of inGroups(selections)) {
+      const id = sqlNames(read)[schema.length] ?? "NULL";
+      sides.push(
+        `SELECT ${typed.join(", ")}, ${sign} AS ${SIGN}, ${id} AS ${ROW_ID} FROM (${await rowsOf(diff, session, group, read)})`,
+      );
+    }
+  }
+  const id = `CASE WHEN sum(${SIGN}) > 0 THEN arg_max(${ROW_ID}, ${SIGN}) ELSE arg_min(${ROW_ID}, ${SIGN}) END`;
+  const counted = `SELECT ${names}, CAST(sum(${SIGN}) AS BIGINT) AS ${SIGN}, ${id} AS ${ROW_ID} FROM (${unionAll(sides)}) GROUP BY ${names}`;
+  const key = diff.key?.map((field) => access(schema, [field])) ?? (layout.lineage ? [ROW_ID] : []);
+  const over = `OVER (PARTITION BY ${key.join(", ")})`;
+  const hasPair = `${key.map((column) => `${column} IS NOT NULL`).join(" AND ")} AND sum(abs(${SIGN})) ${over} = 2 AND sum(${SIGN}) ${over} = 0`;
+  const isPaired = isUpdate ? "true" : key.length > 0 ? hasPair : "false";
+  const type = `CASE WHEN ${isPaired} THEN if(${SIGN} < 0, 'update_preimage', 'update_postimage') ELSE if(${SIGN} < 0, 'delete', 'insert') END`;
+  const told = `SELECT ${names}, ${SIGN}, ${type} AS ${typeName} FROM (SELECT * FROM (${counted}) WHERE ${SIGN} != 0)`;
+  return `SELECT ${names}, ${typeName}, unnest(range(abs(${SIGN}))) AS ${HIDDEN}copy FROM (${told})`;
+}
+
+function rowsOf(
+  { context, definition }: Diff,
+  session: Session,
+  selections: readonly RowSelection[],
+  schema: Schema,
+): Promise<string> {
+  return selectedRows(readerOf(context, session, definition), selections, schema);
+}
+
+/** Files of one definition, ready to be read in another. Where columns go by name, each schema has made up its own ids. */
+export function inSchemaOf(target: Definition, own: Definition, files: readonly DataFile[]): readonly DataFile[] {
+  if (own === target || own.layout.matchBy === "id") return files;
+  const specs = new Map<PartitionSpec, PartitionSpec>();
+  const translate = (spec: PartitionSpec): PartitionSpec => ({
+    id: spec.id,
+    fields: spec.fields.map((field) => {
+      const name = fieldsById(own.schema).get(field.sourceId)?.field.physicalName;
+      return { ...field, sourceId: target.schema.find((column) => column.physicalName === name)?.id ?? NaN };
+    }),
+  });
+  return files.map(({ location, size, rows, spec, partition, deletes, lineage }) => {
+    if (!specs.has(spec)) specs.set(spec, translate(spec));
+    return { location, size, rows, spec: specs.get(spec)!, partition, deletes, lineage, statistics: () => ({}) };
+  });
+}

@@ -1,0 +1,102 @@
+import { withSession } from "../../engine/duckdb/engine.js";
+import { fileGroups } from "../../engine/read/file-rows.js";
+import { bindFilter, type Filter } from "../../engine/expression/filter.js";
+import { liveRows } from "../../engine/read/live-rows.js";
+import { sqlNames } from "../../engine/sql/sql-text.js";
+import type { FilePlan, TableState } from "../../formats/snapshot.js";
+import type { Definition } from "../../model/table/configuration.js";
+import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import { positionOf } from "../../model/types/schema.js";
+import { naming, readerOf, type TableContext } from "../shared/context.js";
+import { WORK_KEYS, type Where, type WorkOptions } from "../shared/options.js";
+import { once, pickColumns, RowStream, type Reading } from "../run/row-stream.js";
+import { explainLoss } from "./explain-missing.js";
+
+/** What to read. */
+export interface ScanOptions<Column extends string = string> extends WorkOptions {
+  readonly where?: Where;
+  /** By default all, in the table's order. */
+  readonly columns?: readonly Column[];
+  readonly limit?: number;
+}
+
+/** What a scan has to read. */
+export interface ScanPlan {
+  readonly version: number;
+  readonly filesRead: number;
+  /** The files that partitions and statistics rule out. */
+  readonly filesSkipped: number;
+}
+
+/** The version that a scan reads: a snapshot, or a transaction with its own writes. */
+export interface View {
+  readonly version: number;
+  readonly definition: Definition;
+  files(filter: Filter): Promise<FilePlan>;
+  /** In place of a filter: the reader itself drops the rows that fail this. */
+  readonly predicate?: Predicate;
+}
+
+export function viewOf(state: TableState): View {
+  return { version: state.version, definition: state.definition, files: ({ predicate }) => state.files(predicate) };
+}
+
+/** Rows of one version, streamed. Used again, it stays on that version. */
+export class Scan<Row> extends RowStream<Row> {
+  readonly #plan: () => Promise<ScanPlan>;
+
+  /** @internal */
+  constructor(context: TableContext, view: () => Promise<View>, options: ScanOptions) {
+    const planned = once(() => planScan(context, view, options));
+    super(context, options, planned);
+    this.#plan = () => naming(context.format.root, async () => (await planned()).plan);
+  }
+
+  /** Says how many files the scan reads and skips, without reading them. */
+  plan(): Promise<ScanPlan> {
+    return this.#plan();
+  }
+}
+
+async function planScan(
+  context: TableContext,
+  load: () => Promise<View>,
+  options: ScanOptions,
+): Promise<Reading & { plan: ScanPlan }> {
+  checkKeys(options, ["where", "columns", "limit", ...WORK_KEYS], "scan");
+  const { where, limit, signal } = options;
+  if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
+    throw new InputError(`The limit must be a whole number of at least 0, not ${String(limit)}.`);
+  }
+  signal?.throwIfAborted();
+  const view = await load();
+  const { definition } = view;
+  const { schema } = definition;
+  const columns = pickColumns(schema, options.columns);
+  const filter = await withSession(signal, (session) => bindFilter(session, where, schema));
+  const { files, skipped } = await view.files(filter).catch(async (error: unknown) => {
+    throw await explainLoss(context, view.version, "metadata", error);
+  });
+  return {
+    explain: (error) => explainLoss(context, view.version, "data", error),
+    columns,
+    limit,
+    plan: { version: view.version, filesRead: files.length, filesSkipped: skipped },
+    parts: (wanted) =>
+      fileGroups(context.store, files).map((group) => async (session) => {
+        const rows = await liveRows(
+          readerOf(context, session, definition),
+          group,
+          schema,
+          [...wanted, ...filter.columns],
+          { predicate: view.predicate ?? filter.predicate },
+        );
+        const select = wanted.map(
+          (field, index) => `${sqlNames(schema)[positionOf(schema, field)]} AS ${sqlNames(wanted)[index]}`,
+        );
+        return `SELECT ${select.join(", ") || "1"} FROM (${rows}) WHERE ${filter.sql}`;
+      }),
+  };
+}

@@ -1,0 +1,109 @@
+import { unlessCorrupt } from "../../formats/check.js";
+import type { FormatName } from "../../formats/format.js";
+import { AUDITORS } from "../../formats/providers.js";
+import type { TableState } from "../../formats/snapshot.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import { formatPartitioning } from "../../model/table/partitioning.js";
+import { ALL_ROWS } from "../../model/table/predicate.js";
+import { formatFieldType } from "../../model/types/types.js";
+import { naming, type TableContext } from "../shared/context.js";
+import { Scan, viewOf, type ScanOptions } from "./scan.js";
+import { upkeepDue, type Upkeep } from "./maintenance-due.js";
+
+/** What a table is at one version. */
+export interface Description {
+  readonly location: string;
+  readonly format: FormatName;
+  /** Delta's reader and writer versions, or Iceberg's format version. */
+  readonly protocol: string;
+  readonly features: readonly string[];
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  readonly timestamp: Date;
+  readonly schema: Readonly<Record<string, string>>;
+  readonly partitionBy: readonly string[];
+  readonly properties: Readonly<Record<string, string>>;
+  readonly files: number;
+  readonly bytes: number;
+  /** Absent when the metadata alone cannot tell. `scan().count()` always can. */
+  readonly rows?: number;
+  /** From this version on, neither expiry nor a vacuum has taken anything. */
+  readonly oldestVersion: number;
+  /** What is due, as far as the metadata tells. Files are judged at this version, and history as it is now. */
+  readonly upkeep: readonly Upkeep[];
+}
+
+/** One version of a table. It never moves, and neither waits for writers nor holds them up. */
+export class Snapshot<Row = Record<string, unknown>> {
+  /** Delta's log number, from 0, or Iceberg's sequence number, from 1 (0 before the first snapshot). */
+  readonly version: number;
+  /** Only on Iceberg. */
+  readonly snapshotId: bigint | undefined;
+  /** When it was committed. */
+  readonly timestamp: Date;
+  /** Each column's type, spelled as `createTable` takes it. */
+  readonly schema: Readonly<Record<string, string>>;
+  readonly #context: TableContext;
+  readonly #state: TableState;
+
+  /** @internal */
+  constructor(context: TableContext, state: TableState) {
+    this.version = state.version;
+    this.snapshotId = state.snapshotId;
+    this.timestamp = new Date(state.timestamp);
+    this.schema = Object.fromEntries(state.definition.schema.map((field) => [field.name, formatFieldType(field)]));
+    this.#context = context;
+    this.#state = state;
+  }
+
+  /** Reads this version. */
+  scan<Column extends keyof Row & string = keyof Row & string>(
+    options: ScanOptions<Column> = {},
+  ): Scan<Pick<Row, Column>> {
+    return new Scan(this.#context, () => Promise.resolve(viewOf(this.#state)), options);
+  }
+
+  /** The last version that an application committed with `txn`, if any. */
+  appVersion(appId: string): Promise<number | undefined> {
+    return naming(this.#context.format.root, () => this.#state.appVersion(appId));
+  }
+
+  /** The definition and size of the table at this version, from its metadata alone. */
+  describe(): Promise<Description> {
+    const { format } = this.#context;
+    const { definition, protocol } = this.#state;
+    return naming(format.root, async () => {
+      const { files } = await this.#state.files(ALL_ROWS);
+      const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
+      // A sound version can be described even when the newest is damaged.
+      const newest = await unlessCorrupt(
+        () => format.load(),
+        () => undefined,
+      );
+      const retention = await (await AUDITORS[format.name]()).retention(newest ?? this.#state, this.#context);
+      return {
+        location: format.root,
+        format: format.name,
+        protocol: protocol.version,
+        features: protocol.features,
+        version: this.version,
+        ...(this.snapshotId !== undefined && { snapshotId: this.snapshotId }),
+        timestamp: this.timestamp,
+        schema: this.schema,
+        partitionBy: formatPartitioning(definition.spec.fields, definition.schema),
+        properties: { ...definition.properties },
+        files: files.length,
+        bytes: files.reduce((sum, file) => sum + file.size, 0),
+        ...(!Number.isNaN(rows) && { rows }),
+        oldestVersion: retention.oldestVersion,
+        upkeep: upkeepDue(this.#state, files, retention),
+      };
+    });
+  }
+}
+
+/** NaN where the metadata cannot tell. Two delete files may hide the same row. */
+function liveRowCount({ rows = NaN, deletes: [deletes, ...others] }: DataFile): number {
+  if (!deletes) return rows;
+  return others.length > 0 || deletes.kind === "equality" ? NaN : rows - (deletes.count ?? NaN);
+}

@@ -1,0 +1,78 @@
+import { openSource } from "../../engine/sources/open-source.js";
+import type { RowSource } from "../../engine/sources/source.js";
+import type { TableState } from "../../formats/snapshot.js";
+import type { AppVersion } from "../../model/table/change.js";
+import { InputError } from "../../util/errors.js";
+import type { Transaction } from "../../transaction/transaction.js";
+import { naming, type TableContext } from "../shared/context.js";
+import type { CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
+import { hiddenRows } from "./read-rows.js";
+
+/** Runs work as one commit, unless `txn` shows that it has been committed before. */
+export function commitWork<T>(
+  context: TableContext,
+  options: CommitOptions,
+  work: (transaction: Transaction) => Promise<T>,
+  start?: () => Promise<TableState>,
+): Promise<{ value: T | undefined; result: WriteResult }> {
+  const { txn, isolation, signal, onProgress } = options;
+  return naming(context.format.root, async () => {
+    if (txn !== undefined) checkAppVersion(txn);
+    const retry = { ...context.options.retry, ...options.retry };
+    const { value, change, landing, attempts } = await context.committer.run(
+      async (transaction) => {
+        if (txn && !(await claim(transaction, txn))) return undefined;
+        const value = await work(transaction);
+        onProgress?.({ phase: "committing" });
+        return { value };
+      },
+      { isolation, retry, signal, start, hiddenRows: (files, state) => hiddenRows(context, files, state.definition) },
+    );
+    const result: WriteResult = {
+      version: landing.version,
+      ...(landing.snapshotId !== undefined && { snapshotId: landing.snapshotId }),
+      timestamp: new Date(landing.timestamp),
+      committed: change !== undefined,
+      skipped: value === undefined,
+      rowsInserted: change?.rows.inserted ?? 0,
+      rowsUpdated: change?.rows.updated ?? 0,
+      rowsDeleted: change?.rows.deleted ?? 0,
+      filesAdded: change?.added.length ?? 0,
+      filesMasked: change?.masked.length ?? 0,
+      filesRemoved: change?.removed.length ?? 0,
+      attempts,
+    };
+    return { value: value?.value, result };
+  });
+}
+
+/** False if the table has seen this version of the application. */
+async function claim(transaction: Transaction, { appId, version }: AppVersion): Promise<boolean> {
+  if (((await transaction.appVersion(appId)) ?? -1) >= version) return false;
+  transaction.setAppVersion(appId, version);
+  return true;
+}
+
+function checkAppVersion(txn: AppVersion): void {
+  if (typeof txn?.appId !== "string" || txn.appId === "" || !(Number.isSafeInteger(txn.version) && txn.version >= 0)) {
+    throw new InputError("txn must be { appId, version }: a name, and a whole number of at least 0.");
+  }
+}
+
+/** Keeps a source, and whatever is staged from it, for as many runs as the work takes. */
+export async function withSource<T>(
+  source: unknown,
+  options: WorkOptions,
+  work: (rows: RowSource) => Promise<T>,
+): Promise<T> {
+  const rows = sourceOf(source, options);
+  try {
+    return await work(rows);
+  } finally {
+    await rows.dispose();
+  }
+}
+
+export function sourceOf(source: unknown, { signal, onProgress }: WorkOptions): RowSource {
+  return openSource(source, { signal, onRows: onProgress && ((rows) => onProgress({ phase: "staging", rows })) });
+}

@@ -1,0 +1,65 @@
+import { deletedRows } from "../../engine/read/deleted-rows.js";
+import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import { fileGroups, selectedRows } from "../../engine/read/file-rows.js";
+import type { Filter } from "../../engine/expression/filter.js";
+import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
+import type { FilePlan } from "../../formats/snapshot.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { Definition } from "../../model/table/configuration.js";
+import { InputError } from "../../util/errors.js";
+import type { RowMask } from "../../model/table/row-mask.js";
+import type { RowTest, Transaction } from "../../transaction/transaction.js";
+import { readerOf, type TableContext } from "../shared/context.js";
+import type { StatementRun } from "./statement-run.js";
+
+/** The files that may match, which the transaction has now read. */
+export function readFiles(context: TableContext, transaction: Transaction, filter: Filter): Promise<FilePlan> {
+  const test = rowTest(context, transaction.state.definition, (rows) => `SELECT 1 FROM (${rows}) WHERE ${filter.sql}`);
+  return transaction.files(filter.predicate, test);
+}
+
+/** `matching` takes a query for some of the table's rows, and gives one that is empty unless any of them counts. */
+export function rowTest(context: TableContext, definition: Definition, matching: (rows: string) => string): RowTest {
+  const test = async (session: Session, selections: Parameters<RowTest>[0]): Promise<boolean> => {
+    for await (const group of session.inTurn(fileGroups(context.store, selections))) {
+      const rows = await selectedRows(readerOf(context, session, definition), group, definition.schema);
+      if ((await session.json(`${matching(`${rows} OFFSET 0`)} LIMIT 1`)).length > 0) return true;
+    }
+    return false;
+  };
+  return (selections) =>
+    withSession(undefined, (session) => test(session, selections)).catch((error: unknown) => {
+      // The filter fails on a rival's row. Running again reports that properly.
+      if (error instanceof InputError) return true;
+      throw error;
+    });
+}
+
+export function hiddenRows(
+  context: TableContext,
+  files: readonly DataFile[],
+  definition: Definition,
+): Promise<RowMask[]> {
+  return withSession(undefined, async (session) => {
+    const masks: RowMask[][] = [];
+    for await (const group of session.inTurn(fileGroups(context.store, files)))
+      masks.push(await deletedRows(readerOf(context, session, definition), group));
+    return masks.flat();
+  });
+}
+
+/** The files that hold a matching row, a bounded group at a time. */
+export async function* matchingRows(
+  run: StatementRun,
+  session: Session,
+  files: readonly DataFile[],
+  filter: Filter,
+): AsyncGenerator<FileMatch[]> {
+  let done = 0;
+  for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
+    run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
+    const found = await findMatches(run.reader(session), group, run.schema, filter);
+    if (found.length > 0) yield found;
+    done += group.length;
+  }
+}

@@ -1,0 +1,205 @@
+import type { RecordBatch } from "apache-arrow";
+import { openSession, withSession, type Session } from "../../engine/duckdb/engine.js";
+import { exportRows, type ExportOptions } from "../../engine/write/export-rows.js";
+import { unionAll } from "../../engine/read/file-rows.js";
+import { forOutput } from "../../engine/sql/reshape.js";
+import { cast, sqlNames } from "../../engine/sql/sql-text.js";
+import { InputError, nameTable, quoted } from "../../util/errors.js";
+import { requireField } from "../../model/types/schema.js";
+import { rowMaker } from "../../model/values/to-javascript.js";
+import type { Schema } from "../../model/types/types.js";
+import type { Batch } from "../../model/types/values.js";
+import { naming, type TableContext } from "../shared/context.js";
+import type { WorkOptions } from "../shared/options.js";
+
+/** Rows as a series of queries, each of a bounded number of files. */
+export interface Reading {
+  readonly columns: Schema;
+  readonly limit?: number;
+  /** Each builds a query that has at least the `wanted` columns, under `sqlNames(columns)`. */
+  parts(wanted: Schema): Iterable<Part> | AsyncIterable<Part>;
+  /** The same rows with decimal(38,0) in place of each long that may not fit in 64 bits. Both are decoded as a bigint. */
+  readonly widened?: Reading;
+  /** The error to throw for a failure, where more can be said of it. */
+  explain?(error: unknown): Promise<unknown>;
+}
+
+/** The rows of a SQL query belong to no one table. */
+type StreamContext = Pick<TableContext, "options"> & Partial<TableContext>;
+
+export type Part = (session: Session) => Promise<string>;
+
+/** Rows that are read as they are asked for. Nothing is read until it is used, and it can be used again. */
+export class RowStream<Row> implements AsyncIterable<Row> {
+  readonly #context: StreamContext;
+  readonly #options: WorkOptions;
+  readonly #reading: () => Promise<Reading>;
+
+  /** @internal */
+  constructor(context: StreamContext, options: WorkOptions, reading: () => Promise<Reading>) {
+    this.#context = context;
+    this.#options = options;
+    this.#reading = reading;
+  }
+
+  /** Streams the rows. Leaving the loop stops the reading. */
+  async *[Symbol.asyncIterator](): AsyncIterator<Row> {
+    for await (const rows of this.#objects()) for (const row of rows) yield row;
+  }
+
+  /** All the rows, in memory. */
+  async toArray(): Promise<Row[]> {
+    const all: Row[] = [];
+    for await (const rows of this.#objects()) for (const row of rows) all.push(row);
+    return all;
+  }
+
+  /** The names of the columns, in order. */
+  columns(): Promise<string[]> {
+    return this.#use(({ columns }) => Promise.resolve(columns.map((field) => field.name)));
+  }
+
+  /** The number of rows. It makes no objects. */
+  count(): Promise<number> {
+    return this.#use(async (reading) => {
+      const { limit = Infinity } = reading;
+      let count = 0;
+      for await (const part of reading.parts([])) {
+        count += await withSession(this.#options.signal, async (session) => {
+          const rows = `SELECT 1 FROM (${await part(session)})${limitClause(limit - count)}`;
+          return Number((await session.json(`SELECT count(*) AS rows FROM (${rows})`))[0]!.rows);
+        });
+        if (count >= limit) break;
+      }
+      return count;
+    });
+  }
+
+  /** The rows as Arrow record batches. With no rows there is one empty batch, which carries the schema. */
+  async *batches(): AsyncGenerator<RecordBatch> {
+    const { recordBatchMaker } = await import("../../engine/arrow/arrow-writer.js");
+    yield* this.#convert(recordBatchMaker, (reading) => reading);
+  }
+
+  /** Writes the rows to a Parquet, CSV, TSV, JSON or JSON Lines file, by its extension, and gives their number. */
+  toFile(path: string, options: ExportOptions = {}): Promise<number> {
+    return this.#use((reading) =>
+      withSession(this.#options.signal, (session) =>
+        exportRows(
+          path,
+          reading.columns,
+          {
+            session,
+            batches: () => this.#read(widest(reading)),
+            query: () => wholeQuery(session, reading),
+          },
+          options,
+        ),
+      ),
+    );
+  }
+
+  /** @internal */
+  reading(): Promise<Reading> {
+    return this.#use((reading) => Promise.resolve(reading));
+  }
+
+  #objects(): AsyncGenerator<Row[]> {
+    const { timestamps = "date" } = this.#context.options;
+    return this.#convert((columns) => rowMaker(columns, timestamps) as (batch: Batch) => Row[], widest);
+  }
+
+  async *#convert<T>(
+    converterOf: (columns: Schema) => (batch: Batch) => T,
+    choose: (reading: Reading) => Reading,
+  ): AsyncGenerator<T> {
+    let reading: Reading | undefined;
+    try {
+      reading = await this.#reading();
+      const convert = converterOf(reading.columns);
+      let empty = true;
+      for await (const batch of this.#read(choose(reading))) {
+        empty = false;
+        yield convert(batch);
+      }
+      if (empty) yield convert({ length: 0, columns: reading.columns.map(() => []) });
+    } catch (error) {
+      throw nameTable((await reading?.explain?.(error)) ?? error, this.#context.format?.root);
+    }
+  }
+
+  async *#read(reading: Reading): AsyncGenerator<Batch> {
+    const { columns, limit = Infinity } = reading;
+    const { signal, onProgress } = this.#options;
+    const output = sqlNames(columns).map((name, index) =>
+      forOutput(cast(name, columns[index]!.type), columns[index]!.type),
+    );
+    const types = columns.map((field) => field.type);
+    let rows = 0;
+    for await (const part of reading.parts(columns)) {
+      // One connection a part, so that its masks are freed.
+      const session = await openSession(signal);
+      try {
+        const query = `SELECT ${output.join(", ") || "1"} FROM (${await part(session)})${limitClause(limit - rows)}`;
+        for await (const batch of session.stream(query, types)) {
+          rows += batch.length;
+          onProgress?.({ phase: "scanning", rows });
+          yield batch;
+        }
+      } finally {
+        session.close();
+      }
+      if (rows >= limit) return;
+    }
+  }
+
+  #use<T>(work: (reading: Reading) => Promise<T>): Promise<T> {
+    return naming(this.#context.format?.root, async () => {
+      const reading = await this.#reading();
+      return work(reading).catch(async (error: unknown) => {
+        throw (await reading.explain?.(error)) ?? error;
+      });
+    });
+  }
+}
+
+/** JavaScript and text can hold an integer of any width. Arrow and Parquet are bound to the columns' types. */
+function widest(reading: Reading): Reading {
+  return reading.widened ?? reading;
+}
+
+/** One query for all the rows. */
+export async function wholeQuery(session: Session, reading: Reading): Promise<string> {
+  const { columns, limit = Infinity } = reading;
+  const names = sqlNames(columns);
+  const queries = [
+    `SELECT ${names.map((name, index) => `${cast("NULL", columns[index]!.type)} AS ${name}`).join(", ") || "1"} WHERE false`,
+  ];
+  for await (const part of reading.parts(columns))
+    queries.push(`SELECT ${names.join(", ") || "1"} FROM (${await part(session)})`);
+  return `SELECT * FROM (${unionAll(queries)})${limitClause(limit)}`;
+}
+
+function limitClause(limit: number): string {
+  return limit < Infinity ? ` LIMIT ${limit}` : "";
+}
+
+/** Remembers the first result, but not a failure. */
+export function once<T>(work: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () =>
+    (result ??= work().catch((error: unknown) => {
+      result = undefined;
+      throw error;
+    }));
+}
+
+export function pickColumns(schema: Schema, names: readonly string[] | undefined): Schema {
+  if (names === undefined) return schema;
+  if (!Array.isArray(names) || names.length === 0)
+    throw new InputError("Give the columns as an array of at least one name.");
+  const columns = names.map((name) => requireField(schema, String(name)));
+  const twice = columns.find((field, index) => columns.indexOf(field) !== index);
+  if (twice) throw new InputError(`Column ${quoted(twice.name)} is asked for twice.`);
+  return columns;
+}

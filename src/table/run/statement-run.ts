@@ -1,0 +1,169 @@
+import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Reader } from "../../engine/read/file-rows.js";
+import { bindRules, noRules, type RowRules } from "../../engine/expression/row-rules.js";
+import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
+import { writeQuery } from "../../engine/write/write-files.js";
+import type { Destination } from "../../engine/write/written-file.js";
+import type { TableState } from "../../formats/snapshot.js";
+import type { MaskedFile, Operation, RowCounts } from "../../model/table/change.js";
+import type { DataFile, NewFile } from "../../model/table/data-file.js";
+import type { DefinitionEdit, WriteSettings } from "../../model/table/configuration.js";
+import { quoted, UnsupportedError } from "../../util/errors.js";
+import { checkNesting } from "../../model/schema/schema-spec.js";
+import { fieldsById } from "../../model/types/schema.js";
+import { resultType } from "../../model/table/transforms.js";
+import { formatType, isPrimitive, type Schema } from "../../model/types/types.js";
+import type { Transaction } from "../../transaction/transaction.js";
+import { readerOf, type TableContext } from "../shared/context.js";
+import type { StatementResult, WorkOptions } from "../shared/options.js";
+
+const PROGRESS_INTERVAL_MS = 200;
+
+/** One run of a writing statement. It gathers what the statement does, and hands that to its transaction at the end. */
+export class StatementRun {
+  readonly context: TableContext;
+  readonly transaction: Transaction;
+  readonly options: WorkOptions;
+  /** Other statements may go into the same commit. */
+  readonly sharesCommit: boolean;
+  readonly added: NewFile[] = [];
+  readonly removed: DataFile[] = [];
+  readonly masked: MaskedFile[] = [];
+  readonly changeFiles: NewFile[] = [];
+  readonly #operation: Operation;
+  #state: TableState;
+  #settings: WriteSettings;
+  #rules: Promise<RowRules> | undefined;
+
+  /** Throws, before any file is written, if the table does not allow the operation. */
+  constructor(
+    context: TableContext,
+    transaction: Transaction,
+    operation: Operation,
+    options: WorkOptions,
+    sharesCommit = false,
+  ) {
+    this.context = context;
+    this.transaction = transaction;
+    this.options = options;
+    this.sharesCommit = sharesCommit;
+    this.#operation = operation;
+    this.#state = transaction.state;
+    this.#settings = transaction.begin(operation);
+  }
+
+  /** The table as this statement has redefined it so far. */
+  get state(): TableState {
+    return this.#state;
+  }
+
+  get settings(): WriteSettings {
+    return this.#settings;
+  }
+
+  get schema(): Schema {
+    return this.#state.definition.schema;
+  }
+
+  /** The columns of a row that moves to another file: the schema's, then those that keep its identity, if any. */
+  get movedSchema(): Schema {
+    const { lineage } = this.#state.definition.layout;
+    return lineage ? [...this.schema, lineage.rowId, lineage.version] : this.schema;
+  }
+
+  redefine(edit: DefinitionEdit): void {
+    if (edit.schema) checkNesting(edit.schema, this.schema);
+    this.#state = this.context.format.redefine(this.#state, edit);
+    checkPartitionTypes(this.transaction.added, this.#state.definition.schema);
+    this.#settings = this.transaction.begin(this.#operation, this.#state);
+    this.#rules = undefined;
+  }
+
+  rules(): Promise<RowRules> {
+    const { rules = [] } = this.#settings;
+    if (rules.length === 0) return Promise.resolve(noRules(this.schema));
+    return (this.#rules ??= withSession(this.options.signal, (session) => bindRules(session, rules, this.schema)));
+  }
+
+  reader(session: Session): Reader {
+    return readerOf(this.context, session, this.#state.definition);
+  }
+
+  /** For files with these columns, which begin with the schema's. */
+  destination(schema = this.schema, settings = this.#settings): Destination {
+    const { store, environment, format } = this.context;
+    const definition = schema === this.schema ? this.#state.definition : { ...this.#state.definition, schema };
+    return {
+      store,
+      environment,
+      root: format.root,
+      definition,
+      settings,
+      willWrite: (location) => this.transaction.willWrite(location),
+    };
+  }
+
+  /** The rows of a query, until the transaction ends. */
+  keep(session: Session, query: string): Promise<ScratchRows> {
+    return keepRows(session, query, (cleanup) => this.transaction.onEnd(cleanup));
+  }
+
+  /** Writes the rows of a query that has the destination's columns in order. */
+  async write(session: Session, query: string, destination = this.destination()): Promise<NewFile[]> {
+    const { onProgress } = this.options;
+    if (!onProgress) return writeQuery(session, query, destination);
+    onProgress({ phase: "writing", fraction: 0 });
+    await session.run(
+      "SET enable_progress_bar = true; SET enable_progress_bar_print = false; SET progress_bar_time = 0",
+    );
+    let failure: { error: unknown } | undefined;
+    const timer = setInterval(() => {
+      try {
+        onProgress({ phase: "writing", fraction: session.progress });
+      } catch (error) {
+        // Thrown from a timer, it would end the process.
+        failure ??= { error };
+      }
+    }, PROGRESS_INTERVAL_MS);
+    const files = await writeQuery(session, query, destination).finally(() => clearInterval(timer));
+    if (failure) throw failure.error;
+    return files;
+  }
+
+  finish(rows: Partial<RowCounts> = {}, filter?: string): StatementResult {
+    const { added, removed, masked, changeFiles } = this;
+    this.transaction.record({
+      operation: this.#operation,
+      filter,
+      rows,
+      added,
+      removed,
+      masked,
+      changeFiles,
+      redefined: this.#state,
+    });
+    return { rowsInserted: rows.inserted ?? 0, rowsUpdated: rows.updated ?? 0, rowsDeleted: rows.deleted ?? 0 };
+  }
+}
+
+/** The partition values of files that are not yet committed stay in the types that they were written with. */
+function checkPartitionTypes(files: Iterable<NewFile>, schema: Schema): void {
+  for (const spec of new Set(Array.from(files, (file) => file.spec))) {
+    for (const { name, sourceId, transform, type } of spec.fields) {
+      const source = fieldsById(schema).get(sourceId)?.field.type;
+      if (!source || !isPrimitive(source) || formatType(resultType(transform, source)) === formatType(type)) continue;
+      throw new UnsupportedError(
+        `Widen the partition column ${quoted(name)} before this transaction writes rows, or in another.`,
+      );
+    }
+  }
+}
+
+export function countRows(files: readonly NewFile[]): number {
+  return files.reduce((total, file) => total + file.rows, 0);
+}
+
+/** `push(...items)` overflows the stack on a long array. */
+export function pushAll<T>(list: T[], items: readonly T[]): void {
+  for (const item of items) list.push(item);
+}

@@ -1,0 +1,33 @@
+import type { Session } from "../../engine/duckdb/engine.js";
+import type { Reader } from "../../engine/read/file-rows.js";
+import type { FormatContext, TableFormat } from "../../formats/format.js";
+import type { Definition } from "../../model/table/configuration.js";
+import { nameTable } from "../../util/errors.js";
+import type { DataStore } from "../../storage/store.js";
+import type { Committer } from "../../transaction/committer.js";
+import type { TableOptions } from "./options.js";
+
+/** All that a table handle holds. */
+export interface TableContext extends FormatContext {
+  readonly store: DataStore;
+  readonly format: TableFormat;
+  readonly committer: Committer;
+  readonly options: TableOptions;
+  /** For a mirror: the table whose files it shows. */
+  readonly owner?: string;
+  /** As `CatalogTable.createdEmpty`. */
+  readonly createdEmpty?: boolean | undefined;
+}
+
+export function readerOf({ store }: TableContext, session: Session, { layout }: Definition): Reader {
+  return { session, store, layout };
+}
+
+/** Runs a public call, so that any error names the table. */
+export async function naming<T>(location: string | undefined, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw nameTable(error, location);
+  }
+}

@@ -1,0 +1,88 @@
+import type { RecordBatch, Table as ArrowTable } from "apache-arrow";
+import type { FileOptions } from "../../engine/sources/file/file-options.js";
+import type { CatalogOptions } from "../../formats/catalog-options.js";
+import type { AppVersion } from "../../model/table/change.js";
+import type { Isolation, RetryOptions } from "../../model/table/configuration.js";
+import type { Sql } from "../../util/sql-fragment.js";
+import type { TimestampMode } from "../../model/values/to-javascript.js";
+import type { StorageOptions } from "../../storage/options.js";
+
+/** Rows to write: objects, Arrow data, or files. */
+export type Source<Input = Record<string, unknown>> =
+  | Iterable<Input>
+  | AsyncIterable<Input>
+  | ArrowTable
+  | RecordBatch
+  | Iterable<RecordBatch>
+  | AsyncIterable<RecordBatch>
+  | FileOptions;
+
+/** A SQL condition on one row, in DuckDB's dialect. */
+export type Where = string | Sql;
+
+/** The options of a table handle. */
+export interface TableOptions {
+  /** How `timestamptz` values are read: as a `Date` (the default, which keeps milliseconds) or as exact ISO text. */
+  readonly timestamps?: TimestampMode;
+  /** For every write through this handle. It overrides the table's properties. */
+  readonly retry?: RetryOptions;
+  /** Endpoints, credentials and limits for tables that are not on the local disk. */
+  readonly storage?: StorageOptions;
+  /** An Iceberg REST catalog. With it, a table is given by its name, such as `sales.orders`, and not by its place. */
+  readonly catalog?: CatalogOptions;
+}
+
+/** How far long work has come. */
+export interface Progress {
+  /** Taking in a stream, going through the table's files, writing new files, publishing them, or cleaning up. */
+  readonly phase: "staging" | "scanning" | "writing" | "committing" | "deleting";
+  /** The rows so far, where they are counted. */
+  readonly rows?: number;
+  /** From 0 to 1, where the end is known. */
+  readonly fraction?: number;
+}
+
+/** The options of any work that can take long. */
+export interface WorkOptions {
+  /** Stops the work with the signal's reason. A write that it stops leaves the table as it was. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+/** The options of any commit. */
+export interface CommitOptions extends WorkOptions {
+  /** By default what the table's properties say, or else `serializable`. */
+  readonly isolation?: Isolation;
+  readonly retry?: RetryOptions;
+  /** Makes the write happen once: it is skipped if the table already has this version of the application, or a later one. */
+  readonly txn?: AppVersion;
+}
+
+export const WORK_KEYS = ["signal", "onProgress"];
+export const COMMIT_KEYS = [...WORK_KEYS, "isolation", "retry", "txn"];
+
+/** What a statement did to the rows. */
+export interface StatementResult {
+  readonly rowsInserted: number;
+  readonly rowsUpdated: number;
+  readonly rowsDeleted: number;
+}
+
+/** What a write did. */
+export interface WriteResult extends StatementResult {
+  /** The version that it made, or the one that it read if it committed nothing. */
+  readonly version: number;
+  /** Only on Iceberg. */
+  readonly snapshotId?: bigint;
+  readonly timestamp: Date;
+  /** False when there was nothing to change, or the write was skipped. */
+  readonly committed: boolean;
+  /** True when `txn` showed it to be a replay. */
+  readonly skipped: boolean;
+  readonly filesAdded: number;
+  readonly filesRemoved: number;
+  /** The files that stay, with rows hidden by merge-on-read. */
+  readonly filesMasked: number;
+  /** More than 1 when other writers got in first. */
+  readonly attempts: number;
+}

@@ -1,0 +1,110 @@
+import type { SchemaSpec } from "../../model/schema/schema-spec.js";
+import type { TimestampMode } from "../../model/values/to-javascript.js";
+
+/** The rows that a table of this schema gives. */
+export type RowOf<Schema extends SchemaSpec, Mode extends TimestampMode = "date"> = Members<Schema, Mode>;
+
+/** The rows that a table of this schema takes. A column that can be null can be left out. */
+export type InputOf<Schema extends SchemaSpec> = Members<Schema, "input">;
+
+type Side = TimestampMode | "input";
+
+type Flat<T> = { [Key in keyof T]: T[Key] } & {};
+
+type IsRequired<Spec> = Spec extends string
+  ? Lowercase<Trim<Spec>> extends `${string} not null`
+    ? true
+    : false
+  : false;
+
+type Members<Specs, S extends Side> = S extends "input"
+  ? Flat<
+      { -readonly [Key in keyof Specs as IsRequired<Specs[Key]> extends true ? Key : never]: Column<Specs[Key], S> } & {
+        -readonly [Key in keyof Specs as IsRequired<Specs[Key]> extends true ? never : Key]?: Column<Specs[Key], S>;
+      }
+    >
+  : Flat<{ -readonly [Key in keyof Specs]: Column<Specs[Key], S> }>;
+
+type Column<Spec, S extends Side> = string extends Spec
+  ? unknown
+  : Spec extends string
+    ? Trim<Spec> extends `${infer Type} ${"not null" | "NOT NULL"}`
+      ? Present<Trim<Type>, S>
+      : Present<Trim<Spec>, S> | null
+    : Spec extends readonly [infer Element]
+      ? ListOf<Column<Element, S>, S> | null
+      : Members<Spec, S> | null;
+
+type Present<Type extends string, S extends Side> = Type extends `${infer Kind}<${infer Inside}>`
+  ? Nested<Lowercase<Trim<Kind>>, Split<Inside>, S>
+  : Primitive<Lowercase<Type>, S>;
+
+type Nested<Kind, Parts, S extends Side> = Kind extends "struct"
+  ? Members<SpecsOf<Parts>, S>
+  : Parts extends [infer Key, infer Value]
+    ? MapOf<NonNullable<Column<Key, S>>, Column<Value, S>, S>
+    : Parts extends [infer Element]
+      ? ListOf<Column<Element, S>, S>
+      : unknown;
+
+type ListOf<Element, S extends Side> = S extends "input" ? readonly Element[] : Element[];
+
+type MapOf<Key, Value, S extends Side> = S extends "input"
+  ? ReadonlyMap<Key, Value> | Readonly<Record<string, Value>>
+  : Map<Key, Value>;
+
+type Primitive<Type, S extends Side> = Type extends "long" | "bigint"
+  ? bigint | (S extends "input" ? number : never)
+  : Type extends "int" | "integer" | "short" | "smallint" | "byte" | "tinyint" | "float" | "double"
+    ? number
+    : Type extends `decimal${string}`
+      ? string | (S extends "input" ? number : never)
+      : Type extends `timestamptz${string}`
+        ? { date: Date; string: string; input: Date | string }[S]
+        : Type extends "string" | "uuid" | "date" | `time${string}`
+          ? string
+          : Type extends "boolean" | "bool"
+            ? boolean
+            : Type extends "binary" | `fixed${string}`
+              ? Uint8Array
+              : unknown;
+
+type Space = " " | "\n";
+
+type Trim<Text extends string> = Text extends `${Space}${infer Rest}`
+  ? Trim<Rest>
+  : Text extends `${infer Rest}${Space}`
+    ? Trim<Rest>
+    : Text;
+
+/** Splits at the commas that are outside all brackets. */
+type Split<
+  Text extends string,
+  Part extends string = "",
+  Open extends 0[] = [],
+  Parts extends string[] = [],
+> = Text extends `${infer First}${infer Rest}`
+  ? [First, Open] extends [",", []]
+    ? Split<Rest, "", [], [...Parts, Trim<Part>]>
+    : Split<
+        Rest,
+        `${Part}${First}`,
+        First extends "<" | "(" ? [0, ...Open] : First extends ">" | ")" ? Pop<Open> : Open,
+        Parts
+      >
+  : [...Parts, Trim<Part>];
+
+type Pop<Stack> = Stack extends [0, ...infer Rest extends 0[]] ? Rest : [];
+
+type SpecsOf<Parts> = Parts extends string[] ? { [Part in Parts[number] as Member<Part>[0]]: Member<Part>[1] } : never;
+
+/** `name: type` or `name type`. */
+type Member<Text extends string> = Text extends `"${infer Name}"${infer Rest}`
+  ? [Name, Trim<Rest> extends `:${infer Type}` ? Type : Rest]
+  : Text extends `${infer Name}:${infer Type}`
+    ? Trim<Name> extends `${string} ${string}`
+      ? BySpace<Text>
+      : [Trim<Name>, Type]
+    : BySpace<Text>;
+
+type BySpace<Text extends string> = Text extends `${infer Name} ${infer Type}` ? [Name, Type] : [Text, string];

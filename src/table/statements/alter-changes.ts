@@ -1,0 +1,63 @@
+import { checkKeys } from "../../util/known-keys.js";
+import type { SchemaChanges } from "../../model/schema/alter-schema.js";
+import { InputError } from "../../util/errors.js";
+
+/** Changes to what a table is. Properties and upgrades come first, then dropped constraints, columns, and the rest. */
+export interface AlterChanges extends SchemaChanges {
+  /** The format's own table properties. */
+  readonly setProperties?: Readonly<Record<string, string | number | boolean>>;
+  readonly unsetProperties?: readonly string[];
+  /** Iceberg's format version, or Delta's table features. Engines that lack them can no longer use the table. */
+  readonly upgrade?: { readonly formatVersion?: number; readonly features?: readonly string[] };
+  readonly dropConstraints?: readonly string[];
+  /** On Iceberg, the whole partitioning of new files. Old files stay as they are. */
+  readonly partitionBy?: readonly string[];
+  /** On Delta, CHECK constraints by name, in Spark's SQL. The rows that are there must obey them. */
+  readonly addConstraints?: Readonly<Record<string, string>>;
+}
+
+type Test = (value: unknown) => boolean;
+
+const isText: Test = (value) => typeof value === "string";
+const isTexts: Test = (value) => Array.isArray(value) && value.every(isText);
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  Object.prototype.toString.call(value) === "[object Object]";
+const objectOf =
+  (test: (value: unknown, key: string) => boolean): Test =>
+  (value) =>
+    isObject(value) && Object.entries(value).every(([key, item]) => test(item, key));
+
+const SHAPES: Readonly<Record<keyof AlterChanges, readonly [Test, example: string]>> = {
+  setProperties: [objectOf((value) => ["string", "number", "boolean"].includes(typeof value)), '{ owner: "sales" }'],
+  unsetProperties: [isTexts, '["owner"]'],
+  upgrade: [
+    objectOf(
+      (value, key) =>
+        value === undefined ||
+        (key === "features" ? isTexts(value) : key === "formatVersion" && Number.isInteger(value)),
+    ),
+    '{ formatVersion: 3 } or { features: ["deletionVectors"] }',
+  ],
+  dropConstraints: [isTexts, '["positive"]'],
+  dropColumns: [isTexts, '["note"]'],
+  renameColumns: [objectOf(isText), '{ old: "new" }'],
+  addColumns: [isObject, '{ note: "string" }'],
+  widenColumns: [objectOf(isText), '{ id: "long" }'],
+  makeOptional: [isTexts, '["note"]'],
+  moveColumns: [
+    objectOf((value) => value === "first" || (isObject(value) && isText(value.after))),
+    '{ id: "first", note: { after: "id" } }',
+  ],
+  partitionBy: [isTexts, '["day(placed_at)"]'],
+  addConstraints: [objectOf(isText), '{ positive: "amount > 0" }'],
+};
+
+export function checkChanges(changes: AlterChanges): void {
+  checkKeys(changes, Object.keys(SHAPES), "alter");
+  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
+  if (given.length === 0) throw new InputError(`Give at least one change: ${Object.keys(SHAPES).join(", ")}.`);
+  for (const [key, value] of given) {
+    const [fits, example] = SHAPES[key as keyof AlterChanges];
+    if (!fits(value)) throw new InputError(`${key} must look like ${example}.`);
+  }
+}

@@ -1,0 +1,70 @@
+import { withSession } from "../../engine/duckdb/engine.js";
+import { fileGroups } from "../../engine/read/file-rows.js";
+import { NO_FILTER } from "../../engine/expression/filter.js";
+import { liveRows } from "../../engine/read/live-rows.js";
+import { bindCheck } from "../../engine/expression/row-rules.js";
+import type { FormatName } from "../../formats/format.js";
+import { TRAITS } from "../../formats/traits.js";
+import { alterSchema } from "../../model/schema/alter-schema.js";
+import type { RowRule } from "../../model/table/configuration.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { parsePartitioning } from "../../model/table/partitioning.js";
+import { checkChanges, type AlterChanges } from "./alter-changes.js";
+import type { StatementResult } from "../shared/options.js";
+import { readFiles } from "../run/read-rows.js";
+import type { StatementRun } from "../run/statement-run.js";
+
+/** Properties come first, so that one call can turn on what its other changes need. */
+export async function alter(run: StatementRun, changes: AlterChanges): Promise<StatementResult> {
+  checkChanges(changes);
+  const { dropConstraints = [], partitionBy, addConstraints } = changes;
+  const obeyed = new Set(checksOf(run).map(({ expression }) => expression));
+
+  const properties = propertiesOf(changes, run.context.format.name);
+  if (Object.keys(properties).length > 0) run.redefine({ properties });
+  if (dropConstraints.length > 0) {
+    run.redefine({ constraints: Object.fromEntries(dropConstraints.map((name) => [name, null])) });
+  }
+  const schema = alterSchema(run.schema, changes);
+  if (schema !== run.schema) run.redefine({ schema });
+  if (partitionBy) run.redefine({ partitioning: parsePartitioning(partitionBy, run.schema) });
+  if (addConstraints) run.redefine({ constraints: addConstraints });
+
+  // Found by comparing, since a property can hold a constraint too.
+  const fresh = checksOf(run).filter(({ expression }) => !obeyed.has(expression));
+  if (fresh.length > 0) await checkRows(run, fresh);
+  return run.finish();
+}
+
+type Check = Extract<RowRule, { kind: "check" }>;
+
+function checksOf({ settings }: StatementRun): Check[] {
+  return (settings.rules ?? []).filter((rule) => rule.kind === "check");
+}
+
+function propertiesOf(changes: AlterChanges, format: FormatName): Record<string, string | null> {
+  const { setProperties = {}, unsetProperties = [], upgrade: { formatVersion, features = [] } = {} } = changes;
+  const set = new Map<string, string | null>(Object.entries(setProperties).map(([key, value]) => [key, String(value)]));
+  for (const [key, value] of TRAITS[format].upgrade(formatVersion, features)) set.set(key, value);
+  for (const key of new Set(unsetProperties)) {
+    if (set.has(key)) throw new InputError(`The property ${quoted(key)} is both set and unset.`);
+    set.set(key, null);
+  }
+  return Object.fromEntries(set);
+}
+
+/** The read is tracked, so rows that a rival adds meanwhile are checked too. */
+async function checkRows(run: StatementRun, rules: readonly Check[]): Promise<void> {
+  const checks = rules.map((rule) => bindCheck(rule, run.schema));
+  const wanted = run.schema.filter((field) => checks.some(({ columns }) => columns.includes(field)));
+  const { files } = await readFiles(run.context, run.transaction, NO_FILTER);
+  await withSession(run.options.signal, async (session) => {
+    let done = 0;
+    for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
+      run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
+      const rows = await liveRows(run.reader(session), group, run.schema, wanted);
+      await session.run(`SELECT count(*) FROM (${rows}) WHERE ${checks.map(({ sql }) => sql).join(" AND ")}`);
+      done += group.length;
+    }
+  });
+}

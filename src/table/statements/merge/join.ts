@@ -1,0 +1,134 @@
+import type { Session } from "../../../engine/duckdb/engine.js";
+import { bindFilter } from "../../../engine/expression/filter.js";
+import { access } from "../../../engine/sql/reshape.js";
+import { exactCast } from "../../../engine/sql/exact-cast.js";
+import { InputError } from "../../../util/errors.js";
+import { OPAQUE, type Predicate } from "../../../model/table/predicate.js";
+import { newField } from "../../../model/schema/schema-spec.js";
+import { requireField } from "../../../model/types/schema.js";
+import { sql, type Sql } from "../../../util/sql-fragment.js";
+import {
+  childrenOf,
+  isPrimitiveField,
+  type Field,
+  type PrimitiveField,
+  type Schema,
+  type Type,
+} from "../../../model/types/types.js";
+import { compareValues, type Value } from "../../../model/types/values.js";
+import type { MergeOptions } from "./options.js";
+import type { MergeSource } from "./source.js";
+
+/** How the rows of a merge meet. */
+export interface Join {
+  readonly text: string;
+  /** Over the aliases `target` and `source`. */
+  readonly sql: string;
+  /** Holds for every target row that some source row matches. */
+  readonly predicate: Predicate;
+  /** The source's top-level columns that must equal the target's. */
+  readonly keys: readonly Field[];
+  /** The fields of either row that it reads. */
+  readonly reads: readonly Field[];
+}
+
+/** To an expression, each row of a join is one struct column. In the query itself they are table aliases. */
+export function scopeOf(rows: { readonly target?: Schema; readonly source?: Schema }): Schema {
+  return Object.entries(rows).map(([name, fields], index) => ({
+    ...newField(name, { kind: "struct", fields }),
+    id: -1 - index,
+  }));
+}
+
+/** The column behind a path in such a scope, or all of a row's for the row as a whole. */
+export function fieldsRead([row, column]: readonly Field[]): readonly Field[] {
+  return column ? [column] : childrenOf(row!.type);
+}
+
+export async function bindJoin(
+  session: Session,
+  on: MergeOptions["on"],
+  schema: Schema,
+  source: MergeSource,
+): Promise<Join> {
+  const scope = scopeOf({ target: schema, source: source.schema });
+  const condition = await bindFilter(session, conditionOf(on, schema), scope);
+  const terms = [onTarget(condition.predicate)];
+  const keys: Field[] = [];
+  for (const pair of condition.equalities) {
+    const [target, from] = scope.map((side) => pair.find((path) => path[0] === side)?.slice(1));
+    const [column, key] = [target?.at(-1), from?.at(-1)];
+    if (!column || !key) continue;
+    keys.push(from![0]!);
+    // A key of a narrower type prunes as well, since the engine compares the two in the column's.
+    const widened = exactCast(access(source.schema, from!), key.type, column.type);
+    if (isPrimitiveField(column) && widened && widened.fits === undefined && isAlike(key.type, column.type)) {
+      terms.push(await keyPredicate(session, column, widened.value, source));
+    }
+  }
+  return {
+    text: condition.text,
+    sql: condition.sql,
+    predicate: { op: "and", terms },
+    keys,
+    reads: condition.paths.flatMap(fieldsRead),
+  };
+}
+
+const EXACT_NUMBERS = ["byte", "short", "int", "long", "decimal"];
+
+function isAlike(a: Type, b: Type): boolean {
+  return a.kind === b.kind || (EXACT_NUMBERS.includes(a.kind) && EXACT_NUMBERS.includes(b.kind));
+}
+
+/** A merge's `on` as a condition. */
+export function conditionOf(on: MergeOptions["on"], schema: Schema): string | Sql {
+  return typeof on === "string" || isSql(on) ? on : equalKeys(on, schema);
+}
+
+function isSql(on: unknown): on is Sql {
+  return typeof on === "object" && on !== null && "parts" in on;
+}
+
+function equalKeys(names: readonly string[], schema: Schema): Sql {
+  if (!Array.isArray(names) || names.length === 0)
+    throw new InputError('A merge needs on: its key columns, such as ["id"], or a condition.');
+  const equal = names.map((name) => {
+    const [column] = sql.column(requireField(schema, String(name)).name).parts;
+    return `target.${column} = source.${column}`;
+  });
+  return sql.raw(equal.join(" AND "));
+}
+
+/** Files know nothing of the source's columns, whose ids are negative. */
+function onTarget(predicate: Predicate): Predicate {
+  if ("terms" in predicate) return { op: predicate.op, terms: predicate.terms.map(onTarget) };
+  return "field" in predicate && predicate.field.id < 0 ? OPAQUE : predicate;
+}
+
+/** Up to this many distinct keys prune files one by one, and more only by their range. */
+const MAX_LISTED_KEYS = 200_000;
+
+async function keyPredicate(
+  session: Session,
+  field: PrimitiveField,
+  key: string,
+  source: MergeSource,
+): Promise<Predicate> {
+  const keys = `SELECT ${key} AS key FROM (${source.sql}) WHERE ${key} IS NOT NULL`;
+  const distinct = `SELECT * FROM (SELECT DISTINCT key FROM (${keys}) LIMIT ${MAX_LISTED_KEYS + 1}) ORDER BY key`;
+  const listed: Value[] = [];
+  for await (const { columns } of session.stream(distinct, [field.type])) listed.push(...(columns[0] as Value[]));
+  if (listed.length <= MAX_LISTED_KEYS) return { op: "in", field, values: listed.sort(compareValues) };
+  const [[lowest, highest]] = (await session.rows(`SELECT min(key), max(key) FROM (${keys})`, [
+    field.type,
+    field.type,
+  ])) as [[Value, Value]];
+  return {
+    op: "and",
+    terms: [
+      { op: ">=", field, value: lowest },
+      { op: "<=", field, value: highest },
+    ],
+  };
+}

@@ -1,0 +1,37 @@
+import { withSession } from "../../engine/duckdb/engine.js";
+import { bindFilter } from "../../engine/expression/filter.js";
+import type { RowSource } from "../../engine/sources/source.js";
+import { writeSource } from "./append.js";
+import { feedFiles } from "../run/change-feed.js";
+import { removeMatches } from "./delete.js";
+import { mergeSchema, type MergeSchemaOptions } from "./schema-evolution.js";
+import type { StatementResult, Where } from "../shared/options.js";
+import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
+
+export async function overwrite(
+  run: StatementRun,
+  source: RowSource,
+  options?: OverwriteOptions,
+): Promise<StatementResult> {
+  const where = options?.where;
+  await mergeSchema(run, source, options);
+  return withSession(run.options.signal, async (session) => {
+    const filter = await bindFilter(session, where, run.schema);
+    const text = where === undefined ? undefined : filter.text;
+    // A row outside the filter would survive the next overwrite, so running a job twice would double it.
+    const checks = text
+      ? [{ condition: filter.sql, complaint: `it does not match the overwrite's filter, ${text}.` }]
+      : [];
+    const files = await writeSource(run, source, checks);
+    const deleted = await removeMatches(run, session, filter);
+    pushAll(run.added, files);
+    await feedFiles(run, session, "insert", files);
+    return run.finish({ inserted: countRows(files), deleted }, text);
+  });
+}
+
+/** Which rows an overwrite replaces. */
+export interface OverwriteOptions extends MergeSchemaOptions {
+  /** Replaces only the rows that match. Every new row must match too. */
+  readonly where?: Where;
+}

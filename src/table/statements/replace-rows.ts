@@ -1,0 +1,69 @@
+import type { Session } from "../../engine/duckdb/engine.js";
+import { selectedRows, unionAll } from "../../engine/read/file-rows.js";
+import type { FileMatch } from "../../engine/read/live-rows.js";
+import { sqlNames } from "../../engine/sql/sql-text.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { RowMask } from "../../model/table/row-mask.js";
+import { pushAll, type StatementRun } from "../run/statement-run.js";
+
+/**
+ * Takes the matched rows out of their files, and writes the rows of the `fresh` queries, which have `movedSchema`.
+ * This is the one place where copy-on-write and merge-on-read differ.
+ */
+export async function replaceRows(
+  run: StatementRun,
+  session: Session,
+  matches: readonly FileMatch[],
+  fresh: readonly string[] = [],
+): Promise<void> {
+  const rewritten: { file: DataFile; mask: RowMask }[] = [];
+  for (const { file, matched, deleted } of matches) {
+    const hidden = deleted.union(matched);
+    const keepsRows = hidden.count !== file.rows;
+    // A mask needs the file's row count, and a file that nobody has seen yet may as well be written right.
+    if (keepsRows && run.settings.mergeOnRead && file.rows !== undefined && !run.transaction.hasAdded(file)) {
+      run.masked.push({ file, hidden, fresh: matched });
+      continue;
+    }
+    run.removed.push(file);
+    if (keepsRows) rewritten.push({ file, mask: hidden });
+  }
+  const queries = rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...fresh] : fresh;
+  if (queries.length > 0)
+    pushAll(run.added, await run.write(session, unionAll(queries), run.destination(run.movedSchema)));
+}
+
+/** A query, in `movedSchema`, for the rows in each file's mask, or with `except` for all its others. */
+export async function selectRows(
+  run: StatementRun,
+  session: Session,
+  selections: readonly { readonly file: DataFile; readonly mask: RowMask }[],
+  except = false,
+): Promise<string> {
+  const schema = run.movedSchema;
+  const rows = await selectedRows(
+    run.reader(session),
+    selections.map(({ file, mask }) => ({ file, mask, except })),
+    schema,
+  );
+  return `SELECT ${sqlNames(schema).join(", ")} FROM (${rows})`;
+}
+
+export function matchedRows(run: StatementRun, session: Session, matches: readonly FileMatch[]): Promise<string> {
+  return selectRows(
+    run,
+    session,
+    matches.map(({ file, matched }) => ({ file, mask: matched })),
+  );
+}
+
+/** What follows the schema's columns in `movedSchema`, for a row that is new or, given SQL for its id, changed. */
+export function identityColumns(run: StatementRun, rowId?: string): string[] {
+  const names = sqlNames(run.movedSchema).slice(run.schema.length);
+  return names.map((name, index) => `CAST(${(index === 0 && rowId) || "NULL"} AS BIGINT) AS ${name}`);
+}
+
+/** The name of the column of `movedSchema` that holds a row's id, if there is one. */
+export function rowIdColumn(run: StatementRun): string | undefined {
+  return sqlNames(run.movedSchema)[run.schema.length];
+}

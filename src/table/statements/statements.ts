@@ -1,0 +1,110 @@
+import type { RowSource } from "../../engine/sources/source.js";
+import type { Operation } from "../../model/table/change.js";
+import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import type { AlterChanges } from "./alter-changes.js";
+import { alter } from "./alter.js";
+import { append } from "./append.js";
+import { naming } from "../shared/context.js";
+import { deleteRows } from "./delete.js";
+import type { MergeSchemaOptions } from "./schema-evolution.js";
+import { merge } from "./merge/merge.js";
+import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
+import type { Source, StatementResult, Where, WorkOptions } from "../shared/options.js";
+import { overwrite, type OverwriteOptions } from "./overwrite.js";
+import type { StatementRun } from "../run/statement-run.js";
+import { update, type Assignments } from "./update.js";
+
+/** Which rows to change, and how. */
+export interface UpdateOptions<Input> {
+  /** For each column, a value, or an expression over the old row made with `sql`. */
+  readonly set: Assignments<Input>;
+  /** By default every row. */
+  readonly where?: Where;
+}
+
+/** Which rows to delete. */
+export interface DeleteOptions {
+  /** To delete every row, say `"true"`. */
+  readonly where: Where;
+}
+
+/** A statement that can be run, and run again. */
+export interface Runnable {
+  readonly operation: Operation;
+  /** The caller's rows, if it takes any. */
+  readonly source: unknown;
+  run(run: StatementRun, rows: RowSource): Promise<StatementResult>;
+}
+
+/** The statements that change a table. On a table each is one commit; in a transaction they share one. */
+export abstract class Statements<Input, Options extends WorkOptions, Result> {
+  readonly #location: string;
+  readonly #keys: readonly string[];
+
+  /** @internal */
+  constructor(location: string, optionKeys: readonly string[]) {
+    this.#location = location;
+    this.#keys = optionKeys;
+  }
+
+  /** @internal */
+  protected abstract execute(statement: Runnable, options: Options): Promise<Result>;
+
+  /** @internal Sees the promise of each statement, and gives the one that the caller gets. */
+  protected track(result: Promise<Result>): Promise<Result> {
+    return result;
+  }
+
+  /** Adds rows. */
+  append(source: Source<Input>, options?: MergeSchemaOptions & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement, rows) => append(statement, rows, options);
+    return this.#submit({ operation: "append", source, run }, options, ["mergeSchema"]);
+  }
+
+  /** Replaces all rows, or those that match `where`. */
+  overwrite(source: Source<Input>, options?: OverwriteOptions & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options);
+    return this.#submit({ operation: "overwrite", source, run }, options, ["where", "mergeSchema"]);
+  }
+
+  /** Changes the matching rows. Only the files that hold one are touched. */
+  update(options: UpdateOptions<Input> & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement) => update(statement, options?.set, options?.where);
+    return this.#submit({ operation: "update", source: NO_SOURCE, run }, options, ["set", "where"]);
+  }
+
+  /** Deletes the matching rows. Only the files that hold one are touched. */
+  delete(options: DeleteOptions & Options): Promise<Result> {
+    const run: Runnable["run"] = (statement) => {
+      if (options?.where !== undefined) return deleteRows(statement, options.where);
+      throw new InputError('A delete needs a filter. To delete every row, say where: "true".');
+    };
+    return this.#submit({ operation: "delete", source: NO_SOURCE, run }, options, ["where"]);
+  }
+
+  /** Updates, inserts and deletes by comparing a source with the table. With no clauses it is an upsert by key. */
+  merge(
+    source: Source<Partial<Input> & Record<string, unknown>>,
+    options: MergeOptions<Input> & Options,
+  ): Promise<Result> {
+    const run: Runnable["run"] = (statement, rows) => merge(statement, rows, options ?? {});
+    return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
+  }
+
+  /** Changes columns, partitioning, constraints or properties. No data file is rewritten. */
+  alter(changes: AlterChanges, options?: Options): Promise<Result> {
+    const run: Runnable["run"] = (statement) => alter(statement, changes);
+    return this.#submit({ operation: "alter", source: NO_SOURCE, run }, options, []);
+  }
+
+  #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {
+    const result = naming(this.#location, () => {
+      checkKeys(options, [...ownKeys, ...this.#keys], statement.operation);
+      return this.execute(statement, options);
+    });
+    return this.track(result);
+  }
+}
+
+export const NO_SOURCE: readonly never[] = [];

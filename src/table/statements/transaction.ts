@@ -1,0 +1,162 @@
+import type { RowSource } from "../../engine/sources/source.js";
+import { InputError } from "../../util/errors.js";
+import { Queue } from "../../util/queue.js";
+import type { Transaction } from "../../transaction/transaction.js";
+import { naming, type TableContext } from "../shared/context.js";
+import {
+  WORK_KEYS,
+  type CommitOptions,
+  type StatementResult,
+  type WorkOptions,
+  type WriteResult,
+} from "../shared/options.js";
+import { OutstandingCalls, TrackedScan } from "./outstanding-calls.js";
+import type { Scan, ScanOptions, View } from "../read/scan.js";
+import { StatementRun } from "../run/statement-run.js";
+import { Statements, type Runnable } from "./statements.js";
+import { commitWork, sourceOf, withSource } from "../run/commit-work.js";
+import { readFiles } from "../run/read-rows.js";
+import { RowStream } from "../run/row-stream.js";
+
+/** What a transaction did. */
+export interface TransactionResult<T> extends WriteResult {
+  /** What its function returned, in the run that counted. Undefined if `txn` had it skipped. */
+  readonly value: T;
+}
+
+export async function runTransaction<Row, Input, T>(
+  context: TableContext,
+  work: (transaction: TableTransaction<Row, Input>) => T | Promise<T>,
+  options: CommitOptions,
+): Promise<TransactionResult<T>> {
+  if (typeof work !== "function") throw new InputError("A transaction needs a function to run.");
+  const streams = new Map<unknown, RowSource>();
+  try {
+    const { value, result } = await commitWork(context, options, (transaction) =>
+      new TableTransaction<Row, Input>(context, transaction, streams, options).perform(work),
+    );
+    return { ...result, value: value as T };
+  } finally {
+    for (const rows of streams.values()) await rows.dispose();
+  }
+}
+
+/**
+ * The table inside a transaction. It reads one version plus its own writes, which nobody else sees before the commit.
+ * Statements take effect in the order of their calls, and each whole or not at all.
+ */
+export class TableTransaction<Row = Record<string, unknown>, Input = Row> extends Statements<
+  Input,
+  WorkOptions,
+  StatementResult
+> {
+  /** The version that this run reads. */
+  readonly version: number;
+  readonly #context: TableContext;
+  readonly #transaction: Transaction;
+  readonly #options: WorkOptions;
+  /** What was staged from streams, in this run or an earlier one. Read again, they would give nothing. */
+  readonly #streams: Map<unknown, RowSource>;
+  readonly #streamsUsed = new Set<unknown>();
+  readonly #queue = new Queue();
+  readonly #calls = new OutstandingCalls();
+  #ended = false;
+
+  /** @internal */
+  constructor(context: TableContext, transaction: Transaction, streams: Map<unknown, RowSource>, options: WorkOptions) {
+    super(context.format.root, WORK_KEYS);
+    this.version = transaction.base.version;
+    this.#context = context;
+    this.#transaction = transaction;
+    this.#streams = streams;
+    this.#options = { signal: options.signal, onProgress: options.onProgress };
+  }
+
+  /** What it reads is tracked: a rival's change to those rows makes the transaction run again. */
+  scan<Column extends keyof Row & string = keyof Row & string>(
+    options: ScanOptions<Column> = {},
+  ): Scan<Pick<Row, Column>> {
+    const earlier = this.#queue.idle();
+    const scan = { signal: this.#options.signal, ...options };
+    return new TrackedScan(
+      this.#context,
+      () => this.view(earlier),
+      scan,
+      (read) => this.#track(read, "read"),
+    );
+  }
+
+  /** @internal */
+  async view(earlier = this.#queue.idle()): Promise<View> {
+    const transaction = this.#transaction;
+    this.#checkOpen();
+    await earlier;
+    return {
+      version: this.version,
+      definition: transaction.state.definition,
+      files: (filter) => readFiles(this.#context, transaction, filter),
+    };
+  }
+
+  /** The last version that an application committed with `txn`. It counts as read. */
+  appVersion(appId: string): Promise<number | undefined> {
+    const version = naming(this.#context.format.root, () => {
+      this.#checkOpen();
+      return this.#transaction.appVersion(appId);
+    });
+    return this.#track(version, "read");
+  }
+
+  /** @internal */
+  async perform<T>(work: (transaction: this) => T | Promise<T>): Promise<T> {
+    try {
+      const value = await work(this);
+      // A statement that the function did not wait for still counts, and so does its failure.
+      await this.#calls.settle();
+      return value;
+    } finally {
+      this.#ended = true;
+      // Files are cleaned up next, so nothing may still be writing them.
+      await this.#queue.idle();
+    }
+  }
+
+  /** @internal */
+  protected execute(statement: Runnable, own: WorkOptions): Promise<StatementResult> {
+    this.#checkOpen();
+    const options = { ...this.#options, ...own };
+    return this.#queue.run(() => {
+      this.#checkOpen();
+      const run = (rows: RowSource): Promise<StatementResult> =>
+        statement.run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows);
+      return isStream(statement.source)
+        ? run(this.#staged(statement.source, options))
+        : withSource(statement.source, options, run);
+    });
+  }
+
+  /** @internal */
+  protected override track(result: Promise<StatementResult>): Promise<StatementResult> {
+    return this.#track(result, "write");
+  }
+
+  #track<T>(result: Promise<T>, kind: "read" | "write"): Promise<T> {
+    return this.#ended ? result : this.#calls.track(result, kind);
+  }
+
+  #staged(stream: unknown, options: WorkOptions): RowSource {
+    if (this.#streamsUsed.has(stream)) throw new InputError("This stream was already given to another statement.");
+    this.#streamsUsed.add(stream);
+    if (!this.#streams.has(stream)) this.#streams.set(stream, sourceOf(stream, options));
+    return this.#streams.get(stream)!;
+  }
+
+  #checkOpen(): void {
+    if (this.#ended) throw new InputError("This transaction has ended. Await all its work inside its function.");
+  }
+}
+
+function isStream(source: unknown): boolean {
+  if (typeof source !== "object" || source === null || source instanceof RowStream) return false;
+  return Symbol.asyncIterator in source || "next" in source;
+}

@@ -1,0 +1,47 @@
+import { assignedColumns, bindAssignments, describeRow } from "../../engine/expression/assignments.js";
+import { withSession } from "../../engine/duckdb/engine.js";
+import { bindFilter } from "../../engine/expression/filter.js";
+import { sqlNames } from "../../engine/sql/sql-text.js";
+import type { Sql } from "../../util/sql-fragment.js";
+import { feedRows } from "../run/change-feed.js";
+import type { StatementResult, Where } from "../shared/options.js";
+import { matchingRows, readFiles } from "../run/read-rows.js";
+import { identityColumns, matchedRows, replaceRows, rowIdColumn } from "./replace-rows.js";
+import type { StatementRun } from "../run/statement-run.js";
+
+/** New values by column, or by dotted path into a struct. A string is a value; an expression is made with `sql`. */
+export type Assignments<Input> = { readonly [Column in keyof Input]?: Input[Column] | Sql } & {
+  readonly [path: `${string}.${string}`]: unknown;
+};
+
+export function update(run: StatementRun, set: object, where: Where | undefined): Promise<StatementResult> {
+  return withSession(run.options.signal, async (session) => {
+    const { schema } = run;
+    const rules = await run.rules();
+    const filter = await bindFilter(session, where, schema);
+    const assignments = await bindAssignments(session, set, schema);
+    const names = sqlNames(schema);
+    const place = `concat('The new value for the row with ', ${describeRow(schema)})`;
+    const columns = assignedColumns(assignments, schema, place, (field, index) =>
+      rules.generated.includes(field) ? "NULL" : names[index]!,
+    );
+    const select = [
+      ...columns.map((column, index) => `${column} AS ${names[index]}`),
+      ...identityColumns(run, rowIdColumn(run)),
+    ];
+    const values = assignments.map(({ sql, alias }) => `${sql} AS ${alias}`);
+
+    const { files } = await readFiles(run.context, run.transaction, filter);
+    let updated = 0;
+    for await (const matches of matchingRows(run, session, files, filter)) {
+      const before = await matchedRows(run, session, matches);
+      let after = rules.enforce(`SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}))`);
+      // The feed must hold the very values that are stored, and an expression such as random() would give others.
+      if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;
+      await replaceRows(run, session, matches, [after]);
+      await feedRows(run, session, () => Promise.resolve({ update_preimage: before, update_postimage: after }));
+      for (const { matched } of matches) updated += matched.count;
+    }
+    return run.finish({ updated }, where === undefined ? undefined : filter.text);
+  });
+}

@@ -1,0 +1,61 @@
+import { nameTable } from "../../util/errors.js";
+import { WatchedPromise } from "../../util/watched-promise.js";
+import type { WriteResult } from "../shared/options.js";
+
+/** The promise that `write` gave for a row, and the means to settle it. */
+export interface Receipt {
+  readonly result: WatchedPromise<WriteResult>;
+  readonly resolve: (result: WriteResult) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+export interface Failure {
+  readonly error: unknown;
+}
+
+/** The promises of one writer's rows. It keeps the failures that nobody handles, so that a flush can report them. */
+export class Receipts {
+  readonly #table: string;
+  readonly #unhandled: (Failure & Pick<Receipt, "result">)[] = [];
+  #pending = 0;
+  #flushes = 0;
+
+  constructor(table: string) {
+    this.#table = table;
+  }
+
+  get pending(): number {
+    return this.#pending;
+  }
+
+  issue(): Receipt {
+    this.#pending++;
+    let settlers: Omit<Receipt, "result">;
+    const result = new WatchedPromise<WriteResult>((resolve, reject) => (settlers = { resolve, reject }));
+    return { result, ...settlers! };
+  }
+
+  succeed({ resolve }: Receipt, result: WriteResult): void {
+    this.#pending--;
+    resolve(result);
+  }
+
+  fail({ result, reject }: Receipt, error: unknown): void {
+    this.#pending--;
+    reject(nameTable(error, this.#table));
+    if (result.isHandled) return;
+    this.#unhandled.push({ error, result });
+    // With no flush to report it, the failure stays an unhandled rejection, or rows could be lost without a word.
+    if (this.#flushes > 0) result.silence();
+  }
+
+  /** Waits for a flush. It throws the failure that the flush gives, or else the first that nobody has handled. */
+  async report(flush: Promise<Failure | undefined>): Promise<void> {
+    this.#flushes++;
+    const failure = await flush;
+    this.#flushes--;
+    const unhandled = this.#unhandled.splice(0).find(({ result }) => !result.isHandled);
+    const first = failure ?? unhandled;
+    if (first) throw first.error;
+  }
+}
