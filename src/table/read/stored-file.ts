@@ -1,5 +1,5 @@
 import type { LiveFile } from "../../formats/cleanup.js";
-import { CorruptTableError } from "../../util/errors.js";
+import { VarveError } from "../../util/errors.js";
 import type { Store } from "../../storage/store.js";
 
 /** A sentence on why a stored file of this size is not the one that the metadata records, if it is not. */
@@ -8,7 +8,7 @@ export async function sizeFault(store: Store, file: LiveFile, size: number): Pro
   if (size < leastSize) return `${location} has ${size} bytes, but ${origin} needs the first ${leastSize}.`;
   if (size === (file.size ?? size)) return undefined;
   // Where the recorded size may be wrong in a sound table, the file must still have a footer and the recorded rows.
-  const found = file.isSizeLoose ? await countRows(store, location) : undefined;
+  const found = file.isSizeLoose ? await countRows(store, location, size) : undefined;
   if (found !== undefined && found === (rows ?? found)) return undefined;
   return found === undefined
     ? `${location} has ${size} bytes, but ${origin} records ${file.size}.`
@@ -16,12 +16,14 @@ export async function sizeFault(store: Store, file: LiveFile, size: number): Pro
 }
 
 /** Undefined if the file has no Parquet footer. */
-async function countRows(store: Store, location: string): Promise<number | undefined> {
-  const { openParquet } = await import("../../formats/delta/checkpoint/parquet-file.js");
+async function countRows(store: Store, location: string, size: number): Promise<number | undefined> {
+  const { readFooter } = await import("../../engine/parquet/thrift-footer.js");
   try {
-    return (await openParquet(store, location)).groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
+    const footer = await readFooter(size, async (range) => (await store.read(location, range)) ?? new Uint8Array());
+    return footer?.field_4.reduce((rows, group) => rows + Number(group.field_3), 0);
   } catch (error) {
-    if (error instanceof CorruptTableError) return undefined;
-    throw error;
+    // The store throws a VarveError, and the footer's parser a plain one.
+    if (error instanceof VarveError) throw error;
+    return undefined;
   }
 }

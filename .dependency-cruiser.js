@@ -1,0 +1,69 @@
+// The order of the source's folders, and the ban on import cycles. Imports of types and dynamic imports count too.
+
+/** In each of these folders, a part imports only from the parts after it. "." is the files directly in the folder. */
+const ORDERS = {
+  src: [".", "cli", "sql", "spark", "table", "transaction", "formats", "engine", "storage", "model", "util"],
+  "src/sql": [".", "statements", "query", "session", "parser"],
+  "src/table": [".", "maintenance", "locate", "writer", "statements", "read", "run", "shared"],
+  "src/formats/delta": [".", "maintenance", "commit", "evolve", "snapshot", "checkpoint", "files", "config", "log"],
+  "src/formats/iceberg": [
+    "rest",
+    ".",
+    "maintenance",
+    "commit",
+    "evolve",
+    "snapshot",
+    "operations",
+    "manifest",
+    "metadata",
+    "avro",
+    "util",
+  ],
+  "src/engine": ["sources", "write", "read", "expression", "syntax", "parquet", "arrow", "duckdb", "sql"],
+  "src/engine/sources": [".", "csv", "json", "text", "file", "infer"],
+  "src/model": ["table", "schema", "values", "types"],
+};
+
+const forbid = (name, comment, from, to) => ({ name, comment, severity: "error", from, to });
+
+const orderRules = Object.entries(ORDERS).flatMap(([folder, parts]) => {
+  const pathOf = (part) => (part === "." ? `^${folder}/[^/]+$` : `^${folder}/${part}/`);
+  const comment = `In ${folder}, imports point down: ${parts.join(" > ")}.`;
+  return parts
+    .slice(1)
+    .map((part, index) =>
+      forbid("folder-order", comment, { path: pathOf(part) }, { path: parts.slice(0, index + 1).map(pathOf) }),
+    );
+});
+
+export default {
+  forbidden: [
+    forbid("no-cycle", "Move what both files need into a file of its own.", {}, { circular: true }),
+    ...orderRules,
+    forbid(
+      "format-seam",
+      "Go through the seam, formats/format.ts.",
+      { pathNot: "^src/formats/" },
+      { path: "^src/formats/(delta|iceberg)/" },
+    ),
+    forbid(
+      "formats-apart",
+      "The formats never import each other.",
+      { path: "^src/formats/(delta|iceberg)/" },
+      { path: "^src/formats/(delta|iceberg)/", pathNot: "^src/formats/$1/" },
+    ),
+    forbid("duckdb", "Only engine/ imports DuckDB.", { pathNot: "^src/engine/" }, { path: "node_modules/@duckdb/" }),
+    forbid(
+      "portable",
+      "The simulator runs this code, so it uses no Node built-in.",
+      { path: "^src/(transaction|formats|model|util)/" },
+      { dependencyTypes: ["core"] },
+    ),
+    forbid("unresolved", "The other rules cannot judge an import that is not found.", {}, { couldNotResolve: true }),
+  ],
+  options: {
+    tsPreCompilationDeps: true,
+    doNotFollow: "node_modules",
+    enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "node", "types", "default"] },
+  },
+};
