@@ -25,8 +25,10 @@ await serve({
       await table.context.committer.run(async (transaction) => {
         transaction.begin("append");
         const count = files / COMMITS;
-        const { definition } = transaction.base;
-        const added = Array.from({ length: count }, (_, i) => imagined(table.location, definition, commit * count + i));
+        const { configuration } = transaction.base;
+        const added = Array.from({ length: count }, (_, i) =>
+          imagined(table.location, configuration, commit * count + i),
+        );
         transaction.record({ operation: "append", added, rows: { inserted: count * ROWS_A_FILE } });
       });
     }

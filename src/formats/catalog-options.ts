@@ -22,7 +22,7 @@ export interface CatalogOptions {
   readonly localFolder?: string;
   /** The milliseconds after which a request is given up. By default 30,000. */
   readonly timeoutMs?: number;
-  /** How often a request that is safe to repeat is sent before a passing failure is reported. By default 8. */
+  /** How often a request that is safe to repeat is sent before a transient failure is reported. By default 8. */
   readonly maxAttempts?: number;
 }
 

@@ -6,7 +6,7 @@ import type { FormatContext, FormatName, NewTable, TableFormat } from "./format.
 export type Name = readonly string[];
 
 /** A service that knows tables by name, and decides where they lie and which version of each is current. */
-export interface TableCatalog {
+export interface Catalog {
   /** That of all its tables. */
   readonly format: FormatName;
   /** Undefined when there is no such table. */

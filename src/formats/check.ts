@@ -1,41 +1,41 @@
 import type { DataFile } from "../model/table/data-file.js";
-import type { Definition } from "../model/table/configuration.js";
+import type { TableConfiguration } from "../model/table/configuration.js";
 import { CorruptTableError } from "../util/errors.js";
 import type { LiveFile } from "./cleanup.js";
 import type { FormatContext, TableFormat } from "./format.js";
-import type { TableState } from "./snapshot.js";
+import type { TableSnapshot } from "./snapshot.js";
 
 /** The part of the seam that looks at all retained versions at once. */
-export interface Auditor {
+export interface Checker {
   /** Reads each metadata file once, past every cache, and carries on after damage. It opens no data file. */
-  audit(format: TableFormat, context: FormatContext, options: AuditOptions): Promise<Audit>;
-  /** The definition at the newest version that can be loaded, for a table whose newest version cannot. */
-  lastDefinition(format: TableFormat, context: FormatContext): Promise<Definition | undefined>;
-  retention(newest: TableState, context: FormatContext): Promise<Retention>;
+  audit(format: TableFormat, context: FormatContext, options: MetadataCheckOptions): Promise<MetadataCheck>;
+  /** The configuration at the newest version that can be loaded, for a table whose newest version cannot. */
+  lastConfiguration(format: TableFormat, context: FormatContext): Promise<TableConfiguration | undefined>;
+  retention(newest: TableSnapshot, context: FormatContext): Promise<RetentionStatus>;
 }
 
-export interface AuditOptions {
+export interface MetadataCheckOptions {
   readonly signal?: AbortSignal;
   /** In hexadecimal. The formats use nothing of Node, and the web platform has no MD5. */
   readonly md5: (text: string) => string;
 }
 
-export interface Audit {
+export interface MetadataCheck {
   /** Oldest first. */
-  readonly versions: readonly AuditedVersion[];
+  readonly versions: readonly CheckedVersion[];
   readonly findings: readonly Finding[];
   /** A file comes once for each record of it. */
   readonly files: readonly UsedFile[];
 }
 
-export interface AuditedVersion {
+export interface CheckedVersion {
   readonly version: number;
   readonly snapshotId?: bigint;
   /** It is neither the current version nor one of its ancestors. */
   readonly aside?: boolean;
 }
 
-/** Indexes into `Audit.versions`, both included. */
+/** Indexes into `MetadataCheck.versions`, both included. */
 export interface Span {
   readonly first: number;
   last: number;
@@ -58,11 +58,11 @@ export interface UsedFile extends LiveFile {
   readonly released?: "due" | "early";
   /** Loads a deletion vector, which checks it. */
   readonly verify?: () => Promise<unknown>;
-  readonly data?: { readonly file: DataFile; readonly definition: Definition };
+  readonly data?: { readonly file: DataFile; readonly configuration: TableConfiguration };
 }
 
 /** What the table keeps, against what its properties ask it to keep. */
-export interface Retention {
+export interface RetentionStatus {
   /** From this version on, neither the history nor the files have been cleaned up. */
   readonly oldestVersion: number;
   readonly expiredVersions: number;

@@ -21,7 +21,7 @@ export interface Cleanup {
   /** Names, perhaps repeatedly, every file that a version retained at the time of the call needs. */
   needs(before: number, spare: (location: string) => void): Promise<void>;
   /** The metadata files that are old and of no more use, in the order in which they must go. `needs` names them too. */
-  spentMetadata(before: number): Promise<string[]>;
+  obsoleteMetadataFiles(before: number): Promise<string[]>;
   /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
   planExpiry(request: ExpiryRequest): Promise<Expiry>;
 }

@@ -1,6 +1,6 @@
 import type { Change } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
-import type { Definition, DefinitionEdit } from "../model/table/configuration.js";
+import type { TableConfiguration, ConfigurationEdit } from "../model/table/configuration.js";
 import type { Environment } from "../util/environment.js";
 import type { PartitionField } from "../model/table/partitioning.js";
 import type { Schema } from "../model/types/types.js";
@@ -8,7 +8,7 @@ import type { Store } from "../storage/store.js";
 import type { Cleanup } from "./cleanup.js";
 import type { RefEdit, RefInfo } from "./refs.js";
 import type { Restoration } from "./restoration.js";
-import type { TableState, VersionSelector } from "./snapshot.js";
+import type { TableSnapshot, VersionSelector } from "./snapshot.js";
 
 /**
  * The seam. The formats differ in how they record a set of live files and a change to that set; everything above this
@@ -26,22 +26,22 @@ export interface TableFormat {
    * With nothing there it throws `TABLE_NOT_FOUND`; for a version that is not there, `VERSION_NOT_FOUND`, naming the
    * oldest and newest that are.
    */
-  load(at?: VersionSelector): Promise<TableState>;
+  load(at?: VersionSelector): Promise<TableSnapshot>;
   /**
    * Where requests are dear: the version that was the newest a moment ago, on which a commit may be tried without
    * loading again.
    */
-  recent?(): TableState | undefined;
+  recent?(): TableSnapshot | undefined;
   /** The state before the first commit of a new table. Nothing is written: committing on it creates the table. */
-  draft(table: NewTable): TableState;
+  draft(table: NewTable): TableSnapshot;
   /**
-   * The same version and files under a changed definition, which can be edited again. Nothing is written: a commit
+   * The same version and files under a changed configuration, which can be edited again. Nothing is written: a commit
    * prepared on it carries the change. It throws if the format, or this table, does not allow the edit, and gives
    * `state` itself if the edit changes nothing. To `commitsBetween` it is the version that it was made from.
    */
-  redefine(state: TableState, edit: DefinitionEdit): TableState;
+  alter(state: TableSnapshot, edit: ConfigurationEdit): TableSnapshot;
   /** Plans the way back from the newest version to another. Nothing is written. It throws if the table forbids it. */
-  restore(head: TableState, target: TableState): Promise<Restoration>;
+  restore(head: TableSnapshot, target: TableSnapshot): Promise<Restoration>;
   /** Absent if the format has no branches or tags. */
   readonly refs?: Refs;
   /** Newest first, and cheap: no file lists. */
@@ -53,15 +53,15 @@ export interface TableFormat {
    * With `rowsOnly`, commits that change no rows may be left out, and a gap in the record of those is no obstacle.
    */
   commitsBetween(
-    base: TableState,
-    head: TableState,
+    base: TableSnapshot,
+    head: TableSnapshot,
     options?: { readonly files: boolean; readonly rowsOnly?: boolean },
   ): Promise<Commit[] | undefined>;
   /**
-   * Does the work of a commit that does not depend on the head. If `base` is redefined, the files in the change may
-   * have been listed or written under any of the definitions on the way to it.
+   * Does the work of a commit that does not depend on the head. If `base` is altered, the files in the change may
+   * have been listed or written under any of the configurations on the way to it.
    */
-  prepare(base: TableState, change: Change): Promise<PreparedCommit>;
+  prepare(base: TableSnapshot, change: Change): Promise<PreparedCommit>;
 }
 
 /** A table format: Delta Lake or Apache Iceberg. */
@@ -90,7 +90,7 @@ export interface NewTable {
 export interface CommitInfo {
   readonly version: number;
   readonly snapshotId?: bigint;
-  /** As `TableState.timestamp`. */
+  /** As `TableSnapshot.timestamp`. */
   readonly timestamp: number;
   /** An `Operation` for Varve's commits, and for others' where one fits; else the writer's own word, in lower case. */
   readonly operation: string;
@@ -117,7 +117,7 @@ export interface Commit {
   /** `Change.id`, where the writer recorded one. */
   readonly id?: string;
   /** It changed the protocol, schema, partitioning or write rules. */
-  readonly changesDefinition: boolean;
+  readonly changesConfiguration: boolean;
   /** The applications whose version it set. */
   readonly appIds: readonly string[];
   /** False for a compaction. */
@@ -130,8 +130,8 @@ export interface Commit {
   readonly onlyAdds: boolean;
   /** Every row that it changed, with a `_change_type` column, where its writer recorded them. */
   readonly changeFiles?: readonly DataFile[];
-  /** The definition that its files go with. */
-  readonly definition: Definition;
+  /** The configuration that its files go with. */
+  readonly configuration: TableConfiguration;
   /** Whether it removed the file, or gave it deletes (or may have). The file may come from any earlier state. */
   touches(file: DataFile): boolean;
 }
@@ -139,18 +139,18 @@ export interface Commit {
 export interface PreparedCommit {
   /**
    * Tries to publish the change directly after `head`: a loaded state or a draft, which is the base (as it was before
-   * any `redefine`) or a later state that passed the conflict rules.
+   * any `alter`) or a later state that passed the conflict rules.
    * It can be called again after any outcome but `committed`. If it throws, this attempt published nothing, except for
    * `CommitUnknownError`, which says that the outcome is unknown and that looking for the id would not settle it.
    */
-  attempt(head: TableState): Promise<Attempt>;
+  attempt(head: TableSnapshot): Promise<Attempt>;
   /** Deletes the metadata written for it. Only for a change that certainly did not land. It never throws. */
   abandon(): Promise<void>;
 }
 
 export type Attempt =
   /** Hints and checkpoints are written by now, and their failures ignored. */
-  | { readonly outcome: "committed"; readonly state: TableState }
+  | { readonly outcome: "committed"; readonly state: TableSnapshot }
   /** The place was taken, perhaps by this very change if the store sent it twice, so nothing is deleted yet. */
   | { readonly outcome: "lost" }
   | { readonly outcome: "unknown"; readonly cause: unknown };

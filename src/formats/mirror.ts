@@ -5,7 +5,7 @@ import type { RowMask } from "../model/table/row-mask.js";
 import type { ColumnMetrics } from "../model/table/statistics.js";
 import type { Schema, Type } from "../model/types/types.js";
 import type { Attempt, FormatContext, TableFormat } from "./format.js";
-import type { TableState } from "./snapshot.js";
+import type { TableSnapshot } from "./snapshot.js";
 
 /** Inside the owner's folder. Both formats' cleanup passes over a folder whose name starts with an underscore. */
 export const MIRROR_FOLDER = "_varve_mirror";
@@ -13,18 +13,18 @@ export const MIRROR_FOLDER = "_varve_mirror";
 /** The part of the seam that writes one format's metadata over files that a table of the other format owns. */
 export interface MirrorFormat {
   /** What tells a table of this format from one that was made in its place. */
-  identity(state: TableState): string;
-  /** Whether what `head` records of its files holds under the new definition. Throws if the mirror cannot take that. */
-  keepsFiles(head: TableState, definition: MirrorDefinition): boolean;
+  identity(state: TableSnapshot): string;
+  /** Whether what `head` records of its files holds under the new configuration. Throws if the mirror cannot take that. */
+  keepsFiles(head: TableSnapshot, configuration: MirrorConfiguration): boolean;
   /** Tries to publish the change directly after `head`, or as the mirror's first version. */
-  publish(target: MirrorTarget, head: TableState | undefined, change: MirrorChange): Promise<Attempt>;
+  publish(target: MirrorTarget, head: TableSnapshot | undefined, change: MirrorChange): Promise<Attempt>;
 }
 
 export interface MirrorTarget extends FormatContext {
   readonly format: TableFormat;
 }
 
-export interface MirrorDefinition {
+export interface MirrorConfiguration {
   /** With the ids and physical names that find each column in the owner's files. */
   readonly schema: Schema;
   /** What finds a column: its name, its physical name or its id. */
@@ -37,7 +37,7 @@ export interface MirrorDefinition {
 
 export interface MirrorChange {
   readonly id: string;
-  readonly definition: MirrorDefinition;
+  readonly configuration: MirrorConfiguration;
   /** Where the owner stands. */
   readonly properties: Readonly<Record<string, string>>;
   /** A file that is also in `removed` is recorded anew. */

@@ -1,10 +1,10 @@
 import type { Environment } from "../util/environment.js";
 import type { PLAIN_KINDS, Type } from "../model/types/types.js";
-import type { Auditor } from "./check.js";
+import type { Checker } from "./check.js";
 import type { CatalogOptions } from "./catalog-options.js";
 import type { FormatName, FormatProvider } from "./format.js";
 import type { MirrorFormat } from "./mirror.js";
-import type { TableCatalog } from "./catalog.js";
+import type { Catalog } from "./catalog.js";
 
 /** Each format is loaded on first use. A folder that holds both is opened as the first. */
 export const PROVIDERS: Readonly<Record<FormatName, () => Promise<FormatProvider>>> = {
@@ -12,12 +12,12 @@ export const PROVIDERS: Readonly<Record<FormatName, () => Promise<FormatProvider
   iceberg: async () => (await import("./iceberg/provider.js")).icebergProvider,
 };
 
-const catalogs = new WeakMap<CatalogOptions, TableCatalog>();
+const catalogs = new WeakMap<CatalogOptions, Catalog>();
 
 /** Tables that are opened with one options object share its configuration and its token. Nothing is sent yet. */
-export async function openCatalog(options: CatalogOptions, environment: Environment): Promise<TableCatalog> {
-  const { RestService } = await import("./iceberg/rest/rest-catalog.js");
-  const catalog = catalogs.get(options) ?? new RestService(options, environment);
+export async function openCatalog(options: CatalogOptions, environment: Environment): Promise<Catalog> {
+  const { RestCatalog } = await import("./iceberg/rest/rest-catalog.js");
+  const catalog = catalogs.get(options) ?? new RestCatalog(options, environment);
   catalogs.set(options, catalog);
   return catalog;
 }
@@ -35,7 +35,7 @@ export function nearestType(format: FormatName, type: Type): Type {
   return kind ? { kind } : type;
 }
 
-export const AUDITORS: Readonly<Record<FormatName, () => Promise<Auditor>>> = {
+export const CHECKERS: Readonly<Record<FormatName, () => Promise<Checker>>> = {
   delta: async () => ({
     ...(await import("./delta/maintenance/check.js")),
     ...(await import("./delta/maintenance/last-configuration.js")),

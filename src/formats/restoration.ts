@@ -1,10 +1,10 @@
 import type { DataFile } from "../model/table/data-file.js";
-import type { TableState } from "./snapshot.js";
+import type { TableSnapshot } from "./snapshot.js";
 
 /** How a table gets back to an earlier version. */
 export interface Restoration {
-  /** The head under the target's definition, to prepare the commit on. It is the head itself if there is nothing to do. */
-  readonly state: TableState;
+  /** The head under the target's configuration, to prepare the commit on. It is the head itself if there is nothing to do. */
+  readonly state: TableSnapshot;
   /** The target's files that the head lacks, or has with other deletes. */
   readonly returning: readonly DataFile[];
   /** The head's files that the target lacks, or has with other deletes. */

@@ -1,6 +1,6 @@
 import type { Operation } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
-import type { Definition, WriteSettings } from "../model/table/configuration.js";
+import type { TableConfiguration, WriteSettings } from "../model/table/configuration.js";
 import type { Predicate } from "../model/table/predicate.js";
 
 export type VersionSelector =
@@ -11,13 +11,13 @@ export type VersionSelector =
   | { readonly ref: string };
 
 /** One version of a table. It never changes. */
-export interface TableState {
+export interface TableSnapshot {
   /** Delta's log number, or Iceberg's sequence number (0 with no snapshot). -1 for a draft. */
   readonly version: number;
   readonly snapshotId?: bigint;
   /** When it was committed, in milliseconds since 1970, as time travel sees it. */
   readonly timestamp: number;
-  readonly definition: Definition;
+  readonly configuration: TableConfiguration;
   readonly protocol: Protocol;
   /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
   files(predicate: Predicate): Promise<FilePlan>;

@@ -1,5 +1,5 @@
 import type { CommitInfo } from "../formats/format.js";
-import type { TableState } from "../formats/snapshot.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Operation, RowCounts } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
 import type { WriteSettings } from "../model/table/configuration.js";
@@ -27,14 +27,14 @@ export class SparkWrite {
   readonly terms: Terms;
   readonly place: Place;
   readonly dialect: Dialect;
-  readonly base: TableState;
+  readonly base: TableSnapshot;
   readonly settings: WriteSettings;
   /** The table, in Spark's SQL. */
   readonly name: string;
   readonly work: WorkOptions;
 
   /** Throws if the table does not allow the operation. */
-  constructor(job: Job, terms: Terms, place: Place, base: TableState, operation: Operation, work: WorkOptions) {
+  constructor(job: Job, terms: Terms, place: Place, base: TableSnapshot, operation: Operation, work: WorkOptions) {
     this.job = job;
     this.terms = terms;
     this.place = place;

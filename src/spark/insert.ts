@@ -14,7 +14,7 @@ export function isComputed({ settings }: SparkWrite, field: Field): boolean {
 
 /** The table's columns as a row of `varve_source` fills them. `otherwise` gives SQL for one that the row lacks. */
 export function fillRow(write: SparkWrite, source: Rows, otherwise: (field: Field) => string): [Field, string][] {
-  return write.base.definition.schema.flatMap((field, index): [Field, string][] => {
+  return write.base.configuration.schema.flatMap((field, index): [Field, string][] => {
     const given = source.given[index];
     if (!given && isComputed(write, field))
       return given === false ? [] : refuse(`A source in which only some rows have ${quoted(field.name)}`);
@@ -25,7 +25,7 @@ export function fillRow(write: SparkWrite, source: Rows, otherwise: (field: Fiel
 }
 
 async function selectFrom(write: SparkWrite, source: unknown): Promise<{ names: string[]; query: string }> {
-  const rows = await openRows(write.job, source, write.base.definition.schema);
+  const rows = await openRows(write.job, source, write.base.configuration.schema);
   const row = fillRow(write, rows, (field) => {
     if (!field.required || field.writeDefault !== undefined) return defaultOf(field);
     throw new InputError(`The source is missing column ${quoted(field.name)}, which is NOT NULL.`);
@@ -46,10 +46,10 @@ export async function append(write: SparkWrite, source: unknown): Promise<WriteR
 /** Replaces all rows, or those that match. */
 export async function overwrite(write: SparkWrite, source: unknown, where: Where | undefined): Promise<WriteResult> {
   const { name, dialect, base } = write;
-  const { condition, predicate } = await translateFilter(write.terms, where, rowOf(base.definition.schema));
-  const replaced = dialect.replacing(condition, predicate, base.definition.schema);
+  const { condition, predicate } = await translateFilter(write.terms, where, rowOf(base.configuration.schema));
+  const replaced = dialect.replacing(condition, predicate, base.configuration.schema);
   const { names, query } = await selectFrom(write, source);
-  if (where !== undefined && names.length < base.definition.schema.length)
+  if (where !== undefined && names.length < base.configuration.schema.length)
     refuse("An overwrite with a filter that leaves out a generated or default column", "Give every column.");
   // A row outside the filter would survive the next overwrite, so running a job twice would double it.
   const outside = raise(sparkText("A new row does not match the overwrite's filter."));

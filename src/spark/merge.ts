@@ -22,7 +22,7 @@ const WHEN = {
 
 /** Updates, inserts and deletes by comparing a source with the table. */
 export async function merge(write: SparkWrite, given: unknown, options: MergeOptions): Promise<WriteResult> {
-  const { schema } = write.base.definition;
+  const { schema } = write.base.configuration;
   const clauses = clausesOf(options);
   if (clauses.some(({ action }) => action !== "insert")) write.base.writeSettings("update");
   const declared = options.sourceSchema === undefined ? [] : parseSchema(options.sourceSchema);
@@ -76,7 +76,7 @@ async function checkKeys({ job }: SparkWrite, { schema, sql, given }: Rows, name
 }
 
 async function translateClause(write: SparkWrite, { when, action, where, set }: Clause, source: Rows): Promise<string> {
-  const { schema } = write.base.definition;
+  const { schema } = write.base.configuration;
   const row = pairOf(
     when === "whenNotMatched" ? undefined : schema,
     when === "whenNotMatchedBySource" ? undefined : source.schema,

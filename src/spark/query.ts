@@ -1,11 +1,11 @@
 import { withSession } from "../engine/duckdb/engine.js";
 import { batchRelation } from "../engine/sources/staging.js";
 import { SyntaxTree } from "../engine/syntax/syntax-tree.js";
-import type { TableState } from "../formats/snapshot.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Schema } from "../model/types/types.js";
 import type { Batch } from "../model/types/values.js";
 import type { TableContext } from "../table/shared/context.js";
-import type { Part } from "../table/run/row-stream.js";
+import type { ScanTask } from "../table/run/row-stream.js";
 import { dialectOf } from "./dialects/dialects.js";
 import type { Job } from "./job.js";
 import type { SparkServer } from "./server.js";
@@ -18,7 +18,7 @@ import { Terms } from "./translate/terms.js";
 
 /** Where Spark finds what a name in a FROM clause stands for. */
 export type Origin =
-  | { readonly context: TableContext; readonly state: TableState; readonly isNewest: boolean }
+  | { readonly context: TableContext; readonly state: TableSnapshot; readonly isNewest: boolean }
   | { readonly file: string; readonly columns: Schema };
 
 /** A query that runs on Spark each time that it is read. */
@@ -52,10 +52,10 @@ export class SparkQuery {
   }
 
   /** Its rows as they arrive, a batch a part. */
-  parts(signal: AbortSignal | undefined): AsyncGenerator<Part> {
+  parts(signal: AbortSignal | undefined): AsyncGenerator<ScanTask> {
     const sql = (job: Job): Promise<string> => this.sql(job);
     const partOf =
-      (batch: Batch): Part =>
+      (batch: Batch): ScanTask =>
       async (session) =>
         (await batchRelation(session, this.#columns, batch, "The result")).sql;
     return this.#server.stream(signal, async function* (job) {
@@ -73,7 +73,7 @@ export class SparkQuery {
     const dialect = dialectOf(place);
     const pin = await dialect.pin(place, state);
     if (pin === undefined && !isNewest) refuse("Reading a branch whose columns have changed since its last commit");
-    const { schema } = state.definition;
+    const { schema } = state.configuration;
     const items = schema.map(({ name }, index) => `${sparkName(name)} AS c${index}`);
     return { columns: schema, sql: `SELECT ${items.join(", ")} FROM ${dialect.name(job, place)} ${pin ?? ""}` };
   }

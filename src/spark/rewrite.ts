@@ -7,7 +7,7 @@ import { refuse, sparkPath } from "./text.js";
 
 /** Changes the matching rows. */
 export async function update(write: SparkWrite, set: object, where: Where | undefined): Promise<WriteResult> {
-  const { schema } = write.base.definition;
+  const { schema } = write.base.configuration;
   const values = await translateAssignments(write.terms, set, schema, rowOf(schema));
   const list = values.map(([path, value]) => `${sparkPath(path)} = ${value}`);
   return change(write, `UPDATE ${write.name} varve_target SET ${list.join(", ")}`, where, "updated");
@@ -24,7 +24,7 @@ async function change(
   where: Where | undefined,
   kind: "updated" | "deleted",
 ): Promise<WriteResult> {
-  const { condition, predicate } = await translateFilter(write.terms, where, rowOf(write.base.definition.schema));
+  const { condition, predicate } = await translateFilter(write.terms, where, rowOf(write.base.configuration.schema));
   const count = write.dialect.countsRows ? undefined : await write.count(`${write.name} varve_target`, condition);
   if (count === 0) return write.unchanged();
   return write.commit({ sql: `${start} WHERE ${condition}`, expected: { [kind]: count }, predicate });
@@ -34,8 +34,8 @@ async function change(
 export async function optimize(write: SparkWrite, options: OptimizeOptions): Promise<OptimizeResult> {
   const { job, name, base, dialect } = write;
   if (write.place.branch !== undefined) refuse("optimize on a branch");
-  const layout = layoutOf(options, base.definition, write.settings);
-  const { condition, predicate } = await translateFilter(write.terms, options.where, rowOf(base.definition.schema));
+  const layout = layoutOf(options, base.configuration, write.settings);
+  const { condition, predicate } = await translateFilter(write.terms, options.where, rowOf(base.configuration.schema));
   const result = await write.commit(dialect.compaction(job, name, layout, base, options.where && condition));
   const { version, snapshotId, committed, filesAdded, filesRemoved, attempts } = result;
   const none = { added: [], touched: [] };

@@ -1,7 +1,7 @@
 import { withSession } from "../engine/duckdb/engine.js";
 import type { Operation } from "../model/table/change.js";
 import { checkKeys } from "../util/known-keys.js";
-import { naming } from "../table/shared/context.js";
+import { withTableName } from "../table/shared/context.js";
 import { MERGE_KEYS } from "../table/statements/merge/options.js";
 import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optimize.js";
 import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/shared/options.js";
@@ -63,7 +63,7 @@ export class SparkTable extends Table {
   }
 
   override transaction(): Promise<never> {
-    return naming(this.location, () => refuse("A transaction"));
+    return withTableName(this.location, () => refuse("A transaction"));
   }
 
   override branch(name: string): Table {
@@ -76,7 +76,7 @@ export class SparkTable extends Table {
     ownKeys: readonly string[],
     run: (write: SparkWrite) => Promise<T>,
   ): Promise<T> {
-    return naming(this.location, async () => {
+    return withTableName(this.location, async () => {
       checkKeys(options, [...ownKeys, ...COMMIT_KEYS], operation);
       for (const [key, value] of Object.entries(options))
         if (LOCAL_OPTIONS.includes(key) && value !== undefined && value !== false) refuse(`The option ${key}`);

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { StorageError, UnsupportedError } from "../util/errors.js";
-import { allEnded } from "../util/promises.js";
+import { settleAll } from "../util/promises.js";
 import { codeOf, discard, isAbsence, makeFolder, readRange, reasonOf, statFile, sync, writeDraft } from "./disk.js";
 import { schemeOf } from "./location.js";
 import {
@@ -11,12 +11,12 @@ import {
   type DataStore,
   type FileInfo,
   type FolderEntry,
-  type Loan,
+  type Lease,
 } from "./store.js";
 
 /** The local disk. A file is written under a hidden name, synced, and then linked or renamed into place. */
 export class LocalStore implements DataStore {
-  readonly loanBytes = Infinity;
+  readonly maxLeaseBytes = Infinity;
 
   read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     return unlessMissing("read", location, () => readRange(location, range));
@@ -58,7 +58,7 @@ export class LocalStore implements DataStore {
       const Failure = REFUSALS.has(codeOf(error)) ? NotWrittenError : StorageError;
       throw new Failure(`Cannot create ${location}: ${reasonOf(error)}.`, { cause: error });
     }
-    await allEnded([attempt("sync", location, () => sync(dirname(location))), discard(draft)]);
+    await settleAll([attempt("sync", location, () => sync(dirname(location))), discard(draft)]);
     return true;
   }
 
@@ -86,7 +86,7 @@ export class LocalStore implements DataStore {
     return removed ?? false;
   }
 
-  async lend(locations: readonly string[]): Promise<Loan> {
+  async acquireLocal(locations: readonly string[]): Promise<Lease> {
     const files = await Promise.all(
       locations.map((path) => attempt("read", path, () => Promise.resolve({ location: path, path }))),
     );
@@ -103,7 +103,7 @@ export class LocalStore implements DataStore {
     });
   }
 
-  async adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
+  async moveIn(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
     const folders = new Set<string>();
     for (const { from, to } of moves) {
       await attempt("write", to, async () => {

@@ -14,7 +14,7 @@ export interface StorageOptions {
   readonly concurrency?: number;
   /** The milliseconds without an answer, or without a further byte, after which a request is given up. By default 30,000. */
   readonly timeoutMs?: number;
-  /** How often a request is sent before a passing failure is reported. By default 8. */
+  /** How often a request is sent before a transient failure is reported. By default 8. */
   readonly maxAttempts?: number;
 }
 

@@ -60,16 +60,16 @@ export class NotWrittenError extends StorageError {
 /** A store that can also exchange files with the engine, which works on the local disk. */
 export interface DataStore extends Store {
   /** How many bytes of files one query should borrow. */
-  readonly loanBytes: number;
-  /** A local file for each location, until the loan ends. */
-  lend(locations: readonly string[]): Promise<Loan>;
-  /** A new, empty local folder from which `adopt` is cheap. The caller removes it. */
+  readonly maxLeaseBytes: number;
+  /** A local file for each location, until the lease ends. */
+  acquireLocal(locations: readonly string[]): Promise<Lease>;
+  /** A new, empty local folder from which `moveIn` is cheap. The caller removes it. */
   stagingFolder(root: string): Promise<string>;
   /** Moves local files to their locations, durably. */
-  adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void>;
+  moveIn(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void>;
 }
 
-export interface Loan {
+export interface Lease {
   readonly files: readonly LocalFile[];
   /** It never throws. */
   end(): Promise<void>;

@@ -3,7 +3,7 @@ import { checkKeys } from "../util/known-keys.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import type { TimestampMode } from "../model/values/to-javascript.js";
 import type { Schema } from "../model/types/types.js";
-import { naming } from "./shared/context.js";
+import { withTableName } from "./shared/context.js";
 import { resolveTable } from "./locate/in-catalog.js";
 import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
 import {
@@ -37,7 +37,7 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
   options: CreateTableOptions<Spec, Mode>,
 ): Promise<Table<RowOf<Spec, Mode>, InputOf<Spec>>> {
   const root = resolveTable(location, options);
-  return naming(root, async () => {
+  return withTableName(root, async () => {
     checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", ...TABLE_KEYS], "createTable");
     const schema = parseSchema(options.schema);
     if (options.catalog !== undefined) {

@@ -1,8 +1,8 @@
-import { AUDITORS } from "../formats/providers.js";
+import { CHECKERS } from "../formats/providers.js";
 import { CorruptTableError, InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
-import { naming, type TableContext } from "./shared/context.js";
+import { withTableName, type TableContext } from "./shared/context.js";
 import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
 import { findTable, TABLE_KEYS } from "./locate/locate.js";
 import { WORK_KEYS, type TableOptions } from "./shared/options.js";
@@ -18,7 +18,7 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
   options: TableOptions = {},
 ): Promise<Table<Row, Input>> {
   const root = resolveTable(location, options);
-  return naming(root, async () => {
+  return withTableName(root, async () => {
     checkKeys(options, TABLE_KEYS, "openTable");
     return openContext(await requireTable(root, options));
   });
@@ -28,12 +28,16 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
 export async function openContext<Row, Input>(context: TableContext): Promise<Table<Row, Input>> {
   const { format } = context;
   try {
-    return new Table<Row, Input>(context, (await format.load()).definition);
+    return new Table<Row, Input>(context, (await format.load()).configuration);
   } catch (error) {
     if (!(error instanceof CorruptTableError)) throw error;
-    const definition = await (await AUDITORS[format.name]()).lastDefinition(format, context).catch(() => undefined);
-    if (!definition) throw error;
-    return new Table<Row, Input>(context, definition);
+    const configuration = await (
+      await CHECKERS[format.name]()
+    )
+      .lastConfiguration(format, context)
+      .catch(() => undefined);
+    if (!configuration) throw error;
+    return new Table<Row, Input>(context, configuration);
   }
 }
 
@@ -43,7 +47,7 @@ export async function checkTable(
   options: CheckOptions & TableOptions = {},
 ): Promise<CheckResult> {
   const root = resolveTable(location, options);
-  return naming(root, async () => {
+  return withTableName(root, async () => {
     checkKeys(options, ["deep", ...WORK_KEYS, ...TABLE_KEYS], "checkTable");
     const { deep, signal, onProgress } = options;
     return checkVersions(await requireTable(root, options), { deep, signal, onProgress });

@@ -1,12 +1,12 @@
 import type { FormatName } from "../formats/format.js";
 import type { RetentionChanges } from "../formats/refs.js";
-import type { Definition } from "../model/table/configuration.js";
+import type { TableConfiguration } from "../model/table/configuration.js";
 import { nameTable } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { Queue } from "../util/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
 import type { CleanupOptions } from "./maintenance/deleter.js";
-import { naming, type TableContext } from "./shared/context.js";
+import { withTableName, type TableContext } from "./shared/context.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
 import { expire, type ExpireOptions, type ExpireResult } from "./maintenance/expire.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./read/history.js";
@@ -41,12 +41,12 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   readonly location: string;
   readonly format: FormatName;
   readonly #context: TableContext;
-  readonly #opened: Definition;
+  readonly #opened: TableConfiguration;
   /** Updates and deletes that ran side by side would mostly undo each other's work. */
   readonly #rewrites = new Queue();
 
   /** @internal */
-  constructor(context: TableContext, opened: Definition) {
+  constructor(context: TableContext, opened: TableConfiguration) {
     super(context.format.root, COMMIT_KEYS);
     this.#opened = opened;
     this.location = context.format.root;
@@ -60,7 +60,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** @internal */
-  get opened(): Definition {
+  get opened(): TableConfiguration {
     return this.#opened;
   }
 
@@ -81,7 +81,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     return this.#call(() => readHistory(this.#context.format, options));
   }
 
-  /** The definition and size of the table, and the upkeep that is due, from its metadata alone. */
+  /** The configuration and size of the table, and the upkeep that is due, from its metadata alone. */
   async describe(at: At = {}): Promise<Description> {
     return (await this.snapshot(at)).describe();
   }
@@ -203,6 +203,6 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   #call<T>(work: () => Promise<T>): Promise<T> {
-    return naming(this.location, work);
+    return withTableName(this.location, work);
   }
 }

@@ -1,13 +1,13 @@
 import type { RowSource } from "../engine/sources/source.js";
 import type { FormatName, NewTable, TableFormat } from "../formats/format.js";
-import type { TableState } from "../formats/snapshot.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
 import { RelocatedError } from "../formats/catalog.js";
 import { InputError, quoted } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { formatPartitioning } from "../model/table/partitioning.js";
 import { isMissingTable } from "../transaction/commit.js";
 import { append } from "./statements/append.js";
-import { naming, type TableContext } from "./shared/context.js";
+import { withTableName, type TableContext } from "./shared/context.js";
 import { contextOf, resolveTable } from "./locate/in-catalog.js";
 import { defineForLoad, type Choices, type WriteTableOptions } from "./load-definition.js";
 import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
@@ -32,7 +32,7 @@ export async function writeTable(
   source: Source,
   options: WriteTableOptions = {},
 ): Promise<WriteResult> {
-  return (await write(location, source, options, checkDefinition)).result;
+  return (await write(location, source, options, checkConfiguration)).result;
 }
 
 /** What a write did and, if it created the table, what it chose unasked. */
@@ -43,7 +43,7 @@ export interface Written {
 
 /** As `writeTable`, for the command. It also finds out why columns became text, which takes more reading. */
 export function writeAndExplain(location: string, source: Source, options: WriteTableOptions): Promise<Written> {
-  return write(location, source, options, checkDefinition, true);
+  return write(location, source, options, checkConfiguration, true);
 }
 
 /** As `writeTable`, but only where there is no table. */
@@ -59,11 +59,11 @@ async function write(
   location: string | URL,
   source: Source,
   options: WriteTableOptions,
-  checkExisting: typeof checkDefinition,
+  checkExisting: typeof checkConfiguration,
   explains = false,
 ): Promise<Written> {
   const root = resolveTable(location, options);
-  return naming(root, async () => {
+  return withTableName(root, async () => {
     const keys = [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS, ...TABLE_KEYS];
     checkKeys(options, [...new Set(keys)], "writeTable");
     const { mode = "append", where } = options;
@@ -128,8 +128,8 @@ async function findOrStage(
 }
 
 /** The options that make a table may be given again, so that one command serves every load, but they change nothing. */
-function checkDefinition(format: TableFormat, state: TableState, options: TableDefinition): void {
-  const { schema, spec, properties } = state.definition;
+function checkConfiguration(format: TableFormat, state: TableSnapshot, options: TableDefinition): void {
+  const { schema, spec, properties } = state.configuration;
   const has = formatPartitioning(spec.fields, schema).join(", ");
   if (options.partitionBy && formatPartitioning(partitioningOf(options, schema), schema).join(", ") !== has) {
     throw new InputError(
@@ -140,7 +140,7 @@ function checkDefinition(format: TableFormat, state: TableState, options: TableD
     // Some, such as a format version or a feature, take effect without being stored.
     const differs = Object.hasOwn(properties, key)
       ? properties[key] !== value
-      : format.redefine(state, { properties: { [key]: value } }) !== state;
+      : format.alter(state, { properties: { [key]: value } }) !== state;
     if (differs) {
       throw new InputError(
         `The table exists, and its property ${quoted(key)} is not ${quoted(value)}. A write cannot change that.`,

@@ -1,9 +1,9 @@
 import type { FormatContext, PreparedCommit, TableFormat } from "../formats/format.js";
-import type { TableState } from "../formats/snapshot.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Change } from "../model/table/change.js";
 import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/table/configuration.js";
 import { CommitUnknownError, ConflictError, InputError, quoted } from "../util/errors.js";
-import { publishCommit, type Landing } from "./commit.js";
+import { publishCommit, type CommitResult } from "./commit.js";
 import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
 import { Queue } from "../util/queue.js";
 import { checkRetryOptions, Retries } from "./retries.js";
@@ -15,7 +15,7 @@ export interface RunOptions {
   readonly retry?: RetryOptions;
   readonly signal?: AbortSignal;
   /** The version that each run starts from. By default the newest. */
-  readonly start?: () => Promise<TableState>;
+  readonly start?: () => Promise<TableSnapshot>;
   /** Without it, conflicts are judged by files alone. */
   readonly hiddenRows?: HiddenRows;
 }
@@ -25,7 +25,7 @@ export interface Outcome<T> {
   /** Undefined when the work changed nothing. */
   readonly change: Change | undefined;
   /** Where the change landed, or else the version that was read. */
-  readonly landing: Landing;
+  readonly landing: CommitResult;
   readonly attempts: number;
 }
 
@@ -95,7 +95,7 @@ export class Committer {
     first: Change,
     retries: Retries,
     options: RunOptions,
-  ): Promise<{ change: Change; landing: Landing } | Conflict> {
+  ): Promise<{ change: Change; landing: CommitResult } | Conflict> {
     let change = first;
     let prepared = await this.#format.prepare(transaction.state, change);
     return this.#queue.run(async () => {
@@ -123,9 +123,9 @@ export class Committer {
   }
 
   /** Whether a look at rows may clear the conflict. */
-  #isAboutRows({ rule }: Conflict, { settings, changesDefinition }: Transaction): boolean {
+  #isAboutRows({ rule }: Conflict, { settings, changesConfiguration }: Transaction): boolean {
     const isAboutFiles = this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles);
-    return isAboutFiles && !changesDefinition && settings.some(({ mergeOnRead }) => mergeOnRead);
+    return isAboutFiles && !changesConfiguration && settings.some(({ mergeOnRead }) => mergeOnRead);
   }
 
   /** Moves the transaction onto the newest version if the winners changed none of its rows. */
@@ -141,14 +141,14 @@ export class Committer {
   }
 
   async #publish(
-    { base, reads, changesDefinition }: Transaction,
+    { base, reads, changesConfiguration }: Transaction,
     change: Change,
     prepared: PreparedCommit,
     retries: Retries,
     signal: AbortSignal | undefined,
-  ): Promise<Landing | Conflict> {
+  ): Promise<CommitResult | Conflict> {
     const format = this.#format;
-    const checker = new ConflictChecker(change, reads, changesDefinition, this.#rules);
+    const checker = new ConflictChecker(change, reads, changesConfiguration, this.#rules);
     try {
       const result = await publishCommit({ id: change.id, format, base, prepared, checker, retries, signal });
       if ("rule" in result) await prepared.abandon();

@@ -18,7 +18,7 @@ export type RuleName = "definition" | "application" | "same-file" | "read-file" 
 interface Loser {
   readonly change: Change;
   readonly reads: ReadSet;
-  readonly changesDefinition: boolean;
+  readonly changesConfiguration: boolean;
   /** The files it read, and those that winners have added since which may match its filters. */
   readonly watched: readonly DataFile[];
 }
@@ -35,7 +35,7 @@ export interface Rule {
 export const CONFLICT_RULES: readonly Rule[] = [
   {
     name: "definition",
-    check: (winner) => (winner.changesDefinition ? "changed the table's definition" : undefined),
+    check: (winner) => (winner.changesConfiguration ? "changed the table's definition" : undefined),
   },
   {
     name: "application",
@@ -72,7 +72,8 @@ export const CONFLICT_RULES: readonly Rule[] = [
     aboutFiles: true,
     check(winner, loser) {
       const { isolation } = loser.change;
-      const applies = isolation === "serializable" || (isolation === "write-serializable" && loser.changesDefinition);
+      const applies =
+        isolation === "serializable" || (isolation === "write-serializable" && loser.changesConfiguration);
       return winner.blind && applies ? addedMatch(winner, loser) : undefined;
     },
   },
@@ -92,8 +93,8 @@ export class ConflictChecker {
   readonly #loser: Loser & { readonly watched: DataFile[] };
   readonly #rules: readonly Rule[];
 
-  constructor(change: Change, reads: ReadSet, changesDefinition: boolean, rules = CONFLICT_RULES) {
-    this.#loser = { change, reads, changesDefinition, watched: [...reads.files.values()] };
+  constructor(change: Change, reads: ReadSet, changesConfiguration: boolean, rules = CONFLICT_RULES) {
+    this.#loser = { change, reads, changesConfiguration, watched: [...reads.files.values()] };
     this.#rules = rules;
   }
 

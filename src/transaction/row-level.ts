@@ -1,5 +1,5 @@
 import type { Commit } from "../formats/format.js";
-import type { TableState } from "../formats/snapshot.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Change, MaskedFile } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
 import { fileMayMatch } from "../model/table/pruning.js";
@@ -7,7 +7,7 @@ import type { RowMask, RowSelection } from "../model/table/row-mask.js";
 import type { ReadSet, Rebase } from "./transaction.js";
 
 /** The rows of each file that its deletes hide. */
-export type HiddenRows = (files: readonly DataFile[], state: TableState) => Promise<RowMask[]>;
+export type HiddenRows = (files: readonly DataFile[], state: TableSnapshot) => Promise<RowMask[]>;
 
 /**
  * The rules about files, asked again about rows. If no row that the winners removed or added satisfies any filter of the
@@ -17,7 +17,7 @@ export type HiddenRows = (files: readonly DataFile[], state: TableState) => Prom
 export async function rebaseRows(
   change: Change,
   reads: ReadSet,
-  { head, winners }: { readonly head: TableState; readonly winners: readonly Commit[] },
+  { head, winners }: { readonly head: TableSnapshot; readonly winners: readonly Commit[] },
   hiddenRows: HiddenRows,
 ): Promise<Rebase | undefined> {
   const isTouched = (file: DataFile): boolean => winners.some((winner) => winner.touches(file));

@@ -1,4 +1,4 @@
-import type { FilePlan, TableState } from "../formats/snapshot.js";
+import type { FilePlan, TableSnapshot } from "../formats/snapshot.js";
 import type { Change, MaskedFile, Operation, Restored, RowCounts } from "../model/table/change.js";
 import type { DataFile, NewFile } from "../model/table/data-file.js";
 import type { Isolation, WriteSettings } from "../model/table/configuration.js";
@@ -16,8 +16,8 @@ export interface Statement {
   readonly masked?: readonly MaskedFile[];
   readonly changeFiles?: readonly NewFile[];
   readonly rows?: Partial<RowCounts>;
-  /** The base with a changed definition. */
-  readonly redefined?: TableState;
+  /** The base with a changed configuration. */
+  readonly altered?: TableSnapshot;
   /** A restore is the only statement of its transaction. */
   readonly restored?: Restored;
 }
@@ -37,7 +37,7 @@ export interface ReadSet {
 
 /** What a transaction has read and done to the files of its base, as they are in a later version. */
 export interface Rebase {
-  readonly base: TableState;
+  readonly base: TableSnapshot;
   readonly read: readonly DataFile[];
   readonly removed: readonly DataFile[];
   readonly masked: readonly MaskedFile[];
@@ -45,8 +45,8 @@ export interface Rebase {
 
 /** One run of some work on one version: it sees its own writes, and records its reads as a side effect of listing files. */
 export class Transaction {
-  #base: TableState;
-  #state: TableState;
+  #base: TableSnapshot;
+  #state: TableSnapshot;
   readonly #reads = {
     filters: [] as Predicate[],
     tests: [] as (RowTest | undefined)[],
@@ -62,22 +62,22 @@ export class Transaction {
   readonly #settings: WriteSettings[] = [];
   readonly #cleanups: (() => Promise<unknown>)[] = [];
 
-  constructor(base: TableState) {
+  constructor(base: TableSnapshot) {
     this.#base = base;
     this.#state = base;
   }
 
   /** The version that it reads. */
-  get base(): TableState {
+  get base(): TableSnapshot {
     return this.#base;
   }
 
-  /** The base, with the definition as this transaction has changed it. */
-  get state(): TableState {
+  /** The base, with the configuration as this transaction has changed it. */
+  get state(): TableSnapshot {
     return this.#state;
   }
 
-  get changesDefinition(): boolean {
+  get changesConfiguration(): boolean {
     return this.#base.version < 0 || this.#state !== this.#base;
   }
 
@@ -157,7 +157,7 @@ export class Transaction {
       this.#masked.set(file.location, { file: inBase(file), hidden, fresh: earlier?.union(fresh) ?? fresh });
     }
     for (const file of statement.added ?? []) this.#added.set(file.location, file);
-    this.#state = statement.redefined ?? this.#state;
+    this.#state = statement.altered ?? this.#state;
     const { operation, filter, rows, changeFiles, restored } = statement;
     this.#statements.push({ operation, filter, rows, changeFiles, restored });
   }
@@ -175,7 +175,7 @@ export class Transaction {
   toChange(id: string, isolation: Isolation): Change | undefined {
     const effects = this.#added.size + this.#removed.size + this.#masked.size + this.#appVersions.size;
     const operations = new Set(this.#statements.map((statement) => statement.operation));
-    if (effects === 0 && !this.changesDefinition && !operations.has("optimize")) return undefined;
+    if (effects === 0 && !this.changesConfiguration && !operations.has("optimize")) return undefined;
     const [only = "append"] = operations;
     const total = (kind: keyof RowCounts): number =>
       this.#statements.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);

@@ -1,7 +1,7 @@
 const MAX_REMEMBERED = 50_000;
 
 /** For a slow conversion of a column that has few distinct values, such as dates. What gives undefined is not kept. */
-export function remembering<From, To>(convert: (value: From) => To): (value: From) => To {
+export function memoize<From, To>(convert: (value: From) => To): (value: From) => To {
   const known = new Map<From, To>();
   return (value) => {
     let result = known.get(value);

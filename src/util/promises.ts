@@ -1,5 +1,5 @@
 /** As `Promise.all`, but it fails only once all have ended, so that nothing still uses what the caller then removes. */
-export async function allEnded<T>(work: readonly Promise<T>[]): Promise<T[]> {
+export async function settleAll<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);
 }

@@ -42,9 +42,9 @@ export async function writeTables(lake) {
   vi.spyOn(systemEnvironment, "uuid").mockImplementation(random.uuid);
   vi.spyOn(systemEnvironment, "randomId").mockImplementation(random.id);
   const tables = {};
-  for (const [name, definition] of Object.entries(TABLES)) {
+  for (const [name, configuration] of Object.entries(TABLES)) {
     const root = join(lake, name);
-    await writeVersions(await createTable(root, { schema: SCHEMA, ...definition }));
+    await writeVersions(await createTable(root, { schema: SCHEMA, ...configuration }));
     if (name === "delta_features") inlineVector(root);
     tables[name] = Object.fromEntries(filesIn(root).map((path) => [relative(root, path), readFileSync(path)]));
   }

@@ -68,7 +68,9 @@ export function targets({ lake, tables }, attempt) {
   const bind = (metadata) => new Binding(metadata, metadata["current-schema-id"], "table", "file");
   const entryShapes = {};
   const entryShape = (table) =>
-    (entryShapes[table] ??= bind(parseMetadata(tables[table]["metadata/v1.metadata.json"])).definition.spec.entryShape);
+    (entryShapes[table] ??= bind(
+      parseMetadata(tables[table]["metadata/v1.metadata.json"]),
+    ).configuration.spec.entryShape);
 
   return {
     avro: ({ table, name, bytes }) =>

@@ -80,7 +80,7 @@ const SAFEGUARDS = [
         mix: { transactions: ["append", "redefine"], foreign: [] },
         levels: ["write-serializable"],
       },
-      rules: withLoser(() => ({ changesDefinition: false })),
+      rules: withLoser(() => ({ changesConfiguration: false })),
     },
     /not serializable/,
   ],

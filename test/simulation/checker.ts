@@ -24,11 +24,11 @@ function checkSerial(versions, calls) {
     if (!seen.foreign) {
       ok(run.base >= 0 || seen === versions[0], `${at} creates the table again.`);
       ok(run.epoch === before.epoch, `${at} was written for an older definition.`);
-      ok(seen.epoch === (run.redefined ?? before.epoch), `${at} has the wrong definition.`);
+      ok(seen.epoch === (run.altered ?? before.epoch), `${at} has the wrong definition.`);
     }
     for (const read of reads) {
       const mayMiss = (row) =>
-        isolation === "snapshot" || (isolation === "write-serializable" && !run.redefined && blindRows.has(row));
+        isolation === "snapshot" || (isolation === "write-serializable" && !run.altered && blindRows.has(row));
       const expected = visible(before.rows, read).filter((row) => read.rows.includes(row) || !mayMiss(row));
       same(read.rows, expected, `${at} is not serializable: it did not read the state before it`);
     }
@@ -102,7 +102,7 @@ async function checkAfresh({ witness, open, store, rows, random, plan }, applica
 }
 
 function isMadeBy({ id, epoch, foreign }, run) {
-  return id === undefined ? !foreign && epoch !== undefined && epoch === run.redefined : id === run.id;
+  return id === undefined ? !foreign && epoch !== undefined && epoch === run.altered : id === run.id;
 }
 
 function visible(rows, { matches, gone }) {

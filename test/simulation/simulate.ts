@@ -201,7 +201,7 @@ async function record(world, machine, name, action) {
     call.result = await action(call.runs);
     world.note(`${call.name} ends at ${call.result.landing?.version}`, call.runs.length > 1 ? "ran again" : undefined);
     if (call.result.change?.operation === "optimize") world.seen.add("optimized");
-    if (call.result.change && call.runs.at(-1).redefined) world.seen.add("redefined");
+    if (call.result.change && call.runs.at(-1).altered) world.seen.add("redefined");
     if (call.result.change) for (const kind of call.runs.at(-1).rebases) world.seen.add(kind);
   } catch (error) {
     call.error = error;

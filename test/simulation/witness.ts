@@ -60,7 +60,7 @@ export class Witness {
 }
 
 /** A property that stands for the whole definition. */
-export const epochOf = (state) => state.definition.properties.epoch;
+export const epochOf = (state) => state.configuration.properties.epoch;
 
 export function loadIfThere(format) {
   return format.load().catch((error) => (isMissingTable(error) ? undefined : Promise.reject(error)));

@@ -36,11 +36,11 @@ export const TRANSACTIONS = {
     return (tx, row) => tx.update([from], where, row(to));
   },
   /** Alone, after checking rows as a new constraint does, or with rows that need it. */
-  redefine(random) {
+  alter(random) {
     const [reads, appends, key] = [random.chance(0.5), random.chance(0.5), random.pick(KEYS)];
     return async (tx, row) => {
       if (reads) await tx.read([key]);
-      tx.redefine(random.uuid());
+      tx.alter(random.uuid());
       if (appends) await tx.append(row(key));
     };
   },
@@ -84,7 +84,7 @@ export const FOREIGN = {
     await other.append(...inserted);
     return { inserted, blind: format === "delta" };
   },
-  async redefine({ other, random }) {
+  async alter({ other, random }) {
     await other.setProperty("epoch", random.uuid());
     return {};
   },

@@ -108,7 +108,7 @@ describe("HDFS's failures", () => {
     const [from, content, faults] = [join(tempFolder(), "big"), randomBytes(9 * 2 ** 20), ["drop"]];
     writeFileSync(from, content);
     proxy.fault = ({ url }) => (url.includes("op=RENAME") ? faults.pop() : undefined);
-    await store.adopt([{ from, to: `${folder}/big` }]);
+    await store.moveIn([{ from, to: `${folder}/big` }]);
     expect(faults).toEqual([]);
     expect(content.equals(await server().webhdfs("GET", `${path}/big`, { op: "OPEN" }))).toBe(true);
     expect(await store.list(folder)).toEqual(["big"]);

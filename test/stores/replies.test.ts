@@ -70,7 +70,7 @@ describe("S3", () => {
     });
     const from = join(tempFolder(), "big");
     writeFileSync(from, new Uint8Array(8 * 2 ** 20 + 1));
-    await expect(store.adopt([{ from, to: FILE }])).rejects.toThrow(/InternalError|no ETag/);
+    await expect(store.moveIn([{ from, to: FILE }])).rejects.toThrow(/InternalError|no ETag/);
   });
 
   test("an expired token is a refusal, by name", async () => {

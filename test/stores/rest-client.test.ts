@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { catalogOptionsOf } from "../../src/cli/catalog-settings.js";
-import { RestService } from "../../src/formats/iceberg/rest/rest-catalog.js";
+import { RestCatalog } from "../../src/formats/iceberg/rest/rest-catalog.js";
 import { connect, createTable, openTable } from "../../src/index.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";
 import { newTable } from "../formats/iceberg/fixture.js";
@@ -37,7 +37,7 @@ function client(options) {
   const clock = { time: 1_700_000_000_000 };
   const now = () => clock.time;
   const environment = { ...systemEnvironment, now, elapsed: now, sleep: async (ms) => void (clock.time += ms) };
-  return Object.assign(new RestService(options, environment), { clock });
+  return Object.assign(new RestCatalog(options, environment), { clock });
 }
 
 const failureOf = (promise) =>

@@ -9,7 +9,7 @@ const always = (outcome) => [outcome, outcome, outcome];
 const varve = (work) => (lake) => lake.open().run(work);
 const compact = (lake) => lake.other.compact();
 const readOne = (tx) => tx.read([1]);
-const redefine = (tx) => (tx.redefine("mine"), tx.append("9:me"));
+const alter = (tx) => (tx.alter("mine"), tx.append("9:me"));
 
 /**
  * The table starts with one file of key 1 and one of key 2. I read, the rivals commit, and I write (by default an
@@ -104,17 +104,17 @@ const CASES = {
   "a blind append of rows that I checked for a change of definition": {
     reads: readOne,
     rivals: [varve((tx) => tx.append("1:r"))],
-    writes: redefine,
+    writes: alter,
     outcomes: [PASS, "appended-rows", "appended-rows"],
   },
   "a blind append against a change of definition that read nothing": {
     rivals: [varve((tx) => tx.append("1:r"))],
-    writes: redefine,
+    writes: alter,
     outcomes: always(PASS),
   },
   "two changes of definition": {
-    rivals: [varve(async (tx) => tx.redefine("theirs"))],
-    writes: redefine,
+    rivals: [varve(async (tx) => tx.alter("theirs"))],
+    writes: alter,
     outcomes: always("definition"),
   },
   "a blind append of other rows": {
@@ -232,7 +232,7 @@ const ROW_CASES = {
   },
   "a delete of another row while I change the definition": {
     rivals: [remove(2)],
-    writes: (tx) => (tx.redefine("mine"), tx.delete([1])),
+    writes: (tx) => (tx.alter("mine"), tx.delete([1])),
     outcomes: always("same-file"),
     keys: "3478",
   },

@@ -24,7 +24,7 @@ export function otherEngine(name, context, rows) {
     });
     const base = await format.load();
     const removed = kind === "compact" ? (await base.files(keyIn(keys))).files : [];
-    const added = await rows.write(store, base.definition, [...(await rows.in(removed)), ...inserted]);
+    const added = await rows.write(store, base.configuration, [...(await rows.in(removed)), ...inserted]);
     if (added.length === 0) return;
     const counts = { inserted: inserted.length, updated: 0, deleted: 0 };
     const change = { id: environment.uuid(), operation: "append", added, removed, appVersions: [], rows: counts };

@@ -111,7 +111,7 @@ export class Rows {
       log.reads.push({ matches, rows: rows.filter((row) => !log.inserted.includes(row)), gone: log.deleted });
       return { found, rows };
     };
-    const write = (rows) => this.write(store, transaction.state.definition, rows, (it) => transaction.willWrite(it));
+    const write = (rows) => this.write(store, transaction.state.configuration, rows, (it) => transaction.willWrite(it));
     const change = async (operation, { found = [], rows: deleted = [] }, inserted) => {
       const { mergeOnRead } = transaction.begin(operation);
       const masked = found.filter(
@@ -142,13 +142,13 @@ export class Rows {
         transaction.record({ operation: "optimize", added, removed });
       },
       /** Sets a property that stands for the whole definition. */
-      redefine(epoch) {
+      alter(epoch) {
         transaction.begin("alter");
         transaction.record({
           operation: "alter",
-          redefined: format.redefine(transaction.state, { properties: { epoch } }),
+          altered: format.alter(transaction.state, { properties: { epoch } }),
         });
-        log.redefined = epoch;
+        log.altered = epoch;
       },
       /** False for a replay. */
       async claim(appId, version) {

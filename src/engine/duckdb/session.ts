@@ -3,7 +3,7 @@ import { VarveError } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import type { Field, Type } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
-import type { Loan } from "../../storage/store.js";
+import type { Lease } from "../../storage/store.js";
 import { appendBatches } from "./append-batches.js";
 import { fromDuckDB } from "./duckdb-types.js";
 import { EngineError } from "../sql/engine-error.js";
@@ -22,7 +22,7 @@ export class Session {
   readonly #connection: DuckDBConnection;
   readonly signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
-  readonly #loans: Loan[] = [];
+  readonly #leases: Lease[] = [];
   readonly #suspects: Diagnosis[] = [];
   readonly #aliases = new Map<string, string>();
   #names = 0;
@@ -36,12 +36,12 @@ export class Session {
   close(): void {
     this.signal?.removeEventListener("abort", this.#interrupt);
     this.#connection.closeSync();
-    for (const loan of this.#loans.splice(0)) void loan.end();
+    for (const lease of this.#leases.splice(0)) void lease.end();
   }
 
   /** Keeps local copies of files for as long as a query may read them. */
-  hold(loan: Loan): void {
-    this.#loans.push(loan);
+  hold(lease: Lease): void {
+    this.#leases.push(lease);
   }
 
   /** Adds something to look into if a later statement fails. The latest is looked into first. */
@@ -55,17 +55,17 @@ export class Session {
   }
 
   get fileNames(): FileNames {
-    const lent = this.#loans.flatMap(({ files }) => files.map(({ path, location }) => [path, location] as const));
-    return new Map([...lent, ...this.#aliases]);
+    const leased = this.#leases.flatMap(({ files }) => files.map(({ path, location }) => [path, location] as const));
+    return new Map([...leased, ...this.#aliases]);
   }
 
   /** Gives the items one by one, and frees the copies that were taken for each before going on to the next. */
   async *inTurn<T>(items: Iterable<T>): AsyncGenerator<T> {
-    const [loans, suspects] = [this.#loans.length, this.#suspects.length];
+    const [leases, suspects] = [this.#leases.length, this.#suspects.length];
     for (const item of items) {
       yield item;
       this.#suspects.splice(suspects);
-      for (const loan of this.#loans.splice(loans)) await loan.end();
+      for (const lease of this.#leases.splice(leases)) await lease.end();
     }
   }
 
@@ -198,8 +198,8 @@ export class Session {
   }
 
   async #diagnose(failure: EngineError, sql: string): Promise<VarveError | undefined> {
-    const lent = this.#loans.flatMap(({ files }) => files);
-    for (const diagnosis of [unopenedFile(this, lent), ...this.#suspects.toReversed()]) {
+    const leased = this.#leases.flatMap(({ files }) => files);
+    for (const diagnosis of [unopenedFile(this, leased), ...this.#suspects.toReversed()]) {
       const error = await diagnosis(failure);
       if (error) return error;
     }

@@ -7,7 +7,7 @@ import {
   UnsupportedError,
   VarveError,
 } from "../../util/errors.js";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import { isAbsence, readRange, reasonOf, statFile } from "../../storage/disk.js";
 import type { ByteRange, DataStore, LocalFile } from "../../storage/store.js";
 import type { Session } from "../duckdb/engine.js";
@@ -36,21 +36,21 @@ export async function openFiles(
   store: DataStore,
   records: readonly FileRecord[],
 ): Promise<OpenFile[]> {
-  const loan = await store.lend(records.map(({ location }) => location));
-  session.hold(loan);
+  const lease = await store.acquireLocal(records.map(({ location }) => location));
+  session.hold(lease);
   const layouts = new Map<string, readonly StoredColumn[]>();
   const open = async (index: number): Promise<OpenFile> => {
     const record = records[index]!;
     const { location } = record;
     const damaged = (reason: string, options?: ErrorOptions): VarveError =>
       new DamagedFileError(location, `The data file ${location} cannot be read: ${reason}.`, options);
-    const file = await openFile(loan.files[index]!, session.signal, damaged);
+    const file = await openFile(lease.files[index]!, session.signal, damaged);
     const difference = differenceFrom(record, file);
     if (difference) throw damaged(`it ${difference}, so it is not the file that was committed. Put that one back`);
     const layout = JSON.stringify(file.columns);
     return { ...file, columns: layouts.get(layout) ?? layouts.set(layout, file.columns).get(layout)! };
   };
-  if (loan.files.some(({ copy }) => copy)) return allEnded(records.map((_, index) => open(index)));
+  if (lease.files.some(({ copy }) => copy)) return settleAll(records.map((_, index) => open(index)));
   // A local disk has no latency to hide, and one at a time only one parsed footer is in memory.
   const files: OpenFile[] = [];
   while (files.length < records.length) files.push(await open(files.length));

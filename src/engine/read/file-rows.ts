@@ -1,7 +1,7 @@
 import type { DataFile } from "../../model/table/data-file.js";
 import type { FileLayout } from "../../model/table/configuration.js";
 import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import type { RowSelection } from "../../model/table/row-mask.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { DataStore } from "../../storage/store.js";
@@ -52,7 +52,7 @@ export async function storedRows(
     ),
   );
   const opened = await openFiles(session, store, files);
-  const parts = await allEnded(
+  const parts = await settleAll(
     opened.map(async (open, index): Promise<FilePart> => {
       const need = { file: files[index]!, stored: open.columns, layout, schema, wanted, predicate };
       const ranges = open.sparse && (await fetchNeeded(open.sparse, need, session.signal));
@@ -112,7 +112,7 @@ export function inGroups<T>(items: readonly T[], size = FILES_PER_QUERY): T[][] 
 
 /** As `inGroups`, and with few enough bytes in each for the store's cache. */
 export function fileGroups<T extends Sized | { readonly file: Sized }>(
-  { loanBytes }: DataStore,
+  { maxLeaseBytes }: DataStore,
   items: readonly T[],
   size = FILES_PER_QUERY,
 ): T[][] {
@@ -120,7 +120,7 @@ export function fileGroups<T extends Sized | { readonly file: Sized }>(
   let bytes = 0;
   for (const item of items) {
     const more = "file" in item ? item.file.size : item.size;
-    if ((groups.at(-1)?.length ?? size) === size || bytes + more > loanBytes) {
+    if ((groups.at(-1)?.length ?? size) === size || bytes + more > maxLeaseBytes) {
       groups.push([]);
       bytes = 0;
     }

@@ -12,7 +12,7 @@ import type { FileReader } from "./file/file-reader.js";
 import { withFolderColumns } from "./file/folder-reader.js";
 import { JsonReader } from "./json/json-reader.js";
 import { ParquetReader } from "./file/parquet-reader.js";
-import { fieldsOf, mergeShapes, type Shape } from "./infer/inferred-type.js";
+import { fieldsOf, mergeShapes, type InferredType } from "./infer/inferred-type.js";
 import type { RowSource, SourceContext } from "./source.js";
 
 const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
@@ -22,7 +22,7 @@ export class FileSource implements RowSource {
   readonly #options: FileOptions;
   readonly #signal: AbortSignal | undefined;
   readonly #copies: string[] = [];
-  #shape: Promise<Shape> | undefined;
+  #shape: Promise<InferredType> | undefined;
   #readers: Promise<FileReader[]> | undefined;
 
   constructor(options: FileOptions, { signal }: SourceContext) {
@@ -38,7 +38,7 @@ export class FileSource implements RowSource {
   }
 
   /** What the rows of all the files hold. */
-  shape(): Promise<Shape> {
+  shape(): Promise<InferredType> {
     return (this.#shape ??= withSession(this.#signal, async (session) =>
       (await this.#each(session, (reader) => reader.shape(session))).reduce(mergeShapes),
     ));

@@ -1,4 +1,4 @@
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { withBothZeros, type ColumnMetrics } from "../../model/table/statistics.js";
 import {
   isFloating,
@@ -16,19 +16,19 @@ import { storedColumns } from "./written-file.js";
 export type Pairs<T> = readonly (readonly [string, T])[];
 
 /** The SQL names of the stored columns, under which DuckDB writes them and reports on them. */
-export function copiedNames(definition: Definition): string[] {
-  const { schema } = definition;
-  const stored = new Set(storedColumns(definition));
+export function copiedNames(configuration: TableConfiguration): string[] {
+  const { schema } = configuration;
+  const stored = new Set(storedColumns(configuration));
   return sqlNames(schema).filter((_, index) => stored.has(schema[index]!));
 }
 
 /** The metrics of one file by field id, from what `RETURN_STATS` says of each path of SQL names. */
 export function metricsOf(
   byPath: ReadonlyMap<string, Pairs<string>>,
-  definition: Definition,
+  configuration: TableConfiguration,
 ): Map<number, ColumnMetrics> {
   const metrics = new Map<number, ColumnMetrics>();
-  for (const [path, field] of fieldsByPath(storedColumns(definition), copiedNames(definition))) {
+  for (const [path, field] of fieldsByPath(storedColumns(configuration), copiedNames(configuration))) {
     const { type } = field;
     const pairs = byPath.get(path);
     if (!pairs || !isPrimitive(type)) continue;

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { NewFile } from "../../model/table/data-file.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { InputError, quoted, StorageError } from "../../util/errors.js";
 import type { Partition } from "../../model/table/partitioning.js";
 import { parseField } from "../../model/schema/schema-spec.js";
@@ -19,31 +19,31 @@ import { describeFile, tableOrder, placeFile, storedColumns, type Destination } 
 
 /** Writes the rows of a query in the table's columns as data files, through DuckDB. */
 export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
-  const { store, definition } = destination;
+  const { store, configuration } = destination;
   const staging = await store.stagingFolder(destination.root);
   try {
-    if (definition.spec.fields.length > 0) await session.run(partitionedSettings(destination));
+    if (configuration.spec.fields.length > 0) await session.run(partitionedSettings(destination));
     const order = tableOrder(destination);
-    const terms = order.terms((path) => access(definition.schema, path));
+    const terms = order.terms((path) => access(configuration.schema, path));
     const statement = copyStatement(query, await plainPath(staging), destination, terms);
     const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
     const label = await columnLabeller(
-      storedColumns(definition),
-      copiedNames(definition),
-      definition.layout.writesFieldIds,
+      storedColumns(configuration),
+      copiedNames(configuration),
+      configuration.layout.writesFieldIds,
     );
     const files: NewFile[] = [];
     for (const [path, rows, size, , statistics, keys] of written) {
-      const partition = destination.partition ?? partitionOf(new Map(keys), definition);
+      const partition = destination.partition ?? partitionOf(new Map(keys), configuration);
       const place = placeFile(destination, partition);
       const labelledSize = await label?.(path).catch((cause: unknown) => {
         throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { cause });
       });
       const file = { ...place, partition, rows: Number(rows), size: labelledSize ?? Number(size) };
-      const described = describeFile(destination, file, metricsOf(new Map(statistics), definition));
+      const described = describeFile(destination, file, metricsOf(new Map(statistics), configuration));
       files.push(order.isTableOrder ? { ...described, sorted: true } : described);
     }
-    await store.adopt(files.map((file, index) => ({ from: written[index]![0], to: file.location })));
+    await store.moveIn(files.map((file, index) => ({ from: written[index]![0], to: file.location })));
     return files;
   } finally {
     await rm(staging, { recursive: true, force: true });
@@ -78,10 +78,10 @@ const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
 function copyStatement(
   query: string,
   folder: string,
-  { definition, settings, partition }: Destination,
+  { configuration, settings, partition }: Destination,
   order: readonly string[],
 ): string {
-  const { schema, spec } = definition;
+  const { schema, spec } = configuration;
   const keys = (partition ? [] : spec.fields).map(({ sourceId, transform, type }, index) => {
     const source = fieldsById(schema).get(sourceId);
     const value = source
@@ -104,7 +104,7 @@ function copyStatement(
     ...(order.length > 0 ? [`ORDER_BY (${order.join(", ")})`] : []),
     ...(keys.length + order.length === 0 ? ["WRITE_EMPTY_FILE false"] : []),
   ];
-  return `COPY (SELECT ${[...copiedNames(definition), ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
+  return `COPY (SELECT ${[...copiedNames(configuration), ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
 }
 
 /** Keys come back as text, so they go in as something whose text `parseValue` reads, and that tells -0 from 0. */
@@ -113,7 +113,7 @@ function asKey(sql: string, type: PrimitiveType): string {
   return isFloating(type) ? `CAST(${sql} AS VARCHAR)` : sql;
 }
 
-function partitionOf(keys: ReadonlyMap<string, string | null>, { spec }: Definition): Partition {
+function partitionOf(keys: ReadonlyMap<string, string | null>, { spec }: TableConfiguration): Partition {
   return spec.fields.map(({ name, type }, index) => {
     const text = keys.get(partitionKey(index)) as string | null;
     const value = text === null ? null : parseDuckDB(type, text);

@@ -1,5 +1,5 @@
 import type { NewFile } from "../../model/table/data-file.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import type { Partition } from "../../model/table/partitioning.js";
 import { fieldsById, positionOf, walkFields } from "../../model/types/schema.js";
 import { withBothZeros, type ColumnMetrics } from "../../model/table/statistics.js";
@@ -21,17 +21,17 @@ import { describeFile, placeFile, storedColumns, type Destination } from "./writ
 /** Writes rows that are in memory as one file a partition, without DuckDB: a few rows cost a few times less this way. */
 export async function writeBatch(batch: Batch, destination: Destination): Promise<NewFile[]> {
   const { ByteWriter } = await import("hyparquet-writer");
-  const { definition, settings, store } = destination;
-  const stored = storedColumns(definition);
+  const { configuration, settings, store } = destination;
+  const stored = storedColumns(configuration);
   checkStorable(stored);
   const codec = settings.compression === "uncompressed" ? "UNCOMPRESSED" : "SNAPPY";
   const leaves = [...walkFields(stored)].filter(({ field }) => childrenOf(field.type).length === 0);
   const files: NewFile[] = [];
-  for (const { partition, rows } of splitByPartition(batch, definition)) {
+  for (const { partition, rows } of splitByPartition(batch, configuration)) {
     const place = placeFile(destination, partition);
     const writer = new ByteWriter();
-    const parquet = await startParquet(writer, stored, definition.layout.writesFieldIds, codec);
-    const columns = stored.map((field) => valuesAt(rows, definition.schema, [field]));
+    const parquet = await startParquet(writer, stored, configuration.layout.writesFieldIds, codec);
+    const columns = stored.map((field) => valuesAt(rows, configuration.schema, [field]));
     const groups = await writeRowGroups(parquet, stored, { length: rows.length, columns });
     await parquet.finish();
     const bytes = writer.getBytes();
@@ -41,14 +41,14 @@ export async function writeBatch(batch: Batch, destination: Destination): Promis
     leaves.forEach(({ field, path, repeated }, index) => {
       if (repeated || !isPrimitive(field.type)) return;
       const size = groups.reduce((total, chunks) => total + Number(chunks[index]!.total_compressed_size), 0);
-      metrics.set(field.id, measure(valuesAt(rows, definition.schema, path) as (Value | null)[], field.type, size));
+      metrics.set(field.id, measure(valuesAt(rows, configuration.schema, path) as (Value | null)[], field.type, size));
     });
     files.push(describeFile(destination, { ...place, partition, rows: rows.length, size: bytes.length }, metrics));
   }
   return files;
 }
 
-function splitByPartition(batch: Batch, { schema, spec }: Definition): { partition: Partition; rows: Batch }[] {
+function splitByPartition(batch: Batch, { schema, spec }: TableConfiguration): { partition: Partition; rows: Batch }[] {
   if (batch.length === 0) return [];
   if (spec.fields.length === 0) return [{ partition: [], rows: batch }];
   const keys = spec.fields.map(({ sourceId, transform }) => {

@@ -10,8 +10,8 @@ import { storedColumns, tableOrder, type Destination } from "./written-file.js";
 
 /** Writes the rows of a query, which has the table's columns in order, as data files. */
 export async function writeQuery(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
-  const { schema } = destination.definition;
-  checkStorable(storedColumns(destination.definition));
+  const { schema } = destination.configuration;
+  checkStorable(storedColumns(destination.configuration));
   // DuckDB would write `fixed` as variable-length bytes, which other engines misread.
   const canCopy = ![...walkFields(schema)].some(({ field }) => field.type.kind === "fixed");
   const order = destination.order ?? (canCopy ? undefined : tableOrder(destination));

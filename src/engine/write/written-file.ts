@@ -1,5 +1,5 @@
 import type { NewFile } from "../../model/table/data-file.js";
-import type { Definition, WriteSettings } from "../../model/table/configuration.js";
+import type { TableConfiguration, WriteSettings } from "../../model/table/configuration.js";
 import type { Environment } from "../../util/environment.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { partitionFolder, type Partition } from "../../model/table/partitioning.js";
@@ -16,7 +16,7 @@ export interface Destination {
   readonly store: DataStore;
   readonly environment: Environment;
   readonly root: string;
-  readonly definition: Definition;
+  readonly configuration: TableConfiguration;
   readonly settings: WriteSettings;
   /** In place of the table's sort order, which holds within each file: an order across the files, so that they differ. */
   readonly order?: Ordering;
@@ -31,49 +31,49 @@ export interface Destination {
 }
 
 /** The columns that data files hold. */
-export function storedColumns({ schema, spec, layout }: Definition): Schema {
+export function storedColumns({ schema, spec, layout }: TableConfiguration): Schema {
   return schema.filter(
     (field) => field.type.kind !== "void" && (layout.storesPartitionColumns || identityIndex(spec, field.id) < 0),
   );
 }
 
-export function tableOrder({ order, settings, definition }: Destination): Ordering {
-  return orderByKeys((order ? undefined : settings.sortOrder) ?? [], storedColumns(definition), true);
+export function tableOrder({ order, settings, configuration }: Destination): Ordering {
+  return orderByKeys((order ? undefined : settings.sortOrder) ?? [], storedColumns(configuration), true);
 }
 
 /** A place for a new file of this partition. */
 export function placeFile(destination: Destination, partition: Partition): Pick<NewFile, "relativePath" | "location"> {
-  const { definition, settings, environment, root } = destination;
+  const { configuration, settings, environment, root } = destination;
   const empty = partition.findIndex((value) => value === "" || (value instanceof Uint8Array && value.length === 0));
-  if (empty >= 0 && definition.layout.emptyPartitionIsNull) {
+  if (empty >= 0 && configuration.layout.emptyPartitionIsNull) {
     throw new InputError(
-      `A row has an empty value in the partition column ${quoted(definition.spec.fields[empty]!.name)}, ` +
+      `A row has an empty value in the partition column ${quoted(configuration.spec.fields[empty]!.name)}, ` +
         "which this format would read back as null. Write null, or another value.",
     );
   }
-  const overflowing = definition.spec.fields.find(
+  const overflowing = configuration.spec.fields.find(
     ({ transform }, index) =>
       transform.kind === "hour" && partition[index] !== null && partition[index] !== (Number(partition[index]) | 0),
   );
   if (overflowing)
     throw new InputError(`A timestamp is too far from 1970 for the partition ${quoted(overflowing.name)}.`);
   const name = `part-${environment.uuid()}${destination.nameTag ? `.${destination.nameTag}` : ""}.parquet`;
-  const relativePath = settings.dataFolder + partitionFolder(definition.spec, partition) + name;
+  const relativePath = settings.dataFolder + partitionFolder(configuration.spec, partition) + name;
   const location = joinLocation(root, relativePath);
   destination.willWrite(location);
   return { relativePath, location };
 }
 
 export function describeFile(
-  { definition }: Destination,
+  { configuration }: Destination,
   file: Pick<NewFile, "relativePath" | "location" | "partition" | "rows" | "size">,
   metrics: ReadonlyMap<number, ColumnMetrics>,
 ): NewFile {
   const statistics = (field: Field): ReturnType<NewFile["statistics"]> => {
     const found = metrics.get(field.id);
     // Its transaction may widen the column later, and the bounds are in the type that was written.
-    const written = fieldsById(definition.schema).get(field.id)?.field.type;
+    const written = fieldsById(configuration.schema).get(field.id)?.field.type;
     return found && written && formatType(written) === formatType(field.type) ? statisticsOfMetrics(found) : {};
   };
-  return { ...file, spec: definition.spec, deletes: [], metrics, statistics };
+  return { ...file, spec: configuration.spec, deletes: [], metrics, statistics };
 }

@@ -4,11 +4,11 @@ import { fieldsById, walkFields } from "../../model/types/schema.js";
 import { formatType, isPrimitive, type Schema } from "../../model/types/types.js";
 import { VARVE_VERSION } from "../../util/version.js";
 import type { Attempt } from "../format.js";
-import type { MirrorChange, MirrorDefinition, MirrorFormat, MirrorTarget, SharedFile } from "../mirror.js";
+import type { MirrorChange, MirrorConfiguration, MirrorFormat, MirrorTarget, SharedFile } from "../mirror.js";
 import { publish } from "../publish.js";
-import type { TableState } from "../snapshot.js";
+import type { TableSnapshot } from "../snapshot.js";
 import { encodePath, type VectorDescriptor } from "./log/actions.js";
-import { checkDefinition } from "./config/validation.js";
+import { checkConfiguration } from "./config/validation.js";
 import { ENGINE } from "./log/commit-counts.js";
 import { withCommitInfo } from "./commit/commit-actions.js";
 import { checkpointIfDue } from "./commit/commit.js";
@@ -21,7 +21,7 @@ import { metadataOf } from "./config/metadata.js";
 import { formatPartition } from "./files/partition-values.js";
 import { featuresForFields, protocolFor } from "./evolve/protocol-upgrade.js";
 import { formatSchema, MAX_COLUMN_ID } from "./config/schema.js";
-import type { DeltaState } from "./snapshot/snapshot.js";
+import type { DeltaSnapshot } from "./snapshot/snapshot.js";
 import { loosenStatistics, statisticsWriter } from "./files/statistics-writer.js";
 import type { Metadata } from "./config/table-configuration.js";
 import { vectorFile } from "./files/deletion-vectors.js";
@@ -30,15 +30,15 @@ import { vectorFile } from "./files/deletion-vectors.js";
 const READ_ONLY_FEATURE = "varveMirror";
 
 export const deltaMirror: MirrorFormat = {
-  identity: (state) => String((state as DeltaState).metadata.metaData.id),
+  identity: (state) => String((state as DeltaSnapshot).metadata.metaData.id),
   keepsFiles,
   publish: publishMirror,
 };
 
 /** Partition values and statistics are text, filed under physical names. */
-function keepsFiles(head: TableState, { schema, mapping, partitioning }: MirrorDefinition): boolean {
-  const { metadata } = head as DeltaState;
-  const [before, after] = [leafTypes(head.definition.schema), leafTypes(schema)];
+function keepsFiles(head: TableSnapshot, { schema, mapping, partitioning }: MirrorConfiguration): boolean {
+  const { metadata } = head as DeltaSnapshot;
+  const [before, after] = [leafTypes(head.configuration.schema), leafTypes(schema)];
   const columns = partitioning.map(({ sourceId }) => fieldsById(schema).get(sourceId)!.field);
   const [from, to] = [metadata.partitionColumns, columns].map((fields) => fields.map((it) => it.physicalName));
   return (
@@ -57,10 +57,10 @@ function leafTypes(schema: Schema): Map<string, string> {
 
 async function publishMirror(
   { format, store, environment }: MirrorTarget,
-  state: TableState | undefined,
+  state: TableSnapshot | undefined,
   change: MirrorChange,
 ): Promise<Attempt> {
-  const head = state as DeltaState | undefined;
+  const head = state as DeltaSnapshot | undefined;
   const now = Math.floor(environment.now());
   const location = commitLocation(logOf(format.root, store), (head?.version ?? -1) + 1);
   const files = [...change.masked.map(({ shared }) => shared), ...change.added];
@@ -100,7 +100,7 @@ async function publishMirror(
   ]);
   const failure = await publish(store, location, toUtf8(text));
   if (failure) return failure;
-  const committed = (await format.load({ version: (head?.version ?? -1) + 1 })) as DeltaState;
+  const committed = (await format.load({ version: (head?.version ?? -1) + 1 })) as DeltaSnapshot;
   await checkpointIfDue(committed, now).catch(() => undefined);
   return { outcome: "committed", state: committed };
 }
@@ -108,13 +108,13 @@ async function publishMirror(
 /** With the lowest reader version that serves this version and the earlier ones. */
 function metadataFor(
   before: Metadata | undefined,
-  { definition: { schema, mapping, partitioning, widened }, properties }: MirrorChange,
+  { configuration: { schema, mapping, partitioning, widened }, properties }: MirrorChange,
   hasVectors: boolean,
   origin: string,
   environment: Environment,
 ): Metadata {
   const mapped = mapping !== "none";
-  checkDefinition(schema, mapped, {});
+  checkConfiguration(schema, mapped, {});
   const needs = { columnMapping: mapped, deletionVectors: hasVectors, typeWidening: widened.size > 0 };
   const features = [
     READ_ONLY_FEATURE,
@@ -124,7 +124,7 @@ function metadataFor(
   ];
   const highest = [...walkFields(schema)].reduce(
     (id, { field }) => Math.max(id, field.id),
-    Number(before?.definition.properties[MAX_COLUMN_ID] ?? 0),
+    Number(before?.configuration.properties[MAX_COLUMN_ID] ?? 0),
   );
   const notes = new Map<number, Readonly<Record<string, unknown>>>();
   for (const { field, path } of walkFields(schema))

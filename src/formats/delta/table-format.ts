@@ -1,12 +1,12 @@
 import type { Change } from "../../model/table/change.js";
-import type { DefinitionEdit } from "../../model/table/configuration.js";
+import type { ConfigurationEdit } from "../../model/table/configuration.js";
 import type { Environment } from "../../util/environment.js";
 import { CorruptTableError, InputError, UnsupportedError } from "../../util/errors.js";
 import { versionLost } from "../check.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit, TableFormat } from "../format.js";
 import type { Restoration } from "../restoration.js";
-import type { TableState, VersionSelector } from "../snapshot.js";
+import type { TableSnapshot, VersionSelector } from "../snapshot.js";
 import { DeltaCleanup } from "./maintenance/vacuum.js";
 import { prepareCommit } from "./commit/commit.js";
 import { commitsBetween } from "./snapshot/winning-commits.js";
@@ -14,9 +14,9 @@ import { draftState } from "./evolve/create.js";
 import { readHistory } from "./snapshot/history.js";
 import { catchUp, hintedListing, loadNewest, loadVersion } from "./snapshot/load.js";
 import { commitLocation, logOf, type Listing, type Log } from "./log/log.js";
-import { redefine } from "./evolve/alter.js";
+import { alter } from "./evolve/alter.js";
 import { planRestore } from "./maintenance/restore.js";
-import type { DeltaState } from "./snapshot/snapshot.js";
+import type { DeltaSnapshot } from "./snapshot/snapshot.js";
 import { Timeline } from "./snapshot/commit-timestamps.js";
 
 /** Had the table been cleaned up or replaced since, the check after a commit would tell, but only as "unknown". */
@@ -28,7 +28,7 @@ export class DeltaFormat implements TableFormat {
   readonly #log: Log;
   readonly #environment: Environment;
   /** The newest version seen. It is only a place to start from: every load checks it against the log. */
-  #head: DeltaState | undefined;
+  #head: DeltaSnapshot | undefined;
   #seenAt = -Infinity;
 
   constructor(root: string, { store, environment }: FormatContext) {
@@ -41,7 +41,7 @@ export class DeltaFormat implements TableFormat {
     return new DeltaCleanup(this.#log, (options) => this.#newest(options), this.#environment);
   }
 
-  async load(at?: VersionSelector): Promise<TableState> {
+  async load(at?: VersionSelector): Promise<TableSnapshot> {
     if (!at) return this.#newest();
     if ("version" in at) return this.#atVersion(at.version);
     if ("timestamp" in at) return this.#atTime(at.timestamp);
@@ -49,20 +49,20 @@ export class DeltaFormat implements TableFormat {
     throw new InputError(`A Delta table has no ${lacks}. Choose a version or a timestamp.`);
   }
 
-  recent(): DeltaState | undefined {
+  recent(): DeltaSnapshot | undefined {
     return this.#log.store.listAfter && this.#environment.elapsed() - this.#seenAt < RECENT_MS ? this.#head : undefined;
   }
 
-  draft(table: NewTable): TableState {
+  draft(table: NewTable): TableSnapshot {
     return draftState(this.#log, table, this.#environment);
   }
 
-  redefine(state: TableState, edit: DefinitionEdit): TableState {
-    return redefine(state as DeltaState, edit, this.#environment);
+  alter(state: TableSnapshot, edit: ConfigurationEdit): TableSnapshot {
+    return alter(state as DeltaSnapshot, edit, this.#environment);
   }
 
-  restore(head: TableState, target: TableState): Promise<Restoration> {
-    return planRestore(head as DeltaState, target as DeltaState);
+  restore(head: TableSnapshot, target: TableSnapshot): Promise<Restoration> {
+    return planRestore(head as DeltaSnapshot, target as DeltaSnapshot);
   }
 
   async *history(): AsyncGenerator<CommitInfo> {
@@ -70,19 +70,19 @@ export class DeltaFormat implements TableFormat {
     yield* readHistory(this.#log, listing, timeline);
   }
 
-  commitsBetween(base: TableState, head: TableState): Promise<Commit[] | undefined> {
-    return commitsBetween((base as DeltaState).original, (head as DeltaState).original);
+  commitsBetween(base: TableSnapshot, head: TableSnapshot): Promise<Commit[] | undefined> {
+    return commitsBetween((base as DeltaSnapshot).original, (head as DeltaSnapshot).original);
   }
 
-  prepare(base: TableState, change: Change): Promise<PreparedCommit> {
-    return prepareCommit(base as DeltaState, change, this.#environment, {
+  prepare(base: TableSnapshot, change: Change): Promise<PreparedCommit> {
+    return prepareCommit(base as DeltaSnapshot, change, this.#environment, {
       recent: () => this.recent(),
       remember: (state) => this.#remember(state, this.#environment.elapsed()),
     });
   }
 
   /** With `afresh` it reads the log again, and takes nothing from what the handle has read before. */
-  async #newest({ afresh = false } = {}): Promise<DeltaState> {
+  async #newest({ afresh = false } = {}): Promise<DeltaSnapshot> {
     const [known, startedAt] = [this.#head, this.#environment.elapsed()];
     let state = known && !afresh ? await catchUp(known).catch(unlessDamaged) : undefined;
     if (!state) {
@@ -94,7 +94,7 @@ export class DeltaFormat implements TableFormat {
     return state;
   }
 
-  async #reload(known: DeltaState | undefined, isFirstTry: boolean): Promise<DeltaState> {
+  async #reload(known: DeltaSnapshot | undefined, isFirstTry: boolean): Promise<DeltaSnapshot> {
     const state = await loadNewest(this.#log, { tailOnly: isFirstTry }).catch((error: unknown) => {
       // From now on each load looks at the log itself, so that it meets the damage again, or else the repair.
       if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
@@ -105,12 +105,12 @@ export class DeltaFormat implements TableFormat {
     return state;
   }
 
-  #remember(state: DeltaState, seenAt: number): void {
+  #remember(state: DeltaSnapshot, seenAt: number): void {
     if (!this.#head || state.version > this.#head.version) this.#head = state;
     if (state === this.#head) this.#seenAt = seenAt;
   }
 
-  async #atVersion(version: number): Promise<DeltaState> {
+  async #atVersion(version: number): Promise<DeltaSnapshot> {
     // An old version stays readable when a later one is damaged or needs a feature that Varve lacks.
     const newest = await this.#newest().catch((error: unknown) => {
       if (error instanceof UnsupportedError || error instanceof CorruptTableError) return error;
@@ -123,7 +123,7 @@ export class DeltaFormat implements TableFormat {
     return loadVersion(this.#log, listing, version, head?.metadata);
   }
 
-  async #atTime(timestamp: number): Promise<DeltaState> {
+  async #atTime(timestamp: number): Promise<DeltaSnapshot> {
     const { head, listing, timeline } = await this.#timeline();
     // With its commit file gone, the newest version is dated only by its checkpoint.
     if (!listing.commits.has(listing.newest) && timestamp >= head.timestamp) return head;
@@ -131,7 +131,7 @@ export class DeltaFormat implements TableFormat {
     return version === head.version ? head : loadVersion(this.#log, listing, version, head.metadata);
   }
 
-  async #timeline(): Promise<{ head: DeltaState; listing: Listing; timeline: Timeline }> {
+  async #timeline(): Promise<{ head: DeltaSnapshot; listing: Listing; timeline: Timeline }> {
     const head = await this.#newest();
     // Commits made since the head was loaded are left out, so that the two describe one moment.
     const listing = await hintedListing(this.#log, head.version);

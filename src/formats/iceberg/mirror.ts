@@ -7,13 +7,13 @@ import { stringifyJson } from "../codecs/json.js";
 import {
   cannotFollow,
   type MirrorChange,
-  type MirrorDefinition,
+  type MirrorConfiguration,
   type MirrorFormat,
   type MirrorTarget,
   type SharedFile,
 } from "../mirror.js";
-import type { TableState } from "../snapshot.js";
-import { Binding } from "./metadata/resolved-metadata.js";
+import type { TableSnapshot } from "../snapshot.js";
+import { ResolvedMetadata } from "./metadata/resolved-metadata.js";
 import { IcebergFile } from "./snapshot/data-file.js";
 import { checkNames } from "./metadata/features.js";
 import { DATA } from "./manifest/manifest-list.js";
@@ -24,7 +24,7 @@ import { locationToRecord } from "./metadata/paths.js";
 import { addSchema } from "./evolve/schema-evolution.js";
 import { fieldsToJson } from "./metadata/schema-json.js";
 import { canBecome } from "./metadata/schema.js";
-import { IcebergState } from "./snapshot/snapshot.js";
+import { IcebergSnapshot } from "./snapshot/snapshot.js";
 import { encodeMetrics } from "./manifest/metrics.js";
 import { applyUpdates, type Update } from "./metadata/updates.js";
 
@@ -36,14 +36,14 @@ const PROPERTIES = {
 };
 
 export const icebergMirror: MirrorFormat = {
-  identity: (state) => (state as IcebergState).parts.source.metadata["table-uuid"] ?? "",
+  identity: (state) => (state as IcebergSnapshot).parts.source.metadata["table-uuid"] ?? "",
   keepsFiles,
   publish: publishMirror,
 };
 
 /** Manifests outlive a schema, so the mirror takes only the changes that Iceberg allows any table. */
-function keepsFiles(head: TableState, { schema, partitioning }: MirrorDefinition): boolean {
-  const { spec, schema: before } = head.definition;
+function keepsFiles(head: TableSnapshot, { schema, partitioning }: MirrorConfiguration): boolean {
+  const { spec, schema: before } = head.configuration;
   const [from, to] = [spec.fields, partitioning].map((fields) => fields.map(({ sourceId }) => sourceId).join());
   const isShadowed = spec.fields.some(({ name, sourceId }) => schema.some((f) => f.name === name && f.id !== sourceId));
   if (from !== to || isShadowed) throw cannotFollow("the partition columns have changed");
@@ -59,26 +59,26 @@ function keepsFiles(head: TableState, { schema, partitioning }: MirrorDefinition
   return true;
 }
 
-function nameMappingFor(head: TableState | undefined, schema: readonly Field[]): string {
+function nameMappingFor(head: TableSnapshot | undefined, schema: readonly Field[]): string {
   const stored = (field: Field): Field => ({
     ...field,
     name: field.physicalName,
     type: mapChildren(field.type, stored),
   });
-  return evolveNameMapping(head?.definition.properties[NAME_MAPPING] ?? "[]", schema.map(stored));
+  return evolveNameMapping(head?.configuration.properties[NAME_MAPPING] ?? "[]", schema.map(stored));
 }
 
 async function publishMirror(
   { format }: MirrorTarget,
-  head: TableState | undefined,
-  { id, definition: { schema, partitioning }, ...change }: MirrorChange,
+  head: TableSnapshot | undefined,
+  { id, configuration: { schema, partitioning }, ...change }: MirrorChange,
 ): Promise<Attempt> {
   const properties = { ...PROPERTIES, ...change.properties, [NAME_MAPPING]: nameMappingFor(head, schema) };
   const base = head
-    ? redefined(head as IcebergState, schema, properties)
-    : (format.draft({ schema, partitioning, properties }) as IcebergState);
+    ? altered(head as IcebergSnapshot, schema, properties)
+    : (format.draft({ schema, partitioning, properties }) as IcebergSnapshot);
   const { binding } = base.parts.table;
-  const modes = metricsModes({ ...binding.definition, properties: {} });
+  const modes = metricsModes({ ...binding.configuration, properties: {} });
   const added = change.added.map((shared) => {
     const { location, partition, rows, size, metrics, hidden } = shared;
     const data_file = {
@@ -86,7 +86,7 @@ async function publishMirror(
       ...{ record_count: rows, file_size_in_bytes: size, ...encodeMetrics(metrics, modes) },
     };
     // It is in no manifest yet, and a commit reads nothing else of the entry of a file that it adds.
-    const file = new IcebergFile({ spec: binding.definition.spec, data_file } as LiveEntry, binding);
+    const file = new IcebergFile({ spec: binding.configuration.spec, data_file } as LiveEntry, binding);
     return { file, shared, fresh: hidden };
   });
   const masked = [...change.masked, ...added.filter(({ fresh }) => fresh.count > 0)];
@@ -102,19 +102,19 @@ async function publishMirror(
   return (await format.prepare(base, commit)).attempt(head ?? base);
 }
 
-/** `redefine` would give new columns ids of its own choosing, and these are in the files already. */
-function redefined(head: IcebergState, schema: readonly Field[], properties: Record<string, string>): IcebergState {
+/** `alter` would give new columns ids of its own choosing, and these are in the files already. */
+function altered(head: IcebergSnapshot, schema: readonly Field[], properties: Record<string, string>): IcebergSnapshot {
   const { source, table } = head.parts;
   const { metadata: before, location } = source;
   checkNames(schema, before["format-version"]);
   const updates: Update[] = [{ action: "set-properties", updates: properties }];
   const fields = fieldsToJson(schema);
-  if (stringifyJson(fields) !== stringifyJson(fieldsToJson(head.definition.schema))) {
+  if (stringifyJson(fields) !== stringifyJson(fieldsToJson(head.configuration.schema))) {
     const last = [...fieldsById(schema).keys()].reduce((a, b) => Math.max(a, b), before["last-column-id"] ?? 0);
     updates.push(...addSchema(before, { type: "struct", fields }, last));
   }
   const metadata = applyUpdates(before, updates, before["last-updated-ms"]);
-  const binding = new Binding(metadata, metadata["current-schema-id"], table.binding.paths.root, location);
-  const parts = { source: { location, metadata }, table: { ...table, binding }, redefined: { origin: head, updates } };
-  return new IcebergState({ ...head.parts, ...parts });
+  const binding = new ResolvedMetadata(metadata, metadata["current-schema-id"], table.binding.paths.root, location);
+  const parts = { source: { location, metadata }, table: { ...table, binding }, altered: { origin: head, updates } };
+  return new IcebergSnapshot({ ...head.parts, ...parts });
 }

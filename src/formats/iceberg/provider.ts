@@ -1,10 +1,10 @@
 import { UnsupportedError } from "../../util/errors.js";
 import { isAbsolute, nameOf, normalizeLocation, parentOf } from "../../storage/location.js";
 import type { FormatContext, FormatProvider, TableFormat } from "../format.js";
-import type { Catalog } from "./operations/table-operations.js";
+import type { TableOperations } from "./operations/table-operations.js";
 import { isMetadataName } from "./operations/metadata-folder.js";
 import { parseMetadata } from "./metadata/metadata-parser.js";
-import { PathCatalog } from "./operations/path-table-operations.js";
+import { PathTableOperations } from "./operations/path-table-operations.js";
 import { IcebergFormat } from "./table-format.js";
 
 /** A location is a table's folder, or one of its metadata files. */
@@ -12,10 +12,10 @@ export const icebergProvider: FormatProvider = {
   async find(location, context) {
     const pinned = isMetadataName(nameOf(location)) ? await pinnedTo(location, context) : undefined;
     if (pinned) return pinned;
-    const catalog = new PathCatalog(context.store, location);
+    const catalog = new PathTableOperations(context.store, location);
     return (await catalog.exists()) ? new IcebergFormat(location, catalog, context) : undefined;
   },
-  at: (root, context) => new IcebergFormat(root, new PathCatalog(context.store, root), context),
+  at: (root, context) => new IcebergFormat(root, new PathTableOperations(context.store, root), context),
 };
 
 async function pinnedTo(location: string, context: FormatContext): Promise<TableFormat | undefined> {
@@ -25,7 +25,7 @@ async function pinnedTo(location: string, context: FormatContext): Promise<Table
   const refuse = (): never => {
     throw new UnsupportedError("A table opened by a metadata file is read-only. Open its folder to write to it.");
   };
-  const catalog: Catalog = { load: () => Promise.resolve(version), checkWritable: refuse, commit: refuse };
+  const catalog: TableOperations = { load: () => Promise.resolve(version), checkWritable: refuse, commit: refuse };
   return new IcebergFormat(rootOf(location, normalizeLocation(version.metadata.location)), catalog, context);
 }
 

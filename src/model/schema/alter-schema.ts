@@ -22,7 +22,7 @@ export interface SchemaChanges {
   readonly moveColumns?: Readonly<Record<string, ColumnPosition>>;
 }
 
-/** The schema for a `DefinitionEdit`. Whether a table allows it is for its format to say. */
+/** The schema for a `ConfigurationEdit`. Whether a table allows it is for its format to say. */
 export function alterSchema(original: Schema, changes: SchemaChanges): Schema {
   let schema = dropAndRename(original, changes);
   for (const [name, spec] of Object.entries(changes.addColumns ?? {})) schema = add(schema, name, spec);

@@ -2,8 +2,8 @@ import type { PartitionField, PartitionSpec } from "./partitioning.js";
 import type { Transform } from "./transforms.js";
 import type { Field, Schema } from "../types/types.js";
 
-/** What a table is at one version, apart from its rows. The object changes only when the definition does. */
-export interface Definition {
+/** What a table is at one version, apart from its rows. The object changes only when the configuration does. */
+export interface TableConfiguration {
   readonly schema: Schema;
   /** The partitioning of new files. */
   readonly spec: PartitionSpec;
@@ -84,8 +84,8 @@ export interface SortKey {
   readonly nullsFirst: boolean;
 }
 
-/** One step in a table's definition. What is absent stays as it is. */
-export interface DefinitionEdit {
+/** One step in a table's configuration. What is absent stays as it is. */
+export interface ConfigurationEdit {
   /**
    * The whole new schema. A field that stays keeps its id, under any name, in any place among its siblings, and perhaps
    * with a wider type or no longer required. A new field has id 0, as do its children, and is never required.

@@ -1,5 +1,5 @@
 import { InputError, quoted } from "../../util/errors.js";
-import { remembering } from "../../util/memoize.js";
+import { memoize } from "../../util/memoize.js";
 import { unknownColumn } from "../types/schema.js";
 import { formatType, fractionDigits, isZoned, type Field, type PrimitiveType, type Schema } from "../types/types.js";
 import { INTEGER_BITS, parseValue } from "./value-text.js";
@@ -187,7 +187,7 @@ function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value 
     case "uuid":
       return [fromText, "a UUID as text"];
     case "date":
-      return [remembering(fromText), 'an ISO date such as "2024-01-31"'];
+      return [memoize(fromText), 'an ISO date such as "2024-01-31"'];
     case "time":
       return [fromText, 'an ISO time such as "13:45:00", to microseconds'];
     case "binary":

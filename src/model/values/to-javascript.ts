@@ -1,7 +1,7 @@
 import { isInteger, isSafeNumber, parse } from "lossless-json";
 import { strictJson } from "./datum-text.js";
 import { InputError } from "../../util/errors.js";
-import { remembering } from "../../util/memoize.js";
+import { memoize } from "../../util/memoize.js";
 import { fractionDigits, type PrimitiveType, type Schema, type Type } from "../types/types.js";
 import { formatValue } from "./value-text.js";
 import { floorDiv, type Batch, type Datum, type Value } from "../types/values.js";
@@ -66,7 +66,7 @@ function presenter(type: Type, timestamps: TimestampMode): Presenter {
     case "timestamptz_ns":
       return timestamps === "string" ? asText(type) : asDate(type);
     case "date":
-      return remembering(asText(type));
+      return memoize(asText(type));
     case "decimal":
     case "time":
     case "timestamp":

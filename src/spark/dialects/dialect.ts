@@ -1,5 +1,5 @@
 import type { CommitInfo } from "../../formats/format.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import type { Schema } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
@@ -27,7 +27,7 @@ export interface Dialect {
   /** The table's name in this job's SQL. */
   name(job: Job, place: Place): string;
   /** What follows that name to read one version. Undefined if Spark would read it with other columns. */
-  pin(place: Place, state: TableState): Promise<string | undefined>;
+  pin(place: Place, state: TableSnapshot): Promise<string | undefined>;
   /** Throws if a write under that name would put files anywhere but in the table that Varve sees. */
   checkTarget(job: Job, name: string, place: Place): Promise<void>;
   /** The settings under which a commit carries an id, which `history` gives as `commitId`. */
@@ -38,7 +38,7 @@ export interface Dialect {
   readonly countsRows: boolean;
   /** The condition under which an overwrite replaces exactly the rows that match this one. */
   replacing(condition: string, predicate: Predicate, schema: Schema): string;
-  compaction(job: Job, name: string, layout: Layout, state: TableState, condition: string | undefined): Compaction;
+  compaction(job: Job, name: string, layout: Layout, state: TableSnapshot, condition: string | undefined): Compaction;
 }
 
 /** A location as Hadoop's file systems spell it. A bare path would be looked for on the cluster's default one. */

@@ -26,12 +26,14 @@ export const iceberg: Dialect = {
     return [catalog, nameOf(format.root), ...suffix].map(sparkName).join(".");
   },
 
-  async pin({ context }, { snapshotId, definition }) {
+  async pin({ context }, { snapshotId, configuration }) {
     if (snapshotId === undefined) return "WHERE false";
     const asWritten = await context.format.load({ snapshotId });
     const shape = (fields: Schema): string =>
       `${formatType({ kind: "struct", fields })} ${[...fieldsById(fields).keys()].join()}`;
-    return shape(asWritten.definition.schema) === shape(definition.schema) ? `VERSION AS OF ${snapshotId}` : undefined;
+    return shape(asWritten.configuration.schema) === shape(configuration.schema)
+      ? `VERSION AS OF ${snapshotId}`
+      : undefined;
   },
 
   async checkTarget(job, name, { context }) {
@@ -60,10 +62,10 @@ export const iceberg: Dialect = {
 
   replacing: (condition, predicate, schema) => [condition, ...notNulls(predicate, schema)].join(" AND "),
 
-  compaction(_, name, { targetFileSize, sortOrder, zOrderBy }, { definition }, condition) {
+  compaction(_, name, { targetFileSize, sortOrder, zOrderBy }, { configuration }, condition) {
     const [catalog] = /^`(?:[^`]|``)*`/.exec(name)!;
     const sorted = sortOrder?.map(({ sourceId, descending, nullsFirst }) => {
-      const path = sparkPath(fieldsById(definition.schema).get(sourceId)!.path);
+      const path = sparkPath(fieldsById(configuration.schema).get(sourceId)!.path);
       return `${path} ${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`;
     });
     const order = zOrderBy ? `zorder(${zOrderBy.map(sparkPath).join(", ")})` : sorted?.join(", ");

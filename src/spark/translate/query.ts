@@ -25,19 +25,19 @@ interface Body {
 /** Translates one of DuckDB's queries to Spark's SQL with the same rows, or refuses it. */
 export async function translateQuery(node: QueryNode, around: Surroundings): Promise<Relation> {
   const tables = new Map(around.tables);
-  const definitions: string[] = [];
+  const configurations: string[] = [];
   for (const { key, value } of node.cte_map?.map ?? []) {
     only(value, "WITH", "aliases", "query_node", "materialized");
     const { sql, columns } = await translateQuery(value.query_node, { ...around, tables });
     const name = around.newName();
-    definitions.push(`${name} AS (${sql})`);
+    configurations.push(`${name} AS (${sql})`);
     const renamed = columns.map((column, index) => ({ ...column, name: value.aliases?.[index] ?? column.name }));
     tables.set(key.toLowerCase(), { sql: `SELECT * FROM ${name}`, columns: renamed });
   }
   const translateBody = BODIES[node.type] ?? refuse(`A query of the kind ${spoken(node.type)}`);
   const body = await translateBody(node, { ...around, tables });
   const endings = await inTurn(node.modifiers ?? [], (modifier) => translateModifier(modifier, body));
-  const start = definitions.length > 0 ? `WITH ${definitions.join(", ")} ` : "";
+  const start = configurations.length > 0 ? `WITH ${configurations.join(", ")} ` : "";
   return { sql: `${start}${body.sql}${endings.join("")}`, columns: body.items };
 }
 

@@ -1,6 +1,6 @@
 import { parseTableName } from "../../formats/catalog.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
-import { placed } from "./error-positions.js";
+import { withPosition } from "./error-positions.js";
 import type { Token } from "./token.js";
 import { isIdentifier, isWord } from "./tokens.js";
 
@@ -126,14 +126,14 @@ export class Cursor {
   fail(expected: string): never {
     const token = this.peek();
     const found = token ? quoted(token.sql.trim()) : "the end of the statement";
-    throw placed(new InputError(`Expected ${expected}, not ${found}.`), token?.start ?? this.tokens.at(-1)?.end);
+    throw withPosition(new InputError(`Expected ${expected}, not ${found}.`), token?.start ?? this.tokens.at(-1)?.end);
   }
 
   /** Throws if one of these phrases comes next. */
   refuse(advice: string, ...refused: string[]): void {
     const phrase = refused.find((words) => this.sees(words));
     if (phrase)
-      throw placed(new UnsupportedError(`${phrase} is not supported here. ${advice}`.trim()), this.peek()!.start);
+      throw withPosition(new UnsupportedError(`${phrase} is not supported here. ${advice}`.trim()), this.peek()!.start);
   }
 }
 

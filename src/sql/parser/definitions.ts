@@ -2,7 +2,7 @@ import { InputError } from "../../util/errors.js";
 import { parseField } from "../../model/schema/schema-spec.js";
 import { MAX_SCHEMA_DEPTH, formatName } from "../../model/types/types.js";
 import type { Cursor } from "./cursor.js";
-import { placed } from "./error-positions.js";
+import { withPosition } from "./error-positions.js";
 import { sqlOf } from "./tokens.js";
 
 /** Where Spark's names are not the library's. Its TIMESTAMP is an instant. */
@@ -21,7 +21,7 @@ export function parseType(cursor: Cursor): string {
   try {
     parseField("new", spelled);
   } catch (error) {
-    throw placed(error, start);
+    throw withPosition(error, start);
   }
   return spelled;
 }
@@ -64,7 +64,7 @@ export function parseKey(cursor: Cursor): string {
 export function parsePartitionTerm(cursor: Cursor): string {
   const tokens = cursor.until(",", "WITH");
   if (tokens.length > 1 && tokens[1]!.kind === "word") {
-    throw placed(
+    throw withPosition(
       new InputError("Give a partition column's type in the list of columns, and only its name here."),
       tokens[1]!.start,
     );

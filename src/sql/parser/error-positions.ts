@@ -5,7 +5,7 @@ import type { Token } from "./token.js";
 const offsets = new WeakMap<object, number>();
 
 /** Notes where in the caller's text an error belongs, unless that is known already. */
-export function placed<E>(error: E, offset: number | undefined): E {
+export function withPosition<E>(error: E, offset: number | undefined): E {
   if (error instanceof Error && offset !== undefined && !offsets.has(error)) offsets.set(error, offset);
   return error;
 }
@@ -21,7 +21,7 @@ export function placedAmong(error: unknown, tokens: readonly Token[]): unknown {
     engineErrorOf(root)?.unknownName ?? (root instanceof VarveError ? SUBJECT.exec(root.message)?.[1] : undefined);
   const isNamed = ({ kind, value }: Token): boolean =>
     (kind === "word" || kind === "name") && (value as string).toLowerCase() === name?.toLowerCase();
-  return placed(error, (tokens.find(isNamed) ?? tokens[0])?.start);
+  return withPosition(error, (tokens.find(isNamed) ?? tokens[0])?.start);
 }
 
 const EXCERPT = 60;

@@ -2,7 +2,7 @@ import { valueSql } from "../../engine/syntax/constants.js";
 import { lex, unquote } from "../../engine/syntax/lexer.js";
 import { InputError } from "../../util/errors.js";
 import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../../util/sql-fragment.js";
-import { placed } from "./error-positions.js";
+import { withPosition } from "./error-positions.js";
 import type { Token } from "./token.js";
 
 /** Values by position for `?` and `$1`, or by name for `$name`. */
@@ -23,9 +23,9 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
     const put = (as: Token["kind"], value: unknown = source, sql = source): unknown =>
       statements.at(-1)!.push({ kind: as, sql, value, start, end: start + source.length });
     if (kind === "unclosed")
-      throw placed(new InputError(`This ${source === "/*" ? "comment" : "quote"} is never closed.`), start);
+      throw withPosition(new InputError(`This ${source === "/*" ? "comment" : "quote"} is never closed.`), start);
     if (source.includes("\0"))
-      throw placed(new InputError("SQL cannot hold the character U+0000. Bind it as a value."), start);
+      throw withPosition(new InputError("SQL cannot hold the character U+0000. Bind it as a value."), start);
     if (source === ";") statements.push([]);
     else if (kind === "comment" && source.startsWith("/*+")) put("hint", source.slice(3, -2), " ");
     else if (kind === "string") put(kind, unquote(source));
@@ -34,7 +34,8 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
     else if (kind === "parameter") {
       const label = source === "?" ? String(++positional) : source.slice(1);
       const key = Array.isArray(parameters) ? String(Number(label) - 1) : label;
-      if (!Object.hasOwn(parameters, key)) throw placed(new InputError(`No value was given for ${source}.`), start);
+      if (!Object.hasOwn(parameters, key))
+        throw withPosition(new InputError(`No value was given for ${source}.`), start);
       used.add(key);
       const value = (parameters as Record<string, unknown>)[key];
       put("value", value, Array.isArray(value) ? arraySql(value, statements.at(-1)!) : ` ${valueSql(value)} `);
@@ -105,7 +106,7 @@ export class Offsets {
   }
 
   place(error: Error, offset: number): Error {
-    return placed(error, this.#tokens[this.indexAt(offset)]?.start ?? this.#tokens.at(-1)?.end);
+    return withPosition(error, this.#tokens[this.indexAt(offset)]?.start ?? this.#tokens.at(-1)?.end);
   }
 }
 

@@ -4,20 +4,20 @@ import { conformRelation } from "../../engine/sql/conform.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import { FileSource } from "../../engine/sources/file-source.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { TRAITS } from "../../formats/traits.js";
 import { InputError } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
 import type { Origin } from "../../spark/query.js";
-import type { Reading } from "../../table/run/row-stream.js";
+import type { ScanTasks } from "../../table/run/row-stream.js";
 import { Scan, viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import { toMillisecondsUp, toSelector, type At } from "../../table/shared/time-travel.js";
 import { nameIn, type Cursor, type TableName } from "../parser/cursor.js";
 import { METADATA_TABLES } from "./metadata-tables.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import type { Scope } from "../session/scope.js";
 import { SparkScope } from "../session/spark-scope.js";
 import { resolveTravel, type Travel } from "./time-travel.js";
@@ -26,12 +26,12 @@ import { resolveTravel, type Travel } from "./time-travel.js";
 export interface Input {
   readonly columns: Schema;
   /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
-  read(predicate: Predicate, used: Schema): Promise<Reading>;
+  read(predicate: Predicate, used: Schema): Promise<ScanTasks>;
   /** Where Spark would find it. Absent for what only Varve can read. */
   readonly origin?: Origin | undefined;
 }
 
-const fixed = (reading: Reading): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
+const fixed = (reading: ScanTasks): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
 
 /** The name that a table goes by in a query that gives it no alias. */
 export function defaultAlias({ parts, isPath }: TableName): string {
@@ -40,9 +40,9 @@ export function defaultAlias({ parts, isPath }: TableName): string {
 
 export async function openInput(scope: Scope, name: TableName, travel: Travel | undefined): Promise<Input> {
   const { warehouse } = scope;
-  const pastOf = async (table: Table): Promise<TableState | undefined> =>
+  const pastOf = async (table: Table): Promise<TableSnapshot | undefined> =>
     travel && table.context.format.load(toSelector(await resolveTravel(table, travel)));
-  const viewIn = async (table: Table, past: TableState | undefined): Promise<View> =>
+  const viewIn = async (table: Table, past: TableSnapshot | undefined): Promise<View> =>
     past ? viewOf(past) : scope.view(table);
 
   const last = name.parts.at(-1)!.toLowerCase();
@@ -67,7 +67,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const state = scope instanceof SparkScope ? (past ?? (await scope.state(table))) : undefined;
   return {
     origin: state && { context: table.context, state, isNewest: !past },
-    columns: view.definition.schema,
+    columns: view.configuration.schema,
     read: async (predicate, used) => {
       const pruned: View = { ...view, predicate, files: () => view.files({ ...NO_FILTER, predicate }) };
       const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
@@ -77,7 +77,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
 }
 
 /** Through the reader that `write` uses, so that a query sees the values that a table would get. */
-async function readFile(scope: Scope, file: string): Promise<Reading> {
+async function readFile(scope: Scope, file: string): Promise<ScanTasks> {
   const source = new FileSource({ file }, scope.work);
   const columns = assignIds(await source.inferSchema());
   return {
@@ -95,7 +95,10 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   const start = cursor.peek(1)?.start ?? 0;
   const [name, first, last, ...others] = cursor.parenthesized(() => cursor.list(() => cursor.constant()));
   if (typeof name !== "string" || first === undefined || others.length > 0) {
-    throw placed(new InputError("Write table_changes('table', first) or table_changes('table', first, last)."), start);
+    throw withPosition(
+      new InputError("Write table_changes('table', first) or table_changes('table', first, last)."),
+      start,
+    );
   }
   const table = await scope.warehouse.open(nameIn(name, start));
   const at = (bound: unknown): At =>
@@ -112,7 +115,7 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   const oldest = commits.at(-1)?.version ?? 0;
   if (from === undefined && oldest > TRAITS[table.format].firstVersion) {
     const message = `The versions before ${oldest} have expired, so changes can be told only from the one after it.`;
-    throw placed(new InputError(message, { code: "VERSION_NOT_FOUND" }), start);
+    throw withPosition(new InputError(message, { code: "VERSION_NOT_FOUND" }), start);
   }
   const to = last === undefined ? (await scope.view(table)).version : at(last);
   return fixed(await table.changes({ from, to, signal: scope.work.signal }).reading());

@@ -1,12 +1,12 @@
 import type { DataFile } from "../../model/table/data-file.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import { formatValue } from "../../model/values/value-text.js";
-import type { Reading } from "../../table/run/row-stream.js";
+import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import { rowsOf } from "../session/results.js";
 
-type MetadataTable = (table: Table, view: () => Promise<View>) => Promise<Reading>;
+type MetadataTable = (table: Table, view: () => Promise<View>) => Promise<ScanTasks>;
 
 const snakeCased = (object: object): object =>
   Object.fromEntries(
@@ -16,7 +16,7 @@ const snakeCased = (object: object): object =>
     ]),
   );
 
-export async function historyOf(table: Table, limit?: number): Promise<Reading> {
+export async function historyOf(table: Table, limit?: number): Promise<ScanTasks> {
   const columns = `version long, snapshot_id long, timestamp timestamptz, operation string, rows_inserted long, rows_updated long,
     rows_deleted long, files_added long, files_removed long, filter string, engine string, commit_id string`;
   return rowsOf(columns, (await table.history({ limit })).map(snakeCased));

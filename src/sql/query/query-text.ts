@@ -14,7 +14,7 @@ import type { Schema } from "../../model/types/types.js";
 import { preferColumns } from "./bare-names.js";
 import { Cursor } from "../parser/cursor.js";
 import { defaultAlias, openChanges, openInput, type Input } from "./inputs.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { predicateOf } from "./pushdown.js";
 import { partsOf, type QueryNode } from "./query-tree.js";
 import { findReferences, type OpenTable } from "./references.js";
@@ -65,7 +65,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
         travels.delete(last);
       }
     } catch (error) {
-      throw placed(error, tokens[first]?.start);
+      throw withPosition(error, tokens[first]?.start);
     }
     const view = prefix + String(tables.size);
     written.set(view, alias);
@@ -74,7 +74,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
     tree.replace(span, reference.alias ? ` ${view} ` : ` ${view} AS ${quoteName(alias)} `);
   }
   for (const token of travels.keys())
-    throw placed(new InputError("A version must come straight after a table's name."), token.end);
+    throw withPosition(new InputError("A version must come straight after a table's name."), token.end);
 
   const standIns = [...tables.values()].flatMap(({ input }) => standInsOf(input.columns));
   const describe = (call: QueryNode): Promise<string[] | undefined> =>

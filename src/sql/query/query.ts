@@ -8,7 +8,7 @@ import { InputError, quoted, VarveError } from "../../util/errors.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Origin, SparkQuery } from "../../spark/query.js";
 import { refuse } from "../../spark/text.js";
-import { wholeQuery, type Reading } from "../../table/run/row-stream.js";
+import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
 import { placedAmong } from "../parser/error-positions.js";
 import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
@@ -20,7 +20,7 @@ import type { Token } from "../parser/token.js";
 export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
 
 /** A query whose tables are pinned to their versions and pruned. It runs each time that it is read. */
-export interface Query extends Reading {
+export interface Query extends ScanTasks {
   /** SQL that has the columns under `sqlNames(columns)`. The session serves this query alone. */
   build(session: Session): Promise<string>;
   readonly widened?: Query;
@@ -68,7 +68,7 @@ export async function planQuery(
   const result = resultColumns(typed, rewritten);
   if (origins) return onSpark(scope as SparkScope, tree.toString(), result, origins);
 
-  const views = new Map<string, Reading>();
+  const views = new Map<string, ScanTasks>();
   for (const [name, [input, predicate, used]] of inputs) views.set(name, await input.read(predicate, used));
   const explain = async (error: unknown): Promise<unknown> => {
     for (const reading of views.values()) {
@@ -126,6 +126,6 @@ async function onSpark(
   return planned;
 }
 
-async function createView(session: Session, name: string, reading: Reading): Promise<void> {
+async function createView(session: Session, name: string, reading: ScanTasks): Promise<void> {
   await session.run(`CREATE OR REPLACE TEMPORARY VIEW ${name} AS ${await wholeQuery(session, reading)}`);
 }

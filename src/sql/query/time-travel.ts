@@ -2,7 +2,7 @@ import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../u
 import type { Table } from "../../table/table.js";
 import type { At } from "../../table/shared/time-travel.js";
 import { Cursor } from "../parser/cursor.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import type { Token } from "../parser/token.js";
 import { tokenize } from "../parser/tokens.js";
 
@@ -21,7 +21,7 @@ export function extractTravel(tokens: readonly Token[]): { rest: Token[]; travel
     const travel = first.kind === "hint" ? parseHint(cursor.take("")) : parseTravel(cursor);
     const table = rest.at(-1);
     if (travel && (!table || travels.has(table)))
-      throw placed(new InputError("Give one version, straight after a table's name."), first.start);
+      throw withPosition(new InputError("Give one version, straight after a table's name."), first.start);
     if (travel) travels.set(table!, travel);
     else if (first.kind !== "hint") rest.push(cursor.take(""));
   }
@@ -36,7 +36,7 @@ export function parseTravel(cursor: Cursor): Travel | undefined {
   const value = cursor.constant();
   const travel = isVersion ? versionOf(value) : timeOf(value);
   if (travel) return travel;
-  throw placed(
+  throw withPosition(
     new InputError(
       isVersion
         ? "A version is a whole number, or the name of a branch or tag."
@@ -79,7 +79,7 @@ function parseHint(hint: Token): Travel | undefined {
   const travel = cursor.parenthesized(() => {
     const key = String(cursor.constant());
     if (!Object.hasOwn(OPTIONS, key)) {
-      throw placed(
+      throw withPosition(
         new UnsupportedError(`The option ${quoted(key)} is not supported. Use ${Object.keys(OPTIONS).join(", ")}.`),
         hint.start,
       );

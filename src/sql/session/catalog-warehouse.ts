@@ -1,5 +1,5 @@
 import { openCatalog } from "../../formats/providers.js";
-import { formatTableName, RelocatedError, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { formatTableName, RelocatedError, type Name, type Catalog } from "../../formats/catalog.js";
 import { systemEnvironment } from "../../storage/system-environment.js";
 import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
@@ -9,7 +9,7 @@ import { someOf, Tables, type Listed } from "./warehouse.js";
 
 /** `a.b` is the table `b` in the namespace `a`, with the case as it is typed. */
 export class CatalogWarehouse extends Tables {
-  catalog(): Promise<TableCatalog> {
+  catalog(): Promise<Catalog> {
     return openCatalog(this.options.catalog!, systemEnvironment);
   }
 

@@ -1,4 +1,4 @@
-import { formatTableName, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { formatTableName, type Name, type Catalog } from "../../formats/catalog.js";
 import { InputError, quoted, StorageError, UnsupportedError } from "../../util/errors.js";
 import { joinLocation, schemeOf } from "../../storage/location.js";
 import { openStore } from "../../storage/open-store.js";
@@ -7,7 +7,7 @@ import { findTable } from "../../table/locate/locate.js";
 import type { TableOptions } from "../../table/shared/options.js";
 import type { TableName } from "../parser/cursor.js";
 import { someOf, Tables, type Listed } from "./warehouse.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 
 /** `a.b` is the folder `b` in the folder `a`. */
 export class FolderWarehouse extends Tables {
@@ -32,7 +32,7 @@ export class FolderWarehouse extends Tables {
     );
   }
 
-  catalog(need: string): Promise<TableCatalog> {
+  catalog(need: string): Promise<Catalog> {
     return Promise.reject(new UnsupportedError(`${need} needs a catalog, and this connection is to a folder.`));
   }
 
@@ -42,7 +42,7 @@ export class FolderWarehouse extends Tables {
     for (const part of parts) {
       if (/^\.{0,2}$|[/\\]/.test(part)) {
         const message = `${quoted(part)} is not a name in the warehouse. Put a path in 'single quotes'.`;
-        throw placed(new InputError(message), start);
+        throw withPosition(new InputError(message), start);
       }
       const alike = (await this.#foldersIn(location)).filter((name) => name.toLowerCase() === part.toLowerCase());
       location = joinLocation(location, alike.length === 1 ? alike[0]! : part);

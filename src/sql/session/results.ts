@@ -2,11 +2,11 @@ import { batchRelation } from "../../engine/sources/staging.js";
 import { batchOfRows } from "../../model/values/batches.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { parseSchema } from "../../model/schema/schema-spec.js";
-import type { Reading } from "../../table/run/row-stream.js";
+import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { WriteResult } from "../../table/shared/options.js";
 
 /** What a statement gives. */
-export interface Outcome extends Reading {
+export interface Outcome extends ScanTasks {
   /** What the statement did, unless it only asked a question. Its one row says the same. */
   readonly report?: Report;
 }
@@ -14,7 +14,7 @@ export interface Outcome extends Reading {
 export type Report = Partial<WriteResult> & { readonly message?: string };
 
 /** Objects as rows. Keys that the columns do not name are left out. */
-export function rowsOf(columns: string, objects: readonly object[]): Reading {
+export function rowsOf(columns: string, objects: readonly object[]): ScanTasks {
   const schema = parseSchema(columns);
   const read = rowReader(schema);
   const rows = objects.map((object, index) =>

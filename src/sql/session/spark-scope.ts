@@ -1,4 +1,4 @@
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { onSpark } from "../../spark/on-spark.js";
 import type { SparkServer } from "../../spark/server.js";
 import type { WorkOptions } from "../../table/shared/options.js";
@@ -12,7 +12,7 @@ import type { Warehouse } from "./open-warehouse.js";
 /** What one statement runs in on a connection with `spark`. */
 export class SparkScope extends Scope {
   readonly server: SparkServer;
-  readonly #states = new Map<string, Promise<TableState>>();
+  readonly #states = new Map<string, Promise<TableSnapshot>>();
 
   constructor(warehouse: Warehouse, text: string, work: WorkOptions, server: SparkServer) {
     super(warehouse, text, work, undefined);
@@ -20,7 +20,7 @@ export class SparkScope extends Scope {
   }
 
   /** The one version of a table that the statement sees. */
-  state(table: Table): Promise<TableState> {
+  state(table: Table): Promise<TableSnapshot> {
     const key = identityOf(table);
     if (!this.#states.has(key)) this.#states.set(key, table.context.format.load());
     return this.#states.get(key)!;

@@ -1,5 +1,5 @@
 import type { TableOptions, WorkOptions } from "../../table/shared/options.js";
-import { RowStream, type Reading } from "../../table/run/row-stream.js";
+import { RowStream, type ScanTasks } from "../../table/run/row-stream.js";
 import type { Call } from "./calls.js";
 
 /** The rows of a statement. Awaiting it is the same as `toArray()`. */
@@ -7,7 +7,7 @@ export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]>
   readonly #call: Call;
 
   /** @internal */
-  constructor(options: TableOptions, work: WorkOptions, call: Call, outcome: Promise<Reading>) {
+  constructor(options: TableOptions, work: WorkOptions, call: Call, outcome: Promise<ScanTasks>) {
     super({ options }, work, () => {
       call.ask();
       return outcome;

@@ -1,12 +1,12 @@
-import { formatTableName, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { formatTableName, type Name, type Catalog } from "../../formats/catalog.js";
 import { InputError, quoted } from "../../util/errors.js";
-import { naming } from "../../table/shared/context.js";
+import { withTableName } from "../../table/shared/context.js";
 import { findTable, resolveLocation } from "../../table/locate/locate.js";
 import { openContext } from "../../table/open.js";
 import type { TableOptions } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { TableName } from "../parser/cursor.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 
 /** Tells tables apart. Two that a catalog holds may share a folder. */
 export function identityOf({ context, location }: Table): string {
@@ -33,7 +33,7 @@ export abstract class Tables {
   abstract list(namespace: Name): Promise<Listed[]>;
   abstract namespaces(parent: Name): Promise<string[]>;
   /** Throws if there is none. `need` says what it is wanted for. */
-  abstract catalog(need: string): Promise<TableCatalog>;
+  abstract catalog(need: string): Promise<Catalog>;
   protected abstract place(name: TableName): Promise<string>;
   /** What follows "There is no table x". */
   protected abstract advice(name: TableName): Promise<string>;
@@ -50,7 +50,8 @@ export abstract class Tables {
     // The folder may hold another table by now, or none.
     const found = await findTable(location, options);
     if (!found) return undefined;
-    const table: Table = known?.format === found.format.name ? known : await naming(location, () => openContext(found));
+    const table: Table =
+      known?.format === found.format.name ? known : await withTableName(location, () => openContext(found));
     this.handles.set(location, table);
     return table;
   }
@@ -59,7 +60,7 @@ export abstract class Tables {
     const table = await this.find(name);
     if (table) return table;
     const message = `There is no table ${quoted(name.parts.join("."))}${name.isPath ? "." : await this.advice(name)}`;
-    throw placed(new InputError(message, { code: "TABLE_NOT_FOUND" }), name.start);
+    throw withPosition(new InputError(message, { code: "TABLE_NOT_FOUND" }), name.start);
   }
 }
 

@@ -1,7 +1,7 @@
 import { InputError, quoted } from "../../util/errors.js";
 import { formatPartitioning, parsePartitioning } from "../../model/table/partitioning.js";
 import type { AlterChanges } from "../../table/statements/alter-changes.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { renameTable } from "./catalog-statements.js";
 import type { Cursor } from "../parser/cursor.js";
 import { parseKey, parsePartitionTerm, parseProperties, parseType } from "../parser/definitions.js";
@@ -15,12 +15,15 @@ export async function alter(cursor: Cursor, scope: Scope): Promise<Outcome> {
   cursor.end();
   const table = await scope.warehouse.open(name);
   const result = await scope.write(table, async (tx, inside) =>
-    tx.alter(typeof changes === "function" ? changes((await inside.view(table)).definition) : changes),
+    tx.alter(typeof changes === "function" ? changes((await inside.view(table)).configuration) : changes),
   );
   return report(result);
 }
 
-function parseChanges(cursor: Cursor, text: string): AlterChanges | ((definition: Definition) => AlterChanges) {
+function parseChanges(
+  cursor: Cursor,
+  text: string,
+): AlterChanges | ((configuration: TableConfiguration) => AlterChanges) {
   const path = (): string => cursor.path().join(".");
   const some = <T>(item: () => T): T[] =>
     cursor.sees("(") ? cursor.parenthesized(() => cursor.list(item)) : cursor.list(item);
@@ -71,7 +74,10 @@ function parseChanges(cursor: Cursor, text: string): AlterChanges | ((definition
   return cursor.fail("a change to columns, constraints, TBLPROPERTIES or a PARTITION FIELD");
 }
 
-function repartition(dropped: string | undefined, added: string | undefined): (definition: Definition) => AlterChanges {
+function repartition(
+  dropped: string | undefined,
+  added: string | undefined,
+): (configuration: TableConfiguration) => AlterChanges {
   return ({ spec, schema }) => {
     const partitionBy = formatPartitioning(spec.fields, schema);
     let index = dropped === undefined ? partitionBy.length : spec.fields.findIndex(({ name }) => name === dropped);

@@ -1,7 +1,7 @@
 import { formatTableName } from "../../formats/catalog.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import type { Cursor, TableName } from "../parser/cursor.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { done, rowsOf, type Outcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 
@@ -46,7 +46,7 @@ export async function renameTable(from: TableName, cursor: Cursor, { warehouse, 
   const parts = cursor.path();
   cursor.end();
   if (open) throw new UnsupportedError("RENAME TO cannot be part of a transaction.");
-  if (from.isPath) throw placed(new UnsupportedError("Only a table in a catalog can be renamed."), from.start);
+  if (from.isPath) throw withPosition(new UnsupportedError("Only a table in a catalog can be renamed."), from.start);
   const to = parts.length === 1 ? [...from.parts.slice(0, -1), ...parts] : parts;
   await (await warehouse.catalog("RENAME TO")).rename(from.parts, to);
   return done(`Renamed ${formatTableName(from.parts)} to ${formatTableName(to)}.`);
@@ -63,5 +63,5 @@ export async function dropFromCatalog(
     return done(`Dropped ${name}${purges ? ", and asked the catalog to delete its files" : " from the catalog"}.`);
   }
   if (ifExists) return done("There is no such table.");
-  throw placed(new InputError(`There is no table ${quoted(name)}.`, { code: "TABLE_NOT_FOUND" }), start);
+  throw withPosition(new InputError(`There is no table ${quoted(name)}.`, { code: "TABLE_NOT_FOUND" }), start);
 }

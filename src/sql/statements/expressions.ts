@@ -7,7 +7,7 @@ import { InputError, quoted } from "../../util/errors.js";
 import { findField } from "../../model/types/schema.js";
 import { quoteName, sql, type Sql } from "../../util/sql-fragment.js";
 import type { Cursor } from "../parser/cursor.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import type { ChangedRow } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
 import { answerSubqueries } from "./subqueries.js";
@@ -95,7 +95,7 @@ export async function toAssignments(
 ): Promise<Record<string, Sql>> {
   const set = new Map<string, Sql>();
   for (const [column, tokens] of pairs) {
-    if (set.has(column)) throw placed(new InputError(`Column ${quoted(column)} is set twice.`), tokens[0]!.start);
+    if (set.has(column)) throw withPosition(new InputError(`Column ${quoted(column)} is set twice.`), tokens[0]!.start);
     set.set(column, await toExpression(scope, tokens, sides));
   }
   return Object.fromEntries(set);

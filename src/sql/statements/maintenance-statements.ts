@@ -7,7 +7,7 @@ import { toMilliseconds } from "../../table/shared/time-travel.js";
 import { nameIn, type Cursor } from "../parser/cursor.js";
 import { toExpression } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { report, rowsOf, type Outcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { SparkScope } from "../session/spark-scope.js";
@@ -34,7 +34,11 @@ export async function optimize(cursor: Cursor, scope: Scope): Promise<Outcome> {
     : undefined;
   cursor.end();
   const table = await scope.warehouse.open(name);
-  const side = { alias: defaultAlias(name), prefix: "", columns: (await scope.view(table)).definition.schema } as const;
+  const side = {
+    alias: defaultAlias(name),
+    prefix: "",
+    columns: (await scope.view(table)).configuration.schema,
+  } as const;
   const where = filter && (await toExpression(scope, filter, [side]));
   return compact(scope, table, { where, zOrderBy });
 }
@@ -67,7 +71,7 @@ function parseHours(cursor: Cursor): number {
   cursor.expect("HOURS|HOUR");
   const isNumber = typeof value === "string" ? value.trim() !== "" : ["number", "bigint"].includes(typeof value);
   if (isNumber && Number(value) >= 0) return Number(value);
-  throw placed(new InputError("RETAIN takes a number of hours, 0 or more."), start);
+  throw withPosition(new InputError("RETAIN takes a number of hours, 0 or more."), start);
 }
 
 const filesOf = ({ files }: CleanupResult): Outcome => rowsOf("path string, bytes long", files);
@@ -132,7 +136,7 @@ export async function call(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const start = cursor.peek()?.start;
   const name = cursor.path().at(-1)!.toLowerCase();
   if (!Object.hasOwn(PROCEDURES, name)) {
-    throw placed(
+    throw withPosition(
       new InputError(`Unknown procedure ${quoted(name)}. There are: ${Object.keys(PROCEDURES).join(", ")}.`),
       start,
     );
@@ -148,7 +152,7 @@ export async function call(cursor: Cursor, scope: Scope): Promise<Outcome> {
     const key = isNamed ? cursor.identifier().toLowerCase() : positional[Object.keys(given).length];
     if (isNamed) cursor.expect("= >");
     if (key === undefined || key in given || ![...positional, ...named].includes(key)) {
-      throw placed(
+      throw withPosition(
         new InputError(`${name} takes each of these once: ${[...positional, ...named].join(", ")}.`),
         token?.start,
       );
@@ -158,6 +162,6 @@ export async function call(cursor: Cursor, scope: Scope): Promise<Outcome> {
   cursor.parenthesized(() => cursor.list(argument));
   cursor.end();
   if (typeof given.table !== "string")
-    throw placed(new InputError(`${name} needs the table's name as a string.`), start);
+    throw withPosition(new InputError(`${name} needs the table's name as a string.`), start);
   return procedure.run(await scope.warehouse.open(nameIn(given.table, start ?? 0)), given, scope);
 }

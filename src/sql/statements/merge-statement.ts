@@ -5,7 +5,7 @@ import type { Clause, MergeOptions } from "../../table/statements/merge/options.
 import type { Cursor } from "../parser/cursor.js";
 import { columnOf, parseAssignments, toAssignments, toExpression, type Side } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { planQuery } from "../query/query.js";
 import { report, type Outcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
@@ -39,13 +39,13 @@ export async function merge(cursor: Cursor, scope: Scope): Promise<Outcome> {
     const target: Side = {
       alias: targetAlias,
       prefix: "target",
-      columns: (await inside.view(table)).definition.schema,
+      columns: (await inside.view(table)).configuration.schema,
     };
     const query = planned.widen(({ name }) => findField(target.columns, name)?.type.kind === "decimal");
     const source: Side = { alias: aliasOf(from), prefix: "source", columns: query.columns };
     if (source.alias.toLowerCase() === targetAlias.toLowerCase()) {
       const message = `The target and the source are both called ${quoted(targetAlias)}. Give one an alias.`;
-      throw placed(new InputError(message), from[0]!.start);
+      throw withPosition(new InputError(message), from[0]!.start);
     }
     const sides = {
       whenMatched: [target, source],
@@ -104,7 +104,7 @@ function parseClause(cursor: Cursor, alias: string): ParsedClause {
   cursor.expect("VALUES");
   const values = cursor.parenthesized(() => cursor.list(() => cursor.until(",")));
   if (values.length !== columns.length) {
-    throw placed(
+    throw withPosition(
       new InputError(`There are ${columns.length} columns to fill and ${values.length} values.`),
       values[0]![0]!.start,
     );

@@ -8,7 +8,7 @@ import { isPrimitive, type Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
 import type { Datum, Value } from "../../model/types/values.js";
 import { Cursor } from "../parser/cursor.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { planQuery, type ChangedRow } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
@@ -66,7 +66,7 @@ async function answerOf(
   const planned = await planQuery(scope, tokens, changed);
   const query = planned.widened ?? planned;
   const fail = (error: Error): never => {
-    throw placed(error, tokens[0]!.start);
+    throw withPosition(error, tokens[0]!.start);
   };
   const [isList, isExists] = [isWord(previous, "IN"), isWord(previous, "EXISTS")];
   if (!isExists && query.columns.length !== 1) fail(new InputError("This subquery must give one column."));

@@ -9,7 +9,7 @@ import { dropFromCatalog } from "./catalog-statements.js";
 import type { Cursor } from "../parser/cursor.js";
 import { parsePartitionTerm, parseProperties, parseType } from "../parser/definitions.js";
 import { historyOf } from "../query/metadata-tables.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { planQuery } from "../query/query.js";
 import { done, report, rowsOf, type Outcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
@@ -22,22 +22,23 @@ export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const name = cursor.tableName();
   const column = (): string => `${formatName(cursor.identifier())} ${parseType(cursor)}`;
   const schema = cursor.sees("(") ? cursor.parenthesized(() => cursor.list(column)).join(", ") : undefined;
-  const definition: { -readonly [Key in keyof TableDefinition]: TableDefinition[Key] } = {};
+  const configuration: { -readonly [Key in keyof TableDefinition]: TableDefinition[Key] } = {};
   for (;;) {
     cursor.refuse("Name the table by its path instead.", "LOCATION");
     cursor.refuse("", "COMMENT", "CLUSTER BY", "CLUSTERED BY", "OPTIONS");
-    if (cursor.accept("USING")) definition.format = cursor.identifier().toLowerCase() as FormatName;
+    if (cursor.accept("USING")) configuration.format = cursor.identifier().toLowerCase() as FormatName;
     else if (cursor.accept("PARTITIONED BY"))
-      definition.partitionBy = cursor.parenthesized(() => cursor.list(() => parsePartitionTerm(cursor)));
-    else if (cursor.accept("TBLPROPERTIES")) definition.properties = parseProperties(cursor);
+      configuration.partitionBy = cursor.parenthesized(() => cursor.list(() => parsePartitionTerm(cursor)));
+    else if (cursor.accept("TBLPROPERTIES")) configuration.properties = parseProperties(cursor);
     else break;
   }
   const tokens = cursor.accept("AS") ? cursor.until() : undefined;
   cursor.end();
-  if (!schema === !tokens) throw placed(new InputError("Give a new table either its columns or a query."), name.start);
+  if (!schema === !tokens)
+    throw withPosition(new InputError("Give a new table either its columns or a query."), name.start);
 
   const [location, { storage, catalog }] = await scope.warehouse.locate(name);
-  const options = { ...definition, storage, catalog };
+  const options = { ...configuration, storage, catalog };
   try {
     if (tokens) {
       const rows = sourceOf(await planQuery(scope, tokens));
@@ -60,7 +61,10 @@ export async function drop(cursor: Cursor, scope: Scope): Promise<Outcome> {
   if (!name.isPath && scope.warehouse.options.catalog) return dropFromCatalog(name, { ifExists, purges }, scope);
   // In Spark, dropping a table that is known by its path leaves its files.
   if (name.isPath && !purges)
-    throw placed(new InputError("Dropping a table deletes its folder. To do that by path, add PURGE."), name.start);
+    throw withPosition(
+      new InputError("Dropping a table deletes its folder. To do that by path, add PURGE."),
+      name.start,
+    );
   if (ifExists && !(await scope.warehouse.find(name))) return done("There is no such table.");
   const { context, location } = await scope.warehouse.open(name);
   await dropTable(context);
@@ -71,7 +75,7 @@ export async function show(cursor: Cursor, scope: Scope): Promise<Outcome> {
   if (cursor.accept("TBLPROPERTIES")) {
     const name = cursor.tableName();
     cursor.end();
-    const { properties } = (await scope.view(await scope.warehouse.open(name))).definition;
+    const { properties } = (await scope.view(await scope.warehouse.open(name))).configuration;
     return rowsOf(
       "key string, value string",
       Object.entries(properties).map(([key, value]) => ({ key, value })),
@@ -99,7 +103,7 @@ export async function describe(cursor: Cursor, scope: Scope): Promise<Outcome> {
   const table = await scope.warehouse.open(name);
   if (history) return historyOf(table, limit);
   if (detail) return rowsOf(DETAIL, [await table.describe()]);
-  const { schema } = (await scope.view(table)).definition;
+  const { schema } = (await scope.view(table)).configuration;
   const rows = schema.map((field) => ({ name: field.name, type: formatType(field.type), nullable: !field.required }));
   return rowsOf("name string, type string, nullable boolean", rows);
 }

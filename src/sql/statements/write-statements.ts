@@ -8,7 +8,7 @@ import type { Table } from "../../table/table.js";
 import type { Cursor } from "../parser/cursor.js";
 import { parseAssignments, toAssignments, toExpression, type Side } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
-import { placed } from "../parser/error-positions.js";
+import { withPosition } from "../parser/error-positions.js";
 import { planQuery, QUERY_STARTS, type Query } from "../query/query.js";
 import { report, type Outcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
@@ -41,7 +41,7 @@ export async function insert(cursor: Cursor, scope: Scope): Promise<Outcome> {
     const targets = listed?.map((column) => requireField(side!.columns, column)) ?? side!.columns;
     if (!byName && targets.length !== query.columns.length) {
       const message = `There are ${targets.length} columns to fill (${targets.map((field) => field.name).join(", ")}) and ${query.columns.length} values.`;
-      throw placed(new InputError(message), tokens[0]!.start);
+      throw withPosition(new InputError(message), tokens[0]!.start);
     }
     const widened = query.widen(
       ({ name }, index) => (byName ? findField(targets, name) : targets[index])?.type.kind === "decimal",
@@ -93,7 +93,7 @@ export function parseAlias(cursor: Cursor, next: string): string | undefined {
 }
 
 async function sidesOf(scope: Scope, table: Table, alias: string): Promise<Side[]> {
-  return [{ alias, prefix: "", columns: (await scope.view(table)).definition.schema }];
+  return [{ alias, prefix: "", columns: (await scope.view(table)).configuration.schema }];
 }
 
 /** With `names`, the query's columns are taken by position. */

@@ -1,7 +1,7 @@
 import { RestError, type BlockBlobClient, type ContainerClient } from "@azure/storage-blob";
 import { Readable } from "node:stream";
 import { InputError } from "../../util/errors.js";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { openAccount, type Account } from "./account.js";
@@ -110,7 +110,7 @@ class AzureService implements Service {
         const bytes = await file.read(index);
         return this.#onBlob(location, (blob) => blob.stageBlock(id, bytes, bytes.length, { abortSignal }));
       });
-    await allEnded(ids.map(stage));
+    await settleAll(ids.map(stage));
     await send((abortSignal) => this.#onBlob(location, (blob) => blob.commitBlockList(ids, { abortSignal })));
   }
 

@@ -3,11 +3,11 @@ import { mkdir, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { InputError, missingFile, StorageError, VarveError } from "../../util/errors.js";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import { reasonOf } from "../disk.js";
 import { nameOf } from "../location.js";
 import type { CacheOptions } from "../options.js";
-import type { ByteRange, FileInfo, Loan, LocalFile } from "../store.js";
+import type { ByteRange, FileInfo, Lease, LocalFile } from "../store.js";
 import { Copy } from "./copy.js";
 import { account, evict, FILES, WORK, workName } from "./eviction.js";
 
@@ -46,7 +46,7 @@ export class Cache {
     });
   }
 
-  async lend(source: Source, locations: readonly string[]): Promise<Loan> {
+  async acquireLocal(source: Source, locations: readonly string[]): Promise<Lease> {
     const folder = await this.workFolder();
     const copies: Copy[] = [];
     const end = async (): Promise<void> => {
@@ -74,7 +74,7 @@ export class Cache {
       };
     };
     try {
-      return { files: await allEnded(locations.map(borrow)), end };
+      return { files: await settleAll(locations.map(borrow)), end };
     } catch (error) {
       await end();
       throw error;

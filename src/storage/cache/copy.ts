@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { appendFile, link, mkdir, open, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { StorageError } from "../../util/errors.js";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import type { ByteRange, FileInfo } from "../store.js";
 import { evict } from "./eviction.js";
 import { bridged, inPieces, without } from "./ranges.js";
@@ -46,7 +46,7 @@ export class Copy {
     await link(path, join(draft, state));
     await link(journalOf(path), join(draft, "journal"));
     await evict(entry);
-    // If a rival's entry came in between, this copy serves only this loan.
+    // If a rival's entry came in between, this copy serves only this lease.
     await rename(draft, entry).catch(() => undefined);
     return new Copy(path, download);
   }
@@ -59,7 +59,7 @@ export class Copy {
     }));
     const lacking = bridged(without(ranges, present));
     if (lacking.length === 0) return;
-    await allEnded(inPieces(lacking, PIECE_BYTES).map((piece) => this.#fetch(piece, signal)));
+    await settleAll(inPieces(lacking, PIECE_BYTES).map((piece) => this.#fetch(piece, signal)));
     // After a crash, the journal must not vouch for bytes that never reached the disk: they would read as zeros.
     const file = await open(this.#path, "r+");
     await file.datasync().finally(() => file.close());

@@ -28,7 +28,7 @@ export class Cluster {
       return await exchange(method, new URL(`${this.#endpoints[asked]}/webhdfs/v1${encoded}?${search}`), signal);
     } catch (error) {
       // Counted from the node that was asked, so that many requests failing at once move on by only one.
-      if (error instanceof RequestError && error.passing) this.#active = (asked + 1) % this.#endpoints.length;
+      if (error instanceof RequestError && error.retryable) this.#active = (asked + 1) % this.#endpoints.length;
       throw error;
     }
   }

@@ -27,8 +27,8 @@ export class HadoopError extends RequestError {
 
   constructor(status: number, exception: string, message: string) {
     // Hadoop answers 403 for every IOException, a failed disk or pipeline included.
-    const refused = NOT_NOW.test(exception) || NOT_DONE.test(exception) || status === 400;
-    super(`HDFS answered ${exception}: ${message}`, { passing: !refused || NOT_NOW.test(exception), refused });
+    const notApplied = NOT_NOW.test(exception) || NOT_DONE.test(exception) || status === 400;
+    super(`HDFS answered ${exception}: ${message}`, { retryable: !notApplied || NOT_NOW.test(exception), notApplied });
     this.exception = exception;
   }
 }
@@ -57,7 +57,7 @@ export async function exchange(method: string, url: URL, signal: AbortSignal, bo
 export async function jsonOf<T>(reply: IncomingMessage, shape: z.ZodType<T>): Promise<T> {
   const parsed = shape.safeParse(await anyJsonOf(reply));
   if (parsed.success) return parsed.data;
-  throw new RequestError(`the answer (${reply.statusCode}) is not WebHDFS's`, { passing: false, refused: false });
+  throw new RequestError(`the answer (${reply.statusCode}) is not WebHDFS's`, { retryable: false, notApplied: false });
 }
 
 /** Undefined for a body that is not JSON. */

@@ -82,7 +82,7 @@ class HdfsService implements Service {
     } catch (error) {
       if (isMissing(error)) return undefined;
       // A range past the end has no exception of its own.
-      const info = range && error instanceof HadoopError && !error.refused && (await this.stat(location, signal));
+      const info = range && error instanceof HadoopError && !error.notApplied && (await this.stat(location, signal));
       if (info && range.offset >= info.size) return { body: Readable.from([]) };
       throw error;
     }
@@ -166,16 +166,16 @@ class HdfsService implements Service {
       const reply = await this.#cluster.ask("PUT", draft, query, signal);
       if (reply.statusCode !== 200 || (await reply.toArray()).length > 0) {
         const message = "the endpoint ignores the options of a rename, as HttpFS does. Give a name node's address";
-        throw new RequestError(message, { passing: false, refused: false });
+        throw new RequestError(message, { retryable: false, notApplied: false });
       }
     } catch (error) {
       // This also stops a rename that is still on its way. If it fails, vacuum removes the draft.
       const wasThere = await this.#delete(draft, signal).catch(() => undefined);
       if (!(error instanceof RequestError)) throw error;
-      if (!renaming) throw new RequestError(error.message, { ...error, refused: true });
+      if (!renaming) throw new RequestError(error.message, { ...error, notApplied: true });
       // A gateway or a router may have sent the rename twice. Then the second is refused because the first was done.
       const mayBeRenamed = wasThere === false || isMissing(error);
-      throw error.refused && mayBeRenamed ? RequestError.of(undefined, error.message) : error;
+      throw error.notApplied && mayBeRenamed ? RequestError.of(undefined, error.message) : error;
     }
   }
 }

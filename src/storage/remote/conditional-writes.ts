@@ -10,7 +10,7 @@ const proofs = new Map<string, Promise<void>>();
 /** Throws unless the server refuses to create a file twice. One that did not would lose commits without a word. */
 export async function proveConditionalWrites(service: Service, location: string, send: Send): Promise<void> {
   try {
-    const server = await service.unproven?.(location);
+    const server = await service.probeKey?.(location);
     if (server === undefined) return;
     if (!proofs.has(server)) {
       const proof = createTwice(service, joinLocation(parentOf(location), `.varve-probe-${randomUUID()}`), send);

@@ -1,11 +1,11 @@
 import { rm, stat } from "node:fs/promises";
 import { messageOf, StorageError, UnsupportedError, VarveError } from "../../util/errors.js";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import { Cache, type Source } from "../cache/cache.js";
 import { readRange } from "../disk.js";
 import type { StorageOptions } from "../options.js";
 import { NotWrittenError } from "../store.js";
-import type { ByteRange, DataStore, FileInfo, FolderEntry, Loan } from "../store.js";
+import type { ByteRange, DataStore, FileInfo, FolderEntry, Lease } from "../store.js";
 import { proveConditionalWrites } from "./conditional-writes.js";
 import { Requests, type SendOptions } from "./requests.js";
 import { RequestError, type Send, type Service } from "./service.js";
@@ -32,7 +32,7 @@ export class RemoteStore implements DataStore {
     this.seeks = seeks;
   }
 
-  get loanBytes(): number {
+  get maxLeaseBytes(): number {
     return this.#cache.maxBytes / 4;
   }
 
@@ -118,16 +118,16 @@ export class RemoteStore implements DataStore {
     );
   }
 
-  lend(locations: readonly string[]): Promise<Loan> {
-    return this.#cache.lend(this satisfies Source, locations);
+  acquireLocal(locations: readonly string[]): Promise<Lease> {
+    return this.#cache.acquireLocal(this satisfies Source, locations);
   }
 
   stagingFolder(): Promise<string> {
     return this.#cache.workFolder();
   }
 
-  async adopt(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
-    await allEnded(moves.map(({ from, to }) => this.#upload(from, to)));
+  async moveIn(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void> {
+    await settleAll(moves.map(({ from, to }) => this.#upload(from, to)));
   }
 
   #upload(path: string, location: string): Promise<void> {
@@ -174,7 +174,7 @@ export class RemoteStore implements DataStore {
       signal?.throwIfAborted();
       if (error instanceof VarveError) throw error;
       const Failure =
-        verb === "create" && error instanceof RequestError && error.refused ? NotWrittenError : StorageError;
+        verb === "create" && error instanceof RequestError && error.notApplied ? NotWrittenError : StorageError;
       throw new Failure(`Cannot ${verb} ${location}: ${messageOf(error)}`);
     }
   }

@@ -13,7 +13,7 @@ export interface SendOptions {
 /** A longer timer fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Runs requests within a bound and a time limit, and again after passing failures. */
+/** Runs requests within a bound and a time limit, and again after transient failures. */
 export class Requests {
   readonly #limit: LimitFunction;
   readonly #timeout: number;
@@ -27,7 +27,7 @@ export class Requests {
     this.#attempts = maxAttempts;
   }
 
-  /** The `RequestError` that it throws is `refused` only if every attempt was. */
+  /** The `RequestError` that it throws is `notApplied` only if every attempt was. */
   send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
     const before = this.#outage;
     return this.#limit(() => {
@@ -38,18 +38,18 @@ export class Requests {
   }
 
   async #sendUntilDone<T>(request: Request<T>, options: SendOptions): Promise<T> {
-    let refused = true;
+    let notApplied = true;
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.#sendOnce(request, options);
       } catch (error) {
         options.signal?.throwIfAborted();
         if (!(error instanceof RequestError)) throw error;
-        refused &&= error.refused;
-        if (!error.passing || attempt === this.#attempts) {
+        notApplied &&= error.notApplied;
+        if (!error.retryable || attempt === this.#attempts) {
           const message = attempt > 1 ? `${error.message} (after ${attempt} attempts)` : error.message;
-          const failure = new RequestError(message, { passing: false, refused });
-          if (error.passing) this.#outage = failure;
+          const failure = new RequestError(message, { retryable: false, notApplied });
+          if (error.retryable) this.#outage = failure;
           throw failure;
         }
         const asked = askedPause(error.retryAfter, systemEnvironment.now());

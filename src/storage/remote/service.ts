@@ -25,7 +25,7 @@ export interface Service {
   /** As `Store.deleteFolder`. Absent where a folder is only a part of its files' names. */
   deleteFolder?(folder: string, unchangedSince: number, signal: AbortSignal): Promise<boolean>;
   /** For a protocol that many servers speak, some of which ignore the condition of `create`: names the server. */
-  readonly unproven?: (location: string) => Promise<string | undefined>;
+  readonly probeKey?: (location: string) => Promise<string | undefined>;
 }
 
 export interface Download {
@@ -46,7 +46,7 @@ export interface Parts {
   read(index: number): Promise<Uint8Array>;
 }
 
-/** Runs one request within the bound and the time limit, and again after a passing failure. */
+/** Runs one request within the bound and the time limit, and again after a transient failure. */
 export type Send = <T>(request: Request<T>) => Promise<T>;
 
 /** `progress` starts the time limit again. */
@@ -55,34 +55,34 @@ export type Request<T> = (signal: AbortSignal, progress: () => void) => Promise<
 /** Its message reaches users and it has no `cause`, because an SDK's error holds the signed request. */
 export class RequestError extends Error {
   /** The same request may succeed later. */
-  readonly passing: boolean;
+  readonly retryable: boolean;
   /** The service answered that it did nothing. */
-  readonly refused: boolean;
+  readonly notApplied: boolean;
   /** The reply's header of that name. */
   readonly retryAfter: string | undefined;
 
-  constructor(message: string, facts: { passing: boolean; refused: boolean; retryAfter?: string }) {
+  constructor(message: string, facts: { retryable: boolean; notApplied: boolean; retryAfter?: string }) {
     super(message);
-    this.passing = facts.passing;
-    this.refused = facts.refused;
+    this.retryable = facts.retryable;
+    this.notApplied = facts.notApplied;
     this.retryAfter = facts.retryAfter;
   }
 
   /** The usual meaning of an HTTP status. Without one, no answer came. */
   static of(status: number | undefined, message: string, retryAfter?: string): RequestError {
     const inDoubt = status === undefined || status >= 500 || status === 408;
-    return new RequestError(message, { passing: inDoubt || status === 429, refused: !inDoubt, retryAfter });
+    return new RequestError(message, { retryable: inDoubt || status === 429, notApplied: !inDoubt, retryAfter });
   }
 }
 
 /** A failure that wrote nothing, and that another try would meet again. */
 export function refusal(message: string): RequestError {
-  return new RequestError(message, { passing: false, refused: true });
+  return new RequestError(message, { retryable: false, notApplied: true });
 }
 
 /** A request that got no answer. It was certainly not sent only if no connection was made. */
 export function unanswered(code: string | undefined, message: string): RequestError {
-  return new RequestError(message, { passing: true, refused: code === "ECONNREFUSED" || code === "ENOTFOUND" });
+  return new RequestError(message, { retryable: true, notApplied: code === "ECONNREFUSED" || code === "ENOTFOUND" });
 }
 
 /** Without credentials no request is sent, so nothing is in doubt. */

@@ -7,7 +7,7 @@ interface SdkError extends Error {
 }
 
 /** Refusals that do not last. The first says that another conditional write to the key is under way. */
-const PASSING = ["ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "RequestTimeTooSkewed"];
+const RETRYABLE = ["ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "RequestTimeTooSkewed"];
 
 /** What to do, where the name of the error does not say. */
 const ADVICE: Readonly<Record<number, string>> = {
@@ -42,6 +42,6 @@ export function failureOf(error: unknown): RequestError {
   // The reply broke off, or was an error sent under a status that had already gone out.
   if (status < 300) return RequestError.of(undefined, `the reply was not whole (${name})`);
   const text = `the server answered ${status}${/^(Unknown(Error)?|Error|\d+)$/.test(name) ? "" : ` ${name}`}${ADVICE[status] ?? ""}`;
-  if (status === 409 || PASSING.includes(name)) return new RequestError(text, { passing: true, refused: true });
+  if (status === 409 || RETRYABLE.includes(name)) return new RequestError(text, { retryable: true, notApplied: true });
   return status === 501 ? refusal(text) : RequestError.of(status, text, $response?.headers?.["retry-after"]);
 }

@@ -1,6 +1,6 @@
 import * as sdk from "@aws-sdk/client-s3";
 import { Readable } from "node:stream";
-import { allEnded } from "../../util/promises.js";
+import { settleAll } from "../../util/promises.js";
 import type { S3Options } from "../options.js";
 import { RequestError, signingIn } from "../remote/service.js";
 import type { Download, Page, Parts, Send, Service } from "../remote/service.js";
@@ -125,7 +125,7 @@ class S3Service implements Service {
         return { PartNumber: index + 1, ETag: (await client.send(command, { abortSignal }).catch(fail)).ETag };
       });
     try {
-      const Parts = await allEnded(Array.from({ length: file.count }, (_, index) => sendPart(index)));
+      const Parts = await settleAll(Array.from({ length: file.count }, (_, index) => sendPart(index)));
       const complete = { ...upload, MultipartUpload: { Parts } };
       await call((options) => client.send(new sdk.CompleteMultipartUploadCommand(complete), options).then(written));
     } catch (error) {
@@ -142,7 +142,7 @@ class S3Service implements Service {
   }
 
   /** A profile can name an endpoint too, so not even a client without one of its own is sure to reach Amazon. */
-  readonly unproven = (location: string): Promise<string> =>
+  readonly probeKey = (location: string): Promise<string> =>
     Promise.resolve(`${this.#endpoint ?? "s3:"}/${objectAt(location).Bucket}`);
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { CatalogOptions } from "../../formats/catalog-options.js";
 import { openCatalog } from "../../formats/providers.js";
-import { parseTableName, type CatalogTable, type Name, type TableCatalog } from "../../formats/catalog.js";
+import { parseTableName, type CatalogTable, type Name, type Catalog } from "../../formats/catalog.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { schemeOf } from "../../storage/location.js";
 import { openStore } from "../../storage/open-store.js";
@@ -20,7 +20,7 @@ export function resolveTable(table: string | URL, options: TableOptions | undefi
 }
 
 /** The catalog of these options, and the name that `resolveTable` gave. */
-export async function catalogOf(table: string, options: TableOptions): Promise<[TableCatalog, Name]> {
+export async function catalogOf(table: string, options: TableOptions): Promise<[Catalog, Name]> {
   checkTableOptions(options);
   return [await openCatalog(options.catalog!, systemEnvironment), nameIn(table)];
 }
@@ -65,7 +65,7 @@ function localStore(root: string, { localFolder }: CatalogOptions): DataStore {
   };
   const store = openStore(check(root));
   return {
-    loanBytes: store.loanBytes,
+    maxLeaseBytes: store.maxLeaseBytes,
     read: async (location, range) => store.read(check(location), range),
     stat: async (location) => store.stat(check(location)),
     list: async (location, options) => store.list(check(location), options),
@@ -75,8 +75,8 @@ function localStore(root: string, { localFolder }: CatalogOptions): DataStore {
     entries: async (location) => store.entries(check(location)),
     realLocation: async (location) => store.realLocation(check(location)),
     deleteFolder: async (location, unchangedSince) => store.deleteFolder(check(location), unchangedSince),
-    lend: async (locations) => store.lend(locations.map(check)),
+    acquireLocal: async (locations) => store.acquireLocal(locations.map(check)),
     stagingFolder: async (location) => store.stagingFolder(check(location)),
-    adopt: async (moves) => store.adopt(moves.map(({ from, to }) => ({ from, to: check(to) }))),
+    moveIn: async (moves) => store.moveIn(moves.map(({ from, to }) => ({ from, to: check(to) }))),
   };
 }

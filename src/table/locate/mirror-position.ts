@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { TableFormat } from "../../formats/format.js";
 import { MIRROR_FORMATS } from "../../formats/providers.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { walkFields } from "../../model/types/schema.js";
 import { formatFieldType } from "../../model/types/types.js";
@@ -13,8 +13,8 @@ export const OWNER_VERSION = "varve.mirror.owner-version";
 export type Position = Readonly<Record<string, string>>;
 
 /** Where an owner stands, as the properties that its mirror keeps. */
-export async function positionOf({ name, root }: TableFormat, state: TableState): Promise<Position> {
-  const { schema, spec } = state.definition;
+export async function positionOf({ name, root }: TableFormat, state: TableSnapshot): Promise<Position> {
+  const { schema, spec } = state.configuration;
   const columns = Array.from(walkFields(schema), ({ field }) => [
     field.id,
     field.name,
@@ -31,10 +31,10 @@ export async function positionOf({ name, root }: TableFormat, state: TableState)
   };
 }
 
-export function isAt({ definition: { properties } }: TableState, position: Position): boolean {
+export function isAt({ configuration: { properties } }: TableSnapshot, position: Position): boolean {
   return Object.entries(position).every(([key, value]) => properties[key] === value);
 }
 
-export function isSameOwner({ definition: { properties } }: TableState, position: Position): boolean {
+export function isSameOwner({ configuration: { properties } }: TableSnapshot, position: Position): boolean {
   return properties[OWNER] === position[OWNER] && properties[OWNER_ID] === position[OWNER_ID];
 }

@@ -1,7 +1,7 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { PROVIDERS } from "../../formats/providers.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { VarveError } from "../../util/errors.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { joinLocation } from "../../storage/location.js";
@@ -38,7 +38,7 @@ async function examine(context: Owner, location: string, doomed: Iterable<string
   const { format: owner, store } = context;
   const mirror = await (await PROVIDERS[otherFormat(owner)]()).find(location, context);
   const head = await mirror?.load();
-  if (!mirror || !head?.definition.properties[OWNER]) return undefined;
+  if (!mirror || !head?.configuration.properties[OWNER]) return undefined;
   const lag = await lagBehind(owner, head);
   if (lag === undefined) return undefined;
   const files = (await head.files(ALL_ROWS)).files.map((file) => file.location);
@@ -53,11 +53,11 @@ async function examine(context: Owner, location: string, doomed: Iterable<string
 }
 
 /** How the mirror's head differs from its owner's. Undefined if it does not. */
-export async function lagBehind(owner: TableFormat, head: TableState): Promise<string | undefined> {
+export async function lagBehind(owner: TableFormat, head: TableSnapshot): Promise<string | undefined> {
   const position = await positionOf(owner, await owner.load());
   if (isAt(head, position)) return undefined;
   if (!isSameOwner(head, position)) return `its owner ${owner.root} has been moved or replaced`;
-  const [shown, newest] = [head.definition.properties[OWNER_VERSION], position[OWNER_VERSION]];
+  const [shown, newest] = [head.configuration.properties[OWNER_VERSION], position[OWNER_VERSION]];
   return shown === newest
     ? `the columns or partitioning of its owner ${owner.root} have changed`
     : `it shows version ${shown} of its owner ${owner.root}, which is at version ${newest}`;

@@ -1,6 +1,6 @@
 import type { FormatName, NewTable } from "../../formats/format.js";
-import type { TableState } from "../../formats/snapshot.js";
-import type { Name, TableCatalog } from "../../formats/catalog.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { Name, Catalog } from "../../formats/catalog.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { parsePartitioning } from "../../model/table/partitioning.js";
 import { checkNesting } from "../../model/schema/schema-spec.js";
@@ -22,10 +22,7 @@ export interface TableDefinition {
 
 export const DEFINITION_KEYS = ["format", "schema", "partitionBy", "properties"];
 
-export async function catalogFor(
-  table: string,
-  options: TableDefinition & TableOptions,
-): Promise<[TableCatalog, Name]> {
+export async function catalogFor(table: string, options: TableDefinition & TableOptions): Promise<[Catalog, Name]> {
   const [catalog, name] = await catalogOf(table, options);
   if ((options.format ?? catalog.format) === catalog.format) return [catalog, name];
   throw new InputError(`This catalog holds only ${catalog.format} tables, not ${quoted(String(options.format))}.`);
@@ -40,7 +37,7 @@ export async function headOrDraft(
   { format }: TableContext,
   options: TableDefinition,
   schemaOf: () => Promise<Schema>,
-): Promise<TableState> {
+): Promise<TableSnapshot> {
   try {
     return await format.load();
   } catch (error) {

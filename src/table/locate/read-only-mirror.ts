@@ -1,6 +1,6 @@
 import type { FormatProvider, TableFormat } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { parentOf } from "../../storage/location.js";
 import type { TableContext } from "../shared/context.js";
@@ -12,7 +12,7 @@ type Opened = Omit<TableContext, "committer">;
 
 /** If the table found at `location` is a mirror: the same table, refusing every change and every stale read. */
 export async function guardMirror(found: Opened, provider: FormatProvider, location: string): Promise<Opened> {
-  const recorded = (await found.format.load()).definition.properties[OWNER];
+  const recorded = (await found.format.load()).configuration.properties[OWNER];
   if (recorded === undefined) return found;
   const owner = parentOf(found.format.root);
   const refuse = (): never => {
@@ -24,18 +24,18 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
     create: refuse,
     delete: refuse,
     deleteFolder: refuse,
-    adopt: refuse,
+    moveIn: refuse,
   });
   const format = (await provider.find(location, { ...found, store }))!;
   const stale = (reason: string) => new InputError(`This mirror is stale: ${reason}. ${remedy(owner, format)}`);
 
-  async function checkLag(state: TableState): Promise<void> {
+  async function checkLag(state: TableSnapshot): Promise<void> {
     const table = await (await PROVIDERS[otherFormat(format)]()).find(owner, found);
     const lag = table ? await lagBehind(table, state) : `its owner ${recorded} is gone`;
     if (lag !== undefined) throw stale(lag);
   }
 
-  const guardState = (state: TableState, isNewest: boolean): TableState => {
+  const guardState = (state: TableSnapshot, isNewest: boolean): TableSnapshot => {
     // A snapshot stays readable once it has been read, as one of the owner would.
     let isCurrent = !isNewest;
     return overriding(state, {
@@ -56,7 +56,7 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
     return overriding(open, {
       load: async (at) => guardState(await open.load(at), at === undefined),
       refs: refs && overriding(refs, { onBranch: (name) => guardFormat(refs.onBranch(name)), prepare: refuse }),
-      redefine: refuse,
+      alter: refuse,
       restore: refuse,
       prepare: refuse,
     });

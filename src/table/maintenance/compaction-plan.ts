@@ -1,6 +1,6 @@
 import { toUtf8 } from "../../util/bytes.js";
 import type { DataFile } from "../../model/table/data-file.js";
-import type { Definition, SortKey, WriteSettings } from "../../model/table/configuration.js";
+import type { TableConfiguration, SortKey, WriteSettings } from "../../model/table/configuration.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { murmur3 } from "../../util/murmur3.js";
 import type { PartitionSpec } from "../../model/table/partitioning.js";
@@ -35,7 +35,7 @@ const SMALL = 0.75;
 
 export function layoutOf(
   { sortBy, zOrderBy, ...options }: LayoutOptions,
-  { schema, spec }: Definition,
+  { schema, spec }: TableConfiguration,
   settings: Pick<WriteSettings, "targetFileSize">,
 ): Layout {
   const { targetFileSize = settings.targetFileSize } = options;

@@ -1,7 +1,7 @@
 import type { FormatName } from "../../formats/format.js";
 import { cannotFollow, MIRROR_FOLDER } from "../../formats/mirror.js";
 import { MIRROR_FORMATS, PROVIDERS } from "../../formats/providers.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { CommitUnknownError, ConflictError, InputError, messageOf } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { joinLocation, schemeOf } from "../../storage/location.js";
@@ -86,23 +86,23 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   });
   const owner = await context.format.load();
   const properties = await positionOf(context.format, owner);
-  if (head && !head.definition.properties[OWNER]) throw new InputError(`The table in ${location} is no mirror.`);
+  if (head && !head.configuration.properties[OWNER]) throw new InputError(`The table in ${location} is no mirror.`);
   if (head && !isSameOwner(head, properties)) throw cannotFollow("the table has been moved or replaced");
 
   const [owned, mirrored] = [await liveFiles(context, owner), await liveFiles(context, head)];
   const files = Array.from(owned.values(), ({ file }) => file);
-  const shapes = await readShapes(store, owner.definition, files, options);
-  const definition = DIRECTIONS[to].translate(owner.definition, files, shapes, head?.definition);
-  const describe = ({ version }: TableState, committed: boolean, counts = [0, 0, 0]): ConvertResult => ({
+  const shapes = await readShapes(store, owner.configuration, files, options);
+  const configuration = DIRECTIONS[to].translate(owner.configuration, files, shapes, head?.configuration);
+  const describe = ({ version }: TableSnapshot, committed: boolean, counts = [0, 0, 0]): ConvertResult => ({
     ...{ location, format: to, committed, version, ownerVersion: owner.version },
     ...{ filesAdded: counts[0]!, filesRemoved: counts[1]!, filesMasked: counts[2]! },
-    ...{ notes: definition.notes, open: howToOpen(to, location) },
+    ...{ notes: configuration.notes, open: howToOpen(to, location) },
   });
   if (head && isAt(head, properties) && areSame(owned, mirrored)) return describe(head, false);
 
-  const keeps = !head || mirror.keepsFiles(head, definition);
-  const { added, removed, masked } = await difference(store, definition, owned, mirrored, keeps);
-  const change = { id: environment.uuid(), definition, properties, added, removed, masked };
+  const keeps = !head || mirror.keepsFiles(head, configuration);
+  const { added, removed, masked } = await difference(store, configuration, owned, mirrored, keeps);
+  const change = { id: environment.uuid(), configuration, properties, added, removed, masked };
   onProgress?.({ phase: "committing" });
   signal?.throwIfAborted();
   const attempt = await mirror.publish({ format, store, environment }, head, change);

@@ -1,5 +1,5 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { isReallyInside } from "../../storage/containment.js";
@@ -59,8 +59,8 @@ export function checkCleanupOptions(
 }
 
 /** A table whose files others share says so with this property. */
-export function checkCollectable({ definition }: TableState): void {
-  const text = definition.properties["gc.enabled"] ?? "true";
+export function checkCollectable({ configuration }: TableSnapshot): void {
+  const text = configuration.properties["gc.enabled"] ?? "true";
   if (text.trim().toLowerCase() === "true") return;
   throw new UnsupportedError(
     `gc.enabled is ${quoted(text)}, so this table is not cleaned up: others may use its files.`,

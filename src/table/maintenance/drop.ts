@@ -3,7 +3,7 @@ import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { InputError, messageOf, StorageError } from "../../util/errors.js";
 import { joinLocation, nameOf, parentOf, schemeOf } from "../../storage/location.js";
 import { checkCollectable, Deleter } from "./deleter.js";
-import { naming, type TableContext } from "../shared/context.js";
+import { withTableName, type TableContext } from "../shared/context.js";
 import { findTable } from "../locate/locate.js";
 
 /** Enough for the newest version's own files. */
@@ -13,12 +13,12 @@ const LAST_FILES = 8;
 export function dropTable(context: TableContext): Promise<void> {
   const { format, environment } = context;
   const { root } = format;
-  return naming(root, async () => {
+  return withTableName(root, async () => {
     const state = await format.load();
     // A table that Varve may not change, or whose files others share, is not Varve's to delete.
     state.writeSettings("alter");
     checkCollectable(state);
-    const contents = await survey(context);
+    const contents = await listContents(context);
     if (schemeOf(root)) return deleteInTurn(context, contents);
     // A disk can take the whole table away in one step.
     const hidden = joinLocation(parentOf(root), `.varve-dropped-${environment.uuid()}`);
@@ -37,7 +37,7 @@ interface Contents {
   readonly folders: readonly string[];
 }
 
-async function survey({ store, format: { root }, options }: TableContext): Promise<Contents> {
+async function listContents({ store, format: { root }, options }: TableContext): Promise<Contents> {
   const [files, folders] = [[] as string[], [root]];
   for (const folder of folders) {
     const mayBeTable = folder !== root && !folder.startsWith(joinLocation(root, MIRROR_FOLDER));

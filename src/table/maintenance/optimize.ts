@@ -60,12 +60,12 @@ function compactSome(
   done: ReadonlySet<string>,
 ): Promise<{ keys: string[]; bytesAdded: number; bytesRemoved: number }> {
   return withSession(options.signal, async (session) => {
-    const { definition } = run.state;
-    const layout = layoutOf(options, definition, run.settings);
+    const { configuration } = run.state;
+    const layout = layoutOf(options, configuration, run.settings);
     const filter = await bindFilter(session, options.where, run.schema);
     // Not through the transaction: a compaction depends on no rows, only on its files staying as they are.
     const { files } = await run.state.files(filter.predicate);
-    const groups = [...planCompaction(files, definition.spec, layout)].filter(([key]) => !done.has(key));
+    const groups = [...planCompaction(files, configuration.spec, layout)].filter(([key]) => !done.has(key));
     const keys: string[] = [];
     for await (const [key, group] of session.inTurn(groups)) {
       if (keys.length >= GROUPS_PER_COMMIT || sizeOf(run.removed) >= BYTES_PER_COMMIT) break;
@@ -80,7 +80,7 @@ function compactSome(
 }
 
 async function rewrite(run: StatementRun, session: Session, files: readonly DataFile[], layout: Layout): Promise<void> {
-  const schema = run.movedSchema;
+  const schema = run.schemaWithRowIds;
   const queries: string[] = [];
   for (const group of inGroups(files)) {
     queries.push(`SELECT ${sqlNames(schema).join(", ")} FROM (${await liveRows(run.reader(session), group, schema)})`);
@@ -94,7 +94,9 @@ async function rewrite(run: StatementRun, session: Session, files: readonly Data
       ? await zOrder(session, rows, schema, zOrderBy)
       : sortOrder && orderByKeys(sortOrder, schema, false),
     // Told the partition, the engine streams the rows where it would otherwise gather them.
-    partition: files.every((file) => file.spec.id === run.state.definition.spec.id) ? files[0]!.partition : undefined,
+    partition: files.every((file) => file.spec.id === run.state.configuration.spec.id)
+      ? files[0]!.partition
+      : undefined,
   };
   pushAll(run.added, await run.write(session, rows, destination));
   pushAll(run.removed, files);

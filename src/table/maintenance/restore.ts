@@ -39,7 +39,7 @@ export async function restore(context: TableContext, at: At, options: RestoreOpt
       const { state, returning, removed, needs } = await format.restore(transaction.base, target);
       await checkFilesExist(context, [...needs], target.version, options);
       const restored = { version: target.version, snapshotId: target.snapshotId, files: returning };
-      if (state !== transaction.base) transaction.record({ operation: "restore", redefined: state, removed, restored });
+      if (state !== transaction.base) transaction.record({ operation: "restore", altered: state, removed, restored });
       return returning.length;
     },
   );

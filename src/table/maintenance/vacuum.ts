@@ -48,12 +48,12 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   await assertSound(context, signal);
   // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
   const inventory = await Inventory.take(context, signal);
-  for (const { cleanup } of [format, ...(await housemates(context))]) {
+  for (const { cleanup } of [format, ...(await colocatedTables(context))]) {
     await cleanup.needs(cutoff, (location) => inventory.spare(location));
     signal?.throwIfAborted();
   }
   const unneeded = inventory.unneeded();
-  const spent = await format.cleanup.spentMetadata(before);
+  const spent = await format.cleanup.obsoleteMetadataFiles(before);
 
   const deleter = new Deleter(context, options, unneeded.length + spent.length);
   await deleter.inAnyOrder(unneeded, before);
@@ -71,7 +71,7 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
 }
 
 /** Another format's table in the very same folder, whose files nothing but its own metadata tells apart. */
-async function housemates(context: CleanupContext) {
+async function colocatedTables(context: CleanupContext) {
   const others = Object.entries(PROVIDERS).filter(([name]) => name !== context.format.name);
   const found = await Promise.all(others.map(async ([, load]) => (await load()).find(context.format.root, context)));
   return found.filter((format) => format !== undefined);

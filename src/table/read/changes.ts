@@ -2,9 +2,9 @@ import { fileGroups } from "../../engine/read/file-rows.js";
 import { liveRows } from "../../engine/read/live-rows.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import type { Commit, TableFormat } from "../../formats/format.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { newField } from "../../model/schema/schema-spec.js";
@@ -14,7 +14,7 @@ import { CHANGE_TYPE, type ChangeType } from "../run/change-feed.js";
 import { readerOf, type TableContext } from "../shared/context.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 import { diffParts, inSchemaOf, type Diff } from "./row-diff.js";
-import { once, pickColumns, RowStream, type Part, type Reading } from "../run/row-stream.js";
+import { once, pickColumns, RowStream, type ScanTask, type ScanTasks } from "../run/row-stream.js";
 import { toSelector, type At } from "../shared/time-travel.js";
 import { explainLoss } from "./explain-missing.js";
 
@@ -53,13 +53,13 @@ export function changes<Row>(context: TableContext, options: ChangesOptions): Ro
   );
 }
 
-async function planChanges(context: TableContext, options: ChangesOptions): Promise<Reading> {
+async function planChanges(context: TableContext, options: ChangesOptions): Promise<ScanTasks> {
   checkKeys(options, ["from", "to", "net", "key", "follow", "pollIntervalMs", ...WORK_KEYS], "changes");
   const { format, environment } = context;
   const { net, follow, pollIntervalMs = 1000, signal } = options;
   if (follow && options.to !== undefined) throw new InputError("Give one of to and follow, not both.");
   if (!(pollIntervalMs >= 1)) throw new InputError("pollIntervalMs must be at least 1.");
-  const load = (at: number | At = {}): Promise<TableState> =>
+  const load = (at: number | At = {}): Promise<TableSnapshot> =>
     format.load(toSelector(typeof at === "object" ? at : { version: at }));
   const from = options.from === undefined ? undefined : await load(options.from);
   const to = await load(options.to);
@@ -69,21 +69,21 @@ async function planChanges(context: TableContext, options: ChangesOptions): Prom
     );
   }
 
-  const { schema } = to.definition;
+  const { schema } = to.configuration;
   const columns = [...schema, CHANGE_TYPE, ...STAMP];
   const taken = columns.slice(schema.length).find(({ name }) => findField(schema, name));
   if (taken) throw new InputError(`The table has a column ${taken.name}, and changes need that name.`);
-  const diff = { context, definition: to.definition, key: options.key && pickColumns(schema, options.key) };
-  const between = (start: TableState | undefined, end: TableState): AsyncIterable<Part> =>
+  const diff = { context, configuration: to.configuration, key: options.key && pickColumns(schema, options.key) };
+  const between = (start: TableSnapshot | undefined, end: TableSnapshot): AsyncIterable<ScanTask> =>
     net ? stamped(diffParts(diff, start, end), end, schema) : eachCommit(diff, start, end);
 
-  async function* parts(): AsyncGenerator<Part> {
+  async function* parts(): AsyncGenerator<ScanTask> {
     yield* between(from, to);
     for (let seen = to; follow;) {
       await environment.sleep(pollIntervalMs, signal);
       const head = await format.load();
       if (isSameVersion(head, seen)) continue;
-      if (!hasSameColumns(to.definition, head.definition)) {
+      if (!hasSameColumns(to.configuration, head.configuration)) {
         throw new InputError(`The columns have changed since version ${seen.version}. Follow again from that version.`);
       }
       yield* between(seen, head);
@@ -99,9 +99,9 @@ function isSameVersion(a: Pick<Commit, "version" | "snapshotId">, b: Pick<Commit
 }
 
 /** A column that was dropped and added again keeps its name and type, but files know it by a new id or physical name. */
-function hasSameColumns(before: Definition, after: Definition): boolean {
+function hasSameColumns(before: TableConfiguration, after: TableConfiguration): boolean {
   const identity = before.layout.matchBy === "id" ? "id" : "physicalName";
-  const shapeOf = ({ schema: fields }: Definition): string =>
+  const shapeOf = ({ schema: fields }: TableConfiguration): string =>
     JSON.stringify([
       formatType({ kind: "struct", fields }),
       Array.from(walkFields(fields), ({ field }) => field[identity]),
@@ -109,9 +109,9 @@ function hasSameColumns(before: Definition, after: Definition): boolean {
   return shapeOf(before) === shapeOf(after);
 }
 
-async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableState): AsyncGenerator<Part> {
+async function* eachCommit(diff: Diff, from: TableSnapshot | undefined, to: TableSnapshot): AsyncGenerator<ScanTask> {
   const { format } = diff.context;
-  const { schema } = diff.definition;
+  const { schema } = diff.configuration;
   const history = await historyAfter(format, from?.version ?? -1);
   const start = from ?? (await oldestAncestor(format, history, to));
   if (!from) yield* stamped(diffParts(diff, undefined, start), start, schema);
@@ -126,7 +126,7 @@ async function* eachCommit(diff: Diff, from: TableState | undefined, to: TableSt
 
   let previous: Commit | undefined;
   let loaded = start;
-  const stateOf = async ({ version, snapshotId }: Commit): Promise<TableState> =>
+  const stateOf = async ({ version, snapshotId }: Commit): Promise<TableSnapshot> =>
     isSameVersion({ version, snapshotId }, loaded)
       ? loaded
       : (loaded = await format.load(snapshotId === undefined ? { version } : { snapshotId }));
@@ -161,8 +161,8 @@ async function historyAfter(format: TableFormat, version: number): Promise<Map<n
 async function oldestAncestor(
   format: TableFormat,
   history: ReadonlyMap<number, string>,
-  to: TableState,
-): Promise<TableState> {
+  to: TableSnapshot,
+): Promise<TableSnapshot> {
   for (const version of [...history.keys()].reverse()) {
     if (version >= to.version) break;
     const state = await format.load({ version }).catch((error: unknown) => {
@@ -174,17 +174,17 @@ async function oldestAncestor(
 }
 
 /** A commit's own change files, or else the files that it added, tell all that it did. */
-function* fileParts({ context, definition }: Diff, commit: Commit): Generator<Part> {
+function* fileParts({ context, configuration }: Diff, commit: Commit): Generator<ScanTask> {
   const isFeed = Boolean(commit.changeFiles?.length);
-  const schema = [...definition.schema, CHANGE_TYPE];
+  const schema = [...configuration.schema, CHANGE_TYPE];
   for (const group of fileGroups(context.store, isFeed ? commit.changeFiles! : commit.added)) {
-    const files = inSchemaOf(definition, commit.definition, group);
+    const files = inSchemaOf(configuration, commit.configuration, group);
     yield async (session) => {
       const rows = await liveRows(
-        readerOf(context, session, definition),
+        readerOf(context, session, configuration),
         files,
         schema,
-        isFeed ? schema : definition.schema,
+        isFeed ? schema : configuration.schema,
       );
       return isFeed ? rows : `SELECT *, 'insert' AS ${sqlNames(schema).at(-1)} FROM (${rows})`;
     };
@@ -192,10 +192,10 @@ function* fileParts({ context, definition }: Diff, commit: Commit): Generator<Pa
 }
 
 async function* stamped(
-  parts: Iterable<Part> | AsyncIterable<Part>,
+  parts: Iterable<ScanTask> | AsyncIterable<ScanTask>,
   { version, timestamp }: Pick<Commit, "version" | "timestamp">,
   schema: Schema,
-): AsyncGenerator<Part> {
+): AsyncGenerator<ScanTask> {
   const values = [BigInt(version), BigInt(timestamp) * 1000n];
   const stamp = STAMP.map((field, index) => `${literal(field.type, values[index]!)} AS ${field.name}`);
   const select = [...sqlNames([...schema, CHANGE_TYPE]), ...stamp].join(", ");

@@ -3,7 +3,7 @@ import { withSession } from "../../engine/duckdb/engine.js";
 import { fileGroups, inGroups } from "../../engine/read/file-rows.js";
 import { recordFaults } from "../../engine/read/verify-statistics.js";
 import { damage, unlessCorrupt, type Finding, type UsedFile } from "../../formats/check.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { readerOf, type TableContext } from "../shared/context.js";
 import type { WorkOptions } from "../shared/options.js";
@@ -18,26 +18,26 @@ export function checkRows(
   findings: Finding[],
   { signal, onProgress }: WorkOptions,
 ): Promise<void> {
-  const alike = new Map<Definition, UsedFile[]>();
+  const alike = new Map<TableConfiguration, UsedFile[]>();
   const others = new Map<string, UsedFile>();
   for (const records of present) {
     const used = { ...records.at(-1)!, spans: records.flatMap(({ spans }) => spans) };
     if (!used.data) others.set(used.location, used);
-    else if (!alike.get(used.data.definition)?.push(used)) alike.set(used.data.definition, [used]);
+    else if (!alike.get(used.data.configuration)?.push(used)) alike.set(used.data.configuration, [used]);
   }
   return withSession(signal, async (session) => {
     /** One unreadable file fails the query of a whole group, so halving finds it. */
-    const read = async (definition: Definition, group: readonly UsedFile[]): Promise<void> => {
-      const [reader, files] = [readerOf(context, session, definition), group.map(({ data }) => data!.file)];
+    const read = async (configuration: TableConfiguration, group: readonly UsedFile[]): Promise<void> => {
+      const [reader, files] = [readerOf(context, session, configuration), group.map(({ data }) => data!.file)];
       const { location, spans } = group[0]!;
       const faults = await unlessCorrupt(
-        () => recordFaults(reader, files, definition.schema),
+        () => recordFaults(reader, files, configuration.schema),
         (message) =>
           group.length === 1 &&
           findings.push(damage(location, message.includes(location) ? message : `${location}: ${message}`, spans)),
       );
       if (!faults && group.length > 1) {
-        for (const half of inGroups(group, Math.ceil(group.length / 2))) await read(definition, half);
+        for (const half of inGroups(group, Math.ceil(group.length / 2))) await read(configuration, half);
       }
       for (const [index, fault] of faults?.entries() ?? []) {
         const { location, origin, spans } = group[index]!;
@@ -45,11 +45,11 @@ export function checkRows(
       }
     };
     let done = 0;
-    for (const [definition, files] of alike) {
+    for (const [configuration, files] of alike) {
       const sized = files.map((used) => ({ used, size: used.data!.file.size }));
       for await (const group of session.inTurn(fileGroups(context.store, sized, 64))) {
         await read(
-          definition,
+          configuration,
           group.map(({ used }) => used),
         );
         onProgress?.({ phase: "scanning", fraction: (done += group.length) / (present.length - others.size) });
@@ -61,7 +61,7 @@ export function checkRows(
     const masked = (await state.files(ALL_ROWS)).files.filter(({ deletes }) => deletes.length > 0);
     for (const group of inGroups(masked)) {
       await unlessCorrupt(
-        () => deletedRows(readerOf(context, session, state.definition), group),
+        () => deletedRows(readerOf(context, session, state.configuration), group),
         (message) => {
           const culprit = [...others.values()].find(({ location }) => message.includes(location));
           findings.push(damage(culprit?.location ?? context.format.root, message, culprit?.spans));

@@ -5,13 +5,13 @@ import {
   FROM_BACKUP,
   unlessCorrupt,
   warning,
-  type AuditedVersion,
+  type CheckedVersion,
   type Finding,
   type Span,
   type UsedFile,
 } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
-import { AUDITORS } from "../../formats/providers.js";
+import { CHECKERS } from "../../formats/providers.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
@@ -60,7 +60,7 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   checkKeys(options, ["deep", ...WORK_KEYS], "check");
   if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
   const { format } = context;
-  const audit = await (await AUDITORS[format.name]()).audit(format, context, { signal: options.signal, md5 });
+  const audit = await (await CHECKERS[format.name]()).audit(format, context, { signal: options.signal, md5 });
   const { versions } = audit;
   const findings = [...audit.findings];
   const { present, vacuumed, count } = await findFiles(context, audit.files, findings, options);
@@ -164,7 +164,7 @@ function covered(length: number, spans: readonly Span[]): boolean[] {
   return reach.map((last, index) => (until = Math.max(until, last)) >= index);
 }
 
-function problemOf({ spans, ...problem }: Finding, versions: readonly AuditedVersion[]): Problem {
+function problemOf({ spans, ...problem }: Finding, versions: readonly CheckedVersion[]): Problem {
   const held = spans.filter(({ first, last }) => first <= last);
   const from = versions[held.reduce((least, { first }) => Math.min(least, first), Infinity)];
   const to = versions[held.reduce((most, { last }) => Math.max(most, last), -1)];

@@ -1,5 +1,5 @@
-import type { Retention } from "../../formats/check.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { RetentionStatus } from "../../formats/check.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { VarveError } from "../../util/errors.js";
 import { tupleKey } from "../../model/types/values.js";
@@ -14,7 +14,7 @@ export interface Upkeep {
 /** Fewer small files than this in a partition cost a scan too little to be worth a rewrite. */
 const MANY_FILES = 10;
 
-export function upkeepDue(state: TableState, files: readonly DataFile[], retention: Retention): Upkeep[] {
+export function upkeepDue(state: TableSnapshot, files: readonly DataFile[], retention: RetentionStatus): Upkeep[] {
   const smallSize = targetSize(state) / 4;
   const partitions = new Map<string, number>();
   for (const { spec, partition } of files.filter(({ size }) => size < smallSize)) {
@@ -35,7 +35,7 @@ export function upkeepDue(state: TableState, files: readonly DataFile[], retenti
 }
 
 /** Zero for a table that Varve may not write, and so cannot optimize. */
-function targetSize(state: TableState): number {
+function targetSize(state: TableSnapshot): number {
   try {
     return state.writeSettings("append").targetFileSize;
   } catch (error) {

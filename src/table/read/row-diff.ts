@@ -3,9 +3,9 @@ import { withSession, type Session } from "../../engine/duckdb/engine.js";
 import { fileGroups, inGroups, selectedRows, unionAll } from "../../engine/read/file-rows.js";
 import { access } from "../../engine/sql/reshape.js";
 import { cast, HIDDEN, sqlNames } from "../../engine/sql/sql-text.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import type { PartitionSpec } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import type { RowSelection } from "../../model/table/row-mask.js";
@@ -13,12 +13,12 @@ import { fieldsById } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
 import { CHANGE_TYPE } from "../run/change-feed.js";
 import { readerOf, type TableContext } from "../shared/context.js";
-import type { Part } from "../run/row-stream.js";
+import type { ScanTask } from "../run/row-stream.js";
 
 export interface Diff {
   readonly context: TableContext;
   /** Rows of every version are read in its schema. */
-  readonly definition: Definition;
+  readonly configuration: TableConfiguration;
   readonly key?: Schema;
 }
 
@@ -32,12 +32,12 @@ interface Hints {
 /** The rows that differ between two versions, with a `_change_type`. Only files that differ are read. */
 export async function* diffParts(
   diff: Diff,
-  before: TableState | undefined,
-  after: TableState,
+  before: TableSnapshot | undefined,
+  after: TableSnapshot,
   hints: Hints = {},
-): AsyncGenerator<Part> {
+): AsyncGenerator<ScanTask> {
   const { gone, came } = await changedRows(diff, before, after, hints);
-  const typeName = sqlNames([...diff.definition.schema, CHANGE_TYPE]).at(-1)!;
+  const typeName = sqlNames([...diff.configuration.schema, CHANGE_TYPE]).at(-1)!;
   if (gone.length > 0 && came.length > 0) {
     yield (session) => compare(diff, session, gone, came, typeName, hints);
     return;
@@ -45,14 +45,14 @@ export async function* diffParts(
   for (const group of fileGroups(diff.context.store, [...gone, ...came])) {
     const type = gone.length > 0 ? "delete" : "insert";
     yield async (session) =>
-      `SELECT *, '${type}' AS ${typeName} FROM (${await rowsOf(diff, session, group, diff.definition.schema)})`;
+      `SELECT *, '${type}' AS ${typeName} FROM (${await rowsOf(diff, session, group, diff.configuration.schema)})`;
   }
 }
 
 async function changedRows(
-  { context, definition }: Diff,
-  before: TableState | undefined,
-  after: TableState,
+  { context, configuration }: Diff,
+  before: TableSnapshot | undefined,
+  after: TableSnapshot,
   { touches = () => true }: Hints,
 ): Promise<{ gone: RowSelection[]; came: RowSelection[] }> {
   const [old, now] = [(await before?.files(ALL_ROWS))?.files ?? [], (await after.files(ALL_ROWS)).files];
@@ -62,15 +62,15 @@ async function changedRows(
     return !was || !is || (was.deletes.length + is.deletes.length > 0 && touches(was));
   };
   const hiddenIn = async (
-    state: TableState | undefined,
+    state: TableSnapshot | undefined,
     files: readonly DataFile[],
   ): Promise<Map<string, RowSelection>> => {
     const found = new Map<string, RowSelection>();
     for (const group of inGroups(files.filter(differs))) {
       const masks = await withSession(undefined, (session) =>
-        deletedRows(readerOf(context, session, state!.definition), group),
+        deletedRows(readerOf(context, session, state!.configuration), group),
       );
-      inSchemaOf(definition, state!.definition, group).forEach((file, index) =>
+      inSchemaOf(configuration, state!.configuration, group).forEach((file, index) =>
         found.set(file.location, { file, mask: masks[index]!, except: true }),
       );
     }
@@ -98,7 +98,7 @@ async function compare(
   typeName: string,
   { isUpdate }: Hints,
 ): Promise<string> {
-  const { schema, layout } = diff.definition;
+  const { schema, layout } = diff.configuration;
   const read = layout.lineage ? [...schema, layout.lineage.rowId] : schema;
   const names = sqlNames(schema).join(", ");
   const typed = sqlNames(schema).map((name, index) => `${cast(name, schema[index]!.type)} AS ${name}`);
@@ -126,16 +126,20 @@ async function compare(
 }
 
 function rowsOf(
-  { context, definition }: Diff,
+  { context, configuration }: Diff,
   session: Session,
   selections: readonly RowSelection[],
   schema: Schema,
 ): Promise<string> {
-  return selectedRows(readerOf(context, session, definition), selections, schema);
+  return selectedRows(readerOf(context, session, configuration), selections, schema);
 }
 
-/** Files of one definition, ready to be read in another. Where columns go by name, each schema has made up its own ids. */
-export function inSchemaOf(target: Definition, own: Definition, files: readonly DataFile[]): readonly DataFile[] {
+/** Files of one configuration, ready to be read in another. Where columns go by name, each schema has made up its own ids. */
+export function inSchemaOf(
+  target: TableConfiguration,
+  own: TableConfiguration,
+  files: readonly DataFile[],
+): readonly DataFile[] {
   if (own === target || own.layout.matchBy === "id") return files;
   const specs = new Map<PartitionSpec, PartitionSpec>();
   const translate = (spec: PartitionSpec): PartitionSpec => ({

@@ -3,15 +3,15 @@ import { fileGroups } from "../../engine/read/file-rows.js";
 import { bindFilter, type Filter } from "../../engine/expression/filter.js";
 import { liveRows } from "../../engine/read/live-rows.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
-import type { FilePlan, TableState } from "../../formats/snapshot.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { FilePlan, TableSnapshot } from "../../formats/snapshot.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { positionOf } from "../../model/types/schema.js";
-import { naming, readerOf, type TableContext } from "../shared/context.js";
+import { withTableName, readerOf, type TableContext } from "../shared/context.js";
 import { WORK_KEYS, type Where, type WorkOptions } from "../shared/options.js";
-import { once, pickColumns, RowStream, type Reading } from "../run/row-stream.js";
+import { once, pickColumns, RowStream, type ScanTasks } from "../run/row-stream.js";
 import { explainLoss } from "./explain-missing.js";
 
 /** What to read. */
@@ -33,14 +33,18 @@ export interface ScanPlan {
 /** The version that a scan reads: a snapshot, or a transaction with its own writes. */
 export interface View {
   readonly version: number;
-  readonly definition: Definition;
+  readonly configuration: TableConfiguration;
   files(filter: Filter): Promise<FilePlan>;
   /** In place of a filter: the reader itself drops the rows that fail this. */
   readonly predicate?: Predicate;
 }
 
-export function viewOf(state: TableState): View {
-  return { version: state.version, definition: state.definition, files: ({ predicate }) => state.files(predicate) };
+export function viewOf(state: TableSnapshot): View {
+  return {
+    version: state.version,
+    configuration: state.configuration,
+    files: ({ predicate }) => state.files(predicate),
+  };
 }
 
 /** Rows of one version, streamed. Used again, it stays on that version. */
@@ -51,7 +55,7 @@ export class Scan<Row> extends RowStream<Row> {
   constructor(context: TableContext, view: () => Promise<View>, options: ScanOptions) {
     const planned = once(() => planScan(context, view, options));
     super(context, options, planned);
-    this.#plan = () => naming(context.format.root, async () => (await planned()).plan);
+    this.#plan = () => withTableName(context.format.root, async () => (await planned()).plan);
   }
 
   /** Says how many files the scan reads and skips, without reading them. */
@@ -64,7 +68,7 @@ async function planScan(
   context: TableContext,
   load: () => Promise<View>,
   options: ScanOptions,
-): Promise<Reading & { plan: ScanPlan }> {
+): Promise<ScanTasks & { plan: ScanPlan }> {
   checkKeys(options, ["where", "columns", "limit", ...WORK_KEYS], "scan");
   const { where, limit, signal } = options;
   if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
@@ -72,8 +76,8 @@ async function planScan(
   }
   signal?.throwIfAborted();
   const view = await load();
-  const { definition } = view;
-  const { schema } = definition;
+  const { configuration } = view;
+  const { schema } = configuration;
   const columns = pickColumns(schema, options.columns);
   const filter = await withSession(signal, (session) => bindFilter(session, where, schema));
   const { files, skipped } = await view.files(filter).catch(async (error: unknown) => {
@@ -87,7 +91,7 @@ async function planScan(
     parts: (wanted) =>
       fileGroups(context.store, files).map((group) => async (session) => {
         const rows = await liveRows(
-          readerOf(context, session, definition),
+          readerOf(context, session, configuration),
           group,
           schema,
           [...wanted, ...filter.columns],

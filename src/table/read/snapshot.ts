@@ -1,12 +1,12 @@
 import { unlessCorrupt } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
-import { AUDITORS } from "../../formats/providers.js";
-import type { TableState } from "../../formats/snapshot.js";
+import { CHECKERS } from "../../formats/providers.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { formatFieldType } from "../../model/types/types.js";
-import { naming, type TableContext } from "../shared/context.js";
+import { withTableName, type TableContext } from "../shared/context.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { upkeepDue, type Upkeep } from "./maintenance-due.js";
 
@@ -44,14 +44,14 @@ export class Snapshot<Row = Record<string, unknown>> {
   /** Each column's type, spelled as `createTable` takes it. */
   readonly schema: Readonly<Record<string, string>>;
   readonly #context: TableContext;
-  readonly #state: TableState;
+  readonly #state: TableSnapshot;
 
   /** @internal */
-  constructor(context: TableContext, state: TableState) {
+  constructor(context: TableContext, state: TableSnapshot) {
     this.version = state.version;
     this.snapshotId = state.snapshotId;
     this.timestamp = new Date(state.timestamp);
-    this.schema = Object.fromEntries(state.definition.schema.map((field) => [field.name, formatFieldType(field)]));
+    this.schema = Object.fromEntries(state.configuration.schema.map((field) => [field.name, formatFieldType(field)]));
     this.#context = context;
     this.#state = state;
   }
@@ -65,14 +65,14 @@ export class Snapshot<Row = Record<string, unknown>> {
 
   /** The last version that an application committed with `txn`, if any. */
   appVersion(appId: string): Promise<number | undefined> {
-    return naming(this.#context.format.root, () => this.#state.appVersion(appId));
+    return withTableName(this.#context.format.root, () => this.#state.appVersion(appId));
   }
 
-  /** The definition and size of the table at this version, from its metadata alone. */
+  /** The configuration and size of the table at this version, from its metadata alone. */
   describe(): Promise<Description> {
     const { format } = this.#context;
-    const { definition, protocol } = this.#state;
-    return naming(format.root, async () => {
+    const { configuration, protocol } = this.#state;
+    return withTableName(format.root, async () => {
       const { files } = await this.#state.files(ALL_ROWS);
       const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
       // A sound version can be described even when the newest is damaged.
@@ -80,7 +80,7 @@ export class Snapshot<Row = Record<string, unknown>> {
         () => format.load(),
         () => undefined,
       );
-      const retention = await (await AUDITORS[format.name]()).retention(newest ?? this.#state, this.#context);
+      const retention = await (await CHECKERS[format.name]()).retention(newest ?? this.#state, this.#context);
       return {
         location: format.root,
         format: format.name,
@@ -90,8 +90,8 @@ export class Snapshot<Row = Record<string, unknown>> {
         ...(this.snapshotId !== undefined && { snapshotId: this.snapshotId }),
         timestamp: this.timestamp,
         schema: this.schema,
-        partitionBy: formatPartitioning(definition.spec.fields, definition.schema),
-        properties: { ...definition.properties },
+        partitionBy: formatPartitioning(configuration.spec.fields, configuration.schema),
+        properties: { ...configuration.properties },
         files: files.length,
         bytes: files.reduce((sum, file) => sum + file.size, 0),
         ...(!Number.isNaN(rows) && { rows }),

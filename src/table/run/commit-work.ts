@@ -1,10 +1,10 @@
 import { openSource } from "../../engine/sources/open-source.js";
 import type { RowSource } from "../../engine/sources/source.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { AppVersion } from "../../model/table/change.js";
 import { InputError } from "../../util/errors.js";
 import type { Transaction } from "../../transaction/transaction.js";
-import { naming, type TableContext } from "../shared/context.js";
+import { withTableName, type TableContext } from "../shared/context.js";
 import type { CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
 import { hiddenRows } from "./read-rows.js";
 
@@ -13,10 +13,10 @@ export function commitWork<T>(
   context: TableContext,
   options: CommitOptions,
   work: (transaction: Transaction) => Promise<T>,
-  start?: () => Promise<TableState>,
+  start?: () => Promise<TableSnapshot>,
 ): Promise<{ value: T | undefined; result: WriteResult }> {
   const { txn, isolation, signal, onProgress } = options;
-  return naming(context.format.root, async () => {
+  return withTableName(context.format.root, async () => {
     if (txn !== undefined) checkAppVersion(txn);
     const retry = { ...context.options.retry, ...options.retry };
     const { value, change, landing, attempts } = await context.committer.run(
@@ -26,7 +26,13 @@ export function commitWork<T>(
         onProgress?.({ phase: "committing" });
         return { value };
       },
-      { isolation, retry, signal, start, hiddenRows: (files, state) => hiddenRows(context, files, state.definition) },
+      {
+        isolation,
+        retry,
+        signal,
+        start,
+        hiddenRows: (files, state) => hiddenRows(context, files, state.configuration),
+      },
     );
     const result: WriteResult = {
       version: landing.version,

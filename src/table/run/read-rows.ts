@@ -5,7 +5,7 @@ import type { Filter } from "../../engine/expression/filter.js";
 import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
 import type { FilePlan } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { InputError } from "../../util/errors.js";
 import type { RowMask } from "../../model/table/row-mask.js";
 import type { RowTest, Transaction } from "../../transaction/transaction.js";
@@ -14,15 +14,23 @@ import type { StatementRun } from "./statement-run.js";
 
 /** The files that may match, which the transaction has now read. */
 export function readFiles(context: TableContext, transaction: Transaction, filter: Filter): Promise<FilePlan> {
-  const test = rowTest(context, transaction.state.definition, (rows) => `SELECT 1 FROM (${rows}) WHERE ${filter.sql}`);
+  const test = rowTest(
+    context,
+    transaction.state.configuration,
+    (rows) => `SELECT 1 FROM (${rows}) WHERE ${filter.sql}`,
+  );
   return transaction.files(filter.predicate, test);
 }
 
 /** `matching` takes a query for some of the table's rows, and gives one that is empty unless any of them counts. */
-export function rowTest(context: TableContext, definition: Definition, matching: (rows: string) => string): RowTest {
+export function rowTest(
+  context: TableContext,
+  configuration: TableConfiguration,
+  matching: (rows: string) => string,
+): RowTest {
   const test = async (session: Session, selections: Parameters<RowTest>[0]): Promise<boolean> => {
     for await (const group of session.inTurn(fileGroups(context.store, selections))) {
-      const rows = await selectedRows(readerOf(context, session, definition), group, definition.schema);
+      const rows = await selectedRows(readerOf(context, session, configuration), group, configuration.schema);
       if ((await session.json(`${matching(`${rows} OFFSET 0`)} LIMIT 1`)).length > 0) return true;
     }
     return false;
@@ -38,12 +46,12 @@ export function rowTest(context: TableContext, definition: Definition, matching:
 export function hiddenRows(
   context: TableContext,
   files: readonly DataFile[],
-  definition: Definition,
+  configuration: TableConfiguration,
 ): Promise<RowMask[]> {
   return withSession(undefined, async (session) => {
     const masks: RowMask[][] = [];
     for await (const group of session.inTurn(fileGroups(context.store, files)))
-      masks.push(await deletedRows(readerOf(context, session, definition), group));
+      masks.push(await deletedRows(readerOf(context, session, configuration), group));
     return masks.flat();
   });
 }

@@ -9,17 +9,17 @@ import { requireField } from "../../model/types/schema.js";
 import { rowMaker } from "../../model/values/to-javascript.js";
 import type { Schema } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
-import { naming, type TableContext } from "../shared/context.js";
+import { withTableName, type TableContext } from "../shared/context.js";
 import type { WorkOptions } from "../shared/options.js";
 
 /** Rows as a series of queries, each of a bounded number of files. */
-export interface Reading {
+export interface ScanTasks {
   readonly columns: Schema;
   readonly limit?: number;
   /** Each builds a query that has at least the `wanted` columns, under `sqlNames(columns)`. */
-  parts(wanted: Schema): Iterable<Part> | AsyncIterable<Part>;
+  parts(wanted: Schema): Iterable<ScanTask> | AsyncIterable<ScanTask>;
   /** The same rows with decimal(38,0) in place of each long that may not fit in 64 bits. Both are decoded as a bigint. */
-  readonly widened?: Reading;
+  readonly widened?: ScanTasks;
   /** The error to throw for a failure, where more can be said of it. */
   explain?(error: unknown): Promise<unknown>;
 }
@@ -27,16 +27,16 @@ export interface Reading {
 /** The rows of a SQL query belong to no one table. */
 type StreamContext = Pick<TableContext, "options"> & Partial<TableContext>;
 
-export type Part = (session: Session) => Promise<string>;
+export type ScanTask = (session: Session) => Promise<string>;
 
 /** Rows that are read as they are asked for. Nothing is read until it is used, and it can be used again. */
 export class RowStream<Row> implements AsyncIterable<Row> {
   readonly #context: StreamContext;
   readonly #options: WorkOptions;
-  readonly #reading: () => Promise<Reading>;
+  readonly #reading: () => Promise<ScanTasks>;
 
   /** @internal */
-  constructor(context: StreamContext, options: WorkOptions, reading: () => Promise<Reading>) {
+  constructor(context: StreamContext, options: WorkOptions, reading: () => Promise<ScanTasks>) {
     this.#context = context;
     this.#options = options;
     this.#reading = reading;
@@ -100,7 +100,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   /** @internal */
-  reading(): Promise<Reading> {
+  reading(): Promise<ScanTasks> {
     return this.#use((reading) => Promise.resolve(reading));
   }
 
@@ -111,9 +111,9 @@ export class RowStream<Row> implements AsyncIterable<Row> {
 
   async *#convert<T>(
     converterOf: (columns: Schema) => (batch: Batch) => T,
-    choose: (reading: Reading) => Reading,
+    choose: (reading: ScanTasks) => ScanTasks,
   ): AsyncGenerator<T> {
-    let reading: Reading | undefined;
+    let reading: ScanTasks | undefined;
     try {
       reading = await this.#reading();
       const convert = converterOf(reading.columns);
@@ -128,7 +128,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     }
   }
 
-  async *#read(reading: Reading): AsyncGenerator<Batch> {
+  async *#read(reading: ScanTasks): AsyncGenerator<Batch> {
     const { columns, limit = Infinity } = reading;
     const { signal, onProgress } = this.#options;
     const output = sqlNames(columns).map((name, index) =>
@@ -153,8 +153,8 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     }
   }
 
-  #use<T>(work: (reading: Reading) => Promise<T>): Promise<T> {
-    return naming(this.#context.format?.root, async () => {
+  #use<T>(work: (reading: ScanTasks) => Promise<T>): Promise<T> {
+    return withTableName(this.#context.format?.root, async () => {
       const reading = await this.#reading();
       return work(reading).catch(async (error: unknown) => {
         throw (await reading.explain?.(error)) ?? error;
@@ -164,12 +164,12 @@ export class RowStream<Row> implements AsyncIterable<Row> {
 }
 
 /** JavaScript and text can hold an integer of any width. Arrow and Parquet are bound to the columns' types. */
-function widest(reading: Reading): Reading {
+function widest(reading: ScanTasks): ScanTasks {
   return reading.widened ?? reading;
 }
 
 /** One query for all the rows. */
-export async function wholeQuery(session: Session, reading: Reading): Promise<string> {
+export async function wholeQuery(session: Session, reading: ScanTasks): Promise<string> {
   const { columns, limit = Infinity } = reading;
   const names = sqlNames(columns);
   const queries = [

@@ -4,10 +4,10 @@ import { bindRules, noRules, type RowRules } from "../../engine/expression/row-r
 import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
 import { writeQuery } from "../../engine/write/write-files.js";
 import type { Destination } from "../../engine/write/written-file.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { MaskedFile, Operation, RowCounts } from "../../model/table/change.js";
 import type { DataFile, NewFile } from "../../model/table/data-file.js";
-import type { DefinitionEdit, WriteSettings } from "../../model/table/configuration.js";
+import type { ConfigurationEdit, WriteSettings } from "../../model/table/configuration.js";
 import { quoted, UnsupportedError } from "../../util/errors.js";
 import { checkNesting } from "../../model/schema/schema-spec.js";
 import { fieldsById } from "../../model/types/schema.js";
@@ -31,7 +31,7 @@ export class StatementRun {
   readonly masked: MaskedFile[] = [];
   readonly changeFiles: NewFile[] = [];
   readonly #operation: Operation;
-  #state: TableState;
+  #state: TableSnapshot;
   #settings: WriteSettings;
   #rules: Promise<RowRules> | undefined;
 
@@ -52,8 +52,8 @@ export class StatementRun {
     this.#settings = transaction.begin(operation);
   }
 
-  /** The table as this statement has redefined it so far. */
-  get state(): TableState {
+  /** The table as this statement has altered it so far. */
+  get state(): TableSnapshot {
     return this.#state;
   }
 
@@ -62,19 +62,19 @@ export class StatementRun {
   }
 
   get schema(): Schema {
-    return this.#state.definition.schema;
+    return this.#state.configuration.schema;
   }
 
   /** The columns of a row that moves to another file: the schema's, then those that keep its identity, if any. */
-  get movedSchema(): Schema {
-    const { lineage } = this.#state.definition.layout;
+  get schemaWithRowIds(): Schema {
+    const { lineage } = this.#state.configuration.layout;
     return lineage ? [...this.schema, lineage.rowId, lineage.version] : this.schema;
   }
 
-  redefine(edit: DefinitionEdit): void {
+  alter(edit: ConfigurationEdit): void {
     if (edit.schema) checkNesting(edit.schema, this.schema);
-    this.#state = this.context.format.redefine(this.#state, edit);
-    checkPartitionTypes(this.transaction.added, this.#state.definition.schema);
+    this.#state = this.context.format.alter(this.#state, edit);
+    checkPartitionTypes(this.transaction.added, this.#state.configuration.schema);
     this.#settings = this.transaction.begin(this.#operation, this.#state);
     this.#rules = undefined;
   }
@@ -86,18 +86,18 @@ export class StatementRun {
   }
 
   reader(session: Session): Reader {
-    return readerOf(this.context, session, this.#state.definition);
+    return readerOf(this.context, session, this.#state.configuration);
   }
 
   /** For files with these columns, which begin with the schema's. */
   destination(schema = this.schema, settings = this.#settings): Destination {
     const { store, environment, format } = this.context;
-    const definition = schema === this.schema ? this.#state.definition : { ...this.#state.definition, schema };
+    const configuration = schema === this.schema ? this.#state.configuration : { ...this.#state.configuration, schema };
     return {
       store,
       environment,
       root: format.root,
-      definition,
+      configuration,
       settings,
       willWrite: (location) => this.transaction.willWrite(location),
     };
@@ -140,7 +140,7 @@ export class StatementRun {
       removed,
       masked,
       changeFiles,
-      redefined: this.#state,
+      altered: this.#state,
     });
     return { rowsInserted: rows.inserted ?? 0, rowsUpdated: rows.updated ?? 0, rowsDeleted: rows.deleted ?? 0 };
   }

@@ -1,7 +1,7 @@
 import type { Session } from "../../engine/duckdb/engine.js";
 import type { Reader } from "../../engine/read/file-rows.js";
 import type { FormatContext, TableFormat } from "../../formats/format.js";
-import type { Definition } from "../../model/table/configuration.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
 import { nameTable } from "../../util/errors.js";
 import type { DataStore } from "../../storage/store.js";
 import type { Committer } from "../../transaction/committer.js";
@@ -19,12 +19,12 @@ export interface TableContext extends FormatContext {
   readonly createdEmpty?: boolean | undefined;
 }
 
-export function readerOf({ store }: TableContext, session: Session, { layout }: Definition): Reader {
+export function readerOf({ store }: TableContext, session: Session, { layout }: TableConfiguration): Reader {
   return { session, store, layout };
 }
 
 /** Runs a public call, so that any error names the table. */
-export async function naming<T>(location: string | undefined, work: () => Promise<T>): Promise<T> {
+export async function withTableName<T>(location: string | undefined, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

@@ -21,14 +21,14 @@ export async function alter(run: StatementRun, changes: AlterChanges): Promise<S
   const obeyed = new Set(checksOf(run).map(({ expression }) => expression));
 
   const properties = propertiesOf(changes, run.context.format.name);
-  if (Object.keys(properties).length > 0) run.redefine({ properties });
+  if (Object.keys(properties).length > 0) run.alter({ properties });
   if (dropConstraints.length > 0) {
-    run.redefine({ constraints: Object.fromEntries(dropConstraints.map((name) => [name, null])) });
+    run.alter({ constraints: Object.fromEntries(dropConstraints.map((name) => [name, null])) });
   }
   const schema = alterSchema(run.schema, changes);
-  if (schema !== run.schema) run.redefine({ schema });
-  if (partitionBy) run.redefine({ partitioning: parsePartitioning(partitionBy, run.schema) });
-  if (addConstraints) run.redefine({ constraints: addConstraints });
+  if (schema !== run.schema) run.alter({ schema });
+  if (partitionBy) run.alter({ partitioning: parsePartitioning(partitionBy, run.schema) });
+  if (addConstraints) run.alter({ constraints: addConstraints });
 
   // Found by comparing, since a property can hold a constraint too.
   const fresh = checksOf(run).filter(({ expression }) => !obeyed.has(expression));

@@ -7,7 +7,7 @@ import type { RowMask } from "../../model/table/row-mask.js";
 import { pushAll, type StatementRun } from "../run/statement-run.js";
 
 /**
- * Takes the matched rows out of their files, and writes the rows of the `fresh` queries, which have `movedSchema`.
+ * Takes the matched rows out of their files, and writes the rows of the `fresh` queries, which have `schemaWithRowIds`.
  * This is the one place where copy-on-write and merge-on-read differ.
  */
 export async function replaceRows(
@@ -30,17 +30,17 @@ export async function replaceRows(
   }
   const queries = rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...fresh] : fresh;
   if (queries.length > 0)
-    pushAll(run.added, await run.write(session, unionAll(queries), run.destination(run.movedSchema)));
+    pushAll(run.added, await run.write(session, unionAll(queries), run.destination(run.schemaWithRowIds)));
 }
 
-/** A query, in `movedSchema`, for the rows in each file's mask, or with `except` for all its others. */
+/** A query, in `schemaWithRowIds`, for the rows in each file's mask, or with `except` for all its others. */
 export async function selectRows(
   run: StatementRun,
   session: Session,
   selections: readonly { readonly file: DataFile; readonly mask: RowMask }[],
   except = false,
 ): Promise<string> {
-  const schema = run.movedSchema;
+  const schema = run.schemaWithRowIds;
   const rows = await selectedRows(
     run.reader(session),
     selections.map(({ file, mask }) => ({ file, mask, except })),
@@ -57,13 +57,13 @@ export function matchedRows(run: StatementRun, session: Session, matches: readon
   );
 }
 
-/** What follows the schema's columns in `movedSchema`, for a row that is new or, given SQL for its id, changed. */
+/** What follows the schema's columns in `schemaWithRowIds`, for a row that is new or, given SQL for its id, changed. */
 export function identityColumns(run: StatementRun, rowId?: string): string[] {
-  const names = sqlNames(run.movedSchema).slice(run.schema.length);
+  const names = sqlNames(run.schemaWithRowIds).slice(run.schema.length);
   return names.map((name, index) => `CAST(${(index === 0 && rowId) || "NULL"} AS BIGINT) AS ${name}`);
 }
 
-/** The name of the column of `movedSchema` that holds a row's id, if there is one. */
+/** The name of the column of `schemaWithRowIds` that holds a row's id, if there is one. */
 export function rowIdColumn(run: StatementRun): string | undefined {
-  return sqlNames(run.movedSchema)[run.schema.length];
+  return sqlNames(run.schemaWithRowIds)[run.schema.length];
 }

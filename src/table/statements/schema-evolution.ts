@@ -32,7 +32,7 @@ export async function mergeSchema(
     offered.filter(({ name }) => isWanted(name)),
     run.context.format.name,
   );
-  if (schema !== run.schema) run.redefine({ schema });
+  if (schema !== run.schema) run.alter({ schema });
 }
 
 /** The very same array if nothing is new. */
@@ -41,7 +41,7 @@ function union(fields: Schema, offered: Schema, format: FormatName): Schema {
   for (const source of offered) {
     const field = matchField(fields, source.name);
     const type = field && unionOfTypes(field.type, source.type, format);
-    if (!field) merged.push(adopt(source, format));
+    if (!field) merged.push(moveIn(source, format));
     else if (type && type !== field.type) merged[fields.indexOf(field)] = { ...field, type };
   }
   if (merged.length > fields.length) return checkNames(merged, "the merged schema");
@@ -58,7 +58,7 @@ function unionOfTypes(type: Type, offered: Type, format: FormatName): Type {
     : mapChildren(type, (child) => after[before.indexOf(child)]!);
 }
 
-function adopt({ name, type }: Field, format: FormatName, required = false): Field {
-  const inner = mapChildren(type, (child) => adopt(child, format, type.kind === "map" && child === type.key));
+function moveIn({ name, type }: Field, format: FormatName, required = false): Field {
+  const inner = mapChildren(type, (child) => moveIn(child, format, type.kind === "map" && child === type.key));
   return newField(name, nearestType(format, inner), required);
 }

@@ -5,7 +5,7 @@ import { checkKeys } from "../../util/known-keys.js";
 import type { AlterChanges } from "./alter-changes.js";
 import { alter } from "./alter.js";
 import { append } from "./append.js";
-import { naming } from "../shared/context.js";
+import { withTableName } from "../shared/context.js";
 import { deleteRows } from "./delete.js";
 import type { MergeSchemaOptions } from "./schema-evolution.js";
 import { merge } from "./merge/merge.js";
@@ -99,7 +99,7 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {
-    const result = naming(this.#location, () => {
+    const result = withTableName(this.#location, () => {
       checkKeys(options, [...ownKeys, ...this.#keys], statement.operation);
       return this.execute(statement, options);
     });

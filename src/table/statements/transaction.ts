@@ -2,7 +2,7 @@ import type { RowSource } from "../../engine/sources/source.js";
 import { InputError } from "../../util/errors.js";
 import { Queue } from "../../util/queue.js";
 import type { Transaction } from "../../transaction/transaction.js";
-import { naming, type TableContext } from "../shared/context.js";
+import { withTableName, type TableContext } from "../shared/context.js";
 import {
   WORK_KEYS,
   type CommitOptions,
@@ -93,14 +93,14 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
     await earlier;
     return {
       version: this.version,
-      definition: transaction.state.definition,
+      configuration: transaction.state.configuration,
       files: (filter) => readFiles(this.#context, transaction, filter),
     };
   }
 
   /** The last version that an application committed with `txn`. It counts as read. */
   appVersion(appId: string): Promise<number | undefined> {
-    const version = naming(this.#context.format.root, () => {
+    const version = withTableName(this.#context.format.root, () => {
       this.#checkOpen();
       return this.#transaction.appVersion(appId);
     });

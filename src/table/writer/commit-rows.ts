@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { scratchPath } from "../../storage/scratch.js";
 import { BatchSource } from "../../engine/sources/batch-source.js";
 import type { Destination } from "../../engine/write/written-file.js";
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { batchOfRows } from "../../model/values/batches.js";
 import { InputError } from "../../util/errors.js";
 import { formatType, type Schema } from "../../model/types/types.js";
@@ -105,8 +105,8 @@ function withDefaults(rows: readonly PendingRow[], schema: Schema, target: Schem
 const acceptedSchemas = new WeakMap<Schema, Schema>();
 
 /** A row may leave out the columns that the table fills in, even those that are NOT NULL. */
-export function acceptedSchema(state: TableState): Schema {
-  const { schema } = state.definition;
+export function acceptedSchema(state: TableSnapshot): Schema {
+  const { schema } = state.configuration;
   const filled = (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
   if (filled.length === 0) return schema;
   if (!acceptedSchemas.has(schema)) {

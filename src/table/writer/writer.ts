@@ -1,10 +1,10 @@
-import type { TableState } from "../../formats/snapshot.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
 import { weigh } from "../../model/values/batches.js";
 import { InputError } from "../../util/errors.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { Schema } from "../../model/types/types.js";
-import { naming, type TableContext } from "../shared/context.js";
+import { withTableName, type TableContext } from "../shared/context.js";
 import type { CommitOptions, WriteResult } from "../shared/options.js";
 import { commitWork } from "../run/commit-work.js";
 import { acceptedSchema, appendAccepted, type PendingRow } from "./commit-rows.js";
@@ -52,7 +52,7 @@ export class TableWriter<Input = Record<string, unknown>> {
   readonly #rereads = new Set<Promise<void>>();
   readonly #receipts: Receipts;
   #schema: Schema;
-  #nextLoad: Promise<TableState> | undefined;
+  #nextLoad: Promise<TableSnapshot> | undefined;
   #committing = false;
   #closed = false;
 
@@ -79,7 +79,7 @@ export class TableWriter<Input = Record<string, unknown>> {
   /** Resolves, with the commit that it shared, when the row is durable. A row that does not fit fails alone. */
   write(row: Input): Promise<WriteResult> {
     if (this.#closed)
-      return naming(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
+      return withTableName(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
     const receipt = this.#receipts.issue();
     try {
       this.#accept(row, receipt);

@@ -10,7 +10,7 @@ describe.each(FORMATS)("a %s file that holds NaN", (format) => {
     await table.append([{ score: 1 }, { score: NaN }]);
     const state = await (await findTable(table.location, {})).format.load();
     const [file] = (await state.files(ALL_ROWS)).files;
-    expect(file.statistics(state.definition.schema[0]).upper).toBeUndefined();
+    expect(file.statistics(state.configuration.schema[0]).upper).toBeUndefined();
     const footer = await parquetMetadataAsync(await asyncBufferFromFile(file.location));
     expect(footer.row_groups[0].columns[0].meta_data.statistics?.max_value).toBeUndefined();
   });

@@ -8,7 +8,7 @@ const LAST_MICROSECOND = "+294247-01-10T04:00:54.775807";
 
 async function recordedFiles({ location }) {
   const state = await (await findTable(location, {})).format.load();
-  const column = state.definition.schema[1];
+  const column = state.configuration.schema[1];
   return (await state.files(ALL_ROWS)).files.map((file) => ({ ...file.statistics(column), partition: file.partition }));
 }
 

@@ -35,7 +35,7 @@ describe.each(FORMATS)("the two writers of %s files", (format) => {
 
 async function recordedFiles({ location }) {
   const state = await (await findTable(location, {})).format.load();
-  const fields = [...walkFields(state.definition.schema)].map(({ field }) => field).filter(isPrimitiveField);
+  const fields = [...walkFields(state.configuration.schema)].map(({ field }) => field).filter(isPrimitiveField);
   const { files } = await state.files(ALL_ROWS);
   const described = files.flatMap((file) =>
     fields.map((field) => {

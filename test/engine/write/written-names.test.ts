@@ -25,7 +25,7 @@ describe.each(FORMATS)("names that DuckDB cannot write, in a %s table", (format)
 
     const state = await (await findTable(table.location, {})).format.load();
     const [file] = (await state.files(ALL_ROWS)).files;
-    const { schema } = state.definition;
+    const { schema } = state.configuration;
     const fields = [...schema.slice(1, 7), ...schema[7].type.fields];
     expect(fields.map((field) => file.statistics(field).lower)).toEqual([
       100, 101, 102, 103, 104, 105, 110, 111, 112, 113, 114, 115,

@@ -77,14 +77,14 @@ export function change(parts) {
   };
 }
 
-export const fieldOf = (state, name) => requirePath(state.definition.schema, name).at(-1);
+export const fieldOf = (state, name) => requirePath(state.configuration.schema, name).at(-1);
 
 export function newFile(state, relativePath, { partition = [], rows = 2, metrics = {} } = {}) {
   const entries = Object.entries(metrics).map(([name, counted]) => [
     fieldOf(state, name).id,
     { values: rows, nulls: 0, nans: 0, bytes: 1, ...counted },
   ]);
-  return { relativePath, size: 100, rows, spec: state.definition.spec, partition, metrics: new Map(entries) };
+  return { relativePath, size: 100, rows, spec: state.configuration.spec, partition, metrics: new Map(entries) };
 }
 
 export const filesOf = async (state) => (await state.files(ALL_ROWS)).files;

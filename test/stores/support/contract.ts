@@ -108,10 +108,10 @@ export function storeContract(name, start) {
       const content = randomBytes(17 * 2 ** 20);
       const staging = await store.stagingFolder(folder);
       writeFileSync(join(staging, "big"), content);
-      await store.adopt([{ from: join(staging, "big"), to: `${folder}/data/big` }]);
+      await store.moveIn([{ from: join(staging, "big"), to: `${folder}/data/big` }]);
       expect(readdirSync(staging)).toEqual([]);
       expect(content.equals(await store.read(`${folder}/data/big`))).toBe(true);
-      const { files, end } = await store.lend([`${folder}/data/big`]);
+      const { files, end } = await store.acquireLocal([`${folder}/data/big`]);
       await files[0].copy?.fill([{ offset: 0, length: content.length }]);
       expect(content.equals(readFileSync(files[0].path))).toBe(true);
       await end();
@@ -124,7 +124,7 @@ export function storeContract(name, start) {
         const calls = [
           store.read(other),
           store.stat(other),
-          store.lend([other]),
+          store.acquireLocal([other]),
           store.delete(other),
           store.list(other),
         ];

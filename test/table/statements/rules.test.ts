@@ -184,7 +184,14 @@ test("a file is marked sorted only where that is certain", async () => {
   const write = (query, sourceId, kind = "identity") => {
     const sortOrder = [{ sourceId, transform: { kind }, descending: false, nullsFirst: true }];
     const settings = { ...state.writeSettings("append"), sortOrder };
-    const destination = { store, environment, root: location, definition: state.definition, settings, willWrite() {} };
+    const destination = {
+      store,
+      environment,
+      root: location,
+      configuration: state.configuration,
+      settings,
+      willWrite() {},
+    };
     return withSession(undefined, (session) => copyToFiles(session, query, destination));
   };
   const rows = "SELECT unnest(['nan', '0', '-0', NULL, '-1']::DOUBLE[]) AS x, uuid() AS u";

@@ -3,7 +3,7 @@ import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { DATE_TESTS, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
-import type { Origin, Shape } from "../infer/inferred-type.js";
+import type { Origin, InferredType } from "../infer/inferred-type.js";
 import {
   numberPattern,
   readInOrder,
@@ -12,9 +12,9 @@ import {
   trimmed,
   twoWayPattern,
   using,
-  type Spelling,
+  type TextFormat,
 } from "../text/text-format.js";
-import { sampleOf, survey, surveyKinds, surveyUnlessText, type Values } from "../infer/profile-columns.js";
+import { sampleOf, profileColumns, profileKinds, profileUnlessText, type Values } from "../infer/profile-columns.js";
 import { cellTests } from "../text/text-causes.js";
 
 // What the columns of a CSV file hold and how they spell it, from their values.
@@ -55,19 +55,19 @@ export async function spellingsOf(
   session: Session,
   cells: Cells,
   types: readonly (Type | undefined)[],
-): Promise<Spelling[]> {
+): Promise<TextFormat[]> {
   const { decimal, dateFormat } = cells.options;
-  const questions = types.map((type, id) => ({
+  const probes = types.map((type, id) => ({
     id,
     prepare: cell,
     tests: type && isNumeric(type) && !decimal ? NUMBER_CLUES : type && isDated(type) && !dateFormat ? DATE_CLUES : [],
   }));
-  const asked = questions.filter(({ tests }) => tests.length > 0);
-  let answers = await survey(session, sampleOf(cells), asked);
+  const asked = probes.filter(({ tests }) => tests.length > 0);
+  let profiles = await profileColumns(session, sampleOf(cells), asked);
   const standard = ["plain", "point", "text", ...(cells.delimiter === ";" ? [] : ["1.234"])];
-  if (!cells.few && answers.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
-    answers = await survey(session, cells, asked);
-  const clues = new Map(asked.map(({ id }, index) => [id, answers[index]!.kinds]));
+  if (!cells.few && profiles.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
+    profiles = await profileColumns(session, cells, asked);
+  const clues = new Map(asked.map(({ id }, index) => [id, profiles[index]!.kinds]));
   return settle(
     cells,
     types.map((_, id) => clues.get(id) ?? []),
@@ -75,7 +75,7 @@ export async function spellingsOf(
 }
 
 /** A column's own values settle its spelling; failing that, those of the file's other columns do. */
-function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue | "text")[])[]): Spelling[] {
+function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue | "text")[])[]): TextFormat[] {
   const all = [...new Set(columns.flat())];
   const choose = <Choice>(clues: readonly string[], meanings: Record<string, Choice>): Choice | undefined => {
     const among = (found: readonly string[]): Choice[] => [...new Set(found.flatMap((clue) => meanings[clue] ?? []))];
@@ -115,10 +115,10 @@ export async function shapesOf(
   cells: Cells,
   width: number,
   reader: Origin["reader"],
-): Promise<Shape[]> {
+): Promise<InferredType[]> {
   const { decimal, dateFormat } = cells.options;
   const all = Array.from({ length: width }, (_, id) => id);
-  const shapes: Shape[] = await surveyKinds(
+  const shapes: InferredType[] = await profileKinds(
     session,
     cells,
     all.map((id) => ({ id, tests: STANDARD_TESTS })),
@@ -128,18 +128,18 @@ export async function shapesOf(
     tests: Tests<Kind>,
     respell: (text: string, id: number) => string,
   ): Promise<void> => {
-    const questions = ids.map((id) => ({
+    const probes = ids.map((id) => ({
       id,
       tests,
       prepare: (value: string) => using(cell(value), (text) => `coalesce(${respell(text, id)}, '?' || ${text})`),
     }));
-    (await surveyKinds(session, cells, questions)).forEach((shape, at) => {
+    (await profileKinds(session, cells, probes)).forEach((shape, at) => {
       if (!shape.kinds.includes("text")) shapes[ids[at]!] = shape;
     });
   };
   const having = (kind: Kind): number[] => all.filter((id) => shapes[id]!.kinds.includes(kind));
   // Most text is plainly nothing else, and the queries below are slow to plan.
-  const glances = await survey(
+  const glances = await profileColumns(
     session,
     sampleOf(cells),
     all.map((id) => ({ id, tests: GLANCE })),
@@ -158,13 +158,13 @@ export async function shapesOf(
     ...NUMBER_CLUES,
     ...(looks(id, "dateLike", "padded") && !dateFormat ? DATE_CLUES : []),
   ];
-  const answers = await surveyUnlessText(
+  const profiles = await profileUnlessText(
     session,
     cells,
     texts.map((id) => ({ id, prepare: cell, tests: cluesFor(id) })),
   );
   const clues = all.map((): (Clue | "text")[] => []);
-  answers.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
+  profiles.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
   const spellings = settle(cells, clues);
   const isDate = (id: number): boolean => clues[id]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue));
   // A date or number with two readings counts as one here, and is refused by name when it is converted.
@@ -177,8 +177,8 @@ export async function shapesOf(
     standardNumber(text, spellings[id]!),
   );
   return shapes.map((shape, id) => {
-    const question = { id, prepare: cell, tests: cellTests(dateFormat) };
+    const probe = { id, prepare: cell, tests: cellTests(dateFormat) };
     const isPlainText = !looks(id, "padded", "dateLike", "other");
-    return { ...shape, origins: [{ reader, values: cells, question, isPlainText }] };
+    return { ...shape, origins: [{ reader, values: cells, probe, isPlainText }] };
   });
 }

@@ -14,7 +14,7 @@ import { isUsed, readCsv } from "./read-sql.js";
 import { isSmall, wrongEncoding, type LocalFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
-import type { Shape } from "../infer/inferred-type.js";
+import type { InferredType } from "../infer/inferred-type.js";
 import { trimmed } from "../text/text-format.js";
 import { Stages } from "../text/stages.js";
 import { notNull } from "../text/text-target.js";
@@ -39,7 +39,7 @@ export class CsvReader implements FileReader {
     return this.#file ?? this.#given;
   }
 
-  async shape(session: Session): Promise<Shape> {
+  async shape(session: Session): Promise<InferredType> {
     const { cells, columns } = await this.#open(session, []);
     checkNames(
       columns.map(({ field }) => field),
@@ -67,7 +67,7 @@ export class CsvReader implements FileReader {
       columns.map(({ sql, field }, index) => {
         // A column that the table lacks stays text, and is refused by name when the relation is conformed.
         const target = targets[index] ?? field;
-        return { sql, field: target, at: { ...at, path: target.name }, spelling: spellings[index]! };
+        return { sql, field: target, at: { ...at, path: target.name }, textFormat: spellings[index]! };
       }),
       stages,
     );

@@ -4,7 +4,7 @@ import type { Schema } from "../../../model/types/types.js";
 import { matchField } from "../../sql/conform.js";
 import type { Header } from "./header.js";
 import type { LocalFile } from "../file/file-bytes.js";
-import type { Shape } from "../infer/inferred-type.js";
+import type { InferredType } from "../infer/inferred-type.js";
 import { familyOf, type Family } from "../infer/kinds.js";
 
 // Whether the first row of a CSV file is its header. If a row of values were taken for names, that row would be lost.
@@ -27,7 +27,7 @@ export function columnNames(file: LocalFile, { names, hasNames }: Header, schema
 }
 
 /** Throws if the names could as well be a row: wherever a column is not text, its name looks like one of its values. */
-export function checkIsHeader(file: LocalFile, { lines }: Header, columns: NonNullable<Shape["members"]>): void {
+export function checkIsHeader(file: LocalFile, { lines }: Header, columns: NonNullable<InferredType["members"]>): void {
   const typed = columns.flatMap(([name, { kinds, digits }]) => {
     const families = new Set(kinds.map(familyOf));
     // A column with no values says nothing against its name being one.

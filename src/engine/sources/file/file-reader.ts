@@ -4,13 +4,13 @@ import type { Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
 import { bytesOf, type LocalFile } from "./file-bytes.js";
-import type { Shape } from "../infer/inferred-type.js";
+import type { InferredType } from "../infer/inferred-type.js";
 
 /** One file, in one of the formats. */
 export interface FileReader {
   readonly file: LocalFile;
   /** What all its rows hold, for a new table. */
-  shape(session: Session): Promise<Shape>;
+  shape(session: Session): Promise<InferredType>;
   relation(session: Session, schema: Schema): Promise<Relation>;
   /** Words such as "Line 7" for the first row with this fingerprint. */
   locate?(session: Session, fingerprint: string): Promise<string>;

@@ -10,7 +10,7 @@ import type { LocalFile } from "./file-bytes.js";
 import type { FileInput } from "./file-options.js";
 import type { FileReader } from "./file-reader.js";
 import { folderColumns, folderDatum, folderKeys, folderMisfit, folderValue, type FolderKey } from "./folder-keys.js";
-import { memberKey, type Shape } from "../infer/inferred-type.js";
+import { memberKey, type InferredType } from "../infer/inferred-type.js";
 import type { Kind } from "../infer/kinds.js";
 
 /** Adds the columns of `key=value` folders to the readers of these inputs. A stream is in no folder. */
@@ -42,7 +42,7 @@ class FolderReader implements FileReader {
     return this.#reader.file;
   }
 
-  async shape(session: Session): Promise<Shape> {
+  async shape(session: Session): Promise<InferredType> {
     const shape = await this.#reader.shape(session);
     const { members = [] } = shape;
     const held = new Set(members.map(([name]) => memberKey(name)));
@@ -98,7 +98,7 @@ function constantOf(key: FolderKey, field: Field, at: Whereabouts): string {
 }
 
 /** A folder's name is often a code, so it is a number only if the number is written the same: not `007` or `1.10`. */
-function shapeOf(text: string | null): Shape {
+function shapeOf(text: string | null): InferredType {
   if (!text) return { kinds: [] };
   const [whole = "", fraction = ""] = text.replace(/^-/, "").split(".");
   return { kinds: [kindOf(text)], digits: [whole.length, fraction.length] };

@@ -12,7 +12,7 @@ import { withTextAsBytes, withTextRetry } from "../../parquet/text-retry.js";
 import { HIDDEN, sqlNames, textLiteral } from "../../sql/sql-text.js";
 import type { LocalFile } from "./file-bytes.js";
 import type { FileReader } from "./file-reader.js";
-import type { Shape } from "../infer/inferred-type.js";
+import type { InferredType } from "../infer/inferred-type.js";
 
 const ROW = "file_row_number + 1";
 
@@ -24,7 +24,7 @@ export class ParquetReader implements FileReader {
     this.file = file;
   }
 
-  async shape(session: Session): Promise<Shape> {
+  async shape(session: Session): Promise<InferredType> {
     const { columns } = await (this.#opened ??= this.#open(session));
     const fields = columns.map((column) =>
       newField(

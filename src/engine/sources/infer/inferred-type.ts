@@ -2,17 +2,17 @@ import { newField } from "../../../model/schema/schema-spec.js";
 import type { Field, Type } from "../../../model/types/types.js";
 import type { Session } from "../../duckdb/engine.js";
 import type { Kind } from "./kinds.js";
-import type { Question, Values } from "./profile-columns.js";
+import type { ColumnProbe, Values } from "./profile-columns.js";
 
 /** What was seen in a column, from which its type follows. Those of several files add up. */
-export interface Shape {
+export interface InferredType {
   readonly kinds: readonly Kind[];
   /** The type that a Parquet file gives it. */
   readonly declared?: Type;
   /** The most digits before and after the point, where a number has more than a double keeps. */
   readonly digits?: readonly [whole: number, scale: number];
-  readonly members?: readonly (readonly [name: string, shape: Shape])[];
-  readonly element?: Shape;
+  readonly members?: readonly (readonly [name: string, shape: InferredType])[];
+  readonly element?: InferredType;
   /** Where the values can be read again, in each file that has them as text. */
   readonly origins?: readonly Origin[];
   /** Sentences for the user about what a file has that is no part of its rows. */
@@ -22,8 +22,8 @@ export interface Shape {
 /** Members whose names differ only by case or outer spaces are one. */
 export const memberKey = (name: string): string => name.trim().toLowerCase();
 
-export function mergeShapes(a: Shape, b: Shape): Shape {
-  const members = new Map<string, readonly [string, Shape]>();
+export function mergeShapes(a: InferredType, b: InferredType): InferredType {
+  const members = new Map<string, readonly [string, InferredType]>();
   for (const [name, shape] of [...(a.members ?? []), ...(b.members ?? [])]) {
     const key = memberKey(name);
     const earlier = members.get(key);
@@ -41,13 +41,13 @@ export function mergeShapes(a: Shape, b: Shape): Shape {
   };
 }
 
-export function fieldsOf(shape: Shape): Field[] {
+export function fieldsOf(shape: InferredType): Field[] {
   return mergeShapes(shape, { kinds: [] }).members!.map(([name, member]) => newField(name, typeOf(member)));
 }
 
 const STRING = { kind: "string" } as const;
 
-export function typeOf(shape: Shape): Type {
+export function typeOf(shape: InferredType): Type {
   const { kinds, declared, digits: [whole, scale] = [0, 0], element = { kinds: [] } } = shape;
   const only = (...allowed: Kind[]): boolean => kinds.every((kind) => allowed.includes(kind));
   if (declared) return declared;
@@ -79,7 +79,7 @@ export interface Origin {
     locate?(session: Session, fingerprint: string): Promise<string>;
   };
   readonly values: Values;
-  readonly question: Question<Kind>;
+  readonly probe: ColumnProbe<Kind>;
   /** The first rows have shown nothing that could be a number, a date or a boolean. */
   readonly isPlainText: boolean;
 }

@@ -25,7 +25,7 @@ export function sampleOf(values: Values): Values {
   return values.few ? values : { ...values, few: true, sql: (ids) => values.sql(ids, `LIMIT ${rows}`) };
 }
 
-export interface Question<Name extends string> {
+export interface ColumnProbe<Name extends string> {
   /** The column, as a small whole number. */
   readonly id: number;
   /** SQL for what the tests are to see, if not the value itself. A null is passed over. */
@@ -33,7 +33,7 @@ export interface Question<Name extends string> {
   readonly tests: Tests<Name>;
 }
 
-export interface Answer<Name extends string> {
+export interface ColumnProfile<Name extends string> {
   /** The names of the column's values. One that passes no test is `text`. */
   readonly kinds: (Name | "text")[];
   /** How many values have each of those names. */
@@ -43,11 +43,11 @@ export interface Answer<Name extends string> {
 }
 
 /** A query for each value that is not null: its `id`, the value `v` as prepared, and the `test` that it passes, or -1. */
-export function tested<Name extends string>(values: Values, questions: readonly Question<Name>[]): string {
+export function tested<Name extends string>(values: Values, probes: readonly ColumnProbe<Name>[]): string {
   // Questions that come to the same SQL form a group.
   const groups = new Map<string, { number: number; prepared: string; test: string }>();
   const groupOf: (number | undefined)[] = [];
-  for (const { id, prepare, tests } of questions) {
+  for (const { id, prepare, tests } of probes) {
     const prepared = prepare?.("value") ?? "value";
     const test = `CASE ${tests.map(([, passes], index) => `WHEN ${passes("v")} THEN ${index}`).join(" ")} ELSE -1 END`;
     if (!groups.has(prepared + test)) groups.set(prepared + test, { number: groups.size, prepared, test });
@@ -55,63 +55,63 @@ export function tested<Name extends string>(values: Values, questions: readonly 
   }
   const byGroup = (part: "prepared" | "test"): string =>
     `CASE g ${[...groups.values()].map((group) => `WHEN ${group.number} THEN ${group[part]}`).join(" ")} END`;
-  const ids = questions.map(({ id }) => id);
+  const ids = probes.map(({ id }) => id);
   const grouped = `SELECT *, [${Array.from(groupOf, (number) => number ?? -1).join(", ")}][id + 1] AS g FROM (${values.sql(ids, "")})`;
   // Without OFFSET the filter would be pushed down, and prepare each value a second time.
   return `SELECT *, ${byGroup("test")} AS test FROM (SELECT *, ${byGroup("prepared")} AS v FROM (${grouped}) OFFSET 0) WHERE v IS NOT NULL`;
 }
 
 /** Answers for each column in one pass. */
-export async function survey<Name extends string>(
+export async function profileColumns<Name extends string>(
   session: Session,
   values: Values,
-  questions: readonly Question<Name>[],
-): Promise<Answer<Name>[]> {
-  if (questions.length === 0) return [];
+  probes: readonly ColumnProbe<Name>[],
+): Promise<ColumnProfile<Name>[]> {
+  if (probes.length === 0) return [];
   const point = "nullif(instr(v, '.'), 0)";
   const whole = `max(coalesce(${point} - 1, strlen(v)) - CAST(prefix(v, '-') AS INTEGER)) AS whole`;
   const rows = await session.json(
-    `SELECT id, test, count(*) AS count, ${whole}, max(strlen(v) - ${point}) AS scale FROM (${tested(values, questions)}) GROUP BY id, test`,
+    `SELECT id, test, count(*) AS count, ${whole}, max(strlen(v) - ${point}) AS scale FROM (${tested(values, probes)}) GROUP BY id, test`,
   );
-  const answers = questions.map((): Answer<Name> => ({ kinds: [], counts: [], digits: [0, 0] }));
-  const indexes = new Map(questions.map(({ id }, index) => [id, index]));
+  const profiles = probes.map((): ColumnProfile<Name> => ({ kinds: [], counts: [], digits: [0, 0] }));
+  const indexes = new Map(probes.map(({ id }, index) => [id, index]));
   for (const row of rows) {
     const index = indexes.get(Number(row.id))!;
-    const { kinds, counts, digits } = answers[index]!;
-    const kind = questions[index]!.tests[Number(row.test)]?.[0] ?? "text";
+    const { kinds, counts, digits } = profiles[index]!;
+    const kind = probes[index]!.tests[Number(row.test)]?.[0] ?? "text";
     const at = kinds.includes(kind) ? kinds.indexOf(kind) : kinds.push(kind) - 1;
     counts[at] = (counts[at] ?? 0) + Number(row.count);
     [digits[0], digits[1]] = [Math.max(digits[0], Number(row.whole)), Math.max(digits[1], Number(row.scale))];
   }
-  return answers;
+  return profiles;
 }
 
 /** The same answers, but a column whose first rows show text is given up on. */
-export async function surveyUnlessText<Name extends string>(
+export async function profileUnlessText<Name extends string>(
   session: Session,
   values: Values,
-  questions: readonly Question<Name>[],
+  probes: readonly ColumnProbe<Name>[],
   adapt: (tests: Tests<Name>, seen: readonly string[]) => Tests<Name> = (tests) => tests,
-): Promise<Answer<Name>[]> {
-  const answers = await survey(session, sampleOf(values), questions);
-  if (values.few) return answers;
-  const open = [...questions.keys()].filter((index) => !answers[index]!.kinds.includes("text"));
-  const found = await survey(
+): Promise<ColumnProfile<Name>[]> {
+  const profiles = await profileColumns(session, sampleOf(values), probes);
+  if (values.few) return profiles;
+  const open = [...probes.keys()].filter((index) => !profiles[index]!.kinds.includes("text"));
+  const found = await profileColumns(
     session,
     values,
-    open.map((index) => ({ ...questions[index]!, tests: adapt(questions[index]!.tests, answers[index]!.kinds) })),
+    open.map((index) => ({ ...probes[index]!, tests: adapt(probes[index]!.tests, profiles[index]!.kinds) })),
   );
-  open.forEach((index, at) => (answers[index] = found[at]!));
-  return answers;
+  open.forEach((index, at) => (profiles[index] = found[at]!));
+  return profiles;
 }
 
 /** The kinds in the first rows are tried first. Where two tests overlap, the wider kind decides the type anyway. */
-export function surveyKinds(
+export function profileKinds(
   session: Session,
   values: Values,
-  questions: readonly Question<Kind>[],
-): Promise<Answer<Kind>[]> {
-  return surveyUnlessText(session, values, questions, (tests, seen) =>
+  probes: readonly ColumnProbe<Kind>[],
+): Promise<ColumnProfile<Kind>[]> {
+  return profileUnlessText(session, values, probes, (tests, seen) =>
     tests.toSorted(([a], [b]) => Number(seen.includes(b)) - Number(seen.includes(a))),
   );
 }

@@ -8,7 +8,7 @@ import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
 import { membersOf } from "../text/json-members.js";
 import { shapeOfObjects } from "./json-types.js";
-import type { Shape } from "../infer/inferred-type.js";
+import type { InferredType } from "../infer/inferred-type.js";
 import { Stages } from "../text/stages.js";
 import { orDefault } from "../text/text-target.js";
 import { fromMembers } from "../text/text-values.js";
@@ -25,7 +25,7 @@ export class JsonReader implements FileReader {
     this.#layout = file.format === "jsonl" ? "newline_delimited" : /^\s*\[/.test(file.head) ? "array" : "unstructured";
   }
 
-  shape(session: Session): Promise<Shape> {
+  shape(session: Session): Promise<InferredType> {
     return shapeOfObjects(session, this.#objects(), this, this.#options);
   }
 
@@ -35,7 +35,7 @@ export class JsonReader implements FileReader {
     const { decimal, dateFormat } = this.#options;
     const stages = new Stages(isSmall(this.file));
     const members = stages.name(membersOf("json", schema, at));
-    const values = fromMembers(members, schema, { at, spelling: { decimal, dateFormat } }, stages);
+    const values = fromMembers(members, schema, { at, textFormat: { decimal, dateFormat } }, stages);
     const select = sqlNames(fields).map((name, index) => `${values[index]} AS ${name}`);
     const json = (index: number): string => `${members}[${index + 1}]`;
     return Promise.resolve({

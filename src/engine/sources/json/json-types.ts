@@ -7,9 +7,9 @@ import { FINGERPRINT, type FileReader } from "../file/file-reader.js";
 import { indexAmong } from "../text/json-members.js";
 import { isJsonString, jsonString, jsonValues } from "../text/json-text.js";
 import { DATE_TESTS, NUMBER_TESTS, type Kind, type Tests } from "../infer/kinds.js";
-import type { Shape } from "../infer/inferred-type.js";
+import type { InferredType } from "../infer/inferred-type.js";
 import { standardDate, using } from "../text/text-format.js";
-import { surveyKinds, type Values } from "../infer/profile-columns.js";
+import { profileKinds, type Values } from "../infer/profile-columns.js";
 
 // What a file of JSON objects holds, found one level of nesting at a time, however many columns the level has.
 
@@ -20,7 +20,7 @@ const MAX_COLUMNS = 10_000;
 const LEVELS_IN_A_QUERY = 4;
 
 /** A shape that is filled in when the level below it has been read. */
-type Draft = { -readonly [Key in keyof Shape]: Shape[Key] };
+type Draft = { -readonly [Key in keyof InferredType]: InferredType[Key] };
 
 /** `objects` is a query for the text of each object, as `json`, and its fingerprint. */
 export async function shapeOfObjects(
@@ -28,7 +28,7 @@ export async function shapeOfObjects(
   objects: string,
   reader: FileReader,
   { dateFormat }: ReadOptions,
-): Promise<Shape> {
+): Promise<InferredType> {
   const { name, head } = reader.file;
   if (depthOf(head) > MAX_SCHEMA_DEPTH + 1) refuseDepth(name);
   // Nested objects and braces in strings make this too small, which only makes the sample larger.
@@ -54,14 +54,14 @@ export async function shapeOfObjects(
       rowLength,
       sql: (_, limit) => valuesOf(`FROM (${rows}) ${limit}`, children),
     });
-    const questions = children.map((_, id) => ({ id, prepare: (value: string) => `nullif(${value}, 'null')`, tests }));
-    const answers = await surveyKinds(session, valuesIn(sql), questions);
+    const probes = children.map((_, id) => ({ id, prepare: (value: string) => `nullif(${value}, 'null')`, tests }));
+    const profiles = await profileKinds(session, valuesIn(sql), probes);
     const [values, lastingValues] = [valuesIn(sql), valuesIn(lasting)];
     const below = new Map<number, Draft>();
-    answers.forEach((answer, id) => {
-      const kinds = answer.kinds.join();
-      const origin = { reader, values: lastingValues, question: questions[id]!, isPlainText: kinds === "text" };
-      const shape = Object.assign(children[id]!.shape, answer, { origins: [origin] });
+    profiles.forEach((profile, id) => {
+      const kinds = profile.kinds.join();
+      const origin = { reader, values: lastingValues, probe: probes[id]!, isPlainText: kinds === "text" };
+      const shape = Object.assign(children[id]!.shape, profile, { origins: [origin] });
       if (kinds === "object" || kinds === "array") below.set(id, shape);
     });
     const next = (level: Values): string => {

@@ -4,20 +4,20 @@ import { parseText, spellingHint } from "../../sql/exact-cast.js";
 import { cast, textLiteral } from "../../sql/sql-text.js";
 import { optionName } from "../file/file-options.js";
 import { isJsonString, jsonString, variantKeeps } from "./json-text.js";
-import { optionAdvice, parseSpelled, trimmed, using, type Spelling } from "./text-format.js";
+import { optionAdvice, parseSpelled, trimmed, using, type TextFormat } from "./text-format.js";
 
 // SQL that turns a cell or a JSON value into the value of a field that is no struct, list or map. It fails on a value
 // that the field cannot hold exactly.
 
 /** A cell of a CSV file, or a key in JSON. */
-export function scalarOfCell(sql: string, field: Field, at: Whereabouts, spelling: Spelling): string {
+export function scalarOfCell(sql: string, field: Field, at: Whereabouts, textFormat: TextFormat): string {
   const { type } = field;
   const absent = `WHEN ${sql} IS NULL THEN ${noValue(field, at)}`;
   if (type.kind === "string") return field.required ? `CASE ${absent} ELSE ${sql} END` : sql;
   const blank = `WHEN ${trimmed(sql)} = '' THEN ${noValue(field, at)}`;
   if (isPrimitive(type)) {
-    const otherwise = `CASE ${blank} ELSE ${misspelt(sql, type, at, spelling)} END`;
-    return `CASE ${absent} ELSE coalesce(${parseSpelled(sql, type, spelling)}, ${otherwise}) END`;
+    const otherwise = `CASE ${blank} ELSE ${misspelt(sql, type, at, textFormat)} END`;
+    return `CASE ${absent} ELSE coalesce(${parseSpelled(sql, type, textFormat)}, ${otherwise}) END`;
   }
   const parsed = using(trimmed(sql), (json) => scalarOfJson(json, field, at, {}));
   // A variant that holds a string is written without its quotes.
@@ -26,17 +26,17 @@ export function scalarOfCell(sql: string, field: Field, at: Whereabouts, spellin
 }
 
 /** The text of a JSON value. A string is read like a cell, and a column of strings takes other values as their JSON. */
-export function scalarOfJson(json: string, field: Field, at: Whereabouts, spelling: Spelling): string {
+export function scalarOfJson(json: string, field: Field, at: Whereabouts, textFormat: TextFormat): string {
   const { type } = field;
   const refused = misfit(`left(${json}, 80)`, field, at);
   let branches: string;
   if (type.kind === "string") {
     branches = `WHEN ${isJsonString(json)} THEN ${jsonString(json)} ELSE ${json}`;
   } else if (isPrimitive(type)) {
-    const cell = using(jsonString(json), (text) => scalarOfCell(text, field, at, spelling));
+    const cell = using(jsonString(json), (text) => scalarOfCell(text, field, at, textFormat));
     // Dates and times are always strings, so the standard spelling has a short way.
     const quoted =
-      isDated(type) && !spelling.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
+      isDated(type) && !textFormat.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
     const bare =
       type.kind === "boolean"
         ? parseSpelled(json, type, {})
@@ -52,11 +52,11 @@ export function scalarOfJson(json: string, field: Field, at: Whereabouts, spelli
   return cast(`CASE WHEN ${json} IS NULL OR ${json} = 'null' THEN ${noValue(field, at)} ${branches} END`, type);
 }
 
-function misspelt(sql: string, type: PrimitiveType, at: Whereabouts, spelling: Spelling): string {
+function misspelt(sql: string, type: PrimitiveType, at: Whereabouts, textFormat: TextFormat): string {
   const plain = ` does not fit ${formatType(type)}${spellingHint(type)}.`;
   const asNull = `${plain} If it stands for null in a CSV file, name it with ${optionName("nullValue")}.`;
   const fallback = String.raw`if(regexp_matches(${sql}, '\d'), ${textLiteral(plain)}, ${textLiteral(asNull)})`;
-  return complain(at, shown(sql), `coalesce(${optionAdvice(sql, type, spelling)}, ${fallback})`);
+  return complain(at, shown(sql), `coalesce(${optionAdvice(sql, type, textFormat)}, ${fallback})`);
 }
 
 export function misfit(text: string, { type }: Field, at: Whereabouts, hint = ""): string {

@@ -3,25 +3,25 @@ import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
 import { FINGERPRINT } from "../file/file-reader.js";
 import { DATE_TESTS, familyOf, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
-import { typeOf, type Origin, type Shape } from "../infer/inferred-type.js";
+import { typeOf, type Origin, type InferredType } from "../infer/inferred-type.js";
 import { numberPattern, readInOrder, standardDate } from "./text-format.js";
-import { sampleOf, survey, tested, type Question, type Values } from "../infer/profile-columns.js";
+import { sampleOf, profileColumns, tested, type ColumnProbe, type Values } from "../infer/profile-columns.js";
 
 /** Finding a line takes a pass over the file, so only this many columns are explained. */
 const MAX_CAUSES = 10;
 
 /** A sentence for each column that became text although at least half of its first values are of one other type. */
-export async function textCauses(session: Session, shape: Shape): Promise<string[]> {
+export async function textCauses(session: Session, shape: InferredType): Promise<string[]> {
   const columns = [...textColumns(shape, "")].filter(({ origins }) => origins.some(({ isPlainText }) => !isPlainText));
   const counts = new Map(columns.map((column) => [column, new Map<string, number>()]));
-  const asked = new Map<Values, { column: Column; question: Question<Kind> }[]>();
+  const asked = new Map<Values, { column: Column; probe: ColumnProbe<Kind> }[]>();
   for (const column of columns) {
-    for (const { values, question } of column.origins)
-      if (!asked.get(values)?.push({ column, question })) asked.set(values, [{ column, question }]);
+    for (const { values, probe } of column.origins)
+      if (!asked.get(values)?.push({ column, probe })) asked.set(values, [{ column, probe }]);
   }
   for (const [values, list] of asked) {
-    const questions = list.map(({ question }) => question);
-    (await survey(session, sampleOf(values), questions)).forEach(({ kinds, counts: found }, index) => {
+    const probes = list.map(({ probe }) => probe);
+    (await profileColumns(session, sampleOf(values), probes)).forEach(({ kinds, counts: found }, index) => {
       const sums = counts.get(list[index]!.column)!;
       kinds.forEach((kind, at) => sums.set(nounFor(kind), (sums.get(nounFor(kind)) ?? 0) + found[at]!));
     });
@@ -43,7 +43,7 @@ interface Column {
   readonly origins: readonly Origin[];
 }
 
-function* textColumns(shape: Shape, path: string): Generator<Column> {
+function* textColumns(shape: InferredType, path: string): Generator<Column> {
   const { kinds, declared, members = [], element, origins = [] } = shape;
   const inside = (name: string): string => (path ? `${path}.${name}` : name);
   if (declared || kinds.every((kind) => kind === "no")) return;
@@ -59,10 +59,10 @@ function nounFor(kind: Kind): string {
 }
 
 async function causeOf(session: Session, { path, origins }: Column, noun: string): Promise<string> {
-  for (const { reader, values, question } of origins) {
-    const usual = question.tests.flatMap(([kind], index) => (nounFor(kind) === noun ? index : []));
+  for (const { reader, values, probe } of origins) {
+    const usual = probe.tests.flatMap(([kind], index) => (nounFor(kind) === noun ? index : []));
     const [odd] = await session.json(
-      `SELECT left(v, 81) AS v, ${FINGERPRINT} FROM (${tested(values, [question])}) WHERE test NOT IN (${usual.join(", ")}) LIMIT 1`,
+      `SELECT left(v, 81) AS v, ${FINGERPRINT} FROM (${tested(values, [probe])}) WHERE test NOT IN (${usual.join(", ")}) LIMIT 1`,
     );
     if (!odd) continue;
     const where = (await reader.locate!(session, odd[FINGERPRINT] as string)).toLowerCase();

@@ -6,7 +6,7 @@ import { optionName, type ReadOptions } from "../file/file-options.js";
 // SQL that turns people's spellings into the standard ones, text to text, so that only `parseText` makes values.
 
 /** How one column writes what can be read in two ways. */
-export interface Spelling {
+export interface TextFormat {
   /** If absent, a point, but `1,234` is refused. If `unsure`, `1.234` is refused too. */
   readonly decimal?: ReadOptions["decimal"] | "unsure";
   /** If absent, only a date with one reading is taken. */
@@ -31,21 +31,21 @@ export function trimmed(sql: string): string {
 }
 
 /** The value that the text spells, or null. The standard spelling is tried first, unless the column has another. */
-export function parseSpelled(sql: string, to: PrimitiveType, spelling: Spelling): string {
+export function parseSpelled(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
   const respelled = using(
-    using(trimmed(sql), (text) => respell(text, to, spelling)),
+    using(trimmed(sql), (text) => respell(text, to, textFormat)),
     (text) => parseText(text, to),
   );
-  const own = isNumeric(to) ? (spelling.decimal ?? ".") !== "." : isDated(to) && spelling.dateFormat !== undefined;
+  const own = isNumeric(to) ? (textFormat.decimal ?? ".") !== "." : isDated(to) && textFormat.dateFormat !== undefined;
   return own ? respelled : `coalesce(${parseText(sql, to)}, ${respelled})`;
 }
 
-function respell(text: string, to: PrimitiveType, spelling: Spelling): string {
+function respell(text: string, to: PrimitiveType, textFormat: TextFormat): string {
   if (isNumeric(to))
-    return `CASE WHEN NOT ${isAmbiguousNumber(text, spelling)} THEN ${standardNumber(text, spelling)} END`;
-  if (isTimestamp(to)) return standardDate(text, spelling);
+    return `CASE WHEN NOT ${isAmbiguousNumber(text, textFormat)} THEN ${standardNumber(text, textFormat)} END`;
+  if (isTimestamp(to)) return standardDate(text, textFormat);
   if (to.kind === "date")
-    return String.raw`regexp_replace(${standardDate(text, spelling)}, '[T ]00:00(:00(\.0+)?)?$', '')`;
+    return String.raw`regexp_replace(${standardDate(text, textFormat)}, '[T ]00:00(:00(\.0+)?)?$', '')`;
   if (to.kind === "time") return standardTime(text);
   if (to.kind !== "boolean") return text;
   return `CASE WHEN ${matches(text, "true|t|yes|y|on|1")} THEN 'true' WHEN ${matches(text, "false|f|no|n|off|0")} THEN 'false' END`;
@@ -64,12 +64,12 @@ export function numberPattern(mark: "." | ","): string {
 /** A number whose one mark may stand before its fraction or group its thousands. */
 export const twoWayPattern = (marks: string): string => String.raw`[(+−-]?[1-9]\d{0,2}[${marks}]\d{3}[)-]?`;
 
-function isAmbiguousNumber(text: string, { decimal }: Spelling): string {
+function isAmbiguousNumber(text: string, { decimal }: TextFormat): string {
   return decimal === "." || decimal === "," ? "false" : matches(text, twoWayPattern(decimal ? ".," : ","));
 }
 
 /** Null if the text is not a number. */
-export function standardNumber(text: string, { decimal }: Spelling): string {
+export function standardNumber(text: string, { decimal }: TextFormat): string {
   const mark = decimal === "," ? "," : ".";
   const bare = `translate(${text}, ${textLiteral(`${mark}−(${mark === "." ? "," : "."})${GROUPS}`)}, '.--')`;
   const signed = `CASE WHEN suffix(${text}, '-') THEN '-' || rtrim(${bare}, '-') ELSE ${bare} END`;
@@ -115,7 +115,7 @@ export function readInOrder(text: string, order: "day" | "month"): string {
 }
 
 /** A date, with its time if it has one, in ISO 8601. What is no date stays as it is. */
-export function standardDate(text: string, { order, dateFormat }: Spelling): string {
+export function standardDate(text: string, { order, dateFormat }: TextFormat): string {
   const [day, month] = [readInOrder(text, "day"), readInOrder(text, "month")];
   const format = dateFormat === undefined ? undefined : textLiteral(strptimeFormat(dateFormat));
   const either = `CASE WHEN coalesce(${day} = ${month}, true) THEN coalesce(${day}, ${month}) END`;
@@ -157,18 +157,18 @@ function strptimeFormat(format: string): string {
 }
 
 /** SQL for the rest of a sentence about a text that an option would make readable, or else null. */
-export function optionAdvice(sql: string, to: PrimitiveType, spelling: Spelling): string {
+export function optionAdvice(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
   const text = trimmed(sql);
   const when = (condition: string, advice: string): string => `WHEN ${condition} THEN ${textLiteral(advice)}`;
   if (isNumeric(to)) {
     const advice = `Set ${optionName("decimal")} to the mark before a fraction, "." or ",".`;
-    const otherWay = `${standardNumber(text, spelling)} IS NULL AND ${matches(text, `${numberPattern(".")}|${numberPattern(",")}`)}`;
-    return `CASE ${when(isAmbiguousNumber(text, spelling), ` can be read as two numbers. ${advice}`)} ${when(otherWay, ` has another decimal mark than expected. ${advice}`)} END`;
+    const otherWay = `${standardNumber(text, textFormat)} IS NULL AND ${matches(text, `${numberPattern(".")}|${numberPattern(",")}`)}`;
+    return `CASE ${when(isAmbiguousNumber(text, textFormat), ` can be read as two numbers. ${advice}`)} ${when(otherWay, ` has another decimal mark than expected. ${advice}`)} END`;
   }
   if (!isDated(to)) return "NULL";
   const advice = `Set ${optionName("dateFormat")}, for example to DD/MM/YYYY or MM/DD/YYYY.`;
-  const settled = spelling.order ?? spelling.dateFormat;
+  const settled = textFormat.order ?? textFormat.dateFormat;
   const twoWays = settled ? "false" : `${readInOrder(text, "day")} <> ${readInOrder(text, "month")}`;
-  const unknown = `NOT ${matches(standardDate(text, spelling), String.raw`\d{4}-\d\d-\d\d.*`)} AND ${matches(text, String.raw`.*\d.*`)}`;
+  const unknown = `NOT ${matches(standardDate(text, textFormat), String.raw`\d{4}-\d\d-\d\d.*`)} AND ${matches(text, String.raw`.*\d.*`)}`;
   return `CASE ${when(twoWays, ` can be read as two dates. ${advice}`)} ${when(unknown, ` is not a date in the expected format. ${advice}`)} END`;
 }

@@ -2,13 +2,13 @@ import { childrenOf, type Field } from "../../../model/types/types.js";
 import { noValue, type Whereabouts } from "../../sql/conform.js";
 import { literal } from "../../sql/sql-text.js";
 import { scalarOfCell, scalarOfJson } from "./scalar-values.js";
-import type { Spelling } from "./text-format.js";
+import type { TextFormat } from "./text-format.js";
 
 /** What text is to become. A cell is a CSV file's, or a key in JSON; a nested value in a cell is its JSON. */
 export interface Target {
   readonly field: Field;
   readonly at: Whereabouts;
-  readonly spelling: Spelling;
+  readonly textFormat: TextFormat;
   readonly isCell?: boolean;
 }
 
@@ -37,10 +37,10 @@ export const optional = (field: Field): Field => ({ ...field, required: false })
 
 export const isNested = ({ field }: Target): boolean => childrenOf(field.type).length > 0;
 
-export function within({ at, spelling }: Omit<Target, "field">, field: Field): Target {
-  return { field, at: { ...at, path: at.path ? `${at.path}.${field.name}` : field.name }, spelling };
+export function within({ at, textFormat }: Omit<Target, "field">, field: Field): Target {
+  return { field, at: { ...at, path: at.path ? `${at.path}.${field.name}` : field.name }, textFormat };
 }
 
-export function scalar(text: string, { field, at, spelling, isCell }: Target): string {
-  return (isCell ? scalarOfCell : scalarOfJson)(text, field, at, spelling);
+export function scalar(text: string, { field, at, textFormat, isCell }: Target): string {
+  return (isCell ? scalarOfCell : scalarOfJson)(text, field, at, textFormat);
 }

@@ -54,7 +54,7 @@ function siblings(
       const position = apart.push(nested(texts, target, stages)) - 1;
       takers.set(index, (results) => results[position]!);
     } else if (isPrimitive(type) && !(target.isCell && type.kind === "string")) {
-      const key = formatType(type) + JSON.stringify(target.spelling);
+      const key = formatType(type) + JSON.stringify(target.textFormat);
       if (!groups.get(key)?.push(index)) groups.set(key, [index]);
     }
   });
@@ -81,7 +81,9 @@ function nested(texts: Texts, target: Target, stages: Stages): string {
   const { field, at } = target;
   const { type } = field;
   const { repeated } = texts;
-  const [source, owner] = target.isCell ? [jsonInCells(texts, target, stages), { at, spelling: {} }] : [texts, target];
+  const [source, owner] = target.isCell
+    ? [jsonInCells(texts, target, stages), { at, textFormat: {} }]
+    : [texts, target];
   const open = (bracket: string, parts: (json: string) => string): string =>
     stages.name(
       source.map((json) => {

@@ -1,6 +1,6 @@
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import { resolvePath, type Action } from "../log/actions.js";
-import type { Sieve } from "./data-skipping.js";
+import type { DataSkippingFilter } from "./data-skipping.js";
 import { readActions } from "../log/log-file.js";
 import { HINT_NAME, UnreadableLogError, type Checkpoint, type Log } from "../log/log.js";
 
@@ -12,14 +12,14 @@ export async function* readCheckpoint(
   log: Log,
   checkpoint: Checkpoint,
   kinds: readonly Action["kind"][],
-  sieve?: Sieve,
+  skipping?: DataSkippingFilter,
 ): AsyncGenerator<Action[]> {
   let adds = 0;
   const onSkipped = (count: number): void => {
     adds += count;
-    sieve?.onSkipped(count);
+    skipping?.onSkipped(count);
   };
-  for await (const actions of readParts(log, checkpoint, kinds, sieve && { ...sieve, onSkipped })) {
+  for await (const actions of readParts(log, checkpoint, kinds, skipping && { ...skipping, onSkipped })) {
     for (const { kind } of actions) if (kind === "add") adds++;
     yield actions;
   }
@@ -39,17 +39,17 @@ async function* readParts(
   log: Log,
   checkpoint: Checkpoint,
   kinds: readonly Action["kind"][],
-  sieve?: Sieve,
+  skipping?: DataSkippingFilter,
 ): AsyncGenerator<Action[]> {
   const sidecars = new Map<string, number | undefined>();
   const wanted = kinds.includes("add") || kinds.includes("remove") ? [...kinds, "sidecar" as const] : kinds;
   for (const part of checkpoint.parts) {
-    for await (const actions of readPart(log, part, wanted, sieve)) {
+    for await (const actions of readPart(log, part, wanted, skipping)) {
       for (const { location, size } of sidecarsIn(log, actions)) sidecars.set(location, size);
       yield actions.filter(({ kind }) => kind !== "sidecar");
     }
   }
-  for (const [location, size] of sidecars) yield* readPart(log, location, kinds, sieve, size);
+  for (const [location, size] of sidecars) yield* readPart(log, location, kinds, skipping, size);
 }
 
 export const sidecarFolder = (log: Log): string => joinLocation(log.folder, "_sidecars");
@@ -69,12 +69,12 @@ export async function* readPart(
   log: Log,
   location: string,
   kinds: readonly Action["kind"][],
-  sieve?: Sieve,
+  skipping?: DataSkippingFilter,
   size?: number,
 ): AsyncGenerator<Action[]> {
   if (!location.endsWith(".json")) {
     const { readParquetActions } = await import("./checkpoint-rows.js");
-    yield* readParquetActions(log, location, kinds, sieve, size);
+    yield* readParquetActions(log, location, kinds, skipping, size);
     return;
   }
   let batch: Action[] = [];

@@ -4,7 +4,7 @@ import { formatDate, formatTimestamp } from "../../../model/values/calendar.js";
 import { nextTurn } from "../../../util/promises.js";
 import { formatScaled } from "../../../model/values/value-text.js";
 import { isObject, member, toAction, type Action } from "../log/actions.js";
-import { siftAdds, type Sieve } from "./data-skipping.js";
+import { skipAdds, type DataSkippingFilter } from "./data-skipping.js";
 import { UnreadableLogError, type Log } from "../log/log.js";
 import { openParquet, type ParquetFile } from "./parquet-file.js";
 
@@ -16,14 +16,14 @@ export async function* readParquetActions(
   log: Log,
   location: string,
   kinds: readonly Action["kind"][],
-  sieve?: Sieve,
+  skipping?: DataSkippingFilter,
   recordedSize?: number,
 ): AsyncGenerator<Action[]> {
   const file = await openParquet(log.store, location);
   if (file.size !== (recordedSize ?? file.size)) {
     throw new UnreadableLogError(location, `it has ${file.size} bytes, but its checkpoint records ${recordedSize}`);
   }
-  const sifted = sieve && (await siftAdds(log, location, file, sieve));
+  const sifted = skipping && (await skipAdds(log, location, file, skipping));
   for (const batch of sifted ?? []) {
     yield batch;
     await nextTurn();

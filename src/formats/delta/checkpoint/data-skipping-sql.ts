@@ -78,7 +78,7 @@ function rangesOf(tests: readonly Predicate[]): Range[] {
 
 function overlaps({ field, least, most }: Range, metadata: Metadata): string | undefined {
   const { type } = field;
-  const path = fieldsById(metadata.definition.schema).get(field.id)?.path;
+  const path = fieldsById(metadata.configuration.schema).get(field.id)?.path;
   if (!path) return undefined;
   const isPartition = metadata.partitionColumns.some(({ id }) => id === field.id);
   const pointer = path.map(({ physicalName }) => physicalName.replaceAll("~", "~0").replaceAll("/", "~1")).join("/");

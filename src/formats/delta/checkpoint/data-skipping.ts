@@ -16,7 +16,7 @@ import { mayMatchSql } from "./data-skipping-sql.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 /** Lets the reader of a checkpoint leave out files that cannot match. It may give them all the same. */
-export interface Sieve {
+export interface DataSkippingFilter {
   readonly metadata: Metadata;
   readonly predicate: Predicate;
   /** Hears how many live files were left out. */
@@ -34,17 +34,17 @@ const TEXT = { kind: "string" } as const;
  * The `add` actions of a large checkpoint that pass, in batches. DuckDB goes through the statistics several times as
  * fast as JavaScript decodes them. Undefined if the file has to be decoded after all.
  */
-export async function siftAdds(
+export async function skipAdds(
   log: Log,
   location: string,
   file: ParquetFile,
-  sieve: Sieve,
+  skipping: DataSkippingFilter,
 ): Promise<Action[][] | undefined> {
   const column = file.columns.findIndex(({ element }) => element.name === "add");
   const fields = file.columns[column]?.children.map(({ element }) => element.name) ?? [];
   const rows = file.groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
   if (rows <= MAX_CACHED_FILES || !fields.includes("stats") || !("lend" in log.store)) return undefined;
-  const condition = mayMatchSql(sieve.predicate, sieve.metadata);
+  const condition = mayMatchSql(skipping.predicate, skipping.metadata);
   if (condition === undefined) return undefined;
 
   async function sift(session: Session): Promise<Action[][] | undefined> {
@@ -53,7 +53,7 @@ export async function siftAdds(
     const from = readParquet([opened!.path]);
     const members = fields.filter((name) => !name.endsWith("_parsed")).map(quoteName);
     const record = `struct_pack(${members.map((name) => `${name} := add.${name}`).join(", ")})`;
-    const passes = `(${condition}) OR ${await isNamed(session, sieve.named)}`;
+    const passes = `(${condition}) OR ${await isNamed(session, skipping.named)}`;
     const limit = Math.ceil(rows * MOST_PASSING);
     const batches: FileAction[][] = [];
     let passed = 0;
@@ -72,7 +72,7 @@ export async function siftAdds(
       [{ kind: "long" }, { kind: "long" }],
     )) as [[bigint, bigint]];
     if (pathless > 0n) return undefined;
-    sieve.onSkipped(Number(total) - passed);
+    skipping.onSkipped(Number(total) - passed);
     return batches;
   }
 
@@ -84,7 +84,7 @@ export async function siftAdds(
 }
 
 /** By the last part of the path, which is the same in every spelling unless it has escapes. */
-async function isNamed(session: Session, locations: Sieve["named"]): Promise<string> {
+async function isNamed(session: Session, locations: DataSkippingFilter["named"]): Promise<string> {
   if (!locations?.size) return "false";
   const [table, name] = [session.newName(), "split_part(add.path, '/', -1)"];
   await session.run(`CREATE TEMPORARY TABLE ${table} (name VARCHAR)`);

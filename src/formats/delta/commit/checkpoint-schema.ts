@@ -44,7 +44,7 @@ export function checkpointColumns(metadata: Metadata): Column[] {
 }
 
 function addColumn(metadata: Metadata): Column {
-  const { properties } = metadata.definition;
+  const { properties } = metadata.configuration;
   const fields = [orElse(long("modificationTime"), 0), map("tags"), text("clusteringProvider")];
   if (setting(properties, "delta.checkpoint.writeStatsAsJson")) fields.push(text("stats"));
   if (!setting(properties, "delta.checkpoint.writeStatsAsStruct")) return fileColumn("add", fields);
@@ -91,7 +91,7 @@ function typedStatistics(metadata: Metadata): Column[] {
       ? [from(typed(field.physicalName, field.type), (file: FileStatistics) => file.recordedBound(side, field))]
       : [];
   const nulls = (field: Field) => [from(long(field.physicalName), (file: FileStatistics) => file.nulls(field))];
-  const { schema } = metadata.definition;
+  const { schema } = metadata.configuration;
   const sections = [
     from(long("numRecords"), (file: FileStatistics) => file.rows),
     ...nonEmpty("minValues", mirror(schema, bounds("minValues")), true),

@@ -6,7 +6,7 @@ import { checkpointLocation, lastCheckpointLocation, type Checkpoint } from "../
 import { replayFiles } from "../snapshot/log-replay.js";
 import { withSegment, type Segment } from "../log/log-segment.js";
 import { setting } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 
 const GROUP_ROWS = 20_000;
 
@@ -17,7 +17,7 @@ type Row = readonly [kind: string, record: object];
  * Writes a single Parquet file under the classic name, which both specifications allow, and then the hint. Actions
  * pass through a row group at a time, so only the compressed file is held whole.
  */
-export async function writeCheckpoint(state: DeltaState, now: number): Promise<Checkpoint> {
+export async function writeCheckpoint(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
   const { log, version } = state;
   const { bytes, ...counts } = await withSegment(log, version, state.segment, (it) => encode(state, it, now));
   await state.assertNotReplaced();
@@ -28,7 +28,7 @@ export async function writeCheckpoint(state: DeltaState, now: number): Promise<C
   return { version, parts: [location], addFiles: counts.numOfAddFiles };
 }
 
-async function encode(state: DeltaState, segment: Segment, now: number) {
+async function encode(state: DeltaSnapshot, segment: Segment, now: number) {
   const { log, metadata } = state;
   const columns = checkpointColumns(metadata);
   const root = { name: "checkpoint", num_children: columns.length };
@@ -46,7 +46,7 @@ async function encode(state: DeltaState, segment: Segment, now: number) {
 
   // In a row group of their own, they are read without touching the file list.
   await write(tableRows(state, now));
-  const expiry = now - setting(metadata.definition.properties, "delta.deletedFileRetentionDuration");
+  const expiry = now - setting(metadata.configuration.properties, "delta.deletedFileRetentionDuration");
   const select = (action: FileAction): FileAction | undefined =>
     action.kind === "add" || (action.record.deletionTimestamp ?? 0) >= expiry ? action : undefined;
   let numOfAddFiles = 0;
@@ -62,8 +62,8 @@ async function encode(state: DeltaState, segment: Segment, now: number) {
   return { bytes: output.getBytes(), size, numOfAddFiles };
 }
 
-function tableRows({ version, metadata, header }: DeltaState, now: number): Row[] {
-  const expiry = now - setting(metadata.definition.properties, "delta.setTransactionRetentionDuration");
+function tableRows({ version, metadata, header }: DeltaSnapshot, now: number): Row[] {
+  const expiry = now - setting(metadata.configuration.properties, "delta.setTransactionRetentionDuration");
   const { protocol, metaData } = metadata;
   const rows: Row[] = [
     ["protocol", protocol],

@@ -3,7 +3,7 @@ import { ACTION_COUNT } from "../log/commit-counts.js";
 import { removalsOf, type Addition } from "./file-actions.js";
 import { actionLine } from "../log/log-file.js";
 import { assignRowIds } from "./row-tracking.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 /** What does not depend on the head. */
@@ -16,12 +16,18 @@ export interface Parts {
 const DATED_SINCE = "delta.inCommitTimestampEnablement";
 
 /** The text of the commit that follows `head`. */
-export function commitText(base: DeltaState, head: DeltaState, change: Change, parts: Parts, now: number): string {
+export function commitText(
+  base: DeltaSnapshot,
+  head: DeltaSnapshot,
+  change: Change,
+  parts: Parts,
+  now: number,
+): string {
   const { metadata, original } = base;
   const creates = head.version < 0;
   const dated = metadata.inCommitTimestampsFrom !== undefined;
   const startsDating = dated && !creates && head.metadata.inCommitTimestampsFrom === undefined;
-  const previous = startsDating ? Math.max(head.timestamp, head.anchor!.modifiedAt) : head.timestamp;
+  const previous = startsDating ? Math.max(head.timestamp, head.fingerprint!.modifiedAt) : head.timestamp;
   const timestamp = dated && !creates ? Math.max(now, previous + 1) : now;
   const commitInfo = {
     inCommitTimestamp: dated ? timestamp : undefined,
@@ -51,7 +57,7 @@ export function withCommitInfo(info: object, lines: readonly string[]): string {
 }
 
 /** With every field that the protocol requires. When in-commit timestamps began is for the log to say, not an edit. */
-function metaDataOf(metadata: Metadata, head: DeltaState, timestamp: number): object {
+function metaDataOf(metadata: Metadata, head: DeltaSnapshot, timestamp: number): object {
   const { format, partitionColumns, configuration } = metadata.metaData;
   const entries = Object.entries(configuration ?? {}).filter(([key]) => !key.startsWith(DATED_SINCE));
   if (metadata.inCommitTimestampsFrom !== undefined && head.version >= 0) {
@@ -59,7 +65,7 @@ function metaDataOf(metadata: Metadata, head: DeltaState, timestamp: number): ob
       [`${DATED_SINCE}Version`]: String(head.version + 1),
       [`${DATED_SINCE}Timestamp`]: String(timestamp),
     };
-    const source = head.metadata.inCommitTimestampsFrom === undefined ? since : head.definition.properties;
+    const source = head.metadata.inCommitTimestampsFrom === undefined ? since : head.configuration.properties;
     entries.push(...Object.entries(source).filter(([key]) => key.startsWith(DATED_SINCE)));
   }
   return {

@@ -5,7 +5,7 @@ import { ENGINE } from "../log/commit-counts.js";
 import { assignsRowIds } from "./row-tracking.js";
 import { CONSTRAINT } from "../config/constraints.js";
 import { MAX_COLUMN_ID } from "../config/schema.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 const ISOLATION_NAMES = {
@@ -21,11 +21,11 @@ interface Description {
 }
 
 /** The `commitInfo` of a change, in Spark's words. All its parameters and metrics are text, as Spark's are. */
-export function commitInfoOf(change: Change, base: DeltaState): Record<string, unknown> {
+export function commitInfoOf(change: Change, base: DeltaSnapshot): Record<string, unknown> {
   const [before, after] = [base.original.metadata, base.metadata];
   const { name, parameters, metrics = {} } = describe(change, before, after);
   const movesRows = change.removed.length + change.masked.length > 0 && change.added.length > 0;
-  const preserved = !movesRows || [...base.earlier, base].every(({ definition }) => definition.layout.lineage);
+  const preserved = !movesRows || [...base.earlier, base].every(({ configuration }) => configuration.layout.lineage);
   return {
     operation: name,
     operationParameters: parameters,
@@ -62,7 +62,7 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
     case "create":
       return {
         name: added.length === 0 ? "CREATE TABLE" : "CREATE TABLE AS SELECT",
-        parameters: { partitionBy, properties: JSON.stringify(after.definition.properties) },
+        parameters: { partitionBy, properties: JSON.stringify(after.configuration.properties) },
         metrics: output,
       };
     case "append":
@@ -134,7 +134,7 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
 
 /** Spark makes one kind of alteration at a time, and has no name for several. */
 function describeAlter(before: Metadata, after: Metadata): Description {
-  const [old, now] = [before.definition, after.definition];
+  const [old, now] = [before.configuration, after.configuration];
   const only = (these: typeof old, those: typeof old): string[] =>
     [...walkFields(these.schema)]
       .filter(({ field }) => !fieldsById(those.schema).has(field.id))

@@ -4,7 +4,7 @@ import type { Environment } from "../../../util/environment.js";
 import { CommitUnknownError, UnsupportedError } from "../../../util/errors.js";
 import type { Attempt, PreparedCommit } from "../../format.js";
 import { confirm, publish } from "../../publish.js";
-import { anchorOf, checkAnchor, lookFrom, type Look } from "../log/fingerprint.js";
+import { fingerprintOf, checkFingerprint, probeFrom, type LogProbe } from "../log/fingerprint.js";
 import { commitInfoOf } from "./commit-info.js";
 import { commitText, type Parts } from "./commit-actions.js";
 import { assertWritable, isActive } from "../config/features.js";
@@ -12,22 +12,22 @@ import { additionsOf, newFileRecord } from "./file-actions.js";
 import { loadVersion } from "../snapshot/load.js";
 import { parseActions } from "../log/log-file.js";
 import { commitLocation, listLog } from "../log/log.js";
-import { digest } from "../snapshot/log-replay.js";
+import { parseCommit } from "../snapshot/log-replay.js";
 import { assertRowsHaveIds, lastRecords } from "./row-tracking.js";
 import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { setting } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFile } from "../files/deletion-vectors.js";
 
 /** What a handle knows of the newest version. */
 interface Heads {
-  recent(): DeltaState | undefined;
-  remember(state: DeltaState): void;
+  recent(): DeltaSnapshot | undefined;
+  remember(state: DeltaSnapshot): void;
 }
 
 /** A commit is one file, so nothing is written before an attempt but its deletion vectors. */
 export async function prepareCommit(
-  base: DeltaState,
+  base: DeltaSnapshot,
   change: Change,
   environment: Environment,
   heads: Heads,
@@ -53,7 +53,7 @@ export async function prepareCommit(
     if (stored) await log.store.delete(stored.location).catch(() => undefined);
   }
 
-  async function attempt(head: DeltaState): Promise<Attempt> {
+  async function attempt(head: DeltaSnapshot): Promise<Attempt> {
     // Once the head has been cleaned up, the next version's name may be free again.
     if (head !== heads.recent() && !(await isStillThere(head))) return { outcome: "lost" };
     await assertRowsHaveIds(metadata, head, change);
@@ -62,15 +62,15 @@ export async function prepareCommit(
     const location = commitLocation(log, head.version + 1);
     const bytes = toUtf8(commitText(base, head, change, parts, now));
     // Read back before publishing, so that no commit lands that Varve itself would refuse.
-    const parsed = digest(location, parseActions(log, location, bytes), MAX_CACHED_FILES);
+    const parsed = parseCommit(location, parseActions(log, location, bytes), MAX_CACHED_FILES);
     const failure = await publish(log.store, location, bytes);
     if (failure) return failure;
 
     // The commit has landed. From here on, a store that fails must not fail the call.
-    const look = head.anchor && (await lookFrom(log, head.anchor).catch(() => undefined));
+    const probe = head.fingerprint && (await probeFrom(log, head.fingerprint).catch(() => undefined));
     const [visible, file] = await Promise.all([
-      confirm(() => isOnTheLog(head, look)),
-      (look ?? log.store).stat(location).catch(() => undefined),
+      confirm(() => isOnTheLog(head, probe)),
+      (probe ?? log.store).stat(location).catch(() => undefined),
     ]);
     if (!visible) {
       throw new CommitUnknownError(
@@ -78,7 +78,7 @@ export async function prepareCommit(
         `the log was cleaned up or replaced while version ${head.version + 1} was written, so readers may never see it`,
       );
     }
-    const state = head.advance(parsed, anchorOf(location, bytes, file ?? { size: bytes.length, modifiedAt: now }));
+    const state = head.advance(parsed, fingerprintOf(location, bytes, file ?? { size: bytes.length, modifiedAt: now }));
     heads.remember(state);
     await checkpointIfDue(state, now).catch(() => undefined);
     return { outcome: "committed", state };
@@ -90,33 +90,33 @@ export async function prepareCommit(
     await abandon();
     throw error;
   }
-  return { attempt: (head) => attempt((head as DeltaState).original), abandon };
+  return { attempt: (head) => attempt((head as DeltaSnapshot).original), abandon };
 }
 
-async function isStillThere({ log, anchor }: DeltaState): Promise<boolean> {
-  return anchor ? (await checkAnchor(log, anchor)) === "same" : !(await listLog(log));
+async function isStillThere({ log, fingerprint }: DeltaSnapshot): Promise<boolean> {
+  return fingerprint ? (await checkFingerprint(log, fingerprint)) === "same" : !(await listLog(log));
 }
 
 /** Whether the commit just made after `head` is part of the table. Cleanup deletes the oldest files first. */
-async function isOnTheLog(head: DeltaState, look: Look | undefined): Promise<boolean> {
-  const { log, anchor, metadata } = head;
-  if (anchor) return look ? look.isAnchored() : isStillThere(head);
+async function isOnTheLog(head: DeltaSnapshot, probe: LogProbe | undefined): Promise<boolean> {
+  const { log, fingerprint, metadata } = head;
+  if (fingerprint) return probe ? probe.hasSameFile() : isStillThere(head);
   const listing = await listLog(log);
   if (!listing?.checkpoints.length) return true;
   return (await loadVersion(log, listing, listing.newest)).metadata.metaData.id === metadata.metaData.id;
 }
 
-export async function checkpointIfDue(state: DeltaState, now: number): Promise<void> {
-  if (state.version === 0 || state.version % setting(state.definition.properties, "delta.checkpointInterval") !== 0)
+export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promise<void> {
+  if (state.version === 0 || state.version % setting(state.configuration.properties, "delta.checkpointInterval") !== 0)
     return;
   const { writeCheckpoint } = await import("./checkpoint-writer.js");
-  state.adopt(await writeCheckpoint(state, now));
+  state.useCheckpoint(await writeCheckpoint(state, now));
 }
 
 /** A commit is read by the properties that it ends with, so its earlier statements must have been written for those. */
-function assertSwitchesHold(base: DeltaState, { operation, removed, masked, changeFiles }: Change): void {
+function assertSwitchesHold(base: DeltaSnapshot, { operation, removed, masked, changeFiles }: Change): void {
   if (base.version < 0 || operation === "restore") return;
-  const feeds = ({ metadata }: DeltaState): boolean => isActive(metadata, "changeDataFeed");
+  const feeds = ({ metadata }: DeltaSnapshot): boolean => isActive(metadata, "changeDataFeed");
   // Readers take a commit that has change files by those alone.
   const isFed = changeFiles.length > 0 || (feeds(base) && removed.length + masked.length > 0);
   if (isFed && ![...base.earlier, base].every(feeds)) {

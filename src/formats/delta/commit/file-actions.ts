@@ -5,7 +5,7 @@ import { formatType, isPrimitive } from "../../../model/types/types.js";
 import { encodePath, type FileRecord, type VectorDescriptor } from "../log/actions.js";
 import type { DeltaFile } from "../snapshot/data-file.js";
 import { formatPartition } from "../files/partition-values.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { loosenStatistics, statisticsWriter } from "../files/statistics-writer.js";
 import type { Metadata } from "../config/table-configuration.js";
 
@@ -17,7 +17,7 @@ export interface Addition {
 
 /** The masked files, each with its vector, and then the new ones. `lastRecords` is for those that a restore brings back. */
 export function additionsOf(
-  base: DeltaState,
+  base: DeltaSnapshot,
   change: Change,
   vectors: readonly VectorDescriptor[],
   lastRecords: ReadonlyMap<string, FileRecord>,
@@ -95,10 +95,10 @@ function carried(record: FileRecord): FileRecord {
 }
 
 /** The fields whose type changed within this commit, so that a new file's bounds could be in either type. */
-function widenedFields({ definition, earlier }: DeltaState): Set<number> {
+function widenedFields({ configuration, earlier }: DeltaSnapshot): Set<number> {
   const widened = new Set<number>();
-  for (const { field } of earlier.flatMap((state) => [...walkFields(state.definition.schema)])) {
-    const type = fieldsById(definition.schema).get(field.id)?.field.type;
+  for (const { field } of earlier.flatMap((state) => [...walkFields(state.configuration.schema)])) {
+    const type = fieldsById(configuration.schema).get(field.id)?.field.type;
     if (type && isPrimitive(type) && formatType(type) !== formatType(field.type)) widened.add(field.id);
   }
   return widened;

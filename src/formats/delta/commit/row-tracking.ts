@@ -7,20 +7,20 @@ import type { Addition } from "./file-actions.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { withSegment } from "../log/log-segment.js";
 import { isOn } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 const DOMAIN = "delta.rowTracking";
 
 /** Row ids are due as soon as the feature is listed, whether or not it is enabled. */
-export function assignsRowIds({ features, definition }: Metadata): boolean {
-  return features.has("rowTracking") && !isOn(definition.properties, "delta.rowTrackingSuspended");
+export function assignsRowIds({ features, configuration }: Metadata): boolean {
+  return features.has("rowTracking") && !isOn(configuration.properties, "delta.rowTrackingSuspended");
 }
 
 /** The `add` actions of the commit that follows `head`, and the high-water mark if they raise it. */
 export function assignRowIds(
   metadata: Metadata,
-  head: DeltaState,
+  head: DeltaSnapshot,
   additions: readonly Addition[],
 ): { adds: FileRecord[]; domain?: RecordOf<"domainMetadata"> } {
   if (!assignsRowIds(metadata)) return { adds: additions.map(({ record }) => record) };
@@ -40,7 +40,10 @@ export function assignRowIds(
  * By location, the last record that gave row ids to a file. A path keeps those, and it may have been given them after
  * the version that a restore brings back.
  */
-export async function lastRecords(base: DeltaState, { restored, removed }: Change): Promise<Map<string, FileRecord>> {
+export async function lastRecords(
+  base: DeltaSnapshot,
+  { restored, removed }: Change,
+): Promise<Map<string, FileRecord>> {
   const { log, version, segment, metadata } = base.original;
   if (!restored || !metadata.features.has("rowTracking")) return new Map();
   const returning = new Set(restored.files.map((file) => file.location));
@@ -55,7 +58,7 @@ export async function lastRecords(base: DeltaState, { restored, removed }: Chang
   return new Map([...tombstones, ...present].map(({ location, record }) => [location, record]));
 }
 
-function highWaterMark({ header, version }: DeltaState): number {
+function highWaterMark({ header, version }: DeltaSnapshot): number {
   const domain = header.domains.get(DOMAIN);
   if (!domain || domain.removed) return -1;
   const mark = /"rowIdHighWaterMark"\s*:\s*(-1|\d+)\s*[,}]/.exec(domain.configuration ?? "")?.[1];
@@ -66,8 +69,8 @@ function highWaterMark({ header, version }: DeltaState): number {
 }
 
 /** A commit may enable row tracking only if every file that it leaves alone has ids. */
-export async function assertRowsHaveIds(metadata: Metadata, head: DeltaState, change: Change): Promise<void> {
-  if (!metadata.definition.layout.lineage || head.definition.layout.lineage) return;
+export async function assertRowsHaveIds(metadata: Metadata, head: DeltaSnapshot, change: Change): Promise<void> {
+  if (!metadata.configuration.layout.lineage || head.configuration.layout.lineage) return;
   const replaced = new Set([...change.removed, ...change.masked.map(({ file }) => file)].map((file) => file.location));
   for (const file of (await head.files(ALL_ROWS)).files) {
     const { baseRowId, defaultRowCommitVersion } = (file as DeltaFile).action.record;

@@ -18,7 +18,7 @@ const COMPUTED = [
 
 /** All that new rows must obey. It throws if there is a rule that cannot be put this way. */
 export function rulesOf(metadata: Metadata): RowRule[] {
-  const limits = [...walkFields(metadata.definition.schema)].flatMap(({ field, path, repeated }) => {
+  const limits = [...walkFields(metadata.configuration.schema)].flatMap(({ field, path, repeated }) => {
     const declared = metadata.notes.get(field.id)?.[LENGTH_LIMIT];
     return typeof declared === "string" ? lengthChecks(path, repeated, declared) : [];
   });
@@ -26,13 +26,13 @@ export function rulesOf(metadata: Metadata): RowRule[] {
 }
 
 /** The rules whose expressions the table stores. As in Spark, checks hold whether or not the protocol has their feature. */
-export function storedRules({ definition, features, notes }: Metadata): OwnedRule[] {
+export function storedRules({ configuration, features, notes }: Metadata): OwnedRule[] {
   const rules: OwnedRule[] = [];
-  for (const [key, expression] of Object.entries(definition.properties)) {
+  for (const [key, expression] of Object.entries(configuration.properties)) {
     const name = `the CHECK constraint ${quoted(key.replace(CONSTRAINT, ""))}`;
     if (CONSTRAINT.test(key)) rules.push({ kind: "check", name, expression, owner: key });
   }
-  for (const { field, path } of walkFields(definition.schema)) {
+  for (const { field, path } of walkFields(configuration.schema)) {
     const { id } = field;
     const invariant = notes.get(id)?.["delta.invariants"];
     if (invariant !== undefined) {

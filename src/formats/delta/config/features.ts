@@ -21,8 +21,8 @@ interface Feature {
 
 const VARIANT: Feature = {
   reader: true,
-  obstacle: ({ definition }) => {
-    const found = [...walkFields(definition.schema)].find(({ field }) => field.type.kind === "variant");
+  obstacle: ({ configuration }) => {
+    const found = [...walkFields(configuration.schema)].find(({ field }) => field.type.kind === "variant");
     return found && `column ${quoted(dottedName(found.path))} is a variant, which Varve cannot write`;
   },
 };
@@ -70,7 +70,7 @@ export const FEATURES: ReadonlyMap<string, Feature> = new Map(
       property: "delta.enableRowTracking",
       needs: "domainMetadata",
       obstacle: (table) =>
-        isActive(table, "rowTracking") && !table.definition.layout.lineage
+        isActive(table, "rowTracking") && !table.configuration.layout.lineage
           ? "the table does not name the columns that keep row ids and commit versions"
           : undefined,
     },
@@ -97,8 +97,8 @@ export function featuresOf(protocol: RecordOf<"protocol">): Set<string> {
 }
 
 /** The protocol has the feature, and the feature's property is true. */
-export function isActive({ features, definition }: Metadata, name: string): boolean {
-  return features.has(name) && isOn(definition.properties, FEATURES.get(name)!.property!);
+export function isActive({ features, configuration }: Metadata, name: string): boolean {
+  return features.has(name) && isOn(configuration.properties, FEATURES.get(name)!.property!);
 }
 
 export function describeProtocol(protocol: RecordOf<"protocol">): Protocol {
@@ -138,8 +138,8 @@ export function assertWritable(table: Metadata, removesRows: boolean): void {
   }
 }
 
-function identityColumn({ definition, notes }: Metadata): string | undefined {
-  const found = [...walkFields(definition.schema)].find(({ field }) =>
+function identityColumn({ configuration, notes }: Metadata): string | undefined {
+  const found = [...walkFields(configuration.schema)].find(({ field }) =>
     Object.keys(notes.get(field.id) ?? {}).some((key) => key.startsWith("delta.identity.")),
   );
   return found && `column ${quoted(dottedName(found.path))} has identity values, which Varve cannot apply`;
@@ -150,7 +150,9 @@ function icebergCompat(version: number): Feature {
   return {
     property,
     needs: "columnMapping",
-    obstacle: ({ definition }) =>
-      isOn(definition.properties, property) ? `${property} is true, and Varve does not keep to its rules` : undefined,
+    obstacle: ({ configuration }) =>
+      isOn(configuration.properties, property)
+        ? `${property} is true, and Varve does not keep to its rules`
+        : undefined,
   };
 }

@@ -2,20 +2,20 @@ import { CorruptTableError } from "../../../util/errors.js";
 import type { Action, RecordOf, TableAction } from "../log/actions.js";
 
 /** All that a version holds apart from its files. */
-export interface Header {
+export interface NonFileActions {
   readonly protocol: Extract<TableAction, { kind: "protocol" }>;
   readonly metaData: Extract<TableAction, { kind: "metaData" }>;
   readonly txns: ReadonlyMap<string, RecordOf<"txn">>;
   readonly domains: ReadonlyMap<string, RecordOf<"domainMetadata">>;
 }
 
-/** For a definition that no log file holds yet. */
+/** For a configuration that no log file holds yet. */
 export function headerOf(
   protocol: RecordOf<"protocol">,
   metaData: RecordOf<"metaData">,
   origin: string,
-  before?: Header,
-): Header {
+  before?: NonFileActions,
+): NonFileActions {
   const actions: Action[] = [
     { kind: "protocol", record: protocol, origin },
     { kind: "metaData", record: metaData, origin },
@@ -24,7 +24,11 @@ export function headerOf(
 }
 
 /** The later action wins. `source` is named when the table is left with no protocol or metadata. */
-export function applyActions(before: Header | undefined, actions: readonly Action[], source: string): Header {
+export function applyActions(
+  before: NonFileActions | undefined,
+  actions: readonly Action[],
+  source: string,
+): NonFileActions {
   let { protocol, metaData } = before ?? {};
   let txns: Map<string, RecordOf<"txn">> | undefined;
   let domains: Map<string, RecordOf<"domainMetadata">> | undefined;

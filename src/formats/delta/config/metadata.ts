@@ -1,7 +1,7 @@
 import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { isPrimitiveField, type Schema } from "../../../model/types/types.js";
 import { assertReadable, featuresOf } from "./features.js";
-import type { Header } from "./header.js";
+import type { NonFileActions } from "./header.js";
 import { lineageColumns } from "./row-id-columns.js";
 import { parseSchema, type ColumnMapping } from "./schema.js";
 import { isOn, setting, validProperties, type Properties } from "./properties.js";
@@ -10,7 +10,7 @@ import type { Metadata } from "./table-configuration.js";
 const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
 
 /** Throws unless Varve can read the table. `numbered` is the header's schema with the ids that its fields are to have. */
-export function metadataOf(header: Header, previous?: Metadata, numbered?: Schema): Metadata {
+export function metadataOf(header: NonFileActions, previous?: Metadata, numbered?: Schema): Metadata {
   const { record: protocol } = header.protocol;
   const { record: metaData, origin } = header.metaData;
   const domain = header.domains.get("delta.clustering");
@@ -60,7 +60,7 @@ export function metadataOf(header: Header, previous?: Metadata, numbered?: Schem
   return {
     protocol,
     metaData,
-    definition: { schema, spec: { id: 0, fields }, properties, layout },
+    configuration: { schema, spec: { id: 0, fields }, properties, layout },
     features,
     mapping,
     notes,

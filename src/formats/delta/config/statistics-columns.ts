@@ -7,8 +7,8 @@ import type { Metadata } from "./table-configuration.js";
 
 /** The leaves that get statistics, by id: the first 32 unless the table says otherwise, and its clustering columns. */
 export function indexedColumns(metadata: Metadata): Map<number, Field> {
-  const { definition, partitionColumns } = metadata;
-  const { schema, properties } = definition;
+  const { configuration, partitionColumns } = metadata;
+  const { schema, properties } = configuration;
   const stored = schema.filter(({ id }) => !partitionColumns.some((column) => column.id === id));
   const leaves = [...walkFields(stored)].filter(({ field, repeated }) => !repeated && field.type.kind !== "struct");
   const named = statisticsColumns(schema, properties);
@@ -43,11 +43,11 @@ export function statisticsColumns(
 }
 
 /** Spark lists each as the physical names on its path, and the protocol's example as one name. */
-export function clusteringColumns({ definition, clustering }: Metadata): Field[] {
+export function clusteringColumns({ configuration, clustering }: Metadata): Field[] {
   const columns = member(parseJson(clustering ?? "{}", "The domain delta.clustering"), "clusteringColumns");
   if (!Array.isArray(columns)) return [];
   const listed = new Set(columns.map((column) => JSON.stringify(column)));
-  return [...walkFields(definition.schema)].flatMap(({ field, path }) => {
+  return [...walkFields(configuration.schema)].flatMap(({ field, path }) => {
     const names = path.map(({ physicalName }) => physicalName);
     return listed.has(JSON.stringify(names)) || listed.has(JSON.stringify(names.join("."))) ? field : [];
   });

@@ -1,4 +1,4 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import type { PrimitiveField } from "../../../model/types/types.js";
 import type { RecordOf } from "../log/actions.js";
 import type { ColumnMapping, ColumnNotes } from "./schema.js";
@@ -7,7 +7,7 @@ import type { ColumnMapping, ColumnNotes } from "./schema.js";
 export interface Metadata {
   readonly protocol: RecordOf<"protocol">;
   readonly metaData: RecordOf<"metaData">;
-  readonly definition: Definition;
+  readonly configuration: TableConfiguration;
   /** Those that the protocol lists or implies, whether active or not. */
   readonly features: ReadonlySet<string>;
   readonly mapping: ColumnMapping;

@@ -1,4 +1,4 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import { MAX_SCHEMA_DEPTH, type Schema } from "../../../model/types/types.js";
@@ -21,7 +21,7 @@ export function checkKeys(keys: readonly string[]): void {
 }
 
 /** Throws unless Delta can keep such a table. Names that another engine gave to the columns `before` may stay. */
-export function checkDefinition(schema: Schema, mapped: boolean, properties: Properties, before: Schema = []): void {
+export function checkConfiguration(schema: Schema, mapped: boolean, properties: Properties, before: Schema = []): void {
   for (const { name, field } of statisticsColumns(schema, properties) ?? []) {
     if (!field)
       throw new InputError(`The property delta.dataSkippingStatsColumns names the unknown column ${quoted(name)}.`);
@@ -41,14 +41,14 @@ export function checkDefinition(schema: Schema, mapped: boolean, properties: Pro
   checkColumns(schema, mapped, before);
 }
 
-/** Throws unless data files can be written under the definition. */
-export function checkStorable(definition: Definition): void {
-  const error = storageFault(definition);
+/** Throws unless data files can be written under the configuration. */
+export function checkStorable(configuration: TableConfiguration): void {
+  const error = storageFault(configuration);
   if (error) throw error;
 }
 
 /** Neither void nor partition columns are stored, which leaves some shapes with nothing to store. */
-export function storageFault({ schema, spec }: Definition): Error | undefined {
+export function storageFault({ schema, spec }: TableConfiguration): Error | undefined {
   const isHollow = (fields: Schema): boolean => fields.every(({ type }) => type.kind === "void");
   if (isHollow(schema.filter(({ id }) => !spec.fields.some(({ sourceId }) => sourceId === id)))) {
     return new InputError("Delta needs at least one column that is not a partition column, and is not void.");

@@ -1,10 +1,10 @@
-import type { DefinitionEdit } from "../../../model/table/configuration.js";
+import type { ConfigurationEdit } from "../../../model/table/configuration.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { formatPartitioning } from "../../../model/table/partitioning.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import type { Schema } from "../../../model/types/types.js";
-import { checkDefinition, checkKeys, checkStorable, storageFault } from "../config/validation.js";
+import { checkConfiguration, checkKeys, checkStorable, storageFault } from "../config/validation.js";
 import { evolveSchema, numberFields } from "./schema-evolution.js";
 import { assertWritable, featuresOf } from "../config/features.js";
 import { mappingOf } from "../config/metadata.js";
@@ -19,14 +19,14 @@ import { lineageNames } from "../config/row-id-columns.js";
 import { CONSTRAINT, sparkName } from "../config/constraints.js";
 import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
 import { normalizeKey, normalizeProperties, type Properties } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { statisticsColumns } from "../config/statistics-columns.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 const STATISTICS_COLUMNS = "delta.dataSkippingStatsColumns";
 
-export function redefine(state: DeltaState, edit: DefinitionEdit, environment: Environment): DeltaState {
-  const { metadata: before, definition: old } = state;
+export function alter(state: DeltaSnapshot, edit: ConfigurationEdit, environment: Environment): DeltaSnapshot {
+  const { metadata: before, configuration: old } = state;
   assertWritable(before, false);
   assertSamePartitioning(before, edit);
   const { set, properties } = editProperties(old.properties, edit);
@@ -58,7 +58,7 @@ export function redefine(state: DeltaState, edit: DefinitionEdit, environment: E
   if (!isReshaped && protocol === before.protocol && keys.every((key) => properties[key] === old.properties[key]))
     return state;
 
-  checkDefinition(schema, mapped, properties, old.schema);
+  checkConfiguration(schema, mapped, properties, old.schema);
   const partitionColumns = before.partitionColumns.map(({ id }) => fieldsById(schema).get(id)!.field.name);
   const record = {
     ...before.metaData,
@@ -66,14 +66,17 @@ export function redefine(state: DeltaState, edit: DefinitionEdit, environment: E
     partitionColumns,
     configuration: { ...properties, ...lineageNames(properties, environment) },
   };
-  const redefined = state.redefined(protocol, record, schema);
-  assertWritable(redefined.metadata, false);
+  const altered = state.altered(protocol, record, schema);
+  assertWritable(altered.metadata, false);
   // A table that takes no rows already may be put right in steps.
-  if (!storageFault(old)) checkStorable(redefined.definition);
-  return redefined;
+  if (!storageFault(old)) checkStorable(altered.configuration);
+  return altered;
 }
 
-function assertSamePartitioning({ definition: { schema, spec } }: Metadata, { partitioning }: DefinitionEdit): void {
+function assertSamePartitioning(
+  { configuration: { schema, spec } }: Metadata,
+  { partitioning }: ConfigurationEdit,
+): void {
   const [from, to] = [spec.fields, partitioning ?? spec.fields].map((it) => formatPartitioning(it, schema));
   if (JSON.stringify(from) === JSON.stringify(to)) return;
   throw new UnsupportedError(
@@ -84,7 +87,7 @@ function assertSamePartitioning({ definition: { schema, spec } }: Metadata, { pa
 /** `set` is what the edit sets, constraints included, and `properties` all that the table then keeps. */
 function editProperties(
   present: Properties,
-  edit: DefinitionEdit,
+  edit: ConfigurationEdit,
 ): { set: Properties; properties: Record<string, string> } {
   const entries = Object.entries(edit.properties ?? {});
   checkKeys(entries.map(([key]) => key));
@@ -115,7 +118,7 @@ function editProperties(
 }
 
 /** The list of columns that get statistics, after renames and drops. */
-function followColumns({ definition: old }: Metadata, schema: Schema): string {
+function followColumns({ configuration: old }: Metadata, schema: Schema): string {
   const names = statisticsColumns(old.schema, old.properties)!.flatMap(({ name, field }) => {
     const now = field && fieldsById(schema).get(field.id);
     if (!now) return [];

@@ -4,7 +4,7 @@ import { formatPartitioning } from "../../../model/table/partitioning.js";
 import { walkFields } from "../../../model/types/schema.js";
 import { mapChildren, type Field } from "../../../model/types/types.js";
 import type { NewTable } from "../../format.js";
-import { checkDefinition, checkKeys, checkStorable } from "../config/validation.js";
+import { checkConfiguration, checkKeys, checkStorable } from "../config/validation.js";
 import { assertWritable } from "../config/features.js";
 import { headerOf } from "../config/header.js";
 import { commitLocation, type Log } from "../log/log.js";
@@ -13,15 +13,15 @@ import { featuresForFields, featuresForProperties, protocolFor, storedProperties
 import { lineageNames } from "../config/row-id-columns.js";
 import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
 import { normalizeProperties, setting } from "../config/properties.js";
-import { DeltaState } from "../snapshot/snapshot.js";
+import { DeltaSnapshot } from "../snapshot/snapshot.js";
 
 /** The state before version 0, with the lowest protocol that the table needs. */
-export function draftState(log: Log, table: NewTable, environment: Environment): DeltaState {
+export function draftState(log: Log, table: NewTable, environment: Environment): DeltaSnapshot {
   const { schema } = table;
   const properties = normalizeProperties(table.properties);
   checkKeys(Object.keys(properties));
   const mapped = setting(properties, "delta.columnMapping.mode") !== "none";
-  checkDefinition(schema, mapped, properties);
+  checkConfiguration(schema, mapped, properties);
   const features = [...featuresForProperties(properties), ...featuresForFields(walkFields(schema))];
   const highest = [...walkFields(schema)].reduce((id, { field }) => Math.max(id, field.id), 0);
   const configuration = {
@@ -41,8 +41,8 @@ export function draftState(log: Log, table: NewTable, environment: Environment):
   const header = headerOf(protocolFor(features, properties), record, commitLocation(log, 0));
   const metadata = metadataOf(header);
   assertWritable(metadata, false);
-  checkStorable(metadata.definition);
-  return new DeltaState({
+  checkStorable(metadata.configuration);
+  return new DeltaSnapshot({
     log,
     version: -1,
     timestamp,

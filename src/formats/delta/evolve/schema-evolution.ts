@@ -34,8 +34,8 @@ export function numberFields(
   mapped: boolean,
   environment: Environment,
 ): { schema: Schema; maxColumnId: number } {
-  const known = fieldsById(before.definition.schema);
-  const recorded = Number(before.definition.properties[MAX_COLUMN_ID]);
+  const known = fieldsById(before.configuration.schema);
+  const recorded = Number(before.configuration.properties[MAX_COLUMN_ID]);
   const highest = { stored: Number.isSafeInteger(recorded) ? recorded : 0, madeUp: FIRST_MADE_UP_ID };
   for (const id of known.keys()) {
     const kind = isStoredId(id) ? "stored" : "madeUp";
@@ -70,7 +70,7 @@ export function evolveSchema(before: Metadata, schema: Schema, target: Target): 
   };
   const essential = [...before.partitionColumns, ...clusteringColumns(before)];
 
-  for (const old of walkFields(before.definition.schema)) {
+  for (const old of walkFields(before.configuration.schema)) {
     const { field, path } = old;
     const now = present.get(field.id);
     const name = quoted(dottedName(path));

@@ -30,7 +30,7 @@ export function statisticsWriter(
   metadata: Metadata,
   unbounded: ReadonlySet<number> = new Set(),
 ): (file: Counted) => { stats: string; tags?: Record<string, string> } {
-  const { schema, properties } = metadata.definition;
+  const { schema, properties } = metadata.configuration;
   const indexed = indexedColumns(metadata);
   const prefixLength = setting(properties, "delta.dataSkippingStringPrefixLength");
   const tagged = [...indexed.values()].some(

@@ -110,7 +110,7 @@ export class FileStatistics {
   }
 
   #aboveAllWithPrefix(maximum: string): string | undefined {
-    const configured = Number(this.#metadata.definition.properties["delta.dataSkippingStringPrefixLength"]);
+    const configured = Number(this.#metadata.configuration.properties["delta.dataSkippingStringPrefixLength"]);
     if (maximum.length < (configured < SHORTEST_PREFIX ? configured : SHORTEST_PREFIX)) return maximum;
     // Spark ends a cut maximum with a character that is not always high enough, at times after half a surrogate pair.
     const prefix = maximum.replace(/[\p{Surrogate}?\ufffd]?[\ufffd\x7f]$|\p{Surrogate}$/u, "");
@@ -123,7 +123,7 @@ export class FileStatistics {
   }
 
   #find(json: unknown, section: string, field: Field): unknown {
-    const path = fieldsById(this.#metadata.definition.schema).get(field.id)?.path;
+    const path = fieldsById(this.#metadata.configuration.schema).get(field.id)?.path;
     return path?.reduce((parent, { physicalName }) => member(parent, physicalName), member(json, section));
   }
 }

@@ -9,7 +9,7 @@ export const ENGINE = "Varve/";
 /** The member of Varve's `commitInfo` that counts the other actions of the commit. Release 0.1 did not write it. */
 export const ACTION_COUNT = "varve.actions";
 
-/** The names of operations that change only the table's definition, in lower case. */
+/** The names of operations that change only the table's configuration, in lower case. */
 export const ALTERATION =
   /^((add|drop|rename|change|replace) columns?|(un)?set tblproperties|(add|drop) constraint|upgrade protocol|alter table)$/;
 

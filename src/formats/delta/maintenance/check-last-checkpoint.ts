@@ -1,6 +1,6 @@
 import { fromUtf8 } from "../../../util/bytes.js";
 import { compareStrings } from "../../../model/types/values.js";
-import { warning, type AuditOptions, type Finding } from "../../check.js";
+import { warning, type MetadataCheckOptions, type Finding } from "../../check.js";
 import { parseJson } from "../../codecs/json.js";
 import { isCount, isObject } from "../log/actions.js";
 import { lastCheckpointLocation, type Listing, type Log } from "../log/log.js";
@@ -10,7 +10,7 @@ export async function hintWarnings(
   log: Log,
   listing: Listing,
   version: number | undefined,
-  md5: AuditOptions["md5"],
+  md5: MetadataCheckOptions["md5"],
 ): Promise<Finding[]> {
   const location = lastCheckpointLocation(log);
   const bytes = await log.store.read(location);

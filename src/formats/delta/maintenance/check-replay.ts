@@ -2,8 +2,8 @@ import { UnsupportedError } from "../../../util/errors.js";
 import {
   damage,
   unlessCorrupt,
-  type Audit,
-  type AuditedVersion,
+  type MetadataCheck,
+  type CheckedVersion,
   type Finding,
   type Span,
   type UsedFile,
@@ -11,7 +11,7 @@ import {
 import { isFileAction, logicalKey, type Action, type FileAction } from "../log/actions.js";
 import type { Totals } from "../log/checksums.js";
 import { DeltaFile } from "../snapshot/data-file.js";
-import { applyActions, type Header } from "../config/header.js";
+import { applyActions, type NonFileActions } from "../config/header.js";
 import type { Log } from "../log/log.js";
 import { metadataOf } from "../config/metadata.js";
 import { setting, validProperties } from "../config/properties.js";
@@ -19,7 +19,7 @@ import type { Metadata } from "../config/table-configuration.js";
 import { loadVector, vectorFileOf } from "../files/deletion-vectors.js";
 
 /** One `add`, for as long as it is in force. */
-interface Stay {
+interface FileLifetime {
   readonly add: FileAction;
   readonly span: Span;
   readonly file: DeltaFile | undefined;
@@ -27,17 +27,17 @@ interface Stay {
 }
 
 /** The table as a forward replay has it so far, and for which versions each file was live. */
-export class Ledger {
+export class ReplayValidator {
   readonly #log: Log;
   readonly #now: number;
-  readonly #versions: AuditedVersion[] = [];
+  readonly #versions: CheckedVersion[] = [];
   readonly #findings: Finding[] = [];
-  readonly #stays: Stay[] = [];
-  readonly #live = new Map<string, Stay>();
+  readonly #lifetimes: FileLifetime[] = [];
+  readonly #live = new Map<string, FileLifetime>();
   readonly #seen = new Set<string>();
   /** Ranges of versions that cannot be read, and that no later checkpoint has replaced yet. */
   #open: Span[] = [];
-  #header: Header | undefined;
+  #header: NonFileActions | undefined;
   #metadata: Metadata | undefined;
   #bytes = 0;
 
@@ -78,7 +78,7 @@ export class Ledger {
     return { files: this.#live.size, bytes: this.#bytes, tableId: this.#header?.metaData.record.id };
   }
 
-  differsInDefinition(actions: readonly Action[]): boolean {
+  differsInConfiguration(actions: readonly Action[]): boolean {
     const stored = actions.find((action) => action.kind === "metaData")?.record;
     const [ours, theirs] = [this.#header?.metaData.record, stored].map((it) => [
       it?.id,
@@ -94,9 +94,9 @@ export class Ledger {
   async apply(actions: readonly Action[], origin: string): Promise<void> {
     await this.#define(actions, origin);
     for (const action of actions.filter(isFileAction)) {
-      const stay = this.#live.get(action.location);
-      if (stay && (action.kind === "add" || logicalKey(stay.add) === logicalKey(action))) {
-        this.#end(stay, action.record.deletionTimestamp ?? 0);
+      const lifetime = this.#live.get(action.location);
+      if (lifetime && (action.kind === "add" || logicalKey(lifetime.add) === logicalKey(action))) {
+        this.#end(lifetime, action.record.deletionTimestamp ?? 0);
       }
       if (action.kind === "add") await this.#start(action);
     }
@@ -110,26 +110,26 @@ export class Ledger {
     const files = actions.filter(isFileAction);
     const adds = new Map(files.filter(({ kind }) => kind === "add").map((add) => [add.location, add]));
     for (const { location } of files) this.#seen.add(location);
-    for (const [location, stay] of this.#live) {
+    for (const [location, lifetime] of this.#live) {
       const add = adds.get(location);
-      const same = add && add.record.size === stay.add.record.size && logicalKey(add) === logicalKey(stay.add);
+      const same = add && add.record.size === lifetime.add.record.size && logicalKey(add) === logicalKey(lifetime.add);
       if (same) adds.delete(location);
       // After a gap, a commit that is lost may have removed it.
-      else this.#end(stay, this.#findings.length > 0 ? 0 : undefined);
+      else this.#end(lifetime, this.#findings.length > 0 ? 0 : undefined);
     }
     for (const add of adds.values()) await this.#start(add);
   }
 
-  finish(): Audit {
+  finish(): MetadataCheck {
     for (const span of this.#open) span.last = this.#versions.length - 1;
     for (const { span } of this.#live.values()) span.last = this.#versions.length - 1;
-    const properties = validProperties(this.#metadata?.definition.properties ?? {});
+    const properties = validProperties(this.#metadata?.configuration.properties ?? {});
     const cutoff = this.#now - setting(properties, "delta.deletedFileRetentionDuration");
-    const files = this.#stays.flatMap(({ add, span, file, removedAt }): UsedFile[] => {
+    const files = this.#lifetimes.flatMap(({ add, span, file, removedAt }): UsedFile[] => {
       const { origin, location, record } = add;
       const released = removedAt === undefined ? undefined : removedAt <= cutoff ? "due" : "early";
       const common = { origin, spans: [span], released } as const;
-      const data = file && { file, definition: file.metadata.definition };
+      const data = file && { file, configuration: file.metadata.configuration };
       const used: UsedFile = { ...common, location, size: record.size!, data };
       const vector = record.deletionVector;
       if (!vector || !file) return [used];
@@ -166,18 +166,18 @@ export class Ledger {
       },
       (message) => this.note(damage(add.origin, message, [span])),
     );
-    const stay = { add, span, file };
-    this.#stays.push(stay);
-    this.#live.set(add.location, stay);
+    const lifetime = { add, span, file };
+    this.#lifetimes.push(lifetime);
+    this.#live.set(add.location, lifetime);
     this.#seen.add(add.location);
     this.#bytes += add.record.size!;
   }
 
-  #end(stay: Stay, removedAt: number | undefined): void {
-    stay.span.last = this.#versions.length - 2;
-    stay.removedAt = removedAt;
-    this.#live.delete(stay.add.location);
-    this.#bytes -= stay.add.record.size!;
+  #end(lifetime: FileLifetime, removedAt: number | undefined): void {
+    lifetime.span.last = this.#versions.length - 2;
+    lifetime.removedAt = removedAt;
+    this.#live.delete(lifetime.add.location);
+    this.#bytes -= lifetime.add.record.size!;
   }
 
   #fromHere(): Span {

@@ -1,9 +1,16 @@
-import { damage, unlessCorrupt, warning, type Audit, type AuditOptions, type Finding } from "../../check.js";
+import {
+  damage,
+  unlessCorrupt,
+  warning,
+  type MetadataCheck,
+  type MetadataCheckOptions,
+  type Finding,
+} from "../../check.js";
 import type { FormatContext, TableFormat } from "../../format.js";
 import { isFileAction, logicalKey, type Action, type FileAction } from "../log/actions.js";
 import { commitFaults } from "./check-commit.js";
 import { hintWarnings } from "./check-last-checkpoint.js";
-import { Ledger } from "./check-replay.js";
+import { ReplayValidator } from "./check-replay.js";
 import { remedies } from "./check-remedies.js";
 import { readCheckpoint } from "../checkpoint/checkpoint-reader.js";
 import { checksumFault, readChecksum } from "../log/checksums.js";
@@ -17,8 +24,8 @@ import { noLog } from "../log/log-segment.js";
 export async function audit(
   { root }: TableFormat,
   context: FormatContext,
-  { signal, md5 }: AuditOptions,
-): Promise<Audit> {
+  { signal, md5 }: MetadataCheckOptions,
+): Promise<MetadataCheck> {
   const log = logOf(root, context.store);
   // Hints and checksums are written after their commit, so looking for them first keeps a running writer from looking like a loss.
   const [hint, earlier] = [await readHint(log), await listLog(log)];
@@ -33,7 +40,7 @@ export async function audit(
     };
   }
   const listing = withHint(listed, hint);
-  const ledger = new Ledger(log, context.environment.now());
+  const validator = new ReplayValidator(log, context.environment.now());
   const checkpoints = new Map<number, Checkpoint[]>();
   for (const it of listing.checkpoints) checkpoints.set(it.version, [...(checkpoints.get(it.version) ?? []), it]);
   const compacted = listing.compactions.map(({ last }) => last);
@@ -52,12 +59,12 @@ export async function audit(
     signal?.throwIfAborted();
     const step = stepTo(log, listing, version, reached);
     if (step === undefined && version > reached && listing.compactions.some((it) => covers(it, version))) continue;
-    ledger.begin(version);
+    validator.begin(version);
     if (version > reached) {
       if (step === undefined)
-        reportGap(log, listing, ledger, reached + 1, listing.commits.has(version) ? version - 1 : version);
+        reportGap(log, listing, validator, reached + 1, listing.commits.has(version) ? version - 1 : version);
       const location = step ?? (listing.commits.has(version) ? commitLocation(log, version) : undefined);
-      if (location !== undefined) await replay(log, ledger, location, remedies.commit(listing, version));
+      if (location !== undefined) await replay(log, validator, location, remedies.commit(listing, version));
     } else if (listing.commits.has(version)) {
       // The checkpoint stands for it, but history and time travel still read it.
       const location = commitLocation(log, version);
@@ -67,15 +74,15 @@ export async function audit(
       );
     }
     for (const checkpoint of checkpoints.get(version) ?? []) {
-      await compare(log, ledger, checkpoint, version === reached);
+      await compare(log, validator, checkpoint, version === reached);
     }
     reached = version;
-    if (listing.checksums.has(version) && ledger.sound) {
+    if (listing.checksums.has(version) && validator.sound) {
       const [file, checksum] = [checksumLocation(log, version), await readChecksum(log, version)];
-      const fault = checksum && checksumFault(checksum, ledger.totals());
+      const fault = checksum && checksumFault(checksum, validator.totals());
       if (!checksum)
         findings.push(warning(file, `The checksum ${file} is not a JSON object.`, "Delete it: it is optional."));
-      else if (fault) ledger.spoil(commitLocation(log, version), fault, remedies.commit(listing, version));
+      else if (fault) validator.spoil(commitLocation(log, version), fault, remedies.commit(listing, version));
     }
   }
 
@@ -84,7 +91,7 @@ export async function audit(
     const { message } = lostCommits(log, listing.newest, lost);
     findings.push(damage(commitLocation(log, listing.newest + 1), message, [], remedies.goBack(listing.newest)));
   } else findings.push(...(await hintWarnings(log, listing, hint?.version, md5)));
-  const result = ledger.finish();
+  const result = validator.finish();
   return { ...result, findings: [...result.findings, ...findings] };
 }
 
@@ -106,10 +113,10 @@ function stepTo(log: Log, listing: Listing, version: number, from: number): stri
   return listing.compactions.find(({ first, last }) => first <= from + 1 && last === version)?.location;
 }
 
-function reportGap(log: Log, listing: Listing, ledger: Ledger, first: number, last: number): void {
+function reportGap(log: Log, listing: Listing, validator: ReplayValidator, first: number, last: number): void {
   const file = commitLocation(log, first);
   const others = last > first ? `, and so are the commits up to ${last}` : "";
-  ledger.spoil(
+  validator.spoil(
     file,
     `The log has a gap at version ${first}: ${file} is missing${others}.`,
     remedies.commit(listing, first),
@@ -120,20 +127,20 @@ async function actionsInOrder(log: Log, location: string): Promise<Action[]> {
   return [...(await readActions(log, location))].reverse();
 }
 
-async function replay(log: Log, ledger: Ledger, location: string, remedy: string): Promise<void> {
-  const spoil = (message: string): void => ledger.spoil(location, message, remedy);
+async function replay(log: Log, validator: ReplayValidator, location: string, remedy: string): Promise<void> {
+  const spoil = (message: string): void => validator.spoil(location, message, remedy);
   const actions = await unlessCorrupt(() => actionsInOrder(log, location), spoil);
   if (!actions) return;
   if (!location.endsWith(".compacted.json")) {
     // After earlier damage, a file that seems never to have been added may well have been.
-    const known = (file: string): boolean => !ledger.sound || ledger.hasSeen(file);
+    const known = (file: string): boolean => !validator.sound || validator.hasSeen(file);
     for (const fault of commitFaults(actions, known)) spoil(`The log file ${location} is damaged: ${fault}.`);
   }
-  await ledger.apply(actions, location);
+  await validator.apply(actions, location);
 }
 
 /** Readers start from a checkpoint, so the versions from here on are what it says, whatever the commits said. */
-async function compare(log: Log, ledger: Ledger, checkpoint: Checkpoint, isStart: boolean): Promise<void> {
+async function compare(log: Log, validator: ReplayValidator, checkpoint: Checkpoint, isStart: boolean): Promise<void> {
   const file = checkpoint.parts[0]!;
   const actions = await unlessCorrupt(
     async () => {
@@ -142,23 +149,24 @@ async function compare(log: Log, ledger: Ledger, checkpoint: Checkpoint, isStart
       for await (const batch of readCheckpoint(log, checkpoint, kinds)) batches.push(batch);
       return batches.flat();
     },
-    (message) => (isStart ? ledger.spoil(file, message) : ledger.note(damage(file, message, [], remedies.checkpoint))),
+    (message) =>
+      isStart ? validator.spoil(file, message) : validator.note(damage(file, message, [], remedies.checkpoint)),
   );
   if (!actions) return;
   const adds = actions.filter(isFileAction).filter(({ kind }) => kind === "add");
   const stored = new Set(adds.map(identity));
-  const replayed = new Set(ledger.liveFiles().map(identity));
-  const comparable = ledger.sound && !isStart;
-  const extra = comparable ? ledger.liveFiles().find((add) => !stored.has(identity(add))) : undefined;
+  const replayed = new Set(validator.liveFiles().map(identity));
+  const comparable = validator.sound && !isStart;
+  const extra = comparable ? validator.liveFiles().find((add) => !stored.has(identity(add))) : undefined;
   const odd = extra ?? (comparable ? adds.find((add) => !replayed.has(identity(add))) : undefined);
-  const redefined = comparable && ledger.differsInDefinition(actions);
+  const altered = comparable && validator.differsInConfiguration(actions);
   // Where the storage contradicts the commit too, that is reported, and the checkpoint is right.
   const isCommitWrong = extra && (await log.store.stat(extra.location))?.size !== extra.record.size;
-  await ledger.restart(actions, file);
-  if ((odd && !isCommitWrong) || redefined) {
+  await validator.restart(actions, file);
+  if ((odd && !isCommitWrong) || altered) {
     const subject = odd ? odd.location : "the table's schema or properties";
     const message = `The checkpoint ${file} and the commits before it disagree about ${subject}.`;
-    ledger.spoil(file, message, "Compare both with a backup, and put back the one that was changed.");
+    validator.spoil(file, message, "Compare both with a backup, and put back the one that was changed.");
   }
 }
 

@@ -1,24 +1,27 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { CorruptTableError, InputError } from "../../../util/errors.js";
 import type { FormatContext, TableFormat } from "../../format.js";
 import { loadVersion } from "../snapshot/load.js";
 import { listLog, logOf } from "../log/log.js";
 
 /** Starts from the newest checkpoint that can be loaded, or from the first commit, and goes on as far as it can. */
-export async function lastDefinition({ root }: TableFormat, { store }: FormatContext): Promise<Definition | undefined> {
+export async function lastConfiguration(
+  { root }: TableFormat,
+  { store }: FormatContext,
+): Promise<TableConfiguration | undefined> {
   const log = logOf(root, store);
   const listing = await listLog(log);
   if (!listing) return undefined;
   // Damage to a commit spoils every version from it to the next checkpoint, so the versions are searched by halves.
   for (const start of [0, ...listing.checkpoints.map(({ version }) => version)].reverse()) {
-    let found: Definition | undefined;
+    let found: TableConfiguration | undefined;
     for (let [low, high] = [start, listing.newest + 1]; low < high;) {
       const version = found ? (low + high) >>> 1 : low;
       const state = await loadVersion(log, listing, version).catch((error: unknown) => {
         if (error instanceof CorruptTableError || error instanceof InputError) return undefined;
         throw error;
       });
-      if (state) [found, low] = [state.definition, version + 1];
+      if (state) [found, low] = [state.configuration, version + 1];
       else high = version;
     }
     if (found) return found;

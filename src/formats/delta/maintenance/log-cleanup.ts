@@ -9,16 +9,16 @@ import { lastCheckpointLocation, type Checkpoint, type Listing, type Log } from 
 import { replayHeader } from "../snapshot/log-replay.js";
 import { requireListing } from "../log/log-segment.js";
 import { DAY, setting } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
 
 const LOG_FILE = /^(\d{20})\.(json|crc|checkpoint\..*(?:parquet|json)|\d{20}\.compacted\.json)$/;
 
 /** The log is cut at a checkpoint, which stays, with its commit and all that follows. */
-export async function planExpiry(head: DeltaState, request: ExpiryRequest, now: number): Promise<Expiry> {
+export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, now: number): Promise<Expiry> {
   const { log, metadata } = head;
-  const { properties } = metadata.definition;
+  const { properties } = metadata.configuration;
   if (!setting(properties, "delta.enableExpiredLogCleanup")) {
     throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
   }
@@ -55,7 +55,7 @@ export async function planExpiry(head: DeltaState, request: ExpiryRequest, now: 
 }
 
 /** The version that was the newest at the time, or -1. */
-async function versionAt({ log, metadata }: DeltaState, listing: Listing, time: number): Promise<number> {
+async function versionAt({ log, metadata }: DeltaSnapshot, listing: Listing, time: number): Promise<number> {
   try {
     return await new Timeline(log, listing, metadata).versionAt(time);
   } catch (error) {
@@ -64,9 +64,9 @@ async function versionAt({ log, metadata }: DeltaState, listing: Listing, time: 
   }
 }
 
-function protectedBefore({ features, definition }: Metadata): number {
+function protectedBefore({ features, configuration }: Metadata): number {
   const key = "delta.requireCheckpointProtectionBeforeVersion";
-  return features.has("checkpointProtection") ? setting(definition.properties, key) : 0;
+  return features.has("checkpointProtection") ? setting(configuration.properties, key) : 0;
 }
 
 /** Oldest first, which is how readers and slow writers tell a commit that was cleaned up from one not yet made. */

@@ -7,7 +7,7 @@ import { assertWritable } from "../config/features.js";
 import { upgradeProtocol } from "../evolve/protocol-upgrade.js";
 import { assignsRowIds } from "../commit/row-tracking.js";
 import { MAX_COLUMN_ID } from "../config/schema.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 
@@ -16,8 +16,8 @@ const LASTING =
   /^delta\.(appendOnly$|enableRowTracking$|rowTracking|enableInCommitTimestamps$|inCommitTimestamp|requireCheckpointProtection)/i;
 
 /** The log only grows: a restore is a commit that adds the target's files and metadata again. */
-export async function planRestore(head: DeltaState, target: DeltaState): Promise<Restoration> {
-  const filesOf = async (state: DeltaState) => (await state.files(ALL_ROWS)).files as readonly DeltaFile[];
+export async function planRestore(head: DeltaSnapshot, target: DeltaSnapshot): Promise<Restoration> {
+  const filesOf = async (state: DeltaSnapshot) => (await state.files(ALL_ROWS)).files as readonly DeltaFile[];
   const wanted = await filesOf(target);
   const { returning, removed } = compareFiles(await filesOf(head), wanted, ({ action }) => logicalKey(action));
   const needs = new Set(
@@ -39,16 +39,16 @@ export async function planRestore(head: DeltaState, target: DeltaState): Promise
     );
   }
   const protocol = upgradeProtocol(head.metadata.protocol, [...target.metadata.features], {});
-  return { state: head.redefined(protocol, record), returning, removed, needs };
+  return { state: head.altered(protocol, record), returning, removed, needs };
 }
 
 function restoredMetaData(present: Metadata, target: Metadata): Metadata["metaData"] {
   const configuration = Object.fromEntries([
-    ...Object.entries(target.definition.properties).filter(([key]) => !LASTING.test(key)),
-    ...Object.entries(present.definition.properties).filter(([key]) => LASTING.test(key)),
+    ...Object.entries(target.configuration.properties).filter(([key]) => !LASTING.test(key)),
+    ...Object.entries(present.configuration.properties).filter(([key]) => LASTING.test(key)),
   ]);
   // An id that was given twice would bring a dropped column's values into a new one.
-  const ids = [present, target].map(({ definition }) => Number(definition.properties[MAX_COLUMN_ID]));
+  const ids = [present, target].map(({ configuration }) => Number(configuration.properties[MAX_COLUMN_ID]));
   if (ids.some(Number.isSafeInteger)) {
     configuration[MAX_COLUMN_ID] = String(Math.max(...ids.filter(Number.isSafeInteger)));
   }

@@ -1,21 +1,21 @@
-import { unlessCorrupt, type Retention } from "../../check.js";
+import { unlessCorrupt, type RetentionStatus } from "../../check.js";
 import type { FormatContext } from "../../format.js";
 import { inBatches } from "../../../util/parallel.js";
-import type { TableState } from "../../snapshot.js";
+import type { TableSnapshot } from "../../snapshot.js";
 import { isFileAction, type FileAction } from "../log/actions.js";
 import { readActions } from "../log/log-file.js";
 import { commitLocation, type Log } from "../log/log.js";
 import { requireListing } from "../log/log-segment.js";
 import { setting, validProperties } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 
 /** Goes back through the commits as far as the first that removed a file which is gone. */
-export async function retention(head: TableState, { environment }: FormatContext): Promise<Retention> {
-  const { log, metadata, version: newest } = head as DeltaState;
+export async function retention(head: TableSnapshot, { environment }: FormatContext): Promise<RetentionStatus> {
+  const { log, metadata, version: newest } = head as DeltaSnapshot;
   const listing = await requireListing(log, newest);
-  const properties = validProperties(metadata.definition.properties);
+  const properties = validProperties(metadata.configuration.properties);
   const now = environment.now();
 
   // The log can only be cut at a checkpoint.

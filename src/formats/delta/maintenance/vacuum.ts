@@ -11,13 +11,13 @@ import { commitLocation, type Log } from "../log/log.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { requireListing, withSegment } from "../log/log-segment.js";
 import { setting } from "../config/properties.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 import { verifyLog } from "./verify.js";
 
-type Loader = (options?: { afresh: boolean }) => Promise<DeltaState>;
+type Loader = (options?: { afresh: boolean }) => Promise<DeltaSnapshot>;
 
 /** A version is retained for as long as it was the newest at some moment within the retention. */
 export class DeltaCleanup implements Cleanup {
@@ -38,7 +38,7 @@ export class DeltaCleanup implements Cleanup {
   async vacuumRetention(): Promise<number> {
     const { metadata } = await this.#newest();
     assertUnderstood(metadata);
-    return setting(metadata.definition.properties, "delta.deletedFileRetentionDuration");
+    return setting(metadata.configuration.properties, "delta.deletedFileRetentionDuration");
   }
 
   async verify(): Promise<LiveFile[]> {
@@ -85,7 +85,7 @@ export class DeltaCleanup implements Cleanup {
   }
 
   /** The log is history, so only expiry shortens it. */
-  spentMetadata(): Promise<string[]> {
+  obsoleteMetadataFiles(): Promise<string[]> {
     return Promise.resolve([]);
   }
 

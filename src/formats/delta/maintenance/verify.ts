@@ -9,14 +9,14 @@ import { readActions } from "../log/log-file.js";
 import { commitLocation, type Listing, type Log } from "../log/log.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { requireListing, withSegment } from "../log/log-segment.js";
-import type { DeltaState } from "../snapshot/snapshot.js";
+import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 
 /**
  * Looks through the whole log for a sign that a version lacks a file that it should have, and gives the files that it
  * has. A read stops at the newest checkpoint, but that checkpoint may have been made from a commit that was cut short.
  */
-export async function verifyLog(head: DeltaState): Promise<LiveFile[]> {
+export async function verifyLog(head: DeltaSnapshot): Promise<LiveFile[]> {
   const { log } = head;
   const listing = await requireListing(log, head.version);
   const expected = await addedAndKept(log, listing);
@@ -51,7 +51,7 @@ async function addedAndKept(log: Log, listing: Listing) {
 }
 
 /** Varve writes no checksums, so the newest one may be of an earlier version than the head. */
-async function verifyChecksum(head: DeltaState, listing: Listing): Promise<void> {
+async function verifyChecksum(head: DeltaSnapshot, listing: Listing): Promise<void> {
   const version = [...listing.checksums].at(-1) ?? -1;
   const checksum = version >= listing.oldest ? await readChecksum(head.log, version) : undefined;
   if (!checksum) return;
@@ -62,7 +62,7 @@ async function verifyChecksum(head: DeltaState, listing: Listing): Promise<void>
   if (fault) throw new CorruptTableError(fault);
 }
 
-function liveAdds<T>({ log, version, segment }: DeltaState, select: (add: FileAction) => T): Promise<T[]> {
+function liveAdds<T>({ log, version, segment }: DeltaSnapshot, select: (add: FileAction) => T): Promise<T[]> {
   return withSegment(log, version, segment, async (source) => {
     const batches: T[][] = [];
     for await (const batch of replayFiles(log, source, ["add"], select)) batches.push(batch);

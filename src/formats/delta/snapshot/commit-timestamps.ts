@@ -1,7 +1,7 @@
 import { CorruptTableError, InputError } from "../../../util/errors.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isCount, type RecordOf, type TableAction } from "../log/actions.js";
-import type { Anchor } from "../log/fingerprint.js";
+import type { LogFileFingerprint } from "../log/fingerprint.js";
 import { readCommitInfo } from "../log/log-file.js";
 import { commitLocation, UnreadableLogError, type Listing, type Log } from "../log/log.js";
 import type { Metadata } from "../config/table-configuration.js";
@@ -81,7 +81,7 @@ export function nextTimestamp(
   previous: { readonly version: number; readonly timestamp: number },
   metadata: Metadata,
   actions: readonly TableAction[],
-  file: Anchor,
+  file: LogFileFingerprint,
 ): number {
   if (metadata.inCommitTimestampsFrom === undefined) {
     return after(previous.version < 0 ? undefined : previous.timestamp, file.modifiedAt);

@@ -27,7 +27,7 @@ export class DeltaFile implements DataFile {
     this.metadata = metadata;
     this.location = action.location;
     this.size = size!;
-    this.spec = metadata.definition.spec;
+    this.spec = metadata.configuration.spec;
     this.partition = parsePartition(metadata.partitionColumns, action);
     this.deletes = vector
       ? [{ kind: "vector", count: vector.cardinality, load: () => loadVector(log, vector, action.origin, this.rows) }]
@@ -40,7 +40,7 @@ export class DeltaFile implements DataFile {
   }
 
   get lineage(): DataFile["lineage"] {
-    return this.metadata.definition.layout.lineage && inheritedLineage(this.action);
+    return this.metadata.configuration.layout.lineage && inheritedLineage(this.action);
   }
 
   statistics(field: PrimitiveField): ColumnStatistics {

@@ -1,5 +1,5 @@
 import { VarveError } from "../../../util/errors.js";
-import { anchorOf, lookFrom, readMark, type Anchor } from "../log/fingerprint.js";
+import { fingerprintOf, probeFrom, readPrefix, type LogFileFingerprint } from "../log/fingerprint.js";
 import { readThrough } from "../checkpoint/checkpoint-reader.js";
 import { readCommit } from "./winning-commits.js";
 import { listTail, readHint, withHint } from "../log/last-checkpoint.js";
@@ -14,9 +14,9 @@ import {
   type Log,
 } from "../log/log.js";
 import { metadataOf } from "../config/metadata.js";
-import { digest, replayHeader, type Digest } from "./log-replay.js";
+import { parseCommit, replayHeader, type ParsedCommit } from "./log-replay.js";
 import { MAX_CACHED_FILES, noLog, planSegment, requireListing, withSegment, type Segment } from "../log/log-segment.js";
-import { DeltaState } from "./snapshot.js";
+import { DeltaSnapshot } from "./snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { Timeline } from "./commit-timestamps.js";
 
@@ -24,7 +24,7 @@ import { Timeline } from "./commit-timestamps.js";
 const MAX_CATCH_UP = 200;
 
 /** Loads the newest version from a listing, and throws if any file shows that the table once had a later one. */
-export async function loadNewest(log: Log, { tailOnly }: { tailOnly: boolean }): Promise<DeltaState> {
+export async function loadNewest(log: Log, { tailOnly }: { tailOnly: boolean }): Promise<DeltaSnapshot> {
   const hint = await readHint(log);
   const hinted = hint && { location: lastCheckpointLocation(log), version: hint.version };
   const listing = (tailOnly ? await listTail(log, hint) : undefined) ?? (await listLog(log));
@@ -44,7 +44,12 @@ export async function hintedListing(log: Log, upTo?: number): Promise<Listing> {
 }
 
 /** Rebuilds a version from a listing. `newest` says how the table dates its commits, if this is an older version. */
-export async function loadVersion(log: Log, listing: Listing, version: number, newest?: Metadata): Promise<DeltaState> {
+export async function loadVersion(
+  log: Log,
+  listing: Listing,
+  version: number,
+  newest?: Metadata,
+): Promise<DeltaSnapshot> {
   const planned = planSegment(log, listing, version);
   const doubted =
     planned.checkpoint && (await hasOtherSize(listing, planned.checkpoint)) ? planned.checkpoint : undefined;
@@ -58,14 +63,14 @@ export async function loadVersion(log: Log, listing: Listing, version: number, n
   const location = hasCommit
     ? commitLocation(log, version)
     : (segment.entries.at(-1)?.location ?? segment.checkpoint!.parts[0]!);
-  const [info, start] = await Promise.all([listing.stat(location), readMark(log, location)]);
+  const [info, start] = await Promise.all([listing.stat(location), readPrefix(log, location)]);
   if (!info || !start) throw new UnreadableLogError(location);
-  const anchor = { ...anchorOf(location, start, info), hintTag: listing.hintTag };
+  const fingerprint = { ...fingerprintOf(location, start, info), hintTag: listing.hintTag };
   const timestamp = hasCommit
     ? await new Timeline(log, listing, newest ?? metadata).timestampOf(version)
-    : anchor.modifiedAt;
+    : fingerprint.modifiedAt;
   const hasChecksum = listing.checksums.has(version);
-  return new DeltaState({ log, version, timestamp, header, metadata, anchor, segment, hasChecksum });
+  return new DeltaSnapshot({ log, version, timestamp, header, metadata, fingerprint, segment, hasChecksum });
 }
 
 /**
@@ -89,28 +94,28 @@ function planWithout(log: Log, listing: Listing, version: number, checkpoint: Ch
 }
 
 /** The newest version, found from an earlier one without listing the log. Undefined when only a listing can tell. */
-export async function catchUp(known: DeltaState): Promise<DeltaState | undefined> {
+export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | undefined> {
   const { log } = known;
-  const anchor = known.anchor!;
-  const look = await lookFrom(log, anchor);
-  const found: { digest: Digest; anchor: Anchor }[] = [];
+  const fingerprint = known.fingerprint!;
+  const probe = await probeFrom(log, fingerprint);
+  const found: { parseCommit: ParsedCommit; fingerprint: LogFileFingerprint }[] = [];
   let room = MAX_CACHED_FILES;
   for (let version = known.version + 1; ; version++) {
-    let commit = await readCommit(log, version, look);
+    let commit = await readCommit(log, version, probe);
     if (!commit) {
-      if (!(await look.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
+      if (!(await probe.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
       // Either two commits landed just now, or the log has a gap.
       commit = await readCommit(log, version);
     }
     if (!commit || found.length === MAX_CATCH_UP) return undefined;
-    const next = digest(commit.anchor.location, commit.actions, room);
+    const next = parseCommit(commit.fingerprint.location, commit.actions, room);
     room -= next.entry.actions?.length ?? 0;
-    found.push({ digest: next, anchor: commit.anchor });
+    found.push({ parseCommit: next, fingerprint: commit.fingerprint });
   }
-  if (!(await look.endsAt(found.at(-1)?.anchor ?? anchor))) return undefined;
+  if (!(await probe.endsAt(found.at(-1)?.fingerprint ?? fingerprint))) return undefined;
   // A change of protocol or metadata can change how every commit is dated, and may be undone by a later one.
-  const redefines = ({ digest }: (typeof found)[number]) =>
-    digest.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");
+  const redefines = ({ parseCommit }: (typeof found)[number]) =>
+    parseCommit.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");
   if (found.some(redefines)) return undefined;
-  return found.reduce((state, next) => state.advance(next.digest, next.anchor), known);
+  return found.reduce((state, next) => state.advance(next.parseCommit, next.fingerprint), known);
 }

@@ -1,14 +1,14 @@
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, logicalKey, type Action, type FileAction, type TableAction } from "../log/actions.js";
 import { readCheckpoint } from "../checkpoint/checkpoint-reader.js";
-import type { Sieve } from "../checkpoint/data-skipping.js";
-import { applyActions, type Header } from "../config/header.js";
+import type { DataSkippingFilter } from "../checkpoint/data-skipping.js";
+import { applyActions, type NonFileActions } from "../config/header.js";
 import { readActions } from "../log/log-file.js";
 import type { Log } from "../log/log.js";
 import { MAX_CACHED_FILES, type LogEntry, type Segment } from "../log/log-segment.js";
 
 /** What one log file says, once the file actions that do not fit in memory are set aside. */
-export interface Digest {
+export interface ParsedCommit {
   readonly entry: LogEntry;
   /** In the order written. */
   readonly actions: readonly TableAction[];
@@ -17,7 +17,7 @@ export interface Digest {
 const READ_AHEAD = 16;
 
 /** Also gives the segment back, now holding the actions that had to be parsed on the way. */
-export async function replayHeader(log: Log, segment: Segment): Promise<{ header: Header; segment: Segment }> {
+export async function replayHeader(log: Log, segment: Segment): Promise<{ header: NonFileActions; segment: Segment }> {
   const { checkpoint } = segment;
   const actions: Action[] = [];
   if (checkpoint) {
@@ -29,7 +29,7 @@ export async function replayHeader(log: Log, segment: Segment): Promise<{ header
   const entries: LogEntry[] = [];
   let room = MAX_CACHED_FILES;
   for await (const { location, parsed } of readEntries(log, segment.entries)) {
-    const { entry, actions: found } = digest(location, parsed, room);
+    const { entry, actions: found } = parseCommit(location, parsed, room);
     room -= entry.actions?.length ?? 0;
     entries.push(entry);
     for (const action of found) if (action.kind !== "commitInfo") actions.push(action);
@@ -39,7 +39,7 @@ export async function replayHeader(log: Log, segment: Segment): Promise<{ header
 }
 
 /** `parsed` has the last action first. The entry keeps them if there are at most `room`. */
-export function digest(location: string, parsed: Iterable<Action>, room: number): Digest {
+export function parseCommit(location: string, parsed: Iterable<Action>, room: number): ParsedCommit {
   const actions: TableAction[] = [];
   let kept: Action[] | undefined = [];
   for (const action of parsed) {
@@ -64,7 +64,7 @@ export async function* replayFiles<T>(
   source: Segment | CachedFiles,
   kinds: readonly FileAction["kind"][],
   select: (action: FileAction) => T | undefined,
-  sieve?: Sieve,
+  skipping?: DataSkippingFilter,
 ): AsyncGenerator<T[]> {
   const named = new Set<string>();
   const added = new Set<string>();
@@ -84,13 +84,13 @@ export async function* replayFiles<T>(
       offer(action, recent);
       settled.add(logicalKey(action));
       if (action.kind === "add") added.add(action.location);
-      if (sieve) named.add(action.location);
+      if (skipping) named.add(action.location);
     }
   }
   const older =
     "files" in source
       ? [source.files]
-      : source.checkpoint && readCheckpoint(log, source.checkpoint, kinds, sieve && { ...sieve, named });
+      : source.checkpoint && readCheckpoint(log, source.checkpoint, kinds, skipping && { ...skipping, named });
   for await (const batch of older ?? []) {
     const results: T[] = [];
     for (const action of batch) if (isFileAction(action)) offer(action, results);

@@ -1,20 +1,20 @@
 import type { Operation } from "../../../model/table/change.js";
-import type { Definition, WriteSettings } from "../../../model/table/configuration.js";
+import type { TableConfiguration, WriteSettings } from "../../../model/table/configuration.js";
 import { CorruptTableError, InputError } from "../../../util/errors.js";
 import type { Predicate } from "../../../model/table/predicate.js";
 import { fileMayMatch } from "../../../model/table/pruning.js";
 import type { Schema } from "../../../model/types/types.js";
-import type { FilePlan, Protocol, TableState } from "../../snapshot.js";
+import type { FilePlan, Protocol, TableSnapshot } from "../../snapshot.js";
 import type { Action, FileAction } from "../log/actions.js";
-import { checkAnchor, type Anchor } from "../log/fingerprint.js";
+import { checkFingerprint, type LogFileFingerprint } from "../log/fingerprint.js";
 import { checkStorable } from "../config/validation.js";
 import { checksumFault, readChecksum, type Totals } from "../log/checksums.js";
 import { DeltaFile } from "./data-file.js";
 import { assertWritable, describeProtocol, isActive } from "../config/features.js";
-import { applyActions, headerOf, type Header } from "../config/header.js";
+import { applyActions, headerOf, type NonFileActions } from "../config/header.js";
 import { UnreadableLogError, type Checkpoint, type Log } from "../log/log.js";
 import { metadataOf } from "../config/metadata.js";
-import { replayFiles, type CachedFiles, type Digest } from "./log-replay.js";
+import { replayFiles, type CachedFiles, type ParsedCommit } from "./log-replay.js";
 import { rulesOf } from "../config/constraints.js";
 import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "../log/log-segment.js";
 import { validProperties, writeSettingsOf } from "../config/properties.js";
@@ -25,23 +25,23 @@ interface StateParts {
   readonly log: Log;
   readonly version: number;
   readonly timestamp: number;
-  readonly header: Header;
+  readonly header: NonFileActions;
   readonly metadata: Metadata;
   /** Absent for a draft. */
-  readonly anchor?: Anchor;
+  readonly fingerprint?: LogFileFingerprint;
   /** Absent when it has to be looked up. */
   readonly segment?: Segment;
   readonly cache?: CachedFiles;
-  /** The states that it was redefined from, beginning with the one that was loaded or drafted. */
-  readonly earlier?: readonly DeltaState[];
-  readonly trail?: readonly Step[];
+  /** The states that it was altered from, beginning with the one that was loaded or drafted. */
+  readonly earlier?: readonly DeltaSnapshot[];
+  readonly recentCommits?: readonly CachedCommit[];
   /** The listing showed a `.crc` file of this version. */
   readonly hasChecksum?: boolean;
 }
 
 /** A commit that a handle has followed. Writers check it for conflicts next, and need not read it again. */
-export interface Step {
-  readonly after: Anchor;
+export interface CachedCommit {
+  readonly after: LogFileFingerprint;
   readonly version: number;
   readonly timestamp: number;
   readonly metadata: Metadata;
@@ -49,7 +49,7 @@ export interface Step {
   readonly actions: readonly Action[];
 }
 
-const MAX_STEPS = 64;
+const MAX_CACHED_COMMITS = 64;
 const MAX_STEP_ACTIONS = 256;
 
 /** A handle that has followed this many commits looks for a newer checkpoint when it next needs the files. */
@@ -58,18 +58,18 @@ const MAX_ENTRIES = 1000;
 /** Decoded statistics are kept for as long as their action is cached. */
 const decoded = new WeakMap<FileAction, DeltaFile>();
 
-export class DeltaState implements TableState {
+export class DeltaSnapshot implements TableSnapshot {
   readonly log: Log;
   readonly version: number;
   readonly timestamp: number;
-  readonly header: Header;
+  readonly header: NonFileActions;
   readonly metadata: Metadata;
-  readonly anchor: Anchor | undefined;
-  readonly definition: Definition;
+  readonly fingerprint: LogFileFingerprint | undefined;
+  readonly configuration: TableConfiguration;
   readonly protocol: Protocol;
-  readonly earlier: readonly DeltaState[];
+  readonly earlier: readonly DeltaSnapshot[];
   /** The last few commits up to this version, with none left out. */
-  readonly trail: readonly Step[];
+  readonly recentCommits: readonly CachedCommit[];
   #segment: Segment | undefined;
   #cache: CachedFiles | undefined;
   /** The version has a checksum that no plan has been held against yet. */
@@ -81,11 +81,11 @@ export class DeltaState implements TableState {
     timestamp,
     header,
     metadata,
-    anchor,
+    fingerprint,
     segment,
     cache,
     earlier = [],
-    trail = [],
+    recentCommits = [],
     hasChecksum = false,
   }: StateParts) {
     this.log = log;
@@ -93,18 +93,18 @@ export class DeltaState implements TableState {
     this.timestamp = timestamp;
     this.header = header;
     this.metadata = metadata;
-    this.anchor = anchor;
-    this.definition = metadata.definition;
+    this.fingerprint = fingerprint;
+    this.configuration = metadata.configuration;
     this.protocol = describeProtocol(metadata.protocol);
     this.earlier = earlier;
-    this.trail = trail;
+    this.recentCommits = recentCommits;
     this.#segment = segment;
     this.#cache = cache;
     this.#isUnverified = hasChecksum;
   }
 
   /** This version as the log has it, before any redefinition. */
-  get original(): DeltaState {
+  get original(): DeltaSnapshot {
     return this.earlier[0] ?? this;
   }
 
@@ -138,11 +138,11 @@ export class DeltaState implements TableState {
 
   writeSettings(operation: Operation): WriteSettings {
     const { metadata } = this;
-    const { properties } = this.definition;
+    const { properties } = this.configuration;
     // Whether a merge or a transaction removes rows is known only when its commit is prepared, and is checked then.
     assertWritable(metadata, ["overwrite", "update", "delete"].includes(operation));
     // These two write no data file, and are the way out for a table whose void columns rule that out.
-    if (operation !== "alter" && operation !== "restore") checkStorable(this.definition);
+    if (operation !== "alter" && operation !== "restore") checkStorable(this.configuration);
     return {
       // An alter is how a wrong property gets put right.
       ...writeSettingsOf(operation === "alter" ? validProperties(properties) : properties),
@@ -152,43 +152,43 @@ export class DeltaState implements TableState {
     };
   }
 
-  /** The same version and files under another definition. `numbered` is as for `metadataOf`. */
-  redefined(protocol: Metadata["protocol"], metaData: Metadata["metaData"], numbered?: Schema): DeltaState {
-    const { log, version, timestamp, anchor } = this;
+  /** The same version and files under another configuration. `numbered` is as for `metadataOf`. */
+  altered(protocol: Metadata["protocol"], metaData: Metadata["metaData"], numbered?: Schema): DeltaSnapshot {
+    const { log, version, timestamp, fingerprint } = this;
     const header = headerOf(protocol, metaData, this.header.metaData.origin, this.header);
     const metadata = metadataOf(header, undefined, numbered);
     const [segment, cache, earlier] = [this.#segment, this.#cache, [...this.earlier, this]];
-    return new DeltaState({ log, version, timestamp, header, metadata, anchor, segment, cache, earlier });
+    return new DeltaSnapshot({ log, version, timestamp, header, metadata, fingerprint, segment, cache, earlier });
   }
 
   /** The state after the next commit. */
-  advance({ entry, actions }: Digest, anchor: Anchor): DeltaState {
+  advance({ entry, actions }: ParsedCommit, fingerprint: LogFileFingerprint): DeltaSnapshot {
     const header = applyActions(this.header, actions, entry.location);
     const metadata = metadataOf(header, this.metadata);
-    const [version, timestamp] = [this.version + 1, nextTimestamp(this, metadata, actions, anchor)];
+    const [version, timestamp] = [this.version + 1, nextTimestamp(this, metadata, actions, fingerprint)];
     const kept = entry.actions && entry.actions.length <= MAX_STEP_ACTIONS ? entry.actions : undefined;
-    const step = kept && this.anchor && { after: this.anchor, version, timestamp, metadata, actions: kept };
-    return new DeltaState({
+    const step = kept && this.fingerprint && { after: this.fingerprint, version, timestamp, metadata, actions: kept };
+    return new DeltaSnapshot({
       log: this.log,
       version,
       timestamp,
-      trail: step ? [...this.trail.slice(1 - MAX_STEPS), step] : [],
+      recentCommits: step ? [...this.recentCommits.slice(1 - MAX_CACHED_COMMITS), step] : [],
       header,
       metadata,
-      anchor,
+      fingerprint,
       segment: extend(this.#segment, entry),
       cache: extend(this.#cache, entry),
     });
   }
 
   /** Takes note of a checkpoint of this very version. */
-  adopt(checkpoint: Checkpoint): void {
+  useCheckpoint(checkpoint: Checkpoint): void {
     this.#segment = { checkpoint, entries: [] };
   }
 
   /** The log is read by name, long after loading, and by then another table may lie in the folder. */
   async assertNotReplaced(): Promise<void> {
-    if (this.anchor && (await checkAnchor(this.log, this.anchor)) === "replaced") {
+    if (this.fingerprint && (await checkFingerprint(this.log, this.fingerprint)) === "replaced") {
       throw new InputError(`Version ${this.version} is gone: the table was replaced after it was loaded.`, {
         code: "VERSION_NOT_FOUND",
       });
@@ -208,8 +208,8 @@ export class DeltaState implements TableState {
       return ++live <= MAX_CACHED_FILES || matches.has(file) ? file : undefined;
     };
     let unseen = 0;
-    const sieve = { metadata: this.metadata, predicate, onSkipped: (count: number) => void (unseen += count) };
-    for await (const batch of replayFiles(this.log, source, ["add"], select, sieve)) {
+    const skipping = { metadata: this.metadata, predicate, onSkipped: (count: number) => void (unseen += count) };
+    for await (const batch of replayFiles(this.log, source, ["add"], select, skipping)) {
       for (const file of batch) candidates.push(file);
     }
     if (!inMemory) await this.assertNotReplaced();

@@ -1,32 +1,32 @@
 import type { Store } from "../../../storage/store.js";
 import type { Commit } from "../../format.js";
 import { isFileAction, resolvePath, type Action } from "../log/actions.js";
-import { anchorOf, checkAnchor, type Anchor } from "../log/fingerprint.js";
+import { fingerprintOf, checkFingerprint, type LogFileFingerprint } from "../log/fingerprint.js";
 import { DeltaFile } from "./data-file.js";
 import { parseActions, readLogFile } from "../log/log-file.js";
 import { commitLocation, UnreadableLogError, type Log } from "../log/log.js";
-import { digest } from "./log-replay.js";
-import type { DeltaState, Step } from "./snapshot.js";
+import { parseCommit } from "./log-replay.js";
+import type { DeltaSnapshot, CachedCommit } from "./snapshot.js";
 
-export async function commitsBetween(base: DeltaState, head: DeltaState): Promise<Commit[] | undefined> {
+export async function commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): Promise<Commit[] | undefined> {
   if (base === head) return [];
-  const { log, anchor } = base;
-  if (anchor && (base.metadata.metaData.id !== head.metadata.metaData.id || head.version < base.version))
+  const { log, fingerprint } = base;
+  if (fingerprint && (base.metadata.metaData.id !== head.metadata.metaData.id || head.version < base.version))
     return undefined;
-  const followed = head.trail.findIndex(({ after }) => after === anchor);
-  if (followed >= 0) return head.trail.slice(followed).map((step) => commitOf(log, step));
+  const followed = head.recentCommits.findIndex(({ after }) => after === fingerprint);
+  if (followed >= 0) return head.recentCommits.slice(followed).map((step) => commitOf(log, step));
   const commits: Commit[] = [];
   for (let state = base; state.version < head.version;) {
     const file = await readCommit(log, state.version + 1);
     if (!file) return undefined;
     const actions = [...file.actions];
-    state = state.advance(digest(file.anchor.location, actions, 0), file.anchor);
+    state = state.advance(parseCommit(file.fingerprint.location, actions, 0), file.fingerprint);
     const { metadata, version, timestamp } = state;
     commits.push(commitOf(log, { metadata, version, timestamp, actions }));
   }
-  if (!anchor) return commits;
+  if (!fingerprint) return commits;
   // Once the base has been cleaned up, a slow writer may have put a file of its own where the next commit was.
-  const found = await checkAnchor(log, anchor);
+  const found = await checkFingerprint(log, fingerprint);
   return found === "same" || (found === "missing" && commits.length === 0) ? commits : undefined;
 }
 
@@ -35,20 +35,20 @@ export async function readCommit(
   log: Log,
   version: number,
   files: Pick<Store, "stat"> = log.store,
-): Promise<{ anchor: Anchor; actions: Iterable<Action> } | undefined> {
+): Promise<{ fingerprint: LogFileFingerprint; actions: Iterable<Action> } | undefined> {
   const location = commitLocation(log, version);
   const file = await files.stat(location);
   if (!file) return undefined;
   try {
     const bytes = await readLogFile(log, location, file.size);
-    return { anchor: anchorOf(location, bytes, file), actions: parseActions(log, location, bytes) };
+    return { fingerprint: fingerprintOf(location, bytes, file), actions: parseActions(log, location, bytes) };
   } catch (error) {
     if (error instanceof UnreadableLogError && error.missing) return undefined;
     throw error;
   }
 }
 
-function commitOf(log: Log, step: Omit<Step, "after">): Commit {
+function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
   const { metadata, version, timestamp } = step;
   const actions = step.actions.toReversed();
   const info = actions.find((action) => action.kind === "commitInfo")?.record;
@@ -61,7 +61,7 @@ function commitOf(log: Log, step: Omit<Step, "after">): Commit {
     version,
     timestamp,
     id: typeof info?.txnId === "string" ? info.txnId : undefined,
-    changesDefinition: actions.some(changesDefinition),
+    changesConfiguration: actions.some(changesConfiguration),
     appIds: actions.flatMap((action) => (action.kind === "txn" ? action.record.appId : [])),
     changesRows: files.some(({ record }) => record.dataChange !== false),
     blind: info?.isBlindAppend === true && touched.size === 0,
@@ -80,12 +80,12 @@ function commitOf(log: Log, step: Omit<Step, "after">): Commit {
           })
         : [],
     ),
-    definition: metadata.definition,
+    configuration: metadata.configuration,
     touches: (file) => touched.has(file.location),
   };
 }
 
 /** The clustering columns count, since new files must have statistics for them. */
-function changesDefinition({ kind, record }: Action): boolean {
+function changesConfiguration({ kind, record }: Action): boolean {
   return kind === "domainMetadata" ? record.domain === "delta.clustering" : kind === "protocol" || kind === "metaData";
 }

@@ -3,7 +3,7 @@ import { quoted, UnsupportedError } from "../../../util/errors.js";
 import { compareValues } from "../../../model/types/values.js";
 import { deflate } from "../../../storage/compression.js";
 import { parseJson } from "../../codecs/json.js";
-import { Cache } from "../util/lru.js";
+import { Lru } from "../util/lru.js";
 import { ByteReader, ByteWriter } from "./binary.js";
 import { CODECS } from "./codecs.js";
 import { decoderFor, type Decode } from "./decode.js";
@@ -74,11 +74,11 @@ export function decodeBlock(file: Container, block: Block, shape: RecordShape, v
 }
 
 /** The files of a table have a few schemas between them, and resolving one costs more than decoding a small file. */
-const decoders = new WeakMap<RecordShape, Cache<Decode>>();
+const decoders = new WeakMap<RecordShape, Lru<Decode>>();
 
 export function cachedDecoder({ schema, location }: Container, shape: RecordShape): Decode {
   let bySchema = decoders.get(shape);
-  if (!bySchema) decoders.set(shape, (bySchema = new Cache(MAX_AVRO_SCHEMA_BYTES)));
+  if (!bySchema) decoders.set(shape, (bySchema = new Lru(MAX_AVRO_SCHEMA_BYTES)));
   let decode = bySchema.get(schema);
   if (!decode) {
     decode = decoderFor(parseStored(parseJson(schema, location)), shape, shape.name);

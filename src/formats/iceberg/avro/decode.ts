@@ -5,7 +5,7 @@ import { formatType, fractionDigits, isFloating, isTimestamp } from "../../../mo
 import type { Value } from "../../../model/types/values.js";
 import type { ByteReader } from "./binary.js";
 import { packMap, seekKey } from "./schema.js";
-import type { MapShape, MapValue, PackedMap, RecordShape, Shape, Tuple, TupleField } from "./schema.js";
+import type { MapShape, MapValue, PackedMap, RecordShape, AvroSchema, Tuple, TupleField } from "./schema.js";
 import { pickBranch, type Stored, type StoredField } from "./writer-schema.js";
 
 /** The items of one list in one record, such as a file's split offsets. */
@@ -17,7 +17,7 @@ export type Decode<T = unknown> = (reader: ByteReader) => T;
  * Resolves a file's schema against a shape, by field id. Types are checked here, once, so what the decoder returns has
  * the shape without any further validation.
  */
-export function decoderFor(stored: Stored, shape: Shape, name: string): Decode {
+export function decoderFor(stored: Stored, shape: AvroSchema, name: string): Decode {
   const { type } = stored;
   const isInteger = type === "int" || type === "long";
   if (typeof shape === "string") {
@@ -53,7 +53,7 @@ function repeating(decode: Decode): Decode {
   };
 }
 
-function fieldDecoder(stored: Stored, shape: Shape, name: string, required: boolean): Decode {
+function fieldDecoder(stored: Stored, shape: AvroSchema, name: string, required: boolean): Decode {
   return throughUnion(stored, (branch) => {
     if (branch.type !== "null") return decoderFor(branch, shape, name);
     return () => {

@@ -3,10 +3,10 @@ import { fractionDigits, isTimestamp, isZoned, type PrimitiveType } from "../../
 import type { Value } from "../../../model/types/values.js";
 import { encodeValue } from "../util/single-value.js";
 import type { ByteWriter } from "./binary.js";
-import type { PackedMap, Shape, TupleField } from "./schema.js";
+import type { PackedMap, AvroSchema, TupleField } from "./schema.js";
 
 /** Writes a value of the shape in the layout of `avroSchema(shape)`. */
-export function encode(writer: ByteWriter, shape: Shape, value: unknown): void {
+export function encode(writer: ByteWriter, shape: AvroSchema, value: unknown): void {
   if (shape === "string") writer.string(value as string);
   else if (shape === "bytes") writer.bytes(value as Uint8Array);
   else if (shape === "boolean") writer.fixed(Uint8Array.of(Number(value)));
@@ -54,7 +54,7 @@ function encodePartitionValue(writer: ByteWriter, type: PrimitiveType, value: Va
 }
 
 /** The schema for a file's header, with Iceberg's field ids. */
-export function avroSchema(shape: Shape): unknown {
+export function avroSchema(shape: AvroSchema): unknown {
   if (typeof shape === "string") return shape === "id" ? "long" : shape;
   switch (shape.kind) {
     case "list":

@@ -1,7 +1,7 @@
 import { nextTurn } from "../../../util/promises.js";
 import { tooLarge } from "../../../storage/compression.js";
 import type { Store } from "../../../storage/store.js";
-import { Cache } from "../util/lru.js";
+import { Lru } from "../util/lru.js";
 import { damaged, MissingFileError } from "../util/errors.js";
 import { CODECS } from "./codecs.js";
 import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container } from "./container.js";
@@ -23,7 +23,7 @@ const maxContentBytes = (fileBytes: number): number => (16 + Math.ceil(fileBytes
 /** A table's Avro files. They never change, so they are cached: as bytes, which unlike objects have a known size. */
 export class AvroFiles {
   readonly #store: Store;
-  readonly #cache = new Cache<Container>(AVRO_CACHE_BYTES);
+  readonly #cache = new Lru<Container>(AVRO_CACHE_BYTES);
 
   constructor(store: Store) {
     this.#store = store;

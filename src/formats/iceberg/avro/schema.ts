@@ -6,7 +6,8 @@ import { ByteWriter } from "./binary.js";
  * What Varve writes to an Avro file, and what it wants from one. `long` is held as a number and `id` is a long held as
  * a bigint. A record is an object, in which null is undefined.
  */
-export type Shape = "boolean" | "int" | "long" | "id" | "string" | "bytes" | RecordShape | ListShape | MapShape | Tuple;
+export type AvroSchema =
+  "boolean" | "int" | "long" | "id" | "string" | "bytes" | RecordShape | ListShape | MapShape | Tuple;
 
 export interface RecordShape {
   readonly kind: "record";
@@ -17,7 +18,7 @@ export interface RecordShape {
 export interface ShapeField {
   readonly id: number;
   readonly name: string;
-  readonly shape: Shape;
+  readonly shape: AvroSchema;
   /** `since v2` is written as required and read as optional. */
   readonly presence: "required" | "optional" | "since v2";
 }
@@ -25,7 +26,7 @@ export interface ShapeField {
 interface ListShape {
   readonly kind: "list";
   readonly elementId: number;
-  readonly element: Shape;
+  readonly element: AvroSchema;
 }
 
 /** Held as a `PackedMap`. */

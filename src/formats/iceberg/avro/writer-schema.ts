@@ -48,7 +48,7 @@ const PRIMITIVES = new Map<string, Stored["skip"]>([
   ["bytes", skipBytes],
 ]);
 
-/** A name is known only once its definition has ended, which rules out recursive types. */
+/** A name is known only once its configuration has ended, which rules out recursive types. */
 export function parseStored(json: unknown, named = new Map<string, Stored>()): Stored {
   if (typeof json === "string") {
     const found = PRIMITIVES.has(json) ? node(json, [], PRIMITIVES.get(json)) : named.get(simpleName(json));

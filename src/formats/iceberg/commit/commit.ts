@@ -3,9 +3,9 @@ import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
 import type { Attempt, PreparedCommit } from "../../format.js";
-import type { TableState } from "../../snapshot.js";
+import type { TableSnapshot } from "../../snapshot.js";
 import { alterationsOf, withAlteration } from "../metadata/metadata-commit-ids.js";
-import type { Catalog, MetadataVersion } from "../operations/table-operations.js";
+import type { TableOperations, MetadataVersion } from "../operations/table-operations.js";
 import { checkDroppedColumns } from "../evolve/column-uses.js";
 import { damaged } from "../util/errors.js";
 import { DeleteWriter } from "./delete-writer.js";
@@ -14,42 +14,42 @@ import { findSnapshot, versionOf } from "../metadata/snapshots.js";
 import { readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
 import { ManifestWriter } from "../manifest/manifest-writer.js";
 import type { NewEntry } from "../manifest/manifest.js";
-import { MAIN, type Snapshot, type TableMetadata } from "../metadata/metadata.js";
+import { MAIN, type SnapshotJson, type TableMetadata } from "../metadata/metadata.js";
 import { lastPartitionId } from "../metadata/partition-spec.js";
 import { checkRestorable } from "./restore.js";
 import { ALTERATIONS, APP_VERSION_PREFIX, commitSettingsOf, CREATION_ID } from "../metadata/properties.js";
-import { SnapshotBuilder } from "./snapshot-producer.js";
-import { IcebergState } from "../snapshot/snapshot.js";
+import { SnapshotProducer } from "./snapshot-producer.js";
+import { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { buildSummary, COMMIT_ID, SPEC_ID } from "../manifest/summary.js";
 import type { Requirement, Update } from "../metadata/updates.js";
 
 export interface CommitContext {
-  readonly catalog: Catalog;
+  readonly catalog: TableOperations;
   readonly environment: Environment;
-  readonly stateOf: (version: MetadataVersion) => IcebergState;
+  readonly stateOf: (version: MetadataVersion) => IcebergSnapshot;
 }
 
 /** A snapshot whose files are written. */
 interface Staged {
-  readonly snapshot: Snapshot;
+  readonly snapshot: SnapshotJson;
   readonly manifests: readonly ManifestFile[];
   readonly paths: ReadonlySet<string>;
 }
 
 /** One change on its way to being a snapshot. Its id, delete files and manifests last; each attempt adds a manifest list. */
 export class IcebergCommit implements PreparedCommit {
-  readonly #base: IcebergState;
+  readonly #base: IcebergSnapshot;
   readonly #change: Change;
   readonly #context: CommitContext;
   readonly #snapshotId: bigint;
   readonly #writer: ManifestWriter;
   readonly #deleteWriter: DeleteWriter;
   #deletes: readonly NewEntry[] = [];
-  #builder: SnapshotBuilder | undefined;
+  #builder: SnapshotProducer | undefined;
   #inDoubt = false;
 
   /** Writes the delete files. Manifests wait for the first attempt, where they go to the store beside their list. */
-  static async prepare(base: IcebergState, change: Change, context: CommitContext): Promise<IcebergCommit> {
+  static async prepare(base: IcebergSnapshot, change: Change, context: CommitContext): Promise<IcebergCommit> {
     const commit = new IcebergCommit(base, change, context);
     try {
       commit.#deletes = await commit.#deleteWriter.write(change.masked);
@@ -60,7 +60,7 @@ export class IcebergCommit implements PreparedCommit {
     return commit;
   }
 
-  private constructor(base: IcebergState, change: Change, context: CommitContext) {
+  private constructor(base: IcebergSnapshot, change: Change, context: CommitContext) {
     const { dataFolder } = base.writeSettings(change.operation);
     this.#deleteWriter = new DeleteWriter(base.parts.table, dataFolder, context.environment);
     this.#base = base;
@@ -72,16 +72,16 @@ export class IcebergCommit implements PreparedCommit {
     this.#writer = new ManifestWriter(base.parts.table, id, context.environment);
   }
 
-  async attempt(state: TableState): Promise<Attempt> {
-    const head = (state as IcebergState).origin;
+  async attempt(state: TableSnapshot): Promise<Attempt> {
+    const head = (state as IcebergSnapshot).origin;
     const { source, creation } = head.parts;
     const { metadata } = source;
-    const { redefined, table } = this.#base.parts;
+    const { altered, table } = this.#base.parts;
     const { id: commitId, added, removed, masked, appVersions, restored } = this.#change;
     // An earlier attempt has landed after all. Which one is not known here, so nothing is deleted.
     const hasLanded =
       findSnapshot(metadata, this.#snapshotId)?.summary?.[COMMIT_ID] === commitId ||
-      (redefined && alterationsOf(metadata).some(({ id }) => id === commitId));
+      (altered && alterationsOf(metadata).some(({ id }) => id === commitId));
     if (hasLanded) return { outcome: "committed", state: head };
 
     // A restore to a snapshot is all in the base's updates.
@@ -90,11 +90,11 @@ export class IcebergCommit implements PreparedCommit {
     // A service cannot be asked to check a property, so only a snapshot keeps an application's version from landing twice.
     const guarded = this.#context.catalog.name && !creation ? appVersions : [];
     const isEmpty = added.length + removed.length + masked.length + guarded.length === 0;
-    const onlyDefines = goesBack ?? ((creation ?? redefined) && isEmpty);
+    const onlyDefines = goesBack ?? ((creation ?? altered) && isEmpty);
     const staged = onlyDefines ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
-    if (redefined && !goesBack) await checkDroppedColumns(table, head.definition.schema, listManifests);
-    if (redefined && hasFeature(table.binding.formatVersion, "row lineage")) await checkNumberable(head, removed);
+    if (altered && !goesBack) await checkDroppedColumns(table, head.configuration.schema, listManifests);
+    if (altered && hasFeature(table.binding.formatVersion, "row lineage")) await checkNumberable(head, removed);
 
     const timestamp = nextTimestamp(metadata, this.#context.environment.now(), !creation);
     const properties = Object.fromEntries(
@@ -106,7 +106,7 @@ export class IcebergCommit implements PreparedCommit {
       const operation = goesBack && "restore";
       properties[ALTERATIONS] = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation });
     }
-    const updates: Update[] = [...(creation ?? []), ...(redefined?.updates ?? [])];
+    const updates: Update[] = [...(creation ?? []), ...(altered?.updates ?? [])];
     if (Object.keys(properties).length > 0) updates.push({ action: "set-properties", updates: properties });
     if (staged) {
       updates.push(
@@ -129,7 +129,7 @@ export class IcebergCommit implements PreparedCommit {
     const landed = this.#context.stateOf(result.version);
     return {
       outcome: "committed",
-      state: goesBack ? new IcebergState({ ...landed.parts, restoredAt: timestamp }) : landed,
+      state: goesBack ? new IcebergSnapshot({ ...landed.parts, restoredAt: timestamp }) : landed,
     };
   }
 
@@ -138,13 +138,13 @@ export class IcebergCommit implements PreparedCommit {
   }
 
   /** Writes all that the snapshot refers to, side by side. */
-  async #stage(head: IcebergState): Promise<Staged> {
+  async #stage(head: IcebergSnapshot): Promise<Staged> {
     const { source, snapshot: parent } = head.parts;
     const { table, source: defined } = this.#base.parts;
     const firstRowId = hasFeature(table.binding.formatVersion, "row lineage") ? nextRowId(source) : undefined;
     const sequenceNumber = nextSequenceNumber(source);
     const builder =
-      this.#builder ?? new SnapshotBuilder(this.#base, this.#change, this.#deletes, this.#snapshotId, this.#writer);
+      this.#builder ?? new SnapshotProducer(this.#base, this.#change, this.#deletes, this.#snapshotId, this.#writer);
     // After a failed write, nothing that the builder remembers can be relied on to exist.
     this.#builder = undefined;
     const files = await builder.build(
@@ -163,7 +163,9 @@ export class IcebergCommit implements PreparedCommit {
       "manifest-list": list.path,
       summary: {
         ...buildSummary(this.#change, files, parent),
-        ...(defined.metadata["partition-specs"].length > 1 && { [SPEC_ID]: String(table.binding.definition.spec.id) }),
+        ...(defined.metadata["partition-specs"].length > 1 && {
+          [SPEC_ID]: String(table.binding.configuration.spec.id),
+        }),
       },
       "schema-id": table.binding.schemaId,
       ...(firstRowId !== undefined && { "first-row-id": firstRowId, "added-rows": list.addedRows }),
@@ -182,7 +184,7 @@ function nextSequenceNumber({ metadata, location }: MetadataVersion): number {
 }
 
 /** After an upgrade, rows are numbered by their files' counts, which early imports left out. Ids would then overlap. */
-async function checkNumberable(head: IcebergState, removed: Change["removed"]): Promise<void> {
+async function checkNumberable(head: IcebergSnapshot, removed: Change["removed"]): Promise<void> {
   if (hasFeature(head.parts.source.metadata["format-version"], "row lineage")) return;
   const gone = new Set(removed.map((file) => file.location));
   const uncounted = (await head.files(ALL_ROWS)).files.find(
@@ -210,10 +212,10 @@ export function nextTimestamp(metadata: TableMetadata, now: number, exists: bool
   return Math.max(Math.floor(now), exists ? latest + 1 : 0);
 }
 
-function requirementsOf(base: IcebergState, head: IcebergState): Requirement[] {
+function requirementsOf(base: IcebergSnapshot, head: IcebergSnapshot): Requirement[] {
   if (base.parts.creation) return [{ type: "assert-create" }];
   const { metadata } = base.origin.parts.source;
-  const adds = (action: Update["action"]) => base.parts.redefined?.updates.some((update) => update.action === action);
+  const adds = (action: Update["action"]) => base.parts.altered?.updates.some((update) => update.action === action);
   const ids: Requirement[] = [];
   if (adds("add-schema")) {
     ids.push({ type: "assert-last-assigned-field-id", "last-assigned-field-id": metadata["last-column-id"] ?? 0 });

@@ -9,7 +9,7 @@ import { damaged } from "../util/errors.js";
 import { findSnapshot, select, timestampOf, versionOf } from "../metadata/snapshots.js";
 import { MAIN, type TableMetadata } from "../metadata/metadata.js";
 import { ALTERATIONS } from "../metadata/properties.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { unmoved, type Update } from "../metadata/updates.js";
 
 const LIMITS = [
@@ -34,7 +34,7 @@ export function prepareRefEdit(edit: RefEdit, commitId: string, context: CommitC
   return {
     abandon: () => Promise.resolve(),
     async attempt(state) {
-      const head = state as IcebergState;
+      const head = state as IcebergSnapshot;
       const { source } = head.parts;
       const { metadata } = source;
       head.writeSettings("alter");

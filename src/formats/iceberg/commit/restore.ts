@@ -11,7 +11,7 @@ import { fileKey } from "../manifest/manifest.js";
 import { MAIN, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
 import { followSchema } from "../evolve/property-edits.js";
 import { defaultSortOrder, sourceIdsOf } from "../metadata/sort-order.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { SPEC_ID } from "../manifest/summary.js";
 import { applyUpdates, type Update } from "../metadata/updates.js";
 
@@ -20,11 +20,11 @@ import { applyUpdates, type Update } from "../metadata/updates.js";
  * before the first snapshot, so going back to that removes every file instead.
  */
 export async function planRestore(
-  head: IcebergState,
-  target: IcebergState,
-  redefined: (updates: readonly Update[], metadata: TableMetadata) => IcebergState,
+  head: IcebergSnapshot,
+  target: IcebergSnapshot,
+  altered: (updates: readonly Update[], metadata: TableMetadata) => IcebergSnapshot,
 ): Promise<Restoration> {
-  const filesOf = async (state: IcebergState) => (await state.files(ALL_ROWS)).files as readonly IcebergFile[];
+  const filesOf = async (state: IcebergSnapshot) => (await state.files(ALL_ROWS)).files as readonly IcebergFile[];
   const keyOf = (file: IcebergFile): string => [file.location, ...file.deleteEntries.map(fileKey).sort()].join("\0");
   const wanted = await filesOf(target);
   const { returning, removed } = compareFiles(await filesOf(head), wanted, keyOf);
@@ -34,14 +34,14 @@ export async function planRestore(
 
   const { metadata } = head.parts.source;
   const updates =
-    target.parts.branch !== undefined || !target.parts.snapshot ? [] : await definitionUpdates(head, target);
+    target.parts.branch !== undefined || !target.parts.snapshot ? [] : await configurationUpdates(head, target);
   if (target.snapshotId !== undefined && target.snapshotId !== head.snapshotId) {
     updates.push({ action: "set-snapshot-ref", "ref-name": MAIN, type: "branch", "snapshot-id": target.snapshotId });
   }
   if (updates.length + removed.length === 0) return { state: head, returning, removed, needs };
   const after = applyUpdates(metadata, updates, metadata["last-updated-ms"]);
-  checkColumnUses(after, head.definition.schema, target.definition.schema);
-  return { state: redefined(updates, after), returning, removed, needs };
+  checkColumnUses(after, head.configuration.schema, target.configuration.schema);
+  return { state: altered(updates, after), returning, removed, needs };
 }
 
 /** Asked of each head, since neither an expiry nor a new branch is a conflict. */
@@ -52,14 +52,14 @@ export function checkRestorable(head: TableMetadata, snapshotId: bigint, schemaI
   if (schemaId !== head["current-schema-id"]) checkBranchesReadable(head, schemaId);
 }
 
-async function definitionUpdates(head: IcebergState, target: IcebergState): Promise<Update[]> {
+async function configurationUpdates(head: IcebergSnapshot, target: IcebergSnapshot): Promise<Update[]> {
   const { metadata } = head.parts.source;
   const { schemaId } = target.parts.table.binding;
-  const columns = fieldsById(target.definition.schema);
+  const columns = fieldsById(target.configuration.schema);
   const updates: Update[] = [];
   if (schemaId !== metadata["current-schema-id"]) {
     updates.push({ action: "set-current-schema", "schema-id": schemaId });
-    updates.push(...followSchema(metadata.properties, head.definition.schema, target.definition.schema));
+    updates.push(...followSchema(metadata.properties, head.configuration.schema, target.configuration.schema));
   }
   const specId = (await specOf(target)) ?? metadata["default-spec-id"];
   if (specId !== metadata["default-spec-id"]) updates.push({ action: "set-default-spec", "spec-id": specId });
@@ -74,8 +74,11 @@ async function definitionUpdates(head: IcebergState, target: IcebergState): Prom
 }
 
 /** The format does not record a snapshot's spec. Where its writer did not either, it is that of its newest files. */
-async function specOf({ parts: { source, snapshot, table }, definition }: IcebergState): Promise<number | undefined> {
-  const columns = fieldsById(definition.schema);
+async function specOf({
+  parts: { source, snapshot, table },
+  configuration,
+}: IcebergSnapshot): Promise<number | undefined> {
+  const columns = fieldsById(configuration.schema);
   const usable = source.metadata["partition-specs"]
     .filter(({ fields }) => fields.flatMap(sourceIdsOf).every((id) => columns.has(id)))
     .map((spec) => spec["spec-id"]);

@@ -16,7 +16,7 @@ import {
   type NewEntry,
 } from "../manifest/manifest.js";
 import type { CommitSettings } from "../metadata/properties.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import type { FileChanges } from "../manifest/summary.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
@@ -31,7 +31,7 @@ interface Rewrite {
 }
 
 /** Works out the manifests of a change on top of any parent. What it wrote for one parent, it reuses for the next. */
-export class SnapshotBuilder {
+export class SnapshotProducer {
   readonly #table: TableFiles;
   readonly #writer: ManifestWriter;
   readonly #snapshotId: bigint;
@@ -47,7 +47,7 @@ export class SnapshotBuilder {
 
   /** Starts to write the manifests of the added files, and of `deletes`, which hold the change's masks. */
   constructor(
-    base: IcebergState,
+    base: IcebergSnapshot,
     change: Change,
     deletes: readonly NewEntry[],
     snapshotId: bigint,

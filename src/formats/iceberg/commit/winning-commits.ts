@@ -2,16 +2,16 @@ import type { Commit } from "../../format.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { without } from "../../restoration.js";
 import { alterationsBetween, type Alteration } from "../metadata/metadata-commit-ids.js";
-import { definitionKey } from "../metadata/resolved-metadata.js";
+import { configurationKey } from "../metadata/resolved-metadata.js";
 import { MissingFileError } from "../util/errors.js";
 import { IcebergFile } from "../snapshot/data-file.js";
 import { DeleteIndex } from "../manifest/delete-index.js";
 import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
 import { DATA, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
 import { ADDED, fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
-import type { Snapshot, TableMetadata } from "../metadata/metadata.js";
+import type { SnapshotJson, TableMetadata } from "../metadata/metadata.js";
 import { APP_VERSION_PREFIX, CREATION_ID } from "../metadata/properties.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { appIdsOf, BLIND, COMMIT_ID } from "../manifest/summary.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
@@ -20,8 +20,8 @@ import type { TableFiles } from "../manifest/table-files.js";
  * at the end, where they cannot hide a writer's own commit from it.
  */
 export async function commitsBetween(
-  base: IcebergState,
-  head: IcebergState,
+  base: IcebergSnapshot,
+  head: IcebergSnapshot,
   files: boolean,
   rowsOnly = false,
 ): Promise<Commit[] | undefined> {
@@ -38,16 +38,16 @@ export async function commitsBetween(
   if (!before) {
     const [first, ...rest] = commits;
     const id = after.properties[CREATION_ID];
-    if (first && id === undefined) return [{ ...first, changesDefinition: true }, ...rest];
+    if (first && id === undefined) return [{ ...first, changesConfiguration: true }, ...rest];
     const timestamp = first?.timestamp ?? head.timestamp;
     return [
-      { ...noFiles(head), version: 0, timestamp, id, changesDefinition: true, appIds: changedApps(after) },
+      { ...noFiles(head), version: 0, timestamp, id, changesConfiguration: true, appIds: changedApps(after) },
       ...commits,
     ];
   }
   const alterations = alterationsBetween(before, after);
   if (!alterations) return undefined;
-  // A restore is no concern of another branch unless it changed the definition, which is found below.
+  // A restore is no concern of another branch unless it changed the configuration, which is found below.
   const redefines = ({ operation }: Alteration): boolean =>
     !operation || (operation === "restore" && !head.isOnSideBranch);
   for (const alteration of alterations) {
@@ -58,36 +58,36 @@ export async function commitsBetween(
       version,
       snapshotId,
       timestamp,
-      changesDefinition: redefines(alteration),
+      changesConfiguration: redefines(alteration),
       appIds: [],
     });
   }
   const told = new Set(commits.flatMap((commit) => commit.appIds));
   const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
-  const changesDefinition = !alterations.some(redefines) && definitionKey(before) !== definitionKey(after);
+  const changesConfiguration = !alterations.some(redefines) && configurationKey(before) !== configurationKey(after);
   const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
-  if (changesDefinition || appIds.length > 0 || isOnlyChange) {
+  if (changesConfiguration || appIds.length > 0 || isOnlyChange) {
     const { version, snapshotId } = head;
     commits.push({
       ...noFiles(head),
       version,
       snapshotId,
       timestamp: after["last-updated-ms"],
-      changesDefinition,
+      changesConfiguration,
       appIds,
     });
   }
   return commits;
 }
 
-function noFiles({ definition }: IcebergState) {
-  return { changesRows: false, blind: false, onlyAdds: true, added: [], definition, touches: () => false };
+function noFiles({ configuration }: IcebergSnapshot) {
+  return { changesRows: false, blind: false, onlyAdds: true, added: [], configuration, touches: () => false };
 }
 
 /** The snapshots after the base's, up to the head's. Undefined after a rollback, or if one of them has expired. */
-function descent(base: IcebergState, head: IcebergState): Snapshot[] | undefined {
+function descent(base: IcebergSnapshot, head: IcebergSnapshot): SnapshotJson[] | undefined {
   const { metadata } = head.parts.source;
-  const line: Snapshot[] = [];
+  const line: SnapshotJson[] = [];
   for (let id = head.snapshotId; id !== base.snapshotId;) {
     const snapshot = findSnapshot(metadata, id);
     if (!snapshot || line.length === metadata.snapshots.length) return undefined;
@@ -104,7 +104,7 @@ function descent(base: IcebergState, head: IcebergState): Snapshot[] | undefined
  * Some engines erase a snapshot's link to its expired parent, and then only the sequence numbers show the gap. A number
  * that belongs to a snapshot of another branch is no gap.
  */
-function hasGapBefore(first: Snapshot | undefined, empty: TableMetadata, { snapshots }: TableMetadata): boolean {
+function hasGapBefore(first: SnapshotJson | undefined, empty: TableMetadata, { snapshots }: TableMetadata): boolean {
   const last = empty["last-sequence-number"];
   const skipped = versionOf(first) - last - 1;
   return (
@@ -118,7 +118,11 @@ function changedApps(after: TableMetadata, before?: TableMetadata): string[] {
     .map((key) => key.slice(APP_VERSION_PREFIX.length));
 }
 
-async function describeAll(head: IcebergState, line: Snapshot[], base?: Snapshot): Promise<Commit[] | undefined> {
+async function describeAll(
+  head: IcebergSnapshot,
+  line: SnapshotJson[],
+  base?: SnapshotJson,
+): Promise<Commit[] | undefined> {
   const steps = line.map((snapshot, index) => ({ snapshot, parent: line[index - 1] ?? base }));
   try {
     return await mapInParallel(steps, ({ snapshot, parent }) => describe(head.parts.table, snapshot, parent));
@@ -129,7 +133,7 @@ async function describeAll(head: IcebergState, line: Snapshot[], base?: Snapshot
   }
 }
 
-async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot | undefined): Promise<Commit> {
+async function describe(table: TableFiles, snapshot: SnapshotJson, parent: SnapshotJson | undefined): Promise<Commit> {
   const summary = summarize(snapshot);
   const { added, removed } = await changedEntries(table, snapshot, parent);
   const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
@@ -148,34 +152,34 @@ async function describe(table: TableFiles, snapshot: Snapshot, parent: Snapshot 
     ...summary,
     onlyAdds: removed.length === 0 && added.every(isData),
     added: files(added),
-    definition: table.binding.definition,
+    configuration: table.binding.configuration,
     touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
   };
 }
 
-function summarize(snapshot: Snapshot) {
+function summarize(snapshot: SnapshotJson) {
   const summary = snapshot.summary ?? {};
   return {
     version: versionOf(snapshot),
     snapshotId: snapshot["snapshot-id"],
     timestamp: snapshot["timestamp-ms"],
     id: summary[COMMIT_ID],
-    changesDefinition: false,
+    changesConfiguration: false,
     appIds: appIdsOf(snapshot),
     changesRows: summary.operation !== "replace",
     blind: summary[BLIND] === "true",
   };
 }
 
-function hasRowIds(snapshot: Snapshot): boolean {
+function hasRowIds(snapshot: SnapshotJson): boolean {
   return typeof snapshot["first-row-id"] === "bigint";
 }
 
 /** Compares the manifests that differ, since not every writer marks the entries that it removes. */
 async function changedEntries(
   table: TableFiles,
-  snapshot: Snapshot,
-  parent: Snapshot | undefined,
+  snapshot: SnapshotJson,
+  parent: SnapshotJson | undefined,
 ): Promise<{ added: LiveEntry[]; removed: LiveEntry[] }> {
   const read = async (manifests: ManifestFile[], keep?: (entry: LiveEntry) => boolean): Promise<LiveEntry[]> =>
     (await mapInParallel(manifests, (manifest) => readManifest(table, manifest, keep))).flat();

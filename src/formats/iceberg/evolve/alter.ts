@@ -1,7 +1,7 @@
-import type { DefinitionEdit } from "../../../model/table/configuration.js";
+import type { ConfigurationEdit } from "../../../model/table/configuration.js";
 import type { Environment } from "../../../util/environment.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
-import type { Binding } from "../metadata/resolved-metadata.js";
+import type { ResolvedMetadata } from "../metadata/resolved-metadata.js";
 import { checkNames, checkWritableVersion } from "../metadata/features.js";
 import type { TableMetadata } from "../metadata/metadata.js";
 import { specUpdates } from "./partition-evolution.js";
@@ -12,8 +12,8 @@ import { applyUpdates, type Update } from "../metadata/updates.js";
 /** The updates that make an edit, and the metadata after them. There are none if it changes nothing. */
 export function redefinition(
   start: TableMetadata,
-  { definition, paths }: Binding,
-  edit: DefinitionEdit,
+  { configuration, paths }: ResolvedMetadata,
+  edit: ConfigurationEdit,
   environment: Environment,
 ): { updates: Update[]; metadata: TableMetadata } {
   for (const name of Object.keys(edit.constraints ?? {})) {
@@ -30,14 +30,14 @@ export function redefinition(
   const { "format-version": version, ...properties } = edit.properties ?? {};
   if (version !== undefined) apply(upgradeUpdates(metadata, version, environment));
   checkWritableVersion(metadata["format-version"]);
-  if (updates.length > 0) checkNames(edit.schema ?? definition.schema, metadata["format-version"]);
-  if (edit.schema) apply(schemaUpdates(metadata, definition.schema, edit.schema));
-  if (edit.partitioning) apply(specUpdates(metadata, definition.schema, edit.partitioning));
+  if (updates.length > 0) checkNames(edit.schema ?? configuration.schema, metadata["format-version"]);
+  if (edit.schema) apply(schemaUpdates(metadata, configuration.schema, edit.schema));
+  if (edit.partitioning) apply(specUpdates(metadata, configuration.schema, edit.partitioning));
   apply(
     propertyUpdates(
       metadata.properties,
       properties,
-      { ...definition, schema: edit.schema ?? definition.schema },
+      { ...configuration, schema: edit.schema ?? configuration.schema },
       paths,
     ),
   );

@@ -50,8 +50,8 @@ export async function checkDroppedColumns(
   listManifests: () => Promise<readonly ManifestFile[]>,
 ): Promise<void> {
   const { binding } = table;
-  if (binding.definition.schema === before) return;
-  const now = fieldsById(binding.definition.schema);
+  if (binding.configuration.schema === before) return;
+  const now = fieldsById(binding.configuration.schema);
   const dropped = new Map([...fieldsById(before)].filter(([id]) => !now.has(id)));
   if (dropped.size === 0) return;
   const check = (ids: readonly number[], reason: string): void => {

@@ -1,4 +1,4 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted } from "../../../util/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
@@ -23,7 +23,12 @@ const RESERVED = new Set([
 const COLUMN_SETTING = /^(write\.(?:metadata\.metrics|parquet\.[a-z-]+)\.column\.)(.+)$/s;
 
 /** Only the properties that are edited are checked, so that a table with two bad ones can have one put right. */
-export function propertyUpdates(present: Properties, edits: Edits, table: Definition, paths: TablePaths): Update[] {
+export function propertyUpdates(
+  present: Properties,
+  edits: Edits,
+  table: TableConfiguration,
+  paths: TablePaths,
+): Update[] {
   Object.keys(edits).forEach(checkNotReserved);
   const properties = valuesOf(edits);
   writeSettingsOf(properties, "transaction", paths);

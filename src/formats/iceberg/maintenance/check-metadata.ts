@@ -7,7 +7,7 @@ import type { MetadataVersion } from "../operations/table-operations.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { HINT, MetadataFolder, versionName, versionNumber } from "../operations/metadata-folder.js";
 import { checkSuccession, lastReadable } from "../operations/newest-file.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
 /** Checks the chain of metadata files, and gives the newest one that can be read. */
 export async function auditMetadata(
@@ -22,7 +22,7 @@ export async function auditMetadata(
     () => format.load(),
     (message) => (failure = message),
   );
-  const source = (state as IcebergState | undefined)?.parts.source ?? (await lastReadable(folder));
+  const source = (state as IcebergSnapshot | undefined)?.parts.source ?? (await lastReadable(folder));
   if (!state) {
     // The fault lies in the file after the last one that can be read, whether that file is there or not.
     const last = source ? nameOf(source.location) : "";

@@ -1,12 +1,12 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { joinLocation } from "../../../storage/location.js";
 import {
   damage,
   FROM_BACKUP,
   unlessCorrupt,
   warning,
-  type Audit,
-  type AuditOptions,
+  type MetadataCheck,
+  type MetadataCheckOptions,
   type Finding,
   type Span,
   type UsedFile,
@@ -15,7 +15,7 @@ import type { FormatContext, TableFormat } from "../../format.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { auditMetadata } from "./check-metadata.js";
 import { AvroFiles } from "../avro/files.js";
-import { Binding } from "../metadata/resolved-metadata.js";
+import { ResolvedMetadata } from "../metadata/resolved-metadata.js";
 import { ancestry } from "../metadata/snapshot-refs.js";
 import { IcebergFile } from "../snapshot/data-file.js";
 import { isVector } from "../manifest/delete-index.js";
@@ -33,13 +33,17 @@ const SNAPSHOT_REMEDY =
   "scan the last good version into a new table.";
 
 /** Reads every snapshot's manifest list, and then each manifest once, however many snapshots share it. */
-export async function audit(format: TableFormat, { store }: FormatContext, { signal }: AuditOptions): Promise<Audit> {
+export async function audit(
+  format: TableFormat,
+  { store }: FormatContext,
+  { signal }: MetadataCheckOptions,
+): Promise<MetadataCheck> {
   const findings: Finding[] = [];
   const source = await auditMetadata(format, store, findings);
   if (!source) return { versions: [], findings, files: [] };
   const { metadata } = source;
   const binding = await unlessCorrupt(
-    () => new Binding(metadata, metadata["current-schema-id"], format.root, source.location),
+    () => new ResolvedMetadata(metadata, metadata["current-schema-id"], format.root, source.location),
     (message) => findings.push(damage(source.location, message)),
   );
   if (!binding) return { versions: [], findings, files: [] };
@@ -101,11 +105,17 @@ export async function audit(format: TableFormat, { store }: FormatContext, { sig
   return { versions: current >= 0 ? versions : [...versions, { version: 0 }], findings, files: files.flat() };
 }
 
-export async function lastDefinition(format: TableFormat, { store }: FormatContext): Promise<Definition | undefined> {
+export async function lastConfiguration(
+  format: TableFormat,
+  { store }: FormatContext,
+): Promise<TableConfiguration | undefined> {
   // Only a catalog knows which of the files in its table's folder were ever current.
   if (format.catalogName) return undefined;
   const file = await lastReadable(new MetadataFolder(store, joinLocation(format.root, "metadata")));
-  return file && new Binding(file.metadata, file.metadata["current-schema-id"], format.root, file.location).definition;
+  return (
+    file &&
+    new ResolvedMetadata(file.metadata, file.metadata["current-schema-id"], format.root, file.location).configuration
+  );
 }
 
 /** Real writers get each of these wrong, and readers do not rely on them. */
@@ -128,7 +138,7 @@ function usedFile(table: TableFiles, entry: LiveEntry, spans: Span[]): UsedFile 
   if (file.content === DATA) {
     const isParquet = file.file_format.toUpperCase() === "PARQUET";
     return isParquet
-      ? { ...used, data: { file: new IcebergFile(entry, binding), definition: binding.definition } }
+      ? { ...used, data: { file: new IcebergFile(entry, binding), configuration: binding.configuration } }
       : used;
   }
   return isVector(entry) ? { ...used, verify: async () => deletionVector(table, entry).load() } : used;

@@ -6,17 +6,17 @@ import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js"
 import { without } from "../../restoration.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { refsOf } from "../metadata/snapshot-refs.js";
-import { checkSoleTenant } from "./shared-location.js";
+import { assertExclusiveLocation } from "./shared-location.js";
 import { nextTimestamp } from "../commit/commit.js";
 import { damaged, MissingFileError } from "../util/errors.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { readManifestList } from "../manifest/manifest-list.js";
 import { readManifest } from "../manifest/manifest.js";
 import { HINT, isMetadataName, MetadataFolder, trackedFiles } from "../operations/metadata-folder.js";
-import type { Snapshot } from "../metadata/metadata.js";
+import type { SnapshotJson } from "../metadata/metadata.js";
 import { listUntracked } from "../operations/old-metadata.js";
 import { applyRetention } from "./expire-snapshots.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { statisticsFiles } from "../metadata/statistics-files.js";
 import { unmoved, type Update } from "../metadata/updates.js";
 import { verifyBranches } from "./verify.js";
@@ -28,10 +28,10 @@ export class IcebergCleanup implements Cleanup {
   readonly metadataFolder = "metadata";
   readonly sweepsMetadata = true;
   readonly hiddenFolders = [];
-  readonly #newest: () => Promise<IcebergState>;
+  readonly #newest: () => Promise<IcebergSnapshot>;
   readonly #environment: Environment;
 
-  constructor(newest: () => Promise<IcebergState>, environment: Environment) {
+  constructor(newest: () => Promise<IcebergSnapshot>, environment: Environment) {
     this.#newest = newest;
     this.#environment = environment;
   }
@@ -49,7 +49,7 @@ export class IcebergCleanup implements Cleanup {
     return this.#onNewest((head) => this.#neededBy(head, spare));
   }
 
-  async #onNewest<T>(work: (head: IcebergState) => Promise<T>): Promise<T> {
+  async #onNewest<T>(work: (head: IcebergSnapshot) => Promise<T>): Promise<T> {
     for (let head = await this.#newest(); ;) {
       try {
         return await work(head);
@@ -63,10 +63,10 @@ export class IcebergCleanup implements Cleanup {
     }
   }
 
-  async #neededBy(head: IcebergState, spare: (location: string) => void): Promise<void> {
+  async #neededBy(head: IcebergSnapshot, spare: (location: string) => void): Promise<void> {
     const { table, source, catalog } = head.parts;
     const folder = joinLocation(table.binding.paths.root, this.metadataFolder);
-    if (catalog.name) await checkSoleTenant(new MetadataFolder(table.store, folder), source);
+    if (catalog.name) await assertExclusiveLocation(new MetadataFolder(table.store, folder), source);
     for (const name of await table.store.list(folder)) {
       if (isMetadataName(name) || name === HINT) spare(joinLocation(folder, name));
     }
@@ -77,7 +77,7 @@ export class IcebergCleanup implements Cleanup {
     await visitFiles(head, source.metadata.snapshots, spare);
   }
 
-  async spentMetadata(before: number): Promise<string[]> {
+  async obsoleteMetadataFiles(before: number): Promise<string[]> {
     const { table, source, catalog } = (await this.#owned()).parts;
     // A service deletes the metadata files that it wrote.
     return catalog.name ? [] : listUntracked(table.store, table.binding.paths.root, source, before);
@@ -104,7 +104,7 @@ export class IcebergCleanup implements Cleanup {
     };
   }
 
-  async #commit({ parts: { source, catalog } }: IcebergState, updates: readonly Update[]): Promise<boolean> {
+  async #commit({ parts: { source, catalog } }: IcebergSnapshot, updates: readonly Update[]): Promise<boolean> {
     const { metadata } = source;
     const requirements = unmoved(metadata, refsOf(metadata).keys());
     const timestamp = nextTimestamp(metadata, this.#environment.now(), true);
@@ -123,7 +123,7 @@ export class IcebergCleanup implements Cleanup {
     );
   }
 
-  async #owned(): Promise<IcebergState> {
+  async #owned(): Promise<IcebergSnapshot> {
     const head = await this.#newest();
     const { source, catalog, table } = head.parts;
     catalog.checkWritable(source);
@@ -137,8 +137,8 @@ export class IcebergCleanup implements Cleanup {
 
 /** Reads each manifest once, however many snapshots share it, and keeps none of its entries. */
 async function visitFiles(
-  { parts: { table } }: IcebergState,
-  snapshots: readonly Snapshot[],
+  { parts: { table } }: IcebergSnapshot,
+  snapshots: readonly SnapshotJson[],
   visit: (location: string) => void,
   seen = new Set<string>(),
 ): Promise<void> {
@@ -154,7 +154,11 @@ async function visitFiles(
   }
 }
 
-async function neededOnlyBy(head: IcebergState, expired: Snapshot[], signal?: AbortSignal): Promise<Set<string>> {
+async function neededOnlyBy(
+  head: IcebergSnapshot,
+  expired: SnapshotJson[],
+  signal?: AbortSignal,
+): Promise<Set<string>> {
   const [files, seen, gone] = [new Set<string>(), new Set<string>(), new Set(expired)];
   for (const snapshot of expired) {
     signal?.throwIfAborted();
@@ -168,7 +172,7 @@ async function neededOnlyBy(head: IcebergState, expired: Snapshot[], signal?: Ab
   return files;
 }
 
-function statisticsOf({ parts: { source } }: IcebergState): ReturnType<typeof statisticsFiles> {
+function statisticsOf({ parts: { source } }: IcebergSnapshot): ReturnType<typeof statisticsFiles> {
   try {
     return statisticsFiles(source.metadata);
   } catch (error) {

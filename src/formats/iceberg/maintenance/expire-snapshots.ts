@@ -2,7 +2,7 @@ import { cutoffOf, type ExpiryRequest } from "../../cleanup.js";
 import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
 import { damaged } from "../util/errors.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
-import { MAIN, type Snapshot } from "../metadata/metadata.js";
+import { MAIN, type SnapshotJson } from "../metadata/metadata.js";
 import { integer } from "../metadata/properties.js";
 
 const FIVE_DAYS = 5 * 86_400_000;
@@ -12,7 +12,7 @@ export function applyRetention(
   { metadata, location }: MetadataVersion,
   request: ExpiryRequest,
   now: number,
-): { snapshots: Snapshot[]; refs: string[] } {
+): { snapshots: SnapshotJson[]; refs: string[] } {
   const { properties } = metadata;
   const maxAge = request.olderThan ?? integer(properties, "history.expire.max-snapshot-age-ms", 0) ?? FIVE_DAYS;
   const minCount = request.keepLast ?? integer(properties, "history.expire.min-snapshots-to-keep", 1) ?? 1;
@@ -20,10 +20,10 @@ export function applyRetention(
   const byId = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
   // A snapshot that was published later than it was made is listed in the history under the later time.
   const published = new Map(metadata["snapshot-log"].toReversed().map((it) => [it["snapshot-id"], it["timestamp-ms"]]));
-  const isOld = ({ "snapshot-id": id, "timestamp-ms": made }: Snapshot, limit: number | Date): boolean =>
+  const isOld = ({ "snapshot-id": id, "timestamp-ms": made }: SnapshotJson, limit: number | Date): boolean =>
     limit instanceof Date ? Math.max(made, published.get(id) ?? made) < limit.getTime() : made <= cutoffOf(now, limit);
 
-  const [retained, onBranch] = [new Set<Snapshot>(), new Set<Snapshot>()];
+  const [retained, onBranch] = [new Set<SnapshotJson>(), new Set<SnapshotJson>()];
   const refs: string[] = [];
   for (const [name, ref] of refsOf(metadata)) {
     const own = <Fallback>(key: string, fallback: Fallback): number | Fallback => {
@@ -47,7 +47,7 @@ export function applyRetention(
     for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
   }
   // A snapshot on no branch was staged or rolled back, and someone may want it for as long as any other.
-  const expires = (snapshot: Snapshot): boolean =>
+  const expires = (snapshot: SnapshotJson): boolean =>
     !retained.has(snapshot) && (onBranch.has(snapshot) || isOld(snapshot, maxAge));
   return { snapshots: metadata.snapshots.filter(expires), refs };
 }

@@ -8,7 +8,7 @@ import { catalogNumber, trackedFiles, type MetadataFolder } from "../operations/
  * of either would take the other's files for orphans. Each table numbers its metadata files from 0, so another shows
  * as a number that comes twice, or at either end.
  */
-export async function checkSoleTenant(folder: MetadataFolder, version: MetadataVersion): Promise<void> {
+export async function assertExclusiveLocation(folder: MetadataFolder, version: MetadataVersion): Promise<void> {
   const names = (await folder.list()).sort();
   const own = new Set(trackedFiles(version).map(nameOf));
   const numbers = names.map(catalogNumber);

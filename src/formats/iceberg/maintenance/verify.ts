@@ -10,11 +10,11 @@ import { readManifestList, type ManifestFile } from "../manifest/manifest-list.j
 import { fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
 import { MetadataFolder } from "../operations/metadata-folder.js";
 import { checkSuccession } from "../operations/newest-file.js";
-import type { IcebergState } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
 /** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
-export async function verifyBranches({ parts: { table, source, catalog } }: IcebergState): Promise<LiveFile[]> {
+export async function verifyBranches({ parts: { table, source, catalog } }: IcebergSnapshot): Promise<LiveFile[]> {
   const folder = new MetadataFolder(table.store, joinLocation(table.binding.paths.root, "metadata"));
   if (!catalog.name) await checkSuccession(folder, source);
   const files = new Map<string, LiveFile>();

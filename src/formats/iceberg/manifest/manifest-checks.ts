@@ -5,7 +5,7 @@
 import { fromUtf8 } from "../../../util/bytes.js";
 import { nameOf } from "../../../storage/location.js";
 import type { Container } from "../avro/container.js";
-import type { Snapshot } from "../metadata/metadata.js";
+import type { SnapshotJson } from "../metadata/metadata.js";
 
 /** What a manifest holds, or what its list says that it holds. A count that is not recorded is NaN. */
 export interface ManifestTotals {
@@ -28,7 +28,7 @@ export interface ListTotals {
 export function manifestFault(
   found: ManifestTotals,
   recorded: ManifestTotals,
-  snapshots: readonly Snapshot[],
+  snapshots: readonly SnapshotJson[],
 ): string | undefined {
   if (found.bytes < recorded.bytes) {
     if (found.files < recorded.files) {
@@ -49,7 +49,7 @@ export function manifestFault(
 }
 
 /** A phrase for how a manifest list differs from its snapshot, if that shows damage. */
-export function listFault(file: Container, found: ListTotals, snapshot: Snapshot): string | undefined {
+export function listFault(file: Container, found: ListTotals, snapshot: SnapshotJson): string | undefined {
   const { summary, "snapshot-id": id } = snapshot;
   const header = file.header.get("snapshot-id");
   // A snapshot may share the list of another, but then the list is not named after it.
@@ -69,12 +69,12 @@ export function listFault(file: Container, found: ListTotals, snapshot: Snapshot
 }
 
 /** Varve takes the totals of a summary from the list itself. Other writers add to the previous totals, which can drift. */
-function isOwn({ summary }: Snapshot): boolean {
+function isOwn({ summary }: SnapshotJson): boolean {
   return summary?.["varve.operation"] !== undefined;
 }
 
 /** Whether Varve or the Java library wrote the snapshot. Both count a manifest's entries as they write them. */
-function countsExactly(snapshot: Snapshot): boolean {
+function countsExactly(snapshot: SnapshotJson): boolean {
   return isOwn(snapshot) || ["iceberg-version", "spark.app.id"].some((key) => snapshot.summary?.[key] !== undefined);
 }
 

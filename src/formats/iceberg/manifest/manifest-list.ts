@@ -4,7 +4,7 @@ import { damaged } from "../util/errors.js";
 import { checkNotEncrypted } from "../metadata/features.js";
 import { listFault } from "./manifest-checks.js";
 import { MANIFEST_FILE } from "./manifest-schemas.js";
-import type { Snapshot } from "../metadata/metadata.js";
+import type { SnapshotJson } from "../metadata/metadata.js";
 import type { TableFiles } from "./table-files.js";
 
 export const [DATA, DELETES] = [0, 1];
@@ -39,7 +39,7 @@ export interface FieldSummary {
 type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
 
 /** The manifests of a snapshot, by convention newest first. */
-export async function readManifestList(table: TableFiles, snapshot: Snapshot | undefined): Promise<ManifestFile[]> {
+export async function readManifestList(table: TableFiles, snapshot: SnapshotJson | undefined): Promise<ManifestFile[]> {
   if (!snapshot) return [];
   checkNotEncrypted(snapshot["key-id"], `snapshot ${snapshot["snapshot-id"]}`);
   const path = snapshot["manifest-list"];

@@ -1,13 +1,18 @@
-import type { MapShape, RecordShape, Shape, ShapeField, TupleField } from "../avro/schema.js";
+import type { MapShape, RecordShape, AvroSchema, ShapeField, TupleField } from "../avro/schema.js";
 
 const field =
   (presence: ShapeField["presence"]) =>
-  (id: number, name: string, shape: Shape): ShapeField => ({ id, name, shape, presence });
+  (id: number, name: string, shape: AvroSchema): ShapeField => ({ id, name, shape, presence });
 const [required, optional, sinceV2] = [field("required"), field("optional"), field("since v2")];
 
 const record = (name: string, fields: ShapeField[]): RecordShape => ({ kind: "record", name, fields });
-const list = (elementId: number, element: Shape): Shape => ({ kind: "list", elementId, element });
-const map = (keyId: number, value: MapShape["value"]): Shape => ({ kind: "map", keyId, valueId: keyId + 1, value });
+const list = (elementId: number, element: AvroSchema): AvroSchema => ({ kind: "list", elementId, element });
+const map = (keyId: number, value: MapShape["value"]): AvroSchema => ({
+  kind: "map",
+  keyId,
+  valueId: keyId + 1,
+  value,
+});
 
 /** The records of a manifest list: `ManifestFile`. */
 export const MANIFEST_FILE = record("manifest_file", [

@@ -1,6 +1,6 @@
 import { uuidToBytes } from "../../../util/bytes.js";
 import type { Environment } from "../../../util/environment.js";
-import { allEnded } from "../../../util/promises.js";
+import { settleAll } from "../../../util/promises.js";
 import { stringifyJson } from "../../codecs/json.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { encodeContainer } from "../avro/container.js";
@@ -114,7 +114,7 @@ export class ManifestWriter {
 
   /** Waits for every write that was started, and throws if any failed. */
   async flush(): Promise<void> {
-    await allEnded(this.#writes.splice(0));
+    await settleAll(this.#writes.splice(0));
   }
 
   /** Deletes what it wrote, apart from these paths. What it cannot delete is only litter. */

@@ -5,7 +5,7 @@ import type { CommitInfo } from "../../format.js";
 import { isVector, partitionKey } from "./delete-index.js";
 import { DATA, DELETES, liveFiles, liveRows, total, type ManifestFile } from "./manifest-list.js";
 import { EQUALITY_DELETES, POSITION_DELETES, type NewEntry } from "./manifest.js";
-import type { Snapshot } from "../metadata/metadata.js";
+import type { SnapshotJson } from "../metadata/metadata.js";
 
 type Summary = Readonly<Record<string, string>>;
 
@@ -30,7 +30,7 @@ export interface FileChanges {
   readonly manifestsReplaced: number;
 }
 
-export function buildSummary(change: Change, files: FileChanges, parent: Snapshot | undefined): Summary {
+export function buildSummary(change: Change, files: FileChanges, parent: SnapshotJson | undefined): Summary {
   const { added, removed, manifests } = files;
   const [plus, minus] = [tally(added), tally(removed)];
   const counts = {
@@ -112,7 +112,7 @@ export function describeSummary(summary: Summary): Omit<CommitInfo, "version" | 
   return { operation, ...Object.fromEntries(Object.entries(info).filter(([, value]) => value !== undefined)) };
 }
 
-export function appIdsOf({ summary }: Snapshot): string[] {
+export function appIdsOf({ summary }: SnapshotJson): string[] {
   const ids = summary?.[APP_IDS]?.split(",") ?? [];
   return ids.map((id) => id.replace(/%2[5C]/g, decodeURIComponent));
 }

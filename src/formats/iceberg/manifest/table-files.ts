@@ -1,13 +1,13 @@
 import type { Store } from "../../../storage/store.js";
 import type { AvroFiles } from "../avro/files.js";
-import type { Binding } from "../metadata/resolved-metadata.js";
-import type { Snapshot } from "../metadata/metadata.js";
+import type { ResolvedMetadata } from "../metadata/resolved-metadata.js";
+import type { SnapshotJson } from "../metadata/metadata.js";
 
 /** What it takes to read the files of one version of a table. */
 export interface TableFiles {
   readonly store: Store;
   readonly avro: AvroFiles;
-  readonly binding: Binding;
+  readonly binding: ResolvedMetadata;
   /** All that the metadata has, which tell what engine wrote a manifest. */
-  readonly snapshots: readonly Snapshot[];
+  readonly snapshots: readonly SnapshotJson[];
 }

@@ -4,7 +4,7 @@ import type { TableMetadata } from "./metadata.js";
 import { ALTERATION_PREFIX, ALTERATIONS, type Properties } from "./properties.js";
 import type { Update } from "./updates.js";
 
-/** A commit that redefined or restored the table, or edited a ref. It has no snapshot to record its id in, so a property lists the latest. */
+/** A commit that altered or restored the table, or edited a ref. It has no snapshot to record its id in, so a property lists the latest. */
 export type Alteration = Pick<Commit, "version" | "snapshotId" | "timestamp"> & {
   readonly id: string;
   /** Absent for a redefinition. */

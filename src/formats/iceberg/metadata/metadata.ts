@@ -74,7 +74,7 @@ export const document = z.looseObject({
 
 /** A metadata file, under the specification's own names. Neither it nor any part of it is ever changed in place. */
 export type TableMetadata = z.infer<typeof document>;
-export type Snapshot = z.infer<typeof snapshot>;
+export type SnapshotJson = z.infer<typeof snapshot>;
 export type SchemaJson = z.infer<typeof schema>;
 export type SortOrderJson = z.infer<typeof sortOrder>;
 export type SpecJson = z.infer<typeof spec>;

@@ -1,4 +1,4 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
 import { isPrimitiveField, type PrimitiveType } from "../../../model/types/types.js";
 import { badProperty, integer } from "./properties.js";
@@ -12,13 +12,13 @@ export interface MetricsMode {
   readonly length: number;
 }
 
-const cache = new WeakMap<Definition, ReadonlyMap<number, MetricsMode>>();
+const cache = new WeakMap<TableConfiguration, ReadonlyMap<number, MetricsMode>>();
 
 /** By field id. A column that is to have no statistics is left out. */
-export function metricsModes(definition: Definition): ReadonlyMap<number, MetricsMode> {
-  const cached = cache.get(definition);
+export function metricsModes(configuration: TableConfiguration): ReadonlyMap<number, MetricsMode> {
+  const cached = cache.get(configuration);
   if (cached) return cached;
-  const { schema, properties } = definition;
+  const { schema, properties } = configuration;
   const inferred = integer(properties, `${PREFIX}.max-inferred-column-defaults`, 0) ?? 100;
   const modes = new Map<number, MetricsMode>();
   let position = 0;
@@ -30,7 +30,7 @@ export function metricsModes(definition: Definition): ReadonlyMap<number, Metric
     const length = parseMode(key, properties[key] ?? (isInferred ? "truncate(16)" : "none"));
     if (length !== undefined) modes.set(field.id, { type: field.type, length });
   }
-  cache.set(definition, modes);
+  cache.set(configuration, modes);
   return modes;
 }
 

@@ -10,12 +10,12 @@ export type Properties = Readonly<Record<string, string>>;
 export const APP_VERSION_PREFIX = "varve.app-version.";
 /** The id of the commit that created the table, where that made no snapshot to record it in. */
 export const CREATION_ID = "varve.creation-commit-id";
-/** The latest commits that only redefined the table. */
+/** The latest commits that only altered the table. */
 export const ALTERATIONS = "varve.alterations";
 /** Followed by the id of one such commit, in a table that a catalog holds. */
 export const ALTERATION_PREFIX = "varve.alteration.";
 
-/** The properties without Varve's own bookkeeping, which is no part of a table's definition. */
+/** The properties without Varve's own bookkeeping, which is no part of a table's configuration. */
 export function userProperties(properties: Properties): Properties {
   return Object.fromEntries(Object.entries(properties).filter(([key]) => !isBookkeeping(key)));
 }

@@ -1,4 +1,4 @@
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
 import { fieldsById, type FieldPath } from "../../../model/types/schema.js";
 import type { Schema } from "../../../model/types/types.js";
@@ -14,9 +14,9 @@ import { parseSchema, printableSchema } from "./schema.js";
 import { userProperties } from "./properties.js";
 import { defaultSortOrder, parseSortOrder, type SortOrder } from "./sort-order.js";
 
-/** A table's definition under one of its schemas, which gives every partition value and bound its type. */
-export class Binding {
-  readonly definition: Definition & { readonly spec: IcebergSpec };
+/** A table's configuration under one of its schemas, which gives every partition value and bound its type. */
+export class ResolvedMetadata {
+  readonly configuration: TableConfiguration & { readonly spec: IcebergSpec };
   readonly paths: TablePaths;
   readonly formatVersion: number;
   readonly schemaId: number;
@@ -44,7 +44,7 @@ export class Binding {
       const specs = metadata["partition-specs"].map((spec) => parseSpec(spec, (id) => this.findField(id)));
       this.#specs = new Map(specs.map((spec) => [spec.id, spec]));
       const mapping = metadata.properties[NAME_MAPPING];
-      this.definition = {
+      this.configuration = {
         schema: this.#schema,
         spec: this.spec(metadata["default-spec-id"]),
         properties: userProperties(metadata.properties),
@@ -94,7 +94,7 @@ function supportedSchema({ fields }: SchemaJson): Schema {
 }
 
 /** Text that is equal for two versions of a table when all but their rows and their history is. */
-export function definitionKey(metadata: TableMetadata): string {
+export function configurationKey(metadata: TableMetadata): string {
   const scalars = ["table-uuid", "format-version", "location", "current-schema-id", "default-spec-id"];
   const properties = Object.entries(userProperties(metadata.properties)).sort(([a], [b]) => (a < b ? -1 : 1));
   const head = JSON.stringify([
@@ -107,7 +107,7 @@ export function definitionKey(metadata: TableMetadata): string {
 
 const canonicalTexts = new WeakMap<object, string>();
 
-/** Writers order an object's keys as they please, and that is no change of definition. */
+/** Writers order an object's keys as they please, and that is no change of configuration. */
 export function canonicalText(item: object): string {
   const sorted = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(sorted);

@@ -2,7 +2,7 @@ import { InputError, quoted } from "../../../util/errors.js";
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
 import type { RefType } from "../../refs.js";
 import { findSnapshot, parentIdOf } from "./snapshots.js";
-import { findSchema, MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
+import { findSchema, MAIN, type SnapshotJson, type TableMetadata } from "./metadata.js";
 import { canBecome, parseSchema } from "./schema.js";
 
 export type RefJson = NonNullable<TableMetadata["refs"]>[string] & { readonly type: RefType };
@@ -52,7 +52,11 @@ export function checkBranchesReadable(metadata: TableMetadata, schemaId: number)
 }
 
 /** A column whose values in the snapshot may be too wide for the schema, or null where that forbids it. */
-export function misfit(metadata: TableMetadata, snapshot: Snapshot | undefined, schemaId: number): string | undefined {
+export function misfit(
+  metadata: TableMetadata,
+  snapshot: SnapshotJson | undefined,
+  schemaId: number,
+): string | undefined {
   const written = findSchema(metadata, snapshot?.["schema-id"] ?? schemaId);
   if (!written || written["schema-id"] === schemaId) return undefined;
   const had = fieldsById(parseSchema(written.fields).schema);

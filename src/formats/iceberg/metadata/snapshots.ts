@@ -1,12 +1,12 @@
 import { InputError, quoted } from "../../../util/errors.js";
 import { formatValue } from "../../../model/values/value-text.js";
 import type { VersionSelector } from "../../snapshot.js";
-import { MAIN, type Snapshot, type TableMetadata } from "./metadata.js";
+import { MAIN, type SnapshotJson, type TableMetadata } from "./metadata.js";
 import { CREATION_ID } from "./properties.js";
 
 /** A snapshot, or none for an empty table, and the schema to read it with. */
 export interface Selection {
-  readonly snapshot: Snapshot | undefined;
+  readonly snapshot: SnapshotJson | undefined;
   readonly schemaId: number;
 }
 
@@ -21,28 +21,28 @@ export function select(metadata: TableMetadata, at: VersionSelector): Selection 
   return asWritten(metadata, "timestamp" in at ? byTime(metadata, at.timestamp) : byId(metadata, at.snapshotId));
 }
 
-export function versionOf(snapshot: Snapshot | undefined): number {
+export function versionOf(snapshot: SnapshotJson | undefined): number {
   return snapshot?.["sequence-number"] ?? 0;
 }
 
 /** When the snapshot first became current, which can be later than it was made. */
-export function timestampOf(metadata: TableMetadata, snapshot: Snapshot | undefined): number {
+export function timestampOf(metadata: TableMetadata, snapshot: SnapshotJson | undefined): number {
   if (!snapshot)
     return Math.min(metadata["last-updated-ms"], metadata["metadata-log"][0]?.["timestamp-ms"] ?? Infinity);
   const entry = metadata["snapshot-log"].find((log) => log["snapshot-id"] === snapshot["snapshot-id"]);
   return (entry ?? snapshot)["timestamp-ms"];
 }
 
-export function findSnapshot(metadata: TableMetadata, id: bigint | null | undefined): Snapshot | undefined {
+export function findSnapshot(metadata: TableMetadata, id: bigint | null | undefined): SnapshotJson | undefined {
   return metadata.snapshots.findLast((snapshot) => snapshot["snapshot-id"] === id);
 }
 
-export function parentIdOf(snapshot: Snapshot): bigint | undefined {
+export function parentIdOf(snapshot: SnapshotJson): bigint | undefined {
   const id = snapshot["parent-snapshot-id"];
   return id === -1n ? undefined : (id ?? undefined);
 }
 
-function asWritten(metadata: TableMetadata, snapshot: Snapshot | undefined): Selection {
+function asWritten(metadata: TableMetadata, snapshot: SnapshotJson | undefined): Selection {
   return { snapshot, schemaId: snapshot?.["schema-id"] ?? metadata["current-schema-id"] };
 }
 
@@ -61,13 +61,13 @@ function byRef(metadata: TableMetadata, name: string): Selection {
   return isBranch ? { snapshot, schemaId: metadata["current-schema-id"] } : asWritten(metadata, snapshot);
 }
 
-function byId(metadata: TableMetadata, id: bigint): Snapshot {
+function byId(metadata: TableMetadata, id: bigint): SnapshotJson {
   const snapshot = findSnapshot(metadata, id);
   if (!snapshot) throw notFound(metadata, `No snapshot has the id ${id}`);
   return snapshot;
 }
 
-function byVersion(metadata: TableMetadata, version: number): Snapshot | undefined {
+function byVersion(metadata: TableMetadata, version: number): SnapshotJson | undefined {
   const matches = metadata.snapshots.filter((snapshot) => versionOf(snapshot) === version);
   if (matches.length > 1) {
     throw new InputError(
@@ -81,7 +81,7 @@ function byVersion(metadata: TableMetadata, version: number): Snapshot | undefin
   return matches[0];
 }
 
-function byTime(metadata: TableMetadata, time: number): Snapshot | undefined {
+function byTime(metadata: TableMetadata, time: number): SnapshotJson | undefined {
   // Writers' clocks differ, so the log need not be in order. Of equal times the later entry wins.
   const log = metadata["snapshot-log"].toSorted((a, b) => a["timestamp-ms"] - b["timestamp-ms"]);
   if (log.length === 0 && metadata.snapshots.length > 0) {
@@ -103,13 +103,13 @@ function byTime(metadata: TableMetadata, time: number): Snapshot | undefined {
   return snapshot;
 }
 
-export function oldestFirst({ snapshots }: TableMetadata): Snapshot[] {
+export function oldestFirst({ snapshots }: TableMetadata): SnapshotJson[] {
   return snapshots.toSorted((a, b) => versionOf(a) - versionOf(b) || a["timestamp-ms"] - b["timestamp-ms"]);
 }
 
 function notFound(metadata: TableMetadata, what: string): InputError {
   const snapshots = oldestFirst(metadata);
-  const describe = (snapshot: Snapshot): string =>
+  const describe = (snapshot: SnapshotJson): string =>
     `version ${versionOf(snapshot)} (snapshot ${snapshot["snapshot-id"]}, ${formatTime(timestampOf(metadata, snapshot))})`;
   const kept = snapshots[0]
     ? `The oldest is ${describe(snapshots[0])} and the newest is ${describe(snapshots.at(-1)!)}.`

@@ -1,7 +1,7 @@
 import {
   MAIN,
   type SchemaJson,
-  type Snapshot,
+  type SnapshotJson,
   type SortOrderJson,
   type SpecJson,
   type TableMetadata,
@@ -24,7 +24,7 @@ export type Update =
   | { readonly action: "remove-properties"; readonly removals: readonly string[] }
   | { readonly action: "remove-snapshot-ref"; readonly "ref-name": string }
   | { readonly action: "remove-snapshots"; readonly "snapshot-ids": readonly bigint[] }
-  | { readonly action: "add-snapshot"; readonly snapshot: Snapshot }
+  | { readonly action: "add-snapshot"; readonly snapshot: SnapshotJson }
   | {
       readonly action: "set-snapshot-ref";
       readonly "ref-name": string;

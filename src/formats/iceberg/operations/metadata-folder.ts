@@ -3,7 +3,7 @@ import { CorruptTableError, InputError } from "../../../util/errors.js";
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { FileInfo, Store } from "../../../storage/store.js";
 import { mapInParallel } from "../../../util/parallel.js";
-import { Cache } from "../util/lru.js";
+import { Lru } from "../util/lru.js";
 import type { MetadataVersion } from "./table-operations.js";
 import { parseMetadata } from "../metadata/metadata-parser.js";
 import type { TableMetadata } from "../metadata/metadata.js";
@@ -50,7 +50,7 @@ export class MetadataFolder {
   readonly #store: Store;
   readonly #path: string;
   /** Concurrent loads of one new version parse it once. */
-  readonly #reads = new Cache<Promise<MetadataFile | undefined>>(2);
+  readonly #reads = new Lru<Promise<MetadataFile | undefined>>(2);
 
   constructor(store: Store, path: string) {
     this.#store = store;

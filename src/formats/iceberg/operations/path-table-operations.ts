@@ -4,7 +4,7 @@ import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { Store } from "../../../storage/store.js";
 import { versionLost } from "../../check.js";
 import { confirm, publish } from "../../publish.js";
-import { hasCommit, type Catalog, type Edit, type MetadataVersion, type Outcome } from "./table-operations.js";
+import { hasCommit, type TableOperations, type Edit, type MetadataVersion, type Outcome } from "./table-operations.js";
 import { MissingFileError } from "../util/errors.js";
 import { catalogNumber, MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata } from "../metadata/metadata-text.js";
@@ -19,7 +19,7 @@ import { applyUpdates, isMet } from "../metadata/updates.js";
 const MAX_LISTINGS = 10;
 
 /** A table whose current version is the highest `vN.metadata.json` in its folder. To commit is to create the next. */
-export class PathCatalog implements Catalog {
+export class PathTableOperations implements TableOperations {
   readonly #store: Store;
   readonly #root: string;
   readonly #folder: MetadataFolder;

@@ -6,7 +6,7 @@ import { COMMIT_ID } from "../manifest/summary.js";
 import type { Requirement, Update } from "../metadata/updates.js";
 
 /** Whatever knows which metadata file of one table is current, and can swap it for another. */
-export interface Catalog {
+export interface TableOperations {
   /** Present for a service, which writes the metadata files itself and holds a commit only to its requirements. */
   readonly name?: readonly string[];
   /** For a table that a service has staged: what it made of the request, with the ids that it assigned. */

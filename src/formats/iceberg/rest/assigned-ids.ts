@@ -118,7 +118,7 @@ async function takeBack(source: TableSource, landed: Landed): Promise<boolean> {
   }
 }
 
-/** The commit that removes the snapshot, and puts back the definition and the properties, application versions among them. */
+/** The commit that removes the snapshot, and puts back the configuration and the properties, application versions among them. */
 function reversal({ before, request }: Landed, now: TableMetadata): CommitRequest {
   const snapshot = addedSnapshot(request.updates);
   const updates: Update[] = [];

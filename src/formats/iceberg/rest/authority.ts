@@ -73,8 +73,8 @@ class ClientCredentials implements Authority {
       return token;
     } catch (error) {
       // The request that wanted the token was never sent, and this status says nothing of its table.
-      const { message, passing } = error as CatalogError;
-      throw new CatalogError(message, { inDoubt: false, passing });
+      const { message, retryable } = error as CatalogError;
+      throw new CatalogError(message, { inDoubt: false, retryable });
     }
   }
 }

@@ -66,7 +66,7 @@ export class RestClient {
     return { ...defaults, ...(prefix !== undefined && { prefix }), ...overrides };
   }
 
-  /** Asks again after a passing failure, unless the call changes something and may have been carried out. */
+  /** Asks again after a transient failure, unless the call changes something and may have been carried out. */
   async call(call: Call): Promise<Reply> {
     const { method, route, task, namespace = [], table, query = {} } = call;
     const { endpoints } = await this.#configuration();
@@ -99,7 +99,7 @@ export class RestClient {
       if (!(error instanceof CatalogError)) throw error;
       // The call that needed this was never sent, and a 404 here does not mean that its table is missing.
       const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
-      throw new CatalogError(error.message + advice, { inDoubt: false, passing: false });
+      throw new CatalogError(error.message + advice, { inDoubt: false, retryable: false });
     }));
   }
 
@@ -135,7 +135,7 @@ export class RestClient {
         if ((error.status === 401 || error.status === 419) && this.#authority.forget && !renewed) {
           this.#authority.forget(signed);
           renewed = true;
-        } else if (error.passing && (method === "GET" || !error.inDoubt) && attempt < this.attempts) {
+        } else if (error.retryable && (method === "GET" || !error.inDoubt) && attempt < this.attempts) {
           await this.pause(attempt++);
         } else throw error;
       }

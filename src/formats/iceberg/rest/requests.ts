@@ -14,7 +14,7 @@ export interface CommitRequest {
 
 /**
  * A path table takes a commit only directly after its base. A catalog takes it on any version that meets the
- * requirements, so this demands all that can be demanded of the definition and, unless it adds a snapshot, of the refs.
+ * requirements, so this demands all that can be demanded of the configuration and, unless it adds a snapshot, of the refs.
  */
 export function commitRequest(base: TableMetadata, { requirements, updates }: CommitRequest): CommitRequest {
   const orderId = base["default-sort-order-id"];

@@ -3,12 +3,12 @@ import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, StorageError } from "../../../util/errors.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import type { NewTable } from "../../format.js";
-import { formatTableName, type CatalogTable, type Name, type TableCatalog } from "../../catalog.js";
+import { formatTableName, type CatalogTable, type Name, type Catalog } from "../../catalog.js";
 import { CREATION_ID } from "../metadata/properties.js";
 import { checkNewTable, IcebergFormat } from "../table-format.js";
 import { RestClient, type Call } from "./client.js";
 import { createRequest } from "./requests.js";
-import { RestCatalog } from "./rest-table-operations.js";
+import { RestTableOperations } from "./rest-table-operations.js";
 import { TableSource, type Loaded } from "./table-source.js";
 import { CatalogError, readReply } from "./transport.js";
 import { vendedStorage } from "./vended.js";
@@ -23,7 +23,7 @@ const page = z.object({
 });
 
 /** An Iceberg REST catalog, behind the seam. */
-export class RestService implements TableCatalog {
+export class RestCatalog implements Catalog {
   readonly format = "iceberg";
   readonly #client: RestClient;
 
@@ -60,7 +60,7 @@ export class RestService implements TableCatalog {
         return isOwn ? { ...tableOf(source, created, false), createdEmpty: true } : tableOf(source, staged, true);
       } catch (error) {
         // Staging makes no table, so it can be asked for again.
-        if (error instanceof CatalogError && error.inDoubt && error.passing && round < this.#client.attempts) {
+        if (error instanceof CatalogError && error.inDoubt && error.retryable && round < this.#client.attempts) {
           await this.#client.pause(round);
           continue;
         }
@@ -182,7 +182,7 @@ export class RestService implements TableCatalog {
 }
 
 function tableOf(source: TableSource, loaded: Loaded, isStaged: boolean): CatalogTable {
-  const catalog = new RestCatalog(source, loaded.version.metadata, isStaged);
+  const catalog = new RestTableOperations(source, loaded.version.metadata, isStaged);
   return {
     root: catalog.root,
     storage: (own) => vendedStorage(source, loaded, own),

@@ -4,7 +4,7 @@ import { normalizeLocation } from "../../../storage/location.js";
 import { RelocatedError, type Name } from "../../catalog.js";
 import {
   hasCommit,
-  type Catalog,
+  type TableOperations,
   type Edit,
   type MetadataVersion,
   type Outcome,
@@ -21,7 +21,7 @@ import { CatalogError, readReply } from "./transport.js";
 const commitResult = z.object({ "metadata-location": z.string(), metadata: z.unknown().optional() });
 
 /** One commit on its way. */
-interface Flight {
+interface InFlightCommit {
   readonly base: MetadataVersion | undefined;
   readonly edit: Edit;
   readonly request: CommitRequest;
@@ -30,7 +30,7 @@ interface Flight {
 }
 
 /** A table whose current version is whatever a REST catalog says. */
-export class RestCatalog implements Catalog {
+export class RestTableOperations implements TableOperations {
   readonly name: Name;
   readonly root: string;
   readonly staged: TableMetadata | undefined;
@@ -58,7 +58,7 @@ export class RestCatalog implements Catalog {
   async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
     if (!base && !this.staged) throw gone();
     const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.staged!, edit);
-    const flight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
+    const inFlight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
     // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
     if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location)
       return { outcome: "lost" };
@@ -66,11 +66,11 @@ export class RestCatalog implements Catalog {
     const { client } = this.#source;
     for (let round = 1; ; round++) {
       try {
-        return await this.#committed(flight, await this.#send(flight));
+        return await this.#committed(inFlight, await this.#send(inFlight));
       } catch (error) {
         if (!(error instanceof CatalogError)) throw error;
-        if (error.inDoubt) return this.#settle(flight, error);
-        const outcome = await this.#afterRefusal(flight, error);
+        if (error.inDoubt) return this.#settle(inFlight, error);
+        const outcome = await this.#afterRefusal(inFlight, error);
         if (outcome) return outcome;
         // Some catalogs say 409 while another commit is under way.
         if (error.status !== 409 || round >= client.attempts) throw error;
@@ -79,46 +79,46 @@ export class RestCatalog implements Catalog {
     }
   }
 
-  async #send({ request, after }: Flight): Promise<MetadataVersion> {
+  async #send({ request, after }: InFlightCommit): Promise<MetadataVersion> {
     const reply = await this.#source.commit(request);
     const { "metadata-location": location, metadata } = readReply(commitResult, reply, "commit");
     return { location, metadata: proposesIds(request) ? metadataIn(metadata, location) : after };
   }
 
-  async #committed(flight: Flight, { location, metadata }: MetadataVersion): Promise<Outcome> {
-    await this.#checkIds(flight, metadata);
+  async #committed(inFlight: InFlightCommit, { location, metadata }: MetadataVersion): Promise<Outcome> {
+    await this.#checkIds(inFlight, metadata);
     // The metadata in the reply may already be that of a later commit.
-    return { outcome: "committed", version: { location, metadata: flight.after } };
+    return { outcome: "committed", version: { location, metadata: inFlight.after } };
   }
 
   /** For a commit that has landed. */
-  async #checkIds({ base, request, after }: Flight, actual: TableMetadata): Promise<void> {
+  async #checkIds({ base, request, after }: InFlightCommit, actual: TableMetadata): Promise<void> {
     if (!proposesIds(request)) return;
     await checkAssignedIds(this.#source, { before: base?.metadata, request, meant: after, actual });
   }
 
   /** Undefined if no other commit explains the refusal. Older catalogs say 400 to a stale sequence number. */
-  async #afterRefusal(flight: Flight, cause: CatalogError): Promise<Outcome | undefined> {
+  async #afterRefusal(inFlight: InFlightCommit, cause: CatalogError): Promise<Outcome | undefined> {
     if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
     const look = await this.#look();
     // A gateway that sent the request twice reports its own first commit as a rival's.
-    if (!look) return proposesIds(flight.request) ? this.#settle(flight, cause) : { outcome: "unknown", cause };
+    if (!look) return proposesIds(inFlight.request) ? this.#settle(inFlight, cause) : { outcome: "unknown", cause };
     const { now } = look;
-    if (!now && flight.base) throw gone();
-    if (now && hasCommit(now.metadata, flight.edit.commitId)) {
-      await this.#checkIds(flight, now.metadata);
+    if (!now && inFlight.base) throw gone();
+    if (now && hasCommit(now.metadata, inFlight.edit.commitId)) {
+      await this.#checkIds(inFlight, now.metadata);
       return { outcome: "unknown", cause };
     }
-    return now?.location === flight.base?.location ? undefined : { outcome: "lost" };
+    return now?.location === inFlight.base?.location ? undefined : { outcome: "lost" };
   }
 
   /**
    * The commit loop takes any later version as proof that an attempt can no longer land. Here that holds only once a
    * requirement fails, so the outcome is handed back only then, or when the commit shows.
    */
-  async #settle(flight: Flight, cause: CatalogError): Promise<Outcome> {
+  async #settle(inFlight: InFlightCommit, cause: CatalogError): Promise<Outcome> {
     const { client } = this.#source;
-    const { edit, request, after, base } = flight;
+    const { edit, request, after, base } = inFlight;
     for (let round = 1; round <= client.attempts; round++) {
       await client.pause(round - 1);
       const look = await this.#look();
@@ -126,12 +126,12 @@ export class RestCatalog implements Catalog {
       const { now } = look;
       if (now && isExpired(request, now.metadata)) return { outcome: "committed", version: now };
       const hasLanded = now && hasCommit(now.metadata, edit.commitId);
-      if (hasLanded) await this.#checkIds(flight, now.metadata);
+      if (hasLanded) await this.#checkIds(inFlight, now.metadata);
       if (hasLanded || (now && !canLand(request, now.metadata))) return { outcome: "unknown", cause };
       // It is sent again only if its own landing would bar it, so that at most one of the copies can land.
       if (canLand(request, after) || (base && !now)) continue;
-      const version = await this.#send(flight).catch(() => undefined);
-      if (version) return this.#committed(flight, version);
+      const version = await this.#send(inFlight).catch(() => undefined);
+      if (version) return this.#committed(inFlight, version);
     }
     throw new CommitUnknownError(edit.commitId, messageOf(cause).replace(/\.$/, ""), { cause });
   }
@@ -150,7 +150,7 @@ function metadataIn(json: unknown, location: string): TableMetadata {
   try {
     return toMetadata(json, location);
   } catch {
-    throw new CatalogError("The reply to a commit lacks the table's metadata.", { inDoubt: true, passing: false });
+    throw new CatalogError("The reply to a commit lacks the table's metadata.", { inDoubt: true, retryable: false });
   }
 }
 

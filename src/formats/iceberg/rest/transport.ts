@@ -30,19 +30,19 @@ export class CatalogError extends StorageError {
   /** The request may have been carried out, or may be yet. */
   readonly inDoubt: boolean;
   /** The same request may succeed later. */
-  readonly passing: boolean;
+  readonly retryable: boolean;
   /** The reply's header of that name. */
   readonly retryAfter: string | undefined;
 
   constructor(
     message: string,
-    facts: { status?: number; type?: string; inDoubt: boolean; passing: boolean; retryAfter?: string },
+    facts: { status?: number; type?: string; inDoubt: boolean; retryable: boolean; retryAfter?: string },
   ) {
     super(message);
     this.status = facts.status;
     this.type = facts.type;
     this.inDoubt = facts.inDoubt;
-    this.passing = facts.passing;
+    this.retryable = facts.retryable;
     this.retryAfter = facts.retryAfter;
   }
 }
@@ -90,12 +90,12 @@ export class Transport {
     } catch (error) {
       const code = z.object({ cause: z.object({ code: z.string() }) }).safeParse(error).data?.cause.code ?? "no reason";
       const what = signal.aborted ? `did not answer within ${this.#timeout} ms` : `gave no answer (${code})`;
-      throw new CatalogError(`${lead} ${what}.`, { inDoubt: !NOT_CONNECTED.test(code), passing: !/CERT/.test(code) });
+      throw new CatalogError(`${lead} ${what}.`, { inDoubt: !NOT_CONNECTED.test(code), retryable: !/CERT/.test(code) });
     }
     const { status, ok } = response;
     if (ok && text === undefined) {
       const message = `${lead} sent a reply of over ${MAX_METADATA_BYTES / 2 ** 20} MiB.`;
-      throw new CatalogError(message, { status, inDoubt: true, passing: false });
+      throw new CatalogError(message, { status, inDoubt: true, retryable: false });
     }
     const json = jsonIn(text);
     if (ok || status === 304) return { status, etag: response.headers.get("etag") ?? undefined, json };
@@ -109,7 +109,7 @@ export class Transport {
       status,
       type: type?.match(/^\w+Exception$/)?.[0],
       inDoubt: isServerFault || status === 303,
-      passing: (isServerFault && status !== 501) || status === 429,
+      retryable: (isServerFault && status !== 501) || status === 429,
       retryAfter: response.headers.get("retry-after") ?? undefined,
     });
   }
@@ -130,7 +130,7 @@ export function readReply<T>(schema: z.ZodType<T>, { status, json }: Reply, task
   if (!error) return data;
   const part = String(error.issues[0]?.path[0] ?? "body");
   const message = `Cannot ${task}: the ${part} of the reply is not what an Iceberg REST catalog sends.`;
-  throw new CatalogError(message, { status, inDoubt: true, passing: false });
+  throw new CatalogError(message, { status, inDoubt: true, retryable: false });
 }
 
 /** Undefined past the limit. */

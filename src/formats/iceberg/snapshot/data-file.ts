@@ -3,7 +3,7 @@ import { inEitherCalendar } from "../../../model/table/julian.js";
 import type { Partition, PartitionSpec } from "../../../model/table/partitioning.js";
 import type { ColumnStatistics } from "../../../model/table/statistics.js";
 import { isDated, type PrimitiveField } from "../../../model/types/types.js";
-import type { Binding } from "../metadata/resolved-metadata.js";
+import type { ResolvedMetadata } from "../metadata/resolved-metadata.js";
 import { DATA } from "../manifest/manifest-list.js";
 import { EQUALITY_DELETES, type ContentFile, type LiveEntry } from "../manifest/manifest.js";
 import { metricsModes } from "../metadata/metrics-modes.js";
@@ -20,12 +20,12 @@ export class IcebergFile implements DataFile {
   readonly entry: LiveEntry;
   /** The entries behind `deletes`. */
   readonly deleteEntries: readonly LiveEntry[];
-  readonly #binding: Binding;
+  readonly #binding: ResolvedMetadata;
   #location: string | undefined;
 
   constructor(
     entry: LiveEntry,
-    binding: Binding,
+    binding: ResolvedMetadata,
     deletes: readonly Deletes[] = [],
     deleteEntries: readonly LiveEntry[] = [],
   ) {
@@ -38,7 +38,7 @@ export class IcebergFile implements DataFile {
     // Until the first commit after an upgrade, rows have neither an id nor a version.
     const { first_row_id: firstRowId } = file;
     const version = firstRowId === undefined ? undefined : BigInt(entry.sequence_number);
-    this.lineage = binding.definition.layout.lineage && { firstRowId, version };
+    this.lineage = binding.configuration.layout.lineage && { firstRowId, version };
     this.entry = entry;
     this.deleteEntries = deleteEntries;
     this.#binding = binding;
@@ -78,7 +78,7 @@ function isVarveFile({ file_path: path }: ContentFile): boolean {
   return /\/part-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.[^/]+)?\.parquet$/.test(path);
 }
 
-export function toContentFile(file: NewFile, { paths, definition, sortOrder }: Binding): ContentFile {
+export function toContentFile(file: NewFile, { paths, configuration, sortOrder }: ResolvedMetadata): ContentFile {
   // A file that lies outside the table brings its own entry.
   if (file instanceof IcebergFile) return file.entry.data_file;
   return {
@@ -89,6 +89,6 @@ export function toContentFile(file: NewFile, { paths, definition, sortOrder }: B
     record_count: file.rows,
     file_size_in_bytes: file.size,
     sort_order_id: file.sorted ? sortOrder?.id : undefined,
-    ...encodeMetrics(file.metrics, metricsModes(definition)),
+    ...encodeMetrics(file.metrics, metricsModes(configuration)),
   };
 }

@@ -9,7 +9,7 @@ import { DeleteIndex, isVector, onlyTarget } from "../manifest/delete-index.js";
 import { checkReadableFile } from "../metadata/features.js";
 import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
 import { damagedEntry, EQUALITY_DELETES, readManifest, type LiveEntry } from "../manifest/manifest.js";
-import type { Snapshot } from "../metadata/metadata.js";
+import type { SnapshotJson } from "../metadata/metadata.js";
 import { summaryStatistics } from "../manifest/metrics.js";
 import type { TableFiles } from "../manifest/table-files.js";
 import { deletionVector } from "./deletion-vectors.js";
@@ -17,7 +17,7 @@ import { deletionVector } from "./deletion-vectors.js";
 /** The data files of a snapshot that may match, each with its deletes. */
 export async function planFiles(
   table: TableFiles,
-  snapshot: Snapshot | undefined,
+  snapshot: SnapshotJson | undefined,
   predicate: Predicate,
 ): Promise<FilePlan> {
   const manifests = (await readManifestList(table, snapshot)).reverse();

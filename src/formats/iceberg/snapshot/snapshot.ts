@@ -1,16 +1,16 @@
 import type { Operation } from "../../../model/table/change.js";
-import type { Definition, WriteSettings } from "../../../model/table/configuration.js";
+import type { TableConfiguration, WriteSettings } from "../../../model/table/configuration.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
 import type { Predicate } from "../../../model/table/predicate.js";
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
-import type { FilePlan, Protocol, TableState } from "../../snapshot.js";
-import type { Catalog, MetadataVersion } from "../operations/table-operations.js";
+import type { FilePlan, Protocol, TableSnapshot } from "../../snapshot.js";
+import type { TableOperations, MetadataVersion } from "../operations/table-operations.js";
 import { damaged } from "../util/errors.js";
 import { checkWritableSpec, checkWritableType, checkWritableVersion, protocolOf } from "../metadata/features.js";
 import { timestampOf, versionOf } from "../metadata/snapshots.js";
 import { liveFiles, readManifestList } from "../manifest/manifest-list.js";
 import { planMerges } from "../manifest/manifest-merge.js";
-import { MAIN, type Snapshot } from "../metadata/metadata.js";
+import { MAIN, type SnapshotJson } from "../metadata/metadata.js";
 import { metricsModes } from "../metadata/metrics-modes.js";
 import { planFiles } from "./plan.js";
 import { alterSettingsOf, APP_VERSION_PREFIX, commitSettingsOf, writeSettingsOf } from "../metadata/properties.js";
@@ -22,38 +22,38 @@ const WORTH_MERGING = 8;
 
 interface Parts {
   readonly source: MetadataVersion;
-  readonly snapshot: Snapshot | undefined;
+  readonly snapshot: SnapshotJson | undefined;
   /** For a draft: the updates that will create the table. */
   readonly creation: readonly Update[] | undefined;
-  /** For a redefined state: the one that it was made from, and the updates that `source` has had since. */
-  readonly redefined?: { readonly origin: IcebergState; readonly updates: readonly Update[] };
+  /** For a altered state: the one that it was made from, and the updates that `source` has had since. */
+  readonly altered?: { readonly origin: IcebergSnapshot; readonly updates: readonly Update[] };
   /** The branch whose head it is, if it was asked for as that. */
   readonly branch?: string;
   /** For the outcome of a restore, whose snapshot is older than the commit. */
   readonly restoredAt?: number;
   readonly table: TableFiles;
-  readonly catalog: Catalog;
+  readonly catalog: TableOperations;
 }
 
 /** One snapshot of a table, as one metadata file describes it. */
-export class IcebergState implements TableState {
+export class IcebergSnapshot implements TableSnapshot {
   readonly version: number;
   readonly snapshotId: bigint | undefined;
-  readonly definition: Definition;
+  readonly configuration: TableConfiguration;
   readonly protocol: Protocol;
   readonly parts: Parts;
 
   constructor(parts: Parts) {
     this.version = parts.creation ? -1 : versionOf(parts.snapshot);
     this.snapshotId = parts.snapshot?.["snapshot-id"];
-    this.definition = parts.table.binding.definition;
+    this.configuration = parts.table.binding.configuration;
     this.protocol = protocolOf(parts.source.metadata);
     this.parts = parts;
   }
 
-  /** This state as it was before any `redefine`. */
-  get origin(): IcebergState {
-    return this.parts.redefined?.origin ?? this;
+  /** This state as it was before any `alter`. */
+  get origin(): IcebergSnapshot {
+    return this.parts.altered?.origin ?? this;
   }
 
   get isOnSideBranch(): boolean {
@@ -108,11 +108,11 @@ export class IcebergState implements TableState {
     }
     if (operation === "alter") return alterSettingsOf(metadata.properties, paths);
     checkWritableVersion(metadata["format-version"]);
-    for (const { field, path } of fieldsById(this.definition.schema).values())
+    for (const { field, path } of fieldsById(this.configuration.schema).values())
       checkWritableType(field, dottedName(path));
     // Removing a file rewrites its manifest, whichever spec that has.
-    for (const spec of operation === "append" ? [this.definition.spec] : specs) checkWritableSpec(spec);
-    metricsModes(this.definition);
+    for (const spec of operation === "append" ? [this.configuration.spec] : specs) checkWritableSpec(spec);
+    metricsModes(this.configuration);
     return {
       ...writeSettingsOf(metadata.properties, operation, paths),
       ...(sortOrder && { sortOrder: sortOrder.keys }),

@@ -1,5 +1,5 @@
 /** Keeps the most recently used values, up to a total weight. */
-export class Cache<T> {
+export class Lru<T> {
   readonly #entries = new Map<string, { value: T; weight: number }>();
   #room: number;
 

@@ -1,12 +1,12 @@
 import type { FormatName } from "../../../formats/format.js";
-import type { MirrorDefinition } from "../../../formats/mirror.js";
+import type { MirrorConfiguration } from "../../../formats/mirror.js";
 import { quoted } from "../../../util/errors.js";
 import { dottedName } from "../../../model/types/schema.js";
 import { formatType, mapChildren, type Field, type Schema, type Type } from "../../../model/types/types.js";
 import { refusal } from "./stored-columns.js";
 
 /** How a table is to look in the other format. */
-export interface Translation extends MirrorDefinition {
+export interface Translation extends MirrorConfiguration {
   /** The owner's fields that have a place in `schema`, in the same order. */
   readonly carried: Schema;
   /** What is not carried over as it is. */

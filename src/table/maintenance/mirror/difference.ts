@@ -2,7 +2,7 @@ import { withSession } from "../../../engine/duckdb/engine.js";
 import { openFiles } from "../../../engine/parquet/local-files.js";
 import { pathList } from "../../../engine/sql/sql-text.js";
 import type { MirrorChange, SharedFile } from "../../../formats/mirror.js";
-import type { TableState } from "../../../formats/snapshot.js";
+import type { TableSnapshot } from "../../../formats/snapshot.js";
 import type { DataFile } from "../../../model/table/data-file.js";
 import { CorruptTableError } from "../../../util/errors.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
@@ -19,10 +19,10 @@ import { identityValue } from "./to-delta.js";
 /** The files of one version by location, each with the rows that it hides. */
 export type LiveFiles = ReadonlyMap<string, { readonly file: DataFile; readonly hidden: RowMask }>;
 
-export async function liveFiles(context: TableContext, state: TableState | undefined): Promise<LiveFiles> {
+export async function liveFiles(context: TableContext, state: TableSnapshot | undefined): Promise<LiveFiles> {
   if (!state) return new Map();
   const { files } = await state.files(ALL_ROWS);
-  const masks = await hiddenRows(context, files, state.definition);
+  const masks = await hiddenRows(context, files, state.configuration);
   const live = files.map((file, index) => ({ file, hidden: masks[index]! }));
   const kept = live.filter(({ file, hidden }) => hidden.count !== file.rows);
   const byLocation = new Map(kept.map((entry) => [entry.file.location, entry]));

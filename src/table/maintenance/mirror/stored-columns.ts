@@ -7,7 +7,7 @@ import type { Leaf } from "../../../engine/parquet/leaf-types.js";
 import { indexOfColumn, type Matching } from "../../../engine/parquet/match-columns.js";
 import { sqlType } from "../../../engine/sql/sql-text.js";
 import type { DataFile } from "../../../model/table/data-file.js";
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
 import {
@@ -23,7 +23,7 @@ import type { DataStore } from "../../../storage/store.js";
 import type { WorkOptions } from "../../shared/options.js";
 
 /** The files that have the same columns and partition spec, as their owner reads them. */
-export interface Shape {
+export interface FileSchema {
   readonly files: DataFile[];
   /** The first of them. */
   readonly file: DataFile;
@@ -35,11 +35,11 @@ export interface Shape {
 
 export async function readShapes(
   store: DataStore,
-  { schema, layout }: Definition,
+  { schema, layout }: TableConfiguration,
   files: readonly DataFile[],
   { signal, onProgress }: WorkOptions,
-): Promise<Shape[]> {
-  const shapes = new Map<string, Shape>();
+): Promise<FileSchema[]> {
+  const shapes = new Map<string, FileSchema>();
   let done = 0;
   for (const group of inGroups(files)) {
     const opened = await withSession(signal, (session) => openFiles(session, store, group));
@@ -83,7 +83,7 @@ export function misreadColumn(
   owner: Schema,
   mirror: Schema,
   partitioned: readonly number[],
-  shape: Shape,
+  shape: FileSchema,
   matching: Matching,
 ): string | undefined {
   const taken = storedFields(mirror, shape.columns, matching);
@@ -97,7 +97,7 @@ export function misreadColumn(
 export function checkStoredTypes(
   schema: Schema,
   partitioned: readonly number[],
-  shapes: readonly Shape[],
+  shapes: readonly FileSchema[],
 ): Map<number, Type[]> {
   const widened = new Map<number, Type[]>();
   for (const { file, files, stored } of shapes) {

@@ -1,24 +1,24 @@
-import type { MirrorDefinition } from "../../../formats/mirror.js";
+import type { MirrorConfiguration } from "../../../formats/mirror.js";
 import { NEEDS_MAPPING } from "../../../formats/traits.js";
 import type { DataFile } from "../../../model/table/data-file.js";
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { quoted } from "../../../util/errors.js";
 import { formatPartitioning, type PartitionField } from "../../../model/table/partitioning.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
 import { mapChildren, type Field, type Schema } from "../../../model/types/types.js";
 import type { Value } from "../../../model/types/values.js";
 import { carrySchema, type Translation } from "./carried-schema.js";
-import { checkStoredTypes, misreadColumn, refusal, REWRITE, type Shape } from "./stored-columns.js";
+import { checkStoredTypes, misreadColumn, refusal, REWRITE, type FileSchema } from "./stored-columns.js";
 
 /** From the mapping that most readers know to the one that fewest do. */
-const MAPPINGS: readonly MirrorDefinition["mapping"][] = ["none", "name", "id"];
+const MAPPINGS: readonly MirrorConfiguration["mapping"][] = ["none", "name", "id"];
 
-/** An Iceberg table as Delta. `before` is the mirror's definition so far. */
+/** An Iceberg table as Delta. `before` is the mirror's configuration so far. */
 export function toDelta(
-  owner: Definition,
+  owner: TableConfiguration,
   files: readonly DataFile[],
-  shapes: readonly Shape[],
-  before: Definition | undefined,
+  shapes: readonly FileSchema[],
+  before: TableConfiguration | undefined,
 ): Translation {
   const { carried, schema: typed, notes } = carrySchema(owner.schema, "delta");
   const partitioning = sharedPartitioning(owner, carried, files);
@@ -50,7 +50,11 @@ export function toDelta(
 }
 
 /** Delta has one partitioning for all files, by plain columns, with values as text in which empty means null. */
-function sharedPartitioning({ spec }: Definition, columns: Schema, files: readonly DataFile[]): PartitionField[] {
+function sharedPartitioning(
+  { spec }: TableConfiguration,
+  columns: Schema,
+  files: readonly DataFile[],
+): PartitionField[] {
   const fields = spec.fields.flatMap((field) => {
     const column = columns.find(({ id }) => id === field.sourceId);
     if (!column || field.transform.kind !== "identity" || ["binary", "fixed"].includes(field.type.kind)) return [];
@@ -68,7 +72,7 @@ export function identityValue({ spec, partition }: DataFile, id: number): Value 
 }
 
 /** Where a file lacks a column, Iceberg may know its value, and Delta reads null. */
-function checkNothingImplied(schema: Schema, partitioned: readonly number[], { file, stored }: Shape): void {
+function checkNothingImplied(schema: Schema, partitioned: readonly number[], { file, stored }: FileSchema): void {
   for (const { field, path } of walkFields(schema)) {
     if (stored.has(field.id) || partitioned.includes(field.id)) continue;
     const hasDefault = (field.initialDefault ?? null) !== null;
@@ -81,7 +85,11 @@ function checkNothingImplied(schema: Schema, partitioned: readonly number[], { f
   }
 }
 
-function withPhysicalNames(schema: Schema, mapping: MirrorDefinition["mapping"], shapes: readonly Shape[]): Schema {
+function withPhysicalNames(
+  schema: Schema,
+  mapping: MirrorConfiguration["mapping"],
+  shapes: readonly FileSchema[],
+): Schema {
   const nameOf = ({ id, name }: Field): string => {
     if (mapping === "none") return name;
     const stored = mapping === "name" ? shapes.find((shape) => shape.stored.has(id))?.stored.get(id) : undefined;

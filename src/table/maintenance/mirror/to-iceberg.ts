@@ -1,5 +1,5 @@
 import type { DataFile } from "../../../model/table/data-file.js";
-import type { Definition } from "../../../model/table/configuration.js";
+import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { quoted } from "../../../util/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import {
@@ -11,17 +11,17 @@ import {
   type Schema,
 } from "../../../model/types/types.js";
 import { carrySchema, type Translation } from "./carried-schema.js";
-import { checkStoredTypes, misreadColumn, pairFields, refusal, REWRITE, type Shape } from "./stored-columns.js";
+import { checkStoredTypes, misreadColumn, pairFields, refusal, REWRITE, type FileSchema } from "./stored-columns.js";
 
 /** Under column mapping Delta goes on numbering its columns, so the ids that it does not give start far above. */
 const FIRST_SPARE_ID = 1_000_000;
 
-/** A Delta table as Iceberg. `before` is the mirror's definition so far. */
+/** A Delta table as Iceberg. `before` is the mirror's configuration so far. */
 export function toIceberg(
-  owner: Definition,
+  owner: TableConfiguration,
   _files: readonly DataFile[],
-  shapes: readonly Shape[],
-  before: Definition | undefined,
+  shapes: readonly FileSchema[],
+  before: TableConfiguration | undefined,
 ): Translation {
   const { carried, schema: typed, notes } = carrySchema(owner.schema, "iceberg");
   const schema = withIds(typed, owner.layout.writesFieldIds, shapes, before);
@@ -57,7 +57,12 @@ export function toIceberg(
 }
 
 /** An id that the table or its files record is kept. Others stay as the mirror has them, and are never used twice. */
-function withIds(schema: Schema, mapped: boolean, shapes: readonly Shape[], before: Definition | undefined): Schema {
+function withIds(
+  schema: Schema,
+  mapped: boolean,
+  shapes: readonly FileSchema[],
+  before: TableConfiguration | undefined,
+): Schema {
   const recorded = new Map<number, number>();
   for (const { field } of walkFields(schema)) {
     const inFiles = shapes.map(({ stored }) => stored.get(field.id)?.id).find((id) => id !== undefined);

@@ -106,7 +106,7 @@ class Merge {
 
   async execute(): Promise<StatementResult> {
     const [run, session, source, join] = [this.#run, this.#session, this.#source, this.#join];
-    const test = rowTest(run.context, run.state.definition, (rows) =>
+    const test = rowTest(run.context, run.state.configuration, (rows) =>
       this.#readsAll
         ? `SELECT 1 FROM (${rows})`
         : `SELECT 1 FROM (${rows}) target JOIN (${source.sql}) source ON ${join.sql}`,
@@ -151,7 +151,7 @@ class Merge {
   async #joinFiles(files: readonly DataFile[]): Promise<Joined> {
     const [run, session, clauses] = [this.#run, this.#session, this.#onTarget];
     const deleted = await deletedRows(run.reader(session), files);
-    const schema = run.movedSchema;
+    const schema = run.schemaWithRowIds;
     const wanted = [
       ...this.#join.reads,
       ...clauses.flatMap(({ named, copied }) => [...named, ...copied]),
@@ -231,7 +231,7 @@ class Merge {
   #madeRows(clauses: readonly BoundClause[], outcomes: string): string {
     const making = clauses.flatMap((clause, index) => (clause.columns ? index : []));
     return this.#rules.enforce(
-      `SELECT ${sqlNames(this.#run.movedSchema).join(", ")} FROM ${outcomes} WHERE ${CLAUSE} IN (${making.join(", ")})`,
+      `SELECT ${sqlNames(this.#run.schemaWithRowIds).join(", ")} FROM ${outcomes} WHERE ${CLAUSE} IN (${making.join(", ")})`,
     );
   }
 

@@ -62,7 +62,7 @@ describe.each(Object.entries(SAMPLES))("the sieve on %s", (type, [values, odd]) 
     const features = { readerFeatures: ["timestampNtz"], writerFeatures: ["timestampNtz"] };
     await t.write(0, protocol(3, 7, features), table, ...records.map((record, index) => add(`${index}`, record)));
     const state = await t.format.load();
-    const [files, column] = [await filesOf(state), state.definition.schema[0]];
+    const [files, column] = [await filesOf(state), state.configuration.schema[0]];
 
     const value = fc.constantFrom(...values.map((text) => parseValue(column.type, text)));
     const leaf = fc
@@ -121,7 +121,7 @@ describe("a large checkpoint", () => {
   /** The plan, and how many files' statistics were looked at in JavaScript. */
   async function plan(state, where) {
     const { predicate } = await withSession(undefined, (session) =>
-      bindFilter(session, where, state.definition.schema),
+      bindFilter(session, where, state.configuration.schema),
     );
     const looks = vi.spyOn(FileStatistics.prototype, "column");
     onTestFinished(() => looks.mockRestore());

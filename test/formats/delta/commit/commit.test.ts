@@ -74,7 +74,7 @@ test("others' commits tell what they added and touched", async () => {
   await t.write(2, remove("b", { dataChange: false }), add("c", { dataChange: false }));
   const commits = await t.format.commitsBetween(base, await t.format.load());
   expect(commits).toMatchObject([
-    { added: [], appIds: ["app"], changesRows: true, blind: false, changesDefinition: false },
+    { added: [], appIds: ["app"], changesRows: true, blind: false, changesConfiguration: false },
     { added: [{ location: "/t/c" }], changesRows: false },
   ]);
   expect((await filesOf(base)).map((file) => commits.map((it) => it.touches(file)))).toEqual([

@@ -61,7 +61,7 @@ test.each([
 test("row tracking cannot be enabled over files that have no row ids", async () => {
   const t = lake();
   const state = await t.append(await t.create(), "a");
-  await expect(t.commit(t.format.redefine(state, { properties: TRACKED }))).rejects.toThrow(/enableRowTracking/);
+  await expect(t.commit(t.format.alter(state, { properties: TRACKED }))).rejects.toThrow(/enableRowTracking/);
 });
 
 async function rulesOf(fields, configuration = {}) {

@@ -5,8 +5,8 @@ import { assignIds } from "../../../../src/model/types/schema.js";
 import { add, column, field, filesOf, lake, metaData, newFile, protocol, remove } from "../support.js";
 
 const find = (actions, kind) => actions.find((action) => action[kind])[kind];
-const set = (t, state, key, value) => t.format.redefine(state, { properties: { [key]: value } });
-const retype = (t, state, type) => t.format.redefine(state, { schema: [{ ...state.definition.schema[0], type }] });
+const set = (t, state, key, value) => t.format.alter(state, { properties: { [key]: value } });
+const retype = (t, state, type) => t.format.alter(state, { schema: [{ ...state.configuration.schema[0], type }] });
 const listing = (...features) => protocol(3, 7, { readerFeatures: features.slice(0, 1), writerFeatures: features });
 const deletionVector = { storageType: "i", pathOrInlineDv: "x", sizeInBytes: 1, cardinality: 1 };
 
@@ -29,7 +29,7 @@ test("dropping the last column that files hold is refused", async () => {
   const t = lake();
   const columns = [column("p", "int"), column("v", "void"), column("a", "int")];
   const base = await t.create({ columns, partitionBy: ["p"], properties: { "delta.columnMapping.mode": "name" } });
-  expect(() => t.format.redefine(base, { schema: base.definition.schema.slice(0, 2) })).toThrow(/at least one column/);
+  expect(() => t.format.alter(base, { schema: base.configuration.schema.slice(0, 2) })).toThrow(/at least one column/);
 });
 
 test.each([[["b"]], ["b"]])("a clustering column listed as %j gets statistics", async (listed) => {
@@ -63,7 +63,7 @@ test.each([
   const table = metaData({ fields: [field("a", from)], configuration: { "delta.enableTypeWidening": "true" } });
   await t.write(0, listing("typeWidening", "icebergCompatV2"), table);
   const base = await t.format.load();
-  if (allowed) expect(retype(t, base, to).definition.schema[0].type).toEqual(to);
+  if (allowed) expect(retype(t, base, to).configuration.schema[0].type).toEqual(to);
   else expect(() => retype(t, base, to)).toThrow(/icebergCompatV2/);
 });
 
@@ -92,10 +92,10 @@ test("in-commit timestamps that go off and on within a commit keep the version t
   const [t, key] = [lake(), "delta.enableInCommitTimestamps"];
   const dated = await t.commit(set(t, await t.create(), key, "true"));
   const again = await t.commit(set(t, set(t, dated, key, "false"), key, "true"));
-  expect(again.definition.properties).toEqual(dated.definition.properties);
+  expect(again.configuration.properties).toEqual(dated.configuration.properties);
   expect((await t.open().load({ version: 0 })).version).toBe(0);
   const undated = await t.commit(set(t, again, key, "false"));
-  expect(Object.keys(undated.definition.properties).join()).not.toContain("Enablement");
+  expect(Object.keys(undated.configuration.properties).join()).not.toContain("Enablement");
 });
 
 test("a commit that changes rows cannot switch the change feed, or end with deletion vectors off", async () => {
@@ -144,14 +144,14 @@ test("metadata is written with the required fields that its last writer left out
 
 test("a mirror that gets deletion vectors enables them", async () => {
   const t = lake();
-  const definition = {
+  const configuration = {
     schema: assignIds([column("id", "long")]),
     mapping: "none",
     partitioning: [],
     widened: new Map(),
   };
   const file = { location: "/a", size: 1, rows: 2, partition: [], metrics: new Map(), hidden: RowMask.of([0]) };
-  const change = { id: "id", definition, properties: {}, added: [file], removed: [], masked: [] };
+  const change = { id: "id", configuration, properties: {}, added: [file], removed: [], masked: [] };
   await deltaMirror.publish({ ...t.context, format: t.format }, undefined, change);
   expect(find(await t.read(0), "metaData").configuration).toEqual({ "delta.enableDeletionVectors": "true" });
 });

@@ -28,7 +28,7 @@ test.each([
 ])("an edit is refused on a table with %j (%#)", async (properties, editOf, message) => {
   const t = lake();
   const state = await t.create({ columns: COLUMNS, partitionBy: ["p"], properties });
-  expect(() => t.format.redefine(state, editOf(state.definition.schema))).toThrow(message);
+  expect(() => t.format.alter(state, editOf(state.configuration.schema))).toThrow(message);
 });
 
 test.each([
@@ -39,9 +39,9 @@ test.each([
 ])("%j raises the protocol no more than it must", async (given, version, features) => {
   const t = lake();
   const base = await t.create();
-  const redefined = t.format.redefine(base, given);
-  expect((await t.format.load()).definition).toBe(base.definition);
-  await t.commit(redefined, { operation: "alter" });
+  const altered = t.format.alter(base, given);
+  expect((await t.format.load()).configuration).toBe(base.configuration);
+  await t.commit(altered, { operation: "alter" });
   expect((await t.open().load()).protocol).toEqual({ version, features });
   expect((await t.format.history().next()).value.operation).toBe("alter");
 });
@@ -49,7 +49,7 @@ test.each([
 test("an edit that changes nothing gives the same state", async () => {
   const t = lake();
   const state = await t.create({ properties: MAPPED });
-  expect(t.format.redefine(state, { schema: state.definition.schema, properties: { ...MAPPED, x: null } })).toBe(state);
+  expect(t.format.alter(state, { schema: state.configuration.schema, properties: { ...MAPPED, x: null } })).toBe(state);
 });
 
 test("a rename keeps unknown metadata, and is followed by the partitioning and the statistics columns", async () => {
@@ -57,9 +57,9 @@ test("a rename keeps unknown metadata, and is followed by the partitioning and t
   const fields = [field("a", "integer", { theirs: [1] }), field("p", "integer"), field("b", "integer")];
   const configuration = { "delta.dataSkippingStatsColumns": "a,b", "delta.constraints.c": "length('a') > 0" };
   await t.write(0, protocol(), metaData({ fields, partitionColumns: ["p"], configuration }));
-  const mapped = t.format.redefine(await t.format.load(), { properties: MAPPED });
-  const schema = mapped.definition.schema.slice(0, 2).map((it) => ({ ...it, name: `${it.name} 2` }));
-  await t.commit(t.format.redefine(mapped, { schema }), { operation: "alter" });
+  const mapped = t.format.alter(await t.format.load(), { properties: MAPPED });
+  const schema = mapped.configuration.schema.slice(0, 2).map((it) => ({ ...it, name: `${it.name} 2` }));
+  await t.commit(t.format.alter(mapped, { schema }), { operation: "alter" });
   const written = find(await t.read(1), "metaData");
   expect(written.partitionColumns).toEqual(["p 2"]);
   expect(written.configuration).toMatchObject({
@@ -83,11 +83,11 @@ test("a file written before a redefinition keeps its statistics and partition", 
   const type = { kind: "decimal", precision: 12, scale: 2 };
   const schema = [
     column("new", "int"),
-    ...base.definition.schema.map((it) => (it.name === "s" ? it : { ...it, type })),
+    ...base.configuration.schema.map((it) => (it.name === "s" ? it : { ...it, type })),
   ];
-  const redefined = t.format.redefine(base, { schema });
-  expect(fieldOf(redefined, "s.x").id).toBe(fieldOf(base, "s.x").id);
-  await t.commit(redefined, { added: [file] });
+  const altered = t.format.alter(base, { schema });
+  expect(fieldOf(altered, "s.x").id).toBe(fieldOf(base, "s.x").id);
+  await t.commit(altered, { added: [file] });
   const { stats, partitionValues } = find(await t.read(1), "add");
   expect(partitionValues).toEqual({ p: "3" });
   expect(JSON.parse(stats).maxValues).toEqual({ s: { x: 6 } });
@@ -96,12 +96,12 @@ test("a file written before a redefinition keeps its statistics and partition", 
 test("in-commit timestamps record the version that they start at, after a rebase", async () => {
   const t = lake();
   const base = await t.create();
-  const dated = t.format.redefine(base, { properties: { "delta.enableInCommitTimestamps": "true" } });
+  const dated = t.format.alter(base, { properties: { "delta.enableInCommitTimestamps": "true" } });
   const prepared = await t.format.prepare(dated, change({ operation: "alter" }));
   const head = await t.append(base, "rival");
   const { state } = await prepared.attempt(head);
   expect(state.timestamp).toBe(head.timestamp + 1);
-  expect(state.definition.properties).toMatchObject({
+  expect(state.configuration.properties).toMatchObject({
     "delta.inCommitTimestampEnablementVersion": "2",
     "delta.inCommitTimestampEnablementTimestamp": String(state.timestamp),
   });

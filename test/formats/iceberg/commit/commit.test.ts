@@ -11,13 +11,13 @@ test("a new table is one metadata file, in which its creator finds its own commi
   for (const added of [[], [newFile("a")]]) {
     const t = await newTable({ added });
     const head = await (await t.open()).load();
-    expect([head.version, head.parts.source.location, head.definition.properties]).toEqual([
+    expect([head.version, head.parts.source.location, head.configuration.properties]).toEqual([
       added.length,
       version(1),
       {},
     ]);
     expect(await t.format.commitsBetween(t.draft, head)).toMatchObject([
-      { id: t.creation.id, changesDefinition: true },
+      { id: t.creation.id, changesConfiguration: true },
     ]);
     expect(await (await t.format.prepare(t.draft, change({}))).attempt(t.draft)).toEqual({ outcome: "lost" });
   }
@@ -88,7 +88,7 @@ test("a warm load finds new versions without a listing, and keeps the definition
   await t.commit({ appVersions: [{ appId: "job", version: 0 }] });
   const after = await reader.load();
   expect([after.version, await after.appVersion("job")]).toEqual([2, 0]);
-  expect(after.definition).toBe(before.definition);
+  expect(after.configuration).toBe(before.configuration);
   expect(list).not.toHaveBeenCalled();
 });
 
@@ -162,7 +162,7 @@ test("reports others' appends as not blind, metadata changes as commits, and a r
   expect(await t.format.commitsBetween(head, head)).toEqual([]);
   expect(await t.format.commitsBetween(first, head)).toMatchObject([
     { blind: false, changesRows: true, added: [{ location: "/t/b" }] },
-    { changesDefinition: true, appIds: ["job"] },
+    { changesConfiguration: true, appIds: ["job"] },
   ]);
   await t.edit((metadata) => (metadata["current-snapshot-id"] = first.snapshotId));
   expect(await t.format.commitsBetween(head, await t.format.load())).toBeUndefined();

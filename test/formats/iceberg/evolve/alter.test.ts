@@ -5,7 +5,7 @@ import { change, column, ID, NAME, newFile, newTable } from "../fixture.js";
 
 async function alter(t, edit, parts = {}) {
   const base = await t.format.load();
-  const commit = await t.format.prepare(t.format.redefine(base, edit), change({ operation: "alter", ...parts }));
+  const commit = await t.format.prepare(t.format.alter(base, edit), change({ operation: "alter", ...parts }));
   return (await commit.attempt(base)).state;
 }
 
@@ -15,16 +15,16 @@ test("a commit that only redefines adds no snapshot, and is found after a lost r
   const t = await newTable({ added: [newFile("a")] });
   const base = await t.format.load();
   const mine = change({ operation: "alter" });
-  const commit = await t.format.prepare(t.format.redefine(base, { properties: { a: "1" } }), mine);
+  const commit = await t.format.prepare(t.format.alter(base, { properties: { a: "1" } }), mine);
   vi.spyOn(t.store, "create").mockImplementationOnce(async (location, bytes) => {
     await t.store.put(location, bytes);
     throw new Error("timed out");
   });
   expect((await commit.attempt(base)).outcome).toBe("unknown");
   const head = await alter(t, { properties: { a: null, b: "2" } });
-  expect([head.version, head.definition.properties]).toEqual([1, { b: "2" }]);
-  expect(await t.format.commitsBetween(base, head)).toMatchObject([{ id: mine.id, changesDefinition: true }, {}]);
-  expect(t.format.redefine(head, { schema: [ID, NAME], properties: { a: null, "format-version": "2" } })).toBe(head);
+  expect([head.version, head.configuration.properties]).toEqual([1, { b: "2" }]);
+  expect(await t.format.commitsBetween(base, head)).toMatchObject([{ id: mine.id, changesConfiguration: true }, {}]);
+  expect(t.format.alter(head, { schema: [ID, NAME], properties: { a: null, "format-version": "2" } })).toBe(head);
 });
 
 test("a dropped column's id and mapped name never come back, and its settings follow it", async () => {
@@ -32,17 +32,17 @@ test("a dropped column's id and mapped name never come back, and its settings fo
   const properties = { "schema.name-mapping.default": mapping, "write.metadata.metrics.column.id": "full" };
   const t = await newTable({ properties });
   await alter(t, { schema: [{ ...ID, name: "key" }] });
-  const { definition } = await alter(t, { schema: [{ ...ID, name: "key" }, column(0, "name", "string")] });
-  expect(definition.schema.map(({ id }) => id)).toEqual([1, 3]);
-  expect(Object.fromEntries(definition.layout.nameMapping)).toEqual({ 1: ["id", "key"], 2: ["name"] });
-  expect(definition.properties).toMatchObject({ "write.metadata.metrics.column.key": "full" });
+  const { configuration } = await alter(t, { schema: [{ ...ID, name: "key" }, column(0, "name", "string")] });
+  expect(configuration.schema.map(({ id }) => id)).toEqual([1, 3]);
+  expect(Object.fromEntries(configuration.layout.nameMapping)).toEqual({ 1: ["id", "key"], 2: ["name"] });
+  expect(configuration.properties).toMatchObject({ "write.metadata.metrics.column.key": "full" });
 });
 
 test("partition fields and specs are used again", async () => {
   const t = await newTable({ partitionBy: ["bucket(4, id)"] });
   await alter(t, partitionBy("bucket(8, id)", "name"));
   await alter(t, partitionBy("name"));
-  expect((await alter(t, partitionBy("bucket(4, id)"))).definition.spec.id).toBe(0);
+  expect((await alter(t, partitionBy("bucket(4, id)"))).configuration.spec.id).toBe(0);
   const specs = (await t.json())["partition-specs"].map(({ fields }) =>
     fields.map((f) => `${f["field-id"]} ${f.name}`),
   );
@@ -72,7 +72,7 @@ test("a table is upgraded to version 3 only once every file has a row count", as
   const t = await newTable();
   const head = await t.addForeign([{ file_path: "/t/data/imported", record_count: -1 }]);
   const upgrade = async (parts) => {
-    const base = t.format.redefine(head, { properties: { "format-version": "3" } });
+    const base = t.format.alter(head, { properties: { "format-version": "3" } });
     return (await t.format.prepare(base, change({ operation: "alter", ...parts }))).attempt(head);
   };
   await expect(upgrade({})).rejects.toThrow(/row count.*imported/);

@@ -45,7 +45,7 @@ test("two partition fields that version 1 gave one id get two in a spec that has
     metadata["partition-specs"].push({ "spec-id": 1, fields: [field] });
   });
   const partitioning = parsePartitioning(["id", "name"], [ID, NAME]);
-  const { spec } = t.format.redefine(await t.format.load(), { partitioning }).definition;
+  const { spec } = t.format.alter(await t.format.load(), { partitioning }).configuration;
   expect(spec.json.fields.map((field) => field["field-id"])).toEqual([1000, 1001]);
 });
 

@@ -73,7 +73,7 @@ test("old files take a promoted type, keep a dropped partition source, and can b
   expect([a.partition, a.statistics(column(1, "id", "long")).lower]).toEqual([[5n, "x"], 5n]);
   await t.commit({ removed: [a], added: [{ ...newFile("c"), spec: { id: 1 } }] });
   expect((await filesOf(t)).map((file) => file.partition)).toEqual([[6n, "y"], []]);
-  expect((await t.format.load({ version: 1 })).definition.schema).toEqual([ID, NAME]);
+  expect((await t.format.load({ version: 1 })).configuration.schema).toEqual([ID, NAME]);
 });
 
 test("deletes apply by sequence number, partition and path, and outlive a rewrite", async () => {
@@ -124,8 +124,8 @@ test("a tag has its snapshot's schema and a branch the current one", async () =>
     evolve(metadata, [{ id: 3, name: "x", type: "double", required: false, "initial-default": 1.5 }]);
     for (const type of ["tag", "branch"]) metadata.refs[type] = { ...metadata.refs.main, type };
   });
-  expect((await t.format.load({ ref: "tag" })).definition.schema).toEqual([ID, NAME]);
-  expect((await t.format.load({ ref: "branch" })).definition.schema).toMatchObject([{ initialDefault: 1.5 }]);
+  expect((await t.format.load({ ref: "tag" })).configuration.schema).toEqual([ID, NAME]);
+  expect((await t.format.load({ ref: "branch" })).configuration.schema).toMatchObject([{ initialDefault: 1.5 }]);
   await expect(t.format.load({ ref: "constructor" })).rejects.toMatchObject({ code: "VERSION_NOT_FOUND" });
 });
 
