@@ -8,7 +8,7 @@ import type { TableSnapshot } from "./snapshot.js";
 /** The part of the seam that looks at all retained versions at once. */
 export interface Checker {
   /** Reads each metadata file once, past every cache, and carries on after damage. It opens no data file. */
-  audit(format: TableFormat, context: FormatContext, options: MetadataCheckOptions): Promise<MetadataCheck>;
+  checkMetadata(format: TableFormat, context: FormatContext, options: MetadataCheckOptions): Promise<MetadataCheck>;
   /** The configuration at the newest version that can be loaded, for a table whose newest version cannot. */
   lastConfiguration(format: TableFormat, context: FormatContext): Promise<TableConfiguration | undefined>;
   retention(newest: TableSnapshot, context: FormatContext): Promise<RetentionStatus>;
@@ -36,7 +36,7 @@ export interface CheckedVersion {
 }
 
 /** Indexes into `MetadataCheck.versions`, both included. */
-export interface Span {
+export interface VersionRange {
   readonly first: number;
   last: number;
 }
@@ -48,12 +48,12 @@ export interface Finding {
   readonly message: string;
   readonly remedy: string;
   /** The versions that cannot be trusted because of it. */
-  readonly spans: readonly Span[];
+  readonly spans: readonly VersionRange[];
 }
 
 /** A data file, delete file or deletion vector that some versions need. */
 export interface UsedFile extends LiveFile {
-  readonly spans: readonly Span[];
+  readonly spans: readonly VersionRange[];
   /** A vacuum may have deleted it: one that kept to the retention, or only one that was forced. */
   readonly released?: "due" | "early";
   /** Loads a deletion vector, which checks it. */
@@ -72,7 +72,12 @@ export interface RetentionStatus {
 
 export const FROM_BACKUP = "Put the file back as it was, from a backup or the storage's own versions.";
 
-export function damage(file: string, message: string, spans: readonly Span[] = [], remedy = FROM_BACKUP): Finding {
+export function damage(
+  file: string,
+  message: string,
+  spans: readonly VersionRange[] = [],
+  remedy = FROM_BACKUP,
+): Finding {
   return { severity: "damage", file, message, remedy, spans };
 }
 

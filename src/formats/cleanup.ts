@@ -7,7 +7,7 @@ import type { FileRecord } from "../model/table/data-file.js";
 export interface Cleanup {
   /** The name of the folder with the table's metadata. */
   readonly metadataFolder: string;
-  /** Whether `needs` names every file in that folder that must stay. If not, vacuum takes only drafts from it. */
+  /** Whether `visitReachableFiles` names every file in that folder that must stay. If not, vacuum takes only drafts from it. */
   readonly sweepsMetadata: boolean;
   /** The folders with data whose names would otherwise hide them. */
   readonly hiddenFolders: readonly string[];
@@ -19,8 +19,8 @@ export interface Cleanup {
    */
   verify(): Promise<LiveFile[]>;
   /** Names, perhaps repeatedly, every file that a version retained at the time of the call needs. */
-  needs(before: number, spare: (location: string) => void): Promise<void>;
-  /** The metadata files that are old and of no more use, in the order in which they must go. `needs` names them too. */
+  visitReachableFiles(before: number, visit: (location: string) => void): Promise<void>;
+  /** The metadata files that are old and of no more use, in the order in which they must go. `visitReachableFiles` names them too. */
   obsoleteMetadataFiles(before: number): Promise<string[]>;
   /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
   planExpiry(request: ExpiryRequest): Promise<Expiry>;

@@ -45,7 +45,11 @@ export interface MirrorChange {
   /** The very objects that the head's `files` gave. */
   readonly removed: readonly DataFile[];
   /** Files of the head that hide all the rows that they hid, and more. */
-  readonly masked: readonly { readonly file: DataFile; readonly shared: SharedFile; readonly fresh: RowMask }[];
+  readonly withDeletes: readonly {
+    readonly file: DataFile;
+    readonly shared: SharedFile;
+    readonly newlyDeleted: RowMask;
+  }[];
 }
 
 /** One of the owner's data files, in the mirror's terms. */
@@ -56,7 +60,7 @@ export interface SharedFile {
   readonly partition: Partition;
   /** By the mirror's field ids. Bounds enclose the values and need not occur, and an absent count is unknown. */
   readonly metrics: ReadonlyMap<number, Partial<ColumnMetrics>>;
-  readonly hidden: RowMask;
+  readonly allDeleted: RowMask;
 }
 
 export function cannotFollow(reason: string): InputError {

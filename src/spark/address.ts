@@ -1,7 +1,7 @@
 import { InputError } from "../util/errors.js";
 
 /** What a Spark Connect connection string says. */
-export interface Address {
+export interface SparkAddress {
   /** `host:port`. It is all of the address that a message may show. */
   readonly authority: string;
   readonly secure: boolean;
@@ -22,7 +22,7 @@ function wrong(reason: string): never {
 }
 
 /** Reads `sc://host:port/;name=value;...`. */
-export function parseAddress(text: unknown): Address {
+export function parseAddress(text: unknown): SparkAddress {
   const [, host, port = "15002", tail = ""] = (typeof text === "string" && SHAPE.exec(text)) || [];
   if (host === undefined) wrong("write it as sc://host:15002, or sc://host:443/;use_ssl=true;token=TOKEN");
   if (Number(port) < 1 || Number(port) > 65535) wrong("the port must be from 1 to 65535");
@@ -66,7 +66,7 @@ function parameterOf(text: string): [string, string] {
 }
 
 /** Takes the token and the headers' values out of what a server said, which may repeat them. */
-export function withoutSecrets(text: string, { token, headers }: Address): string {
+export function withoutSecrets(text: string, { token, headers }: SparkAddress): string {
   // A short value, such as `true`, is no secret, and hiding it would garble the message.
   const secrets = [token ?? [], [...headers.values()].filter((value) => value.length >= 8)].flat();
   return secrets.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);

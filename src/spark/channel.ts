@@ -1,5 +1,5 @@
 import { Client, credentials, Metadata, type ClientReadableStream } from "@grpc/grpc-js";
-import type { Address } from "./address.js";
+import type { SparkAddress } from "./address.js";
 import { failureOf } from "./failures.js";
 import { method, type Replies } from "./messages.js";
 
@@ -8,11 +8,11 @@ const SHORT_CALL_MS = 30_000;
 
 /** One gRPC connection to a Spark Connect server. While no call runs, it does not keep the process alive. */
 export class Channel {
-  readonly address: Address;
+  readonly address: SparkAddress;
   readonly #client: Client;
   readonly #headers = new Metadata();
 
-  constructor(address: Address) {
+  constructor(address: SparkAddress) {
     this.address = address;
     const security = address.secure ? credentials.createSsl() : credentials.createInsecure();
     this.#client = new Client(`dns:${address.authority}`, security, {

@@ -7,14 +7,14 @@ import { CommitUnknownError, messageOf } from "../util/errors.js";
 import { ALL_ROWS, type Predicate } from "../model/table/predicate.js";
 import type { Datum } from "../model/types/values.js";
 import type { WorkOptions, WriteResult } from "../table/shared/options.js";
-import type { Compaction, Dialect, Place } from "./dialects/dialect.js";
+import type { Compaction, Dialect, TablePlace } from "./dialects/dialect.js";
 import { dialectOf } from "./dialects/dialects.js";
 import { isInDoubt } from "./failures.js";
 import type { Job } from "./job.js";
 import type { Terms } from "./translate/terms.js";
 
 /** A statement that commits. */
-export interface Statement extends Compaction {
+export interface SparkStatement extends Compaction {
   /** The rows that it will change, for the counts that its commit does not record. */
   readonly expected?: Partial<RowCounts>;
   /** Holds for every file that it may take rows from. */
@@ -25,7 +25,7 @@ export interface Statement extends Compaction {
 export class SparkWrite {
   readonly job: Job;
   readonly terms: Terms;
-  readonly place: Place;
+  readonly place: TablePlace;
   readonly dialect: Dialect;
   readonly base: TableSnapshot;
   readonly settings: WriteSettings;
@@ -34,7 +34,7 @@ export class SparkWrite {
   readonly work: WorkOptions;
 
   /** Throws if the table does not allow the operation. */
-  constructor(job: Job, terms: Terms, place: Place, base: TableSnapshot, operation: Operation, work: WorkOptions) {
+  constructor(job: Job, terms: Terms, place: TablePlace, base: TableSnapshot, operation: Operation, work: WorkOptions) {
     this.job = job;
     this.terms = terms;
     this.place = place;
@@ -56,7 +56,7 @@ export class SparkWrite {
   }
 
   /** Sends a statement, once. */
-  async commit(statement: Statement): Promise<WriteResult> {
+  async commit(statement: SparkStatement): Promise<WriteResult> {
     const commit = await this.#send(statement);
     if (!commit) return this.unchanged();
     const result = resultOf(commit, statement.expected ?? {});
@@ -78,7 +78,7 @@ export class SparkWrite {
     return { added: commit?.added ?? [], touched: files.filter((file) => commit?.touches(file)) };
   }
 
-  async #send({ sql, recognize }: Statement): Promise<CommitInfo | undefined> {
+  async #send({ sql, recognize }: SparkStatement): Promise<CommitInfo | undefined> {
     const { job, dialect } = this;
     const id = this.place.context.environment.uuid();
     job.set(dialect.tag(id));

@@ -7,7 +7,7 @@ import {
   UnsupportedError,
   type VarveError,
 } from "../util/errors.js";
-import { withoutSecrets, type Address } from "./address.js";
+import { withoutSecrets, type SparkAddress } from "./address.js";
 import { errorInfoOf, type ErrorInfo, type Thrown } from "./messages.js";
 
 /** How a gRPC call ended. */
@@ -109,7 +109,7 @@ interface Inputs {
  */
 export function failureOf(
   status: Status,
-  address: Address,
+  address: SparkAddress,
   causes: readonly Thrown[] = [],
   { loaded, opening }: Inputs = { loaded: [] },
 ): VarveError {

@@ -17,7 +17,7 @@ import { raise, refuse, sparkLiteral, sparkName, sparkText } from "./text.js";
 import type { Column } from "./translate/names.js";
 
 /** Rows on the server, in their own columns and types. */
-export interface Part {
+export interface FileGroup {
   /** What they are, for errors. */
   readonly name: string;
   /** What follows FROM. */
@@ -48,12 +48,12 @@ const READERS: Readonly<Record<string, readonly [source: string, options: Record
 const GLOB = /[\\*?[\]{}]/g;
 
 /** Has Spark open files, or folders of them, where they are. */
-export async function openFiles(job: Job, options: FileOptions, schema: Schema): Promise<Part[]> {
+export async function openFiles(job: Job, options: FileOptions, schema: Schema): Promise<FileGroup[]> {
   checkFileOptions(options);
   for (const key of ["encoding", "dateFormat", "decimal", "nullValue"] as const)
     if (options[key] !== undefined) refuse(`Reading files with ${optionName(key)}`);
   if (options.header === false) refuse("Reading files that have no header");
-  const parts: Part[] = [];
+  const parts: FileGroup[] = [];
   const folders: string[][] = [];
   for (const file of [options.file].flat()) {
     if (typeof file !== "string") refuse("Loading a stream of bytes", "Put it in a file that the cluster can reach.");
@@ -93,7 +93,7 @@ async function isKeyFolder(job: Job, view: string, location: string): Promise<bo
   return typeof url === "string" && decodeURIComponent(nameOf(url)) !== nameOf(location);
 }
 
-function withFolderColumns(part: Part, keys: readonly FolderKey[], schema: Schema): Part {
+function withFolderColumns(part: FileGroup, keys: readonly FolderKey[], schema: Schema): FileGroup {
   const held = new Set(part.columns.map(({ name }) => matchField(schema, name)));
   const added = Array.from(folderColumns(part.name, keys, schema, held), ([{ name, type }, key]) => {
     const value = folderDatum(key, type);

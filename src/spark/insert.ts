@@ -3,7 +3,7 @@ import type { Field } from "../model/types/types.js";
 import type { Where, WriteResult } from "../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateFilter } from "./expressions.js";
-import { openRows, type Rows } from "./sources.js";
+import { openRows, type SparkRows } from "./sources.js";
 import { raise, refuse, sparkName, sparkText } from "./text.js";
 import { conform, defaultOf } from "./translate/conform.js";
 
@@ -13,7 +13,7 @@ export function isComputed({ settings }: SparkWrite, field: Field): boolean {
 }
 
 /** The table's columns as a row of `varve_source` fills them. `otherwise` gives SQL for one that the row lacks. */
-export function fillRow(write: SparkWrite, source: Rows, otherwise: (field: Field) => string): [Field, string][] {
+export function fillRow(write: SparkWrite, source: SparkRows, otherwise: (field: Field) => string): [Field, string][] {
   return write.base.configuration.schema.flatMap((field, index): [Field, string][] => {
     const given = source.given[index];
     if (!given && isComputed(write, field))

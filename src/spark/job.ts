@@ -4,7 +4,7 @@ import { arrowColumns, readArrow } from "../engine/arrow/arrow-reader.js";
 import { StorageError } from "../util/errors.js";
 import type { Field } from "../model/types/types.js";
 import type { Batch, Datum } from "../model/types/values.js";
-import type { Address } from "./address.js";
+import type { SparkAddress } from "./address.js";
 import { Channel } from "./channel.js";
 import { failureId, failureOf, inDoubt, type Status } from "./failures.js";
 import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
@@ -56,7 +56,7 @@ export class Job {
   #names = 0;
   #released: Promise<void> | undefined;
 
-  constructor(address: Address, signal: AbortSignal) {
+  constructor(address: SparkAddress, signal: AbortSignal) {
     this.signal = signal;
     this.#channel = new Channel(address);
     this.#caller = { session: randomUUID(), user: { id: address.userId }, agent: address.userAgent };

@@ -9,7 +9,7 @@ import type { WriteResult } from "../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { translateAssignments, translateFilter, type Row } from "./expressions.js";
 import { fillRow, isComputed } from "./insert.js";
-import { openRows, type Rows } from "./sources.js";
+import { openRows, type SparkRows } from "./sources.js";
 import { refuse, sparkName, sparkPath } from "./text.js";
 import { defaultOf } from "./translate/conform.js";
 import { inTurn } from "./translate/tree.js";
@@ -60,7 +60,11 @@ function pairOf(target: Schema | undefined, source: Schema | undefined): Row {
 }
 
 /** An upsert leaves one row a key, also for keys that are new to the table, which Spark would insert twice. */
-async function checkKeys({ job }: SparkWrite, { schema, sql, given }: Rows, names: readonly string[]): Promise<void> {
+async function checkKeys(
+  { job }: SparkWrite,
+  { schema, sql, given }: SparkRows,
+  names: readonly string[],
+): Promise<void> {
   const indexes = names.map((name) => schema.indexOf(requireField(schema, String(name))));
   const missing = indexes.find((index) => given[index] !== true);
   if (missing !== undefined)
@@ -75,7 +79,11 @@ async function checkKeys({ job }: SparkWrite, { schema, sql, given }: Rows, name
   throw new InputError(`A row of the source, with ${key}, has the same key as another. Nothing was committed.`);
 }
 
-async function translateClause(write: SparkWrite, { when, action, where, set }: Clause, source: Rows): Promise<string> {
+async function translateClause(
+  write: SparkWrite,
+  { when, action, where, set }: Clause,
+  source: SparkRows,
+): Promise<string> {
   const { schema } = write.base.configuration;
   const row = pairOf(
     when === "whenNotMatched" ? undefined : schema,
@@ -98,7 +106,7 @@ async function translateClause(write: SparkWrite, { when, action, where, set }: 
 }
 
 /** Every column that the source's row has. In an update, one that it lacks keeps its value. */
-function takeAll(write: SparkWrite, action: Clause["action"], source: Rows): [readonly Field[], string][] {
+function takeAll(write: SparkWrite, action: Clause["action"], source: SparkRows): [readonly Field[], string][] {
   const kept = (field: Field): string => `varve_target.${sparkName(field.name)}`;
   return fillRow(write, source, action === "update" ? kept : defaultOf).map(([field, value]) => [[field], value]);
 }

@@ -1,7 +1,7 @@
 import type { FileOptions } from "../engine/sources/file/file-options.js";
 import { QuerySource } from "../engine/sources/query-source.js";
 import type { Field } from "../model/types/types.js";
-import type { Part } from "./files.js";
+import type { FileGroup } from "./files.js";
 import type { Job } from "./job.js";
 import { refuse } from "./text.js";
 
@@ -21,7 +21,7 @@ export class SparkQuerySource extends QuerySource {
     return refuse("CREATE TABLE ... AS", "Create the table, and then INSERT INTO it.");
   }
 
-  async open(job: Job): Promise<Part> {
+  async open(job: Job): Promise<FileGroup> {
     const columns = this.#fields.map(({ name, type }, index) => ({ name, type, sql: `c${index}` }));
     return { name: "The query", from: `(${await this.#sql(job)})`, columns };
   }

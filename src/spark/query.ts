@@ -12,12 +12,12 @@ import type { SparkServer } from "./server.js";
 import { openRows } from "./sources.js";
 import { refuse, sparkName } from "./text.js";
 import { convert } from "./translate/casts.js";
-import type { Relation } from "./translate/context.js";
+import type { TranslatedQuery } from "./translate/context.js";
 import { translateQuery } from "./translate/query.js";
 import { Terms } from "./translate/terms.js";
 
 /** Where Spark finds what a name in a FROM clause stands for. */
-export type Origin =
+export type QueryInput =
   | { readonly context: TableContext; readonly state: TableSnapshot; readonly isNewest: boolean }
   | { readonly file: string; readonly columns: Schema };
 
@@ -26,10 +26,10 @@ export class SparkQuery {
   readonly #server: SparkServer;
   readonly #text: string;
   readonly #columns: Schema;
-  readonly #origins: ReadonlyMap<string, Origin>;
+  readonly #origins: ReadonlyMap<string, QueryInput>;
 
   /** `text` is the query as it would run locally, where it would give these columns and read views of these names. */
-  constructor(server: SparkServer, text: string, columns: Schema, origins: ReadonlyMap<string, Origin>) {
+  constructor(server: SparkServer, text: string, columns: Schema, origins: ReadonlyMap<string, QueryInput>) {
     this.#server = server;
     this.#text = text;
     this.#columns = columns;
@@ -38,7 +38,7 @@ export class SparkQuery {
 
   /** Spark's SQL for it in a job. Its columns are c0, c1 and so on, each in the type that it would have locally. */
   async sql(job: Job): Promise<string> {
-    const tables = new Map<string, Relation>();
+    const tables = new Map<string, TranslatedQuery>();
     for (const [name, origin] of this.#origins) tables.set(name, await this.#open(job, origin));
     const { sql, columns } = await withSession(job.signal, async (session) => {
       const { root } = await SyntaxTree.parseQuery(session, this.#text, "every item");
@@ -63,7 +63,7 @@ export class SparkQuery {
     });
   }
 
-  async #open(job: Job, origin: Origin): Promise<Relation> {
+  async #open(job: Job, origin: QueryInput): Promise<TranslatedQuery> {
     if ("file" in origin) {
       const { columns, file } = origin;
       return { columns, sql: (await openRows(job, { file }, columns)).sql };

@@ -1,5 +1,5 @@
 import { InputError } from "../util/errors.js";
-import { parseAddress, type Address } from "./address.js";
+import { parseAddress, type SparkAddress } from "./address.js";
 import type { Job } from "./job.js";
 
 /** Where the heavy work is sent. */
@@ -13,11 +13,11 @@ export interface SparkOptions {
 /** A Spark Connect server. Nothing is loaded, and no connection is made, until there is work. */
 export class SparkServer {
   readonly catalog: string | undefined;
-  readonly #address: Address;
+  readonly #address: SparkAddress;
   /** Each job that holds a session, and what stops it. */
   readonly #jobs = new Map<Job, AbortController>();
 
-  private constructor(address: Address, catalog: string | undefined) {
+  private constructor(address: SparkAddress, catalog: string | undefined) {
     this.#address = address;
     this.catalog = catalog;
   }

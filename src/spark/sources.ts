@@ -8,14 +8,14 @@ import { newField } from "../model/schema/schema-spec.js";
 import { mapChildren, type Field, type Schema } from "../model/types/types.js";
 import type { Batch } from "../model/types/values.js";
 import { withSource } from "../table/run/commit-work.js";
-import { openFiles, type Part } from "./files.js";
+import { openFiles, type FileGroup } from "./files.js";
 import type { Job } from "./job.js";
 import { isFiles, SparkQuerySource } from "./query-source.js";
 import { refuse, sparkCast, sparkType } from "./text.js";
 import { conform, sourcesOf } from "./translate/conform.js";
 
 /** Rows on the server, in the columns of a schema. */
-export interface Rows {
+export interface SparkRows {
   readonly schema: Schema;
   /** A query. Column n is `cn`, and `gn` says whether the row has that column at all, be it as a null. */
   readonly sql: string;
@@ -27,12 +27,12 @@ export interface Rows {
 const MAX_UPLOAD_BYTES = 64 * 2 ** 20;
 
 /** Files and queries stay on the cluster. Rows that the program holds are checked here, and sent there. */
-export async function openRows(job: Job, source: unknown, schema: Schema): Promise<Rows> {
+export async function openRows(job: Job, source: unknown, schema: Schema): Promise<SparkRows> {
   if (source instanceof SparkQuerySource) return inSchema([await source.open(job)], schema);
   return isFiles(source) ? inSchema(await openFiles(job, source, schema), schema) : upload(job, source, schema);
 }
 
-function inSchema(parts: readonly Part[], schema: Schema): Rows {
+function inSchema(parts: readonly FileGroup[], schema: Schema): SparkRows {
   const matches = parts.map(({ name, columns }) => sourcesOf(columns, schema, name));
   const queries = parts.map(({ from }, part) => {
     const items = schema.map((field, index) => {
@@ -50,7 +50,7 @@ function agreed(flags: readonly unknown[]): boolean | undefined {
   return flags.every(Boolean) ? true : flags.some(Boolean) ? undefined : false;
 }
 
-async function upload(job: Job, source: unknown, schema: Schema): Promise<Rows> {
+async function upload(job: Job, source: unknown, schema: Schema): Promise<SparkRows> {
   // Whether a row needs a column depends on what becomes of it.
   const optional = schema.map((field) => ({ ...field, required: false, writeDefault: undefined }));
   const fields = [

@@ -7,7 +7,7 @@ import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optim
 import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/shared/options.js";
 import { Table } from "../table/table.js";
 import { SparkWrite } from "./commit.js";
-import type { Place } from "./dialects/dialect.js";
+import type { TablePlace } from "./dialects/dialect.js";
 import { append, overwrite } from "./insert.js";
 import { merge } from "./merge.js";
 import { isFiles, SparkQuerySource } from "./query-source.js";
@@ -24,7 +24,7 @@ const LOCAL_OPTIONS = ["txn", "isolation", "retry", "mergeSchema"];
 /** A handle whose heavy writes run on Spark. What is not overridden here is local, as on any handle. */
 export class SparkTable extends Table {
   readonly #server: SparkServer;
-  readonly #place: Place;
+  readonly #place: TablePlace;
 
   constructor(table: Table, server: SparkServer, branch?: string) {
     super(table.context, table.opened);

@@ -9,11 +9,11 @@ import { WORK_KEYS, type TableOptions, type WorkOptions } from "../table/shared/
 import { RowStream } from "../table/run/row-stream.js";
 import type { Table } from "../table/table.js";
 import { Queue } from "../util/queue.js";
-import { Calls, unobservedFailure, type Call } from "./session/calls.js";
+import { Calls, unobservedFailure, type SqlCall } from "./session/calls.js";
 import { Cursor, nameIn } from "./parser/cursor.js";
 import { OpenTransaction } from "./session/open-transaction.js";
 import { placedAmong, pointAt } from "./parser/error-positions.js";
-import { done, report, type Outcome } from "./session/results.js";
+import { done, report, type StatementOutcome } from "./session/results.js";
 import { Scope } from "./session/scope.js";
 import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./session/script.js";
 import { SparkScope } from "./session/spark-scope.js";
@@ -47,7 +47,7 @@ export class Lake {
   readonly #calls = new Calls();
   #open: OpenTransaction | undefined;
   /** A call that was to leave a transaction open but failed, and then the calls that were meant for that transaction. */
-  #failedToBegin: Call[] | undefined;
+  #failedToBegin: SqlCall[] | undefined;
 
   /** @internal */
   constructor(warehouse: Warehouse, spark?: SparkServer) {
@@ -73,7 +73,7 @@ export class Lake {
     const outcome = this.#queue.run(async () => {
       const before = this.#open;
       try {
-        let last: Outcome | undefined;
+        let last: StatementOutcome | undefined;
         for await (const each of this.outcomes(text, parameters, options, call)) last = each;
         if (!last) throw new InputError("There is no statement here.");
         return last;
@@ -111,7 +111,7 @@ export class Lake {
   }
 
   /** @internal */
-  rowsOf(outcome: Outcome, options: WorkOptions): RowStream<Record<string, unknown>> {
+  rowsOf(outcome: StatementOutcome, options: WorkOptions): RowStream<Record<string, unknown>> {
     return new RowStream({ options: this.#warehouse.options }, options, () => Promise.resolve(outcome));
   }
 
@@ -120,8 +120,8 @@ export class Lake {
     source: string | Sql,
     given: Parameters | undefined,
     options: WorkOptions,
-    call?: Call,
-  ): AsyncGenerator<Outcome> {
+    call?: SqlCall,
+  ): AsyncGenerator<StatementOutcome> {
     checkKeys(options, WORK_KEYS, "sql");
     const [text, parameters] = textOf(source, given);
     try {
@@ -140,7 +140,7 @@ export class Lake {
     }
   }
 
-  async #run(tokens: readonly Token[], text: string, options: WorkOptions, call?: Call): Promise<Outcome> {
+  async #run(tokens: readonly Token[], text: string, options: WorkOptions, call?: SqlCall): Promise<StatementOutcome> {
     options.signal?.throwIfAborted();
     const cursor = new Cursor(tokens);
     const [begins, commits] = [cursor.sees("BEGIN|START"), cursor.sees("COMMIT")];
@@ -165,7 +165,7 @@ export class Lake {
     return done("Began a transaction.");
   }
 
-  async #checkObserved(commit: Call): Promise<void> {
+  async #checkObserved(commit: SqlCall): Promise<void> {
     for (const call of this.#open!.calls) {
       if (!(await call.failedUnknownTo(commit))) continue;
       await this.#end(false);
@@ -179,7 +179,7 @@ export class Lake {
       : new Scope(this.#warehouse, text, work, this.#open);
   }
 
-  async #end(commit: boolean): Promise<Outcome> {
+  async #end(commit: boolean): Promise<StatementOutcome> {
     const open = this.#open;
     this.#open = undefined;
     // A failure in a transaction that is rolled back has cost nothing more.

@@ -17,15 +17,15 @@ export interface RunOptions {
   /** The version that each run starts from. By default the newest. */
   readonly start?: () => Promise<TableSnapshot>;
   /** Without it, conflicts are judged by files alone. */
-  readonly hiddenRows?: HiddenRows;
+  readonly deletedRowsOf?: HiddenRows;
 }
 
-export interface Outcome<T> {
+export interface TransactionOutcome<T> {
   readonly value: T;
   /** Undefined when the work changed nothing. */
   readonly change: Change | undefined;
   /** Where the change landed, or else the version that was read. */
-  readonly landing: CommitResult;
+  readonly commitResult: CommitResult;
   readonly attempts: number;
 }
 
@@ -44,7 +44,10 @@ export class Committer {
   }
 
   /** Commits what the work did, running it again on the newest version after each conflict. */
-  async run<T>(work: (transaction: Transaction) => Promise<T>, options: RunOptions = {}): Promise<Outcome<T>> {
+  async run<T>(
+    work: (transaction: Transaction) => Promise<T>,
+    options: RunOptions = {},
+  ): Promise<TransactionOutcome<T>> {
     checkOptions(options);
     const retries = new Retries(this.#context.environment);
     for (;;) {
@@ -62,7 +65,7 @@ export class Committer {
     work: (transaction: Transaction) => Promise<T>,
     retries: Retries,
     options: RunOptions,
-  ): Promise<Outcome<T> | Conflict> {
+  ): Promise<TransactionOutcome<T> | Conflict> {
     const { store, environment } = this.#context;
     let keep: ReadonlySet<string> = new Set();
     try {
@@ -72,7 +75,7 @@ export class Committer {
       const id = environment.uuid();
       retries.configure(options.retry, transaction.settings[0]?.retry);
       const change = transaction.toChange(id, isolation);
-      if (!change) return { value, change, landing: transaction.base, attempts: retries.attempts };
+      if (!change) return { value, change, commitResult: transaction.base, attempts: retries.attempts };
       const result = await this.#commit(transaction, change, retries, options).catch((error: unknown) => {
         if (error instanceof CommitUnknownError) keep = transaction.written;
         throw error;
@@ -95,24 +98,24 @@ export class Committer {
     first: Change,
     retries: Retries,
     options: RunOptions,
-  ): Promise<{ change: Change; landing: CommitResult } | Conflict> {
+  ): Promise<{ change: Change; commitResult: CommitResult } | Conflict> {
     let change = first;
     let prepared = await this.#format.prepare(transaction.state, change);
     return this.#queue.run(async () => {
       for (;;) {
         const before = retries.attempts;
         const result = await this.#publish(transaction, change, prepared, retries, options.signal);
-        if (!("rule" in result)) return { change, landing: result };
+        if (!("rule" in result)) return { change, commitResult: result };
 
         // Catching up with what was committed while the work ran is part of the first attempt, by rows as by files.
         // Being overtaken after that is a lost race, whether or not it got as far as the store.
         const tried = retries.attempts > before;
         const isCatchingUp = !tried && change === first;
         if (!tried && !isCatchingUp) retries.attempts++;
-        const hiddenRows = this.#isAboutRows(result, transaction) ? options.hiddenRows : undefined;
-        const mayJoin = hiddenRows && (isCatchingUp || retries.mayRetry());
+        const deletedRowsOf = this.#isAboutRows(result, transaction) ? options.deletedRowsOf : undefined;
+        const mayJoin = deletedRowsOf && (isCatchingUp || retries.mayRetry());
         if (mayJoin && !tried && !isCatchingUp) await retries.pause(options.signal);
-        if (!mayJoin || !(await this.#joinRows(transaction, change, hiddenRows))) {
+        if (!mayJoin || !(await this.#joinRows(transaction, change, deletedRowsOf))) {
           if (isCatchingUp) retries.attempts++;
           return result;
         }
@@ -129,13 +132,13 @@ export class Committer {
   }
 
   /** Moves the transaction onto the newest version if the winners changed none of its rows. */
-  async #joinRows(transaction: Transaction, change: Change, hiddenRows: HiddenRows): Promise<boolean> {
+  async #joinRows(transaction: Transaction, change: Change, deletedRowsOf: HiddenRows): Promise<boolean> {
     const { base, reads } = transaction;
     const head = await this.#format.load();
     const winners = await this.#format.commitsBetween(base, head);
     const rules = this.#rules.filter(({ aboutFiles }) => !aboutFiles);
     if (!winners || new ConflictChecker(change, reads, false, rules).check(winners)) return false;
-    const rebase = await rebaseRows(change, reads, { head, winners }, hiddenRows);
+    const rebase = await rebaseRows(change, reads, { head, winners }, deletedRowsOf);
     if (rebase) transaction.rebase(rebase);
     return rebase !== undefined;
   }

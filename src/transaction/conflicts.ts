@@ -23,7 +23,7 @@ interface Loser {
   readonly watched: readonly DataFile[];
 }
 
-export interface Rule {
+export interface ConflictRule {
   readonly name: RuleName;
   /** On a merge-on-read table it is asked again, about rows. */
   readonly aboutFiles?: true;
@@ -32,7 +32,7 @@ export interface Rule {
 }
 
 /** The first rule that fits decides. Anything else passes, such as a compaction of files that the loser only read. */
-export const CONFLICT_RULES: readonly Rule[] = [
+export const CONFLICT_RULES: readonly ConflictRule[] = [
   {
     name: "definition",
     check: (winner) => (winner.changesConfiguration ? "changed the table's definition" : undefined),
@@ -48,7 +48,7 @@ export const CONFLICT_RULES: readonly Rule[] = [
     name: "same-file",
     aboutFiles: true,
     check(winner, { change }) {
-      const file = change.removed.concat(change.masked.map(({ file }) => file)).find((own) => winner.touches(own));
+      const file = change.removed.concat(change.withDeletes.map(({ file }) => file)).find((own) => winner.touches(own));
       return file && `also changed ${file.location}`;
     },
   },
@@ -91,7 +91,7 @@ function mayMatchAny({ filters }: ReadSet, file: DataFile): boolean {
 /** Checks a transaction against each commit that won the race, oldest first. */
 export class ConflictChecker {
   readonly #loser: Loser & { readonly watched: DataFile[] };
-  readonly #rules: readonly Rule[];
+  readonly #rules: readonly ConflictRule[];
 
   constructor(change: Change, reads: ReadSet, changesConfiguration: boolean, rules = CONFLICT_RULES) {
     this.#loser = { change, reads, changesConfiguration, watched: [...reads.files.values()] };
@@ -101,7 +101,7 @@ export class ConflictChecker {
   /** False for a plain append, which no file that a winner added or removed can stop. */
   get asksAboutFiles(): boolean {
     const { change, reads } = this.#loser;
-    return reads.filters.length + reads.files.size + change.removed.length + change.masked.length > 0;
+    return reads.filters.length + reads.files.size + change.removed.length + change.withDeletes.length > 0;
   }
 
   check(winners: readonly Commit[]): Conflict | undefined {

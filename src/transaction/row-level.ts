@@ -1,6 +1,6 @@
 import type { Commit } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
-import type { Change, MaskedFile } from "../model/table/change.js";
+import type { Change, FileWithDeletes } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
 import { fileMayMatch } from "../model/table/pruning.js";
 import type { RowMask, RowSelection } from "../model/table/row-mask.js";
@@ -18,13 +18,13 @@ export async function rebaseRows(
   change: Change,
   reads: ReadSet,
   { head, winners }: { readonly head: TableSnapshot; readonly winners: readonly Commit[] },
-  hiddenRows: HiddenRows,
+  deletedRowsOf: HiddenRows,
 ): Promise<Rebase | undefined> {
   const isTouched = (file: DataFile): boolean => winners.some((winner) => winner.touches(file));
   const { files: read } = await head.files({ op: "or", terms: reads.filters });
   const now = new Map(read.map((file) => [file.location, file]));
   if (change.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
-  if (change.masked.some(({ file }) => !now.has(file.location))) return undefined;
+  if (change.withDeletes.some(({ file }) => !now.has(file.location))) return undefined;
 
   const moves = plainMoves(winners, reads);
   const changed = [...reads.files.values()].filter((file) =>
@@ -34,12 +34,12 @@ export async function rebaseRows(
   const harmless = [...moves, ...winners.filter((winner) => isExcused(winner, change))];
   const excused = new Set(harmless.flatMap((winner) => winner.added.map((file) => file.location)));
   const arrived = read.filter((file) => !reads.files.has(file.location) && !excused.has(file.location));
-  const [before, after] = [await hiddenRows(changed, head), await hiddenRows([...staying, ...arrived], head)];
+  const [before, after] = [await deletedRowsOf(changed, head), await deletedRowsOf([...staying, ...arrived], head)];
   const hiddenNow = new Map([...staying, ...arrived].map((file, index) => [file.location, after[index]!]));
 
   const differences: RowSelection[] = changed.map((file, index) => {
-    const hidden = hiddenNow.get(file.location);
-    return { file, mask: hidden?.difference(before[index]!) ?? before[index]!, except: !hidden };
+    const allDeleted = hiddenNow.get(file.location);
+    return { file, mask: allDeleted?.difference(before[index]!) ?? before[index]!, except: !allDeleted };
   });
   for (const file of arrived) differences.push({ file, mask: hiddenNow.get(file.location)!, except: true });
   for (const [index, filter] of reads.filters.entries()) {
@@ -50,16 +50,16 @@ export async function rebaseRows(
   }
 
   const removed = change.removed.map((file) => now.get(file.location)!);
-  const masked: MaskedFile[] = [];
-  for (const { file, hidden, fresh } of change.masked) {
+  const withDeletes: FileWithDeletes[] = [];
+  for (const { file, allDeleted, newlyDeleted } of change.withDeletes) {
     const theirs = hiddenNow.get(file.location);
-    const joined = theirs?.union(fresh) ?? hidden;
+    const joined = theirs?.union(newlyDeleted) ?? allDeleted;
     // A filter that varies, such as one on now(), may not find again the rows that it found before.
-    if (theirs && joined.count < theirs.count + fresh.count) return undefined;
+    if (theirs && joined.count < theirs.count + newlyDeleted.count) return undefined;
     if (joined.count === file.rows) removed.push(now.get(file.location)!);
-    else masked.push({ file: now.get(file.location)!, hidden: joined, fresh });
+    else withDeletes.push({ file: now.get(file.location)!, allDeleted: joined, newlyDeleted });
   }
-  return { base: head, read, removed, masked };
+  return { base: head, read, removed, withDeletes };
 }
 
 /** The compactions whose files, old and new, no other winner had a hand in: the rows that were read are all still there. */

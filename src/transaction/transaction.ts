@@ -1,5 +1,5 @@
 import type { FilePlan, TableSnapshot } from "../formats/snapshot.js";
-import type { Change, MaskedFile, Operation, Restored, RowCounts } from "../model/table/change.js";
+import type { Change, FileWithDeletes, Operation, Restored, RowCounts } from "../model/table/change.js";
 import type { DataFile, NewFile } from "../model/table/data-file.js";
 import type { Isolation, WriteSettings } from "../model/table/configuration.js";
 import type { Predicate } from "../model/table/predicate.js";
@@ -13,7 +13,7 @@ export interface Statement {
   readonly added?: readonly NewFile[];
   readonly removed?: readonly DataFile[];
   /** Never a file that this transaction added. */
-  readonly masked?: readonly MaskedFile[];
+  readonly withDeletes?: readonly FileWithDeletes[];
   readonly changeFiles?: readonly NewFile[];
   readonly rows?: Partial<RowCounts>;
   /** The base with a changed configuration. */
@@ -40,7 +40,7 @@ export interface Rebase {
   readonly base: TableSnapshot;
   readonly read: readonly DataFile[];
   readonly removed: readonly DataFile[];
-  readonly masked: readonly MaskedFile[];
+  readonly withDeletes: readonly FileWithDeletes[];
 }
 
 /** One run of some work on one version: it sees its own writes, and records its reads as a side effect of listing files. */
@@ -55,7 +55,7 @@ export class Transaction {
   };
   readonly #added = new Map<string, NewFile>();
   readonly #removed = new Map<string, DataFile>();
-  readonly #masked = new Map<string, MaskedFile>();
+  readonly #masked = new Map<string, FileWithDeletes>();
   readonly #appVersions = new Map<string, number>();
   readonly #statements: Statement[] = [];
   readonly #written = new Set<string>();
@@ -152,9 +152,13 @@ export class Transaction {
       this.#masked.delete(file.location);
       if (!this.#added.delete(file.location)) this.#removed.set(file.location, inBase(file));
     }
-    for (const { file, hidden, fresh } of statement.masked ?? []) {
-      const earlier = this.#masked.get(file.location)?.fresh;
-      this.#masked.set(file.location, { file: inBase(file), hidden, fresh: earlier?.union(fresh) ?? fresh });
+    for (const { file, allDeleted, newlyDeleted } of statement.withDeletes ?? []) {
+      const earlier = this.#masked.get(file.location)?.newlyDeleted;
+      this.#masked.set(file.location, {
+        file: inBase(file),
+        allDeleted,
+        newlyDeleted: earlier?.union(newlyDeleted) ?? newlyDeleted,
+      });
     }
     for (const file of statement.added ?? []) this.#added.set(file.location, file);
     this.#state = statement.altered ?? this.#state;
@@ -163,12 +167,12 @@ export class Transaction {
   }
 
   /** Moves it onto a later version in which it would have read the same rows. */
-  rebase({ base, read, removed, masked }: Rebase): void {
+  rebase({ base, read, removed, withDeletes }: Rebase): void {
     this.#base = this.#state = base;
     for (const files of [this.#reads.files, this.#removed, this.#masked]) files.clear();
     for (const file of read) this.#reads.files.set(file.location, file);
     for (const file of removed) this.#removed.set(file.location, file);
-    for (const entry of masked) this.#masked.set(entry.file.location, entry);
+    for (const entry of withDeletes) this.#masked.set(entry.file.location, entry);
   }
 
   /** Undefined when there is nothing to commit. */
@@ -187,7 +191,7 @@ export class Transaction {
       blind: this.#reads.filters.length === 0 && this.#removed.size === 0,
       added: [...this.#added.values()],
       removed: [...this.#removed.values()],
-      masked: [...this.#masked.values()],
+      withDeletes: [...this.#masked.values()],
       changeFiles: this.#statements.flatMap((statement) => statement.changeFiles ?? []),
       appVersions: Array.from(this.#appVersions, ([appId, version]) => ({ appId, version })),
       rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
@@ -197,10 +201,12 @@ export class Transaction {
 
   /** The file with the rows hidden that this transaction has deleted. */
   #asMasked(file: DataFile): DataFile {
-    const hidden = this.#masked.get(file.location)?.hidden;
-    if (!hidden) return file;
+    const allDeleted = this.#masked.get(file.location)?.allDeleted;
+    if (!allDeleted) return file;
     const { location, size, rows, spec, partition, lineage } = file;
-    const deletes = [{ kind: "vector", count: hidden.count, load: () => Promise.resolve(hidden.positions()) }] as const;
+    const deletes = [
+      { kind: "vector", count: allDeleted.count, load: () => Promise.resolve(allDeleted.positions()) },
+    ] as const;
     return { location, size, rows, spec, partition, lineage, deletes, statistics: (field) => file.statistics(field) };
   }
 }

@@ -70,7 +70,7 @@ export class StorageError extends VarveError {
 }
 
 /** A `CorruptTableError` that tells the code which catches it what file is at fault, and whether that file is gone. */
-export class DamagedFileError extends CorruptTableError {
+export class CorruptFileError extends CorruptTableError {
   override name = "CorruptTableError";
   readonly location: string;
   readonly missing: boolean;
@@ -84,7 +84,7 @@ export class DamagedFileError extends CorruptTableError {
 
 export function missingFile(location: string, options?: ErrorOptions): CorruptTableError {
   const message = `The file ${location} is missing. If this is an old version, it may have been vacuumed.`;
-  return new DamagedFileError(location, message, { ...options, missing: true });
+  return new CorruptFileError(location, message, { ...options, missing: true });
 }
 
 /** Lower layers do not know which table they serve, so the public entry points add it, once. */

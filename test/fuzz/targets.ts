@@ -7,7 +7,7 @@ import { readParquetActions } from "../../src/formats/delta/checkpoint/checkpoin
 import { logOf } from "../../src/formats/delta/log/log.js";
 import { AvroFiles } from "../../src/formats/iceberg/avro/files.js";
 import { Binding } from "../../src/formats/iceberg/metadata/resolved-metadata.js";
-import { MANIFEST_FILE } from "../../src/formats/iceberg/manifest/manifest-schemas.js";
+import { entryShape, MANIFEST_FILE } from "../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { parseMetadata } from "../../src/formats/iceberg/metadata/metadata-parser.js";
 import { encodeMetadata } from "../../src/formats/iceberg/metadata/metadata-text.js";
 import { checkTable, connect, openTable } from "../../src/index.js";
@@ -67,10 +67,8 @@ export function targets({ lake, tables }, attempt) {
   }
   const bind = (metadata) => new Binding(metadata, metadata["current-schema-id"], "table", "file");
   const entryShapes = {};
-  const entryShape = (table) =>
-    (entryShapes[table] ??= bind(
-      parseMetadata(tables[table]["metadata/v1.metadata.json"]),
-    ).configuration.spec.entryShape);
+  const partitionTuple = (table) =>
+    (entryShapes[table] ??= bind(parseMetadata(tables[table]["metadata/v1.metadata.json"])).configuration.spec.tuple);
 
   return {
     avro: ({ table, name, bytes }) =>
@@ -78,7 +76,7 @@ export function targets({ lake, tables }, attempt) {
         const avro = new AvroFiles(await storeWith(bytes));
         await avro.decode(
           await avro.open("file"),
-          name.includes("snap-") ? MANIFEST_FILE : entryShape(table),
+          name.includes("snap-") ? MANIFEST_FILE : entryShape(partitionTuple(table)),
           () => {},
         );
       }),

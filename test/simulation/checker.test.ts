@@ -67,7 +67,7 @@ const SAFEGUARDS = [
       weakenRun(transaction) {
         const rebase = transaction.rebase.bind(transaction);
         transaction.rebase = (onto) =>
-          rebase({ ...onto, masked: onto.masked.map((it) => ({ ...it, hidden: it.fresh })) });
+          rebase({ ...onto, withDeletes: onto.withDeletes.map((it) => ({ ...it, allDeleted: it.newlyDeleted })) });
       },
     },
     /wrong rows/,
@@ -105,9 +105,9 @@ const SAFEGUARDS = [
       plan: WITH_UPKEEP,
       weaken(format) {
         const { cleanup } = format;
-        const needs = cleanup.needs.bind(cleanup);
+        const needs = cleanup.visitReachableFiles.bind(cleanup);
         Object.defineProperty(format, "cleanup", { value: cleanup });
-        cleanup.needs = async (before, spare) => {
+        cleanup.visitReachableFiles = async (before, spare) => {
           for (const { location } of (await (await format.load()).files(ALL_ROWS)).files) spare(location);
           await needs(before, (location) => location.endsWith(".parquet") || spare(location));
         };

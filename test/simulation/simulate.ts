@@ -158,7 +158,7 @@ function transact(world, { machine, format, committer, weakenRun }, name, work) 
         transaction.toChange = (id, level) => toChange((run.id = id), level);
         await work(tx);
       },
-      { isolation, retry: plan.retry, start, hiddenRows: world.rows.hidden },
+      { isolation, retry: plan.retry, start, deletedRowsOf: world.rows.allDeleted },
     ),
   );
 }
@@ -169,10 +169,10 @@ function watchRebases({ note, plan }, transaction) {
   const [rebase, toChange] = [transaction.rebase.bind(transaction), transaction.toChange.bind(transaction)];
   transaction.rebase = (onto) => {
     const before = toChange("", "serializable");
-    const own = (file) => before.masked.find((it) => it.file.location === file.location);
+    const own = (file) => before.withDeletes.find((it) => it.file.location === file.location);
     note(`rows are rebased from ${transaction.base.version} onto ${onto.base.version}`);
     kinds.push(kinds.length > 0 ? "rebased twice" : "rebased");
-    if (onto.masked.some(({ file, hidden }) => hidden.count > own(file).hidden.count))
+    if (onto.withDeletes.some(({ file, allDeleted }) => allDeleted.count > own(file).allDeleted.count))
       kinds.push(`joined ${plan.masks}`);
     if (onto.removed.some(own)) kinds.push("emptied a file together");
     rebase(onto);

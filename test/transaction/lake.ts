@@ -29,7 +29,10 @@ export async function newLake(name, { files = [["1:a"], ["2:a"]], partitionBy = 
     const format = PROVIDERS[name].at(ROOT, context);
     const committer = new Committer(format, context);
     const run = (work, options = {}) =>
-      committer.run((it) => work(rows.statements(it, context.store, format)), { hiddenRows: rows.hidden, ...options });
+      committer.run((it) => work(rows.statements(it, context.store, format)), {
+        deletedRowsOf: rows.allDeleted,
+        ...options,
+      });
     return { format, run, append: (row, options = {}) => run((tx) => tx.append(row), options) };
   }
 

@@ -29,7 +29,13 @@ export function otherEngine(name, context, rows) {
     const counts = { inserted: inserted.length, updated: 0, deleted: 0 };
     const change = { id: environment.uuid(), operation: "append", added, removed, appVersions: [], rows: counts };
     await (
-      await format.prepare(base, { ...change, masked: [], changeFiles: [], isolation: "serializable", blind: false })
+      await format.prepare(base, {
+        ...change,
+        withDeletes: [],
+        changeFiles: [],
+        isolation: "serializable",
+        blind: false,
+      })
     ).attempt(base);
   }
 

@@ -42,7 +42,7 @@ export class Rows {
 
   /** The live rows of the files, sorted. */
   async in(files) {
-    const masks = await this.hidden(files);
+    const masks = await this.allDeleted(files);
     return files.flatMap((file, index) => this.#select({ file, mask: masks[index], except: true })).sort();
   }
 
@@ -51,7 +51,7 @@ export class Rows {
   }
 
   /** A `HiddenRows`. */
-  hidden = async (files) => {
+  allDeleted = async (files) => {
     const masks = [];
     for (const file of files) {
       const positions = [];
@@ -99,29 +99,31 @@ export class Rows {
       const matches = (row) => (!keys || keys.includes(keyOf(row))) && where(row);
       const test = async (selections) => selections.some((selection) => this.#select(selection).some(matches));
       const { files } = await transaction.files(keyIn(keys), test);
-      const masks = await this.hidden(files);
+      const masks = await this.allDeleted(files);
       const found = files.flatMap((file, index) => {
         const hits = this.#byLocation
           .get(file.location)
           .flatMap((row, at) => (matches(row) && !masks[index].has(at) ? at : []));
-        const fresh = RowMask.of(hits);
-        return hits.length > 0 ? { file, fresh, hidden: masks[index].union(fresh) } : [];
+        const newlyDeleted = RowMask.of(hits);
+        return hits.length > 0 ? { file, newlyDeleted, allDeleted: masks[index].union(newlyDeleted) } : [];
       });
-      const rows = found.flatMap(({ file, fresh }) => this.#select({ file, mask: fresh, except: false })).sort();
+      const rows = found
+        .flatMap(({ file, newlyDeleted }) => this.#select({ file, mask: newlyDeleted, except: false }))
+        .sort();
       log.reads.push({ matches, rows: rows.filter((row) => !log.inserted.includes(row)), gone: log.deleted });
       return { found, rows };
     };
     const write = (rows) => this.write(store, transaction.state.configuration, rows, (it) => transaction.willWrite(it));
     const change = async (operation, { found = [], rows: deleted = [] }, inserted) => {
       const { mergeOnRead } = transaction.begin(operation);
-      const masked = found.filter(
-        (it) => mergeOnRead && it.hidden.count < it.file.rows && !transaction.hasAdded(it.file),
+      const withDeletes = found.filter(
+        (it) => mergeOnRead && it.allDeleted.count < it.file.rows && !transaction.hasAdded(it.file),
       );
-      const gone = found.filter((it) => !masked.includes(it));
-      const kept = gone.flatMap(({ file, hidden }) => this.#select({ file, mask: hidden, except: true }));
+      const gone = found.filter((it) => !withDeletes.includes(it));
+      const kept = gone.flatMap(({ file, allDeleted }) => this.#select({ file, mask: allDeleted, except: true }));
       const added = await write([...kept, ...inserted]);
       const rows = { inserted: inserted.length, deleted: deleted.length };
-      transaction.record({ operation, added, removed: gone.map(({ file }) => file), masked, rows });
+      transaction.record({ operation, added, removed: gone.map(({ file }) => file), withDeletes, rows });
       log.deleted = [...log.deleted, ...deleted.filter((row) => !log.inserted.includes(row))];
       log.inserted = [...log.inserted.filter((row) => !deleted.includes(row)), ...inserted];
     };

@@ -1,7 +1,7 @@
 // DuckDB's error for a damaged file seldom says which file it was, and is of the same type as its error for a bad
 // value. So after a failure, and only then, the files are read again without the user's expressions.
 import {
-  DamagedFileError,
+  CorruptFileError,
   missingFile,
   quoted,
   StorageError,
@@ -69,5 +69,5 @@ export function unreadable(
   const message = `${what} ${location} cannot be read: ${decodingFault(cause, fileNames)}`;
   return cause.type === "Not implemented"
     ? new UnsupportedError(message, { cause })
-    : new DamagedFileError(location, message, { cause });
+    : new CorruptFileError(location, message, { cause });
 }

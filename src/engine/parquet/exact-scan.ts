@@ -5,7 +5,7 @@ import type { RowRange } from "./fetch-plan.js";
 import type { OpenFile } from "./local-files.js";
 import { readParquet } from "../sql/sql-text.js";
 import { mapLeaves, walkColumn, type StoredColumn } from "./column-tree.js";
-import { isInt96, surveyInt96 } from "./int96-survey.js";
+import { isInt96, profileInt96 } from "./int96-profile.js";
 
 /** DuckDB's reader takes twice as long for each further list or map around a value, and cannot be interrupted. */
 const MAX_READ_REPETITION = 20;
@@ -40,7 +40,7 @@ export async function exactColumns(session: Session, request: ScanRequest): Prom
   const from = await exactScan(session, request, written, ", int96_as = 'timestamp_ns'");
   const rows = ranges?.map((range) => `SELECT * FROM ${from} WHERE ${withinRange(range)}`).join(" UNION ALL ");
   const isSpark = files.every(({ isBySpark }) => isBySpark);
-  const replaced = await surveyInt96(session, rows ? `(${rows})` : from, doubtful, isSpark);
+  const replaced = await profileInt96(session, rows ? `(${rows})` : from, doubtful, isSpark);
   return written.map((top) => mapLeaves(top, (_, column) => replaced.get(column)));
 }
 

@@ -1,6 +1,6 @@
 import type { FileRecord } from "../../model/table/data-file.js";
 import {
-  DamagedFileError,
+  CorruptFileError,
   messageOf,
   missingFile,
   StorageError,
@@ -42,11 +42,11 @@ export async function openFiles(
   const open = async (index: number): Promise<OpenFile> => {
     const record = records[index]!;
     const { location } = record;
-    const damaged = (reason: string, options?: ErrorOptions): VarveError =>
-      new DamagedFileError(location, `The data file ${location} cannot be read: ${reason}.`, options);
-    const file = await openFile(lease.files[index]!, session.signal, damaged);
+    const corrupt = (reason: string, options?: ErrorOptions): VarveError =>
+      new CorruptFileError(location, `The data file ${location} cannot be read: ${reason}.`, options);
+    const file = await openFile(lease.files[index]!, session.signal, corrupt);
     const difference = differenceFrom(record, file);
-    if (difference) throw damaged(`it ${difference}, so it is not the file that was committed. Put that one back`);
+    if (difference) throw corrupt(`it ${difference}, so it is not the file that was committed. Put that one back`);
     const layout = JSON.stringify(file.columns);
     return { ...file, columns: layouts.get(layout) ?? layouts.set(layout, file.columns).get(layout)! };
   };
@@ -63,11 +63,11 @@ function differenceFrom(record: FileRecord, { rows, size }: OpenFile): string | 
   return `has ${size} bytes, but the table records ${record.size}`;
 }
 
-/** `damaged` makes the error for a file that is not Parquet, from the reason. */
+/** `corrupt` makes the error for a file that is not Parquet, from the reason. */
 export async function openFile(
   { location, path, copy }: LocalFile,
   signal: AbortSignal | undefined,
-  damaged: (reason: string, options: ErrorOptions) => VarveError,
+  corrupt: (reason: string, options: ErrorOptions) => VarveError,
 ): Promise<OpenFile> {
   const onDisk = <T>(work: Promise<T>): Promise<T> =>
     work.catch((cause: unknown) => {
@@ -88,7 +88,7 @@ export async function openFile(
   } catch (cause) {
     signal?.throwIfAborted();
     if (cause instanceof VarveError) throw cause;
-    throw damaged(cause instanceof TypeError ? "its footer is damaged" : messageOf(cause), { cause });
+    throw corrupt(cause instanceof TypeError ? "its footer is damaged" : messageOf(cause), { cause });
   }
 }
 

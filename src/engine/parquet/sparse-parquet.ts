@@ -1,4 +1,4 @@
-import { DamagedFileError } from "../../util/errors.js";
+import { CorruptFileError } from "../../util/errors.js";
 import { schemaTree, type SchemaTree } from "../../model/table/parquet.js";
 import type { ColumnStatistics } from "../../model/table/statistics.js";
 import type { PrimitiveType } from "../../model/types/types.js";
@@ -68,7 +68,7 @@ export class SparseParquet {
       ...indexRanges(this.#footer, this.groups.flatMap(chunksOf), this.#copy.size),
     ].filter(({ length }) => length !== 0);
     if (!ranges.every(({ offset, length }) => offset >= 0 && length > 0 && offset + length <= this.#copy.size))
-      throw new DamagedFileError(
+      throw new CorruptFileError(
         this.#location,
         `The data file ${this.#location} cannot be read: it points outside itself.`,
       );

@@ -7,7 +7,15 @@ import type { Field, Schema } from "../../model/types/types.js";
 import type { DataStore } from "../../storage/store.js";
 import type { Session } from "../duckdb/engine.js";
 import { fetchNeeded } from "../parquet/fetch-plan.js";
-import { FILE, groupQueries, noRows, POSITION, type FilePart, type Reading, type StoredFile } from "./group-query.js";
+import {
+  FILE,
+  groupQueries,
+  noRows,
+  POSITION,
+  type FilePart,
+  type ReadRequest,
+  type StoredFile,
+} from "./group-query.js";
 import { openFiles } from "../parquet/local-files.js";
 import { inMasks } from "./masks.js";
 import { withTextRetry } from "../parquet/text-retry.js";
@@ -25,7 +33,7 @@ export { FILE, POSITION };
 /** How many files one query reads, which bounds its text and its masks. */
 const FILES_PER_QUERY = 512;
 
-export interface ReadHints extends Pick<Reading, "inspect" | "keeps"> {
+export interface ReadHints extends Pick<ReadRequest, "inspect" | "keeps"> {
   /** The caller drops the rows that fail it, so they need not be fetched. */
   readonly predicate?: Predicate;
 }

@@ -31,7 +31,7 @@ export interface FilePart {
   readonly ranges: readonly RowRange[] | undefined;
 }
 
-export interface Reading {
+export interface ReadRequest {
   readonly session: Session;
   readonly layout: FileLayout;
   readonly schema: Schema;
@@ -42,11 +42,16 @@ export interface Reading {
   readonly keeps?: string;
 }
 
-export function noRows(reading: Reading): string {
+export function noRows(reading: ReadRequest): string {
   return `${select(reading, (field) => literal(field.type, null), "0", "0")} WHERE false`;
 }
 
-function select({ schema, wanted }: Reading, column: (field: Field) => string, file: string, position: string): string {
+function select(
+  { schema, wanted }: ReadRequest,
+  column: (field: Field) => string,
+  file: string,
+  position: string,
+): string {
   const [names, isWanted] = [sqlNames(schema), new Set(wanted)];
   const columns = schema.flatMap((field, index) => (isWanted.has(field) ? `${column(field)} AS ${names[index]}` : []));
   return `SELECT ${[...columns, `CAST(${file} AS INTEGER) AS ${FILE}`, `CAST(${position} AS BIGINT) AS ${POSITION}`].join(", ")}`;
@@ -54,7 +59,7 @@ function select({ schema, wanted }: Reading, column: (field: Field) => string, f
 
 /** The queries for the rows of files that have the same columns, partition spec and ranges. */
 export async function groupQueries(
-  reading: Reading,
+  reading: ReadRequest,
   group: readonly FilePart[],
   checksText: boolean,
 ): Promise<string[]> {
@@ -104,7 +109,7 @@ export async function groupQueries(
 const [LEAST_PLAIN, MOST_PLAIN] = [-188n * 10n ** 15n, 8n * 10n ** 18n];
 
 /** The columns whose values the table's statistics show to lie in that range in every one of the files. */
-function boundedTimestamps({ schema, wanted, layout }: Reading, group: readonly FilePart[]): Set<StoredColumn> {
+function boundedTimestamps({ schema, wanted, layout }: ReadRequest, group: readonly FilePart[]): Set<StoredColumn> {
   const bounded = new Set<StoredColumn>();
   for (const { field, path, repeated } of walkFields(wanted)) {
     if (repeated || !isTimestamp(field.type)) continue;

@@ -1,5 +1,5 @@
 import type { FileLayout } from "../../model/table/configuration.js";
-import { DamagedFileError, quoted } from "../../util/errors.js";
+import { CorruptFileError, quoted } from "../../util/errors.js";
 import { dottedName } from "../../model/types/schema.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import {
@@ -13,7 +13,7 @@ import {
 import type { Value } from "../../model/types/values.js";
 import { constantPart, converted, followedBy, listConversion, mapConversion, member } from "../sql/conversion.js";
 import { memberPart, plainConversion, structConversion, type Conversion } from "../sql/conversion.js";
-import { reportDamage } from "../sql/failures.js";
+import { reportCorruption } from "../sql/failures.js";
 import type { StoredColumn } from "../parquet/column-tree.js";
 import { columnName } from "../parquet/exact-scan.js";
 import { leafValue, unlessLost, UNSOUND_KEYS, withSoundKeys } from "../parquet/leaf-values.js";
@@ -138,11 +138,11 @@ export class Projection {
     this.mayFail = true;
     const what = `a value in column ${quoted(dottedName(path))} that cannot be read as ${formatType(path.at(-1)!.type)}`;
     const file = perFile({ kind: "string" }, this.#locations);
-    return reportDamage(file, textLiteral(` holds ${what}${reason ? `: ${reason}` : ""}.`));
+    return reportCorruption(file, textLiteral(` holds ${what}${reason ? `: ${reason}` : ""}.`));
   }
 
-  #damage(complaint: string): DamagedFileError {
-    return new DamagedFileError(this.#locations[0]!, `${this.#locations[0]} ${complaint}.`);
+  #damage(complaint: string): CorruptFileError {
+    return new CorruptFileError(this.#locations[0]!, `${this.#locations[0]} ${complaint}.`);
   }
 }
 

@@ -24,7 +24,7 @@ export function refuse(...pieces: string[]): string {
 }
 
 /** As `refuse`, with a `CorruptTableError`. */
-export function reportDamage(...pieces: string[]): string {
+export function reportCorruption(...pieces: string[]): string {
   return raise("D", pieces);
 }
 
@@ -35,7 +35,7 @@ export function reportUnsupported(...pieces: string[]): string {
 
 const RAISED_MESSAGE = new RegExp(`${MARK}([IDU])(?!')(.*)$`, "s");
 
-/** The error that `refuse`, `reportDamage` or `reportUnsupported` raised, if that is how the statement failed. */
+/** The error that `refuse`, `reportCorruption` or `reportUnsupported` raised, if that is how the statement failed. */
 export function raisedError(cause: EngineError): VarveError | undefined {
   const [, kind, message] = RAISED_MESSAGE.exec(cause.message) ?? [];
   return message === undefined ? undefined : new RAISED[kind as keyof typeof RAISED](message, { cause });

@@ -14,7 +14,7 @@ export function withPlaceholders({ parts }: Sql): string {
   return parts[0]! + pieces.join("");
 }
 
-export interface Statement {
+export interface ParsedStatement {
   readonly type: string;
   readonly select_list?: readonly SyntaxNode[];
   readonly from_table?: { readonly type: string };
@@ -23,7 +23,7 @@ export interface Statement {
 export interface Parsed extends ParserInput {
   readonly error_message?: string;
   readonly position?: string;
-  readonly statements?: readonly { readonly node: Statement }[];
+  readonly statements?: readonly { readonly node: ParsedStatement }[];
 }
 
 export async function parseText(

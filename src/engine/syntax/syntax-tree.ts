@@ -8,7 +8,14 @@ import type { Session } from "../duckdb/engine.js";
 import { lex, unquote } from "./lexer.js";
 import { addListShortcut } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
-import { onlyExpression, parseText, withPlaceholders, type Detail, type Parsed, type Statement } from "./parse.js";
+import {
+  onlyExpression,
+  parseText,
+  withPlaceholders,
+  type Detail,
+  type Parsed,
+  type ParsedStatement,
+} from "./parse.js";
 import { spanOf, type SyntaxNode } from "./syntax-node.js";
 import { TextEdits, type Replacement, type Span } from "./text-edits.js";
 
@@ -185,7 +192,7 @@ export class SyntaxTree {
   }
 
   #isEmptyList(node: SyntaxNode): boolean {
-    const { subquery } = node as { subquery?: { node?: Statement } };
+    const { subquery } = node as { subquery?: { node?: ParsedStatement } };
     const inner = subquery?.node?.select_list?.[0];
     if (inner?.query_location === undefined || subquery?.node?.type !== "SELECT_NODE") return false;
     const start = inner.query_location - PREFIX.length;

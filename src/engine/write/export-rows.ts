@@ -13,7 +13,7 @@ import { exportParquet } from "./parquet-export.js";
 import { checkStorable } from "./parquet-schema.js";
 
 /** The same rows in two forms, of which an export uses one. */
-export interface Rows {
+export interface ExportedRows {
   readonly session: Session;
   batches(): AsyncIterable<Batch>;
   query(): Promise<string>;
@@ -57,7 +57,12 @@ function textFormat(extension: string, columns: Schema, { escapeFormulas }: Expo
 }
 
 /** Writes rows to a file in the format of its extension, and gives their number. The file appears only when whole. */
-export async function exportRows(path: string, columns: Schema, rows: Rows, options: ExportOptions): Promise<number> {
+export async function exportRows(
+  path: string,
+  columns: Schema,
+  rows: ExportedRows,
+  options: ExportOptions,
+): Promise<number> {
   checkLocalFile(path);
   const extension = extname(path).toLowerCase();
   const format = textFormat(extension, columns, options);
@@ -84,7 +89,7 @@ export async function exportRows(path: string, columns: Schema, rows: Rows, opti
 /** Text is handed to the file in pieces of about this many characters. */
 const PIECE_LENGTH = 2 ** 19;
 
-async function writeText(path: string, format: TextFormat, rows: Rows): Promise<number> {
+async function writeText(path: string, format: TextFormat, rows: ExportedRows): Promise<number> {
   let count = 0;
   async function* pieces(): AsyncGenerator<string> {
     let piece = format.head;

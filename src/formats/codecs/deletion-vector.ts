@@ -23,10 +23,10 @@ const EMPTY_BUCKET_BYTES = 12;
 export function decodeDeletionVector(framed: Uint8Array, expected: ExpectedVector): Uint32Array {
   const view = viewOf(framed);
   if (framed.length < FRAME_BYTES || view.getUint32(0) !== framed.length - FRAME_BYTES) {
-    throw damaged(expected, "it is cut off, or not of the recorded length");
+    throw corrupt(expected, "it is cut off, or not of the recorded length");
   }
   const bitmap = framed.subarray(4, -4);
-  if (crc32(bitmap) !== view.getUint32(framed.length - 4)) throw damaged(expected, "its checksum does not match");
+  if (crc32(bitmap) !== view.getUint32(framed.length - 4)) throw corrupt(expected, "its checksum does not match");
   return decodeBitmap(bitmap, expected);
 }
 
@@ -62,22 +62,22 @@ export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint
 export function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Uint32Array {
   const view = viewOf(bytes);
   const { count, rows = 2 ** 32 } = expected;
-  if (bytes.length < 12 || view.getUint32(0, true) !== MAGIC) throw damaged(expected, "its magic number is wrong");
-  if (count > rows) throw damaged(expected, `it claims ${count} rows of a file that has ${rows}`);
+  if (bytes.length < 12 || view.getUint32(0, true) !== MAGIC) throw corrupt(expected, "its magic number is wrong");
+  if (count > rows) throw corrupt(expected, `it claims ${count} rows of a file that has ${rows}`);
   if (count > MAX_DELETED_ROWS)
-    throw damaged(expected, `it claims ${count} rows, and the limit is ${MAX_DELETED_ROWS}`);
+    throw corrupt(expected, `it claims ${count} rows, and the limit is ${MAX_DELETED_ROWS}`);
 
   // A bucket holds the positions that share their upper 32 bits, so only the first may hold any.
   const buckets = view.getBigUint64(4, true);
-  if (buckets > 0n && bytes.length < 12 + EMPTY_BUCKET_BYTES) throw damaged(expected, "it is cut off");
+  if (buckets > 0n && bytes.length < 12 + EMPTY_BUCKET_BYTES) throw corrupt(expected, "it is cut off");
   if (buckets > 1n || (buckets === 1n && view.getUint32(12, true) !== 0)) {
-    throw damaged(expected, "it has positions past 2^32");
+    throw corrupt(expected, "it has positions past 2^32");
   }
-  if (buckets === 0n && count > 0) throw damaged(expected, `it holds 0 rows where the metadata says ${count}`);
+  if (buckets === 0n && count > 0) throw corrupt(expected, `it holds 0 rows where the metadata says ${count}`);
   if (buckets === 0n) return new Uint32Array();
-  const positions = decodeRoaring(bytes.subarray(16), count, (reason) => damaged(expected, reason));
+  const positions = decodeRoaring(bytes.subarray(16), count, (reason) => corrupt(expected, reason));
   const last = positions.at(-1) ?? -1;
-  if (last >= rows) throw damaged(expected, `it has position ${last}, in a file of ${rows} rows`);
+  if (last >= rows) throw corrupt(expected, `it has position ${last}, in a file of ${rows} rows`);
   return positions;
 }
 
@@ -90,6 +90,6 @@ function crc32(bytes: Uint8Array): number {
   return ~bytes.reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 0xff]! ^ (crc >>> 8), -1) >>> 0;
 }
 
-function damaged({ location }: ExpectedVector, reason: string): CorruptTableError {
+function corrupt({ location }: ExpectedVector, reason: string): CorruptTableError {
   return new CorruptTableError(`The deletion vector in ${location} is damaged: ${reason}.`);
 }

@@ -11,20 +11,20 @@ const MAX_ARRAY_POSITIONS = 4096;
 /** A bitmap with runs and fewer containers than this does not record their offsets. */
 const OFFSETS_FROM = 4;
 
-/** The positions, which must be `expected` in number. `damaged` makes the error for any other bytes. */
-export function decodeRoaring(bytes: Uint8Array, expected: number, damaged: (reason: string) => Error): Uint32Array {
+/** The positions, which must be `expected` in number. `corrupt` makes the error for any other bytes. */
+export function decodeRoaring(bytes: Uint8Array, expected: number, corrupt: (reason: string) => Error): Uint32Array {
   const view = viewOf(bytes);
   let offset = 0;
   /** Moves past some bytes, and gives where they start. */
   const take = (length: number): number => {
-    if (offset + length > bytes.length) throw damaged("it is cut off");
+    if (offset + length > bytes.length) throw corrupt("it is cut off");
     return (offset += length) - length;
   };
   const short = (at: number): number => view.getUint16(at, true);
 
   const cookie = view.getUint32(take(4), true);
   const hasRuns = (cookie & 0xffff) === COOKIE_WITH_RUNS;
-  if (!hasRuns && cookie !== COOKIE_WITHOUT_RUNS) throw damaged("it is not a Roaring bitmap");
+  if (!hasRuns && cookie !== COOKIE_WITHOUT_RUNS) throw corrupt("it is not a Roaring bitmap");
   const containers = hasRuns ? (cookie >>> 16) + 1 : view.getUint32(take(4), true);
   const runFlags = take(hasRuns ? Math.ceil(containers / 8) : 0);
   const headers = take(4 * containers);
@@ -33,14 +33,14 @@ export function decodeRoaring(bytes: Uint8Array, expected: number, damaged: (rea
   const countOf = (container: number): number => short(headers + 4 * container + 2) + 1;
   let total = 0;
   for (let container = 0; container < containers; container++) total += countOf(container);
-  if (total !== expected) throw damaged(`it holds ${total} rows where the metadata says ${expected}`);
+  if (total !== expected) throw corrupt(`it holds ${total} rows where the metadata says ${expected}`);
 
   const positions = new Uint32Array(total);
   let [found, end, base, previous] = [0, 0, 0, -1];
-  const wrongCount = (): Error => damaged("a container does not hold the count of rows that it records");
+  const wrongCount = (): Error => corrupt("a container does not hold the count of rows that it records");
   const add = (low: number): void => {
     if (found === end) throw wrongCount();
-    if (low >= CONTAINER_RANGE || base + low <= previous) throw damaged("its positions are out of order");
+    if (low >= CONTAINER_RANGE || base + low <= previous) throw corrupt("its positions are out of order");
     positions[found++] = previous = base + low;
   };
   for (let container = 0; container < containers; container++) {

@@ -63,16 +63,16 @@ async function publishMirror(
   const head = state as DeltaSnapshot | undefined;
   const now = Math.floor(environment.now());
   const location = commitLocation(logOf(format.root, store), (head?.version ?? -1) + 1);
-  const files = [...change.masked.map(({ shared }) => shared), ...change.added];
-  const masked = files.filter(({ hidden }) => hidden.count > 0);
-  const metadata = metadataFor(head?.metadata, change, masked.length > 0, location, environment);
+  const files = [...change.withDeletes.map(({ shared }) => shared), ...change.added];
+  const withDeletes = files.filter(({ allDeleted }) => allDeleted.count > 0);
+  const metadata = metadataFor(head?.metadata, change, withDeletes.length > 0, location, environment);
 
   const vectors = new Map<SharedFile, VectorDescriptor>();
-  if (masked.length > 0) {
-    const masks = masked.map(({ hidden }) => hidden);
+  if (withDeletes.length > 0) {
+    const masks = withDeletes.map(({ allDeleted }) => allDeleted);
     const stored = await vectorFile(format.root, environment.uuid(), masks);
     await store.put(stored.location, stored.bytes);
-    masked.forEach((file, index) => vectors.set(file, stored.vectors[index]!));
+    withDeletes.forEach((file, index) => vectors.set(file, stored.vectors[index]!));
   }
   const statisticsOf = statisticsWriter(metadata);
   const adds = files.map((file) => {
@@ -85,7 +85,7 @@ async function publishMirror(
   });
   // A commit may not name one path and vector twice, and an `add` takes the place of an earlier one by itself.
   const plain = new Set(files.filter((file) => !vectors.has(file)).map((file) => file.location));
-  const removed = [...change.removed, ...change.masked.map(({ file }) => file)].filter(
+  const removed = [...change.removed, ...change.withDeletes.map(({ file }) => file)].filter(
     (file) => file.deletes.length > 0 || !plain.has(file.location),
   );
   const info = {
@@ -95,7 +95,9 @@ async function publishMirror(
   const text = withCommitInfo(info, [
     actionLine("protocol", metadata.protocol),
     actionLine("metaData", metadata.metaData),
-    ...removalsOf({ removed, masked: [], operation: "overwrite" }, now).map((record) => actionLine("remove", record)),
+    ...removalsOf({ removed, withDeletes: [], operation: "overwrite" }, now).map((record) =>
+      actionLine("remove", record),
+    ),
     ...adds.map((record) => actionLine("add", record)),
   ]);
   const failure = await publish(store, location, toUtf8(text));

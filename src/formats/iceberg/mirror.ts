@@ -77,26 +77,30 @@ async function publishMirror(
   const base = head
     ? altered(head as IcebergSnapshot, schema, properties)
     : (format.draft({ schema, partitioning, properties }) as IcebergSnapshot);
-  const { binding } = base.parts.table;
-  const modes = metricsModes({ ...binding.configuration, properties: {} });
+  const { resolved } = base.parts.table;
+  const modes = metricsModes({ ...resolved.configuration, properties: {} });
   const added = change.added.map((shared) => {
-    const { location, partition, rows, size, metrics, hidden } = shared;
+    const { location, partition, rows, size, metrics, allDeleted } = shared;
     const data_file = {
       ...{ content: DATA, file_path: locationToRecord(location), file_format: "PARQUET", partition },
       ...{ record_count: rows, file_size_in_bytes: size, ...encodeMetrics(metrics, modes) },
     };
     // It is in no manifest yet, and a commit reads nothing else of the entry of a file that it adds.
-    const file = new IcebergFile({ spec: binding.configuration.spec, data_file } as LiveEntry, binding);
-    return { file, shared, fresh: hidden };
+    const file = new IcebergFile({ spec: resolved.configuration.spec, data_file } as LiveEntry, resolved);
+    return { file, shared, newlyDeleted: allDeleted };
   });
-  const masked = [...change.masked, ...added.filter(({ fresh }) => fresh.count > 0)];
-  const live = (files: readonly SharedFile[]): number => files.reduce((n, it) => n + it.rows - it.hidden.count, 0);
-  const onlyAdds = change.removed.length + masked.length === 0;
+  const withDeletes = [...change.withDeletes, ...added.filter(({ newlyDeleted }) => newlyDeleted.count > 0)];
+  const live = (files: readonly SharedFile[]): number => files.reduce((n, it) => n + it.rows - it.allDeleted.count, 0);
+  const onlyAdds = change.removed.length + withDeletes.length === 0;
   const commit: Change = {
     ...{ id, operation: onlyAdds ? "append" : "overwrite", isolation: "serializable", blind: false },
     added: added.map(({ file }) => Object.assign(file, { rows: file.rows!, relativePath: "", metrics: new Map() })),
     removed: change.removed,
-    masked: masked.map(({ file, shared, fresh }) => ({ file, hidden: shared.hidden, fresh })),
+    withDeletes: withDeletes.map(({ file, shared, newlyDeleted }) => ({
+      file,
+      allDeleted: shared.allDeleted,
+      newlyDeleted,
+    })),
     ...{ changeFiles: [], appVersions: [], rows: { inserted: live(change.added), updated: 0, deleted: 0 } },
   };
   return (await format.prepare(base, commit)).attempt(head ?? base);
@@ -114,7 +118,7 @@ function altered(head: IcebergSnapshot, schema: readonly Field[], properties: Re
     updates.push(...addSchema(before, { type: "struct", fields }, last));
   }
   const metadata = applyUpdates(before, updates, before["last-updated-ms"]);
-  const binding = new ResolvedMetadata(metadata, metadata["current-schema-id"], table.binding.paths.root, location);
-  const parts = { source: { location, metadata }, table: { ...table, binding }, altered: { origin: head, updates } };
+  const resolved = new ResolvedMetadata(metadata, metadata["current-schema-id"], table.resolved.paths.root, location);
+  const parts = { source: { location, metadata }, table: { ...table, resolved }, altered: { origin: head, updates } };
   return new IcebergSnapshot({ ...head.parts, ...parts });
 }

@@ -12,8 +12,8 @@ export const icebergProvider: FormatProvider = {
   async find(location, context) {
     const pinned = isMetadataName(nameOf(location)) ? await pinnedTo(location, context) : undefined;
     if (pinned) return pinned;
-    const catalog = new PathTableOperations(context.store, location);
-    return (await catalog.exists()) ? new IcebergFormat(location, catalog, context) : undefined;
+    const operations = new PathTableOperations(context.store, location);
+    return (await operations.exists()) ? new IcebergFormat(location, operations, context) : undefined;
   },
   at: (root, context) => new IcebergFormat(root, new PathTableOperations(context.store, root), context),
 };
@@ -25,8 +25,8 @@ async function pinnedTo(location: string, context: FormatContext): Promise<Table
   const refuse = (): never => {
     throw new UnsupportedError("A table opened by a metadata file is read-only. Open its folder to write to it.");
   };
-  const catalog: TableOperations = { load: () => Promise.resolve(version), checkWritable: refuse, commit: refuse };
-  return new IcebergFormat(rootOf(location, normalizeLocation(version.metadata.location)), catalog, context);
+  const operations: TableOperations = { load: () => Promise.resolve(version), checkWritable: refuse, commit: refuse };
+  return new IcebergFormat(rootOf(location, normalizeLocation(version.metadata.location)), operations, context);
 }
 
 /** A metadata file kept apart from its table says nothing of where that has moved to. */

@@ -32,32 +32,32 @@ export class IcebergFormat implements TableFormat {
   readonly name = "iceberg";
   readonly root: string;
   readonly catalogName: readonly string[] | undefined;
-  readonly #catalog: TableOperations;
+  readonly #operations: TableOperations;
   readonly #context: FormatContext;
   readonly #branch: string;
   readonly #avro: AvroFiles;
   readonly #bindings = new Lru<ResolvedMetadata>(8);
   readonly #currentStates = new WeakMap<MetadataVersion, IcebergSnapshot>();
 
-  constructor(root: string, catalog: TableOperations, context: FormatContext, branch = MAIN) {
+  constructor(root: string, operations: TableOperations, context: FormatContext, branch = MAIN) {
     this.#branch = branch;
     this.root = root;
-    this.catalogName = catalog.name;
-    this.#catalog = catalog;
+    this.catalogName = operations.name;
+    this.#operations = operations;
     this.#context = context;
     this.#avro = new AvroFiles(context.store);
   }
 
   get cleanup(): Cleanup {
     // A format of its own has no manifests cached, so cleanup goes by what the storage holds now.
-    const uncached = new IcebergFormat(this.root, this.#catalog, this.#context, this.#branch);
+    const uncached = new IcebergFormat(this.root, this.#operations, this.#context, this.#branch);
     return new IcebergCleanup(() => uncached.load() as Promise<IcebergSnapshot>, this.#context.environment);
   }
 
   get refs(): Refs {
     return {
       list: async () => listRefs(await this.#loadMetadata()),
-      onBranch: (name) => new IcebergFormat(this.root, this.#catalog, this.#context, name),
+      onBranch: (name) => new IcebergFormat(this.root, this.#operations, this.#context, name),
       prepare: (edit, commitId) => {
         const stateOf = (version: MetadataVersion): IcebergSnapshot =>
           this.#state(version, currentOf(version.metadata));
@@ -77,14 +77,14 @@ export class IcebergFormat implements TableFormat {
   }
 
   recent(): TableSnapshot | undefined {
-    const version = this.#catalog.recent?.();
+    const version = this.#operations.recent?.();
     return version && this.#currentState(version);
   }
 
   draft(table: NewTable): TableSnapshot {
     this.#requireMain("Creating a table");
     const { environment } = this.#context;
-    const creation = creationUpdates(table, this.root, environment.uuid(), this.#catalog.staged);
+    const creation = creationUpdates(table, this.root, environment.uuid(), this.#operations.staged);
     const metadata = applyUpdates(undefined, creation, Math.floor(environment.now()));
     const state = this.#state({ location: "The new table's metadata", metadata }, currentOf(metadata), creation);
     // A property that would stop any write stops the table from being made.
@@ -95,7 +95,7 @@ export class IcebergFormat implements TableFormat {
   alter(state: TableSnapshot, edit: ConfigurationEdit): TableSnapshot {
     const { parts } = state as IcebergSnapshot;
     state.writeSettings("alter");
-    const step = redefinition(parts.source.metadata, parts.table.binding, edit, this.#context.environment);
+    const step = redefinition(parts.source.metadata, parts.table.resolved, edit, this.#context.environment);
     if (step.updates.length === 0) return state;
     this.#requireMain("Changing the columns, partitioning or properties, which all branches share,");
     return this.#altered(state as IcebergSnapshot, step.updates, step.metadata);
@@ -126,11 +126,11 @@ export class IcebergFormat implements TableFormat {
   }
 
   #commitContext(stateOf: CommitContext["stateOf"]): CommitContext {
-    return { catalog: this.#catalog, environment: this.#context.environment, stateOf };
+    return { operations: this.#operations, environment: this.#context.environment, stateOf };
   }
 
   async #loadMetadata(): Promise<MetadataVersion> {
-    const version = await this.#catalog.load();
+    const version = await this.#operations.load();
     if (!version) throw new InputError("There is no Iceberg table here.", { code: "TABLE_NOT_FOUND" });
     return version;
   }
@@ -138,8 +138,9 @@ export class IcebergFormat implements TableFormat {
   /** A snapshot never changes, so when the newest metadata file is damaged, an earlier one that has it serves as well. */
   async #earlierMetadata(error: unknown, at: VersionSelector | undefined): Promise<MetadataVersion> {
     const isFixed = at !== undefined && ("version" in at || "snapshotId" in at);
-    if (!isFixed || !(error instanceof CorruptTableError && this.#catalog instanceof PathTableOperations)) throw error;
-    const earlier = await this.#catalog.lastReadable();
+    if (!isFixed || !(error instanceof CorruptTableError && this.#operations instanceof PathTableOperations))
+      throw error;
+    const earlier = await this.#operations.lastReadable();
     const isWanted = (snapshot?: SnapshotJson): boolean =>
       "version" in at ? versionOf(snapshot) === at.version : snapshot?.["snapshot-id"] === at.snapshotId;
     if (earlier && (isWanted(undefined) || earlier.metadata.snapshots.some(isWanted))) return earlier;
@@ -177,15 +178,15 @@ export class IcebergFormat implements TableFormat {
 
   #state(source: MetadataVersion, { snapshot, schemaId }: Selection, creation?: readonly Update[]): IcebergSnapshot {
     const table = this.#files(source, schemaId);
-    return new IcebergSnapshot({ source, snapshot, creation, table, catalog: this.#catalog });
+    return new IcebergSnapshot({ source, snapshot, creation, table, operations: this.#operations });
   }
 
   #files(source: MetadataVersion, schemaId: number): TableFiles {
     const key = `${schemaId} ${configurationKey(source.metadata)}`;
-    const binding =
+    const resolved =
       this.#bindings.get(key) ?? new ResolvedMetadata(source.metadata, schemaId, this.root, source.location);
-    this.#bindings.set(key, binding);
-    return { store: this.#context.store, avro: this.#avro, binding, snapshots: source.metadata.snapshots };
+    this.#bindings.set(key, resolved);
+    return { store: this.#context.store, avro: this.#avro, resolved, snapshots: source.metadata.snapshots };
   }
 }
 

@@ -18,13 +18,13 @@ export interface RowCounts {
   readonly deleted: number;
 }
 
-export interface MaskedFile {
+export interface FileWithDeletes {
   /** The very object that the base's `files` gave. Some of its rows stay live. */
   readonly file: DataFile;
   /** Every row that is hidden from now on, by this change or by earlier ones. */
-  readonly hidden: RowMask;
+  readonly allDeleted: RowMask;
   /** Those that this change hides. */
-  readonly fresh: RowMask;
+  readonly newlyDeleted: RowMask;
 }
 
 /** All that one commit does to a table. */
@@ -41,7 +41,7 @@ export interface Change {
   /** The very objects that the base's `files` gave. */
   readonly removed: readonly DataFile[];
   /** Files that stay, with more of their rows hidden. Only where `WriteSettings.mergeOnRead` was true. */
-  readonly masked: readonly MaskedFile[];
+  readonly withDeletes: readonly FileWithDeletes[];
   /** With `WriteSettings.changeFeed`: every row change of the commit, or none if `added` and `removed` tell them all. */
   readonly changeFiles: readonly NewFile[];
   readonly appVersions: readonly AppVersion[];

@@ -8,7 +8,7 @@ import type { TableContext } from "../../table/shared/context.js";
 import type { Job, Settings } from "../job.js";
 
 /** A table that Spark is to work on. */
-export interface Place {
+export interface TablePlace {
   readonly context: TableContext;
   readonly branch?: string | undefined;
   /** The name under which Spark knows the catalog that holds it. */
@@ -25,11 +25,11 @@ export interface Compaction {
 /** How Spark is told about the tables of one format. Everything else in this layer serves both. */
 export interface Dialect {
   /** The table's name in this job's SQL. */
-  name(job: Job, place: Place): string;
+  name(job: Job, place: TablePlace): string;
   /** What follows that name to read one version. Undefined if Spark would read it with other columns. */
-  pin(place: Place, state: TableSnapshot): Promise<string | undefined>;
+  pin(place: TablePlace, state: TableSnapshot): Promise<string | undefined>;
   /** Throws if a write under that name would put files anywhere but in the table that Varve sees. */
-  checkTarget(job: Job, name: string, place: Place): Promise<void>;
+  checkTarget(job: Job, name: string, place: TablePlace): Promise<void>;
   /** The settings under which a commit carries an id, which `history` gives as `commitId`. */
   tag(id: string): Settings;
   /** For a statement that succeeded but whose id is in none of the new commits: whether it may have made one. */

@@ -1,23 +1,23 @@
 import { quoted } from "../../util/errors.js";
 import { refuse } from "../text.js";
-import type { Context, Relation } from "./context.js";
+import type { Context, TranslatedQuery } from "./context.js";
 import { comparands, translate } from "./expression.js";
 import { findColumn, type Column } from "./names.js";
 import type { Terms } from "./terms.js";
-import { inTurn, only, spoken, type FromNode, type QueryNode } from "./tree.js";
+import { inTurn, only, spoken, type FromNode, type ParsedQuery } from "./tree.js";
 
 /** What a query is translated in. */
-export interface Surroundings {
+export interface OuterQuery {
   readonly terms: Terms;
   /** By name, in lower case. */
-  readonly tables: ReadonlyMap<string, Relation>;
+  readonly tables: ReadonlyMap<string, TranslatedQuery>;
   /** What the query sees if it is inside an expression. */
   readonly outer?: Context;
   /** An alias that nothing else in the statement has. */
   newName(): string;
 }
 
-type TranslateQuery = (node: QueryNode, around: Surroundings) => Promise<Relation>;
+type TranslateQuery = (node: ParsedQuery, around: OuterQuery) => Promise<TranslatedQuery>;
 
 interface Joined {
   readonly sql: string;
@@ -37,7 +37,7 @@ const JOINS: Readonly<Record<string, string>> = {
 /** Translates a FROM clause, which may be empty, and gives what the query's expressions can see. */
 export async function translateFrom(
   root: FromNode,
-  around: Surroundings,
+  around: OuterQuery,
   translateQuery: TranslateQuery,
 ): Promise<{ sql: string; context: Context }> {
   const { terms, outer } = around;
@@ -48,7 +48,7 @@ export async function translateFrom(
     subquery: (node, context) => translateQuery(node, { ...around, outer: context }),
   });
 
-  async function relationOf(node: FromNode): Promise<Relation> {
+  async function relationOf(node: FromNode): Promise<TranslatedQuery> {
     if (!["BASE_TABLE", "SUBQUERY", "EXPRESSION_LIST"].includes(node.type)) refuse(`A ${spoken(node.type)} in FROM`);
     only(node, "A table", "column_name_alias", "table_name", "subquery", "values");
     if (node.subquery) return translateQuery(node.subquery.node, around);

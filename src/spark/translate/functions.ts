@@ -6,7 +6,7 @@ import { inTurn } from "./tree.js";
 import type { Typed } from "./typed.js";
 
 /** A use of a function or an operator. */
-export interface Call {
+export interface FunctionCall {
   readonly args: readonly Term[];
   /** What DuckDB would give. */
   readonly type: Type;
@@ -14,14 +14,14 @@ export interface Call {
 }
 
 /** Gives Spark's SQL for a call, which is then cast to its type, or undefined if Spark would differ for such arguments. */
-export type Rule = (call: Call) => Promise<string | undefined>;
+export type FunctionRule = (call: FunctionCall) => Promise<string | undefined>;
 
 const [TEXT, INT, DOUBLE] = [{ kind: "string" }, { kind: "int" }, { kind: "double" }] as const;
 
 type Writer = (...args: string[]) => string | undefined;
 
 /** For arguments of these types. A text argument must be text already, since DuckDB has other meanings for a list. */
-function taking(types: readonly Type[], write: Writer): Rule {
+function taking(types: readonly Type[], write: Writer): FunctionRule {
   return async ({ args, terms }) => {
     const fits = (term: Term, type: Type | undefined): boolean =>
       type !== undefined && (isConstant(term) || (type === TEXT ? term.type.kind === "string" : isNumber(term.type)));
@@ -31,13 +31,13 @@ function taking(types: readonly Type[], write: Writer): Rule {
 }
 
 /** For arguments that are all cast to the type of the result. */
-function inResultType(allows: (type: Type) => boolean, write: Writer): Rule {
+function inResultType(allows: (type: Type) => boolean, write: Writer): FunctionRule {
   return async ({ args, type, terms }) =>
     allows(type) ? write(...(await terms.as(args, type)).map(({ sql }) => sql)) : undefined;
 }
 
 /** The first of these rules that applies. */
-function either(...rules: Rule[]): Rule {
+function either(...rules: FunctionRule[]): FunctionRule {
   return async (call) => {
     let sql: string | undefined;
     for (const rule of rules) sql ??= await rule(call);
@@ -46,7 +46,7 @@ function either(...rules: Rule[]): Rule {
 }
 
 /** For a function whose argument at `index` is a constant that decides its translation. */
-function given<T>(index: number, type: Type, rule: (value: T) => Rule | undefined): Rule {
+function given<T>(index: number, type: Type, rule: (value: T) => FunctionRule | undefined): FunctionRule {
   return async (call) => {
     const term = call.args[index];
     const value = term && isConstant(term) ? await call.terms.valueOf(term, type) : null;
@@ -55,7 +55,7 @@ function given<T>(index: number, type: Type, rule: (value: T) => Rule | undefine
 }
 
 /** For one argument in its own type. */
-function own(write: (value: Typed) => string | undefined): Rule {
+function own(write: (value: Typed) => string | undefined): FunctionRule {
   return async ({ args, terms }) => (args.length === 1 ? write(await terms.typed(args[0]!)) : undefined);
 }
 
@@ -66,10 +66,10 @@ const named =
 const isBinaryNumber = (type: Type): boolean => isInteger(type) || isFloating(type);
 const isScalar = (type: Type): boolean => isNumber(type) || isTemporal(type) || type.kind === "string";
 
-function arithmetic(operator: string): Rule {
+function arithmetic(operator: string): FunctionRule {
   const write: Writer = (a, b) => (b === undefined ? `${operator} ${a}` : `${a} ${operator} ${b}`);
   // The operands of a decimal keep their own scales, so that neither engine rounds.
-  const decimal: Rule = async ({ args, type, terms }) => {
+  const decimal: FunctionRule = async ({ args, type, terms }) => {
     if (type.kind !== "decimal") return undefined;
     const operands = await inTurn(args, (term) => terms.typed(term));
     return operands.every((operand) => isNumber(operand.type)) ? write(...operands.map(({ sql }) => sql)) : undefined;
@@ -84,7 +84,7 @@ function arithmetic(operator: string): Rule {
 }
 
 /** A date plus days, a date less a date, or a time plus a constant interval. */
-function calendar(operator: string): Rule {
+function calendar(operator: string): FunctionRule {
   return async ({ args: [left, right], type, terms }) => {
     if (!left || !right || (operator !== "+" && operator !== "-")) return undefined;
     if (isConstant(right) && (await terms.isInterval(right))) {
@@ -123,7 +123,7 @@ const PARTS: Readonly<Record<string, Writer>> = {
   isodow: (time) => `weekday(${time}) + 1`,
 };
 
-const ofTime = (write: Writer): Rule =>
+const ofTime = (write: Writer): FunctionRule =>
   own((time) => (isTemporal(time.type) ? write(convert(time, { kind: "timestamp" })) : undefined));
 
 const datePart = given<string>(0, TEXT, (part) =>
@@ -137,10 +137,10 @@ const dateTrunc = given<string>(0, TEXT, (unit) =>
 );
 
 /** Spark's LIKE takes a backslash for an escape, and DuckDB's has none unless it is given one. */
-const like = (not: string): Rule =>
+const like = (not: string): FunctionRule =>
   taking([TEXT, TEXT], (text, pattern) => String.raw`${text} ${not}LIKE replace(${pattern}, '\\', '\\\\')`);
 
-const likeEscape = (not: string): Rule =>
+const likeEscape = (not: string): FunctionRule =>
   given<string>(2, TEXT, (escape) =>
     given<string>(1, TEXT, (pattern) => {
       const pieces = [...pattern];
@@ -161,7 +161,7 @@ function recased(name: string): Writer {
     `CASE WHEN ${text} RLIKE ${sparkText(special)} THEN ${raise(complaint, shown(text))} ELSE ${name}(${text}) END`;
 }
 
-const ilike = (not: string): Rule =>
+const ilike = (not: string): FunctionRule =>
   taking([TEXT, TEXT], (...args) => {
     const [text, pattern] = args.map((arg) => recased("lower")(arg));
     return String.raw`${text} ${not}LIKE replace(${pattern}, '\\', '\\\\')`;
@@ -172,14 +172,14 @@ const SPACES = sparkText(
   " \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
 );
 
-const trim = (side: string): Rule =>
+const trim = (side: string): FunctionRule =>
   either(
     taking([TEXT], (text) => `trim(${side} ${SPACES} FROM ${text})`),
     taking([TEXT, TEXT], (text, unwanted) => `trim(${side} ${unwanted} FROM ${text})`),
   );
 
 /** The engines count differently from 0 and from the end, so positions are constants that do neither. */
-const counted = (least: number, rule: (count: number) => Rule): Rule =>
+const counted = (least: number, rule: (count: number) => FunctionRule): FunctionRule =>
   given<number>(1, INT, (count) => (count >= least ? rule(count) : undefined));
 
 const substring = counted(1, (start) =>
@@ -189,7 +189,7 @@ const substring = counted(1, (start) =>
   ),
 );
 
-const roundTo = (digits: number): Rule =>
+const roundTo = (digits: number): FunctionRule =>
   own(({ sql, type }) => {
     if (digits < 0 || digits > 15 || !isNumber(type) || type.kind === "float") return undefined;
     if (type.kind !== "double") return `round(${sql}, ${digits})`;
@@ -199,7 +199,7 @@ const roundTo = (digits: number): Rule =>
   });
 
 /** Spark's give a long, which has no room for a large double, NaN or -0.0. */
-const toWhole = (name: string): Rule =>
+const toWhole = (name: string): FunctionRule =>
   own(({ sql, type }) => {
     if (type.kind === "decimal" || isInteger(type)) return `${name}(${sql})`;
     return isFloating(type)
@@ -207,9 +207,9 @@ const toWhole = (name: string): Rule =>
       : undefined;
   });
 
-const asTexts = (write: Writer): Rule => inResultType(({ kind }) => kind === "string", write);
+const asTexts = (write: Writer): FunctionRule => inResultType(({ kind }) => kind === "string", write);
 
-const RULES: Readonly<Record<string, Rule>> = {
+const RULES: Readonly<Record<string, FunctionRule>> = {
   "+": arithmetic("+"),
   "-": arithmetic("-"),
   "*": arithmetic("*"),
@@ -265,6 +265,6 @@ const RULES: Readonly<Record<string, Rule>> = {
 const BY_NAME = new Map(Object.entries(RULES).flatMap(([names, rule]) => names.split(" ").map((name) => [name, rule])));
 
 /** The rule for a function or operator on one row. Whatever has none is refused. */
-export function ruleFor(name: string): Rule {
+export function ruleFor(name: string): FunctionRule {
   return BY_NAME.get(name) ?? refuse(`The ${/^\w/.test(name) ? "function" : "operator"} ${name}`);
 }

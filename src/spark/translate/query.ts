@@ -1,12 +1,12 @@
 import { refuse } from "../text.js";
 import { directionOf } from "./aggregates.js";
 import { convert } from "./casts.js";
-import type { Context, Relation } from "./context.js";
+import type { Context, TranslatedQuery } from "./context.js";
 import { translate } from "./expression.js";
-import { translateFrom, type Surroundings } from "./from.js";
+import { translateFrom, type OuterQuery } from "./from.js";
 import { columnsIn, findColumn, type Column } from "./names.js";
 import { isConstant, type Term } from "./terms.js";
-import { inTurn, only, spoken, type Modifier, type Node, type QueryNode } from "./tree.js";
+import { inTurn, only, spoken, type Modifier, type Node, type ParsedQuery } from "./tree.js";
 
 /** An item of a SELECT list. */
 interface Item extends Column {
@@ -23,7 +23,7 @@ interface Body {
 }
 
 /** Translates one of DuckDB's queries to Spark's SQL with the same rows, or refuses it. */
-export async function translateQuery(node: QueryNode, around: Surroundings): Promise<Relation> {
+export async function translateQuery(node: ParsedQuery, around: OuterQuery): Promise<TranslatedQuery> {
   const tables = new Map(around.tables);
   const configurations: string[] = [];
   for (const { key, value } of node.cte_map?.map ?? []) {
@@ -41,14 +41,14 @@ export async function translateQuery(node: QueryNode, around: Surroundings): Pro
   return { sql: `${start}${body.sql}${endings.join("")}`, columns: body.items };
 }
 
-const BODIES: Readonly<Record<string, (node: QueryNode, around: Surroundings) => Promise<Body>>> = {
+const BODIES: Readonly<Record<string, (node: ParsedQuery, around: OuterQuery) => Promise<Body>>> = {
   SELECT_NODE: translateSelect,
   SET_OPERATION_NODE: translateSetOperation,
 };
 
 const listOf = (items: readonly { sql: string }[]): string => items.map(({ sql }, i) => `${sql} AS c${i}`).join(", ");
 
-async function translateSelect(node: QueryNode, around: Surroundings): Promise<Body> {
+async function translateSelect(node: ParsedQuery, around: OuterQuery): Promise<Body> {
   const clauses = ["select_list", "from_table", "where_clause", "group_expressions", "group_sets", "having"];
   only(node, "SELECT", "modifiers", "cte_map", "aggregate_handling", ...clauses);
   if ((node.group_sets?.length ?? 0) > 1) refuse("GROUPING SETS, ROLLUP or CUBE");
@@ -107,7 +107,7 @@ function expandStar(node: Node, columns: readonly Column[]): Item[] {
   return all.flatMap(({ name, sql, type }) => (excluded.includes(name.toLowerCase()) ? [] : { name, sql, type }));
 }
 
-async function translateSetOperation(node: QueryNode, around: Surroundings): Promise<Body> {
+async function translateSetOperation(node: ParsedQuery, around: OuterQuery): Promise<Body> {
   only(node, "UNION", "modifiers", "cte_map", "setop_type", "setop_all", "children");
   if (!["UNION", "EXCEPT", "INTERSECT"].includes(node.setop_type!)) refuse(spoken(node.setop_type!));
   const sides = await inTurn(node.children!, (child) => translateQuery(child, around));

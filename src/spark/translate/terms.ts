@@ -9,15 +9,15 @@ import { convert } from "./casts.js";
 import type { Typed } from "./typed.js";
 
 /** An expression that reads no row, in DuckDB's SQL. It is worked out locally, and Spark gets only its value. */
-export interface Constant {
+export interface LocalTerm {
   readonly local: string;
 }
 
 /** A translated expression. */
-export type Term = Typed | Constant;
+export type Term = Typed | LocalTerm;
 
 /** Whether a term is still to be worked out locally. */
-export function isConstant(term: Term): term is Constant {
+export function isConstant(term: Term): term is LocalTerm {
   return "local" in term;
 }
 
@@ -45,7 +45,7 @@ export class Terms {
   }
 
   /** The value of a constant, in a type that it can be cast to. */
-  async valueOf({ local }: Constant, type: Type): Promise<Datum> {
+  async valueOf({ local }: LocalTerm, type: Type): Promise<Datum> {
     return (await this.session.rows(`SELECT ${forOutput(cast(local, type), type)}`, [type]))[0]![0] as Datum;
   }
 

@@ -16,7 +16,7 @@ export interface Node extends SyntaxNode {
   readonly distinct?: boolean;
   readonly filter?: Node;
   readonly order_bys?: { readonly orders?: readonly Order[] };
-  readonly subquery?: { readonly node: QueryNode };
+  readonly subquery?: { readonly node: ParsedQuery };
   readonly subquery_type?: string;
   readonly comparison_type?: string;
   readonly relation_name?: string;
@@ -46,7 +46,7 @@ export interface Modifier {
 }
 
 /** A SELECT, or a union of some. */
-export interface QueryNode {
+export interface ParsedQuery {
   readonly type: string;
   readonly modifiers?: readonly Modifier[];
   readonly cte_map?: { readonly map?: readonly { readonly key: string; readonly value: WithNode }[] };
@@ -59,12 +59,12 @@ export interface QueryNode {
   readonly having?: Node;
   readonly setop_type?: string;
   readonly setop_all?: boolean;
-  readonly children?: readonly QueryNode[];
+  readonly children?: readonly ParsedQuery[];
 }
 
 interface WithNode {
   readonly aliases?: readonly string[];
-  readonly query_node: QueryNode;
+  readonly query_node: ParsedQuery;
 }
 
 /** An item of a FROM clause. */
@@ -73,7 +73,7 @@ export interface FromNode {
   readonly alias?: string;
   readonly column_name_alias?: readonly string[];
   readonly table_name?: string;
-  readonly subquery?: { readonly node: QueryNode };
+  readonly subquery?: { readonly node: ParsedQuery };
   readonly values?: readonly (readonly Node[])[];
   readonly left?: FromNode;
   readonly right?: FromNode;

@@ -10,7 +10,7 @@ import { InputError } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
-import type { Origin } from "../../spark/query.js";
+import type { QueryInput } from "../../spark/query.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { Scan, viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
@@ -28,7 +28,7 @@ export interface Input {
   /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
   read(predicate: Predicate, used: Schema): Promise<ScanTasks>;
   /** Where Spark would find it. Absent for what only Varve can read. */
-  readonly origin?: Origin | undefined;
+  readonly origin?: QueryInput | undefined;
 }
 
 const fixed = (reading: ScanTasks): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });

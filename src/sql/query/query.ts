@@ -6,7 +6,7 @@ import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integers.js";
 import { InputError, quoted, VarveError } from "../../util/errors.js";
 import type { Field, Schema } from "../../model/types/types.js";
-import type { Origin, SparkQuery } from "../../spark/query.js";
+import type { QueryInput, SparkQuery } from "../../spark/query.js";
 import { refuse } from "../../spark/text.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
@@ -102,7 +102,7 @@ export async function planQuery(
 }
 
 /** Undefined for a query that stays local, as it reads only history and old versions, or nothing. */
-function originsOf(inputs: ReadonlyMap<string, Use>): Map<string, Origin> | undefined {
+function originsOf(inputs: ReadonlyMap<string, Use>): Map<string, QueryInput> | undefined {
   const all = Array.from(inputs, ([name, [{ origin }]]) => [name, origin] as const);
   if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;
   return new Map(all.map(([name, origin]) => [name, origin ?? refuse("A query of both rows and metadata or changes")]));
@@ -112,7 +112,7 @@ async function onSpark(
   scope: SparkScope,
   text: string,
   columns: Field[],
-  origins: Map<string, Origin>,
+  origins: Map<string, QueryInput>,
 ): Promise<Query> {
   const { SparkQuery } = await import("../../spark/query.js");
   const query = new SparkQuery(scope.server, text, columns, origins);

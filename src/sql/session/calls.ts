@@ -9,15 +9,15 @@ export class Calls {
   /** How many calls have been made. It serves as the clock that says what the caller could know at each call. */
   count = 0;
   /** The calls that failed and whose results nobody has asked for, oldest first. */
-  readonly unreported = new Set<Call>();
+  readonly unreported = new Set<SqlCall>();
 
-  next(): Call {
-    return new Call(this, ++this.count);
+  next(): SqlCall {
+    return new SqlCall(this, ++this.count);
   }
 }
 
 /** One call of `sql`, and what its caller has learnt of its outcome. */
-export class Call {
+export class SqlCall {
   readonly #calls: Calls;
   readonly #number: number;
   #failure: { readonly error: unknown; readonly at: number } | undefined;
@@ -60,7 +60,7 @@ export class Call {
   }
 
   /** Whether this call has a failure that its caller had not received when it made the later call. */
-  async failedUnknownTo(later: Call): Promise<boolean> {
+  async failedUnknownTo(later: SqlCall): Promise<boolean> {
     await this.#reads;
     if (!this.#failure) return false;
     const isDropped = this.#failedReads.length > 0 && !this.#failedReads.some((result) => result.isHandled);
@@ -68,7 +68,7 @@ export class Call {
   }
 }
 
-export function unobservedFailure({ error }: Call): InputError {
+export function unobservedFailure({ error }: SqlCall): InputError {
   return new InputError(
     `Nothing of this transaction was committed, because one of its statements failed and was not awaited: ${messageOf(error)}`,
     { cause: error },

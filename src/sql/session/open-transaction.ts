@@ -2,7 +2,7 @@ import { ConflictError, UnsupportedError } from "../../util/errors.js";
 import type { WriteResult } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { TableTransaction } from "../../table/statements/transaction.js";
-import type { Call } from "./calls.js";
+import type { SqlCall } from "./calls.js";
 import { identityOf } from "./warehouse.js";
 
 interface Held {
@@ -16,7 +16,7 @@ const ROLLED_BACK = new Error("Rolled back.");
 /** What lies between BEGIN and COMMIT: a library transaction, held open, on each table that it names. One may write. */
 export class OpenTransaction {
   /** The calls that have run in it. */
-  readonly calls: Call[] = [];
+  readonly calls: SqlCall[] = [];
   readonly #held = new Map<string, Held>();
   #target: string | undefined;
 

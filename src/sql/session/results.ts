@@ -6,7 +6,7 @@ import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { WriteResult } from "../../table/shared/options.js";
 
 /** What a statement gives. */
-export interface Outcome extends ScanTasks {
+export interface StatementOutcome extends ScanTasks {
   /** What the statement did, unless it only asked a question. Its one row says the same. */
   readonly report?: Report;
 }
@@ -42,11 +42,11 @@ const REPORTED = {
 };
 
 /** One row, of those of the library's results that the statement has. */
-export function report(result: Report): Outcome {
+export function report(result: Report): StatementOutcome {
   const { snapshotId } = result;
   const row: Record<string, unknown> = { ...result, snapshotId: snapshotId?.toString() };
   const columns = Object.entries(REPORTED).filter(([name]) => row[name] !== undefined);
   return { ...rowsOf(columns.map((column) => column.join(" ")).join(", "), [row]), report: result };
 }
 
-export const done = (message: string): Outcome => report({ message });
+export const done = (message: string): StatementOutcome => report({ message });

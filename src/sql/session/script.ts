@@ -3,7 +3,7 @@ import { Sql } from "../../util/sql-fragment.js";
 import type { WorkOptions } from "../../table/shared/options.js";
 import { RowStream } from "../../table/run/row-stream.js";
 import { Cursor } from "../parser/cursor.js";
-import type { Outcome } from "./results.js";
+import type { StatementOutcome } from "./results.js";
 import type { Token } from "../parser/token.js";
 import { tokenize, type Parameters } from "../parser/tokens.js";
 
@@ -30,7 +30,7 @@ export function endsInTransaction(source: string | Sql, parameters?: Parameters)
 }
 
 /** A query runs only when its rows are read. One in the middle of a script must run, as it may fail. */
-export async function readToEnd(query: Outcome, options: WorkOptions): Promise<void> {
+export async function readToEnd(query: StatementOutcome, options: WorkOptions): Promise<void> {
   const rows = new RowStream({ options: { timestamps: "string" } }, options, () => Promise.resolve(query));
   const iterator = rows[Symbol.asyncIterator]();
   while (!(await iterator.next()).done);

@@ -1,13 +1,13 @@
 import type { TableOptions, WorkOptions } from "../../table/shared/options.js";
 import { RowStream, type ScanTasks } from "../../table/run/row-stream.js";
-import type { Call } from "./calls.js";
+import type { SqlCall } from "./calls.js";
 
 /** The rows of a statement. Awaiting it is the same as `toArray()`. */
 export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]> {
-  readonly #call: Call;
+  readonly #call: SqlCall;
 
   /** @internal */
-  constructor(options: TableOptions, work: WorkOptions, call: Call, outcome: Promise<ScanTasks>) {
+  constructor(options: TableOptions, work: WorkOptions, call: SqlCall, outcome: Promise<ScanTasks>) {
     super({ options }, work, () => {
       call.ask();
       return outcome;

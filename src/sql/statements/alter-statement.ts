@@ -5,10 +5,10 @@ import type { TableConfiguration } from "../../model/table/configuration.js";
 import { renameTable } from "./catalog-statements.js";
 import type { Cursor } from "../parser/cursor.js";
 import { parseKey, parsePartitionTerm, parseProperties, parseType } from "../parser/definitions.js";
-import { report, type Outcome } from "../session/results.js";
+import { report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 
-export async function alter(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function alter(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const name = cursor.tableName();
   if (cursor.accept("RENAME TO")) return renameTable(name, cursor, scope);
   const changes = parseChanges(cursor, scope.text);

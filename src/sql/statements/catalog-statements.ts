@@ -2,14 +2,14 @@ import { formatTableName } from "../../formats/catalog.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import type { Cursor, TableName } from "../parser/cursor.js";
 import { withPosition } from "../parser/error-positions.js";
-import { done, rowsOf, type Outcome } from "../session/results.js";
+import { done, rowsOf, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 
 /** The three words mean the same, as in Spark. */
 export const NAMESPACE = "NAMESPACE|SCHEMA|DATABASE";
 
 /** What follows CREATE NAMESPACE. */
-export async function createNamespace(cursor: Cursor, { warehouse }: Scope): Promise<Outcome> {
+export async function createNamespace(cursor: Cursor, { warehouse }: Scope): Promise<StatementOutcome> {
   const ifNotExists = cursor.accept("IF NOT EXISTS");
   const namespace = cursor.path();
   cursor.refuse("", "LOCATION", "COMMENT", "WITH");
@@ -21,7 +21,7 @@ export async function createNamespace(cursor: Cursor, { warehouse }: Scope): Pro
 }
 
 /** What follows DROP NAMESPACE. */
-export async function dropNamespace(cursor: Cursor, { warehouse }: Scope): Promise<Outcome> {
+export async function dropNamespace(cursor: Cursor, { warehouse }: Scope): Promise<StatementOutcome> {
   const ifExists = cursor.accept("IF EXISTS");
   const namespace = cursor.path();
   cursor.refuse("Drop its tables first.", "CASCADE");
@@ -34,7 +34,7 @@ export async function dropNamespace(cursor: Cursor, { warehouse }: Scope): Promi
 }
 
 /** What follows SHOW NAMESPACES. */
-export async function showNamespaces(cursor: Cursor, { warehouse }: Scope): Promise<Outcome> {
+export async function showNamespaces(cursor: Cursor, { warehouse }: Scope): Promise<StatementOutcome> {
   const parent = cursor.accept("IN|FROM") ? cursor.path() : [];
   cursor.end();
   const rows = (await warehouse.namespaces(parent)).map((namespace) => ({ namespace }));
@@ -42,7 +42,11 @@ export async function showNamespaces(cursor: Cursor, { warehouse }: Scope): Prom
 }
 
 /** What follows ALTER TABLE t RENAME TO. A bare new name stays in the table's namespace. */
-export async function renameTable(from: TableName, cursor: Cursor, { warehouse, open }: Scope): Promise<Outcome> {
+export async function renameTable(
+  from: TableName,
+  cursor: Cursor,
+  { warehouse, open }: Scope,
+): Promise<StatementOutcome> {
   const parts = cursor.path();
   cursor.end();
   if (open) throw new UnsupportedError("RENAME TO cannot be part of a transaction.");
@@ -57,7 +61,7 @@ export async function dropFromCatalog(
   { parts, start }: TableName,
   { ifExists, purges }: { ifExists: boolean; purges: boolean },
   { warehouse }: Scope,
-): Promise<Outcome> {
+): Promise<StatementOutcome> {
   const name = formatTableName(parts);
   if (await (await warehouse.catalog("DROP TABLE")).drop(parts, purges)) {
     return done(`Dropped ${name}${purges ? ", and asked the catalog to delete its files" : " from the catalog"}.`);

@@ -15,7 +15,7 @@ import type { Token } from "../parser/token.js";
 import { isIdentifier, isWord, Offsets, sqlOf } from "../parser/tokens.js";
 
 /** A row of the statement that an expression is in. */
-export interface Side extends ChangedRow {
+export interface AliasedTable extends ChangedRow {
   /** What the library calls it. Empty where there is only one. */
   readonly prefix: "" | "target" | "source";
   /** A clause of a merge for rows that have no match cannot see the other side. */
@@ -23,7 +23,11 @@ export interface Side extends ChangedRow {
 }
 
 /** An expression of a writing statement, as the library takes it: its names qualified, and its subqueries answered. */
-export async function toExpression(scope: Scope, written: readonly Token[], sides: readonly Side[]): Promise<Sql> {
+export async function toExpression(
+  scope: Scope,
+  written: readonly Token[],
+  sides: readonly AliasedTable[],
+): Promise<Sql> {
   const tokens = await answerSubqueries(scope, written, sides);
   const hasDot = tokens.some((token, index) => isIdentifier(token) && isWord(tokens[index + 1], "."));
   if (!hasDot && sides.every(({ prefix }) => prefix === "")) return sql.raw(sqlOf(tokens).trim());
@@ -47,10 +51,10 @@ export async function toExpression(scope: Scope, written: readonly Token[], side
   return sql.raw(tree.toDisplay());
 }
 
-function qualify(tree: SyntaxTree, reference: ColumnReference, sides: readonly Side[]): void {
+function qualify(tree: SyntaxTree, reference: ColumnReference, sides: readonly AliasedTable[]): void {
   const [name, column] = reference.names as [string, ...string[]];
   const present = sides.filter(({ isAbsent }) => !isAbsent);
-  const spell = ({ prefix }: Side, own: string, count: number): void => {
+  const spell = ({ prefix }: AliasedTable, own: string, count: number): void => {
     if (reference.parameters.has(foldCase(prefix || own)))
       throw new InputError(`A lambda's parameter ${quoted(prefix || own)} hides a column. Give it another name.`);
     // A word after a dot is never a keyword, but it may be one once it stands alone.
@@ -91,7 +95,7 @@ export function columnOf(cursor: Cursor, alias: string): string {
 export async function toAssignments(
   scope: Scope,
   pairs: readonly [string, Token[]][],
-  sides: readonly Side[],
+  sides: readonly AliasedTable[],
 ): Promise<Record<string, Sql>> {
   const set = new Map<string, Sql>();
   for (const [column, tokens] of pairs) {

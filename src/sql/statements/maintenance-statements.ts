@@ -8,12 +8,12 @@ import { nameIn, type Cursor } from "../parser/cursor.js";
 import { toExpression } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
 import { withPosition } from "../parser/error-positions.js";
-import { report, rowsOf, type Outcome } from "../session/results.js";
+import { report, rowsOf, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { SparkScope } from "../session/spark-scope.js";
 import { parseTravel, resolveTravel } from "../query/time-travel.js";
 
-export async function restore(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function restore(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   cursor.accept("TABLE");
   const name = cursor.tableName();
   cursor.accept("TO");
@@ -23,7 +23,7 @@ export async function restore(cursor: Cursor, scope: Scope): Promise<Outcome> {
   return report(await table.restore(await resolveTravel(table, travel), scope.work));
 }
 
-export async function optimize(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function optimize(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const name = cursor.tableName();
   const filter = cursor.accept("WHERE") ? cursor.until("ZORDER BY") : undefined;
   const columns = (): string[] => cursor.list(() => cursor.path().join("."));
@@ -43,12 +43,12 @@ export async function optimize(cursor: Cursor, scope: Scope): Promise<Outcome> {
   return compact(scope, table, { where, zOrderBy });
 }
 
-async function compact(scope: Scope, table: Table, options: OptimizeOptions): Promise<Outcome> {
+async function compact(scope: Scope, table: Table, options: OptimizeOptions): Promise<StatementOutcome> {
   const handle = scope instanceof SparkScope ? await onSpark(table, scope.server) : table;
   return report(await handle.optimize({ ...options, ...scope.work }));
 }
 
-export async function vacuum(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function vacuum(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const name = cursor.tableName();
   const hours = cursor.accept("RETAIN") ? parseHours(cursor) : undefined;
   const [force, dryRun] = [cursor.accept("FORCE"), cursor.accept("DRY RUN")];
@@ -74,14 +74,14 @@ function parseHours(cursor: Cursor): number {
   throw withPosition(new InputError("RETAIN takes a number of hours, 0 or more."), start);
 }
 
-const filesOf = ({ files }: CleanupResult): Outcome => rowsOf("path string, bytes long", files);
+const filesOf = ({ files }: CleanupResult): StatementOutcome => rowsOf("path string, bytes long", files);
 
 type Arguments = Readonly<Record<string, unknown>>;
 
 interface Procedure {
   /** After `table`, in Iceberg's order. Those after the bar can be given only by name. */
   readonly parameters: string;
-  run(table: Table, given: Arguments, scope: Scope): Promise<Outcome>;
+  run(table: Table, given: Arguments, scope: Scope): Promise<StatementOutcome>;
 }
 
 const instantOf = (time: unknown): Date | undefined =>
@@ -132,7 +132,7 @@ const PROCEDURES: Readonly<Record<string, Procedure>> = {
 };
 
 /** `CALL [catalog.]system.procedure('table', name => value, ...)`. */
-export async function call(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function call(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const start = cursor.peek()?.start;
   const name = cursor.path().at(-1)!.toLowerCase();
   if (!Object.hasOwn(PROCEDURES, name)) {

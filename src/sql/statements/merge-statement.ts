@@ -3,11 +3,11 @@ import { findField } from "../../model/types/schema.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import type { Clause, MergeOptions } from "../../table/statements/merge/options.js";
 import type { Cursor } from "../parser/cursor.js";
-import { columnOf, parseAssignments, toAssignments, toExpression, type Side } from "./expressions.js";
+import { columnOf, parseAssignments, toAssignments, toExpression, type AliasedTable } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
 import { withPosition } from "../parser/error-positions.js";
 import { planQuery } from "../query/query.js";
-import { report, type Outcome } from "../session/results.js";
+import { report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
 import { isIdentifier, isWord } from "../parser/tokens.js";
@@ -18,7 +18,7 @@ interface ParsedClause extends Pick<Clause, "when" | "action"> {
   readonly set: [string, Token[]][] | "all" | undefined;
 }
 
-export async function merge(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function merge(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const mergeSchema = cursor.accept("WITH SCHEMA EVOLUTION");
   cursor.expect("INTO");
   const name = cursor.tableName();
@@ -36,13 +36,13 @@ export async function merge(cursor: Cursor, scope: Scope): Promise<Outcome> {
       { ...from[0]!, kind: "word", sql: "FROM ", end: from[0]!.start },
       ...from,
     ]);
-    const target: Side = {
+    const target: AliasedTable = {
       alias: targetAlias,
       prefix: "target",
       columns: (await inside.view(table)).configuration.schema,
     };
     const query = planned.widen(({ name }) => findField(target.columns, name)?.type.kind === "decimal");
-    const source: Side = { alias: aliasOf(from), prefix: "source", columns: query.columns };
+    const source: AliasedTable = { alias: aliasOf(from), prefix: "source", columns: query.columns };
     if (source.alias.toLowerCase() === targetAlias.toLowerCase()) {
       const message = `The target and the source are both called ${quoted(targetAlias)}. Give one an alias.`;
       throw withPosition(new InputError(message), from[0]!.start);

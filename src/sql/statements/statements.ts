@@ -4,14 +4,14 @@ import { createNamespace, dropNamespace, NAMESPACE, showNamespaces } from "./cat
 import { Cursor } from "../parser/cursor.js";
 import { merge } from "./merge-statement.js";
 import { planQuery, QUERY_STARTS } from "../query/query.js";
-import type { Outcome } from "../session/results.js";
+import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { create, describe, drop, show } from "./table-statements.js";
 import type { Token } from "../parser/token.js";
 import { call, optimize, restore, vacuum } from "./maintenance-statements.js";
 import { deleteFrom, insert, update } from "./write-statements.js";
 
-type Statement = (cursor: Cursor, scope: Scope) => Promise<Outcome>;
+type Statement = (cursor: Cursor, scope: Scope) => Promise<StatementOutcome>;
 
 /** By their first words. Each parses the rest, and calls the library. */
 const IN_TRANSACTIONS: Readonly<Record<string, Statement>> = {
@@ -37,7 +37,7 @@ const ON_THEIR_OWN: Readonly<Record<string, Statement>> = {
   CALL: call,
 };
 
-export function runStatement(tokens: readonly Token[], scope: Scope): Promise<Outcome> {
+export function runStatement(tokens: readonly Token[], scope: Scope): Promise<StatementOutcome> {
   const cursor = new Cursor(tokens);
   if (cursor.sees(QUERY_STARTS)) return planQuery(scope, tokens);
   const statements = { ...IN_TRANSACTIONS, ...ON_THEIR_OWN };

@@ -11,11 +11,11 @@ import { parsePartitionTerm, parseProperties, parseType } from "../parser/defini
 import { historyOf } from "../query/metadata-tables.js";
 import { withPosition } from "../parser/error-positions.js";
 import { planQuery } from "../query/query.js";
-import { done, report, rowsOf, type Outcome } from "../session/results.js";
+import { done, report, rowsOf, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { sourceOf } from "./write-statements.js";
 
-export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function create(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   cursor.refuse("Use DROP TABLE, or INSERT OVERWRITE.", "OR REPLACE");
   cursor.expect("TABLE");
   const ifNotExists = cursor.accept("IF NOT EXISTS");
@@ -53,7 +53,7 @@ export async function create(cursor: Cursor, scope: Scope): Promise<Outcome> {
   }
 }
 
-export async function drop(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function drop(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const ifExists = cursor.accept("IF EXISTS");
   const name = cursor.tableName();
   const purges = cursor.accept("PURGE");
@@ -71,7 +71,7 @@ export async function drop(cursor: Cursor, scope: Scope): Promise<Outcome> {
   return done(`Deleted ${location}.`);
 }
 
-export async function show(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function show(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   if (cursor.accept("TBLPROPERTIES")) {
     const name = cursor.tableName();
     cursor.end();
@@ -90,7 +90,7 @@ export async function show(cursor: Cursor, scope: Scope): Promise<Outcome> {
 const DETAIL = `format string, location string, version long, snapshotId long, timestamp timestamptz, protocol string,
   features list<string>, partitionBy list<string>, properties map<string, string>, files long, bytes long, rows long`;
 
-export async function describe(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function describe(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   // A table may itself be called history.
   const isKeyword = cursor.peek(1) !== undefined && cursor.peek(1)!.sql !== ".";
   const [history, detail] = ["HISTORY", "DETAIL", "TABLE"].map(

@@ -6,15 +6,15 @@ import { SparkQuerySource } from "../../spark/query-source.js";
 import type { Source } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { Cursor } from "../parser/cursor.js";
-import { parseAssignments, toAssignments, toExpression, type Side } from "./expressions.js";
+import { parseAssignments, toAssignments, toExpression, type AliasedTable } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
 import { withPosition } from "../parser/error-positions.js";
 import { planQuery, QUERY_STARTS, type Query } from "../query/query.js";
-import { report, type Outcome } from "../session/results.js";
+import { report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { isIdentifier } from "../parser/tokens.js";
 
-export async function insert(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function insert(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const replacesAll = cursor.accept("OVERWRITE");
   if (!replacesAll) cursor.expect("INTO");
   cursor.accept("TABLE");
@@ -53,7 +53,7 @@ export async function insert(cursor: Cursor, scope: Scope): Promise<Outcome> {
   return report(result);
 }
 
-export async function update(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function update(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const name = cursor.tableName();
   const alias = parseAlias(cursor, "SET") ?? defaultAlias(name);
   cursor.expect("SET");
@@ -72,7 +72,7 @@ export async function update(cursor: Cursor, scope: Scope): Promise<Outcome> {
   return report(result);
 }
 
-export async function deleteFrom(cursor: Cursor, scope: Scope): Promise<Outcome> {
+export async function deleteFrom(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   const name = cursor.tableName();
   const alias = parseAlias(cursor, "WHERE") ?? defaultAlias(name);
   const where = cursor.accept("WHERE") ? cursor.until() : undefined;
@@ -92,7 +92,7 @@ export function parseAlias(cursor: Cursor, next: string): string | undefined {
   return isAlias ? cursor.identifier() : undefined;
 }
 
-async function sidesOf(scope: Scope, table: Table, alias: string): Promise<Side[]> {
+async function sidesOf(scope: Scope, table: Table, alias: string): Promise<AliasedTable[]> {
   return [{ alias, prefix: "", columns: (await scope.view(table)).configuration.schema }];
 }
 

@@ -2,7 +2,7 @@ import { BlobServiceClient, ContainerClient, newPipeline, StorageSharedKeyCreden
 import { InputError, quoted } from "../../util/errors.js";
 import { checkEndpoint } from "../../util/setting-checks.js";
 import { signingIn } from "../remote/service.js";
-import type { Address } from "./address.js";
+import type { AzureAddress } from "./address.js";
 import type { AzureOptions, AzureTokenCredential } from "./options.js";
 
 const PUBLIC_CLOUD = "core.windows.net";
@@ -11,7 +11,7 @@ const CLOUDS = [PUBLIC_CLOUD, "core.usgovcloudapi.net", "core.chinacloudapi.cn",
 
 /** One storage account, with the means to sign requests to it. */
 export interface Account {
-  holds(address: Address): boolean;
+  holds(address: AzureAddress): boolean;
   /** A client for one request. It sends each request once. */
   container(name: string): Promise<ContainerClient>;
 }
@@ -19,7 +19,7 @@ export interface Account {
 type Settings = Omit<AzureOptions, "connectionString"> & { readonly key?: StorageSharedKeyCredential };
 
 /** The account of a table's root: as the options say, else the environment, else Azure's default chain. */
-export function openAccount(root: Address, options: AzureOptions, env = process.env): Account {
+export function openAccount(root: AzureAddress, options: AzureOptions, env = process.env): Account {
   const settings = settingsFor(root, options, env);
   const name = root.account ?? settings.accountName;
   if (name === undefined || !/^[a-z0-9-]+$/.test(name)) {
@@ -48,7 +48,7 @@ export function openAccount(root: Address, options: AzureOptions, env = process.
   };
 }
 
-function settingsFor(root: Address, options: AzureOptions, env: NodeJS.ProcessEnv): Settings {
+function settingsFor(root: AzureAddress, options: AzureOptions, env: NodeJS.ProcessEnv): Settings {
   const given = expand(options);
   const variable = (...names: string[]): string | undefined =>
     names.map((name) => env[`AZURE_STORAGE_${name}`]).find(Boolean);

@@ -1,5 +1,5 @@
 /** The parts of `abfss://container@account.dfs.core.windows.net/name`, or of `az://container/name`. */
-export interface Address {
+export interface AzureAddress {
   readonly container: string;
   /** Empty for the container itself. */
   readonly name: string;
@@ -11,7 +11,7 @@ export interface Address {
 const ADDRESS = /^(?:abfss?|az):\/\/([\w$-]+)(?:@([a-z0-9-]+)\.(?:dfs|blob)\.([a-z0-9.-]+))?(?:\/(.*))?$/is;
 
 /** Undefined for any other location, and for one with `.` or `..` in it, which a URL would resolve to another name. */
-export function addressOf(location: string): Address | undefined {
+export function addressOf(location: string): AzureAddress | undefined {
   const [, container, account, cloud, name = ""] = ADDRESS.exec(location) ?? [];
   if (container === undefined || /(^|[/\\])\.\.?([/\\]|$)/.test(name)) return undefined;
   return { container, name, account: account?.toLowerCase(), cloud: cloud?.toLowerCase() };

@@ -2,7 +2,14 @@ import { RestError, type BlockBlobClient, type ContainerClient } from "@azure/st
 import { Readable } from "node:stream";
 import { InputError } from "../../util/errors.js";
 import { settleAll } from "../../util/promises.js";
-import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
+import {
+  RequestError,
+  type Download,
+  type Page,
+  type UploadParts,
+  type Send,
+  type Service,
+} from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { openAccount, type Account } from "./account.js";
 import { addressOf } from "./address.js";
@@ -102,7 +109,7 @@ class AzureService implements Service {
     );
   }
 
-  async upload(location: string, file: Parts, send: Send): Promise<void> {
+  async upload(location: string, file: UploadParts, send: Send): Promise<void> {
     // Every id of a blob must have the same length. Azure itself discards blocks that are never committed.
     const ids = Array.from({ length: file.count }, (_, index) => btoa(String(index).padStart(6, "0")));
     const stage = (id: string, index: number): Promise<unknown> =>

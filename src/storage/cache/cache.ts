@@ -12,7 +12,7 @@ import { Copy } from "./copy.js";
 import { account, evict, FILES, WORK, workName } from "./eviction.js";
 
 /** Where the bytes come from. */
-export interface Source {
+export interface CacheSource {
   stat(location: string): Promise<FileInfo | undefined>;
   read(location: string, range: ByteRange, signal?: AbortSignal): Promise<Uint8Array | undefined>;
 }
@@ -46,7 +46,7 @@ export class Cache {
     });
   }
 
-  async acquireLocal(source: Source, locations: readonly string[]): Promise<Lease> {
+  async acquireLocal(source: CacheSource, locations: readonly string[]): Promise<Lease> {
     const folder = await this.workFolder();
     const copies: Copy[] = [];
     const end = async (): Promise<void> => {

@@ -3,7 +3,14 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import { InputError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../location.js";
-import { RequestError, type Download, type Page, type Parts, type Send, type Service } from "../remote/service.js";
+import {
+  RequestError,
+  type Download,
+  type Page,
+  type UploadParts,
+  type Send,
+  type Service,
+} from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { Cluster } from "./cluster.js";
 import { HadoopError, jsonOf, type Body } from "./http.js";
@@ -117,7 +124,7 @@ class HdfsService implements Service {
     }
   }
 
-  upload(location: string, file: Parts, send: Send): Promise<void> {
+  upload(location: string, file: UploadParts, send: Send): Promise<void> {
     // One stream, since HDFS has no upload in parts, and joining files would leave a small block for each.
     return send((signal, progress) => {
       async function* chunks(): AsyncIterable<Uint8Array> {

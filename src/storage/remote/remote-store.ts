@@ -1,7 +1,7 @@
 import { rm, stat } from "node:fs/promises";
 import { messageOf, StorageError, UnsupportedError, VarveError } from "../../util/errors.js";
 import { settleAll } from "../../util/promises.js";
-import { Cache, type Source } from "../cache/cache.js";
+import { Cache, type CacheSource } from "../cache/cache.js";
 import { readRange } from "../disk.js";
 import type { StorageOptions } from "../options.js";
 import { NotWrittenError } from "../store.js";
@@ -119,7 +119,7 @@ export class RemoteStore implements DataStore {
   }
 
   acquireLocal(locations: readonly string[]): Promise<Lease> {
-    return this.#cache.acquireLocal(this satisfies Source, locations);
+    return this.#cache.acquireLocal(this satisfies CacheSource, locations);
   }
 
   stagingFolder(): Promise<string> {

@@ -19,7 +19,7 @@ export interface Service {
   /** As `put`, in one atomic step with the check that there is no such file. False if there is. */
   create(location: string, bytes: Uint8Array, signal: AbortSignal): Promise<boolean>;
   /** Writes a large local file under a name that nothing uses, in parts, each through `send`. */
-  upload(location: string, file: Parts, send: Send): Promise<void>;
+  upload(location: string, file: UploadParts, send: Send): Promise<void>;
   /** False only if the service tells that there was no such file. */
   delete(location: string, signal: AbortSignal): Promise<boolean>;
   /** As `Store.deleteFolder`. Absent where a folder is only a part of its files' names. */
@@ -40,7 +40,7 @@ export interface Page {
 }
 
 /** A local file in pieces of equal size, but for the last. Read one inside `send`, so that memory stays bounded. */
-export interface Parts {
+export interface UploadParts {
   readonly size: number;
   readonly count: number;
   read(index: number): Promise<Uint8Array>;

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { settleAll } from "../../util/promises.js";
 import type { S3Options } from "../options.js";
 import { RequestError, signingIn } from "../remote/service.js";
-import type { Download, Page, Parts, Send, Service } from "../remote/service.js";
+import type { Download, Page, UploadParts, Send, Service } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { failureOf, isMissing, statusOf } from "./failures.js";
 
@@ -113,7 +113,7 @@ class S3Service implements Service {
       .then(written, (error: unknown) => (statusOf(error) === 412 ? false : fail(error)));
   }
 
-  async upload(location: string, file: Parts, send: Send): Promise<void> {
+  async upload(location: string, file: UploadParts, send: Send): Promise<void> {
     const [client, object] = [this.#client, objectAt(location)];
     const call = <T>(request: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> =>
       send((abortSignal) => request({ abortSignal }).catch(fail));

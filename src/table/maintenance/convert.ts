@@ -101,8 +101,8 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   if (head && isAt(head, properties) && areSame(owned, mirrored)) return describe(head, false);
 
   const keeps = !head || mirror.keepsFiles(head, configuration);
-  const { added, removed, masked } = await difference(store, configuration, owned, mirrored, keeps);
-  const change = { id: environment.uuid(), configuration, properties, added, removed, masked };
+  const { added, removed, withDeletes } = await difference(store, configuration, owned, mirrored, keeps);
+  const change = { id: environment.uuid(), configuration, properties, added, removed, withDeletes };
   onProgress?.({ phase: "committing" });
   signal?.throwIfAborted();
   const attempt = await mirror.publish({ format, store, environment }, head, change);
@@ -111,7 +111,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
     return describe(
       attempt.state,
       true,
-      [added, removed, masked].map((it) => it.length),
+      [added, removed, withDeletes].map((it) => it.length),
     );
   throw new CommitUnknownError(change.id, messageOf(attempt.cause), { cause: attempt.cause });
 }

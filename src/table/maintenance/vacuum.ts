@@ -49,7 +49,7 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
   const inventory = await Inventory.take(context, signal);
   for (const { cleanup } of [format, ...(await colocatedTables(context))]) {
-    await cleanup.needs(cutoff, (location) => inventory.spare(location));
+    await cleanup.visitReachableFiles(cutoff, (location) => inventory.spare(location));
     signal?.throwIfAborted();
   }
   const unneeded = inventory.unneeded();

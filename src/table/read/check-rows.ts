@@ -58,8 +58,8 @@ export function checkRows(
 
     if (others.size === 0 || findings.some(({ severity }) => severity === "damage")) return;
     const state = await context.format.load();
-    const masked = (await state.files(ALL_ROWS)).files.filter(({ deletes }) => deletes.length > 0);
-    for (const group of inGroups(masked)) {
+    const withDeletes = (await state.files(ALL_ROWS)).files.filter(({ deletes }) => deletes.length > 0);
+    for (const group of inGroups(withDeletes)) {
       await unlessCorrupt(
         () => deletedRows(readerOf(context, session, state.configuration), group),
         (message) => {

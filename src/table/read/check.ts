@@ -7,7 +7,7 @@ import {
   warning,
   type CheckedVersion,
   type Finding,
-  type Span,
+  type VersionRange,
   type UsedFile,
 } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
@@ -60,10 +60,12 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   checkKeys(options, ["deep", ...WORK_KEYS], "check");
   if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
   const { format } = context;
-  const audit = await (await CHECKERS[format.name]()).audit(format, context, { signal: options.signal, md5 });
-  const { versions } = audit;
-  const findings = [...audit.findings];
-  const { present, vacuumed, count } = await findFiles(context, audit.files, findings, options);
+  const metadata = await (
+    await CHECKERS[format.name]()
+  ).checkMetadata(format, context, { signal: options.signal, md5 });
+  const { versions } = metadata;
+  const findings = [...metadata.findings];
+  const { present, vacuumed, count } = await findFiles(context, metadata.files, findings, options);
 
   const current = versions.findLastIndex(({ aside }) => !aside);
   const isExplained = findings.some(({ severity }) => severity === "damage");
@@ -82,16 +84,16 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   const good = versions[last];
   const first = versions.findLastIndex(({ aside }, index) => index < last && !aside && bad[index]) + 1;
   const problems = findings.map((finding) => problemOf(finding, versions));
-  const damaged = problems.filter(({ severity }) => severity === "damage");
+  const corrupt = problems.filter(({ severity }) => severity === "damage");
   return {
     location: format.root,
     format: format.name,
-    ok: damaged.length === 0,
+    ok: corrupt.length === 0,
     ...(good && { lastGoodVersion: good.version, oldestVersion: versions[bad.indexOf(false, first)]!.version }),
     ...(good?.snapshotId !== undefined && { lastGoodSnapshotId: good.snapshotId }),
     versionsChecked: versions.length,
     filesChecked: count,
-    problems: [...damaged, ...problems.filter(({ severity }) => severity === "warning")],
+    problems: [...corrupt, ...problems.filter(({ severity }) => severity === "warning")],
   };
 }
 
@@ -154,10 +156,10 @@ async function isUsable(
 
 const md5 = (text: string): string => createHash("md5").update(text).digest("hex");
 
-const spansOf = (records: readonly UsedFile[]): Span[] => records.flatMap(({ spans }) => spans);
+const spansOf = (records: readonly UsedFile[]): VersionRange[] => records.flatMap(({ spans }) => spans);
 
 /** For each version, whether a span holds it. */
-function covered(length: number, spans: readonly Span[]): boolean[] {
+function covered(length: number, spans: readonly VersionRange[]): boolean[] {
   const reach = new Array<number>(length).fill(-1);
   for (const { first, last } of spans) reach[first] = Math.max(reach[first]!, last);
   let until = -1;

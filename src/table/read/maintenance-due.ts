@@ -14,7 +14,7 @@ export interface Upkeep {
 /** Fewer small files than this in a partition cost a scan too little to be worth a rewrite. */
 const MANY_FILES = 10;
 
-export function upkeepDue(state: TableSnapshot, files: readonly DataFile[], retention: RetentionStatus): Upkeep[] {
+export function maintenanceDue(state: TableSnapshot, files: readonly DataFile[], retention: RetentionStatus): Upkeep[] {
   const smallSize = targetSize(state) / 4;
   const partitions = new Map<string, number>();
   for (const { spec, partition } of files.filter(({ size }) => size < smallSize)) {
@@ -22,10 +22,10 @@ export function upkeepDue(state: TableSnapshot, files: readonly DataFile[], rete
     partitions.set(key, (partitions.get(key) ?? 0) + 1);
   }
   const small = [...partitions.values()].reduce((sum, count) => sum + (count >= MANY_FILES ? count : 0), 0);
-  const masked = files.filter(({ deletes }) => deletes.length > 0).length;
+  const withDeletes = files.filter(({ deletes }) => deletes.length > 0).length;
   const due = [
     ["optimize", small, "small file", "to merge"],
-    ["optimize", masked, "file", "with deletes"],
+    ["optimize", withDeletes, "file", "with deletes"],
     ["expire", retention.expiredVersions, "version", "past retention"],
     ["vacuum", retention.staleFiles, "removed file", "past retention"],
   ] as const;

@@ -8,7 +8,7 @@ import { ALL_ROWS } from "../../model/table/predicate.js";
 import { formatFieldType } from "../../model/types/types.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
-import { upkeepDue, type Upkeep } from "./maintenance-due.js";
+import { maintenanceDue, type Upkeep } from "./maintenance-due.js";
 
 /** What a table is at one version. */
 export interface Description {
@@ -96,7 +96,7 @@ export class Snapshot<Row = Record<string, unknown>> {
         bytes: files.reduce((sum, file) => sum + file.size, 0),
         ...(!Number.isNaN(rows) && { rows }),
         oldestVersion: retention.oldestVersion,
-        upkeep: upkeepDue(this.#state, files, retention),
+        upkeep: maintenanceDue(this.#state, files, retention),
       };
     });
   }

@@ -6,7 +6,7 @@ import { InputError } from "../../util/errors.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import type { CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
-import { hiddenRows } from "./read-rows.js";
+import { deletedRowsOf } from "./read-rows.js";
 
 /** Runs work as one commit, unless `txn` shows that it has been committed before. */
 export function commitWork<T>(
@@ -19,7 +19,7 @@ export function commitWork<T>(
   return withTableName(context.format.root, async () => {
     if (txn !== undefined) checkAppVersion(txn);
     const retry = { ...context.options.retry, ...options.retry };
-    const { value, change, landing, attempts } = await context.committer.run(
+    const { value, change, commitResult, attempts } = await context.committer.run(
       async (transaction) => {
         if (txn && !(await claim(transaction, txn))) return undefined;
         const value = await work(transaction);
@@ -31,20 +31,20 @@ export function commitWork<T>(
         retry,
         signal,
         start,
-        hiddenRows: (files, state) => hiddenRows(context, files, state.configuration),
+        deletedRowsOf: (files, state) => deletedRowsOf(context, files, state.configuration),
       },
     );
     const result: WriteResult = {
-      version: landing.version,
-      ...(landing.snapshotId !== undefined && { snapshotId: landing.snapshotId }),
-      timestamp: new Date(landing.timestamp),
+      version: commitResult.version,
+      ...(commitResult.snapshotId !== undefined && { snapshotId: commitResult.snapshotId }),
+      timestamp: new Date(commitResult.timestamp),
       committed: change !== undefined,
       skipped: value === undefined,
       rowsInserted: change?.rows.inserted ?? 0,
       rowsUpdated: change?.rows.updated ?? 0,
       rowsDeleted: change?.rows.deleted ?? 0,
       filesAdded: change?.added.length ?? 0,
-      filesMasked: change?.masked.length ?? 0,
+      filesMasked: change?.withDeletes.length ?? 0,
       filesRemoved: change?.removed.length ?? 0,
       attempts,
     };

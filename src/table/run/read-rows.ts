@@ -43,7 +43,7 @@ export function rowTest(
     });
 }
 
-export function hiddenRows(
+export function deletedRowsOf(
   context: TableContext,
   files: readonly DataFile[],
   configuration: TableConfiguration,

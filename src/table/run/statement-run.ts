@@ -5,7 +5,7 @@ import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
 import { writeQuery } from "../../engine/write/write-files.js";
 import type { Destination } from "../../engine/write/written-file.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import type { MaskedFile, Operation, RowCounts } from "../../model/table/change.js";
+import type { FileWithDeletes, Operation, RowCounts } from "../../model/table/change.js";
 import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import type { ConfigurationEdit, WriteSettings } from "../../model/table/configuration.js";
 import { quoted, UnsupportedError } from "../../util/errors.js";
@@ -28,7 +28,7 @@ export class StatementRun {
   readonly sharesCommit: boolean;
   readonly added: NewFile[] = [];
   readonly removed: DataFile[] = [];
-  readonly masked: MaskedFile[] = [];
+  readonly withDeletes: FileWithDeletes[] = [];
   readonly changeFiles: NewFile[] = [];
   readonly #operation: Operation;
   #state: TableSnapshot;
@@ -131,14 +131,14 @@ export class StatementRun {
   }
 
   finish(rows: Partial<RowCounts> = {}, filter?: string): StatementResult {
-    const { added, removed, masked, changeFiles } = this;
+    const { added, removed, withDeletes, changeFiles } = this;
     this.transaction.record({
       operation: this.#operation,
       filter,
       rows,
       added,
       removed,
-      masked,
+      withDeletes,
       changeFiles,
       altered: this.#state,
     });

@@ -7,28 +7,29 @@ import type { RowMask } from "../../model/table/row-mask.js";
 import { pushAll, type StatementRun } from "../run/statement-run.js";
 
 /**
- * Takes the matched rows out of their files, and writes the rows of the `fresh` queries, which have `schemaWithRowIds`.
+ * Takes the matched rows out of their files, and writes the rows of the `newlyDeleted` queries, which have `schemaWithRowIds`.
  * This is the one place where copy-on-write and merge-on-read differ.
  */
 export async function replaceRows(
   run: StatementRun,
   session: Session,
   matches: readonly FileMatch[],
-  fresh: readonly string[] = [],
+  newlyDeleted: readonly string[] = [],
 ): Promise<void> {
   const rewritten: { file: DataFile; mask: RowMask }[] = [];
   for (const { file, matched, deleted } of matches) {
-    const hidden = deleted.union(matched);
-    const keepsRows = hidden.count !== file.rows;
+    const allDeleted = deleted.union(matched);
+    const keepsRows = allDeleted.count !== file.rows;
     // A mask needs the file's row count, and a file that nobody has seen yet may as well be written right.
     if (keepsRows && run.settings.mergeOnRead && file.rows !== undefined && !run.transaction.hasAdded(file)) {
-      run.masked.push({ file, hidden, fresh: matched });
+      run.withDeletes.push({ file, allDeleted, newlyDeleted: matched });
       continue;
     }
     run.removed.push(file);
-    if (keepsRows) rewritten.push({ file, mask: hidden });
+    if (keepsRows) rewritten.push({ file, mask: allDeleted });
   }
-  const queries = rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...fresh] : fresh;
+  const queries =
+    rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...newlyDeleted] : newlyDeleted;
   if (queries.length > 0)
     pushAll(run.added, await run.write(session, unionAll(queries), run.destination(run.schemaWithRowIds)));
 }

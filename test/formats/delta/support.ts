@@ -69,7 +69,7 @@ export function change(parts) {
     blind: !parts.removed,
     added: [],
     removed: [],
-    masked: [],
+    withDeletes: [],
     changeFiles: [],
     appVersions: [],
     rows: { inserted: 0, updated: 0, deleted: 0 },

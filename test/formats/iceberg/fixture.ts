@@ -1,4 +1,5 @@
 import { encodeContainer } from "../../../src/formats/iceberg/avro/container.js";
+import { entryShape } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { MANIFEST_FILE } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { readManifestList } from "../../../src/formats/iceberg/manifest/manifest-list.js";
 import { icebergProvider } from "../../../src/formats/iceberg/provider.js";
@@ -25,11 +26,11 @@ export function newFile(name, partition = [], bounds = {}) {
 
 export const change = (parts) => ({
   id: systemEnvironment.uuid(),
-  operation: parts.removed || parts.masked ? "delete" : "append",
-  blind: !parts.removed && !parts.masked,
+  operation: parts.removed || parts.withDeletes ? "delete" : "append",
+  blind: !parts.removed && !parts.withDeletes,
   added: [],
   removed: [],
-  masked: [],
+  withDeletes: [],
   appVersions: [],
   rows: { inserted: 0, updated: 0, deleted: 0 },
   ...parts,
@@ -72,7 +73,7 @@ export async function newTable({ schema = [ID, NAME], partitionBy = [], properti
     const entries = files.map(({ sequence_number, ...file }) => {
       return { status: 1, sequence_number, data_file: { ...defaults, ...file } };
     });
-    const bytes = encodeContainer(table.binding.spec(specId).entryShape, entries, {}, new Uint8Array(16));
+    const bytes = encodeContainer(entryShape(table.resolved.spec(specId).tuple), entries, {}, new Uint8Array(16));
     const counts = MANIFEST_FILE.fields.filter(({ name }) => name.endsWith("_count")).map(({ name }) => [name, 0]);
     const manifest = {
       ...Object.fromEntries(counts),

@@ -5,7 +5,7 @@ import { cast, textLiteral } from "../../sql/sql-text.js";
 import { unsupported } from "./tokens.js";
 
 /** A piece of a Spark expression: DuckDB's SQL for it, of exactly the type that Spark gives it. */
-export interface Term {
+export interface DuckDBTerm {
   readonly sql: string;
   readonly type: Type;
   /** Its text, if it is a literal string or whole number. */
@@ -26,7 +26,7 @@ export const INSTANT = { kind: "timestamptz" } as const;
 /** Translation repeats operands, so nesting could otherwise make it grow without end. */
 const MAX_SQL_LENGTH = 2 ** 20;
 
-export function term(sql: string, type: Type): Term {
+export function term(sql: string, type: Type): DuckDBTerm {
   if (sql.length > MAX_SQL_LENGTH) unsupported("an expression this complex");
   return { sql: cast(sql, type), type };
 }
@@ -42,7 +42,7 @@ export function decimalOf(type: Type): Decimal {
 }
 
 /** The terms in the one type that Spark compares them in. */
-export function unify(terms: readonly Term[]): Term[] {
+export function unify(terms: readonly DuckDBTerm[]): DuckDBTerm[] {
   const temporal = terms.some(({ type }) => isTemporal(type));
   const types = terms
     .filter(({ type, constant }) => type.kind !== "void" && !(temporal && type.kind === "string" && constant))
@@ -67,14 +67,14 @@ function wider(a: Type, b: Type): Type {
 }
 
 /** Spark's CAST in its ANSI mode, with UTC as the session's zone. */
-export function convert(value: Term, to: Type): Term {
+export function convert(value: DuckDBTerm, to: Type): DuckDBTerm {
   const { sql, type: from } = value;
   if (formatType(from) === formatType(to)) return value;
   const converted = from.kind === "void" ? "NULL" : from.kind === "string" ? fromText(sql, to) : fromValue(value, to);
   return term(converted ?? unsupported(`a cast from ${formatType(from)} to ${formatType(to)}`), to);
 }
 
-function fromValue(value: Term, to: Type): string | undefined {
+function fromValue(value: DuckDBTerm, to: Type): string | undefined {
   const { sql, type: from } = value;
   if (to.kind === "string") return toText(value);
   if (isTemporal(from) && isTemporal(to)) {
@@ -92,7 +92,7 @@ function fromValue(value: Term, to: Type): string | undefined {
   return cast(isFloating(from) ? cast(sql, DOUBLE) : sql, STRING);
 }
 
-function toText(value: Term): string | undefined {
+function toText(value: DuckDBTerm): string | undefined {
   const { sql, type } = value;
   if (isInteger(type) || type.kind === "boolean") return sql;
   if (type.kind === "decimal") return String.raw`regexp_replace(${cast(sql, STRING)}, '^(-?)\.', '\10.')`;
@@ -101,7 +101,7 @@ function toText(value: Term): string | undefined {
 }
 
 /** The engines spell other years differently. */
-export function inCommonEra({ sql }: Term): string {
+export function inCommonEra({ sql }: DuckDBTerm): string {
   return provided(`year(${sql}) BETWEEN 1 AND 9999`, sql, sql, "as text");
 }
 
@@ -128,7 +128,7 @@ export function provided(condition: string, result: string, input: string, purpo
 }
 
 /** The term in a type that a function or operator asks for, where Spark gets there without a CAST. */
-export function expect(value: Term, type: Type, owner: string): Term {
+export function expect(value: DuckDBTerm, type: Type, owner: string): DuckDBTerm {
   const from = value.type;
   const fits =
     from.kind === "void" ||

@@ -2,13 +2,13 @@ import { InputError, quoted } from "../../../util/errors.js";
 import { findField, requireField } from "../../../model/types/schema.js";
 import type { Field, Schema, Type } from "../../../model/types/types.js";
 import { access } from "../../sql/reshape.js";
-import { BOOLEAN, convert, expect, term, unify, type Term } from "./casts.js";
+import { BOOLEAN, convert, expect, term, unify, type DuckDBTerm } from "./casts.js";
 import { call } from "./functions.js";
 import { NULL, numberLiteral, sparkType, stringLiteral, typedLiteral } from "./literals.js";
 import { arithmetic, choose, compare, connect, like, not, numeric } from "./operators.js";
-import { tokenize, unsupported, type Token } from "./tokens.js";
+import { tokenize, unsupported, type SparkToken } from "./tokens.js";
 
-export interface SparkExpression extends Term {
+export interface SparkExpression extends DuckDBTerm {
   /** The top-level columns that it reads. */
   readonly columns: readonly Field[];
 }
@@ -27,13 +27,13 @@ const COMPARISONS = ["=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>"];
 
 /** Each method reads one level of precedence, loosest first. */
 class Parser {
-  readonly #tokens: readonly Token[];
+  readonly #tokens: readonly SparkToken[];
   readonly #schema: Schema;
   readonly #columns = new Set<Field>();
   #next = 0;
   #depth = 0;
 
-  constructor(tokens: readonly Token[], schema: Schema) {
+  constructor(tokens: readonly SparkToken[], schema: Schema) {
     this.#tokens = tokens;
     this.#schema = schema;
   }
@@ -44,8 +44,8 @@ class Parser {
     return { ...result, columns: [...this.#columns] };
   }
 
-  #or(): Term {
-    const and = (): Term =>
+  #or(): DuckDBTerm {
+    const and = (): DuckDBTerm =>
       connect(
         "AND",
         this.#list("AND", () => this.#not()),
@@ -53,11 +53,11 @@ class Parser {
     return this.#deeper(() => connect("OR", this.#list("OR", and)));
   }
 
-  #not(): Term {
+  #not(): DuckDBTerm {
     return this.#accept("NOT", "!") ? not(this.#deeper(() => this.#not())) : this.#predicate(this.#comparison());
   }
 
-  #predicate(value: Term): Term {
+  #predicate(value: DuckDBTerm): DuckDBTerm {
     const is = this.#accept("IS");
     const negated = this.#accept("NOT");
     const result = is ? this.#is(value) : this.#membership(value);
@@ -65,7 +65,7 @@ class Parser {
     return negated ? not(result) : result;
   }
 
-  #is(value: Term): Term | undefined {
+  #is(value: DuckDBTerm): DuckDBTerm | undefined {
     if (this.#accept("NULL")) return call("isnull", [value]);
     const truth = this.#accept("TRUE", "FALSE");
     if (truth) return compare("<=>", expect(value, BOOLEAN, `IS ${truth}`), term(truth, BOOLEAN));
@@ -74,7 +74,7 @@ class Parser {
     return not(compare("<=>", value, this.#comparison()));
   }
 
-  #membership(value: Term): Term | undefined {
+  #membership(value: DuckDBTerm): DuckDBTerm | undefined {
     if (this.#accept("BETWEEN")) {
       const lower = compare(">=", value, this.#comparison());
       this.#expect("AND");
@@ -91,25 +91,29 @@ class Parser {
     return escape.length === 1 ? like(value, pattern, escape) : unsupported(`the escape ${quoted(escape)}`);
   }
 
-  #comparison(): Term {
-    const product = (): Term => this.#chain(["*", "/", "%", "DIV"], () => this.#unary(), arithmetic);
-    const sum = (): Term =>
+  #comparison(): DuckDBTerm {
+    const product = (): DuckDBTerm => this.#chain(["*", "/", "%", "DIV"], () => this.#unary(), arithmetic);
+    const sum = (): DuckDBTerm =>
       this.#chain(["+", "-", "||"], product, (operator, a, b) =>
         operator === "||" ? call("concat", [a, b]) : arithmetic(operator, a, b),
       );
     return this.#chain(COMPARISONS, sum, compare);
   }
 
-  #chain(operators: string[], operand: () => Term, combine: (operator: string, a: Term, b: Term) => Term): Term {
+  #chain(
+    operators: string[],
+    operand: () => DuckDBTerm,
+    combine: (operator: string, a: DuckDBTerm, b: DuckDBTerm) => DuckDBTerm,
+  ): DuckDBTerm {
     const left = operand();
-    const rest = (value: Term): Term => {
+    const rest = (value: DuckDBTerm): DuckDBTerm => {
       const operator = this.#accept(...operators);
       return operator ? this.#deeper(() => rest(combine(operator, value, operand()))) : value;
     };
     return rest(left);
   }
 
-  #unary(): Term {
+  #unary(): DuckDBTerm {
     const sign = this.#accept("-", "+");
     if (!sign) return this.#casts(this.#primary());
     if (sign === "-" && this.#peek("number")) return this.#casts(numberLiteral(`-${this.#take("number")}`));
@@ -120,11 +124,11 @@ class Parser {
     return term(`${sign} ${sql}`, type);
   }
 
-  #casts(value: Term): Term {
+  #casts(value: DuckDBTerm): DuckDBTerm {
     return this.#accept("::") ? this.#deeper(() => this.#casts(convert(value, this.#type()))) : value;
   }
 
-  #primary(): Term {
+  #primary(): DuckDBTerm {
     if (this.#accept("(")) return this.#closed(this.#or());
     if (this.#peek("number")) return numberLiteral(this.#take("number"));
     if (this.#peek("string")) {
@@ -145,7 +149,7 @@ class Parser {
     return isClock ? call(word, []) : this.#column(word);
   }
 
-  #call(name: string): Term {
+  #call(name: string): DuckDBTerm {
     if (this.#accept(")")) return call(name, []);
     if (name.toUpperCase() !== "CAST") return call(name, this.#closed(this.#list(",", () => this.#or())));
     const value = this.#or();
@@ -153,7 +157,7 @@ class Parser {
     return this.#closed(convert(value, this.#type()));
   }
 
-  #case(): Term {
+  #case(): DuckDBTerm {
     const subject = this.#accept("WHEN") ? undefined : this.#or();
     if (subject) this.#expect("WHEN");
     const branches = this.#list("WHEN", () => {
@@ -166,7 +170,7 @@ class Parser {
     return choose(branches, otherwise);
   }
 
-  #column(name: string): Term {
+  #column(name: string): DuckDBTerm {
     const path = [requireField(this.#schema, name)];
     while (this.#accept(".")) {
       const { type } = path.at(-1)!;
@@ -193,18 +197,18 @@ class Parser {
     return inside;
   }
 
-  #deeper(read: () => Term): Term {
+  #deeper(read: () => DuckDBTerm): DuckDBTerm {
     if (++this.#depth > MAX_EXPRESSION_DEPTH) unsupported(`an expression more than ${MAX_EXPRESSION_DEPTH} deep`);
     const result = read();
     this.#depth--;
     return result;
   }
 
-  #peek(kind: Token["kind"]): boolean {
+  #peek(kind: SparkToken["kind"]): boolean {
     return this.#tokens[this.#next]?.kind === kind;
   }
 
-  #take(kind: Token["kind"]): string {
+  #take(kind: SparkToken["kind"]): string {
     return this.#peek(kind) ? this.#tokens[this.#next++]!.text : this.#unexpected();
   }
 

@@ -15,20 +15,20 @@ import {
   term,
   TIMESTAMP,
   unify,
-  type Term,
+  type DuckDBTerm,
 } from "./casts.js";
 import { choose, compare, numeric } from "./operators.js";
 import { unsupported } from "./tokens.js";
 
 /** A call of one of the functions whose meaning in Spark is matched exactly. */
-export function call(name: string, terms: readonly Term[]): Term {
+export function call(name: string, terms: readonly DuckDBTerm[]): DuckDBTerm {
   const [least, most, translate] = FUNCTIONS.get(name.toLowerCase()) ?? unsupported(`the function ${quoted(name)}`);
   if (terms.length < least || terms.length > most) unsupported(`${quoted(name)} with ${terms.length} arguments`);
   return translate(terms as Arguments, name);
 }
 
-type Arguments = readonly [Term, Term, Term, ...Term[]];
-type Entry = readonly [least: number, most: number, translate: (terms: Arguments, name: string) => Term];
+type Arguments = readonly [DuckDBTerm, DuckDBTerm, DuckDBTerm, ...DuckDBTerm[]];
+type Entry = readonly [least: number, most: number, translate: (terms: Arguments, name: string) => DuckDBTerm];
 
 function typed(parameters: readonly Type[], result: Type, sql: (...values: string[]) => string): Entry {
   const translate: Entry[2] = (terms, name) =>
@@ -79,12 +79,12 @@ const substring: Entry = [
   },
 ];
 
-function concat(terms: readonly Term[]): Term {
+function concat(terms: readonly DuckDBTerm[]): DuckDBTerm {
   if (terms.some(({ type }) => type.kind === "binary")) unsupported("concat on binary");
   return term(terms.map((value) => convert(value, STRING).sql).join(" || "), STRING);
 }
 
-function literalText({ type, constant }: Term, name: string): string {
+function literalText({ type, constant }: DuckDBTerm, name: string): string {
   return type.kind === "string" && constant !== undefined ? constant : unsupported(`${name} without a literal format`);
 }
 
@@ -92,7 +92,7 @@ const PATTERNS = new Map(
   Object.entries({ yyyy: "%Y", MM: "%m", dd: "%d", HH: "%H", mm: "%M", ss: "%S", SSS: "%g", SSSSSS: "%f", "'T'": "T" }),
 );
 
-function dateFormat([value, pattern]: Arguments, name: string): Term {
+function dateFormat([value, pattern]: Arguments, name: string): DuckDBTerm {
   const format = literalText(pattern, name).replace(
     /'T'|([a-zA-Z])\1*|[^-/:._ ]/g,
     (piece) => PATTERNS.get(piece) ?? unsupported(`${quoted(piece)} in the pattern of ${name}`),
@@ -103,7 +103,7 @@ function dateFormat([value, pattern]: Arguments, name: string): Term {
 const UNIT_NAMES = new Map(Object.entries({ yyyy: "year", yy: "year", mon: "month", mm: "month", dd: "day" }));
 const DATE_UNITS = ["year", "quarter", "month", "week"];
 
-function truncate(value: Term, unit: Term, units: readonly string[], name: string): Term {
+function truncate(value: DuckDBTerm, unit: DuckDBTerm, units: readonly string[], name: string): DuckDBTerm {
   const word = literalText(unit, name).toLowerCase();
   const known = UNIT_NAMES.get(word) ?? word;
   if (!units.includes(known)) unsupported(`${name} to ${quoted(word)}`);

@@ -2,12 +2,12 @@ import { InputError, quoted } from "../../../util/errors.js";
 import type { PrimitiveType, Type } from "../../../model/types/types.js";
 import { parseValue } from "../../../model/values/value-text.js";
 import { literal, textLiteral } from "../../sql/sql-text.js";
-import { DATE, DOUBLE, INSTANT, INT, LONG, STRING, term, TIMESTAMP, type Term } from "./casts.js";
+import { DATE, DOUBLE, INSTANT, INT, LONG, STRING, term, TIMESTAMP, type DuckDBTerm } from "./casts.js";
 import { unsupported } from "./tokens.js";
 
 export const NULL = term("NULL", { kind: "void" });
 
-export function stringLiteral(text: string): Term {
+export function stringLiteral(text: string): DuckDBTerm {
   return { ...term(textLiteral(text), STRING), constant: text };
 }
 
@@ -16,7 +16,7 @@ const SUFFIXES = new Map<string, PrimitiveType>(
 );
 
 /** With a point it is a decimal, with an exponent a double, and otherwise the least of int, long and decimal. */
-export function numberLiteral(text: string): Term {
+export function numberLiteral(text: string): DuckDBTerm {
   const [, digits = "", suffix = ""] = /^(.*?)(bd|[lsydf])?$/.exec(text.toLowerCase())!;
   const whole = /^-?\d+$/.test(digits);
   const type =
@@ -46,11 +46,11 @@ const PREFIXES = new Map<string, PrimitiveType>(
 );
 
 /** Such as `DATE '2024-01-31'`. */
-export function typedLiteral(prefix: string, text: string): Term {
+export function typedLiteral(prefix: string, text: string): DuckDBTerm {
   return parsed(PREFIXES.get(prefix.toLowerCase()) ?? unsupported(`a literal of the kind ${quoted(prefix)}`), text);
 }
 
-function parsed(type: PrimitiveType, text: string): Term {
+function parsed(type: PrimitiveType, text: string): DuckDBTerm {
   const value = parseValue(type, text);
   if (value === undefined) throw new InputError(`Varve cannot read ${quoted(text)} as a ${type.kind}.`);
   return { sql: literal(type, value), type };

@@ -15,14 +15,14 @@ import {
   term,
   unify,
   type Decimal,
-  type Term,
+  type DuckDBTerm,
 } from "./casts.js";
 import { unsupported } from "./tokens.js";
 
 const SPELLINGS = new Map(Object.entries({ "<=>": "IS NOT DISTINCT FROM", "==": "=" }));
 
 /** Both engines put NaN above every number and equal to itself, and compare strings by their bytes. */
-export function compare(operator: string, left: Term, right: Term): Term {
+export function compare(operator: string, left: DuckDBTerm, right: DuckDBTerm): DuckDBTerm {
   // A whole number has no digits to give up, however wide the decimal is.
   const whole = [left, right].some(({ type }) => isInteger(type));
   const decimal = [left, right].find(({ type }) => type.kind === "decimal")?.type as Decimal | undefined;
@@ -31,12 +31,12 @@ export function compare(operator: string, left: Term, right: Term): Term {
   return term(`${a!.sql} ${SPELLINGS.get(operator) ?? operator} ${b!.sql}`, BOOLEAN);
 }
 
-export function not(value: Term): Term {
+export function not(value: DuckDBTerm): DuckDBTerm {
   return term(`NOT ${expect(value, BOOLEAN, "NOT").sql}`, BOOLEAN);
 }
 
 /** CASE keeps Spark's order, so that `b <> 0 AND a / b > 1` never divides by zero. */
-export function connect(operator: "AND" | "OR", terms: readonly Term[]): Term {
+export function connect(operator: "AND" | "OR", terms: readonly DuckDBTerm[]): DuckDBTerm {
   if (terms.length === 1) return terms[0]!;
   const sides = terms.map((side) => expect(side, BOOLEAN, operator).sql);
   const decisive = operator === "OR";
@@ -44,13 +44,16 @@ export function connect(operator: "AND" | "OR", terms: readonly Term[]): Term {
   return term(`CASE ${steps.join(" ")} ELSE ${sides.join(` ${operator} `)} END`, BOOLEAN);
 }
 
-export function choose(branches: readonly (readonly [when: Term, then: Term])[], otherwise: Term): Term {
+export function choose(
+  branches: readonly (readonly [when: DuckDBTerm, then: DuckDBTerm])[],
+  otherwise: DuckDBTerm,
+): DuckDBTerm {
   const [last, ...results] = unify([otherwise, ...branches.map(([, result]) => result)]);
   const steps = branches.map(([when], i) => `WHEN ${expect(when, BOOLEAN, "WHEN").sql} THEN ${results[i]!.sql}`);
   return term(`CASE ${steps.join(" ")} ELSE ${last!.sql} END`, last!.type);
 }
 
-export function like(value: Term, pattern: Term, escape: string): Term {
+export function like(value: DuckDBTerm, pattern: DuckDBTerm, escape: string): DuckDBTerm {
   if (pattern.type.kind !== "string" || pattern.constant === undefined) unsupported("LIKE without a literal pattern");
   const characters = [...pattern.constant];
   let expression = "";
@@ -66,12 +69,12 @@ export function like(value: Term, pattern: Term, escape: string): Term {
   return term(`regexp_full_match(${expect(value, STRING, "LIKE").sql}, ${textLiteral(expression)}, 's')`, BOOLEAN);
 }
 
-export function numeric(value: Term, owner: string): Term {
+export function numeric(value: DuckDBTerm, owner: string): DuckDBTerm {
   return isNumeric(value.type) ? value : unsupported(`${owner} on ${formatType(value.type)}`);
 }
 
 /** `+`, `-`, `*`, `/`, `%` and `DIV`. Overflow and division by zero fail, as in Spark's ANSI mode. */
-export function arithmetic(operator: string, left: Term, right: Term): Term {
+export function arithmetic(operator: string, left: DuckDBTerm, right: DuckDBTerm): DuckDBTerm {
   const types = [left, right].map((side) => numeric(side, operator).type);
   if (operator === "DIV") {
     const [a, b] = [expect(left, LONG, operator).sql, expect(right, LONG, operator).sql];
@@ -79,7 +82,7 @@ export function arithmetic(operator: string, left: Term, right: Term): Term {
   }
   if (!types.some(isFloating) && !types.every(isInteger)) return decimalArithmetic(operator, left, right);
   const sides = operator === "/" ? [left, right].map((side) => convert(side, DOUBLE)) : unify([left, right]);
-  const [{ sql: a, type }, { sql: b }] = sides as [Term, Term];
+  const [{ sql: a, type }, { sql: b }] = sides as [DuckDBTerm, DuckDBTerm];
   if (operator === "/") return term(dividing(a, b, `${a} / ${b}`), type);
   if (operator !== "%") return term(`${a} ${operator} ${b}`, type);
   // The least integer's remainder by -1 would overflow in its own type.
@@ -91,15 +94,16 @@ function dividing(dividend: string, divisor: string, result: string): string {
   return `CASE WHEN ${dividend} IS NULL THEN NULL WHEN ${divisor} = 0 THEN ${failure} ELSE ${result} END`;
 }
 
-function decimalArithmetic(operator: string, left: Term, right: Term): Term {
+function decimalArithmetic(operator: string, left: DuckDBTerm, right: DuckDBTerm): DuckDBTerm {
   const [x, y] = [operandType(left), operandType(right)];
   const [wholeX, wholeY] = [x.precision - x.scale, y.precision - y.scale];
   const scale = Math.max(x.scale, y.scale);
-  const wide = ({ sql }: Term, digits: number): string => cast(sql, { kind: "decimal", precision: 38, scale: digits });
+  const wide = ({ sql }: DuckDBTerm, digits: number): string =>
+    cast(sql, { kind: "decimal", precision: 38, scale: digits });
   // DuckDB divides decimals in floating point, so that is done in whole units.
-  const units = (side: Term, digits: number): string =>
+  const units = (side: DuckDBTerm, digits: number): string =>
     `CAST(replace(${cast(wide(side, digits), STRING)}, '.', '') AS HUGEINT)`;
-  const fromUnits = (sql: string, type: Decimal): Term => {
+  const fromUnits = (sql: string, type: Decimal): DuckDBTerm => {
     const unit = `CAST('${formatScaled(1n, type.scale)}' AS DECIMAL(38,${type.scale}))`;
     return term(dividing(left.sql, right.sql, `CAST(${sql} AS DECIMAL(38,0)) * ${unit}`), type);
   };
@@ -126,7 +130,7 @@ function decimalArithmetic(operator: string, left: Term, right: Term): Term {
 }
 
 /** Beside a decimal, a literal whole number counts only its own digits. */
-function operandType({ type, constant }: Term): Decimal {
+function operandType({ type, constant }: DuckDBTerm): Decimal {
   const isShort = constant !== undefined && type.kind !== "byte";
   return isShort ? { kind: "decimal", precision: constant.replace("-", "").length, scale: 0 } : decimalOf(type);
 }

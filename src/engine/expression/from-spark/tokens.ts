@@ -1,7 +1,7 @@
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { LONE_SURROGATE } from "../../../model/values/from-javascript.js";
 
-export interface Token {
+export interface SparkToken {
   readonly kind: "word" | "name" | "string" | "number" | "symbol";
   /** A name in backticks and a string come decoded. */
   readonly text: string;
@@ -23,9 +23,9 @@ const TOKEN = new RegExp(
 );
 
 /** Splits Spark's SQL. */
-export function tokenize(text: string): Token[] {
+export function tokenize(text: string): SparkToken[] {
   if (text.length > MAX_EXPRESSION_LENGTH) unsupported(`more than ${MAX_EXPRESSION_LENGTH} characters`);
-  return Array.from(text.matchAll(TOKEN)).flatMap((match): Token[] => {
+  return Array.from(text.matchAll(TOKEN)).flatMap((match): SparkToken[] => {
     const { raw, string, name, number, word, symbol } = match.groups!;
     if (symbol === "'" || symbol === '"' || symbol === "`") throw new InputError(`A ${symbol} is never closed.`);
     // Versions of Spark disagree on whether 'it''s' has a quote in it.

@@ -11,7 +11,7 @@ export type LineEnd = "\n" | "\r\n" | "\r";
 export type Division = Pick<Header, "delimiter" | "spaced" | "names">;
 
 /** Whole rows. */
-export interface Block {
+export interface CsvBlock {
   readonly bytes: Buffer;
   readonly ends: ReadonlySet<LineEnd>;
   /** The offsets, outside quotes, of carriage returns and of the spaces that belong to delimiters. */
@@ -30,7 +30,7 @@ export function firstBlock(
   division: Division,
 
   isLast: boolean,
-): Block | { at: number; problem: string } {
+): CsvBlock | { at: number; problem: string } {
   const ends = new Set<LineEnd>();
   const irregular: number[] = [];
   const { spaced, names } = division;

@@ -3,7 +3,7 @@ import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { DATE_TESTS, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
-import type { Origin, InferredType } from "../infer/inferred-type.js";
+import type { ColumnOrigin, InferredType } from "../infer/inferred-type.js";
 import {
   numberPattern,
   readInOrder,
@@ -114,7 +114,7 @@ export async function shapesOf(
   session: Session,
   cells: Cells,
   width: number,
-  reader: Origin["reader"],
+  reader: ColumnOrigin["reader"],
 ): Promise<InferredType[]> {
   const { decimal, dateFormat } = cells.options;
   const all = Array.from({ length: width }, (_, id) => id);

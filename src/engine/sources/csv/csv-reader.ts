@@ -11,7 +11,7 @@ import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
 import { checkIsHeader, columnNames } from "./names.js";
 import { isUsed, readCsv } from "./read-sql.js";
-import { isSmall, wrongEncoding, type LocalFile } from "../file/file-bytes.js";
+import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
 import type { InferredType } from "../infer/inferred-type.js";
@@ -22,20 +22,20 @@ import { fromCells } from "../text/text-values.js";
 
 /** A CSV or TSV file. DuckDB only divides it into cells, strictly; all of them are text. */
 export class CsvReader implements FileReader {
-  readonly #given: LocalFile;
+  readonly #given: InputFile;
   readonly #options: ReadOptions;
   #file: CsvFile | undefined;
   #header: Header | undefined;
   #skipsBlanks: boolean | undefined;
 
-  constructor(file: LocalFile, options: ReadOptions) {
+  constructor(file: InputFile, options: ReadOptions) {
     if (file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
     this.#given = file;
     this.#options = options;
   }
 
   /** It may become a copy when it is first read. */
-  get file(): LocalFile {
+  get file(): InputFile {
     return this.#file ?? this.#given;
   }
 

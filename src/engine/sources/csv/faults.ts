@@ -1,7 +1,7 @@
 import { quoted } from "../../../util/errors.js";
 import type { Header } from "./header.js";
 import { MAX_ROW_MIB, OPEN_QUOTE } from "./blocks.js";
-import { wrongEncoding, type LocalFile } from "../file/file-bytes.js";
+import { wrongEncoding, type InputFile } from "../file/file-bytes.js";
 import { optionName } from "../file/file-options.js";
 import { lineNumber } from "../file/file-reader.js";
 
@@ -13,7 +13,7 @@ const FAULT =
   /^CSV Error on Line: (\d+)\n(?:Original Line: [\r\n]*(.*)\n)?(Expected Number of Columns: (\d+) Found: (\d+)|Invalid unicode|Value with unterminated quote|Maximum line size)/s;
 
 /** DuckDB's complaint about a CSV file in the user's terms, or undefined if it is of no known kind. */
-export async function csvFault(message: string, file: LocalFile, header: Header): Promise<string | undefined> {
+export async function csvFault(message: string, file: InputFile, header: Header): Promise<string | undefined> {
   if (message.startsWith("The CSV Parser state machine reached an invalid state"))
     return `${file.name} is not valid CSV: it has a stray quote.`;
   const options = message.lastIndexOf(`\n  file = ${file.path}\n`);

@@ -1,5 +1,5 @@
 import type { Schema } from "../../../model/types/types.js";
-import type { LocalFile } from "../file/file-bytes.js";
+import type { InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 
 /** Where a CSV file's rows start, and how they are divided. */
@@ -20,7 +20,7 @@ export interface Header {
 }
 
 /** Tries each delimiter on the first rows. The table's names, where there is a table, count for most. */
-export function findHeader(file: LocalFile, { delimiter: given, header }: ReadOptions, schema: Schema): Header {
+export function findHeader(file: InputFile, { delimiter: given, header }: ReadOptions, schema: Schema): Header {
   const usual = file.format === "tsv" ? "\t" : ",";
   const start = file.head.split(LINE_BREAK, SAMPLE_ROWS).join("\n");
   const delimiters = given
@@ -81,7 +81,7 @@ const linesOf = (rows: readonly Row[]): number =>
 const filled = (row: Row): number => row.filter((cell) => cell.trim() !== "").length;
 
 /** The first rows, blank ones too, divided as DuckDB would divide them. A row that the head cuts short is left out. */
-function firstRows({ head, isWhole }: LocalFile, delimiter: string): Row[] {
+function firstRows({ head, isWhole }: InputFile, delimiter: string): Row[] {
   const cellEnd = new RegExp(`[\\r\\n\\u{${delimiter.codePointAt(0)!.toString(16)}}]`, "gu");
   const rows: Row[] = [];
   let cells: string[] = [];

@@ -1,13 +1,13 @@
 import { InputError } from "../../../util/errors.js";
-import { CR, firstBlock, LF, type Block, type Division, type LineEnd } from "./blocks.js";
-import { bytesOf, failingAsRead, type LocalFile } from "../file/file-bytes.js";
+import { CR, firstBlock, LF, type CsvBlock, type Division, type LineEnd } from "./blocks.js";
+import { bytesOf, failingAsRead, type InputFile } from "../file/file-bytes.js";
 
 // DuckDB's reader of CSV expects one kind of line end, and by default takes the first line break in the file for it,
 // even one inside quotes. If that is the wrong kind, or a row is longer than its buffer, it can give too few rows and
 // no error. So one pass over the bytes, which follows the quotes as DuckDB does, comes before any query.
 
 /** A CSV file whose rows all end in the same way. */
-export interface CsvFile extends LocalFile {
+export interface CsvFile extends InputFile {
   readonly lineEnd: LineEnd;
   /** A cell has lines in it that look like rows, so a thread that starts in the middle of the file could be misled. */
   readonly hasRowsInCell: boolean;
@@ -17,7 +17,7 @@ export interface CsvFile extends LocalFile {
  * The file itself or, if it mixes kinds of line end or has a space after each delimiter, a copy that does not. What is
  * inside quotes stays as it is.
  */
-export function regularCsv(file: LocalFile, division: Division): Promise<CsvFile> {
+export function regularCsv(file: InputFile, division: Division): Promise<CsvFile> {
   return failingAsRead(file.name, file.scratch, async () => {
     const ends = new Set<LineEnd>();
     let hasRowsInCell = false;
@@ -30,7 +30,7 @@ export function regularCsv(file: LocalFile, division: Division): Promise<CsvFile
   });
 }
 
-async function* regularBytes(file: LocalFile, division: Division): AsyncGenerator<Uint8Array> {
+async function* regularBytes(file: InputFile, division: Division): AsyncGenerator<Uint8Array> {
   for await (const { bytes, irregular } of blocksOf(file, division)) {
     const result = Buffer.allocUnsafe(bytes.length);
     let [length, next] = [0, 0];
@@ -45,10 +45,10 @@ async function* regularBytes(file: LocalFile, division: Division): AsyncGenerato
   }
 }
 
-async function* blocksOf(file: LocalFile, division: Division): AsyncGenerator<Block> {
+async function* blocksOf(file: InputFile, division: Division): AsyncGenerator<CsvBlock> {
   let offset = 0;
   let rest: Buffer = Buffer.alloc(0);
-  const next = async (bytes: Buffer, isLast: boolean): Promise<Block> => {
+  const next = async (bytes: Buffer, isLast: boolean): Promise<CsvBlock> => {
     const block = firstBlock(bytes, division, isLast);
     if ("problem" in block)
       throw new InputError(`Line ${await lineAt(file, offset + block.at)} of ${file.name} ${block.problem}.`);
@@ -64,7 +64,7 @@ async function* blocksOf(file: LocalFile, division: Division): AsyncGenerator<Bl
 }
 
 /** The number of the line that starts at this offset. */
-async function lineAt(file: LocalFile, offset: number): Promise<number> {
+async function lineAt(file: InputFile, offset: number): Promise<number> {
   let [line, position, previous] = [1, 0, 0];
   for await (const chunk of bytesOf(file) as AsyncIterable<Buffer>) {
     for (const byte of chunk) {

@@ -3,7 +3,7 @@ import { unknownColumn } from "../../../model/types/schema.js";
 import type { Schema } from "../../../model/types/types.js";
 import { matchField } from "../../sql/conform.js";
 import type { Header } from "./header.js";
-import type { LocalFile } from "../file/file-bytes.js";
+import type { InputFile } from "../file/file-bytes.js";
 import type { InferredType } from "../infer/inferred-type.js";
 import { familyOf, type Family } from "../infer/kinds.js";
 
@@ -12,7 +12,7 @@ import { familyOf, type Family } from "../infer/kinds.js";
 const NO_HEADER = "If the file has no header, set the option header to false (--no-header).";
 
 /** The name of each cell of a row. The schema is empty while the types of a new table are being inferred. */
-export function columnNames(file: LocalFile, { names, hasNames }: Header, schema: Schema): readonly string[] {
+export function columnNames(file: InputFile, { names, hasNames }: Header, schema: Schema): readonly string[] {
   if (hasNames) {
     const isStrange = schema.length > 0 && names.some(looksLike) && !names.some((name) => matchField(schema, name));
     if (!isStrange) return names;
@@ -27,7 +27,7 @@ export function columnNames(file: LocalFile, { names, hasNames }: Header, schema
 }
 
 /** Throws if the names could as well be a row: wherever a column is not text, its name looks like one of its values. */
-export function checkIsHeader(file: LocalFile, { lines }: Header, columns: NonNullable<InferredType["members"]>): void {
+export function checkIsHeader(file: InputFile, { lines }: Header, columns: NonNullable<InferredType["members"]>): void {
   const typed = columns.flatMap(([name, { kinds, digits }]) => {
     const families = new Set(kinds.map(familyOf));
     // A column with no values says nothing against its name being one.

@@ -10,7 +10,7 @@ import { checkLocalFile } from "../../../storage/location.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
 
 /** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */
-export interface LocalFile {
+export interface InputFile {
   /** What the caller knows it as. */
   readonly name: string;
   readonly path: string;
@@ -38,9 +38,9 @@ const HEAD_BYTES = 2 ** 18;
 /** A CSV file's head holds its header, however wide, and some rows: this many lines, unless they are very long. */
 const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
 
-export const isSmall = ({ head }: LocalFile): boolean => head.length < HEAD_BYTES / 4;
+export const isSmall = ({ head }: InputFile): boolean => head.length < HEAD_BYTES / 4;
 
-export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<LocalFile> {
+export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<InputFile> {
   const name = typeof input === "string" ? input : input === process.stdin ? "standard input" : "the stream";
   checkLocalFile(name);
   const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {
@@ -49,7 +49,7 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
     return { path, gzipped: false };
   };
   const copier = { signal: scratch.signal, copy };
-  const open = async (): Promise<LocalFile> => {
+  const open = async (): Promise<InputFile> => {
     const stats = typeof input === "string" ? await stat(input) : undefined;
     if (stats?.isDirectory()) throw new InputError(`${name} is a folder. Name the files in it.`);
     let format = options.fileFormat ?? formatOf(name);
@@ -103,7 +103,7 @@ export async function failingAsRead<T>(
   }
 }
 
-type Stored = Pick<LocalFile, "path" | "gzipped">;
+type Stored = Pick<InputFile, "path" | "gzipped">;
 
 function formatOf(name: string): FileFormat {
   const extension = /\.(\w+)$/.exec(name.toLowerCase().replace(/\.gz$/, ""))?.[1];

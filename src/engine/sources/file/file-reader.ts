@@ -3,12 +3,12 @@ import type { Schema } from "../../../model/types/types.js";
 import type { Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
-import { bytesOf, type LocalFile } from "./file-bytes.js";
+import { bytesOf, type InputFile } from "./file-bytes.js";
 import type { InferredType } from "../infer/inferred-type.js";
 
 /** One file, in one of the formats. */
 export interface FileReader {
-  readonly file: LocalFile;
+  readonly file: InputFile;
   /** What all its rows hold, for a new table. */
   shape(session: Session): Promise<InferredType>;
   relation(session: Session, schema: Schema): Promise<Relation>;
@@ -25,13 +25,13 @@ export interface FileReader {
 export const FINGERPRINT = `${HIDDEN}fingerprint`;
 
 /** A relation's `place`, which `FileSource` turns into words. */
-export function placeByFingerprint({ path }: LocalFile): string {
+export function placeByFingerprint({ path }: InputFile): string {
   return `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
 }
 
 /** The number of the nth line that counts, after those skipped. */
 export async function lineNumber(
-  file: LocalFile,
+  file: InputFile,
   skipped: number,
   nth: number,
   counts: (line: string) => boolean,

@@ -6,7 +6,7 @@ import { formatValue, parseValue } from "../../../model/values/value-text.js";
 import { complain, conformValue, matchField, noValue, type Relation, type Whereabouts } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { cast, literal, sqlNames, textLiteral } from "../../sql/sql-text.js";
-import type { LocalFile } from "./file-bytes.js";
+import type { InputFile } from "./file-bytes.js";
 import type { FileInput } from "./file-options.js";
 import type { FileReader } from "./file-reader.js";
 import { folderColumns, folderDatum, folderKeys, folderMisfit, folderValue, type FolderKey } from "./folder-keys.js";
@@ -38,7 +38,7 @@ class FolderReader implements FileReader {
     this.reword = reader.reword?.bind(reader);
   }
 
-  get file(): LocalFile {
+  get file(): InputFile {
     return this.#reader.file;
   }
 

@@ -10,17 +10,17 @@ import { columnName, exactColumns, exactScan, type ScanRequest } from "../../par
 import { deliveredType, toDelivered, typeOf } from "../../parquet/loaded-values.js";
 import { withTextAsBytes, withTextRetry } from "../../parquet/text-retry.js";
 import { HIDDEN, sqlNames, textLiteral } from "../../sql/sql-text.js";
-import type { LocalFile } from "./file-bytes.js";
+import type { InputFile } from "./file-bytes.js";
 import type { FileReader } from "./file-reader.js";
 import type { InferredType } from "../infer/inferred-type.js";
 
 const ROW = "file_row_number + 1";
 
 export class ParquetReader implements FileReader {
-  readonly file: LocalFile;
+  readonly file: InputFile;
   #opened: Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> | undefined;
 
-  constructor(file: LocalFile) {
+  constructor(file: InputFile) {
     this.file = file;
   }
 
@@ -55,9 +55,9 @@ export class ParquetReader implements FileReader {
 
   async #open(session: Session): Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> {
     const { name, path } = this.file;
-    const damaged = (reason: string, options: ErrorOptions) =>
+    const corrupt = (reason: string, options: ErrorOptions) =>
       new InputError(`Cannot read ${name}: ${reason}.`, options);
-    const file = await openFile({ location: name, path }, session.signal, damaged);
+    const file = await openFile({ location: name, path }, session.signal, corrupt);
     if (file.columns.length === 0) throw new InputError(`There are no columns in ${name}.`);
     const request = { files: [file], used: file.columns.map((_, index) => index) };
     return { request, columns: await exactColumns(session, request) };

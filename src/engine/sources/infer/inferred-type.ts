@@ -14,7 +14,7 @@ export interface InferredType {
   readonly members?: readonly (readonly [name: string, shape: InferredType])[];
   readonly element?: InferredType;
   /** Where the values can be read again, in each file that has them as text. */
-  readonly origins?: readonly Origin[];
+  readonly origins?: readonly ColumnOrigin[];
   /** Sentences for the user about what a file has that is no part of its rows. */
   readonly notes?: readonly string[];
 }
@@ -72,7 +72,7 @@ export function typeOf(shape: InferredType): Type {
 // One value such as "Total" or "n/a" makes a whole column of numbers text. No value changes, but the user should know.
 
 /** Where one file has the values of a column. */
-export interface Origin {
+export interface ColumnOrigin {
   /** The file's `FileReader`. */
   readonly reader: {
     readonly file: { readonly name: string; readonly format: string };

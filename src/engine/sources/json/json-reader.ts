@@ -3,7 +3,7 @@ import type { Schema } from "../../../model/types/types.js";
 import { complain, type Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { pathList, sqlNames } from "../../sql/sql-text.js";
-import { isSmall, wrongEncoding, type LocalFile } from "../file/file-bytes.js";
+import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
 import { membersOf } from "../text/json-members.js";
@@ -15,11 +15,11 @@ import { fromMembers } from "../text/text-values.js";
 
 /** A file of JSON objects: in an array, or one after another. DuckDB only divides it into the objects' texts. */
 export class JsonReader implements FileReader {
-  readonly file: LocalFile;
+  readonly file: InputFile;
   readonly #options: ReadOptions;
   readonly #layout: "array" | "newline_delimited" | "unstructured";
 
-  constructor(file: LocalFile, options: ReadOptions) {
+  constructor(file: InputFile, options: ReadOptions) {
     this.file = file;
     this.#options = options;
     this.#layout = file.format === "jsonl" ? "newline_delimited" : /^\s*\[/.test(file.head) ? "array" : "unstructured";

@@ -3,7 +3,7 @@ import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
 import { FINGERPRINT } from "../file/file-reader.js";
 import { DATE_TESTS, familyOf, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
-import { typeOf, type Origin, type InferredType } from "../infer/inferred-type.js";
+import { typeOf, type ColumnOrigin, type InferredType } from "../infer/inferred-type.js";
 import { numberPattern, readInOrder, standardDate } from "./text-format.js";
 import { sampleOf, profileColumns, tested, type ColumnProbe, type Values } from "../infer/profile-columns.js";
 
@@ -40,7 +40,7 @@ export async function textCauses(session: Session, shape: InferredType): Promise
 
 interface Column {
   readonly path: string;
-  readonly origins: readonly Origin[];
+  readonly origins: readonly ColumnOrigin[];
 }
 
 function* textColumns(shape: InferredType, path: string): Generator<Column> {

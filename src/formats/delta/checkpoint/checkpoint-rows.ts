@@ -23,15 +23,15 @@ export async function* readParquetActions(
   if (file.size !== (recordedSize ?? file.size)) {
     throw new UnreadableLogError(location, `it has ${file.size} bytes, but its checkpoint records ${recordedSize}`);
   }
-  const sifted = skipping && (await skipAdds(log, location, file, skipping));
-  for (const batch of sifted ?? []) {
+  const kept = skipping && (await skipAdds(log, location, file, skipping));
+  for (const batch of kept ?? []) {
     yield batch;
     await nextTurn();
   }
   for (const group of file.groups) {
     for (const column of file.columns) {
       const kind = kinds.find((name) => name === column.element.name);
-      if (!kind || (sifted && kind === "add") || isAllNull(group, kind)) continue;
+      if (!kind || (kept && kind === "add") || isAllNull(group, kind)) continue;
       for await (const records of readRecords(file, group, column)) {
         yield records.map((record) => toAction(kind, record, log.root, location)!);
       }

@@ -47,7 +47,7 @@ export async function skipAdds(
   const condition = mayMatchSql(skipping.predicate, skipping.metadata);
   if (condition === undefined) return undefined;
 
-  async function sift(session: Session): Promise<Action[][] | undefined> {
+  async function skip(session: Session): Promise<Action[][] | undefined> {
     const [opened] = await openFiles(session, log.store as DataStore, [{ location }]);
     await opened!.sparse?.fill([column], opened!.sparse.groups);
     const from = readParquet([opened!.path]);
@@ -76,7 +76,7 @@ export async function skipAdds(
     return batches;
   }
 
-  return withSession(undefined, sift).catch((error: unknown) => {
+  return withSession(undefined, skip).catch((error: unknown) => {
     // The decoder says what is wrong with the file, in a way that lets other files of the log stand in.
     if (error instanceof CorruptTableError || error instanceof InputError || engineErrorOf(error)) return undefined;
     throw error;

@@ -10,14 +10,14 @@ import { FileStatistics } from "../files/statistics.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 /** A field of a checkpoint: its Parquet schema, depth first, and how a value of it is handed to the writer. */
-export interface Column {
+export interface CheckpointColumn {
   readonly name: string;
   readonly elements: readonly SchemaElement[];
   readonly encode: (value: unknown) => unknown;
 }
 
 /** Every field is optional, as in Spark's checkpoints. The values of `add` and `remove` are `FileAction`s. */
-export function checkpointColumns(metadata: Metadata): Column[] {
+export function checkpointColumns(metadata: Metadata): CheckpointColumn[] {
   const protocol = [int("minReaderVersion"), int("minWriterVersion"), list("readerFeatures"), list("writerFeatures")];
   const v2 = [
     struct("checkpointMetadata", [long("version"), map("tags")]),
@@ -43,7 +43,7 @@ export function checkpointColumns(metadata: Metadata): Column[] {
   ];
 }
 
-function addColumn(metadata: Metadata): Column {
+function addColumn(metadata: Metadata): CheckpointColumn {
   const { properties } = metadata.configuration;
   const fields = [orElse(long("modificationTime"), 0), map("tags"), text("clusteringProvider")];
   if (setting(properties, "delta.checkpoint.writeStatsAsJson")) fields.push(text("stats"));
@@ -63,7 +63,11 @@ function addColumn(metadata: Metadata): Column {
   );
 }
 
-function fileColumn(name: string, fields: readonly Column[], derive?: (action: FileAction) => object): Column {
+function fileColumn(
+  name: string,
+  fields: readonly CheckpointColumn[],
+  derive?: (action: FileAction) => object,
+): CheckpointColumn {
   const vector = [text("storageType"), text("pathOrInlineDv"), int("offset"), int("sizeInBytes"), long("cardinality")];
   const column = struct(name, [
     text("path"),
@@ -79,9 +83,9 @@ function fileColumn(name: string, fields: readonly Column[], derive?: (action: F
 }
 
 /** `stats_parsed`, whose value is a `FileStatistics`. */
-function typedStatistics(metadata: Metadata): Column[] {
+function typedStatistics(metadata: Metadata): CheckpointColumn[] {
   const indexed = indexedColumns(metadata);
-  const mirror = (fields: Schema, leaf: (field: Field) => Column[]): Column[] =>
+  const mirror = (fields: Schema, leaf: (field: Field) => CheckpointColumn[]): CheckpointColumn[] =>
     fields.flatMap((field) => {
       if (field.type.kind === "struct") return nonEmpty(field.physicalName, mirror(field.type.fields, leaf), true);
       return indexed.has(field.id) ? leaf(field) : [];
@@ -102,28 +106,32 @@ function typedStatistics(metadata: Metadata): Column[] {
   return nonEmpty("stats_parsed", sections, true);
 }
 
-function from<T>(column: Column, get: (source: T) => unknown): Column {
+function from<T>(column: CheckpointColumn, get: (source: T) => unknown): CheckpointColumn {
   return { ...column, encode: (source) => column.encode(get(source as T)) };
 }
 
-function orElse(column: Column, fallback: unknown): Column {
+function orElse(column: CheckpointColumn, fallback: unknown): CheckpointColumn {
   return from(column, (value) => value ?? fallback);
 }
 
 /** Parquet has no empty groups. */
-function nonEmpty(name: string, fields: readonly Column[], shared = false): Column[] {
+function nonEmpty(name: string, fields: readonly CheckpointColumn[], shared = false): CheckpointColumn[] {
   return fields.length === 0 ? [] : [struct(name, fields, shared)];
 }
 
 /** With `shared`, each field is handed the struct's whole value and not one member of it. */
-function struct(name: string, fields: readonly Column[], shared = false): Column {
+function struct(name: string, fields: readonly CheckpointColumn[], shared = false): CheckpointColumn {
   const elements = fields.flatMap((field) => field.elements);
   return column({ name, num_children: fields.length }, elements, (value) =>
     Object.fromEntries(fields.map((field) => [field.name, field.encode(shared ? value : member(value, field.name))])),
   );
 }
 
-function column(element: SchemaElement, children: SchemaElement[] = [], encode = (value: unknown) => value): Column {
+function column(
+  element: SchemaElement,
+  children: SchemaElement[] = [],
+  encode = (value: unknown) => value,
+): CheckpointColumn {
   return {
     name: element.name,
     elements: [{ ...element, repetition_type: "OPTIONAL" }, ...children],
@@ -132,19 +140,20 @@ function column(element: SchemaElement, children: SchemaElement[] = [], encode =
 }
 
 const UTF8 = { type: "BYTE_ARRAY", converted_type: "UTF8" } as const;
-const text = (name: string): Column => column({ name, ...UTF8 });
-const flag = (name: string): Column => column({ name, type: "BOOLEAN" });
-const int = (name: string): Column => column({ name, type: "INT32" });
-const long = (name: string): Column => column({ name, type: "INT64" }, [], (value) => BigInt(value as number));
+const text = (name: string): CheckpointColumn => column({ name, ...UTF8 });
+const flag = (name: string): CheckpointColumn => column({ name, type: "BOOLEAN" });
+const int = (name: string): CheckpointColumn => column({ name, type: "INT32" });
+const long = (name: string): CheckpointColumn =>
+  column({ name, type: "INT64" }, [], (value) => BigInt(value as number));
 
-function list(name: string): Column {
+function list(name: string): CheckpointColumn {
   return column({ name, converted_type: "LIST", num_children: 1 }, [
     { name: "list", repetition_type: "REPEATED", num_children: 1 },
     { name: "element", repetition_type: "OPTIONAL", ...UTF8 },
   ]);
 }
 
-function map(name: string): Column {
+function map(name: string): CheckpointColumn {
   return column({ name, converted_type: "MAP", num_children: 1 }, [
     { name: "key_value", repetition_type: "REPEATED", num_children: 2 },
     { name: "key", repetition_type: "REQUIRED", ...UTF8 },
@@ -165,7 +174,7 @@ const PHYSICAL_TYPES: Partial<Record<PrimitiveType["kind"], Omit<SchemaElement, 
   binary: { type: "BYTE_ARRAY" },
 };
 
-function typed(name: string, type: PrimitiveType): Column {
+function typed(name: string, type: PrimitiveType): CheckpointColumn {
   if (type.kind === "decimal") {
     const { precision, scale } = type;
     const type_length = decimalByteLength(precision);

@@ -7,7 +7,7 @@ import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 
 /** What does not depend on the head. */
-export interface Parts {
+export interface CommitParts {
   readonly info: object;
   readonly adds: readonly Addition[];
   readonly changeFiles: readonly object[];
@@ -20,7 +20,7 @@ export function commitText(
   base: DeltaSnapshot,
   head: DeltaSnapshot,
   change: Change,
-  parts: Parts,
+  parts: CommitParts,
   now: number,
 ): string {
   const { metadata, original } = base;

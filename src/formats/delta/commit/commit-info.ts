@@ -24,7 +24,7 @@ interface Description {
 export function commitInfoOf(change: Change, base: DeltaSnapshot): Record<string, unknown> {
   const [before, after] = [base.original.metadata, base.metadata];
   const { name, parameters, metrics = {} } = describe(change, before, after);
-  const movesRows = change.removed.length + change.masked.length > 0 && change.added.length > 0;
+  const movesRows = change.removed.length + change.withDeletes.length > 0 && change.added.length > 0;
   const preserved = !movesRows || [...base.earlier, base].every(({ configuration }) => configuration.layout.lineage);
   return {
     operation: name,
@@ -38,18 +38,18 @@ export function commitInfoOf(change: Change, base: DeltaSnapshot): Record<string
 }
 
 function describe(change: Change, before: Metadata, after: Metadata): Description {
-  const { rows, added, removed, masked, filter } = change;
+  const { rows, added, removed, withDeletes, filter } = change;
   const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
   const written = sum(added.map((file) => file.rows));
   const bytes = sum(added.map((file) => file.size));
   const partitionBy = JSON.stringify(after.metaData.partitionColumns);
   const predicate = JSON.stringify(filter === undefined ? [] : [filter]);
-  const replaced = masked.filter(({ file }) => file.deletes.length > 0).length;
+  const replaced = withDeletes.filter(({ file }) => file.deletes.length > 0).length;
   const removal = {
     numRemovedFiles: removed.length,
     numRemovedBytes: sum(removed.map((file) => file.size)),
     numAddedChangeFiles: change.changeFiles.length,
-    numDeletionVectorsAdded: masked.length,
+    numDeletionVectorsAdded: withDeletes.length,
     numDeletionVectorsRemoved: replaced + removed.filter((file) => file.deletes.length > 0).length,
     numDeletionVectorsUpdated: replaced,
   };
@@ -92,7 +92,7 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
           numTargetBytesAdded: bytes,
           numTargetBytesRemoved: removal.numRemovedBytes,
           numTargetChangeFilesAdded: removal.numAddedChangeFiles,
-          numTargetDeletionVectorsAdded: masked.length,
+          numTargetDeletionVectorsAdded: withDeletes.length,
           numTargetDeletionVectorsRemoved: removal.numDeletionVectorsRemoved,
           numTargetDeletionVectorsUpdated: replaced,
         },

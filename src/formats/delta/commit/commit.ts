@@ -6,7 +6,7 @@ import type { Attempt, PreparedCommit } from "../../format.js";
 import { confirm, publish } from "../../publish.js";
 import { fingerprintOf, checkFingerprint, probeFrom, type LogProbe } from "../log/fingerprint.js";
 import { commitInfoOf } from "./commit-info.js";
-import { commitText, type Parts } from "./commit-actions.js";
+import { commitText, type CommitParts } from "./commit-actions.js";
 import { assertWritable, isActive } from "../config/features.js";
 import { additionsOf, newFileRecord } from "./file-actions.js";
 import { loadVersion } from "../snapshot/load.js";
@@ -33,11 +33,11 @@ export async function prepareCommit(
   heads: Heads,
 ): Promise<PreparedCommit> {
   const { log, metadata } = base;
-  assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.masked.length > 0);
+  assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.withDeletes.length > 0);
   assertSwitchesHold(base, change);
-  const masks = change.masked.map(({ hidden }) => hidden);
+  const masks = change.withDeletes.map(({ allDeleted }) => allDeleted);
   const stored = masks.length > 0 ? await vectorFile(log.root, environment.uuid(), masks) : undefined;
-  const parts: Parts = {
+  const parts: CommitParts = {
     info: commitInfoOf(change, base),
     adds: additionsOf(
       base,
@@ -114,15 +114,15 @@ export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promis
 }
 
 /** A commit is read by the properties that it ends with, so its earlier statements must have been written for those. */
-function assertSwitchesHold(base: DeltaSnapshot, { operation, removed, masked, changeFiles }: Change): void {
+function assertSwitchesHold(base: DeltaSnapshot, { operation, removed, withDeletes, changeFiles }: Change): void {
   if (base.version < 0 || operation === "restore") return;
   const feeds = ({ metadata }: DeltaSnapshot): boolean => isActive(metadata, "changeDataFeed");
   // Readers take a commit that has change files by those alone.
-  const isFed = changeFiles.length > 0 || (feeds(base) && removed.length + masked.length > 0);
+  const isFed = changeFiles.length > 0 || (feeds(base) && removed.length + withDeletes.length > 0);
   if (isFed && ![...base.earlier, base].every(feeds)) {
     throw new UnsupportedError("Set delta.enableChangeDataFeed in a commit of its own, apart from changes to rows.");
   }
-  if (masked.length > 0 && !isActive(base.metadata, "deletionVectors")) {
+  if (withDeletes.length > 0 && !isActive(base.metadata, "deletionVectors")) {
     throw new UnsupportedError("Turn delta.enableDeletionVectors off in a commit of its own, after changing rows.");
   }
 }

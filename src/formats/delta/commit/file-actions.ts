@@ -2,7 +2,7 @@ import type { Change } from "../../../model/table/change.js";
 import type { DataFile, NewFile } from "../../../model/table/data-file.js";
 import { fieldsById, walkFields } from "../../../model/types/schema.js";
 import { formatType, isPrimitive } from "../../../model/types/types.js";
-import { encodePath, type FileRecord, type VectorDescriptor } from "../log/actions.js";
+import { encodePath, type FileActionRecord, type VectorDescriptor } from "../log/actions.js";
 import type { DeltaFile } from "../snapshot/data-file.js";
 import { formatPartition } from "../files/partition-values.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
@@ -11,7 +11,7 @@ import type { Metadata } from "../config/table-configuration.js";
 
 /** An `add` action that may still lack its row ids. */
 export interface Addition {
-  readonly record: FileRecord;
+  readonly record: FileActionRecord;
   readonly rows: number;
 }
 
@@ -20,10 +20,10 @@ export function additionsOf(
   base: DeltaSnapshot,
   change: Change,
   vectors: readonly VectorDescriptor[],
-  lastRecords: ReadonlyMap<string, FileRecord>,
+  lastRecords: ReadonlyMap<string, FileActionRecord>,
   now: number,
 ): Addition[] {
-  const masked = change.masked.map(({ file }, index) => {
+  const withDeletes = change.withDeletes.map(({ file }, index) => {
     const record = addedAgain(file, now);
     // The count of a file's rows comes from its statistics, and no file is masked without it.
     return {
@@ -44,21 +44,24 @@ export function additionsOf(
     const defaultRowCommitVersion = last?.defaultRowCommitVersion ?? record.defaultRowCommitVersion;
     return { record: { ...record, baseRowId, defaultRowCommitVersion }, rows: file.rows ?? 0 };
   });
-  return [...masked, ...restored, ...added];
+  return [...withDeletes, ...restored, ...added];
 }
 
 /** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */
 export function removalsOf(
-  { removed, masked, operation }: Pick<Change, "removed" | "masked" | "operation">,
+  { removed, withDeletes, operation }: Pick<Change, "removed" | "withDeletes" | "operation">,
   now: number,
 ): object[] {
   const dataChange = operation !== "optimize";
   const removal = { dataChange, deletionTimestamp: now, extendedFileMetadata: true };
-  return [...removed, ...masked.map(({ file }) => file)].map((file) => ({ ...carried(recordOf(file)), ...removal }));
+  return [...removed, ...withDeletes.map(({ file }) => file)].map((file) => ({
+    ...carried(recordOf(file)),
+    ...removal,
+  }));
 }
 
 /** What `add` and `cdc` share. */
-export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): FileRecord {
+export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): FileActionRecord {
   // The values are in the types that the columns had when the file was written.
   const columns = partitionColumns.map((column, index) => ({ ...column, type: file.spec.fields[index]!.type }));
   return {
@@ -68,9 +71,9 @@ export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): Fi
   };
 }
 
-const recordOf = (file: DataFile): FileRecord => (file as DeltaFile).action.record;
+const recordOf = (file: DataFile): FileActionRecord => (file as DeltaFile).action.record;
 
-function addedAgain(file: DataFile, now: number): FileRecord {
+function addedAgain(file: DataFile, now: number): FileActionRecord {
   const record = recordOf(file);
   return {
     ...carried(record),
@@ -80,7 +83,7 @@ function addedAgain(file: DataFile, now: number): FileRecord {
   };
 }
 
-function carried(record: FileRecord): FileRecord {
+function carried(record: FileActionRecord): FileActionRecord {
   const values = Object.entries(record.partitionValues ?? {});
   return {
     path: record.path,

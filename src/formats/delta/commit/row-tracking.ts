@@ -1,7 +1,7 @@
 import type { Change } from "../../../model/table/change.js";
 import { CorruptTableError, UnsupportedError } from "../../../util/errors.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
-import { isCount, type FileAction, type FileRecord, type RecordOf } from "../log/actions.js";
+import { isCount, type FileAction, type FileActionRecord, type RecordOf } from "../log/actions.js";
 import type { DeltaFile } from "../snapshot/data-file.js";
 import type { Addition } from "./file-actions.js";
 import { replayFiles } from "../snapshot/log-replay.js";
@@ -22,7 +22,7 @@ export function assignRowIds(
   metadata: Metadata,
   head: DeltaSnapshot,
   additions: readonly Addition[],
-): { adds: FileRecord[]; domain?: RecordOf<"domainMetadata"> } {
+): { adds: FileActionRecord[]; domain?: RecordOf<"domainMetadata"> } {
   if (!assignsRowIds(metadata)) return { adds: additions.map(({ record }) => record) };
   const before = highWaterMark(head);
   let mark = before;
@@ -43,7 +43,7 @@ export function assignRowIds(
 export async function lastRecords(
   base: DeltaSnapshot,
   { restored, removed }: Change,
-): Promise<Map<string, FileRecord>> {
+): Promise<Map<string, FileActionRecord>> {
   const { log, version, segment, metadata } = base.original;
   if (!restored || !metadata.features.has("rowTracking")) return new Map();
   const returning = new Set(restored.files.map((file) => file.location));
@@ -71,7 +71,9 @@ function highWaterMark({ header, version }: DeltaSnapshot): number {
 /** A commit may enable row tracking only if every file that it leaves alone has ids. */
 export async function assertRowsHaveIds(metadata: Metadata, head: DeltaSnapshot, change: Change): Promise<void> {
   if (!metadata.configuration.layout.lineage || head.configuration.layout.lineage) return;
-  const replaced = new Set([...change.removed, ...change.masked.map(({ file }) => file)].map((file) => file.location));
+  const replaced = new Set(
+    [...change.removed, ...change.withDeletes.map(({ file }) => file)].map((file) => file.location),
+  );
   for (const file of (await head.files(ALL_ROWS)).files) {
     const { baseRowId, defaultRowCommitVersion } = (file as DeltaFile).action.record;
     if (replaced.has(file.location) || (isCount(baseRowId) && isCount(defaultRowCommitVersion))) continue;

@@ -4,7 +4,7 @@ import { assertReadable, featuresOf } from "./features.js";
 import type { NonFileActions } from "./header.js";
 import { lineageColumns } from "./row-id-columns.js";
 import { parseSchema, type ColumnMapping } from "./schema.js";
-import { isOn, setting, validProperties, type Properties } from "./properties.js";
+import { isOn, setting, validProperties, type DeltaProperties } from "./properties.js";
 import type { Metadata } from "./table-configuration.js";
 
 const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
@@ -27,13 +27,13 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
   const features = featuresOf(protocol);
   const entries = Object.entries(metaData.configuration ?? {});
   const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
-  const damaged = (reason: string) => new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`);
+  const corrupt = (reason: string) => new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`);
   const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
   // No version can be read without these. A wrong value of any other property stops only the work that needs it.
   const needed = [features.has("columnMapping") && "delta.columnMapping.mode", dated && DATED_FROM];
   const valid = validProperties(properties);
   const wrong = entries.find(([key, text]) => needed.includes(key) && text !== null && valid[key] === undefined);
-  if (wrong) throw damaged(`the property ${wrong[0]} cannot be ${quoted(wrong[1]!)}`);
+  if (wrong) throw corrupt(`the property ${wrong[0]} cannot be ${quoted(wrong[1]!)}`);
   const mapping = mappingOf(features, properties);
   const text = metaData.schemaString ?? '{"type":"struct","fields":[]}';
   const { schema, notes } = parseSchema(text, mapping, origin, numbered);
@@ -41,9 +41,9 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
   const partitionColumns = (metaData.partitionColumns ?? []).map((name) => {
     const field = schema.find((column) => column.name.toLowerCase() === name.toLowerCase());
     if (field && isPrimitiveField(field)) return field;
-    throw damaged(`the partition column ${quoted(name)} is no primitive column of the schema`);
+    throw corrupt(`the partition column ${quoted(name)} is no primitive column of the schema`);
   });
-  if (new Set(partitionColumns).size < partitionColumns.length) throw damaged("it names a partition column twice");
+  if (new Set(partitionColumns).size < partitionColumns.length) throw corrupt("it names a partition column twice");
   const fields = partitionColumns.map(({ name, id, type }) => ({
     name,
     sourceId: id,
@@ -71,6 +71,6 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
   };
 }
 
-export function mappingOf(features: ReadonlySet<string>, properties: Properties): ColumnMapping {
+export function mappingOf(features: ReadonlySet<string>, properties: DeltaProperties): ColumnMapping {
   return features.has("columnMapping") ? setting(properties, "delta.columnMapping.mode") : "none";
 }

@@ -2,7 +2,7 @@ import type { Compression, Isolation, WriteSettings } from "../../../model/table
 import { InputError, quoted } from "../../../util/errors.js";
 import type { ColumnMapping } from "./schema.js";
 
-export type Properties = Readonly<Record<string, string>>;
+export type DeltaProperties = Readonly<Record<string, string>>;
 
 interface Property<T> {
   /** Undefined for text that is not valid. */
@@ -100,7 +100,7 @@ const PROPERTIES = {
 
 type Key = keyof typeof PROPERTIES;
 
-export function writeSettingsOf(properties: Properties): WriteSettings {
+export function writeSettingsOf(properties: DeltaProperties): WriteSettings {
   // A commit needs these after its data files are written, which is too late to find that they are wrong.
   for (const key of ["delta.dataSkippingNumIndexedCols", "delta.dataSkippingStringPrefixLength"] as const) {
     setting(properties, key);
@@ -123,7 +123,7 @@ export function writeSettingsOf(properties: Properties): WriteSettings {
 }
 
 /** The property's value, or its default. It throws if the table's text for it is not valid. */
-export function setting<K extends Key>(properties: Properties, key: K): (typeof PROPERTIES)[K]["fallback"] {
+export function setting<K extends Key>(properties: DeltaProperties, key: K): (typeof PROPERTIES)[K]["fallback"] {
   const { parse, expected, fallback } = PROPERTIES[key];
   const text = properties[key];
   if (text === undefined) return fallback;
@@ -132,12 +132,12 @@ export function setting<K extends Key>(properties: Properties, key: K): (typeof 
   return value;
 }
 
-export function isOn(properties: Properties, key: string): boolean {
+export function isOn(properties: DeltaProperties, key: string): boolean {
   return properties[key]?.trim().toLowerCase() === "true";
 }
 
 /** Without those whose text is not valid. */
-export function validProperties(properties: Properties): Properties {
+export function validProperties(properties: DeltaProperties): DeltaProperties {
   const isValid = ([key, text]: [string, string]): boolean =>
     !Object.hasOwn(PROPERTIES, key) || PROPERTIES[key as Key].parse(text.trim()) !== undefined;
   return Object.fromEntries(Object.entries(properties).filter(isValid));
@@ -149,7 +149,7 @@ export function normalizeKey(name: string): string {
 }
 
 /** Checks the known properties that are to be set, and spells their names, and values from a fixed set, as others expect. */
-export function normalizeProperties(properties: Properties): Record<string, string> {
+export function normalizeProperties(properties: DeltaProperties): Record<string, string> {
   const entries = Object.entries(properties).map(([name, text]): [string, string] => {
     const key = normalizeKey(name) as Key;
     if (!Object.hasOwn(PROPERTIES, key)) return [name, text];

@@ -5,7 +5,7 @@ import { CorruptTableError, quoted } from "../../../util/errors.js";
 import { newField } from "../../../model/schema/schema-spec.js";
 import { FIRST_MADE_UP_ID } from "../../../model/types/types.js";
 import { isCount, type FileAction } from "../log/actions.js";
-import { isOn, type Properties } from "./properties.js";
+import { isOn, type DeltaProperties } from "./properties.js";
 
 const ROW_ID_COLUMN = "delta.rowTracking.materializedRowIdColumnName";
 
@@ -14,7 +14,10 @@ const VERSION_COLUMN = "delta.rowTracking.materializedRowCommitVersionColumnName
 const FIRST_LINEAGE_ID = FIRST_MADE_UP_ID + 2 ** 28;
 
 /** The hidden columns of a table that has row tracking enabled. */
-export function lineageColumns(features: ReadonlySet<string>, properties: Properties): Pick<FileLayout, "lineage"> {
+export function lineageColumns(
+  features: ReadonlySet<string>,
+  properties: DeltaProperties,
+): Pick<FileLayout, "lineage"> {
   const { [ROW_ID_COLUMN]: rowId, [VERSION_COLUMN]: version } = properties;
   if (!features.has("rowTracking") || !isOn(properties, "delta.enableRowTracking") || !rowId || !version) return {};
   const column = (name: string, id: number) => ({ ...newField(name, { kind: "long" }), id });
@@ -22,7 +25,7 @@ export function lineageColumns(features: ReadonlySet<string>, properties: Proper
 }
 
 /** The properties that name the hidden columns, if row tracking is enabled. Once given, the names stay. */
-export function lineageNames(properties: Properties, environment: Environment): Properties {
+export function lineageNames(properties: DeltaProperties, environment: Environment): DeltaProperties {
   if (!isOn(properties, "delta.enableRowTracking")) return {};
   return {
     [ROW_ID_COLUMN]: properties[ROW_ID_COLUMN] ?? `_row-id-col-${environment.uuid()}`,

@@ -53,7 +53,7 @@ export function parseSchema(
   origin: string,
   numbered?: Schema,
 ): { schema: Schema; notes: ColumnNotes } {
-  const damaged = (reason: string) => new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`);
+  const corrupt = (reason: string) => new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`);
   const notesInOrder: Record<string, unknown>[] = [];
   let madeUp = FIRST_MADE_UP_ID;
   let userDefinedAround = 0;
@@ -65,7 +65,7 @@ export function parseSchema(
     notes: Record<string, unknown>,
     depth: number,
   ): Field {
-    if (depth > MAX_SCHEMA_DEPTH) throw damaged(`it is nested deeper than the limit of ${MAX_SCHEMA_DEPTH} levels`);
+    if (depth > MAX_SCHEMA_DEPTH) throw corrupt(`it is nested deeper than the limit of ${MAX_SCHEMA_DEPTH} levels`);
     const own = typeof type === "string" && LIMITED_STRING.test(type) ? { ...notes, [LENGTH_LIMIT]: type } : notes;
     const place = notesInOrder.push(own) - 1;
     const doc = typeof notes.comment === "string" ? { doc: notes.comment } : {};
@@ -83,9 +83,9 @@ export function parseSchema(
   }
 
   function parseFields(fields: unknown, depth: number): Field[] {
-    if (!Array.isArray(fields)) throw damaged("a struct has no list of fields");
+    if (!Array.isArray(fields)) throw corrupt("a struct has no list of fields");
     const parsed = fields.map((json: unknown) => {
-      if (!isObject(json) || typeof json.name !== "string") throw damaged("a field has no name");
+      if (!isObject(json) || typeof json.name !== "string") throw corrupt("a field has no name");
       const notes = isObject(json.metadata) ? json.metadata : {};
       const field = parseField(json.name, json.type, json.nullable, notes, depth);
       checkTypeChanges(field.name, notes);
@@ -94,10 +94,10 @@ export function parseSchema(
       const { [MAPPED_ID]: id, [MAPPED_NAME]: physicalName } = notes;
       if (typeof physicalName === "string" && Number.isSafeInteger(id))
         return { ...field, id: id as number, physicalName };
-      throw damaged(`the mapped column ${quoted(field.name)} lacks its id or its physical name`);
+      throw corrupt(`the mapped column ${quoted(field.name)} lacks its id or its physical name`);
     });
     for (const key of ["name", "physicalName"] as const) {
-      if (new Set(parsed.map((field) => field[key])).size < parsed.length) throw damaged("two columns have one name");
+      if (new Set(parsed.map((field) => field[key])).size < parsed.length) throw corrupt("two columns have one name");
     }
     return parsed;
   }
@@ -129,7 +129,7 @@ export function parseSchema(
         return stored;
       }
       default:
-        throw damaged(`the column ${quoted(column)} has no type`);
+        throw corrupt(`the column ${quoted(column)} has no type`);
     }
   }
 
@@ -138,12 +138,12 @@ export function parseSchema(
     // A long in a field's metadata must survive being written again.
     json = /\d{16}/.test(text) ? parseJson(text, origin) : JSON.parse(text);
   } catch {
-    throw damaged("it is not valid JSON");
+    throw corrupt("it is not valid JSON");
   }
   const fields = parseFields(member(json, "fields"), 1);
   const schema = numbered ? withIdsOf(numbered, fields) : mapping === "none" ? assignIds(fields) : fields;
   const notes = new Map(Array.from(walkFields(schema), ({ field }, index) => [field.id, notesInOrder[index]!]));
-  if (notes.size < notesInOrder.length) throw damaged("two columns have one id");
+  if (notes.size < notesInOrder.length) throw corrupt("two columns have one id");
   return { schema, notes };
 }
 

@@ -2,7 +2,7 @@ import { walkFields } from "../../../model/types/schema.js";
 import type { Field, Schema } from "../../../model/types/types.js";
 import { parseJson } from "../../codecs/json.js";
 import { member } from "../log/actions.js";
-import { setting, type Properties } from "./properties.js";
+import { setting, type DeltaProperties } from "./properties.js";
 import type { Metadata } from "./table-configuration.js";
 
 /** The leaves that get statistics, by id: the first 32 unless the table says otherwise, and its clustering columns. */
@@ -25,7 +25,7 @@ export function indexedColumns(metadata: Metadata): Map<number, Field> {
 /** What `delta.dataSkippingStatsColumns` lists, such as "a, b.c, `d e`". */
 export function statisticsColumns(
   schema: Schema,
-  properties: Properties,
+  properties: DeltaProperties,
 ): { name: string; field?: Field }[] | undefined {
   const list = properties["delta.dataSkippingStatsColumns"];
   if (list === undefined) return undefined;

@@ -3,7 +3,7 @@ import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import { MAX_SCHEMA_DEPTH, type Schema } from "../../../model/types/types.js";
 import { NEEDS_MAPPING } from "../../traits.js";
-import { isOn, type Properties } from "./properties.js";
+import { isOn, type DeltaProperties } from "./properties.js";
 import { statisticsColumns } from "./statistics-columns.js";
 
 const INTERNAL_PROPERTY =
@@ -21,7 +21,12 @@ export function checkKeys(keys: readonly string[]): void {
 }
 
 /** Throws unless Delta can keep such a table. Names that another engine gave to the columns `before` may stay. */
-export function checkConfiguration(schema: Schema, mapped: boolean, properties: Properties, before: Schema = []): void {
+export function checkConfiguration(
+  schema: Schema,
+  mapped: boolean,
+  properties: DeltaProperties,
+  before: Schema = [],
+): void {
   for (const { name, field } of statisticsColumns(schema, properties) ?? []) {
     if (!field)
       throw new InputError(`The property delta.dataSkippingStatsColumns names the unknown column ${quoted(name)}.`);

@@ -18,7 +18,7 @@ import {
 import { lineageNames } from "../config/row-id-columns.js";
 import { CONSTRAINT, sparkName } from "../config/constraints.js";
 import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
-import { normalizeKey, normalizeProperties, type Properties } from "../config/properties.js";
+import { normalizeKey, normalizeProperties, type DeltaProperties } from "../config/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { statisticsColumns } from "../config/statistics-columns.js";
 import type { Metadata } from "../config/table-configuration.js";
@@ -86,9 +86,9 @@ function assertSamePartitioning(
 
 /** `set` is what the edit sets, constraints included, and `properties` all that the table then keeps. */
 function editProperties(
-  present: Properties,
+  present: DeltaProperties,
   edit: ConfigurationEdit,
-): { set: Properties; properties: Record<string, string> } {
+): { set: DeltaProperties; properties: Record<string, string> } {
   const entries = Object.entries(edit.properties ?? {});
   checkKeys(entries.map(([key]) => key));
   const kept = new Map(Object.entries(present));

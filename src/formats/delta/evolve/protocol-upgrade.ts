@@ -3,7 +3,7 @@ import type { FieldPath } from "../../../model/types/schema.js";
 import type { RecordOf } from "../log/actions.js";
 import { FEATURE_READER, FEATURE_WRITER, FEATURES, featuresOf } from "../config/features.js";
 import { CONSTRAINT } from "../config/constraints.js";
-import { isOn, setting, type Properties } from "../config/properties.js";
+import { isOn, setting, type DeltaProperties } from "../config/properties.js";
 
 type ProtocolRecord = RecordOf<"protocol">;
 
@@ -11,7 +11,7 @@ type ProtocolRecord = RecordOf<"protocol">;
 export const PROTOCOL_PROPERTY = /^delta\.(feature\.|minReaderVersion$|minWriterVersion$)/;
 
 /** The lowest protocol that has these features, and the versions that the properties ask for. */
-export function protocolFor(features: readonly string[], properties: Properties): ProtocolRecord {
+export function protocolFor(features: readonly string[], properties: DeltaProperties): ProtocolRecord {
   let reader = setting(properties, "delta.minReaderVersion");
   let writer = Math.max(setting(properties, "delta.minWriterVersion"), 2);
   for (const name of features) {
@@ -34,7 +34,7 @@ export function protocolFor(features: readonly string[], properties: Properties)
 export function upgradeProtocol(
   present: ProtocolRecord,
   features: readonly string[],
-  properties: Properties,
+  properties: DeltaProperties,
 ): ProtocolRecord {
   const versions = {
     "delta.minReaderVersion": String(present.minReaderVersion),
@@ -51,7 +51,7 @@ export function upgradeProtocol(
   return protocolFor([...supported, ...features], asked);
 }
 
-export function featuresForProperties(properties: Properties): string[] {
+export function featuresForProperties(properties: DeltaProperties): string[] {
   const features = [...FEATURES].flatMap(([name, { property }]) =>
     property && isOn(properties, property) ? name : [],
   );
@@ -81,6 +81,6 @@ export function featuresForFields(fields: Iterable<FieldPath>): string[] {
   return [...features];
 }
 
-export function storedProperties(properties: Properties): Properties {
+export function storedProperties(properties: DeltaProperties): DeltaProperties {
   return Object.fromEntries(Object.entries(properties).filter(([key]) => !PROTOCOL_PROPERTY.test(key)));
 }

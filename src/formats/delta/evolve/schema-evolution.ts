@@ -13,7 +13,7 @@ import {
 } from "../../../model/types/types.js";
 import { mentions, storedRules } from "../config/constraints.js";
 import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "../config/schema.js";
-import { isOn, type Properties } from "../config/properties.js";
+import { isOn, type DeltaProperties } from "../config/properties.js";
 import { clusteringColumns } from "../config/statistics-columns.js";
 import type { Metadata } from "../config/table-configuration.js";
 
@@ -21,7 +21,7 @@ import type { Metadata } from "../config/table-configuration.js";
 interface Target {
   readonly mapped: boolean;
   readonly features: ReadonlySet<string>;
-  readonly properties: Properties;
+  readonly properties: DeltaProperties;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { uuidFromBytes, uuidToBytes, viewOf } from "../../../util/bytes.js";
-import { CorruptTableError, DamagedFileError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { CorruptTableError, CorruptFileError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { RowMask } from "../../../model/table/row-mask.js";
 import { joinLocation } from "../../../storage/location.js";
 import { decodeBitmap, decodeDeletionVector, encodeDeletionVector, FRAME_BYTES } from "../../codecs/deletion-vector.js";
@@ -25,7 +25,7 @@ export async function loadVector(
   const location = vectorLocation(log.root, vector, origin);
   const framed = await log.store.read(location, { offset: vector.offset ?? 0, length: sizeInBytes + FRAME_BYTES });
   if (!framed)
-    throw new DamagedFileError(location, `The deletion vector file ${location} is missing.`, { missing: true });
+    throw new CorruptFileError(location, `The deletion vector file ${location} is missing.`, { missing: true });
   return decodeDeletionVector(framed, { location, count, rows });
 }
 

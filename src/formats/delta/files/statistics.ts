@@ -6,7 +6,7 @@ import { truncateUpper, type ColumnStatistics } from "../../../model/table/stati
 import { isFloating, isTimestamp, isZoned, type Field, type PrimitiveField } from "../../../model/types/types.js";
 import { fitsPrecision, parseScaled, parseValue } from "../../../model/values/value-text.js";
 import { compareValues, type Value } from "../../../model/types/values.js";
-import { isCount, member, type FileRecord } from "../log/actions.js";
+import { isCount, member, type FileActionRecord } from "../log/actions.js";
 import { typeChangesOf } from "../config/schema.js";
 import type { Metadata } from "../config/table-configuration.js";
 
@@ -24,12 +24,12 @@ const SHORTEST_PREFIX = 16;
 
 /** The `stats` of one file, decoded on demand. They are optional, so whatever cannot be read counts as unknown. */
 export class FileStatistics {
-  readonly #record: FileRecord;
+  readonly #record: FileActionRecord;
   readonly #metadata: Metadata;
   #parsed: unknown;
   #withNumbersAsText: unknown;
 
-  constructor(record: FileRecord, metadata: Metadata) {
+  constructor(record: FileActionRecord, metadata: Metadata) {
     this.#record = record;
     this.#metadata = metadata;
   }

@@ -8,7 +8,7 @@ export type Action = FileAction | TableAction;
 
 export interface FileAction {
   readonly kind: "add" | "remove";
-  readonly record: FileRecord;
+  readonly record: FileActionRecord;
   /** The data file, decoded: two spellings of one path have the same location. */
   readonly location: string;
   /** The log file that it came from, for errors. */
@@ -22,7 +22,7 @@ export type TableAction = {
 export type RecordOf<Kind extends keyof typeof SHAPES> = z.infer<(typeof SHAPES)[Kind]>;
 
 /** The fields of `add` and `remove` that Varve reads. The object keeps the others. */
-export interface FileRecord {
+export interface FileActionRecord {
   readonly path: string;
   readonly partitionValues?: Readonly<Record<string, unknown>> | null;
   readonly size?: number | null;
@@ -82,7 +82,7 @@ export function toAction(kind: string, value: unknown, root: string, origin: str
   if (kind === "add" || kind === "remove") {
     const wrong = wrongField(kind, value);
     if (wrong) throw malformed(kind, wrong, origin);
-    const record = value as FileRecord;
+    const record = value as FileActionRecord;
     return { kind, record, location: resolvePath(root, record.path, origin), origin };
   }
   if (!Object.hasOwn(SHAPES, kind)) return undefined;
@@ -92,7 +92,10 @@ export function toAction(kind: string, value: unknown, root: string, origin: str
 }
 
 /** Checked by hand, since this runs once for every file of a table. */
-function wrongField(kind: FileAction["kind"], record: { [Key in keyof FileRecord]?: unknown }): string | undefined {
+function wrongField(
+  kind: FileAction["kind"],
+  record: { [Key in keyof FileActionRecord]?: unknown },
+): string | undefined {
   if (typeof record.path !== "string" || record.path === "") return "path";
   if (kind === "add" && !isCount(record.size)) return "size";
   if (!isObject(record.partitionValues ?? {})) return "partitionValues";

@@ -44,13 +44,13 @@ export function shortfall(info: Info, counts: ActionCounts, actions: () => Itera
 
 function ownShortfall(info: Info, operation: string, counts: ActionCounts): string | undefined {
   const found = (kind: string): number => counts.get(kind) ?? 0;
-  const { added, removed, masked, changeFiles } = claimsOf(info);
+  const { added, removed, withDeletes, changeFiles } = claimsOf(info);
   // An alteration that changed nothing is committed only for its `txn`, which is written after any `metaData`.
   const redefines = ALTERATION.test(operation) || operation === "restore" || operation === "convert";
   const others = [...counts.values()].reduce((a, b) => a + b) - found("commitInfo");
   return (
-    lacking("add", found("add"), (added || metric(info, "numFiles")) + masked) ??
-    lacking("remove", found("remove"), removed + masked) ??
+    lacking("add", found("add"), (added || metric(info, "numFiles")) + withDeletes) ??
+    lacking("remove", found("remove"), removed + withDeletes) ??
     lacking("cdc", found("cdc"), changeFiles) ??
     lacking("metaData", found("metaData"), Number(redefines && found("txn") === 0)) ??
     lacking("other", others, Number(info[ACTION_COUNT]))
@@ -58,24 +58,24 @@ function ownShortfall(info: Info, operation: string, counts: ActionCounts): stri
 }
 
 function foreignShortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
-  const { added, removed, masked, changeFiles } = claimsOf(info);
+  const { added, removed, withDeletes, changeFiles } = claimsOf(info);
   // These two kinds are counted together, because delta-rs may count change files among the files that it added.
   const written = (counts.get("add") ?? 0) + (counts.get("cdc") ?? 0);
   // Spark's `numFiles` includes files that came out empty and were never added, so rows must be missing too.
   const files = metric(info, "numFiles");
   const lacksRows = written < files && !counts.has("cdc") && rowsAdded(actions()) < metric(info, "numOutputRows");
   return (
-    lacking("add and cdc", written, lacksRows ? files : added + masked + changeFiles) ??
-    lacking("remove", counts.get("remove") ?? 0, Math.max(removed, masked))
+    lacking("add and cdc", written, lacksRows ? files : added + withDeletes + changeFiles) ??
+    lacking("remove", counts.get("remove") ?? 0, Math.max(removed, withDeletes))
   );
 }
 
-/** The files that the metrics count. One that is `masked` got a deletion vector, and so is removed and added again. */
+/** The files that the metrics count. One that is `withDeletes` got a deletion vector, and so is removed and added again. */
 function claimsOf(info: Info) {
   return {
     added: metric(info, ...FILES_ADDED),
     removed: metric(info, ...FILES_REMOVED),
-    masked: metric(info, "numDeletionVectorsAdded", "numTargetDeletionVectorsAdded"),
+    withDeletes: metric(info, "numDeletionVectorsAdded", "numTargetDeletionVectorsAdded"),
     changeFiles: metric(info, "numAddedChangeFiles", "numTargetChangeFilesAdded"),
   };
 }

@@ -5,7 +5,7 @@ import {
   type MetadataCheck,
   type CheckedVersion,
   type Finding,
-  type Span,
+  type VersionRange,
   type UsedFile,
 } from "../../check.js";
 import { isFileAction, logicalKey, type Action, type FileAction } from "../log/actions.js";
@@ -21,7 +21,7 @@ import { loadVector, vectorFileOf } from "../files/deletion-vectors.js";
 /** One `add`, for as long as it is in force. */
 interface FileLifetime {
   readonly add: FileAction;
-  readonly span: Span;
+  readonly span: VersionRange;
   readonly file: DeltaFile | undefined;
   removedAt?: number;
 }
@@ -36,7 +36,7 @@ export class ReplayValidator {
   readonly #live = new Map<string, FileLifetime>();
   readonly #seen = new Set<string>();
   /** Ranges of versions that cannot be read, and that no later checkpoint has replaced yet. */
-  #open: Span[] = [];
+  #open: VersionRange[] = [];
   #header: NonFileActions | undefined;
   #metadata: Metadata | undefined;
   #bytes = 0;
@@ -180,7 +180,7 @@ export class ReplayValidator {
     this.#bytes -= lifetime.add.record.size!;
   }
 
-  #fromHere(): Span {
+  #fromHere(): VersionRange {
     return { first: this.#versions.length - 1, last: this.#versions.length - 1 };
   }
 }

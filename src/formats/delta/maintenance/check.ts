@@ -21,7 +21,7 @@ import type { Checkpoint, Listing, Log } from "../log/log.js";
 import { noLog } from "../log/log-segment.js";
 
 /** Replays the log once, from its oldest file forwards, and holds each checkpoint and checksum against the result. */
-export async function audit(
+export async function checkMetadata(
   { root }: TableFormat,
   context: FormatContext,
   { signal, md5 }: MetadataCheckOptions,

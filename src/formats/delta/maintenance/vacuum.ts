@@ -48,18 +48,18 @@ export class DeltaCleanup implements Cleanup {
     }
   }
 
-  async needs(before: number, spare: (location: string) => void): Promise<void> {
-    for (;;) if (await unlessCut(this.#log, () => this.#spareNeeded(before, spare).then(() => true))) return;
+  async visitReachableFiles(before: number, visit: (location: string) => void): Promise<void> {
+    for (;;) if (await unlessCut(this.#log, () => this.#spareNeeded(before, visit).then(() => true))) return;
   }
 
-  async #spareNeeded(before: number, spare: (location: string) => void): Promise<void> {
+  async #spareNeeded(before: number, visit: (location: string) => void): Promise<void> {
     const head = await this.#newest();
     const { log, version } = head;
     assertUnderstood(head.metadata);
     const spareFile = (action: FileAction): void => {
       const vector = vectorFileOf(log.root, action);
-      spare(action.location);
-      if (vector) spare(vector);
+      visit(action.location);
+      if (vector) visit(vector);
     };
     const inForce = (action: FileAction): FileAction | undefined =>
       action.kind === "add" || (action.record.deletionTimestamp ?? 0) > before ? action : undefined;
@@ -78,7 +78,7 @@ export class DeltaCleanup implements Cleanup {
     for await (const actions of inBatches([...listing.commits], 8, readIfRecent)) {
       for (const action of actions) {
         if (isFileAction(action)) spareFile(action);
-        if (action.kind === "cdc") spare(resolvePath(log.root, action.record.path, action.origin));
+        if (action.kind === "cdc") visit(resolvePath(log.root, action.record.path, action.origin));
       }
     }
     await head.assertNotReplaced();

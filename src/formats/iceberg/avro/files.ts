@@ -2,7 +2,7 @@ import { nextTurn } from "../../../util/promises.js";
 import { tooLarge } from "../../../storage/compression.js";
 import type { Store } from "../../../storage/store.js";
 import { Lru } from "../util/lru.js";
-import { damaged, MissingFileError } from "../util/errors.js";
+import { corrupt, MissingFileError } from "../util/errors.js";
 import { CODECS } from "./codecs.js";
 import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container } from "./container.js";
 import type { RecordShape } from "./schema.js";
@@ -37,7 +37,7 @@ export class AvroFiles {
     try {
       return parseContainer(bytes, location);
     } catch (error) {
-      throw damaged(location, error);
+      throw corrupt(location, error);
     }
   }
 
@@ -61,7 +61,7 @@ export class AvroFiles {
         if (weight <= MAX_CACHED_FILE) blocks.push(block);
       }
     } catch (error) {
-      throw damaged(file.location, error);
+      throw corrupt(file.location, error);
     }
     if (weight <= MAX_CACHED_FILE) this.#cache.set(file.location, { ...file, codec: "null", blocks }, weight);
   }

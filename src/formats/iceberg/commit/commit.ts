@@ -7,7 +7,7 @@ import type { TableSnapshot } from "../../snapshot.js";
 import { alterationsOf, withAlteration } from "../metadata/metadata-commit-ids.js";
 import type { TableOperations, MetadataVersion } from "../operations/table-operations.js";
 import { checkDroppedColumns } from "../evolve/column-uses.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { DeleteWriter } from "./delete-writer.js";
 import { hasFeature } from "../metadata/features.js";
 import { findSnapshot, versionOf } from "../metadata/snapshots.js";
@@ -24,7 +24,7 @@ import { buildSummary, COMMIT_ID, SPEC_ID } from "../manifest/summary.js";
 import type { Requirement, Update } from "../metadata/updates.js";
 
 export interface CommitContext {
-  readonly catalog: TableOperations;
+  readonly operations: TableOperations;
   readonly environment: Environment;
   readonly stateOf: (version: MetadataVersion) => IcebergSnapshot;
 }
@@ -52,7 +52,7 @@ export class IcebergCommit implements PreparedCommit {
   static async prepare(base: IcebergSnapshot, change: Change, context: CommitContext): Promise<IcebergCommit> {
     const commit = new IcebergCommit(base, change, context);
     try {
-      commit.#deletes = await commit.#deleteWriter.write(change.masked);
+      commit.#deletes = await commit.#deleteWriter.write(change.withDeletes);
     } catch (error) {
       await commit.abandon();
       throw error;
@@ -77,7 +77,7 @@ export class IcebergCommit implements PreparedCommit {
     const { source, creation } = head.parts;
     const { metadata } = source;
     const { altered, table } = this.#base.parts;
-    const { id: commitId, added, removed, masked, appVersions, restored } = this.#change;
+    const { id: commitId, added, removed, withDeletes, appVersions, restored } = this.#change;
     // An earlier attempt has landed after all. Which one is not known here, so nothing is deleted.
     const hasLanded =
       findSnapshot(metadata, this.#snapshotId)?.summary?.[COMMIT_ID] === commitId ||
@@ -86,15 +86,15 @@ export class IcebergCommit implements PreparedCommit {
 
     // A restore to a snapshot is all in the base's updates.
     const goesBack = restored?.snapshotId !== undefined ? restored : undefined;
-    if (goesBack) checkRestorable(metadata, goesBack.snapshotId!, table.binding.schemaId);
+    if (goesBack) checkRestorable(metadata, goesBack.snapshotId!, table.resolved.schemaId);
     // A service cannot be asked to check a property, so only a snapshot keeps an application's version from landing twice.
-    const guarded = this.#context.catalog.name && !creation ? appVersions : [];
-    const isEmpty = added.length + removed.length + masked.length + guarded.length === 0;
+    const guarded = this.#context.operations.name && !creation ? appVersions : [];
+    const isEmpty = added.length + removed.length + withDeletes.length + guarded.length === 0;
     const onlyDefines = goesBack ?? ((creation ?? altered) && isEmpty);
     const staged = onlyDefines ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
     if (altered && !goesBack) await checkDroppedColumns(table, head.configuration.schema, listManifests);
-    if (altered && hasFeature(table.binding.formatVersion, "row lineage")) await checkNumberable(head, removed);
+    if (altered && hasFeature(table.resolved.formatVersion, "row lineage")) await checkNumberable(head, removed);
 
     const timestamp = nextTimestamp(metadata, this.#context.environment.now(), !creation);
     const properties = Object.fromEntries(
@@ -121,7 +121,7 @@ export class IcebergCommit implements PreparedCommit {
     }
 
     const edit = { commitId, timestamp, updates, requirements: requirementsOf(this.#base, head) };
-    const result = await this.#context.catalog.commit(creation ? undefined : source, edit);
+    const result = await this.#context.operations.commit(creation ? undefined : source, edit);
     this.#inDoubt ||= result.outcome === "unknown";
     if (result.outcome !== "committed") return result;
     // An attempt that was in doubt may be the one that landed: after cleanup, this one could take its name again.
@@ -141,7 +141,7 @@ export class IcebergCommit implements PreparedCommit {
   async #stage(head: IcebergSnapshot): Promise<Staged> {
     const { source, snapshot: parent } = head.parts;
     const { table, source: defined } = this.#base.parts;
-    const firstRowId = hasFeature(table.binding.formatVersion, "row lineage") ? nextRowId(source) : undefined;
+    const firstRowId = hasFeature(table.resolved.formatVersion, "row lineage") ? nextRowId(source) : undefined;
     const sequenceNumber = nextSequenceNumber(source);
     const builder =
       this.#builder ?? new SnapshotProducer(this.#base, this.#change, this.#deletes, this.#snapshotId, this.#writer);
@@ -164,10 +164,10 @@ export class IcebergCommit implements PreparedCommit {
       summary: {
         ...buildSummary(this.#change, files, parent),
         ...(defined.metadata["partition-specs"].length > 1 && {
-          [SPEC_ID]: String(table.binding.configuration.spec.id),
+          [SPEC_ID]: String(table.resolved.configuration.spec.id),
         }),
       },
-      "schema-id": table.binding.schemaId,
+      "schema-id": table.resolved.schemaId,
       ...(firstRowId !== undefined && { "first-row-id": firstRowId, "added-rows": list.addedRows }),
     };
     const { manifests } = files;
@@ -179,7 +179,7 @@ export class IcebergCommit implements PreparedCommit {
 function nextSequenceNumber({ metadata, location }: MetadataVersion): number {
   const last = metadata["last-sequence-number"];
   const later = metadata.snapshots.find((snapshot) => versionOf(snapshot) > last);
-  if (later) throw damaged(location, `snapshot ${later["snapshot-id"]} is past last-sequence-number`);
+  if (later) throw corrupt(location, `snapshot ${later["snapshot-id"]} is past last-sequence-number`);
   return last + 1;
 }
 
@@ -199,7 +199,7 @@ async function checkNumberable(head: IcebergSnapshot, removed: Change["removed"]
 /** A table that this commit upgrades starts at zero. */
 function nextRowId({ metadata, location }: MetadataVersion): bigint {
   const next = metadata["next-row-id"] ?? (hasFeature(metadata["format-version"], "row lineage") ? undefined : 0n);
-  if (next === undefined) throw damaged(location, "it has no next-row-id");
+  if (next === undefined) throw corrupt(location, "it has no next-row-id");
   return next;
 }
 

@@ -1,4 +1,4 @@
-import type { MaskedFile } from "../../../model/table/change.js";
+import type { FileWithDeletes } from "../../../model/table/change.js";
 import type { Environment } from "../../../util/environment.js";
 import { partitionFolder } from "../../../model/table/partitioning.js";
 import { encodeDeletionVector } from "../../codecs/deletion-vector.js";
@@ -26,19 +26,19 @@ export class DeleteWriter {
   }
 
   /** One entry for each mask, in the spec and partition of its data file, since it applies in no other. */
-  async write(masked: readonly MaskedFile[]): Promise<NewEntry[]> {
-    if (masked.length === 0) return [];
-    const { binding } = this.#table;
-    const stored = await (hasFeature(binding.formatVersion, "deletion vectors")
-      ? this.#writeVectors(masked)
-      : mapInParallel(masked, (mask) => this.#writePositions(mask)));
-    return masked.map((mask, index) => ({
-      spec: binding.spec(mask.file.spec.id),
+  async write(withDeletes: readonly FileWithDeletes[]): Promise<NewEntry[]> {
+    if (withDeletes.length === 0) return [];
+    const { resolved } = this.#table;
+    const stored = await (hasFeature(resolved.formatVersion, "deletion vectors")
+      ? this.#writeVectors(withDeletes)
+      : mapInParallel(withDeletes, (mask) => this.#writePositions(mask)));
+    return withDeletes.map((mask, index) => ({
+      spec: resolved.spec(mask.file.spec.id),
       data_file: {
         ...stored[index]!,
         content: POSITION_DELETES,
         partition: mask.file.partition,
-        record_count: mask.hidden.count,
+        record_count: mask.allDeleted.count,
         referenced_data_file: recordedPath(mask),
       },
     }));
@@ -49,17 +49,17 @@ export class DeleteWriter {
     await mapInParallel(this.#locations, (location) => this.#table.store.delete(location).catch(() => undefined));
   }
 
-  async #writePositions(mask: MaskedFile): Promise<Stored> {
-    const [target, positions] = [recordedPath(mask), mask.hidden.positions()];
+  async #writePositions(mask: FileWithDeletes): Promise<Stored> {
+    const [target, positions] = [recordedPath(mask), mask.allDeleted.positions()];
     const folder = partitionFolder(mask.file.spec, mask.file.partition);
     const file = await this.#put(folder, "PARQUET", await encodePositionDeletes(target, positions));
     return { ...file, ...positionBounds(target, positions) };
   }
 
-  async #writeVectors(masked: readonly MaskedFile[]): Promise<Stored[]> {
-    const vectors = await mapInParallel(masked, async (mask) => {
-      const framed = await encodeDeletionVector(mask.hidden.positions());
-      return { target: recordedPath(mask), count: mask.hidden.count, framed };
+  async #writeVectors(withDeletes: readonly FileWithDeletes[]): Promise<Stored[]> {
+    const vectors = await mapInParallel(withDeletes, async (mask) => {
+      const framed = await encodeDeletionVector(mask.allDeleted.positions());
+      return { target: recordedPath(mask), count: mask.allDeleted.count, framed };
     });
     const { bytes, offsets } = encodePuffin(vectors);
     const file = await this.#put("", "PUFFIN", bytes);
@@ -69,16 +69,16 @@ export class DeleteWriter {
   }
 
   async #put(folder: string, format: "PARQUET" | "PUFFIN", bytes: Uint8Array): Promise<Stored> {
-    const { store, binding } = this.#table;
+    const { store, resolved } = this.#table;
     const name = `${this.#environment.uuid()}-deletes.${format.toLowerCase()}`;
-    const path = binding.paths.record(this.#folder + folder + name);
-    const location = binding.paths.resolve(path);
+    const path = resolved.paths.record(this.#folder + folder + name);
+    const location = resolved.paths.resolve(path);
     this.#locations.push(location);
     await store.put(location, bytes);
     return { file_path: path, file_format: format, file_size_in_bytes: bytes.length };
   }
 }
 
-function recordedPath({ file }: MaskedFile): string {
+function recordedPath({ file }: FileWithDeletes): string {
   return (file as IcebergFile).entry.data_file.file_path;
 }

@@ -5,7 +5,7 @@ import { withAlteration } from "../metadata/metadata-commit-ids.js";
 import { ancestry, misfit, refsOf, requireRef, type RefJson } from "../metadata/snapshot-refs.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { nextTimestamp, type CommitContext } from "./commit.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { findSnapshot, select, timestampOf, versionOf } from "../metadata/snapshots.js";
 import { MAIN, type TableMetadata } from "../metadata/metadata.js";
 import { ALTERATIONS } from "../metadata/properties.js";
@@ -22,7 +22,7 @@ export function listRefs({ metadata, location }: MetadataVersion): RefInfo[] {
   return Array.from(refsOf(metadata), ([name, ref]) => {
     const snapshotId = ref["snapshot-id"];
     const snapshot = findSnapshot(metadata, snapshotId);
-    if (!snapshot) throw damaged(location, `the ${ref.type} ${quoted(name)} names no snapshot`);
+    if (!snapshot) throw corrupt(location, `the ${ref.type} ${quoted(name)} names no snapshot`);
     const limits = LIMITS.flatMap(([key, stored]) => (ref[stored] ? [[key, Number(ref[stored])] as const] : []));
     const [version, timestamp] = [versionOf(snapshot), timestampOf(metadata, snapshot)];
     return { name, type: ref.type, version, snapshotId, timestamp, ...Object.fromEntries(limits) };
@@ -46,7 +46,7 @@ export function prepareRefEdit(edit: RefEdit, commitId: string, context: CommitC
       const record = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation: "refs" });
       const updates: Update[] = [update, { action: "set-properties", updates: { [ALTERATIONS]: record } }];
       const requirements = unmoved(metadata, edit.kind === "fast-forward" ? [edit.name, edit.to] : [edit.name]);
-      const result = await context.catalog.commit(source, { commitId, timestamp, updates, requirements });
+      const result = await context.operations.commit(source, { commitId, timestamp, updates, requirements });
       return result.outcome === "committed" ? { ...result, state: context.stateOf(result.version) } : result;
     },
   };

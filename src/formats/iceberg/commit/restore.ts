@@ -28,7 +28,7 @@ export async function planRestore(
   const keyOf = (file: IcebergFile): string => [file.location, ...file.deleteEntries.map(fileKey).sort()].join("\0");
   const wanted = await filesOf(target);
   const { returning, removed } = compareFiles(await filesOf(head), wanted, keyOf);
-  const { paths } = target.parts.table.binding;
+  const { paths } = target.parts.table.resolved;
   const entries = wanted.flatMap((file) => [file.entry, ...file.deleteEntries]);
   const needs = new Set(entries.map((entry) => paths.resolve(entry.data_file.file_path)));
 
@@ -54,7 +54,7 @@ export function checkRestorable(head: TableMetadata, snapshotId: bigint, schemaI
 
 async function configurationUpdates(head: IcebergSnapshot, target: IcebergSnapshot): Promise<Update[]> {
   const { metadata } = head.parts.source;
-  const { schemaId } = target.parts.table.binding;
+  const { schemaId } = target.parts.table.resolved;
   const columns = fieldsById(target.configuration.schema);
   const updates: Update[] = [];
   if (schemaId !== metadata["current-schema-id"]) {

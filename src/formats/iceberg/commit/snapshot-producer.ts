@@ -59,15 +59,15 @@ export class SnapshotProducer {
     this.#writer = writer;
     this.#snapshotId = snapshotId;
     const removed = change.removed as readonly IcebergFile[];
-    const masked = change.masked.map(({ file }) => file as IcebergFile);
-    const superseded = [...removed, ...masked].flatMap((file) => file.deleteEntries.filter(onlyTarget));
+    const withDeletes = change.withDeletes.map(({ file }) => file as IcebergFile);
+    const superseded = [...removed, ...withDeletes].flatMap((file) => file.deleteEntries.filter(onlyTarget));
     this.#removed = new Map(
       [...removed.map(({ entry }) => entry), ...superseded].map((entry) => [fileKey(entry), entry]),
     );
-    this.#maskedPaths = new Set(masked.map(({ entry }) => entry.data_file.file_path));
+    this.#maskedPaths = new Set(withDeletes.map(({ entry }) => entry.data_file.file_path));
 
     const data = change.added.map((file) => {
-      return { spec: table.binding.spec(file.spec.id), data_file: toContentFile(file, table.binding) };
+      return { spec: table.resolved.spec(file.spec.id), data_file: toContentFile(file, table.resolved) };
     });
     this.#added = [...data, ...deletes];
     this.#add(DATA, data);
@@ -161,7 +161,7 @@ export class SnapshotProducer {
     if (this.#merges.length > 0) return this.#merges;
     // Partition values of an unknown type can be read, but not written back.
     const mergeable = manifests.filter(({ partition_spec_id: id }) =>
-      this.#table.binding.spec(id).fields.every(({ transform }) => transform.kind !== "unknown"),
+      this.#table.resolved.spec(id).fields.every(({ transform }) => transform.kind !== "unknown"),
     );
     const merges: Rewrite[] = [];
     for (const group of planMerges(mergeable, others, settings)) merges.push(await this.#rewrite(group, () => false));
@@ -175,7 +175,7 @@ export class SnapshotProducer {
       isRemoved(entry) ? { ...entry, status: DELETED, snapshot_id: this.#snapshotId } : { ...entry, status: EXISTING },
     );
     const { partition_spec_id: specId, content } = inputs[0]!;
-    const output = this.#writer.manifest(this.#table.binding.spec(specId), content, written);
+    const output = this.#writer.manifest(this.#table.resolved.spec(specId), content, written);
     return { inputs, output, removed: entries.filter(isRemoved) };
   }
 }

@@ -138,7 +138,7 @@ async function describe(table: TableFiles, snapshot: SnapshotJson, parent: Snaps
   const { added, removed } = await changedEntries(table, snapshot, parent);
   const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
   const files = (entries: LiveEntry[]): IcebergFile[] =>
-    entries.filter(isData).map((entry) => new IcebergFile(entry, table.binding));
+    entries.filter(isData).map((entry) => new IcebergFile(entry, table.resolved));
   const gone = new Set(files(removed).map((file) => file.location));
   // Taking a delete file away brings rows back, unless a compaction did it.
   const deletes = new DeleteIndex(
@@ -152,7 +152,7 @@ async function describe(table: TableFiles, snapshot: SnapshotJson, parent: Snaps
     ...summary,
     onlyAdds: removed.length === 0 && added.every(isData),
     added: files(added),
-    configuration: table.binding.configuration,
+    configuration: table.resolved.configuration,
     touches: (file) => gone.has(file.location) || (file instanceof IcebergFile && isTouched(file)),
   };
 }

@@ -49,9 +49,9 @@ export async function checkDroppedColumns(
   before: Schema,
   listManifests: () => Promise<readonly ManifestFile[]>,
 ): Promise<void> {
-  const { binding } = table;
-  if (binding.configuration.schema === before) return;
-  const now = fieldsById(binding.configuration.schema);
+  const { resolved } = table;
+  if (resolved.configuration.schema === before) return;
+  const now = fieldsById(resolved.configuration.schema);
   const dropped = new Map([...fieldsById(before)].filter(([id]) => !now.has(id)));
   if (dropped.size === 0) return;
   const check = (ids: readonly number[], reason: string): void => {
@@ -61,7 +61,7 @@ export async function checkDroppedColumns(
   };
   const live = (await listManifests()).filter((manifest) => liveFiles(manifest) !== 0);
   await mapInParallel(live, async (manifest) => {
-    const { fields } = binding.spec(manifest.partition_spec_id).json;
+    const { fields } = resolved.spec(manifest.partition_spec_id).json;
     check(fields.flatMap(sourceIdsOf), "older files are still partitioned by it");
     if (manifest.content !== DELETES) return;
     for (const { data_file: file } of await readManifest(table, manifest)) {

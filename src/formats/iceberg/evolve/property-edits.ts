@@ -8,7 +8,7 @@ import type { TableMetadata } from "../metadata/metadata.js";
 import { metricsModes } from "../metadata/metrics-modes.js";
 import { evolveNameMapping, NAME_MAPPING, parseNameMapping } from "../metadata/name-mapping.js";
 import type { TablePaths } from "../metadata/paths.js";
-import { badProperty, isBookkeeping, writeSettingsOf, type Properties } from "../metadata/properties.js";
+import { badProperty, isBookkeeping, writeSettingsOf, type IcebergProperties } from "../metadata/properties.js";
 import type { Update } from "../metadata/updates.js";
 
 type Edits = Readonly<Record<string, string | null>>;
@@ -24,7 +24,7 @@ const COLUMN_SETTING = /^(write\.(?:metadata\.metrics|parquet\.[a-z-]+)\.column\
 
 /** Only the properties that are edited are checked, so that a table with two bad ones can have one put right. */
 export function propertyUpdates(
-  present: Properties,
+  present: IcebergProperties,
   edits: Edits,
   table: TableConfiguration,
   paths: TablePaths,
@@ -58,7 +58,7 @@ export function upgradeUpdates(metadata: TableMetadata, text: string | null, env
 }
 
 /** Keeps the properties that name columns in step with a new schema. */
-export function followSchema(properties: Properties, before: Schema, after: Schema): Update[] {
+export function followSchema(properties: IcebergProperties, before: Schema, after: Schema): Update[] {
   const ids = new Map(Array.from(walkFields(before), ({ field, path }) => [dottedName(path), field.id]));
   const [unset, set]: [Record<string, null>, Record<string, string>] = [{}, {}];
   for (const [key, value] of Object.entries(properties)) {
@@ -73,7 +73,7 @@ export function followSchema(properties: Properties, before: Schema, after: Sche
   return toUpdates(properties, { ...unset, ...set });
 }
 
-function toUpdates(present: Properties, edits: Edits): Update[] {
+function toUpdates(present: IcebergProperties, edits: Edits): Update[] {
   const changed = Object.entries(edits).filter(
     ([key, value]) => value !== (Object.hasOwn(present, key) ? present[key] : null),
   );
@@ -85,7 +85,7 @@ function toUpdates(present: Properties, edits: Edits): Update[] {
   return updates;
 }
 
-function valuesOf(edits: Edits): Properties {
+function valuesOf(edits: Edits): IcebergProperties {
   return Object.fromEntries(Object.entries(edits).filter((edit): edit is [string, string] => edit[1] !== null));
 }
 

@@ -10,7 +10,7 @@ import { checkSuccession, lastReadable } from "../operations/newest-file.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
 /** Checks the chain of metadata files, and gives the newest one that can be read. */
-export async function auditMetadata(
+export async function checkMetadataFiles(
   format: TableFormat,
   store: Store,
   findings: Finding[],

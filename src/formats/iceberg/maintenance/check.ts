@@ -8,12 +8,12 @@ import {
   type MetadataCheck,
   type MetadataCheckOptions,
   type Finding,
-  type Span,
+  type VersionRange,
   type UsedFile,
 } from "../../check.js";
 import type { FormatContext, TableFormat } from "../../format.js";
 import { mapInParallel } from "../../../util/parallel.js";
-import { auditMetadata } from "./check-metadata.js";
+import { checkMetadataFiles } from "./check-metadata.js";
 import { AvroFiles } from "../avro/files.js";
 import { ResolvedMetadata } from "../metadata/resolved-metadata.js";
 import { ancestry } from "../metadata/snapshot-refs.js";
@@ -33,29 +33,29 @@ const SNAPSHOT_REMEDY =
   "scan the last good version into a new table.";
 
 /** Reads every snapshot's manifest list, and then each manifest once, however many snapshots share it. */
-export async function audit(
+export async function checkMetadata(
   format: TableFormat,
   { store }: FormatContext,
   { signal }: MetadataCheckOptions,
 ): Promise<MetadataCheck> {
   const findings: Finding[] = [];
-  const source = await auditMetadata(format, store, findings);
+  const source = await checkMetadataFiles(format, store, findings);
   if (!source) return { versions: [], findings, files: [] };
   const { metadata } = source;
-  const binding = await unlessCorrupt(
+  const resolved = await unlessCorrupt(
     () => new ResolvedMetadata(metadata, metadata["current-schema-id"], format.root, source.location),
     (message) => findings.push(damage(source.location, message)),
   );
-  if (!binding) return { versions: [], findings, files: [] };
-  const table = { store, avro: new AvroFiles(store), binding, snapshots: metadata.snapshots };
+  if (!resolved) return { versions: [], findings, files: [] };
+  const table = { store, avro: new AvroFiles(store), resolved, snapshots: metadata.snapshots };
   const snapshots = oldestFirst(metadata);
 
-  const manifests = new Map<string, { manifest: ManifestFile; spans: Span[] }>();
+  const manifests = new Map<string, { manifest: ManifestFile; spans: VersionRange[] }>();
   const schemas = new Set(metadata.schemas.map((schema) => schema["schema-id"]));
   for (const [index, snapshot] of snapshots.entries()) {
     signal?.throwIfAborted();
     const path = snapshot["manifest-list"];
-    const file = path ? binding.paths.resolve(path) : source.location;
+    const file = path ? resolved.paths.resolve(path) : source.location;
     const report = (message: string, at = file) =>
       findings.push(damage(at, message, [{ first: index, last: index }], SNAPSHOT_REMEDY));
     if (!schemas.has(snapshot["schema-id"] ?? metadata["current-schema-id"])) {
@@ -64,7 +64,7 @@ export async function audit(
     const listed = await unlessCorrupt(() => readManifestList(table, snapshot), report);
     if (!listed) continue;
     for (const manifest of listed) {
-      const { spans } = manifests.get(manifest.manifest_path) ?? { spans: [] as Span[] };
+      const { spans } = manifests.get(manifest.manifest_path) ?? { spans: [] as VersionRange[] };
       if (spans.length === 0) manifests.set(manifest.manifest_path, { manifest, spans });
       const last = spans.at(-1);
       if (last?.last === index) report(`${file} lists ${manifest.manifest_path} twice.`);
@@ -82,7 +82,7 @@ export async function audit(
   const currentFiles = new Set<string>();
   const files = await mapInParallel([...manifests.values()], async ({ manifest, spans }) => {
     signal?.throwIfAborted();
-    const file = binding.paths.resolve(manifest.manifest_path);
+    const file = resolved.paths.resolve(manifest.manifest_path);
     const entries = await unlessCorrupt(
       () => readManifest(table, manifest),
       (message) => findings.push(damage(file, message, spans, SNAPSHOT_REMEDY)),
@@ -131,14 +131,14 @@ function miscounts(file: string, manifest: ManifestFile, entries: readonly LiveE
     .map(([unit, found, recorded]) => warning(file, `${file} has ${found} ${unit}, but its list says ${recorded}.`));
 }
 
-function usedFile(table: TableFiles, entry: LiveEntry, spans: Span[]): UsedFile {
-  const { binding } = table;
+function usedFile(table: TableFiles, entry: LiveEntry, spans: VersionRange[]): UsedFile {
+  const { resolved } = table;
   const { data_file: file } = entry;
   const used = { ...liveFileOf(table, entry), spans, size: file.file_size_in_bytes };
   if (file.content === DATA) {
     const isParquet = file.file_format.toUpperCase() === "PARQUET";
     return isParquet
-      ? { ...used, data: { file: new IcebergFile(entry, binding), configuration: binding.configuration } }
+      ? { ...used, data: { file: new IcebergFile(entry, resolved), configuration: resolved.configuration } }
       : used;
   }
   return isVector(entry) ? { ...used, verify: async () => deletionVector(table, entry).load() } : used;

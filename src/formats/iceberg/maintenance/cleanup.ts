@@ -8,7 +8,7 @@ import { mapInParallel } from "../../../util/parallel.js";
 import { refsOf } from "../metadata/snapshot-refs.js";
 import { assertExclusiveLocation } from "./shared-location.js";
 import { nextTimestamp } from "../commit/commit.js";
-import { damaged, MissingFileError } from "../util/errors.js";
+import { corrupt, MissingFileError } from "../util/errors.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { readManifestList } from "../manifest/manifest-list.js";
 import { readManifest } from "../manifest/manifest.js";
@@ -45,8 +45,8 @@ export class IcebergCleanup implements Cleanup {
     return this.#onNewest(verifyBranches);
   }
 
-  needs(_before: number, spare: (location: string) => void): Promise<void> {
-    return this.#onNewest((head) => this.#neededBy(head, spare));
+  visitReachableFiles(_before: number, visit: (location: string) => void): Promise<void> {
+    return this.#onNewest((head) => this.#neededBy(head, visit));
   }
 
   async #onNewest<T>(work: (head: IcebergSnapshot) => Promise<T>): Promise<T> {
@@ -63,24 +63,24 @@ export class IcebergCleanup implements Cleanup {
     }
   }
 
-  async #neededBy(head: IcebergSnapshot, spare: (location: string) => void): Promise<void> {
-    const { table, source, catalog } = head.parts;
-    const folder = joinLocation(table.binding.paths.root, this.metadataFolder);
-    if (catalog.name) await assertExclusiveLocation(new MetadataFolder(table.store, folder), source);
+  async #neededBy(head: IcebergSnapshot, visit: (location: string) => void): Promise<void> {
+    const { table, source, operations } = head.parts;
+    const folder = joinLocation(table.resolved.paths.root, this.metadataFolder);
+    if (operations.name) await assertExclusiveLocation(new MetadataFolder(table.store, folder), source);
     for (const name of await table.store.list(folder)) {
-      if (isMetadataName(name) || name === HINT) spare(joinLocation(folder, name));
+      if (isMetadataName(name) || name === HINT) visit(joinLocation(folder, name));
     }
     // A service may keep its metadata files in another of the table's folders.
-    if (catalog.name) for (const path of trackedFiles(source)) spare(table.binding.paths.resolve(path));
+    if (operations.name) for (const path of trackedFiles(source)) visit(table.resolved.paths.resolve(path));
     // Also those of snapshots that another engine has expired: the metadata still names them.
-    for (const { path } of statisticsOf(head)) spare(table.binding.paths.resolve(path));
-    await visitFiles(head, source.metadata.snapshots, spare);
+    for (const { path } of statisticsOf(head)) visit(table.resolved.paths.resolve(path));
+    await visitFiles(head, source.metadata.snapshots, visit);
   }
 
   async obsoleteMetadataFiles(before: number): Promise<string[]> {
-    const { table, source, catalog } = (await this.#owned()).parts;
+    const { table, source, operations } = (await this.#owned()).parts;
     // A service deletes the metadata files that it wrote.
-    return catalog.name ? [] : listUntracked(table.store, table.binding.paths.root, source, before);
+    return operations.name ? [] : listUntracked(table.store, table.resolved.paths.root, source, before);
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {
@@ -93,7 +93,7 @@ export class IcebergCleanup implements Cleanup {
     const statistics = statisticsOf(head);
     // A later snapshot with the same rows may be given the same file.
     const kept = statistics.filter(({ snapshotId }) => !gone.has(snapshotId));
-    const locationOf = ({ path }: { path: string }): string => head.parts.table.binding.paths.resolve(path);
+    const locationOf = ({ path }: { path: string }): string => head.parts.table.resolved.paths.resolve(path);
     const locations = without(statistics, kept, locationOf).map(locationOf);
     return {
       versions: snapshots.map(versionOf).sort((a, b) => a - b),
@@ -104,16 +104,16 @@ export class IcebergCleanup implements Cleanup {
     };
   }
 
-  async #commit({ parts: { source, catalog } }: IcebergSnapshot, updates: readonly Update[]): Promise<boolean> {
+  async #commit({ parts: { source, operations } }: IcebergSnapshot, updates: readonly Update[]): Promise<boolean> {
     const { metadata } = source;
     const requirements = unmoved(metadata, refsOf(metadata).keys());
     const timestamp = nextTimestamp(metadata, this.#environment.now(), true);
     const edit = { commitId: this.#environment.uuid(), timestamp, requirements, updates };
     // Whether or not it landed among the versions that were cleaned up meanwhile, a new plan finds what is left to do.
-    const result = await catalog.commit(source, edit).catch((error: unknown) => {
+    const result = await operations.commit(source, edit).catch((error: unknown) => {
       if (!(error instanceof CommitUnknownError)) throw error;
       // A service may still carry it out, or fail like this for ever.
-      return catalog.name ? ({ outcome: "unknown", cause: error.cause } as const) : ({ outcome: "lost" } as const);
+      return operations.name ? ({ outcome: "unknown", cause: error.cause } as const) : ({ outcome: "lost" } as const);
     });
     if (result.outcome !== "unknown") return result.outcome === "committed";
     const { cause } = result;
@@ -125,9 +125,9 @@ export class IcebergCleanup implements Cleanup {
 
   async #owned(): Promise<IcebergSnapshot> {
     const head = await this.#newest();
-    const { source, catalog, table } = head.parts;
-    catalog.checkWritable(source);
-    const { moved, recorded } = table.binding.paths;
+    const { source, operations, table } = head.parts;
+    operations.checkWritable(source);
+    const { moved, recorded } = table.resolved.paths;
     if (!moved) return head;
     throw new UnsupportedError(
       `Cleaning up a moved Iceberg table is not supported: its metadata places it at ${recorded}. Open it there.`,
@@ -142,7 +142,7 @@ async function visitFiles(
   visit: (location: string) => void,
   seen = new Set<string>(),
 ): Promise<void> {
-  const found = (path: string): false => (visit(table.binding.paths.resolve(path)), false);
+  const found = (path: string): false => (visit(table.resolved.paths.resolve(path)), false);
   for (const snapshot of snapshots) {
     if (snapshot["manifest-list"]) found(snapshot["manifest-list"]);
     const manifests = (await readManifestList(table, snapshot)).filter(({ manifest_path: path }) => !seen.has(path));
@@ -176,6 +176,6 @@ function statisticsOf({ parts: { source } }: IcebergSnapshot): ReturnType<typeof
   try {
     return statisticsFiles(source.metadata);
   } catch (error) {
-    throw damaged(source.location, error);
+    throw corrupt(source.location, error);
   }
 }

@@ -1,6 +1,6 @@
 import { cutoffOf, type ExpiryRequest } from "../../cleanup.js";
 import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { MAIN, type SnapshotJson } from "../metadata/metadata.js";
 import { integer } from "../metadata/properties.js";
@@ -30,7 +30,7 @@ export function applyRetention(
       const value = ref[key];
       if (value === undefined || value === null) return fallback;
       if ((typeof value === "number" || typeof value === "bigint") && value >= 0) return Number(value);
-      throw damaged(location, `the ${key} of a ref is not a number of 0 or more`);
+      throw corrupt(location, `the ${key} of a ref is not a number of 0 or more`);
     };
     const tip = byId.get(ref["snapshot-id"]);
     if (!tip) continue;

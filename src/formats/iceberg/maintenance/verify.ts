@@ -2,7 +2,7 @@ import { joinLocation } from "../../../storage/location.js";
 import type { LiveFile } from "../../cleanup.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { refsOf } from "../metadata/snapshot-refs.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { recordOf } from "../snapshot/data-file.js";
 import { isVector } from "../manifest/delete-index.js";
 import { findSnapshot } from "../metadata/snapshots.js";
@@ -14,14 +14,14 @@ import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
 /** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
-export async function verifyBranches({ parts: { table, source, catalog } }: IcebergSnapshot): Promise<LiveFile[]> {
-  const folder = new MetadataFolder(table.store, joinLocation(table.binding.paths.root, "metadata"));
-  if (!catalog.name) await checkSuccession(folder, source);
+export async function verifyBranches({ parts: { table, source, operations } }: IcebergSnapshot): Promise<LiveFile[]> {
+  const folder = new MetadataFolder(table.store, joinLocation(table.resolved.paths.root, "metadata"));
+  if (!operations.name) await checkSuccession(folder, source);
   const files = new Map<string, LiveFile>();
   for (const ref of refsOf(source.metadata).values()) {
     if (ref.type !== "branch") continue;
     const snapshot = findSnapshot(source.metadata, ref["snapshot-id"]);
-    if (!snapshot) throw damaged(source.location, `a branch names snapshot ${ref["snapshot-id"]}, which it lacks`);
+    if (!snapshot) throw corrupt(source.location, `a branch names snapshot ${ref["snapshot-id"]}, which it lacks`);
     const listedBy = new Map<string, ManifestFile>();
     const repeated: [ManifestFile, ManifestFile][] = [];
     await mapInParallel(await readManifestList(table, snapshot), (manifest) =>
@@ -39,13 +39,13 @@ export async function verifyBranches({ parts: { table, source, catalog } }: Iceb
 }
 
 /** A sound table may list a file twice, or record a wrong length. Both at once mean that one manifest is a copy of another. */
-async function checkNotCopied({ store, binding }: TableFiles, manifest: ManifestFile): Promise<void> {
-  const location = binding.paths.resolve(manifest.manifest_path);
+async function checkNotCopied({ store, resolved }: TableFiles, manifest: ManifestFile): Promise<void> {
+  const location = resolved.paths.resolve(manifest.manifest_path);
   if (((await store.stat(location))?.size ?? manifest.manifest_length) === manifest.manifest_length) return;
-  throw damaged(location, "it has another length than its list says, and repeats the files of another manifest");
+  throw corrupt(location, "it has another length than its list says, and repeats the files of another manifest");
 }
 
-export function liveFileOf({ binding: { paths } }: TableFiles, entry: LiveEntry): LiveFile {
+export function liveFileOf({ resolved: { paths } }: TableFiles, entry: LiveEntry): LiveFile {
   const { data_file: file, manifest } = entry;
   const [location, origin] = [paths.resolve(file.file_path), paths.resolve(manifest.manifest_path)];
   if (isVector(entry)) {

@@ -1,6 +1,6 @@
 import { fromUtf8 } from "../../../util/bytes.js";
 import { mapInParallel } from "../../../util/parallel.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { checkNotEncrypted } from "../metadata/features.js";
 import { listFault } from "./manifest-checks.js";
 import { MANIFEST_FILE } from "./manifest-schemas.js";
@@ -45,8 +45,8 @@ export async function readManifestList(table: TableFiles, snapshot: SnapshotJson
   const path = snapshot["manifest-list"];
   if (!path) return mapInParallel(snapshot.manifests!, (inline) => describeInline(table, inline));
 
-  const { avro, binding } = table;
-  const file = await avro.open(binding.paths.resolve(path));
+  const { avro, resolved } = table;
+  const file = await avro.open(resolved.paths.resolve(path));
   const manifests: ManifestFile[] = [];
   await avro.decode(file, MANIFEST_FILE, (manifest: Mutable<ManifestFile>) => {
     manifest.content ??= DATA;
@@ -55,7 +55,7 @@ export async function readManifestList(table: TableFiles, snapshot: SnapshotJson
     if (manifest.content !== DATA && manifest.content !== DELETES) throw new Error("a manifest has an unknown content");
     if (manifest.manifest_path === "") throw new Error("a manifest has no path");
     if (liveFiles(manifest) < 0) throw new Error("a manifest has a negative count of files");
-    const { fields } = binding.spec(manifest.partition_spec_id);
+    const { fields } = resolved.spec(manifest.partition_spec_id);
     // Summaries of fields that the spec lacks mean nothing, and a compressed list can hold millions of them.
     if (manifest.partitions && manifest.partitions.length > fields.length)
       manifest.partitions = manifest.partitions.slice(0, fields.length);
@@ -66,7 +66,7 @@ export async function readManifestList(table: TableFiles, snapshot: SnapshotJson
   const fault = listFault(file, totals, snapshot);
   if (fault) {
     avro.forget(file.location);
-    throw damaged(file.location, fault);
+    throw corrupt(file.location, fault);
   }
   return manifests;
 }
@@ -85,19 +85,19 @@ export function total(manifests: readonly ManifestFile[], content: number, count
 }
 
 /** A version 1 snapshot can name its manifests itself, and then only their headers describe them. */
-async function describeInline({ avro, binding }: TableFiles, path: string): Promise<ManifestFile> {
-  const { header, size, location } = await avro.open(binding.paths.resolve(path));
+async function describeInline({ avro, resolved }: TableFiles, path: string): Promise<ManifestFile> {
+  const { header, size, location } = await avro.open(resolved.paths.resolve(path));
   try {
     const specId = header.get("partition-spec-id");
     return {
       manifest_path: path,
       manifest_length: size,
-      partition_spec_id: binding.spec(specId ? Number(fromUtf8(specId)) : 0).id,
+      partition_spec_id: resolved.spec(specId ? Number(fromUtf8(specId)) : 0).id,
       content: DATA,
       sequence_number: 0,
       min_sequence_number: 0,
     };
   } catch (error) {
-    throw damaged(location, error);
+    throw corrupt(location, error);
   }
 }

@@ -18,7 +18,7 @@ const UNASSIGNED = Infinity;
 const version2Shapes = new WeakMap<RecordShape, RecordShape>();
 
 /** Where an attempt stands in the table's history. */
-export interface Place {
+export interface ManifestPlace {
   readonly sequenceNumber: number;
   readonly parentId: bigint | undefined;
   /** Undefined before version 3. */
@@ -43,7 +43,7 @@ export class ManifestWriter {
 
   /** Starts to write a manifest, which holds no sequence number of this snapshot and so serves every attempt. */
   manifest(spec: IcebergSpec, content: number, entries: readonly ManifestEntry[]): ManifestFile {
-    const { schemaText, schemaId } = this.#table.binding;
+    const { schemaText, schemaId } = this.#table.resolved;
     const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, entryShape(spec.tuple), entries, {
       schema: schemaText,
       "schema-id": String(schemaId),
@@ -80,7 +80,7 @@ export class ManifestWriter {
   }
 
   /** Starts to write the manifest list of one attempt, which gives row ids to the data manifests that have none. */
-  list(manifests: readonly ManifestFile[], place: Place): { path: string; addedRows: bigint } {
+  list(manifests: readonly ManifestFile[], place: ManifestPlace): { path: string; addedRows: bigint } {
     const { sequenceNumber, parentId, firstRowId } = place;
     const assign = (number: number): number => (number === UNASSIGNED ? sequenceNumber : number);
     let addedRows = 0n;
@@ -120,8 +120,8 @@ export class ManifestWriter {
   /** Deletes what it wrote, apart from these paths. What it cannot delete is only litter. */
   async discard(keep: ReadonlySet<string> = new Set()): Promise<void> {
     await Promise.allSettled(this.#writes);
-    const { store, avro, binding } = this.#table;
-    const locations = this.#paths.filter((path) => !keep.has(path)).map((path) => binding.paths.resolve(path));
+    const { store, avro, resolved } = this.#table;
+    const locations = this.#paths.filter((path) => !keep.has(path)).map((path) => resolved.paths.resolve(path));
     await mapInParallel(locations, async (location) => {
       avro.forget(location);
       await store.delete(location).catch(() => undefined);
@@ -134,18 +134,18 @@ export class ManifestWriter {
     records: readonly unknown[],
     header: Record<string, string>,
   ): { path: string; length: number } {
-    const { avro, binding } = this.#table;
+    const { avro, resolved } = this.#table;
     const marker = uuidToBytes(this.#environment.uuid());
     if (!version2Shapes.has(shape)) version2Shapes.set(shape, version2Shape(shape));
-    const written = binding.formatVersion >= 3 ? shape : version2Shapes.get(shape)!;
+    const written = resolved.formatVersion >= 3 ? shape : version2Shapes.get(shape)!;
     const bytes = encodeContainer(
       written,
       records,
-      { ...header, "format-version": String(binding.formatVersion) },
+      { ...header, "format-version": String(resolved.formatVersion) },
       marker,
     );
-    const path = binding.paths.record(`metadata/${name}.avro`);
-    const write = avro.write(binding.paths.resolve(path), bytes, shape === MANIFEST_FILE ? records : undefined);
+    const path = resolved.paths.record(`metadata/${name}.avro`);
+    const write = avro.write(resolved.paths.resolve(path), bytes, shape === MANIFEST_FILE ? records : undefined);
     // `flush` reports a failure; until then it must not count as unhandled.
     write.catch(() => undefined);
     this.#paths.push(path);

@@ -1,6 +1,6 @@
 import type { Partition } from "../../../model/table/partitioning.js";
 import type { PackedMap } from "../avro/schema.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { checkNotEncrypted } from "../metadata/features.js";
 import { manifestFault } from "./manifest-checks.js";
 import { DATA, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
@@ -55,13 +55,13 @@ export interface ContentFile {
 
 /** The live entries of a manifest that `keep` accepts. The others are let go as they are decoded. */
 export async function readManifest(
-  { avro, binding, snapshots }: TableFiles,
+  { avro, resolved, snapshots }: TableFiles,
   manifest: ManifestFile,
   keep: (entry: LiveEntry) => boolean = () => true,
 ): Promise<LiveEntry[]> {
   checkNotEncrypted(manifest.key_metadata, manifest.manifest_path);
-  const spec = binding.spec(manifest.partition_spec_id);
-  const file = await avro.open(binding.paths.resolve(manifest.manifest_path));
+  const spec = resolved.spec(manifest.partition_spec_id);
+  const file = await avro.open(resolved.paths.resolve(manifest.manifest_path));
   const kept: LiveEntry[] = [];
   const found = { bytes: file.size, files: 0, rows: 0, snapshotId: undefined as bigint | undefined };
   let nextRowId = manifest.content === DATA ? manifest.first_row_id : undefined;
@@ -85,7 +85,7 @@ export async function readManifest(
   );
   if (fault) {
     avro.forget(file.location);
-    throw damaged(file.location, fault);
+    throw corrupt(file.location, fault);
   }
   return kept;
 }
@@ -118,6 +118,6 @@ export function fileKey({ data_file: file }: NewEntry): string {
   return `${file.content_offset} ${file.file_path}`;
 }
 
-export function damagedEntry({ binding }: TableFiles, entry: LiveEntry, cause: unknown): Error {
-  return damaged(binding.paths.resolve(entry.manifest.manifest_path), cause);
+export function corruptEntry({ resolved }: TableFiles, entry: LiveEntry, cause: unknown): Error {
+  return corrupt(resolved.paths.resolve(entry.manifest.manifest_path), cause);
 }

@@ -7,7 +7,7 @@ import type { SnapshotJson } from "../metadata/metadata.js";
 export interface TableFiles {
   readonly store: Store;
   readonly avro: AvroFiles;
-  readonly binding: ResolvedMetadata;
+  readonly resolved: ResolvedMetadata;
   /** All that the metadata has, which tell what engine wrote a manifest. */
   readonly snapshots: readonly SnapshotJson[];
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Commit } from "../../format.js";
 import type { TableMetadata } from "./metadata.js";
-import { ALTERATION_PREFIX, ALTERATIONS, type Properties } from "./properties.js";
+import { ALTERATION_PREFIX, ALTERATIONS, type IcebergProperties } from "./properties.js";
 import type { Update } from "./updates.js";
 
 /** A commit that altered or restored the table, or edited a ref. It has no snapshot to record its id in, so a property lists the latest. */
@@ -38,7 +38,7 @@ export function withAlteration(metadata: TableMetadata, alteration: Alteration):
  * Sets properties, with the newest alteration under a key of its own. A catalog may take two such commits from one
  * base, and in a shared list the second would wipe out the id of the first.
  */
-export function separateAlteration(properties: Properties, base: TableMetadata): Update[] {
+export function separateAlteration(properties: IcebergProperties, base: TableMetadata): Update[] {
   const { [ALTERATIONS]: list, ...others } = properties;
   const kept = parse(list);
   const newest = kept.at(-1);
@@ -61,7 +61,7 @@ export function alterationsBetween(before: TableMetadata, after: TableMetadata):
   return fresh.length < KEPT ? fresh : undefined;
 }
 
-function separateKeys(properties: Properties): string[] {
+function separateKeys(properties: IcebergProperties): string[] {
   return Object.keys(properties).filter((key) => key.startsWith(ALTERATION_PREFIX));
 }
 

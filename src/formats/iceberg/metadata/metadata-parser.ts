@@ -3,7 +3,7 @@ import { fromUtf8 } from "../../../util/bytes.js";
 import { gunzip } from "../../../storage/compression.js";
 import { parseJson } from "../../codecs/json.js";
 import { FIRST_ISSUE } from "../../codecs/validation.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { checkFormatVersion } from "./features.js";
 import { HISTORY, withoutKnown } from "./metadata-text.js";
 import { document, findSchema, MAIN, schema, UNSORTED, type TableMetadata } from "./metadata.js";
@@ -23,7 +23,7 @@ export function parseMetadata(bytes: Uint8Array, location: string, earlier?: Tab
     const text = fromUtf8(plain).replace(/^\uFEFF/, "");
     return (earlier && parseSuccessor(text, location, earlier)) ?? toMetadata(parseJson(text, location), location);
   } catch (error) {
-    throw damaged(location, error);
+    throw corrupt(location, error);
   }
 }
 
@@ -32,7 +32,7 @@ export function toMetadata(parsed: unknown, location: string): TableMetadata {
   try {
     return checkReferences(toDocument(parsed));
   } catch (error) {
-    throw damaged(location, error);
+    throw corrupt(location, error);
   }
 }
 

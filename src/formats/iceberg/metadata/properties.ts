@@ -4,7 +4,7 @@ import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { isAbsolute } from "../../../storage/location.js";
 import type { TablePaths } from "./paths.js";
 
-export type Properties = Readonly<Record<string, string>>;
+export type IcebergProperties = Readonly<Record<string, string>>;
 
 /** Followed by an application's id, it holds that application's version. */
 export const APP_VERSION_PREFIX = "varve.app-version.";
@@ -16,7 +16,7 @@ export const ALTERATIONS = "varve.alterations";
 export const ALTERATION_PREFIX = "varve.alteration.";
 
 /** The properties without Varve's own bookkeeping, which is no part of a table's configuration. */
-export function userProperties(properties: Properties): Properties {
+export function userProperties(properties: IcebergProperties): IcebergProperties {
   return Object.fromEntries(Object.entries(properties).filter(([key]) => !isBookkeeping(key)));
 }
 
@@ -41,7 +41,7 @@ const STATEMENTS: Partial<Record<Operation, string[]>> = {
   transaction: ["delete", "update", "merge"],
 };
 
-export function writeSettingsOf(properties: Properties, operation: Operation, paths: TablePaths): WriteSettings {
+export function writeSettingsOf(properties: IcebergProperties, operation: Operation, paths: TablePaths): WriteSettings {
   // Read here so that a bad value is refused before any file is written.
   commitSettingsOf(properties);
   const retries = integer(properties, "commit.retry.num-retries", 0);
@@ -71,7 +71,7 @@ export function writeSettingsOf(properties: Properties, operation: Operation, pa
 }
 
 /** An alter writes no files, and must be able to put right a property that stops other writes. */
-export function alterSettingsOf(properties: Properties, paths: TablePaths): WriteSettings {
+export function alterSettingsOf(properties: IcebergProperties, paths: TablePaths): WriteSettings {
   const retry = Object.entries(properties).filter(
     ([key, text]) => key.startsWith("commit.retry.") && /^\d+$/.test(text),
   );
@@ -87,7 +87,7 @@ export interface CommitSettings {
   readonly gzipMetadata: boolean;
 }
 
-export function commitSettingsOf(properties: Properties, operation?: Operation): CommitSettings {
+export function commitSettingsOf(properties: IcebergProperties, operation?: Operation): CommitSettings {
   const merges = choice(properties, "commit.manifest-merge.enabled", ["true", "false"]) !== "false";
   const minCount = integer(properties, "commit.manifest.min-count-to-merge", 0) ?? 100;
   return {
@@ -99,7 +99,7 @@ export function commitSettingsOf(properties: Properties, operation?: Operation):
   };
 }
 
-function dataFolder(properties: Properties, paths: TablePaths): string {
+function dataFolder(properties: IcebergProperties, paths: TablePaths): string {
   const inTable = (key: string, fallback: string): string | undefined => {
     const path = properties[key] ?? fallback;
     const relative = isAbsolute(path) ? paths.relativize(path) : path;
@@ -115,7 +115,7 @@ function dataFolder(properties: Properties, paths: TablePaths): string {
   return folder;
 }
 
-export function integer(properties: Properties, key: string, least: number): number | undefined {
+export function integer(properties: IcebergProperties, key: string, least: number): number | undefined {
   const text = properties[key];
   if (text === undefined) return undefined;
   if (!/^\s*\d+\s*$/.test(text) || Number(text) < least)
@@ -123,7 +123,7 @@ export function integer(properties: Properties, key: string, least: number): num
   return Number(text);
 }
 
-function choice<T extends string>(properties: Properties, key: string, choices: readonly T[]): T | undefined {
+function choice<T extends string>(properties: IcebergProperties, key: string, choices: readonly T[]): T | undefined {
   const text = properties[key];
   if (text === undefined) return undefined;
   const chosen = choices.find((candidate) => candidate === text.trim().toLowerCase());

@@ -3,7 +3,7 @@ import { quoted, UnsupportedError } from "../../../util/errors.js";
 import { fieldsById, type FieldPath } from "../../../model/types/schema.js";
 import type { Schema } from "../../../model/types/types.js";
 import { stringifyJson } from "../../codecs/json.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { checkNotEncrypted, hasFeature } from "./features.js";
 import { findSchema, type SchemaJson, type TableMetadata } from "./metadata.js";
 import { NAME_MAPPING, parseNameMapping } from "./name-mapping.js";
@@ -58,7 +58,7 @@ export class ResolvedMetadata {
         },
       };
     } catch (error) {
-      throw damaged(file, error);
+      throw corrupt(file, error);
     }
   }
 

@@ -1,7 +1,7 @@
 import { nameOf } from "../../../storage/location.js";
 import { unlessCorrupt } from "../../check.js";
 import type { MetadataVersion } from "./table-operations.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { catalogNumber, versionNumber, type MetadataFile, type MetadataFolder } from "./metadata-folder.js";
 
 /** The newest metadata file that can be parsed. */
@@ -29,7 +29,7 @@ export async function checkSuccession(folder: MetadataFolder, { location, metada
   const previous = name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;
   if (!previous || previous["table-uuid"] !== metadata["table-uuid"]) return;
   if (previous["last-sequence-number"] <= metadata["last-sequence-number"]) return;
-  throw damaged(location, `its last-sequence-number is below that of ${name}, so an older file has replaced it`);
+  throw corrupt(location, `its last-sequence-number is below that of ${name}, so an older file has replaced it`);
 }
 
 function readIfSound(folder: MetadataFolder, name: string): Promise<MetadataFile | undefined> {

@@ -4,7 +4,13 @@ import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { Store } from "../../../storage/store.js";
 import { versionLost } from "../../check.js";
 import { confirm, publish } from "../../publish.js";
-import { hasCommit, type TableOperations, type Edit, type MetadataVersion, type Outcome } from "./table-operations.js";
+import {
+  hasCommit,
+  type TableOperations,
+  type Edit,
+  type MetadataVersion,
+  type CommitOutcome,
+} from "./table-operations.js";
 import { MissingFileError } from "../util/errors.js";
 import { catalogNumber, MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata } from "../metadata/metadata-text.js";
@@ -74,7 +80,7 @@ export class PathTableOperations implements TableOperations {
     }
   }
 
-  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
+  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<CommitOutcome> {
     const unmet = edit.requirements.find((requirement) => !isMet(requirement, base?.metadata));
     if (unmet) throw new ConflictError(`The table no longer meets the commit's requirement ${unmet.type}.`);
     const previous = base as MetadataFile | undefined;

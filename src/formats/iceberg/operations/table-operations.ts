@@ -18,7 +18,7 @@ export interface TableOperations {
   /** Throws, with the reason, unless a commit can follow this version. */
   checkWritable(version: MetadataVersion): void;
   /** Publishes the edit after `base`, which is undefined for a new table. It throws as `attempt` does. */
-  commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome>;
+  commit(base: MetadataVersion | undefined, edit: Edit): Promise<CommitOutcome>;
 }
 
 export interface MetadataVersion {
@@ -35,7 +35,7 @@ export interface Edit {
   readonly updates: readonly Update[];
 }
 
-export type Outcome =
+export type CommitOutcome =
   { readonly outcome: "committed"; readonly version: MetadataVersion } | Exclude<Attempt, { outcome: "committed" }>;
 
 /** Whether the metadata shows the commit of this id. */

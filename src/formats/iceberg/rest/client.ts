@@ -11,7 +11,7 @@ import { checkCatalogOptions } from "./check-options.js";
 import { CatalogError, readReply, Transport, type Authority, type HttpRequest, type Reply } from "./transport.js";
 
 /** A request, by its route in the OpenAPI document. */
-export interface Call {
+export interface RestCall {
   readonly method: HttpRequest["method"];
   /** What follows `/v1/{prefix}/`. */
   readonly route: string;
@@ -67,7 +67,7 @@ export class RestClient {
   }
 
   /** Asks again after a transient failure, unless the call changes something and may have been carried out. */
-  async call(call: Call): Promise<Reply> {
+  async call(call: RestCall): Promise<Reply> {
     const { method, route, task, namespace = [], table, query = {} } = call;
     const { endpoints } = await this.#configuration();
     if (endpoints?.length && !endpoints.includes(`${method} /v1/{prefix}/${route}`)) {
@@ -110,7 +110,7 @@ export class RestClient {
     return readReply(config, await this.#send(url, { method: "GET", task }), task);
   }
 
-  async #send(url: URL, call: Omit<Call, "route">): Promise<Reply> {
+  async #send(url: URL, call: Omit<RestCall, "route">): Promise<Reply> {
     const { method, task } = call;
     const body = call.body === undefined ? undefined : stringifyJson(call.body);
     const own = Object.entries(this.options.headers ?? {});

@@ -6,7 +6,7 @@ import type { NewTable } from "../../format.js";
 import { formatTableName, type CatalogTable, type Name, type Catalog } from "../../catalog.js";
 import { CREATION_ID } from "../metadata/properties.js";
 import { checkNewTable, IcebergFormat } from "../table-format.js";
-import { RestClient, type Call } from "./client.js";
+import { RestClient, type RestCall } from "./client.js";
 import { createRequest } from "./requests.js";
 import { RestTableOperations } from "./rest-table-operations.js";
 import { TableSource, type Loaded } from "./table-source.js";
@@ -109,7 +109,13 @@ export class RestCatalog implements Catalog {
 
   createNamespace(namespace: Name): Promise<boolean> {
     const task = `create the namespace ${formatTableName(namespace)}`;
-    const call: Call = { method: "POST", route: "namespaces", namespace, task, body: { namespace, properties: {} } };
+    const call: RestCall = {
+      method: "POST",
+      route: "namespaces",
+      namespace,
+      task,
+      body: { namespace, properties: {} },
+    };
     return unless(
       409,
       this.#change(
@@ -164,7 +170,7 @@ export class RestCatalog implements Catalog {
     throw new StorageError(`${doubt!.message} The catalog may still carry it out. Look before you try again.`);
   }
 
-  async #pages(call: Omit<Call, "method">, namespace: Name): Promise<z.infer<typeof page>[]> {
+  async #pages(call: Omit<RestCall, "method">, namespace: Name): Promise<z.infer<typeof page>[]> {
     const [pages, seen] = [[] as z.infer<typeof page>[], new Set<string>()];
     for (let pageToken: string | undefined; ;) {
       const query = { ...call.query, pageToken };

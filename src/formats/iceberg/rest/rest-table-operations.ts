@@ -7,7 +7,7 @@ import {
   type TableOperations,
   type Edit,
   type MetadataVersion,
-  type Outcome,
+  type CommitOutcome,
 } from "../operations/table-operations.js";
 import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
 import { toMetadata } from "../metadata/metadata-parser.js";
@@ -55,7 +55,7 @@ export class RestTableOperations implements TableOperations {
 
   checkWritable(): void {}
 
-  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<Outcome> {
+  async commit(base: MetadataVersion | undefined, edit: Edit): Promise<CommitOutcome> {
     if (!base && !this.staged) throw gone();
     const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.staged!, edit);
     const inFlight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
@@ -85,7 +85,7 @@ export class RestTableOperations implements TableOperations {
     return { location, metadata: proposesIds(request) ? metadataIn(metadata, location) : after };
   }
 
-  async #committed(inFlight: InFlightCommit, { location, metadata }: MetadataVersion): Promise<Outcome> {
+  async #committed(inFlight: InFlightCommit, { location, metadata }: MetadataVersion): Promise<CommitOutcome> {
     await this.#checkIds(inFlight, metadata);
     // The metadata in the reply may already be that of a later commit.
     return { outcome: "committed", version: { location, metadata: inFlight.after } };
@@ -98,7 +98,7 @@ export class RestTableOperations implements TableOperations {
   }
 
   /** Undefined if no other commit explains the refusal. Older catalogs say 400 to a stale sequence number. */
-  async #afterRefusal(inFlight: InFlightCommit, cause: CatalogError): Promise<Outcome | undefined> {
+  async #afterRefusal(inFlight: InFlightCommit, cause: CatalogError): Promise<CommitOutcome | undefined> {
     if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
     const look = await this.#look();
     // A gateway that sent the request twice reports its own first commit as a rival's.
@@ -116,7 +116,7 @@ export class RestTableOperations implements TableOperations {
    * The commit loop takes any later version as proof that an attempt can no longer land. Here that holds only once a
    * requirement fails, so the outcome is handed back only then, or when the commit shows.
    */
-  async #settle(inFlight: InFlightCommit, cause: CatalogError): Promise<Outcome> {
+  async #settle(inFlight: InFlightCommit, cause: CatalogError): Promise<CommitOutcome> {
     const { client } = this.#source;
     const { edit, request, after, base } = inFlight;
     for (let round = 1; round <= client.attempts; round++) {

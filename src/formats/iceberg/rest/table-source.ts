@@ -4,7 +4,7 @@ import { joinLocation, normalizeLocation } from "../../../storage/location.js";
 import { formatTableName, type Name } from "../../catalog.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { toMetadata } from "../metadata/metadata-parser.js";
-import { settings, type Call, type RestClient } from "./client.js";
+import { settings, type RestCall, type RestClient } from "./client.js";
 import type { CommitRequest } from "./requests.js";
 import { CatalogError, readReply, type Reply } from "./transport.js";
 
@@ -43,7 +43,7 @@ export class TableSource {
   }
 
   /** A call to the table's own route. `verb` goes before its name in an error. */
-  call(method: Call["method"], verb: string, rest: Partial<Call> = {}): Promise<Reply> {
+  call(method: RestCall["method"], verb: string, rest: Partial<RestCall> = {}): Promise<Reply> {
     const place = { namespace: this.name.slice(0, -1), table: this.name.at(-1) };
     const task = `${verb} ${formatTableName(this.name)}`;
     return this.client.call({ method, route: "namespaces/{namespace}/tables/{table}", task, ...place, ...rest });

@@ -20,12 +20,12 @@ export class IcebergFile implements DataFile {
   readonly entry: LiveEntry;
   /** The entries behind `deletes`. */
   readonly deleteEntries: readonly LiveEntry[];
-  readonly #binding: ResolvedMetadata;
+  readonly #resolved: ResolvedMetadata;
   #location: string | undefined;
 
   constructor(
     entry: LiveEntry,
-    binding: ResolvedMetadata,
+    resolved: ResolvedMetadata,
     deletes: readonly Deletes[] = [],
     deleteEntries: readonly LiveEntry[] = [],
   ) {
@@ -38,14 +38,14 @@ export class IcebergFile implements DataFile {
     // Until the first commit after an upgrade, rows have neither an id nor a version.
     const { first_row_id: firstRowId } = file;
     const version = firstRowId === undefined ? undefined : BigInt(entry.sequence_number);
-    this.lineage = binding.configuration.layout.lineage && { firstRowId, version };
+    this.lineage = resolved.configuration.layout.lineage && { firstRowId, version };
     this.entry = entry;
     this.deleteEntries = deleteEntries;
-    this.#binding = binding;
+    this.#resolved = resolved;
   }
 
   get location(): string {
-    return (this.#location ??= this.#binding.paths.resolve(this.entry.data_file.file_path));
+    return (this.#location ??= this.#resolved.paths.resolve(this.entry.data_file.file_path));
   }
 
   get isSizeLoose(): boolean {
@@ -53,7 +53,7 @@ export class IcebergFile implements DataFile {
   }
 
   statistics(field: PrimitiveField): ColumnStatistics {
-    const path = this.#binding.findField(field.id)?.path ?? [];
+    const path = this.#resolved.findField(field.id)?.path ?? [];
     const underOptional = path.some((parent) => parent.id !== field.id && !parent.required);
     const recorded = fileStatistics(this.entry.data_file, field, underOptional);
     return isDated(field.type) && !isVarveFile(this.entry.data_file)

@@ -3,7 +3,7 @@ import { decodeDeletionVector } from "../../codecs/deletion-vector.js";
 import { MissingFileError } from "../util/errors.js";
 import { onlyTarget } from "../manifest/delete-index.js";
 import { checkNotEncrypted } from "../metadata/features.js";
-import { damagedEntry, type LiveEntry } from "../manifest/manifest.js";
+import { corruptEntry, type LiveEntry } from "../manifest/manifest.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
 /** The vector of a manifest entry. `rows` is those of its data file, where they are known. */
@@ -12,12 +12,12 @@ export function deletionVector(table: TableFiles, entry: LiveEntry, rows?: numbe
   const { content_offset: offset = -1, content_size_in_bytes: length = -1, record_count: count } = file;
   checkNotEncrypted(file.key_metadata, file.file_path);
   // It would be taken for a position delete file, which can apply to every file of its partition.
-  if (onlyTarget(entry) === undefined) throw damagedEntry(table, entry, "a deletion vector names no data file");
+  if (onlyTarget(entry) === undefined) throw corruptEntry(table, entry, "a deletion vector names no data file");
   if (offset < 0 || length < 0 || !Number.isSafeInteger(offset + length)) {
-    throw damagedEntry(table, entry, "a deletion vector has no valid offset and length");
+    throw corruptEntry(table, entry, "a deletion vector has no valid offset and length");
   }
-  if (count < 0 || count > (rows ?? count)) throw damagedEntry(table, entry, `a deletion vector claims ${count} rows`);
-  const location = table.binding.paths.resolve(file.file_path);
+  if (count < 0 || count > (rows ?? count)) throw corruptEntry(table, entry, `a deletion vector claims ${count} rows`);
+  const location = table.resolved.paths.resolve(file.file_path);
   const load = async (): Promise<Uint32Array> => {
     const framed = await table.store.read(location, { offset, length });
     if (!framed) throw new MissingFileError(location);

@@ -8,7 +8,7 @@ import { IcebergFile, recordOf } from "./data-file.js";
 import { DeleteIndex, isVector, onlyTarget } from "../manifest/delete-index.js";
 import { checkReadableFile } from "../metadata/features.js";
 import { DATA, DELETES, liveFiles, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
-import { damagedEntry, EQUALITY_DELETES, readManifest, type LiveEntry } from "../manifest/manifest.js";
+import { corruptEntry, EQUALITY_DELETES, readManifest, type LiveEntry } from "../manifest/manifest.js";
 import type { SnapshotJson } from "../metadata/metadata.js";
 import { summaryStatistics } from "../manifest/metrics.js";
 import type { TableFiles } from "../manifest/table-files.js";
@@ -35,7 +35,7 @@ export async function planFiles(
   };
 
   const entries = await read(DATA, (entry) => {
-    const matches = fileMayMatch(predicate, new IcebergFile(entry, table.binding));
+    const matches = fileMayMatch(predicate, new IcebergFile(entry, table.resolved));
     if (!matches) skipped++;
     return matches;
   });
@@ -47,13 +47,13 @@ export async function planFiles(
   const files = entries.map((entry) => {
     checkReadableFile(entry.data_file);
     const own = assigned?.get(entry) ?? [];
-    return new IcebergFile(entry, table.binding, describe(entry, own), own);
+    return new IcebergFile(entry, table.resolved, describe(entry, own), own);
   });
   return { files, skipped };
 }
 
-function manifestMayMatch({ binding }: TableFiles, manifest: ManifestFile, predicate: Predicate): boolean {
-  const spec = binding.spec(manifest.partition_spec_id);
+function manifestMayMatch({ resolved }: TableFiles, manifest: ManifestFile, predicate: Predicate): boolean {
+  const spec = resolved.spec(manifest.partition_spec_id);
   const summaries = manifest.partitions?.length === spec.fields.length ? manifest.partitions : [];
   return mayMatch(predicate, {
     spec,
@@ -76,14 +76,14 @@ function deletesDescriber(table: TableFiles): (target: LiveEntry, deletes: reado
   const shared = new Map<LiveEntry, EqualityDeletes>();
   return (target, deletes) => {
     const [, secondVector] = deletes.filter(isVector);
-    if (secondVector) throw damagedEntry(table, secondVector, `${target.data_file.file_path} has two deletion vectors`);
+    if (secondVector) throw corruptEntry(table, secondVector, `${target.data_file.file_path} has two deletion vectors`);
     const rows = target.data_file.record_count;
     return deletes.map((entry): Deletes => {
       if (isVector(entry)) return deletionVector(table, entry, rows < 0 ? undefined : rows);
       const known = shared.get(entry);
       if (known) return known;
       checkReadableFile(entry.data_file);
-      const location = table.binding.paths.resolve(entry.data_file.file_path);
+      const location = table.resolved.paths.resolve(entry.data_file.file_path);
       if (entry.data_file.content !== EQUALITY_DELETES) {
         const count = onlyTarget(entry) === undefined ? undefined : entry.data_file.record_count;
         return { kind: "positions", location, target: target.data_file.file_path, count, ...recordOf(entry.data_file) };
@@ -98,11 +98,11 @@ function equalityKeys(table: TableFiles, entry: LiveEntry): EqualityDeletes["key
   try {
     if (!entry.data_file.equality_ids?.length) throw new Error("an equality delete file has no key columns");
     return entry.data_file.equality_ids.map((id) => {
-      const key = table.binding.findField(id);
+      const key = table.resolved.findField(id);
       if (!key || key.repeated) throw new Error(`an equality delete file has the key ${id}, which is no column`);
       return key.path;
     });
   } catch (error) {
-    throw damagedEntry(table, entry, error);
+    throw corruptEntry(table, entry, error);
   }
 }

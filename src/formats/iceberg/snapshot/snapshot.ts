@@ -5,7 +5,7 @@ import type { Predicate } from "../../../model/table/predicate.js";
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
 import type { FilePlan, Protocol, TableSnapshot } from "../../snapshot.js";
 import type { TableOperations, MetadataVersion } from "../operations/table-operations.js";
-import { damaged } from "../util/errors.js";
+import { corrupt } from "../util/errors.js";
 import { checkWritableSpec, checkWritableType, checkWritableVersion, protocolOf } from "../metadata/features.js";
 import { timestampOf, versionOf } from "../metadata/snapshots.js";
 import { liveFiles, readManifestList } from "../manifest/manifest-list.js";
@@ -32,7 +32,7 @@ interface Parts {
   /** For the outcome of a restore, whose snapshot is older than the commit. */
   readonly restoredAt?: number;
   readonly table: TableFiles;
-  readonly catalog: TableOperations;
+  readonly operations: TableOperations;
 }
 
 /** One snapshot of a table, as one metadata file describes it. */
@@ -46,7 +46,7 @@ export class IcebergSnapshot implements TableSnapshot {
   constructor(parts: Parts) {
     this.version = parts.creation ? -1 : versionOf(parts.snapshot);
     this.snapshotId = parts.snapshot?.["snapshot-id"];
-    this.configuration = parts.table.binding.configuration;
+    this.configuration = parts.table.resolved.configuration;
     this.protocol = protocolOf(parts.source.metadata);
     this.parts = parts;
   }
@@ -78,7 +78,7 @@ export class IcebergSnapshot implements TableSnapshot {
     }
     const text = metadata.properties[APP_VERSION_PREFIX + appId];
     if (text === undefined || /^-?\d+$/.test(text)) return Promise.resolve(text === undefined ? text : Number(text));
-    return Promise.reject(damaged(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
+    return Promise.reject(corrupt(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
   }
 
   async hasLooseMetadata(): Promise<boolean> {
@@ -89,10 +89,10 @@ export class IcebergSnapshot implements TableSnapshot {
   }
 
   writeSettings(operation: Operation): WriteSettings {
-    const { source, creation, catalog, table } = this.parts;
+    const { source, creation, operations, table } = this.parts;
     const { metadata } = source;
-    const { paths, schemaId, specs, sortOrder } = table.binding;
-    if (!creation) catalog.checkWritable(source);
+    const { paths, schemaId, specs, sortOrder } = table.resolved;
+    if (!creation) operations.checkWritable(source);
     // Other engines follow the recorded paths: a commit here would mix this folder's files with the original's.
     if (paths.moved) {
       throw new UnsupportedError(

@@ -11,20 +11,20 @@ import type { ColumnMetrics, ColumnStatistics } from "../../../model/table/stati
 import { isFloating, isPrimitiveField, type PrimitiveField } from "../../../model/types/types.js";
 import type { DataStore } from "../../../storage/store.js";
 import type { TableContext } from "../../shared/context.js";
-import { hiddenRows } from "../../run/read-rows.js";
+import { deletedRowsOf } from "../../run/read-rows.js";
 import type { Translation } from "./carried-schema.js";
 import { pairFields } from "./stored-columns.js";
 import { identityValue } from "./to-delta.js";
 
 /** The files of one version by location, each with the rows that it hides. */
-export type LiveFiles = ReadonlyMap<string, { readonly file: DataFile; readonly hidden: RowMask }>;
+export type LiveFiles = ReadonlyMap<string, { readonly file: DataFile; readonly allDeleted: RowMask }>;
 
 export async function liveFiles(context: TableContext, state: TableSnapshot | undefined): Promise<LiveFiles> {
   if (!state) return new Map();
   const { files } = await state.files(ALL_ROWS);
-  const masks = await hiddenRows(context, files, state.configuration);
-  const live = files.map((file, index) => ({ file, hidden: masks[index]! }));
-  const kept = live.filter(({ file, hidden }) => hidden.count !== file.rows);
+  const masks = await deletedRowsOf(context, files, state.configuration);
+  const live = files.map((file, index) => ({ file, allDeleted: masks[index]! }));
+  const kept = live.filter(({ file, allDeleted }) => allDeleted.count !== file.rows);
   const byLocation = new Map(kept.map((entry) => [entry.file.location, entry]));
   if (byLocation.size < kept.length) {
     const twice = kept.find((entry) => byLocation.get(entry.file.location) !== entry)!;
@@ -36,7 +36,9 @@ export async function liveFiles(context: TableContext, state: TableSnapshot | un
 export function areSame(owned: LiveFiles, mirrored: LiveFiles): boolean {
   return (
     owned.size === mirrored.size &&
-    [...owned].every(([location, { hidden }]) => mirrored.get(location)?.hidden.difference(hidden).count === 0)
+    [...owned].every(
+      ([location, { allDeleted }]) => mirrored.get(location)?.allDeleted.difference(allDeleted).count === 0,
+    )
   );
 }
 
@@ -47,21 +49,22 @@ export async function difference(
   owned: LiveFiles,
   mirrored: LiveFiles,
   keeps: boolean,
-): Promise<Pick<MirrorChange, "added" | "removed" | "masked">> {
+): Promise<Pick<MirrorChange, "added" | "removed" | "withDeletes">> {
   const share = sharer(store, translation);
   const added: SharedFile[] = [];
-  const masked: MirrorChange["masked"][number][] = [];
+  const withDeletes: MirrorChange["withDeletes"][number][] = [];
   const kept = new Set<DataFile>();
-  for (const [location, { file, hidden }] of owned) {
+  for (const [location, { file, allDeleted }] of owned) {
     const known = keeps ? mirrored.get(location) : undefined;
-    const fresh = known?.hidden.difference(hidden);
+    const newlyDeleted = known?.allDeleted.difference(allDeleted);
     // Rows that have come back may lie outside the bounds that were recorded without them.
-    if (known && fresh?.count === hidden.count - known.hidden.count) {
+    if (known && newlyDeleted?.count === allDeleted.count - known.allDeleted.count) {
       kept.add(known.file);
-      if (fresh.count > 0) masked.push({ file: known.file, shared: await share(file, hidden), fresh });
-    } else added.push(await share(file, hidden));
+      if (newlyDeleted.count > 0)
+        withDeletes.push({ file: known.file, shared: await share(file, allDeleted), newlyDeleted });
+    } else added.push(await share(file, allDeleted));
   }
-  return { added, masked, removed: [...mirrored.values()].flatMap(({ file }) => (kept.has(file) ? [] : file)) };
+  return { added, withDeletes, removed: [...mirrored.values()].flatMap(({ file }) => (kept.has(file) ? [] : file)) };
 }
 
 function sharer(store: DataStore, { carried, schema, partitioning }: Translation) {
@@ -71,14 +74,21 @@ function sharer(store: DataStore, { carried, schema, partitioning }: Translation
     const isSingle = path.slice(0, -1).every(({ type }) => type.kind === "struct");
     return isSingle && isPrimitiveField(field) && !sources.includes(field.id) ? { field, id: twin.id } : [];
   });
-  return async (file: DataFile, hidden: RowMask): Promise<SharedFile> => {
+  return async (file: DataFile, allDeleted: RowMask): Promise<SharedFile> => {
     const { location } = file;
     // Readers find a file's footer by its recorded size, which can be wrong.
     const size = (await store.stat(location))?.size;
     if (size === undefined) throw new CorruptTableError(`The data file ${location} is missing.`);
     const rows = file.rows ?? (await countRows(store, location));
     const metrics = new Map(leaves.map(({ field, id }) => [id, metricsOf(field, file.statistics(field), rows)]));
-    return { location, size, rows, hidden, metrics, partition: sources.map((id) => identityValue(file, id) ?? null) };
+    return {
+      location,
+      size,
+      rows,
+      allDeleted,
+      metrics,
+      partition: sources.map((id) => identityValue(file, id) ?? null),
+    };
   };
 }
 

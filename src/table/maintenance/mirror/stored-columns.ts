@@ -2,7 +2,7 @@ import { withSession } from "../../../engine/duckdb/engine.js";
 import { inGroups } from "../../../engine/read/file-rows.js";
 import { openFiles } from "../../../engine/parquet/local-files.js";
 import type { StoredColumn } from "../../../engine/parquet/column-tree.js";
-import { isInt96 } from "../../../engine/parquet/int96-survey.js";
+import { isInt96 } from "../../../engine/parquet/int96-profile.js";
 import type { Leaf } from "../../../engine/parquet/leaf-types.js";
 import { indexOfColumn, type Matching } from "../../../engine/parquet/match-columns.js";
 import { sqlType } from "../../../engine/sql/sql-text.js";

@@ -81,8 +81,8 @@ test("others' commits tell what they added and touched", async () => {
     [true, false],
     [false, true],
   ]);
-  const [masked] = await filesOf(await t.format.load());
-  await t.commit(await t.format.load(), { operation: "delete", removed: [masked] });
+  const [withDeletes] = await filesOf(await t.format.load());
+  await t.commit(await t.format.load(), { operation: "delete", removed: [withDeletes] });
   expect(await namesOf(await t.open().load())).toEqual(["c"]);
 });
 

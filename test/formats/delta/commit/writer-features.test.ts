@@ -4,14 +4,14 @@ import { RowMask } from "../../../../src/model/table/row-mask.js";
 import { change, field, filesOf, lake, metaData, newFile, protocol } from "../support.js";
 
 const TRACKED = { "delta.enableRowTracking": "true" };
-const masking = (file, positions) => ({ file, hidden: RowMask.of(positions), fresh: RowMask.of(positions) });
+const masking = (file, positions) => ({ file, allDeleted: RowMask.of(positions), newlyDeleted: RowMask.of(positions) });
 
 test("a commit's vectors share one file, which is deleted if the commit is abandoned", async () => {
   const t = lake();
   const empty = await t.create({ properties: { "delta.enableDeletionVectors": "true", ...TRACKED } });
   const base = await t.commit(empty, { added: ["a", "b"].map((name) => newFile(empty, name, { rows: 70_000 })) });
   const [a, b] = await filesOf(base);
-  const parts = { operation: "delete", masked: [masking(a, [1]), masking(b, [0, 69_999])] };
+  const parts = { operation: "delete", withDeletes: [masking(a, [1]), masking(b, [0, 69_999])] };
   const prepared = await t.format.prepare(base, change(parts));
   expect(await t.store.list("/t")).toHaveLength(1);
   await prepared.abandon();

@@ -102,8 +102,8 @@ test("a commit that changes rows cannot switch the change feed, or end with dele
   const [t, feed, vectors] = [lake(), "delta.enableChangeDataFeed", "delta.enableDeletionVectors"];
   const base = await t.append(await t.create({ properties: { [vectors]: "true" } }), "a");
   const [file] = await filesOf(base);
-  const masked = [{ file, hidden: RowMask.of([0]), fresh: RowMask.of([0]) }];
-  await expect(t.commit(set(t, base, vectors, "false"), { masked })).rejects.toThrow(vectors);
+  const withDeletes = [{ file, allDeleted: RowMask.of([0]), newlyDeleted: RowMask.of([0]) }];
+  await expect(t.commit(set(t, base, vectors, "false"), { withDeletes })).rejects.toThrow(vectors);
   const rewrite = { removed: [file], added: [newFile(base, "b")] };
   await expect(t.commit(set(t, base, feed, "true"), rewrite)).rejects.toThrow(feed);
   const fed = await t.commit(set(t, base, feed, "true"), { added: [newFile(base, "c")] });
@@ -150,8 +150,8 @@ test("a mirror that gets deletion vectors enables them", async () => {
     partitioning: [],
     widened: new Map(),
   };
-  const file = { location: "/a", size: 1, rows: 2, partition: [], metrics: new Map(), hidden: RowMask.of([0]) };
-  const change = { id: "id", configuration, properties: {}, added: [file], removed: [], masked: [] };
+  const file = { location: "/a", size: 1, rows: 2, partition: [], metrics: new Map(), allDeleted: RowMask.of([0]) };
+  const change = { id: "id", configuration, properties: {}, added: [file], removed: [], withDeletes: [] };
   await deltaMirror.publish({ ...t.context, format: t.format }, undefined, change);
   expect(find(await t.read(0), "metaData").configuration).toEqual({ "delta.enableDeletionVectors": "true" });
 });

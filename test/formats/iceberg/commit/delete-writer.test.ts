@@ -5,7 +5,7 @@ import { change, newFile, newTable } from "../fixture.js";
 
 const filesOf = async (state) => (await state.files(ALL_ROWS)).files;
 const mask = (file, ...positions) => ({
-  masked: [{ file, hidden: RowMask.of(positions), fresh: RowMask.of(positions) }],
+  withDeletes: [{ file, allDeleted: RowMask.of(positions), newlyDeleted: RowMask.of(positions) }],
 });
 
 test.each(["2", "3"])("in version %s a file has one mask, which goes with it", async (version) => {

@@ -71,6 +71,6 @@ test("a vacuum spares the metadata files that a catalog keeps outside the metada
   const catalog = { name: ["n", "t"], load: async () => version };
   const spared = [];
   const { cleanup } = new IcebergFormat("/t", catalog, { store: t.store, environment: systemEnvironment });
-  await cleanup.needs(0, (file) => spared.push(file));
+  await cleanup.visitReachableFiles(0, (file) => spared.push(file));
   expect(spared).toEqual(expect.arrayContaining([earlier, location]));
 });

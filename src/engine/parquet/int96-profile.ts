@@ -11,7 +11,7 @@ export function isInt96({ leaf }: StoredColumn): boolean {
 }
 
 /** An INT96 leaf: SQL for its top-level column, and the columns from that one down to the leaf. */
-export interface Surveyed {
+export interface Int96Column {
   readonly sql: string;
   readonly path: readonly StoredColumn[];
 }
@@ -20,10 +20,10 @@ export interface Surveyed {
  * Another way to read each leaf that DuckDB would not deliver exactly. `rows` must deliver INT96 as nanoseconds, which
  * are infinite where they leave 64 bits.
  */
-export async function surveyInt96(
+export async function profileInt96(
   session: Session,
   rows: string,
-  leaves: readonly Surveyed[],
+  leaves: readonly Int96Column[],
   isSpark: boolean,
 ): Promise<Map<StoredColumn, Leaf>> {
   const tests = leaves.flatMap((leaf) => [
@@ -51,7 +51,7 @@ export async function surveyInt96(
 }
 
 /** SQL for whether the test holds for any of a row's values. Lists are flattened one by one, so no lambdas nest. */
-function anyValue({ sql, path }: Surveyed, test: (value: string) => string): string {
+function anyValue({ sql, path }: Int96Column, test: (value: string) => string): string {
   let isList = false;
   const apply = (step: (value: string) => string): string => (isList ? rebuildList(sql, step) : step(sql));
   for (const [depth, { kind, children }] of path.slice(0, -1).entries()) {
