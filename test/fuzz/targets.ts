@@ -6,7 +6,7 @@ import { decodeDeletionVector } from "../../src/formats/codecs/deletion-vector.j
 import { readParquetActions } from "../../src/formats/delta/checkpoint/checkpoint-rows.js";
 import { logOf } from "../../src/formats/delta/log/log.js";
 import { AvroFiles } from "../../src/formats/iceberg/avro/files.js";
-import { Binding } from "../../src/formats/iceberg/metadata/resolved-metadata.js";
+import { ResolvedMetadata } from "../../src/formats/iceberg/metadata/resolved-metadata.js";
 import { entryShape, MANIFEST_FILE } from "../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { parseMetadata } from "../../src/formats/iceberg/metadata/metadata-parser.js";
 import { encodeMetadata } from "../../src/formats/iceberg/metadata/metadata-text.js";
@@ -65,10 +65,12 @@ export function targets({ lake, tables }, attempt) {
     await store.put("file", bytes);
     return store;
   }
-  const bind = (metadata) => new Binding(metadata, metadata["current-schema-id"], "table", "file");
-  const entryShapes = {};
+  const bind = (metadata) => new ResolvedMetadata(metadata, metadata["current-schema-id"], "table", "file");
+  const partitionTuples = {};
   const partitionTuple = (table) =>
-    (entryShapes[table] ??= bind(parseMetadata(tables[table]["metadata/v1.metadata.json"])).configuration.spec.tuple);
+    (partitionTuples[table] ??= bind(
+      parseMetadata(tables[table]["metadata/v1.metadata.json"]),
+    ).configuration.spec.tuple);
 
   return {
     avro: ({ table, name, bytes }) =>

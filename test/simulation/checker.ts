@@ -50,7 +50,7 @@ async function checkOutcome(world, { name, machine, runs, result, error, floor }
   const versions = landed.map(({ version }) => version);
   ok(landed.length <= 1, `${name} landed more than once, at ${versions}.`);
   ok(result || error || machine.crashed, `${name} never ended.`);
-  if (result) same(versions, result.change ? [result.landing.version] : [], `${name} was acknowledged wrongly`);
+  if (result) same(versions, result.change ? [result.commitResult.version] : [], `${name} was acknowledged wrongly`);
   if (!error) return;
   ok(error.code === "COMMIT_UNKNOWN" || landed.length === 0, `${name} failed, yet landed at ${versions}.`);
   const wasCleaned = plan.upkeep > 0 || witness.versions.some(({ foreign }) => foreign?.forgets);

@@ -199,7 +199,10 @@ async function record(world, machine, name, action) {
   world.note(`${call.name} starts`);
   try {
     call.result = await action(call.runs);
-    world.note(`${call.name} ends at ${call.result.landing?.version}`, call.runs.length > 1 ? "ran again" : undefined);
+    world.note(
+      `${call.name} ends at ${call.result.commitResult?.version}`,
+      call.runs.length > 1 ? "ran again" : undefined,
+    );
     if (call.result.change?.operation === "optimize") world.seen.add("optimized");
     if (call.result.change && call.runs.at(-1).altered) world.seen.add("redefined");
     if (call.result.change) for (const kind of call.runs.at(-1).rebases) world.seen.add(kind);

@@ -157,7 +157,7 @@ export async function tableOf(format, schema, file, { rows, properties = {}, bou
 /** `bounds` has the recorded lower and upper bound of some top-level columns. */
 export async function addFile(location, file, { rows, bounds = {}, options = {} }) {
   const context = await requireTable(location, options);
-  const { schema, spec } = (await context.format.load()).definition;
+  const { schema, spec } = (await context.format.load()).configuration;
   const bytes = readFileSync(file);
   const added = { relativePath: "other.parquet", location: `${location}/other.parquet`, size: bytes.length, rows };
   await context.store.put(added.location, bytes);

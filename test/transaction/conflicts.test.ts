@@ -285,7 +285,7 @@ describe.each(FORMATS)("%s", (format) => {
         expect(written).toHaveLength(expected === PASS ? 1 : 2);
         expect(outcome.change?.added.map((file) => file.location) ?? []).toEqual(written.at(-1));
         if (scene.keys) expect((await lake.rows()).map((row) => row[0]).join("")).toBe(scene.keys);
-        expect(await lake.version()).toBe(outcome.landing.version);
+        expect(await lake.version()).toBe(outcome.commitResult.version);
         if (expected === PASS) continue;
         expect(lake.files().filter((file) => written[0].includes(file))).toEqual([]);
         const once = play(format, scene, { isolation, retry: { maxAttempts: 1 } }, late);

@@ -31,8 +31,8 @@ describe.each(FORMATS)("%s", (format) => {
   describe("a commit whose reply is lost", () => {
     test("succeeds once, at the version where it landed, with its files", async () => {
       const lake = await newLake(format);
-      const { landing, attempts } = await lake.open(atCommits(loseReply)).append("3:me");
-      expect([landing.version, await lake.version(), attempts]).toEqual([lake.first + 1, lake.first + 1, 1]);
+      const { commitResult, attempts } = await lake.open(atCommits(loseReply)).append("3:me");
+      expect([commitResult.version, await lake.version(), attempts]).toEqual([lake.first + 1, lake.first + 1, 1]);
       expect(await lake.rows()).toEqual(WITH_MINE);
     });
 
@@ -43,9 +43,9 @@ describe.each(FORMATS)("%s", (format) => {
           .run()
           .then(() => lake.open().run((tx) => tx.delete([3])))
           .then(drop);
-      const { landing } = await lake.open(atCommits(overtaken)).append("3:me");
-      expect(landing.version).toBe(lake.first + 1);
-      expect([await lake.rows({ version: landing.version }), await lake.rows()]).toEqual([WITH_MINE, START]);
+      const { commitResult } = await lake.open(atCommits(overtaken)).append("3:me");
+      expect(commitResult.version).toBe(lake.first + 1);
+      expect([await lake.rows({ version: commitResult.version }), await lake.rows()]).toEqual([WITH_MINE, START]);
     });
 
     test("is not made again after a rollback has undone it", async () => {
@@ -56,8 +56,8 @@ describe.each(FORMATS)("%s", (format) => {
           .then(() => lake.other.rollBackTo(lake.first))
           .then(() => lake.other.append("4:r"))
           .then(drop);
-      const { landing } = await lake.open(atCommits(undone)).append("3:me");
-      expect(await lake.rows({ version: landing.version })).toEqual(WITH_MINE);
+      const { commitResult } = await lake.open(atCommits(undone)).append("3:me");
+      expect(await lake.rows({ version: commitResult.version })).toEqual(WITH_MINE);
       expect(await lake.rows()).toEqual([...START, "4:r"]);
     });
 
@@ -82,8 +82,8 @@ describe.each(FORMATS)("%s", (format) => {
   describe("a request that the transport sends twice", () => {
     test("is recognised as its own commit", async () => {
       const lake = await newLake(format);
-      const { landing, attempts } = await lake.open(atCommits((call) => after(call.run)(call))).append("3:me");
-      expect([landing.version, await lake.version(), attempts]).toEqual([lake.first + 1, lake.first + 1, 1]);
+      const { commitResult, attempts } = await lake.open(atCommits((call) => after(call.run)(call))).append("3:me");
+      expect([commitResult.version, await lake.version(), attempts]).toEqual([lake.first + 1, lake.first + 1, 1]);
       expect(await lake.rows()).toEqual(WITH_MINE);
     });
 
@@ -117,7 +117,7 @@ describe.each(FORMATS)("%s", (format) => {
     test("counts once if it lands just before the retry", async () => {
       const lake = await newLake(format);
       const held = [];
-      const { landing } = await lake
+      const { commitResult } = await lake
         .open(
           atCommits(
             holdIn(held),
@@ -125,7 +125,7 @@ describe.each(FORMATS)("%s", (format) => {
           ),
         )
         .append("3:me");
-      expect([landing.version, await lake.rows()]).toEqual([lake.first + 1, WITH_MINE]);
+      expect([commitResult.version, await lake.rows()]).toEqual([lake.first + 1, WITH_MINE]);
     });
 
     test("cannot land once a rival has its place", async () => {
@@ -177,7 +177,7 @@ describe.each(FORMATS)("%s", (format) => {
     const stale = format === "delta" ? '{"version":1,"size":5}' : "1";
     await (state === "missing" ? lake.store.delete(hint) : lake.store.put(hint, toUtf8(stale)));
     expect([await lake.version(), (await reader.format.load()).version]).toEqual([lake.first + 2, lake.first + 2]);
-    expect((await lake.open().append("5:me")).landing.version).toBe(lake.first + 3);
+    expect((await lake.open().append("5:me")).commitResult.version).toBe(lake.first + 3);
   });
 
   describe("a slow writer", () => {
@@ -188,8 +188,8 @@ describe.each(FORMATS)("%s", (format) => {
 
     test("does not replace the commit that overtook it", async () => {
       const lake = await newLake(format);
-      const { landing } = await lake.open(atCommits(after(() => lake.open().append("4:r")))).append("3:me");
-      expect(landing.version).toBe(lake.first + 2);
+      const { commitResult } = await lake.open(atCommits(after(() => lake.open().append("4:r")))).append("3:me");
+      expect(commitResult.version).toBe(lake.first + 2);
       expect(await lake.rows({ version: lake.first + 1 })).toEqual([...START, "4:r"]);
     });
 
@@ -198,7 +198,7 @@ describe.each(FORMATS)("%s", (format) => {
       const handle = lake.open();
       await handle.format.load();
       await moveOn(lake);
-      expect((await handle.append("3:me")).landing.version).toBe(lake.first + 3);
+      expect((await handle.append("3:me")).commitResult.version).toBe(lake.first + 3);
       expect(await lake.rows()).toEqual([...WITH_MINE, "4:r", "5:r"]);
     });
 
@@ -253,10 +253,10 @@ describe.each(FORMATS)("%s", (format) => {
 
     test("is skipped after checkpoints and expiry have removed the commit", async () => {
       const lake = await newLake(format, checkpointed(format));
-      const { landing } = await load(lake.open());
+      const { commitResult } = await load(lake.open());
       for (const row of ["4:r", "5:r"]) await lake.open().append(row);
       await lake.other.forgetHistory();
-      await expect(lake.rows({ version: landing.version })).rejects.toMatchObject({ code: "VERSION_NOT_FOUND" });
+      await expect(lake.rows({ version: commitResult.version })).rejects.toMatchObject({ code: "VERSION_NOT_FOUND" });
       expect((await load(lake.open())).change).toBeUndefined();
     });
   });

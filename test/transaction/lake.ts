@@ -41,11 +41,11 @@ export async function newLake(name, { files = [["1:a"], ["2:a"]], partitionBy = 
   const fill = async (tx) => {
     for (const file of files) await tx.append(...file);
   };
-  const { landing } = await creator.run(fill, { start });
+  const { commitResult } = await creator.run(fill, { start });
   return {
     ...{ clock, store, open },
     /** The version that created the table. */
-    first: landing.version,
+    first: commitResult.version,
     other: otherEngine(name, { store, environment }, rows),
     files: () => store.locations.sort(),
     version: async () => (await open().format.load()).version,

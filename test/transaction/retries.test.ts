@@ -41,7 +41,7 @@ describe.each(FORMATS)("%s", (format) => {
     const handle = lake.open();
     const rows = Array.from({ length: 20 }, (_, index) => `3:${index}`);
     const outcomes = await Promise.all(rows.map((row) => handle.append(row, { retry: { maxAttempts: 1 } })));
-    expect(new Set(outcomes.map(({ landing }) => landing.version)).size).toBe(20);
+    expect(new Set(outcomes.map(({ commitResult }) => commitResult.version)).size).toBe(20);
     expect([await lake.rows(), lake.clock.pauses]).toEqual([["1:a", "2:a", ...rows.sort()], []]);
   });
 

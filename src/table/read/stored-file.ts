@@ -1,3 +1,4 @@
+import { readFooter } from "../../engine/parquet/thrift-footer.js";
 import type { LiveFile } from "../../formats/cleanup.js";
 import { VarveError } from "../../util/errors.js";
 import type { Store } from "../../storage/store.js";
@@ -17,7 +18,6 @@ export async function sizeFault(store: Store, file: LiveFile, size: number): Pro
 
 /** Undefined if the file has no Parquet footer. */
 async function countRows(store: Store, location: string, size: number): Promise<number | undefined> {
-  const { readFooter } = await import("../../engine/parquet/thrift-footer.js");
   try {
     const footer = await readFooter(size, async (range) => (await store.read(location, range)) ?? new Uint8Array());
     return footer?.field_4.reduce((rows, group) => rows + Number(group.field_3), 0);
