@@ -1,6 +1,6 @@
 import { deflateRawSync, gunzipSync, gzipSync, inflateRawSync } from "node:zlib";
 
-// The formats use no Node built-in themselves, so a build for another platform replaces this file.
+// The formats reach zlib only through this file, so that they import no Node built-in and stay portable.
 
 export function deflate(bytes: Uint8Array): Uint8Array {
   return deflateRawSync(bytes, { level: 3 });

@@ -1,7 +1,7 @@
 import { joinLocation } from "./location.js";
 import type { Store } from "./store.js";
 
-/** Whether a folder in a table is where its name says, with no symbolic link between the table's folder and it. */
+/** Whether `folder` is inside the table at `root`, with no symbolic link on the path between the two. */
 export async function isReallyInside(store: Store, root: string, folder: string): Promise<boolean> {
   if (folder === root) return true;
   const prefix = joinLocation(root, "");

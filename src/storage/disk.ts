@@ -8,9 +8,9 @@ import { getSystemErrorMap, promisify } from "node:util";
 import { messageOf } from "../util/errors.js";
 import type { ByteRange, FileInfo } from "./store.js";
 
-// A trip to the thread pool costs many times what a call that the kernel answers from memory does, and a small
-// commit makes dozens of those. So lookups and small transfers are direct. Whatever waits for the disk or its journal
-// (a sync, or making or removing a name) goes to the pool.
+// Lookups and small transfers use synchronous calls. The kernel answers them from memory, much faster than a trip to
+// the thread pool, and a small commit makes dozens of them. Calls that wait for the disk or its journal (syncing, and
+// creating or removing a name) use the thread pool.
 
 const [open, read, writeFile, fsync] = [
   promisify(fs.open),
@@ -21,7 +21,7 @@ const [open, read, writeFile, fsync] = [
 
 const DIRECT_BYTES = 2 ** 18;
 const MAX_READ_BYTES = 2 ** 30;
-/** How long direct calls, and the work between them, may keep the event loop. */
+/** How long synchronous calls, and the work between them, may block the event loop before it gets a turn. */
 const TURN_MS = 8;
 
 let turnEnds = 0;
@@ -32,20 +32,20 @@ async function takeTurns(): Promise<void> {
   turnEnds = performance.now() + TURN_MS;
 }
 
-/** Undefined for what is missing or is not a file. */
+/** Returns undefined if the path does not exist or is not a regular file. */
 export async function statFile(path: string): Promise<FileInfo | undefined> {
   await takeTurns();
   const info = fs.statSync(path, { throwIfNoEntry: false });
   return info?.isFile() ? { size: info.size, modifiedAt: Math.floor(info.mtimeMs) } : undefined;
 }
 
-/** By default the whole file. */
+/** Reads a range of a file, by default the whole file. */
 export async function readRange(
   path: string,
   { offset, length }: ByteRange = { offset: 0, length: Infinity },
 ): Promise<Uint8Array> {
   await takeTurns();
-  // Without the second flag, a named pipe in a file's place would stop the process.
+  // Without `O_NONBLOCK`, opening a named pipe that has a file's name would block the process.
   const file = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
   try {
     const bytes = Buffer.allocUnsafeSlow(Math.max(0, Math.min(length, fs.fstatSync(file).size - offset)));
@@ -62,7 +62,7 @@ export async function readRange(
   }
 }
 
-/** Writes a hidden file beside the path, and gives its own. */
+/** Writes the bytes to a hidden temporary file (a draft) in the folder of `path`, and returns the draft's path. */
 export async function writeDraft(path: string, bytes: Uint8Array, durable: boolean): Promise<string> {
   const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.tmp`);
   const file = await open(draft, "wx").catch(async (error: unknown) => {
@@ -73,8 +73,8 @@ export async function writeDraft(path: string, bytes: Uint8Array, durable: boole
   try {
     if (bytes.length <= DIRECT_BYTES) fs.writeFileSync(file, bytes);
     else await writeFile(file, bytes);
-    // Delta dates a commit by this time. The kernel's own stamp lags the clock by a few milliseconds, which could
-    // date a commit before a moment at which it had not begun.
+    // Delta uses the modification time as the commit's timestamp. The time that the kernel sets lags the clock by a few
+    // milliseconds, which could date a commit before it began.
     const seconds = (Date.now() + 0.5) / 1000;
     fs.futimesSync(file, seconds, seconds);
     if (durable) await fsync(file);
@@ -103,7 +103,7 @@ export async function sync(path: string): Promise<void> {
   }
 }
 
-/** A draft left behind is only litter, so failing to remove it fails nothing. */
+/** Removes a draft. A leftover draft does no harm, so a failure is ignored. */
 export function discard(draft: string): Promise<void> {
   return unlink(draft).catch(() => undefined);
 }

@@ -1,3 +1,10 @@
+// The local disk as a `Store`.
+//
+// Invariant: a file appears whole or not at all, and is durable before the call returns. It is written under a hidden
+// name (a draft), synced and moved into place, and then its folder is synced. The race is between writers that create
+// the same name. `create` relies on POSIX link(2), which fails atomically with EEXIST if the name exists, whereas
+// rename(2) would replace the other writer's file.
+
 import { randomUUID } from "node:crypto";
 import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -14,7 +21,7 @@ import {
   type Lease,
 } from "./store.js";
 
-/** The local disk. A file is written under a hidden name, synced, and then linked or renamed into place. */
+/** A store whose locations are local paths. */
 export class LocalStore implements DataStore {
   readonly maxLeaseBytes = Infinity;
 
@@ -110,7 +117,7 @@ export class LocalStore implements DataStore {
         if (!folders.has(dirname(to))) await makeFolder(dirname(to));
         folders.add(dirname(to));
         await sync(from);
-        // A vacuum removes the folders that it has emptied.
+        // A concurrent vacuum may have removed the empty folder, so create the folder again and retry.
         await rename(from, to).catch(async (error: unknown) => {
           if (codeOf(error) !== "ENOENT") throw error;
           await makeFolder(dirname(to));
@@ -122,7 +129,7 @@ export class LocalStore implements DataStore {
   }
 }
 
-/** After these a link was not made. After an I/O error or a network file system's timeout, it may have been. */
+/** Errors after which the link certainly was not made. After an I/O error or a network timeout, it may have been. */
 const REFUSALS = new Set(["ENOSPC", "EDQUOT", "EACCES", "EPERM", "EROFS", "ENOENT", "ENOTSUP", "EMLINK"]);
 
 function unless<T>(code: string, fallback: T): (error: unknown) => T {

@@ -11,7 +11,7 @@ export function isAbsolute(location: string): boolean {
   return location.startsWith("/") || schemeOf(location) !== undefined;
 }
 
-/** One spelling for `file:/a`, `file:///a` and `/a/`: the plain path. Nothing is decoded. */
+/** Turns `file:/a`, `file:///a` and `/a/` into the plain path `/a`. Percent escapes are not decoded. */
 export function normalizeLocation(location: string): string {
   const plain = location.replace(/^file:(\/\/(localhost)?)?(?=\/)/i, "");
   let end = plain.length;
@@ -19,14 +19,14 @@ export function normalizeLocation(location: string): string {
   return plain.slice(0, end);
 }
 
-/** Hadoop says `s3a:` where other engines say `s3:`, and `abfs:` is `abfss:` without TLS. */
+/** Compares locations, treating `s3a:` (Hadoop's scheme) as `s3:`, and `abfs:` (without TLS) as `abfss:`. */
 export function isSameLocation(a: string, b: string): boolean {
   const plain = (location: string): string => normalizeLocation(location).replace(/^(?:(s3)a|(abfs)s):/, "$1$2:");
   return plain(a) === plain(b);
 }
 
 export function joinLocation(folder: string, ...names: string[]): string {
-  // Joined this way, the text is not copied until somebody looks at it, and a plan looks at few of its files' paths.
+  // Unlike `Array.join`, concatenation copies no text until the result is read, and a scan plan reads few of its paths.
   return names.reduce((path, name) => `${path}/${name}`, folder === "/" ? "" : folder);
 }
 
@@ -38,7 +38,7 @@ export function nameOf(location: string): string {
   return location.slice(location.lastIndexOf("/") + 1);
 }
 
-/** For a file of rows to load or to export, which unlike a table cannot be remote. */
+/** Refuses a URL as a file to load or export. Unlike a table, such a file must be local. */
 export function checkLocalFile(path: string): void {
   const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(path)?.[1];
   if (scheme) throw new UnsupportedError(`A file of rows must be a local path, not a URL (${scheme}:).`);

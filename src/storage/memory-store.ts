@@ -1,7 +1,7 @@
 import { nameOf, parentOf } from "./location.js";
 import type { ByteRange, FileInfo, FolderEntry, Store } from "./store.js";
 
-/** A store that lives as long as the object, for simulating commits. */
+/** A store in memory, for simulating commits. */
 export class MemoryStore implements Store {
   readonly #files = new Map<string, { bytes: Uint8Array; modifiedAt: number }>();
   readonly #now: () => number;
@@ -58,7 +58,7 @@ export class MemoryStore implements Store {
     return Promise.resolve(location);
   }
 
-  /** A folder is only a part of its files' names. */
+  /** There is nothing to delete: a folder exists only as a prefix of its files' names. */
   deleteFolder(): Promise<boolean> {
     return Promise.resolve(false);
   }

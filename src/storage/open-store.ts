@@ -8,7 +8,7 @@ import type { DataStore } from "./store.js";
 
 interface Kind {
   readonly schemes: readonly string[];
-  /** Every server of this kind starts a listing where it is asked to. */
+  /** Whether every server of this kind can start a listing after a given name. */
   readonly seeks?: boolean;
   /** Imports the SDK, which a program with only local tables never loads. */
   readonly load: (root: string, options: StorageOptions) => Promise<Service>;
@@ -31,7 +31,10 @@ const KINDS: readonly Kind[] = [
   },
 ];
 
-/** The store for a table or warehouse. It reaches only locations of the root's kind, whatever metadata may name. */
+/**
+ * Opens the store for a table or warehouse. The store accesses only the same kind of storage as `root`, whatever
+ * locations the table's metadata names.
+ */
 export function openStore(root: string, options: StorageOptions = {}): DataStore {
   const scheme = schemeOf(root);
   if (scheme === undefined) return new LocalStore();

@@ -4,7 +4,9 @@ import { checkEndpoint, isText } from "../util/setting-checks.js";
 import { checkAzureOptions, type AzureOptions } from "./azure/options.js";
 import { checkHdfsOptions, type HdfsOptions } from "./hdfs/options.js";
 
-/** How to reach tables that are not on the local disk. What is left out comes from each ecosystem's usual places. */
+/**
+ * How to reach tables that are not on the local disk. Omitted settings come from each service's usual configuration.
+ */
 export interface StorageOptions {
   readonly s3?: S3Options;
   readonly azure?: AzureOptions;
@@ -46,7 +48,7 @@ export interface CacheOptions {
   readonly maxBytes?: number;
 }
 
-/** No message repeats a value, since any of them may be a secret in the wrong place. */
+/** Validates the options. Error messages never quote a value, because any value may be a misplaced secret. */
 export function checkStorageOptions(options: StorageOptions = {}): void {
   checkKeys(options, ["s3", "azure", "hdfs", "cache", "concurrency", "timeoutMs", "maxAttempts"], "storage");
   const { s3 = {}, azure = {}, hdfs = {}, cache = {}, concurrency, timeoutMs, maxAttempts } = options;

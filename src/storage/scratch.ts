@@ -7,7 +7,7 @@ import { reasonOf } from "./disk.js";
 let folder: string | undefined;
 let paths = 0;
 
-/** A path that nothing has used, in a folder private to this process that goes when the process does. */
+/** A new path in this process's private temporary folder, which is removed when the process exits. */
 export function scratchPath(extension = ""): string {
   if (folder === undefined) {
     try {

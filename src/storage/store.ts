@@ -10,9 +10,11 @@ export interface Store {
   stat(location: string): Promise<FileInfo | undefined>;
   /** The names of the files directly in a folder, in ascending order. A missing folder is empty. */
   list(folder: string, options?: { readonly startAfter?: string }): Promise<string[]>;
-  /** As `list`, with each file's facts. Only remote stores have it, and on those every request is dear. */
+  /**
+   * As `list`, with each file's size and time. Only remote stores have it, where it saves a slow request for each file.
+   */
   listAfter?(folder: string, startAfter: string): Promise<ReadonlyMap<string, FileInfo>>;
-  /** `listAfter` costs nothing for the names that it passes over. */
+  /** Whether `listAfter` starts at `startAfter` on the server, so that the earlier names cost nothing. */
   readonly seeks?: boolean;
   /** Writes or replaces a file. With `hint`, the write is still atomic but need not survive a crash. */
   put(location: string, bytes: Uint8Array, options?: { readonly hint?: boolean }): Promise<void>;
@@ -23,9 +25,9 @@ export interface Store {
   create(location: string, bytes: Uint8Array): Promise<boolean>;
   /** True if this call removed the file, false if it was not there. */
   delete(location: string): Promise<boolean>;
-  /** All that lies directly in a folder, in no order. A missing folder is empty. */
+  /** The files, folders and other entries directly in a folder, in no order. A missing folder is empty. */
   entries(folder: string): Promise<FolderEntry[]>;
-  /** The location with every symbolic link on the way resolved. Undefined when it leads nowhere. */
+  /** The location with every symbolic link resolved. Undefined if it does not exist. */
   realLocation(location: string): Promise<string | undefined>;
   /** Removes a folder if it is empty and has not changed after the time given. False if it stays, or was not there. */
   deleteFolder(folder: string, unchangedSince?: number): Promise<boolean>;
@@ -35,7 +37,7 @@ export interface FolderEntry {
   readonly name: string;
   /** A symbolic link is `other`, whatever it leads to. */
   readonly kind: "file" | "folder" | "other";
-  /** A file's size and time, where the listing gives them for nothing. */
+  /** A file's size and time, if the listing includes them at no extra cost. */
   readonly info?: FileInfo;
 }
 
@@ -48,7 +50,7 @@ export interface FileInfo {
   readonly size: number;
   /** Whole milliseconds since 1970. */
   readonly modifiedAt: number;
-  /** Changes with the file's bytes, where the store has such a thing: an ETag. */
+  /** A value that changes when the file's content does, such as an ETag. Not every store has one. */
   readonly tag?: string;
 }
 
@@ -59,11 +61,11 @@ export class NotWrittenError extends StorageError {
 
 /** A store that can also exchange files with the engine, which works on the local disk. */
 export interface DataStore extends Store {
-  /** How many bytes of files one query should borrow. */
+  /** The total size of the files that one query should lease at a time. */
   readonly maxLeaseBytes: number;
   /** A local file for each location, until the lease ends. */
   acquireLocal(locations: readonly string[]): Promise<Lease>;
-  /** A new, empty local folder from which `moveIn` is cheap. The caller removes it. */
+  /** Creates an empty local folder in which to write files for `moveIn`. The caller removes it. */
   stagingFolder(root: string): Promise<string>;
   /** Moves local files to their locations, durably. */
   moveIn(moves: readonly { readonly from: string; readonly to: string }[]): Promise<void>;
@@ -71,14 +73,14 @@ export interface DataStore extends Store {
 
 export interface Lease {
   readonly files: readonly LocalFile[];
-  /** It never throws. */
+  /** Releases the files. It never throws. */
   end(): Promise<void>;
 }
 
 export interface LocalFile {
   readonly location: string;
   readonly path: string;
-  /** For a copy of a remote file, which has holes wherever it has not been filled. */
+  /** Present for a copy of a remote file. The copy is sparse: only the ranges that were filled hold data. */
   readonly copy?: SparseCopy;
 }
 

@@ -6,19 +6,25 @@ import type { AzureAddress } from "./address.js";
 import type { AzureOptions, AzureTokenCredential } from "./options.js";
 
 const PUBLIC_CLOUD = "core.windows.net";
-/** A location may come from a catalog, and must not lead the user's token to a host of its own choosing. */
+/**
+ * The only clouds that a location may name. A location can come from a catalog, which must not be able to direct the
+ * user's token to a host of its own choosing.
+ */
 const CLOUDS = [PUBLIC_CLOUD, "core.usgovcloudapi.net", "core.chinacloudapi.cn", "fabric.microsoft.com"];
 
 /** One storage account, with the means to sign requests to it. */
 export interface Account {
   holds(address: AzureAddress): boolean;
-  /** A client for one request. It sends each request once. */
+  /** Creates a client for one request, so that a SAS token can be renewed. The client never retries. */
   container(name: string): Promise<ContainerClient>;
 }
 
 type Settings = Omit<AzureOptions, "connectionString"> & { readonly key?: StorageSharedKeyCredential };
 
-/** The account of a table's root: as the options say, else the environment, else Azure's default chain. */
+/**
+ * Opens the account that holds a table. Settings come from the options, then the environment, then Azure's default
+ * credential chain.
+ */
 export function openAccount(root: AzureAddress, options: AzureOptions, env = process.env): Account {
   const settings = settingsFor(root, options, env);
   const name = root.account ?? settings.accountName;
@@ -65,7 +71,7 @@ function settingsFor(root: AzureAddress, options: AzureOptions, env: NodeJS.Proc
   return { ...ambient, ...secrets, ...defined(given) };
 }
 
-/** Puts a connection string's parts in its place. */
+/** Replaces a connection string with the settings that it contains. */
 function expand({ connectionString, ...rest }: AzureOptions): Settings {
   if (connectionString === undefined) return rest;
   try {
@@ -77,7 +83,7 @@ function expand({ connectionString, ...rest }: AzureOptions): Settings {
         : { accountName: accountName || undefined, sasToken: search };
     return { endpoint: origin + pathname, ...parts, ...defined(rest) };
   } catch {
-    // The SDK's error may hold the string.
+    // The SDK's error is dropped, because it may quote the connection string, which is a secret.
     throw new InputError(
       "The Azure connection string needs DefaultEndpointsProtocol, AccountName, AccountKey and EndpointSuffix or " +
         "BlobEndpoint; or else BlobEndpoint and SharedAccessSignature.",

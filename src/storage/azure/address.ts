@@ -10,7 +10,10 @@ export interface AzureAddress {
 
 const ADDRESS = /^(?:abfss?|az):\/\/([\w$-]+)(?:@([a-z0-9-]+)\.(?:dfs|blob)\.([a-z0-9.-]+))?(?:\/(.*))?$/is;
 
-/** Undefined for any other location, and for one with `.` or `..` in it, which a URL would resolve to another name. */
+/**
+ * Parses an Azure location. Returns undefined for any other location, and for one with a `.` or `..` segment, which a
+ * URL would resolve to a different blob.
+ */
 export function addressOf(location: string): AzureAddress | undefined {
   const [, container, account, cloud, name = ""] = ADDRESS.exec(location) ?? [];
   if (container === undefined || /(^|[/\\])\.\.?([/\\]|$)/.test(name)) return undefined;

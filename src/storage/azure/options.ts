@@ -25,7 +25,7 @@ export interface AzureTokenCredential {
 
 const SIGN_INS = ["accountKey", "sasToken", "credential", "connectionString", "anonymous"] as const;
 
-/** No message repeats a value. */
+/** Validates the options. Error messages never quote a value, because it may be a secret. */
 export function checkAzureOptions(options: AzureOptions): void {
   checkKeys(options, ["accountName", "endpoint", ...SIGN_INS], "storage.azure");
   const { accountName, endpoint, accountKey, sasToken, credential, connectionString, anonymous = false } = options;

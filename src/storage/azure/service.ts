@@ -1,3 +1,10 @@
+// Azure Blob Storage as a `Service`.
+//
+// Invariant: of several writers that create the same blob, at most one succeeds. `create` is a Put Blob request with
+// `If-None-Match: *`, which Azure evaluates atomically with the write ("Specifying conditional headers for Blob service
+// operations"). The race: if a reply is lost, a retry finds the writer's own blob and reports the name as taken. So the
+// SDK's retries are turned off, and `Requests` tracks whether any attempt may have been applied.
+
 import { RestError, type BlockBlobClient, type ContainerClient } from "@azure/storage-blob";
 import { Readable } from "node:stream";
 import { InputError } from "../../util/errors.js";
@@ -16,7 +23,10 @@ import { addressOf } from "./address.js";
 import type { AzureOptions } from "./options.js";
 
 const MISSING = ["BlobNotFound", "PathNotFound"];
-/** The last four can come before the condition is checked, but only from a blob that exists. */
+/**
+ * Error codes which mean that the blob exists. Azure can return the last four before it checks `If-None-Match`, but
+ * only for an existing blob.
+ */
 const TAKEN = [
   "BlobAlreadyExists",
   "PathAlreadyExists",
@@ -57,7 +67,7 @@ class AzureService implements Service {
         .download(range?.offset, range?.length, { abortSignal, maxRetryRequests: 0 })
         .catch(unless([...MISSING, "InvalidRange"], codeOf));
       if (typeof reply === "string") return reply === "InvalidRange" ? { body: Readable.from([]) } : undefined;
-      // A failure before the first read must not end the process. Reading reports it.
+      // Without a listener, an error before the first read would crash the process. Reading still reports the error.
       const stream = reply.readableStreamBody!.on("error", () => undefined);
       if (!isFolder(reply.metadata)) return { body: stream as AsyncIterable<Buffer> };
       stream.resume();
@@ -110,7 +120,7 @@ class AzureService implements Service {
   }
 
   async upload(location: string, file: UploadParts, send: Send): Promise<void> {
-    // Every id of a blob must have the same length. Azure itself discards blocks that are never committed.
+    // Azure requires all block ids of a blob to have the same length. It discards uncommitted blocks itself.
     const ids = Array.from({ length: file.count }, (_, index) => btoa(String(index).padStart(6, "0")));
     const stage = (id: string, index: number): Promise<unknown> =>
       send(async (abortSignal) => {
@@ -157,13 +167,13 @@ class AzureService implements Service {
   }
 }
 
-/** Data Lake Storage shows each folder as an empty blob with this mark. */
+/** Data Lake Storage shows each folder as an empty blob with the metadata `hdi_isfolder=true`. */
 function isFolder(metadata: Record<string, string> = {}): boolean {
   return Object.entries(metadata).some(([key, value]) => `${key}=${value}`.toLowerCase() === "hdi_isfolder=true");
 }
 
 function infoOf(blob: { contentLength?: number; lastModified?: Date; etag?: string }): FileInfo {
-  // A header has the tag in quotes, and a listing has it without.
+  // The ETag is quoted in a response header but not in a listing, so the quotes are removed.
   return { size: blob.contentLength!, modifiedAt: blob.lastModified!.getTime(), tag: blob.etag?.replaceAll('"', "") };
 }
 
@@ -174,7 +184,7 @@ function unless<T>(codes: readonly string[], result: (error: unknown) => T): (er
   };
 }
 
-/** The reply to a HEAD has its code only in a header. */
+/** Azure's error code. The reply to a HEAD request has no body, so its code is only in a header. */
 function codeOf(error: unknown): string {
   const { code, name } = error as NodeJS.ErrnoException;
   const header = error instanceof RestError ? error.response?.headers.get("x-ms-error-code") : undefined;

@@ -1,3 +1,10 @@
+// The disk cache of remote data files, which all of a user's processes share without locks.
+//
+// Invariant: a reader sees only bytes of the remote file as it was when the lease began. Two races threaten that.
+// Another process may evict an entry during a read, so each lease reads through its own hard links, which POSIX keeps
+// valid after the entry's name is removed. The remote file may have been replaced, so each lease checks its size, time
+// and ETag first. copy.ts fills an entry, and eviction.ts keeps the cache within its size limit.
+
 import { createHash } from "node:crypto";
 import { mkdir, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,29 +18,26 @@ import type { ByteRange, FileInfo, Lease, LocalFile } from "../store.js";
 import { Copy } from "./copy.js";
 import { account, evict, FILES, WORK, workName } from "./eviction.js";
 
-/** Where the bytes come from. */
+/** The remote store from which the cache downloads. */
 export interface CacheSource {
   stat(location: string): Promise<FileInfo | undefined>;
   read(location: string, range: ByteRange, signal?: AbortSignal): Promise<Uint8Array | undefined>;
 }
 
-/**
- * Local copies of remote files, shared by the user's processes without locks. A borrower reads its own hard link to a
- * copy, so another process may evict the copy at any time.
- */
+/** Leases local copies of remote files to the engine, which reads only the local disk. */
 export class Cache {
   readonly maxBytes: number;
   readonly #folder: string;
 
   constructor({ folder, maxBytes }: CacheOptions = {}) {
     const { VARVE_CACHE_DIR, VARVE_CACHE_BYTES } = process.env;
-    // Not in the home folder, which a serverless function cannot write to.
+    // The default is not in the home folder, because a serverless function cannot write there.
     this.#folder = resolve(folder ?? (VARVE_CACHE_DIR || join(tmpdir(), `varve-cache-${process.getuid?.() ?? ""}`)));
     this.maxBytes = maxBytes ?? Number(VARVE_CACHE_BYTES || 2 ** 31);
     if (!(this.maxBytes > 0)) throw new InputError("VARVE_CACHE_BYTES must be a number of bytes.");
   }
 
-  /** A new, empty folder. If the caller dies before removing it, a later eviction does. */
+  /** Creates an empty working folder. If the process dies before removing the folder, a later eviction removes it. */
   workFolder(): Promise<string> {
     return this.#guard(async () => {
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
@@ -54,8 +58,9 @@ export class Cache {
       const grown = copies.map((copy) => copy.fetched).filter((bytes) => bytes > 0);
       await account(this.#folder, grown, this.maxBytes).catch(() => undefined);
     };
-    const borrow = async (location: string, index: number): Promise<LocalFile> => {
-      // Asked each time, so that a file that was replaced, erased or forbidden is never read from its copy.
+    const acquire = async (location: string, index: number): Promise<LocalFile> => {
+      // The store is asked on every lease, so that a cached copy is never read after its file was replaced, deleted or
+      // made inaccessible.
       const info = (await source.stat(location)) ?? missing(location);
       const path = join(
         folder,
@@ -74,7 +79,7 @@ export class Cache {
       };
     };
     try {
-      return { files: await settleAll(locations.map(borrow)), end };
+      return { files: await settleAll(locations.map(acquire)), end };
     } catch (error) {
       await end();
       throw error;

@@ -1,3 +1,7 @@
+// Invariant: every range in an entry's journal is on disk in that entry's data file. A range that was never downloaded
+// reads as zeros, so the data is synced before the journal is appended to. The race is with a process that replaces the
+// entry while this one links its two files: see `linkEntry`.
+
 import { createHash } from "node:crypto";
 import { appendFile, link, mkdir, open, readFile, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -13,11 +17,12 @@ type Download = (range: ByteRange, signal?: AbortSignal) => Promise<Uint8Array>;
 const PIECE_BYTES = 4 * 2 ** 20;
 
 /**
- * A sparse copy of one remote file. Its entry in the cache is a folder with two files: the data, named for the remote
- * file's state, and a journal of the ranges that it has. Several processes may fill it at once, with the same bytes.
+ * A sparse copy of one remote file. Its cache entry is a folder with two files: the data, named by a hash of the remote
+ * file's size, time and ETag, and a journal of the ranges downloaded so far. Several processes may fill the copy at
+ * once, which is safe because they write the same bytes.
  */
 export class Copy {
-  /** The bytes that this borrower has added. */
+  /** The number of bytes that this lease has downloaded. */
   fetched = 0;
   readonly #path: string;
   readonly #download: Download;
@@ -27,7 +32,7 @@ export class Copy {
     this.#download = download;
   }
 
-  /** Links the entry's copy to `path`, or else makes a new one there and offers it as the entry. */
+  /** Hard-links the cached copy to `path`. If there is none, creates an empty copy there and adds it to the cache. */
   static async open(entry: string, path: string, info: FileInfo, download: Download): Promise<Copy> {
     const state = createHash("sha256").update(`${info.size} ${info.modifiedAt} ${info.tag}`).digest("hex").slice(0, 16);
     const [data, journal] = [join(entry, state), join(entry, "journal")];
@@ -36,7 +41,7 @@ export class Copy {
       await utimes(entry, now, now).catch(() => undefined);
       return new Copy(path, download);
     }
-    // Removed first: either may be a link to a file that others are using.
+    // `linkEntry` may have left links to files that other processes are using. Remove those rather than overwrite them.
     for (const file of [path, journalOf(path)]) await rm(file, { force: true });
     const file = await open(path, "wx", 0o600);
     await file.truncate(info.size).finally(() => file.close());
@@ -46,7 +51,7 @@ export class Copy {
     await link(path, join(draft, state));
     await link(journalOf(path), join(draft, "journal"));
     await evict(entry);
-    // If a rival's entry came in between, this copy serves only this lease.
+    // If another process has created the entry meanwhile, the rename fails and this copy stays private to this lease.
     await rename(draft, entry).catch(() => undefined);
     return new Copy(path, download);
   }
@@ -60,7 +65,7 @@ export class Copy {
     const lacking = bridged(without(ranges, present));
     if (lacking.length === 0) return;
     await settleAll(inPieces(lacking, PIECE_BYTES).map((piece) => this.#fetch(piece, signal)));
-    // After a crash, the journal must not vouch for bytes that never reached the disk: they would read as zeros.
+    // Sync the data first. Otherwise, after a crash, the journal could list bytes that never reached the disk.
     const file = await open(this.#path, "r+");
     await file.datasync().finally(() => file.close());
     await appendFile(journalOf(this.#path), lacking.map(({ offset, length }) => `[${offset} ${length}]`).join(""));
@@ -82,7 +87,10 @@ export class Copy {
 
 const journalOf = (path: string): string => `${path} journal`;
 
-/** The data is looked at again last, which shows that the journal was not linked from an entry that replaced it. */
+/**
+ * Hard-links an entry's data and journal, and returns false if that fails. Another process may replace the entry
+ * between the two links, so the data's inode is compared afterwards to prove that both came from the same entry.
+ */
 async function linkEntry(data: string, journal: string, path: string): Promise<boolean> {
   try {
     await link(data, path);

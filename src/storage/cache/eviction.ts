@@ -4,26 +4,26 @@ import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { codeOf } from "../disk.js";
 
-/** The cache's two folders: the entries, and what processes are using at the moment. */
+/** The cache's two folders: `FILES` holds the entries, and `WORK` the working folders of running processes. */
 export const FILES = "files";
 export const WORK = "work";
 
-/** An entry counts as a whole number of these, which bounds how many there are. */
+/** An entry's size is rounded up to a multiple of this, so that the size limit also limits the number of entries. */
 const UNIT_BYTES = 2 ** 16;
-/** The share of the limit that may be added between two looks at the whole cache. */
+/** The fraction of the size limit that may be added between two scans of the whole cache. */
 const SLACK = 1 / 8;
-/** For a process of another machine or container, whose end cannot be seen. */
+/** The age at which a working folder is removed anyway, since a process on another host cannot be seen to exit. */
 const ABANDONED_MS = 7 * 86_400_000;
 
 const units = (bytes: number): number => Math.ceil(bytes / UNIT_BYTES);
 const host = (): string => hostname().replace(/[^\w.-]/g, "_");
 
-/** A name under `WORK` that says whose it is. */
+/** A unique name for a working folder. It includes the host and process id, so that abandoned folders can be found. */
 export function workName(): string {
   return `${host()}+${process.pid}+${randomUUID()}`;
 }
 
-/** Renamed first, so that nobody sees half an entry. */
+/** Removes an entry. It is renamed first, so that no process sees a partly deleted entry. */
 export async function evict(entry: string): Promise<void> {
   const doomed = join(dirname(entry), "..", WORK, workName());
   try {
@@ -35,7 +35,10 @@ export async function evict(entry: string): Promise<void> {
   await rm(doomed, { recursive: true, force: true });
 }
 
-/** Adds to a tally that all processes share, a byte a unit, and brings the cache within its limit when that is due. */
+/**
+ * Records the cache's growth, and evicts the least recently used entries once it has grown enough. The counter that all
+ * processes share is the length of the file `tally`, to which one byte is appended for each `UNIT_BYTES`.
+ */
 export async function account(folder: string, grown: readonly number[], maxBytes: number): Promise<void> {
   if (grown.length === 0) return;
   const tally = join(folder, "tally");

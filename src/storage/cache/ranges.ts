@@ -18,11 +18,11 @@ export function without(wanted: readonly ByteRange[], present: readonly ByteRang
   return rest;
 }
 
-/** A request costs about as much as this many more bytes. */
+/** The largest gap worth downloading: one more request costs about as much as this many bytes. */
 const MAX_GAP_BYTES = 2 ** 20;
 const MAX_WASTE = 0.1;
 
-/** Fewer ranges that cover these ascending ones: the smallest gaps are taken in, up to a tenth more bytes. */
+/** Merges ascending ranges across their smallest gaps to save requests, at a cost of up to a tenth more bytes. */
 export function bridged(ranges: readonly ByteRange[]): ByteRange[] {
   let room = ranges.reduce((sum, { length }) => sum + length, 0) * MAX_WASTE;
   const gaps = ranges

@@ -6,7 +6,7 @@ import type { HdfsOptions } from "./options.js";
 
 type Query = Readonly<Record<string, string | number | undefined>>;
 
-/** The name nodes of one file system. Requests go to one of them until it stands by or falls silent. */
+/** The name nodes of one file system. Requests go to one node, and fail over to the next after a retryable error. */
 export class Cluster {
   readonly #endpoints: readonly string[];
   readonly #options: HdfsOptions;
@@ -27,13 +27,13 @@ export class Cluster {
     try {
       return await exchange(method, new URL(`${this.#endpoints[asked]}/webhdfs/v1${encoded}?${search}`), signal);
     } catch (error) {
-      // Counted from the node that was asked, so that many requests failing at once move on by only one.
+      // Advance from the node that this request used, so that many simultaneous failures move on by only one node.
       if (error instanceof RequestError && error.retryable) this.#active = (asked + 1) % this.#endpoints.length;
       throw error;
     }
   }
 
-  /** Has a name node pick a data node, and reads or writes a file's bytes there. */
+  /** Asks a name node to choose a data node, then reads or writes the file's bytes on that data node. */
   async transfer(path: string, query: Query, signal: AbortSignal, body?: Body): Promise<IncomingMessage> {
     const method = body ? "PUT" : "GET";
     const reply = await this.ask(method, path, query, signal);

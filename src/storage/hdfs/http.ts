@@ -4,15 +4,18 @@ import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import { refusal, RequestError, unanswered } from "../remote/service.js";
 
-/** A page of a listing, the largest answer, has 1,000 entries of a few hundred bytes. */
+/** The limit on a JSON reply. The largest is a page of a listing: 1,000 entries of a few hundred bytes each. */
 const MOST_JSON_BYTES = 64 * 2 ** 20;
 
 const REMOTE_EXCEPTION = z.object({
   RemoteException: z.object({ exception: z.string(), message: z.string().nullish() }),
 });
-/** The node did nothing, and it or another may do it later. */
+/** Exceptions which mean that the request was not applied, and may succeed later or on another node. */
 const NOT_NOW = /^(Standby|Retriable|SafeMode|ObserverRetryOnActive)Exception$/;
-/** The node did nothing. Any other exception may come from a router that has lost sight of its own request. */
+/**
+ * Exceptions which mean that the request was not applied. Any exception not listed here or above may come from a router
+ * that does not know the outcome of the request that it forwarded.
+ */
 const NOT_DONE = /^(AccessControl|Authorization|Security|InvalidToken|File(NotFound|AlreadyExists)|ParentNot|..Quota)/;
 
 /** The bytes of a file to write. */
@@ -39,7 +42,7 @@ export async function exchange(method: string, url: URL, signal: AbortSignal, bo
     const headers = {
       "content-length": body?.size ?? 0,
       "content-type": "application/octet-stream",
-      // A cluster that guards against forged requests wants this header, with any value.
+      // A cluster with CSRF protection requires this header, with any value.
       "x-xsrf-header": "varve",
     };
     const request = (url.protocol === "https:" ? secureRequest : plainRequest)(url, { method, headers, signal });
@@ -90,7 +93,7 @@ async function failureOf(reply: IncomingMessage, url: URL): Promise<RequestError
   const token = url.searchParams.get("delegation");
   const message = (remote.message ?? "").split("\n", 1)[0]!;
   const shown = (token ? message.replaceAll(token, "(token)") : message).replace(/\p{Cc}/gu, " ").slice(0, 500);
-  // A standby cannot check a token, and wraps its usual answer in another.
+  // A standby name node cannot check a token, so it wraps its StandbyException in a SecurityException.
   const wrapsStandby = remote.exception === "SecurityException" && shown.includes("StandbyException");
   return new HadoopError(status, wrapsStandby ? "StandbyException" : remote.exception.replace(/\W/g, ""), shown);
 }

@@ -5,8 +5,9 @@ import { checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js
 /** For `hdfs://`, `webhdfs://` and `swebhdfs://`. */
 export interface HdfsOptions {
   /**
-   * The name node's HTTP address, or each name node's where one stands by. By default the location's own host, or for
-   * `hdfs://`, whose port is not for HTTP, `VARVE_HDFS_ENDPOINT` (with commas between several).
+   * The name node's HTTP address, or a list of addresses if there are standby name nodes. By default the location's own
+   * host. The port of an `hdfs://` location is not an HTTP port, so there the default is `VARVE_HDFS_ENDPOINT`, in
+   * which commas separate several addresses.
    */
   readonly endpoint?: string | readonly string[];
   /** For a cluster without Kerberos. By default `HADOOP_USER_NAME`, or the name of this process's user. */
@@ -15,7 +16,7 @@ export interface HdfsOptions {
   readonly delegationToken?: string | (() => Promise<string>);
 }
 
-/** No message repeats a value. */
+/** Validates the options. Error messages never quote a value, because it may be a secret. */
 export function checkHdfsOptions(options: HdfsOptions): void {
   if (Object.keys(options ?? {}).some((key) => /kerberos|principal|keytab/i.test(key)))
     throw new UnsupportedError("Kerberos is not supported. Give storage.hdfs.delegationToken.");

@@ -1,3 +1,11 @@
+// HDFS as a `Service`.
+//
+// Invariant: a file appears whole or not at all, and of several writers that create the same name at most one succeeds.
+// HDFS shows a file while it is being written, so each file is written under a hidden name and then renamed. A WebHDFS
+// RENAME with `renameoptions=NONE` is atomic, and fails if the destination exists. The race: a gateway may send the
+// rename twice, and report that the second failed although the first succeeded. `#write` then reports an unknown
+// outcome.
+
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { z } from "zod";
@@ -61,7 +69,10 @@ function defaultEndpoint(origin: string): string | string[] {
   );
 }
 
-/** A URL would resolve `.` and `..` to another name, or to another of the name node's pages. */
+/**
+ * Parses an HDFS location. `.` and `..` are refused, because a URL would resolve them to a different file, or to
+ * another of the name node's web pages.
+ */
 function addressOf(location: string): { origin: string; path: string } | undefined {
   const [, scheme, host, path = "/"] = ADDRESS.exec(location) ?? [];
   if (scheme === undefined || /\/\.\.?(\/|$)/.test(path)) return undefined;
@@ -88,7 +99,7 @@ class HdfsService implements Service {
       return { body: await this.#cluster.transfer(pathOf(location), { op: "OPEN", ...range }, signal) };
     } catch (error) {
       if (isMissing(error)) return undefined;
-      // A range past the end has no exception of its own.
+      // Hadoop has no specific exception for a range past the end of the file, so check the file's size.
       const info = range && error instanceof HadoopError && !error.notApplied && (await this.stat(location, signal));
       if (info && range.offset >= info.size) return { body: Readable.from([]) };
       throw error;
@@ -105,7 +116,7 @@ class HdfsService implements Service {
     const reply = await this.#cluster.ask("GET", pathOf(folder), query, signal).catch(unlessMissing);
     if (reply === undefined) return { entries: [] };
     const { partialListing, remainingEntries } = (await jsonOf(reply, LISTING)).DirectoryListing;
-    // The listing of a file is that file, without a name.
+    // Listing a file, rather than a folder, returns the file itself with an empty name.
     const entries = partialListing.FileStatuses.FileStatus.map(entryOf).filter(({ name }) => name !== "");
     return { entries, token: remainingEntries > 0 ? entries.at(-1)?.name : undefined };
   }
@@ -125,7 +136,8 @@ class HdfsService implements Service {
   }
 
   upload(location: string, file: UploadParts, send: Send): Promise<void> {
-    // One stream, since HDFS has no upload in parts, and joining files would leave a small block for each.
+    // The file is sent as one stream. HDFS has no multipart upload, and concatenating files would leave a small block
+    // for each part.
     return send((signal, progress) => {
       async function* chunks(): AsyncIterable<Uint8Array> {
         for (let index = 0; index < file.count; index++) {
@@ -176,11 +188,13 @@ class HdfsService implements Service {
         throw new RequestError(message, { retryable: false, notApplied: false });
       }
     } catch (error) {
-      // This also stops a rename that is still on its way. If it fails, vacuum removes the draft.
+      // Deleting the draft also makes a rename that is still in flight fail. If the delete fails, vacuum removes the
+      // draft.
       const wasThere = await this.#delete(draft, signal).catch(() => undefined);
       if (!(error instanceof RequestError)) throw error;
       if (!renaming) throw new RequestError(error.message, { ...error, notApplied: true });
-      // A gateway or a router may have sent the rename twice. Then the second is refused because the first was done.
+      // A gateway or router may have sent the rename twice, and the second is refused if the first succeeded. So if the
+      // draft is gone, the outcome is unknown.
       const mayBeRenamed = wasThere === false || isMissing(error);
       throw error.notApplied && mayBeRenamed ? RequestError.of(undefined, error.message) : error;
     }
@@ -193,8 +207,8 @@ function entryOf({ pathSuffix: name, type, length, modificationTime, fileId }: S
 }
 
 /**
- * Hadoop has one exception for a path that leads through a file and for a lack of permission. The message of the first
- * starts with the path. The second starts with words, and has the path later, so no file's name can pass for the first.
+ * Hadoop throws AccessControlException both for a path whose parent is a file and for a lack of permission. The first
+ * message starts with the path. The second starts with other words, so no file name can make it match this pattern.
  */
 const THROUGH_FILE = /^HDFS answered AccessControlException: \/.* \(is not a directory\)/;
 

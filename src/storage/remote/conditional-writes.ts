@@ -1,13 +1,18 @@
+// Invariant: Varve creates a commit file only on a server that enforces the condition of `create`. Some S3-compatible
+// servers accept `If-None-Match: *` (RFC 9110, section 13.1.2) and ignore it. Two writers racing for one version would
+// then both succeed, and one commit would be lost. So the first `create` on such a server is preceded by a probe, which
+// creates a temporary file twice and expects the second attempt to be refused.
+
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../location.js";
 import { NotWrittenError } from "../store.js";
 import type { Send, Service } from "./service.js";
 
-/** By server, for the life of the process. A failure is not kept. */
+/** The probe of each server, remembered for the life of the process. A probe that failed is run again. */
 const proofs = new Map<string, Promise<void>>();
 
-/** Throws unless the server refuses to create a file twice. One that did not would lose commits without a word. */
+/** Throws unless the server refuses to create the same file twice. */
 export async function proveConditionalWrites(service: Service, location: string, send: Send): Promise<void> {
   try {
     const server = await service.probeKey?.(location);

@@ -11,10 +11,10 @@ import { Requests, type SendOptions } from "./requests.js";
 import { RequestError, type Send, type Service } from "./service.js";
 
 const PART_BYTES = 8 * 2 ** 20;
-/** S3's limit, which is the lowest. */
+/** The most parts in one upload. This is S3's limit, which is the lowest among the services. */
 const MAX_PARTS = 10_000;
 
-/** A store on a `Service`: all that S3, Azure and HDFS have in common. */
+/** A store on top of a `Service`. It adds what S3, Azure and HDFS share: request limits, retries and the cache. */
 export class RemoteStore implements DataStore {
   readonly seeks: boolean;
   readonly #root: string;
@@ -101,7 +101,7 @@ export class RemoteStore implements DataStore {
   }
 
   async delete(location: string): Promise<boolean> {
-    // Rows that are erased from the store must not live on in a copy.
+    // Evict the cached copy too, so that deleted rows do not remain on the local disk.
     await this.#cache.forget(location);
     return this.#send("delete", location, (service, signal) => service.delete(location, signal));
   }

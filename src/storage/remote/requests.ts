@@ -5,20 +5,23 @@ import { systemEnvironment } from "../system-environment.js";
 import { refusal, RequestError, type Request } from "./service.js";
 
 export interface SendOptions {
-  /** What the request uploads. No SDK says how far an upload has come, so each MiB adds the time limit once more. */
+  /**
+   * The size of the upload. The SDKs do not report upload progress, so each MiB extends the time limit by one
+   * `timeoutMs`.
+   */
   readonly bytes?: number;
   readonly signal?: AbortSignal | undefined;
 }
 
-/** A longer timer fires at once. */
+/** The longest delay that `setTimeout` accepts. With a longer one, it fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Runs requests within a bound and a time limit, and again after transient failures. */
+/** Sends requests with a concurrency limit and a time limit, and retries transient failures. */
 export class Requests {
   readonly #limit: LimitFunction;
   readonly #timeout: number;
   readonly #attempts: number;
-  /** The last failure that outlasted all its attempts. */
+  /** The most recent transient failure that used up all its attempts. */
   #outage: RequestError | undefined;
 
   constructor({ concurrency = 16, timeoutMs = 30_000, maxAttempts = 8 }: StorageOptions) {
@@ -27,11 +30,12 @@ export class Requests {
     this.#attempts = maxAttempts;
   }
 
-  /** The `RequestError` that it throws is `notApplied` only if every attempt was. */
+  /** Sends a request. A `RequestError` from here is `notApplied` only if every attempt was certainly not applied. */
   send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
     const before = this.#outage;
     return this.#limit(() => {
-      // Or each of thousands that are waiting would go through all its own attempts.
+      // Another request used up its attempts while this one was queued. Fail now, or thousands of queued requests would
+      // each go through all their attempts too.
       if (this.#outage !== before) throw refusal(this.#outage!.message);
       return this.#sendUntilDone(request, options);
     });
@@ -63,7 +67,7 @@ export class Requests {
     const limit = Math.min(this.#timeout * (1 + Math.floor(bytes / 2 ** 20)), LONGEST_TIMER_MS);
     const controller = new AbortController();
     let giveUp = (): void => {};
-    // Raced, so that a request that ignores its signal cannot hang either.
+    // The request is raced against this promise, so that it times out even if it ignores its abort signal.
     const silence = new Promise<never>((_, reject) => {
       giveUp = () => {
         reject(RequestError.of(undefined, `no answer came in ${limit} ms`));

@@ -2,29 +2,32 @@ import { messageOf } from "../../util/errors.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 
 /**
- * The requests of one kind of remote storage. Each is sent once: `RemoteStore` adds the bound, the time limit and the
- * retries. Locations are whole URLs that `serves` has accepted. A failure is a `RequestError`.
+ * The requests of one kind of remote storage. Each is sent once: `RemoteStore` adds the concurrency limit, the time
+ * limit and the retries. Locations are whole URLs that `serves` has accepted. A failure is a `RequestError`.
  */
 export interface Service {
-  /** Whether these credentials may be sent for a location. A table's metadata can name any. */
+  /** Whether this service's credentials may be sent for a location. A table's metadata can name any location. */
   serves(location: string): boolean;
   /** Undefined when there is no such file. A range that starts past the end has no bytes. */
   get(location: string, range: ByteRange | undefined, signal: AbortSignal): Promise<Download | undefined>;
-  /** Undefined for a folder too. */
+  /** Returns undefined for a missing file, and for a folder. */
   stat(location: string, signal: AbortSignal): Promise<FileInfo | undefined>;
-  /** A part of what lies directly in a folder, in ascending order. `startAfter` is a hint, which may be ignored. */
+  /** One page of a folder's direct entries, in ascending order. `startAfter` is a hint, which may be ignored. */
   list(folder: string, from: { startAfter?: string; token?: string }, signal: AbortSignal): Promise<Page>;
   /** Writes or replaces a file, which is seen whole or not at all. */
   put(location: string, bytes: Uint8Array, signal: AbortSignal): Promise<void>;
-  /** As `put`, in one atomic step with the check that there is no such file. False if there is. */
+  /** Writes a file only if it does not exist, as one atomic step. Returns false if it exists. */
   create(location: string, bytes: Uint8Array, signal: AbortSignal): Promise<boolean>;
   /** Writes a large local file under a name that nothing uses, in parts, each through `send`. */
   upload(location: string, file: UploadParts, send: Send): Promise<void>;
-  /** False only if the service tells that there was no such file. */
+  /** Returns false only if the service reports that there was no such file. */
   delete(location: string, signal: AbortSignal): Promise<boolean>;
-  /** As `Store.deleteFolder`. Absent where a folder is only a part of its files' names. */
+  /** As `Store.deleteFolder`. Absent if the service has no real folders, only prefixes of file names. */
   deleteFolder?(folder: string, unchangedSince: number, signal: AbortSignal): Promise<boolean>;
-  /** For a protocol that many servers speak, some of which ignore the condition of `create`: names the server. */
+  /**
+   * Identifies the server of a location, so that its conditional writes are probed once. Present only for a protocol
+   * with many implementations, some of which ignore the condition of `create`.
+   */
   readonly probeKey?: (location: string) => Promise<string | undefined>;
 }
 
@@ -39,26 +42,26 @@ export interface Page {
   readonly token?: string;
 }
 
-/** A local file in pieces of equal size, but for the last. Read one inside `send`, so that memory stays bounded. */
+/** A local file in parts of equal size, except the last. Read each part inside `send`, so that memory stays bounded. */
 export interface UploadParts {
   readonly size: number;
   readonly count: number;
   read(index: number): Promise<Uint8Array>;
 }
 
-/** Runs one request within the bound and the time limit, and again after a transient failure. */
+/** Runs one request under the concurrency and time limits, and retries it after a transient failure. */
 export type Send = <T>(request: Request<T>) => Promise<T>;
 
-/** `progress` starts the time limit again. */
+/** One request to a service. Calling `progress` restarts its time limit. */
 export type Request<T> = (signal: AbortSignal, progress: () => void) => Promise<T>;
 
-/** Its message reaches users and it has no `cause`, because an SDK's error holds the signed request. */
+/** A failed request. Users see its message. It has no `cause`, because an SDK's error holds the signed request. */
 export class RequestError extends Error {
   /** The same request may succeed later. */
   readonly retryable: boolean;
-  /** The service answered that it did nothing. */
+  /** The request certainly had no effect. */
   readonly notApplied: boolean;
-  /** The reply's header of that name. */
+  /** The reply's `Retry-After` header. */
   readonly retryAfter: string | undefined;
 
   constructor(message: string, facts: { retryable: boolean; notApplied: boolean; retryAfter?: string }) {
@@ -68,24 +71,24 @@ export class RequestError extends Error {
     this.retryAfter = facts.retryAfter;
   }
 
-  /** The usual meaning of an HTTP status. Without one, no answer came. */
+  /** Classifies a failure by its HTTP status. An undefined status means that no reply came. */
   static of(status: number | undefined, message: string, retryAfter?: string): RequestError {
     const inDoubt = status === undefined || status >= 500 || status === 408;
     return new RequestError(message, { retryable: inDoubt || status === 429, notApplied: !inDoubt, retryAfter });
   }
 }
 
-/** A failure that wrote nothing, and that another try would meet again. */
+/** A failure that wrote nothing, and that a retry would not fix. */
 export function refusal(message: string): RequestError {
   return new RequestError(message, { retryable: false, notApplied: true });
 }
 
-/** A request that got no answer. It was certainly not sent only if no connection was made. */
+/** A request that got no reply. It may have been applied, unless no connection was made. */
 export function unanswered(code: string | undefined, message: string): RequestError {
   return new RequestError(message, { retryable: true, notApplied: code === "ECONNREFUSED" || code === "ENOTFOUND" });
 }
 
-/** Without credentials no request is sent, so nothing is in doubt. */
+/** Obtains credentials. If that fails no request is sent, so the failure counts as not applied. */
 export async function signingIn<T>(service: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();

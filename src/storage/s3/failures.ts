@@ -6,10 +6,10 @@ interface SdkError extends Error {
   readonly $response?: { readonly headers?: Readonly<Record<string, string>> };
 }
 
-/** Refusals that do not last. The first says that another conditional write to the key is under way. */
+/** Transient errors that wrote nothing. The first means that another conditional write to the key is in progress. */
 const RETRYABLE = ["ConditionalRequestConflict", "OperationAborted", "RequestTimeout", "RequestTimeTooSkewed"];
 
-/** What to do, where the name of the error does not say. */
+/** Advice to add to the message, by HTTP status. */
 const ADVICE: Readonly<Record<number, string>> = {
   301: ". Set the bucket's region",
   403: ". Check the credentials and what they may do",
@@ -21,15 +21,17 @@ export function statusOf(error: unknown): number | undefined {
 }
 
 /**
- * Whether S3 itself says that there is no such file. Any other 404 may be a missing bucket, or a gateway that has lost
- * its server. The reply to a HEAD has no body to name the error, so there a request id must show whose it is.
+ * Whether S3 itself says that there is no such file. Any other 404 may be a missing bucket, or a gateway that cannot
+ * reach its server. The reply to a HEAD has no body to name the error, so a request id must show that S3 sent it.
  */
 export function isMissing(error: unknown, method?: "HEAD"): boolean {
   const { name, $metadata } = error as SdkError;
   return method ? name === "NotFound" && $metadata?.requestId !== undefined : name === "NoSuchKey";
 }
 
-/** The server's own text is left out, as some servers repeat the access key or the token in it. */
+/**
+ * Converts an SDK error. The server's message is left out, because some servers quote the access key or token in it.
+ */
 export function failureOf(error: unknown): RequestError {
   if (error instanceof RequestError) return error;
   const { name, code, message, $response } = error as SdkError;
@@ -39,7 +41,7 @@ export function failureOf(error: unknown): RequestError {
     return refusal(`no AWS credentials were found. ${advice}`);
   }
   if (status === undefined) return unanswered(code, message || (code ?? name));
-  // The reply broke off, or was an error sent under a status that had already gone out.
+  // The reply was cut off, or the server sent an error in the body after it had sent a success status.
   if (status < 300) return RequestError.of(undefined, `the reply was not whole (${name})`);
   const text = `the server answered ${status}${/^(Unknown(Error)?|Error|\d+)$/.test(name) ? "" : ` ${name}`}${ADVICE[status] ?? ""}`;
   if (status === 409 || RETRYABLE.includes(name)) return new RequestError(text, { retryable: true, notApplied: true });

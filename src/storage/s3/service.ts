@@ -1,3 +1,11 @@
+// S3 as a `Service`.
+//
+// Invariant: of several writers that create the same key, at most one succeeds. `create` is a PutObject request with
+// `If-None-Match: *`. S3 answers 412 if the key exists, and 409 if another write to it is in progress, which is retried
+// (S3 User Guide, "Conditional writes"). The race: if a reply is lost, a retry finds the writer's own object and
+// reports the key as taken. So the SDK's retries are turned off, and `Requests` tracks whether any attempt may have
+// been applied. ../remote/conditional-writes.ts detects servers that ignore the header.
+
 import * as sdk from "@aws-sdk/client-s3";
 import { Readable } from "node:stream";
 import { settleAll } from "../../util/promises.js";
@@ -23,14 +31,14 @@ class S3Service implements Service {
     this.#client = newClient({
       endpoint: this.#endpoint,
       region: region ?? defaultRegion,
-      // The SDK writes into the object that it is given.
+      // The credentials are copied, because the SDK modifies the object that it is given.
       credentials:
         typeof credentials === "function"
           ? () => signingIn("AWS", async () => ({ ...(await credentials()) }))
           : credentials && { ...credentials },
       forcePathStyle: pathStyle ?? this.#endpoint !== undefined,
       followRegionRedirects: true,
-      // Only the caller can tell a refusal from a refusal that follows a lost reply.
+      // `Requests` does the retrying, because it must know whether an earlier attempt may have been applied.
       maxAttempts: 1,
       // The signature covers the body already, and not every server takes the newer checksums.
       requestChecksumCalculation: "WHEN_REQUIRED",
@@ -64,7 +72,7 @@ class S3Service implements Service {
       if (isMissing(error, "HEAD")) return undefined;
       if (statusOf(error) !== 404) fail(error);
     }
-    // Not every server gives request ids, but all name the error of a GET.
+    // This 404 has no request id, so it may not be from S3. Confirm with a GET, whose reply names the error.
     const found = await this.get(location, { offset: 0, length: 1 }, abortSignal);
     if (!found) return undefined;
     (found.body as Readable).on("error", () => undefined).resume();
@@ -84,7 +92,7 @@ class S3Service implements Service {
       ContinuationToken: from.token,
     });
     const page = await this.#client.send(command, { abortSignal }).catch(fail);
-    // The SDK reads any other page as a listing with nothing in it.
+    // The SDK parses a reply that is not a listing, such as a proxy's page, as an empty listing.
     if (page.IsTruncated === undefined) throw RequestError.of(undefined, "the reply is not an S3 listing");
     const nameOf = (key = ""): string =>
       (page.EncodingType === "url" ? decodeURIComponent(key.replaceAll("+", " ")) : key).slice(Prefix.length);
@@ -129,7 +137,7 @@ class S3Service implements Service {
       const complete = { ...upload, MultipartUpload: { Parts } };
       await call((options) => client.send(new sdk.CompleteMultipartUploadCommand(complete), options).then(written));
     } catch (error) {
-      // After a lost reply the upload is no longer known, because it is complete.
+      // If the reply to the completion was lost, its retry fails although the file is there. Check before aborting.
       if ((await send((signal) => this.stat(location, signal)).catch(() => undefined))?.size === file.size) return;
       await call((options) => client.send(new sdk.AbortMultipartUploadCommand(upload), options)).catch(() => undefined);
       throw error;
@@ -141,12 +149,14 @@ class S3Service implements Service {
     return (await this.#client.send(command, { abortSignal }).catch(unlessMissing)) !== undefined;
   }
 
-  /** A profile can name an endpoint too, so not even a client without one of its own is sure to reach Amazon. */
+  /** Amazon is probed too: a client with no endpoint option may still get an endpoint from an AWS profile. */
   readonly probeKey = (location: string): Promise<string> =>
     Promise.resolve(`${this.#endpoint ?? "s3:"}/${objectAt(location).Bucket}`);
 }
 
-/** The SDK would print that its later releases drop Node 20. Those are outside the range that Varve depends on. */
+/**
+ * Creates a client without the SDK's warning that its later releases drop Node 20. Varve does not use those releases.
+ */
 function newClient(config: sdk.S3ClientConfig): sdk.S3Client {
   const name = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
   if (name in process.env) return new sdk.S3Client(config);
@@ -158,7 +168,7 @@ function newClient(config: sdk.S3ClientConfig): sdk.S3Client {
   }
 }
 
-/** An empty key would be a request about the bucket. */
+/** Splits a location. Note that a request with an empty key would address the bucket itself. */
 function objectAt(location: string): { Bucket: string; Key: string } {
   const [, Bucket = "", Key = ""] = LOCATION.exec(location)!;
   return { Bucket, Key };
@@ -168,14 +178,19 @@ function infoOf({ Size, LastModified, ETag }: sdk._Object): FileInfo {
   return { size: Size!, modifiedAt: LastModified!.getTime(), tag: ETag };
 }
 
-/** With none configured, any will do: Amazon redirects to the bucket's, and most other servers do not care. */
+/**
+ * The configured region, or else `us-east-1`. Amazon redirects to the bucket's region, and most other servers ignore
+ * it.
+ */
 function defaultRegion(): Promise<string> {
   return newClient({})
     .config.region()
     .catch(() => "us-east-1");
 }
 
-/** A 200 alone proves nothing: S3 can send an error under it, which the SDK notices only in one spelling. */
+/**
+ * Checks that a write's reply has an ETag. S3 can send an error with status 200, which the SDK does not always detect.
+ */
 function written({ ETag }: { ETag?: string }): true {
   if (!ETag) throw RequestError.of(undefined, "the reply to a write has no ETag");
   return true;
