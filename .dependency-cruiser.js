@@ -2,8 +2,9 @@
 
 /** In each of these folders, a part imports only from the parts after it. "." is the files directly in the folder. */
 const ORDERS = {
-  src: [".", "cli", "sql", "spark", "table", "transaction", "formats", "engine", "storage", "model", "util"],
+  src: [".", "cli", "sql", "spark", "table", "transaction", "formats", "engine", "parquet", "storage", "model", "util"],
   "src/sql": [".", "statements", "query", "session", "parser"],
+  "src/spark": [".", "writes", "sources", "dialects", "translate", "connect"],
   "src/table": [".", "maintenance", "locate", "writer", "statements", "read", "run", "shared"],
   "src/formats/delta": [".", "maintenance", "commit", "evolve", "snapshot", "checkpoint", "files", "config", "log"],
   "src/formats/iceberg": [
@@ -56,7 +57,7 @@ export default {
     forbid(
       "portable",
       "The simulator runs this code, so it uses no Node built-in.",
-      { path: "^src/(transaction|formats|model|util)/" },
+      { path: "^src/(transaction|formats|parquet|model|util)/" },
       { dependencyTypes: ["core"] },
     ),
     forbid("unresolved", "The other rules cannot judge an import that is not found.", {}, { couldNotResolve: true }),

@@ -4,7 +4,7 @@ import globals from "globals";
 import tseslint from "typescript-eslint";
 
 /** The simulator runs these layers. The rules on imports are in .dependency-cruiser.js. */
-const PORTABLE = ["transaction", "formats", "model", "util"];
+const PORTABLE = ["transaction", "formats", "parquet", "model", "util"];
 
 export default defineConfig(
   { ignores: ["dist", ".cache"] },

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../util/errors.js";
 import { onSpark } from "../spark/on-spark.js";
-import { SparkServer, type SparkOptions } from "../spark/server.js";
+import { SparkServer, type SparkOptions } from "../spark/connect/server.js";
 import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";

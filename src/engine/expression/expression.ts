@@ -7,7 +7,7 @@ import { columnReferences, isBareFunction, type ColumnReference } from "../synta
 import { translateComparisons } from "./comparisons.js";
 import type { Session } from "../duckdb/engine.js";
 import { labelled } from "../duckdb/failed-expression.js";
-import { foldCase, unquote } from "../syntax/lexer.js";
+import { foldCase, unquote } from "../../util/sql-lexer.js";
 import { hideLongChains } from "./long-chains.js";
 import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
 import { refuseTwinKeys, standInsOf, withOwnNames } from "./stand-ins.js";

@@ -2,7 +2,7 @@
 // A user never writes or sees a stand-in: it is put into their SQL, and taken out of what comes back.
 import { InputError, quoted } from "../../util/errors.js";
 import { childrenOf, type Schema } from "../../model/types/types.js";
-import { unquote } from "../syntax/lexer.js";
+import { unquote } from "../../util/sql-lexer.js";
 import { sqlNames } from "../sql/sql-text.js";
 import type { SyntaxTree } from "../syntax/syntax-tree.js";
 

@@ -3,7 +3,7 @@ import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol, ThriftStruct } from "hyparquet-writer/src/thrift.js";
 import { viewOf } from "../../util/bytes.js";
-import { schemaTree, type SchemaTree } from "../../model/table/parquet.js";
+import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
 
 /** The parts of Parquet's `FileMetaData` that an edit touches, as Thrift numbers them. The rest is carried along. */
 export interface EditableFooter {

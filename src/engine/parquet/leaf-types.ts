@@ -3,7 +3,7 @@
 import { LEAST_MICROS } from "../../model/values/calendar.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY } from "../../model/table/julian.js";
 import type { Type } from "../../model/types/types.js";
-import type { SchemaElement } from "./thrift-footer.js";
+import type { SchemaElement } from "../../parquet/thrift-footer.js";
 import { sqlType } from "../sql/sql-text.js";
 import { annotationOf, CONVERTED_TYPES, PHYSICAL_TYPES } from "./annotations.js";
 

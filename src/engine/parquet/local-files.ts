@@ -12,7 +12,7 @@ import { isAbsence, readRange, reasonOf, statFile } from "../../storage/disk.js"
 import type { ByteRange, DataStore, LocalFile } from "../../storage/store.js";
 import type { Session } from "../duckdb/engine.js";
 import { contentsOf, type FileContents } from "./file-schema.js";
-import { readFooter, type Footer } from "./thrift-footer.js";
+import { readFooter, type Footer } from "../../parquet/thrift-footer.js";
 import type { StoredColumn } from "./column-tree.js";
 import { plainPath } from "../duckdb/plain-path.js";
 import { SparseParquet } from "./sparse-parquet.js";

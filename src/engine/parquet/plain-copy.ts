@@ -7,7 +7,14 @@ import { readRange, reasonOf } from "../../storage/disk.js";
 import type { Session } from "../duckdb/engine.js";
 import { encodeFooter, type EditableFooter } from "./footer-edits.js";
 import type { OpenFile } from "./local-files.js";
-import { chunkStart, isLeaf, nextOffsets, readFooter, type Footer, type SchemaElement } from "./thrift-footer.js";
+import {
+  chunkStart,
+  isLeaf,
+  nextOffsets,
+  readFooter,
+  type Footer,
+  type SchemaElement,
+} from "../../parquet/thrift-footer.js";
 import { scratchPath } from "../../storage/scratch.js";
 import { CONVERTED_TYPES } from "./annotations.js";
 import { OPTIONAL, REPEATED, REQUIRED, type StoredColumn } from "./column-tree.js";

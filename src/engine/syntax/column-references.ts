@@ -1,4 +1,4 @@
-import { foldCase } from "./lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import type { SyntaxNode } from "./syntax-node.js";
 
 /** A place where SQL may name a column. */

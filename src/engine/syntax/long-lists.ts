@@ -2,7 +2,7 @@
 // text. So Varve reads a long list of plain constants itself, and gives it to DuckDB as one string.
 import { fromHex } from "../../util/bytes.js";
 import { constantOfTyped, constantOfValue, valueSql, type Constant } from "./constants.js";
-import { unquote } from "./lexer.js";
+import { unquote } from "../../util/sql-lexer.js";
 
 /** Shorter lists cost little, and DuckDB can skip row groups by each of their values. */
 const LEAST_ITEMS = 200;

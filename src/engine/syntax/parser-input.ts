@@ -1,6 +1,6 @@
 import { InputError } from "../../util/errors.js";
 import { MAX_DEPTH, tooDeep } from "../../util/sql-fragment.js";
-import { lexemeAt } from "./lexer.js";
+import { lexemeAt } from "../../util/sql-lexer.js";
 import { readLongList, type LongList } from "./long-lists.js";
 
 /** The parse tree comes as one JSON string, and this many words keep it within the length that a string can have. */

@@ -5,7 +5,7 @@ import type { Type } from "../../model/types/types.js";
 import type { ColumnReference } from "./column-references.js";
 import { valueSql } from "./constants.js";
 import type { Session } from "../duckdb/engine.js";
-import { lex, unquote } from "./lexer.js";
+import { lex, unquote } from "../../util/sql-lexer.js";
 import { addListShortcut } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
 import {

@@ -1,4 +1,4 @@
-import { refuse, sparkName, sparkPath } from "../text.js";
+import { refuse, sparkName, sparkPath } from "../translate/text.js";
 import { hadoopLocation, type Dialect } from "./dialect.js";
 
 const SETTING = "spark.databricks.delta";

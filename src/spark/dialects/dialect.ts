@@ -5,7 +5,7 @@ import type { Schema } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
 import type { Layout } from "../../table/maintenance/compaction-plan.js";
 import type { TableContext } from "../../table/shared/context.js";
-import type { Job, Settings } from "../job.js";
+import type { Job, Settings } from "../connect/job.js";
 
 /** A table that Spark is to work on. */
 export interface TablePlace {

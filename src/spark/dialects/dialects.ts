@@ -1,4 +1,4 @@
-import { refuse } from "../text.js";
+import { refuse } from "../translate/text.js";
 import { delta } from "./delta.js";
 import type { Dialect, TablePlace } from "./dialect.js";
 import { iceberg } from "./iceberg.js";

@@ -3,7 +3,7 @@ import type { Predicate } from "../../model/table/predicate.js";
 import { fieldsById } from "../../model/types/schema.js";
 import { formatType, isFloating, type Schema } from "../../model/types/types.js";
 import { nameOf, parentOf } from "../../storage/location.js";
-import { refuse, sparkName, sparkPath, sparkText } from "../text.js";
+import { refuse, sparkName, sparkPath, sparkText } from "../translate/text.js";
 import { hadoopLocation, type Dialect } from "./dialect.js";
 
 /** Spark reaches an Iceberg table only through a catalog. For one that has none, the session gets one of its folder. */

@@ -1,5 +1,5 @@
 import { isFloating, isPrimitive, type Type } from "../../model/types/types.js";
-import { refuse } from "../text.js";
+import { refuse } from "./text.js";
 import { convert, isNumber } from "./casts.js";
 import { comparable } from "./terms.js";
 import { spoken, type Order } from "./tree.js";

@@ -1,6 +1,6 @@
 import { quoteName } from "../../util/sql-fragment.js";
 import { formatType } from "../../model/types/types.js";
-import { refuse, sparkCast } from "../text.js";
+import { refuse, sparkCast } from "./text.js";
 import { AGGREGATES, directionOf, frameOf, RANKINGS } from "./aggregates.js";
 import type { Context } from "./context.js";
 import { ruleFor } from "./functions.js";

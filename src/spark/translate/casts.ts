@@ -1,5 +1,5 @@
 import { childrenOf, formatType, isFloating, type Type } from "../../model/types/types.js";
-import { raise, refuse, sparkCast, sparkText, sparkType } from "../text.js";
+import { raise, refuse, sparkCast, sparkText, sparkType } from "./text.js";
 import type { Typed } from "./typed.js";
 
 /** Whether it is a type of whole numbers. */

@@ -2,7 +2,7 @@ import { matchField } from "../../engine/sql/conform.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { unknownColumn } from "../../model/types/schema.js";
 import { formatType, isFloating, type Field, type Schema, type Type } from "../../model/types/types.js";
-import { raise, refuse, sparkCast, sparkLiteral, sparkName, sparkText, sparkType } from "../text.js";
+import { raise, refuse, sparkCast, sparkLiteral, sparkName, sparkText, sparkType } from "./text.js";
 import { fromText, guarded, isNumber, isTemporal, shown } from "./casts.js";
 import type { Typed } from "./typed.js";
 

@@ -2,7 +2,7 @@ import { textLiteral } from "../../engine/sql/sql-text.js";
 import { quoted } from "../../util/errors.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { formatType, isPrimitive, type Type } from "../../model/types/types.js";
-import { refuse, sparkCast } from "../text.js";
+import { refuse, sparkCast } from "./text.js";
 import { translateCall } from "./calls.js";
 import type { Context } from "./context.js";
 import { findColumn, memberOf } from "./names.js";

@@ -1,5 +1,5 @@
 import { quoted } from "../../util/errors.js";
-import { refuse } from "../text.js";
+import { refuse } from "./text.js";
 import type { Context, TranslatedQuery } from "./context.js";
 import { comparands, translate } from "./expression.js";
 import { findColumn, type Column } from "./names.js";

@@ -1,5 +1,5 @@
 import { isFloating, type Type } from "../../model/types/types.js";
-import { raise, refuse, sparkCast, sparkText } from "../text.js";
+import { raise, refuse, sparkCast, sparkText } from "./text.js";
 import { convert, isInteger, isNumber, isTemporal, shown } from "./casts.js";
 import { isConstant, type Term, type Terms } from "./terms.js";
 import { inTurn } from "./tree.js";

@@ -1,7 +1,7 @@
 import { InputError, quoted } from "../../util/errors.js";
 import { findField } from "../../model/types/schema.js";
 import { childrenOf } from "../../model/types/types.js";
-import { refuse, sparkName } from "../text.js";
+import { refuse, sparkName } from "./text.js";
 import type { Typed } from "./typed.js";
 
 /** A column as an expression sees it. */

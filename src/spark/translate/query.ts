@@ -1,4 +1,4 @@
-import { refuse } from "../text.js";
+import { refuse } from "./text.js";
 import { directionOf } from "./aggregates.js";
 import { convert } from "./casts.js";
 import type { Context, TranslatedQuery } from "./context.js";

@@ -4,7 +4,7 @@ import { cast, sqlType } from "../../engine/sql/sql-text.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import { isFloating, type Type } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
-import { refuse, sparkLiteral } from "../text.js";
+import { refuse, sparkLiteral } from "./text.js";
 import { convert } from "./casts.js";
 import type { Typed } from "./typed.js";
 

@@ -1,5 +1,5 @@
 import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
-import { refuse } from "../text.js";
+import { refuse } from "./text.js";
 
 /** An expression in DuckDB's parse tree. */
 export interface Node extends SyntaxNode {

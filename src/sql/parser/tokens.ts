@@ -1,5 +1,5 @@
 import { valueSql } from "../../engine/syntax/constants.js";
-import { lex, unquote } from "../../engine/syntax/lexer.js";
+import { lex, unquote } from "../../util/sql-lexer.js";
 import { InputError } from "../../util/errors.js";
 import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../../util/sql-fragment.js";
 import { withPosition } from "./error-positions.js";

@@ -2,7 +2,7 @@
 // a lateral join it calls the function before it looks at the outer query. So Varve writes the outer table's alias in
 // front of such a name, and refuses the query where it cannot tell which table that is.
 import { columnReferences, isBareFunction, type ColumnReference } from "../../engine/syntax/column-references.js";
-import { foldCase } from "../../engine/syntax/lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import { spanOf, type SyntaxNode } from "../../engine/syntax/syntax-node.js";
 import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import { InputError, quoted } from "../../util/errors.js";

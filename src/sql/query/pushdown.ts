@@ -1,6 +1,6 @@
 import { columnReferences } from "../../engine/syntax/column-references.js";
 import { translateComparisons } from "../../engine/expression/comparisons.js";
-import { foldCase } from "../../engine/syntax/lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
 import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";

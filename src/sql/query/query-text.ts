@@ -1,7 +1,7 @@
 // From a query's tokens to the text that DuckDB runs, in which a view of the right files stands for each table.
 import { columnReferences } from "../../engine/syntax/column-references.js";
 import { withSession } from "../../engine/duckdb/engine.js";
-import { foldCase } from "../../engine/syntax/lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import { hideLongChains } from "../../engine/expression/long-chains.js";
 import { cast } from "../../engine/sql/sql-text.js";
 import { standInsOf, withOwnNames, type StandIn } from "../../engine/expression/stand-ins.js";

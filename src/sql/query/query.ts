@@ -7,7 +7,7 @@ import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integer
 import { InputError, quoted, VarveError } from "../../util/errors.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { QueryInput, SparkQuery } from "../../spark/query.js";
-import { refuse } from "../../spark/text.js";
+import { refuse } from "../../spark/translate/text.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
 import { placedAmong } from "../parser/error-positions.js";

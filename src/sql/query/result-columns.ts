@@ -1,4 +1,4 @@
-import { foldCase, unquote } from "../../engine/syntax/lexer.js";
+import { foldCase, unquote } from "../../util/sql-lexer.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { StandIn } from "../../engine/expression/stand-ins.js";
 import { InputError, quoted } from "../../util/errors.js";

@@ -1,4 +1,4 @@
-import { foldCase } from "../../engine/syntax/lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import { tablesIn, type QueryNode, type WithQuery } from "./query-tree.js";
 import type { OpenTables } from "./references.js";
 

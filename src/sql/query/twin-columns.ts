@@ -1,5 +1,5 @@
 import { columnReferences } from "../../engine/syntax/column-references.js";
-import { foldCase } from "../../engine/syntax/lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import { cannotTell, refuseTwinKeys, type StandIn } from "../../engine/expression/stand-ins.js";
 import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";

@@ -1,6 +1,6 @@
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { onSpark } from "../../spark/on-spark.js";
-import type { SparkServer } from "../../spark/server.js";
+import type { SparkServer } from "../../spark/connect/server.js";
 import type { WorkOptions } from "../../table/shared/options.js";
 import { viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";

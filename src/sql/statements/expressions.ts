@@ -1,6 +1,6 @@
 import { columnReferences, type ColumnReference } from "../../engine/syntax/column-references.js";
 import { withSession } from "../../engine/duckdb/engine.js";
-import { foldCase } from "../../engine/syntax/lexer.js";
+import { foldCase } from "../../util/sql-lexer.js";
 import { spanOf } from "../../engine/syntax/syntax-node.js";
 import { PREFIX, SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import { InputError, quoted } from "../../util/errors.js";

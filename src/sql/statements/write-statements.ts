@@ -2,7 +2,7 @@ import { QuerySource } from "../../engine/sources/query-source.js";
 import { InputError } from "../../util/errors.js";
 import { findField, requireField } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
-import { SparkQuerySource } from "../../spark/query-source.js";
+import { SparkQuerySource } from "../../spark/sources/query-source.js";
 import type { Source } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { Cursor } from "../parser/cursor.js";

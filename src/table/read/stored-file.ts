@@ -1,4 +1,4 @@
-import { readFooter } from "../../engine/parquet/thrift-footer.js";
+import { readFooter } from "../../parquet/thrift-footer.js";
 import type { LiveFile } from "../../formats/cleanup.js";
 import { VarveError } from "../../util/errors.js";
 import type { Store } from "../../storage/store.js";

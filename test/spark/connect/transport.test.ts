@@ -6,7 +6,7 @@ import { inspect, promisify } from "node:util";
 import protobuf from "protobufjs";
 import { expect, it, onTestFinished } from "vitest";
 import { connect } from "../../../src/index.js";
-import { parseAddress } from "../../../src/spark/address.js";
+import { parseAddress } from "../../../src/spark/connect/address.js";
 import { MAIN, run } from "../../support/command.js";
 import { newTable, ORDERS, orders, tempFolder } from "../../support/tables.js";
 

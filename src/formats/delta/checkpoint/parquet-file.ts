@@ -6,12 +6,12 @@ import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { getMaxDefinitionLevel } from "hyparquet/src/schema.js";
 import { viewOf } from "../../../util/bytes.js";
 import { messageOf, VarveError } from "../../../util/errors.js";
-import { MAX_FOOTER_BYTES } from "../../../model/table/parquet.js";
+import { MAX_FOOTER_BYTES } from "../../../parquet/schema-tree.js";
 import type { Store } from "../../../storage/store.js";
-import { checkThrift } from "../../../model/table/thrift.js";
+import { checkThrift } from "../../../parquet/thrift.js";
 import { UnreadableLogError } from "../log/log.js";
-import { checkPages } from "./parquet-pages.js";
-import { leafCursor } from "./parquet-rows.js";
+import { checkPages } from "../../../parquet/pages.js";
+import { leafCursor } from "../../../parquet/leaf-cursor.js";
 
 /** The letters PAR1. */
 const MAGIC = 0x50415231;

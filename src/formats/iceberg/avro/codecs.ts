@@ -1,6 +1,6 @@
 import { viewOf } from "../../../util/bytes.js";
 import { gzip, inflate, tooLarge } from "../../../storage/compression.js";
-import { boundedZstd } from "../../codecs/zstd.js";
+import { boundedZstd } from "../../../storage/zstd.js";
 import { ByteReader, ByteWriter } from "./binary.js";
 
 type Decompress = (bytes: Uint8Array, limit: number) => Uint8Array | Promise<Uint8Array>;

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { AvroFiles } from "../../../../src/formats/iceberg/avro/files.js";
 import { parseMetadata } from "../../../../src/formats/iceberg/metadata/metadata-parser.js";
 import { encodeMetadata } from "../../../../src/formats/iceberg/metadata/metadata-text.js";
-import { boundedZstd } from "../../../../src/formats/codecs/zstd.js";
+import { boundedZstd } from "../../../../src/storage/zstd.js";
 import { MemoryStore } from "../../../../src/storage/memory-store.js";
 import { avroFile } from "../../../fuzz/mutate/avro.js";
 

@@ -1,18 +1,18 @@
-import { recordBatchMaker } from "../engine/arrow/arrow-writer.js";
-import { conformRelation, givenColumns } from "../engine/sql/conform.js";
-import { withSession } from "../engine/duckdb/engine.js";
-import { unionAll } from "../engine/read/file-rows.js";
-import { HIDDEN } from "../engine/sql/sql-text.js";
-import { weigh } from "../model/values/batches.js";
-import { newField } from "../model/schema/schema-spec.js";
-import { mapChildren, type Field, type Schema } from "../model/types/types.js";
-import type { Batch } from "../model/types/values.js";
-import { withSource } from "../table/run/commit-work.js";
+import { recordBatchMaker } from "../../engine/arrow/arrow-writer.js";
+import { conformRelation, givenColumns } from "../../engine/sql/conform.js";
+import { withSession } from "../../engine/duckdb/engine.js";
+import { unionAll } from "../../engine/read/file-rows.js";
+import { HIDDEN } from "../../engine/sql/sql-text.js";
+import { weigh } from "../../model/values/batches.js";
+import { newField } from "../../model/schema/schema-spec.js";
+import { mapChildren, type Field, type Schema } from "../../model/types/types.js";
+import type { Batch } from "../../model/types/values.js";
+import { withSource } from "../../table/run/commit-work.js";
 import { openFiles, type FileGroup } from "./files.js";
-import type { Job } from "./job.js";
+import type { Job } from "../connect/job.js";
 import { isFiles, SparkQuerySource } from "./query-source.js";
-import { refuse, sparkCast, sparkType } from "./text.js";
-import { conform, sourcesOf } from "./translate/conform.js";
+import { refuse, sparkCast, sparkType } from "../translate/text.js";
+import { conform, sourcesOf } from "../translate/conform.js";
 
 /** Rows on the server, in the columns of a schema. */
 export interface SparkRows {

@@ -1,5 +1,5 @@
-import { CorruptTableError } from "../../util/errors.js";
-import { MAX_SCHEMA_DEPTH } from "../types/types.js";
+import { CorruptTableError } from "../util/errors.js";
+import { MAX_SCHEMA_DEPTH } from "../model/types/types.js";
 
 /** A footer is held in memory whole, so a longer one is taken for damage. */
 export const MAX_FOOTER_BYTES = 256 * 2 ** 20;

@@ -1,4 +1,4 @@
-import { tooLarge } from "../../storage/compression.js";
+import { tooLarge } from "./compression.js";
 
 // The library takes no limit, and allocates what a frame's header asks for. So the frames are measured first, by the
 // layout in section 3.1 of RFC 8878.

@@ -1,9 +1,9 @@
-import { layoutOf } from "../table/maintenance/compaction-plan.js";
-import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optimize.js";
-import type { Where, WriteResult } from "../table/shared/options.js";
+import { layoutOf } from "../../table/maintenance/compaction-plan.js";
+import type { OptimizeOptions, OptimizeResult } from "../../table/maintenance/optimize.js";
+import type { Where, WriteResult } from "../../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateAssignments, translateFilter } from "./expressions.js";
-import { refuse, sparkPath } from "./text.js";
+import { refuse, sparkPath } from "../translate/text.js";
 
 /** Changes the matching rows. */
 export async function update(write: SparkWrite, set: object, where: Where | undefined): Promise<WriteResult> {

@@ -1,20 +1,20 @@
-import { matchField } from "../engine/sql/conform.js";
-import { checkFileOptions, optionName, type FileOptions } from "../engine/sources/file/file-options.js";
+import { matchField } from "../../engine/sql/conform.js";
+import { checkFileOptions, optionName, type FileOptions } from "../../engine/sources/file/file-options.js";
 import {
   folderColumns,
   folderDatum,
   folderKeys,
   folderMisfit,
   type FolderKey,
-} from "../engine/sources/file/folder-keys.js";
-import { InputError, quoted } from "../util/errors.js";
-import type { Schema } from "../model/types/types.js";
-import { nameOf } from "../storage/location.js";
-import { resolveLocation } from "../table/locate/locate.js";
-import { hadoopLocation } from "./dialects/dialect.js";
-import type { Job } from "./job.js";
-import { raise, refuse, sparkLiteral, sparkName, sparkText } from "./text.js";
-import type { Column } from "./translate/names.js";
+} from "../../engine/sources/file/folder-keys.js";
+import { InputError, quoted } from "../../util/errors.js";
+import type { Schema } from "../../model/types/types.js";
+import { nameOf } from "../../storage/location.js";
+import { resolveLocation } from "../../table/locate/locate.js";
+import { hadoopLocation } from "../dialects/dialect.js";
+import type { Job } from "../connect/job.js";
+import { raise, refuse, sparkLiteral, sparkName, sparkText } from "../translate/text.js";
+import type { Column } from "../translate/names.js";
 
 /** Rows on the server, in their own columns and types. */
 export interface FileGroup {

@@ -1,18 +1,18 @@
-import { InputError } from "../util/errors.js";
-import { ALL_ROWS } from "../model/table/predicate.js";
-import { parseSchema } from "../model/schema/schema-spec.js";
-import { assignIds, findField, requireField } from "../model/types/schema.js";
-import type { Field, Schema } from "../model/types/types.js";
-import { conditionOf, scopeOf } from "../table/statements/merge/join.js";
-import { clausesOf, isUpsert, type Clause, type MergeOptions } from "../table/statements/merge/options.js";
-import type { WriteResult } from "../table/shared/options.js";
+import { InputError } from "../../util/errors.js";
+import { ALL_ROWS } from "../../model/table/predicate.js";
+import { parseSchema } from "../../model/schema/schema-spec.js";
+import { assignIds, findField, requireField } from "../../model/types/schema.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import { conditionOf, scopeOf } from "../../table/statements/merge/join.js";
+import { clausesOf, isUpsert, type Clause, type MergeOptions } from "../../table/statements/merge/options.js";
+import type { WriteResult } from "../../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { translateAssignments, translateFilter, type Row } from "./expressions.js";
 import { fillRow, isComputed } from "./insert.js";
-import { openRows, type SparkRows } from "./sources.js";
-import { refuse, sparkName, sparkPath } from "./text.js";
-import { defaultOf } from "./translate/conform.js";
-import { inTurn } from "./translate/tree.js";
+import { openRows, type SparkRows } from "../sources/sources.js";
+import { refuse, sparkName, sparkPath } from "../translate/text.js";
+import { defaultOf } from "../translate/conform.js";
+import { inTurn } from "../translate/tree.js";
 
 const WHEN = {
   whenMatched: "WHEN MATCHED",

@@ -4,10 +4,10 @@ import { parquetHeader } from "hyparquet/src/column.js";
 import { decompressPage } from "hyparquet/src/datapage.js";
 import { getMaxDefinitionLevel, getMaxRepetitionLevel } from "hyparquet/src/schema.js";
 import { readVarInt } from "hyparquet/src/thrift.js";
-import { viewOf } from "../../../util/bytes.js";
-import { gunzip } from "../../../storage/compression.js";
-import { checkThrift } from "../../../model/table/thrift.js";
-import { boundedZstd } from "../../codecs/zstd.js";
+import { viewOf } from "../util/bytes.js";
+import { gunzip } from "../storage/compression.js";
+import { checkThrift } from "./thrift.js";
+import { boundedZstd } from "../storage/zstd.js";
 
 // The Parquet library allocates what a page's header asks for, and repeats a value as often as a run says, even past
 // the end of its page. So both are checked before it decodes them.

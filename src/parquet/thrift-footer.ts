@@ -1,8 +1,8 @@
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
-import { viewOf } from "../../util/bytes.js";
-import { MAX_FOOTER_BYTES } from "../../model/table/parquet.js";
-import { checkThrift } from "../../model/table/thrift.js";
-import type { ByteRange } from "../../storage/store.js";
+import { viewOf } from "../util/bytes.js";
+import { MAX_FOOTER_BYTES } from "./schema-tree.js";
+import { checkThrift } from "./thrift.js";
+import type { ByteRange } from "../storage/store.js";
 
 /** Parquet's `FileMetaData` as Thrift numbers it. A parsed footer would round the bounds of decimals and times. */
 export interface Footer {

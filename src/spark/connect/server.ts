@@ -1,4 +1,4 @@
-import { InputError } from "../util/errors.js";
+import { InputError } from "../../util/errors.js";
 import { parseAddress, type SparkAddress } from "./address.js";
 import type { Job } from "./job.js";
 

@@ -1,9 +1,9 @@
-import type { FileOptions } from "../engine/sources/file/file-options.js";
-import { QuerySource } from "../engine/sources/query-source.js";
-import type { Field } from "../model/types/types.js";
+import type { FileOptions } from "../../engine/sources/file/file-options.js";
+import { QuerySource } from "../../engine/sources/query-source.js";
+import type { Field } from "../../model/types/types.js";
 import type { FileGroup } from "./files.js";
-import type { Job } from "./job.js";
-import { refuse } from "./text.js";
+import type { Job } from "../connect/job.js";
+import { refuse } from "../translate/text.js";
 
 /** The rows of a query that runs on Spark, on their way into a table. They never come to this process. */
 export class SparkQuerySource extends QuerySource {

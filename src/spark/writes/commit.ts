@@ -1,17 +1,17 @@
-import type { CommitInfo } from "../formats/format.js";
-import type { TableSnapshot } from "../formats/snapshot.js";
-import type { Operation, RowCounts } from "../model/table/change.js";
-import type { DataFile } from "../model/table/data-file.js";
-import type { WriteSettings } from "../model/table/configuration.js";
-import { CommitUnknownError, messageOf } from "../util/errors.js";
-import { ALL_ROWS, type Predicate } from "../model/table/predicate.js";
-import type { Datum } from "../model/types/values.js";
-import type { WorkOptions, WriteResult } from "../table/shared/options.js";
-import type { Compaction, Dialect, TablePlace } from "./dialects/dialect.js";
-import { dialectOf } from "./dialects/dialects.js";
-import { isInDoubt } from "./failures.js";
-import type { Job } from "./job.js";
-import type { Terms } from "./translate/terms.js";
+import type { CommitInfo } from "../../formats/format.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { Operation, RowCounts } from "../../model/table/change.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { WriteSettings } from "../../model/table/configuration.js";
+import { CommitUnknownError, messageOf } from "../../util/errors.js";
+import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
+import type { Datum } from "../../model/types/values.js";
+import type { WorkOptions, WriteResult } from "../../table/shared/options.js";
+import type { Compaction, Dialect, TablePlace } from "../dialects/dialect.js";
+import { dialectOf } from "../dialects/dialects.js";
+import { isInDoubt } from "../connect/failures.js";
+import type { Job } from "../connect/job.js";
+import type { Terms } from "../translate/terms.js";
 
 /** A statement that commits. */
 export interface SparkStatement extends Compaction {

@@ -1,4 +1,4 @@
-import { InputError } from "../util/errors.js";
+import { InputError } from "../../util/errors.js";
 
 /** What a Spark Connect connection string says. */
 export interface SparkAddress {

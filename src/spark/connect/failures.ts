@@ -6,7 +6,7 @@ import {
   StorageError,
   UnsupportedError,
   type VarveError,
-} from "../util/errors.js";
+} from "../../util/errors.js";
 import { withoutSecrets, type SparkAddress } from "./address.js";
 import { errorInfoOf, type ErrorInfo, type Thrown } from "./messages.js";
 

@@ -1,11 +1,11 @@
-import { InputError, quoted } from "../util/errors.js";
-import type { Field } from "../model/types/types.js";
-import type { Where, WriteResult } from "../table/shared/options.js";
+import { InputError, quoted } from "../../util/errors.js";
+import type { Field } from "../../model/types/types.js";
+import type { Where, WriteResult } from "../../table/shared/options.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateFilter } from "./expressions.js";
-import { openRows, type SparkRows } from "./sources.js";
-import { raise, refuse, sparkName, sparkText } from "./text.js";
-import { conform, defaultOf } from "./translate/conform.js";
+import { openRows, type SparkRows } from "../sources/sources.js";
+import { raise, refuse, sparkName, sparkText } from "../translate/text.js";
+import { conform, defaultOf } from "../translate/conform.js";
 
 /** Whether the table has an expression for a column, which Spark works out if the column is left out. */
 export function isComputed({ settings }: SparkWrite, field: Field): boolean {

@@ -1,8 +1,8 @@
-import { toHex } from "../util/bytes.js";
-import { UnsupportedError } from "../util/errors.js";
-import type { Field, Type } from "../model/types/types.js";
-import { formatValue } from "../model/values/value-text.js";
-import type { Datum, Value } from "../model/types/values.js";
+import { toHex } from "../../util/bytes.js";
+import { UnsupportedError } from "../../util/errors.js";
+import type { Field, Type } from "../../model/types/types.js";
+import { formatValue } from "../../model/values/value-text.js";
+import type { Datum, Value } from "../../model/types/values.js";
 
 /** Refuses something by name. What cannot run on Spark is never run locally instead. */
 export function refuse(what: string, advice = "Use a connection without spark for it."): never {

@@ -1,9 +1,9 @@
 import { RecordBatchReader, Table, tableToIPC, type RecordBatch } from "apache-arrow";
 import { randomUUID } from "node:crypto";
-import { arrowColumns, readArrow } from "../engine/arrow/arrow-reader.js";
-import { StorageError } from "../util/errors.js";
-import type { Field } from "../model/types/types.js";
-import type { Batch, Datum } from "../model/types/values.js";
+import { arrowColumns, readArrow } from "../../engine/arrow/arrow-reader.js";
+import { StorageError } from "../../util/errors.js";
+import type { Field } from "../../model/types/types.js";
+import type { Batch, Datum } from "../../model/types/values.js";
 import type { SparkAddress } from "./address.js";
 import { Channel } from "./channel.js";
 import { failureId, failureOf, inDoubt, type Status } from "./failures.js";

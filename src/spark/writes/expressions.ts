@@ -1,17 +1,17 @@
-import { bindAssignments } from "../engine/expression/assignments.js";
-import { bindFilter } from "../engine/expression/filter.js";
-import { SyntaxTree } from "../engine/syntax/syntax-tree.js";
-import type { Predicate } from "../model/table/predicate.js";
-import { dottedName } from "../model/types/schema.js";
-import { sql } from "../util/sql-fragment.js";
-import type { Field, Schema } from "../model/types/types.js";
-import type { Where } from "../table/shared/options.js";
-import { sparkName } from "./text.js";
-import { conform } from "./translate/conform.js";
-import { translate } from "./translate/expression.js";
-import type { Column } from "./translate/names.js";
-import type { Term, Terms } from "./translate/terms.js";
-import { inTurn, type Node } from "./translate/tree.js";
+import { bindAssignments } from "../../engine/expression/assignments.js";
+import { bindFilter } from "../../engine/expression/filter.js";
+import { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import { dottedName } from "../../model/types/schema.js";
+import { sql } from "../../util/sql-fragment.js";
+import type { Field, Schema } from "../../model/types/types.js";
+import type { Where } from "../../table/shared/options.js";
+import { sparkName } from "../translate/text.js";
+import { conform } from "../translate/conform.js";
+import { translate } from "../translate/expression.js";
+import type { Column } from "../translate/names.js";
+import type { Term, Terms } from "../translate/terms.js";
+import { inTurn, type Node } from "../translate/tree.js";
 
 /** The row that a filter or a new value sees. */
 export interface Row {
