@@ -9,7 +9,9 @@ export function backOff(round: number, random: number): number {
   return Math.min(FIRST_PAUSE_MS * 2 ** round, LONGEST_PAUSE_MS) * (0.5 + random / 2);
 }
 
-/** A server may ask for hours, and the caller would rather hear of the failure. */
+/**
+ * The longest `Retry-After` that is honoured. A server may ask for hours, but the caller would rather get the error.
+ */
 const LONGEST_ASKED_MS = 60_000;
 
 /** The milliseconds that a `Retry-After` header asks for, as seconds or as a date. Zero if it asks for none. */

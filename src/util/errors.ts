@@ -16,7 +16,7 @@ export abstract class VarveError extends Error {
     this.name = new.target.name;
   }
 
-  /** The message without the table's location at its start, for someone who sent the rows and knows of no table. */
+  /** The message without the table's location at its start, for showing to someone who should not see that location. */
   get detail(): string {
     const prefix = `Table ${this.table}: `;
     return this.message.startsWith(prefix) ? this.message.slice(prefix.length) : this.message;
@@ -69,7 +69,9 @@ export class StorageError extends VarveError {
   readonly code = "STORAGE";
 }
 
-/** A `CorruptTableError` that tells the code which catches it what file is at fault, and whether that file is gone. */
+/**
+ * A `CorruptTableError` that tells the code that catches it which file is at fault, and whether that file is missing.
+ */
 export class CorruptFileError extends CorruptTableError {
   override name = "CorruptTableError";
   readonly location: string;

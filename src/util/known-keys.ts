@@ -1,6 +1,8 @@
 import { InputError, quoted } from "./errors.js";
 
-/** A misspelt option must not pass: `{ filter: ... }` for `{ where: ... }` would mean every row. */
+/**
+ * Refuses unknown options. Ignoring a mistake such as `{ filter: ... }` for `{ where: ... }` would select every row.
+ */
 export function checkKeys(options: unknown, known: readonly string[], owner: string): void {
   if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof Date) {
     throw new InputError(`The options of ${owner} must be an object, with any of: ${known.join(", ")}.`);

@@ -1,6 +1,6 @@
 const MAX_REMEMBERED = 50_000;
 
-/** For a slow conversion of a column that has few distinct values, such as dates. What gives undefined is not kept. */
+/** Caches a slow conversion of a column with few distinct values, such as dates. An undefined result is not cached. */
 export function memoize<From, To>(convert: (value: From) => To): (value: From) => To {
   const known = new Map<From, To>();
   return (value) => {

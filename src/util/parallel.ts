@@ -1,4 +1,4 @@
-/** Keeps the order, and few enough files open at once. */
+/** Maps `size` items at a time and yields the results in order, which limits the number of open files. */
 export async function* inBatches<T, R>(items: readonly T[], size: number, work: (item: T) => Promise<R>) {
   for (let start = 0; start < items.length; start += size) {
     yield* await Promise.all(items.slice(start, start + size).map(work));

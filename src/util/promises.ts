@@ -1,10 +1,10 @@
-/** As `Promise.all`, but it fails only once all have ended, so that nothing still uses what the caller then removes. */
+/** As `Promise.all`, but it rejects only after every promise has settled, so that the caller can safely clean up. */
 export async function settleAll<T>(work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.allSettled(work);
   return Promise.all(work);
 }
 
-/** Lets timers and requests run in the middle of long work. */
+/** Yields to the event loop, so that timers and requests can run during long work. */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }

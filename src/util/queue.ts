@@ -8,7 +8,7 @@ export class Queue {
     return result;
   }
 
-  /** Resolves when all that was given so far has ended. */
+  /** Resolves when all the work queued so far has ended. */
   async idle(): Promise<void> {
     await this.#last;
   }

@@ -1,7 +1,9 @@
-/** A promise that knows whether its caller has arranged to hear of its failure, by `await`, `catch` or `then`. */
+/** A promise that knows whether its caller has attached a rejection handler, by `await`, `catch` or `then`. */
 export class WatchedPromise<T> extends Promise<T> {
   #hasHandler = false;
-  /** The promises that `then` and `finally` made from this one, to which its failure passes on unhandled. */
+  /**
+   * The promises derived from this one by `then` or `finally` with no rejection handler. A rejection passes on to them.
+   */
   #successors: WatchedPromise<unknown>[] | undefined;
 
   static override get [Symbol.species](): PromiseConstructor {
@@ -16,7 +18,7 @@ export class WatchedPromise<T> extends Promise<T> {
     return this.#hasHandler || (this.#successors?.some((successor) => successor.isHandled) ?? false);
   }
 
-  /** Keeps the runtime from ending the process over this promise's failure, when another call is going to report it. */
+  /** Stops Node from reporting an unhandled rejection, for when another call is going to report the failure. */
   silence(): void {
     void super.then(undefined, () => undefined);
     for (const successor of this.#successors ?? []) successor.silence();

@@ -2,7 +2,7 @@ import { InputError, quoted } from "../../util/errors.js";
 import { newField } from "./schema-spec.js";
 import { MAX_SCHEMA_DEPTH, type Field, type Schema, type Type } from "../types/types.js";
 
-/** The columns that these objects have, in the schema's types or, where it has none, in those of their values. */
+/** The columns that the objects' keys name. A column takes its type from the schema, or else from its values. */
 export function withObjectKeys(
   schema: Schema,
   objects: readonly unknown[],

@@ -7,22 +7,22 @@ import { childrenOf, formatType, isPrimitive, mapChildren, type Field, type Sche
 export type ColumnPosition = "first" | { readonly after: string };
 
 /**
- * Changes to columns, made in this order, so each sees the names that those before it leave. A name is a dotted path,
- * with `element` for the inside of a list, and `key` or `value` for that of a map.
+ * Changes to columns, applied in the order listed here, so each uses the names that the earlier ones leave. A name is a
+ * dotted path, with `element` for the inside of a list, and `key` or `value` for the inside of a map.
  */
 export interface SchemaChanges {
   readonly dropColumns?: readonly string[];
-  /** The new name is the last part alone. All happen at once, so two columns can swap names. */
+  /** Give each new name without its path. All renames happen at once, so two columns can swap names. */
   readonly renameColumns?: Readonly<Record<string, string>>;
-  /** Each goes last among its siblings, and is null in the rows that are there. */
+  /** Each new column goes last among its siblings, and is null in existing rows. */
   readonly addColumns?: Readonly<Record<string, TypeSpec>>;
   readonly widenColumns?: Readonly<Record<string, string>>;
-  /** Lifts NOT NULL. */
+  /** Removes NOT NULL from these columns. */
   readonly makeOptional?: readonly string[];
   readonly moveColumns?: Readonly<Record<string, ColumnPosition>>;
 }
 
-/** The schema for a `ConfigurationEdit`. Whether a table allows it is for its format to say. */
+/** Applies the changes, and returns the schema for a `ConfigurationEdit`. The format decides whether to allow it. */
 export function alterSchema(original: Schema, changes: SchemaChanges): Schema {
   let schema = dropAndRename(original, changes);
   for (const [name, spec] of Object.entries(changes.addColumns ?? {})) schema = add(schema, name, spec);
@@ -112,7 +112,7 @@ function move(schema: Schema, name: string, position: ColumnPosition): Schema {
   });
 }
 
-/** A field whose own name has dots wins over a path. */
+/** Resolves a dotted name. A field whose own name contains the dots is preferred to a nested field. */
 function pathOf(fields: Schema, name: string): Field[] {
   const whole = findField(fields, name);
   if (whole) return [whole];

@@ -25,7 +25,7 @@ export function newField(name: string, type: Type, required = false): Field {
   return { id: 0, name, physicalName: name, type, required };
 }
 
-/** Names that differ only by case are refused, as most engines cannot tell them apart. */
+/** Validates the names of sibling fields. Names that differ only by case are refused, as most engines confuse them. */
 export function checkNames(fields: Field[], owner: string): Field[] {
   if (fields.length === 0) throw new InputError(`There are no columns in ${owner}.`);
   const seen = new Set<string>();
@@ -37,7 +37,7 @@ export function checkNames(fields: Field[], owner: string): Field[] {
   return fields;
 }
 
-/** Refuses a schema that nests too deeply. The fields that `before` has are not new, and may stay as they are. */
+/** Refuses a schema that nests too deeply. Fields that already exist in `before` are exempt. */
 export function checkNesting(schema: Schema, before: Schema = []): void {
   for (const { field, path } of walkFields(schema)) {
     if (fieldsById(before).has(field.id)) continue;

@@ -6,7 +6,7 @@ import type { RowMask } from "./row-mask.js";
 export type Operation =
   "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "restore" | "optimize" | "transaction";
 
-/** An application's own count of its writes, which makes a replay recognisable. */
+/** A version number that an application records with a write, so that a repeat of the write can be recognised. */
 export interface AppVersion {
   readonly appId: string;
   readonly version: number;
@@ -19,35 +19,38 @@ export interface RowCounts {
 }
 
 export interface FileWithDeletes {
-  /** The very object that the base's `files` gave. Some of its rows stay live. */
+  /** The same object that the base snapshot's `files` returned. Some of the file's rows stay live. */
   readonly file: DataFile;
-  /** Every row that is hidden from now on, by this change or by earlier ones. */
+  /** Every deleted row of the file, whether this change or an earlier one deleted it. */
   readonly allDeleted: RowMask;
-  /** Those that this change hides. */
+  /** The rows that this change deletes. */
   readonly newlyDeleted: RowMask;
 }
 
 /** All that one commit does to a table. */
 export interface Change {
-  /** Recorded in the commit, so that an unknown outcome can be settled. */
+  /** Recorded in the commit, so that a writer that got no reply can find out whether its commit succeeded. */
   readonly id: string;
   readonly operation: Operation;
   /** The filter as the user wrote it, for the history. */
   readonly filter?: string;
   readonly isolation: Isolation;
-  /** It only adds, and read nothing. */
+  /** Whether this is a blind append: it only adds files, and read nothing from the table. */
   readonly blind: boolean;
   readonly added: readonly NewFile[];
-  /** The very objects that the base's `files` gave. */
+  /** The same objects that the base snapshot's `files` returned. */
   readonly removed: readonly DataFile[];
-  /** Files that stay, with more of their rows hidden. Only where `WriteSettings.mergeOnRead` was true. */
+  /** Files that stay in the table with more of their rows deleted. Used only with `WriteSettings.mergeOnRead`. */
   readonly withDeletes: readonly FileWithDeletes[];
-  /** With `WriteSettings.changeFeed`: every row change of the commit, or none if `added` and `removed` tell them all. */
+  /**
+   * Used with `WriteSettings.changeFeed`. The files hold every row change of the commit. There are none if the changes
+   * can be derived from `added` and `removed`.
+   */
   readonly changeFiles: readonly NewFile[];
   readonly appVersions: readonly AppVersion[];
   /** Rows that were only copied into a rewritten file are not counted. */
   readonly rows: RowCounts;
-  /** Only in a restore, whose `removed` may name a path that comes back with other deletes. */
+  /** Present only in a restore. There, `removed` may name a file that is added back with different deletes. */
   readonly restored?: Restored;
 }
 
@@ -55,6 +58,6 @@ export interface Change {
 export interface Restored {
   readonly version: number;
   readonly snapshotId?: bigint;
-  /** The files that come back, as that version gave them. */
+  /** The files to add back, as that version listed them. */
   readonly files: readonly DataFile[];
 }

@@ -11,20 +11,24 @@ export interface TableConfiguration {
   readonly layout: FileLayout;
 }
 
-/** How the columns of the schema lie in Parquet files. */
+/** How the columns of the schema are stored in Parquet files. */
 export interface FileLayout {
   /** Whether a file's columns are found by field id or by physical name. */
   readonly matchBy: "id" | "name";
-  /** When matching by id: the names of each field id in files that have no ids. Without it such a file is refused. */
+  /**
+   * The names to look for, by field id, in files that have no ids. When matching by id, such files need this mapping.
+   */
   readonly nameMapping?: ReadonlyMap<number, readonly string[]>;
   readonly writesFieldIds: boolean;
-  /** Whether new files hold their identity partition columns too. Either way they are read from the partition. */
+  /**
+   * Whether new files also store their identity partition columns. Reads take those from the partition values anyway.
+   */
   readonly storesPartitionColumns: boolean;
   /** The format records an empty partition value as null, so writing one is refused. */
   readonly emptyPartitionIsNull: boolean;
   /**
-   * Where rows keep their identity: two optional long columns that are no part of the schema. A row that is copied to
-   * another file takes both along, and one that is updated only its id.
+   * Row lineage: two optional long columns, outside the schema, for a row's id and the version that last changed it. A
+   * row that is copied to another file keeps both values. An updated row keeps only its id.
    */
   readonly lineage?: { readonly rowId: Field; readonly version: Field };
 }
@@ -39,7 +43,7 @@ export const ISOLATION_LEVELS: readonly Isolation[] = ["serializable", "write-se
 export interface RetryOptions {
   /** Attempts to publish, the first included. By default only time limits them. */
   readonly maxAttempts?: number;
-  /** The shortest pause, in milliseconds. The longest that may be drawn doubles from there. Default 5. */
+  /** The shortest pause, in milliseconds. Pauses are random, and their upper limit doubles from this. Default 5. */
   readonly minIntervalMs?: number;
   /** The longest pause, in milliseconds. Default 1000. */
   readonly maxIntervalMs?: number;
@@ -51,16 +55,19 @@ export type Compression = "snappy" | "zstd" | "gzip" | "lz4" | "brotli" | "uncom
 
 /** What a table's properties ask of a writer, in words that both formats share. */
 export interface WriteSettings {
-  /** For new data files, from the table's root: empty, or ending in a slash. */
+  /** The folder for new data files, relative to the table's root: empty, or ending in a slash. */
   readonly dataFolder: string;
   readonly targetFileSize: number;
-  /** Absent when the table names none. */
+  /** Absent when the table's properties set no compression. */
   readonly compression?: Compression;
   readonly defaultCompression: Compression;
   readonly retry: RetryOptions;
-  /** Absent when the table names none for this operation. */
+  /** Absent when the table's properties set no isolation level for this operation. */
   readonly isolation?: Isolation;
-  /** This operation hides rows instead of rewriting their files. One that removes none says what a delete would do. */
+  /**
+   * Whether this operation marks rows as deleted instead of rewriting their files. For an operation that removes no
+   * rows, this is the setting for deletes.
+   */
   readonly mergeOnRead?: boolean;
   /** Changed rows are written a second time, with a `_change_type` column, under this folder. */
   readonly changeFeed?: { readonly folder: string };
@@ -72,9 +79,9 @@ export interface WriteSettings {
 
 /** Expressions are as the table stores them, in Spark's SQL. */
 export type RowRule =
-  /** It must be true, and not null. `name` is a phrase such as `the CHECK constraint "positive"`. */
+  /** The expression must be true, not false or null. `name` is a phrase such as `the CHECK constraint "positive"`. */
   | { readonly kind: "check"; readonly name: string; readonly expression: string }
-  /** A top-level column that equals the expression, or that takes its value when a writer gives none. */
+  /** A top-level column that must equal the expression (generated), or takes its value when none is given (default). */
   | { readonly kind: "generated" | "default"; readonly fieldId: number; readonly expression: string };
 
 export interface SortKey {
@@ -84,17 +91,19 @@ export interface SortKey {
   readonly nullsFirst: boolean;
 }
 
-/** One step in a table's configuration. What is absent stays as it is. */
+/** One change to a table's configuration. Whatever is absent stays as it is. */
 export interface ConfigurationEdit {
   /**
    * The whole new schema. A field that stays keeps its id, under any name, in any place among its siblings, and perhaps
    * with a wider type or no longer required. A new field has id 0, as do its children, and is never required.
    */
   readonly schema?: Schema;
-  /** For new files, with the ids of the present schema. It never comes together with `schema`. */
+  /** The partitioning of new files, with the current schema's field ids. An edit never has both this and `schema`. */
   readonly partitioning?: readonly PartitionField[];
-  /** Null unsets one. The formats' reserved keys upgrade them: `format-version`, `delta.feature.*` and the like. */
+  /**
+   * Null unsets a property. Reserved keys, such as `format-version` and `delta.feature.*`, upgrade the table's format.
+   */
   readonly properties?: Readonly<Record<string, string | null>>;
-  /** CHECK constraints by name, in Spark's SQL. Null drops one. The caller checks the rows that are there. */
+  /** CHECK constraints by name, in Spark's SQL. Null drops a constraint. The caller checks the existing rows. */
   readonly constraints?: Readonly<Record<string, string | null>>;
 }

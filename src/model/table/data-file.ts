@@ -6,34 +6,43 @@ import type { Field, PrimitiveField } from "../types/types.js";
 export interface FileRecord {
   readonly location: string;
   readonly size?: number;
-  /** The size is by a writer that may have recorded it wrongly, so that a difference proves nothing. */
+  /** Whether the file's writer may have recorded a wrong size, so that a different size does not show corruption. */
   readonly isSizeLoose?: boolean;
   readonly rows?: number | undefined;
 }
 
 /** One live Parquet file of a table. A format may subclass it to carry its own record, and gets that object back. */
 export interface DataFile extends FileRecord {
-  /** Where to read it: absolute, decoded, and mapped onto the folder opened if the table has moved. It is the file's identity. */
+  /**
+   * The file's location, which is also its identity. It is absolute and decoded. If the table has been moved, it points
+   * into the folder that was opened.
+   */
   readonly location: string;
-  /** As recorded, which can be wrong. */
+  /** The size that the metadata records, which can be wrong. */
   readonly size: number;
   /** The rows stored, deleted ones included. Old Delta tables do not record it. */
   readonly rows: number | undefined;
   readonly spec: PartitionSpec;
   readonly partition: Partition;
   readonly deletes: readonly Deletes[];
-  /** With `FileLayout.lineage`: what rows inherit where the file stores null. A row's id is `firstRowId` plus its position. */
+  /**
+   * With `FileLayout.lineage`: the values that rows inherit where the file stores null. An inherited row id is
+   * `firstRowId` plus the row's position.
+   */
   readonly lineage?: { readonly firstRowId: bigint | undefined; readonly version: bigint | undefined };
-  /** Safe statistics, in the field's present type, decoded on demand. The field is never inside a list or a map. */
+  /**
+   * Statistics that are safe to prune by, in the field's current type, decoded on demand. The field must not be inside
+   * a list or a map.
+   */
   statistics(field: PrimitiveField): ColumnStatistics;
 }
 
-/** Something that hides rows of a data file. */
+/** Something that marks rows of a data file as deleted. */
 export type Deletes = DeletionVector | PositionDeletes | EqualityDeletes;
 
 export interface DeletionVector {
   readonly kind: "vector";
-  /** The rows that it hides. */
+  /** The number of rows that the vector deletes. */
   readonly count: number;
   /** The positions, ascending, checked against the checksum, `count` and the file's rows. */
   load(): Promise<Uint32Array>;
@@ -42,26 +51,28 @@ export interface DeletionVector {
 /** A Parquet file of `file_path` and `pos`, which may cover other data files too. */
 export interface PositionDeletes extends FileRecord {
   readonly kind: "positions";
-  /** The `file_path` that means this data file. */
+  /** The value of `file_path` that refers to this data file. */
   readonly target: string;
-  /** The rows that it hides, where it is known to cover no other data file. */
+  /** The number of rows deleted. Present only if the delete file is known to cover no other data file. */
   readonly count?: number;
 }
 
 /** A Parquet file of keys: a row that equals one of them is deleted, and null equals null. */
 export interface EqualityDeletes extends FileRecord {
   readonly kind: "equality";
-  /** Each key column's path from the top level. It may have been dropped from the schema being read. */
+  /** Each key column's path from the top level. A key column may have been dropped from the schema being read. */
   readonly keys: readonly (readonly Field[])[];
 }
 
 /** A file that Varve has written and not yet committed. */
 export interface NewFile extends DataFile {
-  /** From the table's root, with no URL encoding on top of the name on disk. */
+  /** The path from the table's root, exactly as on disk, with no further URL encoding. */
   readonly relativePath: string;
   readonly rows: number;
-  /** By field id, for the stored primitive columns outside lists and maps. It can have ids that the schema lacks. */
+  /**
+   * Metrics by field id, for the stored primitive columns outside lists and maps. Some ids may not be in the schema.
+   */
   readonly metrics: ReadonlyMap<number, ColumnMetrics>;
-  /** Its rows are in `WriteSettings.sortOrder`. */
+  /** Whether the rows are in `WriteSettings.sortOrder`. */
   readonly sorted?: boolean;
 }

@@ -23,7 +23,9 @@ export function rebaseDays(days: number): number {
   return daysFromCivil(year, 3, 1)! + elapsed - Math.floor((1461 * year) / 4);
 }
 
-/** Rebases microseconds since 1970 that were written in this time zone. Undefined if its history is not known. */
+/**
+ * Rebases microseconds since 1970 that were written in this time zone. Undefined if the zone's history is not known.
+ */
 export function timestampRebaser(zone: string): ((micros: bigint) => bigint) | undefined {
   const offsetAt = zoneOffsets(zone);
   if (!offsetAt) return undefined;
@@ -85,8 +87,8 @@ function parseOffset(text: string): number | undefined {
 }
 
 /**
- * Bounds that hold whichever calendar the file is in. A table does not record that, and a tool that imports a file
- * copies the bounds of its footer without rebasing them.
+ * Widens bounds so that they hold whichever calendar the file uses. A table does not record the calendar, and a tool
+ * that imports a file copies the bounds from its footer without rebasing them.
  */
 export function inEitherCalendar(statistics: ColumnStatistics, type: Type): ColumnStatistics {
   if (type.kind !== "date" && !(isTimestamp(type) && fractionDigits(type) === 6)) return statistics;

@@ -8,14 +8,14 @@ import type { Value } from "../types/values.js";
 
 export interface PartitionField {
   readonly name: string;
-  /** The id of the column that it follows from, which may have been dropped since. */
+  /** The id of the source column, which may have been dropped since. */
   readonly sourceId: number;
   readonly transform: Transform;
   /** The type of the partition value. */
   readonly type: PrimitiveType;
 }
 
-/** One object stands for all the files that share a spec: work is cached by its identity. */
+/** Files with the same spec share one object, because results are cached by the object's identity. */
 export interface PartitionSpec {
   readonly id: number;
   readonly fields: readonly PartitionField[];
@@ -91,7 +91,7 @@ export function formatPartitioning(fields: readonly PartitionField[], schema: Sc
   });
 }
 
-/** `name=value/` for each field. It is for people: readers take partition values from the metadata. */
+/** The folder of a partition: `name=value/` for each field. It is only for people, as readers use the metadata. */
 export function partitionFolder(spec: PartitionSpec, partition: Partition): string {
   return spec.fields
     .map(
@@ -118,7 +118,7 @@ function partitionText({ transform, type }: PartitionField, value: Value | null)
   }
 }
 
-/** Keeps a name and a value together under the 255 bytes that file systems allow. */
+/** The longest name or value in a folder's name, so that both together fit the 255 bytes that file systems allow. */
 const MAX_SEGMENT = 100;
 
 function escapeSegment(text: string): string {

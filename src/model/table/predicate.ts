@@ -26,12 +26,12 @@ export const ALL_ROWS: Predicate = { op: "and", terms: [] };
 export const NO_ROWS: Predicate = { op: "or", terms: [] };
 export const OPAQUE: Predicate = { op: "opaque" };
 
-/** So few terms are cheap to try one by one. */
+/** An OR of at most this many terms is cheap enough to test term by term. */
 const FEW_TERMS = 16;
 
 /**
- * An OR. If each of many terms fixes the value of the same column, as in `(id = 1 AND ...) OR (id = 2 AND ...)`, the list
- * of those values comes first. One search of it then rules out a file, in place of a test for each term.
+ * Builds an OR. If many terms each fix the value of the same column, as in `(id = 1 AND ...) OR (id = 2 AND ...)`, an
+ * IN test of those values is put first. One binary search can then rule out a file, instead of a test for each term.
  */
 export function anyOf(terms: readonly Predicate[]): Predicate {
   const any: Predicate = { op: "or", terms };
@@ -48,7 +48,7 @@ export function anyOf(terms: readonly Predicate[]): Predicate {
     : { op: "and", terms: [...lists, any] };
 }
 
-/** The columns that the predicate allows only certain values in. */
+/** The columns that the predicate restricts to a list of values, with those values. */
 function fixedValues(predicate: Predicate): Map<PrimitiveField, readonly Value[]> {
   if (predicate.op === "=") return new Map([[predicate.field, [predicate.value]]]);
   if (predicate.op === "in") return new Map([[predicate.field, predicate.values]]);

@@ -17,7 +17,7 @@ type Leaf = Extract<Predicate, { field: PrimitiveField }>;
 
 /** False only when no row of the file can satisfy the predicate. */
 export function fileMayMatch(predicate: Predicate, file: DataFile): boolean {
-  // A range asks about its column twice, and an OR of pairs about two columns in turn.
+  // Decoded statistics are kept, because a range tests its column twice, and an OR of pairs alternates two columns.
   let asked: PrimitiveField | undefined;
   let answer: ColumnStatistics;
   let earlier: Map<PrimitiveField, ColumnStatistics> | undefined;
@@ -33,7 +33,7 @@ export function fileMayMatch(predicate: Predicate, file: DataFile): boolean {
   });
 }
 
-/** False only when none of the rows can satisfy the predicate. Partitions are asked first, as they cost no decoding. */
+/** False only when no row can satisfy the predicate. Partition values are tested first, as they need no decoding. */
 export function mayMatch(predicate: Predicate, rows: RowSummary): boolean {
   switch (predicate.op) {
     case "and":
@@ -46,7 +46,7 @@ export function mayMatch(predicate: Predicate, rows: RowSummary): boolean {
       for (const { index, test, type } of projections(predicate, rows.spec)) {
         if (!mayPass(test, type, rows.partitionStatistics(index))) return false;
       }
-      // A column with an identity partition is read from the partition, so the file's own statistics have no say.
+      // A column with an identity partition is read from the partition value, so the file's statistics do not apply.
       if (identityIndex(rows.spec, predicate.field.id) >= 0) return true;
       return mayPass(predicate, predicate.field.type, rows.statistics(predicate.field));
     }
@@ -88,7 +88,7 @@ function mustPass(test: Test, type: PrimitiveType, statistics: ColumnStatistics)
 function mayPass(test: Test, type: PrimitiveType, statistics: ColumnStatistics): boolean {
   if (test.op === "isNull") return statistics.mayHaveNull !== false;
   if (statistics.mayHaveValue === false) return false;
-  // Bounds leave NaN out, so it is a range of its own.
+  // Bounds exclude NaN, so NaN is tested as a separate range.
   if (isFloating(type) && statistics.mayHaveNaN !== false && rangeMayPass(test, NaN, NaN)) return true;
   return rangeMayPass(test, statistics.lower, statistics.upper);
 }
@@ -139,7 +139,9 @@ interface Projection {
 
 const cache = new WeakMap<Leaf, WeakMap<PartitionSpec, Projection[]>>();
 
-/** Tests of partition values that every row passing the leaf passes too. */
+/**
+ * The inclusive projection of a test onto the partition fields: tests that the partition of every matching row passes.
+ */
 function projections(leaf: Leaf, spec: PartitionSpec): Projection[] {
   let bySpec = cache.get(leaf);
   if (!bySpec) cache.set(leaf, (bySpec = new WeakMap()));
@@ -159,7 +161,7 @@ function project(leaf: Leaf, { transform }: PartitionField): Test | undefined {
   if (transform.kind === "void" || transform.kind === "unknown") return undefined;
   const source = leaf.field.type;
   const apply = (value: Value): Value => applyTransform(transform, source, value)!;
-  // Old Java writers put times before 1970 one partition too late, and their files are still about.
+  // Old Java writers put times before 1970 one partition too late, and such files still exist.
   const isTemporal = transform.kind !== "bucket" && transform.kind !== "truncate";
   const latest = (value: Value): Value => (isTemporal && (value as number) < 0 ? (value as number) + 1 : value);
   const anyOf = (values: readonly Value[]): Test => ({
@@ -175,7 +177,8 @@ function project(leaf: Leaf, { transform }: PartitionField): Test | undefined {
   if (!("value" in leaf)) return leaf;
   if (leaf.op === "=") return anyOf([leaf.value]);
   if (leaf.op === "!=" || transform.kind === "bucket") return { op: "notNull" };
-  // Truncating the least integers wraps round, so their order is lost. The files' own bounds prune these ranges.
+  // Truncating the most negative integers overflows, which breaks their order. Such ranges are left to the files'
+  // column bounds.
   if (transform.kind === "truncate" && (source.kind === "int" || source.kind === "long") && wraps(transform.width)) {
     if (leaf.op === "<" || leaf.op === "<=" || compareValues(apply(leaf.value), leaf.value) > 0) return undefined;
   }
@@ -184,7 +187,7 @@ function project(leaf: Leaf, { transform }: PartitionField): Test | undefined {
   return { op: ">=", value: apply(leaf.value) };
 }
 
-/** A power of two divides the least integer, so nothing is rounded down past it. */
+/** Whether truncating to this width can overflow. A power of two cannot, since it divides the most negative integer. */
 function wraps(width: number): boolean {
   return (width & (width - 1)) !== 0;
 }

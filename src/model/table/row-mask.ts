@@ -3,7 +3,7 @@ import { UnsupportedError } from "../../util/errors.js";
 
 const MAX_POSITION = 2 ** 31 - 24;
 
-/** Some positions in one data file, at one bit a row. */
+/** A set of row positions in one data file, stored as one bit for each row. */
 export class RowMask {
   #bits = new Uint8Array(1);
   #count = 0;
@@ -32,7 +32,7 @@ export class RowMask {
     this.#set(position >>> 3, 0x80 >>> (position & 7));
   }
 
-  /** Adds the positions of some bits that are laid out as `bits` is. `first` is a multiple of 8. */
+  /** Adds the positions set in `bits`, which is laid out as this mask's own and starts at `first`, a multiple of 8. */
   addBits(first: number, bits: Uint8Array): void {
     let end = bits.length;
     while (end > 0 && bits[end - 1] === 0) end--;
@@ -48,7 +48,7 @@ export class RowMask {
     return mask;
   }
 
-  /** The positions that are in one of the two and not in the other. */
+  /** The symmetric difference: the positions that are in exactly one of the two masks. */
   difference(other: RowMask): RowMask {
     const [longer, shorter] = [this.#bits, other.#bits].sort((a, b) => b.length - a.length) as [Uint8Array, Uint8Array];
     const bits = longer.slice();
@@ -58,7 +58,7 @@ export class RowMask {
     return mask;
   }
 
-  /** Ascending. */
+  /** The positions, in ascending order. */
   positions(): Uint32Array {
     const [bits, positions] = [this.#bits, new Uint32Array(this.#count)];
     for (let index = 0, found = 0; index < bits.length; index++) {
@@ -83,7 +83,7 @@ export class RowMask {
   }
 }
 
-/** Some rows of one file: those in the mask, or with `except` all the others. */
+/** Some rows of one file: those in the mask or, with `except`, all the others. */
 export interface RowSelection {
   readonly file: DataFile;
   readonly mask: RowMask;

@@ -1,7 +1,7 @@
 import { firstCodePoints } from "./transforms.js";
 import type { Value } from "../types/values.js";
 
-/** What is known of one column in some rows. Whatever is absent is unknown, so `{}` is always true. */
+/** What is known of one column in some rows. An absent member means unknown, so `{}` is always valid. */
 export interface ColumnStatistics {
   /** At or below every value that is neither null nor NaN. It need not occur. */
   readonly lower?: Value;
@@ -17,10 +17,10 @@ export interface ColumnStatistics {
 
 /** What the writer of a file counted in one leaf column. */
 export interface ColumnMetrics {
-  /** Bounds as in `ColumnStatistics`. They can be infinite, or long, and are absent where there is no safe one. */
+  /** Bounds as in `ColumnStatistics`. They may be infinite or untruncated, and are absent if no safe bound is known. */
   readonly lower?: Value;
   readonly upper?: Value;
-  /** Nulls and NaNs included. */
+  /** The number of values, including nulls and NaNs. */
   readonly values: number;
   readonly nulls: number;
   /** Only for floats and doubles. */

@@ -4,12 +4,12 @@ import { murmur3 } from "../../util/murmur3.js";
 import { fractionDigits, isDated, isFloating, isTimestamp, type PrimitiveType } from "../types/types.js";
 import { floorDiv, type Value } from "../types/values.js";
 
-/** How a partition value follows from a column. Delta has only `identity`. */
+/** How a partition value is derived from a column. Delta has only `identity`. */
 export type Transform =
   | { readonly kind: "identity" | "year" | "month" | "day" | "hour" | "void" }
   | { readonly kind: "bucket"; readonly count: number }
   | { readonly kind: "truncate"; readonly width: number }
-  /** From a newer specification: its table can be read, without pruning by it, but not written. */
+  /** A transform from a newer specification. The table can be read, without pruning by this field, but not written. */
   | { readonly kind: "unknown"; readonly name: string };
 
 export function canTransform(transform: Transform, source: PrimitiveType): boolean {
@@ -81,7 +81,8 @@ function hashedBytes(source: PrimitiveType, value: Value): Uint8Array {
   if (typeof value === "object") return value;
   if (typeof value === "string") return source.kind === "uuid" ? uuidToBytes(value) : toUtf8(value);
   if (source.kind === "decimal") return toTwosComplement(value as bigint);
-  // Every width hashes as a long, and nanoseconds as microseconds, so that widening a column moves no row.
+  // Integers of every width are hashed as longs, and nanoseconds as microseconds, so that widening a column leaves each
+  // row in its bucket.
   longView.setBigInt64(0, fractionDigits(source) === 9 ? floorDiv(value as bigint, 1000n) : BigInt(value), true);
   return longBytes;
 }
@@ -90,7 +91,7 @@ function truncate(source: PrimitiveType, value: Value, width: number): Value {
   if (typeof value === "string") return firstCodePoints(value, width);
   if (typeof value === "object") return value.subarray(0, width);
   const floor = floorDiv(BigInt(value), BigInt(width)) * BigInt(width);
-  // Just above the least integer the result wraps round, as it does in the reference implementation.
+  // Near the most negative integer the result wraps around, as it does in the reference implementation.
   if (source.kind === "int") return Number(BigInt.asIntN(32, floor));
   return source.kind === "long" ? BigInt.asIntN(64, floor) : floor;
 }

@@ -42,10 +42,10 @@ interface Siblings {
 
 const siblingIndexes = new WeakMap<Schema, Siblings>();
 
-/** Looking up each column of a wide table by a search would take quadratic time. */
+/** Indexes fields by name and id. A linear search for each column of a wide table would take quadratic time. */
 function indexSiblings(fields: Schema): Siblings {
   const known = siblingIndexes.get(fields);
-  // A list of fields that is still being built has grown since it was indexed.
+  // The count is compared because a list that is still being built may have grown since it was indexed.
   if (known?.count === fields.length) return known;
   const byLowerName = new Map<string, Field[]>();
   const positions = new Map<number, number>();
@@ -59,12 +59,12 @@ function indexSiblings(fields: Schema): Siblings {
   return index;
 }
 
-/** Where the field with this one's id is among the fields, or -1. */
+/** The index in `fields` of the field with the same id, or -1. */
 export function positionOf(fields: Schema, { id }: Field): number {
   return indexSiblings(fields).positions.get(id) ?? -1;
 }
 
-/** The exact name wins; otherwise letter case is ignored, unless that leaves a choice. */
+/** Finds a field by name. An exact match wins. Otherwise case is ignored, and an ambiguous name is an error. */
 export function findField(fields: Schema, name: string): Field | undefined {
   const alike = indexSiblings(fields).byLowerName.get(name.toLowerCase()) ?? [];
   const exact = alike.find((field) => field.name === name);
@@ -86,7 +86,7 @@ export function unknownColumn(fields: Schema, name: string): string {
   return `Unknown column ${quoted(name)}. The columns are: ${names.join(", ")}${fields.length > 30 ? ", ..." : ""}.`;
 }
 
-/** Follows `a.b.c` through structs. A column whose own name has dots wins. */
+/** Resolves `a.b.c` through structs. A column whose own name contains the dots is preferred. */
 export function requirePath(fields: Schema, name: string): Field[] {
   const whole = findField(fields, name);
   if (whole) return [whole];
@@ -96,7 +96,7 @@ export function requirePath(fields: Schema, name: string): Field[] {
   return [parent, ...requirePath(parent.type.fields, name.slice(dot + 1))];
 }
 
-/** Numbers siblings before their children, as Iceberg's catalogs do, so that they keep these ids. */
+/** Numbers siblings before their children. Iceberg's catalogs use the same order, so they keep these ids. */
 export function assignIds(fields: Schema, first = 1): Field[] {
   let next = first;
   const number = (siblings: Schema): Field[] =>

@@ -35,7 +35,10 @@ export type Type =
   | { readonly kind: "map"; readonly key: Field; readonly value: Field };
 
 export interface Field {
-  /** Unique in its schema at every depth. Where a format records none, it is made up and never stored: see `isStoredId`. */
+  /**
+   * Unique in the schema at every depth. If the format records no id, one is made up and never stored: see
+   * `isStoredId`.
+   */
   readonly id: number;
   /** The logical name. The children of lists and maps are `element`, `key` and `value`. */
   readonly name: string;
@@ -61,10 +64,10 @@ export const MAX_SCHEMA_DEPTH = 100;
 /** How many lists and maps may lie inside each other in a new column. Each one doubles the time that DuckDB takes to read it. */
 export const MAX_LIST_DEPTH = 16;
 
-/** Delta gives no ids to the children of lists and maps, or to hidden columns. Theirs are made up from here on. */
+/** Delta gives no ids to the children of lists and maps, or to hidden columns. Varve makes up ids from this one on. */
 export const FIRST_MADE_UP_ID = 2 ** 30;
 
-/** Iceberg's reserved ids lie above the made-up ones. */
+/** Whether an id is a real one, not made up. Iceberg's reserved ids, which are real, lie above the made-up range. */
 export function isStoredId(id: number): boolean {
   return id < FIRST_MADE_UP_ID || id > 2 ** 31 - 201;
 }

@@ -20,7 +20,7 @@ export interface Batch {
   readonly columns: readonly (readonly Datum[])[];
 }
 
-/** The order of filters, for two values of one type: NaN is greatest and equals itself, and -0 equals 0. */
+/** Compares two values of one type as filters do: NaN is greatest and equals itself, and -0 equals 0. */
 export function compareValues(a: Value, b: Value): number {
   if (typeof a === "string") return compareStrings(a, b as string);
   if (typeof a === "object") return compareBytes(a, b as Uint8Array);
@@ -29,7 +29,7 @@ export function compareValues(a: Value, b: Value): number {
   return Number(Number.isNaN(a)) - Number(Number.isNaN(b));
 }
 
-/** By code point, as both formats order text. JavaScript's `<` would put an emoji before U+FFFF. */
+/** Compares by code point, as both formats order text. JavaScript's `<` would put an emoji before U+FFFF. */
 export function compareStrings(a: string, b: string): number {
   const shared = Math.min(a.length, b.length);
   for (let i = 0; i < shared; i++) {

@@ -47,7 +47,7 @@ export function parseTime(text: string, digits: number): bigint | undefined {
   );
 }
 
-/** Ticks since 1970, in UTC if the text names a zone. A date alone is its midnight. */
+/** Ticks since 1970, converted to UTC if the text names a zone. A date alone means midnight. */
 export function parseTimestamp(text: string, digits: number): { ticks: bigint; zoned: boolean } | undefined {
   const match = TIMESTAMP.exec(text);
   if (!match) return undefined;

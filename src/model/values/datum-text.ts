@@ -3,8 +3,8 @@ import type { Schema, Type } from "../types/types.js";
 import { formatValue } from "./value-text.js";
 import type { Datum, Value } from "../types/values.js";
 
-// Text for exports, spelt as `row-text.ts` spells rows. It is made from the exact values, because JavaScript's objects
-// lose some: a `Map` turns the key -0 into 0, and a wide number in a variant becomes a string.
+// Text for exports, in the same formats as `row-text.ts`. It is made from the exact values, because JavaScript objects
+// lose information: a `Map` turns the key -0 into 0, and a wide number in a variant becomes a string.
 
 export type Speller = (datum: Datum) => string;
 
@@ -73,7 +73,7 @@ export function strictJson(json: string): string {
   );
 }
 
-/** A variant that holds a string is written without its quotes, unless it could then pass for other JSON. */
+/** A variant that holds a string is written without quotes, unless the unquoted text would itself be valid JSON. */
 function unquoted(json: string): string {
   if (json[0] !== '"') return json;
   const text = JSON.parse(json) as string;

@@ -26,7 +26,7 @@ export function rowReader(schema: Schema): RowReader {
   return reader;
 }
 
-/** The same for one column's value. */
+/** As `RowReader`, for one column's value. */
 export function readDatum(field: Field, value: unknown, place: string): Datum {
   try {
     return within(field.name, fieldReader(field), value);
@@ -37,7 +37,7 @@ export function readDatum(field: Field, value: unknown, place: string): Datum {
 
 type Reader = (value: unknown) => Datum;
 
-/** Gathers its path on the way out, so that rows that fit pay nothing for it. */
+/** A value that does not fit its type. The path is added as the error propagates, so valid rows pay nothing for it. */
 class Misfit extends Error {
   readonly path: string[] = [];
 }
@@ -83,7 +83,7 @@ function presentReader({ type }: Field): Reader {
     }
     case "map": {
       const [readKey, readValue] = [fieldReader(type.key), fieldReader(type.value)];
-      // An object's keys are always text, whatever they stand for.
+      // An object's keys are always strings, so the keys of a map with numeric keys are parsed.
       const numeric = ["byte", "short", "int", "long", "float", "double"].includes(type.key.type.kind);
       const keyOf = (text: string): unknown =>
         numeric ? (parseValue(type.key.type as PrimitiveType, text) ?? text) : text;
@@ -115,12 +115,12 @@ function structReader(fields: Schema): (value: unknown) => Datum[] {
   const names = fields.map((field) => field.name);
   const known = new Set(names);
   const readers = fields.map(fieldReader);
-  // A column named `constructor` is missing from `{}`, although the lookup finds something.
+  // For a column named like a member of `Object.prototype`, such as `constructor`, only an own property counts.
   const inherited = names.map((name) => name in Object.prototype);
   return (value) => {
     if (!isRecord(value)) throw new Misfit(`${show(value)} is not an object with the columns as its keys.`);
     let next = 0;
-    // Most rows have the schema's order, which spares the lookup.
+    // Most rows have their keys in the schema's order, which saves the set lookup.
     for (const key in value) if (key !== names[next++] && !known.has(key)) throw new Misfit(unknownColumn(fields, key));
     const data = new Array<Datum>(names.length);
     for (let i = 0; i < names.length; i++) {
@@ -131,7 +131,7 @@ function structReader(fields: Schema): (value: unknown) => Datum[] {
   };
 }
 
-/** Not an array, `Map`, `Date`, promise or the like, which have no keys and would pass for a row of nulls. */
+/** Whether a value can be a row. A `Map`, `Date` or promise cannot: it has no keys, and would be read as all nulls. */
 function isRecord(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   return (
@@ -214,7 +214,7 @@ function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value 
   }
 }
 
-/** UTF-8 cannot hold half of a pair, and encoding would replace it. */
+/** UTF-8 cannot hold half of a surrogate pair, and encoding would silently replace it. */
 export const LONE_SURROGATE = /\p{Surrogate}/u;
 
 function isSafeNumber(value: unknown): value is number {

@@ -29,7 +29,7 @@ export function rowMaker(schema: Schema, timestamps: TimestampMode): (batch: Bat
   return (batch) => make(presenters, batch);
 }
 
-/** Copies of it share one shape, and a column named `__proto__` stays an ordinary key. */
+/** An object of nulls to copy for each struct. The copies share one shape, and `__proto__` stays an ordinary key. */
 function blankOf(fields: Schema): Record<string, unknown> {
   return Object.fromEntries(fields.map((field) => [field.name, null]));
 }

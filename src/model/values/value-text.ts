@@ -56,12 +56,15 @@ export function parseValue(type: PrimitiveType, text: string): Value | undefined
   }
 }
 
-/** DuckDB takes the last 32-bit dates for infinity. */
+/** DuckDB uses the extreme 32-bit dates for infinity, so they are refused. */
 export function fitsDate(days: number): boolean {
   return Math.abs(days) < 2 ** 31 - 1;
 }
 
-/** 64-bit microseconds start four hours before this midnight, on a day for which DuckDB cannot write statistics. */
+/**
+ * The earliest timestamp allowed. The 64-bit range starts four hours sooner, but DuckDB cannot write statistics for
+ * that day.
+ */
 const FIRST_MIDNIGHT_MICROS = -9_223_372_022_400_000_000n;
 
 export function fitsTimestamp(type: PrimitiveType, ticks: bigint): boolean {
@@ -110,7 +113,7 @@ const [ZERO, POINT] = [48, 46];
 /** A double holds every whole number of this many digits. */
 const EXACT_DIGITS = 15;
 
-/** As `parseScaled`, several times quicker, for the usual few digits with or without a point. */
+/** A fast path of `parseScaled` for short numbers with no exponent. Returns undefined for any other text. */
 function parsePlain(text: string, scale: number): number | undefined {
   if (text.length + scale > EXACT_DIGITS) return undefined;
   const start = text.startsWith("-") ? 1 : 0;
@@ -135,7 +138,7 @@ export function formatScaled(unscaled: bigint, scale: number): string {
   return `${unscaled < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
 
-/** Most decimals are money. */
+/** The fractions of a decimal with scale 2, computed once because most decimals are money. */
 const CENTS = Array.from({ length: 100 }, (_, cents) => `.${String(cents).padStart(2, "0")}`);
 
 const POWERS_OF_TEN = Array.from({ length: 39 }, (_, exponent) => 10n ** BigInt(exponent));
