@@ -7,29 +7,32 @@ export type Name = readonly string[];
 
 /** A service that knows tables by name, and decides where they lie and which version of each is current. */
 export interface Catalog {
-  /** That of all its tables. */
+  /** The format of all the catalog's tables. */
   readonly format: FormatName;
   /** Undefined when there is no such table. */
   find(name: Name): Promise<CatalogTable | undefined>;
   /** Makes an empty table, or throws `TABLE_EXISTS`. */
   create(name: Name, table: NewTable): Promise<void>;
-  /** Finds a place for a table that exists only once a draft of it is committed, or throws `TABLE_EXISTS`. */
+  /**
+   * Has the catalog choose the location and ids of a new table, which exists only once its first commit succeeds.
+   * Throws `TABLE_EXISTS` if the name is taken.
+   */
   stage(name: Name, table: NewTable): Promise<CatalogTable>;
   rename(from: Name, to: Name): Promise<void>;
   /** With `purge`, the catalog also deletes the table's files. False if there was no such table. */
   drop(name: Name, purge: boolean): Promise<boolean>;
   listTables(namespace: Name): Promise<Name[]>;
-  /** Those directly in a namespace, or at the top for `[]`. */
+  /** The namespaces directly inside `parent`, or the top-level ones for `[]`. */
   listNamespaces(parent: Name): Promise<Name[]>;
-  /** False if it exists. */
+  /** False if the namespace already exists. */
   createNamespace(namespace: Name): Promise<boolean>;
-  /** False if there is none. It must be empty. */
+  /** False if there is no such namespace. The namespace must be empty. */
   dropNamespace(namespace: Name): Promise<boolean>;
 }
 
 /** What a catalog says of one table. */
 export interface CatalogTable {
-  /** Normalised, but not checked: it may name any place. */
+  /** The table's folder, normalised but not checked: the catalog may name any location. */
   readonly root: string;
   /** The catalog was asked to stage this table, and created it at once instead. */
   readonly createdEmpty?: boolean;
@@ -38,7 +41,7 @@ export interface CatalogTable {
   open(context: FormatContext): TableFormat;
 }
 
-/** The name that a handle was opened by now leads to another folder. */
+/** Thrown when the catalog name by which a table was opened now refers to a table in another folder. */
 export class RelocatedError extends InputError {
   override name = "InputError";
 
@@ -49,7 +52,7 @@ export class RelocatedError extends InputError {
 
 const PART = String.raw`"(?:[^"]|"")+"|[^."]+`;
 
-/** `a.b`, in which a part with a dot or a quote is in double quotes. */
+/** Joins the parts with dots. A part that contains a dot, a quote or a slash is put in double quotes. */
 export function formatTableName(name: Name): string {
   return name.map((part) => (/[."/\\]/.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join(".");
 }

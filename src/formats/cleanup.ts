@@ -1,26 +1,34 @@
 import type { FileRecord } from "../model/table/data-file.js";
 
 /**
- * What only a format knows about cleaning up a table. It deletes nothing itself. A time `before` is in milliseconds
- * since 1970, and what happened at that time or earlier is old.
+ * The part of the seam that tells vacuum and expiry which files are still needed. It deletes nothing itself. Each
+ * `before` is a cutoff in milliseconds since 1970: what happened at that time or earlier is past its retention.
  */
 export interface Cleanup {
   /** The name of the folder with the table's metadata. */
   readonly metadataFolder: string;
-  /** Whether `visitReachableFiles` names every file in that folder that must stay. If not, vacuum takes only drafts from it. */
+  /**
+   * Whether `visitReachableFiles` names every file that must stay in the metadata folder. If not, vacuum deletes only
+   * the store's temporary files from that folder.
+   */
   readonly sweepsMetadata: boolean;
-  /** The folders with data whose names would otherwise hide them. */
+  /** Folders that hold data although their names look hidden, and that vacuum must therefore search. */
   readonly hiddenFolders: readonly string[];
   /** In milliseconds, how long vacuum must leave a file. It throws, with the reason, if Varve may not vacuum. */
   vacuumRetention(): Promise<number>;
   /**
-   * Reads the metadata past every cache, and throws `CORRUPT_TABLE` at any sign that it has lost a file. It gives the
-   * files of the newest version, of every branch, for the caller to look for in the storage.
+   * Reads the metadata, bypassing every cache, and throws `CORRUPT_TABLE` at any sign that a metadata file is lost.
+   * Returns the live files of every branch, so that the caller can check that they exist.
    */
   verify(): Promise<LiveFile[]>;
-  /** Names, perhaps repeatedly, every file that a version retained at the time of the call needs. */
+  /**
+   * Visits every file that a retained version needs, as of the time of the call. A file may be visited more than once.
+   */
   visitReachableFiles(before: number, visit: (location: string) => void): Promise<void>;
-  /** The metadata files that are old and of no more use, in the order in which they must go. `visitReachableFiles` names them too. */
+  /**
+   * The metadata files that are past the cutoff and no longer needed, in the order in which they must be deleted.
+   * `visitReachableFiles` visits them too, so that they are not deleted in any other order.
+   */
   obsoleteMetadataFiles(before: number): Promise<string[]>;
   /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
   planExpiry(request: ExpiryRequest): Promise<Expiry>;
@@ -30,15 +38,15 @@ export interface Cleanup {
 export interface LiveFile extends FileRecord {
   /** The metadata file that records it. */
   readonly origin: string;
-  /** For a file of deletion vectors: where one of them ends. */
+  /** For a file of deletion vectors: the offset at which one vector ends, so the file must be at least this long. */
   readonly leastSize?: number;
 }
 
 export interface ExpiryRequest {
-  /** An age in milliseconds, or an instant. Like `keepLast`, it takes the place of the table's property. */
+  /** An age in milliseconds, or an instant. Like `keepLast`, it overrides the table's property. */
   readonly olderThan?: number | Date;
   readonly keepLast?: number;
-  /** Write what it takes to forget exactly the versions that are old. */
+  /** Write whatever is needed, such as a Delta checkpoint, to expire exactly the versions that are past the cutoff. */
   readonly force: boolean;
   readonly signal?: AbortSignal;
 }
@@ -50,15 +58,15 @@ export interface Expiry {
   readonly refs: readonly string[];
   /** To be deleted after `commit`, one at a time and in this order. */
   readonly files: readonly string[];
-  /** Files that only the forgotten versions need, which are left to vacuum. */
+  /** The files that only the expired versions need. Vacuum deletes them later. */
   released(): Promise<Iterable<string>>;
-  /** False if another writer got in first, which calls for a new plan. */
+  /** Commits the expiry. False if another writer committed first, in which case the caller must plan again. */
   commit(): Promise<boolean>;
 }
 
 /**
- * The last millisecond that is old. What happened at an instant is not older than that instant. An age of nothing takes
- * in every commit, even one that a fast clock has dated ahead.
+ * The last millisecond that counts as old. An instant is exclusive: a commit made at that instant is kept. An age of
+ * zero covers every commit, even one that a fast clock has dated in the future.
  */
 export function cutoffOf(now: number, olderThan: number | Date): number {
   if (olderThan instanceof Date) return olderThan.getTime() - 1;

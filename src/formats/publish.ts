@@ -1,9 +1,23 @@
+// Publishes a version's file: `_delta_log/N.json` or `metadata/vN.metadata.json`.
+//
+// Invariant: a version's file is never overwritten, so of the writers that race for a version, only one succeeds.
+//
+// Race: that holds only while the file exists. Once cleanup has deleted version N, a slow writer that read N - 1 can
+// create N again, and no reader will see its commit. So each format checks, around the call to `publish`, that the
+// previous version is still the file that it read: see delta/commit/commit.ts and
+// iceberg/operations/path-table-operations.ts.
+//
+// Specifications: Delta, "Creation of New Log Entries"; Iceberg, "File System Tables".
+
 import { StorageError } from "../util/errors.js";
 import { compareValues } from "../model/types/values.js";
 import { NotWrittenError, type Store } from "../storage/store.js";
 import type { Attempt } from "./format.js";
 
-/** The commit point of a table on a store. Undefined means that this call made the file. */
+/**
+ * The commit point of a table that has no catalog: creates the version's file only if no file has that name. Returns
+ * undefined if this commit created the file, and otherwise whether the attempt was lost or its outcome is unknown.
+ */
 export async function publish(
   store: Store,
   location: string,
@@ -11,7 +25,8 @@ export async function publish(
 ): Promise<Exclude<Attempt, { outcome: "committed" }> | undefined> {
   try {
     if (await store.create(location, bytes)) return undefined;
-    // A transport that sent the request twice reports its own first write as a rival's. The bytes hold the commit's id.
+    // If the request was sent twice, the second copy finds the file that the first one made. The bytes contain the
+    // commit id, so equal bytes mean that the file is this commit's.
     const found = await store.read(location);
     if (!found) throw new StorageError(`${location} was there, but was removed before it could be read`);
     return compareValues(found, bytes) === 0 ? undefined : { outcome: "lost" };
@@ -24,8 +39,9 @@ export async function publish(
 const CONFIRM_TRIES = 3;
 
 /**
- * Runs a check that a file just published did not take a name that cleanup had freed. A store that keeps failing past
- * the commit point must not fail the call, so then the answer is yes; one passing fault must not hide a no.
+ * Runs a check that a file just published did not reuse a name that cleanup had freed. A check that throws is retried,
+ * so that one transient failure cannot hide a reused name. If the store keeps failing the answer is true, because a
+ * failure after the commit point must not fail the commit.
  */
 export async function confirm(check: () => Promise<boolean>, tries = CONFIRM_TRIES): Promise<boolean> {
   return check().catch(() => tries === 1 || confirm(check, tries - 1));

@@ -3,7 +3,10 @@ import type { TableSnapshot } from "./snapshot.js";
 
 /** How a table gets back to an earlier version. */
 export interface Restoration {
-  /** The head under the target's configuration, to prepare the commit on. It is the head itself if there is nothing to do. */
+  /**
+   * The head under the target's configuration, on which to prepare the commit. The head itself if there is nothing to
+   * do.
+   */
   readonly state: TableSnapshot;
   /** The target's files that the head lacks, or has with other deletes. */
   readonly returning: readonly DataFile[];
@@ -13,7 +16,7 @@ export interface Restoration {
   readonly needs: ReadonlySet<string>;
 }
 
-/** A file's key must cover its deletes: the same path with other rows hidden is another file. */
+/** `keyOf` must include a file's deletes, because the same path with other rows deleted counts as another file. */
 export function compareFiles<File extends DataFile>(
   present: readonly File[],
   wanted: readonly File[],

@@ -7,9 +7,12 @@ import type { FormatName } from "./format.js";
 interface Traits {
   /** The version of a table's first commit that can have rows. */
   readonly firstVersion: number;
-  /** The reserved properties that make an upgrade. It throws for the other format's kind. */
+  /**
+   * The reserved properties that request an upgrade. Throws if the request is of the kind that only the other format
+   * has.
+   */
   upgrade(formatVersion: number | undefined, features: readonly string[]): [key: string, value: string][];
-  /** The property without which a new table cannot have the names of these columns, if they need one. */
+  /** The property that a new table needs in order to allow these column names, if any. */
   propertyForNames(schema: Schema): NeededProperty | undefined;
 }
 

@@ -16,7 +16,9 @@ export interface RunOptions {
   readonly signal?: AbortSignal;
   /** The version that each run starts from. By default the newest. */
   readonly start?: () => Promise<TableSnapshot>;
-  /** Without it, conflicts are judged by files alone. */
+  /**
+   * Loads the deleted rows of files, for row-level conflict checks. Without it, conflicts are judged by files alone.
+   */
   readonly deletedRowsOf?: HiddenRows;
 }
 
@@ -24,19 +26,21 @@ export interface TransactionOutcome<T> {
   readonly value: T;
   /** Undefined when the work changed nothing. */
   readonly change: Change | undefined;
-  /** Where the change landed, or else the version that was read. */
+  /** The version that the change became, or the version that was read if nothing changed. */
   readonly commitResult: CommitResult;
   readonly attempts: number;
 }
 
-/** Runs work as transactions on one table. Its commits queue up, so that they do not race each other. */
+/**
+ * Runs work as transactions on one table. The commits of one `Committer` are queued, so they do not race each other.
+ */
 export class Committer {
   readonly #format: TableFormat;
   readonly #context: FormatContext;
   readonly #rules: typeof CONFLICT_RULES;
   readonly #queue = new Queue();
 
-  /** The rules are a parameter so that a simulation can show each to be needed. */
+  /** The rules are a parameter so that the simulator can leave one out and show that it is needed. */
   constructor(format: TableFormat, context: FormatContext, rules = CONFLICT_RULES) {
     this.#format = format;
     this.#context = context;
@@ -85,14 +89,17 @@ export class Committer {
       return { value, ...result, attempts: retries.attempts };
     } finally {
       await transaction.end();
-      // A file left behind is an orphan for vacuum, and no reason to fail.
+      // A failed delete does not fail the transaction: vacuum removes the orphan file later.
       for (const location of transaction.written) {
         if (!keep.has(location)) await store.delete(location).catch(() => undefined);
       }
     }
   }
 
-  /** Masks are joined without leaving the queue, or the next commit in it would undo that work. */
+  /**
+   * Publishes the change, and resolves conflicts about files at row level where it can. It keeps its place in the queue
+   * while it merges deleted rows, because another commit from this handle would make the merged deletes stale.
+   */
   async #commit(
     transaction: Transaction,
     first: Change,
@@ -107,15 +114,15 @@ export class Committer {
         const result = await this.#publish(transaction, change, prepared, retries, options.signal);
         if (!("rule" in result)) return { change, commitResult: result };
 
-        // Catching up with what was committed while the work ran is part of the first attempt, by rows as by files.
-        // Being overtaken after that is a lost race, whether or not it got as far as the store.
+        // The first rebase, over what was committed while the work ran, belongs to the first attempt. A conflict after
+        // that counts as a failed attempt, even if it was found before anything was sent to the store.
         const tried = retries.attempts > before;
         const isCatchingUp = !tried && change === first;
         if (!tried && !isCatchingUp) retries.attempts++;
         const deletedRowsOf = this.#isAboutRows(result, transaction) ? options.deletedRowsOf : undefined;
-        const mayJoin = deletedRowsOf && (isCatchingUp || retries.mayRetry());
-        if (mayJoin && !tried && !isCatchingUp) await retries.pause(options.signal);
-        if (!mayJoin || !(await this.#joinRows(transaction, change, deletedRowsOf))) {
+        const mayRebase = deletedRowsOf && (isCatchingUp || retries.mayRetry());
+        if (mayRebase && !tried && !isCatchingUp) await retries.pause(options.signal);
+        if (!mayRebase || !(await this.#rebaseOverWinners(transaction, change, deletedRowsOf))) {
           if (isCatchingUp) retries.attempts++;
           return result;
         }
@@ -125,14 +132,14 @@ export class Committer {
     });
   }
 
-  /** Whether a look at rows may clear the conflict. */
+  /** Whether a row-level check may resolve the conflict. */
   #isAboutRows({ rule }: Conflict, { settings, changesConfiguration }: Transaction): boolean {
     const isAboutFiles = this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles);
     return isAboutFiles && !changesConfiguration && settings.some(({ mergeOnRead }) => mergeOnRead);
   }
 
-  /** Moves the transaction onto the newest version if the winners changed none of its rows. */
-  async #joinRows(transaction: Transaction, change: Change, deletedRowsOf: HiddenRows): Promise<boolean> {
+  /** Rebases the transaction onto the newest version, if the winning commits changed no row that it read. */
+  async #rebaseOverWinners(transaction: Transaction, change: Change, deletedRowsOf: HiddenRows): Promise<boolean> {
     const { base, reads } = transaction;
     const head = await this.#format.load();
     const winners = await this.#format.commitsBetween(base, head);

@@ -1,3 +1,15 @@
+// The conflict rules. A "winner" is a commit made after the version that a transaction read, and the "loser" is that
+// transaction.
+//
+// Invariant: the loser is committed after a winner only if the winner changed nothing that the loser read or wrote,
+// apart from the new rows that the loser's isolation level allows it to miss.
+//
+// Race: a winning compaction moves rows that the loser read into new files, and a later winner changes those. So the
+// files that winners add are watched along with the files that the loser read.
+//
+// Specifications: Iceberg, "Optimistic Concurrency" and "Commit Conflict Resolution and Retry". The Delta protocol
+// states no conflict rules. docs/transactions.md describes Varve's.
+
 import type { Commit } from "../formats/format.js";
 import type { Change } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
@@ -25,13 +37,16 @@ interface Loser {
 
 export interface ConflictRule {
   readonly name: RuleName;
-  /** On a merge-on-read table it is asked again, about rows. */
+  /** The rule compares whole files. On a merge-on-read table, row-level.ts may then find that no rows conflict. */
   readonly aboutFiles?: true;
-  /** What the winner did, if that forbids publishing the loser's files after it. */
+  /** Says what the winner did if that forbids committing the loser after it, or gives undefined. */
   check(winner: Commit, loser: Loser): string | undefined;
 }
 
-/** The first rule that fits decides. Anything else passes, such as a compaction of files that the loser only read. */
+/**
+ * The first rule that matches is reported. A winner that matches none is allowed, such as a compaction of files that
+ * the loser only read.
+ */
 export const CONFLICT_RULES: readonly ConflictRule[] = [
   {
     name: "definition",
@@ -98,7 +113,7 @@ export class ConflictChecker {
     this.#rules = rules;
   }
 
-  /** False for a plain append, which no file that a winner added or removed can stop. */
+  /** False for a blind append, which cannot conflict with any file that a winner added or removed. */
   get asksAboutFiles(): boolean {
     const { change, reads } = this.#loser;
     return reads.filters.length + reads.files.size + change.removed.length + change.withDeletes.length > 0;

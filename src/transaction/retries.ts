@@ -4,7 +4,7 @@ import { InputError } from "../util/errors.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
 
-/** Counts the attempts of one write, over all its runs, and spaces them out. */
+/** Counts the attempts of one write, across all re-runs of its work, and backs off between them. */
 export class Retries {
   attempts = 0;
   #limits: Required<RetryOptions> = DEFAULTS;
@@ -15,7 +15,7 @@ export class Retries {
     this.#environment = environment;
   }
 
-  /** For each limit, the first of these that sets it decides. */
+  /** Takes each limit from the first layer that sets it, or else from the defaults. */
   configure(...layers: readonly (RetryOptions | undefined)[]): void {
     const pick = (key: keyof RetryOptions): number =>
       layers.find((layer) => layer?.[key] !== undefined)?.[key] ?? DEFAULTS[key];
@@ -27,23 +27,25 @@ export class Retries {
     };
   }
 
-  /** Asked only after a failed attempt. */
+  /** Call this only after a failed attempt, because the first call starts the timeout. */
   mayRetry(): boolean {
     return this.#timeLeft() > 0 && this.attempts < this.#limits.maxAttempts;
   }
 
-  /** Waits before the next attempt, but not if none is left, nor past the time allowed. */
+  /** Waits before the next attempt. It returns at once if no attempt is left, and never waits past the timeout. */
   pause(signal?: AbortSignal): Promise<void> {
     if (!this.mayRetry()) return Promise.resolve();
     return this.#environment.sleep(Math.min(this.#interval(this.attempts), this.#timeLeft()), signal);
   }
 
-  /** Waits before looking for a commit whose outcome is unknown, which matters even when no attempt is left. */
+  /**
+   * Waits before searching for a commit whose outcome is unknown. Unlike `pause`, it waits even if no attempt is left.
+   */
   settle(round: number): Promise<void> {
     return this.#environment.sleep(this.#interval(round));
   }
 
-  /** Time counts from the first failure, so a long load still gets its retries. */
+  /** The timeout counts from the first failure, so a write whose work took a long time still gets its retries. */
   #timeLeft(): number {
     const now = this.#environment.elapsed();
     this.#firstFailure ??= now;

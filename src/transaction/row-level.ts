@@ -1,3 +1,13 @@
+// Row-level conflict resolution for merge-on-read tables, tried after a rule about whole files has found a conflict.
+//
+// Invariant: a transaction is rebased only if no row that the winners added or removed satisfies any of its filters. It
+// would then read the same rows on the head, and make the same change.
+//
+// Race: two writers delete different rows of one file. A new deletion vector replaces the file's previous one, so the
+// loser's vector must be merged with the winner's, or the winner's deleted rows would come back.
+//
+// Specifications: "Deletion Vectors" in both.
+
 import type { Commit } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Change, FileWithDeletes } from "../model/table/change.js";
@@ -6,13 +16,12 @@ import { fileMayMatch } from "../model/table/pruning.js";
 import type { RowMask, RowSelection } from "../model/table/row-mask.js";
 import type { ReadSet, Rebase } from "./transaction.js";
 
-/** The rows of each file that its deletes hide. */
+/** Loads the deleted rows of each file. */
 export type HiddenRows = (files: readonly DataFile[], state: TableSnapshot) => Promise<RowMask[]>;
 
 /**
- * The rules about files, asked again about rows. If no row that the winners removed or added satisfies any filter of the
- * loser, it would read the same rows on the head and do the same, so its masks are joined with theirs.
- * Only the net difference counts: a row that came and went between the two versions is in neither.
+ * The transaction's reads and deletes as they would be on `head`, or undefined if the winners changed a row that it
+ * read. Only the net difference counts: a row that was added and deleted again between the two versions is ignored.
  */
 export async function rebaseRows(
   change: Change,
@@ -26,22 +35,22 @@ export async function rebaseRows(
   if (change.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
   if (change.withDeletes.some(({ file }) => !now.has(file.location))) return undefined;
 
-  const moves = plainMoves(winners, reads);
+  const moves = isolatedCompactions(winners, reads);
   const changed = [...reads.files.values()].filter((file) =>
     now.has(file.location) ? isTouched(file) : !moves.some((move) => move.touches(file)),
   );
   const staying = changed.flatMap((file) => now.get(file.location) ?? []);
-  const harmless = [...moves, ...winners.filter((winner) => isExcused(winner, change))];
-  const excused = new Set(harmless.flatMap((winner) => winner.added.map((file) => file.location)));
-  const arrived = read.filter((file) => !reads.files.has(file.location) && !excused.has(file.location));
+  const harmless = [...moves, ...winners.filter((winner) => mayMissAddedRows(winner, change))];
+  const ignored = new Set(harmless.flatMap((winner) => winner.added.map((file) => file.location)));
+  const arrived = read.filter((file) => !reads.files.has(file.location) && !ignored.has(file.location));
   const [before, after] = [await deletedRowsOf(changed, head), await deletedRowsOf([...staying, ...arrived], head)];
-  const hiddenNow = new Map([...staying, ...arrived].map((file, index) => [file.location, after[index]!]));
+  const deletedNow = new Map([...staying, ...arrived].map((file, index) => [file.location, after[index]!]));
 
   const differences: RowSelection[] = changed.map((file, index) => {
-    const allDeleted = hiddenNow.get(file.location);
+    const allDeleted = deletedNow.get(file.location);
     return { file, mask: allDeleted?.difference(before[index]!) ?? before[index]!, except: !allDeleted };
   });
-  for (const file of arrived) differences.push({ file, mask: hiddenNow.get(file.location)!, except: true });
+  for (const file of arrived) differences.push({ file, mask: deletedNow.get(file.location)!, except: true });
   for (const [index, filter] of reads.filters.entries()) {
     const suspects = differences.filter(
       ({ file, mask, except }) => (except || mask.count > 0) && fileMayMatch(filter, file),
@@ -52,9 +61,9 @@ export async function rebaseRows(
   const removed = change.removed.map((file) => now.get(file.location)!);
   const withDeletes: FileWithDeletes[] = [];
   for (const { file, allDeleted, newlyDeleted } of change.withDeletes) {
-    const theirs = hiddenNow.get(file.location);
+    const theirs = deletedNow.get(file.location);
     const joined = theirs?.union(newlyDeleted) ?? allDeleted;
-    // A filter that varies, such as one on now(), may not find again the rows that it found before.
+    // Both writers deleted the same row. The tests above can miss that when a filter varies, such as one on now().
     if (theirs && joined.count < theirs.count + newlyDeleted.count) return undefined;
     if (joined.count === file.rows) removed.push(now.get(file.location)!);
     else withDeletes.push({ file: now.get(file.location)!, allDeleted: joined, newlyDeleted });
@@ -62,18 +71,21 @@ export async function rebaseRows(
   return { base: head, read, removed, withDeletes };
 }
 
-/** The compactions whose files, old and new, no other winner had a hand in: the rows that were read are all still there. */
-function plainMoves(winners: readonly Commit[], reads: ReadSet): Commit[] {
+/** The compactions whose input and output files no other winner touched. They moved rows, but changed none. */
+function isolatedCompactions(winners: readonly Commit[], reads: ReadSet): Commit[] {
   return winners.filter((move) => {
     if (move.changesRows || move.added.length === 0) return false;
     const files = [...reads.files.values()].filter((file) => move.touches(file)).concat(move.added);
-    const meddles = (other: Commit): boolean =>
+    const overlaps = (other: Commit): boolean =>
       other.added.some((file) => move.touches(file)) || files.some((file) => other.touches(file));
-    return !winners.some((other) => other !== move && meddles(other));
+    return !winners.some((other) => other !== move && overlaps(other));
   });
 }
 
-/** Whether the isolation level lets this winner add any rows. A compaction adds none, but may move rows that were read. */
-function isExcused({ changesRows, blind }: Commit, { isolation }: Change): boolean {
+/**
+ * Whether the isolation level allows the loser to miss the rows that this winner added. A compaction never qualifies,
+ * because its new files may hold rows that the loser read.
+ */
+function mayMissAddedRows({ changesRows, blind }: Commit, { isolation }: Change): boolean {
   return changesRows && (isolation === "snapshot" || (isolation === "write-serializable" && blind));
 }

@@ -12,30 +12,32 @@ export interface Statement {
   readonly filter?: string;
   readonly added?: readonly NewFile[];
   readonly removed?: readonly DataFile[];
-  /** Never a file that this transaction added. */
+  /** Files with newly deleted rows. A file that this transaction added is never among them. */
   readonly withDeletes?: readonly FileWithDeletes[];
   readonly changeFiles?: readonly NewFile[];
   readonly rows?: Partial<RowCounts>;
-  /** The base with a changed configuration. */
+  /** If the statement changed the configuration: the base version under the new configuration. */
   readonly altered?: TableSnapshot;
   /** A restore is the only statement of its transaction. */
   readonly restored?: Restored;
 }
 
-/** Whether any of these rows satisfies a filter, exactly, where a predicate can only say that it may. */
+/**
+ * Whether any of these rows satisfies a filter. It reads the rows, whereas a `Predicate` only says that one may match.
+ */
 export type RowTest = (rows: readonly RowSelection[]) => Promise<boolean>;
 
 /** What a transaction's outcome depends on. */
 export interface ReadSet {
   readonly filters: readonly Predicate[];
-  /** One for each filter, where the reader gave one. */
+  /** The exact test of each filter, at the same index, where the reader gave one. */
   readonly tests: readonly (RowTest | undefined)[];
-  /** By location. */
+  /** The files that were listed, by location. */
   readonly files: ReadonlyMap<string, DataFile>;
   readonly appIds: ReadonlySet<string>;
 }
 
-/** What a transaction has read and done to the files of its base, as they are in a later version. */
+/** A transaction's read files, removed files and deletes, restated against a later version, which becomes its base. */
 export interface Rebase {
   readonly base: TableSnapshot;
   readonly read: readonly DataFile[];
@@ -55,7 +57,7 @@ export class Transaction {
   };
   readonly #added = new Map<string, NewFile>();
   readonly #removed = new Map<string, DataFile>();
-  readonly #masked = new Map<string, FileWithDeletes>();
+  readonly #withDeletes = new Map<string, FileWithDeletes>();
   readonly #appVersions = new Map<string, number>();
   readonly #statements: Statement[] = [];
   readonly #written = new Set<string>();
@@ -67,7 +69,7 @@ export class Transaction {
     this.#state = base;
   }
 
-  /** The version that it reads. */
+  /** The version that the transaction reads. */
   get base(): TableSnapshot {
     return this.#base;
   }
@@ -85,7 +87,7 @@ export class Transaction {
     return this.#reads;
   }
 
-  /** Every location that may hold a file of this run. */
+  /** Every location to which this run may have written a file, so that uncommitted files can be deleted. */
   get written(): ReadonlySet<string> {
     return this.#written;
   }
@@ -100,7 +102,9 @@ export class Transaction {
     this.#reads.filters.push(predicate);
     this.#reads.tests.push(test);
     for (const file of plan.files) this.#reads.files.set(file.location, file);
-    const kept = plan.files.filter((file) => !this.#removed.has(file.location)).map((file) => this.#asMasked(file));
+    const kept = plan.files
+      .filter((file) => !this.#removed.has(file.location))
+      .map((file) => this.#withOwnDeletes(file));
     const files = kept.concat([...this.#added.values()].filter((file) => fileMayMatch(predicate, file)));
     const live = plan.files.length + plan.skipped - this.#removed.size + this.#added.size;
     return { files, skipped: live - files.length };
@@ -135,26 +139,31 @@ export class Transaction {
     this.#written.add(location);
   }
 
-  /** For what a row test needs until the commit is settled. */
+  /**
+   * Registers a cleanup to run once the commit has succeeded or failed, for resources that a `RowTest` needs until
+   * then.
+   */
   onEnd(cleanup: () => Promise<unknown>): void {
     this.#cleanups.push(cleanup);
   }
 
-  /** It never throws. */
+  /** Runs the registered cleanups. It never throws. */
   async end(): Promise<void> {
     await Promise.allSettled(this.#cleanups.splice(0).map((cleanup) => cleanup()));
   }
 
-  /** A statement takes effect only here, whole, so one that fails half way leaves nothing in the commit. */
+  /**
+   * Applies a finished statement in one step, so that a statement which fails half way leaves nothing in the commit.
+   */
   record(statement: Statement): void {
     const inBase = (file: DataFile): DataFile => this.#reads.files.get(file.location) ?? file;
     for (const file of statement.removed ?? []) {
-      this.#masked.delete(file.location);
+      this.#withDeletes.delete(file.location);
       if (!this.#added.delete(file.location)) this.#removed.set(file.location, inBase(file));
     }
     for (const { file, allDeleted, newlyDeleted } of statement.withDeletes ?? []) {
-      const earlier = this.#masked.get(file.location)?.newlyDeleted;
-      this.#masked.set(file.location, {
+      const earlier = this.#withDeletes.get(file.location)?.newlyDeleted;
+      this.#withDeletes.set(file.location, {
         file: inBase(file),
         allDeleted,
         newlyDeleted: earlier?.union(newlyDeleted) ?? newlyDeleted,
@@ -166,18 +175,18 @@ export class Transaction {
     this.#statements.push({ operation, filter, rows, changeFiles, restored });
   }
 
-  /** Moves it onto a later version in which it would have read the same rows. */
+  /** Moves the transaction onto a later version in which it would have read the same rows. */
   rebase({ base, read, removed, withDeletes }: Rebase): void {
     this.#base = this.#state = base;
-    for (const files of [this.#reads.files, this.#removed, this.#masked]) files.clear();
+    for (const files of [this.#reads.files, this.#removed, this.#withDeletes]) files.clear();
     for (const file of read) this.#reads.files.set(file.location, file);
     for (const file of removed) this.#removed.set(file.location, file);
-    for (const entry of withDeletes) this.#masked.set(entry.file.location, entry);
+    for (const entry of withDeletes) this.#withDeletes.set(entry.file.location, entry);
   }
 
   /** Undefined when there is nothing to commit. */
   toChange(id: string, isolation: Isolation): Change | undefined {
-    const effects = this.#added.size + this.#removed.size + this.#masked.size + this.#appVersions.size;
+    const effects = this.#added.size + this.#removed.size + this.#withDeletes.size + this.#appVersions.size;
     const operations = new Set(this.#statements.map((statement) => statement.operation));
     if (effects === 0 && !this.changesConfiguration && !operations.has("optimize")) return undefined;
     const [only = "append"] = operations;
@@ -191,7 +200,7 @@ export class Transaction {
       blind: this.#reads.filters.length === 0 && this.#removed.size === 0,
       added: [...this.#added.values()],
       removed: [...this.#removed.values()],
-      withDeletes: [...this.#masked.values()],
+      withDeletes: [...this.#withDeletes.values()],
       changeFiles: this.#statements.flatMap((statement) => statement.changeFiles ?? []),
       appVersions: Array.from(this.#appVersions, ([appId, version]) => ({ appId, version })),
       rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
@@ -199,9 +208,9 @@ export class Transaction {
     };
   }
 
-  /** The file with the rows hidden that this transaction has deleted. */
-  #asMasked(file: DataFile): DataFile {
-    const allDeleted = this.#masked.get(file.location)?.allDeleted;
+  /** The file as this transaction sees it, with the transaction's own row deletes applied. */
+  #withOwnDeletes(file: DataFile): DataFile {
+    const allDeleted = this.#withDeletes.get(file.location)?.allDeleted;
     if (!allDeleted) return file;
     const { location, size, rows, spec, partition, lineage } = file;
     const deletes = [

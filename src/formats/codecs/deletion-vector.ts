@@ -1,3 +1,10 @@
+// The bytes of a deletion vector, which are the same in both formats.
+//
+// Invariant: a vector is used only if its length, checksum and count of rows agree with the metadata, and every
+// position lies inside its data file. A corrupt vector would otherwise delete the wrong rows without an error.
+//
+// Specifications: Delta, "Deletion Vector Format"; Puffin, "`deletion-vector-v1` blob type".
+
 import { viewOf } from "../../util/bytes.js";
 import { CorruptTableError, UnsupportedError } from "../../util/errors.js";
 import { decodeRoaring } from "./roaring.js";
@@ -7,11 +14,13 @@ export interface ExpectedVector {
   /** The file that holds it, for errors. */
   readonly location: string;
   readonly count: number;
-  /** The rows of its data file, where they are known. */
+  /** The number of rows in the vector's data file, if known. */
   readonly rows: number | undefined;
 }
 
-/** A few bytes of runs can stand for billions of positions, each of which takes four bytes once expanded. */
+/**
+ * Bounds memory: a few run-length encoded bytes can stand for billions of positions, of four bytes each once decoded.
+ */
 const MAX_DELETED_ROWS = 2 ** 28;
 /** The bytes around a stored bitmap: its length before it and its checksum after it. */
 export const FRAME_BYTES = 8;
@@ -30,7 +39,7 @@ export function decodeDeletionVector(framed: Uint8Array, expected: ExpectedVecto
   return decodeBitmap(bitmap, expected);
 }
 
-/** The framed form of some positions, which need not be sorted. */
+/** Encodes row positions, which need not be sorted, with the length and checksum around them. */
 export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint8Array> {
   if (positions.length > MAX_DELETED_ROWS) {
     throw new UnsupportedError(`A deletion vector of more than ${MAX_DELETED_ROWS} rows is not supported.`);

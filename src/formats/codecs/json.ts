@@ -1,17 +1,18 @@
 import { parse, stringify } from "lossless-json";
 import { CorruptTableError, messageOf } from "../../util/errors.js";
 
-/** Room for the deepest schema, which takes three levels of JSON for each of its own. */
+/** Enough for the deepest schema allowed, since each level of a schema takes three levels of JSON. */
 export const MAX_JSON_DEPTH = 512;
 
 /** Integers beyond 2^53 come back as `bigint`. `location` names the file in errors. */
 export function parseJson(text: string, location: string): unknown {
-  const { depth, longIntegers } = survey(text);
+  const { depth, longIntegers } = scanStructure(text);
   if (depth > MAX_JSON_DEPTH) {
     throw new CorruptTableError(`${location} is damaged: its JSON is nested more than ${MAX_JSON_DEPTH} deep.`);
   }
   try {
-    // The built-in parser is ten times quicker, and exact up to 15 digits. Longer integers pass through it as marked text.
+    // The built-in parser is ten times quicker, but exact only up to 15 digits. So each longer integer is replaced by a
+    // marked string before parsing, and converted afterwards.
     if (longIntegers.length === 0) return JSON.parse(text);
     if (!text.includes(MARK)) return unmarked(JSON.parse(marked(text, longIntegers)));
     return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
@@ -26,7 +27,7 @@ export function stringifyJson(value: unknown): string {
   return stringify(value) ?? "null";
 }
 
-/** No field holds a longer integer, and making a `bigint` of one takes more than linear time. */
+/** No field holds an integer of over 400 digits, and converting one to `bigint` takes more than linear time. */
 const EXACT_INTEGER = /^-?\d{16,400}$/;
 
 function parseNumber(text: string): number | bigint {
@@ -34,7 +35,10 @@ function parseNumber(text: string): number | bigint {
   return Number.isSafeInteger(value) || !EXACT_INTEGER.test(text) ? value : BigInt(text);
 }
 
-/** The only way in which JSON can spell U+0000. */
+/**
+ * Marks a long integer. JSON has only this one way to write U+0000, so a text search shows if the mark is already in
+ * use.
+ */
 const MARK = "\\u0000";
 
 type Span = readonly [start: number, end: number];
@@ -59,7 +63,7 @@ const NUMBER = /[\d.eE+-]+/y;
 const LONG_INTEGER = /^-?[1-9]\d+$/;
 
 /** The deepest nesting, and where the integers of more than 15 digits are. */
-function survey(text: string): { depth: number; longIntegers: Span[] } {
+function scanStructure(text: string): { depth: number; longIntegers: Span[] } {
   const longIntegers: Span[] = [];
   let [open, depth] = [0, 0];
   for (let i = 0; i < text.length && depth <= MAX_JSON_DEPTH; i++) {

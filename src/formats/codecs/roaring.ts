@@ -1,7 +1,8 @@
 import { viewOf } from "../../util/bytes.js";
 
-// Reads the portable format of a 32-bit Roaring bitmap (github.com/RoaringBitmap/RoaringFormatSpec). The library that
-// writes it believes each container's recorded count, and so would read a damaged bitmap as other positions.
+// Reads the portable format of a 32-bit Roaring bitmap (github.com/RoaringBitmap/RoaringFormatSpec). roaring-wasm,
+// which Varve writes bitmaps with, trusts each container's recorded count, and would read a corrupt bitmap as other
+// positions.
 
 const [COOKIE_WITHOUT_RUNS, COOKIE_WITH_RUNS] = [12346, 12347];
 /** A container holds the positions that share their upper 16 bits. */
@@ -11,7 +12,9 @@ const MAX_ARRAY_POSITIONS = 4096;
 /** A bitmap with runs and fewer containers than this does not record their offsets. */
 const OFFSETS_FROM = 4;
 
-/** The positions, which must be `expected` in number. `corrupt` makes the error for any other bytes. */
+/**
+ * Decodes the positions, of which there must be `expected`. `corrupt` makes the error that is thrown for invalid bytes.
+ */
 export function decodeRoaring(bytes: Uint8Array, expected: number, corrupt: (reason: string) => Error): Uint32Array {
   const view = viewOf(bytes);
   let offset = 0;

@@ -1,3 +1,12 @@
+// Reads a checkpoint, with its parts and sidecars.
+//
+// Invariant: a checkpoint that has a missing or corrupt file, or disagrees with the counts recorded for it, throws
+// `UnreadableLogError` and is never taken for a shorter list of files.
+//
+// Race: log cleanup can delete a checkpoint while it is being read. `withSegment` then starts again from other files.
+//
+// Specification: "Checkpoints", "Sidecar Files" and "Checkpoint Naming Scheme".
+
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import { resolvePath, type Action } from "../log/actions.js";
 import type { DataSkippingFilter } from "./data-skipping.js";
@@ -5,8 +14,8 @@ import { readActions } from "../log/log-file.js";
 import { HINT_NAME, UnreadableLogError, type Checkpoint, type Log } from "../log/log.js";
 
 /**
- * The actions of some kinds, in batches, from a checkpoint of any naming and either specification.
- * After the last batch it throws if the checkpoint has another number of files than was recorded for it.
+ * Reads the actions of some kinds, in batches, from a V1 or V2 checkpoint under any naming scheme. After the last batch
+ * it throws if the number of `add` actions differs from the count in `_last_checkpoint`.
  */
 export async function* readCheckpoint(
   log: Log,
@@ -54,7 +63,9 @@ async function* readParts(
 
 export const sidecarFolder = (log: Log): string => joinLocation(log.folder, "_sidecars");
 
-/** Sidecars always lie in one folder, so an absolute path still works after the table has moved. */
+/**
+ * Sidecars are always in `_sidecars`, so only the file name is used, and an absolute path survives a move of the table.
+ */
 export function sidecarsIn(log: Log, actions: readonly Action[]): { location: string; size: number | undefined }[] {
   return actions
     .filter((action) => action.kind === "sidecar")

@@ -8,7 +8,7 @@ import { skipAdds, type DataSkippingFilter } from "./data-skipping.js";
 import { UnreadableLogError, type Log } from "../log/log.js";
 import { openParquet, type ParquetFile } from "./parquet-file.js";
 
-/** Few enough that the objects of the files which are skipped die young. */
+/** Small batches let the garbage collector free the records of skipped files cheaply, in its young generation. */
 const BATCH_ROWS = 1000;
 
 /** The actions of some kinds in one Parquet checkpoint or sidecar, shaped as they are in a commit. */
@@ -68,7 +68,7 @@ async function* readRecords(file: ParquetFile, group: RowGroup, column: SchemaTr
   }
 }
 
-/** Told by the fields that every action of a kind has. */
+/** Whether a row group has no action of this kind, judging by the null count of a field that every such action has. */
 function isAllNull(group: RowGroup, kind: string): boolean {
   return group.columns.some(({ meta_data: chunk }) => {
     const [parent, name = "", ...deeper] = chunk?.path_in_schema ?? [];
@@ -77,7 +77,10 @@ function isAllNull(group: RowGroup, kind: string): boolean {
   });
 }
 
-/** Left to itself, the library rounds decimals to doubles and drops a map's key `__proto__`. */
+/**
+ * Strips the map and decimal annotations. With them, hyparquet rounds decimals to doubles and drops the key
+ * `__proto__`.
+ */
 function undecorated(node: SchemaTree): SchemaTree {
   const raw = isMap(node) || decimalScale(node.element) !== undefined;
   const element = raw ? { ...node.element, converted_type: undefined, logical_type: undefined } : node.element;

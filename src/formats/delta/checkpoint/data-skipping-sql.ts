@@ -9,7 +9,10 @@ const INTEGER = '"?(-?\\d+)"?';
 const DAY = "(?:19|2\\d)\\d\\d-\\d\\d-\\d\\d";
 const TIME = `${DAY}T\\d\\d:\\d\\d:\\d\\d(?:\\.\\d{1,6})?`;
 
-/** The JSON of the bounds that DuckDB and `FileStatistics` read alike. Any other bound rules nothing out here. */
+/**
+ * Patterns for the JSON bounds that DuckDB and `FileStatistics` read identically. A bound in any other form skips no
+ * file.
+ */
 const PLAIN: Partial<Record<PrimitiveType["kind"], string>> = {
   byte: INTEGER,
   short: INTEGER,
@@ -21,16 +24,16 @@ const PLAIN: Partial<Record<PrimitiveType["kind"], string>> = {
   string: '"([^\\\\]+)"',
 };
 
-/** More than any writer cuts off a time or its zone's offset. */
+/** Widens timestamp bounds by more than any writer truncates from a time or from its zone's offset. */
 const SLACK = "INTERVAL 61 SECONDS";
-/** What writers put after a maximum that they have cut. */
+/** The characters that writers append to a string maximum that they have truncated. */
 const CUT_MARKS = textLiteral("\x7f?\ufffd\u{10ffff}");
-/** Each range reads the statistics again. */
+/** Limits the cost of the query, since each range parses the statistics again. */
 const MAX_RANGES = 8;
 
 /**
- * SQL over a checkpoint's `add` that holds for every file that `fileMayMatch` passes, and for some others. Undefined if
- * it would hold for all.
+ * A SQL condition on a checkpoint's `add` column. It is true for every file that `fileMayMatch` keeps, and perhaps for
+ * others. Undefined if it could skip no file.
  */
 export function mayMatchSql(whole: Predicate, metadata: Metadata): string | undefined {
   let room = MAX_RANGES;
@@ -53,14 +56,14 @@ function conjuncts(predicate: Predicate): Predicate[] {
   return predicate.op === "and" ? predicate.terms.flatMap(conjuncts) : [predicate];
 }
 
-/** Holds every value of a column that passes. */
+/** A range that contains every value of a column that can satisfy the predicate. */
 interface Range {
   readonly field: PrimitiveField;
   least?: Value;
   most?: Value;
 }
 
-/** One for each column that the tests bound. */
+/** One range for each column that the tests put a bound on. */
 function rangesOf(tests: readonly Predicate[]): Range[] {
   const ranges = new Map<number, Range>();
   for (const test of tests) {

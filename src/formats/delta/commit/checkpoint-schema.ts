@@ -9,7 +9,10 @@ import { hasBounds } from "../files/statistics-writer.js";
 import { FileStatistics } from "../files/statistics.js";
 import type { Metadata } from "../config/table-configuration.js";
 
-/** A field of a checkpoint: its Parquet schema, depth first, and how a value of it is handed to the writer. */
+/**
+ * A field of a checkpoint: its Parquet schema elements, depth first, and a function that encodes a value for the
+ * writer.
+ */
 export interface CheckpointColumn {
   readonly name: string;
   readonly elements: readonly SchemaElement[];

@@ -1,3 +1,13 @@
+// Writes a checkpoint, and then `_last_checkpoint`.
+//
+// Invariant: a checkpoint holds exactly the reconciled actions of its version, less expired tombstones and transaction
+// ids. The hint is written last, so it never names a checkpoint that is not yet there.
+//
+// Races: two writers may checkpoint the same version, which is harmless because either file is correct. The table may
+// be replaced while its log is being read, so that is checked before the file is stored.
+//
+// Specification: "Checkpoints", "Classic checkpoint" and "Last Checkpoint File".
+
 import { ByteWriter, ParquetWriter } from "hyparquet-writer";
 import { toUtf8 } from "../../../util/bytes.js";
 import type { FileAction } from "../log/actions.js";
@@ -14,8 +24,8 @@ const GROUP_ROWS = 20_000;
 type Row = readonly [kind: string, record: object];
 
 /**
- * Writes a single Parquet file under the classic name, which both specifications allow, and then the hint. Actions
- * pass through a row group at a time, so only the compressed file is held whole.
+ * Writes a single Parquet file under the classic name, which both V1 and V2 checkpoints may use, and then the hint.
+ * Actions are encoded one row group at a time, so only the compressed file is held in memory whole.
  */
 export async function writeCheckpoint(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
   const { log, version } = state;
@@ -44,7 +54,7 @@ async function encode(state: DeltaSnapshot, segment: Segment, now: number) {
     await writer.write({ columnData, rowGroupSize: GROUP_ROWS });
   };
 
-  // In a row group of their own, they are read without touching the file list.
+  // The table-level actions get their own row group, so that a reader can load them without decoding the file actions.
   await write(tableRows(state, now));
   const expiry = now - setting(metadata.configuration.properties, "delta.deletedFileRetentionDuration");
   const select = (action: FileAction): FileAction | undefined =>

@@ -6,7 +6,7 @@ import { assignRowIds } from "./row-tracking.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 
-/** What does not depend on the head. */
+/** The parts of a commit that are the same for every attempt. */
 export interface CommitParts {
   readonly info: object;
   readonly adds: readonly Addition[];
@@ -56,7 +56,10 @@ export function withCommitInfo(info: object, lines: readonly string[]): string {
   return actionLine("commitInfo", { ...info, [ACTION_COUNT]: count }) + lines.join("");
 }
 
-/** With every field that the protocol requires. When in-commit timestamps began is for the log to say, not an edit. */
+/**
+ * The `metaData` action, with every field that the protocol requires. The properties that record when in-commit
+ * timestamps were enabled are derived from the log, so a user's edit cannot change them.
+ */
 function metaDataOf(metadata: Metadata, head: DeltaSnapshot, timestamp: number): object {
   const { format, partitionColumns, configuration } = metadata.metaData;
   const entries = Object.entries(configuration ?? {}).filter(([key]) => !key.startsWith(DATED_SINCE));

@@ -20,7 +20,7 @@ interface Description {
   readonly metrics?: Readonly<Record<string, number>>;
 }
 
-/** The `commitInfo` of a change, in Spark's words. All its parameters and metrics are text, as Spark's are. */
+/** The `commitInfo` of a change, with Spark's names. All parameters and metrics are strings, as Spark's are. */
 export function commitInfoOf(change: Change, base: DeltaSnapshot): Record<string, unknown> {
   const [before, after] = [base.original.metadata, base.metadata];
   const { name, parameters, metrics = {} } = describe(change, before, after);
@@ -53,7 +53,8 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
     numDeletionVectorsRemoved: replaced + removed.filter((file) => file.deletes.length > 0).length,
     numDeletionVectorsUpdated: replaced,
   };
-  // Rows that a transaction writes and then changes are counted more often than they are stored.
+  // A row that a transaction inserts and then updates is counted twice but stored once, so the difference can be
+  // negative.
   const numCopiedRows = Math.max(written - rows.inserted - rows.updated, 0);
   const rewrite = { ...removal, numAddedFiles: added.length, numAddedBytes: bytes, numCopiedRows };
   const output = { numFiles: added.length, numOutputRows: rows.inserted, numOutputBytes: bytes };

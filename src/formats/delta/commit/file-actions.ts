@@ -15,7 +15,10 @@ export interface Addition {
   readonly rows: number;
 }
 
-/** The masked files, each with its vector, and then the new ones. `lastRecords` is for those that a restore brings back. */
+/**
+ * The commit's `add` actions: files with a new deletion vector, then restored files, then new files. `lastRecords`
+ * gives the row ids of the restored files.
+ */
 export function additionsOf(
   base: DeltaSnapshot,
   change: Change,
@@ -25,7 +28,7 @@ export function additionsOf(
 ): Addition[] {
   const withDeletes = change.withDeletes.map(({ file }, index) => {
     const record = addedAgain(file, now);
-    // The count of a file's rows comes from its statistics, and no file is masked without it.
+    // A file's row count comes from its statistics, and a file without a count is never given a deletion vector.
     return {
       record: { ...record, stats: loosenStatistics(record.stats!), deletionVector: vectors[index] },
       rows: file.rows!,
@@ -47,7 +50,10 @@ export function additionsOf(
   return [...withDeletes, ...restored, ...added];
 }
 
-/** A masked file is removed with its old vector. That and the path go back as they were read: they are its key. */
+/**
+ * The commit's `remove` actions. A file that gets a new deletion vector is removed with its old one. The path and the
+ * vector are written exactly as they were read, because together they are the key of the logical file.
+ */
 export function removalsOf(
   { removed, withDeletes, operation }: Pick<Change, "removed" | "withDeletes" | "operation">,
   now: number,
@@ -60,7 +66,7 @@ export function removalsOf(
   }));
 }
 
-/** What `add` and `cdc` share. */
+/** The fields that `add` and `cdc` actions share. */
 export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): FileActionRecord {
   // The values are in the types that the columns had when the file was written.
   const columns = partitionColumns.map((column, index) => ({ ...column, type: file.spec.fields[index]!.type }));

@@ -1,3 +1,12 @@
+// Assigns row ids to the files that a commit adds.
+//
+// Invariant: no row id is assigned twice. New ids start above the table's high-water mark, which the same commit
+// raises, and a file that is added again keeps its `baseRowId`.
+//
+// Race: a winning commit may have taken the same ids, so they are assigned again on the head of every attempt.
+//
+// Specification: "Writer Requirements for Row Tracking".
+
 import type { Change } from "../../../model/table/change.js";
 import { CorruptTableError, UnsupportedError } from "../../../util/errors.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
@@ -12,7 +21,7 @@ import type { Metadata } from "../config/table-configuration.js";
 
 const DOMAIN = "delta.rowTracking";
 
-/** Row ids are due as soon as the feature is listed, whether or not it is enabled. */
+/** Writers must assign row ids as soon as the protocol lists the feature, even if it is not enabled. */
 export function assignsRowIds({ features, configuration }: Metadata): boolean {
   return features.has("rowTracking") && !isOn(configuration.properties, "delta.rowTrackingSuspended");
 }
@@ -37,8 +46,8 @@ export function assignRowIds(
 }
 
 /**
- * By location, the last record that gave row ids to a file. A path keeps those, and it may have been given them after
- * the version that a restore brings back.
+ * For each file that a restore brings back, by location: the latest action that has its row ids. A path must keep its
+ * ids, and it may have received them after the version that is being restored.
  */
 export async function lastRecords(
   base: DeltaSnapshot,
@@ -68,7 +77,7 @@ function highWaterMark({ header, version }: DeltaSnapshot): number {
   );
 }
 
-/** A commit may enable row tracking only if every file that it leaves alone has ids. */
+/** A commit may enable row tracking only if every file that it does not replace already has row ids. */
 export async function assertRowsHaveIds(metadata: Metadata, head: DeltaSnapshot, change: Change): Promise<void> {
   if (!metadata.configuration.layout.lineage || head.configuration.layout.lineage) return;
   const replaced = new Set(

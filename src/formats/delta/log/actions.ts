@@ -9,7 +9,7 @@ export type Action = FileAction | TableAction;
 export interface FileAction {
   readonly kind: "add" | "remove";
   readonly record: FileActionRecord;
-  /** The data file, decoded: two spellings of one path have the same location. */
+  /** The data file's location, decoded, so that two encodings of one path compare equal. */
   readonly location: string;
   /** The log file that it came from, for errors. */
   readonly origin: string;
@@ -68,7 +68,7 @@ const SHAPES = {
   domainMetadata: z.object({ domain: z.string(), configuration: z.string().nullish(), removed: z.boolean().nullish() }),
   sidecar: z.object({ path: z.string(), sizeInBytes: z.int().optional().catch(undefined) }),
   cdc: z.object({ path: z.string(), partitionValues: texts.nullish(), size: z.int() }),
-  // It may hold any JSON at all.
+  // The protocol allows any JSON in `commitInfo`.
   commitInfo: z.record(z.string(), z.unknown()).catch({}),
 };
 
@@ -91,7 +91,7 @@ export function toAction(kind: string, value: unknown, root: string, origin: str
   return { kind, record: parsed.data, origin } as TableAction;
 }
 
-/** Checked by hand, since this runs once for every file of a table. */
+/** The name of the first invalid field, if any. This runs for every file of a table, so it avoids the cost of Zod. */
 function wrongField(
   kind: FileAction["kind"],
   record: { [Key in keyof FileActionRecord]?: unknown },
@@ -115,12 +115,12 @@ function malformed(kind: string, field: string, origin: string): CorruptTableErr
   );
 }
 
-/** A file with another deletion vector is another logical file. */
+/** The key of a logical file: its path and its deletion vector. */
 export function logicalKey({ location, record: { deletionVector: vector } }: FileAction): string {
   return vector ? `${location}\0${vector.storageType}${vector.pathOrInlineDv}@${vector.offset ?? ""}` : location;
 }
 
-/** The log holds paths as URIs, absolute or from a folder. */
+/** The log holds paths as URIs, either absolute or relative to `folder`. */
 export function resolvePath(folder: string, path: string, origin: string): string {
   try {
     const decoded = path.includes("%") ? decodeURIComponent(path) : path;
@@ -142,7 +142,10 @@ export function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }
 
-/** Names come from the table, so `constructor` must not find what every object inherits. */
+/**
+ * Reads an own property only. Names come from the table, and one such as `constructor` must not find an inherited
+ * value.
+ */
 export function member(parent: unknown, name: string): unknown {
   return isObject(parent) && Object.hasOwn(parent, name) ? parent[name] : undefined;
 }

@@ -4,7 +4,7 @@
 import { z } from "zod";
 import { checksumLocation, type Log } from "./log.js";
 
-/** What replaying the log up to a version comes to. */
+/** The totals that result from replaying the log up to a version. */
 export interface Totals {
   readonly files: number;
   /** Absent when some files were counted without being decoded. */
@@ -20,10 +20,10 @@ const CHECKSUM = z.object({
 
 export type Checksum = z.infer<typeof CHECKSUM> & { readonly location: string };
 
-/** A checksum can list every file of its version, and one longer than this is passed over. */
+/** A checksum file can list every file of its version. One that is longer than this is ignored. */
 const MAX_CHECKSUM_BYTES = 2 ** 26;
 
-/** Undefined if the file is gone or is not a JSON object. It is optional, so neither is damage. */
+/** Undefined if the file is missing or is not a JSON object. Checksum files are optional, so neither is corruption. */
 export async function readChecksum(log: Log, version: number): Promise<Checksum | undefined> {
   const location = checksumLocation(log, version);
   const bytes = await log.store.read(location, { offset: 0, length: MAX_CHECKSUM_BYTES });

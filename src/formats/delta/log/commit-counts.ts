@@ -1,5 +1,5 @@
-// A commit has no end marker, so one that is cut at the end of a line is still valid JSON. Its first line, the
-// `commitInfo`, survives such a cut, and what that line counts shows whether the others are all there.
+// Detects a truncated commit. A commit has no end marker, so one that is cut at the end of a line is still valid JSON.
+// Its first line, the `commitInfo`, survives such a cut, and the counts in that line show whether actions are missing.
 
 import { member, type Action, type RecordOf } from "./actions.js";
 
@@ -33,7 +33,7 @@ type Info = RecordOf<"commitInfo">;
 /** The number of actions of each kind in a commit, whether or not Varve knows the kind. */
 export type ActionCounts = ReadonlyMap<string, number>;
 
-/** A phrase for what a commit lacks by its own account, if anything. `actions` parses the commit again. */
+/** Says which actions a commit lacks, judging by its own `commitInfo`, if any. `actions` parses the commit again. */
 export function shortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
   const engine = [info.engineInfo, info.clientVersion].find((name) => typeof name === "string") ?? "";
   const operation = typeof info.operation === "string" ? info.operation.toLowerCase() : "";
@@ -70,7 +70,10 @@ function foreignShortfall(info: Info, counts: ActionCounts, actions: () => Itera
   );
 }
 
-/** The files that the metrics count. One that is `withDeletes` got a deletion vector, and so is removed and added again. */
+/**
+ * The file counts that the metrics claim. `withDeletes` counts files that got a deletion vector, each a remove and an
+ * add.
+ */
 function claimsOf(info: Info) {
   return {
     added: metric(info, ...FILES_ADDED),
@@ -89,7 +92,7 @@ function metric(info: Info, ...names: string[]): number {
   return Number(names.map((name) => member(info.operationMetrics, name)).find(Boolean) ?? 0);
 }
 
-/** NaN if the statistics of a file do not say. */
+/** The rows in the added files. NaN if a file's statistics have no count. */
 function rowsAdded(actions: Iterable<Action>): number {
   let rows = 0;
   for (const { kind, record } of actions) {

@@ -1,23 +1,33 @@
+// Tells whether a cached version is still part of the log, and whether it is still the newest.
+//
+// Invariant: log cleanup deletes the oldest files first. So while a version's file is unchanged, no later commit has
+// been deleted, and a missing next commit means that the log ends there.
+//
+// Race: a file's name does not identify it. After cleanup, or after the table is dropped and created again, another
+// file can take the same name. So a snapshot keeps a fingerprint of its file, and compares that.
+//
+// Specification: "Metadata Cleanup". Fingerprints are Varve's own.
+
 import { toHex } from "../../../util/bytes.js";
 import { nameOf } from "../../../storage/location.js";
 import type { FileInfo } from "../../../storage/store.js";
 import { readHint } from "./last-checkpoint.js";
 import { HINT_NAME, versionIn, type Log } from "./log.js";
 
-/** Enough to reach the time and the id in a commit's first line. */
+/** Enough bytes to include the timestamp and the commit id in a commit's first line. */
 const PREFIX_BYTES = 256;
 
 /** A commit, or a file that is written only after the commit of its version. */
 const WRITTEN_LATER = /^\d{20}\.(json|crc|checkpoint\..*(parquet|json))$/;
 
-/** The newest file of a version, and enough of it to tell it from another file that took its name. */
+/** Identifies the newest log file of a version well enough to tell it from another file that later takes its name. */
 export interface LogFileFingerprint {
   readonly location: string;
   readonly prefix: string;
   readonly size: number;
   readonly modifiedAt: number;
   readonly tag: string | undefined;
-  /** The tag of a `_last_checkpoint` that was read, and found to name no later version. */
+  /** The store's tag of a `_last_checkpoint` that was read and named no later version, so it need not be read again. */
   readonly hintTag?: string;
 }
 
@@ -42,16 +52,19 @@ export function readPrefix(log: Log, location: string): Promise<Uint8Array | und
   return log.store.read(location, { offset: 0, length: PREFIX_BYTES });
 }
 
-/** The log from a fingerprint on: one listing where that is cheap, and else a request for each question. */
+/**
+ * Answers questions about the log from a fingerprinted file onwards: from one listing if the store can start a listing
+ * at a name, and otherwise with a request for each question.
+ */
 export interface LogProbe {
   stat(location: string): Promise<FileInfo | undefined>;
-  /** Whether the log has a file of a version whose commit is missing, or of a later one. */
+  /** Whether the log goes on past the commit `missing`, which was not found. `next` is the commit after it. */
   goesPast(missing: string, next: string): Promise<boolean>;
   /** Whether the fingerprinted file is still the file that was read. */
   hasSameFile(): Promise<boolean>;
   /**
-   * Asked once the commits up to `newest` have been read: whether the fingerprinted file is exactly as it was, and the hint names
-   * no later version. Cleanup deletes the oldest files first, so while the fingerprinted file is there, no later file was deleted.
+   * Whether the log ends at `newest`. Call it after reading the commits up to `newest`. It is true if the fingerprinted
+   * file is unchanged, which proves that no later file was cleaned up, and `_last_checkpoint` names no later version.
    */
   endsAt(newest: LogFileFingerprint): Promise<boolean>;
 }
@@ -73,7 +86,7 @@ export async function probeFrom(log: Log, fingerprint: LogFileFingerprint): Prom
       goesPast: async (_, next) => (await store.stat(next)) !== undefined,
       hasSameFile: isSame,
       async endsAt(newest) {
-        // On a remote store the tag saves the request for the fingerprinted file's bytes, which pays for reading the hint.
+        // On a remote store a matching tag saves reading the file's bytes, so reading the hint adds no request overall.
         const [info, isPast] = await Promise.all([store.stat(fingerprint.location), isHintPast(newest)]);
         return !isPast && isUntouched(info) && (hasTag(info) || isSame());
       },
@@ -82,7 +95,10 @@ export async function probeFrom(log: Log, fingerprint: LogFileFingerprint): Prom
 
   const names = [...files.keys()];
   const hasSameFile = async (): Promise<boolean> => hasTag(files.get(name)) || isSame();
-  /** The hint is worth a request only if it was written after the newest commit, and not for a checkpoint of that. */
+  /**
+   * Whether `_last_checkpoint` could name a later version: it was written after the newest commit, which has no
+   * checkpoint.
+   */
   const isHintSuspect = (newest: LogFileFingerprint): boolean => {
     const [hint, version] = [files.get(HINT_NAME), versionIn(nameOf(newest.location))];
     if (!hint || hint.modifiedAt <= newest.modifiedAt || (hint.tag && hint.tag === fingerprint.hintTag)) return false;
@@ -97,7 +113,7 @@ export async function probeFrom(log: Log, fingerprint: LogFileFingerprint): Prom
     hasSameFile,
     async endsAt(newest) {
       if (!isUntouched(files.get(name)) || (isHintSuspect(newest) && (await isHintPast(newest)))) return false;
-      // Commits were read after the listing, so the listing cannot vouch for the fingerprinted file at that time.
+      // If commits were read after the listing, the file may have changed since it was listed, so read it again.
       return newest === fingerprint ? hasSameFile() : isSame();
     },
   };

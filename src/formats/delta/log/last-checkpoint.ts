@@ -1,6 +1,11 @@
-// `_last_checkpoint` is written after its checkpoint, and that after its commit. So a hint may lag, but one that was
-// read before a listing never names a version past that listing, unless the end of the log has been lost.
-// See "Last Checkpoint File" in the Delta protocol.
+// Reads `_last_checkpoint`, called the hint.
+//
+// Invariant: the hint is written after its checkpoint, and the checkpoint after its commit. So the hint may be out of
+// date, but if it names a version past the end of the log, commits have been lost.
+//
+// Race: a writer can commit and checkpoint between two requests, so the hint must be read before the log is listed.
+//
+// Specification: "Last Checkpoint File".
 
 import { z } from "zod";
 import { lastCheckpointLocation, listLog, type Listing, type Log } from "./log.js";
@@ -15,7 +20,10 @@ export type Hint = z.infer<typeof HINT>;
 /** A hint can hold the checkpoint's schema, which grows with the table's. */
 const MAX_HINT_BYTES = 2 ** 24;
 
-/** A commit's time depends on those before it, but on a remote store, with its one clock, only on the last few. */
+/**
+ * How many versions before the hinted checkpoint are listed too. A commit's timestamp is adjusted to follow those
+ * before it, and a remote store has a single clock, so only the last few commits can affect it.
+ */
 const LOOK_BACK = 100;
 
 /** A hint that cannot be parsed counts as none, since no reader needs one. */
@@ -28,7 +36,7 @@ export async function readHint(log: Log): Promise<Hint | undefined> {
   }
 }
 
-/** Enough of a remote log to load its newest version. Undefined when that takes the whole listing. */
+/** Lists enough of a remote log to load its newest version. Undefined if that needs the whole listing. */
 export async function listTail(log: Log, hint: Hint | undefined): Promise<Listing | undefined> {
   if (!hint || !log.store.listAfter) return undefined;
   const from = Math.max(0, hint.version - LOOK_BACK);
@@ -36,7 +44,9 @@ export async function listTail(log: Log, hint: Hint | undefined): Promise<Listin
   return from === 0 || listing?.checkpoints.length ? listing : undefined;
 }
 
-/** Gives the checkpoint that the hint names the counts that the hint records, so that reading it verifies them. */
+/**
+ * Attaches the hint's counts to the checkpoint that it names, so that they are verified when the checkpoint is read.
+ */
 export function withHint(listing: Listing, hint: Hint | undefined): Listing {
   const checkpoints = listing.checkpoints.map((checkpoint) =>
     checkpoint.version === hint?.version

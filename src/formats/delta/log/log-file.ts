@@ -28,7 +28,7 @@ export async function readLogFile(log: Log, location: string, size?: number): Pr
   return bytes;
 }
 
-/** In the order of `parseActions`. */
+/** The actions of a JSON log file, in the order of `parseActions`. */
 export async function readActions(log: Log, location: string): Promise<Iterable<Action>> {
   return parseActions(log, location, await readLogFile(log, location));
 }
@@ -36,14 +36,15 @@ export async function readActions(log: Log, location: string): Promise<Iterable<
 export const actionLine = (kind: string, record: object): string => `${JSON.stringify({ [kind]: record })}\n`;
 
 /**
- * The newest action first, which is the order of replay. Only one line at a time is held as text.
- * After the last action it throws if the file has lost some, so a caller must take them all before trusting any.
+ * Yields the newest action first, which is the order of replay. Only one line at a time is held as text. A truncated
+ * file throws only after its last action, so a caller must consume all the actions before trusting any.
  */
 export function* parseActions(log: Log, location: string, bytes: Uint8Array): Generator<Action> {
   const counts = new Map<string, number>();
   let info: RecordOf<"commitInfo"> | undefined;
   for (const action of parseLines(log, location, bytes, counts)) {
-    // Only a `commitInfo` on the first line can survive a cut, and that line comes last here.
+    // Only a `commitInfo` on the first line survives truncation. Lines are read backwards, so that is the last action
+    // seen.
     info = action.kind === "commitInfo" ? action.record : undefined;
     yield action;
   }
@@ -92,7 +93,8 @@ function parseLine(location: string, bytes: Uint8Array): Record<string, unknown>
   try {
     const text = fromUtf8(bytes).trim();
     if (text === "") return undefined;
-    // File actions are nearly all of a log, and have no numbers that a double cannot hold.
+    // File actions are nearly all of a log and have no integers beyond 2^53, so they can use the faster built-in
+    // parser.
     line = FILE_ACTION.test(text) ? JSON.parse(text) : parseJson(text, location);
   } catch (cause) {
     const reason = messageOf((cause as Error).cause ?? cause);
@@ -102,7 +104,7 @@ function parseLine(location: string, bytes: Uint8Array): Record<string, unknown>
   return line;
 }
 
-/** Most writers put it first, which spares reading the rest. */
+/** Most writers put `commitInfo` on the first line, so the rest of the file usually need not be read. */
 export async function readCommitInfo(log: Log, location: string): Promise<RecordOf<"commitInfo">> {
   const find = (bytes: Uint8Array) => {
     for (const action of parseLines(log, location, bytes)) if (action.kind === "commitInfo") return action.record;

@@ -3,7 +3,7 @@ import type { Action } from "./actions.js";
 import { commitLocation, listLog, UnreadableLogError } from "./log.js";
 import type { Checkpoint, Listing, Log, LogRange } from "./log.js";
 
-/** The log files that add up to one version. */
+/** The log files that together give one version: an optional checkpoint, and the commits or compactions after it. */
 export interface Segment {
   readonly checkpoint?: Checkpoint;
   /** Oldest first. */
@@ -12,7 +12,7 @@ export interface Segment {
 
 export interface LogEntry {
   readonly location: string;
-  /** The last action first. They are kept while there are few, to save reading the file again. */
+  /** The file's actions, last first. They are cached while there are few, to save reading the file again. */
   readonly actions?: readonly Action[];
 }
 
@@ -20,8 +20,8 @@ export interface LogEntry {
 export const MAX_CACHED_FILES = 20_000;
 
 /**
- * Runs `work` on the segment known for a version. When one of its files has been cleaned up or is damaged, the work
- * starts again on other files that give the same version, if the log has any.
+ * Runs `work` on the segment known for a version. If one of the segment's files has been cleaned up or is corrupt, the
+ * work starts again on other files that give the same version, if the log has any.
  */
 export async function withSegment<T>(
   log: Log,
@@ -36,7 +36,7 @@ export async function withSegment<T>(
       return await work(segment);
     } catch (error) {
       if (!(error instanceof UnreadableLogError)) throw error;
-      // A sidecar is in no segment by name, and takes its checkpoint down with it.
+      // A segment does not list sidecars, so an unreadable sidecar rejects the whole checkpoint.
       const inEntries = segment.entries.some(({ location }) => location === error.location);
       const culprit = inEntries ? error.location : segment.checkpoint?.parts[0];
       if (culprit === undefined || failures.has(culprit)) throw error;
@@ -77,8 +77,8 @@ export function planSegment(
     .filter((commit) => commit > start && commit <= version)
     .map((commit) => ({ location: commitLocation(log, commit), first: commit, last: commit }));
 
-  // For each version that can be reached, the narrowest file that ends there. Not every writer reconciles its
-  // compactions, so they only stand in for commits that are gone.
+  // For each version that can be reached, the file that ends there and covers the fewest versions. Not every writer
+  // reconciles the actions in a log compaction, so a compaction is used only in place of commits that are gone.
   const steps = new Map<number, LogRange>();
   let reached = start;
   for (const range of [...listing.compactions, ...commits].sort((a, b) => a.first - b.first)) {

@@ -9,7 +9,7 @@ export interface Log {
   readonly folder: string;
 }
 
-/** What a log that is not empty holds. Each list ascends by version. */
+/** The contents of a log that is not empty. Each list is in ascending order of version. */
 export interface Listing {
   readonly newest: number;
   /** The oldest version from which every later one can be rebuilt. */
@@ -20,11 +20,14 @@ export interface Listing {
   readonly checkpoints: readonly Checkpoint[];
   /** The versions that have a `.crc` file. */
   readonly checksums: ReadonlySet<number>;
-  /** A checksum or a part of a checkpoint whose version is past `newest`. Each is written only after its commit. */
+  /**
+   * A checksum or checkpoint part of a version past `newest`. These are written after their commit, so that commit is
+   * lost.
+   */
   readonly beyond?: Witness;
   /** The tag of `_last_checkpoint`, where a listing gives tags. */
   readonly hintTag?: string;
-  /** What the listing said of a file, or else what the store does. */
+  /** A file's size and time, from the listing if that had them, and otherwise from the store. */
   stat(location: string): Promise<FileInfo | undefined>;
 }
 
@@ -62,7 +65,7 @@ export class UnreadableLogError extends CorruptTableError {
   }
 }
 
-/** The commits after `newest` are gone. */
+/** The error for a log that has lost the commits after `newest`. */
 export function lostCommits(log: Log, newest: number, witness: Witness): CorruptTableError {
   return new CorruptTableError(
     `${commitLocation(log, newest + 1)} is missing: ` +

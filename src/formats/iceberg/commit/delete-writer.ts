@@ -1,3 +1,12 @@
+// Writes a commit's row deletes: deletion vectors in format version 3, and position delete files in version 2.
+//
+// Invariant: each vector or delete file holds all the deleted rows of one data file, old and new, so that it replaces
+// the earlier ones. A data file may have only one vector in a snapshot.
+//
+// Race: another writer deletes rows of the same file first. snapshot-producer.ts checks for that on every attempt.
+//
+// Specification: "Deletion Vectors" and "Position Delete Files".
+
 import type { FileWithDeletes } from "../../../model/table/change.js";
 import type { Environment } from "../../../util/environment.js";
 import { partitionFolder } from "../../../model/table/partitioning.js";
@@ -12,7 +21,7 @@ import type { TableFiles } from "../manifest/table-files.js";
 
 type Stored = Omit<ContentFile, "content" | "partition" | "record_count">;
 
-/** Writes the masks of one commit, each whole, so that it takes the place of its data file's earlier ones. */
+/** Writes the delete files of one commit, and remembers them so that they can be discarded. */
 export class DeleteWriter {
   readonly #table: TableFiles;
   readonly #folder: string;
@@ -25,7 +34,7 @@ export class DeleteWriter {
     this.#environment = environment;
   }
 
-  /** One entry for each mask, in the spec and partition of its data file, since it applies in no other. */
+  /** Returns a manifest entry for each data file. A delete applies only within its data file's spec and partition. */
   async write(withDeletes: readonly FileWithDeletes[]): Promise<NewEntry[]> {
     if (withDeletes.length === 0) return [];
     const { resolved } = this.#table;
@@ -44,7 +53,7 @@ export class DeleteWriter {
     }));
   }
 
-  /** What it cannot delete is only litter. */
+  /** Deletes the files that were written. Failures are ignored, because vacuum removes orphan files. */
   async discard(): Promise<void> {
     await mapInParallel(this.#locations, (location) => this.#table.store.delete(location).catch(() => undefined));
   }

@@ -44,7 +44,7 @@ export async function planRestore(
   return { state: altered(updates, after), returning, removed, needs };
 }
 
-/** Asked of each head, since neither an expiry nor a new branch is a conflict. */
+/** Checked on the head of every attempt, because the conflict rules let an expiry or a new branch pass. */
 export function checkRestorable(head: TableMetadata, snapshotId: bigint, schemaId: number): void {
   if (!findSnapshot(head, snapshotId)) {
     throw new InputError(`Snapshot ${snapshotId} expired while it was being restored.`, { code: "VERSION_NOT_FOUND" });
@@ -73,7 +73,10 @@ async function configurationUpdates(head: IcebergSnapshot, target: IcebergSnapsh
   return updates;
 }
 
-/** The format does not record a snapshot's spec. Where its writer did not either, it is that of its newest files. */
+/**
+ * The partition spec of a snapshot. Iceberg does not record one, so this is the spec that Varve put in the summary, or
+ * else the spec of the snapshot's newest files.
+ */
 async function specOf({
   parts: { source, snapshot, table },
   configuration,

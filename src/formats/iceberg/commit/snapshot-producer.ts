@@ -1,3 +1,13 @@
+// Works out the manifests of a new snapshot.
+//
+// Invariant: the snapshot has its parent's live files, plus those added and less those removed. A file that is carried
+// over keeps its sequence numbers and row ids, so the same deletes apply to it.
+//
+// Race: the parent changes between attempts. A winning commit may have moved a removed file to another manifest,
+// removed it too, or deleted rows from a file that this commit also deletes rows from. Each attempt checks all three.
+//
+// Specification: "Snapshots", "Sequence Number Inheritance" and "First Row ID Inheritance".
+
 import type { Change } from "../../../model/table/change.js";
 import { ConflictError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
@@ -30,7 +40,7 @@ interface Rewrite {
   readonly removed: readonly LiveEntry[];
 }
 
-/** Works out the manifests of a change on top of any parent. What it wrote for one parent, it reuses for the next. */
+/** Builds the manifests of a change on top of any parent, and reuses those written for one attempt in the next. */
 export class SnapshotProducer {
   readonly #table: TableFiles;
   readonly #writer: ManifestWriter;
@@ -38,14 +48,16 @@ export class SnapshotProducer {
   readonly #baseVersion: number;
   readonly #added: FileChanges["added"];
   readonly #addedManifests: ManifestFile[] = [];
-  /** By `fileKey`: the removed data files, and the deletes that were for a removed or masked file alone. */
+  /** By `fileKey`: the removed data files, and the single-file deletes that this commit replaces or makes obsolete. */
   readonly #removed: ReadonlyMap<string, LiveEntry>;
-  readonly #maskedPaths: ReadonlySet<string | undefined>;
+  readonly #pathsWithDeletes: ReadonlySet<string | undefined>;
   /** By `manifestKey`. Undefined for a manifest that was searched and stays as it is. */
   readonly #rewrites = new Map<string, Rewrite | undefined>();
   #merges: readonly Rewrite[] = [];
 
-  /** Starts to write the manifests of the added files, and of `deletes`, which hold the change's masks. */
+  /**
+   * Starts writing the manifests of the added data files, and of `deletes`, which are the change's new delete files.
+   */
   constructor(
     base: IcebergSnapshot,
     change: Change,
@@ -64,7 +76,7 @@ export class SnapshotProducer {
     this.#removed = new Map(
       [...removed.map(({ entry }) => entry), ...superseded].map((entry) => [fileKey(entry), entry]),
     );
-    this.#maskedPaths = new Set(withDeletes.map(({ entry }) => entry.data_file.file_path));
+    this.#pathsWithDeletes = new Set(withDeletes.map(({ entry }) => entry.data_file.file_path));
 
     const data = change.added.map((file) => {
       return { spec: table.resolved.spec(file.spec.id), data_file: toContentFile(file, table.resolved) };
@@ -83,7 +95,7 @@ export class SnapshotProducer {
     ];
     const ofData = await this.#removeFiles(data, DATA);
     this.#checkAllFound(ofData);
-    await this.#checkNoNewMasks(deletes);
+    await this.#checkNoNewDeletes(deletes);
     // With no older data file left, no delete file has anything to apply to.
     const isEmptied = ofData.length > 0 && replace(data, ofData).every((manifest) => liveFiles(manifest) === 0);
     const ofDeletes = await (isEmptied
@@ -141,11 +153,13 @@ export class SnapshotProducer {
     }
   }
 
-  /** The conflict rules see to this. It is checked again because a second vector makes a file unreadable. */
-  async #checkNoNewMasks(deletes: readonly ManifestFile[]): Promise<void> {
-    if (this.#maskedPaths.size === 0) return;
+  /**
+   * The conflict rules already prevent this. It is checked again because a second vector makes a data file unreadable.
+   */
+  async #checkNoNewDeletes(deletes: readonly ManifestFile[]): Promise<void> {
+    if (this.#pathsWithDeletes.size === 0) return;
     const isRival = (entry: LiveEntry): boolean =>
-      entry.sequence_number > this.#baseVersion && this.#maskedPaths.has(onlyTarget(entry));
+      entry.sequence_number > this.#baseVersion && this.#pathsWithDeletes.has(onlyTarget(entry));
     const newer = deletes.filter((manifest) => manifest.sequence_number > this.#baseVersion);
     const [rival] = (await mapInParallel(newer, (manifest) => readManifest(this.#table, manifest, isRival))).flat();
     if (rival) throw new ConflictError(`Another writer has deleted rows of ${onlyTarget(rival)}, as this commit does.`);
@@ -180,12 +194,15 @@ export class SnapshotProducer {
   }
 }
 
-/** After an upgrade a manifest gets row ids under the same path, and a copy made before that would lose them. */
+/**
+ * Includes `first_row_id`: an upgrade gives a manifest row ids under the same path, which an earlier rewrite would
+ * lack.
+ */
 function manifestKey(manifest: ManifestFile): string {
   return `${manifest.first_row_id} ${manifest.manifest_path}`;
 }
 
-/** Version 2 requires what version 1 could leave out. */
+/** Whether a version 1 manifest lacks fields that version 2 requires, and so must be rewritten. */
 function lacksCounts(manifest: ManifestFile): boolean {
   const { deleted_files_count: files = NaN, deleted_rows_count: rows = NaN, added_snapshot_id: id } = manifest;
   return id === undefined || Number.isNaN(liveFiles(manifest) + liveRows(manifest) + files + rows);

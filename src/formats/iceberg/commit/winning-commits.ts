@@ -16,8 +16,8 @@ import { appIdsOf, BLIND, COMMIT_ID } from "../manifest/summary.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
 /**
- * One commit for each snapshot. Changes of metadata alone leave no record of their order, so they come
- * at the end, where they cannot hide a writer's own commit from it.
+ * The commits between two versions, one for each snapshot. Iceberg does not record the order of metadata-only changes,
+ * so those come last, where they cannot keep a writer from finding its own commit.
  */
 export async function commitsBetween(
   base: IcebergSnapshot,
@@ -47,8 +47,8 @@ export async function commitsBetween(
   }
   const alterations = alterationsBetween(before, after);
   if (!alterations) return undefined;
-  // A restore is no concern of another branch unless it changed the configuration, which is found below.
-  const redefines = ({ operation }: Alteration): boolean =>
+  // A restore of the main branch affects another branch only if it changed the configuration, which is detected below.
+  const altersConfiguration = ({ operation }: Alteration): boolean =>
     !operation || (operation === "restore" && !head.isOnSideBranch);
   for (const alteration of alterations) {
     const { id, version, snapshotId, timestamp } = alteration;
@@ -58,13 +58,14 @@ export async function commitsBetween(
       version,
       snapshotId,
       timestamp,
-      changesConfiguration: redefines(alteration),
+      changesConfiguration: altersConfiguration(alteration),
       appIds: [],
     });
   }
   const told = new Set(commits.flatMap((commit) => commit.appIds));
   const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
-  const changesConfiguration = !alterations.some(redefines) && configurationKey(before) !== configurationKey(after);
+  const changesConfiguration =
+    !alterations.some(altersConfiguration) && configurationKey(before) !== configurationKey(after);
   const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
   if (changesConfiguration || appIds.length > 0 || isOnlyChange) {
     const { version, snapshotId } = head;
@@ -127,7 +128,7 @@ async function describeAll(
   try {
     return await mapInParallel(steps, ({ snapshot, parent }) => describe(head.parts.table, snapshot, parent));
   } catch (error) {
-    // Expiry has deleted it since the head was loaded.
+    // Expiry has deleted a manifest or manifest list since the head was loaded.
     if (error instanceof MissingFileError) return undefined;
     throw error;
   }
@@ -140,11 +141,12 @@ async function describe(table: TableFiles, snapshot: SnapshotJson, parent: Snaps
   const files = (entries: LiveEntry[]): IcebergFile[] =>
     entries.filter(isData).map((entry) => new IcebergFile(entry, table.resolved));
   const gone = new Set(files(removed).map((file) => file.location));
-  // Taking a delete file away brings rows back, unless a compaction did it.
+  // Removing a delete file brings rows back, unless a compaction removed it.
   const deletes = new DeleteIndex(
     [...added, ...(summary.changesRows ? removed : [])].filter((entry) => !isData(entry)),
   );
-  // The first snapshot after an upgrade gives every row an id, which a copy made before it does not carry.
+  // The first snapshot after an upgrade gives every row an id. Rows that were rewritten before then would lack those
+  // ids.
   const givesIds = hasRowIds(snapshot) && parent !== undefined && !hasRowIds(parent);
   const isTouched = (file: IcebergFile): boolean =>
     (givesIds && file.lineage?.firstRowId === undefined) || deletes.assign([file.entry]).size > 0;

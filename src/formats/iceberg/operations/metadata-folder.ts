@@ -41,7 +41,7 @@ export function trackedFiles({ location, metadata }: MetadataVersion): string[] 
 }
 
 export interface MetadataFile extends MetadataVersion {
-  /** Tells it from a later file of the same name. */
+  /** The size, time and tag, which distinguish the file from a later file of the same name. */
   readonly info: FileInfo | undefined;
 }
 
@@ -109,8 +109,9 @@ export class MetadataFolder {
   }
 
   /**
-   * The error to throw if the hint names a later version than this file, or than none. The hint is written after its
-   * version, so the error is true once a listing that began after this call has shown nothing later either.
+   * The error to throw if the hint names a version later than `newest`, which is undefined if there is no file. The
+   * hint is written after its version's file, so that file is lost if a listing begun after this call does not show it
+   * either.
    */
   async lossAfter(newest: string | undefined): Promise<CorruptTableError | undefined> {
     const hint = await this.#hint();
@@ -129,11 +130,11 @@ export class MetadataFolder {
     return this.#store.put(this.locate(HINT), toUtf8(String(number)), { hint: true });
   }
 
-  /** The current one among these files. Undefined if there are none, or it has gone since they were listed. */
+  /** The current metadata file among these names. Undefined if there is none, or it was deleted after it was listed. */
   async newestOf(names: readonly string[], earlier?: TableMetadata): Promise<MetadataFile | undefined> {
     const numbered = [...highest(names, versionNumber), ...highest(names, catalogNumber)];
     const candidates = await this.#readAll(numbered.length > 0 ? numbered : names, earlier);
-    // A catalog numbers each table from 0, so a dropped table's files may outnumber those of its successor.
+    // A catalog numbers each table from 0, so a dropped table's files may have higher numbers than its successor's.
     const firsts = names.filter((name) => catalogNumber(name) === 0);
     const origins = firsts.length > 1 ? await this.#readAll(firsts) : [];
     const isOneTable = new Set(origins.map(({ metadata }) => metadata["table-uuid"])).size <= 1;
@@ -158,7 +159,7 @@ export class MetadataFolder {
     return (await mapInParallel(names, (name) => this.read(name, earlier))).filter((file) => file !== undefined);
   }
 
-  /** As a file's name without its suffix, or a number. A hint that cannot be read is no hint. */
+  /** The hint's text: a number, or a file name without its suffix. Empty if the hint cannot be read. */
   async #hint(): Promise<string> {
     const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(() => undefined);
     return nameOf(new TextDecoder().decode(bytes).trim()).replace(SUFFIX, "");

@@ -15,15 +15,17 @@ export async function lastReadable(folder: MetadataFolder): Promise<MetadataFile
 }
 
 /**
- * Throws if a copy of an older metadata file has taken the place of this version. Sequence numbers only grow, so the
- * copy has a lower one than the file before it. That alone proves nothing: once cleanup has freed the name of the file
- * before, a slow writer can take it. So the version must also show that it was written under another number.
+ * Throws if this version's file has been overwritten by a copy of an older one. Sequence numbers only grow, so such a
+ * copy has a lower one than the previous file. That alone is no proof, because a slow writer can reuse the previous
+ * file's name after cleanup. So this file's metadata log must also show that it was written under another version
+ * number.
  */
 export async function checkSuccession(folder: MetadataFolder, { location, metadata }: MetadataVersion): Promise<void> {
   const number = versionNumber(nameOf(location));
   const parent = metadata["metadata-log"].at(-1)?.["metadata-file"];
   if (number === undefined || (parent !== undefined && versionNumber(nameOf(parent)) === number - 1)) return;
-  // Only the first version is sure to have no log, but other engines may empty the log of a later one.
+  // An empty metadata log suggests a copy of v1, but is no proof, because other engines may empty a later version's
+  // log.
   if (parent === undefined && (await folder.namesOf(1)).length === 0) return;
   const [name] = await folder.namesOf(number - 1);
   const previous = name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;

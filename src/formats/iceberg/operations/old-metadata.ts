@@ -4,8 +4,12 @@ import type { Store } from "../../../storage/store.js";
 import type { MetadataVersion } from "./table-operations.js";
 import { MetadataFolder, trackedFiles, versionNumber } from "./metadata-folder.js";
 
-// Old versions go oldest first and leave no holes: a handle that still finds its own version, and no next one, takes
-// itself to be at the head.
+// Deletes old metadata files.
+//
+// Invariant: files are deleted oldest first, and leave no gaps. path-table-operations.ts relies on that: a handle that
+// still finds its own version, and no next one, concludes that its version is the newest.
+//
+// Specification: `metadata-log` in "Table Metadata Fields".
 
 /** Deletes the metadata files that have dropped out of a new version's log. */
 export async function deleteUntracked(store: Store, root: string, version: MetadataVersion): Promise<void> {
@@ -19,7 +23,7 @@ export async function deleteUntracked(store: Store, root: string, version: Metad
   for (const name of names.reverse()) await store.delete(folder.locate(name));
 }
 
-/** Those that an earlier commit has left, up to the first one that is not yet old. */
+/** The metadata files that have dropped out of the log, oldest first, up to the first one modified after `before`. */
 export async function listUntracked(
   store: Store,
   root: string,
@@ -29,12 +33,12 @@ export async function listUntracked(
   const folder = new MetadataFolder(store, joinLocation(root, "metadata"));
   const oldest = oldestTracked(version);
   const names = (await folder.list()).filter((name) => (versionNumber(name) ?? oldest) < oldest);
-  const spent: string[] = [];
+  const obsolete: string[] = [];
   for (const name of names.sort((a, b) => versionNumber(a)! - versionNumber(b)!)) {
     if (((await store.stat(folder.locate(name)))?.modifiedAt ?? before) > before) break;
-    spent.push(folder.locate(name));
+    obsolete.push(folder.locate(name));
   }
-  return spent;
+  return obsolete;
 }
 
 function oldestTracked(version: MetadataVersion): number {

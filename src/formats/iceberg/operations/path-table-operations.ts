@@ -1,3 +1,15 @@
+// Loads and commits the metadata of a table that has no catalog.
+//
+// Invariant: the current version is the highest `vN.metadata.json`. A commit creates the next file only if it is
+// absent, and is reported as successful only if it is the newest version or a later version contains it.
+//
+// Race: while this writer is slow, others commit vN and later versions, and cleanup deletes vN. Creating vN then
+// succeeds, but no reader sees it. So `#isHead` checks before publishing that the base is still the newest version, and
+// `#confirm` checks afterwards that the base's file is unchanged and the hint is not ahead.
+//
+// Specification: "File System Tables". It commits by a rename, and calls the scheme deprecated and unsafe on object
+// stores and local disks. Varve uses the store's atomic create-if-absent in place of the rename.
+
 import { CommitUnknownError, ConflictError, CorruptTableError, UnsupportedError } from "../../../util/errors.js";
 import { gzip } from "../../../storage/compression.js";
 import { joinLocation, nameOf } from "../../../storage/location.js";
@@ -21,7 +33,7 @@ import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
 import { applyUpdates, isMet } from "../metadata/updates.js";
 
-/** Listings in a row whose newest file may be cleaned up before it is read. */
+/** How many times to list the folder when cleanup keeps deleting the newest listed file before it can be read. */
 const MAX_LISTINGS = 10;
 
 /** A table whose current version is the highest `vN.metadata.json` in its folder. To commit is to create the next. */
@@ -38,7 +50,9 @@ export class PathTableOperations implements TableOperations {
     this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
   }
 
-  /** The first load starts from this listing. A hint with no metadata file is what is left of a table. */
+  /**
+   * Keeps its listing for the first load. A hint with no metadata file counts as a table, one whose metadata is lost.
+   */
   async exists(): Promise<boolean> {
     const { names, hasHint } = await this.#folder.survey();
     this.#listed = names;
@@ -48,7 +62,7 @@ export class PathTableOperations implements TableOperations {
   async load(): Promise<MetadataFile | undefined> {
     const known = this.#head;
     const found = await this.#findNewest(known).catch((error: unknown) => {
-      // From now on each load starts from a listing, so that it meets the damage again, or else the repair.
+      // Forget the cached head, so that each later load lists the folder and finds either the corruption or its repair.
       if (error instanceof CorruptTableError) this.#head = undefined;
       throw error;
     });
@@ -56,7 +70,7 @@ export class PathTableOperations implements TableOperations {
     if (isSameTable && numberOf(found) >= 0 && numberOf(found) < numberOf(known)) {
       throw versionLost(this.#folder.locate(versionName(numberOf(found) + 1, false)), `v${numberOf(known)}`);
     }
-    // Another call may have moved the head meanwhile. Only a replaced table takes it back.
+    // A concurrent call may have advanced the cached head. The head moves backwards only if the table was replaced.
     if (this.#head === known) return (this.#head = found);
     if (found) this.#advance(found);
     return numberOf(found) >= 0 && numberOf(found) < numberOf(this.#head) ? this.#head : found;
@@ -89,20 +103,22 @@ export class PathTableOperations implements TableOperations {
     const { gzipMetadata, deletesOldMetadata } = commitSettingsOf(metadata.properties);
     const location = this.#folder.locate(versionName(number, gzipMetadata));
 
-    // The name alone is no guard: the version may exist under another suffix, or have been cleaned up.
+    // Create-if-absent is not enough: the version may exist under another suffix, or may have existed and been cleaned
+    // up.
     if (!(await this.#isHead(previous))) return { outcome: "lost" };
     const json = encodeMetadata(metadata);
     const failure = await publish(this.#store, location, gzipMetadata ? gzip(json) : json);
     if (failure) return failure;
 
     // A stat that fails leaves the file to be read again by the next load.
-    const [info, isInLine] = await Promise.all([
+    const [info, isNewest] = await Promise.all([
       this.#store.stat(location).catch(() => undefined),
       this.#confirm(previous, number, edit.commitId),
     ]);
     const version = { location, metadata, info };
-    // A file that is not in line may be a late copy under a name that cleanup has freed, and nothing may build on that.
-    if (isInLine) {
+    // If later versions exist, this file may be a duplicate under a name that cleanup freed, so it must not become the
+    // head.
+    if (isNewest) {
       this.#advance(version);
       await this.#folder.writeHint(number).catch(() => undefined);
       if (deletesOldMetadata) await deleteUntracked(this.#store, this.#root, version).catch(() => undefined);
@@ -121,13 +137,13 @@ export class PathTableOperations implements TableOperations {
   }
 
   /**
-   * A slow writer can create a version whose name was used and cleaned up meanwhile, and no reader would see it.
-   * True if the version is the newest, false if later ones build on it; it throws if neither is so.
+   * Checks that the version just published did not reuse a name that cleanup had freed. True if it is the newest
+   * version, and false if a later version contains the commit. Otherwise it throws `CommitUnknownError`.
    */
   async #confirm(previous: MetadataFile | undefined, number: number, commitId: string): Promise<boolean> {
-    // The commit point has passed, so a failure to look is no reason to fail.
+    // The commit point has passed, so a failure of these reads must not fail the commit.
     const [followsOn, hinted] = await Promise.all([
-      // The first version has no predecessor to vouch for it, and the hint can lag, so only a listing can tell.
+      // The first version has no previous file to check, and the hint can be out of date, so the folder must be listed.
       confirm(async () => (previous ? this.#folder.isUnchanged(previous) : (await this.#folder.list()).length === 1)),
       this.#folder.hintedNumber(),
     ]);
@@ -149,7 +165,7 @@ export class PathTableOperations implements TableOperations {
     let names: string[] = [];
     const hint = this.#folder.hintedNumber();
     for (let next; (next = await this.#folder.namesOf(number + 1)).length > 0; number++) names = next;
-    // Cleanup takes the oldest first. So if a version is still there after its successor was not, it was the newest.
+    // Cleanup deletes the oldest files first. So if `known` is still there, the missing next version was never written.
     const newest = names.length > 0 ? await this.#folder.newestOf(names, known.metadata) : known;
     const [hinted, intact] = await Promise.all([hint, this.#folder.isUnchanged(known)]);
     return intact && hinted <= number ? newest : undefined;
@@ -161,7 +177,8 @@ export class PathTableOperations implements TableOperations {
     this.#listed = undefined;
     const probed = listed && isNumbered ? await this.#probe(await this.#folder.newestOf(listed)) : undefined;
     if (probed) return probed;
-    // Between a listing and the read, cleanup can free the name and a slow writer take it. Later versions then exist.
+    // Between a listing and the read, cleanup can free the name and a slow writer reuse it. Later versions then exist,
+    // so the file is accepted only once a probe or another listing finds none.
     let newest: MetadataFile | undefined;
     for (let listings = 1; ; listings++) {
       const loss = newest && (await this.#folder.lossAfter(nameOf(newest.location)));
@@ -179,7 +196,7 @@ export class PathTableOperations implements TableOperations {
     }
   }
 
-  /** For a folder that was listed with a hint and no metadata file. */
+  /** For a folder that was listed with a hint but no metadata file: throws if a second listing confirms the loss. */
   async #unlessAllLost(): Promise<MetadataFile | undefined> {
     const loss = await this.#folder.lossAfter(undefined);
     if ((await this.#folder.list()).length > 0) return this.#discover();
@@ -194,7 +211,7 @@ function follows(name: string, version: MetadataVersion): boolean {
   return (numberIn(name) ?? -1) > (numberIn(nameOf(version.location)) ?? -1);
 }
 
-/** -1 for none, and for a file that a catalog named. */
+/** The N of a version's `vN.metadata.json`. -1 if there is no version, or a catalog named the file. */
 function numberOf(version: MetadataVersion | undefined): number {
   return (version && versionNumber(nameOf(version.location))) ?? -1;
 }

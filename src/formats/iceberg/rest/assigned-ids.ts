@@ -49,7 +49,7 @@ export async function checkAssignedIds(source: TableSource, landed: Landed): Pro
   throw new CorruptTableError(`${lead} The commit could not be taken back, and its files are deleted. ${repair}`);
 }
 
-/** Completes "The catalog ...". Undefined if every file is read rightly under the catalog's ids. */
+/** Completes the sentence "The catalog ...". Undefined if every file is read correctly under the catalog's ids. */
 function findDifference({ before, request, meant, actual }: Landed): string | undefined {
   const hasFiles = addedSnapshot(request.updates) !== undefined;
   // A new column that no file holds yet may have any id that the table has never used.
@@ -93,7 +93,10 @@ function findSpec(metadata: TableMetadata, specId: number): SpecJson | undefined
   return metadata["partition-specs"].find((spec) => spec["spec-id"] === specId);
 }
 
-/** False if the catalog refuses, or if another writer has added a snapshot, which must not be lost with this commit. */
+/**
+ * Undoes the commit. False if the catalog refuses, or if another writer has since added a snapshot, which would be
+ * lost.
+ */
 async function takeBack(source: TableSource, landed: Landed): Promise<boolean> {
   const { before, meant, request } = landed;
   const snapshotId = addedSnapshot(request.updates)?.["snapshot-id"];

@@ -30,10 +30,10 @@ function withBearer({ headers }: HttpRequest, token: unknown, transport: Transpo
 
 const grant = z.object({ access_token: z.string().regex(HEADER_VALUE), expires_in: z.coerce.number().nullish() });
 
-/** The part of a token's life after which it is replaced. */
+/** The fraction of a token's lifetime after which it is replaced. */
 const USEFUL_LIFE = 0.8;
 
-/** OAuth2. A token is replaced when it is needed, so no timer keeps a program alive. */
+/** OAuth2 client credentials. A token is renewed on use, not by a timer, which would keep the process alive. */
 class ClientCredentials implements Authority {
   readonly #options: OAuthOptions;
   readonly #url: URL;
@@ -72,7 +72,8 @@ class ClientCredentials implements Authority {
       this.#held = { token, until: asked + (seconds ?? Infinity) * 1000 * USEFUL_LIFE };
       return token;
     } catch (error) {
-      // The request that wanted the token was never sent, and this status says nothing of its table.
+      // The catalog request that needed the token was never sent, so drop the status, which says nothing about its
+      // table.
       const { message, retryable } = error as CatalogError;
       throw new CatalogError(message, { inDoubt: false, retryable });
     }

@@ -19,7 +19,7 @@ export interface RestCall {
   readonly task: string;
   readonly namespace?: Name;
   readonly table?: string;
-  /** A name is a namespace. */
+  /** A value that is a `Name` is encoded as a namespace. */
   readonly query?: Readonly<Record<string, string | Name | undefined>>;
   readonly headers?: HttpRequest["headers"];
   readonly body?: unknown;
@@ -46,7 +46,7 @@ export class RestClient {
   readonly #transport: Transport;
   readonly #authority: Authority;
   #config: Promise<Config> | undefined;
-  /** Until when, by `environment.elapsed`, the catalog has asked to be left alone. */
+  /** The time, by `environment.elapsed`, until which the catalog has asked for no requests (`Retry-After`). */
   #busyUntil = 0;
 
   constructor(options: CatalogOptions, environment: Environment) {
@@ -59,14 +59,18 @@ export class RestClient {
     this.#authority = authorityOf(options, this.#base, this.#transport, environment);
   }
 
-  /** The catalog's defaults, under the user's settings, under its overrides. */
+  /**
+   * The merged settings: the catalog's overrides win over the user's settings, which win over the catalog's defaults.
+   */
   async settings(): Promise<Readonly<Record<string, string>>> {
     const { defaults, overrides } = await this.#configuration();
     const { prefix } = this.options;
     return { ...defaults, ...(prefix !== undefined && { prefix }), ...overrides };
   }
 
-  /** Asks again after a transient failure, unless the call changes something and may have been carried out. */
+  /**
+   * Sends the call. It is retried after a transient failure, unless it changes something and may have been carried out.
+   */
   async call(call: RestCall): Promise<Reply> {
     const { method, route, task, namespace = [], table, query = {} } = call;
     const { endpoints } = await this.#configuration();
@@ -75,7 +79,7 @@ export class RestClient {
     }
     const { prefix = "", "namespace-separator": separator = "%1F" } = await this.settings();
     const join = (name: Name): string => name.map((level) => escaped(level, separator)).join(separator);
-    // Also where they go only in the body, so that nothing is created that could not be loaded.
+    // Names are validated even if only the body holds them, so that nothing is created that a URL could not name later.
     const parts = { namespace: join(namespace), table: table === undefined ? "" : escaped(table) };
     const path = route.replace(/{(\w+)}/g, (_, part: keyof typeof parts) => parts[part]);
     const pairs = Object.entries(query).flatMap(([key, value]) =>
@@ -97,7 +101,7 @@ export class RestClient {
     return (this.#config ??= this.#configure().catch((error: unknown) => {
       this.#config = undefined;
       if (!(error instanceof CatalogError)) throw error;
-      // The call that needed this was never sent, and a 404 here does not mean that its table is missing.
+      // The call that needed the configuration was never sent, and a 404 here does not mean that its table is missing.
       const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
       throw new CatalogError(error.message + advice, { inDoubt: false, retryable: false });
     }));
@@ -143,7 +147,9 @@ export class RestClient {
   }
 }
 
-/** A URL cannot hold a dot or two as a name, and a separator in a level would make two of it. */
+/**
+ * Escapes a name for a URL. Refuses `.` and `..`, which a URL would resolve, and a level that contains the separator.
+ */
 function escaped(name: string, separator?: string): string {
   const text = /^\.{0,2}$|[\p{Cc}\p{Cs}]/u.test(name) ? undefined : encodeURIComponent(name);
   const plain = separator?.replace(/%([0-7][0-9a-f])/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));

@@ -13,8 +13,8 @@ export interface CommitRequest {
 }
 
 /**
- * A path table takes a commit only directly after its base. A catalog takes it on any version that meets the
- * requirements, so this demands all that can be demanded of the configuration and, unless it adds a snapshot, of the refs.
+ * A catalog applies a commit to any version that meets its requirements, not only to its base. So this adds every
+ * requirement that pins the configuration and, unless the commit adds a snapshot, the refs.
  */
 export function commitRequest(base: TableMetadata, { requirements, updates }: CommitRequest): CommitRequest {
   const orderId = base["default-sort-order-id"];
@@ -64,7 +64,7 @@ function asSent(update: Update, base: TableMetadata): Update[] {
     case "set-properties":
       return separateAlteration(update.updates, base);
     case "set-snapshot-ref": {
-      // A catalog replaces the whole ref, so the limits that are to stay must be sent again.
+      // A catalog replaces the whole ref, so its unchanged retention limits must be sent again.
       const { "ref-name": name, action } = update;
       return [{ ...applyUpdates(base, [update], 0).refs![name]!, action, "ref-name": name }];
     }

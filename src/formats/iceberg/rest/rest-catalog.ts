@@ -135,7 +135,9 @@ export class RestCatalog implements Catalog {
     );
   }
 
-  /** Some catalogs also answer 409 to a request that they do not allow, so that status alone does not prove a table. */
+  /**
+   * The error for a refused create. Some catalogs also answer 409 to a forbidden request, so 409 alone is not "exists".
+   */
   async #refusalToCreate(error: unknown, name: Name): Promise<unknown> {
     if (!(error instanceof CatalogError)) return error;
     if (error.status === 404) return noNamespace(name.slice(0, -1));
@@ -154,20 +156,23 @@ export class RestCatalog implements Catalog {
     return new TableSource(this.#client, name);
   }
 
-  /** Without a clear answer it looks for the effect. A late copy of a drop or a rename could hit another table. */
+  /**
+   * Sends a change. If the outcome is unknown, it polls `isDone` for the effect. It resends only with `mayResend`,
+   * because a second drop or rename could hit another table that has since taken the name.
+   */
   async #change(send: () => Promise<unknown>, isDone: () => Promise<boolean>, mayResend = false): Promise<void> {
-    let doubt: CatalogError | undefined;
+    let unknownOutcome: CatalogError | undefined;
     for (let round = 0; round < this.#client.attempts; round++) {
       try {
-        if (!doubt || mayResend) return void (await send());
+        if (!unknownOutcome || mayResend) return void (await send());
       } catch (error) {
         if (!(error instanceof CatalogError && error.inDoubt)) throw error;
-        doubt = error;
+        unknownOutcome = error;
       }
       await this.#client.pause(round);
       if (await isDone().catch(() => false)) return;
     }
-    throw new StorageError(`${doubt!.message} The catalog may still carry it out. Look before you try again.`);
+    throw new StorageError(`${unknownOutcome!.message} The catalog may still carry it out. Look before you try again.`);
   }
 
   async #pages(call: Omit<RestCall, "method">, namespace: Name): Promise<z.infer<typeof page>[]> {

@@ -4,7 +4,7 @@ import type { AwsCredentials } from "../../../storage/options.js";
 import type { SigV4Options } from "../../catalog-options.js";
 import type { Authority, Transport } from "./transport.js";
 
-/** Signs as AWS wants it. The SDK is loaded by the first request. */
+/** Signs requests with AWS Signature Version 4. The SDK is loaded by the first request. */
 export function sigV4(options: SigV4Options, transport: Transport, environment: Environment): Authority {
   const { region, service = "execute-api" } = options;
   let source: Promise<() => Promise<AwsCredentials>> | undefined;

@@ -11,11 +11,11 @@ import { CatalogError, readReply, type Reply } from "./transport.js";
 /** A catalog's answer about one table. */
 export interface Loaded {
   readonly version: MetadataVersion;
-  /** Whether the answer named a metadata file, which that for a staged table need not. */
+  /** Whether the answer named a metadata file. The answer for a staged table need not. */
   readonly hasFile: boolean;
   /** The settings for the table's files, credentials among them. */
   readonly config: Readonly<Record<string, string>>;
-  /** When it was asked for, in milliseconds since 1970. */
+  /** When the request was sent, in milliseconds since 1970. */
   readonly askedAt: number;
   readonly etag: string | undefined;
 }
@@ -27,7 +27,7 @@ const loadResult = z.object({
   "storage-credentials": z.array(z.object({ prefix: z.string(), config: settings })).nullish(),
 });
 
-/** The requests about the table of one name, and the latest answer. */
+/** Sends the requests about one named table, and keeps the catalog's latest answer. */
 export class TableSource {
   readonly client: RestClient;
   readonly name: Name;
@@ -62,7 +62,7 @@ export class TableSource {
       const reply = await this.call("GET", "load", { headers });
       return known && reply.status === 304 ? known : await this.#take(reply, askedAt, false);
     } catch (error) {
-      // Java's catalogs also say 404 when the metadata file has gone, and that table is not free to be created.
+      // Java's catalogs also answer 404 when the metadata file is missing. That table still exists, so it is an error.
       if (error instanceof CatalogError && error.status === 404 && error.type !== "NotFoundException") return undefined;
       throw error;
     }
@@ -112,7 +112,9 @@ export class TableSource {
 
 const committedResult = loadResult.extend({ "metadata-location": z.string() });
 
-/** A table that is dropped and made again may take the same file names. */
+/**
+ * Whether two metadata objects are the same version. A file name cannot tell, since a re-created table may reuse it.
+ */
 function isSameMoment(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
   return a["table-uuid"] === b["table-uuid"] && a["last-updated-ms"] === b["last-updated-ms"];
 }

@@ -25,13 +25,13 @@ export class CatalogError extends StorageError {
   override name = "StorageError";
   /** Absent if no answer came. */
   readonly status: number | undefined;
-  /** The catalog's word for it, such as `NoSuchTableException`. */
+  /** The catalog's name for the error, such as `NoSuchTableException`. */
   readonly type: string | undefined;
-  /** The request may have been carried out, or may be yet. */
+  /** The outcome is unknown: the request may have been carried out, or may still be. */
   readonly inDoubt: boolean;
   /** The same request may succeed later. */
   readonly retryable: boolean;
-  /** The reply's header of that name. */
+  /** The reply's `Retry-After` header. */
   readonly retryAfter: string | undefined;
 
   constructor(
@@ -53,7 +53,7 @@ const KEPT_SECRETS = 32;
 const NOT_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
 
 const optionalText = z.string().optional().catch(undefined);
-/** Iceberg's form, OAuth's and Amazon's. */
+/** The body of an error reply, in Iceberg's, OAuth's or Amazon's form. */
 const problem = z.object({
   error: z.union([z.object({ message: optionalText, type: optionalText }), optionalText]),
   error_description: optionalText,
@@ -69,7 +69,10 @@ export class Transport {
     this.#timeout = timeout;
   }
 
-  /** A server may quote what it was sent. Say so before each request that holds the secret. */
+  /**
+   * Registers a secret to redact from errors, since a server may quote a request. Call it before each use of the
+   * secret.
+   */
   hide(secret: string | undefined): void {
     if (!secret) return;
     this.#secrets.delete(secret);
@@ -133,7 +136,7 @@ export function readReply<T>(schema: z.ZodType<T>, { status, json }: Reply, task
   throw new CatalogError(message, { status, inDoubt: true, retryable: false });
 }
 
-/** Undefined past the limit. */
+/** The body as text, or undefined if it is longer than `limit` bytes. */
 async function readText({ body }: Response, limit: number): Promise<string | undefined> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -156,10 +159,13 @@ function formEncoded(text: string): string {
   return new URLSearchParams({ "": text }).toString().slice(1);
 }
 
-/** One way of telling a catalog who is asking. */
+/** One way of authenticating requests to a catalog. */
 export interface Authority {
   /** The request's headers, with the credentials. */
   sign(request: HttpRequest): Promise<HttpRequest["headers"]>;
-  /** Present if credentials that the catalog has turned down can be replaced. It takes what `sign` gave. */
+  /**
+   * Discards credentials that the catalog has rejected, given the headers from `sign`. Absent if they cannot be
+   * renewed.
+   */
   forget?(headers: HttpRequest["headers"]): void;
 }

@@ -52,19 +52,19 @@ function renewing<T>(source: TableSource, first: Loaded, expiryKey: string, pick
   const expiryOf = ({ config, askedAt }: Loaded): number => Number(config[expiryKey]) || askedAt + ASSUMED_LIFE_MS;
   const isOld = (loaded: Loaded): boolean => environment.now() > (loaded.askedAt + expiryOf(loaded)) / 2;
   let held = first;
-  const adopt = (loaded: Loaded | undefined): void => {
+  const keepIfUsable = (loaded: Loaded | undefined): void => {
     const isSamePlace = loaded?.version.metadata.location === first.version.metadata.location;
     if (isSamePlace && pick(loaded.config) !== undefined) held = loaded;
   };
   let renewal: Promise<void> | undefined;
   return async (): Promise<{ value: T; expiresAt: number }> => {
-    adopt(source.latest);
+    keepIfUsable(source.latest);
     if (isOld(held)) {
       renewal ??= source
         .load(true)
-        .then(adopt)
+        .then(keepIfUsable)
         .finally(() => (renewal = undefined));
-      // Until they expire, the old ones do while the catalog is away.
+      // If the catalog cannot be reached, keep using the old credentials until they expire.
       await renewal.catch((error: unknown) => {
         if (environment.now() >= expiryOf(held)) throw error;
       });
