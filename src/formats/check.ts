@@ -6,12 +6,16 @@ import type { FormatContext, TableFormat } from "./format.js";
 import type { TableSnapshot } from "./snapshot.js";
 
 /** The part of the seam that looks at all retained versions at once. */
-export interface Checker {
+export interface Checker<Snapshot extends TableSnapshot = TableSnapshot> {
   /** Reads each metadata file once, past every cache, and carries on after damage. It opens no data file. */
-  checkMetadata(format: TableFormat, context: FormatContext, options: MetadataCheckOptions): Promise<MetadataCheck>;
+  checkMetadata(
+    format: TableFormat<Snapshot>,
+    context: FormatContext,
+    options: MetadataCheckOptions,
+  ): Promise<MetadataCheck>;
   /** The configuration at the newest version that can be loaded, for a table whose newest version cannot. */
-  lastConfiguration(format: TableFormat, context: FormatContext): Promise<TableConfiguration | undefined>;
-  retention(newest: TableSnapshot, context: FormatContext): Promise<RetentionStatus>;
+  lastConfiguration(format: TableFormat<Snapshot>, context: FormatContext): Promise<TableConfiguration | undefined>;
+  retention(newest: Snapshot, context: FormatContext): Promise<RetentionStatus>;
 }
 
 export interface MetadataCheckOptions {

@@ -13,8 +13,9 @@ import type { TableSnapshot, VersionSelector } from "./snapshot.js";
 /**
  * The seam. The formats differ in how they record a set of live files and a change to that set; everything above this
  * interface exists once. One object serves one table, may be called concurrently, and caches what it has read.
+ * It takes only snapshots that it gave. Each format knows them by its own type, and code above the seam by the default.
  */
-export interface TableFormat {
+export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   readonly name: FormatName;
   /** The table's folder. */
   readonly root: string;
@@ -26,26 +27,32 @@ export interface TableFormat {
    * With nothing there it throws `TABLE_NOT_FOUND`; for a version that is not there, `VERSION_NOT_FOUND`, naming the
    * oldest and newest that are.
    */
-  load(at?: VersionSelector): Promise<TableSnapshot>;
+  load(at?: VersionSelector): Promise<Snapshot>;
   /**
    * Where requests are dear: the version that was the newest a moment ago, on which a commit may be tried without
    * loading again.
    */
-  recent?(): TableSnapshot | undefined;
+  recent?(): Snapshot | undefined;
   /** The state before the first commit of a new table. Nothing is written: committing on it creates the table. */
-  draft(table: NewTable): TableSnapshot;
+  draft(table: NewTable): Snapshot;
   /**
    * The same version and files under a changed configuration, which can be edited again. Nothing is written: a commit
    * prepared on it carries the change. It throws if the format, or this table, does not allow the edit, and gives
    * `state` itself if the edit changes nothing. To `commitsBetween` it is the version that it was made from.
    */
-  alter(state: TableSnapshot, edit: ConfigurationEdit): TableSnapshot;
+  alter(state: Snapshot, edit: ConfigurationEdit): Snapshot;
   /** Plans the way back from the newest version to another. Nothing is written. It throws if the table forbids it. */
-  restore(head: TableSnapshot, target: TableSnapshot): Promise<Restoration>;
+  restore(head: Snapshot, target: Snapshot): Promise<Restoration>;
   /** Absent if the format has no branches or tags. */
-  readonly refs?: Refs;
+  readonly refs?: Refs<Snapshot>;
   /** Newest first, and cheap: no file lists. */
   history(): AsyncIterable<CommitInfo>;
+  /** The commits of `history` that made a version above this one. A restore that made no version is not among them. */
+  commitsAfter(version: number): AsyncIterable<CommitInfo>;
+  /** Looks in `history` for the commit with this id that was tried on `base`. It is found even if it was rolled back. */
+  findCommit(id: string, base: Snapshot): Promise<CommitInfo | undefined>;
+  /** Whether, past a gap in the history, `findCommit` may find a stray commit file that no reader of the table sees. */
+  readonly mayListStrayCommits: boolean;
   /**
    * What was committed after `base` up to `head`, oldest first, and empty if they are the same. Undefined when that
    * cannot be told: the history has a gap, `base` is no ancestor of `head`, or it is another table. From a draft it is
@@ -53,15 +60,15 @@ export interface TableFormat {
    * With `rowsOnly`, commits that change no rows may be left out, and a gap in the record of those is no obstacle.
    */
   commitsBetween(
-    base: TableSnapshot,
-    head: TableSnapshot,
+    base: Snapshot,
+    head: Snapshot,
     options?: { readonly files: boolean; readonly rowsOnly?: boolean },
   ): Promise<Commit[] | undefined>;
   /**
    * Does the work of a commit that does not depend on the head. If `base` is altered, the files in the change may
    * have been listed or written under any of the configurations on the way to it.
    */
-  prepare(base: TableSnapshot, change: Change): Promise<PreparedCommit>;
+  prepare(base: Snapshot, change: Change): Promise<PreparedCommit<Snapshot>>;
 }
 
 /** A table format: Delta Lake or Apache Iceberg. */
@@ -136,14 +143,14 @@ export interface Commit {
   touches(file: DataFile): boolean;
 }
 
-export interface PreparedCommit {
+export interface PreparedCommit<Snapshot extends TableSnapshot = TableSnapshot> {
   /**
    * Tries to publish the change directly after `head`: a loaded state or a draft, which is the base (as it was before
    * any `alter`) or a later state that passed the conflict rules.
    * It can be called again after any outcome but `committed`. If it throws, this attempt published nothing, except for
    * `CommitUnknownError`, which says that the outcome is unknown and that looking for the id would not settle it.
    */
-  attempt(head: TableSnapshot): Promise<Attempt>;
+  attempt(head: Snapshot): Promise<Attempt>;
   /** Deletes the metadata written for it. Only for a change that certainly did not land. It never throws. */
   abandon(): Promise<void>;
 }
@@ -156,11 +163,11 @@ export type Attempt =
   | { readonly outcome: "unknown"; readonly cause: unknown };
 
 /** Named versions: the capability of a format that has branches and tags. */
-export interface Refs {
+export interface Refs<Snapshot extends TableSnapshot = TableSnapshot> {
   /** The main branch first, if it has a version, and then by name. */
   list(): Promise<RefInfo[]>;
   /** The same table, whose newest version is the head of this branch. Loading fails while there is no such branch. */
-  onBranch(name: string): TableFormat;
+  onBranch(name: string): TableFormat<Snapshot>;
   /** Each attempt judges the edit afresh on its head, so no other commit conflicts with it. */
-  prepare(edit: RefEdit, commitId: string): PreparedCommit;
+  prepare(edit: RefEdit, commitId: string): PreparedCommit<Snapshot>;
 }

@@ -11,17 +11,17 @@ import type { TableSnapshot } from "./snapshot.js";
 export const MIRROR_FOLDER = "_varve_mirror";
 
 /** The part of the seam that writes one format's metadata over files that a table of the other format owns. */
-export interface MirrorFormat {
+export interface MirrorFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   /** What tells a table of this format from one that was made in its place. */
-  identity(state: TableSnapshot): string;
+  identity(state: Snapshot): string;
   /** Whether what `head` records of its files holds under the new configuration. Throws if the mirror cannot take that. */
-  keepsFiles(head: TableSnapshot, configuration: MirrorConfiguration): boolean;
+  keepsFiles(head: Snapshot, configuration: MirrorConfiguration): boolean;
   /** Tries to publish the change directly after `head`, or as the mirror's first version. */
-  publish(target: MirrorTarget, head: TableSnapshot | undefined, change: MirrorChange): Promise<Attempt>;
+  publish(target: MirrorTarget<Snapshot>, head: Snapshot | undefined, change: MirrorChange): Promise<Attempt>;
 }
 
-export interface MirrorTarget extends FormatContext {
-  readonly format: TableFormat;
+export interface MirrorTarget<Snapshot extends TableSnapshot = TableSnapshot> extends FormatContext {
+  readonly format: TableFormat<Snapshot>;
 }
 
 export interface MirrorConfiguration {

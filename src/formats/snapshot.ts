@@ -10,6 +10,11 @@ export type VersionSelector =
   | { readonly timestamp: number }
   | { readonly ref: string };
 
+/** Selects the version that a commit made. A snapshot id is the surer key, as several snapshots can share a number. */
+export function selectorOf({ version, snapshotId }: Pick<TableSnapshot, "version" | "snapshotId">): VersionSelector {
+  return snapshotId === undefined ? { version } : { snapshotId };
+}
+
 /** One version of a table. It never changes. */
 export interface TableSnapshot {
   /** Delta's log number, or Iceberg's sequence number (0 with no snapshot). -1 for a draft. */

@@ -41,9 +41,9 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
       const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
       if (unknownOutcome && winners?.length !== 0) {
-        const undone = await findRolledBack(pending, head);
-        // Across a gap, a numbered log may show a stray file that no reader sees. A listed snapshot is never stray.
-        if (undone && (winners || undone.snapshotId !== undefined)) return undone;
+        // A commit that landed and was rolled back is no ancestor of the head, yet its version still needs its files.
+        const undone = await format.findCommit(id, head);
+        if (undone && (winners || !format.mayListStrayCommits)) return undone;
         if (!winners)
           throw new CommitUnknownError(id, "the history that would tell has a gap", { cause: unknownOutcome.cause });
         unknownOutcome = undefined;
@@ -85,16 +85,6 @@ function gap({ version }: TableSnapshot): Conflict {
 
 function contention({ version }: TableSnapshot): Conflict {
   return { rule: "contention", version, reason: "does not clash with this write, but was committed first" };
-}
-
-/** A commit that landed and was rolled back is no ancestor of the head, yet its version still needs its files. */
-async function findRolledBack({ id, format }: PendingCommit, head: TableSnapshot): Promise<CommitResult | undefined> {
-  for await (const commit of format.history()) {
-    if (commit.commitId === id) return commit;
-    // A restore may stand in the history under the number that it went back to.
-    if (commit.version <= head.version && commit.operation !== "restore") break;
-  }
-  return undefined;
 }
 
 async function loadLatest({ format }: PendingCommit, head: TableSnapshot): Promise<TableSnapshot> {

@@ -6,7 +6,6 @@ import { VARVE_VERSION } from "../../util/version.js";
 import type { Attempt } from "../format.js";
 import type { MirrorChange, MirrorConfiguration, MirrorFormat, MirrorTarget, SharedFile } from "../mirror.js";
 import { publish } from "../publish.js";
-import type { TableSnapshot } from "../snapshot.js";
 import { encodePath, type VectorDescriptor } from "./log/actions.js";
 import { checkConfiguration } from "./config/validation.js";
 import { ENGINE } from "./log/commit-counts.js";
@@ -29,15 +28,15 @@ import { vectorFile } from "./files/deletion-vectors.js";
 /** Readers pass over a writer feature, and no writer knows this one, so every engine refuses to change the mirror. */
 const READ_ONLY_FEATURE = "varveMirror";
 
-export const deltaMirror: MirrorFormat = {
-  identity: (state) => String((state as DeltaSnapshot).metadata.metaData.id),
+export const deltaMirror: MirrorFormat<DeltaSnapshot> = {
+  identity: (state) => String(state.metadata.metaData.id),
   keepsFiles,
   publish: publishMirror,
 };
 
 /** Partition values and statistics are text, filed under physical names. */
-function keepsFiles(head: TableSnapshot, { schema, mapping, partitioning }: MirrorConfiguration): boolean {
-  const { metadata } = head as DeltaSnapshot;
+function keepsFiles(head: DeltaSnapshot, { schema, mapping, partitioning }: MirrorConfiguration): boolean {
+  const { metadata } = head;
   const [before, after] = [leafTypes(head.configuration.schema), leafTypes(schema)];
   const columns = partitioning.map(({ sourceId }) => fieldsById(schema).get(sourceId)!.field);
   const [from, to] = [metadata.partitionColumns, columns].map((fields) => fields.map((it) => it.physicalName));
@@ -56,11 +55,10 @@ function leafTypes(schema: Schema): Map<string, string> {
 }
 
 async function publishMirror(
-  { format, store, environment }: MirrorTarget,
-  state: TableSnapshot | undefined,
+  { format, store, environment }: MirrorTarget<DeltaSnapshot>,
+  head: DeltaSnapshot | undefined,
   change: MirrorChange,
 ): Promise<Attempt> {
-  const head = state as DeltaSnapshot | undefined;
   const now = Math.floor(environment.now());
   const location = commitLocation(logOf(format.root, store), (head?.version ?? -1) + 1);
   const files = [...change.withDeletes.map(({ shared }) => shared), ...change.added];
@@ -102,7 +100,7 @@ async function publishMirror(
   ]);
   const failure = await publish(store, location, toUtf8(text));
   if (failure) return failure;
-  const committed = (await format.load({ version: (head?.version ?? -1) + 1 })) as DeltaSnapshot;
+  const committed = await format.load({ version: (head?.version ?? -1) + 1 });
   await checkpointIfDue(committed, now).catch(() => undefined);
   return { outcome: "committed", state: committed };
 }

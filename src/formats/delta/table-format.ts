@@ -6,7 +6,7 @@ import { versionLost } from "../check.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit, TableFormat } from "../format.js";
 import type { Restoration } from "../restoration.js";
-import type { TableSnapshot, VersionSelector } from "../snapshot.js";
+import type { VersionSelector } from "../snapshot.js";
 import { DeltaCleanup } from "./maintenance/vacuum.js";
 import { prepareCommit } from "./commit/commit.js";
 import { commitsBetween } from "./snapshot/winning-commits.js";
@@ -22,8 +22,10 @@ import { Timeline } from "./snapshot/commit-timestamps.js";
 /** Had the table been cleaned up or replaced since, the check after a commit would tell, but only as "unknown". */
 const RECENT_MS = 2000;
 
-export class DeltaFormat implements TableFormat {
+export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   readonly name = "delta";
+  /** A slow writer can create a commit file under a name that log cleanup has freed. */
+  readonly mayListStrayCommits = true;
   readonly root: string;
   readonly #log: Log;
   readonly #environment: Environment;
@@ -41,7 +43,7 @@ export class DeltaFormat implements TableFormat {
     return new DeltaCleanup(this.#log, (options) => this.#newest(options), this.#environment);
   }
 
-  async load(at?: VersionSelector): Promise<TableSnapshot> {
+  async load(at?: VersionSelector): Promise<DeltaSnapshot> {
     if (!at) return this.#newest();
     if ("version" in at) return this.#atVersion(at.version);
     if ("timestamp" in at) return this.#atTime(at.timestamp);
@@ -53,16 +55,16 @@ export class DeltaFormat implements TableFormat {
     return this.#log.store.listAfter && this.#environment.elapsed() - this.#seenAt < RECENT_MS ? this.#head : undefined;
   }
 
-  draft(table: NewTable): TableSnapshot {
+  draft(table: NewTable): DeltaSnapshot {
     return draftState(this.#log, table, this.#environment);
   }
 
-  alter(state: TableSnapshot, edit: ConfigurationEdit): TableSnapshot {
-    return alter(state as DeltaSnapshot, edit, this.#environment);
+  alter(state: DeltaSnapshot, edit: ConfigurationEdit): DeltaSnapshot {
+    return alter(state, edit, this.#environment);
   }
 
-  restore(head: TableSnapshot, target: TableSnapshot): Promise<Restoration> {
-    return planRestore(head as DeltaSnapshot, target as DeltaSnapshot);
+  restore(head: DeltaSnapshot, target: DeltaSnapshot): Promise<Restoration> {
+    return planRestore(head, target);
   }
 
   async *history(): AsyncGenerator<CommitInfo> {
@@ -70,12 +72,27 @@ export class DeltaFormat implements TableFormat {
     yield* readHistory(this.#log, listing, timeline);
   }
 
-  commitsBetween(base: TableSnapshot, head: TableSnapshot): Promise<Commit[] | undefined> {
-    return commitsBetween((base as DeltaSnapshot).original, (head as DeltaSnapshot).original);
+  async *commitsAfter(version: number): AsyncGenerator<CommitInfo> {
+    for await (const commit of this.history()) {
+      if (commit.version <= version) return;
+      yield commit;
+    }
   }
 
-  prepare(base: TableSnapshot, change: Change): Promise<PreparedCommit> {
-    return prepareCommit(base as DeltaSnapshot, change, this.#environment, {
+  async findCommit(id: string, base: DeltaSnapshot): Promise<CommitInfo | undefined> {
+    for await (const commit of this.history()) {
+      if (commit.commitId === id) return commit;
+      if (commit.version <= base.version) break;
+    }
+    return undefined;
+  }
+
+  commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): Promise<Commit[] | undefined> {
+    return commitsBetween(base.original, head.original);
+  }
+
+  prepare(base: DeltaSnapshot, change: Change): Promise<PreparedCommit<DeltaSnapshot>> {
+    return prepareCommit(base, change, this.#environment, {
       recent: () => this.recent(),
       remember: (state) => this.#remember(state, this.#environment.elapsed()),
     });

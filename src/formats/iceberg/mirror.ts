@@ -12,7 +12,6 @@ import {
   type MirrorTarget,
   type SharedFile,
 } from "../mirror.js";
-import type { TableSnapshot } from "../snapshot.js";
 import { ResolvedMetadata } from "./metadata/resolved-metadata.js";
 import { IcebergFile } from "./snapshot/data-file.js";
 import { checkNames } from "./metadata/features.js";
@@ -35,14 +34,14 @@ const PROPERTIES = {
   "write.metadata.metrics.default": "counts",
 };
 
-export const icebergMirror: MirrorFormat = {
-  identity: (state) => (state as IcebergSnapshot).parts.source.metadata["table-uuid"] ?? "",
+export const icebergMirror: MirrorFormat<IcebergSnapshot> = {
+  identity: (state) => state.parts.source.metadata["table-uuid"] ?? "",
   keepsFiles,
   publish: publishMirror,
 };
 
 /** Manifests outlive a schema, so the mirror takes only the changes that Iceberg allows any table. */
-function keepsFiles(head: TableSnapshot, { schema, partitioning }: MirrorConfiguration): boolean {
+function keepsFiles(head: IcebergSnapshot, { schema, partitioning }: MirrorConfiguration): boolean {
   const { spec, schema: before } = head.configuration;
   const [from, to] = [spec.fields, partitioning].map((fields) => fields.map(({ sourceId }) => sourceId).join());
   const isShadowed = spec.fields.some(({ name, sourceId }) => schema.some((f) => f.name === name && f.id !== sourceId));
@@ -59,7 +58,7 @@ function keepsFiles(head: TableSnapshot, { schema, partitioning }: MirrorConfigu
   return true;
 }
 
-function nameMappingFor(head: TableSnapshot | undefined, schema: readonly Field[]): string {
+function nameMappingFor(head: IcebergSnapshot | undefined, schema: readonly Field[]): string {
   const stored = (field: Field): Field => ({
     ...field,
     name: field.physicalName,
@@ -69,14 +68,12 @@ function nameMappingFor(head: TableSnapshot | undefined, schema: readonly Field[
 }
 
 async function publishMirror(
-  { format }: MirrorTarget,
-  head: TableSnapshot | undefined,
+  { format }: MirrorTarget<IcebergSnapshot>,
+  head: IcebergSnapshot | undefined,
   { id, configuration: { schema, partitioning }, ...change }: MirrorChange,
 ): Promise<Attempt> {
   const properties = { ...PROPERTIES, ...change.properties, [NAME_MAPPING]: nameMappingFor(head, schema) };
-  const base = head
-    ? altered(head as IcebergSnapshot, schema, properties)
-    : (format.draft({ schema, partitioning, properties }) as IcebergSnapshot);
+  const base = head ? altered(head, schema, properties) : format.draft({ schema, partitioning, properties });
   const { resolved } = base.parts.table;
   const modes = metricsModes({ ...resolved.configuration, properties: {} });
   const added = change.added.map((shared) => {

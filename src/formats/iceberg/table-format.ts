@@ -6,10 +6,10 @@ import { MemoryStore } from "../../storage/memory-store.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit, Refs, TableFormat } from "../format.js";
 import type { Restoration } from "../restoration.js";
-import type { TableSnapshot, VersionSelector } from "../snapshot.js";
+import type { VersionSelector } from "../snapshot.js";
 import { AvroFiles } from "./avro/files.js";
 import { ResolvedMetadata, configurationKey } from "./metadata/resolved-metadata.js";
-import { branchHistory } from "./snapshot/branch-history.js";
+import { branchHistory, commitsAfter, findCommit } from "./snapshot/branch-history.js";
 import { refsOf, requireRef } from "./metadata/snapshot-refs.js";
 import { Lru } from "./util/lru.js";
 import type { TableOperations, MetadataVersion } from "./operations/table-operations.js";
@@ -28,8 +28,10 @@ import type { TableFiles } from "./manifest/table-files.js";
 import { applyUpdates, type Update } from "./metadata/updates.js";
 
 /** One Iceberg table, behind the seam. */
-export class IcebergFormat implements TableFormat {
+export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   readonly name = "iceberg";
+  /** The history comes from the current metadata file, which every reader sees. */
+  readonly mayListStrayCommits = false;
   readonly root: string;
   readonly catalogName: readonly string[] | undefined;
   readonly #operations: TableOperations;
@@ -51,10 +53,10 @@ export class IcebergFormat implements TableFormat {
   get cleanup(): Cleanup {
     // A format of its own has no manifests cached, so cleanup goes by what the storage holds now.
     const uncached = new IcebergFormat(this.root, this.#operations, this.#context, this.#branch);
-    return new IcebergCleanup(() => uncached.load() as Promise<IcebergSnapshot>, this.#context.environment);
+    return new IcebergCleanup(() => uncached.load(), this.#context.environment);
   }
 
-  get refs(): Refs {
+  get refs(): Refs<IcebergSnapshot> {
     return {
       list: async () => listRefs(await this.#loadMetadata()),
       onBranch: (name) => new IcebergFormat(this.root, this.#operations, this.#context, name),
@@ -66,7 +68,7 @@ export class IcebergFormat implements TableFormat {
     };
   }
 
-  async load(at?: VersionSelector): Promise<TableSnapshot> {
+  async load(at?: VersionSelector): Promise<IcebergSnapshot> {
     const version = await this.#loadMetadata().catch((error: unknown) => this.#earlierMetadata(error, at));
     if (!at) return this.#currentState(version);
     // The snapshot log dates only the main branch.
@@ -76,12 +78,12 @@ export class IcebergFormat implements TableFormat {
     return isBranch ? new IcebergSnapshot({ ...state.parts, branch: at.ref }) : state;
   }
 
-  recent(): TableSnapshot | undefined {
+  recent(): IcebergSnapshot | undefined {
     const version = this.#operations.recent?.();
     return version && this.#currentState(version);
   }
 
-  draft(table: NewTable): TableSnapshot {
+  draft(table: NewTable): IcebergSnapshot {
     this.#requireMain("Creating a table");
     const { environment } = this.#context;
     const creation = creationUpdates(table, this.root, environment.uuid(), this.#operations.staged);
@@ -92,37 +94,48 @@ export class IcebergFormat implements TableFormat {
     return state;
   }
 
-  alter(state: TableSnapshot, edit: ConfigurationEdit): TableSnapshot {
-    const { parts } = state as IcebergSnapshot;
+  alter(state: IcebergSnapshot, edit: ConfigurationEdit): IcebergSnapshot {
+    const { parts } = state;
     state.writeSettings("alter");
     const step = redefinition(parts.source.metadata, parts.table.resolved, edit, this.#context.environment);
     if (step.updates.length === 0) return state;
     this.#requireMain("Changing the columns, partitioning or properties, which all branches share,");
-    return this.#altered(state as IcebergSnapshot, step.updates, step.metadata);
+    return this.#altered(state, step.updates, step.metadata);
   }
 
-  restore(head: TableSnapshot, target: TableSnapshot): Promise<Restoration> {
+  restore(head: IcebergSnapshot, target: IcebergSnapshot): Promise<Restoration> {
     this.#requireMain("A restore");
-    const base = head as IcebergSnapshot;
-    return planRestore(base, target as IcebergSnapshot, (updates, metadata) => this.#altered(base, updates, metadata));
+    return planRestore(head, target, (updates, metadata) => this.#altered(head, updates, metadata));
   }
 
   async *history(): AsyncIterable<CommitInfo> {
-    yield* branchHistory((await this.#loadMetadata()).metadata, this.#branch);
+    yield* await this.#history();
+  }
+
+  async *commitsAfter(version: number): AsyncIterable<CommitInfo> {
+    yield* commitsAfter(await this.#history(), version);
+  }
+
+  async findCommit(id: string, base: IcebergSnapshot): Promise<CommitInfo | undefined> {
+    return findCommit(await this.#history(), id, base.version);
   }
 
   commitsBetween(
-    base: TableSnapshot,
-    head: TableSnapshot,
+    base: IcebergSnapshot,
+    head: IcebergSnapshot,
     options?: { files: boolean; rowsOnly?: boolean },
   ): Promise<Commit[] | undefined> {
     const { files = true, rowsOnly } = options ?? {};
-    return commitsBetween((base as IcebergSnapshot).origin, (head as IcebergSnapshot).origin, files, rowsOnly);
+    return commitsBetween(base.origin, head.origin, files, rowsOnly);
   }
 
-  prepare(base: TableSnapshot, change: Change): Promise<PreparedCommit> {
+  prepare(base: IcebergSnapshot, change: Change): Promise<PreparedCommit<IcebergSnapshot>> {
     const context = this.#commitContext((version) => this.#currentState(version));
-    return IcebergCommit.prepare(base as IcebergSnapshot, change, context);
+    return IcebergCommit.prepare(base, change, context);
+  }
+
+  async #history(): Promise<CommitInfo[]> {
+    return branchHistory((await this.#loadMetadata()).metadata, this.#branch);
   }
 
   #commitContext(stateOf: CommitContext["stateOf"]): CommitContext {
@@ -138,9 +151,8 @@ export class IcebergFormat implements TableFormat {
   /** A snapshot never changes, so when the newest metadata file is damaged, an earlier one that has it serves as well. */
   async #earlierMetadata(error: unknown, at: VersionSelector | undefined): Promise<MetadataVersion> {
     const isFixed = at !== undefined && ("version" in at || "snapshotId" in at);
-    if (!isFixed || !(error instanceof CorruptTableError && this.#operations instanceof PathTableOperations))
-      throw error;
-    const earlier = await this.#operations.lastReadable();
+    if (!isFixed || !(error instanceof CorruptTableError)) throw error;
+    const earlier = await this.#operations.lastReadable?.();
     const isWanted = (snapshot?: SnapshotJson): boolean =>
       "version" in at ? versionOf(snapshot) === at.version : snapshot?.["snapshot-id"] === at.snapshotId;
     if (earlier && (isWanted(undefined) || earlier.metadata.snapshots.some(isWanted))) return earlier;
@@ -194,5 +206,5 @@ export class IcebergFormat implements TableFormat {
 export function checkNewTable(table: NewTable, environment: Environment): TableMetadata {
   const store = new MemoryStore(() => environment.now());
   const format = new IcebergFormat("/table", new PathTableOperations(store, "/table"), { store, environment });
-  return (format.draft(table) as IcebergSnapshot).parts.source.metadata;
+  return format.draft(table).parts.source.metadata;
 }

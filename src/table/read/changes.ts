@@ -2,7 +2,7 @@ import { fileGroups } from "../../engine/read/file-rows.js";
 import { liveRows } from "../../engine/read/live-rows.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import type { Commit, TableFormat } from "../../formats/format.js";
-import type { TableSnapshot } from "../../formats/snapshot.js";
+import { selectorOf, type TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { InputError } from "../../util/errors.js";
@@ -126,10 +126,8 @@ async function* eachCommit(diff: Diff, from: TableSnapshot | undefined, to: Tabl
 
   let previous: Commit | undefined;
   let loaded = start;
-  const stateOf = async ({ version, snapshotId }: Commit): Promise<TableSnapshot> =>
-    isSameVersion({ version, snapshotId }, loaded)
-      ? loaded
-      : (loaded = await format.load(snapshotId === undefined ? { version } : { snapshotId }));
+  const stateOf = async (commit: Commit): Promise<TableSnapshot> =>
+    isSameVersion(commit, loaded) ? loaded : (loaded = await format.load(selectorOf(commit)));
   for (const commit of commits) {
     if (commit.changesRows && (commit.changeFiles?.length || commit.onlyAdds)) {
       yield* stamped(fileParts(diff, commit), commit, schema);
@@ -148,12 +146,7 @@ async function* eachCommit(diff: Diff, from: TableSnapshot | undefined, to: Tabl
 /** The operation of each version, newest first. */
 async function historyAfter(format: TableFormat, version: number): Promise<Map<number, string>> {
   const operations = new Map<number, string>();
-  for await (const info of format.history()) {
-    // A restore that moved a branch back is listed under the version that it went to.
-    if (info.restoredVersion === info.version) continue;
-    if (info.version <= version) break;
-    operations.set(info.version, info.operation);
-  }
+  for await (const info of format.commitsAfter(version)) operations.set(info.version, info.operation);
   return operations;
 }
 

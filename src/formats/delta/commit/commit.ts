@@ -31,7 +31,7 @@ export async function prepareCommit(
   change: Change,
   environment: Environment,
   heads: Heads,
-): Promise<PreparedCommit> {
+): Promise<PreparedCommit<DeltaSnapshot>> {
   const { log, metadata } = base;
   assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.withDeletes.length > 0);
   assertSwitchesHold(base, change);
@@ -90,7 +90,7 @@ export async function prepareCommit(
     await abandon();
     throw error;
   }
-  return { attempt: (head) => attempt((head as DeltaSnapshot).original), abandon };
+  return { attempt: (head) => attempt(head.original), abandon };
 }
 
 async function isStillThere({ log, fingerprint }: DeltaSnapshot): Promise<boolean> {

@@ -1,7 +1,6 @@
 import { unlessCorrupt, type RetentionStatus } from "../../check.js";
 import type { FormatContext } from "../../format.js";
 import { inBatches } from "../../../util/parallel.js";
-import type { TableSnapshot } from "../../snapshot.js";
 import { isFileAction, type FileAction } from "../log/actions.js";
 import { readActions } from "../log/log-file.js";
 import { commitLocation, type Log } from "../log/log.js";
@@ -12,8 +11,8 @@ import { Timeline } from "../snapshot/commit-timestamps.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 
 /** Goes back through the commits as far as the first that removed a file which is gone. */
-export async function retention(head: TableSnapshot, { environment }: FormatContext): Promise<RetentionStatus> {
-  const { log, metadata, version: newest } = head as DeltaSnapshot;
+export async function retention(head: DeltaSnapshot, { environment }: FormatContext): Promise<RetentionStatus> {
+  const { log, metadata, version: newest } = head;
   const listing = await requireListing(log, newest);
   const properties = validProperties(metadata.configuration.properties);
   const now = environment.now();

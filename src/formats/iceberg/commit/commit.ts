@@ -3,7 +3,6 @@ import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
 import type { Attempt, PreparedCommit } from "../../format.js";
-import type { TableSnapshot } from "../../snapshot.js";
 import { alterationsOf, withAlteration } from "../metadata/metadata-commit-ids.js";
 import type { TableOperations, MetadataVersion } from "../operations/table-operations.js";
 import { checkDroppedColumns } from "../evolve/column-uses.js";
@@ -37,7 +36,7 @@ interface Staged {
 }
 
 /** One change on its way to being a snapshot. Its id, delete files and manifests last; each attempt adds a manifest list. */
-export class IcebergCommit implements PreparedCommit {
+export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
   readonly #base: IcebergSnapshot;
   readonly #change: Change;
   readonly #context: CommitContext;
@@ -72,8 +71,8 @@ export class IcebergCommit implements PreparedCommit {
     this.#writer = new ManifestWriter(base.parts.table, id, context.environment);
   }
 
-  async attempt(state: TableSnapshot): Promise<Attempt> {
-    const head = (state as IcebergSnapshot).origin;
+  async attempt(state: IcebergSnapshot): Promise<Attempt> {
+    const head = state.origin;
     const { source, creation } = head.parts;
     const { metadata } = source;
     const { altered, table } = this.#base.parts;
@@ -88,7 +87,7 @@ export class IcebergCommit implements PreparedCommit {
     const goesBack = restored?.snapshotId !== undefined ? restored : undefined;
     if (goesBack) checkRestorable(metadata, goesBack.snapshotId!, table.resolved.schemaId);
     // A service cannot be asked to check a property, so only a snapshot keeps an application's version from landing twice.
-    const guarded = this.#context.operations.name && !creation ? appVersions : [];
+    const guarded = this.#context.operations.checksOnlyRequirements && !creation ? appVersions : [];
     const isEmpty = added.length + removed.length + withDeletes.length + guarded.length === 0;
     const onlyDefines = goesBack ?? ((creation ?? altered) && isEmpty);
     const staged = onlyDefines ? undefined : await this.#stage(head);

@@ -30,16 +30,19 @@ export function listRefs({ metadata, location }: MetadataVersion): RefInfo[] {
 }
 
 /** A commit of metadata alone, so there is nothing to abandon. */
-export function prepareRefEdit(edit: RefEdit, commitId: string, context: CommitContext): PreparedCommit {
+export function prepareRefEdit(
+  edit: RefEdit,
+  commitId: string,
+  context: CommitContext,
+): PreparedCommit<IcebergSnapshot> {
   return {
     abandon: () => Promise.resolve(),
-    async attempt(state) {
-      const head = state as IcebergSnapshot;
+    async attempt(head) {
       const { source } = head.parts;
       const { metadata } = source;
       head.writeSettings("alter");
       const update = updateFor(edit, metadata);
-      if (!update) return { outcome: "committed", state };
+      if (!update) return { outcome: "committed", state: head };
 
       const timestamp = nextTimestamp(metadata, context.environment.now(), true);
       const { version, snapshotId } = head;

@@ -11,7 +11,7 @@ import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
 /** Checks the chain of metadata files, and gives the newest one that can be read. */
 export async function checkMetadataFiles(
-  format: TableFormat,
+  format: TableFormat<IcebergSnapshot>,
   store: Store,
   findings: Finding[],
 ): Promise<MetadataVersion | undefined> {
@@ -22,7 +22,7 @@ export async function checkMetadataFiles(
     () => format.load(),
     (message) => (failure = message),
   );
-  const source = (state as IcebergSnapshot | undefined)?.parts.source ?? (await lastReadable(folder));
+  const source = state?.parts.source ?? (await lastReadable(folder));
   if (!state) {
     // The fault lies in the file after the last one that can be read, whether that file is there or not.
     const last = source ? nameOf(source.location) : "";

@@ -26,6 +26,7 @@ import { MetadataFolder } from "../operations/metadata-folder.js";
 import { lastReadable } from "../operations/newest-file.js";
 import type { TableFiles } from "../manifest/table-files.js";
 import { deletionVector } from "../snapshot/deletion-vectors.js";
+import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { liveFileOf } from "./verify.js";
 
 const SNAPSHOT_REMEDY =
@@ -34,7 +35,7 @@ const SNAPSHOT_REMEDY =
 
 /** Reads every snapshot's manifest list, and then each manifest once, however many snapshots share it. */
 export async function checkMetadata(
-  format: TableFormat,
+  format: TableFormat<IcebergSnapshot>,
   { store }: FormatContext,
   { signal }: MetadataCheckOptions,
 ): Promise<MetadataCheck> {

@@ -66,12 +66,14 @@ export class IcebergCleanup implements Cleanup {
   async #neededBy(head: IcebergSnapshot, visit: (location: string) => void): Promise<void> {
     const { table, source, operations } = head.parts;
     const folder = joinLocation(table.resolved.paths.root, this.metadataFolder);
-    if (operations.name) await assertExclusiveLocation(new MetadataFolder(table.store, folder), source);
+    if (operations.hasExternalPointer) await assertExclusiveLocation(new MetadataFolder(table.store, folder), source);
     for (const name of await table.store.list(folder)) {
       if (isMetadataName(name) || name === HINT) visit(joinLocation(folder, name));
     }
     // A service may keep its metadata files in another of the table's folders.
-    if (operations.name) for (const path of trackedFiles(source)) visit(table.resolved.paths.resolve(path));
+    if (operations.serviceWritesMetadata) {
+      for (const path of trackedFiles(source)) visit(table.resolved.paths.resolve(path));
+    }
     // Also those of snapshots that another engine has expired: the metadata still names them.
     for (const { path } of statisticsOf(head)) visit(table.resolved.paths.resolve(path));
     await visitFiles(head, source.metadata.snapshots, visit);
@@ -80,7 +82,8 @@ export class IcebergCleanup implements Cleanup {
   async obsoleteMetadataFiles(before: number): Promise<string[]> {
     const { table, source, operations } = (await this.#owned()).parts;
     // A service deletes the metadata files that it wrote.
-    return operations.name ? [] : listUntracked(table.store, table.resolved.paths.root, source, before);
+    if (operations.serviceWritesMetadata) return [];
+    return listUntracked(table.store, table.resolved.paths.root, source, before);
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {
@@ -113,7 +116,9 @@ export class IcebergCleanup implements Cleanup {
     const result = await operations.commit(source, edit).catch((error: unknown) => {
       if (!(error instanceof CommitUnknownError)) throw error;
       // A service may still carry it out, or fail like this for ever.
-      return operations.name ? ({ outcome: "unknown", cause: error.cause } as const) : ({ outcome: "lost" } as const);
+      return operations.checksOnlyRequirements
+        ? ({ outcome: "unknown", cause: error.cause } as const)
+        : ({ outcome: "lost" } as const);
     });
     if (result.outcome !== "unknown") return result.outcome === "committed";
     const { cause } = result;

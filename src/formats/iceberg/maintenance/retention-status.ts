@@ -1,15 +1,14 @@
 import { VarveError } from "../../../util/errors.js";
 import type { RetentionStatus } from "../../check.js";
 import type { FormatContext } from "../../format.js";
-import type { TableSnapshot } from "../../snapshot.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { applyRetention } from "./expire-snapshots.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
 /** No metadata names the files of a snapshot that has expired, so only a vacuum can find those. */
-export function retention(head: TableSnapshot, { environment }: FormatContext): Promise<RetentionStatus> {
-  const { source } = (head as IcebergSnapshot).parts;
+export function retention(head: IcebergSnapshot, { environment }: FormatContext): Promise<RetentionStatus> {
+  const { source } = head.parts;
   const { snapshots } = source.metadata;
   return Promise.resolve({
     oldestVersion: snapshots.reduce((oldest, it) => Math.min(oldest, versionOf(it)), versionOf(snapshots[0])),

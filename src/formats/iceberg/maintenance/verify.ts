@@ -16,7 +16,7 @@ import type { TableFiles } from "../manifest/table-files.js";
 /** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
 export async function verifyBranches({ parts: { table, source, operations } }: IcebergSnapshot): Promise<LiveFile[]> {
   const folder = new MetadataFolder(table.store, joinLocation(table.resolved.paths.root, "metadata"));
-  if (!operations.name) await checkSuccession(folder, source);
+  if (!operations.hasExternalPointer) await checkSuccession(folder, source);
   const files = new Map<string, LiveFile>();
   for (const ref of refsOf(source.metadata).values()) {
     if (ref.type !== "branch") continue;

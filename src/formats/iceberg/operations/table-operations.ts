@@ -7,14 +7,22 @@ import type { Requirement, Update } from "../metadata/updates.js";
 
 /** Whatever knows which metadata file of one table is current, and can swap it for another. */
 export interface TableOperations {
-  /** Present for a service, which writes the metadata files itself and holds a commit only to its requirements. */
+  /** For a table that a catalog holds: its namespace and name. */
   readonly name?: readonly string[];
+  /** The pointer to the current metadata file is kept outside the table's folder, which other tables may then share. */
+  readonly hasExternalPointer?: boolean;
+  /** A service writes and deletes the metadata files, in a folder of its own choice. */
+  readonly serviceWritesMetadata?: boolean;
+  /** An edit is held only to its requirements, so it can land on a later version than its base, and at a later time. */
+  readonly checksOnlyRequirements?: boolean;
   /** For a table that a service has staged: what it made of the request, with the ids that it assigned. */
   readonly staged?: TableMetadata | undefined;
   /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
   load(): Promise<MetadataVersion | undefined>;
   /** Where requests are dear and `commit` looks for itself whether its base is the newest: the last version seen. */
   recent?(): MetadataVersion | undefined;
+  /** The newest metadata file that can be read, for a table whose current one is damaged or lost. */
+  lastReadable?(): Promise<MetadataVersion | undefined>;
   /** Throws, with the reason, unless a commit can follow this version. */
   checkWritable(version: MetadataVersion): void;
   /** Publishes the edit after `base`, which is undefined for a new table. It throws as `attempt` does. */

@@ -31,6 +31,9 @@ interface InFlightCommit {
 
 /** A table whose current version is whatever a REST catalog says. */
 export class RestTableOperations implements TableOperations {
+  readonly hasExternalPointer = true;
+  readonly serviceWritesMetadata = true;
+  readonly checksOnlyRequirements = true;
   readonly name: Name;
   readonly root: string;
   readonly staged: TableMetadata | undefined;

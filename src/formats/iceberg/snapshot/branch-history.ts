@@ -26,6 +26,24 @@ export function branchHistory(metadata: TableMetadata, branch: string): CommitIn
   return [...history, ...restores];
 }
 
+/** A restore makes no snapshot. It is listed under the version that it went back to, so it does not end the search. */
+export function* commitsAfter(history: readonly CommitInfo[], version: number): Generator<CommitInfo> {
+  for (const commit of history) {
+    if (commit.restoredVersion === commit.version) continue;
+    if (commit.version <= version) return;
+    yield commit;
+  }
+}
+
+/** The commit with this id, among the restores and the commits that were made after a version. */
+export function findCommit(history: readonly CommitInfo[], id: string, version: number): CommitInfo | undefined {
+  for (const commit of history) {
+    if (commit.commitId === id) return commit;
+    if (commit.version <= version && commit.operation !== "restore") break;
+  }
+  return undefined;
+}
+
 /** The branch of each snapshot that was never part of the main one. */
 function unpublished(metadata: TableMetadata): Map<bigint, string> {
   const published = new Set(metadata["snapshot-log"].map((entry) => entry["snapshot-id"]));

@@ -68,7 +68,7 @@ test("a vacuum spares the metadata files that a catalog keeps outside the metada
   const [earlier, location] = [0, 1].map((number) => `/t/meta/0000${number}-a.metadata.json`);
   const { metadata } = (await t.format.load()).parts.source;
   const version = { location, metadata: { ...metadata, "metadata-log": [{ "metadata-file": earlier }] } };
-  const catalog = { name: ["n", "t"], load: async () => version };
+  const catalog = { hasExternalPointer: true, serviceWritesMetadata: true, load: async () => version };
   const spared = [];
   const { cleanup } = new IcebergFormat("/t", catalog, { store: t.store, environment: systemEnvironment });
   await cleanup.visitReachableFiles(0, (file) => spared.push(file));
