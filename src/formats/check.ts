@@ -5,9 +5,9 @@ import type { LiveFile } from "./cleanup.js";
 import type { FormatContext, TableFormat } from "./format.js";
 import type { TableSnapshot } from "./snapshot.js";
 
-/** The part of the seam that looks at all retained versions at once. */
+/** The part of the seam that checks a table's integrity, over all retained versions at once. */
 export interface Checker<Snapshot extends TableSnapshot = TableSnapshot> {
-  /** Reads each metadata file once, past every cache, and carries on after damage. It opens no data file. */
+  /** Reads each metadata file once, bypassing every cache, and carries on past corrupt ones. It opens no data file. */
   checkMetadata(
     format: TableFormat<Snapshot>,
     context: FormatContext,
@@ -20,7 +20,7 @@ export interface Checker<Snapshot extends TableSnapshot = TableSnapshot> {
 
 export interface MetadataCheckOptions {
   readonly signal?: AbortSignal;
-  /** In hexadecimal. The formats use nothing of Node, and the web platform has no MD5. */
+  /** The MD5 of a text, in hexadecimal. It is passed in because the formats may not import Node's modules. */
   readonly md5: (text: string) => string;
 }
 
@@ -28,14 +28,14 @@ export interface MetadataCheck {
   /** Oldest first. */
   readonly versions: readonly CheckedVersion[];
   readonly findings: readonly Finding[];
-  /** A file comes once for each record of it. */
+  /** A file is listed once for each metadata record that names it. */
   readonly files: readonly UsedFile[];
 }
 
 export interface CheckedVersion {
   readonly version: number;
   readonly snapshotId?: bigint;
-  /** It is neither the current version nor one of its ancestors. */
+  /** True for a version that is neither the current one nor one of its ancestors. */
   readonly aside?: boolean;
 }
 
@@ -51,26 +51,29 @@ export interface Finding {
   /** A sentence that names the file. */
   readonly message: string;
   readonly remedy: string;
-  /** The versions that cannot be trusted because of it. */
+  /** The versions that cannot be trusted because of this finding. */
   readonly spans: readonly VersionRange[];
 }
 
 /** A data file, delete file or deletion vector that some versions need. */
 export interface UsedFile extends LiveFile {
   readonly spans: readonly VersionRange[];
-  /** A vacuum may have deleted it: one that kept to the retention, or only one that was forced. */
+  /**
+   * Set if a vacuum may have deleted the file: `due` once its retention has passed, `early` if only a forced vacuum
+   * could.
+   */
   readonly released?: "due" | "early";
-  /** Loads a deletion vector, which checks it. */
+  /** For a deletion vector: loads it, and throws if it is corrupt. */
   readonly verify?: () => Promise<unknown>;
   readonly data?: { readonly file: DataFile; readonly configuration: TableConfiguration };
 }
 
-/** What the table keeps, against what its properties ask it to keep. */
+/** What the table still keeps, compared with what its retention properties require. */
 export interface RetentionStatus {
   /** From this version on, neither the history nor the files have been cleaned up. */
   readonly oldestVersion: number;
   readonly expiredVersions: number;
-  /** Files past their retention that are still there, as far as the metadata names them. */
+  /** The number of files that are past their retention but not yet deleted, among those that the metadata names. */
   readonly staleFiles: number;
 }
 
@@ -89,7 +92,7 @@ export function warning(file: string, message: string, remedy = "Nothing is need
   return { severity: "warning", file, message, remedy, spans: [] };
 }
 
-/** For a handle that has read a version which the table no longer has, when no file remembers that version. */
+/** The error for a table that has lost a version, when the only evidence is that this handle once read that version. */
 export function versionLost(missing: string, seen: string): CorruptTableError {
   return new CorruptTableError(
     `${missing} is missing: this handle has seen the table at ${seen}. ` +
@@ -97,7 +100,9 @@ export function versionLost(missing: string, seen: string): CorruptTableError {
   );
 }
 
-/** Gives the damage that stops the work to `report`. Any other failure is thrown. */
+/**
+ * Runs `work`. If that throws `CorruptTableError`, reports the message and gives undefined. Other errors are rethrown.
+ */
 export async function unlessCorrupt<T>(
   work: () => T | Promise<T>,
   report: (message: string) => unknown,

@@ -29,23 +29,26 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
    */
   load(at?: VersionSelector): Promise<Snapshot>;
   /**
-   * Where requests are dear: the version that was the newest a moment ago, on which a commit may be tried without
-   * loading again.
+   * The version that was the newest a moment ago, if the store is remote. A commit can be tried on it without first
+   * loading the table, which saves requests.
    */
   recent?(): Snapshot | undefined;
-  /** The state before the first commit of a new table. Nothing is written: committing on it creates the table. */
+  /**
+   * The snapshot before the first commit of a new table, called a draft. Nothing is written until a commit is made on
+   * it.
+   */
   draft(table: NewTable): Snapshot;
   /**
-   * The same version and files under a changed configuration, which can be edited again. Nothing is written: a commit
-   * prepared on it carries the change. It throws if the format, or this table, does not allow the edit, and gives
-   * `state` itself if the edit changes nothing. To `commitsBetween` it is the version that it was made from.
+   * The same version and files under a changed configuration, which can be altered again. Nothing is written until a
+   * commit is prepared on the result. Throws if the format or the table does not allow the edit, and returns `state`
+   * itself if the edit changes nothing. `commitsBetween` treats the result as the version that it was made from.
    */
   alter(state: Snapshot, edit: ConfigurationEdit): Snapshot;
-  /** Plans the way back from the newest version to another. Nothing is written. It throws if the table forbids it. */
+  /** Plans a restore from `head` to `target`. Nothing is written. Throws if the table forbids the restore. */
   restore(head: Snapshot, target: Snapshot): Promise<Restoration>;
   /** Absent if the format has no branches or tags. */
   readonly refs?: Refs<Snapshot>;
-  /** Newest first, and cheap: no file lists. */
+  /** The table's commits, newest first. It reads no lists of files, so it is cheap. */
   history(): AsyncIterable<CommitInfo>;
   /** The commits of `history` that made a version above this one. A restore that made no version is not among them. */
   commitsAfter(version: number): AsyncIterable<CommitInfo>;
@@ -54,10 +57,12 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   /** Whether, past a gap in the history, `findCommit` may find a stray commit file that no reader of the table sees. */
   readonly mayListStrayCommits: boolean;
   /**
-   * What was committed after `base` up to `head`, oldest first, and empty if they are the same. Undefined when that
-   * cannot be told: the history has a gap, `base` is no ancestor of `head`, or it is another table. From a draft it is
-   * every commit, so that a creator can find its own. With `files: false`, a commit need not say what it added or touched.
-   * With `rowsOnly`, commits that change no rows may be left out, and a gap in the record of those is no obstacle.
+   * The commits after `base` up to `head`, oldest first. Undefined if they cannot be determined: the history has a gap,
+   * `base` is not an ancestor of `head`, or the table has been replaced. If `base` is a draft, the result is every
+   * commit, so that a writer that creates the table can find its own.
+   *
+   * With `files: false`, the commits need not say which files they added or touched. With `rowsOnly`, commits that
+   * change no rows may be left out, and so may be missing from the history.
    */
   commitsBetween(
     base: Snapshot,
@@ -65,8 +70,8 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
     options?: { readonly files: boolean; readonly rowsOnly?: boolean },
   ): Promise<Commit[] | undefined>;
   /**
-   * Does the work of a commit that does not depend on the head. If `base` is altered, the files in the change may
-   * have been listed or written under any of the configurations on the way to it.
+   * Does the part of a commit that is the same for every attempt. If `base` is altered, the files in the change may
+   * have been listed or written under any of the configurations that led to it.
    */
   prepare(base: Snapshot, change: Change): Promise<PreparedCommit<Snapshot>>;
 }
@@ -88,7 +93,7 @@ export interface FormatProvider {
 }
 
 export interface NewTable {
-  /** With ids from `assignIds`. */
+  /** The fields already have their ids, from `assignIds`. */
   readonly schema: Schema;
   readonly partitioning: readonly PartitionField[];
   readonly properties: Readonly<Record<string, string>>;
@@ -99,11 +104,16 @@ export interface CommitInfo {
   readonly snapshotId?: bigint;
   /** As `TableSnapshot.timestamp`. */
   readonly timestamp: number;
-  /** An `Operation` for Varve's commits, and for others' where one fits; else the writer's own word, in lower case. */
+  /**
+   * An `Operation` where one fits, as it always does for Varve's commits. Otherwise the writer's own word, in lower
+   * case.
+   */
   readonly operation: string;
   readonly commitId?: string;
   readonly engine?: string;
-  /** For a restore: the version that it went back to. On Iceberg that is `version` too, as it makes no snapshot. */
+  /**
+   * For a restore: the version that it went back to. An Iceberg restore makes no snapshot, so `version` is the same.
+   */
   readonly restoredVersion?: number;
   /** For a commit that was never part of the main branch: a branch that has it. */
   readonly branch?: string;
@@ -129,36 +139,45 @@ export interface Commit {
   readonly appIds: readonly string[];
   /** False for a compaction. */
   readonly changesRows: boolean;
-  /** It declares that it only added and read nothing. */
+  /** The commit declares itself a blind append: it only added files, and read nothing. */
   readonly blind: boolean;
   /** Files that are new to the table. One that only got new deletes is not among them. */
   readonly added: readonly DataFile[];
-  /** It removed no file and hid no row, so `added` is all that it did to the rows. */
+  /** The commit removed no file and deleted no row, so `added` is its whole effect on the rows. */
   readonly onlyAdds: boolean;
-  /** Every row that it changed, with a `_change_type` column, where its writer recorded them. */
+  /** Files that hold every row that the commit changed, with a `_change_type` column, if its writer recorded them. */
   readonly changeFiles?: readonly DataFile[];
-  /** The configuration that its files go with. */
+  /** The configuration under which the commit's files are read. */
   readonly configuration: TableConfiguration;
-  /** Whether it removed the file, or gave it deletes (or may have). The file may come from any earlier state. */
+  /**
+   * Whether the commit removed the file, or may have deleted rows from it. The file may come from any earlier version.
+   */
   touches(file: DataFile): boolean;
 }
 
 export interface PreparedCommit<Snapshot extends TableSnapshot = TableSnapshot> {
   /**
-   * Tries to publish the change directly after `head`: a loaded state or a draft, which is the base (as it was before
-   * any `alter`) or a later state that passed the conflict rules.
-   * It can be called again after any outcome but `committed`. If it throws, this attempt published nothing, except for
-   * `CommitUnknownError`, which says that the outcome is unknown and that looking for the id would not settle it.
+   * Tries to publish the change directly after `head`. That is the base (as it was before any `alter`), or a later
+   * version whose commits passed the conflict rules. It can be called again after any outcome but `committed`.
+   *
+   * If it throws, this attempt published nothing. The exception is `CommitUnknownError`: the outcome is unknown, and
+   * searching the history for the commit id would not settle it.
    */
   attempt(head: Snapshot): Promise<Attempt>;
-  /** Deletes the metadata written for it. Only for a change that certainly did not land. It never throws. */
+  /**
+   * Deletes the metadata written for this commit. Call it only if the change is certainly not committed. It never
+   * throws.
+   */
   abandon(): Promise<void>;
 }
 
 export type Attempt =
-  /** Hints and checkpoints are written by now, and their failures ignored. */
+  /** Any hint or checkpoint has been written by now. A failure to write one is ignored. */
   | { readonly outcome: "committed"; readonly state: TableSnapshot }
-  /** The place was taken, perhaps by this very change if the store sent it twice, so nothing is deleted yet. */
+  /**
+   * The version was taken. If the request was sent twice, this same change may have taken it, so nothing is deleted
+   * yet.
+   */
   | { readonly outcome: "lost" }
   | { readonly outcome: "unknown"; readonly cause: unknown };
 
@@ -168,6 +187,6 @@ export interface Refs<Snapshot extends TableSnapshot = TableSnapshot> {
   list(): Promise<RefInfo[]>;
   /** The same table, whose newest version is the head of this branch. Loading fails while there is no such branch. */
   onBranch(name: string): TableFormat<Snapshot>;
-  /** Each attempt judges the edit afresh on its head, so no other commit conflicts with it. */
+  /** Each attempt validates the edit again on its own head, so the conflict rules are not needed. */
   prepare(edit: RefEdit, commitId: string): PreparedCommit<Snapshot>;
 }

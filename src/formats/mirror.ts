@@ -7,14 +7,16 @@ import type { Schema, Type } from "../model/types/types.js";
 import type { Attempt, FormatContext, TableFormat } from "./format.js";
 import type { TableSnapshot } from "./snapshot.js";
 
-/** Inside the owner's folder. Both formats' cleanup passes over a folder whose name starts with an underscore. */
+/** The mirror's folder inside the owning table's. Both formats' cleanup skips folders that start with an underscore. */
 export const MIRROR_FOLDER = "_varve_mirror";
 
 /** The part of the seam that writes one format's metadata over files that a table of the other format owns. */
 export interface MirrorFormat<Snapshot extends TableSnapshot = TableSnapshot> {
-  /** What tells a table of this format from one that was made in its place. */
+  /** An id that distinguishes this table from another that is later created in the same folder. */
   identity(state: Snapshot): string;
-  /** Whether what `head` records of its files holds under the new configuration. Throws if the mirror cannot take that. */
+  /**
+   * Whether the file records in `head` stay valid under the new configuration. Throws if the mirror cannot adopt it.
+   */
   keepsFiles(head: Snapshot, configuration: MirrorConfiguration): boolean;
   /** Tries to publish the change directly after `head`, or as the mirror's first version. */
   publish(target: MirrorTarget<Snapshot>, head: Snapshot | undefined, change: MirrorChange): Promise<Attempt>;
@@ -27,7 +29,7 @@ export interface MirrorTarget<Snapshot extends TableSnapshot = TableSnapshot> ex
 export interface MirrorConfiguration {
   /** With the ids and physical names that find each column in the owner's files. */
   readonly schema: Schema;
-  /** What finds a column: its name, its physical name or its id. */
+  /** How a column is matched in a data file: by its name, its physical name or its field id. */
   readonly mapping: "none" | "name" | "id";
   /** Only top-level columns, untransformed. */
   readonly partitioning: readonly PartitionField[];
@@ -38,13 +40,13 @@ export interface MirrorConfiguration {
 export interface MirrorChange {
   readonly id: string;
   readonly configuration: MirrorConfiguration;
-  /** Where the owner stands. */
+  /** Table properties, which record the owner's version that the mirror has reached. */
   readonly properties: Readonly<Record<string, string>>;
   /** A file that is also in `removed` is recorded anew. */
   readonly added: readonly SharedFile[];
-  /** The very objects that the head's `files` gave. */
+  /** These must be the same objects that the head's `files` returned. */
   readonly removed: readonly DataFile[];
-  /** Files of the head that hide all the rows that they hid, and more. */
+  /** Files of the head that keep all their deleted rows, and gain more. */
   readonly withDeletes: readonly {
     readonly file: DataFile;
     readonly shared: SharedFile;

@@ -27,7 +27,9 @@ export interface TableSnapshot {
   /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
   files(predicate: Predicate): Promise<FilePlan>;
   appVersion(appId: string): Promise<number | undefined>;
-  /** Whether an `optimize` that rewrote no file would still be worth committing, as it would merge metadata files. */
+  /**
+   * Whether an `optimize` that rewrites no data file is still worth committing, because it would merge metadata files.
+   */
   hasLooseMetadata(): Promise<boolean>;
   /** Throws, naming the feature or rule, unless Varve may do this to the table. Call it before writing any file. */
   writeSettings(operation: Operation): WriteSettings;
@@ -42,6 +44,6 @@ export interface Protocol {
 
 export interface FilePlan {
   readonly files: readonly DataFile[];
-  /** The live files left out. */
+  /** The number of live files that pruning left out. */
   readonly skipped: number;
 }

@@ -1,3 +1,14 @@
+// The commit loop, which both formats share.
+//
+// Invariant: a change is committed at most once, and only after the conflict rules have allowed every commit made since
+// the version that it read. The caller hears "not committed" only when that is certain.
+//
+// Races: another writer can take the next version first, and a request that failed can still have been carried out, or
+// be carried out later. So each round reads the winning commits, and looks for its own commit id among them before it
+// checks for conflicts or tries again.
+//
+// Specifications: Delta, "Creation of New Log Entries"; Iceberg, "Commit Conflict Resolution and Retry".
+
 import type { Commit, PreparedCommit, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import { CommitUnknownError, InputError, messageOf } from "../util/errors.js";
@@ -16,24 +27,28 @@ export interface PendingCommit {
 
 export type CommitResult = Pick<Commit, "version" | "snapshotId" | "timestamp">;
 
-/** How often to look for a commit whose outcome is unknown, before saying so. */
+/**
+ * How many times the history is searched for a commit whose outcome is unknown, before `CommitUnknownError` is thrown.
+ */
 const MAX_LOOKS = 10;
 
 /**
- * Publishes a prepared commit, moving it past each winner that the conflict rules allow.
- * A conflict, or any error but `CommitUnknownError`, means that it did not land and never will.
+ * Publishes a prepared commit, retrying on top of each winning commit that the conflict rules allow. A returned
+ * conflict, or any error but `CommitUnknownError`, means that the change was not committed and never will be.
  */
 export async function publishCommit(pending: PendingCommit): Promise<CommitResult | Conflict> {
   const { id, format, prepared, checker, retries, signal } = pending;
   let head = pending.base;
   let tried = false;
-  /** An attempt that may still land: its place in the history is not known to be taken. */
+  /**
+   * Set while an earlier attempt may yet succeed: it got no clear answer, and no other commit has taken its version.
+   */
   let unknownOutcome: { readonly cause: unknown; looks: number } | undefined;
 
   for (let guess = format.recent?.(); ; guess = undefined) {
     if (unknownOutcome) unknownOutcome.looks++;
     else signal?.throwIfAborted();
-    // Giving up comes only straight after a look, so that every attempt is looked for.
+    // Give up only straight after searching the history, so that no attempt goes without a search for it.
     const isLastLook = unknownOutcome !== undefined && (unknownOutcome.looks === MAX_LOOKS || signal?.aborted === true);
     try {
       const latest = guess ?? (await loadLatest(pending, head));
@@ -58,12 +73,12 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
         signal?.throwIfAborted();
         retries.attempts++;
         tried = true;
-        // In doubt this aims at the same place again, so at most one of the two can land.
+        // After an unknown outcome this targets the same version again, so at most one of the two attempts can succeed.
         const attempt = await prepared.attempt(head);
         if (attempt.outcome === "committed") return attempt.state;
         if (attempt.outcome === "unknown") unknownOutcome ??= { cause: attempt.cause, looks: 0 };
         else if (guess) {
-          // It stood in for a look at the log, and so is no lost race.
+          // The attempt was made on a cached head to save reading the log, so losing it does not count as a retry.
           retries.attempts--;
           tried = false;
           continue;

@@ -25,7 +25,10 @@ import { loosenStatistics, statisticsWriter } from "./files/statistics-writer.js
 import type { Metadata } from "./config/table-configuration.js";
 import { vectorFile } from "./files/deletion-vectors.js";
 
-/** Readers pass over a writer feature, and no writer knows this one, so every engine refuses to change the mirror. */
+/**
+ * Readers ignore writer features and no writer knows this one, so every engine can read the mirror and none can change
+ * it.
+ */
 const READ_ONLY_FEATURE = "varveMirror";
 
 export const deltaMirror: MirrorFormat<DeltaSnapshot> = {
@@ -34,7 +37,10 @@ export const deltaMirror: MirrorFormat<DeltaSnapshot> = {
   publish: publishMirror,
 };
 
-/** Partition values and statistics are text, filed under physical names. */
+/**
+ * Partition values and statistics are stored as text under physical names, so those names and their types must not
+ * change.
+ */
 function keepsFiles(head: DeltaSnapshot, { schema, mapping, partitioning }: MirrorConfiguration): boolean {
   const { metadata } = head;
   const [before, after] = [leafTypes(head.configuration.schema), leafTypes(schema)];
@@ -105,7 +111,7 @@ async function publishMirror(
   return { outcome: "committed", state: committed };
 }
 
-/** With the lowest reader version that serves this version and the earlier ones. */
+/** The mirror's metadata, with the lowest reader version that this version and the earlier ones need. */
 function metadataFor(
   before: Metadata | undefined,
   { configuration: { schema, mapping, partitioning, widened }, properties }: MirrorChange,

@@ -19,7 +19,10 @@ import { planRestore } from "./maintenance/restore.js";
 import type { DeltaSnapshot } from "./snapshot/snapshot.js";
 import { Timeline } from "./snapshot/commit-timestamps.js";
 
-/** Had the table been cleaned up or replaced since, the check after a commit would tell, but only as "unknown". */
+/**
+ * How long a head may be committed on without first checking its file. If the log is cleaned up or replaced in that
+ * time, the check after publishing still notices, but can only report an unknown outcome.
+ */
 const RECENT_MS = 2000;
 
 export class DeltaFormat implements TableFormat<DeltaSnapshot> {
@@ -101,10 +104,11 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   /** With `afresh` it reads the log again, and takes nothing from what the handle has read before. */
   async #newest({ afresh = false } = {}): Promise<DeltaSnapshot> {
     const [known, startedAt] = [this.#head, this.#environment.elapsed()];
-    let state = known && !afresh ? await catchUp(known).catch(unlessDamaged) : undefined;
+    let state = known && !afresh ? await catchUp(known).catch(ignoreCorruption) : undefined;
     if (!state) {
-      // A listing made while others commit or clean up can miss a file, so damage is believed only when seen twice.
-      state = (await this.#reload(known, true).catch(unlessDamaged)) ?? (await this.#reload(known, false));
+      // A listing made during a commit or a cleanup can miss a file, so corruption is reported only if it is seen
+      // twice.
+      state = (await this.#reload(known, true).catch(ignoreCorruption)) ?? (await this.#reload(known, false));
       if (this.#head === known) this.#head = undefined;
     }
     this.#remember(state, startedAt);
@@ -113,7 +117,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
 
   async #reload(known: DeltaSnapshot | undefined, isFirstTry: boolean): Promise<DeltaSnapshot> {
     const state = await loadNewest(this.#log, { tailOnly: isFirstTry }).catch((error: unknown) => {
-      // From now on each load looks at the log itself, so that it meets the damage again, or else the repair.
+      // Forget the cached head, so that each later load lists the log and finds either the corruption or its repair.
       if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
       throw error;
     });
@@ -156,7 +160,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   }
 }
 
-function unlessDamaged(error: unknown): undefined {
+function ignoreCorruption(error: unknown): undefined {
   if (error instanceof CorruptTableError) return undefined;
   throw error;
 }

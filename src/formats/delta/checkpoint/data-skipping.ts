@@ -15,24 +15,28 @@ import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { mayMatchSql } from "./data-skipping-sql.js";
 import type { Metadata } from "../config/table-configuration.js";
 
-/** Lets the reader of a checkpoint leave out files that cannot match. It may give them all the same. */
+/** Lets the checkpoint reader skip files that cannot match a predicate. The reader is free to return them anyway. */
 export interface DataSkippingFilter {
   readonly metadata: Metadata;
   readonly predicate: Predicate;
-  /** Hears how many live files were left out. */
+  /** Receives the number of live files that were skipped. */
   readonly onSkipped: (count: number) => void;
-  /** The files that later commits name. Only the replay can tell whether those are live, so they pass. */
+  /**
+   * The files that later commits name. They are never skipped, because only log replay can tell whether they are live.
+   */
   readonly named?: ReadonlySet<string>;
 }
 
-/** What passes is held all at once, and once that is most of the files, nothing is gained. */
+/**
+ * The largest fraction of files that may pass. They are all held in memory, and if many pass, skipping saves nothing.
+ */
 const MOST_PASSING = 1 / 4;
 
 const TEXT = { kind: "string" } as const;
 
 /**
- * The `add` actions of a large checkpoint that pass, in batches. DuckDB goes through the statistics several times as
- * fast as JavaScript decodes them. Undefined if the file has to be decoded after all.
+ * The `add` actions of a large checkpoint that may match, in batches. DuckDB scans the statistics several times faster
+ * than JavaScript decodes them. Undefined if the caller has to decode the whole file instead.
  */
 export async function skipAdds(
   log: Log,
@@ -77,13 +81,13 @@ export async function skipAdds(
   }
 
   return withSession(undefined, skip).catch((error: unknown) => {
-    // The decoder says what is wrong with the file, in a way that lets other files of the log stand in.
+    // Fall back to the JavaScript decoder, whose error names the fault and lets other log files be used instead.
     if (error instanceof CorruptTableError || error instanceof InputError || engineErrorOf(error)) return undefined;
     throw error;
   });
 }
 
-/** By the last part of the path, which is the same in every spelling unless it has escapes. */
+/** SQL for whether an `add` may be one of these files. It compares file names, and lets any name with escapes pass. */
 async function isNamed(session: Session, locations: DataSkippingFilter["named"]): Promise<string> {
   if (!locations?.size) return "false";
   const [table, name] = [session.newName(), "split_part(add.path, '/', -1)"];

@@ -16,19 +16,19 @@ import { leafCursor } from "../../../parquet/leaf-cursor.js";
 /** The letters PAR1. */
 const MAGIC = 0x50415231;
 
-/** In one column of one row group. A few bytes can claim any count, so a small file has a lower limit. */
+/** The most values in one column chunk. A few bytes can claim any count, so the limit grows with the file's size. */
 const maxChunkValues = (fileBytes: number): number => Math.min(1_000_000 + 100 * fileBytes, 50_000_000);
 
-/** A Parquet file of the log. Whatever goes wrong in decoding it is reported as damage to the file. */
+/** A Parquet file of the log. Any failure to decode it is reported as corruption of the file. */
 export interface ParquetFile {
   /** In bytes. */
   readonly size: number;
   readonly columns: readonly SchemaTree[];
   readonly groups: readonly RowGroup[];
   /**
-   * Decodes the leaves of a struct, which may be a pruned copy of one of `columns`. The result makes objects of a range
-   * of rows, so that a large row group is never held as objects all at once. They may lack the fields that are null.
-   * Each range must come after the one before it.
+   * Decodes the leaves of a struct, which may be a pruned copy of one of `columns`. The returned function builds the
+   * objects for a range of rows, so that a large row group is never held as objects all at once. It must be called with
+   * ascending ranges, and its objects may lack the fields that are null.
    */
   read(group: RowGroup, column: SchemaTree): Promise<(start: number, end: number) => unknown[]>;
 }
@@ -45,7 +45,7 @@ export async function openParquet(store: Store, location: string): Promise<Parqu
     if (bytes.length < length) throw new Error("it is cut off");
     return bytes;
   };
-  // A small checkpoint comes with its footer, in one read.
+  // One read fetches the footer, and with it the whole of a small checkpoint.
   const tailStart = Math.max(0, size - 2 ** 19);
   const tail = await fetch(tailStart, size - tailStart).catch(fail);
   const slice = async (offset: number, length: number): Promise<Uint8Array> => {
@@ -79,7 +79,8 @@ export async function openParquet(store: Store, location: string): Promise<Parqu
       leaves.set(path.join("."), leafCursor(leaf, getMaxDefinitionLevel(schemaPath)));
       return leaf;
     };
-    // Most fields of an action are null in every row, which the levels of any one of their leaves show.
+    // Most fields of an action are null in every row. The definition levels of one leaf show that, so the rest are
+    // skipped.
     const parentLevel = Number(column.element.repetition_type !== "REQUIRED");
     const children: SchemaTree[] = [];
     for (const child of column.children) {

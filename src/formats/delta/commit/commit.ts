@@ -1,3 +1,16 @@
+// Commits a change to a Delta table, by creating `_delta_log/N.json`.
+//
+// Invariant: a commit is reported as successful only if its file directly follows the version that it was checked
+// against, in the log that readers see.
+//
+// Race: while this writer is slow, others commit N and later versions, and log cleanup deletes N. Creating N then
+// succeeds, but readers start from a later checkpoint and never see it. Cleanup deletes the oldest files first, so N -
+// 1 would have gone too. The fingerprint of N - 1 is therefore checked before publishing (a mismatch is a lost attempt)
+// and again afterwards (a mismatch is `CommitUnknownError`). If the store keeps failing during that second check, the
+// commit is taken to have succeeded.
+//
+// Specification: "Delta Log Entries", "Creation of New Log Entries" and "Metadata Cleanup".
+
 import { toUtf8 } from "../../../util/bytes.js";
 import type { Change } from "../../../model/table/change.js";
 import type { Environment } from "../../../util/environment.js";
@@ -19,13 +32,13 @@ import { setting } from "../config/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFile } from "../files/deletion-vectors.js";
 
-/** What a handle knows of the newest version. */
+/** The handle's cache of the newest version. */
 interface Heads {
   recent(): DeltaSnapshot | undefined;
   remember(state: DeltaSnapshot): void;
 }
 
-/** A commit is one file, so nothing is written before an attempt but its deletion vectors. */
+/** Writes the change's deletion vectors. All else goes into the one commit file, which each attempt builds anew. */
 export async function prepareCommit(
   base: DeltaSnapshot,
   change: Change,
@@ -54,19 +67,20 @@ export async function prepareCommit(
   }
 
   async function attempt(head: DeltaSnapshot): Promise<Attempt> {
-    // Once the head has been cleaned up, the next version's name may be free again.
+    // If cleanup has deleted the head's file, the next version's name may be free again. For a head that was seen a
+    // moment ago, the check after publishing is enough, which saves a request.
     if (head !== heads.recent() && !(await isStillThere(head))) return { outcome: "lost" };
     await assertRowsHaveIds(metadata, head, change);
 
     const now = Math.floor(environment.now());
     const location = commitLocation(log, head.version + 1);
     const bytes = toUtf8(commitText(base, head, change, parts, now));
-    // Read back before publishing, so that no commit lands that Varve itself would refuse.
+    // Parse the commit before publishing it, so that Varve never writes a commit that it would refuse to read.
     const parsed = parseCommit(location, parseActions(log, location, bytes), MAX_CACHED_FILES);
     const failure = await publish(log.store, location, bytes);
     if (failure) return failure;
 
-    // The commit has landed. From here on, a store that fails must not fail the call.
+    // The commit file exists. From here on, a failure of the store must not fail the call.
     const probe = head.fingerprint && (await probeFrom(log, head.fingerprint).catch(() => undefined));
     const [visible, file] = await Promise.all([
       confirm(() => isOnTheLog(head, probe)),
@@ -97,7 +111,11 @@ async function isStillThere({ log, fingerprint }: DeltaSnapshot): Promise<boolea
   return fingerprint ? (await checkFingerprint(log, fingerprint)) === "same" : !(await listLog(log));
 }
 
-/** Whether the commit just made after `head` is part of the table. Cleanup deletes the oldest files first. */
+/**
+ * Whether readers see the commit just made after `head`. Cleanup deletes the oldest files first, so if the head's file
+ * is unchanged, the new commit did not reuse a freed name. A table's first commit has no such file, and checks the
+ * table id.
+ */
 async function isOnTheLog(head: DeltaSnapshot, probe: LogProbe | undefined): Promise<boolean> {
   const { log, fingerprint, metadata } = head;
   if (fingerprint) return probe ? probe.hasSameFile() : isStillThere(head);
@@ -113,11 +131,15 @@ export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promis
   state.useCheckpoint(await writeCheckpoint(state, now));
 }
 
-/** A commit is read by the properties that it ends with, so its earlier statements must have been written for those. */
+/**
+ * Readers apply a commit's final properties to the whole commit. So this refuses a commit that switches the change data
+ * feed or deletion vectors in a way that its row changes were not written for.
+ */
 function assertSwitchesHold(base: DeltaSnapshot, { operation, removed, withDeletes, changeFiles }: Change): void {
   if (base.version < 0 || operation === "restore") return;
   const feeds = ({ metadata }: DeltaSnapshot): boolean => isActive(metadata, "changeDataFeed");
-  // Readers take a commit that has change files by those alone.
+  // If a commit has any change files, readers of the change feed use only those, so they must cover all its row
+  // changes.
   const isFed = changeFiles.length > 0 || (feeds(base) && removed.length + withDeletes.length > 0);
   if (isFed && ![...base.earlier, base].every(feeds)) {
     throw new UnsupportedError("Set delta.enableChangeDataFeed in a commit of its own, apart from changes to rows.");

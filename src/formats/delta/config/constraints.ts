@@ -16,7 +16,7 @@ const COMPUTED = [
   { kind: "default", feature: "allowColumnDefaults", key: "CURRENT_DEFAULT" },
 ] as const;
 
-/** All that new rows must obey. It throws if there is a rule that cannot be put this way. */
+/** Every rule that new rows must obey. Throws if the table has a rule that Varve cannot express as a `RowRule`. */
 export function rulesOf(metadata: Metadata): RowRule[] {
   const limits = [...walkFields(metadata.configuration.schema)].flatMap(({ field, path, repeated }) => {
     const declared = metadata.notes.get(field.id)?.[LENGTH_LIMIT];
@@ -94,7 +94,10 @@ const TEXT_OR_PATH = new RegExp(
   "gisu",
 );
 
-/** Whether Spark's SQL may read this column, a part of it or what holds it. A keyword that spells its name counts. */
+/**
+ * Whether a Spark SQL expression may refer to this column, its children or its parents. A keyword of the same name
+ * counts.
+ */
 export function mentions(expression: string, path: readonly Field[]): boolean {
   return [...expression.matchAll(TEXT_OR_PATH)].some(([, dotted, call]) => {
     if (dotted === undefined || call !== undefined) return false;

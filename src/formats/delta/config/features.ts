@@ -6,14 +6,14 @@ import { isOn } from "./properties.js";
 import type { Metadata } from "./table-configuration.js";
 
 interface Feature {
-  /** Readers must know it too. Varve reads every such feature here that has no `unreadable`. */
+  /** A reader-writer feature. Varve can read every such feature in this list unless `unreadable` gives a reason. */
   readonly reader?: true;
   readonly unreadable?: string;
-  /** The writer version that implies it, from before features were listed. */
+  /** The legacy writer version that implies the feature, in a protocol that does not list its features. */
   readonly legacyWriter?: number;
-  /** The property that switches it on by being true. */
+  /** The table property that enables the feature when it is true. */
   readonly property?: string;
-  /** A feature that the protocol must list along with it. */
+  /** Another feature that the protocol must list along with this one. */
   readonly needs?: string;
   /** Why Varve must not write to this table. Undefined while the feature is inactive, or Varve honours it. */
   readonly obstacle?: (table: Metadata, removesRows: boolean) => string | undefined;
@@ -32,7 +32,10 @@ const CATALOG: Feature = {
   unreadable: "its catalog holds the newest commits, so it cannot be read by path",
 };
 
-/** A feature that is not here is refused: for reading if the table lists it for readers, and else for writing. */
+/**
+ * The table features that Varve knows. An unknown reader feature stops reads, and an unknown writer feature stops
+ * writes.
+ */
 export const FEATURES: ReadonlyMap<string, Feature> = new Map(
   Object.entries<Feature>({
     appendOnly: {
@@ -64,7 +67,7 @@ export const FEATURES: ReadonlyMap<string, Feature> = new Map(
     inCommitTimestamp: { property: "delta.enableInCommitTimestamps" },
     clustering: {},
     materializePartitionColumns: {},
-    // It restricts log cleanup and checkpoints of old versions, neither of which a commit does.
+    // This feature restricts only log cleanup and checkpoints of old versions, and a commit does neither.
     checkpointProtection: {},
     rowTracking: {
       property: "delta.enableRowTracking",

@@ -1,7 +1,7 @@
 import { CorruptTableError } from "../../../util/errors.js";
 import type { Action, RecordOf, TableAction } from "../log/actions.js";
 
-/** All that a version holds apart from its files. */
+/** The reconciled actions of a version, apart from `add` and `remove`. */
 export interface NonFileActions {
   readonly protocol: Extract<TableAction, { kind: "protocol" }>;
   readonly metaData: Extract<TableAction, { kind: "metaData" }>;
@@ -9,7 +9,7 @@ export interface NonFileActions {
   readonly domains: ReadonlyMap<string, RecordOf<"domainMetadata">>;
 }
 
-/** For a configuration that no log file holds yet. */
+/** The actions for a configuration that has not been committed yet. */
 export function headerOf(
   protocol: RecordOf<"protocol">,
   metaData: RecordOf<"metaData">,
@@ -23,7 +23,10 @@ export function headerOf(
   return applyActions(before, actions, origin);
 }
 
-/** The later action wins. `source` is named when the table is left with no protocol or metadata. */
+/**
+ * Applies actions in order, so that a later one wins. `source` is named in the error if protocol or metadata is
+ * missing.
+ */
 export function applyActions(
   before: NonFileActions | undefined,
   actions: readonly Action[],

@@ -9,7 +9,7 @@ import type { Metadata } from "./table-configuration.js";
 
 const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
 
-/** Throws unless Varve can read the table. `numbered` is the header's schema with the ids that its fields are to have. */
+/** Throws unless Varve can read the table. `numbered`, if given, is the same schema with the ids to give its fields. */
 export function metadataOf(header: NonFileActions, previous?: Metadata, numbered?: Schema): Metadata {
   const { record: protocol } = header.protocol;
   const { record: metaData, origin } = header.metaData;

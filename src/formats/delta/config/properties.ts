@@ -24,7 +24,7 @@ const TIME_UNITS = {
 const SHORT_UNITS = { "": 1, ms: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: DAY };
 
 const flag = oneOf({ true: true, false: false });
-/** Other engines read these too, so only Spark's spelling will do. */
+/** Other engines read these intervals too, so only Spark's syntax is accepted. */
 const interval: Property<number> = {
   parse: (text) => parseDuration(text, TIME_UNITS),
   expected: 'an interval such as "interval 7 days"',
@@ -101,11 +101,11 @@ const PROPERTIES = {
 type Key = keyof typeof PROPERTIES;
 
 export function writeSettingsOf(properties: DeltaProperties): WriteSettings {
-  // A commit needs these after its data files are written, which is too late to find that they are wrong.
+  // Validate these now. A commit first uses them after writing its data files, which is too late to find them invalid.
   for (const key of ["delta.dataSkippingNumIndexedCols", "delta.dataSkippingStringPrefixLength"] as const) {
     setting(properties, key);
   }
-  // It is only advice, but the protocol asks writers to stop at a value that makes no sense.
+  // Varve does not use this value, but the protocol asks writers to refuse an invalid one.
   setting(properties, "delta.parquet.format.version");
   const attempts = setting(properties, "delta.maxRetryAttempts");
   const maxIntervalMs = setting(properties, "delta.maxRetryInterval");
@@ -136,19 +136,22 @@ export function isOn(properties: DeltaProperties, key: string): boolean {
   return properties[key]?.trim().toLowerCase() === "true";
 }
 
-/** Without those whose text is not valid. */
+/** The properties, without those whose values are invalid. */
 export function validProperties(properties: DeltaProperties): DeltaProperties {
   const isValid = ([key, text]: [string, string]): boolean =>
     !Object.hasOwn(PROPERTIES, key) || PROPERTIES[key as Key].parse(text.trim()) !== undefined;
   return Object.fromEntries(Object.entries(properties).filter(isValid));
 }
 
-/** A known property's name as other engines spell it. Any other stays as it is. */
+/** The canonical letter case of a known property's name. Any other name is returned unchanged. */
 export function normalizeKey(name: string): string {
   return Object.keys(PROPERTIES).find((known) => known.toLowerCase() === name.toLowerCase()) ?? name;
 }
 
-/** Checks the known properties that are to be set, and spells their names, and values from a fixed set, as others expect. */
+/**
+ * Validates the known properties that are to be set, and writes their names and enumerated values as other engines
+ * expect.
+ */
 export function normalizeProperties(properties: DeltaProperties): Record<string, string> {
   const entries = Object.entries(properties).map(([name, text]): [string, string] => {
     const key = normalizeKey(name) as Key;

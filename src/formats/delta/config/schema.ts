@@ -17,8 +17,8 @@ const MAPPED_NAME = "delta.columnMapping.physicalName";
 export const TYPE_CHANGES = "delta.typeChanges";
 
 /**
- * In the notes of a field that has one of Spark's user-defined types, which Varve reads as the type that it is stored
- * in. JSON leaves symbols out, so this never reaches the field's `metadata`.
+ * The key, in a field's notes, for one of Spark's user-defined types, which Varve reads as its underlying type. It is a
+ * symbol because JSON omits symbols, so it is never written to the field's `metadata`.
  */
 const USER_DEFINED = Symbol("user-defined type");
 
@@ -135,7 +135,7 @@ export function parseSchema(
 
   let json: unknown;
   try {
-    // A long in a field's metadata must survive being written again.
+    // Parse long integers exactly, so that one in a field's metadata is unchanged when the schema is written again.
     json = /\d{16}/.test(text) ? parseJson(text, origin) : JSON.parse(text);
   } catch {
     throw corrupt("it is not valid JSON");
@@ -181,7 +181,10 @@ function checkTypeChanges(column: string, notes: unknown): void {
   }
 }
 
-/** The digits that a decimal needs for each integer type: as many as it can have, and as the protocol demands. */
+/**
+ * The decimal digits needed for byte, short, int and long. Reading accepts as many as the type can have, but the
+ * protocol requires more of a writer that widens a column.
+ */
 const DIGITS = { read: [3, 5, 10, 19], write: [10, 10, 10, 20] };
 
 export function widens(from: Type, to: Type, purpose: keyof typeof DIGITS = "read"): boolean {

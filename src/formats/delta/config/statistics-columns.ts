@@ -42,7 +42,9 @@ export function statisticsColumns(
   });
 }
 
-/** Spark lists each as the physical names on its path, and the protocol's example as one name. */
+/**
+ * The clustering columns. Spark lists each as an array of physical names, and the protocol's example as a single name.
+ */
 export function clusteringColumns({ configuration, clustering }: Metadata): Field[] {
   const columns = member(parseJson(clustering ?? "{}", "The domain delta.clustering"), "clusteringColumns");
   if (!Array.isArray(columns)) return [];

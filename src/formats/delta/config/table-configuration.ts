@@ -8,7 +8,7 @@ export interface Metadata {
   readonly protocol: RecordOf<"protocol">;
   readonly metaData: RecordOf<"metaData">;
   readonly configuration: TableConfiguration;
-  /** Those that the protocol lists or implies, whether active or not. */
+  /** The features that the protocol lists or implies, whether active or not. */
   readonly features: ReadonlySet<string>;
   readonly mapping: ColumnMapping;
   readonly notes: ColumnNotes;

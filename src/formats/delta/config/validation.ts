@@ -52,7 +52,10 @@ export function checkStorable(configuration: TableConfiguration): void {
   if (error) throw error;
 }
 
-/** Neither void nor partition columns are stored, which leaves some shapes with nothing to store. */
+/**
+ * The reason why no data file can hold this schema, if any. Void and partition columns are not stored, so a table or a
+ * struct that has only such columns would be empty.
+ */
 export function storageFault({ schema, spec }: TableConfiguration): Error | undefined {
   const isHollow = (fields: Schema): boolean => fields.every(({ type }) => type.kind === "void");
   if (isHollow(schema.filter(({ id }) => !spec.fields.some(({ sourceId }) => sourceId === id)))) {

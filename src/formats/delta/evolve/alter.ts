@@ -34,7 +34,7 @@ export function alter(state: DeltaSnapshot, edit: ConfigurationEdit, environment
   const retyped = [...walkFields(wanted)].filter(
     ({ field }) => fieldsById(old.schema).get(field.id)?.field.type.kind !== field.type.kind,
   );
-  // Writers keep to NOT NULL with or without the feature.
+  // Writers enforce NOT NULL with or without the `invariants` feature, so an alter does not add it.
   const forFields = featuresForFields(retyped).filter((name) => name !== "invariants");
   const protocol = upgradeProtocol(before.protocol, [...featuresForProperties(set), ...forFields], set);
   const features = featuresOf(protocol);
@@ -68,7 +68,7 @@ export function alter(state: DeltaSnapshot, edit: ConfigurationEdit, environment
   };
   const altered = state.altered(protocol, record, schema);
   assertWritable(altered.metadata, false);
-  // A table that takes no rows already may be put right in steps.
+  // A table that already cannot store rows may be repaired over several alters.
   if (!storageFault(old)) checkStorable(altered.configuration);
   return altered;
 }
@@ -84,7 +84,7 @@ function assertSamePartitioning(
   );
 }
 
-/** `set` is what the edit sets, constraints included, and `properties` all that the table then keeps. */
+/** Returns the properties that the edit sets, constraints included, and all the properties that the table then has. */
 function editProperties(
   present: DeltaProperties,
   edit: ConfigurationEdit,

@@ -15,7 +15,7 @@ import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
 import { normalizeProperties, setting } from "../config/properties.js";
 import { DeltaSnapshot } from "../snapshot/snapshot.js";
 
-/** The state before version 0, with the lowest protocol that the table needs. */
+/** The draft snapshot before version 0, with the lowest protocol that the table needs. */
 export function draftState(log: Log, table: NewTable, environment: Environment): DeltaSnapshot {
   const { schema } = table;
   const properties = normalizeProperties(table.properties);

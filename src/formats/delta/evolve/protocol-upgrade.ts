@@ -30,7 +30,9 @@ export function protocolFor(features: readonly string[], properties: DeltaProper
   };
 }
 
-/** As `protocolFor`, keeping all that `present` lists or implies. It is `present` itself if that will do. */
+/**
+ * As `protocolFor`, but keeps every feature that `present` lists or implies. Returns `present` if that is sufficient.
+ */
 export function upgradeProtocol(
   present: ProtocolRecord,
   features: readonly string[],

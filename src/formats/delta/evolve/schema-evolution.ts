@@ -17,7 +17,7 @@ import { isOn, type DeltaProperties } from "../config/properties.js";
 import { clusteringColumns } from "../config/statistics-columns.js";
 import type { Metadata } from "../config/table-configuration.js";
 
-/** What the table is to be, apart from its schema. */
+/** The table's configuration after the edit, apart from its schema. */
 interface Target {
   readonly mapped: boolean;
   readonly features: ReadonlySet<string>;
@@ -25,8 +25,8 @@ interface Target {
 }
 
 /**
- * Gives new fields their ids and physical names. The others keep theirs, even where they are made up, so that what a
- * transaction knows of files by field id stays true.
+ * Gives new fields their ids and physical names. Existing fields keep theirs, even ids that Varve assigned only in
+ * memory, so that the field ids in a transaction's file statistics stay valid.
  */
 export function numberFields(
   before: Metadata,
@@ -118,7 +118,7 @@ export function recordWidening(
   notes.set(path[depth]!.id, { ...holder, [TYPE_CHANGES]: [...earlier, change] });
 }
 
-/** No file holds a void column, so it can become anything. */
+/** Whether a field's own type changed. A void column does not count: no file holds it, so it can become any type. */
 function isRetyped({ type: from }: Field, { type: to }: Field): boolean {
   if (from.kind === "void") return false;
   return from.kind !== to.kind || (childrenOf(from).length === 0 && formatType(from) !== formatType(to));
@@ -127,12 +127,12 @@ function isRetyped({ type: from }: Field, { type: to }: Field): boolean {
 function assertWidens({ field, path }: FieldPath, { type }: Field, { features, properties }: Target): void {
   const change = `column ${quoted(dottedName(path))} from ${formatType(field.type)} to ${formatType(type)}`;
   if (!widens(field.type, type, "write")) throw new InputError(`Delta cannot widen ${change}.`);
-  // Being listed is enough, even while it is switched off.
+  // An Iceberg compatibility feature restricts widening as soon as the protocol lists it, even if it is not enabled.
   const compat = [...features].find((name) => name.startsWith("icebergCompat"));
   if (compat && !suitsIceberg(field.type, type)) {
     throw new UnsupportedError(`The table feature ${quoted(compat)} rules out widening ${change}.`);
   }
-  // The preview of the feature records its changes in another form.
+  // `typeWidening-preview` is not enough, because it records type changes in another form.
   if (features.has("typeWidening") && isOn(properties, "delta.enableTypeWidening")) return;
   throw new UnsupportedError(
     `Delta can widen ${change} only with type widening. Set the property delta.enableTypeWidening=true first.`,

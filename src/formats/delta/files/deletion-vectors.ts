@@ -1,3 +1,10 @@
+// Reads and writes Delta's deletion vector descriptors and files. The bitmap itself is in codecs/deletion-vector.ts.
+//
+// Invariant: a vector holds all the deleted rows of its data file, and never changes. Each commit writes its vectors to
+// a new file under a random name, so writers cannot collide here.
+//
+// Specification: "Deletion Vector Descriptor Schema" and "Deletion Vector File Storage Format".
+
 import { uuidFromBytes, uuidToBytes, viewOf } from "../../../util/bytes.js";
 import { CorruptTableError, CorruptFileError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { RowMask } from "../../../model/table/row-mask.js";
@@ -29,7 +36,7 @@ export async function loadVector(
   return decodeDeletionVector(framed, { location, count, rows });
 }
 
-/** The one file that holds a commit's vectors, and a descriptor for each mask. */
+/** Encodes one file that holds all of a commit's deletion vectors, and a descriptor for each. */
 export async function vectorFile(
   root: string,
   uuid: string,

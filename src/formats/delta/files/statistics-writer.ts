@@ -52,7 +52,10 @@ export function statisticsWriter(
   };
 }
 
-/** A file's `stats` once rows of it are hidden. The text is edited in place, so that every number keeps its digits. */
+/**
+ * Sets `tightBounds` to false, for a file that gets a deletion vector. It edits the text, so that no number loses
+ * digits.
+ */
 export function loosenStatistics(stats: string): string {
   let depth = 0;
   let found = false;
@@ -70,7 +73,10 @@ export function hasBounds({ kind }: PrimitiveType): boolean {
   return kind !== "boolean" && kind !== "binary";
 }
 
-/** Both bounds or neither. Other engines differ on NaN, and JSON has no infinity. */
+/**
+ * Both bounds or neither. A column that may hold NaN gets none, since engines order NaN differently; JSON has no
+ * infinity.
+ */
 function boundsJson(
   type: PrimitiveType,
   { lower, upper, nans }: Partial<ColumnMetrics>,
@@ -88,16 +94,16 @@ function boundJson(type: PrimitiveType, value: Value, isUpper: boolean, prefixLe
     return cut === undefined ? undefined : JSON.stringify(cut);
   }
   if (isTimestamp(type)) {
-    // Rounded outwards, since not every reader allows for a maximum that was cut down.
+    // Round outwards to milliseconds, because not every reader allows for a truncated maximum.
     const rounded = floorDiv((value as bigint) + (isUpper ? 999n : 0n), 1000n) * 1000n;
     const zone = isZoned(type) ? "Z" : "";
     const text = (ticks: bigint): string => formatTimestamp(ticks, 6).replace(/:\d\d$/, "$&.000") + zone;
-    // The last millisecond of the year 9999 is a popular "never", and has no next one.
+    // The last millisecond of 9999 is a common "never" and cannot be rounded up, so it is written exactly.
     return dateJson(text(rounded)) ?? dateJson(text(value as bigint));
   }
   if (type.kind === "date") return dateJson(formatValue(type, value));
   if (!isFloating(type)) return formatValue(type, value);
-  // To some readers -0 lies below 0, and to the writer of the metrics they are equal.
+  // Some readers order -0 below 0, but the metrics treat them as equal, so a bound of zero must cover both.
   if (value === 0) return isUpper ? "0.0" : "-0.0";
   return Number.isFinite(value) ? formatValue(type, value) : undefined;
 }

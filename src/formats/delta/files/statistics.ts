@@ -10,7 +10,9 @@ import { isCount, member, type FileActionRecord } from "../log/actions.js";
 import { typeChangesOf } from "../config/schema.js";
 import type { Metadata } from "../config/table-configuration.js";
 
-/** On a file whose decimal bounds are exact, and whose float columns have both bounds only if they hold no NaN. */
+/**
+ * The tag on a file whose decimal bounds are exact, and whose float columns have both bounds only if they hold no NaN.
+ */
 export const EXACT_BOUNDS_TAG = "varve.exactBounds";
 
 /** A double holds every number of this many digits. */
@@ -56,7 +58,8 @@ export class FileStatistics {
     const statistics = {
       lower: isOrdered ? lower : undefined,
       upper: isOrdered ? upper : undefined,
-      // With a deletion vector the count may or may not include deleted rows, so it tells something only at its extremes.
+      // With a deletion vector the null count may include deleted rows, so only "no nulls" and "all nulls" can be
+      // trusted.
       mayHaveNull: nulls !== 0,
       mayHaveValue: nulls === undefined || nulls !== this.rows,
       mayHaveNaN: isFloating(field.type) && !(exact && low !== undefined && high !== undefined),
@@ -69,7 +72,7 @@ export class FileStatistics {
     return isCount(count) ? count : undefined;
   }
 
-  /** In the field's present type, and still cut or rounded as its writer left it. */
+  /** The bound in the field's present type, still truncated or rounded as its writer left it. */
   recordedBound(side: Side, field: PrimitiveField): Value | undefined {
     const { type } = field;
     const json = this.#find(this.#json(), side, field);
@@ -89,13 +92,14 @@ export class FileStatistics {
     const value = parseValue(type, text);
     if (type.kind !== "double" || value === undefined) return Number.isNaN(value) ? undefined : value;
     if (Number.isNaN(value)) return undefined;
-    // The shortest text of a float reads as a different double than the float itself becomes.
+    // If the column was widened from float, the bound may be a float's shortest text, which parses to a different
+    // double.
     const wasFloat = typeChangesOf(this.#metadata.notes.get(field.id)).some(({ from }) => from === "float");
     const outer = side === "minValues" ? Math.min : Math.max;
     return wasFloat ? outer(value as number, Math.fround(value as number)) : value;
   }
 
-  /** Moves a bound outwards, down or up, past all that writers cut off. */
+  /** Moves a bound outwards (down for -1, up for 1), far enough to undo any writer's truncation or rounding. */
   #widen({ type }: PrimitiveField, bound: Value, direction: -1 | 1, exact: boolean): Value | undefined {
     if (typeof bound === "string") return direction < 0 ? bound : this.#aboveAllWithPrefix(bound);
     if (typeof bound !== "bigint") return bound;
@@ -112,7 +116,8 @@ export class FileStatistics {
   #aboveAllWithPrefix(maximum: string): string | undefined {
     const configured = Number(this.#metadata.configuration.properties["delta.dataSkippingStringPrefixLength"]);
     if (maximum.length < (configured < SHORTEST_PREFIX ? configured : SHORTEST_PREFIX)) return maximum;
-    // Spark ends a cut maximum with a character that is not always high enough, at times after half a surrogate pair.
+    // Spark ends a truncated maximum with a character that is not always high enough, at times after half a surrogate
+    // pair.
     const prefix = maximum.replace(/[\p{Surrogate}?\ufffd]?[\ufffd\x7f]$|\p{Surrogate}$/u, "");
     return truncateUpper(`${prefix}.`, Array.from(prefix).length);
   }
@@ -146,7 +151,7 @@ function timestampBound(text: string, zoned: boolean, side: Side): bigint | unde
   return side === "minValues" ? parsed.ticks - slack : parsed.ticks + slack;
 }
 
-/** Digits past the scale are the noise of a double, and are rounded outwards. */
+/** Parses a decimal bound. Digits past the scale come from a writer's use of doubles, and are rounded outwards. */
 function decimalBound(text: string, type: { precision: number; scale: number }, side: Side): bigint | undefined {
   const extra = 30;
   const fine = parseScaled(text, type.scale + extra);

@@ -5,7 +5,9 @@ import { parseJson } from "../../codecs/json.js";
 import { isCount, isObject } from "../log/actions.js";
 import { lastCheckpointLocation, type Listing, type Log } from "../log/log.js";
 
-/** What is wrong with `_last_checkpoint` short of its being ahead of the log. No reader needs it, so these are warnings. */
+/**
+ * The faults of `_last_checkpoint`, other than being ahead of the log. No reader needs that file, so they are warnings.
+ */
 export async function hintWarnings(
   log: Log,
   listing: Listing,
@@ -35,7 +37,7 @@ function objectIn(bytes: Uint8Array, location: string): Record<string, unknown> 
   }
 }
 
-/** What the protocol's JSON checksum is taken of: every leaf with its path, in order. */
+/** The canonical form that the protocol's "JSON checksum" is computed from: every leaf with its path, sorted. */
 function canonical(json: object): string {
   const escape = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
   const quote = (text: string): string => `"${encodeURIComponent(text).replace(/[!'()*]/g, escape)}"`;

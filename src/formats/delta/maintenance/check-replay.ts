@@ -18,7 +18,7 @@ import { setting, validProperties } from "../config/properties.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { loadVector, vectorFileOf } from "../files/deletion-vectors.js";
 
-/** One `add`, for as long as it is in force. */
+/** One `add` action, and the versions in which its file is live. */
 interface FileLifetime {
   readonly add: FileAction;
   readonly span: VersionRange;
@@ -26,7 +26,7 @@ interface FileLifetime {
   removedAt?: number;
 }
 
-/** The table as a forward replay has it so far, and for which versions each file was live. */
+/** Replays the log forwards, and records for which versions each file is live and which versions are corrupt. */
 export class ReplayValidator {
   readonly #log: Log;
   readonly #now: number;
@@ -46,7 +46,7 @@ export class ReplayValidator {
     this.#now = now;
   }
 
-  /** Nothing that this version builds on is damaged. */
+  /** Whether the current version builds on no corrupt log file. */
   get sound(): boolean {
     return this.#open.length === 0;
   }
@@ -59,7 +59,7 @@ export class ReplayValidator {
     this.#findings.push(finding);
   }
 
-  /** Reports damage to this version, and to all that follow until a checkpoint. */
+  /** Reports corruption that affects the current version, and every later one up to the next checkpoint. */
   spoil(file: string, message: string, remedy?: string): void {
     const span = this.#fromHere();
     this.#open.push(span);
@@ -102,7 +102,7 @@ export class ReplayValidator {
     }
   }
 
-  /** Takes a checkpoint's word for this version. */
+  /** Replaces the replayed state with the contents of a checkpoint of the current version. */
   async restart(actions: readonly Action[], origin: string): Promise<void> {
     for (const span of this.#open.splice(0)) span.last = this.#versions.length - 2;
     this.#header = undefined;
@@ -114,7 +114,7 @@ export class ReplayValidator {
       const add = adds.get(location);
       const same = add && add.record.size === lifetime.add.record.size && logicalKey(add) === logicalKey(lifetime.add);
       if (same) adds.delete(location);
-      // After a gap, a commit that is lost may have removed it.
+      // If the log has faults, a lost commit may have removed the file long ago, so treat its retention as over.
       else this.#end(lifetime, this.#findings.length > 0 ? 0 : undefined);
     }
     for (const add of adds.values()) await this.#start(add);
@@ -160,7 +160,7 @@ export class ReplayValidator {
     const [log, metadata] = [this.#log, this.#metadata];
     const file = await unlessCorrupt(
       () => {
-        // It throws on a damaged descriptor, which `finish` could no longer report.
+        // This throws on a corrupt deletion vector descriptor. Call it now, because `finish` could not report that.
         vectorFileOf(log.root, add);
         return metadata && new DeltaFile(log, metadata, add);
       },

@@ -20,14 +20,15 @@ import { checksumLocation, commitLocation, lastCheckpointLocation, listLog, logO
 import type { Checkpoint, Listing, Log } from "../log/log.js";
 import { noLog } from "../log/log-segment.js";
 
-/** Replays the log once, from its oldest file forwards, and holds each checkpoint and checksum against the result. */
+/** Replays the log once, from its oldest file forwards, and compares each checkpoint and checksum with the result. */
 export async function checkMetadata(
   { root }: TableFormat,
   context: FormatContext,
   { signal, md5 }: MetadataCheckOptions,
 ): Promise<MetadataCheck> {
   const log = logOf(root, context.store);
-  // Hints and checksums are written after their commit, so looking for them first keeps a running writer from looking like a loss.
+  // Hints and checksums are written after their commit. Read them before listing the commits, or a commit that is being
+  // written now would look lost.
   const [hint, earlier] = [await readHint(log), await listLog(log)];
   const hinted = hint && { location: lastCheckpointLocation(log), version: hint.version };
   const listed = await listLog(log);
@@ -66,7 +67,7 @@ export async function checkMetadata(
       const location = step ?? (listing.commits.has(version) ? commitLocation(log, version) : undefined);
       if (location !== undefined) await replay(log, validator, location, remedies.commit(listing, version));
     } else if (listing.commits.has(version)) {
-      // The checkpoint stands for it, but history and time travel still read it.
+      // The checkpoint already covers this commit, but history and time travel still read it.
       const location = commitLocation(log, version);
       await unlessCorrupt(
         () => actionsInOrder(log, location),
@@ -95,7 +96,9 @@ export async function checkMetadata(
   return { ...result, findings: [...result.findings, ...findings] };
 }
 
-/** Cleanup takes the oldest files first. So whatever is missing after the first version that can be rebuilt was lost. */
+/**
+ * The first version that can be rebuilt. Cleanup deletes the oldest files first, so a file missing after it was lost.
+ */
 function firstWholeVersion({ commits, checkpoints, compactions }: Listing): number {
   if (commits.has(0) || compactions.some(({ first }) => first === 0)) return 0;
   const [firstCommit = Infinity] = commits;
@@ -132,14 +135,16 @@ async function replay(log: Log, validator: ReplayValidator, location: string, re
   const actions = await unlessCorrupt(() => actionsInOrder(log, location), spoil);
   if (!actions) return;
   if (!location.endsWith(".compacted.json")) {
-    // After earlier damage, a file that seems never to have been added may well have been.
+    // After earlier corruption, the `add` of a removed file may be among what was lost, so its absence is no fault.
     const known = (file: string): boolean => !validator.sound || validator.hasSeen(file);
     for (const fault of commitFaults(actions, known)) spoil(`The log file ${location} is damaged: ${fault}.`);
   }
   await validator.apply(actions, location);
 }
 
-/** Readers start from a checkpoint, so the versions from here on are what it says, whatever the commits said. */
+/**
+ * Compares a checkpoint with the replayed commits, then continues from the checkpoint, because readers start from it.
+ */
 async function compare(log: Log, validator: ReplayValidator, checkpoint: Checkpoint, isStart: boolean): Promise<void> {
   const file = checkpoint.parts[0]!;
   const actions = await unlessCorrupt(
@@ -160,7 +165,8 @@ async function compare(log: Log, validator: ReplayValidator, checkpoint: Checkpo
   const extra = comparable ? validator.liveFiles().find((add) => !stored.has(identity(add))) : undefined;
   const odd = extra ?? (comparable ? adds.find((add) => !replayed.has(identity(add))) : undefined);
   const altered = comparable && validator.differsInConfiguration(actions);
-  // Where the storage contradicts the commit too, that is reported, and the checkpoint is right.
+  // If the stored file also contradicts the commit, the checkpoint is right, and the commit's fault is reported
+  // elsewhere.
   const isCommitWrong = extra && (await log.store.stat(extra.location))?.size !== extra.record.size;
   await validator.restart(actions, file);
   if ((odd && !isCommitWrong) || altered) {

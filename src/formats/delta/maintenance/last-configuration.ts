@@ -12,7 +12,7 @@ export async function lastConfiguration(
   const log = logOf(root, store);
   const listing = await listLog(log);
   if (!listing) return undefined;
-  // Damage to a commit spoils every version from it to the next checkpoint, so the versions are searched by halves.
+  // A corrupt commit breaks every version from it to the next checkpoint, so a binary search finds the last good one.
   for (const start of [0, ...listing.checkpoints.map(({ version }) => version)].reverse()) {
     let found: TableConfiguration | undefined;
     for (let [low, high] = [start, listing.newest + 1]; low < high;) {

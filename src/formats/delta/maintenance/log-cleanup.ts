@@ -1,3 +1,13 @@
+// Plans the expiry of old versions, which deletes the start of the log.
+//
+// Invariant: every retained version can still be rebuilt. The log is cut only at a checkpoint that has been read
+// through, and files are deleted oldest first.
+//
+// Race: deleting a commit frees its name for a slow writer, and makes it look unwritten to a reader that is behind.
+// Both detect this because their own older version has gone first: see log/fingerprint.ts.
+//
+// Specification: "Metadata Cleanup".
+
 import { InputError } from "../../../util/errors.js";
 import { joinLocation } from "../../../storage/location.js";
 import { cutoffOf, type Expiry, type ExpiryRequest } from "../../cleanup.js";
@@ -30,7 +40,7 @@ export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, no
   const checkpoint = listing.checkpoints.findLast(({ version }) => version <= wanted);
   const writesCheckpoint = request.force && wanted > Math.max(listing.oldest, checkpoint?.version ?? 0);
   const reachable = writesCheckpoint ? wanted : (checkpoint?.version ?? 0);
-  // Protected history goes all at once or not at all.
+  // With `checkpointProtection`, the versions before the boundary must be deleted all together or not at all.
   const boundary = protectedBefore(metadata);
   const cut = reachable < boundary ? 0 : reachable;
 
@@ -41,7 +51,7 @@ export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, no
   return {
     versions: [...listing.commits].filter((version) => version < cut),
     refs: [],
-    files: [...(await staleHint(log, state ? 0 : cut)), ...history, ...(await looseSidecars(log, cut, now))],
+    files: [...(await staleHint(log, state ? 0 : cut)), ...history, ...(await unreferencedSidecars(log, cut, now))],
     released: () => Promise.resolve([]),
     async commit() {
       if (state) {
@@ -69,31 +79,40 @@ function protectedBefore({ features, configuration }: Metadata): number {
   return features.has("checkpointProtection") ? setting(configuration.properties, key) : 0;
 }
 
-/** Oldest first, which is how readers and slow writers tell a commit that was cleaned up from one not yet made. */
+/**
+ * The log files to delete, oldest first. Readers and writers rely on that order to tell a deleted commit from a future
+ * one.
+ */
 async function filesBefore(log: Log, cut: number, checkpointsLast: boolean): Promise<string[]> {
   const files = (await log.store.list(log.folder)).flatMap((name) => {
     const [, digits, kind = ""] = LOG_FILE.exec(name) ?? [];
     const version = Number(digits);
-    const isSpent = kind.endsWith(".compacted.json") ? version <= cut : version < cut;
+    const isObsolete = kind.endsWith(".compacted.json") ? version <= cut : version < cut;
     const rank = kind.startsWith("checkpoint") ? version + (checkpointsLast ? cut : 0.5) : version;
-    return isSpent ? { name, rank } : [];
+    return isObsolete ? { name, rank } : [];
   });
   return files.sort((a, b) => a.rank - b.rank).map(({ name }) => joinLocation(log.folder, name));
 }
 
-/** Until the commits go, they stand in for a damaged checkpoint, so nothing else has shown that it can be read. */
+/**
+ * Reads the checkpoint through. While the commits exist, readers fall back on them, so corruption could have gone
+ * unseen.
+ */
 async function assertWhole(log: Log, checkpoint: Checkpoint, signal: AbortSignal | undefined): Promise<void> {
   await replayHeader(log, { checkpoint, entries: [] });
   await readThrough(log, checkpoint, signal);
 }
 
-/** Some readers fail on a hint that names a checkpoint which is gone. None needs a hint. */
+/** The hint, if its checkpoint is to be deleted. Some readers fail on such a hint, and none needs one. */
 async function staleHint(log: Log, cut: number): Promise<string[]> {
   return ((await readHint(log))?.version ?? cut) < cut ? [lastCheckpointLocation(log)] : [];
 }
 
-/** A sidecar is written before its checkpoint, so one that none names stays until it was a day old at midnight UTC. */
-async function looseSidecars(log: Log, cut: number, now: number): Promise<string[]> {
+/**
+ * The sidecars that no retained checkpoint names. A sidecar is written before its checkpoint, so one is deleted only if
+ * it was already a day old at the last midnight UTC.
+ */
+async function unreferencedSidecars(log: Log, cut: number, now: number): Promise<string[]> {
   const folder = sidecarFolder(log);
   const names = (await log.store.list(folder)).filter((name) => name.endsWith(".parquet"));
   if (names.length === 0) return [];

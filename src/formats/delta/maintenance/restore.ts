@@ -47,7 +47,7 @@ function restoredMetaData(present: Metadata, target: Metadata): Metadata["metaDa
     ...Object.entries(target.configuration.properties).filter(([key]) => !LASTING.test(key)),
     ...Object.entries(present.configuration.properties).filter(([key]) => LASTING.test(key)),
   ]);
-  // An id that was given twice would bring a dropped column's values into a new one.
+  // `maxColumnId` must not go down: an id that was assigned twice would show a dropped column's values in a new column.
   const ids = [present, target].map(({ configuration }) => Number(configuration.properties[MAX_COLUMN_ID]));
   if (ids.some(Number.isSafeInteger)) {
     configuration[MAX_COLUMN_ID] = String(Math.max(...ids.filter(Number.isSafeInteger)));

@@ -10,7 +10,9 @@ import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 
-/** Goes back through the commits as far as the first that removed a file which is gone. */
+/**
+ * Walks back through the commits until it finds one that removed a file which has since been deleted from the storage.
+ */
 export async function retention(head: DeltaSnapshot, { environment }: FormatContext): Promise<RetentionStatus> {
   const { log, metadata, version: newest } = head;
   const listing = await requireListing(log, newest);
@@ -52,7 +54,9 @@ async function fileActionsOf(log: Log, version: number): Promise<FileAction[]> {
   return (await unlessCorrupt(read, () => undefined)) ?? [];
 }
 
-/** One file of vectors serves several data files, so its removal from one does not make it stale. */
+/**
+ * The files that an action refers to. Data files can share a deletion vector file, so that is never counted as stale.
+ */
 function storedFiles(log: Log, action: FileAction) {
   const file = { location: action.location, removedAt: action.record.deletionTimestamp ?? 0, isVector: false };
   const vector = vectorFileOf(log.root, action);

@@ -1,3 +1,13 @@
+// Tells vacuum which files a Delta table still needs.
+//
+// Invariant: every file of a retained version is reported: live files, files removed within the retention, their
+// deletion vectors, and recent change files. If the table has a feature that Varve does not know, nothing is deleted.
+//
+// Race: another process can clean up the log while it is being read, so the work then starts again. Files that a
+// running writer has not committed yet are in no version, and only their age protects them.
+//
+// Specification: tombstones in "Add File and Remove File", and "VACUUM Protocol Check".
+
 import type { Environment } from "../../../util/environment.js";
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { nameOf } from "../../../storage/location.js";
@@ -43,20 +53,21 @@ export class DeltaCleanup implements Cleanup {
 
   async verify(): Promise<LiveFile[]> {
     for (;;) {
-      const files = await unlessCut(this.#log, async () => verifyLog(await this.#newest({ afresh: true })));
+      const files = await unlessLogCleanedUp(this.#log, async () => verifyLog(await this.#newest({ afresh: true })));
       if (files) return files;
     }
   }
 
   async visitReachableFiles(before: number, visit: (location: string) => void): Promise<void> {
-    for (;;) if (await unlessCut(this.#log, () => this.#spareNeeded(before, visit).then(() => true))) return;
+    for (;;)
+      if (await unlessLogCleanedUp(this.#log, () => this.#visitReachable(before, visit).then(() => true))) return;
   }
 
-  async #spareNeeded(before: number, visit: (location: string) => void): Promise<void> {
+  async #visitReachable(before: number, visit: (location: string) => void): Promise<void> {
     const head = await this.#newest();
     const { log, version } = head;
     assertUnderstood(head.metadata);
-    const spareFile = (action: FileAction): void => {
+    const visitAction = (action: FileAction): void => {
       const vector = vectorFileOf(log.root, action);
       visit(action.location);
       if (vector) visit(vector);
@@ -64,10 +75,10 @@ export class DeltaCleanup implements Cleanup {
     const inForce = (action: FileAction): FileAction | undefined =>
       action.kind === "add" || (action.record.deletionTimestamp ?? 0) > before ? action : undefined;
     await withSegment(log, version, head.segment, async (segment) => {
-      for await (const batch of replayFiles(log, segment, ["add", "remove"], inForce)) batch.forEach(spareFile);
+      for await (const batch of replayFiles(log, segment, ["add", "remove"], inForce)) batch.forEach(visitAction);
     });
 
-    // Checkpoints drop change files, and tombstones that a longer retention than the table's would still want.
+    // Also read the recent commits. Checkpoints omit change files, and tombstones older than the table's own retention.
     const listing = await requireListing(log, version);
     const timeline = new Timeline(log, listing, head.metadata);
     const readIfRecent = async (commit: number) => {
@@ -77,22 +88,23 @@ export class DeltaCleanup implements Cleanup {
     };
     for await (const actions of inBatches([...listing.commits], 8, readIfRecent)) {
       for (const action of actions) {
-        if (isFileAction(action)) spareFile(action);
+        if (isFileAction(action)) visitAction(action);
         if (action.kind === "cdc") visit(resolvePath(log.root, action.record.path, action.origin));
       }
     }
     await head.assertNotReplaced();
   }
 
-  /** The log is history, so only expiry shortens it. */
+  /** Vacuum deletes nothing from the log. Only expiry does. */
   obsoleteMetadataFiles(): Promise<string[]> {
     return Promise.resolve([]);
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {
     for (;;) {
-      const plan = await unlessCut(this.#log, () => this.#plan(request));
-      if (plan) return { ...plan, commit: async () => (await unlessCut(this.#log, () => plan.commit())) ?? false };
+      const plan = await unlessLogCleanedUp(this.#log, () => this.#plan(request));
+      if (plan)
+        return { ...plan, commit: async () => (await unlessLogCleanedUp(this.#log, () => plan.commit())) ?? false };
     }
   }
 
@@ -103,8 +115,10 @@ export class DeltaCleanup implements Cleanup {
   }
 }
 
-/** Undefined if the work missed a part of the log while another expiry was shortening it, which is no damage. */
-async function unlessCut<T>({ store, folder }: Log, work: () => Promise<T>): Promise<T | undefined> {
+/**
+ * Runs `work`. Undefined if it failed while a concurrent log cleanup was deleting files, so that the caller can retry.
+ */
+async function unlessLogCleanedUp<T>({ store, folder }: Log, work: () => Promise<T>): Promise<T | undefined> {
   const before = await store.list(folder);
   try {
     return await work();
@@ -117,7 +131,9 @@ async function unlessCut<T>({ store, folder }: Log, work: () => Promise<T>): Pro
   }
 }
 
-/** A feature that only writers must know may keep files of its own. Rules on rows are no obstacle here. */
+/**
+ * Refuses unknown features, even writer-only ones, which may have files of their own. Rules on rows do not matter here.
+ */
 function assertUnderstood({ protocol, features }: Metadata): void {
   const unknown = [...features].find((name) => !FEATURES.has(name) || FEATURES.get(name)!.unreadable);
   if (unknown === undefined && protocol.minWriterVersion <= FEATURE_WRITER) return;

@@ -13,8 +13,8 @@ import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFileOf } from "../files/deletion-vectors.js";
 
 /**
- * Looks through the whole log for a sign that a version lacks a file that it should have, and gives the files that it
- * has. A read stops at the newest checkpoint, but that checkpoint may have been made from a commit that was cut short.
+ * Checks the whole log for signs that the newest version has lost a file, and returns its live files. An ordinary read
+ * stops at the newest checkpoint, but that checkpoint may have been built from a truncated commit.
  */
 export async function verifyLog(head: DeltaSnapshot): Promise<LiveFile[]> {
   const { log } = head;

@@ -23,7 +23,7 @@ export class Timeline {
     this.#inCommitFrom = metadata.inCommitTimestampsFrom ?? Infinity;
   }
 
-  /** Of a version whose commit is listed. */
+  /** The commit time of a version whose commit file is in the listing. */
   async timestampOf(version: number, info?: RecordOf<"commitInfo">): Promise<number> {
     const location = commitLocation(this.#log, version);
     if (version >= this.#inCommitFrom)
@@ -37,7 +37,8 @@ export class Timeline {
   async versionAt(timestamp: number): Promise<number> {
     const { oldest, commits } = this.#listing;
     const versions = [...commits].filter((version) => version >= oldest);
-    // Copying a table moves its files' times past its in-commit timestamps, so the two kinds are searched apart.
+    // Copying a table can move its files' times past its in-commit timestamps, so the two kinds are searched
+    // separately.
     const inCommit = versions.filter((version) => version >= this.#inCommitFrom);
     const byFile = versions.filter((version) => version < this.#inCommitFrom);
     const found = (await this.#search(inCommit, timestamp)) ?? (await this.#search(byFile, timestamp));
@@ -68,7 +69,7 @@ export class Timeline {
       [version, await this.#listing.stat(commitLocation(this.#log, version))] as const;
     const times = new Map<number, number>();
     for await (const [version, file] of inBatches(versions, 64, stat)) {
-      // Commits left over from before the oldest whole version have no say in the later ones.
+      // Commits left over from before the oldest readable version do not affect the times of later ones.
       const previous = version === this.#listing.oldest ? undefined : times.get(version - 1);
       if (file) times.set(version, after(previous, file.modifiedAt));
     }

@@ -20,7 +20,9 @@ import { DeltaSnapshot } from "./snapshot.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { Timeline } from "./commit-timestamps.js";
 
-/** Further behind than this, starting from a checkpoint is quicker than following every commit. */
+/**
+ * A handle that is more commits behind than this loads from a checkpoint, which is quicker than reading every commit.
+ */
 const MAX_CATCH_UP = 200;
 
 /** Loads the newest version from a listing, and throws if any file shows that the table once had a later one. */
@@ -43,7 +45,10 @@ export async function hintedListing(log: Log, upTo?: number): Promise<Listing> {
   return withHint(await requireListing(log, upTo), hint);
 }
 
-/** Rebuilds a version from a listing. `newest` says how the table dates its commits, if this is an older version. */
+/**
+ * Rebuilds a version from a listing. For an older version, `newest` is the head's metadata, which says how commits are
+ * dated.
+ */
 export async function loadVersion(
   log: Log,
   listing: Listing,
@@ -51,11 +56,11 @@ export async function loadVersion(
   newest?: Metadata,
 ): Promise<DeltaSnapshot> {
   const planned = planSegment(log, listing, version);
-  const doubted =
+  const suspect =
     planned.checkpoint && (await hasOtherSize(listing, planned.checkpoint)) ? planned.checkpoint : undefined;
-  const first = (doubted && planWithout(log, listing, version, doubted)) ?? planned;
+  const first = (suspect && planWithout(log, listing, version, suspect)) ?? planned;
   const { header, segment } = await withSegment(log, version, first, async (it) => {
-    if (doubted && it.checkpoint === doubted) await readThrough(log, doubted);
+    if (suspect && it.checkpoint === suspect) await readThrough(log, suspect);
     return replayHeader(log, it);
   });
   const metadata = metadataOf(header);
@@ -74,8 +79,9 @@ export async function loadVersion(
 }
 
 /**
- * Whether a checkpoint has another size than the hint records. That alone is no damage, since two writers can make the
- * same checkpoint with different bytes. The hint's size includes sidecars, so checkpoints named for those are passed over.
+ * Whether a checkpoint's size differs from the hint's. That alone is not corruption, since two writers can write the
+ * same checkpoint with different bytes. UUID-named checkpoints are not compared, because the hint includes their
+ * sidecars.
  */
 async function hasOtherSize(listing: Listing, { parts, bytes }: Checkpoint): Promise<boolean> {
   if (bytes === undefined || !/\.checkpoint\.[\d.]*parquet$/.test(parts[0]!)) return false;
@@ -104,7 +110,7 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
     let commit = await readCommit(log, version, probe);
     if (!commit) {
       if (!(await probe.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
-      // Either two commits landed just now, or the log has a gap.
+      // A later file exists, so either two commits were made just now or the log has a gap. A second read tells which.
       commit = await readCommit(log, version);
     }
     if (!commit || found.length === MAX_CATCH_UP) return undefined;
@@ -114,8 +120,8 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
   }
   if (!(await probe.endsAt(found.at(-1)?.fingerprint ?? fingerprint))) return undefined;
   // A change of protocol or metadata can change how every commit is dated, and may be undone by a later one.
-  const redefines = ({ parseCommit }: (typeof found)[number]) =>
+  const altersConfiguration = ({ parseCommit }: (typeof found)[number]) =>
     parseCommit.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");
-  if (found.some(redefines)) return undefined;
+  if (found.some(altersConfiguration)) return undefined;
   return found.reduce((state, next) => state.advance(next.parseCommit, next.fingerprint), known);
 }

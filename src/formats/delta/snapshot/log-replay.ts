@@ -1,3 +1,10 @@
+// Replays a log segment into the state of one version.
+//
+// Invariant: the newest action on each logical file (a path and its deletion vector) decides whether that file is live,
+// and a path has at most one live `add`. Files are replayed newest first, so the first action seen for a key wins.
+//
+// Specification: "Action Reconciliation".
+
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, logicalKey, type Action, type FileAction, type TableAction } from "../log/actions.js";
 import { readCheckpoint } from "../checkpoint/checkpoint-reader.js";
@@ -7,7 +14,7 @@ import { readActions } from "../log/log-file.js";
 import type { Log } from "../log/log.js";
 import { MAX_CACHED_FILES, type LogEntry, type Segment } from "../log/log-segment.js";
 
-/** What one log file says, once the file actions that do not fit in memory are set aside. */
+/** One parsed log file. Its file actions are kept, in `entry`, only if there are few enough to cache. */
 export interface ParsedCommit {
   readonly entry: LogEntry;
   /** In the order written. */
@@ -16,7 +23,10 @@ export interface ParsedCommit {
 
 const READ_AHEAD = 16;
 
-/** Also gives the segment back, now holding the actions that had to be parsed on the way. */
+/**
+ * Replays the non-file actions. It also returns the segment with the parsed actions cached, so they need not be read
+ * again.
+ */
 export async function replayHeader(log: Log, segment: Segment): Promise<{ header: NonFileActions; segment: Segment }> {
   const { checkpoint } = segment;
   const actions: Action[] = [];
@@ -38,7 +48,7 @@ export async function replayHeader(log: Log, segment: Segment): Promise<{ header
   return { header, segment: { checkpoint, entries } };
 }
 
-/** `parsed` has the last action first. The entry keeps them if there are at most `room`. */
+/** `parsed` has the last action first. The entry caches the actions if there are at most `room` of them. */
 export function parseCommit(location: string, parsed: Iterable<Action>, room: number): ParsedCommit {
   const actions: TableAction[] = [];
   let kept: Action[] | undefined = [];
@@ -56,8 +66,8 @@ export interface CachedFiles {
 }
 
 /**
- * What `select` makes of each file action that is still in force, oldest first and in batches. Only the paths that
- * the entries name are remembered, so a checkpoint of any size streams through.
+ * Yields what `select` returns for each reconciled file action, oldest first and in batches. Only the paths named after
+ * the checkpoint are remembered, so a checkpoint of any size is streamed.
  */
 export async function* replayFiles<T>(
   log: Log,
@@ -70,7 +80,7 @@ export async function* replayFiles<T>(
   const added = new Set<string>();
   const settled = new Set<string>();
   const offer = (action: FileAction, results: T[]): void => {
-    // Even an empty set would hash the path.
+    // Test the size first, because a lookup hashes the path even when the set is empty.
     if (settled.size > 0 && (settled.has(logicalKey(action)) || (action.kind === "add" && added.has(action.location))))
       return;
     const result = kinds.includes(action.kind) ? select(action) : undefined;

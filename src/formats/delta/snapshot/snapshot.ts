@@ -21,7 +21,7 @@ import { validProperties, writeSettingsOf } from "../config/properties.js";
 import type { Metadata } from "../config/table-configuration.js";
 import { nextTimestamp } from "./commit-timestamps.js";
 
-interface StateParts {
+interface SnapshotParts {
   readonly log: Log;
   readonly version: number;
   readonly timestamp: number;
@@ -29,17 +29,19 @@ interface StateParts {
   readonly metadata: Metadata;
   /** Absent for a draft. */
   readonly fingerprint?: LogFileFingerprint;
-  /** Absent when it has to be looked up. */
+  /** Absent if the segment has to be found by listing the log. */
   readonly segment?: Segment;
   readonly cache?: CachedFiles;
-  /** The states that it was altered from, beginning with the one that was loaded or drafted. */
+  /**
+   * For an altered snapshot: the snapshots that it was altered from, beginning with the one that was loaded or drafted.
+   */
   readonly earlier?: readonly DeltaSnapshot[];
   readonly recentCommits?: readonly CachedCommit[];
   /** The listing showed a `.crc` file of this version. */
   readonly hasChecksum?: boolean;
 }
 
-/** A commit that a handle has followed. Writers check it for conflicts next, and need not read it again. */
+/** A commit that the handle has recently read, cached because a writer is likely to check it for conflicts next. */
 export interface CachedCommit {
   readonly after: LogFileFingerprint;
   readonly version: number;
@@ -50,7 +52,7 @@ export interface CachedCommit {
 }
 
 const MAX_CACHED_COMMITS = 64;
-const MAX_STEP_ACTIONS = 256;
+const MAX_CACHED_COMMIT_ACTIONS = 256;
 
 /** A handle that has followed this many commits looks for a newer checkpoint when it next needs the files. */
 const MAX_ENTRIES = 1000;
@@ -68,11 +70,11 @@ export class DeltaSnapshot implements TableSnapshot {
   readonly configuration: TableConfiguration;
   readonly protocol: Protocol;
   readonly earlier: readonly DeltaSnapshot[];
-  /** The last few commits up to this version, with none left out. */
+  /** The last few commits up to this version, with no gaps. */
   readonly recentCommits: readonly CachedCommit[];
   #segment: Segment | undefined;
   #cache: CachedFiles | undefined;
-  /** The version has a checksum that no plan has been held against yet. */
+  /** The version has a `.crc` file, which has not yet been compared with its list of files. */
   #isUnverified: boolean;
 
   constructor({
@@ -87,7 +89,7 @@ export class DeltaSnapshot implements TableSnapshot {
     earlier = [],
     recentCommits = [],
     hasChecksum = false,
-  }: StateParts) {
+  }: SnapshotParts) {
     this.log = log;
     this.version = version;
     this.timestamp = timestamp;
@@ -103,7 +105,7 @@ export class DeltaSnapshot implements TableSnapshot {
     this.#isUnverified = hasChecksum;
   }
 
-  /** This version as the log has it, before any redefinition. */
+  /** This version as the log has it, before any uncommitted `alter`. */
   get original(): DeltaSnapshot {
     return this.earlier[0] ?? this;
   }
@@ -131,7 +133,7 @@ export class DeltaSnapshot implements TableSnapshot {
     return Promise.resolve(txn && Number(txn.version));
   }
 
-  /** Checkpoints see to that. */
+  /** Always false: checkpoints already merge a Delta table's metadata. */
   hasLooseMetadata(): Promise<boolean> {
     return Promise.resolve(false);
   }
@@ -141,10 +143,10 @@ export class DeltaSnapshot implements TableSnapshot {
     const { properties } = this.configuration;
     // Whether a merge or a transaction removes rows is known only when its commit is prepared, and is checked then.
     assertWritable(metadata, ["overwrite", "update", "delete"].includes(operation));
-    // These two write no data file, and are the way out for a table whose void columns rule that out.
+    // An alter or a restore writes no data file, and is how a table whose void columns prevent writing gets repaired.
     if (operation !== "alter" && operation !== "restore") checkStorable(this.configuration);
     return {
-      // An alter is how a wrong property gets put right.
+      // An alter ignores invalid properties, because it is how they get corrected.
       ...writeSettingsOf(operation === "alter" ? validProperties(properties) : properties),
       mergeOnRead: isActive(metadata, "deletionVectors"),
       changeFeed: isActive(metadata, "changeDataFeed") ? { folder: "_change_data/" } : undefined,
@@ -161,12 +163,12 @@ export class DeltaSnapshot implements TableSnapshot {
     return new DeltaSnapshot({ log, version, timestamp, header, metadata, fingerprint, segment, cache, earlier });
   }
 
-  /** The state after the next commit. */
+  /** The snapshot after the next commit. */
   advance({ entry, actions }: ParsedCommit, fingerprint: LogFileFingerprint): DeltaSnapshot {
     const header = applyActions(this.header, actions, entry.location);
     const metadata = metadataOf(header, this.metadata);
     const [version, timestamp] = [this.version + 1, nextTimestamp(this, metadata, actions, fingerprint)];
-    const kept = entry.actions && entry.actions.length <= MAX_STEP_ACTIONS ? entry.actions : undefined;
+    const kept = entry.actions && entry.actions.length <= MAX_CACHED_COMMIT_ACTIONS ? entry.actions : undefined;
     const step = kept && this.fingerprint && { after: this.fingerprint, version, timestamp, metadata, actions: kept };
     return new DeltaSnapshot({
       log: this.log,
@@ -181,12 +183,15 @@ export class DeltaSnapshot implements TableSnapshot {
     });
   }
 
-  /** Takes note of a checkpoint of this very version. */
+  /** Makes later reads start from a checkpoint of this same version. */
   useCheckpoint(checkpoint: Checkpoint): void {
     this.#segment = { checkpoint, entries: [] };
   }
 
-  /** The log is read by name, long after loading, and by then another table may lie in the folder. */
+  /**
+   * Log files are read by name long after loading, so this checks that another table has not been created in the
+   * folder.
+   */
   async assertNotReplaced(): Promise<void> {
     if (this.fingerprint && (await checkFingerprint(this.log, this.fingerprint)) === "replaced") {
       throw new InputError(`Version ${this.version} is gone: the table was replaced after it was loaded.`, {

@@ -25,7 +25,7 @@ export async function commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): 
     commits.push(commitOf(log, { metadata, version, timestamp, actions }));
   }
   if (!fingerprint) return commits;
-  // Once the base has been cleaned up, a slow writer may have put a file of its own where the next commit was.
+  // If the base's file has been cleaned up, the commits just read may be a slow writer's, under reused names.
   const found = await checkFingerprint(log, fingerprint);
   return found === "same" || (found === "missing" && commits.length === 0) ? commits : undefined;
 }
@@ -54,9 +54,12 @@ function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
   const info = actions.find((action) => action.kind === "commitInfo")?.record;
   const files = actions.filter(isFileAction);
   const adds = files.filter(({ kind }) => kind === "add");
-  const hidden = (action: (typeof files)[number]): number => action.record.deletionVector?.cardinality ?? 0;
-  const removed = new Map(files.filter(({ kind }) => kind === "remove").map((it) => [it.location, hidden(it)]));
-  const touched = new Set([...removed.keys(), ...adds.filter((add) => hidden(add) > 0).map((add) => add.location)]);
+  const deletedRows = (action: (typeof files)[number]): number => action.record.deletionVector?.cardinality ?? 0;
+  const removed = new Map(files.filter(({ kind }) => kind === "remove").map((it) => [it.location, deletedRows(it)]));
+  const touched = new Set([
+    ...removed.keys(),
+    ...adds.filter((add) => deletedRows(add) > 0).map((add) => add.location),
+  ]);
   return {
     version,
     timestamp,
@@ -65,9 +68,10 @@ function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
     appIds: actions.flatMap((action) => (action.kind === "txn" ? action.record.appId : [])),
     changesRows: files.some(({ record }) => record.dataChange !== false),
     blind: info?.isBlindAppend === true && touched.size === 0,
-    // A file that comes back with no more rows hidden than before, as in a restore, may bring rows with it.
+    // A file that is added again with no more deleted rows than before, as in a restore, may bring rows back, so it
+    // counts.
     added: adds
-      .filter((add) => hidden(add) <= (removed.get(add.location) ?? Infinity))
+      .filter((add) => deletedRows(add) <= (removed.get(add.location) ?? Infinity))
       .map((add) => new DeltaFile(log, metadata, add)),
     onlyAdds: touched.size === 0 && adds.every(({ record }) => record.dataChange !== false),
     changeFiles: actions.flatMap(({ kind, record, origin }) =>

@@ -79,7 +79,7 @@ export class ByteReader {
     return fromUtf8(this.bytes());
   }
 
-  /** The items in the next block of an array or a map. Zero ends it. */
+  /** The number of items in the next block of an array or a map. Zero marks the end. */
   blockCount(): number {
     const count = this.number();
     if (count < 0) this.number();

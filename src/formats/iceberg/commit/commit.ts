@@ -1,3 +1,13 @@
+// Commits a change to an Iceberg table, as updates and requirements that `TableOperations` then applies atomically.
+//
+// Invariant: a change has one snapshot id for all its attempts, and takes its parent, sequence number and first row id
+// from the head of the attempt that succeeds. No file is deleted that a committed attempt could refer to.
+//
+// Race: an attempt whose outcome was unknown can turn out to have been committed. So each attempt first looks for the
+// commit in the head, and the manifests of earlier attempts are kept once any outcome has been unknown.
+//
+// Specification: "Optimistic Concurrency", "Sequence Numbers" and "Commit Conflict Resolution and Retry".
+
 import type { Change } from "../../../model/table/change.js";
 import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
@@ -35,7 +45,10 @@ interface Staged {
   readonly paths: ReadonlySet<string>;
 }
 
-/** One change on its way to being a snapshot. Its id, delete files and manifests last; each attempt adds a manifest list. */
+/**
+ * One change being committed. All attempts share its snapshot id, delete files and manifests; each writes a manifest
+ * list.
+ */
 export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
   readonly #base: IcebergSnapshot;
   readonly #change: Change;
@@ -44,10 +57,10 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
   readonly #writer: ManifestWriter;
   readonly #deleteWriter: DeleteWriter;
   #deletes: readonly NewEntry[] = [];
-  #builder: SnapshotProducer | undefined;
-  #inDoubt = false;
+  #producer: SnapshotProducer | undefined;
+  #hadUnknownOutcome = false;
 
-  /** Writes the delete files. Manifests wait for the first attempt, where they go to the store beside their list. */
+  /** Writes the delete files. The first attempt writes the manifests, in parallel with its manifest list. */
   static async prepare(base: IcebergSnapshot, change: Change, context: CommitContext): Promise<IcebergCommit> {
     const commit = new IcebergCommit(base, change, context);
     try {
@@ -77,20 +90,21 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
     const { metadata } = source;
     const { altered, table } = this.#base.parts;
     const { id: commitId, added, removed, withDeletes, appVersions, restored } = this.#change;
-    // An earlier attempt has landed after all. Which one is not known here, so nothing is deleted.
+    // An earlier attempt was committed after all. It is not known which one, so no attempt's files are deleted.
     const hasLanded =
       findSnapshot(metadata, this.#snapshotId)?.summary?.[COMMIT_ID] === commitId ||
       (altered && alterationsOf(metadata).some(({ id }) => id === commitId));
     if (hasLanded) return { outcome: "committed", state: head };
 
-    // A restore to a snapshot is all in the base's updates.
+    // A restore to an existing snapshot adds no new one: the base's updates already move the branch.
     const goesBack = restored?.snapshotId !== undefined ? restored : undefined;
     if (goesBack) checkRestorable(metadata, goesBack.snapshotId!, table.resolved.schemaId);
-    // A service cannot be asked to check a property, so only a snapshot keeps an application's version from landing twice.
+    // A catalog has no requirement on properties. So a commit that sets an application version adds a snapshot, even an
+    // empty one, and the requirement on the branch stops that version from being committed twice.
     const guarded = this.#context.operations.checksOnlyRequirements && !creation ? appVersions : [];
     const isEmpty = added.length + removed.length + withDeletes.length + guarded.length === 0;
-    const onlyDefines = goesBack ?? ((creation ?? altered) && isEmpty);
-    const staged = onlyDefines ? undefined : await this.#stage(head);
+    const isMetadataOnly = goesBack ?? ((creation ?? altered) && isEmpty);
+    const staged = isMetadataOnly ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
     if (altered && !goesBack) await checkDroppedColumns(table, head.configuration.schema, listManifests);
     if (altered && hasFeature(table.resolved.formatVersion, "row lineage")) await checkNumberable(head, removed);
@@ -99,8 +113,8 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
     const properties = Object.fromEntries(
       appVersions.map(({ appId, version }) => [APP_VERSION_PREFIX + appId, String(version)]),
     );
-    if (onlyDefines && creation) properties[CREATION_ID] = commitId;
-    else if (onlyDefines) {
+    if (isMetadataOnly && creation) properties[CREATION_ID] = commitId;
+    else if (isMetadataOnly) {
       const { version, snapshotId } = goesBack ?? head;
       const operation = goesBack && "restore";
       properties[ALTERATIONS] = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation });
@@ -121,10 +135,11 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
 
     const edit = { commitId, timestamp, updates, requirements: requirementsOf(this.#base, head) };
     const result = await this.#context.operations.commit(creation ? undefined : source, edit);
-    this.#inDoubt ||= result.outcome === "unknown";
+    this.#hadUnknownOutcome ||= result.outcome === "unknown";
     if (result.outcome !== "committed") return result;
-    // An attempt that was in doubt may be the one that landed: after cleanup, this one could take its name again.
-    if (!this.#inDoubt) await this.#writer.discard(staged?.paths);
+    // Delete the files of earlier attempts, unless one had an unknown outcome. That attempt may be the real commit, and
+    // this one may only have reused its version's name after cleanup.
+    if (!this.#hadUnknownOutcome) await this.#writer.discard(staged?.paths);
     const landed = this.#context.stateOf(result.version);
     return {
       outcome: "committed",
@@ -136,24 +151,25 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
     await Promise.all([this.#writer.discard(), this.#deleteWriter.discard()]);
   }
 
-  /** Writes all that the snapshot refers to, side by side. */
+  /** Writes the snapshot's manifests and manifest list, in parallel. */
   async #stage(head: IcebergSnapshot): Promise<Staged> {
     const { source, snapshot: parent } = head.parts;
     const { table, source: defined } = this.#base.parts;
     const firstRowId = hasFeature(table.resolved.formatVersion, "row lineage") ? nextRowId(source) : undefined;
     const sequenceNumber = nextSequenceNumber(source);
-    const builder =
-      this.#builder ?? new SnapshotProducer(this.#base, this.#change, this.#deletes, this.#snapshotId, this.#writer);
-    // After a failed write, nothing that the builder remembers can be relied on to exist.
-    this.#builder = undefined;
-    const files = await builder.build(
+    const producer =
+      this.#producer ?? new SnapshotProducer(this.#base, this.#change, this.#deletes, this.#snapshotId, this.#writer);
+    // Drop the producer until the writes succeed: after a failed write, the manifests that it would reuse may not
+    // exist.
+    this.#producer = undefined;
+    const files = await producer.build(
       await readManifestList(table, parent),
       commitSettingsOf(defined.metadata.properties, this.#change.operation),
     );
     const list = this.#writer.list(files.manifests, { sequenceNumber, parentId: head.snapshotId, firstRowId });
     await this.#writer.flush();
-    this.#builder = builder;
-    // In the order that parsing gives, so that every process prints it alike.
+    this.#producer = producer;
+    // The keys are in the order that the parser gives, so that every process serialises the snapshot identically.
     const snapshot = {
       "snapshot-id": this.#snapshotId,
       "parent-snapshot-id": head.snapshotId,
@@ -174,7 +190,10 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
   }
 }
 
-/** Under a number that has been used, new rows would be hidden by older deletes. */
+/**
+ * Refuses a `last-sequence-number` that is too low: under a reused number, existing deletes would apply to the new
+ * rows.
+ */
 function nextSequenceNumber({ metadata, location }: MetadataVersion): number {
   const last = metadata["last-sequence-number"];
   const later = metadata.snapshots.find((snapshot) => versionOf(snapshot) > last);
@@ -182,7 +201,10 @@ function nextSequenceNumber({ metadata, location }: MetadataVersion): number {
   return last + 1;
 }
 
-/** After an upgrade, rows are numbered by their files' counts, which early imports left out. Ids would then overlap. */
+/**
+ * An upgrade to version 3 assigns row ids from each file's row count. Some imported files have none, so ids would
+ * overlap.
+ */
 async function checkNumberable(head: IcebergSnapshot, removed: Change["removed"]): Promise<void> {
   if (hasFeature(head.parts.source.metadata["format-version"], "row lineage")) return;
   const gone = new Set(removed.map((file) => file.location));
@@ -195,14 +217,16 @@ async function checkNumberable(head: IcebergSnapshot, removed: Change["removed"]
   );
 }
 
-/** A table that this commit upgrades starts at zero. */
+/** The first row id of the new snapshot. It is zero if this commit upgrades the table to row lineage. */
 function nextRowId({ metadata, location }: MetadataVersion): bigint {
   const next = metadata["next-row-id"] ?? (hasFeature(metadata["format-version"], "row lineage") ? undefined : 0n);
   if (next === undefined) throw corrupt(location, "it has no next-row-id");
   return next;
 }
 
-/** Later than every commit before it, whatever the clock says, so that each version has a time of its own. */
+/**
+ * A time later than that of every earlier commit, whatever the clock says, so that no two versions share a timestamp.
+ */
 export function nextTimestamp(metadata: TableMetadata, now: number, exists: boolean): number {
   const latest = metadata["snapshot-log"].reduce(
     (most, entry) => Math.max(most, entry["timestamp-ms"]),

@@ -29,7 +29,7 @@ export function listRefs({ metadata, location }: MetadataVersion): RefInfo[] {
   });
 }
 
-/** A commit of metadata alone, so there is nothing to abandon. */
+/** A ref edit writes no files before it commits, so there is nothing to abandon. */
 export function prepareRefEdit(
   edit: RefEdit,
   commitId: string,
@@ -107,7 +107,10 @@ function checkRetention(name: string, type: RefType, retention: RetentionChanges
   if (name === MAIN && retention.maxRefAgeMs) throw new InputError("The main branch never expires.");
 }
 
-/** After a restore, the current schema can be older than a snapshot's. */
+/**
+ * Refuses a snapshot that the current schema cannot read. After a restore, that schema can be older than the
+ * snapshot's.
+ */
 function checkFits(metadata: TableMetadata, snapshotId: bigint): void {
   const column = misfit(metadata, findSnapshot(metadata, snapshotId), metadata["current-schema-id"]);
   if (column === undefined) return;

@@ -5,7 +5,7 @@ import { CREATION_ID } from "../metadata/properties.js";
 import { COMMIT_ID } from "../manifest/summary.js";
 import type { Requirement, Update } from "../metadata/updates.js";
 
-/** Whatever knows which metadata file of one table is current, and can swap it for another. */
+/** Finds the current metadata file of one table, and atomically replaces it with the next. */
 export interface TableOperations {
   /** For a table that a catalog holds: its namespace and name. */
   readonly name?: readonly string[];
@@ -15,17 +15,24 @@ export interface TableOperations {
   readonly serviceWritesMetadata?: boolean;
   /** An edit is held only to its requirements, so it can land on a later version than its base, and at a later time. */
   readonly checksOnlyRequirements?: boolean;
-  /** For a table that a service has staged: what it made of the request, with the ids that it assigned. */
+  /**
+   * For a new table that a catalog has staged: the metadata that the catalog proposed, with the ids that it assigned.
+   */
   readonly staged?: TableMetadata | undefined;
   /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
   load(): Promise<MetadataVersion | undefined>;
-  /** Where requests are dear and `commit` looks for itself whether its base is the newest: the last version seen. */
+  /**
+   * On a remote store, the last version seen. It saves a load, and is safe because `commit` checks that its base is
+   * current.
+   */
   recent?(): MetadataVersion | undefined;
   /** The newest metadata file that can be read, for a table whose current one is damaged or lost. */
   lastReadable?(): Promise<MetadataVersion | undefined>;
   /** Throws, with the reason, unless a commit can follow this version. */
   checkWritable(version: MetadataVersion): void;
-  /** Publishes the edit after `base`, which is undefined for a new table. It throws as `attempt` does. */
+  /**
+   * Publishes the edit after `base`, which is undefined for a new table. It throws as `PreparedCommit.attempt` does.
+   */
   commit(base: MetadataVersion | undefined, edit: Edit): Promise<CommitOutcome>;
 }
 

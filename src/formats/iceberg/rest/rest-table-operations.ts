@@ -1,3 +1,14 @@
+// Loads and commits the metadata of a table in a REST catalog. The catalog performs the atomic swap.
+//
+// Invariant: a commit is applied at most once, and an unknown outcome goes back to the commit loop only when the
+// request can no longer be applied, or is seen to have been.
+//
+// Race: a request that timed out may be applied later. The catalog checks only the request's requirements, so it can be
+// applied even after other commits. `#settle` therefore polls until the commit appears or a requirement fails, and
+// throws `CommitUnknownError` if neither happens.
+//
+// Specification: `updateTable` in the REST catalog's OpenAPI document, and "Metastore Tables".
+
 import { z } from "zod";
 import { CommitUnknownError, InputError, messageOf } from "../../../util/errors.js";
 import { normalizeLocation } from "../../../storage/location.js";
@@ -20,7 +31,7 @@ import { CatalogError, readReply } from "./transport.js";
 
 const commitResult = z.object({ "metadata-location": z.string(), metadata: z.unknown().optional() });
 
-/** One commit on its way. */
+/** A commit that is being sent to the catalog. */
 interface InFlightCommit {
   readonly base: MetadataVersion | undefined;
   readonly edit: Edit;
@@ -39,7 +50,7 @@ export class RestTableOperations implements TableOperations {
   readonly staged: TableMetadata | undefined;
   readonly #source: TableSource;
 
-  /** `first` is what the catalog first said of the table, which for a new one is what it has staged. */
+  /** `first` is the first metadata that the catalog returned, which for a new table is the staged metadata. */
   constructor(source: TableSource, first: TableMetadata, isStaged: boolean) {
     this.staged = isStaged ? first : undefined;
     this.name = source.name;
@@ -49,7 +60,7 @@ export class RestTableOperations implements TableOperations {
 
   async load(): Promise<MetadataVersion | undefined> {
     const version = (await this.#source.load())?.version;
-    // Taken for a moved table, its paths would be mapped onto this handle's folder.
+    // Otherwise the table would be treated as a moved one, and its paths would be mapped onto this handle's folder.
     if (version && normalizeLocation(version.metadata.location) !== this.root) {
       throw new RelocatedError(version.metadata.location);
     }
@@ -62,7 +73,8 @@ export class RestTableOperations implements TableOperations {
     if (!base && !this.staged) throw gone();
     const request = base ? commitRequest(base.metadata, edit) : stagedRequest(this.staged!, edit);
     const inFlight = { base, edit, request, after: applyUpdates(base?.metadata, request.updates, edit.timestamp) };
-    // No requirement can name a property or a ref that is new, so an edit of those is at least not sent stale.
+    // No requirement covers properties or a new ref. So check that the base is current just before sending such an
+    // edit.
     if (base && !addedSnapshot(edit.updates) && (await this.load())?.location !== base.location)
       return { outcome: "lost" };
 
@@ -94,17 +106,20 @@ export class RestTableOperations implements TableOperations {
     return { outcome: "committed", version: { location, metadata: inFlight.after } };
   }
 
-  /** For a commit that has landed. */
+  /** Checks that the catalog kept the field and partition ids of a commit that it has applied. */
   async #checkIds({ base, request, after }: InFlightCommit, actual: TableMetadata): Promise<void> {
     if (!proposesIds(request)) return;
     await checkAssignedIds(this.#source, { before: base?.metadata, request, meant: after, actual });
   }
 
-  /** Undefined if no other commit explains the refusal. Older catalogs say 400 to a stale sequence number. */
+  /**
+   * The outcome of a refused commit, or undefined if no other commit explains the refusal. Besides 409, older catalogs
+   * answer 400 to a stale sequence number.
+   */
   async #afterRefusal(inFlight: InFlightCommit, cause: CatalogError): Promise<CommitOutcome | undefined> {
     if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
     const look = await this.#look();
-    // A gateway that sent the request twice reports its own first commit as a rival's.
+    // The refusal may be of a duplicate: a gateway that sent the request twice reports a conflict with the first copy.
     if (!look) return proposesIds(inFlight.request) ? this.#settle(inFlight, cause) : { outcome: "unknown", cause };
     const { now } = look;
     if (!now && inFlight.base) throw gone();
@@ -116,8 +131,9 @@ export class RestTableOperations implements TableOperations {
   }
 
   /**
-   * The commit loop takes any later version as proof that an attempt can no longer land. Here that holds only once a
-   * requirement fails, so the outcome is handed back only then, or when the commit shows.
+   * Waits out a request whose outcome is unknown. The commit loop takes any later version as proof that an attempt can
+   * no longer succeed. With a catalog that holds only once a requirement fails, so this returns only then, or when the
+   * commit appears in the table.
    */
   async #settle(inFlight: InFlightCommit, cause: CatalogError): Promise<CommitOutcome> {
     const { client } = this.#source;
@@ -131,7 +147,7 @@ export class RestTableOperations implements TableOperations {
       const hasLanded = now && hasCommit(now.metadata, edit.commitId);
       if (hasLanded) await this.#checkIds(inFlight, now.metadata);
       if (hasLanded || (now && !canLand(request, now.metadata))) return { outcome: "unknown", cause };
-      // It is sent again only if its own landing would bar it, so that at most one of the copies can land.
+      // Resend only if applying the request would break its own requirements, so that at most one copy can be applied.
       if (canLand(request, after) || (base && !now)) continue;
       const version = await this.#send(inFlight).catch(() => undefined);
       if (version) return this.#committed(inFlight, version);
@@ -139,7 +155,7 @@ export class RestTableOperations implements TableOperations {
     throw new CommitUnknownError(edit.commitId, messageOf(cause).replace(/\.$/, ""), { cause });
   }
 
-  /** Undefined if the catalog does not tell. */
+  /** Loads the table's current version. Undefined if the load fails; `now` is undefined if there is no table. */
   #look(): Promise<{ now: MetadataVersion | undefined } | undefined> {
     return this.#source.load().then(
       (loaded) => ({ now: loaded?.version }),
@@ -148,7 +164,7 @@ export class RestTableOperations implements TableOperations {
   }
 }
 
-/** A reply that cannot be read leaves the commit in doubt, and loading the table then settles it. */
+/** If the reply cannot be parsed, the commit's outcome counts as unknown, and is settled by loading the table. */
 function metadataIn(json: unknown, location: string): TableMetadata {
   try {
     return toMetadata(json, location);
@@ -168,7 +184,9 @@ function canLand({ requirements, updates }: CommitRequest, metadata: TableMetada
   return !isStale && requirements.every((requirement) => isMet(requirement, metadata));
 }
 
-/** An expiry records no id, but shows in what is gone. */
+/**
+ * Whether an expiry has been applied. It records no commit id, so the evidence is that its snapshots and refs are gone.
+ */
 function isExpired({ updates }: CommitRequest, metadata: TableMetadata): boolean {
   return updates.every((update) =>
     update.action === "remove-snapshots"
