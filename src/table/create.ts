@@ -22,12 +22,12 @@ import { StatementRun } from "./run/statement-run.js";
 import type { Table } from "./table.js";
 import { commitWork } from "./run/commit-work.js";
 
-/** What a new table is, and the options of its handle. */
+/** The definition of a new table, and the options of its handle. */
 export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode extends TimestampMode = TimestampMode>
   extends TableDefinition, TableOptions {
   readonly schema: Spec;
   readonly timestamps?: Mode;
-  /** Opens the table, as it is, if there is one. */
+  /** If the table already exists, opens it unchanged instead of failing. */
   readonly ifNotExists?: boolean;
 }
 
@@ -63,7 +63,7 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
   });
 }
 
-/** Not every catalog can stage a table, and an empty one has no need of that. */
+/** Creates the table directly. An empty table needs no staged create, which not every catalog supports. */
 async function createInCatalog(table: string, schema: Schema, options: CreateTableOptions): Promise<void> {
   const [catalog, name] = await catalogFor(table, options);
   await catalog.create(name, newTable(options, schema)).catch((error: unknown) => {

@@ -12,7 +12,7 @@ import { newTable, type TableDefinition } from "./locate/new-table.js";
 import type { CommitOptions, TableOptions } from "./shared/options.js";
 import type { OverwriteOptions } from "./statements/overwrite.js";
 
-/** What was decided for a new table without being asked for. */
+/** What Varve chose for a new table where the user gave no option. */
 export interface Choices {
   /** The columns, if they were taken from the rows. */
   readonly schema: Schema | undefined;
@@ -33,7 +33,8 @@ export async function defineForLoad(
   const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options.signal) : [];
 
   const needed = TRAITS[format].propertyForNames(table.schema);
-  // A value that the user gave stands, and the format refuses the names if that value does not allow them.
+  // Never override a property that the user set. If its value does not allow these column names, the format refuses
+  // them.
   if (!needed || Object.keys(table.properties).some((key) => key.toLowerCase() === needed.key.toLowerCase()))
     return { table, choices: { schema: inferred, notes } };
   return {
@@ -42,7 +43,7 @@ export async function defineForLoad(
   };
 }
 
-/** Many files can each have a title, and a few notes make the point. */
+/** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */
 const MAX_FILE_NOTES = 10;
 
 async function notesOn(files: FileSource, signal: AbortSignal | undefined): Promise<string[]> {

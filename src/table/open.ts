@@ -9,9 +9,8 @@ import { WORK_KEYS, type TableOptions } from "./shared/options.js";
 import { Table } from "./table.js";
 
 /**
- * Opens the Delta or Iceberg table in a folder, or the Iceberg table that a metadata file describes.
- * With `catalog`, it opens the table of this name.
- * `Row` is your word for the type of its rows: it is not checked.
+ * Opens the Delta or Iceberg table in a folder, or the Iceberg table that a metadata file describes. With `catalog`, it
+ * opens the table of this name. `Row` is the type that you declare for its rows: it is not checked.
  */
 export async function openTable<Row = Record<string, unknown>, Input = Row>(
   location: string | URL,
@@ -24,7 +23,7 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
   });
 }
 
-/** A handle on the table that has been found. If its newest version is damaged, earlier ones can still be read. */
+/** A handle on a table that has been found. If its newest version is corrupt, earlier ones can still be read. */
 export async function openContext<Row, Input>(context: TableContext): Promise<Table<Row, Input>> {
   const { format } = context;
   try {

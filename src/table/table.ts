@@ -42,7 +42,9 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   readonly format: FormatName;
   readonly #context: TableContext;
   readonly #opened: TableConfiguration;
-  /** Updates and deletes that ran side by side would mostly undo each other's work. */
+  /**
+   * Serializes updates and deletes from this handle. Run concurrently, they would mostly conflict and redo their work.
+   */
   readonly #rewrites = new Queue();
 
   /** @internal */
@@ -81,7 +83,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     return this.#call(() => readHistory(this.#context.format, options));
   }
 
-  /** The configuration and size of the table, and the upkeep that is due, from its metadata alone. */
+  /** The configuration and size of the table, and the maintenance that is due, from its metadata alone. */
   async describe(at: At = {}): Promise<Description> {
     return (await this.snapshot(at)).describe();
   }
@@ -91,7 +93,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     return this.#call(() => checkVersions(this.#context, options));
   }
 
-  /** Forgets old versions. It deletes no data file: `vacuum` does. */
+  /** Removes old versions from the history. It deletes no data file: `vacuum` does. */
   expire(options: ExpireOptions = {}): Promise<ExpireResult> {
     return this.#call(() => expire(this.#context, options, this.#context.options.retry));
   }
@@ -125,7 +127,10 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     return changes(this.#context, options);
   }
 
-  /** Merges small files, folds deletes in and orders rows, beside other writers. It changes no row. */
+  /**
+   * Merges small files, rewrites files without their deleted rows, and orders rows. It changes no row, and can run
+   * beside other writers.
+   */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     return this.#call(() => optimize(this.#context, options));
   }
@@ -198,7 +203,8 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
         );
         return result;
       });
-    // A source is the caller's code, which may be slow or write to this table itself, so it never holds the queue.
+    // A statement with a source skips the queue: the source is the caller's code, which may be slow or write to this
+    // table.
     return statement.source === NO_SOURCE ? this.#rewrites.run(commit) : commit();
   }
 

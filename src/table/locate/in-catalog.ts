@@ -12,14 +12,14 @@ import type { TableContext } from "../shared/context.js";
 import { checkTableOptions, resolveLocation } from "./locate.js";
 import type { TableOptions } from "../shared/options.js";
 
-/** A table as a caller gave it, in the form that errors name it by: its name in the catalog, or else its location. */
+/** The identifier that error messages use for a table: its name in the catalog, or else its resolved location. */
 export function resolveTable(table: string | URL, options: TableOptions | undefined): string {
   if (options?.catalog === undefined) return resolveLocation(table);
   nameIn(table);
   return table as string;
 }
 
-/** The catalog of these options, and the name that `resolveTable` gave. */
+/** Opens the catalog that the options describe, and parses the table name that `resolveTable` returned. */
 export async function catalogOf(table: string, options: TableOptions): Promise<[Catalog, Name]> {
   checkTableOptions(options);
   return [await openCatalog(options.catalog!, systemEnvironment), nameIn(table)];
@@ -52,7 +52,10 @@ function nameIn(table: unknown): Name {
   );
 }
 
-/** Whoever runs a catalog, or can write to it, chooses every path. So each is checked, and not only the table's own. */
+/**
+ * A local store confined to `localFolder`. Anyone who can write to the catalog chooses the paths in a table's metadata,
+ * so every path is checked, not only the table's root.
+ */
 function localStore(root: string, { localFolder }: CatalogOptions): DataStore {
   const folder = localFolder === undefined ? undefined : resolveLocation(localFolder).replace(/\/$/, "");
   const check = (location: string): string => {

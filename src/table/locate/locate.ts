@@ -16,7 +16,7 @@ import type { TableOptions } from "../shared/options.js";
 
 export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog"];
 
-/** A path or URL as stores take it. */
+/** Converts a path or URL to the absolute form that stores take. */
 export function resolveLocation(location: string | URL): string {
   const text = location instanceof URL ? location.href : location;
   if (typeof text !== "string" || text === "" || text.includes("\0"))
@@ -30,7 +30,7 @@ export async function findTable(location: string, options: TableOptions): Promis
   return findIn(baseContext(location, options), location);
 }
 
-/** The table at a location, or else the place of one that is still to be created. */
+/** The table at a location or, if there is none, a context in which to create one. */
 export async function findOrPlace(
   location: string,
   name: FormatName | undefined,

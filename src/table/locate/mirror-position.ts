@@ -12,7 +12,7 @@ export const OWNER_VERSION = "varve.mirror.owner-version";
 
 export type Position = Readonly<Record<string, string>>;
 
-/** Where an owner stands, as the properties that its mirror keeps. */
+/** The properties in which a mirror records the state of its owner, the table whose data files it shares. */
 export async function positionOf({ name, root }: TableFormat, state: TableSnapshot): Promise<Position> {
   const { schema, spec } = state.configuration;
   const columns = Array.from(walkFields(schema), ({ field }) => [
@@ -21,7 +21,8 @@ export async function positionOf({ name, root }: TableFormat, state: TableSnapsh
     formatFieldType(field),
     field.doc,
   ]);
-  // Iceberg changes a schema without a new snapshot, and goes back to an old snapshot under a new schema.
+  // The version alone is not enough: Iceberg can change the schema without a new snapshot, and can roll back to an old
+  // snapshot under a new schema.
   const content = JSON.stringify([state.snapshotId?.toString(), columns, formatPartitioning(spec.fields, schema)]);
   return {
     [OWNER]: root,

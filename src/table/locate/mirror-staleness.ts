@@ -11,7 +11,9 @@ import { isAt, isSameOwner, OWNER, OWNER_VERSION, positionOf } from "./mirror-po
 /** A mirror that no longer shows its owner's newest version. */
 export interface StaleMirror {
   readonly location: string;
-  /** Its data files that are gone, or that a dry run would delete. Absent if its own metadata is damaged. */
+  /**
+   * How many of its data files are gone, or would be after a dry run's deletions. Absent if its metadata is corrupt.
+   */
   readonly filesMissing?: number;
   /** Why it is stale, and what to do. */
   readonly message: string;
@@ -21,7 +23,7 @@ type Owner = FormatContext & { readonly format: TableFormat };
 
 export const otherFormat = ({ name }: TableFormat) => (name === "delta" ? "iceberg" : "delta");
 
-/** The table's mirror, if it has one that is stale. `doomed` are the locations of files that count as deleted. */
+/** Describes the table's mirror, if it has one that is stale. The files in `doomed` are counted as already deleted. */
 export async function staleMirror(context: Owner, doomed: Iterable<string> = []): Promise<StaleMirror | undefined> {
   const location = joinLocation(context.format.root, MIRROR_FOLDER);
   try {

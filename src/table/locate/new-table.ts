@@ -10,7 +10,7 @@ import type { TableContext } from "../shared/context.js";
 import { catalogOf } from "./in-catalog.js";
 import type { TableOptions } from "../shared/options.js";
 
-/** What a new table is, besides its columns. */
+/** The definition of a new table, apart from its columns. */
 export interface TableDefinition {
   /** By default `delta`, and in a catalog `iceberg`. */
   readonly format?: FormatName;

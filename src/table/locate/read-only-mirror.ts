@@ -10,7 +10,7 @@ import { lagBehind, otherFormat, remedy } from "./mirror-staleness.js";
 
 type Opened = Omit<TableContext, "committer">;
 
-/** If the table found at `location` is a mirror: the same table, refusing every change and every stale read. */
+/** If the table at `location` is a mirror, wraps it so that it refuses every change and every stale read. */
 export async function guardMirror(found: Opened, provider: FormatProvider, location: string): Promise<Opened> {
   const recorded = (await found.format.load()).configuration.properties[OWNER];
   if (recorded === undefined) return found;
@@ -18,7 +18,7 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
   const refuse = (): never => {
     throw readOnly(owner);
   };
-  // The store refuses too, so that no operation can change a mirror by forgetting to ask.
+  // The store refuses writes too, so that an operation that forgets to check still cannot change a mirror.
   const store = overriding(found.store, {
     put: refuse,
     create: refuse,
@@ -36,7 +36,8 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
   }
 
   const guardState = (state: TableSnapshot, isNewest: boolean): TableSnapshot => {
-    // A snapshot stays readable once it has been read, as one of the owner would.
+    // Staleness is checked only until the first successful read, so that a snapshot stays readable as the owner moves
+    // on.
     let isCurrent = !isNewest;
     return overriding(state, {
       writeSettings: refuse,
@@ -75,7 +76,9 @@ function readOnly(owner: string): UnsupportedError {
   );
 }
 
-/** The target with some members replaced. Its own methods run on the target itself, which has their private fields. */
+/**
+ * A proxy of `target` with some members replaced. Methods are bound to the target, so that private fields still work.
+ */
 function overriding<T extends object>(target: T, members: Partial<T>): T {
   return new Proxy(target, {
     get(_, key) {

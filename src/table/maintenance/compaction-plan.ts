@@ -23,7 +23,7 @@ export interface Layout {
   readonly targetFileSize: number;
   readonly sortOrder?: readonly SortKey[];
   readonly zOrderBy?: readonly (readonly Field[])[];
-  /** Equal for equal layouts. */
+  /** Identifies the layout: equal layouts have equal hashes. */
   readonly hash: string;
 }
 
@@ -75,8 +75,8 @@ export function layoutOf(
 }
 
 /**
- * Goes into the names of the files that one rewrite makes, which is how a second run knows that there is nothing to do.
- * Iceberg has no other place to say so.
+ * A tag for the names of the files that one rewrite makes, by which a second run sees that they are already compacted.
+ * It goes in the name because Iceberg's metadata has no place for it.
  */
 export function runTag({ hash }: Layout, uuid: string): string {
   return `o${hash}r${uuid.slice(0, 8)}`;
@@ -86,7 +86,7 @@ function tagOf({ location }: DataFile): string | undefined {
   return /\.(o\w+)\.parquet$/.exec(location)?.[1];
 }
 
-/** The files to rewrite together, by partition. Those of an older partitioning make one group, and are partitioned anew. */
+/** Groups the files to rewrite by partition. Files of older partition specs form one group, which is repartitioned. */
 export function planCompaction(
   files: readonly DataFile[],
   spec: PartitionSpec,
@@ -101,7 +101,8 @@ export function planCompaction(
     else if (ordered || file.deletes.length > 0 || file.size < SMALL * layout.targetFileSize)
       add(`=${tupleKey(file.partition)}`, file);
   }
-  // Old files are moved first, so that what they add to each partition is then compacted with the rest.
+  // Files of older specs are repartitioned first, so that their output is then compacted with the rest of each
+  // partition.
   if (groups.has(OLD_PARTITIONING)) return new Map([[OLD_PARTITIONING, groups.get(OLD_PARTITIONING)!]]);
   for (const [key, group] of groups) {
     const tag = tagOf(group[0]!);

@@ -36,9 +36,9 @@ export interface ConvertResult {
   readonly ownerVersion: number;
   readonly filesAdded: number;
   readonly filesRemoved: number;
-  /** Files that the mirror had already, and that now hide more rows. */
+  /** Files that the mirror already had, and that now have more deleted rows. */
   readonly filesMasked: number;
-  /** What the mirror has differently, or not at all. None of it changes a row. */
+  /** How the mirror's definition differs from the table's. None of these differences changes a row. */
   readonly notes: readonly string[];
   /** Code that opens the mirror. */
   readonly open: { readonly varve: string; readonly spark: string; readonly python: string };
@@ -53,7 +53,7 @@ const DIRECTIONS = {
   },
 };
 
-/** Load, diff, commit: brings the table's mirror in the other format up to the table's newest version. */
+/** Brings the table's mirror in the other format up to the table's newest version, creating the mirror if needed. */
 export async function convert(context: TableContext, options: ConvertOptions): Promise<ConvertResult> {
   checkKeys(options, ["to", ...WORK_KEYS], "convert");
   const { to, signal } = options;
@@ -79,7 +79,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   const location = joinLocation(context.format.root, MIRROR_FOLDER);
   const format = (await PROVIDERS[to]()).at(location, context);
   const mirror = await MIRROR_FORMATS[to]();
-  // The mirror is loaded first, so that a slow conversion never takes it back to an older version.
+  // Load the mirror before its owner, so that a slow conversion can never move the mirror back to an older version.
   const head = await format.load().catch((error: unknown) => {
     if (isMissingTable(error)) return undefined;
     throw error;

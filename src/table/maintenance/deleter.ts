@@ -16,7 +16,7 @@ export interface CleanupOptions extends WorkOptions {
   readonly olderThan?: string | number | Date;
   /** Says what would happen, and changes nothing. */
   readonly dryRun?: boolean;
-  /** Lets `vacuum` take files younger than the table's retention, and `expire` write the checkpoint that it needs. */
+  /** Lets `vacuum` delete files younger than the table's retention, and `expire` write the checkpoint that it needs. */
   readonly force?: boolean;
 }
 
@@ -29,7 +29,7 @@ export interface CleanupResult {
 
 /** A file that cleanup deleted, or in a dry run would delete. */
 export interface CleanedFile {
-  /** From the table's folder. */
+  /** Relative to the table's folder. */
   readonly path: string;
   readonly bytes: number;
 }
@@ -58,7 +58,7 @@ export function checkCleanupOptions(
   throw new InputError(`${quoted(String(olderThan))} is not an age. Write it as 7d, 12h, 30m or 0s.`);
 }
 
-/** A table whose files others share says so with this property. */
+/** Refuses to clean up a table whose properties say that other tables may share its files. */
 export function checkCollectable({ configuration }: TableSnapshot): void {
   const text = configuration.properties["gc.enabled"] ?? "true";
   if (text.trim().toLowerCase() === "true") return;
@@ -67,7 +67,7 @@ export function checkCollectable({ configuration }: TableSnapshot): void {
   );
 }
 
-/** The only place where cleanup deletes a file, and the record of those that it did delete. */
+/** The only place where cleanup deletes files. It records those that it deleted. */
 export class Deleter {
   readonly #context: CleanupContext;
   readonly #options: CleanupOptions;
@@ -87,12 +87,12 @@ export class Deleter {
     return { dryRun: this.#options.dryRun ?? false, files: this.#files, bytes };
   }
 
-  /** For files that must go one after another. */
+  /** Deletes files one at a time, for when the order matters. */
   async inOrder(locations: readonly string[]): Promise<void> {
     for (const location of locations) await this.inAnyOrder([location]);
   }
 
-  /** A file that has changed after `before` stays. */
+  /** Deletes files in parallel, except those modified after `before`. */
   async inAnyOrder(locations: readonly string[], before = Infinity): Promise<void> {
     const { signal, onProgress } = this.#options;
     for (let start = 0; start < locations.length; start += AT_ONCE) {

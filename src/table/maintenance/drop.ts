@@ -6,21 +6,21 @@ import { checkCollectable, Deleter } from "./deleter.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import { findTable } from "../locate/locate.js";
 
-/** Enough for the newest version's own files. */
+/** How many of the newest metadata files are deleted strictly in order. This covers the newest version's own files. */
 const LAST_FILES = 8;
 
-/** Deletes the folder of a table that no catalog holds. No reader finds a part of it and takes that for the whole. */
+/** Deletes a table that is not in a catalog, in such a way that no reader mistakes a part of it for the whole table. */
 export function dropTable(context: TableContext): Promise<void> {
   const { format, environment } = context;
   const { root } = format;
   return withTableName(root, async () => {
     const state = await format.load();
-    // A table that Varve may not change, or whose files others share, is not Varve's to delete.
+    // These two calls throw for a table that Varve may not write, or whose files other tables share.
     state.writeSettings("alter");
     checkCollectable(state);
     const contents = await listContents(context);
     if (schemeOf(root)) return deleteInTurn(context, contents);
-    // A disk can take the whole table away in one step.
+    // On a local disk, one rename removes the whole table atomically.
     const hidden = joinLocation(parentOf(root), `.varve-dropped-${environment.uuid()}`);
     try {
       await rename(root, hidden);
@@ -51,11 +51,14 @@ async function listContents({ store, format: { root }, options }: TableContext):
   return { files, folders };
 }
 
-/** The newest version goes last, so that a reader meanwhile fails on a missing file and never sees an older version. */
+/**
+ * Deletes the newest version last, so that a concurrent reader fails on a missing file and never sees an older version.
+ */
 async function deleteInTurn(context: TableContext, { files, folders }: Contents): Promise<void> {
   const { store, format } = context;
   const metadata = joinLocation(format.root, format.cleanup.metadataFolder);
-  // A hint goes before the versions, or it would show them as lost, and no new table could be made in the folder.
+  // Hint files have no version number in their names, and are deleted before the versions. A leftover hint would make
+  // the versions look lost, and no new table could be created in the folder.
   const isHistory = (file: string): boolean => parentOf(file) === metadata && /\d/.test(nameOf(file));
   const history = files.filter(isHistory).sort(new Intl.Collator("en", { numeric: true }).compare);
   const deleter = new Deleter(context, {}, files.length);

@@ -9,23 +9,23 @@ import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from 
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { assertSound } from "./soundness.js";
 
-/** Which versions to forget. */
+/** Which versions to expire. */
 export interface ExpireOptions extends CleanupOptions {
   /** How many of the newest versions stay, however old. On Iceberg, of each branch. */
   readonly keepLast?: number;
 }
 
-/** What an expiry forgot and deleted. */
+/** What `expire` removed from the history, and the files that it deleted. */
 export interface ExpireResult extends CleanupResult {
-  /** The versions forgotten, oldest first. */
+  /** The expired versions, oldest first. */
   readonly versions: readonly number[];
   /** The branches and tags that aged out. */
   readonly refs: readonly string[];
-  /** On Iceberg, the files that only the forgotten versions needed. They stay until `vacuum` deletes them. */
+  /** On Iceberg, the files that only the expired versions needed. They stay until `vacuum` deletes them. */
   readonly released: readonly CleanedFile[];
 }
 
-/** Forgets old history. It deletes no data file, so it is safe beside any reader or writer. */
+/** Removes old versions from the history. It deletes no data file, so it is safe beside any reader or writer. */
 export async function expire(
   context: CleanupContext,
   options: ExpireOptions,
@@ -58,8 +58,8 @@ export async function expire(
 async function carryOut(context: CleanupContext, options: ExpireOptions, plan: Expiry): Promise<ExpireResult> {
   const deleter = new Deleter(context, options, plan.files.length);
   await deleter.inOrder(plan.files);
-  // Counted only now, so that the commit does not lose every race while manifests are read. Past the commit point, a
-  // failure to count must not fail the call.
+  // The released files are measured after the commit, because reading manifests first would make the commit lose every
+  // race. The commit has succeeded by now, so a failure to measure must not fail the call.
   const released = await measure(context, plan).catch((error: unknown) => {
     if (options.dryRun) throw error;
     return [];
@@ -74,7 +74,7 @@ async function measure(context: CleanupContext, plan: Expiry): Promise<readonly 
   return counter.result.files;
 }
 
-/** Passing over such files would report versions as forgotten that are still there. */
+/** Refuses files behind a symbolic link. `Deleter` would skip them, and their versions would be reported as expired. */
 async function checkInside({ store, format }: CleanupContext, files: readonly string[]): Promise<void> {
   for (const folder of new Set(files.map(parentOf))) {
     if (await isReallyInside(store, format.root, folder)) continue;

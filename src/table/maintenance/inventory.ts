@@ -5,22 +5,26 @@ import type { CleanupContext } from "./deleter.js";
 const HIDDEN = /^[._]/;
 const DRAFT = /^\..*\.tmp$/s;
 const STAGING = /^\.varve-/;
-/** Hadoop writes one beside each local file. */
+/** The checksum file that Hadoop writes beside each local file. */
 const CHECKSUM = /^\.([^._].*)\.crc$/s;
 const TABLE_METADATA = /^[^.].*\.metadata\.json(\.gz)?$/s;
 const TABLE_MARKS = ["_delta_log", ".hoodie"];
 
 /**
- * The files in a table's folder that vacuum may delete unless they are spared. Only a listing puts a file here, never
- * metadata, and the listing follows no link and leaves out hidden names and other tables.
+ * The files in a table's folder that vacuum may delete, unless `spare` is called for them. Candidates come only from
+ * listing the folder, never from metadata. The listing follows no symbolic link, and skips hidden names and other
+ * tables.
  */
 export class Inventory {
   readonly #context: CleanupContext;
-  /** By folder, parents first, and then by name: whether the file is needed. A million names take about 100 MB. */
+  /** Whether each file is needed, by folder (parents first) and then by name. A million names take about 100 MB. */
   readonly #folders = new Map<string, Map<string, boolean>>();
-  /** The names of needed files that the listing did not find, since a location can be spelled in many ways. */
+  /**
+   * The names of needed files whose location was not in the listing. A location can be spelled in many ways, so any
+   * file with such a name is kept.
+   */
   readonly #elsewhere = new Set<string>();
-  /** What symbolic links lead to, which may be needed under the link's name. */
+  /** The targets of symbolic links. They are kept, because metadata may refer to them by the link's name. */
   readonly #linked = new Set<string>();
 
   static async take(context: CleanupContext, signal: AbortSignal | undefined): Promise<Inventory> {
@@ -43,7 +47,7 @@ export class Inventory {
     else this.#elsewhere.add(folded(name));
   }
 
-  /** Sorted. */
+  /** The locations of the files that are not needed, sorted. */
   unneeded(): string[] {
     const locations: string[] = [];
     for (const [folder, files] of this.#folders) {
@@ -57,7 +61,7 @@ export class Inventory {
     return locations.sort();
   }
 
-  /** Those with no needed file of their own, children first. */
+  /** The folders that directly hold no needed file, children first. */
   get foldersLeftEmpty(): string[] {
     const isBare = ([folder, files]: [string, Map<string, boolean>]): boolean =>
       folder !== this.#context.format.root && !this.#isLinked(folder) && ![...files.values()].includes(true);
@@ -67,7 +71,7 @@ export class Inventory {
       .reverse();
   }
 
-  /** Gives the folders to list next. */
+  /** Records the files of one folder, and returns the subfolders to list next. */
   async #list(folder: string): Promise<string[]> {
     const { store, format } = this.#context;
     const { root, cleanup } = format;
@@ -114,7 +118,7 @@ export class Inventory {
   }
 }
 
-/** Some file systems take these for one name. */
+/** Folds case and Unicode form, because some file systems treat names that differ only in those as the same name. */
 function folded(name: string): string {
   return name.normalize().toLowerCase();
 }

@@ -35,7 +35,7 @@ const GROUPS_PER_COMMIT = 200;
 export async function optimize(context: TableContext, options: OptimizeOptions): Promise<OptimizeResult> {
   checkKeys(options, ["where", "sortBy", "zOrderBy", "targetFileSize", "retry", ...WORK_KEYS], "optimize");
   const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0, attempts: 0 };
-  // Each partition is taken once, or a busy table could keep this going for ever.
+  // Each partition is compacted only once, or writes to a busy table could keep this loop going for ever.
   const done = new Set<string>();
   let landed: WriteResult | undefined;
   for (;;) {
@@ -53,7 +53,7 @@ export async function optimize(context: TableContext, options: OptimizeOptions):
   }
 }
 
-/** With no files left to rewrite, it merges metadata. */
+/** Compacts as many groups as fit in one commit. With no files left to rewrite, it compacts the metadata. */
 function compactSome(
   run: StatementRun,
   options: OptimizeOptions,
@@ -63,7 +63,7 @@ function compactSome(
     const { configuration } = run.state;
     const layout = layoutOf(options, configuration, run.settings);
     const filter = await bindFilter(session, options.where, run.schema);
-    // Not through the transaction: a compaction depends on no rows, only on its files staying as they are.
+    // The read is not recorded in the transaction: compaction depends on no rows, only on its files staying unchanged.
     const { files } = await run.state.files(filter.predicate);
     const groups = [...planCompaction(files, configuration.spec, layout)].filter(([key]) => !done.has(key));
     const keys: string[] = [];
@@ -93,7 +93,7 @@ async function rewrite(run: StatementRun, session: Session, files: readonly Data
     order: zOrderBy
       ? await zOrder(session, rows, schema, zOrderBy)
       : sortOrder && orderByKeys(sortOrder, schema, false),
-    // Told the partition, the engine streams the rows where it would otherwise gather them.
+    // When the engine is given the partition it streams the rows. Otherwise it must buffer them to split by partition.
     partition: files.every((file) => file.spec.id === run.state.configuration.spec.id)
       ? files[0]!.partition
       : undefined,

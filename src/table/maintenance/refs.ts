@@ -44,7 +44,7 @@ export function createRef(context: TableContext, type: RefType, name: string, op
   checkKeys(options, ["at", ...Object.keys(LIMITS)], `a ${type}`);
   const { at = {}, ...retention } = options;
   checkLimits(retention);
-  // No engine could name such a ref without surprise, and an object cannot hold the last as a key.
+  // Such names are awkward in every engine, and `__proto__` cannot be the key of an ordinary object.
   if (checkName(name).length > MAX_NAME_LENGTH || /\p{Cc}|^\s|\s$|^__proto__$/u.test(name)) {
     throw new InputError(
       `${quoted(name)} cannot name a ${type}: use up to ${MAX_NAME_LENGTH} printable characters, with no space at either end.`,
@@ -59,7 +59,7 @@ export function setRetention(context: TableContext, name: string, retention: Ret
   return editRef(context, { kind: "retain", name, retention });
 }
 
-/** It goes the way of every commit, so a lost reply is settled by its id. */
+/** Commits a change to a ref through `publishCommit`, so that an unknown outcome is resolved by the commit's id. */
 export async function editRef(context: TableContext, edit: RefEdit): Promise<void> {
   const { format, environment, options } = context;
   checkName(edit.name);

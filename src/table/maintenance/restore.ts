@@ -1,3 +1,11 @@
+// Restore makes an earlier version's rows and columns current again, as a new commit that keeps the history.
+//
+// Invariant: right after the commit, the table has exactly the rows of the target version. The race is with a
+// concurrent writer, whose rows would survive the restore. So the restore reads the whole table at serializable
+// isolation, and runs again after a conflict. It checks that the files it brings back exist, but nothing stops a vacuum
+// from deleting one between that check and the commit. Each format's `restore` builds the commit: see "Add File and
+// Remove File" in Delta's protocol, and "Snapshots" in Iceberg's specification.
+
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
@@ -26,10 +34,10 @@ export async function restore(context: TableContext, at: At, options: RestoreOpt
   const selector = toSelector(at);
   if (!selector) throw new InputError("Say what to restore: a version, a snapshotId, a timestamp or a ref.");
   const { format } = context;
-  // Chosen once, so that running again after a conflict cannot pick another version.
+  // The target is resolved once, so that running again after a conflict cannot pick another version.
   const target = await format.load(selector);
 
-  // It reads every row, and no level below serializable would notice a rival's append.
+  // A restore depends on every row, and only serializable isolation treats a concurrent append as a conflict.
   const { value, result } = await commitWork(
     context,
     { ...options, isolation: "serializable" },

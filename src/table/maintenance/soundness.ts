@@ -24,8 +24,9 @@ export async function assertSound(context: CleanupContext, signal: AbortSignal |
 }
 
 /**
- * By location. A live file that is missing can mean that its path in the metadata is damaged, and then the real file
- * looks unused. Files outside the table's folder are passed over, as cleanup never deletes there.
+ * Describes each missing or wrongly sized live file, by location. A missing file can mean that its path in the metadata
+ * is corrupt, and then the real file looks unused. Files outside the table's folder are skipped, as cleanup never
+ * deletes there.
  */
 async function findFaults(
   { store, format }: CleanupContext,

@@ -1,3 +1,12 @@
+// Vacuum deletes the files that a table no longer needs.
+//
+// Invariant: it deletes no file that a retained version needs, or that a running writer is about to commit. The race is
+// with such a writer, whose new files are on the store before any metadata names them. Two rules protect those files.
+// The folder is listed before the reachable files are read from the metadata, so a commit made during the listing is
+// seen. And only files older than the retention are deleted, so a write is safe if it takes less time than that. Each
+// format says which files are reachable: see "Add File and Remove File" (tombstones) in Delta's protocol, and "Snapshot
+// Retention Policy" in Iceberg's specification.
+
 import { cutoffOf } from "../../formats/cleanup.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { InputError } from "../../util/errors.js";
@@ -34,7 +43,7 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   const retention = await format.cleanup.vacuumRetention();
   const limit = olderThan ?? retention;
   const cutoff = cutoffOf(now, limit);
-  // A file that is written after the vacuum has begun is never old.
+  // Even if the cutoff is in the future, keep files that are written after the vacuum began.
   const before = Math.min(cutoff, now);
   if (before > now - retention && !options.force) {
     const asked = limit instanceof Date ? `The time since ${limit.toISOString()}` : formatAge(limit);
@@ -46,22 +55,22 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
 
   onProgress?.({ phase: "scanning" });
   await assertSound(context, signal);
-  // The folder is listed first, so that whatever has been committed by the end of the listing is known to be needed.
+  // List the folder before reading the metadata, so that files committed during the listing are known to be needed.
   const inventory = await Inventory.take(context, signal);
   for (const { cleanup } of [format, ...(await colocatedTables(context))]) {
     await cleanup.visitReachableFiles(cutoff, (location) => inventory.spare(location));
     signal?.throwIfAborted();
   }
   const unneeded = inventory.unneeded();
-  const spent = await format.cleanup.obsoleteMetadataFiles(before);
+  const obsolete = await format.cleanup.obsoleteMetadataFiles(before);
 
-  const deleter = new Deleter(context, options, unneeded.length + spent.length);
+  const deleter = new Deleter(context, options, unneeded.length + obsolete.length);
   await deleter.inAnyOrder(unneeded, before);
-  await deleter.inOrder(spent);
+  await deleter.inOrder(obsolete);
   const { result } = deleter;
   if (result.dryRun) return result;
 
-  // A folder that was empty already may be one that a running writer has just made.
+  // A folder that was already empty may have just been made by a running writer, so it is removed only if it is old.
   const thinned = new Set(result.files.map(({ path }) => parentOf(joinLocation(format.root, path))));
   for (const folder of inventory.foldersLeftEmpty) {
     signal?.throwIfAborted();
@@ -70,7 +79,7 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   return result;
 }
 
-/** Another format's table in the very same folder, whose files nothing but its own metadata tells apart. */
+/** Tables of another format in the same folder. Only their own metadata tells which files are theirs. */
 async function colocatedTables(context: CleanupContext) {
   const others = Object.entries(PROVIDERS).filter(([name]) => name !== context.format.name);
   const found = await Promise.all(others.map(async ([, load]) => (await load()).find(context.format.root, context)));

@@ -24,11 +24,13 @@ export interface ChangesOptions<Column extends string = string> extends WorkOpti
   readonly from?: number | At;
   /** Up to this version, and including it. By default the newest. */
   readonly to?: number | At;
-  /** Gives one difference between the two versions, in which a row that came and went between them does not appear. */
+  /**
+   * Gives only the net difference between the two versions. A row that was inserted and then deleted does not appear.
+   */
   readonly net?: boolean;
-  /** Columns that identify a row, so that a delete and an insert with one key are told as an update. */
+  /** Columns that identify a row, so that a delete and an insert with the same key are reported as an update. */
   readonly key?: readonly Column[];
-  /** Goes on, as the table grows, until the signal or the caller stops it. */
+  /** Keeps reading new versions as they are committed, until the signal or the caller stops it. */
   readonly follow?: boolean;
   /** How often to look for new versions when following. Default 1000. */
   readonly pollIntervalMs?: number;
@@ -93,12 +95,14 @@ async function planChanges(context: TableContext, options: ChangesOptions): Prom
   return { columns, parts, explain: (error) => explainLoss(context, from?.version ?? 0, "data", error) };
 }
 
-/** In Iceberg's format version 1, every snapshot has the number 0. */
+/** Compares snapshot ids too, because in Iceberg's format version 1 every snapshot has sequence number 0. */
 function isSameVersion(a: Pick<Commit, "version" | "snapshotId">, b: Pick<Commit, "version" | "snapshotId">): boolean {
   return a.version === b.version && a.snapshotId === b.snapshotId;
 }
 
-/** A column that was dropped and added again keeps its name and type, but files know it by a new id or physical name. */
+/**
+ * Compares columns by id or physical name too, because one that was dropped and added again has the same name and type.
+ */
 function hasSameColumns(before: TableConfiguration, after: TableConfiguration): boolean {
   const identity = before.layout.matchBy === "id" ? "id" : "physicalName";
   const shapeOf = ({ schema: fields }: TableConfiguration): string =>
@@ -150,7 +154,10 @@ async function historyAfter(format: TableFormat, version: number): Promise<Map<n
   return operations;
 }
 
-/** Old commits can outlive what it takes to load their version, or lie on another branch. */
+/**
+ * The oldest version that can be loaded and is an ancestor of `to`. The history can list commits that are too old to
+ * load, or that are on another branch.
+ */
 async function oldestAncestor(
   format: TableFormat,
   history: ReadonlyMap<number, string>,
@@ -166,7 +173,7 @@ async function oldestAncestor(
   return to;
 }
 
-/** A commit's own change files, or else the files that it added, tell all that it did. */
+/** Reads a commit's changes from its change files or, if it has none, from the files that it added. */
 function* fileParts({ context, configuration }: Diff, commit: Commit): Generator<ScanTask> {
   const isFeed = Boolean(commit.changeFiles?.length);
   const schema = [...configuration.schema, CHANGE_TYPE];

@@ -11,7 +11,10 @@ import type { WorkOptions } from "../shared/options.js";
 const REMEDY =
   "Filters may miss its rows. Put back whichever of the two was changed; if neither was, write the rows again.";
 
-/** The deep check. Each item of `present` has the records of one file, of which the newest is held against its rows. */
+/**
+ * The deep check. Each item of `present` holds the metadata records of one file, and the newest record is compared with
+ * the file's rows.
+ */
 export function checkRows(
   context: TableContext,
   present: readonly (readonly UsedFile[])[],
@@ -26,7 +29,9 @@ export function checkRows(
     else if (!alike.get(used.data.configuration)?.push(used)) alike.set(used.data.configuration, [used]);
   }
   return withSession(signal, async (session) => {
-    /** One unreadable file fails the query of a whole group, so halving finds it. */
+    /**
+     * One unreadable file fails the query of a whole group, so a failed group is split in half until the file is found.
+     */
     const read = async (configuration: TableConfiguration, group: readonly UsedFile[]): Promise<void> => {
       const [reader, files] = [readerOf(context, session, configuration), group.map(({ data }) => data!.file)];
       const { location, spans } = group[0]!;

@@ -50,7 +50,7 @@ export interface Problem {
   readonly message: string;
   /** What to do next. */
   readonly remedy: string;
-  /** The first and the last version that cannot be trusted because of it. Absent when it spoils none that is there. */
+  /** The first and last versions that this problem affects. Absent if it affects no retained version. */
   readonly versions?: { readonly from: number; readonly to: number };
 }
 
@@ -69,7 +69,7 @@ export async function checkVersions(context: TableContext, options: CheckOptions
 
   const current = versions.findLastIndex(({ aside }) => !aside);
   const isExplained = findings.some(({ severity }) => severity === "damage");
-  // Whatever the audit made of it, a table is not sound unless a reader can plan it and cleanup would trust it.
+  // Whatever the metadata check found, a table is sound only if a reader can plan a scan and cleanup would trust it.
   await unlessCorrupt(
     async () => {
       await (await format.load()).files(ALL_ROWS);
@@ -97,7 +97,10 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   };
 }
 
-/** Looks each file up once. `present` has the records of each that is there, and `vacuumed` what a vacuum has ended. */
+/**
+ * Looks up each file once. `present` has the records of the files that exist, and `vacuumed` the ranges of versions
+ * whose files a vacuum has deleted.
+ */
 async function findFiles(context: TableContext, files: readonly UsedFile[], findings: Finding[], options: WorkOptions) {
   const byLocation = new Map<string, UsedFile[]>();
   for (const file of files) if (!byLocation.get(file.location)?.push(file)) byLocation.set(file.location, [file]);
@@ -158,7 +161,7 @@ const md5 = (text: string): string => createHash("md5").update(text).digest("hex
 
 const spansOf = (records: readonly UsedFile[]): VersionRange[] => records.flatMap(({ spans }) => spans);
 
-/** For each version, whether a span holds it. */
+/** For each version, whether one of the ranges includes it. */
 function covered(length: number, spans: readonly VersionRange[]): boolean[] {
   const reach = new Array<number>(length).fill(-1);
   for (const { first, last } of spans) reach[first] = Math.max(reach[first]!, last);

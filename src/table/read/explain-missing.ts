@@ -3,8 +3,8 @@ import { checkVersions } from "./check.js";
 import type { TableContext } from "../shared/context.js";
 
 /**
- * The error to throw for a failed read of a version. A missing file is no damage to the table if the newest version
- * does without it. A missing metadata file is, while the history still names it.
+ * The error to throw for a failed read of a version. If the newest version does not need the missing data file, the
+ * table is not corrupt: the version was vacuumed. A missing metadata file that the history still names is corruption.
  */
 export async function explainLoss(
   context: TableContext,

@@ -4,9 +4,9 @@ import type { DataFile } from "../../model/table/data-file.js";
 import { VarveError } from "../../util/errors.js";
 import { tupleKey } from "../../model/types/values.js";
 
-/** Upkeep that a table is due. */
+/** A maintenance task that is due. */
 export interface Upkeep {
-  /** The method of the table, and the command, that does it. */
+  /** The name of the table's method, and of the command, that performs the task. */
   readonly task: "optimize" | "expire" | "vacuum";
   readonly reason: string;
 }

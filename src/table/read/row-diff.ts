@@ -17,7 +17,7 @@ import type { ScanTask } from "../run/row-stream.js";
 
 export interface Diff {
   readonly context: TableContext;
-  /** Rows of every version are read in its schema. */
+  /** The rows of every version are read in this configuration's schema. */
   readonly configuration: TableConfiguration;
   readonly key?: Schema;
 }
@@ -61,7 +61,7 @@ async function changedRows(
     const [was, is] = [oldAt!.get(location), nowAt!.get(location)];
     return !was || !is || (was.deletes.length + is.deletes.length > 0 && touches(was));
   };
-  const hiddenIn = async (
+  const liveRowsIn = async (
     state: TableSnapshot | undefined,
     files: readonly DataFile[],
   ): Promise<Map<string, RowSelection>> => {
@@ -76,12 +76,12 @@ async function changedRows(
     }
     return found;
   };
-  const [was, is] = [await hiddenIn(before, old), await hiddenIn(after, now)];
+  const [was, is] = [await liveRowsIn(before, old), await liveRowsIn(after, now)];
   const liveOnlyIn = (one: typeof was, other: typeof was): RowSelection[] =>
     [...one.values()].flatMap((live) => {
-      const hiddenThere = other.get(live.file.location)?.mask;
-      if (!hiddenThere) return live;
-      const mask = hiddenThere.union(live.mask).difference(live.mask);
+      const deletedThere = other.get(live.file.location)?.mask;
+      if (!deletedThere) return live;
+      const mask = deletedThere.union(live.mask).difference(live.mask);
       return mask.count > 0 ? { file: live.file, mask, except: false } : [];
     });
   return { gone: liveOnlyIn(was, is), came: liveOnlyIn(is, was) };
@@ -89,7 +89,9 @@ async function changedRows(
 
 const [SIGN, ROW_ID] = [`${HIDDEN}sign`, `${HIDDEN}row_id`];
 
-/** A row that was only copied to another file is on both sides, and cancels out. */
+/**
+ * A query that compares the removed rows with the added ones. A row that was only copied to another file cancels out.
+ */
 async function compare(
   diff: Diff,
   session: Session,
@@ -134,7 +136,10 @@ function rowsOf(
   return selectedRows(readerOf(context, session, configuration), selections, schema);
 }
 
-/** Files of one configuration, ready to be read in another. Where columns go by name, each schema has made up its own ids. */
+/**
+ * Adapts files of one configuration to be read in another. If columns are matched by name, each schema has made up its
+ * own field ids, so the partition spec's ids must be translated.
+ */
 export function inSchemaOf(
   target: TableConfiguration,
   own: TableConfiguration,

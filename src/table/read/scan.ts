@@ -35,7 +35,7 @@ export interface View {
   readonly version: number;
   readonly configuration: TableConfiguration;
   files(filter: Filter): Promise<FilePlan>;
-  /** In place of a filter: the reader itself drops the rows that fail this. */
+  /** If present, the file reader itself drops the rows that fail this predicate, which replaces the filter's. */
   readonly predicate?: Predicate;
 }
 
@@ -47,7 +47,7 @@ export function viewOf(state: TableSnapshot): View {
   };
 }
 
-/** Rows of one version, streamed. Used again, it stays on that version. */
+/** The rows of one version, streamed. If the scan is used again, it reads the same version. */
 export class Scan<Row> extends RowStream<Row> {
   readonly #plan: () => Promise<ScanPlan>;
 

@@ -27,13 +27,13 @@ export interface Description {
   readonly bytes: number;
   /** Absent when the metadata alone cannot tell. `scan().count()` always can. */
   readonly rows?: number;
-  /** From this version on, neither expiry nor a vacuum has taken anything. */
+  /** The oldest version that neither `expire` nor `vacuum` has affected. */
   readonly oldestVersion: number;
-  /** What is due, as far as the metadata tells. Files are judged at this version, and history as it is now. */
+  /** The maintenance that is due, going by the metadata. Files are judged at this version, and history as it is now. */
   readonly upkeep: readonly Upkeep[];
 }
 
-/** One version of a table. It never moves, and neither waits for writers nor holds them up. */
+/** One version of a table. It never changes, and neither waits for writers nor blocks them. */
 export class Snapshot<Row = Record<string, unknown>> {
   /** Delta's log number, from 0, or Iceberg's sequence number, from 1 (0 before the first snapshot). */
   readonly version: number;
@@ -102,7 +102,7 @@ export class Snapshot<Row = Record<string, unknown>> {
   }
 }
 
-/** NaN where the metadata cannot tell. Two delete files may hide the same row. */
+/** The file's live rows, or NaN if the metadata cannot tell, as when two delete files may delete the same row. */
 function liveRowCount({ rows = NaN, deletes: [deletes, ...others] }: DataFile): number {
   if (!deletes) return rows;
   return others.length > 0 || deletes.kind === "equality" ? NaN : rows - (deletes.count ?? NaN);

@@ -3,7 +3,7 @@ import type { LiveFile } from "../../formats/cleanup.js";
 import { VarveError } from "../../util/errors.js";
 import type { Store } from "../../storage/store.js";
 
-/** A sentence on why a stored file of this size is not the one that the metadata records, if it is not. */
+/** Explains why a stored file of this size cannot be the one that the metadata records. Undefined if it can be. */
 export async function sizeFault(store: Store, file: LiveFile, size: number): Promise<string | undefined> {
   const { location, origin, leastSize = 0, rows } = file;
   if (size < leastSize) return `${location} has ${size} bytes, but ${origin} needs the first ${leastSize}.`;
@@ -22,7 +22,7 @@ async function countRows(store: Store, location: string, size: number): Promise<
     const footer = await readFooter(size, async (range) => (await store.read(location, range)) ?? new Uint8Array());
     return footer?.field_4.reduce((rows, group) => rows + Number(group.field_3), 0);
   } catch (error) {
-    // The store throws a VarveError, and the footer's parser a plain one.
+    // A failure of the store is a VarveError, and is passed on. Any other error comes from parsing a bad footer.
     if (error instanceof VarveError) throw error;
     return undefined;
   }

@@ -31,8 +31,8 @@ export async function feedRows(
 }
 
 /**
- * Whether whole files must be spelled out in the feed. Readers work them out from a commit that has no change files,
- * but take the change files of any other commit for all that it did.
+ * Whether the rows of wholly added or removed files must be written to the change feed. Readers derive those rows from
+ * a commit that has no change files, but if a commit has any, they read only its change files.
  */
 export function feedsWholeFiles(run: StatementRun): boolean {
   return run.settings.changeFeed !== undefined && (run.sharesCommit || run.changeFiles.length > 0);

@@ -52,7 +52,7 @@ export function commitWork<T>(
   });
 }
 
-/** False if the table has seen this version of the application. */
+/** Records the application's version in the transaction. False if the table already has this version or a later one. */
 async function claim(transaction: Transaction, { appId, version }: AppVersion): Promise<boolean> {
   if (((await transaction.appVersion(appId)) ?? -1) >= version) return false;
   transaction.setAppVersion(appId, version);
@@ -65,7 +65,7 @@ function checkAppVersion(txn: AppVersion): void {
   }
 }
 
-/** Keeps a source, and whatever is staged from it, for as many runs as the work takes. */
+/** Opens a source and keeps it, with any rows staged from it, until the work has ended, however often that retries. */
 export async function withSource<T>(
   source: unknown,
   options: WorkOptions,

@@ -12,7 +12,7 @@ import type { RowTest, Transaction } from "../../transaction/transaction.js";
 import { readerOf, type TableContext } from "../shared/context.js";
 import type { StatementRun } from "./statement-run.js";
 
-/** The files that may match, which the transaction has now read. */
+/** Lists the files that may match the filter, and records the read in the transaction. */
 export function readFiles(context: TableContext, transaction: Transaction, filter: Filter): Promise<FilePlan> {
   const test = rowTest(
     context,
@@ -22,7 +22,10 @@ export function readFiles(context: TableContext, transaction: Transaction, filte
   return transaction.files(filter.predicate, test);
 }
 
-/** `matching` takes a query for some of the table's rows, and gives one that is empty unless any of them counts. */
+/**
+ * Builds the test by which a conflict check asks whether another writer's rows matter. `matching` takes a query for
+ * some of the table's rows, and returns a query that is empty unless one of them matters.
+ */
 export function rowTest(
   context: TableContext,
   configuration: TableConfiguration,
@@ -37,7 +40,7 @@ export function rowTest(
   };
   return (selections) =>
     withSession(undefined, (session) => test(session, selections)).catch((error: unknown) => {
-      // The filter fails on a rival's row. Running again reports that properly.
+      // The filter fails on another writer's row. Report a conflict, so that running again raises the error properly.
       if (error instanceof InputError) return true;
       throw error;
     });

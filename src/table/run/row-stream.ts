@@ -20,11 +20,11 @@ export interface ScanTasks {
   parts(wanted: Schema): Iterable<ScanTask> | AsyncIterable<ScanTask>;
   /** The same rows with decimal(38,0) in place of each long that may not fit in 64 bits. Both are decoded as a bigint. */
   readonly widened?: ScanTasks;
-  /** The error to throw for a failure, where more can be said of it. */
+  /** Gives a more helpful error to throw in place of a failure, if there is one. */
   explain?(error: unknown): Promise<unknown>;
 }
 
-/** The rows of a SQL query belong to no one table. */
+/** Most of the context is optional, because the rows of a SQL query belong to no single table. */
 type StreamContext = Pick<TableContext, "options"> & Partial<TableContext>;
 
 export type ScanTask = (session: Session) => Promise<string>;
@@ -137,7 +137,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     const types = columns.map((field) => field.type);
     let rows = 0;
     for await (const part of reading.parts(columns)) {
-      // One connection a part, so that its masks are freed.
+      // Each task has its own connection, so that its row masks are freed when it ends.
       const session = await openSession(signal);
       try {
         const query = `SELECT ${output.join(", ") || "1"} FROM (${await part(session)})${limitClause(limit - rows)}`;
@@ -163,7 +163,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 }
 
-/** JavaScript and text can hold an integer of any width. Arrow and Parquet are bound to the columns' types. */
+/** Prefers the widened rows. JavaScript and text can hold an integer of any width, unlike Arrow and Parquet columns. */
 function widest(reading: ScanTasks): ScanTasks {
   return reading.widened ?? reading;
 }

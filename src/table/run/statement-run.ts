@@ -24,7 +24,7 @@ export class StatementRun {
   readonly context: TableContext;
   readonly transaction: Transaction;
   readonly options: WorkOptions;
-  /** Other statements may go into the same commit. */
+  /** Whether other statements may go into the same commit. */
   readonly sharesCommit: boolean;
   readonly added: NewFile[] = [];
   readonly removed: DataFile[] = [];
@@ -65,7 +65,7 @@ export class StatementRun {
     return this.#state.configuration.schema;
   }
 
-  /** The columns of a row that moves to another file: the schema's, then those that keep its identity, if any. */
+  /** The columns of a row that is copied to another file: the schema's, then the row lineage columns, if any. */
   get schemaWithRowIds(): Schema {
     const { lineage } = this.#state.configuration.layout;
     return lineage ? [...this.schema, lineage.rowId, lineage.version] : this.schema;
@@ -89,7 +89,7 @@ export class StatementRun {
     return readerOf(this.context, session, this.#state.configuration);
   }
 
-  /** For files with these columns, which begin with the schema's. */
+  /** Where and how to write files with these columns, which must begin with the table's columns. */
   destination(schema = this.schema, settings = this.#settings): Destination {
     const { store, environment, format } = this.context;
     const configuration = schema === this.schema ? this.#state.configuration : { ...this.#state.configuration, schema };
@@ -103,7 +103,7 @@ export class StatementRun {
     };
   }
 
-  /** The rows of a query, until the transaction ends. */
+  /** Stores the rows of a query in a scratch file until the transaction ends. */
   keep(session: Session, query: string): Promise<ScratchRows> {
     return keepRows(session, query, (cleanup) => this.transaction.onEnd(cleanup));
   }
@@ -121,7 +121,7 @@ export class StatementRun {
       try {
         onProgress({ phase: "writing", fraction: session.progress });
       } catch (error) {
-        // Thrown from a timer, it would end the process.
+        // An error thrown from a timer would crash the process, so it is kept and thrown after the write.
         failure ??= { error };
       }
     }, PROGRESS_INTERVAL_MS);
@@ -146,7 +146,7 @@ export class StatementRun {
   }
 }
 
-/** The partition values of files that are not yet committed stay in the types that they were written with. */
+/** Refuses to change a partition column's type under uncommitted files, whose partition values keep their old type. */
 function checkPartitionTypes(files: Iterable<NewFile>, schema: Schema): void {
   for (const spec of new Set(Array.from(files, (file) => file.spec))) {
     for (const { name, sourceId, transform, type } of spec.fields) {

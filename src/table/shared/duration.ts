@@ -1,7 +1,7 @@
 const UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
 const AGE = /^(\d+(?:\.\d+)?) ?(ms|w(?:eeks?)?|d(?:ays?)?|h(?:ours?)?|m(?:in|inutes?)?|s(?:ec|econds?)?)$/;
 
-/** In milliseconds. Undefined for text that is no age. */
+/** Parses an age such as `7d` into milliseconds. Undefined if the text is not an age. */
 export function parseAge(text: string): number | undefined {
   if (text === "0") return 0;
   const [, count, unit] = AGE.exec(text.trim()) ?? [];

@@ -28,7 +28,9 @@ export interface TableOptions {
   readonly retry?: RetryOptions;
   /** Endpoints, credentials and limits for tables that are not on the local disk. */
   readonly storage?: StorageOptions;
-  /** An Iceberg REST catalog. With it, a table is given by its name, such as `sales.orders`, and not by its place. */
+  /**
+   * An Iceberg REST catalog. With it, a table is identified by its name, such as `sales.orders`, not by its location.
+   */
   readonly catalog?: CatalogOptions;
 }
 
@@ -81,8 +83,8 @@ export interface WriteResult extends StatementResult {
   readonly skipped: boolean;
   readonly filesAdded: number;
   readonly filesRemoved: number;
-  /** The files that stay, with rows hidden by merge-on-read. */
+  /** The files that stay in the table, with rows marked as deleted by merge-on-read. */
   readonly filesMasked: number;
-  /** More than 1 when other writers got in first. */
+  /** More than 1 when other writers committed first. */
   readonly attempts: number;
 }

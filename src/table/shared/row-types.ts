@@ -80,25 +80,23 @@ type Trim<Text extends string> = Text extends `${Space}${infer Rest}`
 /** Splits at the commas that are outside all brackets. */
 type Split<
   Text extends string,
-  ScanTask extends string = "",
+  Part extends string = "",
   Open extends 0[] = [],
   Parts extends string[] = [],
 > = Text extends `${infer First}${infer Rest}`
   ? [First, Open] extends [",", []]
-    ? Split<Rest, "", [], [...Parts, Trim<ScanTask>]>
+    ? Split<Rest, "", [], [...Parts, Trim<Part>]>
     : Split<
         Rest,
-        `${ScanTask}${First}`,
+        `${Part}${First}`,
         First extends "<" | "(" ? [0, ...Open] : First extends ">" | ")" ? Pop<Open> : Open,
         Parts
       >
-  : [...Parts, Trim<ScanTask>];
+  : [...Parts, Trim<Part>];
 
 type Pop<Stack> = Stack extends [0, ...infer Rest extends 0[]] ? Rest : [];
 
-type SpecsOf<Parts> = Parts extends string[]
-  ? { [ScanTask in Parts[number] as Member<ScanTask>[0]]: Member<ScanTask>[1] }
-  : never;
+type SpecsOf<Parts> = Parts extends string[] ? { [Part in Parts[number] as Member<Part>[0]]: Member<Part>[1] } : never;
 
 /** `name: type` or `name type`. */
 type Member<Text extends string> = Text extends `"${infer Name}"${infer Rest}`

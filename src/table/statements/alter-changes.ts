@@ -2,7 +2,10 @@ import { checkKeys } from "../../util/known-keys.js";
 import type { SchemaChanges } from "../../model/schema/alter-schema.js";
 import { InputError } from "../../util/errors.js";
 
-/** Changes to what a table is. Properties and upgrades come first, then dropped constraints, columns, and the rest. */
+/**
+ * Changes to a table's definition. They apply in this order: properties and upgrades, dropped constraints, columns, and
+ * then the rest.
+ */
 export interface AlterChanges extends SchemaChanges {
   /** The format's own table properties. */
   readonly setProperties?: Readonly<Record<string, string | number | boolean>>;
@@ -12,7 +15,7 @@ export interface AlterChanges extends SchemaChanges {
   readonly dropConstraints?: readonly string[];
   /** On Iceberg, the whole partitioning of new files. Old files stay as they are. */
   readonly partitionBy?: readonly string[];
-  /** On Delta, CHECK constraints by name, in Spark's SQL. The rows that are there must obey them. */
+  /** On Delta, CHECK constraints by name, in Spark's SQL. The existing rows must satisfy them. */
   readonly addConstraints?: Readonly<Record<string, string>>;
 }
 

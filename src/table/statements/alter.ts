@@ -30,7 +30,7 @@ export async function alter(run: StatementRun, changes: AlterChanges): Promise<S
   if (partitionBy) run.alter({ partitioning: parsePartitioning(partitionBy, run.schema) });
   if (addConstraints) run.alter({ constraints: addConstraints });
 
-  // Found by comparing, since a property can hold a constraint too.
+  // New constraints are found by comparing the rules before and after, because setting a property can add one too.
   const fresh = checksOf(run).filter(({ expression }) => !obeyed.has(expression));
   if (fresh.length > 0) await checkRows(run, fresh);
   return run.finish();
@@ -53,7 +53,10 @@ function propertiesOf(changes: AlterChanges, format: FormatName): Record<string,
   return Object.fromEntries(set);
 }
 
-/** The read is tracked, so rows that a rival adds meanwhile are checked too. */
+/**
+ * Checks the existing rows against new constraints. The read is recorded, so rows that another writer adds meanwhile
+ * are checked too.
+ */
 async function checkRows(run: StatementRun, rules: readonly Check[]): Promise<void> {
   const checks = rules.map((rule) => bindCheck(rule, run.schema));
   const wanted = run.schema.filter((field) => checks.some(({ columns }) => columns.includes(field)));

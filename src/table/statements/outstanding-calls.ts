@@ -7,7 +7,7 @@ import { Scan, type ScanOptions, type View } from "../read/scan.js";
 interface Failure {
   readonly error: unknown;
   readonly result: WatchedPromise<unknown>;
-  /** A write that failed after the function had returned, which is too late for the function to act on it. */
+  /** Whether this is a write that failed after the function had returned, too late for the function to handle it. */
   readonly isTooLate: boolean;
 }
 
@@ -30,7 +30,9 @@ export class OutstandingCalls {
     return result;
   }
 
-  /** To be called when the function has returned. It waits for every call, and throws the first failure that counts. */
+  /**
+   * Call this when the function has returned. It waits for every call, and throws the first unhandled or late failure.
+   */
   async settle(): Promise<void> {
     this.#hasReturned = true;
     while (this.#running.size > 0) {

@@ -7,20 +7,21 @@ import type { RowMask } from "../../model/table/row-mask.js";
 import { pushAll, type StatementRun } from "../run/statement-run.js";
 
 /**
- * Takes the matched rows out of their files, and writes the rows of the `newlyDeleted` queries, which have `schemaWithRowIds`.
- * This is the one place where copy-on-write and merge-on-read differ.
+ * Removes the matched rows from their files, and writes the rows of the `newRows` queries, which have the columns of
+ * `schemaWithRowIds`. This is the one place where copy-on-write and merge-on-read differ.
  */
 export async function replaceRows(
   run: StatementRun,
   session: Session,
   matches: readonly FileMatch[],
-  newlyDeleted: readonly string[] = [],
+  newRows: readonly string[] = [],
 ): Promise<void> {
   const rewritten: { file: DataFile; mask: RowMask }[] = [];
   for (const { file, matched, deleted } of matches) {
     const allDeleted = deleted.union(matched);
     const keepsRows = allDeleted.count !== file.rows;
-    // A mask needs the file's row count, and a file that nobody has seen yet may as well be written right.
+    // Merge-on-read needs the file's row count. A file that this transaction added is not yet visible, so it is
+    // rewritten.
     if (keepsRows && run.settings.mergeOnRead && file.rows !== undefined && !run.transaction.hasAdded(file)) {
       run.withDeletes.push({ file, allDeleted, newlyDeleted: matched });
       continue;
@@ -28,8 +29,7 @@ export async function replaceRows(
     run.removed.push(file);
     if (keepsRows) rewritten.push({ file, mask: allDeleted });
   }
-  const queries =
-    rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...newlyDeleted] : newlyDeleted;
+  const queries = rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...newRows] : newRows;
   if (queries.length > 0)
     pushAll(run.added, await run.write(session, unionAll(queries), run.destination(run.schemaWithRowIds)));
 }
@@ -58,7 +58,7 @@ export function matchedRows(run: StatementRun, session: Session, matches: readon
   );
 }
 
-/** What follows the schema's columns in `schemaWithRowIds`, for a row that is new or, given SQL for its id, changed. */
+/** The row lineage columns that end `schemaWithRowIds`: null for a new row, or with `rowId` those of an updated row. */
 export function identityColumns(run: StatementRun, rowId?: string): string[] {
   const names = sqlNames(run.schemaWithRowIds).slice(run.schema.length);
   return names.map((name, index) => `CAST(${(index === 0 && rowId) || "NULL"} AS BIGINT) AS ${name}`);

@@ -35,13 +35,13 @@ export async function mergeSchema(
   if (schema !== run.schema) run.alter({ schema });
 }
 
-/** The very same array if nothing is new. */
+/** Adds the offered fields that `fields` lacks. Returns the same array object if there are none. */
 function union(fields: Schema, offered: Schema, format: FormatName): Schema {
   const merged = [...fields];
   for (const source of offered) {
     const field = matchField(fields, source.name);
     const type = field && unionOfTypes(field.type, source.type, format);
-    if (!field) merged.push(moveIn(source, format));
+    if (!field) merged.push(toNewField(source, format));
     else if (type && type !== field.type) merged[fields.indexOf(field)] = { ...field, type };
   }
   if (merged.length > fields.length) return checkNames(merged, "the merged schema");
@@ -58,7 +58,7 @@ function unionOfTypes(type: Type, offered: Type, format: FormatName): Type {
     : mapChildren(type, (child) => after[before.indexOf(child)]!);
 }
 
-function moveIn({ name, type }: Field, format: FormatName, required = false): Field {
-  const inner = mapChildren(type, (child) => moveIn(child, format, type.kind === "map" && child === type.key));
+function toNewField({ name, type }: Field, format: FormatName, required = false): Field {
+  const inner = mapChildren(type, (child) => toNewField(child, format, type.kind === "map" && child === type.key));
   return newField(name, nearestType(format, inner), required);
 }

@@ -20,7 +20,7 @@ import { RowStream } from "../run/row-stream.js";
 
 /** What a transaction did. */
 export interface TransactionResult<T> extends WriteResult {
-  /** What its function returned, in the run that counted. Undefined if `txn` had it skipped. */
+  /** What the function returned in its last run. Undefined if the transaction was skipped because of `txn`. */
   readonly value: T;
 }
 
@@ -55,7 +55,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   readonly #context: TableContext;
   readonly #transaction: Transaction;
   readonly #options: WorkOptions;
-  /** What was staged from streams, in this run or an earlier one. Read again, they would give nothing. */
+  /** The rows staged from each stream, in this run or an earlier one. A stream can be read only once. */
   readonly #streams: Map<unknown, RowSource>;
   readonly #streamsUsed = new Set<unknown>();
   readonly #queue = new Queue();
@@ -72,7 +72,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
     this.#options = { signal: options.signal, onProgress: options.onProgress };
   }
 
-  /** What it reads is tracked: a rival's change to those rows makes the transaction run again. */
+  /** Reads rows and records the read: if another writer changes those rows, the transaction runs again. */
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {

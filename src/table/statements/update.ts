@@ -36,7 +36,8 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
     for await (const matches of matchingRows(run, session, files, filter)) {
       const before = await matchedRows(run, session, matches);
       let after = rules.enforce(`SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}))`);
-      // The feed must hold the very values that are stored, and an expression such as random() would give others.
+      // Store the new rows once: the change feed must match the table, and an expression such as random() would differ
+      // if evaluated twice.
       if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;
       await replaceRows(run, session, matches, [after]);
       await feedRows(run, session, () => Promise.resolve({ update_preimage: before, update_postimage: after }));

@@ -40,7 +40,7 @@ export async function appendAccepted(
   const folder = scratchPath();
   try {
     const trial = new TrialRun(context, transaction, folder);
-    // If even no rows can be written, the columns are at fault, as when one has been dropped.
+    // If writing zero rows fails too, the schema is at fault and not a row, as when a column has been dropped.
     await writeSource(trial, sourceOf([]));
     await findRefused(rows, (some) => refusalOf(writeSource(trial, sourceOf(some))), refused);
   } finally {
@@ -89,7 +89,9 @@ class TrialRun extends StatementRun {
   }
 }
 
-/** Defaults that are expressions get their values only when the rows are committed. */
+/**
+ * Fills in defaults for missing columns. A default that is an expression has a value only when the rows are committed.
+ */
 function withDefaults(rows: readonly PendingRow[], schema: Schema, target: Schema): (readonly Datum[])[] {
   const defaults = schema.map(({ name, type }) => {
     const field = target.find((other) => other.name === name);

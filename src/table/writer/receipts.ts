@@ -1,3 +1,9 @@
+// Invariant: the promise for a row resolves only after the row's commit is durable, and no failure goes unreported.
+//
+// A producer need not await each write, so a row can fail while nobody is listening: before a flush, during one, or
+// with no flush to come. A failure with no handler is therefore kept for the next flush to throw. Unless a flush is
+// already waiting, it is also left as an unhandled rejection, which by Node's default ends the process.
+
 import { nameTable } from "../../util/errors.js";
 import { WatchedPromise } from "../../util/watched-promise.js";
 import type { WriteResult } from "../shared/options.js";
@@ -45,7 +51,7 @@ export class Receipts {
     reject(nameTable(error, this.#table));
     if (result.isHandled) return;
     this.#unhandled.push({ error, result });
-    // With no flush to report it, the failure stays an unhandled rejection, or rows could be lost without a word.
+    // If no flush is waiting to report the failure, it stays an unhandled rejection, so that no row is lost silently.
     if (this.#flushes > 0) result.silence();
   }
 

@@ -25,7 +25,7 @@ const DEFAULTS = { maxDelayMs: 10, maxRows: 8192, maxBytes: 4 * 2 ** 20 };
 /** One commit in progress and one ready to follow keep the table busy. More would only use memory. */
 const BATCHES_AHEAD = 2;
 
-/** How many rows may wait for the table's newest schema before the producer is held back. */
+/** How many rows may wait for the table's newest schema before `ready` makes the producer wait. */
 const REREADS_AHEAD = 32;
 
 type Entry = PendingRow & { readonly receipt: Receipt };
@@ -34,10 +34,10 @@ interface Group {
   readonly schema: Schema;
   readonly entries: Entry[];
   bytes: number;
-  /** Its first row has waited long enough. */
+  /** Whether the group should be committed now: its first row has waited `maxDelayMs`, or a flush was asked for. */
   due: boolean;
   readonly timer: NodeJS.Timeout;
-  /** Each is told when the commit has ended, and of its failure. */
+  /** Called when the group's commit has ended, with its failure if it failed. */
   readonly listeners: ((failure: Failure | undefined) => void)[];
 }
 
@@ -46,7 +46,7 @@ export class TableWriter<Input = Record<string, unknown>> {
   readonly #context: TableContext;
   readonly #options: WriterOptions;
   readonly #limits: typeof DEFAULTS;
-  /** The first is being committed, if any is. */
+  /** The groups waiting to be committed, in order. While a commit is running, it is that of the first group. */
   readonly #groups: Group[] = [];
   /** The rows that did not fit the known schema, and wait to be read under the newest. */
   readonly #rereads = new Set<Promise<void>>();
@@ -76,7 +76,10 @@ export class TableWriter<Input = Record<string, unknown>> {
     return this.#receipts.pending;
   }
 
-  /** Resolves, with the commit that it shared, when the row is durable. A row that does not fit fails alone. */
+  /**
+   * Resolves with the result of the row's commit when the row is durable. An invalid row fails without affecting
+   * others.
+   */
   write(row: Input): Promise<WriteResult> {
     if (this.#closed)
       return withTableName(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
@@ -136,7 +139,10 @@ export class TableWriter<Input = Record<string, unknown>> {
     this.#enqueue({ values, missing, receipt });
   }
 
-  /** A row that does not fit may have a column that the table has gained since. Rows written together share one load. */
+  /**
+   * Retries a row under the newest schema, since the table may have gained a column. Rows written together share one
+   * load.
+   */
   async #acceptLater(input: Input, receipt: Receipt): Promise<void> {
     try {
       const row = input?.constructor === Object ? { ...input } : input;
@@ -189,7 +195,10 @@ export class TableWriter<Input = Record<string, unknown>> {
     }
   }
 
-  /** It never throws: each row's promise has the outcome. It gives the failure of the commit as a whole, if any. */
+  /**
+   * Commits a group and settles each row's promise. It never throws, but returns the failure of the whole commit, if
+   * any.
+   */
   async #commit({ schema, entries }: Group): Promise<Failure | undefined> {
     const refused = new Map<PendingRow, unknown>();
     const outcome = await commitWork(this.#context, { retry: this.#options.retry }, (transaction) => {

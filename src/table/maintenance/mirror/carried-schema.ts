@@ -9,7 +9,7 @@ import { refusal } from "./stored-columns.js";
 export interface Translation extends MirrorConfiguration {
   /** The owner's fields that have a place in `schema`, in the same order. */
   readonly carried: Schema;
-  /** What is not carried over as it is. */
+  /** Sentences for the user on what could not be carried over unchanged. */
   readonly notes: readonly string[];
 }
 
@@ -20,7 +20,7 @@ const LACKS: Readonly<Record<FormatName, readonly Kind[]>> = {
   iceberg: ["variant", "void"],
 };
 
-/** Types that Parquet stores alike. */
+/** Replacements for types that the other format lacks. Parquet stores each pair in a compatible way. */
 const STAND_INS: Readonly<Partial<Record<Kind, "int" | "binary">>> = { byte: "int", short: "int", fixed: "binary" };
 
 /** The owner's columns in the other format's types, still with the owner's ids and physical names. */

@@ -16,7 +16,7 @@ import type { Translation } from "./carried-schema.js";
 import { pairFields } from "./stored-columns.js";
 import { identityValue } from "./to-delta.js";
 
-/** The files of one version by location, each with the rows that it hides. */
+/** The files of one version by location, each with its deleted rows. */
 export type LiveFiles = ReadonlyMap<string, { readonly file: DataFile; readonly allDeleted: RowMask }>;
 
 export async function liveFiles(context: TableContext, state: TableSnapshot | undefined): Promise<LiveFiles> {
@@ -42,7 +42,9 @@ export function areSame(owned: LiveFiles, mirrored: LiveFiles): boolean {
   );
 }
 
-/** What takes the mirror's files to the owner's. Without `keeps`, every file is recorded anew. */
+/**
+ * The changes that make the mirror's files match the owner's. If `keeps` is false, every file is removed and re-added.
+ */
 export async function difference(
   store: DataStore,
   translation: Translation,
@@ -57,7 +59,8 @@ export async function difference(
   for (const [location, { file, allDeleted }] of owned) {
     const known = keeps ? mirrored.get(location) : undefined;
     const newlyDeleted = known?.allDeleted.difference(allDeleted);
-    // Rows that have come back may lie outside the bounds that were recorded without them.
+    // A file is kept only if none of its deleted rows came back: they could lie outside the bounds recorded without
+    // them.
     if (known && newlyDeleted?.count === allDeleted.count - known.allDeleted.count) {
       kept.add(known.file);
       if (newlyDeleted.count > 0)
@@ -76,7 +79,7 @@ function sharer(store: DataStore, { carried, schema, partitioning }: Translation
   });
   return async (file: DataFile, allDeleted: RowMask): Promise<SharedFile> => {
     const { location } = file;
-    // Readers find a file's footer by its recorded size, which can be wrong.
+    // Use the real size. Readers locate the footer by the recorded size, and the owner's record can be wrong.
     const size = (await store.stat(location))?.size;
     if (size === undefined) throw new CorruptTableError(`The data file ${location} is missing.`);
     const rows = file.rows ?? (await countRows(store, location));
@@ -92,12 +95,12 @@ function sharer(store: DataStore, { carried, schema, partitioning }: Translation
   };
 }
 
-/** Statistics vouch for a count only where it is none or all. */
+/** Converts statistics to metrics. The null count is known only if no row is null, or every row is. */
 function metricsOf({ type }: PrimitiveField, statistics: ColumnStatistics, rows: number): Partial<ColumnMetrics> {
   const { lower, upper, mayHaveNull, mayHaveValue, mayHaveNaN } = statistics;
   const nulls = mayHaveNull === false ? 0 : mayHaveValue === false ? rows : undefined;
   const counts = { values: rows, nulls };
-  // Some readers put NaN above every number, where no bound allows for it.
+  // Some readers order NaN above every number, and the bounds exclude NaN. So bounds are given only if there is no NaN.
   if (isFloating(type)) return mayHaveNaN === false ? { ...counts, lower, upper, nans: 0 } : counts;
   return { ...counts, lower, upper };
 }

@@ -25,11 +25,11 @@ import type { WorkOptions } from "../../shared/options.js";
 /** The files that have the same columns and partition spec, as their owner reads them. */
 export interface FileSchema {
   readonly files: DataFile[];
-  /** The first of them. */
+  /** The first of `files`. */
   readonly file: DataFile;
   readonly columns: readonly StoredColumn[];
   readonly hasIds: boolean;
-  /** By the owner's field id. */
+  /** The stored column of each field, by the owner's field id. */
   readonly stored: ReadonlyMap<number, StoredColumn>;
 }
 
@@ -93,7 +93,10 @@ export function misreadColumn(
   return pair && quoted(dottedName(pair.path));
 }
 
-/** Throws unless both formats read every stored type as its column's. Gives those that take a promotion. */
+/**
+ * Throws unless both formats read every stored column as its field's type. Returns, by field id, the narrower stored
+ * types that need type promotion.
+ */
 export function checkStoredTypes(
   schema: Schema,
   partitioned: readonly number[],
@@ -135,15 +138,21 @@ export function checkStoredTypes(
   return widened;
 }
 
-/** The type that other readers see, as DuckDB calls it. Only its statistics make Varve read some leaves in another way. */
+/**
+ * The DuckDB name of the type that other readers see. Varve itself reads some columns as another type, but only because
+ * of their statistics.
+ */
 function heldAs({ type, sqlType: delivered, decoding }: Leaf): string {
   return decoding?.from === "timestamp-millis" ? sqlType(type) : delivered;
 }
 
-/** Before 1900 Spark may have written another calendar, and after 2261 readers that count nanoseconds wrap round. */
+/** Before 1900 Spark may have used the Julian calendar, and after 2261 readers that count nanoseconds overflow. */
 const INT96_RANGE = [1900, 2262].map((year) => BigInt(Date.UTC(year, 0)) * 1000n);
 
-/** Spark writes instants as INT96 unless told otherwise, which a footer shows as timestamps without a zone. */
+/**
+ * Refuses INT96 values outside the safe range. By default Spark writes instants as INT96, which a footer shows as
+ * timestamps without a zone.
+ */
 function checkInt96(file: DataFile, field: PrimitiveField, column: string): void {
   const { lower, upper, mayHaveValue } = file.statistics(field);
   const isSafe = (bound: unknown) => typeof bound === "bigint" && bound >= INT96_RANGE[0]! && bound < INT96_RANGE[1]!;

@@ -10,10 +10,10 @@ import type { Value } from "../../../model/types/values.js";
 import { carrySchema, type Translation } from "./carried-schema.js";
 import { checkStoredTypes, misreadColumn, refusal, REWRITE, type FileSchema } from "./stored-columns.js";
 
-/** From the mapping that most readers know to the one that fewest do. */
+/** Delta's column mapping modes, from the most widely supported to the least. */
 const MAPPINGS: readonly MirrorConfiguration["mapping"][] = ["none", "name", "id"];
 
-/** An Iceberg table as Delta. `before` is the mirror's configuration so far. */
+/** Translates an Iceberg table's configuration to Delta. `before` is the mirror's current configuration. */
 export function toDelta(
   owner: TableConfiguration,
   files: readonly DataFile[],
@@ -49,7 +49,10 @@ export function toDelta(
   throw refusal(`the files differ in their names for a column, so Delta must find it by id, but ${fault}`, REWRITE);
 }
 
-/** Delta has one partitioning for all files, by plain columns, with values as text in which empty means null. */
+/**
+ * The partition fields that Delta can represent. Delta has one partitioning for all files, only by plain columns, and
+ * stores partition values as text in which empty means null.
+ */
 function sharedPartitioning(
   { spec }: TableConfiguration,
   columns: Schema,
@@ -61,7 +64,7 @@ function sharedPartitioning(
     const fits = files.every((file) => ![undefined, ""].includes(identityValue(file, column.id) as string));
     return fits ? { ...field, name: column.name } : [];
   });
-  // One column must be left to read from the files.
+  // At least one column must not be a partition column, so that there is something to read from the files.
   return fields.slice(0, columns.length - 1);
 }
 
@@ -71,7 +74,9 @@ export function identityValue({ spec, partition }: DataFile, id: number): Value 
   return index < 0 ? undefined : (partition[index] ?? null);
 }
 
-/** Where a file lacks a column, Iceberg may know its value, and Delta reads null. */
+/**
+ * Refuses a file that lacks a column for which Iceberg supplies a default or a partition value. Delta would read null.
+ */
 function checkNothingImplied(schema: Schema, partitioned: readonly number[], { file, stored }: FileSchema): void {
   for (const { field, path } of walkFields(schema)) {
     if (stored.has(field.id) || partitioned.includes(field.id)) continue;

@@ -13,10 +13,10 @@ import {
 import { carrySchema, type Translation } from "./carried-schema.js";
 import { checkStoredTypes, misreadColumn, pairFields, refusal, REWRITE, type FileSchema } from "./stored-columns.js";
 
-/** Under column mapping Delta goes on numbering its columns, so the ids that it does not give start far above. */
+/** Under column mapping Delta keeps assigning ids to new columns, so the ids that Varve adds start far above those. */
 const FIRST_SPARE_ID = 1_000_000;
 
-/** A Delta table as Iceberg. `before` is the mirror's configuration so far. */
+/** Translates a Delta table's configuration to Iceberg. `before` is the mirror's current configuration. */
 export function toIceberg(
   owner: TableConfiguration,
   _files: readonly DataFile[],
@@ -35,7 +35,7 @@ export function toIceberg(
 
   const nameMapping = new Map(pairs.map(({ twin }) => [twin.id, [twin.physicalName]]));
   for (const shape of shapes) {
-    // Iceberg's readers go by names only in a file that has no ids at all.
+    // Iceberg's readers use the name mapping only for a file that has no field ids at all.
     const matching = { matchBy: "id", ...(!shape.hasIds && { nameMapping }) } as const;
     const column = misreadColumn(carried, schema, partitioned, shape, matching);
     if (column !== undefined) {
@@ -56,7 +56,10 @@ export function toIceberg(
   return { carried, schema, mapping: "id", partitioning, widened, notes };
 }
 
-/** An id that the table or its files record is kept. Others stay as the mirror has them, and are never used twice. */
+/**
+ * Assigns field ids. An id that the table or its files record is kept. Other fields keep the id that they have in the
+ * mirror, or get one that was never used.
+ */
 function withIds(
   schema: Schema,
   mapped: boolean,

@@ -20,14 +20,14 @@ import { SOURCE_ROW, type MergeSource } from "./source.js";
 export const CLAUSE = `${HIDDEN}clause`;
 
 export interface BoundClause extends Clause {
-  /** Whether it applies, given that no earlier one does. */
+  /** SQL for whether the clause applies, given that no earlier clause does. */
   readonly condition: string;
   readonly assignments: readonly Assignment[];
   /** SQL for each column of the row that it makes. Absent for a delete. */
   readonly columns?: readonly string[];
-  /** The fields of either row that its expressions name. */
+  /** The target's and the source's fields that the clause's expressions name. */
   readonly named: readonly Field[];
-  /** The fields of either row that it copies into the row that it makes. */
+  /** The target's and the source's fields that the clause copies into the row that it makes. */
   readonly copied: readonly Field[];
 }
 
@@ -48,11 +48,11 @@ export async function bindClause(
   const { sql, paths } = await bindFilter(session, clause.where, scope);
   const named = paths.flatMap(fieldsRead);
   const copied: Field[] = [];
-  // CASE, because a condition that fails on rows of the other kind must not be asked about them.
+  // CASE keeps a matched clause's condition from being evaluated on unmatched rows, or the reverse, where it may fail.
   const condition = `CASE WHEN ${when === "whenNotMatchedBySource" ? "NOT " : ""}(${IS_MATCHED}) THEN ${sql} END`;
   if (set === undefined) return { ...clause, condition, named, copied, assignments: [] };
 
-  // An error names a row that has no source by the first of its own plain columns.
+  // A target row with no source row is identified in errors by its first primitive column.
   const key = schema.find(isPrimitiveField) ?? schema[0]!;
   if (when === "whenNotMatchedBySource") named.push(key);
   const place =

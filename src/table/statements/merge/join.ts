@@ -19,7 +19,7 @@ import { compareValues, type Value } from "../../../model/types/values.js";
 import type { MergeOptions } from "./options.js";
 import type { MergeSource } from "./source.js";
 
-/** How the rows of a merge meet. */
+/** The join condition of a merge. */
 export interface Join {
   readonly text: string;
   /** Over the aliases `target` and `source`. */
@@ -28,11 +28,14 @@ export interface Join {
   readonly predicate: Predicate;
   /** The source's top-level columns that must equal the target's. */
   readonly keys: readonly Field[];
-  /** The fields of either row that it reads. */
+  /** The target's and the source's fields that the condition reads. */
   readonly reads: readonly Field[];
 }
 
-/** To an expression, each row of a join is one struct column. In the query itself they are table aliases. */
+/**
+ * The schema in which expressions are bound: `target` and `source` are each one struct column. In the query itself they
+ * are table aliases.
+ */
 export function scopeOf(rows: { readonly target?: Schema; readonly source?: Schema }): Schema {
   return Object.entries(rows).map(([name, fields], index) => ({
     ...newField(name, { kind: "struct", fields }),
@@ -40,7 +43,7 @@ export function scopeOf(rows: { readonly target?: Schema; readonly source?: Sche
   }));
 }
 
-/** The column behind a path in such a scope, or all of a row's for the row as a whole. */
+/** The column that a path in that scope reads. A path that names a whole row reads all of the row's columns. */
 export function fieldsRead([row, column]: readonly Field[]): readonly Field[] {
   return column ? [column] : childrenOf(row!.type);
 }
@@ -60,7 +63,7 @@ export async function bindJoin(
     const [column, key] = [target?.at(-1), from?.at(-1)];
     if (!column || !key) continue;
     keys.push(from![0]!);
-    // A key of a narrower type prunes as well, since the engine compares the two in the column's.
+    // A source key of a narrower type can prune too, since the engine compares the two in the target column's type.
     const widened = exactCast(access(source.schema, from!), key.type, column.type);
     if (isPrimitiveField(column) && widened && widened.fits === undefined && isAlike(key.type, column.type)) {
       terms.push(await keyPredicate(session, column, widened.value, source));
@@ -100,13 +103,13 @@ function equalKeys(names: readonly string[], schema: Schema): Sql {
   return sql.raw(equal.join(" AND "));
 }
 
-/** Files know nothing of the source's columns, whose ids are negative. */
+/** Makes tests of the source's columns, whose ids are negative, opaque: they cannot prune the target's files. */
 function onTarget(predicate: Predicate): Predicate {
   if ("terms" in predicate) return { op: predicate.op, terms: predicate.terms.map(onTarget) };
   return "field" in predicate && predicate.field.id < 0 ? OPAQUE : predicate;
 }
 
-/** Up to this many distinct keys prune files one by one, and more only by their range. */
+/** With up to this many distinct keys, files are pruned by the list of keys. With more, only by the keys' range. */
 const MAX_LISTED_KEYS = 200_000;
 
 async function keyPredicate(

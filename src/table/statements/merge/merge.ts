@@ -26,13 +26,14 @@ import { mergeSchema } from "../schema-evolution.js";
 import { parseSchema } from "../../../model/schema/schema-spec.js";
 
 /**
- * Joins the source with the target's files, a group at a time, reading only the columns that the clauses need. What
- * becomes of each joined row goes to a temporary file, and which rows those are into masks, so memory holds only the source.
+ * Joins the source with the target's files, a group of files at a time, reading only the columns that the clauses need.
+ * The result of each joined row goes to a temporary file and its position into a row mask, so memory holds only the
+ * source.
  */
 export function merge(run: StatementRun, rows: RowSource, options: MergeOptions): Promise<StatementResult> {
   return withSession(run.options.signal, async (session) => {
     const clauses = clausesOf(options);
-    // An append-only table takes a merge that only inserts.
+    // This throws for an append-only table, which allows a merge only if it just inserts.
     if (clauses.some(({ action }) => action !== "insert")) run.state.writeSettings("update");
     const declared = options.sourceSchema === undefined ? [] : parseSchema(options.sourceSchema);
     await mergeSchema(run, rows, options, declared);
@@ -86,12 +87,12 @@ class Merge {
     this.#readsAll = clauses.some((clause) => clause.when === "whenNotMatchedBySource");
   }
 
-  /** What every target row that counts satisfies. */
+  /** A predicate that holds for every target row that the merge can affect. */
   get #predicate(): Predicate {
     return this.#readsAll ? ALL_ROWS : this.#join.predicate;
   }
 
-  /** An upsert leaves one row a key, also for keys that are new to the table. */
+  /** Refuses a source with a missing or repeated key. An upsert must leave one row for each key, even for a new key. */
   async checkKeys(): Promise<void> {
     const { schema, sql, count } = this.#source;
     const missing = this.#join.keys.find((key) => count > 0 && this.#source.given(schema.indexOf(key)) !== "true");
@@ -175,7 +176,7 @@ class Merge {
       matched: new RowMask(),
       removed: new RowMask(),
     }));
-    // Deleting a row twice comes to the same, whichever source row does it.
+    // Several source rows may match one target row if all they do is delete it, since the result is the same.
     const matchedClauses = clauses.filter((clause) => clause.when === "whenMatched");
     const mayRepeat = matchedClauses.every((clause) => clause.action === "delete" && clause.where === undefined);
     const updatedBefore = this.#counts.updated;
@@ -239,7 +240,7 @@ class Merge {
     const { schema, sql } = this.#source;
     const key = describeRow(schema, undefined, this.#join.keys);
     const query = `SELECT ${key} FROM (${sql}) WHERE ${SOURCE_ROW} = ${row}`;
-    // The merge's own connection may be in the middle of a result.
+    // Use a new connection, because the merge's own may be in the middle of streaming a result.
     const [[text] = []] = await withSession(undefined, (session) => session.rows(query, [{ kind: "string" }]));
     return new InputError(`Row ${row + 1} of the source, with ${text as string}, ${fault}. Nothing was committed.`);
   }

@@ -11,9 +11,11 @@ import type { StatementRun } from "../../run/statement-run.js";
 /** A source row's index, from 0. */
 export const SOURCE_ROW = `${HIDDEN}source_row`;
 
-/** The source of a merge, checked and kept, since it is joined more than once. */
+/** The source of a merge, validated and stored in a scratch file, because it is joined more than once. */
 export interface MergeSource {
-  /** The table's columns in their order, all optional, then the source's own. Its ids are none of the table's. */
+  /**
+   * The table's columns in order, all optional, then the source's own columns. No field id is shared with the table.
+   */
   readonly schema: Schema;
   /** A query for those columns, `SOURCE_ROW`, and whatever `given` reads. */
   readonly sql: string;
@@ -51,14 +53,14 @@ export async function stageMergeSource(
   const queries = relations.map((relation, which) =>
     conformRelation(relation, schema, { extra: varying.map((index) => `${givens[which]![index]} AS ${flag(index)}`) }),
   );
-  // Kept under other names, since a column may be called file_row_number.
+  // The columns are stored under numbered names, because a user's column may be called file_row_number.
   const aliases = [...schema.map((_, index) => `c${index}`), ...varying.map(flag)];
   const { from, count } = await run.keep(session, `SELECT * FROM (${unionAll(queries)}) t(${aliases.join(", ")})`);
 
   const extremes = varying.flatMap((index) => [`bool_and(${flag(index)})`, `bool_or(${flag(index)})`]);
   const types = extremes.map(() => ({ kind: "boolean" }) as const);
   const [seen = []] = varying.length > 0 ? await session.rows(`SELECT ${extremes.join(", ")} FROM ${from}`, types) : [];
-  // A constant lets the engine leave the target's column unread.
+  // A flag that turns out to be constant is dropped, which lets the engine leave the target's column unread.
   varying.forEach((index, i) => (constant[index] = seen[2 * i] ? "true" : seen[2 * i + 1] ? undefined : "false"));
   const flags = varying.filter((index) => !constant[index]).map(flag);
   const columns = sqlNames(schema).map((name, index) => `c${index} AS ${name}`);
