@@ -53,6 +53,12 @@ export default {
       { path: "^src/formats/(delta|iceberg)/" },
       { path: "^src/formats/(delta|iceberg)/", pathNot: "^src/formats/$1/" },
     ),
+    forbid(
+      "executor-seam",
+      "Go through the Executor interface, which spark/executor.ts makes.",
+      { pathNot: "^src/spark/" },
+      { path: "^src/spark/", pathNot: "^src/spark/executor\\.ts$" },
+    ),
     forbid("duckdb", "Only engine/ imports DuckDB.", { pathNot: "^src/engine/" }, { path: "node_modules/@duckdb/" }),
     forbid(
       "portable",

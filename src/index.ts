@@ -25,7 +25,7 @@ export type { ErrorCode } from "./util/errors.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema/schema-spec.js";
 export type { Sql } from "./util/sql-fragment.js";
 export type { TimestampMode } from "./model/values/to-javascript.js";
-export type { SparkOptions } from "./spark/connect/server.js";
+export type { SparkOptions } from "./spark/executor.js";
 export type { ConnectOptions, Lake } from "./sql/lake.js";
 export type { SqlResult } from "./sql/session/sql-result.js";
 export type { AzureOptions } from "./storage/azure/options.js";

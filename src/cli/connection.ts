@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { InputError } from "../util/errors.js";
-import { onSpark } from "../spark/on-spark.js";
-import { SparkServer, type SparkOptions } from "../spark/connect/server.js";
+import { executorOf, type SparkOptions } from "../spark/executor.js";
 import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";
@@ -58,9 +57,9 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
   flags: F,
 ): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch" | keyof SparkOptions>]> {
   const [options, { branch, spark, sparkCatalog, ...rest }] = takeConnection(flags);
-  const server = SparkServer.from(sparkOptionsOf({ spark, sparkCatalog }));
+  const executor = executorOf(sparkOptionsOf({ spark, sparkCatalog }));
   const opened = await openTable(location, options);
-  const table = await onSpark(opened, server);
+  const table = executor ? await executor.handleOn(opened) : opened;
   return [branch === undefined ? table : table.branch(branch), rest];
 }
 

@@ -1,14 +1,14 @@
 import { withSession } from "../engine/duckdb/engine.js";
 import { batchRelation } from "../engine/sources/staging.js";
 import { SyntaxTree } from "../engine/syntax/syntax-tree.js";
-import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Schema } from "../model/types/types.js";
 import type { Batch } from "../model/types/values.js";
-import type { TableContext } from "../table/shared/context.js";
+import type { ExecutorQuery, QueryInput } from "../table/executor.js";
 import type { ScanTask } from "../table/run/row-stream.js";
 import { dialectOf } from "./dialects/dialects.js";
 import type { Job } from "./connect/job.js";
 import type { SparkServer } from "./connect/server.js";
+import { SparkQuerySource } from "./sources/query-source.js";
 import { openRows } from "./sources/sources.js";
 import { refuse, sparkName } from "./translate/text.js";
 import { convert } from "./translate/casts.js";
@@ -16,19 +16,13 @@ import type { TranslatedQuery } from "./translate/context.js";
 import { translateQuery } from "./translate/query.js";
 import { Terms } from "./translate/terms.js";
 
-/** Where Spark finds what a name in a FROM clause stands for. */
-export type QueryInput =
-  | { readonly context: TableContext; readonly state: TableSnapshot; readonly isNewest: boolean }
-  | { readonly file: string; readonly columns: Schema };
-
 /** A query that runs on Spark each time that it is read. */
-export class SparkQuery {
+export class SparkQuery implements ExecutorQuery {
   readonly #server: SparkServer;
   readonly #text: string;
   readonly #columns: Schema;
   readonly #origins: ReadonlyMap<string, QueryInput>;
 
-  /** `text` is the query as it would run locally, where it would give these columns and read views of these names. */
   constructor(server: SparkServer, text: string, columns: Schema, origins: ReadonlyMap<string, QueryInput>) {
     this.#server = server;
     this.#text = text;
@@ -36,8 +30,23 @@ export class SparkQuery {
     this.#origins = origins;
   }
 
-  /** Spark's SQL for it in a job. Its columns are c0, c1 and so on, each in the type that it would have locally. */
-  async sql(job: Job): Promise<string> {
+  parts(signal: AbortSignal | undefined): AsyncGenerator<ScanTask> {
+    const sql = (job: Job): Promise<string> => this.#sql(job);
+    const partOf =
+      (batch: Batch): ScanTask =>
+      async (session) =>
+        (await batchRelation(session, this.#columns, batch, "The result")).sql;
+    return this.#server.stream(signal, async function* (job) {
+      for await (const batch of job.stream(await sql(job))) yield partOf(batch);
+    });
+  }
+
+  asSource(fields: Schema): SparkQuerySource {
+    return new SparkQuerySource(fields, (job) => this.#sql(job));
+  }
+
+  /** Spark's SQL for the query in a job. Its columns are c0, c1 and so on, each in the type that it would have locally. */
+  async #sql(job: Job): Promise<string> {
     const tables = new Map<string, TranslatedQuery>();
     for (const [name, origin] of this.#origins) tables.set(name, await this.#open(job, origin));
     const { sql, columns } = await withSession(job.signal, async (session) => {
@@ -49,18 +58,6 @@ export class SparkQuery {
       ({ type }, index) => `${convert({ sql: `c${index}`, type }, this.#columns[index]!.type)} AS c${index}`,
     );
     return `SELECT ${items.join(", ")} FROM (${sql})`;
-  }
-
-  /** Its rows as they arrive, a batch a part. */
-  parts(signal: AbortSignal | undefined): AsyncGenerator<ScanTask> {
-    const sql = (job: Job): Promise<string> => this.sql(job);
-    const partOf =
-      (batch: Batch): ScanTask =>
-      async (session) =>
-        (await batchRelation(session, this.#columns, batch, "The result")).sql;
-    return this.#server.stream(signal, async function* (job) {
-      for await (const batch of job.stream(await sql(job))) yield partOf(batch);
-    });
   }
 
   async #open(job: Job, origin: QueryInput): Promise<TranslatedQuery> {

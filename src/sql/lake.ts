@@ -1,9 +1,8 @@
 import { InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import type { Sql } from "../util/sql-fragment.js";
-import { onSpark } from "../spark/on-spark.js";
-import { SparkServer, type SparkOptions } from "../spark/connect/server.js";
-import { refuse } from "../spark/translate/text.js";
+import { executorOf, type SparkOptions } from "../spark/executor.js";
+import type { Executor } from "../table/executor.js";
 import { checkTableOptions, TABLE_KEYS } from "../table/locate/locate.js";
 import { WORK_KEYS, type TableOptions, type WorkOptions } from "../table/shared/options.js";
 import { RowStream } from "../table/run/row-stream.js";
@@ -16,7 +15,6 @@ import { placedAmong, pointAt } from "./parser/error-positions.js";
 import { done, report, type StatementOutcome } from "./session/results.js";
 import { Scope } from "./session/scope.js";
 import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./session/script.js";
-import { SparkScope } from "./session/spark-scope.js";
 import { SqlResult } from "./session/sql-result.js";
 import { runStatement } from "./statements/statements.js";
 import type { Token } from "./parser/token.js";
@@ -35,14 +33,14 @@ export function connect(options: ConnectOptions = {}): Promise<Lake> {
     checkKeys(options, ["warehouse", "spark", "sparkCatalog", ...TABLE_KEYS], "connect");
     const { warehouse, spark, sparkCatalog, ...tableOptions } = options;
     checkTableOptions(tableOptions);
-    resolve(new Lake(warehouseOf(warehouse, tableOptions), SparkServer.from({ spark, sparkCatalog })));
+    resolve(new Lake(warehouseOf(warehouse, tableOptions), executorOf({ spark, sparkCatalog })));
   });
 }
 
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
 export class Lake {
   readonly #warehouse: Warehouse;
-  readonly #spark: SparkServer | undefined;
+  readonly #executor: Executor | undefined;
   readonly #queue = new Queue();
   readonly #calls = new Calls();
   #open: OpenTransaction | undefined;
@@ -50,8 +48,8 @@ export class Lake {
   #failedToBegin: SqlCall[] | undefined;
 
   /** @internal */
-  constructor(warehouse: Warehouse, spark?: SparkServer) {
-    this.#spark = spark;
+  constructor(warehouse: Warehouse, executor?: Executor) {
+    this.#executor = executor;
     this.#warehouse = warehouse;
   }
 
@@ -93,7 +91,7 @@ export class Lake {
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
   async table<Row = Record<string, unknown>, Input = Row>(name: string): Promise<Table<Row, Input>> {
     const table = await this.#warehouse.open(nameIn(name, 0));
-    return (await onSpark(table, this.#spark)) as Table<Row, Input>;
+    return (this.#executor ? await this.#executor.handleOn(table) : table) as Table<Row, Input>;
   }
 
   /**
@@ -102,7 +100,7 @@ export class Lake {
    */
   close(): Promise<void> {
     return this.#queue.run(async () => {
-      await this.#spark?.close();
+      await this.#executor?.close();
       const [failed] = this.#calls.unreported;
       this.#calls.unreported.clear();
       await this.#end(false);
@@ -154,7 +152,7 @@ export class Lake {
     }
     this.#failedToBegin = undefined;
     if (!cursor.accept(TRANSACTION_WORDS)) return runStatement(tokens, this.#scope(text, options));
-    if (this.#spark) refuse("A transaction");
+    this.#executor?.refuse("A transaction");
     cursor.accept("TRANSACTION");
     cursor.end();
     if (begins === this.inTransaction)
@@ -174,9 +172,7 @@ export class Lake {
   }
 
   #scope(text: string, work: WorkOptions): Scope {
-    return this.#spark
-      ? new SparkScope(this.#warehouse, text, work, this.#spark)
-      : new Scope(this.#warehouse, text, work, this.#open);
+    return new Scope(this.#warehouse, text, work, this.#open, this.#executor);
   }
 
   async #end(commit: boolean): Promise<StatementOutcome> {

@@ -1,3 +1,4 @@
+import type { QuerySource } from "../engine/sources/query-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import type { FormatName, NewTable, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
@@ -47,7 +48,7 @@ export function writeAndExplain(location: string, source: Source, options: Write
 }
 
 /** As `writeTable`, but only where there is no table. */
-export function writeNewTable(location: string, source: Source, options: WriteTableOptions): Promise<Written> {
+export function writeNewTable(location: string, source: QuerySource, options: WriteTableOptions): Promise<Written> {
   return write(location, source, options, refuseExisting);
 }
 
@@ -57,7 +58,7 @@ function refuseExisting(): never {
 
 async function write(
   location: string | URL,
-  source: Source,
+  source: Source | QuerySource,
   options: WriteTableOptions,
   checkExisting: typeof checkConfiguration,
   explains = false,

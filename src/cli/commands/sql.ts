@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { readFile } from "node:fs/promises";
 import { text as readAll } from "node:stream/consumers";
 import { InputError, messageOf } from "../../util/errors.js";
-import type { SparkOptions } from "../../spark/connect/server.js";
+import type { SparkOptions } from "../../spark/executor.js";
 import { sparkOptionsOf, takeConnection, withConnection, withSpark, type ConnectionFlags } from "../connection.js";
 import { runScript } from "../script.js";
 import { withRowOutput, type RowFlags } from "../rows.js";

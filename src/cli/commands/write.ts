@@ -2,8 +2,7 @@ import { Option } from "commander";
 import type { FileOptions } from "../../engine/sources/file/file-options.js";
 import { InputError } from "../../util/errors.js";
 import { formatName, formatType } from "../../model/types/types.js";
-import type { SparkOptions } from "../../spark/connect/server.js";
-import { refuse } from "../../spark/translate/text.js";
+import { refuseOnSpark, type SparkOptions } from "../../spark/executor.js";
 import type { Choices, WriteTableOptions } from "../../table/load-definition.js";
 import type { WriteResult } from "../../table/shared/options.js";
 import { writeAndExplain } from "../../table/write-table.js";
@@ -70,7 +69,7 @@ function printChoices({ schema, notes }: Choices): void {
 async function load(location: string, source: FileOptions, flags: WriteFlags): Promise<WriteResult> {
   const { mode, where, mergeSchema, txn, isolation } = flags;
   if ([flags.format, flags.schema, flags.partitionBy, flags.property].some((flag) => flag !== undefined))
-    refuse("Creating a table", "Create it first, as with varve sql 'CREATE TABLE ...'.");
+    refuseOnSpark("Creating a table", "Create it first, as with varve sql 'CREATE TABLE ...'.");
   if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
   const [table] = await openTarget(location, flags);
   return withProgress((work) =>

@@ -1,14 +1,6 @@
 import { InputError } from "../../util/errors.js";
-import { parseAddress, type SparkAddress } from "./address.js";
+import type { SparkAddress } from "./address.js";
 import type { Job } from "./job.js";
-
-/** Where the heavy work is sent. */
-export interface SparkOptions {
-  /** A Spark Connect server, such as `sc://host:15002` or `sc://host:443/;use_ssl=true;token=TOKEN`. */
-  readonly spark?: string;
-  /** With `catalog`: the name under which that server knows the same catalog. */
-  readonly sparkCatalog?: string;
-}
 
 /** A Spark Connect server. Nothing is loaded, and no connection is made, until there is work. */
 export class SparkServer {
@@ -17,16 +9,9 @@ export class SparkServer {
   /** Each job that holds a session, and what stops it. */
   readonly #jobs = new Map<Job, AbortController>();
 
-  private constructor(address: SparkAddress, catalog: string | undefined) {
+  constructor(address: SparkAddress, catalog: string | undefined) {
     this.#address = address;
     this.catalog = catalog;
-  }
-
-  /** Undefined if the options name no server. */
-  static from({ spark, sparkCatalog }: SparkOptions): SparkServer | undefined {
-    if (sparkCatalog !== undefined && (spark === undefined || typeof sparkCatalog !== "string" || sparkCatalog === ""))
-      throw new InputError("sparkCatalog (--spark-catalog) is a catalog's name, and goes with spark (--spark).");
-    return spark === undefined ? undefined : new SparkServer(parseAddress(spark), sparkCatalog);
   }
 
   /** Does work in a session of its own. */

@@ -10,7 +10,7 @@ import { InputError } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
-import type { QueryInput } from "../../spark/query.js";
+import type { QueryInput } from "../../table/executor.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { Scan, viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
@@ -19,7 +19,6 @@ import { nameIn, type Cursor, type TableName } from "../parser/cursor.js";
 import { METADATA_TABLES } from "./metadata-tables.js";
 import { withPosition } from "../parser/error-positions.js";
 import type { Scope } from "../session/scope.js";
-import { SparkScope } from "../session/spark-scope.js";
 import { resolveTravel, type Travel } from "./time-travel.js";
 
 /** What a name in a FROM clause stands for. */
@@ -27,7 +26,7 @@ export interface Input {
   readonly columns: Schema;
   /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
   read(predicate: Predicate, used: Schema): Promise<ScanTasks>;
-  /** Where Spark would find it. Absent for what only Varve can read. */
+  /** Where an executor would find it. Absent for what only Varve can read. */
   readonly origin?: QueryInput | undefined;
 }
 
@@ -64,7 +63,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const table = await warehouse.open(name);
   const past = await pastOf(table);
   const view = await viewIn(table, past);
-  const state = scope instanceof SparkScope ? (past ?? (await scope.state(table))) : undefined;
+  const state = scope.executor && (past ?? (await scope.snapshot(table)));
   return {
     origin: state && { context: table.context, state, isNewest: !past },
     columns: view.configuration.schema,

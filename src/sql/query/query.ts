@@ -2,19 +2,18 @@ import { engineErrorOf } from "../../engine/sql/engine-error.js";
 import { withSession, type Session } from "../../engine/duckdb/engine.js";
 import { overflowIn } from "../../engine/duckdb/failed-overflow.js";
 import { failedTerm } from "../../engine/expression/failed-term.js";
+import { QuerySource } from "../../engine/sources/query-source.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integers.js";
 import { InputError, quoted, VarveError } from "../../util/errors.js";
 import type { Field, Schema } from "../../model/types/types.js";
-import type { QueryInput, SparkQuery } from "../../spark/query.js";
-import { refuse } from "../../spark/translate/text.js";
+import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
 import { placedAmong } from "../parser/error-positions.js";
 import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
 import { resultColumns } from "./result-columns.js";
 import type { Scope } from "../session/scope.js";
-import { SparkScope } from "../session/spark-scope.js";
 import type { Token } from "../parser/token.js";
 
 export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
@@ -26,8 +25,8 @@ export interface Query extends ScanTasks {
   readonly widened?: Query;
   /** The same query with a decimal in the place of each of these columns that is a sum, or another wide integer. */
   widen(isWanted: (column: Field, index: number) => boolean): Query;
-  /** Present if it runs on Spark. */
-  readonly onSpark?: SparkQuery;
+  /** The rows under the names of these fields, as the source of a write. */
+  asSource(fields: Schema): QuerySource;
 }
 
 /** A row that a statement changes, or takes new values from. */
@@ -53,7 +52,8 @@ export async function planQuery(
     if (error instanceof VarveError) error.message = tidy(error.message);
     return error;
   };
-  const origins = scope instanceof SparkScope ? originsOf(inputs) : undefined;
+  const { executor } = scope;
+  const origins = executor && originsOf(executor, inputs);
   const { text, described } = await withSession(scope.work.signal, async (session) => {
     // With every column, so that DuckDB can suggest one for a name that is misspelt.
     for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
@@ -66,7 +66,8 @@ export async function planQuery(
   });
   const typed = described.map((field) => ({ ...field, type: tree.typeToEvaluate(field.type) }));
   const result = resultColumns(typed, rewritten);
-  if (origins) return onSpark(scope as SparkScope, tree.toString(), result, origins);
+  if (origins)
+    return onExecutor(await executor.prepareQuery(tree.toString(), result, origins), result, scope.work.signal);
 
   const views = new Map<string, ScanTasks>();
   for (const [name, [input, predicate, used]] of inputs) views.set(name, await input.read(predicate, used));
@@ -96,30 +97,33 @@ export async function planQuery(
         ),
       );
     const widened = columns.some(({ type }) => type === WIDE_LONG) ? widen(() => true) : undefined;
-    return { columns, build, explain, parts: () => [build], widen, widened };
+    return {
+      columns,
+      build,
+      explain,
+      parts: () => [build],
+      widen,
+      widened,
+      asSource: (fields) => new QuerySource(fields, build),
+    };
   };
   return queryOf(result);
 }
 
 /** Undefined for a query that stays local, as it reads only history and old versions, or nothing. */
-function originsOf(inputs: ReadonlyMap<string, Use>): Map<string, QueryInput> | undefined {
+function originsOf(executor: Executor, inputs: ReadonlyMap<string, Use>): Map<string, QueryInput> | undefined {
   const all = Array.from(inputs, ([name, [{ origin }]]) => [name, origin] as const);
   if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;
-  return new Map(all.map(([name, origin]) => [name, origin ?? refuse("A query of both rows and metadata or changes")]));
+  return new Map(
+    all.map(([name, origin]) => [name, origin ?? executor.refuse("A query of both rows and metadata or changes")]),
+  );
 }
 
-async function onSpark(
-  scope: SparkScope,
-  text: string,
-  columns: Field[],
-  origins: Map<string, QueryInput>,
-): Promise<Query> {
-  const { SparkQuery } = await import("../../spark/query.js");
-  const query = new SparkQuery(scope.server, text, columns, origins);
-  const reading = { columns, parts: () => query.parts(scope.work.signal) };
+function onExecutor(query: ExecutorQuery, columns: Field[], signal: AbortSignal | undefined): Query {
+  const reading = { columns, parts: () => query.parts(signal) };
   const planned: Query = {
     ...reading,
-    onSpark: query,
+    asSource: (fields) => query.asSource(fields),
     build: (session) => wholeQuery(session, reading),
     widen: () => planned,
   };

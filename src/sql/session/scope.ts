@@ -1,3 +1,5 @@
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { Executor } from "../../table/executor.js";
 import type { WorkOptions } from "../../table/shared/options.js";
 import { viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
@@ -5,6 +7,7 @@ import type { TableTransaction } from "../../table/statements/transaction.js";
 import type { OpenTransaction } from "./open-transaction.js";
 import { identityOf } from "./warehouse.js";
 import type { Warehouse } from "./open-warehouse.js";
+import { directWrites, type Writes } from "./writes.js";
 
 /** What one statement runs in. However often it names a table, it sees one version of it. */
 export class Scope {
@@ -13,30 +16,42 @@ export class Scope {
   /** The script, for what is kept as it was typed. */
   readonly text: string;
   readonly open: OpenTransaction | undefined;
+  /** Where queries and heavy writes run, if not in this process. With an executor, no transaction is ever open. */
+  readonly executor: Executor | undefined;
+  readonly #snapshots = new Map<string, Promise<TableSnapshot>>();
   readonly #views = new Map<string, Promise<View>>();
 
-  constructor(warehouse: Warehouse, text: string, work: WorkOptions, open: OpenTransaction | undefined) {
+  constructor(warehouse: Warehouse, text: string, work: WorkOptions, open?: OpenTransaction, executor?: Executor) {
     this.warehouse = warehouse;
     this.text = text;
     this.work = work;
     this.open = open;
+    this.executor = executor;
+  }
+
+  /** The version of a table that the statement sees outside a transaction. */
+  snapshot(table: Table): Promise<TableSnapshot> {
+    const key = identityOf(table);
+    if (!this.#snapshots.has(key)) this.#snapshots.set(key, table.context.format.load());
+    return this.#snapshots.get(key)!;
   }
 
   view(table: Table): Promise<View> {
     if (!this.#views.has(identityOf(table))) {
       this.#views.set(
         identityOf(table),
-        this.open ? this.open.join(table).then((tx) => tx.view()) : table.context.format.load().then(viewOf),
+        this.open ? this.open.join(table).then((tx) => tx.view()) : this.snapshot(table).then(viewOf),
       );
     }
     return this.#views.get(identityOf(table))!;
   }
 
   /** Runs a statement that writes. What it reads of its own target goes through the transaction, and so counts as read. */
-  async write(table: Table, statement: (tx: TableTransaction, scope: Scope) => Promise<object>): Promise<object> {
+  async write(table: Table, statement: (writes: Writes, scope: Scope) => Promise<object>): Promise<object> {
+    if (this.executor) return statement(directWrites(await this.executor.handleOn(table), this.work), this);
     if (this.open) return statement(await this.open.joinToWrite(table), this);
     const run = (tx: TableTransaction): Promise<object> => {
-      const scope = new Scope(this.warehouse, this.text, this.work, undefined);
+      const scope = new Scope(this.warehouse, this.text, this.work);
       scope.#views.set(identityOf(table), tx.view());
       return statement(tx, scope);
     };

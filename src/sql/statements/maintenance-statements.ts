@@ -1,5 +1,4 @@
 import { InputError, quoted } from "../../util/errors.js";
-import { onSpark } from "../../spark/on-spark.js";
 import type { CleanupResult } from "../../table/maintenance/deleter.js";
 import type { OptimizeOptions } from "../../table/maintenance/optimize.js";
 import type { Table } from "../../table/table.js";
@@ -10,7 +9,6 @@ import { defaultAlias } from "../query/inputs.js";
 import { withPosition } from "../parser/error-positions.js";
 import { report, rowsOf, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { SparkScope } from "../session/spark-scope.js";
 import { parseTravel, resolveTravel } from "../query/time-travel.js";
 
 export async function restore(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
@@ -44,7 +42,7 @@ export async function optimize(cursor: Cursor, scope: Scope): Promise<StatementO
 }
 
 async function compact(scope: Scope, table: Table, options: OptimizeOptions): Promise<StatementOutcome> {
-  const handle = scope instanceof SparkScope ? await onSpark(table, scope.server) : table;
+  const handle = scope.executor ? await scope.executor.handleOn(table) : table;
   return report(await handle.optimize({ ...options, ...scope.work }));
 }
 

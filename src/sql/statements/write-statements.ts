@@ -1,9 +1,7 @@
-import { QuerySource } from "../../engine/sources/query-source.js";
+import type { QuerySource } from "../../engine/sources/query-source.js";
 import { InputError } from "../../util/errors.js";
 import { findField, requireField } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
-import { SparkQuerySource } from "../../spark/sources/query-source.js";
-import type { Source } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { Cursor } from "../parser/cursor.js";
 import { parseAssignments, toAssignments, toExpression, type AliasedTable } from "./expressions.js";
@@ -97,9 +95,7 @@ async function sidesOf(scope: Scope, table: Table, alias: string): Promise<Alias
 }
 
 /** With `names`, the query's columns are taken by position. */
-export function sourceOf(query: Query, names?: Schema): Source {
+export function sourceOf(query: Query, names?: Schema): QuerySource {
   const fields = query.columns.map((field, index) => ({ ...field, name: names?.[index]!.name ?? field.name }));
-  const { onSpark } = query;
-  if (onSpark) return new SparkQuerySource(fields, (job) => onSpark.sql(job)) as unknown as Source;
-  return new QuerySource(fields, (session) => query.build(session)) as unknown as Source;
+  return query.asSource(fields);
 }

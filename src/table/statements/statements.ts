@@ -1,3 +1,4 @@
+import type { QuerySource } from "../../engine/sources/query-source.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import type { Operation } from "../../model/table/change.js";
 import { InputError } from "../../util/errors.js";
@@ -57,13 +58,19 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   /** Adds rows. */
-  append(source: Source<Input>, options?: MergeSchemaOptions & Options): Promise<Result> {
+  append(source: Source<Input>, options?: MergeSchemaOptions & Options): Promise<Result>;
+  /** @internal SQL also writes the rows of a query. */
+  append(source: Source<Input> | QuerySource, options?: MergeSchemaOptions & Options): Promise<Result>;
+  append(source: unknown, options?: MergeSchemaOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => append(statement, rows, options);
     return this.#submit({ operation: "append", source, run }, options, ["mergeSchema"]);
   }
 
   /** Replaces all rows, or those that match `where`. */
-  overwrite(source: Source<Input>, options?: OverwriteOptions & Options): Promise<Result> {
+  overwrite(source: Source<Input>, options?: OverwriteOptions & Options): Promise<Result>;
+  /** @internal SQL also writes the rows of a query. */
+  overwrite(source: Source<Input> | QuerySource, options?: OverwriteOptions & Options): Promise<Result>;
+  overwrite(source: unknown, options?: OverwriteOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options);
     return this.#submit({ operation: "overwrite", source, run }, options, ["where", "mergeSchema"]);
   }
@@ -87,7 +94,13 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   merge(
     source: Source<Partial<Input> & Record<string, unknown>>,
     options: MergeOptions<Input> & Options,
-  ): Promise<Result> {
+  ): Promise<Result>;
+  /** @internal SQL also writes the rows of a query. */
+  merge(
+    source: Source<Partial<Input> & Record<string, unknown>> | QuerySource,
+    options: MergeOptions<Input> & Options,
+  ): Promise<Result>;
+  merge(source: unknown, options: MergeOptions<Input> & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => merge(statement, rows, options ?? {});
     return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
   }

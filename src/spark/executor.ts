@@ -1,0 +1,37 @@
+// The only file of this folder that the other layers import. The rest is loaded when there is work for Spark.
+import type { Executor } from "../table/executor.js";
+import { InputError } from "../util/errors.js";
+import { parseAddress } from "./connect/address.js";
+import { SparkServer } from "./connect/server.js";
+import { refuse } from "./translate/text.js";
+
+/** For the command, which refuses some flags beside `--spark` before it looks at the server's address. */
+export { refuse as refuseOnSpark };
+
+/** Where the heavy work is sent. */
+export interface SparkOptions {
+  /** A Spark Connect server, such as `sc://host:15002` or `sc://host:443/;use_ssl=true;token=TOKEN`. */
+  readonly spark?: string;
+  /** With `catalog`: the name under which that server knows the same catalog. */
+  readonly sparkCatalog?: string;
+}
+
+/** The executor that the options name. Undefined if they name none, and so all work is local. */
+export function executorOf({ spark, sparkCatalog }: SparkOptions): Executor | undefined {
+  if (sparkCatalog !== undefined && (spark === undefined || typeof sparkCatalog !== "string" || sparkCatalog === ""))
+    throw new InputError("sparkCatalog (--spark-catalog) is a catalog's name, and goes with spark (--spark).");
+  if (spark === undefined) return undefined;
+  const server = new SparkServer(parseAddress(spark), sparkCatalog);
+  return {
+    async handleOn(table) {
+      const { SparkTable } = await import("./table.js");
+      return new SparkTable(table, server);
+    },
+    async prepareQuery(text, columns, inputs) {
+      const { SparkQuery } = await import("./query.js");
+      return new SparkQuery(server, text, columns, inputs);
+    },
+    refuse,
+    close: () => server.close(),
+  };
+}

@@ -1,0 +1,29 @@
+import type { QuerySource } from "../../engine/sources/query-source.js";
+import type { WorkOptions } from "../../table/shared/options.js";
+import type { AlterChanges } from "../../table/statements/alter-changes.js";
+import type { MergeOptions } from "../../table/statements/merge/options.js";
+import type { OverwriteOptions } from "../../table/statements/overwrite.js";
+import type { DeleteOptions, UpdateOptions } from "../../table/statements/statements.js";
+import type { Table } from "../../table/table.js";
+
+/** The calls by which a SQL statement changes its table. A library transaction has them all. */
+export interface Writes {
+  readonly append: (source: QuerySource) => Promise<object>;
+  readonly overwrite: (source: QuerySource, options: OverwriteOptions) => Promise<object>;
+  readonly update: (options: UpdateOptions<Record<string, unknown>>) => Promise<object>;
+  readonly delete: (options: DeleteOptions) => Promise<object>;
+  readonly merge: (source: QuerySource, options: MergeOptions) => Promise<object>;
+  readonly alter: (changes: AlterChanges) => Promise<object>;
+}
+
+/** Writes outside any transaction, each of which is a commit of its own. A statement makes only one. */
+export function directWrites(handle: Table, work: WorkOptions): Writes {
+  return {
+    append: (source) => handle.append(source, work),
+    overwrite: (source, options) => handle.overwrite(source, { ...options, ...work }),
+    update: (options) => handle.update({ ...options, ...work }),
+    delete: (options) => handle.delete({ ...options, ...work }),
+    merge: (source, options) => handle.merge(source, { ...options, ...work }),
+    alter: (changes) => handle.alter(changes, work),
+  };
+}
