@@ -30,7 +30,8 @@ import { applyUpdates, type Update } from "./metadata/updates.js";
 const PROPERTIES = {
   // Engines then refuse to expire snapshots, remove orphans or purge the table, any of which would delete shared files.
   "gc.enabled": "false",
-  // Under any other mode Spark answers min() and max() from the bounds, which here need not occur. It still prunes.
+  // Under any other mode Spark answers min() and max() from the bounds, and a mirror's bounds may not be actual values.
+  // Spark still prunes by them.
   "write.metadata.metrics.default": "counts",
 };
 
@@ -40,7 +41,10 @@ export const icebergMirror: MirrorFormat<IcebergSnapshot> = {
   publish: publishMirror,
 };
 
-/** Manifests outlive a schema, so the mirror takes only the changes that Iceberg allows any table. */
+/**
+ * Existing manifests are reused under the new schema, so the mirror accepts only the changes that Iceberg allows any
+ * table.
+ */
 function keepsFiles(head: IcebergSnapshot, { schema, partitioning }: MirrorConfiguration): boolean {
   const { spec, schema: before } = head.configuration;
   const [from, to] = [spec.fields, partitioning].map((fields) => fields.map(({ sourceId }) => sourceId).join());
@@ -82,7 +86,7 @@ async function publishMirror(
       ...{ content: DATA, file_path: locationToRecord(location), file_format: "PARQUET", partition },
       ...{ record_count: rows, file_size_in_bytes: size, ...encodeMetrics(metrics, modes) },
     };
-    // It is in no manifest yet, and a commit reads nothing else of the entry of a file that it adds.
+    // The file is in no manifest yet. A commit reads only these two members of an added file's entry.
     const file = new IcebergFile({ spec: resolved.configuration.spec, data_file } as LiveEntry, resolved);
     return { file, shared, newlyDeleted: allDeleted };
   });
@@ -103,7 +107,7 @@ async function publishMirror(
   return (await format.prepare(base, commit)).attempt(head ?? base);
 }
 
-/** `alter` would give new columns ids of its own choosing, and these are in the files already. */
+/** Alters the mirror directly. `alter` would assign new field ids, but the owner's files already carry their own. */
 function altered(head: IcebergSnapshot, schema: readonly Field[], properties: Record<string, string>): IcebergSnapshot {
   const { source, table } = head.parts;
   const { metadata: before, location } = source;

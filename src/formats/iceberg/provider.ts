@@ -29,7 +29,10 @@ async function pinnedTo(location: string, context: FormatContext): Promise<Table
   return new IcebergFormat(rootOf(location, normalizeLocation(version.metadata.location)), operations, context);
 }
 
-/** A metadata file kept apart from its table says nothing of where that has moved to. */
+/**
+ * The table's folder. If the metadata file is not in a `metadata` folder, only its recorded location says where that
+ * is.
+ */
 function rootOf(file: string, recorded: string): string {
   const folder = parentOf(file);
   if (nameOf(folder) === "metadata") return parentOf(folder);

@@ -38,7 +38,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   readonly #context: FormatContext;
   readonly #branch: string;
   readonly #avro: AvroFiles;
-  readonly #bindings = new Lru<ResolvedMetadata>(8);
+  readonly #resolvedCache = new Lru<ResolvedMetadata>(8);
   readonly #currentStates = new WeakMap<MetadataVersion, IcebergSnapshot>();
 
   constructor(root: string, operations: TableOperations, context: FormatContext, branch = MAIN) {
@@ -51,7 +51,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   }
 
   get cleanup(): Cleanup {
-    // A format of its own has no manifests cached, so cleanup goes by what the storage holds now.
+    // A new `IcebergFormat` has no cached manifests, so cleanup sees what the storage holds now.
     const uncached = new IcebergFormat(this.root, this.#operations, this.#context, this.#branch);
     return new IcebergCleanup(() => uncached.load(), this.#context.environment);
   }
@@ -148,7 +148,10 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
     return version;
   }
 
-  /** A snapshot never changes, so when the newest metadata file is damaged, an earlier one that has it serves as well. */
+  /**
+   * If the newest metadata file is corrupt, an earlier file that has the wanted snapshot will do, as snapshots never
+   * change.
+   */
   async #earlierMetadata(error: unknown, at: VersionSelector | undefined): Promise<MetadataVersion> {
     const isFixed = at !== undefined && ("version" in at || "snapshotId" in at);
     if (!isFixed || !(error instanceof CorruptTableError)) throw error;
@@ -196,8 +199,8 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   #files(source: MetadataVersion, schemaId: number): TableFiles {
     const key = `${schemaId} ${configurationKey(source.metadata)}`;
     const resolved =
-      this.#bindings.get(key) ?? new ResolvedMetadata(source.metadata, schemaId, this.root, source.location);
-    this.#bindings.set(key, resolved);
+      this.#resolvedCache.get(key) ?? new ResolvedMetadata(source.metadata, schemaId, this.root, source.location);
+    this.#resolvedCache.set(key, resolved);
     return { store: this.#context.store, avro: this.#avro, resolved, snapshots: source.metadata.snapshots };
   }
 }

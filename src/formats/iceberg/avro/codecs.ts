@@ -5,7 +5,7 @@ import { ByteReader, ByteWriter } from "./binary.js";
 
 type Decompress = (bytes: Uint8Array, limit: number) => Uint8Array | Promise<Uint8Array>;
 
-/** By Avro's names. None makes more than `limit` bytes, whatever its input claims. */
+/** The decompressors, by Avro's codec names. None produces more than `limit` bytes, whatever its input claims. */
 export const CODECS: ReadonlyMap<string, Decompress> = new Map<string, Decompress>([
   ["null", (bytes) => bytes],
   ["deflate", inflate],
@@ -19,7 +19,7 @@ async function unsnappy(bytes: Uint8Array, limit: number): Promise<Uint8Array> {
   const reader = new ByteReader(bytes);
   const body = reader.fixed(bytes.length - 4);
   const checksum = viewOf(reader.fixed(4)).getUint32(0);
-  // The length is an unsigned varint, which the reader takes for a zigzag one.
+  // Snappy's length is an unsigned varint, but `ByteReader` decodes zigzag ones, so the zigzag step is undone below.
   const zigzag = new ByteReader(body).number();
   const output = new Uint8Array(checkSize(zigzag < 0 ? -2 * zigzag - 1 : 2 * zigzag, limit));
   (await import("hyparquet")).snappyUncompress(body, output);
@@ -37,7 +37,7 @@ async function unzstd(bytes: Uint8Array, limit: number): Promise<Uint8Array> {
 async function unbzip2(bytes: Uint8Array, limit: number): Promise<Uint8Array> {
   const { default: bzip } = await import("seek-bzip");
   const [input, output, one] = [new ByteReader(bytes), new ByteWriter(), new Uint8Array(1)];
-  // Given plain bytes, the library would read zeros past their end.
+  // The input goes through a bounds-checked reader, because seek-bzip would read zeros past the end of a plain array.
   const read = (target: Uint8Array, offset: number, length: number): number => {
     target.set(input.fixed(length), offset);
     return length;

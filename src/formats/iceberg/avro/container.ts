@@ -1,3 +1,11 @@
+// Reads and writes Avro object container files, the format of manifests and manifest lists.
+//
+// Invariant: every length and count in a file is checked against a limit before it is used, and every block must end in
+// the file's sync marker. Avro has no end marker, so a file that is cut between blocks still passes here:
+// manifest/manifest-checks.ts detects that.
+//
+// Specifications: Avro, "Object Container Files"; Iceberg, "Avro" in Appendix A.
+
 import { fromUtf8 } from "../../../util/bytes.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
 import { compareValues } from "../../../model/types/values.js";
@@ -11,10 +19,13 @@ import { avroSchema, encode } from "./encode.js";
 import type { RecordShape } from "./schema.js";
 import { parseStored } from "./writer-schema.js";
 
-/** A manifest's schema is about 4 KB. */
+/** A generous limit: a manifest's schema is about 4 KB. */
 const MAX_AVRO_SCHEMA_BYTES = 2 ** 20;
 const MAX_HEADER_ENTRIES = 1000;
-/** Each record has a path of its own, which no codec shrinks to nothing. More than this are a few records repeated. */
+/**
+ * The most records that a file of this size can really hold, since each has its own path, which cannot compress to
+ * nothing.
+ */
 const maxRecords = (fileBytes: number): number => 100_000 + 2 * fileBytes;
 
 const MAGIC = Uint8Array.of(0x4f, 0x62, 0x6a, 1);
@@ -29,7 +40,7 @@ export interface Container {
   readonly schema: string;
   readonly codec: string;
   readonly blocks: readonly Block[];
-  /** For a file that this process wrote: what the blocks hold. */
+  /** For a file that this process wrote: the records in its blocks, so that they need not be decoded. */
   readonly records?: readonly unknown[];
 }
 
@@ -73,7 +84,10 @@ export function decodeBlock(file: Container, block: Block, shape: RecordShape, v
   if (reader.remaining > 0) throw new RangeError("a block is longer than its records");
 }
 
-/** The files of a table have a few schemas between them, and resolving one costs more than decoding a small file. */
+/**
+ * Decoders, cached by schema. A table's files share a few schemas, and resolving one costs more than decoding a small
+ * file.
+ */
 const decoders = new WeakMap<RecordShape, Lru<Decode>>();
 
 export function cachedDecoder({ schema, location }: Container, shape: RecordShape): Decode {

@@ -8,14 +8,14 @@ import { packMap, seekKey } from "./schema.js";
 import type { MapShape, MapValue, PackedMap, RecordShape, AvroSchema, Tuple, TupleField } from "./schema.js";
 import { pickBranch, type Stored, type StoredField } from "./writer-schema.js";
 
-/** The items of one list in one record, such as a file's split offsets. */
+/** The most items that one list in one record may have, such as a file's split offsets. */
 const MAX_LIST_ITEMS = 1_000_000;
 
 export type Decode<T = unknown> = (reader: ByteReader) => T;
 
 /**
- * Resolves a file's schema against a shape, by field id. Types are checked here, once, so what the decoder returns has
- * the shape without any further validation.
+ * Builds a decoder from the file's schema (`stored`) to the schema that Varve wants (`shape`), matching fields by id.
+ * Types are checked once, here, so the decoded values need no further validation.
  */
 export function decoderFor(stored: Stored, shape: AvroSchema, name: string): Decode {
   const { type } = stored;
@@ -36,7 +36,10 @@ export function decoderFor(stored: Stored, shape: AvroSchema, name: string): Dec
   throw new TypeError(`its field ${quoted(name)} cannot be of type ${type}`);
 }
 
-/** Neighbouring entries mostly have the same snapshot id and file format, which are slow to decode. */
+/**
+ * Reuses the last value when the same bytes come again. Neighbouring entries mostly share a snapshot id and a file
+ * format.
+ */
 function repeating(decode: Decode): Decode {
   const last = new Uint8Array(16);
   let length = 0;
@@ -79,7 +82,8 @@ function recordDecoder(record: Stored, { fields }: RecordShape): Decode {
   for (const { name, presence } of missing) {
     if (presence === "required") throw new TypeError(`it lacks the field ${quoted(name)}`);
   }
-  // One object literal is several times quicker than setting each key. No text of the file's gets into the code.
+  // Generate code, since one object literal is several times quicker than setting each key. It holds no text from the
+  // file.
   const reads = steps.map((_, index) => `const value${index} = decoders[${index}](reader);`);
   const members = fields.map(({ name }) => {
     const index = steps.findIndex((step) => step.name === name);
@@ -122,7 +126,7 @@ function mapDecoder(items: Stored, { keyId, valueId, value }: MapShape, name: st
 function tupleDecoder({ children }: Stored, { fields }: Tuple): Decode {
   const ids = new Map(fields.map(({ id }, index) => [id, index]));
   const indexOf = ({ id }: StoredField): number | undefined => ids.get(id ?? NaN);
-  // Version 1 did not track partition field ids, so there only the order may agree.
+  // Version 1 did not track partition field ids, so if the ids do not match, the fields are matched by position.
   const byOrder = children.length === fields.length && children.some((child) => indexOf(child) === undefined);
   const missing = new Set(fields);
   const steps = children.flatMap((child, position): { index?: number; decode: Decode }[] => {

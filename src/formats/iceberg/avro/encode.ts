@@ -5,7 +5,7 @@ import { encodeValue } from "../util/single-value.js";
 import type { ByteWriter } from "./binary.js";
 import type { PackedMap, AvroSchema, TupleField } from "./schema.js";
 
-/** Writes a value of the shape in the layout of `avroSchema(shape)`. */
+/** Writes a value in the layout that `avroSchema(shape)` declares. */
 export function encode(writer: ByteWriter, shape: AvroSchema, value: unknown): void {
   if (shape === "string") writer.string(value as string);
   else if (shape === "bytes") writer.bytes(value as Uint8Array);
@@ -87,7 +87,7 @@ function avroField(id: number, name: string, type: unknown, optional = false): o
   return optional ? { name, type: ["null", type], default: null, "field-id": id } : { name, type, "field-id": id };
 }
 
-/** Avro allows only letters, digits and underscores. Readers go by id. */
+/** Avro names allow only letters, digits and underscores. Escaping is harmless, because readers match fields by id. */
 function avroName(name: string): string {
   const escaped = name.replace(/\W/g, (character) => `_x${character.charCodeAt(0).toString(16).toUpperCase()}`);
   return /^[a-z_]/i.test(escaped) ? escaped : `_${escaped}`;

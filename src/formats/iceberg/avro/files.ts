@@ -8,16 +8,16 @@ import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container 
 import type { RecordShape } from "./schema.js";
 
 const MIB = 2 ** 20;
-/** What one table keeps of its manifests and manifest lists. */
+/** The size of one table's cache of manifests and manifest lists. */
 const AVRO_CACHE_BYTES = 32 * MIB;
 const MAX_CACHED_FILE = AVRO_CACHE_BYTES / 4;
-/** Roughly what the objects round a block take. */
+/** Roughly the bytes that the JavaScript objects for one cached block take. */
 const BLOCK_OVERHEAD = 200;
 const RECORD_BYTES = 1000;
 
-/** One block, decompressed. Most writers end a block at 64 KB. */
+/** The limit on one decompressed block. Most writers end a block at 64 KB. */
 const MAX_BLOCK_BYTES = 128 * MIB;
-/** All the blocks of a file, decompressed. Deflate can reach this ratio, and real manifests stay far below it. */
+/** The limit on a whole decompressed file. Deflate can reach this ratio, but real manifests stay far below it. */
 const maxContentBytes = (fileBytes: number): number => (16 + Math.ceil(fileBytes / 1024)) * MIB;
 
 /** A table's Avro files. They never change, so they are cached: as bytes, which unlike objects have a known size. */
@@ -41,14 +41,17 @@ export class AvroFiles {
     }
   }
 
-  /** Gives each record to `visit`, holding one block at a time of a large file. What `visit` throws counts as damage. */
+  /**
+   * Passes each record to `visit`, holding one block of a large file at a time. An error from `visit` counts as
+   * corruption.
+   */
   async decode<T>(file: Container, shape: RecordShape, visit: (record: T) => void): Promise<void> {
     const blocks: Block[] = [];
     let weight = file.size;
     let unused = maxContentBytes(file.size);
     try {
       if (file.records) return file.records.forEach((record) => visit(record as T));
-      // A file with no records must still be of the right kind.
+      // Check the schema first, so that a file of the wrong kind is refused even if it has no records.
       cachedDecoder(file, shape);
       for (const { count, bytes } of file.blocks) {
         if (weight > file.size) await nextTurn();
@@ -66,14 +69,17 @@ export class AvroFiles {
     if (weight <= MAX_CACHED_FILE) this.#cache.set(file.location, { ...file, codec: "null", blocks }, weight);
   }
 
-  /** With its `records`, which nobody may change, the file need not be decoded when the next commit reads it. */
+  /**
+   * Writes and caches a file. If `records` is given, the next commit need not decode it; the caller must not change
+   * them.
+   */
   async write(location: string, bytes: Uint8Array, records?: readonly unknown[]): Promise<void> {
     await this.#store.put(location, bytes);
     const weight = bytes.buffer.byteLength + (records?.length ?? 0) * RECORD_BYTES;
     if (weight <= MAX_CACHED_FILE) this.#cache.set(location, { ...parseContainer(bytes, location), records }, weight);
   }
 
-  /** For a file that turned out to be cut short, so that a repair is noticed. */
+  /** Drops a file from the cache, such as a truncated one, so that a repair of it is noticed. */
   forget(location: string): void {
     this.#cache.delete(location);
   }

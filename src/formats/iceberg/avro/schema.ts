@@ -3,8 +3,8 @@ import type { ByteReader } from "./binary.js";
 import { ByteWriter } from "./binary.js";
 
 /**
- * What Varve writes to an Avro file, and what it wants from one. `long` is held as a number and `id` is a long held as
- * a bigint. A record is an object, in which null is undefined.
+ * The schema that Varve writes to an Avro file, or wants to read from one; the code calls it a shape. `long` is held as
+ * a number, and `id` is an Avro long held as a bigint. A record is an object, in which null is undefined.
  */
 export type AvroSchema =
   "boolean" | "int" | "long" | "id" | "string" | "bytes" | RecordShape | ListShape | MapShape | Tuple;
@@ -48,13 +48,16 @@ export interface TupleField {
   readonly id: number;
   readonly name: string;
   readonly type: PrimitiveType;
-  /** The type is a stand-in, so the value is read as it was stored. */
+  /** The real type is unknown and `type` is a placeholder, so the value is read as it was stored. */
   readonly untyped: boolean;
 }
 
 /** A map by column id, still in Avro's encoding: a scan looks up few of its entries, and a rewrite only copies them. */
 export interface PackedMap {
-  /** A view of its own would cost more than all the rest of decoding it. */
+  /**
+   * The buffer that contains the map. Offsets are used because making a subarray would cost more than the rest of
+   * decoding.
+   */
   readonly bytes: Uint8Array;
   readonly start: number;
   readonly end: number;

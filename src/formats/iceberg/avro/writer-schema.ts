@@ -15,7 +15,7 @@ export interface Stored {
   /** The length of a `fixed`. */
   readonly size: number;
   readonly depth: number;
-  /** Undefined for a type that takes no bytes, so that no count of such values can cost time. */
+  /** Skips one value. Undefined for a type that takes no bytes, so that a huge count of such values costs no time. */
   readonly skip: ((reader: ByteReader) => void) | undefined;
 }
 
@@ -48,7 +48,10 @@ const PRIMITIVES = new Map<string, Stored["skip"]>([
   ["bytes", skipBytes],
 ]);
 
-/** A name is known only once its configuration has ended, which rules out recursive types. */
+/**
+ * Parses a file's schema. A named type can be used only after its definition has ended, which rules out recursive
+ * types.
+ */
 export function parseStored(json: unknown, named = new Map<string, Stored>()): Stored {
   if (typeof json === "string") {
     const found = PRIMITIVES.has(json) ? node(json, [], PRIMITIVES.get(json)) : named.get(simpleName(json));

@@ -9,7 +9,9 @@ import { propertyUpdates, upgradeUpdates } from "./property-edits.js";
 import { schemaUpdates } from "./schema-evolution.js";
 import { applyUpdates, type Update } from "../metadata/updates.js";
 
-/** The updates that make an edit, and the metadata after them. There are none if it changes nothing. */
+/**
+ * The updates that carry out an edit, and the metadata after them. There are no updates if the edit changes nothing.
+ */
 export function redefinition(
   start: TableMetadata,
   { configuration, paths }: ResolvedMetadata,

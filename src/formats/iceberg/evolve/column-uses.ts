@@ -8,7 +8,9 @@ import { findSchema, type TableMetadata } from "../metadata/metadata.js";
 import { defaultSortOrder, sourceIdsOf } from "../metadata/sort-order.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
-/** Throws if a new schema takes away what the rest of the metadata needs. */
+/**
+ * Throws if a new schema drops or changes a column that the identifier fields, sort order or partition specs depend on.
+ */
 export function checkColumnUses(metadata: TableMetadata, before: Schema, after: Schema): void {
   const [old, now] = [fieldsById(before), fieldsById(after)];
   const refuse = (id: number, what: string): InputError =>
@@ -33,7 +35,8 @@ export function checkColumnUses(metadata: TableMetadata, before: Schema, after: 
           throw refuse(id, "be dropped: the table is partitioned by it. Change the partitioning first");
         }
       }
-      // Other engines bind every spec, retired ones too, and do not load a table with such a clash.
+      // Other engines resolve every spec, old ones too, and refuse a table in which a column has a partition field's
+      // name.
       const namesake = idsByName.get(field.name);
       if (namesake === undefined || sources.includes(namesake)) continue;
       if (dottedName(old.get(namesake)?.path ?? []) !== field.name) {

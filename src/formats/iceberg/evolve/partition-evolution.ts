@@ -19,7 +19,7 @@ export function specUpdates(metadata: TableMetadata, schema: Schema, wanted: rea
   const fields = wanted.map(({ name, sourceId, transform }): FieldJson => {
     const field = { name, transform: formatTransform(transform), "source-id": sourceId };
     const earlier = known.find((other) => meaningOf(other) === meaningOf(field));
-    // Version 1 numbered each spec from the start, so two earlier fields can have one id.
+    // Version 1 restarted the field ids in each spec, so two earlier partition fields can have the same id.
     const rival = reused.get(earlier?.["field-id"]);
     if (earlier && (rival ?? earlier) === earlier) {
       reused.set(earlier["field-id"], earlier);

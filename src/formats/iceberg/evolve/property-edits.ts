@@ -13,7 +13,7 @@ import type { Update } from "../metadata/updates.js";
 
 type Edits = Readonly<Record<string, string | null>>;
 
-/** Engines show parts of the metadata under these names. */
+/** Engines show parts of the metadata as properties with these names, so a user may not set them. */
 const RESERVED = new Set([
   ...["uuid", "snapshot-count", "current-schema", "default-partition-spec", "default-sort-order"],
   ...["current-snapshot-id", "current-snapshot-summary", "current-snapshot-timestamp-ms"],
@@ -22,7 +22,10 @@ const RESERVED = new Set([
 /** A setting for one column, and that column's full name. */
 const COLUMN_SETTING = /^(write\.(?:metadata\.metrics|parquet\.[a-z-]+)\.column\.)(.+)$/s;
 
-/** Only the properties that are edited are checked, so that a table with two bad ones can have one put right. */
+/**
+ * Only the edited properties are validated, so that a table with two invalid ones can have them corrected one at a
+ * time.
+ */
 export function propertyUpdates(
   present: IcebergProperties,
   edits: Edits,

@@ -38,7 +38,7 @@ export function schemaUpdates(metadata: TableMetadata, before: Schema, wanted: S
   checkNames(after, metadata["format-version"]);
   checkEvolution(before, after, metadata["format-version"]);
   checkColumnUses(metadata, before, after);
-  // A catalog would give a schema that the table has had before its old id, whichever was asked for.
+  // Reuse the id of an identical earlier schema, because a catalog would do so whichever id the commit asked for.
   const shape = shapeOf({ ...current, fields });
   const earlier = metadata.schemas.find((schema) => shapeOf(schema) === shape)?.["schema-id"];
   const follow = followSchema(metadata.properties, before, after);
@@ -63,7 +63,10 @@ function shapeOf({ fields, "identifier-field-ids": keys }: SchemaJson): string {
   return canonicalText({ fields, keys: keys?.toSorted() ?? [] }).replace(/("type":"decimal\(\d+,) /g, "$1");
 }
 
-/** An id that came back would bring a dropped column's values with it, so the recorded number is not taken on trust. */
+/**
+ * The highest field id ever used. `last-column-id` is not trusted alone: a reused id would revive a dropped column's
+ * values.
+ */
 function lastColumnId(metadata: TableMetadata): number {
   let last = metadata["last-column-id"] ?? 0;
   for (const { fields } of metadata.schemas) for (const id of recordedFields(fields).keys()) last = Math.max(last, id);
@@ -103,7 +106,7 @@ function checkEvolution(before: Schema, after: Schema, version: number): void {
   }
 }
 
-/** Keys that were distinct must stay so. */
+/** A map's key must stay required and keep its fields, or keys that were distinct could become equal. */
 function checkKey(was: FieldPath, key: Field, refuse: (what: string) => InputError): void {
   const ids = (field: Field): string => [...fieldsById(childrenOf(field.type)).keys()].sort().join();
   if (!key.required) throw refuse("become optional, as it is a map's key");

@@ -39,7 +39,7 @@ export async function checkMetadataFiles(
   }
   findings.push(...contradictions(source));
 
-  // Cleanup takes the oldest first, so one that is missing after one that is there was lost.
+  // Cleanup deletes the oldest files first, so a file that is missing after an older one that exists was lost.
   let isKept = false;
   for (const entry of source.metadata["metadata-log"]) {
     const name = nameOf(entry["metadata-file"]);

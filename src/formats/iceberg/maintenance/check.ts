@@ -119,7 +119,10 @@ export async function lastConfiguration(
   );
 }
 
-/** Real writers get each of these wrong, and readers do not rely on them. */
+/**
+ * Warnings for lengths and counts that differ from the manifest list's. Real writers get them wrong, and reads still
+ * work.
+ */
 function miscounts(file: string, manifest: ManifestFile, entries: readonly LiveEntry[], size = NaN): Finding[] {
   const rows = entries.reduce((sum, entry) => sum + entry.data_file.record_count, 0);
   const measures = [

@@ -1,3 +1,14 @@
+// Tells vacuum which files an Iceberg table still needs, and commits the expiry of snapshots.
+//
+// Invariant: every file that is reachable from a snapshot in the current metadata is reported. Expiry only removes
+// snapshots from the metadata, so a file is deleted only after a commit has made it unreachable.
+//
+// Races: a writer can move a ref onto a snapshot that is about to expire, so the expiry requires the refs to be
+// unmoved. Another cleanup can delete manifests while they are being read, so the work then starts again on newer
+// metadata.
+//
+// Specification: "Snapshot Retention Policy".
+
 import type { Environment } from "../../../util/environment.js";
 import { CommitUnknownError, CorruptTableError, messageOf } from "../../../util/errors.js";
 import { StorageError, UnsupportedError } from "../../../util/errors.js";
@@ -55,7 +66,8 @@ export class IcebergCleanup implements Cleanup {
         return await work(head);
       } catch (error) {
         if (!(error instanceof MissingFileError)) throw error;
-        // Another cleanup may have expired a snapshot and deleted its files. Only on the newest metadata is it damage.
+        // Another cleanup may have expired a snapshot and deleted its files. It is corruption only if the metadata is
+        // current.
         const stale = head.parts.source.location;
         head = await this.#newest();
         if (head.parts.source.location === stale) throw error;
@@ -70,18 +82,19 @@ export class IcebergCleanup implements Cleanup {
     for (const name of await table.store.list(folder)) {
       if (isMetadataName(name) || name === HINT) visit(joinLocation(folder, name));
     }
-    // A service may keep its metadata files in another of the table's folders.
+    // A catalog may keep its metadata files in another of the table's folders.
     if (operations.serviceWritesMetadata) {
       for (const path of trackedFiles(source)) visit(table.resolved.paths.resolve(path));
     }
-    // Also those of snapshots that another engine has expired: the metadata still names them.
+    // This includes the statistics files of snapshots that another engine has expired, since the metadata still names
+    // them.
     for (const { path } of statisticsOf(head)) visit(table.resolved.paths.resolve(path));
     await visitFiles(head, source.metadata.snapshots, visit);
   }
 
   async obsoleteMetadataFiles(before: number): Promise<string[]> {
     const { table, source, operations } = (await this.#owned()).parts;
-    // A service deletes the metadata files that it wrote.
+    // A catalog deletes the metadata files that it wrote.
     if (operations.serviceWritesMetadata) return [];
     return listUntracked(table.store, table.resolved.paths.root, source, before);
   }
@@ -94,7 +107,7 @@ export class IcebergCleanup implements Cleanup {
     if (ids.length > 0) updates.push({ action: "remove-snapshots", "snapshot-ids": ids });
     const gone = new Set(ids);
     const statistics = statisticsOf(head);
-    // A later snapshot with the same rows may be given the same file.
+    // A retained snapshot may share a statistics file with an expired one.
     const kept = statistics.filter(({ snapshotId }) => !gone.has(snapshotId));
     const locationOf = ({ path }: { path: string }): string => head.parts.table.resolved.paths.resolve(path);
     const locations = without(statistics, kept, locationOf).map(locationOf);
@@ -112,10 +125,10 @@ export class IcebergCleanup implements Cleanup {
     const requirements = unmoved(metadata, refsOf(metadata).keys());
     const timestamp = nextTimestamp(metadata, this.#environment.now(), true);
     const edit = { commitId: this.#environment.uuid(), timestamp, requirements, updates };
-    // Whether or not it landed among the versions that were cleaned up meanwhile, a new plan finds what is left to do.
+    // Without a catalog, an unknown outcome can be treated as lost: a new plan finds whatever is still left to expire.
     const result = await operations.commit(source, edit).catch((error: unknown) => {
       if (!(error instanceof CommitUnknownError)) throw error;
-      // A service may still carry it out, or fail like this for ever.
+      // A catalog may still apply the request, or keep failing in this way, so planning again could loop for ever.
       return operations.checksOnlyRequirements
         ? ({ outcome: "unknown", cause: error.cause } as const)
         : ({ outcome: "lost" } as const);
@@ -167,7 +180,7 @@ async function neededOnlyBy(
   const [files, seen, gone] = [new Set<string>(), new Set<string>(), new Set(expired)];
   for (const snapshot of expired) {
     signal?.throwIfAborted();
-    // Expiry is how a table gets rid of a damaged snapshot.
+    // Ignore corrupt files here, because expiry is how a table gets rid of a corrupt snapshot.
     await visitFiles(head, [snapshot], (location) => files.add(location), seen).catch((error: unknown) => {
       if (!(error instanceof CorruptTableError)) throw error;
     });

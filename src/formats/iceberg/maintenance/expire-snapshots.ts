@@ -1,3 +1,10 @@
+// Chooses the snapshots and refs that expire. cleanup.ts commits the choice.
+//
+// Invariant: the main branch never expires, and the snapshot of every remaining ref is kept. A branch also keeps its
+// ancestors back to the first one that is both too old and beyond the minimum count.
+//
+// Specification: "Snapshot Retention Policy". Varve also keeps a snapshot that is on no branch until it is old.
+
 import { cutoffOf, type ExpiryRequest } from "../../cleanup.js";
 import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
 import { corrupt } from "../util/errors.js";
@@ -7,7 +14,9 @@ import { integer } from "../metadata/properties.js";
 
 const FIVE_DAYS = 5 * 86_400_000;
 
-/** What the retention policy lets go. A ref's own settings come before the request, and that before the table's. */
+/**
+ * The snapshots and refs to expire. A ref's own limits override the request's, which override the table's properties.
+ */
 export function applyRetention(
   { metadata, location }: MetadataVersion,
   request: ExpiryRequest,
@@ -18,7 +27,8 @@ export function applyRetention(
   const minCount = request.keepLast ?? integer(properties, "history.expire.min-snapshots-to-keep", 1) ?? 1;
   const maxRefAge = integer(properties, "history.expire.max-ref-age-ms", 0) ?? Infinity;
   const byId = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
-  // A snapshot that was published later than it was made is listed in the history under the later time.
+  // A snapshot can become current later than it was made. The history shows the later time, so an instant is compared
+  // to that.
   const published = new Map(metadata["snapshot-log"].toReversed().map((it) => [it["snapshot-id"], it["timestamp-ms"]]));
   const isOld = ({ "snapshot-id": id, "timestamp-ms": made }: SnapshotJson, limit: number | Date): boolean =>
     limit instanceof Date ? Math.max(made, published.get(id) ?? made) < limit.getTime() : made <= cutoffOf(now, limit);
@@ -46,7 +56,7 @@ export function applyRetention(
     for (const snapshot of line) onBranch.add(snapshot);
     for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
   }
-  // A snapshot on no branch was staged or rolled back, and someone may want it for as long as any other.
+  // A snapshot on no branch was staged or rolled back. Someone may still want it, so it is kept until it is old.
   const expires = (snapshot: SnapshotJson): boolean =>
     !retained.has(snapshot) && (onBranch.has(snapshot) || isOld(snapshot, maxAge));
   return { snapshots: metadata.snapshots.filter(expires), refs };

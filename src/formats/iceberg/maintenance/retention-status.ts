@@ -22,7 +22,7 @@ function expiredCount(source: MetadataVersion, now: number): number {
   try {
     return applyRetention(source, { force: false }, now).snapshots.length;
   } catch (error) {
-    // A wrong retention property is for `expire` to refuse, and `describe` is how to see it.
+    // An invalid retention property must not fail `describe`, which is how a user sees it. `expire` refuses it.
     if (error instanceof VarveError) return 0;
     throw error;
   }

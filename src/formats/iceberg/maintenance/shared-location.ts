@@ -4,9 +4,11 @@ import type { MetadataVersion } from "../operations/table-operations.js";
 import { catalogNumber, trackedFiles, type MetadataFolder } from "../operations/metadata-folder.js";
 
 /**
- * Many catalogs place a table by its name, so after a rename a new table may share the old one's folder, and a vacuum
- * of either would take the other's files for orphans. Each table numbers its metadata files from 0, so another shows
- * as a number that comes twice, or at either end.
+ * Throws if another table has metadata files in this folder. Many catalogs place a table by its name, so after a rename
+ * a new table may share the old one's folder, and a vacuum of either would delete the other's files as orphans.
+ *
+ * Each table numbers its metadata files from 0. So only files whose number is repeated, or at the end of a run of
+ * numbers, have to be read to find another table.
  */
 export async function assertExclusiveLocation(folder: MetadataFolder, version: MetadataVersion): Promise<void> {
   const names = (await folder.list()).sort();

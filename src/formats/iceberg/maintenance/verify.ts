@@ -38,7 +38,10 @@ export async function verifyBranches({ parts: { table, source, operations } }: I
   return [...files.values()];
 }
 
-/** A sound table may list a file twice, or record a wrong length. Both at once mean that one manifest is a copy of another. */
+/**
+ * A valid table may list a file twice, or record a wrong manifest length. Both at once mean that a manifest was
+ * overwritten.
+ */
 async function checkNotCopied({ store, resolved }: TableFiles, manifest: ManifestFile): Promise<void> {
   const location = resolved.paths.resolve(manifest.manifest_path);
   if (((await store.stat(location))?.size ?? manifest.manifest_length) === manifest.manifest_length) return;

@@ -1,3 +1,11 @@
+// Decides which delete files apply to which data files.
+//
+// Invariant: a position delete or deletion vector applies to data files whose sequence number is at most its own, and
+// an equality delete only to those with a lower one. Each applies within its own partition, except that an
+// unpartitioned equality delete applies everywhere. A deletion vector replaces its data file's position deletes.
+//
+// Specification: "Scan Planning".
+
 import { compareStrings, tupleKey } from "../../../model/types/values.js";
 import { EQUALITY_DELETES, POSITION_DELETES, type LiveEntry, type NewEntry } from "./manifest.js";
 import { isUnpartitioned } from "../metadata/partition-spec.js";
@@ -11,7 +19,7 @@ interface RangeDelete {
   readonly upper?: string;
 }
 
-/** Which delete files apply to which data files, by the specification's scan planning, at a cost set by the answer. */
+/** Indexes delete files by path and partition, so that a data file is not compared with every delete file. */
 export class DeleteIndex {
   readonly #byPath = new Map<string, LiveEntry[]>();
   readonly #ranges = new Map<string, RangeDelete[]>();
@@ -31,7 +39,7 @@ export class DeleteIndex {
     }
   }
 
-  /** The deletes of each of the data files that has any. */
+  /** The delete files that apply to each data file. A data file with none is left out. */
   assign(files: readonly LiveEntry[]): Map<LiveEntry, LiveEntry[]> {
     const assigned = new Map<LiveEntry, LiveEntry[]>();
     const partitions = new Map<string, LiveEntry[]>();
@@ -81,7 +89,7 @@ function assignRanges(
   }
 }
 
-/** The path of the data file that an entry deletes from, if it is for just one. */
+/** The path of the one data file that a position delete or vector applies to. Undefined if it may apply to several. */
 export function onlyTarget(entry: NewEntry): string | undefined {
   const { content, referenced_data_file: target } = entry.data_file;
   if (content !== POSITION_DELETES) return undefined;

@@ -1,6 +1,8 @@
-// Avro has no end marker, so a manifest or manifest list that is cut at the end of a block is still a valid file, and so
-// is another one in its place. Only what the file above it records can tell. Some writers record wrong counts, and
-// tools that rewrite a table's paths leave wrong lengths, so one difference is enough only if the writer is known.
+// Detects a manifest or manifest list that was truncated or replaced. Avro has no end marker, so a file that is cut at
+// the end of a block is still valid, and only the counts in its manifest list or snapshot can show the loss.
+//
+// Some writers record wrong counts, and tools that rewrite a table's paths leave wrong lengths. So a single mismatch
+// counts as corruption only if the file's writer is known to count exactly.
 
 import { fromUtf8 } from "../../../util/bytes.js";
 import { nameOf } from "../../../storage/location.js";
@@ -24,7 +26,7 @@ export interface ListTotals {
   readonly deleteFiles: number;
 }
 
-/** A phrase for how a manifest differs from its record, if that shows damage. */
+/** Says how a manifest differs from its entry in the manifest list, if the difference shows corruption. */
 export function manifestFault(
   found: ManifestTotals,
   recorded: ManifestTotals,
@@ -37,10 +39,11 @@ export function manifestFault(
     if (found.files === 0 && Number.isNaN(recorded.files)) return "it holds no file, so it has been cut short";
   }
   const unit = (["files", "rows"] as const).find((key) => differ(found[key], recorded[key]));
-  const isStranger = (found.snapshotId ?? recorded.snapshotId) !== (recorded.snapshotId ?? found.snapshotId);
-  if (!unit && !isStranger) return undefined;
+  const isOtherSnapshot = (found.snapshotId ?? recorded.snapshotId) !== (recorded.snapshotId ?? found.snapshotId);
+  if (!unit && !isOtherSnapshot) return undefined;
   const writer = snapshots.find((snapshot) => snapshot["snapshot-id"] === recorded.snapshotId);
-  // Once the snapshot that wrote it has expired, the others are the only sign of which engines write this table.
+  // If the snapshot that wrote the manifest has expired, the other snapshots are the only evidence of which engine it
+  // was.
   const isReliable = writer ? countsExactly(writer) : found.bytes !== recorded.bytes && snapshots.every(countsExactly);
   if (!isReliable) return undefined;
   return unit
@@ -48,11 +51,11 @@ export function manifestFault(
     : `it is a manifest of snapshot ${found.snapshotId}, not of ${recorded.snapshotId}, so it has been replaced`;
 }
 
-/** A phrase for how a manifest list differs from its snapshot, if that shows damage. */
+/** Says how a manifest list differs from its snapshot's summary, if the difference shows corruption. */
 export function listFault(file: Container, found: ListTotals, snapshot: SnapshotJson): string | undefined {
   const { summary, "snapshot-id": id } = snapshot;
   const header = file.header.get("snapshot-id");
-  // A snapshot may share the list of another, but then the list is not named after it.
+  // A snapshot may share another's manifest list, but the file's name then has the other snapshot's id.
   if (header && fromUtf8(header) !== String(id) && nameOf(file.location).startsWith(`snap-${id}-`)) {
     return `it is the list of snapshot ${fromUtf8(header)}, not of ${id}, so it has been replaced`;
   }
@@ -68,7 +71,10 @@ export function listFault(file: Container, found: ListTotals, snapshot: Snapshot
   return isCut || lacksNewDeletes ? "it lists fewer files than its snapshot has, so it has been cut short" : undefined;
 }
 
-/** Varve takes the totals of a summary from the list itself. Other writers add to the previous totals, which can drift. */
+/**
+ * Whether Varve wrote the snapshot. Its totals come from the list itself; other writers keep running totals, which
+ * drift.
+ */
 function isOwn({ summary }: SnapshotJson): boolean {
   return summary?.["varve.operation"] !== undefined;
 }

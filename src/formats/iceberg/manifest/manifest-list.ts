@@ -1,3 +1,10 @@
+// Reads a snapshot's manifest list.
+//
+// Invariant: the manifests are returned only after their totals have been checked against the snapshot's summary, as
+// far as manifest-checks.ts can, so that a truncated list is not read as a smaller table.
+//
+// Specification: "Manifest Lists".
+
 import { fromUtf8 } from "../../../util/bytes.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { corrupt } from "../util/errors.js";
@@ -71,7 +78,7 @@ export async function readManifestList(table: TableFiles, snapshot: SnapshotJson
   return manifests;
 }
 
-/** NaN if the list does not say. */
+/** The number of added and existing files in a manifest. NaN if the list does not record it. */
 export function liveFiles(manifest: ManifestFile): number {
   return (manifest.added_files_count ?? NaN) + (manifest.existing_files_count ?? NaN);
 }

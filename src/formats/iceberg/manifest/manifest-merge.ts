@@ -3,8 +3,8 @@ import type { ManifestFile } from "./manifest-list.js";
 import type { CommitSettings } from "../metadata/properties.js";
 
 /**
- * The groups of manifests to merge, each oldest first, when a snapshot would hold these (newest first) and `others`
- * that it wrote itself. Only neighbours are merged, so that files stay in order.
+ * The groups of manifests to merge, each oldest first. `manifests` are those that a snapshot carries over, newest
+ * first, and `others` is the number that it wrote itself. Only neighbours are merged, so that files stay in order.
  */
 export function planMerges(
   manifests: readonly ManifestFile[],

@@ -48,7 +48,10 @@ export const MANIFEST_FILE = record("manifest_file", [
 
 const entryShapes = new WeakMap<readonly TupleField[], RecordShape>();
 
-/** The records of a manifest with these partition fields: `ManifestEntry`. Decoders are cached by this object. */
+/**
+ * The schema of a `ManifestEntry` with these partition fields. It is memoised, because decoders are cached by this
+ * object.
+ */
 export function entryShape(partition: readonly TupleField[]): RecordShape {
   return entryShapes.get(partition) ?? entryShapes.set(partition, newEntryShape(partition)).get(partition)!;
 }

@@ -1,3 +1,13 @@
+// Writes manifests and manifest lists.
+//
+// Invariant: a manifest holds nothing that depends on the attempt. Its new entries have no sequence number or first row
+// id, and inherit both from the manifest list.
+//
+// Race: a writer that loses a commit needs a new sequence number and new row ids. It gets them by writing only a new
+// list.
+//
+// Specification: "Sequence Number Inheritance" and "First Row ID Assignment".
+
 import { uuidToBytes } from "../../../util/bytes.js";
 import type { Environment } from "../../../util/environment.js";
 import { settleAll } from "../../../util/promises.js";
@@ -17,7 +27,7 @@ const UNASSIGNED = Infinity;
 
 const version2Shapes = new WeakMap<RecordShape, RecordShape>();
 
-/** Where an attempt stands in the table's history. */
+/** The position in the table's history that one attempt would give the snapshot. */
 export interface ManifestPlace {
   readonly sequenceNumber: number;
   readonly parentId: bigint | undefined;
@@ -117,7 +127,9 @@ export class ManifestWriter {
     await settleAll(this.#writes.splice(0));
   }
 
-  /** Deletes what it wrote, apart from these paths. What it cannot delete is only litter. */
+  /**
+   * Deletes the files that were written, apart from `keep`. Failures are ignored, because vacuum removes orphan files.
+   */
   async discard(keep: ReadonlySet<string> = new Set()): Promise<void> {
     await Promise.allSettled(this.#writes);
     const { store, avro, resolved } = this.#table;

@@ -1,3 +1,11 @@
+// Reads a manifest's entries.
+//
+// Invariant: every entry that is returned has its sequence number, and its first row id if the manifest has one, either
+// stored or inherited. Deletes are matched to data files by sequence number, so an existing entry that lacks one is
+// refused, except in a version 1 manifest, where it is 0.
+//
+// Specification: "Manifests", "Sequence Number Inheritance" and "First Row ID Inheritance".
+
 import type { Partition } from "../../../model/table/partitioning.js";
 import type { PackedMap } from "../avro/schema.js";
 import { corrupt } from "../util/errors.js";
@@ -53,7 +61,7 @@ export interface ContentFile {
   readonly content_size_in_bytes?: number;
 }
 
-/** The live entries of a manifest that `keep` accepts. The others are let go as they are decoded. */
+/** The live entries of a manifest that `keep` accepts. The others are discarded as they are decoded, to save memory. */
 export async function readManifest(
   { avro, resolved, snapshots }: TableFiles,
   manifest: ManifestFile,
@@ -113,7 +121,7 @@ function inherit(stored: ManifestEntry, manifest: ManifestFile, spec: IcebergSpe
   };
 }
 
-/** Tells a file from every other. Deletion vectors can share a path. */
+/** A unique key for a file. It includes the offset, because several deletion vectors can share one Puffin file. */
 export function fileKey({ data_file: file }: NewEntry): string {
   return `${file.content_offset} ${file.file_path}`;
 }

@@ -22,13 +22,13 @@ export function fileStatistics(file: ContentFile, field: PrimitiveField, underOp
     return found !== undefined && found >= 0 ? found : undefined;
   };
   const [values, nulls, nans] = [count(file.value_counts), count(file.null_value_counts), count(file.nan_value_counts)];
-  // Not spread: that would take a fifth of the time of a plan.
+  // The bounds are destructured because spreading them would take a fifth of the time of planning a scan.
   const { lower, upper } = fileBounds(file, field.id, field.type);
   return {
     lower,
     upper,
     mayHaveNull: nulls === undefined || underOptional ? undefined : nulls > 0,
-    // A count of no values is a writer that did not count.
+    // A value count of zero means that the writer did not count.
     mayHaveValue: nulls === undefined || !values ? undefined : nulls !== values || lower !== undefined,
     mayHaveNaN: nans === undefined ? undefined : nans > 0,
   };
@@ -55,7 +55,7 @@ type Bounds = Pick<ColumnStatistics, "lower" | "upper">;
 
 function decodeBounds(type: PrimitiveType, lowerBytes?: Uint8Array, upperBytes?: Uint8Array): Bounds {
   const [lower, upper] = [lowerBytes && decodeValue(type, lowerBytes), upperBytes && decodeValue(type, upperBytes)];
-  // A writer that let NaN into one bound has spoilt the other too.
+  // If a writer let NaN into one bound, the other cannot be trusted either.
   if (Number.isNaN(lower) || Number.isNaN(upper) || isDisputed(type, lower, upper)) return {};
   return lower !== undefined && upper !== undefined && compareValues(lower, upper) > 0 ? {} : { lower, upper };
 }
@@ -100,7 +100,8 @@ function bounds(
     upper = upper === undefined ? upper : truncateUpper(upper as string | Uint8Array, length);
   }
   if (isFloating(type)) ({ lower, upper } = withBothZeros({ lower, upper }));
-  // Spark puts NaN above every number, yet skips a file whose upper bound is too low, whatever its count of NaN.
+  // With NaN, write no upper bound. Spark orders NaN above every number, but prunes by that bound whatever the NaN
+  // count.
   if (nans) upper = undefined;
   const encode = (value: Value | undefined) => (value === undefined ? undefined : encodeValue(type, value));
   return { lower: encode(lower), upper: encode(upper) };
@@ -124,7 +125,7 @@ export function summarize(
         if (upper === undefined || compareValues(value, upper) > 0) upper = value;
       }
     }
-    // Leaving out only the bounds would say that every value is null.
+    // Omit all the summaries, because a summary without bounds would mean that every value is null.
     if (isDisputed(type, lower, upper)) return undefined;
     const encoded = bounds({ lower, upper }, { type, length: Infinity });
     summaries.push({ ...summary, lower_bound: encoded.lower, upper_bound: encoded.upper });

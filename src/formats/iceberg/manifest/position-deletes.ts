@@ -9,10 +9,10 @@ import { FILE_PATH_ID, POSITION_ID } from "../metadata/reserved-fields.js";
 import { encodeValue } from "../util/single-value.js";
 
 const GROUP_ROWS = 100_000;
-/** Encoding this many holds up the event loop for long enough to notice. */
+/** Encoding this many rows blocks the event loop noticeably, so larger files yield to it between row groups. */
 const MANY_ROWS = 5000;
 
-/** Large files that gave way side by side would all go on in the same turn. */
+/** Large files are encoded one at a time. If several yielded together, they would all resume in the same turn. */
 const oneAtATime = pLimit(1);
 
 const SCHEMA: SchemaElement[] = [
@@ -50,7 +50,10 @@ async function encode(target: string, positions: Uint32Array): Promise<Uint8Arra
   return output.getBytes();
 }
 
-/** Engines that predate `referenced_data_file` tell by equal bounds that the file is for one data file. */
+/**
+ * The bounds of a position delete file. Engines that predate `referenced_data_file` find its data file from equal path
+ * bounds.
+ */
 export function positionBounds(target: string, positions: Uint32Array): Partial<ContentFile> {
   const bounds = (position = 0) =>
     packMap([

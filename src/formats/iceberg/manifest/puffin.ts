@@ -1,3 +1,10 @@
+// Writes a Puffin file of deletion vectors.
+//
+// Invariant: the offset and length of each blob in the footer are also those in its manifest entry. Varve reads a
+// vector by the manifest entry alone, so nothing here parses a footer.
+//
+// Specification: Puffin, "File structure" and "`deletion-vector-v1` blob type".
+
 import { toUtf8, viewOf } from "../../../util/bytes.js";
 import { VARVE_VERSION } from "../../../util/version.js";
 import { joinBytes } from "../avro/binary.js";
@@ -6,7 +13,7 @@ import { ROW_POSITION_ID } from "../metadata/reserved-fields.js";
 const MAGIC = toUtf8("PFA1");
 
 interface VectorBlob {
-  /** The data file, as its manifest spells it. */
+  /** The data file's path, exactly as its manifest records it. */
   readonly target: string;
   readonly count: number;
   readonly framed: Uint8Array;

@@ -10,7 +10,10 @@ import type { SnapshotJson } from "../metadata/metadata.js";
 type Summary = Readonly<Record<string, string>>;
 
 export const COMMIT_ID = "varve.commit-id";
-/** The default spec at the time, once the table has had more than one. */
+/**
+ * The summary key for the default partition spec at the time of the commit. Written once a table has more than one
+ * spec.
+ */
 export const SPEC_ID = "varve.spec-id";
 export const BLIND = "varve.blind";
 /** The ids of the applications whose version the commit set, joined by commas; `%` and `,` are escaped. */
@@ -21,7 +24,7 @@ const MAX_FILTER_LENGTH = 1000;
 
 /** What a snapshot does to its parent's files. */
 export interface FileChanges {
-  /** Data files and delete files, as is `removed`. */
+  /** Both `added` and `removed` include delete files as well as data files. */
   readonly added: readonly NewEntry[];
   readonly removed: readonly NewEntry[];
   /** All the manifests of the snapshot. */
@@ -42,7 +45,7 @@ export function buildSummary(change: Change, files: FileChanges, parent: Snapsho
     ...Object.fromEntries(Object.entries(minus.named).map(([key, count]) => [`removed-${key}`, count])),
   };
 
-  // What the manifest list cannot tell follows from the parent's totals, and is left out if those are.
+  // Totals that the manifest list does not give are computed from the parent's, and omitted if the parent lacks them.
   const before = (key: string): number => (parent ? Number(parent.summary?.[key]) : 0);
   const deleteFiles = total(manifests, DELETES, liveFiles);
   const after = (key: keyof typeof plus.named): number => before(`total-${key}`) + plus.named[key] - minus.named[key];
@@ -126,7 +129,7 @@ function shorten(filter: string): string {
   return start.length < filter.length ? `${start}...` : filter;
 }
 
-/** `named` has the counts that a summary spells alike after `added-` and `removed-`. */
+/** Counts files and rows. `named` has the counts whose summary keys are the same after `added-` and `removed-`. */
 function tally(entries: readonly NewEntry[]) {
   const of = (content: number): NewEntry[] => entries.filter((entry) => entry.data_file.content === content);
   const records = (files: NewEntry[]): number => files.reduce((sum, entry) => sum + entry.data_file.record_count, 0);

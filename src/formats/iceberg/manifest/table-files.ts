@@ -8,6 +8,6 @@ export interface TableFiles {
   readonly store: Store;
   readonly avro: AvroFiles;
   readonly resolved: ResolvedMetadata;
-  /** All that the metadata has, which tell what engine wrote a manifest. */
+  /** All the snapshots in the metadata. Their summaries show which engine wrote a manifest. */
   readonly snapshots: readonly SnapshotJson[];
 }

@@ -94,7 +94,7 @@ export function checkReadableFile(file: {
   }
 }
 
-/** By the type's name in a schema, without its parameters. Undefined for a type of the core, and for one that is none. */
+/** The feature for a type, by its name without parameters. Undefined for a core type, and for an unrecognised name. */
 export function typeFeature(name: string): Feature | undefined {
   return BY_NAME.get(`${name === "void" ? "unknown" : name} columns`);
 }

@@ -4,10 +4,13 @@ import type { TableMetadata } from "./metadata.js";
 import { ALTERATION_PREFIX, ALTERATIONS, type IcebergProperties } from "./properties.js";
 import type { Update } from "./updates.js";
 
-/** A commit that altered or restored the table, or edited a ref. It has no snapshot to record its id in, so a property lists the latest. */
+/**
+ * A commit that altered or restored the table, or edited a ref. Such a commit has no snapshot in which to record its
+ * id, so a table property lists the latest few. A writer needs the id to find its commit after an unknown outcome.
+ */
 export type Alteration = Pick<Commit, "version" | "snapshotId" | "timestamp"> & {
   readonly id: string;
-  /** Absent for a redefinition. */
+  /** Absent for a change of configuration. */
   readonly operation?: "restore" | "refs";
 };
 
@@ -23,20 +26,23 @@ const alterations = z.array(
   }),
 );
 
-/** Oldest first. A property that someone has spoilt lists none, and a later alteration replaces it. */
+/**
+ * The recorded alterations, oldest first. A property that cannot be parsed lists none, and the next alteration replaces
+ * it.
+ */
 export function alterationsOf({ properties }: TableMetadata): Alteration[] {
   const separate = separateKeys(properties).flatMap((key) => parse(properties[key]));
   return [...parse(properties[ALTERATIONS]), ...separate.sort((a, b) => a.timestamp - b.timestamp)];
 }
 
-/** The property's value after one more. */
+/** The value of the property with this alteration added. */
 export function withAlteration(metadata: TableMetadata, alteration: Alteration): string {
   return format([...alterationsOf(metadata), alteration].slice(-KEPT));
 }
 
 /**
- * Sets properties, with the newest alteration under a key of its own. A catalog may take two such commits from one
- * base, and in a shared list the second would wipe out the id of the first.
+ * The updates that set these properties through a catalog, with the newest alteration under a key of its own. A catalog
+ * may accept two such commits on the same base, and with a shared list the second would erase the first one's id.
  */
 export function separateAlteration(properties: IcebergProperties, base: TableMetadata): Update[] {
   const { [ALTERATIONS]: list, ...others } = properties;
@@ -54,7 +60,9 @@ export function separateAlteration(properties: IcebergProperties, base: TableMet
   return removals.length > 0 ? [set, { action: "remove-properties", removals }] : [set];
 }
 
-/** Undefined if some may have dropped off the list. */
+/**
+ * The alterations made between two versions. Undefined if there were so many that some may have dropped off the list.
+ */
 export function alterationsBetween(before: TableMetadata, after: TableMetadata): Alteration[] | undefined {
   const known = new Set(alterationsOf(before).map(({ id }) => id));
   const fresh = alterationsOf(after).filter(({ id }) => !known.has(id));

@@ -8,14 +8,14 @@ import { checkFormatVersion } from "./features.js";
 import { HISTORY, withoutKnown } from "./metadata-text.js";
 import { document, findSchema, MAIN, schema, UNSORTED, type TableMetadata } from "./metadata.js";
 
-/** A metadata file, decompressed. A snapshot takes about 1 KB. */
+/** The limit on a metadata file, decompressed. A snapshot takes about 1 KB. */
 export const MAX_METADATA_BYTES = 256 * 2 ** 20;
 
-/** Real metadata shrinks to about a tenth, and the objects that are parsed from it take many times its size. */
+/** Limits decompression. Real metadata compresses about tenfold, and its parsed objects take many times its size. */
 const maxUnzippedBytes = (fileBytes: number): number =>
   Math.min((8 + Math.ceil(fileBytes / 4096)) * 2 ** 20, MAX_METADATA_BYTES);
 
-/** What the file repeats of the history of an `earlier` version is taken from that. */
+/** Parses a metadata file. Snapshots that it shares with an `earlier` version are reused instead of parsed again. */
 export function parseMetadata(bytes: Uint8Array, location: string, earlier?: TableMetadata): TableMetadata {
   try {
     const plain = bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes, maxUnzippedBytes(bytes.length)) : bytes;
@@ -44,7 +44,7 @@ function toDocument(parsed: unknown): TableMetadata {
   return withImplied(document.parse(json["format-version"] === 1 ? withLists(json) : json, FIRST_ISSUE));
 }
 
-/** Undefined unless the text goes on from the earlier history. */
+/** Parses only what the text adds to the earlier history. Undefined if the text does not start with that history. */
 function parseSuccessor(text: string, location: string, earlier: TableMetadata): TableMetadata | undefined {
   const rest = HISTORY.reduce<string | undefined>((left, key) => left && withoutKnown(left, key, earlier[key]), text);
   if (rest === undefined) return undefined;
@@ -69,8 +69,9 @@ function withLists(json: Record<string, unknown>): Record<string, unknown> {
 }
 
 /**
- * Spells out the main branch and the unsorted order, which old writers leave out. Java implies them only while `refs` and
- * `sort-orders` are absent: beside a tag it would expire the current snapshot, and it cannot load an empty list of orders.
+ * Adds the main branch and the unsorted order, which old writers leave out. Java assumes them only if `refs` and
+ * `sort-orders` are absent altogether. Otherwise it would expire the current snapshot once a tag exists, and refuse an
+ * empty list of orders.
  */
 function withImplied(metadata: TableMetadata): TableMetadata {
   const main = metadata.refs?.[MAIN];

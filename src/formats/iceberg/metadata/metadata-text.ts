@@ -4,19 +4,20 @@ import { joinBytes } from "../avro/binary.js";
 import type { TableMetadata } from "./metadata.js";
 import { printableSchema } from "./schema.js";
 
-// A commit adds one item to lists of thousands. The others are neither printed nor parsed again.
+// Serialises and parses metadata incrementally. A commit adds one item to lists that may have thousands, so the text of
+// the other items is cached, and they are neither serialised nor parsed again.
 
 /** The lists that grow with every snapshot. */
 export const HISTORY = ["snapshots", "snapshot-log"] as const;
 
-/** Some items, each with a comma after it. */
+/** The JSON of some items, each followed by a comma, and the offset at which each ends. */
 interface Printed {
   readonly items: readonly unknown[];
   readonly bytes: Uint8Array;
   readonly ends: readonly number[];
 }
 
-/** The last list printed that starts with an item. */
+/** The list that was last serialised, keyed by its first item. */
 const lists = new WeakMap<object, Printed>();
 const items = new WeakMap<object, Uint8Array>();
 
@@ -36,8 +37,8 @@ export function encodeMetadata(metadata: TableMetadata): Uint8Array {
 }
 
 /**
- * The text without all but the last of the items that a list starts with, if those are spelled just as `known` would be.
- * The last stays, so that the caller can tell that this was the list that it meant.
+ * Removes the `known` items from the start of the list `key` in the text, or gives undefined if the text differs from
+ * their JSON. The last known item is left in, so that the caller can verify that the right list was matched.
  */
 export function withoutKnown(text: string, key: string, known: readonly object[]): string | undefined {
   if (known.length < 2) return undefined;

@@ -7,7 +7,7 @@ export const UNSORTED: SortOrderJson = { "order-id": 0, fields: [] };
 export const id = z.union([z.bigint(), z.int().transform(BigInt)]);
 const scalarText = z.union([z.string(), z.number(), z.bigint(), z.boolean()]).transform(String);
 
-// Objects are loose, so that fields which Varve does not know survive its commits.
+// The object schemas are loose, so that fields which Varve does not know survive its commits.
 export const schema = z.looseObject({
   "schema-id": z.int().default(0),
   fields: z.array(z.unknown()),

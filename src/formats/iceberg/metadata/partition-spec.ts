@@ -24,7 +24,7 @@ export function parseSpec(json: SpecJson, findField: (id: number) => FieldPath |
     if (source && isPrimitive(source) && sourceIds.length <= 1 && canTransform(transform, source)) {
       return { name, sourceId, transform, type: resultType(transform, source) };
     }
-    // With the source gone from every schema, only a transform that has a type of its own is still understood.
+    // If no schema has the source column, only a transform whose result type does not depend on it can still be read.
     const type = resultType(transform, { kind: "int" });
     const understood = !source && transform.kind !== "identity" && transform.kind !== "truncate";
     return { name, sourceId, type, transform: understood ? transform : { kind: "unknown", name: field.transform } };
@@ -51,7 +51,9 @@ export function isUnpartitioned({ fields }: PartitionSpec): boolean {
   return fields.every(({ transform }) => transform.kind === "void");
 }
 
-/** Version 1 need not record it. */
+/**
+ * The highest partition field id in use. Version 1 need not record `last-partition-id`, so the specs are searched too.
+ */
 export function lastPartitionId(metadata: TableMetadata): number {
   const ids = metadata["partition-specs"].flatMap(({ fields }) => fields.map((field) => field["field-id"] ?? 0));
   return Math.max(metadata["last-partition-id"] ?? FIRST_PARTITION_FIELD_ID - 1, ...ids);

@@ -16,7 +16,10 @@ export class TablePaths {
     this.#origin = addressOf(this.recorded);
   }
 
-  /** Whatever lay in the recorded folder is taken from the folder opened, so that a copy never reads its original. */
+  /**
+   * Where a recorded path is now. Paths in the recorded folder map to the opened folder, so a copy never reads its
+   * original.
+   */
   resolve(path: string): string {
     const relative = this.relativize(path);
     if (relative !== undefined) return joinLocation(this.root, relative);
@@ -41,7 +44,10 @@ export class TablePaths {
   }
 }
 
-/** The specification wants a scheme, but some engines would cut a URI at these characters and take a path whole. */
+/**
+ * The specification asks for a URI, but some engines cut a URI at `?`, `#` or `;`. A path with one of those stays a
+ * path.
+ */
 export function locationToRecord(root: string): string {
   return schemeOf(root) !== undefined || /[?#;]/.test(root) ? root : `file://${root}`;
 }

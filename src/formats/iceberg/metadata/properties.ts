@@ -6,13 +6,13 @@ import type { TablePaths } from "./paths.js";
 
 export type IcebergProperties = Readonly<Record<string, string>>;
 
-/** Followed by an application's id, it holds that application's version. */
+/** The prefix of the property that holds an application's version. The application's id follows. */
 export const APP_VERSION_PREFIX = "varve.app-version.";
-/** The id of the commit that created the table, where that made no snapshot to record it in. */
+/** The property with the id of the commit that created the table, if that commit made no snapshot to record it in. */
 export const CREATION_ID = "varve.creation-commit-id";
-/** The latest commits that only altered the table. */
+/** The property that lists the latest commits which made no snapshot. See metadata-commit-ids.ts. */
 export const ALTERATIONS = "varve.alterations";
-/** Followed by the id of one such commit, in a table that a catalog holds. */
+/** In a catalog's table each such commit has its own property: this prefix, followed by the commit id. */
 export const ALTERATION_PREFIX = "varve.alteration.";
 
 /** The properties without Varve's own bookkeeping, which is no part of a table's configuration. */
@@ -33,7 +33,7 @@ const COMPRESSIONS: Compression[] = ["zstd", "snappy", "gzip", "lz4", "brotli", 
 const ISOLATIONS: Isolation[] = ["serializable", "snapshot"];
 const MODES = ["copy-on-write", "merge-on-read"];
 
-/** The statements that each operation may amount to. */
+/** The kinds of statement whose `write.<statement>.*` properties apply to each operation. */
 const STATEMENTS: Partial<Record<Operation, string[]>> = {
   delete: ["delete"],
   update: ["update"],
@@ -70,7 +70,10 @@ export function writeSettingsOf(properties: IcebergProperties, operation: Operat
   };
 }
 
-/** An alter writes no files, and must be able to put right a property that stops other writes. */
+/**
+ * An alter writes no data files, and must be able to correct an invalid property, so only valid retry settings are
+ * read.
+ */
 export function alterSettingsOf(properties: IcebergProperties, paths: TablePaths): WriteSettings {
   const retry = Object.entries(properties).filter(
     ([key, text]) => key.startsWith("commit.retry.") && /^\d+$/.test(text),

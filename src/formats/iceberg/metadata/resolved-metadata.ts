@@ -93,7 +93,7 @@ function supportedSchema({ fields }: SchemaJson): Schema {
   return schema;
 }
 
-/** Text that is equal for two versions of a table when all but their rows and their history is. */
+/** A key that is equal for two versions of a table if they differ only in their rows and their history. */
 export function configurationKey(metadata: TableMetadata): string {
   const scalars = ["table-uuid", "format-version", "location", "current-schema-id", "default-spec-id"];
   const properties = Object.entries(userProperties(metadata.properties)).sort(([a], [b]) => (a < b ? -1 : 1));
@@ -107,7 +107,7 @@ export function configurationKey(metadata: TableMetadata): string {
 
 const canonicalTexts = new WeakMap<object, string>();
 
-/** Writers order an object's keys as they please, and that is no change of configuration. */
+/** JSON with sorted keys, because writers order keys differently and that is not a change of configuration. */
 export function canonicalText(item: object): string {
   const sorted = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(sorted);

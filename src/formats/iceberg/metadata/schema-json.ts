@@ -5,7 +5,7 @@ import type { Datum, Value } from "../../../model/types/values.js";
 /** Every field id of a stored schema, with its JSON if it is a struct's field. */
 type RecordedFields = ReadonlyMap<number, object | undefined>;
 
-/** What `recorded` has for a field and the model lacks, such as the spelling of a nested default, stays. */
+/** The JSON of some fields. Members of `recorded` that Varve's model lacks, such as a nested default, are preserved. */
 export function fieldsToJson(fields: Schema, recorded: RecordedFields = new Map()): unknown[] {
   return fields.map(({ id, name, required, type, doc, initialDefault, writeDefault }) => ({
     ...recorded.get(id),

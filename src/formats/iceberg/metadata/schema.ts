@@ -40,7 +40,10 @@ const nestedType = z.discriminatedUnion("type", [
 
 interface ParsedSchema {
   readonly schema: Schema;
-  /** The columns whose type Varve lacks. They stand as `void`, so that an old schema can still give its other fields. */
+  /**
+   * The columns whose type Varve lacks. They are parsed as `void`, so that an old schema's other fields can still be
+   * used.
+   */
   readonly unsupported: readonly { readonly column: string; readonly type: string }[];
 }
 

@@ -38,7 +38,9 @@ export function ancestry({ snapshots }: TableMetadata, head: bigint | undefined)
   return ids;
 }
 
-/** Every branch is read with the current schema, so that may go back only if their rows still fit it. */
+/**
+ * Every branch is read with the current schema, so a restore may revert that schema only if every branch's rows fit it.
+ */
 export function checkBranchesReadable(metadata: TableMetadata, schemaId: number): void {
   for (const [name, ref] of refsOf(metadata)) {
     if (name === MAIN || ref.type !== "branch") continue;
@@ -51,7 +53,7 @@ export function checkBranchesReadable(metadata: TableMetadata, schemaId: number)
   }
 }
 
-/** A column whose values in the snapshot may be too wide for the schema, or null where that forbids it. */
+/** The name of a column whose values in the snapshot may not fit the schema: too wide, or null in a required column. */
 export function misfit(
   metadata: TableMetadata,
   snapshot: SnapshotJson | undefined,

@@ -94,7 +94,8 @@ function byTime(metadata: TableMetadata, time: number): SnapshotJson | undefined
     if (isStillEmpty && time >= timestampOf(metadata, undefined)) return undefined;
     throw notFound(metadata, `There is no version at or before ${formatTime(time)}`);
   }
-  // Some engines take an expired snapshot out of the middle of the log. Its child still names it.
+  // Some engines remove an expired snapshot from the middle of the log. Its child still names it, which reveals the
+  // gap.
   const snapshot = findSnapshot(metadata, entry["snapshot-id"]);
   const next = findSnapshot(metadata, log[index + 1]?.["snapshot-id"]);
   const between = next && versionOf(next) >= versionOf(snapshot) ? parentIdOf(next) : undefined;

@@ -14,7 +14,10 @@ export function defaultSortOrder(metadata: TableMetadata): SortOrderJson | undef
   return metadata["sort-orders"].find((order) => order["order-id"] === metadata["default-sort-order-id"]);
 }
 
-/** Undefined for no order, and for one that Varve cannot follow: sorting is advice, and a file says if it took it. */
+/**
+ * Undefined if there is no order, or Varve cannot apply it. Sorting is optional, and each file records whether it is
+ * sorted.
+ */
 export function parseSortOrder(json: SortOrderJson | undefined, schema: Schema): SortOrder | undefined {
   if (!json?.fields.length) return undefined;
   const keys: SortKey[] = [];

@@ -30,7 +30,7 @@ export type Update =
       readonly "ref-name": string;
       readonly type: string;
       readonly "snapshot-id": bigint;
-      /** Each limit stays if it is absent, and goes if it is undefined. */
+      /** A limit whose key is absent is left unchanged. One that is explicitly undefined is removed. */
       readonly "max-ref-age-ms"?: number;
       readonly "max-snapshot-age-ms"?: number;
       readonly "min-snapshots-to-keep"?: number;
@@ -47,7 +47,7 @@ export type Requirement =
   | { readonly type: "assert-default-sort-order-id"; readonly "default-sort-order-id": number }
   | { readonly type: "assert-default-spec-id"; readonly "default-spec-id": number };
 
-/** That it is still the same table, and that these refs are where they were, or still absent. */
+/** The requirements that the table is still the same one, and that these refs are where they were, or still absent. */
 export function unmoved(metadata: TableMetadata, refs: Iterable<string>): Requirement[] {
   const uuid = metadata["table-uuid"];
   const requirements: Requirement[] = uuid ? [{ type: "assert-table-uuid", uuid }] : [];
@@ -164,7 +164,8 @@ function changesOf(update: Update, metadata: TableMetadata): Partial<TableMetada
       return {
         ...statisticsWithout(metadata, ids),
         snapshots: metadata.snapshots.filter((snapshot) => !ids.has(snapshot["snapshot-id"])),
-        // With a hole in the log, time travel would take the entry before it for the version that is gone.
+        // Drop all earlier entries too. With a gap, time travel would return the preceding snapshot for an expired
+        // one's time.
         "snapshot-log": log.slice(log.findLastIndex((entry) => ids.has(entry["snapshot-id"])) + 1),
       };
     }

@@ -57,7 +57,9 @@ function unpublished(metadata: TableMetadata): Map<bigint, string> {
   return branches;
 }
 
-/** Newest first. A restore makes no snapshot, but whichever engine did it, the snapshot log shows the step back. */
+/**
+ * The restores, newest first. A restore makes no snapshot, but every engine's shows in the snapshot log as a step back.
+ */
 function restoresOf(metadata: TableMetadata): CommitInfo[] {
   const versions = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], versionOf(snapshot)]));
   const restores = new Map<number, CommitInfo>();
@@ -83,7 +85,8 @@ function restoresOf(metadata: TableMetadata): CommitInfo[] {
   }
   for (const { operation, snapshotId, timestamp, id } of alterationsOf(metadata)) {
     if (operation !== "restore") continue;
-    // A catalog dates the step back by its own clock.
+    // A catalog timestamps the snapshot log with its own clock, so the nearest entry in time is taken as this
+    // restore's.
     const distance = (step: CommitInfo): number => Math.abs(step.timestamp - timestamp);
     const [logged] = [...restores.values()]
       .filter((step) => step.snapshotId === snapshotId && !step.commitId && distance(step) < CLOCK_SKEW_MS)

@@ -62,13 +62,15 @@ export class IcebergFile implements DataFile {
   }
 }
 
-/** The size and row count of a delete file. Sound tables of other writers record both wrongly for equality deletes. */
+/**
+ * The recorded size and row count of a file. Some writers record both wrongly for equality deletes, in valid tables.
+ */
 export function recordOf(file: ContentFile): Omit<FileRecord, "location"> {
   const rows = file.content === EQUALITY_DELETES ? undefined : rowsOf(file);
   return { size: file.file_size_in_bytes, isSizeLoose: !isVarveFile(file), rows };
 }
 
-/** Early imports recorded -1. */
+/** The row count, if known. Early tools that imported files recorded -1. */
 function rowsOf({ record_count: count }: ContentFile): number | undefined {
   return count < 0 ? undefined : count;
 }
@@ -79,7 +81,7 @@ function isVarveFile({ file_path: path }: ContentFile): boolean {
 }
 
 export function toContentFile(file: NewFile, { paths, configuration, sortOrder }: ResolvedMetadata): ContentFile {
-  // A file that lies outside the table brings its own entry.
+  // A mirror's file lies outside the table, and already has its entry.
   if (file instanceof IcebergFile) return file.entry.data_file;
   return {
     content: DATA,

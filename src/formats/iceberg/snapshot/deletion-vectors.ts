@@ -6,12 +6,12 @@ import { checkNotEncrypted } from "../metadata/features.js";
 import { corruptEntry, type LiveEntry } from "../manifest/manifest.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
-/** The vector of a manifest entry. `rows` is those of its data file, where they are known. */
+/** The deletion vector of a manifest entry. `rows` is the number of rows in its data file, if known. */
 export function deletionVector(table: TableFiles, entry: LiveEntry, rows?: number): DeletionVector {
   const { data_file: file } = entry;
   const { content_offset: offset = -1, content_size_in_bytes: length = -1, record_count: count } = file;
   checkNotEncrypted(file.key_metadata, file.file_path);
-  // It would be taken for a position delete file, which can apply to every file of its partition.
+  // Without a data file, the vector would be treated as a position delete file that applies to its whole partition.
   if (onlyTarget(entry) === undefined) throw corruptEntry(table, entry, "a deletion vector names no data file");
   if (offset < 0 || length < 0 || !Number.isSafeInteger(offset + length)) {
     throw corruptEntry(table, entry, "a deletion vector has no valid offset and length");

@@ -25,7 +25,7 @@ export async function planFiles(
   const read = async (content: number, keep: (entry: LiveEntry) => boolean): Promise<LiveEntry[]> => {
     const wanted = manifests.filter((manifest) => {
       if (manifest.content !== content) return false;
-      // Without its counts a manifest is read all the same, to tell how many files are skipped.
+      // A manifest that has no counts is read even if it cannot match, in order to count the files that are skipped.
       const count = liveFiles(manifest);
       if (Number.isNaN(count) || (count > 0 && manifestMayMatch(table, manifest, predicate))) return true;
       if (content === DATA) skipped += count;
@@ -62,7 +62,10 @@ function manifestMayMatch({ resolved }: TableFiles, manifest: ManifestFile, pred
   });
 }
 
-/** A delete file's bounds have no say: an equality delete also removes rows that differ from it outside its keys. */
+/**
+ * Prunes a delete file by partition only. An equality delete also removes rows whose other columns lie outside its
+ * bounds.
+ */
 function partitionMayMatch({ spec, data_file: file }: LiveEntry, predicate: Predicate): boolean {
   return mayMatch(predicate, {
     spec,
@@ -71,7 +74,9 @@ function partitionMayMatch({ spec, data_file: file }: LiveEntry, predicate: Pred
   });
 }
 
-/** An equality delete file is one object, however many data files it applies to. */
+/**
+ * Returns a function that describes a data file's deletes. Data files share one object for each equality delete file.
+ */
 function deletesDescriber(table: TableFiles): (target: LiveEntry, deletes: readonly LiveEntry[]) => Deletes[] {
   const shared = new Map<LiveEntry, EqualityDeletes>();
   return (target, deletes) => {

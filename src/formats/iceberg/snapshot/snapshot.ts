@@ -17,7 +17,7 @@ import { alterSettingsOf, APP_VERSION_PREFIX, commitSettingsOf, writeSettingsOf 
 import type { TableFiles } from "../manifest/table-files.js";
 import type { Update } from "../metadata/updates.js";
 
-/** The manifests that a merge must save to be worth a commit of its own. */
+/** The number of manifests that a merge must eliminate to be worth a commit of its own. */
 const WORTH_MERGING = 8;
 
 interface Parts {
@@ -25,11 +25,13 @@ interface Parts {
   readonly snapshot: SnapshotJson | undefined;
   /** For a draft: the updates that will create the table. */
   readonly creation: readonly Update[] | undefined;
-  /** For a altered state: the one that it was made from, and the updates that `source` has had since. */
+  /**
+   * For an altered snapshot: the snapshot that it was made from, and the uncommitted updates that `source` includes.
+   */
   readonly altered?: { readonly origin: IcebergSnapshot; readonly updates: readonly Update[] };
-  /** The branch whose head it is, if it was asked for as that. */
+  /** The branch whose head this is, if it was loaded by that branch's name. */
   readonly branch?: string;
-  /** For the outcome of a restore, whose snapshot is older than the commit. */
+  /** For the result of a restore: the time of the commit, which is later than that of its snapshot. */
   readonly restoredAt?: number;
   readonly table: TableFiles;
   readonly operations: TableOperations;
@@ -51,7 +53,7 @@ export class IcebergSnapshot implements TableSnapshot {
     this.parts = parts;
   }
 
-  /** This state as it was before any `alter`. */
+  /** This snapshot as it was before any `alter`. */
   get origin(): IcebergSnapshot {
     return this.parts.altered?.origin ?? this;
   }

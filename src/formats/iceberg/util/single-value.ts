@@ -19,11 +19,14 @@ export function encodeValue({ kind }: PrimitiveType, value: Value): Uint8Array {
   return bytes;
 }
 
-/** A view of each bound would cost more than all the rest of reading it. */
+/** Bounds are copied here to be decoded, because making a `DataView` of each would cost more than all the rest. */
 const scratch = new Uint8Array(8);
 const number = viewOf(scratch);
 
-/** Undefined if the bytes hold no value of the type. Four bytes for a wider type are from before it was promoted. */
+/**
+ * Undefined if the bytes are not a value of the type. A four-byte value of a wider type predates the column's
+ * promotion.
+ */
 export function decodeValue(type: PrimitiveType, bytes: Uint8Array): Value | undefined {
   const { length } = bytes;
   if (length <= 8) scratch.set(bytes);
