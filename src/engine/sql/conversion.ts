@@ -23,10 +23,8 @@ export function rebuildList(list: string, element: (item: string) => string): st
 /** How a value becomes another: its parts are converted, and then `build` puts the result together. */
 export interface Conversion {
   readonly parts: readonly Part[];
-  /** SQL for the result, from SQL for the value and for its converted parts. */
+  /** SQL for the result, from SQL for the value and for its converted parts. It uses no part of a null value. */
   readonly build: (value: string, parts: readonly string[]) => string;
-  /** The condition under which `build` uses the parts. By default, that the value is not null. */
-  readonly hasParts?: (value: string) => string;
 }
 
 export interface Part {
@@ -61,10 +59,23 @@ export function mapConversion(key: Conversion | undefined, value: Conversion | u
 
 /** Makes a struct with these quoted names, null where the original is. */
 export function structConversion(names: readonly string[], members: readonly Part[]): Conversion {
-  return {
+  const conversion: Conversion = {
     parts: members,
     build: (struct, values) => `CASE WHEN ${struct} IS NOT NULL THEN ${packStruct(names, values)} END`,
   };
+  if (pathLength(conversion) < MAX_PATH_LENGTH) return conversion;
+  return { parts: [{ of: (struct) => `[${struct}]`, repeated: true, conversion }], build: (_, [list]) => `${list}[1]` };
+}
+
+/**
+ * The SQL for a member repeats the whole path to it, and DuckDB allocates a vector for each step of each path. So a
+ * struct with paths this long is converted as a list of one element, where they start from the argument of a lambda.
+ */
+const MAX_PATH_LENGTH = 17;
+
+function pathLength(conversion: Conversion | undefined): number {
+  const lengths = conversion?.parts.map((part) => (part.repeated ? 0 : pathLength(part.conversion) + 1)) ?? [];
+  return lengths.reduce((longest, length) => Math.max(longest, length), 0);
 }
 
 export function memberPart(index: number, conversion: Conversion | undefined): Part {
@@ -108,7 +119,7 @@ function assemble(
   outerGuards: readonly string[] = [],
 ): string {
   if (!conversion) return value;
-  const guards = [...outerGuards, conversion.hasParts?.(value) ?? `${value} IS NOT NULL`];
+  const guards = [...outerGuards, `${value} IS NOT NULL`];
   const parts = conversion.parts.map(({ of, repeated, conversion: inner }) => {
     if (!repeated || !inner) return assemble(of(value), inner, convertDeep, guards);
     if (lambdaDepth(inner) >= MAX_NESTED_LAMBDAS) return convertDeep({ list: of(value), element: inner, guards });

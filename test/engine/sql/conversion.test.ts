@@ -89,3 +89,20 @@ describe("a conversion that is too deep for nested lambdas", () => {
     expect(nestedLambdas(16)).toBe(nestedLambdas(8));
   });
 });
+
+describe("a conversion of many structs inside each other", () => {
+  it("keeps a null at each depth", async () => {
+    const { from, to, expected } = nest(Array(20).fill("struct"));
+    const wrap = (depth, innermost) => (depth === 0 ? innermost : [depth, wrap(depth - 1, innermost)]);
+    const data = [wrap(20, 7n), ...Array.from({ length: 21 }, (_, depth) => wrap(depth, null))];
+    expect(await convert(from, to, data)).toEqual(data.map(expected));
+  });
+
+  it("is SQL whose length grows with the depth, and not with its square", () => {
+    const length = (depth) => {
+      const { from, to } = nest(Array(depth).fill("struct"));
+      return conformValue("v", from.type, to, { name: "x", place: "''", path: "v" }).split("struct_extract_at").length;
+    };
+    expect(length(90) / length(45)).toBeLessThan(2.5);
+  });
+});
