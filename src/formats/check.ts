@@ -100,9 +100,7 @@ export function versionLost(missing: string, seen: string): CorruptTableError {
   );
 }
 
-/**
- * Runs `work`. If that throws `CorruptTableError`, reports the message and gives undefined. Other errors are rethrown.
- */
+/** Runs `work`. On a `CorruptTableError` it reports the message and gives undefined. Other errors are rethrown. */
 export async function unlessCorrupt<T>(
   work: () => T | Promise<T>,
   report: (message: string) => unknown,

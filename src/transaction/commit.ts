@@ -4,7 +4,7 @@
 // the version that it read. The caller hears "not committed" only when that is certain.
 //
 // Races: another writer can take the next version first, and a request that failed can still have been carried out, or
-// be carried out later. So each round reads the winning commits, and looks for its own commit id among them before it
+// be carried out later. So each round reads the winning commits, and searches for its own commit id among them before it
 // checks for conflicts or tries again.
 //
 // Specifications: Delta, "Creation of New Log Entries"; Iceberg, "Commit Conflict Resolution and Retry".
@@ -27,10 +27,8 @@ export interface PendingCommit {
 
 export type CommitResult = Pick<Commit, "version" | "snapshotId" | "timestamp">;
 
-/**
- * How many times the history is searched for a commit whose outcome is unknown, before `CommitUnknownError` is thrown.
- */
-const MAX_LOOKS = 10;
+/** How many times the history is searched for a commit of unknown outcome before `CommitUnknownError` is thrown. */
+const MAX_SEARCHES = 10;
 
 /**
  * Publishes a prepared commit, retrying on top of each winning commit that the conflict rules allow. A returned
@@ -40,18 +38,17 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
   const { id, format, prepared, checker, retries, signal } = pending;
   let head = pending.base;
   let tried = false;
-  /**
-   * Set while an earlier attempt may yet succeed: it got no clear answer, and no other commit has taken its version.
-   */
-  let unknownOutcome: { readonly cause: unknown; looks: number } | undefined;
+  /** Set while an earlier attempt may yet succeed: it got no clear answer, and its version is not yet taken. */
+  let unknownOutcome: { readonly cause: unknown; searches: number } | undefined;
 
-  for (let guess = format.recent?.(); ; guess = undefined) {
-    if (unknownOutcome) unknownOutcome.looks++;
+  for (let cachedHead = format.recent?.(); ; cachedHead = undefined) {
+    if (unknownOutcome) unknownOutcome.searches++;
     else signal?.throwIfAborted();
     // Give up only straight after searching the history, so that no attempt goes without a search for it.
-    const isLastLook = unknownOutcome !== undefined && (unknownOutcome.looks === MAX_LOOKS || signal?.aborted === true);
+    const isLastSearch =
+      unknownOutcome !== undefined && (unknownOutcome.searches === MAX_SEARCHES || signal?.aborted === true);
     try {
-      const latest = guess ?? (await loadLatest(pending, head));
+      const latest = cachedHead ?? (await loadLatest(pending, head));
       const winners = await format.commitsBetween(head, latest, { files: checker.asksAboutFiles ?? true });
       const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
@@ -69,15 +66,15 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
       head = latest;
       const mayAttempt = !tried || retries.mayRetry();
       if (!mayAttempt && !unknownOutcome) return contention(latest);
-      if (mayAttempt && !(unknownOutcome && isLastLook)) {
+      if (mayAttempt && !(unknownOutcome && isLastSearch)) {
         signal?.throwIfAborted();
         retries.attempts++;
         tried = true;
         // After an unknown outcome this targets the same version again, so at most one of the two attempts can succeed.
         const attempt = await prepared.attempt(head);
         if (attempt.outcome === "committed") return attempt.state;
-        if (attempt.outcome === "unknown") unknownOutcome ??= { cause: attempt.cause, looks: 0 };
-        else if (guess) {
+        if (attempt.outcome === "unknown") unknownOutcome ??= { cause: attempt.cause, searches: 0 };
+        else if (cachedHead) {
           // The attempt was made on a cached head to save reading the log, so losing it does not count as a retry.
           retries.attempts--;
           tried = false;
@@ -87,10 +84,10 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
     } catch (error) {
       if (!unknownOutcome || error instanceof CommitUnknownError) throw error;
     }
-    if (unknownOutcome && isLastLook && unknownOutcome.looks > 0) {
+    if (unknownOutcome && isLastSearch && unknownOutcome.searches > 0) {
       throw new CommitUnknownError(id, messageOf(unknownOutcome.cause), { cause: unknownOutcome.cause });
     }
-    await (unknownOutcome ? retries.settle(unknownOutcome.looks + 1) : retries.pause(signal));
+    await (unknownOutcome ? retries.settle(unknownOutcome.searches + 1) : retries.pause(signal));
   }
 }
 

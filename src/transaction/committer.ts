@@ -16,9 +16,7 @@ export interface RunOptions {
   readonly signal?: AbortSignal;
   /** The version that each run starts from. By default the newest. */
   readonly start?: () => Promise<TableSnapshot>;
-  /**
-   * Loads the deleted rows of files, for row-level conflict checks. Without it, conflicts are judged by files alone.
-   */
+  /** Loads the deleted rows of files, for row-level conflict checks. Without it, only whole files are compared. */
   readonly deletedRowsOf?: HiddenRows;
 }
 
@@ -31,9 +29,7 @@ export interface TransactionOutcome<T> {
   readonly attempts: number;
 }
 
-/**
- * Runs work as transactions on one table. The commits of one `Committer` are queued, so they do not race each other.
- */
+/** Runs work as transactions on one table. Its commits are queued, so that they do not race each other. */
 export class Committer {
   readonly #format: TableFormat;
   readonly #context: FormatContext;

@@ -38,9 +38,7 @@ export class Retries {
     return this.#environment.sleep(Math.min(this.#interval(this.attempts), this.#timeLeft()), signal);
   }
 
-  /**
-   * Waits before searching for a commit whose outcome is unknown. Unlike `pause`, it waits even if no attempt is left.
-   */
+  /** Waits before searching for a commit of unknown outcome. Unlike `pause`, it waits even if no attempt is left. */
   settle(round: number): Promise<void> {
     return this.#environment.sleep(this.#interval(round));
   }

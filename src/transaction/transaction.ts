@@ -22,9 +22,7 @@ export interface Statement {
   readonly restored?: Restored;
 }
 
-/**
- * Whether any of these rows satisfies a filter. It reads the rows, whereas a `Predicate` only says that one may match.
- */
+/** Whether any of these rows satisfies a filter. It reads the rows; a `Predicate` only says that one may match. */
 export type RowTest = (rows: readonly RowSelection[]) => Promise<boolean>;
 
 /** What a transaction's outcome depends on. */
@@ -139,10 +137,7 @@ export class Transaction {
     this.#written.add(location);
   }
 
-  /**
-   * Registers a cleanup to run once the commit has succeeded or failed, for resources that a `RowTest` needs until
-   * then.
-   */
+  /** Registers a cleanup to run after the commit succeeds or fails, for resources that a `RowTest` needs. */
   onEnd(cleanup: () => Promise<unknown>): void {
     this.#cleanups.push(cleanup);
   }
@@ -152,9 +147,7 @@ export class Transaction {
     await Promise.allSettled(this.#cleanups.splice(0).map((cleanup) => cleanup()));
   }
 
-  /**
-   * Applies a finished statement in one step, so that a statement which fails half way leaves nothing in the commit.
-   */
+  /** Applies a finished statement in one step, so that one which fails half way leaves nothing in the commit. */
   record(statement: Statement): void {
     const inBase = (file: DataFile): DataFile => this.#reads.files.get(file.location) ?? file;
     for (const file of statement.removed ?? []) {

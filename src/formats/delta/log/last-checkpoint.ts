@@ -44,9 +44,7 @@ export async function listTail(log: Log, hint: Hint | undefined): Promise<Listin
   return from === 0 || listing?.checkpoints.length ? listing : undefined;
 }
 
-/**
- * Attaches the hint's counts to the checkpoint that it names, so that they are verified when the checkpoint is read.
- */
+/** Attaches the hint's counts to the checkpoint that it names, so that reading the checkpoint verifies them. */
 export function withHint(listing: Listing, hint: Hint | undefined): Listing {
   const checkpoints = listing.checkpoints.map((checkpoint) =>
     checkpoint.version === hint?.version

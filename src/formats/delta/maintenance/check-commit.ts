@@ -15,7 +15,7 @@ export function commitFaults(actions: readonly Action[], wasAdded: (location: st
     if (actions.filter((action) => action.kind === kind).length > 1) faults.push(`it has two ${kind} actions`);
   }
   const added = new Set(adds.map(({ location }) => location));
-  const stranger = removes.find(({ location }) => !wasAdded(location) && !added.has(location));
-  if (stranger) faults.push(`it removes ${quoted(stranger.record.path)}, which no version before it has`);
+  const neverAdded = removes.find(({ location }) => !wasAdded(location) && !added.has(location));
+  if (neverAdded) faults.push(`it removes ${quoted(neverAdded.record.path)}, which no version before it has`);
   return faults;
 }

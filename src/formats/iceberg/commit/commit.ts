@@ -224,9 +224,7 @@ function nextRowId({ metadata, location }: MetadataVersion): bigint {
   return next;
 }
 
-/**
- * A time later than that of every earlier commit, whatever the clock says, so that no two versions share a timestamp.
- */
+/** A time later than every earlier commit's, whatever the clock says, so that no two versions share a timestamp. */
 export function nextTimestamp(metadata: TableMetadata, now: number, exists: boolean): number {
   const latest = metadata["snapshot-log"].reduce(
     (most, entry) => Math.max(most, entry["timestamp-ms"]),

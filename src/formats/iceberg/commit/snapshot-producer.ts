@@ -55,9 +55,7 @@ export class SnapshotProducer {
   readonly #rewrites = new Map<string, Rewrite | undefined>();
   #merges: readonly Rewrite[] = [];
 
-  /**
-   * Starts writing the manifests of the added data files, and of `deletes`, which are the change's new delete files.
-   */
+  /** Starts writing the manifests of the added data files, and of `deletes`, the change's new delete files. */
   constructor(
     base: IcebergSnapshot,
     change: Change,
@@ -153,9 +151,7 @@ export class SnapshotProducer {
     }
   }
 
-  /**
-   * The conflict rules already prevent this. It is checked again because a second vector makes a data file unreadable.
-   */
+  /** The conflict rules already prevent this. It is rechecked because a second vector makes a data file unreadable. */
   async #checkNoNewDeletes(deletes: readonly ManifestFile[]): Promise<void> {
     if (this.#pathsWithDeletes.size === 0) return;
     const isRival = (entry: LiveEntry): boolean =>

@@ -9,9 +9,7 @@ import { propertyUpdates, upgradeUpdates } from "./property-edits.js";
 import { schemaUpdates } from "./schema-evolution.js";
 import { applyUpdates, type Update } from "../metadata/updates.js";
 
-/**
- * The updates that carry out an edit, and the metadata after them. There are no updates if the edit changes nothing.
- */
+/** The updates that carry out an edit, and the metadata after them. An edit that changes nothing has no updates. */
 export function redefinition(
   start: TableMetadata,
   { configuration, paths }: ResolvedMetadata,

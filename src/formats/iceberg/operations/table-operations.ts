@@ -13,11 +13,9 @@ export interface TableOperations {
   readonly hasExternalPointer?: boolean;
   /** A service writes and deletes the metadata files, in a folder of its own choice. */
   readonly serviceWritesMetadata?: boolean;
-  /** An edit is held only to its requirements, so it can land on a later version than its base, and at a later time. */
+  /** The catalog checks only an edit's requirements, so it may apply the edit late, and after other commits. */
   readonly checksOnlyRequirements?: boolean;
-  /**
-   * For a new table that a catalog has staged: the metadata that the catalog proposed, with the ids that it assigned.
-   */
+  /** For a new table that a catalog has staged: the proposed metadata, with the ids that the catalog assigned. */
   readonly staged?: TableMetadata | undefined;
   /** The current metadata, as the same object while that is unchanged. Undefined when there is no table. */
   load(): Promise<MetadataVersion | undefined>;
@@ -30,9 +28,7 @@ export interface TableOperations {
   lastReadable?(): Promise<MetadataVersion | undefined>;
   /** Throws, with the reason, unless a commit can follow this version. */
   checkWritable(version: MetadataVersion): void;
-  /**
-   * Publishes the edit after `base`, which is undefined for a new table. It throws as `PreparedCommit.attempt` does.
-   */
+  /** Publishes the edit after `base`, which is undefined for a new table. Throws as `PreparedCommit.attempt` does. */
   commit(base: MetadataVersion | undefined, edit: Edit): Promise<CommitOutcome>;
 }
 

@@ -59,9 +59,7 @@ export class RestClient {
     this.#authority = authorityOf(options, this.#base, this.#transport, environment);
   }
 
-  /**
-   * The merged settings: the catalog's overrides win over the user's settings, which win over the catalog's defaults.
-   */
+  /** The merged settings: the catalog's overrides win over the user's settings, and those over its defaults. */
   async settings(): Promise<Readonly<Record<string, string>>> {
     const { defaults, overrides } = await this.#configuration();
     const { prefix } = this.options;

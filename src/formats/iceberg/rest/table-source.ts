@@ -112,9 +112,7 @@ export class TableSource {
 
 const committedResult = loadResult.extend({ "metadata-location": z.string() });
 
-/**
- * Whether two metadata objects are the same version. A file name cannot tell, since a re-created table may reuse it.
- */
+/** Whether two metadata objects are the same version. A file name cannot tell: a re-created table may reuse it. */
 function isSameMoment(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
   return a["table-uuid"] === b["table-uuid"] && a["last-updated-ms"] === b["last-updated-ms"];
 }

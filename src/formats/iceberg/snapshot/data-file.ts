@@ -62,9 +62,7 @@ export class IcebergFile implements DataFile {
   }
 }
 
-/**
- * The recorded size and row count of a file. Some writers record both wrongly for equality deletes, in valid tables.
- */
+/** The recorded size and row count of a file. Some writers of valid tables get both wrong for equality deletes. */
 export function recordOf(file: ContentFile): Omit<FileRecord, "location"> {
   const rows = file.content === EQUALITY_DELETES ? undefined : rowsOf(file);
   return { size: file.file_size_in_bytes, isSizeLoose: !isVarveFile(file), rows };

@@ -25,9 +25,7 @@ interface Parts {
   readonly snapshot: SnapshotJson | undefined;
   /** For a draft: the updates that will create the table. */
   readonly creation: readonly Update[] | undefined;
-  /**
-   * For an altered snapshot: the snapshot that it was made from, and the uncommitted updates that `source` includes.
-   */
+  /** For an altered snapshot: the one that it was made from, and the uncommitted updates that `source` includes. */
   readonly altered?: { readonly origin: IcebergSnapshot; readonly updates: readonly Update[] };
   /** The branch whose head this is, if it was loaded by that branch's name. */
   readonly branch?: string;
