@@ -3,7 +3,7 @@ import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { checkNames, newField } from "../../model/schema/schema-spec.js";
 import { MAX_SCHEMA_DEPTH, type Field, type Type } from "../../model/types/types.js";
 
-/** The fields that hold every value of these Arrow fields exactly. `parents` are the names that lead to them. */
+/** Converts Arrow fields to fields that hold all their values exactly. `parents` is the path of names above them. */
 export function fieldsOfArrow(fields: readonly ArrowField[], parents: readonly string[] = []): Field[] {
   return checkNames(
     fields.map((field) => toField(field, [...parents, field.name])),
@@ -20,7 +20,7 @@ function toField(field: ArrowField, path: readonly string[]): Field {
       `Column ${quoted(path.join("."))} has the Arrow type ${String(field.type)}, which tables cannot hold.`,
     );
   }
-  // Arrow's own builders mark every field as not nullable by default, so that says nothing about a new table.
+  // Nullability is ignored: Arrow's builders mark fields as not nullable by default, so it says nothing about the data.
   return newField(path.at(-1)!, type);
 }
 

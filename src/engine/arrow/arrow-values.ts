@@ -83,7 +83,7 @@ function nestedReader(data: Data, type: Type, path: string): Reader {
   return (index) => {
     const entries = items(index) as (Datum[] | null)[];
     const keys = entries.map((entry) => entry?.[0] ?? refuse(path, "a map with a null key"));
-    // As keys, the two zeros are the same.
+    // As map keys, -0 and 0 are the same.
     const distinct = new Set(keys.map((key) => tupleKey([key === 0 ? 0 : key])));
     return distinct.size === keys.length ? entries : refuse(path, "a map with two keys that are the same");
   };
@@ -143,7 +143,7 @@ function textReader(data: Data, path: string): Reader {
   const decode = (bytes: Buffer, start: number, end: number): string => {
     if (!(start <= end && end <= bytes.length)) refuse(path, "an offset that lies outside its values");
     const text = bytes.toString("utf8", start, end);
-    // Decoding leaves this character in the place of whatever was invalid.
+    // Decoding replaces invalid bytes with U+FFFD, so only text with that character needs to be validated.
     return text.includes("\uFFFD") && !isUtf8(bytes.subarray(start, end))
       ? refuse(path, "text that is not UTF-8")
       : text;

@@ -11,7 +11,7 @@ export function recordBatchMaker(schema: Schema): (batch: Batch) => arrow.Record
   return ({ length, columns }) => {
     const children = schema.map((field, index) => toData(field.type, columns[index]!));
     const data = arrow.makeData({ type, length, nullCount: 0, children });
-    // Given the schema, the constructor would search all of it for each column.
+    // The schema is assigned afterwards, because the constructor would search the whole schema for each column.
     return Object.assign(new arrow.RecordBatch(new arrow.Schema([]), undefined), { schema: arrowSchema, data });
   };
 }

@@ -27,7 +27,7 @@ export async function appendBatches(
       }
     }
     appender.flushSync();
-    // Otherwise its memory waits for the garbage collector, which does not know how much there is.
+    // Free the chunk's native memory now. The garbage collector does not know its size, and would free it late.
     chunk.reset();
   } finally {
     appender.closeSync();

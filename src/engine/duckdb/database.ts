@@ -21,7 +21,7 @@ async function start(): Promise<DuckDBInstance> {
   const database = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",
-    // An error then comes with its type and errno, which decide its class.
+    // Errors then come with their type and errno, from which Varve chooses the error's class.
     errors_as_json: "true",
     // Otherwise one internal error, such as a cast of a map with a repeated key, fails every later statement.
     disable_database_invalidation: "true",
@@ -32,7 +32,7 @@ async function start(): Promise<DuckDBInstance> {
     read_ahead_depth: String(availableParallelism()),
     // This optimizer takes time that is quadratic in the number of columns.
     disabled_optimizers: "projection_placement",
-    // It would keep what was read in memory, up to the limit.
+    // This cache would keep the files that were read in memory, up to the memory limit.
     enable_external_file_cache: "false",
   });
   const connection = await database.connect();

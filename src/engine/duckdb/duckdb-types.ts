@@ -31,7 +31,7 @@ const PLAIN = new Map<Id, Type>([
   [Id.SQLNULL, { kind: "void" }],
 ]);
 
-/** A type that the DuckDB type casts to with nothing lost. What tables have no type for, such as an interval, is text. */
+/** The table type that holds a DuckDB type without loss. A type that tables lack, such as an interval, becomes text. */
 export function fromDuckDB(type: DuckDBType, hugeInteger?: Type): Type {
   // A sum of integers has 128 bits in DuckDB, where people expect a long.
   if (hugeInteger && type.typeId === Id.HUGEINT) return hugeInteger;

@@ -1,11 +1,11 @@
 // One statement can evaluate many of a user's expressions, and DuckDB's error does not say which one failed. So each
-// travels between two SQL comments that say what it is, and a statement that has failed is searched for them.
+// expression is wrapped in two SQL comments that label it, and a failed statement is searched for those labels.
 import { InputError } from "../../util/errors.js";
 import type { EngineError } from "../sql/engine-error.js";
 import { withoutInternalNames } from "../sql/failure-text.js";
 import { MARK, raisedError, refuse, type FailedSession } from "../sql/failures.js";
 
-/** The same SQL, which a failure will call by `label`: words such as `filter "a > 1"`. Labels cannot be nested. */
+/** Labels SQL with the words, such as `filter "a > 1"`, that an error will use for it. Labels cannot be nested. */
 export function labelled(sql: string, label: string): string {
   return `/*${MARK} ${Buffer.from(label).toString("hex")}*/${sql}/*${MARK}*/`;
 }
@@ -20,7 +20,9 @@ export function mayConcernValue(failure: EngineError): boolean {
   return ["Conversion", "Out of Range", "Invalid Input"].includes(failure.type) && !raisedError(failure);
 }
 
-/** Call it once the statement's files have been found sound. */
+/**
+ * The error that names the expression that made a statement fail. Call it only after ruling out the statement's files.
+ */
 export async function failedExpression(
   session: FailedSession,
   statement: string,
@@ -33,7 +35,7 @@ export async function failedExpression(
   return expressionFailure(session, suspects, cause);
 }
 
-/** `labels` are as they stand in the SQL. */
+/** `labels` are hex-encoded, as they appear in the SQL. */
 export function expressionFailure(session: FailedSession, labels: readonly string[], cause: EngineError): InputError {
   const listed = labels.slice(0, MAX_LISTED).map((label) => Buffer.from(label, "hex").toString());
   const subject = listed.join(" or the ") + (labels.length > MAX_LISTED ? " or another" : "");
@@ -47,13 +49,15 @@ function labelsIn(statement: string): string[] {
 /** The statement, with each of these expressions made to raise its own label if it fails. */
 export function watching(statement: string, labels = labelsIn(statement)): string {
   const watched = new Set(labels);
-  // The list tells a null from a failure.
+  // The value is wrapped in a list, so that a null result can be told from the null that TRY gives for a failure.
   return statement.replace(LABELLED, (whole, on: string | undefined, label: string, sql: string) =>
     watched.has(label) ? `${on ?? ""}(coalesce(TRY([${sql}]), ${refuse(`'${label}'`)})[1])` : whole,
   );
 }
 
-/** Runs a statement again to see which expression fails. Varve's statements change nothing but temporary files. */
+/**
+ * Runs a statement again to see which expression fails. That is safe: Varve's statements change only temporary files.
+ */
 export async function watch(
   session: FailedSession,
   statement: string,
@@ -66,7 +70,7 @@ export async function watch(
     return [...(await accepted(some.slice(0, half))), ...(await accepted(some.slice(half)))];
   };
   const labels = labelsIn(statement);
-  // Inside TRY, the condition of a join would be tested on every pair of rows.
+  // Join conditions are not watched: inside TRY, they would be tested on every pair of rows.
   const joins = Array.from(statement.matchAll(LABELLED), ([, on, label]) => on && label);
   const watched = await accepted(labels.filter((label) => !joins.includes(label)));
   const failure = watched.length > 0 ? await session.attempt(watching(statement, watched)) : undefined;

@@ -16,7 +16,7 @@ import { decodingFault } from "../sql/failure-text.js";
 import { mayConcernFile, translateFailure, type Diagnosis, type FailedSession } from "../sql/failures.js";
 import { pathList } from "../sql/sql-text.js";
 
-/** The first item that fails alone, and its failure. Halving keeps the work in proportion to the items. */
+/** Finds, by bisection, the first item that fails on its own, and its failure. */
 export async function firstFailing<T, Failure>(
   items: readonly T[],
   attempt: (some: readonly T[]) => Promise<Failure | undefined>,
@@ -28,12 +28,12 @@ export async function firstFailing<T, Failure>(
   return (await firstFailing(items.slice(0, half), attempt)) ?? firstFailing(items.slice(half), attempt);
 }
 
-/** A query that decodes every value of another, which neither statistics nor the optimizer can spare it. */
+/** Wraps a query so that every value is decoded, which neither statistics nor the optimizer can avoid. */
 export function readingAll(query: string): string {
   return `SELECT max(hash(COLUMNS(*))) FROM (${query})`;
 }
 
-/** For the files of a table: one that cannot be opened, or has no Parquet footer. */
+/** Diagnoses a table's file that cannot be opened, or has no Parquet footer. */
 export function unopenedFile(session: FailedSession, files: readonly LocalFile[]): Diagnosis {
   return async (cause) => {
     if (cause.type !== "IO" && !mayConcernFile(cause)) return undefined;
@@ -47,7 +47,8 @@ export function unopenedFile(session: FailedSession, files: readonly LocalFile[]
       }
     }
     if (!mayConcernFile(cause)) return undefined;
-    // The footer of a remote file has been decoded already, and DuckDB opens a path with a backslash only by a link.
+    // Skip remote files, whose footers have been decoded already, and paths with a backslash, which DuckDB opens only
+    // through a link.
     const local = files.filter(({ path, copy }) => !copy && !path.includes("\\"));
     const found = await firstFailing(local, (some) =>
       session.attempt(`SELECT count(*) FROM parquet_schema(${pathList(some.map(({ path }) => path))})`),

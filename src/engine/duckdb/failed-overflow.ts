@@ -10,7 +10,7 @@ export function overflowIn(session: Session, from: string, columns: Schema): Dia
     (await session.attempt(`SELECT max(${argument}) FROM ${from}`))?.type === "Out of Range";
   return async (cause) => {
     const wide = columns.filter(({ type }) => holdsWide(type) || (type.kind === "decimal" && type.precision === 38));
-    // DuckDB leaves out the columns that are not asked for, so an overflow without any is in some other clause.
+    // DuckDB computes only the columns asked for. If the query overflows with none, the cause is in some other clause.
     if (cause.type !== "Out of Range" || wide.length === 0 || (await overflows("1"))) return undefined;
     for (const column of wide) {
       if (await overflows(`c${columns.indexOf(column)}`))

@@ -4,7 +4,10 @@ import { StorageError } from "../../util/errors.js";
 import { reasonOf } from "../../storage/disk.js";
 import { scratchPath } from "../../storage/scratch.js";
 
-/** DuckDB takes a backslash for a separator on every system, so where it is part of a name, DuckDB gets a link. */
+/**
+ * A path that DuckDB can open. DuckDB treats a backslash as a separator on every system, so a file with one in its path
+ * is opened through a symbolic link.
+ */
 export async function plainPath(path: string): Promise<string> {
   if (sep === "\\" || !path.includes("\\")) return path;
   const link = scratchPath(`-${basename(path).replaceAll("\\", "_").slice(-80)}`);

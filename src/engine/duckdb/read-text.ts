@@ -5,7 +5,7 @@ import { INLINE_BYTES, isValid, type Validity } from "./vector-layout.js";
 /** Far less than a page of memory, so that a gap between two strings is readable whenever they are. */
 const MAX_GAP_BYTES = 16;
 const MAX_RUN_BYTES = 2 ** 24;
-/** How many strings are remembered. A column of a few values then has one string for each. */
+/** The size of the cache of decoded strings. With it, a column of few distinct values decodes each value about once. */
 const SLOTS = 64;
 
 /** An item is four words: a length, and then either the text, or its first four bytes and a pointer. */
@@ -36,7 +36,7 @@ export function readTexts(items: Uint8Array, validity: Validity, start: number, 
   return data;
 }
 
-/** Strings that lie one after another, as those of a Parquet page do. They take one call into DuckDB. */
+/** Strings that are adjacent in memory, as those of a Parquet page are. One call into DuckDB reads them all. */
 interface Run {
   readonly bytes: Buffer;
   readonly high: number;

@@ -7,15 +7,15 @@ import { outOfLine, readTexts } from "./read-text.js";
 import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
 
 /**
- * Decodes a chunk whose columns have exactly these types. The stock converter is many times slower, and drops a U+FEFF
- * from the start of a string.
+ * Decodes a chunk whose columns have exactly these types. The Node API's own converter is many times slower, and drops
+ * a U+FEFF from the start of a string.
  */
 export function readChunk(chunk: duckdb.DataChunk, types: readonly Type[]): Batch {
   const length = duckdb.data_chunk_get_size(chunk);
   return { length, columns: openVectors(chunk, types, length).map((vector) => vector.read(0, length)) };
 }
 
-/** As `readChunk`, in as many batches as keep each to `BATCH_BYTES`. The chunk is empty afterwards. */
+/** As `readChunk`, but split into batches of about `BATCH_BYTES` at most. The chunk is empty afterwards. */
 export function* readBatches(chunk: duckdb.DataChunk, types: readonly Type[]): Generator<Batch> {
   const length = duckdb.data_chunk_get_size(chunk);
   const vectors = openVectors(chunk, types, length);
@@ -29,13 +29,13 @@ export function* readBatches(chunk: duckdb.DataChunk, types: readonly Type[]): G
     for (let from = start; from < end; from += step) yield* batches(from, Math.min(from + step, end));
   }
   yield* batches(0, length);
-  // Otherwise its memory waits for the garbage collector, which does not know how much there is.
+  // Free the chunk's native memory now. The garbage collector does not know its size, and would free it late.
   duckdb.data_chunk_reset(chunk);
 }
 
 /** The items of a vector, from `start` up to but without `end`. */
 interface Items {
-  /** Roughly their bytes, without decoding them. */
+  /** The approximate size of the items in bytes, found without decoding them. */
   weigh(start: number, end: number): number;
   read(start: number, end: number): Datum[];
 }

@@ -17,7 +17,9 @@ import { readBatches } from "./read-vectors.js";
 export class Session {
   /** False for a session that is itself looking for the cause of another session's failure. */
   diagnoses = true;
-  /** Set by a reader of files that has a slower way to read them. It gives SQL to run in place of SQL that failed. */
+  /**
+   * Given SQL that failed, returns SQL to run in its place, if any. Set by a file reader that has a slower fallback.
+   */
   rewrite: ((sql: string, cause: EngineError) => Promise<string | undefined>) | undefined;
   readonly #connection: DuckDBConnection;
   readonly signal: AbortSignal | undefined;
@@ -44,12 +46,12 @@ export class Session {
     this.#leases.push(lease);
   }
 
-  /** Adds something to look into if a later statement fails. The latest is looked into first. */
+  /** Registers a diagnosis to try if a later statement fails. The most recent one is tried first. */
   suspect(diagnosis: Diagnosis): void {
     this.#suspects.push(diagnosis);
   }
 
-  /** Has errors call the file at `path` by the name that the user knows. */
+  /** Makes error messages refer to the file at `path` by the name that the user knows. */
   alias(path: string, name: string): void {
     this.#aliases.set(path, name);
   }
@@ -59,7 +61,9 @@ export class Session {
     return new Map([...leased, ...this.#aliases]);
   }
 
-  /** Gives the items one by one, and frees the copies that were taken for each before going on to the next. */
+  /**
+   * Yields the items one by one. The leases and diagnoses added for an item are released before the next is yielded.
+   */
   async *inTurn<T>(items: Iterable<T>): AsyncGenerator<T> {
     const [leases, suspects] = [this.#leases.length, this.#suspects.length];
     for (const item of items) {
@@ -137,7 +141,7 @@ export class Session {
         this.signal?.throwIfAborted();
         if (!chunk || chunk.rowCount === 0) break;
         next = result.fetchChunk();
-        // Its failure is reported when its turn comes.
+        // Avoid an unhandled rejection. The failure is reported when this chunk is awaited.
         next.catch(() => undefined);
         yield* readBatches(chunk.chunk, types);
       }
@@ -161,7 +165,9 @@ export class Session {
     });
   }
 
-  /** SQL for a list of bit strings, which are too long to go through the parser. */
+  /**
+   * SQL for a list of bit strings. They are passed in a variable, because as literals they are too long for the parser.
+   */
   async bitStrings(items: readonly Uint8Array[]): Promise<string> {
     const name = this.newName();
     const list = listValue(items.map((item) => blobValue(item)));

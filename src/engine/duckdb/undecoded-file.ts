@@ -5,7 +5,10 @@ import { withSession, type Session } from "./engine.js";
 import { firstFailing, readingAll, unreadable } from "./failed-file.js";
 import { mayConcernFile, type Diagnosis } from "../sql/failures.js";
 
-/** For the files of a table: one whose pages cannot be decoded. `rows` makes the query for some of what was read. */
+/**
+ * Diagnoses a table's file whose pages cannot be decoded. `rows` builds the query for a subset of the files and
+ * columns.
+ */
 export function undecodedFile<File extends { readonly location: string }>(
   { signal }: Session,
   files: readonly File[],

@@ -35,7 +35,7 @@ export function writeVector(vector: duckdb.Vector, type: Type, data: readonly Da
   }
 }
 
-/** Short ASCII text lies in the vector itself, so it needs no call into DuckDB. */
+/** Short ASCII text is stored inline in the vector, so it needs no call into DuckDB. */
 function writeStrings(vector: duckdb.Vector, data: readonly Datum[]): void {
   const items = new Uint8Array(data.length * 16);
   const others: number[] = [];

@@ -25,7 +25,7 @@ export interface Assignment {
   readonly alias: string;
 }
 
-/** Checks a `set`. Its expressions see the columns of `scope`. */
+/** Validates the `set` of an update against the schema. Its expressions can refer to the columns of `scope`. */
 export async function bindAssignments(
   session: Session,
   set: object,
@@ -65,7 +65,10 @@ async function bindValue(
   return { sql, plainSql: () => sql, type: field.type, paths: [] };
 }
 
-/** SQL for each column of the changed row. `kept` gives it for what is not assigned, and `place` names the row in an error. */
+/**
+ * SQL for each column of the updated row. `kept` gives the SQL for a column that is not assigned, and `place` names the
+ * row in an error.
+ */
 export function assignedColumns(
   assignments: readonly Assignment[],
   schema: Schema,
@@ -83,7 +86,7 @@ export function assignedColumns(
     const children = childrenOf(field.type);
     const members = children.map((child, index) => {
       const sibling = member(old, index);
-      // Setting a member of a null struct makes the struct, whose other members may not be null.
+      // Setting a member of a null struct creates the struct with null siblings, so a NOT NULL sibling must be checked.
       return (
         assigned(sibling, [...path, child]) ??
         (child.required ? conform(sibling, child.type, [...path, child]) : sibling)
@@ -98,7 +101,10 @@ export function assignedColumns(
   });
 }
 
-/** SQL for text that names a row by these columns. By default that is its first plain one, which is usually its key. */
+/**
+ * SQL for text that identifies a row by the columns in `keys`. The default is the first primitive column, which is
+ * usually the key.
+ */
 export function describeRow(schema: Schema, alias?: string, keys: readonly Field[] = []): string {
   const fields = keys.length > 0 ? keys : [schema.find((field) => isPrimitive(field.type)) ?? schema[0]!];
   const pieces = fields.map(

@@ -19,8 +19,8 @@ const COMPARISONS: Readonly<Record<string, Comparison>> = {
 const MIRRORED = { "=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" } as const;
 
 /**
- * The predicate of an expression. On the way, each constant that is compared with a column is pinned to the column's
- * type in the tree, so that pruning and the engine test the very same value.
+ * The pruning predicate of an expression. This also edits the tree: each constant that is compared with a column is
+ * pinned to the column's type (see `pinConstant`), so that pruning and the engine test exactly the same value.
  */
 export function translateComparisons(
   tree: SyntaxTree,
@@ -103,7 +103,7 @@ export function translateComparisons(
   const contested = contestedConstants(comparisons, columnOf);
   const translated = new Set<SyntaxNode>();
   const predicate = translate(root, false);
-  // A comparison inside a CASE or a function is no use for pruning, but must be as exact as any other.
+  // A comparison inside a CASE or a function cannot prune, but its constant must be pinned like any other.
   for (const node of comparisons) if (!translated.has(node)) translate(node, false);
   return predicate;
 }

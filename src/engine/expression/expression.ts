@@ -25,13 +25,13 @@ export interface Expression {
   readonly type: Type;
   /** The top-level columns that it reads. */
   readonly columns: readonly Field[];
-  /** What pruning understands of it, if it is a condition. */
+  /** The part of the expression that can prune files, if the expression is a condition. */
   readonly predicate: Predicate;
   /** The path of each column or member that it reads. */
   readonly paths: readonly (readonly Field[])[];
   /** Present if the expression is nothing but this column or member. */
   readonly reference?: readonly Field[];
-  /** The pairs of paths that are equal wherever it is true. */
+  /** The pairs of paths that must be equal for the expression to be true. */
   readonly equalities: readonly (readonly (readonly Field[])[])[];
 }
 
@@ -74,7 +74,7 @@ export async function bindExpression(
   }
 }
 
-/** Binding it with no rows finds mistakes even when pruning leaves no file to read. */
+/** The expression's type. Binding it against an empty row finds mistakes even when pruning leaves no file to read. */
 async function typeOf(session: Session, sql: string, from: string): Promise<Type> {
   // WHERE admits no aggregate, window or unnest, so what passes is a function of one row.
   return (await session.describe(`SELECT ${sql} ${from} WHERE ${sql} IS NULL`))[0]!.type;
@@ -94,7 +94,10 @@ function emptyRow(schema: Schema, paths: readonly (readonly Field[])[]): string 
   return row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
 }
 
-/** Finds the column behind each name, and spells it as DuckDB knows it. No name is left to mean something else. */
+/**
+ * Resolves each name to a column, and rewrites it as DuckDB knows that column. A name that is no column is refused,
+ * unless it is a function.
+ */
 function resolveColumns(tree: SyntaxTree, schema: Schema): Map<SyntaxNode, Field[]> {
   refuseTwinKeys(tree, standInsOf(schema));
   const paths = new Map<SyntaxNode, Field[]>();

@@ -5,11 +5,14 @@ import { readingAll } from "../duckdb/failed-file.js";
 import type { Diagnosis } from "../sql/failures.js";
 import type { SyntaxNode } from "../syntax/syntax-node.js";
 
-/** Each term that is tried costs one binding of the query, so the search of a long query is cut short. */
+/** Trying a term costs one binding of the whole query, so these limits cut the search of a long query short. */
 const MAX_TERMS = 32;
 const MAX_QUERY_LENGTH = 2 ** 16;
 
-/** Finds the columns of the call or cast on which a user's whole query fails, since DuckDB's message has only values. */
+/**
+ * Diagnoses which call or cast in a user's query fails, so that the error can name its columns. DuckDB's message has
+ * only the values.
+ */
 export function failedTerm(session: Session, query: string): Diagnosis {
   return async (cause) => {
     if (!mayConcernValue(cause) || query.length > MAX_QUERY_LENGTH) return undefined;
@@ -22,7 +25,7 @@ export function failedTerm(session: Session, query: string): Diagnosis {
       if (typeof item !== "object" || item === null) continue;
       const term = termOf(item, bytes.length);
       if (term) tried++;
-      // A term that cannot be watched, such as an aggregate, may hold others that can.
+      // A term that cannot be wrapped in TRY, such as an aggregate, may contain others that can.
       if (term && (await session.isValid(watching(withLabels(bytes, [term]))))) terms.push(term);
       else pending.push(...(Object.values(item) as unknown[]).filter((inner) => typeof inner === "object"));
     }

@@ -1,17 +1,21 @@
 // DuckDB's optimizer compares each term of a condition with every other, which takes seconds for a thousand terms. It
-// does not look inside a CASE. Varve has pruned files by those terms already, so little is lost by hiding them in one.
+// does not look inside a CASE, so a long condition is wrapped in one. Little is lost, since Varve has already pruned
+// files by those terms.
 import { columnReferences } from "../syntax/column-references.js";
 import { spanOf, type SyntaxNode } from "../syntax/syntax-node.js";
 import type { SyntaxTree } from "../syntax/syntax-tree.js";
 
 const MOST_VISIBLE_TERMS = 128;
 
-/** `condition` must be one for which null and false come to the same, such as that of a WHERE clause. */
+/**
+ * Wraps a long condition in a CASE. That turns null into false, so use it only where they mean the same, as in WHERE.
+ */
 export function hideLongChains(tree: SyntaxTree, condition: SyntaxNode): void {
   const terms = termsOf(condition);
   if (terms.length <= MOST_VISIBLE_TERMS) return;
   const conjuncts = condition.type === "CONJUNCTION_AND" ? condition.children! : [];
-  // A join needs to see its keys, or it would try every pair of rows. Those of plain columns can be said twice.
+  // A join must see its keys, or it would try every pair of rows. Keys that are plain columns are repeated outside the
+  // CASE.
   const keys = terms.filter(mayBeJoinKey);
   const isRepeatable = (key: SyntaxNode): boolean =>
     key.left!.class === "COLUMN_REF" && key.right!.class === "COLUMN_REF" && conjuncts.includes(key);

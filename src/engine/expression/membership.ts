@@ -59,7 +59,8 @@ function pinLongList(
       return (isLeft ? undefined : pinnedSql(constant, field)) ?? sql;
     });
   const isExact = fields.every((field, index) => !field || !pinned[index]!.includes(undefined));
-  // Writing the list out refuses text that cannot be compared with the column, and that must not wait.
+  // Writing the list out throws for text that cannot be compared with the column. So an inexact list is written now,
+  // not lazily.
   tree.replace(list, isExact ? plain : plain());
   addListShortcut(tree, node, list, () =>
     list.columns.map((cells, index) => {

@@ -19,8 +19,8 @@ export interface RowRules {
   /** The top-level columns that are computed wherever they are null. */
   readonly generated: readonly Field[];
   /**
-   * Takes a query for new or changed rows, with the columns under `sqlNames(schema)` and perhaps others after them.
-   * Gives a query for the same columns, which fills in generated ones, and fails on a row that breaks a rule.
+   * Wraps a query for new or changed rows, so that it fills in generated columns and fails on a row that breaks a rule.
+   * The query has the columns under `sqlNames(schema)`, and perhaps others after them.
    */
   readonly enforce: (query: string) => string;
 }
@@ -29,7 +29,7 @@ export function noRules(schema: Schema): RowRules {
   return { inputSchema: schema, generated: [], enforce: (query) => query };
 }
 
-/** Throws, naming the rule, if Spark's meaning of any of them cannot be matched. */
+/** Translates the rules to DuckDB's SQL. Throws, naming the rule, if one cannot be evaluated exactly as Spark would. */
 export async function bindRules(session: Session, rules: readonly RowRule[], schema: Schema): Promise<RowRules> {
   const checks: string[] = [];
   const generated = new Map<Field, string>();
@@ -99,7 +99,7 @@ function labelOf(name: string, expression: string): string {
   return `expression of ${name}, ${quoted(expression)},`;
 }
 
-/** The first plain column is usually the key, and helps to find the row. */
+/** Adds the first primitive column to those that an error shows. It is usually the key, and helps to find the row. */
 function withKey(schema: Schema, columns: readonly Field[]): Field[] {
   return [...new Set([schema.find(({ type }) => isPrimitive(type)) ?? schema[0]!, ...columns])];
 }

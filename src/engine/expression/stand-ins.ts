@@ -16,7 +16,7 @@ export interface StandIn {
 
 const cache = new WeakMap<Schema, readonly StandIn[]>();
 
-/** Those of the columns, and of the members of their structs at any depth. */
+/** The stand-ins of these columns, and of their members at any depth. */
 export function standInsOf(siblings: Schema): readonly StandIn[] {
   let found = cache.get(siblings);
   if (!found) {
@@ -29,7 +29,7 @@ export function standInsOf(siblings: Schema): readonly StandIn[] {
   return found;
 }
 
-/** A message or the name of a computed column, with the fields' own names in it. */
+/** Replaces the stand-ins in a message, or in the name of a computed column, with the fields' own names. */
 export function withOwnNames(text: string, standIns: readonly StandIn[]): string {
   if (standIns.length === 0) return text;
   return text.replace(/\w+/g, (word) => standIns.find(({ standIn }) => standIn === word)?.name ?? word);

@@ -19,7 +19,7 @@ export function chunkStatistics(
   type: PrimitiveType,
 ): ColumnStatistics {
   const decode = (bytes: Uint8Array | undefined): Value | undefined => {
-    // The bounds are of what is stored, and these columns are read as other values.
+    // The footer's bounds describe the stored values, but these columns are converted to other values when read.
     if (legacyZone !== undefined || decoding) return undefined;
     try {
       return bytes && toBound(bytes, element, sqlType, type);
@@ -29,7 +29,7 @@ export function chunkStatistics(
     }
   };
   const bounds = { lower: decode(lower), upper: decode(upper) };
-  // A writer that lets a NaN into one bound may have spoilt the other.
+  // If a writer let a NaN into one bound, the other cannot be trusted either.
   const isSpoilt = Number.isNaN(bounds.lower) || Number.isNaN(bounds.upper);
   return { ...(!isSpoilt && bounds), mayHaveNull: nulls !== 0n, mayHaveValue: nulls !== BigInt(rows) };
 }

@@ -14,7 +14,7 @@ export interface StoredColumn {
   readonly leaf?: Leaf;
   /** For a variant or an invalid leaf: the schema's elements, depth first, as DuckDB is shown them. */
   readonly elements?: readonly SchemaElement[];
-  /** DuckDB would misread or refuse this column's type or layout, so it gets a copy of the file with plain ones. */
+  /** DuckDB would misread or refuse this column's type or layout, so it reads a copy of the file: see plain-copy.ts. */
   readonly needsCopy?: boolean;
   /** The column is not valid Parquet, for this reason. */
   readonly fault?: string;
@@ -87,7 +87,7 @@ function flatten(node: Node): SchemaElement[] {
   return [node.written, ...node.children.flatMap(flatten)];
 }
 
-/** The column and all that is inside it, each with the columns that lead to it, which end in itself. */
+/** Yields the path to the column and to each column nested in it. Each path ends in the column itself. */
 export function* walkColumn(column: StoredColumn, parents: readonly StoredColumn[] = []): Generator<StoredColumn[]> {
   const path = [...parents, column];
   yield path;

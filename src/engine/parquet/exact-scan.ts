@@ -1,4 +1,4 @@
-// Table files and loaded files are both read through this module, so one decision holds for both.
+// Reads Parquet files so that every value is exact. Both a table's files and the files being loaded go through here.
 import { quoted, UnsupportedError } from "../../util/errors.js";
 import type { Session } from "../duckdb/engine.js";
 import type { RowRange } from "./fetch-plan.js";
@@ -11,7 +11,7 @@ import { isInt96, profileInt96 } from "./int96-profile.js";
 const MAX_READ_REPETITION = 20;
 
 export interface ScanRequest {
-  /** They share one array of columns. */
+  /** The files, which all share one array of columns. */
   readonly files: readonly OpenFile[];
   /** The indexes of the top-level columns that will be read. */
   readonly used: readonly number[];
@@ -21,7 +21,7 @@ export interface ScanRequest {
   readonly isPlainInt96?: (column: StoredColumn) => boolean;
 }
 
-/** Columns go by position, since a file's names can repeat, differ only in case, or be those of DuckDB's own. */
+/** Columns are named by position, since a file's names can repeat, differ only in case, or clash with DuckDB's own. */
 export const columnName = (index: number): string => `s${index}`;
 
 export const withinRange = ({ start, end }: RowRange): string => `file_row_number BETWEEN ${start} AND ${end - 1}`;
@@ -60,7 +60,7 @@ export async function exactScan(
   options = "",
 ): Promise<string> {
   const paths = files.map(({ path }) => path);
-  // Also for a column that is not read, since DuckDB refuses a whole file for a type that it does not know.
+  // Even a column that is not read can require a copy, since DuckDB refuses a whole file for one unknown type.
   if (columns.some(needsCopy)) {
     const { plainCopy } = await import("./plain-copy.js");
     for (const [index, file] of files.entries()) paths[index] = await plainCopy(session, file, columns, used);

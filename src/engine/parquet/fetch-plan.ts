@@ -16,7 +16,7 @@ export interface Need {
   readonly layout: FileLayout;
   readonly schema: Schema;
   readonly wanted: readonly Field[];
-  /** Rows that fail it may be left out. */
+  /** Rows that fail this predicate need not be fetched. */
   readonly predicate: Predicate;
 }
 
@@ -29,7 +29,9 @@ export interface RowRange {
 /** Each range is a scan of its own, which parses the footer again. */
 const MAX_RANGES = 32;
 
-/** Fetches what the query needs. It gives the rows that are there to be read, or undefined for all. */
+/**
+ * Fetches the column chunks that the query needs. Returns the ranges of rows fetched, or undefined for all the rows.
+ */
 export async function fetchNeeded(
   sparse: SparseParquet,
   need: Need,

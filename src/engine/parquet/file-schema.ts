@@ -50,7 +50,7 @@ function sparkMarkers({ field_5: pairs = [] }: Footer): { zone?: string; int96Zo
   };
 }
 
-/** For the leaf of 32 or 64 bits whose chunk has this index in each row group. */
+/** Tests whether a 32- or 64-bit column's bounds lie in a range in every row group. `index` is the column's chunk. */
 function boundsTest(footer: Footer, index: number, { field_1: physical }: SchemaElement): Evidence["isWithin"] {
   const width = PHYSICAL_TYPES[physical!] === "INT32" ? 4 : 8;
   return (least, most) =>

@@ -17,8 +17,8 @@ export interface Int96Column {
 }
 
 /**
- * Another way to read each leaf that DuckDB would not deliver exactly. `rows` must deliver INT96 as nanoseconds, which
- * are infinite where they leave 64 bits.
+ * Finds the INT96 leaves that DuckDB would not deliver exactly, and returns another way to read each. `rows` must
+ * deliver INT96 as nanoseconds, which are infinite if they overflow 64 bits.
  */
 export async function profileInt96(
   session: Session,

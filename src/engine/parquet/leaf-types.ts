@@ -1,5 +1,5 @@
-// The one decision, for every type of Parquet, of what its values mean and how to get them from DuckDB exactly.
-// The types are those of LogicalTypes.md in the Parquet specification.
+// Decides, for every Parquet type, what its values mean and how to get them from DuckDB exactly. The types are those of
+// LogicalTypes.md in the Parquet specification.
 import { LEAST_MICROS } from "../../model/values/calendar.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY } from "../../model/table/julian.js";
 import type { Type } from "../../model/types/types.js";
@@ -72,7 +72,7 @@ export function leafOf(element: SchemaElement, evidence: Evidence): Leaf | undef
       return when(isBytes, byConverted({ kind: "string" }));
     case "JSON":
       return when(isBytes, byConverted({ kind: "string" }, "JSON"));
-    // DuckDB refuses BSON, and parses and rewrites the bytes of a shape.
+    // These are read as plain bytes, because DuckDB refuses BSON, and parses and rewrites the bytes of a geometry.
     case "BSON":
     case "GEOMETRY":
     case "GEOGRAPHY":
@@ -169,7 +169,7 @@ const INTEGERS: Readonly<Record<string, [type: Type, delivered: string]>> = {
 const MAX_LONG = 2n ** 63n - 1n;
 /** Far beyond any real decimal. It bounds the text that a damaged footer could ask for. */
 const MAX_SCALE = 1000;
-/** As microseconds, more milliseconds than these would leave 64 bits. */
+/** The most milliseconds that still fit 64 bits as microseconds. */
 export const MAX_MILLIS = MAX_LONG / 1000n;
 
 function digitsOf(annotation: string): number {

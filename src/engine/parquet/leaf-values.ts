@@ -10,7 +10,9 @@ import { MAX_MILLIS, type Leaf } from "./leaf-types.js";
 export interface LeafValue {
   /** The type of the result. A value that may not fit the leaf's own table type comes as text, which is exact. */
   readonly sqlType: string;
-  /** Absent if DuckDB delivers the values as they are. The SQL never fails, but gives null for a value that has none. */
+  /**
+   * Absent if DuckDB delivers the values as they are. The SQL never fails: it gives null for a value it cannot decode.
+   */
   readonly decode?: (sql: string) => string;
   /** What is wrong with a value for which `decode` gives null. */
   readonly fault?: string;
@@ -90,7 +92,10 @@ export function unlessLost(sql: string, result: string, failure: string): string
   return `CASE WHEN ${sql} IS NOT NULL THEN coalesce(${result}, ${failure}) END`;
 }
 
-/** Parquet lets a writer repeat a key, and old writers let one be null. DuckDB reads such a map, and fails on it later. */
+/**
+ * SQL that fails on a map with a repeated or null key. Parquet lets a writer repeat a key, and old writers allowed null
+ * keys. DuckDB reads such a map, and fails on it later.
+ */
 export function withSoundKeys({ children }: StoredColumn, map: string, result: string, failure: string): string {
   // Comparing keys copies them, so a map that is too small to be wrong is left alone.
   const isSmall = `cardinality(${map}) <= ${children[0]!.optional ? 0 : 1}`;

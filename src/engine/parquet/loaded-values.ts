@@ -1,4 +1,5 @@
-// The columns of a file that is being loaded, in types of their own. `conform.ts` then fits them to the table's.
+// Reads the columns of a file that is being loaded in the file's own types. `conform.ts` then converts them to the
+// table's.
 import { LEAST_MICROS } from "../../model/values/calendar.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";

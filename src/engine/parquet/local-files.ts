@@ -28,8 +28,8 @@ export interface OpenFile extends FileContents {
 }
 
 /**
- * Opens files of a table, and holds each against its record. Those that are read alike share one array of columns.
- * The files stay until the session closes, or releases them.
+ * Opens a table's files, and checks each against the size and row count that the table records. Files with the same
+ * columns share one array of them. The files are leased until the session closes or releases them.
  */
 export async function openFiles(
   session: Session,
@@ -51,7 +51,7 @@ export async function openFiles(
     return { ...file, columns: layouts.get(layout) ?? layouts.set(layout, file.columns).get(layout)! };
   };
   if (lease.files.some(({ copy }) => copy)) return settleAll(records.map((_, index) => open(index)));
-  // A local disk has no latency to hide, and one at a time only one parsed footer is in memory.
+  // Open local files one at a time: there is no latency to hide, and only one parsed footer is then in memory.
   const files: OpenFile[] = [];
   while (files.length < records.length) files.push(await open(files.length));
   return files;

@@ -18,7 +18,7 @@ export function candidatesFor(
   const { byId, byName, byLowerCase } = indexOf(columns);
   if (matchBy === "id" && isStoredId(field.id)) {
     const named = () => [...new Set(nameMapping?.get(field.id))].flatMap((name) => byName.get(name) ?? []);
-    // A column may have had several names, of which a file holds one, unless the name was reused for another column.
+    // A field may have had several names. A file holds only one of them, unless a name was reused for another column.
     return (
       byId.get(field.id) ??
       firstName(
@@ -38,13 +38,13 @@ export function candidatesFor(
   return byName.get(`${HIDDEN}column_${fields.indexOf(field)}`) ?? [...others, ...others];
 }
 
-/** Those of the columns that have the name of the earliest. */
+/** Keeps only the columns that have the same name as the earliest of them. */
 function firstName(indexes: readonly number[], columns: readonly StoredColumn[]): number[] {
   const name = columns[Math.min(...indexes)]?.name;
   return indexes.filter((index) => columns[index]!.name === name);
 }
 
-/** As `candidatesFor`: the first, or -1. */
+/** The first index that `candidatesFor` gives, or -1. */
 export function indexOfColumn(...match: Parameters<typeof candidatesFor>): number {
   return candidatesFor(...match)[0] ?? -1;
 }

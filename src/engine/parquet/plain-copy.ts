@@ -23,8 +23,8 @@ import { OPTIONAL, REPEATED, REQUIRED, type StoredColumn } from "./column-tree.j
 const PIECE_BYTES = 4 * 2 ** 20;
 
 /**
- * The path of a copy that shows DuckDB these columns. Only the pages of the `used` top-level columns are copied, and
- * the rest is holes. The copy stays until the session closes, or releases it.
+ * Makes a copy of the file that shows DuckDB these columns, and returns its path. The copy is sparse: it has only the
+ * pages of the `used` top-level columns. It stays until the session closes or releases it.
  */
 export async function plainCopy(
   session: Session,
@@ -73,7 +73,10 @@ async function writeAt(file: FileHandle, bytes: Uint8Array, offset: number): Pro
     done += (await file.write(bytes, done, bytes.length - done, offset + done)).bytesWritten;
 }
 
-/** It has no statistics, indexes or keys of the writer's, since those describe the types that were written. */
+/**
+ * The copy's footer. It leaves out the writer's statistics, indexes and key-value metadata, which describe the original
+ * types.
+ */
 function plainFooter(footer: Footer, schemas: readonly SchemaElement[][]): EditableFooter {
   const elements = schemas.flat();
   const leaves = elements.filter(isLeaf);

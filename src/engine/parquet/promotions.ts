@@ -6,15 +6,15 @@ import type { Leaf } from "./leaf-types.js";
 /** How a stored value becomes one of its column's type. */
 export interface Promotion {
   readonly convert: (sql: string) => string;
-  /** Some values have no place in the type, and `convert` gives null for them. */
+  /** Some values do not fit the type, and `convert` gives null for them. */
   readonly mayFail: boolean;
 }
 
 const INTEGER_DIGITS: Readonly<Record<string, number>> = { TINYINT: 3, SMALLINT: 5, INTEGER: 10, BIGINT: 19 };
 
 /**
- * From the leaf's decoded values, whose type in SQL is `from`, to a different type. Only the formats' promotions and
- * other spellings of one type are allowed.
+ * Converts a leaf's decoded values, of the SQL type `from`, to a different type. Only the formats' type promotions, and
+ * other encodings of the same type, are allowed.
  */
 export function promotion(leaf: Leaf, from: string, type: PrimitiveType): Promotion | undefined {
   const always = (convert: Promotion["convert"]): Promotion => ({ convert, mayFail: false });
@@ -59,7 +59,10 @@ export function promotion(leaf: Leaf, from: string, type: PrimitiveType): Promot
   }
 }
 
-/** DuckDB would round, and would take the last value of one type's range for the last of the other's. */
+/**
+ * Converts a date or timestamp to another precision, or to null if that is not exact. DuckDB's own cast would round,
+ * and would map the last value of one type's range to the last value of the other's.
+ */
 function rescaled(from: string, type: Type): Promotion {
   const unzoned = (name: string): string => name.replace("TZ", "");
   const convert = (sql: string): string => {

@@ -17,13 +17,13 @@ export interface RowGroup {
 interface Column {
   readonly element: SchemaElement;
   readonly children: readonly Column[];
-  /** Its leaves are these chunks of each row group. */
+  /** The range of column chunks, in each row group, that hold this column's leaves. */
   readonly chunks: { readonly start: number; readonly end: number };
 }
 
 /**
- * The copy of a remote Parquet file, filled only as far as a query needs. DuckDB fails on a hole where a page should
- * be, since zeros are no page header.
+ * The copy of a remote Parquet file, filled only as far as a query needs. If DuckDB reads a page that was not fetched
+ * it fails, since zeros are not a valid page header.
  */
 export class SparseParquet {
   readonly groups: readonly RowGroup[];
@@ -48,7 +48,7 @@ export class SparseParquet {
     });
   }
 
-  /** Of the leaf that these indexes lead to through structs. */
+  /** The statistics of the leaf that `indexes` lead to through structs. */
   statistics(group: RowGroup, indexes: readonly number[], leaf: Leaf, type: PrimitiveType): ColumnStatistics {
     const { element, chunks } = indexes.reduce((parent, index) => parent.children[index]!, this.#root);
     const recorded = this.#footer.field_4[group.index]!.field_1[chunks.start]!.field_3?.field_12;
@@ -64,7 +64,7 @@ export class SparseParquet {
       ...groups
         .flatMap(chunksOf)
         .map(({ field_3: chunk }) => ({ offset: chunkStart(chunk), length: Number(chunk?.field_7) })),
-      // DuckDB may look at these before it rules a group out.
+      // DuckDB may read these indexes before it skips a row group, so they are fetched for every group.
       ...indexRanges(this.#footer, this.groups.flatMap(chunksOf), this.#copy.size),
     ].filter(({ length }) => length !== 0);
     if (!ranges.every(({ offset, length }) => offset >= 0 && length > 0 && offset + length <= this.#copy.size))

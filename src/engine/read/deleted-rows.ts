@@ -8,7 +8,7 @@ import { FILE, inGroups, POSITION, storedRows, type Reader, type ReadHints } fro
 import { access } from "../sql/reshape.js";
 import { textLiteral } from "../sql/sql-text.js";
 
-/** The rows of each file that its deletes hide. Every kind of delete becomes a mask, so that reading has one road. */
+/** The deleted rows of each file. Every kind of delete becomes a row mask, so that reading handles them all one way. */
 export async function deletedRows(reader: Reader, files: readonly DataFile[]): Promise<RowMask[]> {
   const masks = files.map(() => new RowMask());
   for (const [index, file] of files.entries()) {
@@ -23,7 +23,8 @@ export async function deletedRows(reader: Reader, files: readonly DataFile[]): P
 
 /** Adds the rows of a query for `FILE` and `POSITION` to the masks. */
 export async function collectRows({ session }: Reader, query: string, masks: readonly RowMask[]): Promise<void> {
-  // As bit strings: scattered rows would come a few to a chunk, and each chunk costs a trip to the thread pool.
+  // Positions are fetched as bit strings. Scattered rows would come a few to a chunk, and each chunk costs a trip to
+  // the thread pool.
   const blocks = `SELECT file, position // ${BLOCK_ROWS} AS block,
     CAST(bitstring_agg(CAST(position % ${BLOCK_ROWS} AS INTEGER), 0, ${BLOCK_ROWS - 1}) AS BLOB)
     FROM (${query}) found(file, position) GROUP BY file, block`;
@@ -94,7 +95,7 @@ async function* equalityQueries(reader: Reader, files: readonly DataFile[]): Asy
     );
     const deleteFiles = group.map(({ deletes }) => ({ ...UNPARTITIONED, ...deletes }));
     const deleted = await storedRows(reader, deleteFiles, schema, undefined, requireKeys(keys));
-    // The extra bit makes each string long enough to be asked about any file.
+    // The extra bit makes each string long enough for `get_bit` with any file's index.
     const applies = await reader.session.bitStrings(
       group.map((entry) => RowMask.of([...entry.files, files.length]).bits),
     );
@@ -108,7 +109,7 @@ async function* equalityQueries(reader: Reader, files: readonly DataFile[]): Asy
   }
 }
 
-/** A key that a delete file lacked would read as null, and delete the wrong rows. */
+/** Refuses a delete file that lacks a key column. The key would be read as null, and delete the wrong rows. */
 function requireKeys(keys: readonly (readonly Field[])[]): ReadHints {
   const inspect: ReadHints["inspect"] = (projection, location) => {
     const missing = keys.find((path) => !projection.has(path));

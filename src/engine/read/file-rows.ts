@@ -34,7 +34,7 @@ export { FILE, POSITION };
 const FILES_PER_QUERY = 512;
 
 export interface ReadHints extends Pick<ReadRequest, "inspect" | "keeps"> {
-  /** The caller drops the rows that fail it, so they need not be fetched. */
+  /** The caller drops the rows that fail this predicate, so they need not be fetched. */
   readonly predicate?: Predicate;
 }
 
@@ -95,7 +95,7 @@ export async function selectedRows(
   return `SELECT * FROM (${await storedRows(reader, files, schema, schema, { keeps })}) WHERE ${keeps}`;
 }
 
-/** Balanced, because the parser limits the depth of a query. */
+/** A UNION ALL of the queries, nested as a balanced tree because the parser limits the depth of a query. */
 export function unionAll(queries: readonly string[]): string {
   if (queries.length === 1) return queries[0]!;
   const half = queries.length >> 1;

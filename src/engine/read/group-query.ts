@@ -38,7 +38,10 @@ export interface ReadRequest {
   readonly wanted: readonly Field[];
   /** Sees how each layout of file is read, and may refuse it. */
   readonly inspect?: (projection: Projection, location: string) => void;
-  /** SQL over `FILE` and `POSITION`. The caller drops the rows that fail it, so their values must fail nothing. */
+  /**
+   * A condition over `FILE` and `POSITION`. The caller drops the rows that fail it, so their values must raise no
+   * error.
+   */
   readonly keeps?: string;
 }
 
@@ -101,14 +104,14 @@ export async function groupQueries(
   const kept = keeps !== undefined && projection.mayFail ? [keeps] : [];
   const where = (conditions: string[]): string =>
     conditions.length > 0 ? `${query} WHERE ${conditions.join(" AND ")}` : query;
-  // DuckDB prunes by other rules, so it is told by position which row groups are there.
+  // DuckDB skips row groups by its own rules, so the query is restricted by position to the groups that were fetched.
   return ranges?.map((range) => where([withinRange(range), ...kept])) ?? [where(kept)];
 }
 
 /** From 4000 BC to about the year 250,000, in microseconds. DuckDB reads Spark's INT96 exactly within that. */
 const [LEAST_PLAIN, MOST_PLAIN] = [-188n * 10n ** 15n, 8n * 10n ** 18n];
 
-/** The columns whose values the table's statistics show to lie in that range in every one of the files. */
+/** The timestamp columns that the table's statistics show to be within that range in every one of the files. */
 function boundedTimestamps({ schema, wanted, layout }: ReadRequest, group: readonly FilePart[]): Set<StoredColumn> {
   const bounded = new Set<StoredColumn>();
   for (const { field, path, repeated } of walkFields(wanted)) {

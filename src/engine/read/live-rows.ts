@@ -16,12 +16,13 @@ export async function liveRows(
   wanted: readonly Field[] = schema,
   { deleted, predicate = ALL_ROWS }: { deleted?: readonly RowMask[]; predicate?: Predicate } = {},
 ): Promise<string> {
-  const hidden = await inMasks(reader.session, deleted ?? (await deletedRows(reader, files)), FILE, POSITION);
-  if (hidden === "false") return storedRows(reader, files, schema, wanted, { predicate });
-  const rows = await storedRows(reader, files, schema, wanted, { predicate, keeps: `NOT ${hidden}` });
-  // A filter that fails on a deleted row must not fail the query, so the OFFSET makes it come second. The part of it
-  // that cannot fail goes first all the same, for DuckDB to skip row groups by.
-  return `SELECT * FROM (${rows}) WHERE ${safeCondition(predicate, schema, wanted)} AND NOT ${hidden} OFFSET 0`;
+  const isDeleted = await inMasks(reader.session, deleted ?? (await deletedRows(reader, files)), FILE, POSITION);
+  if (isDeleted === "false") return storedRows(reader, files, schema, wanted, { predicate });
+  const rows = await storedRows(reader, files, schema, wanted, { predicate, keeps: `NOT ${isDeleted}` });
+  // A filter that fails on a deleted row must not fail the query, so OFFSET keeps the caller's filter from running
+  // before deleted rows are dropped. The part of the filter that cannot fail is applied early, so that DuckDB can skip
+  // row groups.
+  return `SELECT * FROM (${rows}) WHERE ${safeCondition(predicate, schema, wanted)} AND NOT ${isDeleted} OFFSET 0`;
 }
 
 /** Which rows of a file a statement is about. */
@@ -33,7 +34,9 @@ export interface FileMatch {
   readonly deleted: RowMask;
 }
 
-/** The files that hold a matching row. The filter is evaluated once, so that one which varies gives one answer. */
+/**
+ * The files that hold a matching row. The filter is evaluated once, so even a non-deterministic one gives one answer.
+ */
 export async function findMatches(
   reader: Reader,
   files: readonly DataFile[],

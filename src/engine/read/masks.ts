@@ -1,12 +1,15 @@
 import type { RowMask } from "../../model/table/row-mask.js";
 import type { Session } from "../duckdb/engine.js";
 
-/** Below this many rows a test costs too little to matter, and without a join the rows keep their order. */
+/** Masks that span fewer rows than this always use bit strings: the test is cheap, and the rows keep their order. */
 const LEAST_JOINED_SPAN = 2 ** 18;
-/** A join holds each position in a hash table, where a bit string takes a bit a row. */
+/** Masks with more positions than this use bit strings too, because a join holds every position in a hash table. */
 const MOST_JOINED_POSITIONS = 2 ** 21;
 
-/** A condition on a file's index and a row's position in it: the row is in that file's mask. */
+/**
+ * SQL that is true if a row is in its file's mask. `file` and `position` are SQL for the file's index and the row's
+ * position.
+ */
 export async function inMasks(
   session: Session,
   masks: readonly RowMask[],
@@ -16,7 +19,7 @@ export async function inMasks(
   const count = masks.reduce((total, mask) => total + mask.count, 0);
   if (count === 0) return "false";
   const span = masks.reduce((total, mask) => total + mask.bits.length * 8, 0);
-  // DuckDB finds a row in a small hash table ten times as fast as it finds its bit.
+  // Sparse masks use a join: DuckDB finds a row in a small hash table ten times as fast as it reads a bit.
   const isSparse = span >= LEAST_JOINED_SPAN && count <= Math.min(span / 16, MOST_JOINED_POSITIONS);
   return (isSparse ? amongPositions : amongBits)(session, masks, file, position);
 }

@@ -22,11 +22,11 @@ import { promotion } from "../parquet/promotions.js";
 import { literal, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 
 /**
- * Finds a table's fields in the columns of one file, at any depth, and gives SQL of exactly each field's type.
- * DuckDB can do this itself, but reads nulls without a word from a file that has no field ids.
+ * Finds a table's fields in the columns of one file, at any depth, and gives SQL of exactly each field's type. DuckDB
+ * can do this itself, but it silently reads nulls from a file that has no field ids.
  */
 export class Projection {
-  /** Some of the SQL given so far fails on a value that has no place in its column's type. */
+  /** Whether any SQL given so far can fail, on a value that does not fit its column's type. */
   mayFail = false;
   readonly #columns: readonly StoredColumn[];
   readonly #schema: Schema;
@@ -48,7 +48,7 @@ export class Projection {
     this.#locations = locations;
     this.#constants = constants;
     if (layout.matchBy === "id" && !layout.nameMapping && columns.every(({ id }) => id === undefined))
-      throw this.#damage("has no field ids, and the table has no name mapping to read it by");
+      throw this.#corruption("has no field ids, and the table has no name mapping to read it by");
   }
 
   column(field: Field): string {
@@ -72,7 +72,8 @@ export class Projection {
     if (constant !== undefined) return constant;
     const [index, rival] = field.type.kind === "void" ? [] : candidatesFor(field, fields, columns, this.#layout);
     if (index === undefined) return literal(field.type, field.initialDefault ?? null);
-    if (rival !== undefined) throw this.#damage(`does not show which of its columns is ${quoted(dottedName(path))}`);
+    if (rival !== undefined)
+      throw this.#corruption(`does not show which of its columns is ${quoted(dottedName(path))}`);
     return { index, conversion: this.#convert(columns[index]!, path) };
   }
 
@@ -82,7 +83,7 @@ export class Projection {
     const name = (): string => quoted(dottedName(path));
     const child = (index: number, field: Field) => this.#convert(stored.children[index]!, [...path, field]);
     if (type.kind === "void" || stored.leaf?.type.kind === "void") return plainConversion(() => literal(type, null));
-    if (stored.fault) throw this.#damage(`holds column ${name()}, which cannot be read: ${stored.fault}`);
+    if (stored.fault) throw this.#corruption(`holds column ${name()}, which cannot be read: ${stored.fault}`);
     if (type.kind === "struct" && stored.kind === "struct") return this.#struct(stored, type.fields, path);
     if (type.kind === "list" && stored.kind === "list") return listConversion(child(0, type.element));
     if (type.kind === "map" && stored.kind === "map") {
@@ -96,7 +97,7 @@ export class Projection {
       type.kind === "variant" ? toVariant(stored) : isPrimitive(type) && this.#leaf(stored, type, path);
     if (conversion !== false) return conversion;
     const held = stored.leaf ? formatType(stored.leaf.type) : stored.kind;
-    throw this.#damage(`holds column ${name()} as ${held}, which cannot be read as ${formatType(type)}`);
+    throw this.#corruption(`holds column ${name()} as ${held}, which cannot be read as ${formatType(type)}`);
   }
 
   #struct({ children }: StoredColumn, fields: readonly Field[], path: readonly Field[]): Conversion | undefined {
@@ -118,7 +119,7 @@ export class Projection {
     );
   }
 
-  /** False if no value of the stored type is one of the field's. */
+  /** Returns false if the stored type cannot be read as the field's type. */
   #leaf({ leaf }: StoredColumn, type: PrimitiveType, path: readonly Field[]): Conversion | undefined | false {
     if (!leaf) return false;
     const { sqlType: from, decode, fault } = leafValue(leaf);
@@ -141,7 +142,7 @@ export class Projection {
     return reportCorruption(file, textLiteral(` holds ${what}${reason ? `: ${reason}` : ""}.`));
   }
 
-  #damage(complaint: string): CorruptFileError {
+  #corruption(complaint: string): CorruptFileError {
     return new CorruptFileError(this.#locations[0]!, `${this.#locations[0]} ${complaint}.`);
   }
 }

@@ -2,7 +2,7 @@ import type { Predicate } from "../../model/table/predicate.js";
 import { isFloating, type Field, type Schema } from "../../model/types/types.js";
 import { literal, sqlNames } from "../sql/sql-text.js";
 
-/** A longer list is tested by its range. */
+/** A longer IN list is tested by its range instead, and a longer AND or OR is not tested. */
 const MAX_TERMS = 32;
 
 /** SQL over the `wanted` columns that never fails, and is true at least wherever the predicate is. */
@@ -15,7 +15,7 @@ export function safeCondition(predicate: Predicate, schema: Schema, wanted: read
   if (!("field" in predicate)) return "true";
   const { id, type } = predicate.field;
   const index = schema.findIndex((field) => field.id === id && wanted.includes(field));
-  // Engines disagree on the order of these, and a predicate allows for that only when it is asked about bounds.
+  // Engines disagree on the order of floats and of UUIDs, and a predicate allows for that only when it tests bounds.
   if (index < 0 || isFloating(type) || type.kind === "uuid") return "true";
   const column = sqlNames(schema)[index]!;
   if ("value" in predicate) return `${column} ${predicate.op} ${literal(type, predicate.value)}`;

@@ -11,7 +11,7 @@ import { access } from "../sql/reshape.js";
 import { cast, sqlNames } from "../sql/sql-text.js";
 import { transformSql } from "../sql/transform-sql.js";
 
-/** Some aggregates over a file's rows, and what they show to be wrong with its record. */
+/** Some aggregates over a file's rows, and a test of whether they contradict the file's metadata. */
 interface Probe {
   readonly measures: readonly (readonly [sql: string, type: Type])[];
   fault(file: DataFile, values: readonly (Value | null)[], rows: number): string | undefined;
@@ -19,7 +19,7 @@ interface Probe {
 
 const LONG = { kind: "long" } as const;
 
-/** Reads every value of the files. For each, the first way in which its record is untrue of its rows, if any. */
+/** Reads every value of the files. Returns, for each file, the first way in which its metadata is wrong, if any. */
 export async function recordFaults(
   reader: Reader,
   files: readonly DataFile[],
@@ -69,7 +69,8 @@ function columnProbe(field: PrimitiveField, sql: string, name: string): Probe {
       [`count(CASE WHEN ${isNaN} THEN 1 END)`, LONG],
     ],
     fault(file, [least = null, most = null, values, nans], rows) {
-      // An identity partition is read in place of the column, whatever is stored or recorded for that.
+      // A column with an identity partition is read from the partition value, so its stored values and statistics do
+      // not matter.
       if (file.spec.fields.some((it) => it.sourceId === field.id && it.transform.kind === "identity")) return undefined;
       const { lower, upper, mayHaveNull, mayHaveValue, mayHaveNaN } = file.statistics(field);
       const has = `column ${quoted(name)} has`;

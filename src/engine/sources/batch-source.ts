@@ -5,7 +5,7 @@ import type { Session } from "../duckdb/engine.js";
 import type { RowSource } from "./source.js";
 import { batchRelation } from "./staging.js";
 
-/** Rows that are in memory, and have been checked against a schema which the table may since have left behind. */
+/** Rows in memory that have been validated against a schema. The table's schema may have changed since. */
 export class BatchSource implements RowSource {
   readonly #schema: Schema;
   readonly #batch: Batch;

@@ -13,7 +13,7 @@ import { FINGERPRINT, type FileReader } from "./file/file-reader.js";
 /** How far a session has come with the files of a source. */
 export interface SourceReading {
   readonly readers: readonly FileReader[];
-  /** The reader that is running statements of its own, which read no other file and hold no SQL of a user's. */
+  /** The reader whose own statements are running now. They read no other file, and contain none of the user's SQL. */
   current: FileReader | undefined;
   /** The rows that have been handed on to other statements. */
   readonly relations: Map<FileReader, Relation>;
@@ -46,7 +46,9 @@ export function failedSource(session: Session, reading: SourceReading): Diagnosi
   };
 }
 
-/** A refusal of a row of a text file starts with `placeByFingerprint`, which this turns into words. */
+/**
+ * An error about a row of a text file starts with `placeByFingerprint`. This replaces that with the line or row number.
+ */
 async function located(
   { signal }: Session,
   refusal: VarveError | undefined,

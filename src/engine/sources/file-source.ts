@@ -37,7 +37,7 @@ export class FileSource implements RowSource {
     return checkNames(fieldsOf(shape), names.length === 1 ? names[0]! : "the files");
   }
 
-  /** What the rows of all the files hold. */
+  /** The inferred type of the rows of all the files. */
   shape(): Promise<InferredType> {
     return (this.#shape ??= withSession(this.#signal, async (session) =>
       (await this.#each(session, (reader) => reader.shape(session))).reduce(mergeShapes),

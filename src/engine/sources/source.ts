@@ -3,7 +3,7 @@ import type { Batch } from "../../model/types/values.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
 
-/** Rows on their way into a table. They can be read again, as an operation that meets a conflict runs again. */
+/** Rows to be written to a table. They can be read more than once, because an operation runs again after a conflict. */
 export interface RowSource {
   /** Roughly the bytes of an average row, where `prepare` has seen the rows. */
   readonly rowBytes?: number;
@@ -12,8 +12,8 @@ export interface RowSource {
   /** If the rows are objects: all of an array, or the first batch of a stream. Call it before `prepare`. */
   sampleObjects?(): Promise<readonly unknown[] | undefined>;
   /**
-   * Takes in a stream, the first time. Gives the rows if they are few and already in exactly this schema.
-   * With `tracksMissing`, its relations can tell a column that an object leaves out from a null.
+   * Stages a stream on the first call. Returns the rows if they are few and already in exactly this schema. With
+   * `tracksMissing`, the source's relations can tell a column that an object leaves out from a null.
    */
   prepare(schema: Schema, options?: { readonly tracksMissing?: boolean }): Promise<Batch | undefined>;
   /** The rows as queries, for `conformRelation`. Call `prepare` first. */

@@ -9,12 +9,15 @@ import { scratchPath } from "../../storage/scratch.js";
 import { HIDDEN, readParquet, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { SourceContext } from "./source.js";
 
-/** Up to here rows stay in JavaScript, and a write need not load DuckDB. */
+/** Up to these limits, rows stay in JavaScript, and a write need not load DuckDB. */
 const FEW_ROWS = 8192;
 const FEW_BYTES = 4 * 2 ** 20;
-/** Past that they go to temporary Parquet files of about this much memory each. */
+/** Beyond those limits, rows go to temporary Parquet files, each of about this many bytes of memory. */
 const SLICE_BYTES = 32 * 2 ** 20;
-/** An insert has a cost of its own, and holds up the event loop while it lasts. */
+/**
+ * The bytes to gather for one insert into DuckDB. Each insert has a fixed cost, and blocks the event loop while it
+ * runs.
+ */
 const INSERT_BYTES = 2 ** 20;
 const SLICE = "slice";
 
@@ -46,7 +49,7 @@ export class Staging {
       if (!session) await createTable((session = await openSession(signal)), SLICE, this.fields);
       await session.insert(SLICE, types, this.#held.splice(0));
       inserted = weight;
-      // An insert never waits, and nor does an array.
+      // Yield to the event loop, which neither an insert nor reading an array ever does.
       await nextTurn();
       return session;
     };

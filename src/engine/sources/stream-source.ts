@@ -115,7 +115,7 @@ export class StreamSource implements RowSource {
   }
 }
 
-/** A stream may fill one object or buffer again for its next row. */
+/** Copies a row, because a stream may reuse the same object or buffer for its next row. */
 function snapshot(value: unknown, depth = 0): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (depth > MAX_SCHEMA_DEPTH) throw new InputError(`The rows are nested more than ${MAX_SCHEMA_DEPTH} deep.`);
@@ -133,7 +133,7 @@ function isAsyncReader(source: object): boolean {
   return "isAsync" in source && (source as { isAsync(): boolean }).isAsync();
 }
 
-/** By shape, since the caller's copy of Arrow need not be Varve's. */
+/** Recognises Arrow data by its members, since the caller's copy of the Arrow library may not be Varve's. */
 export function isArrow(value: unknown): value is ArrowData {
   return typeof value === "object" && value !== null && "getChildAt" in value && "schema" in value;
 }

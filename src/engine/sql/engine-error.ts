@@ -11,8 +11,8 @@ interface Report {
 }
 
 /**
- * A failure as DuckDB describes it, and the `cause` of the error that Varve makes of it. The message can hold any of a
- * user's values, names and paths, so only the other fields are evidence of what failed.
+ * A failure as DuckDB describes it, used as the `cause` of Varve's own error. The message can contain a user's values,
+ * names and paths, so only the other fields are evidence of what failed.
  */
 export class EngineError extends Error {
   /** DuckDB's name for the kind of exception, such as `Binder`, `Conversion`, `Invalid Input` or `IO`. */
@@ -43,7 +43,10 @@ export function engineErrorOf(error: unknown): EngineError | undefined {
   return error instanceof Error && error.cause instanceof EngineError ? error.cause : undefined;
 }
 
-/** The bindings give only text: the report, or the exception's type followed by the report or by a bare message. */
+/**
+ * Parses DuckDB's error text. That is either the JSON report, or the exception's type followed by the report or a bare
+ * message.
+ */
 function reportOf(text: string): Report {
   const [, type, rest = text] = /^(?:Failed to [a-z ]+: )?([A-Za-z ]+) Error: (.*)$/s.exec(text) ?? [];
   const report = parse(rest);

@@ -10,12 +10,12 @@ import {
 } from "../../model/types/types.js";
 import { cast, sqlType, textLiteral } from "./sql-text.js";
 
-/** DuckDB's casts round, so each comes with the condition under which it does not. */
+/** A cast, with the condition under which it is exact. DuckDB's casts round silently. */
 export interface ExactCast {
   readonly value: string;
   /** SQL that is true for a non-null value that the cast keeps. Absent when it keeps them all. */
   readonly fits?: string;
-  /** What would fit, to follow the type in an error. */
+  /** Advice on what would fit, to append to the type's name in an error. */
   readonly hint?: string;
 }
 
@@ -47,7 +47,7 @@ export function exactCast(sql: string, from: Type, to: Type): ExactCast | undefi
       (to.kind === "decimal" || from.kind !== "decimal");
     return always ? { value: cast(sql, to) } : { ...reversible, hint: source.scale > target.scale ? ROUNDING : "" };
   }
-  // Between binary and decimal fractions, the number meant is the shortest text of the value.
+  // Between floating point and decimal, a value means the number that its shortest text shows.
   const asText = cast(sql, { kind: "string" });
   if (isFloating(from) && to.kind === "decimal") return { ...fromText(asText, to)!, hint: ROUNDING };
   if (from.kind === "decimal" && isFloating(to)) return fromText(asText, to);
@@ -126,7 +126,7 @@ export function parseText(sql: string, to: PrimitiveType): string {
   }
 }
 
-/** What text would fit, to follow the type in an error. */
+/** Advice on what text would fit, to append to the type's name in an error. */
 export function spellingHint(to: Type): string {
   if (isTimestamp(to)) return `: write it as 2024-01-31T13:45:00${isZoned(to) ? "Z" : ", with no zone"}`;
   return HINTS[to.kind] ?? "";

@@ -14,14 +14,16 @@ export function pathList(paths: readonly string[]): string {
   return `[${paths.map((path) => textLiteral(path.replace(/[*?[]/g, "[$&]"))).join(", ")}]`;
 }
 
-/** Folder names say nothing about columns, and a float's maximum in a footer may hide a NaN. */
+/**
+ * Reads Parquet files without taking columns from folder names, and without trusting a float's maximum to cover NaN.
+ */
 export function readParquet(paths: readonly string[]): string {
   return `read_parquet(${pathList(paths)}, hive_partitioning = false, can_have_nan = true)`;
 }
 
 const nameCache = new WeakMap<readonly Field[], string[]>();
 
-/** What siblings are called in SQL, quoted: their names, except that DuckDB cannot tell `a` from `A`. */
+/** The quoted SQL names of sibling fields. A field whose name DuckDB cannot use or tell apart gets a stand-in name. */
 export function sqlNames(fields: readonly Field[]): readonly string[] {
   let names = nameCache.get(fields);
   if (!names) {

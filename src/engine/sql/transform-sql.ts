@@ -4,7 +4,7 @@ import { formatScaled } from "../../model/values/value-text.js";
 import { refuse } from "./failures.js";
 import { cast, textLiteral } from "./sql-text.js";
 
-/** `applyTransform` in SQL, of exactly the partition's type. A property test holds the two together. */
+/** `applyTransform` in SQL, of exactly the partition's type. A property test checks that the two agree. */
 export function transformSql(transform: Transform, source: PrimitiveType, sql: string): string {
   switch (transform.kind) {
     case "identity":
@@ -74,7 +74,7 @@ function truncate(source: PrimitiveType, sql: string, width: number): string {
   if (source.kind === "string") return `substring(${sql}, 1, ${width})`;
   if (source.kind === "binary") return `${sql}[1:${width}]`;
   if (source.kind === "decimal") {
-    // In whole units, since a remainder of wide decimals would be taken in floating point.
+    // Computed on the unscaled integer, since DuckDB takes the remainder of wide decimals in floating point.
     const units = `CAST(replace(CAST(${sql} AS VARCHAR), '.', '') AS HUGEINT)`;
     const floor = `CAST(${units} - ${modulo(units, width)} AS DECIMAL(38,0))`;
     return cast(`${floor} * CAST('${formatScaled(1n, source.scale)}' AS DECIMAL(38,${source.scale}))`, source);

@@ -1,5 +1,5 @@
-// DuckDB has integers of 128 bits, for which tables have no type. Varve reads them in one of the two types below, and
-// knows each by its identity wherever it turns up in the type of a result.
+// DuckDB has 128-bit integers, for which tables have no type. Varve reads them as one of the two types below, and
+// recognises those two objects by identity in the type of a result.
 import { childrenOf, formatType, type Type } from "../../model/types/types.js";
 import { shown } from "./conform.js";
 import { refuse } from "./failures.js";
@@ -14,7 +14,10 @@ export function holdsWide(type: Type): boolean {
   return type === WIDE_LONG || type === WIDE_DECIMAL || childrenOf(type).some((child) => holdsWide(child.type));
 }
 
-/** Casts a column to the type that was described for it. A value that is too large is refused, by the `subject`. */
+/**
+ * Casts a column to the type that was described for it. A value that is too large fails, with an error that names
+ * `subject`.
+ */
 export function castWide(column: string, type: Type, subject: string): string {
   const value = cast(column, type);
   if (!holdsWide(type)) return value;

@@ -18,7 +18,9 @@ export function isBareFunction(name: string): boolean {
   return BARE_FUNCTION.test(name);
 }
 
-/** The references below a node, other than those to a lambda's parameters. It enters only what `enters` accepts. */
+/**
+ * The column references below a node, other than those to a lambda's parameters. It visits only what `enters` accepts.
+ */
 export function* columnReferences(
   root: unknown,
   enters: (item: object) => boolean = () => true,

@@ -98,7 +98,9 @@ function isBytes({ kind }: PrimitiveType): boolean {
   return kind === "binary" || kind === "fixed";
 }
 
-/** Text that is no value of the column's type can still be compared with it, as a number or as an instant. */
+/**
+ * SQL for text that is not a value of the column's type, but can still be compared with it as a number or an instant.
+ */
 function inWiderType(text: string, { name, type }: PrimitiveField): string {
   if (isBytes(type)) return textLiteral(text);
   if (isNumeric(type) && /^[+-]?(\d+\.?\d*|\.\d+)$/.test(text)) return `(${text})`;

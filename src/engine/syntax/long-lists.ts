@@ -22,11 +22,14 @@ export interface Cell {
 export interface LongList {
   readonly start: number;
   readonly end: number;
-  /** One for a list of values, and one a member for a list of tuples. */
+  /** One array of cells for a list of values, and one for each member for a list of tuples. */
   readonly columns: readonly (readonly Cell[])[];
 }
 
-/** The bound keeps the pattern within its stack. A list that has a string with more quotes is left to DuckDB. */
+/**
+ * The bound on repetition keeps the regular expression from overflowing the stack. A string with more quotes is left to
+ * DuckDB.
+ */
 const STRING = "(?:'[^']*'){1,1000}";
 const NUMBER = String.raw`-?\d+(?:\.\d+)?(?:e[+-]?\d+)?`;
 const TYPE = "date|time|timestamp|timestamptz|timestamp_ns|timestamptz_ns|uuid|float|double";

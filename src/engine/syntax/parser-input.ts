@@ -3,7 +3,7 @@ import { MAX_DEPTH, tooDeep } from "../../util/sql-fragment.js";
 import { lexemeAt } from "../../util/sql-lexer.js";
 import { readLongList, type LongList } from "./long-lists.js";
 
-/** The parse tree comes as one JSON string, and this many words keep it within the length that a string can have. */
+/** The parse tree comes as one JSON string. This limit on words keeps it within the maximum length of a string. */
 const MAX_WORDS = 2_000_000;
 const MAX_LISTED = 4_000_000;
 

@@ -26,7 +26,9 @@ export interface SyntaxNode {
   readonly expr?: SyntaxNode;
 }
 
-/** It is exact for constants, names, AND, OR and NOT. For other nodes the parser may give only a part. */
+/**
+ * A node's range in the text. It is exact for constants, names, AND, OR and NOT. For other nodes it may be only a part.
+ */
 export function spanOf({ query_location: start = Infinity, query_location_length: length = 0 }: SyntaxNode): Span {
   return { start, end: start + length };
 }

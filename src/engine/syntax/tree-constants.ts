@@ -6,12 +6,13 @@ import type { SyntaxNode } from "./syntax-node.js";
 import type { SyntaxTree } from "./syntax-tree.js";
 
 /**
- * The constant as a value of the column's type, with the tree changed to say exactly that value. Undefined if the node
- * is no constant or falls between two such values. Left alone, DuckDB would round: `amount = '1.005'` would find 1.01.
+ * Pins a constant to a column's type: returns it as a value of that type, and edits the tree to say exactly that value.
+ * Undefined if the node is not a constant, or falls between two values of the type. Without this, DuckDB would round:
+ * `amount = '1.005'` would find 1.01.
  */
 export function pinConstant(tree: SyntaxTree, node: SyntaxNode, field: PrimitiveField): Value | null | undefined {
   const constant = constantOf(tree, node);
-  // A cast has no reliable place in the text, and already says what it means.
+  // A cast is not edited: the parser gives no reliable position for it, and its type is explicit already.
   const sql = node.class === "CAST" ? undefined : pinnedSql(constant, field);
   if (sql !== undefined) tree.replace(node, sql);
   return valueIn(constant, field);

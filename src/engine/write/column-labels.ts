@@ -5,8 +5,8 @@ import { parquetSchema } from "./parquet-schema.js";
 import { sqlNames } from "../sql/sql-text.js";
 
 /**
- * For files that DuckDB wrote with these SQL names: a function that gives a file its physical names and field ids, and
- * returns its new size. There is none where the files are right as they are.
+ * Returns a function that sets the physical names and field ids in a file that DuckDB wrote with these SQL names, and
+ * gives the file's new size. Undefined if the files need no change.
  */
 export async function columnLabeller(
   fields: Schema,
@@ -17,7 +17,7 @@ export async function columnLabeller(
   const { labelColumns } = await import("../parquet/footer-edits.js");
   const labels = parquetSchema(fields, withIds);
   return async (path) => {
-    // The edit is synchronous, and a write can have thousands of files.
+    // Yield to the event loop first, because the edit is synchronous and a write can have thousands of files.
     await nextTurn();
     return labelColumns(path, labels);
   };

@@ -57,7 +57,10 @@ function fieldsByPath(fields: Schema, names: readonly string[], prefix = ""): [p
   });
 }
 
-/** DuckDB counts years before 1 backwards, where ISO 8601 has a year 0, and calls the last timestamps infinity. */
+/**
+ * Parses a value as DuckDB prints it. DuckDB writes BC years where ISO 8601 has a year 0 and negative years, and prints
+ * the extreme timestamps as infinity.
+ */
 export function parseDuckDB(type: PrimitiveType, text: string): Value | undefined {
   if (type.kind === "string") return text;
   if (type.kind === "boolean") return text === "1" || text === "true";

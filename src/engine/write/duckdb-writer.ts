@@ -100,14 +100,17 @@ function copyStatement(
     ...(keys.length > 0
       ? [`HIVE_FILE_PATTERN false, PARTITION_BY (${keys.map((_, i) => partitionKey(i)).join(", ")})`]
       : []),
-    // An ORDER BY in the query would not do: threads share the files between them.
+    // An ORDER BY in the query would not work, because several threads write to each file.
     ...(order.length > 0 ? [`ORDER_BY (${order.join(", ")})`] : []),
     ...(keys.length + order.length === 0 ? ["WRITE_EMPTY_FILE false"] : []),
   ];
   return `COPY (SELECT ${[...copiedNames(configuration), ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
 }
 
-/** Keys come back as text, so they go in as something whose text `parseValue` reads, and that tells -0 from 0. */
+/**
+ * DuckDB reports partition keys as text. So each key is written in a form that `parseValue` can read, and that keeps -0
+ * apart from 0.
+ */
 function asKey(sql: string, type: PrimitiveType): string {
   if (type.kind === "binary" || type.kind === "fixed") return `hex(${sql})`;
   return isFloating(type) ? `CAST(${sql} AS VARCHAR)` : sql;

@@ -18,7 +18,10 @@ import { checkStorable } from "./parquet-schema.js";
 import { startParquet, writeRowGroups } from "./row-groups.js";
 import { describeFile, placeFile, storedColumns, type Destination } from "./written-file.js";
 
-/** Writes rows that are in memory as one file a partition, without DuckDB: a few rows cost a few times less this way. */
+/**
+ * Writes rows that are in memory as one file for each partition, without DuckDB. For a few rows this is several times
+ * cheaper.
+ */
 export async function writeBatch(batch: Batch, destination: Destination): Promise<NewFile[]> {
   const { ByteWriter } = await import("hyparquet-writer");
   const { configuration, settings, store } = destination;

@@ -7,11 +7,11 @@ import { transformSql } from "../sql/transform-sql.js";
 export interface Ordering {
   /** The terms of an ORDER BY, given SQL for a field by its path. */
   terms(valueOf: (path: readonly Field[]) => string): string[];
-  /** Every engine would agree that rows in this order are in the table's sort order. */
+  /** Whether every engine would agree that rows in this order are in the table's sort order. */
   readonly isTableOrder: boolean;
 }
 
-/** The keys over these columns, as far as they can be followed. */
+/** The ordering by these sort keys. It stops at the first key that cannot be applied to these columns. */
 export function orderByKeys(keys: readonly SortKey[], columns: Schema, isTableOrder: boolean): Ordering {
   const steps: ((valueOf: (path: readonly Field[]) => string) => string[])[] = [];
   let exact = isTableOrder && keys.length > 0;
@@ -28,7 +28,7 @@ export function orderByKeys(keys: readonly SortKey[], columns: Schema, isTableOr
     const direction = `${descending ? "DESC" : "ASC"} NULLS ${nullsFirst ? "FIRST" : "LAST"}`;
     steps.push((valueOf) => {
       const value = valueOf(source.path);
-      // To DuckDB the two zeros are equal.
+      // DuckDB treats -0 and 0 as equal, so an extra term orders them.
       const zeros = isFloating(type) ? [`(${value} = 0 AND NOT signbit(${value}))`] : [];
       return [transformSql(transform, type, value), ...zeros].map((term) => `${term} ${direction}`);
     });

@@ -7,7 +7,9 @@ import type { Batch, Datum } from "../../model/types/values.js";
 import { VARVE_VERSION } from "../../util/version.js";
 import { parquetSchema, toParquet } from "./parquet-schema.js";
 
-/** A row group ends at about this size in memory, however few its rows, since writers and readers hold one whole. */
+/**
+ * A row group ends at about this size in memory, however few its rows, since writers and readers hold a whole group.
+ */
 export const ROW_GROUP_BYTES = 16 * 2 ** 20;
 
 /**
@@ -36,14 +38,14 @@ export async function writeRowGroups(parquet: ParquetWriter, fields: Schema, row
   const columnData = fields.map((field, index) => ({
     name: field.physicalName,
     data: rows.columns[index]!.map((datum) => toParquet(field.type, datum)),
-    // Run-length booleans are newer than some vectorised readers.
+    // Booleans are written plain, because some vectorised readers do not support their run-length encoding.
     ...(field.type.kind === "boolean" && { encoding: "PLAIN" as const }),
   }));
   const before = parquet.row_groups.length;
   await parquet.write({ columnData, rowGroupSize: groupLengths(rows) });
   const groups = parquet.row_groups.slice(before).map((group) => group.columns.map((chunk) => chunk.meta_data!));
   for (const chunk of groups.flat()) {
-    // Bounds leave NaN out, and Spark would skip the rows that hold one.
+    // Drop the bounds of a chunk with NaN: they exclude NaN, and Spark would skip the rows that hold it.
     const { null_count, nan_count } = chunk.statistics as { null_count: bigint; nan_count?: bigint };
     if (nan_count) chunk.statistics = { null_count };
   }

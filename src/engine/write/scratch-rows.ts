@@ -3,14 +3,14 @@ import type { Session } from "../duckdb/engine.js";
 import { scratchPath } from "../../storage/scratch.js";
 import { readParquet, textLiteral } from "../sql/sql-text.js";
 
-/** The result of a query, kept in a temporary file: it costs no memory, and says the same each time it is read. */
+/** The result of a query, kept in a temporary file. It uses no memory, and gives the same rows each time it is read. */
 export interface ScratchRows {
   /** For a FROM clause. It also has `file_row_number`, unless a column has that name. */
   readonly from: string;
   readonly count: number;
 }
 
-/** `onEnd` is given what removes the file. */
+/** Stores a query's rows in a temporary file. `onEnd` receives the function that removes the file. */
 export async function keepRows(
   session: Session,
   query: string,

@@ -18,13 +18,16 @@ export interface Destination {
   readonly root: string;
   readonly configuration: TableConfiguration;
   readonly settings: WriteSettings;
-  /** In place of the table's sort order, which holds within each file: an order across the files, so that they differ. */
+  /**
+   * An order across all the files, so that their ranges differ. It replaces the table's sort order, which holds within
+   * each file.
+   */
   readonly order?: Ordering;
   /** The partition of every row, where that is known. */
   readonly partition?: Partition;
   /** Roughly the bytes that a row takes in memory, where that is known. */
   readonly rowBytes?: number;
-  /** Goes before the extension. */
+  /** A tag to put in each file's name, before the extension. */
   readonly nameTag?: string;
   /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
   readonly willWrite: (location: string) => void;
@@ -41,7 +44,7 @@ export function tableOrder({ order, settings, configuration }: Destination): Ord
   return orderByKeys((order ? undefined : settings.sortOrder) ?? [], storedColumns(configuration), true);
 }
 
-/** A place for a new file of this partition. */
+/** Chooses the location of a new file in this partition. Throws if the format cannot record the partition's values. */
 export function placeFile(destination: Destination, partition: Partition): Pick<NewFile, "relativePath" | "location"> {
   const { configuration, settings, environment, root } = destination;
   const empty = partition.findIndex((value) => value === "" || (value instanceof Uint8Array && value.length === 0));
@@ -71,7 +74,8 @@ export function describeFile(
 ): NewFile {
   const statistics = (field: Field): ReturnType<NewFile["statistics"]> => {
     const found = metrics.get(field.id);
-    // Its transaction may widen the column later, and the bounds are in the type that was written.
+    // The transaction may widen the column later, but the bounds are in the type that was written, so they then do not
+    // apply.
     const written = fieldsById(configuration.schema).get(field.id)?.field.type;
     return found && written && formatType(written) === formatType(field.type) ? statisticsOfMetrics(found) : {};
   };

@@ -4,7 +4,7 @@ import { refuse } from "../../sql/failures.js";
 import { cast, textLiteral } from "../../sql/sql-text.js";
 import { unsupported } from "./tokens.js";
 
-/** A piece of a Spark expression: DuckDB's SQL for it, of exactly the type that Spark gives it. */
+/** A translated piece of a Spark expression: DuckDB's SQL for it, with exactly the type that Spark gives it. */
 export interface DuckDBTerm {
   readonly sql: string;
   readonly type: Type;
@@ -23,7 +23,7 @@ export const DATE = { kind: "date" } as const;
 export const TIMESTAMP = { kind: "timestamp" } as const;
 export const INSTANT = { kind: "timestamptz" } as const;
 
-/** Translation repeats operands, so nesting could otherwise make it grow without end. */
+/** Translation repeats operands, so without this limit nesting could make the SQL grow exponentially. */
 const MAX_SQL_LENGTH = 2 ** 20;
 
 export function term(sql: string, type: Type): DuckDBTerm {
@@ -41,7 +41,7 @@ export function decimalOf(type: Type): Decimal {
   return type.kind === "decimal" ? type : { kind: "decimal", precision: INTEGER_DIGITS[type.kind] ?? 1, scale: 0 };
 }
 
-/** The terms in the one type that Spark compares them in. */
+/** Converts the terms to the common type in which Spark compares them. */
 export function unify(terms: readonly DuckDBTerm[]): DuckDBTerm[] {
   const temporal = terms.some(({ type }) => isTemporal(type));
   const types = terms
@@ -88,7 +88,7 @@ function fromValue(value: DuckDBTerm, to: Type): string | undefined {
   if (isInteger(from)) return sql;
   if (isInteger(to)) return `trunc(${sql})`;
   if (isFloating(from) === isFloating(to)) return sql;
-  // Between binary and decimal fractions, Spark rounds the digits.
+  // Between floating point and decimal, Spark converts by way of the number's decimal text.
   return cast(isFloating(from) ? cast(sql, DOUBLE) : sql, STRING);
 }
 
@@ -100,12 +100,12 @@ function toText(value: DuckDBTerm): string | undefined {
   return inCommonEra(type.kind === "date" ? value : convert(value, TIMESTAMP));
 }
 
-/** The engines spell other years differently. */
+/** Fails for a year outside 1 to 9999, which Spark and DuckDB format differently. */
 export function inCommonEra({ sql }: DuckDBTerm): string {
   return provided(`year(${sql}) BETWEEN 1 AND 9999`, sql, sql, "as text");
 }
 
-/** Only the plain spellings, which Spark reads the same in every mode. */
+/** Casts from text. Only the standard formats are accepted, which Spark reads the same way in every mode. */
 function fromText(sql: string, to: Type): string | undefined {
   if (to.kind === "binary") return `encode(${sql})`;
   const text = `trim(${sql}, ' ')`;
@@ -117,7 +117,9 @@ function fromText(sql: string, to: Type): string | undefined {
   return provided(`${parsed} IS NOT NULL`, parsed, sql, purpose);
 }
 
-/** SQL for `result`, which fails on an input for which Spark's answer is not certain to be the same. */
+/**
+ * SQL that gives `result` where `condition` holds, and fails on any other input, for which Spark's answer might differ.
+ */
 export function provided(condition: string, result: string, input: string, purpose: string): string {
   const failure = refuse(
     textLiteral("An expression stored in the table needs '"),
@@ -127,7 +129,7 @@ export function provided(condition: string, result: string, input: string, purpo
   return `CASE WHEN ${input} IS NULL THEN NULL WHEN ${condition} THEN ${result} ELSE ${failure} END`;
 }
 
-/** The term in a type that a function or operator asks for, where Spark gets there without a CAST. */
+/** Converts a term to the type that a function or operator needs, if Spark would do so implicitly. */
 export function expect(value: DuckDBTerm, type: Type, owner: string): DuckDBTerm {
   const from = value.type;
   const fits =

@@ -25,7 +25,7 @@ const MAX_EXPRESSION_DEPTH = 64;
 
 const COMPARISONS = ["=", "==", "<>", "!=", "<", "<=", ">", ">=", "<=>"];
 
-/** Each method reads one level of precedence, loosest first. */
+/** A recursive-descent parser. Each method reads one level of precedence, from the lowest to the highest. */
 class Parser {
   readonly #tokens: readonly SparkToken[];
   readonly #schema: Schema;

@@ -15,7 +15,10 @@ const SUFFIXES = new Map<string, PrimitiveType>(
   Object.entries({ y: { kind: "byte" }, s: { kind: "short" }, l: LONG, f: { kind: "float" }, d: DOUBLE } as const),
 );
 
-/** With a point it is a decimal, with an exponent a double, and otherwise the least of int, long and decimal. */
+/**
+ * A number with a point is a decimal, and one with an exponent a double. Any other is the narrowest of int, long and
+ * decimal that holds it.
+ */
 export function numberLiteral(text: string): DuckDBTerm {
   const [, digits = "", suffix = ""] = /^(.*?)(bd|[lsydf])?$/.exec(text.toLowerCase())!;
   const whole = /^-?\d+$/.test(digits);

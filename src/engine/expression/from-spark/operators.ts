@@ -23,7 +23,7 @@ const SPELLINGS = new Map(Object.entries({ "<=>": "IS NOT DISTINCT FROM", "==": 
 
 /** Both engines put NaN above every number and equal to itself, and compare strings by their bytes. */
 export function compare(operator: string, left: DuckDBTerm, right: DuckDBTerm): DuckDBTerm {
-  // A whole number has no digits to give up, however wide the decimal is.
+  // An integer has no fraction to lose, so it can be compared with a decimal of any width.
   const whole = [left, right].some(({ type }) => isInteger(type));
   const decimal = [left, right].find(({ type }) => type.kind === "decimal")?.type as Decimal | undefined;
   const [a, b] =
@@ -100,7 +100,7 @@ function decimalArithmetic(operator: string, left: DuckDBTerm, right: DuckDBTerm
   const scale = Math.max(x.scale, y.scale);
   const wide = ({ sql }: DuckDBTerm, digits: number): string =>
     cast(sql, { kind: "decimal", precision: 38, scale: digits });
-  // DuckDB divides decimals in floating point, so that is done in whole units.
+  // DuckDB divides decimals in floating point, so division is done on the unscaled integers instead.
   const units = (side: DuckDBTerm, digits: number): string =>
     `CAST(replace(${cast(wide(side, digits), STRING)}, '.', '') AS HUGEINT)`;
   const fromUnits = (sql: string, type: Decimal): DuckDBTerm => {
@@ -129,13 +129,13 @@ function decimalArithmetic(operator: string, left: DuckDBTerm, right: DuckDBTerm
   }
 }
 
-/** Beside a decimal, a literal whole number counts only its own digits. */
+/** In arithmetic with a decimal, an integer literal has the precision of its own digits, not that of its type. */
 function operandType({ type, constant }: DuckDBTerm): Decimal {
   const isShort = constant !== undefined && type.kind !== "byte";
   return isShort ? { kind: "decimal", precision: constant.replace("-", "").length, scale: 0 } : decimalOf(type);
 }
 
-/** Past 38 digits, Spark gives up those after the point, down to six. */
+/** Past 38 digits, Spark drops digits after the point, but keeps at least six. */
 function bounded(whole: number, scale: number): Decimal {
   if (whole + scale <= 38) return { kind: "decimal", precision: whole + scale, scale };
   return { kind: "decimal", precision: 38, scale: Math.max(38 - whole, Math.min(scale, 6)) };

@@ -24,7 +24,7 @@ const MAX_ROW_BYTES = MAX_ROW_MIB * 2 ** 20;
 const TOO_LONG = `is longer than ${MAX_ROW_MIB} MiB, or has a quote that is not closed`;
 export const OPEN_QUOTE = "has a quote that is not closed where its cell ends";
 
-/** The whole rows at the start of the bytes, which start with a row. */
+/** Finds the complete rows at the start of `bytes`, which must begin at the start of a row. */
 export function firstBlock(
   bytes: Buffer,
   division: Division,

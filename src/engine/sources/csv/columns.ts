@@ -17,15 +17,15 @@ import {
 import { sampleOf, profileColumns, profileKinds, profileUnlessText, type Values } from "../infer/profile-columns.js";
 import { cellTests } from "../text/text-causes.js";
 
-// What the columns of a CSV file hold and how they spell it, from their values.
+// Infers the type and the text format of each column of a CSV file from its values.
 
-/** The `id` of a column is its position among those that have a name. */
+/** The cells of a CSV file. The `id` of a column is its position among the columns that have a name. */
 export interface Cells extends Values {
   readonly options: ReadOptions;
   readonly delimiter: string;
 }
 
-/** What a value says about its column's spelling. */
+/** What a value shows about its column's text format. */
 type Clue =
   "plain" | "grouped" | "point" | "comma" | "1.234" | "1,234" | "pointGrouped" | "day" | "month" | "dotted" | "dated";
 
@@ -50,7 +50,10 @@ const DATE_CLUES: Tests<Clue> = [
 
 const cell = (column: string): string => `nullif(${trimmed(column)}, '')`;
 
-/** For columns of known types. The whole file is read only if its first rows have other than standard spellings. */
+/**
+ * Infers the text formats of columns whose types are known. The whole file is read only if its first rows are not in
+ * the standard formats.
+ */
 export async function spellingsOf(
   session: Session,
   cells: Cells,
@@ -74,7 +77,7 @@ export async function spellingsOf(
   );
 }
 
-/** A column's own values settle its spelling; failing that, those of the file's other columns do. */
+/** Chooses each column's text format from its own values or, failing that, from those of the file's other columns. */
 function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue | "text")[])[]): TextFormat[] {
   const all = [...new Set(columns.flat())];
   const choose = <Choice>(clues: readonly string[], meanings: Record<string, Choice>): Choice | undefined => {
@@ -84,7 +87,7 @@ function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue
   };
   return columns.map((clues) => {
     const mark = choose<"." | ",">(clues, { point: ".", pointGrouped: ".", comma: "," });
-    // Spreadsheets separate with semicolons where the comma marks fractions.
+    // Spreadsheets separate cells with semicolons in locales whose decimal mark is the comma.
     const doubtful = clues.includes("1.234") && (delimiter === ";" || all.includes("comma"));
     return {
       decimal: options.decimal ?? mark ?? (doubtful ? "unsure" : undefined),
@@ -109,7 +112,7 @@ const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
   ["other", pattern(String.raw`.*\d.*|nan|-?inf(inity)?|true|false|yes|no`)],
 ];
 
-/** By all the rows. A file in the standard spellings is read once. */
+/** Infers each column's type from all the rows. A file in the standard formats is read once. */
 export async function shapesOf(
   session: Session,
   cells: Cells,
@@ -138,7 +141,7 @@ export async function shapesOf(
     });
   };
   const having = (kind: Kind): number[] => all.filter((id) => shapes[id]!.kinds.includes(kind));
-  // Most text is plainly nothing else, and the queries below are slow to plan.
+  // A quick look at a sample rules out the columns that are clearly text, because the queries below are slow to plan.
   const glances = await profileColumns(
     session,
     sampleOf(cells),
@@ -165,16 +168,16 @@ export async function shapesOf(
   );
   const clues = all.map((): (Clue | "text")[] => []);
   profiles.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
-  const spellings = settle(cells, clues);
+  const textFormats = settle(cells, clues);
   const isDate = (id: number): boolean => clues[id]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue));
-  // A date or number with two readings counts as one here, and is refused by name when it is converted.
+  // An ambiguous date or number counts as a date or number here. Converting it later fails with a clear error.
   await again(all.filter(isDate), DATE_TESTS, (text, id) =>
-    standardDate(text, { order: spellings[id]!.order ?? "day" }),
+    standardDate(text, { order: textFormats[id]!.order ?? "day" }),
   );
   const numbers = all.filter((id) => !isDate(id) && clues[id]!.length > 0);
   const commas = decimal === "," || clues.flat().includes("comma");
   await again([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, id) =>
-    standardNumber(text, spellings[id]!),
+    standardNumber(text, textFormats[id]!),
   );
   return shapes.map((shape, id) => {
     const probe = { id, prepare: cell, tests: cellTests(dateFormat) };

@@ -20,7 +20,7 @@ import { Stages } from "../text/stages.js";
 import { notNull } from "../text/text-target.js";
 import { fromCells } from "../text/text-values.js";
 
-/** A CSV or TSV file. DuckDB only divides it into cells, strictly; all of them are text. */
+/** A CSV or TSV file. DuckDB only splits it into cells, strictly, and reads every cell as text. */
 export class CsvReader implements FileReader {
   readonly #given: InputFile;
   readonly #options: ReadOptions;
@@ -34,7 +34,7 @@ export class CsvReader implements FileReader {
     this.#options = options;
   }
 
-  /** It may become a copy when it is first read. */
+  /** The file to read. After the first read, this may be a normalized copy of the file that was given. */
   get file(): InputFile {
     return this.#file ?? this.#given;
   }
@@ -56,7 +56,7 @@ export class CsvReader implements FileReader {
   async relation(session: Session, schema: Schema): Promise<Relation> {
     const { sql, cells, columns } = await this.#open(session, schema);
     const targets = columns.map(({ field }) => matchField(schema, field.name));
-    const spellings = await spellingsOf(
+    const textFormats = await spellingsOf(
       session,
       cells,
       targets.map((target) => target?.type),
@@ -67,7 +67,7 @@ export class CsvReader implements FileReader {
       columns.map(({ sql, field }, index) => {
         // A column that the table lacks stays text, and is refused by name when the relation is conformed.
         const target = targets[index] ?? field;
-        return { sql, field: target, at: { ...at, path: target.name }, textFormat: spellings[index]! };
+        return { sql, field: target, at: { ...at, path: target.name }, textFormat: textFormats[index]! };
       }),
       stages,
     );
@@ -137,8 +137,8 @@ export class CsvReader implements FileReader {
   }
 
   /**
-   * To DuckDB, a line of spaces or of too few delimiters is a ragged row. If the file starts with any, one more pass
-   * finds out whether nothing else is wrong with it, so that skipping bad rows skips only these.
+   * DuckDB treats a blank line of spaces, or of too few delimiters, as a row with missing cells. If the file's head has
+   * such lines, an extra pass checks that no other row is bad, so that `ignore_errors` skips only the blank ones.
    */
   async #onlyBlanksAreRagged(session: Session): Promise<boolean> {
     if (

@@ -5,12 +5,12 @@ import type { ReadOptions } from "../file/file-options.js";
 /** Where a CSV file's rows start, and how they are divided. */
 export interface Header {
   readonly delimiter: string;
-  /** Each delimiter has a space after it, which is no part of the next cell. */
+  /** Whether each delimiter is followed by a space, which is not part of the next cell. */
   readonly spaced: boolean;
   readonly hasNames: boolean;
   /** The cells of the header or, in a file that has none, of the first row. */
   readonly names: readonly string[];
-  /** The header and what is above it, counted in rows, blank ones too, and in lines. */
+  /** The size of the header and everything above it, in rows (blank ones included) and in lines. */
   readonly rows: number;
   readonly lines: number;
   /** The lines above the header, or 0 if they are all empty. */
@@ -19,7 +19,10 @@ export interface Header {
   readonly rowLength: number;
 }
 
-/** Tries each delimiter on the first rows. The table's names, where there is a table, count for most. */
+/**
+ * Finds the delimiter and header by trying each delimiter on the first rows. Matching the table's column names counts
+ * most.
+ */
 export function findHeader(file: InputFile, { delimiter: given, header }: ReadOptions, schema: Schema): Header {
   const usual = file.format === "tsv" ? "\t" : ",";
   const start = file.head.split(LINE_BREAK, SAMPLE_ROWS).join("\n");
@@ -110,8 +113,8 @@ function closingQuote(text: string, opening: number): number {
 }
 
 /**
- * The header under a title, if the rows look like that. A title's rows are single cells or start with `#`, or else are
- * narrower than the header and end in an empty row. No name in the header is a number or a date, as values would be.
+ * The index of the header row, if a title seems to come before it. A title's rows are single cells or start with `#`,
+ * or else are narrower than the header and end in an empty row. No name in the header may look like a number or a date.
  */
 function belowTitle(rows: readonly Row[]): number | undefined {
   const widest = Math.max(...rows.map(filled));

@@ -30,7 +30,7 @@ export function columnNames(file: InputFile, { names, hasNames }: Header, schema
 export function checkIsHeader(file: InputFile, { lines }: Header, columns: NonNullable<InferredType["members"]>): void {
   const typed = columns.flatMap(([name, { kinds, digits }]) => {
     const families = new Set(kinds.map(familyOf));
-    // A column with no values says nothing against its name being one.
+    // A column with no values is no evidence either way, so it goes by what its name looks like.
     const [family = looksLike(name)] = families;
     return family === undefined || family === "text" || families.size > 1 ? [] : { name, family, digits };
   });

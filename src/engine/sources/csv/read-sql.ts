@@ -20,7 +20,10 @@ export function readCsv(file: CsvFile, delimiter: string, width: number, ...opti
   ].join(", ")})`;
 }
 
-/** Spaces or `""` alone make an empty row too, unless they are all where a string or bytes may be just that. */
+/**
+ * SQL for whether a row is not blank. A row of only spaces or `""` is blank too, unless all those cells are in string
+ * or binary columns, where they are valid values.
+ */
 export function isUsed(columns: readonly { sql: string; field: Field }[], schema: Schema): string {
   const typed = columns.filter(
     ({ field }) => !["string", "binary", undefined].includes(matchField(schema, field.name)?.type.kind),

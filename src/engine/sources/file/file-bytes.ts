@@ -11,7 +11,7 @@ import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOpt
 
 /** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */
 export interface InputFile {
-  /** What the caller knows it as. */
+  /** The name by which the caller knows the file. */
   readonly name: string;
   readonly path: string;
   readonly format: FileFormat;

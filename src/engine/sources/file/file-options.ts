@@ -15,7 +15,7 @@ export interface FileOptions extends ReadOptions {
   readonly file: FileInput | readonly FileInput[];
 }
 
-/** What a file cannot say about itself. */
+/** Options for reading a file, for what cannot be detected from the file itself. */
 export interface ReadOptions {
   /** By default what the extension says. */
   readonly fileFormat?: FileFormat;

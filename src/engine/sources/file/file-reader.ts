@@ -9,7 +9,7 @@ import type { InferredType } from "../infer/inferred-type.js";
 /** One file, in one of the formats. */
 export interface FileReader {
   readonly file: InputFile;
-  /** What all its rows hold, for a new table. */
+  /** Infers the type of the file's rows, for a new table. */
   shape(session: Session): Promise<InferredType>;
   relation(session: Session, schema: Schema): Promise<Relation>;
   /** Words such as "Line 7" for the first row with this fingerprint. */
@@ -19,8 +19,8 @@ export interface FileReader {
 }
 
 /**
- * Counting the rows of a text file would hold its reading to one thread. So a row carries a hash of its content in
- * this column, and is looked for only if it fails.
+ * Numbering the rows of a text file would limit reading to one thread. So each row carries a hash of its content in
+ * this column, and its number is looked up only if the row fails.
  */
 export const FINGERPRINT = `${HIDDEN}fingerprint`;
 
@@ -29,7 +29,7 @@ export function placeByFingerprint({ path }: InputFile): string {
   return `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
 }
 
-/** The number of the nth line that counts, after those skipped. */
+/** The line number of the `nth` line that `counts` accepts, after the first `skipped` lines. */
 export async function lineNumber(
   file: InputFile,
   skipped: number,

@@ -11,7 +11,7 @@ export interface FolderKey {
   /** The folder's whole name, with its percent-escapes. */
   readonly folder: string;
   readonly name: string;
-  /** Whether every file of the load is in this folder. It then gives a column only to a table that has the column. */
+  /** Whether every file being loaded is in this folder. If so, it fills a column that the table has, but adds none. */
   readonly isShared: boolean;
 }
 
@@ -49,7 +49,7 @@ export function folderMisfit({ folder }: FolderKey, type: Type): string {
   return `the value of the folder ${quoted(folder)} does not fit ${formatType(type)}.`;
 }
 
-/** The table's columns that a file's folders fill. The columns that the file itself holds are left to it. */
+/** The table's columns that a file's folders fill. A column that the file itself holds is read from the file. */
 export function folderColumns(
   file: string,
   keys: readonly FolderKey[],

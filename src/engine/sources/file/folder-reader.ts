@@ -66,7 +66,7 @@ class FolderReader implements FileReader {
     if (columns.size === 0) return own;
     const added = [...columns.keys()].filter((field) => !targets.includes(field));
     const fields = [...own.fields, ...added.map(({ name }) => newField(name, { kind: "string" }))];
-    // These columns only hold a place, since `read` gives each folder's value as a constant.
+    // These columns are only placeholders, since `read` gives each folder's value as a constant.
     const places = sqlNames(fields)
       .slice(own.fields.length)
       .map((name) => `CAST(NULL AS VARCHAR) AS ${name}`);
@@ -97,7 +97,10 @@ function constantOf(key: FolderKey, field: Field, at: Whereabouts): string {
   return value === null ? noValue(field, at) : literal(field.type, value);
 }
 
-/** A folder's name is often a code, so it is a number only if the number is written the same: not `007` or `1.10`. */
+/**
+ * A folder's value is often a code, so it is a number only if formatting the number gives the same text: not `007` or
+ * `1.10`.
+ */
 function shapeOf(text: string | null): InferredType {
   if (!text) return { kinds: [] };
   const [whole = "", fraction = ""] = text.replace(/^-/, "").split(".");

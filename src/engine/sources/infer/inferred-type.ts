@@ -4,7 +4,7 @@ import type { Session } from "../../duckdb/engine.js";
 import type { Kind } from "./kinds.js";
 import type { ColumnProbe, Values } from "./profile-columns.js";
 
-/** What was seen in a column, from which its type follows. Those of several files add up. */
+/** What was seen in a column, from which its type is inferred. Those of several files can be merged. */
 export interface InferredType {
   readonly kinds: readonly Kind[];
   /** The type that a Parquet file gives it. */
@@ -15,11 +15,11 @@ export interface InferredType {
   readonly element?: InferredType;
   /** Where the values can be read again, in each file that has them as text. */
   readonly origins?: readonly ColumnOrigin[];
-  /** Sentences for the user about what a file has that is no part of its rows. */
+  /** Sentences for the user about content that was left out of the rows, such as a title. */
   readonly notes?: readonly string[];
 }
 
-/** Members whose names differ only by case or outer spaces are one. */
+/** Members whose names differ only in case or surrounding spaces are the same member. */
 export const memberKey = (name: string): string => name.trim().toLowerCase();
 
 export function mergeShapes(a: InferredType, b: InferredType): InferredType {
@@ -51,7 +51,7 @@ export function typeOf(shape: InferredType): Type {
   const { kinds, declared, digits: [whole, scale] = [0, 0], element = { kinds: [] } } = shape;
   const only = (...allowed: Kind[]): boolean => kinds.every((kind) => allowed.includes(kind));
   if (declared) return declared;
-  // A column of nothing but NO may well be Norway.
+  // A column that holds only "NO" stays text, since that may be Norway's country code.
   if (only("no")) return STRING;
   if (only("boolean", "no")) return { kind: "boolean" };
   if (only("integer", "long")) return { kind: "long" };

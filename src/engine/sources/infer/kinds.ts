@@ -1,11 +1,11 @@
 import { matches, parseText, ZONE } from "../../sql/exact-cast.js";
 
-/** What one value is. `long` and `precise` are the whole numbers and other numbers that a double would change. */
+/** The kind of one value. `long` is an integer, and `precise` any other number, that a double cannot hold exactly. */
 export type Kind =
   | ("integer" | "long" | "double" | "exponent" | "precise")
   | ("boolean" | "no" | "date" | "timestamp" | "timestamptz" | "object" | "array" | "text");
 
-/** The kinds that people think of as one. */
+/** Groups of kinds that people think of as the same. */
 export type Family = "number" | "date" | "boolean" | "object" | "array" | "text";
 
 export function familyOf(kind: Kind): Family {
@@ -14,7 +14,7 @@ export function familyOf(kind: Kind): Family {
   return NUMBER_TESTS.some(([name]) => name === kind) ? "number" : (kind as Family);
 }
 
-/** Names for values, each with SQL that tells it. The first test that holds names the value. */
+/** Named tests of a value, each as SQL. A value gets the name of the first test that it passes. */
 export type Tests<Name extends string> = readonly (readonly [Name, (sql: string) => string])[];
 
 export const pattern = (source: string) => (sql: string) => matches(sql, source);

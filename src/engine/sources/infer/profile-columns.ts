@@ -1,12 +1,12 @@
 import type { Session } from "../../duckdb/engine.js";
 import type { Kind, Tests } from "./kinds.js";
 
-// Finds out what the columns of a file hold. DuckDB takes long to plan the tests, so the values of all the columns go
-// through one copy of them, each value as a row of its own.
+// Profiles the values in the columns of a file. DuckDB is slow to plan the tests, so all the columns share one copy of
+// them: the query has one row for each value.
 
 /** The values of some columns, which a query can read again. */
 export interface Values {
-  /** So few that planning a query takes longer than reading them all. */
+  /** Whether the values are so few that planning a query takes longer than reading them all. */
   readonly few: boolean;
   /** Roughly how many characters a row has. */
   readonly rowLength: number;
@@ -28,13 +28,13 @@ export function sampleOf(values: Values): Values {
 export interface ColumnProbe<Name extends string> {
   /** The column, as a small whole number. */
   readonly id: number;
-  /** SQL for what the tests are to see, if not the value itself. A null is passed over. */
+  /** SQL that transforms the value before the tests see it. A null result is skipped. */
   readonly prepare?: (value: string) => string;
   readonly tests: Tests<Name>;
 }
 
 export interface ColumnProfile<Name extends string> {
-  /** The names of the column's values. One that passes no test is `text`. */
+  /** The names of the tests that the column's values passed. A value that passes none counts as `text`. */
   readonly kinds: (Name | "text")[];
   /** How many values have each of those names. */
   readonly counts: number[];
@@ -44,7 +44,7 @@ export interface ColumnProfile<Name extends string> {
 
 /** A query for each value that is not null: its `id`, the value `v` as prepared, and the `test` that it passes, or -1. */
 export function tested<Name extends string>(values: Values, probes: readonly ColumnProbe<Name>[]): string {
-  // Questions that come to the same SQL form a group.
+  // Probes that produce the same SQL form a group, which shares that SQL.
   const groups = new Map<string, { number: number; prepared: string; test: string }>();
   const groupOf: (number | undefined)[] = [];
   for (const { id, prepare, tests } of probes) {
@@ -61,7 +61,7 @@ export function tested<Name extends string>(values: Values, probes: readonly Col
   return `SELECT *, ${byGroup("test")} AS test FROM (SELECT *, ${byGroup("prepared")} AS v FROM (${grouped}) OFFSET 0) WHERE v IS NOT NULL`;
 }
 
-/** Answers for each column in one pass. */
+/** Profiles all the columns in one pass. */
 export async function profileColumns<Name extends string>(
   session: Session,
   values: Values,
@@ -86,7 +86,7 @@ export async function profileColumns<Name extends string>(
   return profiles;
 }
 
-/** The same answers, but a column whose first rows show text is given up on. */
+/** As `profileColumns`, but a column whose first rows contain text is not read further. */
 export async function profileUnlessText<Name extends string>(
   session: Session,
   values: Values,
@@ -105,7 +105,10 @@ export async function profileUnlessText<Name extends string>(
   return profiles;
 }
 
-/** The kinds in the first rows are tried first. Where two tests overlap, the wider kind decides the type anyway. */
+/**
+ * Profiles the kinds of values, testing first for the kinds seen in the first rows. The order does not affect the
+ * result: where two tests overlap, the wider kind decides the type.
+ */
 export function profileKinds(
   session: Session,
   values: Values,

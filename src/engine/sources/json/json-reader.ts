@@ -13,7 +13,7 @@ import { Stages } from "../text/stages.js";
 import { orDefault } from "../text/text-target.js";
 import { fromMembers } from "../text/text-values.js";
 
-/** A file of JSON objects: in an array, or one after another. DuckDB only divides it into the objects' texts. */
+/** A file of JSON objects, in an array or one after another. DuckDB only splits it into the text of each object. */
 export class JsonReader implements FileReader {
   readonly file: InputFile;
   readonly #options: ReadOptions;
@@ -60,7 +60,7 @@ export class JsonReader implements FileReader {
     const [, number, problem] =
       /^Malformed JSON in file .*", at byte \d+ in (?:line|record\/value) (\d+): (.*?)\.(\s|$)/s.exec(message) ?? [];
     if (!problem) return undefined;
-    // Whatever DuckDB calls them, it counts rows, and from 2.
+    // DuckDB's number counts rows, even where it says "line", and starts from 2.
     const where = `${await this.#placeOf(Number(number) - 1)} of ${name}`;
     if (problem === "input length is 0") return `${where} is not valid JSON: it is empty. Look for a stray comma.`;
     return /utf-8/i.test(problem) ? wrongEncoding(where) : `${where} is not valid JSON: ${problem}.`;

@@ -11,7 +11,7 @@ import type { InferredType } from "../infer/inferred-type.js";
 import { standardDate, using } from "../text/text-format.js";
 import { profileKinds, type Values } from "../infer/profile-columns.js";
 
-// What a file of JSON objects holds, found one level of nesting at a time, however many columns the level has.
+// Infers the type of a file of JSON objects, one level of nesting at a time, however many columns the level has.
 
 /** An object with more different keys than this is taken for a map. */
 const MAX_KEYS = 1000;
@@ -19,7 +19,7 @@ const MAX_COLUMNS = 10_000;
 /** Each level's query contains those of the levels above it, so every few levels are kept in a table. */
 const LEVELS_IN_A_QUERY = 4;
 
-/** A shape that is filled in when the level below it has been read. */
+/** An inferred type that is filled in when the level below it has been read. */
 type Draft = { -readonly [Key in keyof InferredType]: InferredType[Key] };
 
 /** `objects` is a query for the text of each object, as `json`, and its fingerprint. */
@@ -38,7 +38,7 @@ export async function shapeOfObjects(
   // The objects and arrays of the level, by id, and a query for them as `parent` and `json`.
   let parents = new Map([[0, root]]);
   let sql = `SELECT 0 AS parent, json, ${FINGERPRINT} FROM (${objects})`;
-  // This one uses no temporary table, so another session can run it.
+  // The same query without temporary tables, so that another session can run it.
   let lasting = sql;
   for (let depth = 1; parents.size > 0; depth++) {
     if (depth > MAX_SCHEMA_DEPTH) refuseDepth(name);
@@ -78,7 +78,7 @@ function refuseDepth(name: string): never {
   throw new InputError(`${name} is nested more than ${MAX_SCHEMA_DEPTH} deep. Give the table a schema.`);
 }
 
-/** The most brackets that are open at once, of which one may be around all the rows. It shows a hopeless file early. */
+/** The deepest nesting of brackets, counting any array around all the rows. It refuses a too deep file early. */
 function depthOf(json: string): number {
   let [depth, deepest, inString] = [0, 0, false];
   for (let at = 0; at < json.length; at++) {
@@ -99,7 +99,10 @@ interface Child {
   readonly shape: Draft;
 }
 
-/** Gives each parent its element, or its members in the order in which they first appear, unless they are too many. */
+/**
+ * Lists the children of each parent: an array's element, or an object's members in order of first appearance. An object
+ * with more than `most` keys gets none.
+ */
 async function childrenOf(
   session: Session,
   sql: string,

@@ -43,7 +43,7 @@ function placeBySearching(items: string, positions: string, length: number): str
   return rebuildList(`range(1, ${length + 1})`, (index) => `${items}[list_position(${positions}, ${index})]`);
 }
 
-/** The same, made by following each item, in order, with nulls up to the position of the next. */
+/** As `placeBySearching`, but it sorts the items and pads each with nulls up to the position of the next. */
 function placeBySorting(items: string, positions: string, length: number): string {
   const sorted = `list_sort(${positions})`;
   const ordered = `list_prepend(NULL, list_select(${items}, list_grade_up(${positions})))`;

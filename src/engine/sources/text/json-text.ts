@@ -25,7 +25,10 @@ export function jsonValues(json: string, of: "object" | "array"): string {
 
 const withoutStrings = (json: string): string => String.raw`regexp_replace(${json}, '"(?:[^"\\]|\\.)*"', '', 'g')`;
 
-/** Whether the JSON is the same as a variant, which has 64-bit numbers and keeps only the last of two equal keys. */
+/**
+ * SQL for whether a variant holds this JSON exactly. A variant has 64-bit numbers, and keeps only the last of two equal
+ * keys.
+ */
 export function variantKeeps(json: string): string {
   const numbers = String.raw`regexp_extract_all(${withoutStrings(json)}, '-?\d[\d.eE+-]*')`;
   const isKept = (number: string): string =>

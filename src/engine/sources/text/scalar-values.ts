@@ -34,7 +34,7 @@ export function scalarOfJson(json: string, field: Field, at: Whereabouts, textFo
     branches = `WHEN ${isJsonString(json)} THEN ${jsonString(json)} ELSE ${json}`;
   } else if (isPrimitive(type)) {
     const cell = using(jsonString(json), (text) => scalarOfCell(text, field, at, textFormat));
-    // Dates and times are always strings, so the standard spelling has a short way.
+    // Dates and times are always JSON strings, so the standard format gets a fast path.
     const quoted =
       isDated(type) && !textFormat.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
     const bare =

@@ -7,7 +7,7 @@ const NAME = new RegExp(`${HIDDEN}stage_\\d+`, "g");
  * level of nesting, or binds it with a lambda inside a lambda, costs DuckDB twice as much with each level.
  */
 export class Stages {
-  /** The rows are so few that planning the query takes longer than running it. */
+  /** Whether the rows are so few that planning the query takes longer than running it. */
   readonly few: boolean;
   readonly #layers: string[][] = [];
   readonly #layerOf = new Map<string, number>();

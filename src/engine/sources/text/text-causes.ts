@@ -73,7 +73,7 @@ async function causeOf(session: Session, { path, origins }: Column, noun: string
   return `Column ${quoted(path)} has only ${noun}, but is text because no one type holds them all exactly.`;
 }
 
-/** Tells what a cell is in any of the spellings that a column may have. */
+/** Tests for the kind of a cell in any of the text formats that a column may have. */
 export function cellTests(dateFormat: string | undefined): Tests<Kind> {
   const isSpelledNumber = (sql: string): string =>
     `${matches(sql, `${numberPattern(".")}|${numberPattern(",")}`)} AND NOT ${matches(sql, String.raw`[+-]?(0\d.*|\d+(e.*)?)|\d+(\.\d+){3}`)}`;

@@ -3,13 +3,14 @@ import { matches, parseText, ZONE } from "../../sql/exact-cast.js";
 import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
 import { optionName, type ReadOptions } from "../file/file-options.js";
 
-// SQL that turns people's spellings into the standard ones, text to text, so that only `parseText` makes values.
+// SQL that rewrites local formats of numbers, dates and times as the standard ones. It maps text to text, so that only
+// `parseText` makes values.
 
-/** How one column writes what can be read in two ways. */
+/** How one column writes the numbers and dates that could be read in two ways. */
 export interface TextFormat {
-  /** If absent, a point, but `1,234` is refused. If `unsure`, `1.234` is refused too. */
+  /** The decimal mark. By default a point; `1,234` is then ambiguous, and is refused. With `unsure`, so is `1.234`. */
   readonly decimal?: ReadOptions["decimal"] | "unsure";
-  /** If absent, only a date with one reading is taken. */
+  /** Whether the day or the month comes first. If absent, only an unambiguous date is accepted. */
   readonly order?: "day" | "month";
   readonly dateFormat?: string;
 }
@@ -30,7 +31,9 @@ export function trimmed(sql: string): string {
   return `trim(${sql}, ${textLiteral(" \t\r\n\u00a0\u202f")})`;
 }
 
-/** The value that the text spells, or null. The standard spelling is tried first, unless the column has another. */
+/**
+ * SQL that parses text, giving null if it cannot. The standard format is tried first, unless the column has another.
+ */
 export function parseSpelled(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
   const respelled = using(
     using(trimmed(sql), (text) => respell(text, to, textFormat)),
@@ -61,7 +64,7 @@ export function numberPattern(mark: "." | ","): string {
   return String.raw`[+−-]?${digits}|\(${digits}\)|${digits}-|[+-]?(nan|inf|infinity)`;
 }
 
-/** A number whose one mark may stand before its fraction or group its thousands. */
+/** An ambiguous number, whose only mark could be either a decimal mark or a thousands separator. */
 export const twoWayPattern = (marks: string): string => String.raw`[(+−-]?[1-9]\d{0,2}[${marks}]\d{3}[)-]?`;
 
 function isAmbiguousNumber(text: string, { decimal }: TextFormat): string {
@@ -102,10 +105,10 @@ const ONE_WAY = [
   "%A %d %B %Y",
 ];
 
-/** The date of a text that may end in a time, by one of these formats, whatever stands between its parts. */
+/** Parses the date in a text that may end in a time, by one of these formats. Any separators may divide its parts. */
 function readDate(text: string, formats: readonly string[]): string {
   const date = `regexp_replace(${text}, ${AFTER_DATE}, '')`;
-  // Without the check for four digits, a year of 25 would be taken at its word.
+  // The year must have four digits, or `25` would be read as the year 25.
   const spaced = `regexp_replace(${date}, '[ ,./-]+', ' ', 'g')`;
   return String.raw`CASE WHEN ${matches(date, String.raw`\d{4}\D.*|\w.*\D\d{4}`)} THEN try_strptime(${spaced}, [${formats.map(textLiteral).join(", ")}]) END`;
 }
@@ -114,7 +117,7 @@ export function readInOrder(text: string, order: "day" | "month"): string {
   return readDate(text, [order === "day" ? "%d %m %Y" : "%m %d %Y"]);
 }
 
-/** A date, with its time if it has one, in ISO 8601. What is no date stays as it is. */
+/** Rewrites a date, with its time if it has one, in ISO 8601. Text that is not a date stays as it is. */
 export function standardDate(text: string, { order, dateFormat }: TextFormat): string {
   const [day, month] = [readInOrder(text, "day"), readInOrder(text, "month")];
   const format = dateFormat === undefined ? undefined : textLiteral(strptimeFormat(dateFormat));
@@ -130,7 +133,7 @@ export function standardDate(text: string, { order, dateFormat }: TextFormat): s
   return whole ? `coalesce(${whole}, ${text})` : `coalesce(${date} || ${time}, ${text})`;
 }
 
-/** By a format of the user's. DuckDB lets `%Y` take a year of two digits, and would put 31/01/24 in the year 24. */
+/** Parses by a user's format. The year is checked, because DuckDB's `%Y` would put 31/01/24 in the year 24. */
 function readAs(text: string, format: string): string {
   const date = `try_strptime(${text}, ${format})`;
   if (!format.includes("%Y")) return date;

@@ -4,7 +4,10 @@ import { literal } from "../../sql/sql-text.js";
 import { scalarOfCell, scalarOfJson } from "./scalar-values.js";
 import type { TextFormat } from "./text-format.js";
 
-/** What text is to become. A cell is a CSV file's, or a key in JSON; a nested value in a cell is its JSON. */
+/**
+ * The field that text is converted to. With `isCell`, the text is a CSV cell or a JSON key, and a nested value is
+ * written in it as JSON.
+ */
 export interface Target {
   readonly field: Field;
   readonly at: Whereabouts;
@@ -25,7 +28,9 @@ export function notNull(value: string, field: Field, at: Whereabouts): string {
   return field.required ? `coalesce(${value}, ${noValue(field, at)})` : value;
 }
 
-/** The value of a member of an object, which is the field's default if the object has no such key and so no `json`. */
+/**
+ * The value of an object's member, or the field's default if the object lacks the key, in which case `json` is null.
+ */
 export function orDefault(value: string, field: Field, at: Whereabouts, json: string): string {
   const checked = notNull(value, field, at);
   if (field.writeDefault === undefined) return checked;

@@ -11,7 +11,8 @@ import type { Stages } from "./stages.js";
 import { isNested, optional, orDefault, scalar, within, type Target, type Texts } from "./text-target.js";
 
 // SQL that turns cells and JSON values into the values of fields, and fails on one that its field cannot hold exactly.
-// Its size is linear in depth, since each level is a stage, and small in width, since like columns share their SQL.
+// Its size is linear in depth, since each level is a stage, and small in width, since columns of one type share their
+// SQL.
 
 /** SQL for the value of each cell. `notNull` is still to be applied. */
 export function fromCells(cells: readonly (Target & { readonly sql: string })[], stages: Stages): string[] {
@@ -28,15 +29,18 @@ export function fromMembers(members: string, fields: Schema, owner: Omit<Target,
   return values(text, apart).map((value, index) => cast(value, fields[index]!.type));
 }
 
-/** Sharing costs a little for each row, so in a large file only this many like columns share their SQL. */
+/**
+ * Sharing SQL costs a little for each row, so in a large file it is used only for this many similar columns or more.
+ */
 const MIN_SHARING = 16;
 
 /** Gives SQL for the text of the sibling at an index. */
 type TextOf = (index: number) => string;
 
 /**
- * Converts the columns of a row, or the members of a struct. Those that are nested, and the groups that share their
- * SQL, are converted `apart`, in the form of `Texts`. `values` takes the results for one row or struct.
+ * Converts the columns of a row, or the members of a struct. Nested columns, and groups of columns that share their
+ * SQL, are converted separately: `apart` has their SQL, in the form of `Texts`. `values` takes those results for one
+ * row or struct, and gives SQL for every column.
  */
 function siblings(
   targets: readonly Target[],
