@@ -3,12 +3,13 @@ import { MODES, range } from "../support/tables.js";
 import { ALTERATIONS } from "./alterations.js";
 import { runSequence } from "./sequence.js";
 import { STATEMENTS } from "./statements.js";
+import { runsOf, seedOf } from "../support/seeds.js";
 
 const TABLES = MODES.flatMap((mode) => [[], ["region"]].map((partitionBy) => ({ mode, partitionBy })));
 
 /** The seed picks the kind of table too, so any ten in a row cover them all. */
-const FIRST = Number(process.env.SEED ?? 0);
-const SEQUENCES = Number(process.env.SEQUENCES ?? TABLES.length);
+const FIRST = Number(process.env.SEED ?? seedOf(0));
+const SEQUENCES = Number(process.env.SEQUENCES ?? runsOf(TABLES.length));
 const STEPS = Number(process.env.STEPS ?? 16);
 if (![FIRST, SEQUENCES, STEPS].every((it) => Number.isSafeInteger(it) && it >= 0)) {
   throw new Error("SEED, SEQUENCES and STEPS must be whole numbers.");

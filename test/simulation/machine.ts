@@ -9,6 +9,8 @@ const FAULTS = ["refused", "dropped", "lost reply", "late", "twice", "crash befo
 export class Machine {
   crashed = false;
   faults = 0;
+  /** The name of the cleanup that it is running, if any. */
+  cleanup;
   readonly store;
   readonly environment;
   readonly #world;
@@ -51,6 +53,7 @@ export class Machine {
     const delay = () => random.fraction() * (random.chance(isCommit ? 0.3 : 0.02) ? 200 : 1);
     const apply = async () => {
       const result = await run();
+      this.#world.races.observe(this, { method, location, result, isLate: fault === "late" });
       if (WRITES.has(method)) this.#world.note(`${this.#name}: ${method} ${location} ${result ?? ""}`);
       if (isCommit && result) await this.#world.witness.look();
       if (method === "delete" && result) await this.#world.witness.checkUnneeded(location);

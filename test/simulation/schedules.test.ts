@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { seedOf } from "../support/seeds.js";
 import { formatOf, simulate } from "./simulate.js";
 
-const FIRST = Number(process.env.SEED ?? 0);
+const FIRST = Number(process.env.SEED ?? seedOf(0));
 const USUAL = 2000;
 const COUNT = Number(process.env.SCHEDULES ?? USUAL);
 const BATCH = 1000;
@@ -57,15 +58,31 @@ test.each([0, 1])("commits that cleanup leaves in doubt keep every promise, from
   expect.unreachable("No commit was left in doubt.");
 });
 
+const APPENDS = { transactions: ["append"], foreign: ["forgetHistory"], writers: 6 };
+const FORGOTTEN = { mix: APPENDS, commitFaults: 0.6, foreignSteps: 12, readers: 6 };
+const CLEANED = { ...FORGOTTEN, upkeep: 3 };
+const CLEANERS = { upkeep: 5, machines: 5, writers: 2, readers: 0, faults: 0, commitFaults: 0 };
+
+// Each of these races once broke a promise. The seed is one that meets the race. A change to the code's requests can
+// move a race to other seeds, so the test goes on through that format's seeds until it has met it.
 test.each([
-  ["a slow creator is not acknowledged once its version's name has been used and freed", 3021],
-  ["a commit that lands late and again after cleanup keeps the files of both attempts", 10221],
-  ["nothing builds on the late copy of a commit that took a freed name", 38501],
-  ["a reader does not take a slow writer's file for the version that it listed", 46119],
-  ["nor does a writer", 83823],
-  ["an expiry that another one overtakes plans again", 2564],
-  ["a vacuum that another cleanup overtakes looks again", 16533],
-  ["a slow writer's file before the newest one does not make the newest look replaced", 1121],
-])("%s", async (_, seed) => {
-  expect((await simulate(seed)).failure).toBeUndefined();
+  ["created the table again", 3021, {}],
+  ["took a freed name", 1121, {}],
+  ["a late request took a freed name", 33, FORGOTTEN],
+  ["a late request took a freed name", 80, CLEANED],
+  ["landed again after cleanup", 19, FORGOTTEN],
+  ["landed again after cleanup", 120, CLEANED],
+  ["read a file under a freed name", 29, FORGOTTEN],
+  ["read a file under a freed name", 168, CLEANED],
+  ["expire was overtaken", 65, CLEANERS],
+  ["expire was overtaken", 2, CLEANERS],
+  ["vacuum was overtaken", 75, CLEANERS],
+  ["vacuum was overtaken", 14, CLEANERS],
+])("every promise holds in the race '%s', from seed %d", async (race, first, plan) => {
+  for (let seed = first; seed < first + 1000; seed += 2) {
+    const { failure, seen } = await simulate(seed, { plan });
+    expect(failure, `seed ${seed}`).toBeUndefined();
+    if (seen.has(race)) return;
+  }
+  expect.unreachable("No schedule met the race.");
 });

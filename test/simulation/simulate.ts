@@ -11,6 +11,7 @@ import { draftOf, ROOT, Rows } from "../transaction/rows.js";
 import { check } from "./checker.js";
 import { checkLossStops, writeChecksum } from "./damage.js";
 import { Machine } from "./machine.js";
+import { Races } from "./races.js";
 import { Scheduler, seeded } from "./scheduler.js";
 import { IDLE, UPKEEP } from "./upkeep.js";
 import { epochOf, loadIfThere, Witness } from "./witness.js";
@@ -79,6 +80,11 @@ function newWorld(seed, fixed) {
   };
   const open = (context = { store, environment }) => PROVIDERS[format].at(ROOT, context);
   const [trace, seen] = [[], new Set()];
+  /** `kind` goes to show that the schedules reach what they are meant to. */
+  const note = (text, kind?) => {
+    trace.push(`${scheduler.now.toFixed(2)} ${text}`);
+    if (kind) seen.add(kind);
+  };
   let tags = 0;
   return {
     ...{ format, random, scheduler, rows, store, environment, open, trace, seen },
@@ -92,11 +98,8 @@ function newWorld(seed, fixed) {
     /** The files that a vacuum set out to delete. */
     vacuumed: new Set(),
     row: (key) => `${key}:${tags++}`,
-    /** `kind` goes to show that the schedules reach what they are meant to. */
-    note(text, kind?) {
-      trace.push(`${scheduler.now.toFixed(2)} ${text}`);
-      if (kind) seen.add(kind);
-    },
+    note,
+    races: new Races(store, note),
   };
 }
 
@@ -120,7 +123,9 @@ async function cleanUp(world, { machine, format }, sabotage) {
   const context = { format, store: machine.store, environment: machine.environment };
   for (const [name, task] of Object.entries(UPKEEP)) {
     await machine.environment.sleep(world.random.fraction() * world.random.pick([0, 300]));
+    machine.cleanup = name;
     await record(world, machine, name, () => task(context, world, sabotage[name]));
+    machine.cleanup = undefined;
   }
 }
 

@@ -4,12 +4,13 @@ import { RowMask } from "../../../src/model/table/row-mask.js";
 import { formatScaled, parseScaled } from "../../../src/model/values/value-text.js";
 import { without } from "../../../src/storage/cache/ranges.js";
 import { MANY, newTable, range, rowsOf } from "../../support/tables.js";
+import { runsOf, seedOf } from "../../support/seeds.js";
 
 test("a short decimal reads as it does with an exponent, which takes the general way", () => {
   const text = fc.string({ unit: fc.constantFrom(..."0019-.+ "), maxLength: 16 });
   fc.assert(
     fc.property(text, fc.nat(6), (it, scale) => parseScaled(it, scale) === parseScaled(`${it}e0`, scale)),
-    { seed: 1, numRuns: 5000 },
+    { seed: seedOf(1), numRuns: runsOf(5000) },
   );
   const printed = [0n, 5n, 1990n, -5n, 2n ** 31n - 1n, 2n ** 31n].map((value) => formatScaled(value, 2));
   expect(printed).toEqual(["0.00", "0.05", "19.90", "-0.05", "21474836.47", "21474836.48"]);
@@ -30,7 +31,7 @@ test("masks and byte ranges behave as sets", () => {
       const lacking = sorted(bytesIn(spans(a))).filter((byte) => !bytesIn(spans(b)).includes(byte));
       expect(bytesIn(without(spans(a), spans(b)))).toEqual(lacking);
     }),
-    { seed: 1 },
+    { seed: seedOf(1) },
   );
 });
 

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { parquetMetadata } from "hyparquet";
 import { describe, expect, it } from "vitest";
 import { withSession } from "../../../src/engine/duckdb/engine.js";
 import { literal } from "../../../src/engine/sql/sql-text.js";
@@ -11,19 +13,24 @@ import { parseValue } from "../../../src/model/values/value-text.js";
 import { tupleKey } from "../../../src/model/types/values.js";
 import { findTable } from "../../../src/table/locate/locate.js";
 import { PARTITIONINGS, randomBatches, randomSchema } from "../../support/random-rows.js";
-import { FORMATS, newTable, WRITERS } from "../../support/tables.js";
+import { filesIn, FORMATS, newTable, WRITERS } from "../../support/tables.js";
+import { seedOf } from "../../support/seeds.js";
 
 describe.each(FORMATS)("the two writers of %s files", (format) => {
-  it.each(PARTITIONINGS[format].map((terms, seed) => [terms, seed]))(
+  it.each(PARTITIONINGS[format].map((terms, seed) => [terms, seedOf(seed)]))(
     "record the same partitions and statistics, partitioned by %j",
     async (partitionBy, seed) => {
       const shape = partitionBy.length > 0 ? { count: 1, size: 20 } : { count: 8, size: 4 };
       // DuckDB leaves out the bounds of some longer values, which is safe.
       const batches = randomBatches(format, partitionBy, { seed, ...shape, maxBytes: 256 });
       const [memory, duckdb] = await Promise.all(
-        Object.values(WRITERS).map(async (properties) => {
+        [
+          ["varve", WRITERS.memory],
+          ["DuckDB", WRITERS.duckdb],
+        ].map(async ([writer, properties]) => {
           const table = await newTable(format, randomSchema(format), { partitionBy, properties: properties(format) });
           for (const batch of batches) await table.append(batch);
+          expect(writersOf(table)).toEqual([writer]);
           return recordedFiles(table);
         }),
       );
@@ -32,6 +39,13 @@ describe.each(FORMATS)("the two writers of %s files", (format) => {
     },
   );
 });
+
+/** The programs that the data files' footers name. */
+function writersOf({ location }) {
+  const files = filesIn(location).filter((path) => path.endsWith(".parquet"));
+  const footers = files.map((path) => parquetMetadata(new Uint8Array(readFileSync(path)).buffer));
+  return [...new Set(footers.map((footer) => footer.created_by.split(" ")[0]))];
+}
 
 async function recordedFiles({ location }) {
   const state = await (await findTable(location, {})).format.load();

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { MAX_JSON_DEPTH, parseJson, stringifyJson } from "../../../src/formats/codecs/json.js";
+import { runsOf, seedOf } from "../../support/seeds.js";
 
 test("keeps every digit of a 64-bit integer, and leaves other numbers as numbers", () => {
   const text = '{"a":9007199254740993,"b":-9223372036854775808,"c":9007199254740991,"d":0.1234567890123456}';
@@ -15,7 +16,7 @@ test("finds a long integer after any string", () => {
     fc.property(text, fc.bigInt(2n ** 53n, 2n ** 63n), (...pair) => {
       expect(parseJson(stringifyJson(pair), "f")).toEqual(pair);
     }),
-    { seed: 1 },
+    { seed: seedOf(1) },
   );
 });
 
@@ -41,7 +42,7 @@ test("reads long integers beside any other text, as a slower exact parser does",
   }));
   fc.assert(
     fc.property(value, (given) => void expect(parseJson(stringifyJson(given), "f")).toEqual(given)),
-    { seed: 2, numRuns: 500 },
+    { seed: seedOf(2), numRuns: runsOf(500) },
   );
   for (const wrong of ["[012345678901234567]", "{12345678901234567:1}", "[12345678901234567-]"])
     expect(() => parseJson(wrong, "f")).toThrow("not valid JSON");

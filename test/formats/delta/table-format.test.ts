@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { toUtf8 } from "../../../src/util/bytes.js";
 import { add, expectMutationsHandled, field, filesOf, lake, metaData, namesOf, protocol, remove } from "./support.js";
+import { runsOf, seedOf } from "../../support/seeds.js";
 
 const historyOf = async (format) => {
   const commits = [];
@@ -91,5 +92,5 @@ test("a mutated commit loads or gets one of Varve's errors", async () => {
   const fields = [field("id", "long"), field("p", "date")];
   const file = add("a%20b", { partitionValues: { p: "2020-01-01" }, stats: '{"numRecords":1}' });
   await t.write(0, protocol(), metaData({ fields, partitionColumns: ["p"] }), file);
-  await expectMutationsHandled(t, t.at(0), { seed: 2, rounds: 1000, byteValues: 128 });
+  await expectMutationsHandled(t, t.at(0), { seed: seedOf(2), rounds: runsOf(1000), byteValues: 128 });
 });

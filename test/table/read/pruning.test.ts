@@ -3,10 +3,11 @@ import { describe, expect, it } from "vitest";
 import { sql } from "../../../src/index.js";
 import { PARTITIONINGS, randomBatches, randomFilter, randomSchema } from "../../support/random-rows.js";
 import { FORMATS, idsOf, MODES, newTable, rowsOf, WRITERS } from "../../support/tables.js";
+import { runsOf, seedOf } from "../../support/seeds.js";
 
 /** For a longer hunt, set VARVE_SEED and VARVE_RUNS. */
-const SEED = Number(process.env.VARVE_SEED ?? 1);
-const RUNS = Number(process.env.VARVE_RUNS ?? 12);
+const SEED = Number(process.env.VARVE_SEED ?? seedOf(1));
+const RUNS = Number(process.env.VARVE_RUNS ?? runsOf(12));
 
 /** The same condition, where neither Varve nor DuckDB can prune by it. */
 const unpruned = (filter) => sql`coalesce((${filter}), false)`;

@@ -14,6 +14,7 @@ import {
   protocol,
   remove,
 } from "../support.js";
+import { runsOf, seedOf } from "../../../support/seeds.js";
 
 const CHECKPOINT = "checkpoint.parquet";
 const names = [..."abcdefghijk"];
@@ -93,5 +94,5 @@ test("a mutated checkpoint loads or gets one of Varve's errors", async () => {
   const t = lake();
   await t.append(await t.create(), ...names);
   await t.deleteCommits(10);
-  await expectMutationsHandled(t, t.at(10, CHECKPOINT), { seed: 3, rounds: 200, byteValues: 256 });
+  await expectMutationsHandled(t, t.at(10, CHECKPOINT), { seed: seedOf(3), rounds: runsOf(200), byteValues: 256 });
 });

@@ -14,6 +14,7 @@ import { LocalStore } from "../../../../src/storage/local-store.js";
 import { nameOf } from "../../../../src/storage/location.js";
 import { range, tempFolder } from "../../../support/tables.js";
 import { add, field, filesOf, lake, metaData, protocol, remove } from "../support.js";
+import { runsOf, seedOf } from "../../../support/seeds.js";
 
 const LONG = "k".repeat(31);
 const TIMES = ["2024-03-01T00:00:00", "2024-03-01T00:00:00.000999", "2024-03-01T08:00:00", "1969-12-31T23:59:59.9995"];
@@ -76,7 +77,10 @@ describe.each(Object.entries(SAMPLES))("the sieve on %s", (type, [values, odd]) 
       )
       .map((it) => ({ ...it, field: column }));
     const joined = (term) => fc.record({ op: fc.constantFrom("and", "or"), terms: fc.array(term, { maxLength: 3 }) });
-    const predicates = fc.sample(fc.oneof(leaf, joined(fc.oneof(leaf, leaf, joined(leaf)))), { seed: 1, numRuns: 40 });
+    const predicates = fc.sample(fc.oneof(leaf, joined(fc.oneof(leaf, leaf, joined(leaf)))), {
+      seed: seedOf(1),
+      numRuns: runsOf(40),
+    });
 
     const shape = '[{"path":"VARCHAR","stats":"VARCHAR","partitionValues":"MAP(VARCHAR, VARCHAR)"}]';
     const adds = `SELECT unnest(from_json(${textLiteral(JSON.stringify(files.map((it) => it.action.record)))}, '${shape}')) AS add`;

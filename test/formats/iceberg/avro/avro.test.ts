@@ -6,6 +6,7 @@ import { decoderFor } from "../../../../src/formats/iceberg/avro/decode.js";
 import { parseStored } from "../../../../src/formats/iceberg/avro/writer-schema.js";
 import { VarveError } from "../../../../src/util/errors.js";
 import { ID, namesIn, newFile, newTable } from "../fixture.js";
+import { runsOf, seedOf } from "../../../support/seeds.js";
 
 /** The string "abc" 50 times in Avro's encoding, compressed by each codec's reference library. */
 const BLOCKS = {
@@ -35,7 +36,7 @@ test("every long keeps its digits", () => {
   const long = fc.tuple(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.bigInt(0n, 16n)).map(([n, shift]) => n >> shift);
   fc.assert(
     fc.property(long, (value) => new ByteReader(new ByteWriter().integer(value).finish()).bigint() === value),
-    { seed: 1, numRuns: 2000 },
+    { seed: seedOf(1), numRuns: runsOf(2000) },
   );
 });
 
@@ -66,7 +67,7 @@ test("random damage to any metadata gives a result or one of Varve's errors", as
   const files = [...(await t.avroFiles()), "v1.metadata.json"].map((name) => `/t/metadata/${name}`);
   const damage = fc.tuple(fc.constantFrom(...files), fc.oneof(fc.nat(300), fc.nat()), fc.nat(255));
   let refused = 0;
-  for (const [location, offset, byte] of fc.sample(damage, { seed: 1, numRuns: 600 })) {
+  for (const [location, offset, byte] of fc.sample(damage, { seed: seedOf(1), numRuns: runsOf(600) })) {
     const bytes = await t.store.read(location);
     await t.store.put(location, bytes.with(-1 - (offset % bytes.length), byte));
     try {
