@@ -1,12 +1,12 @@
 import type { FileRecord } from "../model/table/data-file.js";
+import { quoted, UnsupportedError } from "../util/errors.js";
+import type { TableSnapshot } from "./snapshot.js";
 
 /**
  * The part of the seam that tells vacuum and expiry which files are still needed. It deletes nothing itself. Each
  * `before` is a cutoff in milliseconds since 1970: what happened at that time or earlier is past its retention.
  */
 export interface Cleanup {
-  /** The name of the folder with the table's metadata. */
-  readonly metadataFolder: string;
   /**
    * Whether `visitReachableFiles` names every file that must stay in the metadata folder. If not, vacuum deletes only
    * the store's temporary files from that folder.
@@ -71,4 +71,13 @@ export interface Expiry {
 export function cutoffOf(now: number, olderThan: number | Date): number {
   if (olderThan instanceof Date) return olderThan.getTime() - 1;
   return olderThan === 0 ? Infinity : now - olderThan;
+}
+
+/** A table whose files others share says so with a property. It is Iceberg's, and Varve obeys it in both formats. */
+export function checkCollectable({ configuration }: TableSnapshot): void {
+  const text = configuration.properties["gc.enabled"] ?? "true";
+  if (text.trim().toLowerCase() === "true") return;
+  throw new UnsupportedError(
+    `gc.enabled is ${quoted(text)}, so this table is not cleaned up: others may use its files.`,
+  );
 }

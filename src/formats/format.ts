@@ -84,8 +84,8 @@ export interface FormatContext {
   readonly environment: Environment;
 }
 
-/** Makes the `TableFormat` of one format. Locations are normalised. */
-export interface FormatProvider {
+/** Makes the `TableFormat` of a table in one format. Locations are normalised. */
+export interface TableFactory {
   /** Undefined when the location holds no table of this format. It reads as little as it can. */
   find(location: string, context: FormatContext): Promise<TableFormat | undefined>;
   /** For a table that is about to be created in this folder. */

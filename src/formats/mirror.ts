@@ -1,4 +1,5 @@
 import type { DataFile } from "../model/table/data-file.js";
+import type { FileLayout, TableConfiguration } from "../model/table/configuration.js";
 import { InputError } from "../util/errors.js";
 import type { Partition, PartitionField } from "../model/table/partitioning.js";
 import type { RowMask } from "../model/table/row-mask.js";
@@ -14,12 +15,16 @@ export const MIRROR_FOLDER = "_varve_mirror";
 export interface MirrorFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   /** An id that distinguishes this table from another that is later created in the same folder. */
   identity(state: Snapshot): string;
+  /** Describes the owner in this format, or throws if it cannot. `before` is the mirror's configuration so far. */
+  translate(owner: TableConfiguration, files: OwnerFiles, before: TableConfiguration | undefined): Translation;
   /**
    * Whether the file records in `head` stay valid under the new configuration. Throws if the mirror cannot adopt it.
    */
   keepsFiles(head: Snapshot, configuration: MirrorConfiguration): boolean;
   /** Tries to publish the change directly after `head`, or as the mirror's first version. */
   publish(target: MirrorTarget<Snapshot>, head: Snapshot | undefined, change: MirrorChange): Promise<Attempt>;
+  /** A line of Python that opens the mirror. The path and the URL are string literals. */
+  pythonToOpen(path: string, url: string): string;
 }
 
 export interface MirrorTarget<Snapshot extends TableSnapshot = TableSnapshot> extends FormatContext {
@@ -35,6 +40,41 @@ export interface MirrorConfiguration {
   readonly partitioning: readonly PartitionField[];
   /** By field id, the narrower types in which some files hold a column. */
   readonly widened: ReadonlyMap<number, readonly Type[]>;
+}
+
+/** How a table is to look in the other format. */
+export interface Translation extends MirrorConfiguration {
+  /** The owner's fields that have a place in `schema`, in the same order. */
+  readonly carried: Schema;
+  /** Sentences for the user on what could not be carried over unchanged. */
+  readonly notes: readonly string[];
+}
+
+/** The owner's live data files, and what their footers show. */
+export interface OwnerFiles {
+  readonly files: readonly DataFile[];
+  readonly shapes: readonly FileSchema[];
+  /**
+   * Throws unless both formats read every stored column as its field's type. Returns, by field id, the narrower stored
+   * types that need type promotion.
+   */
+  checkStoredTypes(schema: Schema, partitioned: readonly number[]): Map<number, Type[]>;
+}
+
+/** What the files with the same columns and partition spec hold, as their owner reads them. */
+export interface FileSchema {
+  /** The first of those files. */
+  readonly file: DataFile;
+  readonly hasIds: boolean;
+  /** The column in the files, by the owner's field id. */
+  readonly stored: ReadonlyMap<number, { readonly name: string; readonly id: number | undefined }>;
+  /** The first column for which the mirror's readers would take other values from the files than the owner's do. */
+  misreadColumn(
+    owner: Schema,
+    mirror: Schema,
+    partitioned: readonly number[],
+    matching: Pick<FileLayout, "matchBy" | "nameMapping">,
+  ): string | undefined;
 }
 
 export interface MirrorChange {

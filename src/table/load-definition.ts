@@ -3,8 +3,7 @@ import { FileSource } from "../engine/sources/file-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { textCauses } from "../engine/sources/text/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
-import { nearestType } from "../formats/providers.js";
-import { TRAITS } from "../formats/traits.js";
+import { nearestType, PROVIDERS } from "../formats/providers.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import { assignIds } from "../model/types/schema.js";
 import { mapChildren, type Field, type Schema } from "../model/types/types.js";
@@ -32,7 +31,7 @@ export async function defineForLoad(
   const table = newTable(options, inferred ?? parseSchema(options.schema!));
   const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options.signal) : [];
 
-  const needed = TRAITS[format].propertyForNames(table.schema);
+  const needed = PROVIDERS[format].propertyForNames(table.schema);
   // Never override a property that the user set. If its value does not allow these column names, the format refuses
   // them.
   if (!needed || Object.keys(table.properties).some((key) => key.toLowerCase() === needed.key.toLowerCase()))

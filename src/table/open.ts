@@ -1,4 +1,4 @@
-import { CHECKERS } from "../formats/providers.js";
+import { PROVIDERS } from "../formats/providers.js";
 import { CorruptTableError, InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
@@ -30,11 +30,8 @@ export async function openContext<Row, Input>(context: TableContext): Promise<Ta
     return new Table<Row, Input>(context, (await format.load()).configuration);
   } catch (error) {
     if (!(error instanceof CorruptTableError)) throw error;
-    const configuration = await (
-      await CHECKERS[format.name]()
-    )
-      .lastConfiguration(format, context)
-      .catch(() => undefined);
+    const checker = await PROVIDERS[format.name].checker();
+    const configuration = await checker.lastConfiguration(format, context).catch(() => undefined);
     if (!configuration) throw error;
     return new Table<Row, Input>(context, configuration);
   }
@@ -58,8 +55,9 @@ export async function requireTable(root: string, options: TableOptions): Promise
   const isNamed = options.catalog !== undefined;
   const context = await (isNamed ? findInCatalog : findTable)(root, options);
   if (context) return context;
+  const lacks = Object.values(PROVIDERS).map(({ metadataLabel }) => `no ${metadataLabel}`);
   const message = isNamed
     ? "The catalog has no table of this name."
-    : "There is no table here: no _delta_log folder, and no Iceberg metadata.";
+    : `There is no table here: ${lacks.join(", and ")}.`;
   throw new InputError(message, { code: "TABLE_NOT_FOUND" });
 }

@@ -4,7 +4,7 @@ import { vacuum } from "../../src/table/maintenance/vacuum.js";
 import { intercepted } from "../transaction/stores.js";
 
 // A first import takes real time, which the scheduler does not wait for.
-await Promise.all(Object.values(PROVIDERS).map((load) => load()));
+await Promise.all(Object.values(PROVIDERS).map((provider) => provider.factory()));
 
 const DAY = 86_400_000;
 

@@ -1,12 +1,12 @@
-import { deltaProvider } from "../../src/formats/delta/provider.js";
-import { icebergProvider } from "../../src/formats/iceberg/provider.js";
+import { deltaFactory } from "../../src/formats/delta/factory.js";
+import { icebergFactory } from "../../src/formats/iceberg/factory.js";
 import { parseJson, stringifyJson } from "../../src/formats/codecs/json.js";
 import { fromUtf8, toUtf8 } from "../../src/util/bytes.js";
 import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { keyIn, ROOT } from "./rows.js";
 import { intercepted } from "./stores.js";
 
-export const PROVIDERS = { delta: deltaProvider, iceberg: icebergProvider };
+export const PROVIDERS = { delta: deltaFactory, iceberg: icebergFactory };
 
 /**
  * Commits as Spark would make them, with none of Varve's marks. Nothing else may write while one is under way.
@@ -56,7 +56,7 @@ function deltaEdits(store, environment) {
       .split("\n")
       .map((line) => JSON.parse(line));
   const format = (actions) => actions.map((action) => JSON.stringify(action)).join("\n");
-  const load = (at?) => deltaProvider.at(ROOT, { store, environment }).load(at);
+  const load = (at?) => deltaFactory.at(ROOT, { store, environment }).load(at);
   const commit = (head, operation, ...actions) =>
     store.create(
       `${folder}/${String(head.version + 1).padStart(20, "0")}.json`,

@@ -24,6 +24,7 @@ import type { DeltaSnapshot } from "./snapshot/snapshot.js";
 import { loosenStatistics, statisticsWriter } from "./files/statistics-writer.js";
 import type { Metadata } from "./config/table-configuration.js";
 import { vectorFile } from "./files/deletion-vectors.js";
+import { translate } from "./mirror-translation.js";
 
 /**
  * Readers ignore writer features and no writer knows this one, so every engine can read the mirror and none can change
@@ -33,8 +34,10 @@ const READ_ONLY_FEATURE = "varveMirror";
 
 export const deltaMirror: MirrorFormat<DeltaSnapshot> = {
   identity: (state) => String(state.metadata.metaData.id),
+  translate,
   keepsFiles,
   publish: publishMirror,
+  pythonToOpen: (path) => `deltalake.DeltaTable(${path})`,
 };
 
 /**

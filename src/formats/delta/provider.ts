@@ -1,15 +1,37 @@
-import type { FormatProvider } from "../format.js";
-import { commitLocation, lastCheckpointLocation, listLog, logOf } from "./log/log.js";
-import { DeltaFormat } from "./table-format.js";
+import { InputError, quoted } from "../../util/errors.js";
+import { walkFields } from "../../model/types/schema.js";
+import type { FormatProvider } from "../provider.js";
+import { LOG_FOLDER, NEEDS_MAPPING } from "./log/names.js";
 
 export const deltaProvider: FormatProvider = {
-  async find(location, context) {
-    const log = logOf(location, context.store);
-    const found =
-      (await log.store.stat(commitLocation(log, 0))) ??
-      (await log.store.stat(lastCheckpointLocation(log))) ??
-      (await listLog(log));
-    return found && new DeltaFormat(location, context);
+  factory: async () => (await import("./factory.js")).deltaFactory,
+  checker: async () => ({
+    ...(await import("./maintenance/check.js")),
+    ...(await import("./maintenance/last-configuration.js")),
+    ...(await import("./maintenance/retention-status.js")),
+  }),
+  mirror: async () => (await import("./mirror.js")).deltaMirror,
+
+  metadataFolder: LOG_FOLDER,
+  metadataLabel: `${LOG_FOLDER} folder`,
+  mayHoldTable: (_, names) => Promise.resolve(names.includes(LOG_FOLDER)),
+
+  firstVersion: 0,
+  substituteTypes: {
+    void: "string",
+    timestamp_ns: "timestamp",
+    timestamptz_ns: "timestamptz",
+    uuid: "string",
+    fixed: "binary",
   },
-  at: (root, context) => new DeltaFormat(root, context),
+  upgrade(formatVersion, features) {
+    if (formatVersion === undefined) return features.map((feature) => [`delta.feature.${feature}`, "supported"]);
+    throw new InputError("A Delta table has no format version. Upgrade it by naming features.");
+  },
+  propertyForNames(schema) {
+    const named = [...walkFields(schema)].find(({ field }) => NEEDS_MAPPING.test(field.name));
+    if (!named) return undefined;
+    const reason = `The table uses column mapping (delta.columnMapping.mode=name), which Delta needs for a name such as ${quoted(named.field.name)}. Some older readers cannot read such a table.`;
+    return { key: "delta.columnMapping.mode", value: "name", reason };
+  },
 };

@@ -26,6 +26,7 @@ import { canBecome } from "./metadata/schema.js";
 import { IcebergSnapshot } from "./snapshot/snapshot.js";
 import { encodeMetrics } from "./manifest/metrics.js";
 import { applyUpdates, type Update } from "./metadata/updates.js";
+import { translate } from "./mirror-translation.js";
 
 const PROPERTIES = {
   // Engines then refuse to expire snapshots, remove orphans or purge the table, any of which would delete shared files.
@@ -37,8 +38,10 @@ const PROPERTIES = {
 
 export const icebergMirror: MirrorFormat<IcebergSnapshot> = {
   identity: (state) => state.parts.source.metadata["table-uuid"] ?? "",
+  translate,
   keepsFiles,
   publish: publishMirror,
+  pythonToOpen: (_, url) => `pyiceberg.table.StaticTable.from_metadata(${url})`,
 };
 
 /**

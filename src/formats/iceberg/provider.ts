@@ -1,40 +1,38 @@
-import { UnsupportedError } from "../../util/errors.js";
-import { isAbsolute, nameOf, normalizeLocation, parentOf } from "../../storage/location.js";
-import type { FormatContext, FormatProvider, TableFormat } from "../format.js";
-import type { TableOperations } from "./operations/table-operations.js";
-import { isMetadataName } from "./operations/metadata-folder.js";
-import { parseMetadata } from "./metadata/metadata-parser.js";
-import { PathTableOperations } from "./operations/path-table-operations.js";
-import { IcebergFormat } from "./table-format.js";
+import { InputError } from "../../util/errors.js";
+import { joinLocation } from "../../storage/location.js";
+import type { FormatProvider } from "../provider.js";
 
-/** A location is a table's folder, or one of its metadata files. */
+const METADATA_FOLDER = "metadata";
+const METADATA_FILE = /^[^.].*\.metadata\.json(\.gz)?$/s;
+
 export const icebergProvider: FormatProvider = {
-  async find(location, context) {
-    const pinned = isMetadataName(nameOf(location)) ? await pinnedTo(location, context) : undefined;
-    if (pinned) return pinned;
-    const operations = new PathTableOperations(context.store, location);
-    return (await operations.exists()) ? new IcebergFormat(location, operations, context) : undefined;
+  factory: async () => (await import("./factory.js")).icebergFactory,
+  checker: async () => ({
+    ...(await import("./maintenance/check.js")),
+    ...(await import("./maintenance/last-configuration.js")),
+    ...(await import("./maintenance/retention-status.js")),
+  }),
+  mirror: async () => (await import("./mirror.js")).icebergMirror,
+
+  metadataFolder: METADATA_FOLDER,
+  metadataLabel: "Iceberg metadata",
+  async mayHoldTable(folder, names, store) {
+    if (names.some((name) => METADATA_FILE.test(name))) return true;
+    if (!names.includes(METADATA_FOLDER)) return false;
+    return (await store.list(joinLocation(folder, METADATA_FOLDER))).some((name) => METADATA_FILE.test(name));
   },
-  at: (root, context) => new IcebergFormat(root, new PathTableOperations(context.store, root), context),
+
+  firstVersion: 1,
+  substituteTypes: {
+    void: "string",
+    timestamp_ns: "timestamp",
+    timestamptz_ns: "timestamptz",
+    byte: "int",
+    short: "int",
+  },
+  upgrade(formatVersion, features) {
+    if (features.length === 0) return formatVersion === undefined ? [] : [["format-version", String(formatVersion)]];
+    throw new InputError("An Iceberg table has no features to name. Upgrade its format version.");
+  },
+  propertyForNames: () => undefined,
 };
-
-async function pinnedTo(location: string, context: FormatContext): Promise<TableFormat | undefined> {
-  const bytes = (await context.store.stat(location)) && (await context.store.read(location));
-  if (!bytes) return undefined;
-  const version = { location, metadata: parseMetadata(bytes, location) };
-  const refuse = (): never => {
-    throw new UnsupportedError("A table opened by a metadata file is read-only. Open its folder to write to it.");
-  };
-  const operations: TableOperations = { load: () => Promise.resolve(version), checkWritable: refuse, commit: refuse };
-  return new IcebergFormat(rootOf(location, normalizeLocation(version.metadata.location)), operations, context);
-}
-
-/**
- * The table's folder. If the metadata file is not in a `metadata` folder, only its recorded location says where that
- * is.
- */
-function rootOf(file: string, recorded: string): string {
-  const folder = parentOf(file);
-  if (nameOf(folder) === "metadata") return parentOf(folder);
-  return isAbsolute(recorded) ? recorded : folder;
-}

@@ -4,13 +4,15 @@ import { conformRelation } from "../../engine/sql/conform.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import { FileSource } from "../../engine/sources/file-source.js";
+import type { CommitInfo } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import { TRAITS } from "../../formats/traits.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import { InputError } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
 import type { QueryInput } from "../../table/executor.js";
+import { withTableName } from "../../table/shared/context.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { Scan, viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
@@ -103,19 +105,24 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   const at = (bound: unknown): At =>
     typeof bound === "string" || bound instanceof Date ? { timestamp: bound } : { version: Number(bound) };
   const { version, timestamp } = at(first);
-  const isBefore = (entry: { version: number; timestamp: Date }): boolean =>
-    timestamp === undefined ? entry.version < version! : entry.timestamp.getTime() < toMillisecondsUp(timestamp);
+  const isBefore = (entry: CommitInfo): boolean =>
+    timestamp === undefined ? entry.version < version! : entry.timestamp < toMillisecondsUp(timestamp);
   if (version !== undefined) await table.snapshot({ version });
-  const commits = (await table.history()).filter(
-    (entry) => entry.restoredVersion !== entry.version && entry.branch === undefined,
-  );
+  const commits = await withTableName(table.location, () => mainCommits(table));
   const from = commits.find(isBefore)?.version;
   // With nothing to compare it to, every row of the oldest version would be told as inserted by it.
   const oldest = commits.at(-1)?.version ?? 0;
-  if (from === undefined && oldest > TRAITS[table.format].firstVersion) {
+  if (from === undefined && oldest > PROVIDERS[table.format].firstVersion) {
     const message = `The versions before ${oldest} have expired, so changes can be told only from the one after it.`;
     throw withPosition(new InputError(message, { code: "VERSION_NOT_FOUND" }), start);
   }
   const to = last === undefined ? (await scope.view(table)).version : at(last);
   return fixed(await table.changes({ from, to, signal: scope.work.signal }).reading());
+}
+
+/** The commits that made a version and are no other branch's alone, newest first. */
+async function mainCommits({ context }: Table): Promise<CommitInfo[]> {
+  const commits: CommitInfo[] = [];
+  for await (const commit of context.format.commitsAfter(-1)) if (commit.branch === undefined) commits.push(commit);
+  return commits;
 }

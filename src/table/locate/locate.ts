@@ -41,16 +41,16 @@ export async function findOrPlace(
   const found = await findIn(base, location);
   if (found) return found;
   if (await base.store.stat(location)) throw new InputError("This is a file. A table is a folder.");
-  return complete(base, (await PROVIDERS[name ?? "delta"]()).at(location, base));
+  return complete(base, (await PROVIDERS[name ?? "delta"].factory()).at(location, base));
 }
 
 async function findIn(base: BaseContext, location: string): Promise<TableContext | undefined> {
-  for (const load of Object.values(PROVIDERS)) {
-    const provider = await load();
-    const format = await provider.find(location, base);
+  for (const provider of Object.values(PROVIDERS)) {
+    const factory = await provider.factory();
+    const format = await factory.find(location, base);
     if (!format) continue;
     if (nameOf(format.root) !== MIRROR_FOLDER) return complete(base, format);
-    const guarded = await guardMirror({ ...base, format }, provider, location);
+    const guarded = await guardMirror({ ...base, format }, factory, location);
     return complete(guarded, guarded.format);
   }
   return undefined;

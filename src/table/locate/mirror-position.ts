@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { TableFormat } from "../../formats/format.js";
-import { MIRROR_FORMATS } from "../../formats/providers.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { walkFields } from "../../model/types/schema.js";
@@ -26,7 +26,7 @@ export async function positionOf({ name, root }: TableFormat, state: TableSnapsh
   const content = JSON.stringify([state.snapshotId?.toString(), columns, formatPartitioning(spec.fields, schema)]);
   return {
     [OWNER]: root,
-    [OWNER_ID]: (await MIRROR_FORMATS[name]()).identity(state),
+    [OWNER_ID]: (await PROVIDERS[name].mirror()).identity(state),
     [OWNER_VERSION]: String(state.version),
     "varve.mirror.owner-digest": createHash("sha256").update(content).digest("hex").slice(0, 32),
   };

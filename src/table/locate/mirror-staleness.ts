@@ -1,6 +1,6 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
-import { PROVIDERS } from "../../formats/providers.js";
+import { otherFormat, PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { VarveError } from "../../util/errors.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
@@ -21,8 +21,6 @@ export interface StaleMirror {
 
 type Owner = FormatContext & { readonly format: TableFormat };
 
-export const otherFormat = ({ name }: TableFormat) => (name === "delta" ? "iceberg" : "delta");
-
 /** Describes the table's mirror, if it has one that is stale. The files in `doomed` are counted as already deleted. */
 export async function staleMirror(context: Owner, doomed: Iterable<string> = []): Promise<StaleMirror | undefined> {
   const location = joinLocation(context.format.root, MIRROR_FOLDER);
@@ -38,7 +36,7 @@ export async function staleMirror(context: Owner, doomed: Iterable<string> = [])
 
 async function examine(context: Owner, location: string, doomed: Iterable<string>): Promise<StaleMirror | undefined> {
   const { format: owner, store } = context;
-  const mirror = await (await PROVIDERS[otherFormat(owner)]()).find(location, context);
+  const mirror = await (await PROVIDERS[otherFormat(owner.name)].factory()).find(location, context);
   const head = await mirror?.load();
   if (!mirror || !head?.configuration.properties[OWNER]) return undefined;
   const lag = await lagBehind(owner, head);

@@ -1,17 +1,17 @@
-import type { FormatProvider, TableFormat } from "../../formats/format.js";
-import { PROVIDERS } from "../../formats/providers.js";
+import type { TableFactory, TableFormat } from "../../formats/format.js";
+import { otherFormat, PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { parentOf } from "../../storage/location.js";
 import type { TableContext } from "../shared/context.js";
 import { missingFiles } from "../read/missing-files.js";
 import { OWNER } from "./mirror-position.js";
-import { lagBehind, otherFormat, remedy } from "./mirror-staleness.js";
+import { lagBehind, remedy } from "./mirror-staleness.js";
 
 type Opened = Omit<TableContext, "committer">;
 
 /** If the table at `location` is a mirror, wraps it so that it refuses every change and every stale read. */
-export async function guardMirror(found: Opened, provider: FormatProvider, location: string): Promise<Opened> {
+export async function guardMirror(found: Opened, factory: TableFactory, location: string): Promise<Opened> {
   const recorded = (await found.format.load()).configuration.properties[OWNER];
   if (recorded === undefined) return found;
   const owner = parentOf(found.format.root);
@@ -26,11 +26,11 @@ export async function guardMirror(found: Opened, provider: FormatProvider, locat
     deleteFolder: refuse,
     moveIn: refuse,
   });
-  const format = (await provider.find(location, { ...found, store }))!;
+  const format = (await factory.find(location, { ...found, store }))!;
   const stale = (reason: string) => new InputError(`This mirror is stale: ${reason}. ${remedy(owner, format)}`);
 
   async function checkLag(state: TableSnapshot): Promise<void> {
-    const table = await (await PROVIDERS[otherFormat(format)]()).find(owner, found);
+    const table = await (await PROVIDERS[otherFormat(format.name)].factory()).find(owner, found);
     const lag = table ? await lagBehind(table, state) : `its owner ${recorded} is gone`;
     if (lag !== undefined) throw stale(lag);
   }

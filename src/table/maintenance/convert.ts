@@ -1,6 +1,6 @@
 import type { FormatName } from "../../formats/format.js";
-import { cannotFollow, MIRROR_FOLDER } from "../../formats/mirror.js";
-import { MIRROR_FORMATS, PROVIDERS } from "../../formats/providers.js";
+import { cannotFollow, MIRROR_FOLDER, type MirrorFormat } from "../../formats/mirror.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { CommitUnknownError, ConflictError, InputError, messageOf } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
@@ -12,9 +12,7 @@ import { checkFormatName } from "../locate/locate.js";
 import { areSame, difference, liveFiles } from "./mirror/difference.js";
 import { isAt, isSameOwner, OWNER, positionOf } from "../locate/mirror-position.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
-import { readShapes } from "./mirror/stored-columns.js";
-import { toDelta } from "./mirror/to-delta.js";
-import { toIceberg } from "./mirror/to-iceberg.js";
+import { readOwnerFiles } from "./mirror/stored-columns.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 
 /** Which mirror to write. */
@@ -44,15 +42,6 @@ export interface ConvertResult {
   readonly open: { readonly varve: string; readonly spark: string; readonly python: string };
 }
 
-/** By the mirror's format. `python` takes its path and its URL, both quoted. */
-const DIRECTIONS = {
-  delta: { translate: toDelta, python: (path: string) => `deltalake.DeltaTable(${path})` },
-  iceberg: {
-    translate: toIceberg,
-    python: (_: string, url: string) => `pyiceberg.table.StaticTable.from_metadata(${url})`,
-  },
-};
-
 /** Brings the table's mirror in the other format up to the table's newest version, creating the mirror if needed. */
 export async function convert(context: TableContext, options: ConvertOptions): Promise<ConvertResult> {
   checkKeys(options, ["to", ...WORK_KEYS], "convert");
@@ -77,8 +66,8 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   const { to, signal, onProgress } = options;
   const { store, environment } = context;
   const location = joinLocation(context.format.root, MIRROR_FOLDER);
-  const format = (await PROVIDERS[to]()).at(location, context);
-  const mirror = await MIRROR_FORMATS[to]();
+  const format = (await PROVIDERS[to].factory()).at(location, context);
+  const mirror = await PROVIDERS[to].mirror();
   // Load the mirror before its owner, so that a slow conversion can never move the mirror back to an older version.
   const head = await format.load().catch((error: unknown) => {
     if (isMissingTable(error)) return undefined;
@@ -91,12 +80,12 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
 
   const [owned, mirrored] = [await liveFiles(context, owner), await liveFiles(context, head)];
   const files = Array.from(owned.values(), ({ file }) => file);
-  const shapes = await readShapes(store, owner.configuration, files, options);
-  const configuration = DIRECTIONS[to].translate(owner.configuration, files, shapes, head?.configuration);
+  const ownerFiles = await readOwnerFiles(store, owner.configuration, files, options);
+  const configuration = mirror.translate(owner.configuration, ownerFiles, head?.configuration);
   const describe = ({ version }: TableSnapshot, committed: boolean, counts = [0, 0, 0]): ConvertResult => ({
     ...{ location, format: to, committed, version, ownerVersion: owner.version },
     ...{ filesAdded: counts[0]!, filesRemoved: counts[1]!, filesMasked: counts[2]! },
-    ...{ notes: configuration.notes, open: howToOpen(to, location) },
+    ...{ notes: configuration.notes, open: howToOpen(to, mirror, location) },
   });
   if (head && isAt(head, properties) && areSame(owned, mirrored)) return describe(head, false);
 
@@ -116,12 +105,12 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   throw new CommitUnknownError(change.id, messageOf(attempt.cause), { cause: attempt.cause });
 }
 
-function howToOpen(format: FormatName, location: string): ConvertResult["open"] {
+function howToOpen(format: FormatName, mirror: MirrorFormat, location: string): ConvertResult["open"] {
   const path = JSON.stringify(location);
   const url = JSON.stringify(schemeOf(location) ? location : `file://${location}`);
   return {
     varve: `await openTable(${path})`,
     spark: `spark.read.format("${format}").load(${path})`,
-    python: DIRECTIONS[format].python(path, url),
+    python: mirror.pythonToOpen(path, url),
   };
 }

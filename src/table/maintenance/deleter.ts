@@ -1,6 +1,5 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
-import type { TableSnapshot } from "../../formats/snapshot.js";
-import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import { InputError, quoted } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { isReallyInside } from "../../storage/containment.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
@@ -56,15 +55,6 @@ export function checkCleanupOptions(
   const age = parseAge(String(olderThan));
   if (age !== undefined) return age;
   throw new InputError(`${quoted(String(olderThan))} is not an age. Write it as 7d, 12h, 30m or 0s.`);
-}
-
-/** Refuses to clean up a table whose properties say that other tables may share its files. */
-export function checkCollectable({ configuration }: TableSnapshot): void {
-  const text = configuration.properties["gc.enabled"] ?? "true";
-  if (text.trim().toLowerCase() === "true") return;
-  throw new UnsupportedError(
-    `gc.enabled is ${quoted(text)}, so this table is not cleaned up: others may use its files.`,
-  );
 }
 
 /** The only place where cleanup deletes files. It records those that it deleted. */

@@ -1,13 +1,17 @@
 import { rename, rm } from "node:fs/promises";
+import { checkCollectable } from "../../formats/cleanup.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import { InputError, messageOf, StorageError } from "../../util/errors.js";
 import { joinLocation, nameOf, parentOf, schemeOf } from "../../storage/location.js";
-import { checkCollectable, Deleter } from "./deleter.js";
+import { Deleter } from "./deleter.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import { findTable } from "../locate/locate.js";
 
 /** How many of the newest metadata files are deleted strictly in order. This covers the newest version's own files. */
 const LAST_FILES = 8;
+
+const METADATA_FOLDERS = Object.values(PROVIDERS).map(({ metadataFolder }) => metadataFolder);
 
 /** Deletes a table that is not in a catalog, in such a way that no reader mistakes a part of it for the whole table. */
 export function dropTable(context: TableContext): Promise<void> {
@@ -43,7 +47,7 @@ async function listContents({ store, format: { root }, options }: TableContext):
     const mayBeTable = folder !== root && !folder.startsWith(joinLocation(root, MIRROR_FOLDER));
     for (const { name, kind } of await store.entries(folder)) {
       (kind === "folder" ? folders : files).push(joinLocation(folder, name));
-      if (mayBeTable && ["_delta_log", "metadata"].includes(name) && (await findTable(folder, options))) {
+      if (mayBeTable && METADATA_FOLDERS.includes(name) && (await findTable(folder, options))) {
         throw new InputError(`Another table lies inside it, at ${folder}.`);
       }
     }
@@ -56,7 +60,7 @@ async function listContents({ store, format: { root }, options }: TableContext):
  */
 async function deleteInTurn(context: TableContext, { files, folders }: Contents): Promise<void> {
   const { store, format } = context;
-  const metadata = joinLocation(format.root, format.cleanup.metadataFolder);
+  const metadata = joinLocation(format.root, PROVIDERS[format.name].metadataFolder);
   // Hint files have no version number in their names, and are deleted before the versions. A leftover hint would make
   // the versions look lost, and no new table could be created in the folder.
   const isHistory = (file: string): boolean => parentOf(file) === metadata && /\d/.test(nameOf(file));

@@ -1,10 +1,10 @@
-import type { Expiry } from "../../formats/cleanup.js";
+import { checkCollectable, type Expiry } from "../../formats/cleanup.js";
 import type { RetryOptions } from "../../model/table/configuration.js";
 import { ConflictError, InputError, UnsupportedError } from "../../util/errors.js";
 import { isReallyInside } from "../../storage/containment.js";
 import { parentOf } from "../../storage/location.js";
 import { Retries } from "../../transaction/retries.js";
-import { checkCleanupOptions, checkCollectable, Deleter } from "./deleter.js";
+import { checkCleanupOptions, Deleter } from "./deleter.js";
 import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { assertSound } from "./soundness.js";

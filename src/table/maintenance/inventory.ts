@@ -1,3 +1,4 @@
+import { PROVIDERS } from "../../formats/providers.js";
 import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
 import type { FolderEntry } from "../../storage/store.js";
 import type { CleanupContext } from "./deleter.js";
@@ -7,8 +8,8 @@ const DRAFT = /^\..*\.tmp$/s;
 const STAGING = /^\.varve-/;
 /** The checksum file that Hadoop writes beside each local file. */
 const CHECKSUM = /^\.([^._].*)\.crc$/s;
-const TABLE_METADATA = /^[^.].*\.metadata\.json(\.gz)?$/s;
-const TABLE_MARKS = ["_delta_log", ".hoodie"];
+/** The metadata folder of Apache Hudi, whose tables Varve does not read but must not harm. */
+const HUDI_FOLDER = ".hoodie";
 
 /**
  * The files in a table's folder that vacuum may delete, unless `spare` is called for them. Candidates come only from
@@ -75,12 +76,13 @@ export class Inventory {
   async #list(folder: string): Promise<string[]> {
     const { store, format } = this.#context;
     const { root, cleanup } = format;
+    const { metadataFolder } = PROVIDERS[format.name];
     const entries = await store.entries(folder);
-    const isMetadata = folder === joinLocation(root, cleanup.metadataFolder);
+    const isMetadata = folder === joinLocation(root, metadataFolder);
     if (folder !== root && !isMetadata && (await this.#isAnotherTable(folder, entries))) return [];
     const draftsOnly = isMetadata && !cleanup.sweepsMetadata;
     const isStaging = STAGING.test(folder.slice(joinLocation(root, "").length));
-    const own = folder === root ? [cleanup.metadataFolder, ...cleanup.hiddenFolders] : [];
+    const own = folder === root ? [metadataFolder, ...cleanup.hiddenFolders] : [];
 
     const files = new Map<string, boolean>();
     const folders: string[] = [];
@@ -99,9 +101,12 @@ export class Inventory {
   }
 
   async #isAnotherTable(folder: string, entries: readonly FolderEntry[]): Promise<boolean> {
-    if (entries.some(({ name }) => TABLE_MARKS.includes(name) || TABLE_METADATA.test(name))) return true;
-    if (!entries.some(({ name }) => name === "metadata")) return false;
-    return (await this.#context.store.list(joinLocation(folder, "metadata"))).some((name) => TABLE_METADATA.test(name));
+    const names = entries.map(({ name }) => name);
+    if (names.includes(HUDI_FOLDER)) return true;
+    for (const provider of Object.values(PROVIDERS)) {
+      if (await provider.mayHoldTable(folder, names, this.#context.store)) return true;
+    }
+    return false;
   }
 
   async #noteLink(location: string): Promise<void> {

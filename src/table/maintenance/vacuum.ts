@@ -7,12 +7,12 @@
 // format says which files are reachable: see "Add File and Remove File" (tombstones) in Delta's protocol, and "Snapshot
 // Retention Policy" in Iceberg's specification.
 
-import { cutoffOf } from "../../formats/cleanup.js";
+import { checkCollectable, cutoffOf } from "../../formats/cleanup.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { InputError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
 import { formatAge } from "../shared/duration.js";
-import { checkCleanupOptions, checkCollectable, Deleter } from "./deleter.js";
+import { checkCleanupOptions, Deleter } from "./deleter.js";
 import type { CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
 import { Inventory } from "./inventory.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
@@ -82,6 +82,8 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
 /** Tables of another format in the same folder. Only their own metadata tells which files are theirs. */
 async function colocatedTables(context: CleanupContext) {
   const others = Object.entries(PROVIDERS).filter(([name]) => name !== context.format.name);
-  const found = await Promise.all(others.map(async ([, load]) => (await load()).find(context.format.root, context)));
+  const found = await Promise.all(
+    others.map(async ([, provider]) => (await provider.factory()).find(context.format.root, context)),
+  );
   return found.filter((format) => format !== undefined);
 }

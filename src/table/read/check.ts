@@ -11,7 +11,7 @@ import {
   type UsedFile,
 } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
-import { CHECKERS } from "../../formats/providers.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
@@ -60,9 +60,8 @@ export async function checkVersions(context: TableContext, options: CheckOptions
   checkKeys(options, ["deep", ...WORK_KEYS], "check");
   if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
   const { format } = context;
-  const metadata = await (
-    await CHECKERS[format.name]()
-  ).checkMetadata(format, context, { signal: options.signal, md5 });
+  const checker = await PROVIDERS[format.name].checker();
+  const metadata = await checker.checkMetadata(format, context, { signal: options.signal, md5 });
   const { versions } = metadata;
   const findings = [...metadata.findings];
   const { present, vacuumed, count } = await findFiles(context, metadata.files, findings, options);

@@ -1,6 +1,6 @@
 import { unlessCorrupt } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
-import { CHECKERS } from "../../formats/providers.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
@@ -80,7 +80,8 @@ export class Snapshot<Row = Record<string, unknown>> {
         () => format.load(),
         () => undefined,
       );
-      const retention = await (await CHECKERS[format.name]()).retention(newest ?? this.#state, this.#context);
+      const checker = await PROVIDERS[format.name].checker();
+      const retention = await checker.retention(newest ?? this.#state, this.#context);
       return {
         location: format.root,
         format: format.name,

@@ -4,7 +4,7 @@ import { NO_FILTER } from "../../engine/expression/filter.js";
 import { liveRows } from "../../engine/read/live-rows.js";
 import { bindCheck } from "../../engine/expression/row-rules.js";
 import type { FormatName } from "../../formats/format.js";
-import { TRAITS } from "../../formats/traits.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import { alterSchema } from "../../model/schema/alter-schema.js";
 import type { RowRule } from "../../model/table/configuration.js";
 import { InputError, quoted } from "../../util/errors.js";
@@ -45,7 +45,7 @@ function checksOf({ settings }: StatementRun): Check[] {
 function propertiesOf(changes: AlterChanges, format: FormatName): Record<string, string | null> {
   const { setProperties = {}, unsetProperties = [], upgrade: { formatVersion, features = [] } = {} } = changes;
   const set = new Map<string, string | null>(Object.entries(setProperties).map(([key, value]) => [key, String(value)]));
-  for (const [key, value] of TRAITS[format].upgrade(formatVersion, features)) set.set(key, value);
+  for (const [key, value] of PROVIDERS[format].upgrade(formatVersion, features)) set.set(key, value);
   for (const key of new Set(unsetProperties)) {
     if (set.has(key)) throw new InputError(`The property ${quoted(key)} is both set and unset.`);
     set.set(key, null);

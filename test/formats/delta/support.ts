@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { deltaProvider } from "../../../src/formats/delta/provider.js";
+import { deltaFactory } from "../../../src/formats/delta/factory.js";
 import { fromUtf8, toUtf8 } from "../../../src/util/bytes.js";
 import { parsePartitioning } from "../../../src/model/table/partitioning.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";
@@ -21,7 +21,7 @@ export function lake({ store = undefined, root = "/t" } = {}) {
   store ??= new MemoryStore(() => clock.now);
   const context = { store, environment: { ...systemEnvironment, now: () => clock.now } };
   const at = (version, suffix = "json") => `${root}/_delta_log/${String(version).padStart(20, "0")}.${suffix}`;
-  const open = () => deltaProvider.at(root, context);
+  const open = () => deltaFactory.at(root, context);
   const format = open();
   const draft = ({ columns = [column("id", "long")], partitionBy = [], properties = {} } = {}) => {
     const schema = assignIds(columns);

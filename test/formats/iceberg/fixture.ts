@@ -2,7 +2,7 @@ import { encodeContainer } from "../../../src/formats/iceberg/avro/container.js"
 import { entryShape } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { MANIFEST_FILE } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { readManifestList } from "../../../src/formats/iceberg/manifest/manifest-list.js";
-import { icebergProvider } from "../../../src/formats/iceberg/provider.js";
+import { icebergFactory } from "../../../src/formats/iceberg/factory.js";
 import { parseJson, stringifyJson } from "../../../src/formats/codecs/json.js";
 import { fromUtf8, toUtf8 } from "../../../src/util/bytes.js";
 import { parsePartitioning } from "../../../src/model/table/partitioning.js";
@@ -44,12 +44,12 @@ export async function newTable({ schema = [ID, NAME], partitionBy = [], properti
   const clock = { now: 1000 };
   const store = new MemoryStore(() => clock.now);
   const context = { store, environment: { ...systemEnvironment, now: () => clock.now } };
-  const format = icebergProvider.at("/t", context);
+  const format = icebergFactory.at("/t", context);
   const draft = format.draft({ schema, partitioning: parsePartitioning(partitionBy, schema), properties });
   const creation = change({ operation: "create", added });
   await (await format.prepare(draft, creation)).attempt(draft);
 
-  const open = (location = "/t") => icebergProvider.find(location, context);
+  const open = (location = "/t") => icebergFactory.find(location, context);
   const json = async () => parseJson(fromUtf8(await store.read((await format.load()).parts.source.location)), "");
 
   async function commit(parts) {

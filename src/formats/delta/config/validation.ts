@@ -2,7 +2,7 @@ import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import { MAX_SCHEMA_DEPTH, type Schema } from "../../../model/types/types.js";
-import { NEEDS_MAPPING } from "../../traits.js";
+import { NEEDS_MAPPING } from "../log/names.js";
 import { isOn, type DeltaProperties } from "./properties.js";
 import { statisticsColumns } from "./statistics-columns.js";
 

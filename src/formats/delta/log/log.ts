@@ -1,6 +1,7 @@
 import { CorruptTableError } from "../../../util/errors.js";
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { FileInfo, Store } from "../../../storage/store.js";
+import { LOG_FOLDER } from "./names.js";
 
 /** A table's `_delta_log` folder. */
 export interface Log {
@@ -74,7 +75,7 @@ export function lostCommits(log: Log, newest: number, witness: Witness): Corrupt
 }
 
 export function logOf(root: string, store: Store): Log {
-  return { store, root, folder: joinLocation(root, "_delta_log") };
+  return { store, root, folder: joinLocation(root, LOG_FOLDER) };
 }
 
 export function commitLocation(log: Log, version: number): string {

@@ -10,7 +10,6 @@
 
 import type { Environment } from "../../../util/environment.js";
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../../util/errors.js";
-import { nameOf } from "../../../storage/location.js";
 import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, resolvePath, type FileAction } from "../log/actions.js";
@@ -31,7 +30,6 @@ type Loader = (options?: { afresh: boolean }) => Promise<DeltaSnapshot>;
 
 /** A version is retained for as long as it was the newest at some moment within the retention. */
 export class DeltaCleanup implements Cleanup {
-  readonly metadataFolder: string;
   readonly sweepsMetadata = false;
   readonly hiddenFolders = ["_change_data"];
   readonly #log: Log;
@@ -39,7 +37,6 @@ export class DeltaCleanup implements Cleanup {
   readonly #environment: Environment;
 
   constructor(log: Log, newest: Loader, environment: Environment) {
-    this.metadataFolder = nameOf(log.folder);
     this.#log = log;
     this.#newest = newest;
     this.#environment = environment;

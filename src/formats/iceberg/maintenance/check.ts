@@ -1,5 +1,3 @@
-import type { TableConfiguration } from "../../../model/table/configuration.js";
-import { joinLocation } from "../../../storage/location.js";
 import {
   damage,
   FROM_BACKUP,
@@ -22,8 +20,6 @@ import { isVector } from "../manifest/delete-index.js";
 import { oldestFirst, versionOf } from "../metadata/snapshots.js";
 import { DATA, liveFiles, liveRows, readManifestList, total, type ManifestFile } from "../manifest/manifest-list.js";
 import { fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
-import { MetadataFolder } from "../operations/metadata-folder.js";
-import { lastReadable } from "../operations/newest-file.js";
 import type { TableFiles } from "../manifest/table-files.js";
 import { deletionVector } from "../snapshot/deletion-vectors.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
@@ -104,19 +100,6 @@ export async function checkMetadata(
     aside: !line.has(snapshot["snapshot-id"]),
   }));
   return { versions: current >= 0 ? versions : [...versions, { version: 0 }], findings, files: files.flat() };
-}
-
-export async function lastConfiguration(
-  format: TableFormat,
-  { store }: FormatContext,
-): Promise<TableConfiguration | undefined> {
-  // Only a catalog knows which of the files in its table's folder were ever current.
-  if (format.catalogName) return undefined;
-  const file = await lastReadable(new MetadataFolder(store, joinLocation(format.root, "metadata")));
-  return (
-    file &&
-    new ResolvedMetadata(file.metadata, file.metadata["current-schema-id"], format.root, file.location).configuration
-  );
 }
 
 /**

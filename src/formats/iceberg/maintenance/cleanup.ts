@@ -36,7 +36,6 @@ const ORPHAN_AGE_MS = 3 * 86_400_000;
 
 /** A version is retained for as long as the metadata has its snapshot. Expiry only takes snapshots out of that. */
 export class IcebergCleanup implements Cleanup {
-  readonly metadataFolder = "metadata";
   readonly sweepsMetadata = true;
   readonly hiddenFolders = [];
   readonly #newest: () => Promise<IcebergSnapshot>;
@@ -77,7 +76,7 @@ export class IcebergCleanup implements Cleanup {
 
   async #neededBy(head: IcebergSnapshot, visit: (location: string) => void): Promise<void> {
     const { table, source, operations } = head.parts;
-    const folder = joinLocation(table.resolved.paths.root, this.metadataFolder);
+    const folder = joinLocation(table.resolved.paths.root, "metadata");
     if (operations.hasExternalPointer) await assertExclusiveLocation(new MetadataFolder(table.store, folder), source);
     for (const name of await table.store.list(folder)) {
       if (isMetadataName(name) || name === HINT) visit(joinLocation(folder, name));

@@ -1,7 +1,8 @@
 import { withSession } from "../../../engine/duckdb/engine.js";
 import { openFiles } from "../../../engine/parquet/local-files.js";
 import { pathList } from "../../../engine/sql/sql-text.js";
-import type { MirrorChange, SharedFile } from "../../../formats/mirror.js";
+import { identityValue, pairFields } from "../../../formats/mirror-translation.js";
+import type { MirrorChange, SharedFile, Translation } from "../../../formats/mirror.js";
 import type { TableSnapshot } from "../../../formats/snapshot.js";
 import type { DataFile } from "../../../model/table/data-file.js";
 import { CorruptTableError } from "../../../util/errors.js";
@@ -12,9 +13,6 @@ import { isFloating, isPrimitiveField, type PrimitiveField } from "../../../mode
 import type { DataStore } from "../../../storage/store.js";
 import type { TableContext } from "../../shared/context.js";
 import { deletedRowsOf } from "../../run/read-rows.js";
-import type { Translation } from "./carried-schema.js";
-import { pairFields } from "./stored-columns.js";
-import { identityValue } from "./to-delta.js";
 
 /** The files of one version by location, each with its deleted rows. */
 export type LiveFiles = ReadonlyMap<string, { readonly file: DataFile; readonly allDeleted: RowMask }>;

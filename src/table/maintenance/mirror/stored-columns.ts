@@ -6,9 +6,11 @@ import { isInt96 } from "../../../engine/parquet/int96-profile.js";
 import type { Leaf } from "../../../engine/parquet/leaf-types.js";
 import { indexOfColumn, type Matching } from "../../../engine/parquet/match-columns.js";
 import { sqlType } from "../../../engine/sql/sql-text.js";
+import { pairFields, refusal, REWRITE } from "../../../formats/mirror-translation.js";
+import type { FileSchema, OwnerFiles } from "../../../formats/mirror.js";
 import type { DataFile } from "../../../model/table/data-file.js";
 import type { TableConfiguration } from "../../../model/table/configuration.js";
-import { quoted, UnsupportedError } from "../../../util/errors.js";
+import { quoted } from "../../../util/errors.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
 import {
   childrenOf,
@@ -22,24 +24,19 @@ import {
 import type { DataStore } from "../../../storage/store.js";
 import type { WorkOptions } from "../../shared/options.js";
 
-/** The files that have the same columns and partition spec, as their owner reads them. */
-export interface FileSchema {
+/** A `FileSchema` with all its files, and the engine's full account of their columns. */
+interface FileGroup extends FileSchema {
   readonly files: DataFile[];
-  /** The first of `files`. */
-  readonly file: DataFile;
-  readonly columns: readonly StoredColumn[];
-  readonly hasIds: boolean;
-  /** The stored column of each field, by the owner's field id. */
   readonly stored: ReadonlyMap<number, StoredColumn>;
 }
 
-export async function readShapes(
+export async function readOwnerFiles(
   store: DataStore,
   { schema, layout }: TableConfiguration,
   files: readonly DataFile[],
   { signal, onProgress }: WorkOptions,
-): Promise<FileSchema[]> {
-  const shapes = new Map<string, FileSchema>();
+): Promise<OwnerFiles> {
+  const shapes = new Map<string, FileGroup>();
   let done = 0;
   for (const group of inGroups(files)) {
     const opened = await withSession(signal, (session) => openFiles(session, store, group));
@@ -50,11 +47,31 @@ export async function readShapes(
       const columns = footers[index]!;
       const key = `${file.spec.id} ${texts.get(columns)}`;
       if (shapes.get(key)?.files.push(file)) return;
-      const hasIds = columns.some(({ id }) => id !== undefined);
-      shapes.set(key, { files: [file], file, columns, hasIds, stored: storedFields(schema, columns, layout) });
+      shapes.set(key, fileGroup(file, columns, storedFields(schema, columns, layout)));
     });
   }
-  return [...shapes.values()];
+  const groups = [...shapes.values()];
+  return {
+    files,
+    shapes: groups,
+    checkStoredTypes: (carried, partitioned) => checkStoredTypes(carried, partitioned, groups),
+  };
+}
+
+function fileGroup(file: DataFile, columns: readonly StoredColumn[], stored: FileGroup["stored"]): FileGroup {
+  return {
+    files: [file],
+    file,
+    hasIds: columns.some(({ id }) => id !== undefined),
+    stored,
+    misreadColumn(owner, mirror, partitioned, matching) {
+      const taken = storedFields(mirror, columns, matching);
+      const pair = pairFields(owner, mirror).find(
+        ({ field, twin }) => !partitioned.includes(field.id) && stored.get(field.id) !== taken.get(twin.id),
+      );
+      return pair && quoted(dottedName(pair.path));
+    },
+  };
 }
 
 /** The column that a reader takes for each field, by the field's id. */
@@ -72,35 +89,10 @@ function storedFields(schema: Schema, columns: readonly StoredColumn[], matching
   return found;
 }
 
-/** Each of the owner's fields with the mirror's field in the same place. */
-export function pairFields(owner: Schema, mirror: Schema): { field: Field; twin: Field; path: readonly Field[] }[] {
-  const twins = [...walkFields(mirror)];
-  return Array.from(walkFields(owner), ({ field, path }, index) => ({ field, path, twin: twins[index]!.field }));
-}
-
-/** The first column for which the mirror's readers would take other values from a file than its owner's do. */
-export function misreadColumn(
-  owner: Schema,
-  mirror: Schema,
-  partitioned: readonly number[],
-  shape: FileSchema,
-  matching: Matching,
-): string | undefined {
-  const taken = storedFields(mirror, shape.columns, matching);
-  const pair = pairFields(owner, mirror).find(
-    ({ field, twin }) => !partitioned.includes(field.id) && shape.stored.get(field.id) !== taken.get(twin.id),
-  );
-  return pair && quoted(dottedName(pair.path));
-}
-
-/**
- * Throws unless both formats read every stored column as its field's type. Returns, by field id, the narrower stored
- * types that need type promotion.
- */
-export function checkStoredTypes(
+function checkStoredTypes(
   schema: Schema,
   partitioned: readonly number[],
-  shapes: readonly FileSchema[],
+  shapes: readonly FileGroup[],
 ): Map<number, Type[]> {
   const widened = new Map<number, Type[]>();
   for (const { file, files, stored } of shapes) {
@@ -175,10 +167,4 @@ function narrowerType(from: string, to: Type): Type | undefined {
   }
   const rank = INTEGERS.findIndex(({ kind }) => kind === to.kind);
   return INTEGERS.find((type, index) => index < rank && sqlType(type) === from);
-}
-
-export const REWRITE = "Write the table's rows again with Varve, and convert then.";
-
-export function refusal(reason: string, advice = "Copy the rows to a new table instead."): UnsupportedError {
-  return new UnsupportedError(`Cannot convert: ${reason}. ${advice}`);
 }

@@ -1,7 +1,6 @@
-import type { DataFile } from "../../../model/table/data-file.js";
-import type { TableConfiguration } from "../../../model/table/configuration.js";
-import { quoted } from "../../../util/errors.js";
-import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
+import { quoted } from "../../util/errors.js";
+import { dottedName, fieldsById, walkFields } from "../../model/types/schema.js";
 import {
   childrenOf,
   isStoredId,
@@ -9,21 +8,27 @@ import {
   type Field,
   type PrimitiveType,
   type Schema,
-} from "../../../model/types/types.js";
-import { carrySchema, type Translation } from "./carried-schema.js";
-import { checkStoredTypes, misreadColumn, pairFields, refusal, REWRITE, type FileSchema } from "./stored-columns.js";
+} from "../../model/types/types.js";
+import { carrySchema, pairFields, refusal, REWRITE, type MirrorTypes } from "../mirror-translation.js";
+import type { FileSchema, OwnerFiles, Translation } from "../mirror.js";
+
+const TYPES: MirrorTypes = {
+  format: "iceberg",
+  refused: ["variant", "void"],
+  storedAlike: { byte: "int", short: "int" },
+};
 
 /** Under column mapping Delta keeps assigning ids to new columns, so the ids that Varve adds start far above those. */
 const FIRST_SPARE_ID = 1_000_000;
 
 /** Translates a Delta table's configuration to Iceberg. `before` is the mirror's current configuration. */
-export function toIceberg(
+export function translate(
   owner: TableConfiguration,
-  _files: readonly DataFile[],
-  shapes: readonly FileSchema[],
+  ownerFiles: OwnerFiles,
   before: TableConfiguration | undefined,
 ): Translation {
-  const { carried, schema: typed, notes } = carrySchema(owner.schema, "iceberg");
+  const { shapes } = ownerFiles;
+  const { carried, schema: typed, notes } = carrySchema(owner.schema, TYPES);
   const schema = withIds(typed, owner.layout.writesFieldIds, shapes, before);
   const pairs = pairFields(carried, schema);
   if (fieldsById(schema).size < pairs.length) throw refusal("the files give two columns one field id", REWRITE);
@@ -37,7 +42,7 @@ export function toIceberg(
   for (const shape of shapes) {
     // Iceberg's readers use the name mapping only for a file that has no field ids at all.
     const matching = { matchBy: "id", ...(!shape.hasIds && { nameMapping }) } as const;
-    const column = misreadColumn(carried, schema, partitioned, shape, matching);
+    const column = shape.misreadColumn(carried, schema, partitioned, matching);
     if (column !== undefined) {
       throw refusal(`${shape.file.location} holds column ${column} under another field id or name`, REWRITE);
     }
@@ -52,7 +57,7 @@ export function toIceberg(
       );
     }
   }
-  const widened = checkStoredTypes(carried, partitioned, shapes);
+  const widened = ownerFiles.checkStoredTypes(carried, partitioned);
   return { carried, schema, mapping: "id", partitioning, widened, notes };
 }
 

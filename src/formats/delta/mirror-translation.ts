@@ -1,26 +1,30 @@
-import type { MirrorConfiguration } from "../../../formats/mirror.js";
-import { NEEDS_MAPPING } from "../../../formats/traits.js";
-import type { DataFile } from "../../../model/table/data-file.js";
-import type { TableConfiguration } from "../../../model/table/configuration.js";
-import { quoted } from "../../../util/errors.js";
-import { formatPartitioning, type PartitionField } from "../../../model/table/partitioning.js";
-import { dottedName, walkFields } from "../../../model/types/schema.js";
-import { mapChildren, type Field, type Schema } from "../../../model/types/types.js";
-import type { Value } from "../../../model/types/values.js";
-import { carrySchema, type Translation } from "./carried-schema.js";
-import { checkStoredTypes, misreadColumn, refusal, REWRITE, type FileSchema } from "./stored-columns.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
+import { quoted } from "../../util/errors.js";
+import { formatPartitioning, type PartitionField } from "../../model/table/partitioning.js";
+import { dottedName, walkFields } from "../../model/types/schema.js";
+import { mapChildren, type Field, type Schema } from "../../model/types/types.js";
+import { carrySchema, identityValue, refusal, REWRITE, type MirrorTypes } from "../mirror-translation.js";
+import type { FileSchema, MirrorConfiguration, OwnerFiles, Translation } from "../mirror.js";
+import { NEEDS_MAPPING } from "./log/names.js";
+
+const TYPES: MirrorTypes = {
+  format: "delta",
+  refused: ["time", "uuid", "timestamp_ns", "timestamptz_ns", "variant", "void"],
+  storedAlike: { fixed: "binary" },
+};
 
 /** Delta's column mapping modes, from the most widely supported to the least. */
 const MAPPINGS: readonly MirrorConfiguration["mapping"][] = ["none", "name", "id"];
 
 /** Translates an Iceberg table's configuration to Delta. `before` is the mirror's current configuration. */
-export function toDelta(
+export function translate(
   owner: TableConfiguration,
-  files: readonly DataFile[],
-  shapes: readonly FileSchema[],
+  ownerFiles: OwnerFiles,
   before: TableConfiguration | undefined,
 ): Translation {
-  const { carried, schema: typed, notes } = carrySchema(owner.schema, "delta");
+  const { files, shapes } = ownerFiles;
+  const { carried, schema: typed, notes } = carrySchema(owner.schema, TYPES);
   const partitioning = sharedPartitioning(owner, carried, files);
   const partitioned = partitioning.map(({ sourceId }) => sourceId);
   for (const field of owner.spec.fields) {
@@ -30,7 +34,7 @@ export function toDelta(
     notes.push(`The partitioning by ${term} is left out: Delta's readers skip files by their statistics instead.`);
   }
   for (const shape of shapes) checkNothingImplied(carried, partitioned, shape);
-  const widened = checkStoredTypes(carried, partitioned, shapes);
+  const widened = ownerFiles.checkStoredTypes(carried, partitioned);
 
   const hasOddNames = [...walkFields(typed)].some(({ field }) => NEEDS_MAPPING.test(field.name));
   const present = MAPPINGS.findIndex((mapping) => mapping === before?.properties["delta.columnMapping.mode"]);
@@ -40,7 +44,7 @@ export function toDelta(
     const faults = shapes.flatMap((shape) => {
       if (mapping === "id" && !shape.hasIds) return `${shape.file.location} has no field ids`;
       const matchBy = mapping === "id" ? "id" : "name";
-      const column = misreadColumn(carried, schema, partitioned, shape, { matchBy });
+      const column = shape.misreadColumn(carried, schema, partitioned, { matchBy });
       return column === undefined ? [] : `${shape.file.location} has no field id for column ${column}`;
     });
     if (faults.length === 0) return { carried, schema, mapping, partitioning, widened, notes };
@@ -66,12 +70,6 @@ function sharedPartitioning(
   });
   // At least one column must not be a partition column, so that there is something to read from the files.
   return fields.slice(0, columns.length - 1);
-}
-
-/** Undefined unless the file is partitioned by the column itself. */
-export function identityValue({ spec, partition }: DataFile, id: number): Value | null | undefined {
-  const index = spec.fields.findIndex(({ sourceId, transform }) => sourceId === id && transform.kind === "identity");
-  return index < 0 ? undefined : (partition[index] ?? null);
 }
 
 /**

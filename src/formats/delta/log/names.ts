@@ -1,0 +1,6 @@
+// The provider needs these before the rest of the format is loaded, so this file imports nothing.
+
+export const LOG_FOLDER = "_delta_log";
+
+/** The characters that Delta allows in the name of a column only with column mapping. */
+export const NEEDS_MAPPING = /[ ,;{}()\n\t=]/;

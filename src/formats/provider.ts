@@ -1,0 +1,38 @@
+import type { PLAIN_KINDS, Schema, Type } from "../model/types/types.js";
+import type { Store } from "../storage/store.js";
+import type { Checker } from "./check.js";
+import type { TableFactory } from "./format.js";
+import type { MirrorFormat } from "./mirror.js";
+
+/**
+ * All that code above the seam knows of a format, apart from any one table. Every provider is loaded with the library,
+ * so a provider imports next to nothing, and loads the three large parts of its format on first use.
+ */
+export interface FormatProvider {
+  factory(): Promise<TableFactory>;
+  checker(): Promise<Checker>;
+  mirror(): Promise<MirrorFormat>;
+
+  /** The name of the folder, inside a table's own, that holds the table's metadata. */
+  readonly metadataFolder: string;
+  /** What a message calls the metadata that was looked for and not found. */
+  readonly metadataLabel: string;
+  /** Whether a folder with entries of these names may hold a table, sound or not. No file is read. */
+  mayHoldTable(folder: string, names: readonly string[], store: Store): Promise<boolean>;
+
+  /** The version of a table's first commit that can have rows. */
+  readonly firstVersion: number;
+  /** The type that a new table takes in place of each type that the format lacks. */
+  readonly substituteTypes: Readonly<Partial<Record<Type["kind"], (typeof PLAIN_KINDS)[number]>>>;
+  /** The reserved properties that make an upgrade. It throws for the other format's kind of upgrade. */
+  upgrade(formatVersion: number | undefined, features: readonly string[]): [key: string, value: string][];
+  /** The property without which a new table cannot have the names of these columns, if they need one. */
+  propertyForNames(schema: Schema): NeededProperty | undefined;
+}
+
+export interface NeededProperty {
+  readonly key: string;
+  readonly value: string;
+  /** A sentence for the user, who did not ask for the property. */
+  readonly reason: string;
+}
