@@ -26,7 +26,7 @@ export function catalogOptionsOf(uri: string, settings: Readonly<Record<string, 
   }
   const namesSigning = "rest.signing-name" in settings || "rest.signing-region" in settings;
   const signs = truthOf(settings, "rest.sigv4-enabled") ?? namesSigning;
-  // A secret is better kept off the command line, where other users can see it.
+  // Secrets can also come from the environment, because other users can see the command line.
   const secrets =
     signs || "token" in settings || "credential" in settings
       ? settings

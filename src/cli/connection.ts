@@ -17,7 +17,7 @@ export function withConnection(command: Command): Command {
   return command.option("--catalog <url>", "an Iceberg REST catalog, in which tables are named NAMESPACE.TABLE").option(
     "--catalog-option <key=value>",
     "a setting of the catalog, such as warehouse=NAME; can be repeated",
-    // Split later, because commander's refusal would quote the value, which may be a secret.
+    // The value is split later, because commander's error message would quote it, and it may be a secret.
     (text, earlier: string[] = []) => [...earlier, text],
   );
 }
@@ -29,7 +29,7 @@ export function withSpark(command: Command): Command {
     .option("--spark-catalog <name>", "the name under which that server knows the --catalog");
 }
 
-/** A token is better kept off the command line, where other users can see it. */
+/** Adds the token from `VARVE_SPARK_TOKEN`. That keeps it off the command line, which other users can see. */
 export function sparkOptionsOf({ spark, sparkCatalog }: SparkOptions): SparkOptions {
   const token = process.env.VARVE_SPARK_TOKEN;
   if (spark === undefined || !token || /;token=/i.test(spark)) return { spark, sparkCatalog };

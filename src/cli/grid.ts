@@ -55,7 +55,10 @@ export async function printGrid(
   await flush();
 }
 
-/** Takes from the widest text columns first. A number is never cut, since part of one is another number. */
+/**
+ * Narrows the columns to fit, the widest text columns first. A number is never cut, since it would read as another
+ * number.
+ */
 function narrow(natural: readonly number[], numeric: readonly boolean[], room: number): number[] {
   const capped = (cap: number): number[] =>
     natural.map((width, index) => (numeric[index] ? width : Math.min(width, cap)));

@@ -13,7 +13,7 @@ export function rowLine(row: object): string {
   return `${printable(toJson(row))}\n`;
 }
 
-/** With no version, it is a statement in a transaction that is still open. */
+/** Prints the result of a write. A result with no version is that of a statement in an open transaction. */
 export function printResult(result: Partial<WriteResult>, json: boolean | undefined): Promise<void> {
   if (json) return print(jsonLine(result));
   if (result.skipped)

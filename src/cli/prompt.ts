@@ -44,7 +44,7 @@ export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
       running = new AbortController();
       await runScript(lake, text, flags, running.signal).catch((error: unknown) => {
         printError(error, running?.signal);
-        // Whoever pasted a whole transaction has not seen this error, so the COMMIT that they pasted must not run.
+        // A user who pasted a whole transaction has not seen this error yet, so the pasted COMMIT must not run.
         if (entered === taken || !(lake.inTransaction || endsInTransaction(text))) return;
         discardUpTo = entered;
         note("The lines that were entered before this error appeared are not run.");
@@ -55,6 +55,6 @@ export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
   }
   lines.close();
   if (lake.inTransaction) note("The open transaction was rolled back.");
-  // Statements hold data, so the file is the user's alone. Losing it is no failure.
+  // Statements can contain data, so only the user may read the file. A failure to save it is ignored.
   await writeFile(file, `${history.toReversed().join("\n")}\n`, { mode: 0o600 }).catch(() => undefined);
 }

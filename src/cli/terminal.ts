@@ -13,12 +13,14 @@ export async function print(text: string): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, "drain");
 }
 
-/** For what is not a result. */
+/** Prints to standard error, for anything that is not a result. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
-/** An error that is neither Varve's nor the signal's is a fault in Varve, so its stack is wanted. */
+/**
+ * Prints an error. One that is neither a `VarveError` nor the signal's reason is a bug in Varve, so its stack is shown.
+ */
 export function printError(error: unknown, signal: AbortSignal | undefined): void {
   const expected = error instanceof VarveError || (signal?.aborted && error === signal.reason);
   const text = expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? error.message);
@@ -27,7 +29,7 @@ export function printError(error: unknown, signal: AbortSignal | undefined): voi
 
 const ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-/** Spells out the characters that a terminal would obey, or that would reorder the text around them. */
+/** Escapes the characters that a terminal would obey, or that would reorder the text around them. */
 export function printable(text: string): string {
   return text.replace(
     /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,

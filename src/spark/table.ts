@@ -18,7 +18,7 @@ import { Terms } from "./translate/terms.js";
 
 type Arguments<Name extends "append" | "overwrite" | "update" | "delete" | "merge"> = Parameters<Table[Name]>;
 
-/** Spark commits by its own rules, which these cannot change. */
+/** The options that are refused on Spark, which commits by its own rules. */
 const LOCAL_OPTIONS = ["txn", "isolation", "retry", "mergeSchema"];
 
 /** A handle whose heavy writes run on Spark. What is not overridden here is local, as on any handle. */
@@ -48,7 +48,7 @@ export class SparkTable extends Table {
   }
 
   override delete(...[options]: Arguments<"delete">): Promise<WriteResult> {
-    // Without a filter there is only the usual refusal.
+    // Without a filter, the local handle throws its usual error.
     if (options?.where === undefined) return super.delete(options);
     return this.#write("delete", options, ["where"], (write) => deleteRows(write, options.where));
   }

@@ -44,7 +44,10 @@ export class Lake {
   readonly #queue = new Queue();
   readonly #calls = new Calls();
   #open: OpenTransaction | undefined;
-  /** A call that was to leave a transaction open but failed, and then the calls that were meant for that transaction. */
+  /**
+   * Set when a call that should have left a transaction open failed. It holds that call, then the later calls that were
+   * meant for the transaction.
+   */
   #failedToBegin: SqlCall[] | undefined;
 
   /** @internal */
@@ -59,8 +62,8 @@ export class Lake {
   }
 
   /**
-   * Runs a statement, or a script up to its first failure, and gives the rows of the last. A write starts at once.
-   * A query is pinned to its tables' versions at once, and its rows are read as they are asked for.
+   * Runs a statement, or a script up to its first failure, and gives the rows of the last statement. A write starts at
+   * once. A query is pinned to its tables' versions at once, and its rows are read as they are asked for.
    */
   sql<Row = Record<string, unknown>>(
     text: string | Sql,
@@ -76,7 +79,7 @@ export class Lake {
         if (!last) throw new InputError("There is no statement here.");
         return last;
       } catch (error) {
-        // Left open, the script's own transaction would swallow the connection's later writes.
+        // Roll back a transaction that this script began, or the connection's later writes would silently join it.
         if (this.#open !== before) await this.#end(false);
         if (!this.#open && endsInTransaction(text, parameters)) this.#failedToBegin = [];
         call.fail(error);
@@ -178,7 +181,7 @@ export class Lake {
   async #end(commit: boolean): Promise<StatementOutcome> {
     const open = this.#open;
     this.#open = undefined;
-    // A failure in a transaction that is rolled back has cost nothing more.
+    // The transaction has ended, so `close` need not report the failures of its statements.
     for (const call of open?.calls ?? this.#failedToBegin ?? []) this.#calls.unreported.delete(call);
     this.#failedToBegin = undefined;
     const result = await open?.end(commit);

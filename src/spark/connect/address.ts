@@ -2,7 +2,7 @@ import { InputError } from "../../util/errors.js";
 
 /** What a Spark Connect connection string says. */
 export interface SparkAddress {
-  /** `host:port`. It is all of the address that a message may show. */
+  /** `host:port`. This is the only part of the address that a message may show. */
   readonly authority: string;
   readonly secure: boolean;
   readonly token: string | undefined;
@@ -16,7 +16,7 @@ export interface SparkAddress {
 const SHAPE = /^sc:\/\/(\[[\da-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?(?:\/(;.*)?)?$/is;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/i;
 
-/** The text may hold a token, so no error quotes any of it. */
+/** The address may contain a token, so no error quotes any of it. */
 function wrong(reason: string): never {
   throw new InputError(`The Spark address is wrong: ${reason}.`);
 }

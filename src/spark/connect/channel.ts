@@ -3,7 +3,7 @@ import type { SparkAddress } from "./address.js";
 import { failureOf } from "./failures.js";
 import { method, type Replies } from "./messages.js";
 
-/** For the calls that do no work on data. */
+/** The deadline of the calls that process no data. */
 const SHORT_CALL_MS = 30_000;
 
 /** One gRPC connection to a Spark Connect server. While no call runs, it does not keep the process alive. */
@@ -20,7 +20,8 @@ export class Channel {
       "grpc.enable_retries": 0,
       "grpc.service_config_disable_resolution": 1,
       "grpc.max_receive_message_length": address.maxMessageBytes,
-      // A server that vanishes would otherwise be waited for without end. It hangs up on pings under five minutes apart.
+      // Keepalive pings detect a server that has vanished. Spark closes the connection if they come under five minutes
+      // apart.
       "grpc.keepalive_time_ms": 6 * 60_000,
       "grpc.use_local_subchannel_pool": 1,
     });

@@ -22,7 +22,7 @@ const MAX_MESSAGE_LENGTH = 600;
 
 const leftInDoubt = new WeakSet<object>();
 
-/** Whether a write that failed so may still have been committed, or may yet be. */
+/** Whether a write that failed with this error may still have been committed, or may yet be. */
 export function isInDoubt(error: unknown): boolean {
   return typeof error === "object" && error !== null && leftInDoubt.has(error);
 }
@@ -38,7 +38,7 @@ type Kind = readonly [sign: RegExp, make: (message: string, isLoaded: boolean) =
 
 const input = (message: string): VarveError => new InputError(message);
 
-/** The first kind that matches the start of any sign decides. See `signsOf`. */
+/** The kinds of failure. The first whose pattern matches any of the strings from `signsOf` decides the error. */
 const KINDS: readonly Kind[] = [
   [/^CommitStateUnknownException$/, (message) => inDoubt(new StorageError(message))],
   [/^OPERATION_CANCELED|^SQLSTATE 42501/, (message) => new StorageError(message)],
@@ -67,7 +67,7 @@ const KINDS: readonly Kind[] = [
     (message) => new UnsupportedError(message),
   ],
   [/^((InvariantViolation|Analysis|IllegalArgument)Exception$|SQLSTATE 42)/, input],
-  // A commit is no part of a task.
+  // These mean that a task failed. A commit never runs inside a task, so the outcome is not in doubt.
   [
     /^(SparkException: Job aborted due to stage failure|FAILED_READ_FILE|TASK_WRITE_FAILED)/,
     (message) => new StorageError(message),
@@ -75,8 +75,9 @@ const KINDS: readonly Kind[] = [
 ];
 
 /**
- * The evidence of what an exception is: its classes, its error condition and its SQLSTATE. Iceberg has one class and no
- * condition for several failures, so there the fixed words that open the message count too. A user's data comes later.
+ * The strings that identify an exception: its classes, its error condition and its SQLSTATE. Iceberg uses one class and
+ * no condition for several failures, so the fixed words that start its message count too. A user's data comes only
+ * after those words.
  */
 function signsOf({ classes, text, condition }: Thrown): string[] {
   const names = classes.map((name) => name.slice(name.lastIndexOf(".") + 1));
@@ -86,7 +87,7 @@ function signsOf({ classes, text, condition }: Thrown): string[] {
   ];
 }
 
-/** Only Spark itself describes a failure in this trailer. Without it, the call broke on the way. */
+/** Reads the error report in the gRPC trailer, which only Spark itself sends. Without one, the connection failed. */
 function reportOf({ metadata }: Status): ErrorInfo | undefined {
   const trailer = metadata?.get("grpc-status-details-bin")[0];
   return trailer instanceof Uint8Array ? errorInfoOf(trailer) : undefined;
@@ -154,7 +155,7 @@ function pathOf(location: string): string {
   return location.replace(/^(?:[a-z][a-z\d+.-]*:)?\/*|\/+$/gi, "");
 }
 
-/** Without the stack trace, SQL or query plan that follows. */
+/** The message without the stack trace, SQL or query plan that follows it. */
 function gist(details: string): string {
   return oneLine(details.split(/\n(?:\tat |== SQL|')|;\n/)[0]!);
 }

@@ -12,7 +12,7 @@ import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
 /** Settings of a Spark session, by name. */
 export type Settings = Readonly<Record<string, string>>;
 
-/** What the translation takes for granted, whatever the server's defaults are. */
+/** The settings that the translation relies on, whatever the server's defaults are. */
 const MEANING: Settings = {
   "spark.sql.session.timeZone": "UTC",
   "spark.sql.ansi.enabled": "true",
@@ -36,7 +36,7 @@ const MEANING: Settings = {
 
 /** How long an interrupted statement may take to stop before its connection is cut. */
 const STOPPING_MS = 30_000;
-/** An interrupt that overtakes its statement stops nothing, so it is repeated. */
+/** An interrupt that arrives before its statement has started stops nothing, so it is repeated. */
 const INTERRUPT_EVERY_MS = 500;
 
 /**
@@ -47,7 +47,10 @@ export class Job {
   readonly signal: AbortSignal;
   readonly #channel: Channel;
   readonly #caller: object;
-  /** Once known, it is sent with each plan: a restarted server then refuses, where it would lack the settings. */
+  /**
+   * The server's id for the session. It is sent with each plan, so that a restarted server, which has lost the
+   * settings, refuses the plan.
+   */
   #serverSession: string | undefined;
   #unsent: Settings | undefined = MEANING;
   readonly #loaded: string[] = [];
@@ -67,18 +70,23 @@ export class Job {
     return `varve_${this.#names++}`;
   }
 
-  /** Notes a file or folder that the next statement opens as input, so that damage in it is not taken for a table's. */
+  /**
+   * Records a file or folder that the next statement loads, so that a corrupt input is not reported as a corrupt table.
+   */
   loads(location: string): void {
     this.#loaded.push(location);
     this.#opening = location;
   }
 
-  /** They are sent before the next statement, or by `prepare`. */
+  /** Queues settings, which are sent before the next statement or by `prepare`. */
   set(settings: Settings): void {
     this.#unsent = { ...this.#unsent, ...settings };
   }
 
-  /** Does all that comes before a statement is sent, so that a failure here is known to have changed nothing. */
+  /**
+   * Sends the queued settings. This is separate from the statement, so that a failure here is known to have changed
+   * nothing.
+   */
   async prepare(): Promise<void> {
     this.signal.throwIfAborted();
     if (!this.#unsent) return;
@@ -125,7 +133,10 @@ export class Job {
     return view.name;
   }
 
-  /** Stops what runs and frees the session. It never throws: a server that cannot be told ends the session in time. */
+  /**
+   * Stops any running statement and frees the session. It never throws: an unreachable server expires the session
+   * itself.
+   */
   release(): Promise<void> {
     const told = async (): Promise<unknown> => this.#hasCalled && this.#channel.ask("ReleaseSession", this.#caller);
     return (this.#released ??= told()
@@ -133,7 +144,7 @@ export class Job {
       .then(() => this.#channel.close()));
   }
 
-  /** Spark's own message may only say that a file could not be read, and keep the reason for those who ask. */
+  /** Fetches a failure's chain of exceptions. Spark's own message may say only that a file could not be read. */
   async #causes(status: Status): Promise<readonly Thrown[] | undefined> {
     const failure = failureId(status);
     if (failure === undefined) return undefined;
@@ -146,7 +157,7 @@ export class Job {
     const inputs = { loaded: this.#loaded, opening: this.#opening };
     this.#opening = undefined;
     const call = this.#channel.execute({ ...this.#caller, serverSession: this.#serverSession, plan });
-    // The server is asked to stop, and the call kept open, since only its answer shows that a write has stopped.
+    // On abort, ask the server to stop but keep the call open, since only its reply shows that a write has stopped.
     let timers: NodeJS.Timeout[] = [];
     const interrupt = (): void =>
       void this.#channel.ask("Interrupt", { ...this.#caller, reach: WHOLE_SESSION }).catch(() => undefined);

@@ -40,7 +40,7 @@ const DEFINITIONS = `
 
 const { root } = protobuf.parse(DEFINITIONS);
 
-/** One exception on the server. Its text can hold users' data, and the rest cannot, except the parameters. */
+/** One exception on the server. Only `text` and the condition's parameters can contain users' data. */
 export interface Thrown {
   /** Its Java class, then the superclasses. */
   readonly classes: readonly string[];

@@ -18,7 +18,7 @@ export interface TablePlace {
 /** A statement that compacts a table. */
 export interface Compaction {
   readonly sql: string;
-  /** Where the commit cannot be tagged: tells from Spark's reply whether a commit can be the one that it made. */
+  /** For a commit that cannot be tagged: given Spark's reply, returns a test for whether a commit could be that one. */
   readonly recognize?: (reply: readonly Datum[]) => ((commit: CommitInfo) => boolean) | undefined;
 }
 
@@ -41,7 +41,7 @@ export interface Dialect {
   compaction(job: Job, name: string, layout: Layout, state: TableSnapshot, condition: string | undefined): Compaction;
 }
 
-/** A location as Hadoop's file systems spell it. A bare path would be looked for on the cluster's default one. */
+/** A location as Hadoop writes it. A bare path would be looked up on the cluster's default file system. */
 export function hadoopLocation(location: string): string {
   return location.startsWith("/") ? `file:${location}` : location.replace(/^s3:/, "s3a:");
 }

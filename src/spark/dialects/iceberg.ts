@@ -6,13 +6,17 @@ import { nameOf, parentOf } from "../../storage/location.js";
 import { refuse, sparkName, sparkPath, sparkText } from "../translate/text.js";
 import { hadoopLocation, type Dialect } from "./dialect.js";
 
-/** Spark reaches an Iceberg table only through a catalog. For one that has none, the session gets one of its folder. */
+/**
+ * Spark reaches an Iceberg table only through a catalog. For a table without one, the session gets a Hadoop catalog
+ * over the table's parent folder.
+ */
 export const iceberg: Dialect = {
   name(job, { context: { format }, branch, sparkCatalog }) {
     const suffix = branch === undefined || branch === "main" ? [] : [`branch_${branch}`];
     const { catalogName } = format;
     if (catalogName) {
-      // By path, Spark would fork the table. And the catalog's credentials are not Varve's to pass on.
+      // Spark must use the same catalog: writing by path would fork the table. Varve does not pass on the catalog's
+      // credentials, so the server needs its own configuration for it.
       if (sparkCatalog === undefined)
         throw new InputError("Give sparkCatalog (--spark-catalog): the name under which Spark knows this catalog.");
       return [sparkCatalog, ...catalogName, ...suffix].map(sparkName).join(".");
@@ -51,7 +55,8 @@ export const iceberg: Dialect = {
 
   tag: (id) => ({
     "spark.sql.iceberg.snapshot-property.varve.commit-id": id,
-    // A delete by metadata alone is not tagged, and takes a null partition value to be unequal to any other.
+    // Turn off metadata-only deletes. Their commits are not tagged, and they treat a null partition value as unequal to
+    // any other.
     "spark.sql.optimizer.excludedRules":
       "org.apache.spark.sql.execution.datasources.v2.OptimizeMetadataOnlyDeleteFromTable",
   }),
@@ -92,7 +97,10 @@ export const iceberg: Dialect = {
   },
 };
 
-/** Iceberg judges whole files by this filter, in a logic where null is less than, and unequal to, every value. */
+/**
+ * IS NOT NULL tests to add to an overwrite's filter. Iceberg applies the filter to whole files, and there treats null
+ * as less than, and unequal to, every value.
+ */
 function notNulls(predicate: Predicate, schema: Schema): string[] {
   if (predicate.op === "and") return predicate.terms.flatMap((term) => notNulls(term, schema));
   if ("field" in predicate && !isFloating(predicate.field.type))

@@ -34,7 +34,7 @@ const csv = (sep: string): Record<string, string> => ({
   enforceSchema: "false",
   unescapedQuoteHandling: "RAISE_ERROR",
   mode: "FAILFAST",
-  // By default "" is null too. Under any other word for null, an empty cell still is.
+  // By default Spark reads `""` as null too. With another marker for null, only an empty cell is null.
   nullValue: "\0varve\0",
 });
 
@@ -44,7 +44,7 @@ const READERS: Readonly<Record<string, readonly [source: string, options: Record
   tsv: ["csv", csv("\t")],
 };
 
-/** Spark's CSV reader takes these for a pattern even where they are escaped. */
+/** Spark's CSV reader treats these characters as a glob pattern even when they are escaped. */
 const GLOB = /[\\*?[\]{}]/g;
 
 /** Has Spark open files, or folders of them, where they are. */
@@ -59,7 +59,7 @@ export async function openFiles(job: Job, options: FileOptions, schema: Schema):
     if (typeof file !== "string") refuse("Loading a stream of bytes", "Put it in a file that the cluster can reach.");
     const location = resolveLocation(file);
     job.loads(location);
-    // Spark would pass over it without a word.
+    // Spark would silently skip a file with such a name.
     if (/^[_.]|\._COPYING_$/.test(nameOf(location)))
       refuse(`Loading ${quoted(file)}, whose name hides it,`, "Rename it.");
     const format = options.fileFormat ?? /\.(\w+)$/.exec(location.toLowerCase().replace(/\.gz$/, ""))?.[1];
@@ -71,7 +71,7 @@ export async function openFiles(job: Job, options: FileOptions, schema: Schema):
     const settings = {
       ...own,
       ...(options.delimiter !== undefined && { sep: options.delimiter.replace("\\", "\\\\") }),
-      // A path is never a pattern.
+      // Glob characters are escaped, so that the path is never read as a pattern.
       path: hadoopLocation(location).replace(GLOB, "\\$&"),
     };
     const view = job.newName();
@@ -105,14 +105,14 @@ function withFolderColumns(part: FileGroup, keys: readonly FolderKey[], schema: 
 
 /** A condition that leaves out a line of nothing but delimiters, and fails on a row that Spark may have changed. */
 function csvRows(file: string, columns: readonly Column[]): string {
-  // There an empty line is a null, and Spark would skip it.
+  // In a file with one column an empty line is a null, but Spark would skip it.
   if (columns.length === 1)
     refuse(
       `Loading ${quoted(file)}, in which Spark finds one column,`,
       `If it has more, give ${optionName("delimiter")}.`,
     );
   const cells = columns.map(({ sql }) => sql).join(", ");
-  // Spark respells a line break inside quotes, and puts U+FFFD for bytes that are not UTF-8.
+  // Spark changes a line break inside quotes, and replaces bytes that are not UTF-8 with U+FFFD.
   const isChanged = `concat_ws('', ${cells}) RLIKE ${sparkText("[\r\n\ufffd]")}`;
   const failure = raise(
     sparkText(`A cell of ${file} has a line break or is not UTF-8, so Spark cannot load it exactly.`),

@@ -17,13 +17,13 @@ import { conform, sourcesOf } from "../translate/conform.js";
 /** Rows on the server, in the columns of a schema. */
 export interface SparkRows {
   readonly schema: Schema;
-  /** A query. Column n is `cn`, and `gn` says whether the row has that column at all, be it as a null. */
+  /** A query. Column n is `cn`, and `gn` says whether the row has that column, even if as a null. */
   readonly sql: string;
   /** For each column: whether all rows have it, or none. Undefined where only some do. */
   readonly given: readonly (boolean | undefined)[];
 }
 
-/** They travel in one message, and the driver holds them. */
+/** The limit on uploaded rows, which travel in one message and are held in the driver's memory. */
 const MAX_UPLOAD_BYTES = 64 * 2 ** 20;
 
 /** Files and queries stay on the cluster. Rows that the program holds are checked here, and sent there. */
@@ -51,7 +51,7 @@ function agreed(flags: readonly unknown[]): boolean | undefined {
 }
 
 async function upload(job: Job, source: unknown, schema: Schema): Promise<SparkRows> {
-  // Whether a row needs a column depends on what becomes of it.
+  // Every column is optional here, because whether a row needs one depends on whether it is inserted or updates a row.
   const optional = schema.map((field) => ({ ...field, required: false, writeDefault: undefined }));
   const fields = [
     ...optional.map((field, index) => forSpark({ ...field, name: `c${index}` })),
@@ -83,7 +83,7 @@ async function upload(job: Job, source: unknown, schema: Schema): Promise<SparkR
   return { schema, sql: `SELECT * FROM ${view}`, given };
 }
 
-/** Spark has no bytes of a fixed length. A type that it lacks altogether is refused. */
+/** Turns `fixed` into `binary`, since Spark has no fixed-length bytes. Any other type that Spark lacks is refused. */
 function forSpark(field: Field): Field {
   sparkType(field.type);
   return { ...field, type: field.type.kind === "fixed" ? { kind: "binary" } : mapChildren(field.type, forSpark) };

@@ -34,7 +34,7 @@ export const AGGREGATES: ReadonlyMap<string, Aggregate> = new Map([
     "sum",
     { name: "sum", args: (args) => (args.some(({ type }) => isFloating(type)) ? AS_DOUBLE : of(isNumber))(args) },
   ],
-  // Spark would answer from the bounds in the metadata.
+  // The argument goes through `comparable`, or Spark would answer from the bounds in the metadata.
   ...same((args) => (args.length === 1 && isPrimitive(args[0]!.type) ? args.map(comparable) : undefined), "min", "max"),
   ...same(AS_DOUBLE, "avg", "mean", "stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"),
   ...same(CONDITION, "bool_and", "bool_or"),

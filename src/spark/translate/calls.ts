@@ -88,7 +88,7 @@ async function translateAggregate(
   ];
   const window = [
     partitions.length > 0 ? `PARTITION BY ${partitions.join(", ")}` : "",
-    // Spark wants an order. Under a constant one all rows are peers, as they are under none.
+    // Spark requires an ORDER BY here. With a constant one all rows are peers, just as with no order.
     `ORDER BY ${orders.join(", ") || "true"}`,
     RANKINGS.has(name) ? "" : frameOf(ends),
   ];

@@ -63,7 +63,7 @@ export function shown(sql: string): string {
 const DATE = String.raw`\d{4}-\d\d-\d\d`;
 const CLOCK = String.raw`[T ]([01]\d|2[0-3]):\d\d(:[0-5]\d(\.\d{1,6}0*)?)?`;
 
-/** The text that both engines read as the same value of a type, with nothing rounded or cut. */
+/** The pattern of the text that both engines read as the same value of a type, with nothing rounded or cut. */
 function spellingOf(type: Type): string | undefined {
   if (isInteger(type)) return String.raw`[+-]?\d+`;
   switch (type.kind) {

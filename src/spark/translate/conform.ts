@@ -47,7 +47,7 @@ function exactly(sql: string, from: Type, to: Type): string | undefined {
   }
   if (isFloating(from) && isFloating(to))
     return where(`(abs(${tryCast(sql, to)}) = double('inf')) = (abs(${sql}) = double('inf'))`);
-  // Between binary and decimal fractions, the number meant is the shortest text of the value.
+  // Between floating point and decimal, a value means the number that its shortest text shows.
   if (from.kind === "decimal" && isFloating(to)) return tryCast(`CAST(${sql} AS STRING)`, to);
   const value = isFloating(from) && to.kind === "decimal" ? tryCast(`CAST(${sql} AS STRING)`, to) : tryCast(sql, to);
   // Spark takes the float 2^63 for the greatest long, which is one less.

@@ -23,7 +23,7 @@ const COMPARISONS: Readonly<Record<string, string>> = {
   COMPARE_NOT_DISTINCT_FROM: "IS NOT DISTINCT FROM",
 };
 
-/** The parser takes these for columns. */
+/** DuckDB's parser treats these functions as column names. */
 const CLOCKS = /^(current_date|current_timestamp|localtimestamp)$/i;
 
 /** Translates one of DuckDB's expressions to Spark's SQL with the same meaning, or refuses it. */

@@ -20,7 +20,10 @@ const [TEXT, INT, DOUBLE] = [{ kind: "string" }, { kind: "int" }, { kind: "doubl
 
 type Writer = (...args: string[]) => string | undefined;
 
-/** For arguments of these types. A text argument must be text already, since DuckDB has other meanings for a list. */
+/**
+ * A rule for a function with arguments of these types. A text argument must be text already, since DuckDB gives these
+ * functions other meanings for a list.
+ */
 function taking(types: readonly Type[], write: Writer): FunctionRule {
   return async ({ args, terms }) => {
     const fits = (term: Term, type: Type | undefined): boolean =>
@@ -30,7 +33,7 @@ function taking(types: readonly Type[], write: Writer): FunctionRule {
   };
 }
 
-/** For arguments that are all cast to the type of the result. */
+/** A rule for a function whose arguments are all cast to the type of its result. */
 function inResultType(allows: (type: Type) => boolean, write: Writer): FunctionRule {
   return async ({ args, type, terms }) =>
     allows(type) ? write(...(await terms.as(args, type)).map(({ sql }) => sql)) : undefined;
@@ -45,7 +48,7 @@ function either(...rules: FunctionRule[]): FunctionRule {
   };
 }
 
-/** For a function whose argument at `index` is a constant that decides its translation. */
+/** A rule for a function whose argument at `index` is a constant that decides its translation. */
 function given<T>(index: number, type: Type, rule: (value: T) => FunctionRule | undefined): FunctionRule {
   return async (call) => {
     const term = call.args[index];
@@ -54,7 +57,7 @@ function given<T>(index: number, type: Type, rule: (value: T) => FunctionRule | 
   };
 }
 
-/** For one argument in its own type. */
+/** A rule for a function of one argument, which keeps its own type. */
 function own(write: (value: Typed) => string | undefined): FunctionRule {
   return async ({ args, terms }) => (args.length === 1 ? write(await terms.typed(args[0]!)) : undefined);
 }
@@ -153,7 +156,10 @@ const likeEscape = (not: string): FunctionRule =>
     }),
   );
 
-/** DuckDB maps one letter to one letter, and Spark does as Java does. Text with a letter on which they differ fails. */
+/**
+ * DuckDB maps each letter to one letter, while Spark follows Java's rules. Text with a letter on which they differ
+ * fails.
+ */
 function recased(name: string): Writer {
   const special = String.raw`[\u00df\u0130\u0149\u01f0\u0390\u03a3\u03b0\u0587\u1e96-\u1e9a\u1f50-\u1ffc\ufb00-\ufb17]`;
   const complaint = sparkText(`Spark's ${name}() would treat a letter of this text differently: `);
@@ -178,7 +184,9 @@ const trim = (side: string): FunctionRule =>
     taking([TEXT, TEXT], (text, unwanted) => `trim(${side} ${unwanted} FROM ${text})`),
   );
 
-/** The engines count differently from 0 and from the end, so positions are constants that do neither. */
+/**
+ * The engines disagree on position 0 and on negative positions, so a position must be a constant of at least `least`.
+ */
 const counted = (least: number, rule: (count: number) => FunctionRule): FunctionRule =>
   given<number>(1, INT, (count) => (count >= least ? rule(count) : undefined));
 
@@ -198,7 +206,7 @@ const roundTo = (digits: number): FunctionRule =>
     return `CASE WHEN abs(${scaled}) < double('inf') THEN signum(${sql}) * round(abs(${scaled})) / 1e${digits}D ELSE ${sql} END`;
   });
 
-/** Spark's give a long, which has no room for a large double, NaN or -0.0. */
+/** Spark's `floor` and `ceil` return a long, which cannot hold a large double, NaN or -0.0. */
 const toWhole = (name: string): FunctionRule =>
   own(({ sql, type }) => {
     if (type.kind === "decimal" || isInteger(type)) return `${name}(${sql})`;

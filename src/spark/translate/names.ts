@@ -20,7 +20,7 @@ export function columnsIn(columns: readonly Column[], table: string | undefined)
   return columns.filter((column) => (table === undefined ? !column.qualifiedOnly : same(column.table, table)));
 }
 
-/** Varve finds what each name means, so that Spark, whose rules differ, sees only names that are beyond doubt. */
+/** Varve resolves each name itself, so that Spark, whose rules differ, sees only unambiguous names. */
 export function findColumn(columns: readonly Column[], path: readonly string[]): Typed | undefined {
   const [first, second] = path;
   const qualified = second === undefined ? [] : columnsIn(columns, first).filter(({ name }) => same(name, second));

@@ -25,19 +25,19 @@ interface Body {
 /** Translates one of DuckDB's queries to Spark's SQL with the same rows, or refuses it. */
 export async function translateQuery(node: ParsedQuery, around: OuterQuery): Promise<TranslatedQuery> {
   const tables = new Map(around.tables);
-  const configurations: string[] = [];
+  const ctes: string[] = [];
   for (const { key, value } of node.cte_map?.map ?? []) {
     only(value, "WITH", "aliases", "query_node", "materialized");
     const { sql, columns } = await translateQuery(value.query_node, { ...around, tables });
     const name = around.newName();
-    configurations.push(`${name} AS (${sql})`);
+    ctes.push(`${name} AS (${sql})`);
     const renamed = columns.map((column, index) => ({ ...column, name: value.aliases?.[index] ?? column.name }));
     tables.set(key.toLowerCase(), { sql: `SELECT * FROM ${name}`, columns: renamed });
   }
   const translateBody = BODIES[node.type] ?? refuse(`A query of the kind ${spoken(node.type)}`);
   const body = await translateBody(node, { ...around, tables });
   const endings = await inTurn(node.modifiers ?? [], (modifier) => translateModifier(modifier, body));
-  const start = configurations.length > 0 ? `WITH ${configurations.join(", ")} ` : "";
+  const start = ctes.length > 0 ? `WITH ${ctes.join(", ")} ` : "";
   return { sql: `${start}${body.sql}${endings.join("")}`, columns: body.items };
 }
 
@@ -148,7 +148,7 @@ async function translateModifier(modifier: Modifier, { items, context }: Body): 
       only(key, "ORDER BY ALL", "columns");
       return items.map((_, index) => `${index + 1} ${directionOf(order)}`);
     }
-    // Here a bare name is first of all one of the result's.
+    // In ORDER BY, a bare name refers first to a column of the result.
     const named = key.column_names?.length === 1 ? findColumn(items, key.column_names) : undefined;
     const { sql } = items[ordinalOf(key) - 1] ?? named ?? (await terms.typed(await translate(key, context)));
     return `${items.findIndex((item) => item.sql === sql) + 1 || sql} ${directionOf(order)}`;

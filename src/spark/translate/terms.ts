@@ -8,7 +8,7 @@ import { refuse, sparkLiteral } from "./text.js";
 import { convert } from "./casts.js";
 import type { Typed } from "./typed.js";
 
-/** An expression that reads no row, in DuckDB's SQL. It is worked out locally, and Spark gets only its value. */
+/** An expression that reads no row, in DuckDB's SQL. It is evaluated locally, and Spark gets only its value. */
 export interface LocalTerm {
   readonly local: string;
 }
@@ -21,7 +21,10 @@ export function isConstant(term: Term): term is LocalTerm {
   return "local" in term;
 }
 
-/** DuckDB's SQL for a term, good for finding types. A plain NULL would be folded away before it had one. */
+/**
+ * DuckDB's SQL for a term, for finding types. It is a subquery, because a plain NULL would be folded away without a
+ * type.
+ */
 export function standIn(term: Term): string {
   return isConstant(term) ? term.local : `(SELECT ${term.type.kind === "void" ? "NULL" : cast("NULL", term.type)})`;
 }
@@ -90,7 +93,10 @@ export class Terms {
     return this.as(terms, type);
   }
 
-  /** As `alike`, for a comparison. To mix wide decimals DuckDB gives up places, but to compare them it keeps all. */
+  /**
+   * As `alike`, for a comparison. DuckDB drops decimal places to unify wide decimals, but keeps them all to compare
+   * them.
+   */
   async compared(terms: readonly Term[]): Promise<Typed[]> {
     const alike = await this.alike(terms);
     const { type } = alike[0]!;
@@ -108,8 +114,8 @@ export class Terms {
 }
 
 /**
- * A value that is about to be compared. Spark would skip files by bounds that leave NaN out, and by bounds that it
- * misreads for a uuid, so both are hidden from it in an expression. Adding 0 also makes -0.0 the same as 0.0.
+ * Prepares a value for comparison. Spark skips files by bounds, which exclude NaN and which it misreads for a uuid.
+ * Wrapping such a column in an expression prevents that. Adding 0 also makes -0.0 the same as 0.0.
  */
 export function comparable({ sql, type }: Typed): string {
   if (isFloating(type)) return `(${sql} + 0Y)`;

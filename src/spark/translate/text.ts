@@ -4,7 +4,7 @@ import type { Field, Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
 import type { Datum, Value } from "../../model/types/values.js";
 
-/** Refuses something by name. What cannot run on Spark is never run locally instead. */
+/** Throws an error that names what cannot run on Spark. Such work is never run locally instead. */
 export function refuse(what: string, advice = "Use a connection without spark for it."): never {
   throw new UnsupportedError(`${what} cannot run on Spark. ${advice}`);
 }

@@ -88,7 +88,7 @@ const ALWAYS = ["class", "type", "alias", "query_location", "query_location_leng
 /** What a node says when a feature is not used. */
 const UNUSED = new Set<unknown>([false, "NO_OTHER", "ROW_COUNT"]);
 
-/** Refuses a node that says more than these keys, so that no clause is ever left out of a translation unnoticed. */
+/** Refuses a node that has more than these keys, so that a translation never silently drops a clause. */
 export function only(node: object, owner: string, ...keys: string[]): void {
   for (const [key, value] of Object.entries(node)) {
     if (!ALWAYS.includes(key) && !keys.includes(key) && !UNUSED.has(value)) refuse(`${owner} with ${spoken(key)}`);
@@ -103,7 +103,7 @@ export function spoken(word: string): string {
     .toUpperCase();
 }
 
-/** One after another, as a session runs one statement at a time. */
+/** Maps the items one after another, because a session runs one statement at a time. */
 export async function inTurn<T, U>(items: readonly T[], work: (item: T, index: number) => Promise<U>): Promise<U[]> {
   const results: U[] = [];
   for (const item of items) results.push(await work(item, results.length));

@@ -25,7 +25,10 @@ export function rowOf(schema: Schema): Row {
   return { schema, columns: schema.map(({ name, type }) => ({ name, type, sql: sparkName(name) })) };
 }
 
-/** What is translated is the SQL that would run locally: checked, and with its constants pinned to their columns' types. */
+/**
+ * Translates the SQL that would run locally, which is already validated and has its constants pinned to their columns'
+ * types.
+ */
 async function translateBound(terms: Terms, bound: string, { columns }: Row): Promise<Term> {
   return translate((await SyntaxTree.parse(terms.session, sql.raw(bound), "every item")).root as Node, {
     terms,

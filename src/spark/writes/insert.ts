@@ -7,7 +7,7 @@ import { openRows, type SparkRows } from "../sources/sources.js";
 import { raise, refuse, sparkName, sparkText } from "../translate/text.js";
 import { conform, defaultOf } from "../translate/conform.js";
 
-/** Whether the table has an expression for a column, which Spark works out if the column is left out. */
+/** Whether the column is generated or has a default expression, which Spark evaluates if the column is left out. */
 export function isComputed({ settings }: SparkWrite, field: Field): boolean {
   return settings.rules?.some((rule) => rule.kind !== "check" && rule.fieldId === field.id) ?? false;
 }

@@ -59,7 +59,7 @@ function pairOf(target: Schema | undefined, source: Schema | undefined): Row {
   };
 }
 
-/** An upsert leaves one row a key, also for keys that are new to the table, which Spark would insert twice. */
+/** Refuses a source with a missing or repeated key. Spark would insert a repeated new key twice. */
 async function checkKeys(
   { job }: SparkWrite,
   { schema, sql, given }: SparkRows,

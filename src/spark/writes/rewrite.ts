@@ -39,7 +39,7 @@ export async function optimize(write: SparkWrite, options: OptimizeOptions): Pro
   const result = await write.commit(dialect.compaction(job, name, layout, base, options.where && condition));
   const { version, snapshotId, committed, filesAdded, filesRemoved, attempts } = result;
   const none = { added: [], touched: [] };
-  // The commit has landed, so a failure to weigh its files must not fail the call.
+  // The commit has succeeded, so a failure to measure its files must not fail the call.
   const files = committed ? await write.filesOf(result, predicate).catch(() => none) : none;
   const [bytesAdded = 0, bytesRemoved = 0] = [files.added, files.touched].map((list) =>
     list.reduce((total, file) => total + file.size, 0),

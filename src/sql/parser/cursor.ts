@@ -14,7 +14,10 @@ export interface TableName {
 /** Every token of a long statement is tried against several phrases, so each phrase is split only once. */
 const phrases = new Map<string, string[][]>();
 
-/** Reads the frame of a statement. Expressions and queries are taken as runs of tokens, for DuckDB to parse. */
+/**
+ * Reads the keywords and names of a statement. Expressions and queries are taken as runs of tokens, for DuckDB to
+ * parse.
+ */
 export class Cursor {
   readonly tokens: readonly Token[];
   #next: number;

@@ -5,7 +5,7 @@ import type { Cursor } from "./cursor.js";
 import { withPosition } from "./error-positions.js";
 import { sqlOf } from "./tokens.js";
 
-/** Where Spark's names are not the library's. Its TIMESTAMP is an instant. */
+/** Spark's type names that differ from the library's. Spark's TIMESTAMP is an instant. */
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   timestamp: "timestamptz",
   timestamp_ltz: "timestamptz",

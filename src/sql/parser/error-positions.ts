@@ -4,16 +4,19 @@ import type { Token } from "./token.js";
 
 const offsets = new WeakMap<object, number>();
 
-/** Notes where in the caller's text an error belongs, unless that is known already. */
+/** Records the offset in the caller's text that an error refers to, unless one is recorded already. */
 export function withPosition<E>(error: E, offset: number | undefined): E {
   if (error instanceof Error && offset !== undefined && !offsets.has(error)) offsets.set(error, offset);
   return error;
 }
 
-/** The name that a message starts by speaking of. It is the first thing in quotes, so it is never a value. */
+/** Finds the column that a message is about. It matches only the first quoted text, so it never matches a value. */
 const SUBJECT = /^[^"'\n]*?\bcolumn "([^"]+)"/i;
 
-/** For an error from the library, which knows nothing of the text: the name that it is about, or else the start. */
+/**
+ * Gives a position to an error from the library, which does not know the SQL text: the token with the name that the
+ * error is about, or else the start of the statement.
+ */
 export function placedAmong(error: unknown, tokens: readonly Token[]): unknown {
   let root = error;
   while (root instanceof VarveError && root.cause instanceof VarveError) root = root.cause;
@@ -26,7 +29,7 @@ export function placedAmong(error: unknown, tokens: readonly Token[]): unknown {
 
 const EXCERPT = 60;
 
-/** Adds the line and column to the message of an error that the text is to blame for, with the line and a caret. */
+/** Adds the line and column, an excerpt and a caret to the message of an error that the SQL text caused. */
 export function pointAt(error: unknown, text: string): unknown {
   if (!(error instanceof InputError || error instanceof UnsupportedError)) return error;
   const offset = offsets.get(error);

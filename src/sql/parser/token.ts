@@ -1,7 +1,7 @@
 export interface Token {
   /** A `name` is a quoted word, a `value` a bound parameter, and a `hint` a comment that starts with a plus. */
   readonly kind: "word" | "name" | "string" | "number" | "symbol" | "value" | "hint";
-  /** As DuckDB is to read it. */
+  /** The token's text, as it is passed to DuckDB. */
   readonly sql: string;
   /** A word, name or string without its quotes, or what was bound. */
   readonly value: unknown;

@@ -26,7 +26,7 @@ import { resolveTravel, type Travel } from "./time-travel.js";
 /** What a name in a FROM clause stands for. */
 export interface Input {
   readonly columns: Schema;
-  /** The predicate holds for every row that the query will use. The reading has at least the `used` columns. */
+  /** `predicate` holds for every row that the query will use. The result has at least the `used` columns. */
   read(predicate: Predicate, used: Schema): Promise<ScanTasks>;
   /** Where an executor would find it. Absent for what only Varve can read. */
   readonly origin?: QueryInput | undefined;
@@ -77,7 +77,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   };
 }
 
-/** Through the reader that `write` uses, so that a query sees the values that a table would get. */
+/** Reads a file with the same reader as a write, so that a query sees the values that a table would get. */
 async function readFile(scope: Scope, file: string): Promise<ScanTasks> {
   const source = new FileSource({ file }, scope.work);
   const columns = assignIds(await source.inferSchema());
@@ -110,7 +110,7 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   if (version !== undefined) await table.snapshot({ version });
   const commits = await withTableName(table.location, () => mainCommits(table));
   const from = commits.find(isBefore)?.version;
-  // With nothing to compare it to, every row of the oldest version would be told as inserted by it.
+  // With no earlier version to compare with, every row of the oldest version would be reported as inserted.
   const oldest = commits.at(-1)?.version ?? 0;
   if (from === undefined && oldest > PROVIDERS[table.format].firstVersion) {
     const message = `The versions before ${oldest} have expired, so changes can be told only from the one after it.`;

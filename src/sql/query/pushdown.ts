@@ -15,7 +15,8 @@ export function predicateOf(tree: SyntaxTree, { filter, alias, input }: OpenTabl
   const items = tablesIn(filter.from);
   const opened = items.map((item) => tables.get(item.query_location));
   const aliases = items.map((item, index) => foldCase(opened[index]?.alias ?? item.alias ?? item.table_name ?? ""));
-  // A column that a join shares has the values of one side, and those of the other only compare as equal to them.
+  // A join's shared column (USING or NATURAL) has the values of one side. The other side's values only compare equal to
+  // them, so that side is pruned by the column only if the types are the same.
   const isFirst = opened[0]?.input === input && !hasJoin(filter.from, (join) => join.join_type === "RIGHT");
   const isOwn = ({ name, type }: Field): boolean =>
     isFirst ||

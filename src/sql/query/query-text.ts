@@ -91,7 +91,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
   const inputs = new Map<string, Use>();
   for (const table of tables.values()) {
     const { input, alias, view } = table;
-    // A stand-in is named after its column's position, so no column may be left out before it.
+    // A stand-in is named after its column's position, so a table that has one must keep all its columns.
     const used = standInsOf(input.columns).some(({ siblings }) => siblings === input.columns)
       ? input.columns
       : usedColumns(alias, input.columns);
@@ -118,7 +118,10 @@ export function usesOuterName({ tree, inputs }: QueryText, names: readonly strin
   return [...columnReferences(tree.root)].some((reference) => outer.has(foldCase(reference.names[0]!)));
 }
 
-/** Under `DATE '2024-01-31'` in VALUES, DuckDB would cut `'2024-01-31 13:45:00'` to a date. As text, it is refused. */
+/**
+ * Casts the strings in a VALUES column with typed cells to text. Otherwise, below `DATE '2024-01-31'`, DuckDB would
+ * silently cut `'2024-01-31 13:45:00'` to a date. As text, the value is refused.
+ */
 function keepTextValues(tree: SyntaxTree, rows: readonly (readonly SyntaxNode[])[]): void {
   for (const column of rows[0]!.keys()) {
     const cells = rows.flatMap((row) => row[column] ?? []);

@@ -55,7 +55,7 @@ export async function planQuery(
   const { executor } = scope;
   const origins = executor && originsOf(executor, inputs);
   const { text, described } = await withSession(scope.work.signal, async (session) => {
-    // With every column, so that DuckDB can suggest one for a name that is misspelt.
+    // The views have every column, so that DuckDB can suggest one for a misspelt name.
     for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
     return tree.bind(async (bound) => ({ text: bound, described: await session.describe(bound, WIDE_LONG) }));
   }).catch((error: unknown) => {
@@ -110,7 +110,10 @@ export async function planQuery(
   return queryOf(result);
 }
 
-/** Undefined for a query that stays local, as it reads only history and old versions, or nothing. */
+/**
+ * Where the executor finds each input. Undefined if the query runs locally, because it reads only metadata, old
+ * versions or nothing.
+ */
 function originsOf(executor: Executor, inputs: ReadonlyMap<string, Use>): Map<string, QueryInput> | undefined {
   const all = Array.from(inputs, ([name, [{ origin }]]) => [name, origin] as const);
   if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;

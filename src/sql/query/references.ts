@@ -8,7 +8,7 @@ export interface Reference {
   /** In bytes of the query's text. */
   readonly offset: number;
   readonly alias: string | undefined;
-  /** A condition without which none of its rows counts, and the FROM clause that it is a condition on. */
+  /** A WHERE clause that every row used from this table must pass, and the FROM clause that it applies to. */
   readonly filter?: { readonly where: SyntaxNode; readonly from: QueryNode };
 }
 
@@ -28,7 +28,7 @@ export function findReferences(root: unknown): Reference[] {
   const references = new Map<number, Reference>();
   const filters = new Map<QueryNode, Reference["filter"]>();
 
-  // A list of what is still to be looked at, because a long chain of EXCEPTs would overflow the stack.
+  // An explicit stack, because recursion would overflow on a long chain of EXCEPTs.
   const pending: [item: object, named: ReadonlySet<string>][] = [];
   function visit(item: unknown, named: ReadonlySet<string>): void {
     if (typeof item === "object" && item !== null) pending.push([item, named]);

@@ -10,7 +10,7 @@ import type { QueryNode } from "./query-tree.js";
 /** The columns of a query as its user is to see them. */
 export function resultColumns(described: readonly Field[], { tree, standIns, tidy }: QueryText): Field[] {
   const items = (tree.root as QueryNode).select_list ?? [];
-  // A row is an object, which has room for only one `id`. The second is `id_1`.
+  // A row is an object, so its keys must be unique. A second `id` becomes `id_1`.
   const [taken, takenInAnyCase] = [new Set<string>(), new Set<string>()];
   const columns = described.map((field, index) => {
     const written = items.length === described.length ? items[index]!.column_names?.at(-1) : undefined;

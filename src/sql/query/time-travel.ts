@@ -6,12 +6,14 @@ import { withPosition } from "../parser/error-positions.js";
 import type { Token } from "../parser/token.js";
 import { tokenize } from "../parser/tokens.js";
 
-/** As a statement says it. A number may yet turn out to be a snapshot id. */
+/** A time-travel clause as a statement gives it. A number may be a version or a snapshot id: see `resolveTravel`. */
 export type Travel = At | { readonly number: bigint };
 
 const CLAUSE = "VERSION|SYSTEM_VERSION|TIMESTAMP|SYSTEM_TIME AS OF";
 
-/** Takes time travel out of a query, since DuckDB does not know it. Each is kept by the token that it followed. */
+/**
+ * Removes the time-travel clauses from a query, since DuckDB cannot parse them. Each is keyed by the token before it.
+ */
 export function extractTravel(tokens: readonly Token[]): { rest: Token[]; travels: Map<Token, Travel> } {
   const cursor = new Cursor(tokens);
   const rest: Token[] = [];

@@ -16,7 +16,7 @@ const NAME_LISTS = ["using_columns", "exclude_list", "qualified_exclude_list", "
 export function spellTwins(tree: SyntaxTree, tables: OpenTables, standIns: readonly StandIn[]): void {
   if (standIns.length === 0) return;
   refuseTwinKeys(tree, standIns);
-  // Names that mean something else somewhere in the query, so that only a table's alias can settle what is meant.
+  // Names that have another meaning somewhere in the query, so that they are ambiguous without a table's alias.
   const aliases = new Set<string>();
   for (const part of partsOf(tree.root)) {
     for (const name of [part.alias ?? "", ...(part.column_name_alias ?? [])]) aliases.add(foldCase(name));

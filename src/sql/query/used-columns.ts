@@ -23,7 +23,7 @@ export function columnFinder(root: unknown): (alias: string, columns: Schema) =>
 
   function lookAt(item: object, into: Set<string>): void {
     for (const [key, value] of Object.entries(item) as [string, unknown][]) {
-      // The second renames columns by their position.
+      // A list of column aliases renames columns by position, so it too needs every column.
       readsAll ||= UNNAMED[key]?.includes(value) || (key === "column_name_alias" && String(value) !== "");
       if (key === "column_names" && Array.isArray(value)) {
         visit(value.slice(0, -1), qualifiers);

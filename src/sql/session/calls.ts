@@ -6,7 +6,7 @@ import { WatchedPromise } from "../../util/watched-promise.js";
  * result is asked for. So a caller who does not await can go on to COMMIT without knowing that a statement has failed.
  */
 export class Calls {
-  /** How many calls have been made. It serves as the clock that says what the caller could know at each call. */
+  /** The number of calls made so far. It is a logical clock, for deciding what the caller could know at each call. */
   count = 0;
   /** The calls that failed and whose results nobody has asked for, oldest first. */
   readonly unreported = new Set<SqlCall>();

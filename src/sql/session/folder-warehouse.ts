@@ -70,7 +70,10 @@ export class FolderWarehouse extends Tables {
     return entries.flatMap(({ name, kind }) => (kind === "file" || name.startsWith(".") ? [] : name)).sort();
   }
 
-  /** A local folder may hold things that the user cannot read. A remote store that fails must not pass for empty. */
+  /**
+   * Ignores a failure on a local folder, which may hold things that the user cannot read. A failing remote store must
+   * not be mistaken for an empty one.
+   */
   #unlessRemote<T>(nothing: T): (error: unknown) => T {
     return (error) => {
       if (error instanceof StorageError && schemeOf(this.#root)) throw error;

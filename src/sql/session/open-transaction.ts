@@ -13,7 +13,9 @@ interface Held {
 
 const ROLLED_BACK = new Error("Rolled back.");
 
-/** What lies between BEGIN and COMMIT: a library transaction, held open, on each table that it names. One may write. */
+/**
+ * The state between BEGIN and COMMIT: a library transaction, held open, on each table named. Only one may be written.
+ */
 export class OpenTransaction {
   /** The calls that have run in it. */
   readonly calls: SqlCall[] = [];
@@ -46,7 +48,8 @@ function hold(table: Table): Held {
   const tx = new Promise<TableTransaction>((resolve, reject) => {
     let runs = 0;
     outcome = table.transaction(async (opened) => {
-      // Its statements may have been chosen by what earlier ones gave, so they cannot simply be run again.
+      // The statements cannot be replayed after a conflict, because the caller may have chosen each from earlier
+      // results.
       if (++runs > 1)
         throw new ConflictError(
           "Another writer changed what this transaction read. Nothing was committed. Run it again.",

@@ -8,7 +8,7 @@ import type { Table } from "../../table/table.js";
 import type { TableName } from "../parser/cursor.js";
 import { withPosition } from "../parser/error-positions.js";
 
-/** Tells tables apart. Two that a catalog holds may share a folder. */
+/** A key that identifies a table. In a catalog that is its name, because two tables there may share a folder. */
 export function identityOf({ context, location }: Table): string {
   const { catalogName } = context.format;
   return catalogName ? formatTableName(catalogName) : location;
@@ -21,7 +21,7 @@ export interface Listed {
   readonly location?: string;
 }
 
-/** The tables of a connection. One that is given by its path is found in any. */
+/** The tables of a connection. A table given by its path can be opened from any kind of warehouse. */
 export abstract class Tables {
   readonly options: TableOptions;
   protected readonly handles = new Map<string, Table>();
@@ -32,7 +32,7 @@ export abstract class Tables {
 
   abstract list(namespace: Name): Promise<Listed[]>;
   abstract namespaces(parent: Name): Promise<string[]>;
-  /** Throws if there is none. `need` says what it is wanted for. */
+  /** The catalog. Throws if there is none, with a message that names `need` as what requires one. */
   abstract catalog(need: string): Promise<Catalog>;
   protected abstract place(name: TableName): Promise<string>;
   /** What follows "There is no table x". */
@@ -47,7 +47,7 @@ export abstract class Tables {
   async find(name: TableName): Promise<Table | undefined> {
     const [location, options] = await this.locate(name);
     const known = this.handles.get(location);
-    // The folder may hold another table by now, or none.
+    // Look again even if a handle is cached: the folder may hold another table by now, or none.
     const found = await findTable(location, options);
     if (!found) return undefined;
     const table: Table =

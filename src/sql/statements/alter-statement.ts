@@ -63,7 +63,7 @@ function parseChanges(
   if (cursor.accept("ADD CONSTRAINT")) {
     const constraint = cursor.identifier();
     cursor.expect("CHECK");
-    // The table keeps it for every engine, as it was typed.
+    // The constraint is stored exactly as it was typed, because other engines read it too.
     const tokens = cursor.parenthesized(() => cursor.until());
     return { addConstraints: { [constraint]: text.slice(tokens[0]!.start, tokens.at(-1)!.end) } };
   }

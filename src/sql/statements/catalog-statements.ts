@@ -56,7 +56,7 @@ export async function renameTable(
   return done(`Renamed ${formatTableName(from.parts)} to ${formatTableName(to)}.`);
 }
 
-/** It does not open the table, so a damaged one can be dropped too. */
+/** Drops a table without opening it, so that a corrupt table can be dropped too. */
 export async function dropFromCatalog(
   { parts, start }: TableName,
   { ifExists, purges }: { ifExists: boolean; purges: boolean },

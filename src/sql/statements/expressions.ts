@@ -18,11 +18,14 @@ import { isIdentifier, isWord, Offsets, sqlOf } from "../parser/tokens.js";
 export interface AliasedTable extends ChangedRow {
   /** What the library calls it. Empty where there is only one. */
   readonly prefix: "" | "target" | "source";
-  /** A clause of a merge for rows that have no match cannot see the other side. */
+  /** True for the side that a merge clause for unmatched rows cannot see. */
   readonly isAbsent?: boolean;
 }
 
-/** An expression of a writing statement, as the library takes it: its names qualified, and its subqueries answered. */
+/**
+ * Converts an expression of a writing statement to the library's form: names are qualified, and subqueries are replaced
+ * by their results.
+ */
 export async function toExpression(
   scope: Scope,
   written: readonly Token[],

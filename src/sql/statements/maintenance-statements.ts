@@ -62,7 +62,7 @@ export async function vacuum(cursor: Cursor, scope: Scope): Promise<StatementOut
   );
 }
 
-/** A null or an empty string must not pass for no hours at all. */
+/** Refuses a null or an empty string, which `Number` would turn into zero hours. */
 function parseHours(cursor: Cursor): number {
   const start = cursor.peek()?.start;
   const value = cursor.constant();
@@ -77,7 +77,7 @@ const filesOf = ({ files }: CleanupResult): StatementOutcome => rowsOf("path str
 type Arguments = Readonly<Record<string, unknown>>;
 
 interface Procedure {
-  /** After `table`, in Iceberg's order. Those after the bar can be given only by name. */
+  /** The parameters after `table`, in Iceberg's order. Those after the `|` can be given only by name. */
   readonly parameters: string;
   run(table: Table, given: Arguments, scope: Scope): Promise<StatementOutcome>;
 }

@@ -13,7 +13,7 @@ import { deleteFrom, insert, update } from "./write-statements.js";
 
 type Statement = (cursor: Cursor, scope: Scope) => Promise<StatementOutcome>;
 
-/** By their first words. Each parses the rest, and calls the library. */
+/** The statements that a transaction allows, by their first words. Each parses the rest, and calls the library. */
 const IN_TRANSACTIONS: Readonly<Record<string, Statement>> = {
   INSERT: insert,
   UPDATE: update,
@@ -25,7 +25,7 @@ const IN_TRANSACTIONS: Readonly<Record<string, Statement>> = {
   "DESCRIBE|DESC": describe,
 };
 
-/** These could not be rolled back. */
+/** The statements that a transaction does not allow, because they could not be rolled back. */
 const ON_THEIR_OWN: Readonly<Record<string, Statement>> = {
   [`CREATE ${NAMESPACE}`]: createNamespace,
   [`DROP ${NAMESPACE}`]: dropNamespace,

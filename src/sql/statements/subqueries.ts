@@ -16,7 +16,7 @@ import { isWord } from "../parser/tokens.js";
 
 const MAX_VALUES = 100_000;
 
-/** A subquery that does not depend on the row is run first, and its answer put in its place. */
+/** Runs each subquery first, and puts its result in its place. A subquery cannot depend on the row being changed. */
 export async function answerSubqueries(
   scope: Scope,
   tokens: readonly Token[],
@@ -91,7 +91,7 @@ async function answerOf(
   return fits ? literal(WIDE_LONG, value) : `CAST('${value as bigint}' AS HUGEINT)`;
 }
 
-/** Plain numbers and strings are what pruning understands. */
+/** SQL for one item of an IN list. Numbers and strings are written as plain literals, which pruning understands. */
 function listed(type: Type, value: Datum): string {
   if (value === null) return "NULL";
   if (type.kind === "string") return textLiteral(value as string);

@@ -22,14 +22,14 @@ export async function create(cursor: Cursor, scope: Scope): Promise<StatementOut
   const name = cursor.tableName();
   const column = (): string => `${formatName(cursor.identifier())} ${parseType(cursor)}`;
   const schema = cursor.sees("(") ? cursor.parenthesized(() => cursor.list(column)).join(", ") : undefined;
-  const configuration: { -readonly [Key in keyof TableDefinition]: TableDefinition[Key] } = {};
+  const definition: { -readonly [Key in keyof TableDefinition]: TableDefinition[Key] } = {};
   for (;;) {
     cursor.refuse("Name the table by its path instead.", "LOCATION");
     cursor.refuse("", "COMMENT", "CLUSTER BY", "CLUSTERED BY", "OPTIONS");
-    if (cursor.accept("USING")) configuration.format = cursor.identifier().toLowerCase() as FormatName;
+    if (cursor.accept("USING")) definition.format = cursor.identifier().toLowerCase() as FormatName;
     else if (cursor.accept("PARTITIONED BY"))
-      configuration.partitionBy = cursor.parenthesized(() => cursor.list(() => parsePartitionTerm(cursor)));
-    else if (cursor.accept("TBLPROPERTIES")) configuration.properties = parseProperties(cursor);
+      definition.partitionBy = cursor.parenthesized(() => cursor.list(() => parsePartitionTerm(cursor)));
+    else if (cursor.accept("TBLPROPERTIES")) definition.properties = parseProperties(cursor);
     else break;
   }
   const tokens = cursor.accept("AS") ? cursor.until() : undefined;
@@ -38,7 +38,7 @@ export async function create(cursor: Cursor, scope: Scope): Promise<StatementOut
     throw withPosition(new InputError("Give a new table either its columns or a query."), name.start);
 
   const [location, { storage, catalog }] = await scope.warehouse.locate(name);
-  const options = { ...configuration, storage, catalog };
+  const options = { ...definition, storage, catalog };
   try {
     if (tokens) {
       const rows = sourceOf(await planQuery(scope, tokens));

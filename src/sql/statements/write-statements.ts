@@ -83,7 +83,9 @@ export async function deleteFrom(cursor: Cursor, scope: Scope): Promise<Statemen
   return report(result);
 }
 
-/** A bare word must have the next keyword after it: in `DELETE FROM t wehre`, it is a slip, and not an alias. */
+/**
+ * An alias without AS must be followed by the next keyword, so that in `DELETE FROM t wehre` the typo is not an alias.
+ */
 export function parseAlias(cursor: Cursor, next: string): string | undefined {
   if (cursor.accept("AS")) return cursor.identifier();
   const isAlias = isIdentifier(cursor.peek()) && !cursor.sees(next) && cursor.peek(1)?.sql.toUpperCase() === next;
