@@ -36,7 +36,7 @@ export async function writeTable(
   return (await write(location, source, options, checkConfiguration)).result;
 }
 
-/** What a write did and, if it created the table, what it chose unasked. */
+/** What a write did and, if it created the table, what Varve chose for it. */
 export interface Written {
   readonly result: WriteResult;
   readonly choices: Choices | undefined;
@@ -103,7 +103,7 @@ async function write(
     };
     return withSource(source, options, async (rows) =>
       load(rows, await place(rows)).catch(async (error: unknown) => {
-        // A rival created the table first, and the catalog had given it another folder.
+        // Another writer created the table first, in a different folder that the catalog chose. Write there instead.
         if (error instanceof RelocatedError) return load(rows, await place(rows));
         throw error;
       }),
@@ -128,7 +128,10 @@ async function findOrStage(
   return contextOf(found, options);
 }
 
-/** The options that make a table may be given again, so that one command serves every load, but they change nothing. */
+/**
+ * Checks that the options for creating a table agree with the existing one. They may be repeated on every load, so that
+ * one command serves them all, but they cannot change the table.
+ */
 function checkConfiguration(format: TableFormat, state: TableSnapshot, options: TableDefinition): void {
   const { schema, spec, properties } = state.configuration;
   const has = formatPartitioning(spec.fields, schema).join(", ");
