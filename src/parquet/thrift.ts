@@ -4,8 +4,8 @@ const MAX_THRIFT_DEPTH = 32;
 const [STOP, TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, STRUCT] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12];
 
 /**
- * Throws unless the bytes start with a whole struct in Thrift's compact protocol. The Parquet library allocates a list
- * as long as it claims to be, so this first shows that every item is there.
+ * Throws unless the bytes start with a complete struct in Thrift's compact protocol. The Parquet library allocates a
+ * list at its declared length, so a corrupt length must be caught before the library sees it.
  */
 export function checkThrift(bytes: Uint8Array): void {
   let offset = 0;

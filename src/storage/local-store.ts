@@ -1,9 +1,9 @@
 // The local disk as a `Store`.
 //
-// Invariant: a file appears whole or not at all, and is durable before the call returns. It is written under a hidden
-// name (a draft), synced and moved into place, and then its folder is synced. The race is between writers that create
-// the same name. `create` relies on POSIX link(2), which fails atomically with EEXIST if the name exists, whereas
-// rename(2) would replace the other writer's file.
+// Invariant: a file appears whole or not at all and, unless it is a hint, is durable before the call returns. It is
+// written under a hidden name (a draft), synced and moved into place, and then its folder is synced. The race is
+// between writers that create the same name. `create` relies on POSIX link(2), which fails atomically with EEXIST if
+// the name exists, whereas rename(2) would replace the other writer's file.
 
 import { randomUUID } from "node:crypto";
 import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "node:fs/promises";

@@ -3,9 +3,9 @@
 // Invariant: it deletes no file that a retained version needs, or that a running writer is about to commit. The race is
 // with such a writer, whose new files are on the store before any metadata names them. Two rules protect those files.
 // The folder is listed before the reachable files are read from the metadata, so a commit made during the listing is
-// seen. And only files older than the retention are deleted, so a write is safe if it takes less time than that. Each
-// format says which files are reachable: see "Add File and Remove File" (tombstones) in Delta's protocol, and "Snapshot
-// Retention Policy" in Iceberg's specification.
+// seen. And without `force` only files older than the retention are deleted, so a write is safe if it takes less time
+// than that. Each format says which files are reachable: see "Add File and Remove File" (tombstones) in Delta's
+// protocol, and "Snapshot Retention Policy" in Iceberg's specification.
 
 import { checkCollectable, cutoffOf } from "../../formats/cleanup.js";
 import { PROVIDERS } from "../../formats/providers.js";
