@@ -1,28 +1,16 @@
-const PATTERNS = {
-  space: /\s+|--[^\n\r]*/y,
-  comment: /\/\*/y,
-  string: /'/y,
-  otherString: /e'|(\$(?:[a-z_]\w*)?\$).*?\1/isy,
-  name: /["`]/y,
-  parameter: /\?|\$\w+/y,
-  number: /(?:\d[\d_]*\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy,
-  word: /[\p{L}_][\p{L}\p{M}\p{N}_$]*/uy,
-  symbol: /::|<=>|./suy,
-};
+import { DUCKDB_SQL, LEXEME_KINDS, type LexemeKind, type LexicalRules } from "./sql-dialects.js";
 
-/** A piece of SQL text. A `name` is a quoted word, and a comment to the end of the line counts as `space`. */
+/** A piece of SQL text. A comment to the end of the line counts as `space`. Of `unclosed`, only the opening is given. */
 export interface Lexeme {
-  readonly kind: keyof typeof PATTERNS | "unclosed";
+  readonly kind: LexemeKind | "unclosed";
   readonly text: string;
   readonly start: number;
 }
 
-const IN_ORDER = Object.entries(PATTERNS) as [Lexeme["kind"], RegExp][];
-
 /** Splits SQL text. It ends at a quote or comment that is never closed. */
-export function* lex(text: string): Generator<Lexeme> {
+export function* lex(text: string, rules = DUCKDB_SQL): Generator<Lexeme> {
   for (let start = 0; start < text.length;) {
-    const lexeme = lexemeAt(text, start);
+    const lexeme = lexemeAt(text, start, rules);
     yield lexeme;
     if (lexeme.kind === "unclosed") return;
     start += lexeme.text.length;
@@ -30,25 +18,17 @@ export function* lex(text: string): Generator<Lexeme> {
 }
 
 /** `start` must be inside the text. */
-export function lexemeAt(text: string, start: number): Lexeme {
-  const [kind, pattern] = IN_ORDER.find(([, candidate]) => {
-    candidate.lastIndex = start;
-    return candidate.test(text);
+export function lexemeAt(text: string, start: number, { patterns, quotes }: LexicalRules = DUCKDB_SQL): Lexeme {
+  const kind = LEXEME_KINDS.find((candidate) => {
+    const pattern = patterns[candidate];
+    if (pattern) pattern.lastIndex = start;
+    return pattern?.test(text);
   })!;
-  const opening = text.slice(start, pattern.lastIndex);
-  const marks = CLOSINGS.get(opening);
+  const opening = text.slice(start, patterns[kind]!.lastIndex);
+  const marks = quotes.get(opening);
   const found = kind === "comment" ? commentAt(text, start) : marks ? quotedAt(text, start, opening, marks) : opening;
   return { kind: found === undefined ? "unclosed" : kind, text: found ?? opening, start };
 }
-
-/** For each opening quote, the escapes and the closing quote. One pattern for a whole string would run out of stack. */
-const CLOSINGS = new Map([
-  ["'", /''?/g],
-  ['"', /""?/g],
-  ["`", /``?/g],
-  ["e'", /\\.|''?/gs],
-  ["E'", /\\.|''?/gs],
-]);
 
 function quotedAt(text: string, start: number, opening: string, marks: RegExp): string | undefined {
   marks.lastIndex = start + opening.length;

@@ -1,4 +1,6 @@
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { SPARK_SQL } from "../../../util/sql-dialects.js";
+import { lex, unquote } from "../../../util/sql-lexer.js";
 import { LONE_SURROGATE } from "../../../model/values/from-javascript.js";
 
 export interface SparkToken {
@@ -9,34 +11,21 @@ export interface SparkToken {
 
 const MAX_EXPRESSION_LENGTH = 65_536;
 
-const TOKEN = new RegExp(
-  [
-    String.raw`(?<space>\s+|--[^\r\n\\]*(?![^\r\n]))`,
-    String.raw`r(?<raw>'[^']*'|"[^"]*")`,
-    String.raw`(?<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")`,
-    "`(?<name>(?:[^`]|``)*)`",
-    String.raw`(?<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?(?:bd|[lsydf])?)(?!\w)`,
-    String.raw`(?<word>[\p{L}\w]+)`,
-    String.raw`(?<symbol><=>|<>|[<>!=]=|\|\||::|--|.)`,
-  ].join("|"),
-  "gisu",
-);
-
 /** Splits Spark's SQL. */
 export function tokenize(text: string): SparkToken[] {
   if (text.length > MAX_EXPRESSION_LENGTH) unsupported(`more than ${MAX_EXPRESSION_LENGTH} characters`);
-  return Array.from(text.matchAll(TOKEN)).flatMap((match): SparkToken[] => {
-    const { raw, string, name, number, word, symbol } = match.groups!;
-    if (symbol === "'" || symbol === '"' || symbol === "`") throw new InputError(`A ${symbol} is never closed.`);
-    // Versions of Spark disagree on whether 'it''s' has a quote in it.
-    if (string && text[match.index + string.length] === string[0]) unsupported("a doubled quote in a string");
-    if (raw) return [{ kind: "string", text: raw.slice(1, -1) }];
-    if (string) return [{ kind: "string", text: unescape(string.slice(1, -1)) }];
-    if (name !== undefined) return [{ kind: "name", text: name.replaceAll("``", "`") }];
-    if (number) return [{ kind: "number", text: number }];
-    if (word) return [{ kind: "word", text: word }];
-    return symbol ? [{ kind: "symbol", text: symbol }] : [];
-  });
+  const tokens: SparkToken[] = [];
+  for (const { kind, text: source, start } of lex(text, SPARK_SQL)) {
+    if (kind === "unclosed") throw new InputError(`A ${source} is never closed.`);
+    if (kind === "string") {
+      // Versions of Spark disagree on whether 'it''s' has a quote in it.
+      if (text[start + source.length] === source[0]) unsupported("a doubled quote in a string");
+      tokens.push({ kind, text: unescape(source.slice(1, -1)) });
+    } else if (kind === "otherString") tokens.push({ kind: "string", text: source.slice(2, -1) });
+    else if (kind === "name") tokens.push({ kind, text: unquote(source) });
+    else if (kind === "number" || kind === "word" || kind === "symbol") tokens.push({ kind, text: source });
+  }
+  return tokens;
 }
 
 const ESCAPES = new Map(

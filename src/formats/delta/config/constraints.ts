@@ -88,26 +88,6 @@ export function sparkName(path: readonly Field[]): string {
   return path.map(({ name }) => `\`${name.replaceAll("`", "``")}\``).join(".");
 }
 
-const NAME = /(?:`[^`]*`)+|[\p{L}\p{N}_]+/gu;
-const TEXT_OR_PATH = new RegExp(
-  String.raw`r'[^']*'|r"[^"]*"|'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|((?:${NAME.source})(?:\s*\.\s*(?:${NAME.source}))*)(\s*\()?`,
-  "gisu",
-);
-
-/**
- * Whether a Spark SQL expression may refer to this column, its children or its parents. A keyword of the same name
- * counts.
- */
-export function mentions(expression: string, path: readonly Field[]): boolean {
-  return [...expression.matchAll(TEXT_OR_PATH)].some(([, dotted, call]) => {
-    if (dotted === undefined || call !== undefined) return false;
-    const names = dotted.match(NAME)!.map((name) => name.replace(/^`|`$/g, "").replaceAll("``", "`").toLowerCase());
-    // Spark steps through lists and maps without naming their children.
-    const own = path.filter((_, index) => (path[index - 1]?.type.kind ?? "struct") === "struct");
-    return own.slice(0, names.length).every((field, index) => field.name.toLowerCase() === names[index]);
-  });
-}
-
 function cannotApply(path: readonly Field[], rule: string): UnsupportedError {
   return new UnsupportedError(
     `Cannot write to this table: column ${quoted(dottedName(path))} has ${rule}, which Varve cannot apply.`,

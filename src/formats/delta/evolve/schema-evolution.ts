@@ -11,7 +11,8 @@ import {
   type Schema,
   type Type,
 } from "../../../model/types/types.js";
-import { mentions, storedRules } from "../config/constraints.js";
+import { storedRules } from "../config/constraints.js";
+import { mentions } from "../config/mentions.js";
 import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "../config/schema.js";
 import { isOn, type DeltaProperties } from "../config/properties.js";
 import { clusteringColumns } from "../config/statistics-columns.js";
