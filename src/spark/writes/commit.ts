@@ -1,5 +1,5 @@
 import type { CommitInfo } from "../../formats/format.js";
-import type { TableSnapshot } from "../../formats/snapshot.js";
+import { selectorOf, type TableSnapshot } from "../../formats/snapshot.js";
 import type { Operation, RowCounts } from "../../model/table/change.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { WriteSettings } from "../../model/table/configuration.js";
@@ -68,12 +68,13 @@ export class SparkWrite {
 
   /** The files that a commit added, and those of the base that it removed or took rows from. */
   async filesOf(
-    { version, snapshotId }: WriteResult,
+    result: WriteResult,
     predicate = ALL_ROWS,
   ): Promise<{ added: readonly DataFile[]; touched: readonly DataFile[] }> {
     const { format } = this.place.context;
-    const after = await format.load(snapshotId === undefined ? { version } : { snapshotId });
-    const commit = (await format.commitsBetween(this.base, after))?.findLast((each) => each.version === version);
+    const after = await format.load(selectorOf(result));
+    const commits = await format.commitsBetween(this.base, after);
+    const commit = commits?.findLast(({ version }) => version === result.version);
     const { files } = await this.base.files(predicate);
     return { added: commit?.added ?? [], touched: files.filter((file) => commit?.touches(file)) };
   }
@@ -121,12 +122,7 @@ export class SparkWrite {
   /** Newest first. */
   async #commitsAfter(version: number): Promise<CommitInfo[]> {
     const commits: CommitInfo[] = [];
-    for await (const commit of this.place.context.format.history()) {
-      // A restore that moved a branch back is listed under the version that it went to.
-      if (commit.restoredVersion === commit.version) continue;
-      if (commit.version <= version) break;
-      commits.push(commit);
-    }
+    for await (const commit of this.place.context.format.commitsAfter(version)) commits.push(commit);
     return commits;
   }
 }
