@@ -1,3 +1,12 @@
+// Commits a write through Spark, and finds out what became of it.
+//
+// Invariant: a statement is sent at most once, and a failure is reported as such only if nothing was committed. Spark
+// makes the commit, and the race is between that commit and a lost reply or an interrupt, while other writers commit
+// too. So each statement is tagged with an id, which Delta records in the `userMetadata` of `commitInfo` and Iceberg in
+// the snapshot's summary. Afterwards the table's history, not Spark's reply, decides the outcome. An Iceberg compaction
+// cannot be tagged, and is recognised by its file counts. If the history cannot decide, the error is a
+// `CommitUnknownError`.
+
 import type { CommitInfo } from "../../formats/format.js";
 import { selectorOf, type TableSnapshot } from "../../formats/snapshot.js";
 import type { Operation, RowCounts } from "../../model/table/change.js";
@@ -17,7 +26,7 @@ import type { Terms } from "../translate/terms.js";
 export interface SparkStatement extends Compaction {
   /** The rows that it will change, for the counts that its commit does not record. */
   readonly expected?: Partial<RowCounts>;
-  /** Holds for every file that it may take rows from. */
+  /** A predicate that every file from which the statement may remove rows satisfies. */
   readonly predicate?: Predicate;
 }
 
@@ -87,7 +96,7 @@ export class SparkWrite {
       throw job.signal.aborted ? job.signal.reason : error;
     });
     await job.prepare();
-    // Other branches, and what a restore has left behind, can be numbered above the base.
+    // Commits on other branches, and those that a restore has undone, can have higher versions than the base.
     const newest = (await this.#commitsAfter(this.base.version))[0]?.version ?? this.base.version;
     this.work.onProgress?.({ phase: "writing" });
     job.signal.throwIfAborted();
@@ -102,8 +111,8 @@ export class SparkWrite {
     const commits = await this.#commitsAfter(newest).catch((error: unknown) =>
       unknown(`the history could not be read (${messageOf(error)})`, error),
     );
-    // Whatever Spark said, and even if the signal has fired, a commit that is there has landed.
-    // A compaction that Spark runs straight after a write has the same id, so the oldest is the write.
+    // A commit with this id has succeeded, whatever Spark replied and even if the signal has fired. A compaction that
+    // Spark runs straight after a write has the same id, so the oldest match is the write.
     const own = commits.findLast(({ commitId }) => commitId === id);
     if (own) return own;
     const untagged = recognize ? commits.filter(({ commitId }) => commitId === undefined) : [];
