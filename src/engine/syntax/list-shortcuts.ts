@@ -1,4 +1,5 @@
 // SQL that means the same as a long list of constants, and holds them all in one string.
+import { columnReferences } from "./column-references.js";
 import type { Cell, LongList } from "./long-lists.js";
 import { textLiteral } from "../sql/sql-text.js";
 import type { SyntaxNode } from "./syntax-node.js";
@@ -17,9 +18,18 @@ export function membersOf(node: SyntaxNode): SyntaxNode[] {
   return isTuple ? members.map(({ expression }) => expression) : [node];
 }
 
+/** Beyond this many values, `x IN [...]` takes DuckDB too long to plan. */
+const MOST_IN_LIST_VALUE = 50_000;
+
+/** What a shortcut needs of the syntax tree that it goes into. */
+interface Tree {
+  nodes(): Iterable<SyntaxNode>;
+  addShortcut(span: Span, sql: Replacement): void;
+}
+
 /** `node` is an IN or a `[...]`, and `columnsOf` gives the values of its list, where they have one type. */
 export function addListShortcut(
-  tree: { addShortcut(span: Span, sql: Replacement): void },
+  tree: Tree,
   node: SyntaxNode,
   list: LongList,
   columnsOf = (): (ListColumn | undefined)[] => list.columns.map(inOwnType),
@@ -30,12 +40,26 @@ export function addListShortcut(
   tree.addShortcut({ start: list.start - 1, end: list.end + 1 }, () => {
     const columns = columnsOf();
     if (!columns.every((column) => column !== undefined)) return undefined;
-    if (joins) return subqueryOf(columns);
     // A null makes `x IN (...)` null for a value that is not found, but leaves `x IN [...]` false.
     const [{ type, texts }] = columns as [ListColumn];
     const differs = columns.length > 1 || (isMembership && texts.includes(null));
+    // DuckDB applies a subquery after all other conditions, so it would not guard the cast in `id IN (...) AND s::int > 0`.
+    if (joins && (differs || type === "BLOB" || texts.length > MOST_IN_LIST_VALUE || !mayFailOnRow(tree)))
+      return subqueryOf(columns);
     return differs ? undefined : `CAST(${textList(texts)} AS ${type}[])`;
   });
+}
+
+/** The commonest calls that no single row can make fail. `row` makes a tuple, and `~~` is LIKE. */
+const SAFE_CALL = /^(?:row|count|sum|min|max|avg|~~)$/i;
+
+/** Whether the SQL casts a column, or calls a function or operator on one. */
+function mayFailOnRow(tree: Tree): boolean {
+  for (const node of tree.nodes()) {
+    const isFallible = node.class === "CAST" || (node.class === "FUNCTION" && !SAFE_CALL.test(node.function_name!));
+    if (isFallible && !columnReferences(node).next().done) return true;
+  }
+  return false;
 }
 
 function textList(texts: ListColumn["texts"]): string {

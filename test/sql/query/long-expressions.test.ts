@@ -47,6 +47,8 @@ it("gives long lists and chains the meaning that they have in DuckDB", async () 
     `d + 1 IN (${many((i) => `'${i}-01-01'`)}, '2024-01-02')`,
     `list_bool_or([id IN (${NUMBERS}, 3) FOR x IN [1]])`,
     `list_contains([${NUMBERS}, 2], id)`,
+    `f IN (${NUMBERS}, 0.1, 'nan') AND id + 1 > 0`,
+    `b NOT IN (${many((i) => `from_hex('${i}')`)}, from_hex('005c')) AND id + 1 > 0`,
     `${ANY_PAIR} OR (id = 1 AND s = '1')`,
     `id > 0 AND NOT (${ANY_PAIR} OR (id = 3 AND s = '') OR id = 1)`,
     `id = id AND ${many((i) => `s <> '${i}'`, " AND ", 130)}`,
@@ -57,6 +59,19 @@ it("gives long lists and chains the meaning that they have in DuckDB", async () 
     expect(ids(await table.scan({ where }).toArray()), where).toEqual(expected);
     expect(ids(await lake.sql(`SELECT id FROM t WHERE ${where}`)), where).toEqual(expected);
   }
+});
+
+it("evaluates no cast on the rows that a long list rules out", async () => {
+  const folder = tempFolder();
+  const table = await createTable(join(folder, "t"), { schema: SCHEMA });
+  await table.append(ROWS);
+  const lake = await connect({ warehouse: folder });
+  const where = `id IN (${NUMBERS}, 1, 3) AND s::int > 0`;
+  expect(await table.scan({ where }).count()).toBe(1);
+  expect(await lake.sql(`FROM (SELECT s::int AS n FROM t WHERE id IN (${NUMBERS}, 1)) WHERE n > 0`)).toEqual([
+    { n: 1 },
+  ]);
+  expect(await lake.sql(`DELETE FROM t WHERE ${where}`)).toMatchObject([{ rowsDeleted: 1n }]);
 });
 
 it("hands DuckDB a long list as one constant, and a long chain inside a CASE", async () => {
