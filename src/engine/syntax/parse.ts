@@ -1,5 +1,6 @@
 import { InputError, quoted } from "../../util/errors.js";
 import { MAX_DEPTH, tooDeep, type Sql } from "../../util/sql-fragment.js";
+import { lex } from "../../util/sql-lexer.js";
 import type { Session } from "../duckdb/engine.js";
 import { parserInput, type ParserInput } from "./parser-input.js";
 import type { SyntaxNode } from "./syntax-node.js";
@@ -12,6 +13,23 @@ export function withPlaceholders({ parts }: Sql): string {
   const gap = (neighbour = ""): string => (/[\s,()[\]]/.test(neighbour) ? "" : " ");
   const pieces = parts.slice(1).map((part, index) => `${gap(parts[index]!.at(-1))}$${index + 1}${gap(part[0])}${part}`);
   return parts[0]! + pieces.join("");
+}
+
+/** Whether the text of a timestamp has an offset or the name of a zone after its time of day. */
+export function endsInZone(text: string): boolean {
+  return /:\d\d(?:\.\d*)?\s*[a-z+-]/i.test(text);
+}
+
+/** Makes an instant of `TIMESTAMP '2024-01-31 13:45:00+02:00'`, as SQL statements do. DuckDB would drop the offset. */
+export function keepingZones(text: string): string {
+  if (!/timestamp\s*'/i.test(text)) return text;
+  const lexemes = [...lex(text)];
+  const pieces = lexemes.map(({ text: piece }, index) => {
+    const next = lexemes[index + (lexemes[index + 1]?.kind === "space" ? 2 : 1)];
+    return /^timestamp$/i.test(piece) && next?.kind === "string" && endsInZone(next.text) ? "TIMESTAMPTZ" : piece;
+  });
+  // The lexer stops at a quote that is never closed, and the parser is to report that quote.
+  return lexemes.at(-1)!.kind === "unclosed" ? text : pieces.join("");
 }
 
 export interface ParsedStatement {

@@ -9,6 +9,7 @@ import { lex, unquote } from "../../util/sql-lexer.js";
 import { addListShortcut } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
 import {
+  keepingZones,
   onlyExpression,
   parseText,
   withPlaceholders,
@@ -51,7 +52,7 @@ export class SyntaxTree {
 
   /** Refuses anything but one expression over one row: it can reach no file and no other table. */
   static async parse(session: Session, fragment: Sql, detail: Detail): Promise<SyntaxTree> {
-    const text = PREFIX + withPlaceholders(fragment);
+    const text = PREFIX + keepingZones(withPlaceholders(fragment));
     if (text.includes("\0") || LONE_SURROGATE.test(text)) throw new InputError("it holds a character that SQL cannot.");
     const parsed = await parseText(session, text, fragment.values, detail);
     if (parsed.error_message !== undefined) throw new InputError(`${parsed.error_message.split("\n")[0]}.`);

@@ -1,4 +1,5 @@
 import { valueSql } from "../../engine/syntax/constants.js";
+import { endsInZone } from "../../engine/syntax/parse.js";
 import { lex, unquote } from "../../util/sql-lexer.js";
 import { InputError } from "../../util/errors.js";
 import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../../util/sql-fragment.js";
@@ -53,11 +54,9 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
 /** DuckDB would drop the offset of `TIMESTAMP '2024-01-31 13:45:00+02:00'`. To Spark, that is an instant. */
 function keepingZone(token: Token, index: number, tokens: readonly Token[]): Token {
   const next = tokens[index + 1];
-  const isZoned = isWord(token, "TIMESTAMP") && next?.kind === "string" && ENDS_IN_ZONE.test(next.value as string);
+  const isZoned = isWord(token, "TIMESTAMP") && next?.kind === "string" && endsInZone(next.sql);
   return isZoned ? { ...token, sql: "TIMESTAMPTZ" } : token;
 }
-
-const ENDS_IN_ZONE = /:\d\d(?:\.\d*)?\s*[a-z+-]/i;
 
 /** After `IN` or `IN (`, an array is the items of the list, as it is in the `sql` tag. */
 function arraySql(items: readonly unknown[], before: readonly Token[]): string {

@@ -1,7 +1,7 @@
 import { existsSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { connect, createTable } from "../../../src/index.js";
+import { connect, createTable, sql } from "../../../src/index.js";
 import { FORMATS, idsOf, tempFolder } from "../../support/tables.js";
 
 /** A table whose versions 1 to 4 each add the row of that id, on a machine that is not on UTC. */
@@ -58,6 +58,18 @@ describe.each(FORMATS)("an instant in SQL on %s", (format) => {
     const changed = (first) => column("SELECT id FROM table_changes('t', ?, ?) ORDER BY id", first, times.get(3));
     expect([await changed(at), await changed(justAfter)]).toEqual([[2, 3], [3]]);
     expect(await lake.sql("RESTORE t TO TIMESTAMP AS OF ?", [at])).toMatchObject([{ restoredVersion: 2 }]);
+  });
+
+  it("keeps the offset of a TIMESTAMP literal in the library's filters and expressions too", async () => {
+    const table = await createTable(tempFolder(), { format, schema: { ts: "timestamptz", note: "string" } });
+    await table.append([{ ts: "2024-01-01T10:00:00Z" }]);
+    await table.update({
+      where: "ts = TIMESTAMP '2024-01-01 12:00:00+02:00'",
+      set: { ts: sql`timestamp'2024-06-01 12:00:00-01'`, note: sql`$$TIMESTAMP '10:00Z'$$` },
+    });
+    expect(await table.scan().toArray()).toEqual([
+      { ts: new Date("2024-06-01T13:00:00Z"), note: "TIMESTAMP '10:00Z'" },
+    ]);
   });
 
   it("is stored whole in a property, and no other value passes for a time or an age", async () => {
