@@ -1,6 +1,7 @@
 // DuckDB takes `user`, `current_date` and the like for a column only if the nearest FROM clause has one. In a subquery or
 // a lateral join it calls the function before it looks at the outer query. So Varve writes the outer table's alias in
-// front of such a name, and refuses the query where it cannot tell which table that is.
+// front of such a name, and refuses the query where it cannot tell which table that is. In HAVING and QUALIFY, the
+// function also wins over an alias of the SELECT list, and such a query is refused too.
 import { columnReferences, isBareFunction, type ColumnReference } from "../../engine/syntax/column-references.js";
 import { foldCase } from "../../util/sql-lexer.js";
 import { spanOf, type SyntaxNode } from "../../engine/syntax/syntax-node.js";
@@ -19,6 +20,8 @@ interface Level {
   readonly queries: WithQueries;
   /** The items of its SELECT list, whose aliases are names too. */
   readonly items?: readonly SyntaxNode[];
+  /** In this clause DuckDB calls the function, even though an item has its name as an alias. */
+  readonly ignoresAlias?: (name: string) => boolean;
   /** These tables are in the same FROM clause, but cannot be named from this place in it. */
   readonly isOutOfReach?: boolean;
 }
@@ -45,7 +48,9 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
     if (reference.names.length === 1 && isBareFunction(reference.names[0]!)) suspects.set(reference.node, reference);
   if (suspects.size === 0) return;
   const columns = new TableColumns(around.tables, around.describe);
-  const defined = definedNames(tree, around.tables);
+  let defined: Set<string> | undefined;
+  const isDefined = async (name: string): Promise<boolean> =>
+    (defined ??= await definedNames(tree, around.tables, columns)).has(name);
 
   async function resolve(reference: ColumnReference, levels: readonly Level[]): Promise<void> {
     const [written, { node }] = [reference.names[0]!, reference];
@@ -54,19 +59,28 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
       throw around.place(new InputError(message), spanOf(node).start);
     };
     const isChanged = around.changed.some((column) => foldCase(column.name) === name);
-    if (!isQuoted && !isChanged && levels.slice(1).every(({ tables, items }) => tables.length === 0 && !items)) return;
+    const isAliasIn = ({ items = [] }: Level): boolean => items.some(({ alias = "" }) => foldCase(alias) === name);
+    const isOutermost = levels.slice(1).every(({ tables, items }) => tables.length === 0 && !items);
+    if (!isQuoted && !isChanged && isOutermost && !levels.some(isAliasIn)) return;
 
     // Whether DuckDB may find something of this name in the nearest level, before it thinks of the function.
     let mayBeNearer = false;
-    for (const [depth, { tables, queries, items = [], isOutOfReach }] of levels.entries()) {
+    for (const [depth, level] of levels.entries()) {
+      const { tables, queries, isOutOfReach } = level;
       const owners: QueryNode[] = [];
-      let isPossible = items.some(({ alias = "" }) => foldCase(alias) === name);
+      let isPossible = isAliasIn(level);
       for (const table of tables) {
         const names = await columns.of(table, queries);
         if (names?.includes(name)) owners.push(table);
-        isPossible ||= (!names && defined.has(name)) || foldCase(columns.aliasOf(table) ?? "") === name;
+        isPossible ||= (!names && (await isDefined(name))) || foldCase(columns.aliasOf(table) ?? "") === name;
       }
       if (depth === 0 && owners.length > 0) return;
+      if (depth === 0 && isAliasIn(level)) {
+        if (!level.ignoresAlias?.(name)) return;
+        refuse(
+          `${quoted(written)} could be an alias or a function. Write out what it stands for, or rename the alias.`,
+        );
+      }
       if (depth === 0) mayBeNearer = isPossible;
       if (depth === 0 || (owners.length === 0 && !isPossible)) continue;
       const alias = owners.length === 1 && !mayBeNearer && !isOutOfReach ? columns.aliasOf(owners[0]!) : undefined;
@@ -102,7 +116,12 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
     const tables = tablesIn(from);
     visitFrom(from, [], levels, queries, tables);
     items.forEach((one, index) => visit(one, [{ tables, queries, items: items.slice(0, index) }, ...levels], queries));
-    visit(rest, [{ tables, queries, items }, ...levels], queries);
+    const { having, qualify, ...others } = rest;
+    const isUngrouped = (name: string): boolean =>
+      !rest.group_expressions?.some(({ column_names: names }) => foldCase(String(names)) === name);
+    visit(having, [{ tables, queries, items, ignoresAlias: isUngrouped }, ...levels], queries);
+    visit(qualify, [{ tables, queries, items, ignoresAlias: () => true }, ...levels], queries);
+    visit(others, [{ tables, queries, items }, ...levels], queries);
   }
 
   /** An item of a FROM clause can use the tables `before` it as it can those of an outer query. */
@@ -127,12 +146,16 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
   for (const [reference, levels] of found) await resolve(reference, levels);
 }
 
-/** Every name that could become that of a column: the tables' fields, and any text in the query but a use of a name. */
-function definedNames(tree: SyntaxTree, tables: OpenTables): Set<string> {
+/**
+ * Every name that could become that of a column: the fields of the tables, the columns of the table functions, and any
+ * text in the query but a use of a name.
+ */
+async function definedNames(tree: SyntaxTree, tables: OpenTables, columns: TableColumns): Promise<Set<string>> {
   const names = new Set<string>();
   for (const { input } of tables.values())
     for (const { field } of walkFields(input.columns)) names.add(foldCase(field.name));
   for (const part of partsOf(tree.root)) {
+    if (part.function) for (const name of (await columns.of(part, new Map())) ?? []) names.add(name);
     if ("column_names" in part && !part.alias) continue;
     for (const value of Object.values(part).flat()) if (typeof value === "string") names.add(foldCase(value));
   }

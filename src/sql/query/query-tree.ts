@@ -10,6 +10,7 @@ export interface QueryNode {
   readonly select_list?: readonly (SyntaxNode & { readonly relation_name?: string })[];
   readonly from_table?: QueryNode;
   readonly where_clause?: SyntaxNode;
+  readonly group_expressions?: readonly SyntaxNode[];
   readonly having?: SyntaxNode;
   readonly qualify?: SyntaxNode;
   readonly children?: readonly QueryNode[];

@@ -44,7 +44,7 @@ it("knows every word that DuckDB calls as a function without parentheses", async
 
 it("takes a name in a subquery for the outer query's column, and not for a function", async () => {
   const { folder, lake, values } = await warehouse("delta", EVENTS);
-  writeFileSync(join(folder, "users.csv"), "user\nzed\n");
+  writeFileSync(join(folder, "users.csv"), "user,n\nzed,1\n");
   for (const [query, expected] of [
     ["SELECT id FROM events WHERE NOT EXISTS (SELECT 1 FROM allowed a WHERE a.name = user)", "2"],
     [
@@ -57,6 +57,9 @@ it("takes a name in a subquery for the outer query's column, and not for a funct
     [`SELECT (SELECT user) FROM read_csv('${join(folder, "users.csv")}', header = true)`, "zed"],
     ["SELECT (SELECT max(user) FROM events), (SELECT [user FOR user IN [7]]) FROM events", "bob,7 bob,7"],
     ["SELECT (SELECT current_date > DATE '2000-01-01') FROM allowed", "true"],
+    [`SELECT "user" FROM (SELECT * EXCLUDE (n) FROM read_csv('${join(folder, "users.csv")}'))`, "zed"],
+    ["SELECT name AS user FROM allowed GROUP BY user HAVING user = 'ada' ORDER BY user", "ada"],
+    ["SELECT upper(user) AS user FROM events QUALIFY count(*) OVER (PARTITION BY user) = 1", "ADA BOB"],
   ])
     expect(await values(query), query).toBe(expected);
   for (const query of [
@@ -64,8 +67,13 @@ it("takes a name in a subquery for the outer query's column, and not for a funct
     "SELECT (SELECT user) FROM events JOIN events other USING (user)",
     "SELECT name AS user, (SELECT user) FROM allowed",
     "FROM allowed a JOIN allowed b ON a.name = user JOIN events ON true",
+    `SELECT (SELECT user) FROM (SELECT * EXCLUDE (n) FROM read_csv('${join(folder, "users.csv")}')) u`,
   ])
     await expect(lake.sql(query), query).rejects.toThrow('"user" could be a column or a function');
+  for (const ending of ["GROUP BY name HAVING user = 'ada'", "QUALIFY row_number() OVER (PARTITION BY user) = 1"])
+    await expect(lake.sql(`SELECT name AS user FROM allowed ${ending}`)).rejects.toThrow("an alias or a function");
+  await lake.sql("DELETE FROM events WHERE user IN (SELECT name AS user FROM allowed ORDER BY user LIMIT 1)");
+  expect(await values("SELECT user FROM events")).toBe("bob");
   await expect(lake.sql('SELECT "user" FROM allowed')).rejects.toThrow('Unknown column "user"');
 });
 
