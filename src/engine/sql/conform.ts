@@ -145,7 +145,7 @@ function matchMembers(
   to: Schema,
   at: Whereabouts,
 ): { index: number | undefined; target: Field; at: Whereabouts }[] {
-  const owner = at.path ? `Column ${quoted(at.path)} of ${at.name}` : at.name;
+  const owner = at.path ? `Column ${quoted(at.path)} of ${at.name.replace(/^The /, "the ")}` : at.name;
   const sources = new Map<Field, number>();
   from.forEach(({ name }, index) => {
     const target = matchField(to, name);

@@ -16,10 +16,20 @@ const REWORDINGS: Readonly<Record<string, readonly (readonly [RegExp, string])[]
   ],
   Binder: [
     [/^Values list /, "Table "],
-    [/\n\tCandidate functions:\n.*$/s, ""],
+    [/(\n\tCandidate functions:(?:\n\t[^\n]*){1,3}).*$/s, "$1"],
+    [/\nUse SET lambda_syntax=.*$/s, ""],
     [new RegExp(`(?<=\\nCandidate .*)(, "${HIDDEN}\\w+"|"${HIDDEN}\\w+"(, )?)`, "g"), ""],
   ],
-  "Invalid Input": [[/\n\nUse "SET scalar_subquery_error_on_multiple_rows=[^\n]*$/, ""]],
+  Catalog: [
+    [
+      / is not in the catalog, but it exists in the (\w+) extension\..*$/s,
+      " needs DuckDB's $1 extension, which Varve does not load.",
+    ],
+  ],
+  "Invalid Input": [
+    [/\n\nUse "SET scalar_subquery_error_on_multiple_rows=[^\n]*$/, ""],
+    [/, or SET error_on_division_by_zero=false [^\n]*$/, "."],
+  ],
   INTERNAL: [
     [/^Scalar function .* SetFallible\(\)\. Error: /, ""],
     [/\n.*/s, ""],

@@ -87,12 +87,11 @@ export function translateFailure(cause: EngineError, files: FileNames): VarveErr
           "Free some, or set TMPDIR to a folder on a larger disk.",
         { cause },
       );
-    case "Not implemented":
-      return new UnsupportedError(message, { cause });
     case "INTERNAL":
     case "FATAL":
       return new UnsupportedError(`The query engine cannot do this: ${message}`, { cause });
     default:
+      // This includes the type "Not implemented", which DuckDB gives to mistakes such as an unknown time zone.
       return new InputError(message, { cause });
   }
 }

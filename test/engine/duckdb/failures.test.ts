@@ -46,6 +46,19 @@ describe.for(FORMATS)("on a %s table whose path and values look like other failu
   });
 });
 
+it("a mistake in a query is the caller's, and its message gives only advice that can be followed", async () => {
+  const lake = await connect();
+  for (const [query, part] of [
+    ["SELECT now() AT TIME ZONE 'Mars/Base'", "Mars/Base"],
+    ["VALUES (DATE '2024-01-01'), ('2024-01-02')", "DATE and VARCHAR"],
+    ["SELECT datediff(current_date, current_date)", "datediff(part VARCHAR"],
+    ["SELECT range // 0 FROM range(2)", "TRY"],
+    ["SELECT list_filter([1], x -> true)", "lambda x"],
+    ["SELECT st_area(1)", "spatial"],
+  ])
+    expect(await expectInput(lake.sql(query).toArray(), part)).not.toMatch(/SET |INSTALL/);
+});
+
 it("a query of a sound file is not blamed on the file", async () => {
   const file = join(tempFolder(), "corrupt.gzip.csv");
   const texts = ["CSV Error on Line: 2", "corrupt parquet", "__varve_fingerprint 1 x"];
