@@ -27,7 +27,7 @@ export interface Relation {
   readonly place: string;
   /** Where rows can leave columns out: SQL for whether this row has the column. */
   readonly given?: (index: number) => string;
-  /** For columns of text that stand for values of any type: takes the place of `conformValue`. */
+  /** Used instead of `conformValue` for text columns, which can stand for values of any type. */
   readonly read?: (sql: string, target: Field, at: Whereabouts, index: number) => string;
 }
 
@@ -73,7 +73,7 @@ export interface Conforming {
   readonly extra?: readonly string[];
 }
 
-/** For each column of the schema, SQL for whether a row of the relation has it at all, be it as a null. */
+/** For each column of the schema, SQL for whether a row of the relation has that column, even if as a null. */
 export function givenColumns({ fields, given }: Relation, schema: Schema): string[] {
   const sources = new Map(fields.map(({ name }, index) => [matchField(schema, name), index]));
   return schema.map((field) => (sources.has(field) ? (given?.(sources.get(field)!) ?? "true") : "false"));
@@ -121,7 +121,7 @@ function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
   });
 }
 
-/** A `fixed` is a BLOB like any other to DuckDB, so its length is still to be checked. */
+/** Whether a value needs no conversion. To DuckDB a `fixed` is just a BLOB, so its length must still be checked. */
 function keepsValue(from: Type, to: Type): boolean {
   if (from.kind === "variant") return to.kind === "variant";
   return isPrimitive(from) && isPrimitive(to) && to.kind !== "fixed" && sqlType(from) === sqlType(to);
@@ -162,7 +162,7 @@ function matchMembers(
   });
 }
 
-/** The field that a name from outside means, whatever its case and the spaces around it. */
+/** The field that a name from outside refers to, ignoring case and surrounding spaces. */
 export function matchField(fields: Schema, name: string): Field | undefined {
   return findField(fields, name) ?? findField(fields, name.trim());
 }

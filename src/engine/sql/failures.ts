@@ -1,6 +1,6 @@
-// The class of an error comes from what failed, never from words in a message, since messages hold users' data. The
-// evidence is DuckDB's exception type, the system's error number, a mark that only Varve's own SQL has, and trying
-// again alone each file and expression that the statement used (`failed-file.ts` and `failed-expression.ts`).
+// The class of an error comes from what failed, never from words in a message, since messages contain users' data. The
+// evidence is DuckDB's exception type, the system's error number, a marker that only Varve's own SQL has, and the
+// result of retrying each of the statement's files and expressions alone (`failed-file.ts` and `failed-expression.ts`).
 import { randomBytes } from "node:crypto";
 import { constants, tmpdir } from "node:os";
 import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../../util/errors.js";
@@ -9,7 +9,9 @@ import type { EngineError } from "./engine-error.js";
 import { withoutInternalNames, writeFailure, type FileNames } from "./failure-text.js";
 import { mentionsScratch } from "../../storage/scratch.js";
 
-/** It is random, so no value, name or `error()` call of a user's can hold it. */
+/**
+ * Marks the errors that Varve's own SQL raises. It is random, so no user's value, name or `error()` call contains it.
+ */
 export const MARK = randomBytes(8).toString("hex");
 
 const RAISED = { I: InputError, D: CorruptTableError, U: UnsupportedError };
@@ -57,7 +59,7 @@ const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog"];
 /** Whether reading a file could have caused the failure. Most mistakes in a query can be ruled out without reading. */
 export function mayConcernFile(failure: EngineError): boolean {
   const isFailedCast = failure.type === "Conversion" && failure.position !== undefined;
-  // The system calls an offset invalid when a damaged footer has made it negative.
+  // EINVAL can be the file's fault: the system returns it when a corrupt footer has made an offset negative.
   const isRefused = failure.type === "IO" && failure.errno !== undefined && failure.errno !== constants.errno.EINVAL;
   return (
     !isFailedCast &&

@@ -35,7 +35,8 @@ export function addListShortcut(
   columnsOf = (): (ListColumn | undefined)[] => list.columns.map(inOwnType),
 ): void {
   const isMembership = node.class === "OPERATOR";
-  // A subquery is quickest, but its subject is always evaluated for every row, and an expression might fail on some.
+  // A subquery is fastest, but evaluates its subject for every row, where an expression might fail. So it is used only
+  // for columns.
   const joins = isMembership && membersOf(node.children![0]!).every((member) => member.class === "COLUMN_REF");
   tree.addShortcut({ start: list.start - 1, end: list.end + 1 }, () => {
     const columns = columnsOf();

@@ -56,7 +56,7 @@ export async function parseText(
     input.shortened,
   );
   const parsed = { ...(JSON.parse(row!.tree as string) as Parsed), ...input };
-  // The parser has no other sign for this failure, and the first words of its message are never a user's.
+  // Only the message identifies this failure. Its first words are safe to match, since they never come from the user.
   if (parsed.error_message?.startsWith("Max expression depth") || isDeeper(parsed.statements, MAX_DEPTH))
     throw tooDeep();
   return parsed;

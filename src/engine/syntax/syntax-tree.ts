@@ -103,8 +103,8 @@ export class SyntaxTree {
   }
 
   /**
-   * The type to read a result in. Varve never evaluates what has the type of NULL, but so has a call of `error()`, and
-   * that must fail the statement.
+   * The type to read a result in. Varve never evaluates an expression of the NULL type, but `error()` has that type and
+   * must fail the statement. So an expression that calls it is read as a string.
    */
   typeToEvaluate(described: Type): Type {
     const raises = (): boolean => [...this.nodes()].some((node) => node.function_name?.toLowerCase() === "error");
