@@ -51,7 +51,7 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
   return statements.filter((tokens) => tokens.length > 0).map((tokens) => tokens.map(keepingZone));
 }
 
-/** DuckDB would drop the offset of `TIMESTAMP '2024-01-31 13:45:00+02:00'`. To Spark, that is an instant. */
+/** Reads `TIMESTAMP '2024-01-31 13:45:00+02:00'` as an instant, as Spark does. DuckDB would drop the offset. */
 function keepingZone(token: Token, index: number, tokens: readonly Token[]): Token {
   const next = tokens[index + 1];
   const isZoned = isWord(token, "TIMESTAMP") && next?.kind === "string" && endsInZone(next.sql);
@@ -62,7 +62,7 @@ function keepingZone(token: Token, index: number, tokens: readonly Token[]): Tok
 function arraySql(items: readonly unknown[], before: readonly Token[]): string {
   const listed = (): string => Array.from(items, (item) => boundSql(item, 1)).join(", ") || EMPTY_LIST;
   if (isWord(before.at(-2), "IN") && isWord(before.at(-1), "(")) return listed();
-  // In `[x * 2 FOR x IN ?]` it is a list to go through.
+  // In the list comprehension `[x * 2 FOR x IN ?]`, the array stays a list.
   const isMembership = isWord(before.at(-1), "IN") && !before.slice(-5).some((token) => isWord(token, "FOR"));
   return isMembership ? ` (${listed()}) ` : ` ${boundSql(items, 0)} `;
 }
@@ -73,7 +73,7 @@ function boundSql(value: unknown, depth: number): string {
   return `[${Array.from(value, (item) => boundSql(item, depth + 1)).join(", ")}]`;
 }
 
-/** Tokens that touched still touch, since DuckDB may read several as one operator. */
+/** The SQL of each token. Tokens that were adjacent stay adjacent, since DuckDB may read several as one operator. */
 function pieces(tokens: readonly Token[]): string[] {
   return tokens.map((token, index) => (index > 0 && tokens[index - 1]!.end !== token.start ? " " : "") + token.sql);
 }
@@ -82,7 +82,7 @@ export function sqlOf(tokens: readonly Token[]): string {
   return pieces(tokens).join("");
 }
 
-/** The text of some tokens, and the way back from an offset in its bytes, which DuckDB gives, to a token. */
+/** The text of some tokens, with a mapping from the byte offsets that DuckDB reports back to the tokens. */
 export class Offsets {
   readonly text: string;
   readonly #tokens: readonly Token[];

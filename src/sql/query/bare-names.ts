@@ -63,7 +63,7 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
     const isOutermost = levels.slice(1).every(({ tables, items }) => tables.length === 0 && !items);
     if (!isQuoted && !isChanged && isOutermost && !levels.some(isAliasIn)) return;
 
-    // Whether DuckDB may find something of this name in the nearest level, before it thinks of the function.
+    // Whether the nearest level may have something of this name, which DuckDB would prefer to the function.
     let mayBeNearer = false;
     for (const [depth, level] of levels.entries()) {
       const { tables, queries, isOutOfReach } = level;
@@ -95,7 +95,7 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
   }
 
   const found: [ColumnReference, readonly Level[]][] = [];
-  // A list of what is still to be looked at, because a deep query would overflow the stack. `levels` go outwards.
+  // An explicit stack, because recursion would overflow on a deep query. `levels` run from the innermost outwards.
   const pending: [item: object, levels: readonly Level[], queries: WithQueries][] = [[tree.root, [], new Map()]];
   function visit(item: unknown, levels: readonly Level[], queries: WithQueries): void {
     if (typeof item === "object" && item !== null) pending.push([item, levels, queries]);
