@@ -7,7 +7,7 @@ import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit, TableFormat } from "../format.js";
 import type { Restoration } from "../restoration.js";
 import type { VersionSelector } from "../snapshot.js";
-import { DeltaCleanup } from "./maintenance/vacuum.js";
+import { DeltaCleanup } from "./maintenance/cleanup.js";
 import { prepareCommit } from "./commit/commit.js";
 import { commitsBetween } from "./snapshot/winning-commits.js";
 import { draftState } from "./evolve/create.js";
@@ -15,7 +15,7 @@ import { readHistory } from "./snapshot/history.js";
 import { catchUp, hintedListing, loadNewest, loadVersion } from "./snapshot/load.js";
 import { commitLocation, logOf, type Listing, type Log } from "./log/log.js";
 import { alter } from "./evolve/alter.js";
-import { planRestore } from "./maintenance/restore.js";
+import { planRestore } from "./commit/restore.js";
 import type { DeltaSnapshot } from "./snapshot/snapshot.js";
 import { Timeline } from "./snapshot/commit-timestamps.js";
 

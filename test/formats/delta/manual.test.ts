@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { FEATURES } from "../../../src/formats/delta/config/features.js";
+import { FEATURES } from "../../../src/formats/delta/metadata/features.js";
 
 test("the manual's support table says of each feature what the registry does", () => {
   const page = readFileSync(new URL("../../../docs/delta.md", import.meta.url), "utf8");

@@ -3,7 +3,7 @@ import type { Predicate } from "../../../model/table/predicate.js";
 import { fieldsById } from "../../../model/types/schema.js";
 import { isTimestamp, type PrimitiveField, type PrimitiveType } from "../../../model/types/types.js";
 import type { Value } from "../../../model/types/values.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 const INTEGER = '"?(-?\\d+)"?';
 const DAY = "(?:19|2\\d)\\d\\d-\\d\\d-\\d\\d";

@@ -13,7 +13,7 @@ import type { Log } from "../log/log.js";
 import type { ParquetFile } from "./parquet-file.js";
 import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { mayMatchSql } from "./data-skipping-sql.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /** Lets the checkpoint reader skip files that cannot match a predicate. The reader is free to return them anyway. */
 export interface DataSkippingFilter {

@@ -3,11 +3,11 @@ import { decimalByteLength } from "../../../util/bytes.js";
 import { isPrimitiveField, isZoned, type Field, type PrimitiveType, type Schema } from "../../../model/types/types.js";
 import { member, type FileAction } from "../log/actions.js";
 import { parsePartition } from "../files/partition-values.js";
-import { setting } from "../config/properties.js";
-import { indexedColumns } from "../config/statistics-columns.js";
+import { setting } from "../metadata/properties.js";
+import { indexedColumns } from "../metadata/statistics-columns.js";
 import { hasBounds } from "../files/statistics-writer.js";
 import { FileStatistics } from "../files/statistics.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /**
  * A field of a checkpoint: its Parquet schema elements, depth first, and a function that encodes a value for the

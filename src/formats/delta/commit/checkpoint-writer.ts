@@ -15,7 +15,7 @@ import { checkpointColumns } from "./checkpoint-schema.js";
 import { checkpointLocation, lastCheckpointLocation, type Checkpoint } from "../log/log.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { withSegment, type Segment } from "../log/log-segment.js";
-import { setting } from "../config/properties.js";
+import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 
 const GROUP_ROWS = 20_000;

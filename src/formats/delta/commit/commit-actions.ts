@@ -4,7 +4,7 @@ import { removalsOf, type Addition } from "./file-actions.js";
 import { actionLine } from "../log/log-file.js";
 import { assignRowIds } from "./row-tracking.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /** The parts of a commit that are the same for every attempt. */
 export interface CommitParts {

@@ -3,10 +3,10 @@ import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.
 import { VARVE_VERSION } from "../../../util/version.js";
 import { ENGINE } from "../log/commit-counts.js";
 import { assignsRowIds } from "./row-tracking.js";
-import { CONSTRAINT } from "../config/constraints.js";
-import { MAX_COLUMN_ID } from "../config/schema.js";
+import { CONSTRAINT } from "../metadata/constraints.js";
+import { MAX_COLUMN_ID } from "../metadata/schema.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 const ISOLATION_NAMES = {
   serializable: "Serializable",

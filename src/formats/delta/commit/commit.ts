@@ -20,7 +20,7 @@ import { confirm, publish } from "../../publish.js";
 import { fingerprintOf, checkFingerprint, probeFrom, type LogProbe } from "../log/fingerprint.js";
 import { commitInfoOf } from "./commit-info.js";
 import { commitText, type CommitParts } from "./commit-actions.js";
-import { assertWritable, isActive } from "../config/features.js";
+import { assertWritable, isActive } from "../metadata/features.js";
 import { additionsOf, newFileRecord } from "./file-actions.js";
 import { loadVersion } from "../snapshot/load.js";
 import { parseActions } from "../log/log-file.js";
@@ -28,9 +28,9 @@ import { commitLocation, listLog } from "../log/log.js";
 import { parseCommit } from "../snapshot/log-replay.js";
 import { assertRowsHaveIds, lastRecords } from "./row-tracking.js";
 import { MAX_CACHED_FILES } from "../log/log-segment.js";
-import { setting } from "../config/properties.js";
+import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import { vectorFile } from "../files/deletion-vectors.js";
+import { vectorFile } from "../snapshot/deletion-vectors.js";
 
 /** The handle's cache of the newest version. */
 interface Heads {

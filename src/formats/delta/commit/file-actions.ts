@@ -7,7 +7,7 @@ import type { DeltaFile } from "../snapshot/data-file.js";
 import { formatPartition } from "../files/partition-values.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { loosenStatistics, statisticsWriter } from "../files/statistics-writer.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /** An `add` action that may still lack its row ids. */
 export interface Addition {

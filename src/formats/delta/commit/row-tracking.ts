@@ -15,9 +15,9 @@ import type { DeltaFile } from "../snapshot/data-file.js";
 import type { Addition } from "./file-actions.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { withSegment } from "../log/log-segment.js";
-import { isOn } from "../config/properties.js";
+import { isOn } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 const DOMAIN = "delta.rowTracking";
 

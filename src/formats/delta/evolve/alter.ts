@@ -4,10 +4,10 @@ import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { formatPartitioning } from "../../../model/table/partitioning.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import type { Schema } from "../../../model/types/types.js";
-import { checkConfiguration, checkKeys, checkStorable, storageFault } from "../config/validation.js";
+import { checkConfiguration, checkKeys, checkStorable, storageFault } from "../metadata/validation.js";
 import { evolveSchema, numberFields } from "./schema-evolution.js";
-import { assertWritable, featuresOf } from "../config/features.js";
-import { mappingOf } from "../config/metadata.js";
+import { assertWritable, featuresOf } from "../metadata/features.js";
+import { mappingOf } from "../metadata/metadata.js";
 import {
   featuresForFields,
   featuresForProperties,
@@ -15,13 +15,13 @@ import {
   storedProperties,
   upgradeProtocol,
 } from "./protocol-upgrade.js";
-import { lineageNames } from "../config/row-id-columns.js";
-import { CONSTRAINT, sparkName } from "../config/constraints.js";
-import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
-import { normalizeKey, normalizeProperties, type DeltaProperties } from "../config/properties.js";
+import { lineageNames } from "../metadata/row-id-columns.js";
+import { CONSTRAINT, sparkName } from "../metadata/constraints.js";
+import { formatSchema, MAX_COLUMN_ID } from "../metadata/schema.js";
+import { normalizeKey, normalizeProperties, type DeltaProperties } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import { statisticsColumns } from "../config/statistics-columns.js";
-import type { Metadata } from "../config/table-configuration.js";
+import { statisticsColumns } from "../metadata/statistics-columns.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 const STATISTICS_COLUMNS = "delta.dataSkippingStatsColumns";
 

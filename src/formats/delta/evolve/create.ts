@@ -4,15 +4,15 @@ import { formatPartitioning } from "../../../model/table/partitioning.js";
 import { walkFields } from "../../../model/types/schema.js";
 import { mapChildren, type Field } from "../../../model/types/types.js";
 import type { NewTable } from "../../format.js";
-import { checkConfiguration, checkKeys, checkStorable } from "../config/validation.js";
-import { assertWritable } from "../config/features.js";
-import { headerOf } from "../config/header.js";
+import { checkConfiguration, checkKeys, checkStorable } from "../metadata/validation.js";
+import { assertWritable } from "../metadata/features.js";
+import { headerOf } from "../metadata/header.js";
 import { commitLocation, type Log } from "../log/log.js";
-import { metadataOf } from "../config/metadata.js";
+import { metadataOf } from "../metadata/metadata.js";
 import { featuresForFields, featuresForProperties, protocolFor, storedProperties } from "./protocol-upgrade.js";
-import { lineageNames } from "../config/row-id-columns.js";
-import { formatSchema, MAX_COLUMN_ID } from "../config/schema.js";
-import { normalizeProperties, setting } from "../config/properties.js";
+import { lineageNames } from "../metadata/row-id-columns.js";
+import { formatSchema, MAX_COLUMN_ID } from "../metadata/schema.js";
+import { normalizeProperties, setting } from "../metadata/properties.js";
 import { DeltaSnapshot } from "../snapshot/snapshot.js";
 
 /** The draft snapshot before version 0, with the lowest protocol that the table needs. */

@@ -1,9 +1,9 @@
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { FieldPath } from "../../../model/types/schema.js";
 import type { RecordOf } from "../log/actions.js";
-import { FEATURE_READER, FEATURE_WRITER, FEATURES, featuresOf } from "../config/features.js";
-import { CONSTRAINT } from "../config/constraints.js";
-import { isOn, setting, type DeltaProperties } from "../config/properties.js";
+import { FEATURE_READER, FEATURE_WRITER, FEATURES, featuresOf } from "../metadata/features.js";
+import { CONSTRAINT } from "../metadata/constraints.js";
+import { isOn, setting, type DeltaProperties } from "../metadata/properties.js";
 
 type ProtocolRecord = RecordOf<"protocol">;
 

@@ -11,12 +11,12 @@ import {
   type Schema,
   type Type,
 } from "../../../model/types/types.js";
-import { storedRules } from "../config/constraints.js";
-import { mentions } from "../config/mentions.js";
-import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "../config/schema.js";
-import { isOn, type DeltaProperties } from "../config/properties.js";
-import { clusteringColumns } from "../config/statistics-columns.js";
-import type { Metadata } from "../config/table-configuration.js";
+import { storedRules } from "../metadata/constraints.js";
+import { mentions } from "../metadata/mentions.js";
+import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "../metadata/schema.js";
+import { isOn, type DeltaProperties } from "../metadata/properties.js";
+import { clusteringColumns } from "../metadata/statistics-columns.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /** The table's configuration after the edit, apart from its schema. */
 interface Target {

@@ -11,10 +11,10 @@ import {
 } from "../../../model/types/types.js";
 import { formatValue } from "../../../model/values/value-text.js";
 import { floorDiv, type Value } from "../../../model/types/values.js";
-import { setting } from "../config/properties.js";
-import { indexedColumns } from "../config/statistics-columns.js";
+import { setting } from "../metadata/properties.js";
+import { indexedColumns } from "../metadata/statistics-columns.js";
 import { DOUBLE_DIGITS, EXACT_BOUNDS_TAG } from "./statistics.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /** Whatever is absent from the metrics is unknown. */
 interface Counted {

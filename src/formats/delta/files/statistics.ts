@@ -7,8 +7,8 @@ import { isFloating, isTimestamp, isZoned, type Field, type PrimitiveField } fro
 import { fitsPrecision, parseScaled, parseValue } from "../../../model/values/value-text.js";
 import { compareValues, type Value } from "../../../model/types/values.js";
 import { isCount, member, type FileActionRecord } from "../log/actions.js";
-import { typeChangesOf } from "../config/schema.js";
-import type { Metadata } from "../config/table-configuration.js";
+import { typeChangesOf } from "../metadata/schema.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /**
  * The tag on a file whose decimal bounds are exact, and whose float columns have both bounds only if they hold no NaN.

@@ -11,12 +11,12 @@ import {
 import { isFileAction, logicalKey, type Action, type FileAction } from "../log/actions.js";
 import type { Totals } from "../log/checksums.js";
 import { DeltaFile } from "../snapshot/data-file.js";
-import { applyActions, type NonFileActions } from "../config/header.js";
+import { applyActions, type NonFileActions } from "../metadata/header.js";
 import type { Log } from "../log/log.js";
-import { metadataOf } from "../config/metadata.js";
-import { setting, validProperties } from "../config/properties.js";
-import type { Metadata } from "../config/table-configuration.js";
-import { loadVector, vectorFileOf } from "../files/deletion-vectors.js";
+import { metadataOf } from "../metadata/metadata.js";
+import { setting, validProperties } from "../metadata/properties.js";
+import type { Metadata } from "../metadata/table-configuration.js";
+import { loadVector, vectorFileOf } from "../snapshot/deletion-vectors.js";
 
 /** One `add` action, and the versions in which its file is live. */
 interface FileLifetime {

@@ -5,10 +5,10 @@ import { isFileAction, type FileAction } from "../log/actions.js";
 import { readActions } from "../log/log-file.js";
 import { commitLocation, type Log } from "../log/log.js";
 import { requireListing } from "../log/log-segment.js";
-import { setting, validProperties } from "../config/properties.js";
+import { setting, validProperties } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
-import { vectorFileOf } from "../files/deletion-vectors.js";
+import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 
 /**
  * Walks back through the commits until it finds one that removed a file which has since been deleted from the storage.

@@ -10,7 +10,7 @@ import { commitLocation, type Listing, type Log } from "../log/log.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { requireListing, withSegment } from "../log/log-segment.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import { vectorFileOf } from "../files/deletion-vectors.js";
+import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 
 /**
  * Checks the whole log for signs that the newest version has lost a file, and returns its live files. An ordinary read

@@ -4,7 +4,7 @@ import { isCount, type RecordOf, type TableAction } from "../log/actions.js";
 import type { LogFileFingerprint } from "../log/fingerprint.js";
 import { readCommitInfo } from "../log/log-file.js";
 import { commitLocation, UnreadableLogError, type Listing, type Log } from "../log/log.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 
 /**
  * When each commit in a listing was made: by its in-commit timestamp where the table uses them, and else by its file's

@@ -5,10 +5,10 @@ import type { PrimitiveField } from "../../../model/types/types.js";
 import type { FileAction } from "../log/actions.js";
 import type { Log } from "../log/log.js";
 import { parsePartition } from "../files/partition-values.js";
-import { inheritedLineage } from "../config/row-id-columns.js";
+import { inheritedLineage } from "../metadata/row-id-columns.js";
 import { FileStatistics } from "../files/statistics.js";
-import type { Metadata } from "../config/table-configuration.js";
-import { loadVector } from "../files/deletion-vectors.js";
+import type { Metadata } from "../metadata/table-configuration.js";
+import { loadVector } from "./deletion-vectors.js";
 
 /** An `add` action, read by one version's metadata. */
 export class DeltaFile implements DataFile {

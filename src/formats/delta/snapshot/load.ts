@@ -13,11 +13,11 @@ import {
   type Listing,
   type Log,
 } from "../log/log.js";
-import { metadataOf } from "../config/metadata.js";
+import { metadataOf } from "../metadata/metadata.js";
 import { parseCommit, replayHeader, type ParsedCommit } from "./log-replay.js";
 import { MAX_CACHED_FILES, noLog, planSegment, requireListing, withSegment, type Segment } from "../log/log-segment.js";
 import { DeltaSnapshot } from "./snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 import { Timeline } from "./commit-timestamps.js";
 
 /**

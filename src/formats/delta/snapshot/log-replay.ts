@@ -9,7 +9,7 @@ import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, logicalKey, type Action, type FileAction, type TableAction } from "../log/actions.js";
 import { readCheckpoint } from "../checkpoint/checkpoint-reader.js";
 import type { DataSkippingFilter } from "../checkpoint/data-skipping.js";
-import { applyActions, type NonFileActions } from "../config/header.js";
+import { applyActions, type NonFileActions } from "../metadata/header.js";
 import { readActions } from "../log/log-file.js";
 import type { Log } from "../log/log.js";
 import { MAX_CACHED_FILES, type LogEntry, type Segment } from "../log/log-segment.js";

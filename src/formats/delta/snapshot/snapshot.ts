@@ -7,18 +7,18 @@ import type { Schema } from "../../../model/types/types.js";
 import type { FilePlan, Protocol, TableSnapshot } from "../../snapshot.js";
 import type { Action, FileAction } from "../log/actions.js";
 import { checkFingerprint, type LogFileFingerprint } from "../log/fingerprint.js";
-import { checkStorable } from "../config/validation.js";
+import { checkStorable } from "../metadata/validation.js";
 import { checksumFault, readChecksum, type Totals } from "../log/checksums.js";
 import { DeltaFile } from "./data-file.js";
-import { assertWritable, describeProtocol, isActive } from "../config/features.js";
-import { applyActions, headerOf, type NonFileActions } from "../config/header.js";
+import { assertWritable, describeProtocol, isActive } from "../metadata/features.js";
+import { applyActions, headerOf, type NonFileActions } from "../metadata/header.js";
 import { UnreadableLogError, type Checkpoint, type Log } from "../log/log.js";
-import { metadataOf } from "../config/metadata.js";
+import { metadataOf } from "../metadata/metadata.js";
 import { replayFiles, type CachedFiles, type ParsedCommit } from "./log-replay.js";
-import { rulesOf } from "../config/constraints.js";
+import { rulesOf } from "../metadata/constraints.js";
 import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "../log/log-segment.js";
-import { validProperties, writeSettingsOf } from "../config/properties.js";
-import type { Metadata } from "../config/table-configuration.js";
+import { validProperties, writeSettingsOf } from "../metadata/properties.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 import { nextTimestamp } from "./commit-timestamps.js";
 
 interface SnapshotParts {

@@ -26,7 +26,7 @@ import { readManifest } from "../manifest/manifest.js";
 import { HINT, isMetadataName, MetadataFolder, trackedFiles } from "../operations/metadata-folder.js";
 import type { SnapshotJson } from "../metadata/metadata.js";
 import { listUntracked } from "../operations/old-metadata.js";
-import { applyRetention } from "./expire-snapshots.js";
+import { applyRetention } from "./expiry.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { statisticsFiles } from "../metadata/statistics-files.js";
 import { unmoved, type Update } from "../metadata/updates.js";

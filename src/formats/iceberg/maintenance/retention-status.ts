@@ -3,7 +3,7 @@ import type { RetentionStatus } from "../../check.js";
 import type { FormatContext } from "../../format.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { versionOf } from "../metadata/snapshots.js";
-import { applyRetention } from "./expire-snapshots.js";
+import { applyRetention } from "./expiry.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
 /** No metadata names the files of a snapshot that has expired, so only a vacuum can find those. */

@@ -5,7 +5,7 @@ import { snappyCompress } from "hyparquet-writer/src/snappy.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
 import { expect, test } from "vitest";
 import { openParquet } from "../../../../src/formats/delta/checkpoint/parquet-file.js";
-import { mentions } from "../../../../src/formats/delta/config/mentions.js";
+import { mentions } from "../../../../src/formats/delta/metadata/mentions.js";
 import { checkTable, openTable } from "../../../../src/index.js";
 import { parseSchema } from "../../../../src/model/schema/schema-spec.js";
 import { MemoryStore } from "../../../../src/storage/memory-store.js";

@@ -13,17 +13,17 @@ import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../.
 import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, resolvePath, type FileAction } from "../log/actions.js";
-import { planExpiry } from "./log-cleanup.js";
-import { FEATURE_WRITER, FEATURES } from "../config/features.js";
+import { planExpiry } from "./expiry.js";
+import { FEATURE_WRITER, FEATURES } from "../metadata/features.js";
 import { readActions } from "../log/log-file.js";
 import { commitLocation, type Log } from "../log/log.js";
 import { replayFiles } from "../snapshot/log-replay.js";
 import { requireListing, withSegment } from "../log/log-segment.js";
-import { setting } from "../config/properties.js";
+import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
-import { vectorFileOf } from "../files/deletion-vectors.js";
+import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 import { verifyLog } from "./verify.js";
 
 type Loader = (options?: { afresh: boolean }) => Promise<DeltaSnapshot>;

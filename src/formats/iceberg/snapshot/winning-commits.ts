@@ -4,14 +4,14 @@ import { without } from "../../restoration.js";
 import { alterationsBetween, type Alteration } from "../metadata/metadata-commit-ids.js";
 import { configurationKey } from "../metadata/resolved-metadata.js";
 import { MissingFileError } from "../util/errors.js";
-import { IcebergFile } from "../snapshot/data-file.js";
+import { IcebergFile } from "./data-file.js";
 import { DeleteIndex } from "../manifest/delete-index.js";
 import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
 import { DATA, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
 import { ADDED, fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
 import type { SnapshotJson, TableMetadata } from "../metadata/metadata.js";
 import { APP_VERSION_PREFIX, CREATION_ID } from "../metadata/properties.js";
-import type { IcebergSnapshot } from "../snapshot/snapshot.js";
+import type { IcebergSnapshot } from "./snapshot.js";
 import { appIdsOf, BLIND, COMMIT_ID } from "../manifest/summary.js";
 import type { TableFiles } from "../manifest/table-files.js";
 

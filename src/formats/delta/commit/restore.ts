@@ -3,13 +3,13 @@ import { ALL_ROWS } from "../../../model/table/predicate.js";
 import { compareFiles, type Restoration } from "../../restoration.js";
 import { logicalKey } from "../log/actions.js";
 import type { DeltaFile } from "../snapshot/data-file.js";
-import { assertWritable } from "../config/features.js";
+import { assertWritable } from "../metadata/features.js";
 import { upgradeProtocol } from "../evolve/protocol-upgrade.js";
-import { assignsRowIds } from "../commit/row-tracking.js";
-import { MAX_COLUMN_ID } from "../config/schema.js";
+import { assignsRowIds } from "./row-tracking.js";
+import { MAX_COLUMN_ID } from "../metadata/schema.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
-import { vectorFileOf } from "../files/deletion-vectors.js";
+import type { Metadata } from "../metadata/table-configuration.js";
+import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 
 /** These properties are promises about the table's whole history, so they keep their present values. */
 const LASTING =

@@ -12,15 +12,15 @@ import { InputError } from "../../../util/errors.js";
 import { joinLocation } from "../../../storage/location.js";
 import { cutoffOf, type Expiry, type ExpiryRequest } from "../../cleanup.js";
 import { readPart, readThrough, sidecarFolder, sidecarsIn } from "../checkpoint/checkpoint-reader.js";
-import { assertWritable } from "../config/features.js";
+import { assertWritable } from "../metadata/features.js";
 import { readHint } from "../log/last-checkpoint.js";
 import { hintedListing, loadVersion } from "../snapshot/load.js";
 import { lastCheckpointLocation, type Checkpoint, type Listing, type Log } from "../log/log.js";
 import { replayHeader } from "../snapshot/log-replay.js";
 import { requireListing } from "../log/log-segment.js";
-import { DAY, setting } from "../config/properties.js";
+import { DAY, setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import type { Metadata } from "../config/table-configuration.js";
+import type { Metadata } from "../metadata/table-configuration.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
 
 const LOG_FILE = /^(\d{20})\.(json|crc|checkpoint\..*(?:parquet|json)|\d{20}\.compacted\.json)$/;
