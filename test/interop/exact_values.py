@@ -114,7 +114,7 @@ def not_held():
         "large, not UTF-8": pa.array(not_utf8[1:], pa.large_binary()).view(pa.large_string()),
         "view, not UTF-8": pa.array(not_utf8[1:], pa.binary_view()).view(pa.string_view()),
         "repeated key": pa.array([[(0.0, 1), (-0.0, 2)]], pa.map_(pa.float64(), pa.int32())),
-        "twins": pa.StructArray.from_arrays([pair, pair], ["a", "A"]),
+        "a name twice": pa.StructArray.from_arrays([pair, pair], ["a", "a"]),
         "empty name": pa.StructArray.from_arrays([pair], [""]),
         "empty struct": pa.array([{}], pa.struct([])),
     }

@@ -8,6 +8,7 @@ export function fieldsOfArrow(fields: readonly ArrowField[], parents: readonly s
   return checkNames(
     fields.map((field) => toField(field, [...parents, field.name])),
     parents.length > 0 ? `column ${quoted(parents.join("."))} of the Arrow data` : "the Arrow data",
+    { isCaseSensitive: true },
   );
 }
 

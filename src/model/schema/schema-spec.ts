@@ -25,14 +25,15 @@ export function newField(name: string, type: Type, required = false): Field {
   return { id: 0, name, physicalName: name, type, required };
 }
 
-/** Validates the names of sibling fields. Names that differ only by case are refused, as most engines confuse them. */
-export function checkNames(fields: Field[], owner: string): Field[] {
+/** Validates the names of sibling fields. By default it refuses those that differ only by case, as engines confuse them. */
+export function checkNames(fields: Field[], owner: string, { isCaseSensitive = false } = {}): Field[] {
   if (fields.length === 0) throw new InputError(`There are no columns in ${owner}.`);
   const seen = new Set<string>();
   for (const { name } of fields) {
     if (name === "" || name.includes("\0")) throw new InputError(`${quoted(name)} in ${owner} is not a column name.`);
-    if (seen.has(name.toLowerCase())) throw new InputError(`Column ${quoted(name)} appears twice in ${owner}.`);
-    seen.add(name.toLowerCase());
+    const key = isCaseSensitive ? name : name.toLowerCase();
+    if (seen.has(key)) throw new InputError(`Column ${quoted(name)} appears twice in ${owner}.`);
+    seen.add(key);
   }
   return fields;
 }

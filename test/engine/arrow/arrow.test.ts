@@ -1,7 +1,10 @@
 import * as arrow from "apache-arrow";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { arrowColumns, readArrow } from "../../../src/engine/arrow/arrow-reader.js";
+import { openTable, writeTable } from "../../../src/index.js";
 import { BATCH_BYTES } from "../../../src/model/values/batches.js";
+import { newTable, tempFolder } from "../../support/tables.js";
 
 // Every Arrow type is tried against pyarrow in the interoperability suite. This is what pyarrow would not make.
 
@@ -39,4 +42,18 @@ it("ends a batch of large values early", () => {
   const value = new Uint8Array(BATCH_BYTES / 2);
   const batches = read(tableOf(arrow.vectorFromArray(Array(5).fill(value), new arrow.Binary()).data[0]));
   expect(batches.map((batch) => batch.length)).toEqual([2, 2, 1]);
+});
+
+it("keeps apart Arrow names that differ only in case", async () => {
+  const rows = [{ a: 1, A: 2, s: { x: 3, X: 4 } }];
+  const location = join(tempFolder(), "table");
+  await writeTable(location, arrow.tableFromJSON(rows), { format: "iceberg" });
+  const table = await openTable(location);
+  await table.append(table.scan().batches());
+  expect(await table.scan().toArray()).toEqual([...rows, ...rows]);
+  await expect(writeTable(join(tempFolder(), "table"), arrow.tableFromJSON(rows))).rejects.toThrow(
+    "ignores letter case",
+  );
+  const single = await newTable("iceberg", { a: "double" });
+  await expect(single.append(arrow.tableFromJSON([{ a: 1, A: 2 }]))).rejects.toThrow('column "a" twice');
 });
