@@ -28,16 +28,21 @@ export function columnNames(file: InputFile, { names, hasNames }: Header, schema
 
 /** Throws if the names could as well be a row: wherever a column is not text, its name looks like one of its values. */
 export function checkIsHeader(file: InputFile, { lines }: Header, columns: NonNullable<InferredType["members"]>): void {
+  // With no values to compare them to, the names are judged by their looks alone.
+  const isOnlyRow = columns.every(([, { kinds }]) => kinds.length === 0);
   const typed = columns.flatMap(([name, { kinds, digits }]) => {
     const families = new Set(kinds.map(familyOf));
-    // A column with no values is no evidence either way, so it goes by what its name looks like.
-    const [family = looksLike(name)] = families;
+    const [family = isOnlyRow ? looksLike(name) : undefined] = families;
     return family === undefined || family === "text" || families.size > 1 ? [] : { name, family, digits };
   });
   if (typed.length === 0 || typed.some(({ name, family }) => looksLike(name) !== family)) return;
   // Reports often have a column for each year, and pandas numbers the columns that have no name.
   const areYears = typed.every(({ name }) => /^(19|20)\d\d$/.test(name));
   if (areYears && (typed.length > 1 || typed[0]!.digits?.join() !== "4,0")) return;
+  // A label and then numbers in equal steps, such as months or percentiles, are far more often names than values.
+  const steps = typed.slice(1).map(({ name }, index) => Number(name) - Number(typed[index]!.name));
+  const isSeries = steps.length > 1 && steps.every((step) => step > 0 && step === steps[0]);
+  if (isSeries && typed.length < columns.length) return;
   if (columns.length > 2 && columns.every(([name], index) => name === String(index))) return;
   throw new InputError(
     `Line ${lines} of ${file.name} looks like values, such as ${quoted(typed[0]!.name)}, and not like the names of columns. ` +

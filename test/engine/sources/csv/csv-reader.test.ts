@@ -127,21 +127,25 @@ it("does not take a first row of values for the header under a title", async () 
   expect(await loadText("a.csv", "name\nx|y\nu|v\nw\nz\nq\n")).toHaveLength(5);
 });
 
-it.each(["1,Oslo,19.90\n2,Lima,5.25\n", "Oslo,2024-01-31\nLima,2024-02-29\n", "1,2,3\n"])(
-  "refuses to take the values in %j for names",
-  async (content) => {
-    await expect(typesOf(fileOf("a.csv", content))).rejects.toThrow(/Line 1 .* looks like values.*--no-header/);
-  },
-);
+it.each([
+  "1,Oslo,19.90\n2,Lima,5.25\n",
+  "Oslo,2024-01-31\nLima,2024-02-29\n",
+  "1,2,3\n",
+  "1,2,3\n4,5,6\n",
+  "Oslo,1,2,4\nLima,5,8,2\n",
+])("refuses to take the values in %j for names", async (content) => {
+  await expect(typesOf(fileOf("a.csv", content))).rejects.toThrow(/Line 1 .* looks like values.*--no-header/);
+});
 
-it.each(["country,2023,2024\nPeru,1,2\n", "id,1\n1,2\n", "item,2024-01-31\nx,5\n"])(
-  "takes the numbers and dates in %j for names",
-  async (content) => {
-    expect(Object.keys(await typesOf(fileOf("a.csv", content))).sort()).toEqual(
-      content.split("\n")[0].split(",").sort(),
-    );
-  },
-);
+it.each([
+  "country,2023,2024\nPeru,1,2\n",
+  "id,1\n1,2\n",
+  "item,2024-01-31\nx,5\n",
+  "region,1,2,3\nNorth,5,8,2\n",
+  "name,No\nAda,\n",
+])("takes the numbers and dates in %j for names", async (content) => {
+  expect(Object.keys(await typesOf(fileOf("a.csv", content))).sort()).toEqual(content.split("\n")[0].split(",").sort());
+});
 
 it("lets an option say whether there is a header", async () => {
   const read = (options) => loadText("a.csv", "1,a\n2,b\n", options);
