@@ -10,7 +10,7 @@ import { labelled } from "../duckdb/failed-expression.js";
 import { foldCase, unquote } from "../../util/sql-lexer.js";
 import { hideLongChains } from "./long-chains.js";
 import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
-import { refuseTwinKeys, standInsOf, withOwnNames } from "./stand-ins.js";
+import { refuseStandInsAsText, refuseTwinKeys, standInsOf, withOwnMembers, withOwnNames } from "./stand-ins.js";
 import type { SyntaxNode } from "../syntax/syntax-node.js";
 import { SyntaxTree } from "../syntax/syntax-tree.js";
 
@@ -52,9 +52,12 @@ export async function bindExpression(
     const columns = [...new Set(Array.from(paths.values(), (path) => path[0]!))];
     const from = emptyRow(schema, [...paths.values()]);
     const whole = paths.get(tree.root);
-    const { sql, type } = await tree.bind(async (bound) => {
+    const { sql, type: described } = await tree.bind(async (bound) => {
       return { sql: `(${bound})`, type: tree.typeToEvaluate(await typeOf(session, `(${bound})`, from)) };
     });
+    const standIns = standInsOf(schema);
+    await refuseStandInsAsText(session, `SELECT ${sql} ${from}`, standIns);
+    const type = standIns.length > 0 ? withOwnMembers(described, text, standIns) : described;
     return {
       text,
       sql: labelled(cast(sql, type), subject),

@@ -51,7 +51,7 @@ export async function profileInt96(
 }
 
 /** SQL for whether the test holds for any of a row's values. Lists are flattened one by one, so no lambdas nest. */
-function anyValue({ sql, path }: Int96Column, test: (value: string) => string): string {
+export function anyValue({ sql, path }: Int96Column, test: (value: string) => string): string {
   let isList = false;
   const apply = (step: (value: string) => string): string => (isList ? rebuildList(sql, step) : step(sql));
   for (const [depth, { kind, children }] of path.slice(0, -1).entries()) {

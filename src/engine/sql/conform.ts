@@ -1,6 +1,7 @@
 import { InputError, quoted } from "../../util/errors.js";
 import { findField, unknownColumn } from "../../model/types/schema.js";
-import { formatType, isPrimitive, type Field, type Schema, type Type } from "../../model/types/types.js";
+import { formatType, isPrimitive, isTimestamp, type Field, type Schema, type Type } from "../../model/types/types.js";
+import { formatValue } from "../../model/values/value-text.js";
 import {
   constantPart,
   converted,
@@ -14,7 +15,7 @@ import {
 } from "./conversion.js";
 import { exactCast } from "./exact-cast.js";
 import { refuse } from "./failures.js";
-import { cast, HIDDEN, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
+import { cast, HIDDEN, LAST_TIMESTAMP, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
 
 /** Rows from outside a table, in their own columns and types. */
 export interface Relation {
@@ -115,7 +116,11 @@ function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
   return plainConversion((sql) => {
     const exact = exactCast(sql, from, to);
     if (exact && exact.fits === undefined) return exact.value;
-    const misfit = complain(at, shown(sql), textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`));
+    const misfit = complain(
+      at,
+      shownAs(sql, from),
+      textLiteral(` does not fit ${formatType(to)}${exact?.hint ?? ""}.`),
+    );
     const fitting = exact ? `WHEN ${exact.fits} THEN ${exact.value}` : "";
     return cast(`CASE WHEN ${sql} IS NULL THEN NULL ${fitting} ELSE ${misfit} END`, to);
   });
@@ -175,4 +180,14 @@ export function complain({ place, path }: Whereabouts, ...pieces: string[]): str
 /** SQL for a value as a message shows it. */
 export function shown(sql: string): string {
   return `left(CAST(to_json(${sql}) AS VARCHAR), 80)`;
+}
+
+/** As `shown`, for the types whose text in DuckDB would mislead. */
+function shownAs(sql: string, type: Type): string {
+  // The text of such a value has a stand-in in the place of a member's name.
+  if (sqlType(type).includes(HIDDEN)) return textLiteral(`a ${type.kind}`);
+  if (!isPrimitive(type) || !isTimestamp(type)) return shown(sql);
+  // DuckDB calls the last timestamp of the range infinity.
+  const [last, first] = [LAST_TIMESTAMP, -LAST_TIMESTAMP].map((end) => textLiteral(formatValue(type, end)));
+  return `replace(replace(${shown(sql)}, '-infinity', ${first}), 'infinity', ${last})`;
 }

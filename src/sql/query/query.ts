@@ -2,6 +2,7 @@ import { engineErrorOf } from "../../engine/sql/engine-error.js";
 import { withSession, type Session } from "../../engine/duckdb/engine.js";
 import { overflowIn } from "../../engine/duckdb/failed-overflow.js";
 import { failedTerm } from "../../engine/expression/failed-term.js";
+import { refuseStandInsAsText } from "../../engine/expression/stand-ins.js";
 import { QuerySource } from "../../engine/sources/query-source.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integers.js";
@@ -10,6 +11,7 @@ import type { Field, Schema } from "../../model/types/types.js";
 import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
+import { checkParquetCalls } from "./parquet-calls.js";
 import { placedAmong } from "../parser/error-positions.js";
 import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
 import { resultColumns } from "./result-columns.js";
@@ -47,17 +49,20 @@ export async function planQuery(
 ): Promise<Query> {
   const changed = around.flatMap((row) => row.columns);
   const rewritten = await rewriteQuery(scope, tokens, changed);
-  const { tree, inputs, tidy } = rewritten;
+  const { tree, inputs, standIns, tidy } = rewritten;
   const tidied = (error: unknown): unknown => {
     if (error instanceof VarveError) error.message = tidy(error.message);
     return error;
   };
+  await checkParquetCalls(tree, scope.work.signal);
   const { executor } = scope;
   const origins = executor && originsOf(executor, inputs);
   const { text, described } = await withSession(scope.work.signal, async (session) => {
     // The views have every column, so that DuckDB can suggest one for a misspelt name.
     for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
-    return tree.bind(async (bound) => ({ text: bound, described: await session.describe(bound, WIDE_LONG) }));
+    const result = await tree.bind(async (text) => ({ text, described: await session.describe(text, WIDE_LONG) }));
+    await refuseStandInsAsText(session, result.text, standIns);
+    return result;
   }).catch((error: unknown) => {
     const outerNames = [...around.map(({ alias }) => alias), ...changed.map(({ name }) => name)];
     if (error instanceof InputError && engineErrorOf(error)?.type === "Binder" && usesOuterName(rewritten, outerNames))

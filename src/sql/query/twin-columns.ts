@@ -10,7 +10,15 @@ import { partsOf } from "./query-tree.js";
 import type { OpenTable, OpenTables } from "./references.js";
 
 /** The parts of a query that name columns outside any expression. */
-const NAME_LISTS = ["using_columns", "exclude_list", "qualified_exclude_list", "replace_list", "rename_list", "groups"];
+const NAME_LISTS = [
+  "using_columns",
+  "exclude_list",
+  "qualified_exclude_list",
+  "replace_list",
+  "rename_list",
+  "groups",
+  "pivots",
+];
 
 /** Makes each name in a query reach its own column, where a table has columns that differ only in case. */
 export function spellTwins(tree: SyntaxTree, tables: OpenTables, standIns: readonly StandIn[]): void {
@@ -35,6 +43,11 @@ export function spellTwins(tree: SyntaxTree, tables: OpenTables, standIns: reado
 
   const schemas = new Set(Array.from(tables.values(), ({ input }) => input.columns));
   const isColumn = ({ siblings }: StandIn): boolean => schemas.has(siblings);
+  // These match columns by name without spelling them, so `A` from elsewhere would be matched with `a`.
+  if ([...partsOf(tree.root)].some((part) => part.setop_type === "UNION_BY_NAME" || part.ref_type === "NATURAL")) {
+    const twin = standIns.find((it) => isColumn(it) && contested.has(foldCase(it.name)));
+    if (twin) throw cannotTell(twin.name);
+  }
   const anywhere = (name: string): string => {
     const alike = standIns.filter((twin) => foldCase(twin.name) === foldCase(name));
     const spellings = new Set(alike.map(({ siblings }) => spelling(siblings, name)));

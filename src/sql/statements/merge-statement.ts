@@ -1,6 +1,7 @@
 import { InputError, quoted } from "../../util/errors.js";
 import { findField } from "../../model/types/schema.js";
-import { formatType, type Schema } from "../../model/types/types.js";
+import { standInsOf } from "../../engine/expression/stand-ins.js";
+import { childrenOf, formatType, type Schema } from "../../model/types/types.js";
 import type { Clause, MergeOptions } from "../../table/statements/merge/options.js";
 import type { Cursor } from "../parser/cursor.js";
 import { columnOf, parseAssignments, toAssignments, toExpression, type AliasedTable } from "./expressions.js";
@@ -72,7 +73,11 @@ export async function merge(cursor: Cursor, scope: Scope): Promise<StatementOutc
 
 /** The source keeps its own types, so that a value is converted only if it is stored. */
 function typesOf(columns: Schema, target: Schema): Record<string, string> | undefined {
-  const typed = columns.filter(({ name, type }) => type.kind !== "void" || !findField(target, name));
+  // A schema cannot spell names that differ only in case, so a column that involves any takes the target's type.
+  const twins = standInsOf(columns).flatMap(({ name, siblings }) => (siblings === columns ? name : []));
+  const typed = columns
+    .filter(({ name, type }) => !twins.includes(name) && standInsOf(childrenOf(type)).length === 0)
+    .filter(({ name, type }) => type.kind !== "void" || !findField(target, name));
   const entries = typed.map(({ name, type }) => [name, type.kind === "void" ? "string" : formatType(type)] as const);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

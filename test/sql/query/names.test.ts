@@ -153,9 +153,22 @@ it("tells apart columns that differ only in case", async () => {
   expect(await (await lake.table("t")).scan({ where: `"A".lower() = 'up'` }).count()).toBe(1);
   for (const query of [
     "SELECT s['X'] FROM t",
+    "FROM t UNPIVOT (v FOR k IN (A))",
+    "FROM t UNION ALL BY NAME SELECT 'x' AS A",
     'SELECT * EXCLUDE ("A") FROM t',
     "SELECT (SELECT A FROM (SELECT 1 AS a)) FROM t",
   ])
     await expect(lake.sql(query), query).rejects.toThrow("differs only in case");
+  for (const query of [
+    "SELECT to_json(s) FROM t",
+    "SELECT CAST(s AS VARIANT) FROM t",
+    "SELECT concat(r) FROM (SELECT t AS r FROM t)",
+    "UPDATE t SET a = CAST(s AS VARCHAR)",
+  ])
+    await expect(lake.sql(query), query).rejects.toThrow("cannot be made text or JSON");
+  await expect(lake.sql("UPDATE t SET a = s")).rejects.toThrow("a struct does not fit string");
+  await lake.sql("UPDATE t SET s = [s][1]");
+  await lake.sql("MERGE INTO t USING t u ON t.a = u.a WHEN MATCHED THEN UPDATE SET *");
+  expect(await values("SELECT to_json(s.X), CAST(A AS VARCHAR) FROM t")).toBe("2,UP");
   await expect(lake.sql("SELECT b FROM t")).rejects.toThrow(/^(?!.*varve_)/s);
 });
