@@ -1,9 +1,6 @@
 import { CorruptTableError } from "../util/errors.js";
 import { MAX_SCHEMA_DEPTH } from "../model/types/types.js";
 
-/** A footer is read into memory whole, so one that claims to be longer than this is treated as corrupt. */
-export const MAX_FOOTER_BYTES = 256 * 2 ** 20;
-
 export type SchemaTree<Element> = Element & { readonly children: readonly SchemaTree<Element>[] };
 
 /** Builds the tree from a footer's schema, which lists the elements depth first, each with its number of children. */

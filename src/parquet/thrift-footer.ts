@@ -1,7 +1,7 @@
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { viewOf } from "../util/bytes.js";
-import { MAX_FOOTER_BYTES } from "./schema-tree.js";
 import { checkThrift } from "./thrift.js";
+import { footerLength, hasEncryptedFooter, MAX_FOOTER_BYTES } from "./trailer.js";
 import type { ByteRange } from "../storage/store.js";
 
 /** Parquet's `FileMetaData` as Thrift numbers it. A parsed footer would round the bounds of decimals and times. */
@@ -90,8 +90,6 @@ export interface RecordedStatistics {
 
 /** A file up to this size is read whole, with its footer. */
 const SMALL_FILE_BYTES = 2 ** 15;
-/** The last four bytes of a file: `PAR1`, or `PARE` if its footer is encrypted. */
-const [MAGIC, ENCRYPTED_MAGIC] = [0x31524150, 0x45524150];
 
 /** Undefined for an encrypted file. It throws a plain `Error`, whose message is the reason. */
 export async function readFooter(
@@ -103,10 +101,8 @@ export async function readFooter(
     return read({ offset: size - length, length });
   };
   const tail = await last(size <= SMALL_FILE_BYTES ? size : Math.min(2 ** 12 + Math.floor(size / 512), 2 ** 18));
-  const magic = tail.length < 12 ? undefined : viewOf(tail).getUint32(tail.length - 4, true);
-  if (magic === ENCRYPTED_MAGIC) return undefined;
-  if (magic !== MAGIC) throw new Error("it does not end as a Parquet file does");
-  const length = viewOf(tail).getUint32(tail.length - 8, true) + 8;
+  if (hasEncryptedFooter(tail)) return undefined;
+  const length = footerLength(tail);
   const bytes = length <= tail.length ? tail.subarray(-length) : await last(length);
   try {
     checkThrift(bytes);

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
-import { encodeFooter } from "../../src/engine/parquet/footer-edits.js";
+import { encodeFooter } from "../../src/parquet/editable-footer.js";
 import { openTable } from "../../src/index.js";
 import { childrenOf } from "../../src/model/types/types.js";
 import { requireTable } from "../../src/table/open.js";

@@ -5,7 +5,8 @@ import { toUtf8 } from "../../util/bytes.js";
 import { StorageError } from "../../util/errors.js";
 import { readRange, reasonOf } from "../../storage/disk.js";
 import type { Session } from "../duckdb/engine.js";
-import { encodeFooter, type EditableFooter } from "./footer-edits.js";
+import { encodeFooter, type EditableFooter } from "../../parquet/editable-footer.js";
+import { MAGIC } from "../../parquet/trailer.js";
 import type { OpenFile } from "./local-files.js";
 import {
   chunkStart,
@@ -54,7 +55,7 @@ export async function plainCopy(
         await writeAt(copy, await readRange(file.path, { offset, length }), offset);
       }
     }
-    await writeAt(copy, toUtf8("PAR1"), 0);
+    await writeAt(copy, MAGIC, 0);
     await writeAt(copy, encodeFooter(plainFooter(footer, schemas)), file.size);
     return path;
   } catch (cause) {
