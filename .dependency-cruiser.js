@@ -59,6 +59,21 @@ export default {
       { pathNot: "^src/spark/" },
       { path: "^src/spark/", pathNot: "^src/spark/executor\\.ts$" },
     ),
+    forbid(
+      "hyparquet-internals",
+      "Only parquet/ reaches into the files of the Parquet library, which can change in any release.",
+      { pathNot: "^src/parquet/" },
+      {
+        path: "node_modules/hyparquet(-writer)?/",
+        pathNot: "node_modules/hyparquet(-writer)?/(src|types)/(index|node)\\.",
+      },
+    ),
+    forbid(
+      "parquet-footers",
+      "Only parquet/ checks and parses Thrift. Read a footer through one of its readers.",
+      { pathNot: "^src/parquet/" },
+      { path: "^src/parquet/thrift\\.ts$" },
+    ),
     forbid("duckdb", "Only engine/ imports DuckDB.", { pathNot: "^src/engine/" }, { path: "node_modules/@duckdb/" }),
     forbid(
       "portable",
