@@ -65,7 +65,8 @@ export interface Chunk {
 interface ChunkMetadata {
   /** The number of values, nulls included. */
   readonly field_5: bigint;
-  /** The stored size. */
+  /** The size before compression, and the stored size. */
+  readonly field_6: bigint;
   readonly field_7: bigint;
   /** The offsets of the first data page, index page and dictionary page. */
   readonly field_9: bigint;

@@ -35,12 +35,13 @@ it("loads the values of columns whose types Arrow keeps only as hints", async ()
 
 const CORPUS = process.env.VARVE_PARQUET_TESTING;
 
-/** Files that are damaged on purpose, and one that loads but takes a minute and gigabytes. */
-const LEFT_OUT = /corrupt|malformed|large_string_map/;
+/** Files that are damaged on purpose. */
+const LEFT_OUT = /corrupt|malformed/;
 
 /** The words of each refusal. */
 const REFUSED = {
   "byte_stream_split_extended.gzip.parquet": /column "float16_byte_stream_split" of .*byte_stream_split_extended/,
+  "large_string_map.brotli.parquet": /Column "arr.key" of .*large_string_map.* more than 1 GiB/,
 };
 
 /** Where pyarrow is no judge, the values that the corpus itself states. */

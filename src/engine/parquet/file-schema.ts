@@ -22,7 +22,9 @@ export function contentsOf(footer: Footer, location: string): FileContents {
     const name = decoder.decode(written.field_4);
     if (index === 0 || !isLeaf(written)) return { name, written, leaf: undefined };
     const legacyZone = PHYSICAL_TYPES[written.field_1!] === "INT96" ? spark?.int96Zone : spark?.zone;
-    return { name, written, leaf: leafOf(written, { isWithin: boundsTest(footer, chunks++, written), legacyZone }) };
+    const chunk = chunks++;
+    const leaf = leafOf(written, { isWithin: boundsTest(footer, chunk, written), legacyZone });
+    return { name, written, leaf: leaf && hasHugeValues(footer, chunk) ? { ...leaf, hasHugeValues: true } : leaf };
   });
   return {
     columns: schemaTree(elements, ({ written }) => written.field_5 ?? 0, location).children.map(toColumn),
@@ -48,6 +50,14 @@ function sparkMarkers({ field_5: pairs = [] }: Footer): { zone?: string; int96Zo
     zone: isBefore("3.0") || marker("legacyDateTime") !== undefined ? zone : undefined,
     int96Zone: isBefore("3.1") || marker("legacyINT96") !== undefined ? zone : undefined,
   };
+}
+
+/** Whether the mean size of the values is above 1 GiB in some row group's chunk with this index. */
+function hasHugeValues(footer: Footer, index: number): boolean {
+  return footer.field_4.some(({ field_1: chunks }) => {
+    const { field_5: values = 0n, field_6: bytes = 0n } = chunks[index]!.field_3 ?? {};
+    return values > 0n && bytes > values * 2n ** 30n;
+  });
 }
 
 /** Tests whether a 32- or 64-bit column's bounds lie in a range in every row group. `index` is the column's chunk. */

@@ -23,6 +23,8 @@ export interface Leaf {
   readonly legacyZone?: string;
   /** It may hold times before `LEAST_MICROS`, which DuckDB reads but cannot write. */
   readonly mayBeUnwritable?: boolean;
+  /** It has values of more than 1 GiB, which DuckDB runs out of memory in writing. */
+  readonly hasHugeValues?: boolean;
 }
 
 export type Decoding =

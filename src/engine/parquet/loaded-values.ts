@@ -43,7 +43,8 @@ export function deliveredType(leaf: Leaf): Type {
 
 /** From what a scan delivers to `typeOf(column, deliveredType)`, which is `type`. Undefined if they are the same. */
 export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): Conversion | undefined {
-  const { leaf, fault } = column;
+  const { leaf } = column;
+  const fault = leaf?.hasHugeValues ? "it has a value of more than 1 GiB, which is the limit" : column.fault;
   if (fault) throw new InputError(`Column ${quoted(at.path)} of ${at.name} cannot be read: ${fault}.`);
   const failure = (reason: string): string => complain(at, textLiteral(`the value cannot be read: ${reason}.`));
   const fields = childrenOf(type);
