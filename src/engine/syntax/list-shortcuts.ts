@@ -18,8 +18,9 @@ export function membersOf(node: SyntaxNode): SyntaxNode[] {
   return isTuple ? members.map(({ expression }) => expression) : [node];
 }
 
-/** Beyond this many values, `x IN [...]` takes DuckDB too long to plan. */
+/** Beyond these lengths, DuckDB takes too long to plan `x IN [...]`, and a list whose items are written out. */
 const MOST_IN_LIST_VALUE = 50_000;
+const MOST_WRITTEN_OUT = 1000;
 
 /** What a shortcut needs of the syntax tree that it goes into. */
 interface Tree {
@@ -43,10 +44,10 @@ export function addListShortcut(
     if (!columns.every((column) => column !== undefined)) return undefined;
     // A null makes `x IN (...)` null for a value that is not found, but leaves `x IN [...]` false.
     const [{ type, texts }] = columns as [ListColumn];
-    const differs = columns.length > 1 || (isMembership && texts.includes(null));
+    const differs = columns.length > 1 || type === "BLOB" || (isMembership && texts.includes(null));
+    const isTooLong = texts.length > (differs ? MOST_WRITTEN_OUT : MOST_IN_LIST_VALUE);
     // DuckDB applies a subquery after all other conditions, so it would not guard the cast in `id IN (...) AND s::int > 0`.
-    if (joins && (differs || type === "BLOB" || texts.length > MOST_IN_LIST_VALUE || !mayFailOnRow(tree)))
-      return subqueryOf(columns);
+    if (joins && (isTooLong || !mayFailOnRow(tree))) return subqueryOf(columns);
     return differs ? undefined : `CAST(${textList(texts)} AS ${type}[])`;
   });
 }

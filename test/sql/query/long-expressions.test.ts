@@ -48,7 +48,7 @@ it("gives long lists and chains the meaning that they have in DuckDB", async () 
     `list_bool_or([id IN (${NUMBERS}, 3) FOR x IN [1]])`,
     `list_contains([${NUMBERS}, 2], id)`,
     `f IN (${NUMBERS}, 0.1, 'nan') AND id + 1 > 0`,
-    `b NOT IN (${many((i) => `from_hex('${i}')`)}, from_hex('005c')) AND id + 1 > 0`,
+    `coalesce(b) IN (${many((i) => `from_hex('${i}')`)}, from_hex('005c'))`,
     `${ANY_PAIR} OR (id = 1 AND s = '1')`,
     `id > 0 AND NOT (${ANY_PAIR} OR (id = 3 AND s = '') OR id = 1)`,
     `id = id AND ${many((i) => `s <> '${i}'`, " AND ", 130)}`,
@@ -67,7 +67,8 @@ it("evaluates no cast on the rows that a long list rules out", async () => {
   await table.append(ROWS);
   const lake = await connect({ warehouse: folder });
   const where = `id IN (${NUMBERS}, 1, 3) AND s::int > 0`;
-  expect(await table.scan({ where }).count()).toBe(1);
+  for (const list of [`id IN (${NUMBERS}, 1)`, `id IN (${NUMBERS}, 1, NULL)`, `(id, s) IN (${PAIRS}, (1, '1'))`])
+    expect(await table.scan({ where: `${list} AND s::int > 0` }).count()).toBe(1);
   expect(await lake.sql(`FROM (SELECT s::int AS n FROM t WHERE id IN (${NUMBERS}, 1)) WHERE n > 0`)).toEqual([
     { n: 1 },
   ]);
