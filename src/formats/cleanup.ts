@@ -21,9 +21,7 @@ export interface Cleanup {
    * Returns the live files of every branch, so that the caller can check that they exist.
    */
   verify(): Promise<LiveFile[]>;
-  /**
-   * Visits every file that a retained version needs, as of the time of the call. A file may be visited more than once.
-   */
+  /** Visits every file that a retained version needs at the time of the call, perhaps more than once. */
   visitReachableFiles(before: number, visit: (location: string) => void): Promise<void>;
   /**
    * The metadata files that are past the cutoff and no longer needed, in the order in which they must be deleted.

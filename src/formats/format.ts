@@ -33,10 +33,7 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
    * loading the table, which saves requests.
    */
   recent?(): Snapshot | undefined;
-  /**
-   * The snapshot before the first commit of a new table, called a draft. Nothing is written until a commit is made on
-   * it.
-   */
+  /** A draft: the snapshot before a new table's first commit. Nothing is written until a commit is made on it. */
   draft(table: NewTable): Snapshot;
   /**
    * The same version and files under a changed configuration, which can be altered again. Nothing is written until a
@@ -111,9 +108,7 @@ export interface CommitInfo {
   readonly operation: string;
   readonly commitId?: string;
   readonly engine?: string;
-  /**
-   * For a restore: the version that it went back to. An Iceberg restore makes no snapshot, so `version` is the same.
-   */
+  /** For a restore: the version that it went back to. On Iceberg that is also `version`, as no snapshot is made. */
   readonly restoredVersion?: number;
   /** For a commit that was never part of the main branch: a branch that has it. */
   readonly branch?: string;
@@ -149,9 +144,7 @@ export interface Commit {
   readonly changeFiles?: readonly DataFile[];
   /** The configuration under which the commit's files are read. */
   readonly configuration: TableConfiguration;
-  /**
-   * Whether the commit removed the file, or may have deleted rows from it. The file may come from any earlier version.
-   */
+  /** Whether the commit removed the file, or may have deleted rows from it. The file may be of any earlier version. */
   touches(file: DataFile): boolean;
 }
 
@@ -164,10 +157,7 @@ export interface PreparedCommit<Snapshot extends TableSnapshot = TableSnapshot> 
    * searching the history for the commit id would not settle it.
    */
   attempt(head: Snapshot): Promise<Attempt>;
-  /**
-   * Deletes the metadata written for this commit. Call it only if the change is certainly not committed. It never
-   * throws.
-   */
+  /** Deletes the metadata written for a change that was certainly not committed. It never throws. */
   abandon(): Promise<void>;
 }
 

@@ -17,9 +17,7 @@ export interface MirrorFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   identity(state: Snapshot): string;
   /** Describes the owner in this format, or throws if it cannot. `before` is the mirror's configuration so far. */
   translate(owner: TableConfiguration, files: OwnerFiles, before: TableConfiguration | undefined): Translation;
-  /**
-   * Whether the file records in `head` stay valid under the new configuration. Throws if the mirror cannot adopt it.
-   */
+  /** Whether the file records in `head` stay valid under the new configuration. Throws if the mirror cannot use it. */
   keepsFiles(head: Snapshot, configuration: MirrorConfiguration): boolean;
   /** Tries to publish the change directly after `head`, or as the mirror's first version. */
   publish(target: MirrorTarget<Snapshot>, head: Snapshot | undefined, change: MirrorChange): Promise<Attempt>;
