@@ -71,7 +71,9 @@ export function cutoffOf(now: number, olderThan: number | Date): number {
   return olderThan === 0 ? Infinity : now - olderThan;
 }
 
-/** A table whose files others share says so with a property. It is Iceberg's, and Varve obeys it in both formats. */
+/**
+ * The property by which a table says that others share its files. It is Iceberg's, but Varve obeys it in both formats.
+ */
 export function checkCollectable({ configuration }: TableSnapshot): void {
   const text = configuration.properties["gc.enabled"] ?? "true";
   if (text.trim().toLowerCase() === "true") return;

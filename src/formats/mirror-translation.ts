@@ -7,11 +7,11 @@ import { formatType, mapChildren, type Field, type Schema, type Type } from "../
 import type { Value } from "../model/types/values.js";
 import type { FormatName } from "./format.js";
 
-/** The types that a mirror in one format cannot take as its owner has them. */
+/** The types that a mirror in one format must replace or refuse. */
 export interface MirrorTypes {
   readonly format: FormatName;
   readonly refused: readonly Type["kind"][];
-  /** For each type that the format lacks, one of its own that Parquet stores alike. */
+  /** For each type that the format lacks, one of its own types that has the same Parquet encoding. */
   readonly storedAlike: Readonly<Partial<Record<Type["kind"], "int" | "binary">>>;
 }
 
@@ -42,7 +42,7 @@ export function pairFields(owner: Schema, mirror: Schema): { field: Field; twin:
   return Array.from(walkFields(owner), ({ field, path }, index) => ({ field, path, twin: twins[index]!.field }));
 }
 
-/** Undefined unless the file is partitioned by the column itself. */
+/** The file's partition value for a column. Undefined unless the file is partitioned by that column, untransformed. */
 export function identityValue({ spec, partition }: DataFile, id: number): Value | null | undefined {
   const index = spec.fields.findIndex(({ sourceId, transform }) => sourceId === id && transform.kind === "identity");
   return index < 0 ? undefined : (partition[index] ?? null);

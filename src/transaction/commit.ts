@@ -4,7 +4,7 @@
 // the version that it read. The caller hears "not committed" only when that is certain.
 //
 // Races: another writer can take the next version first, and a request that failed can still have been carried out, or
-// be carried out later. So each round reads the winning commits, and searches for its own commit id among them before it
+// be carried out later. So each round reads the winning commits, and looks for its own commit id among them before it
 // checks for conflicts or tries again.
 //
 // Specifications: Delta, "Creation of New Log Entries"; Iceberg, "Commit Conflict Resolution and Retry".
@@ -53,7 +53,7 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
       const own = winners?.find((winner) => winner.id === id);
       if (own) return own;
       if (unknownOutcome && winners?.length !== 0) {
-        // A commit that landed and was rolled back is no ancestor of the head, yet its version still needs its files.
+        // A commit that succeeded and was then rolled back is no ancestor of the head, but it still needs its files.
         const undone = await format.findCommit(id, head);
         if (undone && (winners || !format.mayListStrayCommits)) return undone;
         if (!winners)

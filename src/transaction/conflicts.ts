@@ -1,14 +1,15 @@
 // The conflict rules. A "winner" is a commit made after the version that a transaction read, and the "loser" is that
 // transaction.
 //
-// Invariant: the loser is committed after a winner only if the winner changed nothing that the loser read or wrote,
-// apart from the new rows that the loser's isolation level allows it to miss.
+// Invariant: the loser is committed after a winner only if the winner changed no configuration, no row or application
+// version that the loser read, and no file that the loser changes. The loser's isolation level decides which newly
+// added rows it may miss.
 //
 // Race: a winning compaction moves rows that the loser read into new files, and a later winner changes those. So the
 // files that winners add are watched along with the files that the loser read.
 //
-// Specifications: Iceberg, "Optimistic Concurrency" and "Commit Conflict Resolution and Retry". The Delta protocol
-// states no conflict rules. docs/transactions.md describes Varve's.
+// Specifications: Iceberg, "Optimistic Concurrency" and "Commit Conflict Resolution and Retry". The Delta protocol has
+// no general conflict rules. docs/transactions.md describes Varve's.
 
 import type { Commit } from "../formats/format.js";
 import type { Change } from "../model/table/change.js";

@@ -2,7 +2,7 @@ import type { Field } from "../../../model/types/types.js";
 import { SPARK_SQL, type LexicalRules } from "../../../util/sql-dialects.js";
 import { lexemeAt, unquote } from "../../../util/sql-lexer.js";
 
-/** To miss a column is worse than to see one too many, so numbers and the words of a comment count as names too. */
+/** Missing a column is worse than reporting an extra one, so numbers and the words of a comment count as names too. */
 const ANY_NAME: LexicalRules = {
   ...SPARK_SQL,
   patterns: { ...SPARK_SQL.patterns, space: /\s+/y, number: undefined, word: /[\p{L}\p{N}_]+/uy },

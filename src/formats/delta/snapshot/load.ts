@@ -104,7 +104,7 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
   const { log } = known;
   const fingerprint = known.fingerprint!;
   const probe = await probeFrom(log, fingerprint);
-  const found: { parseCommit: ParsedCommit; fingerprint: LogFileFingerprint }[] = [];
+  const found: { parsed: ParsedCommit; fingerprint: LogFileFingerprint }[] = [];
   let room = MAX_CACHED_FILES;
   for (let version = known.version + 1; ; version++) {
     let commit = await readCommit(log, version, probe);
@@ -116,12 +116,12 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
     if (!commit || found.length === MAX_CATCH_UP) return undefined;
     const next = parseCommit(commit.fingerprint.location, commit.actions, room);
     room -= next.entry.actions?.length ?? 0;
-    found.push({ parseCommit: next, fingerprint: commit.fingerprint });
+    found.push({ parsed: next, fingerprint: commit.fingerprint });
   }
   if (!(await probe.endsAt(found.at(-1)?.fingerprint ?? fingerprint))) return undefined;
   // A change of protocol or metadata can change how every commit is dated, and may be undone by a later one.
-  const altersConfiguration = ({ parseCommit }: (typeof found)[number]) =>
-    parseCommit.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");
+  const altersConfiguration = ({ parsed }: (typeof found)[number]) =>
+    parsed.actions.some(({ kind }) => kind === "protocol" || kind === "metaData");
   if (found.some(altersConfiguration)) return undefined;
-  return found.reduce((state, next) => state.advance(next.parseCommit, next.fingerprint), known);
+  return found.reduce((state, next) => state.advance(next.parsed, next.fingerprint), known);
 }
