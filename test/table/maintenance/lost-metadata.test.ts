@@ -73,6 +73,16 @@ const EVERY_THIRD = { "delta.checkpointInterval": 3 };
 /** Each spoils version 3, and gives the file to be named and those that are to be moved away to get back to version 2. */
 const LOSSES = [
   ["delta", "a commit cut at a line's end", (t) => (dropLastLine(log(t, 3)), [log(t, 3), [log(t, 3)]])],
+  [
+    "delta",
+    "a commit replaced by the one before",
+    (t) => (copyFileSync(log(t, 2), log(t, 3)), [log(t, 3), [log(t, 3)]]),
+  ],
+  ...[1, 3].map((number) => [
+    "iceberg",
+    `v${number} in place of the newest file`,
+    (t) => (copyFileSync(metadata(t, number), metadata(t, 4)), [metadata(t, 4), [hint(t), metadata(t, 4)]]),
+  ]),
   ["delta", "an emptied commit", (t) => (truncateSync(log(t, 3)), [log(t, 3), [log(t, 3)]])],
   [
     "delta",
@@ -232,12 +242,14 @@ describe("Iceberg metadata", () => {
     expect(await checkTable(table.location)).toMatchObject({ lastGoodVersion: 2, problems: [{ file }] });
   });
 
-  it.each([1, 2])("with v%d in place of the newest file is not cleaned up", async (number) => {
-    const { table } = await filled("iceberg");
-    copyFileSync(metadata(table, number), metadata(table, 4));
-    await expectRefused(table, metadata(table, 4), CLEANUPS);
-    remove(metadata(table, 4), hint(table));
-    await expectSound(await openTable(table.location), range(0, 10));
+  it("by another engine, with a manifest replaced by one of another snapshot and length, is not read", async () => {
+    const { table, fileOf } = await filled("iceberg");
+    const before = filesIn(table.location);
+    await table.append(orders(20, 2000));
+    const file = filesIn(table.location).find((path) => MANIFEST.test(path) && !before.includes(path));
+    edit(metadata(table, 5), (text) => text.replaceAll("varve.", "other."));
+    copyFileSync(fileOf(1, MANIFEST), file);
+    await expectRefused(await openTable(table.location), file, ["scan", "optimize"]);
   });
 
   it("in a catalog's names, whose hint names a later file that is gone, is refused", async () => {

@@ -42,6 +42,11 @@ export function shortfall(info: Info, counts: ActionCounts, actions: () => Itera
   return isCounted ? foreignShortfall(info, counts, actions) : undefined;
 }
 
+/** The version that Varve wrote a commit as. Other engines' `readVersion` may be any earlier one, so it says nothing. */
+export function ownVersion({ engineInfo, readVersion = -1 }: Info): number | undefined {
+  return typeof engineInfo === "string" && engineInfo.startsWith(ENGINE) ? Number(readVersion) + 1 : undefined;
+}
+
 function ownShortfall(info: Info, operation: string, counts: ActionCounts): string | undefined {
   const found = (kind: string): number => counts.get(kind) ?? 0;
   const { added, removed, withDeletes, changeFiles } = claimsOf(info);

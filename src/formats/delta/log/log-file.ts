@@ -2,7 +2,7 @@ import { fromUtf8 } from "../../../util/bytes.js";
 import { messageOf } from "../../../util/errors.js";
 import { parseJson } from "../../codecs/json.js";
 import { isObject, toAction, type Action, type RecordOf } from "./actions.js";
-import { shortfall } from "./commit-counts.js";
+import { ownVersion, shortfall } from "./commit-counts.js";
 import { UnreadableLogError, type Log } from "./log.js";
 
 const MAX_LOG_FILE_BYTES = 2 ** 30;
@@ -10,7 +10,7 @@ const MAX_ACTION_BYTES = 64 * 2 ** 20;
 
 const NEWLINE = 0x0a;
 const FILE_ACTION = /^\{"(add|remove)":/;
-const COMMIT = /\/\d{20}\.json$/;
+const COMMIT = /\/(\d{20})\.json$/;
 const FIRST_READ_BYTES = 2 ** 16;
 
 /** The bytes of a commit, a compaction or a JSON checkpoint. */
@@ -48,7 +48,13 @@ export function* parseActions(log: Log, location: string, bytes: Uint8Array): Ge
     info = action.kind === "commitInfo" ? action.record : undefined;
     yield action;
   }
-  const lack = info && COMMIT.test(location) && shortfall(info, counts, () => parseLines(log, location, bytes));
+  const version = COMMIT.exec(location)?.[1];
+  if (!info || version === undefined) return;
+  const written = ownVersion(info);
+  if (written !== undefined && written !== Number(version)) {
+    throw new UnreadableLogError(location, `it is the commit of version ${written}, so it has been replaced`);
+  }
+  const lack = shortfall(info, counts, () => parseLines(log, location, bytes));
   if (lack) throw new UnreadableLogError(location, `${lack}, so it has been cut short`);
 }
 

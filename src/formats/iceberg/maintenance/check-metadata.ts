@@ -6,7 +6,7 @@ import type { TableFormat } from "../../format.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { versionOf } from "../metadata/snapshots.js";
 import { HINT, MetadataFolder, versionName, versionNumber } from "../operations/metadata-folder.js";
-import { checkSuccession, lastReadable } from "../operations/newest-file.js";
+import { lastReadable } from "../operations/newest-file.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
 /** Checks the chain of metadata files, and gives the newest one that can be read. */
@@ -31,12 +31,6 @@ export async function checkMetadataFiles(
     findings.push(damage(folder.locate(next), failure, [], source ? goBackTo(last) : FROM_BACKUP));
   }
   if (!source) return undefined;
-  if (!format.catalogName) {
-    await unlessCorrupt(
-      () => checkSuccession(folder, source),
-      (message) => findings.push(damage(source.location, message, [], goBackTo("the file before it"))),
-    );
-  }
   findings.push(...contradictions(source));
 
   // Cleanup deletes the oldest files first, so a file that is missing after an older one that exists was lost.

@@ -1,4 +1,3 @@
-import { joinLocation } from "../../../storage/location.js";
 import type { LiveFile } from "../../cleanup.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { refsOf } from "../metadata/snapshot-refs.js";
@@ -8,15 +7,11 @@ import { isVector } from "../manifest/delete-index.js";
 import { findSnapshot } from "../metadata/snapshots.js";
 import { readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
 import { fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
-import { MetadataFolder } from "../operations/metadata-folder.js";
-import { checkSuccession } from "../operations/newest-file.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
 /** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
-export async function verifyBranches({ parts: { table, source, operations } }: IcebergSnapshot): Promise<LiveFile[]> {
-  const folder = new MetadataFolder(table.store, joinLocation(table.resolved.paths.root, "metadata"));
-  if (!operations.hasExternalPointer) await checkSuccession(folder, source);
+export async function verifyBranches({ parts: { table, source } }: IcebergSnapshot): Promise<LiveFile[]> {
   const files = new Map<string, LiveFile>();
   for (const ref of refsOf(source.metadata).values()) {
     if (ref.type !== "branch") continue;

@@ -4,7 +4,7 @@
 // Some writers record wrong counts, and tools that rewrite a table's paths leave wrong lengths. So a single mismatch
 // counts as corruption only if the file's writer is known to count exactly.
 
-import { fromUtf8 } from "../../../util/bytes.js";
+import { quoted } from "../../../util/errors.js";
 import { nameOf } from "../../../storage/location.js";
 import type { Container } from "../avro/container.js";
 import type { SnapshotJson } from "../metadata/metadata.js";
@@ -45,7 +45,7 @@ export function manifestFault(
   // If the snapshot that wrote the manifest has expired, the other snapshots are the only evidence of which engine it
   // was.
   const isReliable = writer ? countsExactly(writer) : found.bytes !== recorded.bytes && snapshots.every(countsExactly);
-  if (!isReliable) return undefined;
+  if (!isReliable && !(isOtherSnapshot && found.bytes !== recorded.bytes)) return undefined;
   return unit
     ? `it has ${found[unit]} ${unit} where its list says ${recorded[unit]}, so it has been replaced`
     : `it is a manifest of snapshot ${found.snapshotId}, not of ${recorded.snapshotId}, so it has been replaced`;
@@ -54,10 +54,10 @@ export function manifestFault(
 /** Says how a manifest list differs from its snapshot's summary, if the difference shows corruption. */
 export function listFault(file: Container, found: ListTotals, snapshot: SnapshotJson): string | undefined {
   const { summary, "snapshot-id": id } = snapshot;
-  const header = file.header.get("snapshot-id");
+  const header = new TextDecoder().decode(file.header.get("snapshot-id"));
   // A snapshot may share another's manifest list, but the file's name then has the other snapshot's id.
-  if (header && fromUtf8(header) !== String(id) && nameOf(file.location).startsWith(`snap-${id}-`)) {
-    return `it is the list of snapshot ${fromUtf8(header)}, not of ${id}, so it has been replaced`;
+  if (header && header !== String(id) && nameOf(file.location).startsWith(`snap-${id}-`)) {
+    return `it is the list of snapshot ${quoted(header)}, not of ${id}, so it has been replaced`;
   }
   const claimed = (key: string): number => Number(summary?.[key]);
   const lacksManifests = claimed("manifests-created") + claimed("manifests-kept") > found.manifests;

@@ -1,37 +1,45 @@
 import { nameOf } from "../../../storage/location.js";
 import { unlessCorrupt } from "../../check.js";
+import { stringifyJson } from "../../codecs/json.js";
+import type { TableMetadata } from "../metadata/metadata.js";
 import type { MetadataVersion } from "./table-operations.js";
 import { corrupt } from "../util/errors.js";
 import { catalogNumber, versionNumber, type MetadataFile, type MetadataFolder } from "./metadata-folder.js";
 
-/** The newest metadata file that can be parsed. */
+/** The newest metadata file that can be parsed, and is not a copy of an older one. */
 export async function lastReadable(folder: MetadataFolder): Promise<MetadataFile | undefined> {
   const numberOf = (name: string): number => versionNumber(name) ?? catalogNumber(name) ?? -1;
   for (const name of (await folder.list()).sort((a, b) => numberOf(b) - numberOf(a))) {
     const file = await readIfSound(folder, name);
-    if (file) return file;
+    if (file && !(await copyError(folder, file))) return file;
   }
   return undefined;
 }
 
 /**
- * Throws if this version's file has been overwritten by a copy of an older one. Sequence numbers only grow, so such a
- * copy has a lower one than the previous file. That alone is no proof, because a slow writer can reuse the previous
- * file's name after cleanup. So this file's metadata log must also show that it was written under another version
- * number.
+ * The error to throw if a copy of an older metadata file has overwritten this version's. The last entry of the metadata
+ * log shows which version a file was written as, so a sound table needs no request. That entry alone is no proof,
+ * because a person or a tool may have made the version by editing an older one.
  */
-export async function checkSuccession(folder: MetadataFolder, { location, metadata }: MetadataVersion): Promise<void> {
-  const number = versionNumber(nameOf(location));
+export async function copyError(
+  folder: MetadataFolder,
+  { location, metadata }: MetadataVersion,
+): Promise<Error | undefined> {
+  const number = versionNumber(nameOf(location)) ?? 0;
   const parent = metadata["metadata-log"].at(-1)?.["metadata-file"];
-  if (number === undefined || (parent !== undefined && versionNumber(nameOf(parent)) === number - 1)) return;
-  // An empty metadata log suggests a copy of v1, but is no proof, because other engines may empty a later version's
-  // log.
-  if (parent === undefined && (await folder.namesOf(1)).length === 0) return;
-  const [name] = await folder.namesOf(number - 1);
-  const previous = name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;
-  if (!previous || previous["table-uuid"] !== metadata["table-uuid"]) return;
-  if (previous["last-sequence-number"] <= metadata["last-sequence-number"]) return;
-  throw corrupt(location, `its last-sequence-number is below that of ${name}, so an older file has replaced it`);
+  const writtenAs = parent === undefined ? 1 : (versionNumber(nameOf(parent)) ?? number) + 1;
+  if (writtenAs >= number) return undefined;
+  const read = async (version: number): Promise<TableMetadata | undefined> => {
+    const [name] = await folder.namesOf(version);
+    return name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;
+  };
+  const original = await read(writtenAs);
+  // If cleanup has deleted the original, the sign of a copy is that its sequence number is below the previous file's.
+  const previous = original || parent === undefined ? undefined : await read(number - 1);
+  const isCopy = original
+    ? stringifyJson(original) === stringifyJson(metadata)
+    : (previous?.["last-sequence-number"] ?? 0) > metadata["last-sequence-number"];
+  return isCopy ? corrupt(location, `it has been replaced by a copy of v${writtenAs}`) : undefined;
 }
 
 function readIfSound(folder: MetadataFolder, name: string): Promise<MetadataFile | undefined> {

@@ -27,7 +27,7 @@ import { MissingFileError } from "../util/errors.js";
 import { catalogNumber, MetadataFolder, versionName, versionNumber, type MetadataFile } from "./metadata-folder.js";
 import { encodeMetadata } from "../metadata/metadata-text.js";
 import type { TableMetadata } from "../metadata/metadata.js";
-import { lastReadable } from "./newest-file.js";
+import { copyError, lastReadable } from "./newest-file.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
@@ -61,7 +61,7 @@ export class PathTableOperations implements TableOperations {
 
   async load(): Promise<MetadataFile | undefined> {
     const known = this.#head;
-    const found = await this.#findNewest(known).catch((error: unknown) => {
+    const found = await this.#findSoundNewest(known).catch((error: unknown) => {
       // Forget the cached head, so that each later load lists the folder and finds either the corruption or its repair.
       if (error instanceof CorruptTableError) this.#head = undefined;
       throw error;
@@ -152,6 +152,13 @@ export class PathTableOperations implements TableOperations {
     if (followsOn && numberOf(newest) === number) return true;
     if (newest && numberOf(newest) > number && hasCommit(newest.metadata, commitId)) return false;
     throw new CommitUnknownError(commitId, `old metadata files were cleaned up while v${number} was being written`);
+  }
+
+  async #findSoundNewest(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {
+    const found = await this.#findNewest(known);
+    const error = found && found !== known && (await copyError(this.#folder, found));
+    if (error) throw error;
+    return found;
   }
 
   async #findNewest(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {

@@ -5,8 +5,9 @@ import { toUtf8 } from "../../../../src/util/bytes.js";
 import { filesIn, newTable, orders, ORDERS } from "../../../support/tables.js";
 import { add, remove } from "../support.js";
 
-const COMMIT = "/t/_delta_log/00000000000000000001.json";
-const parse = (lines) => [...parseActions({ root: "/t" }, COMMIT, toUtf8(lines.join("\n")))];
+const parse = (lines, path = "/t/_delta_log/00000000000000000001.json") => [
+  ...parseActions({ root: "/t" }, path, toUtf8(lines.join("\n"))),
+];
 
 test("each of Varve's commits is refused when cut after any line, also without the count that release 0.1 lacks", async () => {
   const properties = { "delta.enableDeletionVectors": true, "delta.enableChangeDataFeed": true };
@@ -29,9 +30,9 @@ test("each of Varve's commits is refused when cut after any line, also without t
     expect(uncounted).not.toEqual(lines);
     // A first commit without its protocol or metadata is refused for that.
     for (const whole of version === 0 ? [lines] : [lines, uncounted]) {
-      expect(parse(whole)).toHaveLength(whole.length);
+      expect(parse(whole, path)).toHaveLength(whole.length);
       for (let kept = 1; kept < whole.length; kept++) {
-        expect(() => parse(whole.slice(0, kept)), whole[0]).toThrow(/has been cut short/);
+        expect(() => parse(whole.slice(0, kept), path), whole[0]).toThrow(/has been cut short/);
       }
     }
   }
