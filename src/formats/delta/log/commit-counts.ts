@@ -51,13 +51,13 @@ function ownShortfall(info: Info, operation: string, counts: ActionCounts): stri
   const found = (kind: string): number => counts.get(kind) ?? 0;
   const { added, removed, withDeletes, changeFiles } = claimsOf(info);
   // An alteration that changed nothing is committed only for its `txn`, which is written after any `metaData`.
-  const redefines = ALTERATION.test(operation) || operation === "restore" || operation === "convert";
+  const needsMetaData = ALTERATION.test(operation) || operation === "restore" || operation === "convert";
   const others = [...counts.values()].reduce((a, b) => a + b) - found("commitInfo");
   return (
     lacking("add", found("add"), (added || metric(info, "numFiles")) + withDeletes) ??
     lacking("remove", found("remove"), removed + withDeletes) ??
     lacking("cdc", found("cdc"), changeFiles) ??
-    lacking("metaData", found("metaData"), Number(redefines && found("txn") === 0)) ??
+    lacking("metaData", found("metaData"), Number(needsMetaData && found("txn") === 0)) ??
     lacking("other", others, Number(info[ACTION_COUNT]))
   );
 }

@@ -5,7 +5,8 @@
 //
 // Race: while this writer is slow, others commit vN and later versions, and cleanup deletes vN. Creating vN then
 // succeeds, but no reader sees it. So `#isHead` checks before publishing that the base is still the newest version, and
-// `#confirm` checks afterwards that the base's file is unchanged and the hint is not ahead.
+// `#confirm` checks afterwards that the base's file is unchanged and the hint is not ahead. If the store keeps failing
+// when the base's file is checked, that file is taken to be unchanged.
 //
 // Specification: "File System Tables". It commits by a rename, and calls the scheme deprecated and unsafe on object
 // stores and local disks. Varve uses the store's atomic create-if-absent in place of the rename.
@@ -50,9 +51,7 @@ export class PathTableOperations implements TableOperations {
     this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
   }
 
-  /**
-   * Keeps its listing for the first load. A hint with no metadata file counts as a table, one whose metadata is lost.
-   */
+  /** Keeps its listing for the first load. A hint with no metadata file counts as a table whose metadata is lost. */
   async exists(): Promise<boolean> {
     const { names, hasHint } = await this.#folder.survey();
     this.#listed = names;
