@@ -46,7 +46,7 @@ export function registerDecoders(connection: DuckDBConnection): void {
     formatValue({ kind: "decimal", precision: 38, scale }, fromTwosComplement(bytes)),
   );
   registerPlain("varve_rebase_days", ["int"], "int", rebaseDays);
-  registerPlain("varve_rebase_micros", ["long", "string"], "long", rebaseMicros);
+  registerPlain("varve_rebase_micros", ["long", "string"], "long", microsRebaser());
   for (const [name, decode] of Object.entries(INT96_DECODERS))
     register(`varve_int96_${name}`, ["binary"], "long", (chunk) => decodeInt96(chunk, decode));
 }
@@ -81,10 +81,12 @@ function decodeInt96(chunk: duckdb.DataChunk, decode: Int96Decoder): Datum[] {
   return ticks;
 }
 
-let latest: { zone: string; rebase: ReturnType<typeof timestampRebaser> } | undefined;
-
-function rebaseMicros(micros: bigint, zone: string): bigint | null {
-  if (latest?.zone !== zone) latest = { zone, rebase: timestampRebaser(zone) };
-  const rebased = latest.rebase?.(micros);
-  return rebased === undefined ? null : within(LEAST_MICROS, rebased);
+/** Nearly every value has the zone of the one before it, so the function keeps that zone's rules. */
+function microsRebaser(): (micros: bigint, zone: string) => bigint | null {
+  let latest: { zone: string; rebase: ReturnType<typeof timestampRebaser> } | undefined;
+  return (micros, zone) => {
+    if (latest?.zone !== zone) latest = { zone, rebase: timestampRebaser(zone) };
+    const rebased = latest.rebase?.(micros);
+    return rebased === undefined ? null : within(LEAST_MICROS, rebased);
+  };
 }

@@ -7,6 +7,7 @@
 // been applied. ../remote/conditional-writes.ts detects servers that ignore the header.
 
 import * as sdk from "@aws-sdk/client-s3";
+import { createRequire } from "node:module";
 import { Readable } from "node:stream";
 import { settleAll } from "../../util/promises.js";
 import type { S3Options } from "../options.js";
@@ -28,7 +29,8 @@ class S3Service implements Service {
 
   constructor({ endpoint, region, credentials, pathStyle }: S3Options) {
     this.#endpoint = endpoint ?? (process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined);
-    this.#client = newClient({
+    silenceNodeWarning();
+    this.#client = new sdk.S3Client({
       endpoint: this.#endpoint,
       region: region ?? defaultRegion,
       // The credentials are copied, because the SDK modifies the object that it is given.
@@ -155,17 +157,14 @@ class S3Service implements Service {
 }
 
 /**
- * Creates a client without the SDK's warning that its later releases drop Node 20. Varve does not use those releases.
+ * Keeps the SDK from warning that its later releases drop Node 20. Varve does not use those releases. The SDK's only
+ * switch is an environment variable, which belongs to the host program, so this marks the warning as already printed.
  */
-function newClient(config: sdk.S3ClientConfig): sdk.S3Client {
-  const name = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
-  if (name in process.env) return new sdk.S3Client(config);
-  process.env[name] = "true";
-  try {
-    return new sdk.S3Client(config);
-  } finally {
-    delete process.env[name];
-  }
+function silenceNodeWarning(): void {
+  // The flag is found from the client's own package, since an install may hold several copies of the SDK's core.
+  const client = createRequire(import.meta.url).resolve("@aws-sdk/client-s3");
+  const { state } = createRequire(client)("@aws-sdk/core/client") as { state?: { warningEmitted: boolean } };
+  if (state) state.warningEmitted = true;
 }
 
 /** Splits a location. Note that a request with an empty key would address the bucket itself. */
