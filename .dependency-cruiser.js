@@ -2,7 +2,21 @@
 
 /** In each of these folders, a part imports only from the parts after it. "." is the files directly in the folder. */
 const ORDERS = {
-  src: [".", "cli", "sql", "spark", "table", "transaction", "formats", "engine", "parquet", "storage", "model", "util"],
+  src: [
+    ".",
+    "cli",
+    "sql",
+    "spark",
+    "table",
+    "runtime",
+    "transaction",
+    "formats",
+    "engine",
+    "parquet",
+    "storage",
+    "model",
+    "util",
+  ],
   "src/sql": [".", "statements", "query", "session", "parser"],
   "src/spark": [".", "writes", "sources", "dialects", "translate", "connect"],
   "src/table": [".", "maintenance", "locate", "writer", "statements", "read", "run", "shared"],
@@ -73,6 +87,12 @@ export default {
       "Only parquet/ checks and parses Thrift. Read a footer through one of its readers.",
       { pathNot: "^src/parquet/" },
       { path: "^src/parquet/thrift\\.ts$" },
+    ),
+    forbid(
+      "formats-without-engine",
+      "A format is given what it needs of the engine in its FormatContext.",
+      { path: "^src/formats/" },
+      { path: "^src/engine/" },
     ),
     forbid("duckdb", "Only engine/ imports DuckDB.", { pathNot: "^src/engine/" }, { path: "node_modules/@duckdb/" }),
     forbid(

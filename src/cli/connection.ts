@@ -5,6 +5,7 @@ import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";
 import { catalogOptionsOf } from "./catalog-settings.js";
+import { defaultRuntime } from "../runtime/runtime.js";
 
 /** The flags that say how tables are reached. Every command has them. */
 export interface ConnectionFlags {
@@ -57,7 +58,7 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
   flags: F,
 ): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch" | keyof SparkOptions>]> {
   const [options, { branch, spark, sparkCatalog, ...rest }] = takeConnection(flags);
-  const executor = executorOf(sparkOptionsOf({ spark, sparkCatalog }));
+  const executor = executorOf(sparkOptionsOf({ spark, sparkCatalog }), defaultRuntime.engine);
   const opened = await openTable(location, options);
   const table = executor ? await executor.handleOn(opened) : opened;
   return [branch === undefined ? table : table.branch(branch), rest];

@@ -9,6 +9,8 @@ import type { Cleanup } from "./cleanup.js";
 import type { RefEdit, RefInfo } from "./refs.js";
 import type { Restoration } from "./restoration.js";
 import type { TableSnapshot, VersionSelector } from "./snapshot.js";
+import type { Emit } from "../util/events.js";
+import type { ParquetQueries } from "./parquet-queries.js";
 
 /**
  * The seam. The formats differ in how they record a set of live files and a change to that set; everything above this
@@ -79,6 +81,10 @@ export type FormatName = "delta" | "iceberg";
 export interface FormatContext {
   readonly store: Store;
   readonly environment: Environment;
+  /** Takes the failures that the format does not throw. */
+  readonly emit?: Emit;
+  /** Absent where there is no engine, as in the simulator. */
+  readonly parquetQueries?: ParquetQueries;
 }
 
 /** Makes the `TableFormat` of a table in one format. Locations are normalised. */

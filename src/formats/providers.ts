@@ -18,14 +18,10 @@ export function otherFormat(format: FormatName): FormatName {
   return format === "delta" ? "iceberg" : "delta";
 }
 
-const catalogs = new WeakMap<CatalogOptions, Catalog>();
-
-/** Tables that are opened with one options object share its configuration and its token. Nothing is sent yet. */
-export async function openCatalog(options: CatalogOptions, environment: Environment): Promise<Catalog> {
+/** Makes the client of the catalog that the options describe. Nothing is sent yet. */
+export async function newCatalog(options: CatalogOptions, environment: Environment): Promise<Catalog> {
   const { RestCatalog } = await import("./iceberg/rest/rest-catalog.js");
-  const catalog = catalogs.get(options) ?? new RestCatalog(options, environment);
-  catalogs.set(options, catalog);
-  return catalog;
+  return new RestCatalog(options, environment);
 }
 
 /** The type that a new table takes for a source's column, where the format lacks its own. Values must still fit exactly. */

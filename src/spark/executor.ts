@@ -4,6 +4,7 @@ import { InputError } from "../util/errors.js";
 import { parseAddress } from "./connect/address.js";
 import { SparkServer } from "./connect/server.js";
 import { refuse } from "./translate/text.js";
+import type { Engine } from "../engine/duckdb/engine.js";
 
 /** For the command, which refuses some flags beside `--spark` before it looks at the server's address. */
 export { refuse as refuseOnSpark };
@@ -17,11 +18,11 @@ export interface SparkOptions {
 }
 
 /** The executor that the options name. Undefined if they name none, and so all work is local. */
-export function executorOf({ spark, sparkCatalog }: SparkOptions): Executor | undefined {
+export function executorOf({ spark, sparkCatalog }: SparkOptions, engine: Engine): Executor | undefined {
   if (sparkCatalog !== undefined && (spark === undefined || typeof sparkCatalog !== "string" || sparkCatalog === ""))
     throw new InputError("sparkCatalog (--spark-catalog) is a catalog's name, and goes with spark (--spark).");
   if (spark === undefined) return undefined;
-  const server = new SparkServer(parseAddress(spark), sparkCatalog);
+  const server = new SparkServer(parseAddress(spark), sparkCatalog, engine);
   return {
     async handleOn(table) {
       const { SparkTable } = await import("./table.js");

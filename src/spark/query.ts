@@ -1,4 +1,3 @@
-import { withSession } from "../engine/duckdb/engine.js";
 import { batchRelation } from "../engine/sources/staging.js";
 import { SyntaxTree } from "../engine/syntax/syntax-tree.js";
 import type { Schema } from "../model/types/types.js";
@@ -49,7 +48,7 @@ export class SparkQuery implements ExecutorQuery {
   async #sql(job: Job): Promise<string> {
     const tables = new Map<string, TranslatedQuery>();
     for (const [name, origin] of this.#origins) tables.set(name, await this.#open(job, origin));
-    const { sql, columns } = await withSession(job.signal, async (session) => {
+    const { sql, columns } = await job.engine.withSession(job.signal, async (session) => {
       const { root } = await SyntaxTree.parseQuery(session, this.#text, "every item");
       return translateQuery(root, { terms: new Terms(session), tables, newName: () => job.newName() });
     });

@@ -1,4 +1,3 @@
-import { withSession } from "../engine/duckdb/engine.js";
 import type { Operation } from "../model/table/change.js";
 import { checkKeys } from "../util/known-keys.js";
 import { withTableName } from "../table/shared/context.js";
@@ -81,7 +80,7 @@ export class SparkTable extends Table {
       for (const [key, value] of Object.entries(options))
         if (LOCAL_OPTIONS.includes(key) && value !== undefined && value !== false) refuse(`The option ${key}`);
       return this.#server.run(options.signal, (job) =>
-        withSession(job.signal, async (session) => {
+        job.engine.withSession(job.signal, async (session) => {
           const base = await this.context.format.load();
           return run(new SparkWrite(job, new Terms(session), this.#place, base, operation, options));
         }),

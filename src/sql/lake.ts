@@ -20,6 +20,7 @@ import { runStatement } from "./statements/statements.js";
 import type { Token } from "./parser/token.js";
 import { tokenize, type Parameters } from "./parser/tokens.js";
 import { warehouseOf, type Warehouse } from "./session/open-warehouse.js";
+import { runtimeOf } from "../runtime/runtime.js";
 
 /** Where `connect` finds tables, and how it opens them. */
 export interface ConnectOptions extends TableOptions, SparkOptions {
@@ -33,7 +34,9 @@ export function connect(options: ConnectOptions = {}): Promise<Lake> {
     checkKeys(options, ["warehouse", "spark", "sparkCatalog", ...TABLE_KEYS], "connect");
     const { warehouse, spark, sparkCatalog, ...tableOptions } = options;
     checkTableOptions(tableOptions);
-    resolve(new Lake(warehouseOf(warehouse, tableOptions), executorOf({ spark, sparkCatalog })));
+    resolve(
+      new Lake(warehouseOf(warehouse, tableOptions), executorOf({ spark, sparkCatalog }, runtimeOf(options).engine)),
+    );
   });
 }
 
@@ -88,7 +91,7 @@ export class Lake {
         (this.#open?.calls ?? this.#failedToBegin)?.push(call);
       }
     });
-    return new SqlResult(this.#warehouse.options, options, call, outcome);
+    return new SqlResult(this.#warehouse, options, call, outcome);
   }
 
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
@@ -113,7 +116,7 @@ export class Lake {
 
   /** @internal */
   rowsOf(outcome: StatementOutcome, options: WorkOptions): RowStream<Record<string, unknown>> {
-    return new RowStream({ options: this.#warehouse.options }, options, () => Promise.resolve(outcome));
+    return new RowStream(this.#warehouse, options, () => Promise.resolve(outcome));
   }
 
   /** @internal Without a `call`, the caller reads each outcome and sees each failure before it goes on. */
@@ -130,7 +133,8 @@ export class Lake {
       for (const tokens of statements) {
         try {
           const outcome = await this.#run(tokens, text, options, call);
-          if (call && !outcome.report && tokens !== statements.at(-1)) await readToEnd(outcome, options);
+          if (call && !outcome.report && tokens !== statements.at(-1))
+            await readToEnd(this.#warehouse.runtime, outcome, options);
           yield outcome;
         } catch (error) {
           throw placedAmong(error, tokens);

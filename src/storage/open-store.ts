@@ -2,7 +2,7 @@ import { UnsupportedError } from "../util/errors.js";
 import { LocalStore } from "./local-store.js";
 import { schemeOf } from "./location.js";
 import type { StorageOptions } from "./options.js";
-import { RemoteStore } from "./remote/remote-store.js";
+import { RemoteStore, type StoreServices } from "./remote/remote-store.js";
 import type { Service } from "./remote/service.js";
 import type { DataStore } from "./store.js";
 
@@ -35,11 +35,11 @@ const KINDS: readonly Kind[] = [
  * Opens the store for a table or warehouse. The store accesses only the same kind of storage as `root`, whatever
  * locations the table's metadata names.
  */
-export function openStore(root: string, options: StorageOptions = {}): DataStore {
+export function openStore(root: string, options: StorageOptions, services: StoreServices): DataStore {
   const scheme = schemeOf(root);
   if (scheme === undefined) return new LocalStore();
   const kind = KINDS.find(({ schemes }) => schemes.includes(scheme));
-  if (kind) return new RemoteStore(root, () => kind.load(root, options), options, kind.seeks);
+  if (kind) return new RemoteStore(root, () => kind.load(root, options), options, services, kind.seeks);
   const known = KINDS.flatMap(({ schemes }) => schemes.map((name) => `${name}:`));
   throw new UnsupportedError(`${scheme}: locations are not supported. Use a local path or ${known.join(", ")}.`);
 }

@@ -1,30 +1,46 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, sep } from "node:path";
-import { StorageError } from "../util/errors.js";
+import { InputError, StorageError } from "../util/errors.js";
 import { reasonOf } from "./disk.js";
 
-let folder: string | undefined;
-let paths = 0;
+/** A private folder for temporary files. It is made on first use, and removed by `close` or when the process exits. */
+export class ScratchSpace {
+  #folder: string | undefined;
+  #paths = 0;
+  #isClosed = false;
 
-/** A new path in this process's private temporary folder, which is removed when the process exits. */
-export function scratchPath(extension = ""): string {
-  if (folder === undefined) {
-    try {
-      folder = mkdtempSync(join(tmpdir(), "varve-"));
-    } catch (cause) {
-      throw new StorageError(
-        `Cannot make a temporary folder in ${tmpdir()}: ${reasonOf(cause)}. Set TMPDIR to another.`,
-        { cause },
-      );
+  /** A path that nothing has used. */
+  newPath(extension = ""): string {
+    if (this.#isClosed) throw new InputError("The runtime is closed.");
+    if (this.#folder === undefined) {
+      this.#folder = makeFolder();
+      process.once("exit", this.#remove);
     }
-    const made = folder;
-    process.once("exit", () => rmSync(made, { recursive: true, force: true }));
+    return join(this.#folder, `${this.#paths++}${extension}`);
   }
-  return join(folder, `${paths++}${extension}`);
+
+  /** Whether the text has the path of a scratch file. The folder's name is random, so a user's data cannot have it. */
+  isNamedIn(text: string): boolean {
+    return this.#folder !== undefined && text.includes(this.#folder + sep);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#remove();
+    process.off("exit", this.#remove);
+  }
+
+  readonly #remove = (): void => {
+    if (this.#folder !== undefined) rmSync(this.#folder, { recursive: true, force: true });
+  };
 }
 
-/** Whether the text has the path of a scratch file. The folder's name is random, so a user's data cannot have it. */
-export function mentionsScratch(text: string): boolean {
-  return folder !== undefined && text.includes(folder + sep);
+function makeFolder(): string {
+  try {
+    return mkdtempSync(join(tmpdir(), "varve-"));
+  } catch (cause) {
+    const message = `Cannot make a temporary folder in ${tmpdir()}: ${reasonOf(cause)}. Set TMPDIR to another.`;
+    throw new StorageError(message, { cause });
+  }
 }

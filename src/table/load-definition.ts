@@ -1,4 +1,3 @@
-import { withSession } from "../engine/duckdb/engine.js";
 import { FileSource } from "../engine/sources/file-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { textCauses } from "../engine/sources/text/text-causes.js";
@@ -10,6 +9,7 @@ import { mapChildren, type Field, type Schema } from "../model/types/types.js";
 import { newTable, type TableDefinition } from "./locate/new-table.js";
 import type { CommitOptions, TableOptions } from "./shared/options.js";
 import type { OverwriteOptions } from "./statements/overwrite.js";
+import { runtimeOf } from "../runtime/runtime.js";
 
 /** What Varve chose for a new table where the user gave no option. */
 export interface Choices {
@@ -29,7 +29,7 @@ export async function defineForLoad(
   const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
   const inferred = options.schema === undefined ? assignIds((await rows.inferSchema()).map(adapt)) : undefined;
   const table = newTable(options, inferred ?? parseSchema(options.schema!));
-  const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options.signal) : [];
+  const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options) : [];
 
   const needed = PROVIDERS[format].propertyForNames(table.schema);
   // Never override a property that the user set. If its value does not allow these column names, the format refuses
@@ -45,9 +45,9 @@ export async function defineForLoad(
 /** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */
 const MAX_FILE_NOTES = 10;
 
-async function notesOn(files: FileSource, signal: AbortSignal | undefined): Promise<string[]> {
+async function notesOn(files: FileSource, options: WriteTableOptions): Promise<string[]> {
   const shape = await files.shape();
-  const causes = await withSession(signal, (session) => textCauses(session, shape));
+  const causes = await runtimeOf(options).engine.withSession(options.signal, (session) => textCauses(session, shape));
   return [...(shape.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
 }
 

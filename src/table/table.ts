@@ -197,7 +197,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   protected execute(statement: Runnable, options: CommitOptions): Promise<WriteResult> {
     const context = this.#context;
     const commit = (): Promise<WriteResult> =>
-      withSource(statement.source, options, async (rows) => {
+      withSource(this.#context.runtime.engine, statement.source, options, async (rows) => {
         const { result } = await commitWork(context, options, (transaction) =>
           statement.run(new StatementRun(context, transaction, statement.operation, options), rows),
         );

@@ -26,6 +26,7 @@ import { overwrite } from "./statements/overwrite.js";
 import { onBranch } from "./maintenance/refs.js";
 import { StatementRun } from "./run/statement-run.js";
 import { commitWork, withSource } from "./run/commit-work.js";
+import { runtimeOf } from "../runtime/runtime.js";
 
 /** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
 export async function writeTable(
@@ -101,7 +102,7 @@ async function write(
       );
       return { result, choices: creates ? choices : undefined };
     };
-    return withSource(source, options, async (rows) =>
+    return withSource(runtimeOf(options).engine, source, options, async (rows) =>
       load(rows, await place(rows)).catch(async (error: unknown) => {
         // Another writer created the table first, in a different folder that the catalog chose. Write there instead.
         if (error instanceof RelocatedError) return load(rows, await place(rows));

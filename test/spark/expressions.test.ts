@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withSession } from "../../src/engine/duckdb/engine.js";
+import { withSession } from "../support/runtime.js";
 import { translateSpark } from "../../src/engine/expression/from-spark/expression.js";
 import { literal as duckLiteral, sqlNames } from "../../src/engine/sql/sql-text.js";
 import { readDatum } from "../../src/model/values/from-javascript.js";

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { inspect } from "node:util";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createTable, openTable } from "../../src/index.js";
-import { openStore } from "../../src/storage/open-store.js";
+import { openStore } from "../support/runtime.js";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { byId, idsOf, range } from "../support/tables.js";
 import { startAzurite } from "./support/azurite.js";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createTable, openTable } from "../../src/index.js";
-import { openStore } from "../../src/storage/open-store.js";
+import { openStore } from "../support/runtime.js";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { FORMATS, idsOf, tempFolder } from "../support/tables.js";
 import { storeContract } from "./support/contract.js";

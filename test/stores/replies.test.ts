@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { openStore } from "../../src/storage/open-store.js";
+import { openStore } from "../support/runtime.js";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";
 import { tempFolder } from "../support/tables.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { inspect } from "node:util";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createTable, openTable } from "../../src/index.js";
-import { openStore } from "../../src/storage/open-store.js";
+import { openStore } from "../support/runtime.js";
 import { work } from "../processes/work.js";
 import { byId, filesIn, FORMATS, idsOf, range, tempFolder } from "../support/tables.js";
 import { seededFaults } from "./support/proxy.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createTable, openTable } from "../../src/index.js";
-import { openStore } from "../../src/storage/open-store.js";
+import { openStore } from "../support/runtime.js";
 import { idsOf } from "../support/tables.js";
 import { useS3 } from "./support/s3.js";
 

@@ -2,21 +2,15 @@ import { DuckDBInstance } from "@duckdb/node-api";
 import { availableParallelism, totalmem } from "node:os";
 import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet-functions.js";
-import { scratchPath } from "../../storage/scratch.js";
-import { Session } from "./session.js";
+import { Session, type Engine } from "./session.js";
 
-let instance: Promise<DuckDBInstance> | undefined;
-
-export async function connect(signal?: AbortSignal): Promise<Session> {
-  instance ??= start().catch((error: unknown) => {
-    instance = undefined;
-    throw error;
-  });
-  return new Session(await (await instance).connect(), signal);
+/** An in-memory database. It holds no table's state, only work in progress. */
+export interface Database {
+  connect(signal: AbortSignal | undefined): Promise<Session>;
+  close(): void;
 }
 
-/** One in-memory database serves the process. It holds no table's state, only work in progress. */
-async function start(): Promise<DuckDBInstance> {
+export async function startDatabase(engine: Engine): Promise<Database> {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   const database = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
@@ -25,7 +19,7 @@ async function start(): Promise<DuckDBInstance> {
     errors_as_json: "true",
     // Otherwise one internal error, such as a cast of a map with a repeated key, fails every later statement.
     disable_database_invalidation: "true",
-    temp_directory: scratchPath(),
+    temp_directory: engine.scratch.newPath(),
     memory_limit: `${Math.floor(memory / 2)}B`,
     // By default the allocator keeps up to 512 MiB of freed memory, and a scan fetches hundreds of MiB ahead.
     allocator_bulk_deallocation_flush_threshold: "16MB",
@@ -40,5 +34,8 @@ async function start(): Promise<DuckDBInstance> {
   registerBucket(connection);
   registerDecoders(connection);
   connection.closeSync();
-  return database;
+  return {
+    connect: async (signal) => new Session(engine, await database.connect(), signal),
+    close: () => database.closeSync(),
+  };
 }

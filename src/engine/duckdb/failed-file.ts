@@ -63,11 +63,10 @@ export function unreadable(
   column: Field | undefined,
   cause: EngineError,
 ): VarveError {
-  const { fileNames } = session;
   const isCast = cause.type === "Conversion";
-  if (!isCast && !mayConcernFile(cause) && cause.type !== "Binder") return translateFailure(cause, fileNames);
+  if (!isCast && !mayConcernFile(cause) && cause.type !== "Binder") return translateFailure(cause, session);
   const what = column ? `Column ${quoted(column.name)} of the data file` : "The data file";
-  const message = `${what} ${location} cannot be read: ${decodingFault(cause, fileNames)}`;
+  const message = `${what} ${location} cannot be read: ${decodingFault(cause, session)}`;
   return cause.type === "Not implemented"
     ? new UnsupportedError(message, { cause })
     : new CorruptFileError(location, message, { cause });

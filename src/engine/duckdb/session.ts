@@ -3,6 +3,7 @@ import { VarveError } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import type { Field, Type } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
+import type { ScratchSpace } from "../../storage/scratch.js";
 import type { Lease } from "../../storage/store.js";
 import { appendBatches } from "./append-batches.js";
 import { fromDuckDB } from "./duckdb-types.js";
@@ -13,6 +14,15 @@ import type { FileNames } from "../sql/failure-text.js";
 import { translateFailure, type Diagnosis } from "../sql/failures.js";
 import { readBatches } from "./read-vectors.js";
 
+/** Where sessions come from. Each runtime has one. */
+export interface Engine {
+  /** For the files that the engine spills to, and for those that are written only for it to read. */
+  readonly scratch: ScratchSpace;
+  /** The caller closes it. */
+  openSession(signal?: AbortSignal): Promise<Session>;
+  withSession<T>(signal: AbortSignal | undefined, work: (session: Session) => Promise<T>): Promise<T>;
+}
+
 /** One connection, which runs one statement at a time. Its temporary tables and variables go when it closes. */
 export class Session {
   /** False for a session that is itself looking for the cause of another session's failure. */
@@ -21,6 +31,7 @@ export class Session {
    * Given SQL that failed, returns SQL to run in its place, if any. Set by a file reader that has a slower fallback.
    */
   rewrite: ((sql: string, cause: EngineError) => Promise<string | undefined>) | undefined;
+  readonly engine: Engine;
   readonly #connection: DuckDBConnection;
   readonly signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
@@ -29,7 +40,8 @@ export class Session {
   readonly #aliases = new Map<string, string>();
   #names = 0;
 
-  constructor(connection: DuckDBConnection, signal: AbortSignal | undefined) {
+  constructor(engine: Engine, connection: DuckDBConnection, signal: AbortSignal | undefined) {
+    this.engine = engine;
     this.#connection = connection;
     this.signal = signal;
     signal?.addEventListener("abort", this.#interrupt);
@@ -54,6 +66,10 @@ export class Session {
   /** Makes error messages refer to the file at `path` by the name that the user knows. */
   alias(path: string, name: string): void {
     this.#aliases.set(path, name);
+  }
+
+  get scratch(): ScratchSpace {
+    return this.engine.scratch;
   }
 
   get fileNames(): FileNames {
@@ -199,7 +215,7 @@ export class Session {
       this.signal?.throwIfAborted();
       if (error instanceof VarveError) throw error;
       const failure = new EngineError(error);
-      throw (this.diagnoses && (await this.#diagnose(failure, sql))) || translateFailure(failure, this.fileNames);
+      throw (this.diagnoses && (await this.#diagnose(failure, sql))) || translateFailure(failure, this);
     }
   }
 

@@ -1,7 +1,7 @@
 import { VarveError } from "../../util/errors.js";
 import type { Field } from "../../model/types/types.js";
 import { engineErrorOf, type EngineError } from "../sql/engine-error.js";
-import { withSession, type Session } from "./engine.js";
+import type { Session } from "./engine.js";
 import { firstFailing, readingAll, unreadable } from "./failed-file.js";
 import { mayConcernFile, type Diagnosis } from "../sql/failures.js";
 
@@ -10,7 +10,7 @@ import { mayConcernFile, type Diagnosis } from "../sql/failures.js";
  * columns.
  */
 export function undecodedFile<File extends { readonly location: string }>(
-  { signal }: Session,
+  { engine, signal }: Session,
   files: readonly File[],
   columns: readonly Field[],
   rows: (session: Session, files: readonly File[], columns: readonly Field[]) => Promise<string>,
@@ -34,5 +34,5 @@ export function undecodedFile<File extends { readonly location: string }>(
     const { failure } = column ?? file;
     return failure instanceof VarveError ? failure : unreadable(session, file.item.location, column?.item, failure);
   };
-  return async (failure) => (mayConcernFile(failure) ? withSession(signal, search) : undefined);
+  return async (failure) => (mayConcernFile(failure) ? engine.withSession(signal, search) : undefined);
 }

@@ -44,7 +44,7 @@ export async function openFiles(
     const { location } = record;
     const corrupt = (reason: string, options?: ErrorOptions): VarveError =>
       new CorruptFileError(location, `The data file ${location} cannot be read: ${reason}.`, options);
-    const file = await openFile(lease.files[index]!, session.signal, corrupt);
+    const file = await openFile(lease.files[index]!, session, corrupt);
     const difference = differenceFrom(record, file);
     if (difference) throw corrupt(`it ${difference}, so it is not the file that was committed. Put that one back`);
     const layout = JSON.stringify(file.columns);
@@ -66,7 +66,7 @@ function differenceFrom(record: FileRecord, { rows, size }: OpenFile): string | 
 /** `corrupt` makes the error for a file that is not Parquet, from the reason. */
 export async function openFile(
   { location, path, copy }: LocalFile,
-  signal: AbortSignal | undefined,
+  { scratch, signal }: Pick<Session, "scratch" | "signal">,
   corrupt: (reason: string, options: ErrorOptions) => VarveError,
 ): Promise<OpenFile> {
   const onDisk = <T>(work: Promise<T>): Promise<T> =>
@@ -84,7 +84,7 @@ export async function openFile(
     const footer = await readFooter(size, read);
     checkSupported(footer, location);
     const sparse = copy && new SparseParquet(location, copy, footer);
-    return { ...contentsOf(footer, location), location, path: await plainPath(path), size, sparse };
+    return { ...contentsOf(footer, location), location, path: await plainPath(path, scratch), size, sparse };
   } catch (cause) {
     signal?.throwIfAborted();
     if (cause instanceof VarveError) throw cause;

@@ -16,7 +16,6 @@ import {
   type Footer,
   type SchemaElement,
 } from "../../parquet/thrift-footer.js";
-import { scratchPath } from "../../storage/scratch.js";
 import { CONVERTED_TYPES } from "./annotations.js";
 import { OPTIONAL, REPEATED, REQUIRED, type StoredColumn } from "./column-tree.js";
 
@@ -33,7 +32,7 @@ export async function plainCopy(
   columns: readonly StoredColumn[],
   used: readonly number[],
 ): Promise<string> {
-  const path = scratchPath(".parquet");
+  const path = session.scratch.newPath(".parquet");
   const end = (): Promise<void> => rm(path, { force: true }).catch(() => undefined);
   session.hold({ files: [{ path, location: file.location }], end });
   let copy: FileHandle | undefined;

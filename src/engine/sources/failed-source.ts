@@ -3,7 +3,7 @@ import type { Field } from "../../model/types/types.js";
 import { readRange, reasonOf } from "../../storage/disk.js";
 import type { Relation } from "../sql/conform.js";
 import type { EngineError } from "../sql/engine-error.js";
-import { withSession, type Session } from "../duckdb/engine.js";
+import type { Session } from "../duckdb/engine.js";
 import { firstFailing, readingAll } from "../duckdb/failed-file.js";
 import { decodingFault } from "../sql/failure-text.js";
 import { mayConcernFile, raisedError, type Diagnosis } from "../sql/failures.js";
@@ -50,7 +50,7 @@ export function failedSource(session: Session, reading: SourceReading): Diagnosi
  * An error about a row of a text file starts with `placeByFingerprint`. This replaces that with the line or row number.
  */
 async function located(
-  { signal }: Session,
+  { engine, signal }: Session,
   refusal: VarveError | undefined,
   readers: readonly FileReader[],
 ): Promise<VarveError | undefined> {
@@ -59,7 +59,9 @@ async function located(
     .filter(({ file }) => rest?.startsWith(file.path))
     .sort((a, b) => b.file.path.length - a.file.path.length);
   if (!reader?.locate) return undefined;
-  const where = await withSession(signal, (session) => reader.locate!(session, fingerprint!)).catch(() => "A row");
+  const where = await engine
+    .withSession(signal, (session) => reader.locate!(session, fingerprint!))
+    .catch(() => "A row");
   const { name, path } = reader.file;
   return new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { cause: refusal!.cause });
 }
@@ -82,8 +84,7 @@ async function unreadable(
   cause: EngineError,
 ): Promise<VarveError> {
   const what = column ? `column ${quoted(column.name)} of ${reader.file.name}` : reader.file.name;
-  const message =
-    (await reader.reword?.(cause.message)) ?? `Cannot read ${what}: ${decodingFault(cause, session.fileNames)}`;
+  const message = (await reader.reword?.(cause.message)) ?? `Cannot read ${what}: ${decodingFault(cause, session)}`;
   return cause.type === "Not implemented"
     ? new UnsupportedError(message, { cause })
     : new InputError(message, { cause });

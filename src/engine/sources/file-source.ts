@@ -2,8 +2,7 @@ import { rm } from "node:fs/promises";
 import { checkNames } from "../../model/schema/schema-spec.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Relation } from "../sql/conform.js";
-import { withSession, type Session } from "../duckdb/engine.js";
-import { scratchPath } from "../../storage/scratch.js";
+import type { Engine, Session } from "../duckdb/engine.js";
 import { CsvReader } from "./csv/csv-reader.js";
 import { failedSource, type SourceReading } from "./failed-source.js";
 import { localFile } from "./file/file-bytes.js";
@@ -20,14 +19,16 @@ const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: 
 /** Rows in files, which DuckDB streams from where they are. */
 export class FileSource implements RowSource {
   readonly #options: FileOptions;
+  readonly #engine: Engine;
   readonly #signal: AbortSignal | undefined;
   readonly #copies: string[] = [];
   #shape: Promise<InferredType> | undefined;
   #readers: Promise<FileReader[]> | undefined;
 
-  constructor(options: FileOptions, { signal }: SourceContext) {
+  constructor(options: FileOptions, { engine, signal }: SourceContext) {
     checkFileOptions(options);
     this.#options = options;
+    this.#engine = engine;
     this.#signal = signal;
   }
 
@@ -39,7 +40,7 @@ export class FileSource implements RowSource {
 
   /** The inferred type of the rows of all the files. */
   shape(): Promise<InferredType> {
-    return (this.#shape ??= withSession(this.#signal, async (session) =>
+    return (this.#shape ??= this.#engine.withSession(this.#signal, async (session) =>
       (await this.#each(session, (reader) => reader.shape(session))).reduce(mergeShapes),
     ));
   }
@@ -61,7 +62,7 @@ export class FileSource implements RowSource {
   }
 
   #open(): Promise<FileReader[]> {
-    const newPath = (): string => this.#copies[this.#copies.push(scratchPath(".copy")) - 1]!;
+    const newPath = (): string => this.#copies[this.#copies.push(this.#engine.scratch.newPath(".copy")) - 1]!;
     return (this.#readers ??= (async () => {
       const readers = [];
       for (const input of [this.#options.file].flat()) {

@@ -1,7 +1,7 @@
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
 import type { Relation } from "../sql/conform.js";
-import type { Session } from "../duckdb/engine.js";
+import type { Engine, Session } from "../duckdb/engine.js";
 
 /** Rows to be written to a table. They can be read more than once, because an operation runs again after a conflict. */
 export interface RowSource {
@@ -23,6 +23,7 @@ export interface RowSource {
 }
 
 export interface SourceContext {
+  readonly engine: Engine;
   readonly signal?: AbortSignal;
   /** Told how many rows of a stream have been taken in. */
   readonly onRows?: (rows: number) => void;

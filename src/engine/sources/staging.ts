@@ -4,8 +4,7 @@ import { nextTurn } from "../../util/promises.js";
 import type { Field } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
 import type { Relation } from "../sql/conform.js";
-import { openSession, type Session } from "../duckdb/engine.js";
-import { scratchPath } from "../../storage/scratch.js";
+import type { Session } from "../duckdb/engine.js";
 import { HIDDEN, readParquet, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { SourceContext } from "./source.js";
 
@@ -40,13 +39,13 @@ export class Staging {
     return this.#slices.length === 0 ? concatBatches(this.#held, this.fields.length) : undefined;
   }
 
-  async fill(batches: AsyncIterable<Batch>, { signal, onRows }: SourceContext): Promise<void> {
+  async fill(batches: AsyncIterable<Batch>, { engine, signal, onRows }: SourceContext): Promise<void> {
     const types = this.fields.map((field) => field.type);
     let session: Session | undefined;
     let saving: Promise<void> | undefined;
     let [rows, sliced, weight, inserted, total] = [0, 0, 0, 0, 0];
     const insert = async (): Promise<Session> => {
-      if (!session) await createTable((session = await openSession(signal)), SLICE, this.fields);
+      if (!session) await createTable((session = await engine.openSession(signal)), SLICE, this.fields);
       await session.insert(SLICE, types, this.#held.splice(0));
       inserted = weight;
       // Yield to the event loop, which neither an insert nor reading an array ever does.
@@ -57,7 +56,7 @@ export class Staging {
     const slice = async (): Promise<void> => {
       const full = await insert();
       await saving;
-      const path = scratchPath(".parquet");
+      const path = engine.scratch.newPath(".parquet");
       this.#slices.push({ path, rowsBefore: sliced });
       const copy = `COPY ${SLICE} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`;
       saving = full.run(copy).finally(() => full.close());

@@ -2,11 +2,17 @@
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
 import type { EngineError } from "./engine-error.js";
-import { mentionsScratch } from "../../storage/scratch.js";
+import type { ScratchSpace } from "../../storage/scratch.js";
 import { HIDDEN } from "./sql-text.js";
 
 /** What the user calls each file that the engine knows by another path, such as that of a copy in the cache. */
 export type FileNames = ReadonlyMap<string, string>;
+
+/** What a session knows of the paths that DuckDB's messages may hold. */
+export interface KnownPaths {
+  readonly fileNames: FileNames;
+  readonly scratch: ScratchSpace;
+}
 
 /** For each type of exception, the parts of DuckDB's message that mean nothing to a user of Varve. */
 const REWORDINGS: Readonly<Record<string, readonly (readonly [RegExp, string])[]>> = {
@@ -45,11 +51,11 @@ export function withoutInternalNames({ type, message }: EngineError, files: File
 }
 
 /** Why a file cannot be decoded, as the end of a sentence that has named the file already. */
-export function decodingFault(failure: EngineError, files: FileNames): string {
-  const [line = ""] = withoutInternalNames(failure, files).split("\n");
+export function decodingFault(failure: EngineError, { fileNames, scratch }: KnownPaths): string {
+  const [line = ""] = withoutInternalNames(failure, fileNames).split("\n");
   const reason = line
     .replace(/^Failed to read (?:Parquet )?file ".*?": /, "")
-    .replace(/ ("[^"]*"|'[^']*'|\([^)]*\))/g, (enclosed) => (mentionsScratch(enclosed) ? "" : enclosed))
+    .replace(/ ("[^"]*"|'[^']*'|\([^)]*\))/g, (enclosed) => (scratch.isNamedIn(enclosed) ? "" : enclosed))
     .replace(/\p{Cc}/gu, " ");
   return `${reason.slice(0, 300).replace(/[.!?:\s]+$/, "")}.`;
 }
@@ -58,12 +64,12 @@ export function decodingFault(failure: EngineError, files: FileNames): string {
 const WORK_IN_PROGRESS = /[\\/](?:\.varve-|work[\\/][^\\/]*\+)[\da-f-]{36}.*$/s;
 
 /** The message for a call that the operating system refused, such as a write to a full disk. */
-export function writeFailure({ message }: EngineError, reason: string, files: FileNames): string {
+export function writeFailure({ message }: EngineError, reason: string, { fileNames, scratch }: KnownPaths): string {
   const path = /"(.*)"/s.exec(message)?.[1];
   if (path === undefined) return `Cannot use the disk: ${reason}.`;
-  if (files.has(path))
-    return `Cannot ${/^Could not (write|fsync)/.test(message) ? "write" : "use"} ${files.get(path)}: ${reason}.`;
-  if (mentionsScratch(path))
+  if (fileNames.has(path))
+    return `Cannot ${/^Could not (write|fsync)/.test(message) ? "write" : "use"} ${fileNames.get(path)}: ${reason}.`;
+  if (scratch.isNamedIn(path))
     return `Cannot keep temporary files in ${tmpdir()}: ${reason}. Set TMPDIR to use another folder.`;
   return `Cannot write in ${WORK_IN_PROGRESS.test(path) ? path.replace(WORK_IN_PROGRESS, "") : dirname(path)}: ${reason}.`;
 }

@@ -6,8 +6,7 @@ import { constants, tmpdir } from "node:os";
 import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../../util/errors.js";
 import { describeErrno } from "../../storage/disk.js";
 import type { EngineError } from "./engine-error.js";
-import { withoutInternalNames, writeFailure, type FileNames } from "./failure-text.js";
-import { mentionsScratch } from "../../storage/scratch.js";
+import { withoutInternalNames, writeFailure, type KnownPaths } from "./failure-text.js";
 
 /**
  * Marks the errors that Varve's own SQL raises. It is random, so no user's value, name or `error()` call contains it.
@@ -44,8 +43,7 @@ export function raisedError(cause: EngineError): VarveError | undefined {
 }
 
 /** What a diagnosis needs of the session whose statement failed. */
-export interface FailedSession {
-  readonly fileNames: FileNames;
+export interface FailedSession extends KnownPaths {
   attempt(sql: string): Promise<EngineError | undefined>;
   isValid(sql: string): Promise<boolean>;
 }
@@ -71,13 +69,13 @@ export function mayConcernFile(failure: EngineError): boolean {
 }
 
 /** The error for a failure that no diagnosis has explained. */
-export function translateFailure(cause: EngineError, files: FileNames): VarveError {
+export function translateFailure(cause: EngineError, paths: KnownPaths): VarveError {
   const raised = raisedError(cause);
   if (raised) return raised;
-  const message = withoutInternalNames(cause, files);
+  const message = withoutInternalNames(cause, paths.fileNames);
   if (cause.type === "IO" && cause.errno !== undefined)
-    return new StorageError(writeFailure(cause, describeErrno(cause.errno), files), { cause });
-  if (cause.type !== "Out of Memory" && mentionsScratch(message))
+    return new StorageError(writeFailure(cause, describeErrno(cause.errno), paths), { cause });
+  if (cause.type !== "Out of Memory" && paths.scratch.isNamedIn(message))
     return new StorageError(`A temporary file in ${tmpdir()} was removed or changed while in use.`, { cause });
   switch (cause.type) {
     case "IO":

@@ -25,7 +25,7 @@ export async function copyToFiles(session: Session, query: string, destination: 
     if (configuration.spec.fields.length > 0) await session.run(partitionedSettings(destination));
     const order = tableOrder(destination);
     const terms = order.terms((path) => access(configuration.schema, path));
-    const statement = copyStatement(query, await plainPath(staging), destination, terms);
+    const statement = copyStatement(query, await plainPath(staging, session.scratch), destination, terms);
     const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
     const label = await columnLabeller(
       storedColumns(configuration),

@@ -1,6 +1,5 @@
 import { rm } from "node:fs/promises";
 import type { Session } from "../duckdb/engine.js";
-import { scratchPath } from "../../storage/scratch.js";
 import { readParquet, textLiteral } from "../sql/sql-text.js";
 
 /** The result of a query, kept in a temporary file. It uses no memory, and gives the same rows each time it is read. */
@@ -16,7 +15,7 @@ export async function keepRows(
   query: string,
   onEnd: (cleanup: () => Promise<void>) => void,
 ): Promise<ScratchRows> {
-  const path = scratchPath(".parquet");
+  const path = session.scratch.newPath(".parquet");
   onEnd(() => rm(path, { force: true }));
   const [result] = await session.json(
     `COPY (${query}) TO ${textLiteral(path)} (FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false)`,

@@ -110,7 +110,7 @@ async function publishMirror(
   const failure = await publish(store, location, toUtf8(text));
   if (failure) return failure;
   const committed = await format.load({ version: (head?.version ?? -1) + 1 });
-  await checkpointIfDue(committed, now).catch(() => undefined);
+  await checkpointIfDue(committed, now);
   return { outcome: "committed", state: committed };
 }
 

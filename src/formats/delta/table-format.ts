@@ -36,10 +36,10 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   #head: DeltaSnapshot | undefined;
   #seenAt = -Infinity;
 
-  constructor(root: string, { store, environment }: FormatContext) {
+  constructor(root: string, context: FormatContext) {
     this.root = root;
-    this.#log = logOf(root, store);
-    this.#environment = environment;
+    this.#log = logOf(root, context.store, context);
+    this.#environment = context.environment;
   }
 
   get cleanup(): Cleanup {

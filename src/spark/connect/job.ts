@@ -8,6 +8,7 @@ import type { SparkAddress } from "./address.js";
 import { Channel } from "./channel.js";
 import { failureId, failureOf, inDoubt, type Status } from "./failures.js";
 import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
+import type { Engine } from "../../engine/duckdb/engine.js";
 
 /** Settings of a Spark session, by name. */
 export type Settings = Readonly<Record<string, string>>;
@@ -44,6 +45,8 @@ const INTERRUPT_EVERY_MS = 500;
  * other statement's, and nothing is left on the server between statements.
  */
 export class Job {
+  /** The local engine, which parses and types what is sent to Spark. */
+  readonly engine: Engine;
   readonly signal: AbortSignal;
   readonly #channel: Channel;
   readonly #caller: object;
@@ -59,7 +62,8 @@ export class Job {
   #names = 0;
   #released: Promise<void> | undefined;
 
-  constructor(address: SparkAddress, signal: AbortSignal) {
+  constructor(address: SparkAddress, engine: Engine, signal: AbortSignal) {
+    this.engine = engine;
     this.signal = signal;
     this.#channel = new Channel(address);
     this.#caller = { session: randomUUID(), user: { id: address.userId }, agent: address.userAgent };

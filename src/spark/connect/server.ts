@@ -1,15 +1,18 @@
 import { InputError } from "../../util/errors.js";
 import type { SparkAddress } from "./address.js";
 import type { Job } from "./job.js";
+import type { Engine } from "../../engine/duckdb/engine.js";
 
 /** A Spark Connect server. Nothing is loaded, and no connection is made, until there is work. */
 export class SparkServer {
   readonly catalog: string | undefined;
   readonly #address: SparkAddress;
+  readonly #engine: Engine;
   /** Each job that holds a session, and what stops it. */
   readonly #jobs = new Map<Job, AbortController>();
 
-  constructor(address: SparkAddress, catalog: string | undefined) {
+  constructor(address: SparkAddress, catalog: string | undefined, engine: Engine) {
+    this.#engine = engine;
     this.#address = address;
     this.catalog = catalog;
   }
@@ -47,7 +50,11 @@ export class SparkServer {
     const { Job } = await import("./job.js");
     signal?.throwIfAborted();
     const closing = new AbortController();
-    const job = new Job(this.#address, signal ? AbortSignal.any([signal, closing.signal]) : closing.signal);
+    const job = new Job(
+      this.#address,
+      this.#engine,
+      signal ? AbortSignal.any([signal, closing.signal]) : closing.signal,
+    );
     this.#jobs.set(job, closing);
     return job;
   }

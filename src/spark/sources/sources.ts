@@ -1,6 +1,5 @@
 import { recordBatchMaker } from "../../engine/arrow/arrow-writer.js";
 import { conformRelation, givenColumns } from "../../engine/sql/conform.js";
-import { withSession } from "../../engine/duckdb/engine.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import { HIDDEN } from "../../engine/sql/sql-text.js";
 import { weigh } from "../../model/values/batches.js";
@@ -58,9 +57,9 @@ async function upload(job: Job, source: unknown, schema: Schema): Promise<SparkR
     ...schema.map((_, index) => newField(`g${index}`, { kind: "boolean" })),
   ];
   const batches: Batch[] = [];
-  await withSource(source, { signal: job.signal }, async (rows) => {
+  await withSource(job.engine, source, { signal: job.signal }, async (rows) => {
     await rows.prepare(optional, { tracksMissing: true });
-    await withSession(job.signal, async (session) => {
+    await job.engine.withSession(job.signal, async (session) => {
       const queries = (await rows.relations(session, optional)).map((relation) => {
         const extra = givenColumns(relation, optional).map((given, index) => `${given} AS ${HIDDEN}given_${index}`);
         return conformRelation(relation, optional, { extra });

@@ -1,4 +1,4 @@
-import type { Session } from "../../engine/duckdb/engine.js";
+import type { Engine, Session } from "../../engine/duckdb/engine.js";
 import { forOutput } from "../../engine/sql/reshape.js";
 import { cast, sqlType } from "../../engine/sql/sql-text.js";
 import { newField } from "../../model/schema/schema-spec.js";
@@ -29,7 +29,8 @@ export function standIn(term: Term): string {
   return isConstant(term) ? term.local : `(SELECT ${term.type.kind === "void" ? "NULL" : cast("NULL", term.type)})`;
 }
 
-let steadyFunctions: ReadonlySet<string> | undefined;
+/** For each engine, the scalar functions that are not volatile. */
+const steadyFunctions = new WeakMap<Engine, ReadonlySet<string>>();
 
 /** Asks DuckDB for every type and every constant, so that none of Spark's own rules for them ever applies. */
 export class Terms {
@@ -62,8 +63,10 @@ export class Terms {
   async isSteady(name: string): Promise<boolean> {
     const steady = "function_type = 'scalar' AND stability <> 'VOLATILE'";
     const query = `SELECT function_name AS name FROM duckdb_functions() GROUP BY ALL HAVING bool_and(${steady})`;
-    steadyFunctions ??= new Set((await this.session.json(query)).map((row) => row.name as string));
-    return steadyFunctions.has(name);
+    const { engine } = this.session;
+    if (!steadyFunctions.has(engine))
+      steadyFunctions.set(engine, new Set((await this.session.json(query)).map((row) => row.name as string)));
+    return steadyFunctions.get(engine)!.has(name);
   }
 
   /** A term in its own type. */

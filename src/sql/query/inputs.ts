@@ -79,7 +79,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
 
 /** Reads a file with the same reader as a write, so that a query sees the values that a table would get. */
 async function readFile(scope: Scope, file: string): Promise<ScanTasks> {
-  const source = new FileSource({ file }, scope.work);
+  const source = new FileSource({ file }, { engine: scope.warehouse.runtime.engine, signal: scope.work.signal });
   const columns = assignIds(await source.inferSchema());
   return {
     columns,

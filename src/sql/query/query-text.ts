@@ -1,6 +1,5 @@
 // From a query's tokens to the text that DuckDB runs, in which a view of the right files stands for each table.
 import { columnReferences } from "../../engine/syntax/column-references.js";
-import { withSession } from "../../engine/duckdb/engine.js";
 import { foldCase } from "../../util/sql-lexer.js";
 import { hideLongChains } from "../../engine/expression/long-chains.js";
 import { cast } from "../../engine/sql/sql-text.js";
@@ -42,8 +41,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
   const { rest: tokens, travels } = extractTravel(all);
   const offsets = new Offsets(tokens);
   const place = (error: Error, offset: number): Error => offsets.place(error, offset);
-  const { signal } = scope.work;
-  const tree = await withSession(signal, (session) =>
+  const tree = await scope.withSession((session) =>
     SyntaxTree.parseQuery(session, offsets.text, "no long lists", place),
   );
 
@@ -78,7 +76,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
 
   const standIns = [...tables.values()].flatMap(({ input }) => standInsOf(input.columns));
   const describe = (call: QueryNode): Promise<string[] | undefined> =>
-    withSession(signal, async (session) => {
+    scope.withSession(async (session) => {
       // A function of another table's columns cannot be bound alone.
       const query = `FROM ${tree.source(call as SyntaxNode).replace(/^lateral\b/i, "")}`;
       return (await session.isValid(query))

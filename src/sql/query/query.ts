@@ -1,5 +1,5 @@
 import { engineErrorOf } from "../../engine/sql/engine-error.js";
-import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import { overflowIn } from "../../engine/duckdb/failed-overflow.js";
 import { failedTerm } from "../../engine/expression/failed-term.js";
 import { refuseStandInsAsText } from "../../engine/expression/stand-ins.js";
@@ -54,21 +54,27 @@ export async function planQuery(
     if (error instanceof VarveError) error.message = tidy(error.message);
     return error;
   };
-  await checkParquetCalls(tree, scope.work.signal);
+  await checkParquetCalls(tree, scope);
   const { executor } = scope;
   const origins = executor && originsOf(executor, inputs);
-  const { text, described } = await withSession(scope.work.signal, async (session) => {
-    // The views have every column, so that DuckDB can suggest one for a misspelt name.
-    for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
-    const result = await tree.bind(async (text) => ({ text, described: await session.describe(text, WIDE_LONG) }));
-    await refuseStandInsAsText(session, result.text, standIns);
-    return result;
-  }).catch((error: unknown) => {
-    const outerNames = [...around.map(({ alias }) => alias), ...changed.map(({ name }) => name)];
-    if (error instanceof InputError && engineErrorOf(error)?.type === "Binder" && usesOuterName(rewritten, outerNames))
-      error.message += `\n${NOT_CORRELATED}`;
-    throw placedAmong(tidied(error), tokens);
-  });
+  const { text, described } = await scope
+    .withSession(async (session) => {
+      // The views have every column, so that DuckDB can suggest one for a misspelt name.
+      for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
+      const result = await tree.bind(async (text) => ({ text, described: await session.describe(text, WIDE_LONG) }));
+      await refuseStandInsAsText(session, result.text, standIns);
+      return result;
+    })
+    .catch((error: unknown) => {
+      const outerNames = [...around.map(({ alias }) => alias), ...changed.map(({ name }) => name)];
+      if (
+        error instanceof InputError &&
+        engineErrorOf(error)?.type === "Binder" &&
+        usesOuterName(rewritten, outerNames)
+      )
+        error.message += `\n${NOT_CORRELATED}`;
+      throw placedAmong(tidied(error), tokens);
+    });
   const typed = described.map((field) => ({ ...field, type: tree.typeToEvaluate(field.type) }));
   const result = resultColumns(typed, rewritten);
   if (origins)

@@ -1,6 +1,4 @@
-import { openCatalog } from "../../formats/providers.js";
 import { formatTableName, RelocatedError, type Name, type Catalog } from "../../formats/catalog.js";
-import { systemEnvironment } from "../../storage/system-environment.js";
 import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
 import { isMissingTable } from "../../transaction/commit.js";
@@ -10,7 +8,7 @@ import { someOf, Tables, type Listed } from "./warehouse.js";
 /** `a.b` is the table `b` in the namespace `a`, with the case as it is typed. */
 export class CatalogWarehouse extends Tables {
   catalog(): Promise<Catalog> {
-    return openCatalog(this.options.catalog!, systemEnvironment);
+    return this.runtime.openCatalog(this.options.catalog!);
   }
 
   /** With no namespace, the tables of all those at the top, by their full names. */

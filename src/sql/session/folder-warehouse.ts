@@ -1,7 +1,6 @@
 import { formatTableName, type Name, type Catalog } from "../../formats/catalog.js";
 import { InputError, quoted, StorageError, UnsupportedError } from "../../util/errors.js";
 import { joinLocation, schemeOf } from "../../storage/location.js";
-import { openStore } from "../../storage/open-store.js";
 import type { Store } from "../../storage/store.js";
 import { findTable } from "../../table/locate/locate.js";
 import type { TableOptions } from "../../table/shared/options.js";
@@ -17,7 +16,7 @@ export class FolderWarehouse extends Tables {
   constructor(root: string, options: TableOptions) {
     super(options);
     this.#root = root;
-    this.#store = openStore(root, options.storage);
+    this.#store = this.runtime.openStore(root, options.storage);
   }
 
   async list(namespace: Name): Promise<Listed[]> {

@@ -8,6 +8,7 @@ import type { OpenTransaction } from "./open-transaction.js";
 import { identityOf } from "./warehouse.js";
 import type { Warehouse } from "./open-warehouse.js";
 import { directWrites, type Writes } from "./writes.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 
 /** What one statement runs in. However often it names a table, it sees one version of it. */
 export class Scope {
@@ -34,6 +35,11 @@ export class Scope {
     const key = identityOf(table);
     if (!this.#snapshots.has(key)) this.#snapshots.set(key, table.context.format.load());
     return this.#snapshots.get(key)!;
+  }
+
+  /** Does work in a session of the engine, which the statement's signal interrupts. */
+  withSession<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    return this.warehouse.runtime.engine.withSession(this.work.signal, work);
   }
 
   view(table: Table): Promise<View> {

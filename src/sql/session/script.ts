@@ -6,6 +6,7 @@ import { Cursor } from "../parser/cursor.js";
 import type { StatementOutcome } from "./results.js";
 import type { Token } from "../parser/token.js";
 import { tokenize, type Parameters } from "../parser/tokens.js";
+import type { Runtime } from "../../runtime/runtime.js";
 
 export const TRANSACTION_WORDS = "BEGIN|START|COMMIT|ROLLBACK";
 
@@ -30,8 +31,8 @@ export function endsInTransaction(source: string | Sql, parameters?: Parameters)
 }
 
 /** A query runs only when its rows are read. One in the middle of a script must run, as it may fail. */
-export async function readToEnd(query: StatementOutcome, options: WorkOptions): Promise<void> {
-  const rows = new RowStream({ options: { timestamps: "string" } }, options, () => Promise.resolve(query));
+export async function readToEnd(runtime: Runtime, query: StatementOutcome, options: WorkOptions): Promise<void> {
+  const rows = new RowStream({ runtime, options: { timestamps: "string" } }, options, () => Promise.resolve(query));
   const iterator = rows[Symbol.asyncIterator]();
   while (!(await iterator.next()).done);
 }

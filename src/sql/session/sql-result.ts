@@ -1,5 +1,5 @@
-import type { TableOptions, WorkOptions } from "../../table/shared/options.js";
-import { RowStream, type ScanTasks } from "../../table/run/row-stream.js";
+import type { WorkOptions } from "../../table/shared/options.js";
+import { RowStream, type ScanTasks, type StreamContext } from "../../table/run/row-stream.js";
 import type { SqlCall } from "./calls.js";
 
 /** The rows of a statement. Awaiting it is the same as `toArray()`. */
@@ -7,8 +7,8 @@ export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]>
   readonly #call: SqlCall;
 
   /** @internal */
-  constructor(options: TableOptions, work: WorkOptions, call: SqlCall, outcome: Promise<ScanTasks>) {
-    super({ options }, work, () => {
+  constructor(context: StreamContext, work: WorkOptions, call: SqlCall, outcome: Promise<ScanTasks>) {
+    super(context, work, () => {
       call.ask();
       return outcome;
     });

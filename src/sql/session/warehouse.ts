@@ -7,6 +7,7 @@ import type { TableOptions } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { TableName } from "../parser/cursor.js";
 import { withPosition } from "../parser/error-positions.js";
+import { runtimeOf, type Runtime } from "../../runtime/runtime.js";
 
 /** A key that identifies a table. In a catalog that is its name, because two tables there may share a folder. */
 export function identityOf({ context, location }: Table): string {
@@ -24,10 +25,12 @@ export interface Listed {
 /** The tables of a connection. A table given by its path can be opened from any kind of warehouse. */
 export abstract class Tables {
   readonly options: TableOptions;
+  readonly runtime: Runtime;
   protected readonly handles = new Map<string, Table>();
 
   constructor(options: TableOptions) {
     this.options = options;
+    this.runtime = runtimeOf(options);
   }
 
   abstract list(namespace: Name): Promise<Listed[]>;

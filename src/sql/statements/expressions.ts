@@ -1,5 +1,4 @@
 import { columnReferences, type ColumnReference } from "../../engine/syntax/column-references.js";
-import { withSession } from "../../engine/duckdb/engine.js";
 import { foldCase } from "../../util/sql-lexer.js";
 import { spanOf } from "../../engine/syntax/syntax-node.js";
 import { PREFIX, SyntaxTree } from "../../engine/syntax/syntax-tree.js";
@@ -37,11 +36,11 @@ export async function toExpression(
 
   // Only the parser can tell a column from a keyword, a struct's key or a lambda's parameter of the same name.
   const offsets = new Offsets(tokens, PREFIX.length);
-  const tree = await withSession(scope.work.signal, (session) =>
-    SyntaxTree.parse(session, sql.raw(offsets.text), "no long lists"),
-  ).catch((error: unknown) => {
-    if (!(error instanceof InputError)) throw error;
-  });
+  const tree = await scope
+    .withSession((session) => SyntaxTree.parse(session, sql.raw(offsets.text), "no long lists"))
+    .catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+    });
   // The library parses the text too, and its message for a syntax error says what the expression was for.
   if (!tree) return sql.raw(offsets.text.trim());
   for (const reference of columnReferences(tree.root)) {

@@ -1,4 +1,3 @@
-import { withSession } from "../../engine/duckdb/engine.js";
 import { forOutput } from "../../engine/sql/reshape.js";
 import { literal, sqlNames, textLiteral } from "../../engine/sql/sql-text.js";
 import { WIDE_LONG } from "../../engine/sql/wide-integers.js";
@@ -71,7 +70,7 @@ async function answerOf(
   const [isList, isExists] = [isWord(previous, "IN"), isWord(previous, "EXISTS")];
   if (!isExists && query.columns.length !== 1) fail(new InputError("This subquery must give one column."));
   const { type } = query.columns[0]!;
-  const rows = await withSession(scope.work.signal, async (session) => {
+  const rows = await scope.withSession(async (session) => {
     const select = isExists ? "true" : `${isList ? "DISTINCT " : ""}${forOutput(sqlNames(query.columns)[0]!, type)}`;
     return session.rows(`SELECT ${select} FROM (${await query.build(session)}) LIMIT ${isList ? MAX_VALUES + 1 : 2}`, [
       isExists ? { kind: "boolean" } : type,

@@ -9,11 +9,16 @@ import { joinLocation, parentOf } from "../location.js";
 import { NotWrittenError } from "../store.js";
 import type { Send, Service } from "./service.js";
 
-/** The probe of each server, remembered for the life of the process. A probe that failed is run again. */
-const proofs = new Map<string, Promise<void>>();
+/** The probe of each server, which a runtime remembers for all its stores. A probe that failed is run again. */
+export type Proofs = Map<string, Promise<void>>;
 
 /** Throws unless the server refuses to create the same file twice. */
-export async function proveConditionalWrites(service: Service, location: string, send: Send): Promise<void> {
+export async function proveConditionalWrites(
+  service: Service,
+  location: string,
+  send: Send,
+  proofs: Proofs,
+): Promise<void> {
   try {
     const server = await service.probeKey?.(location);
     if (server === undefined) return;

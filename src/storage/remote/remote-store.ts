@@ -6,13 +6,20 @@ import { readRange } from "../disk.js";
 import type { StorageOptions } from "../options.js";
 import { NotWrittenError } from "../store.js";
 import type { ByteRange, DataStore, FileInfo, FolderEntry, Lease } from "../store.js";
-import { proveConditionalWrites } from "./conditional-writes.js";
+import { proveConditionalWrites, type Proofs } from "./conditional-writes.js";
 import { Requests, type SendOptions } from "./requests.js";
 import { RequestError, type Send, type Service } from "./service.js";
+import type { Environment } from "../../util/environment.js";
 
 const PART_BYTES = 8 * 2 ** 20;
 /** The most parts in one upload. This is S3's limit, which is the lowest among the services. */
 const MAX_PARTS = 10_000;
+
+/** What the remote stores of one runtime share. */
+export interface StoreServices {
+  readonly environment: Environment;
+  readonly proofs: Proofs;
+}
 
 /** A store on top of a `Service`. It adds what S3, Azure and HDFS share: request limits, retries and the cache. */
 export class RemoteStore implements DataStore {
@@ -21,13 +28,21 @@ export class RemoteStore implements DataStore {
   readonly #load: () => Promise<Service>;
   readonly #requests: Requests;
   readonly #cache: Cache;
+  readonly #proofs: Proofs;
   #service: Promise<Service> | undefined;
 
   /** With `seeks`, the service starts a listing at `startAfter`. */
-  constructor(root: string, load: () => Promise<Service>, options: StorageOptions, seeks = false) {
+  constructor(
+    root: string,
+    load: () => Promise<Service>,
+    options: StorageOptions,
+    { environment, proofs }: StoreServices,
+    seeks = false,
+  ) {
+    this.#proofs = proofs;
     this.#root = root;
     this.#load = load;
-    this.#requests = new Requests(options);
+    this.#requests = new Requests(options, environment);
     this.#cache = new Cache(options.cache);
     this.seeks = seeks;
   }
@@ -95,7 +110,7 @@ export class RemoteStore implements DataStore {
 
   create(location: string, bytes: Uint8Array): Promise<boolean> {
     return this.#using("create", location, async (service) => {
-      await proveConditionalWrites(service, location, (request) => this.#requests.send(request));
+      await proveConditionalWrites(service, location, (request) => this.#requests.send(request), this.#proofs);
       return this.#requests.send((signal) => service.create(location, bytes, signal), { bytes: bytes.length });
     });
   }

@@ -1,8 +1,8 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { askedPause, backOff } from "../../util/back-off.js";
 import type { StorageOptions } from "../options.js";
-import { systemEnvironment } from "../system-environment.js";
 import { refusal, RequestError, type Request } from "./service.js";
+import type { Environment } from "../../util/environment.js";
 
 export interface SendOptions {
   /**
@@ -18,13 +18,15 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Sends requests with a concurrency limit and a time limit, and retries transient failures. */
 export class Requests {
+  readonly #environment: Environment;
   readonly #limit: LimitFunction;
   readonly #timeout: number;
   readonly #attempts: number;
   /** The most recent transient failure that used up all its attempts. */
   #outage: RequestError | undefined;
 
-  constructor({ concurrency = 16, timeoutMs = 30_000, maxAttempts = 8 }: StorageOptions) {
+  constructor({ concurrency = 16, timeoutMs = 30_000, maxAttempts = 8 }: StorageOptions, environment: Environment) {
+    this.#environment = environment;
     this.#limit = pLimit(concurrency);
     this.#timeout = timeoutMs;
     this.#attempts = maxAttempts;
@@ -56,8 +58,8 @@ export class Requests {
           if (error.retryable) this.#outage = failure;
           throw failure;
         }
-        const asked = askedPause(error.retryAfter, systemEnvironment.now());
-        await systemEnvironment.sleep(asked + backOff(attempt - 1, systemEnvironment.random()), options.signal);
+        const asked = askedPause(error.retryAfter, this.#environment.now());
+        await this.#environment.sleep(asked + backOff(attempt - 1, this.#environment.random()), options.signal);
       }
     }
   }

@@ -182,9 +182,7 @@ function infoOf({ Size, LastModified, ETag }: sdk._Object): FileInfo {
  * it.
  */
 function defaultRegion(): Promise<string> {
-  return newClient({})
-    .config.region()
-    .catch(() => "us-east-1");
+  return new sdk.S3Client({}).config.region().catch(() => "us-east-1");
 }
 
 /**

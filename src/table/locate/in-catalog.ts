@@ -1,16 +1,15 @@
 import { resolve } from "node:path";
 import type { CatalogOptions } from "../../formats/catalog-options.js";
-import { openCatalog } from "../../formats/providers.js";
 import { parseTableName, type CatalogTable, type Name, type Catalog } from "../../formats/catalog.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { schemeOf } from "../../storage/location.js";
-import { openStore } from "../../storage/open-store.js";
 import type { DataStore } from "../../storage/store.js";
-import { systemEnvironment } from "../../storage/system-environment.js";
 import { Committer } from "../../transaction/committer.js";
 import type { TableContext } from "../shared/context.js";
 import { checkTableOptions, resolveLocation } from "./locate.js";
 import type { TableOptions } from "../shared/options.js";
+import { RUNTIME, runtimeOf } from "../../runtime/runtime.js";
+import { LocalStore } from "../../storage/local-store.js";
 
 /** The identifier that error messages use for a table: its name in the catalog, or else its resolved location. */
 export function resolveTable(table: string | URL, options: TableOptions | undefined): string {
@@ -22,7 +21,7 @@ export function resolveTable(table: string | URL, options: TableOptions | undefi
 /** Opens the catalog that the options describe, and parses the table name that `resolveTable` returned. */
 export async function catalogOf(table: string, options: TableOptions): Promise<[Catalog, Name]> {
   checkTableOptions(options);
-  return [await openCatalog(options.catalog!, systemEnvironment), nameIn(table)];
+  return [await runtimeOf(options).openCatalog(options.catalog!), nameIn(table)];
 }
 
 /** Undefined when the catalog has no table of this name. */
@@ -35,10 +34,15 @@ export async function findInCatalog(table: string, options: TableOptions): Promi
 /** A handle's context for a table that the catalog has found or staged. */
 export function contextOf(table: CatalogTable, options: TableOptions): TableContext {
   const { timestamps = "date", retry, storage, catalog } = options;
+  const runtime = runtimeOf(options);
   const store = schemeOf(table.root)
-    ? openStore(table.root, table.storage(storage ?? {}))
+    ? runtime.openStore(table.root, table.storage(storage ?? {}))
     : localStore(table.root, catalog!);
-  const base = { store, environment: systemEnvironment, options: { timestamps, retry, storage, catalog } };
+  const base = {
+    ...runtime.formatContext(store),
+    runtime,
+    options: { timestamps, retry, storage, catalog, [RUNTIME]: runtime },
+  };
   const format = table.open(base);
   return { ...base, format, committer: new Committer(format, base), createdEmpty: table.createdEmpty };
 }
@@ -66,7 +70,8 @@ function localStore(root: string, { localFolder }: CatalogOptions): DataStore {
       folder === undefined ? "To allow that, set localFolder" : `That is outside its localFolder, ${folder}`;
     throw new UnsupportedError(`The catalog's table names the local path ${quoted(location)}. ${reason}.`);
   };
-  const store = openStore(check(root));
+  check(root);
+  const store = new LocalStore();
   return {
     maxLeaseBytes: store.maxLeaseBytes,
     read: async (location, range) => store.read(check(location), range),

@@ -5,14 +5,13 @@ import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { nameOf, normalizeLocation } from "../../storage/location.js";
-import { openStore } from "../../storage/open-store.js";
 import { checkStorageOptions } from "../../storage/options.js";
-import { systemEnvironment } from "../../storage/system-environment.js";
 import { Committer } from "../../transaction/committer.js";
 import { checkRetryOptions } from "../../transaction/retries.js";
 import type { TableContext } from "../shared/context.js";
 import { guardMirror } from "./read-only-mirror.js";
 import type { TableOptions } from "../shared/options.js";
+import { RUNTIME, runtimeOf } from "../../runtime/runtime.js";
 
 export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog"];
 
@@ -70,10 +69,12 @@ export function checkTableOptions({ timestamps = "date", retry, storage }: Table
   checkStorageOptions(storage);
 }
 
-function baseContext(location: string, { timestamps = "date", retry, storage }: TableOptions): BaseContext {
-  const options = { timestamps, retry, storage };
+function baseContext(location: string, given: TableOptions): BaseContext {
+  const { timestamps = "date", retry, storage } = given;
+  const runtime = runtimeOf(given);
+  const options = { timestamps, retry, storage, [RUNTIME]: runtime };
   checkTableOptions(options);
-  return { store: openStore(location, storage), environment: systemEnvironment, options };
+  return { ...runtime.formatContext(runtime.openStore(location, storage)), runtime, options };
 }
 
 function complete(base: BaseContext, format: TableFormat): TableContext {

@@ -80,7 +80,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
 
   const [owned, mirrored] = [await liveFiles(context, owner), await liveFiles(context, head)];
   const files = Array.from(owned.values(), ({ file }) => file);
-  const ownerFiles = await readOwnerFiles(store, owner.configuration, files, options);
+  const ownerFiles = await readOwnerFiles(context, owner.configuration, files, options);
   const configuration = mirror.translate(owner.configuration, ownerFiles, head?.configuration);
   const describe = ({ version }: TableSnapshot, committed: boolean, counts = [0, 0, 0]): ConvertResult => ({
     ...{ location, format: to, committed, version, ownerVersion: owner.version },
@@ -90,7 +90,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   if (head && isAt(head, properties) && areSame(owned, mirrored)) return describe(head, false);
 
   const keeps = !head || mirror.keepsFiles(head, configuration);
-  const { added, removed, withDeletes } = await difference(store, configuration, owned, mirrored, keeps);
+  const { added, removed, withDeletes } = await difference(context, configuration, owned, mirrored, keeps);
   const change = { id: environment.uuid(), configuration, properties, added, removed, withDeletes };
   onProgress?.({ phase: "committing" });
   signal?.throwIfAborted();

@@ -1,4 +1,4 @@
-import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import { inGroups, unionAll } from "../../engine/read/file-rows.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { liveRows } from "../../engine/read/live-rows.js";
@@ -59,7 +59,7 @@ function compactSome(
   options: OptimizeOptions,
   done: ReadonlySet<string>,
 ): Promise<{ keys: string[]; bytesAdded: number; bytesRemoved: number }> {
-  return withSession(options.signal, async (session) => {
+  return run.context.runtime.engine.withSession(options.signal, async (session) => {
     const { configuration } = run.state;
     const layout = layoutOf(options, configuration, run.settings);
     const filter = await bindFilter(session, options.where, run.schema);

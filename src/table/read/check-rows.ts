@@ -1,5 +1,4 @@
 import { deletedRows } from "../../engine/read/deleted-rows.js";
-import { withSession } from "../../engine/duckdb/engine.js";
 import { fileGroups, inGroups } from "../../engine/read/file-rows.js";
 import { recordFaults } from "../../engine/read/verify-statistics.js";
 import { damage, unlessCorrupt, type Finding, type UsedFile } from "../../formats/check.js";
@@ -28,7 +27,7 @@ export function checkRows(
     if (!used.data) others.set(used.location, used);
     else if (!alike.get(used.data.configuration)?.push(used)) alike.set(used.data.configuration, [used]);
   }
-  return withSession(signal, async (session) => {
+  return context.runtime.engine.withSession(signal, async (session) => {
     /**
      * One unreadable file fails the query of a whole group, so a failed group is split in half until the file is found.
      */

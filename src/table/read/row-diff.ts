@@ -1,5 +1,5 @@
 import { deletedRows } from "../../engine/read/deleted-rows.js";
-import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import { fileGroups, inGroups, selectedRows, unionAll } from "../../engine/read/file-rows.js";
 import { access } from "../../engine/sql/reshape.js";
 import { cast, HIDDEN, sqlNames } from "../../engine/sql/sql-text.js";
@@ -67,7 +67,7 @@ async function changedRows(
   ): Promise<Map<string, RowSelection>> => {
     const found = new Map<string, RowSelection>();
     for (const group of inGroups(files.filter(differs))) {
-      const masks = await withSession(undefined, (session) =>
+      const masks = await context.runtime.engine.withSession(undefined, (session) =>
         deletedRows(readerOf(context, session, state!.configuration), group),
       );
       inSchemaOf(configuration, state!.configuration, group).forEach((file, index) =>

@@ -1,4 +1,3 @@
-import { withSession } from "../../engine/duckdb/engine.js";
 import { fileGroups } from "../../engine/read/file-rows.js";
 import { bindFilter, type Filter } from "../../engine/expression/filter.js";
 import { liveRows } from "../../engine/read/live-rows.js";
@@ -79,7 +78,7 @@ async function planScan(
   const { configuration } = view;
   const { schema } = configuration;
   const columns = pickColumns(schema, options.columns);
-  const filter = await withSession(signal, (session) => bindFilter(session, where, schema));
+  const filter = await context.runtime.engine.withSession(signal, (session) => bindFilter(session, where, schema));
   const { files, skipped } = await view.files(filter).catch(async (error: unknown) => {
     throw await explainLoss(context, view.version, "metadata", error);
   });

@@ -7,6 +7,7 @@ import type { Transaction } from "../../transaction/transaction.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import type { CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
 import { deletedRowsOf } from "./read-rows.js";
+import type { Engine } from "../../engine/duckdb/engine.js";
 
 /** Runs work as one commit, unless `txn` shows that it has been committed before. */
 export function commitWork<T>(
@@ -67,11 +68,12 @@ function checkAppVersion(txn: AppVersion): void {
 
 /** Opens a source and keeps it, with any rows staged from it, until the work has ended, however often that retries. */
 export async function withSource<T>(
+  engine: Engine,
   source: unknown,
   options: WorkOptions,
   work: (rows: RowSource) => Promise<T>,
 ): Promise<T> {
-  const rows = sourceOf(source, options);
+  const rows = sourceOf(engine, source, options);
   try {
     return await work(rows);
   } finally {
@@ -79,6 +81,10 @@ export async function withSource<T>(
   }
 }
 
-export function sourceOf(source: unknown, { signal, onProgress }: WorkOptions): RowSource {
-  return openSource(source, { signal, onRows: onProgress && ((rows) => onProgress({ phase: "staging", rows })) });
+export function sourceOf(engine: Engine, source: unknown, { signal, onProgress }: WorkOptions): RowSource {
+  return openSource(source, {
+    engine,
+    signal,
+    onRows: onProgress && ((rows) => onProgress({ phase: "staging", rows })),
+  });
 }

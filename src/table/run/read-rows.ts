@@ -1,5 +1,5 @@
 import { deletedRows } from "../../engine/read/deleted-rows.js";
-import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import { fileGroups, selectedRows } from "../../engine/read/file-rows.js";
 import type { Filter } from "../../engine/expression/filter.js";
 import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
@@ -39,11 +39,13 @@ export function rowTest(
     return false;
   };
   return (selections) =>
-    withSession(undefined, (session) => test(session, selections)).catch((error: unknown) => {
-      // The filter fails on another writer's row. Report a conflict, so that running again raises the error properly.
-      if (error instanceof InputError) return true;
-      throw error;
-    });
+    context.runtime.engine
+      .withSession(undefined, (session) => test(session, selections))
+      .catch((error: unknown) => {
+        // The filter fails on another writer's row. Report a conflict, so that running again raises the error properly.
+        if (error instanceof InputError) return true;
+        throw error;
+      });
 }
 
 export function deletedRowsOf(
@@ -51,7 +53,7 @@ export function deletedRowsOf(
   files: readonly DataFile[],
   configuration: TableConfiguration,
 ): Promise<RowMask[]> {
-  return withSession(undefined, async (session) => {
+  return context.runtime.engine.withSession(undefined, async (session) => {
     const masks: RowMask[][] = [];
     for await (const group of session.inTurn(fileGroups(context.store, files)))
       masks.push(await deletedRows(readerOf(context, session, configuration), group));

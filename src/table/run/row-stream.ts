@@ -1,5 +1,5 @@
 import type { RecordBatch } from "apache-arrow";
-import { openSession, withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import { exportRows, type ExportOptions } from "../../engine/write/export-rows.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import { forOutput } from "../../engine/sql/reshape.js";
@@ -25,7 +25,7 @@ export interface ScanTasks {
 }
 
 /** Most of the context is optional, because the rows of a SQL query belong to no single table. */
-type StreamContext = Pick<TableContext, "options"> & Partial<TableContext>;
+export type StreamContext = Pick<TableContext, "runtime" | "options"> & Partial<TableContext>;
 
 export type ScanTask = (session: Session) => Promise<string>;
 
@@ -65,7 +65,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
       const { limit = Infinity } = reading;
       let count = 0;
       for await (const part of reading.parts([])) {
-        count += await withSession(this.#options.signal, async (session) => {
+        count += await this.#context.runtime.engine.withSession(this.#options.signal, async (session) => {
           const rows = `SELECT 1 FROM (${await part(session)})${limitClause(limit - count)}`;
           return Number((await session.json(`SELECT count(*) AS rows FROM (${rows})`))[0]!.rows);
         });
@@ -84,7 +84,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   /** Writes the rows to a Parquet, CSV, TSV, JSON or JSON Lines file, by its extension, and gives their number. */
   toFile(path: string, options: ExportOptions = {}): Promise<number> {
     return this.#use((reading) =>
-      withSession(this.#options.signal, (session) =>
+      this.#context.runtime.engine.withSession(this.#options.signal, (session) =>
         exportRows(
           path,
           reading.columns,
@@ -138,7 +138,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     let rows = 0;
     for await (const part of reading.parts(columns)) {
       // Each task has its own connection, so that its row masks are freed when it ends.
-      const session = await openSession(signal);
+      const session = await this.#context.runtime.engine.openSession(signal);
       try {
         const query = `SELECT ${output.join(", ") || "1"} FROM (${await part(session)})${limitClause(limit - rows)}`;
         for await (const batch of session.stream(query, types)) {

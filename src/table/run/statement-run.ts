@@ -1,4 +1,4 @@
-import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import type { Reader } from "../../engine/read/file-rows.js";
 import { bindRules, noRules, type RowRules } from "../../engine/expression/row-rules.js";
 import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
@@ -82,7 +82,12 @@ export class StatementRun {
   rules(): Promise<RowRules> {
     const { rules = [] } = this.#settings;
     if (rules.length === 0) return Promise.resolve(noRules(this.schema));
-    return (this.#rules ??= withSession(this.options.signal, (session) => bindRules(session, rules, this.schema)));
+    return (this.#rules ??= this.withSession((session) => bindRules(session, rules, this.schema)));
+  }
+
+  /** Does work in a session of the engine, which the statement's signal interrupts. */
+  withSession<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    return this.context.runtime.engine.withSession(this.options.signal, work);
   }
 
   reader(session: Session): Reader {

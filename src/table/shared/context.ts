@@ -6,9 +6,11 @@ import { nameTable } from "../../util/errors.js";
 import type { DataStore } from "../../storage/store.js";
 import type { Committer } from "../../transaction/committer.js";
 import type { TableOptions } from "./options.js";
+import type { Runtime } from "../../runtime/runtime.js";
 
 /** All that a table handle holds. */
 export interface TableContext extends FormatContext {
+  readonly runtime: Runtime;
   readonly store: DataStore;
   readonly format: TableFormat;
   readonly committer: Committer;

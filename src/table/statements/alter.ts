@@ -1,4 +1,3 @@
-import { withSession } from "../../engine/duckdb/engine.js";
 import { fileGroups } from "../../engine/read/file-rows.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import { liveRows } from "../../engine/read/live-rows.js";
@@ -61,7 +60,7 @@ async function checkRows(run: StatementRun, rules: readonly Check[]): Promise<vo
   const checks = rules.map((rule) => bindCheck(rule, run.schema));
   const wanted = run.schema.filter((field) => checks.some(({ columns }) => columns.includes(field)));
   const { files } = await readFiles(run.context, run.transaction, NO_FILTER);
-  await withSession(run.options.signal, async (session) => {
+  await run.withSession(async (session) => {
     let done = 0;
     for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
       run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });

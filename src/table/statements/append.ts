@@ -1,6 +1,5 @@
 import { writeBatch } from "../../engine/write/js-writer.js";
 import { conformRelation, type RowCheck } from "../../engine/sql/conform.js";
-import { withSession } from "../../engine/duckdb/engine.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { canWriteBatch } from "../../engine/write/write-files.js";
@@ -18,8 +17,7 @@ export async function append(
   await mergeSchema(run, source, options);
   const files = await writeSource(run, source);
   pushAll(run.added, files);
-  if (feedsWholeFiles(run))
-    await withSession(run.options.signal, (session) => feedFiles(run, session, "insert", files));
+  if (feedsWholeFiles(run)) await run.withSession((session) => feedFiles(run, session, "insert", files));
   return run.finish({ inserted: countRows(files) });
 }
 
@@ -32,7 +30,7 @@ export async function writeSource(
   const batch = await source.prepare(rules.inputSchema);
   const destination = run.destination();
   if (batch && checks.length === 0 && canWriteBatch(destination)) return writeBatch(batch, destination);
-  return withSession(run.options.signal, async (session) => {
+  return run.withSession(async (session) => {
     const relations = await source.relations(session, rules.inputSchema);
     if (relations.length === 0) return [];
     const queries = relations.map((relation) =>

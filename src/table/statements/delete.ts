@@ -1,5 +1,5 @@
 import { deletedRows } from "../../engine/read/deleted-rows.js";
-import { withSession, type Session } from "../../engine/duckdb/engine.js";
+import type { Session } from "../../engine/duckdb/engine.js";
 import { inGroups } from "../../engine/read/file-rows.js";
 import { bindFilter, type Filter } from "../../engine/expression/filter.js";
 import { fileMustMatch } from "../../model/table/pruning.js";
@@ -10,7 +10,7 @@ import { matchedRows, replaceRows } from "./replace-rows.js";
 import { pushAll, type StatementRun } from "../run/statement-run.js";
 
 export function deleteRows(run: StatementRun, where: Where): Promise<StatementResult> {
-  return withSession(run.options.signal, async (session) => {
+  return run.withSession(async (session) => {
     const filter = await bindFilter(session, where, run.schema);
     return run.finish({ deleted: await removeMatches(run, session, filter) }, filter.text);
   });

@@ -1,4 +1,3 @@
-import { withSession } from "../../engine/duckdb/engine.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { writeSource } from "./append.js";
@@ -15,7 +14,7 @@ export async function overwrite(
 ): Promise<StatementResult> {
   const where = options?.where;
   await mergeSchema(run, source, options);
-  return withSession(run.options.signal, async (session) => {
+  return run.withSession(async (session) => {
     const filter = await bindFilter(session, where, run.schema);
     const text = where === undefined ? undefined : filter.text;
     // A row outside the filter would survive the next overwrite, so running a job twice would double it.

@@ -131,7 +131,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
         statement.run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows);
       return isStream(statement.source)
         ? run(this.#staged(statement.source, options))
-        : withSource(statement.source, options, run);
+        : withSource(this.#context.runtime.engine, statement.source, options, run);
     });
   }
 
@@ -147,7 +147,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   #staged(stream: unknown, options: WorkOptions): RowSource {
     if (this.#streamsUsed.has(stream)) throw new InputError("This stream was already given to another statement.");
     this.#streamsUsed.add(stream);
-    if (!this.#streams.has(stream)) this.#streams.set(stream, sourceOf(stream, options));
+    if (!this.#streams.has(stream)) this.#streams.set(stream, sourceOf(this.#context.runtime.engine, stream, options));
     return this.#streams.get(stream)!;
   }
 

@@ -1,5 +1,4 @@
 import { assignedColumns, bindAssignments, describeRow } from "../../engine/expression/assignments.js";
-import { withSession } from "../../engine/duckdb/engine.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { Sql } from "../../util/sql-fragment.js";
@@ -15,7 +14,7 @@ export type Assignments<Input> = { readonly [Column in keyof Input]?: Input[Colu
 };
 
 export function update(run: StatementRun, set: object, where: Where | undefined): Promise<StatementResult> {
-  return withSession(run.options.signal, async (session) => {
+  return run.withSession(async (session) => {
     const { schema } = run;
     const rules = await run.rules();
     const filter = await bindFilter(session, where, schema);

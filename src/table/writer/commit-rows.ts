@@ -1,5 +1,4 @@
 import { rm } from "node:fs/promises";
-import { scratchPath } from "../../storage/scratch.js";
 import { BatchSource } from "../../engine/sources/batch-source.js";
 import type { Destination } from "../../engine/write/written-file.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
@@ -7,7 +6,6 @@ import { batchOfRows } from "../../model/values/batches.js";
 import { InputError } from "../../util/errors.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
-import { openStore } from "../../storage/open-store.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { append, writeSource } from "../statements/append.js";
 import type { TableContext } from "../shared/context.js";
@@ -37,7 +35,7 @@ export async function appendAccepted(
     new BatchSource(schema, batchOfRows(withDefaults(some, schema, inputSchema), schema.length));
   if (!(await refusalOf(append(run, sourceOf(rows))))) return;
 
-  const folder = scratchPath();
+  const folder = context.runtime.scratch.newPath();
   try {
     const trial = new TrialRun(context, transaction, folder);
     // If writing zero rows fails too, the schema is at fault and not a row, as when a column has been dropped.
@@ -85,7 +83,12 @@ class TrialRun extends StatementRun {
   }
 
   override destination(): Destination {
-    return { ...super.destination(), store: openStore(this.#folder), root: this.#folder, willWrite: () => undefined };
+    return {
+      ...super.destination(),
+      store: this.context.runtime.openStore(this.#folder),
+      root: this.#folder,
+      willWrite: () => undefined,
+    };
   }
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { readParquet } from "../../../src/engine/sql/sql-text.js";
 import { connect, createTable, sql, writeTable } from "../../../src/index.js";
 import { filesIn, FORMATS, range, tempFolder } from "../../support/tables.js";

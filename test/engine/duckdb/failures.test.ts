@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { EngineError } from "../../../src/engine/sql/engine-error.js";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { engine, withSession } from "../../support/runtime.js";
 import { refuse, reportCorruption, reportUnsupported, translateFailure } from "../../../src/engine/sql/failures.js";
 import { connect, createTable, sql } from "../../../src/index.js";
 import { FORMATS, newTable, tempFolder } from "../../support/tables.js";
@@ -103,7 +103,7 @@ it("a write that the system refuses on another thread gives the system's reason,
   const draft = "/lake/t/.varve-0b9e6f0c-5a39-4b2c-9c57-1d0c3f6a7e21/1.parquet";
   const inner = report(`Could not write file "${draft}": Kein Platz`, { errno: "28" });
   const cause = new EngineError(new Error(report(`Async write failed for range [offset=0, size=27]: ${inner}`)));
-  expect(translateFailure(cause, new Map())).toMatchObject({
+  expect(translateFailure(cause, { fileNames: new Map(), scratch: engine.scratch })).toMatchObject({
     code: "STORAGE",
     message: "Cannot write in /lake/t: no space left on device.",
   });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { translateSpark } from "../../../src/engine/expression/from-spark/expression.js";
 import { parseSchema } from "../../../src/model/schema/schema-spec.js";
 

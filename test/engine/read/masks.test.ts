@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { inMasks } from "../../../src/engine/read/masks.js";
 import { safeCondition } from "../../../src/engine/read/safe-condition.js";
 import { batchRelation } from "../../../src/engine/sources/staging.js";

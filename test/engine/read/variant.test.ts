@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { openFile } from "../../../src/engine/parquet/local-files.js";
 import { textLiteral } from "../../../src/engine/sql/sql-text.js";
 import { tempFolder } from "../../support/tables.js";
@@ -10,6 +10,8 @@ it("knows a shredded variant by its Parquet annotation", async () => {
   await withSession(undefined, (session) =>
     session.run(`COPY (SELECT CAST({size: 1} AS VARIANT) AS document) TO ${textLiteral(path)}`),
   );
-  const { columns } = await openFile({ location: path, path }, undefined, (reason) => expect.fail(reason));
+  const { columns } = await withSession(undefined, (session) =>
+    openFile({ location: path, path }, session, (reason) => expect.fail(reason)),
+  );
   expect(columns).toMatchObject([{ name: "document", kind: "variant" }]);
 });

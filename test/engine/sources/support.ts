@@ -4,6 +4,7 @@ import { openTable, writeTable } from "../../../src/index.js";
 import { formatType } from "../../../src/model/types/types.js";
 import { FileSource } from "../../../src/engine/sources/file-source.js";
 import { tempFolder } from "../../support/tables.js";
+import { engine } from "../../support/runtime.js";
 
 export function fileOf(name, content) {
   const path = join(tempFolder(), name);
@@ -31,7 +32,7 @@ export async function column(cells, { type, ...options }: Record<string, unknown
 }
 
 export async function typesOf(file) {
-  const source = new FileSource({ file }, {});
+  const source = new FileSource({ file }, { engine });
   const fields = await source.inferSchema().finally(() => source.dispose());
   return Object.fromEntries(fields.map((field) => [field.name, formatType(field.type)]));
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { conformValue } from "../../../src/engine/sql/conform.js";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { batchRelation } from "../../../src/engine/sources/staging.js";
 import { parseField } from "../../../src/model/schema/schema-spec.js";
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { describe, expect, it } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { editFooter } from "../../../src/engine/parquet/footer-edits.js";
 import { exportParquet } from "../../../src/engine/write/parquet-export.js";
 import { connect } from "../../../src/index.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parquetMetadata } from "hyparquet";
 import { describe, expect, it } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { literal } from "../../../src/engine/sql/sql-text.js";
 import { transformSql } from "../../../src/engine/sql/transform-sql.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { asyncBufferFromFile, parquetMetadataAsync } from "hyparquet";
 import { describe, expect, it } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { editFooter } from "../../../src/engine/parquet/footer-edits.js";
 import { textLiteral } from "../../../src/engine/sql/sql-text.js";
 import { checkTable } from "../../../src/index.js";

@@ -16,10 +16,10 @@ export const column = (name, type, required = false) => ({
 });
 
 /** An empty folder with a clock that the test moves. */
-export function lake({ store = undefined, root = "/t" } = {}) {
+export function lake({ store = undefined, root = "/t", parquetQueries = undefined } = {}) {
   const clock = { now: 1_700_000_000_000 };
   store ??= new MemoryStore(() => clock.now);
-  const context = { store, environment: { ...systemEnvironment, now: () => clock.now } };
+  const context = { store, parquetQueries, environment: { ...systemEnvironment, now: () => clock.now } };
   const at = (version, suffix = "json") => `${root}/_delta_log/${String(version).padStart(20, "0")}.${suffix}`;
   const open = () => deltaFactory.at(root, context);
   const format = open();

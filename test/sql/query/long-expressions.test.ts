@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { bindFilter } from "../../../src/engine/expression/filter.js";
 import { connect, createTable, InputError, sql } from "../../../src/index.js";
 import { parseSchema } from "../../../src/model/schema/schema-spec.js";

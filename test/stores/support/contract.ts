@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { checkTable, createTable, openTable, sql } from "../../../src/index.js";
-import { openStore } from "../../../src/storage/open-store.js";
+import { openStore } from "../../support/runtime.js";
 
 const bytes = (text) => new TextEncoder().encode(text);
 const text = (found) => found && new TextDecoder().decode(found);

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { copyToFiles } from "../../../src/engine/write/duckdb-writer.js";
-import { withSession } from "../../../src/engine/duckdb/engine.js";
+import { withSession } from "../../support/runtime.js";
 import { pathList } from "../../../src/engine/sql/sql-text.js";
 import { openTable, sql, UnsupportedError } from "../../../src/index.js";
 import { findTable } from "../../../src/table/locate/locate.js";

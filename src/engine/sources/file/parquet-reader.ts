@@ -57,7 +57,7 @@ export class ParquetReader implements FileReader {
     const { name, path } = this.file;
     const corrupt = (reason: string, options: ErrorOptions) =>
       new InputError(`Cannot read ${name}: ${reason}.`, options);
-    const file = await openFile({ location: name, path }, session.signal, corrupt);
+    const file = await openFile({ location: name, path }, session, corrupt);
     if (file.columns.length === 0) throw new InputError(`There are no columns in ${name}.`);
     const request = { files: [file], used: file.columns.map((_, index) => index) };
     return { request, columns: await exactColumns(session, request) };

@@ -1,9 +1,9 @@
-import { cast, literal, sqlType, textLiteral } from "../../../engine/sql/sql-text.js";
 import type { Predicate } from "../../../model/table/predicate.js";
 import { fieldsById } from "../../../model/types/schema.js";
 import { isTimestamp, type PrimitiveField, type PrimitiveType } from "../../../model/types/types.js";
 import type { Value } from "../../../model/types/values.js";
 import type { Metadata } from "../metadata/table-configuration.js";
+import type { SqlText } from "../../parquet-queries.js";
 
 const INTEGER = '"?(-?\\d+)"?';
 const DAY = "(?:19|2\\d)\\d\\d-\\d\\d-\\d\\d";
@@ -27,7 +27,7 @@ const PLAIN: Partial<Record<PrimitiveType["kind"], string>> = {
 /** Widens timestamp bounds by more than any writer truncates from a time or from its zone's offset. */
 const SLACK = "INTERVAL 61 SECONDS";
 /** The characters that writers append to a string maximum that they have truncated. */
-const CUT_MARKS = textLiteral("\x7f?\ufffd\u{10ffff}");
+const CUT_MARKS = "\x7f?\ufffd\u{10ffff}";
 /** Limits the cost of the query, since each range parses the statistics again. */
 const MAX_RANGES = 8;
 
@@ -35,7 +35,7 @@ const MAX_RANGES = 8;
  * A SQL condition on a checkpoint's `add` column. It is true for every file that `fileMayMatch` keeps, and perhaps for
  * others. Undefined if it could skip no file.
  */
-export function mayMatchSql(whole: Predicate, metadata: Metadata): string | undefined {
+export function mayMatchSql(whole: Predicate, metadata: Metadata, sql: SqlText): string | undefined {
   let room = MAX_RANGES;
   const translate = (predicate: Predicate): string | undefined => {
     if (predicate.op === "or") {
@@ -44,7 +44,7 @@ export function mayMatchSql(whole: Predicate, metadata: Metadata): string | unde
     }
     const parts = conjuncts(predicate);
     const terms = [
-      ...rangesOf(parts).map((range) => (room-- > 0 ? overlaps(range, metadata) : undefined)),
+      ...rangesOf(parts).map((range) => (room-- > 0 ? overlaps(range, metadata, sql) : undefined)),
       ...parts.filter(({ op }) => op === "or").map(translate),
     ].filter((term) => term !== undefined);
     return terms.length > 0 ? `(${terms.join(" AND ")})` : undefined;
@@ -79,7 +79,8 @@ function rangesOf(tests: readonly Predicate[]): Range[] {
   return [...ranges.values()];
 }
 
-function overlaps({ field, least, most }: Range, metadata: Metadata): string | undefined {
+function overlaps({ field, least, most }: Range, metadata: Metadata, sql: SqlText): string | undefined {
+  const { cast, literal, sqlType, textLiteral } = sql;
   const { type } = field;
   const path = fieldsById(metadata.configuration.schema).get(field.id)?.path;
   if (!path) return undefined;
@@ -97,7 +98,7 @@ function overlaps({ field, least, most }: Range, metadata: Metadata): string | u
   if (least !== undefined) {
     const value = literal(type, least);
     const mayBeCut = type.kind === "string" && !isPartition;
-    const stem = `left(rtrim(${upper}, ${CUT_MARKS}), -1)`;
+    const stem = `left(rtrim(${upper}, ${textLiteral(CUT_MARKS)}), -1)`;
     tests.push(`(${upper} >= ${value}${mayBeCut ? ` OR starts_with(${value}, ${stem})` : ""})`);
   }
   const test = `CASE WHEN b[1] <= b[2] THEN ${tests.join(" AND ")} ELSE true END`;

@@ -1,12 +1,6 @@
-import { engineErrorOf } from "../../../engine/sql/engine-error.js";
-import { withSession, type Session } from "../../../engine/duckdb/engine.js";
-import { openFiles } from "../../../engine/parquet/local-files.js";
-import { readParquet } from "../../../engine/sql/sql-text.js";
-import { CorruptTableError, InputError } from "../../../util/errors.js";
 import type { Predicate } from "../../../model/table/predicate.js";
 import { quoteName } from "../../../util/sql-fragment.js";
 import { nameOf } from "../../../storage/location.js";
-import type { DataStore } from "../../../storage/store.js";
 import { parseJson } from "../../codecs/json.js";
 import { toAction, type Action, type FileAction } from "../log/actions.js";
 import type { Log } from "../log/log.js";
@@ -14,6 +8,7 @@ import type { ParquetFile } from "./parquet-file.js";
 import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { mayMatchSql } from "./data-skipping-sql.js";
 import type { Metadata } from "../metadata/table-configuration.js";
+import type { QueriedFile } from "../../parquet-queries.js";
 
 /** Lets the checkpoint reader skip files that cannot match a predicate. The reader is free to return them anyway. */
 export interface DataSkippingFilter {
@@ -44,54 +39,46 @@ export async function skipAdds(
   file: ParquetFile,
   skipping: DataSkippingFilter,
 ): Promise<Action[][] | undefined> {
+  const queries = log.parquetQueries;
   const column = file.columns.findIndex(({ element }) => element.name === "add");
   const fields = file.columns[column]?.children.map(({ element }) => element.name) ?? [];
   const rows = file.groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
-  if (rows <= MAX_CACHED_FILES || !fields.includes("stats") || !("lend" in log.store)) return undefined;
-  const condition = mayMatchSql(skipping.predicate, skipping.metadata);
+  if (rows <= MAX_CACHED_FILES || !fields.includes("stats") || !queries) return undefined;
+  const condition = mayMatchSql(skipping.predicate, skipping.metadata, queries.sql);
   if (condition === undefined) return undefined;
 
-  async function skip(session: Session): Promise<Action[][] | undefined> {
-    const [opened] = await openFiles(session, log.store as DataStore, [{ location }]);
-    await opened!.sparse?.fill([column], opened!.sparse.groups);
-    const from = readParquet([opened!.path]);
+  // When the engine fails, the decoder says what is wrong, in a way that lets other files of the log stand in.
+  return queries.withColumn(location, column, async (queried) => {
+    const { from } = queried;
     const members = fields.filter((name) => !name.endsWith("_parsed")).map(quoteName);
     const record = `struct_pack(${members.map((name) => `${name} := add.${name}`).join(", ")})`;
-    const passes = `(${condition}) OR ${await isNamed(session, skipping.named)}`;
+    const passes = `(${condition}) OR ${await isNamed(queried, skipping.named)}`;
     const limit = Math.ceil(rows * MOST_PASSING);
     const batches: FileAction[][] = [];
     let passed = 0;
     // Without ORDER BY, DuckDB would keep the order by using one thread.
     const query = `SELECT CAST(to_json(${record}) AS VARCHAR) FROM ${from} WHERE add.path IS NOT NULL AND (${passes})
       ORDER BY file_row_number LIMIT ${limit}`;
-    for await (const { length, columns } of session.stream(query, [TEXT])) {
+    for await (const { length, columns } of queried.stream(query, [TEXT])) {
       const toAdd = (text: string) => toAction("add", parseJson(text, location), log.root, location) as FileAction;
       batches.push((columns[0] as string[]).map(toAdd));
       passed += length;
     }
     const needsTyped = fields.includes("stats_parsed") && batches.flat().some(({ record }) => !record.stats);
     if (passed === limit || needsTyped) return undefined;
-    const [[total, pathless]] = (await session.rows(
+    const [[total, pathless]] = (await queried.rows(
       `SELECT count(add.path), count(add.size) FILTER (add.path IS NULL) FROM ${from}`,
       [{ kind: "long" }, { kind: "long" }],
     )) as [[bigint, bigint]];
     if (pathless > 0n) return undefined;
     skipping.onSkipped(Number(total) - passed);
     return batches;
-  }
-
-  return withSession(undefined, skip).catch((error: unknown) => {
-    // Fall back to the JavaScript decoder, whose error names the fault and lets other log files be used instead.
-    if (error instanceof CorruptTableError || error instanceof InputError || engineErrorOf(error)) return undefined;
-    throw error;
   });
 }
 
 /** SQL for whether an `add` may be one of these files. It compares file names, and lets any name with escapes pass. */
-async function isNamed(session: Session, locations: DataSkippingFilter["named"]): Promise<string> {
+async function isNamed(file: QueriedFile, locations: DataSkippingFilter["named"]): Promise<string> {
   if (!locations?.size) return "false";
-  const [table, name] = [session.newName(), "split_part(add.path, '/', -1)"];
-  await session.run(`CREATE TEMPORARY TABLE ${table} (name VARCHAR)`);
-  await session.insert(table, [TEXT], [{ length: locations.size, columns: [Array.from(locations, nameOf)] }]);
-  return `contains(${name}, '%') OR ${name} IN (SELECT name FROM ${table})`;
+  const name = "split_part(add.path, '/', -1)";
+  return `contains(${name}, '%') OR ${name} IN (${await file.selectTexts(Array.from(locations, nameOf))})`;
 }

@@ -31,6 +31,7 @@ import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFile } from "../snapshot/deletion-vectors.js";
+import { warnOf } from "../../../util/events.js";
 
 /** The handle's cache of the newest version. */
 interface Heads {
@@ -94,7 +95,7 @@ export async function prepareCommit(
     }
     const state = head.advance(parsed, fingerprintOf(location, bytes, file ?? { size: bytes.length, modifiedAt: now }));
     heads.remember(state);
-    await checkpointIfDue(state, now).catch(() => undefined);
+    await checkpointIfDue(state, now);
     return { outcome: "committed", state };
   }
 
@@ -124,11 +125,16 @@ async function isOnTheLog(head: DeltaSnapshot, probe: LogProbe | undefined): Pro
   return (await loadVersion(log, listing, listing.newest)).metadata.metaData.id === metadata.metaData.id;
 }
 
+/** It never throws, because the commit stands without its checkpoint. */
 export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promise<void> {
-  if (state.version === 0 || state.version % setting(state.configuration.properties, "delta.checkpointInterval") !== 0)
-    return;
-  const { writeCheckpoint } = await import("./checkpoint-writer.js");
-  state.useCheckpoint(await writeCheckpoint(state, now));
+  const { log, version, configuration } = state;
+  try {
+    if (version === 0 || version % setting(configuration.properties, "delta.checkpointInterval") !== 0) return;
+    const { writeCheckpoint } = await import("./checkpoint-writer.js");
+    state.useCheckpoint(await writeCheckpoint(state, now));
+  } catch (error) {
+    warnOf(log.emit, log.root, `The checkpoint of version ${version} could not be written.`)(error);
+  }
 }
 
 /**

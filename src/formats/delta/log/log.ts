@@ -2,9 +2,12 @@ import { CorruptTableError } from "../../../util/errors.js";
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { FileInfo, Store } from "../../../storage/store.js";
 import { LOG_FOLDER } from "./names.js";
+import type { FormatContext } from "../../format.js";
+
+type LogServices = Pick<FormatContext, "emit" | "parquetQueries">;
 
 /** A table's `_delta_log` folder. */
-export interface Log {
+export interface Log extends LogServices {
   readonly store: Store;
   readonly root: string;
   readonly folder: string;
@@ -74,8 +77,8 @@ export function lostCommits(log: Log, newest: number, witness: Witness): Corrupt
   );
 }
 
-export function logOf(root: string, store: Store): Log {
-  return { store, root, folder: joinLocation(root, LOG_FOLDER) };
+export function logOf(root: string, store: Store, { emit, parquetQueries }: LogServices = {}): Log {
+  return { store, emit, parquetQueries, root, folder: joinLocation(root, LOG_FOLDER) };
 }
 
 export function commitLocation(log: Log, version: number): string {

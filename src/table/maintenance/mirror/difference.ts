@@ -1,4 +1,3 @@
-import { withSession } from "../../../engine/duckdb/engine.js";
 import { openFiles } from "../../../engine/parquet/local-files.js";
 import { pathList } from "../../../engine/sql/sql-text.js";
 import { identityValue, pairFields } from "../../../formats/mirror-translation.js";
@@ -10,7 +9,6 @@ import { ALL_ROWS } from "../../../model/table/predicate.js";
 import type { RowMask } from "../../../model/table/row-mask.js";
 import type { ColumnMetrics, ColumnStatistics } from "../../../model/table/statistics.js";
 import { isFloating, isPrimitiveField, type PrimitiveField } from "../../../model/types/types.js";
-import type { DataStore } from "../../../storage/store.js";
 import type { TableContext } from "../../shared/context.js";
 import { deletedRowsOf } from "../../run/read-rows.js";
 
@@ -44,13 +42,13 @@ export function areSame(owned: LiveFiles, mirrored: LiveFiles): boolean {
  * The changes that make the mirror's files match the owner's. If `keeps` is false, every file is removed and re-added.
  */
 export async function difference(
-  store: DataStore,
+  context: TableContext,
   translation: Translation,
   owned: LiveFiles,
   mirrored: LiveFiles,
   keeps: boolean,
 ): Promise<Pick<MirrorChange, "added" | "removed" | "withDeletes">> {
-  const share = sharer(store, translation);
+  const share = sharer(context, translation);
   const added: SharedFile[] = [];
   const withDeletes: MirrorChange["withDeletes"][number][] = [];
   const kept = new Set<DataFile>();
@@ -68,7 +66,7 @@ export async function difference(
   return { added, withDeletes, removed: [...mirrored.values()].flatMap(({ file }) => (kept.has(file) ? [] : file)) };
 }
 
-function sharer(store: DataStore, { carried, schema, partitioning }: Translation) {
+function sharer(context: TableContext, { carried, schema, partitioning }: Translation) {
   const pairs = pairFields(carried, schema);
   const sources = partitioning.map(({ sourceId }) => pairs.find(({ twin }) => twin.id === sourceId)!.field.id);
   const leaves = pairs.flatMap(({ field, twin, path }) => {
@@ -78,9 +76,9 @@ function sharer(store: DataStore, { carried, schema, partitioning }: Translation
   return async (file: DataFile, allDeleted: RowMask): Promise<SharedFile> => {
     const { location } = file;
     // Use the real size. Readers locate the footer by the recorded size, and the owner's record can be wrong.
-    const size = (await store.stat(location))?.size;
+    const size = (await context.store.stat(location))?.size;
     if (size === undefined) throw new CorruptTableError(`The data file ${location} is missing.`);
-    const rows = file.rows ?? (await countRows(store, location));
+    const rows = file.rows ?? (await countRows(context, location));
     const metrics = new Map(leaves.map(({ field, id }) => [id, metricsOf(field, file.statistics(field), rows)]));
     return {
       location,
@@ -103,8 +101,8 @@ function metricsOf({ type }: PrimitiveField, statistics: ColumnStatistics, rows:
   return { ...counts, lower, upper };
 }
 
-async function countRows(store: DataStore, location: string): Promise<number> {
-  const [row] = await withSession(undefined, async (session) => {
+async function countRows({ runtime, store }: TableContext, location: string): Promise<number> {
+  const [row] = await runtime.engine.withSession(undefined, async (session) => {
     const [file] = await openFiles(session, store, [{ location }]);
     return session.json(`SELECT num_rows FROM parquet_file_metadata(${pathList([file!.path])})`);
   });

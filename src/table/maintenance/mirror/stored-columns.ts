@@ -1,4 +1,3 @@
-import { withSession } from "../../../engine/duckdb/engine.js";
 import { inGroups } from "../../../engine/read/file-rows.js";
 import { openFiles } from "../../../engine/parquet/local-files.js";
 import type { StoredColumn } from "../../../engine/parquet/column-tree.js";
@@ -21,8 +20,8 @@ import {
   type Schema,
   type Type,
 } from "../../../model/types/types.js";
-import type { DataStore } from "../../../storage/store.js";
 import type { WorkOptions } from "../../shared/options.js";
+import type { TableContext } from "../../shared/context.js";
 
 /** A `FileSchema` with all its files, and the engine's full account of their columns. */
 interface FileGroup extends FileSchema {
@@ -31,7 +30,7 @@ interface FileGroup extends FileSchema {
 }
 
 export async function readOwnerFiles(
-  store: DataStore,
+  { runtime, store }: TableContext,
   { schema, layout }: TableConfiguration,
   files: readonly DataFile[],
   { signal, onProgress }: WorkOptions,
@@ -39,7 +38,7 @@ export async function readOwnerFiles(
   const shapes = new Map<string, FileGroup>();
   let done = 0;
   for (const group of inGroups(files)) {
-    const opened = await withSession(signal, (session) => openFiles(session, store, group));
+    const opened = await runtime.engine.withSession(signal, (session) => openFiles(session, store, group));
     const footers = opened.map(({ columns }) => columns);
     onProgress?.({ phase: "scanning", fraction: (done += group.length) / files.length });
     const texts = new Map(Array.from(new Set(footers), (columns) => [columns, JSON.stringify(columns)]));

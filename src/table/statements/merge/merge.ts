@@ -1,6 +1,6 @@
 import { describeRow } from "../../../engine/expression/assignments.js";
 import { deletedRows } from "../../../engine/read/deleted-rows.js";
-import { withSession, type Session } from "../../../engine/duckdb/engine.js";
+import type { Session } from "../../../engine/duckdb/engine.js";
 import { FILE, fileGroups, POSITION } from "../../../engine/read/file-rows.js";
 import { inMasks } from "../../../engine/read/masks.js";
 import { liveRows, type FileMatch } from "../../../engine/read/live-rows.js";
@@ -31,7 +31,7 @@ import { parseSchema } from "../../../model/schema/schema-spec.js";
  * source.
  */
 export function merge(run: StatementRun, rows: RowSource, options: MergeOptions): Promise<StatementResult> {
-  return withSession(run.options.signal, async (session) => {
+  return run.withSession(async (session) => {
     const clauses = clausesOf(options);
     // This throws for an append-only table, which allows a merge only if it just inserts.
     if (clauses.some(({ action }) => action !== "insert")) run.state.writeSettings("update");
@@ -241,7 +241,9 @@ class Merge {
     const key = describeRow(schema, undefined, this.#join.keys);
     const query = `SELECT ${key} FROM (${sql}) WHERE ${SOURCE_ROW} = ${row}`;
     // Use a new connection, because the merge's own may be in the middle of streaming a result.
-    const [[text] = []] = await withSession(undefined, (session) => session.rows(query, [{ kind: "string" }]));
+    const [[text] = []] = await this.#run.context.runtime.engine.withSession(undefined, (session) =>
+      session.rows(query, [{ kind: "string" }]),
+    );
     return new InputError(`Row ${row + 1} of the source, with ${text as string}, ${fault}. Nothing was committed.`);
   }
 }

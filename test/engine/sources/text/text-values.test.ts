@@ -1,12 +1,12 @@
 import { expect, it } from "vitest";
-import { withSession } from "../../../../src/engine/duckdb/engine.js";
+import { engine, withSession } from "../../../support/runtime.js";
 import { FileSource } from "../../../../src/engine/sources/file-source.js";
 import { newField, parseSchema } from "../../../../src/model/schema/schema-spec.js";
 import { range } from "../../../support/tables.js";
 import { fileOf, loadText, typesOf } from "../support.js";
 
 const relationOf = (session, file, schema) =>
-  new FileSource({ file }, {}).relations(session, schema).then(([one]) => one);
+  new FileSource({ file }, { engine }).relations(session, schema).then(([one]) => one);
 
 it.each([
   ["a.csv", (names) => `${names}\n`],

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { withSession } from "../../../../src/engine/duckdb/engine.js";
+import { engine, withSession } from "../../../support/runtime.js";
 import { bindFilter } from "../../../../src/engine/expression/filter.js";
 import { textLiteral } from "../../../../src/engine/sql/sql-text.js";
 import { writeCheckpoint } from "../../../../src/formats/delta/commit/checkpoint-writer.js";
@@ -15,6 +15,9 @@ import { nameOf } from "../../../../src/storage/location.js";
 import { range, tempFolder } from "../../../support/tables.js";
 import { add, field, filesOf, lake, metaData, protocol, remove } from "../support.js";
 import { runsOf, seedOf } from "../../../support/seeds.js";
+import { parquetQueries } from "../../../../src/runtime/parquet-queries.js";
+
+const queries = parquetQueries(engine, new LocalStore());
 
 const LONG = "k".repeat(31);
 const TIMES = ["2024-03-01T00:00:00", "2024-03-01T00:00:00.000999", "2024-03-01T08:00:00", "1969-12-31T23:59:59.9995"];
@@ -84,7 +87,7 @@ describe.each(Object.entries(SAMPLES))("the sieve on %s", (type, [values, odd]) 
 
     const shape = '[{"path":"VARCHAR","stats":"VARCHAR","partitionValues":"MAP(VARCHAR, VARCHAR)"}]';
     const adds = `SELECT unnest(from_json(${textLiteral(JSON.stringify(files.map((it) => it.action.record)))}, '${shape}')) AS add`;
-    const conditions = predicates.map((predicate) => mayMatchSql(predicate, state.metadata) ?? "true");
+    const conditions = predicates.map((predicate) => mayMatchSql(predicate, state.metadata, queries.sql) ?? "true");
     const verdicts = await withSession(undefined, (session) =>
       session.rows(
         `SELECT ${conditions.join(", ")} FROM (${adds})`,
@@ -108,7 +111,7 @@ describe("a large checkpoint", () => {
   const marked = { stats: statsOf(5), deletionVector, tags: { k: "v" }, baseRowId: 9 };
 
   async function largeTable(configuration = {}) {
-    const t = lake({ store: new LocalStore(), root: tempFolder() });
+    const t = lake({ store: new LocalStore(), root: tempFolder(), parquetQueries: queries });
     const adds = range(0, COUNT).map((id) => add(`d/f${id}`, id === 5 ? marked : { stats: statsOf(id) }));
     await t.write(
       0,
