@@ -5,14 +5,14 @@ import { StorageError } from "../util/errors.js";
  * and is seen whole or not at all. Failures are `StorageError`s.
  */
 export interface Store {
+  /** Every request crosses a network and is slow, and one clock, the service's, dates every file. */
+  readonly isRemote?: boolean;
   /** Undefined when there is no such file. A range past the end is cut short, and allocates only what is there. */
   read(location: string, range?: ByteRange): Promise<Uint8Array | undefined>;
   stat(location: string): Promise<FileInfo | undefined>;
   /** The names of the files directly in a folder, in ascending order. A missing folder is empty. */
   list(folder: string, options?: { readonly startAfter?: string }): Promise<string[]>;
-  /**
-   * As `list`, with each file's size and time. Only remote stores have it, where it saves a slow request for each file.
-   */
+  /** As `list`, with each file's size and time, on a store where that saves a slow request for each file. */
   listAfter?(folder: string, startAfter: string): Promise<ReadonlyMap<string, FileInfo>>;
   /** Whether `listAfter` starts at `startAfter` on the server, so that the earlier names cost nothing. */
   readonly seeks?: boolean;

@@ -32,8 +32,9 @@ export class Machine {
     this.store = intercepted(world.store, (call) => this.#send(call));
     const list = (location, startAfter) =>
       this.#send({ method: "listAfter", location, run: () => listAfter(world.store, location, startAfter) });
-    if (world.service === "s3") Object.assign(this.store, { seeks: true, listAfter: list });
+    if (world.service === "s3") Object.assign(this.store, { isRemote: true, seeks: true, listAfter: list });
     if (world.service === "azure") {
+      this.store.isRemote = true;
       this.store.stat = (location) =>
         this.#send({ method: "stat", location, run: () => tagged(world.store, location) });
       // The listing comes in two pages, so it can show a later file and miss one that was written before that.

@@ -6,7 +6,7 @@ import { setFlagsFromString } from "node:v8";
 import { roaringLibraryInitialize } from "roaring-wasm";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { Committer } from "../../src/transaction/committer.js";
-import { otherEngine, PROVIDERS } from "../transaction/other-engine.js";
+import { otherEngine, FACTORIES } from "../transaction/other-engine.js";
 import { draftOf, ROOT, Rows } from "../transaction/rows.js";
 import { check } from "./checker.js";
 import { checkLossStops, writeChecksum } from "./damage.js";
@@ -78,7 +78,7 @@ function newWorld(seed, fixed) {
     ...{ now, elapsed: () => scheduler.now },
     ...{ random: random.fraction, uuid: random.uuid, randomId: random.id },
   };
-  const open = (context = { store, environment }) => PROVIDERS[format].at(ROOT, context);
+  const open = (context = { store, environment }) => FACTORIES[format].at(ROOT, context);
   const [trace, seen] = [[], new Set()];
   /** `kind` goes to show that the schedules reach what they are meant to. */
   const note = (text, kind?) => {

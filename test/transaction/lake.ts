@@ -1,11 +1,11 @@
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";
 import { Committer } from "../../src/transaction/committer.js";
-import { otherEngine, PROVIDERS } from "./other-engine.js";
+import { otherEngine, FACTORIES } from "./other-engine.js";
 import { draftOf, ROOT, Rows } from "./rows.js";
 import { intercepted } from "./stores.js";
 
-export const FORMATS = Object.keys(PROVIDERS);
+export const FORMATS = Object.keys(FACTORIES);
 
 /** A table in memory with a file for each list of rows, and a clock that only sleeping moves. */
 export async function newLake(name, { files = [["1:a"], ["2:a"]], partitionBy = [], properties = {} } = {}) {
@@ -26,7 +26,7 @@ export async function newLake(name, { files = [["1:a"], ["2:a"]], partitionBy = 
   /** A new handle, whose calls to the store go through `around`. */
   function open(around = ({ run }) => run()) {
     const context = { store: intercepted(store, around), environment };
-    const format = PROVIDERS[name].at(ROOT, context);
+    const format = FACTORIES[name].at(ROOT, context);
     const committer = new Committer(format, context);
     const run = (work, options = {}) =>
       committer.run((it) => work(rows.statements(it, context.store, format)), {

@@ -6,7 +6,7 @@ import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { keyIn, ROOT } from "./rows.js";
 import { intercepted } from "./stores.js";
 
-export const PROVIDERS = { delta: deltaFactory, iceberg: icebergFactory };
+export const FACTORIES = { delta: deltaFactory, iceberg: icebergFactory };
 
 /**
  * Commits as Spark would make them, with none of Varve's marks. Nothing else may write while one is under way.
@@ -18,7 +18,7 @@ export function otherEngine(name, context, rows) {
 
   async function commit(kind, inserted, keys?) {
     const create = (location, bytes) => store.create(location, toUtf8(disguise(fromUtf8(bytes), kind)));
-    const format = PROVIDERS[name].at(ROOT, {
+    const format = FACTORIES[name].at(ROOT, {
       environment,
       store: { ...intercepted(store, ({ run }) => run()), create },
     });

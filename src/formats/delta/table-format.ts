@@ -55,7 +55,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   }
 
   recent(): DeltaSnapshot | undefined {
-    return this.#log.store.listAfter && this.#environment.elapsed() - this.#seenAt < RECENT_MS ? this.#head : undefined;
+    return this.#log.store.isRemote && this.#environment.elapsed() - this.#seenAt < RECENT_MS ? this.#head : undefined;
   }
 
   draft(table: NewTable): DeltaSnapshot {

@@ -23,6 +23,7 @@ export interface StoreServices {
 
 /** A store on top of a `Service`. It adds what S3, Azure and HDFS share: request limits, retries and the cache. */
 export class RemoteStore implements DataStore {
+  readonly isRemote = true;
   readonly seeks: boolean;
   readonly #root: string;
   readonly #load: () => Promise<Service>;

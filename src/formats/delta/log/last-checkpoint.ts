@@ -38,7 +38,7 @@ export async function readHint(log: Log): Promise<Hint | undefined> {
 
 /** Lists enough of a remote log to load its newest version. Undefined if that needs the whole listing. */
 export async function listTail(log: Log, hint: Hint | undefined): Promise<Listing | undefined> {
-  if (!hint || !log.store.listAfter) return undefined;
+  if (!hint || !log.store.isRemote) return undefined;
   const from = Math.max(0, hint.version - LOOK_BACK);
   const listing = await listLog(log, undefined, from);
   return from === 0 || listing?.checkpoints.length ? listing : undefined;

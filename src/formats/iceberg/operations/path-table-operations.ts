@@ -81,7 +81,7 @@ export class PathTableOperations implements TableOperations {
   }
 
   recent(): MetadataVersion | undefined {
-    return this.#store.listAfter && this.#head;
+    return this.#store.isRemote ? this.#head : undefined;
   }
 
   checkWritable({ location }: MetadataVersion): void {
