@@ -13,7 +13,10 @@ import duckdb from "@duckdb/node-bindings";
 const TYPES = { binary: BLOB, int: INTEGER, long: BIGINT, string: VARCHAR };
 type Kind = keyof typeof TYPES;
 
-/** The decodings of `leaf-values.ts` that DuckDB has no arithmetic for. Each gives null where it has no exact result. */
+/**
+ * Registers the decodings of `leaf-values.ts` that DuckDB's SQL cannot express. Each gives null if it has no exact
+ * result.
+ */
 export function registerDecoders(connection: DuckDBConnection): void {
   const register = (name: string, kinds: Kind[], result: Kind, decode: (chunk: duckdb.DataChunk) => Datum[]): void => {
     const scalar = DuckDBScalarFunction.create({
@@ -22,7 +25,7 @@ export function registerDecoders(connection: DuckDBConnection): void {
       returnType: TYPES[result],
       mainFunction: () => undefined,
     });
-    // The stock wrapper sets the results one by one, which takes several times as long.
+    // The Node API's own wrapper sets the results one by one, which takes several times as long.
     duckdb.scalar_function_set_function(scalar.scalar_function, (_, chunk, output) =>
       writeVector(output, { kind: result }, decode(chunk)),
     );
@@ -53,7 +56,7 @@ export function registerDecoders(connection: DuckDBConnection): void {
 
 /** The Julian day number of 1970-01-01. */
 const EPOCH_DAY = 2_440_588;
-/** DuckDB takes the next one for infinity. */
+/** The largest timestamp. DuckDB treats the next value as infinity. */
 const MOST_TICKS = 2n ** 63n - 2n;
 
 const within = (least: bigint, ticks: bigint): bigint | null => (ticks >= least && ticks <= MOST_TICKS ? ticks : null);
@@ -68,7 +71,10 @@ const INT96_DECODERS: Readonly<Record<string, Int96Decoder>> = {
     nanos % 1000n === 0n ? within(LEAST_MICROS, BigInt.asIntN(64, day * 86_400_000_000n + nanos / 1000n)) : null,
 };
 
-/** An INT96 is the nanoseconds since midnight and then the Julian day. Its 12 bytes lie in the vector, after a length. */
+/**
+ * An INT96 is the nanoseconds since midnight, then the Julian day. Its 12 bytes are inline in the vector, after a
+ * length.
+ */
 function decodeInt96(chunk: duckdb.DataChunk, decode: Int96Decoder): Datum[] {
   const [length, vector] = [duckdb.data_chunk_get_size(chunk), duckdb.data_chunk_get_vector(chunk, 0)];
   const validity = duckdb.vector_get_validity(vector, Math.ceil(length / 64) * 8);
