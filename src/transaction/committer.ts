@@ -7,7 +7,7 @@ import { publishCommit, type CommitResult } from "./commit.js";
 import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
 import { Queue } from "../util/queue.js";
 import { checkRetryOptions, Retries } from "./retries.js";
-import { rebaseRows, type HiddenRows } from "./row-level.js";
+import { rebaseRows, type DeletedRowsOf } from "./row-level.js";
 import { Transaction } from "./transaction.js";
 
 export interface RunOptions {
@@ -17,7 +17,7 @@ export interface RunOptions {
   /** The version that each run starts from. By default the newest. */
   readonly start?: () => Promise<TableSnapshot>;
   /** Loads the deleted rows of files, for row-level conflict checks. Without it, only whole files are compared. */
-  readonly deletedRowsOf?: HiddenRows;
+  readonly deletedRowsOf?: DeletedRowsOf;
 }
 
 export interface TransactionOutcome<T> {
@@ -135,7 +135,7 @@ export class Committer {
   }
 
   /** Rebases the transaction onto the newest version, if the winning commits changed no row that it read. */
-  async #rebaseOverWinners(transaction: Transaction, change: Change, deletedRowsOf: HiddenRows): Promise<boolean> {
+  async #rebaseOverWinners(transaction: Transaction, change: Change, deletedRowsOf: DeletedRowsOf): Promise<boolean> {
     const { base, reads } = transaction;
     const head = await this.#format.load();
     const winners = await this.#format.commitsBetween(base, head);

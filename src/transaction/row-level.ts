@@ -17,7 +17,7 @@ import type { RowMask, RowSelection } from "../model/table/row-mask.js";
 import type { ReadSet, Rebase } from "./transaction.js";
 
 /** Loads the deleted rows of each file. */
-export type HiddenRows = (files: readonly DataFile[], state: TableSnapshot) => Promise<RowMask[]>;
+export type DeletedRowsOf = (files: readonly DataFile[], state: TableSnapshot) => Promise<RowMask[]>;
 
 /**
  * The transaction's reads and deletes as they would be on `head`, or undefined if the winners changed a row that it
@@ -27,7 +27,7 @@ export async function rebaseRows(
   change: Change,
   reads: ReadSet,
   { head, winners }: { readonly head: TableSnapshot; readonly winners: readonly Commit[] },
-  deletedRowsOf: HiddenRows,
+  deletedRowsOf: DeletedRowsOf,
 ): Promise<Rebase | undefined> {
   const isTouched = (file: DataFile): boolean => winners.some((winner) => winner.touches(file));
   const { files: read } = await head.files({ op: "or", terms: reads.filters });

@@ -50,7 +50,7 @@ export class Rows {
     return this.in((await state.files(ALL_ROWS)).files);
   }
 
-  /** A `HiddenRows`. */
+  /** A `DeletedRowsOf`. */
   allDeleted = async (files) => {
     const masks = [];
     for (const file of files) {

@@ -12,10 +12,10 @@ export const icebergFactory: TableFactory = {
   async find(location, context) {
     const pinned = isMetadataName(nameOf(location)) ? await pinnedTo(location, context) : undefined;
     if (pinned) return pinned;
-    const operations = new PathTableOperations(context.store, location);
+    const operations = new PathTableOperations(context.store, location, context.emit);
     return (await operations.exists()) ? new IcebergFormat(location, operations, context) : undefined;
   },
-  at: (root, context) => new IcebergFormat(root, new PathTableOperations(context.store, root), context),
+  at: (root, context) => new IcebergFormat(root, new PathTableOperations(context.store, root, context.emit), context),
 };
 
 async function pinnedTo(location: string, context: FormatContext): Promise<TableFormat | undefined> {

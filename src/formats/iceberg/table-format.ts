@@ -20,7 +20,7 @@ import { creationUpdates } from "./evolve/create.js";
 import { currentOf, select, versionOf, type Selection } from "./metadata/snapshots.js";
 import { MAIN, type SnapshotJson, type TableMetadata } from "./metadata/metadata.js";
 import { PathTableOperations } from "./operations/path-table-operations.js";
-import { redefinition } from "./evolve/alter.js";
+import { configurationUpdate } from "./evolve/alter.js";
 import { listRefs, prepareRefEdit } from "./commit/refs.js";
 import { planRestore } from "./commit/restore.js";
 import { IcebergSnapshot } from "./snapshot/snapshot.js";
@@ -97,7 +97,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   alter(state: IcebergSnapshot, edit: ConfigurationEdit): IcebergSnapshot {
     const { parts } = state;
     state.writeSettings("alter");
-    const step = redefinition(parts.source.metadata, parts.table.resolved, edit, this.#context.environment);
+    const step = configurationUpdate(parts.source.metadata, parts.table.resolved, edit, this.#context.environment);
     if (step.updates.length === 0) return state;
     this.#requireMain("Changing the columns, partitioning or properties, which all branches share,");
     return this.#altered(state, step.updates, step.metadata);

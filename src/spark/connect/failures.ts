@@ -28,7 +28,7 @@ export function isInDoubt(error: unknown): boolean {
 }
 
 /** Marks an error for `isInDoubt`. */
-export function inDoubt(error: VarveError): VarveError {
+export function outcomeUnknown(error: VarveError): VarveError {
   leftInDoubt.add(error);
   return error;
 }
@@ -40,7 +40,7 @@ const input = (message: string): VarveError => new InputError(message);
 
 /** The kinds of failure. The first whose pattern matches any of the strings from `signsOf` decides the error. */
 const KINDS: readonly Kind[] = [
-  [/^CommitStateUnknownException$/, (message) => inDoubt(new StorageError(message))],
+  [/^CommitStateUnknownException$/, (message) => outcomeUnknown(new StorageError(message))],
   [/^OPERATION_CANCELED|^SQLSTATE 42501/, (message) => new StorageError(message)],
   [
     /^(DELTA_CONCURRENT|DELTA_(METADATA|PROTOCOL)_CHANGED|DeltaConcurrentModificationException|CommitFailedException|ValidationException: (Found (new )?conflicting|Missing required files))/,
@@ -122,7 +122,7 @@ export function failureOf(
   if (code === UNIMPLEMENTED)
     return new UnsupportedError(`${server} is no Connect server of Spark 4: ${shown(details)}`);
   const report = reportOf(status);
-  if (!report) return inDoubt(new StorageError(`The connection to ${server} failed: ${shown(details)}`));
+  if (!report) return outcomeUnknown(new StorageError(`The connection to ${server} failed: ${shown(details)}`));
 
   const { errorClass: name = "", sqlState = "" } = report.facts;
   const outermost = { classes: [report.exception], text: details, condition: { name, sqlState, parameters: {} } };
@@ -141,7 +141,7 @@ export function failureOf(
   // A failure of no known kind, such as the store's, may have come in the middle of the commit.
   return (
     make?.(`${opening === undefined ? "" : `Cannot open ${opening}. `}Spark says: ${said}`, isLoaded) ??
-    inDoubt(new StorageError(`${server} failed: ${said}`))
+    outcomeUnknown(new StorageError(`${server} failed: ${said}`))
   );
 }
 

@@ -6,7 +6,7 @@ import type { Field } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
 import type { SparkAddress } from "./address.js";
 import { Channel } from "./channel.js";
-import { failureId, failureOf, inDoubt, type Status } from "./failures.js";
+import { failureId, failureOf, outcomeUnknown, type Status } from "./failures.js";
 import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
 
@@ -177,7 +177,8 @@ export class Job {
         if (arrow && !this.signal.aborted) yield* RecordBatchReader.from(new Uint8Array(arrow.stream));
       }
     } catch (error) {
-      if (!isStatus(error)) throw inDoubt(new StorageError("Spark's reply could not be read.", { cause: error }));
+      if (!isStatus(error))
+        throw outcomeUnknown(new StorageError("Spark's reply could not be read.", { cause: error }));
       throw failureOf(error, this.#channel.address, await this.#causes(error), inputs);
     } finally {
       this.signal.removeEventListener("abort", stop);

@@ -73,8 +73,12 @@ export class RequestError extends Error {
 
   /** Classifies a failure by its HTTP status. An undefined status means that no reply came. */
   static of(status: number | undefined, message: string, retryAfter?: string): RequestError {
-    const inDoubt = status === undefined || status >= 500 || status === 408;
-    return new RequestError(message, { retryable: inDoubt || status === 429, notApplied: !inDoubt, retryAfter });
+    const outcomeUnknown = status === undefined || status >= 500 || status === 408;
+    return new RequestError(message, {
+      retryable: outcomeUnknown || status === 429,
+      notApplied: !outcomeUnknown,
+      retryAfter,
+    });
   }
 }
 

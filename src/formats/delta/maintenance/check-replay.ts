@@ -60,7 +60,7 @@ export class ReplayValidator {
   }
 
   /** Reports corruption that affects the current version, and every later one up to the next checkpoint. */
-  spoil(file: string, message: string, remedy?: string): void {
+  reportUnreadable(file: string, message: string, remedy?: string): void {
     const span = this.#fromHere();
     this.#open.push(span);
     this.note(damage(file, message, [span], remedy));
@@ -146,7 +146,7 @@ export class ReplayValidator {
           this.#header = applyActions(this.#header, actions, source);
           this.#metadata = metadataOf(this.#header, this.#metadata);
         },
-        (message) => this.sound && this.spoil(file, message),
+        (message) => this.sound && this.reportUnreadable(file, message),
       );
     } catch (error) {
       // A feature that Varve lacks may have been dropped since. If not, loading the newest version says so.

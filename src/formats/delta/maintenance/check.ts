@@ -83,7 +83,8 @@ export async function checkMetadata(
       const fault = checksum && checksumFault(checksum, validator.totals());
       if (!checksum)
         findings.push(warning(file, `The checksum ${file} is not a JSON object.`, "Delete it: it is optional."));
-      else if (fault) validator.spoil(commitLocation(log, version), fault, remedies.commit(listing, version));
+      else if (fault)
+        validator.reportUnreadable(commitLocation(log, version), fault, remedies.commit(listing, version));
     }
   }
 
@@ -119,7 +120,7 @@ function stepTo(log: Log, listing: Listing, version: number, from: number): stri
 function reportGap(log: Log, listing: Listing, validator: ReplayValidator, first: number, last: number): void {
   const file = commitLocation(log, first);
   const others = last > first ? `, and so are the commits up to ${last}` : "";
-  validator.spoil(
+  validator.reportUnreadable(
     file,
     `The log has a gap at version ${first}: ${file} is missing${others}.`,
     remedies.commit(listing, first),
@@ -131,7 +132,7 @@ async function actionsInOrder(log: Log, location: string): Promise<Action[]> {
 }
 
 async function replay(log: Log, validator: ReplayValidator, location: string, remedy: string): Promise<void> {
-  const spoil = (message: string): void => validator.spoil(location, message, remedy);
+  const spoil = (message: string): void => validator.reportUnreadable(location, message, remedy);
   const actions = await unlessCorrupt(() => actionsInOrder(log, location), spoil);
   if (!actions) return;
   if (!location.endsWith(".compacted.json")) {
@@ -155,7 +156,9 @@ async function compare(log: Log, validator: ReplayValidator, checkpoint: Checkpo
       return batches.flat();
     },
     (message) =>
-      isStart ? validator.spoil(file, message) : validator.note(damage(file, message, [], remedies.checkpoint)),
+      isStart
+        ? validator.reportUnreadable(file, message)
+        : validator.note(damage(file, message, [], remedies.checkpoint)),
   );
   if (!actions) return;
   const adds = actions.filter(isFileAction).filter(({ kind }) => kind === "add");
@@ -172,7 +175,7 @@ async function compare(log: Log, validator: ReplayValidator, checkpoint: Checkpo
   if ((odd && !isCommitWrong) || altered) {
     const subject = odd ? odd.location : "the table's schema or properties";
     const message = `The checkpoint ${file} and the commits before it disagree about ${subject}.`;
-    validator.spoil(file, message, "Compare both with a backup, and put back the one that was changed.");
+    validator.reportUnreadable(file, message, "Compare both with a backup, and put back the one that was changed.");
   }
 }
 

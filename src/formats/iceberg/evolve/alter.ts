@@ -10,7 +10,7 @@ import { schemaUpdates } from "./schema-evolution.js";
 import { applyUpdates, type Update } from "../metadata/updates.js";
 
 /** The updates that carry out an edit, and the metadata after them. An edit that changes nothing has no updates. */
-export function redefinition(
+export function configurationUpdate(
   start: TableMetadata,
   { configuration, paths }: ResolvedMetadata,
   edit: ConfigurationEdit,

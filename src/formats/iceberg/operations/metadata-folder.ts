@@ -63,11 +63,11 @@ export class MetadataFolder {
 
   /** The names of the metadata files. */
   async list(): Promise<string[]> {
-    return (await this.survey()).names;
+    return (await this.listWithHint()).names;
   }
 
   /** The names of the metadata files, and whether there is a hint beside them. */
-  async survey(): Promise<{ names: string[]; hasHint: boolean }> {
+  async listWithHint(): Promise<{ names: string[]; hasHint: boolean }> {
     const all = await this.#store.list(this.#path);
     return { names: all.filter(isMetadataName), hasHint: all.includes(HINT) };
   }

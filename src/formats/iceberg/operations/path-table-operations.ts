@@ -33,6 +33,7 @@ import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
 import { applyUpdates, isMet } from "../metadata/updates.js";
+import { warnOf, type Emit } from "../../../util/events.js";
 
 /** How many times to list the folder when cleanup keeps deleting the newest listed file before it can be read. */
 const MAX_LISTINGS = 10;
@@ -41,11 +42,13 @@ const MAX_LISTINGS = 10;
 export class PathTableOperations implements TableOperations {
   readonly #store: Store;
   readonly #root: string;
+  readonly #emit: Emit | undefined;
   readonly #folder: MetadataFolder;
   #head: MetadataFile | undefined;
   #listed: string[] | undefined;
 
-  constructor(store: Store, root: string) {
+  constructor(store: Store, root: string, emit?: Emit) {
+    this.#emit = emit;
     this.#store = store;
     this.#root = root;
     this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
@@ -53,7 +56,7 @@ export class PathTableOperations implements TableOperations {
 
   /** Keeps its listing for the first load. A hint with no metadata file counts as a table whose metadata is lost. */
   async exists(): Promise<boolean> {
-    const { names, hasHint } = await this.#folder.survey();
+    const { names, hasHint } = await this.#folder.listWithHint();
     this.#listed = names;
     return names.length > 0 || (hasHint && (await this.#folder.hintedNumber()) > 0);
   }
@@ -119,8 +122,13 @@ export class PathTableOperations implements TableOperations {
     // head.
     if (isNewest) {
       this.#advance(version);
-      await this.#folder.writeHint(number).catch(() => undefined);
-      if (deletesOldMetadata) await deleteUntracked(this.#store, this.#root, version).catch(() => undefined);
+      await this.#folder
+        .writeHint(number)
+        .catch(warnOf(this.#emit, this.#root, "The version hint could not be written."));
+      if (deletesOldMetadata)
+        await deleteUntracked(this.#store, this.#root, version).catch(
+          warnOf(this.#emit, this.#root, "Old metadata files could not be deleted."),
+        );
     }
     return { outcome: "committed", version };
   }
@@ -189,7 +197,7 @@ export class PathTableOperations implements TableOperations {
     for (let listings = 1; ; listings++) {
       const loss = newest && (await this.#folder.lossAfter(nameOf(newest.location)));
       if (newest && !loss && numberOf(newest) < 0) return newest;
-      const { names, hasHint } = await this.#folder.survey();
+      const { names, hasHint } = await this.#folder.listWithHint();
       if (names.length === 0) return hasHint ? this.#unlessAllLost() : undefined;
       if (newest && !names.some((name) => follows(name, newest!)) && (await this.#folder.isUnchanged(newest))) {
         if (loss) throw loss;

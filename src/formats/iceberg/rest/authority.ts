@@ -75,7 +75,7 @@ class ClientCredentials implements Authority {
       // The catalog request that needed the token was never sent, so drop the status, which says nothing about its
       // table.
       const { message, retryable } = error as CatalogError;
-      throw new CatalogError(message, { inDoubt: false, retryable });
+      throw new CatalogError(message, { outcomeUnknown: false, retryable });
     }
   }
 }

@@ -101,7 +101,7 @@ export class RestClient {
       if (!(error instanceof CatalogError)) throw error;
       // The call that needed the configuration was never sent, and a 404 here does not mean that its table is missing.
       const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
-      throw new CatalogError(error.message + advice, { inDoubt: false, retryable: false });
+      throw new CatalogError(error.message + advice, { outcomeUnknown: false, retryable: false });
     }));
   }
 
@@ -137,7 +137,7 @@ export class RestClient {
         if ((error.status === 401 || error.status === 419) && this.#authority.forget && !renewed) {
           this.#authority.forget(signed);
           renewed = true;
-        } else if (error.retryable && (method === "GET" || !error.inDoubt) && attempt < this.attempts) {
+        } else if (error.retryable && (method === "GET" || !error.outcomeUnknown) && attempt < this.attempts) {
           await this.pause(attempt++);
         } else throw error;
       }

@@ -60,7 +60,7 @@ export class RestCatalog implements Catalog {
         return isOwn ? { ...tableOf(source, created, false), createdEmpty: true } : tableOf(source, staged, true);
       } catch (error) {
         // Staging makes no table, so it can be asked for again.
-        if (error instanceof CatalogError && error.inDoubt && error.retryable && round < this.#client.attempts) {
+        if (error instanceof CatalogError && error.outcomeUnknown && error.retryable && round < this.#client.attempts) {
           await this.#client.pause(round);
           continue;
         }
@@ -166,7 +166,7 @@ export class RestCatalog implements Catalog {
       try {
         if (!unknownOutcome || mayResend) return void (await send());
       } catch (error) {
-        if (!(error instanceof CatalogError && error.inDoubt)) throw error;
+        if (!(error instanceof CatalogError && error.outcomeUnknown)) throw error;
         unknownOutcome = error;
       }
       await this.#client.pause(round);

@@ -84,7 +84,7 @@ export class RestTableOperations implements TableOperations {
         return await this.#committed(inFlight, await this.#send(inFlight));
       } catch (error) {
         if (!(error instanceof CatalogError)) throw error;
-        if (error.inDoubt) return this.#settle(inFlight, error);
+        if (error.outcomeUnknown) return this.#settle(inFlight, error);
         const outcome = await this.#afterRefusal(inFlight, error);
         if (outcome) return outcome;
         // Some catalogs say 409 while another commit is under way.
@@ -169,7 +169,10 @@ function metadataIn(json: unknown, location: string): TableMetadata {
   try {
     return toMetadata(json, location);
   } catch {
-    throw new CatalogError("The reply to a commit lacks the table's metadata.", { inDoubt: true, retryable: false });
+    throw new CatalogError("The reply to a commit lacks the table's metadata.", {
+      outcomeUnknown: true,
+      retryable: false,
+    });
   }
 }
 

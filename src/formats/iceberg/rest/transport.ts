@@ -28,7 +28,7 @@ export class CatalogError extends StorageError {
   /** The catalog's name for the error, such as `NoSuchTableException`. */
   readonly type: string | undefined;
   /** The outcome is unknown: the request may have been carried out, or may still be. */
-  readonly inDoubt: boolean;
+  readonly outcomeUnknown: boolean;
   /** The same request may succeed later. */
   readonly retryable: boolean;
   /** The reply's `Retry-After` header. */
@@ -36,12 +36,12 @@ export class CatalogError extends StorageError {
 
   constructor(
     message: string,
-    facts: { status?: number; type?: string; inDoubt: boolean; retryable: boolean; retryAfter?: string },
+    facts: { status?: number; type?: string; outcomeUnknown: boolean; retryable: boolean; retryAfter?: string },
   ) {
     super(message);
     this.status = facts.status;
     this.type = facts.type;
-    this.inDoubt = facts.inDoubt;
+    this.outcomeUnknown = facts.outcomeUnknown;
     this.retryable = facts.retryable;
     this.retryAfter = facts.retryAfter;
   }
@@ -93,12 +93,15 @@ export class Transport {
     } catch (error) {
       const code = z.object({ cause: z.object({ code: z.string() }) }).safeParse(error).data?.cause.code ?? "no reason";
       const what = signal.aborted ? `did not answer within ${this.#timeout} ms` : `gave no answer (${code})`;
-      throw new CatalogError(`${lead} ${what}.`, { inDoubt: !NOT_CONNECTED.test(code), retryable: !/CERT/.test(code) });
+      throw new CatalogError(`${lead} ${what}.`, {
+        outcomeUnknown: !NOT_CONNECTED.test(code),
+        retryable: !/CERT/.test(code),
+      });
     }
     const { status, ok } = response;
     if (ok && text === undefined) {
       const message = `${lead} sent a reply of over ${MAX_METADATA_BYTES / 2 ** 20} MiB.`;
-      throw new CatalogError(message, { status, inDoubt: true, retryable: false });
+      throw new CatalogError(message, { status, outcomeUnknown: true, retryable: false });
     }
     const json = jsonIn(text);
     if (ok || status === 304) return { status, etag: response.headers.get("etag") ?? undefined, json };
@@ -111,7 +114,7 @@ export class Transport {
     throw new CatalogError(`${lead} answered ${status}${words && ` (${words})`}.`, {
       status,
       type: type?.match(/^\w+Exception$/)?.[0],
-      inDoubt: isServerFault || status === 303,
+      outcomeUnknown: isServerFault || status === 303,
       retryable: (isServerFault && status !== 501) || status === 429,
       retryAfter: response.headers.get("retry-after") ?? undefined,
     });
@@ -133,7 +136,7 @@ export function readReply<T>(schema: z.ZodType<T>, { status, json }: Reply, task
   if (!error) return data;
   const part = String(error.issues[0]?.path[0] ?? "body");
   const message = `Cannot ${task}: the ${part} of the reply is not what an Iceberg REST catalog sends.`;
-  throw new CatalogError(message, { status, inDoubt: true, retryable: false });
+  throw new CatalogError(message, { status, outcomeUnknown: true, retryable: false });
 }
 
 /** The body as text, or undefined if it is longer than `limit` bytes. */
