@@ -46,9 +46,11 @@ export async function defineForLoad(
 const MAX_FILE_NOTES = 10;
 
 async function notesOn(files: FileSource, options: WriteTableOptions): Promise<string[]> {
-  const shape = await files.shape();
-  const causes = await runtimeOf(options).engine.withSession(options.signal, (session) => textCauses(session, shape));
-  return [...(shape.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
+  const inferred = await files.inferType();
+  const causes = await runtimeOf(options).engine.withSession(options.signal, (session) =>
+    textCauses(session, inferred),
+  );
+  return [...(inferred.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
 }
 
 /** How `writeTable` writes, and what it creates if there is no table. */

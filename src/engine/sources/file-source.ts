@@ -11,7 +11,7 @@ import type { FileReader } from "./file/file-reader.js";
 import { withFolderColumns } from "./file/folder-reader.js";
 import { JsonReader } from "./json/json-reader.js";
 import { ParquetReader } from "./file/parquet-reader.js";
-import { fieldsOf, mergeShapes, type InferredType } from "./infer/inferred-type.js";
+import { fieldsOf, mergeTypes, type InferredType } from "./infer/inferred-type.js";
 import type { RowSource, SourceContext } from "./source.js";
 
 const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
@@ -22,7 +22,7 @@ export class FileSource implements RowSource {
   readonly #engine: Engine;
   readonly #signal: AbortSignal | undefined;
   readonly #copies: string[] = [];
-  #shape: Promise<InferredType> | undefined;
+  #inferred: Promise<InferredType> | undefined;
   #readers: Promise<FileReader[]> | undefined;
 
   constructor(options: FileOptions, { engine, signal }: SourceContext) {
@@ -33,15 +33,15 @@ export class FileSource implements RowSource {
   }
 
   async inferSchema(): Promise<Field[]> {
-    const shape = await this.shape();
+    const inferred = await this.inferType();
     const names = (await this.#open()).map(({ file }) => file.name);
-    return checkNames(fieldsOf(shape), names.length === 1 ? names[0]! : "the files");
+    return checkNames(fieldsOf(inferred), names.length === 1 ? names[0]! : "the files");
   }
 
   /** The inferred type of the rows of all the files. */
-  shape(): Promise<InferredType> {
-    return (this.#shape ??= this.#engine.withSession(this.#signal, async (session) =>
-      (await this.#each(session, (reader) => reader.shape(session))).reduce(mergeShapes),
+  inferType(): Promise<InferredType> {
+    return (this.#inferred ??= this.#engine.withSession(this.#signal, async (session) =>
+      (await this.#each(session, (reader) => reader.inferType(session))).reduce(mergeTypes),
     ));
   }
 

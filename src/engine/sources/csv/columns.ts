@@ -54,7 +54,7 @@ const cell = (column: string): string => `nullif(${trimmed(column)}, '')`;
  * Infers the text formats of columns whose types are known. The whole file is read only if its first rows are not in
  * the standard formats.
  */
-export async function spellingsOf(
+export async function textFormatsOf(
   session: Session,
   cells: Cells,
   types: readonly (Type | undefined)[],
@@ -113,7 +113,7 @@ const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
 ];
 
 /** Infers each column's type from all the rows. A file in the standard formats is read once. */
-export async function shapesOf(
+export async function inferTypes(
   session: Session,
   cells: Cells,
   width: number,
@@ -121,7 +121,7 @@ export async function shapesOf(
 ): Promise<InferredType[]> {
   const { decimal, dateFormat } = cells.options;
   const all = Array.from({ length: width }, (_, id) => id);
-  const shapes: InferredType[] = await profileKinds(
+  const inferredTypes: InferredType[] = await profileKinds(
     session,
     cells,
     all.map((id) => ({ id, tests: STANDARD_TESTS })),
@@ -136,11 +136,11 @@ export async function shapesOf(
       tests,
       prepare: (value: string) => using(cell(value), (text) => `coalesce(${respell(text, id)}, '?' || ${text})`),
     }));
-    (await profileKinds(session, cells, probes)).forEach((shape, at) => {
-      if (!shape.kinds.includes("text")) shapes[ids[at]!] = shape;
+    (await profileKinds(session, cells, probes)).forEach((inferred, at) => {
+      if (!inferred.kinds.includes("text")) inferredTypes[ids[at]!] = inferred;
     });
   };
-  const having = (kind: Kind): number[] => all.filter((id) => shapes[id]!.kinds.includes(kind));
+  const having = (kind: Kind): number[] => all.filter((id) => inferredTypes[id]!.kinds.includes(kind));
   // A quick look at a sample rules out the columns that are clearly text, because the queries below are slow to plan.
   const glances = await profileColumns(
     session,
@@ -179,9 +179,9 @@ export async function shapesOf(
   await again([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, id) =>
     standardNumber(text, textFormats[id]!),
   );
-  return shapes.map((shape, id) => {
+  return inferredTypes.map((inferred, id) => {
     const probe = { id, prepare: cell, tests: cellTests(dateFormat) };
     const isPlainText = !looks(id, "padded", "dateLike", "other");
-    return { ...shape, origins: [{ reader, values: cells, probe, isPlainText }] };
+    return { ...inferred, origins: [{ reader, values: cells, probe, isPlainText }] };
   });
 }

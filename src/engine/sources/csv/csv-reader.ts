@@ -5,7 +5,7 @@ import { matchField, shown, type Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { refuse } from "../../sql/failures.js";
 import { sqlNames, textLiteral } from "../../sql/sql-text.js";
-import { shapesOf, spellingsOf, type Cells } from "./columns.js";
+import { inferTypes, textFormatsOf, type Cells } from "./columns.js";
 import { csvFault } from "./faults.js";
 import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
@@ -39,14 +39,14 @@ export class CsvReader implements FileReader {
     return this.#file ?? this.#given;
   }
 
-  async shape(session: Session): Promise<InferredType> {
+  async inferType(session: Session): Promise<InferredType> {
     const { cells, columns } = await this.#open(session, []);
     checkNames(
       columns.map(({ field }) => field),
       this.file.name,
     );
-    const shapes = await shapesOf(session, cells, columns.length, this);
-    const members = columns.map(({ field }, index) => [field.name, shapes[index]!] as const);
+    const inferredTypes = await inferTypes(session, cells, columns.length, this);
+    const members = columns.map(({ field }, index) => [field.name, inferredTypes[index]!] as const);
     if (this.#options.header === undefined) checkIsHeader(this.file, this.#header!, members);
     const { titleLines } = this.#header!;
     const title = `What is above line ${titleLines + 1} of ${this.file.name} was taken for a title, and left out.`;
@@ -56,7 +56,7 @@ export class CsvReader implements FileReader {
   async relation(session: Session, schema: Schema): Promise<Relation> {
     const { sql, cells, columns } = await this.#open(session, schema);
     const targets = columns.map(({ field }) => matchField(schema, field.name));
-    const textFormats = await spellingsOf(
+    const textFormats = await textFormatsOf(
       session,
       cells,
       targets.map((target) => target?.type),

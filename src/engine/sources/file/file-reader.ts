@@ -10,7 +10,7 @@ import type { InferredType } from "../infer/inferred-type.js";
 export interface FileReader {
   readonly file: InputFile;
   /** Infers the type of the file's rows, for a new table. */
-  shape(session: Session): Promise<InferredType>;
+  inferType(session: Session): Promise<InferredType>;
   relation(session: Session, schema: Schema): Promise<Relation>;
   /** Words such as "Line 7" for the first row with this fingerprint. */
   locate?(session: Session, fingerprint: string): Promise<string>;

@@ -42,20 +42,20 @@ class FolderReader implements FileReader {
     return this.#reader.file;
   }
 
-  async shape(session: Session): Promise<InferredType> {
-    const shape = await this.#reader.shape(session);
-    const { members = [] } = shape;
+  async inferType(session: Session): Promise<InferredType> {
+    const inferred = await this.#reader.inferType(session);
+    const { members = [] } = inferred;
     const held = new Set(members.map(([name]) => memberKey(name)));
     const added = this.#keys
       .filter(({ name, isShared }) => !isShared && !held.has(memberKey(name)))
-      .map((key) => [key.name.trim(), shapeOf(folderValue(key))] as const);
+      .map((key) => [key.name.trim(), inferredTypeOf(folderValue(key))] as const);
     const notes = this.#keys
       .filter(({ name, isShared }) => isShared && !held.has(memberKey(name)))
       .map(
         ({ folder }) =>
           `The folder ${quoted(folder)} holds all the files, so it gave no column. To keep it, name it in a schema.`,
       );
-    return { ...shape, members: [...members, ...added], notes: [...(shape.notes ?? []), ...notes] };
+    return { ...inferred, members: [...members, ...added], notes: [...(inferred.notes ?? []), ...notes] };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {
@@ -101,7 +101,7 @@ function constantOf(key: FolderKey, field: Field, at: Whereabouts): string {
  * A folder's value is often a code, so it is a number only if formatting the number gives the same text: not `007` or
  * `1.10`.
  */
-function shapeOf(text: string | null): InferredType {
+function inferredTypeOf(text: string | null): InferredType {
   if (!text) return { kinds: [] };
   const [whole = "", fraction = ""] = text.replace(/^-/, "").split(".");
   return { kinds: [kindOf(text)], digits: [whole.length, fraction.length] };

@@ -24,7 +24,7 @@ export class ParquetReader implements FileReader {
     this.file = file;
   }
 
-  async shape(session: Session): Promise<InferredType> {
+  async inferType(session: Session): Promise<InferredType> {
     const { columns } = await (this.#opened ??= this.#open(session));
     const fields = columns.map((column) =>
       newField(

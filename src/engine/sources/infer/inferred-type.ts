@@ -11,7 +11,7 @@ export interface InferredType {
   readonly declared?: Type;
   /** The most digits before and after the point, where a number has more than a double keeps. */
   readonly digits?: readonly [whole: number, scale: number];
-  readonly members?: readonly (readonly [name: string, shape: InferredType])[];
+  readonly members?: readonly (readonly [name: string, inferred: InferredType])[];
   readonly element?: InferredType;
   /** Where the values can be read again, in each file that has them as text. */
   readonly origins?: readonly ColumnOrigin[];
@@ -22,12 +22,12 @@ export interface InferredType {
 /** Members whose names differ only in case or surrounding spaces are the same member. */
 export const memberKey = (name: string): string => name.trim().toLowerCase();
 
-export function mergeShapes(a: InferredType, b: InferredType): InferredType {
+export function mergeTypes(a: InferredType, b: InferredType): InferredType {
   const members = new Map<string, readonly [string, InferredType]>();
-  for (const [name, shape] of [...(a.members ?? []), ...(b.members ?? [])]) {
+  for (const [name, inferred] of [...(a.members ?? []), ...(b.members ?? [])]) {
     const key = memberKey(name);
     const earlier = members.get(key);
-    members.set(key, earlier ? [earlier[0], mergeShapes(earlier[1], shape)] : [name, shape]);
+    members.set(key, earlier ? [earlier[0], mergeTypes(earlier[1], inferred)] : [name, inferred]);
   }
   const most = (index: 0 | 1): number => Math.max(a.digits?.[index] ?? 0, b.digits?.[index] ?? 0);
   return {
@@ -37,18 +37,18 @@ export function mergeShapes(a: InferredType, b: InferredType): InferredType {
     members: [...members.values()],
     notes: [...new Set([...(a.notes ?? []), ...(b.notes ?? [])])],
     origins: [...(a.origins ?? []), ...(b.origins ?? [])],
-    element: a.element && b.element ? mergeShapes(a.element, b.element) : (a.element ?? b.element),
+    element: a.element && b.element ? mergeTypes(a.element, b.element) : (a.element ?? b.element),
   };
 }
 
-export function fieldsOf(shape: InferredType): Field[] {
-  return mergeShapes(shape, { kinds: [] }).members!.map(([name, member]) => newField(name, typeOf(member)));
+export function fieldsOf(inferred: InferredType): Field[] {
+  return mergeTypes(inferred, { kinds: [] }).members!.map(([name, member]) => newField(name, typeOf(member)));
 }
 
 const STRING = { kind: "string" } as const;
 
-export function typeOf(shape: InferredType): Type {
-  const { kinds, declared, digits: [whole, scale] = [0, 0], element = { kinds: [] } } = shape;
+export function typeOf(inferred: InferredType): Type {
+  const { kinds, declared, digits: [whole, scale] = [0, 0], element = { kinds: [] } } = inferred;
   const only = (...allowed: Kind[]): boolean => kinds.every((kind) => allowed.includes(kind));
   if (declared) return declared;
   // A column that holds only "NO" stays text, since that may be Norway's country code.
@@ -63,7 +63,7 @@ export function typeOf(shape: InferredType): Type {
   if (only("timestamptz")) return { kind: "timestamptz" };
   if (only("array")) return { kind: "list", element: newField("element", typeOf(element)) };
   if (!only("object")) return STRING;
-  const fields = fieldsOf(shape);
+  const fields = fieldsOf(inferred);
   if (fields.length > 0 && fields.every(({ name }) => name !== "" && !name.includes("\0")))
     return { kind: "struct", fields };
   return { kind: "map", key: newField("key", STRING, true), value: newField("value", STRING) };

@@ -7,7 +7,7 @@ import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
 import { membersOf } from "../text/json-members.js";
-import { shapeOfObjects } from "./json-types.js";
+import { inferObjects } from "./json-types.js";
 import type { InferredType } from "../infer/inferred-type.js";
 import { Stages } from "../text/stages.js";
 import { orDefault } from "../text/text-target.js";
@@ -25,8 +25,8 @@ export class JsonReader implements FileReader {
     this.#layout = file.format === "jsonl" ? "newline_delimited" : /^\s*\[/.test(file.head) ? "array" : "unstructured";
   }
 
-  shape(session: Session): Promise<InferredType> {
-    return shapeOfObjects(session, this.#objects(), this, this.#options);
+  inferType(session: Session): Promise<InferredType> {
+    return inferObjects(session, this.#objects(), this, this.#options);
   }
 
   relation(_: Session, schema: Schema): Promise<Relation> {

@@ -23,7 +23,7 @@ const LEVELS_IN_A_QUERY = 4;
 type Draft = { -readonly [Key in keyof InferredType]: InferredType[Key] };
 
 /** `objects` is a query for the text of each object, as `json`, and its fingerprint. */
-export async function shapeOfObjects(
+export async function inferObjects(
   session: Session,
   objects: string,
   reader: FileReader,
@@ -61,8 +61,8 @@ export async function shapeOfObjects(
     profiles.forEach((profile, id) => {
       const kinds = profile.kinds.join();
       const origin = { reader, values: lastingValues, probe: probes[id]!, isPlainText: kinds === "text" };
-      const shape = Object.assign(children[id]!.shape, profile, { origins: [origin] });
-      if (kinds === "object" || kinds === "array") below.set(id, shape);
+      const inferred = Object.assign(children[id]!.inferred, profile, { origins: [origin] });
+      if (kinds === "object" || kinds === "array") below.set(id, inferred);
     });
     const next = (level: Values): string => {
       const isParent = `[${children.map((_, id) => Number(below.has(id))).join(", ")}][id + 1] = 1`;
@@ -96,7 +96,7 @@ function depthOf(json: string): number {
 interface Child {
   readonly parent: number;
   readonly key: string | undefined;
-  readonly shape: Draft;
+  readonly inferred: Draft;
 }
 
 /**
@@ -121,10 +121,10 @@ async function childrenOf(
     for (const { parent, key } of found) keys.get(Number(parent))!.push(key as string);
   }
   return [...parents].flatMap(([parent, owner]): Child[] => {
-    if (owner.kinds.includes("array")) return [{ parent, key: undefined, shape: (owner.element = { kinds: [] }) }];
+    if (owner.kinds.includes("array")) return [{ parent, key: undefined, inferred: (owner.element = { kinds: [] }) }];
     if (keys.get(parent)!.length > most) return [];
-    const members = keys.get(parent)!.map((key) => ({ parent, key, shape: { kinds: [] } }));
-    owner.members = members.map(({ key, shape }) => [key.trim(), shape]);
+    const members = keys.get(parent)!.map((key) => ({ parent, key, inferred: { kinds: [] } }));
+    owner.members = members.map(({ key, inferred }) => [key.trim(), inferred]);
     // A key with a NUL can name no column, so its values decide nothing.
     return members.filter(({ key }) => !key.includes("\0"));
   });

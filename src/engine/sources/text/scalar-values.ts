@@ -4,7 +4,7 @@ import { parseText, spellingHint } from "../../sql/exact-cast.js";
 import { cast, textLiteral } from "../../sql/sql-text.js";
 import { optionName } from "../file/file-options.js";
 import { isJsonString, jsonString, variantKeeps } from "./json-text.js";
-import { optionAdvice, parseSpelled, trimmed, using, type TextFormat } from "./text-format.js";
+import { optionAdvice, parseFormatted, trimmed, using, type TextFormat } from "./text-format.js";
 
 // SQL that turns a cell or a JSON value into the value of a field that is no struct, list or map. It fails on a value
 // that the field cannot hold exactly.
@@ -17,7 +17,7 @@ export function scalarOfCell(sql: string, field: Field, at: Whereabouts, textFor
   const blank = `WHEN ${trimmed(sql)} = '' THEN ${noValue(field, at)}`;
   if (isPrimitive(type)) {
     const otherwise = `CASE ${blank} ELSE ${misspelt(sql, type, at, textFormat)} END`;
-    return `CASE ${absent} ELSE coalesce(${parseSpelled(sql, type, textFormat)}, ${otherwise}) END`;
+    return `CASE ${absent} ELSE coalesce(${parseFormatted(sql, type, textFormat)}, ${otherwise}) END`;
   }
   const parsed = using(trimmed(sql), (json) => scalarOfJson(json, field, at, {}));
   // A variant that holds a string is written without its quotes.
@@ -39,7 +39,7 @@ export function scalarOfJson(json: string, field: Field, at: Whereabouts, textFo
       isDated(type) && !textFormat.dateFormat ? `coalesce(${parseText(`${json}[2:-2]`, type)}, ${cell})` : cell;
     const bare =
       type.kind === "boolean"
-        ? parseSpelled(json, type, {})
+        ? parseFormatted(json, type, {})
         : type.kind === "binary" || type.kind === "fixed"
           ? "NULL"
           : parseText(json, type);

@@ -11,8 +11,10 @@ import { sampleOf, profileColumns, tested, type ColumnProbe, type Values } from 
 const MAX_CAUSES = 10;
 
 /** A sentence for each column that became text although at least half of its first values are of one other type. */
-export async function textCauses(session: Session, shape: InferredType): Promise<string[]> {
-  const columns = [...textColumns(shape, "")].filter(({ origins }) => origins.some(({ isPlainText }) => !isPlainText));
+export async function textCauses(session: Session, inferred: InferredType): Promise<string[]> {
+  const columns = [...textColumns(inferred, "")].filter(({ origins }) =>
+    origins.some(({ isPlainText }) => !isPlainText),
+  );
   const counts = new Map(columns.map((column) => [column, new Map<string, number>()]));
   const asked = new Map<Values, { column: Column; probe: ColumnProbe<Kind> }[]>();
   for (const column of columns) {
@@ -43,13 +45,13 @@ interface Column {
   readonly origins: readonly ColumnOrigin[];
 }
 
-function* textColumns(shape: InferredType, path: string): Generator<Column> {
-  const { kinds, declared, members = [], element, origins = [] } = shape;
+function* textColumns(inferred: InferredType, path: string): Generator<Column> {
+  const { kinds, declared, members = [], element, origins = [] } = inferred;
   const inside = (name: string): string => (path ? `${path}.${name}` : name);
   if (declared || kinds.every((kind) => kind === "no")) return;
   if (kinds.join() === "object") for (const [name, member] of members) yield* textColumns(member, inside(name));
   else if (kinds.join() === "array") yield* textColumns(element ?? { kinds: [] }, inside("element"));
-  else if (typeOf(shape).kind === "string") yield { path, origins };
+  else if (typeOf(inferred).kind === "string") yield { path, origins };
 }
 
 /** What a message calls the values of a kind. Kinds with the same noun can usually share a type. */
@@ -75,15 +77,15 @@ async function causeOf(session: Session, { path, origins }: Column, noun: string
 
 /** Tests for the kind of a cell in any of the text formats that a column may have. */
 export function cellTests(dateFormat: string | undefined): Tests<Kind> {
-  const isSpelledNumber = (sql: string): string =>
+  const isFormattedNumber = (sql: string): string =>
     `${matches(sql, `${numberPattern(".")}|${numberPattern(",")}`)} AND NOT ${matches(sql, String.raw`[+-]?(0\d.*|\d+(e.*)?)|\d+(\.\d+){3}`)}`;
-  const isSpelledDate = (sql: string): string =>
+  const isFormattedDate = (sql: string): string =>
     `CASE WHEN NOT ${matches(sql, ISO_START)} THEN ${readInOrder(sql, "month")} IS NOT NULL OR ${matches(standardDate(sql, { order: "day", dateFormat }), ISO_START)} END`;
   return [
     ...DATE_TESTS,
-    ["date", isSpelledDate],
+    ["date", isFormattedDate],
     ...NUMBER_TESTS,
-    ["double", isSpelledNumber],
+    ["double", isFormattedNumber],
     ["boolean", pattern("true|false|yes|no")],
   ];
 }

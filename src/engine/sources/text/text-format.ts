@@ -34,7 +34,7 @@ export function trimmed(sql: string): string {
 /**
  * SQL that parses text, giving null if it cannot. The standard format is tried first, unless the column has another.
  */
-export function parseSpelled(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
+export function parseFormatted(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
   const respelled = using(
     using(trimmed(sql), (text) => respell(text, to, textFormat)),
     (text) => parseText(text, to),
