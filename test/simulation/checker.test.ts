@@ -43,7 +43,7 @@ const WITH_UPKEEP = { ...among("overwrite", "optimize"), upkeep: 2, writers: 3, 
 
 /** Each safeguard, how to switch it off, and the harm that must then be found. */
 const SAFEGUARDS = [
-  ["the definition rule", without("definition", among("append", "redefine")), /older definition/],
+  ["the definition rule", without("definition", among("append", "alter")), /older definition/],
   ["the application rule", without("application", among("load")), /is a replay/],
   // Iceberg's manifest writer is a second guard: it fails the call sooner than remove a file that is gone.
   ["the same-file rule", without("same-file", aimedAt("compact")), /wrong rows|no good reason: .* has removed/],
@@ -77,7 +77,7 @@ const SAFEGUARDS = [
     {
       plan: {
         ...aimedAt("compact"),
-        mix: { transactions: ["append", "redefine"], foreign: [] },
+        mix: { transactions: ["append", "alter"], foreign: [] },
         levels: ["write-serializable"],
       },
       rules: withLoser(() => ({ changesConfiguration: false })),

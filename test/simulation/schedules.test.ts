@@ -11,7 +11,7 @@ if (!Number.isSafeInteger(FIRST) || !(COUNT >= 1)) throw new Error("SEED and SCH
 /** What each of the usual batches must have met in each format, or the simulation has gone soft. */
 const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
-  ...["compact", "append", "redefine", "forgetHistory", "ran again", "CONFLICT", "STORAGE"],
+  ...["compact", "append", "alter", "forgetHistory", "ran again", "CONFLICT", "STORAGE"],
   ...["redefined", "rebased", "joined vectors", "emptied a file together"],
   ...["optimized", "expired", "vacuumed", "refused a loss"],
 ];
