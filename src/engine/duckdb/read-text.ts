@@ -1,5 +1,7 @@
 import duckdb from "@duckdb/node-bindings";
+import { constants } from "node:buffer";
 import type { Datum } from "../../model/types/values.js";
+import { UnsupportedError } from "../../util/errors.js";
 import { INLINE_BYTES, isValid, type Validity } from "./vector-layout.js";
 
 /** Far less than a page of memory, so that a gap between two strings is readable whenever they are. */
@@ -22,6 +24,11 @@ export function readTexts(items: Uint8Array, validity: Validity, start: number, 
     if (!isValid(validity, i)) continue;
     const at = i * 4;
     const size = words[at + SIZE]!;
+    if (size > constants.MAX_STRING_LENGTH) {
+      throw new UnsupportedError(
+        `A text value has ${size} bytes, which is more than a JavaScript string can hold. Leave its column out, or export to Parquet.`,
+      );
+    }
     const slot = Math.imul(words[at + PREFIX]! ^ words[at + LOW]! ^ words[at + HIGH]! ^ size, 0x9e3779b1) >>> 26;
     const other = seen[slot]!;
     seen[slot] = i;
