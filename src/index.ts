@@ -2,6 +2,7 @@ export { createTable } from "./table/create.js";
 export { checkTable, openTable } from "./table/open.js";
 export { writeTable } from "./table/write-table.js";
 export { connect } from "./sql/lake.js";
+export { createRuntime } from "./runtime/runtime.js";
 export { sql } from "./util/sql-fragment.js";
 export {
   CommitUnknownError,
@@ -25,6 +26,7 @@ export type { ErrorCode } from "./util/errors.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema/schema-spec.js";
 export type { Sql } from "./util/sql-fragment.js";
 export type { TimestampMode } from "./model/values/to-javascript.js";
+export type { Runtime, RuntimeOptions } from "./runtime/options.js";
 export type { SparkOptions } from "./spark/executor.js";
 export type { ConnectOptions, Lake } from "./sql/lake.js";
 export type { SqlResult } from "./sql/session/sql-result.js";

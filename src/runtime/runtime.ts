@@ -4,7 +4,7 @@ import { ScratchSpace } from "../storage/scratch.js";
 import type { DataStore } from "../storage/store.js";
 import { systemEnvironment } from "../storage/system-environment.js";
 import type { Environment } from "../util/environment.js";
-import type { Emit, RuntimeEvent } from "../util/events.js";
+import type { Emit } from "../util/events.js";
 import { parquetQueries } from "./parquet-queries.js";
 import type { CatalogOptions } from "../formats/catalog-options.js";
 import type { Catalog } from "../formats/catalog.js";
@@ -12,24 +12,32 @@ import { newCatalog } from "../formats/providers.js";
 import { openStore } from "../storage/open-store.js";
 import type { StorageOptions } from "../storage/options.js";
 import type { Proofs } from "../storage/remote/conditional-writes.js";
+import { InputError } from "../util/errors.js";
+import { checkKeys } from "../util/known-keys.js";
+import { isText } from "../util/setting-checks.js";
+import { readCount, readMemoryLimit } from "./limits.js";
+import type { Runtime as PublicRuntime, RuntimeOptions } from "./options.js";
 
-export interface RuntimeOptions {
+interface InternalOptions extends RuntimeOptions {
   /** By default the system's clock and randomness. */
   readonly environment?: Environment;
-  /** Is given each event. What it throws is ignored. */
-  readonly onEvent?: (event: RuntimeEvent) => void;
 }
 
 /** Owns all that tables share and that outlives a call. Making one costs nothing: each part starts on first use. */
-export class Runtime {
+export class Runtime implements PublicRuntime {
   readonly environment: Environment;
-  readonly scratch = new ScratchSpace();
-  readonly engine = new DuckDBEngine(this.scratch);
+  readonly scratch: ScratchSpace;
+  readonly engine: DuckDBEngine;
   readonly #proofs: Proofs = new Map();
   readonly #catalogs = new WeakMap<CatalogOptions, Catalog>();
   readonly #onEvent: RuntimeOptions["onEvent"];
 
-  constructor({ environment = systemEnvironment, onEvent }: RuntimeOptions = {}) {
+  constructor({ environment = systemEnvironment, onEvent, ...limits }: InternalOptions = {}) {
+    const memoryLimit = readMemoryLimit(limits.memoryLimit, "memoryLimit");
+    const threads = readCount(limits.threads, "threads");
+    readCount(limits.maxConcurrentQueries, "maxConcurrentQueries");
+    this.scratch = new ScratchSpace(limits.tempFolder);
+    this.engine = new DuckDBEngine(this.scratch, { memoryLimit, threads });
     this.environment = environment;
     this.#onEvent = onEvent;
   }
@@ -72,9 +80,16 @@ export class Runtime {
 /** Serves every table and lake that is given no other. It lasts as long as the process. */
 export const defaultRuntime = new Runtime();
 
-/** The key of the option that carries a runtime. It is a symbol so that no list of options in a message shows it. */
-export const RUNTIME = Symbol("runtime");
+/** Makes a runtime with its own limits, to pass as the `runtime` option. It starts nothing until it is used. */
+export function createRuntime(options: RuntimeOptions = {}): PublicRuntime {
+  checkKeys(options, ["memoryLimit", "threads", "maxConcurrentQueries", "tempFolder", "onEvent"], "createRuntime");
+  const { tempFolder, onEvent } = options;
+  if (tempFolder !== undefined && !isText(tempFolder)) throw new InputError("tempFolder must be a path.");
+  if (onEvent !== undefined && typeof onEvent !== "function") throw new InputError("onEvent must be a function.");
+  return new Runtime(options);
+}
 
-export function runtimeOf(options: { readonly [RUNTIME]?: Runtime }): Runtime {
-  return options[RUNTIME] ?? defaultRuntime;
+export function runtimeOf({ runtime = defaultRuntime }: { readonly runtime?: PublicRuntime }): Runtime {
+  if (runtime instanceof Runtime) return runtime;
+  throw new InputError("runtime must be what createRuntime returned.");
 }

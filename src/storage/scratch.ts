@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { InputError, StorageError } from "../util/errors.js";
 import { reasonOf } from "./disk.js";
 
@@ -9,12 +9,17 @@ export class ScratchSpace {
   #folder: string | undefined;
   #paths = 0;
   #isClosed = false;
+  readonly #parent: string | undefined;
+
+  constructor(parent?: string) {
+    this.#parent = parent === undefined ? undefined : resolve(parent);
+  }
 
   /** A path that nothing has used. */
   newPath(extension = ""): string {
     if (this.#isClosed) throw new InputError("The runtime is closed.");
     if (this.#folder === undefined) {
-      this.#folder = makeFolder();
+      this.#folder = makeFolder(this.#parent ?? tmpdir());
       process.once("exit", this.#remove);
     }
     return join(this.#folder, `${this.#paths++}${extension}`);
@@ -36,11 +41,11 @@ export class ScratchSpace {
   };
 }
 
-function makeFolder(): string {
+function makeFolder(parent: string): string {
   try {
-    return mkdtempSync(join(tmpdir(), "varve-"));
+    return mkdtempSync(join(parent, "varve-"));
   } catch (cause) {
-    const message = `Cannot make a temporary folder in ${tmpdir()}: ${reasonOf(cause)}. Set TMPDIR to another.`;
+    const message = `Cannot make a temporary folder in ${parent}: ${reasonOf(cause)}. Set TMPDIR to another.`;
     throw new StorageError(message, { cause });
   }
 }

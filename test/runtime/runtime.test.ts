@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { connect, StorageError } from "../../src/index.js";
-import { Runtime, RUNTIME } from "../../src/runtime/runtime.js";
+import { Runtime } from "../../src/runtime/runtime.js";
 import { LocalStore } from "../../src/storage/local-store.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";
 import { FORMATS, idsOf, newTable, ORDERS, orders } from "../support/tables.js";
@@ -27,8 +27,8 @@ it("two runtimes share no database and no scratch folder, and closing one leaves
 describe.each(FORMATS)("a %s table in a runtime of its own", (format) => {
   it("reads with that runtime's engine, by a handle and through SQL", async () => {
     const runtime = newRuntime();
-    const table = await newTable(format, ORDERS, { [RUNTIME]: runtime });
-    const lake = await connect({ warehouse: dirname(table.location), [RUNTIME]: runtime });
+    const table = await newTable(format, ORDERS, { runtime });
+    const lake = await connect({ warehouse: dirname(table.location), runtime });
     await table.append(orders(0, 2));
     expect([await idsOf(table), await lake.sql('SELECT count(*) n FROM "table"')]).toEqual([[0, 1], [{ n: 2n }]]);
     await runtime.close();
@@ -40,7 +40,7 @@ describe.each(FORMATS)("a %s table in a runtime of its own", (format) => {
     const later = Date.now() + 86_400_000;
     const runtime = newRuntime({ environment: { ...systemEnvironment, now: () => later } });
     const properties = format === "delta" ? { "delta.enableInCommitTimestamps": true } : {};
-    const table = await newTable(format, ORDERS, { properties, [RUNTIME]: runtime });
+    const table = await newTable(format, ORDERS, { properties, runtime });
     await table.append(orders(0, 1));
     expect((await table.history())[0].timestamp.getTime()).toBeGreaterThanOrEqual(later);
   });
@@ -49,7 +49,7 @@ describe.each(FORMATS)("a %s table in a runtime of its own", (format) => {
     const events = [];
     const runtime = newRuntime({ onEvent: (event) => events.push(event) });
     const properties = format === "delta" ? { "delta.checkpointInterval": 1 } : {};
-    const table = await newTable(format, ORDERS, { properties, [RUNTIME]: runtime });
+    const table = await newTable(format, ORDERS, { properties, runtime });
     const { put } = LocalStore.prototype;
     const failing = vi.spyOn(LocalStore.prototype, "put").mockImplementation(function (location, bytes, options) {
       return options?.hint

@@ -10,7 +10,12 @@ export interface Database {
   close(): void;
 }
 
-export async function startDatabase(engine: Engine): Promise<Database> {
+export interface Limits {
+  readonly memoryLimit?: number;
+  readonly threads?: number;
+}
+
+export async function startDatabase(engine: Engine, limits: Limits): Promise<Database> {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   const database = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
@@ -20,7 +25,8 @@ export async function startDatabase(engine: Engine): Promise<Database> {
     // Otherwise one internal error, such as a cast of a map with a repeated key, fails every later statement.
     disable_database_invalidation: "true",
     temp_directory: engine.scratch.newPath(),
-    memory_limit: `${Math.floor(memory / 2)}B`,
+    memory_limit: `${limits.memoryLimit ?? Math.floor(memory / 2)}B`,
+    threads: String(limits.threads ?? availableParallelism()),
     // By default the allocator keeps up to 512 MiB of freed memory, and a scan fetches hundreds of MiB ahead.
     allocator_bulk_deallocation_flush_threshold: "16MB",
     read_ahead_depth: String(availableParallelism()),

@@ -1,6 +1,6 @@
 import type { ScratchSpace } from "../../storage/scratch.js";
 import { InputError } from "../../util/errors.js";
-import type { Database } from "./database.js";
+import type { Database, Limits } from "./database.js";
 import type { Engine, Session } from "./session.js";
 
 export type { Engine, Session };
@@ -10,8 +10,10 @@ export class DuckDBEngine implements Engine {
   readonly scratch: ScratchSpace;
   #database: Promise<Database> | undefined;
   #isClosed = false;
+  readonly #limits: Limits;
 
-  constructor(scratch: ScratchSpace) {
+  constructor(scratch: ScratchSpace, limits: Limits = {}) {
+    this.#limits = limits;
     this.scratch = scratch;
   }
 
@@ -43,6 +45,6 @@ export class DuckDBEngine implements Engine {
 
   async #start(): Promise<Database> {
     const { startDatabase } = await import("./database.js");
-    return startDatabase(this);
+    return startDatabase(this, this.#limits);
   }
 }

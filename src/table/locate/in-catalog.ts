@@ -8,7 +8,7 @@ import { Committer } from "../../transaction/committer.js";
 import type { TableContext } from "../shared/context.js";
 import { checkTableOptions, resolveLocation } from "./locate.js";
 import type { TableOptions } from "../shared/options.js";
-import { RUNTIME, runtimeOf } from "../../runtime/runtime.js";
+import { runtimeOf } from "../../runtime/runtime.js";
 import { LocalStore } from "../../storage/local-store.js";
 
 /** The identifier that error messages use for a table: its name in the catalog, or else its resolved location. */
@@ -41,7 +41,7 @@ export function contextOf(table: CatalogTable, options: TableOptions): TableCont
   const base = {
     ...runtime.formatContext(store),
     runtime,
-    options: { timestamps, retry, storage, catalog, [RUNTIME]: runtime },
+    options: { timestamps, retry, storage, catalog, runtime },
   };
   const format = table.open(base);
   return { ...base, format, committer: new Committer(format, base), createdEmpty: table.createdEmpty };

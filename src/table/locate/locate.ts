@@ -11,9 +11,9 @@ import { checkRetryOptions } from "../../transaction/retries.js";
 import type { TableContext } from "../shared/context.js";
 import { guardMirror } from "./read-only-mirror.js";
 import type { TableOptions } from "../shared/options.js";
-import { RUNTIME, runtimeOf } from "../../runtime/runtime.js";
+import { runtimeOf } from "../../runtime/runtime.js";
 
-export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog"];
+export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog", "runtime"];
 
 /** Converts a path or URL to the absolute form that stores take. */
 export function resolveLocation(location: string | URL): string {
@@ -72,7 +72,7 @@ export function checkTableOptions({ timestamps = "date", retry, storage }: Table
 function baseContext(location: string, given: TableOptions): BaseContext {
   const { timestamps = "date", retry, storage } = given;
   const runtime = runtimeOf(given);
-  const options = { timestamps, retry, storage, [RUNTIME]: runtime };
+  const options = { timestamps, retry, storage, runtime };
   checkTableOptions(options);
   return { ...runtime.formatContext(runtime.openStore(location, storage)), runtime, options };
 }

@@ -6,7 +6,7 @@ import type { Isolation, RetryOptions } from "../../model/table/configuration.js
 import type { Sql } from "../../util/sql-fragment.js";
 import type { TimestampMode } from "../../model/values/to-javascript.js";
 import type { StorageOptions } from "../../storage/options.js";
-import type { RUNTIME, Runtime } from "../../runtime/runtime.js";
+import type { Runtime } from "../../runtime/options.js";
 
 /** Rows to write: objects, Arrow data, or files. */
 export type Source<Input = Record<string, unknown>> =
@@ -33,8 +33,8 @@ export interface TableOptions {
    * An Iceberg REST catalog. With it, a table is identified by its name, such as `sales.orders`, not by its location.
    */
   readonly catalog?: CatalogOptions;
-  /** @internal By default, the one that the process shares. */
-  readonly [RUNTIME]?: Runtime;
+  /** From `createRuntime`. By default, the one that the process shares. */
+  readonly runtime?: Runtime;
 }
 
 /** How far long work has come. */

@@ -1,0 +1,24 @@
+import type { RuntimeEvent } from "../util/events.js";
+
+/** The options of `createRuntime`. */
+export interface RuntimeOptions {
+  /**
+   * The memory that all queries share, as bytes or as text such as `"256MiB"`. Larger work spills to `tempFolder`.
+   * By default `VARVE_MEMORY_LIMIT`, or else half of the memory of the container or machine.
+   */
+  readonly memoryLimit?: number | string;
+  /** The threads that all queries share. By default `VARVE_THREADS`, or else the CPUs of the container or machine. */
+  readonly threads?: number;
+  /** How many long queries run at once. The others wait in order. */
+  readonly maxConcurrentQueries?: number;
+  /** Where the runtime makes its own folder for temporary files. By default the system's. */
+  readonly tempFolder?: string;
+  /** Is given each event. What it throws is ignored. */
+  readonly onEvent?: (event: RuntimeEvent) => void;
+}
+
+/** What tables and lakes share: the query engine with its limits, temporary files, and the listener for events. */
+export interface Runtime {
+  /** Stops the engine and removes the temporary files. */
+  close(): Promise<void>;
+}
