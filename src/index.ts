@@ -23,6 +23,20 @@ export type { ColumnPosition } from "./model/schema/alter-schema.js";
 export type { AppVersion } from "./model/table/change.js";
 export type { Isolation, RetryOptions } from "./model/table/configuration.js";
 export type { ErrorCode } from "./util/errors.js";
+export type { ErrorSummary } from "./util/error-summary.js";
+export type {
+  CommitEvent,
+  ConflictEvent,
+  MaintenanceEvent,
+  Outcome,
+  QueryEvent,
+  RequestEvent,
+  RuntimeEvent,
+  Service,
+  WaitEvent,
+  WarningCode,
+  WarningEvent,
+} from "./util/events.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema/schema-spec.js";
 export type { Sql } from "./util/sql-fragment.js";
 export type { TimestampMode } from "./model/values/to-javascript.js";

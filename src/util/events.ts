@@ -1,20 +1,145 @@
-/** A failure that Varve did not throw, because the call could succeed without the step that failed. */
-export interface WarningEvent {
-  readonly type: "warning";
-  /** The root of the table. */
+// What a runtime tells its listeners.
+//
+// Invariant: an event is plain JSON, and holds no secret and no row. So no field takes a filter, a statement, an
+// error's message, a URL's query or the path of a data file, whose folders are named after partition values.
+
+import { summaryOf, type ErrorSummary } from "./error-summary.js";
+
+/** Something that happened inside a runtime. It is sent when that has ended, except for a `wait`. */
+export type RuntimeEvent =
+  CommitEvent | ConflictEvent | WaitEvent | RequestEvent | QueryEvent | MaintenanceEvent | WarningEvent;
+
+/** A change has landed in a table. */
+export interface CommitEvent {
+  readonly type: "commit";
+  /** The table's location. */
   readonly table: string;
-  /** What could not be done. */
-  readonly message: string;
-  readonly error: unknown;
+  /** As in the table's history, such as `append` or `merge`; or `tag`, `branch`, `expire` or `convert`. */
+  readonly operation: string;
+  /** The version that it made. For a change to tags, branches or old versions, the version that it was made on. */
+  readonly version: number;
+  /** Iceberg's snapshot id, as text because JSON has no 64-bit numbers. */
+  readonly snapshotId?: string;
+  /** The id that the table's history shows. */
+  readonly commitId?: string;
+  /** Present if Spark made the commit. */
+  readonly executor?: "spark";
+  readonly attempts: number;
+  /** From the start of the work to the commit, with every attempt and wait. */
+  readonly durationMs: number;
+  readonly rowsInserted: number;
+  readonly rowsUpdated: number;
+  readonly rowsDeleted: number;
+  readonly filesAdded: number;
+  readonly filesMasked: number;
+  readonly filesRemoved: number;
+  /** The size of the data files added, where it is known. */
+  readonly bytesAdded?: number;
 }
 
-/** Something that happened inside a runtime. It holds no secret and no row. */
-export type RuntimeEvent = WarningEvent;
+/** An attempt to commit has lost to another commit. The call may still succeed on a later attempt. */
+export interface ConflictEvent {
+  readonly type: "conflict";
+  readonly table: string;
+  readonly operation: string;
+  /** The conflict rule that was broken, or `contention` if the winner only took the version first. */
+  readonly rule: string;
+  /** The version that won. */
+  readonly winner: number;
+  /** Which attempt lost, counted from 1. */
+  readonly attempt: number;
+}
+
+/** Some work is being held back. */
+export interface WaitEvent {
+  readonly type: "wait";
+  /**
+   * `conflict`: backing off after a lost attempt. `unknown-commit`: before looking for a commit that got no answer.
+   * `request`: backing off after a failed request. `query`: queued behind other queries. More reasons may be added.
+   */
+  readonly reason: "conflict" | "unknown-commit" | "request" | "query";
+  readonly table?: string;
+  readonly service?: Service;
+  /** A back-off is reported as it starts, with its planned length. A wait in a queue is reported as it ends. */
+  readonly durationMs: number;
+}
+
+/** The kinds of server that Varve sends requests to. `catalog` is an Iceberg REST catalog. */
+export type Service = "s3" | "azure" | "hdfs" | "catalog";
+
+/** One request to a store or a catalog has ended. Each retry is an event of its own. */
+export interface RequestEvent {
+  readonly type: "request";
+  readonly service: Service;
+  /** The HTTP method. */
+  readonly method: string;
+  /** The server's name and port. */
+  readonly host: string;
+  /** Absent if no answer came. */
+  readonly status?: number;
+  /** Counted from 1. */
+  readonly attempt: number;
+  readonly durationMs: number;
+  readonly bytesSent?: number;
+  readonly bytesReceived?: number;
+  readonly error?: ErrorSummary;
+}
+
+/** The engine has finished a query. */
+export interface QueryEvent {
+  readonly type: "query";
+  readonly outcome: Outcome;
+  /** The time that it ran, without its wait in the queue. */
+  readonly durationMs: number;
+  /** The rows that it gave, where they were counted. */
+  readonly rows?: number;
+  readonly error?: ErrorSummary;
+}
+
+export type Outcome = "ok" | "failed" | "cancelled";
+
+/** A maintenance task has ended. A count is present where the task has such a thing. */
+export interface MaintenanceEvent {
+  readonly type: "maintenance";
+  readonly table: string;
+  /** More tasks may be added. */
+  readonly task: "optimize" | "expire" | "vacuum" | "checkpoint";
+  readonly outcome: Outcome;
+  readonly durationMs: number;
+  readonly dryRun?: boolean;
+  readonly version?: number;
+  readonly versionsExpired?: number;
+  readonly filesAdded?: number;
+  /** Taken out of the table by a compaction. They stay in storage for older versions. */
+  readonly filesRemoved?: number;
+  /** Deleted from storage. */
+  readonly filesDeleted?: number;
+  readonly bytesDeleted?: number;
+  readonly error?: ErrorSummary;
+}
+
+/** Something went wrong that Varve did not throw, because the call could succeed all the same. */
+export interface WarningEvent {
+  readonly type: "warning";
+  readonly code: WarningCode;
+  readonly table?: string;
+  /** For people. Programs should go by `code`. */
+  readonly message: string;
+  readonly error?: ErrorSummary;
+}
+
+/** What a warning is about. A code keeps its meaning, and more may be added. */
+export type WarningCode =
+  /** `ifNotExists` opened a table that contradicts the given definition. */
+  "SCHEMA_MISMATCH" | "CHECKPOINT_NOT_WRITTEN" | "HINT_NOT_WRITTEN" | "OLD_METADATA_NOT_DELETED";
 
 /** Takes events. It never throws, so it is safe to call after a commit has landed. */
 export type Emit = (event: RuntimeEvent) => void;
 
-/** A handler for `catch` that turns a failure into a warning. */
-export function warnOf(emit: Emit | undefined, table: string, message: string): (error: unknown) => void {
-  return (error) => emit?.({ type: "warning", table, message, error });
+/** A handler for `catch` that turns a failure into a warning. The message must hold no secret and no row. */
+export function warnOf(
+  emit: Emit | undefined,
+  warning: Omit<WarningEvent, "type" | "error">,
+): (error: unknown) => undefined {
+  return (error) => void emit?.({ type: "warning", ...warning, error: summaryOf(error) });
 }

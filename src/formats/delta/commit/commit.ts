@@ -133,7 +133,8 @@ export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promis
     const { writeCheckpoint } = await import("./checkpoint-writer.js");
     state.useCheckpoint(await writeCheckpoint(state, now));
   } catch (error) {
-    warnOf(log.emit, log.root, `The checkpoint of version ${version} could not be written.`)(error);
+    const message = `The checkpoint of version ${version} could not be written.`;
+    warnOf(log.emit, { code: "CHECKPOINT_NOT_WRITTEN", table: log.root, message })(error);
   }
 }
 

@@ -124,10 +124,20 @@ export class PathTableOperations implements TableOperations {
       this.#advance(version);
       await this.#folder
         .writeHint(number)
-        .catch(warnOf(this.#emit, this.#root, "The version hint could not be written."));
+        .catch(
+          warnOf(this.#emit, {
+            code: "HINT_NOT_WRITTEN",
+            table: this.#root,
+            message: "The version hint could not be written.",
+          }),
+        );
       if (deletesOldMetadata)
         await deleteUntracked(this.#store, this.#root, version).catch(
-          warnOf(this.#emit, this.#root, "Old metadata files could not be deleted."),
+          warnOf(this.#emit, {
+            code: "OLD_METADATA_NOT_DELETED",
+            table: this.#root,
+            message: "Old metadata files could not be deleted.",
+          }),
         );
     }
     return { outcome: "committed", version };
