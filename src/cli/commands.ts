@@ -1,6 +1,7 @@
 import { alterCommand } from "./commands/alter.js";
 import { checkCommand } from "./commands/check.js";
 import { convertCommand } from "./commands/convert.js";
+import { createCommand } from "./commands/create.js";
 import { expireCommand, vacuumCommand } from "./commands/cleanup.js";
 import { deleteCommand } from "./commands/delete.js";
 import { describeCommand } from "./commands/describe.js";
@@ -14,27 +15,29 @@ import { mergeCommand } from "./commands/merge.js";
 import { changesCommand } from "./commands/changes.js";
 import { optimizeCommand } from "./commands/optimize.js";
 import { sqlCommand } from "./commands/sql.js";
+import { withRetry } from "./retry-flags.js";
 
-/** In the order of the help. */
+/** In the order of the help. Those that commit take the retry flags. */
 export const COMMANDS = [
-  writeCommand,
+  withRetry(createCommand),
+  withRetry(writeCommand),
   scanCommand,
-  updateCommand,
-  deleteCommand,
-  mergeCommand,
-  alterCommand,
+  withRetry(updateCommand),
+  withRetry(deleteCommand),
+  withRetry(mergeCommand),
+  withRetry(alterCommand),
   historyCommand,
-  restoreCommand,
+  withRetry(restoreCommand),
   refsCommand,
-  branchCommand,
-  tagCommand,
-  fastForwardCommand,
+  withRetry(branchCommand),
+  withRetry(tagCommand),
+  withRetry(fastForwardCommand),
   describeCommand,
   changesCommand,
-  optimizeCommand,
-  expireCommand,
+  withRetry(optimizeCommand),
+  withRetry(expireCommand),
   vacuumCommand,
   checkCommand,
-  convertCommand,
-  sqlCommand,
+  withRetry(convertCommand),
+  withRetry(sqlCommand),
 ];

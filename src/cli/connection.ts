@@ -5,10 +5,11 @@ import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";
 import { catalogOptionsOf } from "./catalog-settings.js";
+import { retryOf, type RetryFlags } from "./retry-flags.js";
 import { defaultRuntime } from "../runtime/runtime.js";
 
-/** The flags that say how tables are reached. Every command has them. */
-export interface ConnectionFlags {
+/** The flags that say how tables are reached. Every command has them, but only those that commit retry. */
+export interface ConnectionFlags extends RetryFlags {
   readonly catalog?: string;
   readonly catalogOption?: readonly string[];
 }
@@ -42,11 +43,13 @@ export function sparkOptionsOf({ spark, sparkCatalog }: SparkOptions): SparkOpti
 
 /** Splits a command's flags into the options of a table handle and the rest. */
 export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptions, Omit<F, keyof ConnectionFlags>] {
-  const { catalog, catalogOption, ...rest } = flags;
+  const { catalog, catalogOption, retryMaxAttempts, retryMinInterval, retryMaxInterval, retryTotalTimeout, ...rest } =
+    flags;
   if (catalogOption && catalog === undefined) throw new InputError("--catalog-option goes with --catalog.");
   const settings = Object.fromEntries((catalogOption ?? []).map(settingOf));
   const options: TableOptions = {
     timestamps: "string",
+    retry: retryOf({ retryMaxAttempts, retryMinInterval, retryMaxInterval, retryTotalTimeout }),
     ...(catalog !== undefined && { catalog: catalogOptionsOf(catalog, settings) }),
   };
   return [options, rest];

@@ -13,6 +13,9 @@ export const PROVIDERS: Readonly<Record<FormatName, FormatProvider>> = {
   iceberg: icebergProvider,
 };
 
+/** The format of a new table outside a catalog, unless its options name one. */
+export const DEFAULT_FORMAT: FormatName = "delta";
+
 /** The format of a table's mirror, or of a mirror's owner. */
 export function otherFormat(format: FormatName): FormatName {
   return format === "delta" ? "iceberg" : "delta";

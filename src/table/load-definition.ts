@@ -30,16 +30,18 @@ export async function defineForLoad(
   const inferred = options.schema === undefined ? assignIds((await rows.inferSchema()).map(adapt)) : undefined;
   const table = newTable(options, inferred ?? parseSchema(options.schema!));
   const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options) : [];
+  const [complete, reasons] = withPropertyForNames(format, table);
+  return { table: complete, choices: { schema: inferred, notes: [...notes, ...reasons] } };
+}
 
+/** Adds the property that the names of the table's columns need, if any, and gives the reason as a note for the user. */
+export function withPropertyForNames(format: FormatName, table: NewTable): [NewTable, notes: string[]] {
   const needed = PROVIDERS[format].propertyForNames(table.schema);
   // Never override a property that the user set. If its value does not allow these column names, the format refuses
   // them.
   if (!needed || Object.keys(table.properties).some((key) => key.toLowerCase() === needed.key.toLowerCase()))
-    return { table, choices: { schema: inferred, notes } };
-  return {
-    table: { ...table, properties: { ...table.properties, [needed.key]: needed.value } },
-    choices: { schema: inferred, notes: [...notes, needed.reason] },
-  };
+    return [table, []];
+  return [{ ...table, properties: { ...table.properties, [needed.key]: needed.value } }, [needed.reason]];
 }
 
 /** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */

@@ -6,10 +6,11 @@ import { refuseOnSpark, type SparkOptions } from "../../spark/executor.js";
 import type { Choices, WriteTableOptions } from "../../table/load-definition.js";
 import type { WriteResult } from "../../table/shared/options.js";
 import { writeAndExplain } from "../../table/write-table.js";
-import { commaList, keyValue, single, tableCommand, type Flags } from "../arguments.js";
+import { single, tableCommand, type Flags } from "../arguments.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, takeConnection, withSpark } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
+import { takeNewTable, withNewTable, type NewTableFlags } from "../new-table-flags.js";
 import { printResult } from "../output.js";
 import { note, printable, withProgress } from "../terminal.js";
 
@@ -18,24 +19,24 @@ interface WriteFlags
     Flags,
     CommitFlags,
     FileFlags,
+    NewTableFlags,
     SparkOptions,
-    Pick<WriteTableOptions, "format" | "mode" | "where" | "partitionBy" | "schema" | "mergeSchema"> {
-  readonly property?: Record<string, string>;
-}
+    Pick<WriteTableOptions, "mode" | "where" | "mergeSchema"> {}
 
 export const writeCommand = withFiles(
   withSpark(
     withCommit(
-      tableCommand("write", "load files into a table, creating it if need be", [
-        "lake/orders orders.csv",
-        "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
-        "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
-        "lake/orders - --file-format csv --date-format DD/MM/YYYY < export.txt",
-      ]),
+      withNewTable(
+        tableCommand("write", "load files into a table, creating it if need be", [
+          "lake/orders orders.csv",
+          "lake/orders *.parquet --format iceberg --partition-by 'day(placed_at)'",
+          "lake/orders fixed.csv --mode overwrite --where \"day = '2024-01-31'\"",
+          "lake/orders - --file-format csv --date-format DD/MM/YYYY < export.txt",
+        ]),
+      ),
     ),
   ),
 )
-  .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
   .addOption(
     new Option("--mode <mode>", "what to do with the rows already there")
       .choices(["append", "overwrite"])
@@ -43,16 +44,14 @@ export const writeCommand = withFiles(
   )
   .option("--where <sql>", "overwrite only the rows that match", single)
   .option("--merge-schema", "add the columns that the files have and the table lacks")
-  .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
-  .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
-  .option("--property <key=value>", "a property of a new table; can be repeated", keyValue)
   .action(async (table: string, files: string[], flags: WriteFlags) => {
     const [source, rest] = takeFiles(files, flags);
     if ((flags.spark ?? flags.sparkCatalog) !== undefined)
       return printResult(await load(table, source, flags), flags.json);
-    const [connection, { json, property, ...options }] = takeConnection(rest);
+    const [definition, others] = takeNewTable(rest);
+    const [connection, { json, ...options }] = takeConnection(others);
     const { result, choices } = await withProgress((work) =>
-      writeAndExplain(table, source, { ...connection, ...options, properties: property, ...work }),
+      writeAndExplain(table, source, { ...connection, ...definition, ...options, ...work }),
     );
     if (choices) printChoices(choices);
     await printResult(result, json);
@@ -68,8 +67,8 @@ function printChoices({ schema, notes }: Choices): void {
 /** Spark could not create the table in the same commit as its rows, so it loads only into one that exists. */
 async function load(location: string, source: FileOptions, flags: WriteFlags): Promise<WriteResult> {
   const { mode, where, mergeSchema, txn, isolation } = flags;
-  if ([flags.format, flags.schema, flags.partitionBy, flags.property].some((flag) => flag !== undefined))
-    refuseOnSpark("Creating a table", "Create it first, as with varve sql 'CREATE TABLE ...'.");
+  if (Object.values(takeNewTable(flags)[0]).some((flag) => flag !== undefined))
+    refuseOnSpark("Creating a table", "Create it first, with varve create.");
   if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
   const [table] = await openTarget(location, flags);
   return withProgress((work) =>

@@ -37,8 +37,8 @@ export async function create(cursor: Cursor, scope: Scope): Promise<StatementOut
   if (!schema === !tokens)
     throw withPosition(new InputError("Give a new table either its columns or a query."), name.start);
 
-  const [location, { storage, catalog }] = await scope.warehouse.locate(name);
-  const options = { ...definition, storage, catalog };
+  const [location, { storage, catalog, retry }] = await scope.warehouse.locate(name);
+  const options = { ...definition, storage, catalog, retry };
   try {
     if (tokens) {
       const rows = sourceOf(await planQuery(scope, tokens));

@@ -1,0 +1,26 @@
+import { Option, type Command } from "commander";
+import type { TableDefinition } from "../table/locate/new-table.js";
+import { commaList, keyValue } from "./arguments.js";
+
+/** The flags that define a new table, which `create` and `write` share. */
+export interface NewTableFlags extends Omit<TableDefinition, "properties"> {
+  readonly schema?: string;
+  readonly property?: Record<string, string>;
+}
+
+/** Adds the `NewTableFlags` to a command. */
+export function withNewTable(command: Command): Command {
+  return command
+    .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
+    .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
+    .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
+    .option("--property <key=value>", "a property of a new table; can be repeated", keyValue);
+}
+
+/** Splits a command's flags into the library's options for a new table and the rest. */
+export function takeNewTable<F extends NewTableFlags>(
+  flags: F,
+): [TableDefinition & Pick<NewTableFlags, "schema">, Omit<F, keyof NewTableFlags>] {
+  const { schema, format, partitionBy, property: properties, ...rest } = flags;
+  return [{ schema, format, partitionBy, properties }, rest];
+}
