@@ -1,5 +1,6 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
+import { withOwnSignal } from "../util/abort.js";
 import type { Environment } from "../util/environment.js";
 
 export const systemEnvironment: Environment = {
@@ -7,7 +8,9 @@ export const systemEnvironment: Environment = {
   elapsed: () => performance.now(),
   // The timer rejects with an error of its own; callers expect the signal's reason.
   sleep: (milliseconds, signal) =>
-    setTimeout(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted()),
+    withOwnSignal(signal, (own) => setTimeout(milliseconds, undefined, { signal: own })).catch(() =>
+      signal?.throwIfAborted(),
+    ),
   random: () => Math.random(),
   uuid: () => randomUUID(),
   randomId: () => randomBytes(8).readBigUInt64LE() >> 1n || 1n,

@@ -1,10 +1,15 @@
+import { untilAborted } from "./abort.js";
+
 /** Runs work one piece at a time, in the order given. */
 export class Queue {
   #last: Promise<unknown> = Promise.resolve();
 
-  run<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(work);
-    this.#last = result.catch(() => undefined);
+  /** The signal ends only the wait for a turn. Work that has started decides its own outcome. */
+  run<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const earlier = this.#last;
+    const result = untilAborted(earlier, signal).then(work);
+    const ended = result.catch(() => undefined);
+    this.#last = signal ? earlier.then(() => ended) : ended;
     return result;
   }
 
