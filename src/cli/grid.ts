@@ -1,11 +1,16 @@
 import stringWidth from "string-width";
 import { toText } from "../model/values/row-text.js";
+import { stylesFor } from "./colour.js";
 import { print, printable } from "./terminal.js";
 
 /** Columns are sized from this many rows, so that any number can stream. */
 const SAMPLE_ROWS = 1000;
 const NARROWEST = 8;
 const GAP = "  ";
+const NULL = "NULL";
+
+/** Null stays apart from the text "NULL", so that it can look different. */
+type Cell = string | null;
 
 /** Prints rows in aligned columns. On a terminal, cells are cut to fit its width; in a pipe nothing is cut. */
 export async function printGrid(
@@ -14,31 +19,32 @@ export async function printGrid(
 ): Promise<void> {
   const fit = process.stdout.isTTY ? process.stdout.columns || Infinity : Infinity;
   const numeric = names.map(() => true);
-  let pending: string[][] = [];
+  const { header, faint } = stylesFor(process.stdout);
+  let pending: Cell[][] = [];
   let widths: number[] | undefined;
 
-  const line = (cells: readonly string[]): string => {
+  const line = (cells: readonly Cell[], style: (text: string) => string = String): string => {
     const padded = cells.map((cell, index) => {
       const width = widths![index]!;
-      const text = fit < Infinity && !numeric[index] ? cut(cell, width) : cell;
+      const text = fit < Infinity && !numeric[index] ? cut(cell ?? NULL, width) : (cell ?? NULL);
       const padding = " ".repeat(Math.max(0, width - stringWidth(text)));
-      return numeric[index] ? padding + text : index < cells.length - 1 ? text + padding : text;
+      const styled = cell === null ? faint(text) : style(text);
+      return numeric[index] ? padding + styled : index < cells.length - 1 ? styled + padding : styled;
     });
     return `${padded.join(GAP)}\n`;
   };
   const flush = async (): Promise<void> => {
+    let heading = "";
     if (!widths) {
-      const header = names.map(printable);
-      const natural = header.map((name, index) =>
-        Math.max(stringWidth(name), ...pending.map((cells) => stringWidth(cells[index]!))),
+      const titles = names.map(printable);
+      const natural = titles.map((name, index) =>
+        Math.max(stringWidth(name), ...pending.map((cells) => stringWidth(cells[index] ?? NULL))),
       );
       widths = narrow(natural, numeric, fit - GAP.length * (names.length - 1));
-      pending.unshift(
-        header,
-        widths.map((width) => "-".repeat(width)),
-      );
+      const rules = widths.map((width) => "-".repeat(width));
+      heading = line(titles, header) + line(rules);
     }
-    await print(pending.map(line).join(""));
+    await print(heading + pending.map((cells) => line(cells)).join(""));
     pending = [];
   };
 
@@ -46,8 +52,9 @@ export async function printGrid(
     const cells = names.map((name, index) => {
       const value = row[name];
       if (value === undefined) return "";
-      const text = value === null ? "NULL" : printable(toText(value));
-      if (!widths && value !== null && !/^-?\d+(\.\d+)?$/.test(text)) numeric[index] = false;
+      if (value === null) return null;
+      const text = printable(toText(value));
+      if (!widths && !/^-?\d+(\.\d+)?$/.test(text)) numeric[index] = false;
       return text;
     });
     if (pending.push(cells) >= SAMPLE_ROWS) await flush();

@@ -3,20 +3,22 @@ import { Command } from "commander";
 
 import { VARVE_VERSION } from "../util/version.js";
 import { COMMANDS } from "./commands.js";
-import { interruption, printError } from "./terminal.js";
+import { interruption, printError, report } from "./terminal.js";
 
 const program = new Command("varve")
   .description("Read and write Delta Lake and Apache Iceberg tables.")
   // Otherwise `scan TABLE --version 3` would print Varve's own version.
   .enablePositionalOptions()
   .version(VARVE_VERSION)
+  // Commander's messages quote the arguments as they were given.
+  .configureOutput({ outputError: (text) => report("error", text.replace(/^error: /, "").trimEnd()) })
   .showSuggestionAfterError();
 for (const command of COMMANDS) program.addCommand(command.copyInheritedSettings(program));
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // The reader, such as `head`, has all that it wants.
   if (error.code === "EPIPE") process.exit(0);
-  process.stderr.write(`error: Cannot write the output: ${error.message}\n`);
+  report("error", `Cannot write the output: ${error.message}`);
   process.exit(1);
 });
 

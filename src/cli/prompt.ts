@@ -7,7 +7,7 @@ import { endsInTransaction } from "../sql/session/script.js";
 import { isComplete } from "../sql/parser/tokens.js";
 import type { RowFlags } from "./rows.js";
 import { runScript } from "./script.js";
-import { note, printError } from "./terminal.js";
+import { note, printError, report } from "./terminal.js";
 
 const HISTORY_LINES = 1000;
 
@@ -47,14 +47,14 @@ export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
         // A user who pasted a whole transaction has not seen this error yet, so the pasted COMMIT must not run.
         if (entered === taken || !(lake.inTransaction || endsInTransaction(text))) return;
         discardUpTo = entered;
-        note("The lines that were entered before this error appeared are not run.");
+        report("warning", "The lines that were entered before this error appeared are not run.");
       });
       [text, running] = ["", undefined];
     }
     ask();
   }
   lines.close();
-  if (lake.inTransaction) note("The open transaction was rolled back.");
+  if (lake.inTransaction) report("warning", "The open transaction was rolled back.");
   // Statements can contain data, so only the user may read the file. A failure to save it is ignored.
   await writeFile(file, `${history.toReversed().join("\n")}\n`, { mode: 0o600 }).catch(() => undefined);
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { WorkOptions } from "../table/shared/options.js";
 import { messageOf, VarveError } from "../util/errors.js";
+import { stylesFor } from "./colour.js";
 
 const controller = new AbortController();
 
@@ -24,7 +25,13 @@ export function note(text: string): void {
 export function printError(error: unknown, signal: AbortSignal | undefined): void {
   const expected = error instanceof VarveError || (signal?.aborted && error === signal.reason);
   const text = expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? error.message);
-  note(`error: ${text.split("\n").map(printable).join("\n")}`);
+  report("error", text);
+}
+
+/** Prints a message to standard error after its severity. The message may hold users' text, and several lines. */
+export function report(severity: "error" | "warning", message: string): void {
+  const label = stylesFor(process.stderr)[severity](`${severity}:`);
+  note(`${label} ${message.split("\n").map(printable).join("\n")}`);
 }
 
 const ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
@@ -50,7 +57,7 @@ const QUIET_MS = 500;
 
 /** Runs work that Ctrl-C can stop, showing how far it is once it has taken a while. */
 export async function withProgress<T>(work: (options: WorkOptions) => Promise<T>): Promise<T> {
-  if (!process.stderr.isTTY) return work({ signal: interruption });
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return work({ signal: interruption });
   let next = performance.now() + QUIET_MS;
   let shown = false;
   try {

@@ -1,6 +1,7 @@
 import type { CheckResult, Problem } from "../../table/read/check.js";
 import { checkTable } from "../../table/open.js";
 import { tableCommand, type Flags } from "../arguments.js";
+import { stylesFor, type Styles } from "../colour.js";
 import { takeConnection } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { count, print, printable, withProgress } from "../terminal.js";
@@ -17,16 +18,19 @@ export const checkCommand = tableCommand("check", "verify a table's history and 
     const result = await withProgress((options) => checkTable(location, { ...connection, ...options, deep }));
     if (!result.ok) process.exitCode = 1;
     if (json) return print(jsonLine({ ...result, lastGoodSnapshotId: result.lastGoodSnapshotId?.toString() }));
-    const lines = result.problems.slice(0, MAX_SHOWN).flatMap(problemLines);
+    const styles = stylesFor(process.stdout);
+    const lines = result.problems.slice(0, MAX_SHOWN).flatMap((problem) => problemLines(problem, styles));
     const hidden = result.problems.length - MAX_SHOWN;
     if (hidden > 0) lines.push(`And ${hidden} more, which --json lists.`);
-    await print([...lines, verdict(result)].map((line) => `${printable(line)}\n`).join(""));
+    lines.push(styles[result.ok ? "success" : "error"](verdict(result)));
+    await print(`${lines.join("\n")}\n`);
   });
 
-function problemLines({ severity, message, remedy, versions }: Problem): string[] {
+function problemLines({ severity, message, remedy, versions }: Problem, styles: Styles): string[] {
   const { from, to } = versions ?? {};
   const reach = versions ? [`  It affects ${from === to ? `version ${from}` : `versions ${from} to ${to}`}.`] : [];
-  return [`${severity}: ${message}`, ...reach, `  ${remedy}`, ""];
+  const label = styles[severity === "damage" ? "error" : "warning"](`${severity}:`);
+  return [`${label} ${printable(message)}`, ...reach, `  ${printable(remedy)}`, ""];
 }
 
 function verdict({ ok, lastGoodVersion, versionsChecked, filesChecked }: CheckResult): string {
