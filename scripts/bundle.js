@@ -1,8 +1,17 @@
-// Bundles the source into dist/, since loading hundreds of small modules would be most of a cold start.
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+// Bundles the source and most dependencies into dist/. Loading hundreds of small modules would be most of a cold start,
+// and the cloud SDKs are twenty times as large installed as the parts of them that Varve uses.
+//
+// Invariant: the result is plain ES modules, which call no `require` and never ask where they are. A service can
+// therefore bundle them again, in either module format.
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { builtinModules } from "node:module";
+import { resolve } from "node:path";
 import { build } from "rolldown";
+import { esmExternalRequirePlugin } from "rolldown/plugins";
+import { thirdPartyNotices } from "./notices.js";
+import { patchDependencies } from "./patches.js";
 
+/** What users install with Varve: DuckDB is native, and Arrow's classes and types are shared with their programs. */
 const installed = Object.keys(JSON.parse(readFileSync("package.json", "utf8")).dependencies);
 
 // A module that was renamed or removed must not linger in the package.
@@ -10,25 +19,62 @@ rmSync("dist", { recursive: true, force: true });
 const { output } = await build({
   input: { index: "src/index.ts", "cli/main": "src/cli/main.ts" },
   platform: "node",
-  // What users do not install with Varve goes into the bundle.
-  external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
+  // Unused code can be dropped only from a package's ES modules.
+  resolve: { mainFields: ["module", "main"], conditionNames: ["module", "node", "import", "default"] },
+  plugins: [
+    patchDependencies(),
+    importInstalled(),
+    useGlobalProcess(),
+    esmExternalRequirePlugin({
+      external: [/^node:(?!process$)/, ...builtinModules.filter((name) => name !== "process")],
+    }),
+  ],
   output: {
     dir: "dist",
     chunkFileNames: "chunks/[name].js",
     keepNames: true,
     comments: false,
+    polyfillRequire: false,
     // Left alone, all that the library loads at once is cut into dozens of chunks, by which lazy parts share it.
-    codeSplitting: { groups: [{ name: "core", tags: ["$initial"], test: (id) => !/[\\/]cli[\\/]/.test(id) }] },
+    codeSplitting: { groups: [{ name: coreUnlessCommand(), debugName: "core", tags: ["$initial"] }] },
   },
 });
 chmodSync("dist/cli/main.js", 0o755);
+writeFileSync("dist/THIRD-PARTY.txt", thirdPartyNotices(output.flatMap((chunk) => chunk.moduleIds ?? [])));
 
-const modules = output.flatMap((chunk) => chunk.moduleIds ?? []);
-const folders = new Set(modules.flatMap((id) => /.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(id)?.[0] ?? []));
-const notices = [...folders].sort().map((folder) => {
-  const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));
-  if (!file) throw new Error(`${name} has no licence file, so it cannot go into the bundle.`);
-  return `${name} ${version}\n\n${readFileSync(join(folder, file), "utf8").trim()}\n`;
-});
-writeFileSync("dist/THIRD-PARTY.txt", notices.join("\n---\n\n"));
+/** Leaves the installed packages out. Where bundled CommonJS requires one, as DuckDB's client does, it is imported. */
+function importInstalled() {
+  return {
+    name: "import-installed",
+    resolveId: {
+      filter: { id: installed.map((name) => new RegExp(`^${name}$`)) },
+      handler: (id, _, { kind }) => (kind === "require-call" ? `\0required:${id}` : { id, external: true }),
+    },
+    load: {
+      filter: { id: /^\0required:/ },
+      handler: (id) => `import all from "${id.split(":")[1]}"; export { all as "module.exports" };`,
+    },
+  };
+}
+
+/** Importing `node:process` reads each of its properties, which opens the host's standard input. */
+function useGlobalProcess() {
+  return {
+    name: "use-global-process",
+    resolveId: { filter: { id: /^(node:)?process$/ }, handler: () => "\0process" },
+    load: { filter: { id: /^\0process$/ }, handler: () => "module.exports = process;" },
+  };
+}
+
+/** Names the chunk "core" for a module, unless only the command needs it. */
+function coreUnlessCommand() {
+  let library;
+  return (id, graph) => {
+    if (!library) {
+      library = new Set([resolve("src/index.ts")]);
+      for (const each of library) graph.getModuleInfo(each)?.importedIds.forEach((next) => library.add(next));
+    }
+    const isOwn = id.startsWith(resolve("src")) && !id.startsWith(resolve("src/cli"));
+    return isOwn || library.has(id) ? "core" : null;
+  };
+}

@@ -1,4 +1,4 @@
-// Gathers the public types into dist/index.d.ts, and compares them with the report in api/. --update rewrites that.
+// Gathers the public types into dist/index.d.cts, and compares them with the report in api/. --update rewrites that.
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -18,7 +18,7 @@ try {
       mainEntryPointFilePath: `${folder}/index.d.ts`,
       compiler: { overrideTsconfig: { compilerOptions, files: [`${folder}/index.d.ts`] } },
       newlineKind: "lf",
-      dtsRollup: { enabled: true, untrimmedFilePath: resolve("dist/index.d.ts") },
+      dtsRollup: { enabled: true, untrimmedFilePath: resolve("dist/index.d.cts") },
       apiReport: {
         enabled: true,
         reportFolder: resolve("api"),
@@ -35,7 +35,9 @@ try {
     printApiReportDiff: true,
     messageCallback: (message) => (message.handled = message.logLevel === "info"),
   });
-  await exportAsTypesOnly("dist/index.d.ts");
+  await exportAsTypesOnly("dist/index.d.cts");
+  // Two copies of a class with private fields would be two types, in a program that has modules of both kinds.
+  writeFileSync("dist/index.d.ts", 'export * from "./index.cjs";\n');
   if (!succeeded) {
     console.error("If the change to the API is meant, and breaks no program, run: npm run api");
     process.exitCode = 1;

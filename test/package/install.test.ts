@@ -11,9 +11,9 @@ it("the newest Node is a later one", async () => {
   expect(parseInt(newest.slice(1))).toBeGreaterThanOrEqual(Math.max(24, parseInt(own.slice(1))));
 });
 
-it("the package holds the bundle, one file of types and the licences", () => {
+it("the package holds the bundle, its types and the licences", () => {
   const files = readdirSync(join(PROJECT, "node_modules/varve"), { recursive: true });
-  expect(files.filter((name) => !/^(node_modules|dist\/chunks\/[\w-]+\.js$)/.test(name)).sort()).toEqual([
+  expect(files.filter((name) => !/^(node_modules|dist\/chunks\/[\w-]+\.c?js$)/.test(name)).sort()).toEqual([
     "LICENSE",
     "README.md",
     "dist",
@@ -21,6 +21,8 @@ it("the package holds the bundle, one file of types and the licences", () => {
     "dist/chunks",
     "dist/cli",
     "dist/cli/main.js",
+    "dist/index.cjs",
+    "dist/index.d.cts",
     "dist/index.d.ts",
     "dist/index.js",
     "package.json",

@@ -3,7 +3,7 @@ import "hyparquet-writer";
 import "../../src/formats/delta/checkpoint/checkpoint-rows.js";
 import "../../src/formats/delta/commit/checkpoint-writer.js";
 import { setFlagsFromString } from "node:v8";
-import { roaringLibraryInitialize } from "roaring-wasm";
+import { roaringLibraryInitialize } from "roaring-wasm/browser";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { Committer } from "../../src/transaction/committer.js";
 import { otherEngine, FACTORIES } from "../transaction/other-engine.js";

@@ -44,7 +44,8 @@ export async function encodeDeletionVector(positions: Uint32Array): Promise<Uint
   if (positions.length > MAX_DELETED_ROWS) {
     throw new UnsupportedError(`A deletion vector of more than ${MAX_DELETED_ROWS} rows is not supported.`);
   }
-  const roaring = await import("roaring-wasm");
+  // This build has its WebAssembly inline. The one for Node reads a file, which a bundle would not have beside it.
+  const roaring = await import("roaring-wasm/browser");
   await roaring.roaringLibraryInitialize();
   // The bitmap lives outside the JavaScript heap, so it must be disposed of.
   const bitmap = new roaring.RoaringBitmap32();

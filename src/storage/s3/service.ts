@@ -7,7 +7,6 @@
 // been applied. ../remote/conditional-writes.ts detects servers that ignore the header.
 
 import * as sdk from "@aws-sdk/client-s3";
-import { createRequire } from "node:module";
 import { Readable } from "node:stream";
 import { settleAll } from "../../util/promises.js";
 import type { S3Options } from "../options.js";
@@ -29,7 +28,6 @@ class S3Service implements Service {
 
   constructor({ endpoint, region, credentials, pathStyle }: S3Options) {
     this.#endpoint = endpoint ?? (process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined);
-    silenceNodeWarning();
     this.#client = new sdk.S3Client({
       endpoint: this.#endpoint,
       region: region ?? defaultRegion,
@@ -154,17 +152,6 @@ class S3Service implements Service {
   /** Amazon is probed too: a client with no endpoint option may still get an endpoint from an AWS profile. */
   readonly probeKey = (location: string): Promise<string> =>
     Promise.resolve(`${this.#endpoint ?? "s3:"}/${objectAt(location).Bucket}`);
-}
-
-/**
- * Keeps the SDK from warning that its later releases drop Node 20. Varve does not use those releases. The SDK's only
- * switch is an environment variable, which belongs to the host program, so this marks the warning as already printed.
- */
-function silenceNodeWarning(): void {
-  // The flag is found from the client's own package, since an install may hold several copies of the SDK's core.
-  const client = createRequire(import.meta.url).resolve("@aws-sdk/client-s3");
-  const { state } = createRequire(client)("@aws-sdk/core/client") as { state?: { warningEmitted: boolean } };
-  if (state) state.warningEmitted = true;
 }
 
 /** Splits a location. Note that a request with an empty key would address the bucket itself. */
