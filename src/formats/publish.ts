@@ -12,6 +12,7 @@
 import { StorageError } from "../util/errors.js";
 import { compareValues } from "../model/types/values.js";
 import { NotWrittenError, type Store } from "../storage/store.js";
+import { beginCommit } from "../storage/cancellation.js";
 import type { Attempt } from "./format.js";
 
 /**
@@ -23,6 +24,7 @@ export async function publish(
   location: string,
   bytes: Uint8Array,
 ): Promise<Exclude<Attempt, { outcome: "committed" }> | undefined> {
+  beginCommit();
   try {
     if (await store.create(location, bytes)) return undefined;
     // If the request was sent twice, the second copy finds the file that the first one made. The bytes contain the

@@ -10,6 +10,7 @@ import { link, mkdir, readdir, realpath, rename, rmdir, stat, unlink } from "nod
 import { dirname, join } from "node:path";
 import { StorageError, UnsupportedError } from "../util/errors.js";
 import { settleAll } from "../util/promises.js";
+import { throwIfCancelled } from "./cancellation.js";
 import { codeOf, discard, isAbsence, makeFolder, readRange, reasonOf, statFile, sync, writeDraft } from "./disk.js";
 import { schemeOf } from "./location.js";
 import {
@@ -140,6 +141,7 @@ function unless<T>(code: string, fallback: T): (error: unknown) => T {
 }
 
 async function attempt<T>(verb: string, location: string, work: () => Promise<T>, Failure = StorageError): Promise<T> {
+  if (verb === "read" || verb === "list") throwIfCancelled();
   const scheme = schemeOf(location);
   if (scheme !== undefined) {
     throw new UnsupportedError(

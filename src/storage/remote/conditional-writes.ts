@@ -7,6 +7,7 @@ import { randomUUID } from "node:crypto";
 import { messageOf } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../location.js";
 import { NotWrittenError } from "../store.js";
+import { sharedLoad } from "../cancellation.js";
 import type { Send, Service } from "./service.js";
 
 /** The probe of each server, which a runtime remembers for all its stores. A probe that failed is run again. */
@@ -22,12 +23,14 @@ export async function proveConditionalWrites(
   try {
     const server = await service.probeKey?.(location);
     if (server === undefined) return;
-    if (!proofs.has(server)) {
-      const proof = createTwice(service, joinLocation(parentOf(location), `.varve-probe-${randomUUID()}`), send);
-      proofs.set(server, proof);
-      proof.catch(() => proofs.delete(server));
-    }
-    await proofs.get(server);
+    await sharedLoad(() => {
+      if (!proofs.has(server)) {
+        const proof = createTwice(service, joinLocation(parentOf(location), `.varve-probe-${randomUUID()}`), send);
+        proofs.set(server, proof);
+        proof.catch(() => proofs.delete(server));
+      }
+      return proofs.get(server)!;
+    });
   } catch (error) {
     throw new NotWrittenError(`Cannot create ${location}: ${messageOf(error)}`);
   }

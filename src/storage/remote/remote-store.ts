@@ -10,6 +10,7 @@ import { proveConditionalWrites, type Proofs } from "./conditional-writes.js";
 import { Requests, type SendOptions } from "./requests.js";
 import { RequestError, type Send, type Service } from "./service.js";
 import type { Environment } from "../../util/environment.js";
+import { asCleanup } from "../cancellation.js";
 
 const PART_BYTES = 8 * 2 ** 20;
 /** The most parts in one upload. This is S3's limit, which is the lowest among the services. */
@@ -119,7 +120,7 @@ export class RemoteStore implements DataStore {
   async delete(location: string): Promise<boolean> {
     // Evict the cached copy too, so that deleted rows do not remain on the local disk.
     await this.#cache.forget(location);
-    return this.#send("delete", location, (service, signal) => service.delete(location, signal));
+    return asCleanup(() => this.#send("delete", location, (service, signal) => service.delete(location, signal)));
   }
 
   realLocation(location: string): Promise<string> {

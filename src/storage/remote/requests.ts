@@ -3,6 +3,8 @@ import { askedPause, backOff } from "../../util/back-off.js";
 import type { StorageOptions } from "../options.js";
 import { refusal, RequestError, type Request } from "./service.js";
 import type { Environment } from "../../util/environment.js";
+import { onAbort } from "../../util/abort.js";
+import { interruptible } from "../cancellation.js";
 
 export interface SendOptions {
   /**
@@ -35,12 +37,14 @@ export class Requests {
   /** Sends a request. A `RequestError` from here is `notApplied` only if every attempt was certainly not applied. */
   send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
     const before = this.#outage;
-    return this.#limit(() => {
-      // Another request used up its attempts while this one was queued. Fail now, or thousands of queued requests would
-      // each go through all their attempts too.
-      if (this.#outage !== before) throw refusal(this.#outage!.message);
-      return this.#sendUntilDone(request, options);
-    });
+    return interruptible((ofCall) =>
+      this.#limit(() => {
+        // Another request used up its attempts while this one was queued. Fail now, or thousands of queued requests would
+        // each go through all their attempts too.
+        if (this.#outage !== before) throw refusal(this.#outage!.message);
+        return this.#sendUntilDone(request, { ...options, signal: options.signal ?? ofCall });
+      }),
+    );
   }
 
   async #sendUntilDone<T>(request: Request<T>, options: SendOptions): Promise<T> {
@@ -77,12 +81,12 @@ export class Requests {
       };
     });
     const timer = setTimeout(giveUp, limit);
-    signal?.addEventListener("abort", giveUp);
+    const stopListening = onAbort(signal, giveUp);
     try {
       return await Promise.race([request(controller.signal, () => timer.refresh()), silence]);
     } finally {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", giveUp);
+      stopListening();
     }
   }
 }

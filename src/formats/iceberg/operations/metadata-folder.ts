@@ -7,6 +7,7 @@ import { Lru } from "../util/lru.js";
 import type { MetadataVersion } from "./table-operations.js";
 import { parseMetadata } from "../metadata/metadata-parser.js";
 import type { TableMetadata } from "../metadata/metadata.js";
+import { sharedLoad } from "../../../storage/cancellation.js";
 
 const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
 const SUFFIX = /(\.gz)?\.metadata\.json(\.gz)?$/;
@@ -77,6 +78,15 @@ export class MetadataFolder {
     const info = await this.#store.stat(location);
     if (!info) return undefined;
     const key = `${name} ${info.size} ${info.modifiedAt} ${info.tag}`;
+    return sharedLoad(() => this.#readOnce(key, location, info, earlier));
+  }
+
+  async #readOnce(
+    key: string,
+    location: string,
+    info: FileInfo,
+    earlier?: TableMetadata,
+  ): Promise<MetadataFile | undefined> {
     const reading =
       this.#reads.get(key) ??
       this.#store

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Environment } from "../../../util/environment.js";
 import { InputError } from "../../../util/errors.js";
 import type { CatalogOptions, OAuthOptions } from "../../catalog-options.js";
+import { CancelledError, sharedLoad } from "../../../storage/cancellation.js";
 import { HEADER_VALUE } from "./check-options.js";
 import { sigV4 } from "./sigv4.js";
 import { CatalogError, readReply, type Authority, type HttpRequest, type Transport } from "./transport.js";
@@ -51,7 +52,8 @@ class ClientCredentials implements Authority {
 
   async sign(request: HttpRequest): Promise<HttpRequest["headers"]> {
     const held = this.#held && this.#environment.elapsed() < this.#held.until ? this.#held.token : undefined;
-    const token = held ?? (await (this.#fetching ??= this.#fetch().finally(() => (this.#fetching = undefined))));
+    const token =
+      held ?? (await sharedLoad(() => (this.#fetching ??= this.#fetch().finally(() => (this.#fetching = undefined)))));
     return withBearer(request, token, this.#transport);
   }
 
@@ -72,6 +74,7 @@ class ClientCredentials implements Authority {
       this.#held = { token, until: asked + (seconds ?? Infinity) * 1000 * USEFUL_LIFE };
       return token;
     } catch (error) {
+      if (error instanceof CancelledError) throw error;
       // The catalog request that needed the token was never sent, so drop the status, which says nothing about its
       // table.
       const { message, retryable } = error as CatalogError;

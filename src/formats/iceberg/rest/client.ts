@@ -6,6 +6,7 @@ import { VARVE_VERSION } from "../../../util/version.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import { stringifyJson } from "../../codecs/json.js";
 import type { Name } from "../../catalog.js";
+import { beginCommit, CancelledError, interruptible, sharedLoad } from "../../../storage/cancellation.js";
 import { authorityOf } from "./authority.js";
 import { checkCatalogOptions } from "./check-options.js";
 import { CatalogError, readReply, Transport, type Authority, type HttpRequest, type Reply } from "./transport.js";
@@ -23,6 +24,8 @@ export interface RestCall {
   readonly query?: Readonly<Record<string, string | Name | undefined>>;
   readonly headers?: HttpRequest["headers"];
   readonly body?: unknown;
+  /** Whether the request changes nothing although it is a POST, as a staged create. */
+  readonly isTentative?: boolean;
 }
 
 /** Settings as catalogs send them. Some put a null or a number among the strings. */
@@ -92,17 +95,25 @@ export class RestClient {
   /** Waits as long as the catalog has asked, and then longer in each round, with jitter. */
   pause(round: number): Promise<void> {
     const asked = Math.max(0, this.#busyUntil - this.environment.elapsed());
-    return this.environment.sleep(asked + backOff(round, this.environment.random()));
+    return interruptible((signal) => this.environment.sleep(asked + backOff(round, this.environment.random()), signal));
+  }
+
+  /** As `pause`, before looking for a change of unknown outcome. It never fails, because that would hide the doubt. */
+  pauseInDoubt(round: number): Promise<void> {
+    return this.pause(round).catch(() => undefined);
   }
 
   #configuration(): Promise<Config> {
-    return (this.#config ??= this.#configure().catch((error: unknown) => {
-      this.#config = undefined;
-      if (!(error instanceof CatalogError)) throw error;
-      // The call that needed the configuration was never sent, and a 404 here does not mean that its table is missing.
-      const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
-      throw new CatalogError(error.message + advice, { outcomeUnknown: false, retryable: false });
-    }));
+    return sharedLoad(
+      () =>
+        (this.#config ??= this.#configure().catch((error: unknown) => {
+          this.#config = undefined;
+          if (!(error instanceof CatalogError)) throw error;
+          // The call that needed the configuration was never sent, and a 404 here does not mean that its table is missing.
+          const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
+          throw new CatalogError(error.message + advice, { outcomeUnknown: false, retryable: false });
+        })),
+    );
   }
 
   async #configure(): Promise<Config> {
@@ -126,10 +137,13 @@ export class RestClient {
     for (let attempt = 1, renewed = false; ;) {
       let signed: HttpRequest["headers"] = {};
       try {
-        signed = await this.#authority.sign({ method, url, headers, body });
+        signed = await interruptible(() => this.#authority.sign({ method, url, headers, body }));
         for (const [name, value] of own)
           if (/auth|key|token|secret/i.test(name)) this.#transport.hide(value.split(" ").at(-1));
-        return await this.#transport.send({ method, url, headers: signed, body }, task);
+        const request = { method, url, headers: signed, body };
+        return await (method === "GET" || call.isTentative
+          ? this.#transport.send(request, task)
+          : this.#sendChange(request, task));
       } catch (error) {
         if (!(error instanceof CatalogError)) throw error;
         const asked = askedPause(error.retryAfter, this.environment.now());
@@ -142,6 +156,15 @@ export class RestClient {
         } else throw error;
       }
     }
+  }
+
+  /** A change that its call gives up may still be carried out, as one that timed out may. */
+  #sendChange(request: HttpRequest, task: string): Promise<Reply> {
+    beginCommit();
+    return this.#transport.send(request, task).catch((error: unknown) => {
+      if (!(error instanceof CancelledError)) throw error;
+      throw new CatalogError(`Cannot ${task}: ${error.message}`, { outcomeUnknown: true, retryable: false });
+    });
   }
 }
 

@@ -6,6 +6,7 @@ import type { NewTable } from "../../format.js";
 import { formatTableName, type CatalogTable, type Name, type Catalog } from "../../catalog.js";
 import { CREATION_ID } from "../metadata/properties.js";
 import { checkNewTable, IcebergFormat } from "../table-format.js";
+import { CancelledError } from "../../../storage/cancellation.js";
 import { RestClient, type RestCall } from "./client.js";
 import { createRequest } from "./requests.js";
 import { RestTableOperations } from "./rest-table-operations.js";
@@ -166,10 +167,11 @@ export class RestCatalog implements Catalog {
       try {
         if (!unknownOutcome || mayResend) return void (await send());
       } catch (error) {
+        if (unknownOutcome && error instanceof CancelledError) break;
         if (!(error instanceof CatalogError && error.outcomeUnknown)) throw error;
         unknownOutcome = error;
       }
-      await this.#client.pause(round);
+      await this.#client.pauseInDoubt(round);
       if (await isDone().catch(() => false)) return;
     }
     throw new StorageError(`${unknownOutcome!.message} The catalog may still carry it out. Look before you try again.`);

@@ -139,7 +139,7 @@ export class RestTableOperations implements TableOperations {
     const { client } = this.#source;
     const { edit, request, after, base } = inFlight;
     for (let round = 1; round <= client.attempts; round++) {
-      await client.pause(round - 1);
+      await client.pauseInDoubt(round - 1);
       const look = await this.#look();
       if (!look) continue;
       const { now } = look;

@@ -78,6 +78,7 @@ export class TableSource {
       route: "namespaces/{namespace}/tables",
       headers: this.#delegation,
       body: { name: this.name.at(-1), location, ...request },
+      isTentative: request["stage-create"],
     });
     return this.#take(reply, askedAt, true);
   }

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { StorageError } from "../../../util/errors.js";
 import { parseJson } from "../../codecs/json.js";
 import { MAX_METADATA_BYTES } from "../metadata/metadata-parser.js";
+import { interruptible } from "../../../storage/cancellation.js";
+import { forwardAbort } from "../../../util/abort.js";
 
 /** One request, ready to be signed. */
 export interface HttpRequest {
@@ -80,9 +82,20 @@ export class Transport {
     for (const oldest of this.#secrets) if (this.#secrets.size > KEPT_SECRETS) this.#secrets.delete(oldest);
   }
 
-  /** Throws a `CatalogError` for any failure. `task` completes "Cannot ...". */
-  async send({ method, url, headers, body }: HttpRequest, task: string): Promise<Reply> {
-    const signal = AbortSignal.timeout(this.#timeout);
+  /**
+   * Throws a `CatalogError` for any failure, or a `CancelledError` if the call has given the request up. `task`
+   * completes "Cannot ...".
+   */
+  send(request: HttpRequest, task: string): Promise<Reply> {
+    return interruptible(async (ofCall) => {
+      const controller = new AbortController();
+      const timer = setTimeout(() => controller.abort(), this.#timeout);
+      forwardAbort(ofCall, controller);
+      return this.#send(request, task, controller.signal).finally(() => clearTimeout(timer));
+    });
+  }
+
+  async #send({ method, url, headers, body }: HttpRequest, task: string, signal: AbortSignal): Promise<Reply> {
     const lead = `Cannot ${task}: ${url.origin}`;
     let response: Response;
     let text: string | undefined;

@@ -1,5 +1,6 @@
 import { StorageError } from "../../../util/errors.js";
 import type { AwsCredentials, S3Options, StorageOptions } from "../../../storage/options.js";
+import { cancellable } from "../../../storage/cancellation.js";
 import type { Loaded, TableSource } from "./table-source.js";
 
 type Config = Loaded["config"];
@@ -60,8 +61,8 @@ function renewing<T>(source: TableSource, first: Loaded, expiryKey: string, pick
   return async (): Promise<{ value: T; expiresAt: number }> => {
     keepIfUsable(source.latest);
     if (isOld(held)) {
-      renewal ??= source
-        .load(true)
+      // The storage SDK hands one renewal to all its requests, so no call's signal may stop it.
+      renewal ??= cancellable(undefined, () => source.load(true))
         .then(keepIfUsable)
         .finally(() => (renewal = undefined));
       // If the catalog cannot be reached, keep using the old credentials until they expire.
