@@ -22,7 +22,7 @@ export type { RefType, Retention, RetentionChanges } from "./formats/refs.js";
 export type { ColumnPosition } from "./model/schema/alter-schema.js";
 export type { AppVersion } from "./model/table/change.js";
 export type { Isolation, RetryOptions } from "./model/table/configuration.js";
-export type { ErrorCode } from "./util/errors.js";
+export type { ErrorCode, ErrorPlace } from "./util/errors.js";
 export type { ErrorSummary } from "./util/error-summary.js";
 export type {
   CommitEvent,
@@ -39,7 +39,7 @@ export type {
 } from "./util/events.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema/schema-spec.js";
 export type { Sql } from "./util/sql-fragment.js";
-export type { TimestampMode } from "./model/values/to-javascript.js";
+export type { LongMode, MapMode, TimestampMode, ValueModes } from "./model/values/to-javascript.js";
 export type { Runtime, RuntimeOptions } from "./runtime/options.js";
 export type { SparkOptions } from "./spark/executor.js";
 export type { ConnectOptions, Lake } from "./sql/lake.js";

@@ -3,6 +3,14 @@ export type ErrorCode = InputErrorCode | "CONFLICT" | "COMMIT_UNKNOWN" | "UNSUPP
 
 type InputErrorCode = "INVALID_INPUT" | "TABLE_NOT_FOUND" | "TABLE_EXISTS" | "VERSION_NOT_FOUND";
 
+/** Where the cause of an error lies. `VarveError` describes the parts. */
+export interface ErrorPlace {
+  readonly row?: number | undefined;
+  readonly column?: string | undefined;
+  readonly file?: string | undefined;
+  readonly line?: number | undefined;
+}
+
 /** The base of every error that Varve throws. */
 export abstract class VarveError extends Error {
   abstract readonly code: ErrorCode;
@@ -10,10 +18,19 @@ export abstract class VarveError extends Error {
   table: string | undefined;
   /** Where in a SQL statement the cause lies, counted from 1. */
   position?: { readonly line: number; readonly column: number };
+  /** The row of the source, counted from 1, and within its file if it has one. */
+  declare readonly row?: number;
+  /** The column's name. For a nested value it is the path, such as `address.city`. */
+  declare readonly column?: string;
+  /** A file that is loaded, as the caller named it, or the location of one of the table's files. */
+  declare readonly file?: string;
+  /** The line of a text file, counted from 1. */
+  declare readonly line?: number;
 
-  constructor(message: string, options?: ErrorOptions) {
+  constructor(message: string, options?: ErrorOptions & ErrorPlace) {
     super(message, options);
     this.name = new.target.name;
+    Object.assign(this, placeOf(options ?? {}));
   }
 
   /** The message without the table's location at its start, for showing to someone who should not see that location. */
@@ -27,7 +44,7 @@ export abstract class VarveError extends Error {
 export class InputError extends VarveError {
   readonly code: InputErrorCode;
 
-  constructor(message: string, options?: ErrorOptions & { code?: InputErrorCode }) {
+  constructor(message: string, options?: ErrorOptions & ErrorPlace & { code?: InputErrorCode }) {
     super(message, options);
     this.code = options?.code ?? "INVALID_INPUT";
   }
@@ -77,11 +94,16 @@ export class CorruptFileError extends CorruptTableError {
   readonly location: string;
   readonly missing: boolean;
 
-  constructor(location: string, message: string, options?: ErrorOptions & { missing?: boolean }) {
-    super(message, options);
+  constructor(location: string, message: string, options?: ErrorOptions & ErrorPlace & { missing?: boolean }) {
+    super(message, { file: location, ...options });
     this.location = location;
     this.missing = options?.missing ?? false;
   }
+}
+
+/** The parts of a place that are known, for example to carry them over to an error that wraps another. */
+export function placeOf({ row, column, file, line }: ErrorPlace): ErrorPlace {
+  return Object.fromEntries(Object.entries({ row, column, file, line }).filter(([, part]) => part !== undefined));
 }
 
 export function missingFile(location: string, options?: ErrorOptions): CorruptTableError {

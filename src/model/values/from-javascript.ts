@@ -18,7 +18,7 @@ export function rowReader(schema: Schema): RowReader {
       try {
         return read(row);
       } catch (error) {
-        throw explain(error, typeof place === "number" ? `Row ${place}` : place);
+        throw explain(error, place);
       }
     };
     rowReaders.set(schema, reader);
@@ -40,12 +40,23 @@ type Reader = (value: unknown) => Datum;
 /** A value that does not fit its type. The path is added as the error propagates, so valid rows pay nothing for it. */
 class Misfit extends Error {
   readonly path: string[] = [];
+  /** The key that the message names, if the fault is that there is no such column. */
+  readonly unknownKey: string | undefined;
+
+  constructor(message: string, unknownKey?: string) {
+    super(message);
+    this.unknownKey = unknownKey;
+  }
 }
 
-function explain(error: unknown, place: string): unknown {
+function explain(error: unknown, place: number | string): unknown {
   if (!(error instanceof Misfit)) return error;
-  const column = error.path.length > 0 ? `, column ${quoted(error.path.join(".").replaceAll(".[", "["))}` : "";
-  return new InputError(`${place}${column}: ${error.message}`);
+  const { path, unknownKey, message } = error;
+  const nameOf = (steps: string[]): string | undefined =>
+    steps.length > 0 ? steps.join(".").replaceAll(".[", "[") : undefined;
+  const [row, owner] = [typeof place === "number" ? place : undefined, nameOf(path)];
+  const where = `${row === undefined ? place : `Row ${row}`}${owner === undefined ? "" : `, column ${quoted(owner)}`}`;
+  return new InputError(`${where}: ${message}`, { row, column: nameOf(path.concat(unknownKey ?? [])) });
 }
 
 function within(step: string | number, read: Reader, value: unknown): Datum {
@@ -67,6 +78,8 @@ function fieldReader(field: Field): Reader {
   };
 }
 
+const PARSED_KEYS = ["boolean", "byte", "short", "int", "long", "float", "double", "binary", "fixed"];
+
 function presentReader({ type }: Field): Reader {
   const misfit = (value: unknown, expected: string): never => {
     throw new Misfit(`${show(value)} does not fit ${formatType(type)}. Give ${expected}.`);
@@ -83,10 +96,10 @@ function presentReader({ type }: Field): Reader {
     }
     case "map": {
       const [readKey, readValue] = [fieldReader(type.key), fieldReader(type.value)];
-      // An object's keys are always strings, so the keys of a map with numeric keys are parsed.
-      const numeric = ["byte", "short", "int", "long", "float", "double"].includes(type.key.type.kind);
+      // An object's keys are always strings, so keys of the types that take no string are parsed.
+      const isParsed = PARSED_KEYS.includes(type.key.type.kind);
       const keyOf = (text: string): unknown =>
-        numeric ? (parseValue(type.key.type as PrimitiveType, text) ?? text) : text;
+        isParsed ? (parseValue(type.key.type as PrimitiveType, text) ?? text) : text;
       return (value) => {
         if (!(value instanceof Map) && !isRecord(value)) return misfit(value, "a Map or an object");
         const pairs: Iterable<[unknown, unknown]> =
@@ -121,7 +134,8 @@ function structReader(fields: Schema): (value: unknown) => Datum[] {
     if (!isRecord(value)) throw new Misfit(`${show(value)} is not an object with the columns as its keys.`);
     let next = 0;
     // Most rows have their keys in the schema's order, which saves the set lookup.
-    for (const key in value) if (key !== names[next++] && !known.has(key)) throw new Misfit(unknownColumn(fields, key));
+    for (const key in value)
+      if (key !== names[next++] && !known.has(key)) throw new Misfit(unknownColumn(fields, key), key);
     const data = new Array<Datum>(names.length);
     for (let i = 0; i < names.length; i++) {
       const name = names[i]!;
@@ -159,9 +173,10 @@ function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value 
       return [
         (value) => {
           if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? value : undefined;
+          if (typeof value === "string") return /^(0|-?[1-9]\d*)$/.test(value) ? fromText(value) : undefined;
           return Number.isSafeInteger(value) ? BigInt(value as number) : undefined;
         },
-        "a 64-bit bigint or a safe integer",
+        "a 64-bit bigint, its digits as a string, or a safe integer",
       ];
     case "float":
     case "double":

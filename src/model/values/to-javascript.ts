@@ -1,17 +1,48 @@
 import { isInteger, isSafeNumber, parse } from "lossless-json";
 import { strictJson } from "./datum-text.js";
-import { InputError } from "../../util/errors.js";
+import { InputError, quoted } from "../../util/errors.js";
 import { memoize } from "../../util/memoize.js";
-import { fractionDigits, type PrimitiveType, type Schema, type Type } from "../types/types.js";
+import {
+  formatType,
+  fractionDigits,
+  isPrimitive,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+  type Type,
+} from "../types/types.js";
 import { formatValue } from "./value-text.js";
 import { floorDiv, type Batch, type Datum, type Value } from "../types/values.js";
 
 /** How a `timestamptz` comes out: as a `Date`, which keeps milliseconds, or as exact ISO text. */
 export type TimestampMode = "date" | "string";
 
+/** How a `long` comes out: as a `bigint`, as a `number` if it is a safe integer, or as its digits. */
+export type LongMode = "bigint" | "number" | "string";
+
+/** How a `map` comes out: as a `Map`, or as a plain object with the text of each key. */
+export type MapMode = "map" | "object";
+
+/** How values are read, for the types that have more than one form in JavaScript. */
+export interface ValueModes {
+  /** How `timestamptz` values are read: as a `Date` (the default, which keeps milliseconds) or as exact ISO text. */
+  readonly timestamps?: TimestampMode;
+  /** How `long` values are read. The default is `bigint`. With `number`, a value that would lose digits is an error. */
+  readonly longs?: LongMode;
+  /** How `map` values are read: as a `Map` (the default) or as a plain object. */
+  readonly maps?: MapMode;
+}
+
+/** The choices for each of the `ValueModes`. */
+export const VALUE_MODES = {
+  timestamps: ["date", "string"],
+  longs: ["bigint", "number", "string"],
+  maps: ["map", "object"],
+} as const satisfies { [Key in keyof ValueModes]: readonly ValueModes[Key][] };
+
 /** Turns batches of this schema into the caller's row objects. */
-export function rowMaker(schema: Schema, timestamps: TimestampMode): (batch: Batch) => Record<string, unknown>[] {
-  const presenters = schema.map((field) => presenter(field.type, timestamps));
+export function rowMaker(schema: Schema, modes: ValueModes): (batch: Batch) => Record<string, unknown>[] {
+  const presenters = schema.map((field) => presenter(field.type, modes, field.name));
   // One object literal is quicker than setting each key, and smaller. Only quoted names get into the code.
   const members = schema.map(({ name }, index) => {
     const key = name === "__proto__" ? '["__proto__"]' : JSON.stringify(name);
@@ -38,9 +69,9 @@ type Presenter = (datum: Datum) => unknown;
 
 const asItIs: Presenter = (datum) => datum;
 
-function presenter(type: Type, timestamps: TimestampMode): Presenter {
-  const child = (field: { type: Type }): Presenter => {
-    const present = presenter(field.type, timestamps);
+function presenter(type: Type, modes: ValueModes, column: string): Presenter {
+  const child = (field: Field): Presenter => {
+    const present = presenter(field.type, modes, `${column}.${field.name}`);
     return (datum) => (datum === null ? null : present(datum));
   };
   switch (type.kind) {
@@ -57,14 +88,19 @@ function presenter(type: Type, timestamps: TimestampMode): Presenter {
       return (datum) => (datum as Datum[]).map(element);
     }
     case "map": {
+      if (modes.maps === "object") return asObject(type.key.type, child(type.value), column);
       const [key, value] = [child(type.key), child(type.value)];
       return (datum) => new Map((datum as [Datum, Datum][]).map((entry) => [key(entry[0]), value(entry[1])]));
     }
-    case "variant":
-      return (datum) => parseVariant(datum as string);
+    case "long":
+      return asLong(modes, column);
+    case "variant": {
+      const long = asLong(modes, column);
+      return (datum) => parseVariant(datum as string, long);
+    }
     case "timestamptz":
     case "timestamptz_ns":
-      return timestamps === "string" ? asText(type) : asDate(type);
+      return modes.timestamps === "string" ? asText(type) : asDate(type, column);
     case "date":
       return memoize(asText(type));
     case "decimal":
@@ -81,7 +117,34 @@ function asText(type: PrimitiveType): Presenter {
   return (datum) => formatValue(type, datum as Value);
 }
 
-function asDate(type: PrimitiveType): Presenter {
+function asLong({ longs }: ValueModes, column: string): Presenter {
+  if (longs !== "number") return longs === "string" ? String : asItIs;
+  return (datum) => {
+    const number = Number(datum);
+    if (Number.isSafeInteger(number)) return number;
+    throw unreadable(column, `${datum as bigint} does not fit a number. Read with longs: "string" or "bigint".`);
+  };
+}
+
+/** A key's text is exact in every mode, so that keys which differ stay apart. */
+function asObject(keyType: Type, value: Presenter, column: string): Presenter {
+  const advice = 'Read with maps: "map".';
+  if (!isPrimitive(keyType))
+    throw unreadable(column, `an object cannot have keys of ${formatType(keyType)}. ${advice}`);
+  return (datum) => {
+    const entries = datum as [Value, Datum][];
+    // Unlike an assignment, this makes `__proto__` an ordinary key.
+    const object = Object.fromEntries(entries.map((entry) => [formatValue(keyType, entry[0]), value(entry[1])]));
+    if (Object.keys(object).length === entries.length) return object;
+    throw unreadable(column, "two of the map's keys have the same text, so an object would lose one.");
+  };
+}
+
+function unreadable(column: string, reason: string): InputError {
+  return new InputError(`Column ${quoted(column)}: ${reason}`, { column });
+}
+
+function asDate(type: PrimitiveType, column: string): Presenter {
   const ticksPerMs = 10n ** BigInt(fractionDigits(type) - 3);
   const divisor = Number(ticksPerMs);
   return (datum) => {
@@ -91,13 +154,16 @@ function asDate(type: PrimitiveType): Presenter {
       Math.abs(ticks) < 2 ** 52 ? Math.floor(ticks / divisor) : Number(floorDiv(datum as bigint, ticksPerMs)),
     );
     if (!Number.isNaN(date.getTime())) return date;
-    throw new InputError(`${formatValue(type, datum as bigint)} does not fit a Date. Read with timestamps: "string".`);
+    throw unreadable(
+      column,
+      `${formatValue(type, datum as bigint)} does not fit a Date. Read with timestamps: "string".`,
+    );
   };
 }
 
-/** A number that a double would change comes out as a bigint or as text, and so do NaN and the infinities. */
-function parseVariant(json: string): unknown {
+/** A number that a double would change comes out as a long or as text, and so do NaN and the infinities. */
+function parseVariant(json: string, long: Presenter): unknown {
   return parse(strictJson(json), null, (text) =>
-    isSafeNumber(text) ? Number(text) : isInteger(text) ? BigInt(text) : text,
+    isSafeNumber(text) ? Number(text) : isInteger(text) ? long(BigInt(text)) : text,
   );
 }

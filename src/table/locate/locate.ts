@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import type { FormatName, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { PROVIDERS } from "../../formats/providers.js";
+import { VALUE_MODES, type ValueModes } from "../../model/values/to-javascript.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { nameOf, normalizeLocation } from "../../storage/location.js";
 import { checkStorageOptions } from "../../storage/options.js";
@@ -13,7 +14,7 @@ import { guardMirror } from "./read-only-mirror.js";
 import type { TableOptions } from "../shared/options.js";
 import { runtimeOf } from "../../runtime/runtime.js";
 
-export const TABLE_KEYS = ["timestamps", "retry", "storage", "catalog", "runtime"];
+export const TABLE_KEYS = [...Object.keys(VALUE_MODES), "retry", "storage", "catalog", "runtime"];
 
 /** Converts a path or URL to the absolute form that stores take. */
 export function resolveLocation(location: string | URL): string {
@@ -63,16 +64,20 @@ export function checkFormatName(name: FormatName | undefined): void {
 
 type BaseContext = Omit<TableContext, "format" | "committer">;
 
-export function checkTableOptions({ timestamps = "date", retry, storage }: TableOptions): void {
-  if (timestamps !== "date" && timestamps !== "string") throw new InputError('timestamps must be "date" or "string".');
-  checkRetryOptions(retry);
-  checkStorageOptions(storage);
+export function checkTableOptions(options: TableOptions): void {
+  for (const [key, choices] of Object.entries<readonly string[]>(VALUE_MODES)) {
+    const mode = options[key as keyof ValueModes];
+    if (mode !== undefined && !choices.includes(mode))
+      throw new InputError(`${key} must be ${choices.map(quoted).join(" or ")}.`);
+  }
+  checkRetryOptions(options.retry);
+  checkStorageOptions(options.storage);
 }
 
 function baseContext(location: string, given: TableOptions): BaseContext {
-  const { timestamps = "date", retry, storage } = given;
+  const { timestamps, longs, maps, retry, storage } = given;
   const runtime = runtimeOf(given);
-  const options = { timestamps, retry, storage, runtime };
+  const options = { timestamps, longs, maps, retry, storage, runtime };
   checkTableOptions(options);
   return { ...runtime.formatContext(runtime.openStore(location, storage)), runtime, options };
 }

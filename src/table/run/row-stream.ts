@@ -105,8 +105,8 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   }
 
   #objects(): AsyncGenerator<Row[]> {
-    const { timestamps = "date" } = this.#context.options;
-    return this.#convert((columns) => rowMaker(columns, timestamps) as (batch: Batch) => Row[], widest);
+    const { options } = this.#context;
+    return this.#convert((columns) => rowMaker(columns, options) as (batch: Batch) => Row[], widest);
   }
 
   async *#convert<T>(

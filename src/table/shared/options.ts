@@ -4,7 +4,7 @@ import type { CatalogOptions } from "../../formats/catalog-options.js";
 import type { AppVersion } from "../../model/table/change.js";
 import type { Isolation, RetryOptions } from "../../model/table/configuration.js";
 import type { Sql } from "../../util/sql-fragment.js";
-import type { TimestampMode } from "../../model/values/to-javascript.js";
+import type { ValueModes } from "../../model/values/to-javascript.js";
 import type { StorageOptions } from "../../storage/options.js";
 import type { Runtime } from "../../runtime/options.js";
 
@@ -22,9 +22,7 @@ export type Source<Input = Record<string, unknown>> =
 export type Where = string | Sql;
 
 /** The options of a table handle. */
-export interface TableOptions {
-  /** How `timestamptz` values are read: as a `Date` (the default, which keeps milliseconds) or as exact ISO text. */
-  readonly timestamps?: TimestampMode;
+export interface TableOptions extends ValueModes {
   /** For every write through this handle. It overrides the table's properties. */
   readonly retry?: RetryOptions;
   /** Endpoints, credentials and limits for tables that are not on the local disk. */
