@@ -14,6 +14,7 @@ export function withNewTable(command: Command): Command {
     .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
     .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
     .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
+    .option("--merge-on-read", "for a new table: mark deleted rows, and do not rewrite their files")
     .option("--property <key=value>", "a property of a new table; can be repeated", keyValue);
 }
 
@@ -21,6 +22,6 @@ export function withNewTable(command: Command): Command {
 export function takeNewTable<F extends NewTableFlags>(
   flags: F,
 ): [TableDefinition & Pick<NewTableFlags, "schema">, Omit<F, keyof NewTableFlags>] {
-  const { schema, format, partitionBy, property: properties, ...rest } = flags;
-  return [{ schema, format, partitionBy, properties }, rest];
+  const { schema, format, partitionBy, mergeOnRead, property: properties, ...rest } = flags;
+  return [{ schema, format, partitionBy, mergeOnRead, properties }, rest];
 }

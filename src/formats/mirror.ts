@@ -13,8 +13,6 @@ export const MIRROR_FOLDER = "_varve_mirror";
 
 /** The part of the seam that writes one format's metadata over files that a table of the other format owns. */
 export interface MirrorFormat<Snapshot extends TableSnapshot = TableSnapshot> {
-  /** An id that distinguishes this table from another that is later created in the same folder. */
-  identity(state: Snapshot): string;
   /** Describes the owner in this format, or throws if it cannot. `before` is the mirror's configuration so far. */
   translate(owner: TableConfiguration, files: OwnerFiles, before: TableConfiguration | undefined): Translation;
   /** Whether the file records in `head` stay valid under the new configuration. Throws if the mirror cannot use it. */

@@ -26,6 +26,8 @@ export interface FormatProvider {
   readonly substituteTypes: Readonly<Partial<Record<Type["kind"], (typeof PLAIN_KINDS)[number]>>>;
   /** The reserved properties that make an upgrade. It throws for the other format's kind of upgrade. */
   upgrade(formatVersion: number | undefined, features: readonly string[]): [key: string, value: string][];
+  /** The properties with which deletes, updates and merges mark rows as deleted, and do not rewrite their files. */
+  readonly mergeOnRead: Readonly<Record<string, string>>;
   /** The property without which a new table cannot have the names of these columns, if they need one. */
   propertyForNames(schema: Schema): NeededProperty | undefined;
 }

@@ -17,6 +17,8 @@ export function selectorOf({ version, snapshotId }: Pick<TableSnapshot, "version
 
 /** One version of a table. It never changes. */
 export interface TableSnapshot {
+  /** Tells this table from another that is later created in its place. Iceberg's format version 1 may record none. */
+  readonly tableId: string | undefined;
   /** Delta's log number, or Iceberg's sequence number (0 with no snapshot). -1 for a draft. */
   readonly version: number;
   readonly snapshotId?: bigint;

@@ -29,7 +29,7 @@ export function createAndExplain(
     // `createTable` parses text too. Its type admits only objects, from which the type of the rows follows.
     const options = { ...given, schema: given.schema as unknown as SchemaSpec };
     const { format = DEFAULT_FORMAT } = given.catalog === undefined ? given : (await catalogFor(root, given))[0];
-    const [{ properties }, notes] = withPropertyForNames(format, newTable(given, parseSchema(given.schema)));
+    const [{ properties }, notes] = withPropertyForNames(format, newTable(format, given, parseSchema(given.schema)));
     try {
       const table = await createTable(location, { ...options, properties, ifNotExists: false });
       return { table, created: true, notes };

@@ -3,7 +3,7 @@ import { checkKeys } from "../util/known-keys.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import type { TimestampMode } from "../model/values/to-javascript.js";
 import type { Schema } from "../model/types/types.js";
-import { withTableName } from "./shared/context.js";
+import { withTableName, type TableContext } from "./shared/context.js";
 import { resolveTable } from "./locate/in-catalog.js";
 import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
 import {
@@ -15,6 +15,7 @@ import {
   newTable,
 } from "./locate/new-table.js";
 import type { TableDefinition } from "./locate/new-table.js";
+import { warnOfSchema } from "./expected-schema.js";
 import { openContext, requireTable } from "./open.js";
 import type { TableOptions } from "./shared/options.js";
 import type { InputOf, RowOf } from "./shared/row-types.js";
@@ -27,7 +28,7 @@ export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode e
   extends TableDefinition, TableOptions {
   readonly schema: Spec;
   readonly timestamps?: Mode;
-  /** If the table already exists, opens it unchanged instead of failing. */
+  /** If the table already exists, opens it unchanged instead of failing. If it contradicts `schema`, a `warning` event says how. */
   readonly ifNotExists?: boolean;
 }
 
@@ -40,33 +41,37 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
   return withTableName(root, async () => {
     checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", ...TABLE_KEYS], "createTable");
     const schema = parseSchema(options.schema);
-    if (options.catalog !== undefined) {
-      await createInCatalog(root, schema, options);
-      return openContext(await requireTable(root, options));
-    }
-    const context = await findOrPlace(root, options.format, options);
-    await commitWork(
-      context,
-      {},
-      (transaction) => {
-        if (transaction.base.version < 0) new StatementRun(context, transaction, "create", {}).finish();
-        else if (!options.ifNotExists) {
-          throw new InputError("A table is already here. Open it with openTable, or pass ifNotExists.", {
-            code: "TABLE_EXISTS",
-          });
-        } else checkFormat(context, options);
-        return Promise.resolve();
-      },
-      () => headOrDraft(context, options, () => Promise.resolve(schema)),
-    );
-    return openContext(context);
+    const create = options.catalog === undefined ? createInFolder : createInCatalog;
+    const table = await openContext<RowOf<Spec, Mode>, InputOf<Spec>>(await create(root, schema, options));
+    if (options.ifNotExists) warnOfSchema(table, schema);
+    return table;
   });
 }
 
+async function createInFolder(root: string, schema: Schema, options: CreateTableOptions): Promise<TableContext> {
+  const context = await findOrPlace(root, options.format, options);
+  await commitWork(
+    context,
+    {},
+    (transaction) => {
+      if (transaction.base.version < 0) new StatementRun(context, transaction, "create", {}).finish();
+      else if (!options.ifNotExists) {
+        throw new InputError("A table is already here. Open it with openTable, or pass ifNotExists.", {
+          code: "TABLE_EXISTS",
+        });
+      } else checkFormat(context, options);
+      return Promise.resolve();
+    },
+    () => headOrDraft(context, options, () => Promise.resolve(schema)),
+  );
+  return context;
+}
+
 /** Creates the table directly. An empty table needs no staged create, which not every catalog supports. */
-async function createInCatalog(table: string, schema: Schema, options: CreateTableOptions): Promise<void> {
+async function createInCatalog(table: string, schema: Schema, options: CreateTableOptions): Promise<TableContext> {
   const [catalog, name] = await catalogFor(table, options);
-  await catalog.create(name, newTable(options, schema)).catch((error: unknown) => {
+  await catalog.create(name, newTable(catalog.format, options, schema)).catch((error: unknown) => {
     if (!(options.ifNotExists && isExistingTable(error))) throw error;
   });
+  return requireTable(table, options);
 }

@@ -28,7 +28,7 @@ export async function defineForLoad(
 ): Promise<{ table: NewTable; choices: Choices }> {
   const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
   const inferred = options.schema === undefined ? assignIds((await rows.inferSchema()).map(adapt)) : undefined;
-  const table = newTable(options, inferred ?? parseSchema(options.schema!));
+  const table = newTable(format, options, inferred ?? parseSchema(options.schema!));
   const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options) : [];
   const [complete, reasons] = withPropertyForNames(format, table);
   return { table: complete, choices: { schema: inferred, notes: [...notes, ...reasons] } };

@@ -1,12 +1,20 @@
 import { PROVIDERS } from "../formats/providers.js";
+import { parseExpectedSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import { CorruptTableError, InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
 import { withTableName, type TableContext } from "./shared/context.js";
+import { requireSchema } from "./expected-schema.js";
 import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
 import { findTable, TABLE_KEYS } from "./locate/locate.js";
 import { WORK_KEYS, type TableOptions } from "./shared/options.js";
 import { Table } from "./table.js";
+
+/** The options of a table handle, and the columns that the program expects. */
+export interface OpenTableOptions extends TableOptions {
+  /** The table is checked against this schema when it is opened, and the type of its rows follows from it. */
+  readonly schema?: SchemaSpec;
+}
 
 /**
  * Opens the Delta or Iceberg table in a folder, or the Iceberg table that a metadata file describes. With `catalog`, it
@@ -14,12 +22,14 @@ import { Table } from "./table.js";
  */
 export async function openTable<Row = Record<string, unknown>, Input = Row>(
   location: string | URL,
-  options: TableOptions = {},
+  options: OpenTableOptions = {},
 ): Promise<Table<Row, Input>> {
   const root = resolveTable(location, options);
   return withTableName(root, async () => {
-    checkKeys(options, TABLE_KEYS, "openTable");
-    return openContext(await requireTable(root, options));
+    checkKeys(options, ["schema", ...TABLE_KEYS], "openTable");
+    const table = await openContext<Row, Input>(await requireTable(root, options));
+    if (options.schema !== undefined) requireSchema(table, parseExpectedSchema(options.schema));
+    return table;
   });
 }
 

@@ -141,7 +141,7 @@ function checkConfiguration(format: TableFormat, state: TableSnapshot, options: 
       `The table exists and is ${has ? `partitioned by ${has}` : "not partitioned"}. A write cannot change that.`,
     );
   }
-  for (const [key, value] of Object.entries(propertiesOf(options))) {
+  for (const [key, value] of Object.entries(propertiesOf(format.name, options))) {
     // Some, such as a format version or a feature, take effect without being stored.
     const differs = Object.hasOwn(properties, key)
       ? properties[key] !== value

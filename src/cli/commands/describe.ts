@@ -1,42 +1,49 @@
+import { Option } from "commander";
 import type { At } from "../../table/shared/time-travel.js";
 import { atOf, tableCommand, withAt, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
+import { schemaCode } from "../schema-code.js";
 import { byteSize, print, printable } from "../terminal.js";
 
 export const describeCommand = withAt(
   tableCommand("describe", "show a table's schema, partitioning, properties, size and the upkeep that is due", [
     "lake/orders",
     "lake/orders --version 3 --json",
+    "lake/orders --typescript > orders-schema.ts",
   ]),
-).action(async (location: string, flags: Flags & At) => {
-  const [handle] = await openTarget(location, flags);
-  const table = await handle.describe(atOf(flags));
-  if (flags.json) return print(jsonLine(table));
-  const facts: Record<string, string | undefined> = {
-    Location: table.location,
-    Format: `${table.format} (${table.protocol})`,
-    Features: table.features.join(", "),
-    Version: `${table.version}, committed ${table.timestamp.toISOString()}`,
-    Snapshot: table.snapshotId?.toString(),
-    Oldest: `version ${table.oldestVersion}`,
-    Rows: table.rows?.toLocaleString("en"),
-    Files: `${table.files.toLocaleString("en")} (${byteSize(table.bytes)})`,
-    Partitioning: table.partitionBy.join(", "),
-  };
-  await print(
-    Object.entries(facts)
-      .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
-      .join(""),
-  );
-  const target = [location, ...(flags.catalog === undefined ? [] : ["--catalog", flags.catalog])];
-  for (const { task, reason } of table.upkeep) {
-    await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(target.map(shellWord).join(" "))}\n`);
-  }
-  await printPairs("column", "type", table.schema);
-  await printPairs("property", "value", table.properties);
-});
+)
+  .addOption(new Option("--typescript", "print only the schema, as code for openTable").conflicts("json"))
+  .action(async (location: string, flags: Flags & At & { readonly typescript?: boolean }) => {
+    const [handle] = await openTarget(location, flags);
+    if (flags.typescript) return print(schemaCode((await handle.snapshot(atOf(flags))).fields));
+    const table = await handle.describe(atOf(flags));
+    if (flags.json) return print(jsonLine(table));
+    const facts: Record<string, string | undefined> = {
+      Location: table.location,
+      Id: table.id,
+      Format: `${table.format} (${table.protocol})`,
+      Features: table.features.join(", "),
+      Version: `${table.version}, committed ${table.timestamp.toISOString()}`,
+      Snapshot: table.snapshotId?.toString(),
+      Oldest: `version ${table.oldestVersion}`,
+      Rows: table.rows?.toLocaleString("en"),
+      Files: `${table.files.toLocaleString("en")} (${byteSize(table.bytes)})`,
+      Partitioning: table.partitionBy.join(", "),
+    };
+    await print(
+      Object.entries(facts)
+        .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
+        .join(""),
+    );
+    const target = [location, ...(flags.catalog === undefined ? [] : ["--catalog", flags.catalog])];
+    for (const { task, reason } of table.upkeep) {
+      await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(target.map(shellWord).join(" "))}\n`);
+    }
+    await printPairs("column", "type", table.schema);
+    await printPairs("property", "value", table.properties);
+  });
 
 function shellWord(text: string): string {
   return /^[\w./:@+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

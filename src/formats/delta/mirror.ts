@@ -33,7 +33,6 @@ import { translate } from "./mirror-translation.js";
 const READ_ONLY_FEATURE = "varveMirror";
 
 export const deltaMirror: MirrorFormat<DeltaSnapshot> = {
-  identity: (state) => String(state.metadata.metaData.id),
   translate,
   keepsFiles,
   publish: publishMirror,

@@ -28,6 +28,7 @@ export const deltaProvider: FormatProvider = {
     if (formatVersion === undefined) return features.map((feature) => [`delta.feature.${feature}`, "supported"]);
     throw new InputError("A Delta table has no format version. Upgrade it by naming features.");
   },
+  mergeOnRead: { "delta.enableDeletionVectors": "true" },
   propertyForNames(schema) {
     const named = [...walkFields(schema)].find(({ field }) => NEEDS_MAPPING.test(field.name));
     if (!named) return undefined;

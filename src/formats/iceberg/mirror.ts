@@ -37,7 +37,6 @@ const PROPERTIES = {
 };
 
 export const icebergMirror: MirrorFormat<IcebergSnapshot> = {
-  identity: (state) => state.parts.source.metadata["table-uuid"] ?? "",
   translate,
   keepsFiles,
   publish: publishMirror,

@@ -34,5 +34,10 @@ export const icebergProvider: FormatProvider = {
     if (features.length === 0) return formatVersion === undefined ? [] : [["format-version", String(formatVersion)]];
     throw new InputError("An Iceberg table has no features to name. Upgrade its format version.");
   },
+  mergeOnRead: {
+    "write.delete.mode": "merge-on-read",
+    "write.update.mode": "merge-on-read",
+    "write.merge.mode": "merge-on-read",
+  },
   propertyForNames: () => undefined,
 };

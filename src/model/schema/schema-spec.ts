@@ -20,6 +20,15 @@ export function parseSchema(spec: SchemaSpec | string): Schema {
   return assignIds(fieldsOf(spec, "", 0));
 }
 
+/**
+ * Reads the schema that a program expects of a table that exists. Other engines make tables that Varve would not, so it
+ * also takes any name, a struct with no members, and the types that Varve can only read.
+ */
+export function parseExpectedSchema(spec: SchemaSpec): Schema {
+  if (!isRecord(spec)) throw new InputError('A schema is an object, such as { id: "long not null", name: "string" }.');
+  return fieldsOf(spec, "", 0, false);
+}
+
 /** A field whose id is still to be assigned. */
 export function newField(name: string, type: Type, required = false): Field {
   return { id: 0, name, physicalName: name, type, required };
@@ -59,17 +68,17 @@ function isRecord(value: unknown): value is SchemaSpec {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-function fieldsOf(spec: SchemaSpec, prefix: string, depth: number): Field[] {
-  const fields = Object.entries(spec).map(([name, type]) => parseField(name, type, prefix + name, depth));
-  return checkNames(fields, prefix ? `column ${quoted(prefix.slice(0, -1))}` : "the schema");
+function fieldsOf(spec: SchemaSpec, prefix: string, depth: number, isNew = true): Field[] {
+  const fields = Object.entries(spec).map(([name, type]) => parseField(name, type, prefix + name, depth, isNew));
+  return isNew ? checkNames(fields, prefix ? `column ${quoted(prefix.slice(0, -1))}` : "the schema") : fields;
 }
 
-export function parseField(name: string, spec: TypeSpec, path = name, depth = 0): Field {
+export function parseField(name: string, spec: TypeSpec, path = name, depth = 0, isNew = true): Field {
   checkDepth(depth);
-  if (typeof spec === "string") return new TypeParser(spec, `column ${quoted(path)}`).whole(name, depth);
-  if (isRecord(spec)) return newField(name, { kind: "struct", fields: fieldsOf(spec, `${path}.`, depth + 1) });
+  if (typeof spec === "string") return new TypeParser(spec, `column ${quoted(path)}`, isNew).whole(name, depth);
+  if (isRecord(spec)) return newField(name, { kind: "struct", fields: fieldsOf(spec, `${path}.`, depth + 1, isNew) });
   if (Array.isArray(spec) && spec.length === 1) {
-    return newField(name, { kind: "list", element: parseField("element", spec[0], path, depth + 1) });
+    return newField(name, { kind: "list", element: parseField("element", spec[0], path, depth + 1, isNew) });
   }
   throw new InputError(`The type of column ${quoted(path)} must be text, an object, or an array of one type.`);
 }
@@ -91,11 +100,14 @@ const ALIASES = new Map([
 class TypeParser {
   readonly #tokens: string[];
   readonly #owner: string;
+  /** Whether the type is that of a new column, which is held to stricter rules than one that exists. */
+  readonly #isNew: boolean;
   #next = 0;
 
-  constructor(text: string, owner: string) {
+  constructor(text: string, owner: string, isNew = true) {
     this.#tokens = text.match(/(?:"[^"]*")+|`[^`]*`|[\p{L}\p{N}_]+|\S/gu) ?? [];
     this.#owner = owner;
+    this.#isNew = isNew;
   }
 
   whole(name: string, depth: number): Field {
@@ -112,6 +124,7 @@ class TypeParser {
 
   #members(depth: number): Field[] {
     const fields: Field[] = [];
+    if (!this.#isNew && this.#tokens[this.#next] === ">") return fields;
     do {
       const token = this.#tokens[this.#next] ?? "";
       if (!/^([\p{L}\p{N}_]|["`].)/su.test(token)) this.#fail("a column name");
@@ -119,7 +132,7 @@ class TypeParser {
       this.#accept(":");
       fields.push(this.#field(/^["`]/.test(token) ? token.slice(1, -1).replaceAll('""', '"') : token, depth));
     } while (this.#accept(","));
-    return checkNames(fields, this.#owner);
+    return this.#isNew ? checkNames(fields, this.#owner) : fields;
   }
 
   #field(name: string, depth: number): Field {
@@ -135,6 +148,7 @@ class TypeParser {
     const kind = ALIASES.get(word) ?? word;
     const plain = PLAIN_KINDS.find((candidate) => candidate === kind);
     if (plain) return { kind: plain };
+    if (!this.#isNew && (kind === "variant" || kind === "void")) return { kind };
     if (kind === "decimal") {
       this.#expect("(");
       const precision = this.#integer(1, 38, "a precision");
@@ -144,7 +158,7 @@ class TypeParser {
     }
     if (kind === "fixed") {
       const close = this.#accept("[") ? "]" : (this.#expect("("), ")");
-      const length = this.#integer(1, 2 ** 20, "a length");
+      const length = this.#isNew ? this.#integer(1, 2 ** 20, "a length") : this.#integer(0, 2 ** 31, "a length");
       this.#expect(close);
       return { kind, length };
     }

@@ -1,9 +1,12 @@
 import type { FormatName } from "../../formats/format.js";
 import { InputError } from "../../util/errors.js";
+import { parseSchema } from "../../model/schema/schema-spec.js";
 import { formatName, formatType } from "../../model/types/types.js";
 import { createTable } from "../../table/create.js";
+import { warnOfSchema } from "../../table/expected-schema.js";
 import { dropTable } from "../../table/maintenance/drop.js";
 import { isExistingTable, type TableDefinition } from "../../table/locate/new-table.js";
+import { openTable } from "../../table/open.js";
 import { writeNewTable } from "../../table/write-table.js";
 import { dropFromCatalog } from "./catalog-statements.js";
 import type { Cursor } from "../parser/cursor.js";
@@ -37,8 +40,8 @@ export async function create(cursor: Cursor, scope: Scope): Promise<StatementOut
   if (!schema === !tokens)
     throw withPosition(new InputError("Give a new table either its columns or a query."), name.start);
 
-  const [location, { storage, catalog, retry }] = await scope.warehouse.locate(name);
-  const options = { ...definition, storage, catalog, retry };
+  const [location, connection] = await scope.warehouse.locate(name);
+  const options = { ...connection, ...definition };
   try {
     if (tokens) {
       const rows = sourceOf(await planQuery(scope, tokens));
@@ -48,9 +51,12 @@ export async function create(cursor: Cursor, scope: Scope): Promise<StatementOut
     await createTable(location, { ...options, schema: schema as never });
     return done(`Created ${location}.`);
   } catch (error) {
-    if (ifNotExists && isExistingTable(error)) return done("The table exists already.");
-    throw error;
+    if (!ifNotExists || !isExistingTable(error)) throw error;
   }
+  // The statement has succeeded, even if the table that is there cannot be opened for comparing.
+  const existing = schema && (await openTable(location, connection).catch(() => undefined));
+  if (existing) warnOfSchema(existing, parseSchema(schema));
+  return done("The table exists already.");
 }
 
 export async function drop(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import type { TableFormat } from "../../formats/format.js";
-import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { walkFields } from "../../model/types/schema.js";
@@ -13,7 +12,7 @@ export const OWNER_VERSION = "varve.mirror.owner-version";
 export type Position = Readonly<Record<string, string>>;
 
 /** The properties in which a mirror records the state of its owner, the table whose data files it shares. */
-export async function positionOf({ name, root }: TableFormat, state: TableSnapshot): Promise<Position> {
+export function positionOf({ root }: TableFormat, state: TableSnapshot): Position {
   const { schema, spec } = state.configuration;
   const columns = Array.from(walkFields(schema), ({ field }) => [
     field.id,
@@ -26,7 +25,7 @@ export async function positionOf({ name, root }: TableFormat, state: TableSnapsh
   const content = JSON.stringify([state.snapshotId?.toString(), columns, formatPartitioning(spec.fields, schema)]);
   return {
     [OWNER]: root,
-    [OWNER_ID]: (await PROVIDERS[name].mirror()).identity(state),
+    [OWNER_ID]: state.tableId ?? "",
     [OWNER_VERSION]: String(state.version),
     "varve.mirror.owner-digest": createHash("sha256").update(content).digest("hex").slice(0, 32),
   };

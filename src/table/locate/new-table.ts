@@ -1,6 +1,7 @@
 import type { FormatName, NewTable } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { Name, Catalog } from "../../formats/catalog.js";
+import { PROVIDERS } from "../../formats/providers.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { parsePartitioning } from "../../model/table/partitioning.js";
 import { checkNesting } from "../../model/schema/schema-spec.js";
@@ -18,9 +19,11 @@ export interface TableDefinition {
   readonly partitionBy?: readonly string[];
   /** The format's own table properties. */
   readonly properties?: Readonly<Record<string, string | number | boolean>>;
+  /** Sets the format's own properties for marking rows as deleted, which is quicker than rewriting their files. */
+  readonly mergeOnRead?: boolean;
 }
 
-export const DEFINITION_KEYS = ["format", "schema", "partitionBy", "properties"];
+export const DEFINITION_KEYS = ["format", "schema", "partitionBy", "properties", "mergeOnRead"];
 
 export async function catalogFor(table: string, options: TableDefinition & TableOptions): Promise<[Catalog, Name]> {
   const [catalog, name] = await catalogOf(table, options);
@@ -42,13 +45,13 @@ export async function headOrDraft(
     return await format.load();
   } catch (error) {
     if (!isMissingTable(error)) throw error;
-    return format.draft(newTable(options, await schemaOf()));
+    return format.draft(newTable(format.name, options, await schemaOf()));
   }
 }
 
-export function newTable(options: TableDefinition, schema: Schema): NewTable {
+export function newTable(format: FormatName, options: TableDefinition, schema: Schema): NewTable {
   checkNesting(schema);
-  return { schema, partitioning: partitioningOf(options, schema), properties: propertiesOf(options) };
+  return { schema, partitioning: partitioningOf(options, schema), properties: propertiesOf(format, options) };
 }
 
 export function partitioningOf(
@@ -59,7 +62,24 @@ export function partitioningOf(
   return parsePartitioning(partitionBy.map(String), schema);
 }
 
-export function propertiesOf({ properties = {} }: TableDefinition): Record<string, string> {
+/** The properties that were given, and those that `mergeOnRead` stands for. */
+export function propertiesOf(format: FormatName, definition: TableDefinition): Record<string, string> {
+  const { mergeOnRead } = definition;
+  const given = givenProperties(definition);
+  if (mergeOnRead === undefined) return given;
+  if (typeof mergeOnRead !== "boolean") throw new InputError("mergeOnRead must be true or false.");
+  const implied = Object.entries(PROVIDERS[format].mergeOnRead);
+  for (const [key, value] of Object.entries(given)) {
+    const [, wanted] = implied.find(([name]) => name.toLowerCase() === key.toLowerCase()) ?? [];
+    if (wanted === undefined || (value.trim().toLowerCase() === wanted) === mergeOnRead) continue;
+    throw new InputError(
+      `mergeOnRead is ${mergeOnRead}, which contradicts the property ${quoted(key)} = ${quoted(value)}. Give one of them.`,
+    );
+  }
+  return mergeOnRead ? { ...given, ...Object.fromEntries(implied) } : given;
+}
+
+function givenProperties({ properties = {} }: TableDefinition): Record<string, string> {
   return Object.fromEntries(
     Object.entries(properties).map(([key, value]) => {
       if (["string", "number", "boolean"].includes(typeof value)) return [key, String(value)];

@@ -5,13 +5,18 @@ import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
-import { formatFieldType } from "../../model/types/types.js";
+import { formatFieldType, type Schema } from "../../model/types/types.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { maintenanceDue, type Upkeep } from "./maintenance-due.js";
 
 /** What a table is at one version. */
 export interface Description {
+  /**
+   * Delta's table id or Iceberg's table UUID. It stays when the table is moved or renamed, and a table that is created
+   * in its place has another. Only a table in Iceberg's format version 1 can lack one.
+   */
+  readonly id?: string;
   readonly location: string;
   readonly format: FormatName;
   /** Delta's reader and writer versions, or Iceberg's format version. */
@@ -56,6 +61,11 @@ export class Snapshot<Row = Record<string, unknown>> {
     this.#state = state;
   }
 
+  /** @internal */
+  get fields(): Schema {
+    return this.#state.configuration.schema;
+  }
+
   /** Reads this version. */
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
@@ -71,7 +81,7 @@ export class Snapshot<Row = Record<string, unknown>> {
   /** The configuration and size of the table at this version, from its metadata alone. */
   describe(): Promise<Description> {
     const { format } = this.#context;
-    const { configuration, protocol } = this.#state;
+    const { configuration, protocol, tableId } = this.#state;
     return withTableName(format.root, async () => {
       const { files } = await this.#state.files(ALL_ROWS);
       const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
@@ -83,6 +93,7 @@ export class Snapshot<Row = Record<string, unknown>> {
       const checker = await PROVIDERS[format.name].checker();
       const retention = await checker.retention(newest ?? this.#state, this.#context);
       return {
+        ...(tableId !== undefined && { id: tableId }),
         location: format.root,
         format: format.name,
         protocol: protocol.version,

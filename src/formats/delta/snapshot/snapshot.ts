@@ -62,6 +62,7 @@ const decoded = new WeakMap<FileAction, DeltaFile>();
 
 export class DeltaSnapshot implements TableSnapshot {
   readonly log: Log;
+  readonly tableId: string;
   readonly version: number;
   readonly timestamp: number;
   readonly header: NonFileActions;
@@ -91,6 +92,7 @@ export class DeltaSnapshot implements TableSnapshot {
     hasChecksum = false,
   }: SnapshotParts) {
     this.log = log;
+    this.tableId = metadata.metaData.id;
     this.version = version;
     this.timestamp = timestamp;
     this.header = header;
@@ -227,7 +229,7 @@ export class DeltaSnapshot implements TableSnapshot {
 
   async #verify(totals: Omit<Totals, "tableId">): Promise<void> {
     const checksum = await readChecksum(this.log, this.version);
-    const fault = checksum && checksumFault(checksum, { ...totals, tableId: this.metadata.metaData.id });
+    const fault = checksum && checksumFault(checksum, { ...totals, tableId: this.tableId });
     this.#isUnverified = fault !== undefined;
     if (!fault) return;
     // The next plan reads the commits again, so that it notices a repair.

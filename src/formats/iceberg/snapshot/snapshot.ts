@@ -51,6 +51,10 @@ export class IcebergSnapshot implements TableSnapshot {
     this.parts = parts;
   }
 
+  get tableId(): string | undefined {
+    return this.parts.source.metadata["table-uuid"] ?? undefined;
+  }
+
   /** This snapshot as it was before any `alter`. */
   get origin(): IcebergSnapshot {
     return this.parts.altered?.origin ?? this;
