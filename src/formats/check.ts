@@ -97,6 +97,7 @@ export function versionLost(missing: string, seen: string): CorruptTableError {
   return new CorruptTableError(
     `${missing} is missing: this handle has seen the table at ${seen}. ` +
       "If the table was put back to an earlier version on purpose, open it again.",
+    { file: missing },
   );
 }
 

@@ -14,7 +14,7 @@ export function schemaTree<Element>(
     const element = elements[next++];
     // A list or a map takes two levels in Parquet.
     if (!element || depth > 2 * MAX_SCHEMA_DEPTH)
-      throw new CorruptTableError(`${location} has a damaged or too deep schema.`);
+      throw new CorruptTableError(`${location} has a damaged or too deep schema.`, { file: location });
     const children: SchemaTree<Element>[] = [];
     while (children.length < countOf(element)) children.push(take(depth + 1));
     return { ...element, children };

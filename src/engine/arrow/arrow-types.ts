@@ -14,11 +14,14 @@ export function fieldsOfArrow(fields: readonly ArrowField[], parents: readonly s
 
 function toField(field: ArrowField, path: readonly string[]): Field {
   if (path.length > MAX_SCHEMA_DEPTH)
-    throw new InputError(`Column ${quoted(path[0]!)} of the Arrow data is nested more than ${MAX_SCHEMA_DEPTH} deep.`);
+    throw new InputError(`Column ${quoted(path[0]!)} of the Arrow data is nested more than ${MAX_SCHEMA_DEPTH} deep.`, {
+      column: path[0]!,
+    });
   const type = toType(field.type as DataType, path);
   if (!type) {
     throw new UnsupportedError(
       `Column ${quoted(path.join("."))} has the Arrow type ${String(field.type)}, which tables cannot hold.`,
+      { column: path.join(".") },
     );
   }
   // Nullability is ignored: Arrow's builders mark fields as not nullable by default, so it says nothing about the data.

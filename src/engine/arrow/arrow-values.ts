@@ -18,13 +18,16 @@ export function columnReader(data: Data, { name, type }: Field): Reader {
       return (read ??= reader(data, type, name))(row);
     } catch (cause) {
       if (cause instanceof VarveError) throw cause;
-      throw new InputError(`Column ${quoted(name)} of the Arrow data is malformed: ${messageOf(cause)}`, { cause });
+      throw new InputError(`Column ${quoted(name)} of the Arrow data is malformed: ${messageOf(cause)}`, {
+        column: name,
+        cause,
+      });
     }
   };
 }
 
 function refuse(path: string, what: string): never {
-  throw new InputError(`Column ${quoted(path)} of the Arrow data holds ${what}.`);
+  throw new InputError(`Column ${quoted(path)} of the Arrow data holds ${what}.`, { column: path });
 }
 
 function reader(data: Data, type: Type, path: string): Reader {

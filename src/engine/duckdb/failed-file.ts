@@ -43,7 +43,7 @@ export function unopenedFile(session: FailedSession, files: readonly LocalFile[]
       } catch (error) {
         if (!copy && (isAbsence(error, path) || codeOf(error) === "EISDIR")) return missingFile(location, { cause });
         const what = copy ? `the cached copy of ${location}` : location;
-        return new StorageError(`Cannot read ${what}: ${reasonOf(error)}.`, { cause });
+        return new StorageError(`Cannot read ${what}: ${reasonOf(error)}.`, { file: location, cause });
       }
     }
     if (!mayConcernFile(cause)) return undefined;
@@ -67,7 +67,8 @@ export function unreadable(
   if (!isCast && !mayConcernFile(cause) && cause.type !== "Binder") return translateFailure(cause, session);
   const what = column ? `Column ${quoted(column.name)} of the data file` : "The data file";
   const message = `${what} ${location} cannot be read: ${decodingFault(cause, session)}`;
+  const options = { file: location, column: column?.name, cause };
   return cause.type === "Not implemented"
-    ? new UnsupportedError(message, { cause })
-    : new CorruptFileError(location, message, { cause });
+    ? new UnsupportedError(message, options)
+    : new CorruptFileError(location, message, options);
 }

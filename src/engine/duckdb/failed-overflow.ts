@@ -14,7 +14,10 @@ export function overflowIn(session: Session, from: string, columns: Schema): Dia
     if (cause.type !== "Out of Range" || wide.length === 0 || (await overflows("1"))) return undefined;
     for (const column of wide) {
       if (await overflows(`c${columns.indexOf(column)}`))
-        return new InputError(`Column ${quoted(column.name)} cannot be worked out: ${cause.message}`, { cause });
+        return new InputError(`Column ${quoted(column.name)} cannot be worked out: ${cause.message}`, {
+          column: column.name,
+          cause,
+        });
     }
     return undefined;
   };

@@ -12,7 +12,7 @@ export async function plainPath(path: string, scratch: ScratchSpace): Promise<st
   if (sep === "\\" || !path.includes("\\")) return path;
   const link = scratch.newPath(`-${basename(path).replaceAll("\\", "_").slice(-80)}`);
   await symlink(path, link).catch((cause: unknown) => {
-    throw new StorageError(`Cannot link to ${path}: ${reasonOf(cause)}.`, { cause });
+    throw new StorageError(`Cannot link to ${path}: ${reasonOf(cause)}.`, { file: path, cause });
   });
   return link;
 }

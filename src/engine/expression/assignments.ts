@@ -38,7 +38,10 @@ export async function bindAssignments(
   for (const [name, value] of entries) {
     const path = requirePath(schema, name);
     const overlap = assignments.find((other) => path.includes(other.path.at(-1)!) || other.path.includes(path.at(-1)!));
-    if (overlap) throw new InputError(`Column ${quoted(dottedName(overlap.path))} is set twice.`);
+    if (overlap)
+      throw new InputError(`Column ${quoted(dottedName(overlap.path))} is set twice.`, {
+        column: dottedName(overlap.path),
+      });
     assignments.push({
       path,
       alias: HIDDEN + session.newName(),

@@ -119,7 +119,9 @@ function resolveColumns(tree: SyntaxTree, schema: Schema): Map<SyntaxNode, Field
     if (path.length === 0) requireFunction(tree, reference, schema);
     else paths.set(node, path);
     if (path.length > 0 && parameters.has(foldCase(unquote(spelled[0]!))))
-      throw new InputError(`a lambda's parameter hides column ${quoted(path[0]!.name)}. Give it another name.`);
+      throw new InputError(`a lambda's parameter hides column ${quoted(path[0]!.name)}. Give it another name.`, {
+        column: path[0]!.name,
+      });
     if (spelled.some((name, index) => foldCase(unquote(name)) !== foldCase(names[index]!)))
       tree.rename(reference, spelled.length, spelled.join("."));
   }
@@ -136,10 +138,13 @@ function requireFunction(tree: SyntaxTree, { node, names }: ColumnReference, sch
   const row = schema.find(
     ({ id, type }) => id < 0 && childrenOf(type).some((column) => foldCase(column.name) === foldCase(name)),
   );
-  if (row) throw new InputError(`${unknownColumn(schema, name)} Say which row has it, as in ${row.name}.${name}.`);
+  if (row)
+    throw new InputError(`${unknownColumn(schema, name)} Say which row has it, as in ${row.name}.${name}.`, {
+      column: name,
+    });
   if (node.class === "FUNCTION" && FUNCTION_SCHEMA.test(name)) return;
   if (names.length === 1 && isBareFunction(name) && !tree.source(node).startsWith('"')) return;
-  throw new InputError(`${unknownColumn(schema, name)} Text goes in 'single quotes'.`);
+  throw new InputError(`${unknownColumn(schema, name)} Text goes in 'single quotes'.`, { column: name });
 }
 
 function equalitiesOf(node: SyntaxNode, paths: ReadonlyMap<SyntaxNode, Field[]>): Field[][][] {

@@ -60,6 +60,7 @@ export function withOwnMembers(type: Type, column: string, standIns: readonly St
   if (lost >= 0)
     throw new InputError(
       `Column ${quoted(column)} cannot have a member called ${quoted(fields[lost]!.name)}. Rename it.`,
+      { column },
     );
   return { kind: "struct", fields };
 }

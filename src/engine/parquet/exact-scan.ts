@@ -49,6 +49,7 @@ function checkDepth(path: readonly StoredColumn[], location: string): void {
   throw new UnsupportedError(
     `Column ${quoted(path[0]!.name)} of ${location} has more than ${MAX_READ_REPETITION} lists or maps inside each ` +
       "other, which is the limit.",
+    { column: path[0]!.name },
   );
 }
 

@@ -45,7 +45,8 @@ export function deliveredType(leaf: Leaf): Type {
 export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): Conversion | undefined {
   const { leaf } = column;
   const fault = leaf?.hasHugeValues ? "it has a value of more than 1 GiB, which is the limit" : column.fault;
-  if (fault) throw new InputError(`Column ${quoted(at.path)} of ${at.name} cannot be read: ${fault}.`);
+  if (fault)
+    throw new InputError(`Column ${quoted(at.path)} of ${at.name} cannot be read: ${fault}.`, { column: at.path });
   const failure = (reason: string): string => complain(at, textLiteral(`the value cannot be read: ${reason}.`));
   const fields = childrenOf(type);
   const children = fields.map((field, index) =>

@@ -72,7 +72,7 @@ export async function openFile(
   const onDisk = <T>(work: Promise<T>): Promise<T> =>
     work.catch((cause: unknown) => {
       if (!copy && isAbsence(cause, location)) throw missingFile(location, { cause });
-      throw new StorageError(`Cannot read ${location}: ${reasonOf(cause)}.`, { cause });
+      throw new StorageError(`Cannot read ${location}: ${reasonOf(cause)}.`, { file: location, cause });
     });
   const read = async (range: ByteRange): Promise<Uint8Array> => {
     await copy?.fill([range], signal);

@@ -61,6 +61,7 @@ export async function plainCopy(
     session.signal?.throwIfAborted();
     const advice = "Set TMPDIR to use another folder.";
     throw new StorageError(`Cannot make a temporary copy of ${file.location}: ${reasonOf(cause)}. ${advice}`, {
+      file: file.location,
       cause,
     });
   } finally {

@@ -114,7 +114,10 @@ function requireKeys(keys: readonly (readonly Field[])[]): ReadHints {
   const inspect: ReadHints["inspect"] = (projection, location) => {
     const missing = keys.find((path) => !projection.has(path));
     if (missing)
-      throw new CorruptTableError(`The delete file ${location} lacks column ${quoted(dottedName(missing))}.`);
+      throw new CorruptTableError(`The delete file ${location} lacks column ${quoted(dottedName(missing))}.`, {
+        column: dottedName(missing),
+        file: location,
+      });
   };
   return { inspect };
 }

@@ -154,14 +154,17 @@ function matchMembers(
   const sources = new Map<Field, number>();
   from.forEach(({ name }, index) => {
     const target = matchField(to, name);
-    if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, name)}`);
-    if (sources.has(target)) throw new InputError(`${owner} has column ${quoted(target.name)} twice.`);
+    if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, name)}`, { column: name });
+    if (sources.has(target))
+      throw new InputError(`${owner} has column ${quoted(target.name)} twice.`, { column: target.name });
     sources.set(target, index);
   });
   return to.map((target) => {
     const index = sources.get(target);
     if (index === undefined && target.required && target.writeDefault === undefined) {
-      throw new InputError(`${owner} is missing column ${quoted(target.name)}, which is NOT NULL.`);
+      throw new InputError(`${owner} is missing column ${quoted(target.name)}, which is NOT NULL.`, {
+        column: target.name,
+      });
     }
     return { index, target, at: { ...at, path: at.path ? `${at.path}.${target.name}` : target.name } };
   });

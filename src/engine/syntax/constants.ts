@@ -106,5 +106,7 @@ function inWiderType(text: string, { name, type }: PrimitiveField): string {
   if (isNumeric(type) && /^[+-]?(\d+\.?\d*|\.\d+)$/.test(text)) return `(${text})`;
   const instant = type.kind === "date" || isTimestamp(type) ? parseValue({ kind: "timestamptz" }, text) : undefined;
   if (instant !== undefined) return literal({ kind: "timestamptz" }, instant);
-  throw new InputError(`${quoted(text)} cannot be compared with column ${quoted(name)}, of type ${formatType(type)}.`);
+  throw new InputError(`${quoted(text)} cannot be compared with column ${quoted(name)}, of type ${formatType(type)}.`, {
+    column: name,
+  });
 }

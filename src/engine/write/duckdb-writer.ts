@@ -37,7 +37,7 @@ export async function copyToFiles(session: Session, query: string, destination: 
       const partition = destination.partition ?? partitionOf(new Map(keys), configuration);
       const place = placeFile(destination, partition);
       const labelledSize = await label?.(path).catch((cause: unknown) => {
-        throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { cause });
+        throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { file: place.location, cause });
       });
       const file = { ...place, partition, rows: Number(rows), size: labelledSize ?? Number(size) };
       const described = describeFile(destination, file, metricsOf(new Map(statistics), configuration));

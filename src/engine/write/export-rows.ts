@@ -82,7 +82,7 @@ export async function exportRows(
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
     if (!(error instanceof Error && "syscall" in error)) throw error;
-    throw new StorageError(`Cannot write ${path}: ${reasonOf(error)}.`, { cause: error });
+    throw new StorageError(`Cannot write ${path}: ${reasonOf(error)}.`, { file: path, cause: error });
   }
 }
 

@@ -38,6 +38,7 @@ export function checkStorable(fields: Schema): void {
     if (field.type.kind === "struct" && field.type.fields.length === 0)
       throw new UnsupportedError(
         `Column ${quoted(dottedName(path))} is a struct with no members, which Parquet cannot store.`,
+        { column: dottedName(path) },
       );
   }
 }

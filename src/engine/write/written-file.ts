@@ -52,6 +52,7 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
     throw new InputError(
       `A row has an empty value in the partition column ${quoted(configuration.spec.fields[empty]!.name)}, ` +
         "which this format would read back as null. Write null, or another value.",
+      { column: configuration.spec.fields[empty]!.name },
     );
   }
   const overflowing = configuration.spec.fields.find(

@@ -101,5 +101,5 @@ function crc32(bytes: Uint8Array): number {
 }
 
 function corrupt({ location }: ExpectedVector, reason: string): CorruptTableError {
-  return new CorruptTableError(`The deletion vector in ${location} is damaged: ${reason}.`);
+  return new CorruptTableError(`The deletion vector in ${location} is damaged: ${reason}.`, { file: location });
 }

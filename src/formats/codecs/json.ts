@@ -8,7 +8,9 @@ export const MAX_JSON_DEPTH = 512;
 export function parseJson(text: string, location: string): unknown {
   const { depth, longIntegers } = scanStructure(text);
   if (depth > MAX_JSON_DEPTH) {
-    throw new CorruptTableError(`${location} is damaged: its JSON is nested more than ${MAX_JSON_DEPTH} deep.`);
+    throw new CorruptTableError(`${location} is damaged: its JSON is nested more than ${MAX_JSON_DEPTH} deep.`, {
+      file: location,
+    });
   }
   try {
     // The built-in parser is ten times quicker, but exact only up to 15 digits. So each longer integer is replaced by a
@@ -18,7 +20,10 @@ export function parseJson(text: string, location: string): unknown {
     return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
   } catch (cause) {
     const reason = messageOf(cause).replace(/\p{Cc}/gu, " ");
-    throw new CorruptTableError(`${location} is damaged: it is not valid JSON (${reason.slice(0, 200)}).`, { cause });
+    throw new CorruptTableError(`${location} is damaged: it is not valid JSON (${reason.slice(0, 200)}).`, {
+      file: location,
+      cause,
+    });
   }
 }
 

@@ -69,6 +69,7 @@ function kindOf(values: readonly unknown[], path: readonly string[]): Type["kind
 function cannotTell(path: readonly string[], reason: string): never {
   throw new InputError(
     `Cannot tell the type of the new column ${quoted(path.join("."))}: ${reason}. Add it with alter first.`,
+    { column: path.join(".") },
   );
 }
 

@@ -121,7 +121,7 @@ function pathOf(fields: Schema, name: string): Field[] {
     const children = parent ? childrenOf(parent.type) : [];
     if (parent && children.length > 0) return [parent, ...pathOf(children, name.slice(dot + 1))];
   }
-  throw new InputError(unknownColumn(fields, name));
+  throw new InputError(unknownColumn(fields, name), { column: name });
 }
 
 /** The path of a column, or of a member of a struct. */

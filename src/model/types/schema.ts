@@ -70,14 +70,16 @@ export function findField(fields: Schema, name: string): Field | undefined {
   const exact = alike.find((field) => field.name === name);
   if (exact) return exact;
   if (alike.length > 1) {
-    throw new InputError(`Column ${quoted(name)} could be ${alike.map((field) => quoted(field.name)).join(" or ")}.`);
+    throw new InputError(`Column ${quoted(name)} could be ${alike.map((field) => quoted(field.name)).join(" or ")}.`, {
+      column: name,
+    });
   }
   return alike[0];
 }
 
 export function requireField(fields: Schema, name: string): Field {
   const field = findField(fields, name);
-  if (!field) throw new InputError(unknownColumn(fields, name));
+  if (!field) throw new InputError(unknownColumn(fields, name), { column: name });
   return field;
 }
 
@@ -92,7 +94,7 @@ export function requirePath(fields: Schema, name: string): Field[] {
   if (whole) return [whole];
   const dot = name.indexOf(".");
   const parent = dot < 0 ? undefined : findField(fields, name.slice(0, dot));
-  if (parent?.type.kind !== "struct") throw new InputError(unknownColumn(fields, name));
+  if (parent?.type.kind !== "struct") throw new InputError(unknownColumn(fields, name), { column: name });
   return [parent, ...requirePath(parent.type.fields, name.slice(dot + 1))];
 }
 

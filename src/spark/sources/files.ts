@@ -97,7 +97,8 @@ function withFolderColumns(part: FileGroup, keys: readonly FolderKey[], schema: 
   const held = new Set(part.columns.map(({ name }) => matchField(schema, name)));
   const added = Array.from(folderColumns(part.name, keys, schema, held), ([{ name, type }, key]) => {
     const value = folderDatum(key, type);
-    if (value === undefined) throw new InputError(`${part.name}, column ${quoted(name)}: ${folderMisfit(key, type)}`);
+    if (value === undefined)
+      throw new InputError(`${part.name}, column ${quoted(name)}: ${folderMisfit(key, type)}`, { column: name });
     return { name, type, sql: sparkLiteral(type, value) };
   });
   return { ...part, columns: [...part.columns, ...added] };

@@ -68,8 +68,12 @@ export function sourcesOf<T extends { name: string }>(from: readonly T[], to: Sc
   const sources = new Map<Field, T>();
   for (const source of from) {
     const target = matchField(to, source.name);
-    if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, source.name)}`);
-    if (sources.has(target)) throw new InputError(`${owner} has column ${quoted(target.name)} twice.`);
+    if (!target)
+      throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, source.name)}`, {
+        column: source.name,
+      });
+    if (sources.has(target))
+      throw new InputError(`${owner} has column ${quoted(target.name)} twice.`, { column: target.name });
     sources.set(target, source);
   }
   return sources;

@@ -26,7 +26,8 @@ export function findColumn(columns: readonly Column[], path: readonly string[]):
   const qualified = second === undefined ? [] : columnsIn(columns, first).filter(({ name }) => same(name, second));
   const matches =
     qualified.length > 0 ? qualified : columnsIn(columns, undefined).filter(({ name }) => same(name, first));
-  if (matches.length > 1) throw new InputError(`Column ${quoted(path.join("."))} could be more than one.`);
+  if (matches.length > 1)
+    throw new InputError(`Column ${quoted(path.join("."))} could be more than one.`, { column: path.join(".") });
   return matches[0] && path.slice(qualified.length > 0 ? 2 : 1).reduce<Typed>(memberOf, matches[0]);
 }
 

@@ -28,7 +28,9 @@ async function selectFrom(write: SparkWrite, source: unknown): Promise<{ names: 
   const rows = await openRows(write.job, source, write.base.configuration.schema);
   const row = fillRow(write, rows, (field) => {
     if (!field.required || field.writeDefault !== undefined) return defaultOf(field);
-    throw new InputError(`The source is missing column ${quoted(field.name)}, which is NOT NULL.`);
+    throw new InputError(`The source is missing column ${quoted(field.name)}, which is NOT NULL.`, {
+      column: field.name,
+    });
   });
   const names = row.map(([field]) => sparkName(field.name));
   return {

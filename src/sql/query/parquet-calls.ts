@@ -28,6 +28,7 @@ export async function checkParquetCalls(tree: SyntaxTree, scope: Scope): Promise
         throw new InputError(
           `${call.function_name} would change column ${quoted(column)} of ${path}. Name the file as a table, as in ` +
             "FROM 'orders.parquet', so that Varve reads it.",
+          { column },
         );
       }
     });

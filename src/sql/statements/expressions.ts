@@ -69,11 +69,17 @@ function qualify(tree: SyntaxTree, reference: ColumnReference, sides: readonly A
     column === undefined ? undefined : present.find(({ alias }) => alias.toLowerCase() === name.toLowerCase());
   if (owner && findField(owner.columns, column!)) return spell(owner, column!, 2);
   const [side, other] = present.filter(({ columns }) => findField(columns, name));
-  if (other) throw new InputError(`Both ${side!.alias} and ${other.alias} have a column ${quoted(name)}. Say which.`);
-  if (owner && !side) throw new InputError(`${name} has no column ${quoted(column!)}.`);
+  if (other)
+    throw new InputError(`Both ${side!.alias} and ${other.alias} have a column ${quoted(name)}. Say which.`, {
+      column: name,
+    });
+  if (owner && !side) throw new InputError(`${name} has no column ${quoted(column!)}.`, { column: column! });
   if (side) return side.prefix === "" ? undefined : spell(side, name, 1);
   const absent = sides.find(({ columns }) => findField(columns, name));
-  if (absent) throw new InputError(`Column ${quoted(name)} is ${absent.alias}'s, and this clause has no row of that.`);
+  if (absent)
+    throw new InputError(`Column ${quoted(name)} is ${absent.alias}'s, and this clause has no row of that.`, {
+      column: name,
+    });
 }
 
 /** `column = expression, ...`, up to one of the stops. */
@@ -101,7 +107,8 @@ export async function toAssignments(
 ): Promise<Record<string, Sql>> {
   const set = new Map<string, Sql>();
   for (const [column, tokens] of pairs) {
-    if (set.has(column)) throw withPosition(new InputError(`Column ${quoted(column)} is set twice.`), tokens[0]!.start);
+    if (set.has(column))
+      throw withPosition(new InputError(`Column ${quoted(column)} is set twice.`, { column }), tokens[0]!.start);
     set.set(column, await toExpression(scope, tokens, sides));
   }
   return Object.fromEntries(set);

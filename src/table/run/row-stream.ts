@@ -200,6 +200,6 @@ export function pickColumns(schema: Schema, names: readonly string[] | undefined
     throw new InputError("Give the columns as an array of at least one name.");
   const columns = names.map((name) => requireField(schema, String(name)));
   const twice = columns.find((field, index) => columns.indexOf(field) !== index);
-  if (twice) throw new InputError(`Column ${quoted(twice.name)} is asked for twice.`);
+  if (twice) throw new InputError(`Column ${quoted(twice.name)} is asked for twice.`, { column: twice.name });
   return columns;
 }

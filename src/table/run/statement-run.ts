@@ -159,6 +159,7 @@ function checkPartitionTypes(files: Iterable<NewFile>, schema: Schema): void {
       if (!source || !isPrimitive(source) || formatType(resultType(transform, source)) === formatType(type)) continue;
       throw new UnsupportedError(
         `Widen the partition column ${quoted(name)} before this transaction writes rows, or in another.`,
+        { column: name },
       );
     }
   }

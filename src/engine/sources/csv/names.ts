@@ -16,7 +16,9 @@ export function columnNames(file: InputFile, { names, hasNames }: Header, schema
   if (hasNames) {
     const isStrange = schema.length > 0 && names.some(looksLike) && !names.some((name) => matchField(schema, name));
     if (!isStrange) return names;
-    throw new InputError(`${file.name} does not fit the table. ${unknownColumn(schema, names[0]!)} ${NO_HEADER}`);
+    throw new InputError(`${file.name} does not fit the table. ${unknownColumn(schema, names[0]!)} ${NO_HEADER}`, {
+      column: names[0]!,
+    });
   }
   const numbered = names.map((_, index) => `column${index + 1}`);
   if (schema.length === 0 || numbered.every((name) => matchField(schema, name))) return numbered;

@@ -63,13 +63,16 @@ export function folderColumns(
       throw new InputError(
         `The folder ${quoted(key.folder)} gives ${file} the column ${quoted(key.name)}, which the table lacks. ` +
           "Add it with the option mergeSchema (--merge-schema), or load one folder at a time to leave it out.",
+        { column: key.name },
       );
     }
     if (!field || held.has(field)) continue;
     const outer = columns.get(field);
     if (outer && folderValue(outer) !== folderValue(key)) {
       const folders = `${quoted(outer.folder)} and ${quoted(key.folder)}`;
-      throw new InputError(`The folders ${folders} give ${file} two values for the column ${quoted(field.name)}.`);
+      throw new InputError(`The folders ${folders} give ${file} two values for the column ${quoted(field.name)}.`, {
+        column: field.name,
+      });
     }
     columns.set(field, key);
   }

@@ -67,7 +67,9 @@ export function evolveSchema(before: Metadata, schema: Schema, target: Target): 
     if (!user) return;
     const name =
       user.kind === "check" ? user.name : `the generated column ${quoted(present.get(user.fieldId)!.field.name)}`;
-    throw new InputError(`Cannot ${verb} column ${quoted(dottedName(path))}: ${name} uses it.`);
+    throw new InputError(`Cannot ${verb} column ${quoted(dottedName(path))}: ${name} uses it.`, {
+      column: dottedName(path),
+    });
   };
   const essential = [...before.partitionColumns, ...clusteringColumns(before)];
 

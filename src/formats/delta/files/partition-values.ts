@@ -20,6 +20,7 @@ export function parsePartition(columns: readonly PrimitiveField[], { record, ori
     throw new CorruptTableError(
       `The log file ${origin} is damaged: the value ${typeof text === "string" ? `${quoted(text)} ` : ""}` +
         `of partition column ${quoted(name)} for ${quoted(record.path)} is no ${formatType(type)}.`,
+      { column: name, file: origin },
     );
   });
 }
@@ -33,7 +34,9 @@ export function formatPartition(
       const value = partition[index] ?? null;
       const text = value === null ? null : partitionText(column, value);
       if (text !== "") return [column.physicalName, text];
-      throw new InputError(`Delta reads an empty value of partition column ${quoted(column.name)} back as null.`);
+      throw new InputError(`Delta reads an empty value of partition column ${quoted(column.name)} back as null.`, {
+        column: column.name,
+      });
     }),
   );
 }

@@ -112,6 +112,7 @@ function wrongField(
 function malformed(kind: string, field: string, origin: string): CorruptTableError {
   return new CorruptTableError(
     `The log file ${origin} is damaged: ${quoted(field)} is missing or wrong in its ${kind} action.`,
+    { file: origin },
   );
 }
 
@@ -126,7 +127,10 @@ export function resolvePath(folder: string, path: string, origin: string): strin
     const decoded = path.includes("%") ? decodeURIComponent(path) : path;
     return isAbsolute(path) ? normalizeLocation(decoded) : joinLocation(folder, decoded);
   } catch (cause) {
-    throw new CorruptTableError(`The log file ${origin} is damaged: the path ${quoted(path)} is no URI.`, { cause });
+    throw new CorruptTableError(`The log file ${origin} is damaged: the path ${quoted(path)} is no URI.`, {
+      file: origin,
+      cause,
+    });
   }
 }
 

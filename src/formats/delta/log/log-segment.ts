@@ -93,6 +93,7 @@ export function planSegment(
     }
     throw new CorruptTableError(
       `The log has a gap at version ${reached + 1}: ${commitLocation(log, reached + 1)} is missing, and no checkpoint covers it.`,
+      { file: commitLocation(log, reached + 1) },
     );
   }
   const entries: LogEntry[] = [];

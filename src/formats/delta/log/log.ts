@@ -74,6 +74,7 @@ export function lostCommits(log: Log, newest: number, witness: Witness): Corrupt
   return new CorruptTableError(
     `${commitLocation(log, newest + 1)} is missing: ` +
       `${witness.location} shows that the table had reached version ${witness.version}.`,
+    { file: commitLocation(log, newest + 1) },
   );
 }
 

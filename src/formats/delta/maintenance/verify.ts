@@ -27,6 +27,7 @@ export async function verifyLog(head: DeltaSnapshot): Promise<LiveFile[]> {
   for (const { location, origin } of expected.values()) {
     throw new CorruptTableError(
       `The log file ${origin} adds ${location} and no later commit removes it, but the newest checkpoint lacks it.`,
+      { file: origin },
     );
   }
   await verifyChecksum(head, listing);
@@ -59,7 +60,7 @@ async function verifyChecksum(head: DeltaSnapshot, listing: Listing): Promise<vo
   const sizes = await liveAdds(state, ({ record }) => record.size!);
   const totals = { files: sizes.length, bytes: sizes.reduce((a, b) => a + b, 0), tableId: state.metadata.metaData.id };
   const fault = checksumFault(checksum, totals);
-  if (fault) throw new CorruptTableError(fault);
+  if (fault) throw new CorruptTableError(fault, { file: checksum.location });
 }
 
 function liveAdds<T>({ log, version, segment }: DeltaSnapshot, select: (add: FileAction) => T): Promise<T[]> {

@@ -91,5 +91,6 @@ export function sparkName(path: readonly Field[]): string {
 function cannotApply(path: readonly Field[], rule: string): UnsupportedError {
   return new UnsupportedError(
     `Cannot write to this table: column ${quoted(dottedName(path))} has ${rule}, which Varve cannot apply.`,
+    { column: dottedName(path) },
   );
 }

@@ -27,7 +27,8 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
   const features = featuresOf(protocol);
   const entries = Object.entries(metaData.configuration ?? {});
   const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
-  const corrupt = (reason: string) => new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`);
+  const corrupt = (reason: string) =>
+    new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`, { file: origin });
   const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
   // No version can be read without these. A wrong value of any other property stops only the work that needs it.
   const needed = [features.has("columnMapping") && "delta.columnMapping.mode", dated && DATED_FROM];

@@ -37,7 +37,9 @@ export function inheritedLineage({ record, origin }: FileAction): DataFile["line
   const [firstRowId, version] = [record.baseRowId, record.defaultRowCommitVersion].map((value) => {
     if (value === undefined || value === null) return undefined;
     if (isCount(value)) return BigInt(value);
-    throw new CorruptTableError(`The log file ${origin} is damaged: the row ids of ${quoted(record.path)} are wrong.`);
+    throw new CorruptTableError(`The log file ${origin} is damaged: the row ids of ${quoted(record.path)} are wrong.`, {
+      file: origin,
+    });
   });
   return { firstRowId, version };
 }

@@ -53,7 +53,8 @@ export function parseSchema(
   origin: string,
   numbered?: Schema,
 ): { schema: Schema; notes: ColumnNotes } {
-  const corrupt = (reason: string) => new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`);
+  const corrupt = (reason: string) =>
+    new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`, { file: origin });
   const notesInOrder: Record<string, unknown>[] = [];
   let madeUp = FIRST_MADE_UP_ID;
   let userDefinedAround = 0;
@@ -106,7 +107,7 @@ export function parseSchema(
     if (typeof json === "string") {
       const type = parseTypeName(json);
       if (type) return type;
-      throw new UnsupportedError(`The type ${quoted(json)} of column ${quoted(column)} is not supported.`);
+      throw new UnsupportedError(`The type ${quoted(json)} of column ${quoted(column)} is not supported.`, { column });
     }
     const child = (name: string, type: string, nullable: unknown): Field =>
       parseField(name, member(json, type), nullable, {}, depth + 1);
@@ -123,6 +124,7 @@ export function parseSchema(
         if (member(json, "sqlType") === undefined || ++userDefinedAround > MAX_SCHEMA_DEPTH)
           throw new UnsupportedError(
             `The user-defined type of column ${quoted(column)} does not say how it is stored.`,
+            { column },
           );
         const stored = parseType(member(json, "sqlType"), column, depth);
         userDefinedAround--;
@@ -177,6 +179,7 @@ function checkTypeChanges(column: string, notes: unknown): void {
     if (before && after && widens(before, after)) continue;
     throw new UnsupportedError(
       `Column ${quoted(column)} changed from ${quoted(from)} to ${quoted(to)}, which typeWidening does not allow.`,
+      { column },
     );
   }
 }
@@ -220,7 +223,9 @@ export function formatSchema(schema: Schema, mapped: boolean, notes: ColumnNotes
     const userDefined = (notes.get(field.id) as UserDefined | undefined)?.[USER_DEFINED];
     if (userDefined?.storedAs === formatType(type)) return userDefined.json;
     if (userDefined) {
-      throw new UnsupportedError(`Column ${quoted(field.name)} has a user-defined type, which Varve cannot change.`);
+      throw new UnsupportedError(`Column ${quoted(field.name)} has a user-defined type, which Varve cannot change.`, {
+        column: field.name,
+      });
     }
     switch (type.kind) {
       case "struct":
@@ -247,5 +252,6 @@ export function typeName({ type, name }: Field): string {
   if (type.kind in TYPE_NAMES) return TYPE_NAMES[type.kind as keyof typeof TYPE_NAMES];
   throw new UnsupportedError(
     `Delta has no type ${formatType(type)}, which column ${quoted(name)} has. Choose another type, or Iceberg.`,
+    { column: name },
   );
 }

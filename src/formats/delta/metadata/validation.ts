@@ -29,7 +29,9 @@ export function checkConfiguration(
 ): void {
   for (const { name, field } of statisticsColumns(schema, properties) ?? []) {
     if (!field)
-      throw new InputError(`The property delta.dataSkippingStatsColumns names the unknown column ${quoted(name)}.`);
+      throw new InputError(`The property delta.dataSkippingStatsColumns names the unknown column ${quoted(name)}.`, {
+        column: name,
+      });
   }
   if (isOn(properties, "delta.enableRowTracking") && isOn(properties, "delta.rowTrackingSuspended")) {
     throw new InputError("The properties delta.enableRowTracking and delta.rowTrackingSuspended cannot both be true.");

@@ -98,6 +98,7 @@ function inCommitTimestamp(info: RecordOf<"commitInfo"> | undefined, location: s
   if (isCount(info?.inCommitTimestamp)) return info.inCommitTimestamp;
   throw new CorruptTableError(
     `The log file ${location} is damaged: it lacks the inCommitTimestamp that the table requires.`,
+    { file: location },
   );
 }
 

@@ -107,5 +107,5 @@ function decodeZ85(text: string, origin: string): Uint8Array {
 }
 
 function notZ85(origin: string): CorruptTableError {
-  return new CorruptTableError(`The deletion vector in ${origin} is damaged: it is not valid Z85.`);
+  return new CorruptTableError(`The deletion vector in ${origin} is damaged: it is not valid Z85.`, { file: origin });
 }

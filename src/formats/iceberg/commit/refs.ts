@@ -117,5 +117,6 @@ function checkFits(metadata: TableMetadata, snapshotId: bigint): void {
   throw new InputError(
     `A branch is read with the table's present schema, which column ${quoted(column)} of snapshot ${snapshotId} ` +
       "may not fit. Tag that snapshot, or restore it.",
+    { column },
   );
 }

@@ -14,7 +14,9 @@ import type { TableFiles } from "../manifest/table-files.js";
 export function checkColumnUses(metadata: TableMetadata, before: Schema, after: Schema): void {
   const [old, now] = [fieldsById(before), fieldsById(after)];
   const refuse = (id: number, what: string): InputError =>
-    new InputError(`Column ${quoted(dottedName(old.get(id)!.path))} cannot ${what}.`);
+    new InputError(`Column ${quoted(dottedName(old.get(id)!.path))} cannot ${what}.`, {
+      column: dottedName(old.get(id)!.path),
+    });
   const isDropped = (id: number): boolean => old.has(id) && !now.has(id);
 
   for (const id of findSchema(metadata, metadata["current-schema-id"])!["identifier-field-ids"] ?? []) {
@@ -59,7 +61,9 @@ export async function checkDroppedColumns(
   if (dropped.size === 0) return;
   const check = (ids: readonly number[], reason: string): void => {
     for (const { path } of ids.flatMap((id) => dropped.get(id) ?? [])) {
-      throw new InputError(`Column ${quoted(dottedName(path))} cannot be dropped: ${reason}. Rewrite the rows first.`);
+      throw new InputError(`Column ${quoted(dottedName(path))} cannot be dropped: ${reason}. Rewrite the rows first.`, {
+        column: dottedName(path),
+      });
     }
   };
   const live = (await listManifests()).filter((manifest) => liveFiles(manifest) !== 0);

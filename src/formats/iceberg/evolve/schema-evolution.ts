@@ -78,7 +78,8 @@ function checkEvolution(before: Schema, after: Schema, version: number): void {
   if (after.length === 0) throw new InputError("A table needs at least one column.");
   for (const { field, path } of fieldsById(after).values()) {
     const name = dottedName(path);
-    const refuse = (what: string): InputError => new InputError(`Column ${quoted(name)} cannot ${what}.`);
+    const refuse = (what: string): InputError =>
+      new InputError(`Column ${quoted(name)} cannot ${what}.`, { column: name });
     const [was, parent] = [old.get(field.id), path.at(-2)];
     if (field.type.kind === "struct" && field.type.fields.length === 0 && !(was && isSameType(was.field, field))) {
       throw refuse("be left with no fields");
@@ -97,6 +98,7 @@ function checkEvolution(before: Schema, after: Schema, version: number): void {
     if (version >= 3 && was.field.type.kind === "date" && isTimestamp(field.type)) {
       throw new UnsupportedError(
         `Widening the date column ${quoted(name)} to a timestamp is not supported: Spark's filters then miss its old rows.`,
+        { column: name },
       );
     }
     if (!canBecome(was.field.type, field.type)) {

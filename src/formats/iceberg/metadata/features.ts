@@ -122,7 +122,9 @@ export function checkNewField(field: Field, column: string, version: number): vo
 
 export function checkWritableType({ type }: Field, column: string): void {
   if (typeFeature(type.kind)?.write === false) {
-    throw new UnsupportedError(`Column ${quoted(column)} is of type ${type.kind}, and writing that is not supported.`);
+    throw new UnsupportedError(`Column ${quoted(column)} is of type ${type.kind}, and writing that is not supported.`, {
+      column,
+    });
   }
 }
 

@@ -88,7 +88,9 @@ export class ResolvedMetadata {
 function supportedSchema({ fields }: SchemaJson): Schema {
   const { schema, unsupported } = parseSchema(fields);
   for (const { column, type } of unsupported) {
-    throw new UnsupportedError(`Column ${quoted(column)} is of type ${quoted(type)}, which is not supported.`);
+    throw new UnsupportedError(`Column ${quoted(column)} is of type ${quoted(type)}, which is not supported.`, {
+      column,
+    });
   }
   return schema;
 }

@@ -49,6 +49,7 @@ export function checkBranchesReadable(metadata: TableMetadata, schemaId: number)
     throw new InputError(
       `The branch ${quoted(name)} shares the table's schema, and its column ${quoted(column)} may hold values ` +
         "that the restored schema cannot. Tag the branch and drop it first.",
+      { column },
     );
   }
 }

@@ -128,11 +128,15 @@ export class MetadataFolder {
     const [hinted, number] = [hintNumber(hint), newest === undefined ? 0 : versionNumber(newest)];
     if (number !== undefined && hinted > number) {
       const missing = this.locate(versionName(number + 1, false));
-      return new CorruptTableError(`${missing} is missing: ${HINT} shows that the table had reached v${hinted}.`);
+      return new CorruptTableError(`${missing} is missing: ${HINT} shows that the table had reached v${hinted}.`, {
+        file: missing,
+      });
     }
     const isAhead = newest !== undefined && (catalogNumber(hint) ?? -1) > (catalogNumber(newest) ?? Infinity);
     return isAhead
-      ? new CorruptTableError(`${this.locate(hint + SUFFIXES[0])} is missing: ${HINT} names it.`)
+      ? new CorruptTableError(`${this.locate(hint + SUFFIXES[0])} is missing: ${HINT} names it.`, {
+          file: this.locate(hint + SUFFIXES[0]),
+        })
       : undefined;
   }
 

@@ -6,7 +6,10 @@ export function corrupt(location: string, cause: unknown): VarveError {
   if (cause instanceof VarveError) return cause;
   const issue = cause instanceof ZodError ? cause.issues[0] : undefined;
   const reason = issue ? [issue.path.join("."), issue.message].filter(Boolean).join(": ") : messageOf(cause);
-  return new CorruptTableError(`${location} is damaged: ${reason.replace(/\p{Cc}/gu, " ").slice(0, 300)}.`, { cause });
+  return new CorruptTableError(`${location} is damaged: ${reason.replace(/\p{Cc}/gu, " ").slice(0, 300)}.`, {
+    file: location,
+    cause,
+  });
 }
 
 export class MissingFileError extends CorruptFileError {

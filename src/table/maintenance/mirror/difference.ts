@@ -24,7 +24,9 @@ export async function liveFiles(context: TableContext, state: TableSnapshot | un
   const byLocation = new Map(kept.map((entry) => [entry.file.location, entry]));
   if (byLocation.size < kept.length) {
     const twice = kept.find((entry) => byLocation.get(entry.file.location) !== entry)!;
-    throw new CorruptTableError(`The table lists the data file ${twice.file.location} twice.`);
+    throw new CorruptTableError(`The table lists the data file ${twice.file.location} twice.`, {
+      file: twice.file.location,
+    });
   }
   return byLocation;
 }
@@ -77,7 +79,7 @@ function sharer(context: TableContext, { carried, schema, partitioning }: Transl
     const { location } = file;
     // Use the real size. Readers locate the footer by the recorded size, and the owner's record can be wrong.
     const size = (await context.store.stat(location))?.size;
-    if (size === undefined) throw new CorruptTableError(`The data file ${location} is missing.`);
+    if (size === undefined) throw new CorruptTableError(`The data file ${location} is missing.`, { file: location });
     const rows = file.rows ?? (await countRows(context, location));
     const metrics = new Map(leaves.map(({ field, id }) => [id, metricsOf(field, file.statistics(field), rows)]));
     return {
