@@ -7,7 +7,7 @@ import { readParquetActions } from "../../src/formats/delta/checkpoint/checkpoin
 import { logOf } from "../../src/formats/delta/log/log.js";
 import { AvroFiles } from "../../src/formats/iceberg/avro/files.js";
 import { ResolvedMetadata } from "../../src/formats/iceberg/metadata/resolved-metadata.js";
-import { entryShape, MANIFEST_FILE } from "../../src/formats/iceberg/manifest/manifest-schemas.js";
+import { entrySchema, MANIFEST_FILE } from "../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { parseMetadata } from "../../src/formats/iceberg/metadata/metadata-parser.js";
 import { encodeMetadata } from "../../src/formats/iceberg/metadata/metadata-text.js";
 import { checkTable, connect, openTable } from "../../src/index.js";
@@ -78,7 +78,7 @@ export function targets({ lake, tables }, attempt) {
         const avro = new AvroFiles(await storeWith(bytes));
         await avro.decode(
           await avro.open("file"),
-          name.includes("snap-") ? MANIFEST_FILE : entryShape(partitionTuple(table)),
+          name.includes("snap-") ? MANIFEST_FILE : entrySchema(partitionTuple(table)),
           () => {},
         );
       }),

@@ -105,7 +105,7 @@ describe("configuration", () => {
 });
 
 describe("requests", () => {
-  it("back off after passing failures, up to a limit", async () => {
+  it("back off after retryable failures, up to a limit", async () => {
     const statuses = [503, 429, 200, 500, 500, 500, 200];
     const { uri, requests } = await mock((request) => !isConfig(request) && { status: statuses.shift() });
     const catalog = client({ uri, maxAttempts: 3 });

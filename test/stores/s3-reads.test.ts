@@ -242,7 +242,7 @@ describe("the cache", () => {
   });
 });
 
-test("a large Delta checkpoint on S3 is sifted before its files are decoded", async () => {
+test("a large Delta checkpoint on S3 has files skipped before they are decoded", async () => {
   const { location, storage, direct } = await s3();
   const t = lake({ store: openStore(location, direct), root: location });
   const stats = (id) => JSON.stringify({ numRecords: 1, minValues: { id }, maxValues: { id } });

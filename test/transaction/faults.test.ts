@@ -202,7 +202,7 @@ describe.each(FORMATS)("%s", (format) => {
       expect(await lake.rows()).toEqual([...WITH_MINE, "4:r", "5:r"]);
     });
 
-    test.each(["arrives", "is lost", "is followed by a passing fault"])(
+    test.each(["arrives", "is lost", "is followed by a retryable fault"])(
       "is never acknowledged for a version that no reader sees, when the reply %s",
       async (reply) => {
         const lake = await newLake(format, checkpointed(format));

@@ -16,7 +16,7 @@ export interface ParserInput {
   readonly plain: Buffer;
   /** As `plain`, with the single item `0` in the place of each of the `lists`. */
   readonly shortened: string;
-  /** By offset. */
+  /** The long lists that were taken out, by their offset in bytes. */
   readonly lists: ReadonlyMap<number, LongList>;
 }
 
@@ -25,7 +25,7 @@ export function parserInput(source: string, values?: readonly unknown[]): Parser
   const plain = Buffer.from(source);
   const lists = new Map<number, LongList>();
   let [measured, bytes] = [0, 0];
-  /** The offset in bytes of a character. They must be asked for in order. */
+  /** The offset in bytes of the character at `index`. Each call continues from the last, so `index` must not go down. */
   const offsetOf = (index: number): number => {
     [bytes, measured] = [bytes + Buffer.byteLength(source.slice(measured, index)), index];
     return bytes;

@@ -10,7 +10,7 @@ import type { VersionSelector } from "../snapshot.js";
 import { DeltaCleanup } from "./maintenance/cleanup.js";
 import { prepareCommit } from "./commit/commit.js";
 import { commitsBetween } from "./snapshot/winning-commits.js";
-import { draftState } from "./evolve/create.js";
+import { draftSnapshot } from "./evolve/create.js";
 import { readHistory } from "./snapshot/history.js";
 import { catchUp, hintedListing, loadNewest, loadVersion } from "./snapshot/load.js";
 import { commitLocation, logOf, type Listing, type Log } from "./log/log.js";
@@ -59,7 +59,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   }
 
   draft(table: NewTable): DeltaSnapshot {
-    return draftState(this.#log, table, this.#environment);
+    return draftSnapshot(this.#log, table, this.#environment);
   }
 
   alter(state: DeltaSnapshot, edit: ConfigurationEdit): DeltaSnapshot {

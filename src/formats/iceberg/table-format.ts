@@ -70,7 +70,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
 
   async load(at?: VersionSelector): Promise<IcebergSnapshot> {
     const version = await this.#loadMetadata().catch((error: unknown) => this.#earlierMetadata(error, at));
-    if (!at) return this.#currentState(version);
+    if (!at) return this.#currentSnapshot(version);
     // The snapshot log dates only the main branch.
     if ("timestamp" in at) this.#requireMain("Travel by time");
     const state = this.#state(version, select(version.metadata, at));
@@ -80,7 +80,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
 
   recent(): IcebergSnapshot | undefined {
     const version = this.#operations.recent?.();
-    return version && this.#currentState(version);
+    return version && this.#currentSnapshot(version);
   }
 
   draft(table: NewTable): IcebergSnapshot {
@@ -130,7 +130,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   }
 
   prepare(base: IcebergSnapshot, change: Change): Promise<PreparedCommit<IcebergSnapshot>> {
-    const context = this.#commitContext((version) => this.#currentState(version));
+    const context = this.#commitContext((version) => this.#currentSnapshot(version));
     return IcebergCommit.prepare(base, change, context);
   }
 
@@ -162,7 +162,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
     throw error;
   }
 
-  #currentState(version: MetadataVersion): IcebergSnapshot {
+  #currentSnapshot(version: MetadataVersion): IcebergSnapshot {
     const state = this.#currentStates.get(version) ?? this.#headOf(version);
     this.#currentStates.set(version, state);
     return state;

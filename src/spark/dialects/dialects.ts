@@ -7,7 +7,7 @@ const DIALECTS = { delta, iceberg };
 
 /** The dialect of a table's format. */
 export function dialectOf({ context }: TablePlace): Dialect {
-  // Only Varve can tell that a mirror is stale.
+  // Spark would read a stale mirror without noticing, because only Varve compares a mirror with its owner.
   if (context.owner !== undefined) refuse("Work on a mirror", `Name its owner, ${context.owner}.`);
   return DIALECTS[context.format.name];
 }

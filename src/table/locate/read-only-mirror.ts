@@ -35,7 +35,7 @@ export async function guardMirror(found: Opened, factory: TableFactory, location
     if (lag !== undefined) throw stale(lag);
   }
 
-  const guardState = (state: TableSnapshot, isNewest: boolean): TableSnapshot => {
+  const guardSnapshot = (state: TableSnapshot, isNewest: boolean): TableSnapshot => {
     // Staleness is checked only until the first successful read, so that a snapshot stays readable as the owner moves
     // on.
     let isCurrent = !isNewest;
@@ -55,7 +55,7 @@ export async function guardMirror(found: Opened, factory: TableFactory, location
   const guardFormat = (open: TableFormat): TableFormat => {
     const { refs } = open;
     return overriding(open, {
-      load: async (at) => guardState(await open.load(at), at === undefined),
+      load: async (at) => guardSnapshot(await open.load(at), at === undefined),
       refs: refs && overriding(refs, { onBranch: (name) => guardFormat(refs.onBranch(name)), prepare: refuse }),
       alter: refuse,
       restore: refuse,

@@ -1,5 +1,5 @@
 import { encodeContainer } from "../../../src/formats/iceberg/avro/container.js";
-import { entryShape } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
+import { entrySchema } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { MANIFEST_FILE } from "../../../src/formats/iceberg/manifest/manifest-schemas.js";
 import { readManifestList } from "../../../src/formats/iceberg/manifest/manifest-list.js";
 import { icebergFactory } from "../../../src/formats/iceberg/factory.js";
@@ -73,7 +73,7 @@ export async function newTable({ schema = [ID, NAME], partitionBy = [], properti
     const entries = files.map(({ sequence_number, ...file }) => {
       return { status: 1, sequence_number, data_file: { ...defaults, ...file } };
     });
-    const bytes = encodeContainer(entryShape(table.resolved.spec(specId).tuple), entries, {}, new Uint8Array(16));
+    const bytes = encodeContainer(entrySchema(table.resolved.spec(specId).tuple), entries, {}, new Uint8Array(16));
     const counts = MANIFEST_FILE.fields.filter(({ name }) => name.endsWith("_count")).map(({ name }) => [name, 0]);
     const manifest = {
       ...Object.fromEntries(counts),

@@ -103,7 +103,7 @@ export function storeContract(name, start) {
       expect(await store.create(file, bytes("second"))).toBe(true);
     });
 
-    test("takes a large file from the engine, and lends it back", async () => {
+    test("takes a large file from the engine, and leases it back", async () => {
       const folder = newFolder();
       const content = randomBytes(17 * 2 ** 20);
       const staging = await store.stagingFolder(folder);

@@ -16,7 +16,7 @@ import { normalizeProperties, setting } from "../metadata/properties.js";
 import { DeltaSnapshot } from "../snapshot/snapshot.js";
 
 /** The draft snapshot before version 0, with the lowest protocol that the table needs. */
-export function draftState(log: Log, table: NewTable, environment: Environment): DeltaSnapshot {
+export function draftSnapshot(log: Log, table: NewTable, environment: Environment): DeltaSnapshot {
   const { schema } = table;
   const properties = normalizeProperties(table.properties);
   checkKeys(Object.keys(properties));

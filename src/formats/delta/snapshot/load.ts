@@ -89,7 +89,7 @@ async function hasOtherSize(listing: Listing, { parts, bytes }: Checkpoint): Pro
   return files.reduce((sum, file) => sum + (file?.size ?? 0), 0) !== bytes;
 }
 
-/** Undefined if the log has no other files that give the version. */
+/** The log segment of a version that avoids this checkpoint. Undefined if the version cannot be rebuilt without it. */
 function planWithout(log: Log, listing: Listing, version: number, checkpoint: Checkpoint): Segment | undefined {
   try {
     return planSegment(log, listing, version, new Map([[checkpoint.parts[0]!, true]]));

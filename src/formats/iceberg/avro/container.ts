@@ -16,7 +16,7 @@ import { ByteReader, ByteWriter } from "./binary.js";
 import { CODECS } from "./codecs.js";
 import { decoderFor, type Decode } from "./decode.js";
 import { avroSchema, encode } from "./encode.js";
-import type { RecordShape } from "./schema.js";
+import type { AvroRecord } from "./schema.js";
 import { parseStored } from "./writer-schema.js";
 
 /** A generous limit: a manifest's schema is about 4 KB. */
@@ -77,8 +77,8 @@ export function parseContainer(bytes: Uint8Array, location: string): Container {
 }
 
 /** Decodes a block that has been decompressed. */
-export function decodeBlock(file: Container, block: Block, shape: RecordShape, visit: (record: unknown) => void): void {
-  const decode = cachedDecoder(file, shape);
+export function decodeBlock(file: Container, block: Block, schema: AvroRecord, visit: (record: unknown) => void): void {
+  const decode = cachedDecoder(file, schema);
   const reader = new ByteReader(block.bytes);
   for (let i = 0; i < block.count; i++) visit(decode(reader));
   if (reader.remaining > 0) throw new RangeError("a block is longer than its records");
@@ -88,24 +88,24 @@ export function decodeBlock(file: Container, block: Block, shape: RecordShape, v
  * Decoders, cached by schema. A table's files share a few schemas, and resolving one costs more than decoding a small
  * file.
  */
-const decoders = new WeakMap<RecordShape, Lru<Decode>>();
+const decoders = new WeakMap<AvroRecord, Lru<Decode>>();
 
-export function cachedDecoder({ schema, location }: Container, shape: RecordShape): Decode {
-  let bySchema = decoders.get(shape);
-  if (!bySchema) decoders.set(shape, (bySchema = new Lru(MAX_AVRO_SCHEMA_BYTES)));
-  let decode = bySchema.get(schema);
+export function cachedDecoder({ schema: stored, location }: Container, schema: AvroRecord): Decode {
+  let bySchema = decoders.get(schema);
+  if (!bySchema) decoders.set(schema, (bySchema = new Lru(MAX_AVRO_SCHEMA_BYTES)));
+  let decode = bySchema.get(stored);
   if (!decode) {
-    decode = decoderFor(parseStored(parseJson(schema, location)), shape, shape.name);
-    bySchema.set(schema, decode, schema.length);
+    decode = decoderFor(parseStored(parseJson(stored, location)), schema, schema.name);
+    bySchema.set(stored, decode, stored.length);
   }
   return decode;
 }
 
-const schemaTexts = new WeakMap<RecordShape, string>();
+const schemaTexts = new WeakMap<AvroRecord, string>();
 
 /** `marker` is 16 random bytes. */
 export function encodeContainer(
-  shape: RecordShape,
+  schema: AvroRecord,
   records: Iterable<unknown>,
   properties: Readonly<Record<string, string>>,
   marker: Uint8Array,
@@ -114,15 +114,15 @@ export function encodeContainer(
   for (const record of records) {
     if ((blocks.at(-1)?.body.length ?? Infinity) >= BLOCK_BYTES) blocks.push({ count: 0, body: new ByteWriter() });
     const block = blocks.at(-1)!;
-    encode(block.body, shape, record);
+    encode(block.body, schema, record);
     block.count++;
   }
   // Compressing a single block would cost more time than reading it back saves.
   const compress = blocks.length > 1;
-  if (!schemaTexts.has(shape)) schemaTexts.set(shape, JSON.stringify(avroSchema(shape)));
+  if (!schemaTexts.has(schema)) schemaTexts.set(schema, JSON.stringify(avroSchema(schema)));
   const header = Object.entries({
     ...properties,
-    "avro.schema": schemaTexts.get(shape)!,
+    "avro.schema": schemaTexts.get(schema)!,
     "avro.codec": compress ? "deflate" : "null",
   });
 

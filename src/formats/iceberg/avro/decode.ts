@@ -5,7 +5,7 @@ import { formatType, fractionDigits, isFloating, isTimestamp } from "../../../mo
 import type { Value } from "../../../model/types/values.js";
 import type { ByteReader } from "./binary.js";
 import { packMap, seekKey } from "./schema.js";
-import type { MapShape, MapValue, PackedMap, RecordShape, AvroSchema, Tuple, TupleField } from "./schema.js";
+import type { AvroMap, MapValue, PackedMap, AvroRecord, AvroSchema, Tuple, TupleField } from "./schema.js";
 import { pickBranch, type Stored, type StoredField } from "./writer-schema.js";
 
 /** The most items that one list in one record may have, such as a file's split offsets. */
@@ -14,24 +14,24 @@ const MAX_LIST_ITEMS = 1_000_000;
 export type Decode<T = unknown> = (reader: ByteReader) => T;
 
 /**
- * Builds a decoder from the file's schema (`stored`) to the schema that Varve wants (`shape`), matching fields by id.
+ * Builds a decoder from the file's schema (`stored`) to the schema that Varve wants (`schema`), matching fields by id.
  * Types are checked once, here, so the decoded values need no further validation.
  */
-export function decoderFor(stored: Stored, shape: AvroSchema, name: string): Decode {
+export function decoderFor(stored: Stored, schema: AvroSchema, name: string): Decode {
   const { type } = stored;
   const isInteger = type === "int" || type === "long";
-  if (typeof shape === "string") {
-    if (isInteger && shape === "id") return repeating((reader) => reader.bigint());
-    if (type === "string" && shape === "string") return repeating((reader) => reader.string());
-    if (isInteger && (shape === "int" || shape === "long")) return (reader) => reader.number();
-    if (type === shape) return primitiveDecoder(stored, name);
+  if (typeof schema === "string") {
+    if (isInteger && schema === "id") return repeating((reader) => reader.bigint());
+    if (type === "string" && schema === "string") return repeating((reader) => reader.string());
+    if (isInteger && (schema === "int" || schema === "long")) return (reader) => reader.number();
+    if (type === schema) return primitiveDecoder(stored, name);
   } else if (type === "record") {
-    if (shape.kind === "record") return recordDecoder(stored, shape);
-    if (shape.kind === "tuple") return tupleDecoder(stored, shape);
+    if (schema.kind === "record") return recordDecoder(stored, schema);
+    if (schema.kind === "tuple") return tupleDecoder(stored, schema);
   } else if (type === "array") {
     const items = stored.children[0]!.stored;
-    if (shape.kind === "map") return mapDecoder(items, shape, name);
-    if (shape.kind === "list") return listDecoder(fieldDecoder(items, shape.element, name, true));
+    if (schema.kind === "map") return mapDecoder(items, schema, name);
+    if (schema.kind === "list") return listDecoder(fieldDecoder(items, schema.element, name, true));
   }
   throw new TypeError(`its field ${quoted(name)} cannot be of type ${type}`);
 }
@@ -56,9 +56,9 @@ function repeating(decode: Decode): Decode {
   };
 }
 
-function fieldDecoder(stored: Stored, shape: AvroSchema, name: string, required: boolean): Decode {
+function fieldDecoder(stored: Stored, schema: AvroSchema, name: string, required: boolean): Decode {
   return throughUnion(stored, (branch) => {
-    if (branch.type !== "null") return decoderFor(branch, shape, name);
+    if (branch.type !== "null") return decoderFor(branch, schema, name);
     return () => {
       if (required) throw new TypeError(`its field ${quoted(name)} is null`);
     };
@@ -72,12 +72,14 @@ function throughUnion<T>(stored: Stored, decoderOf: (branch: Stored) => Decode<T
   return (reader) => pickBranch(reader, branches)(reader);
 }
 
-function recordDecoder(record: Stored, { fields }: RecordShape): Decode {
+function recordDecoder(record: Stored, { fields }: AvroRecord): Decode {
   const missing = new Set(fields);
   const steps = record.children.flatMap(({ id, name, stored }): { name?: string; decode: Decode }[] => {
     const field = fields.find((wanted) => (id === undefined ? wanted.name === name : wanted.id === id));
     if (!field || !missing.delete(field)) return stored.skip ? [{ decode: stored.skip }] : [];
-    return [{ name: field.name, decode: fieldDecoder(stored, field.shape, field.name, field.presence === "required") }];
+    return [
+      { name: field.name, decode: fieldDecoder(stored, field.schema, field.name, field.presence === "required") },
+    ];
   });
   for (const { name, presence } of missing) {
     if (presence === "required") throw new TypeError(`it lacks the field ${quoted(name)}`);
@@ -105,7 +107,7 @@ function listDecoder<T>(decode: Decode<T>): Decode<T[]> {
   };
 }
 
-function mapDecoder(items: Stored, { keyId, valueId, value }: MapShape, name: string): Decode {
+function mapDecoder(items: Stored, { keyId, valueId, value }: AvroMap, name: string): Decode {
   const layout = items.children.map(({ id, stored }) => `${id} ${stored.type}`).join();
   if (items.type === "record" && layout === `${keyId} int,${valueId} ${value}`) {
     return (reader) => {
@@ -115,8 +117,8 @@ function mapDecoder(items: Stored, { keyId, valueId, value }: MapShape, name: st
     };
   }
   const fields = [
-    { id: keyId, name: "key", shape: "int", presence: "required" },
-    { id: valueId, name: "value", shape: value, presence: "optional" },
+    { id: keyId, name: "key", schema: "int", presence: "required" },
+    { id: valueId, name: "value", schema: value, presence: "optional" },
   ] as const;
   const entry = fieldDecoder(items, { kind: "record", name, fields }, name, true);
   const entries = listDecoder(entry as Decode<{ key: number; value?: MapValue }>);

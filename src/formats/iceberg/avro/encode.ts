@@ -5,32 +5,32 @@ import { encodeValue } from "../util/single-value.js";
 import type { ByteWriter } from "./binary.js";
 import type { PackedMap, AvroSchema, TupleField } from "./schema.js";
 
-/** Writes a value in the layout that `avroSchema(shape)` declares. */
-export function encode(writer: ByteWriter, shape: AvroSchema, value: unknown): void {
-  if (shape === "string") writer.string(value as string);
-  else if (shape === "bytes") writer.bytes(value as Uint8Array);
-  else if (shape === "boolean") writer.fixed(Uint8Array.of(Number(value)));
-  else if (typeof shape === "string") writer.integer(value as number | bigint);
-  else if (shape.kind === "map") {
+/** Writes a value in the layout that `avroSchema(schema)` declares. */
+export function encode(writer: ByteWriter, schema: AvroSchema, value: unknown): void {
+  if (schema === "string") writer.string(value as string);
+  else if (schema === "bytes") writer.bytes(value as Uint8Array);
+  else if (schema === "boolean") writer.fixed(Uint8Array.of(Number(value)));
+  else if (typeof schema === "string") writer.integer(value as number | bigint);
+  else if (schema.kind === "map") {
     const { bytes, start, end } = value as PackedMap;
     writer.fixed(bytes.subarray(start, end));
-  } else if (shape.kind === "list") {
+  } else if (schema.kind === "list") {
     const items = value as unknown[];
     if (items.length > 0) writer.integer(items.length);
-    for (const item of items) encode(writer, shape.element, item);
+    for (const item of items) encode(writer, schema.element, item);
     writer.integer(0);
-  } else if (shape.kind === "tuple") {
-    shape.fields.forEach(({ type }, index) => {
+  } else if (schema.kind === "tuple") {
+    schema.fields.forEach(({ type }, index) => {
       const item = (value as (Value | null)[])[index] ?? null;
       writer.integer(item === null ? 0 : 1);
       if (item !== null) encodePartitionValue(writer, type, item);
     });
   } else {
-    for (const field of shape.fields) {
+    for (const field of schema.fields) {
       const item = (value as Record<string, unknown>)[field.name];
       if (field.presence === "optional") writer.integer(item === undefined ? 0 : 1);
-      else if (item === undefined) throw new TypeError(`A ${shape.name} record lacks ${field.name}.`);
-      if (item !== undefined) encode(writer, field.shape, item);
+      else if (item === undefined) throw new TypeError(`A ${schema.name} record lacks ${field.name}.`);
+      if (item !== undefined) encode(writer, field.schema, item);
     }
   }
 }
@@ -54,31 +54,31 @@ function encodePartitionValue(writer: ByteWriter, type: PrimitiveType, value: Va
 }
 
 /** The schema for a file's header, with Iceberg's field ids. */
-export function avroSchema(shape: AvroSchema): unknown {
-  if (typeof shape === "string") return shape === "id" ? "long" : shape;
-  switch (shape.kind) {
+export function avroSchema(schema: AvroSchema): unknown {
+  if (typeof schema === "string") return schema === "id" ? "long" : schema;
+  switch (schema.kind) {
     case "list":
-      return { type: "array", items: avroSchema(shape.element), "element-id": shape.elementId };
+      return { type: "array", items: avroSchema(schema.element), "element-id": schema.elementId };
     case "map": {
-      const fields = [avroField(shape.keyId, "key", "int"), avroField(shape.valueId, "value", shape.value)];
-      const items = { type: "record", name: `k${shape.keyId}_v${shape.valueId}`, fields };
+      const fields = [avroField(schema.keyId, "key", "int"), avroField(schema.valueId, "value", schema.value)];
+      const items = { type: "record", name: `k${schema.keyId}_v${schema.valueId}`, fields };
       return { type: "array", items, logicalType: "map" };
     }
     case "record": {
-      const fields = shape.fields.map((field) =>
-        avroField(field.id, field.name, avroSchema(field.shape), field.presence === "optional"),
+      const fields = schema.fields.map((field) =>
+        avroField(field.id, field.name, avroSchema(field.schema), field.presence === "optional"),
       );
-      return { type: "record", name: shape.name, fields };
+      return { type: "record", name: schema.name, fields };
     }
     case "tuple": {
       const taken = new Set<string>();
-      const fields = shape.fields.map((field) => {
+      const fields = schema.fields.map((field) => {
         let name = avroName(field.name);
         while (taken.has(name)) name += "_";
         taken.add(name);
         return avroField(field.id, name, partitionType(field), true);
       });
-      return { type: "record", name: shape.name, fields };
+      return { type: "record", name: schema.name, fields };
     }
   }
 }

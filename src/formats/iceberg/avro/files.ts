@@ -5,7 +5,7 @@ import { Lru } from "../util/lru.js";
 import { corrupt, MissingFileError } from "../util/errors.js";
 import { CODECS } from "./codecs.js";
 import { cachedDecoder, decodeBlock, parseContainer, type Block, type Container } from "./container.js";
-import type { RecordShape } from "./schema.js";
+import type { AvroRecord } from "./schema.js";
 
 const MIB = 2 ** 20;
 /** The size of one table's cache of manifests and manifest lists. */
@@ -45,21 +45,21 @@ export class AvroFiles {
    * Passes each record to `visit`, holding one block of a large file at a time. An error from `visit` counts as
    * corruption.
    */
-  async decode<T>(file: Container, shape: RecordShape, visit: (record: T) => void): Promise<void> {
+  async decode<T>(file: Container, schema: AvroRecord, visit: (record: T) => void): Promise<void> {
     const blocks: Block[] = [];
     let weight = file.size;
     let unused = maxContentBytes(file.size);
     try {
       if (file.records) return file.records.forEach((record) => visit(record as T));
       // Check the schema first, so that a file of the wrong kind is refused even if it has no records.
-      cachedDecoder(file, shape);
+      cachedDecoder(file, schema);
       for (const { count, bytes } of file.blocks) {
         if (weight > file.size) await nextTurn();
         const limit = Math.min(Math.ceil(unused / MIB) * MIB, MAX_BLOCK_BYTES);
         const block = { count, bytes: file.codec === "null" ? bytes : await CODECS.get(file.codec)!(bytes, limit) };
         unused -= block.bytes.length;
         if (unused <= 0) throw tooLarge(maxContentBytes(file.size));
-        decodeBlock(file, block, shape, visit as (record: unknown) => void);
+        decodeBlock(file, block, schema, visit as (record: unknown) => void);
         weight += block.bytes.length + BLOCK_OVERHEAD;
         if (weight <= MAX_CACHED_FILE) blocks.push(block);
       }

@@ -3,34 +3,34 @@ import type { ByteReader } from "./binary.js";
 import { ByteWriter } from "./binary.js";
 
 /**
- * The schema that Varve writes to an Avro file, or wants to read from one; the code calls it a shape. `long` is held as
- * a number, and `id` is an Avro long held as a bigint. A record is an object, in which null is undefined.
+ * The schema that Varve writes to an Avro file, or wants to read from one. `long` is held as a number, and `id` is an
+ * Avro long held as a bigint. A record is an object, in which null is undefined.
  */
 export type AvroSchema =
-  "boolean" | "int" | "long" | "id" | "string" | "bytes" | RecordShape | ListShape | MapShape | Tuple;
+  "boolean" | "int" | "long" | "id" | "string" | "bytes" | AvroRecord | AvroList | AvroMap | Tuple;
 
-export interface RecordShape {
+export interface AvroRecord {
   readonly kind: "record";
   readonly name: string;
-  readonly fields: readonly ShapeField[];
+  readonly fields: readonly AvroField[];
 }
 
-export interface ShapeField {
+export interface AvroField {
   readonly id: number;
   readonly name: string;
-  readonly shape: AvroSchema;
+  readonly schema: AvroSchema;
   /** `since v2` is written as required and read as optional. */
   readonly presence: "required" | "optional" | "since v2";
 }
 
-interface ListShape {
+interface AvroList {
   readonly kind: "list";
   readonly elementId: number;
   readonly element: AvroSchema;
 }
 
 /** Held as a `PackedMap`. */
-export interface MapShape {
+export interface AvroMap {
   readonly kind: "map";
   readonly keyId: number;
   readonly valueId: number;
@@ -77,7 +77,7 @@ export function packMap(entries: readonly (readonly [number, MapValue])[]): Pack
 }
 
 /** Moves to the value of the key and returns true, or else to the end of the map. */
-export function seekKey(reader: ByteReader, values: MapShape["value"], key?: number): boolean {
+export function seekKey(reader: ByteReader, values: AvroMap["value"], key?: number): boolean {
   for (let count = reader.blockCount(); count > 0; count = reader.blockCount()) {
     while (count-- > 0) {
       if (reader.number() === key) return true;

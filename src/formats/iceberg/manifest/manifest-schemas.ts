@@ -1,13 +1,13 @@
-import type { MapShape, RecordShape, AvroSchema, ShapeField, TupleField } from "../avro/schema.js";
+import type { AvroMap, AvroRecord, AvroSchema, AvroField, TupleField } from "../avro/schema.js";
 
 const field =
-  (presence: ShapeField["presence"]) =>
-  (id: number, name: string, shape: AvroSchema): ShapeField => ({ id, name, shape, presence });
+  (presence: AvroField["presence"]) =>
+  (id: number, name: string, schema: AvroSchema): AvroField => ({ id, name, schema, presence });
 const [required, optional, sinceV2] = [field("required"), field("optional"), field("since v2")];
 
-const record = (name: string, fields: ShapeField[]): RecordShape => ({ kind: "record", name, fields });
+const record = (name: string, fields: AvroField[]): AvroRecord => ({ kind: "record", name, fields });
 const list = (elementId: number, element: AvroSchema): AvroSchema => ({ kind: "list", elementId, element });
-const map = (keyId: number, value: MapShape["value"]): AvroSchema => ({
+const map = (keyId: number, value: AvroMap["value"]): AvroSchema => ({
   kind: "map",
   keyId,
   valueId: keyId + 1,
@@ -46,17 +46,17 @@ export const MANIFEST_FILE = record("manifest_file", [
   optional(520, "first_row_id", "id"),
 ]);
 
-const entryShapes = new WeakMap<readonly TupleField[], RecordShape>();
+const entrySchemas = new WeakMap<readonly TupleField[], AvroRecord>();
 
 /**
  * The schema of a `ManifestEntry` with these partition fields. It is memoised, because decoders are cached by this
  * object.
  */
-export function entryShape(partition: readonly TupleField[]): RecordShape {
-  return entryShapes.get(partition) ?? entryShapes.set(partition, newEntryShape(partition)).get(partition)!;
+export function entrySchema(partition: readonly TupleField[]): AvroRecord {
+  return entrySchemas.get(partition) ?? entrySchemas.set(partition, newEntrySchema(partition)).get(partition)!;
 }
 
-function newEntryShape(partition: readonly TupleField[]): RecordShape {
+function newEntrySchema(partition: readonly TupleField[]): AvroRecord {
   const dataFile = record("r2", [
     sinceV2(134, "content", "int"),
     required(100, "file_path", "string"),
@@ -92,10 +92,10 @@ function newEntryShape(partition: readonly TupleField[]): RecordShape {
 const SINCE_VERSION_3 = [142, 144, 145, 520];
 
 /** An entry or a manifest without the fields that only version 3 may write. */
-export function version2Shape(shape: RecordShape): RecordShape {
-  const fields = shape.fields.filter(({ id }) => !SINCE_VERSION_3.includes(id));
+export function version2Schema(schema: AvroRecord): AvroRecord {
+  const fields = schema.fields.filter(({ id }) => !SINCE_VERSION_3.includes(id));
   return record(
-    shape.name,
-    fields.map((child) => (child.id === 2 ? { ...child, shape: version2Shape(child.shape as RecordShape) } : child)),
+    schema.name,
+    fields.map((child) => (child.id === 2 ? { ...child, schema: version2Schema(child.schema as AvroRecord) } : child)),
   );
 }

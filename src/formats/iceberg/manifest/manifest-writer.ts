@@ -14,9 +14,9 @@ import { settleAll } from "../../../util/promises.js";
 import { stringifyJson } from "../../codecs/json.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { encodeContainer } from "../avro/container.js";
-import type { RecordShape } from "../avro/schema.js";
+import type { AvroRecord } from "../avro/schema.js";
 import { DATA, liveRows, type ManifestFile } from "./manifest-list.js";
-import { entryShape, MANIFEST_FILE, version2Shape } from "./manifest-schemas.js";
+import { entrySchema, MANIFEST_FILE, version2Schema } from "./manifest-schemas.js";
 import { ADDED, DELETED, EXISTING, type ManifestEntry } from "./manifest.js";
 import type { IcebergSpec } from "../metadata/partition-spec.js";
 import { summarize } from "./metrics.js";
@@ -25,7 +25,7 @@ import type { TableFiles } from "./table-files.js";
 /** Stands for the sequence number of the snapshot until an attempt gives it one. */
 const UNASSIGNED = Infinity;
 
-const version2Shapes = new WeakMap<RecordShape, RecordShape>();
+const version2Schemas = new WeakMap<AvroRecord, AvroRecord>();
 
 /** The position in the table's history that one attempt would give the snapshot. */
 export interface ManifestPlace {
@@ -54,7 +54,7 @@ export class ManifestWriter {
   /** Starts to write a manifest, which holds no sequence number of this snapshot and so serves every attempt. */
   manifest(spec: IcebergSpec, content: number, entries: readonly ManifestEntry[]): ManifestFile {
     const { schemaText, schemaId } = this.#table.resolved;
-    const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, entryShape(spec.tuple), entries, {
+    const { path, length } = this.#write(`${this.#uuid}-m${this.#paths.length}`, entrySchema(spec.tuple), entries, {
       schema: schemaText,
       "schema-id": String(schemaId),
       "partition-spec": stringifyJson(spec.json.fields),
@@ -142,14 +142,14 @@ export class ManifestWriter {
 
   #write(
     name: string,
-    shape: RecordShape,
+    schema: AvroRecord,
     records: readonly unknown[],
     header: Record<string, string>,
   ): { path: string; length: number } {
     const { avro, resolved } = this.#table;
     const marker = uuidToBytes(this.#environment.uuid());
-    if (!version2Shapes.has(shape)) version2Shapes.set(shape, version2Shape(shape));
-    const written = resolved.formatVersion >= 3 ? shape : version2Shapes.get(shape)!;
+    if (!version2Schemas.has(schema)) version2Schemas.set(schema, version2Schema(schema));
+    const written = resolved.formatVersion >= 3 ? schema : version2Schemas.get(schema)!;
     const bytes = encodeContainer(
       written,
       records,
@@ -157,7 +157,7 @@ export class ManifestWriter {
       marker,
     );
     const path = resolved.paths.record(`metadata/${name}.avro`);
-    const write = avro.write(resolved.paths.resolve(path), bytes, shape === MANIFEST_FILE ? records : undefined);
+    const write = avro.write(resolved.paths.resolve(path), bytes, schema === MANIFEST_FILE ? records : undefined);
     // `flush` reports a failure; until then it must not count as unhandled.
     write.catch(() => undefined);
     this.#paths.push(path);

@@ -12,7 +12,7 @@ import { corrupt } from "../util/errors.js";
 import { checkNotEncrypted } from "../metadata/features.js";
 import { manifestFault } from "./manifest-checks.js";
 import { DATA, liveFiles, liveRows, type ManifestFile } from "./manifest-list.js";
-import { entryShape } from "./manifest-schemas.js";
+import { entrySchema } from "./manifest-schemas.js";
 import type { IcebergSpec } from "../metadata/partition-spec.js";
 import type { TableFiles } from "./table-files.js";
 
@@ -73,7 +73,7 @@ export async function readManifest(
   const kept: LiveEntry[] = [];
   const found = { bytes: file.size, files: 0, rows: 0, snapshotId: undefined as bigint | undefined };
   let nextRowId = manifest.content === DATA ? manifest.first_row_id : undefined;
-  await avro.decode(file, entryShape(spec.tuple), (stored: ManifestEntry) => {
+  await avro.decode(file, entrySchema(spec.tuple), (stored: ManifestEntry) => {
     if (stored.status === DELETED) return;
     found.files++;
     found.rows += stored.data_file.record_count;

@@ -9,7 +9,7 @@ import {
 import { isFloating, type PrimitiveField, type PrimitiveType } from "../../../model/types/types.js";
 import { compareValues, type Value } from "../../../model/types/values.js";
 import { ByteReader } from "../avro/binary.js";
-import { packMap, seekKey, type MapShape, type MapValue, type PackedMap } from "../avro/schema.js";
+import { packMap, seekKey, type AvroMap, type MapValue, type PackedMap } from "../avro/schema.js";
 import type { FieldSummary } from "./manifest-list.js";
 import type { ContentFile } from "./manifest.js";
 import type { MetricsMode } from "../metadata/metrics-modes.js";
@@ -39,7 +39,7 @@ export function fileBounds(file: ContentFile, id: number, type: PrimitiveType): 
   return decodeBounds(type, bound(file.lower_bounds), bound(file.upper_bounds));
 }
 
-function lookUp(map: PackedMap | undefined, values: MapShape["value"], id: number): ByteReader | undefined {
+function lookUp(map: PackedMap | undefined, values: AvroMap["value"], id: number): ByteReader | undefined {
   const reader = map && new ByteReader(map.bytes, map.start);
   return reader && seekKey(reader, values, id) ? reader : undefined;
 }

@@ -118,10 +118,10 @@ export class RestTableOperations implements TableOperations {
    */
   async #afterRefusal(inFlight: InFlightCommit, cause: CatalogError): Promise<CommitOutcome | undefined> {
     if (![400, 404, 409, 422].includes(cause.status ?? 0)) return undefined;
-    const look = await this.#look();
+    const reloaded = await this.#tryLoad();
     // The refusal may be of a duplicate: a gateway that sent the request twice reports a conflict with the first copy.
-    if (!look) return proposesIds(inFlight.request) ? this.#settle(inFlight, cause) : { outcome: "unknown", cause };
-    const { now } = look;
+    if (!reloaded) return proposesIds(inFlight.request) ? this.#settle(inFlight, cause) : { outcome: "unknown", cause };
+    const { now } = reloaded;
     if (!now && inFlight.base) throw gone();
     if (now && hasCommit(now.metadata, inFlight.edit.commitId)) {
       await this.#checkIds(inFlight, now.metadata);
@@ -140,9 +140,9 @@ export class RestTableOperations implements TableOperations {
     const { edit, request, after, base } = inFlight;
     for (let round = 1; round <= client.attempts; round++) {
       await client.pauseInDoubt(round - 1);
-      const look = await this.#look();
-      if (!look) continue;
-      const { now } = look;
+      const reloaded = await this.#tryLoad();
+      if (!reloaded) continue;
+      const { now } = reloaded;
       if (now && isExpired(request, now.metadata)) return { outcome: "committed", version: now };
       const hasLanded = now && hasCommit(now.metadata, edit.commitId);
       if (hasLanded) await this.#checkIds(inFlight, now.metadata);
@@ -156,7 +156,7 @@ export class RestTableOperations implements TableOperations {
   }
 
   /** Loads the table's current version. Undefined if the load fails; `now` is undefined if there is no table. */
-  #look(): Promise<{ now: MetadataVersion | undefined } | undefined> {
+  #tryLoad(): Promise<{ now: MetadataVersion | undefined } | undefined> {
     return this.#source.load().then(
       (loaded) => ({ now: loaded?.version }),
       () => undefined,

@@ -1,8 +1,8 @@
 import { HIDDEN, packStruct, sqlNames } from "../../../engine/sql/sql-text.js";
 import type { Field, Schema } from "../../../model/types/types.js";
 
-// After the join, the target's and the source's columns travel side by side under numbered names. The caller's
-// expressions say `target.x` and `source.x`, so each row also travels as a struct, but only with the columns that
+// After the join, the target's and the source's columns stand side by side under numbered names. The caller's
+// expressions say `target.x` and `source.x`, so each row is also kept as a struct, but only with the columns that
 // those expressions read: DuckDB copies a struct's type for each use of it, which is quadratic on a wide table.
 
 export type Side = "target" | "source";

@@ -47,7 +47,7 @@ const SAMPLES = {
   ],
 };
 
-describe.each(Object.entries(SAMPLES))("the sieve on %s", (type, [values, odd]) => {
+describe.each(Object.entries(SAMPLES))("data skipping on %s", (type, [values, odd]) => {
   test.each(["statistics", "partition values"])("by %s drops only files that pruning drops", async (source) => {
     const name = "a/~'b";
     const isPartition = source === "partition values";

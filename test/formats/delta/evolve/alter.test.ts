@@ -73,7 +73,7 @@ test("a rename keeps unknown metadata, and is followed by the partitioning and t
   });
 });
 
-test("a file written before a redefinition keeps its statistics and partition", async () => {
+test("a file written before an alter keeps its statistics and partition", async () => {
   const t = lake();
   const base = await t.create({ columns: COLUMNS, partitionBy: ["p"], properties: WIDENING });
   const file = newFile(base, "f", {

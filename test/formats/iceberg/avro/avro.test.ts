@@ -45,14 +45,14 @@ test("finds fields by id, and spends no time on a huge count of nothing", () => 
     { name: "wanted", "field-id": 9, type: { type: "array", items: "null" } },
     { name: "renamed", "field-id": 1, type: ["int", "null"] },
   ];
-  const shape = { kind: "record", name: "r", fields: [{ id: 1, name: "wanted", shape: "id", presence: "required" }] };
+  const schema = { kind: "record", name: "r", fields: [{ id: 1, name: "wanted", schema: "id", presence: "required" }] };
   const bytes = new ByteWriter()
     .integer(2 ** 50)
     .integer(0)
     .integer(0)
     .integer(7)
     .finish();
-  expect(decoderFor(parseStored({ type: "record", fields }), shape, "r")(new ByteReader(bytes))).toEqual({
+  expect(decoderFor(parseStored({ type: "record", fields }), schema, "r")(new ByteReader(bytes))).toEqual({
     wanted: 7n,
   });
 });

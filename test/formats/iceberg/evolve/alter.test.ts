@@ -11,7 +11,7 @@ async function alter(t, edit, parts = {}) {
 
 const partitionBy = (...terms) => ({ partitioning: parsePartitioning(terms, [ID, NAME]) });
 
-test("a commit that only redefines adds no snapshot, and is found after a lost reply and a later alter", async () => {
+test("a commit that only alters the table adds no snapshot, and is found after a lost reply and a later alter", async () => {
   const t = await newTable({ added: [newFile("a")] });
   const base = await t.format.load();
   const mine = change({ operation: "alter" });
