@@ -64,6 +64,7 @@ export type { OptimizeOptions, OptimizeResult } from "./table/maintenance/optimi
 export type {
   CommitOptions,
   Progress,
+  SignalOptions,
   StatementResult,
   Source,
   TableOptions,

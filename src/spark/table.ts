@@ -1,6 +1,6 @@
 import type { Operation } from "../model/table/change.js";
 import { checkKeys } from "../util/known-keys.js";
-import { withTableName } from "../table/shared/context.js";
+import { runCall, withTableName } from "../table/shared/context.js";
 import { MERGE_KEYS } from "../table/statements/merge/options.js";
 import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optimize.js";
 import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/shared/options.js";
@@ -75,7 +75,7 @@ export class SparkTable extends Table {
     ownKeys: readonly string[],
     run: (write: SparkWrite) => Promise<T>,
   ): Promise<T> {
-    return withTableName(this.location, async () => {
+    return runCall(this.location, options, async () => {
       checkKeys(options, [...ownKeys, ...COMMIT_KEYS], operation);
       for (const [key, value] of Object.entries(options))
         if (LOCAL_OPTIONS.includes(key) && value !== undefined && value !== false) refuse(`The option ${key}`);

@@ -3,7 +3,7 @@ import { checkKeys } from "../util/known-keys.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import type { TimestampMode } from "../model/values/to-javascript.js";
 import type { Schema } from "../model/types/types.js";
-import { withTableName, type TableContext } from "./shared/context.js";
+import { runCall, type TableContext } from "./shared/context.js";
 import { resolveTable } from "./locate/in-catalog.js";
 import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
 import {
@@ -17,7 +17,7 @@ import {
 import type { TableDefinition } from "./locate/new-table.js";
 import { warnOfSchema } from "./expected-schema.js";
 import { openContext, requireTable } from "./open.js";
-import type { TableOptions } from "./shared/options.js";
+import { type SignalOptions, type TableOptions } from "./shared/options.js";
 import type { InputOf, RowOf } from "./shared/row-types.js";
 import { StatementRun } from "./run/statement-run.js";
 import type { Table } from "./table.js";
@@ -25,7 +25,7 @@ import { commitWork } from "./run/commit-work.js";
 
 /** The definition of a new table, and the options of its handle. */
 export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode extends TimestampMode = TimestampMode>
-  extends TableDefinition, TableOptions {
+  extends TableDefinition, TableOptions, SignalOptions {
   readonly schema: Spec;
   readonly timestamps?: Mode;
   /** If the table already exists, opens it unchanged instead of failing. If it contradicts `schema`, a `warning` event says how. */
@@ -38,8 +38,8 @@ export async function createTable<const Spec extends SchemaSpec, const Mode exte
   options: CreateTableOptions<Spec, Mode>,
 ): Promise<Table<RowOf<Spec, Mode>, InputOf<Spec>>> {
   const root = resolveTable(location, options);
-  return withTableName(root, async () => {
-    checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", ...TABLE_KEYS], "createTable");
+  return runCall(root, options, async () => {
+    checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", "signal", ...TABLE_KEYS], "createTable");
     const schema = parseSchema(options.schema);
     const create = options.catalog === undefined ? createInFolder : createInCatalog;
     const table = await openContext<RowOf<Spec, Mode>, InputOf<Spec>>(await create(root, schema, options));
@@ -52,7 +52,7 @@ async function createInFolder(root: string, schema: Schema, options: CreateTable
   const context = await findOrPlace(root, options.format, options);
   await commitWork(
     context,
-    {},
+    { signal: options.signal },
     (transaction) => {
       if (transaction.base.version < 0) new StatementRun(context, transaction, "create", {}).finish();
       else if (!options.ifNotExists) {

@@ -3,15 +3,15 @@ import { parseExpectedSchema, type SchemaSpec } from "../model/schema/schema-spe
 import { CorruptTableError, InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
-import { withTableName, type TableContext } from "./shared/context.js";
+import { runCall, type TableContext } from "./shared/context.js";
 import { requireSchema } from "./expected-schema.js";
 import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
 import { findTable, TABLE_KEYS } from "./locate/locate.js";
-import { WORK_KEYS, type TableOptions } from "./shared/options.js";
+import { WORK_KEYS, type SignalOptions, type TableOptions } from "./shared/options.js";
 import { Table } from "./table.js";
 
 /** The options of a table handle, and the columns that the program expects. */
-export interface OpenTableOptions extends TableOptions {
+export interface OpenTableOptions extends TableOptions, SignalOptions {
   /** The table is checked against this schema when it is opened, and the type of its rows follows from it. */
   readonly schema?: SchemaSpec;
 }
@@ -25,8 +25,8 @@ export async function openTable<Row = Record<string, unknown>, Input = Row>(
   options: OpenTableOptions = {},
 ): Promise<Table<Row, Input>> {
   const root = resolveTable(location, options);
-  return withTableName(root, async () => {
-    checkKeys(options, ["schema", ...TABLE_KEYS], "openTable");
+  return runCall(root, options, async () => {
+    checkKeys(options, ["schema", "signal", ...TABLE_KEYS], "openTable");
     const table = await openContext<Row, Input>(await requireTable(root, options));
     if (options.schema !== undefined) requireSchema(table, parseExpectedSchema(options.schema));
     return table;
@@ -53,7 +53,7 @@ export async function checkTable(
   options: CheckOptions & TableOptions = {},
 ): Promise<CheckResult> {
   const root = resolveTable(location, options);
-  return withTableName(root, async () => {
+  return runCall(root, options, async () => {
     checkKeys(options, ["deep", ...WORK_KEYS, ...TABLE_KEYS], "checkTable");
     const { deep, signal, onProgress } = options;
     return checkVersions(await requireTable(root, options), { deep, signal, onProgress });

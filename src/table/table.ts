@@ -6,11 +6,11 @@ import { checkKeys } from "../util/known-keys.js";
 import { Queue } from "../util/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
 import type { CleanupOptions } from "./maintenance/deleter.js";
-import { withTableName, type TableContext } from "./shared/context.js";
+import { runCall, runPlainCall, type TableContext } from "./shared/context.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
 import { expire, type ExpireOptions, type ExpireResult } from "./maintenance/expire.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./read/history.js";
-import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "./shared/options.js";
+import { COMMIT_KEYS, type CommitOptions, type SignalOptions, type WriteResult } from "./shared/options.js";
 import {
   createRef,
   editRef,
@@ -74,38 +74,43 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** One version, by default the newest, which stays as it is whatever is committed later. */
-  snapshot(at: At = {}): Promise<Snapshot<Row>> {
-    return this.#call(async () => new Snapshot(this.#context, await this.#context.format.load(toSelector(at))));
+  snapshot(at: At & SignalOptions = {}): Promise<Snapshot<Row>> {
+    return this.#call(
+      at,
+      async () => new Snapshot(this.#context, await this.#context.format.load(toSelector(at, "signal"))),
+    );
   }
 
   /** The commits, newest first. */
   history(options: HistoryOptions = {}): Promise<HistoryEntry[]> {
-    return this.#call(() => readHistory(this.#context.format, options));
+    return this.#call(options, () => readHistory(this.#context.format, options));
   }
 
   /** The configuration and size of the table, and the maintenance that is due, from its metadata alone. */
-  async describe(at: At = {}): Promise<Description> {
-    return (await this.snapshot(at)).describe();
+  async describe(at: At & SignalOptions = {}): Promise<Description> {
+    return (await this.snapshot(at)).describe({ signal: at.signal });
   }
 
   /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
   check(options: CheckOptions = {}): Promise<CheckResult> {
-    return this.#call(() => checkVersions(this.#context, options));
+    return this.#call(options, () => checkVersions(this.#context, options));
   }
 
   /** Removes old versions from the history. It deletes no data file: `vacuum` does. */
   expire(options: ExpireOptions = {}): Promise<ExpireResult> {
-    return this.#call(() => expire(this.#context, options, this.#context.options.retry));
+    return this.#call(options, () => expire(this.#context, options, this.#context.options.retry));
   }
 
   /** Deletes the old files that no retained version needs. */
   vacuum(options: CleanupOptions = {}): Promise<VacuumResult> {
-    return this.#call(() => vacuum(this.#context, options));
+    return this.#call(options, () => vacuum(this.#context, options));
   }
 
   /** The last version that an application committed with `txn`, if any. */
-  async appVersion(appId: string): Promise<number | undefined> {
-    return (await this.snapshot()).appVersion(appId);
+  appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
+    return runPlainCall(this.location, "appVersion", options, async () =>
+      (await this.#context.format.load()).appVersion(appId),
+    );
   }
 
   /**
@@ -116,7 +121,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
     work: (transaction: TableTransaction<Row, Input>) => T | Promise<T>,
     options: CommitOptions = {},
   ): Promise<TransactionResult<T>> {
-    return this.#call(() => {
+    return this.#call(options, () => {
       checkKeys(options, COMMIT_KEYS, "transaction");
       return runTransaction(this.#context, work, options);
     });
@@ -132,22 +137,22 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
    * beside other writers.
    */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
-    return this.#call(() => optimize(this.#context, options));
+    return this.#call(options, () => optimize(this.#context, options));
   }
 
   /** Writes the other format's metadata over the same data files, as a read-only mirror, or brings that up to date. */
   convert(options: ConvertOptions): Promise<ConvertResult> {
-    return this.#call(() => convert(this.#context, options));
+    return this.#call(options, () => convert(this.#context, options));
   }
 
   /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
   restore(at: At, options: RestoreOptions = {}): Promise<RestoreResult> {
-    return this.#call(() => restore(this.#context, at, options));
+    return this.#call(options, () => restore(this.#context, at, options));
   }
 
   /** Iceberg's branches and tags. */
-  refs(): Promise<Ref[]> {
-    return this.#call(() => listRefs(this.#context));
+  refs(options: SignalOptions = {}): Promise<Ref[]> {
+    return runPlainCall(this.location, "refs", options, () => listRefs(this.#context));
   }
 
   /** A handle whose scans, writes, transactions and history are on a branch, which must exist when it is used. */
@@ -160,28 +165,30 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** On Iceberg, starts a branch, by default at the newest version. */
-  createBranch(name: string, options: BranchOptions = {}): Promise<void> {
-    return this.#call(() => createRef(this.#context, "branch", name, options));
+  createBranch(name: string, options: BranchOptions & SignalOptions = {}): Promise<void> {
+    return this.#call(options, () => createRef(this.#context, "branch", name, options));
   }
 
   /** On Iceberg, names a version, by default the newest, and keeps it from expiring. */
-  createTag(name: string, options: TagOptions = {}): Promise<void> {
-    return this.#call(() => createRef(this.#context, "tag", name, options));
+  createTag(name: string, options: TagOptions & SignalOptions = {}): Promise<void> {
+    return this.#call(options, () => createRef(this.#context, "tag", name, options));
   }
 
   /** Changes the limits that it is given, and leaves the others. */
-  setRetention(name: string, retention: RetentionChanges): Promise<void> {
-    return this.#call(() => setRetention(this.#context, name, retention));
+  setRetention(name: string, retention: RetentionChanges & SignalOptions): Promise<void> {
+    return this.#call(retention, () => setRetention(this.#context, name, retention));
   }
 
   /** Drops a branch or tag. Its snapshots stay until they expire. */
-  dropRef(name: string): Promise<void> {
-    return this.#call(() => editRef(this.#context, { kind: "drop", name }));
+  dropRef(name: string, options: SignalOptions = {}): Promise<void> {
+    return runPlainCall(this.location, "dropRef", options, () => editRef(this.#context, { kind: "drop", name }));
   }
 
   /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
-  fastForward(branch: string, to: string): Promise<void> {
-    return this.#call(() => editRef(this.#context, { kind: "fast-forward", name: branch, to }));
+  fastForward(branch: string, to: string, options: SignalOptions = {}): Promise<void> {
+    return runPlainCall(this.location, "fastForward", options, () =>
+      editRef(this.#context, { kind: "fast-forward", name: branch, to }),
+    );
   }
 
   /** For rows that arrive one at a time: concurrent writes share one file and one commit. */
@@ -205,10 +212,10 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
       });
     // A statement with a source skips the queue: the source is the caller's code, which may be slow or write to this
     // table.
-    return statement.source === NO_SOURCE ? this.#rewrites.run(commit) : commit();
+    return statement.source === NO_SOURCE ? this.#rewrites.run(commit, options.signal) : commit();
   }
 
-  #call<T>(work: () => Promise<T>): Promise<T> {
-    return withTableName(this.location, work);
+  #call<T>(options: SignalOptions, work: () => Promise<T>): Promise<T> {
+    return runCall(this.location, options, work);
   }
 }

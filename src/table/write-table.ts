@@ -8,7 +8,7 @@ import { checkKeys } from "../util/known-keys.js";
 import { formatPartitioning } from "../model/table/partitioning.js";
 import { isMissingTable } from "../transaction/commit.js";
 import { append } from "./statements/append.js";
-import { withTableName, type TableContext } from "./shared/context.js";
+import { runCall, type TableContext } from "./shared/context.js";
 import { contextOf, resolveTable } from "./locate/in-catalog.js";
 import { defineForLoad, type Choices, type WriteTableOptions } from "./load-definition.js";
 import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
@@ -65,7 +65,7 @@ async function write(
   explains = false,
 ): Promise<Written> {
   const root = resolveTable(location, options);
-  return withTableName(root, async () => {
+  return runCall(root, options, async () => {
     const keys = [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS, ...TABLE_KEYS];
     checkKeys(options, [...new Set(keys)], "writeTable");
     const { mode = "append", where } = options;

@@ -8,6 +8,7 @@ import type { ArrowData } from "../arrow/arrow-reader.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
 import { HIDDEN, sqlNames } from "../sql/sql-text.js";
+import { abortable } from "./abortable.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
 
@@ -100,7 +101,7 @@ export class StreamSource implements RowSource {
       const iterator =
         Symbol.iterator in source && !isAsyncReader(source)
           ? source[Symbol.iterator]()
-          : (source as AsyncIterable<unknown>)[Symbol.asyncIterator]();
+          : abortable(source as AsyncIterable<unknown>, this.#context.signal);
       this.#close = () => iterator.return?.();
       const next = iterator.next();
       const first = await next;

@@ -2,6 +2,7 @@ import { InputError } from "../../util/errors.js";
 import type { SparkAddress } from "./address.js";
 import type { Job } from "./job.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
+import { forwardAbort } from "../../util/abort.js";
 
 /** A Spark Connect server. Nothing is loaded, and no connection is made, until there is work. */
 export class SparkServer {
@@ -9,7 +10,7 @@ export class SparkServer {
   readonly #address: SparkAddress;
   readonly #engine: Engine;
   /** Each job that holds a session, and what stops it. */
-  readonly #jobs = new Map<Job, AbortController>();
+  readonly #jobs = new Map<Job, { readonly controller: AbortController; readonly stopForwarding: () => void }>();
 
   constructor(address: SparkAddress, catalog: string | undefined, engine: Engine) {
     this.#engine = engine;
@@ -42,24 +43,21 @@ export class SparkServer {
 
   /** Stops the work that still runs, such as a result that was left half read, and frees its sessions. */
   async close(): Promise<void> {
-    for (const closing of this.#jobs.values()) closing.abort(new InputError("The connection was closed."));
+    for (const { controller } of this.#jobs.values()) controller.abort(new InputError("The connection was closed."));
     await Promise.all(Array.from(this.#jobs.keys(), (job) => this.#end(job)));
   }
 
   async #start(signal: AbortSignal | undefined): Promise<Job> {
     const { Job } = await import("./job.js");
     signal?.throwIfAborted();
-    const closing = new AbortController();
-    const job = new Job(
-      this.#address,
-      this.#engine,
-      signal ? AbortSignal.any([signal, closing.signal]) : closing.signal,
-    );
-    this.#jobs.set(job, closing);
+    const controller = new AbortController();
+    const job = new Job(this.#address, this.#engine, controller.signal);
+    this.#jobs.set(job, { controller, stopForwarding: forwardAbort(signal, controller) });
     return job;
   }
 
   async #end(job: Job): Promise<void> {
+    this.#jobs.get(job)?.stopForwarding();
     await job.release();
     this.#jobs.delete(job);
   }

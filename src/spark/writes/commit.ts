@@ -21,6 +21,7 @@ import { dialectOf } from "../dialects/dialects.js";
 import { isInDoubt } from "../connect/failures.js";
 import type { Job } from "../connect/job.js";
 import type { Terms } from "../translate/terms.js";
+import { beginCommit } from "../../storage/cancellation.js";
 
 /** A statement that commits. */
 export interface SparkStatement extends Compaction {
@@ -100,6 +101,7 @@ export class SparkWrite {
     const newest = (await this.#commitsAfter(this.base.version))[0]?.version ?? this.base.version;
     this.work.onProgress?.({ phase: "writing" });
     job.signal.throwIfAborted();
+    beginCommit();
     const outcome: { reply: Datum[][] } | { failure: unknown } = await job.rows(sql).then(
       (reply) => ({ reply }),
       (failure: unknown) => ({ failure }),

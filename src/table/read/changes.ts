@@ -16,6 +16,7 @@ import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 import { diffParts, inSchemaOf, type Diff } from "./row-diff.js";
 import { once, pickColumns, RowStream, type ScanTask, type ScanTasks } from "../run/row-stream.js";
 import { toSelector, type At } from "../shared/time-travel.js";
+import { cancellable } from "../../storage/cancellation.js";
 import { explainLoss } from "./explain-missing.js";
 
 /** Which changes to read. */
@@ -51,7 +52,7 @@ export function changes<Row>(context: TableContext, options: ChangesOptions): Ro
   return new RowStream(
     context,
     options,
-    once(() => planChanges(context, options)),
+    once(() => cancellable(options?.signal, () => planChanges(context, options))),
   );
 }
 

@@ -1,6 +1,7 @@
 import { checkKeys } from "../../util/known-keys.js";
 import type { CommitInfo, TableFormat } from "../../formats/format.js";
 import { InputError } from "../../util/errors.js";
+import type { SignalOptions } from "../shared/options.js";
 
 /** One commit. What its writer did not record is absent. */
 export interface HistoryEntry extends Omit<CommitInfo, "timestamp"> {
@@ -8,13 +9,13 @@ export interface HistoryEntry extends Omit<CommitInfo, "timestamp"> {
 }
 
 /** How much of the history to read. */
-export interface HistoryOptions {
+export interface HistoryOptions extends SignalOptions {
   /** How many of the newest commits to give. By default all that are retained. */
   readonly limit?: number;
 }
 
 export async function readHistory(format: TableFormat, options: HistoryOptions): Promise<HistoryEntry[]> {
-  checkKeys(options, ["limit"], "history");
+  checkKeys(options, ["limit", "signal"], "history");
   const { limit = Number.MAX_SAFE_INTEGER } = options;
   if (!(Number.isSafeInteger(limit) && limit >= 1))
     throw new InputError("The limit must be a whole number of at least 1.");

@@ -11,6 +11,7 @@ import { positionOf } from "../../model/types/schema.js";
 import { withTableName, readerOf, type TableContext } from "../shared/context.js";
 import { WORK_KEYS, type Where, type WorkOptions } from "../shared/options.js";
 import { once, pickColumns, RowStream, type ScanTasks } from "../run/row-stream.js";
+import { cancellable } from "../../storage/cancellation.js";
 import { explainLoss } from "./explain-missing.js";
 
 /** What to read. */
@@ -52,7 +53,7 @@ export class Scan<Row> extends RowStream<Row> {
 
   /** @internal */
   constructor(context: TableContext, view: () => Promise<View>, options: ScanOptions) {
-    const planned = once(() => planScan(context, view, options));
+    const planned = once(() => cancellable(options?.signal, () => planScan(context, view, options)));
     super(context, options, planned);
     this.#plan = () => withTableName(context.format.root, async () => (await planned()).plan);
   }
@@ -73,7 +74,6 @@ async function planScan(
   if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
     throw new InputError(`The limit must be a whole number of at least 0, not ${String(limit)}.`);
   }
-  signal?.throwIfAborted();
   const view = await load();
   const { configuration } = view;
   const { schema } = configuration;

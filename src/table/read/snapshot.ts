@@ -6,7 +6,8 @@ import type { DataFile } from "../../model/table/data-file.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { formatFieldType, type Schema } from "../../model/types/types.js";
-import { withTableName, type TableContext } from "../shared/context.js";
+import { runPlainCall, type TableContext } from "../shared/context.js";
+import type { SignalOptions } from "../shared/options.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { maintenanceDue, type Upkeep } from "./maintenance-due.js";
 
@@ -74,15 +75,15 @@ export class Snapshot<Row = Record<string, unknown>> {
   }
 
   /** The last version that an application committed with `txn`, if any. */
-  appVersion(appId: string): Promise<number | undefined> {
-    return withTableName(this.#context.format.root, () => this.#state.appVersion(appId));
+  appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
+    return runPlainCall(this.#context.format.root, "appVersion", options, () => this.#state.appVersion(appId));
   }
 
   /** The configuration and size of the table at this version, from its metadata alone. */
-  describe(): Promise<Description> {
+  describe(options: SignalOptions = {}): Promise<Description> {
     const { format } = this.#context;
     const { configuration, protocol, tableId } = this.#state;
-    return withTableName(format.root, async () => {
+    return runPlainCall(format.root, "describe", options, async () => {
       const { files } = await this.#state.files(ALL_ROWS);
       const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
       // A sound version can be described even when the newest is damaged.

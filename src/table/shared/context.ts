@@ -5,8 +5,10 @@ import type { TableConfiguration } from "../../model/table/configuration.js";
 import { nameTable } from "../../util/errors.js";
 import type { DataStore } from "../../storage/store.js";
 import type { Committer } from "../../transaction/committer.js";
-import type { TableOptions } from "./options.js";
+import type { SignalOptions, TableOptions } from "./options.js";
 import type { Runtime } from "../../runtime/runtime.js";
+import { cancellable } from "../../storage/cancellation.js";
+import { checkKeys } from "../../util/known-keys.js";
 
 /** All that a table handle holds. */
 export interface TableContext extends FormatContext {
@@ -25,7 +27,29 @@ export function readerOf({ store }: TableContext, session: Session, { layout }: 
   return { session, store, layout };
 }
 
-/** Runs a public call, so that any error names the table. */
+/** Runs a public call, so that its signal stops it and any error names the table. */
+export function runCall<T>(
+  location: string | undefined,
+  options: SignalOptions | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  return withTableName(location, () => cancellable(options?.signal, work));
+}
+
+/** As `runCall`, for a call whose only option is the signal. */
+export function runPlainCall<T>(
+  location: string | undefined,
+  name: string,
+  options: SignalOptions,
+  work: () => Promise<T>,
+): Promise<T> {
+  return runCall(location, options, () => {
+    checkKeys(options, ["signal"], name);
+    return work();
+  });
+}
+
+/** Runs work so that any error names the table. */
 export async function withTableName<T>(location: string | undefined, work: () => Promise<T>): Promise<T> {
   try {
     return await work();

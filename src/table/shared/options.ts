@@ -45,10 +45,14 @@ export interface Progress {
   readonly fraction?: number;
 }
 
-/** The options of any work that can take long. */
-export interface WorkOptions {
-  /** Stops the work with the signal's reason. A write that it stops leaves the table as it was. */
+/** The options of any call that reads or writes. */
+export interface SignalOptions {
+  /** Stops this call with the signal's reason. A write that it stops leaves the table as it was. */
   readonly signal?: AbortSignal;
+}
+
+/** The options of any work that can take long. */
+export interface WorkOptions extends SignalOptions {
   readonly onProgress?: (progress: Progress) => void;
 }
 

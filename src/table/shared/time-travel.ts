@@ -19,8 +19,9 @@ export interface At {
 
 const SELECTORS = ["version", "snapshotId", "timestamp", "ref"] as const;
 
-export function toSelector(at: At): VersionSelector | undefined {
-  checkKeys(at, [...SELECTORS, "timeZone"], "a snapshot");
+/** `otherKeys` are the options that the caller takes in the same object. */
+export function toSelector(at: At, ...otherKeys: string[]): VersionSelector | undefined {
+  checkKeys(at, [...SELECTORS, "timeZone", ...otherKeys], "a snapshot");
   const given = SELECTORS.filter((key) => at[key] !== undefined);
   if (given.length > 1) throw new InputError(`Give one of ${given.join(" and ")}, not both.`);
   const { version, snapshotId, timestamp, ref } = at;

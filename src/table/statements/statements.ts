@@ -14,6 +14,7 @@ import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
 import type { Source, StatementResult, Where, WorkOptions } from "../shared/options.js";
 import { overwrite, type OverwriteOptions } from "./overwrite.js";
 import type { StatementRun } from "../run/statement-run.js";
+import { cancellable } from "../../storage/cancellation.js";
 import { update, type Assignments } from "./update.js";
 
 /** Which rows to change, and how. */
@@ -55,6 +56,11 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   /** @internal Sees the promise of each statement, and gives the one that the caller gets. */
   protected track(result: Promise<Result>): Promise<Result> {
     return result;
+  }
+
+  /** @internal The signal that stops a call, given the call's own. */
+  protected signalFor(own: AbortSignal | undefined): AbortSignal | undefined {
+    return own;
   }
 
   /** Adds rows. */
@@ -114,7 +120,8 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   #submit(statement: Runnable, options: Options = {} as Options, ownKeys: readonly string[]): Promise<Result> {
     const result = withTableName(this.#location, () => {
       checkKeys(options, [...ownKeys, ...this.#keys], statement.operation);
-      return this.execute(statement, options);
+      const signal = this.signalFor(options.signal);
+      return cancellable(signal, () => this.execute(statement, { ...options, signal }));
     });
     return this.track(result);
   }

@@ -2,10 +2,11 @@ import type { RowSource } from "../../engine/sources/source.js";
 import { InputError } from "../../util/errors.js";
 import { Queue } from "../../util/queue.js";
 import type { Transaction } from "../../transaction/transaction.js";
-import { withTableName, type TableContext } from "../shared/context.js";
+import { runPlainCall, type TableContext } from "../shared/context.js";
 import {
   WORK_KEYS,
   type CommitOptions,
+  type SignalOptions,
   type StatementResult,
   type WorkOptions,
   type WriteResult,
@@ -17,6 +18,8 @@ import { Statements, type Runnable } from "./statements.js";
 import { commitWork, sourceOf, withSource } from "../run/commit-work.js";
 import { readFiles } from "../run/read-rows.js";
 import { RowStream } from "../run/row-stream.js";
+import { checkSignal, interruptible } from "../../storage/cancellation.js";
+import { forwardAbort, untilAborted } from "../../util/abort.js";
 
 /** What a transaction did. */
 export interface TransactionResult<T> extends WriteResult {
@@ -60,6 +63,8 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   readonly #streamsUsed = new Set<unknown>();
   readonly #queue = new Queue();
   readonly #calls = new OutstandingCalls();
+  /** Each stops a signal from being forwarded to a statement. */
+  readonly #forwardings: (() => void)[] = [];
   #ended = false;
 
   /** @internal */
@@ -77,7 +82,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {
     const earlier = this.#queue.idle();
-    const scan = { signal: this.#options.signal, ...options };
+    const scan = { ...options, signal: this.signalFor(options?.signal) };
     return new TrackedScan(
       this.#context,
       () => this.view(earlier),
@@ -90,7 +95,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   async view(earlier = this.#queue.idle()): Promise<View> {
     const transaction = this.#transaction;
     this.#checkOpen();
-    await earlier;
+    await interruptible(() => earlier);
     return {
       version: this.version,
       configuration: transaction.state.configuration,
@@ -99,18 +104,25 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   }
 
   /** The last version that an application committed with `txn`. It counts as read. */
-  appVersion(appId: string): Promise<number | undefined> {
-    const version = withTableName(this.#context.format.root, () => {
-      this.#checkOpen();
-      return this.#transaction.appVersion(appId);
-    });
+  appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
+    const version = runPlainCall(
+      this.#context.format.root,
+      "appVersion",
+      { ...options, signal: this.signalFor(options?.signal) },
+      () => {
+        this.#checkOpen();
+        return this.#transaction.appVersion(appId);
+      },
+    );
     return this.#track(version, "read");
   }
 
   /** @internal */
   async perform<T>(work: (transaction: this) => T | Promise<T>): Promise<T> {
     try {
-      const value = await work(this);
+      const { signal } = this.#options;
+      signal?.throwIfAborted();
+      const value = await untilAborted(work(this), signal);
       // A statement that the function did not wait for still counts, and so does its failure.
       await this.#calls.settle();
       return value;
@@ -118,7 +130,18 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
       this.#ended = true;
       // Files are cleaned up next, so nothing may still be writing them.
       await this.#queue.idle();
+      for (const stop of this.#forwardings) stop();
     }
+  }
+
+  /** @internal A statement stops on its own signal, and also on the transaction's. */
+  protected override signalFor(own: AbortSignal | undefined): AbortSignal | undefined {
+    const { signal } = this.#options;
+    if (!own || !signal || own === signal || this.#ended) return own ?? signal;
+    checkSignal(own);
+    const either = new AbortController();
+    this.#forwardings.push(forwardAbort(signal, either), forwardAbort(own, either));
+    return either.signal;
   }
 
   /** @internal */
@@ -132,7 +155,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
       return isStream(statement.source)
         ? run(this.#staged(statement.source, options))
         : withSource(this.#context.runtime.engine, statement.source, options, run);
-    });
+    }, options.signal);
   }
 
   /** @internal */
@@ -141,7 +164,8 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   }
 
   #track<T>(result: Promise<T>, kind: "read" | "write"): Promise<T> {
-    return this.#ended ? result : this.#calls.track(result, kind);
+    // A function that goes on after the signal has no caller left, so its failures must not be unhandled rejections.
+    return this.#ended && !this.#options.signal?.aborted ? result : this.#calls.track(result, kind);
   }
 
   #staged(stream: unknown, options: WorkOptions): RowSource {
@@ -152,6 +176,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   }
 
   #checkOpen(): void {
+    this.#options.signal?.throwIfAborted();
     if (this.#ended) throw new InputError("This transaction has ended. Await all its work inside its function.");
   }
 }

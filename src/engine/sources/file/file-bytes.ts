@@ -1,12 +1,12 @@
-import { createReadStream, createWriteStream } from "node:fs";
-import { stat } from "node:fs/promises";
+import { constants, createReadStream, openSync } from "node:fs";
+import { stat, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline as connect, type Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../../util/errors.js";
 import { reasonOf } from "../../../storage/disk.js";
 import { checkLocalFile } from "../../../storage/location.js";
+import { abortable } from "../abortable.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
 
 /** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */
@@ -45,7 +45,12 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
   checkLocalFile(name);
   const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {
     const path = scratch.newPath();
-    await pipeline(content, createWriteStream(path), { signal: scratch.signal });
+    const chunks = abortable(content, scratch.signal);
+    try {
+      await writeFile(path, chunks);
+    } finally {
+      await chunks.return?.().catch(() => undefined);
+    }
     return { path, gzipped: false };
   };
   const copier = { signal: scratch.signal, copy };
@@ -56,7 +61,10 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
     let stored: Stored;
     if (typeof input !== "string") stored = await copy(input);
     // A pipe can be read only once.
-    else stored = stats!.isFile() ? { path: resolve(input), gzipped: false } : await copy(createReadStream(input));
+    else
+      stored = stats!.isFile()
+        ? { path: resolve(input), gzipped: false }
+        : await copy(stats!.isFIFO() ? await readPipe(input) : createReadStream(input));
     stored = { ...stored, gzipped: (await headOf(stored)).bytes.subarray(0, 2).toString("hex") === "1f8b" };
     if (format === "parquet")
       return {
@@ -86,6 +94,12 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
     return { ...stored, name, format, head, isWhole, scratch: copier };
   };
   return failingAsRead(name, copier, open, options.encoding);
+}
+
+/** A file stream would block a thread of the pool until the pipe has a writer, and no signal could end that wait. */
+async function readPipe(path: string): Promise<Readable> {
+  const { Socket } = await import("node:net");
+  return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 
 /** Runs work that reads or copies a file, and names the file in any failure. */
