@@ -58,6 +58,8 @@ export interface Expiry {
   readonly files: readonly string[];
   /** The files that only the expired versions need. Vacuum deletes them later. */
   released(): Promise<Iterable<string>>;
+  /** Whether `commit` changes the table's metadata. It does not where versions expire by losing their files. */
+  readonly isCommit: boolean;
   /** Commits the expiry. False if another writer committed first, in which case the caller must plan again. */
   commit(): Promise<boolean>;
 }

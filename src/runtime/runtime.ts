@@ -17,6 +17,7 @@ import { checkKeys } from "../util/known-keys.js";
 import { isText } from "../util/setting-checks.js";
 import { readCount, readMemoryLimit } from "./limits.js";
 import type { Runtime as PublicRuntime, RuntimeOptions } from "./options.js";
+import { emitterOf } from "./emitter.js";
 
 interface InternalOptions extends RuntimeOptions {
   /** By default the system's clock and randomness. */
@@ -26,29 +27,21 @@ interface InternalOptions extends RuntimeOptions {
 /** Owns all that tables share and that outlives a call. Making one costs nothing: each part starts on first use. */
 export class Runtime implements PublicRuntime {
   readonly environment: Environment;
+  readonly emit: Emit;
   readonly scratch: ScratchSpace;
   readonly engine: DuckDBEngine;
   readonly #proofs: Proofs = new Map();
   readonly #catalogs = new WeakMap<CatalogOptions, Catalog>();
-  readonly #onEvent: RuntimeOptions["onEvent"];
 
   constructor({ environment = systemEnvironment, onEvent, ...limits }: InternalOptions = {}) {
     const memoryLimit = readMemoryLimit(limits.memoryLimit, "memoryLimit");
     const threads = readCount(limits.threads, "threads");
     readCount(limits.maxConcurrentQueries, "maxConcurrentQueries");
+    this.emit = emitterOf(onEvent);
     this.scratch = new ScratchSpace(limits.tempFolder);
     this.engine = new DuckDBEngine(this.scratch, { memoryLimit, threads });
     this.environment = environment;
-    this.#onEvent = onEvent;
   }
-
-  readonly emit: Emit = (event) => {
-    try {
-      this.#onEvent?.(event);
-    } catch {
-      // An event may follow a commit that has landed, and a listener's fault must not make that commit look failed.
-    }
-  };
 
   openStore(root: string, options: StorageOptions = {}): DataStore {
     return openStore(root, options, { environment: this.environment, proofs: this.#proofs });

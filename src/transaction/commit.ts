@@ -17,6 +17,8 @@ import type { Retries } from "./retries.js";
 
 export interface PendingCommit {
   readonly id: string;
+  /** What the events call this commit. */
+  readonly operation: string;
   readonly format: TableFormat;
   readonly base: TableSnapshot;
   readonly prepared: PreparedCommit;
@@ -33,6 +35,7 @@ const MAX_SEARCHES = 10;
 /**
  * Publishes a prepared commit, retrying on top of each winning commit that the conflict rules allow. A returned
  * conflict, or any error but `CommitUnknownError`, means that the change was not committed and never will be.
+ * The caller reports the conflict that is returned, since only the caller knows whether it costs an attempt.
  */
 export async function publishCommit(pending: PendingCommit): Promise<CommitResult | Conflict> {
   const { id, format, prepared, checker, retries, signal } = pending;
@@ -63,10 +66,12 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
 
       const conflict = winners ? checker.check(winners) : gap(latest);
       if (conflict) return conflict;
+      const winner = winners?.[0] ?? latest;
       head = latest;
       const mayAttempt = !tried || retries.mayRetry();
-      if (!mayAttempt && !unknownOutcome) return contention(latest);
+      if (!mayAttempt && !unknownOutcome) return contention(winner);
       if (mayAttempt && !(unknownOutcome && isLastSearch)) {
+        if (tried && !unknownOutcome) retries.events.lost(pending.operation, contention(winner), retries.attempts);
         signal?.throwIfAborted();
         retries.attempts++;
         tried = true;
@@ -95,7 +100,7 @@ function gap({ version }: TableSnapshot): Conflict {
   return { rule: "history", version, reason: "cannot be traced back to the version that was read" };
 }
 
-function contention({ version }: TableSnapshot): Conflict {
+function contention({ version }: Pick<Commit, "version">): Conflict {
   return { rule: "contention", version, reason: "does not clash with this write, but was committed first" };
 }
 

@@ -9,6 +9,8 @@ import { Queue } from "../util/queue.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import { rebaseRows, type DeletedRowsOf } from "./row-level.js";
 import { Transaction } from "./transaction.js";
+import { CommitEvents, countsOf } from "./commit-events.js";
+import { warnOf } from "../util/warnings.js";
 
 export interface RunOptions {
   readonly isolation?: Isolation;
@@ -49,7 +51,7 @@ export class Committer {
     options: RunOptions = {},
   ): Promise<TransactionOutcome<T>> {
     checkOptions(options);
-    const retries = new Retries(this.#context.environment);
+    const retries = new Retries(this.#context.environment, new CommitEvents(this.#context, this.#format.root));
     for (;;) {
       options.signal?.throwIfAborted();
       const transaction = new Transaction(await (options.start?.() ?? this.#format.load()));
@@ -66,7 +68,8 @@ export class Committer {
     retries: Retries,
     options: RunOptions,
   ): Promise<TransactionOutcome<T> | Conflict> {
-    const { store, environment } = this.#context;
+    const { store, environment, emit } = this.#context;
+    const { root } = this.#format;
     let keep: ReadonlySet<string> = new Set();
     try {
       const value = await work(transaction);
@@ -82,12 +85,15 @@ export class Committer {
       });
       if ("rule" in result) return result;
       keep = new Set([...change.added, ...change.changeFiles].map((file) => file.location));
-      return { value, ...result, attempts: retries.attempts };
+      const { attempts, events } = retries;
+      const { version, snapshotId } = result.commitResult;
+      events.committed(change.operation, { version, snapshotId, commitId: id, attempts, ...countsOf(result.change) });
+      return { value, ...result, attempts };
     } finally {
-      await transaction.end();
+      await transaction.end(warnOf(emit, "TEMP_FILE_NOT_DELETED", root));
       // A failed delete does not fail the transaction: vacuum removes the orphan file later.
       for (const location of transaction.written) {
-        if (!keep.has(location)) await store.delete(location).catch(() => undefined);
+        if (!keep.has(location)) await store.delete(location).catch(warnOf(emit, "ORPHAN_NOT_DELETED", root));
       }
     }
   }
@@ -115,11 +121,12 @@ export class Committer {
         const tried = retries.attempts > before;
         const isCatchingUp = !tried && change === first;
         if (!tried && !isCatchingUp) retries.attempts++;
+        if (!isCatchingUp) retries.events.lost(change.operation, result, retries.attempts);
         const deletedRowsOf = this.#isAboutRows(result, transaction) ? options.deletedRowsOf : undefined;
         const mayRebase = deletedRowsOf && (isCatchingUp || retries.mayRetry());
         if (mayRebase && !tried && !isCatchingUp) await retries.pause(options.signal);
         if (!mayRebase || !(await this.#rebaseOverWinners(transaction, change, deletedRowsOf))) {
-          if (isCatchingUp) retries.attempts++;
+          if (isCatchingUp) retries.events.lost(change.operation, result, ++retries.attempts);
           return result;
         }
         change = transaction.toChange(change.id, change.isolation)!;
@@ -154,9 +161,10 @@ export class Committer {
     signal: AbortSignal | undefined,
   ): Promise<CommitResult | Conflict> {
     const format = this.#format;
+    const { id, operation } = change;
     const checker = new ConflictChecker(change, reads, changesConfiguration, this.#rules);
     try {
-      const result = await publishCommit({ id: change.id, format, base, prepared, checker, retries, signal });
+      const result = await publishCommit({ id, operation, format, base, prepared, checker, retries, signal });
       if ("rule" in result) await prepared.abandon();
       return result;
     } catch (error) {

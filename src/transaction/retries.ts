@@ -1,6 +1,7 @@
 import type { RetryOptions } from "../model/table/configuration.js";
 import type { Environment } from "../util/environment.js";
 import { InputError } from "../util/errors.js";
+import type { CommitEvents } from "./commit-events.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
 
@@ -9,9 +10,11 @@ export class Retries {
   attempts = 0;
   #limits: Required<RetryOptions> = DEFAULTS;
   #firstFailure: number | undefined;
+  readonly events: CommitEvents;
   readonly #environment: Environment;
 
-  constructor(environment: Environment) {
+  constructor(environment: Environment, events: CommitEvents) {
+    this.events = events;
     this.#environment = environment;
   }
 
@@ -35,12 +38,16 @@ export class Retries {
   /** Waits before the next attempt. It returns at once if no attempt is left, and never waits past the timeout. */
   pause(signal?: AbortSignal): Promise<void> {
     if (!this.mayRetry()) return Promise.resolve();
-    return this.#environment.sleep(Math.min(this.#interval(this.attempts), this.#timeLeft()), signal);
+    const interval = Math.min(this.#interval(this.attempts), this.#timeLeft());
+    this.events.waiting("conflict", interval);
+    return this.#environment.sleep(interval, signal);
   }
 
   /** Waits before searching for a commit of unknown outcome. Unlike `pause`, it waits even if no attempt is left. */
   settle(round: number): Promise<void> {
-    return this.#environment.sleep(this.#interval(round));
+    const interval = this.#interval(round);
+    this.events.waiting("unknown-commit", interval);
+    return this.#environment.sleep(interval);
   }
 
   /** The timeout counts from the first failure, so a write whose work took a long time still gets its retries. */

@@ -143,8 +143,8 @@ export class Transaction {
   }
 
   /** Runs the registered cleanups. It never throws. */
-  async end(): Promise<void> {
-    await Promise.allSettled(this.#cleanups.splice(0).map((cleanup) => cleanup()));
+  async end(onFailure: (error: unknown) => void): Promise<void> {
+    await Promise.all(this.#cleanups.splice(0).map((cleanup) => cleanup().catch(onFailure)));
   }
 
   /** Applies a finished statement in one step, so that one which fails half way leaves nothing in the commit. */

@@ -3,7 +3,7 @@
 // Invariant: an event is plain JSON, and holds no secret and no row. So no field takes a filter, a statement, an
 // error's message, a URL's query or the path of a data file, whose folders are named after partition values.
 
-import { summaryOf, type ErrorSummary } from "./error-summary.js";
+import type { ErrorSummary } from "./error-summary.js";
 
 /** Something that happened inside a runtime. It is sent when that has ended, except for a `wait`. */
 export type RuntimeEvent =
@@ -14,9 +14,9 @@ export interface CommitEvent {
   readonly type: "commit";
   /** The table's location. */
   readonly table: string;
-  /** As in the table's history, such as `append` or `merge`; or `tag`, `branch`, `expire` or `convert`. */
+  /** As in the table's history, such as `append` or `merge`; or `refs` (a tag or branch), `expire` or `convert`. */
   readonly operation: string;
-  /** The version that it made. For a change to tags, branches or old versions, the version that it was made on. */
+  /** The version that it made. `refs` and `expire` make none, and give the newest. */
   readonly version: number;
   /** Iceberg's snapshot id, as text because JSON has no 64-bit numbers. */
   readonly snapshotId?: string;
@@ -44,8 +44,8 @@ export interface ConflictEvent {
   readonly operation: string;
   /** The conflict rule that was broken, or `contention` if the winner only took the version first. */
   readonly rule: string;
-  /** The version that won. */
-  readonly winner: number;
+  /** The version that won. Absent for `expire` and `convert`, which start again without looking at it. */
+  readonly winner?: number;
   /** Which attempt lost, counted from 1. */
   readonly attempt: number;
 }
@@ -131,15 +131,13 @@ export interface WarningEvent {
 /** What a warning is about. A code keeps its meaning, and more may be added. */
 export type WarningCode =
   /** `ifNotExists` opened a table that contradicts the given definition. */
-  "SCHEMA_MISMATCH" | "CHECKPOINT_NOT_WRITTEN" | "HINT_NOT_WRITTEN" | "OLD_METADATA_NOT_DELETED";
+  | "SCHEMA_MISMATCH"
+  | "CHECKPOINT_NOT_WRITTEN"
+  | "HINT_NOT_WRITTEN"
+  | "OLD_METADATA_NOT_DELETED"
+  | "ORPHAN_NOT_DELETED"
+  | "TEMP_FILE_NOT_DELETED"
+  | "RESULT_INCOMPLETE";
 
 /** Takes events. It never throws, so it is safe to call after a commit has landed. */
 export type Emit = (event: RuntimeEvent) => void;
-
-/** A handler for `catch` that turns a failure into a warning. The message must hold no secret and no row. */
-export function warnOf(
-  emit: Emit | undefined,
-  warning: Omit<WarningEvent, "type" | "error">,
-): (error: unknown) => undefined {
-  return (error) => void emit?.({ type: "warning", ...warning, error: summaryOf(error) });
-}

@@ -14,6 +14,7 @@ import { isAt, isSameOwner, OWNER, positionOf } from "../locate/mirror-position.
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { readOwnerFiles } from "./mirror/stored-columns.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
+import { CommitEvents } from "../../transaction/commit-events.js";
 
 /** Which mirror to write. */
 export interface ConvertOptions extends WorkOptions {
@@ -49,13 +50,16 @@ export async function convert(context: TableContext, options: ConvertOptions): P
   assertOwnsFiles(context);
   checkFormatName(to ?? "");
   if (to === context.format.name) throw new InputError(`The table is in the ${to} format already.`);
-  const retries = new Retries(context.environment);
+  const events = new CommitEvents(context, joinLocation(context.format.root, MIRROR_FOLDER));
+  const retries = new Retries(context.environment, events);
   retries.configure(context.options.retry, undefined);
   for (;;) {
     signal?.throwIfAborted();
     retries.attempts++;
     const result = await convertOnce(context, options);
+    if (result?.committed) events.committed("convert", { ...result, attempts: retries.attempts });
     if (result) return result;
+    events.lost("convert", { rule: "contention" }, retries.attempts);
     if (!retries.mayRetry()) throw new ConflictError("Other conversions of this table kept committing first.");
     await retries.pause(signal);
   }
@@ -64,7 +68,7 @@ export async function convert(context: TableContext, options: ConvertOptions): P
 /** Undefined if another conversion committed first. */
 async function convertOnce(context: TableContext, options: ConvertOptions): Promise<ConvertResult | undefined> {
   const { to, signal, onProgress } = options;
-  const { store, environment } = context;
+  const { store, environment, emit } = context;
   const location = joinLocation(context.format.root, MIRROR_FOLDER);
   const format = (await PROVIDERS[to].factory()).at(location, context);
   const mirror = await PROVIDERS[to].mirror();
@@ -94,7 +98,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   const change = { id: environment.uuid(), configuration, properties, added, removed, withDeletes };
   onProgress?.({ phase: "committing" });
   signal?.throwIfAborted();
-  const attempt = await mirror.publish({ format, store, environment }, head, change);
+  const attempt = await mirror.publish({ format, store, environment, emit }, head, change);
   if (attempt.outcome === "lost") return undefined;
   if (attempt.outcome === "committed")
     return describe(

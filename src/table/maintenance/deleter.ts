@@ -57,6 +57,11 @@ export function checkCleanupOptions(
   throw new InputError(`${quoted(String(olderThan))} is not an age. Write it as 7d, 12h, 30m or 0s.`);
 }
 
+/** What a `maintenance` event says of a cleanup. It names no file, because a path may hold partition values. */
+export function cleanupDetails({ dryRun, files, bytes }: CleanupResult) {
+  return { dryRun, filesDeleted: files.length, bytesDeleted: bytes };
+}
+
 /** The only place where cleanup deletes files. It records those that it deleted. */
 export class Deleter {
   readonly #context: CleanupContext;

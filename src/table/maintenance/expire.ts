@@ -4,10 +4,13 @@ import { ConflictError, InputError, UnsupportedError } from "../../util/errors.j
 import { isReallyInside } from "../../storage/containment.js";
 import { parentOf } from "../../storage/location.js";
 import { Retries } from "../../transaction/retries.js";
-import { checkCleanupOptions, Deleter } from "./deleter.js";
+import { checkCleanupOptions, cleanupDetails, Deleter } from "./deleter.js";
 import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { assertSound } from "./soundness.js";
+import { CommitEvents } from "../../transaction/commit-events.js";
+import { reportMaintenance } from "../../util/maintenance-events.js";
+import { warnOf } from "../../util/warnings.js";
 
 /** Which versions to expire. */
 export interface ExpireOptions extends CleanupOptions {
@@ -26,7 +29,13 @@ export interface ExpireResult extends CleanupResult {
 }
 
 /** Removes old versions from the history. It deletes no data file, so it is safe beside any reader or writer. */
-export async function expire(
+export function expire(context: CleanupContext, options: ExpireOptions, retry?: RetryOptions): Promise<ExpireResult> {
+  const detailsOf = (result: ExpireResult) => ({ ...cleanupDetails(result), versionsExpired: result.versions.length });
+  const task = { table: context.format.root, task: "expire", signal: options?.signal, detailsOf } as const;
+  return reportMaintenance(context, task, () => expireVersions(context, options, retry));
+}
+
+async function expireVersions(
   context: CleanupContext,
   options: ExpireOptions,
   retry?: RetryOptions,
@@ -38,18 +47,24 @@ export async function expire(
     throw new InputError("keepLast must be a whole number of at least 1: the newest version always stays.");
   }
   const { format, environment } = context;
-  const retries = new Retries(environment);
+  const events = new CommitEvents(context, format.root);
+  const retries = new Retries(environment, events);
   retries.configure(retry);
   for (;;) {
     signal?.throwIfAborted();
     onProgress?.({ phase: "scanning" });
-    checkCollectable(await format.load());
+    const head = await format.load();
+    checkCollectable(head);
     if (retries.attempts === 0) await assertSound(context, signal);
     const plan = await format.cleanup.planExpiry({ olderThan, keepLast, force, signal });
     await checkInside(context, plan.files);
     signal?.throwIfAborted();
-    retries.attempts++;
-    if (dryRun || (await plan.commit())) return carryOut(context, options, plan);
+    const attempts = ++retries.attempts;
+    if (dryRun || (await plan.commit())) {
+      if (!dryRun && plan.isCommit) events.committed("expire", { version: head.version, attempts });
+      return carryOut(context, options, plan);
+    }
+    events.lost("expire", { rule: "contention" }, attempts);
     if (!retries.mayRetry()) throw new ConflictError("Other writers kept committing first, so nothing was expired.");
     await retries.pause(signal);
   }
@@ -62,6 +77,7 @@ async function carryOut(context: CleanupContext, options: ExpireOptions, plan: E
   // race. The commit has succeeded by now, so a failure to measure must not fail the call.
   const released = await measure(context, plan).catch((error: unknown) => {
     if (options.dryRun) throw error;
+    warnOf(context.emit, "RESULT_INCOMPLETE", context.format.root)(error);
     return [];
   });
   return { versions: plan.versions, refs: plan.refs, ...deleter.result, released };

@@ -12,6 +12,7 @@ import { WORK_KEYS, type CommitOptions, type Where, type WriteResult } from "../
 import { pushAll, StatementRun } from "../run/statement-run.js";
 import { commitWork } from "../run/commit-work.js";
 import { orderByKeys } from "../../engine/write/ordering.js";
+import { reportMaintenance } from "../../util/maintenance-events.js";
 
 /** What to compact, and into what. */
 export interface OptimizeOptions extends LayoutOptions, Pick<CommitOptions, "signal" | "onProgress" | "retry"> {
@@ -34,6 +35,20 @@ const GROUPS_PER_COMMIT = 200;
 
 export async function optimize(context: TableContext, options: OptimizeOptions): Promise<OptimizeResult> {
   checkKeys(options, ["where", "sortBy", "zOrderBy", "targetFileSize", "retry", ...WORK_KEYS], "optimize");
+  return reportOptimize(context, options, () => compactAll(context, options));
+}
+
+/** Runs a compaction, here or on an executor, and sends its `maintenance` event. */
+export function reportOptimize(
+  context: TableContext,
+  { signal }: OptimizeOptions,
+  work: () => Promise<OptimizeResult>,
+): Promise<OptimizeResult> {
+  const detailsOf = ({ version, filesAdded, filesRemoved }: OptimizeResult) => ({ version, filesAdded, filesRemoved });
+  return reportMaintenance(context, { table: context.format.root, task: "optimize", signal, detailsOf }, work);
+}
+
+async function compactAll(context: TableContext, options: OptimizeOptions): Promise<OptimizeResult> {
   const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0, attempts: 0 };
   // Each partition is compacted only once, or writes to a busy table could keep this loop going for ever.
   const done = new Set<string>();

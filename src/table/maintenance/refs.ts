@@ -1,4 +1,4 @@
-import type { Refs } from "../../formats/format.js";
+import type { PreparedCommit, Refs } from "../../formats/format.js";
 import type { RefEdit, RefInfo, RefType, Retention, RetentionChanges } from "../../formats/refs.js";
 import { ConflictError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
@@ -7,6 +7,7 @@ import { Committer } from "../../transaction/committer.js";
 import { Retries } from "../../transaction/retries.js";
 import type { TableContext } from "../shared/context.js";
 import { toSelector, type At } from "../shared/time-travel.js";
+import { CommitEvents } from "../../transaction/commit-events.js";
 
 /** A branch or tag, and the version that it names. */
 export interface Ref extends Omit<RefInfo, "timestamp"> {
@@ -65,14 +66,29 @@ export async function editRef(context: TableContext, edit: RefEdit): Promise<voi
   checkName(edit.name);
   if (edit.kind === "fast-forward") checkName(edit.to);
   const id = environment.uuid();
-  const prepared = refsOf(context).prepare(edit, id);
+  const planned = refsOf(context).prepare(edit, id);
+  // An edit that finds the ref already as asked writes nothing, and gives back the head that it was tried on.
+  let triedOn: unknown;
+  const prepared: PreparedCommit = { ...planned, attempt: (head) => planned.attempt((triedOn = head)) };
   const checker = { check: () => undefined };
-  const retries = new Retries(environment);
+  const operation = "refs";
+  const events = new CommitEvents(context, format.root);
+  const retries = new Retries(environment, events);
   for (;;) {
     const base = await format.load();
     retries.configure(options.retry, base.writeSettings("alter").retry);
-    const result = await publishCommit({ id, format, base, prepared, checker, retries, signal: undefined });
-    if (!("rule" in result)) return;
+    const result = await publishCommit({ id, operation, format, base, prepared, checker, retries, signal: undefined });
+    if (result === triedOn) return;
+    const { attempts } = retries;
+    if (!("rule" in result)) {
+      return events.committed(operation, {
+        version: result.version,
+        snapshotId: result.snapshotId,
+        commitId: id,
+        attempts,
+      });
+    }
+    events.lost(operation, result, attempts);
     if (!retries.mayRetry()) {
       throw new ConflictError(`Gave up on changing ${quoted(edit.name)}, as other writers kept committing first.`);
     }

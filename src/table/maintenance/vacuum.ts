@@ -12,12 +12,13 @@ import { PROVIDERS } from "../../formats/providers.js";
 import { InputError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
 import { formatAge } from "../shared/duration.js";
-import { checkCleanupOptions, Deleter } from "./deleter.js";
+import { checkCleanupOptions, cleanupDetails, Deleter } from "./deleter.js";
 import type { CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
 import { Inventory } from "./inventory.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { staleMirror, type StaleMirror } from "../locate/mirror-staleness.js";
 import { assertSound } from "./soundness.js";
+import { reportMaintenance } from "../../util/maintenance-events.js";
 
 /** What a vacuum deleted. */
 export interface VacuumResult extends CleanupResult {
@@ -28,7 +29,13 @@ export interface VacuumResult extends CleanupResult {
 /** Deletes the files in the table's folder that are old, and that no retained version needs. */
 export async function vacuum(context: CleanupContext, options: CleanupOptions): Promise<VacuumResult> {
   assertOwnsFiles(context);
-  const result = await sweep(context, options);
+  const task = {
+    table: context.format.root,
+    task: "vacuum",
+    signal: options?.signal,
+    detailsOf: cleanupDetails,
+  } as const;
+  const result = await reportMaintenance(context, task, () => sweep(context, options));
   const deleted = result.files.map(({ path }) => joinLocation(context.format.root, path));
   const stale = await staleMirror(context, deleted);
   return stale ? { ...result, staleMirror: stale } : result;

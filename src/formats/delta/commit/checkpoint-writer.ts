@@ -17,6 +17,7 @@ import { replayFiles } from "../snapshot/log-replay.js";
 import { withSegment, type Segment } from "../log/log-segment.js";
 import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
+import { reportMaintenance } from "../../../util/maintenance-events.js";
 
 const GROUP_ROWS = 20_000;
 
@@ -27,7 +28,17 @@ type Row = readonly [kind: string, record: object];
  * Writes a single Parquet file under the classic name, which both V1 and V2 checkpoints may use, and then the hint.
  * Actions are encoded one row group at a time, so only the compressed file is held in memory whole.
  */
-export async function writeCheckpoint(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
+export function writeCheckpoint(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
+  const {
+    log: { root, environment, emit },
+    version,
+  } = state;
+  if (!environment) return store(state, now);
+  const task = { table: root, task: "checkpoint", detailsOf: () => ({ version }) } as const;
+  return reportMaintenance({ environment, emit }, task, () => store(state, now));
+}
+
+async function store(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
   const { log, version } = state;
   const { bytes, ...counts } = await withSegment(log, version, state.segment, (it) => encode(state, it, now));
   await state.assertNotReplaced();

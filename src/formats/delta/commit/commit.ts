@@ -31,7 +31,7 @@ import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFile } from "../snapshot/deletion-vectors.js";
-import { warnOf } from "../../../util/events.js";
+import { warnOf } from "../../../util/warnings.js";
 
 /** The handle's cache of the newest version. */
 interface Heads {
@@ -64,7 +64,7 @@ export async function prepareCommit(
   };
 
   async function abandon(): Promise<void> {
-    if (stored) await log.store.delete(stored.location).catch(() => undefined);
+    if (stored) await log.store.delete(stored.location).catch(warnOf(log.emit, "ORPHAN_NOT_DELETED", log.root));
   }
 
   async function attempt(head: DeltaSnapshot): Promise<Attempt> {
@@ -133,8 +133,7 @@ export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promis
     const { writeCheckpoint } = await import("./checkpoint-writer.js");
     state.useCheckpoint(await writeCheckpoint(state, now));
   } catch (error) {
-    const message = `The checkpoint of version ${version} could not be written.`;
-    warnOf(log.emit, { code: "CHECKPOINT_NOT_WRITTEN", table: log.root, message })(error);
+    warnOf(log.emit, "CHECKPOINT_NOT_WRITTEN", log.root)(error);
   }
 }
 

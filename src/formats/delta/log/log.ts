@@ -4,7 +4,7 @@ import type { FileInfo, Store } from "../../../storage/store.js";
 import { LOG_FOLDER } from "./names.js";
 import type { FormatContext } from "../../format.js";
 
-type LogServices = Pick<FormatContext, "emit" | "parquetQueries">;
+type LogServices = Partial<Pick<FormatContext, "emit" | "environment" | "parquetQueries">>;
 
 /** A table's `_delta_log` folder. */
 export interface Log extends LogServices {
@@ -78,8 +78,8 @@ export function lostCommits(log: Log, newest: number, witness: Witness): Corrupt
   );
 }
 
-export function logOf(root: string, store: Store, { emit, parquetQueries }: LogServices = {}): Log {
-  return { store, emit, parquetQueries, root, folder: joinLocation(root, LOG_FOLDER) };
+export function logOf(root: string, store: Store, { emit, environment, parquetQueries }: LogServices = {}): Log {
+  return { store, emit, environment, parquetQueries, root, folder: joinLocation(root, LOG_FOLDER) };
 }
 
 export function commitLocation(log: Log, version: number): string {

@@ -53,6 +53,7 @@ export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, no
     refs: [],
     files: [...(await staleHint(log, state ? 0 : cut)), ...history, ...(await unreferencedSidecars(log, cut, now))],
     released: () => Promise.resolve([]),
+    isCommit: false,
     async commit() {
       if (state) {
         const { writeCheckpoint } = await import("../commit/checkpoint-writer.js");

@@ -115,6 +115,7 @@ export class IcebergCleanup implements Cleanup {
       refs,
       files: [],
       released: async () => [...(await neededOnlyBy(head, snapshots, request.signal)), ...locations],
+      isCommit: updates.length > 0,
       commit: async () => updates.length === 0 || this.#commit(head, updates),
     };
   }

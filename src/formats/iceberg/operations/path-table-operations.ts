@@ -33,7 +33,8 @@ import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
 import { applyUpdates, isMet } from "../metadata/updates.js";
-import { warnOf, type Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events.js";
+import { warnOf } from "../../../util/warnings.js";
 
 /** How many times to list the folder when cleanup keeps deleting the newest listed file before it can be read. */
 const MAX_LISTINGS = 10;
@@ -122,22 +123,10 @@ export class PathTableOperations implements TableOperations {
     // head.
     if (isNewest) {
       this.#advance(version);
-      await this.#folder
-        .writeHint(number)
-        .catch(
-          warnOf(this.#emit, {
-            code: "HINT_NOT_WRITTEN",
-            table: this.#root,
-            message: "The version hint could not be written.",
-          }),
-        );
+      await this.#folder.writeHint(number).catch(warnOf(this.#emit, "HINT_NOT_WRITTEN", this.#root));
       if (deletesOldMetadata)
         await deleteUntracked(this.#store, this.#root, version).catch(
-          warnOf(this.#emit, {
-            code: "OLD_METADATA_NOT_DELETED",
-            table: this.#root,
-            message: "Old metadata files could not be deleted.",
-          }),
+          warnOf(this.#emit, "OLD_METADATA_NOT_DELETED", this.#root),
         );
     }
     return { outcome: "committed", version };

@@ -1,0 +1,65 @@
+import type { FormatContext } from "../formats/format.js";
+import type { Change } from "../model/table/change.js";
+import type { CommitEvent, WaitEvent } from "../util/events.js";
+import type { Conflict } from "./conflicts.js";
+
+type Counts = Pick<CommitEvent, Extract<keyof CommitEvent, `rows${string}` | `files${string}`> | "bytesAdded">;
+
+/** A commit that has landed. It may be a wider object: only these fields reach the event. */
+interface Landed extends Partial<Counts>, Pick<CommitEvent, "version" | "commitId" | "executor" | "attempts"> {
+  readonly snapshotId?: bigint;
+}
+
+/** Reports what becomes of one write, whose time counts from when this object is made. */
+export class CommitEvents {
+  readonly #context: Pick<FormatContext, "environment" | "emit">;
+  readonly #table: string;
+  readonly #start: number;
+
+  constructor(context: Pick<FormatContext, "environment" | "emit">, table: string) {
+    this.#context = context;
+    this.#table = table;
+    this.#start = context.environment.elapsed();
+  }
+
+  committed(operation: string, landed: Landed): void {
+    const { version, snapshotId, commitId, executor, attempts, bytesAdded } = landed;
+    const { rowsInserted = 0, rowsUpdated = 0, rowsDeleted = 0 } = landed;
+    const { filesAdded = 0, filesMasked = 0, filesRemoved = 0 } = landed;
+    this.#context.emit?.({
+      type: "commit",
+      table: this.#table,
+      operation,
+      version,
+      ...(snapshotId !== undefined && { snapshotId: String(snapshotId) }),
+      ...(commitId !== undefined && { commitId }),
+      ...(executor !== undefined && { executor }),
+      attempts,
+      durationMs: this.#context.environment.elapsed() - this.#start,
+      ...{ rowsInserted, rowsUpdated, rowsDeleted, filesAdded, filesMasked, filesRemoved },
+      ...(bytesAdded !== undefined && { bytesAdded }),
+    });
+  }
+
+  /** The conflict's reason is left out, because it may name a data file, and so a partition value. */
+  lost(operation: string, { rule, version }: Pick<Conflict, "rule"> & Partial<Conflict>, attempt: number): void {
+    const winner = version !== undefined && { winner: version };
+    this.#context.emit?.({ type: "conflict", table: this.#table, operation, rule, ...winner, attempt });
+  }
+
+  waiting(reason: WaitEvent["reason"], durationMs: number): void {
+    this.#context.emit?.({ type: "wait", reason, table: this.#table, durationMs });
+  }
+}
+
+export function countsOf({ rows, added, withDeletes, removed, restored }: Change): Counts {
+  return {
+    rowsInserted: rows.inserted,
+    rowsUpdated: rows.updated,
+    rowsDeleted: rows.deleted,
+    filesAdded: added.length + (restored?.files.length ?? 0),
+    filesMasked: withDeletes.length,
+    filesRemoved: removed.length,
+    bytesAdded: added.reduce((total, file) => total + file.size, 0),
+  };
+}
