@@ -1,10 +1,12 @@
+import { DEFAULT_FORMAT } from "../formats/providers.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import { InputError } from "../util/errors.js";
 import { createTable, type CreateTableOptions } from "./create.js";
+import { schemaWarning } from "./expected-schema.js";
 import { withPropertyForNames } from "./load-definition.js";
 import { resolveTable } from "./locate/in-catalog.js";
-import { DEFAULT_FORMAT } from "../formats/providers.js";
-import { catalogFor, isExistingTable, newTable } from "./locate/new-table.js";
+import { catalogFor, checkFormat, isExistingTable, newTable } from "./locate/new-table.js";
+import { openContext, requireTable } from "./open.js";
 import { withTableName } from "./shared/context.js";
 import type { Table } from "./table.js";
 
@@ -14,6 +16,8 @@ export interface Creation {
   readonly created: boolean;
   /** Sentences for the user, on what Varve chose for the table. */
   readonly notes: readonly string[];
+  /** How the table that was there already contradicts the schema, if it does. */
+  readonly warning?: string;
 }
 
 /**
@@ -26,17 +30,21 @@ export function createAndExplain(
 ): Promise<Creation> {
   const root = resolveTable(location, given);
   return withTableName(root, async () => {
-    // `createTable` parses text too. Its type admits only objects, from which the type of the rows follows.
-    const options = { ...given, schema: given.schema as unknown as SchemaSpec };
+    const schema = parseSchema(given.schema);
     const { format = DEFAULT_FORMAT } = given.catalog === undefined ? given : (await catalogFor(root, given))[0];
-    const [{ properties }, notes] = withPropertyForNames(format, newTable(format, given, parseSchema(given.schema)));
+    const [{ properties }, notes] = withPropertyForNames(format, newTable(format, given, schema));
     try {
-      const table = await createTable(location, { ...options, properties, ifNotExists: false });
-      return { table, created: true, notes };
+      // `createTable` parses text too. Its type admits only objects, from which the type of the rows follows.
+      const options = { ...given, schema: given.schema as unknown as SchemaSpec, properties, ifNotExists: false };
+      return { table: await createTable(location, options), created: true, notes };
     } catch (error) {
       if (!isExistingTable(error)) throw error;
-      if (given.ifNotExists) return { table: await createTable(location, options), created: false, notes: [] };
-      throw new InputError("A table is already here. To accept that, add --if-not-exists.", { code: "TABLE_EXISTS" });
     }
+    if (!given.ifNotExists)
+      throw new InputError("A table is already here. To accept that, add --if-not-exists.", { code: "TABLE_EXISTS" });
+    const context = await requireTable(root, given);
+    checkFormat(context, given);
+    const table = await openContext(context);
+    return { table, created: false, notes: [], warning: schemaWarning(table, schema) };
   });
 }

@@ -14,8 +14,13 @@ export function requireSchema(table: Opened, expected: Schema): void {
 
 /** For `ifNotExists`, which opens such a table all the same. */
 export function warnOfSchema(table: Opened, expected: Schema): void {
+  const message = schemaWarning(table, expected);
+  if (message) table.context.runtime.emit({ type: "warning", code: "SCHEMA_MISMATCH", table: table.location, message });
+}
+
+/** How a table that exists already contradicts the schema. Undefined if it does not. */
+export function schemaWarning(table: Opened, expected: Schema): string | undefined {
   const mismatches = schemaMismatches(expected, table.opened.schema);
-  if (mismatches.length === 0) return;
-  const message = ["The table exists already, and does not match the schema.", ...mismatches].join(" ");
-  table.context.runtime.emit({ type: "warning", code: "SCHEMA_MISMATCH", table: table.location, message });
+  if (mismatches.length === 0) return undefined;
+  return ["The table exists already, and does not match the schema.", ...mismatches].join(" ");
 }

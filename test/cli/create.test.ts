@@ -33,15 +33,17 @@ describe.each(["delta", "iceberg"])("on %s", (format) => {
     const table = await newTable(format, { id: "int" });
     const before = await table.describe();
     const create = (...flags) => varve("create", table.location, "--schema", "id int", ...flags);
-    const [refused, accepted, mismatched] = await Promise.all([
+    const [refused, accepted, mismatched, warned] = await Promise.all([
       create(),
       create("--if-not-exists", "--json"),
       create("--if-not-exists", "--format", format === "delta" ? "iceberg" : "delta"),
+      create("--if-not-exists", "--schema", "id string"),
     ]);
     expect(refused).toMatchObject({ status: 1, stderr: expect.stringMatching(/already here.*--if-not-exists/) });
     expect(accepted).toMatchObject({ status: 0, stderr: "" });
     expect(jsonLines(accepted)).toEqual([{ created: false, location: table.location, format }]);
     expect(mismatched).toMatchObject({ status: 1, stderr: expect.stringContaining(`in the ${format} format`) });
+    expect(warned).toMatchObject({ status: 0, stderr: expect.stringMatching(/^warning: .*does not match.*"id".*\n$/) });
     expect(await table.describe()).toEqual(before);
   });
 });

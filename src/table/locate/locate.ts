@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FormatName, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
-import { PROVIDERS } from "../../formats/providers.js";
+import { DEFAULT_FORMAT, PROVIDERS } from "../../formats/providers.js";
 import { VALUE_MODES, type ValueModes } from "../../model/values/to-javascript.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { nameOf, normalizeLocation } from "../../storage/location.js";
@@ -41,7 +41,7 @@ export async function findOrPlace(
   const found = await findIn(base, location);
   if (found) return found;
   if (await base.store.stat(location)) throw new InputError("This is a file. A table is a folder.");
-  return complete(base, (await PROVIDERS[name ?? "delta"].factory()).at(location, base));
+  return complete(base, (await PROVIDERS[name ?? DEFAULT_FORMAT].factory()).at(location, base));
 }
 
 async function findIn(base: BaseContext, location: string): Promise<TableContext | undefined> {
