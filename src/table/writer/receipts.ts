@@ -7,6 +7,7 @@
 import { nameTable } from "../../util/errors.js";
 import { WatchedPromise } from "../../util/watched-promise.js";
 import type { WriteResult } from "../shared/options.js";
+import { untilAborted } from "../../util/abort.js";
 
 /** The promise that `write` gave for a row, and the means to settle it. */
 export interface Receipt {
@@ -56,12 +57,13 @@ export class Receipts {
   }
 
   /** Waits for a flush. It throws the failure that the flush gives, or else the first that nobody has handled. */
-  async report(flush: Promise<Failure | undefined>): Promise<void> {
+  async report(flush: Promise<Failure | undefined>, signal?: AbortSignal): Promise<void> {
     this.#flushes++;
-    const failure = await flush;
+    let aborted: Failure | undefined;
+    const failure = await untilAborted(flush, signal).catch((error: unknown) => void (aborted = { error }));
     this.#flushes--;
     const unhandled = this.#unhandled.splice(0).find(({ result }) => !result.isHandled);
-    const first = failure ?? unhandled;
+    const first = failure ?? unhandled ?? aborted;
     if (first) throw first.error;
   }
 }

@@ -5,9 +5,13 @@ import { rowReader } from "../../model/values/from-javascript.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { Schema } from "../../model/types/types.js";
 import { withTableName, type TableContext } from "../shared/context.js";
-import type { CommitOptions, WriteResult } from "../shared/options.js";
-import { commitWork } from "../run/commit-work.js";
-import { acceptedSchema, appendAccepted, type PendingRow } from "./commit-rows.js";
+import type { CommitOptions, SignalOptions, WriteResult } from "../shared/options.js";
+import { cancellable, checkSignal } from "../../storage/cancellation.js";
+import { onAbort, untilAborted } from "../../util/abort.js";
+import { nextTurn } from "../../util/promises.js";
+import { Admission, type Room } from "./admission.js";
+import { acceptedSchema } from "./commit-rows.js";
+import { Group, type Entry } from "./group.js";
 import { Receipts, type Failure, type Receipt } from "./receipts.js";
 
 /** How a writer groups rows into commits. */
@@ -28,19 +32,6 @@ const BATCHES_AHEAD = 2;
 /** How many rows may wait for the table's newest schema before `ready` makes the producer wait. */
 const REREADS_AHEAD = 32;
 
-type Entry = PendingRow & { readonly receipt: Receipt };
-
-interface Group {
-  readonly schema: Schema;
-  readonly entries: Entry[];
-  bytes: number;
-  /** Whether the group should be committed now: its first row has waited `maxDelayMs`, or a flush was asked for. */
-  due: boolean;
-  readonly timer: NodeJS.Timeout;
-  /** Called when the group's commit has ended, with its failure if it failed. */
-  readonly listeners: ((failure: Failure | undefined) => void)[];
-}
-
 /** Takes rows one at a time and commits them together, in the order of the calls. */
 export class TableWriter<Input = Record<string, unknown>> {
   readonly #context: TableContext;
@@ -51,10 +42,14 @@ export class TableWriter<Input = Record<string, unknown>> {
   /** The rows that did not fit the known schema, and wait to be read under the newest. */
   readonly #rereads = new Set<Promise<void>>();
   readonly #receipts: Receipts;
+  readonly #admission: Admission;
+  /** Aborts when the signal of a `close` gives up the rows that are pending. */
+  readonly #abandoned = new AbortController();
   #schema: Schema;
   #nextLoad: Promise<TableSnapshot> | undefined;
-  #committing = false;
   #closed = false;
+  /** How many callers of `ready` were let go by `close`, and may still write. */
+  #lastWrites = 0;
 
   /** @internal */
   constructor(context: TableContext, schema: Schema, options: WriterOptions) {
@@ -69,6 +64,7 @@ export class TableWriter<Input = Record<string, unknown>> {
     this.#schema = schema;
     this.#options = options;
     this.#limits = { maxDelayMs: limit("maxDelayMs", 0), maxRows: limit("maxRows", 1), maxBytes: limit("maxBytes", 1) };
+    this.#admission = new Admission(() => this.#room(), this.#limits.maxBytes, context.environment);
   }
 
   /** The rows that are written and not yet durable. */
@@ -78,39 +74,72 @@ export class TableWriter<Input = Record<string, unknown>> {
 
   /**
    * Resolves with the result of the row's commit when the row is durable. An invalid row fails without affecting
-   * others.
+   * others. The signal withdraws the row, unless it is already in a commit that other rows still wait for.
    */
-  write(row: Input): Promise<WriteResult> {
-    if (this.#closed)
+  write(row: Input, options?: SignalOptions): Promise<WriteResult> {
+    const signal = options?.signal;
+    if (this.#closed && this.#lastWrites-- <= 0)
       return withTableName(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
     const receipt = this.#receipts.issue();
+    let bytes: number | undefined;
     try {
-      this.#accept(row, receipt);
+      bytes = this.#accept(row, receipt, signal);
     } catch {
-      const reread: Promise<void> = this.#acceptLater(row, receipt).finally(() => this.#rereads.delete(reread));
+      const reread: Promise<void> = this.#acceptLater(row, receipt, signal).finally(() => {
+        this.#rereads.delete(reread);
+        this.#admission.review();
+      });
       this.#rereads.add(reread);
     }
+    this.#admission.noteWrite(bytes);
     return receipt.result;
   }
 
-  /** Back-pressure for a producer that does not await each write: resolves when the table has room for more. */
-  async ready(): Promise<void> {
-    if (this.#rereads.size >= REREADS_AHEAD) await Promise.all(this.#rereads);
-    while (this.#groups.length > BATCHES_AHEAD) await endOf(this.#groups[0]!);
+  /**
+   * Back-pressure: resolves when the writer has room for one more row, and keeps that room for a moment. Callers go on
+   * in the order of their calls.
+   */
+  async ready(options?: SignalOptions): Promise<void> {
+    checkSignal(options?.signal);
+    options?.signal?.throwIfAborted();
+    if (!this.#closed) await this.#admission.wait(options?.signal);
   }
 
   /**
    * Commits without delay, and waits until each row written so far has succeeded or failed. It rejects if one of the
-   * commits that it waited for failed, or if a write has failed whose promise nobody handles.
+   * commits that it waited for failed, or if a write has failed whose promise nobody handles. The signal ends only the
+   * wait: the rows are still committed.
    */
-  flush(): Promise<void> {
-    return this.#receipts.report(this.#drain());
+  async flush(options?: SignalOptions): Promise<void> {
+    checkSignal(options?.signal);
+    options?.signal?.throwIfAborted();
+    await this.#receipts.report(this.#drain(), options?.signal);
   }
 
-  /** Refuses further rows, and flushes. */
-  close(): Promise<void> {
+  /**
+   * Refuses further rows, and flushes. Callers that wait in `ready` go on, and can write if they do so at once. The
+   * signal gives up the rows whose commit has not been sent: they fail with its reason.
+   */
+  async close(options?: SignalOptions): Promise<void> {
+    const signal = options?.signal;
+    checkSignal(signal);
+    if (!this.#closed) this.#lastWrites = this.#admission.admitAll();
     this.#closed = true;
-    return this.flush();
+    const stopListening = onAbort(signal, () => {
+      this.#abandoned.abort(signal?.reason);
+      for (const group of this.#groups) group.abort(signal?.reason);
+    });
+    const wasIdle = this.pending === 0 && this.#lastWrites <= 0;
+    await this.#receipts.report(this.#drainLast()).finally(stopListening);
+    if (wasIdle) signal?.throwIfAborted();
+  }
+
+  async #drainLast(): Promise<Failure | undefined> {
+    const earlier = this.#drain();
+    if (this.#lastWrites <= 0) return earlier;
+    await nextTurn();
+    this.#lastWrites = 0;
+    return (await Promise.all([earlier, this.#drain()])).find(Boolean);
   }
 
   /** Gives the first failure among the commits of the rows written so far. */
@@ -126,95 +155,91 @@ export class TableWriter<Input = Record<string, unknown>> {
   #commitAll(): Promise<Failure | undefined>[] {
     for (const group of this.#groups) group.due = true;
     void this.#pump();
-    return this.#groups.map(endOf);
+    return this.#groups.map(({ ended }) => ended);
   }
 
-  /** The row is read at once, so that the caller may reuse the object. */
-  #accept(input: Input, receipt: Receipt): void {
+  /** The row is read at once, so that the caller may reuse the object. Gives its size. */
+  #accept(input: Input, receipt: Receipt, signal: AbortSignal | undefined): number {
+    this.#checkWanted(signal);
     const values = rowReader(this.#schema)(input, "The row");
     const given = input as Record<string, unknown>;
     const missing = values.includes(null)
       ? this.#schema.flatMap(({ name }, index) => (values[index] === null && given[name] !== null ? index : []))
       : [];
-    this.#enqueue({ values, missing, receipt });
+    const bytes = weigh(values);
+    this.#enqueue({ values, missing, bytes, receipt, signal });
+    return bytes;
   }
 
   /**
    * Retries a row under the newest schema, since the table may have gained a column. Rows written together share one
    * load.
    */
-  async #acceptLater(input: Input, receipt: Receipt): Promise<void> {
-    try {
-      const row = input?.constructor === Object ? { ...input } : input;
+  async #acceptLater(input: Input, receipt: Receipt, signal: AbortSignal | undefined): Promise<void> {
+    const load = async (): Promise<TableSnapshot> => {
+      this.#checkWanted(signal);
       this.#nextLoad ??= Promise.resolve().then(() => {
         this.#nextLoad = undefined;
-        return this.#context.format.load();
+        return cancellable(this.#abandoned.signal, () => this.#context.format.load());
       });
-      this.#schema = acceptedSchema(await this.#nextLoad);
-      this.#accept(row, receipt);
+      return untilAborted(this.#nextLoad, signal);
+    };
+    try {
+      const row = input?.constructor === Object ? { ...input } : input;
+      this.#schema = acceptedSchema(await load());
+      this.#accept(row, receipt, signal);
     } catch (error) {
       this.#receipts.fail(receipt, error);
     }
   }
 
+  #checkWanted(signal: AbortSignal | undefined): void {
+    checkSignal(signal);
+    signal?.throwIfAborted();
+    if (this.#closed) this.#abandoned.signal.throwIfAborted();
+  }
+
   #enqueue(entry: Entry): void {
-    let group = this.#groups.at(-1);
-    const isTaken = this.#committing && this.#groups.length === 1;
-    if (!group || isTaken || this.#isFull(group) || group.schema !== this.#schema) {
-      const fresh: Group = {
-        schema: this.#schema,
-        entries: [],
-        bytes: 0,
-        due: false,
-        listeners: [],
-        timer: setTimeout(() => {
-          fresh.due = true;
-          void this.#pump();
-        }, this.#limits.maxDelayMs),
-      };
-      this.#groups.push((group = fresh));
+    let group = this.#openGroup();
+    if (group?.schema !== this.#schema) {
+      group = new Group(this.#schema, this.#receipts, this.#limits.maxDelayMs, () => {
+        void this.#pump();
+        this.#admission.review();
+      });
+      this.#groups.push(group);
     }
-    group.entries.push(entry);
-    group.bytes += weigh(entry.values);
+    group.add(entry);
+    if (this.#isFull(group)) group.due = true;
     void this.#pump();
   }
 
-  #isFull({ entries, bytes }: Group): boolean {
-    return entries.length >= this.#limits.maxRows || bytes >= this.#limits.maxBytes;
+  /** The last group, if it can take another row. */
+  #openGroup(): Group | undefined {
+    const group = this.#groups.at(-1);
+    return group && !group.hasStarted && !this.#isFull(group) ? group : undefined;
+  }
+
+  #isFull({ rows, bytes }: Group): boolean {
+    return rows >= this.#limits.maxRows || bytes >= this.#limits.maxBytes;
+  }
+
+  #room(): Room {
+    const { maxRows, maxBytes } = this.#limits;
+    const free = BATCHES_AHEAD - this.#groups.length;
+    if (free < 0 || this.#rereads.size >= REREADS_AHEAD) return { rows: -1, bytes: -1 };
+    const open = this.#openGroup();
+    return {
+      rows: free * maxRows + (open ? maxRows - open.rows : 0),
+      bytes: free * maxBytes + (open ? maxBytes - open.bytes : 0),
+    };
   }
 
   async #pump(): Promise<void> {
-    if (this.#committing) return;
-    for (let group = this.#groups[0]; group && (group.due || this.#isFull(group)); group = this.#groups[0]) {
-      this.#committing = true;
-      clearTimeout(group.timer);
-      const failure = await this.#commit(group);
+    // A group whose rows were all withdrawn goes at once, because its timer would keep the process alive.
+    for (let group; (group = this.#groups[0]) && !group.hasStarted && (group.due || group.rows === 0);) {
+      await group.commit(this.#context, this.#options.retry, (head) => (this.#schema = acceptedSchema(head)));
       this.#groups.shift();
-      this.#committing = false;
-      for (const listener of group.listeners) listener(failure);
+      this.#admission.review();
     }
   }
-
-  /**
-   * Commits a group and settles each row's promise. It never throws, but returns the failure of the whole commit, if
-   * any.
-   */
-  async #commit({ schema, entries }: Group): Promise<Failure | undefined> {
-    const refused = new Map<PendingRow, unknown>();
-    const outcome = await commitWork(this.#context, { retry: this.#options.retry }, (transaction) => {
-      this.#schema = acceptedSchema(transaction.base);
-      refused.clear();
-      return appendAccepted(this.#context, transaction, schema, entries, refused);
-    }).catch((error: unknown): Failure => ({ error }));
-    for (const entry of entries) {
-      if (refused.has(entry)) this.#receipts.fail(entry.receipt, refused.get(entry));
-      else if ("error" in outcome) this.#receipts.fail(entry.receipt, outcome.error);
-      else this.#receipts.succeed(entry.receipt, outcome.result);
-    }
-    return "error" in outcome ? outcome : undefined;
-  }
-}
-
-function endOf({ listeners }: Group): Promise<Failure | undefined> {
-  return new Promise((resolve) => listeners.push(resolve));
 }
