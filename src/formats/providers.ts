@@ -6,6 +6,7 @@ import type { FormatName } from "./format.js";
 import { icebergProvider } from "./iceberg/provider.js";
 import type { FormatProvider } from "./provider.js";
 import type { Catalog } from "./catalog.js";
+import type { Emit } from "../util/events.js";
 
 /** A folder that holds tables of both formats is opened as the first. */
 export const PROVIDERS: Readonly<Record<FormatName, FormatProvider>> = {
@@ -22,9 +23,9 @@ export function otherFormat(format: FormatName): FormatName {
 }
 
 /** Makes the client of the catalog that the options describe. Nothing is sent yet. */
-export async function newCatalog(options: CatalogOptions, environment: Environment): Promise<Catalog> {
+export async function newCatalog(options: CatalogOptions, environment: Environment, emit: Emit): Promise<Catalog> {
   const { RestCatalog } = await import("./iceberg/rest/rest-catalog.js");
-  return new RestCatalog(options, environment);
+  return new RestCatalog(options, environment, emit);
 }
 
 /** The type that a new table takes for a source's column, where the format lacks its own. Values must still fit exactly. */

@@ -44,13 +44,13 @@ export class Runtime implements PublicRuntime {
   }
 
   openStore(root: string, options: StorageOptions = {}): DataStore {
-    return openStore(root, options, { environment: this.environment, proofs: this.#proofs });
+    return openStore(root, options, { environment: this.environment, emit: this.emit, proofs: this.#proofs });
   }
 
   /** Tables that are opened with one options object share the catalog's configuration and its token. */
   async openCatalog(options: CatalogOptions): Promise<Catalog> {
     if (!this.#catalogs.has(options)) {
-      const catalog = await newCatalog(options, this.environment);
+      const catalog = await newCatalog(options, this.environment, this.emit);
       // Another call may have made one while the module was loading.
       if (!this.#catalogs.has(options)) this.#catalogs.set(options, catalog);
     }

@@ -7,6 +7,8 @@ import { setImmediate } from "node:timers/promises";
 import { getSystemErrorMap, promisify } from "node:util";
 import { messageOf } from "../util/errors.js";
 import type { ByteRange, FileInfo } from "./store.js";
+import { warnOf } from "../util/warnings.js";
+import type { Emit } from "../util/events.js";
 
 // Lookups and small transfers use synchronous calls. The kernel answers them from memory, much faster than a trip to
 // the thread pool, and a small commit makes dozens of them. Calls that wait for the disk or its journal (syncing, and
@@ -63,7 +65,7 @@ export async function readRange(
 }
 
 /** Writes the bytes to a hidden temporary file (a draft) in the folder of `path`, and returns the draft's path. */
-export async function writeDraft(path: string, bytes: Uint8Array, durable: boolean): Promise<string> {
+export async function writeDraft(path: string, bytes: Uint8Array, durable: boolean, emit?: Emit): Promise<string> {
   const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.tmp`);
   const file = await open(draft, "wx").catch(async (error: unknown) => {
     if (codeOf(error) !== "ENOENT") throw error;
@@ -79,7 +81,7 @@ export async function writeDraft(path: string, bytes: Uint8Array, durable: boole
     fs.futimesSync(file, seconds, seconds);
     if (durable) await fsync(file);
   } catch (error) {
-    await discard(draft);
+    await discard(draft, emit);
     throw error;
   } finally {
     fs.closeSync(file);
@@ -103,9 +105,11 @@ export async function sync(path: string): Promise<void> {
   }
 }
 
-/** Removes a draft. A leftover draft does no harm, so a failure is ignored. */
-export function discard(draft: string): Promise<void> {
-  return unlink(draft).catch(() => undefined);
+/** Removes a draft. A leftover draft does no harm, so a failure is only a warning. */
+export function discard(draft: string, emit: Emit | undefined): Promise<void> {
+  return unlink(draft).catch((error: unknown) => {
+    if (codeOf(error) !== "ENOENT") warnOf(emit, "ORPHAN_NOT_DELETED")(error);
+  });
 }
 
 export function codeOf(error: unknown): string {

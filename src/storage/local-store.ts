@@ -21,10 +21,16 @@ import {
   type FolderEntry,
   type Lease,
 } from "./store.js";
+import type { Emit } from "../util/events.js";
 
 /** A store whose locations are local paths. */
 export class LocalStore implements DataStore {
   readonly maxLeaseBytes = Infinity;
+  readonly #emit: Emit | undefined;
+
+  constructor(emit?: Emit) {
+    this.#emit = emit;
+  }
 
   read(location: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     return unlessMissing("read", location, () => readRange(location, range));
@@ -44,11 +50,11 @@ export class LocalStore implements DataStore {
 
   put(location: string, bytes: Uint8Array, { hint = false } = {}): Promise<void> {
     return attempt("write", location, async () => {
-      const draft = await writeDraft(location, bytes, !hint);
+      const draft = await writeDraft(location, bytes, !hint, this.#emit);
       try {
         await rename(draft, location);
       } catch (error) {
-        await discard(draft);
+        await discard(draft, this.#emit);
         throw error;
       }
       if (!hint) await sync(dirname(location));
@@ -56,17 +62,22 @@ export class LocalStore implements DataStore {
   }
 
   async create(location: string, bytes: Uint8Array): Promise<boolean> {
-    const draft = await attempt("write", location, () => writeDraft(location, bytes, true), NotWrittenError);
+    const draft = await attempt(
+      "write",
+      location,
+      () => writeDraft(location, bytes, true, this.#emit),
+      NotWrittenError,
+    );
     try {
       // Unlike a rename, a link fails if the name is taken.
       await link(draft, location);
     } catch (error) {
-      await discard(draft);
+      await discard(draft, this.#emit);
       if (codeOf(error) === "EEXIST") return false;
       const Failure = REFUSALS.has(codeOf(error)) ? NotWrittenError : StorageError;
       throw new Failure(`Cannot create ${location}: ${reasonOf(error)}.`, { cause: error });
     }
-    await settleAll([attempt("sync", location, () => sync(dirname(location))), discard(draft)]);
+    await settleAll([attempt("sync", location, () => sync(dirname(location))), discard(draft, this.#emit)]);
     return true;
   }
 

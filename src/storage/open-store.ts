@@ -5,29 +5,36 @@ import type { StorageOptions } from "./options.js";
 import { RemoteStore, type StoreServices } from "./remote/remote-store.js";
 import type { Service } from "./remote/service.js";
 import type { DataStore } from "./store.js";
+import { RequestEvents } from "../util/request-events.js";
+import type { Service as ServiceName } from "../util/events.js";
 
 interface Kind {
+  readonly name: ServiceName;
   readonly schemes: readonly string[];
   /** Whether every server of this kind can start a listing after a given name. */
   readonly seeks?: boolean;
   /** Imports the SDK, which a program with only local tables never loads. */
-  readonly load: (root: string, options: StorageOptions) => Promise<Service>;
+  readonly load: (root: string, options: StorageOptions, events: RequestEvents) => Promise<Service>;
 }
 
 const KINDS: readonly Kind[] = [
   {
+    name: "s3",
     schemes: ["s3", "s3a"],
     seeks: true,
-    load: async (_, { s3 = {} }) => (await import("./s3/service.js")).s3Service(s3),
+    load: async (_, { s3 = {} }, events) => (await import("./s3/service.js")).s3Service(s3, events),
   },
   {
+    name: "azure",
     schemes: ["abfss", "abfs", "az"],
-    load: async (root, { azure = {} }) => (await import("./azure/service.js")).azureService(root, azure),
+    load: async (root, { azure = {} }, events) =>
+      (await import("./azure/service.js")).azureService(root, azure, events),
   },
   {
+    name: "hdfs",
     schemes: ["hdfs", "webhdfs", "swebhdfs"],
     seeks: true,
-    load: async (root, { hdfs = {} }) => (await import("./hdfs/service.js")).hdfsService(root, hdfs),
+    load: async (root, { hdfs = {} }, events) => (await import("./hdfs/service.js")).hdfsService(root, hdfs, events),
   },
 ];
 
@@ -37,9 +44,12 @@ const KINDS: readonly Kind[] = [
  */
 export function openStore(root: string, options: StorageOptions, services: StoreServices): DataStore {
   const scheme = schemeOf(root);
-  if (scheme === undefined) return new LocalStore();
+  if (scheme === undefined) return new LocalStore(services.emit);
   const kind = KINDS.find(({ schemes }) => schemes.includes(scheme));
-  if (kind) return new RemoteStore(root, () => kind.load(root, options), options, services, kind.seeks);
+  if (kind) {
+    const events = new RequestEvents(kind.name, services.environment, services.emit);
+    return new RemoteStore(root, () => kind.load(root, options, events), options, { ...services, events }, kind.seeks);
+  }
   const known = KINDS.flatMap(({ schemes }) => schemes.map((name) => `${name}:`));
   throw new UnsupportedError(`${scheme}: locations are not supported. Use a local path or ${known.join(", ")}.`);
 }

@@ -137,7 +137,14 @@ export type WarningCode =
   | "OLD_METADATA_NOT_DELETED"
   | "ORPHAN_NOT_DELETED"
   | "TEMP_FILE_NOT_DELETED"
-  | "RESULT_INCOMPLETE";
+  | "RESULT_INCOMPLETE"
+  | "UPLOAD_NOT_ABORTED"
+  | "CACHE_NOT_CLEANED"
+  | "CREDENTIALS_NOT_RENEWED"
+  | "COMMIT_NOT_CONFIRMED"
+  | "METADATA_IGNORED"
+  | "SOURCE_NOT_CLOSED"
+  | "SPARK_NOT_RELEASED";
 
 /** Takes events. It never throws, so it is safe to call after a commit has landed. */
 export type Emit = (event: RuntimeEvent) => void;

@@ -9,6 +9,14 @@ const MESSAGES = {
   ORPHAN_NOT_DELETED: "A file that no version needs could not be deleted. Vacuum deletes it later.",
   TEMP_FILE_NOT_DELETED: "A temporary file could not be deleted.",
   RESULT_INCOMPLETE: "The call succeeded, but a part of its result could not be worked out.",
+  UPLOAD_NOT_ABORTED:
+    "A failed upload could not be aborted. The bucket keeps its parts until a lifecycle rule removes them.",
+  CACHE_NOT_CLEANED: "Files could not be removed from the cache of remote files, which may grow past its limit.",
+  CREDENTIALS_NOT_RENEWED: "The catalog did not renew the table's credentials. The old ones serve until they expire.",
+  COMMIT_NOT_CONFIRMED: "A commit was written, but the check that no cleanup ran beside it could not be made.",
+  METADATA_IGNORED: "A hint, checksum or other metadata file could not be read. The call did without it.",
+  SOURCE_NOT_CLOSED: "A source of rows failed when it was closed.",
+  SPARK_NOT_RELEASED: "Spark could not be told to stop a job or to release its session.",
 } satisfies Partial<Record<WarningCode, string>>;
 
 /** A handler for `catch` that turns a failure into a warning. */

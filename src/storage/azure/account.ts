@@ -4,6 +4,8 @@ import { checkEndpoint } from "../../util/setting-checks.js";
 import { signingIn } from "../remote/service.js";
 import type { AzureAddress } from "./address.js";
 import type { AzureOptions, AzureTokenCredential } from "./options.js";
+import type { RequestEvents } from "../../util/request-events.js";
+import { requestObserver } from "./request-events.js";
 
 const PUBLIC_CLOUD = "core.windows.net";
 /**
@@ -25,7 +27,12 @@ type Settings = Omit<AzureOptions, "connectionString"> & { readonly key?: Storag
  * Opens the account that holds a table. Settings come from the options, then the environment, then Azure's default
  * credential chain.
  */
-export function openAccount(root: AzureAddress, options: AzureOptions, env = process.env): Account {
+export function openAccount(
+  root: AzureAddress,
+  options: AzureOptions,
+  events: RequestEvents,
+  env = process.env,
+): Account {
   const settings = settingsFor(root, options, env);
   const name = root.account ?? settings.accountName;
   if (name === undefined || !/^[a-z0-9-]+$/.test(name)) {
@@ -44,6 +51,7 @@ export function openAccount(root: AzureAddress, options: AzureOptions, env = pro
   checkEndpoint(settings.endpoint, "The Azure endpoint");
   const endpoint = (settings.endpoint ?? `https://${name}.blob.${cloud}`).replace(/\/$/, "");
   const pipeline = newPipeline(signerOf(name, endpoint, settings), { retryOptions: { maxTries: 1 } });
+  pipeline.factories.push(requestObserver(events));
   const { sasToken = "" } = settings;
   return {
     holds: (address) => (address.account ?? name) === name && (address.cloud ?? cloud) === cloud,

@@ -21,6 +21,7 @@ import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { openAccount, type Account } from "./account.js";
 import { addressOf } from "./address.js";
 import type { AzureOptions } from "./options.js";
+import type { RequestEvents } from "../../util/request-events.js";
 
 const MISSING = ["BlobNotFound", "PathNotFound"];
 /**
@@ -38,7 +39,7 @@ const TAKEN = [
 ];
 
 /** Azure Blob Storage and Data Lake Storage, through the Blob interface that both have. */
-export function azureService(root: string, options: AzureOptions): Service {
+export function azureService(root: string, options: AzureOptions, events: RequestEvents): Service {
   const address = addressOf(root);
   if (address === undefined) {
     throw new InputError(
@@ -46,7 +47,7 @@ export function azureService(root: string, options: AzureOptions): Service {
         'with no "." or ".." in the path.',
     );
   }
-  return new AzureService(openAccount(address, options));
+  return new AzureService(openAccount(address, options, events));
 }
 
 class AzureService implements Service {

@@ -17,6 +17,8 @@ import type { CacheOptions } from "../options.js";
 import type { ByteRange, FileInfo, Lease, LocalFile } from "../store.js";
 import { Copy } from "./copy.js";
 import { account, evict, FILES, WORK, workName } from "./eviction.js";
+import { warnOf } from "../../util/warnings.js";
+import type { Emit } from "../../util/events.js";
 
 /** The remote store from which the cache downloads. */
 export interface CacheSource {
@@ -28,8 +30,10 @@ export interface CacheSource {
 export class Cache {
   readonly maxBytes: number;
   readonly #folder: string;
+  readonly #warn: (error: unknown) => undefined;
 
-  constructor({ folder, maxBytes }: CacheOptions = {}) {
+  constructor({ folder, maxBytes }: CacheOptions = {}, emit?: Emit) {
+    this.#warn = warnOf(emit, "CACHE_NOT_CLEANED");
     const { VARVE_CACHE_DIR, VARVE_CACHE_BYTES } = process.env;
     // The default is not in the home folder, because a serverless function cannot write there.
     this.#folder = resolve(folder ?? (VARVE_CACHE_DIR || join(tmpdir(), `varve-cache-${process.getuid?.() ?? ""}`)));
@@ -54,9 +58,9 @@ export class Cache {
     const folder = await this.workFolder();
     const copies: Copy[] = [];
     const end = async (): Promise<void> => {
-      await rm(folder, { recursive: true, force: true }).catch(() => undefined);
+      await rm(folder, { recursive: true, force: true }).catch(this.#warn);
       const grown = copies.map((copy) => copy.fetched).filter((bytes) => bytes > 0);
-      await account(this.#folder, grown, this.maxBytes).catch(() => undefined);
+      await account(this.#folder, grown, this.maxBytes).catch(this.#warn);
     };
     const acquire = async (location: string, index: number): Promise<LocalFile> => {
       // The store is asked on every lease, so that a cached copy is never read after its file was replaced, deleted or
@@ -87,7 +91,7 @@ export class Cache {
   }
 
   forget(location: string): Promise<void> {
-    return evict(this.#entry(location)).catch(() => undefined);
+    return evict(this.#entry(location)).catch(this.#warn);
   }
 
   #entry(location: string): string {

@@ -3,16 +3,19 @@ import { userInfo } from "node:os";
 import { refusal, RequestError, signingIn } from "../remote/service.js";
 import { exchange, type Body } from "./http.js";
 import type { HdfsOptions } from "./options.js";
+import type { RequestEvents } from "../../util/request-events.js";
 
 type Query = Readonly<Record<string, string | number | undefined>>;
 
 /** The name nodes of one file system. Requests go to one node, and fail over to the next after a retryable error. */
 export class Cluster {
+  readonly events: RequestEvents;
   readonly #endpoints: readonly string[];
   readonly #options: HdfsOptions;
   #active = 0;
 
-  constructor(endpoints: readonly string[], options: HdfsOptions) {
+  constructor(endpoints: readonly string[], options: HdfsOptions, events: RequestEvents) {
+    this.events = events;
     this.#endpoints = endpoints.map((endpoint) => endpoint.replace(/\/?(webhdfs\/v1\/?)?$/, ""));
     this.#options = options;
   }
@@ -25,7 +28,12 @@ export class Cluster {
     const encoded = path.split("/").map(encodeURIComponent).join("/");
     const asked = this.#active;
     try {
-      return await exchange(method, new URL(`${this.#endpoints[asked]}/webhdfs/v1${encoded}?${search}`), signal);
+      return await exchange(
+        this.events,
+        method,
+        new URL(`${this.#endpoints[asked]}/webhdfs/v1${encoded}?${search}`),
+        signal,
+      );
     } catch (error) {
       // Advance from the node that this request used, so that many simultaneous failures move on by only one node.
       if (error instanceof RequestError && error.retryable) this.#active = (asked + 1) % this.#endpoints.length;
@@ -44,7 +52,7 @@ export class Cluster {
     if (this.#endpoints.every((endpoint) => /^https:/i.test(endpoint)) && !target.startsWith("https:")) {
       throw refusal("the name node has TLS, but the data node that it named has not");
     }
-    const answer = await exchange(method, new URL(target), signal, body);
+    const answer = await exchange(this.events, method, new URL(target), signal, body);
     if (answer.statusCode === (body ? 201 : 200)) return answer;
     throw refusal(`a data node answered ${answer.resume().statusCode}`);
   }

@@ -3,6 +3,7 @@ import { request as secureRequest } from "node:https";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import { refusal, RequestError, unanswered } from "../remote/service.js";
+import type { RequestEvents } from "../../util/request-events.js";
 
 /** The limit on a JSON reply. The largest is a page of a listing: 1,000 entries of a few hundred bytes each. */
 const MOST_JSON_BYTES = 64 * 2 ** 20;
@@ -37,8 +38,28 @@ export class HadoopError extends RequestError {
 }
 
 /** Sends one request, and follows no redirection. A status of 400 or more is thrown. */
-export async function exchange(method: string, url: URL, signal: AbortSignal, body?: Body): Promise<IncomingMessage> {
-  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+export async function exchange(
+  events: RequestEvents,
+  method: string,
+  url: URL,
+  signal: AbortSignal,
+  body?: Body,
+): Promise<IncomingMessage> {
+  const reply = await events
+    .observe(
+      { method, host: url.host, signal, bytes: body?.size },
+      () => send(method, url, signal, body),
+      ({ statusCode, headers }) => ({ status: statusCode!, length: headers["content-length"] }),
+    )
+    .catch((error: NodeJS.ErrnoException) => {
+      throw unanswered(error.code, `no answer from ${url.host} (${error.code ?? error.name})`);
+    });
+  if (reply.statusCode! < 400) return reply;
+  throw await failureOf(reply, url);
+}
+
+function send(method: string, url: URL, signal: AbortSignal, body: Body | undefined): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
     const headers = {
       "content-length": body?.size ?? 0,
       "content-type": "application/octet-stream",
@@ -49,11 +70,7 @@ export async function exchange(method: string, url: URL, signal: AbortSignal, bo
     request.on("response", resolve).on("error", reject);
     if (body) pipeline(body.chunks, request).catch(reject);
     else request.end();
-  }).catch((error: NodeJS.ErrnoException) => {
-    throw unanswered(error.code, `no answer from ${url.host} (${error.code ?? error.name})`);
   });
-  if (reply.statusCode! < 400) return reply;
-  throw await failureOf(reply, url);
 }
 
 /** A reply's body, which must be JSON of this shape. */

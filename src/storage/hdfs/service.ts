@@ -23,6 +23,8 @@ import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { Cluster } from "./cluster.js";
 import { HadoopError, jsonOf, type Body } from "./http.js";
 import { checkHdfsOptions, type HdfsOptions } from "./options.js";
+import type { RequestEvents } from "../../util/request-events.js";
+import { warnOf } from "../../util/warnings.js";
 
 const ADDRESS = /^(hdfs|webhdfs|swebhdfs):\/\/([\w.:[\]-]*)(\/.*)?$/is;
 
@@ -45,14 +47,14 @@ const OUTCOME = z.object({ boolean: z.boolean() });
 type Status = z.infer<typeof STATUS>;
 
 /** HDFS, through its name nodes' WebHDFS interface. */
-export function hdfsService(root: string, options: HdfsOptions): Service {
+export function hdfsService(root: string, options: HdfsOptions, events: RequestEvents): Service {
   const address = addressOf(root);
   if (address === undefined) {
     throw new InputError('An HDFS location is hdfs://host:port/path, with no user, and no "." or ".." in the path.');
   }
   const endpoint = options.endpoint ?? defaultEndpoint(address.origin);
   checkHdfsOptions({ endpoint });
-  return new HdfsService(address.origin, new Cluster([endpoint].flat(), options));
+  return new HdfsService(address.origin, new Cluster([endpoint].flat(), options, events));
 }
 
 function defaultEndpoint(origin: string): string | string[] {
@@ -190,7 +192,7 @@ class HdfsService implements Service {
     } catch (error) {
       // Deleting the draft also makes a rename that is still in flight fail. If the delete fails, vacuum removes the
       // draft.
-      const wasThere = await this.#delete(draft, signal).catch(() => undefined);
+      const wasThere = await this.#delete(draft, signal).catch(warnOf(this.#cluster.events.emit, "ORPHAN_NOT_DELETED"));
       if (!(error instanceof RequestError)) throw error;
       if (!renaming) throw new RequestError(error.message, { ...error, notApplied: true });
       // A gateway or router may have sent the rename twice, and the second is refused if the first succeeded. So if the

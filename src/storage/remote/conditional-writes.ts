@@ -9,6 +9,8 @@ import { joinLocation, parentOf } from "../location.js";
 import { NotWrittenError } from "../store.js";
 import { sharedLoad } from "../cancellation.js";
 import type { Send, Service } from "./service.js";
+import { warnOf } from "../../util/warnings.js";
+import type { Emit } from "../../util/events.js";
 
 /** The probe of each server, which a runtime remembers for all its stores. A probe that failed is run again. */
 export type Proofs = Map<string, Promise<void>>;
@@ -19,13 +21,19 @@ export async function proveConditionalWrites(
   location: string,
   send: Send,
   proofs: Proofs,
+  emit: Emit | undefined,
 ): Promise<void> {
   try {
     const server = await service.probeKey?.(location);
     if (server === undefined) return;
     await sharedLoad(() => {
       if (!proofs.has(server)) {
-        const proof = createTwice(service, joinLocation(parentOf(location), `.varve-probe-${randomUUID()}`), send);
+        const proof = createTwice(
+          service,
+          joinLocation(parentOf(location), `.varve-probe-${randomUUID()}`),
+          send,
+          emit,
+        );
         proofs.set(server, proof);
         proof.catch(() => proofs.delete(server));
       }
@@ -36,13 +44,13 @@ export async function proveConditionalWrites(
   }
 }
 
-async function createTwice(service: Service, probe: string, send: Send): Promise<void> {
+async function createTwice(service: Service, probe: string, send: Send, emit: Emit | undefined): Promise<void> {
   const create = (): Promise<boolean> => send((signal) => service.create(probe, new Uint8Array(1), signal));
   await create();
   try {
     if (!(await create())) return;
   } finally {
-    await send((signal) => service.delete(probe, signal)).catch(() => undefined);
+    await send((signal) => service.delete(probe, signal)).catch(warnOf(emit, "ORPHAN_NOT_DELETED"));
   }
   throw new Error(
     "this store ignores If-None-Match, so one commit could overwrite another. Varve only reads tables here, " +

@@ -11,6 +11,8 @@ import { Requests, type SendOptions } from "./requests.js";
 import { RequestError, type Send, type Service } from "./service.js";
 import type { Environment } from "../../util/environment.js";
 import { asCleanup } from "../cancellation.js";
+import type { RequestEvents } from "../../util/request-events.js";
+import type { Emit } from "../../util/events.js";
 
 const PART_BYTES = 8 * 2 ** 20;
 /** The most parts in one upload. This is S3's limit, which is the lowest among the services. */
@@ -19,6 +21,7 @@ const MAX_PARTS = 10_000;
 /** What the remote stores of one runtime share. */
 export interface StoreServices {
   readonly environment: Environment;
+  readonly emit?: Emit;
   readonly proofs: Proofs;
 }
 
@@ -31,6 +34,7 @@ export class RemoteStore implements DataStore {
   readonly #requests: Requests;
   readonly #cache: Cache;
   readonly #proofs: Proofs;
+  readonly #emit: Emit | undefined;
   #service: Promise<Service> | undefined;
 
   /** With `seeks`, the service starts a listing at `startAfter`. */
@@ -38,14 +42,15 @@ export class RemoteStore implements DataStore {
     root: string,
     load: () => Promise<Service>,
     options: StorageOptions,
-    { environment, proofs }: StoreServices,
+    { environment, emit, proofs, events }: StoreServices & { readonly events: RequestEvents },
     seeks = false,
   ) {
     this.#proofs = proofs;
+    this.#emit = emit;
     this.#root = root;
     this.#load = load;
-    this.#requests = new Requests(options, environment);
-    this.#cache = new Cache(options.cache);
+    this.#requests = new Requests(options, environment, events);
+    this.#cache = new Cache(options.cache, emit);
     this.seeks = seeks;
   }
 
@@ -112,7 +117,13 @@ export class RemoteStore implements DataStore {
 
   create(location: string, bytes: Uint8Array): Promise<boolean> {
     return this.#using("create", location, async (service) => {
-      await proveConditionalWrites(service, location, (request) => this.#requests.send(request), this.#proofs);
+      await proveConditionalWrites(
+        service,
+        location,
+        (request) => this.#requests.send(request),
+        this.#proofs,
+        this.#emit,
+      );
       return this.#requests.send((signal) => service.create(location, bytes, signal), { bytes: bytes.length });
     });
   }

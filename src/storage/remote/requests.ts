@@ -5,6 +5,7 @@ import { refusal, RequestError, type Request } from "./service.js";
 import type { Environment } from "../../util/environment.js";
 import { onAbort } from "../../util/abort.js";
 import { interruptible } from "../cancellation.js";
+import type { RequestEvents } from "../../util/request-events.js";
 
 export interface SendOptions {
   /**
@@ -21,13 +22,19 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Sends requests with a concurrency limit and a time limit, and retries transient failures. */
 export class Requests {
   readonly #environment: Environment;
+  readonly #events: RequestEvents;
   readonly #limit: LimitFunction;
   readonly #timeout: number;
   readonly #attempts: number;
   /** The most recent transient failure that used up all its attempts. */
   #outage: RequestError | undefined;
 
-  constructor({ concurrency = 16, timeoutMs = 30_000, maxAttempts = 8 }: StorageOptions, environment: Environment) {
+  constructor(
+    { concurrency = 16, timeoutMs = 30_000, maxAttempts = 8 }: StorageOptions,
+    environment: Environment,
+    events: RequestEvents,
+  ) {
+    this.#events = events;
     this.#environment = environment;
     this.#limit = pLimit(concurrency);
     this.#timeout = timeoutMs;
@@ -51,7 +58,7 @@ export class Requests {
     let notApplied = true;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#sendOnce(request, options);
+        return await this.#sendOnce(request, options, attempt);
       } catch (error) {
         options.signal?.throwIfAborted();
         if (!(error instanceof RequestError)) throw error;
@@ -63,15 +70,18 @@ export class Requests {
           throw failure;
         }
         const asked = askedPause(error.retryAfter, this.#environment.now());
-        await this.#environment.sleep(asked + backOff(attempt - 1, this.#environment.random()), options.signal);
+        const pause = asked + backOff(attempt - 1, this.#environment.random());
+        this.#events.waiting(pause);
+        await this.#environment.sleep(pause, options.signal);
       }
     }
   }
 
-  async #sendOnce<T>(request: Request<T>, { bytes = 0, signal }: SendOptions): Promise<T> {
+  async #sendOnce<T>(request: Request<T>, { bytes = 0, signal }: SendOptions, attempt: number): Promise<T> {
     signal?.throwIfAborted();
     const limit = Math.min(this.#timeout * (1 + Math.floor(bytes / 2 ** 20)), LONGEST_TIMER_MS);
     const controller = new AbortController();
+    this.#events.willSend(controller.signal, attempt);
     let giveUp = (): void => {};
     // The request is raced against this promise, so that it times out even if it ignores its abort signal.
     const silence = new Promise<never>((_, reject) => {

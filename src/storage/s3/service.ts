@@ -14,19 +14,25 @@ import { RequestError, signingIn } from "../remote/service.js";
 import type { Download, Page, UploadParts, Send, Service } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { failureOf, isMissing, statusOf } from "./failures.js";
+import type { RequestEvents } from "../../util/request-events.js";
+import { warnOf } from "../../util/warnings.js";
+import type { Emit } from "../../util/events.js";
+import { observeRequests } from "./request-events.js";
 
 const LOCATION = /^s3a?:\/\/([\w.-]+)(?:\/(.*))?$/is;
 
 /** Amazon S3, and the servers that speak its protocol. */
-export function s3Service(options: S3Options): Service {
-  return new S3Service(options);
+export function s3Service(options: S3Options, events: RequestEvents): Service {
+  return new S3Service(options, events);
 }
 
 class S3Service implements Service {
   readonly #client: sdk.S3Client;
+  readonly #emit: Emit | undefined;
   readonly #endpoint: string | undefined;
 
-  constructor({ endpoint, region, credentials, pathStyle }: S3Options) {
+  constructor({ endpoint, region, credentials, pathStyle }: S3Options, events: RequestEvents) {
+    this.#emit = events.emit;
     this.#endpoint = endpoint ?? (process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined);
     this.#client = new sdk.S3Client({
       endpoint: this.#endpoint,
@@ -45,6 +51,7 @@ class S3Service implements Service {
       responseChecksumValidation: "WHEN_REQUIRED",
       expectContinueHeader: false,
     });
+    observeRequests(this.#client, events);
   }
 
   serves(location: string): boolean {
@@ -139,7 +146,9 @@ class S3Service implements Service {
     } catch (error) {
       // If the reply to the completion was lost, its retry fails although the file is there. Check before aborting.
       if ((await send((signal) => this.stat(location, signal)).catch(() => undefined))?.size === file.size) return;
-      await call((options) => client.send(new sdk.AbortMultipartUploadCommand(upload), options)).catch(() => undefined);
+      await call((options) => client.send(new sdk.AbortMultipartUploadCommand(upload), options)).catch(
+        warnOf(this.#emit, "UPLOAD_NOT_ABORTED"),
+      );
       throw error;
     }
   }

@@ -10,6 +10,8 @@ import { beginCommit, CancelledError, interruptible, sharedLoad } from "../../..
 import { authorityOf } from "./authority.js";
 import { checkCatalogOptions } from "./check-options.js";
 import { CatalogError, readReply, Transport, type Authority, type HttpRequest, type Reply } from "./transport.js";
+import type { Emit } from "../../../util/events.js";
+import { RequestEvents } from "../../../util/request-events.js";
 
 /** A request, by its route in the OpenAPI document. */
 export interface RestCall {
@@ -45,6 +47,7 @@ export class RestClient {
   readonly options: CatalogOptions;
   readonly environment: Environment;
   readonly attempts: number;
+  readonly events: RequestEvents;
   readonly #base: string;
   readonly #transport: Transport;
   readonly #authority: Authority;
@@ -52,13 +55,14 @@ export class RestClient {
   /** The time, by `environment.elapsed`, until which the catalog has asked for no requests (`Retry-After`). */
   #busyUntil = 0;
 
-  constructor(options: CatalogOptions, environment: Environment) {
+  constructor(options: CatalogOptions, environment: Environment, emit?: Emit) {
     checkCatalogOptions(options);
     this.options = options;
     this.environment = environment;
     this.attempts = options.maxAttempts ?? 8;
     this.#base = `${new URL(options.uri).href.replace(/\/$/, "")}/v1/`;
-    this.#transport = new Transport(options.timeoutMs ?? 30_000);
+    this.events = new RequestEvents("catalog", environment, emit);
+    this.#transport = new Transport(options.timeoutMs ?? 30_000, this.events);
     this.#authority = authorityOf(options, this.#base, this.#transport, environment);
   }
 
@@ -95,7 +99,9 @@ export class RestClient {
   /** Waits as long as the catalog has asked, and then longer in each round, with jitter. */
   pause(round: number): Promise<void> {
     const asked = Math.max(0, this.#busyUntil - this.environment.elapsed());
-    return interruptible((signal) => this.environment.sleep(asked + backOff(round, this.environment.random()), signal));
+    const pause = asked + backOff(round, this.environment.random());
+    this.events.waiting(pause);
+    return interruptible((signal) => this.environment.sleep(pause, signal));
   }
 
   /** As `pause`, before looking for a change of unknown outcome. It never fails, because that would hide the doubt. */
@@ -140,7 +146,7 @@ export class RestClient {
         signed = await interruptible(() => this.#authority.sign({ method, url, headers, body }));
         for (const [name, value] of own)
           if (/auth|key|token|secret/i.test(name)) this.#transport.hide(value.split(" ").at(-1));
-        const request = { method, url, headers: signed, body };
+        const request = { method, url, headers: signed, body, attempt: attempt + Number(renewed) };
         return await (method === "GET" || call.isTentative
           ? this.#transport.send(request, task)
           : this.#sendChange(request, task));

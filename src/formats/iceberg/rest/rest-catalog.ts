@@ -13,6 +13,7 @@ import { RestTableOperations } from "./rest-table-operations.js";
 import { TableSource, type Loaded } from "./table-source.js";
 import { CatalogError, readReply } from "./transport.js";
 import { vendedStorage } from "./vended.js";
+import type { Emit } from "../../../util/events.js";
 
 const MAX_PAGES = 100_000;
 
@@ -28,8 +29,8 @@ export class RestCatalog implements Catalog {
   readonly format = "iceberg";
   readonly #client: RestClient;
 
-  constructor(options: CatalogOptions, environment: Environment) {
-    this.#client = new RestClient(options, environment);
+  constructor(options: CatalogOptions, environment: Environment, emit?: Emit) {
+    this.#client = new RestClient(options, environment, emit);
   }
 
   async find(name: Name): Promise<CatalogTable | undefined> {

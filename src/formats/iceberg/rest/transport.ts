@@ -4,6 +4,7 @@ import { parseJson } from "../../codecs/json.js";
 import { MAX_METADATA_BYTES } from "../metadata/metadata-parser.js";
 import { interruptible } from "../../../storage/cancellation.js";
 import { forwardAbort } from "../../../util/abort.js";
+import type { RequestEvents } from "../../../util/request-events.js";
 
 /** One request, ready to be signed. */
 export interface HttpRequest {
@@ -12,6 +13,8 @@ export interface HttpRequest {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
+  /** For its event. By default the first. */
+  readonly attempt?: number;
 }
 
 /** A reply with the status 2xx or 304. */
@@ -65,9 +68,11 @@ const problem = z.object({
 /** Sends each request once, within limits of time and size, and keeps secrets out of what it reports. */
 export class Transport {
   readonly #timeout: number;
+  readonly #events: RequestEvents;
   readonly #secrets = new Set<string>();
 
-  constructor(timeout: number) {
+  constructor(timeout: number, events: RequestEvents) {
+    this.#events = events;
     this.#timeout = timeout;
   }
 
@@ -95,13 +100,17 @@ export class Transport {
     });
   }
 
-  async #send({ method, url, headers, body }: HttpRequest, task: string, signal: AbortSignal): Promise<Reply> {
+  async #send({ method, url, headers, body, attempt }: HttpRequest, task: string, signal: AbortSignal): Promise<Reply> {
     const lead = `Cannot ${task}: ${url.origin}`;
     let response: Response;
     let text: string | undefined;
     try {
       // A redirect would take the credentials, or a commit, to a place that the user did not name.
-      response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+      response = await this.#events.observe(
+        { method, host: url.host, attempt, bytes: Buffer.byteLength(body ?? "") },
+        () => fetch(url, { method, headers, body, signal, redirect: "manual" }),
+        (reply) => ({ status: reply.status, length: reply.headers.get("content-length") }),
+      );
       text = await readText(response, response.ok ? MAX_METADATA_BYTES : MAX_ERROR_BYTES);
     } catch (error) {
       const code = z.object({ cause: z.object({ code: z.string() }) }).safeParse(error).data?.cause.code ?? "no reason";

@@ -2,6 +2,7 @@ import { StorageError } from "../../../util/errors.js";
 import type { AwsCredentials, S3Options, StorageOptions } from "../../../storage/options.js";
 import { cancellable } from "../../../storage/cancellation.js";
 import type { Loaded, TableSource } from "./table-source.js";
+import { warnOf } from "../../../util/warnings.js";
 
 type Config = Loaded["config"];
 
@@ -49,7 +50,7 @@ function endpointIn(config: Config, own: S3Options | undefined): S3Options {
 
 /** Gives the credentials of the latest load, and loads again once half their life has passed. */
 function renewing<T>(source: TableSource, first: Loaded, expiryKey: string, pick: (config: Config) => T | undefined) {
-  const { environment } = source.client;
+  const { environment, events } = source.client;
   const expiryOf = ({ config, askedAt }: Loaded): number => Number(config[expiryKey]) || askedAt + ASSUMED_LIFE_MS;
   const isOld = (loaded: Loaded): boolean => environment.now() > (loaded.askedAt + expiryOf(loaded)) / 2;
   let held = first;
@@ -68,6 +69,7 @@ function renewing<T>(source: TableSource, first: Loaded, expiryKey: string, pick
       // If the catalog cannot be reached, keep using the old credentials until they expire.
       await renewal.catch((error: unknown) => {
         if (environment.now() >= expiryOf(held)) throw error;
+        warnOf(events.emit, "CREDENTIALS_NOT_RENEWED", first.version.metadata.location)(error);
       });
     }
     if (environment.now() >= expiryOf(held) && expiryKey in held.config) {
