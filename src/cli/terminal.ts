@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { WorkOptions } from "../table/shared/options.js";
+import { isError } from "../util/built-ins.js";
 import { messageOf, VarveError } from "../util/errors.js";
 import { stylesFor } from "./colour.js";
 
@@ -24,7 +25,7 @@ export function note(text: string): void {
  */
 export function printError(error: unknown, signal: AbortSignal | undefined): void {
   const expected = error instanceof VarveError || (signal?.aborted && error === signal.reason);
-  const text = expected || !(error instanceof Error) ? messageOf(error) : (error.stack ?? error.message);
+  const text = expected || !isError(error) ? messageOf(error) : (error.stack ?? error.message);
   report("error", text);
 }
 

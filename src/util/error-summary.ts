@@ -1,3 +1,4 @@
+import { isError } from "./built-ins.js";
 import { VarveError } from "./errors.js";
 
 /** What an event says of an error. It leaves out the message, which may quote a value or a signed URL. */
@@ -15,7 +16,7 @@ const MAX_CAUSES = 8;
 export function summaryOf(error: unknown): ErrorSummary {
   const reason = reasonOf(error);
   return {
-    name: wordOf(error instanceof Error ? error.name : undefined) ?? "Error",
+    name: wordOf(isError(error) ? error.name : undefined) ?? "Error",
     ...(error instanceof VarveError && { code: error.code }),
     ...(reason !== undefined && { reason }),
   };

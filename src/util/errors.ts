@@ -1,3 +1,5 @@
+import { isError } from "./built-ins.js";
+
 /** The stable code of each failure. The class that carries it says what the caller can do next. */
 export type ErrorCode = InputErrorCode | "CONFLICT" | "COMMIT_UNKNOWN" | "UNSUPPORTED" | "CORRUPT_TABLE" | "STORAGE";
 
@@ -29,6 +31,7 @@ export abstract class VarveError extends Error {
 
   constructor(message: string, options?: ErrorOptions & ErrorPlace) {
     super(message, options);
+    // Each class states its name, since a minifier renames classes.
     this.name = new.target.name;
     Object.assign(this, placeOf(options ?? {}));
   }
@@ -42,6 +45,8 @@ export abstract class VarveError extends Error {
 
 /** Fix the input: a value, column, filter, path or version is wrong. The table is as it was. */
 export class InputError extends VarveError {
+  /** @internal */
+  static override readonly name: string = "InputError";
   readonly code: InputErrorCode;
 
   constructor(message: string, options?: ErrorOptions & ErrorPlace & { code?: InputErrorCode }) {
@@ -52,11 +57,15 @@ export class InputError extends VarveError {
 
 /** Try again: other writers kept winning until the retries ran out. Nothing was committed. */
 export class ConflictError extends VarveError {
+  /** @internal */
+  static override readonly name: string = "ConflictError";
   readonly code = "CONFLICT";
 }
 
 /** Find out whether the commit landed before trying again. No file was deleted. */
 export class CommitUnknownError extends VarveError {
+  /** @internal */
+  static override readonly name: string = "CommitUnknownError";
   readonly code = "COMMIT_UNKNOWN";
   /** The id to look for in the table's history. */
   readonly commitId: string;
@@ -73,16 +82,22 @@ export class CommitUnknownError extends VarveError {
 
 /** Do without the feature that the message names, or use another engine for it. */
 export class UnsupportedError extends VarveError {
+  /** @internal */
+  static override readonly name: string = "UnsupportedError";
   readonly code = "UNSUPPORTED";
 }
 
 /** Repair the table: the file that the message names is damaged or missing. */
 export class CorruptTableError extends VarveError {
+  /** @internal */
+  static override readonly name: string = "CorruptTableError";
   readonly code = "CORRUPT_TABLE";
 }
 
 /** Look at the storage: it is full, unreachable or refuses access. */
 export class StorageError extends VarveError {
+  /** @internal */
+  static override readonly name: string = "StorageError";
   readonly code = "STORAGE";
 }
 
@@ -123,7 +138,7 @@ export function nameTable(error: unknown, location: string | undefined): unknown
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return isError(error) ? error.message : String(error);
 }
 
 /** Quotes a user's text for a message: short, on one line, and with no control characters. */

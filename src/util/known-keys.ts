@@ -1,10 +1,11 @@
+import { isDate } from "./built-ins.js";
 import { InputError, quoted } from "./errors.js";
 
 /**
  * Refuses unknown options. Ignoring a mistake such as `{ filter: ... }` for `{ where: ... }` would select every row.
  */
 export function checkKeys(options: unknown, known: readonly string[], owner: string): void {
-  if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof Date) {
+  if (typeof options !== "object" || options === null || Array.isArray(options) || isDate(options)) {
     throw new InputError(`The options of ${owner} must be an object, with any of: ${known.join(", ")}.`);
   }
   const unknown = Object.keys(options).find((key) => !known.includes(key));

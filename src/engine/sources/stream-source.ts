@@ -1,4 +1,5 @@
 import { BATCH_BYTES, BATCH_ROWS, batchOfRows, weigh } from "../../model/values/batches.js";
+import { isDate, isMap, isPlainObject, isUint8Array } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { parseField } from "../../model/schema/schema-spec.js";
@@ -121,12 +122,13 @@ function snapshot(value: unknown, depth = 0): unknown {
   if (typeof value !== "object" || value === null) return value;
   if (depth > MAX_SCHEMA_DEPTH) throw new InputError(`The rows are nested more than ${MAX_SCHEMA_DEPTH} deep.`);
   const inner = (item: unknown): unknown => snapshot(item, depth + 1);
-  if (value instanceof Uint8Array) return new Uint8Array(value);
-  if (value instanceof Date || ArrayBuffer.isView(value)) return structuredClone(value);
+  if (isUint8Array(value)) return new Uint8Array(value);
+  if (isDate(value) || ArrayBuffer.isView(value)) return structuredClone(value);
   if (Array.isArray(value)) return value.map(inner);
-  if (value instanceof Map) return new Map(Array.from(value, ([key, item]) => [inner(key), inner(item)]));
-  const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null);
-  return isPlain ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)])) : value;
+  if (isMap(value)) return new Map(Array.from(value, ([key, item]) => [inner(key), inner(item)]));
+  return isPlainObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)]))
+    : value;
 }
 
 /** Arrow's readers have both iterators, and only one of them works. */

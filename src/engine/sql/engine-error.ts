@@ -1,3 +1,4 @@
+import { isError } from "../../util/built-ins.js";
 import { messageOf } from "../../util/errors.js";
 
 /** What DuckDB reports beside its message when `errors_as_json` is set. */
@@ -40,7 +41,7 @@ export class EngineError extends Error {
 
 /** What DuckDB reported, for an error that a session threw. */
 export function engineErrorOf(error: unknown): EngineError | undefined {
-  return error instanceof Error && error.cause instanceof EngineError ? error.cause : undefined;
+  return isError(error) && error.cause instanceof EngineError ? error.cause : undefined;
 }
 
 /**

@@ -1,4 +1,5 @@
 import { isInteger, isSafeNumber, parse } from "lossless-json";
+import { isUint8Array } from "../../util/built-ins.js";
 import { toHex } from "../../util/bytes.js";
 import { UnsupportedError } from "../../util/errors.js";
 import { strictJson } from "../../model/values/datum-text.js";
@@ -133,7 +134,7 @@ function exactInVariant(json: string): string {
 export const LAST_TIMESTAMP = 2n ** 63n - 1n;
 
 function primitiveLiteral(type: PrimitiveType, value: Value): string {
-  if (value instanceof Uint8Array) return `from_hex('${toHex(value)}')`;
+  if (isUint8Array(value)) return `from_hex('${toHex(value)}')`;
   if (isTimestamp(type) && (value === LAST_TIMESTAMP || value === -LAST_TIMESTAMP)) {
     return cast(value === LAST_TIMESTAMP ? "'infinity'" : "'-infinity'", type);
   }

@@ -1,3 +1,4 @@
+import { isDate, isUint8Array } from "../../util/built-ins.js";
 import { toHex } from "../../util/bytes.js";
 import { parseDate, parseTimestamp, ticksPerDay } from "../../model/values/calendar.js";
 import { InputError, quoted } from "../../util/errors.js";
@@ -43,8 +44,8 @@ export function valueSql(value: unknown): string {
     return value < 0 ? `(${value})` : String(value);
   }
   if (typeof value === "number") return literal({ kind: "double" }, value);
-  if (value instanceof Uint8Array) return `from_hex('${toHex(value)}')`;
-  if (value instanceof Date && !Number.isNaN(value.getTime())) {
+  if (isUint8Array(value)) return `from_hex('${toHex(value)}')`;
+  if (isDate(value) && !Number.isNaN(value.getTime())) {
     return literal({ kind: "timestamptz" }, BigInt(value.getTime()) * 1000n);
   }
   throw new InputError(
@@ -57,8 +58,8 @@ export function constantOfValue(value: unknown): Constant {
   if (value === null) return { kind: "null" };
   if (typeof value === "boolean") return { kind: "boolean", value };
   if (typeof value === "string") return { kind: "text", text: value };
-  if (value instanceof Uint8Array) return { kind: "bytes", value };
-  if (value instanceof Date) return { kind: "instant", micros: BigInt(value.getTime()) * 1000n };
+  if (isUint8Array(value)) return { kind: "bytes", value };
+  if (isDate(value)) return { kind: "instant", micros: BigInt(value.getTime()) * 1000n };
   return { kind: "number", text: (value as number | bigint).toString() };
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { objectSpeller, textSpeller } from "../../model/values/datum-text.js";
+import { isError } from "../../util/built-ins.js";
 import { InputError, quoted, StorageError } from "../../util/errors.js";
 import { escapeFormula, toCsvLine } from "../../model/values/row-text.js";
 import type { Schema } from "../../model/types/types.js";
@@ -81,7 +82,7 @@ export async function exportRows(
     return count;
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
-    if (!(error instanceof Error && "syscall" in error)) throw error;
+    if (!(isError(error) && "syscall" in error)) throw error;
     throw new StorageError(`Cannot write ${path}: ${reasonOf(error)}.`, { file: path, cause: error });
   }
 }

@@ -1,5 +1,6 @@
 import type { NewFile } from "../../model/table/data-file.js";
 import type { TableConfiguration, WriteSettings } from "../../model/table/configuration.js";
+import { isUint8Array } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { partitionFolder, type Partition } from "../../model/table/partitioning.js";
@@ -47,7 +48,7 @@ export function tableOrder({ order, settings, configuration }: Destination): Ord
 /** Chooses the location of a new file in this partition. Throws if the format cannot record the partition's values. */
 export function placeFile(destination: Destination, partition: Partition): Pick<NewFile, "relativePath" | "location"> {
   const { configuration, settings, environment, root } = destination;
-  const empty = partition.findIndex((value) => value === "" || (value instanceof Uint8Array && value.length === 0));
+  const empty = partition.findIndex((value) => value === "" || (isUint8Array(value) && value.length === 0));
   if (empty >= 0 && configuration.layout.emptyPartitionIsNull) {
     throw new InputError(
       `A row has an empty value in the partition column ${quoted(configuration.spec.fields[empty]!.name)}, ` +

@@ -1,5 +1,6 @@
 import type { Change } from "../../model/table/change.js";
 import type { ConfigurationEdit } from "../../model/table/configuration.js";
+import { isError } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
 import { CorruptTableError, InputError, UnsupportedError } from "../../util/errors.js";
 import { versionLost } from "../check.js";
@@ -137,7 +138,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
       if (error instanceof UnsupportedError || error instanceof CorruptTableError) return error;
       throw error;
     });
-    const head = newest instanceof Error ? undefined : newest;
+    const head = isError(newest) ? undefined : newest;
     if (head?.version === version) return head;
     const listing = await hintedListing(this.#log);
     if (newest instanceof CorruptTableError && version > listing.newest) throw newest;

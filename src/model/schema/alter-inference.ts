@@ -1,3 +1,4 @@
+import { isMap } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { newField } from "./schema-spec.js";
 import { MAX_SCHEMA_DEPTH, type Field, type Schema, type Type } from "../types/types.js";
@@ -43,7 +44,7 @@ function typeOf(known: Type | undefined, values: readonly unknown[], path: reado
   }
   if (known?.kind !== "map") return known ?? ({ kind } as Type);
   const items = values.flatMap((value): unknown[] =>
-    value instanceof Map ? [...value.values()] : isObject(value) ? Object.values(value) : [],
+    isMap(value) ? [...value.values()] : isObject(value) ? Object.values(value) : [],
   );
   return { ...known, value: newField("value", typeOf(known.value.type, items, [...path, "value"])) };
 }

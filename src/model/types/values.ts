@@ -1,3 +1,5 @@
+import { isUint8Array } from "../../util/built-ins.js";
+
 /**
  * A primitive value inside Varve, always exact:
  *
@@ -53,7 +55,7 @@ export function tupleKey(values: readonly Datum[]): string {
 
 function datumKey(value: Datum): string {
   if (typeof value === "string") return JSON.stringify(value);
-  if (value instanceof Uint8Array) return `<${value.join()}>`;
+  if (isUint8Array(value)) return `<${value.join()}>`;
   if (typeof value === "object" && value !== null) return `[${tupleKey(value)}]`;
   return Object.is(value, -0) ? "-0" : String(value);
 }

@@ -1,3 +1,4 @@
+import { isUint8Array } from "../../util/built-ins.js";
 import type { Batch, Datum } from "../types/values.js";
 
 /** The engine's vectors hold this many rows. */
@@ -22,7 +23,7 @@ export function concatBatches(batches: readonly Batch[], width: number): Batch {
 /** Roughly the bytes that a value takes, for bounding buffers. */
 export function weigh(datum: Datum): number {
   if (typeof datum !== "object" || datum === null) return weighScalar(datum);
-  if (datum instanceof Uint8Array) return 16 + datum.length;
+  if (isUint8Array(datum)) return 16 + datum.length;
   let total = 16;
   for (let i = 0; i < datum.length; i++) {
     const item = datum[i] as Datum;

@@ -1,3 +1,4 @@
+import { isUint8Array, isDate, isMap } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { memoize } from "../../util/memoize.js";
 import { unknownColumn } from "../types/schema.js";
@@ -101,9 +102,10 @@ function presentReader({ type }: Field): Reader {
       const keyOf = (text: string): unknown =>
         isParsed ? (parseValue(type.key.type as PrimitiveType, text) ?? text) : text;
       return (value) => {
-        if (!(value instanceof Map) && !isRecord(value)) return misfit(value, "a Map or an object");
-        const pairs: Iterable<[unknown, unknown]> =
-          value instanceof Map ? value : Object.entries(value).map(([key, item]) => [keyOf(key), item]);
+        if (!isMap(value) && !isRecord(value)) return misfit(value, "a Map or an object");
+        const pairs: Iterable<[unknown, unknown]> = isMap(value)
+          ? value
+          : Object.entries(value).map(([key, item]) => [keyOf(key), item]);
         const entries = Array.from(pairs, ([key, item]) => [
           within("key", readKey, key),
           within("value", readValue, item),
@@ -210,8 +212,7 @@ function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value 
       return [
         // Copied, because the caller may reuse the buffer before the row is written.
         (value) =>
-          value instanceof Uint8Array &&
-          (type.kind === "binary" || value.length === (type as { length: number }).length)
+          isUint8Array(value) && (type.kind === "binary" || value.length === (type as { length: number }).length)
             ? new Uint8Array(value)
             : undefined,
         type.kind === "fixed" ? `a Uint8Array of ${type.length} bytes` : "a Uint8Array",
@@ -224,7 +225,7 @@ function primitiveReader(type: PrimitiveType): [read: (value: unknown) => Value 
         const ticks = Number.isNaN(date.getTime()) ? undefined : BigInt(date.getTime()) * ticksPerMs;
         return ticks !== undefined && BigInt.asIntN(64, ticks) === ticks ? ticks : undefined;
       };
-      return [(value) => (value instanceof Date ? fromDate(value) : fromText(value)), `a Date, or ISO text ${digits}`];
+      return [(value) => (isDate(value) ? fromDate(value) : fromText(value)), `a Date, or ISO text ${digits}`];
     }
   }
 }
@@ -238,9 +239,8 @@ function isSafeNumber(value: unknown): value is number {
 
 function show(value: unknown): string {
   if (typeof value === "string") return quoted(value);
-  if (value instanceof Date)
-    return Number.isNaN(value.getTime()) ? "an invalid Date" : `the Date ${value.toISOString()}`;
-  if (value instanceof Uint8Array) return `a Uint8Array of ${value.length} bytes`;
+  if (isDate(value)) return Number.isNaN(value.getTime()) ? "an invalid Date" : `the Date ${value.toISOString()}`;
+  if (isUint8Array(value)) return `a Uint8Array of ${value.length} bytes`;
   if (Array.isArray(value)) return "an array";
   if (typeof value === "object" && value !== null)
     return `a value of type ${Object.prototype.toString.call(value).slice(8, -1)}`;

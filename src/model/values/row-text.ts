@@ -1,3 +1,4 @@
+import { isUint8Array, isDate, isMap } from "../../util/built-ins.js";
 import { toHex } from "../../util/bytes.js";
 
 // Text for rows as the library gives them with `timestamps: "string"`. Every value stays exact.
@@ -6,10 +7,10 @@ import { toHex } from "../../util/bytes.js";
 export function toJson(value: unknown): string {
   if (typeof value === "bigint") return String(value);
   if (typeof value === "number") return Number.isFinite(value) ? toText(value) : `"${value}"`;
-  if (typeof value !== "object" || value === null || value instanceof Date) return JSON.stringify(value);
-  if (value instanceof Uint8Array) return `"${toHex(value)}"`;
+  if (typeof value !== "object" || value === null || isDate(value)) return JSON.stringify(value);
+  if (isUint8Array(value)) return `"${toHex(value)}"`;
   if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
-  const entries: [unknown, unknown][] = value instanceof Map ? [...value] : Object.entries(value);
+  const entries: [unknown, unknown][] = isMap(value) ? [...value] : Object.entries(value);
   const members = entries.flatMap(([key, item]) =>
     item === undefined ? [] : `${JSON.stringify(toText(key))}:${toJson(item)}`,
   );
@@ -20,8 +21,8 @@ export function toJson(value: unknown): string {
 export function toText(value: unknown): string {
   if (typeof value === "string") return value;
   if (typeof value === "number") return Object.is(value, -0) ? "-0.0" : String(value);
-  if (value instanceof Uint8Array) return toHex(value);
-  return value instanceof Date ? value.toISOString() : toJson(value);
+  if (isUint8Array(value)) return toHex(value);
+  return isDate(value) ? value.toISOString() : toJson(value);
 }
 
 /** Text that a spreadsheet would run as a formula gets an apostrophe before it, which shows it as text. */

@@ -1,4 +1,5 @@
 import { unescape } from "node:querystring";
+import { isUint8Array } from "../../util/built-ins.js";
 import {
   ConflictError,
   CorruptTableError,
@@ -90,7 +91,7 @@ function signsOf({ classes, text, condition }: Thrown): string[] {
 /** Reads the error report in the gRPC trailer, which only Spark itself sends. Without one, the connection failed. */
 function reportOf({ metadata }: Status): ErrorInfo | undefined {
   const trailer = metadata?.get("grpc-status-details-bin")[0];
-  return trailer instanceof Uint8Array ? errorInfoOf(trailer) : undefined;
+  return isUint8Array(trailer) ? errorInfoOf(trailer) : undefined;
 }
 
 /** The id under which the server keeps a failure's causes. */

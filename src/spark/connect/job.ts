@@ -1,6 +1,7 @@
 import { RecordBatchReader, Table, tableToIPC, type RecordBatch } from "apache-arrow";
 import { randomUUID } from "node:crypto";
 import { arrowColumns, readArrow } from "../../engine/arrow/arrow-reader.js";
+import { isError } from "../../util/built-ins.js";
 import { StorageError } from "../../util/errors.js";
 import type { Field } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
@@ -190,5 +191,5 @@ export class Job {
 }
 
 function isStatus(error: unknown): error is Status {
-  return error instanceof Error && "code" in error && "details" in error;
+  return isError(error) && "code" in error && "details" in error;
 }

@@ -1,3 +1,4 @@
+import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { parseField } from "../../model/schema/schema-spec.js";
 import { MAX_SCHEMA_DEPTH, formatName } from "../../model/types/types.js";
@@ -51,7 +52,7 @@ export function parseProperties(cursor: Cursor): Record<string, string> {
     cursor.accept("=");
     const value = cursor.constant();
     // The usual text of a Date is in the machine's time zone, and has no milliseconds.
-    return [key, value instanceof Date ? value.toISOString() : String(value)];
+    return [key, isDate(value) ? value.toISOString() : String(value)];
   };
   return Object.fromEntries(cursor.parenthesized(() => cursor.list(entry)));
 }

@@ -1,4 +1,5 @@
 import { engineErrorOf } from "../../engine/sql/engine-error.js";
+import { isError } from "../../util/built-ins.js";
 import { InputError, UnsupportedError, VarveError } from "../../util/errors.js";
 import type { Token } from "./token.js";
 
@@ -6,7 +7,7 @@ const offsets = new WeakMap<object, number>();
 
 /** Records the offset in the caller's text that an error refers to, unless one is recorded already. */
 export function withPosition<E>(error: E, offset: number | undefined): E {
-  if (error instanceof Error && offset !== undefined && !offsets.has(error)) offsets.set(error, offset);
+  if (isError(error) && offset !== undefined && !offsets.has(error)) offsets.set(error, offset);
   return error;
 }
 

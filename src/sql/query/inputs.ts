@@ -7,6 +7,7 @@ import { FileSource } from "../../engine/sources/file-source.js";
 import type { CommitInfo } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { PROVIDERS } from "../../formats/providers.js";
+import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { assignIds } from "../../model/types/schema.js";
@@ -103,7 +104,7 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   }
   const table = await scope.warehouse.open(nameIn(name, start));
   const at = (bound: unknown): At =>
-    typeof bound === "string" || bound instanceof Date ? { timestamp: bound } : { version: Number(bound) };
+    typeof bound === "string" || isDate(bound) ? { timestamp: bound } : { version: Number(bound) };
   const { version, timestamp } = at(first);
   const isBefore = (entry: CommitInfo): boolean =>
     timestamp === undefined ? entry.version < version! : entry.timestamp < toMillisecondsUp(timestamp);

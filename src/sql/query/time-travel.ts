@@ -1,3 +1,4 @@
+import { isDate } from "../../util/built-ins.js";
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import type { Table } from "../../table/table.js";
 import type { At } from "../../table/shared/time-travel.js";
@@ -54,7 +55,7 @@ export function versionOf(value: unknown): Travel | undefined {
 }
 
 function timeOf(value: unknown): Travel | undefined {
-  return typeof value === "string" || value instanceof Date ? { timestamp: value } : undefined;
+  return typeof value === "string" || isDate(value) ? { timestamp: value } : undefined;
 }
 
 const OPTIONS: Readonly<Record<string, (text: string) => At>> = {

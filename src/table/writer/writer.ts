@@ -1,5 +1,6 @@
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { weigh } from "../../model/values/batches.js";
+import { isPlainObject } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { checkKeys } from "../../util/known-keys.js";
@@ -185,7 +186,7 @@ export class TableWriter<Input = Record<string, unknown>> {
       return untilAborted(this.#nextLoad, signal);
     };
     try {
-      const row = input?.constructor === Object ? { ...input } : input;
+      const row = isPlainObject(input) ? { ...input } : input;
       this.#schema = acceptedSchema(await load());
       this.#accept(row, receipt, signal);
     } catch (error) {

@@ -1,4 +1,5 @@
 import type { RowGroup, SchemaElement, SchemaTree } from "hyparquet";
+import { isUint8Array } from "../../../util/built-ins.js";
 import { fromTwosComplement } from "../../../util/bytes.js";
 import { formatDate, formatTimestamp } from "../../../model/values/calendar.js";
 import { nextTurn } from "../../../util/promises.js";
@@ -133,7 +134,7 @@ function statisticsJson({ element, children }: SchemaTree, value: unknown): stri
   const scale = decimalScale(element);
   if (scale !== undefined) {
     if (!(scale >= 0 && scale <= 38) || typeof value === "string") return undefined;
-    return formatScaled(value instanceof Uint8Array ? fromTwosComplement(value) : BigInt(value as number), scale);
+    return formatScaled(isUint8Array(value) ? fromTwosComplement(value) : BigInt(value as number), scale);
   }
   if (typeof value === "bigint") {
     if (type !== "INT96" && logical?.type !== "TIMESTAMP" && !converted?.startsWith("TIMESTAMP")) return String(value);

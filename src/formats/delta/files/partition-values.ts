@@ -1,3 +1,4 @@
+import { isUint8Array } from "../../../util/built-ins.js";
 import { fromUtf8, toUtf8 } from "../../../util/bytes.js";
 import { CorruptTableError, InputError, quoted } from "../../../util/errors.js";
 import type { Partition } from "../../../model/table/partitioning.js";
@@ -42,7 +43,7 @@ export function formatPartition(
 }
 
 function partitionText({ name, type }: PrimitiveField, value: Value): string {
-  if (value instanceof Uint8Array) {
+  if (isUint8Array(value)) {
     try {
       return fromUtf8(value);
     } catch (cause) {

@@ -7,6 +7,7 @@
 
 import { cutoffOf, type ExpiryRequest } from "../../cleanup.js";
 import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
+import { isDate } from "../../../util/built-ins.js";
 import { corrupt } from "../util/errors.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { MAIN, type SnapshotJson } from "../metadata/metadata.js";
@@ -31,7 +32,7 @@ export function applyRetention(
   // to that.
   const published = new Map(metadata["snapshot-log"].toReversed().map((it) => [it["snapshot-id"], it["timestamp-ms"]]));
   const isOld = ({ "snapshot-id": id, "timestamp-ms": made }: SnapshotJson, limit: number | Date): boolean =>
-    limit instanceof Date ? Math.max(made, published.get(id) ?? made) < limit.getTime() : made <= cutoffOf(now, limit);
+    isDate(limit) ? Math.max(made, published.get(id) ?? made) < limit.getTime() : made <= cutoffOf(now, limit);
 
   const [retained, onBranch] = [new Set<SnapshotJson>(), new Set<SnapshotJson>()];
   const refs: string[] = [];

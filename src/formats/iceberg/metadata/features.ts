@@ -1,3 +1,4 @@
+import { isUint8Array } from "../../../util/built-ins.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { PartitionSpec } from "../../../model/table/partitioning.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
@@ -76,7 +77,7 @@ export function checkWritableVersion(version: number): void {
 
 /** `key` is a key's id or metadata. Some writers record an empty one for a plain file. */
 export function checkNotEncrypted(key: unknown, what: string): void {
-  if ((typeof key === "string" || key instanceof Uint8Array) && key.length > 0 && !FEATURES.encryption.read) {
+  if ((typeof key === "string" || isUint8Array(key)) && key.length > 0 && !FEATURES.encryption.read) {
     throw new UnsupportedError(`Iceberg encryption is not supported, and ${what} is encrypted.`);
   }
 }
