@@ -53,13 +53,21 @@ export async function cancellable<T>(signal: AbortSignal | undefined, work: () =
   try {
     return await contexts.run({ call, isCleanup: false }, work);
   } catch (error) {
-    if (error instanceof CancelledError && !call.isCommitting) signal.throwIfAborted();
+    if (!(error instanceof CancelledError)) throw error;
+    if (call.isCommitting)
+      throw new StorageError(`${error.message} A change had been sent: look before you try again.`);
+    signal.throwIfAborted();
     throw error;
   } finally {
     call.hasEnded = true;
     // On Node 20 an enabled context slows every promise in the process.
     if (--running === 0) contexts.disable();
   }
+}
+
+/** The signal of the running call, for a public call that Varve makes as a part of it. */
+export function currentSignal(): AbortSignal | undefined {
+  return currentCall()?.signal;
 }
 
 export function checkSignal(signal: AbortSignal | undefined): void {

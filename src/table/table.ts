@@ -165,12 +165,12 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** On Iceberg, starts a branch, by default at the newest version. */
-  createBranch(name: string, options: BranchOptions & SignalOptions = {}): Promise<void> {
+  createBranch(name: string, options: BranchOptions = {}): Promise<void> {
     return this.#call(options, () => createRef(this.#context, "branch", name, options));
   }
 
   /** On Iceberg, names a version, by default the newest, and keeps it from expiring. */
-  createTag(name: string, options: TagOptions & SignalOptions = {}): Promise<void> {
+  createTag(name: string, options: TagOptions = {}): Promise<void> {
     return this.#call(options, () => createRef(this.#context, "tag", name, options));
   }
 
@@ -181,13 +181,15 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
 
   /** Drops a branch or tag. Its snapshots stay until they expire. */
   dropRef(name: string, options: SignalOptions = {}): Promise<void> {
-    return runPlainCall(this.location, "dropRef", options, () => editRef(this.#context, { kind: "drop", name }));
+    return runPlainCall(this.location, "dropRef", options, () =>
+      editRef(this.#context, { kind: "drop", name }, options.signal),
+    );
   }
 
   /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
   fastForward(branch: string, to: string, options: SignalOptions = {}): Promise<void> {
     return runPlainCall(this.location, "fastForward", options, () =>
-      editRef(this.#context, { kind: "fast-forward", name: branch, to }),
+      editRef(this.#context, { kind: "fast-forward", name: branch, to }, options.signal),
     );
   }
 

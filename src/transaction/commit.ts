@@ -12,6 +12,8 @@
 import type { Commit, PreparedCommit, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import { CommitUnknownError, InputError, messageOf } from "../util/errors.js";
+import { resumeCancelling } from "../storage/cancellation.js";
+import { NotWrittenError } from "../storage/store.js";
 import type { Conflict, ConflictChecker } from "./conflicts.js";
 import type { Retries } from "./retries.js";
 
@@ -46,7 +48,7 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
 
   for (let cachedHead = format.recent?.(); ; cachedHead = undefined) {
     if (unknownOutcome) unknownOutcome.searches++;
-    else signal?.throwIfAborted();
+    else resumeCancelling(signal);
     // Give up only straight after searching the history, so that no attempt goes without a search for it.
     const isLastSearch =
       unknownOutcome !== undefined && (unknownOutcome.searches === MAX_SEARCHES || signal?.aborted === true);
@@ -87,12 +89,17 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
         }
       }
     } catch (error) {
-      if (!unknownOutcome || error instanceof CommitUnknownError) throw error;
+      if (error instanceof CommitUnknownError) throw error;
+      if (!unknownOutcome) {
+        // A store may refuse the commit because the signal stopped a request that had to come first.
+        resumeCancelling(error instanceof NotWrittenError ? signal : undefined);
+        throw error;
+      }
     }
     if (unknownOutcome && isLastSearch && unknownOutcome.searches > 0) {
       throw new CommitUnknownError(id, messageOf(unknownOutcome.cause), { cause: unknownOutcome.cause });
     }
-    await (unknownOutcome ? retries.settle(unknownOutcome.searches + 1) : retries.pause(signal));
+    await (unknownOutcome ? retries.settle(unknownOutcome.searches + 1, signal) : retries.pause(signal));
   }
 }
 

@@ -11,6 +11,7 @@ import { rebaseRows, type DeletedRowsOf } from "./row-level.js";
 import { Transaction } from "./transaction.js";
 import { CommitEvents, countsOf } from "./commit-events.js";
 import { warnOf } from "../util/warnings.js";
+import { resumeCancelling } from "../storage/cancellation.js";
 
 export interface RunOptions {
   readonly isolation?: Isolation;
@@ -53,7 +54,7 @@ export class Committer {
     checkOptions(options);
     const retries = new Retries(this.#context.environment, new CommitEvents(this.#context, this.#format.root));
     for (;;) {
-      options.signal?.throwIfAborted();
+      resumeCancelling(options.signal);
       const transaction = new Transaction(await (options.start?.() ?? this.#format.load()));
       const result = await this.#runOnce(transaction, work, retries, options);
       if (!("rule" in result)) return result;
@@ -110,7 +111,9 @@ export class Committer {
   ): Promise<{ change: Change; commitResult: CommitResult } | Conflict> {
     let change = first;
     let prepared = await this.#format.prepare(transaction.state, change);
-    return this.#queue.run(async () => {
+    let hasStarted = false;
+    const publish = async (): Promise<{ change: Change; commitResult: CommitResult } | Conflict> => {
+      hasStarted = true;
       for (;;) {
         const before = retries.attempts;
         const result = await this.#publish(transaction, change, prepared, retries, options.signal);
@@ -132,7 +135,12 @@ export class Committer {
         change = transaction.toChange(change.id, change.isolation)!;
         prepared = await this.#format.prepare(transaction.state, change);
       }
-    });
+    };
+    try {
+      return await this.#queue.run(publish, options.signal);
+    } finally {
+      if (!hasStarted) await prepared.abandon();
+    }
   }
 
   /** Whether a row-level check may resolve the conflict. */

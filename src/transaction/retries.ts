@@ -1,6 +1,7 @@
 import type { RetryOptions } from "../model/table/configuration.js";
 import type { Environment } from "../util/environment.js";
 import { InputError } from "../util/errors.js";
+import { resumeCancelling } from "../storage/cancellation.js";
 import type { CommitEvents } from "./commit-events.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
@@ -36,18 +37,22 @@ export class Retries {
   }
 
   /** Waits before the next attempt. It returns at once if no attempt is left, and never waits past the timeout. */
-  pause(signal?: AbortSignal): Promise<void> {
-    if (!this.mayRetry()) return Promise.resolve();
+  async pause(signal?: AbortSignal): Promise<void> {
+    resumeCancelling(signal);
+    if (!this.mayRetry()) return;
     const interval = Math.min(this.#interval(this.attempts), this.#timeLeft());
     this.events.waiting("conflict", interval);
     return this.#environment.sleep(interval, signal);
   }
 
-  /** Waits before searching for a commit of unknown outcome. Unlike `pause`, it waits even if no attempt is left. */
-  settle(round: number): Promise<void> {
+  /**
+   * Waits before searching for a commit of unknown outcome. Unlike `pause`, it waits even if no attempt is left, and
+   * the signal only cuts the wait short.
+   */
+  settle(round: number, signal?: AbortSignal): Promise<void> {
     const interval = this.#interval(round);
     this.events.waiting("unknown-commit", interval);
-    return this.#environment.sleep(interval);
+    return this.#environment.sleep(interval, signal).catch(() => undefined);
   }
 
   /** The timeout counts from the first failure, so a write whose work took a long time still gets its retries. */

@@ -7,6 +7,7 @@ import { joinLocation, nameOf, parentOf, schemeOf } from "../../storage/location
 import { Deleter } from "./deleter.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import { findTable } from "../locate/locate.js";
+import { beginCommit } from "../../storage/cancellation.js";
 
 /** How many of the newest metadata files are deleted strictly in order. This covers the newest version's own files. */
 const LAST_FILES = 8;
@@ -23,6 +24,8 @@ export function dropTable(context: TableContext): Promise<void> {
     state.writeSettings("alter");
     checkCollectable(state);
     const contents = await listContents(context);
+    // A signal must not leave half a table.
+    beginCommit();
     if (schemeOf(root)) return deleteInTurn(context, contents);
     // On a local disk, one rename removes the whole table atomically.
     const hidden = joinLocation(parentOf(root), `.varve-dropped-${environment.uuid()}`);

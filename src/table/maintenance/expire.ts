@@ -11,6 +11,7 @@ import { assertSound } from "./soundness.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
 import { reportMaintenance } from "../../util/maintenance-events.js";
 import { warnOf } from "../../util/warnings.js";
+import { hasSentCommit } from "../../storage/cancellation.js";
 
 /** Which versions to expire. */
 export interface ExpireOptions extends CleanupOptions {
@@ -72,7 +73,10 @@ async function expireVersions(
 
 async function carryOut(context: CleanupContext, options: ExpireOptions, plan: Expiry): Promise<ExpireResult> {
   const deleter = new Deleter(context, options, plan.files.length);
-  await deleter.inOrder(plan.files);
+  // After a commit the versions are expired, whatever the signal says. The files that it leaves are for a later cleanup.
+  await deleter.inOrder(plan.files).catch((error: unknown) => {
+    if (!(hasSentCommit() && options.signal?.aborted)) throw error;
+  });
   // The released files are measured after the commit, because reading manifests first would make the commit lose every
   // race. The commit has succeeded by now, so a failure to measure must not fail the call.
   const released = await measure(context, plan).catch((error: unknown) => {

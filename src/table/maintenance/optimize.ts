@@ -13,6 +13,7 @@ import { pushAll, StatementRun } from "../run/statement-run.js";
 import { commitWork } from "../run/commit-work.js";
 import { orderByKeys } from "../../engine/write/ordering.js";
 import { reportMaintenance } from "../../util/maintenance-events.js";
+import { CancelledError } from "../../storage/cancellation.js";
 
 /** What to compact, and into what. */
 export interface OptimizeOptions extends LayoutOptions, Pick<CommitOptions, "signal" | "onProgress" | "retry"> {
@@ -53,18 +54,29 @@ async function compactAll(context: TableContext, options: OptimizeOptions): Prom
   // Each partition is compacted only once, or writes to a busy table could keep this loop going for ever.
   const done = new Set<string>();
   let landed: WriteResult | undefined;
+  const resultAt = ({ version, snapshotId, committed }: WriteResult): OptimizeResult => ({
+    version,
+    ...(snapshotId !== undefined && { snapshotId }),
+    committed,
+    ...totals,
+  });
   for (;;) {
-    const { value, result } = await commitWork(context, options, (transaction) =>
+    const outcome = await commitWork(context, options, (transaction) =>
       compactSome(new StatementRun(context, transaction, "optimize", options), options, done),
-    );
+    ).catch((error: unknown) => {
+      // The signal's reason would say that nothing was committed, so the caller is told what was.
+      if (landed && options.signal?.aborted && (error === options.signal.reason || error instanceof CancelledError))
+        return undefined;
+      throw error;
+    });
+    if (!outcome) return resultAt(landed!);
+    const { value, result } = outcome;
     const { keys, bytesAdded, bytesRemoved } = value!;
     const step = { ...result, bytesAdded, bytesRemoved };
     for (const key of Object.keys(totals) as (keyof typeof totals)[]) totals[key] += step[key];
     if (result.committed) landed = result;
     for (const key of keys) done.add(key);
-    if (keys.length > 0) continue;
-    const { version, snapshotId, committed } = landed ?? result;
-    return { version, ...(snapshotId !== undefined && { snapshotId }), committed, ...totals };
+    if (keys.length === 0) return resultAt(landed ?? result);
   }
 }
 

@@ -8,6 +8,7 @@ import { Retries } from "../../transaction/retries.js";
 import type { TableContext } from "../shared/context.js";
 import { toSelector, type At } from "../shared/time-travel.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
+import type { SignalOptions } from "../shared/options.js";
 
 /** A branch or tag, and the version that it names. */
 export interface Ref extends Omit<RefInfo, "timestamp"> {
@@ -16,13 +17,13 @@ export interface Ref extends Omit<RefInfo, "timestamp"> {
 }
 
 /** Where a new branch starts, and how long expiry keeps it. */
-export interface BranchOptions extends Retention {
+export interface BranchOptions extends Retention, SignalOptions {
   /** By default the newest version. */
   readonly at?: At;
 }
 
 /** Which version a new tag names, and how long expiry keeps it. */
-export type TagOptions = Pick<BranchOptions, "at" | "maxRefAgeMs">;
+export type TagOptions = Pick<BranchOptions, "at" | "maxRefAgeMs" | "signal">;
 
 /** The most that each limit may be. */
 const LIMITS = {
@@ -42,8 +43,8 @@ export function onBranch(context: TableContext, name: string): TableContext {
 }
 
 export function createRef(context: TableContext, type: RefType, name: string, options: BranchOptions): Promise<void> {
-  checkKeys(options, ["at", ...Object.keys(LIMITS)], `a ${type}`);
-  const { at = {}, ...retention } = options;
+  checkKeys(options, ["at", ...Object.keys(LIMITS), "signal"], `a ${type}`);
+  const { at = {}, signal, ...retention } = options;
   checkLimits(retention);
   // Such names are awkward in every engine, and `__proto__` cannot be the key of an ordinary object.
   if (checkName(name).length > MAX_NAME_LENGTH || /\p{Cc}|^\s|\s$|^__proto__$/u.test(name)) {
@@ -51,17 +52,22 @@ export function createRef(context: TableContext, type: RefType, name: string, op
       `${quoted(name)} cannot name a ${type}: use up to ${MAX_NAME_LENGTH} printable characters, with no space at either end.`,
     );
   }
-  return editRef(context, { kind: "create", type, name, at: toSelector(at), retention });
+  return editRef(context, { kind: "create", type, name, at: toSelector(at), retention }, signal);
 }
 
-export function setRetention(context: TableContext, name: string, retention: RetentionChanges): Promise<void> {
-  checkKeys(retention, Object.keys(LIMITS), "retention");
+export function setRetention(
+  context: TableContext,
+  name: string,
+  options: RetentionChanges & SignalOptions,
+): Promise<void> {
+  checkKeys(options, [...Object.keys(LIMITS), "signal"], "retention");
+  const { signal, ...retention } = options;
   checkLimits(retention);
-  return editRef(context, { kind: "retain", name, retention });
+  return editRef(context, { kind: "retain", name, retention }, signal);
 }
 
 /** Commits a change to a ref through `publishCommit`, so that an unknown outcome is resolved by the commit's id. */
-export async function editRef(context: TableContext, edit: RefEdit): Promise<void> {
+export async function editRef(context: TableContext, edit: RefEdit, signal?: AbortSignal): Promise<void> {
   const { format, environment, options } = context;
   checkName(edit.name);
   if (edit.kind === "fast-forward") checkName(edit.to);
@@ -77,7 +83,7 @@ export async function editRef(context: TableContext, edit: RefEdit): Promise<voi
   for (;;) {
     const base = await format.load();
     retries.configure(options.retry, base.writeSettings("alter").retry);
-    const result = await publishCommit({ id, operation, format, base, prepared, checker, retries, signal: undefined });
+    const result = await publishCommit({ id, operation, format, base, prepared, checker, retries, signal });
     if (result === triedOn) return;
     const { attempts } = retries;
     if (!("rule" in result)) {
@@ -92,7 +98,7 @@ export async function editRef(context: TableContext, edit: RefEdit): Promise<voi
     if (!retries.mayRetry()) {
       throw new ConflictError(`Gave up on changing ${quoted(edit.name)}, as other writers kept committing first.`);
     }
-    await retries.pause();
+    await retries.pause(signal);
   }
 }
 

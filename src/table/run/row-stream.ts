@@ -11,6 +11,7 @@ import type { Schema } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import type { WorkOptions } from "../shared/options.js";
+import { cancellable, cancellableSteps } from "../../storage/cancellation.js";
 
 /** Rows as a series of queries, each of a bounded number of files. */
 export interface ScanTasks {
@@ -118,7 +119,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
       reading = await this.#reading();
       const convert = converterOf(reading.columns);
       let empty = true;
-      for await (const batch of this.#read(choose(reading))) {
+      for await (const batch of cancellableSteps(this.#options.signal, this.#read(choose(reading)))) {
         empty = false;
         yield convert(batch);
       }
@@ -156,7 +157,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   #use<T>(work: (reading: ScanTasks) => Promise<T>): Promise<T> {
     return withTableName(this.#context.format?.root, async () => {
       const reading = await this.#reading();
-      return work(reading).catch(async (error: unknown) => {
+      return cancellable(this.#options.signal, () => work(reading)).catch(async (error: unknown) => {
         throw (await reading.explain?.(error)) ?? error;
       });
     });
