@@ -7,21 +7,26 @@ import type { Table } from "../table/table.js";
 import { catalogOptionsOf } from "./catalog-settings.js";
 import { retryOf, type RetryFlags } from "./retry-flags.js";
 import { defaultRuntime } from "../runtime/runtime.js";
+import { printEvents } from "./verbose.js";
 
 /** The flags that say how tables are reached. Every command has them, but only those that commit retry. */
 export interface ConnectionFlags extends RetryFlags {
+  readonly verbose?: boolean;
   readonly catalog?: string;
   readonly catalogOption?: readonly string[];
 }
 
 /** Adds the `ConnectionFlags` to a command. */
 export function withConnection(command: Command): Command {
-  return command.option("--catalog <url>", "an Iceberg REST catalog, in which tables are named NAMESPACE.TABLE").option(
-    "--catalog-option <key=value>",
-    "a setting of the catalog, such as warehouse=NAME; can be repeated",
-    // The value is split later, because commander's error message would quote it, and it may be a secret.
-    (text, earlier: string[] = []) => [...earlier, text],
-  );
+  return command
+    .option("--catalog <url>", "an Iceberg REST catalog, in which tables are named NAMESPACE.TABLE")
+    .option(
+      "--catalog-option <key=value>",
+      "a setting of the catalog, such as warehouse=NAME; can be repeated",
+      // The value is split later, because commander's error message would quote it, and it may be a secret.
+      (text, earlier: string[] = []) => [...earlier, text],
+    )
+    .option("--verbose", "print each commit, conflict, request, query and warning to standard error");
 }
 
 /** Adds `--spark` to a command that can hand its work over. */
@@ -41,10 +46,19 @@ export function sparkOptionsOf({ spark, sparkCatalog }: SparkOptions): SparkOpti
   };
 }
 
-/** Splits a command's flags into the options of a table handle and the rest. */
+/** Splits a command's flags into the options of a table handle and the rest, and obeys `--verbose`. Call it once. */
 export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptions, Omit<F, keyof ConnectionFlags>] {
-  const { catalog, catalogOption, retryMaxAttempts, retryMinInterval, retryMaxInterval, retryTotalTimeout, ...rest } =
-    flags;
+  const {
+    verbose,
+    catalog,
+    catalogOption,
+    retryMaxAttempts,
+    retryMinInterval,
+    retryMaxInterval,
+    retryTotalTimeout,
+    ...rest
+  } = flags;
+  if (verbose) printEvents();
   if (catalogOption && catalog === undefined) throw new InputError("--catalog-option goes with --catalog.");
   const settings = Object.fromEntries((catalogOption ?? []).map(settingOf));
   const options: TableOptions = {

@@ -45,6 +45,14 @@ const CONFIRM_TRIES = 3;
  * so that one transient failure cannot hide a reused name. If the store keeps failing the answer is true, because a
  * failure after the commit point must not fail the commit.
  */
-export async function confirm(check: () => Promise<boolean>, tries = CONFIRM_TRIES): Promise<boolean> {
-  return check().catch(() => tries === 1 || confirm(check, tries - 1));
+export async function confirm(
+  check: () => Promise<boolean>,
+  warn: (error: unknown) => void,
+  tries = CONFIRM_TRIES,
+): Promise<boolean> {
+  return check().catch((error: unknown) => {
+    if (tries > 1) return confirm(check, warn, tries - 1);
+    warn(error);
+    return true;
+  });
 }

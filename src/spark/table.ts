@@ -2,7 +2,7 @@ import type { Operation } from "../model/table/change.js";
 import { checkKeys } from "../util/known-keys.js";
 import { runCall, withTableName } from "../table/shared/context.js";
 import { MERGE_KEYS } from "../table/statements/merge/options.js";
-import type { OptimizeOptions, OptimizeResult } from "../table/maintenance/optimize.js";
+import { reportOptimize, type OptimizeOptions, type OptimizeResult } from "../table/maintenance/optimize.js";
 import { COMMIT_KEYS, type CommitOptions, type WriteResult } from "../table/shared/options.js";
 import { Table } from "../table/table.js";
 import { SparkWrite } from "./writes/commit.js";
@@ -58,7 +58,9 @@ export class SparkTable extends Table {
 
   override optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     const keys = ["where", "sortBy", "zOrderBy", "targetFileSize"];
-    return this.#write("optimize", options, keys, (write) => optimize(write, options));
+    return this.#write("optimize", options, keys, (write) =>
+      reportOptimize(this.context, options, () => optimize(write, options)),
+    );
   }
 
   override transaction(): Promise<never> {

@@ -22,6 +22,8 @@ import type { InputOf, RowOf } from "./shared/row-types.js";
 import { StatementRun } from "./run/statement-run.js";
 import type { Table } from "./table.js";
 import { commitWork } from "./run/commit-work.js";
+import { CommitEvents } from "../transaction/commit-events.js";
+import { runtimeOf } from "../runtime/runtime.js";
 
 /** The definition of a new table, and the options of its handle. */
 export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode extends TimestampMode = TimestampMode>
@@ -70,8 +72,17 @@ async function createInFolder(root: string, schema: Schema, options: CreateTable
 /** Creates the table directly. An empty table needs no staged create, which not every catalog supports. */
 async function createInCatalog(table: string, schema: Schema, options: CreateTableOptions): Promise<TableContext> {
   const [catalog, name] = await catalogFor(table, options);
-  await catalog.create(name, newTable(catalog.format, options, schema)).catch((error: unknown) => {
-    if (!(options.ifNotExists && isExistingTable(error))) throw error;
-  });
-  return requireTable(table, options);
+  const runtime = runtimeOf(options);
+  const start = runtime.environment.elapsed();
+  const isNew = await catalog.create(name, newTable(catalog.format, options, schema)).then(
+    () => true,
+    (error: unknown) => {
+      if (options.ifNotExists && isExistingTable(error)) return false;
+      throw error;
+    },
+  );
+  // The catalog chooses the location, by which events name a table.
+  const context = await requireTable(table, options);
+  if (isNew) new CommitEvents(runtime, context.format.root, start).committed("create", { version: 0, attempts: 1 });
+  return context;
 }

@@ -10,16 +10,20 @@ interface Landed extends Partial<Counts>, Pick<CommitEvent, "version" | "commitI
   readonly snapshotId?: bigint;
 }
 
-/** Reports what becomes of one write, whose time counts from when this object is made. */
+/** Reports what becomes of one write. Its time counts from `start`, by default now. */
 export class CommitEvents {
   readonly #context: Pick<FormatContext, "environment" | "emit">;
   readonly #table: string;
   readonly #start: number;
 
-  constructor(context: Pick<FormatContext, "environment" | "emit">, table: string) {
+  constructor(
+    context: Pick<FormatContext, "environment" | "emit">,
+    table: string,
+    start = context.environment.elapsed(),
+  ) {
     this.#context = context;
     this.#table = table;
-    this.#start = context.environment.elapsed();
+    this.#start = start;
   }
 
   committed(operation: string, landed: Landed): void {

@@ -26,6 +26,7 @@ import { planRestore } from "./commit/restore.js";
 import { IcebergSnapshot } from "./snapshot/snapshot.js";
 import type { TableFiles } from "./manifest/table-files.js";
 import { applyUpdates, type Update } from "./metadata/updates.js";
+import { warnOf } from "../../util/warnings.js";
 
 /** One Iceberg table, behind the seam. */
 export class IcebergFormat implements TableFormat<IcebergSnapshot> {
@@ -158,8 +159,9 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
     const earlier = await this.#operations.lastReadable?.();
     const isWanted = (snapshot?: SnapshotJson): boolean =>
       "version" in at ? versionOf(snapshot) === at.version : snapshot?.["snapshot-id"] === at.snapshotId;
-    if (earlier && (isWanted(undefined) || earlier.metadata.snapshots.some(isWanted))) return earlier;
-    throw error;
+    if (!earlier || !(isWanted(undefined) || earlier.metadata.snapshots.some(isWanted))) throw error;
+    warnOf(this.#context.emit, "METADATA_IGNORED", this.root)(error);
+    return earlier;
   }
 
   #currentSnapshot(version: MetadataVersion): IcebergSnapshot {
@@ -201,7 +203,9 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
     const resolved =
       this.#resolvedCache.get(key) ?? new ResolvedMetadata(source.metadata, schemaId, this.root, source.location);
     this.#resolvedCache.set(key, resolved);
-    return { store: this.#context.store, avro: this.#avro, resolved, snapshots: source.metadata.snapshots };
+    const { store, emit } = this.#context;
+    const warn: TableFiles["warn"] = (code, error) => warnOf(emit, code, this.root)(error);
+    return { store, warn, avro: this.#avro, resolved, snapshots: source.metadata.snapshots };
   }
 }
 

@@ -22,6 +22,8 @@ import { isInDoubt } from "../connect/failures.js";
 import type { Job } from "../connect/job.js";
 import type { Terms } from "../translate/terms.js";
 import { beginCommit } from "../../storage/cancellation.js";
+import { warnOf } from "../../util/warnings.js";
+import { CommitEvents } from "../../transaction/commit-events.js";
 
 /** A statement that commits. */
 export interface SparkStatement extends Compaction {
@@ -29,6 +31,11 @@ export interface SparkStatement extends Compaction {
   readonly expected?: Partial<RowCounts>;
   /** A predicate that every file from which the statement may remove rows satisfies. */
   readonly predicate?: Predicate;
+}
+
+interface CommitFiles {
+  readonly added: readonly DataFile[];
+  readonly touched: readonly DataFile[];
 }
 
 /** One write on Spark. Varve prepares it on the newest version, Spark commits it, and Varve finds that commit. */
@@ -42,6 +49,8 @@ export class SparkWrite {
   /** The table, in Spark's SQL. */
   readonly name: string;
   readonly work: WorkOptions;
+  readonly #operation: Operation;
+  readonly #events: CommitEvents;
 
   /** Throws if the table does not allow the operation. */
   constructor(job: Job, terms: Terms, place: TablePlace, base: TableSnapshot, operation: Operation, work: WorkOptions) {
@@ -50,6 +59,8 @@ export class SparkWrite {
     this.place = place;
     this.base = base;
     this.work = work;
+    this.#operation = operation;
+    this.#events = new CommitEvents(place.context, place.context.format.root);
     this.settings = base.writeSettings(operation);
     this.dialect = dialectOf(place);
     this.name = this.dialect.name(job, place);
@@ -69,18 +80,25 @@ export class SparkWrite {
   async commit(statement: SparkStatement): Promise<WriteResult> {
     const commit = await this.#send(statement);
     if (!commit) return this.unchanged();
-    const result = resultOf(commit, statement.expected ?? {});
-    if (!this.settings.mergeOnRead || !statement.predicate) return result;
-    // The commit has landed, so a failure to count its files must not fail the call.
-    const { touched = [] } = await this.filesOf(result, statement.predicate).catch(() => ({ touched: undefined }));
-    return { ...result, filesMasked: Math.max(touched.length - result.filesRemoved, 0) };
+    const counted = resultOf(commit, statement.expected ?? {});
+    const mayMask = this.settings.mergeOnRead && statement.predicate;
+    const touched = mayMask ? (await this.filesOf(counted, statement.predicate)).touched.length : 0;
+    const result = { ...counted, filesMasked: Math.max(touched - counted.filesRemoved, 0) };
+    this.#events.committed(this.#operation, { ...result, commitId: commit.commitId, executor: "spark" });
+    return result;
   }
 
-  /** The files that a commit added, and those of the base that it removed or took rows from. */
-  async filesOf(
-    result: WriteResult,
-    predicate = ALL_ROWS,
-  ): Promise<{ added: readonly DataFile[]; touched: readonly DataFile[] }> {
+  /**
+   * The files that a commit added, and those of the base that it removed or took rows from. The commit has landed, so a
+   * failure to find them must not fail the call, and gives none.
+   */
+  async filesOf(result: WriteResult, predicate = ALL_ROWS): Promise<CommitFiles> {
+    const { emit, format } = this.place.context;
+    const files = await this.#findFiles(result, predicate).catch(warnOf(emit, "RESULT_INCOMPLETE", format.root));
+    return files ?? { added: [], touched: [] };
+  }
+
+  async #findFiles(result: WriteResult, predicate: Predicate): Promise<CommitFiles> {
     const { format } = this.place.context;
     const after = await format.load(selectorOf(result));
     const commits = await format.commitsBetween(this.base, after);

@@ -38,9 +38,7 @@ export async function optimize(write: SparkWrite, options: OptimizeOptions): Pro
   const { condition, predicate } = await translateFilter(write.terms, options.where, rowOf(base.configuration.schema));
   const result = await write.commit(dialect.compaction(job, name, layout, base, options.where && condition));
   const { version, snapshotId, committed, filesAdded, filesRemoved, attempts } = result;
-  const none = { added: [], touched: [] };
-  // The commit has succeeded, so a failure to measure its files must not fail the call.
-  const files = committed ? await write.filesOf(result, predicate).catch(() => none) : none;
+  const files = committed ? await write.filesOf(result, predicate) : { added: [], touched: [] };
   const [bytesAdded = 0, bytesRemoved = 0] = [files.added, files.touched].map((list) =>
     list.reduce((total, file) => total + file.size, 0),
   );

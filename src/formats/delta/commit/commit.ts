@@ -84,7 +84,7 @@ export async function prepareCommit(
     // The commit file exists. From here on, a failure of the store must not fail the call.
     const probe = head.fingerprint && (await probeFrom(log, head.fingerprint).catch(() => undefined));
     const [visible, file] = await Promise.all([
-      confirm(() => isOnTheLog(head, probe)),
+      confirm(() => isOnTheLog(head, probe), warnOf(log.emit, "COMMIT_NOT_CONFIRMED", log.root)),
       (probe ?? log.store).stat(location).catch(() => undefined),
     ]);
     if (!visible) {

@@ -3,6 +3,7 @@
 
 import { z } from "zod";
 import { checksumLocation, type Log } from "./log.js";
+import { warnOf } from "../../../util/warnings.js";
 
 /** The totals that result from replaying the log up to a version. */
 export interface Totals {
@@ -29,8 +30,8 @@ export async function readChecksum(log: Log, version: number): Promise<Checksum 
   const bytes = await log.store.read(location, { offset: 0, length: MAX_CHECKSUM_BYTES });
   try {
     return bytes && { ...CHECKSUM.parse(JSON.parse(new TextDecoder().decode(bytes))), location };
-  } catch {
-    return undefined;
+  } catch (error) {
+    return warnOf(log.emit, "METADATA_IGNORED", log.root)(error);
   }
 }
 

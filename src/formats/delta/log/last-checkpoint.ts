@@ -9,6 +9,7 @@
 
 import { z } from "zod";
 import { lastCheckpointLocation, listLog, type Listing, type Log } from "./log.js";
+import { warnOf } from "../../../util/warnings.js";
 
 const count = z.int().nonnegative();
 const optionalCount = count.optional().catch(undefined);
@@ -31,8 +32,8 @@ export async function readHint(log: Log): Promise<Hint | undefined> {
   const bytes = await log.store.read(lastCheckpointLocation(log), { offset: 0, length: MAX_HINT_BYTES });
   try {
     return bytes && HINT.parse(JSON.parse(new TextDecoder().decode(bytes)));
-  } catch {
-    return undefined;
+  } catch (error) {
+    return warnOf(log.emit, "METADATA_IGNORED", log.root)(error);
   }
 }
 

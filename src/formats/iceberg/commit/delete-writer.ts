@@ -53,9 +53,12 @@ export class DeleteWriter {
     }));
   }
 
-  /** Deletes the files that were written. Failures are ignored, because vacuum removes orphan files. */
+  /** Deletes the files that were written. A failure is only a warning, because vacuum removes orphan files. */
   async discard(): Promise<void> {
-    await mapInParallel(this.#locations, (location) => this.#table.store.delete(location).catch(() => undefined));
+    const { store, warn } = this.#table;
+    await mapInParallel(this.#locations, (location) =>
+      store.delete(location).catch((error: unknown) => warn?.("ORPHAN_NOT_DELETED", error)),
+    );
   }
 
   async #writePositions(mask: FileWithDeletes): Promise<Stored> {

@@ -183,6 +183,7 @@ async function neededOnlyBy(
     // Ignore corrupt files here, because expiry is how a table gets rid of a corrupt snapshot.
     await visitFiles(head, [snapshot], (location) => files.add(location), seen).catch((error: unknown) => {
       if (!(error instanceof CorruptTableError)) throw error;
+      head.parts.table.warn?.("METADATA_IGNORED", error);
     });
   }
   const retained = head.parts.source.metadata.snapshots.filter((snapshot) => !gone.has(snapshot));

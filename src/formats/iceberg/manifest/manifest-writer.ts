@@ -132,11 +132,11 @@ export class ManifestWriter {
    */
   async discard(keep: ReadonlySet<string> = new Set()): Promise<void> {
     await Promise.allSettled(this.#writes);
-    const { store, avro, resolved } = this.#table;
+    const { store, avro, resolved, warn } = this.#table;
     const locations = this.#paths.filter((path) => !keep.has(path)).map((path) => resolved.paths.resolve(path));
     await mapInParallel(locations, async (location) => {
       avro.forget(location);
-      await store.delete(location).catch(() => undefined);
+      await store.delete(location).catch((error: unknown) => warn?.("ORPHAN_NOT_DELETED", error));
     });
   }
 

@@ -52,8 +52,10 @@ export class MetadataFolder {
   readonly #path: string;
   /** Concurrent loads of one new version parse it once. */
   readonly #reads = new Lru<Promise<MetadataFile | undefined>>(2);
+  readonly #onUnreadableHint: (error: unknown) => undefined;
 
-  constructor(store: Store, path: string) {
+  constructor(store: Store, path: string, onUnreadableHint: (error: unknown) => undefined = () => undefined) {
+    this.#onUnreadableHint = onUnreadableHint;
     this.#store = store;
     this.#path = path;
   }
@@ -175,7 +177,7 @@ export class MetadataFolder {
 
   /** The hint's text: a number, or a file name without its suffix. Empty if the hint cannot be read. */
   async #hint(): Promise<string> {
-    const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(() => undefined);
+    const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(this.#onUnreadableHint);
     return nameOf(new TextDecoder().decode(bytes).trim()).replace(SUFFIX, "");
   }
 }

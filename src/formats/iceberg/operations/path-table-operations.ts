@@ -52,7 +52,7 @@ export class PathTableOperations implements TableOperations {
     this.#emit = emit;
     this.#store = store;
     this.#root = root;
-    this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"));
+    this.#folder = new MetadataFolder(store, joinLocation(root, "metadata"), warnOf(emit, "METADATA_IGNORED", root));
   }
 
   /** Keeps its listing for the first load. A hint with no metadata file counts as a table whose metadata is lost. */
@@ -150,7 +150,10 @@ export class PathTableOperations implements TableOperations {
     // The commit point has passed, so a failure of these reads must not fail the commit.
     const [followsOn, hinted] = await Promise.all([
       // The first version has no previous file to check, and the hint can be out of date, so the folder must be listed.
-      confirm(async () => (previous ? this.#folder.isUnchanged(previous) : (await this.#folder.list()).length === 1)),
+      confirm(
+        async () => (previous ? this.#folder.isUnchanged(previous) : (await this.#folder.list()).length === 1),
+        warnOf(this.#emit, "COMMIT_NOT_CONFIRMED", this.#root),
+      ),
       this.#folder.hintedNumber(),
     ]);
     if (followsOn && hinted <= number) return true;
