@@ -1,8 +1,21 @@
+import type { Limits } from "../engine/duckdb/engine.js";
 import { InputError, quoted } from "../util/errors.js";
 import { parseSize } from "../util/sizes.js";
+import type { RuntimeOptions } from "./options.js";
 
 const MIN_MEMORY = 32 * 2 ** 20;
 const MAX_THREADS = 1024;
+
+/** The limits that the options give, or else the environment. An empty variable counts as unset. */
+export function limitsOf({ memoryLimit, threads }: RuntimeOptions): Limits {
+  const { VARVE_MEMORY_LIMIT, VARVE_THREADS } = process.env;
+  return {
+    memoryLimit:
+      readMemoryLimit(memoryLimit, "memoryLimit") ??
+      readMemoryLimit(VARVE_MEMORY_LIMIT || undefined, "VARVE_MEMORY_LIMIT"),
+    threads: readCount(threads, "threads") ?? readCount(VARVE_THREADS || undefined, "VARVE_THREADS"),
+  };
+}
 
 /** The bytes of a memory limit. `name` is the option, flag or variable that gave it. */
 export function readMemoryLimit(value: unknown, name: string): number | undefined {

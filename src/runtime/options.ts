@@ -9,7 +9,10 @@ export interface RuntimeOptions {
   readonly memoryLimit?: number | string;
   /** The threads that all queries share. By default `VARVE_THREADS`, or else the CPUs of the container or machine. */
   readonly threads?: number;
-  /** How many long queries run at once. The others wait in order. */
+  /**
+   * How many long queries run at once. The others wait in order, and quick ones pass them. By default, and
+   * at most, what libuv's thread pool can spare: 2, unless `UV_THREADPOOL_SIZE` is set.
+   */
   readonly maxConcurrentQueries?: number;
   /** Where the runtime makes its own folder for temporary files. By default the system's. */
   readonly tempFolder?: string;
@@ -19,6 +22,10 @@ export interface RuntimeOptions {
 
 /** What tables and lakes share: the query engine with its limits, temporary files, and the listener for events. */
 export interface Runtime {
-  /** Stops the engine and removes the temporary files. */
+  /**
+   * Commits the rows that open writers hold, waits for commits that are being published, stops all other work, and
+   * removes the temporary files. Stopped work and later calls fail with "The runtime is closed."
+   */
   close(): Promise<void>;
+  [Symbol.asyncDispose](): Promise<void>;
 }

@@ -13,6 +13,8 @@ export function parquetQueries(engine: Engine, store: DataStore): ParquetQueries
     withColumn: (location, column, work) =>
       engine
         .withSession(undefined, async (session) => {
+          // Any commit may have to read a checkpoint.
+          session.markShort();
           const [opened] = await openFiles(session, store, [{ location }]);
           await opened!.sparse?.fill([column], opened!.sparse.groups);
           return work(queriedFile(session, opened!.path));

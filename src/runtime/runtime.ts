@@ -1,4 +1,5 @@
-import { DuckDBEngine } from "../engine/duckdb/engine.js";
+import { DuckDBEngine, type Limits } from "../engine/duckdb/engine.js";
+import { QueryQueue } from "../engine/duckdb/query-queue.js";
 import type { FormatContext } from "../formats/format.js";
 import { ScratchSpace } from "../storage/scratch.js";
 import type { DataStore } from "../storage/store.js";
@@ -15,7 +16,8 @@ import type { Proofs } from "../storage/remote/conditional-writes.js";
 import { InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { isText } from "../util/setting-checks.js";
-import { readCount, readMemoryLimit } from "./limits.js";
+import { Lifetime } from "./lifetime.js";
+import { limitsOf, readCount } from "./limits.js";
 import type { Runtime as PublicRuntime, RuntimeOptions } from "./options.js";
 import { emitterOf } from "./emitter.js";
 
@@ -30,17 +32,27 @@ export class Runtime implements PublicRuntime {
   readonly emit: Emit;
   readonly scratch: ScratchSpace;
   readonly engine: DuckDBEngine;
+  readonly lifetime = new Lifetime();
   readonly #proofs: Proofs = new Map();
   readonly #catalogs = new WeakMap<CatalogOptions, Catalog>();
+  readonly #options: RuntimeOptions;
+  readonly #queries: QueryQueue;
+  #limits: Limits | undefined;
+  #closing: Promise<void> | undefined;
 
-  constructor({ environment = systemEnvironment, onEvent, ...limits }: InternalOptions = {}) {
-    const memoryLimit = readMemoryLimit(limits.memoryLimit, "memoryLimit");
-    const threads = readCount(limits.threads, "threads");
-    readCount(limits.maxConcurrentQueries, "maxConcurrentQueries");
-    this.emit = emitterOf(onEvent);
-    this.scratch = new ScratchSpace(limits.tempFolder);
-    this.engine = new DuckDBEngine(this.scratch, { memoryLimit, threads });
+  constructor(options: InternalOptions = {}) {
+    const { environment = systemEnvironment, onEvent, tempFolder, maxConcurrentQueries } = options;
     this.environment = environment;
+    this.emit = emitterOf(onEvent);
+    this.scratch = new ScratchSpace(tempFolder);
+    this.#options = { ...options };
+    this.#queries = new QueryQueue(this.emit, environment, readCount(maxConcurrentQueries, "maxConcurrentQueries"));
+    this.engine = new DuckDBEngine(this.scratch, this.#queries, () => this.limits());
+  }
+
+  /** Throws if one is invalid. They are read on first use, so that a bad variable does not fail the import of Varve. */
+  limits(): Limits {
+    return (this.#limits ??= limitsOf(this.#options));
   }
 
   openStore(root: string, options: StorageOptions = {}): DataStore {
@@ -63,8 +75,17 @@ export class Runtime implements PublicRuntime {
     return { store, environment, emit, parquetQueries: parquetQueries(engine, store) };
   }
 
-  /** Stops the engine and removes the scratch folder. It does not wait for work that is still running. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #close(): Promise<void> {
+    // Short work goes on for now, because the last commits of writers may need the engine.
+    await Promise.all([this.#queries.stop("long"), this.lifetime.end()]);
     await this.engine.close();
     this.scratch.close();
   }
@@ -77,12 +98,18 @@ export const defaultRuntime = new Runtime();
 export function createRuntime(options: RuntimeOptions = {}): PublicRuntime {
   checkKeys(options, ["memoryLimit", "threads", "maxConcurrentQueries", "tempFolder", "onEvent"], "createRuntime");
   const { tempFolder, onEvent } = options;
-  if (tempFolder !== undefined && !isText(tempFolder)) throw new InputError("tempFolder must be a path.");
+  if (tempFolder !== undefined && (!isText(tempFolder) || tempFolder.includes("\0")))
+    throw new InputError("tempFolder must be a path.");
   if (onEvent !== undefined && typeof onEvent !== "function") throw new InputError("onEvent must be a function.");
-  return new Runtime(options);
+  const runtime = new Runtime(options);
+  runtime.limits();
+  return runtime;
 }
 
+/** The runtime that a call should use. It throws if that cannot take new work. */
 export function runtimeOf({ runtime = defaultRuntime }: { readonly runtime?: PublicRuntime }): Runtime {
-  if (runtime instanceof Runtime) return runtime;
-  throw new InputError("runtime must be what createRuntime returned.");
+  if (!(runtime instanceof Runtime)) throw new InputError("runtime must be what createRuntime returned.");
+  runtime.lifetime.checkOpen();
+  runtime.limits();
+  return runtime;
 }

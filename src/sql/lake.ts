@@ -114,6 +114,10 @@ export class Lake {
     });
   }
 
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   /** @internal */
   rowsOf(outcome: StatementOutcome, options: WorkOptions): RowStream<Record<string, unknown>> {
     return new RowStream(this.#warehouse, options, () => Promise.resolve(outcome));
@@ -147,6 +151,7 @@ export class Lake {
 
   async #run(tokens: readonly Token[], text: string, options: WorkOptions, call?: SqlCall): Promise<StatementOutcome> {
     options.signal?.throwIfAborted();
+    this.#warehouse.runtime.lifetime.checkOpen();
     const cursor = new Cursor(tokens);
     const [begins, commits] = [cursor.sees("BEGIN|START"), cursor.sees("COMMIT")];
     const [failed] = this.#failedToBegin ?? [];

@@ -1,8 +1,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
-import { InputError, StorageError } from "../util/errors.js";
+import { runtimeClosed } from "../util/closed.js";
+import { StorageError } from "../util/errors.js";
 import { reasonOf } from "./disk.js";
+
+/** The end of each message about temporary files that cannot be written. */
+export const USE_ANOTHER_FOLDER = "To use another folder, set the runtime's tempFolder, or else TMPDIR.";
 
 /** A private folder for temporary files. It is made on first use, and removed by `close` or when the process exits. */
 export class ScratchSpace {
@@ -15,12 +19,17 @@ export class ScratchSpace {
     this.#parent = parent === undefined ? undefined : resolve(parent);
   }
 
+  /** The folder that the user chose for temporary files, or else the system's. */
+  get parent(): string {
+    return this.#parent ?? tmpdir();
+  }
+
   /** A path that nothing has used. */
   newPath(extension = ""): string {
-    if (this.#isClosed) throw new InputError("The runtime is closed.");
+    if (this.#isClosed) throw runtimeClosed();
     if (this.#folder === undefined) {
-      this.#folder = makeFolder(this.#parent ?? tmpdir());
-      process.once("exit", this.#remove);
+      this.#folder = makeFolder(this.parent);
+      removeAtExit(this.#remove);
     }
     return join(this.#folder, `${this.#paths++}${extension}`);
   }
@@ -33,7 +42,7 @@ export class ScratchSpace {
   close(): void {
     this.#isClosed = true;
     this.#remove();
-    process.off("exit", this.#remove);
+    removals.delete(this.#remove);
   }
 
   readonly #remove = (): void => {
@@ -41,11 +50,23 @@ export class ScratchSpace {
   };
 }
 
+/** One listener serves every runtime, because Node warns of a leak at the eleventh. */
+const removals = new Set<() => void>();
+
+function removeAll(): void {
+  for (const remove of removals) remove();
+}
+
+function removeAtExit(remove: () => void): void {
+  removals.add(remove);
+  process.off("exit", removeAll).once("exit", removeAll);
+}
+
 function makeFolder(parent: string): string {
   try {
     return mkdtempSync(join(parent, "varve-"));
   } catch (cause) {
-    const message = `Cannot make a temporary folder in ${parent}: ${reasonOf(cause)}. Set TMPDIR to another.`;
+    const message = `Cannot make a temporary folder in ${parent}: ${reasonOf(cause)}. ${USE_ANOTHER_FOLDER}`;
     throw new StorageError(message, { cause });
   }
 }

@@ -30,7 +30,7 @@ it.for(FORMATS)("a full disk gives a clear error and leaves a %s table as it was
     large: [
       `Cannot write in ${folder}/table: no space left on device.`,
       `Cannot write ${folder}/out.parquet: no space left on device.`,
-      `Cannot keep temporary files in ${folder}: no space left on device. Set TMPDIR to use another folder.`,
+      `Cannot keep temporary files in ${folder}: no space left on device. To use another folder, set the runtime's tempFolder, or else TMPDIR.`,
     ].map((detail) => ({ code: "STORAGE", detail, unchanged: true })),
     ids: [1, 2, 4],
   });

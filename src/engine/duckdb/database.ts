@@ -1,7 +1,9 @@
-import { DuckDBInstance } from "@duckdb/node-api";
+import { DuckDBInstance, type DuckDBConnection } from "@duckdb/node-api";
 import { availableParallelism, totalmem } from "node:os";
 import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet-functions.js";
+import { Connection } from "./connection.js";
+import type { QueryQueue } from "./query-queue.js";
 import { Session, type Engine } from "./session.js";
 
 /** An in-memory database. It holds no table's state, only work in progress. */
@@ -10,12 +12,13 @@ export interface Database {
   close(): void;
 }
 
+/** Where one is absent, it follows from the container or the machine. */
 export interface Limits {
-  readonly memoryLimit?: number;
-  readonly threads?: number;
+  readonly memoryLimit?: number | undefined;
+  readonly threads?: number | undefined;
 }
 
-export async function startDatabase(engine: Engine, limits: Limits): Promise<Database> {
+export async function startDatabase(engine: Engine, queries: QueryQueue, limits: Limits): Promise<Database> {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   const database = await DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
@@ -26,22 +29,29 @@ export async function startDatabase(engine: Engine, limits: Limits): Promise<Dat
     disable_database_invalidation: "true",
     temp_directory: engine.scratch.newPath(),
     memory_limit: `${limits.memoryLimit ?? Math.floor(memory / 2)}B`,
-    threads: String(limits.threads ?? availableParallelism()),
-    // By default the allocator keeps up to 512 MiB of freed memory, and a scan fetches hundreds of MiB ahead.
+    // By default the allocator keeps up to 512 MiB of freed memory.
     allocator_bulk_deallocation_flush_threshold: "16MB",
-    read_ahead_depth: String(availableParallelism()),
     // This optimizer takes time that is quadratic in the number of columns.
     disabled_optimizers: "projection_placement",
     // This cache would keep the files that were read in memory, up to the memory limit.
     enable_external_file_cache: "false",
   });
   const connection = await database.connect();
+  const threads = limits.threads ?? (await usableProcessors(connection));
+  // By default a scan fetches hundreds of MiB ahead.
+  await connection.run(`SET GLOBAL threads = ${threads}; SET GLOBAL read_ahead_depth = ${threads}`);
   await connection.run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false");
   registerBucket(connection);
   registerDecoders(connection);
   connection.closeSync();
   return {
-    connect: async (signal) => new Session(engine, await database.connect(), signal),
+    connect: async (signal) => new Session(engine, new Connection(await database.connect(), queries, signal), signal),
     close: () => database.closeSync(),
   };
+}
+
+/** Node 20 knows which CPUs the process may run on, but not a container's quota. DuckDB's default follows the quota. */
+async function usableProcessors(connection: DuckDBConnection): Promise<number> {
+  const setting = await connection.runAndReadAll("SELECT current_setting('threads')");
+  return Math.min(Number(setting.value(0, 0)), availableParallelism());
 }

@@ -1,29 +1,34 @@
 import type { ScratchSpace } from "../../storage/scratch.js";
-import { InputError } from "../../util/errors.js";
+import { runtimeClosed } from "../../util/closed.js";
 import type { Database, Limits } from "./database.js";
+import type { QueryQueue } from "./query-queue.js";
 import type { Engine, Session } from "./session.js";
 
-export type { Engine, Session };
+export type { Engine, Limits, Session };
 
 /** DuckDB, which is loaded and started only when the first session is opened. */
 export class DuckDBEngine implements Engine {
   readonly scratch: ScratchSpace;
+  readonly #queries: QueryQueue;
+  readonly #limits: () => Limits;
   #database: Promise<Database> | undefined;
   #isClosed = false;
-  readonly #limits: Limits;
 
-  constructor(scratch: ScratchSpace, limits: Limits = {}) {
-    this.#limits = limits;
+  constructor(scratch: ScratchSpace, queries: QueryQueue, limits: () => Limits) {
     this.scratch = scratch;
+    this.#queries = queries;
+    this.#limits = limits;
   }
 
   async openSession(signal?: AbortSignal): Promise<Session> {
-    if (this.#isClosed) throw new InputError("The runtime is closed.");
+    if (this.#isClosed) throw runtimeClosed();
     this.#database ??= this.#start().catch((error: unknown) => {
       this.#database = undefined;
       throw error;
     });
-    return (await this.#database).connect(signal);
+    return (await this.#database).connect(signal).catch((error: unknown) => {
+      throw this.#isClosed ? runtimeClosed() : error;
+    });
   }
 
   async withSession<T>(signal: AbortSignal | undefined, work: (session: Session) => Promise<T>): Promise<T> {
@@ -35,9 +40,10 @@ export class DuckDBEngine implements Engine {
     }
   }
 
-  /** DuckDB frees its memory and threads once the sessions that are still open have closed too. */
+  /** Stops every query. DuckDB frees its memory and threads once the sessions that are still open have closed too. */
   async close(): Promise<void> {
     this.#isClosed = true;
+    await this.#queries.stop("all");
     const starting = this.#database;
     this.#database = undefined;
     (await starting?.catch(() => undefined))?.close();
@@ -45,6 +51,6 @@ export class DuckDBEngine implements Engine {
 
   async #start(): Promise<Database> {
     const { startDatabase } = await import("./database.js");
-    return startDatabase(this, this.#limits);
+    return startDatabase(this, this.#queries, this.#limits());
   }
 }

@@ -33,6 +33,12 @@ export function* readBatches(chunk: duckdb.DataChunk, types: readonly Type[]): G
   duckdb.data_chunk_reset(chunk);
 }
 
+/** The approximate size of a chunk's values in bytes, found without decoding them. */
+export function weighChunk(chunk: duckdb.DataChunk, types: readonly Type[]): number {
+  const length = duckdb.data_chunk_get_size(chunk);
+  return weighAll(openVectors(chunk, types, length), 0, length);
+}
+
 /** The items of a vector, from `start` up to but without `end`. */
 interface Items {
   /** The approximate size of the items in bytes, found without decoding them. */

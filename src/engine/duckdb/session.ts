@@ -1,4 +1,4 @@
-import { BLOB, blobValue, LIST, listValue, type DuckDBConnection, type DuckDBValue, type Json } from "@duckdb/node-api";
+import { BLOB, blobValue, LIST, listValue, type DuckDBValue, type Json } from "@duckdb/node-api";
 import { VarveError } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import type { Field, Type } from "../../model/types/types.js";
@@ -12,7 +12,8 @@ import { failedExpression } from "./failed-expression.js";
 import { unopenedFile } from "./failed-file.js";
 import type { FileNames } from "../sql/failure-text.js";
 import { translateFailure, type Diagnosis } from "../sql/failures.js";
-import { readBatches } from "./read-vectors.js";
+import type { Connection } from "./connection.js";
+import type { QueryMeter } from "./query-meter.js";
 
 /** Where sessions come from. Each runtime has one. */
 export interface Engine {
@@ -32,25 +33,30 @@ export class Session {
    */
   rewrite: ((sql: string, cause: EngineError) => Promise<string | undefined>) | undefined;
   readonly engine: Engine;
-  readonly #connection: DuckDBConnection;
+  readonly #connection: Connection;
   readonly signal: AbortSignal | undefined;
-  readonly #interrupt = (): void => this.#connection.interrupt();
   readonly #leases: Lease[] = [];
   readonly #suspects: Diagnosis[] = [];
   readonly #aliases = new Map<string, string>();
   #names = 0;
 
-  constructor(engine: Engine, connection: DuckDBConnection, signal: AbortSignal | undefined) {
+  constructor(engine: Engine, connection: Connection, signal: AbortSignal | undefined) {
     this.engine = engine;
     this.#connection = connection;
     this.signal = signal;
-    signal?.addEventListener("abort", this.#interrupt);
   }
 
   close(): void {
-    this.signal?.removeEventListener("abort", this.#interrupt);
-    this.#connection.closeSync();
+    this.#connection.close();
     for (const lease of this.#leases.splice(0)) void lease.end();
+  }
+
+  /**
+   * Declares that the session's work is bounded, as that of a small append is. It then gets past slow queries even if it
+   * takes seconds, and may go on while the runtime is closing.
+   */
+  markShort(): void {
+    this.#connection.isShort = true;
   }
 
   /** Keeps local copies of files for as long as a query may read them. */
@@ -91,7 +97,7 @@ export class Session {
 
   /** How far the running statement is, from 0 to 1, where DuckDB can tell. */
   get progress(): number | undefined {
-    const { percentage } = this.#connection.progress;
+    const { percentage } = this.#connection.duckdb.progress;
     return percentage < 0 ? undefined : percentage / 100;
   }
 
@@ -101,17 +107,17 @@ export class Session {
   }
 
   run(sql: string): Promise<void> {
-    return this.#execute(sql, async (text) => (await this.#connection.run(text)).closeSync());
+    return this.#measure((meter) => this.#execute(sql, (text) => this.#connection.run(meter, text)));
   }
 
   /** Runs a statement only to see how it fails, if it does. */
   async attempt(sql: string): Promise<EngineError | undefined> {
     this.signal?.throwIfAborted();
     try {
-      (await this.#connection.run(sql)).closeSync();
+      await this.#connection.run(this.#connection.newMeter(), sql);
       return undefined;
     } catch (error) {
-      this.signal?.throwIfAborted();
+      this.#throwIfStopped(error);
       return new EngineError(error);
     }
   }
@@ -120,51 +126,27 @@ export class Session {
   isValid(sql: string): Promise<boolean> {
     return this.#connection.prepare(sql).then(
       (statement) => (statement.destroySync(), true),
-      () => false,
+      (error: unknown) => (this.#throwIfStopped(error), false),
     );
   }
 
   /** For small results. 64-bit integers come as text. */
   json(sql: string, ...values: DuckDBValue[]): Promise<Record<string, Json>[]> {
-    return this.#execute(sql, async (text) => (await this.#connection.runAndReadAll(text, values)).getRowObjectsJson());
+    return this.#measure((meter) => this.#execute(sql, (text) => this.#connection.json(meter, text, values)));
   }
 
   /** For small results whose columns have exactly these types. */
   async rows(sql: string, types: readonly Type[]): Promise<Datum[][]> {
     const rows: Datum[][] = [];
-    for await (const { length, columns } of this.stream(sql, types)) {
+    for await (const { length, columns } of this.#stream(sql, types, Infinity)) {
       for (let row = 0; row < length; row++) rows.push(columns.map((column) => column[row] as Datum));
     }
     return rows;
   }
 
   /** The rows of a query whose columns have exactly these types. */
-  async *stream(sql: string, types: readonly Type[]): AsyncGenerator<Batch> {
-    const { result, first } = await this.#execute(sql, async (text) => {
-      const opened = await this.#connection.stream(text);
-      try {
-        return { result: opened, first: await opened.fetchChunk() };
-      } catch (error) {
-        opened.closeSync();
-        throw error;
-      }
-    });
-    let next = Promise.resolve(first);
-    try {
-      for (;;) {
-        const chunk = await this.#guard(() => next, sql);
-        // An interrupted stream can look like one that has ended.
-        this.signal?.throwIfAborted();
-        if (!chunk || chunk.rowCount === 0) break;
-        next = result.fetchChunk();
-        // Avoid an unhandled rejection. The failure is reported when this chunk is awaited.
-        next.catch(() => undefined);
-        yield* readBatches(chunk.chunk, types);
-      }
-    } finally {
-      await next.catch(() => undefined);
-      result.closeSync();
-    }
+  stream(sql: string, types: readonly Type[]): AsyncGenerator<Batch> {
+    return this.#stream(sql, types);
   }
 
   /** The columns of a query, without running it. Cast each to its type here before reading it. */
@@ -188,19 +170,54 @@ export class Session {
     const name = this.newName();
     const list = listValue(items.map((item) => blobValue(item)));
     await this.#guard(() =>
-      this.#connection.run(`SET VARIABLE ${name} = CAST($1 AS BITSTRING[])`, [list], [LIST(BLOB)]),
+      this.#connection.run(
+        this.#connection.newMeter(),
+        `SET VARIABLE ${name} = CAST($1 AS BITSTRING[])`,
+        [list],
+        [LIST(BLOB)],
+      ),
     );
     return `getvariable('${name}')`;
   }
 
   /** Adds rows to a temporary table whose columns have exactly these types. */
   insert(table: string, types: readonly Type[], batches: readonly Batch[]): Promise<void> {
-    return this.#guard(() => appendBatches(this.#connection, table, types, batches));
+    return this.#guard(() => appendBatches(this.#connection.duckdb, table, types, batches));
+  }
+
+  async #measure<T>(work: (meter: QueryMeter) => Promise<T>): Promise<T> {
+    const meter = this.#connection.newMeter();
+    try {
+      return await work(meter);
+    } catch (error) {
+      meter.fail(error, this.signal);
+      throw error;
+    } finally {
+      meter.end();
+    }
+  }
+
+  async *#stream(sql: string, types: readonly Type[], firstBytes?: number): AsyncGenerator<Batch> {
+    const meter = this.#connection.newMeter();
+    try {
+      const batches = await this.#execute(sql, (text) => this.#connection.stream(meter, text, types, firstBytes));
+      try {
+        yield* batches;
+      } catch (error) {
+        throw await this.#explain(error, sql);
+      }
+    } catch (error) {
+      meter.fail(error, this.signal);
+      throw error;
+    } finally {
+      meter.end();
+    }
   }
 
   #execute<T>(sql: string, work: (sql: string) => Promise<T>): Promise<T> {
     const again = async (error: unknown): Promise<T> => {
-      const other = this.signal?.aborted ? undefined : await this.rewrite?.(sql, new EngineError(error));
+      this.#throwIfStopped(error);
+      const other = await this.rewrite?.(sql, new EngineError(error));
       if (other === undefined) throw error;
       return work(other);
     };
@@ -212,11 +229,20 @@ export class Session {
     try {
       return await work();
     } catch (error) {
-      this.signal?.throwIfAborted();
-      if (error instanceof VarveError) throw error;
-      const failure = new EngineError(error);
-      throw (this.diagnoses && (await this.#diagnose(failure, sql))) || translateFailure(failure, this);
+      throw await this.#explain(error, sql);
     }
+  }
+
+  async #explain(error: unknown, sql: string): Promise<VarveError> {
+    this.#throwIfStopped(error);
+    const failure = new EngineError(error);
+    return (this.diagnoses && (await this.#diagnose(failure, sql))) || translateFailure(failure, this);
+  }
+
+  /** Throws unless the error is DuckDB's own account of a statement. */
+  #throwIfStopped(error: unknown): void {
+    this.signal?.throwIfAborted();
+    if (error instanceof VarveError) throw error;
   }
 
   async #diagnose(failure: EngineError, sql: string): Promise<VarveError | undefined> {

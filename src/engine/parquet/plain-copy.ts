@@ -4,6 +4,7 @@ import { open, rm, type FileHandle } from "node:fs/promises";
 import { toUtf8 } from "../../util/bytes.js";
 import { StorageError } from "../../util/errors.js";
 import { readRange, reasonOf } from "../../storage/disk.js";
+import { USE_ANOTHER_FOLDER } from "../../storage/scratch.js";
 import type { Session } from "../duckdb/engine.js";
 import { encodeFooter, type EditableFooter } from "../../parquet/editable-footer.js";
 import { MAGIC } from "../../parquet/trailer.js";
@@ -59,11 +60,13 @@ export async function plainCopy(
     return path;
   } catch (cause) {
     session.signal?.throwIfAborted();
-    const advice = "Set TMPDIR to use another folder.";
-    throw new StorageError(`Cannot make a temporary copy of ${file.location}: ${reasonOf(cause)}. ${advice}`, {
-      file: file.location,
-      cause,
-    });
+    throw new StorageError(
+      `Cannot make a temporary copy of ${file.location}: ${reasonOf(cause)}. ${USE_ANOTHER_FOLDER}`,
+      {
+        file: file.location,
+        cause,
+      },
+    );
   } finally {
     await copy?.close();
   }

@@ -1,8 +1,7 @@
 // The wording of the engine's failures. Nothing here decides the class of an error.
-import { tmpdir } from "node:os";
 import { dirname } from "node:path";
 import type { EngineError } from "./engine-error.js";
-import type { ScratchSpace } from "../../storage/scratch.js";
+import { USE_ANOTHER_FOLDER, type ScratchSpace } from "../../storage/scratch.js";
 import { HIDDEN } from "./sql-text.js";
 
 /** What the user calls each file that the engine knows by another path, such as that of a copy in the cache. */
@@ -70,6 +69,17 @@ export function writeFailure({ message }: EngineError, reason: string, { fileNam
   if (fileNames.has(path))
     return `Cannot ${/^Could not (write|fsync)/.test(message) ? "write" : "use"} ${fileNames.get(path)}: ${reason}.`;
   if (scratch.isNamedIn(path))
-    return `Cannot keep temporary files in ${tmpdir()}: ${reason}. Set TMPDIR to use another folder.`;
+    return `Cannot keep temporary files in ${scratch.parent}: ${reason}. ${USE_ANOTHER_FOLDER}`;
   return `Cannot write in ${WORK_IN_PROGRESS.test(path) ? path.replace(WORK_IN_PROGRESS, "") : dirname(path)}: ${reason}.`;
+}
+
+/** The message for work that fits neither in memory nor, where it can spill, on the disk. DuckDB's own advises `SET`. */
+export function memoryFailure({ message }: EngineError, { scratch }: KnownPaths): string {
+  if (message.includes("max_temp_directory_size"))
+    return `Cannot keep temporary files in ${scratch.parent}: too little space is left. ${USE_ANOTHER_FOLDER}`;
+  const limit = /\/([\d.]+ \w+) used\)/.exec(message)?.[1];
+  return (
+    `This work does not fit in the memory limit${limit ? ` of ${limit}` : ""}. Raise memoryLimit ` +
+    "(--memory-limit, VARVE_MEMORY_LIMIT), or lower threads (--threads, VARVE_THREADS)."
+  );
 }

@@ -2,11 +2,11 @@
 // evidence is DuckDB's exception type, the system's error number, a marker that only Varve's own SQL has, and the
 // result of retrying each of the statement's files and expressions alone (`failed-file.ts` and `failed-expression.ts`).
 import { randomBytes } from "node:crypto";
-import { constants, tmpdir } from "node:os";
+import { constants } from "node:os";
 import { CorruptTableError, InputError, StorageError, UnsupportedError, type VarveError } from "../../util/errors.js";
 import { describeErrno } from "../../storage/disk.js";
 import type { EngineError } from "./engine-error.js";
-import { withoutInternalNames, writeFailure, type KnownPaths } from "./failure-text.js";
+import { memoryFailure, withoutInternalNames, writeFailure, type KnownPaths } from "./failure-text.js";
 
 /**
  * Marks the errors that Varve's own SQL raises. It is random, so no user's value, name or `error()` call contains it.
@@ -76,17 +76,15 @@ export function translateFailure(cause: EngineError, paths: KnownPaths): VarveEr
   if (cause.type === "IO" && cause.errno !== undefined)
     return new StorageError(writeFailure(cause, describeErrno(cause.errno), paths), { cause });
   if (cause.type !== "Out of Memory" && paths.scratch.isNamedIn(message))
-    return new StorageError(`A temporary file in ${tmpdir()} was removed or changed while in use.`, { cause });
+    return new StorageError(`A temporary file in ${paths.scratch.parent} was removed or changed while in use.`, {
+      cause,
+    });
   switch (cause.type) {
     case "IO":
       // With a position, it is about a file that the user's own SQL names, as in read_csv('...').
       return cause.position === undefined ? new StorageError(message, { cause }) : new InputError(message, { cause });
     case "Out of Memory":
-      return new StorageError(
-        "There is too little memory, or too little space for temporary files, for this work. " +
-          "Free some, or set TMPDIR to a folder on a larger disk.",
-        { cause },
-      );
+      return new StorageError(memoryFailure(cause, paths), { cause });
     case "INTERNAL":
     case "FATAL":
       return new UnsupportedError(`The query engine cannot do this: ${message}`, { cause });

@@ -9,21 +9,33 @@ import type { CommitOptions, WorkOptions, WriteResult } from "../shared/options.
 import { deletedRowsOf } from "./read-rows.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
 
+interface CommitWorkOptions extends CommitOptions {
+  /** For a writer's rows, which a runtime commits before it closes. */
+  readonly outlastsClose?: boolean;
+}
+
 /** Runs work as one commit, unless `txn` shows that it has been committed before. */
 export function commitWork<T>(
   context: TableContext,
-  options: CommitOptions,
+  options: CommitWorkOptions,
   work: (transaction: Transaction) => Promise<T>,
   start?: () => Promise<TableSnapshot>,
 ): Promise<{ value: T | undefined; result: WriteResult }> {
   const { txn, isolation, signal, onProgress } = options;
   return withTableName(context.format.root, async () => {
     if (txn !== undefined) checkAppVersion(txn);
+    const { lifetime } = context.runtime;
+    const checkOpen = (): void => (options.outlastsClose ? undefined : lifetime.checkOpen());
+    checkOpen();
     const retry = { ...context.options.retry, ...options.retry };
     const { value, change, commitResult, attempts } = await context.committer.run(
       async (transaction) => {
+        checkOpen();
         if (txn && !(await claim(transaction, txn))) return undefined;
         const value = await work(transaction);
+        // Until here `close` does not wait, because the work may be the caller's code, and may never end.
+        checkOpen();
+        lifetime.track(new Promise<void>((resolve) => transaction.onEnd(() => Promise.resolve(resolve()))));
         onProgress?.({ phase: "committing" });
         return { value };
       },

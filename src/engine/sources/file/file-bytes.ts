@@ -5,6 +5,7 @@ import { pipeline as connect, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../../util/errors.js";
 import { reasonOf } from "../../../storage/disk.js";
+import { USE_ANOTHER_FOLDER } from "../../../storage/scratch.js";
 import { checkLocalFile } from "../../../storage/location.js";
 import { abortable } from "../abortable.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
@@ -192,7 +193,7 @@ function readFailure(cause: unknown, name: string, encoding: string | undefined)
       return new InputError(wrongEncoding(name, encoding), { cause });
     case "ENOSPC":
     case "EDQUOT":
-      return new StorageError(`There is no room for a copy of ${name}. Set TMPDIR to another folder.`, { cause });
+      return new StorageError(`There is no room for a copy of ${name}. ${USE_ANOTHER_FOLDER}`, { cause });
     default:
       // A failed system call is the machine's fault. Any other failure, such as of gzip, is about the content.
       return syscall === undefined

@@ -1,0 +1,123 @@
+import { forwardAbort, onAbort } from "../../util/abort.js";
+import { runtimeClosed } from "../../util/closed.js";
+import type { Environment } from "../../util/environment.js";
+import type { Emit } from "../../util/events.js";
+import { QueryMeter } from "./query-meter.js";
+import { processThreadPool, type Call, type Share } from "./thread-pool.js";
+
+/** One time that a call has a thread. */
+export interface Turn {
+  /** For work whose result may be cut short, with no error, by an interrupt. */
+  throwIfInterrupted(): void;
+}
+
+/** One call to DuckDB that may take long. */
+export interface QueryCall<T> {
+  /** After an interrupt it may be called again, so it must then have left nothing behind but temporary files. */
+  work(turn: Turn): Promise<T>;
+  interrupt(): void;
+  readonly signal: AbortSignal | undefined;
+  readonly meter: QueryMeter;
+  /** As `Session.markShort` says. */
+  readonly isShort: boolean;
+  /** False for the next rows of a stream, which an interrupt would end. */
+  readonly canRestart: boolean;
+}
+
+/** The lengths of a call's trials, in milliseconds. Work that is known to be short gets long ones, for a busy machine. */
+const TRIALS = { unknown: [50, 500], short: [250, 10_000] };
+
+/** DuckDB forgets an interrupt that comes before its statement has started, so it is repeated. */
+const INTERRUPT_EVERY_MS = 10;
+
+/** Where one runtime's calls to DuckDB wait for a thread. */
+export class QueryQueue {
+  readonly #share: Share;
+  readonly #emit: Emit;
+  readonly #environment: Environment;
+  readonly #calls = new Map<AbortController, { isShort: boolean; ended: Promise<unknown> }>();
+  #accepts: "all" | "short" | "none" = "all";
+
+  constructor(emit: Emit, environment: Environment, limit = Infinity) {
+    this.#share = { limit, running: 0, waiting: new Set() };
+    this.#emit = emit;
+    this.#environment = environment;
+  }
+
+  newMeter(): QueryMeter {
+    return new QueryMeter(this.#emit, this.#environment);
+  }
+
+  async run<T>(call: QueryCall<T>): Promise<T> {
+    if (this.#accepts === "none" || (this.#accepts === "short" && !call.isShort)) throw runtimeClosed();
+    const controller = new AbortController();
+    const stopForwarding = forwardAbort(call.signal, controller);
+    const ended = this.#runInTurns(call, controller.signal);
+    this.#calls.set(controller, { isShort: call.isShort, ended });
+    try {
+      return await ended;
+    } finally {
+      stopForwarding();
+      this.#calls.delete(controller);
+    }
+  }
+
+  /** Ends the calls that run or wait, and refuses later ones. It resolves when DuckDB has returned from them. */
+  async stop(which: "long" | "all"): Promise<void> {
+    if (this.#accepts !== "none") this.#accepts = which === "all" ? "none" : "short";
+    const stopped = [...this.#calls].filter(([, { isShort }]) => which === "all" || !isShort);
+    for (const [controller] of stopped) controller.abort(runtimeClosed());
+    await Promise.allSettled(stopped.map(([, { ended }]) => ended));
+  }
+
+  async #runInTurns<T>(query: QueryCall<T>, signal: AbortSignal): Promise<T> {
+    const { isShort, canRestart, meter } = query;
+    const pool = processThreadPool();
+    let interrupting: NodeJS.Timeout | undefined;
+    let wake: () => void = () => undefined;
+    let [isRunning, isWoken] = [false, false];
+    const nextTurn = (): Promise<void> => new Promise((resolve) => (wake = resolve));
+    const interrupt = (): void => {
+      if (!isRunning || interrupting) return;
+      query.interrupt();
+      interrupting = setInterval(() => query.interrupt(), INTERRUPT_EVERY_MS);
+    };
+    const call: Call = {
+      share: this.#share,
+      trials: canRestart ? TRIALS[isShort ? "short" : "unknown"] : isShort ? [Infinity] : [],
+      keepsTrial: isShort,
+      start: () => {
+        isWoken = true;
+        wake();
+      },
+      interrupt,
+    };
+    const throwIfInterrupted = (): void => {
+      if (interrupting) throw new Error("Interrupted.");
+    };
+    let turn = nextTurn();
+    const stopListening = onAbort(signal, () => (isRunning ? interrupt() : wake()));
+    try {
+      pool.request(call);
+      for (;;) {
+        await (isWoken ? turn : meter.waitFor(turn));
+        signal.throwIfAborted();
+        isRunning = true;
+        try {
+          return await meter.time(query.work({ throwIfInterrupted }));
+        } catch (error) {
+          signal.throwIfAborted();
+          if (!interrupting) throw error;
+        } finally {
+          clearInterval(interrupting);
+          [interrupting, isRunning, isWoken] = [undefined, false, false];
+        }
+        turn = nextTurn();
+        pool.release(call, true);
+      }
+    } finally {
+      stopListening();
+      pool.release(call);
+    }
+  }
+}

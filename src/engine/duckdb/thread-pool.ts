@@ -1,0 +1,140 @@
+// A call to DuckDB holds one of libuv's threads until it returns, and the program's own file, DNS and crypto calls need
+// those threads too.
+//
+// Invariant: however many calls there are, they hold at most `places + 1` threads. A call with one of the `places` runs
+// to its end. The one further thread is for trials. Nobody can tell a quick query from a slow one before it runs, so a
+// call that finds no place free runs there for a short time, and if that is not enough it is interrupted and waits for a
+// place. A call holds nothing while it waits and needs no other call in order to end, so there is no deadlock.
+
+/** The calls of one runtime, which has a limit of its own. */
+export interface Share {
+  readonly limit: number;
+  running: number;
+  /** In order of arrival. A call keeps its position while it is on trial. */
+  readonly waiting: Set<Call>;
+}
+
+export interface Call {
+  readonly share: Share;
+  /** How long each of its trials may last, in milliseconds. */
+  readonly trials: readonly number[];
+  /** Whether a trial still counts as unused when it had to give way to another call. */
+  readonly keepsTrial: boolean;
+  /** Called when it has a thread. It must then call `release`. */
+  start(): void;
+  /** Asks it to give up its trial. */
+  interrupt(): void;
+}
+
+interface Trial {
+  readonly call: Call;
+  readonly timer: NodeJS.Timeout;
+  /** The index of the call's next trial. */
+  nextRound: number;
+  /** Whether the call has been interrupted. */
+  isEnding: boolean;
+}
+
+/** How often a trial is looked at. Each may last this long, whoever waits. */
+const TICK_MS = 50;
+
+export class ThreadPool {
+  /** How many calls may run without a time limit. */
+  readonly places: number;
+  readonly #placed = new Set<Call>();
+  /** The shares that have a waiting call, in the order in which they are served. */
+  readonly #shares = new Set<Share>();
+  /** The calls that wait for a first trial, then those that wait for a second. It may hold calls that have ended. */
+  readonly #candidates: Call[][] = [[], []];
+  #trial: Trial | undefined;
+
+  /** A quarter of libuv's threads are left to the program. */
+  constructor(libuvThreads: number) {
+    this.places = Math.max(1, libuvThreads - Math.ceil(libuvThreads / 4) - 1);
+  }
+
+  request(call: Call): void {
+    call.share.waiting.add(call);
+    this.#shares.add(call.share);
+    if (call.trials.length > 0) this.#candidates[0]!.push(call);
+    this.#dispatch();
+  }
+
+  /** Takes back the call's thread or its position. With `again`, a call whose trial was interrupted goes on waiting. */
+  release(call: Call, again = false): void {
+    if (this.#trial?.call === call) {
+      const { nextRound, timer } = this.#trial;
+      clearInterval(timer);
+      this.#trial = undefined;
+      if (again && nextRound < call.trials.length) this.#candidates[nextRound]?.push(call);
+    }
+    if (this.#placed.delete(call)) call.share.running--;
+    if (!again) call.share.waiting.delete(call);
+    this.#dispatch();
+  }
+
+  #dispatch(): void {
+    while (this.#placed.size < this.places) {
+      const call = this.#nextInLine();
+      if (!call) break;
+      call.share.waiting.delete(call);
+      call.share.running++;
+      this.#placed.add(call);
+      if (this.#trial?.call !== call) call.start();
+      else {
+        clearInterval(this.#trial.timer);
+        this.#trial = undefined;
+      }
+    }
+    const round = this.#firstRound();
+    // The newest goes first, so that a quick call does not wait for the trials of a crowd of slow ones.
+    if (!this.#trial && round >= 0) this.#startTrial(this.#candidates[round]!.pop()!, round);
+  }
+
+  /** The oldest call of the next runtime that is under its limit. That runtime then goes to the back. */
+  #nextInLine(): Call | undefined {
+    for (const share of this.#shares) {
+      if (share.waiting.size === 0) this.#shares.delete(share);
+      if (share.running >= share.limit) continue;
+      for (const call of share.waiting) {
+        // An interrupt cannot be taken back, so such a call can have a place only once it has stopped.
+        if (call === this.#trial?.call && this.#trial.isEnding) continue;
+        this.#shares.delete(share);
+        this.#shares.add(share);
+        return call;
+      }
+    }
+    return undefined;
+  }
+
+  /** The earliest round of trials for which a call waits, or -1. */
+  #firstRound(): number {
+    return this.#candidates.findIndex((calls) => {
+      while (calls.length > 0 && !calls.at(-1)!.share.waiting.has(calls.at(-1)!)) calls.pop();
+      return calls.length > 0;
+    });
+  }
+
+  #startTrial(call: Call, round: number): void {
+    let ticks = 0;
+    const timer = setInterval(() => {
+      const isSpent = ++ticks * TICK_MS >= call.trials[round]!;
+      if (trial.isEnding || !(isSpent || (round > 0 && this.#firstRound() === 0))) return;
+      trial.isEnding = true;
+      if (isSpent || !call.keepsTrial) trial.nextRound++;
+      call.interrupt();
+    }, TICK_MS);
+    const trial = { call, nextRound: round, isEnding: false, timer };
+    this.#trial = trial;
+    call.start();
+  }
+}
+
+let shared: ThreadPool | undefined;
+
+/** libuv has one pool for the whole process, so all runtimes share this. */
+export function processThreadPool(): ThreadPool {
+  const { UV_THREADPOOL_SIZE = "4" } = process.env;
+  // As libuv reads the variable.
+  return (shared ??= new ThreadPool(Math.min(Math.max(Number.parseInt(UV_THREADPOOL_SIZE, 10) || 1, 1), 1024)));
+}
