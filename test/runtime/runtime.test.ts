@@ -58,7 +58,10 @@ describe.each(FORMATS)("a %s table in a runtime of its own", (format) => {
     });
     onTestFinished(() => failing.mockRestore());
     await table.append(orders(0, 1));
-    expect(events).toMatchObject([{ type: "warning", table: table.location, error: { code: "STORAGE" } }]);
+    const code = format === "delta" ? "CHECKPOINT_NOT_WRITTEN" : "HINT_NOT_WRITTEN";
+    expect(events.filter(({ type }) => type === "warning")).toMatchObject([
+      { code, table: table.location, error: { code: "STORAGE" } },
+    ]);
     expect(await idsOf(table)).toEqual([0]);
   });
 });
