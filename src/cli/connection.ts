@@ -7,6 +7,7 @@ import type { Table } from "../table/table.js";
 import { catalogOptionsOf } from "./catalog-settings.js";
 import { retryOf, type RetryFlags } from "./retry-flags.js";
 import { defaultRuntime } from "../runtime/runtime.js";
+import { interruption } from "./terminal.js";
 import { printEvents } from "./verbose.js";
 
 /** The flags that say how tables are reached. Every command has them, but only those that commit retry. */
@@ -76,7 +77,7 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
 ): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch" | keyof SparkOptions>]> {
   const [options, { branch, spark, sparkCatalog, ...rest }] = takeConnection(flags);
   const executor = executorOf(sparkOptionsOf({ spark, sparkCatalog }), defaultRuntime.engine);
-  const opened = await openTable(location, options);
+  const opened = await openTable(location, { ...options, signal: interruption });
   const table = executor ? await executor.handleOn(opened) : opened;
   return [branch === undefined ? table : table.branch(branch), rest];
 }

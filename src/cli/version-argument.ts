@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { InputError, quoted, UnsupportedError } from "../util/errors.js";
 import type { Table } from "../table/table.js";
 import type { At } from "../table/shared/time-travel.js";
+import { interruption } from "./terminal.js";
 import { atOf, withAt } from "./arguments.js";
 
 /** A version named by an argument, or else by the usual flags. */
@@ -18,7 +19,7 @@ export async function resolveAt(table: Table, text: string | undefined, flags?: 
   }
   const isNumber = /^\d+$/.test(text);
   if (!isNumber && !/^\d{4}-\d\d-\d\d($|[T ])/.test(text)) return { ref: text };
-  const refs = await table.refs().catch((error: unknown) => {
+  const refs = await table.refs({ signal: interruption }).catch((error: unknown) => {
     if (error instanceof UnsupportedError) return [];
     throw error;
   });

@@ -4,7 +4,7 @@ import type { Sql } from "../util/sql-fragment.js";
 import { executorOf, type SparkOptions } from "../spark/executor.js";
 import type { Executor } from "../table/executor.js";
 import { checkTableOptions, TABLE_KEYS } from "../table/locate/locate.js";
-import { WORK_KEYS, type TableOptions, type WorkOptions } from "../table/shared/options.js";
+import { WORK_KEYS, type SignalOptions, type TableOptions, type WorkOptions } from "../table/shared/options.js";
 import { RowStream } from "../table/run/row-stream.js";
 import type { Table } from "../table/table.js";
 import { Queue } from "../util/queue.js";
@@ -12,7 +12,7 @@ import { Calls, unobservedFailure, type SqlCall } from "./session/calls.js";
 import { Cursor, nameIn } from "./parser/cursor.js";
 import { OpenTransaction } from "./session/open-transaction.js";
 import { placedAmong, pointAt } from "./parser/error-positions.js";
-import { done, report, type StatementOutcome } from "./session/results.js";
+import { done, readingOptions, report, type StatementOutcome } from "./session/results.js";
 import { Scope } from "./session/scope.js";
 import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./session/script.js";
 import { SqlResult } from "./session/sql-result.js";
@@ -21,20 +21,25 @@ import type { Token } from "./parser/token.js";
 import { tokenize, type Parameters } from "./parser/tokens.js";
 import { warehouseOf, type Warehouse } from "./session/open-warehouse.js";
 import { runtimeOf } from "../runtime/runtime.js";
+import { cancellable } from "../storage/cancellation.js";
+import { untilAborted } from "../util/abort.js";
+import { runPlainCall } from "../table/shared/context.js";
 
 /** Where `connect` finds tables, and how it opens them. */
-export interface ConnectOptions extends TableOptions, SparkOptions {
+export interface ConnectOptions extends TableOptions, SparkOptions, SignalOptions {
   /** The folder in which tables are found by name. By default the working folder. */
   readonly warehouse?: string | URL;
 }
 
 /** Opens a folder of tables, or a catalog, for SQL. */
 export function connect(options: ConnectOptions = {}): Promise<Lake> {
-  return new Promise((resolve) => {
-    checkKeys(options, ["warehouse", "spark", "sparkCatalog", ...TABLE_KEYS], "connect");
+  return cancellable(options?.signal, () => {
+    checkKeys(options, ["warehouse", "spark", "sparkCatalog", "signal", ...TABLE_KEYS], "connect");
     const { warehouse, spark, sparkCatalog, ...tableOptions } = options;
+    // The signal is for this call, and the options are for every table of the lake.
+    delete tableOptions.signal;
     checkTableOptions(tableOptions);
-    resolve(
+    return Promise.resolve(
       new Lake(warehouseOf(warehouse, tableOptions), executorOf({ spark, sparkCatalog }, runtimeOf(options).engine)),
     );
   });
@@ -74,6 +79,7 @@ export class Lake {
     options: WorkOptions = {},
   ): SqlResult<Row> {
     const call = this.#calls.next();
+    const earlier = this.#queue.idle();
     const outcome = this.#queue.run(async () => {
       const before = this.#open;
       try {
@@ -91,27 +97,34 @@ export class Lake {
         (this.#open?.calls ?? this.#failedToBegin)?.push(call);
       }
     });
-    return new SqlResult(this.#warehouse, options, call, outcome);
+    return new SqlResult(this.#warehouse, options, call, afterTurn(earlier, outcome, call, options?.signal));
   }
 
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
-  async table<Row = Record<string, unknown>, Input = Row>(name: string): Promise<Table<Row, Input>> {
-    const table = await this.#warehouse.open(nameIn(name, 0));
-    return (this.#executor ? await this.#executor.handleOn(table) : table) as Table<Row, Input>;
+  table<Row = Record<string, unknown>, Input = Row>(
+    name: string,
+    options: SignalOptions = {},
+  ): Promise<Table<Row, Input>> {
+    return runPlainCall(undefined, "table", options, async () => {
+      const table = await this.#warehouse.open(nameIn(name, 0));
+      return (this.#executor ? await this.#executor.handleOn(table) : table) as Table<Row, Input>;
+    });
   }
 
   /**
    * Waits for the statements so far, rolls back a transaction that is still open, and stops what still runs on Spark.
-   * It then rejects with the first failure of a statement whose result nobody has asked for.
+   * It then rejects with the first failure of a statement whose result nobody has asked for. The signal ends only the
+   * wait: each statement has a signal of its own.
    */
-  close(): Promise<void> {
-    return this.#queue.run(async () => {
+  close(options?: SignalOptions): Promise<void> {
+    const closed = this.#queue.run(async () => {
       await this.#executor?.close();
       const [failed] = this.#calls.unreported;
       this.#calls.unreported.clear();
       await this.#end(false);
       if (failed) throw failed.error;
     });
+    return untilAborted(closed, options?.signal);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -120,7 +133,7 @@ export class Lake {
 
   /** @internal */
   rowsOf(outcome: StatementOutcome, options: WorkOptions): RowStream<Record<string, unknown>> {
-    return new RowStream(this.#warehouse, options, () => Promise.resolve(outcome));
+    return new RowStream(this.#warehouse, readingOptions(outcome, options), () => Promise.resolve(outcome));
   }
 
   /** @internal Without a `call`, the caller reads each outcome and sees each failure before it goes on. */
@@ -136,7 +149,7 @@ export class Lake {
       const statements = tokenize(text, parameters);
       for (const tokens of statements) {
         try {
-          const outcome = await this.#run(tokens, text, options, call);
+          const outcome = await cancellable(options.signal, () => this.#run(tokens, text, options, call));
           if (call && !outcome.report && tokens !== statements.at(-1))
             await readToEnd(this.#warehouse.runtime, outcome, options);
           yield outcome;
@@ -150,7 +163,6 @@ export class Lake {
   }
 
   async #run(tokens: readonly Token[], text: string, options: WorkOptions, call?: SqlCall): Promise<StatementOutcome> {
-    options.signal?.throwIfAborted();
     this.#warehouse.runtime.lifetime.checkOpen();
     const cursor = new Cursor(tokens);
     const [begins, commits] = [cursor.sees("BEGIN|START"), cursor.sees("COMMIT")];
@@ -196,4 +208,22 @@ export class Lake {
     const result = await open?.end(commit);
     return result ? report(result) : done(commit ? "Nothing to commit." : "Rolled back.");
   }
+}
+
+/**
+ * The outcome of a call, or its signal's reason if that aborts while earlier calls still run. The call keeps its place
+ * in the queue and fails there too, so that a transaction knows of the failure.
+ */
+function afterTurn<T>(earlier: Promise<void>, outcome: Promise<T>, call: SqlCall, signal?: AbortSignal): Promise<T> {
+  if (!signal) return outcome;
+  const result = cancellable(signal, () => untilAborted(earlier, signal)).then(
+    () => outcome,
+    (error: unknown) => {
+      call.fail(error);
+      throw error;
+    },
+  );
+  // The failure is reported when the result is asked for, or else by `close`.
+  result.catch(() => undefined);
+  return result;
 }

@@ -3,7 +3,7 @@ import { tableCommand, type Flags } from "../arguments.js";
 import { takeConnection } from "../connection.js";
 import { takeNewTable, withNewTable, type NewTableFlags } from "../new-table-flags.js";
 import { jsonLine } from "../output.js";
-import { note, print, printable, report } from "../terminal.js";
+import { interruption, note, print, printable, report } from "../terminal.js";
 
 export const createCommand = withNewTable(
   tableCommand("create", "create an empty table", [
@@ -19,7 +19,7 @@ export const createCommand = withNewTable(
       return createCommand.error("error: give the columns, such as --schema 'id long not null, name string'");
     const [connection] = takeConnection(flags);
     const options = { ...connection, ...definition, schema, ifNotExists };
-    const { table, created, notes, warning } = await createAndExplain(location, options);
+    const { table, created, notes, warning } = await createAndExplain(location, { ...options, signal: interruption });
     for (const line of notes) note(printable(line));
     if (warning) report("warning", warning);
     if (json) return print(jsonLine({ created, location: table.location, format: table.format }));

@@ -5,7 +5,7 @@ import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
 import { schemaCode } from "../schema-code.js";
-import { byteSize, print, printable } from "../terminal.js";
+import { byteSize, interruption, print, printable } from "../terminal.js";
 
 export const describeCommand = withAt(
   tableCommand("describe", "show a table's schema, partitioning, properties, size and the upkeep that is due", [
@@ -17,8 +17,9 @@ export const describeCommand = withAt(
   .addOption(new Option("--typescript", "print only the schema, as code for openTable").conflicts("json"))
   .action(async (location: string, flags: Flags & At & { readonly typescript?: boolean }) => {
     const [handle] = await openTarget(location, flags);
-    if (flags.typescript) return print(schemaCode((await handle.snapshot(atOf(flags))).fields));
-    const table = await handle.describe(atOf(flags));
+    const at = { ...atOf(flags), signal: interruption };
+    if (flags.typescript) return print(schemaCode((await handle.snapshot(at)).fields));
+    const table = await handle.describe(at);
     if (flags.json) return print(jsonLine(table));
     const facts: Record<string, string | undefined> = {
       Location: table.location,

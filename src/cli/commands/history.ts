@@ -3,7 +3,7 @@ import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
-import { print } from "../terminal.js";
+import { interruption, print } from "../terminal.js";
 
 export const historyCommand = tableCommand("history", "list a table's commits, newest first", [
   "lake/orders --limit 10",
@@ -12,7 +12,7 @@ export const historyCommand = tableCommand("history", "list a table's commits, n
   .option("--branch <name>", "the commits of this Iceberg branch")
   .action(async (location: string, flags: Flags & { limit?: number }) => {
     const [table, { limit, json }] = await openTarget(location, flags);
-    const entries = await table.history({ limit });
+    const entries = await table.history({ limit, signal: interruption });
     if (json) return print(entries.map(jsonLine).join(""));
     const rows = entries.map(timelineRow);
     const names = ["version", "timestamp", "operation", "rows", "files", "snapshot", "branch", "filter"] as const;

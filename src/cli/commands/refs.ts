@@ -8,7 +8,7 @@ import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
-import { print, printable } from "../terminal.js";
+import { interruption as signal, print, printable } from "../terminal.js";
 import { resolveAt, withAtArgument } from "../version-argument.js";
 
 /** A limit is a number, or `default` for the table's own. */
@@ -24,7 +24,7 @@ interface RefFlags extends Flags, At {
 export const refsCommand = tableCommand("refs", "list an Iceberg table's branches and tags", ["lake/orders"]).action(
   async (location: string, flags: Flags) => {
     const [table, { json }] = await openTarget(location, flags);
-    const refs = await table.refs();
+    const refs = await table.refs({ signal });
     if (json) return print(refs.map(jsonLine).join(""));
     const rows = refs.map((ref) => ({
       ...ref,
@@ -58,7 +58,7 @@ export const fastForwardCommand = tableCommand("fast-forward", "publish an Icebe
   .option("--branch <name>", "the branch that moves", "main")
   .action(async (location: string, to: string, { branch, ...flags }: Flags & { branch: string }) => {
     const [table, { json }] = await openTarget(location, flags);
-    await table.fastForward(branch, to);
+    await table.fastForward(branch, to, { signal });
     await printRef(table, branch, json);
   });
 
@@ -73,18 +73,24 @@ function refCommand(type: RefType, examples: readonly string[]): Command {
       const [table] = await openTarget(location, flags);
       const at = await resolveAt(table, text, flags);
       const isPlaced = Object.values(at).some((value) => value !== undefined);
-      const existing = (await table.refs()).find((ref) => ref.name === name);
+      const existing = (await table.refs({ signal })).find((ref) => ref.name === name);
       if (existing && existing.type !== type)
         throw new InputError(`${quoted(name)} is a ${existing.type}, not a ${type}.`);
       if (flags.drop) {
         if (isPlaced) throw new InputError("--drop takes no version.");
-        await table.dropRef(name);
+        await table.dropRef(name, { signal });
         const said = `Dropped the ${type} ${printable(name)}, which was at version ${existing?.version}.\n`;
         return print(flags.json ? jsonLine({ ...existing, dropped: true }) : said);
       }
       const changesRetention = Object.values(retentionOf(flags, null)).some((value) => value !== undefined);
-      if (existing && !isPlaced && changesRetention) await table.setRetention(name, retentionOf(flags, null));
-      else await table[type === "tag" ? "createTag" : "createBranch"](name, { at, ...retentionOf(flags, undefined) });
+      if (existing && !isPlaced && changesRetention)
+        await table.setRetention(name, { ...retentionOf(flags, null), signal });
+      else
+        await table[type === "tag" ? "createTag" : "createBranch"](name, {
+          at,
+          ...retentionOf(flags, undefined),
+          signal,
+        });
       await printRef(table, name, flags.json);
     });
 }

@@ -3,7 +3,7 @@ import type { At } from "../../table/shared/time-travel.js";
 import { atOf, commaList, single, tableCommand, wholeNumber, withAt, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { printRows, withRowOutput, type RowFlags } from "../rows.js";
-import { count, note } from "../terminal.js";
+import { count, interruption, note } from "../terminal.js";
 
 interface ScanFlags extends Flags, RowFlags, At, Pick<ScanOptions, "where" | "columns" | "limit"> {
   readonly stats?: boolean;
@@ -25,7 +25,7 @@ export const scanCommand = withRowOutput(
   .action(async (location: string, flags: ScanFlags) => {
     const { where, columns, limit, json } = flags;
     const [table] = await openTarget(location, flags);
-    const snapshot = await table.snapshot(atOf(flags));
+    const snapshot = await table.snapshot({ ...atOf(flags), signal: interruption });
     const scan = await printRows((work) => snapshot.scan({ where, columns, limit, ...work }), flags);
     if (flags.stats) {
       const { filesRead, filesSkipped } = await scan.plan();

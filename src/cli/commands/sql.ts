@@ -7,6 +7,7 @@ import { sparkOptionsOf, takeConnection, withConnection, withSpark, type Connect
 import { runScript } from "../script.js";
 import { withRowOutput, type RowFlags } from "../rows.js";
 import { interruption } from "../terminal.js";
+import { abortable } from "../../engine/sources/abortable.js";
 
 const EXAMPLES = `
 Examples:
@@ -39,7 +40,10 @@ export const sqlCommand = withRowOutput(
         }
         await runScript(
           lake,
-          statement ?? (await (flags.file === undefined ? readAll(process.stdin) : readScript(flags.file))),
+          statement ??
+            (await (flags.file === undefined
+              ? readAll(abortable(process.stdin, interruption))
+              : readScript(flags.file))),
           flags,
           interruption,
         );

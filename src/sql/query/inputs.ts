@@ -108,7 +108,7 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   const { version, timestamp } = at(first);
   const isBefore = (entry: CommitInfo): boolean =>
     timestamp === undefined ? entry.version < version! : entry.timestamp < toMillisecondsUp(timestamp);
-  if (version !== undefined) await table.snapshot({ version });
+  if (version !== undefined) await table.snapshot({ version, signal: scope.work.signal });
   const commits = await withTableName(table.location, () => mainCommits(table));
   const from = commits.find(isBefore)?.version;
   // With no earlier version to compare with, every row of the oldest version would be reported as inserted.

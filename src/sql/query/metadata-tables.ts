@@ -5,6 +5,7 @@ import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import { rowsOf } from "../session/results.js";
+import { currentSignal } from "../../storage/cancellation.js";
 
 type MetadataTable = (table: Table, view: () => Promise<View>) => Promise<ScanTasks>;
 
@@ -19,7 +20,7 @@ const snakeCased = (object: object): object =>
 export async function historyOf(table: Table, limit?: number): Promise<ScanTasks> {
   const columns = `version long, snapshot_id long, timestamp timestamptz, operation string, rows_inserted long, rows_updated long,
     rows_deleted long, files_added long, files_removed long, filter string, engine string, commit_id string`;
-  return rowsOf(columns, (await table.history({ limit })).map(snakeCased));
+  return rowsOf(columns, (await table.history({ limit, signal: currentSignal() })).map(snakeCased));
 }
 
 /** `table.NAME`. They have the same columns in both formats. */
@@ -28,7 +29,9 @@ export const METADATA_TABLES: Readonly<Record<string, MetadataTable>> = {
 
   async snapshots(table) {
     // A restore on Iceberg is a second entry for a snapshot that was there before.
-    const commits = new Map((await table.history()).map((entry) => [entry.snapshotId ?? entry.version, entry]));
+    const commits = new Map(
+      (await table.history({ signal: currentSignal() })).map((entry) => [entry.snapshotId ?? entry.version, entry]),
+    );
     const rows = Array.from(commits.values(), (entry) => ({ ...snakeCased(entry), committed_at: entry.timestamp }));
     return rowsOf("committed_at timestamptz, snapshot_id long, version long, operation string", rows);
   },
@@ -36,7 +39,7 @@ export const METADATA_TABLES: Readonly<Record<string, MetadataTable>> = {
   async refs(table) {
     const columns = `name string, type string, version long, snapshot_id long, max_ref_age_ms long, max_snapshot_age_ms long,
       min_snapshots_to_keep int`;
-    return rowsOf(columns, (await table.refs()).map(snakeCased));
+    return rowsOf(columns, (await table.refs({ signal: currentSignal() })).map(snakeCased));
   },
 
   async files(_, view) {

@@ -6,6 +6,7 @@ import { Cursor } from "../parser/cursor.js";
 import { withPosition } from "../parser/error-positions.js";
 import type { Token } from "../parser/token.js";
 import { tokenize } from "../parser/tokens.js";
+import { currentSignal } from "../../storage/cancellation.js";
 
 /** A time-travel clause as a statement gives it. A number may be a version or a snapshot id: see `resolveTravel`. */
 export type Travel = At | { readonly number: bigint };
@@ -99,7 +100,7 @@ export async function resolveTravel(table: Table, travel: Travel): Promise<At> {
   if (!("number" in travel)) return travel;
   const snapshotId = travel.number;
   if (!Number.isSafeInteger(Number(snapshotId))) return { snapshotId };
-  return table.snapshot({ snapshotId }).then(
+  return table.snapshot({ snapshotId, signal: currentSignal() }).then(
     () => ({ snapshotId }),
     (error: unknown) => {
       // If the newest metadata is damaged, no id can be looked up, but an earlier version may still be read.

@@ -2,6 +2,8 @@ import { ConflictError, UnsupportedError } from "../../util/errors.js";
 import type { WriteResult } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { TableTransaction } from "../../table/statements/transaction.js";
+import { currentSignal } from "../../storage/cancellation.js";
+import { forwardAbort, untilAborted } from "../../util/abort.js";
 import type { SqlCall } from "./calls.js";
 import { identityOf } from "./warehouse.js";
 
@@ -24,7 +26,7 @@ export class OpenTransaction {
 
   join(table: Table): Promise<TableTransaction> {
     if (!this.#held.has(identityOf(table))) this.#held.set(identityOf(table), hold(table));
-    return this.#held.get(identityOf(table))!.tx;
+    return untilAborted(this.#held.get(identityOf(table))!.tx, currentSignal());
   }
 
   joinToWrite(table: Table): Promise<TableTransaction> {
@@ -45,25 +47,33 @@ function hold(table: Table): Held {
   let decide: (commit: boolean) => void;
   const decision = new Promise<boolean>((resolve) => (decide = resolve));
   let outcome: Promise<WriteResult>;
+  // The transaction outlives the statement that opened it. Only the statement that ends it can stop it.
+  const controller = new AbortController();
+  let runs = 0;
   const tx = new Promise<TableTransaction>((resolve, reject) => {
-    let runs = 0;
-    outcome = table.transaction(async (opened) => {
-      // The statements cannot be replayed after a conflict, because the caller may have chosen each from earlier
-      // results.
-      if (++runs > 1)
-        throw new ConflictError(
-          "Another writer changed what this transaction read. Nothing was committed. Run it again.",
-        );
-      resolve(opened);
-      if (!(await decision)) throw ROLLED_BACK;
-    });
+    outcome = table.transaction(
+      async (opened) => {
+        // The statements cannot be replayed after a conflict, because the caller may have chosen each from earlier
+        // results.
+        if (++runs > 1)
+          throw new ConflictError(
+            "Another writer changed what this transaction read. Nothing was committed. Run it again.",
+          );
+        resolve(opened);
+        if (!(await decision)) throw ROLLED_BACK;
+      },
+      { signal: controller.signal },
+    );
     outcome.catch(reject);
   });
   return {
     tx,
     end(commit) {
       decide(commit);
-      return outcome.catch((error: unknown) => {
+      // A cancelled statement may have left it waiting for the table's first load.
+      if (runs === 0) controller.abort(ROLLED_BACK);
+      const stopForwarding = forwardAbort(commit ? currentSignal() : undefined, controller);
+      return outcome.finally(stopForwarding).catch((error: unknown) => {
         if (error === ROLLED_BACK) return undefined;
         throw error;
       });

@@ -3,12 +3,19 @@ import { batchOfRows } from "../../model/values/batches.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { parseSchema } from "../../model/schema/schema-spec.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
-import type { WriteResult } from "../../table/shared/options.js";
+import type { WorkOptions, WriteResult } from "../../table/shared/options.js";
 
 /** What a statement gives. */
 export interface StatementOutcome extends ScanTasks {
   /** What the statement did, unless it only asked a question. Its one row says the same. */
   readonly report?: Report;
+  /** Whether the rows tell of a change that has been made, such as the versions that were expired. */
+  readonly followsChange?: boolean;
+}
+
+/** The options for reading an outcome. After a change the signal is left out: its reason would deny that change. */
+export function readingOptions({ report, followsChange }: StatementOutcome, work: WorkOptions): WorkOptions {
+  return report || followsChange ? { ...work, signal: undefined } : work;
 }
 
 export type Report = Partial<WriteResult> & { readonly message?: string };

@@ -7,7 +7,7 @@ import type { TableTransaction } from "../../table/statements/transaction.js";
 import type { OpenTransaction } from "./open-transaction.js";
 import { identityOf } from "./warehouse.js";
 import type { Warehouse } from "./open-warehouse.js";
-import { directWrites, type Writes } from "./writes.js";
+import { writesTo, type Writes } from "./writes.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 
 /** What one statement runs in. However often it names a table, it sees one version of it. */
@@ -54,8 +54,8 @@ export class Scope {
 
   /** Runs a statement that writes. What it reads of its own target goes through the transaction, and so counts as read. */
   async write(table: Table, statement: (writes: Writes, scope: Scope) => Promise<object>): Promise<object> {
-    if (this.executor) return statement(directWrites(await this.executor.handleOn(table), this.work), this);
-    if (this.open) return statement(await this.open.joinToWrite(table), this);
+    if (this.executor) return statement(writesTo(await this.executor.handleOn(table), this.work), this);
+    if (this.open) return statement(writesTo(await this.open.joinToWrite(table), this.work), this);
     const run = (tx: TableTransaction): Promise<object> => {
       const scope = new Scope(this.warehouse, this.text, this.work);
       scope.#views.set(identityOf(table), tx.view());

@@ -1,15 +1,18 @@
 import type { WorkOptions } from "../../table/shared/options.js";
-import { RowStream, type ScanTasks, type StreamContext } from "../../table/run/row-stream.js";
+import { RowStream, type StreamContext } from "../../table/run/row-stream.js";
 import type { SqlCall } from "./calls.js";
+import { readingOptions, type StatementOutcome } from "./results.js";
 
 /** The rows of a statement. Awaiting it is the same as `toArray()`. */
 export class SqlResult<Row> extends RowStream<Row> implements PromiseLike<Row[]> {
   readonly #call: SqlCall;
 
   /** @internal */
-  constructor(context: StreamContext, work: WorkOptions, call: SqlCall, outcome: Promise<ScanTasks>) {
-    super(context, work, () => {
+  constructor(context: StreamContext, work: WorkOptions, call: SqlCall, outcome: Promise<StatementOutcome>) {
+    const options = { ...work };
+    super(context, options, async () => {
       call.ask();
+      Object.assign(options, readingOptions(await outcome, options));
       return outcome;
     });
     this.#call = call;

@@ -3,8 +3,7 @@ import type { WorkOptions } from "../../table/shared/options.js";
 import type { AlterChanges } from "../../table/statements/alter-changes.js";
 import type { MergeOptions } from "../../table/statements/merge/options.js";
 import type { OverwriteOptions } from "../../table/statements/overwrite.js";
-import type { DeleteOptions, UpdateOptions } from "../../table/statements/statements.js";
-import type { Table } from "../../table/table.js";
+import type { DeleteOptions, Statements, UpdateOptions } from "../../table/statements/statements.js";
 
 /** The calls by which a SQL statement changes its table. A library transaction has them all. */
 export interface Writes {
@@ -16,8 +15,8 @@ export interface Writes {
   readonly alter: (changes: AlterChanges) => Promise<object>;
 }
 
-/** Writes outside any transaction, each of which is a commit of its own. A statement makes only one. */
-export function directWrites(handle: Table, work: WorkOptions): Writes {
+/** A statement's writes, with its signal. On a table each is a commit of its own, and a statement makes only one. */
+export function writesTo(handle: Statements<Record<string, unknown>, WorkOptions, object>, work: WorkOptions): Writes {
   return {
     append: (source) => handle.append(source, work),
     overwrite: (source, options) => handle.overwrite(source, { ...options, ...work }),

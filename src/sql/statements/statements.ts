@@ -45,7 +45,8 @@ export function runStatement(tokens: readonly Token[], scope: Scope): Promise<St
     if (!cursor.accept(words)) continue;
     if (scope.open && words in ON_THEIR_OWN)
       throw new UnsupportedError(`${words.split("|")[0]} cannot be part of a transaction.`);
-    return statement(cursor, scope);
+    const outcome = statement(cursor, scope);
+    return words in ON_THEIR_OWN ? outcome.then((rows) => ({ ...rows, followsChange: true })) : outcome;
   }
   const known = Object.keys(statements).map((words) => words.split("|")[0]);
   return cursor.fail(`a query, ${known.join(", ")}, BEGIN, COMMIT or ROLLBACK`);

@@ -48,7 +48,7 @@ export async function create(cursor: Cursor, scope: Scope): Promise<StatementOut
       const { result, choices } = await writeNewTable(location, rows, { ...options, ...scope.work });
       return report({ ...result, ...(choices?.notes.length && { message: choices.notes.join(" ") }) });
     }
-    await createTable(location, { ...options, schema: schema as never });
+    await createTable(location, { ...options, schema: schema as never, signal: scope.work.signal });
     return done(`Created ${location}.`);
   } catch (error) {
     if (!ifNotExists || !isExistingTable(error)) throw error;
@@ -108,7 +108,7 @@ export async function describe(cursor: Cursor, scope: Scope): Promise<StatementO
 
   const table = await scope.warehouse.open(name);
   if (history) return historyOf(table, limit);
-  if (detail) return rowsOf(DETAIL, [await table.describe()]);
+  if (detail) return rowsOf(DETAIL, [await table.describe({ signal: scope.work.signal })]);
   const { schema } = (await scope.view(table)).configuration;
   const rows = schema.map((field) => ({ name: field.name, type: formatType(field.type), nullable: !field.required }));
   return rowsOf("name string, type string, nullable boolean", rows);

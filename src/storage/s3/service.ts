@@ -17,6 +17,7 @@ import { failureOf, isMissing, statusOf } from "./failures.js";
 import type { RequestEvents } from "../../util/request-events.js";
 import { warnOf } from "../../util/warnings.js";
 import type { Emit } from "../../util/events.js";
+import { asCleanup } from "../cancellation.js";
 import { observeRequests } from "./request-events.js";
 
 const LOCATION = /^s3a?:\/\/([\w.-]+)(?:\/(.*))?$/is;
@@ -146,7 +147,7 @@ class S3Service implements Service {
     } catch (error) {
       // If the reply to the completion was lost, its retry fails although the file is there. Check before aborting.
       if ((await send((signal) => this.stat(location, signal)).catch(() => undefined))?.size === file.size) return;
-      await call((options) => client.send(new sdk.AbortMultipartUploadCommand(upload), options)).catch(
+      await asCleanup(() => call((options) => client.send(new sdk.AbortMultipartUploadCommand(upload), options))).catch(
         warnOf(this.#emit, "UPLOAD_NOT_ABORTED"),
       );
       throw error;
