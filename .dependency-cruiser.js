@@ -35,7 +35,7 @@ const ORDERS = {
     "util",
   ],
   "src/engine": ["sources", "write", "read", "expression", "syntax", "parquet", "arrow", "duckdb", "sql"],
-  "src/engine/sources": [".", "csv", "json", "text", "file", "infer"],
+  "src/engine/sources": [".", "csv", "json", "text", "file", "infer", "rejects"],
   "src/model": ["table", "schema", "values", "types"],
 };
 

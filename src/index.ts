@@ -47,6 +47,7 @@ export type { SqlResult } from "./sql/session/sql-result.js";
 export type { AzureOptions } from "./storage/azure/options.js";
 export type { HdfsOptions } from "./storage/hdfs/options.js";
 export type { AwsCredentials, CacheOptions, S3Options, StorageOptions } from "./storage/options.js";
+export type { AppendOptions } from "./table/statements/append.js";
 export type { AlterChanges } from "./table/statements/alter-changes.js";
 export type { ChangeType } from "./table/run/change-feed.js";
 export type { ChangesOptions, RowChange } from "./table/read/changes.js";
@@ -62,6 +63,7 @@ export type { StaleMirror } from "./table/locate/mirror-staleness.js";
 export type { TableDefinition } from "./table/locate/new-table.js";
 export type { OptimizeOptions, OptimizeResult } from "./table/maintenance/optimize.js";
 export type {
+  BadRowOptions,
   CommitOptions,
   Progress,
   SignalOptions,

@@ -18,7 +18,7 @@ import { Terms } from "./translate/terms.js";
 type Arguments<Name extends "append" | "overwrite" | "update" | "delete" | "merge"> = Parameters<Table[Name]>;
 
 /** The options that are refused on Spark, which commits by its own rules. */
-const LOCAL_OPTIONS = ["txn", "isolation", "retry", "mergeSchema"];
+const LOCAL_OPTIONS = ["txn", "isolation", "retry", "mergeSchema", "onBadRow"];
 
 /** A handle whose heavy writes run on Spark. What is not overridden here is local, as on any handle. */
 export class SparkTable extends Table {
@@ -34,12 +34,12 @@ export class SparkTable extends Table {
   /** Rows that the program holds are written from here, which is quicker than sending them. */
   override append(...[source, options = {}]: Arguments<"append">): Promise<WriteResult> {
     if (!isFiles(source) && !(source instanceof SparkQuerySource)) return super.append(source, options);
-    return this.#write("append", options, ["mergeSchema"], (write) => append(write, source));
+    return this.#write("append", options, ["mergeSchema", "onBadRow"], (write) => append(write, source));
   }
 
   override overwrite(...[source, options = {}]: Arguments<"overwrite">): Promise<WriteResult> {
     const run = (write: SparkWrite): Promise<WriteResult> => overwrite(write, source, options.where);
-    return this.#write("overwrite", options, ["where", "mergeSchema"], run);
+    return this.#write("overwrite", options, ["where", "mergeSchema", "onBadRow"], run);
   }
 
   override update(...[options]: Arguments<"update">): Promise<WriteResult> {

@@ -49,9 +49,10 @@ const MAX_FILE_NOTES = 10;
 
 async function notesOn(files: FileSource, options: WriteTableOptions): Promise<string[]> {
   const inferred = await files.inferType();
-  const causes = await runtimeOf(options).engine.withSession(options.signal, (session) =>
-    textCauses(session, inferred),
-  );
+  const causes = await runtimeOf(options).engine.withSession(options.signal, (session) => {
+    const explain = (): Promise<string[]> => textCauses(session, inferred);
+    return files.badRows?.collect(session, explain) ?? explain();
+  });
   return [...(inferred.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
 }
 

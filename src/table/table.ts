@@ -25,6 +25,7 @@ import { restore, type RestoreOptions, type RestoreResult } from "./maintenance/
 import { Scan, viewOf, type ScanOptions } from "./read/scan.js";
 import { Snapshot, type Description } from "./read/snapshot.js";
 import { StatementRun } from "./run/statement-run.js";
+import { withRejected } from "./statements/bad-rows.js";
 import { NO_SOURCE, Statements, type Runnable } from "./statements/statements.js";
 import { toSelector, type At } from "./shared/time-travel.js";
 import { runTransaction, type TableTransaction, type TransactionResult } from "./statements/transaction.js";
@@ -210,7 +211,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
         const { result } = await commitWork(context, options, (transaction) =>
           statement.run(new StatementRun(context, transaction, statement.operation, options), rows),
         );
-        return result;
+        return withRejected(result, rows);
       });
     // A statement with a source skips the queue: the source is the caller's code, which may be slow or write to this
     // table.

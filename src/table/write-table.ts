@@ -7,6 +7,7 @@ import { InputError, quoted } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { formatPartitioning } from "../model/table/partitioning.js";
 import { isMissingTable } from "../transaction/commit.js";
+import { withRejected } from "./statements/bad-rows.js";
 import { append } from "./statements/append.js";
 import { runCall, type TableContext } from "./shared/context.js";
 import { contextOf, resolveTable } from "./locate/in-catalog.js";
@@ -66,7 +67,16 @@ async function write(
 ): Promise<Written> {
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
-    const keys = [...DEFINITION_KEYS, "mode", "branch", "where", "mergeSchema", ...COMMIT_KEYS, ...TABLE_KEYS];
+    const keys = [
+      ...DEFINITION_KEYS,
+      "mode",
+      "branch",
+      "where",
+      "mergeSchema",
+      "onBadRow",
+      ...COMMIT_KEYS,
+      ...TABLE_KEYS,
+    ];
     checkKeys(options, [...new Set(keys)], "writeTable");
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
@@ -100,7 +110,7 @@ async function write(
             return context.format.draft(await define(context.format.name, rows));
           }),
       );
-      return { result, choices: creates ? choices : undefined };
+      return { result: withRejected(result, rows), choices: creates ? choices : undefined };
     };
     return withSource(runtimeOf(options).engine, source, options, async (rows) =>
       load(rows, await place(rows)).catch(async (error: unknown) => {

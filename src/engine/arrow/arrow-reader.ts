@@ -12,18 +12,54 @@ export function arrowColumns(data: ArrowData): Field[] {
   return fieldsOfArrow(data.schema.fields);
 }
 
-/** The rows of Arrow data that has these columns, in batches of a bounded size. */
-export function* readArrow(data: ArrowData, fields: readonly Field[]): Generator<Batch> {
+/** A value that no table can hold. */
+export interface UnreadableValue {
+  /** It has the row's number. */
+  readonly error: InputError;
+  readonly column: string;
+  /** What Arrow's own getter makes of the value, if anything. */
+  readonly value: unknown;
+}
+
+function fail({ error }: UnreadableValue): never {
+  throw error;
+}
+
+/**
+ * The rows of Arrow data that has these columns, in batches of a bounded size. Their numbers follow `rowsBefore`. If
+ * `onUnreadable` returns, the value is read as null.
+ */
+export function* readArrow(
+  data: ArrowData,
+  fields: readonly Field[],
+  rowsBefore = 0,
+  onUnreadable: (value: UnreadableValue) => void = fail,
+): Generator<Batch> {
   const shape = (columns: readonly Field[]): string => formatType({ kind: "struct", fields: columns });
   if (shape(arrowColumns(data)) !== shape(fields))
     throw new InputError("The Arrow batches do not all have one schema.");
   for (const batch of "batches" in data ? data.batches : [data]) {
-    const readers = fields.map((field, index) => columnReader(batch.data.children[index]!, field));
+    const readers = fields.map((field, index) =>
+      columnReader(batch.data.children[index]!, field, ({ message, column }, row) => {
+        const error = new InputError(message, { column, row: rowsBefore + row + 1 });
+        onUnreadable({ error, column: field.name, value: rawValue(batch, index, row) });
+        return null;
+      }),
+    );
     for (let start = 0; start < batch.numRows;) {
       const rows = readRows(readers, start, Math.min(BATCH_ROWS, batch.numRows - start));
       start += rows.length;
       yield rows;
     }
+    rowsBefore += batch.numRows;
+  }
+}
+
+function rawValue(batch: RecordBatch, column: number, row: number): unknown {
+  try {
+    return batch.getChildAt(column)!.get(row);
+  } catch {
+    return undefined;
   }
 }
 

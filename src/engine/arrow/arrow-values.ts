@@ -10,14 +10,18 @@ import { tupleKey, type Datum } from "../../model/types/values.js";
 
 type Reader = (index: number) => Datum;
 
-/** Gives the exact value of a column in a row, or refuses it by the column's name. */
-export function columnReader(data: Data, { name, type }: Field): Reader {
+/** Gives the exact value of a column in a row, or else what `onRefusal` gives. */
+export function columnReader(
+  data: Data,
+  { name, type }: Field,
+  onRefusal: (error: VarveError, row: number) => Datum,
+): Reader {
   let read: Reader | undefined;
   return (row) => {
     try {
       return (read ??= reader(data, type, name))(row);
     } catch (cause) {
-      if (cause instanceof VarveError) throw cause;
+      if (cause instanceof VarveError) return onRefusal(cause, row);
       throw new InputError(`Column ${quoted(name)} of the Arrow data is malformed: ${messageOf(cause)}`, {
         column: name,
         cause,

@@ -4,6 +4,7 @@ import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet-functions.js";
 import { Connection } from "./connection.js";
 import type { QueryQueue } from "./query-queue.js";
+import { RefusalFunction } from "./refusal-function.js";
 import { Session, type Engine } from "./session.js";
 
 /** An in-memory database. It holds no table's state, only work in progress. */
@@ -43,9 +44,11 @@ export async function startDatabase(engine: Engine, queries: QueryQueue, limits:
   await connection.run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false");
   registerBucket(connection);
   registerDecoders(connection);
+  const refusals = new RefusalFunction(connection);
   connection.closeSync();
   return {
-    connect: async (signal) => new Session(engine, new Connection(await database.connect(), queries, signal), signal),
+    connect: async (signal) =>
+      new Session(engine, new Connection(await database.connect(), queries, signal), signal, refusals),
     close: () => database.closeSync(),
   };
 }

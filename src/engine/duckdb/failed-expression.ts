@@ -3,7 +3,8 @@
 import { InputError } from "../../util/errors.js";
 import type { EngineError } from "../sql/engine-error.js";
 import { withoutInternalNames } from "../sql/failure-text.js";
-import { MARK, raisedError, refuse, type FailedSession } from "../sql/failures.js";
+import { textLiteral } from "../sql/sql-text.js";
+import { catchable, MARK, raisedError, refuse, type FailedSession } from "../sql/failures.js";
 
 /** Labels SQL with the words, such as `filter "a > 1"`, that an error will use for it. Labels cannot be nested. */
 export function labelled(sql: string, label: string): string {
@@ -44,6 +45,14 @@ export function expressionFailure(session: FailedSession, labels: readonly strin
 
 function labelsIn(statement: string): string[] {
   return [...new Set(Array.from(statement.matchAll(LABELLED), ([, , label]) => label!))];
+}
+
+/** The SQL, with each labelled expression made to refuse the row that it fails on. `place` is SQL that names the row. */
+export function refusingFailures(sql: string, place: string): string {
+  return sql.replace(LABELLED, (_, on: string | undefined, label: string, expression: string) => {
+    const complaint = `: The ${Buffer.from(label, "hex").toString()} fails on this row, as by an overflow or a division by zero.`;
+    return `${on ?? ""}(coalesce(TRY([${catchable(expression)}]), ${refuse(place, textLiteral(complaint))})[1])`;
+  });
 }
 
 /** The statement, with each of these expressions made to raise its own label if it fails. */

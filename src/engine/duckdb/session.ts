@@ -14,6 +14,7 @@ import type { FileNames } from "../sql/failure-text.js";
 import { translateFailure, type Diagnosis } from "../sql/failures.js";
 import type { Connection } from "./connection.js";
 import type { QueryMeter } from "./query-meter.js";
+import type { RefusalFunction } from "./refusal-function.js";
 
 /** Where sessions come from. Each runtime has one. */
 export interface Engine {
@@ -33,6 +34,7 @@ export class Session {
    */
   rewrite: ((sql: string, cause: EngineError) => Promise<string | undefined>) | undefined;
   readonly engine: Engine;
+  readonly refusals: RefusalFunction;
   readonly #connection: Connection;
   readonly signal: AbortSignal | undefined;
   readonly #leases: Lease[] = [];
@@ -40,8 +42,9 @@ export class Session {
   readonly #aliases = new Map<string, string>();
   #names = 0;
 
-  constructor(engine: Engine, connection: Connection, signal: AbortSignal | undefined) {
+  constructor(engine: Engine, connection: Connection, signal: AbortSignal | undefined, refusals: RefusalFunction) {
     this.engine = engine;
+    this.refusals = refusals;
     this.#connection = connection;
     this.signal = signal;
   }

@@ -4,8 +4,9 @@ import { isPrimitive, type Field, type Schema } from "../../model/types/types.js
 import type { Datum } from "../../model/types/values.js";
 import { describeRow } from "./assignments.js";
 import type { Session } from "../duckdb/engine.js";
-import { labelled } from "../duckdb/failed-expression.js";
-import { refuse } from "../sql/failures.js";
+import { labelled, refusingFailures } from "../duckdb/failed-expression.js";
+import { refuse, refusingAt } from "../sql/failures.js";
+import { tag } from "../sql/places.js";
 import { access } from "../sql/reshape.js";
 import { BOOLEAN, convert, expect } from "./from-spark/casts.js";
 import { translateSpark, type SparkExpression } from "./from-spark/expression.js";
@@ -20,9 +21,10 @@ export interface RowRules {
   readonly generated: readonly Field[];
   /**
    * Wraps a query for new or changed rows, so that it fills in generated columns and fails on a row that breaks a rule.
-   * The query has the columns under `sqlNames(schema)`, and perhaps others after them.
+   * The query has the columns under `sqlNames(schema)`, and perhaps others after them. `place` is SQL that
+   * names a row in an error. With `setsAside`, an expression that cannot be evaluated for a row is that row's fault.
    */
-  readonly enforce: (query: string) => string;
+  readonly enforce: (query: string, place?: string, setsAside?: boolean) => string;
 }
 
 export function noRules(schema: Schema): RowRules {
@@ -50,10 +52,14 @@ export async function bindRules(session: Session, rules: readonly RowRule[], sch
       return defaults.has(field) ? { ...field, writeDefault: defaults.get(field) ?? undefined } : field;
     }),
     generated: [...generated.keys()],
-    enforce(query) {
-      const rows = columns.length > 0 ? `SELECT * REPLACE (${columns.join(", ")}) FROM (${query})` : query;
+    enforce(query, place, setsAside) {
+      const placed = (sql: string): string => {
+        if (place === undefined) return sql;
+        return setsAside ? refusingFailures(refusingAt(sql, place), place) : refusingAt(sql, place);
+      };
+      const rows = columns.length > 0 ? `SELECT * REPLACE (${placed(columns.join(", "))}) FROM (${query})` : query;
       // Without OFFSET the checks could be pushed into the query, and see rows that it leaves out.
-      return checks.length > 0 ? `SELECT * FROM (FROM (${rows}) OFFSET 0) WHERE ${checks.join(" AND ")}` : rows;
+      return checks.length > 0 ? `SELECT * FROM (FROM (${rows}) OFFSET 0) WHERE ${placed(checks.join(" AND "))}` : rows;
     },
   };
 }
@@ -82,8 +88,9 @@ function generate(field: Field, expression: string, schema: Schema, rules: reado
     const given = access(schema, [field]);
     const sql = labelled(convert(translated, field.type).sql, labelOf(name, expression));
     const shown = withKey(schema, [...translated.columns, field]);
-    const missing = `WHEN ${sql} IS NULL THEN ${refuseRow(schema, shown, `leaves ${name} null, but it is NOT NULL.`)}`;
-    const wrong = refuseRow(schema, shown, `breaks ${name}, which must be left out or equal ${expression}`);
+    const column = tag({ column: field.name });
+    const missing = `WHEN ${sql} IS NULL THEN ${refuseRow(schema, shown, `leaves ${name} null, but it is NOT NULL.${column}`)}`;
+    const wrong = refuseRow(schema, shown, `breaks ${name}, which must be left out or equal ${expression}${column}`);
     return `CASE ${field.required ? missing : ""} WHEN ${given} IS NULL OR ${given} = ${sql} THEN ${sql} ELSE ${wrong} END`;
   });
 }

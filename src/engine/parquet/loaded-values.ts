@@ -66,7 +66,7 @@ export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): 
     case "list":
       return listConversion(children[0]);
     case "map":
-      return followedBy(mapConversion(children[0], children[1]), (result, map) =>
+      return followedBy(mapConversion(children[0], children[1], failure(UNSOUND_KEYS)), (result, map) =>
         withSoundKeys(column, map, result, failure(UNSOUND_KEYS)),
       );
     case "variant":

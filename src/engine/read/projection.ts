@@ -14,6 +14,7 @@ import type { Value } from "../../model/types/values.js";
 import { constantPart, converted, followedBy, listConversion, mapConversion, member } from "../sql/conversion.js";
 import { memberPart, plainConversion, structConversion, type Conversion } from "../sql/conversion.js";
 import { reportCorruption } from "../sql/failures.js";
+import { tagOf } from "../sql/places.js";
 import type { StoredColumn } from "../parquet/column-tree.js";
 import { columnName } from "../parquet/exact-scan.js";
 import { leafValue, unlessLost, UNSOUND_KEYS, withSoundKeys } from "../parquet/leaf-values.js";
@@ -73,7 +74,7 @@ export class Projection {
     const [index, rival] = field.type.kind === "void" ? [] : candidatesFor(field, fields, columns, this.#layout);
     if (index === undefined) return literal(field.type, field.initialDefault ?? null);
     if (rival !== undefined)
-      throw this.#corruption(`does not show which of its columns is ${quoted(dottedName(path))}`);
+      throw this.#corruption(`does not show which of its columns is ${quoted(dottedName(path))}`, path);
     return { index, conversion: this.#convert(columns[index]!, path) };
   }
 
@@ -83,7 +84,7 @@ export class Projection {
     const name = (): string => quoted(dottedName(path));
     const child = (index: number, field: Field) => this.#convert(stored.children[index]!, [...path, field]);
     if (type.kind === "void" || stored.leaf?.type.kind === "void") return plainConversion(() => literal(type, null));
-    if (stored.fault) throw this.#corruption(`holds column ${name()}, which cannot be read: ${stored.fault}`);
+    if (stored.fault) throw this.#corruption(`holds column ${name()}, which cannot be read: ${stored.fault}`, path);
     if (type.kind === "struct" && stored.kind === "struct") return this.#struct(stored, type.fields, path);
     if (type.kind === "list" && stored.kind === "list") return listConversion(child(0, type.element));
     if (type.kind === "map" && stored.kind === "map") {
@@ -97,7 +98,7 @@ export class Projection {
       type.kind === "variant" ? toVariant(stored) : isPrimitive(type) && this.#leaf(stored, type, path);
     if (conversion !== false) return conversion;
     const held = stored.leaf ? formatType(stored.leaf.type) : stored.kind;
-    throw this.#corruption(`holds column ${name()} as ${held}, which cannot be read as ${formatType(type)}`);
+    throw this.#corruption(`holds column ${name()} as ${held}, which cannot be read as ${formatType(type)}`, path);
   }
 
   #struct({ children }: StoredColumn, fields: readonly Field[], path: readonly Field[]): Conversion | undefined {
@@ -139,11 +140,14 @@ export class Projection {
     this.mayFail = true;
     const what = `a value in column ${quoted(dottedName(path))} that cannot be read as ${formatType(path.at(-1)!.type)}`;
     const file = perFile({ kind: "string" }, this.#locations);
-    return reportCorruption(file, textLiteral(` holds ${what}${reason ? `: ${reason}` : ""}.`));
+    const place = tagOf("file", file, { column: dottedName(path) });
+    return reportCorruption(file, textLiteral(` holds ${what}${reason ? `: ${reason}` : ""}.`), place);
   }
 
-  #corruption(complaint: string): CorruptFileError {
-    return new CorruptFileError(this.#locations[0]!, `${this.#locations[0]} ${complaint}.`);
+  #corruption(complaint: string, path?: readonly Field[]): CorruptFileError {
+    return new CorruptFileError(this.#locations[0]!, `${this.#locations[0]} ${complaint}.`, {
+      column: path && dottedName(path),
+    });
   }
 }
 

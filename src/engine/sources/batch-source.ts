@@ -24,7 +24,9 @@ export class BatchSource implements RowSource {
   }
 
   async relations(session: Session): Promise<Relation[]> {
-    return [await batchRelation(session, this.#schema, this.#batch, "The data")];
+    const relation = await batchRelation(session, this.#schema, this.#batch, "The data");
+    // The rows come from separate calls, so a row's number in the batch would mean nothing to its caller.
+    return [{ ...relation, place: "'The row'", locator: undefined }];
   }
 
   dispose(): Promise<void> {

@@ -8,7 +8,7 @@ import { firstFailing, readingAll } from "../duckdb/failed-file.js";
 import { decodingFault } from "../sql/failure-text.js";
 import { mayConcernFile, raisedError, type Diagnosis } from "../sql/failures.js";
 import { sqlNames } from "../sql/sql-text.js";
-import { FINGERPRINT, type FileReader } from "./file/file-reader.js";
+import { aboutFile, FINGERPRINT, type FileReader } from "./file/file-reader.js";
 
 /** How far a session has come with the files of a source. */
 export interface SourceReading {
@@ -63,7 +63,8 @@ async function located(
     .withSession(signal, (session) => reader.locate!(session, fingerprint!))
     .catch(() => "A row");
   const { name, path } = reader.file;
-  return new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { cause: refusal!.cause });
+  const { column, cause } = refusal!;
+  return aboutFile(new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { column, cause }), name);
 }
 
 async function unopenedFile(readers: readonly FileReader[], cause: EngineError): Promise<VarveError | undefined> {
@@ -71,7 +72,7 @@ async function unopenedFile(readers: readonly FileReader[], cause: EngineError):
     try {
       await readRange(file.path, { offset: 0, length: 1 });
     } catch (error) {
-      return new StorageError(`Cannot read ${file.name}: ${reasonOf(error)}.`, { cause });
+      return new StorageError(`Cannot read ${file.name}: ${reasonOf(error)}.`, { file: file.name, cause });
     }
   }
   return undefined;
@@ -85,7 +86,6 @@ async function unreadable(
 ): Promise<VarveError> {
   const what = column ? `column ${quoted(column.name)} of ${reader.file.name}` : reader.file.name;
   const message = (await reader.reword?.(cause.message)) ?? `Cannot read ${what}: ${decodingFault(cause, session)}`;
-  return cause.type === "Not implemented"
-    ? new UnsupportedError(message, { cause })
-    : new InputError(message, { cause });
+  const Failure = cause.type === "Not implemented" ? UnsupportedError : InputError;
+  return aboutFile(new Failure(message, { column: column?.name, cause }), reader.file.name);
 }

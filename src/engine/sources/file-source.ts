@@ -5,19 +5,22 @@ import type { Relation } from "../sql/conform.js";
 import type { Engine, Session } from "../duckdb/engine.js";
 import { CsvReader } from "./csv/csv-reader.js";
 import { failedSource, type SourceReading } from "./failed-source.js";
-import { localFile } from "./file/file-bytes.js";
+import { localFile, nameOfInput } from "./file/file-bytes.js";
 import { checkFileOptions, type FileOptions } from "./file/file-options.js";
-import type { FileReader } from "./file/file-reader.js";
+import { aboutFile, type FileReader } from "./file/file-reader.js";
 import { withFolderColumns } from "./file/folder-reader.js";
 import { JsonReader } from "./json/json-reader.js";
 import { ParquetReader } from "./file/parquet-reader.js";
 import { fieldsOf, mergeTypes, type InferredType } from "./infer/inferred-type.js";
+import { BadRows } from "./rejects/bad-rows.js";
+import { readOriginals } from "./rejects/original-rows.js";
 import type { RowSource, SourceContext } from "./source.js";
 
 const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
 
 /** Rows in files, which DuckDB streams from where they are. */
 export class FileSource implements RowSource {
+  readonly badRows: BadRows | undefined;
   readonly #options: FileOptions;
   readonly #engine: Engine;
   readonly #signal: AbortSignal | undefined;
@@ -25,11 +28,17 @@ export class FileSource implements RowSource {
   #inferred: Promise<InferredType> | undefined;
   #readers: Promise<FileReader[]> | undefined;
 
-  constructor(options: FileOptions, { engine, signal }: SourceContext) {
+  constructor(options: FileOptions, { engine, signal, setsAside }: SourceContext) {
     checkFileOptions(options);
     this.#options = options;
     this.#engine = engine;
     this.#signal = signal;
+    const originals = async (session: Session, part: number) => (await this.#open())[part]!.originals(session);
+    if (setsAside) {
+      this.badRows = new BadRows((part, numbers) =>
+        readOriginals({ engine, signal }, (session) => originals(session, part), numbers),
+      );
+    }
   }
 
   async inferSchema(): Promise<Field[]> {
@@ -65,9 +74,14 @@ export class FileSource implements RowSource {
     const newPath = (): string => this.#copies[this.#copies.push(this.#engine.scratch.newPath(".copy")) - 1]!;
     return (this.#readers ??= (async () => {
       const readers = [];
-      for (const input of [this.#options.file].flat()) {
-        const file = await localFile(input, this.#options, { signal: this.#signal, newPath });
-        readers.push(new READERS[file.format](file, this.#options));
+      const { badRows } = this;
+      for (const [part, input] of [this.#options.file].flat().entries()) {
+        try {
+          const file = await localFile(input, this.#options, { signal: this.#signal, newPath });
+          readers.push(new READERS[file.format](file, this.#options, badRows && { badRows, part }));
+        } catch (error) {
+          throw aboutFile(error, nameOfInput(input));
+        }
       }
       return withFolderColumns(readers, [this.#options.file].flat());
     })());
@@ -88,7 +102,12 @@ export class FileSource implements RowSource {
     const results = [];
     for (const reader of readers) {
       reading.current = reader;
-      const result = await work(reader).finally(() => (reading.current = undefined));
+      // A reader's own statements, which look at the values, can meet bad rows too.
+      const result = await (this.badRows?.collect(session, () => work(reader)) ?? work(reader))
+        .catch((error: unknown) => {
+          throw aboutFile(error, reader.file.name);
+        })
+        .finally(() => (reading.current = undefined));
       if (relationOf) reading.relations.set(reader, relationOf(result));
       results.push(result);
     }

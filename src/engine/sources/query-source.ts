@@ -1,6 +1,7 @@
 import type { Field } from "../../model/types/types.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
+import { placeOfRow } from "../sql/places.js";
 import { HIDDEN, sqlNames } from "../sql/sql-text.js";
 import type { RowSource } from "./source.js";
 
@@ -24,8 +25,9 @@ export class QuerySource implements RowSource {
 
   async relations(session: Session): Promise<Relation[]> {
     const rows = `(${await this.#build(session)}) query(${sqlNames(this.#fields).join(", ")})`;
-    const sql = `SELECT *, row_number() OVER () AS ${HIDDEN}row FROM ${rows}`;
-    return [{ sql, fields: this.#fields, name: "The query", place: `concat('Row ', ${HIDDEN}row)` }];
+    const locator = `${HIDDEN}row`;
+    const sql = `SELECT *, row_number() OVER () AS ${locator} FROM ${rows}`;
+    return [{ sql, fields: this.#fields, name: "The query", place: placeOfRow("row", locator), locator }];
   }
 
   dispose(): Promise<void> {

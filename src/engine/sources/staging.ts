@@ -5,6 +5,7 @@ import type { Field } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
+import { placeOfRow } from "../sql/places.js";
 import { HIDDEN, readParquet, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { SourceContext } from "./source.js";
 
@@ -117,10 +118,11 @@ export async function batchRelation(
 function numbered(fields: readonly Field[], name: string, from: string, index: string): Relation {
   const columns = sqlNames(fields).map((column, position) => `c${position} AS ${column}`);
   return {
-    sql: `SELECT ${columns.join(", ")}, ${index} AS ${ROW} FROM ${from}`,
+    sql: `SELECT ${columns.join(", ")}, ${index} + 1 AS ${ROW} FROM ${from}`,
     fields,
     name,
-    place: `concat('Row ', ${ROW} + 1)`,
+    place: placeOfRow("row", ROW),
+    locator: ROW,
   };
 }
 

@@ -1,17 +1,19 @@
 import { BATCH_BYTES, BATCH_ROWS, batchOfRows, weigh } from "../../model/values/batches.js";
-import { isDate, isMap, isPlainObject, isUint8Array } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { parseField } from "../../model/schema/schema-spec.js";
-import { MAX_SCHEMA_DEPTH, type Field, type Schema } from "../../model/types/types.js";
+import { type Field, type Schema } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
 import type { ArrowData } from "../arrow/arrow-reader.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
 import { HIDDEN, sqlNames } from "../sql/sql-text.js";
 import { abortable } from "./abortable.js";
+import type { BadRows } from "./rejects/bad-rows.js";
+import { snapshot } from "./rejects/original-objects.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
+import { StreamRejects } from "./stream-rejects.js";
 
 type Items = Iterable<unknown> | AsyncIterable<unknown>;
 
@@ -22,6 +24,7 @@ const MISSING = parseField(`${HIDDEN}missing`, "list<int>");
 export class StreamSource implements RowSource {
   readonly #items: Items;
   readonly #context: SourceContext;
+  readonly #rejects: StreamRejects | undefined;
   /** The indexes of the columns that some object has left out. */
   readonly #everMissing = new Set<number>();
   #opened: Promise<{ arrowFields: Field[] | undefined; items: Items }> | undefined;
@@ -33,6 +36,11 @@ export class StreamSource implements RowSource {
   constructor(items: Items, context: SourceContext) {
     this.#items = items;
     this.#context = context;
+    if (context.setsAside) this.#rejects = new StreamRejects(items, context, (session) => this.#staged(session));
+  }
+
+  get badRows(): BadRows | undefined {
+    return this.#rejects?.badRows;
   }
 
   get rowBytes(): number | undefined {
@@ -72,17 +80,18 @@ export class StreamSource implements RowSource {
     this.#staging ??= new Staging(arrowFields ?? (tracksMissing ? [...schema, MISSING] : schema));
     this.#filled ??= this.#staging.fill(
       arrowFields
-        ? arrowBatches(items, arrowFields)
-        : objectBatches(items, schema, tracksMissing ? this.#everMissing : undefined),
+        ? arrowBatches(items, arrowFields, this.#rejects)
+        : objectBatches(items, schema, tracksMissing ? this.#everMissing : undefined, this.#rejects),
       this.#context,
     );
     await this.#filled;
-    return this.#staging.fields === schema ? this.#staging.batch : undefined;
+    const batch = this.#staging.fields === schema ? this.#staging.batch : undefined;
+    return batch && (this.#rejects?.goodRows(batch) ?? batch);
   }
 
   async relations(session: Session): Promise<Relation[]> {
-    const { arrowFields } = await this.#open();
-    const relation = await this.#staging!.relation(session, arrowFields ? "The Arrow data" : "The data");
+    const staged = await this.#staged(session);
+    const relation = (await this.#rejects?.goodRelation(session, staged)) ?? staged;
     if (relation.fields.at(-1) !== MISSING) return [relation];
     const given = (index: number): string =>
       this.#everMissing.has(index)
@@ -92,7 +101,12 @@ export class StreamSource implements RowSource {
   }
 
   async dispose(): Promise<void> {
-    await Promise.allSettled([this.#staging?.dispose(), Promise.resolve().then(this.#close)]);
+    await Promise.allSettled([this.#staging?.dispose(), this.#rejects?.dispose(), Promise.resolve().then(this.#close)]);
+  }
+
+  async #staged(session: Session): Promise<Relation> {
+    const { arrowFields } = await this.#open();
+    return this.#staging!.relation(session, arrowFields ? "The Arrow data" : "The data");
   }
 
   /** Looks at the first item, to tell objects from Arrow. */
@@ -115,20 +129,6 @@ export class StreamSource implements RowSource {
       return { arrowFields: arrowColumns(first.value), items };
     })());
   }
-}
-
-/** Copies a row, because a stream may reuse the same object or buffer for its next row. */
-function snapshot(value: unknown, depth = 0): unknown {
-  if (typeof value !== "object" || value === null) return value;
-  if (depth > MAX_SCHEMA_DEPTH) throw new InputError(`The rows are nested more than ${MAX_SCHEMA_DEPTH} deep.`);
-  const inner = (item: unknown): unknown => snapshot(item, depth + 1);
-  if (isUint8Array(value)) return new Uint8Array(value);
-  if (isDate(value) || ArrayBuffer.isView(value)) return structuredClone(value);
-  if (Array.isArray(value)) return value.map(inner);
-  if (isMap(value)) return new Map(Array.from(value, ([key, item]) => [inner(key), inner(item)]));
-  return isPlainObject(value)
-    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)]))
-    : value;
 }
 
 /** Arrow's readers have both iterators, and only one of them works. */
@@ -154,16 +154,19 @@ async function* objectBatches(
   items: Items,
   schema: Schema,
   everMissing: Set<number> | undefined,
+  rejects: StreamRejects | undefined,
 ): AsyncGenerator<Batch> {
   const read = rowReader(schema);
   let rows: Datum[][] = [];
   let [count, weight] = [0, 0];
   const isFullWith = (item: unknown): boolean => {
-    const row = read(item, ++count);
+    const values = rejects ? rejects.readObject(read, item, ++count) : read(item, ++count);
+    // A bad row is staged as nulls, so that the rows after it keep their numbers.
+    const row = values ?? schema.map(() => null);
     if (everMissing) {
-      const missing = missingFrom(item as Record<string, unknown>, row, schema);
+      const missing = values && missingFrom(item as Record<string, unknown>, row, schema);
       for (const index of missing ?? []) everMissing.add(index);
-      row.push(missing);
+      row.push(missing ?? null);
     }
     weight += weigh(row);
     return rows.push(row) >= BATCH_ROWS || weight >= BATCH_BYTES;
@@ -173,11 +176,15 @@ async function* objectBatches(
     [rows, weight] = [[], 0];
     return batch;
   };
+  const takeFull = async (): Promise<Batch> => {
+    await rejects?.flush();
+    return take();
+  };
   // Awaiting each row of an array would double the cost.
   if (Symbol.iterator in items) {
-    for (const item of items) if (isFullWith(item)) yield take();
+    for (const item of items) if (isFullWith(item)) yield takeFull();
   } else {
-    for await (const item of items) if (isFullWith(item)) yield take();
+    for await (const item of items) if (isFullWith(item)) yield takeFull();
   }
   if (rows.length > 0) yield take();
 }
@@ -187,10 +194,16 @@ function missingFrom(item: Record<string, unknown>, row: readonly Datum[], schem
   return schema.flatMap(({ name }, index) => (row[index] === null && item[name] !== null ? index : []));
 }
 
-async function* arrowBatches(items: Items, fields: readonly Field[]): AsyncGenerator<Batch> {
+async function* arrowBatches(
+  items: Items,
+  fields: readonly Field[],
+  rejects: StreamRejects | undefined,
+): AsyncGenerator<Batch> {
   const { readArrow } = await import("../arrow/arrow-reader.js");
+  let rows = 0;
   for await (const item of items) {
     if (!isArrow(item)) throw new InputError("A source must be all objects or all Arrow data.");
-    yield* readArrow(item, fields);
+    yield* readArrow(item, fields, rows, rejects?.forArrow());
+    rows += item.numRows;
   }
 }

@@ -1,4 +1,4 @@
-import { InputError, quoted } from "../../util/errors.js";
+import { InputError, quoted, type ErrorPlace } from "../../util/errors.js";
 import { findField, unknownColumn } from "../../model/types/schema.js";
 import { formatType, isPrimitive, isTimestamp, type Field, type Schema, type Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
@@ -15,6 +15,7 @@ import {
 } from "./conversion.js";
 import { exactCast } from "./exact-cast.js";
 import { refuse } from "./failures.js";
+import { tag } from "./places.js";
 import { cast, HIDDEN, LAST_TIMESTAMP, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
 
 /** Rows from outside a table, in their own columns and types. */
@@ -26,6 +27,10 @@ export interface Relation {
   readonly name: string;
   /** SQL for text such as "Row 7 of orders.csv". It is evaluated only for a row that does not fit. */
   readonly place: string;
+  /** The column that `place` reads, if any. Where bad rows are set aside, it is the number that `place` gives. */
+  readonly locator?: string;
+  /** The name of the file that holds the rows, if one does. */
+  readonly file?: string;
   /** Where rows can leave columns out: SQL for whether this row has the column. */
   readonly given?: (index: number) => string;
   /** Used instead of `conformValue` for text columns, which can stand for values of any type. */
@@ -45,7 +50,7 @@ export interface RowCheck {
 export function conformRelation(
   relation: Relation,
   schema: Schema,
-  { checks = [], enforce = (rows) => rows, extra = [] }: Conforming = {},
+  { checks = [], enforce, extra = [] }: Conforming = {},
 ): string {
   const [sourceNames, names] = [sqlNames(relation.fields), sqlNames(schema)];
   const { fields, read } = relation;
@@ -54,23 +59,25 @@ export function conformRelation(
     const column = sourceNames[index]!;
     return read ? read(column, target, at, index) : conformValue(column, fields[index]!.type, target, at);
   });
-  const select = [...columns.map((column, index) => `${column} AS ${names[index]}`), ...extra];
-  if (checks.length === 0) return enforce(`SELECT ${select.join(", ")} FROM (${relation.sql})`);
-  const place = `${HIDDEN}place`;
+  const { locator, place } = relation;
+  const select = (more: readonly string[]): string =>
+    `SELECT ${[...columns.map((column, index) => `${column} AS ${names[index]}`), ...more].join(", ")} FROM (${relation.sql})`;
+  if (!enforce && checks.length === 0) return select(extra);
   const conditions = checks.map(
     ({ condition, complaint }) =>
       `CASE WHEN ${condition} THEN true ELSE ${refuse(place, textLiteral(`: ${complaint}`))} END`,
   );
   // Without OFFSET the conditions would be pushed under the conversions, and evaluate them again.
-  const rows = `SELECT ${select.join(", ")}, ${relation.place} AS ${place} FROM (${relation.sql}) OFFSET 0`;
-  return `SELECT ${names.join(", ")} FROM (${enforce(rows)}) WHERE ${conditions.join(" AND ")}`;
+  const rows = select(locator ? [locator] : []) + (checks.length > 0 ? " OFFSET 0" : "");
+  const enforced = enforce?.(rows, locator && place) ?? rows;
+  return `SELECT ${[...names, ...extra].join(", ")} FROM (${enforced}) WHERE ${conditions.join(" AND ") || "true"}`;
 }
 
 export interface Conforming {
-  /** Wraps the query in the table's own rules. */
-  readonly enforce?: (query: string) => string;
+  /** Wraps the query in the table's own rules. `place` names a row, unless the rows cannot be told apart. */
+  readonly enforce?: (query: string, place: string | undefined) => string;
   readonly checks?: readonly RowCheck[];
-  /** More items to select from the relation, after the schema's columns. They do not go with `checks`. */
+  /** More items to select from the relation, after the schema's columns. With rules or checks, they can read only its `locator`. */
   readonly extra?: readonly string[];
 }
 
@@ -80,7 +87,7 @@ export function givenColumns({ fields, given }: Relation, schema: Schema): strin
   return schema.map((field) => (sources.has(field) ? (given?.(sources.get(field)!) ?? "true") : "false"));
 }
 
-export interface Whereabouts extends Pick<Relation, "name" | "place"> {
+export interface Whereabouts extends Pick<Relation, "name" | "place" | "file"> {
   /** The dotted name of the column. */
   readonly path: string;
 }
@@ -110,8 +117,11 @@ function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
   if (from.kind === "void") return plainConversion(() => literal(to, null));
   if (to.kind === "struct" && from.kind === "struct") return toStruct(from.fields, to.fields, at);
   if (to.kind === "list" && from.kind === "list") return listConversion(child(from.element, to.element));
-  if (to.kind === "map" && from.kind === "map")
-    return mapConversion(child(from.key, to.key), child(from.value, to.value));
+  if (to.kind === "map" && from.kind === "map") {
+    const clash = complain(at, textLiteral(`two of the map's keys are the same as ${formatType(to.key.type)}.`));
+    const isKept = keepsValue(from.key.type, to.key.type);
+    return mapConversion(child(from.key, to.key), child(from.value, to.value), isKept ? undefined : clash);
+  }
   if (keepsValue(from, to)) return undefined;
   return plainConversion((sql) => {
     const exact = exactCast(sql, from, to);
@@ -151,22 +161,25 @@ function matchMembers(
   at: Whereabouts,
 ): { index: number | undefined; target: Field; at: Whereabouts }[] {
   const owner = at.path ? `Column ${quoted(at.path)} of ${at.name.replace(/^The /, "the ")}` : at.name;
+  const pathOf = (name: string): string => (at.path ? `${at.path}.${name}` : name);
+  const placeOf = (name: string): ErrorPlace => ({ file: at.file, column: pathOf(name) });
   const sources = new Map<Field, number>();
   from.forEach(({ name }, index) => {
     const target = matchField(to, name);
-    if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, name)}`, { column: name });
+    if (!target) throw new InputError(`${owner} does not fit the table. ${unknownColumn(to, name)}`, placeOf(name));
     if (sources.has(target))
-      throw new InputError(`${owner} has column ${quoted(target.name)} twice.`, { column: target.name });
+      throw new InputError(`${owner} has column ${quoted(target.name)} twice.`, placeOf(target.name));
     sources.set(target, index);
   });
   return to.map((target) => {
     const index = sources.get(target);
     if (index === undefined && target.required && target.writeDefault === undefined) {
-      throw new InputError(`${owner} is missing column ${quoted(target.name)}, which is NOT NULL.`, {
-        column: target.name,
-      });
+      throw new InputError(
+        `${owner} is missing column ${quoted(target.name)}, which is NOT NULL.`,
+        placeOf(target.name),
+      );
     }
-    return { index, target, at: { ...at, path: at.path ? `${at.path}.${target.name}` : target.name } };
+    return { index, target, at: { ...at, path: pathOf(target.name) } };
   });
 }
 
@@ -177,7 +190,12 @@ export function matchField(fields: Schema, name: string): Field | undefined {
 
 /** SQL that fails the query, saying where. The pieces are SQL too. */
 export function complain({ place, path }: Whereabouts, ...pieces: string[]): string {
-  return refuse(place, textLiteral(path ? `, column ${quoted(path)}: ` : ": "), ...pieces);
+  return refuse(place, textLiteral(`${path ? inColumn(path) : ""}: `), ...pieces);
+}
+
+/** The words that follow a row's place to name a column, with their tag. */
+export function inColumn(path: string): string {
+  return `, column ${quoted(path)}${tag({ column: path })}`;
 }
 
 /** SQL for a value as a message shows it. */

@@ -48,13 +48,27 @@ export function listConversion(element: Conversion | undefined): Conversion | un
   );
 }
 
-export function mapConversion(key: Conversion | undefined, value: Conversion | undefined): Conversion | undefined {
+/** `clash` is SQL that fails, for a map whose converted keys are not all different. */
+export function mapConversion(
+  key: Conversion | undefined,
+  value: Conversion | undefined,
+  clash?: string,
+): Conversion | undefined {
   if (!key && !value) return undefined;
   const entry = structConversion(['"key"', '"value"'], [memberPart(0, key), memberPart(1, value)]);
   return {
     parts: [{ of: (map) => `map_entries(${map})`, repeated: true, conversion: entry }],
-    build: (_, [entries]) => `map_from_entries(${entries})`,
+    build: (_, [entries]) => (key && clash ? checkedMap(entries!, clash) : `map_from_entries(${entries})`),
   };
+}
+
+/** The entries go in as an argument, so that they are computed once and their lambdas are not inside this one. */
+function checkedMap(entries: string, clash: string): string {
+  const map = (list: string): string => {
+    const keys = rebuildList(list, (entry) => member(entry, 0));
+    return `CASE WHEN list_unique(${keys}) < len(${list}) THEN ${clash} ELSE map_from_entries(${list}) END`;
+  };
+  return `${rebuildList(`[${entries}]`, map)}[1]`;
 }
 
 /** Makes a struct with these quoted names, null where the original is. */

@@ -7,6 +7,7 @@ import { CorruptTableError, InputError, StorageError, UnsupportedError, type Var
 import { describeErrno } from "../../storage/disk.js";
 import type { EngineError } from "./engine-error.js";
 import { memoryFailure, withoutInternalNames, writeFailure, type KnownPaths } from "./failure-text.js";
+import { untag } from "./places.js";
 
 /**
  * Marks the errors that Varve's own SQL raises. It is random, so no user's value, name or `error()` call contains it.
@@ -34,12 +35,34 @@ export function reportUnsupported(...pieces: string[]): string {
   return raise("U", pieces);
 }
 
+const REFUSAL = `error(concat('${MARK}I', `;
+
+/** The SQL, with each message of `refuse` in it made to open with this place, which is SQL too. */
+export function refusingAt(sql: string, place: string): string {
+  return sql.replaceAll(REFUSAL, () => `${REFUSAL}${place}, ': ', `);
+}
+
+/** A macro that fails as a cast does. It exists while a session reports its refusals. */
+export const CATCHABLE_ERROR = "varve_fail";
+
+/** The SQL, with each `refuse` in it made a failure that TRY catches. TRY does not accept `error`. */
+export function catchable(sql: string): string {
+  return sql.replaceAll(REFUSAL, `${CATCHABLE_ERROR}(concat(`);
+}
+
+/** The words and the place of a message that `refuse` made, as the SQL function `error` gets it. */
+export function refusalIn(text: string): ReturnType<typeof untag> | undefined {
+  return text.startsWith(`${MARK}I`) ? untag(text.slice(MARK.length + 1)) : undefined;
+}
+
 const RAISED_MESSAGE = new RegExp(`${MARK}([IDU])(?!')(.*)$`, "s");
 
 /** The error that `refuse`, `reportCorruption` or `reportUnsupported` raised, if that is how the statement failed. */
 export function raisedError(cause: EngineError): VarveError | undefined {
-  const [, kind, message] = RAISED_MESSAGE.exec(cause.message) ?? [];
-  return message === undefined ? undefined : new RAISED[kind as keyof typeof RAISED](message, { cause });
+  const [, kind, text] = RAISED_MESSAGE.exec(cause.message) ?? [];
+  if (text === undefined) return undefined;
+  const { message, place } = untag(text);
+  return new RAISED[kind as keyof typeof RAISED](message, { ...place, cause });
 }
 
 /** What a diagnosis needs of the session whose statement failed. */

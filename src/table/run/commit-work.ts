@@ -5,7 +5,7 @@ import type { AppVersion } from "../../model/table/change.js";
 import { InputError } from "../../util/errors.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { withTableName, type TableContext } from "../shared/context.js";
-import type { CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
+import type { BadRowOptions, CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
 import { deletedRowsOf } from "./read-rows.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
 
@@ -93,10 +93,13 @@ export async function withSource<T>(
   }
 }
 
-export function sourceOf(engine: Engine, source: unknown, { signal, onProgress }: WorkOptions): RowSource {
+export function sourceOf(engine: Engine, source: unknown, options: WorkOptions & BadRowOptions): RowSource {
+  const { signal, onProgress, onBadRow } = options;
+  if (onBadRow !== undefined && typeof onBadRow !== "function") throw new InputError("onBadRow must be a function.");
   return openSource(source, {
     engine,
     signal,
+    setsAside: onBadRow !== undefined,
     onRows: onProgress && ((rows) => onProgress({ phase: "staging", rows })),
   });
 }

@@ -15,7 +15,7 @@ import { resultType } from "../../model/table/transforms.js";
 import { formatType, isPrimitive, type Schema } from "../../model/types/types.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { readerOf, type TableContext } from "../shared/context.js";
-import type { StatementResult, WorkOptions } from "../shared/options.js";
+import type { BadRowOptions, StatementResult, WorkOptions } from "../shared/options.js";
 
 const PROGRESS_INTERVAL_MS = 200;
 
@@ -23,7 +23,7 @@ const PROGRESS_INTERVAL_MS = 200;
 export class StatementRun {
   readonly context: TableContext;
   readonly transaction: Transaction;
-  readonly options: WorkOptions;
+  readonly options: WorkOptions & BadRowOptions;
   /** Whether other statements may go into the same commit. */
   readonly sharesCommit: boolean;
   readonly added: NewFile[] = [];

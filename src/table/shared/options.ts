@@ -3,6 +3,7 @@ import type { FileOptions } from "../../engine/sources/file/file-options.js";
 import type { CatalogOptions } from "../../formats/catalog-options.js";
 import type { AppVersion } from "../../model/table/change.js";
 import type { Isolation, RetryOptions } from "../../model/table/configuration.js";
+import type { InputError } from "../../util/errors.js";
 import type { Sql } from "../../util/sql-fragment.js";
 import type { ValueModes } from "../../model/values/to-javascript.js";
 import type { StorageOptions } from "../../storage/options.js";
@@ -68,11 +69,22 @@ export interface CommitOptions extends WorkOptions {
 export const WORK_KEYS = ["signal", "onProgress"];
 export const COMMIT_KEYS = [...WORK_KEYS, "isolation", "retry", "txn"];
 
+/** What a write does with a row that the table cannot take. */
+export interface BadRowOptions {
+  /**
+   * Is given each bad row, and the write commits the others. It is called before the commit, in the order of the source,
+   * and is awaited. If it throws, nothing is committed. A row of a file comes as its values, or as its text.
+   */
+  readonly onBadRow?: (row: unknown, error: InputError) => unknown;
+}
+
 /** What a statement did to the rows. */
 export interface StatementResult {
   readonly rowsInserted: number;
   readonly rowsUpdated: number;
   readonly rowsDeleted: number;
+  /** The rows that were set aside. Present only with `onBadRow`. */
+  readonly rowsRejected?: number;
 }
 
 /** What a write did. */

@@ -2,12 +2,17 @@ import { writeBatch } from "../../engine/write/js-writer.js";
 import { conformRelation, type RowCheck } from "../../engine/sql/conform.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import type { RowSource } from "../../engine/sources/source.js";
+import { sqlNames } from "../../engine/sql/sql-text.js";
 import { canWriteBatch } from "../../engine/write/write-files.js";
 import type { NewFile } from "../../model/table/data-file.js";
 import { feedFiles, feedsWholeFiles } from "../run/change-feed.js";
 import { mergeSchema, type MergeSchemaOptions } from "./schema-evolution.js";
-import type { StatementResult } from "../shared/options.js";
+import { identityItems, reportBadRows, screenRows, withRejected } from "./bad-rows.js";
+import type { BadRowOptions, StatementResult } from "../shared/options.js";
 import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
+
+/** How rows are added. */
+export interface AppendOptions extends MergeSchemaOptions, BadRowOptions {}
 
 export async function append(
   run: StatementRun,
@@ -16,9 +21,10 @@ export async function append(
 ): Promise<StatementResult> {
   await mergeSchema(run, source, options);
   const files = await writeSource(run, source);
+  await reportBadRows(run, source);
   pushAll(run.added, files);
   if (feedsWholeFiles(run)) await run.withSession((session) => feedFiles(run, session, "insert", files));
-  return run.finish({ inserted: countRows(files) });
+  return withRejected(run.finish({ inserted: countRows(files) }), source);
 }
 
 export async function writeSource(
@@ -33,9 +39,20 @@ export async function writeSource(
   return run.withSession(async (session) => {
     const relations = await source.relations(session, rules.inputSchema);
     if (relations.length === 0) return [];
-    const queries = relations.map((relation) =>
-      conformRelation(relation, rules.inputSchema, { checks, enforce: rules.enforce }),
-    );
-    return run.write(session, unionAll(queries), { ...destination, rowBytes: source.rowBytes });
+    const { badRows } = source;
+    const enforce = run.settings.rules?.length
+      ? (rows: string, place?: string): string => rules.enforce(rows, place, badRows !== undefined)
+      : undefined;
+    const queries = relations.map((relation, part) => {
+      const extra = badRows ? identityItems(relation.locator!, part) : [];
+      return conformRelation(relation, rules.inputSchema, { checks, enforce, extra });
+    });
+    let query = unionAll(queries);
+    if (badRows) {
+      const aliases = run.schema.map((_, index) => `c${index}`);
+      const goodRows = await screenRows(run, session, badRows, query, aliases);
+      query = `SELECT * FROM (${await goodRows()}) t(${sqlNames(run.schema).join(", ")})`;
+    }
+    return run.write(session, query, { ...destination, rowBytes: source.rowBytes });
   });
 }

@@ -1,9 +1,11 @@
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { RowSource } from "../../engine/sources/source.js";
-import { writeSource } from "./append.js";
+import { InputError } from "../../util/errors.js";
+import { writeSource, type AppendOptions } from "./append.js";
+import { reportBadRows, withRejected } from "./bad-rows.js";
 import { feedFiles } from "../run/change-feed.js";
 import { removeMatches } from "./delete.js";
-import { mergeSchema, type MergeSchemaOptions } from "./schema-evolution.js";
+import { mergeSchema } from "./schema-evolution.js";
 import type { StatementResult, Where } from "../shared/options.js";
 import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
 
@@ -22,15 +24,21 @@ export async function overwrite(
       ? [{ condition: filter.sql, complaint: `it does not match the overwrite's filter, ${text}.` }]
       : [];
     const files = await writeSource(run, source, checks);
+    const fault = source.badRows?.first;
+    if (fault && countRows(files) === 0) {
+      const message = "Every row of the source is bad, so the overwrite would only delete rows. Nothing was committed.";
+      throw new InputError(`${message} ${fault.message}`, fault);
+    }
+    await reportBadRows(run, source);
     const deleted = await removeMatches(run, session, filter);
     pushAll(run.added, files);
     await feedFiles(run, session, "insert", files);
-    return run.finish({ inserted: countRows(files), deleted }, text);
+    return withRejected(run.finish({ inserted: countRows(files), deleted }, text), source);
   });
 }
 
 /** Which rows an overwrite replaces. */
-export interface OverwriteOptions extends MergeSchemaOptions {
+export interface OverwriteOptions extends AppendOptions {
   /** Replaces only the rows that match. Every new row must match too. */
   readonly where?: Where;
 }

@@ -5,10 +5,9 @@ import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { AlterChanges } from "./alter-changes.js";
 import { alter } from "./alter.js";
-import { append } from "./append.js";
+import { append, type AppendOptions } from "./append.js";
 import { withTableName } from "../shared/context.js";
 import { deleteRows } from "./delete.js";
-import type { MergeSchemaOptions } from "./schema-evolution.js";
 import { merge } from "./merge/merge.js";
 import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
 import type { Source, StatementResult, Where, WorkOptions } from "../shared/options.js";
@@ -64,12 +63,12 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   /** Adds rows. */
-  append(source: Source<Input>, options?: MergeSchemaOptions & Options): Promise<Result>;
+  append(source: Source<Input>, options?: AppendOptions & Options): Promise<Result>;
   /** @internal SQL also writes the rows of a query. */
-  append(source: Source<Input> | QuerySource, options?: MergeSchemaOptions & Options): Promise<Result>;
-  append(source: unknown, options?: MergeSchemaOptions & Options): Promise<Result> {
+  append(source: Source<Input> | QuerySource, options?: AppendOptions & Options): Promise<Result>;
+  append(source: unknown, options?: AppendOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => append(statement, rows, options);
-    return this.#submit({ operation: "append", source, run }, options, ["mergeSchema"]);
+    return this.#submit({ operation: "append", source, run }, options, ["mergeSchema", "onBadRow"]);
   }
 
   /** Replaces all rows, or those that match `where`. */
@@ -78,7 +77,7 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   overwrite(source: Source<Input> | QuerySource, options?: OverwriteOptions & Options): Promise<Result>;
   overwrite(source: unknown, options?: OverwriteOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options);
-    return this.#submit({ operation: "overwrite", source, run }, options, ["where", "mergeSchema"]);
+    return this.#submit({ operation: "overwrite", source, run }, options, ["where", "mergeSchema", "onBadRow"]);
   }
 
   /** Changes the matching rows. Only the files that hold one are touched. */

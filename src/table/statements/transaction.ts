@@ -5,12 +5,14 @@ import type { Transaction } from "../../transaction/transaction.js";
 import { runPlainCall, type TableContext } from "../shared/context.js";
 import {
   WORK_KEYS,
+  type BadRowOptions,
   type CommitOptions,
   type SignalOptions,
   type StatementResult,
   type WorkOptions,
   type WriteResult,
 } from "../shared/options.js";
+import { ReportedRows } from "./bad-rows.js";
 import { OutstandingCalls, TrackedScan } from "./outstanding-calls.js";
 import type { Scan, ScanOptions, View } from "../read/scan.js";
 import { StatementRun } from "../run/statement-run.js";
@@ -34,11 +36,14 @@ export async function runTransaction<Row, Input, T>(
 ): Promise<TransactionResult<T>> {
   if (typeof work !== "function") throw new InputError("A transaction needs a function to run.");
   const streams = new Map<unknown, RowSource>();
+  const reported = new ReportedRows();
   try {
-    const { value, result } = await commitWork(context, options, (transaction) =>
-      new TableTransaction<Row, Input>(context, transaction, streams, options).perform(work),
-    );
-    return { ...result, value: value as T };
+    const { value, result } = await commitWork(context, options, (transaction) => {
+      reported.startRun();
+      return new TableTransaction<Row, Input>(context, transaction, streams, options, reported).perform(work);
+    });
+    const { rowsRejected } = reported;
+    return { ...result, ...(rowsRejected !== undefined && { rowsRejected }), value: value as T };
   } finally {
     for (const rows of streams.values()) await rows.dispose();
   }
@@ -60,6 +65,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   readonly #options: WorkOptions;
   /** The rows staged from each stream, in this run or an earlier one. A stream can be read only once. */
   readonly #streams: Map<unknown, RowSource>;
+  readonly #reported: ReportedRows;
   readonly #streamsUsed = new Set<unknown>();
   readonly #queue = new Queue();
   readonly #calls = new OutstandingCalls();
@@ -68,12 +74,19 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   #ended = false;
 
   /** @internal */
-  constructor(context: TableContext, transaction: Transaction, streams: Map<unknown, RowSource>, options: WorkOptions) {
+  constructor(
+    context: TableContext,
+    transaction: Transaction,
+    streams: Map<unknown, RowSource>,
+    options: WorkOptions,
+    reported = new ReportedRows(),
+  ) {
     super(context.format.root, WORK_KEYS);
     this.version = transaction.base.version;
     this.#context = context;
     this.#transaction = transaction;
     this.#streams = streams;
+    this.#reported = reported;
     this.#options = { signal: options.signal, onProgress: options.onProgress };
   }
 
@@ -145,13 +158,15 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   }
 
   /** @internal */
-  protected execute(statement: Runnable, own: WorkOptions): Promise<StatementResult> {
+  protected execute(statement: Runnable, own: WorkOptions & BadRowOptions): Promise<StatementResult> {
     this.#checkOpen();
-    const options = { ...this.#options, ...own };
+    const options = { ...this.#options, ...own, onBadRow: this.#reported.once(own.onBadRow) };
     return this.#queue.run(() => {
       this.#checkOpen();
       const run = (rows: RowSource): Promise<StatementResult> =>
-        statement.run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows);
+        statement
+          .run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows)
+          .then((result) => this.#reported.count(result));
       return isStream(statement.source)
         ? run(this.#staged(statement.source, options))
         : withSource(this.#context.runtime.engine, statement.source, options, run);

@@ -10,11 +10,14 @@ import { csvFault } from "./faults.js";
 import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
 import { checkIsHeader, columnNames } from "./names.js";
+import { numberedCsv } from "./numbered-copy.js";
 import { isUsed, readCsv } from "./read-sql.js";
 import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
-import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
+import { FINGERPRINT, lineNumber, placeInText, type FileReader, type Rejects } from "../file/file-reader.js";
 import type { InferredType } from "../infer/inferred-type.js";
+import { CAUSE_COLUMN, unescapeCell, unescapeCellSql } from "../rejects/bad-rows-format.js";
+import type { OriginalRows } from "../rejects/original-rows.js";
 import { trimmed } from "../text/text-format.js";
 import { Stages } from "../text/stages.js";
 import { notNull } from "../text/text-target.js";
@@ -24,14 +27,19 @@ import { fromCells } from "../text/text-values.js";
 export class CsvReader implements FileReader {
   readonly #given: InputFile;
   readonly #options: ReadOptions;
+  readonly #rejects: Rejects | undefined;
   #file: CsvFile | undefined;
+  #numbered: CsvFile | undefined;
+  /** The name of each cell, as of the last read. */
+  #names: readonly string[] = [];
   #header: Header | undefined;
   #skipsBlanks: boolean | undefined;
 
-  constructor(file: InputFile, options: ReadOptions) {
+  constructor(file: InputFile, options: ReadOptions, rejects?: Rejects) {
     if (file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
     this.#given = file;
     this.#options = options;
+    this.#rejects = rejects;
   }
 
   /** The file to read. After the first read, this may be a normalized copy of the file that was given. */
@@ -61,7 +69,7 @@ export class CsvReader implements FileReader {
       cells,
       targets.map((target) => target?.type),
     );
-    const at = { name: this.file.name, place: placeByFingerprint(this.file) };
+    const at = placeInText(this.file, "line", this.#rejects);
     const stages = new Stages(cells.few);
     const values = fromCells(
       columns.map(({ sql, field }, index) => {
@@ -81,7 +89,18 @@ export class CsvReader implements FileReader {
     };
   }
 
+  originals(): Promise<OriginalRows> {
+    const names = this.#names;
+    return Promise.resolve({
+      sql: this.#rows(undefined, []),
+      fields: names.map((_, index) => newField(`c${index}`, { kind: "string" })),
+      locator: FINGERPRINT,
+      present: (cells) => Object.fromEntries(namedCells(names, Object.values(cells))),
+    });
+  }
+
   async locate(session: Session, fingerprint: string): Promise<string> {
+    if (this.#rejects) return `Line ${fingerprint}`;
     const { names, lines } = this.#header!;
     const single = names.length === 1;
     const rows = `SELECT *, row_number() OVER () AS n FROM (${this.#rows()})`;
@@ -104,18 +123,23 @@ export class CsvReader implements FileReader {
   ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
     const { delimiter, rowLength } = (this.#header ??= findHeader(this.#given, this.#options, schema));
     this.#file ??= await regularCsv(this.#given, this.#header);
-    const names = columnNames(this.file, this.#header, schema);
-    this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
+    const written = columnNames(this.file, this.#header, schema);
+    const isReloaded = written[0] === CAUSE_COLUMN;
+    const names = (this.#names = isReloaded ? written.map(unescapeCell) : written);
+    if (this.#rejects) {
+      const { badRows, part } = this.#rejects;
+      this.#numbered ??= await numberedCsv(this.#file, this.#header, names, (fault) => badRows.add(part, fault));
+    } else this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
     const exact = new Set(schema.map(({ name }) => name));
     const all = names.map((name, index) => ({
       sql: `c${index}`,
       field: newField(exact.has(name) ? name : name.trim(), { kind: "string" }),
     }));
-    const columns = all.filter(({ field }) => field.name !== "");
+    const columns = all.filter(({ field: { name } }) => name !== "" && (name !== CAUSE_COLUMN || exact.has(name)));
     if (columns.length === 0) throw new InputError(`${this.file.name} has no header.`);
     const strays = all.flatMap(({ sql, field }, index) => {
       const complaint = refuse(
-        placeByFingerprint(this.file),
+        placeInText(this.file, "line", this.#rejects).place,
         "': '",
         shown(sql),
         `' is in column ${index + 1}, which has no name in the header.'`,
@@ -167,17 +191,23 @@ export class CsvReader implements FileReader {
     return line !== "" && cells.length < this.#header!.names.length && cells.join("").trim() === "";
   }
 
-  #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`): string {
+  #rows(errors = `ignore_errors = ${this.#skipsBlanks ?? false}`, nullValue = this.#options.nullValue ?? []): string {
     const { delimiter, names, rows } = this.#header!;
-    const nulls = ["", this.#options.nullValue ?? []].flat().map(textLiteral);
-    const from = readCsv(
-      this.#file!,
-      delimiter,
-      names.length,
-      `skip = ${rows}, nullstr = [${nulls.join(", ")}]`,
-      errors,
-    );
+    const nulls = `nullstr = [${["", nullValue].flat().map(textLiteral).join(", ")}]`;
     const columns = names.map((_, index) => `c${index}`);
-    return `SELECT *, hash(${columns.join(", ")}) AS ${FINGERPRINT} FROM ${from}`;
+    const cells =
+      this.#names[0] === CAUSE_COLUMN ? columns.map((cell) => `${unescapeCellSql(cell)} AS ${cell}`) : columns;
+    const [fingerprint, from] = this.#numbered
+      ? ["CAST(line AS BIGINT)", readCsv(this.#numbered, delimiter, ["line", ...columns], nulls)]
+      : [`hash(${columns.join(", ")})`, readCsv(this.#file!, delimiter, columns, `skip = ${rows}`, nulls, errors)];
+    return `SELECT ${cells.join(", ")}, ${fingerprint} AS ${FINGERPRINT} FROM ${from}`;
   }
+}
+
+/** A cell that has no name in the header is called by its position, unless it is empty. */
+function namedCells(names: readonly string[], cells: readonly unknown[]): [string, unknown][] {
+  return names.flatMap((name, index): [string, unknown][] => {
+    if (name.trim() !== "") return [[name, cells[index]]];
+    return cells[index] === null ? [] : [[`column${index + 1}`, cells[index]]];
+  });
 }

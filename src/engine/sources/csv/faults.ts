@@ -27,10 +27,19 @@ export async function csvFault(message: string, file: InputFile, header: Header)
   if (problem === "Invalid unicode") return wrongEncoding(where);
   if (problem === "Maximum line size") return `${where} is longer than ${MAX_ROW_MIB} MiB.`;
   if (expected === undefined) return `${where} ${OPEN_QUOTE}: ${quoted(original)}.`;
-  const { hasNames } = header;
+  return raggedMessage(where, original, Number(found), header);
+}
+
+/** The message for a row that has the wrong number of cells. */
+export function raggedMessage(
+  where: string,
+  text: string,
+  cells: number,
+  { hasNames, names, delimiter }: Header,
+): string {
   const ragged =
-    Number(found) > Number(expected)
-      ? `has more cells than the ${hasNames ? "header" : "first row"}'s ${expected}`
-      : `ends before column ${hasNames ? quoted(header.names[Number(found)] ?? "") : Number(found) + 1}`;
-  return `${where} ${ragged}: ${quoted(original)}. If cells are not divided by ${quoted(header.delimiter)}, set ${optionName("delimiter")}.`;
+    cells > names.length
+      ? `has more cells than the ${hasNames ? "header" : "first row"}'s ${names.length}`
+      : `ends before column ${hasNames ? quoted(names[cells] ?? "") : cells + 1}`;
+  return `${where} ${ragged}: ${quoted(text)}. If cells are not divided by ${quoted(delimiter)}, set ${optionName("delimiter")}.`;
 }

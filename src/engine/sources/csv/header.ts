@@ -106,7 +106,7 @@ function firstRows({ head, isWhole }: InputFile, delimiter: string): Row[] {
   return rows;
 }
 
-function closingQuote(text: string, opening: number): number {
+export function closingQuote(text: string, opening: number): number {
   let at = text.indexOf('"', opening + 1);
   while (at >= 0 && text[at + 1] === '"') at = text.indexOf('"', at + 2);
   return at;

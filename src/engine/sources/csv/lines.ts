@@ -45,7 +45,7 @@ async function* regularBytes(file: InputFile, division: Division): AsyncGenerato
   }
 }
 
-async function* blocksOf(file: InputFile, division: Division): AsyncGenerator<CsvBlock> {
+export async function* blocksOf(file: InputFile, division: Division): AsyncGenerator<CsvBlock> {
   let offset = 0;
   let rest: Buffer = Buffer.alloc(0);
   const next = async (bytes: Buffer, isLast: boolean): Promise<CsvBlock> => {

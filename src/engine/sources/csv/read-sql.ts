@@ -5,9 +5,9 @@ import { MAX_ROW_MIB } from "./blocks.js";
 import type { CsvFile } from "./lines.js";
 import { trimmed } from "../text/text-format.js";
 
-/** SQL for the cells as text, in columns `c0`, `c1` and so on. Nothing is left to DuckDB's sniffer. */
-export function readCsv(file: CsvFile, delimiter: string, width: number, ...options: string[]): string {
-  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
+/** SQL for the cells as text, under these names. Nothing is left to DuckDB's sniffer. */
+export function readCsv(file: CsvFile, delimiter: string, names: readonly string[], ...options: string[]): string {
+  const columns = names.map((name) => `${name}: 'VARCHAR'`);
   const { path, gzipped, lineEnd, hasRowsInCell } = file;
   const bytes = MAX_ROW_MIB * 2 ** 20;
   return `read_csv(${[

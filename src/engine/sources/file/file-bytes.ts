@@ -41,8 +41,12 @@ const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
 
 export const isSmall = ({ head }: InputFile): boolean => head.length < HEAD_BYTES / 4;
 
+export function nameOfInput(input: FileInput): string {
+  return typeof input === "string" ? input : input === process.stdin ? "standard input" : "the stream";
+}
+
 export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<InputFile> {
-  const name = typeof input === "string" ? input : input === process.stdin ? "standard input" : "the stream";
+  const name = nameOfInput(input);
   checkLocalFile(name);
   const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {
     const path = scratch.newPath();

@@ -1,10 +1,21 @@
 import { createInterface } from "node:readline";
+import { VarveError } from "../../../util/errors.js";
 import type { Schema } from "../../../model/types/types.js";
 import type { Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
+import { placeOfRow } from "../../sql/places.js";
 import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
 import { bytesOf, type InputFile } from "./file-bytes.js";
 import type { InferredType } from "../infer/inferred-type.js";
+import type { BadRows } from "../rejects/bad-rows.js";
+import type { OriginalRows } from "../rejects/original-rows.js";
+
+/** Given to a reader whose bad rows are set aside. Its rows then carry their numbers, as their fingerprints. */
+export interface Rejects {
+  readonly badRows: BadRows;
+  /** The file's index among the source's files. */
+  readonly part: number;
+}
 
 /** One file, in one of the formats. */
 export interface FileReader {
@@ -12,6 +23,8 @@ export interface FileReader {
   /** Infers the type of the file's rows, for a new table. */
   inferType(session: Session): Promise<InferredType>;
   relation(session: Session, schema: Schema): Promise<Relation>;
+  /** For a reader with `Rejects`: the rows as they are in the file. Call `relation` first. */
+  originals(session: Session): Promise<OriginalRows>;
   /** Words such as "Line 7" for the first row with this fingerprint. */
   locate?(session: Session, fingerprint: string): Promise<string>;
   /** DuckDB's complaint about this file, in the caller's terms. */
@@ -24,9 +37,24 @@ export interface FileReader {
  */
 export const FINGERPRINT = `${HIDDEN}fingerprint`;
 
-/** A relation's `place`, which `FileSource` turns into words. */
-export function placeByFingerprint({ path }: InputFile): string {
-  return `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
+/** The place of a text file's rows. Without `rejects` it has a fingerprint, which `FileSource` turns into words. */
+export function placeInText(
+  { name, path }: InputFile,
+  unit: "row" | "line",
+  rejects: Rejects | undefined,
+): Pick<Relation, "name" | "file" | "place" | "locator"> {
+  const place = rejects
+    ? placeOfRow(unit, FINGERPRINT, name, { file: name, part: rejects.part })
+    : `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
+  return { name, file: name, place, locator: FINGERPRINT };
+}
+
+/** Gives an error about a file its fields. Each message that has a line or a row opens with it, as in "Line 7 of". */
+export function aboutFile<Failure>(error: Failure, name: string): Failure {
+  if (!(error instanceof VarveError) || !error.message.includes(name)) return error;
+  const [opening = "", unit, number] = /^(Line|Row) (\d+) of /.exec(error.message) ?? [];
+  const isPlaced = unit !== undefined && error.message.startsWith(name, opening.length);
+  return Object.assign(error, { file: name }, isPlaced && { [unit.toLowerCase()]: Number(number) });
 }
 
 /** The line number of the `nth` line that `counts` accepts, after the first `skipped` lines. */

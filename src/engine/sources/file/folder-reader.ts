@@ -28,12 +28,14 @@ export function withFolderColumns(readers: readonly FileReader[], inputs: readon
 class FolderReader implements FileReader {
   readonly locate: FileReader["locate"];
   readonly reword: FileReader["reword"];
+  readonly originals: FileReader["originals"];
   readonly #reader: FileReader;
   readonly #keys: readonly FolderKey[];
 
   constructor(reader: FileReader, keys: readonly FolderKey[]) {
     this.#reader = reader;
     this.#keys = keys;
+    this.originals = reader.originals.bind(reader);
     this.locate = reader.locate?.bind(reader);
     this.reword = reader.reword?.bind(reader);
   }

@@ -9,19 +9,24 @@ import type { StoredColumn } from "../../parquet/column-tree.js";
 import { columnName, exactColumns, exactScan, type ScanRequest } from "../../parquet/exact-scan.js";
 import { deliveredType, toDelivered, typeOf } from "../../parquet/loaded-values.js";
 import { withTextAsBytes, withTextRetry } from "../../parquet/text-retry.js";
-import { HIDDEN, sqlNames, textLiteral } from "../../sql/sql-text.js";
+import { placeOfRow } from "../../sql/places.js";
+import { HIDDEN, sqlNames } from "../../sql/sql-text.js";
 import type { InputFile } from "./file-bytes.js";
-import type { FileReader } from "./file-reader.js";
+import type { ReadOptions } from "./file-options.js";
+import type { FileReader, Rejects } from "./file-reader.js";
 import type { InferredType } from "../infer/inferred-type.js";
 
 const ROW = "file_row_number + 1";
+const LOCATOR = `${HIDDEN}row`;
 
 export class ParquetReader implements FileReader {
   readonly file: InputFile;
+  readonly #part: number | undefined;
   #opened: Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> | undefined;
 
-  constructor(file: InputFile) {
+  constructor(file: InputFile, _: ReadOptions, rejects?: Rejects) {
     this.file = file;
+    this.#part = rejects?.part;
   }
 
   async inferType(session: Session): Promise<InferredType> {
@@ -38,7 +43,7 @@ export class ParquetReader implements FileReader {
 
   async relation(session: Session): Promise<Relation> {
     const { name } = this.file;
-    const place = (row: string): string => `concat('Row ', ${row}, ${textLiteral(` of ${name}`)})`;
+    const place = (row: string): string => placeOfRow("row", row, name, { file: name, part: this.#part });
     const { request, columns: exact } = await (this.#opened ??= this.#open(session));
     const fields = exact.map((column) => newField(column.name, typeOf(column, deliveredType)));
     const names = sqlNames(fields);
@@ -48,9 +53,13 @@ export class ParquetReader implements FileReader {
         const at = { name, place: place(ROW), path: column.name };
         return `${converted(columnName(index), toDelivered(column, fields[index]!.type, at))} AS ${names[index]}`;
       });
-      return `SELECT ${values.join(", ")}, ${ROW} AS ${HIDDEN}row FROM ${await exactScan(session, request, columns)}`;
+      return `SELECT ${values.join(", ")}, ${ROW} AS ${LOCATOR} FROM ${await exactScan(session, request, columns)}`;
     });
-    return { sql, fields, name, place: place(`${HIDDEN}row`) };
+    return { sql, fields, name, file: name, place: place(LOCATOR), locator: LOCATOR };
+  }
+
+  originals(session: Session): Promise<Relation> {
+    return this.relation(session);
   }
 
   async #open(session: Session): Promise<{ request: ScanRequest; columns: readonly StoredColumn[] }> {

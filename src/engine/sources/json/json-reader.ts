@@ -1,13 +1,16 @@
 import { newField } from "../../../model/schema/schema-spec.js";
 import type { Schema } from "../../../model/types/types.js";
-import { complain, type Relation } from "../../sql/conform.js";
+import { complain, matchField, type Relation, type Whereabouts } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { pathList, sqlNames } from "../../sql/sql-text.js";
 import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
-import { FINGERPRINT, lineNumber, placeByFingerprint, type FileReader } from "../file/file-reader.js";
+import { FINGERPRINT, lineNumber, placeInText, type FileReader, type Rejects } from "../file/file-reader.js";
+import { CAUSE_COLUMN } from "../rejects/bad-rows-format.js";
+import type { OriginalRows } from "../rejects/original-rows.js";
 import { membersOf } from "../text/json-members.js";
 import { inferObjects } from "./json-types.js";
+import { numberedLines } from "./numbered-copy.js";
 import type { InferredType } from "../infer/inferred-type.js";
 import { Stages } from "../text/stages.js";
 import { orDefault } from "../text/text-target.js";
@@ -18,36 +21,51 @@ export class JsonReader implements FileReader {
   readonly file: InputFile;
   readonly #options: ReadOptions;
   readonly #layout: "array" | "newline_delimited" | "unstructured";
+  readonly #rejects: Rejects | undefined;
+  readonly #at: Whereabouts;
+  /** The query for the lines of the numbered copy, if there is one. */
+  #numbered: string | undefined;
 
-  constructor(file: InputFile, options: ReadOptions) {
+  constructor(file: InputFile, options: ReadOptions, rejects?: Rejects) {
     this.file = file;
     this.#options = options;
     this.#layout = file.format === "jsonl" ? "newline_delimited" : /^\s*\[/.test(file.head) ? "array" : "unstructured";
+    this.#rejects = rejects;
+    this.#at = { ...placeInText(file, file.format === "jsonl" ? "line" : "row", rejects), path: "" };
   }
 
-  inferType(session: Session): Promise<InferredType> {
-    return inferObjects(session, this.#objects(), this, this.#options);
+  async inferType(session: Session): Promise<InferredType> {
+    const inferred = await inferObjects(session, await this.#objects(), this, this.#options);
+    return { ...inferred, members: inferred.members?.filter(([name]) => name !== CAUSE_COLUMN) };
   }
 
-  relation(_: Session, schema: Schema): Promise<Relation> {
+  async relation(_: Session, schema: Schema): Promise<Relation> {
     const fields = schema.map(({ name, type }) => newField(name, type));
-    const at = { name: this.file.name, place: placeByFingerprint(this.file), path: "" };
+    const at = this.#at;
     const { decimal, dateFormat } = this.#options;
     const stages = new Stages(isSmall(this.file));
-    const members = stages.name(membersOf("json", schema, at));
+    const isReloaded = this.file.head.includes(CAUSE_COLUMN) && !matchField(schema, CAUSE_COLUMN);
+    const keys = isReloaded ? [...schema, newField(CAUSE_COLUMN, { kind: "string" })] : schema;
+    const members = stages.name(membersOf("json", keys, at));
     const values = fromMembers(members, schema, { at, textFormat: { decimal, dateFormat } }, stages);
     const select = sqlNames(fields).map((name, index) => `${values[index]} AS ${name}`);
     const json = (index: number): string => `${members}[${index + 1}]`;
-    return Promise.resolve({
+    return {
       ...at,
-      sql: `SELECT ${select.join(", ")}, ${members}, ${FINGERPRINT} FROM (${stages.over(this.#objects())})`,
+      sql: `SELECT ${select.join(", ")}, ${members}, ${FINGERPRINT} FROM (${stages.over(await this.#objects())})`,
       fields,
       given: (index) => `${json(index)} IS NOT NULL`,
       read: (sql, target, where, index) => orDefault(sql, target, where, json(index)),
-    });
+    };
+  }
+
+  originals(): Promise<OriginalRows> {
+    const fields = [newField("json", { kind: "string" })];
+    return Promise.resolve({ sql: this.#rows(), fields, locator: FINGERPRINT, present: ({ json }) => json });
   }
 
   async locate(session: Session, fingerprint: string): Promise<string> {
+    if (this.#rejects) return `${this.#numbered ? "Line" : "Row"} ${fingerprint}`;
     const rows = `SELECT *, row_number() OVER () AS n FROM (${this.#rows()})`;
     const [found] = await session.json(`SELECT n FROM (${rows}) WHERE ${FINGERPRINT} = ${fingerprint} LIMIT 1`);
     return this.#placeOf(Number(found!.n));
@@ -73,14 +91,18 @@ export class JsonReader implements FileReader {
   }
 
   #rows(): string {
+    if (this.#numbered) return this.#numbered;
+    const fingerprint = this.#rejects ? "row_number() OVER ()" : "hash(json)";
     const { path, gzipped } = this.file;
     const options = `format = '${this.#layout}', compression = '${gzipped ? "gzip" : "none"}', hive_partitioning = false`;
-    return `SELECT CAST(json AS VARCHAR) AS json, hash(json) AS ${FINGERPRINT} FROM read_json_objects(${pathList([path])}, ${options})`;
+    return `SELECT CAST(json AS VARCHAR) AS json, ${fingerprint} AS ${FINGERPRINT} FROM read_json_objects(${pathList([path])}, ${options})`;
   }
 
-  #objects(): string {
-    const at = { name: this.file.name, place: placeByFingerprint(this.file), path: "" };
-    const complaint = complain(at, "left(json, 80)", "' is not an object.'");
-    return `SELECT CASE WHEN prefix(json, '{') THEN json ELSE ${complaint} END AS json, ${FINGERPRINT} FROM (${this.#rows()})`;
+  async #objects(): Promise<string> {
+    if (this.#rejects && this.file.format === "jsonl") this.#numbered ??= await numberedLines(this.file);
+    const refuse = (complaint: string): string => complain(this.#at, "left(json, 80)", `' ${complaint}.'`);
+    const malformed = this.#numbered ? `WHEN NOT json_valid(json) THEN ${refuse("is not valid JSON")}` : "";
+    const object = `CASE ${malformed} WHEN prefix(json, '{') THEN json ELSE ${refuse("is not an object")} END`;
+    return `SELECT ${object} AS json, ${FINGERPRINT} FROM (${this.#rows()})`;
   }
 }

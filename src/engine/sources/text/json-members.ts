@@ -1,6 +1,7 @@
 import type { Schema } from "../../../model/types/types.js";
 import { complain, shown, type Whereabouts } from "../../sql/conform.js";
 import { member, rebuildList } from "../../sql/conversion.js";
+import { tagOf } from "../../sql/places.js";
 import { textLiteral } from "../../sql/sql-text.js";
 import { jsonValues } from "./json-text.js";
 import { trimmed, using } from "./text-format.js";
@@ -20,7 +21,8 @@ export function membersOf(json: string, fields: Schema, at: Whereabouts): string
   const known = names.slice(0, 30).join(", ") + (names.length > 30 ? ", ..." : "");
   const position = (key: string): string => {
     const exact = isWide ? `${indexAmong(key, names)} + 1` : `list_position([${literals.join(", ")}], ${key})`;
-    const unknown = complain(at, "'unknown key '", shown(key), textLiteral(`. The columns are: ${known}.`));
+    const column = tagOf("column", at.path ? `concat(${textLiteral(`${at.path}.`)}, ${key})` : key);
+    const unknown = complain(at, "'unknown key '", shown(key), textLiteral(`. The columns are: ${known}.`), column);
     return `coalesce(${exact}, list_position(${lowered}, lower(${trimmed(key)})), ${unknown})`;
   };
   const values = jsonValues(json, "object");

@@ -1,6 +1,5 @@
-import { quoted } from "../../../util/errors.js";
 import { childrenOf, formatType, isPrimitive, type Schema } from "../../../model/types/types.js";
-import { complain, noValue, shown } from "../../sql/conform.js";
+import { complain, inColumn, noValue, shown } from "../../sql/conform.js";
 import { member, rebuildList, regroup } from "../../sql/conversion.js";
 import { cast, HIDDEN, packStruct, sqlNames, textLiteral } from "../../sql/sql-text.js";
 import { membersOf } from "./json-members.js";
@@ -66,7 +65,7 @@ function siblings(
     if (group.length < (stages.few ? 2 : MIN_SHARING)) continue;
     const [item, number] = [`${HIDDEN}sibling`, `${HIDDEN}sibling_number`];
     const first = targets[group[0]!]!;
-    const columns = group.map((index) => textLiteral(`, column ${quoted(targets[index]!.at.path)}`));
+    const columns = group.map((index) => textLiteral(inColumn(targets[index]!.at.path)));
     const at = { ...first.at, place: `concat(${first.at.place}, [${columns.join(", ")}][${number}])`, path: "" };
     const convert = `lambda ${item}, ${number}: ${scalar(item, { ...first, at })}`;
     const position =

@@ -63,7 +63,10 @@ export class UnreadableLogError extends CorruptTableError {
   readonly missing: boolean;
 
   constructor(location: string, damage?: string, options?: ErrorOptions) {
-    super(`The log file ${location} is ${damage === undefined ? "missing" : `damaged: ${damage}`}.`, options);
+    super(`The log file ${location} is ${damage === undefined ? "missing" : `damaged: ${damage}`}.`, {
+      file: location,
+      ...options,
+    });
     this.location = location;
     this.missing = damage === undefined;
   }

@@ -58,7 +58,7 @@ export async function bindClause(
   const place =
     when === "whenNotMatchedBySource"
       ? `concat('The new value for the row with ', ${describeRow(schema, "target", [key])})`
-      : `concat('Row ', ${SOURCE_ROW} + 1, ' of the source')`;
+      : source.place;
   const conform = (value: string, from: Field, index: number): string =>
     conformValue(value, from.type, rules.inputSchema[index]!, { name: "the source", place, path: from.name });
   const kept = (field: Field, index: number): string => {

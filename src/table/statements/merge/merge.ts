@@ -22,6 +22,9 @@ import type { StatementResult } from "../../shared/options.js";
 import { rowTest } from "../../run/read-rows.js";
 import { identityColumns, replaceRows, rowIdColumn, selectRows } from "../replace-rows.js";
 import type { StatementRun } from "../../run/statement-run.js";
+import { readingAll } from "../../../engine/duckdb/failed-file.js";
+import { untag } from "../../../engine/sql/places.js";
+import { reportBadRows, withRejected } from "../bad-rows.js";
 import { mergeSchema } from "../schema-evolution.js";
 import { parseSchema } from "../../../model/schema/schema-spec.js";
 
@@ -37,14 +40,24 @@ export function merge(run: StatementRun, rows: RowSource, options: MergeOptions)
     if (clauses.some(({ action }) => action !== "insert")) run.state.writeSettings("update");
     const declared = options.sourceSchema === undefined ? [] : parseSchema(options.sourceSchema);
     await mergeSchema(run, rows, options, declared);
-    const source = await stageMergeSource(run, session, rows, declared);
-    const join = await bindJoin(session, options.on, run.schema, source);
+    const keys = isUpsert(options) && Array.isArray(options.on) ? options.on.map(String) : undefined;
+    const storeSource = await stageMergeSource(run, session, rows, declared, keys ?? []);
     const rules = await run.rules();
-    const bound: BoundClause[] = [];
-    for (const clause of clauses) bound.push(await bindClause(session, clause, run.schema, source, rules));
-    const plan = new Merge(run, session, source, join, bound, rules);
-    if (isUpsert(options) && Array.isArray(options.on)) await plan.checkKeys();
-    return plan.execute();
+    const { badRows } = rows;
+    // Whether a row breaks a rule can depend on the target's row. If the join finds such rows, it is made without them.
+    for (;;) {
+      const source = await storeSource();
+      const join = await bindJoin(session, options.on, run.schema, source);
+      const bound: BoundClause[] = [];
+      for (const clause of clauses) bound.push(await bindClause(session, clause, run.schema, source, rules));
+      const plan = new Merge(run, session, source, join, bound, rules);
+      if (keys) await plan.checkKeys();
+      const rejected = badRows?.count;
+      const outcomes = await (badRows?.collect(session, () => plan.match(true)) ?? plan.match(false));
+      if (badRows?.count !== rejected) continue;
+      await reportBadRows(run, rows);
+      return withRejected(await plan.write(outcomes), rows);
+    }
   });
 }
 
@@ -57,6 +70,12 @@ interface Joined {
   readonly updated?: string;
 }
 
+/** What the clauses do to each group of files, and a query for the rows to insert. */
+interface Outcomes {
+  readonly groups: readonly Joined[];
+  readonly newRows: string | undefined;
+}
+
 class Merge {
   readonly #run: StatementRun;
   readonly #session: Session;
@@ -67,6 +86,7 @@ class Merge {
   readonly #inserts: readonly BoundClause[];
   readonly #readsAll: boolean;
   readonly #matchedSource = new RowMask();
+  #setsAside = false;
   readonly #counts = { inserted: 0, updated: 0, deleted: 0 };
 
   constructor(
@@ -96,7 +116,10 @@ class Merge {
   async checkKeys(): Promise<void> {
     const { schema, sql, count } = this.#source;
     const missing = this.#join.keys.find((key) => count > 0 && this.#source.given(schema.indexOf(key)) !== "true");
-    if (missing) throw new InputError(`Not every row of the source has the key column "${missing.name}".`);
+    if (missing)
+      throw new InputError(`Not every row of the source has the key column "${missing.name}".`, {
+        column: missing.name,
+      });
     const keys = this.#join.keys.map((key) => access(schema, [key]));
     const [twice] = await this.#session.json(
       `SELECT ${SOURCE_ROW} AS row FROM (SELECT max(${SOURCE_ROW}) AS ${SOURCE_ROW} FROM (${sql})
@@ -105,7 +128,9 @@ class Merge {
     if (twice) throw await this.#duplicate(Number(twice.row), "has the same key as another");
   }
 
-  async execute(): Promise<StatementResult> {
+  /** Writes nothing to the table. With `setsAside`, it also tries the table's rules on the rows that it would write. */
+  async match(setsAside: boolean): Promise<Outcomes> {
+    this.#setsAside = setsAside;
     const [run, session, source, join] = [this.#run, this.#session, this.#source, this.#join];
     const test = rowTest(run.context, run.state.configuration, (rows) =>
       this.#readsAll
@@ -122,9 +147,12 @@ class Merge {
       groups.push(await this.#joinFiles(group));
       done += group.length;
     }
+    return { groups, newRows: await this.#newRows() };
+  }
 
-    const newRows = await this.#newRows();
-    const steps: Joined[] = groups.length > 0 ? groups : [{ matches: [] }];
+  async write({ groups, newRows }: Outcomes): Promise<StatementResult> {
+    const [run, session] = [this.#run, this.#session];
+    const steps: readonly Joined[] = groups.length > 0 ? groups : [{ matches: [] }];
     for await (const [index, { matches, updated }] of session.inTurn(steps.entries())) {
       const inserted = index >= groups.length - 1 ? newRows : undefined;
       await replaceRows(
@@ -146,7 +174,7 @@ class Merge {
         insert: inserted,
       }));
     }
-    return run.finish(this.#counts, join.text);
+    return run.finish(this.#counts, this.#join.text);
   }
 
   async #joinFiles(files: readonly DataFile[]): Promise<Joined> {
@@ -163,7 +191,7 @@ class Merge {
     const positions = [FILE, POSITION].map((column) => `target.${column}`);
     const items = [...positions, ...(rowId ? [`target.${rowId} AS ${ROW_ID}`] : []), ...this.#items(clauses)];
     const from = `SELECT ${items.join(", ")} FROM (${target}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
-    const leading = [FILE, POSITION, SOURCE_ROW];
+    const leading = [...new Set([FILE, POSITION, SOURCE_ROW, this.#source.locator])];
     const outcomes = applyClauses(clauses, run.schema, from, leading, identityColumns(run, rowId && ROW_ID));
     const kept = await run.keep(
       session,
@@ -202,7 +230,7 @@ class Merge {
     }
     return {
       matches: matches.filter(({ matched }) => matched.count > 0),
-      updated: this.#counts.updated > updatedBefore ? this.#madeRows(clauses, kept.from) : undefined,
+      updated: this.#counts.updated > updatedBefore ? await this.#madeRows(clauses, kept.from) : undefined,
     };
   }
 
@@ -223,27 +251,34 @@ class Merge {
     if (this.#inserts.length === 0 || this.#matchedSource.count === this.#source.count) return undefined;
     const isMatched = await inMasks(session, [this.#matchedSource], "0", `source.${SOURCE_ROW}`);
     const from = `SELECT ${this.#items(this.#inserts).join(", ")} FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
-    const outcomes = applyClauses(this.#inserts, run.schema, from, [], identityColumns(run));
+    const outcomes = applyClauses(this.#inserts, run.schema, from, [this.#source.locator], identityColumns(run));
     const kept = await run.keep(session, `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL`);
     this.#counts.inserted = kept.count;
     return kept.count > 0 ? this.#madeRows(this.#inserts, kept.from) : undefined;
   }
 
-  #madeRows(clauses: readonly BoundClause[], outcomes: string): string {
+  async #madeRows(clauses: readonly BoundClause[], outcomes: string): Promise<string> {
     const making = clauses.flatMap((clause, index) => (clause.columns ? index : []));
-    return this.#rules.enforce(
-      `SELECT ${sqlNames(this.#run.schemaWithRowIds).join(", ")} FROM ${outcomes} WHERE ${CLAUSE} IN (${making.join(", ")})`,
-    );
+    const columns = sqlNames(this.#run.schemaWithRowIds).join(", ");
+    const select = (items: string): string =>
+      `SELECT ${items} FROM ${outcomes} WHERE ${CLAUSE} IN (${making.join(", ")})`;
+    // A row of whenNotMatchedBySource has no place in the source.
+    if (this.#readsAll || !this.#run.settings.rules?.length) return this.#rules.enforce(select(columns));
+    const { place, locator } = this.#source;
+    const rows = select(`${columns}, ${locator}`);
+    if (this.#setsAside) await this.#session.run(readingAll(this.#rules.enforce(rows, place, true)));
+    return `SELECT ${columns} FROM (${this.#rules.enforce(rows, place)})`;
   }
 
   async #duplicate(row: number, fault: string): Promise<InputError> {
-    const { schema, sql } = this.#source;
+    const { schema, sql, place } = this.#source;
     const key = describeRow(schema, undefined, this.#join.keys);
-    const query = `SELECT ${key} FROM (${sql}) WHERE ${SOURCE_ROW} = ${row}`;
+    const query = `SELECT concat(${place}, ', with ', ${key}) FROM (${sql}) WHERE ${SOURCE_ROW} = ${row}`;
     // Use a new connection, because the merge's own may be in the middle of streaming a result.
     const [[text] = []] = await this.#run.context.runtime.engine.withSession(undefined, (session) =>
       session.rows(query, [{ kind: "string" }]),
     );
-    return new InputError(`Row ${row + 1} of the source, with ${text as string}, ${fault}. Nothing was committed.`);
+    const found = untag(text as string);
+    return new InputError(`${found.message}, ${fault}. Nothing was committed.`, found.place);
   }
 }

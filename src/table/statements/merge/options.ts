@@ -4,10 +4,10 @@ import type { SchemaSpec } from "../../../model/schema/schema-spec.js";
 import type { Sql } from "../../../util/sql-fragment.js";
 import { type Where } from "../../shared/options.js";
 import type { Assignments } from "../update.js";
-import type { MergeSchemaOptions } from "../schema-evolution.js";
+import type { AppendOptions } from "../append.js";
 
 /** In conditions and expressions, the two rows are `target` and `source`. */
-export interface MergeOptions<Input = Record<string, unknown>> extends MergeSchemaOptions {
+export interface MergeOptions<Input = Record<string, unknown>> extends AppendOptions {
   /** The key columns, or any condition such as `target.id = source.id AND target.day >= '2024-01-01'`. */
   readonly on: readonly (keyof Input & string)[] | Sql | string;
   /** For a target row that a source row matches. The first clause whose `where` holds applies. */
@@ -45,6 +45,7 @@ export const MERGE_KEYS = [
   "whenNotMatchedBySource",
   "sourceSchema",
   "mergeSchema",
+  "onBadRow",
 ];
 
 export interface Clause {
@@ -83,6 +84,12 @@ export function clausesOf(options: MergeOptions): Clause[] {
   });
   if (clauses.length === 0)
     throw new InputError("A merge needs at least one clause. Leave them all out for an upsert.");
+  if (options.onBadRow !== undefined && clauses.some(({ when }) => when === "whenNotMatchedBySource")) {
+    throw new InputError(
+      "onBadRow does not go with whenNotMatchedBySource: the target's row of a bad row would count as not matched, " +
+        "and be deleted or changed.",
+    );
+  }
   return clauses;
 }
 

@@ -1,0 +1,26 @@
+// What the command's file of bad rows and the readers of CSV and JSON agree on, so that the file can be loaded again.
+import { escapeFormula } from "../../../model/values/row-text.js";
+import { textLiteral } from "../../sql/sql-text.js";
+
+/** The first column of the file, which says why each row is there. A load leaves it out, unless the table has it. */
+export const CAUSE_COLUMN = "_varve_error";
+
+/**
+ * Puts an apostrophe before a cell that a spreadsheet would run as a formula. A cell that only looks escaped gets one
+ * too, so that `unescapeCell` is exact.
+ */
+export function escapeCell(text: string): string {
+  return isFormula(text.replace(/^'+/, "")) && !/^[+-]\d+([.,]\d+)?$/.test(text) ? `'${text}` : text;
+}
+
+export function unescapeCell(text: string): string {
+  return text.startsWith("'") && isFormula(text.replace(/^'+/, "")) ? text.slice(1) : text;
+}
+
+/** SQL for `unescapeCell`. The first character class is what JavaScript means by `\s`. */
+export function unescapeCellSql(cell: string): string {
+  const escaped = String.raw`^'('*(?:[\s\v\p{Z}\x{feff}]*[=+\-@]|[\t\r]))`;
+  return String.raw`regexp_replace(${cell}, ${textLiteral(escaped)}, '\1')`;
+}
+
+const isFormula = (text: string): boolean => escapeFormula(text) !== text;
