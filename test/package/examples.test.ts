@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -92,6 +92,26 @@ describe.each(FORMATS.map((format, index) => ({ format, ...NODES[index] })))("$f
     const customers = await openTable(join(lake, "customers"));
     expect((await rowsOf(customers)).map(({ email }) => email)).toEqual(["ada@a", "grace@a", "edsger@a"]);
     expect(await customers.check({ deep: true })).toMatchObject({ ok: true });
+  });
+
+  it("events reach pino and OpenTelemetry", async () => {
+    // The loggers are linked into a project of their own, so that they do not count as part of Varve's install.
+    const project = tempFolder();
+    mkdirSync(join(project, "node_modules"));
+    for (const [name, from] of Object.entries({ varve: PROJECT, pino: ".", "@opentelemetry": "." }))
+      symlinkSync(resolve(from, "node_modules", name), join(project, "node_modules", name));
+    copyFileSync(join(PROJECT, "telemetry.js"), join(project, "telemetry.mjs"));
+    const output = await succeed(project, node, "telemetry.mjs", join(project, "products"), format);
+
+    const logged = output.match(/^\{"level".*/gm).map((line) => JSON.parse(line));
+    const operations = ["create", "append", "update", "update", "append", "optimize"];
+    expect(logged.filter(({ type }) => type === "commit")).toMatchObject(
+      operations.map((operation) => ({ operation })),
+    );
+    expect(logged).toContainEqual(expect.objectContaining({ msg: "varve conflict", rule: "same-file", winner: 2 }));
+    expect(output.match(/name: 'varve\.commit'/g)).toHaveLength(operations.length);
+    for (const name of ["query", "maintenance", "duration", "conflicts"])
+      expect(output).toContain(`name: 'varve.${name}'`);
   });
 
   it("an overwrite is found, shown and undone, and the rows appended since are kept", async () => {
