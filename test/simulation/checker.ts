@@ -55,6 +55,7 @@ async function checkOutcome(world, { name, machine, runs, result, error, floor }
   ok(error.code === "COMMIT_UNKNOWN" || landed.length === 0, `${name} failed, yet landed at ${versions}.`);
   const wasCleaned = plan.upkeep > 0 || witness.versions.some(({ foreign }) => foreign?.forgets);
   const hasCause = {
+    ABORTED: true,
     STORAGE: machine.faults > 0,
     COMMIT_UNKNOWN: machine.faults > 0 || wasCleaned,
     CONFLICT: plan.retry.maxAttempts !== undefined,

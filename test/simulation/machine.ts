@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { throwIfCancelled } from "../../src/storage/cancellation.js";
+import { untilAborted } from "../../src/util/abort.js";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { intercepted, outage } from "../transaction/stores.js";
 
@@ -27,7 +29,8 @@ export class Machine {
         if (random.chance(plan.clockJumps)) skew = (random.fraction() - 0.5) * random.pick([100, 1e5, 1e9]);
         return world.environment.now() + skew;
       },
-      sleep: (milliseconds) => new Promise((resolve) => scheduler.after(milliseconds, () => this.crashed || resolve())),
+      sleep: (milliseconds, signal) =>
+        untilAborted(new Promise((resolve) => scheduler.after(milliseconds, () => this.crashed || resolve())), signal),
     };
     this.store = intercepted(world.store, (call) => this.#send(call));
     const list = (location, startAfter) =>
@@ -63,6 +66,7 @@ export class Machine {
 
     return new Promise((resolve, reject) => {
       if (this.crashed) return;
+      if (method !== "delete") throwIfCancelled();
       // Replies overtake each other, which matters to those who share a handle.
       const reply = (settle, value) => {
         const deliver = () => this.crashed || settle(value);

@@ -4,6 +4,7 @@ import "../../src/formats/delta/checkpoint/checkpoint-rows.js";
 import "../../src/formats/delta/commit/checkpoint-writer.js";
 import { setFlagsFromString } from "node:v8";
 import { roaringLibraryInitialize } from "roaring-wasm/browser";
+import { cancellable } from "../../src/storage/cancellation.js";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { Committer } from "../../src/transaction/committer.js";
 import { otherEngine, FACTORIES } from "../transaction/other-engine.js";
@@ -146,26 +147,38 @@ function transact(world, { machine, format, committer, weakenRun }, name, work) 
   const { random, plan } = world;
   const isolation = random.pick(plan.levels);
   const start = async () => (await loadIfThere(format)) ?? draftOf(format, plan.table);
+  const signal = plan.aborts && machine instanceof Machine ? abortSometime(world) : undefined;
   return record(world, machine, `${name} (${isolation})`, (runs) =>
-    committer.run(
-      async (transaction) => {
-        weakenRun?.(transaction);
-        const tx = world.rows.statements(transaction, machine.store, format);
-        const run = Object.assign(tx.log, {
-          isolation,
-          rebases: watchRebases(world, transaction),
-          base: transaction.base.version,
-          epoch: epochOf(transaction.base),
-        });
-        runs.push(run);
-        // The id of a run that fails is told to no one.
-        const toChange = transaction.toChange.bind(transaction);
-        transaction.toChange = (id, level) => toChange((run.id = id), level);
-        await work(tx);
-      },
-      { isolation, retry: plan.retry, start, deletedRowsOf: world.rows.allDeleted },
-    ),
+    cancellable(signal, () =>
+      committer.run(
+        async (transaction) => {
+          weakenRun?.(transaction);
+          const tx = world.rows.statements(transaction, machine.store, format);
+          const run = Object.assign(tx.log, {
+            isolation,
+            rebases: watchRebases(world, transaction),
+            base: transaction.base.version,
+            epoch: epochOf(transaction.base),
+          });
+          runs.push(run);
+          // The id of a run that fails is told to no one.
+          const toChange = transaction.toChange.bind(transaction);
+          transaction.toChange = (id, level) => toChange((run.id = id), level);
+          await work(tx);
+        },
+        { isolation, retry: plan.retry, start, deletedRowsOf: world.rows.allDeleted, signal },
+      ),
+    ).then((result) => (signal?.aborted && result.change && world.seen.add("committed after its signal"), result)),
   );
+}
+
+function abortSometime({ random, scheduler, note }) {
+  const controller = new AbortController();
+  scheduler.after(random.fraction() * random.pick([20, 200, 1000]), () => {
+    note("a signal aborts");
+    controller.abort(Object.assign(new Error("aborted"), { code: "ABORTED" }));
+  });
+  return controller.signal;
 }
 
 /** Gives a list that fills with the kinds of row-level rebase that the run goes through. */
