@@ -54,6 +54,8 @@ export type { ChangesOptions, RowChange } from "./table/read/changes.js";
 export type { CheckOptions, CheckResult, Problem } from "./table/read/check.js";
 export type { CleanedFile, CleanupOptions, CleanupResult } from "./table/maintenance/deleter.js";
 export type { ConvertOptions, ConvertResult } from "./table/maintenance/convert.js";
+export type { OpenTableOptions } from "./table/open.js";
+export type { AnyVersion } from "./table/shared/version.js";
 export type { CreateTableOptions } from "./table/create.js";
 export type { ExpireOptions, ExpireResult } from "./table/maintenance/expire.js";
 export type { HistoryEntry, HistoryOptions } from "./table/read/history.js";

@@ -14,6 +14,7 @@ import { deleteRows, optimize, update } from "./writes/rewrite.js";
 import type { SparkServer } from "./connect/server.js";
 import { refuse } from "./translate/text.js";
 import { Terms } from "./translate/terms.js";
+import type { AnyVersion } from "../table/shared/version.js";
 
 type Arguments<Name extends "append" | "overwrite" | "update" | "delete" | "merge"> = Parameters<Table[Name]>;
 
@@ -73,7 +74,7 @@ export class SparkTable extends Table {
 
   #write<T>(
     operation: Operation,
-    options: CommitOptions,
+    options: CommitOptions<AnyVersion>,
     ownKeys: readonly string[],
     run: (write: SparkWrite) => Promise<T>,
   ): Promise<T> {

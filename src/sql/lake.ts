@@ -6,7 +6,10 @@ import type { Executor } from "../table/executor.js";
 import { checkTableOptions, TABLE_KEYS } from "../table/locate/locate.js";
 import { WORK_KEYS, type SignalOptions, type TableOptions, type WorkOptions } from "../table/shared/options.js";
 import { RowStream } from "../table/run/row-stream.js";
-import type { Table } from "../table/table.js";
+import { openExpecting, type OpenTableOptions } from "../table/open.js";
+import type { OpenedTable } from "../table/opened-table.js";
+import { runCall, withTableName } from "../table/shared/context.js";
+import type { Infers } from "../table/shared/row-checks.js";
 import { Queue } from "../util/queue.js";
 import { Calls, unobservedFailure, type SqlCall } from "./session/calls.js";
 import { Cursor, nameIn } from "./parser/cursor.js";
@@ -23,7 +26,6 @@ import { warehouseOf, type Warehouse } from "./session/open-warehouse.js";
 import { runtimeOf } from "../runtime/runtime.js";
 import { cancellable } from "../storage/cancellation.js";
 import { untilAborted } from "../util/abort.js";
-import { runPlainCall } from "../table/shared/context.js";
 
 /** Where `connect` finds tables, and how it opens them. */
 export interface ConnectOptions extends TableOptions, SparkOptions, SignalOptions {
@@ -32,6 +34,7 @@ export interface ConnectOptions extends TableOptions, SparkOptions, SignalOption
 }
 
 /** Opens a folder of tables, or a catalog, for SQL. */
+export function connect<const Options = unknown>(options?: ConnectOptions | Infers<Options>): Promise<Lake<Options>>;
 export function connect(options: ConnectOptions = {}): Promise<Lake> {
   return cancellable(options?.signal, () => {
     checkKeys(options, ["warehouse", "spark", "sparkCatalog", "signal", ...TABLE_KEYS], "connect");
@@ -46,7 +49,7 @@ export function connect(options: ConnectOptions = {}): Promise<Lake> {
 }
 
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
-export class Lake {
+export class Lake<Connection = unknown> {
   readonly #warehouse: Warehouse;
   readonly #executor: Executor | undefined;
   readonly #queue = new Queue();
@@ -100,14 +103,20 @@ export class Lake {
     return new SqlResult(this.#warehouse, options, call, afterTurn(earlier, outcome, call, options?.signal));
   }
 
-  /** The table of this name, or at this path. With `spark`, its heavy writes run there. */
-  table<Row = Record<string, unknown>, Input = Row>(
+  /** The table of this name, or at this path. With `spark`, its heavy writes run there. A `schema` is as in `openTable`. */
+  table<Row = Record<string, unknown>, Input = Row, const Spec = unknown, Modes = Connection>(
     name: string,
-    options: SignalOptions = {},
-  ): Promise<Table<Row, Input>> {
-    return runPlainCall(undefined, "table", options, async () => {
-      const table = await this.#warehouse.open(nameIn(name, 0));
-      return (this.#executor ? await this.#executor.handleOn(table) : table) as Table<Row, Input>;
+    options?: Pick<OpenTableOptions, "schema" | "signal"> | Infers<Spec, { schema: Spec }>,
+  ): Promise<OpenedTable<Row, Input, Spec, Modes>>;
+  table(name: string, options: Pick<OpenTableOptions, "schema" | "signal"> = {}): Promise<unknown> {
+    return runCall(undefined, options, async () => {
+      checkKeys(options, ["schema", "signal"], "table");
+      const { schema } = options;
+      const known = await this.#warehouse.open(nameIn(name, 0));
+      // The connection keeps its handles, and the columns may have changed since it opened this one.
+      const table =
+        schema === undefined ? known : await withTableName(known.location, () => openExpecting(known.context, schema));
+      return this.#executor ? this.#executor.handleOn(table) : table;
     });
   }
 

@@ -1,7 +1,7 @@
 import { InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
-import type { TimestampMode } from "../model/values/to-javascript.js";
+import type { LongMode, MapMode, TimestampMode } from "../model/values/to-javascript.js";
 import type { Schema } from "../model/types/types.js";
 import { runCall, type TableContext } from "./shared/context.js";
 import { resolveTable } from "./locate/in-catalog.js";
@@ -18,7 +18,7 @@ import type { TableDefinition } from "./locate/new-table.js";
 import { warnOfSchema } from "./expected-schema.js";
 import { openContext, requireTable } from "./open.js";
 import { type SignalOptions, type TableOptions } from "./shared/options.js";
-import type { InputOf, RowOf } from "./shared/row-types.js";
+import type { InputOf, LongOf, RowOf } from "./shared/row-types.js";
 import { StatementRun } from "./run/statement-run.js";
 import type { Table } from "./table.js";
 import { commitWork } from "./run/commit-work.js";
@@ -26,25 +26,39 @@ import { CommitEvents } from "../transaction/commit-events.js";
 import { runtimeOf } from "../runtime/runtime.js";
 
 /** The definition of a new table, and the options of its handle. */
-export interface CreateTableOptions<Spec extends SchemaSpec = SchemaSpec, Mode extends TimestampMode = TimestampMode>
+export interface CreateTableOptions<
+  Spec extends SchemaSpec = SchemaSpec,
+  Mode extends TimestampMode = TimestampMode,
+  Longs extends LongMode = LongMode,
+  Maps extends MapMode = MapMode,
+>
   extends TableDefinition, TableOptions, SignalOptions {
   readonly schema: Spec;
   readonly timestamps?: Mode;
+  readonly longs?: Longs;
+  readonly maps?: Maps;
   /** If the table already exists, opens it unchanged instead of failing. If it contradicts `schema`, a `warning` event says how. */
   readonly ifNotExists?: boolean;
 }
 
 /** Creates an empty table. The type of its rows follows from `schema`. */
-export async function createTable<const Spec extends SchemaSpec, const Mode extends TimestampMode = "date">(
+export async function createTable<
+  const Spec extends SchemaSpec,
+  const Mode extends TimestampMode = "date",
+  const Longs extends LongMode = "bigint",
+  const Maps extends MapMode = "map",
+>(
   location: string | URL,
-  options: CreateTableOptions<Spec, Mode>,
-): Promise<Table<RowOf<Spec, Mode>, InputOf<Spec>>> {
+  options: CreateTableOptions<Spec, Mode, Longs, Maps>,
+): Promise<Table<RowOf<Spec, Mode, Longs, Maps>, InputOf<Spec, Longs>, LongOf<Longs>>> {
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
     checkKeys(options, [...DEFINITION_KEYS, "ifNotExists", "signal", ...TABLE_KEYS], "createTable");
     const schema = parseSchema(options.schema);
     const create = options.catalog === undefined ? createInFolder : createInCatalog;
-    const table = await openContext<RowOf<Spec, Mode>, InputOf<Spec>>(await create(root, schema, options));
+    const table = await openContext<RowOf<Spec, Mode, Longs, Maps>, InputOf<Spec, Longs>, LongOf<Longs>>(
+      await create(root, schema, options),
+    );
     if (options.ifNotExists) warnOfSchema(table, schema);
     return table;
   });

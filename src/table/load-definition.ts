@@ -10,6 +10,7 @@ import { newTable, type TableDefinition } from "./locate/new-table.js";
 import type { CommitOptions, TableOptions } from "./shared/options.js";
 import type { OverwriteOptions } from "./statements/overwrite.js";
 import { runtimeOf } from "../runtime/runtime.js";
+import type { AnyVersion } from "./shared/version.js";
 
 /** What Varve chose for a new table where the user gave no option. */
 export interface Choices {
@@ -23,7 +24,7 @@ export interface Choices {
 export async function defineForLoad(
   format: FormatName,
   rows: RowSource,
-  options: WriteTableOptions,
+  options: WriteTableOptions<AnyVersion>,
   explains: boolean,
 ): Promise<{ table: NewTable; choices: Choices }> {
   const adapt = (field: Field): Field => ({ ...field, type: nearestType(format, mapChildren(field.type, adapt)) });
@@ -47,7 +48,7 @@ export function withPropertyForNames(format: FormatName, table: NewTable): [NewT
 /** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */
 const MAX_FILE_NOTES = 10;
 
-async function notesOn(files: FileSource, options: WriteTableOptions): Promise<string[]> {
+async function notesOn(files: FileSource, options: WriteTableOptions<AnyVersion>): Promise<string[]> {
   const inferred = await files.inferType();
   const causes = await runtimeOf(options).engine.withSession(options.signal, (session) => {
     const explain = (): Promise<string[]> => textCauses(session, inferred);
@@ -57,7 +58,8 @@ async function notesOn(files: FileSource, options: WriteTableOptions): Promise<s
 }
 
 /** How `writeTable` writes, and what it creates if there is no table. */
-export interface WriteTableOptions extends TableDefinition, OverwriteOptions, CommitOptions, TableOptions {
+export interface WriteTableOptions<Version extends AnyVersion = number>
+  extends TableDefinition, OverwriteOptions, CommitOptions<Version>, TableOptions {
   /** By default `append`. */
   readonly mode?: "append" | "overwrite";
   /** A branch of an Iceberg table that exists. */

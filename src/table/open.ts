@@ -8,6 +8,8 @@ import { requireSchema } from "./expected-schema.js";
 import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
 import { findTable, TABLE_KEYS } from "./locate/locate.js";
 import { WORK_KEYS, type SignalOptions, type TableOptions } from "./shared/options.js";
+import type { OpenedTable } from "./opened-table.js";
+import type { Infers } from "./shared/row-checks.js";
 import { Table } from "./table.js";
 
 /** The options of a table handle, and the columns that the program expects. */
@@ -18,32 +20,38 @@ export interface OpenTableOptions extends TableOptions, SignalOptions {
 
 /**
  * Opens the Delta or Iceberg table in a folder, or the Iceberg table that a metadata file describes. With `catalog`, it
- * opens the table of this name. `Row` is the type that you declare for its rows: it is not checked.
+ * opens the table of this name. Without a `schema`, `Row` is the type that you declare for its rows: it is not checked.
  */
-export async function openTable<Row = Record<string, unknown>, Input = Row>(
+export function openTable<Row = Record<string, unknown>, Input = Row, const Spec = unknown, const Modes = unknown>(
   location: string | URL,
-  options: OpenTableOptions = {},
-): Promise<Table<Row, Input>> {
+  options?: OpenTableOptions | Infers<Spec, { schema: Spec }> | Infers<Modes>,
+): Promise<OpenedTable<Row, Input, Spec, Modes>>;
+export async function openTable(location: string | URL, options: OpenTableOptions = {}): Promise<unknown> {
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
     checkKeys(options, ["schema", "signal", ...TABLE_KEYS], "openTable");
-    const table = await openContext<Row, Input>(await requireTable(root, options));
-    if (options.schema !== undefined) requireSchema(table, parseExpectedSchema(options.schema));
-    return table;
+    return openExpecting(await requireTable(root, options), options.schema);
   });
 }
 
+/** A handle on a table that has been found, unless its columns contradict the schema. */
+export async function openExpecting(context: TableContext, schema: SchemaSpec | undefined): Promise<Table> {
+  const table: Table = await openContext(context);
+  if (schema !== undefined) requireSchema(table, parseExpectedSchema(schema));
+  return table;
+}
+
 /** A handle on a table that has been found. If its newest version is corrupt, earlier ones can still be read. */
-export async function openContext<Row, Input>(context: TableContext): Promise<Table<Row, Input>> {
+export async function openContext<Row, Input, Long = bigint>(context: TableContext): Promise<Table<Row, Input, Long>> {
   const { format } = context;
   try {
-    return new Table<Row, Input>(context, (await format.load()).configuration);
+    return new Table(context, (await format.load()).configuration);
   } catch (error) {
     if (!(error instanceof CorruptTableError)) throw error;
     const checker = await PROVIDERS[format.name].checker();
     const configuration = await checker.lastConfiguration(format, context).catch(() => undefined);
     if (!configuration) throw error;
-    return new Table<Row, Input>(context, configuration);
+    return new Table(context, configuration);
   }
 }
 

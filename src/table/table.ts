@@ -28,6 +28,7 @@ import { StatementRun } from "./run/statement-run.js";
 import { withRejected } from "./statements/bad-rows.js";
 import { NO_SOURCE, Statements, type Runnable } from "./statements/statements.js";
 import { toSelector, type At } from "./shared/time-travel.js";
+import type { AnyVersion } from "./shared/version.js";
 import { runTransaction, type TableTransaction, type TransactionResult } from "./statements/transaction.js";
 import { vacuum, type VacuumResult } from "./maintenance/vacuum.js";
 import { commitWork, withSource } from "./run/commit-work.js";
@@ -37,7 +38,11 @@ import { optimize, type OptimizeOptions, type OptimizeResult } from "./maintenan
 import type { RowStream } from "./run/row-stream.js";
 
 /** A Delta or Iceberg table. Each write is one atomic, durable commit. A handle holds no resource, and needs no closing. */
-export class Table<Row = Record<string, unknown>, Input = Row> extends Statements<Input, CommitOptions, WriteResult> {
+export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> extends Statements<
+  Input,
+  CommitOptions<AnyVersion>,
+  WriteResult
+> {
   /** The table's folder. */
   readonly location: string;
   readonly format: FormatName;
@@ -75,7 +80,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** One version, by default the newest, which stays as it is whatever is committed later. */
-  snapshot(at: At & SignalOptions = {}): Promise<Snapshot<Row>> {
+  snapshot(at: At<AnyVersion> & SignalOptions = {}): Promise<Snapshot<Row>> {
     return this.#call(
       at,
       async () => new Snapshot(this.#context, await this.#context.format.load(toSelector(at, "signal"))),
@@ -88,7 +93,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** The configuration and size of the table, and the maintenance that is due, from its metadata alone. */
-  async describe(at: At & SignalOptions = {}): Promise<Description> {
+  async describe(at: At<AnyVersion> & SignalOptions = {}): Promise<Description> {
     return (await this.snapshot(at)).describe({ signal: at.signal });
   }
 
@@ -120,7 +125,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
    */
   transaction<T>(
     work: (transaction: TableTransaction<Row, Input>) => T | Promise<T>,
-    options: CommitOptions = {},
+    options: CommitOptions<AnyVersion> = {},
   ): Promise<TransactionResult<T>> {
     return this.#call(options, () => {
       checkKeys(options, COMMIT_KEYS, "transaction");
@@ -129,7 +134,9 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** The rows inserted, deleted and updated between two versions, oldest version first. */
-  changes(options: ChangesOptions<keyof Row & string> = {}): RowStream<RowChange<Row>> {
+  changes<Version extends Long = Long>(
+    options: ChangesOptions<keyof Row & string, AnyVersion> = {},
+  ): RowStream<RowChange<Row, Date | string, Version>> {
     return changes(this.#context, options);
   }
 
@@ -147,7 +154,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
-  restore(at: At, options: RestoreOptions = {}): Promise<RestoreResult> {
+  restore(at: At<AnyVersion>, options: RestoreOptions = {}): Promise<RestoreResult> {
     return this.#call(options, () => restore(this.#context, at, options));
   }
 
@@ -157,7 +164,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** A handle whose scans, writes, transactions and history are on a branch, which must exist when it is used. */
-  branch(name: string): Table<Row, Input> {
+  branch(name: string): Table<Row, Input, Long> {
     try {
       return new Table(onBranch(this.#context, name), this.#opened);
     } catch (error) {
@@ -166,12 +173,12 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** On Iceberg, starts a branch, by default at the newest version. */
-  createBranch(name: string, options: BranchOptions = {}): Promise<void> {
+  createBranch(name: string, options: BranchOptions<AnyVersion> = {}): Promise<void> {
     return this.#call(options, () => createRef(this.#context, "branch", name, options));
   }
 
   /** On Iceberg, names a version, by default the newest, and keeps it from expiring. */
-  createTag(name: string, options: TagOptions = {}): Promise<void> {
+  createTag(name: string, options: TagOptions<AnyVersion> = {}): Promise<void> {
     return this.#call(options, () => createRef(this.#context, "tag", name, options));
   }
 
@@ -204,7 +211,7 @@ export class Table<Row = Record<string, unknown>, Input = Row> extends Statement
   }
 
   /** @internal */
-  protected execute(statement: Runnable, options: CommitOptions): Promise<WriteResult> {
+  protected execute(statement: Runnable, options: CommitOptions<AnyVersion>): Promise<WriteResult> {
     const context = this.#context;
     const commit = (): Promise<WriteResult> =>
       withSource(this.#context.runtime.engine, statement.source, options, async (rows) => {

@@ -28,15 +28,31 @@ import { onBranch } from "./maintenance/refs.js";
 import { StatementRun } from "./run/statement-run.js";
 import { commitWork, withSource } from "./run/commit-work.js";
 import { runtimeOf } from "../runtime/runtime.js";
+import type { AnyVersion } from "./shared/version.js";
+import type { KnownSchema, LongsIn } from "./opened-table.js";
+import type { SchemaSpec } from "../model/schema/schema-spec.js";
+import type { Checked, Infers, LoadFaults, ObjectsIn, Option } from "./shared/row-checks.js";
+import type { InputOf } from "./shared/row-types.js";
 
 /** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
+export function writeTable<Given = unknown, const Options = unknown>(
+  location: string | URL,
+  source: Checked<Given, Source<object>, SchemaFaults<ObjectsIn<Given>, Options>>,
+  options?: WriteTableOptions<AnyVersion> | Infers<Options>,
+): Promise<WriteResult>;
 export async function writeTable(
   location: string | URL,
-  source: Source,
-  options: WriteTableOptions = {},
+  source: unknown,
+  options: WriteTableOptions<AnyVersion> = {},
 ): Promise<WriteResult> {
   return (await write(location, source, options, checkConfiguration)).result;
 }
+
+type SchemaFaults<Row, Options, Spec extends SchemaSpec = KnownSchema<Option<Options, "schema">>> = [Spec] extends [
+  never,
+]
+  ? never
+  : LoadFaults<Row, InputOf<Spec, LongsIn<Options>>, Options>;
 
 /** What a write did and, if it created the table, what Varve chose for it. */
 export interface Written {
@@ -45,12 +61,20 @@ export interface Written {
 }
 
 /** As `writeTable`, for the command. It also finds out why columns became text, which takes more reading. */
-export function writeAndExplain(location: string, source: Source, options: WriteTableOptions): Promise<Written> {
+export function writeAndExplain(
+  location: string,
+  source: Source,
+  options: WriteTableOptions<AnyVersion>,
+): Promise<Written> {
   return write(location, source, options, checkConfiguration, true);
 }
 
 /** As `writeTable`, but only where there is no table. */
-export function writeNewTable(location: string, source: QuerySource, options: WriteTableOptions): Promise<Written> {
+export function writeNewTable(
+  location: string,
+  source: QuerySource,
+  options: WriteTableOptions<AnyVersion>,
+): Promise<Written> {
   return write(location, source, options, refuseExisting);
 }
 
@@ -60,8 +84,8 @@ function refuseExisting(): never {
 
 async function write(
   location: string | URL,
-  source: Source | QuerySource,
-  options: WriteTableOptions,
+  source: unknown,
+  options: WriteTableOptions<AnyVersion>,
   checkExisting: typeof checkConfiguration,
   explains = false,
 ): Promise<Written> {
@@ -124,7 +148,7 @@ async function write(
 
 async function findOrStage(
   table: string,
-  options: WriteTableOptions,
+  options: WriteTableOptions<AnyVersion>,
   define: (format: FormatName) => Promise<NewTable>,
 ): Promise<TableContext> {
   const [catalog, name] = await catalogFor(table, options);

@@ -7,9 +7,9 @@ export type Operation =
   "create" | "append" | "overwrite" | "update" | "delete" | "merge" | "alter" | "restore" | "optimize" | "transaction";
 
 /** A version number that an application records with a write, so that a repeat of the write can be recognised. */
-export interface AppVersion {
+export interface AppVersion<Version extends number | bigint = number> {
   readonly appId: string;
-  readonly version: number;
+  readonly version: Version;
 }
 
 export interface RowCounts {

@@ -23,6 +23,7 @@ import { METADATA_TABLES } from "./metadata-tables.js";
 import { withPosition } from "../parser/error-positions.js";
 import type { Scope } from "../session/scope.js";
 import { resolveTravel, type Travel } from "./time-travel.js";
+import { exactVersion } from "../../table/shared/version.js";
 
 /** What a name in a FROM clause stands for. */
 export interface Input {
@@ -104,7 +105,7 @@ export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> 
   }
   const table = await scope.warehouse.open(nameIn(name, start));
   const at = (bound: unknown): At =>
-    typeof bound === "string" || isDate(bound) ? { timestamp: bound } : { version: Number(bound) };
+    typeof bound === "string" || isDate(bound) ? { timestamp: bound } : { version: exactVersion(bound) };
   const { version, timestamp } = at(first);
   const isBefore = (entry: CommitInfo): boolean =>
     timestamp === undefined ? entry.version < version! : entry.timestamp < toMillisecondsUp(timestamp);

@@ -9,6 +9,7 @@ import type { TableContext } from "../shared/context.js";
 import { toSelector, type At } from "../shared/time-travel.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
 import type { SignalOptions } from "../shared/options.js";
+import type { AnyVersion } from "../shared/version.js";
 
 /** A branch or tag, and the version that it names. */
 export interface Ref extends Omit<RefInfo, "timestamp"> {
@@ -17,13 +18,16 @@ export interface Ref extends Omit<RefInfo, "timestamp"> {
 }
 
 /** Where a new branch starts, and how long expiry keeps it. */
-export interface BranchOptions extends Retention, SignalOptions {
+export interface BranchOptions<Version extends AnyVersion = number> extends Retention, SignalOptions {
   /** By default the newest version. */
-  readonly at?: At;
+  readonly at?: At<Version>;
 }
 
 /** Which version a new tag names, and how long expiry keeps it. */
-export type TagOptions = Pick<BranchOptions, "at" | "maxRefAgeMs" | "signal">;
+export type TagOptions<Version extends AnyVersion = number> = Pick<
+  BranchOptions<Version>,
+  "at" | "maxRefAgeMs" | "signal"
+>;
 
 /** The most that each limit may be. */
 const LIMITS = {
@@ -42,7 +46,12 @@ export function onBranch(context: TableContext, name: string): TableContext {
   return { ...context, format, committer: new Committer(format, context) };
 }
 
-export function createRef(context: TableContext, type: RefType, name: string, options: BranchOptions): Promise<void> {
+export function createRef(
+  context: TableContext,
+  type: RefType,
+  name: string,
+  options: BranchOptions<AnyVersion>,
+): Promise<void> {
   checkKeys(options, ["at", ...Object.keys(LIMITS), "signal"], `a ${type}`);
   const { at = {}, signal, ...retention } = options;
   checkLimits(retention);

@@ -14,6 +14,7 @@ import { missingFiles } from "../read/missing-files.js";
 import { WORK_KEYS, type CommitOptions, type WorkOptions, type WriteResult } from "../shared/options.js";
 import { toSelector, type At } from "../shared/time-travel.js";
 import { commitWork } from "../run/commit-work.js";
+import type { AnyVersion } from "../shared/version.js";
 
 /** A restore is always serializable, and takes no `txn`. */
 export type RestoreOptions = Omit<CommitOptions, "isolation" | "txn">;
@@ -29,7 +30,11 @@ export interface RestoreResult extends Omit<
 
 const MOST_NAMED = 10;
 
-export async function restore(context: TableContext, at: At, options: RestoreOptions): Promise<RestoreResult> {
+export async function restore(
+  context: TableContext,
+  at: At<AnyVersion>,
+  options: RestoreOptions,
+): Promise<RestoreResult> {
   checkKeys(options, [...WORK_KEYS, "retry"], "restore");
   const selector = toSelector(at);
   if (!selector) throw new InputError("Say what to restore: a version, a snapshotId, a timestamp or a ref.");

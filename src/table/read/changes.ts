@@ -18,13 +18,17 @@ import { once, pickColumns, RowStream, type ScanTask, type ScanTasks } from "../
 import { toSelector, type At } from "../shared/time-travel.js";
 import { cancellable } from "../../storage/cancellation.js";
 import { explainLoss } from "./explain-missing.js";
+import type { AnyVersion } from "../shared/version.js";
 
 /** Which changes to read. */
-export interface ChangesOptions<Column extends string = string> extends WorkOptions {
+export interface ChangesOptions<
+  Column extends string = string,
+  Version extends AnyVersion = number,
+> extends WorkOptions {
   /** The changes after this version. By default the oldest version's rows come first, as inserts. */
-  readonly from?: number | At;
+  readonly from?: Version | At<Version>;
   /** Up to this version, and including it. By default the newest. */
-  readonly to?: number | At;
+  readonly to?: Version | At<Version>;
   /**
    * Gives only the net difference between the two versions. A row that was inserted and then deleted does not appear.
    */
@@ -38,9 +42,9 @@ export interface ChangesOptions<Column extends string = string> extends WorkOpti
 }
 
 /** A row as it was or became, with what happened to it and when. */
-export type RowChange<Row, Timestamp = Date | string> = Row & {
+export type RowChange<Row, Timestamp = Date | string, Long = bigint> = Row & {
   _change_type: ChangeType;
-  _commit_version: bigint;
+  _commit_version: Long;
   _commit_timestamp: Timestamp;
 };
 
@@ -48,7 +52,7 @@ const STAMP = [newField("_commit_version", { kind: "long" }), newField("_commit_
 
 const ROW_CHANGES = { files: true, rowsOnly: true };
 
-export function changes<Row>(context: TableContext, options: ChangesOptions): RowStream<RowChange<Row>> {
+export function changes<Change>(context: TableContext, options: ChangesOptions<string, AnyVersion>): RowStream<Change> {
   return new RowStream(
     context,
     options,
@@ -56,13 +60,13 @@ export function changes<Row>(context: TableContext, options: ChangesOptions): Ro
   );
 }
 
-async function planChanges(context: TableContext, options: ChangesOptions): Promise<ScanTasks> {
+async function planChanges(context: TableContext, options: ChangesOptions<string, AnyVersion>): Promise<ScanTasks> {
   checkKeys(options, ["from", "to", "net", "key", "follow", "pollIntervalMs", ...WORK_KEYS], "changes");
   const { format, environment } = context;
   const { net, follow, pollIntervalMs = 1000, signal } = options;
   if (follow && options.to !== undefined) throw new InputError("Give one of to and follow, not both.");
   if (!(pollIntervalMs >= 1)) throw new InputError("pollIntervalMs must be at least 1.");
-  const load = (at: number | At = {}): Promise<TableSnapshot> =>
+  const load = (at: AnyVersion | At<AnyVersion> = {}): Promise<TableSnapshot> =>
     format.load(toSelector(typeof at === "object" ? at : { version: at }));
   const from = options.from === undefined ? undefined : await load(options.from);
   const to = await load(options.to);

@@ -8,8 +8,9 @@ import { withTableName, type TableContext } from "../shared/context.js";
 import type { BadRowOptions, CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
 import { deletedRowsOf } from "./read-rows.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
+import { exactVersion, type AnyVersion } from "../shared/version.js";
 
-interface CommitWorkOptions extends CommitOptions {
+interface CommitWorkOptions extends CommitOptions<AnyVersion> {
   /** For a writer's rows, which a runtime commits before it closes. */
   readonly outlastsClose?: boolean;
 }
@@ -21,9 +22,9 @@ export function commitWork<T>(
   work: (transaction: Transaction) => Promise<T>,
   start?: () => Promise<TableSnapshot>,
 ): Promise<{ value: T | undefined; result: WriteResult }> {
-  const { txn, isolation, signal, onProgress } = options;
+  const { isolation, signal, onProgress } = options;
   return withTableName(context.format.root, async () => {
-    if (txn !== undefined) checkAppVersion(txn);
+    const txn = options.txn === undefined ? undefined : readAppVersion(options.txn);
     const { lifetime } = context.runtime;
     const checkOpen = (): void => (options.outlastsClose ? undefined : lifetime.checkOpen());
     checkOpen();
@@ -72,10 +73,12 @@ async function claim(transaction: Transaction, { appId, version }: AppVersion): 
   return true;
 }
 
-function checkAppVersion(txn: AppVersion): void {
-  if (typeof txn?.appId !== "string" || txn.appId === "" || !(Number.isSafeInteger(txn.version) && txn.version >= 0)) {
+function readAppVersion(txn: AppVersion<AnyVersion>): AppVersion {
+  const isWhole = typeof txn?.version === "bigint" || Number.isInteger(txn?.version);
+  if (typeof txn?.appId !== "string" || txn.appId === "" || !isWhole || txn.version < 0) {
     throw new InputError("txn must be { appId, version }: a name, and a whole number of at least 0.");
   }
+  return { appId: txn.appId, version: exactVersion(txn.version) };
 }
 
 /** Opens a source and keeps it, with any rows staged from it, until the work has ended, however often that retries. */

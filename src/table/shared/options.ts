@@ -8,6 +8,7 @@ import type { Sql } from "../../util/sql-fragment.js";
 import type { ValueModes } from "../../model/values/to-javascript.js";
 import type { StorageOptions } from "../../storage/options.js";
 import type { Runtime } from "../../runtime/options.js";
+import type { AnyVersion } from "./version.js";
 
 /** Rows to write: objects, Arrow data, or files. */
 export type Source<Input = Record<string, unknown>> =
@@ -58,12 +59,12 @@ export interface WorkOptions extends SignalOptions {
 }
 
 /** The options of any commit. */
-export interface CommitOptions extends WorkOptions {
+export interface CommitOptions<Version extends AnyVersion = number> extends WorkOptions {
   /** By default what the table's properties say, or else `serializable`. */
   readonly isolation?: Isolation;
   readonly retry?: RetryOptions;
   /** Makes the write happen once: it is skipped if the table already has this version of the application, or a later one. */
-  readonly txn?: AppVersion;
+  readonly txn?: AppVersion<Version>;
 }
 
 export const WORK_KEYS = ["signal", "onProgress"];

@@ -1,13 +1,47 @@
 import type { SchemaSpec } from "../../model/schema/schema-spec.js";
-import type { TimestampMode } from "../../model/values/to-javascript.js";
+import type { LongMode, MapMode, TimestampMode } from "../../model/values/to-javascript.js";
 
 /** The rows that a table of this schema gives. */
-export type RowOf<Schema extends SchemaSpec, Mode extends TimestampMode = "date"> = Members<Schema, Mode>;
+export type RowOf<
+  Schema extends SchemaSpec,
+  Mode extends TimestampMode = "date",
+  Longs extends LongMode = "bigint",
+  Maps extends MapMode = "map",
+> = Members<
+  Schema,
+  {
+    timestamptz: { date: Date; string: string }[Mode];
+    long: LongOf<Longs>;
+    decimal: string;
+    maps: Chosen<Maps, MapMode, "map">;
+  }
+>;
 
 /** The rows that a table of this schema takes. A column that can be null can be left out. */
-export type InputOf<Schema extends SchemaSpec> = Members<Schema, "input">;
+export type InputOf<Schema extends SchemaSpec, Longs extends LongMode = "bigint"> = Members<
+  Schema,
+  { timestamptz: Date | string; long: bigint | number | LongOf<Longs>; decimal: string | number; maps: "input" }
+>;
 
-type Side = TimestampMode | "input";
+export type LongOf<Longs extends LongMode> = { bigint: bigint; number: number; string: string }[Chosen<
+  Longs,
+  LongMode,
+  "bigint"
+>];
+
+/**
+ * Options that are declared as `TableOptions` admit every mode, whether or not they set one. They count as the default,
+ * or else spreading them into a call would blur the type of every `long`.
+ */
+type Chosen<Mode, All, Default> = [All] extends [Mode] ? Default : Mode;
+
+/** The forms of the values that are read, or of those that are written. */
+interface Side {
+  timestamptz: unknown;
+  long: unknown;
+  decimal: unknown;
+  maps: MapMode | "input";
+}
 
 type Flat<T> = { [Key in keyof T]: T[Key] } & {};
 
@@ -17,7 +51,7 @@ type IsRequired<Spec> = Spec extends string
     : false
   : false;
 
-type Members<Specs, S extends Side> = S extends "input"
+type Members<Specs, S extends Side> = S["maps"] extends "input"
   ? Flat<
       { -readonly [Key in keyof Specs as IsRequired<Specs[Key]> extends true ? Key : never]: Column<Specs[Key], S> } & {
         -readonly [Key in keyof Specs as IsRequired<Specs[Key]> extends true ? never : Key]?: Column<Specs[Key], S>;
@@ -47,20 +81,22 @@ type Nested<Kind, Parts, S extends Side> = Kind extends "struct"
       ? ListOf<Column<Element, S>, S>
       : unknown;
 
-type ListOf<Element, S extends Side> = S extends "input" ? readonly Element[] : Element[];
+type ListOf<Element, S extends Side> = S["maps"] extends "input" ? readonly Element[] : Element[];
 
-type MapOf<Key, Value, S extends Side> = S extends "input"
-  ? ReadonlyMap<Key, Value> | Readonly<Record<string, Value>>
-  : Map<Key, Value>;
+type MapOf<Key, Value, S extends Side> = {
+  map: Map<Key, Value>;
+  object: Record<string, Value>;
+  input: ReadonlyMap<Key, Value> | Readonly<Record<string, Value>>;
+}[S["maps"]];
 
 type Primitive<Type, S extends Side> = Type extends "long" | "bigint"
-  ? bigint | (S extends "input" ? number : never)
+  ? S["long"]
   : Type extends "int" | "integer" | "short" | "smallint" | "byte" | "tinyint" | "float" | "double"
     ? number
     : Type extends `decimal${string}`
-      ? string | (S extends "input" ? number : never)
+      ? S["decimal"]
       : Type extends `timestamptz${string}`
-        ? { date: Date; string: string; input: Date | string }[S]
+        ? S["timestamptz"]
         : Type extends "string" | "uuid" | "date" | `time${string}`
           ? string
           : Type extends "boolean" | "bool"
@@ -77,30 +113,36 @@ type Trim<Text extends string> = Text extends `${Space}${infer Rest}`
     ? Trim<Rest>
     : Text;
 
-/** Splits at the commas that are outside all brackets. */
+/** Splits at the commas that are outside all brackets and quotes. */
 type Split<
   Text extends string,
   Part extends string = "",
   Open extends 0[] = [],
   Parts extends string[] = [],
-> = Text extends `${infer First}${infer Rest}`
-  ? [First, Open] extends [",", []]
-    ? Split<Rest, "", [], [...Parts, Trim<Part>]>
-    : Split<
-        Rest,
-        `${Part}${First}`,
-        First extends "<" | "(" ? [0, ...Open] : First extends ">" | ")" ? Pop<Open> : Open,
-        Parts
-      >
-  : [...Parts, Trim<Part>];
+> = Text extends `"${infer Name}"${infer Rest}`
+  ? Split<Rest, `${Part}"${Name}"`, Open, Parts>
+  : Text extends `${infer First}${infer Rest}`
+    ? [First, Open] extends [",", []]
+      ? Split<Rest, "", [], [...Parts, Trim<Part>]>
+      : Split<
+          Rest,
+          `${Part}${First}`,
+          First extends "<" | "(" ? [0, ...Open] : First extends ">" | ")" ? Pop<Open> : Open,
+          Parts
+        >
+    : [...Parts, Trim<Part>];
 
 type Pop<Stack> = Stack extends [0, ...infer Rest extends 0[]] ? Rest : [];
 
-type SpecsOf<Parts> = Parts extends string[] ? { [Part in Parts[number] as Member<Part>[0]]: Member<Part>[1] } : never;
+type SpecsOf<Parts> = Parts extends string[]
+  ? { [Part in Exclude<Parts[number], ""> as Member<Part>[0]]: Member<Part>[1] }
+  : never;
 
-/** `name: type` or `name type`. */
-type Member<Text extends string> = Text extends `"${infer Name}"${infer Rest}`
-  ? [Name, Trim<Rest> extends `:${infer Type}` ? Type : Rest]
+/** `name: type` or `name type`. Inside a quoted name, two quotes stand for one. */
+type Member<Text extends string, Start extends string = ""> = Text extends `"${infer Name}"${infer Rest}`
+  ? Rest extends `"${string}`
+    ? Member<Rest, `${Start}${Name}"`>
+    : [`${Start}${Name}`, Trim<Rest> extends `:${infer Type}` ? Type : Rest]
   : Text extends `${infer Name}:${infer Type}`
     ? Trim<Name> extends `${string} ${string}`
       ? BySpace<Text>

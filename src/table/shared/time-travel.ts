@@ -3,10 +3,11 @@ import { parseTimestamp } from "../../model/values/calendar.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { floorDiv } from "../../model/types/values.js";
+import { exactVersion, type AnyVersion } from "./version.js";
 
 /** A version of a table, by at most one of these. With none, the newest. */
-export interface At {
-  readonly version?: number;
+export interface At<Version extends AnyVersion = number> {
+  readonly version?: Version;
   /** Only on Iceberg. */
   readonly snapshotId?: bigint | string;
   /** The newest version at or before this time: a `Date`, ISO text, or milliseconds since 1970. */
@@ -20,17 +21,12 @@ export interface At {
 const SELECTORS = ["version", "snapshotId", "timestamp", "ref"] as const;
 
 /** `otherKeys` are the options that the caller takes in the same object. */
-export function toSelector(at: At, ...otherKeys: string[]): VersionSelector | undefined {
+export function toSelector(at: At<AnyVersion>, ...otherKeys: string[]): VersionSelector | undefined {
   checkKeys(at, [...SELECTORS, "timeZone", ...otherKeys], "a snapshot");
   const given = SELECTORS.filter((key) => at[key] !== undefined);
   if (given.length > 1) throw new InputError(`Give one of ${given.join(" and ")}, not both.`);
   const { version, snapshotId, timestamp, ref } = at;
-  if (version !== undefined) {
-    const number = typeof version === "bigint" ? Number(version) : version;
-    if (!Number.isSafeInteger(number))
-      throw new InputError(`A version is a whole number, not ${quoted(String(version))}.`);
-    return { version: number };
-  }
+  if (version !== undefined) return { version: exactVersion(version) };
   if (snapshotId !== undefined) {
     // A number past 2^53 has already lost digits.
     const exact = typeof snapshotId !== "number" || Number.isSafeInteger(snapshotId);

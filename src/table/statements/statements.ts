@@ -15,6 +15,7 @@ import { overwrite, type OverwriteOptions } from "./overwrite.js";
 import type { StatementRun } from "../run/statement-run.js";
 import { cancellable } from "../../storage/cancellation.js";
 import { update, type Assignments } from "./update.js";
+import type { CheckedMerge, CheckedRows, Infers } from "../shared/row-checks.js";
 
 /** Which rows to change, and how. */
 export interface UpdateOptions<Input> {
@@ -63,7 +64,10 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   /** Adds rows. */
-  append(source: Source<Input>, options?: AppendOptions & Options): Promise<Result>;
+  append<Given = unknown, Asked = unknown>(
+    source: CheckedRows<Given, Input, Asked>,
+    options?: (AppendOptions & Options) | Infers<Asked>,
+  ): Promise<Result>;
   /** @internal SQL also writes the rows of a query. */
   append(source: Source<Input> | QuerySource, options?: AppendOptions & Options): Promise<Result>;
   append(source: unknown, options?: AppendOptions & Options): Promise<Result> {
@@ -72,7 +76,10 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   /** Replaces all rows, or those that match `where`. */
-  overwrite(source: Source<Input>, options?: OverwriteOptions & Options): Promise<Result>;
+  overwrite<Given = unknown, Asked = unknown>(
+    source: CheckedRows<Given, Input, Asked>,
+    options?: (OverwriteOptions & Options) | Infers<Asked>,
+  ): Promise<Result>;
   /** @internal SQL also writes the rows of a query. */
   overwrite(source: Source<Input> | QuerySource, options?: OverwriteOptions & Options): Promise<Result>;
   overwrite(source: unknown, options?: OverwriteOptions & Options): Promise<Result> {
@@ -96,9 +103,9 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   }
 
   /** Updates, inserts and deletes by comparing a source with the table. With no clauses it is an upsert by key. */
-  merge(
-    source: Source<Partial<Input> & Record<string, unknown>>,
-    options: MergeOptions<Input> & Options,
+  merge<Given = unknown, const Asked = unknown>(
+    source: CheckedMerge<Given, Input, Asked>,
+    options: (MergeOptions<Input> & Options) | Infers<Asked>,
   ): Promise<Result>;
   /** @internal SQL also writes the rows of a query. */
   merge(

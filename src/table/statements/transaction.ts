@@ -22,6 +22,7 @@ import { readFiles } from "../run/read-rows.js";
 import { RowStream } from "../run/row-stream.js";
 import { checkSignal, interruptible } from "../../storage/cancellation.js";
 import { forwardAbort, untilAborted } from "../../util/abort.js";
+import type { AnyVersion } from "../shared/version.js";
 
 /** What a transaction did. */
 export interface TransactionResult<T> extends WriteResult {
@@ -32,7 +33,7 @@ export interface TransactionResult<T> extends WriteResult {
 export async function runTransaction<Row, Input, T>(
   context: TableContext,
   work: (transaction: TableTransaction<Row, Input>) => T | Promise<T>,
-  options: CommitOptions,
+  options: CommitOptions<AnyVersion>,
 ): Promise<TransactionResult<T>> {
   if (typeof work !== "function") throw new InputError("A transaction needs a function to run.");
   const streams = new Map<unknown, RowSource>();

@@ -14,6 +14,7 @@ import { Admission, type Room } from "./admission.js";
 import { acceptedSchema } from "./commit-rows.js";
 import { Group, type Entry } from "./group.js";
 import { Receipts, type Failure, type Receipt } from "./receipts.js";
+import type { CheckedRow } from "../shared/row-checks.js";
 
 /** How a writer groups rows into commits. */
 export interface WriterOptions extends Pick<CommitOptions, "retry"> {
@@ -77,7 +78,7 @@ export class TableWriter<Input = Record<string, unknown>> {
    * Resolves with the result of the row's commit when the row is durable. An invalid row fails without affecting
    * others. The signal withdraws the row, unless it is already in a commit that other rows still wait for.
    */
-  write(row: Input, options?: SignalOptions): Promise<WriteResult> {
+  write<Given = unknown>(row: CheckedRow<Given, Input>, options?: SignalOptions): Promise<WriteResult> {
     const signal = options?.signal;
     if (this.#closed && this.#lastWrites-- <= 0)
       return withTableName(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
@@ -160,7 +161,7 @@ export class TableWriter<Input = Record<string, unknown>> {
   }
 
   /** The row is read at once, so that the caller may reuse the object. Gives its size. */
-  #accept(input: Input, receipt: Receipt, signal: AbortSignal | undefined): number {
+  #accept(input: unknown, receipt: Receipt, signal: AbortSignal | undefined): number {
     this.#checkWanted(signal);
     const values = rowReader(this.#schema)(input, "The row");
     const given = input as Record<string, unknown>;
@@ -176,7 +177,7 @@ export class TableWriter<Input = Record<string, unknown>> {
    * Retries a row under the newest schema, since the table may have gained a column. Rows written together share one
    * load.
    */
-  async #acceptLater(input: Input, receipt: Receipt, signal: AbortSignal | undefined): Promise<void> {
+  async #acceptLater(input: unknown, receipt: Receipt, signal: AbortSignal | undefined): Promise<void> {
     const load = async (): Promise<TableSnapshot> => {
       this.#checkWanted(signal);
       this.#nextLoad ??= Promise.resolve().then(() => {
