@@ -44,10 +44,10 @@ export class Runtime implements PublicRuntime {
     const { environment = systemEnvironment, onEvent, tempFolder, maxConcurrentQueries } = options;
     this.environment = environment;
     this.emit = emitterOf(onEvent);
-    this.scratch = new ScratchSpace(tempFolder);
+    this.scratch = new ScratchSpace(tempFolder, this.emit);
     this.#options = { ...options };
     this.#queries = new QueryQueue(this.emit, environment, readCount(maxConcurrentQueries, "maxConcurrentQueries"));
-    this.engine = new DuckDBEngine(this.scratch, this.#queries, () => this.limits());
+    this.engine = new DuckDBEngine(this.scratch, this.#queries, () => this.limits(), this.emit);
   }
 
   /** Throws if one is invalid. They are read on first use, so that a bad variable does not fail the import of Varve. */

@@ -1,9 +1,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { runtimeClosed } from "../util/closed.js";
 import { StorageError } from "../util/errors.js";
 import { reasonOf } from "./disk.js";
+import { warnOf } from "../util/warnings.js";
+import type { Emit } from "../util/events.js";
 
 /** The end of each message about temporary files that cannot be written. */
 export const USE_ANOTHER_FOLDER = "To use another folder, set the runtime's tempFolder, or else TMPDIR.";
@@ -14,8 +17,10 @@ export class ScratchSpace {
   #paths = 0;
   #isClosed = false;
   readonly #parent: string | undefined;
+  readonly #emit: Emit;
 
-  constructor(parent?: string) {
+  constructor(parent: string | undefined, emit: Emit) {
+    this.#emit = emit;
     this.#parent = parent === undefined ? undefined : resolve(parent);
   }
 
@@ -32,6 +37,13 @@ export class ScratchSpace {
       removeAtExit(this.#remove);
     }
     return join(this.#folder, `${this.#paths++}${extension}`);
+  }
+
+  /** Deletes temporary files. A failure is only a warning, as the work that needed them is over. */
+  async discard(paths: readonly string[]): Promise<void> {
+    await Promise.all(
+      paths.map((path) => rm(path, { force: true }).catch(warnOf(this.#emit, "TEMP_FILE_NOT_DELETED"))),
+    );
   }
 
   /** Whether the text has the path of a scratch file. The folder's name is random, so a user's data cannot have it. */

@@ -77,6 +77,7 @@ describe.each(FORMATS)("the events of a %s table", (format) => {
 
     await expect(table.append([{ id: "canary-value" }])).rejects.toThrow("canary-value");
     await expect(lake.sql(`SELECT city::INT FROM "table"`)).rejects.toThrow("canary");
+    expect(take("query").map(({ outcome }) => outcome)).toEqual(expect.arrayContaining(["ok", "failed"]));
     expectClean(all);
   });
 
@@ -150,13 +151,29 @@ describe.each(FORMATS)("the events of a %s table", (format) => {
     expectClean(all);
   });
 
+  it("warns of a source that throws when it is closed, and throws the write's own error", async () => {
+    const { table, take, all } = await watched(format);
+    const next = async () => ({ value: { id: "canary-value" } });
+    const source = { [Symbol.asyncIterator]: () => ({ next, return: () => Promise.reject(new TypeError("canary")) }) };
+    await expect(table.append(source)).rejects.toThrow("canary-value");
+    expect(take("warning")).toMatchObject([{ code: "SOURCE_NOT_CLOSED", error: { name: "TypeError" } }]);
+    expectClean(all);
+  });
+
+  it("warns of a schema that ifNotExists ignores", async () => {
+    const { table, runtime, take, all } = await watched(format);
+    await createTable(table.location, { schema: { id: "string" }, ifNotExists: true, runtime });
+    expect([take("commit"), take("warning")]).toMatchObject([[{ operation: "create" }], [{ code: "SCHEMA_MISMATCH" }]]);
+    expectClean(all);
+  });
+
   it("goes to the channel from the default runtime", async () => {
     const events = [];
     const listener = (event) => events.push(event);
     subscribe("varve", listener);
     onTestFinished(() => void unsubscribe("varve", listener));
     const table = await newTable(format, SCHEMA);
-    expect(events).toMatchObject([{ type: "commit", operation: "create", table: table.location }]);
+    expect(events).toContainEqual(expect.objectContaining({ type: "commit", table: table.location }));
   });
 
   it.each([

@@ -3,18 +3,21 @@ import { runtimeClosed } from "../../util/closed.js";
 import type { Database, Limits } from "./database.js";
 import type { QueryQueue } from "./query-queue.js";
 import type { Engine, Session } from "./session.js";
+import type { Emit } from "../../util/events.js";
 
 export type { Engine, Limits, Session };
 
 /** DuckDB, which is loaded and started only when the first session is opened. */
 export class DuckDBEngine implements Engine {
   readonly scratch: ScratchSpace;
+  readonly emit: Emit;
   readonly #queries: QueryQueue;
   readonly #limits: () => Limits;
   #database: Promise<Database> | undefined;
   #isClosed = false;
 
-  constructor(scratch: ScratchSpace, queries: QueryQueue, limits: () => Limits) {
+  constructor(scratch: ScratchSpace, queries: QueryQueue, limits: () => Limits, emit: Emit) {
+    this.emit = emit;
     this.scratch = scratch;
     this.#queries = queries;
     this.#limits = limits;

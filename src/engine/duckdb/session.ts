@@ -15,11 +15,13 @@ import { translateFailure, type Diagnosis } from "../sql/failures.js";
 import type { Connection } from "./connection.js";
 import type { QueryMeter } from "./query-meter.js";
 import type { RefusalFunction } from "./refusal-function.js";
+import type { Emit } from "../../util/events.js";
 
 /** Where sessions come from. Each runtime has one. */
 export interface Engine {
   /** For the files that the engine spills to, and for those that are written only for it to read. */
   readonly scratch: ScratchSpace;
+  readonly emit: Emit;
   /** The caller closes it. */
   openSession(signal?: AbortSignal): Promise<Session>;
   withSession<T>(signal: AbortSignal | undefined, work: (session: Session) => Promise<T>): Promise<T>;

@@ -1,6 +1,6 @@
 // DuckDB has no setting that turns its interpretation of a footer off. Where it would misread a file, it is given a
 // scratch copy with the same pages under another footer, in which each type and layout is one that it reads exactly.
-import { open, rm, type FileHandle } from "node:fs/promises";
+import { open, type FileHandle } from "node:fs/promises";
 import { toUtf8 } from "../../util/bytes.js";
 import { StorageError } from "../../util/errors.js";
 import { readRange, reasonOf } from "../../storage/disk.js";
@@ -34,7 +34,7 @@ export async function plainCopy(
   used: readonly number[],
 ): Promise<string> {
   const path = session.scratch.newPath(".parquet");
-  const end = (): Promise<void> => rm(path, { force: true }).catch(() => undefined);
+  const end = (): Promise<void> => session.scratch.discard([path]);
   session.hold({ files: [{ path, location: file.location }], end });
   let copy: FileHandle | undefined;
   try {

@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { checkNames } from "../../model/schema/schema-spec.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Relation } from "../sql/conform.js";
@@ -67,7 +66,7 @@ export class FileSource implements RowSource {
   }
 
   async dispose(): Promise<void> {
-    await Promise.allSettled(this.#copies.splice(0).map((path) => rm(path, { force: true })));
+    await this.#engine.scratch.discard(this.#copies.splice(0));
   }
 
   #open(): Promise<FileReader[]> {

@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { concatBatches, weigh } from "../../model/values/batches.js";
 import { nextTurn } from "../../util/promises.js";
 import type { Field } from "../../model/types/types.js";
@@ -8,6 +7,7 @@ import type { Session } from "../duckdb/engine.js";
 import { placeOfRow } from "../sql/places.js";
 import { HIDDEN, readParquet, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { SourceContext } from "./source.js";
+import type { ScratchSpace } from "../../storage/scratch.js";
 
 /** Up to these limits, rows stay in JavaScript, and a write need not load DuckDB. */
 const FEW_ROWS = 8192;
@@ -29,6 +29,7 @@ export class Staging {
   /** Roughly the bytes of an average row. */
   rowBytes: number | undefined;
   #held: Batch[] = [];
+  #scratch: ScratchSpace | undefined;
   readonly #slices: { readonly path: string; readonly rowsBefore: number }[] = [];
 
   constructor(fields: readonly Field[]) {
@@ -57,6 +58,7 @@ export class Staging {
     const slice = async (): Promise<void> => {
       const full = await insert();
       await saving;
+      this.#scratch = engine.scratch;
       const path = engine.scratch.newPath(".parquet");
       this.#slices.push({ path, rowsBefore: sliced });
       const copy = `COPY ${SLICE} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`;
@@ -95,7 +97,7 @@ export class Staging {
 
   async dispose(): Promise<void> {
     this.#held = [];
-    await Promise.allSettled(this.#slices.splice(0).map(({ path }) => rm(path, { force: true })));
+    await this.#scratch?.discard(this.#slices.splice(0).map(({ path }) => path));
   }
 }
 

@@ -14,6 +14,7 @@ import { snapshot } from "./rejects/original-objects.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
 import { StreamRejects } from "./stream-rejects.js";
+import { warnOf } from "../../util/warnings.js";
 
 type Items = Iterable<unknown> | AsyncIterable<unknown>;
 
@@ -101,7 +102,8 @@ export class StreamSource implements RowSource {
   }
 
   async dispose(): Promise<void> {
-    await Promise.allSettled([this.#staging?.dispose(), this.#rejects?.dispose(), Promise.resolve().then(this.#close)]);
+    const closed = Promise.resolve().then(this.#close).catch(warnOf(this.#context.engine.emit, "SOURCE_NOT_CLOSED"));
+    await Promise.all([this.#staging?.dispose(), this.#rejects?.dispose(), closed]);
   }
 
   async #staged(session: Session): Promise<Relation> {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { rename, writeFile } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { objectSpeller, textSpeller } from "../../model/values/datum-text.js";
 import { isError } from "../../util/built-ins.js";
@@ -81,7 +81,7 @@ export async function exportRows(
     await rename(draft, path);
     return count;
   } catch (error) {
-    await rm(draft, { force: true }).catch(() => undefined);
+    await rows.session.scratch.discard([draft]);
     if (!(isError(error) && "syscall" in error)) throw error;
     throw new StorageError(`Cannot write ${path}: ${reasonOf(error)}.`, { file: path, cause: error });
   }

@@ -10,6 +10,7 @@ import { Channel } from "./channel.js";
 import { failureId, failureOf, outcomeUnknown, type Status } from "./failures.js";
 import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
+import { warnOf } from "../../util/warnings.js";
 
 /** Settings of a Spark session, by name. */
 export type Settings = Readonly<Record<string, string>>;
@@ -145,7 +146,7 @@ export class Job {
   release(): Promise<void> {
     const told = async (): Promise<unknown> => this.#hasCalled && this.#channel.ask("ReleaseSession", this.#caller);
     return (this.#released ??= told()
-      .catch(() => undefined)
+      .catch(warnOf(this.engine.emit, "SPARK_NOT_RELEASED"))
       .then(() => this.#channel.close()));
   }
 
@@ -165,7 +166,9 @@ export class Job {
     // On abort, ask the server to stop but keep the call open, since only its reply shows that a write has stopped.
     let timers: NodeJS.Timeout[] = [];
     const interrupt = (): void =>
-      void this.#channel.ask("Interrupt", { ...this.#caller, reach: WHOLE_SESSION }).catch(() => undefined);
+      void this.#channel
+        .ask("Interrupt", { ...this.#caller, reach: WHOLE_SESSION })
+        .catch(warnOf(this.engine.emit, "SPARK_NOT_RELEASED"));
     const stop = (): void => {
       timers = [setInterval(interrupt, INTERRUPT_EVERY_MS), setTimeout(() => call.cancel(), STOPPING_MS)];
       interrupt();
