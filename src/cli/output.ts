@@ -18,11 +18,14 @@ export function printResult(result: Partial<WriteResult>, json: boolean | undefi
   if (json) return print(jsonLine(result));
   if (result.skipped)
     return print(`Skipped: this write was committed before. The table is at version ${result.version}.\n`);
-  if (result.committed === false) return print(`Nothing to change. The table is at version ${result.version}.\n`);
+  const rejected = result.rowsRejected ? `: ${count(result.rowsRejected, "row")} rejected` : "";
+  if (result.committed === false)
+    return print(`Nothing to change${rejected}. The table is at version ${result.version}.\n`);
   const effects = [
     [result.rowsInserted, "row", "inserted"],
     [result.rowsUpdated, "row", "updated"],
     [result.rowsDeleted, "row", "deleted"],
+    [result.rowsRejected, "row", "rejected"],
     [result.filesAdded, "file", "added"],
     [result.filesRemoved, "file", "removed"],
     [result.filesMasked, "file", "masked"],

@@ -1,9 +1,13 @@
 import { commaList, tableCommand, type Flags } from "../arguments.js";
+import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../bad-rows-file.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, withSpark } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { printResult } from "../output.js";
-import { withProgress } from "../terminal.js";
+
+interface MergeFlags extends Flags, CommitFlags, FileFlags, BadRowFlags {
+  readonly on: string[];
+}
 
 export const mergeCommand = withFiles(
   withSpark(
@@ -17,8 +21,9 @@ export const mergeCommand = withFiles(
 )
   .requiredOption("--on <a,b>", "the key columns", commaList)
   .option("--merge-schema", "add the files' new columns to the table")
-  .action(async (location: string, files: string[], flags: Flags & CommitFlags & FileFlags & { on: string[] }) => {
+  .option(...BAD_ROWS_FLAG)
+  .action(async (location: string, files: string[], flags: MergeFlags) => {
     const [source, rest] = takeFiles(files, flags);
-    const [table, { json, ...options }] = await openTarget(location, rest);
-    await printResult(await withProgress((work) => table.merge(source, { ...options, ...work })), json);
+    const [table, { json, badRows, ...options }] = await openTarget(location, rest);
+    await printResult(await withBadRows(badRows, source, (work) => table.merge(source, { ...options, ...work })), json);
   });

@@ -7,6 +7,7 @@ import type { Choices, WriteTableOptions } from "../../table/load-definition.js"
 import type { WriteResult } from "../../table/shared/options.js";
 import { writeAndExplain } from "../../table/write-table.js";
 import { single, tableCommand, type Flags } from "../arguments.js";
+import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../bad-rows-file.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, takeConnection, withSpark } from "../connection.js";
 import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
@@ -19,6 +20,7 @@ interface WriteFlags
     Flags,
     CommitFlags,
     FileFlags,
+    BadRowFlags,
     NewTableFlags,
     SparkOptions,
     Pick<WriteTableOptions, "mode" | "where" | "mergeSchema"> {}
@@ -44,13 +46,14 @@ export const writeCommand = withFiles(
   )
   .option("--where <sql>", "overwrite only the rows that match", single)
   .option("--merge-schema", "add the columns that the files have and the table lacks")
+  .option(...BAD_ROWS_FLAG)
   .action(async (table: string, files: string[], flags: WriteFlags) => {
     const [source, rest] = takeFiles(files, flags);
     if ((flags.spark ?? flags.sparkCatalog) !== undefined)
       return printResult(await load(table, source, flags), flags.json);
     const [definition, others] = takeNewTable(rest);
-    const [connection, { json, ...options }] = takeConnection(others);
-    const { result, choices } = await withProgress((work) =>
+    const [connection, { json, badRows, ...options }] = takeConnection(others);
+    const { result, choices } = await withBadRows(badRows, source, (work) =>
       writeAndExplain(table, source, { ...connection, ...definition, ...options, ...work }),
     );
     if (choices) printChoices(choices);
@@ -69,6 +72,7 @@ async function load(location: string, source: FileOptions, flags: WriteFlags): P
   const { mode, where, mergeSchema, txn, isolation } = flags;
   if (Object.values(takeNewTable(flags)[0]).some((flag) => flag !== undefined))
     refuseOnSpark("Creating a table", "Create it first, with varve create.");
+  if (flags.badRows !== undefined) refuseOnSpark("--bad-rows");
   if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
   const [table] = await openTarget(location, flags);
   return withProgress((work) =>

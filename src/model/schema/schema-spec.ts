@@ -41,7 +41,7 @@ export function checkNames(fields: Field[], owner: string, { isCaseSensitive = f
   for (const { name } of fields) {
     if (name === "" || name.includes("\0")) throw new InputError(`${quoted(name)} in ${owner} is not a column name.`);
     const key = isCaseSensitive ? name : name.toLowerCase();
-    if (seen.has(key)) throw new InputError(`Column ${quoted(name)} appears twice in ${owner}.`);
+    if (seen.has(key)) throw new InputError(`Column ${quoted(name)} appears twice in ${owner}.`, { column: name });
     seen.add(key);
   }
   return fields;
@@ -80,7 +80,9 @@ export function parseField(name: string, spec: TypeSpec, path = name, depth = 0,
   if (Array.isArray(spec) && spec.length === 1) {
     return newField(name, { kind: "list", element: parseField("element", spec[0], path, depth + 1, isNew) });
   }
-  throw new InputError(`The type of column ${quoted(path)} must be text, an object, or an array of one type.`);
+  throw new InputError(`The type of column ${quoted(path)} must be text, an object, or an array of one type.`, {
+    column: path,
+  });
 }
 
 function checkDepth(depth: number): void {
