@@ -3,18 +3,21 @@ import { defineConfig } from "vitest/config";
 /** Node parses any extra certificates at every start, which takes longer than most commands do. */
 const QUICK_START = { NODE_EXTRA_CA_CERTS: "" };
 
+/** For the tests' own copy of the SDK. Tests that look for warnings start their programs without these. */
+const OWN_AWS_SDK = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" };
+
 /** Tests that take minutes, and rarely depend on what a change touches. `VARVE_SLOW=1` includes them. */
 const SLOW = ["test/package/git.test.ts", "test/spark/connect/cluster.test.ts", "test/spark/flink/**"];
 
 /** Suites that install things or start many processes. Each has a folder and a script of its own. */
 const SEPARATE = {
   interop: { globalSetup: "test/interop/install.ts" },
-  package: { globalSetup: "test/package/install.ts" },
+  package: { globalSetup: "test/package/install.ts", env: OWN_AWS_SDK },
   processes: { env: QUICK_START },
   fuzz: {},
   stores: {
     globalSetup: "test/interop/install.ts",
-    env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
+    env: OWN_AWS_SDK,
   },
   spark: {
     globalSetup: "test/spark/install.ts",

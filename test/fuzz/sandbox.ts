@@ -11,13 +11,12 @@ const POLL_MS = 50;
 
 /** Bundles the child into the folder. The Parquet library stays outside, so that a stack trace tells its code from Varve's. */
 export async function prepareSandbox(folder) {
-  const installed = Object.keys(JSON.parse(readFileSync("package.json", "utf8")).dependencies);
   symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
   mkdirSync(join(folder, "tmp"));
   await build({
     input: "test/fuzz/child.ts",
     platform: "node",
-    external: (id) => [...installed, "hyparquet"].some((name) => id === name || id.startsWith(`${name}/`)),
+    external: (id) => /^[@a-z]/.test(id) && !/^(test\/|zod|lossless-json|hyparquet-writer|@duckdb\/node-api)/.test(id),
     output: { dir: folder, entryFileNames: "child.mjs", chunkFileNames: "[name]-[hash].mjs", keepNames: true },
   });
 }

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { run } from "../support/command.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
 import { succeed } from "./support.js";
 
@@ -11,9 +12,13 @@ export async function runJob(project, node) {
 
   const folder = tempFolder();
   writeFileSync(join(folder, "rows.csv"), "id,name\n1,Ada\n2,Grace\n3,Edsger\n");
-  const varve = (...args) => succeed(folder, node, join(project, "node_modules/.bin/varve"), ...args);
+  const command = join(project, "node_modules/.bin/varve");
+  const varve = (...args) => succeed(folder, node, command, ...args);
   for (const format of FORMATS) {
-    await varve("write", format, "rows.csv", "--format", format);
+    expect(await run(node, [command, "write", format, "rows.csv", "--format", format], { cwd: folder })).toMatchObject({
+      status: 0,
+      stderr: "Created the table with the columns: id long, name string\n",
+    });
     await varve("update", format, "--set", "name = upper(name)", "--where", "id = 1");
     await varve("delete", format, "--where", "id > 1");
     expect(await varve("scan", format, "--json")).toBe('{"id":1,"name":"ADA"}\n');

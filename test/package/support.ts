@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
 import { expect, inject } from "vitest";
 import { run } from "../support/command.js";
+import { tempFolder } from "../support/tables.js";
 
 export const PROJECT = inject("project");
 export const NODES = [
@@ -15,6 +16,17 @@ export async function succeed(cwd, program, ...args) {
   const { stdout, ...result } = await run(program, args, { cwd });
   expect(result, stdout).toEqual({ status: 0, stderr: "" });
   return stdout;
+}
+
+/** Bundles a program with esbuild, which must not warn, into a new folder that has nothing else but DuckDB. */
+export async function bundled(entry, flags) {
+  const folder = tempFolder();
+  const file = join(folder, flags.includes("esm") ? "service.mjs" : "service.cjs");
+  const args = ["--bundle", "--platform=node", "--external:@duckdb/node-bindings", "--log-level=warning"];
+  await succeed(PROJECT, inject("esbuild"), entry, ...args, ...flags.split(" "), `--outfile=${file}`);
+  for (const name of ["@duckdb", "detect-libc"])
+    cpSync(join(PROJECT, "node_modules", name), join(folder, "node_modules", name), { recursive: true });
+  return { folder, file };
 }
 
 /** The compiler's complaints about some files, given by name, in the project that has Varve installed. */

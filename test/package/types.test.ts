@@ -52,3 +52,29 @@ it.each([
 ])("the types resolve as %s does it, and those of rows follow from the schema", (_, options) => {
   expect(typeErrors({ "program.ts": PROGRAM }, options)).toEqual([]);
 });
+
+it.each([
+  ["node16", { module: ts.ModuleKind.Node16 }],
+  ["a bundler", { module: ts.ModuleKind.Preserve }],
+])("under %s, both kinds of module see the same types, and Arrow's come with the package", (_, options) => {
+  const files = {
+    "required.cts": `
+      import { tableFromArrays, Table as ArrowTable } from "apache-arrow";
+      import varve = require("varve");
+      export const open = (): Promise<varve.Table> => varve.openTable("t");
+      export async function copy(table: varve.Table): Promise<ArrowTable> {
+        await table.append(tableFromArrays({ id: Int32Array.of(1) }));
+        // @ts-expect-error there is no such method
+        table.nope();
+        const batches = [];
+        for await (const batch of table.scan().batches()) batches.push(batch);
+        return new ArrowTable(batches);
+      }`,
+    "imported.mts": `
+      import { openTable, type Table } from "varve";
+      import { copy, open } from "./required.cjs";
+      export const table: Table = await open();
+      export const rows: number = (await copy(await openTable("t"))).numRows;`,
+  };
+  expect(typeErrors(files, options)).toEqual([]);
+});

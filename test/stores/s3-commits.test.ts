@@ -251,9 +251,14 @@ test("s3a and s3 name the same table", async () => {
 test("a program with only local tables loads no SDK, and loading it prints nothing", async () => {
   const { location, direct } = await s3();
   const script = `
-    import { createRequire } from "node:module";
+    import { readFileSync } from "node:fs";
+    import { Session } from "node:inspector";
     import { writeTable, connect } from ${JSON.stringify(new URL("../../dist/index.js", import.meta.url).href)};
-    const loaded = () => Object.keys(createRequire(process.cwd() + "/").cache).filter((file) => /aws|azure|smithy|grpc/.test(file)).length;
+    const [session, scripts] = [new Session(), []];
+    session.connect();
+    session.on("Debugger.scriptParsed", ({ params }) => params.url.includes("/dist/") && scripts.push(new URL(params.url)));
+    session.post("Debugger.enable");
+    const loaded = () => scripts.filter((url) => /node_modules.@(aws|azure|smithy|grpc)/.test(readFileSync(url, "utf8"))).length;
     for (const format of ["delta", "iceberg"]) await writeTable(format, [{ id: 1 }], { format, schema: { id: "int" } });
     await (await connect({ warehouse: "." })).sql("FROM delta, iceberg").toArray();
     const before = loaded();

@@ -1,18 +1,10 @@
 import { BlobServiceClient, StorageSharedKeyCredential } from "@azure/storage-blob";
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { CACHE } from "../../support/python.js";
+import { npmProgram } from "../../support/npm.js";
 import { freePort, startServer } from "./processes.js";
 
 /** Installs Azurite from npm and starts it on loopback, with one empty container. `container` is the SDK's client. */
 export async function startAzurite() {
-  const prefix = join(CACHE, "azurite");
-  const azurite = join(prefix, "node_modules", ".bin", "azurite-blob");
-  if (!existsSync(azurite)) {
-    const args = ["install", "--prefix", prefix, "--no-audit", "--no-fund", "--loglevel=error", "azurite@3.35.0"];
-    execFileSync("npm", args, { stdio: ["ignore", "inherit", "inherit"] });
-  }
+  const azurite = npmProgram("azurite", "3.35.0", "azurite-blob");
   const port = await freePort();
   const [accountName, accountKey] = ["varvetest", btoa("varve-test-secret")];
   const endpoint = `http://127.0.0.1:${port}/${accountName}`;

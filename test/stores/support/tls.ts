@@ -4,11 +4,16 @@ import { createServer } from "node:https";
 import tls from "node:tls";
 import { onTestFinished, vi } from "vitest";
 
-/** An https server on loopback that this process trusts until the running test ends. Gives its URL. */
-export async function serveTls(handler) {
+/** A key and its certificate for the loopback address, in one PEM text. */
+export function selfSigned() {
   const subject = ["-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1"];
   const args = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "-", ...subject];
-  const pem = execFileSync("openssl", args, { stdio: "pipe" });
+  return execFileSync("openssl", args, { stdio: "pipe" });
+}
+
+/** An https server on loopback that this process trusts until the running test ends. Gives its URL. */
+export async function serveTls(handler) {
+  const pem = selfSigned();
   const server = createServer({ key: pem, cert: pem }, handler).listen(0, "127.0.0.1");
   await once(server, "listening");
   const { connect } = tls;
