@@ -89,10 +89,10 @@ export type LoadFaults<Row, Input, Options> = Row extends unknown
       Misspelt<Row, Input, Options>,
       | Missing<Row, RequiredKeys<Input>>
       | {
-          [Key in keyof Row & keyof Input]: [Kind<Row[Key]> & Kind<Input[Key]>] extends [never]
+          [Key in RequiredKeys<Row> & keyof Input]: [Kind<Row[Key]> & Kind<Input[Key]>] extends [never]
             ? CannotHold<Key, Row[Key]>
             : never;
-        }[keyof Row & keyof Input]
+        }[RequiredKeys<Row> & keyof Input]
     >
   : never;
 
@@ -108,7 +108,11 @@ type RequiredKeys<Row> = keyof {
   string;
 
 /** The compiler gives each object in an array literal the keys of the others, with the type `undefined`. */
-type Absent<Row, Key> = Key extends keyof Row ? ([Row[Key]] extends [undefined] ? Key : never) : Key;
+type Absent<Row, Key> = Key extends keyof Row
+  ? [unknown extends Row[Key] ? unknown : Row[Key]] extends [undefined]
+    ? Key
+    : never
+  : Key;
 
 type Missing<Row, Key> = `The column '${Absent<Row, Key> & string}' is missing`;
 
@@ -120,7 +124,8 @@ type IllTyped<Row, Input> = {
 
 type CannotHold<Key, Value> = `The column '${Key & string}' cannot hold this ${Kind<Value>}`;
 
-type Kind<Value> = unknown extends Value
+/** The kinds of value that a type admits. A type as wide as `unknown` or `{}` admits all. */
+type Kind<Value> = symbol extends Value
   ? "string" | "number" | "boolean" | "null" | "object"
   : Value extends string
     ? "string"

@@ -24,6 +24,7 @@ export function compile(programs, entry = here("../../../src/index.ts")) {
   const host = ts.createCompilerHost(options);
   host.readFile = (path) =>
     texts.get(path) ?? (path.includes("/node_modules/") ? ts.sys.readFile(path) : declarationsOf(path));
+  host.jsDocParsingMode = ts.JSDocParsingMode.ParseNone;
   // The public types use no other package, and the SDKs' declarations would take seconds to read.
   host.resolveModuleNameLiterals = (literals, file) =>
     literals.map(({ text }) =>

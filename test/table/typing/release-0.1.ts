@@ -99,6 +99,9 @@ await people.merge([{ id: 1, op: "d", names: "x" }], {
 });
 await people.merge([{ names: "x" }], { on: "target.name = source.names", sourceSchema: "names string" });
 await people.merge([{ name: "x" }], { on: ["name"] });
+await people.merge([{ id: loose.id, name: loose.name }], { on: ["id"] });
+await people.merge(some<Partial<InputOf<typeof schema>>[]>(), { on: ["id"] });
+await people.merge(some<Record<string, any>[]>(), { on: ["id"] });
 await people.merge([{ name: "x" }], { on: some<("id" | "name")[]>() });
 await people.merge(some<Record<string, unknown>[] & { id: bigint }[]>(), { on: ["id"] });
 
@@ -106,6 +109,9 @@ await people.merge(some<Record<string, unknown>[] & { id: bigint }[]>(), { on: [
 await writeTable("t", some<Record<string, unknown>[]>(), { schema });
 await writeTable("t", some<{ id: number | null; name: unknown; address?: string | number }[]>(), { schema });
 await writeTable("t", [{ n: 1n, d: 2n, l: Int32Array.of(1) }], { schema: { n: "int", d: "decimal(5,2)", l: ["int"] } });
+await writeTable("t", [{ id: loose.id, name: some<{}>(), address: null }], { schema });
+await writeTable("t", some<Record<string, string>[]>(), { schema: { a: "string not null", b: "int" } });
+await writeTable("t", [{ a: 1 }], { schema: { a: "int" as string } });
 await writeTable("t", [{ a: 1 }], { schema: "a int" });
 await writeTable("t", [{ a: 1 }], some<Varve.WriteTableOptions>());
 await writeTable("t", plural, { schema, mergeSchema: true });
@@ -148,6 +154,25 @@ export async function openWith<O extends TableOptions>(options: O): Promise<numb
   const table: Table<Order> = await openTable("t", options);
   await (await openTable("t", options)).append([{ a: 1 }]);
   return table.scan().count();
+}
+
+export const openInferred = <O extends TableOptions>(options: O) => openTable("t", options);
+export const connectWith = async <O extends Varve.ConnectOptions>(options: O): Promise<Table<Order>> =>
+  (await connect(options)).table("a");
+export const putOne = <T>(writer: TableWriter<T>, row: T | Readonly<T>) => writer.write(row as T);
+export const putPartial = <T>(table: Table<T, Partial<T>>, rows: T[]) => table.append(rows);
+export const putKeyed = <T extends { id: bigint }>(table: Table<T>, rows: (T & { extra: string })[]) =>
+  table.append(rows);
+export const mergeBy = <T extends Record<string, unknown>, K extends keyof T & string>(
+  table: Table<T>,
+  rows: T[],
+  on: K[],
+) => table.merge(rows, { on });
+export class Repository<T> {
+  constructor(readonly table: Table<T>) {}
+  async save(...rows: T[]) {
+    return this.table.append(rows);
+  }
 }
 
 // Signatures as types.
