@@ -7,13 +7,11 @@
 import { join } from "node:path";
 import { createTable, openTable, sql } from "varve";
 
-// Merge-on-read, so that a night's few changes rewrite no file. Only the id has statistics, since those would copy
-// the least and the greatest name and address of each file into the metadata.
+// Only the id has statistics, since those would copy the least and the greatest name and address of each file into the
+// metadata.
 const PROPERTIES = {
-  delta: { "delta.enableDeletionVectors": true, "delta.dataSkippingStatsColumns": "id" },
+  delta: { "delta.dataSkippingStatsColumns": "id" },
   iceberg: {
-    "write.delete.mode": "merge-on-read",
-    "write.merge.mode": "merge-on-read",
     "write.metadata.metrics.default": "counts",
     "write.metadata.metrics.column.id": "full",
   },
@@ -23,6 +21,7 @@ async function load(lake, file, format = "delta") {
   const customers = await createTable(join(lake, "customers"), {
     format,
     schema: { id: "long not null", name: "string", email: "string" },
+    mergeOnRead: true, // so that a night's few changes rewrite no file
     properties: PROPERTIES[format],
     ifNotExists: true,
   });

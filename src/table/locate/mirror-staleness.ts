@@ -54,7 +54,7 @@ async function examine(context: Owner, location: string, doomed: Iterable<string
 
 /** How the mirror's head differs from its owner's. Undefined if it does not. */
 export async function lagBehind(owner: TableFormat, head: TableSnapshot): Promise<string | undefined> {
-  const position = await positionOf(owner, await owner.load());
+  const position = positionOf(owner, await owner.load());
   if (isAt(head, position)) return undefined;
   if (!isSameOwner(head, position)) return `its owner ${owner.root} has been moved or replaced`;
   const [shown, newest] = [head.configuration.properties[OWNER_VERSION], position[OWNER_VERSION]];

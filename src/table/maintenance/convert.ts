@@ -78,7 +78,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
     throw error;
   });
   const owner = await context.format.load();
-  const properties = await positionOf(context.format, owner);
+  const properties = positionOf(context.format, owner);
   if (head && !head.configuration.properties[OWNER]) throw new InputError(`The table in ${location} is no mirror.`);
   if (head && !isSameOwner(head, properties)) throw cannotFollow("the table has been moved or replaced");
 
