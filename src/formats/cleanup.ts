@@ -1,4 +1,5 @@
 import type { FileRecord } from "../model/table/data-file.js";
+import { isDate } from "../util/built-ins.js";
 import { quoted, UnsupportedError } from "../util/errors.js";
 import type { TableSnapshot } from "./snapshot.js";
 
@@ -69,7 +70,7 @@ export interface Expiry {
  * zero covers every commit, even one that a fast clock has dated in the future.
  */
 export function cutoffOf(now: number, olderThan: number | Date): number {
-  if (olderThan instanceof Date) return olderThan.getTime() - 1;
+  if (isDate(olderThan)) return olderThan.getTime() - 1;
   return olderThan === 0 ? Infinity : now - olderThan;
 }
 

@@ -1,4 +1,5 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
+import { isDate } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { isReallyInside } from "../../storage/containment.js";
@@ -51,7 +52,7 @@ export function checkCleanupOptions(
   }
   const { olderThan } = options;
   if (olderThan === undefined || (typeof olderThan === "number" && olderThan >= 0)) return olderThan;
-  if (olderThan instanceof Date && !Number.isNaN(olderThan.getTime())) return olderThan;
+  if (isDate(olderThan) && !Number.isNaN(olderThan.getTime())) return olderThan;
   const age = parseAge(String(olderThan));
   if (age !== undefined) return age;
   throw new InputError(`${quoted(String(olderThan))} is not an age. Write it as 7d, 12h, 30m or 0s.`);

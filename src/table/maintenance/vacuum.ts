@@ -9,6 +9,7 @@
 
 import { checkCollectable, cutoffOf } from "../../formats/cleanup.js";
 import { PROVIDERS } from "../../formats/providers.js";
+import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
 import { formatAge } from "../shared/duration.js";
@@ -53,7 +54,7 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   // Even if the cutoff is in the future, keep files that are written after the vacuum began.
   const before = Math.min(cutoff, now);
   if (before > now - retention && !options.force) {
-    const asked = limit instanceof Date ? `The time since ${limit.toISOString()}` : formatAge(limit);
+    const asked = isDate(limit) ? `The time since ${limit.toISOString()}` : formatAge(limit);
     throw new InputError(
       `${asked} is less than the table's retention of ${formatAge(retention)}, so this vacuum could delete ` +
         "the files of a running reader or writer. If there is none, use force.",

@@ -8,6 +8,7 @@
 //
 // Specification: "Metadata Cleanup".
 
+import { isDate } from "../../../util/built-ins.js";
 import { InputError } from "../../../util/errors.js";
 import { joinLocation } from "../../../storage/location.js";
 import { cutoffOf, type Expiry, type ExpiryRequest } from "../../cleanup.js";
@@ -35,7 +36,7 @@ export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, no
   const listing = await hintedListing(log, head.version);
   const olderThan = request.olderThan ?? setting(properties, "delta.logRetentionDuration");
   // The version that was the newest at this time stays, so a commit made at the very instant is kept.
-  const before = olderThan instanceof Date ? olderThan.getTime() : cutoffOf(now, olderThan);
+  const before = isDate(olderThan) ? olderThan.getTime() : cutoffOf(now, olderThan);
   const wanted = Math.min(await versionAt(head, listing, before), head.version + 1 - (request.keepLast ?? 1));
   const checkpoint = listing.checkpoints.findLast(({ version }) => version <= wanted);
   const writesCheckpoint = request.force && wanted > Math.max(listing.oldest, checkpoint?.version ?? 0);
