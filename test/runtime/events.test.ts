@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { connect, createRuntime, createTable, openTable, sql, StorageError, writeTable } from "../../src/index.js";
 import { LocalStore } from "../../src/storage/local-store.js";
-import { loseReply, overtake } from "../support/commit-point.js";
+import { atNextCommit, loseReply, overtake } from "../support/commit-point.js";
 import { expectClean, listen } from "../support/events.js";
 import { standInCatalog } from "../support/stand-in-catalog.js";
 import { filesIn, FORMATS, idsOf, MODES, newTable, racing } from "../support/tables.js";
@@ -151,6 +151,19 @@ describe.each(FORMATS)("the events of a %s table", (format) => {
     expectClean(all);
   });
 
+  it("warns of a commit that could not be confirmed", async () => {
+    const { table, take, all } = await watched(format);
+    atNextCommit(async (write) => {
+      const created = await write();
+      failing("stat", /(0|v1\.metadata)\.json$/);
+      failing("read", /(0|v1\.metadata)\.json$/);
+      return created;
+    });
+    expect(await table.append(rows(1))).toMatchObject({ version: 1 });
+    expect(take("warning")).toMatchObject([{ code: "COMMIT_NOT_CONFIRMED", table: table.location }]);
+    expectClean(all);
+  });
+
   it("warns of a source that throws when it is closed, and throws the write's own error", async () => {
     const { table, take, all } = await watched(format);
     const next = async () => ({ value: { id: "canary-value" } });
@@ -210,6 +223,24 @@ it.each(MODES)("warns of each file that a lost attempt leaves behind: $name", as
   expect(take("warning")).toMatchObject(orphans.map(() => warning));
   expect(orphans).not.toEqual([]);
   expectClean(all);
+});
+
+it("warns of old metadata and temporary files that cannot be deleted", async () => {
+  const properties = { "write.metadata.delete-after-commit.enabled": true, "write.metadata.previous-versions-max": 1 };
+  const { table, runtime, take, all } = await watched("iceberg", { properties });
+  failing("delete", /metadata\.json$/);
+  for (const id of [1, 2]) await table.append(rows(id));
+  expect(take("warning")).toMatchObject([{ code: "OLD_METADATA_NOT_DELETED", table: table.location }]);
+  await runtime.scratch.discard([table.location]);
+  expect(take("warning")).toMatchObject([{ code: "TEMP_FILE_NOT_DELETED" }]);
+  expectClean(all);
+});
+
+it("reports a query that waits for its turn", async () => {
+  const { runtime, take } = listen({ maxConcurrentQueries: 1 });
+  const lake = await connect({ runtime });
+  await Promise.all([1, 2, 3, 4].map(() => lake.sql("SELECT sum(range) AS n FROM range(3000000)")));
+  expect(take("wait")).toContainEqual({ type: "wait", reason: "query", durationMs: expect.any(Number) });
 });
 
 it("reports a change to a tag or a branch, but none that changes nothing", async () => {

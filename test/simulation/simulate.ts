@@ -11,6 +11,7 @@ import { otherEngine, FACTORIES } from "../transaction/other-engine.js";
 import { draftOf, ROOT, Rows } from "../transaction/rows.js";
 import { check } from "./checker.js";
 import { checkLossStops, writeChecksum } from "./damage.js";
+import { checkEvents } from "./events.js";
 import { Machine } from "./machine.js";
 import { Races } from "./races.js";
 import { Scheduler, seeded } from "./scheduler.js";
@@ -42,7 +43,7 @@ export async function simulate(seed, sabotage = {}) {
     return {
       machine,
       format,
-      committer: new Committer(format, machine, sabotage.rules),
+      committer: new Committer(format, contextOf(world, machine), sabotage.rules),
       weakenRun: sabotage.weakenRun,
     };
   };
@@ -62,6 +63,7 @@ export async function simulate(seed, sabotage = {}) {
     sometime(plan.upkeep, () => void cleanUp(world, random.pick(handles), sabotage));
     await scheduler.run();
     await check(world);
+    checkEvents(world);
     // Not after every schedule, as it takes a tenth of their time.
     if (seed % 10 < 2) await checkLossStops(world, handles);
   } catch (failure) {
@@ -96,6 +98,7 @@ function newWorld(seed, fixed) {
     other: otherEngine(format, { store, environment }, rows),
     /** Every call that a user made, with its outcome. */
     calls: [],
+    events: [],
     /** The files that a vacuum set out to delete. */
     vacuumed: new Set(),
     row: (key) => `${key}:${tags++}`,
@@ -104,10 +107,14 @@ function newWorld(seed, fixed) {
   };
 }
 
+function contextOf(world, { store, environment }) {
+  return { store, environment, emit: (event) => world.events.push(event) };
+}
+
 async function createTable(world) {
   const format = world.open();
   const machine = { store: world.store, environment: world.environment, faults: 0 };
-  const handle = { machine, format, committer: new Committer(format, machine) };
+  const handle = { machine, format, committer: new Committer(format, contextOf(world, machine)) };
   await transact(world, handle, "create", (tx) => tx.append(...world.plan.firstRows.map(world.row)));
   await world.witness.look();
   if (!world.plan.upkeep) return;

@@ -3,10 +3,10 @@ import { expect, onTestFinished } from "vitest";
 import { createRuntime } from "../../src/index.js";
 
 /** A runtime that keeps its events. `take(type)` gives those of one type since its last call for that type. */
-export function listen() {
+export function listen(options = {}) {
   const all = [];
   const taken = new Set();
-  const runtime = createRuntime({ onEvent: (event) => all.push(event) });
+  const runtime = createRuntime({ ...options, onEvent: (event) => all.push(event) });
   onTestFinished(() => runtime.close());
   const take = (type) => all.filter((event) => event.type === type && !taken.has(event) && taken.add(event));
   return { runtime, all, take };

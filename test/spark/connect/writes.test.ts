@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { createTable, sql } from "../../../src/index.js";
+import { expectClean, listen } from "../../support/events.js";
 import { FORMATS, idsOf, MODES, newTable, ORDERS, orders, rowsOf, tempFolder } from "../../support/tables.js";
 import { ADDRESS, lakeAt } from "./lakes.js";
 import { expectSameProgram } from "./program.js";
@@ -43,6 +44,21 @@ describe.each(FORMATS)("on %s", (format) => {
       return seen;
     };
     expect(await run(ADDRESS)).toEqual(await run(undefined));
+  });
+
+  it("a write and a compaction send their events", async () => {
+    const { runtime, take, all } = listen();
+    const table = await newTable(format, ORDERS);
+    for (const from of [0, 3]) await table.append(orders(from, from + 3));
+    const handle = await (await lakeAt(dirname(table.location), { spark: ADDRESS, runtime })).table(table.location);
+    await handle.delete({ where: "id = 1 OR customer = 'canary'" });
+    await handle.optimize({ sortBy: ["id"] });
+    expect(take("commit")).toMatchObject([
+      { operation: "delete", executor: "spark", table: table.location, version: 3, rowsDeleted: 1 },
+      { operation: "optimize", executor: "spark", version: 4 },
+    ]);
+    expect(take("maintenance")).toMatchObject([{ task: "optimize", outcome: "ok", version: 4 }]);
+    expectClean(all);
   });
 
   it("a write returns its own version when another has committed since", async () => {
