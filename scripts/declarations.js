@@ -1,7 +1,7 @@
 // Gathers the public types into dist/index.d.cts, and compares them with the report in api/. --update rewrites that.
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 
@@ -36,6 +36,11 @@ try {
     messageCallback: (message) => (message.handled = message.logLevel === "info"),
   });
   await exportAsTypesOnly("dist/index.d.cts");
+  // A program's `lib` may lack this symbol. Where it has it, the two declarations merge.
+  appendFileSync(
+    "dist/index.d.cts",
+    "declare global { interface SymbolConstructor { readonly asyncDispose: unique symbol } }\n",
+  );
   // Two copies of a class with private fields would be two types, in a program that has modules of both kinds.
   writeFileSync("dist/index.d.ts", 'export * from "./index.cjs";\n');
   if (!succeeded) {

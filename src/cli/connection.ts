@@ -6,13 +6,16 @@ import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";
 import { catalogOptionsOf } from "./catalog-settings.js";
 import { retryOf, type RetryFlags } from "./retry-flags.js";
-import { defaultRuntime } from "../runtime/runtime.js";
+import { readCount, readMemoryLimit } from "../runtime/limits.js";
+import { createRuntime, runtimeOf } from "../runtime/runtime.js";
 import { interruption } from "./terminal.js";
 import { printEvents } from "./verbose.js";
 
 /** The flags that say how tables are reached. Every command has them, but only those that commit retry. */
 export interface ConnectionFlags extends RetryFlags {
   readonly verbose?: boolean;
+  readonly memoryLimit?: string;
+  readonly threads?: string;
   readonly catalog?: string;
   readonly catalogOption?: readonly string[];
 }
@@ -27,6 +30,11 @@ export function withConnection(command: Command): Command {
       // The value is split later, because commander's error message would quote it, and it may be a secret.
       (text, earlier: string[] = []) => [...earlier, text],
     )
+    .option(
+      "--memory-limit <size>",
+      "the memory for queries, such as 512MiB; larger work spills to disk (default: half of all)",
+    )
+    .option("--threads <n>", "the threads for queries (default: one for each CPU)")
     .option("--verbose", "print each commit, conflict, request, query and warning to standard error");
 }
 
@@ -51,6 +59,8 @@ export function sparkOptionsOf({ spark, sparkCatalog }: SparkOptions): SparkOpti
 export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptions, Omit<F, keyof ConnectionFlags>] {
   const {
     verbose,
+    memoryLimit,
+    threads,
     catalog,
     catalogOption,
     retryMaxAttempts,
@@ -64,6 +74,10 @@ export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptio
   const settings = Object.fromEntries((catalogOption ?? []).map(settingOf));
   const options: TableOptions = {
     timestamps: "string",
+    runtime: createRuntime({
+      memoryLimit: readMemoryLimit(memoryLimit, "--memory-limit"),
+      threads: readCount(threads, "--threads"),
+    }),
     retry: retryOf({ retryMaxAttempts, retryMinInterval, retryMaxInterval, retryTotalTimeout }),
     ...(catalog !== undefined && { catalog: catalogOptionsOf(catalog, settings) }),
   };
@@ -76,7 +90,7 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
   flags: F,
 ): Promise<[Table, Omit<Omit<F, keyof ConnectionFlags>, "branch" | keyof SparkOptions>]> {
   const [options, { branch, spark, sparkCatalog, ...rest }] = takeConnection(flags);
-  const executor = executorOf(sparkOptionsOf({ spark, sparkCatalog }), defaultRuntime.engine);
+  const executor = executorOf(sparkOptionsOf({ spark, sparkCatalog }), runtimeOf(options).engine);
   const opened = await openTable(location, { ...options, signal: interruption });
   const table = executor ? await executor.handleOn(opened) : opened;
   return [branch === undefined ? table : table.branch(branch), rest];

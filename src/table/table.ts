@@ -76,7 +76,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
   ): Scan<Pick<Row, Column>> {
-    return new Scan(this.#context, () => this.#context.format.load().then(viewOf), options);
+    return new Scan(this.#context, () => this.#whileOpen(() => this.#context.format.load().then(viewOf)), options);
   }
 
   /** One version, by default the newest, which stays as it is whatever is committed later. */
@@ -114,9 +114,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** The last version that an application committed with `txn`, if any. */
   appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
-    return runPlainCall(this.location, "appVersion", options, async () =>
-      (await this.#context.format.load()).appVersion(appId),
-    );
+    return this.#plainCall("appVersion", options, async () => (await this.#context.format.load()).appVersion(appId));
   }
 
   /**
@@ -160,7 +158,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Iceberg's branches and tags. */
   refs(options: SignalOptions = {}): Promise<Ref[]> {
-    return runPlainCall(this.location, "refs", options, () => listRefs(this.#context));
+    return this.#plainCall("refs", options, () => listRefs(this.#context));
   }
 
   /** A handle whose scans, writes, transactions and history are on a branch, which must exist when it is used. */
@@ -189,14 +187,12 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Drops a branch or tag. Its snapshots stay until they expire. */
   dropRef(name: string, options: SignalOptions = {}): Promise<void> {
-    return runPlainCall(this.location, "dropRef", options, () =>
-      editRef(this.#context, { kind: "drop", name }, options.signal),
-    );
+    return this.#plainCall("dropRef", options, () => editRef(this.#context, { kind: "drop", name }, options.signal));
   }
 
   /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
   fastForward(branch: string, to: string, options: SignalOptions = {}): Promise<void> {
-    return runPlainCall(this.location, "fastForward", options, () =>
+    return this.#plainCall("fastForward", options, () =>
       editRef(this.#context, { kind: "fast-forward", name: branch, to }, options.signal),
     );
   }
@@ -226,6 +222,15 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 
   #call<T>(options: SignalOptions, work: () => Promise<T>): Promise<T> {
-    return runCall(this.location, options, work);
+    return runCall(this.location, options, () => this.#whileOpen(work));
+  }
+
+  #plainCall<T>(name: string, options: SignalOptions, work: () => Promise<T>): Promise<T> {
+    return runPlainCall(this.location, name, options, () => this.#whileOpen(work));
+  }
+
+  async #whileOpen<T>(work: () => Promise<T>): Promise<T> {
+    this.#context.runtime.lifetime.checkOpen();
+    return work();
   }
 }

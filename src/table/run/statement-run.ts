@@ -82,7 +82,10 @@ export class StatementRun {
   rules(): Promise<RowRules> {
     const { rules = [] } = this.#settings;
     if (rules.length === 0) return Promise.resolve(noRules(this.schema));
-    return (this.#rules ??= this.withSession((session) => bindRules(session, rules, this.schema)));
+    return (this.#rules ??= this.withSession((session) => {
+      session.markShort();
+      return bindRules(session, rules, this.schema);
+    }));
   }
 
   /** Does work in a session of the engine, which the statement's signal interrupts. */

@@ -37,6 +37,7 @@ export async function writeSource(
   const destination = run.destination();
   if (batch && checks.length === 0 && canWriteBatch(destination)) return writeBatch(batch, destination);
   return run.withSession(async (session) => {
+    if (batch) session.markShort();
     const relations = await source.relations(session, rules.inputSchema);
     if (relations.length === 0) return [];
     const { badRows } = source;

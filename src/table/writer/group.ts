@@ -79,7 +79,7 @@ export class Group {
     // Following a signal to the requests slows every promise in the process, and a local disk has no request to abort.
     const sendsRequests = context.store.isRemote === true || context.options.catalog !== undefined;
     const outcome = await cancellable(sendsRequests ? signal : undefined, () =>
-      commitWork(context, { retry, signal }, (transaction) => {
+      commitWork(context, { retry, signal, outlastsClose: true }, (transaction) => {
         onHead(transaction.base);
         refused.clear();
         return appendAccepted(context, transaction, this.schema, entries, refused);

@@ -1,6 +1,7 @@
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { weigh } from "../../model/values/batches.js";
 import { isPlainObject } from "../../util/built-ins.js";
+import { runtimeClosed } from "../../util/closed.js";
 import { InputError } from "../../util/errors.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { checkKeys } from "../../util/known-keys.js";
@@ -50,6 +51,8 @@ export class TableWriter<Input = Record<string, unknown>> {
   #schema: Schema;
   #nextLoad: Promise<TableSnapshot> | undefined;
   #closed = false;
+  /** Set while rows are pending, which the runtime commits if it closes. */
+  #stopWatchingRuntime: (() => void) | undefined;
   /** How many callers of `ready` were let go by `close`, and may still write. */
   #lastWrites = 0;
 
@@ -82,6 +85,9 @@ export class TableWriter<Input = Record<string, unknown>> {
     const signal = options?.signal;
     if (this.#closed && this.#lastWrites-- <= 0)
       return withTableName(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
+    const { lifetime } = this.#context.runtime;
+    if (lifetime.signal.aborted) return Promise.reject(runtimeClosed());
+    this.#stopWatchingRuntime ??= onAbort(lifetime.signal, () => lifetime.track(this.#drain()));
     const receipt = this.#receipts.issue();
     let bytes: number | undefined;
     try {
@@ -89,6 +95,7 @@ export class TableWriter<Input = Record<string, unknown>> {
     } catch {
       const reread: Promise<void> = this.#acceptLater(row, receipt, signal).finally(() => {
         this.#rereads.delete(reread);
+        this.#leaveRuntimeIfIdle();
         this.#admission.review();
       });
       this.#rereads.add(reread);
@@ -134,6 +141,17 @@ export class TableWriter<Input = Record<string, unknown>> {
     const wasIdle = this.pending === 0 && this.#lastWrites <= 0;
     await this.#receipts.report(this.#drainLast()).finally(stopListening);
     if (wasIdle) signal?.throwIfAborted();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Otherwise the runtime would keep every writer that was never closed. */
+  #leaveRuntimeIfIdle(): void {
+    if (this.pending > 0) return;
+    this.#stopWatchingRuntime?.();
+    this.#stopWatchingRuntime = undefined;
   }
 
   async #drainLast(): Promise<Failure | undefined> {
@@ -241,6 +259,7 @@ export class TableWriter<Input = Record<string, unknown>> {
     for (let group; (group = this.#groups[0]) && !group.hasStarted && (group.due || group.rows === 0);) {
       await group.commit(this.#context, this.#options.retry, (head) => (this.#schema = acceptedSchema(head)));
       this.#groups.shift();
+      this.#leaveRuntimeIfIdle();
       this.#admission.review();
     }
   }
