@@ -9,7 +9,7 @@
 //
 // Specifications: Delta, "Creation of New Log Entries"; Iceberg, "File System Tables".
 
-import { StorageError } from "../util/errors.js";
+import { CommitUnknownError, StorageError } from "../util/errors.js";
 import { compareValues } from "../model/types/values.js";
 import { NotWrittenError, type Store } from "../storage/store.js";
 import { beginCommit } from "../storage/cancellation.js";
@@ -36,6 +36,19 @@ export async function publish(
     if (cause instanceof NotWrittenError) throw cause;
     return { outcome: "unknown", cause };
   }
+}
+
+/** For a commit that is tried only once: removes the files that were written for it, unless it may have landed. */
+export async function attemptOnce<T extends Pick<Attempt, "outcome"> | undefined>(
+  attempt: () => Promise<T>,
+  abandon: () => Promise<unknown>,
+): Promise<T> {
+  const result = await attempt().catch(async (error: unknown) => {
+    if (!(error instanceof CommitUnknownError)) await abandon();
+    throw error;
+  });
+  if (result?.outcome === "lost") await abandon();
+  return result;
 }
 
 const CONFIRM_TRIES = 3;

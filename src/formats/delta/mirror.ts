@@ -5,7 +5,8 @@ import { formatType, isPrimitive, type Schema } from "../../model/types/types.js
 import { VARVE_VERSION } from "../../util/version.js";
 import type { Attempt } from "../format.js";
 import type { MirrorChange, MirrorConfiguration, MirrorFormat, MirrorTarget, SharedFile } from "../mirror.js";
-import { publish } from "../publish.js";
+import { attemptOnce, publish } from "../publish.js";
+import { warnOf } from "../../util/warnings.js";
 import { encodePath, type VectorDescriptor } from "./log/actions.js";
 import { checkConfiguration } from "./metadata/validation.js";
 import { ENGINE } from "./log/commit-counts.js";
@@ -63,7 +64,7 @@ function leafTypes(schema: Schema): Map<string, string> {
 }
 
 async function publishMirror(
-  { format, store, environment }: MirrorTarget<DeltaSnapshot>,
+  { format, store, environment, emit }: MirrorTarget<DeltaSnapshot>,
   head: DeltaSnapshot | undefined,
   change: MirrorChange,
 ): Promise<Attempt> {
@@ -74,12 +75,9 @@ async function publishMirror(
   const metadata = metadataFor(head?.metadata, change, withDeletes.length > 0, location, environment);
 
   const vectors = new Map<SharedFile, VectorDescriptor>();
-  if (withDeletes.length > 0) {
-    const masks = withDeletes.map(({ allDeleted }) => allDeleted);
-    const stored = await vectorFile(format.root, environment.uuid(), masks);
-    await store.put(stored.location, stored.bytes);
-    withDeletes.forEach((file, index) => vectors.set(file, stored.vectors[index]!));
-  }
+  const masks = withDeletes.map(({ allDeleted }) => allDeleted);
+  const stored = masks.length > 0 ? await vectorFile(format.root, environment.uuid(), masks) : undefined;
+  withDeletes.forEach((file, index) => vectors.set(file, stored!.vectors[index]!));
   const statisticsOf = statisticsWriter(metadata);
   const adds = files.map((file) => {
     const [{ stats, tags }, deletionVector] = [statisticsOf(file), vectors.get(file)];
@@ -106,7 +104,13 @@ async function publishMirror(
     ),
     ...adds.map((record) => actionLine("add", record)),
   ]);
-  const failure = await publish(store, location, toUtf8(text));
+  const failure = await attemptOnce(
+    async () => {
+      if (stored) await store.put(stored.location, stored.bytes);
+      return publish(store, location, toUtf8(text));
+    },
+    async () => stored && store.delete(stored.location).catch(warnOf(emit, "ORPHAN_NOT_DELETED", format.root)),
+  );
   if (failure) return failure;
   const committed = await format.load({ version: (head?.version ?? -1) + 1 });
   await checkpointIfDue(committed, now);

@@ -12,6 +12,7 @@ import {
   type MirrorTarget,
   type SharedFile,
 } from "../mirror.js";
+import { attemptOnce } from "../publish.js";
 import { ResolvedMetadata } from "./metadata/resolved-metadata.js";
 import { IcebergFile } from "./snapshot/data-file.js";
 import { checkNames } from "./metadata/features.js";
@@ -106,7 +107,11 @@ async function publishMirror(
     })),
     ...{ changeFiles: [], appVersions: [], rows: { inserted: live(change.added), updated: 0, deleted: 0 } },
   };
-  return (await format.prepare(base, commit)).attempt(head ?? base);
+  const prepared = await format.prepare(base, commit);
+  return attemptOnce(
+    () => prepared.attempt(head ?? base),
+    () => prepared.abandon(),
+  );
 }
 
 /** Alters the mirror directly. `alter` would assign new field ids, but the owner's files already carry their own. */

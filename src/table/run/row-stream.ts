@@ -45,7 +45,14 @@ export class RowStream<Row> implements AsyncIterable<Row> {
 
   /** Streams the rows. Leaving the loop stops the reading. */
   async *[Symbol.asyncIterator](): AsyncIterator<Row> {
-    for await (const rows of this.#objects()) for (const row of rows) yield row;
+    for await (const rows of this.#objects()) {
+      const { signal } = this.#options;
+      for (const row of rows) {
+        // A slow loop must not go on through the rest of a batch.
+        signal?.throwIfAborted();
+        yield row;
+      }
+    }
   }
 
   /** All the rows, in memory. */

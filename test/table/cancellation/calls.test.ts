@@ -167,7 +167,7 @@ describe.each(FORMATS)("%s", (format) => {
   });
 
   // Trying every request of every call is slow, so the quick run takes one call of each kind of commit.
-  const swept = calls.filter(([name]) => process.env.VARVE_SLOW || /append|createTable|createTag|optimize/.test(name));
+  const swept = calls.filter(([name]) => process.env.VARVE_SLOW || /append|createTag|optimize|convert/.test(name));
 
   it.each(swept)(
     "%s succeeds or leaves no trace, whichever request the signal meets",

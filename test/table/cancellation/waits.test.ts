@@ -103,6 +103,16 @@ describe.each(FORMATS)("%s", (format) => {
     expect([(await first).version + 1, await idsOf((await last, table))]).toEqual([(await last).version, [1]]);
   });
 
+  it("gives no further row to a loop over a scan", async () => {
+    const table = await newTable(format, ORDERS);
+    await table.append(orders(0, 3));
+    const { signal, abort } = stalling();
+    const rows = table.scan({ signal })[Symbol.asyncIterator]();
+    await rows.next();
+    abort();
+    await expect(rows.next()).rejects.toBe(REASON);
+  });
+
   it("stops backing off after a conflict", async () => {
     const table = await newTable(format, ORDERS);
     const { signal, abort } = stalling();
