@@ -1,4 +1,5 @@
 // What the compiler must accept and infer. It is compiled, and never run.
+/* eslint-disable @typescript-eslint/no-unused-vars -- Some values are here only for their types. */
 import { connect, createTable, openTable, writeTable } from "varve";
 import type { AnyVersion, At, InputOf, RowOf, Table } from "varve";
 

@@ -1,4 +1,5 @@
 // A program as it could be written against release 0.1, whose declarations it compiles with. It must go on compiling.
+/* eslint-disable @typescript-eslint/no-explicit-any, @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unused-vars -- Other programs use these. */
 import type { RecordBatch, RecordBatchReader, Table as ArrowTable } from "apache-arrow";
 import { connect, createTable, openTable, sql, writeTable } from "varve";
 import type * as Varve from "varve";
