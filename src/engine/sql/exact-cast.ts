@@ -8,7 +8,8 @@ import {
   type PrimitiveType,
   type Type,
 } from "../../model/types/types.js";
-import { cast, sqlType, textLiteral } from "./sql-text.js";
+import { fitsTimestamp, formatValue } from "../../model/values/value-text.js";
+import { cast, LAST_TIMESTAMP, literal, sqlType, textLiteral } from "./sql-text.js";
 
 /** A cast, with the condition under which it is exact. DuckDB's casts round silently. */
 export interface ExactCast {
@@ -80,7 +81,7 @@ export function matches(sql: string, pattern: string): string {
   return `regexp_full_match(${sql}, ${textLiteral(pattern)}, 'i')`;
 }
 
-const ISO_DATE = String.raw`[+-]?\d{4,6}-\d\d-\d\d`;
+const ISO_DATE = String.raw`[+-]?\d{4,7}-\d\d-\d\d`;
 export const ZONE = String.raw` ?(?:Z|UTC|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)`;
 
 /** `parseValue` in SQL: the value that the text spells, or null if it spells none that the type holds exactly. */
@@ -121,9 +122,15 @@ export function parseText(sql: string, to: PrimitiveType): string {
       // DuckDB wants capitals, seconds before a zone, and neither a plus before the year nor a space before an offset.
       const withSeconds = String.raw`regexp_replace(upper(ltrim(${sql}, '+')), '([T ]\d\d:\d\d)([ ZU+-])', '\1:00\2')`;
       const tidied = String.raw`regexp_replace(${withSeconds}, ' ?UTC$| ([Z+-])', '\1')`;
-      return spelled(ISO_DATE + clock, `coalesce(${value}, ${tryCast(tidied, to)})`);
+      return spelled(ISO_DATE + clock, `coalesce(${[value, tryCast(tidied, to), ...rangeEnds(sql, to)].join(", ")})`);
     }
   }
+}
+
+/** SQL for the timestamps that DuckDB calls infinity, and so does not parse, where the text is as an export writes it. */
+function rangeEnds(sql: string, to: PrimitiveType): string[] {
+  const ends = isTimestamp(to) ? [LAST_TIMESTAMP, -LAST_TIMESTAMP].filter((end) => fitsTimestamp(to, end)) : [];
+  return ends.map((end) => `CASE WHEN ${sql} = ${textLiteral(formatValue(to, end))} THEN ${literal(to, end)} END`);
 }
 
 /** Advice on what text would fit, to append to the type's name in an error. */

@@ -44,13 +44,13 @@ export function findHeader(file: InputFile, { delimiter: given, header }: ReadOp
       const matched = names.filter((name) => known.has(name.trim().toLowerCase())).length;
       const several = filled(names) > 1;
       if (index !== first && !even) continue;
-      // Cells that are empty or had to be quoted may lack the space.
+      // Cells that are empty or had to be quoted may lack the space. A row with the wrong number of cells is bad, and shows nothing.
       const spaced =
         !given &&
         several &&
         names[1]!.startsWith(" ") &&
         below.some((row) => row.slice(1).some((cell) => cell.startsWith(" "))) &&
-        [names, ...below].every((row) =>
+        [names, ...below.filter((row) => row.length >= names.length && filled(row) <= names.length)].every((row) =>
           row.slice(1).every((cell) => /^$|^ |["\n]/.test(cell) || cell.includes(delimiter)),
         );
       const above = rows.slice(0, header === false ? index : index + 1);
