@@ -5,7 +5,6 @@ import type { BadRows } from "../../engine/sources/rejects/bad-rows.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { HIDDEN } from "../../engine/sql/sql-text.js";
 import type { ScratchRows } from "../../engine/write/scratch-rows.js";
-import { nameTable, type InputError } from "../../util/errors.js";
 import type { StatementRun } from "../run/statement-run.js";
 import type { BadRowOptions, StatementResult } from "../shared/options.js";
 
@@ -36,7 +35,8 @@ export async function screenRows(
 export async function reportBadRows(run: StatementRun, { badRows }: RowSource): Promise<void> {
   const { onBadRow, signal } = run.options;
   const { root } = run.context.format;
-  await badRows?.report((row, error) => onBadRow!(row, nameTable(error, root) as InputError), signal);
+  // `nameTable` would format each error's stack, which is slow for a million rows.
+  await badRows?.report((row, error) => onBadRow!(row, Object.assign(error, { table: root })), signal);
 }
 
 /** Adds `rowsRejected` to the result of a write that sets rows aside. */
