@@ -7,7 +7,7 @@ import { sparkOptionsOf, takeConnection, withConnection, withSpark, type Connect
 import { runScript } from "../script.js";
 import { withRowOutput, type RowFlags } from "../rows.js";
 import { interruption } from "../terminal.js";
-import { abortable } from "../../engine/sources/abortable.js";
+import { abortable } from "../../storage/abortable.js";
 
 const EXAMPLES = `
 Examples:

@@ -8,13 +8,13 @@ import type { ArrowData } from "../arrow/arrow-reader.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
 import { HIDDEN, sqlNames } from "../sql/sql-text.js";
-import { abortable } from "./abortable.js";
 import type { BadRows } from "./rejects/bad-rows.js";
 import { snapshot } from "./rejects/original-objects.js";
 import type { RowSource, SourceContext } from "./source.js";
 import { Staging } from "./staging.js";
 import { StreamRejects } from "./stream-rejects.js";
 import { warnOf } from "../../util/warnings.js";
+import { abortable } from "../../storage/abortable.js";
 
 type Items = Iterable<unknown> | AsyncIterable<unknown>;
 

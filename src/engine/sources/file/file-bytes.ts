@@ -7,7 +7,7 @@ import { InputError, messageOf, quoted, StorageError, VarveError } from "../../.
 import { reasonOf } from "../../../storage/disk.js";
 import { USE_ANOTHER_FOLDER } from "../../../storage/scratch.js";
 import { checkLocalFile } from "../../../storage/location.js";
-import { abortable } from "../abortable.js";
+import { abortable } from "../../../storage/abortable.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
 
 /** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */

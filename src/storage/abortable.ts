@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { onAbort } from "../../util/abort.js";
+import { onAbort } from "../util/abort.js";
 
 /**
  * The items of a caller's stream, until the signal aborts. A stalled stream may never answer, so after the signal it is
