@@ -11,11 +11,25 @@ export default defineConfig(
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  { files: ["**/*.cjs"], rules: { "@typescript-eslint/no-require-imports": "off" } },
   {
     files: ["src/**/*.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: { eqeqeq: "error", "no-console": "error" },
+  },
+  {
+    files: ["src/**/*.ts"],
+    ignores: ["src/util/built-ins.ts"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "BinaryExpression[operator='instanceof'][right.name=/^(Date|Error|Map|Uint8Array)$/]",
+          message: "This is false for a value from another realm, as under Jest. Use util/built-ins.ts.",
+        },
+      ],
+    },
   },
   {
     files: PORTABLE.map((layer) => `src/${layer}/**/*.ts`),
