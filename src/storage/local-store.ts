@@ -75,7 +75,7 @@ export class LocalStore implements DataStore {
       await discard(draft, this.#emit);
       if (codeOf(error) === "EEXIST") return false;
       const Failure = REFUSALS.has(codeOf(error)) ? NotWrittenError : StorageError;
-      throw new Failure(`Cannot create ${location}: ${reasonOf(error)}.`, { cause: error });
+      throw new Failure(`Cannot create ${location}: ${reasonOf(error)}.`, { file: location, cause: error });
     }
     await settleAll([attempt("sync", location, () => sync(dirname(location))), discard(draft, this.#emit)]);
     return true;
@@ -162,7 +162,7 @@ async function attempt<T>(verb: string, location: string, work: () => Promise<T>
   try {
     return await work();
   } catch (error) {
-    throw new Failure(`Cannot ${verb} ${location}: ${reasonOf(error)}.`, { cause: error });
+    throw new Failure(`Cannot ${verb} ${location}: ${reasonOf(error)}.`, { file: location, cause: error });
   }
 }
 

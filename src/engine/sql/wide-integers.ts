@@ -1,8 +1,10 @@
 // DuckDB has 128-bit integers, for which tables have no type. Varve reads them as one of the two types below, and
 // recognises those two objects by identity in the type of a result.
 import { childrenOf, formatType, type Type } from "../../model/types/types.js";
+import { quoted } from "../../util/errors.js";
 import { shown } from "./conform.js";
 import { refuse } from "./failures.js";
+import { tag } from "./places.js";
 import { cast, textLiteral } from "./sql-text.js";
 
 /** For a column of a query, such as a sum of integers, where people expect a long. */
@@ -16,13 +18,17 @@ export function holdsWide(type: Type): boolean {
 
 /**
  * Casts a column to the type that was described for it. A value that is too large fails, with an error that names
- * `subject`.
+ * the column by `name`.
  */
-export function castWide(column: string, type: Type, subject: string): string {
+export function castWide(column: string, type: Type, name: string): string {
   const value = cast(column, type);
   if (!holdsWide(type)) return value;
   const advice = type === WIDE_LONG ? "DECIMAL(38,0)" : "VARCHAR or DOUBLE";
   const complaint = ` does not fit ${formatType(type)}. Cast it to ${advice}.`;
-  const failure = refuse(textLiteral(`${subject}: `), shown(column), textLiteral(complaint));
+  const failure = refuse(
+    textLiteral(`Column ${quoted(name)}${tag({ column: name })}: `),
+    shown(column),
+    textLiteral(complaint),
+  );
   return `CASE WHEN ${column} IS NOT NULL AND TRY(${value}) IS NULL THEN ${failure} ELSE ${value} END`;
 }

@@ -5,6 +5,7 @@ import { mapChildren, type Field, type Schema, type Type } from "../../model/typ
 import { columnLabeller } from "./column-labels.js";
 import type { Session } from "../duckdb/engine.js";
 import { refuse } from "../sql/failures.js";
+import { tag } from "../sql/places.js";
 import { parquetSchema } from "./parquet-schema.js";
 import { mapVariants } from "../sql/reshape.js";
 import { inRowGroups, rowGroupOption, startParquet, writeRowGroups } from "./row-groups.js";
@@ -64,6 +65,10 @@ function asEncoded(field: Field): Field {
 
 /** SQL can put values in a variant, such as intervals, for which Parquet's encoding has no type. */
 function encodeVariant(variant: string, column: Field): string {
-  const failure = refuse(textLiteral(`Column ${quoted(column.name)} holds a variant that Parquet cannot store.`));
+  const failure = refuse(
+    textLiteral(
+      `Column ${quoted(column.name)} holds a variant that Parquet cannot store.${tag({ column: column.name })}`,
+    ),
+  );
   return `CASE WHEN ${variant} IS NOT NULL THEN coalesce(TRY(variant_to_parquet_variant(${variant})), ${failure}) END`;
 }

@@ -6,7 +6,7 @@ import { refuseStandInsAsText } from "../../engine/expression/stand-ins.js";
 import { QuerySource } from "../../engine/sources/query-source.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integers.js";
-import { InputError, quoted, VarveError } from "../../util/errors.js";
+import { InputError, VarveError } from "../../util/errors.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
@@ -92,7 +92,7 @@ export async function planQuery(
   const from = `(${text}) result(${result.map((_, index) => `c${index}`).join(", ")})`;
   const queryOf = (columns: Schema): Query => {
     const select = columns.map(({ name, type }, index) => {
-      const value = type.kind === "void" ? literal(type, null) : castWide(`c${index}`, type, `Column ${quoted(name)}`);
+      const value = type.kind === "void" ? literal(type, null) : castWide(`c${index}`, type, name);
       return `${value} AS ${sqlNames(columns)[index]}`;
     });
     const build = async (session: Session): Promise<string> => {

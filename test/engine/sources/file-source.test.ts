@@ -31,6 +31,8 @@ describe.each(FORMATS)("%s", (format) => {
         day: "-000001-02-03",
         local: "+010000-01-01T00:00:00",
       });
+      const last = "+294247-01-10T04:00:54.775807";
+      rows.push({ ...rows[2], id: 5n, day: "+5881580-07-10", local: last });
       const [from, to] = await Promise.all([1, 2].map(() => newTable(format, schema, { timestamps: "string" })));
       const file = join(tempFolder(), `rows.${extension}`);
       await from.append(rows);

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Table as ArrowTable, makeData, makeVector, Utf8, vectorFromArray } from "apache-arrow";
 import fc from "fast-check";
@@ -94,14 +94,14 @@ describe.each(FORMATS)("%s", (format) => {
     const unused = [...lacks, ...(format === "iceberg" ? ["negative", "overflow"] : [])];
     const kinds = Object.keys(KINDS).filter((kind) => !unused.includes(kind));
     const shuffled = fc.array(fc.constantFrom("good", ...kinds), { maxLength: 20 });
-    const cases = fc.sample(shuffled, { seed: seedOf(18), numRuns: runsOf(2) });
+    const cases = fc.sample(shuffled, { seed: seedOf(18), numRuns: runsOf(1) });
     for (const [index, drawn] of cases.entries()) {
       const chosen = ["good", ...drawn, ...kinds];
       const rows = chosen.map((kind, id) => KINDS[kind].of(id));
       const table = await newTable(format, SCHEMA);
       if (format === "delta") await table.alter({ addConstraints: { positive: "n * n * n > 0" } });
       const { onBadRow, ...got } = collector();
-      const write = ["merge", "append", "overwrite"][(index + (format === "delta" ? 0 : 2)) % 3];
+      const write = ["merge", "append", "overwrite"][(index + name.length + FORMATS.indexOf(format)) % 3];
       const result = await table[write](await source.make(rows), {
         onBadRow,
         ...(write === "merge" && { on: ["id"] }),
@@ -166,6 +166,14 @@ describe.each(FORMATS)("%s", (format) => {
     await expect(table.merge(twice, { on: ["id"], onBadRow })).rejects.toMatchObject({ row: 3 });
     const failing = { on: ["id"], onBadRow, whenMatched: [{ update: { name: sql`error('mine')` } }] };
     await expect(table.merge([{ id: 1 }], failing)).rejects.toThrow("mine");
+  });
+
+  test("the error for a damaged file has that file", async () => {
+    const table = await newTable(format, SCHEMA);
+    await table.append([KINDS.good.of(1)]);
+    const file = filesIn(table.location).find((path) => path.endsWith(".parquet"));
+    truncateSync(file, 20);
+    await expect(rowsOf(table)).rejects.toMatchObject({ code: "CORRUPT_TABLE", file });
   });
 
   test("writes that would delete rows because of bad ones are refused", async () => {

@@ -100,6 +100,9 @@ test("a generated column is computed where it is left out, and checked where it 
   await table.merge([{ id: 4, ts: new Date(0) }], { on: ["id"] });
   expect((await rowsOf(table)).map(({ day }) => day)).toEqual(["1969-12-31", "1970-01-01", "1969-12-31", "1970-01-01"]);
   await expect(table.append([{ id: 5, ts, day: "2000-01-01" }])).rejects.toThrow('breaks the generated column "day"');
+  const errors = [];
+  await table.append([{ id: 5, ts, day: "2000-01-01" }], { onBadRow: (_, error) => errors.push(error) });
+  expect(errors).toMatchObject([{ row: 1, column: "day" }]);
   await expect(table.append([{ id: 5 }])).rejects.toThrow("NOT NULL");
 });
 
