@@ -58,7 +58,8 @@ export class ReportedRows {
   #seen = new Map<string, number>();
 
   startRun(): void {
-    [this.#seen, this.rowsRejected] = [new Map(), undefined];
+    this.#seen = new Map();
+    this.rowsRejected = undefined;
   }
 
   /** Adds a statement's bad rows to those of this run. */
