@@ -34,7 +34,7 @@ export class Admission {
   #hasSeenRow = false;
   /** Whether the last caller went on in this turn of the event loop. Its row is awaited, so that its size is known. */
   #expectsWrite = false;
-  #endOfTurn: NodeJS.Immediate | undefined;
+  #watchesTurn = false;
   #lapse: NodeJS.Timeout | undefined;
 
   /** Until the first write, each row is taken to have `firstGuess` bytes. */
@@ -103,8 +103,10 @@ export class Admission {
   /** If no write comes in this turn, the callers have other things to await, and must not do that one at a time. */
   #expectWrite(): void {
     this.#expectsWrite = true;
-    this.#endOfTurn ??= setImmediate(() => {
-      this.#endOfTurn = undefined;
+    if (this.#watchesTurn) return;
+    this.#watchesTurn = true;
+    setImmediate(() => {
+      this.#watchesTurn = false;
       if (!this.#expectsWrite) return;
       this.#expectsWrite = false;
       this.#admit(Infinity);
