@@ -88,6 +88,18 @@ export const WORKLOADS = {
       ...Object.keys(BOTH_WAYS).map((side) => memory(side, 512)),
     ],
   }),
+  "sort-in-256MiB": (size, format) => ({
+    ...onOrders(size, format),
+    memoryLimit: "256MiB",
+    answers: "SELECT count(*), sum(id) FROM orders",
+    once: true,
+    sides: {
+      "varve copy": { program: "varve", job: "sortedCopy" },
+      "varve optimize": { program: "varve", job: "sortedInPlace" },
+      "varve export": { program: "varve", job: "sortedExport" },
+    },
+    targets: ["varve copy", "varve optimize", "varve export"].map((side) => memory(side, 450)),
+  }),
   appends: ({ commits }, format) => ({
     ...appends(commits),
     sides: { ...VARVE, ...PEER },

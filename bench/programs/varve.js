@@ -1,12 +1,14 @@
 import { join } from "node:path";
-import { connect, createTable, openTable, writeTable } from "varve";
+import { connect, createRuntime, createTable, openTable, writeTable } from "varve";
 import { answerOf, given, serve, tally, timed } from "./program.js";
 import { SHAPES, writeLargeValues } from "./shapes.js";
 
-const { format, lake, folder, s3, compression, mergeOnRead, expiring } = given;
+const { format, lake, folder, s3, compression, mergeOnRead, expiring, memoryLimit } = given;
 const location = `${lake}/orders`;
 /** The cache of remote files starts empty in every run. */
-const options = s3 ? { storage: { s3, cache: { folder: join(folder, `cache-${process.pid}`) } } } : {};
+const storage = s3 && { s3, cache: { folder: join(folder, `cache-${process.pid}`) } };
+const runtime = memoryLimit && createRuntime({ memoryLimit });
+const options = { storage, runtime };
 
 const SMALL = "id long, note string, amount decimal(12,2)";
 const IN_FLIGHT = 2000;
@@ -32,7 +34,7 @@ async function warmed(work, { engine = true } = {}) {
   if (s3) await import("@aws-sdk/client-s3");
   const name = `rehearsal_${process.pid}`;
   await (await createTable(join(folder, name), { format, schema: SMALL })).append([smallRow(0)]);
-  if (engine) await (await connect({ warehouse: folder })).sql(`FROM ${name}`);
+  if (engine) await (await connect({ warehouse: folder, runtime })).sql(`FROM ${name}`);
   return timed(work);
 }
 
@@ -70,6 +72,22 @@ await serve({
 
   async upsert({ changes }) {
     await warmed(async () => (await open()).merge({ file: changes }, { on: ["id"] }));
+  },
+
+  async sortedCopy() {
+    await warmed(() => query(`CREATE TABLE sorted USING ${format} AS FROM orders ORDER BY note`));
+    return answerOf(await query("SELECT count(*), sum(id) FROM sorted"));
+  },
+
+  async sortedInPlace() {
+    await warmed(async () => (await open()).optimize({ sortBy: ["note"] }));
+    return answerOf(await query("SELECT count(*), sum(id) FROM orders"));
+  },
+
+  async sortedExport() {
+    const [lakeOfOrders, file] = [await connect({ warehouse: lake, ...options }), join(folder, "sorted.parquet")];
+    await warmed(() => lakeOfOrders.sql("FROM orders ORDER BY note").toFile(file));
+    return answerOf(await query(`SELECT count(*), sum(id) FROM '${file.replaceAll("'", "''")}'`));
   },
 
   async appends({ commits, writer, writers }) {
