@@ -6,6 +6,7 @@ import { CommitUnknownError, ConflictError, InputError, quoted } from "../util/e
 import { publishCommit, type CommitResult } from "./commit.js";
 import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
 import { Queue } from "../util/queue.js";
+import { filesWritten, Repair, REPAIR_RULES, type Results } from "./repair.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import { rebaseRows, type DeletedRowsOf } from "./row-level.js";
 import { Transaction } from "./transaction.js";
@@ -37,13 +38,15 @@ export class Committer {
   readonly #format: TableFormat;
   readonly #context: FormatContext;
   readonly #rules: typeof CONFLICT_RULES;
+  readonly #repairRules: typeof REPAIR_RULES;
   readonly #queue = new Queue();
 
   /** The rules are a parameter so that the simulator can leave one out and show that it is needed. */
-  constructor(format: TableFormat, context: FormatContext, rules = CONFLICT_RULES) {
+  constructor(format: TableFormat, context: FormatContext, rules = CONFLICT_RULES, repairRules = REPAIR_RULES) {
     this.#format = format;
     this.#context = context;
     this.#rules = rules;
+    this.#repairRules = repairRules;
   }
 
   /** Commits what the work did, running it again on the newest version after each conflict. */
@@ -53,14 +56,40 @@ export class Committer {
   ): Promise<TransactionOutcome<T>> {
     checkOptions(options);
     const retries = new Retries(this.#context.environment, new CommitEvents(this.#context, this.#format.root));
-    for (;;) {
-      resumeCancelling(options.signal);
-      const transaction = new Transaction(await (options.start?.() ?? this.#format.load()));
-      const result = await this.#runOnce(transaction, work, retries, options);
-      if (!("rule" in result)) return result;
-      if (!retries.mayRetry()) throw gaveUp(result, retries.attempts);
-      await retries.pause(options.signal);
+    // What a run that lost leaves for the next one to repair. Its files belong to this loop until that run starts.
+    let earlier: Results | undefined;
+    try {
+      for (;;) {
+        resumeCancelling(options.signal);
+        const transaction = this.#begin(await (options.start?.() ?? this.#format.load()), earlier);
+        earlier = undefined;
+        const result = await this.#runOnce(transaction, work, retries, options);
+        if (!("rule" in result)) return result;
+        earlier = this.#toRepair(result, transaction);
+        if (!retries.mayRetry()) throw gaveUp(result, retries.attempts);
+        await retries.pause(options.signal);
+      }
+    } finally {
+      await this.#deleteOrphans(filesWritten(earlier));
     }
+  }
+
+  #begin(base: TableSnapshot, earlier: Results | undefined): Transaction {
+    const transaction = new Transaction(base, new Repair(this.#format, base, earlier, this.#repairRules));
+    for (const location of filesWritten(earlier)) transaction.willWrite(location);
+    return transaction;
+  }
+
+  /** The results that the next run may build on. After a conflict that is not about files, it starts from nothing. */
+  #toRepair({ rule }: Conflict, { repair }: Transaction): Results | undefined {
+    return this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles) ? repair.results : undefined;
+  }
+
+  /** A failed delete does not fail the transaction: vacuum removes the orphan file later. */
+  async #deleteOrphans(locations: readonly string[]): Promise<void> {
+    const { store, emit } = this.#context;
+    const warn = warnOf(emit, "ORPHAN_NOT_DELETED", this.#format.root);
+    for (const location of locations) await store.delete(location).catch(warn);
   }
 
   async #runOnce<T>(
@@ -69,7 +98,7 @@ export class Committer {
     retries: Retries,
     options: RunOptions,
   ): Promise<TransactionOutcome<T> | Conflict> {
-    const { store, environment, emit } = this.#context;
+    const { environment, emit } = this.#context;
     const { root } = this.#format;
     let keep: ReadonlySet<string> = new Set();
     try {
@@ -84,7 +113,10 @@ export class Committer {
         if (error instanceof CommitUnknownError) keep = transaction.written;
         throw error;
       });
-      if ("rule" in result) return result;
+      if ("rule" in result) {
+        keep = new Set(filesWritten(this.#toRepair(result, transaction)));
+        return result;
+      }
       keep = new Set([...change.added, ...change.changeFiles].map((file) => file.location));
       const { attempts, events } = retries;
       const { version, snapshotId } = result.commitResult;
@@ -92,10 +124,7 @@ export class Committer {
       return { value, ...result, attempts };
     } finally {
       await transaction.end(warnOf(emit, "TEMP_FILE_NOT_DELETED", root));
-      // A failed delete does not fail the transaction: vacuum removes the orphan file later.
-      for (const location of transaction.written) {
-        if (!keep.has(location)) await store.delete(location).catch(warnOf(emit, "ORPHAN_NOT_DELETED", root));
-      }
+      await this.#deleteOrphans([...transaction.written].filter((location) => !keep.has(location)));
     }
   }
 

@@ -5,6 +5,7 @@ import type { Isolation, WriteSettings } from "../model/table/configuration.js";
 import type { Predicate } from "../model/table/predicate.js";
 import { fileMayMatch } from "../model/table/pruning.js";
 import type { RowSelection } from "../model/table/row-mask.js";
+import type { Repair } from "./repair.js";
 
 /** What one statement did. Its files are as `Transaction.files` gave them. */
 export interface Statement {
@@ -45,6 +46,8 @@ export interface Rebase {
 
 /** One run of some work on one version: it sees its own writes, and records its reads as a side effect of listing files. */
 export class Transaction {
+  /** Lets work that is independent file by file keep what it did before a conflict. */
+  readonly repair: Repair;
   #base: TableSnapshot;
   #state: TableSnapshot;
   readonly #reads = {
@@ -62,7 +65,8 @@ export class Transaction {
   readonly #settings: WriteSettings[] = [];
   readonly #cleanups: (() => Promise<unknown>)[] = [];
 
-  constructor(base: TableSnapshot) {
+  constructor(base: TableSnapshot, repair: Repair) {
+    this.repair = repair;
     this.#base = base;
     this.#state = base;
   }
