@@ -7,8 +7,8 @@ export const systemEnvironment: Environment = {
   now: () => Date.now(),
   elapsed: () => performance.now(),
   // The timer rejects with an error of its own; callers expect the signal's reason.
-  sleep: (milliseconds, signal) =>
-    withOwnSignal(signal, (own) => setTimeout(milliseconds, undefined, { signal: own })).catch(() =>
+  sleep: (milliseconds, signal, options) =>
+    withOwnSignal(signal, (own) => setTimeout(milliseconds, undefined, { signal: own, ref: options?.ref })).catch(() =>
       signal?.throwIfAborted(),
     ),
   random: () => Math.random(),

@@ -4,7 +4,8 @@ export interface Environment {
   now(): number;
   /** Milliseconds from an arbitrary start. It never goes back. */
   elapsed(): number;
-  sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;
+  /** With `ref: false`, the timer does not keep the process alive. */
+  sleep(milliseconds: number, signal?: AbortSignal, options?: { readonly ref?: boolean }): Promise<void>;
   /** Uniform in [0, 1). */
   random(): number;
   uuid(): string;
