@@ -106,9 +106,14 @@ export class Lake<Connection = unknown> {
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. A `schema` is as in `openTable`. */
   table<Row = Record<string, unknown>, Input = Row, const Spec = unknown, Modes = Connection>(
     name: string,
-    options?: Pick<OpenTableOptions, "schema" | "signal"> | Infers<Spec, { schema: Spec }>,
+    options: Pick<OpenTableOptions, "schema" | "signal"> | Infers<Spec, { schema: Spec }> | undefined,
   ): Promise<OpenedTable<Row, Input, Spec, Modes>>;
-  table(name: string, options: Pick<OpenTableOptions, "schema" | "signal"> = {}): Promise<unknown> {
+  table<Row = Record<string, unknown>, Input = Row, const Spec = unknown, Modes = Connection>(
+    name: string,
+  ): Promise<OpenedTable<Row, Input, Spec, Modes>>;
+  table(name: string, given?: Pick<OpenTableOptions, "schema" | "signal">): Promise<unknown> {
+    // As the callback of `map`, this method gets an index here.
+    const options = typeof given === "object" ? { ...given } : {};
     return runCall(undefined, options, async () => {
       checkKeys(options, ["schema", "signal"], "table");
       const { schema } = options;
@@ -125,6 +130,8 @@ export class Lake<Connection = unknown> {
    * It then rejects with the first failure of a statement whose result nobody has asked for. The signal ends only the
    * wait: each statement has a signal of its own.
    */
+  close(options: SignalOptions | undefined): Promise<void>;
+  close(): Promise<void>;
   close(options?: SignalOptions): Promise<void> {
     const closed = this.#queue.run(async () => {
       await this.#executor?.close();

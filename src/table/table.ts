@@ -6,7 +6,7 @@ import { checkKeys } from "../util/known-keys.js";
 import { Queue } from "../util/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
 import type { CleanupOptions } from "./maintenance/deleter.js";
-import { runCall, runPlainCall, type TableContext } from "./shared/context.js";
+import { runCall, type TableContext } from "./shared/context.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
 import { expire, type ExpireOptions, type ExpireResult } from "./maintenance/expire.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./read/history.js";
@@ -113,8 +113,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 
   /** The last version that an application committed with `txn`, if any. */
-  appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
-    return this.#plainCall("appVersion", options, async () => (await this.#context.format.load()).appVersion(appId));
+  appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
+  appVersion(appId: string): Promise<number | undefined>;
+  appVersion(appId: string, options?: SignalOptions): Promise<number | undefined> {
+    return this.#call(options, async () => (await this.#context.format.load()).appVersion(appId));
   }
 
   /**
@@ -157,8 +159,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 
   /** Iceberg's branches and tags. */
-  refs(options: SignalOptions = {}): Promise<Ref[]> {
-    return this.#plainCall("refs", options, () => listRefs(this.#context));
+  refs(options: SignalOptions | undefined): Promise<Ref[]>;
+  refs(): Promise<Ref[]>;
+  refs(options?: SignalOptions): Promise<Ref[]> {
+    return this.#call(options, () => listRefs(this.#context));
   }
 
   /** A handle whose scans, writes, transactions and history are on a branch, which must exist when it is used. */
@@ -186,14 +190,18 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 
   /** Drops a branch or tag. Its snapshots stay until they expire. */
-  dropRef(name: string, options: SignalOptions = {}): Promise<void> {
-    return this.#plainCall("dropRef", options, () => editRef(this.#context, { kind: "drop", name }, options.signal));
+  dropRef(name: string, options: SignalOptions | undefined): Promise<void>;
+  dropRef(name: string): Promise<void>;
+  dropRef(name: string, options?: SignalOptions): Promise<void> {
+    return this.#call(options, () => editRef(this.#context, { kind: "drop", name }, options?.signal));
   }
 
   /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
-  fastForward(branch: string, to: string, options: SignalOptions = {}): Promise<void> {
-    return this.#plainCall("fastForward", options, () =>
-      editRef(this.#context, { kind: "fast-forward", name: branch, to }, options.signal),
+  fastForward(branch: string, to: string, options: SignalOptions | undefined): Promise<void>;
+  fastForward(branch: string, to: string): Promise<void>;
+  fastForward(branch: string, to: string, options?: SignalOptions): Promise<void> {
+    return this.#call(options, () =>
+      editRef(this.#context, { kind: "fast-forward", name: branch, to }, options?.signal),
     );
   }
 
@@ -221,12 +229,8 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return statement.source === NO_SOURCE ? this.#rewrites.run(commit, options.signal) : commit();
   }
 
-  #call<T>(options: SignalOptions, work: () => Promise<T>): Promise<T> {
+  #call<T>(options: SignalOptions | undefined, work: () => Promise<T>): Promise<T> {
     return runCall(this.location, options, () => this.#whileOpen(work));
-  }
-
-  #plainCall<T>(name: string, options: SignalOptions, work: () => Promise<T>): Promise<T> {
-    return runPlainCall(this.location, name, options, () => this.#whileOpen(work));
   }
 
   async #whileOpen<T>(work: () => Promise<T>): Promise<T> {

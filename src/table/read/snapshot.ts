@@ -6,7 +6,7 @@ import type { DataFile } from "../../model/table/data-file.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { formatFieldType, type Schema } from "../../model/types/types.js";
-import { runPlainCall, type TableContext } from "../shared/context.js";
+import { runCall, type TableContext } from "../shared/context.js";
 import type { SignalOptions } from "../shared/options.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { maintenanceDue, type Upkeep } from "./maintenance-due.js";
@@ -75,15 +75,19 @@ export class Snapshot<Row = Record<string, unknown>> {
   }
 
   /** The last version that an application committed with `txn`, if any. */
-  appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
-    return runPlainCall(this.#context.format.root, "appVersion", options, () => this.#state.appVersion(appId));
+  appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
+  appVersion(appId: string): Promise<number | undefined>;
+  appVersion(appId: string, options?: SignalOptions): Promise<number | undefined> {
+    return runCall(this.#context.format.root, options, () => this.#state.appVersion(appId));
   }
 
   /** The configuration and size of the table at this version, from its metadata alone. */
-  describe(options: SignalOptions = {}): Promise<Description> {
+  describe(options: SignalOptions | undefined): Promise<Description>;
+  describe(): Promise<Description>;
+  describe(options?: SignalOptions): Promise<Description> {
     const { format } = this.#context;
     const { configuration, protocol, tableId } = this.#state;
-    return runPlainCall(format.root, "describe", options, async () => {
+    return runCall(format.root, options, async () => {
       const { files } = await this.#state.files(ALL_ROWS);
       const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
       // A sound version can be described even when the newest is damaged.

@@ -8,7 +8,6 @@ import type { Committer } from "../../transaction/committer.js";
 import type { SignalOptions, TableOptions } from "./options.js";
 import type { Runtime } from "../../runtime/runtime.js";
 import { cancellable } from "../../storage/cancellation.js";
-import { checkKeys } from "../../util/known-keys.js";
 
 /** All that a table handle holds. */
 export interface TableContext extends FormatContext {
@@ -27,26 +26,18 @@ export function readerOf({ store }: TableContext, session: Session, { layout }: 
   return { session, store, layout };
 }
 
-/** Runs a public call, so that its signal stops it and any error names the table. */
+/**
+ * Runs a public call, so that its signal stops it and any error names the table.
+ *
+ * A method whose only option is the signal may be passed as a callback, and then gets an index or an event in place of
+ * its options. So it ignores unknown options, and has a last overload without them.
+ */
 export function runCall<T>(
   location: string | undefined,
   options: SignalOptions | undefined,
   work: () => Promise<T>,
 ): Promise<T> {
   return withTableName(location, () => cancellable(options?.signal, work));
-}
-
-/** As `runCall`, for a call whose only option is the signal. */
-export function runPlainCall<T>(
-  location: string | undefined,
-  name: string,
-  options: SignalOptions,
-  work: () => Promise<T>,
-): Promise<T> {
-  return runCall(location, options, () => {
-    checkKeys(options, ["signal"], name);
-    return work();
-  });
 }
 
 /** Runs work so that any error names the table. */

@@ -2,7 +2,7 @@ import type { RowSource } from "../../engine/sources/source.js";
 import { InputError } from "../../util/errors.js";
 import { Queue } from "../../util/queue.js";
 import type { Transaction } from "../../transaction/transaction.js";
-import { runPlainCall, type TableContext } from "../shared/context.js";
+import { runCall, type TableContext } from "../shared/context.js";
 import {
   WORK_KEYS,
   type BadRowOptions,
@@ -118,16 +118,13 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   }
 
   /** The last version that an application committed with `txn`. It counts as read. */
-  appVersion(appId: string, options: SignalOptions = {}): Promise<number | undefined> {
-    const version = runPlainCall(
-      this.#context.format.root,
-      "appVersion",
-      { ...options, signal: this.signalFor(options?.signal) },
-      () => {
-        this.#checkOpen();
-        return this.#transaction.appVersion(appId);
-      },
-    );
+  appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
+  appVersion(appId: string): Promise<number | undefined>;
+  appVersion(appId: string, options?: SignalOptions): Promise<number | undefined> {
+    const version = runCall(this.#context.format.root, { signal: this.signalFor(options?.signal) }, () => {
+      this.#checkOpen();
+      return this.#transaction.appVersion(appId);
+    });
     return this.#track(version, "read");
   }
 

@@ -81,6 +81,8 @@ export class TableWriter<Input = Record<string, unknown>> {
    * Resolves with the result of the row's commit when the row is durable. An invalid row fails without affecting
    * others. The signal withdraws the row, unless it is already in a commit that other rows still wait for.
    */
+  write<Given = unknown>(row: CheckedRow<Given, Input>, options: SignalOptions | undefined): Promise<WriteResult>;
+  write<Given = unknown>(row: CheckedRow<Given, Input>): Promise<WriteResult>;
   write<Given = unknown>(row: CheckedRow<Given, Input>, options?: SignalOptions): Promise<WriteResult> {
     const signal = options?.signal;
     if (this.#closed && this.#lastWrites-- <= 0)
@@ -108,6 +110,8 @@ export class TableWriter<Input = Record<string, unknown>> {
    * Back-pressure: resolves when the writer has room for one more row, and keeps that room for a moment. Callers go on
    * in the order of their calls.
    */
+  ready(options: SignalOptions | undefined): Promise<void>;
+  ready(): Promise<void>;
   async ready(options?: SignalOptions): Promise<void> {
     checkSignal(options?.signal);
     options?.signal?.throwIfAborted();
@@ -119,6 +123,8 @@ export class TableWriter<Input = Record<string, unknown>> {
    * commits that it waited for failed, or if a write has failed whose promise nobody handles. The signal ends only the
    * wait: the rows are still committed.
    */
+  flush(options: SignalOptions | undefined): Promise<void>;
+  flush(): Promise<void>;
   async flush(options?: SignalOptions): Promise<void> {
     checkSignal(options?.signal);
     options?.signal?.throwIfAborted();
@@ -129,6 +135,8 @@ export class TableWriter<Input = Record<string, unknown>> {
    * Refuses further rows, and flushes. Callers that wait in `ready` go on, and can write if they do so at once. The
    * signal gives up the rows whose commit has not been sent: they fail with its reason.
    */
+  close(options: SignalOptions | undefined): Promise<void>;
+  close(): Promise<void>;
   async close(options?: SignalOptions): Promise<void> {
     const signal = options?.signal;
     checkSignal(signal);
