@@ -1,6 +1,7 @@
 import { writeBatch } from "../../engine/write/js-writer.js";
 import { conformRelation, type RowCheck } from "../../engine/sql/conform.js";
 import { unionAll } from "../../engine/read/file-rows.js";
+import { BatchSource } from "../../engine/sources/batch-source.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import { canWriteBatch } from "../../engine/write/write-files.js";
@@ -37,7 +38,7 @@ export async function writeSource(
   const destination = run.destination();
   if (batch && checks.length === 0 && canWriteBatch(destination)) return writeBatch(batch, destination);
   return run.withSession(async (session) => {
-    if (batch) session.markShort();
+    if (batch || source instanceof BatchSource) session.markShort();
     const relations = await source.relations(session, rules.inputSchema);
     if (relations.length === 0) return [];
     const { badRows } = source;

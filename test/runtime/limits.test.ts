@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import { afterEach, expect, it, onTestFinished, vi } from "vitest";
+import { connect, createRuntime } from "../../src/index.js";
+import { parseSize } from "../../src/util/sizes.js";
+import { tempFolder } from "../support/tables.js";
+
+afterEach(() => vi.unstubAllEnvs());
+
+async function lakeWith(options) {
+  const runtime = createRuntime(options);
+  onTestFinished(() => runtime.close());
+  return connect({ runtime });
+}
+
+it("sizes are read as people write them", () => {
+  const sizes = ["256MiB", "1.5GB", "512 mb", "1024", "2Gi", "", "MB", "-1GB", "1e9", "5 parsecs"];
+  expect(sizes.map(parseSize)).toEqual([2 ** 28, 1.5e9, 512e6, 1024, 2 ** 31, ...Array(5).fill(undefined)]);
+});
+
+it("an option overrides its variable, and both reach the engine", async () => {
+  vi.stubEnv("VARVE_MEMORY_LIMIT", "128MiB").stubEnv("VARVE_THREADS", "many");
+  const lake = await lakeWith({ threads: 3 });
+  expect(await lake.sql("SELECT current_setting('memory_limit') m, current_setting('threads')::INT t")).toEqual([
+    { m: "128.0 MiB", t: 3 },
+  ]);
+  expect(() => createRuntime()).toThrow('VARVE_THREADS must be a whole number from 1 to 1024, not "many".');
+});
+
+it.each([
+  [{ memoryLimit: 256 }, "memoryLimit must be a size of at least 32MiB"],
+  [{ memoryLimit: "lots" }, 'not "lots"'],
+  [{ threads: 1.5 }, "threads must be a whole number"],
+  [{ maxConcurrentQueries: 0 }, "maxConcurrentQueries must be a whole number"],
+  [{ tempFolder: "" }, "tempFolder must be a path."],
+  [{ memory: "1GB" }, 'Unknown option "memory"'],
+])("refuses %j", (options, message) => {
+  expect(() => createRuntime(options)).toThrow(message);
+});
+
+it("work that cannot fit names Varve's option, and the runtime goes on", async () => {
+  const lake = await lakeWith({ memoryLimit: "32MiB" });
+  await expect(lake.sql("SELECT len(list(range)) FROM range(100000000)")).rejects.toMatchObject({
+    code: "STORAGE",
+    message:
+      "This work does not fit in the memory limit of 32.0 MiB. Raise memoryLimit (--memory-limit, VARVE_MEMORY_LIMIT), " +
+      "or lower threads (--threads, VARVE_THREADS).",
+  });
+  expect(await lake.sql("SELECT 1 AS one")).toEqual([{ one: 1 }]);
+});
+
+it("a temporary folder that cannot be used is named", async () => {
+  const folder = join(tempFolder(), "absent");
+  const lake = await lakeWith({ tempFolder: folder });
+  await expect(lake.sql("SELECT 1")).rejects.toThrow(new RegExp(`in ${folder}: .*tempFolder`));
+});
