@@ -35,6 +35,8 @@ import { commitWork, withSource } from "./run/commit-work.js";
 import { TableWriter, type WriterOptions } from "./writer/writer.js";
 import { changes, type ChangesOptions, type RowChange } from "./read/changes.js";
 import { optimize, type OptimizeOptions, type OptimizeResult } from "./maintenance/optimize.js";
+import { maintainTable } from "./maintenance/maintain/maintain.js";
+import type { MaintainOptions, MaintainResult } from "./maintenance/maintain/options.js";
 import type { RowStream } from "./run/row-stream.js";
 
 /** A Delta or Iceberg table. Each write is one atomic, durable commit. A handle holds no resource, and needs no closing. */
@@ -100,6 +102,14 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
   check(options: CheckOptions = {}): Promise<CheckResult> {
     return this.#call(options, () => checkVersions(this.#context, options));
+  }
+
+  /**
+   * Compacts, expires and vacuums, each only if it is due, and by the table's own retention. A step that fails is in the
+   * result, and is not thrown.
+   */
+  maintain(options: MaintainOptions = {}): Promise<MaintainResult> {
+    return this.#call(options, () => maintainTable(this.#context, options));
   }
 
   /** Removes old versions from the history. It deletes no data file: `vacuum` does. */

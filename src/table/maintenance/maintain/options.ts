@@ -1,0 +1,64 @@
+import type { VarveError } from "../../../util/errors.js";
+import { InputError, quoted } from "../../../util/errors.js";
+import { parseAge } from "../../shared/duration.js";
+import type { WorkOptions } from "../../shared/options.js";
+import type { DueTask } from "../../due/due-task.js";
+
+/** How much `maintain` may do. */
+export interface MaintainOptions extends WorkOptions {
+  /**
+   * A time such as `"30s"`, or in milliseconds. Work that is not expected to fit is left for the next run, except that
+   * every run takes one step. By default there is no limit.
+   */
+  readonly budget?: string | number;
+  /** Says what is due, and changes nothing. */
+  readonly dryRun?: boolean;
+  /** Also expires all but this many versions, however young. Vacuum keeps its safety margin. */
+  readonly maxVersions?: number;
+}
+
+/** What `maintain` found due, and what became of it. */
+export interface MaintainResult {
+  readonly dryRun: boolean;
+  /** False if a step failed. */
+  readonly ok: boolean;
+  /** False if the budget or a dry run left work for another run. */
+  readonly finished: boolean;
+  /** In the order in which they were taken. Empty if nothing was due. */
+  readonly steps: readonly MaintenanceStep[];
+}
+
+/** One task of a run. A count is present where the task ran and has such a thing. */
+export interface MaintenanceStep extends DueTask {
+  /**
+   * `partial`: the budget ended it, and what it committed stays. `due`: it was not begun, in a dry run or for lack of
+   * time. `skipped`: the table forbids it.
+   */
+  readonly outcome: "done" | "partial" | "due" | "skipped" | "failed";
+  /** Why it was skipped, or how it failed. */
+  readonly error?: VarveError;
+  /** The newest version that a compaction made, or the version of a checkpoint. */
+  readonly version?: number;
+  readonly filesAdded?: number;
+  /** Taken out of the table by a compaction. They stay in storage for older versions. */
+  readonly filesRemoved?: number;
+  readonly bytesAdded?: number;
+  readonly bytesRemoved?: number;
+  readonly versionsExpired?: number;
+  /** Deleted from storage. */
+  readonly filesDeleted?: number;
+  readonly bytesDeleted?: number;
+}
+
+/** The budget in milliseconds, which is infinite if none is given. */
+export function budgetOf(budget: MaintainOptions["budget"]): number {
+  if (budget === undefined) return Infinity;
+  const milliseconds = typeof budget === "string" ? parseAge(budget) : budget;
+  if (typeof milliseconds === "number" && milliseconds >= 0) return milliseconds;
+  throw new InputError(`The budget ${quoted(String(budget))} is not a time. Write it as 30s, 5m or 1h.`);
+}
+
+export function checkMaxVersions(maxVersions: unknown): void {
+  if (typeof maxVersions === "number" && Number.isSafeInteger(maxVersions) && maxVersions >= 1) return;
+  throw new InputError("maxVersions must be a whole number of at least 1: the newest version always stays.");
+}
