@@ -106,13 +106,10 @@ export class Lake<Connection = unknown> {
   /** The table of this name, or at this path. With `spark`, its heavy writes run there. A `schema` is as in `openTable`. */
   table<Row = Record<string, unknown>, Input = Row, const Spec = unknown, Modes = Connection>(
     name: string,
-    options: Pick<OpenTableOptions, "schema" | "signal"> | Infers<Spec, { schema: Spec }> | undefined,
+    options?: Pick<OpenTableOptions, "schema" | "signal"> | Infers<Spec, { schema: Spec }> | number,
   ): Promise<OpenedTable<Row, Input, Spec, Modes>>;
-  table<Row = Record<string, unknown>, Input = Row, const Spec = unknown, Modes = Connection>(
-    name: string,
-  ): Promise<OpenedTable<Row, Input, Spec, Modes>>;
-  table(name: string, given?: Pick<OpenTableOptions, "schema" | "signal">): Promise<unknown> {
-    // As the callback of `map`, this method gets an index here.
+  table(name: string, given?: Pick<OpenTableOptions, "schema" | "signal"> | number): Promise<unknown> {
+    // As the callback of `map`, this method gets an index here. An overload for that would lose the type of the rows.
     const options = typeof given === "object" ? { ...given } : {};
     return runCall(undefined, options, async () => {
       checkKeys(options, ["schema", "signal"], "table");

@@ -199,3 +199,14 @@ export const versions: (number | undefined)[] = [
 export const from: number | Varve.At | undefined = some<Varve.ChangesOptions>().from;
 export const changed: bigint = (await orders.changes().toArray())[0]._commit_version;
 export const changes: Varve.RowStream<Varve.RowChange<Order>> = some<ReturnType<Table<Order>["changes"]>>();
+
+// Methods as callbacks, which are given an index or an event.
+const callbackWriter = orders.writer();
+some<Order[]>().forEach(callbackWriter.write, callbackWriter);
+export const receipts: Promise<Varve.WriteResult>[] = some<Order[]>().map(callbackWriter.write.bind(callbackWriter));
+export const perName = [["a"].map(orders.appVersion.bind(orders)), ["a"].map(orders.dropRef.bind(orders))];
+export const opened: Promise<Table>[] = ["a"].map(lake.table.bind(lake));
+export const onSignal: ((name: string) => unknown)[] = [
+  callbackWriter.close.bind(callbackWriter),
+  lake.close.bind(lake),
+];
