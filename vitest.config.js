@@ -9,12 +9,13 @@ const OWN_AWS_SDK = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION
 /** Tests that take minutes, and rarely depend on what a change touches. `VARVE_SLOW=1` includes them. */
 const SLOW = ["test/package/git.test.ts", "test/spark/connect/cluster.test.ts", "test/spark/flink/**"];
 
-/** Suites that install things or start many processes. Each has a folder and a script of its own. */
+/** Suites that install things, start many processes or compute for long. Each has its own folder and script. */
 const SEPARATE = {
   interop: { globalSetup: "test/interop/install.ts" },
   package: { globalSetup: "test/package/install.ts", env: OWN_AWS_SDK },
   processes: { env: QUICK_START },
   fuzz: {},
+  simulation: { isolate: false },
   stores: {
     globalSetup: "test/interop/install.ts",
     env: OWN_AWS_SDK,

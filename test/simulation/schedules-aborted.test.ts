@@ -2,10 +2,10 @@ import { expect, test } from "vitest";
 import { seedOf } from "../support/seeds.js";
 import { formatOf, simulate } from "./simulate.js";
 
-const FIRST = Number(process.env.SEED ?? seedOf(0));
-const COUNT = Math.max(100, Number(process.env.SCHEDULES ?? 0) / 10);
+const FIRST = seedOf(0);
+const COUNT = 100;
 
-test("a write whose signal aborts at any moment tells the truth about its commit", { timeout: 3_600_000 }, async () => {
+test("a write whose signal aborts at any moment tells the truth about its commit", async () => {
   const met = { delta: new Set(), iceberg: new Set() };
   for (let seed = FIRST; seed < FIRST + COUNT; seed++) {
     const { failure, trace, seen } = await simulate(seed, { plan: { aborts: true } });

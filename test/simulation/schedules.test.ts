@@ -2,11 +2,7 @@ import { expect, test } from "vitest";
 import { seedOf } from "../support/seeds.js";
 import { formatOf, simulate } from "./simulate.js";
 
-const FIRST = Number(process.env.SEED ?? seedOf(0));
-const USUAL = 2000;
-const COUNT = Number(process.env.SCHEDULES ?? USUAL);
 const BATCH = 1000;
-if (!Number.isSafeInteger(FIRST) || !(COUNT >= 1)) throw new Error("SEED and SCHEDULES must be whole numbers.");
 
 /** What each of the usual batches must have met in each format, or the simulation has gone soft. */
 const SITUATIONS = [
@@ -16,8 +12,8 @@ const SITUATIONS = [
   ...["optimized", "expired", "vacuumed", "refused a loss"],
 ];
 
-for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
-  const end = Math.min(first + BATCH, FIRST + COUNT);
+for (const first of [seedOf(0), seedOf(BATCH)]) {
+  const end = first + BATCH;
   test(`schedules ${first} to ${end - 1} keep every promise`, { timeout: 600_000 }, async () => {
     const met = { delta: new Set(), iceberg: new Set() };
     for (let seed = first; seed < end; seed++) {
@@ -28,8 +24,8 @@ for (let first = FIRST; first < FIRST + COUNT; first += BATCH) {
       }
       for (const situation of seen) met[formatOf(seed)].add(situation);
     }
-    // The rarest situation comes about twice in a thousand schedules, so some batches of a long run lack it by chance.
-    if (end - first < BATCH || end > USUAL) return;
+    // The rarest situation comes about twice in a thousand schedules, so a batch of other seeds may lack it by chance.
+    if (seedOf(0) !== 0) return;
     for (const seen of Object.values(met)) expect(SITUATIONS.filter((it) => !seen.has(it))).toEqual([]);
     expect(met.iceberg).toContain("joined position deletes");
   });
