@@ -74,6 +74,10 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
       if (!mayAttempt && !unknownOutcome) return contention(winner);
       if (mayAttempt && !(unknownOutcome && isLastSearch)) {
         if (tried && !unknownOutcome) retries.events.lost(pending.operation, contention(winner), retries.attempts);
+        if (!unknownOutcome && (await retries.giveWay("before-attempt"))) {
+          tried = false;
+          continue;
+        }
         signal?.throwIfAborted();
         retries.attempts++;
         tried = true;
@@ -81,8 +85,8 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
         const attempt = await prepared.attempt(head);
         if (attempt.outcome === "committed") return attempt.state;
         if (attempt.outcome === "unknown") unknownOutcome ??= { cause: attempt.cause, searches: 0 };
-        else if (cachedHead) {
-          // The attempt was made on a cached head to save reading the log, so losing it does not count as a retry.
+        else if (cachedHead || retries.forgivesRace()) {
+          // An attempt on a cached head is made to save reading the log, so losing it does not count as a retry.
           retries.attempts--;
           tried = false;
           continue;
@@ -99,7 +103,7 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
     if (unknownOutcome && isLastSearch && unknownOutcome.searches > 0) {
       throw new CommitUnknownError(id, messageOf(unknownOutcome.cause), { cause: unknownOutcome.cause });
     }
-    await (unknownOutcome ? retries.settle(unknownOutcome.searches + 1, signal) : retries.pause(signal));
+    await (unknownOutcome ? retries.settle(unknownOutcome.searches + 1, signal) : retries.pause(signal, "race"));
   }
 }
 

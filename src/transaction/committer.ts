@@ -2,14 +2,16 @@ import type { FormatContext, PreparedCommit, TableFormat } from "../formats/form
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Change } from "../model/table/change.js";
 import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/table/configuration.js";
-import { CommitUnknownError, ConflictError, InputError, quoted } from "../util/errors.js";
+import { CommitUnknownError, InputError, quoted } from "../util/errors.js";
 import { publishCommit, type CommitResult } from "./commit.js";
 import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
 import { Queue } from "../util/queue.js";
+import { cannotRunAgain, gaveUp } from "./remedies.js";
 import { filesWritten, Repair, REPAIR_RULES, type Results } from "./repair.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import { rebaseRows, type DeletedRowsOf } from "./row-level.js";
 import { Transaction } from "./transaction.js";
+import type { Turns } from "./turns/turns.js";
 import { CommitEvents, countsOf } from "./commit-events.js";
 import { warnOf } from "../util/warnings.js";
 import { resumeCancelling } from "../storage/cancellation.js";
@@ -22,7 +24,14 @@ export interface RunOptions {
   readonly start?: () => Promise<TableSnapshot>;
   /** Loads the deleted rows of files, for row-level conflict checks. Without it, only whole files are compared. */
   readonly deletedRowsOf?: DeletedRowsOf;
+  /** The longest that the write may hold others back with a turn. With 0 it never asks for one. */
+  readonly maxTurnMs?: number;
+  /** The work cannot run again, so a conflict ends the write. */
+  readonly runsOnce?: boolean;
 }
+
+/** Without `turns`, writes neither take turns nor give way to them. */
+type CommitterContext = FormatContext & { readonly turns?: Turns };
 
 export interface TransactionOutcome<T> {
   readonly value: T;
@@ -36,13 +45,13 @@ export interface TransactionOutcome<T> {
 /** Runs work as transactions on one table. Its commits are queued, so that they do not race each other. */
 export class Committer {
   readonly #format: TableFormat;
-  readonly #context: FormatContext;
+  readonly #context: CommitterContext;
   readonly #rules: typeof CONFLICT_RULES;
   readonly #repairRules: typeof REPAIR_RULES;
   readonly #queue = new Queue();
 
   /** The rules are a parameter so that the simulator can leave one out and show that it is needed. */
-  constructor(format: TableFormat, context: FormatContext, rules = CONFLICT_RULES, repairRules = REPAIR_RULES) {
+  constructor(format: TableFormat, context: CommitterContext, rules = CONFLICT_RULES, repairRules = REPAIR_RULES) {
     this.#format = format;
     this.#context = context;
     this.#rules = rules;
@@ -55,21 +64,27 @@ export class Committer {
     options: RunOptions = {},
   ): Promise<TransactionOutcome<T>> {
     checkOptions(options);
-    const retries = new Retries(this.#context.environment, new CommitEvents(this.#context, this.#format.root));
+    const events = new CommitEvents(this.#context, this.#format.root);
+    const retries = new Retries(this.#context.environment, events, this.#context.turns?.begin(events, options));
+    retries.configure(options.retry);
+    retries.runsOnce = options.runsOnce ?? false;
     // What a run that lost leaves for the next one to repair. Its files belong to this loop until that run starts.
     let earlier: Results | undefined;
     try {
       for (;;) {
         resumeCancelling(options.signal);
+        await retries.giveWay("before-work");
         const transaction = this.#begin(await (options.start?.() ?? this.#format.load()), earlier);
         earlier = undefined;
         const result = await this.#runOnce(transaction, work, retries, options);
         if (!("rule" in result)) return result;
         earlier = this.#toRepair(result, transaction);
-        if (!retries.mayRetry()) throw gaveUp(result, retries.attempts);
-        await retries.pause(options.signal);
+        if (!retries.mayRetry()) throw gaveUp(result, transaction, retries);
+        if (options.runsOnce) throw cannotRunAgain(result, transaction);
+        await retries.pause(options.signal, earlier?.isShrinking ? "shrinking" : "conflict");
       }
     } finally {
+      await retries.turn?.end();
       await this.#deleteOrphans(filesWritten(earlier));
     }
   }
@@ -102,7 +117,7 @@ export class Committer {
     const { root } = this.#format;
     let keep: ReadonlySet<string> = new Set();
     try {
-      const value = await work(transaction);
+      const value = await (retries.turn?.enclose(() => work(transaction)) ?? work(transaction));
       const asked = transaction.settings.map((settings) => settings.isolation ?? "serializable");
       const isolation = options.isolation ?? ISOLATION_LEVELS.find((level) => asked.includes(level)) ?? "serializable";
       const id = environment.uuid();
@@ -139,6 +154,7 @@ export class Committer {
     options: RunOptions,
   ): Promise<{ change: Change; commitResult: CommitResult } | Conflict> {
     let change = first;
+    retries.turn?.describe(transaction, change);
     let prepared = await this.#format.prepare(transaction.state, change);
     let hasStarted = false;
     const publish = async (): Promise<{ change: Change; commitResult: CommitResult } | Conflict> => {
@@ -166,9 +182,26 @@ export class Committer {
       }
     };
     try {
-      return await this.#queue.run(publish, options.signal);
+      return await this.#inQueue(publish, retries, options.signal);
     } finally {
       if (!hasStarted) await prepared.abandon();
+    }
+  }
+
+  /** A commit leaves the queue while it waits for a turn, because the holder of that turn may be behind it. */
+  async #inQueue<T>(work: () => Promise<T>, { turn }: Retries, signal: AbortSignal | undefined): Promise<T> {
+    let leave = await this.#queue.enter(signal);
+    const stepAside = async (wait: () => Promise<void>): Promise<void> => {
+      leave();
+      await wait();
+      leave = await this.#queue.enter(signal);
+    };
+    if (turn) turn.aroundWait = stepAside;
+    try {
+      return await work();
+    } finally {
+      if (turn) turn.aroundWait = undefined;
+      leave();
     }
   }
 
@@ -209,13 +242,6 @@ export class Committer {
       throw error;
     }
   }
-}
-
-function gaveUp({ rule, version, reason }: Conflict, attempts: number): ConflictError {
-  return new ConflictError(
-    `Gave up after ${attempts} attempt${attempts === 1 ? "" : "s"}: version ${version} ${reason} ` +
-      `(conflict rule "${rule}"). Nothing was committed. Try again, or allow more retries.`,
-  );
 }
 
 function checkOptions({ isolation, retry }: RunOptions): void {

@@ -3,18 +3,28 @@ import type { Environment } from "../util/environment.js";
 import { InputError } from "../util/errors.js";
 import { resumeCancelling } from "../storage/cancellation.js";
 import type { CommitEvents } from "./commit-events.js";
+import type { Loss, Turn } from "./turns/turn.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
 
-/** Counts the attempts of one write, across all re-runs of its work, and backs off between them. */
+/** Writers that have waited for a turn wake together, so this many lost races cannot be the end of one. */
+const RACES_AFTER_A_WAIT = 16;
+
+/** Counts the attempts of one write, across all re-runs of its work, and backs off or takes turns between them. */
 export class Retries {
   attempts = 0;
   #limits: Required<RetryOptions> = DEFAULTS;
   #firstFailure: number | undefined;
+  #racesForgiven = 0;
   readonly events: CommitEvents;
+  /** Absent for a write that takes no part in turns. Whoever passes one must `end` it. */
+  readonly turn: Turn | undefined;
+  /** Whether a conflict ends the write, because its work cannot run again. */
+  runsOnce = false;
   readonly #environment: Environment;
 
-  constructor(environment: Environment, events: CommitEvents) {
+  constructor(environment: Environment, events: CommitEvents, turn?: Turn) {
+    this.turn = turn;
     this.events = events;
     this.#environment = environment;
   }
@@ -36,13 +46,38 @@ export class Retries {
     return this.#timeLeft() > 0 && this.attempts < this.#limits.maxAttempts;
   }
 
+  /** The option that ended the retries. */
+  get limitReached(): keyof RetryOptions {
+    return this.attempts >= this.#limits.maxAttempts ? "maxAttempts" : "totalTimeoutMs";
+  }
+
   /** Waits before the next attempt. It returns at once if no attempt is left, and never waits past the timeout. */
-  async pause(signal?: AbortSignal): Promise<void> {
+  async pause(signal?: AbortSignal, loss: Loss = "conflict"): Promise<void> {
     resumeCancelling(signal);
     if (!this.mayRetry()) return;
-    const interval = Math.min(this.#interval(this.attempts), this.#timeLeft());
+    // Others are waiting for the holder of a turn, so it does not back off.
+    const holdsTurn = await this.turn?.afterLoss(loss, this.#timeLeft());
+    const interval = Math.min(this.#interval(holdsTurn ? 0 : this.attempts), this.#timeLeft());
     this.events.waiting("conflict", interval);
-    return this.#environment.sleep(interval, signal);
+    await this.#environment.sleep(interval, signal);
+    this.turn?.startRound();
+  }
+
+  /**
+   * Waits for the turns of others, which costs no attempt. True if it waited. A write normally does so just before its
+   * attempt, when it is known whom it would defeat. But their commits may then defeat it, so a write with no retry left
+   * waits for every turn before its work, and for none after it.
+   */
+  async giveWay(moment: "before-work" | "before-attempt"): Promise<boolean> {
+    const isLastChance = this.runsOnce || this.attempts + 1 >= this.#limits.maxAttempts;
+    if (!this.turn || isLastChance !== (moment === "before-work")) return false;
+    const limit = this.#firstFailure === undefined ? this.#limits.totalTimeoutMs : this.#timeLeft();
+    return this.turn.giveWay(isLastChance ? "all" : "defeated", limit);
+  }
+
+  /** Whether the race that was just lost is not to count, because it followed a wait and would end the write. */
+  forgivesRace(): boolean {
+    return this.turn?.hasWaited === true && !this.mayRetry() && this.#racesForgiven++ < RACES_AFTER_A_WAIT;
   }
 
   /**

@@ -99,6 +99,11 @@ export class Transaction {
     return this.#settings;
   }
 
+  /** The kinds of statement that have been recorded. */
+  get operations(): ReadonlySet<Operation> {
+    return new Set(this.#statements.map((statement) => statement.operation));
+  }
+
   async files(predicate: Predicate, test?: RowTest): Promise<FilePlan> {
     const plan = await this.#state.files(predicate);
     this.#reads.filters.push(predicate);
@@ -184,7 +189,7 @@ export class Transaction {
   /** Undefined when there is nothing to commit. */
   toChange(id: string, isolation: Isolation): Change | undefined {
     const effects = this.#added.size + this.#removed.size + this.#withDeletes.size + this.#appVersions.size;
-    const operations = new Set(this.#statements.map((statement) => statement.operation));
+    const { operations } = this;
     if (effects === 0 && !this.changesConfiguration && !operations.has("optimize")) return undefined;
     const [only = "append"] = operations;
     const total = (kind: keyof RowCounts): number =>

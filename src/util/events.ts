@@ -55,12 +55,13 @@ export interface WaitEvent {
   readonly type: "wait";
   /**
    * `conflict`: backing off after a lost attempt. `unknown-commit`: before looking for a commit that got no answer.
-   * `request`: backing off after a failed request. `query`: queued behind other queries. More reasons may be added.
+   * `request`: backing off after a failed request. `query`: queued behind other queries. `turn`: giving way to a writer
+   * that kept losing, or waiting for a turn of its own. More reasons may be added.
    */
-  readonly reason: "conflict" | "unknown-commit" | "request" | "query";
+  readonly reason: "conflict" | "unknown-commit" | "request" | "query" | "turn";
   readonly table?: string;
   readonly service?: Service;
-  /** A back-off is reported as it starts, with its planned length. A wait in a queue is reported as it ends. */
+  /** A back-off is reported as it starts, with its planned length. Any other wait is reported as it ends. */
   readonly durationMs: number;
 }
 
@@ -144,6 +145,7 @@ export type WarningCode =
   | "COMMIT_NOT_CONFIRMED"
   | "METADATA_IGNORED"
   | "SOURCE_NOT_CLOSED"
+  | "TURNS_UNAVAILABLE"
   | "SPARK_NOT_RELEASED";
 
 /** Takes events. It never throws, so it is safe to call after a commit has landed. */

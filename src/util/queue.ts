@@ -13,6 +13,13 @@ export class Queue {
     return result;
   }
 
+  /** Waits for a place as `run` does, and keeps it until the function that this gives is called. */
+  enter(signal?: AbortSignal): Promise<() => void> {
+    return new Promise((resolve, reject) => {
+      this.run(() => new Promise<void>((leave) => resolve(leave)), signal).catch(reject);
+    });
+  }
+
   /** Resolves when all the work queued so far has ended. */
   async idle(): Promise<void> {
     await this.#last;

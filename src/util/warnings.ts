@@ -16,6 +16,7 @@ const MESSAGES = {
   COMMIT_NOT_CONFIRMED: "A commit was written, but the check that no cleanup ran beside it could not be made.",
   METADATA_IGNORED: "A hint, checksum or other metadata file could not be read. The call did without it.",
   SOURCE_NOT_CLOSED: "A source of rows failed when it was closed.",
+  TURNS_UNAVAILABLE: "The files in _varve could not be used. Commits stay safe, but a writer may keep losing.",
   SPARK_NOT_RELEASED: "Spark could not be told to stop a job or to release its session.",
 } satisfies Partial<Record<WarningCode, string>>;
 

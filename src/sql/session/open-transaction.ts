@@ -1,5 +1,6 @@
-import { ConflictError, UnsupportedError } from "../../util/errors.js";
+import { UnsupportedError } from "../../util/errors.js";
 import type { WriteResult } from "../../table/shared/options.js";
+import { RUNS_ONCE } from "../../table/run/commit-work.js";
 import type { Table } from "../../table/table.js";
 import type { TableTransaction } from "../../table/statements/transaction.js";
 import { currentSignal } from "../../storage/cancellation.js";
@@ -49,21 +50,15 @@ function hold(table: Table): Held {
   let outcome: Promise<WriteResult>;
   // The transaction outlives the statement that opened it. Only the statement that ends it can stop it.
   const controller = new AbortController();
-  let runs = 0;
+  // The statements cannot be replayed after a conflict, because the caller may have chosen each from earlier results.
+  const options = { signal: controller.signal, [RUNS_ONCE]: true };
+  let hasOpened = false;
   const tx = new Promise<TableTransaction>((resolve, reject) => {
-    outcome = table.transaction(
-      async (opened) => {
-        // The statements cannot be replayed after a conflict, because the caller may have chosen each from earlier
-        // results.
-        if (++runs > 1)
-          throw new ConflictError(
-            "Another writer changed what this transaction read. Nothing was committed. Run it again.",
-          );
-        resolve(opened);
-        if (!(await decision)) throw ROLLED_BACK;
-      },
-      { signal: controller.signal },
-    );
+    outcome = table.transaction(async (opened) => {
+      hasOpened = true;
+      resolve(opened);
+      if (!(await decision)) throw ROLLED_BACK;
+    }, options);
     outcome.catch(reject);
   });
   return {
@@ -71,7 +66,7 @@ function hold(table: Table): Held {
     end(commit) {
       decide(commit);
       // A cancelled statement may have left it waiting for the table's first load.
-      if (runs === 0) controller.abort(ROLLED_BACK);
+      if (!hasOpened) controller.abort(ROLLED_BACK);
       const stopForwarding = forwardAbort(commit ? currentSignal() : undefined, controller);
       return outcome.finally(stopForwarding).catch((error: unknown) => {
         if (error === ROLLED_BACK) return undefined;

@@ -4,8 +4,7 @@ import { parseTableName, type CatalogTable, type Name, type Catalog } from "../.
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { schemeOf } from "../../storage/location.js";
 import type { DataStore } from "../../storage/store.js";
-import { Committer } from "../../transaction/committer.js";
-import type { TableContext } from "../shared/context.js";
+import { withCommitter, type TableContext } from "../shared/context.js";
 import { checkTableOptions, resolveLocation } from "./locate.js";
 import type { TableOptions } from "../shared/options.js";
 import { runtimeOf } from "../../runtime/runtime.js";
@@ -44,7 +43,7 @@ export function contextOf(table: CatalogTable, options: TableOptions): TableCont
     options: { timestamps, longs, maps, retry, storage, catalog, runtime },
   };
   const format = table.open(base);
-  return { ...base, format, committer: new Committer(format, base), createdEmpty: table.createdEmpty };
+  return withCommitter({ ...base, format, createdEmpty: table.createdEmpty });
 }
 
 function nameIn(table: unknown): Name {

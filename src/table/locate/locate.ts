@@ -7,9 +7,8 @@ import { VALUE_MODES, type ValueModes } from "../../model/values/to-javascript.j
 import { InputError, quoted } from "../../util/errors.js";
 import { nameOf, normalizeLocation } from "../../storage/location.js";
 import { checkStorageOptions } from "../../storage/options.js";
-import { Committer } from "../../transaction/committer.js";
 import { checkRetryOptions } from "../../transaction/retries.js";
-import type { TableContext } from "../shared/context.js";
+import { withCommitter, type OpenedContext, type TableContext } from "../shared/context.js";
 import { guardMirror } from "./read-only-mirror.js";
 import type { TableOptions } from "../shared/options.js";
 import { runtimeOf } from "../../runtime/runtime.js";
@@ -62,7 +61,7 @@ export function checkFormatName(name: FormatName | undefined): void {
   }
 }
 
-type BaseContext = Omit<TableContext, "format" | "committer">;
+type BaseContext = Omit<OpenedContext, "format">;
 
 export function checkTableOptions(options: TableOptions): void {
   for (const [key, choices] of Object.entries<readonly string[]>(VALUE_MODES)) {
@@ -83,5 +82,5 @@ function baseContext(location: string, given: TableOptions): BaseContext {
 }
 
 function complete(base: BaseContext, format: TableFormat): TableContext {
-  return { ...base, format, committer: new Committer(format, base) };
+  return withCommitter({ ...base, format });
 }

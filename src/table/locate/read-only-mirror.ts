@@ -3,15 +3,17 @@ import { otherFormat, PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { parentOf } from "../../storage/location.js";
-import type { TableContext } from "../shared/context.js";
+import type { OpenedContext, TableContext } from "../shared/context.js";
 import { missingFiles } from "../read/missing-files.js";
 import { OWNER } from "./mirror-position.js";
 import { lagBehind, remedy } from "./mirror-staleness.js";
 
-type Opened = Omit<TableContext, "committer">;
-
 /** If the table at `location` is a mirror, wraps it so that it refuses every change and every stale read. */
-export async function guardMirror(found: Opened, factory: TableFactory, location: string): Promise<Opened> {
+export async function guardMirror(
+  found: OpenedContext,
+  factory: TableFactory,
+  location: string,
+): Promise<OpenedContext> {
   const recorded = (await found.format.load()).configuration.properties[OWNER];
   if (recorded === undefined) return found;
   const owner = parentOf(found.format.root);

@@ -3,9 +3,8 @@ import type { RefEdit, RefInfo, RefType, Retention, RetentionChanges } from "../
 import { ConflictError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { publishCommit } from "../../transaction/commit.js";
-import { Committer } from "../../transaction/committer.js";
 import { Retries } from "../../transaction/retries.js";
-import type { TableContext } from "../shared/context.js";
+import { withCommitter, type TableContext } from "../shared/context.js";
 import { toSelector, type At } from "../shared/time-travel.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
 import type { SignalOptions } from "../shared/options.js";
@@ -43,7 +42,7 @@ export async function listRefs(context: TableContext): Promise<Ref[]> {
 
 export function onBranch(context: TableContext, name: string): TableContext {
   const format = refsOf(context).onBranch(checkName(name));
-  return { ...context, format, committer: new Committer(format, context) };
+  return withCommitter({ ...context, format }, context.turns.onBranch(name));
 }
 
 export function createRef(
@@ -75,20 +74,35 @@ export function setRetention(
   return editRef(context, { kind: "retain", name, retention }, signal);
 }
 
-/** Commits a change to a ref through `publishCommit`, so that an unknown outcome is resolved by the commit's id. */
 export async function editRef(context: TableContext, edit: RefEdit, signal?: AbortSignal): Promise<void> {
-  const { format, environment, options } = context;
   checkName(edit.name);
   if (edit.kind === "fast-forward") checkName(edit.to);
+  const refs = refsOf(context);
+  const events = new CommitEvents(context, context.format.root);
+  const turn = context.turns.begin(events, { signal });
+  try {
+    await commitEdit(context, refs, edit, new Retries(context.environment, events, turn), signal);
+  } finally {
+    await turn.end();
+  }
+}
+
+/** Commits through `publishCommit`, so that an unknown outcome is resolved by the commit's id. */
+async function commitEdit(
+  { format, environment, options }: TableContext,
+  refs: Refs,
+  edit: RefEdit,
+  retries: Retries,
+  signal: AbortSignal | undefined,
+): Promise<void> {
   const id = environment.uuid();
-  const planned = refsOf(context).prepare(edit, id);
+  const planned = refs.prepare(edit, id);
   // An edit that finds the ref already as asked writes nothing, and gives back the head that it was tried on.
   let triedOn: unknown;
   const prepared: PreparedCommit = { ...planned, attempt: (head) => planned.attempt((triedOn = head)) };
   const checker = { check: () => undefined };
   const operation = "refs";
-  const events = new CommitEvents(context, format.root);
-  const retries = new Retries(environment, events);
+  const { events } = retries;
   for (;;) {
     const base = await format.load();
     retries.configure(options.retry, base.writeSettings("alter").retry);

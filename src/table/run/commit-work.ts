@@ -10,9 +10,15 @@ import { deletedRowsOf } from "./read-rows.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
 import { exactVersion, type AnyVersion } from "../shared/version.js";
 
+/** The option of a transaction whose function cannot run again. It is a symbol, so that only Varve can pass it. */
+export const RUNS_ONCE = Symbol("runsOnce");
+
 interface CommitWorkOptions extends CommitOptions<AnyVersion> {
   /** For a writer's rows, which a runtime commits before it closes. */
   readonly outlastsClose?: boolean;
+  /** The longest that the write may hold others back with a turn. With 0 it never asks for one. */
+  readonly maxTurnMs?: number;
+  readonly [RUNS_ONCE]?: boolean;
 }
 
 /** Runs work as one commit, unless `txn` shows that it has been committed before. */
@@ -45,6 +51,8 @@ export function commitWork<T>(
         retry,
         signal,
         start,
+        maxTurnMs: options.maxTurnMs,
+        runsOnce: options[RUNS_ONCE],
         deletedRowsOf: (files, state) => deletedRowsOf(context, files, state.configuration),
       },
     );

@@ -4,7 +4,8 @@ import type { FormatContext, TableFormat } from "../../formats/format.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { nameTable } from "../../util/errors.js";
 import type { DataStore } from "../../storage/store.js";
-import type { Committer } from "../../transaction/committer.js";
+import { Committer } from "../../transaction/committer.js";
+import { Turns } from "../../transaction/turns/turns.js";
 import type { SignalOptions, TableOptions } from "./options.js";
 import type { Runtime } from "../../runtime/runtime.js";
 import { cancellable } from "../../storage/cancellation.js";
@@ -15,11 +16,22 @@ export interface TableContext extends FormatContext {
   readonly store: DataStore;
   readonly format: TableFormat;
   readonly committer: Committer;
+  readonly turns: Turns;
   readonly options: TableOptions;
   /** For a mirror: the table whose files it shows. */
   readonly owner?: string;
   /** As `CatalogTable.createdEmpty`. */
   readonly createdEmpty?: boolean | undefined;
+}
+
+/** A context before it has what it takes to commit. */
+export type OpenedContext = Omit<TableContext, "committer" | "turns">;
+
+export function withCommitter(
+  opened: OpenedContext,
+  turns = new Turns(opened.format.root, opened, { lifetime: opened.runtime.lifetime }),
+): TableContext {
+  return { ...opened, turns, committer: new Committer(opened.format, { ...opened, turns }) };
 }
 
 export function readerOf({ store }: TableContext, session: Session, { layout }: TableConfiguration): Reader {

@@ -1,0 +1,174 @@
+// A folder of tickets, as one handle sees it. A ticket's name is one more than the highest number in the folder, and a
+// random id that breaks ties (Lamport's bakery), so names sort in the order of asking and are never used twice.
+//
+// Invariant: nothing here fails a write, and no ticket holds a writer back unless its owner keeps changing it.
+//
+// Race: an owner can die at any moment, and no two clocks agree. So a ticket lapses when this process has watched it
+// stay the same for its lease, by its own monotonic clock. The file's time can only shorten that, and only at first
+// sight: an owner that was given up too soon writes its ticket again, and is believed from then on.
+
+import type { FormatContext } from "../../formats/format.js";
+import { cancellable, CancelledError } from "../../storage/cancellation.js";
+import { joinLocation } from "../../storage/location.js";
+import { fromUtf8 } from "../../util/bytes.js";
+import { warnOf } from "../../util/warnings.js";
+import type { Claim } from "./claim.js";
+import { LOCAL_PACE, MAX_LEASE_MS, REMOTE_PACE, type Pace, type TurnRules } from "./rules.js";
+
+/** What a ticket's file holds. */
+export interface TicketJson {
+  readonly claim: Claim;
+  readonly leaseMs: number;
+  /** Counts the writes of the file, so that each changes it. */
+  readonly renewal: number;
+}
+
+export interface LiveTicket {
+  readonly name: string;
+  readonly claim: Claim;
+}
+
+interface Sighting {
+  readonly text: string;
+  /** Undefined if the file is not a whole ticket. */
+  readonly json: TicketJson | undefined;
+  /** When this text was first read, and last looked for. */
+  readonly since: number;
+  checkedAt: number;
+  hasLapsed: boolean;
+}
+
+const DIGITS = 12;
+const TICKET = /^\d{12}-[\da-f-]{36}\.json$/;
+/** What a local store leaves when it is killed while it writes a ticket. */
+const DRAFT = /^\.\d{12}-[\da-f-]{36}\.json\..*\.tmp$/;
+const MAX_BYTES = 2 ** 18;
+
+export class TicketFolder {
+  readonly context: FormatContext;
+  readonly rules: TurnRules;
+  readonly pace: Pace;
+  readonly #root: string;
+  readonly #location: string;
+  readonly #sightings = new Map<string, Sighting>();
+  /** The last listing. */
+  #names: readonly string[] = [];
+  #lookedAt = -Infinity;
+  #looking: Promise<void> | undefined;
+  #users = 0;
+  #unused: AbortController | undefined;
+  #hasWarned = false;
+
+  constructor(root: string, folder: string, context: FormatContext, rules: TurnRules) {
+    this.#root = root;
+    this.#location = joinLocation(root, folder);
+    this.context = context;
+    this.rules = rules;
+    this.pace = context.store.isRemote ? REMOTE_PACE : LOCAL_PACE;
+  }
+
+  /** The tickets of the last look whose owners seem to be alive. */
+  get live(): LiveTicket[] {
+    return this.#names.flatMap((name) => {
+      const sighting = this.#sightings.get(name);
+      return sighting?.json && !sighting.hasLapsed ? { name, claim: sighting.json.claim } : [];
+    });
+  }
+
+  /** Whether the last listing shows a ticket that is alive or has not been read yet. */
+  get mayHaveLive(): boolean {
+    return this.#names.some((name) => TICKET.test(name) && !this.#sightings.get(name)?.hasLapsed);
+  }
+
+  /** A name that sorts after every ticket of the last look. */
+  nextName(): string {
+    const last = this.#names.findLast((name) => TICKET.test(name))?.slice(0, DIGITS) ?? 0;
+    const number = Math.min(Number(last) + 1, 10 ** DIGITS - 1);
+    return `${String(number).padStart(DIGITS, "0")}-${this.context.environment.uuid()}.json`;
+  }
+
+  locationOf(name: string): string {
+    return joinLocation(this.#location, name);
+  }
+
+  /** Until the function that this gives is called. A request that nobody needs must not keep a program alive. */
+  use(): () => void {
+    this.#users++;
+    return () => void (--this.#users === 0 && this.#unused?.abort());
+  }
+
+  /** Looks, unless a look is under way or began less than `maxAgeMs` ago. It never throws. */
+  look(maxAgeMs: number): Promise<void> {
+    const now = this.context.environment.elapsed();
+    if (this.#looking || now - this.#lookedAt < maxAgeMs) return this.#looking ?? Promise.resolve();
+    this.#lookedAt = now;
+    // The look serves every write of the handle, so the signal of the write that began it must not stop it.
+    this.#unused = this.context.store.isRemote ? new AbortController() : undefined;
+    return (this.#looking = cancellable(this.#unused?.signal, () => this.#list()).finally(() => {
+      this.#looking = this.#unused = undefined;
+    }));
+  }
+
+  /** A look that begins after this call. */
+  async lookAfresh(): Promise<void> {
+    await this.#looking;
+    await this.look(0);
+  }
+
+  /** Only the first failure is reported, since a store that refuses tickets does so at every write. */
+  readonly warn = (error: unknown): undefined => {
+    if (this.#hasWarned || error instanceof CancelledError) return;
+    this.#hasWarned = true;
+    warnOf(this.context.emit, "TURNS_UNAVAILABLE", this.#root)(error);
+  };
+
+  async #list(): Promise<void> {
+    const { store, environment } = this.context;
+    const listed = await store.list(this.#location).catch(this.warn);
+    this.#names = listed?.filter((name) => TICKET.test(name) || DRAFT.test(name)) ?? this.#names;
+    await Promise.all(this.#names.map((name) => this.#check(name)));
+    for (const [name, { checkedAt }] of this.#sightings) {
+      if (environment.elapsed() - checkedAt > MAX_LEASE_MS) this.#sightings.delete(name);
+    }
+  }
+
+  async #check(name: string): Promise<void> {
+    const { store, environment } = this.context;
+    const [location, before, start] = [this.locationOf(name), this.#sightings.get(name), environment.elapsed()];
+    if (before && start - before.checkedAt < this.pace.lookMs) return;
+    const [bytes, info] = await Promise.all([
+      store.read(location, { offset: 0, length: MAX_BYTES }).catch(this.warn),
+      before ? undefined : store.stat(location).catch(this.warn),
+    ]);
+    // A file that is listed but cannot be read counts as unchanged, so it lapses too.
+    const text = bytes ? textOf(bytes) : (before?.text ?? "");
+    const json = TICKET.test(name) ? parse(text) : undefined;
+    const sighting =
+      text === before?.text ? before : { text, json, since: environment.elapsed(), checkedAt: start, hasLapsed: false };
+    sighting.checkedAt = start;
+    this.#sightings.set(name, sighting);
+
+    const leaseMs = Math.max(this.rules.leaseMs, Math.min(json?.leaseMs ?? 0, MAX_LEASE_MS));
+    const isStale = info !== undefined && environment.now() - info.modifiedAt > leaseMs + this.rules.staleMs;
+    if (sighting.hasLapsed || !(isStale || start - sighting.since >= leaseMs)) return;
+    sighting.hasLapsed = true;
+    await store.delete(location).catch(this.warn);
+  }
+}
+
+function textOf(bytes: Uint8Array): string {
+  try {
+    return fromUtf8(bytes);
+  } catch {
+    return "";
+  }
+}
+
+function parse(text: string): TicketJson | undefined {
+  try {
+    const json = JSON.parse(text) as TicketJson;
+    return json.claim && typeof json.leaseMs === "number" ? json : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,200 @@
+// One write's part in turns: it gives way to the tickets of others, and takes a ticket when it keeps losing.
+//
+// Invariant: a turn only delays commits, and never allows one. The conflict rules decide as if there were no turns,
+// since other engines know nothing of them. Every wait ends: a ticket waits only for earlier tickets, a write without
+// one only for those that it found, and each turn has a time limit.
+//
+// Race: a rival may not have seen a new ticket yet, or may have a commit on its way. So a holder keeps its turn when it
+// loses, and a loss counts against the turn only once the rivals have had time to notice.
+
+import type { Change } from "../../model/table/change.js";
+import { enclosingTickets, withinTicket } from "../../storage/ticket-scope.js";
+import { untilAborted } from "../../util/abort.js";
+import type { Transaction } from "../transaction.js";
+import { claimOf, defeats, type Claim } from "./claim.js";
+import type { LiveTicket, TicketFolder } from "./ticket-folder.js";
+import { Ticket, type TicketLifetime } from "./ticket.js";
+
+/** How a round was lost: to a conflict, to a conflict that left less to redo than the last, or only to a faster commit. */
+export type Loss = "conflict" | "shrinking" | "race";
+
+export interface TurnOptions {
+  readonly branch: string;
+  readonly lifetime: TicketLifetime | undefined;
+  readonly signal: AbortSignal | undefined;
+  /** The longest that the write may hold a turn. With 0 it never asks for one. */
+  readonly maxTurnMs: number;
+  /** Is told how long each wait took. */
+  readonly onWait: (durationMs: number) => void;
+}
+
+/** A lost race costs little and the next is as fair, so only a run of them is starvation. */
+const RACES_BEFORE_ASKING = 6;
+/** A turn lasts for this many of the write's longest rounds, and at least for `MIN_TURN_MS`. */
+const ROUNDS_IN_A_TURN = 3;
+const MIN_TURN_MS = 5000;
+/** After this many losses the winner must be one that takes no turns, and holding the others back is no use. */
+const LOSSES_IN_A_TURN = 4;
+
+export class Turn {
+  /** Wraps each wait, so that a write can let go of whatever the holder of a turn needs. */
+  aroundWait: ((wait: () => Promise<void>) => Promise<void>) | undefined;
+  hasWaited = false;
+  readonly #folder: TicketFolder;
+  readonly #options: TurnOptions;
+  readonly #stopUsing: () => void;
+  /** The tickets of the writes whose functions made this one. They cannot end before it does. */
+  readonly #enclosing = enclosingTickets();
+  #claim = (): Claim => "any";
+  #defeats = (claim: Claim): boolean => claim === "any";
+  #ticket: Ticket | undefined;
+  #patienceMs: number;
+  #mayAskAt: number;
+  #races = 0;
+  #round: { readonly start: number; readonly isInTurn: boolean };
+  /** Only rounds outside a turn count, or work that waits for a writer that its own turn holds back would prolong it. */
+  #longestRoundMs = 0;
+  /** From this time on, rivals know of the ticket as it stands. */
+  #noticedAt = 0;
+  #losses = 0;
+  /** A write that has waited goes before the tickets that were taken meanwhile, until this time. */
+  #passUntil = -Infinity;
+
+  constructor(folder: TicketFolder, options: TurnOptions) {
+    this.#folder = folder;
+    this.#options = options;
+    this.#stopUsing = folder.use();
+    this.#patienceMs = folder.rules.patienceMs;
+    this.#mayAskAt = this.#now + this.#patienceMs;
+    this.#round = { start: this.#now, isInTurn: false };
+    void folder.look(folder.pace.lookMs);
+  }
+
+  /** Says what the write has read and is about to commit. Until then it is a commit that conflicts with nothing. */
+  describe(transaction: Transaction, change: Change): void {
+    const { branch } = this.#options;
+    this.#claim = () => claimOf(transaction, change, branch);
+    this.#defeats = (claim) => defeats(transaction, change, branch, claim);
+    void this.#folder.look(this.#folder.pace.lookMs);
+  }
+
+  /** Runs the caller's work, so that a write which it makes and awaits does not wait for this turn. */
+  enclose<T>(work: () => Promise<T>): Promise<T> {
+    return this.#held ? withinTicket(this.#held.name, work) : work();
+  }
+
+  /** Waits for the tickets that this write would defeat, or for all. True if it waited, so that the table has moved on. */
+  async giveWay(to: "defeated" | "all", limitMs: number): Promise<boolean> {
+    const folder = this.#folder;
+    if (limitMs <= 0) return false;
+    if (this.#passUntil === Infinity) this.#passUntil = this.#now + folder.pace.noticeMs;
+    if (this.#now < this.#passUntil) return false;
+    const look = folder.look(folder.pace.lookMs);
+    // A remote listing travels beside the write's own requests, and is not waited for without a sign of contention.
+    if (!folder.context.store.isRemote || folder.mayHaveLive) await untilAborted(look, this.#options.signal);
+    const found = new Set(this.#ahead(to).map(({ name }) => name));
+    if (found.size === 0) return false;
+    await this.#wait(limitMs, () => this.#ahead(to).some(({ name }) => found.has(name)));
+    this.#passUntil = Infinity;
+    return true;
+  }
+
+  /** Takes, keeps or gives up a turn after a lost round. True if the write now holds one. */
+  async afterLoss(loss: Loss, limitMs: number): Promise<boolean> {
+    const { start, isInTurn } = this.#round;
+    if (!isInTurn) this.#longestRoundMs = Math.max(this.#longestRoundMs, this.#now - start);
+    if (loss === "race") this.#races++;
+    else this.#passUntil = -Infinity;
+    const ticket = this.#ticket;
+    if (!ticket) {
+      const isStarving = loss === "conflict" || (loss === "race" && this.#races >= RACES_BEFORE_ASKING);
+      if (isStarving && this.#now >= this.#mayAskAt && this.#options.maxTurnMs > 0) await this.#ask(loss, limitMs);
+      return this.#held !== undefined;
+    }
+    if (loss !== "shrinking" && start >= this.#noticedAt) this.#losses++;
+    if (ticket.isReleased || this.#losses >= LOSSES_IN_A_TURN) {
+      await this.#giveUp();
+    } else if (ticket.claim !== "any" && (loss === "race" || this.#losses > 0)) {
+      // The claim was too narrow: it let harmless commits take each version first, or this run read other rows.
+      await untilAborted(ticket.restate("any"), this.#options.signal);
+      this.#noticedAt = this.#now + this.#folder.pace.noticeMs;
+    }
+    return this.#held !== undefined;
+  }
+
+  /** Call this when the pause after a loss is over. */
+  startRound(): void {
+    this.#round = { start: this.#now, isInTurn: this.#held !== undefined };
+  }
+
+  /** It never throws. */
+  async end(): Promise<void> {
+    this.#stopUsing();
+    await this.#ticket?.release();
+  }
+
+  get #now(): number {
+    return this.#folder.context.environment.elapsed();
+  }
+
+  get #held(): Ticket | undefined {
+    return this.#ticket?.isReleased ? undefined : this.#ticket;
+  }
+
+  #ahead(of: "defeated" | "all"): LiveTicket[] {
+    const own = this.#held?.name;
+    return this.#folder.live.filter(({ name, claim }) => {
+      if (name === this.#ticket?.name || this.#enclosing.includes(name)) return false;
+      return (own === undefined || this.#folder.rules.precedes(name, own)) && (of === "all" || this.#defeats(claim));
+    });
+  }
+
+  async #ask(loss: Loss, limitMs: number): Promise<void> {
+    const { lifetime, maxTurnMs } = this.#options;
+    const { noticeMs } = this.#folder.pace;
+    const deadline = this.#now + limitMs;
+    const ticket = await Ticket.take(this.#folder, loss === "race" ? "any" : this.#claim(), lifetime);
+    this.#ticket = ticket;
+    if (!ticket) return this.#giveUp();
+    const isBehind = (): boolean => this.#ahead("defeated").length > 0;
+    if (isBehind()) await this.#wait(deadline - this.#now, isBehind);
+
+    const turnMs = Math.max(MIN_TURN_MS, noticeMs + ROUNDS_IN_A_TURN * this.#longestRoundMs);
+    ticket.releaseAfter(Math.min(turnMs, maxTurnMs));
+    this.#noticedAt = this.#now + noticeMs;
+    this.#losses = 0;
+    // A run that starts before the rivals have noticed is lost, and they wait for two. A short one is cheaper to repeat.
+    if (loss === "conflict" && this.#longestRoundMs >= noticeMs) {
+      await this.#wait(Math.min(noticeMs, deadline - this.#now), () => true);
+    }
+  }
+
+  /** Each turn that fails doubles the time until the next, so that a hopeless write holds others back less and less. */
+  async #giveUp(): Promise<void> {
+    await this.#ticket?.release();
+    this.#ticket = undefined;
+    this.#patienceMs *= 2;
+    this.#mayAskAt = this.#now + this.#patienceMs;
+  }
+
+  async #wait(limitMs: number, isBlocked: () => boolean): Promise<void> {
+    const { signal, lifetime, onWait } = this.#options;
+    const { context, pace } = this.#folder;
+    const [shortest, longest] = pace.pollMs;
+    const start = this.#now;
+    this.hasWaited = true;
+    const poll = async (): Promise<void> => {
+      for (let waited = 0; waited < limitMs && isBlocked() && !lifetime?.signal.aborted; waited = this.#now - start) {
+        const pause = Math.min(Math.max(shortest, waited / 4), longest);
+        await context.environment.sleep(Math.min(pause, Math.ceil(limitMs - waited)), signal);
+        await untilAborted(this.#folder.look(pause / 2), signal);
+      }
+    };
+    try {
+      await (this.aroundWait?.(poll) ?? poll());
+    } finally {
+      onWait(this.#now - start);
+      this.#round = { ...this.#round, start: this.#round.start + this.#now - start };
+    }
+  }
+}
