@@ -97,6 +97,7 @@ export interface QueryEvent {
   readonly error?: ErrorSummary;
 }
 
+/** How a query or a maintenance task ended. */
 export type Outcome = "ok" | "failed" | "cancelled";
 
 /** A maintenance task has ended. A count is present where the task has such a thing. */
