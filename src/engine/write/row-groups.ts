@@ -38,8 +38,9 @@ export async function writeRowGroups(parquet: ParquetWriter, fields: Schema, row
   const columnData = fields.map((field, index) => ({
     name: field.physicalName,
     data: rows.columns[index]!.map((datum) => toParquet(field.type, datum)),
-    // Booleans are written plain, because some vectorised readers do not support their run-length encoding.
-    ...(field.type.kind === "boolean" && { encoding: "PLAIN" as const }),
+    // Booleans are written plain, because some vectorised readers do not support their run-length encoding. So is
+    // a column with -0, which the writer's dictionary would take for 0.
+    ...((field.type.kind === "boolean" || hasNegativeZero(rows.columns[index])) && { encoding: "PLAIN" as const }),
   }));
   const before = parquet.row_groups.length;
   await parquet.write({ columnData, rowGroupSize: groupLengths(rows) });
@@ -50,6 +51,10 @@ export async function writeRowGroups(parquet: ParquetWriter, fields: Schema, row
     if (nan_count) chunk.statistics = { null_count };
   }
   return groups;
+}
+
+function hasNegativeZero(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(hasNegativeZero) : Object.is(value, -0);
 }
 
 function groupLengths({ length, columns }: Batch): number[] {
