@@ -9,7 +9,8 @@ import { Queue } from "../util/queue.js";
 import { cannotRunAgain, gaveUp } from "./remedies.js";
 import { filesWritten, Repair, REPAIR_RULES, type Results } from "./repair.js";
 import { checkRetryOptions, Retries } from "./retries.js";
-import { rebaseRows, type DeletedRowsOf } from "./row-level.js";
+import type { DeletedRowsOf, FindRows, RowAccess } from "./moved-rows.js";
+import { rebaseRows } from "./row-level.js";
 import { Transaction } from "./transaction.js";
 import type { Turns } from "./turns/turns.js";
 import { CommitEvents, countsOf } from "./commit-events.js";
@@ -24,6 +25,8 @@ export interface RunOptions {
   readonly start?: () => Promise<TableSnapshot>;
   /** Loads the deleted rows of files, for row-level conflict checks. Without it, only whole files are compared. */
   readonly deletedRowsOf?: DeletedRowsOf;
+  /** Finds the rows that a compaction moved. Without it, work that deleted one of them runs again. */
+  readonly findRows?: FindRows;
   /** The longest that the write may hold others back with a turn. With 0 it never asks for one. */
   readonly maxTurnMs?: number;
   /** The work cannot run again, so a conflict ends the write. */
@@ -173,7 +176,7 @@ export class Committer {
         const deletedRowsOf = this.#isAboutRows(result, transaction) ? options.deletedRowsOf : undefined;
         const mayRebase = deletedRowsOf && (isCatchingUp || retries.mayRetry());
         if (mayRebase && !tried && !isCatchingUp) await retries.pause(options.signal);
-        if (!mayRebase || !(await this.#rebaseOverWinners(transaction, change, deletedRowsOf))) {
+        if (!mayRebase || !(await this.#rebaseOverWinners(transaction, change, { ...options, deletedRowsOf }))) {
           if (isCatchingUp) retries.events.lost(change.operation, result, ++retries.attempts);
           return result;
         }
@@ -212,13 +215,13 @@ export class Committer {
   }
 
   /** Rebases the transaction onto the newest version, if the winning commits changed no row that it read. */
-  async #rebaseOverWinners(transaction: Transaction, change: Change, deletedRowsOf: DeletedRowsOf): Promise<boolean> {
+  async #rebaseOverWinners(transaction: Transaction, change: Change, access: RowAccess): Promise<boolean> {
     const { base, reads } = transaction;
     const head = await this.#format.load();
     const winners = await this.#format.commitsBetween(base, head);
     const rules = this.#rules.filter(({ aboutFiles }) => !aboutFiles);
     if (!winners || new ConflictChecker(change, reads, false, rules).check(winners)) return false;
-    const rebase = await rebaseRows(change, reads, { head, winners }, deletedRowsOf);
+    const rebase = await rebaseRows(transaction, change, { head, winners }, this.#format, access);
     if (rebase) transaction.rebase(rebase);
     return rebase !== undefined;
   }

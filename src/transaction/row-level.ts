@@ -6,44 +6,97 @@
 // Race: two writers delete different rows of one file. A new deletion vector replaces the file's previous one, so the
 // loser's vector must be merged with the winner's, or the winner's deleted rows would come back.
 //
+// A compaction moves rows without changing any. So the winners are taken in steps, each of only compactions or only
+// other commits, and moved-rows.ts takes the transaction through the compactions.
+//
 // Specifications: "Deletion Vectors" in both.
 
-import type { Commit } from "../formats/format.js";
-import type { TableSnapshot } from "../formats/snapshot.js";
+import type { Commit, TableFormat } from "../formats/format.js";
+import { selectorOf, type TableSnapshot } from "../formats/snapshot.js";
 import type { Change, FileWithDeletes } from "../model/table/change.js";
 import type { DataFile } from "../model/table/data-file.js";
+import type { Predicate } from "../model/table/predicate.js";
 import { fileMayMatch } from "../model/table/pruning.js";
-import type { RowMask, RowSelection } from "../model/table/row-mask.js";
-import type { ReadSet, Rebase } from "./transaction.js";
+import type { RowSelection } from "../model/table/row-mask.js";
+import { InputError } from "../util/errors.js";
+import { followCompactions, type RowAccess } from "./moved-rows.js";
+import type { ReadSet, Rebase, Transaction } from "./transaction.js";
 
-/** Loads the deleted rows of each file. */
-export type DeletedRowsOf = (files: readonly DataFile[], state: TableSnapshot) => Promise<RowMask[]>;
+/** Consecutive winners: either compactions that moved rows which the transaction may have read, or none of those. */
+interface Step {
+  readonly movesRows: boolean;
+  readonly winners: Commit[];
+}
 
 /**
  * The transaction's reads and deletes as they would be on `head`, or undefined if the winners changed a row that it
- * read. Only the net difference counts: a row that was added and deleted again between the two versions is ignored.
+ * read.
  */
 export async function rebaseRows(
+  { base, reads, settings }: Transaction,
+  change: Change,
+  { head, winners }: { readonly head: TableSnapshot; readonly winners: readonly Commit[] },
+  format: Pick<TableFormat, "load">,
+  access: RowAccess,
+): Promise<Rebase | undefined> {
+  // A compaction has its own way, in carry-over.ts. A restore depends on files, not only on their rows.
+  if (change.operation === "optimize" || change.restored) return undefined;
+  // Without change files, a change feed shows a commit as the whole files that it adds and removes.
+  const mayMask = settings.every((it) => it.mergeOnRead && (!it.changeFeed || change.changeFiles.length > 0));
+  const predicate: Predicate = { op: "or", terms: reads.filters };
+  const steps = stepsOf(winners, predicate);
+  let from: Rebase | undefined = { ...change, base, read: [...reads.files.values()] };
+  for (const step of steps) {
+    const state = step === steps.at(-1) ? head : await versionAfter(format, step.winners.at(-1)!);
+    if (!state) return undefined;
+    const to = { base: state, read: (await state.files(predicate)).files };
+    from = step.movesRows
+      ? await followCompactions(from, to, step.winners, mayMask ? access : { ...access, findRows: undefined })
+      : await rebaseOverChanges(from, to, step.winners, change, reads, access);
+    if (!from) return undefined;
+  }
+  return from;
+}
+
+function stepsOf(winners: readonly Commit[], predicate: Predicate): Step[] {
+  const steps: Step[] = [];
+  for (const winner of winners) {
+    const movesRows = !winner.changesRows && winner.added.some((file) => fileMayMatch(predicate, file));
+    if (steps.at(-1)?.movesRows !== movesRows) steps.push({ movesRows, winners: [] });
+    steps.at(-1)!.winners.push(winner);
+  }
+  return steps;
+}
+
+/** Undefined if cleanup has removed the version. */
+function versionAfter(format: Pick<TableFormat, "load">, commit: Commit): Promise<TableSnapshot | undefined> {
+  return format.load(selectorOf(commit)).catch((error: unknown) => {
+    if (error instanceof InputError && error.code === "VERSION_NOT_FOUND") return undefined;
+    throw error;
+  });
+}
+
+/** Only the net difference counts: a row that was added and deleted again between the two versions is ignored. */
+async function rebaseOverChanges(
+  from: Rebase,
+  to: Pick<Rebase, "base" | "read">,
+  winners: readonly Commit[],
   change: Change,
   reads: ReadSet,
-  { head, winners }: { readonly head: TableSnapshot; readonly winners: readonly Commit[] },
-  deletedRowsOf: DeletedRowsOf,
+  { deletedRowsOf }: RowAccess,
 ): Promise<Rebase | undefined> {
   const isTouched = (file: DataFile): boolean => winners.some((winner) => winner.touches(file));
-  const { files: read } = await head.files({ op: "or", terms: reads.filters });
-  const now = new Map(read.map((file) => [file.location, file]));
-  if (change.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
-  if (change.withDeletes.some(({ file }) => !now.has(file.location))) return undefined;
+  const now = new Map(to.read.map((file) => [file.location, file]));
+  if (from.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
+  if (from.withDeletes.some(({ file }) => !now.has(file.location))) return undefined;
 
-  const moves = isolatedCompactions(winners, reads);
-  const changed = [...reads.files.values()].filter((file) =>
-    now.has(file.location) ? isTouched(file) : !moves.some((move) => move.touches(file)),
-  );
+  const changed = from.read.filter((file) => !now.has(file.location) || isTouched(file));
   const staying = changed.flatMap((file) => now.get(file.location) ?? []);
-  const harmless = [...moves, ...winners.filter((winner) => mayMissAddedRows(winner, change))];
-  const ignored = new Set(harmless.flatMap((winner) => winner.added.map((file) => file.location)));
-  const arrived = read.filter((file) => !reads.files.has(file.location) && !ignored.has(file.location));
-  const [before, after] = [await deletedRowsOf(changed, head), await deletedRowsOf([...staying, ...arrived], head)];
+  const missed = winners.filter((winner) => mayMissAddedRows(winner, change)).flatMap((winner) => winner.added);
+  const known = new Set(from.read.concat(missed).map((file) => file.location));
+  const arrived = to.read.filter((file) => !known.has(file.location));
+  const before = await deletedRowsOf(changed, to.base);
+  const after = await deletedRowsOf([...staying, ...arrived], to.base);
   const deletedNow = new Map([...staying, ...arrived].map((file, index) => [file.location, after[index]!]));
 
   const differences: RowSelection[] = changed.map((file, index) => {
@@ -58,9 +111,9 @@ export async function rebaseRows(
     if (suspects.length > 0 && ((await reads.tests[index]?.(suspects)) ?? true)) return undefined;
   }
 
-  const removed = change.removed.map((file) => now.get(file.location)!);
+  const removed = from.removed.map((file) => now.get(file.location)!);
   const withDeletes: FileWithDeletes[] = [];
-  for (const { file, allDeleted, newlyDeleted } of change.withDeletes) {
+  for (const { file, allDeleted, newlyDeleted } of from.withDeletes) {
     const theirs = deletedNow.get(file.location);
     const joined = theirs?.union(newlyDeleted) ?? allDeleted;
     // Both writers deleted the same row. The tests above can miss that when a filter varies, such as one on now().
@@ -68,18 +121,7 @@ export async function rebaseRows(
     if (joined.count === file.rows) removed.push(now.get(file.location)!);
     else withDeletes.push({ file: now.get(file.location)!, allDeleted: joined, newlyDeleted });
   }
-  return { base: head, read, removed, withDeletes };
-}
-
-/** The compactions whose input and output files no other winner touched. They moved rows, but changed none. */
-function isolatedCompactions(winners: readonly Commit[], reads: ReadSet): Commit[] {
-  return winners.filter((move) => {
-    if (move.changesRows || move.added.length === 0) return false;
-    const files = [...reads.files.values()].filter((file) => move.touches(file)).concat(move.added);
-    const overlaps = (other: Commit): boolean =>
-      other.added.some((file) => move.touches(file)) || files.some((file) => other.touches(file));
-    return !winners.some((other) => other !== move && overlaps(other));
-  });
+  return { ...to, removed, withDeletes };
 }
 
 /**

@@ -222,7 +222,7 @@ const ROW_CASES = {
   "a compaction that takes in a new row in my filter": {
     reads: readSeven,
     rivals: [remove(2), varve((tx) => tx.update([9], undefined, "7:r")), compactSeven],
-    outcomes: always("same-file"),
+    outcomes: [PASS, "same-file", "same-file"],
     keys: "34778",
   },
   "a change of definition behind a delete of another row": {

@@ -13,9 +13,13 @@ import {
 } from "./conversion.js";
 import { sqlNames } from "./sql-text.js";
 
-function variantConversion(type: Type, change: (variant: string) => string): Conversion | undefined {
-  if (type.kind === "variant") return plainConversion(change);
-  const children = childrenOf(type).map((child) => variantConversion(child.type, change));
+/** Gives the SQL that changes a value of this type, or undefined to leave it as it is. */
+type LeafChange = (type: Type) => ((value: string) => string) | undefined;
+
+function leafConversion(type: Type, changeOf: LeafChange): Conversion | undefined {
+  const change = changeOf(type);
+  if (change) return plainConversion(change);
+  const children = childrenOf(type).map((child) => leafConversion(child.type, changeOf));
   if (!children.some(Boolean)) return undefined;
   if (type.kind === "list") return listConversion(children[0]);
   if (type.kind === "map") return mapConversion(children[0], children[1]);
@@ -25,9 +29,14 @@ function variantConversion(type: Type, change: (variant: string) => string): Con
   );
 }
 
+/** The value with each part of it, at any depth, changed as `changeOf` says for the part's type. */
+export function mapLeaves(expression: string, type: Type, changeOf: LeafChange): string {
+  return converted(expression, leafConversion(type, changeOf));
+}
+
 /** The value with each variant in it, at any depth, passed through `change`. */
 export function mapVariants(expression: string, type: Type, change: (variant: string) => string): string {
-  return converted(expression, variantConversion(type, change));
+  return mapLeaves(expression, type, ({ kind }) => (kind === "variant" ? change : undefined));
 }
 
 /** The value as the engine hands it to JavaScript, where a variant is its JSON text. */

@@ -27,6 +27,14 @@ export interface FileWithDeletes {
   readonly newlyDeleted: RowMask;
 }
 
+export interface AddedFile extends NewFile {
+  /**
+   * Rows that are marked as deleted by the commit that adds the file: some, but not all. They are not in `deletes`.
+   * Used only by a compaction, with `WriteSettings.mergeOnRead`.
+   */
+  readonly deletedRows?: RowMask;
+}
+
 /** All that one commit does to a table. */
 export interface Change {
   /** Recorded in the commit, so that a writer that got no reply can find out whether its commit succeeded. */
@@ -37,7 +45,7 @@ export interface Change {
   readonly isolation: Isolation;
   /** Whether this is a blind append: it only adds files, and read nothing from the table. */
   readonly blind: boolean;
-  readonly added: readonly NewFile[];
+  readonly added: readonly AddedFile[];
   /** The same objects that the base snapshot's `files` returned. */
   readonly removed: readonly DataFile[];
   /** Files that stay in the table with more of their rows deleted. Used only with `WriteSettings.mergeOnRead`. */

@@ -89,3 +89,9 @@ export interface RowSelection {
   readonly mask: RowMask;
   readonly except: boolean;
 }
+
+/** How many rows are selected. NaN if that depends on a file whose row count is not known. */
+export function selectedCount(selections: readonly RowSelection[]): number {
+  const countOf = ({ file, mask, except }: RowSelection) => (except ? (file.rows ?? NaN) - mask.count : mask.count);
+  return selections.reduce((total, selection) => total + countOf(selection), 0);
+}

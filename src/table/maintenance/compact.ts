@@ -6,31 +6,24 @@ import { orderByKeys } from "../../engine/write/ordering.js";
 import { zOrder } from "../../engine/write/z-order.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { WriteSettings } from "../../model/table/configuration.js";
-import type { DataFile } from "../../model/table/data-file.js";
+import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import { CancelledError } from "../../storage/cancellation.js";
+import { Compaction, type GroupPlan } from "../../transaction/compaction.js";
+import type { FileGroup } from "../../transaction/lost-groups.js";
+import { Repair } from "../../transaction/repair.js";
+import { Transaction } from "../../transaction/transaction.js";
+import { rowAccessOf } from "../run/read-rows.js";
 import { commitWork } from "../run/commit-work.js";
-import { pushAll, StatementRun } from "../run/statement-run.js";
+import { StatementRun } from "../run/statement-run.js";
 import type { TableContext } from "../shared/context.js";
 import type { CommitOptions, WriteResult } from "../shared/options.js";
 import { runTag, type Layout } from "./compaction-plan.js";
 
-/** Files that are rewritten together. */
-export interface CompactionGroup {
-  /** Once a group has been committed, later groups with its key are ignored. That is what ends a compaction. */
-  readonly key: string;
-  /** As the snapshot listed them: files of one partition, or of older partition specs. */
-  readonly files: readonly DataFile[];
+export interface CompactionGroup extends FileGroup {
   readonly layout: Layout;
 }
 
-export interface CompactionPlan {
-  /** In the order in which to rewrite them. No file is in two groups. */
-  readonly groups: readonly CompactionGroup[];
-  /** The filter as the user wrote it, for the history. */
-  readonly filter?: string;
-  /** Whether to make a commit that only merges metadata files, if there is no group to rewrite. */
-  readonly mergesMetadata: boolean;
-}
+export type CompactionPlan = GroupPlan<CompactionGroup>;
 
 /** Says what to compact in a version. It is asked again after each commit, and after a conflict. */
 export type CompactionPlanner = (state: TableSnapshot, settings: WriteSettings) => Promise<CompactionPlan>;
@@ -38,6 +31,8 @@ export type CompactionPlanner = (state: TableSnapshot, settings: WriteSettings) 
 export interface CompactOptions extends Pick<CommitOptions, "signal" | "onProgress" | "retry"> {
   /** Asked before each group. Once it is true, the groups that are written are committed, and no other is begun. */
   readonly shouldStop?: () => boolean;
+  /** The longest that other writers may be held back. A group that needs a longer turn is left as it is. */
+  readonly maxTurnMs?: number;
 }
 
 /** What a compaction did, over all its commits. */
@@ -49,66 +44,59 @@ export interface OptimizeResult extends Pick<
   readonly bytesRemoved: number;
 }
 
-/** A conflict costs the work of one commit, so a large compaction is several. */
-const BYTES_PER_COMMIT = 2 ** 30;
-const GROUPS_PER_COMMIT = 200;
-
 /** Rewrites the groups that the planner gives, in as many commits as it takes, until it gives no new one. */
 export async function compact(
   context: TableContext,
   plan: CompactionPlanner,
   options: CompactOptions,
 ): Promise<OptimizeResult> {
-  const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0, attempts: 0 };
-  // Each partition is compacted only once, or writes to a busy table could keep this loop going for ever.
-  const done = new Set<string>();
+  const { signal, shouldStop, maxTurnMs } = options;
+  const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0 };
   let landed: WriteResult | undefined;
-  const resultAt = ({ version, snapshotId, committed }: WriteResult): OptimizeResult => ({
+  context.runtime.lifetime.checkOpen();
+  const compaction = new Compaction<CompactionGroup>(context, {
+    ...{ signal, shouldStop, maxTurnMs, retry: { ...context.options.retry, ...options.retry } },
+    ...rowAccessOf(context, signal),
+    plan: (state) => plan(state, state.writeSettings("optimize")),
+    isOrdered: ({ layout }) => Boolean(layout.sortOrder ?? layout.zOrderBy),
+    rewrite(state, group, willWrite) {
+      // This transaction is never committed. It only tells the run which version it reads.
+      const transaction = new Transaction(state, new Repair(context.format, state));
+      const run = new StatementRun(context, transaction, "optimize", options);
+      return run.withSession((session) => rewrite(run, session, group, willWrite));
+    },
+    async commit(work) {
+      const { value, result } = await commitWork(context, options, work);
+      if (result.committed) landed = result;
+      totals.filesAdded += result.filesAdded;
+      totals.filesRemoved += result.filesRemoved;
+      totals.bytesAdded += sizeOf(value!.added);
+      totals.bytesRemoved += sizeOf(value!.removed);
+      return result.attempts;
+    },
+  });
+  const last = await compaction.run().catch((error: unknown) => {
+    // The signal's reason would say that nothing was committed, so the caller is told what was.
+    if (landed && signal?.aborted && (error === signal.reason || error instanceof CancelledError)) return landed;
+    throw error;
+  });
+  const { version, snapshotId } = landed ?? last;
+  const { attempts } = compaction;
+  return {
     version,
     ...(snapshotId !== undefined && { snapshotId }),
-    committed,
+    committed: landed !== undefined,
     ...totals,
-  });
-  for (;;) {
-    const outcome = await commitWork(context, options, (transaction) =>
-      compactSome(new StatementRun(context, transaction, "optimize", options), plan, options, done),
-    ).catch((error: unknown) => {
-      // The signal's reason would say that nothing was committed, so the caller is told what was.
-      if (landed && options.signal?.aborted && (error === options.signal.reason || error instanceof CancelledError))
-        return undefined;
-      throw error;
-    });
-    if (!outcome) return resultAt(landed!);
-    const { value, result } = outcome;
-    const { keys, bytesAdded, bytesRemoved } = value!;
-    const step = { ...result, bytesAdded, bytesRemoved };
-    for (const key of Object.keys(totals) as (keyof typeof totals)[]) totals[key] += step[key];
-    if (result.committed) landed = result;
-    for (const key of keys) done.add(key);
-    if (keys.length === 0) return resultAt(landed ?? result);
-  }
+    attempts,
+  };
 }
 
-/** Compacts as many groups as fit in one commit. With no files left to rewrite, it compacts the metadata. */
-async function compactSome(
+async function rewrite(
   run: StatementRun,
-  plan: CompactionPlanner,
-  { shouldStop }: CompactOptions,
-  done: ReadonlySet<string>,
-): Promise<{ keys: string[]; bytesAdded: number; bytesRemoved: number }> {
-  // The read is not recorded in the transaction: compaction depends on no rows, only on its files staying unchanged.
-  const { groups, filter, mergesMetadata } = await plan(run.state, run.settings);
-  const keys: string[] = [];
-  for (const { key, files, layout } of groups.filter(({ key }) => !done.has(key))) {
-    if (keys.length >= GROUPS_PER_COMMIT || sizeOf(run.removed) >= BYTES_PER_COMMIT || shouldStop?.()) break;
-    await run.withSession((session) => rewrite(run, session, files, layout));
-    keys.push(key);
-  }
-  if (keys.length > 0 || (mergesMetadata && !shouldStop?.())) run.finish({}, filter);
-  return { keys, bytesAdded: sizeOf(run.added), bytesRemoved: sizeOf(run.removed) };
-}
-
-async function rewrite(run: StatementRun, session: Session, files: readonly DataFile[], layout: Layout): Promise<void> {
+  session: Session,
+  { files, layout }: CompactionGroup,
+  willWrite: (location: string) => void,
+): Promise<NewFile[]> {
   const schema = run.schemaWithRowIds;
   const queries: string[] = [];
   for (const group of inGroups(files)) {
@@ -118,6 +106,7 @@ async function rewrite(run: StatementRun, session: Session, files: readonly Data
   const { targetFileSize, sortOrder, zOrderBy } = layout;
   const destination = {
     ...run.destination(schema, { ...run.settings, targetFileSize }),
+    willWrite,
     nameTag: runTag(layout, run.context.environment.uuid()),
     order: zOrderBy
       ? await zOrder(session, rows, schema, zOrderBy)
@@ -127,8 +116,7 @@ async function rewrite(run: StatementRun, session: Session, files: readonly Data
       ? files[0]!.partition
       : undefined,
   };
-  pushAll(run.added, await run.write(session, rows, destination));
-  pushAll(run.removed, files);
+  return run.write(session, rows, destination);
 }
 
 function sizeOf(files: readonly DataFile[]): number {

@@ -6,7 +6,7 @@ import { InputError } from "../../util/errors.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import type { BadRowOptions, CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
-import { deletedRowsOf } from "./read-rows.js";
+import { rowAccessOf } from "./read-rows.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
 import { exactVersion, type AnyVersion } from "../shared/version.js";
 
@@ -53,7 +53,7 @@ export function commitWork<T>(
         start,
         maxTurnMs: options.maxTurnMs,
         runsOnce: options[RUNS_ONCE],
-        deletedRowsOf: (files, state) => deletedRowsOf(context, files, state.configuration),
+        ...rowAccessOf(context, signal),
       },
     );
     const result: WriteResult = {

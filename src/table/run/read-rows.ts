@@ -1,13 +1,15 @@
 import { deletedRows } from "../../engine/read/deleted-rows.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 import { fileGroups, selectedRows } from "../../engine/read/file-rows.js";
+import { findRows } from "../../engine/read/find-rows.js";
 import type { Filter } from "../../engine/expression/filter.js";
 import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
 import type { FilePlan } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { InputError } from "../../util/errors.js";
-import type { RowMask } from "../../model/table/row-mask.js";
+import { RowMask } from "../../model/table/row-mask.js";
+import type { RowAccess } from "../../transaction/moved-rows.js";
 import type { RowTest, Transaction } from "../../transaction/transaction.js";
 import { readerOf, type TableContext } from "../shared/context.js";
 import type { StatementRun } from "./statement-run.js";
@@ -48,11 +50,23 @@ export function rowTest(
       });
 }
 
+/** The work on rows that the rules of commits ask for. */
+export function rowAccessOf(context: TableContext, signal?: AbortSignal): RowAccess {
+  return {
+    deletedRowsOf: (files, state) => deletedRowsOf(context, files, state.configuration),
+    findRows: (rows, targets, { configuration }) =>
+      context.runtime.engine.withSession(signal, (session) =>
+        findRows(readerOf(context, session, configuration), configuration.schema, rows, targets),
+      ),
+  };
+}
+
 export function deletedRowsOf(
   context: TableContext,
   files: readonly DataFile[],
   configuration: TableConfiguration,
 ): Promise<RowMask[]> {
+  if (files.every((file) => file.deletes.length === 0)) return Promise.resolve(files.map(() => new RowMask()));
   return context.runtime.engine.withSession(undefined, async (session) => {
     const masks: RowMask[][] = [];
     for await (const group of session.inTurn(fileGroups(context.store, files)))

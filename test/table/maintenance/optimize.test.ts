@@ -21,7 +21,7 @@ import { inBatches } from "../batches.js";
 
 const inSmallFiles = inBatches([0, 6, 12], 6);
 
-describe.each(MODES)("optimize on $name", ({ format, properties }) => {
+describe.each(MODES)("optimize on $name", ({ format, properties, masks }) => {
   it("leaves one file a partition with the deletes folded in, and then nothing to do", async () => {
     const table = await inSmallFiles(format, { properties, partitionBy: ["customer"] });
     await table.delete({ where: "id IN (0, 7)" });
@@ -50,7 +50,7 @@ describe.each(MODES)("optimize on $name", ({ format, properties }) => {
     ]);
   });
 
-  it("makes a delete that was planned before it run again", async () => {
+  it("makes an update that was planned before it run again, unless its masks can follow", async () => {
     const table = await inSmallFiles(format, { properties });
     const other = await openTable(table.location);
     const work = racing(
@@ -58,12 +58,16 @@ describe.each(MODES)("optimize on $name", ({ format, properties }) => {
       () => other.optimize(),
     );
     await table.transaction(work);
-    expect([work.runs, await idsOf(table), await idsOf(table, "customer = 'z'")]).toEqual([2, range(0, 18), [2]]);
+    expect([work.runs, await idsOf(table), await idsOf(table, "customer = 'z'")]).toEqual([
+      masks ? 1 : 2,
+      range(0, 18),
+      [2],
+    ]);
   });
 });
 
 describe.each(FORMATS)("optimize on %s", (format) => {
-  it("plans again when a merge changed its files first, but not for an append", async () => {
+  it("takes a second attempt when a merge changed its files first, but not for an append", async () => {
     const { properties } = MODES.find((mode) => mode.format === format && mode.masks);
     const table = await inSmallFiles(format, { properties });
     // The rival is another process, so that it can commit while this one waits in a callback.

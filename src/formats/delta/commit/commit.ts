@@ -49,7 +49,9 @@ export async function prepareCommit(
   const { log, metadata } = base;
   assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.withDeletes.length > 0);
   assertSwitchesHold(base, change);
-  const masks = change.withDeletes.map(({ allDeleted }) => allDeleted);
+  const masks = change.withDeletes
+    .map(({ allDeleted }) => allDeleted)
+    .concat(change.added.flatMap(({ deletedRows }) => deletedRows ?? []));
   const stored = masks.length > 0 ? await vectorFile(log.root, environment.uuid(), masks) : undefined;
   const parts: CommitParts = {
     info: commitInfoOf(change, base),

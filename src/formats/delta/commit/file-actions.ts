@@ -16,8 +16,8 @@ export interface Addition {
 }
 
 /**
- * The commit's `add` actions: files with a new deletion vector, then restored files, then new files. `lastRecords`
- * gives the row ids of the restored files.
+ * The commit's `add` actions: files with a new deletion vector, then restored files, then new files. `vectors`
+ * are in that order too. `lastRecords` gives the row ids of the restored files.
  */
 export function additionsOf(
   base: DeltaSnapshot,
@@ -36,10 +36,12 @@ export function additionsOf(
   });
   const statisticsOf = statisticsWriter(base.metadata, widenedFields(base));
   const dataChange = change.operation !== "optimize";
-  const added = change.added.map((file) => ({
-    record: { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange, ...statisticsOf(file) },
-    rows: file.rows,
-  }));
+  let nextVector = withDeletes.length;
+  const added = change.added.map((file) => {
+    const record = { ...newFileRecord(base.metadata, file), modificationTime: now, dataChange, ...statisticsOf(file) };
+    const masked = file.deletedRows && { stats: loosenStatistics(record.stats), deletionVector: vectors[nextVector++] };
+    return { record: { ...record, ...masked }, rows: file.rows };
+  });
   const restored = (change.restored?.files ?? []).map((file) => {
     const record = addedAgain(file, now);
     const last = lastRecords.get(file.location);

@@ -64,7 +64,7 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
   static async prepare(base: IcebergSnapshot, change: Change, context: CommitContext): Promise<IcebergCommit> {
     const commit = new IcebergCommit(base, change, context);
     try {
-      commit.#deletes = await commit.#deleteWriter.write(change.withDeletes);
+      commit.#deletes = await commit.#deleteWriter.write(change);
     } catch (error) {
       await commit.abandon();
       throw error;

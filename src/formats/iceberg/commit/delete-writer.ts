@@ -7,7 +7,9 @@
 //
 // Specification: "Deletion Vectors" and "Position Delete Files".
 
-import type { FileWithDeletes } from "../../../model/table/change.js";
+import type { Change } from "../../../model/table/change.js";
+import type { DataFile } from "../../../model/table/data-file.js";
+import type { RowMask } from "../../../model/table/row-mask.js";
 import type { Environment } from "../../../util/environment.js";
 import { partitionFolder } from "../../../model/table/partitioning.js";
 import { encodeDeletionVector } from "../../codecs/deletion-vector.js";
@@ -20,6 +22,13 @@ import { encodePuffin } from "../manifest/puffin.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
 type Stored = Omit<ContentFile, "content" | "partition" | "record_count">;
+
+/** All the deleted rows of one data file, whose path is as its manifest entry has it. */
+interface FileMask {
+  readonly file: DataFile;
+  readonly path: string;
+  readonly allDeleted: RowMask;
+}
 
 /** Writes the delete files of one commit, and remembers them so that they can be discarded. */
 export class DeleteWriter {
@@ -35,9 +44,15 @@ export class DeleteWriter {
   }
 
   /** Returns a manifest entry for each data file. A delete applies only within its data file's spec and partition. */
-  async write(withDeletes: readonly FileWithDeletes[]): Promise<NewEntry[]> {
-    if (withDeletes.length === 0) return [];
+  async write(change: Pick<Change, "withDeletes" | "added">): Promise<NewEntry[]> {
     const { resolved } = this.#table;
+    const withDeletes: FileMask[] = [
+      ...change.withDeletes.map((mask) => ({ ...mask, path: (mask.file as IcebergFile).entry.data_file.file_path })),
+      ...change.added.flatMap((file) =>
+        file.deletedRows ? { file, path: resolved.paths.record(file.relativePath), allDeleted: file.deletedRows } : [],
+      ),
+    ];
+    if (withDeletes.length === 0) return [];
     const stored = await (hasFeature(resolved.formatVersion, "deletion vectors")
       ? this.#writeVectors(withDeletes)
       : mapInParallel(withDeletes, (mask) => this.#writePositions(mask)));
@@ -48,7 +63,7 @@ export class DeleteWriter {
         content: POSITION_DELETES,
         partition: mask.file.partition,
         record_count: mask.allDeleted.count,
-        referenced_data_file: recordedPath(mask),
+        referenced_data_file: mask.path,
       },
     }));
   }
@@ -61,17 +76,17 @@ export class DeleteWriter {
     );
   }
 
-  async #writePositions(mask: FileWithDeletes): Promise<Stored> {
-    const [target, positions] = [recordedPath(mask), mask.allDeleted.positions()];
+  async #writePositions(mask: FileMask): Promise<Stored> {
+    const [target, positions] = [mask.path, mask.allDeleted.positions()];
     const folder = partitionFolder(mask.file.spec, mask.file.partition);
     const file = await this.#put(folder, "PARQUET", await encodePositionDeletes(target, positions));
     return { ...file, ...positionBounds(target, positions) };
   }
 
-  async #writeVectors(withDeletes: readonly FileWithDeletes[]): Promise<Stored[]> {
+  async #writeVectors(withDeletes: readonly FileMask[]): Promise<Stored[]> {
     const vectors = await mapInParallel(withDeletes, async (mask) => {
       const framed = await encodeDeletionVector(mask.allDeleted.positions());
-      return { target: recordedPath(mask), count: mask.allDeleted.count, framed };
+      return { target: mask.path, count: mask.allDeleted.count, framed };
     });
     const { bytes, offsets } = encodePuffin(vectors);
     const file = await this.#put("", "PUFFIN", bytes);
@@ -89,8 +104,4 @@ export class DeleteWriter {
     await store.put(location, bytes);
     return { file_path: path, file_format: format, file_size_in_bytes: bytes.length };
   }
-}
-
-function recordedPath({ file }: FileWithDeletes): string {
-  return (file as IcebergFile).entry.data_file.file_path;
 }

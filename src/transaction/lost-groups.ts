@@ -1,0 +1,76 @@
+import type { RetryOptions } from "../model/table/configuration.js";
+import type { DataFile } from "../model/table/data-file.js";
+import type { Retries } from "./retries.js";
+
+/** Files that a compaction rewrites together. */
+export interface FileGroup {
+  /** Once a group has been committed, later groups with its key are ignored. That is what ends a compaction. */
+  readonly key: string;
+  /** As the snapshot listed them: files of one partition, or of older partition specs. */
+  readonly files: readonly DataFile[];
+}
+
+/** A rewrite of a group that had to be discarded. */
+export interface Loss {
+  /** The locations of its inputs that no writer changed. */
+  readonly quiet: readonly string[];
+  readonly durationMs: number;
+  /** Whether the rewrite orders rows, which does less good if files are left out. */
+  readonly isOrdered: boolean;
+}
+
+/** The next try at a group. In a turn, it is rewritten inside its transaction, while other writers may wait. */
+export interface Try {
+  readonly files: readonly DataFile[];
+  readonly isInTurn: boolean;
+}
+
+/** One loss may be chance, so a group is tried whole this many times. */
+const PLAIN_TRIES = 2;
+/** A rewrite that is this short may hold other writers back rather than leave files out of a sort. */
+const SHORT_MS = 1000;
+/** By this many losses a turn has been asked for, and has not helped. */
+export const HOPELESS_LOSSES = 16;
+
+/** Decides how to try again the groups whose rewrites were discarded, so that a compaction ends on a busy table. */
+export class LostGroups {
+  readonly #groups = new Map<string, Loss & { readonly retries: Retries; readonly mayRetry: boolean }>();
+  readonly #newRetries: () => Retries;
+  readonly #maxTurnMs: number;
+
+  constructor(newRetries: () => Retries, maxTurnMs = Infinity) {
+    this.#newRetries = newRetries;
+    this.#maxTurnMs = maxTurnMs;
+  }
+
+  /** The attempts of a group that has used up its retries, if there is one. */
+  get exhaustedAfter(): number | undefined {
+    return [...this.#groups.values()].find(({ mayRetry }) => !mayRetry)?.retries.attempts;
+  }
+
+  /** Gives the group's retries, which have counted this loss. */
+  add(key: string, loss: Loss, limits: readonly (RetryOptions | undefined)[]): Retries {
+    const retries = this.#groups.get(key)?.retries ?? this.#newRetries();
+    retries.configure(...limits);
+    retries.attempts++;
+    this.#groups.set(key, { ...loss, retries, mayRetry: retries.mayRetry() });
+    return retries;
+  }
+
+  /** Undefined if the group is to be left as it is. */
+  next({ key, files }: FileGroup): Try | undefined {
+    const lost = this.#groups.get(key);
+    if (lost?.mayRetry === false) return undefined;
+    if (!lost || lost.retries.attempts < PLAIN_TRIES) return { files, isInTurn: false };
+
+    const { attempts } = lost.retries;
+    const mayTakeTurn = lost.durationMs < this.#maxTurnMs;
+    const wantsAll = lost.isOrdered && lost.durationMs < SHORT_MS && mayTakeTurn && attempts < HOPELESS_LOSSES;
+    const locations = new Set(lost.quiet);
+    const quiet = files.filter((file) => locations.has(file.location));
+    if (wantsAll || quiet.length === 0) return mayTakeTurn ? { files, isInTurn: true } : undefined;
+    if (quiet.length === 1 && quiet[0]!.deletes.length === 0 && !lost.isOrdered) return undefined;
+    // Each further loss leaves out at least one more file.
+    return { files: quiet, isInTurn: mayTakeTurn && attempts > PLAIN_TRIES };
+  }
+}
