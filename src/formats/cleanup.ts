@@ -1,6 +1,6 @@
 import type { FileRecord } from "../model/table/data-file.js";
 import { isDate } from "../util/built-ins.js";
-import { quoted, UnsupportedError } from "../util/errors.js";
+import { InputError, quoted, UnsupportedError } from "../util/errors.js";
 import type { TableSnapshot } from "./snapshot.js";
 
 /**
@@ -19,18 +19,52 @@ export interface Cleanup {
   vacuumRetention(): Promise<number>;
   /**
    * Reads the metadata, bypassing every cache, and throws `CORRUPT_TABLE` at any sign that a metadata file is lost.
-   * Returns the live files of every branch, so that the caller can check that they exist.
+   * Returns the live files of every branch, so that the caller can check that they exist. With `since`, it need only
+   * cover the files that were added after that version.
    */
-  verify(): Promise<LiveFile[]>;
-  /** Visits every file that a retained version needs at the time of the call, perhaps more than once. */
-  visitReachableFiles(before: number, visit: (location: string) => void): Promise<void>;
+  verify(since?: number): Promise<LiveFile[]>;
+  /**
+   * Visits every file that a retained version needs at the time of the call, perhaps more than once. With
+   * `everyVersion`, a version that is past the cutoff is retained too, for as long as it can be loaded.
+   */
+  visitReachableFiles(before: number, visit: (location: string) => void, everyVersion?: boolean): Promise<void>;
+  /**
+   * For a format that keeps no record of the files of expired versions: the time since which no version that was the
+   * newest has expired. A file that is unneeded now may have been live until then.
+   */
+  historyStart?(): Promise<number>;
+  /** For a format in which a restore can add an unneeded file again. Vacuum calls it before it deletes these files. */
+  announce?(locations: readonly string[]): Promise<Announcement>;
   /**
    * The metadata files that are past the cutoff and no longer needed, in the order in which they must be deleted.
    * `visitReachableFiles` visits them too, so that they are not deleted in any other order.
    */
   obsoleteMetadataFiles(before: number): Promise<string[]>;
+  /** The metadata files that later ones have replaced, however young, in the order in which they must be deleted. */
+  supersededMetadataFiles(): Promise<string[]>;
+  /** The metadata files that only snapshots which this handle expired named, and that no reader should still want. */
+  releasedMetadataFiles(): Promise<string[]>;
+  /** What an unattended expiry would find to do, from the metadata alone. It counts nothing that Varve may not expire. */
+  backlog(maxVersions?: number): Promise<Backlog>;
   /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
   planExpiry(request: ExpiryRequest): Promise<Expiry>;
+}
+
+export interface Backlog {
+  readonly expirable: number;
+  readonly retained: number;
+  /** How many `supersededMetadataFiles` there are. In a catalog it stops counting at about a hundred. */
+  readonly oldMetadataFiles: number;
+}
+
+/** A vacuum's notice to restores. While it stands, none brings back the files that it names. */
+export interface Announcement {
+  /** The newest version once the notice stood. The vacuum must spare what the commits up to it have brought back. */
+  readonly version: number;
+  /** The files that restores had announced first. The vacuum must spare them too. */
+  readonly restoring: readonly string[];
+  /** Call this once no deletion can still be carried out. It never throws. */
+  withdraw(): Promise<void>;
 }
 
 /** A data file, delete file or file of deletion vectors, as the metadata records it. */
@@ -45,6 +79,8 @@ export interface ExpiryRequest {
   /** An age in milliseconds, or an instant. Like `keepLast`, it overrides the table's property. */
   readonly olderThan?: number | Date;
   readonly keepLast?: number;
+  /** Also expires all but this many versions of the main branch, however young. */
+  readonly maxVersions?: number;
   /** Write whatever is needed, such as a Delta checkpoint, to expire exactly the versions that are past the cutoff. */
   readonly force: boolean;
   readonly signal?: AbortSignal;
@@ -72,6 +108,14 @@ export interface Expiry {
 export function cutoffOf(now: number, olderThan: number | Date): number {
   if (isDate(olderThan)) return olderThan.getTime() - 1;
   return olderThan === 0 ? Infinity : now - olderThan;
+}
+
+const NO_BACKLOG: Backlog = { expirable: 0, retained: 0, oldMetadataFiles: 0 };
+
+/** For `catch`: a table that refuses expiry has nothing to expire. */
+export function noBacklogIfRefused(error: unknown): Backlog {
+  if (error instanceof UnsupportedError || error instanceof InputError) return NO_BACKLOG;
+  throw error;
 }
 
 /**

@@ -14,6 +14,7 @@ import { refsOf, requireRef } from "./metadata/snapshot-refs.js";
 import { Lru } from "./util/lru.js";
 import type { TableOperations, MetadataVersion } from "./operations/table-operations.js";
 import { IcebergCleanup } from "./maintenance/cleanup.js";
+import { ExpiredSnapshots } from "./maintenance/expired-snapshots.js";
 import { IcebergCommit, type CommitContext } from "./commit/commit.js";
 import { commitsBetween } from "./snapshot/winning-commits.js";
 import { creationUpdates } from "./evolve/create.js";
@@ -41,6 +42,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   readonly #avro: AvroFiles;
   readonly #resolvedCache = new Lru<ResolvedMetadata>(8);
   readonly #currentStates = new WeakMap<MetadataVersion, IcebergSnapshot>();
+  readonly #expired = new ExpiredSnapshots();
 
   constructor(root: string, operations: TableOperations, context: FormatContext, branch = MAIN) {
     this.#branch = branch;
@@ -54,7 +56,7 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
   get cleanup(): Cleanup {
     // A new `IcebergFormat` has no cached manifests, so cleanup sees what the storage holds now.
     const uncached = new IcebergFormat(this.root, this.#operations, this.#context, this.#branch);
-    return new IcebergCleanup(() => uncached.load(), this.#context.environment);
+    return new IcebergCleanup(() => uncached.load(), this.#context.environment, this.#expired);
   }
 
   get refs(): Refs<IcebergSnapshot> {

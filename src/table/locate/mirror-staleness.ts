@@ -34,9 +34,20 @@ export async function staleMirror(context: Owner, doomed: Iterable<string> = [])
   }
 }
 
+/** The data files of the mirror's newest version, stale or not. It throws if there is a mirror that cannot be read. */
+export async function mirroredFiles(context: Owner): Promise<string[]> {
+  const mirror = await findMirror(context, joinLocation(context.format.root, MIRROR_FOLDER));
+  const head = await mirror?.load();
+  return head ? (await head.files(ALL_ROWS)).files.map((file) => file.location) : [];
+}
+
+async function findMirror(context: Owner, location: string): Promise<TableFormat | undefined> {
+  return (await PROVIDERS[otherFormat(context.format.name)].factory()).find(location, context);
+}
+
 async function examine(context: Owner, location: string, doomed: Iterable<string>): Promise<StaleMirror | undefined> {
   const { format: owner, store } = context;
-  const mirror = await (await PROVIDERS[otherFormat(owner.name)].factory()).find(location, context);
+  const mirror = await findMirror(context, location);
   const head = await mirror?.load();
   if (!mirror || !head?.configuration.properties[OWNER]) return undefined;
   const lag = await lagBehind(owner, head);

@@ -4,6 +4,7 @@ import { InputError, quoted } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { isReallyInside } from "../../storage/containment.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
+import { NotWrittenError } from "../../storage/store.js";
 import { parseAge } from "../shared/duration.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 
@@ -19,6 +20,9 @@ export interface CleanupOptions extends WorkOptions {
   /** Lets `vacuum` delete files younger than the table's retention, and `expire` write the checkpoint that it needs. */
   readonly force?: boolean;
 }
+
+/** What cleanup takes when nobody watches it. It follows the table's own retention. */
+export type UnattendedOptions = Omit<CleanupOptions, "olderThan" | "force">;
 
 /** The files that were deleted, or in a dry run would be. */
 export interface CleanupResult {
@@ -71,6 +75,7 @@ export class Deleter {
   readonly #inside = new Map<string, Promise<boolean>>();
   readonly #total: number;
   #done = 0;
+  #isInDoubt = false;
 
   constructor(context: CleanupContext, options: CleanupOptions, total: number) {
     this.#context = context;
@@ -81,6 +86,11 @@ export class Deleter {
   get result(): CleanupResult {
     const bytes = this.#files.reduce((sum, file) => sum + file.bytes, 0);
     return { dryRun: this.#options.dryRun ?? false, files: this.#files, bytes };
+  }
+
+  /** Whether a deletion failed in such a way that the store may yet carry it out. */
+  get isInDoubt(): boolean {
+    return this.#isInDoubt;
   }
 
   /** Deletes files one at a time, for when the order matters. */
@@ -99,7 +109,7 @@ export class Deleter {
         if (outcome.value) this.#files.push(outcome.value);
       }
       this.#done += batch.length;
-      onProgress?.({ phase: "deleting", fraction: this.#done / this.#total });
+      onProgress?.({ phase: "deleting", fraction: Math.min(1, this.#done / this.#total) });
     }
   }
 
@@ -109,9 +119,28 @@ export class Deleter {
     if (!this.#inside.has(folder)) this.#inside.set(folder, isReallyInside(store, format.root, folder));
     const file = (await this.#inside.get(folder)) ? await store.stat(location) : undefined;
     if (!file || file.modifiedAt > before) return undefined;
-    if (!this.#options.dryRun && !(await store.delete(location))) return undefined;
+    if (!this.#options.dryRun && !(await this.#send(location))) return undefined;
     return { path: location.slice(joinLocation(format.root, "").length), bytes: file.size };
+  }
+
+  #send(location: string): Promise<boolean> {
+    return this.#context.store.delete(location).catch((error: unknown) => {
+      this.#isInDoubt ||= !(error instanceof NotWrittenError);
+      throw error;
+    });
   }
 }
 
 const AT_ONCE = 32;
+
+/** Those of the files that are there, and were last modified at `time` or earlier. */
+export async function modifiedBy(
+  context: CleanupContext,
+  locations: readonly string[],
+  time: number,
+  signal?: AbortSignal,
+) {
+  const counter = new Deleter(context, { dryRun: true, signal }, locations.length);
+  await counter.inAnyOrder(locations, time);
+  return counter.result.files.map(({ path }) => joinLocation(context.format.root, path));
+}

@@ -1,11 +1,11 @@
-import { checkCollectable, type Expiry } from "../../formats/cleanup.js";
+import { checkCollectable, type Expiry, type ExpiryRequest } from "../../formats/cleanup.js";
 import type { RetryOptions } from "../../model/table/configuration.js";
 import { ConflictError, InputError, UnsupportedError } from "../../util/errors.js";
 import { isReallyInside } from "../../storage/containment.js";
 import { parentOf } from "../../storage/location.js";
 import { Retries } from "../../transaction/retries.js";
 import { checkCleanupOptions, cleanupDetails, Deleter } from "./deleter.js";
-import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
+import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult, UnattendedOptions } from "./deleter.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { assertSound } from "./soundness.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
@@ -31,39 +31,88 @@ export interface ExpireResult extends CleanupResult {
 
 /** Removes old versions from the history. It deletes no data file, so it is safe beside any reader or writer. */
 export function expire(context: CleanupContext, options: ExpireOptions, retry?: RetryOptions): Promise<ExpireResult> {
-  const detailsOf = (result: ExpireResult) => ({ ...cleanupDetails(result), versionsExpired: result.versions.length });
-  const task = { table: context.format.root, task: "expire", signal: options?.signal, detailsOf } as const;
-  return reportMaintenance(context, task, () => expireVersions(context, options, retry));
+  return reportExpiry(context, options?.signal, async () => {
+    const olderThan = checkCleanupOptions(options, "expire", "keepLast");
+    assertOwnsFiles(context);
+    const { keepLast, force = false, signal, onProgress } = options;
+    if (keepLast !== undefined && !(Number.isSafeInteger(keepLast) && keepLast >= 1)) {
+      throw new InputError("keepLast must be a whole number of at least 1: the newest version always stays.");
+    }
+    onProgress?.({ phase: "scanning" });
+    checkCollectable(await context.format.load());
+    await assertSound(context, signal);
+    const plan = await commitExpiry(context, { olderThan, keepLast, force, signal }, options, retry);
+    const deleter = await deleteHistory(context, options, plan);
+    // The released files are measured after the commit, because reading manifests first would make the commit lose
+    // every race. The commit has succeeded by now, so a failure to measure must not fail the call.
+    const released = await measure(context, plan).catch((error: unknown) => {
+      if (options.dryRun) throw error;
+      warnOf(context.emit, "RESULT_INCOMPLETE", context.format.root)(error);
+      return [];
+    });
+    return { versions: plan.versions, refs: plan.refs, ...deleter.result, released };
+  });
 }
 
-async function expireVersions(
+/**
+ * As `expire`, but cheap enough to run every few dozen commits: it looks only for the files that the retained history
+ * added, and does not work out `released`. It also deletes the metadata files that no retained version needs.
+ */
+export function expireUnattended(
   context: CleanupContext,
-  options: ExpireOptions,
+  options: UnattendedOptions & Pick<ExpiryRequest, "maxVersions">,
   retry?: RetryOptions,
 ): Promise<ExpireResult> {
-  const olderThan = checkCleanupOptions(options, "expire", "keepLast");
-  assertOwnsFiles(context);
-  const { keepLast, dryRun, force = false, signal, onProgress } = options;
-  if (keepLast !== undefined && !(Number.isSafeInteger(keepLast) && keepLast >= 1)) {
-    throw new InputError("keepLast must be a whole number of at least 1: the newest version always stays.");
-  }
+  const { maxVersions, dryRun, signal } = options;
+  return reportExpiry(context, signal, async () => {
+    assertOwnsFiles(context);
+    const { format } = context;
+    const request = { maxVersions, force: true, signal };
+    checkCollectable(await format.load());
+    const first = await format.cleanup.planExpiry(request);
+    if (first.versions.length + first.refs.length > 0) await assertSound(context, signal, first.versions[0]);
+    // A plan that must be committed is stale by now, on a busy table.
+    const plan = await commitExpiry(context, request, options, retry, first.isCommit ? undefined : first);
+    const deleter = await deleteHistory(context, options, plan);
+    try {
+      await deleter.inOrder(await format.cleanup.supersededMetadataFiles());
+      if (!dryRun) await deleter.inAnyOrder(await format.cleanup.releasedMetadataFiles());
+    } catch (error) {
+      // The versions are expired by now. The files that are left are for a later cleanup.
+      if (!signal?.aborted) warnOf(context.emit, "OLD_METADATA_NOT_DELETED", format.root)(error);
+    }
+    return { versions: plan.versions, refs: plan.refs, ...deleter.result, released: [] };
+  });
+}
+
+function reportExpiry(context: CleanupContext, signal: AbortSignal | undefined, work: () => Promise<ExpireResult>) {
+  const detailsOf = (result: ExpireResult) => ({ ...cleanupDetails(result), versionsExpired: result.versions.length });
+  return reportMaintenance(context, { table: context.format.root, task: "expire", signal, detailsOf }, work);
+}
+
+/** Plans and commits until no other writer commits first, and gives the plan that was committed. */
+async function commitExpiry(
+  context: CleanupContext,
+  request: ExpiryRequest,
+  { dryRun, signal }: CleanupOptions,
+  retry: RetryOptions | undefined,
+  first?: Expiry,
+): Promise<Expiry> {
   const { format, environment } = context;
   const events = new CommitEvents(context, format.root);
   const retries = new Retries(environment, events);
   retries.configure(retry);
   for (;;) {
     signal?.throwIfAborted();
-    onProgress?.({ phase: "scanning" });
     const head = await format.load();
     checkCollectable(head);
-    if (retries.attempts === 0) await assertSound(context, signal);
-    const plan = await format.cleanup.planExpiry({ olderThan, keepLast, force, signal });
+    const plan = (retries.attempts === 0 && first) || (await format.cleanup.planExpiry(request));
     await checkInside(context, plan.files);
     signal?.throwIfAborted();
     const attempts = ++retries.attempts;
     if (dryRun || (await plan.commit())) {
       if (!dryRun && plan.isCommit) events.committed("expire", { version: head.version, attempts });
-      return carryOut(context, options, plan);
+      return plan;
     }
     events.lost("expire", { rule: "contention" }, attempts);
     if (!retries.mayRetry()) throw new ConflictError("Other writers kept committing first, so nothing was expired.");
@@ -71,20 +120,13 @@ async function expireVersions(
   }
 }
 
-async function carryOut(context: CleanupContext, options: ExpireOptions, plan: Expiry): Promise<ExpireResult> {
+async function deleteHistory(context: CleanupContext, options: CleanupOptions, plan: Expiry): Promise<Deleter> {
   const deleter = new Deleter(context, options, plan.files.length);
   // After a commit the versions are expired, whatever the signal says. The files that it leaves are for a later cleanup.
   await deleter.inOrder(plan.files).catch((error: unknown) => {
     if (!(hasSentCommit() && options.signal?.aborted)) throw error;
   });
-  // The released files are measured after the commit, because reading manifests first would make the commit lose every
-  // race. The commit has succeeded by now, so a failure to measure must not fail the call.
-  const released = await measure(context, plan).catch((error: unknown) => {
-    if (options.dryRun) throw error;
-    warnOf(context.emit, "RESULT_INCOMPLETE", context.format.root)(error);
-    return [];
-  });
-  return { versions: plan.versions, refs: plan.refs, ...deleter.result, released };
+  return deleter;
 }
 
 async function measure(context: CleanupContext, plan: Expiry): Promise<readonly CleanedFile[]> {

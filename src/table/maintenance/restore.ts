@@ -2,9 +2,11 @@
 //
 // Invariant: right after the commit, the table has exactly the rows of the target version. The race is with a
 // concurrent writer, whose rows would survive the restore. So the restore reads the whole table at serializable
-// isolation, and runs again after a conflict. It checks that the files it brings back exist, but nothing stops a vacuum
-// from deleting one between that check and the commit. Each format's `restore` builds the commit: see "Add File and
-// Remove File" in Delta's protocol, and "Snapshots" in Iceberg's specification.
+// isolation, and runs again after a conflict. It also races with a vacuum, which may delete the files that it brings
+// back. On Delta the two announce their files to each other: see delta/log/announcements.ts. On Iceberg a vacuum deletes
+// only what an expiry has released, and the commit requires that the snapshot has not expired.
+//
+// Specifications: "Add File and Remove File" in Delta's protocol, and "Snapshots" in Iceberg's.
 
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";

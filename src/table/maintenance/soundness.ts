@@ -5,14 +5,24 @@ import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
 import type { CleanupContext } from "./deleter.js";
 import { sizeFault } from "../read/stored-file.js";
 
+/** Up to this many files of a folder are looked for one by one, since the folder may hold far more. */
+const MANY = 100;
+
 /**
  * Throws `CORRUPT_TABLE` if there is reason to doubt the table's metadata. Cleanup deletes whatever the metadata does
  * not name, and the history by which a table could be repaired, so it must not run on such a table.
+ *
+ * An expiry may give the oldest version that it forgets as `since`. Only the files added after it are then looked for:
+ * that version has the older ones too, so it could not repair their loss.
  */
-export async function assertSound(context: CleanupContext, signal: AbortSignal | undefined): Promise<void> {
+export async function assertSound(
+  context: CleanupContext,
+  signal: AbortSignal | undefined,
+  since?: number,
+): Promise<void> {
   let earlier = new Set<string>();
   for (;;) {
-    const faults = await findFaults(context, await context.format.cleanup.verify(), signal);
+    const faults = await findFaults(context, await context.format.cleanup.verify(since), since === undefined, signal);
     if (faults.size === 0) return;
     // Another writer may have removed a file, and another vacuum deleted it, since the metadata was read. So a fault
     // counts only if the file is still live in metadata that was read after the fault was found.
@@ -31,6 +41,7 @@ export async function assertSound(context: CleanupContext, signal: AbortSignal |
 async function findFaults(
   { store, format }: CleanupContext,
   files: readonly LiveFile[],
+  listsFolders: boolean,
   signal: AbortSignal | undefined,
 ): Promise<Map<string, string>> {
   const byFolder = new Map<string, LiveFile[]>();
@@ -41,7 +52,7 @@ async function findFaults(
   const faults = new Map<string, string>();
   const checkFolder = async ([folder, members]: [string, LiveFile[]]): Promise<void> => {
     // On a remote store one listing gives the sizes of a thousand files.
-    const listed = await store.listAfter?.(folder, "");
+    const listed = listsFolders || members.length > MANY ? await store.listAfter?.(folder, "") : undefined;
     for (const file of members) {
       signal?.throwIfAborted();
       const { location, origin } = file;

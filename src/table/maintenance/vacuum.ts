@@ -6,19 +6,23 @@
 // seen. And without `force` only files older than the retention are deleted, so a write is safe if it takes less time
 // than that. Each format says which files are reachable: see "Add File and Remove File" (tombstones) in Delta's
 // protocol, and "Snapshot Retention Policy" in Iceberg's specification.
+//
+// A Delta restore adds old files again, so neither rule protects those. delta/log/announcements.ts closes that race.
 
-import { checkCollectable, cutoffOf } from "../../formats/cleanup.js";
+import { checkCollectable, cutoffOf, type Announcement } from "../../formats/cleanup.js";
+import type { TableFormat } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { isDate } from "../../util/built-ins.js";
-import { InputError } from "../../util/errors.js";
+import { InputError, StorageError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
 import { formatAge } from "../shared/duration.js";
-import { checkCleanupOptions, cleanupDetails, Deleter } from "./deleter.js";
-import type { CleanupContext, CleanupOptions, CleanupResult } from "./deleter.js";
+import { checkCleanupOptions, cleanupDetails, Deleter, modifiedBy } from "./deleter.js";
+import type { CleanupContext, CleanupOptions, CleanupResult, UnattendedOptions } from "./deleter.js";
 import { Inventory } from "./inventory.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
-import { staleMirror, type StaleMirror } from "../locate/mirror-staleness.js";
+import { mirroredFiles, staleMirror, type StaleMirror } from "../locate/mirror-staleness.js";
 import { assertSound } from "./soundness.js";
+import { LONGEST_WRITE_MS, pastWaiting } from "./waiting-list.js";
 import { reportMaintenance } from "../../util/maintenance-events.js";
 
 /** What a vacuum deleted. */
@@ -28,7 +32,23 @@ export interface VacuumResult extends CleanupResult {
 }
 
 /** Deletes the files in the table's folder that are old, and that no retained version needs. */
-export async function vacuum(context: CleanupContext, options: CleanupOptions): Promise<VacuumResult> {
+export function vacuum(context: CleanupContext, options: CleanupOptions): Promise<VacuumResult> {
+  return reportVacuum(context, options, false);
+}
+
+/**
+ * As `vacuum`, but it also spares the files of the mirror, of every version that can still be loaded, and of versions
+ * that expired within the retention.
+ */
+export function vacuumUnattended(context: CleanupContext, options: UnattendedOptions): Promise<VacuumResult> {
+  return reportVacuum(context, options, true);
+}
+
+async function reportVacuum(
+  context: CleanupContext,
+  options: CleanupOptions,
+  isUnattended: boolean,
+): Promise<VacuumResult> {
   assertOwnsFiles(context);
   const task = {
     table: context.format.root,
@@ -36,20 +56,20 @@ export async function vacuum(context: CleanupContext, options: CleanupOptions): 
     signal: options?.signal,
     detailsOf: cleanupDetails,
   } as const;
-  const result = await reportMaintenance(context, task, () => sweep(context, options));
+  const result = await reportMaintenance(context, task, () => sweep(context, options, isUnattended));
   const deleted = result.files.map(({ path }) => joinLocation(context.format.root, path));
   const stale = await staleMirror(context, deleted);
   return stale ? { ...result, staleMirror: stale } : result;
 }
 
-async function sweep(context: CleanupContext, options: CleanupOptions): Promise<CleanupResult> {
+async function sweep(context: CleanupContext, options: CleanupOptions, isUnattended: boolean): Promise<CleanupResult> {
   const olderThan = checkCleanupOptions(options, "vacuum");
   const { format, store, environment } = context;
   const { signal, onProgress } = options;
   const now = Math.floor(environment.now());
   checkCollectable(await format.load());
   const retention = await format.cleanup.vacuumRetention();
-  const limit = olderThan ?? retention;
+  const limit = isUnattended ? Math.max(retention, LONGEST_WRITE_MS) : (olderThan ?? retention);
   const cutoff = cutoffOf(now, limit);
   // Even if the cutoff is in the future, keep files that are written after the vacuum began.
   const before = Math.min(cutoff, now);
@@ -65,16 +85,39 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
   await assertSound(context, signal);
   // List the folder before reading the metadata, so that files committed during the listing are known to be needed.
   const inventory = await Inventory.take(context, signal);
-  for (const { cleanup } of [format, ...(await colocatedTables(context))]) {
-    await cleanup.visitReachableFiles(cutoff, (location) => inventory.spare(location));
+  const tables = [format, ...(await colocatedTables(context))];
+  const versionsRead = new Map<TableFormat, number>();
+  const spareReachable = async (table: TableFormat): Promise<void> => {
+    versionsRead.set(table, (await table.load()).version);
+    await table.cleanup.visitReachableFiles(cutoff, (location) => inventory.spare(location), isUnattended);
     signal?.throwIfAborted();
-  }
-  const unneeded = inventory.unneeded();
+  };
+  for (const table of tables) await spareReachable(table);
+  if (isUnattended) for (const location of await mirroredFiles(context)) inventory.spare(location);
+  let doomed = inventory.unneeded();
+  if (isUnattended) doomed = await pastWaiting(context, options, doomed, before);
   const obsolete = await format.cleanup.obsoleteMetadataFiles(before);
 
-  const deleter = new Deleter(context, options, unneeded.length + obsolete.length);
-  await deleter.inAnyOrder(unneeded, before);
-  await deleter.inOrder(obsolete);
+  const announcements: Announcement[] = [];
+  let deleter: Deleter | undefined;
+  try {
+    for (const table of options.dryRun ? [] : tables.filter(({ cleanup }) => "announce" in cleanup)) {
+      // Young files may be a running writer's, and must not be announced.
+      doomed = await modifiedBy(context, doomed, before, signal);
+      const announcement = doomed.length > 0 ? await announce(table, doomed, options) : undefined;
+      if (!announcement) continue;
+      announcements.push(announcement);
+      for (const location of announcement.restoring) inventory.spare(location);
+      if (announcement.version !== versionsRead.get(table)) await spareReachable(table);
+      const unneeded = new Set(inventory.unneeded());
+      doomed = doomed.filter((location) => unneeded.has(location));
+    }
+    deleter = new Deleter(context, options, doomed.length + obsolete.length);
+    await deleter.inAnyOrder(doomed, before);
+    await deleter.inOrder(obsolete);
+  } finally {
+    if (!deleter?.isInDoubt) for (const announcement of announcements) await announcement.withdraw();
+  }
   const { result } = deleter;
   if (result.dryRun) return result;
 
@@ -85,6 +128,14 @@ async function sweep(context: CleanupContext, options: CleanupOptions): Promise<
     if (await store.deleteFolder(folder, thinned.has(folder) ? undefined : before)) thinned.add(parentOf(folder));
   }
   return result;
+}
+
+/** A forced vacuum assumes that nothing else runs, and must be able to free a disk that is too full to write to. */
+async function announce({ cleanup }: TableFormat, doomed: readonly string[], { force }: CleanupOptions) {
+  return cleanup.announce?.(doomed).catch((error: unknown) => {
+    if (force && error instanceof StorageError) return undefined;
+    throw error;
+  });
 }
 
 /** Tables of another format in the same folder. Only their own metadata tells which files are theirs. */

@@ -28,24 +28,24 @@ type Row = readonly [kind: string, record: object];
  * Writes a single Parquet file under the classic name, which both V1 and V2 checkpoints may use, and then the hint.
  * Actions are encoded one row group at a time, so only the compressed file is held in memory whole.
  */
-export function writeCheckpoint(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
+export function writeCheckpoint(state: DeltaSnapshot, now: number, { writesHint = true } = {}): Promise<Checkpoint> {
   const {
     log: { root, environment, emit },
     version,
   } = state;
-  if (!environment) return store(state, now);
+  if (!environment) return store(state, now, writesHint);
   const task = { table: root, task: "checkpoint", detailsOf: () => ({ version }) } as const;
-  return reportMaintenance({ environment, emit }, task, () => store(state, now));
+  return reportMaintenance({ environment, emit }, task, () => store(state, now, writesHint));
 }
 
-async function store(state: DeltaSnapshot, now: number): Promise<Checkpoint> {
+async function store(state: DeltaSnapshot, now: number, writesHint: boolean): Promise<Checkpoint> {
   const { log, version } = state;
   const { bytes, ...counts } = await withSegment(log, version, state.segment, (it) => encode(state, it, now));
   await state.assertNotReplaced();
   const location = checkpointLocation(log, version);
   await log.store.put(location, bytes);
   const hint = JSON.stringify({ version, ...counts, sizeInBytes: bytes.length });
-  await log.store.put(lastCheckpointLocation(log), toUtf8(hint), { hint: true });
+  if (writesHint) await log.store.put(lastCheckpointLocation(log), toUtf8(hint), { hint: true });
   return { version, parts: [location], addFiles: counts.numOfAddFiles };
 }
 

@@ -4,16 +4,19 @@
 // deletion vectors, and recent change files. If the table has a feature that Varve does not know, nothing is deleted.
 //
 // Race: another process can clean up the log while it is being read, so the work then starts again. Files that a
-// running writer has not committed yet are in no version, and only their age protects them.
+// running writer has not committed yet are in no version, and only their age protects them. For the race with a restore,
+// see log/announcements.ts.
 //
 // Specification: tombstones in "Add File and Remove File", and "VACUUM Protocol Check".
 
 import type { Environment } from "../../../util/environment.js";
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../../util/errors.js";
-import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
+import { checkCollectable, noBacklogIfRefused } from "../../cleanup.js";
+import type { Announcement, Backlog, Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
+import { announceVacuum } from "../log/announcements.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, resolvePath, type FileAction } from "../log/actions.js";
-import { planExpiry } from "./expiry.js";
+import { chooseCut, planExpiry } from "./expiry.js";
 import { FEATURE_WRITER, FEATURES } from "../metadata/features.js";
 import { readActions } from "../log/log-file.js";
 import { commitLocation, type Log } from "../log/log.js";
@@ -48,19 +51,21 @@ export class DeltaCleanup implements Cleanup {
     return setting(metadata.configuration.properties, "delta.deletedFileRetentionDuration");
   }
 
-  async verify(): Promise<LiveFile[]> {
+  async verify(since?: number): Promise<LiveFile[]> {
     for (;;) {
-      const files = await unlessLogCleanedUp(this.#log, async () => verifyLog(await this.#newest({ afresh: true })));
+      const files = await unlessLogCleanedUp(this.#log, async () =>
+        verifyLog(await this.#newest({ afresh: true }), since !== undefined),
+      );
       if (files) return files;
     }
   }
 
-  async visitReachableFiles(before: number, visit: (location: string) => void): Promise<void> {
-    for (;;)
-      if (await unlessLogCleanedUp(this.#log, () => this.#visitReachable(before, visit).then(() => true))) return;
+  async visitReachableFiles(before: number, visit: (location: string) => void, everyVersion = false): Promise<void> {
+    const work = () => this.#visitReachable(before, visit, everyVersion).then(() => true);
+    for (;;) if (await unlessLogCleanedUp(this.#log, work)) return;
   }
 
-  async #visitReachable(before: number, visit: (location: string) => void): Promise<void> {
+  async #visitReachable(before: number, visit: (location: string) => void, everyVersion: boolean): Promise<void> {
     const head = await this.#newest();
     const { log, version } = head;
     assertUnderstood(head.metadata);
@@ -80,7 +85,9 @@ export class DeltaCleanup implements Cleanup {
     const timeline = new Timeline(log, listing, head.metadata);
     const readIfRecent = async (commit: number) => {
       const location = commitLocation(log, commit);
-      const isRecent = before < Infinity && (await timeline.timestampOf(commit)) > before;
+      // Each file of an earlier version is either live, or named by the later commit that removed it.
+      const followsRetained = everyVersion && commit > listing.oldest;
+      const isRecent = followsRetained || (before < Infinity && (await timeline.timestampOf(commit)) > before);
       return isRecent ? await readActions(log, location) : [];
     };
     for await (const actions of inBatches([...listing.commits], 8, readIfRecent)) {
@@ -95,6 +102,34 @@ export class DeltaCleanup implements Cleanup {
   /** Vacuum deletes nothing from the log. Only expiry does. */
   obsoleteMetadataFiles(): Promise<string[]> {
     return Promise.resolve([]);
+  }
+
+  supersededMetadataFiles(): Promise<string[]> {
+    return Promise.resolve([]);
+  }
+
+  releasedMetadataFiles(): Promise<string[]> {
+    return Promise.resolve([]);
+  }
+
+  announce(locations: readonly string[]): Promise<Announcement> {
+    return announceVacuum(this.#log, this.#environment.uuid(), locations, this.#newest);
+  }
+
+  async backlog(maxVersions?: number): Promise<Backlog> {
+    for (;;) {
+      const backlog = await unlessLogCleanedUp(this.#log, () => this.#backlog(maxVersions)).catch(noBacklogIfRefused);
+      if (backlog) return backlog;
+    }
+  }
+
+  async #backlog(maxVersions: number | undefined): Promise<Backlog> {
+    const head = await this.#newest();
+    checkCollectable(head);
+    assertUnderstood(head.metadata);
+    const { listing, cut } = await chooseCut(head, { maxVersions, force: true }, this.#environment.now());
+    const expirable = [...listing.commits].filter((version) => version < cut).length;
+    return { expirable, retained: listing.commits.size - expirable, oldMetadataFiles: 0 };
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {

@@ -29,41 +29,51 @@ const LOG_FILE = /^(\d{20})\.(json|crc|checkpoint\..*(?:parquet|json)|\d{20}\.co
 /** The log is cut at a checkpoint, which stays, with its commit and all that follows. */
 export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, now: number): Promise<Expiry> {
   const { log, metadata } = head;
-  const { properties } = metadata.configuration;
-  if (!setting(properties, "delta.enableExpiredLogCleanup")) {
-    throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
-  }
-  const listing = await hintedListing(log, head.version);
-  const olderThan = request.olderThan ?? setting(properties, "delta.logRetentionDuration");
-  // The version that was the newest at this time stays, so a commit made at the very instant is kept.
-  const before = isDate(olderThan) ? olderThan.getTime() : cutoffOf(now, olderThan);
-  const wanted = Math.min(await versionAt(head, listing, before), head.version + 1 - (request.keepLast ?? 1));
-  const checkpoint = listing.checkpoints.findLast(({ version }) => version <= wanted);
-  const writesCheckpoint = request.force && wanted > Math.max(listing.oldest, checkpoint?.version ?? 0);
-  const reachable = writesCheckpoint ? wanted : (checkpoint?.version ?? 0);
-  // With `checkpointProtection`, the versions before the boundary must be deleted all together or not at all.
-  const boundary = protectedBefore(metadata);
-  const cut = reachable < boundary ? 0 : reachable;
-
-  const history = cut > 0 ? await filesBefore(log, cut, boundary > 0) : [];
+  const { listing, cut, checkpoint, writesCheckpoint } = await chooseCut(head, request, now);
+  const history = cut > 0 ? await filesBefore(log, cut, protectedBefore(metadata) > 0) : [];
   const state = writesCheckpoint && cut > 0 ? await loadVersion(log, listing, cut, metadata) : undefined;
+  // A hint that names a later checkpoint stays, because readers start sooner from that.
+  const writesHint = !listing.checkpoints.some(({ version }) => version > cut);
   if (state) assertWritable(state.metadata, false);
   else if (history.length > 0) await assertWhole(log, checkpoint!, request.signal);
   return {
     versions: [...listing.commits].filter((version) => version < cut),
     refs: [],
-    files: [...(await staleHint(log, state ? 0 : cut)), ...history, ...(await unreferencedSidecars(log, cut, now))],
+    files: [
+      ...(await staleHint(log, state && writesHint ? 0 : cut)),
+      ...history,
+      ...(await unreferencedSidecars(log, cut, now)),
+    ],
     released: () => Promise.resolve([]),
     isCommit: false,
     async commit() {
       if (state) {
         const { writeCheckpoint } = await import("../commit/checkpoint-writer.js");
-        await assertWhole(log, await writeCheckpoint(state, now), request.signal);
+        await assertWhole(log, await writeCheckpoint(state, now, { writesHint }), request.signal);
       }
       await head.assertNotReplaced();
       return true;
     },
   };
+}
+
+/** Chooses the oldest version to keep, and says whether it has a checkpoint or needs one. */
+export async function chooseCut(head: DeltaSnapshot, request: ExpiryRequest, now: number) {
+  const { properties } = head.configuration;
+  if (!setting(properties, "delta.enableExpiredLogCleanup")) {
+    throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
+  }
+  const listing = await hintedListing(head.log, head.version);
+  const olderThan = request.olderThan ?? setting(properties, "delta.logRetentionDuration");
+  // The version that was the newest at this time stays, so a commit made at the very instant is kept.
+  const before = isDate(olderThan) ? olderThan.getTime() : cutoffOf(now, olderThan);
+  const byAge = Math.min(await versionAt(head, listing, before), head.version + 1 - (request.keepLast ?? 1));
+  const wanted = Math.max(byAge, head.version + 1 - (request.maxVersions ?? Infinity));
+  const checkpoint = listing.checkpoints.findLast(({ version }) => version <= wanted);
+  const writesCheckpoint = request.force && wanted > Math.max(listing.oldest, checkpoint?.version ?? 0);
+  const reachable = writesCheckpoint ? wanted : (checkpoint?.version ?? 0);
+  // With `checkpointProtection`, the versions before the boundary must be deleted all together or not at all.
+  return { listing, cut: reachable < protectedBefore(head.metadata) ? 0 : reachable, checkpoint, writesCheckpoint };
 }
 
 /** The version that was the newest at the time, or -1. */

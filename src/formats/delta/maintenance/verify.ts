@@ -14,15 +14,16 @@ import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 
 /**
  * Checks the whole log for signs that the newest version has lost a file, and returns its live files. An ordinary read
- * stops at the newest checkpoint, but that checkpoint may have been built from a truncated commit.
+ * stops at the newest checkpoint, but that checkpoint may have been built from a truncated commit. With `onlyNew`
+ * it returns only the files that commits still in the log have added.
  */
-export async function verifyLog(head: DeltaSnapshot): Promise<LiveFile[]> {
+export async function verifyLog(head: DeltaSnapshot, onlyNew: boolean): Promise<LiveFile[]> {
   const { log } = head;
   const listing = await requireListing(log, head.version);
   const expected = await addedAndKept(log, listing);
   const adds = await liveAdds(head, (add) => {
-    expected.delete(add.location);
-    return storedFiles(log, add);
+    const isNew = expected.delete(add.location);
+    return isNew || !onlyNew ? storedFiles(log, add) : undefined;
   });
   for (const { location, origin } of expected.values()) {
     throw new CorruptTableError(
@@ -63,7 +64,10 @@ async function verifyChecksum(head: DeltaSnapshot, listing: Listing): Promise<vo
   if (fault) throw new CorruptTableError(fault, { file: checksum.location });
 }
 
-function liveAdds<T>({ log, version, segment }: DeltaSnapshot, select: (add: FileAction) => T): Promise<T[]> {
+function liveAdds<T>(
+  { log, version, segment }: DeltaSnapshot,
+  select: (add: FileAction) => T | undefined,
+): Promise<T[]> {
   return withSegment(log, version, segment, async (source) => {
     const batches: T[][] = [];
     for await (const batch of replayFiles(log, source, ["add"], select)) batches.push(batch);

@@ -10,22 +10,21 @@
 // Specification: "Snapshot Retention Policy".
 
 import type { Environment } from "../../../util/environment.js";
-import { CommitUnknownError, CorruptTableError, messageOf } from "../../../util/errors.js";
+import { CommitUnknownError, messageOf } from "../../../util/errors.js";
 import { StorageError, UnsupportedError } from "../../../util/errors.js";
 import { joinLocation } from "../../../storage/location.js";
-import type { Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
+import { checkCollectable, noBacklogIfRefused } from "../../cleanup.js";
+import type { Backlog, Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
 import { without } from "../../restoration.js";
-import { mapInParallel } from "../../../util/parallel.js";
 import { refsOf } from "../metadata/snapshot-refs.js";
 import { assertExclusiveLocation } from "./shared-location.js";
 import { nextTimestamp } from "../commit/commit.js";
 import { corrupt, MissingFileError } from "../util/errors.js";
 import { versionOf } from "../metadata/snapshots.js";
-import { readManifestList } from "../manifest/manifest-list.js";
-import { readManifest } from "../manifest/manifest.js";
+import type { ExpiredSnapshots } from "./expired-snapshots.js";
+import { neededOnlyBy, visitFiles } from "./snapshot-files.js";
 import { HINT, isMetadataName, MetadataFolder, trackedFiles } from "../operations/metadata-folder.js";
-import type { SnapshotJson } from "../metadata/metadata.js";
-import { listUntracked } from "../operations/old-metadata.js";
+import { listUntracked, traceUntracked } from "../operations/old-metadata.js";
 import { applyRetention } from "./expiry.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { statisticsFiles } from "../metadata/statistics-files.js";
@@ -40,8 +39,10 @@ export class IcebergCleanup implements Cleanup {
   readonly hiddenFolders = [];
   readonly #newest: () => Promise<IcebergSnapshot>;
   readonly #environment: Environment;
+  readonly #expired: ExpiredSnapshots;
 
-  constructor(newest: () => Promise<IcebergSnapshot>, environment: Environment) {
+  constructor(newest: () => Promise<IcebergSnapshot>, environment: Environment, expired: ExpiredSnapshots) {
+    this.#expired = expired;
     this.#newest = newest;
     this.#environment = environment;
   }
@@ -51,8 +52,15 @@ export class IcebergCleanup implements Cleanup {
     return ORPHAN_AGE_MS;
   }
 
-  verify(): Promise<LiveFile[]> {
-    return this.#onNewest(verifyBranches);
+  verify(since?: number): Promise<LiveFile[]> {
+    return this.#onNewest((head) => verifyBranches(head, since));
+  }
+
+  async historyStart(): Promise<number> {
+    const { metadata } = (await this.#newest()).parts.source;
+    if (metadata.snapshots.length === metadata["last-sequence-number"]) return -Infinity;
+    // Expiry drops the log's entries up to the last one of an expired snapshot.
+    return metadata["snapshot-log"][0]?.["timestamp-ms"] ?? Infinity;
   }
 
   visitReachableFiles(_before: number, visit: (location: string) => void): Promise<void> {
@@ -98,6 +106,27 @@ export class IcebergCleanup implements Cleanup {
     return listUntracked(table.store, table.resolved.paths.root, source, before);
   }
 
+  async supersededMetadataFiles(): Promise<string[]> {
+    return superseded(await this.#owned());
+  }
+
+  releasedMetadataFiles(): Promise<string[]> {
+    return this.#onNewest((head) => this.#expired.takeFiles(head, this.#environment.now()));
+  }
+
+  backlog(maxVersions?: number): Promise<Backlog> {
+    return this.#backlog(maxVersions).catch(noBacklogIfRefused);
+  }
+
+  async #backlog(maxVersions: number | undefined): Promise<Backlog> {
+    const head = await this.#owned();
+    checkCollectable(head);
+    const { source } = head.parts;
+    const expirable = applyRetention(source, { maxVersions, force: true }, this.#environment.now()).snapshots.length;
+    const retained = source.metadata.snapshots.length - expirable;
+    return { expirable, retained, oldMetadataFiles: (await superseded(head, 1)).length };
+  }
+
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {
     const head = await this.#owned();
     const { snapshots, refs } = applyRetention(head.parts.source, request, this.#environment.now());
@@ -116,7 +145,11 @@ export class IcebergCleanup implements Cleanup {
       files: [],
       released: async () => [...(await neededOnlyBy(head, snapshots, request.signal)), ...locations],
       isCommit: updates.length > 0,
-      commit: async () => updates.length === 0 || this.#commit(head, updates),
+      commit: async () => {
+        if (updates.length > 0 && !(await this.#commit(head, updates))) return false;
+        this.#expired.add(snapshots, head.parts.source.metadata, this.#environment.now());
+        return true;
+      },
     };
   }
 
@@ -153,42 +186,14 @@ export class IcebergCleanup implements Cleanup {
   }
 }
 
-/** Reads each manifest once, however many snapshots share it, and keeps none of its entries. */
-async function visitFiles(
-  { parts: { table } }: IcebergSnapshot,
-  snapshots: readonly SnapshotJson[],
-  visit: (location: string) => void,
-  seen = new Set<string>(),
-): Promise<void> {
-  const found = (path: string): false => (visit(table.resolved.paths.resolve(path)), false);
-  for (const snapshot of snapshots) {
-    if (snapshot["manifest-list"]) found(snapshot["manifest-list"]);
-    const manifests = (await readManifestList(table, snapshot)).filter(({ manifest_path: path }) => !seen.has(path));
-    await mapInParallel(manifests, async (manifest) => {
-      seen.add(manifest.manifest_path);
-      found(manifest.manifest_path);
-      await readManifest(table, manifest, ({ data_file: file }) => found(file.file_path));
-    });
-  }
-}
-
-async function neededOnlyBy(
-  head: IcebergSnapshot,
-  expired: SnapshotJson[],
-  signal?: AbortSignal,
-): Promise<Set<string>> {
-  const [files, seen, gone] = [new Set<string>(), new Set<string>(), new Set(expired)];
-  for (const snapshot of expired) {
-    signal?.throwIfAborted();
-    // Ignore corrupt files here, because expiry is how a table gets rid of a corrupt snapshot.
-    await visitFiles(head, [snapshot], (location) => files.add(location), seen).catch((error: unknown) => {
-      if (!(error instanceof CorruptTableError)) throw error;
-      head.parts.table.warn?.("METADATA_IGNORED", error);
-    });
-  }
-  const retained = head.parts.source.metadata.snapshots.filter((snapshot) => !gone.has(snapshot));
-  if (files.size > 0) await visitFiles(head, retained, (location) => files.delete(location));
-  return files;
+/** A table that has switched the deletion of old metadata files off keeps them until a vacuum. */
+async function superseded({ parts: { table, source, operations } }: IcebergSnapshot, mostLogs?: number) {
+  const { store, resolved } = table;
+  const setting = source.metadata.properties["write.metadata.delete-after-commit.enabled"];
+  if (setting?.trim().toLowerCase() === "false") return [];
+  return operations.hasExternalPointer
+    ? traceUntracked(store, resolved.paths, source, mostLogs)
+    : listUntracked(store, resolved.paths.root, source, Infinity);
 }
 
 function statisticsOf({ parts: { source } }: IcebergSnapshot): ReturnType<typeof statisticsFiles> {

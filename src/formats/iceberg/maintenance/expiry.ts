@@ -1,7 +1,8 @@
 // Chooses the snapshots and refs that expire. cleanup.ts commits the choice.
 //
 // Invariant: the main branch never expires, and the snapshot of every remaining ref is kept. A branch also keeps its
-// ancestors back to the first one that is both too old and beyond the minimum count.
+// ancestors back to the first one that is both too old and beyond the minimum count. `maxVersions` shortens only
+// the main branch's history, so that another branch keeps its own commits and can still be published.
 //
 // Specification: "Snapshot Retention Policy". Varve also keeps a snapshot that is on no branch until it is old.
 
@@ -36,6 +37,7 @@ export function applyRetention(
 
   const [retained, onBranch] = [new Set<SnapshotJson>(), new Set<SnapshotJson>()];
   const refs: string[] = [];
+  const main = ancestry(metadata, metadata["current-snapshot-id"]);
   for (const [name, ref] of refsOf(metadata)) {
     const own = <Fallback>(key: string, fallback: Fallback): number | Fallback => {
       const value = ref[key];
@@ -51,9 +53,17 @@ export function applyRetention(
     }
     retained.add(tip);
     if (ref.type !== "branch") continue;
-    const [age, count] = [own("max-snapshot-age-ms", maxAge), own("min-snapshots-to-keep", minCount)];
+    const [ownAge, ownCount] = [own("max-snapshot-age-ms", undefined), own("min-snapshots-to-keep", undefined)];
     const line = Array.from(ancestry(metadata, ref["snapshot-id"]), (id) => byId.get(id)!);
-    const end = line.findIndex((snapshot, index) => index >= count && isOld(snapshot, age));
+    // Another branch keeps the snapshot at which it left the main one. What came before that is the main branch's.
+    const fork = line.findIndex((snapshot) => main.has(snapshot["snapshot-id"]));
+    const { maxVersions = Infinity } = request;
+    const most = name === MAIN || maxVersions === Infinity ? maxVersions : fork < 0 ? Infinity : fork + 1;
+    const end = line.findIndex((snapshot, index) =>
+      index < most
+        ? index >= (ownCount ?? minCount) && isOld(snapshot, ownAge ?? maxAge)
+        : index >= (ownCount ?? 1) && isOld(snapshot, ownAge ?? 0),
+    );
     for (const snapshot of line) onBranch.add(snapshot);
     for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
   }

@@ -10,21 +10,27 @@ import { fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
-/** Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. */
-export async function verifyBranches({ parts: { table, source } }: IcebergSnapshot): Promise<LiveFile[]> {
+/**
+ * Reads the manifests of the head of every branch, which verifies them, and gives the files that they list. It skips
+ * the manifests and files that were added at the version `since` or earlier.
+ */
+export async function verifyBranches({ parts: { table, source } }: IcebergSnapshot, since = -1): Promise<LiveFile[]> {
   const files = new Map<string, LiveFile>();
+  // In format version 1 every number is 0, and so tells nothing.
+  const isAfter = (sequenceNumber: number): boolean => sequenceNumber > since || since === 0;
   for (const ref of refsOf(source.metadata).values()) {
     if (ref.type !== "branch") continue;
     const snapshot = findSnapshot(source.metadata, ref["snapshot-id"]);
     if (!snapshot) throw corrupt(source.location, `a branch names snapshot ${ref["snapshot-id"]}, which it lacks`);
     const listedBy = new Map<string, ManifestFile>();
     const repeated: [ManifestFile, ManifestFile][] = [];
-    await mapInParallel(await readManifestList(table, snapshot), (manifest) =>
+    const manifests = (await readManifestList(table, snapshot)).filter((it) => isAfter(it.sequence_number));
+    await mapInParallel(manifests, (manifest) =>
       readManifest(table, manifest, (entry) => {
         const key = fileKey(entry);
         if (listedBy.has(key)) repeated.push([listedBy.get(key)!, manifest]);
         listedBy.set(key, manifest);
-        files.set(key, liveFileOf(table, entry));
+        if (isAfter(entry.file_sequence_number ?? entry.sequence_number)) files.set(key, liveFileOf(table, entry));
         return false;
       }),
     );

@@ -1,8 +1,11 @@
 import { isReallyInside } from "../../../storage/containment.js";
-import { joinLocation, nameOf } from "../../../storage/location.js";
+import { joinLocation, nameOf, parentOf } from "../../../storage/location.js";
 import type { Store } from "../../../storage/store.js";
 import type { MetadataVersion } from "./table-operations.js";
-import { MetadataFolder, trackedFiles, versionNumber } from "./metadata-folder.js";
+import { inBatches } from "../../../util/parallel.js";
+import type { TableMetadata } from "../metadata/metadata.js";
+import type { TablePaths } from "../metadata/paths.js";
+import { isMetadataName, MetadataFolder, trackedFiles, versionNumber } from "./metadata-folder.js";
 
 // Deletes old metadata files.
 //
@@ -30,15 +33,46 @@ export async function listUntracked(
   version: MetadataVersion,
   before: number,
 ): Promise<string[]> {
-  const folder = new MetadataFolder(store, joinLocation(root, "metadata"));
+  const folder = joinLocation(root, "metadata");
   const oldest = oldestTracked(version);
-  const names = (await folder.list()).filter((name) => (versionNumber(name) ?? oldest) < oldest);
+  // Manifests and their lists sort before these names, so a store that can start a listing at a name skips them.
+  const names = (await store.list(folder, { startAfter: "v" })).filter(
+    (name) => isMetadataName(name) && (versionNumber(name) ?? oldest) < oldest,
+  );
   const obsolete: string[] = [];
   for (const name of names.sort((a, b) => versionNumber(a)! - versionNumber(b)!)) {
-    if (((await store.stat(folder.locate(name)))?.modifiedAt ?? before) > before) break;
-    obsolete.push(folder.locate(name));
+    const location = joinLocation(folder, name);
+    if (before < Infinity && ((await store.stat(location))?.modifiedAt ?? before) > before) break;
+    obsolete.push(location);
   }
   return obsolete;
+}
+
+/**
+ * As `listUntracked`, for files that a catalog named. Tables may share a folder there, so a file counts only if the log
+ * of one of this table's files names it. It follows at most `mostLogs` logs back.
+ */
+export async function traceUntracked(
+  store: Store,
+  paths: TablePaths,
+  { metadata }: MetadataVersion,
+  mostLogs = Infinity,
+): Promise<string[]> {
+  const logOf = (it?: TableMetadata) =>
+    it?.["metadata-log"].map((entry) => paths.resolve(entry["metadata-file"])) ?? [];
+  const seen = new Set(logOf(metadata));
+  const found: string[] = [];
+  const look = async (location: string) => (await store.stat(location)) && location;
+  for (let [oldest] = seen, logs = 0; oldest?.startsWith(joinLocation(paths.root, "")) && logs < mostLogs; logs++) {
+    const file = await new MetadataFolder(store, parentOf(oldest)).read(nameOf(oldest));
+    const earlier = logOf(file?.metadata).filter((location) => seen.size < seen.add(location).size);
+    for await (const location of inBatches(earlier.toReversed(), 8, look)) {
+      if (!location) return found.reverse();
+      found.push(location);
+    }
+    [oldest] = earlier;
+  }
+  return found.reverse();
 }
 
 function oldestTracked(version: MetadataVersion): number {
