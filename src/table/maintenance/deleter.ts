@@ -5,6 +5,7 @@ import { checkKeys } from "../../util/known-keys.js";
 import { isReallyInside } from "../../storage/containment.js";
 import { joinLocation, parentOf } from "../../storage/location.js";
 import { NotWrittenError } from "../../storage/store.js";
+import type { Turns } from "../../transaction/turns/turns.js";
 import { parseAge } from "../shared/duration.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 
@@ -42,6 +43,7 @@ export interface CleanupContext extends FormatContext {
   readonly format: TableFormat;
   /** For a mirror: the table whose files it shows. */
   readonly owner?: string;
+  readonly turns?: Turns;
 }
 
 /** Checks the options, and gives `olderThan` as an age in milliseconds or as an instant. */

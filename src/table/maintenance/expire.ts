@@ -1,14 +1,11 @@
 import { checkCollectable, type Expiry, type ExpiryRequest } from "../../formats/cleanup.js";
 import type { RetryOptions } from "../../model/table/configuration.js";
-import { ConflictError, InputError, UnsupportedError } from "../../util/errors.js";
-import { isReallyInside } from "../../storage/containment.js";
-import { parentOf } from "../../storage/location.js";
-import { Retries } from "../../transaction/retries.js";
+import { InputError } from "../../util/errors.js";
+import { commitExpiry } from "./commit-expiry.js";
 import { checkCleanupOptions, cleanupDetails, Deleter } from "./deleter.js";
 import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult, UnattendedOptions } from "./deleter.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { assertSound } from "./soundness.js";
-import { CommitEvents } from "../../transaction/commit-events.js";
 import { reportMaintenance } from "../../util/maintenance-events.js";
 import { warnOf } from "../../util/warnings.js";
 import { hasSentCommit } from "../../storage/cancellation.js";
@@ -90,36 +87,6 @@ function reportExpiry(context: CleanupContext, signal: AbortSignal | undefined, 
   return reportMaintenance(context, { table: context.format.root, task: "expire", signal, detailsOf }, work);
 }
 
-/** Plans and commits until no other writer commits first, and gives the plan that was committed. */
-async function commitExpiry(
-  context: CleanupContext,
-  request: ExpiryRequest,
-  { dryRun, signal }: CleanupOptions,
-  retry: RetryOptions | undefined,
-  first?: Expiry,
-): Promise<Expiry> {
-  const { format, environment } = context;
-  const events = new CommitEvents(context, format.root);
-  const retries = new Retries(environment, events);
-  retries.configure(retry);
-  for (;;) {
-    signal?.throwIfAborted();
-    const head = await format.load();
-    checkCollectable(head);
-    const plan = (retries.attempts === 0 && first) || (await format.cleanup.planExpiry(request));
-    await checkInside(context, plan.files);
-    signal?.throwIfAborted();
-    const attempts = ++retries.attempts;
-    if (dryRun || (await plan.commit())) {
-      if (!dryRun && plan.isCommit) events.committed("expire", { version: head.version, attempts });
-      return plan;
-    }
-    events.lost("expire", { rule: "contention" }, attempts);
-    if (!retries.mayRetry()) throw new ConflictError("Other writers kept committing first, so nothing was expired.");
-    await retries.pause(signal);
-  }
-}
-
 async function deleteHistory(context: CleanupContext, options: CleanupOptions, plan: Expiry): Promise<Deleter> {
   const deleter = new Deleter(context, options, plan.files.length);
   // After a commit the versions are expired, whatever the signal says. The files that it leaves are for a later cleanup.
@@ -134,12 +101,4 @@ async function measure(context: CleanupContext, plan: Expiry): Promise<readonly 
   const counter = new Deleter(context, { dryRun: true }, locations.length);
   await counter.inAnyOrder(locations);
   return counter.result.files;
-}
-
-/** Refuses files behind a symbolic link. `Deleter` would skip them, and their versions would be reported as expired. */
-async function checkInside({ store, format }: CleanupContext, files: readonly string[]): Promise<void> {
-  for (const folder of new Set(files.map(parentOf))) {
-    if (await isReallyInside(store, format.root, folder)) continue;
-    throw new UnsupportedError(`${folder} is reached by a symbolic link, and nothing is deleted through one.`);
-  }
 }
