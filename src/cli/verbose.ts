@@ -29,7 +29,8 @@ function partsOf(event: RuntimeEvent): Part[] {
       return commitParts(event);
     case "conflict": {
       const winner = event.winner === undefined ? "another writer" : `version ${event.winner}`;
-      return [`${event.operation} lost attempt ${event.attempt} to ${winner}`, `rule ${event.rule}`];
+      const next = event.next && { repair: "repairing", rerun: "running again" }[event.next];
+      return [`${event.operation} lost attempt ${event.attempt} to ${winner}`, `rule ${event.rule}`, next];
     }
     case "wait":
       return [event.reason, event.service];

@@ -1,6 +1,6 @@
 import type { FormatContext } from "../formats/format.js";
 import type { Change } from "../model/table/change.js";
-import type { CommitEvent, WaitEvent } from "../util/events.js";
+import type { CommitEvent, ConflictEvent, WaitEvent } from "../util/events.js";
 import type { Conflict } from "./conflicts.js";
 
 type Counts = Pick<CommitEvent, Extract<keyof CommitEvent, `rows${string}` | `files${string}`> | "bytesAdded">;
@@ -46,9 +46,22 @@ export class CommitEvents {
   }
 
   /** The conflict's reason is left out, because it may name a data file, and so a partition value. */
-  lost(operation: string, { rule, version }: Pick<Conflict, "rule"> & Partial<Conflict>, attempt: number): void {
+  lost(
+    operation: string,
+    { rule, version }: Pick<Conflict, "rule"> & Partial<Conflict>,
+    attempt: number,
+    next?: ConflictEvent["next"],
+  ): void {
     const winner = version !== undefined && { winner: version };
-    this.#context.emit?.({ type: "conflict", table: this.#table, operation, rule, ...winner, attempt });
+    this.#context.emit?.({
+      type: "conflict",
+      table: this.#table,
+      operation,
+      rule,
+      ...winner,
+      attempt,
+      ...(next && { next }),
+    });
   }
 
   waiting(reason: WaitEvent["reason"], durationMs: number): void {

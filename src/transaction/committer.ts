@@ -81,7 +81,7 @@ export class Committer {
         earlier = undefined;
         const result = await this.#runOnce(transaction, work, retries, options);
         if (!("rule" in result)) return result;
-        earlier = this.#toRepair(result, transaction);
+        earlier = result.results;
         if (!retries.mayRetry()) throw gaveUp(result, transaction, retries);
         if (options.runsOnce) throw cannotRunAgain(result, transaction);
         await retries.pause(options.signal, earlier?.isShrinking ? "shrinking" : "conflict");
@@ -99,8 +99,8 @@ export class Committer {
   }
 
   /** The results that the next run may build on. After a conflict that is not about files, it starts from nothing. */
-  #toRepair({ rule }: Conflict, { repair }: Transaction): Results | undefined {
-    return this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles) ? repair.results : undefined;
+  async #toRepair({ rule }: Conflict, { repair }: Transaction): Promise<Results | undefined> {
+    return this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles) ? repair.results() : undefined;
   }
 
   /** A failed delete does not fail the transaction: vacuum removes the orphan file later. */
@@ -115,7 +115,7 @@ export class Committer {
     work: (transaction: Transaction) => Promise<T>,
     retries: Retries,
     options: RunOptions,
-  ): Promise<TransactionOutcome<T> | Conflict> {
+  ): Promise<TransactionOutcome<T> | (Conflict & { readonly results: Results | undefined })> {
     const { environment, emit } = this.#context;
     const { root } = this.#format;
     let keep: ReadonlySet<string> = new Set();
@@ -132,8 +132,16 @@ export class Committer {
         throw error;
       });
       if ("rule" in result) {
-        keep = new Set(filesWritten(this.#toRepair(result, transaction)));
-        return result;
+        const runsAgain = retries.mayRetry() && !options.runsOnce;
+        const results = runsAgain ? await this.#toRepair(result, transaction) : undefined;
+        retries.events.lost(
+          change.operation,
+          result,
+          retries.attempts,
+          runsAgain ? (results ? "repair" : "rerun") : undefined,
+        );
+        keep = new Set(filesWritten(results));
+        return { ...result, results };
       }
       keep = new Set([...change.added, ...change.changeFiles].map((file) => file.location));
       const { attempts, events } = retries;
@@ -172,14 +180,14 @@ export class Committer {
         const tried = retries.attempts > before;
         const isCatchingUp = !tried && change === first;
         if (!tried && !isCatchingUp) retries.attempts++;
-        if (!isCatchingUp) retries.events.lost(change.operation, result, retries.attempts);
         const deletedRowsOf = this.#isAboutRows(result, transaction) ? options.deletedRowsOf : undefined;
         const mayRebase = deletedRowsOf && (isCatchingUp || retries.mayRetry());
         if (mayRebase && !tried && !isCatchingUp) await retries.pause(options.signal);
         if (!mayRebase || !(await this.#rebaseOverWinners(transaction, change, { ...options, deletedRowsOf }))) {
-          if (isCatchingUp) retries.events.lost(change.operation, result, ++retries.attempts);
+          if (isCatchingUp) retries.attempts++;
           return result;
         }
+        if (!isCatchingUp) retries.events.lost(change.operation, result, retries.attempts);
         change = transaction.toChange(change.id, change.isolation)!;
         prepared = await this.#format.prepare(transaction.state, change);
       }

@@ -45,14 +45,23 @@ export const REPAIR_RULES = {
   },
 };
 
-/** The units of one run. */
+/** Tells one piece of work from another. */
+export interface Work {
+  /** Units are kept only for work with the same key. */
+  readonly key: string;
+  /** Whether the same rows always give the same units. It is asked only after a conflict. */
+  isDeterministic(): Promise<boolean>;
+}
+
+/** What a run that lost leaves to the next. */
 export interface Results {
   /** The version that the units' inputs were listed from. */
   readonly base: TableSnapshot;
-  readonly units: readonly Unit[];
+  /** By the key of their work. */
+  readonly units: ReadonlyMap<string, readonly Unit[]>;
   /** The size of the files that the run could not skip. */
   readonly bytesRedone: number;
-  /** False once a run has redone more than half as much as the one before it, so it is true for few runs in a row. */
+  /** Whether the run was the first, or redid under half as much as the one before. Few runs in a row can do that. */
   readonly isShrinking: boolean;
 }
 
@@ -60,9 +69,11 @@ export interface Results {
 export class Repair {
   readonly #format: Pick<TableFormat, "commitsBetween">;
   readonly #base: TableSnapshot;
+  readonly #earlier: Results | undefined;
   readonly #rules: typeof REPAIR_RULES;
-  #earlier: Results | undefined;
-  #results: Results | undefined;
+  readonly #done = new Map<Work, readonly Unit[]>();
+  #winners: Promise<Commit[] | undefined> | undefined;
+  #bytesRedone = 0;
 
   constructor(
     format: Pick<TableFormat, "commitsBetween">,
@@ -76,33 +87,40 @@ export class Repair {
     this.#rules = rules;
   }
 
-  /** Undefined if the work did not call `unitsFor`, and so runs again whole. */
-  get results(): Results | undefined {
-    return this.#results;
-  }
-
   /**
    * The units for files that were listed from the base: those of the last run that still hold, and those that `redo`
-   * makes of the other files. Call it once, from the only statement of a transaction, and then record the units.
+   * makes of the other files. Only the sole statement of a transaction calls it, once for each key.
    */
-  async unitsFor(files: readonly DataFile[], redo: Redo): Promise<readonly Unit[]> {
-    const earlier = this.#earlier;
-    this.#earlier = undefined;
-    const unchanged = earlier && (await this.#unchangedFiles(earlier, files));
-    const kept = unchanged ? earlier.units.flatMap((unit) => restated(unit, unchanged) ?? []) : [];
+  async unitsFor(files: readonly DataFile[], redo: Redo, work: Work): Promise<readonly Unit[]> {
+    const earlier = this.#earlier?.units.get(work.key) ?? [];
+    const unchanged = await this.#unchangedFiles(earlier, files);
+    const kept = unchanged ? earlier.flatMap((unit) => restated(unit, unchanged) ?? []) : [];
     const remaining = this.#rules.remaining(files, kept);
     const units = kept.concat(await redo(remaining, (file) => unchanged?.has(file.location) === false));
-    const bytesRedone = remaining.reduce((total, file) => total + file.size, 0);
-    const isShrinking = !earlier || bytesRedone < earlier.bytesRedone / 2;
-    this.#results = { base: this.#base, units, bytesRedone, isShrinking };
+    for (const file of remaining) this.#bytesRedone += file.size;
+    this.#done.set(work, units);
     return units;
   }
 
-  /** The files that are as the earlier run read them, by location. Undefined if none of its results can be trusted. */
-  async #unchangedFiles(earlier: Results, files: readonly DataFile[]): Promise<Map<string, DataFile> | undefined> {
-    const winners = await this.#format.commitsBetween(earlier.base, this.#base);
+  /** Undefined if the work must run again whole. */
+  async results(): Promise<Results | undefined> {
+    if (this.#done.size === 0) return undefined;
+    for (const work of this.#done.keys()) if (!(await work.isDeterministic())) return undefined;
+    const units = new Map(Array.from(this.#done, ([{ key }, made]) => [key, made]));
+    const bytesRedone = this.#bytesRedone;
+    const isShrinking = !this.#earlier || bytesRedone < this.#earlier.bytesRedone / 2;
+    return { base: this.#base, units, bytesRedone, isShrinking };
+  }
+
+  /** The files that are as the earlier units read them, by location. Undefined if none of those units can be kept. */
+  async #unchangedFiles(
+    units: readonly Unit[],
+    files: readonly DataFile[],
+  ): Promise<Map<string, DataFile> | undefined> {
+    if (!this.#earlier || units.length === 0) return undefined;
+    const winners = await (this.#winners ??= this.#format.commitsBetween(this.#earlier.base, this.#base));
     if (!winners || !this.#rules.keepsDefinition(winners)) return undefined;
-    const read = new Map(earlier.units.flatMap(({ inputs }) => inputs.map((file) => [file.location, file] as const)));
+    const read = new Map(units.flatMap(({ inputs }) => inputs.map((file) => [file.location, file] as const)));
     const unchanged = files.filter((file) => {
       const before = read.get(file.location);
       return before !== undefined && this.#rules.isUnchanged(before, file, winners);
@@ -124,7 +142,7 @@ function restated(unit: Unit, unchanged: ReadonlyMap<string, DataFile>): Unit | 
 }
 
 /** All that the units did, as `Transaction.record` takes it. */
-export function sumOf(units: readonly Unit[]): Required<Omit<Unit, "inputs">> {
+export function sumOf(units: readonly Unit[]): Required<Omit<Unit, "inputs">> & { readonly rows: RowCounts } {
   const total = (kind: keyof RowCounts): number => units.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);
   return {
     added: units.flatMap((unit) => unit.added ?? []),
@@ -137,6 +155,6 @@ export function sumOf(units: readonly Unit[]): Required<Omit<Unit, "inputs">> {
 
 /** The locations of the files that the units wrote. */
 export function filesWritten(results: Results | undefined): string[] {
-  const { added, changeFiles } = sumOf(results?.units ?? []);
+  const { added, changeFiles } = sumOf([...(results?.units.values() ?? [])].flat());
   return added.concat(changeFiles).map((file) => file.location);
 }

@@ -48,6 +48,11 @@ export interface ConflictEvent {
   readonly winner?: number;
   /** Which attempt lost, counted from 1. */
   readonly attempt: number;
+  /**
+   * `repair`: the write keeps its results for the files that turn out to be unchanged. `rerun`: it runs again whole.
+   * Absent if the same rows are committed on the new head, or if the write gives up.
+   */
+  readonly next?: "repair" | "rerun";
 }
 
 /** Some work is being held back. */

@@ -25,6 +25,10 @@ it.each([
     { type: "conflict", table: "/t", operation: "update", rule: "same-file", winner: 7, attempt: 1 },
     "[conflict] update lost attempt 1 to version 7, rule same-file (/t)",
   ],
+  [
+    { type: "conflict", table: "/t", operation: "delete", rule: "new-rows", winner: 8, attempt: 2, next: "repair" },
+    "[conflict] delete lost attempt 2 to version 8, rule new-rows, repairing (/t)",
+  ],
   [{ type: "wait", reason: "request", service: "s3", durationMs: 41.6 }, "[wait] request, s3, 42 ms"],
   [
     {

@@ -95,7 +95,7 @@ describe.each(FORMATS)("the events of a %s table", (format) => {
 
     const work = (id) => (tx) => tx.delete({ where: `id = ${id}` });
     await table.transaction(racing(work(1), () => rival.delete({ where: "id = 2" })));
-    expect(take("conflict")).toEqual([{ ...lost, operation: "delete", rule: "same-file", winner: 4 }]);
+    expect(take("conflict")).toEqual([{ ...lost, operation: "delete", rule: "same-file", winner: 4, next: "rerun" }]);
     expect([take("wait"), take("commit")]).toMatchObject([[waited], [{ version: 5, attempts: 2 }]]);
 
     overtake(() => rival.append(rows(5)));

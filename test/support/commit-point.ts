@@ -21,3 +21,12 @@ export const loseReply = (meanwhile?) =>
     await meanwhile?.();
     throw new StorageError("the connection was reset");
   });
+
+/** As `overtake`, with one rival for each of the next attempts. */
+export function overtakeEach(rival?, ...later) {
+  if (!rival) return;
+  atNextCommit(async (write) => {
+    await rival();
+    return write().finally(() => overtakeEach(...later));
+  });
+}

@@ -57,6 +57,7 @@ export class Scope {
     if (this.executor) return statement(writesTo(await this.executor.handleOn(table), this.work), this);
     if (this.open) return statement(writesTo(await this.open.joinToWrite(table), this.work), this);
     const run = (tx: TableTransaction): Promise<object> => {
+      tx.expectOneWrite();
       const scope = new Scope(this.warehouse, this.text, this.work);
       scope.#views.set(identityOf(table), tx.view());
       return statement(tx, scope);

@@ -80,7 +80,9 @@ async function answerOf(
   if (isList) {
     if (rows.length > MAX_VALUES)
       fail(new UnsupportedError(`This subquery gives more than ${MAX_VALUES} values. Use MERGE.`));
-    return rows.map(([value]) => listed(type, value ?? null)).join(", ") || EMPTY_LIST;
+    // In a fixed order the same values make the same SQL, which a repair after a conflict depends on.
+    const items = rows.map(([value]) => listed(type, value ?? null)).sort();
+    return items.join(", ") || EMPTY_LIST;
   }
   if (rows.length > 1) fail(new InputError("This subquery gives more than one row."));
   const value = rows[0]?.[0] ?? null;

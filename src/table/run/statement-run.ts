@@ -5,7 +5,7 @@ import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
 import { writeQuery } from "../../engine/write/write-files.js";
 import type { Destination } from "../../engine/write/written-file.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import type { FileWithDeletes, Operation, RowCounts } from "../../model/table/change.js";
+import type { Change, FileWithDeletes, Operation, RowCounts } from "../../model/table/change.js";
 import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import type { ConfigurationEdit, WriteSettings } from "../../model/table/configuration.js";
 import { quoted, UnsupportedError } from "../../util/errors.js";
@@ -19,6 +19,9 @@ import type { BadRowOptions, StatementResult, WorkOptions } from "../shared/opti
 
 const PROGRESS_INTERVAL_MS = 200;
 
+/** What some work does to the table's files. */
+export type Effects = Pick<Change, "added" | "removed" | "withDeletes" | "changeFiles">;
+
 /** One run of a writing statement. It gathers what the statement does, and hands that to its transaction at the end. */
 export class StatementRun {
   readonly context: TableContext;
@@ -26,6 +29,8 @@ export class StatementRun {
   readonly options: WorkOptions & BadRowOptions;
   /** Whether other statements may go into the same commit. */
   readonly sharesCommit: boolean;
+  /** Whether it may keep results through a conflict: it is a lone update or delete, with no subquery on its table. */
+  readonly mayRepair: boolean;
   readonly added: NewFile[] = [];
   readonly removed: DataFile[] = [];
   readonly withDeletes: FileWithDeletes[] = [];
@@ -47,6 +52,8 @@ export class StatementRun {
     this.transaction = transaction;
     this.options = options;
     this.sharesCommit = sharesCommit;
+    this.mayRepair =
+      ["update", "delete"].includes(operation) && !sharesCommit && transaction.reads.filters.length === 0;
     this.#operation = operation;
     this.#state = transaction.state;
     this.#settings = transaction.begin(operation);
@@ -136,6 +143,26 @@ export class StatementRun {
     const files = await writeQuery(session, query, destination).finally(() => clearInterval(timer));
     if (failure) throw failure.error;
     return files;
+  }
+
+  /** Gives what the work does to files, and leaves it out of the run until it is passed to `include`. */
+  async apart(work: () => Promise<void>): Promise<Effects> {
+    const { added, removed, withDeletes, changeFiles } = this;
+    const starts = [added.length, removed.length, withDeletes.length, changeFiles.length] as const;
+    await work();
+    return {
+      added: added.splice(starts[0]),
+      removed: removed.splice(starts[1]),
+      withDeletes: withDeletes.splice(starts[2]),
+      changeFiles: changeFiles.splice(starts[3]),
+    };
+  }
+
+  include(effects: Effects): void {
+    pushAll(this.added, effects.added);
+    pushAll(this.removed, effects.removed);
+    pushAll(this.withDeletes, effects.withDeletes);
+    pushAll(this.changeFiles, effects.changeFiles);
   }
 
   finish(rows: Partial<RowCounts> = {}, filter?: string): StatementResult {

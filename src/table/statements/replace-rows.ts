@@ -15,14 +15,13 @@ export async function replaceRows(
   session: Session,
   matches: readonly FileMatch[],
   newRows: readonly string[] = [],
+  targetFileSize = run.settings.targetFileSize,
 ): Promise<void> {
   const rewritten: { file: DataFile; mask: RowMask }[] = [];
   for (const { file, matched, deleted } of matches) {
     const allDeleted = deleted.union(matched);
     const keepsRows = allDeleted.count !== file.rows;
-    // Merge-on-read needs the file's row count. A file that this transaction added is not yet visible, so it is
-    // rewritten.
-    if (keepsRows && run.settings.mergeOnRead && file.rows !== undefined && !run.transaction.hasAdded(file)) {
+    if (keepsRows && isMasked(run, file)) {
       run.withDeletes.push({ file, allDeleted, newlyDeleted: matched });
       continue;
     }
@@ -30,8 +29,14 @@ export async function replaceRows(
     if (keepsRows) rewritten.push({ file, mask: allDeleted });
   }
   const queries = rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...newRows] : newRows;
-  if (queries.length > 0)
-    pushAll(run.added, await run.write(session, unionAll(queries), run.destination(run.schemaWithRowIds)));
+  if (queries.length === 0) return;
+  const destination = run.destination(run.schemaWithRowIds, { ...run.settings, targetFileSize });
+  pushAll(run.added, await run.write(session, unionAll(queries), destination));
+}
+
+/** Merge-on-read needs the file's row count. A file that this transaction added is not yet visible, so it is rewritten. */
+export function isMasked(run: StatementRun, file: DataFile): boolean {
+  return run.settings.mergeOnRead === true && file.rows !== undefined && !run.transaction.hasAdded(file);
 }
 
 /** A query, in `schemaWithRowIds`, for the rows in each file's mask, or with `except` for all its others. */

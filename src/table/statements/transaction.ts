@@ -72,6 +72,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   readonly #calls = new OutstandingCalls();
   /** Each stops a signal from being forwarded to a statement. */
   readonly #forwardings: (() => void)[] = [];
+  #sharesCommit = true;
   #ended = false;
 
   /** @internal */
@@ -115,6 +116,11 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
       configuration: transaction.state.configuration,
       files: (filter) => readFiles(this.#context, transaction, filter),
     };
+  }
+
+  /** @internal Promises that the function makes only one write, which then runs as it would on the table. */
+  expectOneWrite(): void {
+    this.#sharesCommit = false;
   }
 
   /** The last version that an application committed with `txn`. It counts as read. */
@@ -163,7 +169,10 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
       this.#checkOpen();
       const run = (rows: RowSource): Promise<StatementResult> =>
         statement
-          .run(new StatementRun(this.#context, this.#transaction, statement.operation, options, true), rows)
+          .run(
+            new StatementRun(this.#context, this.#transaction, statement.operation, options, this.#sharesCommit),
+            rows,
+          )
           .then((result) => this.#reported.count(result));
       return isStream(statement.source)
         ? run(this.#staged(statement.source, options))

@@ -1,10 +1,14 @@
 import { assignedColumns, bindAssignments, describeRow } from "../../engine/expression/assignments.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
+import type { TableConfiguration } from "../../model/table/configuration.js";
+import { fieldsById } from "../../model/types/schema.js";
+import type { Field } from "../../model/types/types.js";
 import type { Sql } from "../../util/sql-fragment.js";
 import { feedRows } from "../run/change-feed.js";
 import type { StatementResult, Where } from "../shared/options.js";
-import { matchingRows, readFiles } from "../run/read-rows.js";
+import { readFiles } from "../run/read-rows.js";
+import { changeMatches } from "./change-matches.js";
 import { identityColumns, matchedRows, replaceRows, rowIdColumn } from "./replace-rows.js";
 import type { StatementRun } from "../run/statement-run.js";
 
@@ -31,17 +35,30 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
     const values = assignments.map(({ sql, alias }) => `${sql} AS ${alias}`);
 
     const { files } = await readFiles(run.context, run.transaction, filter);
-    let updated = 0;
-    for await (const matches of matchingRows(run, session, files, filter)) {
-      const before = await matchedRows(run, session, matches);
-      let after = rules.enforce(`SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}))`);
-      // Store the new rows once: the change feed must match the table, and an expression such as random() would differ
-      // if evaluated twice.
-      if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;
-      await replaceRows(run, session, matches, [after]);
-      await feedRows(run, session, () => Promise.resolve({ update_preimage: before, update_postimage: after }));
-      for (const { matched } of matches) updated += matched.count;
-    }
+    // A generated column follows the columns that it is computed from, so any assignment may change it.
+    const written = [...assignments.map(({ path }) => path[0]!), ...rules.generated];
+    const updated = await changeMatches(run, session, files, {
+      counted: "updated",
+      filter,
+      expressions: [...assignments.map(({ path, sql }) => `${path.at(-1)!.id} = ${sql}`), rules.enforce("")],
+      keepsPartitions: !partitionsBy(run.state.configuration, written),
+      async apply(matches, targetFileSize) {
+        const before = await matchedRows(run, session, matches);
+        let after = rules.enforce(`SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}))`);
+        // Store the new rows once: the change feed must match the table, and an expression such as random() would
+        // differ if evaluated twice.
+        if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;
+        await replaceRows(run, session, matches, [after], targetFileSize);
+        await feedRows(run, session, () => Promise.resolve({ update_preimage: before, update_postimage: after }));
+      },
+    });
     return run.finish({ updated }, where === undefined ? undefined : filter.text);
   });
+}
+
+/** Whether a row's partition depends on one of these top-level columns. */
+function partitionsBy({ schema, spec }: TableConfiguration, columns: readonly Field[]): boolean {
+  return spec.fields.some(({ sourceId }) =>
+    columns.some(({ id }) => id === fieldsById(schema).get(sourceId)?.path[0]!.id),
+  );
 }
