@@ -61,6 +61,10 @@ def delta_delete(location, where):
     DeltaTable(location).delete(where)
 
 
+def delta_vacuum(location):
+    return delta_at(location).vacuum(retention_hours=0, dry_run=False, enforce_retention_duration=False, full=True)
+
+
 def delta_checkpoint(location):
     DeltaTable(location).create_checkpoint()
 

@@ -1,14 +1,38 @@
 // One writer process: `worker.js JOB TABLE ID COUNT`. It prints a line for each acknowledged commit.
-import { writeSync } from "node:fs";
+import { existsSync, readdirSync, writeSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { openTable, sql } from "../../dist/index.js";
 
 const [job, location, ...numbers] = process.argv.slice(2);
 const [id, count] = numbers.map(Number);
 const table = await openTable(location);
 
+const hasTurn = () => existsSync(`${location}/_varve/turns`) && readdirSync(`${location}/_varve/turns`).length > 0;
+
+/** A transaction that any append defeats. It records how often it ran. */
+function starve(think) {
+  let runs = 0;
+  return table.transaction(async (tx) => {
+    await tx.scan().count();
+    await think();
+    await tx.append([{ id: -1, balance: ++runs }]);
+  });
+}
+
 const JOBS = {
   append: (step) => table.append([{ id: id * 1000 + step }]),
   increment: () => table.update({ set: { balance: sql`balance + 1` }, where: "id = 0" }),
+  pester: (step) => table.append([{ id: id * 1000 + step }]).then(() => setTimeout(20)),
+  think: () => starve(() => setTimeout(1000)),
+  // Holds the event loop for longer than a lease.
+  spin: () => starve(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3500)),
+  // Prints a line once it holds a turn. With a count of 1 it then has nothing left to do, and so exits.
+  hang: () =>
+    starve(() => {
+      if (!hasTurn()) return setTimeout(1000);
+      writeSync(1, "0\n");
+      return count === 1 ? new Promise(() => {}) : setTimeout(60_000);
+    }),
   transfer: (step) =>
     table.transaction(async (tx) => {
       const [from, to] = [(id + step) % 4, (id + step + 1 + (step % 3)) % 4];

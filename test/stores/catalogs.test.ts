@@ -1,7 +1,8 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { checkTable, connect, createTable, openTable, sql, writeTable } from "../../src/index.js";
 import { idsOf, MODES, ORDERS, orders, racing, range, rowsOf, tempFolder } from "../support/tables.js";
+import { starved, ticketsOf } from "../support/turns.js";
 import { startProxy } from "./support/proxy.js";
 import { startCatalogOnMinio } from "./support/rest-catalog.js";
 
@@ -26,6 +27,9 @@ it("a warm append to a folder on S3 takes 18 requests, and looks for rivals both
   onTestFinished(proxy.close);
   const s3 = { ...storage.s3, endpoint: proxy.url };
   const table = await createTable(location, { format: "iceberg", schema: ORDERS, storage: { s3 } });
+  // The handle lists the tickets of other writers once a second, however slow the machine is.
+  vi.useFakeTimers({ toFake: ["performance"] });
+  onTestFinished(() => vi.useRealTimers());
   await table.append(orders(0, 1));
   proxy.requests.length = 0;
   await table.append(orders(1, 2));
@@ -36,6 +40,23 @@ it("a warm append to a folder on S3 takes 18 requests, and looks for rivals both
   const commit = requests.indexOf("PUT v3.metadata.json");
   expect(requests.slice(commit - 5, commit)).toContain("HEAD v3.gz.metadata.json");
   expect(requests.slice(commit)).toContain("HEAD v2.metadata.json");
+});
+
+it.each([
+  ["delta", "a folder on S3"],
+  ["iceberg", "a folder on S3"],
+  ["iceberg", "a REST catalog"],
+])("a write that keeps losing gets a turn: %s in %s", async (format, kind) => {
+  const [name, options] = CATALOGS[kind]();
+  const rival = await createTable(name, { format, schema: ORDERS, ...options });
+  await rival.append(orders(0, 1));
+  const table = await openTable(name, options);
+  const { result, appended } = await starved(table, rival, () => table.overwrite(orders(1, 2)));
+  expect([result.attempts > 1, await ticketsOf(table)]).toEqual([true, []]);
+  expect(await idsOf(table)).toEqual([
+    1,
+    ...appended.filter(({ version }) => version > result.version).map(({ id }) => id),
+  ]);
 });
 
 describe.each(Object.keys(CATALOGS))("an Iceberg table in %s", (kind) => {

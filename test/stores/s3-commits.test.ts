@@ -110,15 +110,21 @@ test("delta-rs races Varve with nothing lost, and reads the result", async () =>
 describe("requests", () => {
   test("an append to a Delta table through a warm handle takes four", async () => {
     const { location, proxy, storage } = await s3();
-    const table = await createTable(location, { format: "delta", schema, storage });
     // A slow machine must not make the handle's last look seem old.
     vi.useFakeTimers({ toFake: ["performance"] });
     onTestFinished(() => vi.useRealTimers());
+    const table = await createTable(location, { format: "delta", schema, storage });
     for (const id of range(0, 5)) {
       proxy.requests.length = 0;
       await table.append([{ id }]);
       expect(proxy.requests.map(({ method }) => method)).toEqual(["GET", "PUT", "PUT", "GET"]);
     }
+    // Once a second the tickets of other writers are listed too. The append does not wait for the answer.
+    vi.advanceTimersByTime(1000);
+    proxy.requests.length = 0;
+    proxy.fault = ({ url }) => (url.includes("_varve") ? "hang" : undefined);
+    await table.append([{ id: 5 }]);
+    expect(proxy.requests.map(({ url }) => url.includes("_varve")).sort()).toEqual([false, false, false, false, true]);
   });
 
   test("a commit that another got in front of is no lost race", async () => {
