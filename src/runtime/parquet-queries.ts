@@ -34,7 +34,7 @@ function queriedFile(session: Session, path: string): QueriedFile {
     rows: (sql, types) => session.rows(sql, types),
     async selectTexts(texts) {
       const table = session.newName();
-      await session.run(`CREATE TEMPORARY TABLE ${table} (name VARCHAR)`);
+      await session.run(`CREATE OR REPLACE TEMPORARY TABLE ${table} (name VARCHAR)`);
       await session.insert(table, [{ kind: "string" }], [{ length: texts.length, columns: [texts] }]);
       return `SELECT name FROM ${table}`;
     },

@@ -26,6 +26,8 @@ const LEAST_CHUNK_BYTES = 2 ** 14;
 export class Connection {
   /** As `Session.markShort` says. */
   isShort = false;
+  /** False once `Session.markUnrepeatable` has been called. */
+  canRestart = true;
   readonly duckdb: DuckDBConnection;
   readonly #queries: QueryQueue;
   readonly #signal: AbortSignal | undefined;
@@ -128,7 +130,12 @@ export class Connection {
     }
   }
 
-  #call<T>(meter: QueryMeter, work: (turn: Turn) => Promise<T>, signal = this.#signal, canRestart = true): Promise<T> {
+  #call<T>(
+    meter: QueryMeter,
+    work: (turn: Turn) => Promise<T>,
+    signal = this.#signal,
+    canRestart = this.canRestart,
+  ): Promise<T> {
     const interrupt = (): void => this.duckdb.interrupt();
     return this.#calls.run(() =>
       this.#queries.run({ work, interrupt, signal, meter, canRestart, isShort: this.isShort }),

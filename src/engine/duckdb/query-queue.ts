@@ -13,14 +13,14 @@ export interface Turn {
 
 /** One call to DuckDB that may take long. */
 export interface QueryCall<T> {
-  /** After an interrupt it may be called again, so it must then have left nothing behind but temporary files. */
+  /** After an interrupt it may be called again, so running it twice must do what running it once does. */
   work(turn: Turn): Promise<T>;
   interrupt(): void;
   readonly signal: AbortSignal | undefined;
   readonly meter: QueryMeter;
   /** As `Session.markShort` says. */
   readonly isShort: boolean;
-  /** False for the next rows of a stream, which an interrupt would end. */
+  /** False for the next rows of a stream, which an interrupt would end, and for a query that may read a pipe. */
   readonly canRestart: boolean;
 }
 

@@ -41,7 +41,7 @@ export class RefusalFunction {
   ): Promise<T> {
     const id = this.#ids++ % 2 ** 31;
     await session.run(
-      `CREATE TEMPORARY MACRO error(message) AS CASE WHEN varve_report(${id}, message) THEN NULL END;
+      `CREATE OR REPLACE TEMPORARY MACRO error(message) AS CASE WHEN varve_report(${id}, message) THEN NULL END;
        CREATE OR REPLACE TEMPORARY MACRO ${CATCHABLE_ERROR}(message) AS CASE WHEN CAST(message AS BOOLEAN) THEN NULL END`,
     );
     this.#listeners.set(id, listener);
@@ -50,7 +50,7 @@ export class RefusalFunction {
     } finally {
       this.#listeners.delete(id);
       // A macro that cannot be dropped has no listener, and so fails as `error` does.
-      await session.run("DROP MACRO temp.main.error").catch(() => undefined);
+      await session.run("DROP MACRO IF EXISTS temp.main.error").catch(() => undefined);
     }
   }
 }

@@ -64,6 +64,11 @@ export class Session {
     this.#connection.isShort = true;
   }
 
+  /** Declares that the session may read input that can be read only once, so that no statement is ever started again. */
+  markUnrepeatable(): void {
+    this.#connection.canRestart = false;
+  }
+
   /** Keeps local copies of files for as long as a query may read them. */
   hold(lease: Lease): void {
     this.#leases.push(lease);
@@ -204,10 +209,12 @@ export class Session {
 
   async *#stream(sql: string, types: readonly Type[], firstBytes?: number): AsyncGenerator<Batch> {
     const meter = this.#connection.newMeter();
+    let isWhole = false;
     try {
       const batches = await this.#execute(sql, (text) => this.#connection.stream(meter, text, types, firstBytes));
       try {
         yield* batches;
+        isWhole = true;
       } catch (error) {
         throw await this.#explain(error, sql);
       }
@@ -215,6 +222,8 @@ export class Session {
       meter.fail(error, this.signal);
       throw error;
     } finally {
+      // A reader that meets the signal between two batches closes the stream, which then throws nothing.
+      if (!isWhole && this.signal?.aborted) meter.fail(this.signal.reason, this.signal);
       meter.end();
     }
   }

@@ -26,7 +26,7 @@ export async function inMasks(
 
 async function amongPositions(session: Session, masks: readonly RowMask[], file: string, position: string) {
   const table = session.newName();
-  await session.run(`CREATE TEMPORARY TABLE ${table} (file INTEGER, position INTEGER)`);
+  await session.run(`CREATE OR REPLACE TEMPORARY TABLE ${table} (file INTEGER, position INTEGER)`);
   const batches = masks.map((mask, index) => ({
     length: mask.count,
     columns: [new Array<number>(mask.count).fill(index), Array.from(mask.positions())],

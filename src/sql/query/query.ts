@@ -13,12 +13,16 @@ import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
 import { checkParquetCalls } from "./parquet-calls.js";
 import { placedAmong } from "../parser/error-positions.js";
+import { partsOf } from "./query-tree.js";
 import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
 import { resultColumns } from "./result-columns.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
 
 export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
+
+/** DuckDB's own readers, which can be given a pipe. Varve's readers copy a pipe to a file first. */
+const MAY_READ_PIPE = /^(?:read_(?:csv|json|ndjson|text|blob)|sniff_csv)/i;
 
 /** A query whose tables are pinned to their versions and pruned. It runs each time that it is read. */
 export interface Query extends ScanTasks {
@@ -55,10 +59,12 @@ export async function planQuery(
     return error;
   };
   await checkParquetCalls(tree, scope);
+  const mayReadPipe = [...partsOf(tree.root)].some((part) => MAY_READ_PIPE.test(part.function?.function_name ?? ""));
   const { executor } = scope;
   const origins = executor && originsOf(executor, inputs);
   const { text, described } = await scope
     .withSession(async (session) => {
+      if (mayReadPipe) session.markUnrepeatable();
       // The views have every column, so that DuckDB can suggest one for a misspelt name.
       for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
       const result = await tree.bind(async (text) => ({ text, described: await session.describe(text, WIDE_LONG) }));
@@ -96,6 +102,7 @@ export async function planQuery(
       return `${value} AS ${sqlNames(columns)[index]}`;
     });
     const build = async (session: Session): Promise<string> => {
+      if (mayReadPipe) session.markUnrepeatable();
       session.suspect(failedTerm(session, text));
       session.suspect(overflowIn(session, from, columns));
       for (const [name, reading] of views) await createView(session, name, reading);

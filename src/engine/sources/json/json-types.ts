@@ -44,7 +44,7 @@ export async function inferObjects(
     if (depth > MAX_SCHEMA_DEPTH) refuseDepth(name);
     if (depth % LEVELS_IN_A_QUERY === 0) {
       const table = session.newName();
-      await session.run(`CREATE TEMPORARY TABLE ${table} AS ${sql}`);
+      await session.run(`CREATE OR REPLACE TEMPORARY TABLE ${table} AS ${sql}`);
       sql = `FROM ${table}`;
     }
     const children = await childrenOf(session, sql, parents, depth === 1 ? MAX_COLUMNS : MAX_KEYS);

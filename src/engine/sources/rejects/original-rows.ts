@@ -24,7 +24,7 @@ export async function* readOriginals(
     const columns = sqlNames(fields).map((name, index) => forOutput(name, fields[index]!.type));
     const table = session.newName();
     const isWanted = await inMasks(session, [numbers], "0", locator!);
-    const select = `CREATE TEMPORARY TABLE ${table} AS SELECT * FROM (${sql}) WHERE ${isWanted}`;
+    const select = `CREATE OR REPLACE TEMPORARY TABLE ${table} AS SELECT * FROM (${sql}) WHERE ${isWanted}`;
     // A value of a Parquet file that cannot be read at all is handed over as null.
     await session.refusals.during(
       session,
