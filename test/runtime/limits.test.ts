@@ -1,8 +1,9 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { join } from "node:path";
 import { afterEach, expect, it, onTestFinished, vi } from "vitest";
 import { connect, createRuntime } from "../../src/index.js";
 import { parseSize } from "../../src/util/sizes.js";
-import { tempFolder } from "../support/tables.js";
+import { FORMATS, tempFolder } from "../support/tables.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -24,6 +25,41 @@ it("an option overrides its variable, and both reach the engine", async () => {
     { m: "128.0 MiB", t: 3 },
   ]);
   expect(() => createRuntime()).toThrow('VARVE_THREADS must be a whole number from 1 to 1024, not "many".');
+});
+
+it.each(FORMATS)("%s: every statement runs under the limits of its lake's runtime", async (format) => {
+  const [own, all] = [[], []];
+  const listener = (event) => all.push(event);
+  subscribe("varve", listener);
+  onTestFinished(() => void unsubscribe("varve", listener));
+  const runtime = createRuntime({ memoryLimit: "64MiB", onEvent: (event) => own.push(event) });
+  onTestFinished(() => runtime.close());
+  const lake = await connect({ warehouse: tempFolder(), runtime });
+  const limit = "SELECT current_setting('memory_limit') AS m";
+  await lake.sql(`CREATE TABLE a USING ${format} AS ${limit};
+    CREATE TABLE b (m STRING) USING ${format}; INSERT INTO b ${limit}; INSERT INTO b FROM a; OPTIMIZE b`);
+  expect(await lake.sql("FROM b")).toEqual([{ m: "64.0 MiB" }, { m: "64.0 MiB" }]);
+  // Work that fell back to the default runtime would show only on the channel.
+  expect(own).toEqual(all);
+});
+
+it("a query event has the outcome and the rows, and neither SQL nor values", async () => {
+  const events = [];
+  const lake = await lakeWith({ onEvent: (event) => events.push(event) });
+  const [type, durationMs] = ["query", expect.any(Number)];
+  await lake.sql("SELECT 'canary' FROM range(5000)");
+  expect(events.at(-1)).toEqual({ type, outcome: "ok", durationMs, rows: 5000 });
+  await expect(lake.sql("SELECT ('canary' || range)::INT FROM range(3)")).rejects.toThrow("canary");
+  const error = { name: "InputError", code: "INVALID_INPUT" };
+  expect(events.at(-1)).toEqual({ type, outcome: "failed", durationMs, error });
+  const controller = new AbortController();
+  const rows = lake.sql("FROM range(1000000000000)", [], { signal: controller.signal });
+  const read = async () => {
+    for await (const { range } of rows) if (range === 0n) controller.abort();
+  };
+  await expect(read()).rejects.toThrow("aborted");
+  expect(events.at(-1)).toMatchObject({ type, outcome: "cancelled" });
+  expect(JSON.stringify(events)).not.toContain("canary");
 });
 
 it.each([
