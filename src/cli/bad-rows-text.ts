@@ -1,6 +1,5 @@
 import { extname } from "node:path";
-import { RaggedLineError } from "../engine/sources/csv/numbered-copy.js";
-import { CAUSE_COLUMN, escapeCell } from "../engine/sources/rejects/bad-rows-format.js";
+import { CAUSE_COLUMN, escapeCell, RaggedLineError } from "../engine/sources/rejects/bad-rows-format.js";
 import { toCsvLine, toJson, toText } from "../model/values/row-text.js";
 import type { InputError } from "../util/errors.js";
 import { rowLine } from "./output.js";

@@ -34,8 +34,9 @@ export class FileSource implements RowSource {
     this.#signal = signal;
     const originals = async (session: Session, part: number) => (await this.#open())[part]!.originals(session);
     if (setsAside) {
-      this.badRows = new BadRows((part, numbers) =>
-        readOriginals({ engine, signal }, (session) => originals(session, part), numbers),
+      this.badRows = new BadRows(
+        (part, numbers) => readOriginals({ engine, signal }, (session) => originals(session, part), numbers),
+        engine.scratch,
       );
     }
   }
@@ -66,7 +67,7 @@ export class FileSource implements RowSource {
   }
 
   async dispose(): Promise<void> {
-    await this.#engine.scratch.discard(this.#copies.splice(0));
+    await Promise.all([this.#engine.scratch.discard(this.#copies.splice(0)), this.badRows?.dispose()]);
   }
 
   #open(): Promise<FileReader[]> {

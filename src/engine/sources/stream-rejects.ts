@@ -12,7 +12,7 @@ import type { SourceContext } from "./source.js";
 
 /** Sets aside the bad rows of objects or Arrow data, and can give any row back as it came. */
 export class StreamRejects {
-  readonly badRows = new BadRows((_, numbers) => this.#originals(numbers));
+  readonly badRows: BadRows;
   readonly #context: SourceContext;
   readonly #staged: (session: Session) => Promise<Relation>;
   /** An array still has its rows, so they need no copies. */
@@ -21,6 +21,7 @@ export class StreamRejects {
   #unreadable: Map<number, Record<string, unknown>> | undefined;
 
   constructor(items: unknown, context: SourceContext, staged: (session: Session) => Promise<Relation>) {
+    this.badRows = new BadRows((_, numbers) => this.#originals(numbers), context.engine.scratch);
     this.#context = context;
     this.#staged = staged;
     this.#objects = Array.isArray(items) ? items : new OriginalObjects(context.engine.scratch);
@@ -67,7 +68,7 @@ export class StreamRejects {
   }
 
   async dispose(): Promise<void> {
-    await this.#copies?.dispose();
+    await Promise.all([this.#copies?.dispose(), this.badRows.dispose()]);
   }
 
   async *#originals(numbers: RowMask): AsyncGenerator<readonly [number, unknown]> {

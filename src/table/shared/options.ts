@@ -1,3 +1,4 @@
+import type { HandedOver } from "../../engine/sources/rejects/handed-over.js";
 import type { RecordBatch, Table as ArrowTable } from "apache-arrow";
 import type { FileOptions } from "../../engine/sources/file/file-options.js";
 import type { CatalogOptions } from "../../formats/catalog-options.js";
@@ -77,6 +78,8 @@ export interface BadRowOptions {
    * and is awaited. If it throws, nothing is committed. A row of a file comes as its values, or as its text.
    */
   readonly onBadRow?: (row: unknown, error: InputError) => unknown;
+  /** @internal Present in a transaction. */
+  readonly handedOver?: HandedOver;
 }
 
 /** What a statement did to the rows. */

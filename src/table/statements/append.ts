@@ -36,7 +36,8 @@ export async function writeSource(
   const rules = await run.rules();
   const batch = await source.prepare(rules.inputSchema);
   const destination = run.destination();
-  if (batch && checks.length === 0 && canWriteBatch(destination)) return writeBatch(batch, destination);
+  const needsQuery = checks.length > 0 || run.options.handedOver?.isEmpty === false;
+  if (batch && !needsQuery && canWriteBatch(destination)) return writeBatch(batch, destination);
   return run.withSession(async (session) => {
     if (batch || source instanceof BatchSource) session.markShort();
     const relations = await source.relations(session, rules.inputSchema);
@@ -52,7 +53,7 @@ export async function writeSource(
     let query = unionAll(queries);
     if (badRows) {
       const aliases = run.schema.map((_, index) => `c${index}`);
-      const goodRows = await screenRows(run, session, badRows, query, aliases);
+      const goodRows = await screenRows(run, session, badRows, queries, aliases);
       query = `SELECT * FROM (${await goodRows()}) t(${sqlNames(run.schema).join(", ")})`;
     }
     return run.write(session, query, { ...destination, rowBytes: source.rowBytes });

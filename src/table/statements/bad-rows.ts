@@ -1,8 +1,9 @@
-import { createHash } from "node:crypto";
-import { inspect } from "node:util";
 import type { Session } from "../../engine/duckdb/engine.js";
 import type { BadRows } from "../../engine/sources/rejects/bad-rows.js";
+import { numberOf } from "../../engine/sources/rejects/fault-log.js";
+import { digestOf, HandedOver } from "../../engine/sources/rejects/handed-over.js";
 import type { RowSource } from "../../engine/sources/source.js";
+import { unionAll } from "../../engine/read/file-rows.js";
 import { HIDDEN } from "../../engine/sql/sql-text.js";
 import type { ScratchRows } from "../../engine/write/scratch-rows.js";
 import type { StatementRun } from "../run/statement-run.js";
@@ -16,27 +17,34 @@ export function identityItems(locator: string, part: number): string[] {
 }
 
 /**
- * Runs a query that converts a source's rows, and sets aside the rows that it would fail on. `aliases` are new names
- * for its columns, apart from the `identityItems`. The result makes a query for the rows that are good so far.
+ * Runs the queries that convert a source's parts, and sets aside the rows that they would fail on. `aliases` are new names
+ * for their columns, apart from the `identityItems`. The result makes a query for the rows that are good so far.
  */
 export async function screenRows(
   run: StatementRun,
   session: Session,
   badRows: BadRows,
-  query: string,
+  queries: readonly string[],
   aliases: readonly string[],
 ): Promise<() => Promise<string>> {
-  const keep = (): Promise<ScratchRows> => run.keep(session, `SELECT * FROM (${query}) t(${aliases.join(", ")})`);
+  const keep = (): Promise<ScratchRows> =>
+    run.keep(session, `SELECT * FROM (${unionAll(queries)}) t(${aliases.join(", ")})`);
   const { from } = await badRows.collect(session, keep);
+  await run.options.handedOver?.setAsideIn(badRows, queries.length);
   return async () => `SELECT ${aliases.join(", ")} FROM ${from} WHERE ${await badRows.isGood(session, PART, NUMBER)}`;
 }
 
 /** Call this before the statement finishes, so that a callback that throws leaves the transaction as it was. */
 export async function reportBadRows(run: StatementRun, { badRows }: RowSource): Promise<void> {
-  const { onBadRow, signal } = run.options;
+  const { onBadRow, handedOver, signal } = run.options;
   const { root } = run.context.format;
-  // `nameTable` would format each error's stack, which is slow for a million rows.
-  await badRows?.report((row, error) => onBadRow!(row, Object.assign(error, { table: root })), signal);
+  await badRows?.report(async (row, error, part) => {
+    // This comes first, because the callback may change the row.
+    const remember = handedOver?.prepare(part, numberOf(error), row);
+    // `nameTable` would format each error's stack, which is slow for a million rows.
+    await onBadRow!(row, Object.assign(error, { table: root }));
+    remember?.();
+  }, signal);
 }
 
 /** Adds `rowsRejected` to the result of a write that sets rows aside. */
@@ -44,7 +52,7 @@ export function withRejected<Result>(result: Result, { badRows }: RowSource): Re
   return badRows ? { ...result, rowsRejected: badRows.count } : result;
 }
 
-type OnBadRow = BadRowOptions["onBadRow"];
+type OnBadRow = NonNullable<BadRowOptions["onBadRow"]>;
 
 /**
  * The bad rows that a transaction has handed over. Its function makes its sources anew each time that it runs, so a row
@@ -56,8 +64,12 @@ export class ReportedRows {
   /** How often each row has been handed over. Two statements of one run can have the same row in the same place. */
   readonly #reported = new Map<string, number>();
   #seen = new Map<string, number>();
+  /** For each statement that sets rows aside, in the order of the calls. */
+  readonly #statements: HandedOver[] = [];
+  #nextStatement = 0;
 
   startRun(): void {
+    this.#nextStatement = 0;
     this.#seen = new Map();
     this.rowsRejected = undefined;
   }
@@ -68,14 +80,20 @@ export class ReportedRows {
     return result;
   }
 
+  /** The options for this run's next statement. */
+  optionsFor({ onBadRow }: BadRowOptions): BadRowOptions {
+    // Anything else is left, to be refused with the statement's other options.
+    if (typeof onBadRow !== "function") return {};
+    return {
+      onBadRow: this.#once(onBadRow),
+      handedOver: (this.#statements[this.#nextStatement++] ??= new HandedOver()),
+    };
+  }
+
   /** The callback, without the calls that an earlier run has made. */
-  once(onBadRow: OnBadRow): OnBadRow {
-    // Anything else is passed on, to be refused with the statement's other options.
-    if (typeof onBadRow !== "function") return onBadRow;
+  #once(onBadRow: OnBadRow): OnBadRow {
     return async (row, error) => {
-      const whole = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Infinity };
-      const text = inspect([error.file, error.line, error.row, row], whole);
-      const key = createHash("sha256").update(text).digest("base64");
+      const key = digestOf([error.file, error.line, error.row, row]);
       const seen = (this.#seen.get(key) ?? 0) + 1;
       if (seen > (this.#reported.get(key) ?? 0)) {
         await onBadRow(row, error);

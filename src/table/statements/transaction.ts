@@ -164,7 +164,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
   /** @internal */
   protected execute(statement: Runnable, own: WorkOptions & BadRowOptions): Promise<StatementResult> {
     this.#checkOpen();
-    const options = { ...this.#options, ...own, onBadRow: this.#reported.once(own.onBadRow) };
+    const options = { ...this.#options, ...own, ...this.#reported.optionsFor(own) };
     return this.#queue.run(() => {
       this.#checkOpen();
       const run = (rows: RowSource): Promise<StatementResult> =>

@@ -151,6 +151,43 @@ describe.each(FORMATS)("%s", (format) => {
     expect([work.runs, rows.length]).toEqual([2, 3]);
   });
 
+  test("more bad rows than are held in memory come back whole and in order", async () => {
+    const table = await newTable(format, SCHEMA);
+    const { onBadRow, rows, errors } = collector();
+    const kinds = [KINDS.good, KINDS.broken, KINDS.misfit, KINDS.unknown];
+    const given = range(0, 3000).map((id) => kinds[id % 4].of(id));
+    if (format === "iceberg") given[6].n = new URL("file:///kept");
+    const source = SOURCES[format === "delta" ? "csv" : "stream that reuses its object"];
+    const result = await table.append(source.make(given), { onBadRow });
+    expect(result).toMatchObject({ rowsInserted: 750, rowsRejected: 2250 });
+    expect(rows).toEqual(given.filter((_, id) => id % 4 > 0).map(source.original ?? ((row) => row)));
+    if (format === "delta") expect(errors[0].cells).toEqual(["{1"]);
+    else expect(errors[4]).toMatchObject({ row: 7, column: "n" });
+  });
+
+  test.each(["array", "csv", "stream that reuses its object"])(
+    "%s: a transaction never writes a row that it has handed over",
+    async (name) => {
+      const table = await newTable(format, SCHEMA);
+      const { onBadRow, rows } = collector();
+      const work = racing(
+        async (tx) => {
+          await tx.scan().count();
+          // The last row is another one in the second run, and is then good.
+          const given = [KINDS.good.of(1), KINDS.absent.of(2), KINDS.absent.of(3 + work.runs)];
+          const source = SOURCES[name].make(given);
+          await (name === "csv" ? tx.merge(source, { on: ["id"], onBadRow }) : tx.append(source, { onBadRow }));
+        },
+        () => table.alter({ makeOptional: ["name"] }),
+      );
+      expect(await table.transaction(work)).toMatchObject({ rowsInserted: 2, rowsRejected: 1 });
+      expect([rows.map(({ id }) => Number(id)), await idsOf(table)]).toEqual([
+        [2, 3],
+        [1, 4],
+      ]);
+    },
+  );
+
   test("a merge rejects a row by what it would do, and leaves its target alone", async () => {
     const table = await newTable(format, SCHEMA);
     await table.append([1, 2].map(KINDS.good.of));

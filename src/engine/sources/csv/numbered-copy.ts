@@ -1,26 +1,13 @@
 // For a write that sets bad rows aside. DuckDB cannot say which line a row is on, and stops at a row that has the wrong
 // number of cells. So it reads a copy that has only the well-formed rows, each with its line number in an extra cell.
 import { isUtf8 } from "node:buffer";
-import { InputError, type ErrorPlace } from "../../../util/errors.js";
+import { InputError } from "../../../util/errors.js";
 import { failingAsRead, wrongEncoding } from "../file/file-bytes.js";
-import type { Fault } from "../rejects/bad-rows.js";
+import type { Fault } from "../rejects/fault-log.js";
 import { OPEN_QUOTE } from "./blocks.js";
 import { raggedMessage } from "./faults.js";
 import { closingQuote, type Header } from "./header.js";
 import { blocksOf, type CsvFile } from "./lines.js";
-
-/** The error for a line that does not divide into the header's cells. The command writes its cells back under it. */
-export class RaggedLineError extends InputError {
-  override name = "InputError";
-  readonly header: readonly string[];
-  readonly cells: readonly string[];
-
-  constructor(message: string, place: ErrorPlace, header: readonly string[], cells: readonly string[]) {
-    super(message, place);
-    this.header = header;
-    this.cells = cells;
-  }
-}
 
 /** `names` are the columns that the cells fill. The copy has no header. */
 export function numberedCsv(
@@ -33,10 +20,9 @@ export function numberedCsv(
   const { name } = file;
   let hasRowsInCell = false;
   const refuse = (line: number, text: string, problem: (where: string) => string): void => {
-    const place = { file: name, line };
     const message = problem(`Line ${line} of ${name}`);
-    const toError = (): InputError => new RaggedLineError(message, place, names, cellsOf(text, delimiter));
-    setAside({ ...place, message, original: () => text, toError });
+    const ragged = { header: names, cells: cellsOf(text, delimiter) };
+    setAside({ file: name, line, message, original: () => text, ragged });
   };
   async function* copy(): AsyncGenerator<string> {
     let next = 1;

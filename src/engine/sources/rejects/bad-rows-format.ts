@@ -1,9 +1,23 @@
 // What the command's file of bad rows and the readers of CSV and JSON agree on, so that the file can be loaded again.
 import { escapeFormula } from "../../../model/values/row-text.js";
+import { InputError, type ErrorPlace } from "../../../util/errors.js";
 import { textLiteral } from "../../sql/sql-text.js";
 
 /** The first column of the file, which says why each row is there. A load leaves it out, unless the table has it. */
 export const CAUSE_COLUMN = "_varve_error";
+
+/** The error for a line that does not divide into the header's cells. The command writes its cells back under it. */
+export class RaggedLineError extends InputError {
+  override name = "InputError";
+  readonly header: readonly string[];
+  readonly cells: readonly string[];
+
+  constructor(message: string, place: ErrorPlace, header: readonly string[], cells: readonly string[]) {
+    super(message, place);
+    this.header = header;
+    this.cells = cells;
+  }
+}
 
 /**
  * Puts an apostrophe before a cell that a spreadsheet would run as a formula. A cell that only looks escaped gets one

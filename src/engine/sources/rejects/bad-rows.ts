@@ -4,36 +4,39 @@
 // and only the rows that are newly bad are handed over.
 import { RowMask } from "../../../model/table/row-mask.js";
 import { untilAborted } from "../../../util/abort.js";
-import { InputError, type ErrorPlace } from "../../../util/errors.js";
+import { InputError } from "../../../util/errors.js";
 import { nextTurn } from "../../../util/promises.js";
-import { BATCH_ROWS } from "../../../model/values/batches.js";
+import type { ScratchSpace } from "../../../storage/scratch.js";
 import type { Session } from "../../duckdb/engine.js";
 import { inMasks } from "../../read/masks.js";
 import { refusalIn } from "../../sql/failures.js";
-
-/** Why a row is bad. An error is made from it only when it is handed over, since errors take much more memory. */
-export interface Fault extends ErrorPlace {
-  readonly message: string;
-  /** Gives the row as it came, if the source does not have it any more. */
-  readonly original?: () => unknown;
-  readonly toError?: () => InputError;
-}
+import { RaggedLineError } from "./bad-rows-format.js";
+import { FaultLog, numberOf, type Fault } from "./fault-log.js";
 
 /** Gives the rows with these numbers as they came, in order, each after its number. */
 export type Originals = (part: number, numbers: RowMask) => AsyncGenerator<readonly [number, unknown]>;
+
+interface Part {
+  readonly all: RowMask;
+  readonly reported: RowMask;
+  /** The rows whose fault has the row itself. */
+  readonly inFault: RowMask;
+}
 
 /**
  * The rows of one source that are set aside. A row is known by its part, which is the index of its file or else 0, and
  * by its number in that part, which is its line if its place has one.
  */
 export class BadRows {
-  readonly #originals: Originals;
-  readonly #parts: { readonly all: RowMask; readonly unreported: Map<number, Fault> }[] = [];
+  readonly originals: Originals;
+  readonly #faults: FaultLog;
+  readonly #parts: Part[] = [];
   #count = 0;
   #first: Fault | undefined;
 
-  constructor(originals: Originals) {
-    this.#originals = originals;
+  constructor(originals: Originals, scratch: ScratchSpace) {
+    this.originals = originals;
+    this.#faults = new FaultLog(scratch);
   }
 
   get count(): number {
@@ -51,13 +54,21 @@ export class BadRows {
 
   /** Keeps only a row's first fault. The null that takes a bad value's place can cause others. */
   add(part: number, fault: Fault): void {
-    const number = fault.line ?? fault.row!;
+    const number = numberOf(fault);
     if (this.has(part, number)) return;
-    while (this.#parts.length <= part) this.#parts.push({ all: new RowMask(), unreported: new Map() });
+    while (this.#parts.length <= part)
+      this.#parts.push({ all: new RowMask(), reported: new RowMask(), inFault: new RowMask() });
     this.#parts[part]!.all.add(number);
-    this.#parts[part]!.unreported.set(number, fault);
+    if (fault.original) this.#parts[part]!.inFault.add(number);
+    this.#faults.add(part, fault);
     this.#first ??= fault;
     this.#count++;
+  }
+
+  /** Sets aside a row that the caller has been handed already. */
+  addReported(part: number, number: number): void {
+    this.add(part, { message: "A row was set aside in an earlier run of the transaction.", row: number });
+    this.#parts[part]!.reported.add(number);
   }
 
   /** Runs statements that set aside the rows they would fail on. Their results hold nulls for those rows' values. */
@@ -78,24 +89,38 @@ export class BadRows {
   }
 
   /** Hands over the rows that have not been handed over yet, in the order of the source. */
-  async report(onBadRow: (row: unknown, error: InputError) => unknown, signal?: AbortSignal): Promise<void> {
-    for (const [part, { unreported }] of this.#parts.entries()) {
-      const numbers = Uint32Array.from(unreported.keys()).sort();
-      const originals = this.#originals(part, RowMask.of(numbers.filter((at) => !unreported.get(at)!.original)));
+  async report(
+    onBadRow: (row: unknown, error: InputError, part: number) => unknown,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    for (const [part, { all, reported, inFault }] of this.#parts.entries()) {
+      const originals = this.originals(part, all.difference(reported.union(inFault)));
       try {
-        for (const [index, number] of numbers.entries()) {
-          if (index % BATCH_ROWS === BATCH_ROWS - 1) await nextTurn();
-          signal?.throwIfAborted();
-          const fault = unreported.get(number)!;
-          const row = fault.original ? fault.original() : await nextOriginal(originals, number, fault);
-          await untilAborted(onBadRow(row, fault.toError?.() ?? new InputError(fault.message, fault)), signal);
-          unreported.delete(number);
+        for await (const faults of this.#faults.read(part)) {
+          for (const fault of faults) {
+            const number = numberOf(fault);
+            if (reported.has(number)) continue;
+            signal?.throwIfAborted();
+            const row = fault.original ? fault.original() : await nextOriginal(originals, number, fault);
+            await untilAborted(onBadRow(row, errorOf(fault), part), signal);
+            reported.add(number);
+          }
+          await nextTurn();
         }
       } finally {
         await originals.return(undefined);
       }
     }
   }
+
+  dispose(): Promise<void> {
+    return this.#faults.dispose();
+  }
+}
+
+function errorOf(fault: Fault): InputError {
+  const { message, ragged } = fault;
+  return ragged ? new RaggedLineError(message, fault, ragged.header, ragged.cells) : new InputError(message, fault);
 }
 
 async function nextOriginal(originals: ReturnType<Originals>, number: number, { file }: Fault): Promise<unknown> {

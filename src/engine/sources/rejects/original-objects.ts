@@ -1,4 +1,4 @@
-import { appendFile, rm } from "node:fs/promises";
+import { appendFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { deserialize, serialize } from "node:v8";
 import type { RowMask } from "../../../model/table/row-mask.js";
@@ -48,11 +48,11 @@ export class OriginalObjects {
   }
 
   async dispose(): Promise<void> {
-    if (this.#path !== undefined) await rm(this.#path, { force: true });
+    if (this.#path !== undefined) await this.#scratch.discard([this.#path]);
   }
 }
 
-function failAsStorage(cause: unknown): never {
+export function failAsStorage(cause: unknown): never {
   const message = `Cannot keep the rows in a temporary file: ${reasonOf(cause)}.`;
   throw new StorageError(message, { cause });
 }
@@ -66,6 +66,14 @@ export function preserved(row: unknown): () => unknown {
     // An object that contains itself has no copy.
     return () => row;
   }
+}
+
+/** Whether a value is the same after a trip through a temporary file, which keeps no class and no function. */
+export function isStorable(value: unknown, depth = 0): boolean {
+  if (typeof value !== "object" || value === null) return typeof value !== "function" && typeof value !== "symbol";
+  if (isDate(value) || isUint8Array(value)) return true;
+  if (depth > MAX_SCHEMA_DEPTH || !(Array.isArray(value) || isMap(value) || isPlainObject(value))) return false;
+  return (isMap(value) ? [...value].flat() : Object.values(value)).every((item) => isStorable(item, depth + 1));
 }
 
 /** Copies a row, because a stream may reuse the same object or buffer for its next row. */

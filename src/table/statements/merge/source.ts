@@ -73,7 +73,7 @@ export async function stageMergeSource(
   // The columns are stored under numbered names, because a user's column may be called file_row_number.
   const aliases = [...schema.map((_, index) => `c${index}`), ...varying.map(flag), ...(badRows ? [PLACE] : [])];
   const query = badRows
-    ? await screenRows(run, session, badRows, unionAll(queries), aliases)
+    ? await screenRows(run, session, badRows, queries, aliases)
     : () => Promise.resolve(`SELECT * FROM (${unionAll(queries)}) t(${aliases.join(", ")})`);
   return async () => describe(session, await run.keep(session, await query()), schema, constant, badRows !== undefined);
 }
