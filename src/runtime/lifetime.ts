@@ -1,7 +1,7 @@
 // Invariant: once a runtime's `close` has resolved, none of its commits or background work is in progress.
 // The race is with work that starts while `close` waits. So work calls `checkOpen` and then `track`, with no await
 // between them. Only work that is tracked already, such as a writer's last commits, may go on without the check.
-import { runtimeClosed } from "../util/closed.js";
+import { runtimeClosed } from "../util/errors.js";
 
 /** Tells work that its runtime is closing, and lets `close` wait for that work. */
 export class Lifetime {

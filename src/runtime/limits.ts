@@ -1,6 +1,6 @@
 import type { Limits } from "../engine/duckdb/engine.js";
 import { InputError, quoted } from "../util/errors.js";
-import { parseSize } from "../util/sizes.js";
+import { parseSize } from "./sizes.js";
 import type { RuntimeOptions } from "./options.js";
 
 const MIN_MEMORY = 32 * 2 ** 20;

@@ -145,3 +145,8 @@ export function messageOf(error: unknown): string {
 export function quoted(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 77)}...` : text);
 }
+
+/** The error for work that a runtime's `close` has stopped or refused. */
+export function runtimeClosed(): InputError {
+  return new InputError("The runtime is closed.");
+}

@@ -2,7 +2,7 @@ import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { join } from "node:path";
 import { afterEach, expect, it, onTestFinished, vi } from "vitest";
 import { connect, createRuntime } from "../../src/index.js";
-import { parseSize } from "../../src/util/sizes.js";
+import { parseSize } from "../../src/runtime/sizes.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
 
 afterEach(() => vi.unstubAllEnvs());

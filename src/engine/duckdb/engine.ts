@@ -1,5 +1,5 @@
 import type { ScratchSpace } from "../../storage/scratch.js";
-import { runtimeClosed } from "../../util/closed.js";
+import { runtimeClosed } from "../../util/errors.js";
 import type { Database, Limits } from "./database.js";
 import type { QueryQueue } from "./query-queue.js";
 import type { Engine, Session } from "./session.js";

@@ -1,5 +1,5 @@
 import { forwardAbort, onAbort } from "../../util/abort.js";
-import { runtimeClosed } from "../../util/closed.js";
+import { runtimeClosed } from "../../util/errors.js";
 import type { Environment } from "../../util/environment.js";
 import type { Emit } from "../../util/events.js";
 import { QueryMeter } from "./query-meter.js";

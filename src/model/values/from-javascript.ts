@@ -1,6 +1,6 @@
 import { isUint8Array, isDate, isMap } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
-import { memoize } from "../../util/memoize.js";
+import { memoize } from "./memoize.js";
 import { unknownColumn } from "../types/schema.js";
 import { formatType, fractionDigits, isZoned, type Field, type PrimitiveType, type Schema } from "../types/types.js";
 import { INTEGER_BITS, parseValue } from "./value-text.js";

@@ -1,7 +1,7 @@
 import { isInteger, isSafeNumber, parse } from "lossless-json";
 import { strictJson } from "./datum-text.js";
 import { InputError, quoted } from "../../util/errors.js";
-import { memoize } from "../../util/memoize.js";
+import { memoize } from "./memoize.js";
 import {
   formatType,
   fractionDigits,

@@ -1,5 +1,5 @@
 import { InputError, messageOf } from "../../util/errors.js";
-import { WatchedPromise } from "../../util/watched-promise.js";
+import { WatchedPromise } from "../../table/shared/watched-promise.js";
 
 /**
  * The calls of `sql` on one connection. A statement starts at once, but its failure reaches the caller only when the

@@ -1,5 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { askedPause, backOff } from "../../util/back-off.js";
+import { askedPause, backOff } from "../back-off.js";
 import type { StorageOptions } from "../options.js";
 import { refusal, RequestError, type Request } from "./service.js";
 import type { Environment } from "../../util/environment.js";

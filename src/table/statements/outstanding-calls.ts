@@ -1,6 +1,6 @@
 import type { ExportOptions } from "../../engine/write/export-rows.js";
 import { nextTurn } from "../../util/promises.js";
-import { WatchedPromise } from "../../util/watched-promise.js";
+import { WatchedPromise } from "../shared/watched-promise.js";
 import type { TableContext } from "../shared/context.js";
 import { Scan, type ScanOptions, type View } from "../read/scan.js";
 

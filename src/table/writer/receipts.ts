@@ -5,7 +5,7 @@
 // already waiting, it is also left as an unhandled rejection, which by Node's default ends the process.
 
 import { nameTable } from "../../util/errors.js";
-import { WatchedPromise } from "../../util/watched-promise.js";
+import { WatchedPromise } from "../shared/watched-promise.js";
 import type { WriteResult } from "../shared/options.js";
 import { untilAborted } from "../../util/abort.js";
 

@@ -1,8 +1,7 @@
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { weigh } from "../../model/values/batches.js";
 import { isPlainObject } from "../../util/built-ins.js";
-import { runtimeClosed } from "../../util/closed.js";
-import { InputError } from "../../util/errors.js";
+import { InputError, runtimeClosed } from "../../util/errors.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { Schema } from "../../model/types/types.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { askedPause, backOff } from "../../../util/back-off.js";
+import { askedPause, backOff } from "../../../storage/back-off.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { VARVE_VERSION } from "../../../util/version.js";
