@@ -1,11 +1,9 @@
 // The commits of a compaction. Groups of files are rewritten outside any transaction, so that the long work holds no
 // turn. A short transaction then compares each group with the newest version, and commits those that still hold.
 //
-// Invariant: every file that was written is either committed or deleted, except after a commit of unknown outcome.
-// carry-over.ts keeps the rows right, and the conflict rules guard the time between the comparison and the commit.
+// Invariant: every file that was written is either committed or deleted.
 //
-// Race: one group that is written to all the time would defeat every commit that it is part of. So the groups that no
-// writer has touched are committed first, by themselves.
+// Race: a commit of unknown outcome may have added the files, or may yet do so. After one, nothing is deleted.
 
 import type { FormatContext, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
@@ -15,10 +13,10 @@ import { ALL_ROWS, type Predicate } from "../model/table/predicate.js";
 import { resumeCancelling } from "../storage/cancellation.js";
 import { CommitUnknownError, ConflictError } from "../util/errors.js";
 import { warnOf } from "../util/warnings.js";
-import { carryOver, driftOf, type Drift, type Rewrite } from "./carry-over.js";
 import { CommitEvents } from "./commit-events.js";
-import { HOPELESS_LOSSES, LostGroups, type FileGroup } from "./lost-groups.js";
+import { LostGroups, type FileGroup } from "./lost-groups.js";
 import type { RowAccess } from "./moved-rows.js";
+import { PendingGroups, type Pending } from "./pending-groups.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import type { Transaction } from "./transaction.js";
 
@@ -51,16 +49,6 @@ export interface Replacement {
   readonly removed: readonly DataFile[];
 }
 
-/** A group that is rewritten and not yet committed. */
-interface Pending<Group> {
-  readonly group: Group;
-  readonly durationMs: number;
-  rewrite: Rewrite;
-  /** The inputs that writers have changed since, and how often that was carried over. */
-  readonly hot: Set<string>;
-  carries: number;
-}
-
 /** Stopping a compaction costs the work of one commit, so a large one is several. */
 const BYTES_PER_COMMIT = 2 ** 30;
 const GROUPS_PER_COMMIT = 200;
@@ -71,7 +59,7 @@ export class Compaction<Group extends FileGroup> {
   readonly #context: FormatContext & { readonly format: TableFormat };
   readonly #job: CompactionJob<Group>;
   readonly #lost: LostGroups;
-  readonly #pending = new Set<Pending<Group>>();
+  readonly #pending: PendingGroups<Group>;
   /** Each group is compacted only once, or writes to a busy table could keep this going for ever. */
   readonly #done = new Set<string>();
   /** The uncommitted files that may exist. */
@@ -82,6 +70,7 @@ export class Compaction<Group extends FileGroup> {
     checkRetryOptions(job.retry);
     this.#context = context;
     this.#job = job;
+    this.#pending = new PendingGroups(context.format, job);
     const newRetries = () => new Retries(context.environment, new CommitEvents(context, context.format.root));
     this.#lost = new LostGroups(newRetries, job.maxTurnMs);
   }
@@ -98,8 +87,7 @@ export class Compaction<Group extends FileGroup> {
         while (this.#pending.size > 0) await this.#commit();
       }
     } finally {
-      this.#pending.clear();
-      await this.#deleteDiscarded();
+      await this.#deleteAllBut([]);
     }
   }
 
@@ -116,8 +104,8 @@ export class Compaction<Group extends FileGroup> {
   }
 
   /**
-   * Rewrites as many groups as fit in one commit, and gives the key of one that must wait for a turn. With `inTurn`, it
-   * rewrites only the group with that key.
+   * Rewrites as many groups as fit in one commit, and gives the key of one that it left because it needs a turn. With
+   * `inTurn`, it rewrites only the group with that key, if that still needs one.
    */
   async #rewriteSome(state: TableSnapshot, inTurn?: string): Promise<string | undefined> {
     const { environment } = this.#context;
@@ -127,14 +115,11 @@ export class Compaction<Group extends FileGroup> {
       const next = this.#done.has(planned.key) ? undefined : this.#lost.next(planned);
       if (!next || (inTurn ?? planned.key) !== planned.key) continue;
       if (this.#pending.size >= GROUPS_PER_COMMIT || bytes >= BYTES_PER_COMMIT || this.#job.shouldStop?.()) break;
-      if (next.isInTurn && inTurn === undefined) {
-        contended ??= planned.key;
-        continue;
-      }
+      if (next.isInTurn) contended ??= planned.key;
+      if (next.isInTurn !== (inTurn !== undefined)) continue;
       const [group, start] = [{ ...planned, files: next.files }, environment.elapsed()];
       const outputs = await this.#job.rewrite(state, group, (location) => this.#written.add(location));
-      const rewrite = { base: state, inputs: group.files, outputs };
-      this.#pending.add({ group, rewrite, durationMs: environment.elapsed() - start, hot: new Set(), carries: 0 });
+      this.#pending.add(group, { base: state, inputs: group.files, outputs }, environment.elapsed() - start);
       bytes += group.files.reduce((total, file) => total + file.size, 0);
     }
     return contended;
@@ -146,13 +131,17 @@ export class Compaction<Group extends FileGroup> {
     let runs = 0;
     const attempts = await this.#job
       .commit(async (transaction) => {
-        transaction.begin("optimize");
-        // From the second run on, the committer has reported the conflict.
-        ready = await this.#catchUp(transaction.base, runs++ === 0);
-        await this.#deleteDiscarded();
+        const { retry } = transaction.begin("optimize");
+        runs++;
+        ready = await this.#pending.readyOn(transaction.base, this.#plan.predicate ?? ALL_ROWS, (pending, rule) => {
+          const { events, attempts } = this.#noteLoss(pending, retry);
+          // From the second run on, the committer has reported the conflict.
+          if (runs === 1) events.lost("optimize", { rule }, attempts);
+        });
+        await this.#deleteAllBut(this.#pending.all);
         if (ready.length === 0 && inTurn !== undefined) {
           await this.#rewriteSome(transaction.base, inTurn);
-          ready = [...this.#pending];
+          ready = this.#pending.all;
         }
         return ready.length > 0 ? this.#record(transaction, ready) : { added: [], removed: [] };
       })
@@ -176,60 +165,16 @@ export class Compaction<Group extends FileGroup> {
     return { added, removed };
   }
 
-  /** Gives the groups to commit, restated on `head`, and discards those that cannot be. */
-  async #catchUp(head: TableSnapshot, reportsLosses: boolean): Promise<Pending<Group>[]> {
-    const settings = head.writeSettings("optimize");
-    const discard = (pending: Pending<Group>, rule: "same-file" | "definition" | "history"): void => {
-      const { group, hot, durationMs } = pending;
-      const quiet = group.files.map((file) => file.location).filter((location) => !hot.has(location));
-      const loss = { quiet, durationMs, isOrdered: this.#job.isOrdered(group) };
-      const { events, attempts } = this.#lost.add(group.key, loss, [this.#job.retry, settings.retry]);
-      if (reportsLosses) events.lost("optimize", { rule }, attempts);
-      this.#pending.delete(pending);
-    };
-
-    const touched = new Map<Pending<Group>, Drift>();
-    for (const [pending, drift] of await this.#drifts(head)) {
-      if (typeof drift === "string") discard(pending, drift);
-      else if (drift.changed.length === 0) pending.rewrite = { ...pending.rewrite, base: head, inputs: drift.inputs };
-      else {
-        for (const file of drift.changed) pending.hot.add(file.location);
-        if (settings.mergeOnRead && pending.carries < HOPELESS_LOSSES) touched.set(pending, drift);
-        else discard(pending, "same-file");
-      }
-    }
-    const untouched = [...this.#pending].filter(({ hot }) => hot.size === 0);
-    if (untouched.length > 0) return untouched;
-
-    for (const [pending, drift] of touched) {
-      const carried = await carryOver(pending.rewrite, drift, head, this.#job);
-      pending.carries++;
-      if (carried) pending.rewrite = carried;
-      else discard(pending, "same-file");
-    }
-    return [...this.#pending];
-  }
-
-  /** How each pending group differs on `head`, or the rule by which no comparison holds. Groups on `head` are left out. */
-  async #drifts(head: TableSnapshot): Promise<Map<Pending<Group>, Drift | "definition" | "history">> {
-    const drifts = new Map<Pending<Group>, Drift | "definition" | "history">();
-    const behind = [...this.#pending].filter(({ rewrite }) => rewrite.base !== head);
-    if (behind.length === 0) return drifts;
-    const { files } = await head.files(this.#plan.predicate ?? ALL_ROWS);
-    const live = new Map(files.map((file) => [file.location, file]));
-    for (const base of new Set(behind.map(({ rewrite }) => rewrite.base))) {
-      const winners = await this.#context.format.commitsBetween(base, head, { files: false });
-      const broken = !winners ? "history" : winners.some((it) => it.changesConfiguration) ? "definition" : undefined;
-      for (const pending of behind.filter(({ rewrite }) => rewrite.base === base))
-        drifts.set(pending, broken ?? (await driftOf(pending.rewrite, live, this.#job)));
-    }
-    return drifts;
+  #noteLoss({ group, hot, durationMs }: Pending<Group>, limits: RetryOptions | undefined): Retries {
+    const quiet = group.files.map((file) => file.location).filter((location) => !hot.has(location));
+    const loss = { quiet, durationMs, isOrdered: this.#job.isOrdered(group) };
+    return this.#lost.add(group.key, loss, [this.#job.retry, limits]);
   }
 
   /** A failed delete does not fail the compaction: vacuum removes the orphan file later. */
-  async #deleteDiscarded(): Promise<void> {
+  async #deleteAllBut(groups: readonly Pending<Group>[]): Promise<void> {
     const { store, emit, format } = this.#context;
-    const kept = new Set([...this.#pending].flatMap(({ rewrite }) => rewrite.outputs.map((file) => file.location)));
+    const kept = new Set(groups.flatMap(({ rewrite }) => rewrite.outputs.map((file) => file.location)));
     for (const location of [...this.#written].filter((it) => !kept.has(it))) {
       this.#written.delete(location);
       await store.delete(location).catch(warnOf(emit, "ORPHAN_NOT_DELETED", format.root));

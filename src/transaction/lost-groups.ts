@@ -61,10 +61,13 @@ export class LostGroups {
   next({ key, files }: FileGroup): Try | undefined {
     const lost = this.#groups.get(key);
     if (lost?.mayRetry === false) return undefined;
-    if (!lost || lost.retries.attempts < PLAIN_TRIES) return { files, isInTurn: false };
+    if (!lost) return { files, isInTurn: false };
 
     const { attempts } = lost.retries;
     const mayTakeTurn = lost.durationMs < this.#maxTurnMs;
+    // A transaction gets its turn only by losing, so a group that will need one makes its last plain try in there.
+    if (attempts < PLAIN_TRIES) return { files, isInTurn: mayTakeTurn && lost.quiet.length === 0 };
+
     const wantsAll = lost.isOrdered && lost.durationMs < SHORT_MS && mayTakeTurn && attempts < HOPELESS_LOSSES;
     const locations = new Set(lost.quiet);
     const quiet = files.filter((file) => locations.has(file.location));

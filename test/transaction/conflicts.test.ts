@@ -200,7 +200,17 @@ const ROW_CASES = {
     outcomes: always(PASS),
     keys: "234578",
   },
-  "a compaction of a file that I mask": { rivals: [compact], outcomes: always("same-file"), keys: "23478" },
+  "a compaction of a file that I mask": { rivals: [compact], outcomes: always(PASS), keys: "23478" },
+  "two compactions of a file that I mask, and deletes of other rows": {
+    rivals: [remove(2), compact, remove(3), (lake) => lake.other.compact(), remove(8)],
+    outcomes: always(PASS),
+    keys: "47",
+  },
+  "a compaction of a file that I mask, then a delete of my row": {
+    rivals: [compact, remove(1)],
+    outcomes: always("same-file"),
+    keys: "23478",
+  },
   "a compaction of a file that I read, beside a delete of another row": {
     reads: readSeven,
     rivals: [compactSeven, remove(2)],

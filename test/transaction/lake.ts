@@ -31,6 +31,7 @@ export async function newLake(name, { files = [["1:a"], ["2:a"]], partitionBy = 
     const run = (work, options = {}) =>
       committer.run((it) => work(rows.statements(it, context.store, format)), {
         deletedRowsOf: rows.allDeleted,
+        findRows: rows.findRows,
         ...options,
       });
     return { format, run, append: (row, options = {}) => run((tx) => tx.append(row), options) };

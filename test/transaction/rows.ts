@@ -61,6 +61,35 @@ export class Rows {
     return masks;
   };
 
+  /** A `FindRows`. */
+  findRows = async (selections, targets) => {
+    const sought = selections.flatMap((selection) => this.#select(selection));
+    const take = (row) => sought.includes(row) && sought.splice(sought.indexOf(row), 1);
+    const masks = targets.map(({ file, mask }) =>
+      RowMask.of(this.#byLocation.get(file.location).flatMap((row, at) => (!mask.has(at) && take(row) ? at : []))),
+    );
+    return sought.length === 0 ? masks : undefined;
+  };
+
+  /** The parts of a `CompactionJob` that read and write. Each partition with several files or with deletes is a group. */
+  compaction(store, keys?) {
+    return {
+      deletedRowsOf: this.allDeleted,
+      findRows: this.findRows,
+      isOrdered: () => false,
+      async plan(state) {
+        const { files } = await state.files(keyIn(keys));
+        const groups = [...new Set(files.map(({ partition }) => partition.join()))]
+          .map((key) => ({ key, files: files.filter(({ partition }) => partition.join() === key) }))
+          .filter((group) => group.files.length > 1 || group.files[0].deletes.length > 0);
+        return { groups, predicate: keyIn(keys), mergesMetadata: false };
+      },
+      // The rows are reversed, so that none keeps its position by chance.
+      rewrite: async (state, { files }, willWrite) =>
+        this.write(store, state.configuration, (await this.in(files)).reverse(), willWrite),
+    };
+  }
+
   async #listed({ location, target }) {
     const bytes = await this.#store.read(location);
     if (!bytes) throw new Error(`${location} is missing.`);

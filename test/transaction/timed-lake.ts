@@ -6,6 +6,7 @@ import { roaringLibraryInitialize } from "roaring-wasm/browser";
 import { Lifetime } from "../../src/runtime/lifetime.js";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { Committer } from "../../src/transaction/committer.js";
+import { Compaction } from "../../src/transaction/compaction.js";
 import { Turns } from "../../src/transaction/turns/turns.js";
 import { untilAborted } from "../../src/util/abort.js";
 import { Scheduler, seeded } from "../simulation/scheduler.js";
@@ -16,7 +17,10 @@ import { intercepted } from "./stores.js";
 await roaringLibraryInitialize();
 
 /** A table in memory whose writers take turns, in simulated time. `play` runs a scene to its end. */
-export async function timedLake(name, { files = [["1:a"], ["2:a"]], properties = {}, latencyMs = 0 } = {}) {
+export async function timedLake(
+  name,
+  { files = [["1:a"], ["2:a"]], properties = {}, partitionBy = [], latencyMs = 0 } = {},
+) {
   const [scheduler, random] = [new Scheduler(), seeded(1)];
   const now = () => 1_700_000_000_000 + scheduler.now;
   const store = new MemoryStore(now);
@@ -43,11 +47,32 @@ export async function timedLake(name, { files = [["1:a"], ["2:a"]], properties =
       const start = scheduler.now;
       const outcome = await committer.run((it) => work(rows.statements(it, own, format)), {
         deletedRowsOf: rows.allDeleted,
+        findRows: rows.findRows,
         ...options,
       });
       return { ...outcome, tookMs: scheduler.now - start };
     };
-    return Object.assign(handle, { format, turns, run, sleep: environment.sleep });
+    /** Each group takes `rewriteMs` to write, and each search for rows a tenth of a second. */
+    const compact = async ({ rewriteMs = 0, ...options } = {}) => {
+      const [job, start, commits] = [rows.compaction(own), scheduler.now, []];
+      const compaction = new Compaction(
+        { ...context, format },
+        {
+          ...job,
+          rewrite: (...all) => sleep(rewriteMs).then(() => job.rewrite(...all)),
+          findRows: (...all) => sleep(100).then(() => job.findRows(...all)),
+          async commit(work) {
+            const { change, attempts } = await committer.run(work, options);
+            if (change) commits.push({ ...change, attempts });
+            return attempts;
+          },
+          ...options,
+        },
+      );
+      await compaction.run();
+      return { commits, attempts: compaction.attempts, tookMs: scheduler.now - start };
+    };
+    return Object.assign(handle, { format, turns, run, compact, sleep: environment.sleep });
   }
 
   async function play(scene) {
@@ -62,7 +87,7 @@ export async function timedLake(name, { files = [["1:a"], ["2:a"]], properties =
   const fill = async (tx) => {
     for (const file of files) await tx.append(...file);
   };
-  await play(() => creator.run(fill, { start: async () => draftOf(creator.format, { properties }) }));
+  await play(() => creator.run(fill, { start: async () => draftOf(creator.format, { properties, partitionBy }) }));
   return {
     ...{ store, open, play, sleep, tickets },
     now: () => scheduler.now,

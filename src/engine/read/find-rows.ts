@@ -29,6 +29,8 @@ export async function findRows(
   rows: readonly RowSelection[],
   targets: readonly Pick<RowSelection, "file" | "mask">[],
 ): Promise<RowMask[] | undefined> {
+  // Variants of different types can have the same text, so they cannot be compared exactly.
+  if ([...walkFields(columns)].some(({ field }) => field.type.kind === "variant")) return undefined;
   const { session, store, layout } = reader;
   const schema = layout.lineage ? [layout.lineage.rowId, ...columns] : columns;
   const [sought, candidates] = [session.newName(), session.newName()];
@@ -51,11 +53,10 @@ export async function findRows(
   ]);
   const predicate = within(bounded, ends as (Value | null)[]);
 
-  // Variants of different types can have the same text, so only a row id shows that two such rows are equal.
-  if ([...walkFields(columns)].some(({ field }) => field.type.kind === "variant")) {
-    if (!layout.lineage || ends[0] === null) return undefined;
-  }
-
+  // Testing single columns first saves making a key for most rows.
+  const tests = names.flatMap((name, index) =>
+    ends[2 * index] === null ? [] : `${name} IN (SELECT ${name} FROM ${sought})`,
+  );
   await session.run(`CREATE TEMPORARY TABLE ${candidates} (${KEY} BLOB, ${FILE} INTEGER, ${POSITION} BIGINT)`);
   const numbered = targets.map((it, index) => ({ ...it, index })).filter(({ file }) => fileMayMatch(predicate, file));
   for await (const group of session.inTurn(fileGroups(store, numbered))) {
@@ -63,7 +64,7 @@ export async function findRows(
     const live = await liveRows(reader, files, schema, schema, { deleted, predicate });
     const file = `[${group.map(({ index }) => index).join(", ")}][${FILE} + 1]`;
     await session.run(`INSERT INTO ${candidates} SELECT * FROM
-      (SELECT ${key} AS ${KEY}, ${file}, ${POSITION} FROM (${live}) WHERE ${safeCondition(predicate, schema, schema)})
+      (SELECT ${key} AS ${KEY}, ${file}, ${POSITION} FROM (${live}) WHERE ${[safeCondition(predicate, schema, schema), ...tests].join(" AND ")})
       SEMI JOIN ${sought} USING (${KEY})`);
   }
   const masks = targets.map(() => new RowMask());
@@ -79,11 +80,9 @@ export async function findRows(
 
 /** SQL for bytes that are the same for equal rows. Floats go by their text, because DuckDB takes -0.0 for 0.0. */
 function keyOf(schema: Schema): string {
+  const asText = (float: string): string => `if(isnan(${float}), 'nan', CAST(${float} AS VARCHAR))`;
   const values = schema.map(({ type }, index) =>
-    mapLeaves(cast(sqlNames(schema)[index]!, type), type, (leaf) => {
-      if (leaf.kind === "variant") return (value) => `(${value} IS NULL)`;
-      return isFloating(leaf) ? (value) => `if(isnan(${value}), 'nan', CAST(${value} AS VARCHAR))` : undefined;
-    }),
+    mapLeaves(cast(sqlNames(schema)[index]!, type), type, (leaf) => (isFloating(leaf) ? asText : undefined)),
   );
   return `create_sort_key(${values.map((value) => `${value}, 'ASC NULLS LAST'`).join(", ")})`;
 }

@@ -7,7 +7,7 @@ import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
 import type { FilePlan } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
-import { InputError } from "../../util/errors.js";
+import { InputError, UnsupportedError } from "../../util/errors.js";
 import { RowMask } from "../../model/table/row-mask.js";
 import type { RowAccess } from "../../transaction/moved-rows.js";
 import type { RowTest, Transaction } from "../../transaction/transaction.js";
@@ -55,9 +55,15 @@ export function rowAccessOf(context: TableContext, signal?: AbortSignal): RowAcc
   return {
     deletedRowsOf: (files, state) => deletedRowsOf(context, files, state.configuration),
     findRows: (rows, targets, { configuration }) =>
-      context.runtime.engine.withSession(signal, (session) =>
-        findRows(readerOf(context, session, configuration), configuration.schema, rows, targets),
-      ),
+      context.runtime.engine
+        .withSession(signal, (session) =>
+          findRows(readerOf(context, session, configuration), configuration.schema, rows, targets),
+        )
+        .catch((error: unknown) => {
+          // The search reads columns that the write may not need. If it does need them, running again raises the error.
+          if (error instanceof InputError || error instanceof UnsupportedError) return undefined;
+          throw error;
+        }),
   };
 }
 

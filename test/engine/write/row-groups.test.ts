@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import { ROW_GROUP_BYTES, startParquet, writeRowGroups } from "../../../src/engine/write/row-groups.js";
 import { connect } from "../../../src/index.js";
 import { parseSchema } from "../../../src/model/schema/schema-spec.js";
-import { filesIn, tempFolder } from "../../support/tables.js";
+import { filesIn, newTable, tempFolder } from "../../support/tables.js";
 
 it("DuckDB ends the row groups of data files and exports by their size in bytes", async () => {
   const warehouse = tempFolder();
@@ -28,4 +28,11 @@ it("the writer in JavaScript ends its row groups by their size in bytes", async 
   const large = new Uint8Array(ROW_GROUP_BYTES);
   const groups = await writeRowGroups(parquet, schema, { length: 4, columns: [[null, large, null, null]] });
   expect(groups.map(([chunk]) => chunk.num_values)).toEqual([2n, 2n]);
+});
+
+it("a small write keeps -0 among many zeros, at any depth", async () => {
+  const table = await newTable("delta", { x: "double", list: "list<float>", point: "struct<x: double>" });
+  const rows = [...Array(20).fill(0), -0].map((x) => ({ x, list: [x], point: { x } }));
+  await table.append(rows);
+  expect(await table.scan().toArray()).toEqual(rows);
 });

@@ -2,8 +2,9 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { openTable } from "../../../src/index.js";
 import { atNextCommit, overtake } from "../../support/commit-point.js";
+import { PARTITIONINGS, randomBatches, randomSchema } from "../../support/random-rows.js";
 import { runsOf, seedOf } from "../../support/seeds.js";
-import { filesIn, MODES, newTable, racing } from "../../support/tables.js";
+import { filesIn, MODES, newTable, racing, rowsOf } from "../../support/tables.js";
 
 const SCHEMA = {
   turn: "int",
@@ -132,3 +133,28 @@ describe.each(MASKING)("rows that move on $name", ({ format, properties }) => {
     expect(await table.check({ deep: true })).toMatchObject({ ok: true });
   });
 });
+
+it.each([
+  ["delta", [], { ...MODES[1].properties, "delta.columnMapping.mode": "name" }],
+  ["delta", PARTITIONINGS.delta[2].slice(0, 1), MODES[1].properties],
+  ["iceberg", [], MODES[3].properties],
+  ["iceberg", ["flag"], MODES[4].properties],
+])(
+  "finds the extreme values of every type in a %s table partitioned by %j",
+  async (format, partitionBy, properties) => {
+    const table = await newTable(format, randomSchema(format), { partitionBy, properties, timestamps: "string" });
+    for (const rows of randomBatches(format, partitionBy, { seed: seedOf(3), count: 2, size: 20 }))
+      await table.append(rows);
+    const [rival, before] = [await openTable(table.location), await rowsOf(table)];
+    const wheres = ["id = 1", "id % 3 = 2"];
+    for (const [index, where] of wheres.entries()) {
+      const work = racing(
+        (tx) => tx.delete({ where }),
+        () => rival.optimize({ sortBy: [index === 0 ? "big" : "text"] }),
+      );
+      await table.transaction(work);
+      expect(work.runs).toBe(1);
+    }
+    expect(await rowsOf(table)).toEqual(before.filter(({ id }) => id !== 1 && id % 3 !== 2));
+  },
+);

@@ -1,0 +1,104 @@
+// The groups of a compaction that are rewritten and not yet committed.
+//
+// Invariant: the groups that `readyOn` gives hold the same live rows as their inputs do in the version it was asked
+// about. The conflict rules guard the time from that version to the commit.
+//
+// Race: one group that is written to all the time would defeat every commit that it is part of. So the groups that no
+// writer has touched go first, by themselves.
+
+import type { TableFormat } from "../formats/format.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
+import type { Predicate } from "../model/table/predicate.js";
+import { carryOver, driftOf, type Drift, type Rewrite } from "./carry-over.js";
+import { HOPELESS_LOSSES, type FileGroup } from "./lost-groups.js";
+import type { RowAccess } from "./moved-rows.js";
+
+export interface Pending<Group> {
+  readonly group: Group;
+  readonly durationMs: number;
+  rewrite: Rewrite;
+  /** The locations of the inputs that writers have changed. */
+  readonly hot: Set<string>;
+  /** How often deletes were carried over. */
+  carries: number;
+}
+
+/** The conflict rule by which a rewrite was discarded. */
+export type LostBy = "same-file" | "definition" | "history";
+
+export class PendingGroups<Group extends FileGroup> {
+  readonly #format: Pick<TableFormat, "commitsBetween">;
+  readonly #access: RowAccess;
+  readonly #groups = new Set<Pending<Group>>();
+
+  constructor(format: Pick<TableFormat, "commitsBetween">, access: RowAccess) {
+    this.#format = format;
+    this.#access = access;
+  }
+
+  get all(): Pending<Group>[] {
+    return [...this.#groups];
+  }
+
+  get size(): number {
+    return this.#groups.size;
+  }
+
+  add(group: Group, rewrite: Rewrite, durationMs: number): void {
+    this.#groups.add({ group, rewrite, durationMs, hot: new Set(), carries: 0 });
+  }
+
+  delete(pending: Pending<Group>): void {
+    this.#groups.delete(pending);
+  }
+
+  /**
+   * The groups to commit next, restated on `head`. Those that cannot be restated are discarded, and passed to `onLost`.
+   * `predicate` is the one that their files were listed with.
+   */
+  async readyOn(
+    head: TableSnapshot,
+    predicate: Predicate,
+    onLost: (pending: Pending<Group>, rule: LostBy) => void,
+  ): Promise<Pending<Group>[]> {
+    const { mergeOnRead } = head.writeSettings("optimize");
+    const discard = (pending: Pending<Group>, rule: LostBy): void => {
+      this.delete(pending);
+      onLost(pending, rule);
+    };
+
+    const touched = new Map<Pending<Group>, Drift>();
+    for await (const [pending, drift] of this.#drifts(head, predicate)) {
+      if (typeof drift === "string") discard(pending, drift);
+      else if (drift.changed.length === 0) pending.rewrite = { ...pending.rewrite, base: head, inputs: drift.inputs };
+      else {
+        for (const file of drift.changed) pending.hot.add(file.location);
+        if (mergeOnRead && pending.carries < HOPELESS_LOSSES) touched.set(pending, drift);
+        else discard(pending, "same-file");
+      }
+    }
+    const untouched = this.all.filter(({ hot }) => hot.size === 0);
+    if (untouched.length > 0) return untouched;
+
+    for (const [pending, drift] of touched) {
+      const carried = await carryOver(pending.rewrite, drift, head, this.#access);
+      pending.carries++;
+      if (carried) pending.rewrite = carried;
+      else discard(pending, "same-file");
+    }
+    return this.all;
+  }
+
+  /** How each group that is behind `head` differs there, or the rule by which it cannot be compared. */
+  async *#drifts(head: TableSnapshot, predicate: Predicate): AsyncGenerator<[Pending<Group>, Drift | LostBy]> {
+    const behind = this.all.filter(({ rewrite }) => rewrite.base !== head);
+    if (behind.length === 0) return;
+    const live = new Map((await head.files(predicate)).files.map((file) => [file.location, file]));
+    for (const base of new Set(behind.map(({ rewrite }) => rewrite.base))) {
+      const winners = await this.#format.commitsBetween(base, head, { files: false });
+      const lostBy = !winners ? "history" : winners.some((it) => it.changesConfiguration) ? "definition" : undefined;
+      for (const pending of behind.filter(({ rewrite }) => rewrite.base === base))
+        yield [pending, lostBy ?? (await driftOf(pending.rewrite, live, this.#access))];
+    }
+  }
+}
