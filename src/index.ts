@@ -90,7 +90,12 @@ export type { At } from "./table/shared/time-travel.js";
 export type { TableTransaction, TransactionResult } from "./table/statements/transaction.js";
 export type { Assignments } from "./table/statements/update.js";
 export type { DueTask, MaintenanceLevel } from "./table/due/due-task.js";
-export type { MaintainOptions, MaintainResult, MaintenanceStep } from "./table/maintenance/maintain/options.js";
-export type { Upkeep } from "./table/read/maintenance-due.js";
+export type {
+  MaintainOptions,
+  MaintainResult,
+  MaintenanceStep,
+  StepCounts,
+} from "./table/maintenance/maintain/options.js";
+export type { Upkeep } from "./table/due/describe-due.js";
 export type { VacuumResult } from "./table/maintenance/vacuum.js";
 export type { TableWriter, WriterOptions } from "./table/writer/writer.js";

@@ -3,15 +3,17 @@ import type { Store } from "../storage/store.js";
 import type { Checker } from "./check.js";
 import type { TableFactory } from "./format.js";
 import type { MirrorFormat } from "./mirror.js";
+import type { FormatUpkeep } from "./upkeep.js";
 
 /**
  * All that code above the seam knows of a format, apart from any one table. Every provider is loaded with the library,
- * so a provider imports next to nothing, and loads the three large parts of its format on first use.
+ * so a provider imports next to nothing, and loads the large parts of its format on first use.
  */
 export interface FormatProvider {
   factory(): Promise<TableFactory>;
   checker(): Promise<Checker>;
   mirror(): Promise<MirrorFormat>;
+  upkeep(): Promise<FormatUpkeep>;
 
   /** The name of the folder, inside a table's own, that holds the table's metadata. */
   readonly metadataFolder: string;

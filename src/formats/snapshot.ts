@@ -29,8 +29,11 @@ export interface TableSnapshot {
   /** The live files that may match, by `fileMayMatch`, oldest first where that is known. */
   files(predicate: Predicate): Promise<FilePlan>;
   appVersion(appId: string): Promise<number | undefined>;
-  /** Whether an `optimize` that rewrites no data file is still worth committing, to merge metadata files. */
-  hasLooseMetadata(): Promise<boolean>;
+  /**
+   * Whether an `optimize` that rewrites no data file is still worth committing, to merge metadata files. `least` is the
+   * number of files that the merge must eliminate.
+   */
+  hasLooseMetadata(least?: number): Promise<boolean>;
   /** Throws, naming the feature or rule, unless Varve may do this to the table. Call it before writing any file. */
   writeSettings(operation: Operation): WriteSettings;
 }

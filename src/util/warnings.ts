@@ -6,6 +6,7 @@ const MESSAGES = {
   CHECKPOINT_NOT_WRITTEN: "A checkpoint could not be written. Opening the table is slower until the next one.",
   HINT_NOT_WRITTEN: "The version hint could not be written. Other engines may see an older version.",
   OLD_METADATA_NOT_DELETED: "Old metadata files could not be deleted.",
+  VACUUM_NOT_RECORDED: "The time of a vacuum could not be recorded, so the next maintenance will vacuum again.",
   ORPHAN_NOT_DELETED: "A file that no version needs could not be deleted. Vacuum deletes it later.",
   TEMP_FILE_NOT_DELETED: "A temporary file could not be deleted.",
   RESULT_INCOMPLETE: "The call succeeded, but a part of its result could not be worked out.",

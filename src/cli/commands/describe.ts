@@ -31,6 +31,10 @@ export const describeCommand = withAt(
       Oldest: `version ${table.oldestVersion}`,
       Rows: table.rows?.toLocaleString("en"),
       Files: `${table.files.toLocaleString("en")} (${byteSize(table.bytes)})`,
+      Metadata:
+        table.metadataFiles === undefined
+          ? undefined
+          : `${table.metadataFiles.toLocaleString("en")} files (${byteSize(table.metadataBytes!)})`,
       Partitioning: table.partitionBy.join(", "),
     };
     await print(
@@ -39,7 +43,9 @@ export const describeCommand = withAt(
         .join(""),
     );
     const target = [location, ...(flags.catalog === undefined ? [] : ["--catalog", flags.catalog])];
-    for (const { task, reason } of table.upkeep) {
+    // A task that has a command of its own is shown with that.
+    const others = table.due.filter(({ task }) => !table.upkeep.some((it) => it.task === task));
+    for (const { task, reason } of [...table.upkeep, ...others.map(({ reason }) => ({ task: "maintain", reason }))]) {
       await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(target.map(shellWord).join(" "))}\n`);
     }
     await printPairs("column", "type", table.schema);

@@ -11,6 +11,7 @@ export const deltaProvider: FormatProvider = {
     ...(await import("./maintenance/retention-status.js")),
   }),
   mirror: async () => (await import("./mirror.js")).deltaMirror,
+  upkeep: async () => (await import("./maintenance/upkeep.js")).deltaUpkeep,
 
   metadataFolder: LOG_FOLDER,
   metadataLabel: `${LOG_FOLDER} folder`,

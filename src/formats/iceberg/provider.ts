@@ -13,6 +13,7 @@ export const icebergProvider: FormatProvider = {
     ...(await import("./maintenance/retention-status.js")),
   }),
   mirror: async () => (await import("./mirror.js")).icebergMirror,
+  upkeep: async () => (await import("./maintenance/upkeep.js")).icebergUpkeep,
 
   metadataFolder: METADATA_FOLDER,
   metadataLabel: "Iceberg metadata",

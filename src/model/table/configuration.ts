@@ -75,6 +75,8 @@ export interface WriteSettings {
   readonly rules?: readonly RowRule[];
   /** How the rows of each new file are to be ordered. */
   readonly sortOrder?: readonly SortKey[];
+  /** The columns by which a compaction is to cluster the rows that it merges. Other writes need not. */
+  readonly clusterBy?: readonly Field[];
 }
 
 /** Expressions are as the table stores them, in Spark's SQL. */

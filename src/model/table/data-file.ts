@@ -25,6 +25,8 @@ export interface DataFile extends FileRecord {
   readonly spec: PartitionSpec;
   readonly partition: Partition;
   readonly deletes: readonly Deletes[];
+  /** Whether another engine has clustered the file. Only that engine may then merge it with others. */
+  readonly isClustered?: boolean;
   /**
    * With `FileLayout.lineage`: the values that rows inherit where the file stores null. An inherited row id is
    * `firstRowId` plus the row's position.

@@ -94,7 +94,8 @@ export async function show(cursor: Cursor, scope: Scope): Promise<StatementOutco
 }
 
 const DETAIL = `format string, location string, version long, snapshotId long, timestamp timestamptz, protocol string,
-  features list<string>, partitionBy list<string>, properties map<string, string>, files long, bytes long, rows long`;
+  features list<string>, partitionBy list<string>, properties map<string, string>, files long, bytes long, rows long,
+  metadataFiles long, metadataBytes long, due list<struct<task string, reason string>>`;
 
 export async function describe(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   // A table may itself be called history.

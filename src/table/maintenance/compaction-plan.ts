@@ -1,13 +1,15 @@
-import { toUtf8 } from "../../util/bytes.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { TableConfiguration, SortKey, WriteSettings } from "../../model/table/configuration.js";
 import { InputError, quoted } from "../../util/errors.js";
-import { murmur3 } from "../../util/murmur3.js";
 import type { PartitionSpec } from "../../model/table/partitioning.js";
 import { identityIndex } from "../../model/table/pruning.js";
-import { requirePath } from "../../model/types/schema.js";
-import { isPrimitive, type Field } from "../../model/types/types.js";
+import { fieldsById, requirePath } from "../../model/types/schema.js";
+import { isPrimitive } from "../../model/types/types.js";
 import { tupleKey } from "../../model/types/values.js";
+import { groupBy, inBoundedGroups } from "../due/file-groups.js";
+import { layoutHash, runTag, tagOf, type Layout, type RowOrder } from "../due/run-tag.js";
+
+export { runTag, type Layout };
 
 /** How compacted files are laid out. */
 export interface LayoutOptions {
@@ -19,19 +21,14 @@ export interface LayoutOptions {
   readonly targetFileSize?: number;
 }
 
-export interface Layout {
-  readonly targetFileSize: number;
-  readonly sortOrder?: readonly SortKey[];
-  readonly zOrderBy?: readonly (readonly Field[])[];
-  /** Identifies the layout: equal layouts have equal hashes. */
-  readonly hash: string;
-}
-
-const OLD_PARTITIONING = "old";
+export const OLD_PARTITIONING = "old";
 
 const MAX_Z_COLUMNS = 8;
 /** A file under this share of the target size is worth merging with others. */
 const SMALL = 0.75;
+/** Each group ends in a file that is not full, so a group is a few target files, and never so small that it is mostly overhead. */
+const TARGETS_PER_GROUP = 4;
+const MIN_GROUP_BYTES = 16 * 2 ** 20;
 
 export function layoutOf(
   { sortBy, zOrderBy, ...options }: LayoutOptions,
@@ -60,7 +57,7 @@ export function layoutOf(
     return { path, descending, nullsFirst: nulls === undefined ? !descending : nulls.toLowerCase() === "first" };
   });
   const identity = keys.map(({ path, ...order }) => [path.map((field) => field.physicalName), order]);
-  const hash = (murmur3(toUtf8(JSON.stringify([targetFileSize, Boolean(zOrderBy), identity]))) >>> 0).toString(36);
+  const hash = layoutHash(targetFileSize, Boolean(zOrderBy), identity);
   const sortOrder = keys.map(({ path, ...order }): SortKey => ({
     sourceId: path.at(-1)!.id,
     transform: { kind: "identity" },
@@ -74,16 +71,13 @@ export function layoutOf(
   };
 }
 
-/**
- * A tag for the names of the files that one rewrite makes, by which a second run sees that they are already compacted.
- * It goes in the name because Iceberg's metadata has no place for it.
- */
-export function runTag({ hash }: Layout, uuid: string): string {
-  return `o${hash}r${uuid.slice(0, 8)}`;
-}
-
-function tagOf({ location }: DataFile): string | undefined {
-  return /\.(o\w+)\.parquet$/.exec(location)?.[1];
+/** The order that a clustered table asks of the files that are merged. Empty for any other table. */
+export function clusteringOf({ schema }: TableConfiguration, { clusterBy = [] }: WriteSettings): RowOrder {
+  const columns = clusterBy.filter(({ type }) => isPrimitive(type)).slice(0, MAX_Z_COLUMNS);
+  const [first] = columns;
+  if (!first) return {};
+  if (columns.length > 1) return { zOrderBy: columns.map(({ id }) => fieldsById(schema).get(id)!.path) };
+  return { sortOrder: [{ sourceId: first.id, transform: { kind: "identity" }, descending: false, nullsFirst: true }] };
 }
 
 /** Groups the files to rewrite by partition. Files of older partition specs form one group, which is repartitioned. */
@@ -92,23 +86,27 @@ export function planCompaction(
   spec: PartitionSpec,
   layout: Layout,
 ): Map<string, DataFile[]> {
-  const ordered = Boolean(layout.sortOrder ?? layout.zOrderBy);
-  const groups = new Map<string, DataFile[]>();
-  const isOld = (file: DataFile): boolean => file.spec.id !== spec.id;
-  const add = (key: string, file: DataFile): unknown => groups.get(key)?.push(file) ?? groups.set(key, [file]);
-  for (const file of files) {
-    if (isOld(file)) add(OLD_PARTITIONING, file);
-    else if (ordered || file.deletes.length > 0 || file.size < SMALL * layout.targetFileSize)
-      add(`=${tupleKey(file.partition)}`, file);
-  }
   // Files of older specs are repartitioned first, so that their output is then compacted with the rest of each
   // partition.
-  if (groups.has(OLD_PARTITIONING)) return new Map([[OLD_PARTITIONING, groups.get(OLD_PARTITIONING)!]]);
+  const old = files.filter((file) => file.spec.id !== spec.id);
+  if (old.length > 0) return new Map([[OLD_PARTITIONING, old]]);
+  const ordered = Boolean(layout.sortOrder ?? layout.zOrderBy);
+  const isWanted = ({ deletes, size, isClustered }: DataFile): boolean =>
+    ordered || deletes.length > 0 || (size < SMALL * layout.targetFileSize && !isClustered);
+  const groups = groupBy(files.filter(isWanted), ({ partition }) => `=${tupleKey(partition)}`);
   for (const [key, group] of groups) {
     const tag = tagOf(group[0]!);
-    const isOneRun = tag?.startsWith(`o${layout.hash}r`) && group.every((file) => tagOf(file) === tag);
+    const isOneRun = tag?.hash === layout.hash && group.every((file) => tagOf(file)?.run === tag.run);
     if ((isOneRun || (group.length === 1 && !ordered)) && group.every((file) => file.deletes.length === 0))
       groups.delete(key);
   }
   return groups;
+}
+
+/** Cuts a large group that needs no order into several, each of which can be committed or lost by itself. */
+export function splitGroup(files: readonly DataFile[], { targetFileSize }: Layout): DataFile[][] {
+  const bytes = Math.max(MIN_GROUP_BYTES, TARGETS_PER_GROUP * targetFileSize);
+  const parts = inBoundedGroups(files, { bytes, files: Infinity });
+  if (parts.length > 1 && parts.at(-1)!.length === 1) parts.at(-2)!.push(...parts.pop()!);
+  return parts;
 }

@@ -3,8 +3,10 @@ import { checkKeys } from "../../util/known-keys.js";
 import { reportMaintenance } from "../../util/maintenance-events.js";
 import type { TableContext } from "../shared/context.js";
 import { WORK_KEYS, type CommitOptions, type Where } from "../shared/options.js";
-import { compact, type CompactionPlanner, type OptimizeResult } from "./compact.js";
-import { layoutOf, planCompaction, type LayoutOptions } from "./compaction-plan.js";
+import { stillLive } from "../due/file-groups.js";
+import { compact, type CompactionGroup, type CompactionPlanner, type OptimizeResult } from "./compact.js";
+import { clusteringOf, layoutOf, OLD_PARTITIONING, planCompaction, splitGroup } from "./compaction-plan.js";
+import type { LayoutOptions } from "./compaction-plan.js";
 
 export type { OptimizeResult };
 
@@ -29,19 +31,29 @@ export function reportOptimize(
   return reportMaintenance(context, { table: context.format.root, task: "optimize", signal, detailsOf }, work);
 }
 
-function plannerOf({ runtime }: TableContext, options: OptimizeOptions): CompactionPlanner {
+function plannerOf({ runtime, environment }: TableContext, options: OptimizeOptions): CompactionPlanner {
+  // A large group is split only once. Its parts then keep their keys, and their outputs are not merged again.
+  const splits = new Map<string, CompactionGroup[]>();
   return async (state, settings) => {
     const { configuration } = state;
-    const layout = layoutOf(options, configuration, settings);
+    const asked = layoutOf(options, configuration, settings);
+    const isOrdered = Boolean(asked.sortOrder ?? asked.zOrderBy);
+    const layout = isOrdered ? asked : { ...asked, ...clusteringOf(configuration, settings) };
     const filter = await runtime.engine.withSession(options.signal, (session) =>
       bindFilter(session, options.where, configuration.schema),
     );
     const { files } = await state.files(filter.predicate);
-    const groups = Array.from(planCompaction(files, configuration.spec, layout), ([key, files]) => ({
-      key,
-      files,
-      layout,
-    }));
+    const groups = [...planCompaction(files, configuration.spec, asked)].flatMap(([key, members]) => {
+      const earlier = splits.get(key);
+      if (earlier) return stillLive(earlier, members);
+      const parts = isOrdered ? [members] : splitGroup(members, layout);
+      if (parts.length === 1) return { key, files: members, layout };
+      // Repartitioned files are not one run, since they are still to be merged within each partition.
+      const shared = key === OLD_PARTITIONING ? layout : { ...layout, runId: environment.uuid() };
+      const split = parts.map((part, index) => ({ key: `${index} ${key}`, files: part, layout: shared }));
+      splits.set(key, split);
+      return split;
+    });
     return {
       groups,
       filter: options.where === undefined ? undefined : filter.text,

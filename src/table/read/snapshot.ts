@@ -9,7 +9,8 @@ import { formatFieldType, type Schema } from "../../model/types/types.js";
 import { runCall, type TableContext } from "../shared/context.js";
 import type { SignalOptions } from "../shared/options.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
-import { maintenanceDue, type Upkeep } from "./maintenance-due.js";
+import { describeDue, upkeepOf, weighMetadata, type Upkeep } from "../due/describe-due.js";
+import type { DueTask } from "../due/due-task.js";
 
 /** What a table is at one version. */
 export interface Description {
@@ -35,7 +36,12 @@ export interface Description {
   readonly rows?: number;
   /** The oldest version that neither `expire` nor `vacuum` has affected. */
   readonly oldestVersion: number;
-  /** The maintenance that is due, going by the metadata. Files are judged at this version, and history as it is now. */
+  /** What the table's metadata folder holds now. Absent if that cannot be listed. */
+  readonly metadataFiles?: number;
+  readonly metadataBytes?: number;
+  /** What `maintain` would do. Files are judged at this version, and history as it is now. */
+  readonly due: readonly DueTask[];
+  /** The maintenance that is due and that a plain `optimize`, `expire` or `vacuum` performs. */
   readonly upkeep: readonly Upkeep[];
 }
 
@@ -97,6 +103,7 @@ export class Snapshot<Row = Record<string, unknown>> {
       );
       const checker = await PROVIDERS[format.name].checker();
       const retention = await checker.retention(newest ?? this.#state, this.#context);
+      const due = await describeDue(this.#context, newest ?? this.#state, files);
       return {
         ...(tableId !== undefined && { id: tableId }),
         location: format.root,
@@ -113,7 +120,9 @@ export class Snapshot<Row = Record<string, unknown>> {
         bytes: files.reduce((sum, file) => sum + file.size, 0),
         ...(!Number.isNaN(rows) && { rows }),
         oldestVersion: retention.oldestVersion,
-        upkeep: maintenanceDue(this.#state, files, retention),
+        ...(await weighMetadata(this.#context)),
+        due,
+        upkeep: upkeepOf(due, retention),
       };
     });
   }

@@ -119,7 +119,7 @@ describe.each(["d", "i"])("on %s", (name) => {
     ).toBe("1,3 2,3");
     expect(await values(`SELECT min(c.id), min(_change_type) FROM table_changes('${name}', 2, 2) c`)).toBe("10,insert");
     expect(await values(`DESCRIBE HISTORY ${name} LIMIT 1`)).toMatch(/^2,/);
-    expect(await values(`DESCRIBE DETAIL ${name}`)).toMatch(/^(delta|iceberg),.*,6$/);
+    expect(await values(`DESCRIBE DETAIL ${name}`)).toMatch(/^(delta|iceberg),.*,6,[1-9]\d*,[1-9]\d*,$/);
     expect(await values(`DESCRIBE ${name}`)).toBe("id,long,false customer,string,true amount,decimal(12,2),true");
   });
 });

@@ -39,6 +39,10 @@ export class DeltaFile implements DataFile {
     return this.#statistics.rows;
   }
 
+  get isClustered(): boolean {
+    return Boolean(this.action.record.clusteringProvider);
+  }
+
   get lineage(): DataFile["lineage"] {
     return this.metadata.configuration.layout.lineage && inheritedLineage(this.action);
   }

@@ -18,6 +18,7 @@ import { replayFiles, type CachedFiles, type ParsedCommit } from "./log-replay.j
 import { rulesOf } from "../metadata/constraints.js";
 import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "../log/log-segment.js";
 import { validProperties, writeSettingsOf } from "../metadata/properties.js";
+import { clusteringColumns } from "../metadata/statistics-columns.js";
 import type { Metadata } from "../metadata/table-configuration.js";
 import { nextTimestamp } from "./commit-timestamps.js";
 
@@ -153,6 +154,7 @@ export class DeltaSnapshot implements TableSnapshot {
       mergeOnRead: isActive(metadata, "deletionVectors"),
       changeFeed: isActive(metadata, "changeDataFeed") ? { folder: "_change_data/" } : undefined,
       rules: rulesOf(metadata),
+      ...(operation === "optimize" && { clusterBy: clusteringColumns(metadata) }),
     };
   }
 

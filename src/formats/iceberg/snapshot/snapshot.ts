@@ -85,11 +85,11 @@ export class IcebergSnapshot implements TableSnapshot {
     return Promise.reject(corrupt(location, `the version of the application ${quoted(appId)} is ${quoted(text)}`));
   }
 
-  async hasLooseMetadata(): Promise<boolean> {
+  async hasLooseMetadata(least = WORTH_MERGING): Promise<boolean> {
     const { table, snapshot, source } = this.parts;
     const manifests = (await readManifestList(table, snapshot)).filter((manifest) => liveFiles(manifest) !== 0);
     const merges = planMerges(manifests, 0, commitSettingsOf(source.metadata.properties, "optimize"));
-    return merges.flat().length - merges.length >= WORTH_MERGING;
+    return merges.flat().length - merges.length >= least;
   }
 
   writeSettings(operation: Operation): WriteSettings {

@@ -22,21 +22,25 @@ export interface MaintainResult {
   readonly dryRun: boolean;
   /** False if a step failed. */
   readonly ok: boolean;
-  /** False if the budget or a dry run left work for another run. */
+  /** False if work is left for another run. */
   readonly finished: boolean;
   /** In the order in which they were taken. Empty if nothing was due. */
   readonly steps: readonly MaintenanceStep[];
 }
 
-/** One task of a run. A count is present where the task ran and has such a thing. */
-export interface MaintenanceStep extends DueTask {
+/** One task of a run. */
+export interface MaintenanceStep extends DueTask, StepCounts {
   /**
-   * `partial`: the budget ended it, and what it committed stays. `due`: it was not begun, in a dry run or for lack of
+   * `partial`: the budget or other writers ended it, and what it committed stays. `due`: it was not begun, in a dry run or for lack of
    * time. `skipped`: the table forbids it.
    */
   readonly outcome: "done" | "partial" | "due" | "skipped" | "failed";
   /** Why it was skipped, or how it failed. */
   readonly error?: VarveError;
+}
+
+/** What a step did. A count is present where the task ran and has such a thing. */
+export interface StepCounts {
   /** The newest version that a compaction made, or the version of a checkpoint. */
   readonly version?: number;
   readonly filesAdded?: number;

@@ -1,0 +1,88 @@
+// Chooses the files that maintenance rewrites. It is a pure function of the live files.
+//
+// Invariant: small files are merged only with others of about their own weight, so that each rewrite makes a row's file
+// several times larger. A row is then rewritten a logarithmic number of times, and a partition keeps a logarithmic
+// number of small files. A partition that gets no more writes settles, since nothing here depends on the time.
+
+import type { DataFile } from "../../model/table/data-file.js";
+import { tupleKey } from "../../model/types/values.js";
+import { groupBy, inBoundedGroups, type GroupLimits } from "./file-groups.js";
+import { heavilyMasked } from "./masked-files.js";
+import { layoutHash, tagOf, TIERED } from "./run-tag.js";
+
+/** Fewer small files than this in a partition cost a scan too little to be worth a rewrite. */
+export const MANY_FILES = 10;
+/** A file of at least this share of the target size is never merged. */
+const SMALL = 0.25;
+/** A file joins a merge only if the result is this many times its weight. */
+const GROWTH = 6;
+/** Files of steadily rising weights fill no tier, so half the growth is enough where this many would be left. */
+const CROWDED = 30;
+const MAX_GROUP_FILES = 1000;
+
+/** Files of one partition that are rewritten together. */
+export interface TierGroup {
+  readonly files: readonly DataFile[];
+  /** How many of them are rewritten for their deletes. The others are small. */
+  readonly masked: number;
+  /** The group is one file whose rows were ordered or sized on purpose, and must stay so. */
+  readonly keepsLayout: boolean;
+}
+
+/** The groups that are due, those that remove the most files first. `limits` makes them smaller than one target file. */
+export function planTiers(files: readonly DataFile[], targetFileSize: number, limits?: GroupLimits): TierGroup[] {
+  const masked = heavilyMasked(files);
+  const plainHashes = [TIERED, layoutHash(targetFileSize)];
+  const keepsLayout = (file: DataFile): boolean =>
+    file.isClustered === true || !plainHashes.includes(tagOf(file)?.hash ?? TIERED);
+  const isMergeable = (file: DataFile): boolean => file.size < SMALL * targetFileSize && !keepsLayout(file);
+  const groupOf = (members: readonly DataFile[]): TierGroup => ({
+    files: members,
+    masked: members.filter((file) => masked.has(file)).length,
+    keepsLayout: keepsLayout(members[0]!),
+  });
+
+  const groups = [...masked].filter((file) => !isMergeable(file)).map((file) => groupOf([file]));
+  const partitions = groupBy(files.filter(isMergeable), ({ spec, partition }) => tupleKey([spec.id, ...partition]));
+  for (const small of partitions.values()) {
+    const tier = dueTier(small);
+    const due = small.filter((file) => tier.has(file) || masked.has(file));
+    const parts = inBoundedGroups(due, boundsFor(due, targetFileSize, limits)).map(groupOf);
+    // The newest few files are left to be merged with the next ones.
+    const last = parts.at(-1);
+    if (last && last.masked === 0 && last.files.length < MANY_FILES && parts.length > 1) parts.pop();
+    for (const part of parts) if (part.masked > 0 || part.files.length > 1) groups.push(part);
+  }
+  return groups.sort((a, b) => b.files.length - a.files.length);
+}
+
+/**
+ * The most files that can be merged, from the lightest up. A merge takes every lighter file along, so that no old file
+ * stays behind to widen the time range of a later one.
+ */
+function dueTier(files: readonly DataFile[]): Set<DataFile> {
+  if (files.length < MANY_FILES) return new Set();
+  // A tiny file is mostly footer, so its size says little about the work of rewriting it.
+  const byRows = files.every(({ rows }) => rows !== undefined);
+  const weightOf = (file: DataFile): number => (byRows ? file.rows! : file.size);
+  const sorted = files.toSorted((a, b) => weightOf(a) - weightOf(b));
+  const countFor = (growth: number): number => {
+    let [total, count] = [0, 0];
+    for (const [index, file] of sorted.entries()) {
+      total += weightOf(file);
+      if (index + 1 >= MANY_FILES && total >= growth * weightOf(file)) count = index + 1;
+    }
+    return count;
+  };
+  const count = countFor(GROWTH);
+  return new Set(sorted.slice(0, files.length - count < CROWDED ? count : countFor(GROWTH / 2)));
+}
+
+/** However tight the limits, a group has room for enough files to be worth its rewrite. */
+function boundsFor(files: readonly DataFile[], targetFileSize: number, limits: GroupLimits | undefined): GroupLimits {
+  const largest = files.reduce((most, { size }) => Math.max(most, size), 0);
+  return {
+    bytes: Math.min(targetFileSize, Math.max(limits?.bytes ?? Infinity, GROWTH * largest)),
+    files: Math.min(MAX_GROUP_FILES, Math.max(limits?.files ?? Infinity, MANY_FILES)),
+  };
+}

@@ -1,0 +1,53 @@
+import type { DataFile } from "../../model/table/data-file.js";
+
+export interface GroupLimits {
+  readonly bytes: number;
+  readonly files: number;
+}
+
+export function groupBy(files: readonly DataFile[], keyOf: (file: DataFile) => string): Map<string, DataFile[]> {
+  const groups = new Map<string, DataFile[]>();
+  for (const file of files) {
+    const key = keyOf(file);
+    if (!groups.get(key)?.push(file)) groups.set(key, [file]);
+  }
+  return groups;
+}
+
+/**
+ * Cuts a list into groups within the limits. Only neighbours share a group, so that files which were written in order
+ * of time still cover narrow ranges of it afterwards.
+ */
+export function inBoundedGroups(files: readonly DataFile[], limits: GroupLimits): DataFile[][] {
+  const groups: DataFile[][] = [];
+  let bytes = Infinity;
+  for (const file of files) {
+    if (bytes + file.size > limits.bytes || groups.at(-1)!.length >= limits.files) {
+      groups.push([]);
+      bytes = 0;
+    }
+    groups.at(-1)!.push(file);
+    bytes += file.size;
+  }
+  return groups;
+}
+
+/**
+ * Groups that were planned on an earlier version, with those of their files that are still live, as `files` now has
+ * them. A group is left out once it has nothing to merge and no deleted row.
+ */
+export function stillLive<Group extends { readonly files: readonly DataFile[] }>(
+  groups: readonly Group[],
+  files: readonly DataFile[],
+): Group[] {
+  const live = new Map(files.map((file) => [file.location, file]));
+  return groups.flatMap((group) => {
+    const left = group.files.flatMap(({ location }) => live.get(location) ?? []);
+    const isWhole = left.length === group.files.length;
+    return isWhole || left.length > 1 || left[0]?.deletes.length ? { ...group, files: left } : [];
+  });
+}
+
+export function sizeOf(files: readonly DataFile[]): number {
+  return files.reduce((total, file) => total + file.size, 0);
+}

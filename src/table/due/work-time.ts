@@ -1,0 +1,19 @@
+import type { Store } from "../../storage/store.js";
+import type { GroupLimits } from "./file-groups.js";
+
+/** Rough rates of a slow machine. A compaction corrects them by the time that its first groups take. */
+const LOCAL = { startMs: 20, msPerFile: 1, bytesPerMs: 30_000 };
+const REMOTE = { startMs: 200, msPerFile: 10, bytesPerMs: 10_000 };
+
+/** How long it may take to open or delete these files and to rewrite these bytes. */
+export function expectedMs({ isRemote }: Store, files: number, bytes = 0): number {
+  const { startMs, msPerFile, bytesPerMs } = isRemote ? REMOTE : LOCAL;
+  return startMs + files * msPerFile + bytes / bytesPerMs;
+}
+
+/** The size of a group that is expected to take no longer than this, with half the time for files and half for bytes. */
+export function limitsWithin({ isRemote }: Store, milliseconds: number): GroupLimits {
+  const { startMs, msPerFile, bytesPerMs } = isRemote ? REMOTE : LOCAL;
+  const half = (milliseconds - startMs) / 2;
+  return { files: Math.floor(half / msPerFile), bytes: half * bytesPerMs };
+}

@@ -1,0 +1,48 @@
+import { PROVIDERS } from "../../../formats/providers.js";
+import type { TaskName } from "../../due/due-task.js";
+import { writeLastVacuum } from "../../due/last-vacuum.js";
+import type { TableContext } from "../../shared/context.js";
+import type { WorkOptions } from "../../shared/options.js";
+import { expireUnattended } from "../expire.js";
+import { vacuumUnattended } from "../vacuum.js";
+import type { Budget } from "./budget.js";
+import { compactTiers } from "./compact-tiers.js";
+import type { StepCounts } from "./options.js";
+
+interface TaskOptions extends WorkOptions {
+  readonly budget: Budget;
+  readonly maxVersions: number | undefined;
+}
+
+type Task = (context: TableContext, options: TaskOptions) => Promise<StepCounts & { readonly isPartial?: boolean }>;
+
+export function perform(task: TaskName, ...args: Parameters<Task>): ReturnType<Task> {
+  return TASKS[task](...args);
+}
+
+const expire: Task = async (context, { maxVersions, signal, onProgress }) => {
+  const result = await expireUnattended(context, { maxVersions, signal, onProgress }, context.options.retry);
+  return { versionsExpired: result.versions.length, filesDeleted: result.files.length, bytesDeleted: result.bytes };
+};
+
+const TASKS: Record<TaskName, Task> = {
+  optimize: (context, { budget, signal, onProgress }) => compactTiers(context, budget, { signal, onProgress }),
+
+  async checkpoint({ format, environment }) {
+    const newest = await format.load();
+    await (await PROVIDERS[format.name].upkeep()).checkpoints?.write(newest, Math.floor(environment.now()));
+    return { version: newest.version };
+  },
+
+  expire,
+  // An expiry deletes the old metadata files too, even if no version is left to expire.
+  metadata: expire,
+
+  async vacuum(context, { signal, onProgress }) {
+    const { environment } = context;
+    const [startedAt, start] = [environment.now(), environment.elapsed()];
+    const { files, bytes } = await vacuumUnattended(context, { signal, onProgress });
+    await writeLastVacuum(context, { startedAt, durationMs: Math.ceil(environment.elapsed() - start) });
+    return { filesDeleted: files.length, bytesDeleted: bytes };
+  },
+};
