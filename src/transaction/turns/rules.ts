@@ -6,6 +6,8 @@ export interface TurnRules {
   readonly leaseMs: number;
   /** A ticket whose file is this much older than its lease when it is first seen is not watched at all. */
   readonly staleMs: number;
+  /** A turn lasts for a few of its write's longest rounds, and at least for this long. */
+  readonly minTurnMs: number;
   /** Whether the ticket with the first name was taken before the other. */
   precedes(name: string, other: string): boolean;
 }
@@ -14,6 +16,7 @@ export const TURN_RULES: TurnRules = {
   patienceMs: 1000,
   leaseMs: 3000,
   staleMs: 20_000,
+  minTurnMs: 5000,
   precedes: (name, other) => name < other,
 };
 

@@ -30,9 +30,8 @@ export interface TurnOptions {
 
 /** A lost race costs little and the next is as fair, so only a run of them is starvation. */
 const RACES_BEFORE_ASKING = 6;
-/** A turn lasts for this many of the write's longest rounds, and at least for `MIN_TURN_MS`. */
+/** A turn lasts for this many of the write's longest rounds, and at least for the rules' `minTurnMs`. */
 const ROUNDS_IN_A_TURN = 3;
-const MIN_TURN_MS = 5000;
 /** After this many losses the winner must be one that takes no turns, and holding the others back is no use. */
 const LOSSES_IN_A_TURN = 4;
 
@@ -107,7 +106,10 @@ export class Turn {
     else this.#passUntil = -Infinity;
     const ticket = this.#ticket;
     if (!ticket) {
-      const isStarving = loss === "conflict" || (loss === "race" && this.#races >= RACES_BEFORE_ASKING);
+      // A round after a lost race only reads the winners. If that is slow, each round has more to read than the last.
+      const isFallingBehind = this.#races > 1 && this.#now - start >= this.#patienceMs;
+      const losesRaces = loss === "race" && (this.#races >= RACES_BEFORE_ASKING || isFallingBehind);
+      const isStarving = loss === "conflict" || losesRaces;
       if (isStarving && this.#now >= this.#mayAskAt && this.#options.maxTurnMs > 0) await this.#ask(loss, limitMs);
       return this.#held !== undefined;
     }
@@ -159,7 +161,7 @@ export class Turn {
     const isBehind = (): boolean => this.#ahead("defeated").length > 0;
     if (isBehind()) await this.#wait(deadline - this.#now, isBehind);
 
-    const turnMs = Math.max(MIN_TURN_MS, noticeMs + ROUNDS_IN_A_TURN * this.#longestRoundMs);
+    const turnMs = Math.max(this.#folder.rules.minTurnMs, noticeMs + ROUNDS_IN_A_TURN * this.#longestRoundMs);
     ticket.releaseAfter(Math.min(turnMs, maxTurnMs));
     this.#noticedAt = this.#now + noticeMs;
     this.#losses = 0;

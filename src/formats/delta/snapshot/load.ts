@@ -1,7 +1,7 @@
 import { VarveError } from "../../../util/errors.js";
 import { fingerprintOf, probeFrom, readPrefix, type LogFileFingerprint } from "../log/fingerprint.js";
 import { readThrough } from "../checkpoint/checkpoint-reader.js";
-import { readCommit } from "./winning-commits.js";
+import { commitsAfter, readCommit } from "./winning-commits.js";
 import { listTail, readHint, withHint } from "../log/last-checkpoint.js";
 import {
   commitLocation,
@@ -106,8 +106,9 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
   const probe = await probeFrom(log, fingerprint);
   const found: { parsed: ParsedCommit; fingerprint: LogFileFingerprint }[] = [];
   let room = MAX_CACHED_FILES;
+  const readNext = commitsAfter(log, known.version, probe);
   for (let version = known.version + 1; ; version++) {
-    let commit = await readCommit(log, version, probe);
+    let commit = await readNext();
     if (!commit) {
       if (!(await probe.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
       // A later file exists, so either two commits were made just now or the log has a gap. A second read tells which.

@@ -8,6 +8,12 @@ import { commitLocation, UnreadableLogError, type Log } from "../log/log.js";
 import { parseCommit } from "./log-replay.js";
 import type { DeltaSnapshot, CachedCommit } from "./snapshot.js";
 
+/** The most commits that are requested at once, and the size of a commit after which the next is read alone. */
+const MAX_BATCH = 16;
+const LARGE_COMMIT = 2 ** 18;
+
+type CommitFile = { fingerprint: LogFileFingerprint; actions: Iterable<Action> };
+
 export async function commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): Promise<Commit[] | undefined> {
   if (base === head) return [];
   const { log, fingerprint } = base;
@@ -16,8 +22,9 @@ export async function commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): 
   const followed = head.recentCommits.findIndex(({ after }) => after === fingerprint);
   if (followed >= 0) return head.recentCommits.slice(followed).map((step) => commitOf(log, step));
   const commits: Commit[] = [];
+  const readNext = commitsAfter(log, base.version, log.store, head.version);
   for (let state = base; state.version < head.version;) {
-    const file = await readCommit(log, state.version + 1);
+    const file = await readNext();
     if (!file) return undefined;
     const actions = [...file.actions];
     state = state.advance(parseCommit(file.fingerprint.location, actions, 0), file.fingerprint);
@@ -30,12 +37,39 @@ export async function commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): 
   return found === "same" || (found === "missing" && commits.length === 0) ? commits : undefined;
 }
 
+/**
+ * Gives a function that reads the next commit at each call, as `readCommit` does. The further it gets, the more commits
+ * it requests at once: one at a time, a distant reader would never catch up with a fast writer.
+ */
+export function commitsAfter(
+  log: Log,
+  version: number,
+  files: Pick<Store, "stat">,
+  last = Infinity,
+): () => Promise<CommitFile | undefined> {
+  let next = version + 1;
+  let batch: (CommitFile | undefined)[] = [];
+  let isLarge = false;
+  return async () => {
+    if (batch.length === 0) {
+      const length = isLarge ? 1 : Math.min(Math.ceil((next - version) / 3), MAX_BATCH, last - next + 1);
+      batch = await Promise.all(Array.from({ length }, (_, index) => readCommit(log, next + index, files)));
+    }
+    const file = batch.shift();
+    // If this commit is there by the time that the caller looks again, what was found after it may be out of date.
+    if (!file) batch = [];
+    isLarge = (file?.fingerprint.size ?? 0) > LARGE_COMMIT;
+    next++;
+    return file;
+  };
+}
+
 /** Undefined when there is no such commit. Its actions are parsed as they are taken, the last one first. */
 export async function readCommit(
   log: Log,
   version: number,
   files: Pick<Store, "stat"> = log.store,
-): Promise<{ fingerprint: LogFileFingerprint; actions: Iterable<Action> } | undefined> {
+): Promise<CommitFile | undefined> {
   const location = commitLocation(log, version);
   const file = await files.stat(location);
   if (!file) return undefined;

@@ -39,6 +39,9 @@ import { warnOf } from "../../../util/warnings.js";
 /** How many times to list the folder when cleanup keeps deleting the newest listed file before it can be read. */
 const MAX_LISTINGS = 10;
 
+/** After this many versions a listing takes over, because a fast writer could stay ahead of the probes for ever. */
+const MAX_PROBES = 16;
+
 /** A table whose current version is the highest `vN.metadata.json` in its folder. To commit is to create the next. */
 export class PathTableOperations implements TableOperations {
   readonly #store: Store;
@@ -174,13 +177,20 @@ export class PathTableOperations implements TableOperations {
     return (await this.#probe(known)) ?? this.#discover();
   }
 
-  /** Finds the newest version from a known one without a listing. Undefined when only a listing can tell. */
+  /** Finds the newest version from a known one, mostly without a listing. Undefined when it has to be found afresh. */
   async #probe(known: MetadataFile | undefined): Promise<MetadataFile | undefined> {
     let number = numberOf(known);
     if (!known || number < 0) return undefined;
     let names: string[] = [];
     const hint = this.#folder.hintedNumber();
-    for (let next; (next = await this.#folder.namesOf(number + 1)).length > 0; number++) names = next;
+    const limit = number + MAX_PROBES;
+    for (let next; number < limit && (next = await this.#folder.namesOf(number + 1)).length > 0; number++) names = next;
+    if (number === limit) {
+      const listed = await this.#folder.list();
+      number = listed.reduce((most, name) => Math.max(most, versionNumber(name) ?? -1), number);
+      names = listed.filter((name) => versionNumber(name) === number);
+      if (names.length === 0) return undefined;
+    }
     // Cleanup deletes the oldest files first. So if `known` is still there, the missing next version was never written.
     const newest = names.length > 0 ? await this.#folder.newestOf(names, known.metadata) : known;
     const [hinted, intact] = await Promise.all([hint, this.#folder.isUnchanged(known)]);
