@@ -41,6 +41,31 @@ const blindTo = (ignores) => ({
 
 const WITH_UPKEEP = { ...among("overwrite", "optimize"), upkeep: 2, writers: 3, clockJumps: 0 };
 
+const contended = (contention) => ({
+  contention: {
+    kind: "conflicts",
+    workMs: 1000,
+    pauseMs: 400,
+    writers: 1,
+    mishap: undefined,
+    sharesHandle: false,
+    ...contention,
+  },
+});
+
+/** Alters the `Turn` of each write. */
+const withTurns =
+  (change) =>
+  (_format, { turns }) => {
+    const begin = turns.begin.bind(turns);
+    turns.begin = (...args) => {
+      const turn = begin(...args);
+      return Object.assign(turn, change(turn));
+    };
+  };
+
+const STARVED = /did not commit within/;
+
 /** Each safeguard, how to switch it off, and the harm that must then be found. */
 const SAFEGUARDS = [
   ["the definition rule", without("definition", among("append", "alter")), /older definition/],
@@ -87,9 +112,10 @@ const SAFEGUARDS = [
   [
     "the search for a commit's own id",
     {
+      plan: { ...among("append"), commitFaults: 0.6 },
       weaken(format) {
         withWinners(format, (winners) => winners?.map((winner) => ({ ...winner, id: undefined })));
-        format.history = () => [];
+        format.findCommit = async () => undefined;
       },
     },
     /more than once|yet landed|acknowledged wrongly|wrong rows|is missing/,
@@ -116,19 +142,48 @@ const SAFEGUARDS = [
     /is retained, yet lost/,
   ],
   ["vacuum's retention", { plan: WITH_UPKEEP, vacuum: { olderThan: 0, force: true } }, /is retained, yet lost/],
+  ["turns", { plan: contended({}), turnRules: { patienceMs: Infinity } }, STARVED],
+  ["giving way to a turn", { plan: contended({}), weaken: withTurns(() => ({ giveWay: async () => false })) }, STARVED],
+  [
+    "turns for a writer that only loses races",
+    { plan: { contention: { kind: "races", mishap: undefined } }, turnRules: { patienceMs: Infinity } },
+    STARVED,
+  ],
+  [
+    "the order of asking",
+    { plan: contended({ writers: 3, workMs: 4000 }), turnRules: { precedes: (name, other) => name > other } },
+    /served out of order/,
+  ],
+  [
+    "the renewal of a ticket",
+    {
+      plan: contended({ workMs: 4000 }),
+      weaken(_format, { machine: { environment } }) {
+        const { sleep } = environment;
+        // Only the renewal's timer lets the process exit.
+        environment.sleep = (ms, signal, options) => sleep(options?.ref === false && ms < 1000 ? 1e9 : ms, signal);
+      },
+    },
+    STARVED,
+  ],
+  [
+    "the lapse of a dead holder's ticket",
+    { plan: contended({ mishap: "dies" }), turnRules: { leaseMs: Infinity } },
+    /rival's .* did not commit within/,
+  ],
+  [
+    "the time limit of a turn",
+    { plan: contended({ mishap: "hangs" }), turnRules: { minTurnMs: 1e6 } },
+    /rival's .* did not commit within/,
+  ],
 ];
 
 /** Where a long search last ended. It starts there, and goes on if a change has made that schedule harmless. */
 const FIRST_HARMED = {
-  "the read-file rule": { delta: 2, iceberg: 5 },
-  "the appended-rows rule": { delta: 12, iceberg: 5 },
-  "the growth of the watched files": { delta: 14, iceberg: 113 },
-  "the test of the rows that winners removed": { delta: 8, iceberg: 11 },
-  "the joining of masks": { delta: 10, iceberg: 11 },
-  "the exception for a change of definition": { delta: 26, iceberg: 7 },
-  "the search for a commit's own id": { delta: 56, iceberg: 29 },
-  "the check for a gap": { delta: 14, iceberg: 25 },
-  "vacuum's retention": { delta: 0, iceberg: 5 },
+  "the growth of the watched files": { delta: 26, iceberg: 117 },
+  "the joining of masks": { delta: 22, iceberg: 37 },
+  "the check for a gap": { delta: 36, iceberg: 43 },
+  "the order of asking": { delta: 8, iceberg: 11 },
 };
 
 describe.each(["delta", "iceberg"])("%s", (format) => {

@@ -13,16 +13,22 @@ export class Machine {
   faults = 0;
   /** The name of the cleanup that it is running, if any. */
   cleanup;
+  /** Whether the function of its write has stopped making progress. */
+  hangs = false;
+  /** The call that it began last. */
+  lastCall;
   readonly store;
   readonly environment;
   readonly #world;
-  readonly #name;
+  readonly name;
+  readonly #latency;
 
-  constructor(world, name) {
+  /** Each request takes `latency` milliseconds more than usual, and the clock starts wrong by `skew`. */
+  constructor(world, name, { latency = 0, skew = 0 } = {}) {
     const { random, scheduler, plan } = world;
     this.#world = world;
-    this.#name = name;
-    let skew = 0;
+    this.name = name;
+    this.#latency = latency;
     this.environment = {
       ...world.environment,
       now: () => {
@@ -54,11 +60,13 @@ export class Machine {
     const isCommit = method === "create";
     const fault = random.chance(isCommit ? plan.commitFaults : plan.faults) ? random.pick(FAULTS) : undefined;
     // Mostly quick, but a stall lets whole commits by others pass between two calls.
-    const delay = () => random.fraction() * (random.chance(isCommit ? 0.3 : 0.02) ? 200 : 1);
+    const mayStall = () => random.chance(plan.stalls * (isCommit ? 0.3 : 0.02));
+    const delay = () => this.#latency + random.fraction() * (mayStall() ? 200 : 1);
     const apply = async () => {
       const result = await run();
       this.#world.races.observe(this, { method, location, result, isLate: fault === "late" });
-      if (WRITES.has(method)) this.#world.note(`${this.#name}: ${method} ${location} ${result ?? ""}`);
+      this.#world.tickets.observe(this, { method, location, result });
+      if (WRITES.has(method)) this.#world.note(`${this.name}: ${method} ${location} ${result ?? ""}`);
       if (isCommit && result) await this.#world.witness.look();
       if (method === "delete" && result) await this.#world.witness.checkUnneeded(location);
       return result;
@@ -75,7 +83,7 @@ export class Machine {
       scheduler.after(delay(), async () => {
         if (fault) {
           this.faults++;
-          this.#world.note(`${this.#name}: ${fault} at ${method} ${location}`, isCommit ? fault : "other fault");
+          this.#world.note(`${this.name}: ${fault} at ${method} ${location}`, isCommit ? fault : "other fault");
         }
         if (fault?.startsWith("crash")) this.crashed = true;
         switch (fault) {

@@ -1,5 +1,3 @@
-import { setImmediate } from "node:timers/promises";
-
 /** No schedule that makes progress takes this many. */
 const MAX_STEPS = 50_000;
 
@@ -43,7 +41,8 @@ export class Scheduler {
   /** Until nothing is left to happen. */
   async run() {
     for (let steps = 0; steps < MAX_STEPS; steps++) {
-      await setImmediate();
+      // A tick runs when no promise has anything left to do, and is cheaper than a turn of the event loop.
+      await new Promise((resolve) => process.nextTick(resolve));
       const event = this.#events.pop();
       if (!event) return;
       this.now = event.time;

@@ -10,6 +10,7 @@ const SITUATIONS = [
   ...["compact", "append", "alter", "forgetHistory", "ran again", "CONFLICT", "STORAGE"],
   ...["redefined", "rebased", "joined vectors", "emptied a file together"],
   ...["optimized", "expired", "vacuumed", "refused a loss"],
+  ...["committed in its turn", "ABORTED", "committed after its signal"],
 ];
 
 for (const first of [seedOf(0), seedOf(BATCH)]) {

@@ -1,4 +1,5 @@
 import { MASKS } from "../transaction/rows.js";
+import { contentionPlan } from "./contention-plan.js";
 
 /** Few keys, so that transactions meet. */
 const KEYS = [0, 1, 2];
@@ -105,7 +106,14 @@ export const MIXES = [
 ];
 
 /** Each schedule leaves some things out, so that the rest meet more often. */
-export function planOf(random, format, fixed = {}) {
+export function planOf(random, format, fixed) {
+  const isContention = fixed ? fixed.contention : random.chance(0.01);
+  const plan = ordinaryPlan(random, format, fixed);
+  if (isContention) return { ...plan, ...contentionPlan(random, fixed) };
+  return fixed ? plan : { ...plan, aborts: random.chance(0.1) };
+}
+
+function ordinaryPlan(random, format, fixed = {}) {
   const some = (table) => Object.keys(table).filter(() => random.chance(0.5));
   const mix = fixed.mix ?? (random.chance(0.25) ? random.pick(MIXES) : undefined);
   const { transactions, foreign } = mix ?? { transactions: some(TRANSACTIONS), foreign: some(FOREIGN) };
@@ -129,6 +137,10 @@ export function planOf(random, format, fixed = {}) {
     faults: random.pick([0, 0, 0.002, 0.02]),
     commitFaults: random.pick([0, 0.2, 0.6]),
     clockJumps: random.pick([0, 0.3]),
+    /** How often requests stall, as a share of the usual rate. */
+    stalls: 1,
+    /** Few of these schedules last for the real patience, so some ask for a turn at their first loss. */
+    patienceMs: random.chance(0.15) ? 0 : undefined,
     /** Else the writers race to create the table. */
     firstRows: random.chance(0.85) || upkeep ? keys.flatMap((key) => (masks ? [key, key] : key)) : undefined,
     table: {

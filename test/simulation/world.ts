@@ -1,0 +1,63 @@
+import { MemoryStore } from "../../src/storage/memory-store.js";
+import { Committer } from "../../src/transaction/committer.js";
+import { TURN_RULES } from "../../src/transaction/turns/rules.js";
+import { Turns } from "../../src/transaction/turns/turns.js";
+import { otherEngine, FACTORIES } from "../transaction/other-engine.js";
+import { ROOT, Rows } from "../transaction/rows.js";
+import { Races } from "./races.js";
+import { Scheduler, seeded } from "./scheduler.js";
+import { Tickets } from "./tickets.js";
+import { Witness } from "./witness.js";
+import { planOf } from "./workload.js";
+
+export const formatOf = (seed) => (seed % 2 === 0 ? "delta" : "iceberg");
+
+/** All that the machines of one schedule share, and all that is recorded for the checks. */
+export function newWorld(seed, sabotage) {
+  const [format, random, scheduler] = [formatOf(seed), seeded(seed), new Scheduler()];
+  const now = () => 1_700_000_000_000 + scheduler.now;
+  const store = new MemoryStore(now);
+  const rows = new Rows(store);
+  const environment = {
+    ...{ now, elapsed: () => scheduler.now },
+    ...{ random: random.fraction, uuid: random.uuid, randomId: random.id },
+  };
+  const open = (context = { store, environment }) => FACTORIES[format].at(ROOT, context);
+  const [trace, seen] = [[], new Set()];
+  /** `kind` goes to show that the schedules reach what they are meant to. */
+  const note = (text, kind?) => {
+    trace.push(`${scheduler.now.toFixed(2)} ${text}`);
+    if (kind) seen.add(kind);
+  };
+  let tags = 0;
+  return {
+    ...{ format, random, scheduler, rows, store, environment, open, trace, seen, sabotage },
+    /** Commits take fewer requests where those are dear, and so other steps. */
+    service: seed % 6 >= 4 ? "s3" : seed % 12 < 2 ? "azure" : "disk",
+    plan: planOf(random, format, sabotage.plan),
+    witness: new Witness(open, rows, now),
+    other: otherEngine(format, { store, environment }, rows),
+    /** Every call that a user made, with its outcome. */
+    calls: [],
+    events: [],
+    /** The files that a vacuum set out to delete. */
+    vacuumed: new Set(),
+    row: (key) => `${key}:${tags++}`,
+    note,
+    races: new Races(store, note),
+    tickets: new Tickets(scheduler, note),
+  };
+}
+
+/** What a process holds of a table that it has opened. */
+export function handleOn(world, machine, sabotage = world.sabotage) {
+  const { store, environment } = machine;
+  const format = world.open(machine);
+  const context = { store, environment, emit: (event) => world.events.push(event) };
+  const rules = { ...TURN_RULES, patienceMs: world.plan.patienceMs ?? TURN_RULES.patienceMs, ...sabotage.turnRules };
+  const turns = new Turns(ROOT, context, { rules });
+  const committer = new Committer(format, { ...context, turns }, sabotage.rules, sabotage.repairRules);
+  const handle = { machine, format, turns, committer, weakenRun: sabotage.weakenRun };
+  sabotage.weaken?.(format, handle);
+  return handle;
+}
