@@ -126,6 +126,7 @@ peer.serve(
     delta_write,
     delta_update,
     delta_delete,
+    delta_vacuum,
     delta_checkpoint,
     iceberg_read,
     iceberg_ids,

@@ -1,5 +1,8 @@
+import { mkdirSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
-import { FORMATS, newTable, ORDERS, orders } from "../support/tables.js";
+import { quoteText, spark } from "./spark.js";
+import { filesIn, FORMATS, newTable, ORDERS, orders } from "../support/tables.js";
 import { expectBothRead, spark } from "./spark.js";
 
 it.each(FORMATS)("Spark reads and extends a %s table that Varve has cleaned up", async (format) => {
@@ -12,4 +15,20 @@ it.each(FORMATS)("Spark reads and extends a %s table that Varve has cleaned up",
   await table.expire({ olderThan: 0, force: true });
   await table.vacuum({ olderThan: 0, force: true });
   await expectBothRead(table, orders(1, 4));
+});
+
+it.each(FORMATS)("Spark's cleanup of a %s table takes an orphan, and leaves a ticket for a turn", async (format) => {
+  const table = await newTable(format, ORDERS);
+  await table.append(orders(0, 3));
+  const folder = join(table.location, "_varve", "turns");
+  mkdirSync(folder, { recursive: true });
+  const [ticket, orphan] = [join(folder, "000000000001-ticket.json"), join(table.location, "orphan.parquet")];
+  for (const file of [ticket, orphan]) {
+    writeFileSync(file, "{}");
+    utimesSync(file, 0, 0);
+  }
+  if (format === "delta") await spark.run(table, "VACUUM $table");
+  else await spark.sql(`CALL iceberg.system.remove_orphan_files(${quoteText(spark.name(table))})`);
+  expect(filesIn(table.location).filter((file) => [ticket, orphan].includes(file))).toEqual([ticket]);
+  await expectBothRead(table, orders(0, 3));
 });
