@@ -91,7 +91,7 @@ export class TicketFolder {
     return joinLocation(this.#location, name);
   }
 
-  /** Until the function that this gives is called. A request that nobody needs must not keep a program alive. */
+  /** Until the function that this gives is called. A listing that nobody needs must not keep a program alive. */
   use(): () => void {
     this.#users++;
     return () => void (--this.#users === 0 && this.#unused?.abort());
@@ -103,10 +103,9 @@ export class TicketFolder {
     if (this.#looking || now - this.#lookedAt < maxAgeMs) return this.#looking ?? Promise.resolve();
     this.#lookedAt = now;
     // The look serves every write of the handle, so the signal of the write that began it must not stop it.
-    this.#unused = this.context.store.isRemote ? new AbortController() : undefined;
-    return (this.#looking = cancellable(this.#unused?.signal, () => this.#list()).finally(() => {
-      this.#looking = this.#unused = undefined;
-    }));
+    return (this.#looking = cancellable(undefined, () => this.#list())
+      .catch(this.warn)
+      .finally(() => (this.#looking = undefined)));
   }
 
   /** A look that begins after this call. */
@@ -124,7 +123,9 @@ export class TicketFolder {
 
   async #list(): Promise<void> {
     const { store, environment } = this.context;
-    const listed = await store.list(this.#location).catch(this.warn);
+    const unused = (this.#unused = store.isRemote ? new AbortController() : undefined);
+    const listing = cancellable(unused?.signal, () => store.list(this.#location));
+    const listed = await listing.catch((error: unknown) => (unused?.signal.aborted ? undefined : this.warn(error)));
     this.#names = listed?.filter((name) => TICKET.test(name) || DRAFT.test(name)) ?? this.#names;
     await Promise.all(this.#names.map((name) => this.#check(name)));
     for (const [name, { checkedAt }] of this.#sightings) {

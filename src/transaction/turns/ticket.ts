@@ -24,16 +24,14 @@ export class Ticket {
   #writes: Promise<unknown> = Promise.resolve();
   #releasing: Promise<void> | undefined;
 
-  /** Takes a ticket behind all that are there, and then looks again. Undefined if the store refuses it. */
+  /** Takes a ticket behind those of the folder's last look. Undefined if the store refuses it. */
   static async take(folder: TicketFolder, claim: Claim, lifetime?: TicketLifetime): Promise<Ticket | undefined> {
-    await folder.lookAfresh();
     if (lifetime?.signal.aborted) return undefined;
     const ticket = new Ticket(folder, claim, lifetime);
     const stopListening = onAbort(lifetime?.signal, () => void ticket.release());
     onAbort(ticket.#stop.signal, stopListening);
     if (!(await ticket.#write())) return ticket.release().then(() => undefined);
     void ticket.#renew();
-    await folder.lookAfresh();
     return ticket;
   }
 

@@ -152,12 +152,14 @@ export class Turn {
   }
 
   async #ask(loss: Loss, limitMs: number): Promise<void> {
-    const { lifetime, maxTurnMs } = this.#options;
+    const { lifetime, maxTurnMs, signal } = this.#options;
     const { noticeMs } = this.#folder.pace;
     const deadline = this.#now + limitMs;
+    await untilAborted(this.#folder.lookAfresh(), signal);
     const ticket = await Ticket.take(this.#folder, loss === "race" ? "any" : this.#claim(), lifetime);
     this.#ticket = ticket;
     if (!ticket) return this.#giveUp();
+    await untilAborted(this.#folder.lookAfresh(), signal);
     const isBehind = (): boolean => this.#ahead("defeated").length > 0;
     if (isBehind()) await this.#wait(deadline - this.#now, isBehind);
 

@@ -1,4 +1,5 @@
 import type { FormatContext } from "../../formats/format.js";
+import { untilAborted } from "../../util/abort.js";
 import type { CommitEvents } from "../commit-events.js";
 import { TURN_RULES, type TurnRules } from "./rules.js";
 import { TicketFolder } from "./ticket-folder.js";
@@ -54,27 +55,34 @@ export class Turns {
    * lease's file, the job goes ahead without it.
    */
   async tryLease(job: string, signal?: AbortSignal): Promise<JobLease | undefined> {
-    signal?.throwIfAborted();
     const folder = this.#folder(`${LEASES_FOLDER}/${job}`);
-    await folder.lookAfresh();
+    await untilAborted(folder.lookAfresh(), signal);
     if (folder.live.length > 0) return undefined;
     const ticket = await Ticket.take(folder, "any", this.#options.lifetime);
     if (!ticket) return { release: () => Promise.resolve() };
-    for (let looks = 0; ; looks++) {
-      const others = folder.live.filter(({ name }) => name !== ticket.name);
-      if (others.length === 0) return ticket;
-      // A later ticket withdraws when it sees this one. If it stays, its owner looked before this one was written.
-      if (looks === LOOKS_AT_A_TIE || others.some(({ name }) => folder.rules.precedes(name, ticket.name))) break;
-      await this.#context.environment.sleep(folder.pace.pollMs[1]);
-      await folder.lookAfresh();
+    let isAlone = false;
+    try {
+      isAlone = await outlastsOthers(folder, ticket.name, signal);
+    } finally {
+      if (!isAlone) await ticket.release();
     }
-    await ticket.release();
-    return undefined;
+    return isAlone ? ticket : undefined;
   }
 
   #folder(name: string): TicketFolder {
     const { rules = TURN_RULES } = this.#options;
     if (!this.#folders.has(name)) this.#folders.set(name, new TicketFolder(this.#root, name, this.#context, rules));
     return this.#folders.get(name)!;
+  }
+}
+
+/** A later ticket withdraws when it sees this one. If it stays, its owner looked before this one was written. */
+async function outlastsOthers(folder: TicketFolder, own: string, signal: AbortSignal | undefined): Promise<boolean> {
+  for (let looks = 0; ; looks++) {
+    await untilAborted(folder.lookAfresh(), signal);
+    const others = folder.live.filter(({ name }) => name !== own);
+    if (others.length === 0) return true;
+    if (looks === LOOKS_AT_A_TIE || others.some(({ name }) => folder.rules.precedes(name, own))) return false;
+    await folder.context.environment.sleep(folder.pace.pollMs[1], signal);
   }
 }
