@@ -107,12 +107,14 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
   const found: { parsed: ParsedCommit; fingerprint: LogFileFingerprint }[] = [];
   let room = MAX_CACHED_FILES;
   const readNext = commitsAfter(log, known.version, probe);
-  for (let version = known.version + 1; ; version++) {
+  for (let version = known.version + 1, isNewEnough = false; !isNewEnough; version++) {
     let commit = await readNext();
     if (!commit) {
       if (!(await probe.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
       // A later file exists, so either two commits were made just now or the log has a gap. A second read tells which.
       commit = await readCommit(log, version);
+      // This commit was made after the load began. To go on would be to chase a fast writer.
+      isNewEnough = true;
     }
     if (!commit || found.length === MAX_CATCH_UP) return undefined;
     const next = parseCommit(commit.fingerprint.location, commit.actions, room);
