@@ -1,12 +1,14 @@
-import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { tableFromArrays } from "apache-arrow";
+import { existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { createTable, openTable } from "../../../src/index.js";
+import { connect, createTable, openTable } from "../../../src/index.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";
 import { Runtime } from "../../../src/runtime/runtime.js";
 import { systemEnvironment } from "../../../src/storage/system-environment.js";
+import { varve } from "../../support/command.js";
 import { standInCatalog } from "../../support/stand-in-catalog.js";
-import { FORMATS, idsOf, MODES, newTable, ORDERS, orders, range } from "../../support/tables.js";
+import { filesIn, FORMATS, idsOf, MODES, newTable, ORDERS, orders, range } from "../../support/tables.js";
 import { inBatches } from "../batches.js";
 
 const DAY = 86_400_000;
@@ -66,6 +68,70 @@ describe.each(FORMATS)("maintain on %s", (format) => {
     expect(taken[0]).toMatchObject([{ task: "optimize", outcome: "partial", filesRemoved: 6 }]);
     expect(await table.maintain({ maxVersions: 2 })).toEqual(NOTHING);
     expect([(await table.history()).length, await idsOf(table)]).toEqual([2, range(0, 25)]);
+  });
+
+  it("begins only the groups that fit its budget, and goes by the time that they took", async () => {
+    const created = await inBatches(
+      range(0, 10).map((n) => n * 3),
+      3,
+    )(format, { partitionBy: ["customer"] });
+    let time = 0;
+    const runtime = new Runtime({ environment: { ...systemEnvironment, elapsed: () => time } });
+    const table = await openTable(created.location, { runtime });
+    // There is room for one group by the first estimate. It takes 40 of the 50 ms, so a second would overrun.
+    const onProgress = ({ phase }) => phase === "committing" && (time = 40);
+    const result = await table.maintain({ budget: 50, onProgress });
+    expect(result).toMatchObject({ finished: false, steps: [{ outcome: "partial", filesRemoved: 10 }] });
+    // These take no time at all, so all are done.
+    expect((await table.maintain({ budget: 50 })).steps).toMatchObject([{ outcome: "done", filesRemoved: 20 }]);
+  });
+
+  it("loses no write beside it, nor beside another run", async () => {
+    const table = await inSingleRows(10)(format, { mergeOnRead: true });
+    const [rival, writer] = [await openTable(table.location), await openTable(table.location)];
+    const results = await Promise.all([
+      table.maintain({ maxVersions: 5 }),
+      rival.maintain({ maxVersions: 5 }),
+      writer.delete({ where: "id = 3" }).then(() => writer.append(orders(10, 11))),
+    ]);
+    expect(results.slice(0, 2)).toMatchObject([{ ok: true }, { ok: true }]);
+    expect(await idsOf(table)).toEqual(range(0, 11).filter((id) => id !== 3));
+  });
+
+  it("says what is due in the command and in SQL", async () => {
+    const { location } = await inSingleRows(10)(format);
+    const { stdout } = await varve("describe", location);
+    expect(stdout).toMatch(/^Metadata +\d+ files \(.+\)$/m);
+    expect(stdout.match(/^Due .*/gm)).toEqual([`Due           10 small files to merge: varve optimize ${location}`]);
+    const [detail] = await (await connect({ warehouse: dirname(location) })).sql(`DESCRIBE DETAIL "table"`);
+    expect(detail.due).toEqual([{ task: "optimize", reason: "10 small files to merge" }]);
+  });
+
+  it.runIf(process.env.VARVE_SLOW)(
+    "keeps 2,000 one-row commits in few files and little space",
+    async () => {
+      const table = await newTable(format, ORDERS);
+      for (const id of range(0, 2000)) {
+        await table.append(orders(id, id + 1));
+        if (id % 10 === 9)
+          expect(await table.maintain({ maxVersions: 100 })).toMatchObject({ ok: true, finished: true });
+      }
+      expect((await table.describe()).files).toBeLessThanOrEqual(40);
+      expect(filesIn(table.location).reduce((sum, file) => sum + statSync(file).size, 0)).toBeLessThan(100 * 2 ** 20);
+      expect(await idsOf(table)).toEqual(range(0, 2000));
+    },
+    600_000,
+  );
+
+  it.runIf(process.env.VARVE_SLOW)("optimize splits a large table, and merges no group's last file again", async () => {
+    const table = await newTable(format, { id: "int", x: "double" });
+    for (const batch of range(0, 20)) {
+      const id = Int32Array.from({ length: 200_000 }, (_, row) => batch * 200_000 + row);
+      await table.append(tableFromArrays({ id, x: Float64Array.from(id, (it) => Math.sin(it)) }));
+    }
+    const { filesRemoved, filesAdded } = await table.optimize({ targetFileSize: 4e6 });
+    expect([filesRemoved, filesAdded < 20, await table.scan().count()]).toEqual([20, true, 4e6]);
+    expect(await table.optimize({ targetFileSize: 4e6 })).toMatchObject({ committed: false });
   });
 
   it("vacuums once the table is old enough, and then once a day, whatever its note holds", async () => {
