@@ -6,8 +6,8 @@ import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { QueryQueue } from "../../src/engine/duckdb/query-queue.js";
-import { connect } from "../../src/index.js";
-import { filesIn, idsOf, MANY, MODES, newTable, ORDERS, orders, range, tempFolder } from "../support/tables.js";
+import { connect, openTable } from "../../src/index.js";
+import { filesIn, idsOf, MANY, MODES, newTable, ORDERS, orders, racing, range, tempFolder } from "../support/tables.js";
 
 function runCallsTwice() {
   const run = QueryQueue.prototype.run;
@@ -41,6 +41,19 @@ it.each([MODES[1], MODES[2]])("$name: restarting any call repeats no effect", as
   expect(await table.scan().toFile(exported)).toBe(ids.length);
   const count = await (await connect()).sql(`SELECT count(*)::INT AS n FROM '${exported}'`);
   expect(count).toEqual([{ n: ids.length }]);
+});
+
+it("restarting the search for moved rows takes no more copies of a row than were deleted", async () => {
+  runCallsTwice();
+  const table = await newTable("delta", ORDERS, { properties: MODES[1].properties });
+  await table.append(orders(0, 2));
+  const rival = await openTable(table.location);
+  const work = racing(
+    (tx) => tx.delete({ where: "id = 0" }),
+    () => rival.append(orders(0, 1)).then(() => rival.optimize()),
+  );
+  await table.transaction(work, { isolation: "snapshot" });
+  expect([work.runs, await idsOf(table)]).toEqual([1, [0, 1]]);
 });
 
 it.skipIf(process.platform === "win32")("a query that reads a pipe is not restarted", async () => {

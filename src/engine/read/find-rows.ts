@@ -3,18 +3,26 @@
 
 import type { Predicate } from "../../model/table/predicate.js";
 import { fileMayMatch } from "../../model/table/pruning.js";
-import { RowMask, type RowSelection } from "../../model/table/row-mask.js";
+import { RowMask, selectedCount, type RowSelection } from "../../model/table/row-mask.js";
 import { walkFields } from "../../model/types/schema.js";
-import { isDated, isFloating, isPrimitiveField, type PrimitiveField, type Schema } from "../../model/types/types.js";
+import {
+  isDated,
+  isFloating,
+  isPrimitiveField,
+  type Field,
+  type PrimitiveField,
+  type Schema,
+} from "../../model/types/types.js";
 import type { Value } from "../../model/types/values.js";
+import type { Session } from "../duckdb/engine.js";
 import { mapLeaves } from "../sql/reshape.js";
 import { cast, HIDDEN, sqlNames } from "../sql/sql-text.js";
 import { collectRows } from "./deleted-rows.js";
-import { FILE, fileGroups, POSITION, selectedRows, type Reader } from "./file-rows.js";
+import { FILE, fileGroups, POSITION, selectedRows, unionAll, type Reader } from "./file-rows.js";
 import { liveRows } from "./live-rows.js";
 import { safeCondition } from "./safe-condition.js";
 
-const [KEY, COPIES] = [`${HIDDEN}key`, `${HIDDEN}copies`];
+const [KEY, TARGET, COPIES] = [`${HIDDEN}key`, `${HIDDEN}target`, `${HIDDEN}copies`];
 
 /** How many columns have their range tested, by which most files and row groups are skipped when few rows are sought. */
 const MAX_BOUNDED_COLUMNS = 8;
@@ -31,51 +39,82 @@ export async function findRows(
 ): Promise<RowMask[] | undefined> {
   // Variants of different types can have the same text, so they cannot be compared exactly.
   if ([...walkFields(columns)].some(({ field }) => field.type.kind === "variant")) return undefined;
+  const masks = targets.map(() => new RowMask());
+  if (selectedCount(rows) === 0) return masks;
   const { session, store, layout } = reader;
   const schema = layout.lineage ? [layout.lineage.rowId, ...columns] : columns;
-  const [sought, candidates] = [session.newName(), session.newName()];
   const bounded = schema.filter(isPrimitiveField).filter(isBoundable).slice(0, MAX_BOUNDED_COLUMNS);
-  const names = bounded.map((field) => sqlNames(schema)[schema.indexOf(field)]!);
-  const key = keyOf(schema);
+  const nameOf = (field: Field): string => sqlNames(schema)[schema.indexOf(field)]!;
+  const key = `${keyOf(schema)} AS ${KEY}`;
 
-  let target = `CREATE TEMPORARY TABLE ${sought} AS`;
-  for await (const group of session.inTurn(fileGroups(store, rows))) {
-    const query = await selectedRows(reader, group, schema);
-    await session.run(`${target} SELECT ${[`${key} AS ${KEY}`, ...names].join(", ")} FROM (${query})`);
-    target = `INSERT INTO ${sought}`;
-  }
-  const bounds = bounded.flatMap(({ type }, index) =>
-    ["min", "max"].map((end) => cast(`if(count(${names[index]}) = count(*), ${end}(${names[index]}), NULL)`, type)),
-  );
-  const [[count, ...ends] = []] = await session.rows(`SELECT ${["count(*)", ...bounds].join(", ")} FROM ${sought}`, [
-    { kind: "long" },
-    ...bounded.flatMap(({ type }) => [type, type]),
-  ]);
-  const predicate = within(bounded, ends as (Value | null)[]);
-
+  const sought = await gather(session, fileGroups(store, rows), async (group) => {
+    return `SELECT ${[key, ...bounded.map(nameOf)].join(", ")} FROM (${await selectedRows(reader, group, schema)})`;
+  });
+  const ranges = await rangesOf(session, sought, bounded, nameOf);
+  const predicate: Predicate = { op: "and", terms: [...ranges.values()] };
   // Testing single columns first saves making a key for most rows.
-  const tests = names.flatMap((name, index) =>
-    ends[2 * index] === null ? [] : `${name} IN (SELECT ${name} FROM ${sought})`,
-  );
-  await session.run(`CREATE TEMPORARY TABLE ${candidates} (${KEY} BLOB, ${FILE} INTEGER, ${POSITION} BIGINT)`);
+  const tests = Array.from(ranges.keys(), nameOf).map((name) => `${name} IN (SELECT ${name} FROM ${sought})`);
+  const condition = [safeCondition(predicate, schema, schema), ...tests].join(" AND ");
+
   const numbered = targets.map((it, index) => ({ ...it, index })).filter(({ file }) => fileMayMatch(predicate, file));
-  for await (const group of session.inTurn(fileGroups(store, numbered))) {
+  if (numbered.length === 0) return undefined;
+  const candidates = await gather(session, fileGroups(store, numbered), async (group) => {
     const [files, deleted] = [group.map(({ file }) => file), group.map(({ mask }) => mask)];
     const live = await liveRows(reader, files, schema, schema, { deleted, predicate });
-    const file = `[${group.map(({ index }) => index).join(", ")}][${FILE} + 1]`;
-    await session.run(`INSERT INTO ${candidates} SELECT * FROM
-      (SELECT ${key} AS ${KEY}, ${file}, ${POSITION} FROM (${live}) WHERE ${[safeCondition(predicate, schema, schema), ...tests].join(" AND ")})
-      SEMI JOIN ${sought} USING (${KEY})`);
-  }
-  const masks = targets.map(() => new RowMask());
+    const file = `[${group.map(({ index }) => index).join(", ")}][${FILE} + 1] AS ${TARGET}`;
+    return `SELECT * FROM (SELECT ${key}, ${file}, ${POSITION} FROM (${live}) WHERE ${condition})
+      SEMI JOIN ${sought} USING (${KEY})`;
+  });
   await collectRows(
     reader,
-    `SELECT ${FILE}, ${POSITION} FROM ${candidates}
+    `SELECT ${TARGET}, ${POSITION} FROM ${candidates}
       JOIN (SELECT ${KEY}, count(*) AS ${COPIES} FROM ${sought} GROUP BY ${KEY}) USING (${KEY})
-      QUALIFY row_number() OVER (PARTITION BY ${KEY} ORDER BY ${FILE}, ${POSITION}) <= ${COPIES}`,
+      QUALIFY row_number() OVER (PARTITION BY ${KEY} ORDER BY ${TARGET}, ${POSITION}) <= ${COPIES}`,
     masks,
   );
-  return masks.reduce((total, mask) => total + mask.count, 0) === Number(count) ? masks : undefined;
+  return masks.reduce((total, mask) => total + mask.count, 0) === selectedCount(rows) ? masks : undefined;
+}
+
+/**
+ * Stores the rows of each group's query, and gives a subquery for them all. Each group has a table of its own, because
+ * a statement may be run twice, and an INSERT would then repeat its rows.
+ */
+async function gather<T>(session: Session, groups: readonly T[], queryOf: (group: T) => Promise<string>) {
+  const queries: string[] = [];
+  for await (const group of session.inTurn(groups)) {
+    const table = session.newName();
+    await session.run(`CREATE OR REPLACE TEMPORARY TABLE ${table} AS ${await queryOf(group)}`);
+    queries.push(`SELECT * FROM ${table}`);
+  }
+  return `(${unionAll(queries)})`;
+}
+
+/** The range of each field in these rows. A field that is null in some row has none. */
+async function rangesOf(
+  session: Session,
+  rows: string,
+  fields: readonly PrimitiveField[],
+  nameOf: (field: Field) => string,
+): Promise<Map<Field, Predicate>> {
+  const ranges = new Map<Field, Predicate>();
+  if (fields.length === 0) return ranges;
+  const ends = fields.flatMap((field) =>
+    ["min", "max"].map((end) =>
+      cast(`if(count(${nameOf(field)}) = count(*), ${end}(${nameOf(field)}), NULL)`, field.type),
+    ),
+  );
+  const types = fields.flatMap(({ type }) => [type, type]);
+  const [values] = (await session.rows(`SELECT ${ends.join(", ")} FROM ${rows}`, types)) as [(Value | null)[]];
+  for (const [index, field] of fields.entries()) {
+    const [least = null, greatest = null] = values.slice(2 * index);
+    if (least === null || greatest === null) continue;
+    const terms = [
+      { op: ">=", field, value: least },
+      { op: "<=", field, value: greatest },
+    ] as const;
+    ranges.set(field, { op: "and", terms });
+  }
+  return ranges;
 }
 
 /** SQL for bytes that are the same for equal rows. Floats go by their text, because DuckDB takes -0.0 for 0.0. */
@@ -89,17 +128,4 @@ function keyOf(schema: Schema): string {
 
 function isBoundable({ type }: PrimitiveField): boolean {
   return ["byte", "short", "int", "long", "string"].includes(type.kind) || isDated(type);
-}
-
-/** `ends` has each field's least and greatest value, or two nulls if the field is null in some row. */
-function within(fields: readonly PrimitiveField[], ends: readonly (Value | null)[]): Predicate {
-  const terms = fields.flatMap((field, index): Predicate[] => {
-    const [least = null, greatest = null] = ends.slice(2 * index);
-    if (least === null || greatest === null) return [];
-    return [
-      { op: ">=", field, value: least },
-      { op: "<=", field, value: greatest },
-    ];
-  });
-  return { op: "and", terms };
 }

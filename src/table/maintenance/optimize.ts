@@ -56,6 +56,7 @@ function plannerOf({ runtime, environment }: TableContext, options: OptimizeOpti
     });
     return {
       groups,
+      predicate: filter.predicate,
       filter: options.where === undefined ? undefined : filter.text,
       mergesMetadata: await state.hasLooseMetadata(),
     };
