@@ -67,6 +67,7 @@ export type { OptimizeOptions, OptimizeResult } from "./table/maintenance/optimi
 export type {
   BadRowOptions,
   CommitOptions,
+  MaintainOption,
   Progress,
   SignalOptions,
   StatementResult,

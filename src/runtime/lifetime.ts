@@ -1,6 +1,7 @@
 // Invariant: once a runtime's `close` has resolved, none of its commits or background work is in progress.
 // The race is with work that starts while `close` waits. So work calls `checkOpen` and then `track`, with no await
 // between them. Only work that is tracked already, such as a writer's last commits, may go on without the check.
+import { forwardAbort, onAbort } from "../util/abort.js";
 import { runtimeClosed } from "../util/errors.js";
 
 /** Tells work that its runtime is closing, and lets `close` wait for that work. */
@@ -22,6 +23,18 @@ export class Lifetime {
     const forget = (): boolean => this.#tracked.delete(work);
     this.#tracked.add(work);
     work.then(forget, forget);
+  }
+
+  /** Runs work that `close` stops and waits for. The work's signal follows the caller's too. */
+  async run<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    signal?.throwIfAborted();
+    this.checkOpen();
+    const controller = new AbortController();
+    // Each call gets an error of its own, because the name of its table is added to it.
+    const listeners = [forwardAbort(signal, controller), onAbort(this.signal, () => controller.abort(runtimeClosed()))];
+    const result = work(controller.signal);
+    this.track(result);
+    return result.finally(() => listeners.forEach((stopListening) => stopListening()));
   }
 
   /** Aborts the signal, and waits for all tracked work, including any that is added meanwhile. */

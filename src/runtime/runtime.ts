@@ -16,6 +16,7 @@ import type { Proofs } from "../storage/remote/conditional-writes.js";
 import { InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { isText } from "../util/setting-checks.js";
+import { WriteGates } from "../transaction/write-gate.js";
 import { Lifetime } from "./lifetime.js";
 import { limitsOf, readCount } from "./limits.js";
 import type { Runtime as PublicRuntime, RuntimeOptions } from "./options.js";
@@ -33,6 +34,8 @@ export class Runtime implements PublicRuntime {
   readonly scratch: ScratchSpace;
   readonly engine: DuckDBEngine;
   readonly lifetime = new Lifetime();
+  readonly gates: WriteGates;
+  readonly #parts = new Map<unknown, unknown>();
   readonly #proofs: Proofs = new Map();
   readonly #catalogs = new WeakMap<CatalogOptions, Catalog>();
   readonly #options: RuntimeOptions;
@@ -44,6 +47,7 @@ export class Runtime implements PublicRuntime {
     const { environment = systemEnvironment, onEvent, tempFolder, maxConcurrentQueries } = options;
     this.environment = environment;
     this.emit = emitterOf(onEvent);
+    this.gates = new WriteGates(environment);
     this.scratch = new ScratchSpace(tempFolder, this.emit);
     this.#options = { ...options };
     this.#queries = new QueryQueue(this.emit, environment, readCount(maxConcurrentQueries, "maxConcurrentQueries"));
@@ -53,6 +57,12 @@ export class Runtime implements PublicRuntime {
   /** Throws if one is invalid. They are read on first use, so that a bad variable does not fail the import of Varve. */
   limits(): Limits {
     return (this.#limits ??= limitsOf(this.#options));
+  }
+
+  /** This runtime's one instance of a class from a higher layer, which is made on first use. */
+  part<T>(kind: new (runtime: Runtime) => T): T {
+    if (!this.#parts.has(kind)) this.#parts.set(kind, new kind(this));
+    return this.#parts.get(kind) as T;
   }
 
   openStore(root: string, options: StorageOptions = {}): DataStore {

@@ -2,11 +2,11 @@ import type { FormatName } from "../formats/format.js";
 import type { RetentionChanges } from "../formats/refs.js";
 import type { TableConfiguration } from "../model/table/configuration.js";
 import { nameTable } from "../util/errors.js";
-import { checkKeys } from "../util/known-keys.js";
+import { checkKeys, isOptions } from "../util/known-keys.js";
 import { Queue } from "../util/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
 import type { CleanupOptions } from "./maintenance/deleter.js";
-import { runCall, type TableContext } from "./shared/context.js";
+import { runCall, withTableName, type TableContext } from "./shared/context.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
 import { expire, type ExpireOptions, type ExpireResult } from "./maintenance/expire.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./read/history.js";
@@ -35,7 +35,10 @@ import { commitWork, withSource } from "./run/commit-work.js";
 import { TableWriter, type WriterOptions } from "./writer/writer.js";
 import { changes, type ChangesOptions, type RowChange } from "./read/changes.js";
 import { optimize, type OptimizeOptions, type OptimizeResult } from "./maintenance/optimize.js";
-import { maintainTable } from "./maintenance/maintain/maintain.js";
+import { maintainInTurn } from "./maintenance/background/lease.js";
+import { Maintainers, withMaintenance } from "./maintenance/background/maintainers.js";
+import { checkMaintainOption } from "./shared/maintain-option.js";
+import { cancellable, checkSignal } from "../storage/cancellation.js";
 import type { MaintainOptions, MaintainResult } from "./maintenance/maintain/options.js";
 import type { RowStream } from "./run/row-stream.js";
 
@@ -61,7 +64,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     this.#opened = opened;
     this.location = context.format.root;
     this.format = context.format.name;
-    this.#context = context;
+    this.#context = withMaintenance(context, context.options.maintain);
   }
 
   /** @internal */
@@ -109,17 +112,25 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    * result, and is not thrown.
    */
   maintain(options: MaintainOptions = {}): Promise<MaintainResult> {
-    return this.#call(options, () => maintainTable(this.#context, options));
+    return this.#change(options, (options) => maintainInTurn(this.#context, options));
+  }
+
+  /**
+   * Waits until the `maintain` option has caught up with the commits that this runtime has made to the table so far. A
+   * failure ends the wait too, and is reported as an event. The signal ends only the wait.
+   */
+  whenMaintained(options: SignalOptions = {}): Promise<void> {
+    return this.#call(options, () => this.#context.runtime.part(Maintainers).settle(this.#context, options?.signal));
   }
 
   /** Removes old versions from the history. It deletes no data file: `vacuum` does. */
   expire(options: ExpireOptions = {}): Promise<ExpireResult> {
-    return this.#call(options, () => expire(this.#context, options, this.#context.options.retry));
+    return this.#change(options, (options) => expire(this.#context, options, this.#context.options.retry));
   }
 
   /** Deletes the old files that no retained version needs. */
   vacuum(options: CleanupOptions = {}): Promise<VacuumResult> {
-    return this.#call(options, () => vacuum(this.#context, options));
+    return this.#change(options, (options) => vacuum(this.#context, options));
   }
 
   /** The last version that an application committed with `txn`, if any. */
@@ -160,7 +171,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Writes the other format's metadata over the same data files, as a read-only mirror, or brings that up to date. */
   convert(options: ConvertOptions): Promise<ConvertResult> {
-    return this.#call(options, () => convert(this.#context, options));
+    return this.#change(options, (options) => convert(this.#context, options));
   }
 
   /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
@@ -186,39 +197,43 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** On Iceberg, starts a branch, by default at the newest version. */
   createBranch(name: string, options: BranchOptions<AnyVersion> = {}): Promise<void> {
-    return this.#call(options, () => createRef(this.#context, "branch", name, options));
+    return this.#change(options, (options) => createRef(this.#context, "branch", name, options));
   }
 
   /** On Iceberg, names a version, by default the newest, and keeps it from expiring. */
   createTag(name: string, options: TagOptions<AnyVersion> = {}): Promise<void> {
-    return this.#call(options, () => createRef(this.#context, "tag", name, options));
+    return this.#change(options, (options) => createRef(this.#context, "tag", name, options));
   }
 
   /** Changes the limits that it is given, and leaves the others. */
   setRetention(name: string, retention: RetentionChanges & SignalOptions): Promise<void> {
-    return this.#call(retention, () => setRetention(this.#context, name, retention));
+    return this.#change(retention, (retention) => setRetention(this.#context, name, retention));
   }
 
   /** Drops a branch or tag. Its snapshots stay until they expire. */
   dropRef(name: string, options: SignalOptions | undefined): Promise<void>;
   dropRef(name: string): Promise<void>;
   dropRef(name: string, options?: SignalOptions): Promise<void> {
-    return this.#call(options, () => editRef(this.#context, { kind: "drop", name }, options?.signal));
+    return this.#change({ signal: options?.signal }, ({ signal }) =>
+      editRef(this.#context, { kind: "drop", name }, signal),
+    );
   }
 
   /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
   fastForward(branch: string, to: string, options: SignalOptions | undefined): Promise<void>;
   fastForward(branch: string, to: string): Promise<void>;
   fastForward(branch: string, to: string, options?: SignalOptions): Promise<void> {
-    return this.#call(options, () =>
-      editRef(this.#context, { kind: "fast-forward", name: branch, to }, options?.signal),
+    return this.#change({ signal: options?.signal }, ({ signal }) =>
+      editRef(this.#context, { kind: "fast-forward", name: branch, to }, signal),
     );
   }
 
   /** For rows that arrive one at a time: concurrent writes share one file and one commit. */
   writer(options: WriterOptions = {}): TableWriter<Input> {
     try {
-      return new TableWriter(this.#context, this.#opened.schema, options);
+      const { maintain = this.#context.options.maintain } = options ?? {};
+      checkMaintainOption(maintain);
+      return new TableWriter(withMaintenance(this.#context, maintain), this.#opened.schema, options);
     } catch (error) {
       throw nameTable(error, this.location);
     }
@@ -241,6 +256,18 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   #call<T>(options: SignalOptions | undefined, work: () => Promise<T>): Promise<T> {
     return runCall(this.location, options, () => this.#whileOpen(work));
+  }
+
+  /** For a change that is no transaction. The runtime's `close` stops it, and waits for it. */
+  #change<Options extends SignalOptions, T>(options: Options, work: (options: Options) => Promise<T>): Promise<T> {
+    return withTableName(this.location, () => {
+      checkSignal(options?.signal);
+      // Options of another kind go on as they are, to be refused.
+      const withSignal = (signal: AbortSignal): Options => (isOptions(options) ? { ...options, signal } : options);
+      return this.#context.runtime.lifetime.run(options?.signal, (signal) =>
+        cancellable(signal, () => work(withSignal(signal))),
+      );
+    });
   }
 
   async #whileOpen<T>(work: () => Promise<T>): Promise<T> {

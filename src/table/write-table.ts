@@ -24,6 +24,7 @@ import {
 } from "./locate/new-table.js";
 import { COMMIT_KEYS, type Source, type WriteResult } from "./shared/options.js";
 import { overwrite } from "./statements/overwrite.js";
+import { withMaintenance } from "./maintenance/background/maintainers.js";
 import { onBranch } from "./maintenance/refs.js";
 import { StatementRun } from "./run/statement-run.js";
 import { commitWork, withSource } from "./run/commit-work.js";
@@ -116,7 +117,8 @@ async function write(
         ? findOrPlace(root, options.format, options)
         : findOrStage(root, options, (format) => define(format, rows));
     const load = async (rows: RowSource, located: TableContext): Promise<Written> => {
-      const context = options.branch === undefined ? located : onBranch(located, options.branch);
+      const target = options.branch === undefined ? located : onBranch(located, options.branch);
+      const context = withMaintenance(target, options.maintain);
       if (checkExisting !== refuseExisting) checkFormat(context, options);
       let creates = false;
       const { result } = await commitWork(

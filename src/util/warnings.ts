@@ -16,6 +16,7 @@ const MESSAGES = {
   CREDENTIALS_NOT_RENEWED: "The catalog did not renew the table's credentials. The old ones serve until they expire.",
   COMMIT_NOT_CONFIRMED: "A commit was written, but the check that no cleanup ran beside it could not be made.",
   METADATA_IGNORED: "A hint, checksum or other metadata file could not be read. The call did without it.",
+  MAINTENANCE_FAILED: "Background maintenance failed. It is tried again after a pause.",
   SOURCE_NOT_CLOSED: "A source of rows failed when it was closed.",
   TURNS_UNAVAILABLE: "The files in _varve could not be used. Commits stay safe, but a writer may keep losing.",
   SPARK_NOT_RELEASED: "Spark could not be told to stop a job or to release its session.",

@@ -32,7 +32,7 @@ export async function findInCatalog(table: string, options: TableOptions): Promi
 
 /** A handle's context for a table that the catalog has found or staged. */
 export function contextOf(table: CatalogTable, options: TableOptions): TableContext {
-  const { timestamps, longs, maps, retry, storage, catalog } = options;
+  const { timestamps, longs, maps, retry, storage, catalog, maintain } = options;
   const runtime = runtimeOf(options);
   const store = schemeOf(table.root)
     ? runtime.openStore(table.root, table.storage(storage ?? {}))
@@ -40,7 +40,7 @@ export function contextOf(table: CatalogTable, options: TableOptions): TableCont
   const base = {
     ...runtime.formatContext(store),
     runtime,
-    options: { timestamps, longs, maps, retry, storage, catalog, runtime },
+    options: { timestamps, longs, maps, retry, storage, catalog, maintain, runtime },
   };
   const format = table.open(base);
   return withCommitter({ ...base, format, createdEmpty: table.createdEmpty });

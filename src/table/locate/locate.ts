@@ -9,11 +9,12 @@ import { nameOf, normalizeLocation } from "../../storage/location.js";
 import { checkStorageOptions } from "../../storage/options.js";
 import { checkRetryOptions } from "../../transaction/retries.js";
 import { withCommitter, type OpenedContext, type TableContext } from "../shared/context.js";
+import { checkMaintainOption } from "../shared/maintain-option.js";
 import { guardMirror } from "./read-only-mirror.js";
 import type { TableOptions } from "../shared/options.js";
 import { runtimeOf } from "../../runtime/runtime.js";
 
-export const TABLE_KEYS = [...Object.keys(VALUE_MODES), "retry", "storage", "catalog", "runtime"];
+export const TABLE_KEYS = [...Object.keys(VALUE_MODES), "retry", "storage", "catalog", "runtime", "maintain"];
 
 /** Converts a path or URL to the absolute form that stores take. */
 export function resolveLocation(location: string | URL): string {
@@ -69,14 +70,15 @@ export function checkTableOptions(options: TableOptions): void {
     if (mode !== undefined && !choices.includes(mode))
       throw new InputError(`${key} must be ${choices.map(quoted).join(" or ")}.`);
   }
+  checkMaintainOption(options.maintain);
   checkRetryOptions(options.retry);
   checkStorageOptions(options.storage);
 }
 
 function baseContext(location: string, given: TableOptions): BaseContext {
-  const { timestamps, longs, maps, retry, storage } = given;
+  const { timestamps, longs, maps, retry, storage, maintain } = given;
   const runtime = runtimeOf(given);
-  const options = { timestamps, longs, maps, retry, storage, runtime };
+  const options = { timestamps, longs, maps, retry, storage, maintain, runtime };
   checkTableOptions(options);
   return { ...runtime.formatContext(runtime.openStore(location, storage)), runtime, options };
 }

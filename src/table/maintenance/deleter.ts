@@ -43,6 +43,8 @@ export interface CleanupContext extends FormatContext {
   readonly format: TableFormat;
   /** For a mirror: the table whose files it shows. */
   readonly owner?: string;
+  /** As in `TableContext`. */
+  readonly betweenWrites?: <T>(commit: () => Promise<T>) => Promise<T>;
   readonly turns?: Turns;
 }
 

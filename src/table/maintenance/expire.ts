@@ -69,7 +69,8 @@ export function expireUnattended(
     const first = await format.cleanup.planExpiry(request);
     if (first.versions.length + first.refs.length > 0) await assertSound(context, signal, first.versions[0]);
     // A plan that must be committed is stale by now, on a busy table.
-    const plan = await commitExpiry(context, request, options, retry, first.isCommit ? undefined : first);
+    const commit = () => commitExpiry(context, request, options, retry, first.isCommit ? undefined : first);
+    const plan = await (first.isCommit && context.betweenWrites ? context.betweenWrites(commit) : commit());
     const deleter = await deleteHistory(context, options, plan);
     try {
       await deleter.inOrder(await format.cleanup.supersededMetadataFiles());

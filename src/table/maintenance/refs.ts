@@ -42,7 +42,7 @@ export async function listRefs(context: TableContext): Promise<Ref[]> {
 
 export function onBranch(context: TableContext, name: string): TableContext {
   const format = refsOf(context).onBranch(checkName(name));
-  return withCommitter({ ...context, format }, context.turns.onBranch(name));
+  return withCommitter({ ...context, format, main: context.main ?? context }, context.turns.onBranch(name));
 }
 
 export function createRef(

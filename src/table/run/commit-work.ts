@@ -35,27 +35,31 @@ export function commitWork<T>(
     const checkOpen = (): void => (options.outlastsClose ? undefined : lifetime.checkOpen());
     checkOpen();
     const retry = { ...context.options.retry, ...options.retry };
-    const { value, change, commitResult, attempts } = await context.committer.run(
-      async (transaction) => {
-        checkOpen();
-        if (txn && !(await claim(transaction, txn))) return undefined;
-        const value = await work(transaction);
-        // Until here `close` does not wait, because the work may be the caller's code, and may never end.
-        checkOpen();
-        lifetime.track(new Promise<void>((resolve) => transaction.onEnd(() => Promise.resolve(resolve()))));
-        onProgress?.({ phase: "committing" });
-        return { value };
-      },
-      {
-        isolation,
-        retry,
-        signal,
-        start,
-        maxTurnMs: options.maxTurnMs,
-        runsOnce: options[RUNS_ONCE],
-        ...rowAccessOf(context, signal),
-      },
-    );
+    const commit = () =>
+      context.committer.run(
+        async (transaction) => {
+          checkOpen();
+          if (txn && !(await claim(transaction, txn))) return undefined;
+          const value = await work(transaction);
+          // Until here `close` does not wait, because the work may be the caller's code, and may never end.
+          checkOpen();
+          lifetime.track(new Promise<void>((resolve) => transaction.onEnd(() => Promise.resolve(resolve()))));
+          onProgress?.({ phase: "committing" });
+          return { value };
+        },
+        {
+          isolation,
+          retry,
+          signal,
+          start,
+          maxTurnMs: options.maxTurnMs,
+          runsOnce: options[RUNS_ONCE],
+          ...rowAccessOf(context, signal),
+        },
+      );
+    const mustNotLose = options[RUNS_ONCE] === true || Number.isFinite(retry.maxAttempts);
+    const { value, change, commitResult, attempts } = await (context.betweenWrites?.(commit) ??
+      context.runtime.gates.use(context.format.root, (gate) => gate.write({ signal, mustNotLose }, commit)));
     const result: WriteResult = {
       version: commitResult.version,
       ...(commitResult.snapshotId !== undefined && { snapshotId: commitResult.snapshotId }),
@@ -70,6 +74,7 @@ export function commitWork<T>(
       filesRemoved: change?.removed.length ?? 0,
       attempts,
     };
+    if (result.committed) context.onCommit?.(result);
     return { value: value?.value, result };
   });
 }

@@ -6,7 +6,7 @@ import { nameTable } from "../../util/errors.js";
 import type { DataStore } from "../../storage/store.js";
 import { Committer } from "../../transaction/committer.js";
 import { Turns } from "../../transaction/turns/turns.js";
-import type { SignalOptions, TableOptions } from "./options.js";
+import type { SignalOptions, TableOptions, WriteResult } from "./options.js";
 import type { Runtime } from "../../runtime/runtime.js";
 import { cancellable } from "../../storage/cancellation.js";
 
@@ -22,6 +22,12 @@ export interface TableContext extends FormatContext {
   readonly owner?: string;
   /** As `CatalogTable.createdEmpty`. */
   readonly createdEmpty?: boolean | undefined;
+  /** For a branch: the handle on the main branch. */
+  readonly main?: TableContext;
+  /** Set by the `maintain` option. It is told of each commit, and never throws. */
+  readonly onCommit?: ((commit: WriteResult) => void) | undefined;
+  /** Only for background maintenance: makes a commit at a moment when the runtime is not writing to the table. */
+  readonly betweenWrites?: <T>(commit: () => Promise<T>) => Promise<T>;
 }
 
 /** A context before it has what it takes to commit. */

@@ -24,6 +24,12 @@ export type Source<Input = Record<string, unknown>> =
 /** A SQL condition on one row, in DuckDB's dialect. */
 export type Where = string | Sql;
 
+/**
+ * What is maintained in the background after commits. `"compact"` forgets nothing. `true` also expires and vacuums, by
+ * the table's own retention. `maxVersions` also expires all but that many versions, however young.
+ */
+export type MaintainOption = boolean | "compact" | { readonly maxVersions: number };
+
 /** The options of a table handle. */
 export interface TableOptions extends ValueModes {
   /** For every write through this handle. It overrides the table's properties. */
@@ -34,6 +40,8 @@ export interface TableOptions extends ValueModes {
    * An Iceberg REST catalog. With it, a table is identified by its name, such as `sales.orders`, not by its location.
    */
   readonly catalog?: CatalogOptions;
+  /** Does the maintenance that is due, in the background, after this handle's commits. By default `false`. */
+  readonly maintain?: MaintainOption;
   /** From `createRuntime`. By default, the one that the process shares. */
   readonly runtime?: Runtime;
 }

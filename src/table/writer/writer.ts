@@ -6,7 +6,7 @@ import { rowReader } from "../../model/values/from-javascript.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { Schema } from "../../model/types/types.js";
 import { withTableName, type TableContext } from "../shared/context.js";
-import type { CommitOptions, SignalOptions, WriteResult } from "../shared/options.js";
+import type { CommitOptions, MaintainOption, SignalOptions, WriteResult } from "../shared/options.js";
 import { cancellable, checkSignal } from "../../storage/cancellation.js";
 import { onAbort, untilAborted } from "../../util/abort.js";
 import { nextTurn } from "../../util/promises.js";
@@ -18,6 +18,8 @@ import type { CheckedRow } from "../shared/row-checks.js";
 
 /** How a writer groups rows into commits. */
 export interface WriterOptions extends Pick<CommitOptions, "retry"> {
+  /** Maintenance after this writer's commits, in place of the handle's. `close` neither stops it nor waits for it. */
+  readonly maintain?: MaintainOption;
   /** How long a row waits for others, in milliseconds, besides waiting for the commits ahead of it. Default 10. */
   readonly maxDelayMs?: number;
   /** The most rows in one commit. Default 8192. */
@@ -57,7 +59,7 @@ export class TableWriter<Input = Record<string, unknown>> {
 
   /** @internal */
   constructor(context: TableContext, schema: Schema, options: WriterOptions) {
-    checkKeys(options, [...Object.keys(DEFAULTS), "retry"], "writer");
+    checkKeys(options, [...Object.keys(DEFAULTS), "retry", "maintain"], "writer");
     const limit = (key: keyof typeof DEFAULTS, least: number): number => {
       const value = options[key] ?? DEFAULTS[key];
       if (typeof value === "number" && value >= least && value < 2 ** 31) return value;

@@ -5,9 +5,10 @@ import { checkKeys } from "../../../util/known-keys.js";
 import { tasksAt, type MaintenanceLevel, type Need, type TaskName } from "../../due/due-task.js";
 import { needFor, type NeedOptions } from "../../due/needs.js";
 import type { TableContext } from "../../shared/context.js";
+import { checkMaxVersions } from "../../shared/maintain-option.js";
 import { WORK_KEYS } from "../../shared/options.js";
 import { Budget } from "./budget.js";
-import { budgetOf, checkMaxVersions } from "./options.js";
+import { budgetOf } from "./options.js";
 import type { MaintainOptions, MaintainResult, MaintenanceStep } from "./options.js";
 import { perform } from "./tasks.js";
 

@@ -61,8 +61,3 @@ export function budgetOf(budget: MaintainOptions["budget"]): number {
   if (typeof milliseconds === "number" && milliseconds >= 0) return milliseconds;
   throw new InputError(`The budget ${quoted(String(budget))} is not a time. Write it as 30s, 5m or 1h.`);
 }
-
-export function checkMaxVersions(maxVersions: unknown): void {
-  if (typeof maxVersions === "number" && Number.isSafeInteger(maxVersions) && maxVersions >= 1) return;
-  throw new InputError("maxVersions must be a whole number of at least 1: the newest version always stays.");
-}
