@@ -14,6 +14,7 @@ import { writeCommand } from "./commands/write.js";
 import { mergeCommand } from "./commands/merge.js";
 import { changesCommand } from "./commands/changes.js";
 import { optimizeCommand } from "./commands/optimize.js";
+import { maintainCommand } from "./commands/maintain.js";
 import { sqlCommand } from "./commands/sql.js";
 import { withRetry } from "./retry-flags.js";
 
@@ -34,6 +35,7 @@ export const COMMANDS = [
   withRetry(fastForwardCommand),
   describeCommand,
   changesCommand,
+  withRetry(maintainCommand),
   withRetry(optimizeCommand),
   withRetry(expireCommand),
   vacuumCommand,

@@ -43,7 +43,7 @@ function attempts(text: string): number {
   return Number(text);
 }
 
-function duration(text: string): number {
+export function duration(text: string): number {
   const milliseconds = parseAge(text);
   if (milliseconds === undefined) throw new InvalidArgumentError("Write it with a unit, such as 250ms, 10s or 5m.");
   return milliseconds;

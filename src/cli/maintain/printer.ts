@@ -1,0 +1,82 @@
+import type { LeasedRun } from "../../table/maintenance/background/lease.js";
+import type { MaintenanceStep } from "../../table/maintenance/maintain/options.js";
+import { messageOf, VarveError } from "../../util/errors.js";
+import { jsonLine } from "../output.js";
+import { byteSize, count, print, printable, report } from "../terminal.js";
+import type { Reporter } from "./rounds.js";
+
+/** Says what `maintain` did. While watching, it says only what is new: work that was done, and a fault once. */
+export class Printer implements Reporter {
+  hasFailed = false;
+  hasPrinted = false;
+  readonly #json: boolean;
+  readonly #watch: boolean;
+  /** What was last said of each name, if that was no work. */
+  readonly #said = new Map<string, string>();
+
+  constructor(json: boolean, watch: boolean) {
+    this.#json = json;
+    this.#watch = watch;
+  }
+
+  async ran(table: string, { result, isBusy }: LeasedRun): Promise<void> {
+    const { steps } = result;
+    this.hasFailed ||= !result.ok;
+    const didWork = steps.some(({ outcome }) => outcome === "done" || outcome === "partial");
+    const gist = didWork ? undefined : steps.map(({ task, outcome }) => `${task} ${outcome}`).join();
+    if (this.#watch && (isBusy || this.#isRepeat(table, gist) || steps.length === 0)) return;
+    this.hasPrinted = true;
+    if (this.#json) {
+      const plain = steps.map(({ error, ...step }) => ({ ...step, ...(error && { error: plainError(error) }) }));
+      return print(jsonLine({ table, ...result, ...(isBusy && { busy: true }), steps: plain }));
+    }
+    const say = (text: string): Promise<void> => print(`${printable(`${table}: ${text}`)}\n`);
+    if (isBusy) return say("another process is maintaining it.");
+    if (steps.length === 0) return say("nothing is due.");
+    for (const step of steps) {
+      if (step.outcome === "failed") report("error", `${table}: ${step.task} failed. ${detailOf(step.error)}`);
+      else await say(textOf(step, result.dryRun));
+    }
+  }
+
+  async failed(name: string, error: unknown): Promise<void> {
+    this.hasFailed = this.hasPrinted = true;
+    const plain = plainError(error);
+    if (this.#watch && this.#isRepeat(name, plain.code ?? plain.message)) return;
+    if (this.#json) return print(jsonLine({ table: name, ok: false, error: plain }));
+    report("error", name === "" ? plain.message : `${name}: ${plain.message}`);
+  }
+
+  keepOnly(names: ReadonlySet<string>): void {
+    for (const name of this.#said.keys()) if (!names.has(name)) this.#said.delete(name);
+  }
+
+  #isRepeat(name: string, gist: string | undefined): boolean {
+    if (gist !== undefined && this.#said.get(name) === gist) return true;
+    if (gist) this.#said.set(name, gist);
+    else this.#said.delete(name);
+    return false;
+  }
+}
+
+function textOf(step: MaintenanceStep, dryRun: boolean): string {
+  const { task, outcome } = step;
+  if (outcome === "skipped") return `${task} was skipped. ${detailOf(step.error)}`;
+  if (outcome === "due") return `${task} is ${dryRun ? "" : "still "}due: ${step.reason.replace(/\.$/, "")}.`;
+  const { filesRemoved, filesAdded = 0, bytesRemoved = 0, bytesAdded = 0, versionsExpired, filesDeleted } = step;
+  const effects = [
+    filesRemoved &&
+      `rewrote ${count(filesRemoved, "file")} (${byteSize(bytesRemoved)}) as ${filesAdded} (${byteSize(bytesAdded)})`,
+    versionsExpired && `expired ${count(versionsExpired, "version")}`,
+    filesDeleted && `deleted ${count(filesDeleted, "file")} (${byteSize(step.bytesDeleted ?? 0)})`,
+  ].filter(Boolean);
+  return `${task} is ${outcome === "partial" ? "partly " : ""}done${effects.length > 0 ? ": " : ""}${effects.join(", ")}.`;
+}
+
+function detailOf(error: unknown): string {
+  return error instanceof VarveError ? error.detail : messageOf(error);
+}
+
+function plainError(error: unknown): { readonly code?: string; readonly message: string } {
+  return { ...(error instanceof VarveError && { code: error.code }), message: detailOf(error) };
+}
