@@ -163,6 +163,14 @@ export interface PreparedCommit<Snapshot extends TableSnapshot = TableSnapshot> 
    * searching the history for the commit id would not settle it.
    */
   attempt(head: Snapshot): Promise<Attempt>;
+  /**
+   * For an attempt after `head` whose outcome is unknown, once the history between `head` and `latest` has expired:
+   * what became of it, if the table still shows that. `lost` means that it has not landed and never will.
+   */
+  recover?(
+    head: Snapshot,
+    latest: Snapshot,
+  ): Promise<Pick<Commit, "version" | "snapshotId" | "timestamp"> | "lost" | undefined>;
   /** Deletes the metadata written for a change that was certainly not committed. It never throws. */
   abandon(): Promise<void>;
 }

@@ -61,8 +61,10 @@ export async function publishCommit(pending: PendingCommit): Promise<CommitResul
         // A commit that succeeded and was then rolled back is no ancestor of the head, but it still needs its files.
         const undone = await format.findCommit(id, head);
         if (undone && (winners || !format.mayListStrayCommits)) return undone;
-        if (!winners)
+        const outcome = winners ? "lost" : await prepared.recover?.(head, latest);
+        if (!outcome)
           throw new CommitUnknownError(id, "the history that would tell has a gap", { cause: unknownOutcome.cause });
+        if (outcome !== "lost") return outcome;
         unknownOutcome = undefined;
       }
 

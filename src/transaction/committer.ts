@@ -8,6 +8,7 @@ import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
 import { Queue } from "../util/queue.js";
 import { cannotRunAgain, gaveUp } from "./remedies.js";
 import { filesWritten, Repair, REPAIR_RULES, type Results } from "./repair.js";
+import { expiredUnder } from "./expired-base.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import type { DeletedRowsOf, FindRows, RowAccess } from "./moved-rows.js";
 import { rebaseRows } from "./row-level.js";
@@ -148,6 +149,11 @@ export class Committer {
       const { version, snapshotId } = result.commitResult;
       events.committed(change.operation, { version, snapshotId, commitId: id, attempts, ...countsOf(result.change) });
       return { value, ...result, attempts };
+    } catch (error) {
+      const conflict = await expiredUnder(this.#format, transaction.base, error);
+      if (!conflict) throw error;
+      retries.events.lost("transaction", conflict, ++retries.attempts);
+      return { ...conflict, results: undefined };
     } finally {
       await transaction.end(warnOf(emit, "TEMP_FILE_NOT_DELETED", root));
       await this.#deleteOrphans([...transaction.written].filter((location) => !keep.has(location)));

@@ -113,6 +113,13 @@ def iceberg_write(location, file, partition_by=None):
     return table.metadata_location
 
 
+def iceberg_register(location, metadata):
+    """Lets `iceberg_write` go on from a metadata file that another engine wrote."""
+    catalog = iceberg_catalog(location)
+    catalog.create_namespace_if_not_exists("test")
+    catalog.register_table("test.table", metadata)
+
+
 def iceberg_delete(location, where):
     table = iceberg_catalog(location).load_table("test.table")
     table.delete(where)
@@ -131,5 +138,6 @@ peer.serve(
     iceberg_read,
     iceberg_ids,
     iceberg_write,
+    iceberg_register,
     iceberg_delete,
 )

@@ -1,5 +1,7 @@
 import { mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { quoteText, spark } from "./spark.js";
 import { filesIn, FORMATS, newTable, ORDERS, orders } from "../support/tables.js";
@@ -31,4 +33,17 @@ it.each(FORMATS)("Spark's cleanup of a %s table takes an orphan, and leaves a ti
   else await spark.sql(`CALL iceberg.system.remove_orphan_files(${quoteText(spark.name(table))})`);
   expect(filesIn(table.location).filter((file) => [ticket, orphan].includes(file))).toEqual([ticket]);
   await expectBothRead(table, orders(0, 3));
+});
+
+it.each(FORMATS)("Spark reads and extends a %s table whose young versions have expired", async (format) => {
+  const properties = format === "delta" ? {} : { "write.metadata.previous-versions-max": 1 };
+  const table = await newTable(format, ORDERS, { properties });
+  for (let id = 0; id < 4; id++) await table.append(orders(id, id + 1));
+  expect((await table.maintain({ maxVersions: 2 })).ok).toBe(true);
+  expect(await table.history()).toHaveLength(2);
+  // What a vacuum that was killed leaves behind.
+  if (format === "delta") writeFileSync(join(table.location, "_delta_log", "_varve_vacuum.1"), "gone.parquet");
+  await spark.run(table, "INSERT INTO $table VALUES (4, 'c1', 4.5)");
+  await table.maintain({ maxVersions: 1 });
+  await expectBothRead(table, orders(0, 5));
 });

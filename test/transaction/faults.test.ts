@@ -96,7 +96,10 @@ describe.each(FORMATS)("%s", (format) => {
         await lake.other.forgetHistory();
         return created;
       };
-      await expect(lake.open(atCommits(twice)).append("3:me")).rejects.toThrow(CommitUnknownError);
+      const appending = lake.open(atCommits(twice)).append("3:me");
+      // Only Delta's newest version shows which files earlier commits added.
+      if (format === "delta") expect((await appending).commitResult.version).toBe(lake.first + 1);
+      else await expect(appending).rejects.toThrow(CommitUnknownError);
       expect(await lake.rows()).toEqual([...WITH_MINE, "4:r"]);
     });
   });
@@ -213,8 +216,11 @@ describe.each(FORMATS)("%s", (format) => {
           return reply === "is lost" ? loseReply(call) : call.run();
         });
         const handle = lake.open((call) => (faults-- > 0 ? drop() : slow(call)));
-        await expect(handle.append("3:me")).rejects.toThrow(CommitUnknownError);
-        expect(await lake.rows()).toEqual([...START, "4:r", "5:r"]);
+        const appending = handle.append("3:me");
+        // The other engine leaves no metadata log on Iceberg, so nothing there shows that the commit was lost.
+        if (format === "delta") expect((await appending).commitResult.version).toBe(lake.first + 3);
+        else await expect(appending).rejects.toThrow(CommitUnknownError);
+        expect(await lake.rows()).toEqual([...(format === "delta" ? WITH_MINE : START), "4:r", "5:r"]);
       },
     );
   });

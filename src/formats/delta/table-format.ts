@@ -22,7 +22,7 @@ import { Timeline } from "./snapshot/commit-timestamps.js";
 
 /**
  * How long a head may be committed on without first checking its file. If the log is cleaned up or replaced in that
- * time, the check after publishing still notices, but can only report an unknown outcome.
+ * time, the check after publishing still notices, but has to read the list of files to tell the outcome.
  */
 const RECENT_MS = 2000;
 
@@ -97,6 +97,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
 
   prepare(base: DeltaSnapshot, change: Change): Promise<PreparedCommit<DeltaSnapshot>> {
     return prepareCommit(base, change, this.#environment, {
+      newest: () => this.#newest(),
       recent: () => this.recent(),
       remember: (state) => this.#remember(state, this.#environment.elapsed()),
     });

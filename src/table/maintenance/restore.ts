@@ -11,6 +11,9 @@
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { Store } from "../../storage/store.js";
+import type { Transaction } from "../../transaction/transaction.js";
 import type { TableContext } from "../shared/context.js";
 import { missingFiles } from "../read/missing-files.js";
 import { WORK_KEYS, type CommitOptions, type WorkOptions, type WriteResult } from "../shared/options.js";
@@ -45,18 +48,8 @@ export async function restore(
   const target = await format.load(selector);
 
   // A restore depends on every row, and only serializable isolation treats a concurrent append as a conflict.
-  const { value, result } = await commitWork(
-    context,
-    { ...options, isolation: "serializable" },
-    async (transaction) => {
-      transaction.begin("restore");
-      await transaction.files(ALL_ROWS);
-      const { state, returning, removed, needs } = await format.restore(transaction.base, target);
-      await checkFilesExist(context, [...needs], target.version, options);
-      const restored = { version: target.version, snapshotId: target.snapshotId, files: returning };
-      if (state !== transaction.base) transaction.record({ operation: "restore", altered: state, removed, restored });
-      return returning.length;
-    },
+  const { value, result } = await commitWork(context, { ...options, isolation: "serializable" }, (transaction) =>
+    recordRestore(context, transaction, target, options),
   );
   const { version, snapshotId, timestamp, committed, filesRemoved, attempts } = result;
   return {
@@ -71,8 +64,24 @@ export async function restore(
   };
 }
 
+/** Makes the transaction a restore of `target`, and gives the number of files that it brings back. */
+export async function recordRestore(
+  { format, store }: Pick<TableContext, "format" | "store">,
+  transaction: Transaction,
+  target: TableSnapshot,
+  options: WorkOptions,
+): Promise<number> {
+  transaction.begin("restore");
+  await transaction.files(ALL_ROWS);
+  const { state, returning, removed, needs } = await format.restore(transaction.base, target);
+  await checkFilesExist(store, [...needs], target.version, options);
+  const restored = { version: target.version, snapshotId: target.snapshotId, files: returning };
+  if (state !== transaction.base) transaction.record({ operation: "restore", altered: state, removed, restored });
+  return returning.length;
+}
+
 async function checkFilesExist(
-  { store }: TableContext,
+  store: Store,
   locations: readonly string[],
   version: number,
   work: WorkOptions,

@@ -6,7 +6,8 @@
 // Race: while this writer is slow, others commit N and later versions, and log cleanup deletes N. Creating N then
 // succeeds, but readers start from a later checkpoint and never see it. Cleanup deletes the oldest files first, so N -
 // 1 would have gone too. The fingerprint of N - 1 is therefore checked before publishing (a mismatch is a lost attempt)
-// and again afterwards (a mismatch is `CommitUnknownError`). If the store keeps failing during that second check, the
+// and again afterwards. After a mismatch then, outcome.ts looks for the commit's files in the newest version, and
+// where that cannot tell, the result is `CommitUnknownError`. If the store keeps failing during the second check, the
 // commit is taken to have succeeded.
 //
 // Specification: "Delta Log Entries", "Creation of New Log Entries" and "Metadata Cleanup".
@@ -30,11 +31,15 @@ import { assertRowsHaveIds, lastRecords } from "./row-tracking.js";
 import { MAX_CACHED_FILES } from "../log/log-segment.js";
 import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import { vectorFile } from "../snapshot/deletion-vectors.js";
+import { vectorFile, vectorFileOf } from "../snapshot/deletion-vectors.js";
+import type { DeltaFile } from "../snapshot/data-file.js";
+import { announceRestore } from "../log/announcements.js";
+import { hasLanded } from "./outcome.js";
 import { warnOf } from "../../../util/warnings.js";
 
 /** The handle's cache of the newest version. */
 interface Heads {
+  newest(): Promise<DeltaSnapshot>;
   recent(): DeltaSnapshot | undefined;
   remember(state: DeltaSnapshot): void;
 }
@@ -65,14 +70,19 @@ export async function prepareCommit(
     changeFiles: change.changeFiles.map((file) => ({ ...newFileRecord(metadata, file), dataChange: false })),
   };
 
+  const written = new Set([...change.added, ...(stored ? [stored] : [])].map((file) => file.location));
+  let triedAt = 0;
+
   async function abandon(): Promise<void> {
     if (stored) await log.store.delete(stored.location).catch(warnOf(log.emit, "ORPHAN_NOT_DELETED", log.root));
   }
 
   async function attempt(head: DeltaSnapshot): Promise<Attempt> {
     // If cleanup has deleted the head's file, the next version's name may be free again. For a head that was seen a
-    // moment ago, the check after publishing is enough, which saves a request.
-    if (head !== heads.recent() && !(await isStillThere(head))) return { outcome: "lost" };
+    // moment ago, the check after publishing is enough, which saves a request, if the change has files by which to
+    // tell its outcome.
+    const isRecent = head === heads.recent() && written.size > 0;
+    if (!isRecent && !(await isStillThere(head))) return { outcome: "lost" };
     await assertRowsHaveIds(metadata, head, change);
 
     const now = Math.floor(environment.now());
@@ -80,7 +90,15 @@ export async function prepareCommit(
     const bytes = toUtf8(commitText(base, head, change, parts, now));
     // Parse the commit before publishing it, so that Varve never writes a commit that it would refuse to read.
     const parsed = parseCommit(location, parseActions(log, location, bytes), MAX_CACHED_FILES);
-    const failure = await publish(log.store, location, bytes);
+    triedAt = now;
+    const returning = returningFiles(base, change);
+    const withdraw =
+      returning.length > 0 ? await announceRestore(log, environment.uuid(), head.version + 1, returning) : undefined;
+    const failure = await publish(log.store, location, bytes).catch(async (error: unknown) => {
+      await withdraw?.();
+      throw error;
+    });
+    if (failure?.outcome !== "unknown") await withdraw?.();
     if (failure) return failure;
 
     // The commit file exists. From here on, a failure of the store must not fail the call.
@@ -89,16 +107,34 @@ export async function prepareCommit(
       confirm(() => isOnTheLog(head, probe), warnOf(log.emit, "COMMIT_NOT_CONFIRMED", log.root)),
       (probe ?? log.store).stat(location).catch(() => undefined),
     ]);
-    if (!visible) {
+    const landed =
+      visible ||
+      (await heads
+        .newest()
+        .then((it) => hasLanded(head, it, written))
+        .catch(() => undefined));
+    if (landed === false) {
+      // No reader uses the file, but the history could list it.
+      await log.store.delete(location).catch(warnOf(log.emit, "ORPHAN_NOT_DELETED", log.root));
+      return { outcome: "lost" };
+    }
+    if (!landed) {
       throw new CommitUnknownError(
         change.id,
         `the log was cleaned up or replaced while version ${head.version + 1} was written, so readers may never see it`,
       );
     }
     const state = head.advance(parsed, fingerprintOf(location, bytes, file ?? { size: bytes.length, modifiedAt: now }));
+    if (!visible) return { outcome: "committed", state };
     heads.remember(state);
     await checkpointIfDue(state, now);
     return { outcome: "committed", state };
+  }
+
+  async function recover(head: DeltaSnapshot, latest: DeltaSnapshot) {
+    const landed = await hasLanded(head.original, latest, written);
+    if (landed === undefined) return undefined;
+    return landed ? { version: head.version + 1, timestamp: triedAt } : "lost";
   }
 
   try {
@@ -107,7 +143,13 @@ export async function prepareCommit(
     await abandon();
     throw error;
   }
-  return { attempt: (head) => attempt(head.original), abandon };
+  return { attempt: (head) => attempt(head.original), recover, abandon };
+}
+
+/** The data files and files of deletion vectors that a restore adds again. */
+function returningFiles({ log }: DeltaSnapshot, { restored }: Change): string[] {
+  const files = (restored?.files ?? []) as readonly DeltaFile[];
+  return [...new Set(files.flatMap(({ location, action }) => [location, vectorFileOf(log.root, action) ?? location]))];
 }
 
 async function isStillThere({ log, fingerprint }: DeltaSnapshot): Promise<boolean> {

@@ -14,7 +14,10 @@ import { UnsupportedError } from "../../../util/errors.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
 import type { Attempt, PreparedCommit } from "../../format.js";
 import { alterationsOf, withAlteration } from "../metadata/metadata-commit-ids.js";
-import type { TableOperations, MetadataVersion } from "../operations/table-operations.js";
+import { parentOf } from "../../../storage/location.js";
+import { MetadataFolder } from "../operations/metadata-folder.js";
+import { successorOf } from "../operations/metadata-log.js";
+import { hasCommit, type TableOperations, type MetadataVersion } from "../operations/table-operations.js";
 import { checkDroppedColumns } from "../evolve/column-uses.js";
 import { corrupt } from "../util/errors.js";
 import { DeleteWriter } from "./delete-writer.js";
@@ -145,6 +148,18 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
       outcome: "committed",
       state: goesBack ? new IcebergSnapshot({ ...landed.parts, restoredAt: timestamp }) : landed,
     };
+  }
+
+  /** The metadata file that followed the head's still has the snapshot, since the newest snapshot never expires. */
+  async recover(head: IcebergSnapshot, latest: IcebergSnapshot): Promise<IcebergSnapshot | "lost" | undefined> {
+    const { source, table } = head.origin.parts;
+    const { operations, stateOf } = this.#context;
+    const folder = new MetadataFolder(table.store, parentOf(source.location));
+    const next = await successorOf(folder, source, latest.parts.source);
+    if (!next) return undefined;
+    if (hasCommit(next.metadata, this.#change.id)) return stateOf(next);
+    // A catalog may have applied the request after other commits.
+    return operations.checksOnlyRequirements ? undefined : "lost";
   }
 
   async abandon(): Promise<void> {

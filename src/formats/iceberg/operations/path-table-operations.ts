@@ -29,6 +29,7 @@ import { catalogNumber, MetadataFolder, versionName, versionNumber, type Metadat
 import { encodeMetadata } from "../metadata/metadata-text.js";
 import type { TableMetadata } from "../metadata/metadata.js";
 import { copyError, lastReadable } from "./newest-file.js";
+import { isDisowned, successorOf } from "./metadata-log.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
@@ -117,14 +118,15 @@ export class PathTableOperations implements TableOperations {
     if (failure) return failure;
 
     // A stat that fails leaves the file to be read again by the next load.
-    const [info, isNewest] = await Promise.all([
+    const [info, standing] = await Promise.all([
       this.#store.stat(location).catch(() => undefined),
-      this.#confirm(previous, number, edit.commitId),
+      this.#confirm(previous, { location, metadata }, edit.commitId),
     ]);
+    if (standing === "stray") return { outcome: "lost" };
     const version = { location, metadata, info };
     // If later versions exist, this file may be a duplicate under a name that cleanup freed, so it must not become the
     // head.
-    if (isNewest) {
+    if (standing === "newest") {
       this.#advance(version);
       await this.#folder.writeHint(number).catch(warnOf(this.#emit, "HINT_NOT_WRITTEN", this.#root));
       if (deletesOldMetadata)
@@ -146,10 +148,15 @@ export class PathTableOperations implements TableOperations {
   }
 
   /**
-   * Checks that the version just published did not reuse a name that cleanup had freed. True if it is the newest
-   * version, and false if a later version contains the commit. Otherwise it throws `CommitUnknownError`.
+   * Checks that the version just published did not reuse a name that cleanup had freed. It is then either the newest
+   * version or followed by others, and otherwise a stray. It throws `CommitUnknownError` if nothing shows which.
    */
-  async #confirm(previous: MetadataFile | undefined, number: number, commitId: string): Promise<boolean> {
+  async #confirm(
+    previous: MetadataFile | undefined,
+    version: MetadataVersion,
+    commitId: string,
+  ): Promise<"newest" | "followed" | "stray"> {
+    const number = numberOf(version);
     // The commit point has passed, so a failure of these reads must not fail the commit.
     const [followsOn, hinted] = await Promise.all([
       // The first version has no previous file to check, and the hint can be out of date, so the folder must be listed.
@@ -159,10 +166,18 @@ export class PathTableOperations implements TableOperations {
       ),
       this.#folder.hintedNumber(),
     ]);
-    if (followsOn && hinted <= number) return true;
+    if (followsOn && hinted <= number) return "newest";
     const newest = await this.#discover().catch(() => undefined);
-    if (followsOn && numberOf(newest) === number) return true;
-    if (newest && numberOf(newest) > number && hasCommit(newest.metadata, commitId)) return false;
+    if (followsOn && numberOf(newest) === number) return "newest";
+    if (newest && numberOf(newest) > number) {
+      if (hasCommit(newest.metadata, commitId)) return "followed";
+      // The commit's snapshot may have expired already, but the version that followed it still has it.
+      const next = await successorOf(this.#folder, version, newest).catch(() => undefined);
+      if (next && hasCommit(next.metadata, commitId)) return "followed";
+      const isSameTable = newest.metadata["table-uuid"] === version.metadata["table-uuid"];
+      if (!followsOn && isSameTable && (await isDisowned(this.#folder, version, newest).catch(() => false)))
+        return "stray";
+    }
     throw new CommitUnknownError(commitId, `old metadata files were cleaned up while v${number} was being written`);
   }
 

@@ -1,0 +1,42 @@
+// Looks back through `metadata-log` for what a commit became, when its snapshot may have expired since.
+//
+// Invariant: a file is believed only if the newest version's log has its name and its time, since a slow writer can
+// create another file under a name that cleanup has freed.
+//
+// Specification: `metadata-log` in "Table Metadata Fields".
+
+import { nameOf } from "../../../storage/location.js";
+import { versionNumber, type MetadataFolder } from "./metadata-folder.js";
+import type { MetadataVersion } from "./table-operations.js";
+
+/** The version that came directly after `version`. Undefined if the log does not reach back to it, or its file is gone. */
+export async function successorOf(
+  folder: MetadataFolder,
+  version: MetadataVersion,
+  newest: MetadataVersion,
+): Promise<MetadataVersion | undefined> {
+  const log = newest.metadata["metadata-log"];
+  const index = log.findIndex((entry) => nameOf(entry["metadata-file"]) === nameOf(version.location));
+  if (log[index]?.["timestamp-ms"] !== version.metadata["last-updated-ms"]) return undefined;
+  const next = log[index + 1];
+  // Not every engine logs the version before its own, so where files are numbered, the number must follow.
+  const number = versionNumber(nameOf(version.location));
+  if (number !== undefined && versionNumber(nameOf(next?.["metadata-file"] ?? newest.location)) !== number + 1)
+    return undefined;
+  if (!next) return newest;
+  const file = await folder.read(nameOf(next["metadata-file"]));
+  return file?.metadata["last-updated-ms"] === next["timestamp-ms"] ? file : undefined;
+}
+
+/** Whether the log shows another file under this one's name. The oldest file that it names has a log of earlier ones. */
+export async function isDisowned(
+  folder: MetadataFolder,
+  version: MetadataVersion,
+  newest: MetadataVersion,
+): Promise<boolean> {
+  const entryIn = (later: MetadataVersion | undefined) =>
+    later?.metadata["metadata-log"].find((entry) => nameOf(entry["metadata-file"]) === nameOf(version.location));
+  const [oldest] = newest.metadata["metadata-log"];
+  const entry = entryIn(newest) ?? (oldest && entryIn(await folder.read(nameOf(oldest["metadata-file"]))));
+  return entry !== undefined && entry["timestamp-ms"] !== version.metadata["last-updated-ms"];
+}

@@ -1,0 +1,24 @@
+import type { TableFormat } from "../formats/format.js";
+import type { TableSnapshot } from "../formats/snapshot.js";
+import { CorruptFileError, InputError } from "../util/errors.js";
+import type { Conflict } from "./conflicts.js";
+
+/**
+ * The conflict behind an error, if a run missed a file because the version that it read has expired under it. The run
+ * has committed nothing, and can start again from the newest version.
+ */
+export async function expiredUnder(
+  format: TableFormat,
+  { version, snapshotId }: TableSnapshot,
+  error: unknown,
+): Promise<Conflict | undefined> {
+  if (version < 0 || !(isNotFound(error) || (error instanceof CorruptFileError && error.missing))) return undefined;
+  const hasExpired = await format
+    .load(snapshotId === undefined ? { version } : { snapshotId })
+    .then(() => false, isNotFound);
+  return hasExpired ? { rule: "history", version, reason: "expired while this write was reading it" } : undefined;
+}
+
+function isNotFound(error: unknown): boolean {
+  return error instanceof InputError && error.code === "VERSION_NOT_FOUND";
+}
