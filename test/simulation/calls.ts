@@ -73,6 +73,7 @@ export async function record(world, machine, name, action) {
     );
     if (call.result.change?.operation === "optimize") world.seen.add("optimized");
     if (call.result.change && call.runs.at(-1).altered) world.seen.add("redefined");
+    if (call.result.change && call.runs.at(-1).isRepaired) world.seen.add("repaired");
     if (call.result.change) for (const kind of call.runs.at(-1).rebases) world.seen.add(kind);
   } catch (error) {
     call.error = error;

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { CONFLICT_RULES } from "../../src/transaction/conflicts.js";
+import { REPAIR_RULES } from "../../src/transaction/repair.js";
 import { formatOf, simulate } from "./simulate.js";
 import { MIXES } from "./workload.js";
 
@@ -37,6 +38,11 @@ const blindTo = (ignores) => ({
     const wasRead = ({ file }) => transaction.reads.files.has(file.location);
     transaction.files = (filter, test) => files(filter, (rows) => test(rows.filter((it) => !ignores(wasRead(it)))));
   },
+});
+
+const repairingBy = (rules, mix) => ({
+  plan: { ...among(), mix: { foreign: [], ...mix } },
+  repairRules: { ...REPAIR_RULES, ...rules },
 });
 
 const WITH_UPKEEP = { ...among("overwrite", "optimize"), upkeep: 2, writers: 3, clockJumps: 0 };
@@ -96,6 +102,19 @@ const SAFEGUARDS = [
       },
     },
     /wrong rows/,
+  ],
+  [
+    "a repair's redoing of touched files",
+    repairingBy({ isUnchanged: () => true }, { transactions: ["repairing", "deleteHalf"], masks: true }),
+    /not serializable/,
+  ],
+  [
+    "a repair's reading of new files",
+    repairingBy(
+      { remaining: (files, kept) => (kept.length > 0 ? [] : files) },
+      { transactions: ["repairing", "append"] },
+    ),
+    /not serializable/,
   ],
   [
     "the exception for a change of definition",

@@ -7,7 +7,7 @@ const BATCH = 1000;
 /** What each of the usual batches must have met in each format, or the simulation has gone soft. */
 const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
-  ...["compact", "append", "alter", "forgetHistory", "ran again", "CONFLICT", "STORAGE"],
+  ...["compact", "append", "alter", "forgetHistory", "ran again", "repaired", "CONFLICT", "STORAGE"],
   ...["redefined", "rebased", "joined vectors", "emptied a file together"],
   ...["optimized", "expired", "vacuumed", "refused a loss"],
   ...["committed in its turn", "ABORTED", "committed after its signal"],

@@ -36,6 +36,12 @@ export const TRANSACTIONS = {
     const [from, to, where] = [random.pick(KEYS), random.pick(KEYS), half(random)];
     return (tx, row) => tx.update([from], where, row(to));
   },
+  /** An update or a delete that keeps its results for unchanged files after a conflict. */
+  repairing(random) {
+    const [keys, where] = [random.pick([[random.pick(KEYS)], undefined, undefined]), half(random)];
+    const [newKeys, size] = [random.pick([[], [random.pick(KEYS)]]), 1 + random.below(2)];
+    return (tx, row) => tx.repairing(keys, where, () => newKeys.map(row), size);
+  },
   /** Alone, after checking rows as a new constraint does, or with rows that need it. */
   alter(random) {
     const [reads, appends, key] = [random.chance(0.5), random.chance(0.5), random.pick(KEYS)];
@@ -103,6 +109,7 @@ export const MIXES = [
   { transactions: ["deleteHalf", "update", "readThenAppend"], foreign: ["compact"], masks: true },
   { transactions: ["deleteHalf"], foreign: [], masks: true, writers: 5 },
   { transactions: ["deleteHalf", "optimize", "readThenAppend"], foreign: [], masks: true },
+  { transactions: ["repairing", "append", "deleteHalf"], foreign: [], writers: 4 },
 ];
 
 /** Each schedule leaves some things out, so that the rest meet more often. */

@@ -4,6 +4,7 @@ import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { RowMask } from "../../src/model/table/row-mask.js";
 import { parseSchema } from "../../src/model/schema/schema-spec.js";
 import { statisticsOfMetrics } from "../../src/model/table/statistics.js";
+import { sumOf } from "../../src/transaction/repair.js";
 
 export const ROOT = "/t";
 const SCHEMA = parseSchema({ key: "int", tag: "string" });
@@ -124,10 +125,12 @@ export class Rows {
    */
   statements(transaction, store, format) {
     const log = { reads: [], inserted: [], deleted: [] };
-    const read = async (keys?, where = (_row) => Boolean(_row)) => {
+    const list = async (keys?, where = (_row) => Boolean(_row)) => {
       const matches = (row) => (!keys || keys.includes(keyOf(row))) && where(row);
       const test = async (selections) => selections.some((selection) => this.#select(selection).some(matches));
-      const { files } = await transaction.files(keyIn(keys), test);
+      return { matches, files: (await transaction.files(keyIn(keys), test)).files };
+    };
+    const find = async (files, matches) => {
       const masks = await this.allDeleted(files);
       const found = files.flatMap((file, index) => {
         const hits = this.#byLocation
@@ -136,15 +139,17 @@ export class Rows {
         const newlyDeleted = RowMask.of(hits);
         return hits.length > 0 ? { file, newlyDeleted, allDeleted: masks[index].union(newlyDeleted) } : [];
       });
-      const rows = found
-        .flatMap(({ file, newlyDeleted }) => this.#select({ file, mask: newlyDeleted, except: false }))
-        .sort();
+      const rows = found.flatMap(({ file, newlyDeleted }) => this.#select({ file, mask: newlyDeleted, except: false }));
+      return { found, rows: rows.sort() };
+    };
+    const read = async (keys?, where?) => {
+      const { files, matches } = await list(keys, where);
+      const { found, rows } = await find(files, matches);
       log.reads.push({ matches, rows: rows.filter((row) => !log.inserted.includes(row)), gone: log.deleted });
       return { found, rows };
     };
     const write = (rows) => this.write(store, transaction.state.configuration, rows, (it) => transaction.willWrite(it));
-    const change = async (operation, { found = [], rows: deleted = [] }, inserted) => {
-      const { mergeOnRead } = transaction.begin(operation);
+    const replace = async ({ mergeOnRead }, { found = [], rows: deleted = [] }, inserted) => {
       const withDeletes = found.filter(
         (it) => mergeOnRead && it.allDeleted.count < it.file.rows && !transaction.hasAdded(it.file),
       );
@@ -152,13 +157,39 @@ export class Rows {
       const kept = gone.flatMap(({ file, allDeleted }) => this.#select({ file, mask: allDeleted, except: true }));
       const added = await write([...kept, ...inserted]);
       const rows = { inserted: inserted.length, deleted: deleted.length };
-      transaction.record({ operation, added, removed: gone.map(({ file }) => file), withDeletes, rows });
+      return { added, removed: gone.map(({ file }) => file), withDeletes, rows };
+    };
+    const change = async (operation, matched, inserted) => {
+      const { rows: deleted = [] } = matched;
+      transaction.record({ operation, ...(await replace(transaction.begin(operation), matched, inserted)) });
       log.deleted = [...log.deleted, ...deleted.filter((row) => !log.inserted.includes(row))];
       log.inserted = [...log.inserted.filter((row) => !deleted.includes(row)), ...inserted];
+    };
+    /** A lone update that can be repaired, with `size` files in a unit. `successors` gives a matching row's new rows. */
+    const repairing = async (keys, where, successors, size) => {
+      const settings = transaction.begin("update");
+      const { files, matches } = await list(keys, where);
+      const made = [];
+      const redo = async (remaining) => {
+        for (let start = 0; start < remaining.length; start += size) {
+          const inputs = remaining.slice(start, start + size);
+          const matched = await find(inputs, matches);
+          const inserted = matched.rows.flatMap(successors);
+          made.push({ inputs, deleted: matched.rows, inserted, ...(await replace(settings, matched, inserted)) });
+        }
+        return made;
+      };
+      const units = await transaction.repair.unitsFor(files, redo, { key: "", isDeterministic: async () => true });
+      transaction.record({ operation: "update", ...sumOf(units) });
+      log.deleted = units.flatMap(({ deleted }) => deleted).sort();
+      log.inserted = units.flatMap(({ inserted }) => inserted);
+      log.reads.push({ matches, rows: log.deleted, gone: [] });
+      log.isRepaired = units.some((unit) => unit.added.length > 0 && !made.includes(unit));
     };
     return {
       log,
       transaction,
+      repairing,
       read: async (keys?, where?) => (await read(keys, where)).rows,
       append: (...rows) => change("append", {}, rows),
       delete: async (keys?, where?) => change("delete", await read(keys, where), []),
