@@ -100,8 +100,10 @@ export class Committer {
   }
 
   /** The results that the next run may build on. After a conflict that is not about files, it starts from nothing. */
-  async #toRepair({ rule }: Conflict, { repair }: Transaction): Promise<Results | undefined> {
-    return this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles) ? repair.results() : undefined;
+  async #toRepair({ rule }: Conflict, { repair, reads }: Transaction): Promise<Results | undefined> {
+    return this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles)
+      ? repair.results(reads.appIds)
+      : undefined;
   }
 
   /** A failed delete does not fail the transaction: vacuum removes the orphan file later. */

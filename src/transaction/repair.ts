@@ -30,7 +30,9 @@ export type Redo = (files: readonly DataFile[], isContended: (file: DataFile) =>
 
 /** The rules are data so that the simulator can replace one and show that it is needed. */
 export const REPAIR_RULES = {
-  keepsDefinition: (winners: readonly Commit[]): boolean => !winners.some((winner) => winner.changesConfiguration),
+  /** Whether a winner did more than change some rows, so that the work starts from nothing. */
+  forbidsRepair: ({ changesConfiguration, restores, appIds }: Commit, earlier: Results): boolean =>
+    changesConfiguration || restores === true || appIds.some((id) => earlier.appIds.has(id)),
 
   /** The first commit after an upgrade to Iceberg v3 gives row ids to files that it does not touch. */
   isUnchanged: (read: DataFile, now: DataFile, winners: readonly Commit[]): boolean =>
@@ -59,6 +61,8 @@ export interface Results {
   readonly base: TableSnapshot;
   /** By the key of their work. */
   readonly units: ReadonlyMap<string, readonly Unit[]>;
+  /** The applications whose version the run read or set. */
+  readonly appIds: ReadonlySet<string>;
   /** The size of the files that the run could not skip. */
   readonly bytesRedone: number;
   /** Whether the run was the first, or redid under half as much as the one before. Few runs in a row can do that. */
@@ -103,13 +107,13 @@ export class Repair {
   }
 
   /** Undefined if the work must run again whole. */
-  async results(): Promise<Results | undefined> {
+  async results(appIds: ReadonlySet<string>): Promise<Results | undefined> {
     if (this.#done.size === 0) return undefined;
     for (const work of this.#done.keys()) if (!(await work.isDeterministic())) return undefined;
     const units = new Map(Array.from(this.#done, ([{ key }, made]) => [key, made]));
     const bytesRedone = this.#bytesRedone;
     const isShrinking = !this.#earlier || bytesRedone < this.#earlier.bytesRedone / 2;
-    return { base: this.#base, units, bytesRedone, isShrinking };
+    return { base: this.#base, units, appIds, bytesRedone, isShrinking };
   }
 
   /** The files that are as the earlier units read them, by location. Undefined if none of those units can be kept. */
@@ -117,9 +121,10 @@ export class Repair {
     units: readonly Unit[],
     files: readonly DataFile[],
   ): Promise<Map<string, DataFile> | undefined> {
-    if (!this.#earlier || units.length === 0) return undefined;
-    const winners = await (this.#winners ??= this.#format.commitsBetween(this.#earlier.base, this.#base));
-    if (!winners || !this.#rules.keepsDefinition(winners)) return undefined;
+    const earlier = this.#earlier;
+    if (!earlier || units.length === 0) return undefined;
+    const winners = await (this.#winners ??= this.#format.commitsBetween(earlier.base, this.#base));
+    if (!winners || winners.some((winner) => this.#rules.forbidsRepair(winner, earlier))) return undefined;
     const read = new Map(units.flatMap(({ inputs }) => inputs.map((file) => [file.location, file] as const)));
     const unchanged = files.filter((file) => {
       const before = read.get(file.location);

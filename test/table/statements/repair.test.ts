@@ -93,25 +93,26 @@ describe.each(FORMATS)("%s", (format) => {
     expect(outcome).toMatchObject({ written: 4, kept: 0, result: { rowsUpdated: 21 } });
   });
 
-  it("a restore that brings rows back is seen", async () => {
+  it("a restore runs again whole", async () => {
     const { table, rival, race } = await fourFiles(format);
     const { version } = await rival.snapshot();
     await rival.delete({ where: "id = 2 OR part = 3" });
-    await race(
+    const outcome = await race(
       () => table.update(BUMP),
       () => rival.restore({ version }),
     );
+    expect(outcome).toMatchObject({ written: 3, kept: 0 });
     expect(await rowsOf(table)).toEqual(rows(0, 40).map((row) => ({ ...row, n: 1 - (row.id % 2) })));
   });
 
-  it("a txn that a winner claimed is skipped, and leaves no file", async () => {
+  it.each([1, 2])("a txn of version %i keeps no file if a winner claimed version 1", async (version) => {
     const { table, rival, race } = await fourFiles(format);
     const txn = { appId: "job", version: 1 };
     const outcome = await race(
-      () => table.update({ ...BUMP, txn }),
+      () => table.update({ ...BUMP, txn: { ...txn, version } }),
       async () => (await rival.append(rows(40, 41)), rival.append(rows(41, 42), { txn })),
     );
-    expect(outcome).toMatchObject({ written: 4, kept: 0, result: { skipped: true } });
+    expect(outcome).toMatchObject({ written: 4, kept: 0, result: { skipped: version === 1 } });
   });
 
   it("SQL is repaired while its subqueries on other tables give the same answer", async () => {

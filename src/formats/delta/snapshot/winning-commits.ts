@@ -99,6 +99,7 @@ function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
     timestamp,
     id: typeof info?.txnId === "string" ? info.txnId : undefined,
     changesConfiguration: actions.some(changesConfiguration),
+    restores: info?.operation === "RESTORE",
     appIds: actions.flatMap((action) => (action.kind === "txn" ? action.record.appId : [])),
     changesRows: files.some(({ record }) => record.dataChange !== false),
     blind: info?.isBlindAppend === true && touched.size === 0,
