@@ -77,8 +77,9 @@ export class Committer {
     try {
       for (;;) {
         resumeCancelling(options.signal);
-        await retries.giveWay("before-work");
-        const transaction = this.#begin(await (options.start?.() ?? this.#format.load()), earlier);
+        const base = await (options.start?.() ?? this.#format.load());
+        if (await retries.giveWay("before-work")) continue;
+        const transaction = this.#begin(base, earlier);
         earlier = undefined;
         const result = await this.#runOnce(transaction, work, retries, options);
         if (!("rule" in result)) return result;

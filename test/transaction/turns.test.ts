@@ -219,8 +219,6 @@ describe.each(FORMATS)("%s", (format) => {
     const outcomes = await lake.play(async () => {
       const handles = [1, 2, 3, 4].map(() => lake.open());
       await holdTurn(lake, 3000);
-      // A remote handle learns of a ticket during one write, and gives way from the next.
-      for (const handle of handles) await append(handle, 2)(0);
       return Promise.all(handles.map((handle, index) => append(handle, 1, { retry: { maxAttempts: 1 } })(index)));
     });
     expect(outcomes.map(({ attempts, tookMs }) => [attempts, tookMs > 2000])).toEqual(Array(4).fill([1, true]));
