@@ -25,7 +25,14 @@ export function abortable<T>(source: AsyncIterable<T>, signal: AbortSignal | und
   return {
     next: signal ? () => unlessAborted(() => iterator.next()) : () => iterator.next(),
     async return() {
-      await unlessAborted(end).finally(stopListening);
+      try {
+        await unlessAborted(end);
+      } catch (error) {
+        // The signal is no failure of the stream, and its call reports it.
+        if (!signal?.aborted) throw error;
+      } finally {
+        stopListening();
+      }
       return { done: true, value: undefined };
     },
     [Symbol.asyncIterator]() {

@@ -10,7 +10,7 @@ import { TableTransaction } from "../../../src/table/statements/transaction.js";
 import { Table } from "../../../src/table/table.js";
 import { TableWriter } from "../../../src/table/writer/writer.js";
 import { FORMATS, ORDERS, orders, tempFolder } from "../../support/tables.js";
-import { never, REASON, remoteStorage } from "./remote.js";
+import { never, REASON, remoteStorage, watchWarnings } from "./remote.js";
 
 const { checkTable, connect, createTable, openTable, writeTable } = varve;
 
@@ -36,6 +36,7 @@ const CALLS = {
   "Table.expire": (it, options) => it.table.expire({ olderThan: "0s", keepLast: 1, force: true, ...options }),
   "Table.vacuum": (it, options) => it.table.vacuum(options),
   "Table.optimize": (it, options) => it.table.optimize(options),
+  "Table.maintain": (it, options) => it.table.maintain(options),
   "Table.convert": (it, options) => it.table.convert({ to: FORMATS.find((name) => name !== it.format), ...options }),
   "Table.restore": (it, options) => it.table.restore({ version: 1 }, options),
   "Table.transaction": (it, options) => it.table.transaction((tx) => tx.append(orders(5, 6)), options),
@@ -77,6 +78,7 @@ const CALLS = {
 const WAITS = {
   connect: (it, options) => connect({ warehouse: it.root, ...options }),
   "Snapshot.appVersion": (it, options) => it.snapshot.appVersion("app", options),
+  "Table.whenMaintained": (it, options) => it.table.whenMaintained(options),
   "TableWriter.ready": (it, options) => it.table.writer().ready(options),
   "TableWriter.flush": (it, options) => it.table.writer().flush(options),
   "Lake.close": async (it, options) => (await connect({ warehouse: it.root })).close(options),
@@ -92,7 +94,7 @@ const IN_TRANSACTIONS = {
 const EXEMPT = `sql createRuntime Table.branch Table.writer Table.execute
   Statements.track Statements.signalFor RowStream.reading SqlResult.then SqlResult.catch SqlResult.toArray
   TableTransaction.view TableTransaction.perform TableTransaction.execute TableTransaction.track
-  TableTransaction.signalFor Lake.rowsOf Lake.outcomes`.split(/\s+/);
+  TableTransaction.signalFor TableTransaction.expectOneWrite Lake.rowsOf Lake.outcomes`.split(/\s+/);
 
 const needsRefs = (name) => /Ref|refs|Branch|Tag|Retention|Forward/.test(name);
 
@@ -174,6 +176,7 @@ describe.each(FORMATS)("%s", (format) => {
     { timeout: 60_000 },
     async (name, call) => {
       const { remote, start, reset } = await prepare(format);
+      const warnings = watchWarnings();
       for (let step = 1; ; step++) {
         const [subject, controller] = [await reset(), new AbortController()];
         remote.before = () => remote.requests === step && controller.abort(REASON);
@@ -181,6 +184,7 @@ describe.each(FORMATS)("%s", (format) => {
         remote.before = undefined;
         expect(getEventListeners(controller.signal, "abort")).toEqual([]);
         if (outcome !== "success") expect(outcome, `request ${step}`).toBe(REASON);
+        expect(warnings, `request ${step}`).toEqual([]);
         // Delta's expiry is no commit: it deletes the oldest files first, and may stop after any.
         if (outcome === "success" || (name === "Table.expire" && format === "delta")) {
           expect((await checkTable(subject.table.location)).ok).toBe(true);

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { onTestFinished, vi } from "vitest";
 import { RequestEvents } from "../../../src/util/request-events.js";
 import { RemoteStore } from "../../../src/storage/remote/remote-store.js";
@@ -8,6 +9,15 @@ import { tempFolder } from "../../support/tables.js";
 
 export const REASON = new Error("The caller has left.");
 export const never = () => new Promise<never>(() => undefined);
+
+/** The codes of the warnings that any runtime sends until the test ends. */
+export function watchWarnings() {
+  const codes = [];
+  const listener = ({ type, code }) => type === "warning" && codes.push(code);
+  subscribe("varve", listener);
+  onTestFinished(() => void unsubscribe("varve", listener));
+  return codes;
+}
 
 /** Puts a service in memory behind every remote store. `before(request)` runs ahead of each request, and may hold it. */
 export function remoteStorage() {

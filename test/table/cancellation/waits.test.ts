@@ -11,7 +11,7 @@ import { RequestError } from "../../../src/storage/remote/service.js";
 import { atNextCommit, overtake } from "../../support/commit-point.js";
 import { standInCatalog } from "../../support/stand-in-catalog.js";
 import { filesIn, FORMATS, idsOf, newTable, ORDERS, orders, range, tempFolder } from "../../support/tables.js";
-import { never, REASON, remoteStorage } from "./remote.js";
+import { never, REASON, remoteStorage, watchWarnings } from "./remote.js";
 
 /** A signal, and a function that aborts it soon and gives a promise that never settles. */
 function stalling() {
@@ -40,9 +40,11 @@ describe.each(FORMATS)("%s", (format) => {
   ])("leaves a source that stalls after %s, and asks it to end", async (_, items, sourceOf) => {
     const table = await newTable(format, ORDERS);
     const [before, { signal, stall }, left] = [filesIn(table.location), stalling(), [...items]];
+    const warnings = watchWarnings();
     const iterator = { next: async () => (left.length ? { value: left.shift() } : stall()), return: vi.fn(never) };
     await expect(table.append(sourceOf({ [Symbol.asyncIterator]: () => iterator }), { signal })).rejects.toBe(REASON);
     expect(iterator.return).toHaveBeenCalledOnce();
+    expect(warnings).toEqual([]);
     expect(filesIn(table.location)).toEqual(before);
   });
 

@@ -7,7 +7,7 @@ import { Lru } from "../util/lru.js";
 import type { MetadataVersion } from "./table-operations.js";
 import { parseMetadata } from "../metadata/metadata-parser.js";
 import type { TableMetadata } from "../metadata/metadata.js";
-import { sharedLoad } from "../../../storage/cancellation.js";
+import { CancelledError, sharedLoad } from "../../../storage/cancellation.js";
 
 const SUFFIXES = [".metadata.json", ".gz.metadata.json", ".metadata.json.gz"];
 const SUFFIX = /(\.gz)?\.metadata\.json(\.gz)?$/;
@@ -177,7 +177,9 @@ export class MetadataFolder {
 
   /** The hint's text: a number, or a file name without its suffix. Empty if the hint cannot be read. */
   async #hint(): Promise<string> {
-    const bytes = await this.#store.read(this.locate(HINT), { offset: 0, length: 1024 }).catch(this.#onUnreadableHint);
+    const bytes = await this.#store
+      .read(this.locate(HINT), { offset: 0, length: 1024 })
+      .catch((error: unknown) => (error instanceof CancelledError ? undefined : this.#onUnreadableHint(error)));
     return nameOf(new TextDecoder().decode(bytes).trim()).replace(SUFFIX, "");
   }
 }
