@@ -39,11 +39,16 @@ const CALLS = {
   writeTable: (rows) => `writeTable("t", ${rows}, { schema })`,
 };
 
+/** The quick run takes a quarter of the faults in turn, which still tries each with every call and every source. */
+const someFaults = (turn) => FAULTS.filter((_, index) => process.env.VARVE_SLOW || index % 4 === turn % 4);
+
 const GROUPS = {
   ...Object.fromEntries(
-    Object.entries(CALLS).map(([name, call]) => [
+    Object.entries(CALLS).map(([name, call], callIndex) => [
       name,
-      Object.values(SOURCES).flatMap((source) => FAULTS.map(([row, says]) => [source(row, call), says])),
+      Object.values(SOURCES).flatMap((source, index) =>
+        someFaults(callIndex + index).map(([row, says]) => [source(row, call), says]),
+      ),
     ]),
   ),
   "a writer": FAULTS.flatMap(([row, says]) => [
