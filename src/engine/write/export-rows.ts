@@ -87,8 +87,8 @@ export async function exportRows(
   }
 }
 
-/** Text is handed to the file in pieces of about this many characters. */
-const PIECE_LENGTH = 2 ** 19;
+/** Text is handed to the file in pieces of about this many characters. Longer ones would outlive garbage collections, and grow the heap. */
+const PIECE_LENGTH = 2 ** 15;
 
 async function writeText(path: string, format: TextFormat, rows: ExportedRows): Promise<number> {
   let count = 0;
