@@ -1,11 +1,8 @@
 import { mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
-import { quoteText, spark } from "./spark.js";
 import { filesIn, FORMATS, newTable, ORDERS, orders } from "../support/tables.js";
-import { expectBothRead, spark } from "./spark.js";
+import { expectBothRead, quoteText, spark } from "./spark.js";
 
 it.each(FORMATS)("Spark reads and extends a %s table that Varve has cleaned up", async (format) => {
   const table = await newTable(format, ORDERS);
