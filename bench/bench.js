@@ -168,6 +168,11 @@ export class Bench {
     if (failed > 0) [found, expected] = [[found[0].slice(0, 1)], [[String(10 * units)]]];
     if (!isDeepStrictEqual(found.toSorted(), expected.toSorted()))
       throw new Error(`${side} gave ${JSON.stringify(found)}, not ${JSON.stringify(expected)}.`);
+    if (given.peerReads && !this.#options.varveOnly) {
+      const read = (await runJob({ ...given, program: "peer", job: "digest" })).answer;
+      if (!isDeepStrictEqual(read, expected))
+        throw new Error(`${peerName(given.format)} read ${JSON.stringify(read)}, not ${JSON.stringify(expected)}.`);
+    }
   }
 }
 

@@ -14,18 +14,30 @@ export function summarize(runs) {
   const over = (pick, name) => (runs[0][name] === undefined ? undefined : pick(runs.map((run) => run[name])));
   const worst = (values) => Math.max(...values);
   return {
-    ...Object.fromEntries(["seconds", "units", "firstMs", "lastMs"].map((name) => [name, over(median, name)])),
-    ...Object.fromEntries(["mebibytes", "stallMs", "failed"].map((name) => [name, over(worst, name)])),
+    ...Object.fromEntries(
+      ["seconds", "units", "firstMs", "lastMs", "rewrites"].map((name) => [name, over(median, name)]),
+    ),
+    ...Object.fromEntries(
+      ["mebibytes", "stallMs", "failed", "rivalWaitMs", "liveFiles", "storedBytes"].map((name) => [
+        name,
+        over(worst, name),
+      ]),
+    ),
     secondsPerUnit: median(runs.map(({ seconds, units }) => seconds / units)),
     unit: runs[0].unit,
     runs,
   };
 }
 
-function notesOn({ seconds, units, unit, firstMs, lastMs, failed, traffic, tooSlow }) {
+function notesOn(side) {
+  const { seconds, units, unit, firstMs, lastMs, failed, traffic, tooSlow } = side;
+  const { rivalWaitMs, liveFiles, storedBytes, rewrites } = side;
   return [
     unit && `${Math.round(units / seconds).toLocaleString("en")} ${unit} a second`,
     firstMs !== undefined && `${firstMs.toFixed(1)} ms at first, ${lastMs.toFixed(1)} at last`,
+    rivalWaitMs !== undefined && `the rival's longest write took ${Math.round(rivalWaitMs)} ms`,
+    liveFiles !== undefined && `${liveFiles} live files, ${(storedBytes / 2 ** 20).toFixed(1)} MiB stored`,
+    rewrites !== undefined && `a row is rewritten ${rewrites.toFixed(1)} times`,
     failed > 0 && `${failed} commits failed`,
     traffic &&
       `${traffic.requests} requests${unit === "commits" ? ` (${(traffic.requests / units).toFixed(1)} each)` : ""}`,

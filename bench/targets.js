@@ -44,3 +44,17 @@ export function memory(side, mebibytes) {
 export function noneFails(side) {
   return { side, judge: ({ failed }) => ({ value: failed, met: failed === 0, text: "none may fail" }) };
 }
+
+/** Beside a rival, at most three times as long as alone, plus 3 s. */
+export function progresses(side, against) {
+  const judge = ({ seconds }, alone) => {
+    const most = 3 * alone.seconds + 3;
+    return { value: seconds, met: seconds <= most, text: `${most.toFixed(1)} s allowed` };
+  };
+  return { side, against, judge };
+}
+
+/** A figure of the side's summary does not pass a limit. */
+export function atMost(side, figure, most, text) {
+  return { side, judge: (own) => ({ value: own[figure], met: own[figure] <= most, text }) };
+}

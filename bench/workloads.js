@@ -1,10 +1,35 @@
+import { LIVING_WORKLOADS } from "./living.js";
 import { SHAPE_WORKLOADS } from "./shapes.js";
 import { drift, faster, memory, noneFails, within } from "./targets.js";
 
 export const SIZES = {
-  tiny: { rows: 20_000, objects: 4000, files: 200, commits: 10, writers: 2 },
-  quick: { rows: 1_000_000, objects: 200_000, files: 10_000, commits: 100, writers: 8 },
-  full: { rows: 10_000_000, objects: 1_000_000, files: 100_000, commits: 500, writers: 8 },
+  tiny: {
+    rows: 20_000,
+    objects: 4000,
+    files: 200,
+    commits: 10,
+    writers: 2,
+    contestedRows: 20_000,
+    unattendedCommits: 150,
+  },
+  quick: {
+    rows: 1_000_000,
+    objects: 200_000,
+    files: 10_000,
+    commits: 100,
+    writers: 8,
+    contestedRows: 300_000,
+    unattendedCommits: 500,
+  },
+  full: {
+    rows: 10_000_000,
+    objects: 1_000_000,
+    files: 100_000,
+    commits: 500,
+    writers: 8,
+    contestedRows: 300_000,
+    unattendedCommits: 2000,
+  },
 };
 
 const VARVE = { varve: { program: "varve" } };
@@ -40,6 +65,7 @@ const appends = (commits) => ({ job: "appends", before: "create", commits, leave
  * - `leaves`: SQL over the inputs for the rows that the table must have afterwards
  * - `answers`: SQL over the inputs for what the job must answer
  * - `heapMebibytes`: a limit on the JavaScript heap
+ * - `peerReads`: the format's peer must find those rows in the table too
  * - `once`: one run is enough
  */
 export const WORKLOADS = {
@@ -144,6 +170,7 @@ export const WORKLOADS = {
     },
     targets: [faster("varve", 100, "varve a commit a row")],
   }),
+  ...LIVING_WORKLOADS,
   "cold-start": () => ({ ...appends(1), cold: true, sides: { ...VARVE, ...PEER } }),
   "s3-appends": ({ commits }) => ({ ...appends(commits / 5), onS3: true, sides: { ...VARVE, ...PEER } }),
   "s3-aggregate": (size, format) => ({ ...aggregate(size, format), onS3: true, sides: { ...VARVE, ...PEER } }),

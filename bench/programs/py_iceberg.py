@@ -89,7 +89,9 @@ def plan():
 
 
 def digest():
-    rows = open_table().scan(selected_fields=("id", "amount")).to_arrow()
+    # A table that Varve wrote is in no catalog.
+    table = StaticTable.from_metadata(LOCATION) if given.get("peerReads") else open_table()
+    rows = table.scan(selected_fields=("id", "amount")).to_arrow()
     sums = {name: [pc.sum(rows[name])] for name in ("id", "amount")}
     return answer_of(pa.table({"rows": [len(rows)], **sums}))
 

@@ -1,14 +1,15 @@
 import { join } from "node:path";
 import { connect, createRuntime, createTable, openTable, writeTable } from "varve";
 import { answerOf, given, serve, tally, timed } from "./program.js";
+import { CONTESTED, startRival, storageOf } from "./living.js";
 import { SHAPES, writeLargeValues } from "./shapes.js";
 
-const { format, lake, folder, s3, compression, mergeOnRead, expiring, memoryLimit } = given;
+const { format, lake, folder, s3, compression, mergeOnRead, expiring, memoryLimit, maintain } = given;
 const location = `${lake}/orders`;
 /** The cache of remote files starts empty in every run. */
 const storage = s3 && { s3, cache: { folder: join(folder, `cache-${process.pid}`) } };
 const runtime = memoryLimit && createRuntime({ memoryLimit });
-const options = { storage, runtime };
+const options = { storage, runtime, maintain };
 
 const SMALL = "id long, note string, amount decimal(12,2)";
 const IN_FLIGHT = 2000;
@@ -18,7 +19,8 @@ const properties =
     ? { "delta.parquet.compression.codec": compression, ...(mergeOnRead && { "delta.enableDeletionVectors": true }) }
     : {
         "write.parquet.compression-codec": compression,
-        ...(mergeOnRead && { "write.delete.mode": "merge-on-read", "write.merge.mode": "merge-on-read" }),
+        ...(mergeOnRead &&
+          Object.fromEntries(["delete", "update", "merge"].map((it) => [`write.${it}.mode`, "merge-on-read"]))),
         ...(expiring && { "write.metadata.delete-after-commit.enabled": true }),
       };
 const definition = { format, properties, ...options };
@@ -27,6 +29,12 @@ const open = () => openTable(location, options);
 const query = async (text) => (await connect({ warehouse: lake, ...options })).sql(text);
 const smallRow = (id) => ({ id, note: `note ${id}`, amount: "19.90" });
 const mean = (values) => values.reduce((a, b) => a + b) / values.length;
+
+/** The mean time of the first and the last tenth of the commits. */
+function endsOf(times) {
+  const tenth = Math.ceil(times.length / 10);
+  return { firstMs: mean(times.slice(0, tenth)), lastMs: mean(times.slice(-tenth)) };
+}
 
 /** Every program first goes through the motions on a table of one row, so that only `cold-start` times loading. */
 async function warmed(work, { engine = true } = {}) {
@@ -107,9 +115,33 @@ await serve({
         if (expiring && commit % 50 === 49) await table.expire({ olderThan: 0, keepLast: 50 });
       }
     });
-    const tenth = Math.ceil(commits / 10);
-    const ends = !writers && { firstMs: mean(times.slice(0, tenth)), lastMs: mean(times.slice(-tenth)) };
-    return { unit: "commits", units: times.length, failed: commits - times.length, ...ends };
+    return { unit: "commits", units: times.length, failed: commits - times.length, ...(!writers && endsOf(times)) };
+  },
+
+  async unattended({ count }) {
+    const [table, times] = [await open(), []];
+    await warmed(async () => {
+      for (let id = 0; id < count; id++) {
+        const start = performance.now();
+        await table.append([smallRow(id)]);
+        times.push(performance.now() - start);
+      }
+      await table.whenMaintained();
+    });
+    const liveFiles = (await table.scan().plan()).filesRead;
+    return { unit: "commits", liveFiles, ...endsOf(times), ...(await storageOf(location, count)) };
+  },
+
+  async progress({ work, rival, rows }) {
+    const customers = async () => BigInt((await query("SELECT sum(customer_id) AS n FROM orders"))[0].n);
+    const [table, before] = [await open(), await customers()];
+    const stopRival = rival && (await startRival(location, rows));
+    const [outcome] = await Promise.allSettled([warmed(() => CONTESTED[work](table))]);
+    const { rivalCommits = 0, rivalWaitMs } = stopRival ? await stopRival() : {};
+    if (outcome.status === "rejected") throw outcome.reason;
+    const kept = (await customers()) - before;
+    if (kept !== BigInt(rivalCommits)) throw new Error(`The table has ${kept} of the rival's ${rivalCommits} updates.`);
+    return { rivalWaitMs };
   },
 
   async plan({ wide, where }) {
