@@ -17,6 +17,8 @@ const events = await createTable(location, {
   schema: { id: "long not null", kind: "string not null", at: "timestamptz not null", day: "date not null" },
   partitionBy: ["day"],
   ifNotExists: true,
+  // Each batch is a small file and a version. This merges the files and bounds the history, with no job to schedule.
+  maintain: { maxVersions: 1000 },
 });
 
 async function receive(request) {
