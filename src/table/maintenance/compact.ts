@@ -60,6 +60,7 @@ export async function compact(
     plan: (state) => plan(state, state.writeSettings("optimize")),
     isOrdered: ({ layout }) => Boolean(layout.sortOrder ?? layout.zOrderBy),
     rewrite(state, group, willWrite) {
+      if (context.rowWork) return context.rowWork.rewrite(state, group, willWrite);
       // This transaction is never committed. It only tells the run which version it reads.
       const transaction = new Transaction(state, new Repair(context.format, state));
       const run = new StatementRun(context, transaction, "optimize", options);

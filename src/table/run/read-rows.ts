@@ -52,6 +52,7 @@ export function rowTest(
 
 /** The work on rows that the rules of commits ask for. */
 export function rowAccessOf(context: TableContext, signal?: AbortSignal): RowAccess {
+  if (context.rowWork) return { deletedRowsOf: context.rowWork.deletedRowsOf, findRows: context.rowWork.findRows };
   return {
     deletedRowsOf: (files, state) => deletedRowsOf(context, files, state.configuration),
     findRows: (rows, targets, { configuration }) =>

@@ -5,6 +5,8 @@ import type { TableConfiguration } from "../../model/table/configuration.js";
 import { nameTable } from "../../util/errors.js";
 import type { DataStore } from "../../storage/store.js";
 import { Committer } from "../../transaction/committer.js";
+import type { CompactionJob } from "../../transaction/compaction.js";
+import type { FileGroup } from "../../transaction/lost-groups.js";
 import { Turns } from "../../transaction/turns/turns.js";
 import type { SignalOptions, TableOptions, WriteResult } from "./options.js";
 import type { Runtime } from "../../runtime/runtime.js";
@@ -28,6 +30,8 @@ export interface TableContext extends FormatContext {
   readonly onCommit?: ((commit: WriteResult) => void) | undefined;
   /** Only for background maintenance: makes a commit at a moment when the runtime is not writing to the table. */
   readonly betweenWrites?: <T>(commit: () => Promise<T>) => Promise<T>;
+  /** Does maintenance's work on rows in place of the engine, so that the simulator can run the rest of it. */
+  readonly rowWork?: Pick<CompactionJob<FileGroup>, "deletedRowsOf" | "findRows" | "rewrite">;
 }
 
 /** A context before it has what it takes to commit. */
