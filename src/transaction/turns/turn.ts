@@ -188,10 +188,14 @@ export class Turn {
     const start = this.#now;
     this.hasWaited = true;
     const poll = async (): Promise<void> => {
+      let movedAt = start;
       for (let waited = 0; waited < limitMs && isBlocked() && !lifetime?.signal.aborted; waited = this.#now - start) {
-        const pause = Math.min(Math.max(shortest, waited / 4), longest);
+        // A line of short turns moves at the speed of its polls, so they slow down only while it stands still.
+        const pause = Math.min(Math.max(shortest, (this.#now - movedAt) / 4), longest);
+        const first = this.#folder.live[0]?.name;
         await context.environment.sleep(Math.min(pause, Math.ceil(limitMs - waited)), signal);
         await untilAborted(this.#folder.look(pause / 2), signal);
+        if (this.#folder.live[0]?.name !== first) movedAt = this.#now;
       }
     };
     try {
