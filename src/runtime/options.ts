@@ -27,5 +27,6 @@ export interface Runtime {
    * removes the temporary files. Stopped work and later calls fail with "The runtime is closed."
    */
   close(): Promise<void>;
+  /** Calls `close` at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void>;
 }

@@ -128,6 +128,7 @@ export class Lake<Connection = unknown> {
    * wait: each statement has a signal of its own.
    */
   close(options: SignalOptions | undefined): Promise<void>;
+  /** Waits for the statements so far. */
   close(): Promise<void>;
   close(options?: SignalOptions): Promise<void> {
     const closed = this.#queue.run(async () => {
@@ -140,6 +141,7 @@ export class Lake<Connection = unknown> {
     return untilAborted(closed, options?.signal);
   }
 
+  /** Calls `close` at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }

@@ -135,6 +135,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** The last version that an application committed with `txn`, if any. */
   appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
+  /** The last version that an application committed with `txn`, if any. */
   appVersion(appId: string): Promise<number | undefined>;
   appVersion(appId: string, options?: SignalOptions): Promise<number | undefined> {
     return this.#call(options, async () => (await this.#context.format.load()).appVersion(appId));
@@ -181,6 +182,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Iceberg's branches and tags. */
   refs(options: SignalOptions | undefined): Promise<Ref[]>;
+  /** Iceberg's branches and tags. */
   refs(): Promise<Ref[]>;
   refs(options?: SignalOptions): Promise<Ref[]> {
     return this.#call(options, () => listRefs(this.#context));
@@ -212,6 +214,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Drops a branch or tag. Its snapshots stay until they expire. */
   dropRef(name: string, options: SignalOptions | undefined): Promise<void>;
+  /** Drops a branch or tag. */
   dropRef(name: string): Promise<void>;
   dropRef(name: string, options?: SignalOptions): Promise<void> {
     return this.#change({ signal: options?.signal }, ({ signal }) =>
@@ -221,6 +224,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
   fastForward(branch: string, to: string, options: SignalOptions | undefined): Promise<void>;
+  /** Moves `branch` up to `to`, a branch or tag that descends from it. */
   fastForward(branch: string, to: string): Promise<void>;
   fastForward(branch: string, to: string, options?: SignalOptions): Promise<void> {
     return this.#change({ signal: options?.signal }, ({ signal }) =>

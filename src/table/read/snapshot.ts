@@ -82,6 +82,7 @@ export class Snapshot<Row = Record<string, unknown>> {
 
   /** The last version that an application committed with `txn`, if any. */
   appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
+  /** The last version that an application committed with `txn`, if any. */
   appVersion(appId: string): Promise<number | undefined>;
   appVersion(appId: string, options?: SignalOptions): Promise<number | undefined> {
     return runCall(this.#context.format.root, options, () => this.#state.appVersion(appId));
@@ -89,6 +90,7 @@ export class Snapshot<Row = Record<string, unknown>> {
 
   /** The configuration and size of the table at this version, from its metadata alone. */
   describe(options: SignalOptions | undefined): Promise<Description>;
+  /** The configuration and size of the table at this version, from its metadata alone. */
   describe(): Promise<Description>;
   describe(options?: SignalOptions): Promise<Description> {
     const { format } = this.#context;

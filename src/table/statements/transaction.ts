@@ -125,6 +125,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
 
   /** The last version that an application committed with `txn`. It counts as read. */
   appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
+  /** The last version that an application committed with `txn`. */
   appVersion(appId: string): Promise<number | undefined>;
   appVersion(appId: string, options?: SignalOptions): Promise<number | undefined> {
     const version = runCall(this.#context.format.root, { signal: this.signalFor(options?.signal) }, () => {

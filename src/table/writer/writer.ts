@@ -83,6 +83,7 @@ export class TableWriter<Input = Record<string, unknown>> {
    * others. The signal withdraws the row, unless it is already in a commit that other rows still wait for.
    */
   write<Given = unknown>(row: CheckedRow<Given, Input>, options: SignalOptions | undefined): Promise<WriteResult>;
+  /** Resolves with the result of the row's commit when the row is durable. */
   write<Given = unknown>(row: CheckedRow<Given, Input>): Promise<WriteResult>;
   write<Given = unknown>(row: CheckedRow<Given, Input>, options?: SignalOptions): Promise<WriteResult> {
     const signal = options?.signal;
@@ -112,6 +113,7 @@ export class TableWriter<Input = Record<string, unknown>> {
    * in the order of their calls.
    */
   ready(options: SignalOptions | undefined): Promise<void>;
+  /** Back-pressure: resolves when the writer has room for one more row, and keeps that room for a moment. */
   ready(): Promise<void>;
   async ready(options?: SignalOptions): Promise<void> {
     checkSignal(options?.signal);
@@ -125,6 +127,7 @@ export class TableWriter<Input = Record<string, unknown>> {
    * wait: the rows are still committed.
    */
   flush(options: SignalOptions | undefined): Promise<void>;
+  /** Commits without delay, and waits until each row written so far has succeeded or failed. */
   flush(): Promise<void>;
   async flush(options?: SignalOptions): Promise<void> {
     checkSignal(options?.signal);
@@ -137,6 +140,7 @@ export class TableWriter<Input = Record<string, unknown>> {
    * signal gives up the rows whose commit has not been sent: they fail with its reason.
    */
   close(options: SignalOptions | undefined): Promise<void>;
+  /** Refuses further rows, and flushes. */
   close(): Promise<void>;
   async close(options?: SignalOptions): Promise<void> {
     const signal = options?.signal;
@@ -152,6 +156,7 @@ export class TableWriter<Input = Record<string, unknown>> {
     if (wasIdle) signal?.throwIfAborted();
   }
 
+  /** Calls `close` at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
