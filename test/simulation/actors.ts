@@ -1,4 +1,5 @@
 import { record, transact } from "./calls.js";
+import { compact } from "./compaction.js";
 import { writeChecksum } from "./damage.js";
 import { Machine } from "./machine.js";
 import { IDLE, UPKEEP } from "./upkeep.js";
@@ -20,6 +21,7 @@ export function startActors(world) {
     handleOn(world, new Machine(world, `machine ${index}`)),
   );
   sometime(plan.writers, () => void write(world, random.pick(handles)));
+  sometime(plan.firstRows ? plan.compactions : 0, () => void compact(world, random.pick(handles)));
   sometime(plan.readers, () => void read(world, random.pick(handles)));
   sometime(plan.foreignSteps, () => intrude(world, random.pick(plan.foreign)));
   sometime(plan.upkeep, () => void cleanUp(world, random.pick(handles)));

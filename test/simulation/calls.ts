@@ -7,6 +7,7 @@ import { epochOf, loadIfThere } from "./witness.js";
 export function transact(world, { machine, format, committer, weakenRun }, name, work) {
   const { random, plan } = world;
   const isolation = random.pick(plan.levels);
+  const findRows = world.sabotage.findRows ?? world.rows.findRows;
   const start = async () => (await loadIfThere(format)) ?? draftOf(format, plan.table);
   const signal = plan.aborts && machine instanceof Machine ? abortSometime(world) : undefined;
   return record(world, machine, `${name} (${isolation})`, (runs) =>
@@ -27,7 +28,7 @@ export function transact(world, { machine, format, committer, weakenRun }, name,
           transaction.toChange = (id, level) => toChange((run.id = id), level);
           await work(tx);
         },
-        { isolation, retry: plan.retry, start, deletedRowsOf: world.rows.allDeleted, signal },
+        { isolation, retry: plan.retry, start, deletedRowsOf: world.rows.allDeleted, findRows, signal },
       ),
     ).then((result) => (signal?.aborted && result.change && world.seen.add("committed after its signal"), result)),
   );
@@ -51,15 +52,17 @@ function watchRebases({ note, plan }, transaction) {
     const own = (file) => before.withDeletes.find((it) => it.file.location === file.location);
     note(`rows are rebased from ${transaction.base.version} onto ${onto.base.version}`);
     kinds.push(kinds.length > 0 ? "rebased twice" : "rebased");
-    if (onto.withDeletes.some(({ file, allDeleted }) => allDeleted.count > own(file).allDeleted.count))
+    if (onto.withDeletes.some(({ file, allDeleted }) => allDeleted.count > own(file)?.allDeleted.count))
       kinds.push(`joined ${plan.masks}`);
     if (onto.removed.some(own)) kinds.push("emptied a file together");
+    const isOwn = (file) => own(file) ?? before.removed.find((it) => it.location === file.location);
+    if (!onto.removed.concat(onto.withDeletes.map(({ file }) => file)).every(isOwn)) kinds.push("followed its rows");
     rebase(onto);
   };
   return kinds;
 }
 
-/** Keeps a call and its outcome for the checks. It never throws. */
+/** Keeps a call and its outcome for the checks, and gives it. It never throws. */
 export async function record(world, machine, name, action) {
   const call = { name: `call ${world.calls.length}, ${name}`, machine, runs: [], floor: world.witness.version ?? -1 };
   world.calls.push(call);
@@ -79,4 +82,5 @@ export async function record(world, machine, name, action) {
     call.error = error;
     world.note(`${call.name} fails: ${error.message}`, error.code);
   }
+  return call;
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ALL_ROWS } from "../../src/model/table/predicate.js";
+import { RowMask } from "../../src/model/table/row-mask.js";
 import { CONFLICT_RULES } from "../../src/transaction/conflicts.js";
 import { REPAIR_RULES } from "../../src/transaction/repair.js";
 import { formatOf, simulate } from "./simulate.js";
@@ -44,6 +45,10 @@ const repairingBy = (rules, mix) => ({
   plan: { ...among(), mix: { foreign: [], ...mix } },
   repairRules: { ...REPAIR_RULES, ...rules },
 });
+
+const COMPACTING = { ...among(), mix: MIXES.find(({ compactions }) => compactions), masks: "vectors" };
+
+const noRowsIn = async (files) => files.map(() => new RowMask());
 
 const WITH_UPKEEP = { ...among("overwrite", "optimize"), upkeep: 2, writers: 3, clockJumps: 0 };
 
@@ -116,6 +121,31 @@ const SAFEGUARDS = [
     ),
     /not serializable/,
   ],
+  [
+    "the choice of the groups that a compaction commits as they are",
+    { plan: COMPACTING, compaction: () => ({ deletedRowsOf: noRowsIn }) },
+    /wrong rows/,
+  ],
+  [
+    "the carrying over of deletes",
+    { plan: COMPACTING, compaction: () => ({ findRows: (_, targets) => noRowsIn(targets) }) },
+    /wrong rows/,
+  ],
+  [
+    "the carrying over of removed files",
+    {
+      plan: COMPACTING,
+      compaction: ({ findRows }) => ({
+        findRows: (rows, targets) =>
+          findRows(
+            rows.filter((it) => !it.except),
+            targets,
+          ),
+      }),
+    },
+    /wrong rows/,
+  ],
+  ["the following of moved rows", { plan: COMPACTING, findRows: (_, targets) => noRowsIn(targets) }, /wrong rows/],
   [
     "the exception for a change of definition",
     {

@@ -9,6 +9,7 @@ const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
   ...["compact", "append", "alter", "forgetHistory", "ran again", "repaired", "CONFLICT", "STORAGE"],
   ...["redefined", "rebased", "joined vectors", "emptied a file together"],
+  ...["carried deletes over", "committed some groups first", "discarded a rewrite", "followed its rows"],
   ...["optimized", "expired", "vacuumed", "refused a loss"],
   ...["committed in its turn", "ABORTED", "committed after its signal"],
 ];

@@ -26,6 +26,7 @@ setFlagsFromString("--no-turbo-inlining");
  *
  * - `rules`, `repairRules` and `turnRules` replace those of the product;
  * - `weaken(format, handle)` alters each handle, and `weakenRun(transaction)` each transaction;
+ * - `findRows` replaces the search for moved rows, and `compaction(job)` gives parts to replace in a compaction;
  * - `vacuum` gives other options to that command.
  */
 export async function simulate(seed, sabotage = {}) {

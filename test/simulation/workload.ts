@@ -110,6 +110,7 @@ export const MIXES = [
   { transactions: ["deleteHalf"], foreign: [], masks: true, writers: 5 },
   { transactions: ["deleteHalf", "optimize", "readThenAppend"], foreign: [], masks: true },
   { transactions: ["repairing", "append", "deleteHalf"], foreign: [], writers: 4 },
+  { transactions: ["deleteHalf", "update", "append"], foreign: [], masks: true, compactions: 2 },
 ];
 
 /** Each schedule leaves some things out, so that the rest meet more often. */
@@ -128,6 +129,7 @@ function ordinaryPlan(random, format, fixed = {}) {
   const masks =
     mix?.masks || random.chance(0.35) ? (fixed.masks ?? random.pick(Object.keys(MASKS[format]))) : undefined;
   const keys = KEYS.filter((key) => key === 0 || random.chance(0.7));
+  const compactions = mix ? (mix.compactions ?? 0) : Number(random.chance(0.2));
   const upkeep = fixed.upkeep ?? (!mix && random.chance(0.08) ? 1 + random.below(2) : 0);
   return {
     masks,
@@ -138,6 +140,7 @@ function ordinaryPlan(random, format, fixed = {}) {
     foreignSteps: mix ? 2 * foreign.length : random.below(Math.min(3, 1 + 2 * foreign.length)),
     machines: 2 + random.below(2),
     writers: mix ? (mix.writers ?? 3) : 2 + random.below(2),
+    compactions,
     readers: mix ? 0 : random.below(3),
     levels: random.chance(0.7) ? ["serializable"] : ["serializable", "write-serializable", "snapshot"],
     retry: random.chance(0.8) ? {} : { maxAttempts: 1 + random.below(3) },
@@ -149,7 +152,10 @@ function ordinaryPlan(random, format, fixed = {}) {
     /** Few of these schedules last for the real patience, so some ask for a turn at their first loss. */
     patienceMs: random.chance(0.15) ? 0 : undefined,
     /** Else the writers race to create the table. */
-    firstRows: random.chance(0.85) || upkeep ? keys.flatMap((key) => (masks ? [key, key] : key)) : undefined,
+    firstRows:
+      random.chance(0.85) || upkeep
+        ? keys.flatMap((key) => Array(masks ? (compactions ? 4 : 2) : 1).fill(key))
+        : undefined,
     table: {
       partitionBy: random.pick([[], ["key"]]),
       properties: {

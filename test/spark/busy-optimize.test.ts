@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { openTable } from "../../src/index.js";
 import { overtake } from "../support/commit-point.js";
-import { filesIn, idsOf, MODES, newTable, ORDERS, orders, racing } from "../support/tables.js";
+import { filesIn, MODES, newTable, ORDERS, orders, racing } from "../support/tables.js";
 import { expectBothRead, spark } from "./spark.js";
 
 const compacted = ({ location }) => filesIn(location).filter((file) => /\.o\w+\.parquet$/.test(file));
@@ -61,16 +60,4 @@ describe.each(MODES.filter(({ masks }) => masks))("$name", ({ format, properties
     );
     expect(await rowIds(table)).toEqual(before);
   });
-});
-
-it("a delete runs again after Spark has compacted rows with variants", async () => {
-  const insert = (ids) => `INSERT INTO $table SELECT id, parse_json('1') FROM VALUES ${ids} t(id)`;
-  const definition = { columns: "id INT, v VARIANT", properties: { "delta.enableDeletionVectors": true } };
-  const table = await spark.create("delta", definition, insert("(0), (1)"), insert("(2), (3)"));
-  const work = racing(
-    (tx) => tx.delete({ where: "id = 1" }),
-    () => spark.run(table, "OPTIMIZE $table"),
-  );
-  await table.transaction(work);
-  expect([work.runs, await idsOf(await openTable(table.location))]).toEqual([2, [0, 2, 3]]);
 });

@@ -72,17 +72,17 @@ export class Rows {
     return sought.length === 0 ? masks : undefined;
   };
 
-  /** The parts of a `CompactionJob` that read and write. Each partition with several files or with deletes is a group. */
-  compaction(store, keys?) {
+  /** The parts of a `CompactionJob` that read and write. As the real one, it plans a group for each partition. */
+  compaction(store, { keys = undefined, isOrdered = false } = {}) {
     return {
       deletedRowsOf: this.allDeleted,
       findRows: this.findRows,
-      isOrdered: () => false,
+      isOrdered: () => isOrdered,
       async plan(state) {
         const { files } = await state.files(keyIn(keys));
         const groups = [...new Set(files.map(({ partition }) => partition.join()))]
           .map((key) => ({ key, files: files.filter(({ partition }) => partition.join() === key) }))
-          .filter((group) => group.files.length > 1 || group.files[0].deletes.length > 0);
+          .filter((group) => isOrdered || group.files.length > 1 || group.files[0].deletes.length > 0);
         return { groups, predicate: keyIn(keys), mergesMetadata: false };
       },
       // The rows are reversed, so that none keeps its position by chance.
