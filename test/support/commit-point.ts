@@ -1,6 +1,7 @@
 import { onTestFinished, vi } from "vitest";
 import { StorageError } from "../../src/index.js";
 import { LocalStore } from "../../src/storage/local-store.js";
+import { Turn } from "../../src/transaction/turns/turn.js";
 
 /** Runs `around` in place of the next write of a commit file, by any handle. Its argument does that write. */
 export function atNextCommit(around) {
@@ -22,11 +23,12 @@ export const loseReply = (meanwhile?) =>
     throw new StorageError("the connection was reset");
   });
 
-/** As `overtake`, with one rival for each of the next attempts. */
+/** As `overtake`, with one rival for each of the next attempts. As other engines do, the rivals ignore turns. */
 export function overtakeEach(rival?, ...later) {
   if (!rival) return;
   atNextCommit(async (write) => {
-    await rival();
+    const giveWay = vi.spyOn(Turn.prototype, "giveWay").mockResolvedValue(false);
+    await rival().finally(() => giveWay.mockRestore());
     return write().finally(() => overtakeEach(...later));
   });
 }
