@@ -3,9 +3,9 @@ import { atMost, drift, progresses } from "./targets.js";
 
 const MODES = { "varve copy-on-write": {}, "varve merge-on-read": { mergeOnRead: true } };
 
-/** A job alone, and beside a process that updates one row after another. `waitMs` is how long that one may be held up. */
+/** A job alone, and beside a process that updates one row after another. */
 const progress =
-  (work, leaves, waitMs = 2000) =>
+  (work, leaves) =>
   ({ contestedRows }) => ({
     job: "progress",
     work,
@@ -22,7 +22,7 @@ const progress =
     ),
     targets: Object.keys(MODES).flatMap((side) => [
       progresses(side, `${side} alone`),
-      atMost(side, "rivalWaitMs", waitMs, `the rival may wait ${waitMs} ms`),
+      atMost(side, "rivalWaitMs", 2000, "the rival may wait 2 s"),
     ]),
   });
 

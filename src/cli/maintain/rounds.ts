@@ -1,7 +1,7 @@
 import { cancellable } from "../../storage/cancellation.js";
 import type { MaintenanceLevel } from "../../table/due/due-task.js";
 import { assertOwnsFiles } from "../../table/locate/read-only-mirror.js";
-import { LEASE_POLL_MS, underLease, type LeasedRun } from "../../table/maintenance/background/lease.js";
+import { hasProgressed, LEASE_POLL_MS, underLease, type LeasedRun } from "../../table/maintenance/background/lease.js";
 import { maintain } from "../../table/maintenance/maintain/maintain.js";
 import type { TableContext } from "../../table/shared/context.js";
 import { isMissingTable } from "../../transaction/commit.js";
@@ -74,7 +74,8 @@ export class Rounds {
         const run = await this.#visit(name, timeLeft() / (names.length - index));
         if (run?.isBusy && mayWait) busy.set(name, run);
         else if (run) await this.#reporter.ran(name, run);
-        if (run && hasMore(run)) unfinished.push(name);
+        // With no budget, a run is unfinished only because the table is busy, which it may always be.
+        if (run && budgetMs < Infinity && hasMore(run)) unfinished.push(name);
       }
       if (timeLeft() === 0 || unfinished.length + busy.size === 0) {
         for (const [name, run] of busy) await this.#reporter.ran(name, run);
@@ -165,6 +166,6 @@ export class Rounds {
   }
 }
 
-function hasMore({ result: { ok, finished, dryRun }, isBusy }: LeasedRun): boolean {
-  return ok && !finished && !dryRun && !isBusy;
+function hasMore({ result }: LeasedRun): boolean {
+  return result.ok && !result.finished && hasProgressed(result);
 }

@@ -81,7 +81,9 @@ export async function editRef(context: TableContext, edit: RefEdit, signal?: Abo
   const events = new CommitEvents(context, context.format.root);
   const turn = context.turns.begin(events, { signal });
   try {
-    await commitEdit(context, refs, edit, new Retries(context.environment, events, turn), signal);
+    const commit = () => commitEdit(context, refs, edit, new Retries(context.environment, events, turn), signal);
+    const mustNotLose = Number.isFinite(context.options.retry?.maxAttempts);
+    await context.runtime.gates.use(context.format.root, (gate) => gate.write({ signal, mustNotLose }, commit));
   } finally {
     await turn.end();
   }

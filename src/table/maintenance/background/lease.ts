@@ -40,6 +40,11 @@ export async function underLease(
   }
 }
 
+/** False if other writers defeated all that the run tried, so that another run at once would only get in their way. */
+export function hasProgressed({ steps }: MaintainResult): boolean {
+  return steps.some(({ outcome, version }) => outcome === "done" || version !== undefined);
+}
+
 /** `table.maintain`. It waits for the lease for as long as its budget lasts. */
 export async function maintainInTurn(context: TableContext, options: MaintainOptions): Promise<MaintainResult> {
   if (!isOptions(options)) return maintainTable(context, options);

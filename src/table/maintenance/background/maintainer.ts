@@ -10,7 +10,10 @@ import { Activity } from "../../due/activity.js";
 import type { WriteResult } from "../../shared/options.js";
 import { LEASE_POLL_MS } from "./lease.js";
 
-/** `unfinished`: the run's time ended. `busy`: another process is maintaining the table. */
+/**
+ * `unfinished`: the run's time ended. `busy`: another process is maintaining the table. `failed`: there was an error, or
+ * other writers defeated all of the run.
+ */
 export type RunOutcome = "finished" | "unfinished" | "busy" | "failed";
 
 /** A little longer than it takes a few commits to become worth a look by their age. */

@@ -7,7 +7,7 @@ import type { MaintenanceLevel } from "../../due/due-task.js";
 import { withCommitter, type TableContext } from "../../shared/context.js";
 import type { MaintainOption, WriteResult } from "../../shared/options.js";
 import { maintain } from "../maintain/maintain.js";
-import { underLease } from "./lease.js";
+import { hasProgressed, underLease } from "./lease.js";
 import { Maintainer, type RunOutcome } from "./maintainer.js";
 
 /** A finished program waits for the run in progress, so runs are short. */
@@ -101,7 +101,8 @@ async function runOnce({ context, level }: Request): Promise<RunOutcome> {
       underLease(own, { budget: RUN_MS, signal }, (options) => maintain(own, level, options)),
     );
     if (!result.ok) throw result.steps.find(({ outcome }) => outcome === "failed")!.error!;
-    return isBusy ? "busy" : result.finished ? "finished" : "unfinished";
+    if (isBusy) return "busy";
+    return result.finished ? "finished" : hasProgressed(result) ? "unfinished" : "failed";
   } catch (error) {
     if (signal.aborted || isMissingTable(error)) return "finished";
     warn(error);
