@@ -50,17 +50,28 @@ export async function newTable({ schema = [ID, NAME], partitionBy = [], properti
   await (await format.prepare(draft, creation)).attempt(draft);
 
   const open = (location = "/t") => icebergFactory.find(location, context);
-  const json = async () => parseJson(fromUtf8(await store.read((await format.load()).parts.source.location)), "");
 
   async function commit(parts) {
     const head = await format.load();
     return (await (await format.prepare(head, change(parts))).attempt(head)).state;
   }
 
+  const append = (...file) => commit({ added: [newFile(...file)] });
+  const avroFiles = async () => (await store.list("/t/metadata")).filter((name) => name.endsWith(".avro"));
+  return { clock, store, format, draft, creation, open, commit, append, avroFiles, ...otherWriter(format, store) };
+}
+
+/** Edits a table as another engine would. */
+export function otherWriter(format, store) {
+  const json = async () => parseJson(fromUtf8(await store.read((await format.load()).parts.source.location)), "");
+
   async function edit(mutate) {
     const metadata = await json();
     mutate(metadata);
-    const next = (await format.load()).parts.source.location.replace(/\d+/, (number) => Number(number) + 1);
+    const next = (await format.load()).parts.source.location.replace(
+      /\d+(?=\.metadata\.json$)/,
+      (number) => Number(number) + 1,
+    );
     await store.put(next, toUtf8(stringifyJson(metadata)));
   }
 
@@ -77,11 +88,15 @@ export async function newTable({ schema = [ID, NAME], partitionBy = [], properti
     const counts = MANIFEST_FILE.fields.filter(({ name }) => name.endsWith("_count")).map(({ name }) => [name, 0]);
     const manifest = {
       ...Object.fromEntries(counts),
-      ...{ manifest_path: `/t/metadata/m${id}.avro`, manifest_length: bytes.length, partition_spec_id: specId },
+      ...{
+        manifest_path: `${format.root}/metadata/m${id}.avro`,
+        manifest_length: bytes.length,
+        partition_spec_id: specId,
+      },
       ...{ content: files[0].content ? 1 : 0, sequence_number: id, min_sequence_number: id },
       ...{ added_snapshot_id: BigInt(id), added_files_count: files.length },
     };
-    const list = `/t/metadata/list${id}.avro`;
+    const list = `${format.root}/metadata/list${id}.avro`;
     const manifests = [manifest, ...(await readManifestList(table, snapshot))];
     await store.put(manifest.manifest_path, bytes);
     await store.put(list, encodeContainer(MANIFEST_FILE, manifests, {}, new Uint8Array(16)));
@@ -95,7 +110,5 @@ export async function newTable({ schema = [ID, NAME], partitionBy = [], properti
     return format.load();
   }
 
-  const append = (...file) => commit({ added: [newFile(...file)] });
-  const avroFiles = async () => (await store.list("/t/metadata")).filter((name) => name.endsWith(".avro"));
-  return { clock, store, format, draft, creation, open, json, commit, append, edit, addForeign, avroFiles };
+  return { json, edit, addForeign };
 }

@@ -1,7 +1,12 @@
+import { statSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { icebergFactory } from "../../../src/formats/iceberg/factory.js";
 import { openTable, sql } from "../../../src/index.js";
+import { LocalStore } from "../../../src/storage/local-store.js";
+import { systemEnvironment } from "../../../src/storage/system-environment.js";
+import { otherWriter } from "../../formats/iceberg/fixture.js";
 import { overtake } from "../../support/commit-point.js";
-import { filesIn, idsOf, MODES, racing, range, rowsOf } from "../../support/tables.js";
+import { filesIn, idsOf, MODES, newTable, racing, range, rowsOf } from "../../support/tables.js";
 import { inBatches } from "../batches.js";
 
 const inSmallFiles = inBatches([0, 6, 12], 6);
@@ -102,4 +107,24 @@ describe.each(MODES.filter(({ masks }) => masks))("rows beside a compaction on $
     await table.transaction(work, { isolation: "snapshot" });
     expect([work.runs, await rowsOf(table, { where: "id = 7" })]).toMatchObject([2, [{ amount: "9.50" }]]);
   });
+});
+
+it("carries over another engine's equality deletes, which do not apply to a later file", async () => {
+  const table = await inSmallFiles("iceberg", { properties: MODES[3].properties });
+  const keys = await newTable("iceberg", { id: "long not null" });
+  await keys.append([{ id: 3 }, { id: 13 }]);
+  const file = filesIn(keys.location).find((path) => path.endsWith(".parquet"));
+  const store = new LocalStore();
+  const { addForeign } = otherWriter(
+    icebergFactory.at(table.location, { store, environment: systemEnvironment }),
+    store,
+  );
+  let written;
+  overtake(async () => {
+    written = compacted(table);
+    const sizes = { record_count: 2, file_size_in_bytes: statSync(file).size };
+    await addForeign([{ file_path: file, content: 2, equality_ids: [1], ...sizes }]);
+  });
+  expect(await table.optimize()).toMatchObject({ filesRemoved: 3, attempts: 2 });
+  expect([compacted(table), await idsOf(table)]).toEqual([written, range(0, 18).filter((id) => id % 10 !== 3)]);
 });
