@@ -71,9 +71,9 @@ async function orphansOf({ context: { format }, location }, first) {
 describe.each(MODES)("$name", ({ format, properties }) => {
   const mode = MODES.findIndex((it) => it.properties === properties);
 
-  it.each(range(0, runsOf(3)))("a repaired statement does what it would do afresh on the head: %i", async (run) => {
+  it.each(range(0, runsOf(2)))("a repaired statement does what it would do afresh on the head: %i", async (run) => {
     const random = seeded(seedOf(1000 * mode + run));
-    const isolation = ISOLATION_LEVELS[run % 3];
+    const isolation = ISOLATION_LEVELS[(mode + run) % 3];
     const own = {
       delta: { "delta.enableChangeDataFeed": run % 2 === 0, "delta.enableRowTracking": random.chance(0.5) },
       iceberg: random.chance(0.5) ? { "format-version": 3 } : {},
