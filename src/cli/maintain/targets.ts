@@ -50,7 +50,10 @@ async function* inWarehouse(
   const store = runtimeOf(options).openStore(root, options.storage);
   async function* search(name: string, isLink: boolean): AsyncGenerator<Found> {
     try {
-      if (isKnown(name) || (await findTable(name, options))) return yield { name };
+      if (isKnown(name) || (await findTable(name, options))) {
+        yield { name };
+        return;
+      }
       // A link may lead to a table, but following it further could go round in a circle.
       if (isLink) return;
       const entries = await store.entries(name);
