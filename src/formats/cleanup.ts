@@ -93,6 +93,8 @@ export interface Expiry {
   readonly refs: readonly string[];
   /** To be deleted after `commit`, one at a time and in this order. */
   readonly files: readonly string[];
+  /** To be deleted after `files`: what other processes have written for the expired versions since this was planned. */
+  lateFiles?(): Promise<string[]>;
   /** The files that only the expired versions need. Vacuum deletes them later. */
   released(): Promise<Iterable<string>>;
   /** Whether `commit` changes the table's metadata. It does not where versions expire by losing their files. */

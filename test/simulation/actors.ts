@@ -1,3 +1,4 @@
+import { recordRestore } from "../../src/table/maintenance/restore.js";
 import { record, transact } from "./calls.js";
 import { compact } from "./compaction.js";
 import { writeChecksum } from "./damage.js";
@@ -25,6 +26,7 @@ export function startActors(world) {
   sometime(plan.readers, () => void read(world, random.pick(handles)));
   sometime(plan.foreignSteps, () => intrude(world, random.pick(plan.foreign)));
   sometime(plan.upkeep, () => void cleanUp(world, random.pick(handles)));
+  sometime(plan.restores, () => void restore(world, random.pick(handles)));
   return handles;
 }
 
@@ -64,6 +66,19 @@ async function write(world, handle) {
       await handle.machine.environment.sleep(random.fraction() * random.pick([0, 50, 300]));
     });
   } while (random.chance(0.15));
+}
+
+/** Goes back to a version whose files are old enough to be vacuumed. */
+function restore(world, handle) {
+  const { format, machine } = handle;
+  const { version, rows } = world.random.pick(world.witness.versions.slice(0, 2));
+  const work = async (tx) => {
+    const target = await format.load({ version });
+    Object.assign(tx.log, { deleted: await tx.read(), inserted: rows });
+    if ((await recordRestore({ format, store: machine.store }, tx.transaction, target, {})) > 0)
+      world.seen.add("restoring");
+  };
+  return transact(world, handle, "restore", work, ["serializable"]);
 }
 
 function read(world, { machine, format }) {

@@ -1,6 +1,6 @@
 import { PROVIDERS } from "../../src/formats/providers.js";
-import { expire } from "../../src/table/maintenance/expire.js";
-import { vacuum } from "../../src/table/maintenance/vacuum.js";
+import { expire, expireUnattended } from "../../src/table/maintenance/expire.js";
+import { vacuum, vacuumUnattended } from "../../src/table/maintenance/vacuum.js";
 import { intercepted } from "../transaction/stores.js";
 
 // A first import takes real time, which the scheduler does not wait for.
@@ -22,16 +22,24 @@ export const UPKEEP = {
       keepLast: 1 + random.below(2),
       force: random.chance(0.7),
     };
-    const result = await expire(context, options, plan.retry);
+    const result = await (plan.unattended
+      ? expireUnattended(context, { maxVersions: options.keepLast }, plan.retry)
+      : expire(context, options, plan.retry));
+    if (plan.unattended && result.files.some(({ path }) => path.endsWith(".avro")))
+      note("deleted manifests", "deleted manifests");
     if (result.versions.length > 0) note(`expired ${result.versions}`, "expired");
     return result;
   },
-  async vacuum(context, { note, vacuumed }, options = { olderThan: RETENTION }) {
+  async vacuum(context, { note, vacuumed, plan }, options = { olderThan: RETENTION }) {
     const store = intercepted(context.store, ({ method, location, run }) => {
       if (method === "delete") vacuumed.add(location);
       return run();
     });
-    const result = await vacuum({ ...context, store }, options);
+    // An Iceberg table's own retention is less than the clocks may jump by.
+    const isUnattended = plan.unattended && plan.clockJumps === 0;
+    const result = await (isUnattended
+      ? vacuumUnattended({ ...context, store }, {})
+      : vacuum({ ...context, store }, options));
     if (result.files.some(({ path }) => /^data\/\d/.test(path))) note("vacuumed data files", "vacuumed");
     return result;
   },

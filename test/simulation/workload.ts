@@ -118,7 +118,13 @@ export function planOf(random, format, fixed) {
   const isContention = fixed ? fixed.contention : random.chance(0.01);
   const plan = ordinaryPlan(random, format, fixed);
   if (isContention) return { ...plan, ...contentionPlan(random, fixed) };
-  return fixed ? plan : { ...plan, aborts: random.chance(0.1) };
+  return fixed ? plan : { ...plan, aborts: random.chance(0.1), ...cleanupPlan(random, format, plan) };
+}
+
+function cleanupPlan(random, format, { upkeep, transactions, foreign }) {
+  if (upkeep === 0) return {};
+  const mayRestore = format === "delta" && ![...transactions, ...foreign].includes("alter");
+  return { unattended: random.chance(0.4), restores: mayRestore ? random.below(3) : 0 };
 }
 
 function ordinaryPlan(random, format, fixed = {}) {
@@ -135,6 +141,10 @@ function ordinaryPlan(random, format, fixed = {}) {
     masks,
     /** How many times someone expires and vacuums. */
     upkeep,
+    /** Whether they do it as `maintain` does, keeping only one or two versions. */
+    unattended: false,
+    /** Only for Delta with no change of definition: the model has no place for a version or definition that goes back. */
+    restores: 0,
     transactions: transactions.length > 0 ? transactions : Object.keys(TRANSACTIONS),
     foreign,
     foreignSteps: mix ? 2 * foreign.length : random.below(Math.min(3, 1 + 2 * foreign.length)),
@@ -160,6 +170,8 @@ function ordinaryPlan(random, format, fixed = {}) {
       partitionBy: random.pick([[], ["key"]]),
       properties: {
         ...MASKS[format][masks],
+        // A tombstone must outlast the days by which two clocks may differ.
+        ...(format === "delta" && { "delta.deletedFileRetentionDuration": "interval 14 days" }),
         ...(hasCheckpoints && { "delta.checkpointInterval": String(2 + random.below(2)) }),
         ...(format === "iceberg" && random.chance(0.3) && { "commit.manifest.min-count-to-merge": "2" }),
       },

@@ -14,7 +14,7 @@ import { commitsBetween } from "./snapshot/winning-commits.js";
 import { draftSnapshot } from "./evolve/create.js";
 import { readHistory } from "./snapshot/history.js";
 import { catchUp, hintedListing, loadNewest, loadVersion } from "./snapshot/load.js";
-import { commitLocation, logOf, type Listing, type Log } from "./log/log.js";
+import { commitLocation, logOf, UnreadableLogError, type Listing, type Log } from "./log/log.js";
 import { alter } from "./evolve/alter.js";
 import { planRestore } from "./commit/restore.js";
 import type { DeltaSnapshot } from "./snapshot/snapshot.js";
@@ -49,8 +49,8 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
 
   async load(at?: VersionSelector): Promise<DeltaSnapshot> {
     if (!at) return this.#newest();
-    if ("version" in at) return this.#atVersion(at.version);
-    if ("timestamp" in at) return this.#atTime(at.timestamp);
+    if ("version" in at) return besideExpiry(() => this.#atVersion(at.version));
+    if ("timestamp" in at) return besideExpiry(() => this.#atTime(at.timestamp));
     const lacks = "ref" in at ? "branches or tags" : "snapshot ids";
     throw new InputError(`A Delta table has no ${lacks}. Choose a version or a timestamp.`);
   }
@@ -160,6 +160,14 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
     const listing = await hintedListing(this.#log, head.version);
     return { head, listing, timeline: new Timeline(this.#log, listing, head.metadata) };
   }
+}
+
+/** Expiry can delete a log file after it was listed. So a file counts as lost only if a second listing leads to it too. */
+async function besideExpiry(load: () => Promise<DeltaSnapshot>, missed?: string): Promise<DeltaSnapshot> {
+  return load().catch((error: unknown) => {
+    if (!(error instanceof UnreadableLogError && error.missing) || error.location === missed) throw error;
+    return besideExpiry(load, error.location);
+  });
 }
 
 function ignoreCorruption(error: unknown): undefined {

@@ -91,9 +91,12 @@ function reportExpiry(context: CleanupContext, signal: AbortSignal | undefined, 
 async function deleteHistory(context: CleanupContext, options: CleanupOptions, plan: Expiry): Promise<Deleter> {
   const deleter = new Deleter(context, options, plan.files.length);
   // After a commit the versions are expired, whatever the signal says. The files that it leaves are for a later cleanup.
-  await deleter.inOrder(plan.files).catch((error: unknown) => {
+  try {
+    await deleter.inOrder(plan.files);
+    if (!options.dryRun) await deleter.inOrder((await plan.lateFiles?.()) ?? []);
+  } catch (error) {
     if (!(hasSentCommit() && options.signal?.aborted)) throw error;
-  });
+  }
   return deleter;
 }
 

@@ -188,6 +188,26 @@ describe("Delta", () => {
     await expect(table.append(orders(9, 10))).rejects.toMatchObject({ code: "COMMIT_UNKNOWN" });
   });
 
+  it.each([
+    ["before", 1, 3],
+    ["after", 3, 1],
+  ])("leaves no checkpoint of an expired version, written %s another expiry's deletions", async (_, outer, inner) => {
+    const table = await appended("delta", 4);
+    const cleaner = await cleanerOf(table);
+    const { put } = LocalStore.prototype;
+    const spy = vi.spyOn(LocalStore.prototype, "put").mockImplementationOnce(async function (
+      this: LocalStore,
+      ...parameters
+    ) {
+      await cleaner.expire(inner);
+      return put.apply(this, parameters);
+    });
+    onTestFinished(() => spy.mockRestore());
+    await cleaner.expire(outer);
+    expect(named(table, /checkpoint\.parquet$/)).toEqual([expect.stringContaining("04.checkpoint")]);
+    expect(await idsAfresh(table)).toEqual([1, 2, 3, 4]);
+  });
+
   it("leaves the hint on the newest checkpoint", async () => {
     const table = await appended("delta", 4, { "delta.checkpointInterval": 4 });
     await (await cleanerOf(table)).expire(3);

@@ -44,6 +44,7 @@ export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, no
       ...history,
       ...(await unreferencedSidecars(log, cut, now)),
     ],
+    lateFiles: async () => (history.length > 0 ? lateCheckpoints(log, cut, state !== undefined) : []),
     released: () => Promise.resolve([]),
     isCommit: false,
     async commit() {
@@ -113,6 +114,18 @@ async function filesBefore(log: Log, cut: number, checkpointsLast: boolean): Pro
 async function assertWhole(log: Log, checkpoint: Checkpoint, signal: AbortSignal | undefined): Promise<void> {
   await replayHeader(log, { checkpoint, entries: [] });
   await readThrough(log, checkpoint, signal);
+}
+
+/**
+ * Two expiries may cut at different versions, and one may write its checkpoint after the other has listed the log. That
+ * checkpoint must not stay: with a slow writer's commit under the next, freed name it would give a version that never was.
+ */
+async function lateCheckpoints(log: Log, cut: number, wroteCheckpoint: boolean): Promise<string[]> {
+  const { checkpoints, commits } = await requireListing(log);
+  const wasOvertaken = wroteCheckpoint && !commits.has(cut) && checkpoints.some(({ version }) => version > cut);
+  const oldest = wasOvertaken ? cut + 1 : cut;
+  const late = checkpoints.flatMap(({ version, parts }) => (version < oldest ? parts : []));
+  return late.length > 0 ? [...(await staleHint(log, oldest)), ...late] : [];
 }
 
 /** The hint, if its checkpoint is to be deleted. Some readers fail on such a hint, and none needs one. */
