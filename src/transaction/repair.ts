@@ -65,13 +65,13 @@ export interface Results {
   readonly appIds: ReadonlySet<string>;
   /** The size of the files that the run could not skip. */
   readonly bytesRedone: number;
-  /** Whether the run was the first, or redid under half as much as the one before. Few runs in a row can do that. */
+  /** Whether each run, the next one included, has under half as much to do as the one before. Few in a row can. */
   readonly isShrinking: boolean;
 }
 
 /** One run's use of the results of the run before it. */
 export class Repair {
-  readonly #format: Pick<TableFormat, "commitsBetween">;
+  readonly #format: Pick<TableFormat, "load" | "commitsBetween">;
   readonly #base: TableSnapshot;
   readonly #earlier: Results | undefined;
   readonly #rules: typeof REPAIR_RULES;
@@ -80,7 +80,7 @@ export class Repair {
   #bytesRedone = 0;
 
   constructor(
-    format: Pick<TableFormat, "commitsBetween">,
+    format: Pick<TableFormat, "load" | "commitsBetween">,
     base: TableSnapshot,
     earlier?: Results,
     rules = REPAIR_RULES,
@@ -112,8 +112,17 @@ export class Repair {
     for (const work of this.#done.keys()) if (!(await work.isDeterministic())) return undefined;
     const units = new Map(Array.from(this.#done, ([{ key }, made]) => [key, made]));
     const bytesRedone = this.#bytesRedone;
-    const isShrinking = !this.#earlier || bytesRedone < this.#earlier.bytesRedone / 2;
+    const hasShrunk = !this.#earlier || bytesRedone < this.#earlier.bytesRedone / 2;
+    const isShrinking = hasShrunk && (await this.#staleBytes([...units.values()].flat())) < bytesRedone / 2;
     return { base: this.#base, units, appIds, bytesRedone, isShrinking };
+  }
+
+  /** The size of the inputs of those units that the winners so far have made stale. */
+  async #staleBytes(units: readonly Unit[]): Promise<number> {
+    const winners = await this.#format.commitsBetween(this.#base, await this.#format.load());
+    const isTouched = (file: DataFile): boolean => winners?.some((winner) => winner.touches(file)) ?? true;
+    const stale = units.flatMap(({ inputs }) => (inputs.some(isTouched) ? inputs : []));
+    return stale.reduce((total, file) => total + file.size, 0);
   }
 
   /** The files that are as the earlier units read them, by location. Undefined if none of those units can be kept. */
