@@ -13,6 +13,7 @@ import { checkRetryOptions, Retries } from "./retries.js";
 import type { DeletedRowsOf, FindRows, RowAccess } from "./moved-rows.js";
 import { rebaseRows } from "./row-level.js";
 import { Transaction } from "./transaction.js";
+import type { LostTry } from "./turns/turn.js";
 import type { Turns } from "./turns/turns.js";
 import { CommitEvents, countsOf } from "./commit-events.js";
 import { warnOf } from "../util/warnings.js";
@@ -53,6 +54,8 @@ export class Committer {
   readonly #rules: typeof CONFLICT_RULES;
   readonly #repairRules: typeof REPAIR_RULES;
   readonly #queue = new Queue();
+  /** Set while the last work that could not run again is one that lost. The next such work is taken to be its retry. */
+  #lostTry: LostTry | undefined;
 
   /** The rules are a parameter so that the simulator can leave one out and show that it is needed. */
   constructor(format: TableFormat, context: CommitterContext, rules = CONFLICT_RULES, repairRules = REPAIR_RULES) {
@@ -75,6 +78,7 @@ export class Committer {
     // What a run that lost leaves for the next one to repair. Its files belong to this loop until that run starts.
     let earlier: Results | undefined;
     try {
+      if (options.runsOnce) await retries.resume(this.#takeLostTry());
       for (;;) {
         resumeCancelling(options.signal);
         const base = await (options.start?.() ?? this.#format.load());
@@ -84,6 +88,7 @@ export class Committer {
         const result = await this.#runOnce(transaction, work, retries, options);
         if (!("rule" in result)) return result;
         earlier = result.results;
+        if (options.runsOnce) this.#lostTry = retries.turn?.lostTry();
         if (!retries.mayRetry()) throw gaveUp(result, transaction, retries);
         if (options.runsOnce) throw cannotRunAgain(result, transaction);
         await retries.pause(options.signal, earlier?.isShrinking ? "shrinking" : "conflict");
@@ -92,6 +97,12 @@ export class Committer {
       await retries.turn?.end();
       await this.#deleteOrphans(filesWritten(earlier));
     }
+  }
+
+  #takeLostTry(): LostTry | undefined {
+    const last = this.#lostTry;
+    this.#lostTry = undefined;
+    return last;
   }
 
   #begin(base: TableSnapshot, earlier: Results | undefined): Transaction {

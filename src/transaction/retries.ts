@@ -3,7 +3,7 @@ import type { Environment } from "../util/environment.js";
 import { InputError } from "../util/errors.js";
 import { resumeCancelling } from "../storage/cancellation.js";
 import type { CommitEvents } from "./commit-events.js";
-import type { Loss, Turn } from "./turns/turn.js";
+import type { Loss, LostTry, Turn } from "./turns/turn.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
 
@@ -73,6 +73,11 @@ export class Retries {
     if (!this.turn || isLastChance !== (moment === "before-work")) return false;
     const limit = this.#firstFailure === undefined ? this.#limits.totalTimeoutMs : this.#timeLeft();
     return this.turn.giveWay(isLastChance ? "all" : "defeated", limit);
+  }
+
+  /** Counts the caller's last try, which a conflict ended, towards a turn for this one. */
+  async resume(last: LostTry | undefined): Promise<void> {
+    if (last) await this.turn?.resume(last, this.#limits.totalTimeoutMs);
   }
 
   /** Whether the race that was just lost is not to count, because it followed a wait and would end the write. */

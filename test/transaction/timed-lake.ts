@@ -27,14 +27,14 @@ export async function timedLake(
   const rows = new Rows(store);
   const sleep = (milliseconds) => scheduler.sleep(milliseconds);
 
-  /** A handle in a process of its own. With `latencyMs` its store is remote. */
+  /** A handle in a process of its own. With `latencyMs` its store is remote, and `blockedMs` delays its timers. */
   function open({ around = ({ run }) => run(), skewMs = 0, takesTurns = true, branch = undefined } = {}) {
-    const handle = { isDead: false, events: [], lifetime: new Lifetime() };
+    const handle = { isDead: false, blockedMs: 0, events: [], lifetime: new Lifetime() };
     const unlessDead = (waiting) => waiting.then(() => (handle.isDead ? new Promise(() => {}) : undefined));
     const environment = {
       ...{ now: () => now() + skewMs, elapsed: () => scheduler.now },
       ...{ random: random.fraction, uuid: random.uuid, randomId: random.id },
-      sleep: (milliseconds, signal?) => untilAborted(unlessDead(sleep(milliseconds)), signal),
+      sleep: (milliseconds, signal?) => untilAborted(unlessDead(sleep(milliseconds + handle.blockedMs)), signal),
     };
     const delayed = (call) => (latencyMs ? environment.sleep(latencyMs).then(() => around(call)) : around(call));
     const own = { ...intercepted(store, delayed), isRemote: latencyMs > 0 };

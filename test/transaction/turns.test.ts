@@ -34,6 +34,15 @@ function beside(lake, starving, write, everyMs?) {
   });
 }
 
+/** Work that cannot run again, as between BEGIN and COMMIT, which its caller tries until it commits. Gives the tries. */
+async function retried(handle, thinkMs, pauseMs = 0) {
+  for (let tries = 1; ; tries++) {
+    const outcome = await slow(handle, () => handle.sleep(thinkMs), { runsOnce: true }).catch((error) => error);
+    if (outcome.code !== "CONFLICT") return tries;
+    await handle.sleep(pauseMs);
+  }
+}
+
 /** Has a write take a turn and keep it for `holdMs`, and resolves when its run in the turn has begun. */
 async function holdTurn(lake, holdMs, { handle = lake.open(), ...options } = {}) {
   const rival = lake.open();
@@ -62,6 +71,45 @@ describe.each(FORMATS)("%s", (format) => {
     expect(tookMs).toBeLessThan(2200);
     expect(longest(rivals)).toBeLessThan(1200);
     expect(waits(rival)).toEqual([{ type: "wait", reason: "turn", table: "/t", durationMs: expect.any(Number) }]);
+  });
+
+  test.each([
+    ["its only file asks at its first loss", [["1:a"]], 2, 1],
+    ["one file of many asks for no turn", [["1:a"], ["2:a"], ["3:a"], ["4:a"]], 2, 0],
+  ])("a long update that must redo %s", async (_, files, expectedRuns, turnsTaken) => {
+    const lake = await timedLake(format, { files });
+    const tickets = [];
+    const work = async (tx) => {
+      await tx.repairing(undefined, undefined, (row) => `${row}+`, 1);
+      if (tickets.push(lake.tickets().length) === 1) await rewrite(lake.open())(0);
+      await lake.sleep(2000);
+    };
+    await lake.play(() => lake.open().run(work));
+    expect([tickets.length, tickets.at(-1)]).toEqual([expectedRuns, turnsTaken]);
+  });
+
+  test.each([
+    [0, 1500, 2],
+    [0, 400, 4],
+    [10, 1500, 2],
+  ])("work that its caller tries again gets a turn: latency %d, %d ms a try", async (latencyMs, thinkMs, tries) => {
+    const lake = await timedLake(format, { latencyMs });
+    const [outcome, rivals] = await beside(lake, () => retried(lake.open(), thinkMs), append(lake.open(), 1));
+    expect([outcome, lake.tickets()]).toEqual([tries, []]);
+    expect(longest(rivals)).toBeLessThan(thinkMs + (latencyMs ? 1800 : 200));
+  });
+
+  test.each([
+    ["long after the last", 1500, 11_000],
+    ["after one that was slow enough to be typed", 11_000, 0],
+  ])("a try %s takes no turn", async (_, thinkMs, pauseMs) => {
+    const lake = await timedLake(format);
+    const handle = lake.open();
+    const tickets = [];
+    const think = () => append(lake.open(), 1)(tickets.push(lake.tickets().length)).then(() => lake.sleep(thinkMs));
+    const lose = () => expect(slow(handle, think, { runsOnce: true })).rejects.toMatchObject({ code: "CONFLICT" });
+    await lake.play(() => lose().then(() => lake.sleep(pauseMs).then(lose)));
+    expect(tickets).toEqual([0, 0]);
   });
 
   test("a rival on the same handle gives way without blocking the holder's commit", async () => {
@@ -166,6 +214,22 @@ describe.each(FORMATS)("%s", (format) => {
       return writing;
     });
     expect([tookMs >= 20, tookMs < mostMs, lake.tickets()]).toEqual([true, true, []]);
+  });
+
+  test("a holder that blocked its event loop and is then killed delays a rival by that time more", async () => {
+    const lake = await timedLake(format);
+    const handle = lake.open();
+    const { tookMs } = await lake.play(async () => {
+      handle.blockedMs = 6000;
+      await handle.turns.tryLease("job");
+      await lake.sleep(7000);
+      handle.isDead = true;
+      const [rival, start] = [lake.open(), lake.now()];
+      while (!(await rival.turns.tryLease("job").then((lease) => lease?.release().then(() => true))))
+        await lake.sleep(100);
+      return { tookMs: lake.now() - start };
+    });
+    expect(Math.round(tookMs / 1000)).toBe(9);
   });
 
   test("a signal ends a wait for a turn, in line or not, and leaves no ticket or file", async () => {

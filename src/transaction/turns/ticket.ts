@@ -82,7 +82,9 @@ export class Ticket {
       await environment.sleep(RENEW_MS, this.#stop.signal, { ref: false }).catch(() => undefined);
       if (this.isReleased) return;
       // Work that blocks the event loop also stops the renewals. It would never get through on the usual lease.
-      const leaseMs = Math.min(Math.ceil(2 * (environment.elapsed() - before)), MAX_LEASE_MS);
+      // Others wait out the whole lease if this process is killed, so it grows by no more than the delay.
+      const delayMs = environment.elapsed() - before - RENEW_MS;
+      const leaseMs = Math.min(Math.floor(this.#folder.rules.leaseMs + delayMs), MAX_LEASE_MS);
       if (leaseMs > this.#json.leaseMs) this.#json = { ...this.#json, leaseMs };
       await this.#write();
     }

@@ -28,6 +28,17 @@ export interface TurnOptions {
   readonly onWait: (durationMs: number) => void;
 }
 
+/** What a write that could not run again leaves to its caller's next try, so that the two count as one write. */
+export interface LostTry {
+  readonly claim: Claim;
+  readonly lostAt: number;
+  readonly longestRoundMs: number;
+  readonly patienceMs: number;
+  readonly mayAskAt: number;
+}
+
+/** A later write is taken for a new one. A longer try gets no turn, as it may be a person who is typing. */
+const NEXT_TRY_MS = 10_000;
 /** A lost race costs little and the next is as fair, so only a run of them is starvation. */
 const RACES_BEFORE_ASKING = 6;
 /** A turn lasts for this many of the write's longest rounds, and at least for the rules' `minTurnMs`. */
@@ -110,7 +121,11 @@ export class Turn {
       const isFallingBehind = this.#races > 1 && this.#now - start >= this.#patienceMs;
       const losesRaces = loss === "race" && (this.#races >= RACES_BEFORE_ASKING || isFallingBehind);
       const isStarving = loss === "conflict" || losesRaces;
-      if (isStarving && this.#now >= this.#mayAskAt && this.#options.maxTurnMs > 0) await this.#ask(loss, limitMs);
+      if (isStarving && this.#now >= this.#mayAskAt && this.#options.maxTurnMs > 0) {
+        // A run that starts before the rivals have noticed is lost, and they wait for two. A short one is cheaper to repeat.
+        const isLong = loss === "conflict" && this.#longestRoundMs >= this.#folder.pace.noticeMs;
+        await this.#ask(loss === "race" ? "any" : this.#claim(), limitMs, isLong);
+      }
       return this.#held !== undefined;
     }
     if (loss !== "shrinking" && start >= this.#noticedAt) this.#losses++;
@@ -122,6 +137,26 @@ export class Turn {
       this.#noticedAt = this.#now + this.#folder.pace.noticeMs;
     }
     return this.#held !== undefined;
+  }
+
+  /** Call this when a conflict ends a write whose caller may try it again. */
+  lostTry(): LostTry | undefined {
+    const { start, isInTurn } = this.#round;
+    const longestRoundMs = isInTurn ? this.#longestRoundMs : this.#now - start;
+    if (longestRoundMs > NEXT_TRY_MS) return undefined;
+    // A turn that failed may have had too narrow a claim, or may be hopeless.
+    const [claim, patienceMs] = isInTurn ? (["any", 2 * this.#patienceMs] as const) : [this.#claim(), this.#patienceMs];
+    const mayAskAt = isInTurn ? this.#now + patienceMs : this.#mayAskAt;
+    return { claim, lostAt: this.#now, longestRoundMs, patienceMs, mayAskAt };
+  }
+
+  /** Goes on from the caller's last try. If the tries have been losing for long enough, it takes a turn before the work. */
+  async resume({ claim, lostAt, longestRoundMs, patienceMs, mayAskAt }: LostTry, limitMs: number): Promise<void> {
+    if (this.#now - lostAt > NEXT_TRY_MS) return;
+    [this.#longestRoundMs, this.#patienceMs, this.#mayAskAt] = [longestRoundMs, patienceMs, mayAskAt];
+    if (lostAt < mayAskAt) return;
+    await this.#ask(claim, limitMs, true);
+    this.startRound();
   }
 
   /** Call this when the pause after a loss is over. */
@@ -151,12 +186,12 @@ export class Turn {
     });
   }
 
-  async #ask(loss: Loss, limitMs: number): Promise<void> {
+  async #ask(claim: Claim, limitMs: number, letsRivalsNotice: boolean): Promise<void> {
     const { lifetime, maxTurnMs, signal } = this.#options;
     const { noticeMs } = this.#folder.pace;
     const deadline = this.#now + limitMs;
     await untilAborted(this.#folder.lookAfresh(), signal);
-    const ticket = await Ticket.take(this.#folder, loss === "race" ? "any" : this.#claim(), lifetime);
+    const ticket = await Ticket.take(this.#folder, claim, lifetime);
     this.#ticket = ticket;
     if (!ticket) return this.#giveUp();
     await untilAborted(this.#folder.lookAfresh(), signal);
@@ -167,10 +202,7 @@ export class Turn {
     ticket.releaseAfter(Math.min(turnMs, maxTurnMs));
     this.#noticedAt = this.#now + noticeMs;
     this.#losses = 0;
-    // A run that starts before the rivals have noticed is lost, and they wait for two. A short one is cheaper to repeat.
-    if (loss === "conflict" && this.#longestRoundMs >= noticeMs) {
-      await this.#wait(Math.min(noticeMs, deadline - this.#now), () => true);
-    }
+    if (letsRivalsNotice) await this.#wait(Math.min(noticeMs, deadline - this.#now), () => true);
   }
 
   /** Each turn that fails doubles the time until the next, so that a hopeless write holds others back less and less. */
