@@ -13,7 +13,7 @@ export function compact(world, handle) {
 
   async function rewrite(state, group, willWrite) {
     const files = await job.rewrite(state, group, (location) => (written.push(location), willWrite(location)));
-    await environment.sleep(random.fraction() * random.pick([0, 100, 400]));
+    await environment.sleep(random.fraction() * random.pick([50, 400, 800]));
     return files;
   }
 

@@ -111,6 +111,7 @@ export const MIXES = [
   { transactions: ["deleteHalf", "optimize", "readThenAppend"], foreign: [], masks: true },
   { transactions: ["repairing", "append", "deleteHalf"], foreign: [], writers: 4 },
   { transactions: ["deleteHalf", "update", "append"], foreign: [], masks: true, compactions: 2 },
+  { transactions: ["update"], foreign: [], masks: true, writers: 2, compactions: 1 },
 ];
 
 /** Each schedule leaves some things out, so that the rest meet more often. */
