@@ -3,6 +3,10 @@ import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openTable, StorageError } from "../../../src/index.js";
 import { LocalStore } from "../../../src/storage/local-store.js";
+import { PathTableOperations } from "../../../src/formats/iceberg/operations/path-table-operations.js";
+import { IcebergFormat } from "../../../src/formats/iceberg/table-format.js";
+import { systemEnvironment } from "../../../src/storage/system-environment.js";
+import { expireUnattended } from "../../../src/table/maintenance/expire.js";
 import { atNextCommit, loseReply, overtake } from "../../support/commit-point.js";
 import { cleanerOf, passTime } from "../../support/cleaner.js";
 import { filesIn, FORMATS, idsOf, newTable, ORDERS, orders, range } from "../../support/tables.js";
@@ -227,6 +231,21 @@ describe("Iceberg", () => {
     expect((await cleaner.expire()).versions).toEqual([]);
     expect(named(table, /metadata\.json$/)).toHaveLength(count);
     expect(await versionsOf(table)).toEqual([5, 4, 3, 2, 1]);
+  });
+
+  it("deletes in a catalog's folder only the old metadata files that the table's own logs name", async () => {
+    const table = await appended("iceberg", 8, { "write.metadata.previous-versions-max": 2 });
+    const foreign = join(table.location, "metadata/v0.metadata.json");
+    writeFileSync(foreign, "{}");
+    const context = { store: new LocalStore(), environment: systemEnvironment };
+    const operations = Object.assign(new PathTableOperations(context.store, table.location), {
+      hasExternalPointer: true,
+    });
+    const format = new IcebergFormat(table.location, operations, context);
+    const { files } = await expireUnattended({ ...context, format }, {});
+    expect(files.map(({ path }) => path)).toEqual(range(1, 7).map((number) => `metadata/v${number}.metadata.json`));
+    expect(named(table, /metadata\.json$/)).toContain(foreign);
+    expect(await format.cleanup.backlog()).toMatchObject({ oldMetadataFiles: 0 });
   });
 
   it("deletes a minute later the manifests that no tag, branch or retained version has", async () => {
