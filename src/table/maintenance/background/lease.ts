@@ -29,7 +29,13 @@ export async function underLease(
   run: (options: MaintainOptions) => Promise<MaintainResult>,
 ): Promise<LeasedRun> {
   if (options.dryRun !== undefined && options.dryRun !== false) return { result: await run(options), isBusy: false };
-  const look = { ...(await run({ ...options, dryRun: true })), dryRun: false };
+  const lookOnce = async (): Promise<MaintainResult> => ({
+    ...(await run({ ...options, dryRun: true })),
+    dryRun: false,
+  });
+  let look = await lookOnce();
+  // The holder of the lease may have expired the version that was being looked at.
+  if (look.steps.some(({ error }) => error?.code === "VERSION_NOT_FOUND")) look = await lookOnce();
   if (!look.steps.some(({ outcome }) => outcome === "due")) return { result: look, isBusy: false };
   const lease = await turns.tryLease("maintenance", options.signal);
   if (!lease) return { result: look, isBusy: true };
