@@ -27,6 +27,7 @@ export function startActors(world) {
   sometime(plan.foreignSteps, () => intrude(world, random.pick(plan.foreign)));
   sometime(plan.upkeep, () => void cleanUp(world, random.pick(handles)));
   sometime(plan.restores, () => void restore(world, random.pick(handles)));
+  if (plan.maintain?.writesLater) scheduler.after(IDLE, () => void write(world, random.pick(handles)));
   return handles;
 }
 
@@ -35,11 +36,17 @@ export async function createTable(world) {
   const handle = handleOn(world, machine, {});
   await transact(world, handle, "create", (tx) => tx.append(...world.plan.firstRows.map(world.row)));
   await world.witness.look();
-  if (!world.plan.upkeep) return;
+  if (!world.plan.upkeep && !world.plan.maintain) return;
   // A past, which leaves old files that only some versions need.
   for (const name of ["deleteHalf", world.random.pick(["overwrite", "optimize"])]) {
     const work = TRANSACTIONS[name](world.random);
     await transact(world, handle, name, (tx) => work(tx, world.row));
+    await world.witness.look();
+  }
+  if (world.plan.maintain) {
+    await transact(world, handle, "append small files", async (tx) => {
+      for (let files = 0; files < world.plan.maintain.smallFiles; files++) await tx.append(world.row(0));
+    });
     await world.witness.look();
   }
   world.scheduler.now += IDLE;
@@ -65,7 +72,7 @@ async function write(world, handle) {
       await (tx.transaction.base.version < 0 && name !== "load" ? tx.append(world.row(0)) : work(tx, world.row));
       await handle.machine.environment.sleep(random.fraction() * random.pick([0, 50, 300]));
     });
-  } while (random.chance(0.15));
+  } while (random.chance(plan.writesAgain ?? 0.15));
 }
 
 /** Goes back to a version whose files are old enough to be vacuumed. */

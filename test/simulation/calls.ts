@@ -4,14 +4,21 @@ import { Machine } from "./machine.js";
 import { epochOf, loadIfThere } from "./witness.js";
 
 /** Makes one write, and records what each of its runs read and did. */
-export function transact(world, { machine, format, committer, weakenRun }, name, work, levels = world.plan.levels) {
+export function transact(
+  world,
+  { machine, format, committer, weakenRun, asTableWrite },
+  name,
+  work,
+  levels = world.plan.levels,
+) {
   const { random, plan } = world;
   const isolation = random.pick(levels);
   const findRows = world.sabotage.findRows ?? world.rows.findRows;
   const start = async () => (await loadIfThere(format)) ?? draftOf(format, plan.table);
   const signal = plan.aborts && machine instanceof Machine ? abortSometime(world) : undefined;
+  const around = asTableWrite ?? ((commit) => cancellable(signal, commit));
   return record(world, machine, `${name} (${isolation})`, (runs) =>
-    cancellable(signal, () =>
+    around(() =>
       committer.run(
         async (transaction) => {
           weakenRun?.(transaction);

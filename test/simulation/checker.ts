@@ -2,8 +2,8 @@ import { ok } from "node:assert";
 
 /** Throws if the schedule broke a promise. The model is a list of rows, and knows nothing of files or conflict rules. */
 export async function check(world) {
-  const { calls, witness } = world;
-  const applications = checkSerial(witness.versions, calls);
+  const { calls, witness, plan } = world;
+  const applications = checkSerial(witness.versions, calls, plan);
   for (const call of calls) {
     await checkOutcome(world, call);
     checkViews(witness.versions, call);
@@ -12,13 +12,15 @@ export async function check(world) {
 }
 
 /** Replays the commits in order: each must have read the state before it, and must give the state that was seen. */
-function checkSerial(versions, calls) {
+function checkSerial(versions, calls, plan) {
   const runs = calls.flatMap((call) => call.runs);
   const [applications, blindRows] = [new Map(), new Set()];
   let before = { rows: [] };
   for (const seen of versions) {
     const at = `Version ${seen.version}`;
-    const run = seen.foreign ?? runs.find((it) => isMadeBy(seen, it));
+    // Background maintenance is no call. It must change neither the rows nor the definition.
+    const inBackground = plan.maintain && seen.operation === "optimize" ? { base: 0, epoch: before.epoch } : undefined;
+    const run = seen.foreign ?? runs.find((it) => isMadeBy(seen, it)) ?? inBackground;
     ok(run, `${at} was made by no one.`);
     const { reads = [], inserted = [], deleted = [], claimed, isolation } = run;
     if (!seen.foreign) {
@@ -58,9 +60,11 @@ async function checkOutcome(world, { name, machine, runs, result, error, floor }
     ABORTED: true,
     STORAGE: machine.faults > 0,
     COMMIT_UNKNOWN: machine.faults > 0 || wasCleaned,
-    CONFLICT: plan.retry.maxAttempts !== undefined,
+    CONFLICT: plan.retry.maxAttempts !== undefined && !plan.maintain?.isAlone,
     VERSION_NOT_FOUND: wasCleaned,
   };
+  // Only a reader may lose its version to `maxVersions`. A write runs again.
+  if (plan.maintain?.level.maxVersions && name.endsWith("read") && error.code === "VERSION_NOT_FOUND") return;
   if (hasCause[error.code] || (await outlivedItsSnapshot(world, floor, error))) return;
   throw new Error(`${name} failed for no good reason: ${error.stack}`);
 }
@@ -85,17 +89,18 @@ function checkViews(versions, { name, runs, floor }) {
 async function checkAfresh({ witness, open, store, rows, random, plan }, applications) {
   const { versions } = witness;
   if (versions.length === 0) return;
+  const wasCleaned = plan.upkeep || plan.maintain;
   const present = new Set(store.locations);
   const missing = ({ locations }) => locations.filter((location) => !present.has(location));
-  if (!plan.upkeep) same(versions.flatMap(missing), [], "Files of committed versions were deleted");
+  if (!wasCleaned) same(versions.flatMap(missing), [], "Files of committed versions were deleted");
 
   const format = open();
   const head = await format.load();
   same([head.version, await rows.of(head)], [versions.at(-1).version, versions.at(-1).rows], "The head is wrong");
   for (const [appId, version] of applications) same(await head.appVersion(appId), version, `${appId} is wrong`);
   const forgotten = versions.findLastIndex(({ foreign }) => foreign?.forgets);
-  for (const seen of plan.upkeep ? versions : [random.pick(versions.slice(Math.max(0, forgotten)))]) {
-    const state = await (plan.upkeep ? witness.retained(seen, format) : format.load({ version: seen.version }));
+  for (const seen of wasCleaned ? versions : [random.pick(versions.slice(Math.max(0, forgotten)))]) {
+    const state = await (wasCleaned ? witness.retained(seen, format) : format.load({ version: seen.version }));
     if (!state) continue;
     same(missing(seen), [], `Version ${seen.version} is retained, yet lost files`);
     same(await rows.of(state), seen.rows, `Version ${seen.version} changed`);

@@ -40,6 +40,7 @@ export async function simulate(seed, sabotage = {}) {
     await check(world);
     checkEvents(world);
     checkTurns(world);
+    world.maintenance.check(handles.map(({ machine }) => machine));
     // Not after every schedule, as it takes a tenth of their time.
     if (seed % 10 < 2) await checkLossStops(world, handles);
   } catch (failure) {

@@ -1,17 +1,19 @@
 import { isMissingTable } from "../../src/transaction/commit.js";
 import { ALL_ROWS } from "../../src/model/table/predicate.js";
-import { RETENTION } from "./upkeep.js";
 
 /** Looks at the table after every commit point, with no faults, and so sees versions that cleanup later removes. */
 export class Witness {
-  /** `{ version, id, rows, locations, epoch, time }`, oldest first, with `foreign` on another engine's. */
+  /** `{ version, id, operation, rows, locations, epoch, time }`, oldest first, with `foreign` on another engine's. */
   readonly versions = [];
   readonly #format;
   readonly #rows;
   readonly #open;
   readonly #now;
+  readonly #retention;
 
-  constructor(open, rows, now) {
+  /** `retention` is how long a Delta version is promised its files after it was the newest. */
+  constructor(open, rows, now, retention) {
+    this.#retention = retention;
     this.#format = open();
     this.#open = open;
     this.#now = now;
@@ -34,6 +36,7 @@ export class Witness {
     this.versions.push({
       version: state.version,
       id: newest?.commitId,
+      operation: newest?.operation,
       rows: await this.#rows.in(files),
       locations: files.flatMap((file) => [file, ...file.deletes].flatMap((it) => it.location ?? [])),
       epoch: epochOf(state),
@@ -45,7 +48,7 @@ export class Witness {
   /** The state of a version that is promised its files: it has not expired, and on Delta was lately the newest. */
   async retained({ version }, format = this.#open()) {
     const next = this.versions.find((it) => it.version > version);
-    if (format.name === "delta" && next && next.time <= this.#now() - RETENTION) return undefined;
+    if (format.name === "delta" && next && next.time <= this.#now() - this.#retention) return undefined;
     return format.load({ version }).catch((error) => {
       if (!next || error.code !== "VERSION_NOT_FOUND") throw error;
     });

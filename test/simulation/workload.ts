@@ -1,4 +1,5 @@
 import { MASKS } from "../transaction/rows.js";
+import { backgroundPlan } from "./background-plan.js";
 import { contentionPlan } from "./contention-plan.js";
 
 /** Few keys, so that transactions meet. */
@@ -119,6 +120,7 @@ export function planOf(random, format, fixed) {
   const isContention = fixed ? fixed.contention : random.chance(0.01);
   const plan = ordinaryPlan(random, format, fixed);
   if (isContention) return { ...plan, ...contentionPlan(random, fixed) };
+  if (fixed ? fixed.maintain : random.chance(0.03)) return backgroundPlan(random, plan, fixed);
   return fixed ? plan : { ...plan, aborts: random.chance(0.1), ...cleanupPlan(random, format, plan) };
 }
 

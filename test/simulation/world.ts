@@ -4,9 +4,12 @@ import { TURN_RULES } from "../../src/transaction/turns/rules.js";
 import { Turns } from "../../src/transaction/turns/turns.js";
 import { otherEngine, FACTORIES } from "../transaction/other-engine.js";
 import { ROOT, Rows } from "../transaction/rows.js";
+import { maintained } from "./background.js";
+import { MaintenanceLog } from "./maintenance-log.js";
 import { Races } from "./races.js";
 import { Scheduler, seeded } from "./scheduler.js";
 import { Tickets } from "./tickets.js";
+import { RETENTION } from "./upkeep.js";
 import { Witness } from "./witness.js";
 import { planOf } from "./workload.js";
 
@@ -29,13 +32,14 @@ export function newWorld(seed, sabotage) {
     trace.push(`${scheduler.now.toFixed(2)} ${text}`);
     if (kind) seen.add(kind);
   };
+  const plan = planOf(random, format, sabotage.plan);
   let tags = 0;
   return {
     ...{ format, random, scheduler, rows, store, environment, open, trace, seen, sabotage },
     /** Commits take fewer requests where those are dear, and so other steps. */
     service: seed % 6 >= 4 ? "s3" : seed % 12 < 2 ? "azure" : "disk",
-    plan: planOf(random, format, sabotage.plan),
-    witness: new Witness(open, rows, now),
+    plan,
+    witness: new Witness(open, rows, now, plan.maintain ? Infinity : RETENTION),
     other: otherEngine(format, { store, environment }, rows),
     /** Every call that a user made, with its outcome. */
     calls: [],
@@ -45,6 +49,7 @@ export function newWorld(seed, sabotage) {
     row: (key) => `${key}:${tags++}`,
     note,
     races: new Races(store, note),
+    maintenance: new MaintenanceLog(store, scheduler, note),
     tickets: new Tickets(scheduler, note),
   };
 }
@@ -58,6 +63,7 @@ export function handleOn(world, machine, sabotage = world.sabotage) {
   const turns = new Turns(ROOT, context, { rules });
   const committer = new Committer(format, { ...context, turns }, sabotage.rules, sabotage.repairRules);
   const handle = { machine, format, turns, committer, weakenRun: sabotage.weakenRun };
+  if (world.plan.maintain && machine.name) Object.assign(handle, maintained(world, handle));
   sabotage.weaken?.(format, handle);
   return handle;
 }
