@@ -12,6 +12,7 @@ import type { Change } from "../../../model/table/change.js";
 import { ConflictError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { toContentFile, type IcebergFile } from "../snapshot/data-file.js";
+import { danglingDeletes } from "./dangling-deletes.js";
 import { addTo, onlyTarget } from "../manifest/delete-index.js";
 import { DATA, DELETES, liveFiles, liveRows, type ManifestFile } from "../manifest/manifest-list.js";
 import { planMerges } from "../manifest/manifest-merge.js";
@@ -48,8 +49,10 @@ export class SnapshotProducer {
   readonly #baseVersion: number;
   readonly #added: FileChanges["added"];
   readonly #addedManifests: ManifestFile[] = [];
-  /** By `fileKey`: the removed data files, and the single-file deletes that this commit replaces or makes obsolete. */
-  readonly #removed: ReadonlyMap<string, LiveEntry>;
+  /** By `fileKey`: the removed data files, and the delete files that this commit replaces or makes obsolete. */
+  readonly #removed: Map<string, LiveEntry>;
+  /** For a compaction: its base, until that has been searched for delete files that no longer apply. */
+  #unsearched: IcebergSnapshot | undefined;
   readonly #pathsWithDeletes: ReadonlySet<string | undefined>;
   /** By `manifestKey`. Undefined for a manifest that was searched and stays as it is. */
   readonly #rewrites = new Map<string, Rewrite | undefined>();
@@ -65,6 +68,7 @@ export class SnapshotProducer {
   ) {
     const { table } = base.parts;
     this.#baseVersion = base.version;
+    this.#unsearched = change.operation === "optimize" ? base : undefined;
     this.#table = table;
     this.#writer = writer;
     this.#snapshotId = snapshotId;
@@ -86,6 +90,9 @@ export class SnapshotProducer {
 
   /** `parent` is the manifests of the base's snapshot or of one that follows it. */
   async build(parent: readonly ManifestFile[], settings: CommitSettings): Promise<FileChanges> {
+    const dangling = this.#unsearched ? await danglingDeletes(this.#unsearched, this.#removed) : [];
+    for (const entry of dangling) this.#removed.set(fileKey(entry), entry);
+    this.#unsearched = undefined;
     const live = parent.filter((manifest) => liveFiles(manifest) !== 0);
     const [data, deletes] = [
       live.filter(({ content }) => content === DATA),
