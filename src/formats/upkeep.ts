@@ -4,6 +4,8 @@ import type { TableSnapshot } from "./snapshot.js";
 export interface FormatUpkeep<Snapshot extends TableSnapshot = TableSnapshot> {
   /** Throws, with the reason, if the table or this handle on it leaves the task to someone else. It reads nothing. */
   assertMayClean(newest: Snapshot, task: "expire" | "metadata" | "vacuum"): void;
+  /** Throws, with the reason, if a compaction that nobody asked for would get in someone's way. It reads nothing. */
+  assertMayCompact?(newest: Snapshot): void;
   historySpan(newest: Snapshot): Promise<HistorySpan>;
   /** Absent if the format has no checkpoints. */
   readonly checkpoints?: Checkpoints<Snapshot>;

@@ -36,6 +36,8 @@ export interface CompactionJob<Group> extends RowAccess {
   plan(state: TableSnapshot): Promise<GroupPlan<Group>>;
   rewrite(state: TableSnapshot, group: Group, willWrite: (location: string) => void): Promise<NewFile[]>;
   isOrdered(group: Group): boolean;
+  /** Whether the other groups go on after this one could not be rewritten. By default the failure ends the job. */
+  readonly skipsFailed?: ((group: Group, error: unknown) => boolean) | undefined;
   /** Runs the work through the table's `Committer`, and gives the attempts that it took. */
   commit(work: (transaction: Transaction) => Promise<Replacement>): Promise<number>;
   readonly shouldStop?: (() => boolean) | undefined;
@@ -118,11 +120,23 @@ export class Compaction<Group extends FileGroup> {
       if (next.isInTurn) contended ??= planned.key;
       if (next.isInTurn !== (inTurn !== undefined)) continue;
       const [group, start] = [{ ...planned, files: next.files }, environment.elapsed()];
-      const outputs = await this.#job.rewrite(state, group, (location) => this.#written.add(location));
+      const outputs = await this.#rewrite(state, group);
+      if (!outputs) continue;
       this.#pending.add(group, { base: state, inputs: group.files, outputs }, environment.elapsed() - start);
       bytes += group.files.reduce((total, file) => total + file.size, 0);
     }
     return contended;
+  }
+
+  /** Undefined if the group failed, and is left as it is. */
+  async #rewrite(state: TableSnapshot, group: Group): Promise<NewFile[] | undefined> {
+    try {
+      return await this.#job.rewrite(state, group, (location) => this.#written.add(location));
+    } catch (error) {
+      if (!this.#job.skipsFailed?.(group, error)) throw error;
+      this.#done.add(group.key);
+      return undefined;
+    }
   }
 
   /** Commits some of the pending groups, unless all have lost. With `inTurn`, each run may rewrite that group. */

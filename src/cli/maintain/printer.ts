@@ -22,7 +22,7 @@ export class Printer implements Reporter {
   async ran(table: string, { result, isBusy }: LeasedRun): Promise<void> {
     const { steps } = result;
     this.hasFailed ||= !result.ok;
-    const didWork = steps.some(({ outcome }) => outcome === "done" || outcome === "partial");
+    const didWork = steps.some((step) => ["done", "partial"].includes(step.outcome) || step.version !== undefined);
     const gist = didWork ? undefined : steps.map(({ task, outcome }) => `${task} ${outcome}`).join();
     if (this.#watch && (isBusy || this.#isRepeat(table, gist) || steps.length === 0)) return;
     this.hasPrinted = true;
@@ -34,6 +34,7 @@ export class Printer implements Reporter {
     if (isBusy) return say("another process is maintaining it.");
     if (steps.length === 0) return say("nothing is due.");
     for (const step of steps) {
+      if (step.error && step.version !== undefined) await say(textOf({ ...step, outcome: "partial" }, false));
       if (step.outcome === "failed") report("error", `${table}: ${step.task} failed. ${detailOf(step.error)}`);
       else await say(textOf(step, result.dryRun));
     }

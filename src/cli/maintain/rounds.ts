@@ -3,6 +3,7 @@ import type { MaintenanceLevel } from "../../table/due/due-task.js";
 import { assertOwnsFiles } from "../../table/locate/read-only-mirror.js";
 import { hasProgressed, LEASE_POLL_MS, underLease, type LeasedRun } from "../../table/maintenance/background/lease.js";
 import { maintain } from "../../table/maintenance/maintain/maintain.js";
+import { isStuck } from "../../table/maintenance/maintain/options.js";
 import type { TableContext } from "../../table/shared/context.js";
 import { isMissingTable } from "../../transaction/commit.js";
 import type { Environment } from "../../util/environment.js";
@@ -113,7 +114,7 @@ export class Rounds {
     if (this.#environment.elapsed() < table.retryAt) return undefined;
     try {
       const run = await cancellable(signal, () => this.#maintain(name, table, budget));
-      if (run?.result.ok === false) this.#backOff(table);
+      if (run && isStuck(run.result)) this.#backOff(table);
       else table.failures = 0;
       return run;
     } catch (error) {
@@ -167,5 +168,5 @@ export class Rounds {
 }
 
 function hasMore({ result }: LeasedRun): boolean {
-  return result.ok && !result.finished && hasProgressed(result);
+  return !isStuck(result) && !(result.ok && result.finished) && hasProgressed(result);
 }

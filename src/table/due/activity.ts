@@ -8,6 +8,8 @@ const MANY_MASKED_ROWS = 1000;
 /** Versions and files also become due by ageing. */
 const LONG_MS = 60_000;
 
+export type Committed = Pick<WriteResult, "filesAdded" | "filesMasked" | "rowsUpdated" | "rowsDeleted"> | "dropped-ref";
+
 /**
  * Counts what a handle has committed since it last looked for due maintenance, so that most commits need no look. It
  * reads nothing, and so errs by a few commits either way.
@@ -23,7 +25,9 @@ export class Activity {
     this.#environment = environment;
   }
 
-  record(commit: Pick<WriteResult, "filesAdded" | "filesMasked" | "rowsUpdated" | "rowsDeleted">): void {
+  record(commit: Committed): void {
+    // Compaction may have been waiting for a branch to go.
+    if (commit === "dropped-ref") return void (this.#changes += MANY_CHANGES);
     this.#changes += Math.max(1, commit.filesAdded);
     if (commit.filesMasked > 0) this.#maskedRows += commit.rowsUpdated + commit.rowsDeleted;
   }

@@ -35,7 +35,7 @@ export function needFor(task: TaskName, ...args: Parameters<Rule>): ReturnType<R
 }
 
 const RULES: Record<TaskName, Rule> = {
-  async optimize({ store }, newest, options) {
+  async optimize({ format, store }, newest, options) {
     const { targetFileSize } = newest.writeSettings("optimize");
     const groups = planTiers(options.files ?? (await newest.files(ALL_ROWS)).files, targetFileSize);
     const masked = groups.reduce((sum, group) => sum + group.masked, 0);
@@ -43,6 +43,7 @@ const RULES: Record<TaskName, Rule> = {
     const reasons = [...counted(all - masked, "small file", "to merge"), ...counted(masked, "file", "with deletes")];
     if (all === 0 && (await newest.hasLooseMetadata(MANY_MANIFESTS))) reasons.push("many small manifests to merge");
     if (reasons.length === 0) return undefined;
+    (await PROVIDERS[format.name].upkeep()).assertMayCompact?.(newest);
     const least = groups[0]?.files.slice(0, MANY_FILES) ?? [];
     const urgency = Math.max(1, all / MANY_FILES);
     return { reasons, urgency, expectedMs: expectedMs(store, least.length, sizeOf(least)) };

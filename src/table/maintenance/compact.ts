@@ -33,6 +33,18 @@ export interface CompactOptions extends Pick<CommitOptions, "signal" | "onProgre
   readonly shouldStop?: () => boolean;
   /** The longest that other writers may be held back. A group that needs a longer turn is left as it is. */
   readonly maxTurnMs?: number;
+  /** As in `CompactionJob`. */
+  readonly skipsFailed?: (group: CompactionGroup, error: unknown) => boolean;
+  /** Throws if nothing may be committed on this version. */
+  readonly checkBase?: (base: TableSnapshot) => void;
+  /** Is told of each commit, since a later failure leaves no result. */
+  readonly onCommit?: (version: number, counts: CompactionCounts) => void;
+}
+
+export type CompactionCounts = Record<"filesAdded" | "filesRemoved" | "bytesAdded" | "bytesRemoved", number>;
+
+export function addCounts(totals: CompactionCounts, more: CompactionCounts): void {
+  for (const key of Object.keys(more) as (keyof CompactionCounts)[]) totals[key] += more[key];
 }
 
 /** What a compaction did, over all its commits. */
@@ -50,12 +62,12 @@ export async function compact(
   plan: CompactionPlanner,
   options: CompactOptions,
 ): Promise<OptimizeResult> {
-  const { signal, shouldStop, maxTurnMs } = options;
+  const { signal, shouldStop, maxTurnMs, skipsFailed } = options;
   const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0 };
   let landed: WriteResult | undefined;
   context.runtime.lifetime.checkOpen();
   const compaction = new Compaction<CompactionGroup>(context, {
-    ...{ signal, shouldStop, maxTurnMs, retry: { ...context.options.retry, ...options.retry } },
+    ...{ signal, shouldStop, maxTurnMs, skipsFailed, retry: { ...context.options.retry, ...options.retry } },
     ...rowAccessOf(context, signal),
     plan: (state) => plan(state, state.writeSettings("optimize")),
     isOrdered: ({ layout }) => Boolean(layout.sortOrder ?? layout.zOrderBy),
@@ -67,12 +79,21 @@ export async function compact(
       return run.withSession((session) => rewrite(run, session, group, willWrite));
     },
     async commit(work) {
-      const { value, result } = await commitWork(context, options, work);
-      if (result.committed) landed = result;
-      totals.filesAdded += result.filesAdded;
-      totals.filesRemoved += result.filesRemoved;
-      totals.bytesAdded += sizeOf(value!.added);
-      totals.bytesRemoved += sizeOf(value!.removed);
+      const { value, result } = await commitWork(context, options, (transaction) => {
+        options.checkBase?.(transaction.base);
+        return work(transaction);
+      });
+      if (!result.committed) return result.attempts;
+      landed = result;
+      const { version, filesAdded, filesRemoved } = result;
+      const counts = {
+        filesAdded,
+        filesRemoved,
+        bytesAdded: sizeOf(value!.added),
+        bytesRemoved: sizeOf(value!.removed),
+      };
+      addCounts(totals, counts);
+      options.onCommit?.(version, counts);
       return result.attempts;
     },
   });

@@ -84,6 +84,7 @@ export async function editRef(context: TableContext, edit: RefEdit, signal?: Abo
     const commit = () => commitEdit(context, refs, edit, new Retries(context.environment, events, turn), signal);
     const mustNotLose = Number.isFinite(context.options.retry?.maxAttempts);
     await context.runtime.gates.use(context.format.root, (gate) => gate.write({ signal, mustNotLose }, commit));
+    if (edit.kind === "drop") context.onCommit?.("dropped-ref");
   } finally {
     await turn.end();
   }

@@ -27,7 +27,7 @@ export interface TableContext extends FormatContext {
   /** For a branch: the handle on the main branch. */
   readonly main?: TableContext;
   /** Set by the `maintain` option. It is told of each commit, and never throws. */
-  readonly onCommit?: ((commit: WriteResult) => void) | undefined;
+  readonly onCommit?: ((commit: WriteResult | "dropped-ref") => void) | undefined;
   /** Only for background maintenance: makes a commit at a moment when the runtime is not writing to the table. */
   readonly betweenWrites?: <T>(commit: () => Promise<T>) => Promise<T>;
   /** Does maintenance's work on rows in place of the engine, so that the simulator can run the rest of it. */

@@ -1,6 +1,8 @@
-import { UnsupportedError } from "../../../util/errors.js";
+import { quoted, UnsupportedError } from "../../../util/errors.js";
 import type { FormatUpkeep } from "../../upkeep.js";
+import { MAIN } from "../metadata/metadata.js";
 import { commitSettingsOf } from "../metadata/properties.js";
+import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
 import { versionOf } from "../metadata/snapshots.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
@@ -17,6 +19,18 @@ export const icebergUpkeep: FormatUpkeep<IcebergSnapshot> = {
       "The catalog writes this table's metadata files, and only it may delete them. " +
         "Set write.metadata.delete-after-commit.enabled to true to have it do so.",
     );
+  },
+
+  assertMayCompact({ isOnSideBranch, snapshotId, parts: { source } }) {
+    if (isOnSideBranch || snapshotId === undefined) return;
+    for (const [name, ref] of refsOf(source.metadata)) {
+      if (name === MAIN || ref.type !== "branch" || !ancestry(source.metadata, ref["snapshot-id"]).has(snapshotId))
+        continue;
+      throw new UnsupportedError(
+        `A compaction would keep main from being fast-forwarded to the branch ${quoted(name)}. ` +
+          "Drop the branch once it is published, or maintain it through its own handle.",
+      );
+    }
   },
 
   historySpan({ parts: { source } }) {

@@ -6,8 +6,7 @@
 
 import { forwardAbort, untilAborted } from "../../../util/abort.js";
 import type { Environment } from "../../../util/environment.js";
-import { Activity } from "../../due/activity.js";
-import type { WriteResult } from "../../shared/options.js";
+import { Activity, type Committed } from "../../due/activity.js";
 import { LEASE_POLL_MS } from "./lease.js";
 
 /**
@@ -47,7 +46,7 @@ export class Maintainer {
     this.#activity = new Activity(environment);
   }
 
-  record(commit: WriteResult): void {
+  record(commit: Committed): void {
     this.#activity.record(commit);
     if (this.#pause?.isIdle && this.#activity.mayBeDue) this.#pause.controller.abort();
   }

@@ -3,10 +3,12 @@ import { cancellable } from "../../../storage/cancellation.js";
 import { isMissingTable } from "../../../transaction/commit.js";
 import { Queue } from "../../../util/queue.js";
 import { warnOf } from "../../../util/warnings.js";
+import type { Committed } from "../../due/activity.js";
 import type { MaintenanceLevel } from "../../due/due-task.js";
 import { withCommitter, type TableContext } from "../../shared/context.js";
-import type { MaintainOption, WriteResult } from "../../shared/options.js";
+import type { MaintainOption } from "../../shared/options.js";
 import { maintain } from "../maintain/maintain.js";
+import { isStuck } from "../maintain/options.js";
 import { hasProgressed, underLease } from "./lease.js";
 import { Maintainer, type RunOutcome } from "./maintainer.js";
 
@@ -46,7 +48,7 @@ export class Maintainers {
     this.#runtime = runtime;
   }
 
-  record(request: Request, commit: WriteResult): void {
+  record(request: Request, commit: Committed): void {
     if (this.#runtime.lifetime.signal.aborted) return;
     const entry = this.#tables.get(keyOf(request.context)) ?? this.#start(request);
     if (entry.isServed || versionsKept(request.level) <= versionsKept(entry.request.level)) entry.request = request;
@@ -100,7 +102,10 @@ async function runOnce({ context, level }: Request): Promise<RunOutcome> {
     const { result, isBusy } = await cancellable(sendsRequests ? signal : undefined, () =>
       underLease(own, { budget: RUN_MS, signal }, (options) => maintain(own, level, options)),
     );
-    if (!result.ok) throw result.steps.find(({ outcome }) => outcome === "failed")!.error!;
+    if (!result.ok) {
+      warn(result.steps.find(({ outcome }) => outcome === "failed")!.error);
+      return isStuck(result) ? "failed" : "unfinished";
+    }
     if (isBusy) return "busy";
     return result.finished ? "finished" : hasProgressed(result) ? "unfinished" : "failed";
   } catch (error) {

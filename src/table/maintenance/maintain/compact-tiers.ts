@@ -1,6 +1,8 @@
+import { PROVIDERS } from "../../../formats/providers.js";
 import type { TableSnapshot } from "../../../formats/snapshot.js";
 import type { WriteSettings } from "../../../model/table/configuration.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
+import { VarveError } from "../../../util/errors.js";
 import { planTiers, type TierGroup } from "../../due/compaction-tiers.js";
 import { sizeOf, stillLive } from "../../due/file-groups.js";
 import { MANY_MANIFESTS } from "../../due/needs.js";
@@ -8,11 +10,13 @@ import { orderOf, tagOf, TIERED, type Layout } from "../../due/run-tag.js";
 import { expectedMs, limitsWithin } from "../../due/work-time.js";
 import type { TableContext } from "../../shared/context.js";
 import type { WorkOptions } from "../../shared/options.js";
-import { compact, type CompactionGroup, type CompactionPlanner, type OptimizeResult } from "../compact.js";
+import { addCounts, compact } from "../compact.js";
+import type { CompactionCounts, CompactionGroup, CompactionPlanner, CompactOptions } from "../compact.js";
 import { clusteringOf } from "../compaction-plan.js";
 import { reportOptimize } from "../optimize.js";
 import type { Budget } from "./budget.js";
-import type { StepCounts } from "./options.js";
+import type { TaskResult } from "./options.js";
+import { findUnreadable, isFaultOfFiles } from "./unreadable-files.js";
 
 /**
  * The outputs of one round can make the next tier due. A few rounds settle any table that is left alone, and the limit
@@ -22,24 +26,43 @@ const MAX_WHOLE_ROUNDS = 4;
 /** A compaction that nobody asked for must not hold writers back for longer than this. */
 const MAX_TURN_MS = 1000;
 
-/** Rewrites the groups that are due, in rounds, for as long as the next group is expected to fit the budget. */
-export async function compactTiers(
-  context: TableContext,
-  budget: Budget,
-  options: WorkOptions,
-): Promise<StepCounts & { readonly isPartial: boolean }> {
-  const { environment, format, store } = context;
+/** What the rounds of one run have done and found. */
+interface Progress {
+  readonly totals: CompactionCounts;
+  version?: number;
+  /** The locations of the files that cannot be rewritten, which later rounds leave out. */
+  readonly unreadable: Set<string>;
+  /** The first failure. */
+  error?: VarveError;
+}
+
+/**
+ * Rewrites the groups that are due, in rounds, for as long as the next group is expected to fit the budget. A failure is
+ * returned with the counts, and a file that cannot be read keeps no other file from being merged.
+ */
+export async function compactTiers(context: TableContext, budget: Budget, options: WorkOptions): Promise<TaskResult> {
   const totals = { filesAdded: 0, filesRemoved: 0, bytesAdded: 0, bytesRemoved: 0 };
-  let version: number | undefined;
+  const progress: Progress = { totals, unreadable: new Set() };
+  const isPartial = await runRounds(context, budget, options, progress).catch((error: unknown) => {
+    if (options.signal?.aborted || !(error instanceof VarveError)) throw error;
+    progress.error = error;
+    return true;
+  });
+  const { version, error } = progress;
+  return { ...totals, ...(version !== undefined && { version }), ...(error && { error }), isPartial };
+}
+
+/** True if work is left. */
+async function runRounds(context: TableContext, budget: Budget, options: WorkOptions, progress: Progress) {
+  const { environment, format, store } = context;
   /** How many times longer than expected the last round took. */
   let slowness = 1;
-  for (let round = 0, wholeRounds = 0; ; round++) {
+  for (let wholeRounds = 0; ;) {
     const state = await format.load();
-    const due = await dueGroups(context, state, budget.leftMs / slowness);
-    const done = (isPartial: boolean) => ({ ...totals, ...(version !== undefined && { version }), isPartial });
-    if (due.length === 0 && !(await state.hasLooseMetadata(MANY_MANIFESTS))) return done(false);
+    const due = await dueGroups(context, state, budget.leftMs / slowness, progress.unreadable);
+    if (due.length === 0 && !(await state.hasLooseMetadata(MANY_MANIFESTS))) return false;
 
-    const mustProgress = round === 0 && budget.mustProgress;
+    const mustProgress = progress.version === undefined && budget.mustProgress;
     let expected = 0;
     const groups = due.filter(({ files }, index) => {
       const more = expectedMs(store, files.length, sizeOf(files));
@@ -49,21 +72,29 @@ export async function compactTiers(
     });
     const hasRoom =
       due.length > 0 ? groups.length > 0 : mustProgress || expectedMs(store, MANY_MANIFESTS) <= budget.leftMs;
-    if (!hasRoom || wholeRounds === MAX_WHOLE_ROUNDS || options.signal?.aborted) return done(true);
+    if (!hasRoom || wholeRounds === MAX_WHOLE_ROUNDS || options.signal?.aborted) return true;
 
-    const start = environment.elapsed();
-    const result = await runRound(context, groups, budget, options);
-    if (!result.committed) return done(true);
-    for (const key of Object.keys(totals) as (keyof typeof totals)[]) totals[key] += result[key];
-    version = result.version;
+    const [start, before] = [environment.elapsed(), progress.version];
+    const failed = await runRound(context, groups, budget, options, progress);
+    for (const { files } of failed) {
+      const found = await findUnreadable(context, state, files, options.signal);
+      for (const { location } of found.length > 0 ? found : files) progress.unreadable.add(location);
+    }
+    if (failed.length > 0) continue;
+    if (progress.version === before) return true;
     if (expected > 0) slowness = Math.max(0.01, (environment.elapsed() - start) / expected);
     if (groups.length === due.length) wholeRounds++;
   }
 }
 
-async function dueGroups({ store }: TableContext, state: TableSnapshot, withinMs: number): Promise<CompactionGroup[]> {
+async function dueGroups(
+  { store }: TableContext,
+  state: TableSnapshot,
+  withinMs: number,
+  unreadable: ReadonlySet<string>,
+): Promise<CompactionGroup[]> {
   const settings = state.writeSettings("optimize");
-  const { files } = await state.files(ALL_ROWS);
+  const files = (await state.files(ALL_ROWS)).files.filter(({ location }) => !unreadable.has(location));
   return planTiers(files, settings.targetFileSize, limitsWithin(store, withinMs)).map((group, index) => ({
     key: String(index),
     files: group.files,
@@ -84,21 +115,47 @@ function layoutFor(
     : plain;
 }
 
-function runRound(
+/** Gives the groups that failed for what their files hold. */
+async function runRound(
   context: TableContext,
   groups: readonly CompactionGroup[],
   budget: Budget,
   { signal, onProgress }: WorkOptions,
-): Promise<OptimizeResult> {
+  progress: Progress,
+): Promise<CompactionGroup[]> {
   const planner: CompactionPlanner = async (state) => ({
     groups: stillLive(groups, (await state.files(ALL_ROWS)).files),
     mergesMetadata: groups.length === 0 && (await state.hasLooseMetadata(MANY_MANIFESTS)),
   });
+  const upkeep = await PROVIDERS[context.format.name].upkeep();
+  const failed: CompactionGroup[] = [];
   // The estimate may be wrong, so after the first group the round goes by the time that its groups really take.
   const start = context.environment.elapsed();
   let begun = 0;
-  const shouldStop = (): boolean =>
-    groups.length > 1 && begun++ > 0 && (context.environment.elapsed() - start) / (begun - 1) > budget.leftMs;
-  const options = { signal, onProgress, shouldStop, maxTurnMs: MAX_TURN_MS };
-  return reportOptimize(context, { signal }, () => compact(context, planner, options));
+  const options: CompactOptions = {
+    ...{ signal, onProgress, maxTurnMs: MAX_TURN_MS },
+    shouldStop: () =>
+      groups.length > 1 && begun++ > 0 && (context.environment.elapsed() - start) / (begun - 1) > budget.leftMs,
+    skipsFailed(group, error) {
+      if (!isFaultOfFiles(error)) return false;
+      progress.error ??= error;
+      failed.push(group);
+      return true;
+    },
+    // A branch may have been created while the files were rewritten.
+    checkBase: (base) => upkeep.assertMayCompact?.(base),
+    onCommit(version, counts) {
+      progress.version = version;
+      addCounts(progress.totals, counts);
+    },
+  };
+  // The error is thrown only so that the round's event says that it failed.
+  await reportOptimize(context, { signal }, async () => {
+    const result = await compact(context, planner, options);
+    if (failed.length > 0) throw progress.error!;
+    return result;
+  }).catch((error: unknown) => {
+    if (error !== progress.error) throw error;
+  });
+  return failed;
 }

@@ -21,6 +21,10 @@ export function maintainTable(context: TableContext, options: MaintainOptions): 
   return maintain(context, maxVersions === undefined ? true : { maxVersions }, { ...options, inBatches: false });
 }
 
+function outcomeOf(error: VarveError): "skipped" | "failed" {
+  return error instanceof UnsupportedError ? "skipped" : "failed";
+}
+
 /** Does what is due at this level, by default in batches. The caller runs it under `cancellable`. */
 export async function maintain(
   context: TableContext,
@@ -39,7 +43,7 @@ export async function maintain(
   async function attempt(task: TaskName, work: () => Promise<void>): Promise<void> {
     await work().catch((error: unknown) => {
       if (signal?.aborted || !(error instanceof VarveError)) throw error;
-      const outcome = error instanceof UnsupportedError ? "skipped" : "failed";
+      const outcome = outcomeOf(error);
       const reason = steps.get(task)?.reason ?? (outcome === "skipped" ? "not allowed" : "could not be judged");
       steps.set(task, { task, reason, outcome, error });
     });
@@ -63,7 +67,8 @@ export async function maintain(
     needs.delete(task);
     await attempt(task, async () => {
       const { isPartial, ...counts } = await perform(task, context, { budget, maxVersions, signal, onProgress });
-      steps.set(task, { ...steps.get(task)!, outcome: isPartial ? "partial" : "done", ...counts });
+      const outcome = counts.error ? outcomeOf(counts.error) : isPartial ? "partial" : "done";
+      steps.set(task, { ...steps.get(task)!, outcome, ...counts });
     });
     resumeCancelling(signal);
     // The task may have made a later one due, or done its work for it.

@@ -54,6 +54,17 @@ export interface StepCounts {
   readonly bytesDeleted?: number;
 }
 
+/** Whether a step failed and committed nothing. A compaction that got past a damaged file need not pause. */
+export function isStuck({ steps }: MaintainResult): boolean {
+  return steps.some(({ outcome, version }) => outcome === "failed" && version === undefined);
+}
+
+/** What a task reports. With `error`, the counts are of the work that it did in spite of that. */
+export interface TaskResult extends StepCounts {
+  readonly isPartial?: boolean;
+  readonly error?: VarveError;
+}
+
 /** The budget in milliseconds, which is infinite if none is given. */
 export function budgetOf(budget: MaintainOptions["budget"]): number {
   if (budget === undefined) return Infinity;

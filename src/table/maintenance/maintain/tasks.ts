@@ -7,14 +7,14 @@ import { expireUnattended } from "../expire.js";
 import { vacuumUnattended } from "../vacuum.js";
 import type { Budget } from "./budget.js";
 import { compactTiers } from "./compact-tiers.js";
-import type { StepCounts } from "./options.js";
+import type { TaskResult } from "./options.js";
 
 interface TaskOptions extends WorkOptions {
   readonly budget: Budget;
   readonly maxVersions: number | undefined;
 }
 
-type Task = (context: TableContext, options: TaskOptions) => Promise<StepCounts & { readonly isPartial?: boolean }>;
+type Task = (context: TableContext, options: TaskOptions) => Promise<TaskResult>;
 
 export function perform(task: TaskName, ...args: Parameters<Task>): ReturnType<Task> {
   return TASKS[task](...args);
