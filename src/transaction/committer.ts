@@ -1,17 +1,22 @@
-import type { FormatContext, PreparedCommit, TableFormat } from "../formats/format.js";
+// Runs a write's work, and runs or repairs it again after each conflict. commit-queue.ts publishes the change of a run,
+// through the commit loop in commit.ts. retries.ts decides how long to wait between runs, and when to give up.
+//
+// Invariant: every file that a run wrote is committed, passed on to the next run's repair, or deleted.
+//
+// Race: a commit of unknown outcome may have added the files, or may yet do so. After one, nothing is deleted.
+
+import type { FormatContext, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Change } from "../model/table/change.js";
 import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/table/configuration.js";
 import { CommitUnknownError, InputError, quoted } from "../util/errors.js";
-import { publishCommit, type CommitResult } from "./commit.js";
-import { CONFLICT_RULES, ConflictChecker, type Conflict } from "./conflicts.js";
-import { Queue } from "../util/queue.js";
+import { CommitQueue, type QueueOptions } from "./commit-queue.js";
+import type { CommitResult } from "./commit.js";
+import { CONFLICT_RULES, type Conflict } from "./conflicts.js";
 import { cannotRunAgain, gaveUp } from "./remedies.js";
 import { filesWritten, Repair, REPAIR_RULES, type Results } from "./repair.js";
 import { expiredUnder } from "./expired-base.js";
 import { checkRetryOptions, Retries } from "./retries.js";
-import type { DeletedRowsOf, FindRows, RowAccess } from "./moved-rows.js";
-import { rebaseRows } from "./row-level.js";
 import { Transaction } from "./transaction.js";
 import type { LostTry } from "./turns/turn.js";
 import type { Turns } from "./turns/turns.js";
@@ -19,16 +24,11 @@ import { CommitEvents, countsOf } from "./commit-events.js";
 import { warnOf } from "../util/warnings.js";
 import { resumeCancelling } from "../storage/cancellation.js";
 
-export interface RunOptions {
+export interface RunOptions extends QueueOptions {
   readonly isolation?: Isolation;
   readonly retry?: RetryOptions;
-  readonly signal?: AbortSignal;
   /** The version that each run starts from. By default the newest. */
   readonly start?: () => Promise<TableSnapshot>;
-  /** Loads the deleted rows of files, for row-level conflict checks. Without it, only whole files are compared. */
-  readonly deletedRowsOf?: DeletedRowsOf;
-  /** Finds the rows that a compaction moved. Without it, work that deleted one of them runs again. */
-  readonly findRows?: FindRows;
   /** The longest that the write may hold others back with a turn. With 0 it never asks for one. */
   readonly maxTurnMs?: number;
   /** The work cannot run again, so a conflict ends the write. */
@@ -47,13 +47,13 @@ export interface TransactionOutcome<T> {
   readonly attempts: number;
 }
 
-/** Runs work as transactions on one table. Its commits are queued, so that they do not race each other. */
+/** Runs work as transactions on one table. */
 export class Committer {
   readonly #format: TableFormat;
   readonly #context: CommitterContext;
   readonly #rules: typeof CONFLICT_RULES;
   readonly #repairRules: typeof REPAIR_RULES;
-  readonly #queue = new Queue();
+  readonly #queue: CommitQueue;
   /** Set while the last work that could not run again is one that lost. The next such work is taken to be its retry. */
   #lostTry: LostTry | undefined;
 
@@ -63,6 +63,7 @@ export class Committer {
     this.#context = context;
     this.#rules = rules;
     this.#repairRules = repairRules;
+    this.#queue = new CommitQueue(format, rules);
   }
 
   /** Commits what the work did, running it again on the newest version after each conflict. */
@@ -142,7 +143,7 @@ export class Committer {
       retries.configure(options.retry, transaction.settings[0]?.retry);
       const change = transaction.toChange(id, isolation);
       if (!change) return { value, change, commitResult: transaction.base, attempts: retries.attempts };
-      const result = await this.#commit(transaction, change, retries, options).catch((error: unknown) => {
+      const result = await this.#queue.commit(transaction, change, retries, options).catch((error: unknown) => {
         if (error instanceof CommitUnknownError) keep = transaction.written;
         throw error;
       });
@@ -171,106 +172,6 @@ export class Committer {
     } finally {
       await transaction.end(warnOf(emit, "TEMP_FILE_NOT_DELETED", root));
       await this.#deleteOrphans([...transaction.written].filter((location) => !keep.has(location)));
-    }
-  }
-
-  /**
-   * Publishes the change, and resolves conflicts about files at row level where it can. It keeps its place in the queue
-   * while it merges deleted rows, because another commit from this handle would make the merged deletes stale.
-   */
-  async #commit(
-    transaction: Transaction,
-    first: Change,
-    retries: Retries,
-    options: RunOptions,
-  ): Promise<{ change: Change; commitResult: CommitResult } | Conflict> {
-    let change = first;
-    retries.turn?.describe(transaction, change);
-    let prepared = await this.#format.prepare(transaction.state, change);
-    let hasStarted = false;
-    const publish = async (): Promise<{ change: Change; commitResult: CommitResult } | Conflict> => {
-      hasStarted = true;
-      for (;;) {
-        const before = retries.attempts;
-        const result = await this.#publish(transaction, change, prepared, retries, options.signal);
-        if (!("rule" in result)) return { change, commitResult: result };
-
-        // The first rebase, over what was committed while the work ran, belongs to the first attempt. A conflict after
-        // that counts as a failed attempt, even if it was found before anything was sent to the store.
-        const tried = retries.attempts > before;
-        const isCatchingUp = !tried && change === first;
-        if (!tried && !isCatchingUp) retries.attempts++;
-        const deletedRowsOf = this.#isAboutRows(result, transaction) ? options.deletedRowsOf : undefined;
-        const mayRebase = deletedRowsOf && (isCatchingUp || retries.mayRetry());
-        if (mayRebase && !tried && !isCatchingUp) await retries.pause(options.signal);
-        if (!mayRebase || !(await this.#rebaseOverWinners(transaction, change, { ...options, deletedRowsOf }))) {
-          if (isCatchingUp) retries.attempts++;
-          return result;
-        }
-        if (!isCatchingUp) retries.events.lost(change.operation, result, retries.attempts);
-        change = transaction.toChange(change.id, change.isolation)!;
-        prepared = await this.#format.prepare(transaction.state, change);
-      }
-    };
-    try {
-      return await this.#inQueue(publish, retries, options.signal);
-    } finally {
-      if (!hasStarted) await prepared.abandon();
-    }
-  }
-
-  /** A commit leaves the queue while it waits for a turn, because the holder of that turn may be behind it. */
-  async #inQueue<T>(work: () => Promise<T>, { turn }: Retries, signal: AbortSignal | undefined): Promise<T> {
-    let leave = await this.#queue.enter(signal);
-    const stepAside = async (wait: () => Promise<void>): Promise<void> => {
-      leave();
-      await wait();
-      leave = await this.#queue.enter(signal);
-    };
-    if (turn) turn.aroundWait = stepAside;
-    try {
-      return await work();
-    } finally {
-      if (turn) turn.aroundWait = undefined;
-      leave();
-    }
-  }
-
-  /** Whether a row-level check may resolve the conflict. */
-  #isAboutRows({ rule }: Conflict, { settings, changesConfiguration }: Transaction): boolean {
-    const isAboutFiles = this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles);
-    return isAboutFiles && !changesConfiguration && settings.some(({ mergeOnRead }) => mergeOnRead);
-  }
-
-  /** Rebases the transaction onto the newest version, if the winning commits changed no row that it read. */
-  async #rebaseOverWinners(transaction: Transaction, change: Change, access: RowAccess): Promise<boolean> {
-    const { base, reads } = transaction;
-    const head = await this.#format.load();
-    const winners = await this.#format.commitsBetween(base, head);
-    const rules = this.#rules.filter(({ aboutFiles }) => !aboutFiles);
-    if (!winners || new ConflictChecker(change, reads, false, rules).check(winners)) return false;
-    const rebase = await rebaseRows(transaction, change, { head, winners }, this.#format, access);
-    if (rebase) transaction.rebase(rebase);
-    return rebase !== undefined;
-  }
-
-  async #publish(
-    { base, reads, changesConfiguration }: Transaction,
-    change: Change,
-    prepared: PreparedCommit,
-    retries: Retries,
-    signal: AbortSignal | undefined,
-  ): Promise<CommitResult | Conflict> {
-    const format = this.#format;
-    const { id, operation } = change;
-    const checker = new ConflictChecker(change, reads, changesConfiguration, this.#rules);
-    try {
-      const result = await publishCommit({ id, operation, format, base, prepared, checker, retries, signal });
-      if ("rule" in result) await prepared.abandon();
-      return result;
-    } catch (error) {
-      if (!(error instanceof CommitUnknownError)) await prepared.abandon();
-      throw error;
     }
   }
 }
