@@ -52,3 +52,15 @@ test.each([
   }
   expect.unreachable("No schedule met the race.");
 });
+
+// A handle at the first checkpoint once took the newer hint to be that checkpoint's, and did not read it.
+test("on S3, the loss of a version is refused also when the one before it has a checkpoint", async () => {
+  const table = { properties: { "delta.checkpointInterval": "1" } };
+  const plan = { mix: { transactions: ["append"], foreign: [] }, faults: 0, commitFaults: 0, firstRows: [0], table };
+  // These seeds are Delta on S3, and end with the loss.
+  for (let seed = 10; seed < 300; seed += 30) {
+    const { failure, seen } = await simulate(seed, { plan });
+    expect(failure, `seed ${seed}`).toBeUndefined();
+    expect(seen).toContain("refused a loss");
+  }
+});

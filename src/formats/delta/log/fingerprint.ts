@@ -95,14 +95,13 @@ export async function probeFrom(log: Log, fingerprint: LogFileFingerprint): Prom
 
   const names = [...files.keys()];
   const hasSameFile = async (): Promise<boolean> => hasTag(files.get(name)) || isSame();
-  /**
-   * Whether `_last_checkpoint` could name a later version: it was written after the newest commit, which has no
-   * checkpoint.
-   */
-  const isHintSuspect = (newest: LogFileFingerprint): boolean => {
-    const [hint, version] = [files.get(HINT_NAME), versionIn(nameOf(newest.location))];
+  /** As `isHintPast`. It reads the hint only if that was written after the newest commit, and has not been read yet. */
+  const isListedHintPast = async (newest: LogFileFingerprint): Promise<boolean> => {
+    const hint = files.get(HINT_NAME);
     if (!hint || hint.modifiedAt <= newest.modifiedAt || (hint.tag && hint.tag === fingerprint.hintTag)) return false;
-    return !names.some((other) => versionIn(other) === version && other.includes(".checkpoint."));
+    if (!hint.tag) return isHintPast(newest);
+    if (log.lastHint?.tag !== hint.tag) log.lastHint = { tag: hint.tag, version: (await readHint(log))?.version ?? -1 };
+    return log.lastHint.version > versionIn(nameOf(newest.location));
   };
   return {
     stat: (location) => Promise.resolve(files.get(nameOf(location))),
@@ -112,7 +111,7 @@ export async function probeFrom(log: Log, fingerprint: LogFileFingerprint): Prom
       ),
     hasSameFile,
     async endsAt(newest) {
-      if (!isUntouched(files.get(name)) || (isHintSuspect(newest) && (await isHintPast(newest)))) return false;
+      if (!isUntouched(files.get(name)) || (await isListedHintPast(newest))) return false;
       // If commits were read after the listing, the file may have changed since it was listed, so read it again.
       return newest === fingerprint ? hasSameFile() : isSame();
     },

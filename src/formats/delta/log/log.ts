@@ -11,6 +11,8 @@ export interface Log extends LogServices {
   readonly store: Store;
   readonly root: string;
   readonly folder: string;
+  /** The version that `_last_checkpoint` named when it had this tag on the store. It saves reading the file again. */
+  lastHint?: { readonly tag: string; readonly version: number };
 }
 
 /** The contents of a log that is not empty. Each list is in ascending order of version. */
