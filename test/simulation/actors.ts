@@ -1,10 +1,10 @@
 import { recordRestore } from "../../src/table/maintenance/restore.js";
 import { record, transact } from "./calls.js";
 import { compact } from "./compaction.js";
-import { writeChecksum } from "./damage.js";
+import { writeChecksum } from "./checks/damage.js";
 import { Machine } from "./machine.js";
 import { IDLE, UPKEEP } from "./upkeep.js";
-import { loadIfThere } from "./witness.js";
+import { loadIfThere } from "./checks/witness.js";
 import { FOREIGN, TRANSACTIONS } from "./workload.js";
 import { handleOn } from "./world.js";
 

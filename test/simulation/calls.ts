@@ -1,7 +1,7 @@
 import { cancellable } from "../../src/storage/cancellation.js";
 import { draftOf } from "../transaction/rows.js";
 import { Machine } from "./machine.js";
-import { epochOf, loadIfThere } from "./witness.js";
+import { epochOf, loadIfThere } from "./checks/witness.js";
 
 /** Makes one write, and records what each of its runs read and did. */
 export function transact(

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { BACKGROUND } from "./safeguards/background.js";
 import { CLEANUP } from "./safeguards/cleanup.js";
 import { CONFLICTS } from "./safeguards/conflicts.js";
-import { WITH_UPKEEP } from "./safeguards/plans.js";
+import { WITH_UPKEEP } from "./plans/aimed.js";
 import { REPAIR } from "./safeguards/repair.js";
 import { TURNS } from "./safeguards/turns.js";
 import { formatOf, simulate } from "./simulate.js";

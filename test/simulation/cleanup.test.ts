@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { RESTORES, YOUNG } from "./safeguards/plans.js";
+import { RESTORES, YOUNG } from "./plans/aimed.js";
 import { simulate } from "./simulate.js";
 
 test.each([

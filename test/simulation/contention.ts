@@ -1,7 +1,7 @@
 import { toUtf8 } from "../../src/util/bytes.js";
 import { transact } from "./calls.js";
 import { Machine } from "./machine.js";
-import { boundOf, withinBound } from "./progress.js";
+import { boundOf, withinBound } from "./checks/progress.js";
 import { handleOn } from "./world.js";
 
 const [HOT, QUIET] = [0, 1];
@@ -25,7 +25,7 @@ const MISHAPS = {
   "garbles its ticket": ({ store, tickets }, machine) => store.put(tickets.of(machine), toUtf8('{"cla')),
 };
 
-/** Starts the writers of contention-plan.ts. The rival stops only when no writer is left to starve. Gives their handles. */
+/** Starts the writers of plans/contention.ts. The rival stops only when no writer is left to starve. Gives their handles. */
 export function startContention(world) {
   const { random, scheduler, plan } = world;
   const { writers, latency, mishap, pauseMs, sharesHandle, bystander } = plan.contention;

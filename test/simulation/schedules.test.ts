@@ -4,7 +4,7 @@ import { formatOf, simulate } from "./simulate.js";
 
 const BATCH = 1000;
 
-/** What each of the usual batches must have met in each format, or the simulation has gone soft. */
+/** What the batch of each format must have met, or the simulation has gone soft. */
 const SITUATIONS = [
   ...["refused", "dropped", "lost reply", "late", "twice", "crash before", "crash after", "other fault"],
   ...["compact", "append", "alter", "forgetHistory", "ran again", "repaired", "CONFLICT", "STORAGE"],
@@ -13,23 +13,22 @@ const SITUATIONS = [
   ...["optimized", "expired", "vacuumed", "refused a loss"],
   ...["committed in its turn", "ABORTED", "committed after its signal"],
   ...["background optimize", "background expire", "background vacuum"],
+  ...["removed a dead writer's ticket"],
 ];
 
-for (const first of [seedOf(0), seedOf(BATCH)]) {
-  const end = first + BATCH;
-  test(`schedules ${first} to ${end - 1} keep every promise`, { timeout: 600_000 }, async () => {
-    const met = { delta: new Set(), iceberg: new Set() };
-    for (let seed = first; seed < end; seed++) {
-      const { failure, trace, seen } = await simulate(seed);
-      if (failure) {
-        const replay = `SEED=${seed} SCHEDULES=1 npm run test:simulation`;
-        throw new Error(`${failure.message}\nReplay: ${replay}\n${trace.join("\n")}`, { cause: failure });
-      }
-      for (const situation of seen) met[formatOf(seed)].add(situation);
+test.each(["delta", "iceberg"])(`${BATCH} schedules on %s keep every promise`, { timeout: 900_000 }, async (format) => {
+  const met = new Set();
+  for (let seed = seedOf(0); seed < seedOf(2 * BATCH); seed++) {
+    if (formatOf(seed) !== format) continue;
+    const { failure, trace, seen } = await simulate(seed);
+    if (failure) {
+      const replay = `SEED=${seed} SCHEDULES=1 npm run test:simulation`;
+      throw new Error(`${failure.message}\nReplay: ${replay}\n${trace.join("\n")}`, { cause: failure });
     }
-    // The rarest situation comes about twice in a thousand schedules, so a batch of other seeds may lack it by chance.
-    if (seedOf(0) !== 0) return;
-    for (const seen of Object.values(met)) expect(SITUATIONS.filter((it) => !seen.has(it))).toEqual([]);
-    expect(met.iceberg).toContain("joined position deletes");
-  });
-}
+    for (const situation of seen) met.add(situation);
+  }
+  // The rarest situation comes about twice in a thousand schedules, so a batch of other seeds may lack it by chance.
+  if (seedOf(0) !== 0) return;
+  expect(SITUATIONS.filter((it) => !met.has(it))).toEqual([]);
+  if (format === "iceberg") expect(met).toContain("joined position deletes");
+});

@@ -6,11 +6,11 @@ import { setImmediate } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { roaringLibraryInitialize } from "roaring-wasm/browser";
 import { createTable, startActors } from "./actors.js";
-import { check } from "./checker.js";
+import { check } from "./checks/checker.js";
 import { startContention } from "./contention.js";
-import { checkLossStops } from "./damage.js";
-import { checkEvents } from "./events.js";
-import { checkTurns } from "./progress.js";
+import { checkLossStops } from "./checks/damage.js";
+import { checkEvents } from "./checks/events.js";
+import { checkTurns } from "./checks/progress.js";
 import { newWorld } from "./world.js";
 
 export { formatOf } from "./world.js";

@@ -5,13 +5,13 @@ import { Turns } from "../../src/transaction/turns/turns.js";
 import { otherEngine, FACTORIES } from "../transaction/other-engine.js";
 import { ROOT, Rows } from "../transaction/rows.js";
 import { maintained } from "./background.js";
-import { MaintenanceLog } from "./maintenance-log.js";
-import { Races } from "./races.js";
+import { MaintenanceLog } from "./checks/maintenance-log.js";
+import { Races } from "./checks/races.js";
 import { Scheduler, seeded } from "./scheduler.js";
-import { Tickets } from "./tickets.js";
+import { Tickets } from "./checks/tickets.js";
 import { RETENTION } from "./upkeep.js";
-import { Witness } from "./witness.js";
-import { planOf } from "./workload.js";
+import { Witness } from "./checks/witness.js";
+import { planOf } from "./plans/plan.js";
 
 export const formatOf = (seed) => (seed % 2 === 0 ? "delta" : "iceberg");
 

@@ -10,6 +10,8 @@ if (![FIRST, COUNT, WORKERS].every(Number.isSafeInteger) || COUNT < 1 || WORKERS
   throw new Error("SEED, SCHEDULES and WORKERS must be whole numbers.");
 
 const BATCH = 250;
+/** A schedule that spins never returns to its scheduler, so only this process can end it. */
+const BATCH_LIMIT_MS = 600_000;
 const REPORT_MS = 10_000;
 
 const failed = [];
@@ -37,12 +39,16 @@ async function runBatches() {
     next = batch.end;
     worker ??= start();
     worker.process.send(batch);
+    const limit = setTimeout(() => worker.process.kill("SIGKILL"), BATCH_LIMIT_MS);
     const [result] = await Promise.race([once(worker.process, "message"), worker.exit]);
+    clearTimeout(limit);
     if (result?.failures) {
       add(result);
       done += batch.end - batch.first;
     } else {
-      console.log(`A worker died among seeds ${batch.first} to ${batch.end - 1}, which are not counted as run.`);
+      console.log(
+        `A worker died or hung among seeds ${batch.first} to ${batch.end - 1}, which are not counted as run.`,
+      );
       process.exitCode = 1;
       worker = undefined;
     }

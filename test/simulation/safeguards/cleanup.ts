@@ -1,5 +1,5 @@
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";
-import { RESTORES, WITH_UPKEEP, YOUNG } from "./plans.js";
+import { RESTORES, WITH_UPKEEP, YOUNG } from "../plans/aimed.js";
 
 const withCleanup = (change) => (format) => {
   const { cleanup } = format;

@@ -1,6 +1,6 @@
 import { CONFLICT_RULES } from "../../../src/transaction/conflicts.js";
-import { MIXES } from "../workload.js";
-import { aimedAt, among } from "./plans.js";
+import { MIXES } from "../plans/plan.js";
+import { aimedAt, among } from "../plans/aimed.js";
 
 const without = (name, plan?) => ({ plan, rules: CONFLICT_RULES.filter((rule) => rule.name !== name) });
 

@@ -1,7 +1,7 @@
 import { RowMask } from "../../../src/model/table/row-mask.js";
 import { REPAIR_RULES } from "../../../src/transaction/repair.js";
-import { MIXES } from "../workload.js";
-import { among } from "./plans.js";
+import { MIXES } from "../plans/plan.js";
+import { among } from "../plans/aimed.js";
 
 const repairingBy = (rules, mix) => ({
   plan: { ...among(), mix: { foreign: [], ...mix } },

@@ -1,5 +1,5 @@
-import { TURNS_FOLDER } from "../../src/transaction/turns/turns.js";
-import { ROOT } from "../transaction/rows.js";
+import { TURNS_FOLDER } from "../../../src/transaction/turns/turns.js";
+import { ROOT } from "../../transaction/rows.js";
 
 /** Watches the requests that reach the store, and keeps who had a ticket at each commit. It reads no ticket's name or text. */
 export class Tickets {

@@ -1,9 +1,9 @@
 import { deepEqual } from "node:assert";
-import { fromUtf8, toUtf8 } from "../../src/util/bytes.js";
-import { ALL_ROWS } from "../../src/model/table/predicate.js";
-import { nameOf } from "../../src/storage/location.js";
-import { vacuum } from "../../src/table/maintenance/vacuum.js";
-import { ROOT } from "../transaction/rows.js";
+import { fromUtf8, toUtf8 } from "../../../src/util/bytes.js";
+import { ALL_ROWS } from "../../../src/model/table/predicate.js";
+import { nameOf } from "../../../src/storage/location.js";
+import { vacuum } from "../../../src/table/maintenance/vacuum.js";
+import { ROOT } from "../../transaction/rows.js";
 
 const HINTS = { delta: `${ROOT}/_delta_log/_last_checkpoint`, iceberg: `${ROOT}/metadata/version-hint.text` };
 const VERSIONED = { delta: /^(\d{20})\./, iceberg: /^v(\d+)\.metadata\.json$/ };

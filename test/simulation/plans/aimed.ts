@@ -1,4 +1,4 @@
-import { MIXES } from "../workload.js";
+import { MIXES } from "./plan.js";
 
 /** Narrows the search for a rare order of commits, to keep it short. */
 export const aimedAt = (step) => ({

@@ -1,5 +1,5 @@
-import { isMissingTable } from "../../src/transaction/commit.js";
-import { ALL_ROWS } from "../../src/model/table/predicate.js";
+import { isMissingTable } from "../../../src/transaction/commit.js";
+import { ALL_ROWS } from "../../../src/model/table/predicate.js";
 
 /** Looks at the table after every commit point, with no faults, and so sees versions that cleanup later removes. */
 export class Witness {
