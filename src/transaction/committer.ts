@@ -90,8 +90,9 @@ export class Committer {
         if (!("rule" in result)) return result;
         earlier = result.results;
         if (options.runsOnce) this.#lostTry = retries.turn?.lostTry();
-        if (!retries.mayRetry()) throw gaveUp(result, transaction, retries);
-        if (options.runsOnce) throw cannotRunAgain(result, transaction);
+        // More retries would help work that runs once only if it lost nothing but races for the version.
+        if (options.runsOnce && result.rule !== "contention") throw cannotRunAgain(result, transaction);
+        if (options.runsOnce || !retries.mayRetry()) throw gaveUp(result, transaction, retries);
         await retries.pause(options.signal, earlier?.isShrinking ? "shrinking" : "conflict");
       }
     } finally {

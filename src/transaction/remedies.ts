@@ -12,11 +12,14 @@ export function gaveUp(conflict: Conflict, transaction: Transaction, retries: Re
   );
 }
 
-/** The error of work that cannot run a second time. */
+/** The error of work that cannot run a second time, which is a SQL transaction. */
 export function cannotRunAgain(conflict: Conflict, transaction: Transaction): ConflictError {
+  const remedy = remedyFor(conflict, transaction);
+  const namesLevel = remedy !== "" && (conflict.rule === "appended-rows" || conflict.rule === "new-rows");
+  const how = namesLevel ? "BEGIN takes no level. The library's transaction() does, and runs again by itself." : "";
   return new ConflictError(
     "Another writer changed what this transaction read. Nothing was committed. Run it again. " +
-      `It lost because ${describe(conflict)}. ${remedyFor(conflict, transaction)}`.trimEnd(),
+      `It lost because ${describe(conflict)}. ${remedy}${how}`.trimEnd(),
   );
 }
 

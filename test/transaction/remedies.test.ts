@@ -47,8 +47,9 @@ describe.each(FORMATS)("%s", (format) => {
     for (const message of messages) expect(message).toContain("Nothing was committed. Try again");
   });
 
-  test("work that cannot run again fails at its first conflict, with the remedy", async () => {
-    const message = await failure(format, deleteOne, (tx) => tx.append("1:r"), { runsOnce: true, retry: {} });
-    expect(message).toMatch(/Run it again\. .*"appended-rows".*"write-serializable"/);
+  test.each([{}, { maxAttempts: 1 }])("work that cannot run again fails at once with retry %j", async (retry) => {
+    const message = await failure(format, deleteOne, (tx) => tx.append("1:r"), { runsOnce: true, retry });
+    expect(message).toMatch(/Run it again\. .*"appended-rows".*"write-serializable".*transaction\(\)/);
+    expect(message).not.toContain("more retries");
   });
 });
