@@ -39,7 +39,7 @@ export async function rebaseRows(
   format: Pick<TableFormat, "load">,
   access: RowAccess,
 ): Promise<Rebase | undefined> {
-  // A compaction has its own way, in carry-over.ts. A restore depends on files, not only on their rows.
+  // A compaction has its own way, in compaction/carry-over.ts. A restore depends on files, not only on their rows.
   if (change.operation === "optimize" || change.restored) return undefined;
   // Without change files, a change feed shows a commit as the whole files that it adds and removes.
   const mayMask = settings.every((it) => it.mergeOnRead && (!it.changeFeed || change.changeFiles.length > 0));

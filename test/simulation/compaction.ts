@@ -1,5 +1,5 @@
 import { deepEqual } from "node:assert";
-import { Compaction } from "../../src/transaction/compaction.js";
+import { Compaction } from "../../src/transaction/compaction/compaction.js";
 import { record, transact } from "./calls.js";
 
 /** Runs the real compaction. Each of its commits is a call of its own for the checks, and so is the whole. */

@@ -6,7 +6,7 @@ import { roaringLibraryInitialize } from "roaring-wasm/browser";
 import { Lifetime } from "../../src/runtime/lifetime.js";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { Committer } from "../../src/transaction/committer.js";
-import { Compaction } from "../../src/transaction/compaction.js";
+import { Compaction } from "../../src/transaction/compaction/compaction.js";
 import { Turns } from "../../src/transaction/turns/turns.js";
 import { untilAborted } from "../../src/util/abort.js";
 import { Scheduler, seeded } from "../simulation/scheduler.js";

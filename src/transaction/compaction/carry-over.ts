@@ -10,11 +10,11 @@
 // Specifications: Delta, "Add File and Remove File" (`dataChange`); Iceberg, "Scan Planning", by which position deletes
 // apply to data files of their own commit, and an earlier equality delete does not.
 
-import type { TableSnapshot } from "../formats/snapshot.js";
-import type { AddedFile } from "../model/table/change.js";
-import type { DataFile } from "../model/table/data-file.js";
-import { RowMask, selectedCount, type RowSelection } from "../model/table/row-mask.js";
-import type { RowAccess } from "./moved-rows.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { AddedFile } from "../../model/table/change.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import { RowMask, selectedCount, type RowSelection } from "../../model/table/row-mask.js";
+import type { RowAccess } from "../moved-rows.js";
 
 /** Files that were rewritten together, and what they became. */
 export interface Rewrite {

@@ -1,6 +1,6 @@
-import type { RetryOptions } from "../model/table/configuration.js";
-import type { DataFile } from "../model/table/data-file.js";
-import type { Retries } from "./retries.js";
+import type { RetryOptions } from "../../model/table/configuration.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { Retries } from "../retries.js";
 
 /** Files that a compaction rewrites together. */
 export interface FileGroup {

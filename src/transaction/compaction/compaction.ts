@@ -5,20 +5,20 @@
 //
 // Race: a commit of unknown outcome may have added the files, or may yet do so. After one, nothing is deleted.
 
-import type { FormatContext, TableFormat } from "../formats/format.js";
-import type { TableSnapshot } from "../formats/snapshot.js";
-import type { RetryOptions } from "../model/table/configuration.js";
-import type { DataFile, NewFile } from "../model/table/data-file.js";
-import { ALL_ROWS, type Predicate } from "../model/table/predicate.js";
-import { resumeCancelling } from "../storage/cancellation.js";
-import { CommitUnknownError, ConflictError } from "../util/errors.js";
-import { warnOf } from "../util/warnings.js";
-import { CommitEvents } from "./commit-events.js";
+import type { FormatContext, TableFormat } from "../../formats/format.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { RetryOptions } from "../../model/table/configuration.js";
+import type { DataFile, NewFile } from "../../model/table/data-file.js";
+import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
+import { resumeCancelling } from "../../storage/cancellation.js";
+import { CommitUnknownError, ConflictError } from "../../util/errors.js";
+import { warnOf } from "../../util/warnings.js";
+import { CommitEvents } from "../commit-events.js";
 import { LostGroups, type FileGroup } from "./lost-groups.js";
-import type { RowAccess } from "./moved-rows.js";
+import type { RowAccess } from "../moved-rows.js";
 import { PendingGroups, type Pending } from "./pending-groups.js";
-import { checkRetryOptions, Retries } from "./retries.js";
-import type { Transaction } from "./transaction.js";
+import { checkRetryOptions, Retries } from "../retries.js";
+import type { Transaction } from "../transaction.js";
 
 export interface GroupPlan<Group> {
   /** In the order in which to rewrite them. No file is in two groups. */

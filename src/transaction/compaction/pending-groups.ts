@@ -6,12 +6,12 @@
 // Race: one group that is written to all the time would defeat every commit that it is part of. So the groups that no
 // writer has touched go first, by themselves.
 
-import type { TableFormat } from "../formats/format.js";
-import type { TableSnapshot } from "../formats/snapshot.js";
-import type { Predicate } from "../model/table/predicate.js";
+import type { TableFormat } from "../../formats/format.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { Predicate } from "../../model/table/predicate.js";
 import { carryOver, driftOf, type Drift, type Rewrite } from "./carry-over.js";
 import { HOPELESS_LOSSES, type FileGroup } from "./lost-groups.js";
-import type { RowAccess } from "./moved-rows.js";
+import type { RowAccess } from "../moved-rows.js";
 
 export interface Pending<Group> {
   readonly group: Group;
