@@ -94,3 +94,17 @@ test("a mutated commit loads or gets one of Varve's errors", async () => {
   await t.write(0, protocol(), metaData({ fields, partitionColumns: ["p"] }), file);
   await expectMutationsHandled(t, t.at(0), { seed: seedOf(2), rounds: runsOf(1000), byteValues: 128 });
 });
+
+test("a commit under a freed name is no version, even after a checkpoint that cleanup left", async () => {
+  const t = lake();
+  await t.append(await t.create({ properties: { "delta.checkpointInterval": "2" } }), "a", "b", "c", "d", "e");
+  await t.deleteCommits(3);
+  expect(await namesOf(await t.open().load({ version: 3 }))).toEqual(["a", "b", "c"]);
+
+  await t.deleteCommits(4);
+  t.clock.now += 1000;
+  await t.write(3, add("stray"));
+  await expect(t.open().load({ version: 3 })).rejects.toMatchObject({ code: "VERSION_NOT_FOUND" });
+  expect(await namesOf(await t.open().load({ version: 2 }))).toEqual(["a", "b"]);
+  expect(await namesOf(await t.open().load())).toEqual(["a", "b", "c", "d", "e"]);
+});

@@ -1,7 +1,8 @@
 // Runs the batches of seeds that main.ts sends.
 import { simulate } from "../simulate.js";
 
-let [running, counted, stray] = [undefined, 0, []];
+const stray = [];
+let [running, counted] = [undefined, 0];
 
 // A promise that the product leaves to reject would end a user's process, so it fails the schedule that is running.
 process.on("unhandledRejection", (error) => stray.push({ seed: running, text: `Unhandled: ${error?.stack ?? error}` }));

@@ -1,4 +1,5 @@
-import { VarveError } from "../../../util/errors.js";
+import { InputError, VarveError } from "../../../util/errors.js";
+import { mapInParallel } from "../../../util/parallel.js";
 import { fingerprintOf, probeFrom, readPrefix, type LogFileFingerprint } from "../log/fingerprint.js";
 import { readThrough } from "../checkpoint/checkpoint-reader.js";
 import { commitsAfter, readCommit } from "./winning-commits.js";
@@ -56,6 +57,14 @@ export async function loadVersion(
   newest?: Metadata,
 ): Promise<DeltaSnapshot> {
   const planned = planSegment(log, listing, version);
+  if (await isStray(log, listing, version, planned.checkpoint)) {
+    throw new InputError(
+      `Version ${version} is no longer in the log. Its file was written after the version expired.`,
+      {
+        code: "VERSION_NOT_FOUND",
+      },
+    );
+  }
   const suspect =
     planned.checkpoint && (await hasOtherSize(listing, planned.checkpoint)) ? planned.checkpoint : undefined;
   const first = (suspect && planWithout(log, listing, version, suspect)) ?? planned;
@@ -76,6 +85,19 @@ export async function loadVersion(
     : fingerprint.modifiedAt;
   const hasChecksum = listing.checksums.has(version);
   return new DeltaSnapshot({ log, version, timestamp, header, metadata, fingerprint, segment, hasChecksum });
+}
+
+/**
+ * Whether a version's commit took a name that cleanup had freed. Such a commit normally follows a gap, but a checkpoint
+ * that outlived its own commit can close the gap. A real commit is older than every checkpoint of a later version.
+ */
+async function isStray(log: Log, listing: Listing, version: number, start: Checkpoint | undefined): Promise<boolean> {
+  if (!start || start.version === version || listing.commits.has(start.version)) return false;
+  const later = listing.checkpoints.filter((it) => it.version > version);
+  if (later.length === 0) return false;
+  const commit = await listing.stat(commitLocation(log, version));
+  const files = await mapInParallel(later, ({ parts }) => listing.stat(parts[0]!));
+  return commit !== undefined && files.some((file) => file !== undefined && file.modifiedAt < commit.modifiedAt);
 }
 
 /**
