@@ -13,22 +13,29 @@ export type Position = Readonly<Record<string, string>>;
 
 /** The properties in which a mirror records the state of its owner, the table whose data files it shares. */
 export function positionOf({ root }: TableFormat, state: TableSnapshot): Position {
-  const { schema, spec } = state.configuration;
-  const columns = Array.from(walkFields(schema), ({ field }) => [
-    field.id,
-    field.name,
-    formatFieldType(field),
-    field.doc,
-  ]);
   // The version alone is not enough: Iceberg can change the schema without a new snapshot, and can roll back to an old
   // snapshot under a new schema.
-  const content = JSON.stringify([state.snapshotId?.toString(), columns, formatPartitioning(spec.fields, schema)]);
+  const content = JSON.stringify([state.snapshotId?.toString(), ...shapeOf(state)]);
   return {
     [OWNER]: root,
     [OWNER_ID]: state.tableId ?? "",
     [OWNER_VERSION]: String(state.version),
     "varve.mirror.owner-digest": createHash("sha256").update(content).digest("hex").slice(0, 32),
   };
+}
+
+function shapeOf({ configuration: { schema, spec } }: TableSnapshot): unknown[] {
+  const columns = Array.from(walkFields(schema), ({ field }) => [
+    field.id,
+    field.name,
+    formatFieldType(field),
+    field.doc,
+  ]);
+  return [columns, formatPartitioning(spec.fields, schema)];
+}
+
+export function haveSameColumns(a: TableSnapshot, b: TableSnapshot): boolean {
+  return JSON.stringify(shapeOf(a)) === JSON.stringify(shapeOf(b));
 }
 
 export function isAt({ configuration: { properties } }: TableSnapshot, position: Position): boolean {

@@ -2,11 +2,11 @@ import type { FormatContext, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
 import { otherFormat, PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import { VarveError } from "../../util/errors.js";
+import { InputError, VarveError } from "../../util/errors.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { joinLocation } from "../../storage/location.js";
 import { missingFiles } from "../read/missing-files.js";
-import { isAt, isSameOwner, OWNER, OWNER_VERSION, positionOf } from "./mirror-position.js";
+import { haveSameColumns, isAt, isSameOwner, OWNER, OWNER_VERSION, positionOf } from "./mirror-position.js";
 
 /** A mirror that no longer shows its owner's newest version. */
 export interface StaleMirror {
@@ -72,6 +72,19 @@ export async function lagBehind(owner: TableFormat, head: TableSnapshot): Promis
   return shown === newest
     ? `the columns or partitioning of its owner ${owner.root} have changed`
     : `it shows version ${shown} of its owner ${owner.root}, which is at version ${newest}`;
+}
+
+/** Whether the owner has only been compacted since the version that the mirror shows, so that the rows are the same. */
+export async function isOnlyCompacted(owner: TableFormat, head: TableSnapshot): Promise<boolean> {
+  const newest = await owner.load();
+  const version = Number(head.configuration.properties[OWNER_VERSION]);
+  const shown = await owner.load({ version }).catch((error: unknown) => {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  });
+  if (!shown || !isAt(head, positionOf(owner, shown)) || !haveSameColumns(shown, newest)) return false;
+  const commits = await owner.commitsBetween(shown, newest, { files: false });
+  return commits?.every((commit) => !commit.changesRows && !commit.changesConfiguration) ?? false;
 }
 
 export function remedy(owner: string, mirror: TableFormat): string {

@@ -6,7 +6,7 @@ import { parentOf } from "../../storage/location.js";
 import type { OpenedContext, TableContext } from "../shared/context.js";
 import { missingFiles } from "../read/missing-files.js";
 import { OWNER } from "./mirror-position.js";
-import { lagBehind, remedy } from "./mirror-staleness.js";
+import { isOnlyCompacted, lagBehind, remedy } from "./mirror-staleness.js";
 
 /** If the table at `location` is a mirror, wraps it so that it refuses every change and every stale read. */
 export async function guardMirror(
@@ -34,7 +34,7 @@ export async function guardMirror(
   async function checkLag(state: TableSnapshot): Promise<void> {
     const table = await (await PROVIDERS[otherFormat(format.name)].factory()).find(owner, found);
     const lag = table ? await lagBehind(table, state) : `its owner ${recorded} is gone`;
-    if (lag !== undefined) throw stale(lag);
+    if (lag !== undefined && !(table && (await isOnlyCompacted(table, state)))) throw stale(lag);
   }
 
   const guardSnapshot = (state: TableSnapshot, isNewest: boolean): TableSnapshot => {

@@ -55,6 +55,22 @@ describe.each(FORMATS)("maintain beside damaged files on %s", (format) => {
   });
 });
 
+describe.each(FORMATS)("maintain on %s with a mirror", (format) => {
+  const to = format === "delta" ? "iceberg" : "delta";
+  it.each([
+    ["an append", (table) => table.append([{ id: 10, part: 0 }])],
+    ["a delete", (table) => table.delete({ where: "id = 1" })],
+    ["a new column", (table) => table.alter({ addColumns: { more: "int" } })],
+  ])("leaves the mirror readable until %s", async (_, write) => {
+    const table = await smallFiles(format, 10);
+    const mirror = await openTable((await table.convert({ to })).location);
+    expect((await table.maintain()).steps).toMatchObject([{ outcome: "done", filesRemoved: 10 }]);
+    expect(await idsOf(mirror)).toEqual(range(0, 10));
+    await write(table);
+    await expect(idsOf(mirror)).rejects.toThrow("This mirror is stale");
+  });
+});
+
 it("prints both the work and the damage", async () => {
   const table = await smallFiles("delta", 11);
   const [file] = await filesOf(table);
