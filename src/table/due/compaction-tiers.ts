@@ -35,7 +35,9 @@ export function planTiers(files: readonly DataFile[], targetFileSize: number, li
   const plainHashes = [TIERED, layoutHash(targetFileSize)];
   const keepsLayout = (file: DataFile): boolean =>
     file.isClustered === true || !plainHashes.includes(tagOf(file)?.hash ?? TIERED);
-  const isMergeable = (file: DataFile): boolean => file.size < SMALL * targetFileSize && !keepsLayout(file);
+  const full = cutByWriter(files);
+  const isMergeable = (file: DataFile): boolean =>
+    file.size < SMALL * targetFileSize && !keepsLayout(file) && !full.has(file);
   const groupOf = (members: readonly DataFile[]): TierGroup => ({
     files: members,
     masked: members.filter((file) => masked.has(file)).length,
@@ -43,7 +45,7 @@ export function planTiers(files: readonly DataFile[], targetFileSize: number, li
   });
 
   const groups = [...masked].filter((file) => !isMergeable(file)).map((file) => groupOf([file]));
-  const partitions = groupBy(files.filter(isMergeable), ({ spec, partition }) => tupleKey([spec.id, ...partition]));
+  const partitions = groupBy(files.filter(isMergeable), partitionOf);
   for (const small of partitions.values()) {
     const tier = dueTier(small);
     const due = small.filter((file) => tier.has(file) || masked.has(file));
@@ -54,6 +56,29 @@ export function planTiers(files: readonly DataFile[], targetFileSize: number, li
     for (const part of parts) if (part.masked > 0 || part.files.length > 1) groups.push(part);
   }
   return groups.sort((a, b) => b.files.length - a.files.length);
+}
+
+function partitionOf({ spec, partition }: DataFile): string {
+  return tupleKey([spec.id, ...partition]);
+}
+
+/**
+ * The files of each run that wrote several to one partition, except those that are small beside the others. A writer can
+ * end its files well below the target size, as when it sorts in little memory. Merging them would give the same files
+ * again, for ever.
+ */
+function cutByWriter(files: readonly DataFile[]): Set<DataFile> {
+  const runs = groupBy(files.filter(tagOf), (file) => `${tagOf(file)!.run} ${partitionOf(file)}`);
+  return new Set(
+    [...runs.values()].flatMap((run) => {
+      const largest = largestOf(run);
+      return run.length > 1 ? run.filter(({ size }) => size >= SMALL * largest) : [];
+    }),
+  );
+}
+
+function largestOf(files: readonly DataFile[]): number {
+  return files.reduce((most, { size }) => Math.max(most, size), 0);
 }
 
 /**
@@ -80,9 +105,8 @@ function dueTier(files: readonly DataFile[]): Set<DataFile> {
 
 /** However tight the limits, a group has room for enough files to be worth its rewrite. */
 function boundsFor(files: readonly DataFile[], targetFileSize: number, limits: GroupLimits | undefined): GroupLimits {
-  const largest = files.reduce((most, { size }) => Math.max(most, size), 0);
   return {
-    bytes: Math.min(targetFileSize, Math.max(limits?.bytes ?? Infinity, GROWTH * largest)),
+    bytes: Math.min(targetFileSize, Math.max(limits?.bytes ?? Infinity, GROWTH * largestOf(files))),
     files: Math.min(MAX_GROUP_FILES, Math.max(limits?.files ?? Infinity, MANY_FILES)),
   };
 }

@@ -14,6 +14,7 @@ function file(rows, more = {}) {
   const location = `/t/part-${serial++}${more.tag ? `.${more.tag}` : ""}.parquet`;
   return { location, rows, size: FOOTER + rows * ROW, spec: { id: 0 }, partition: [], deletes: [], ...more };
 }
+const newRun = () => String(serial++).padStart(8, "0");
 const filesOf = (count, rows, more?) => range(0, count).map(() => file(rows, more));
 const sizesOf = (files, limits?) => planTiers(files, TARGET, limits).map((group) => group.files.length);
 
@@ -31,7 +32,7 @@ function live(commits, rowsAt, gapOf) {
         const rows = inputs.reduce((sum, it) => sum + it.rows, 0);
         const [first, last] = [Math.min(...inputs.map((it) => it.first)), Math.max(...inputs.map((it) => it.last))];
         const rewrites = 1 + Math.max(...inputs.map((it) => it.rewrites));
-        const output = file(rows, { first, last, rewrites, tag: "otierr01234567" });
+        const output = file(rows, { first, last, rewrites, tag: `otierr${newRun()}` });
         expect(output.size).toBeLessThanOrEqual(TARGET);
         files = [...files.filter((it) => !inputs.includes(it)), output];
         seen.rewritten += rows;
@@ -92,7 +93,16 @@ describe("the plan", () => {
     expect(sizesOf(filesOf(20, 1, { tag: "oabcr01234567_s1af" }))).toEqual([]);
     expect(sizesOf(filesOf(20, 1, { tag: `o${layoutHash(MIB)}r01234567` }))).toEqual([]);
     expect(sizesOf(filesOf(20, 1, { isClustered: true }))).toEqual([]);
-    expect(sizesOf(filesOf(20, 1, { tag: `o${layoutHash(TARGET)}r01234567` }))).toEqual([20]);
+    expect(sizesOf(range(0, 20).map(() => file(1, { tag: `o${layoutHash(TARGET)}r${newRun()}` })))).toEqual([20]);
+  });
+
+  it("does not merge again the files that one merge wrote, apart from a small last one", () => {
+    const tag = "otierr01234567";
+    expect(sizesOf(filesOf(11, 1000, { tag }))).toEqual([]);
+    expect(sizesOf([...filesOf(11, 1000, { tag }), file(1, { tag }), ...filesOf(9, 1)])).toEqual([10]);
+    // A run that repartitions writes one file to each partition.
+    const partitions = ["a", "b"].map((value) => ({ partition: [value] }));
+    expect(sizesOf(partitions.flatMap((it) => [file(1, { tag, ...it }), ...filesOf(9, 1, it)]))).toEqual([10, 10]);
   });
 
   it("rewrites a large file by itself at a tenth of its rows deleted", () => {
