@@ -26,6 +26,9 @@ import { Timeline } from "./snapshot/commit-timestamps.js";
  */
 const RECENT_MS = 2000;
 
+/** How often a load of the newest version starts again while expiry keeps overtaking it. */
+const MAX_LISTINGS = 10;
+
 export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   readonly name = "delta";
   /** A slow writer can create a commit file under a name that log cleanup has freed. */
@@ -118,7 +121,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   }
 
   async #reload(known: DeltaSnapshot | undefined, isFirstTry: boolean): Promise<DeltaSnapshot> {
-    const state = await loadNewest(this.#log, { tailOnly: isFirstTry }).catch((error: unknown) => {
+    const state = await whileExpiring(() => loadNewest(this.#log, { tailOnly: isFirstTry })).catch((error: unknown) => {
       // Forget the cached head, so that each later load lists the log and finds either the corruption or its repair.
       if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
       throw error;
@@ -167,6 +170,14 @@ async function besideExpiry(load: () => Promise<DeltaSnapshot>, missed?: string)
   return load().catch((error: unknown) => {
     if (!(error instanceof UnreadableLogError && error.missing) || error.location === missed) throw error;
     return besideExpiry(load, error.location);
+  });
+}
+
+/** The version that a listing showed as the newest can expire before it is read. The next listing shows a later one. */
+async function whileExpiring(load: () => Promise<DeltaSnapshot>, triesLeft = MAX_LISTINGS): Promise<DeltaSnapshot> {
+  return load().catch((error: unknown) => {
+    if (!(error instanceof InputError && error.code === "VERSION_NOT_FOUND") || triesLeft === 1) throw error;
+    return whileExpiring(load, triesLeft - 1);
   });
 }
 

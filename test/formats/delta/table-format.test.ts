@@ -108,3 +108,17 @@ test("a commit under a freed name is no version, even after a checkpoint that cl
   expect(await namesOf(await t.open().load({ version: 2 }))).toEqual(["a", "b"]);
   expect(await namesOf(await t.open().load())).toEqual(["a", "b", "c", "d", "e"]);
 });
+
+test("a load whose newest version expires after the listing gives the version that is newest then", async () => {
+  const t = lake();
+  const listed = await t.append(await t.create(), "a", "b");
+  const list = t.store.list.bind(t.store);
+  t.store.list = async (...args) => {
+    const names = await list(...args);
+    t.store.list = list;
+    await t.append(listed, ..."cdefghijk");
+    await t.deleteCommits(10);
+    return names;
+  };
+  expect((await t.open().load()).version).toBe(11);
+});

@@ -122,6 +122,7 @@ test.each(["is still there", "is gone"])(
     const features = listing("deletionVectors", "rowTracking", "domainMetadata");
     await t.write(1, features, { domainMetadata: mark }, remove("a"), add("a", { stats, deletionVector, ...ids }));
     await t.write(2, fate === "is gone" ? remove("a", { deletionVector, ...ids }) : { commitInfo: {} });
+    await t.store.put("/t/a", new Uint8Array(1));
     await restore(t, 0);
     expect(find(await t.read(3), "add")).toMatchObject(ids);
   },
