@@ -236,7 +236,7 @@ export class DeltaSnapshot implements TableSnapshot {
     if (!fault) return;
     // The next plan reads the commits again, so that it notices a repair.
     this.#segment = undefined;
-    throw new CorruptTableError(fault, { file: checksum!.location });
+    throw new CorruptTableError(fault, { file: checksum.location });
   }
 }
 
