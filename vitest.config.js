@@ -31,8 +31,8 @@ const SEPARATE = {
 
 export default defineConfig({
   test: {
-    // By default one core is left idle, which on two cores is half of them.
-    maxWorkers: "100%",
+    // Tests spend about a quarter of their time waiting for the disk, timers and other processes.
+    maxWorkers: "150%",
     projects: [
       {
         test: {

@@ -120,7 +120,7 @@ it("TLS is used when asked for, and only with a certificate that is trusted", as
   execFileSync("openssl", [...request, "-keyout", key, "-out", certificate], { stdio: "ignore" });
   const pair = { private_key: readFileSync(key), cert_chain: readFileSync(certificate) };
   const { port, calls } = await failingServer(
-    fromSpark(SPARK, { sqlState: "42000" }, "Reached."),
+    fromSpark(SPARK, { errorClass: "PARSE_SYNTAX_ERROR", sqlState: "42601" }, "Reached."),
     ServerCredentials.createSsl(null, [pair]),
   );
   const args = [

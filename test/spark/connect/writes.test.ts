@@ -52,7 +52,7 @@ describe.each(FORMATS)("on %s", (format) => {
     for (const from of [0, 3]) await table.append(orders(from, from + 3));
     const handle = await (await lakeAt(dirname(table.location), { spark: ADDRESS, runtime })).table(table.location);
     await handle.delete({ where: "id = 1 OR customer = 'canary'" });
-    await handle.optimize({ sortBy: ["id"] });
+    await handle.optimize({ zOrderBy: ["id"] });
     expect(take("commit")).toMatchObject([
       { operation: "delete", executor: "spark", table: table.location, version: 3, rowsDeleted: 1 },
       { operation: "optimize", executor: "spark", version: 4 },
@@ -66,10 +66,10 @@ describe.each(FORMATS)("on %s", (format) => {
     await table.append(orders(0, 3));
     const handle = await onSpark(table);
     const { format: seam } = handle.context;
-    const history = seam.history.bind(seam);
-    seam.history = async function* () {
+    const commitsAfter = seam.commitsAfter.bind(seam);
+    seam.commitsAfter = async function* (version) {
       if ((await table.snapshot()).version === 2) await table.append(orders(5, 6));
-      yield* history();
+      yield* commitsAfter(version);
     };
     expect(await handle.delete({ where: "id = 1" })).toMatchObject({ version: 2, rowsDeleted: 1 });
     expect((await table.history()).map(({ version }) => version).slice(0, 2)).toEqual([3, 2]);
