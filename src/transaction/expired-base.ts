@@ -19,6 +19,25 @@ export async function expiredUnder(
   return hasExpired ? { rule: "history", version, reason: "expired while this write was reading it" } : undefined;
 }
 
+/** How often work on the newest version starts while expiry keeps overtaking it. */
+const MAX_STARTS = 10;
+
+/** Runs `work` on the newest version, or first on `known`, and again on a later one if that expires under it. */
+export async function onNewest<T>(
+  format: TableFormat,
+  work: (newest: TableSnapshot) => Promise<T>,
+  known?: TableSnapshot,
+): Promise<T> {
+  for (let starts = 1; ; starts++, known = undefined) {
+    const newest = known ?? (await format.load());
+    try {
+      return await work(newest);
+    } catch (error) {
+      if (starts === MAX_STARTS || !(await expiredUnder(format, newest, error))) throw error;
+    }
+  }
+}
+
 function isNotFound(error: unknown): boolean {
   return error instanceof InputError && error.code === "VERSION_NOT_FOUND";
 }

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { ALL_ROWS } from "../../src/model/table/predicate.js";
-import { StorageError } from "../../src/util/errors.js";
-import { FORMATS } from "./lake.js";
+import { missingFile, StorageError } from "../../src/util/errors.js";
+import { checkpointed, FORMATS } from "./lake.js";
+import { otherEngine } from "./other-engine.js";
 import { MASKS } from "./rows.js";
 import { timedLake } from "./timed-lake.js";
 
@@ -64,6 +65,29 @@ describe.each(FORMATS)("%s", (format) => {
       expect(files.map(({ location }) => lake.store.locations.includes(location))).toEqual([true]);
     });
   });
+
+  test.each(["deletedRowsOf", "rewrite"])(
+    "starts again if its version is cleaned up before %s reads it",
+    async (step) => {
+      const properties = { ...MASKS[format].vectors, ...checkpointed(format).properties };
+      const lake = await timedLake(format, { files: filesOf(2), properties });
+      const [rival, job] = [lake.open(), lake.compaction()];
+      const environment = { now: lake.now, elapsed: lake.now };
+      let [rewrites, reads] = [0, 0];
+      const read = async (...args) => (reads++ === 0 ? Promise.reject(missingFile("/t/vacuumed")) : job[step](...args));
+      const steps = { ...job, [step]: read };
+      const rewrite = async (...args) => {
+        if (rewrites++ === 0) {
+          await rival.run((tx) => tx.update([0], undefined, "0:b"));
+          await otherEngine(format, { store: lake.store, environment }, undefined).forgetHistory();
+        }
+        return steps.rewrite(...args);
+      };
+      const { commits } = await lake.play(() => lake.open().compact({ ...steps, rewrite, skipsFailed: () => true }));
+      expect(commits).toMatchObject([{ added: [{ rows: 6 }] }]);
+      expect(await lake.rows()).toEqual(["0:b", "1:a", "2:a", "3:a", "4:a", "5:a"]);
+    },
+  );
 
   test("a long sort is written once, and holds back a rival that updates rows all over it only briefly", async () => {
     const lake = await timedLake(format, { files: filesOf(100), properties: MASKS[format].vectors });

@@ -91,6 +91,7 @@ export async function timedLake(
   return {
     ...{ store, open, play, sleep, tickets },
     now: () => scheduler.now,
+    compaction: () => rows.compaction(store),
     rows: () => play(async () => rows.of(await open().format.load())),
     /** Resolves once there are this many tickets. */
     async untilTickets(count) {

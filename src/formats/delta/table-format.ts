@@ -121,7 +121,8 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   }
 
   async #reload(known: DeltaSnapshot | undefined, isFirstTry: boolean): Promise<DeltaSnapshot> {
-    const state = await whileExpiring(() => loadNewest(this.#log, { tailOnly: isFirstTry })).catch((error: unknown) => {
+    const load = () => loadNewest(this.#log, { tailOnly: isFirstTry });
+    const state = await whileExpiring(isFirstTry ? load : () => besideExpiry(load)).catch((error: unknown) => {
       // Forget the cached head, so that each later load lists the log and finds either the corruption or its repair.
       if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
       throw error;

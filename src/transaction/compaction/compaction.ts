@@ -14,6 +14,7 @@ import { resumeCancelling } from "../../storage/cancellation.js";
 import { CommitUnknownError, ConflictError } from "../../util/errors.js";
 import { warnOf } from "../../util/warnings.js";
 import { CommitEvents } from "../commit-events.js";
+import { expiredUnder, onNewest } from "../expired-base.js";
 import { LostGroups, type FileGroup } from "./lost-groups.js";
 import type { RowAccess } from "../moved-rows.js";
 import { PendingGroups, type Pending } from "./pending-groups.js";
@@ -82,8 +83,11 @@ export class Compaction<Group extends FileGroup> {
     try {
       for (;;) {
         resumeCancelling(this.#job.signal);
-        const state = await this.#context.format.load();
-        const contended = await this.#rewriteSome(state);
+        const { state, contended } = await onNewest(this.#context.format, async (state) => {
+          // The groups of a start that expiry overtook are planned again, and must not be committed twice.
+          for (const pending of this.#pending.all) this.#pending.delete(pending);
+          return { state, contended: await this.#rewriteSome(state) };
+        });
         if (this.#pending.size === 0 && contended === undefined) return await this.#finish(state);
         if (this.#pending.size === 0) await this.#commit(contended);
         while (this.#pending.size > 0) await this.#commit();
@@ -133,7 +137,8 @@ export class Compaction<Group extends FileGroup> {
     try {
       return await this.#job.rewrite(state, group, (location) => this.#written.add(location));
     } catch (error) {
-      if (!this.#job.skipsFailed?.(group, error)) throw error;
+      if ((await expiredUnder(this.#context.format, state, error)) || !this.#job.skipsFailed?.(group, error))
+        throw error;
       this.#done.add(group.key);
       return undefined;
     }

@@ -9,6 +9,7 @@
 import type { TableFormat } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { Predicate } from "../../model/table/predicate.js";
+import { expiredUnder } from "../expired-base.js";
 import { carryOver, driftOf, type Drift, type Rewrite } from "./carry-over.js";
 import { HOPELESS_LOSSES, type FileGroup } from "./lost-groups.js";
 import type { RowAccess } from "../moved-rows.js";
@@ -27,11 +28,11 @@ export interface Pending<Group> {
 export type LostBy = "same-file" | "definition" | "history";
 
 export class PendingGroups<Group extends FileGroup> {
-  readonly #format: Pick<TableFormat, "commitsBetween">;
+  readonly #format: TableFormat;
   readonly #access: RowAccess;
   readonly #groups = new Set<Pending<Group>>();
 
-  constructor(format: Pick<TableFormat, "commitsBetween">, access: RowAccess) {
+  constructor(format: TableFormat, access: RowAccess) {
     this.#format = format;
     this.#access = access;
   }
@@ -81,10 +82,10 @@ export class PendingGroups<Group extends FileGroup> {
     if (untouched.length > 0) return untouched;
 
     for (const [pending, drift] of touched) {
-      const carried = await carryOver(pending.rewrite, drift, head, this.#access);
+      const carried = await this.#unlessExpired(pending, carryOver(pending.rewrite, drift, head, this.#access));
       pending.carries++;
-      if (carried) pending.rewrite = carried;
-      else discard(pending, "same-file");
+      if (typeof carried === "object") pending.rewrite = carried;
+      else discard(pending, carried ?? "same-file");
     }
     return this.all;
   }
@@ -98,7 +99,17 @@ export class PendingGroups<Group extends FileGroup> {
       const winners = await this.#format.commitsBetween(base, head, { files: false });
       const lostBy = !winners ? "history" : winners.some((it) => it.changesConfiguration) ? "definition" : undefined;
       for (const pending of behind.filter(({ rewrite }) => rewrite.base === base))
-        yield [pending, lostBy ?? (await driftOf(pending.rewrite, live, this.#access))];
+        yield [pending, lostBy ?? (await this.#unlessExpired(pending, driftOf(pending.rewrite, live, this.#access)))];
+    }
+  }
+
+  /** A comparison reads files of the version that the group was rewritten from, which may be expired and vacuumed. */
+  async #unlessExpired<T>({ rewrite }: Pending<Group>, comparison: Promise<T>): Promise<T | "history"> {
+    try {
+      return await comparison;
+    } catch (error) {
+      if (await expiredUnder(this.#format, rewrite.base, error)) return "history";
+      throw error;
     }
   }
 }

@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { deltaUpkeep } from "../../../src/formats/delta/maintenance/upkeep.js";
 import { toUtf8 } from "../../../src/util/bytes.js";
 import { add, expectMutationsHandled, field, filesOf, lake, metaData, namesOf, protocol, remove } from "./support.js";
 import { runsOf, seedOf } from "../../support/seeds.js";
@@ -121,4 +122,34 @@ test("a load whose newest version expires after the listing gives the version th
     return names;
   };
   expect((await t.open().load()).version).toBe(11);
+});
+
+test("the history has no known start if the first commit expires after the listing", async () => {
+  const t = lake();
+  const newest = await t.append(await t.create(), ..."abcdefghijk");
+  const list = t.store.list.bind(t.store);
+  t.store.list = async (...args) => {
+    const names = await list(...args);
+    t.store.list = list;
+    await t.deleteCommits(10);
+    return names;
+  };
+  expect(await deltaUpkeep.historySpan(newest)).toEqual({ startedAt: undefined, changedAt: newest.timestamp });
+});
+
+test("a load outlasts expiries that each delete the newest commit just after it was read", async () => {
+  const t = lake();
+  let newest = await t.append(await t.create(), "a");
+  const stat = t.store.stat.bind(t.store);
+  const overtaking = async (location) => {
+    if (newest.version < 21 && location.endsWith(`0${newest.version}.json`)) {
+      t.store.stat = stat;
+      newest = await t.append(newest, ...Array.from("abcdefghij", (name) => name + newest.version));
+      await t.deleteCommits(newest.version - 1);
+      t.store.stat = overtaking;
+    }
+    return stat(location);
+  };
+  t.store.stat = overtaking;
+  expect((await t.open().load()).version).toBe(21);
 });

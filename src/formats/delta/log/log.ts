@@ -74,6 +74,12 @@ export class UnreadableLogError extends CorruptTableError {
   }
 }
 
+/** For `catch`, where a listed file may have been deleted by an expiry since. */
+export function ignoreMissing(error: unknown): undefined {
+  if (error instanceof UnreadableLogError && error.missing) return undefined;
+  throw error;
+}
+
 /** The error for a log that has lost the commits after `newest`. */
 export function lostCommits(log: Log, newest: number, witness: Witness): CorruptTableError {
   return new CorruptTableError(

@@ -3,7 +3,7 @@ import type { FormatContext } from "../../format.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, type FileAction } from "../log/actions.js";
 import { readActions } from "../log/log-file.js";
-import { commitLocation, type Log } from "../log/log.js";
+import { commitLocation, ignoreMissing, type Log } from "../log/log.js";
 import { requireListing } from "../log/log-segment.js";
 import { setting, validProperties } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
@@ -24,7 +24,9 @@ export async function retention(head: DeltaSnapshot, { environment }: FormatCont
   let expiredVersions = 0;
   for (const { version } of listing.checkpoints) {
     if (version <= listing.oldest || !listing.commits.has(version)) continue;
-    if ((await timeline.timestampOf(version)) > now - setting(properties, "delta.logRetentionDuration")) break;
+    const time = await timeline.timestampOf(version).catch(ignoreMissing);
+    if (time === undefined) continue;
+    if (time > now - setting(properties, "delta.logRetentionDuration")) break;
     expiredVersions = version - listing.oldest;
   }
 

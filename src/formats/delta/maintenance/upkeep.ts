@@ -1,5 +1,6 @@
 import { UnsupportedError } from "../../../util/errors.js";
 import type { FormatUpkeep } from "../../upkeep.js";
+import { ignoreMissing } from "../log/log.js";
 import { requireListing } from "../log/log-segment.js";
 import { setting } from "../metadata/properties.js";
 import { Timeline } from "../snapshot/commit-timestamps.js";
@@ -13,7 +14,9 @@ export const deltaUpkeep: FormatUpkeep<DeltaSnapshot> = {
 
   async historySpan({ log, metadata, version, timestamp }) {
     const listing = await requireListing(log, version);
-    const startedAt = listing.commits.has(0) ? await new Timeline(log, listing, metadata).timestampOf(0) : undefined;
+    const startedAt = listing.commits.has(0)
+      ? await new Timeline(log, listing, metadata).timestampOf(0).catch(ignoreMissing)
+      : undefined;
     return { startedAt, changedAt: timestamp };
   },
 

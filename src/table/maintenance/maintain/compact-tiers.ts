@@ -2,6 +2,7 @@ import { PROVIDERS } from "../../../formats/providers.js";
 import type { TableSnapshot } from "../../../formats/snapshot.js";
 import type { WriteSettings } from "../../../model/table/configuration.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
+import { onNewest } from "../../../transaction/expired-base.js";
 import { VarveError } from "../../../util/errors.js";
 import { planTiers, type TierGroup } from "../../due/compaction-tiers.js";
 import { sizeOf, stillLive } from "../../due/file-groups.js";
@@ -58,9 +59,11 @@ async function runRounds(context: TableContext, budget: Budget, options: WorkOpt
   /** How many times longer than expected the last round took. */
   let slowness = 1;
   for (let wholeRounds = 0; ;) {
-    const state = await format.load();
-    const due = await dueGroups(context, state, budget.leftMs / slowness, progress.unreadable);
-    if (due.length === 0 && !(await state.hasLooseMetadata(MANY_MANIFESTS))) return false;
+    const { state, due, isSettled } = await onNewest(format, async (state) => {
+      const due = await dueGroups(context, state, budget.leftMs / slowness, progress.unreadable);
+      return { state, due, isSettled: due.length === 0 && !(await state.hasLooseMetadata(MANY_MANIFESTS)) };
+    });
+    if (isSettled) return false;
 
     const mustProgress = progress.version === undefined && budget.mustProgress;
     let expected = 0;

@@ -1,5 +1,6 @@
 import type { TableSnapshot } from "../../../formats/snapshot.js";
 import { resumeCancelling } from "../../../storage/cancellation.js";
+import { onNewest } from "../../../transaction/expired-base.js";
 import { InputError, UnsupportedError, VarveError } from "../../../util/errors.js";
 import { checkKeys } from "../../../util/known-keys.js";
 import { tasksAt, type MaintenanceLevel, type Need, type TaskName } from "../../due/due-task.js";
@@ -54,8 +55,8 @@ export async function maintain(
       needs.delete(task);
       steps.delete(task);
       await attempt(task, async () => {
-        newest ??= await format.load();
-        const need = await needFor(task, context, newest, { maxVersions, inBatches });
+        const needOn = (state: TableSnapshot) => needFor(task, context, (newest = state), { maxVersions, inBatches });
+        const need = await onNewest(format, needOn, newest);
         if (!need) return;
         needs.set(task, need);
         steps.set(task, { task, reason: need.reasons.join(", "), outcome: "due" });

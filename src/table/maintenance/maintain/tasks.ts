@@ -1,4 +1,5 @@
 import { PROVIDERS } from "../../../formats/providers.js";
+import { onNewest } from "../../../transaction/expired-base.js";
 import type { TaskName } from "../../due/due-task.js";
 import { writeLastVacuum } from "../../due/last-vacuum.js";
 import type { TableContext } from "../../shared/context.js";
@@ -28,11 +29,11 @@ const expire: Task = async (context, { maxVersions, signal, onProgress }) => {
 const TASKS: Record<TaskName, Task> = {
   optimize: (context, { budget, signal, onProgress }) => compactTiers(context, budget, { signal, onProgress }),
 
-  async checkpoint({ format, environment }) {
-    const newest = await format.load();
-    await (await PROVIDERS[format.name].upkeep()).checkpoints?.write(newest, Math.floor(environment.now()));
-    return { version: newest.version };
-  },
+  checkpoint: ({ format, environment }) =>
+    onNewest(format, async (newest) => {
+      await (await PROVIDERS[format.name].upkeep()).checkpoints?.write(newest, Math.floor(environment.now()));
+      return { version: newest.version };
+    }),
 
   expire,
   // An expiry deletes the old metadata files too, even if no version is left to expire.
