@@ -16,14 +16,18 @@ export const IDLE = 2 * RETENTION;
 
 /** The real commands, in the order in which people run them. */
 export const UPKEEP = {
-  async expire(context, { random, plan, note }) {
+  async expire(context, { random, plan, note, released }) {
     const options = {
       olderThan: random.pick([0, RETENTION]),
       keepLast: 1 + random.below(2),
       force: random.chance(0.7),
     };
+    const store = intercepted(context.store, ({ method, location, run }) => {
+      if (method === "delete" && location.endsWith(".avro")) released.add(location);
+      return run();
+    });
     const result = await (plan.unattended
-      ? expireUnattended(context, { maxVersions: options.keepLast }, plan.retry)
+      ? expireUnattended({ ...context, store }, { maxVersions: options.keepLast }, plan.retry)
       : expire(context, options, plan.retry));
     if (plan.unattended && result.files.some(({ path }) => path.endsWith(".avro")))
       note("deleted manifests", "deleted manifests");

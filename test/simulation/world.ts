@@ -46,6 +46,7 @@ export function newWorld(seed, sabotage) {
     events: [],
     /** The files that a vacuum set out to delete. */
     vacuumed: new Set(),
+    released: new Set(),
     row: (key) => `${key}:${tags++}`,
     note,
     races: new Races(store, note),

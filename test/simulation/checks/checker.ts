@@ -65,14 +65,17 @@ async function checkOutcome(world, { name, machine, runs, result, error, floor }
   };
   // Only a reader may lose its version to `maxVersions`. A write runs again.
   if (plan.maintain?.level.maxVersions && name.endsWith("read") && error.code === "VERSION_NOT_FOUND") return;
-  if (hasCause[error.code] || (await outlivedItsSnapshot(world, floor, error))) return;
+  if (hasCause[error.code] || (await outlivedItsSnapshot(world, floor, error, world.vacuumed))) return;
+  // Expiry leaves a reader its manifests for a minute, which a clock that jumps can cut short.
+  const mayLoseManifests = name.endsWith("read") && plan.clockJumps > 0;
+  if (mayLoseManifests && (await outlivedItsSnapshot(world, floor, error, world.released))) return;
   throw new Error(`${name} failed for no good reason: ${error.stack}`);
 }
 
 /** Iceberg keeps nothing for an expired snapshot, even if it was the newest when a call began. */
-async function outlivedItsSnapshot({ format, vacuumed, witness }, version, { message }) {
-  const wasVacuumed = [...vacuumed].some((location) => message.includes(`${location} is missing`));
-  return format === "iceberg" && wasVacuumed && !(await witness.retained({ version }));
+async function outlivedItsSnapshot({ format, witness }, version, { message }, deleted) {
+  const wasDeleted = [...deleted].some((location) => message.includes(`${location} is missing`));
+  return format === "iceberg" && wasDeleted && !(await witness.retained({ version }));
 }
 
 /** Readers and writers alike see one version, no older than the newest when they began. */
