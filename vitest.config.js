@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** Node parses any extra certificates at every start, which takes longer than most commands do. */
@@ -32,7 +33,7 @@ const SEPARATE = {
 export default defineConfig({
   test: {
     // Tests spend about a quarter of their time waiting for the disk, timers and other processes.
-    maxWorkers: "150%",
+    maxWorkers: availableParallelism() + 1,
     projects: [
       {
         test: {
