@@ -2,6 +2,7 @@ import type { FormatContext } from "../formats/format.js";
 import type { Change } from "../model/table/change.js";
 import type { CommitEvent, ConflictEvent, WaitEvent } from "../util/events.js";
 import type { Conflict } from "./conflicts.js";
+import { sizeOf } from "../model/table/data-file.js";
 
 type Counts = Pick<CommitEvent, Extract<keyof CommitEvent, `rows${string}` | `files${string}`> | "bytesAdded">;
 
@@ -77,6 +78,6 @@ export function countsOf({ rows, added, withDeletes, removed, restored }: Change
     filesAdded: added.length + (restored?.files.length ?? 0),
     filesMasked: withDeletes.length,
     filesRemoved: removed.length,
-    bytesAdded: added.reduce((total, file) => total + file.size, 0),
+    bytesAdded: sizeOf(added),
   };
 }

@@ -10,7 +10,7 @@ import type { Change } from "../model/table/change.js";
 import { CommitUnknownError } from "../util/errors.js";
 import { Queue } from "../util/queue.js";
 import { publishCommit, type CommitResult } from "./commit.js";
-import { ConflictChecker, type Conflict, type ConflictRule } from "./conflicts.js";
+import { ConflictChecker, isAboutFiles, type Conflict, type ConflictRule } from "./conflicts.js";
 import type { DeletedRowsOf, FindRows, RowAccess } from "./moved-rows.js";
 import type { Retries } from "./retries.js";
 import { rebaseRows } from "./row-level.js";
@@ -103,9 +103,10 @@ export class CommitQueue {
   }
 
   /** Whether a row-level check may resolve the conflict. */
-  #isAboutRows({ rule }: Conflict, { settings, changesConfiguration }: Transaction): boolean {
-    const isAboutFiles = this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles);
-    return isAboutFiles && !changesConfiguration && settings.some(({ mergeOnRead }) => mergeOnRead);
+  #isAboutRows(conflict: Conflict, { settings, changesConfiguration }: Transaction): boolean {
+    return (
+      isAboutFiles(conflict, this.#rules) && !changesConfiguration && settings.some(({ mergeOnRead }) => mergeOnRead)
+    );
   }
 
   /** Rebases the transaction onto the newest version, if the winning commits changed no row that it read. */

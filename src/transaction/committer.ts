@@ -12,7 +12,7 @@ import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/ta
 import { CommitUnknownError, InputError, quoted } from "../util/errors.js";
 import { CommitQueue, type QueueOptions } from "./commit-queue.js";
 import type { CommitResult } from "./commit.js";
-import { CONFLICT_RULES, type Conflict } from "./conflicts.js";
+import { CONFLICT_RULES, isAboutFiles, type Conflict } from "./conflicts.js";
 import { cannotRunAgain, gaveUp } from "./remedies.js";
 import { filesWritten, Repair, REPAIR_RULES, type Results } from "./repair.js";
 import { expiredUnder } from "./expired-base.js";
@@ -114,10 +114,8 @@ export class Committer {
   }
 
   /** The results that the next run may build on. After a conflict that is not about files, it starts from nothing. */
-  async #toRepair({ rule }: Conflict, { repair, reads }: Transaction): Promise<Results | undefined> {
-    return this.#rules.some(({ name, aboutFiles }) => name === rule && aboutFiles)
-      ? repair.results(reads.appIds)
-      : undefined;
+  async #toRepair(conflict: Conflict, { repair, reads }: Transaction): Promise<Results | undefined> {
+    return isAboutFiles(conflict, this.#rules) ? repair.results(reads.appIds) : undefined;
   }
 
   /** A failed delete does not fail the transaction: vacuum removes the orphan file later. */

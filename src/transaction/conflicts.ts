@@ -132,3 +132,8 @@ export class ConflictChecker {
     return undefined;
   }
 }
+
+/** Whether the conflict was found by a rule that compares whole files. */
+export function isAboutFiles({ rule }: Conflict, rules: readonly ConflictRule[]): boolean {
+  return rules.some(({ name, aboutFiles }) => name === rule && aboutFiles);
+}

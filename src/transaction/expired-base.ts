@@ -1,6 +1,6 @@
 import type { TableFormat } from "../formats/format.js";
-import type { TableSnapshot } from "../formats/snapshot.js";
-import { CorruptFileError, InputError } from "../util/errors.js";
+import { selectorOf, type TableSnapshot } from "../formats/snapshot.js";
+import { CorruptFileError, isMissingVersion } from "../util/errors.js";
 import type { Conflict } from "./conflicts.js";
 
 /**
@@ -12,10 +12,9 @@ export async function expiredUnder(
   { version, snapshotId }: TableSnapshot,
   error: unknown,
 ): Promise<Conflict | undefined> {
-  if (version < 0 || !(isNotFound(error) || (error instanceof CorruptFileError && error.missing))) return undefined;
-  const hasExpired = await format
-    .load(snapshotId === undefined ? { version } : { snapshotId })
-    .then(() => false, isNotFound);
+  if (version < 0 || !(isMissingVersion(error) || (error instanceof CorruptFileError && error.missing)))
+    return undefined;
+  const hasExpired = await format.load(selectorOf({ version, snapshotId })).then(() => false, isMissingVersion);
   return hasExpired ? { rule: "history", version, reason: "expired while this write was reading it" } : undefined;
 }
 
@@ -36,8 +35,4 @@ export async function onNewest<T>(
       if (starts === MAX_STARTS || !(await expiredUnder(format, newest, error))) throw error;
     }
   }
-}
-
-function isNotFound(error: unknown): boolean {
-  return error instanceof InputError && error.code === "VERSION_NOT_FOUND";
 }

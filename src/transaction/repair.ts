@@ -12,7 +12,7 @@
 import type { Commit, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { FileWithDeletes, RowCounts } from "../model/table/change.js";
-import type { DataFile, NewFile } from "../model/table/data-file.js";
+import { hasSameIds, sizeOf, type DataFile, type NewFile } from "../model/table/data-file.js";
 
 /** What some files came to. It depends on nothing but their rows and the table's definition, and is kept or redone whole. */
 export interface Unit {
@@ -34,11 +34,8 @@ export const REPAIR_RULES = {
   forbidsRepair: ({ changesConfiguration, restores, appIds }: Commit, earlier: Results): boolean =>
     changesConfiguration || restores === true || appIds.some((id) => earlier.appIds.has(id)),
 
-  /** The first commit after an upgrade to Iceberg v3 gives row ids to files that it does not touch. */
   isUnchanged: (read: DataFile, now: DataFile, winners: readonly Commit[]): boolean =>
-    read.lineage?.firstRowId === now.lineage?.firstRowId &&
-    read.lineage?.version === now.lineage?.version &&
-    !winners.some((winner) => winner.touches(read)),
+    hasSameIds(read, now) && !winners.some((winner) => winner.touches(read)),
 
   /** The files that no kept unit covers: those of discarded units, and new ones. */
   remaining(files: readonly DataFile[], kept: readonly Unit[]): readonly DataFile[] {
@@ -122,7 +119,7 @@ export class Repair {
     const winners = await this.#format.commitsBetween(this.#base, await this.#format.load());
     const isTouched = (file: DataFile): boolean => winners?.some((winner) => winner.touches(file)) ?? true;
     const stale = units.flatMap(({ inputs }) => (inputs.some(isTouched) ? inputs : []));
-    return stale.reduce((total, file) => total + file.size, 0);
+    return sizeOf(stale);
   }
 
   /** The files that are as the earlier units read them, by location. Undefined if none of those units can be kept. */

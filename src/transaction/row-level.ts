@@ -18,7 +18,7 @@ import type { DataFile } from "../model/table/data-file.js";
 import type { Predicate } from "../model/table/predicate.js";
 import { fileMayMatch } from "../model/table/pruning.js";
 import type { RowSelection } from "../model/table/row-mask.js";
-import { InputError } from "../util/errors.js";
+import { isMissingVersion } from "../util/errors.js";
 import { followCompactions, type RowAccess } from "./moved-rows.js";
 import type { ReadSet, Rebase, Transaction } from "./transaction.js";
 
@@ -71,7 +71,7 @@ function stepsOf(winners: readonly Commit[], predicate: Predicate): Step[] {
 /** Undefined if cleanup has removed the version. */
 function versionAfter(format: Pick<TableFormat, "load">, commit: Commit): Promise<TableSnapshot | undefined> {
   return format.load(selectorOf(commit)).catch((error: unknown) => {
-    if (error instanceof InputError && error.code === "VERSION_NOT_FOUND") return undefined;
+    if (isMissingVersion(error)) return undefined;
     throw error;
   });
 }

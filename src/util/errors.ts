@@ -150,3 +150,7 @@ export function quoted(text: string): string {
 export function runtimeClosed(): InputError {
   return new InputError("The runtime is closed.");
 }
+
+export function isMissingVersion(error: unknown): boolean {
+  return error instanceof InputError && error.code === "VERSION_NOT_FOUND";
+}

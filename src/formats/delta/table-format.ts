@@ -2,7 +2,7 @@ import type { Change } from "../../model/table/change.js";
 import type { ConfigurationEdit } from "../../model/table/configuration.js";
 import { isError } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
-import { CorruptTableError, InputError, UnsupportedError } from "../../util/errors.js";
+import { CorruptTableError, InputError, isMissingVersion, UnsupportedError } from "../../util/errors.js";
 import { versionLost } from "../check.js";
 import type { Cleanup } from "../cleanup.js";
 import type { Commit, CommitInfo, FormatContext, NewTable, PreparedCommit, TableFormat } from "../format.js";
@@ -177,7 +177,7 @@ async function besideExpiry(load: () => Promise<DeltaSnapshot>, missed?: string)
 /** The version that a listing showed as the newest can expire before it is read. The next listing shows a later one. */
 async function whileExpiring(load: () => Promise<DeltaSnapshot>, triesLeft = MAX_LISTINGS): Promise<DeltaSnapshot> {
   return load().catch((error: unknown) => {
-    if (!(error instanceof InputError && error.code === "VERSION_NOT_FOUND") || triesLeft === 1) throw error;
+    if (!isMissingVersion(error) || triesLeft === 1) throw error;
     return whileExpiring(load, triesLeft - 1);
   });
 }

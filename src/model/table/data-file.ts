@@ -78,3 +78,12 @@ export interface NewFile extends DataFile {
   /** Whether the rows are in `WriteSettings.sortOrder`. */
   readonly sorted?: boolean;
 }
+
+export function sizeOf(files: readonly DataFile[]): number {
+  return files.reduce((total, file) => total + file.size, 0);
+}
+
+/** The first commit after an upgrade to Iceberg v3 gives row ids to files that it does not touch. */
+export function hasSameIds({ lineage: was }: DataFile, { lineage: is }: DataFile): boolean {
+  return was?.firstRowId === is?.firstRowId && was?.version === is?.version;
+}

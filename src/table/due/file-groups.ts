@@ -5,11 +5,11 @@ export interface GroupLimits {
   readonly files: number;
 }
 
-export function groupBy(files: readonly DataFile[], keyOf: (file: DataFile) => string): Map<string, DataFile[]> {
-  const groups = new Map<string, DataFile[]>();
-  for (const file of files) {
-    const key = keyOf(file);
-    if (!groups.get(key)?.push(file)) groups.set(key, [file]);
+export function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
   }
   return groups;
 }
@@ -46,8 +46,4 @@ export function stillLive<Group extends { readonly files: readonly DataFile[] }>
     const isWhole = left.length === group.files.length;
     return isWhole || left.length > 1 || left[0]?.deletes.length ? { ...group, files: left } : [];
   });
-}
-
-export function sizeOf(files: readonly DataFile[]): number {
-  return files.reduce((total, file) => total + file.size, 0);
 }

@@ -4,11 +4,10 @@ import { checkCollectable } from "../../formats/cleanup.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
-import type { DataFile } from "../../model/table/data-file.js";
+import { sizeOf, type DataFile } from "../../model/table/data-file.js";
 import { UnsupportedError } from "../../util/errors.js";
 import { MANY_FILES, planTiers } from "./compaction-tiers.js";
 import { counted, type DueContext, type Need, type TaskName } from "./due-task.js";
-import { sizeOf } from "./file-groups.js";
 import { readLastVacuum } from "./last-vacuum.js";
 import { expectedMs } from "./work-time.js";
 

@@ -6,7 +6,7 @@ import { orderByKeys } from "../../engine/write/ordering.js";
 import { zOrder } from "../../engine/write/z-order.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { WriteSettings } from "../../model/table/configuration.js";
-import type { DataFile, NewFile } from "../../model/table/data-file.js";
+import { sizeOf, type NewFile } from "../../model/table/data-file.js";
 import { CancelledError } from "../../storage/cancellation.js";
 import { Compaction, type GroupPlan } from "../../transaction/compaction/compaction.js";
 import type { FileGroup } from "../../transaction/compaction/lost-groups.js";
@@ -139,8 +139,4 @@ async function rewrite(
       : undefined,
   };
   return run.write(session, rows, destination);
-}
-
-function sizeOf(files: readonly DataFile[]): number {
-  return files.reduce((total, file) => total + file.size, 0);
 }

@@ -2,7 +2,7 @@ import { unlessCorrupt } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import type { DataFile } from "../../model/table/data-file.js";
+import { sizeOf, type DataFile } from "../../model/table/data-file.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { formatFieldType, type Schema } from "../../model/types/types.js";
@@ -119,7 +119,7 @@ export class Snapshot<Row = Record<string, unknown>> {
         partitionBy: formatPartitioning(configuration.spec.fields, configuration.schema),
         properties: { ...configuration.properties },
         files: files.length,
-        bytes: files.reduce((sum, file) => sum + file.size, 0),
+        bytes: sizeOf(files),
         ...(!Number.isNaN(rows) && { rows }),
         oldestVersion: retention.oldestVersion,
         ...(await weighMetadata(this.#context)),

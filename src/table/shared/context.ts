@@ -70,3 +70,11 @@ export async function withTableName<T>(location: string | undefined, work: () =>
     throw nameTable(error, location);
   }
 }
+
+/**
+ * The signal for Varve's own work to run under, if the table sends requests. Following a signal to the requests slows
+ * every promise in the process, and a local disk has no request to abort.
+ */
+export function signalForRequests({ store, options }: TableContext, signal: AbortSignal): AbortSignal | undefined {
+  return store.isRemote === true || options.catalog !== undefined ? signal : undefined;
+}

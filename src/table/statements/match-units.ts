@@ -11,6 +11,7 @@ import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import { partitionFolder } from "../../model/table/partitioning.js";
 import type { Unit } from "../../transaction/repair.js";
 import type { Effects } from "../run/statement-run.js";
+import { groupBy } from "../due/file-groups.js";
 
 /** A file's matches, and how many rows the statement writes for them. */
 export interface SizedMatch extends FileMatch {
@@ -65,7 +66,8 @@ export function unitsOf(
   keepsPartitions: boolean,
 ): Unit[] {
   const keyOf = keepsPartitions && stayedInPartitions(matches, effects) ? partitionOf : (): string => "";
-  const [added, changeFiles] = [groupBy(effects.added, keyOf), groupBy(effects.changeFiles, keyOf)];
+  const byKey = (files: readonly NewFile[]): Map<unknown, NewFile[]> => groupBy(files, keyOf);
+  const [added, changeFiles] = [byKey(effects.added), byKey(effects.changeFiles)];
   const removed = new Set(effects.removed);
   const masked = new Map(effects.withDeletes.map((entry) => [entry.file, entry]));
   // A file for which nothing was written, such as one that only got a mask, is a unit by itself.
@@ -108,10 +110,4 @@ function bytesOf({ file, dataRows }: SizedMatch): number {
 
 function sum<T>(items: readonly T[], amount: (item: T) => number): number {
   return items.reduce((total, item) => total + amount(item), 0);
-}
-
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): Map<unknown, T[]> {
-  const groups = new Map<unknown, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
 }

@@ -4,7 +4,7 @@ import type { Schema } from "../../model/types/types.js";
 import { cancellable } from "../../storage/cancellation.js";
 import { onAbort } from "../../util/abort.js";
 import { commitWork } from "../run/commit-work.js";
-import type { TableContext } from "../shared/context.js";
+import { signalForRequests, type TableContext } from "../shared/context.js";
 import { appendAccepted, type PendingRow } from "./commit-rows.js";
 import type { Failure, Receipt, Receipts } from "./receipts.js";
 
@@ -76,9 +76,7 @@ export class Group {
     if (entries.length === 0) return this.#end(undefined);
     const { signal } = this.#controller;
     const refused = new Map<PendingRow, unknown>();
-    // Following a signal to the requests slows every promise in the process, and a local disk has no request to abort.
-    const sendsRequests = context.store.isRemote === true || context.options.catalog !== undefined;
-    const outcome = await cancellable(sendsRequests ? signal : undefined, () =>
+    const outcome = await cancellable(signalForRequests(context, signal), () =>
       commitWork(context, { retry, signal, outlastsClose: true }, (transaction) => {
         onHead(transaction.base);
         refused.clear();

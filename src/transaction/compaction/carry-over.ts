@@ -12,7 +12,7 @@
 
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { AddedFile } from "../../model/table/change.js";
-import type { DataFile } from "../../model/table/data-file.js";
+import { hasSameIds, type DataFile } from "../../model/table/data-file.js";
 import { RowMask, selectedCount, type RowSelection } from "../../model/table/row-mask.js";
 import type { RowAccess } from "../moved-rows.js";
 
@@ -92,9 +92,4 @@ function isPlainlySame(was: DataFile, is: DataFile | undefined): boolean {
     const other = is.deletes[index]!;
     return deletes.kind !== "vector" && other.kind !== "vector" && deletes.location === other.location;
   });
-}
-
-/** The first commit after an upgrade to Iceberg v3 gives row ids to files that it does not touch. */
-function hasSameIds({ lineage: was }: DataFile, { lineage: is }: DataFile): boolean {
-  return was?.firstRowId === is?.firstRowId && was?.version === is?.version;
 }

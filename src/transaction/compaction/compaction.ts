@@ -8,7 +8,7 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { RetryOptions } from "../../model/table/configuration.js";
-import type { DataFile, NewFile } from "../../model/table/data-file.js";
+import { sizeOf, type DataFile, type NewFile } from "../../model/table/data-file.js";
 import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
 import { resumeCancelling } from "../../storage/cancellation.js";
 import { CommitUnknownError, ConflictError } from "../../util/errors.js";
@@ -127,7 +127,7 @@ export class Compaction<Group extends FileGroup> {
       const outputs = await this.#rewrite(state, group);
       if (!outputs) continue;
       this.#pending.add(group, { base: state, inputs: group.files, outputs }, environment.elapsed() - start);
-      bytes += group.files.reduce((total, file) => total + file.size, 0);
+      bytes += sizeOf(group.files);
     }
     return contended;
   }

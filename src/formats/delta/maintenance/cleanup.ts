@@ -10,7 +10,7 @@
 // Specification: tombstones in "Add File and Remove File", and "VACUUM Protocol Check".
 
 import type { Environment } from "../../../util/environment.js";
-import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../../util/errors.js";
+import { CorruptTableError, isMissingVersion, quoted, UnsupportedError } from "../../../util/errors.js";
 import { checkCollectable, noBacklogIfRefused } from "../../cleanup.js";
 import type { Announcement, Backlog, Cleanup, Expiry, ExpiryRequest, LiveFile } from "../../cleanup.js";
 import { announceVacuum } from "../log/announcements.js";
@@ -155,7 +155,7 @@ async function unlessLogCleanedUp<T>({ store, folder }: Log, work: () => Promise
   try {
     return await work();
   } catch (error) {
-    const isGone = error instanceof InputError && error.code === "VERSION_NOT_FOUND";
+    const isGone = isMissingVersion(error);
     if (!isGone && !(error instanceof CorruptTableError)) throw error;
     const left = new Set(await store.list(folder));
     if (before.every((name) => left.has(name))) throw error;

@@ -9,7 +9,7 @@
 // Specification: "Metadata Cleanup".
 
 import { isDate } from "../../../util/built-ins.js";
-import { InputError } from "../../../util/errors.js";
+import { InputError, isMissingVersion } from "../../../util/errors.js";
 import { joinLocation } from "../../../storage/location.js";
 import { cutoffOf, type Expiry, type ExpiryRequest } from "../../cleanup.js";
 import { readPart, readThrough, sidecarFolder, sidecarsIn } from "../checkpoint/checkpoint-reader.js";
@@ -82,7 +82,7 @@ async function versionAt({ log, metadata }: DeltaSnapshot, listing: Listing, tim
   try {
     return await new Timeline(log, listing, metadata).versionAt(time);
   } catch (error) {
-    if (error instanceof InputError && error.code === "VERSION_NOT_FOUND") return -1;
+    if (isMissingVersion(error)) return -1;
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { Queue } from "../../../util/queue.js";
 import { warnOf } from "../../../util/warnings.js";
 import type { Committed } from "../../due/activity.js";
 import type { MaintenanceLevel } from "../../due/due-task.js";
-import { withCommitter, type TableContext } from "../../shared/context.js";
+import { signalForRequests, withCommitter, type TableContext } from "../../shared/context.js";
 import type { MaintainOption } from "../../shared/options.js";
 import { maintain } from "../maintain/maintain.js";
 import { isStuck } from "../maintain/options.js";
@@ -83,7 +83,7 @@ export class Maintainers {
 }
 
 async function runOnce({ context, level }: Request): Promise<RunOutcome> {
-  const { runtime, store, format, options } = context;
+  const { runtime, format, options } = context;
   const { signal } = runtime.lifetime;
   const warn = warnOf(runtime.emit, "MAINTENANCE_FAILED", format.root);
   // A committer of its own keeps maintenance out of the handle's queue.
@@ -96,10 +96,8 @@ async function runOnce({ context, level }: Request): Promise<RunOutcome> {
     },
     context.turns,
   );
-  // Following a signal to the requests slows every promise in the process, and a local disk has no request to abort.
-  const sendsRequests = store.isRemote === true || options.catalog !== undefined;
   try {
-    const { result, isBusy } = await cancellable(sendsRequests ? signal : undefined, () =>
+    const { result, isBusy } = await cancellable(signalForRequests(context, signal), () =>
       underLease(own, { budget: RUN_MS, signal }, (options) => maintain(own, level, options)),
     );
     if (!result.ok) {

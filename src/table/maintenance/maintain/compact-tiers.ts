@@ -5,7 +5,7 @@ import { ALL_ROWS } from "../../../model/table/predicate.js";
 import { onNewest } from "../../../transaction/expired-base.js";
 import { VarveError } from "../../../util/errors.js";
 import { planTiers, type TierGroup } from "../../due/compaction-tiers.js";
-import { sizeOf, stillLive } from "../../due/file-groups.js";
+import { stillLive } from "../../due/file-groups.js";
 import { MANY_MANIFESTS } from "../../due/needs.js";
 import { orderOf, tagOf, TIERED, type Layout } from "../../due/run-tag.js";
 import { expectedMs, limitsWithin } from "../../due/work-time.js";
@@ -18,6 +18,7 @@ import { reportOptimize } from "../optimize.js";
 import type { Budget } from "./budget.js";
 import type { TaskResult } from "./options.js";
 import { findUnreadable, isFaultOfFiles } from "./unreadable-files.js";
+import { sizeOf } from "../../../model/table/data-file.js";
 
 /**
  * The outputs of one round can make the next tier due. A few rounds settle any table that is left alone, and the limit
