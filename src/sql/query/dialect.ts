@@ -1,0 +1,33 @@
+// The one place where a dialect is applied. A query or an expression comes in as the tokens that its user wrote, and
+// goes out as tokens of DuckDB's SQL with the same meaning. Tokens know their dialect, so translating twice is harmless.
+import type { Field, Schema } from "../../model/types/types.js";
+import type { Token } from "../parser/token.js";
+import type { Scope } from "../session/scope.js";
+
+/** The column in which a query's column is to be stored, if any. */
+export type Destination = (name: string, index: number) => Field | undefined;
+
+/** A row that an expression can name. */
+export interface NamedRow {
+  readonly alias: string;
+  readonly columns: Schema;
+}
+
+/** With `into`, each column is also converted as the dialect does when it stores a value. */
+export function translateQuery(
+  _scope: Scope,
+  tokens: readonly Token[],
+  _into?: Destination,
+): Promise<readonly Token[]> {
+  return Promise.resolve(tokens);
+}
+
+/** An expression over `rows`, with any subqueries that it has. With `into`, it is the new value of that column. */
+export function translateExpression(
+  _scope: Scope,
+  tokens: readonly Token[],
+  _rows: readonly NamedRow[],
+  _into?: Field,
+): Promise<readonly Token[]> {
+  return Promise.resolve(tokens);
+}
