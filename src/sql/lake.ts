@@ -28,6 +28,7 @@ import { Scope } from "./session/scope.js";
 import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./session/script.js";
 import { SqlResult } from "./session/sql-result.js";
 import { runStatement } from "./statements/statements.js";
+import { parseStatement } from "./parser/statement.js";
 import type { Token } from "./parser/token.js";
 import { tokenize, type Parameters } from "./parser/tokens.js";
 import { warehouseOf, type Warehouse } from "./session/open-warehouse.js";
@@ -216,7 +217,8 @@ export class Lake<Connection = unknown> {
       return outcome;
     }
     this.#failedToBegin = undefined;
-    if (!cursor.accept(TRANSACTION_WORDS)) return runStatement(tokens, this.#scope(text, options));
+    if (!cursor.accept(TRANSACTION_WORDS))
+      return runStatement(parseStatement(tokens, text), this.#scope(text, options));
     this.#executor?.refuse("A transaction");
     cursor.accept("TRANSACTION");
     cursor.end();

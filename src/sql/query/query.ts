@@ -19,8 +19,6 @@ import { resultColumns } from "./result-columns.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
 
-export const QUERY_STARTS = "SELECT|WITH|VALUES|FROM|TABLE|(";
-
 /** DuckDB's own readers, which can be given a pipe. Varve's readers copy a pipe to a file first. */
 const MAY_READ_PIPE = /^(?:read_(?:csv|json|ndjson|text|blob)|sniff_csv)/i;
 

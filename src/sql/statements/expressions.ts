@@ -5,7 +5,7 @@ import { PREFIX, SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { findField } from "../../model/types/schema.js";
 import { quoteName, sql, type Sql } from "../../util/sql-fragment.js";
-import type { Cursor } from "../parser/cursor.js";
+import type { Assignment } from "../parser/assignments.js";
 import { withPosition } from "../parser/error-positions.js";
 import type { ChangedRow } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
@@ -82,31 +82,15 @@ function qualify(tree: SyntaxTree, reference: ColumnReference, sides: readonly A
     });
 }
 
-/** `column = expression, ...`, up to one of the stops. */
-export function parseAssignments(
-  cursor: Cursor,
-  alias: string,
-  ...stops: string[]
-): [column: string, value: Token[]][] {
-  return cursor.list((): [string, Token[]] => {
-    const column = columnOf(cursor, alias);
-    cursor.expect("=");
-    return [column, cursor.until(",", ...stops)];
-  });
-}
-
-export function columnOf(cursor: Cursor, alias: string): string {
-  const path = cursor.path();
-  return path.slice(path.length > 1 && path[0]!.toLowerCase() === alias.toLowerCase() ? 1 : 0).join(".");
-}
-
 export async function toAssignments(
   scope: Scope,
-  pairs: readonly [string, Token[]][],
+  assignments: readonly Assignment[],
+  alias: string,
   sides: readonly AliasedTable[],
 ): Promise<Record<string, Sql>> {
   const set = new Map<string, Sql>();
-  for (const [column, tokens] of pairs) {
+  for (const { path, value: tokens } of assignments) {
+    const column = path.slice(path.length > 1 && path[0]!.toLowerCase() === alias.toLowerCase() ? 1 : 0).join(".");
     if (set.has(column))
       throw withPosition(new InputError(`Column ${quoted(column)} is set twice.`, { column }), tokens[0]!.start);
     set.set(column, await toExpression(scope, tokens, sides));

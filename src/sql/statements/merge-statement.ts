@@ -3,8 +3,8 @@ import { findField } from "../../model/types/schema.js";
 import { standInsOf } from "../../engine/expression/stand-ins.js";
 import { childrenOf, formatType, type Schema } from "../../model/types/types.js";
 import type { Clause, MergeOptions } from "../../table/statements/merge/options.js";
-import type { Cursor } from "../parser/cursor.js";
-import { columnOf, parseAssignments, toAssignments, toExpression, type AliasedTable } from "./expressions.js";
+import type { Merge } from "../parser/merge.js";
+import { toAssignments, toExpression, type AliasedTable } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
 import { withPosition } from "../parser/error-positions.js";
 import { planQuery } from "../query/query.js";
@@ -12,25 +12,10 @@ import { report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
 import { isIdentifier, isWord } from "../parser/tokens.js";
-import { parseAlias, sourceOf } from "./write-statements.js";
+import { sourceOf } from "./query-source.js";
 
-interface ParsedClause extends Pick<Clause, "when" | "action"> {
-  readonly where: Token[] | undefined;
-  readonly set: [string, Token[]][] | "all" | undefined;
-}
-
-export async function merge(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
-  const mergeSchema = cursor.accept("WITH SCHEMA EVOLUTION");
-  cursor.expect("INTO");
-  const name = cursor.tableName();
-  const targetAlias = parseAlias(cursor, "USING") ?? defaultAlias(name);
-  cursor.expect("USING");
-  const from = cursor.until("ON");
-  cursor.expect("ON");
-  const on = cursor.until("WHEN");
-  const clauses = [parseClause(cursor, targetAlias)];
-  while (!cursor.done) clauses.push(parseClause(cursor, targetAlias));
-
+export async function merge(statement: Merge, scope: Scope): Promise<StatementOutcome> {
+  const { table: name, alias: targetAlias = defaultAlias(name), mergeSchema, source: from, on, clauses } = statement;
   const table = await scope.warehouse.open(name);
   const result = await scope.write(table, async (tx, inside) => {
     const planned = await planQuery(inside, [
@@ -58,7 +43,7 @@ export async function merge(cursor: Cursor, scope: Scope): Promise<StatementOutc
     for (const { when, action, where, set } of clauses) {
       (lists[when] ??= []).push({
         where: where && (await toExpression(inside, where, sides[when])),
-        [action]: Array.isArray(set) ? await toAssignments(inside, set, sides[when]) : (set ?? true),
+        [action]: Array.isArray(set) ? await toAssignments(inside, set, targetAlias, sides[when]) : (set ?? true),
       });
     }
     const condition = await toExpression(inside, on, sides.whenMatched);
@@ -87,32 +72,4 @@ function aliasOf(from: readonly Token[]): string {
   const last = isWord(from.at(-1), ")") ? from[from.findLastIndex((token) => isWord(token, "(")) - 1] : from.at(-1);
   if (last?.kind === "string") return defaultAlias({ parts: [last.value as string], isPath: true, start: last.start });
   return isIdentifier(last) ? last.value : "source";
-}
-
-function parseClause(cursor: Cursor, alias: string): ParsedClause {
-  cursor.expect("WHEN");
-  const when = cursor.accept("NOT MATCHED BY SOURCE")
-    ? "whenNotMatchedBySource"
-    : cursor.accept("NOT MATCHED BY TARGET") || cursor.accept("NOT MATCHED")
-      ? "whenNotMatched"
-      : (cursor.expect("MATCHED"), "whenMatched");
-  const where = cursor.accept("AND") ? cursor.until("THEN") : undefined;
-  cursor.expect("THEN");
-  if (when !== "whenNotMatched") {
-    if (cursor.accept("DELETE")) return { when, where, action: "delete", set: undefined };
-    cursor.expect("UPDATE SET");
-    return { when, where, action: "update", set: cursor.accept("*") ? "all" : parseAssignments(cursor, alias, "WHEN") };
-  }
-  cursor.expect("INSERT");
-  if (cursor.accept("*")) return { when, where, action: "insert", set: "all" };
-  const columns = cursor.parenthesized(() => cursor.list(() => columnOf(cursor, alias)));
-  cursor.expect("VALUES");
-  const values = cursor.parenthesized(() => cursor.list(() => cursor.until(",")));
-  if (values.length !== columns.length) {
-    throw withPosition(
-      new InputError(`There are ${columns.length} columns to fill and ${values.length} values.`),
-      values[0]![0]!.start,
-    );
-  }
-  return { when, where, action: "insert", set: columns.map((column, index) => [column, values[index]!]) };
 }

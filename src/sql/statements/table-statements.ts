@@ -16,7 +16,7 @@ import { withPosition } from "../parser/error-positions.js";
 import { planQuery } from "../query/query.js";
 import { done, report, rowsOf, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { sourceOf } from "./write-statements.js";
+import { sourceOf } from "./query-source.js";
 
 export async function create(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
   cursor.refuse("Use DROP TABLE, or INSERT OVERWRITE.", "OR REPLACE");

@@ -1,37 +1,28 @@
-import type { QuerySource } from "../../engine/sources/query-source.js";
 import { InputError } from "../../util/errors.js";
 import { findField, requireField } from "../../model/types/schema.js";
-import type { Schema } from "../../model/types/types.js";
 import type { Table } from "../../table/table.js";
-import type { Cursor } from "../parser/cursor.js";
-import { parseAssignments, toAssignments, toExpression, type AliasedTable } from "./expressions.js";
+import type { Delete, Insert, Update, WriteStatement } from "../parser/writes.js";
+import type { Runners } from "./family.js";
+import { merge } from "./merge-statement.js";
+import { sourceOf } from "./query-source.js";
+import { toAssignments, toExpression, type AliasedTable } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
 import { withPosition } from "../parser/error-positions.js";
-import { planQuery, QUERY_STARTS, type Query } from "../query/query.js";
+import { planQuery } from "../query/query.js";
 import { report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { isIdentifier } from "../parser/tokens.js";
 
-export async function insert(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
-  const replacesAll = cursor.accept("OVERWRITE");
-  if (!replacesAll) cursor.expect("INTO");
-  cursor.accept("TABLE");
-  const name = cursor.tableName();
-  cursor.refuse(
-    "Give the partition columns as columns, and say INSERT INTO ... REPLACE WHERE to overwrite some.",
-    "PARTITION",
-  );
-  const byName = cursor.accept("BY NAME");
-  const listed =
-    !byName && cursor.sees("(") && !cursor.sees(`( ${QUERY_STARTS}`)
-      ? cursor.parenthesized(() => cursor.list(() => cursor.identifier()))
-      : undefined;
-  const replaced =
-    !replacesAll && cursor.accept("REPLACE WHERE") ? cursor.until("SELECT", "VALUES", "WITH") : undefined;
-  if (!cursor.sees(QUERY_STARTS)) cursor.fail("VALUES or a query");
-  const tokens = cursor.until();
-  cursor.end();
+export const WRITE_RUNNERS: Runners<WriteStatement> = { insert, update, delete: deleteFrom, merge };
 
+async function insert(statement: Insert, scope: Scope): Promise<StatementOutcome> {
+  const {
+    table: name,
+    overwrites: replacesAll,
+    byName,
+    columns: listed,
+    replaceWhere: replaced,
+    query: tokens,
+  } = statement;
   const table = await scope.warehouse.open(name);
   const result = await scope.write(table, async (tx, inside) => {
     const query = await planQuery(inside, tokens);
@@ -51,31 +42,25 @@ export async function insert(cursor: Cursor, scope: Scope): Promise<StatementOut
   return report(result);
 }
 
-export async function update(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
-  const name = cursor.tableName();
-  const alias = parseAlias(cursor, "SET") ?? defaultAlias(name);
-  cursor.expect("SET");
-  const pairs = parseAssignments(cursor, alias, "WHERE");
-  const where = cursor.accept("WHERE") ? cursor.until() : undefined;
-  cursor.end();
-
+async function update(
+  { table: name, alias = defaultAlias(name), set, where }: Update,
+  scope: Scope,
+): Promise<StatementOutcome> {
   const table = await scope.warehouse.open(name);
   const result = await scope.write(table, async (tx, inside) => {
     const sides = await sidesOf(inside, table, alias);
     return tx.update({
-      set: await toAssignments(inside, pairs, sides),
+      set: await toAssignments(inside, set, alias, sides),
       where: where && (await toExpression(inside, where, sides)),
     });
   });
   return report(result);
 }
 
-export async function deleteFrom(cursor: Cursor, scope: Scope): Promise<StatementOutcome> {
-  const name = cursor.tableName();
-  const alias = parseAlias(cursor, "WHERE") ?? defaultAlias(name);
-  const where = cursor.accept("WHERE") ? cursor.until() : undefined;
-  cursor.end();
-
+async function deleteFrom(
+  { table: name, alias = defaultAlias(name), where }: Delete,
+  scope: Scope,
+): Promise<StatementOutcome> {
   const table = await scope.warehouse.open(name);
   const result = await scope.write(table, async (tx, inside) =>
     tx.delete({ where: where ? await toExpression(inside, where, await sidesOf(inside, table, alias)) : "true" }),
@@ -83,21 +68,6 @@ export async function deleteFrom(cursor: Cursor, scope: Scope): Promise<Statemen
   return report(result);
 }
 
-/**
- * An alias without AS must be followed by the next keyword, so that in `DELETE FROM t wehre` the typo is not an alias.
- */
-export function parseAlias(cursor: Cursor, next: string): string | undefined {
-  if (cursor.accept("AS")) return cursor.identifier();
-  const isAlias = isIdentifier(cursor.peek()) && !cursor.sees(next) && cursor.peek(1)?.sql.toUpperCase() === next;
-  return isAlias ? cursor.identifier() : undefined;
-}
-
 async function sidesOf(scope: Scope, table: Table, alias: string): Promise<AliasedTable[]> {
   return [{ alias, prefix: "", columns: (await scope.view(table)).configuration.schema }];
-}
-
-/** With `names`, the query's columns are taken by position. */
-export function sourceOf(query: Query, names?: Schema): QuerySource {
-  const fields = query.columns.map((field, index) => ({ ...field, name: names?.[index]!.name ?? field.name }));
-  return query.asSource(fields);
 }

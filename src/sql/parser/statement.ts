@@ -1,0 +1,40 @@
+import { Cursor } from "./cursor.js";
+import { QUERY_STARTS } from "./family.js";
+import type { Token } from "./token.js";
+import { UNPARSED } from "./unparsed.js";
+import { WRITES } from "./writes.js";
+
+const FAMILIES = [
+  // One line for each family.
+  WRITES,
+  UNPARSED,
+] as const;
+
+export interface QueryStatement {
+  readonly kind: "query";
+  readonly query: readonly Token[];
+}
+
+/** A statement as a tree, whose leaves for queries and expressions are runs of tokens. */
+export type Statement = QueryStatement | ReturnType<(typeof FAMILIES)[number][string]>;
+
+const wordsIn = (phrase: string): number => phrase.split(" ").length;
+
+/** The longest phrases come first, so that CREATE VIEW is tried before CREATE. */
+const PARSERS = FAMILIES.flatMap((family) => Object.entries<(cursor: Cursor, text: string) => Statement>(family)).sort(
+  ([a], [b]) => wordsIn(b) - wordsIn(a),
+);
+
+/** Parses one whole statement, and opens nothing. */
+export function parseStatement(tokens: readonly Token[], text: string): Statement {
+  const cursor = new Cursor(tokens);
+  if (cursor.sees(QUERY_STARTS)) return { kind: "query", query: tokens };
+  for (const [words, parse] of PARSERS) {
+    if (!cursor.accept(words)) continue;
+    const statement = parse(cursor, text);
+    cursor.end();
+    return statement;
+  }
+  const known = new Set(FAMILIES.flatMap(Object.keys).map((words) => words.split(/[ |]/)[0]));
+  return cursor.fail(`a query, ${[...known].join(", ")}, BEGIN, COMMIT or ROLLBACK`);
+}
