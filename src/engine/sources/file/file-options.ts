@@ -6,13 +6,15 @@ export const FILE_FORMATS = ["parquet", "csv", "tsv", "json", "jsonl"] as const;
 /** A kind of file that rows can be loaded from and written to. */
 export type FileFormat = (typeof FILE_FORMATS)[number];
 
-/** A path, an https URL, or a stream of a file's bytes. */
+/** The path or URL of a file or a folder, or a stream of a file's bytes. */
 export type FileInput = string | AsyncIterable<Uint8Array>;
 
 /** Rows in files. */
 export interface FileOptions extends ReadOptions {
-  /** One file or several, gzipped or not. */
+  /** One file or folder, or several. Files may be gzipped. A path is never a pattern. */
   readonly file: FileInput | readonly FileInput[];
+  /** Chooses among a folder's files: by name, as `*.csv` does, or with a slash by their paths in the folder. */
+  readonly glob?: string;
 }
 
 /** Options for reading a file, for what cannot be detected from the file itself. */
@@ -41,6 +43,7 @@ const isInput = (value: unknown): boolean =>
 
 const RULES: Record<keyof FileOptions, readonly [test: (value: unknown) => boolean, expected: string]> = {
   file: [(value) => [value].flat().length > 0 && [value].flat().every(isInput), "a path, a stream or a list of them"],
+  glob: [(value) => isText(value) && value.length <= 1000, "a pattern such as *.csv, of up to 1,000 characters"],
   fileFormat: [(value) => FILE_FORMATS.some((format) => format === value), `one of ${FILE_FORMATS.join(", ")}`],
   delimiter: [
     (value) => isText(value) && /^[^"\r\n\0]$/u.test(value),
@@ -67,6 +70,6 @@ export function checkFileOptions(options: FileOptions): void {
 }
 
 /** An option under both its names, since a message serves the library and the command. */
-export function optionName(key: keyof ReadOptions): string {
+export function optionName(key: keyof FileOptions): string {
   return `the option ${key} (--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)})`;
 }

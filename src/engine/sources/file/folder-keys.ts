@@ -11,14 +11,17 @@ export interface FolderKey {
   /** The folder's whole name, with its percent-escapes. */
   readonly folder: string;
   readonly name: string;
-  /** Whether every file being loaded is in this folder. If so, it fills a column that the table has, but adds none. */
+  /** Whether all that the user named is in this folder. If so, it fills a column that the table has, but adds none. */
   readonly isShared: boolean;
 }
 
-/** The keys of each file, outermost first. A file is given as the names of the folders in its absolute path. */
-export function folderKeys(files: readonly (readonly string[])[]): FolderKey[][] {
-  const [first = []] = files;
-  const parting = first.findIndex((folder, depth) => files.some((folders) => folders[depth] !== folder));
+/**
+ * The keys of each file, outermost first. A file is given as the names of the folders in its absolute path, and so are
+ * the folders that the user `named`. Only a folder around all of those is shared.
+ */
+export function folderKeys(files: readonly (readonly string[])[], named = files): FolderKey[][] {
+  const [first = []] = named;
+  const parting = first.findIndex((folder, depth) => named.some((folders) => folders[depth] !== folder));
   const sharedDepth = parting < 0 ? first.length : parting;
   return files.map((folders) =>
     folders.flatMap((folder, depth) => {

@@ -1,0 +1,142 @@
+import { stat } from "node:fs/promises";
+import { unescape } from "node:querystring";
+import { isHttps, joinLocation, parentOf, schemeOf, withoutSecrets } from "../../../storage/location.js";
+import { resolveLocation } from "../../../storage/resolve-location.js";
+import type { DataStore, FileInfo, FolderEntry } from "../../../storage/store.js";
+import { InputError } from "../../../util/errors.js";
+import { settleAll } from "../../../util/promises.js";
+import { optionName } from "./file-options.js";
+import { folderKeys, type FolderKey } from "./folder-keys.js";
+
+/** A file that the user named, or that is in a folder that the user named. */
+export interface SourceFile {
+  /** What messages call it: as the user wrote it or its folder, without any secret of a URL. */
+  readonly name: string;
+  /** Absolute, as a store takes it. An https URL keeps its query. */
+  readonly location: string;
+  /** The folder that the user named, as a location. Undefined for a file that was named itself. */
+  readonly folder: string | undefined;
+  /** Both are undefined for what can only be read from start to end: an https URL, or a pipe. */
+  readonly store: DataStore | undefined;
+  readonly info: FileInfo | undefined;
+  readonly keys: readonly FolderKey[];
+}
+
+export interface Listing {
+  /** Chooses among the files of a folder. With no slash it matches a file's name, and otherwise its path in the folder. */
+  readonly glob?: string | undefined;
+  readonly openStore: (location: string) => DataStore;
+}
+
+type Found = Omit<SourceFile, "keys">;
+
+/**
+ * The files that paths and URLs stand for, in the order given, with those of each folder sorted by path. A folder may
+ * give none: its hidden, marker and empty files are left out, and so are those that were listed before.
+ */
+export async function listSourceFiles(paths: readonly string[], { glob, openStore }: Listing): Promise<SourceFile[]> {
+  const matches = await matcherOf(glob);
+  const stores = new Map<string, DataStore>();
+  const storeOf = (location: string): DataStore => {
+    const bucket = /^[^/]*\/\/[^/]*/.exec(location)?.[0] ?? "";
+    return stores.get(bucket) ?? stores.set(bucket, openStore(location)).get(bucket)!;
+  };
+  const lists = await settleAll(paths.map((path) => filesAt(path, storeOf, matches)));
+  if (glob !== undefined && lists.every(([file]) => file && file.folder === undefined))
+    throw new InputError(`There is no folder for ${optionName("glob")} to choose files from. Name one.`);
+  const seen = new Set(lists.flatMap(([file]) => (file && file.folder === undefined ? file.location : [])));
+  const files = lists.flat().filter(({ folder, location }) => !folder || (!seen.has(location) && seen.add(location)));
+  const folders = files.map(({ location }) => foldersOf(location));
+  const given = files.map(({ folder }, index) => (folder === undefined ? folders[index]! : foldersOf(`${folder}/`)));
+  const keys = folderKeys(folders, given);
+  return files.map((file, index) => ({ ...file, keys: keys[index]! }));
+}
+
+async function matcherOf(glob: string | undefined): Promise<(path: string) => boolean> {
+  if (glob === undefined) return () => true;
+  const matches = (await import("picomatch/posix.js")).default(glob, { dot: true });
+  return (path) => matches(glob.includes("/") ? path : path.slice(path.lastIndexOf("/") + 1));
+}
+
+async function filesAt(
+  path: string,
+  storeOf: (location: string) => DataStore,
+  matches: (path: string) => boolean,
+): Promise<Found[]> {
+  const stream = { name: path, location: path, folder: undefined, store: undefined, info: undefined };
+  if (isHttps(path)) {
+    if (!URL.canParse(path)) throw new InputError(`${withoutSecrets(path)} is not a valid URL.`);
+    return [{ ...stream, name: withoutSecrets(path) }];
+  }
+  const location = resolveLocation(path);
+  const store = storeOf(location);
+  // A bucket is no object, and a request for it as one would fail.
+  const info = /^[^/]*\/\/[^/]*$/.test(location) ? undefined : await store.stat(location);
+  if (info) return [{ name: path, location, folder: undefined, store, info }];
+  const stats = schemeOf(location) === undefined ? await stat(location).catch(() => undefined) : undefined;
+  if (stats && !stats.isDirectory()) return [{ ...stream, location }];
+  const entries = await store.entries(location);
+  if (!stats && entries.length === 0) {
+    const advice = /[*?[{]/.test(path)
+      ? ` A path is never a pattern: name the folder, and set ${optionName("glob")}.`
+      : "";
+    throw new InputError(`There is no file ${path}.${advice}`, { file: path });
+  }
+  const top = { store, folder: location, name: path.replace(/\/+$/, ""), matches };
+  const files = await filesIn(top, "", entries, [await store.realLocation(location)]);
+  return files.sort((a, b) => (a.location < b.location ? -1 : 1));
+}
+
+interface Top {
+  readonly store: DataStore;
+  readonly folder: string;
+  readonly name: string;
+  readonly matches: (path: string) => boolean;
+}
+
+/** `prefix` is the path of a folder within the top one. `around` has the real locations of the links that led there. */
+async function filesIn(
+  top: Top,
+  prefix: string,
+  entries: readonly FolderEntry[],
+  around: readonly (string | undefined)[],
+): Promise<Found[]> {
+  const { store, folder } = top;
+  const isTable = ({ name }: FolderEntry): boolean =>
+    name === "_delta_log" || (/(^|\/)metadata\/$/.test(prefix) && name.endsWith(".metadata.json"));
+  if (entries.some(isTable)) {
+    const table = `${top.name}/${prefix}`.replace(/(\/metadata)?\/$/, "");
+    throw new InputError(
+      `${table} is a table, whose files may hold rows that were deleted. Open it as a table, or name the files one by one.`,
+    );
+  }
+  const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<Found[]> => {
+    const path = prefix + name;
+    const location = joinLocation(folder, path);
+    if (kind === "file" && !top.matches(path)) return [];
+    const info = kind === "folder" ? undefined : (listed ?? (await store.stat(location)));
+    if (info)
+      return info.size > 0 && top.matches(path) ? [{ name: `${top.name}/${path}`, location, folder, store, info }] : [];
+    if (kind === "file") return [];
+    if (kind === "folder") return filesIn(top, `${path}/`, await store.entries(location), around);
+    const real = await store.realLocation(location);
+    if (real === undefined && top.matches(path)) throw new InputError(`The link ${top.name}/${path} leads nowhere.`);
+    if (around.includes(real)) return [];
+    return filesIn(top, `${path}/`, await store.entries(location), [...around, real]);
+  };
+  return (await settleAll(entries.filter((entry) => !isHidden(entry)).map(visit))).flat();
+}
+
+/** What Hadoop, Spark, Windows and Office leave beside the data. A partition column may start with an underscore. */
+function isHidden({ name, kind }: FolderEntry): boolean {
+  if (name.startsWith("_")) return kind === "file" || !name.includes("=");
+  return /^(\.|~\$|thumbs\.db$|desktop\.ini$)|(\._copying_|_\$folder\$)$/i.test(name);
+}
+
+/** The names of the folders that a file is in, outermost first. */
+function foldersOf(location: string): string[] {
+  if (!isHttps(location)) return parentOf(location).split("/");
+  return parentOf(new URL(location).pathname)
+    .split("/")
+    .map((name) => unescape(name));
+}
