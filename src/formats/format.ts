@@ -116,8 +116,11 @@ export interface FormatContext {
 
 /** Makes the `TableFormat` of a table in one format. Locations are normalised. */
 export interface TableFactory {
-  /** Undefined when the location holds no table of this format. It reads as little as it can. */
-  find(location: string, context: FormatContext): Promise<TableFormat | undefined>;
+  /**
+   * Undefined when the location holds no table of this format. It reads as little as it can. It calls `onUnlikely` if its
+   * first look finds nothing and it has to look further, so that the caller can try another format meanwhile.
+   */
+  find(location: string, context: FormatContext, onUnlikely?: () => void): Promise<TableFormat | undefined>;
   /** For a table that is about to be created in this folder. */
   at(root: string, context: FormatContext): TableFormat;
 }

@@ -15,6 +15,8 @@ export interface Exchange {
   readonly types: readonly Type[];
   /** An estimate, by which DuckDB chooses the side of a join to hold in memory. */
   readonly rows: number;
+  /** How many of DuckDB's threads may take rows. Only with one, the default, do the rows keep their order. */
+  readonly threads?: number;
   /** Called for each scan, when it first asks for rows. */
   readonly open: () => ChunkSource;
 }
@@ -57,7 +59,10 @@ export class ExchangeFunction {
       duckdb.bind_set_cardinality(info, exchange.rows, false);
       duckdb.bind_set_bind_data(info, exchange);
     });
-    duckdb.table_function_set_init(table, (info) => duckdb.init_set_init_data(info, { waitedMs: 0 } satisfies Scan));
+    duckdb.table_function_set_init(table, (info) => {
+      duckdb.init_set_max_threads(info, (duckdb.init_get_bind_data(info) as Registered).threads ?? 1);
+      duckdb.init_set_init_data(info, { waitedMs: 0 } satisfies Scan);
+    });
     duckdb.table_function_set_function(table, (info, output) => {
       const exchange = duckdb.function_get_bind_data(info) as Registered;
       const scan = duckdb.function_get_init_data(info) as Scan;

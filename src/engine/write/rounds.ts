@@ -13,6 +13,8 @@ import { tableOrder, type Destination } from "./written-file.js";
 
 /** However well the last round's rows compressed, the next ones are not expected to do better than this. */
 const LEAST_RATIO = 1 / 16;
+/** The event loop copies every chunk, and can keep about this many threads busy with encoding. */
+const ENCODERS = 4;
 
 /** As `copyToFiles`, with a bounded number of bytes on the local disk. */
 export function copyInRounds(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
@@ -77,10 +79,10 @@ class Round implements ChunkSource {
   }
 
   async stage(session: Session): Promise<StagedFiles> {
-    const { configuration, settings } = this.#destination;
+    const { configuration, settings, order } = this.#destination;
     const rows = (folder: string): Promise<string> => {
       this.#folder = folder;
-      return exchangedRows(session, configuration.schema, { rows: 1_000_000, open: () => this });
+      return exchangedRows(session, configuration.schema, { rows: 1_000_000, threads: order ? 1 : ENCODERS, open: () => this });
     };
     const targetFileSize = this.#isOneFile ? Number.MAX_SAFE_INTEGER : settings.targetFileSize;
     try {

@@ -4,10 +4,11 @@ import { commitLocation, listLog, logOf } from "./log/log.js";
 import { DeltaFormat } from "./table-format.js";
 
 export const deltaFactory: TableFactory = {
-  async find(location, context) {
+  async find(location, context, onUnlikely) {
     const log = logOf(location, context.store);
     // The first load needs the hint anyway.
     const [first, hint] = await Promise.all([log.store.stat(commitLocation(log, 0)), readHintFile(log)]);
+    if (!first && !hint.bytes) onUnlikely?.();
     const found = first ?? hint.bytes ?? (await listLog(log));
     return found && new DeltaFormat(location, context, hint);
   },

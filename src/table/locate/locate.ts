@@ -1,5 +1,6 @@
 import type { FormatName, TableFormat } from "../../formats/format.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
+import type { FormatProvider } from "../../formats/provider.js";
 import { DEFAULT_FORMAT, PROVIDERS } from "../../formats/providers.js";
 import { VALUE_MODES, type ValueModes } from "../../model/values/to-javascript.js";
 import { InputError, quoted } from "../../util/errors.js";
@@ -36,15 +37,25 @@ export async function findOrPlace(
 }
 
 async function findIn(base: BaseContext, location: string): Promise<TableContext | undefined> {
-  for (const provider of Object.values(PROVIDERS)) {
-    const factory = await provider.factory();
-    const format = await factory.find(location, base);
-    if (!format) continue;
-    if (nameOf(format.root) !== MIRROR_FOLDER) return complete(base, format);
-    const guarded = await guardMirror({ ...base, format }, factory, location);
-    return complete(guarded, guarded.format);
-  }
-  return undefined;
+  const format = await findFormat(Object.values(PROVIDERS), base, location);
+  if (!format) return undefined;
+  if (nameOf(format.root) !== MIRROR_FOLDER) return complete(base, format);
+  const guarded = await guardMirror({ ...base, format }, await PROVIDERS[format.name].factory(), location);
+  return complete(guarded, guarded.format);
+}
+
+/** The first provider that finds a table wins, even if a later one looked at the same time. */
+async function findFormat(
+  [provider, ...others]: readonly FormatProvider[],
+  base: BaseContext,
+  location: string,
+): Promise<TableFormat | undefined> {
+  if (!provider) return undefined;
+  let later: Promise<TableFormat | undefined> | undefined;
+  const tryOthers = () => (later ??= findFormat(others, base, location));
+  // A failure of the others counts only if they are needed.
+  const found = await (await provider.factory()).find(location, base, () => void tryOthers().catch(() => undefined));
+  return found ?? tryOthers();
 }
 
 export function checkFormatName(name: FormatName | undefined): void {
