@@ -104,7 +104,9 @@ export class Bench {
     if (job.run) return job.run(job, { folder: this.#folder, helper, nodeFlags });
     if (job.onS3) this.#minio ??= await (await helper("stores/support/minio")).startMinio();
     const s3 = job.onS3 ? this.#minio.storage.s3 : undefined;
-    const given = { ...job, ...(await inputsFor(job)), folder: this.#folder, s3 };
+    // A rehearsal goes past the proxy, so that its requests are not counted.
+    const rehearsal = s3 ? { lake: `${this.#minio.root}/rehearsals`, s3 } : { lake: this.#folder };
+    const given = { ...job, ...(await inputsFor(job)), folder: this.#folder, s3, rehearsal };
     given.lake = await this.#prepare(given);
     // So that no job pays for writing out what an earlier one left in the page cache.
     execFileSync("sync", ["--file-system", this.#work]);

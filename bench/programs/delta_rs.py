@@ -6,15 +6,18 @@ from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from deltalake.exceptions import CommitFailedError
 from program import LOCATION, SMALL, answer_of, append_many, given, read, serve, timed
 
-STORAGE = None
-if s3 := given.get("s3"):
-    STORAGE = {
+
+def storage_of(s3):
+    return s3 and {
         "AWS_ENDPOINT_URL": s3["endpoint"],
         "AWS_REGION": s3["region"],
         "AWS_ACCESS_KEY_ID": s3["credentials"]["accessKeyId"],
         "AWS_SECRET_ACCESS_KEY": s3["credentials"]["secretAccessKey"],
         "AWS_ALLOW_HTTP": "true",
     }
+
+
+STORAGE = storage_of(given.get("s3"))
 
 
 def open_table():
@@ -26,8 +29,9 @@ def query(sql):
 
 
 def rehearse(location, rows):
-    write_deltalake(location, rows)
-    QueryBuilder().register("t", DeltaTable(location)).execute("SELECT * FROM t").read_all()
+    storage = storage_of(given.get("rehearsal", {}).get("s3"))
+    write_deltalake(location, rows, storage_options=storage)
+    QueryBuilder().register("t", DeltaTable(location, storage_options=storage)).execute("SELECT * FROM t").read_all()
 
 
 def create():

@@ -24,7 +24,8 @@ SMALL = pa.schema([("id", pa.int64()), ("note", pa.string()), ("amount", pa.deci
 def serve(rehearse, *jobs):
     """`rehearse` goes through the motions on a table of one row, so that only a cold start times loading."""
     if not given.get("cold") and given["job"] not in ("create", "digest"):
-        rehearse(f"{given['folder']}/rehearsal_{os.getpid()}", small_rows([0]))
+        lake = given.get("rehearsal", {}).get("lake", given["folder"])
+        rehearse(f"{lake}/rehearsal_{os.getpid()}", small_rows([0]))
     result = {job.__name__: job for job in jobs}[given["job"]]()
     print(json.dumps(figures | (result or {})))
 

@@ -41,10 +41,10 @@ function endsOf(times) {
 /** Every program first goes through the motions on a table of one row, so that only `cold-start` times loading. */
 async function warmed(work, { engine = true } = {}) {
   if (given.cold) return timed(work);
-  if (s3) await import("@aws-sdk/client-s3");
-  const name = `rehearsal_${process.pid}`;
-  await (await createTable(join(folder, name), { format, schema: SMALL })).append([smallRow(0)]);
-  if (engine) await (await connect({ warehouse: folder, runtime })).sql(`FROM ${name}`);
+  const { lake: warehouse = folder, s3: direct } = given.rehearsal ?? {};
+  const [name, own] = [`rehearsal_${process.pid}`, { storage: storage && { ...storage, s3: direct } }];
+  await (await createTable(`${warehouse}/${name}`, { format, schema: SMALL, ...own })).append([smallRow(0)]);
+  if (engine) await (await connect({ warehouse, runtime, ...own })).sql(`FROM ${name}`);
   return timed(work);
 }
 
