@@ -5,7 +5,9 @@ import { unionAll } from "../../engine/read/file-rows.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import { FileSource } from "../../engine/sources/file-source.js";
 import type { CommitInfo } from "../../formats/format.js";
-import type { TableSnapshot } from "../../formats/snapshot.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import { explainLoss } from "../../table/read/explain-missing.js";
+import type { FilePlan, TableSnapshot } from "../../formats/snapshot.js";
 import type { Position } from "../../formats/snapshot.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { isDate } from "../../util/built-ins.js";
@@ -29,10 +31,23 @@ import { exactVersion } from "../../table/shared/version.js";
 /** What a name in a FROM clause stands for. */
 export interface Input {
   readonly columns: Schema;
-  /** `predicate` holds for every row that the query will use. The result has at least the `used` columns. */
-  read(predicate: Predicate, used: Schema): Promise<ScanTasks>;
+  /** Columns that can be read by their names, and are no part of `*`. */
+  readonly hidden?: Schema;
+  /**
+   * `predicate` holds for every row that the query will use. The result has at least the `used` columns. `files` are
+   * those to read, out of what `stored.list` gave.
+   */
+  read(predicate: Predicate, used: Schema, files?: readonly DataFile[]): Promise<ScanTasks>;
+  /** Present if the rows are those of a table's data files. */
+  readonly stored?: StoredRows;
   /** Where an executor would find it. Absent for what only Varve can read. */
   readonly origin?: QueryInput | undefined;
+}
+
+export interface StoredRows {
+  readonly isRemote: boolean;
+  /** The files that may match. In a transaction, they and the predicate count as read. */
+  list(predicate: Predicate): Promise<FilePlan>;
 }
 
 const fixed = (reading: ScanTasks): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
@@ -75,11 +90,18 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const past = await pastOf(table);
   const view = await viewIn(table, past);
   const state = scope.executor && (past ?? (await scope.snapshot(table)));
+  const list = (predicate: Predicate): Promise<FilePlan> =>
+    withTableName(table.location, () =>
+      view.files({ ...NO_FILTER, predicate }).catch(async (error: unknown) => {
+        throw await explainLoss(table.context, view.version, "metadata", error);
+      }),
+    );
   return {
     origin: state && { context: table.context, state, isNewest: !past },
     columns: view.configuration.schema,
-    read: async (predicate, used) => {
-      const pruned: View = { ...view, predicate, files: () => view.files({ ...NO_FILTER, predicate }) };
+    stored: { isRemote: table.context.store.isRemote === true, list },
+    read: async (predicate, used, files) => {
+      const pruned: View = { ...view, predicate, files: async () => (files ? { files, skipped: 0 } : list(predicate)) };
       const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
       return { ...(await scan.reading()), columns: used };
     },

@@ -5,22 +5,20 @@ import { hideLongChains } from "../../engine/expression/long-chains.js";
 import { cast } from "../../engine/sql/sql-text.js";
 import { standInsOf, withOwnNames, type StandIn } from "../../engine/expression/stand-ins.js";
 import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
-import { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
-import { InputError } from "../../util/errors.js";
+import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import type { Schema } from "../../model/types/types.js";
 import { preferColumns } from "./bare-names.js";
-import { Cursor } from "../parser/cursor.js";
+import { columnNamesIn, excludeFromStars, withNamedColumns } from "./hidden-columns.js";
+import { Cursor, type TableName } from "../parser/cursor.js";
 import { defaultAlias, openChanges, openInput, tableBehind, type Input } from "./inputs.js";
 import { withPosition } from "../parser/error-positions.js";
-import { predicateOf } from "./pushdown.js";
+import { filtersIn, predicateOf } from "./where-clauses.js";
 import { partsOf, type QueryNode } from "./query-tree.js";
-import { findReferences, type OpenTable } from "./references.js";
+import { parseQuery, type OpenTable, type OpenTables, type ParsedQuery } from "./references.js";
 import type { Scope } from "../session/scope.js";
-import { extractTravel } from "./time-travel.js";
 import type { Token } from "../parser/token.js";
-import { Offsets } from "../parser/tokens.js";
 import { spellTwins } from "./twin-columns.js";
 import { columnFinder } from "./used-columns.js";
 
@@ -38,49 +36,15 @@ export interface QueryText {
 
 /** `changed` has the columns of the rows being changed, if this is a subquery of a statement that changes rows. */
 export async function rewriteQuery(scope: Scope, all: readonly Token[], changed: Schema): Promise<QueryText> {
-  const { rest: tokens, travels } = extractTravel(all);
-  const offsets = new Offsets(tokens);
+  const parsed = await parseQuery(scope, all);
+  const { tree, offsets } = parsed;
   const place = (error: Error, offset: number): Error => offsets.place(error, offset);
-  const tree = await scope.withSession((session) =>
-    SyntaxTree.parseQuery(session, offsets.text, "no long lists", place),
-  );
-
   // The query must not be able to name a view itself.
   let prefix = "varve_view_";
   while (new RegExp(prefix, "i").test(offsets.text)) prefix += "x";
-  const tables = new Map<number | undefined, OpenTable>();
-  const written = new Map<string, string>();
-  const references = findReferences(tree.root);
-  const newest = references.flatMap(({ isChanges, offset }) => {
-    if (isChanges) return [];
-    const cursor = new Cursor(tokens, offsets.indexAt(offset));
-    const name = cursor.tableName();
-    return travels.has(tokens[cursor.consumed - 1]!) ? [] : tableBehind(name);
-  });
-  await scope.loadTogether(newest);
-  for (const reference of references) {
-    const first = offsets.indexAt(reference.offset);
-    const cursor = new Cursor(tokens, first);
-    let [input, alias]: [Input | undefined, string] = [undefined, "table_changes"];
-    try {
-      if (reference.isChanges) input = await openChanges(scope, cursor);
-      else {
-        const name = cursor.tableName();
-        const last = tokens[cursor.consumed - 1]!;
-        [input, alias] = [await openInput(scope, name, travels.get(last)), defaultAlias(name)];
-        travels.delete(last);
-      }
-    } catch (error) {
-      throw withPosition(error, tokens[first]?.start);
-    }
-    const view = prefix + String(tables.size);
-    written.set(view, alias);
-    tables.set(reference.offset, { ...reference, input, view, alias: reference.alias ?? alias });
-    const span = { start: reference.offset, end: offsets.endOf(cursor.consumed - 1) };
-    tree.replace(span, reference.alias ? ` ${view} ` : ` ${view} AS ${quoteName(alias)} `);
-  }
-  for (const token of travels.keys())
-    throw withPosition(new InputError("A version must come straight after a table's name."), token.end);
+  const tables = await openTables(scope, parsed, prefix);
+  const written = new Map(Array.from(tables.values(), ({ view, name }) => [view, aliasOf(name)]));
+  excludeFromStars(tree, tables);
 
   const standIns = [...tables.values()].flatMap(({ input }) => standInsOf(input.columns));
   const describe = (call: QueryNode): Promise<string[] | undefined> =>
@@ -94,6 +58,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
   spellTwins(tree, tables, standIns);
   await preferColumns(tree, { tables, changed, describe, place });
   const usedColumns = columnFinder(tree.root);
+  const filters = filtersIn(tree.root);
   const inputs = new Map<string, Use>();
   for (const table of tables.values()) {
     const { input, alias, view } = table;
@@ -101,7 +66,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
     const used = standInsOf(input.columns).some(({ siblings }) => siblings === input.columns)
       ? input.columns
       : usedColumns(alias, input.columns);
-    inputs.set(view, [input, predicateOf(tree, table, tables), used]);
+    inputs.set(view, [input, predicateOf(tree, table, filters.get(table.node), tables), used]);
   }
   for (const { where_clause: where, having, qualify, condition, values } of partsOf(tree.root)) {
     for (const clause of [where, having, qualify, condition]) if (clause) hideLongChains(tree, clause);
@@ -115,6 +80,31 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
       return alias === name || alias === quoteName(name) ? (alias as string) : name + whole.slice(view.length);
     });
   return { tree, inputs, standIns, tidy };
+}
+
+const aliasOf = (name: TableName | undefined): string => (name ? defaultAlias(name) : "table_changes");
+
+/** Opens what each reference stands for, and puts the name of a view in its place. */
+async function openTables(scope: Scope, parsed: ParsedQuery, prefix: string): Promise<OpenTables> {
+  const { tokens, offsets, tree, references } = parsed;
+  const replace = (first: number, last: number, sql: string): void =>
+    tree.replace({ start: first > 0 ? offsets.endOf(first - 1) : 0, end: offsets.endOf(last) }, sql);
+  await scope.loadTogether(references.flatMap(({ name, travel }) => (name && !travel ? tableBehind(name) : [])));
+  const tables = new Map<number | undefined, OpenTable>();
+  const names = references.length > 0 ? columnNamesIn(tree) : new Set<string>();
+  for (const reference of references) {
+    const { node, name, travel, first, at, alias = aliasOf(name) } = reference;
+    const cursor = new Cursor(tokens, first);
+    const input = await (name ? openInput(scope, name, travel) : openChanges(scope, cursor)).catch((error: unknown) => {
+      throw withPosition(error, tokens[first]?.start);
+    });
+    const view = prefix + String(tables.size);
+    tables.set(node.query_location, { ...reference, input: withNamedColumns(input, names), view, alias });
+    const last = name ? reference.last : cursor.consumed - 1;
+    replace(first, last, reference.alias ? ` ${view} ` : ` ${view} AS ${quoteName(alias)} `);
+    if (at) replace(...at, " ");
+  }
+  return tables;
 }
 
 /** Whether the query has a name that only the rows being changed have: one of their `names`, and none of its tables'. */

@@ -25,6 +25,9 @@ export interface QueryNode {
   readonly column_name_alias?: readonly string[];
   readonly schema_name?: string;
   readonly table_name?: string;
+  readonly qualified_name?: { readonly path: readonly string[] };
+  readonly at_clause?: unknown;
+  readonly relation_name?: string;
   readonly function?: SyntaxNode;
   readonly subquery?: { readonly node: QueryNode };
   readonly values?: readonly (readonly SyntaxNode[])[];
@@ -36,11 +39,12 @@ export interface WithQuery {
   readonly query_node: QueryNode;
 }
 
-/** Every object in a parse tree. */
-export function* partsOf(root: object): Generator<QueryNode> {
+/** Every object in a parse tree, but for those inside one that `enters` refuses. */
+export function* partsOf(root: object, enters: (part: QueryNode) => boolean = () => true): Generator<QueryNode> {
   const pending = [root];
   for (let item; (item = pending.pop());) {
     if (!Array.isArray(item)) yield item;
+    if (!enters(item)) continue;
     for (const inner of Object.values(item) as unknown[]) if (typeof inner === "object" && inner) pending.push(inner);
   }
 }

@@ -11,6 +11,7 @@ import type { Field, Schema } from "../../model/types/types.js";
 import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { NOT_CORRELATED } from "./bare-names.js";
+import { translateQuery } from "./dialect.js";
 import { checkParquetCalls } from "./parquet-calls.js";
 import { placedAmong } from "../parser/error-positions.js";
 import { partsOf } from "./query-tree.js";
@@ -49,6 +50,7 @@ export async function planQuery(
   tokens: readonly Token[],
   around: readonly ChangedRow[] = [],
 ): Promise<Query> {
+  tokens = await translateQuery(scope, tokens);
   const changed = around.flatMap((row) => row.columns);
   const rewritten = await rewriteQuery(scope, tokens, changed);
   const { tree, inputs, standIns, tidy } = rewritten;

@@ -36,6 +36,21 @@ export function parseTravel(cursor: Cursor): Travel | undefined {
   if (cursor.sees(`FOR ${CLAUSE}`)) cursor.accept("FOR");
   const isVersion = cursor.sees("VERSION|SYSTEM_VERSION");
   if (!cursor.accept(CLAUSE)) return undefined;
+  return parseTarget(cursor, isVersion);
+}
+
+/** DuckDB's own spelling: `AT (VERSION => 5)` or `AT (TIMESTAMP => '...')`. */
+export function parseAt(cursor: Cursor): Travel {
+  cursor.expect("AT");
+  return cursor.parenthesized(() => {
+    const isVersion = cursor.sees("VERSION");
+    cursor.expect("VERSION|TIMESTAMP");
+    if (!cursor.accept("= >")) cursor.expect("=>");
+    return parseTarget(cursor, isVersion);
+  });
+}
+
+function parseTarget(cursor: Cursor, isVersion: boolean): Travel {
   const start = cursor.peek()?.start;
   const value = cursor.constant();
   const travel = isVersion ? versionOf(value) : timeOf(value);

@@ -26,6 +26,9 @@ it("travels in time, in each spelling", async () => {
     "d VERSION AS OF 1",
     `d TIMESTAMP AS OF '${text(commits.d[0].timestamp)}' x`,
     "i version as of 1 AS x",
+    "d AT (VERSION => 1)",
+    "i x AT (VERSION => 'first')",
+    "x: d VERSION AS OF 1",
     "i VERSION AS OF 'first'",
     `i FOR SYSTEM_TIME AS OF TIMESTAMP '${text(timestamp)}'`,
     `i FOR SYSTEM_VERSION AS OF ${snapshotId}`,
@@ -78,6 +81,8 @@ it("tells tables from WITH queries", async () => {
   expect(
     await values("WITH RECURSIVE n(k) AS (SELECT max(id) FROM d UNION ALL SELECT k + 1 FROM n WHERE k < 13) FROM n"),
   ).toBe("12 13");
+  expect(await values("SELECT (WITH d AS (SELECT 7 AS id) SELECT id FROM D), max(id) FROM d")).toBe("7,12");
+  expect(await values("SELECT max(i.id) FROM i: d")).toBe("12");
 });
 
 describe.each(["d", "i"])("on %s", (name) => {

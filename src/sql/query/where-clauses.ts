@@ -1,3 +1,6 @@
+// A constant that a WHERE clause compares with a column of its own FROM clause is pinned to the column's type, so that
+// DuckDB does not round it. That also gives a predicate, which holds where DuckDB's plan does not show the condition:
+// in a long list or chain, and in a query that is too long to be planned twice.
 import { columnReferences } from "../../engine/syntax/column-references.js";
 import { translateComparisons } from "../../engine/expression/comparisons.js";
 import { foldCase } from "../../util/sql-lexer.js";
@@ -6,11 +9,48 @@ import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import { childrenOf, formatType, type Field, type Schema } from "../../model/types/types.js";
-import { tablesIn, type QueryNode } from "./query-tree.js";
+import { partsOf, tablesIn, type QueryNode } from "./query-tree.js";
 import type { OpenTable, OpenTables } from "./references.js";
 
+/** A WHERE clause that every row used from a table must pass, and the FROM clause that it applies to. */
+interface Filter {
+  readonly where: SyntaxNode;
+  readonly from: QueryNode;
+}
+
+/** By the table's item of the FROM clause. */
+export function filtersIn(root: object): Map<QueryNode, Filter> {
+  const filters = new Map<QueryNode, Filter>();
+  for (const { where_clause: where, from_table: from, sample } of partsOf(root))
+    if (where && from && !sample) for (const table of filtered(from)) filters.set(table, { where, from });
+  return filters;
+}
+
+/**
+ * The tables whose rows reach the WHERE clause as they are. Leaving rows out of the side of a join that can be padded
+ * with nulls, or whose nearest or nth row is wanted, would change the result.
+ */
+function filtered(from: QueryNode): QueryNode[] {
+  if (from.sample || from.column_name_alias) return [];
+  if (from.type !== "JOIN") return [from];
+  if (!["REGULAR", "CROSS", "NATURAL"].includes(from.ref_type ?? "")) return [];
+  const sides = {
+    INNER: [from.left!, from.right!],
+    LEFT: [from.left!],
+    SEMI: [from.left!],
+    ANTI: [from.left!],
+    RIGHT: [from.right!],
+  };
+  return (sides[from.join_type as keyof typeof sides] ?? []).flatMap(filtered);
+}
+
 /** What a query's WHERE clause says about the rows of one of its tables. */
-export function predicateOf(tree: SyntaxTree, { filter, alias, input }: OpenTable, tables: OpenTables): Predicate {
+export function predicateOf(
+  tree: SyntaxTree,
+  { alias, input }: OpenTable,
+  filter: Filter | undefined,
+  tables: OpenTables,
+): Predicate {
   if (!filter) return ALL_ROWS;
   const items = tablesIn(filter.from);
   const opened = items.map((item) => tables.get(item.query_location));
@@ -31,7 +71,8 @@ export function predicateOf(tree: SyntaxTree, { filter, alias, input }: OpenTabl
   for (const { node, names } of columnReferences(filter.where, (item) => !("subquery" in item))) {
     const isQualified = names.length > 1 && aliases.includes(foldCase(names[0]!));
     const path = follow(isQualified ? [row] : input.columns, names);
-    if (path && (isQualified || isOwn(path[0]!))) paths.set(node, path);
+    const isHidden = path?.some((field) => input.hidden?.includes(field));
+    if (path && !isHidden && (isQualified || isOwn(path[0]!))) paths.set(node, path);
   }
   return translateComparisons(tree, paths, filter.where);
 }
