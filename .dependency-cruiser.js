@@ -39,6 +39,7 @@ const ORDERS = {
     "rest",
     "sql",
     ".",
+    "inspect",
     "maintenance",
     "commit",
     "evolve",

@@ -7,6 +7,7 @@ import type { Schema } from "../model/types/types.js";
 import type { Store } from "../storage/store.js";
 import type { Cleanup } from "./cleanup.js";
 import type { FeatureDrop } from "./feature-drop.js";
+import type { Inspection } from "./inspection.js";
 import type { RefEdit, RefInfo } from "./refs.js";
 import type { Restoration } from "./restoration.js";
 import type { Position, TableSnapshot, VersionSelector } from "./snapshot.js";
@@ -58,7 +59,9 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   planFeatureDrop?(head: Snapshot, name: string): Promise<FeatureDrop<Snapshot> | undefined>;
   /** Absent if the format has no branches or tags. */
   readonly refs?: Refs<Snapshot>;
-  /** Absent unless a catalog holds the table, and may be able to commit several tables at once. */
+  /** Absent if the format has no snapshots or manifests to show. */
+  inspection?(): Promise<Inspection<Snapshot>>;
+  /** Absent on a branch, and unless a catalog holds the table, and may be able to commit several tables at once. */
   readonly multiTable?: MultiTable<Snapshot> | undefined;
   /** The table's commits, newest first. It reads no lists of files, so it is cheap. */
   history(): AsyncIterable<CommitInfo>;

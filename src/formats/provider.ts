@@ -33,6 +33,10 @@ export interface FormatProvider {
   declare(schema: Schema): Schema;
   /** A new table as this format states it. */
   define(table: NewTable): NewTable;
+  /** The properties with which a new table gets the protocol and the settings of this one. */
+  definingProperties(snapshot: TableSnapshot): Record<string, string>;
+  /** Whether the metadata names files by absolute paths, so that the table cannot be written once it is moved. */
+  readonly recordsLocation: boolean;
   /** The reserved properties that make an upgrade. It throws for the other format's kind of upgrade. */
   upgrade(formatVersion: number | undefined, features: readonly string[]): [key: string, value: string][];
   /** The properties with which deletes, updates and merges mark rows as deleted, and do not rewrite their files. */

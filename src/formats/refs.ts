@@ -25,9 +25,16 @@ export interface RefInfo extends Retention {
   readonly timestamp: number;
 }
 
-export type RefEdit = { readonly name: string } & (
-  | { readonly kind: "create"; readonly type: RefType; readonly at?: VersionSelector; readonly retention: Retention }
-  | { readonly kind: "retain"; readonly retention: RetentionChanges }
-  | { readonly kind: "drop" }
-  | { readonly kind: "fast-forward"; readonly to: string }
-);
+export type RefEdit = { readonly name: string } &
+  /** To replace a ref moves it, and keeps the limits that are not given. One that is not there is created. */
+  (
+    | {
+        readonly kind: "create" | "replace";
+        readonly type: RefType;
+        readonly at?: VersionSelector;
+        readonly retention: Retention;
+      }
+    | { readonly kind: "retain"; readonly retention: RetentionChanges }
+    | { readonly kind: "drop" }
+    | { readonly kind: "fast-forward"; readonly to: string | bigint }
+  );

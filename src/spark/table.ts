@@ -26,7 +26,7 @@ export class SparkTable extends Table {
   readonly #server: SparkServer;
   readonly #place: TablePlace;
 
-  constructor(table: Table, server: SparkServer, branch?: string) {
+  constructor(table: Table, server: SparkServer, branch = table.context.branch) {
     super(table.context, table.opened);
     this.#server = server;
     this.#place = { context: table.context, branch, sparkCatalog: server.catalog };

@@ -27,6 +27,8 @@ export interface Statement {
   readonly restored?: Restored;
   /** So is a clone. */
   readonly cloned?: Cloned;
+  /** And a cherry-pick. */
+  readonly cherryPicked?: bigint;
 }
 
 /** Whether any of these rows satisfies a filter. It reads the rows; a `Predicate` only says that one may match. */
@@ -208,8 +210,8 @@ export class Transaction {
     for (const file of statement.added ?? []) this.#added.set(file.location, file);
     for (const [id, mark] of statement.highWaterMarks ?? []) this.#highWaterMarks.set(id, mark);
     this.#state = statement.altered ?? this.#state;
-    const { operation, filter, rows, changeFiles, restored, cloned } = statement;
-    this.#statements.push({ operation, filter, rows, changeFiles, restored, cloned });
+    const { operation, filter, rows, changeFiles, restored, cloned, cherryPicked } = statement;
+    this.#statements.push({ operation, filter, rows, changeFiles, restored, cloned, cherryPicked });
   }
 
   /** Moves the transaction onto a later version in which it would have read the same rows. */
@@ -244,6 +246,7 @@ export class Transaction {
       rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
       restored: this.#statements[0]?.restored,
       cloned: this.#statements[0]?.cloned,
+      cherryPicked: this.#statements[0]?.cherryPicked,
     };
   }
 

@@ -16,6 +16,7 @@ type Limit = number | "default";
 
 interface RefFlags extends Flags, At {
   readonly drop?: boolean;
+  readonly replace?: boolean;
   readonly maxRefAge?: Limit;
   readonly maxSnapshotAge?: Limit;
   readonly minSnapshotsToKeep?: Limit;
@@ -66,8 +67,14 @@ function refCommand(type: RefType, examples: readonly string[]): Command {
   const command = tableCommand(type, `create or drop an Iceberg ${type}, or change its retention`, examples);
   return withAtArgument(command.argument("<name>", `the ${type}'s name`))
     .addOption(
-      new Option("--drop", `drop the ${type}`).conflicts(["maxRefAge", "maxSnapshotAge", "minSnapshotsToKeep"]),
+      new Option("--drop", `drop the ${type}`).conflicts([
+        "replace",
+        "maxRefAge",
+        "maxSnapshotAge",
+        "minSnapshotsToKeep",
+      ]),
     )
+    .option("--replace", `move the ${type} if it exists`)
     .option("--max-ref-age <age>", `let expiry drop the ${type} at this age, such as 30d, or "default"`, limit(age))
     .action(async (location: string, name: string, text: string | undefined, flags: RefFlags) => {
       const [table] = await openTarget(location, flags);
@@ -83,11 +90,12 @@ function refCommand(type: RefType, examples: readonly string[]): Command {
         return print(flags.json ? jsonLine({ ...existing, dropped: true }) : said);
       }
       const changesRetention = Object.values(retentionOf(flags, null)).some((value) => value !== undefined);
-      if (existing && !isPlaced && changesRetention)
+      if (existing && !isPlaced && !flags.replace && changesRetention)
         await table.setRetention(name, { ...retentionOf(flags, null), signal });
       else
         await table[type === "tag" ? "createTag" : "createBranch"](name, {
           at,
+          replace: flags.replace,
           ...retentionOf(flags, undefined),
           signal,
         });

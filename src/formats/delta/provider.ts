@@ -3,6 +3,12 @@ import { walkFields } from "../../model/types/schema.js";
 import type { FormatProvider } from "../provider.js";
 import { LOG_FOLDER, NEEDS_MAPPING } from "./log/names.js";
 
+/** Properties that tell of one table's own columns, log or catalog. */
+const TABLES_OWN =
+  /^(delta\.(columnMapping\.maxColumnId|inCommitTimestampEnablement|rowTracking\.materialized|requireCheckpointProtection)|io\.unitycatalog\.|ucTableId$)/i;
+/** Features that come with clustering columns, with a catalog, or with the drop of another feature. */
+const NOT_ASKED_FOR = /^(clustering|catalogManaged|catalogOwned-preview|checkpointProtection)$/;
+
 export const deltaProvider: FormatProvider = {
   factory: async () => (await import("./factory.js")).deltaFactory,
   checker: async () => ({
@@ -27,6 +33,16 @@ export const deltaProvider: FormatProvider = {
   },
   declare: (schema) => schema,
   define: (table) => table,
+  definingProperties({ configuration, protocol }) {
+    const [reader = "1", writer = "2"] = protocol.version.match(/\d+/g) ?? [];
+    const features = writer === "7" ? protocol.features.filter((name) => !NOT_ASKED_FOR.test(name)) : [];
+    return {
+      ...Object.fromEntries(Object.entries(configuration.properties).filter(([key]) => !TABLES_OWN.test(key))),
+      ...(writer !== "2" && { "delta.minReaderVersion": reader, "delta.minWriterVersion": writer }),
+      ...Object.fromEntries(features.map((name) => [`delta.feature.${name}`, "supported"])),
+    };
+  },
+  recordsLocation: false,
   upgrade(formatVersion, features) {
     if (formatVersion === undefined) return features.map((feature) => [`delta.feature.${feature}`, "supported"]);
     throw new InputError("A Delta table has no format version. Upgrade it by naming features.");

@@ -35,6 +35,13 @@ export const icebergProvider: FormatProvider = {
   },
   declare: withDefaults,
   define: ({ comment, ...table }) => ({ ...table, properties: { ...table.properties, ...(comment && { comment }) } }),
+  definingProperties({ configuration, protocol }) {
+    // The mapping of names holds field ids, and a second table must not write to the folders of the first.
+    const isOwn = (key: string): boolean => /^(comment|schema\.name-mapping\.default|write\.[a-z-]+\.path)$/.test(key);
+    const entries = Object.entries(configuration.properties).filter(([key]) => !isOwn(key));
+    return { ...Object.fromEntries(entries), "format-version": protocol.version };
+  },
+  recordsLocation: true,
   upgrade(formatVersion, features) {
     if (features.length === 0) return formatVersion === undefined ? [] : [["format-version", String(formatVersion)]];
     throw new InputError("An Iceberg table has no features to name. Upgrade its format version.");

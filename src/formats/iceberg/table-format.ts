@@ -18,6 +18,7 @@ import type {
   Refs,
   TableFormat,
 } from "../format.js";
+import type { Inspection } from "../inspection.js";
 import type { Restoration } from "../restoration.js";
 import type { Position, VersionSelector } from "../snapshot.js";
 import { AvroFiles } from "./avro/files.js";
@@ -97,8 +98,13 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
     };
   }
 
+  async inspection(): Promise<Inspection<IcebergSnapshot>> {
+    return (await import("./inspect/inspection.js")).icebergInspection;
+  }
+
   get multiTable(): MultiTable<IcebergSnapshot> | undefined {
-    const catalog = this.#operations.multiTable;
+    // A branch and its table could not be two parts of one commit.
+    const catalog = this.#branch === MAIN ? this.#operations.multiTable : undefined;
     return (
       catalog && {
         canCommit: () => catalog.canCommit(),

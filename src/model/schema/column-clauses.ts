@@ -10,8 +10,13 @@ import type { SchemaText } from "./schema-text.js";
 export function readClauses(text: SchemaText, field: Field): Field {
   const fill = text.accept("default") ? readDefault(text) : text.accept("generated") ? readGenerated(text) : undefined;
   const required = field.required || (fill !== undefined && text.acceptAll("not", "null"));
+  return withComment(text, { ...field, required, ...(fill && { fill }) });
+}
+
+/** Reads the comment that may come last, which a member of a struct can have too. */
+export function withComment(text: SchemaText, field: Field): Field {
   const doc = text.accept("comment") ? readComment(text) : undefined;
-  return { ...field, required, ...(fill && { fill }), ...(doc && { doc }) };
+  return doc ? { ...field, doc } : field;
 }
 
 function readDefault(text: SchemaText): Fill {
@@ -74,14 +79,22 @@ export function formatDeclaration(field: Field): string {
   return [declaredType(field), formatFill(field)].filter(Boolean).join(" ");
 }
 
-function declaredType(field: Field, saysRequired = field.required): string {
+/** As `formatDeclaration`, with the comments of the field and of its members. */
+export function formatCommented(field: Field): string {
+  return [declaredType(field, field.required, commentOf), formatFill(field)].join(" ").trim() + commentOf(field);
+}
+
+const commentOf = ({ doc }: Field): string => (doc ? ` comment '${doc.replaceAll("'", "''")}'` : "");
+
+function declaredType(field: Field, saysRequired = field.required, after?: (member: Field) => string): string {
+  const inner = (child: Field, required = child.required): string => declaredType(child, required, after);
   const { type, limit } = field;
   const spell = (): string => {
     if (limit) return `${limit.kind}(${limit.length})`;
-    if (type.kind === "list") return `list<${declaredType(type.element)}>`;
-    if (type.kind === "map") return `map<${declaredType(type.key, false)}, ${declaredType(type.value)}>`;
+    if (type.kind === "list") return `list<${inner(type.element)}>`;
+    if (type.kind === "map") return `map<${inner(type.key, false)}, ${inner(type.value)}>`;
     if (type.kind !== "struct") return formatType(type);
-    return `struct<${type.fields.map((it) => `${formatName(it.name)}: ${declaredType(it)}`).join(", ")}>`;
+    return `struct<${type.fields.map((it) => `${formatName(it.name)}: ${inner(it)}${after?.(it) ?? ""}`).join(", ")}>`;
   };
   return spell() + (saysRequired ? " not null" : "");
 }

@@ -9,7 +9,7 @@ import {
   type TextLimit,
   type Type,
 } from "../types/types.js";
-import { readClauses } from "./column-clauses.js";
+import { readClauses, withComment } from "./column-clauses.js";
 import { SchemaText } from "./schema-text.js";
 import { EDGE_ALGORITHMS, parseSpatial } from "../types/spatial.js";
 
@@ -150,7 +150,7 @@ class TypeParser {
       this.#text.take();
       this.#text.accept(":");
       const field = this.#field(/^["`]/.test(token) ? token.slice(1, -1).replaceAll('""', '"') : token, depth);
-      fields.push(depth === 0 ? readClauses(this.#text, field) : field);
+      fields.push((depth === 0 ? readClauses : withComment)(this.#text, field));
     } while (this.#text.accept(","));
     return this.#isNew ? checkNames(fields, this.#text.owner) : fields;
   }

@@ -82,6 +82,8 @@ export interface Change {
   readonly restored?: Restored;
   /** Present only in a clone. */
   readonly cloned?: Cloned;
+  /** Present only in a cherry-pick: the snapshot whose files it adds. */
+  readonly cherryPicked?: bigint;
 }
 
 /** What a clone was made from. */

@@ -115,7 +115,7 @@ export function partitionFolder(spec: PartitionSpec, partition: Partition): stri
     .join("");
 }
 
-function partitionText({ transform, type }: PartitionField, value: Value | null): string {
+export function partitionText({ transform, type }: PartitionField, value: Value | null): string {
   if (value === null) return "__HIVE_DEFAULT_PARTITION__";
   const count = value as number;
   switch (transform.kind) {

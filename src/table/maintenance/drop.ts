@@ -19,11 +19,7 @@ export function dropTable(context: TableContext): Promise<void> {
   const { format, environment } = context;
   const { root } = format;
   return withTableName(root, async () => {
-    const state = await format.load();
-    // These two calls throw for a table that Varve may not write, or whose files other tables share.
-    state.writeSettings("alter");
-    checkCollectable(state);
-    const contents = await listContents(context);
+    const contents = await checkDroppable(context);
     // A signal must not leave half a table.
     beginCommit();
     if (schemeOf(root)) return deleteInTurn(context, contents);
@@ -35,6 +31,16 @@ export function dropTable(context: TableContext): Promise<void> {
     } catch (cause) {
       throw new StorageError(`Cannot delete it: ${messageOf(cause)}`, { cause });
     }
+  });
+}
+
+/** Throws for a table that Varve may not write, whose files other tables share, or that has another inside it. */
+export function checkDroppable(context: TableContext): Promise<Contents> {
+  return withTableName(context.format.root, async () => {
+    const state = await context.format.load();
+    state.writeSettings("alter");
+    checkCollectable(state);
+    return listContents(context);
   });
 }
 

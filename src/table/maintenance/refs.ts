@@ -20,12 +20,14 @@ export interface Ref extends Omit<RefInfo, "timestamp"> {
 export interface BranchOptions<Version extends AnyVersion = number> extends Retention, SignalOptions {
   /** By default the newest version. */
   readonly at?: At<Version>;
+  /** Moves a ref of this name and kind, if there is one, instead of failing. It keeps the limits that are not given. */
+  readonly replace?: boolean;
 }
 
 /** Which version a new tag names, and how long expiry keeps it. */
 export type TagOptions<Version extends AnyVersion = number> = Pick<
   BranchOptions<Version>,
-  "at" | "maxRefAgeMs" | "signal"
+  "at" | "replace" | "maxRefAgeMs" | "signal"
 >;
 
 /** The most that each limit may be. */
@@ -42,7 +44,10 @@ export async function listRefs(context: TableContext): Promise<Ref[]> {
 
 export function onBranch(context: TableContext, name: string): TableContext {
   const format = refsOf(context).onBranch(checkName(name));
-  return withCommitter({ ...context, format, main: context.main ?? context }, context.turns.onBranch(name));
+  return withCommitter(
+    { ...context, format, main: context.main ?? context, branch: name },
+    context.turns.onBranch(name),
+  );
 }
 
 export function createRef(
@@ -51,8 +56,9 @@ export function createRef(
   name: string,
   options: BranchOptions<AnyVersion>,
 ): Promise<void> {
-  checkKeys(options, ["at", ...Object.keys(LIMITS), "signal"], `a ${type}`);
-  const { at = {}, signal, ...retention } = options;
+  checkKeys(options, ["at", "replace", ...Object.keys(LIMITS), "signal"], `a ${type}`);
+  const { at = {}, replace = false, signal, ...retention } = options;
+  if (typeof replace !== "boolean") throw new InputError("replace must be true or false.");
   checkLimits(retention);
   // Such names are awkward in every engine, and `__proto__` cannot be the key of an ordinary object.
   if (checkName(name).length > MAX_NAME_LENGTH || /\p{Cc}|^\s|\s$|^__proto__$/u.test(name)) {
@@ -60,7 +66,7 @@ export function createRef(
       `${quoted(name)} cannot name a ${type}: use up to ${MAX_NAME_LENGTH} printable characters, with no space at either end.`,
     );
   }
-  return editRef(context, { kind: "create", type, name, at: toSelector(at), retention }, signal);
+  return editRef(context, { kind: replace ? "replace" : "create", type, name, at: toSelector(at), retention }, signal);
 }
 
 export function setRetention(
@@ -76,7 +82,7 @@ export function setRetention(
 
 export async function editRef(context: TableContext, edit: RefEdit, signal?: AbortSignal): Promise<void> {
   checkName(edit.name);
-  if (edit.kind === "fast-forward") checkName(edit.to);
+  if (edit.kind === "fast-forward" && typeof edit.to !== "bigint") checkName(edit.to);
   const refs = refsOf(context);
   const events = new CommitEvents(context, context.format.root);
   const turn = context.turns.begin(events, { signal });

@@ -13,7 +13,7 @@ import { checkCollectable, cutoffOf, type Announcement } from "../../formats/cle
 import type { TableFormat } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { isDate } from "../../util/built-ins.js";
-import { InputError, StorageError } from "../../util/errors.js";
+import { ConflictError, InputError, StorageError } from "../../util/errors.js";
 import { parentOf } from "../../storage/location.js";
 import { formatAge } from "../shared/duration.js";
 import { checkCleanupOptions, cleanupDetails, Deleter, locationOf, modifiedBy } from "./deleter.js";
@@ -67,7 +67,8 @@ async function sweep(context: CleanupContext, options: CleanupOptions, isUnatten
   const { format, store, environment } = context;
   const { signal, onProgress } = options;
   const now = Math.floor(environment.now());
-  checkCollectable(await format.load());
+  const start = await format.load();
+  checkCollectable(start);
   const retention = await format.cleanup.vacuumRetention();
   const limit = isUnattended ? Math.max(retention, LONGEST_WRITE_MS) : (olderThan ?? retention);
   const cutoff = cutoffOf(now, limit);
@@ -93,6 +94,9 @@ async function sweep(context: CleanupContext, options: CleanupOptions, isUnatten
     signal?.throwIfAborted();
   };
   for (const table of tables) await spareReachable(table);
+  // If tables were renamed meanwhile, the listing and the metadata may be of different ones.
+  if ((await format.load()).tableId !== start.tableId)
+    throw new ConflictError("Another table took this one's place during the vacuum. Nothing was deleted.");
   if (isUnattended) for (const location of await mirroredFiles(context)) inventory.spare(location);
   let doomed = inventory.unneeded();
   if (isUnattended) doomed = await pastWaiting(context, options, doomed, before);

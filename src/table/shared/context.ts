@@ -29,6 +29,8 @@ export interface TableContext extends FormatContext {
   readonly createdEmpty?: boolean | undefined;
   /** For a branch: the handle on the main branch. */
   readonly main?: TableContext;
+  /** For a branch: its name. */
+  readonly branch?: string;
   /** Set by the `maintain` option. It is told of each commit, and never throws. */
   readonly onCommit?: ((commit: WriteResult | "dropped-ref") => void) | undefined;
   /** Only for background maintenance: makes a commit at a moment when the runtime is not writing to the table. */

@@ -19,7 +19,13 @@ function newlyFilled({ schema }: StatementRun, before: Schema): Field[] {
 /** Refuses a new default or generated column that no write could evaluate. */
 export async function checkExpressions(run: StatementRun, before: Schema = []): Promise<void> {
   const fields = newlyFilled(run, before);
-  if (fields.length > 0) await run.rules();
+  const defaults = fields.length > 0 ? (await run.rules()).inputSchema : [];
+  for (const { id, name, limit } of fields) {
+    const value = defaults.find((field) => field.id === id)?.writeDefault;
+    if (!limit || typeof value !== "string" || Array.from(value).length <= limit.length) continue;
+    const message = `The default of column ${quoted(name)}, ${quoted(value)}, is too long for ${limit.kind}(${limit.length}).`;
+    throw new InputError(message, { column: name });
+  }
   for (const field of fields)
     if (field.fill?.kind === "generated") checkGeneratedType(field, field.fill.expression, run.schema);
 }

@@ -1,6 +1,5 @@
 import type { PrimitiveType } from "../../../model/types/types.js";
-import type { ByteReader } from "./binary.js";
-import { ByteWriter } from "./binary.js";
+import { ByteReader, ByteWriter } from "./binary.js";
 
 /**
  * The schema that Varve writes to an Avro file, or wants to read from one. `long` is held as a number, and `id` is an
@@ -74,6 +73,14 @@ export function packMap(entries: readonly (readonly [number, MapValue])[]): Pack
     else writer.bytes(value);
   }
   return { bytes: writer.integer(0).finish(), start: 0, end: writer.length };
+}
+
+export function unpackMap({ bytes, start }: PackedMap, values: AvroMap["value"]): [number, MapValue][] {
+  const reader = new ByteReader(bytes, start);
+  const entries: [number, MapValue][] = [];
+  for (let count = reader.blockCount(); count > 0; count = reader.blockCount())
+    while (count-- > 0) entries.push([reader.number(), values === "bytes" ? reader.bytes() : reader.number()]);
+  return entries;
 }
 
 /** Moves to the value of the key and returns true, or else to the end of the map. */

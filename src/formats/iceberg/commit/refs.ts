@@ -48,7 +48,10 @@ export function prepareRefEdit(
       const { version, snapshotId } = head;
       const record = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation: "refs" });
       const updates: Update[] = [update, { action: "set-properties", updates: { [ALTERATIONS]: record } }];
-      const requirements = unmoved(metadata, edit.kind === "fast-forward" ? [edit.name, edit.to] : [edit.name]);
+      const requirements = unmoved(
+        metadata,
+        "to" in edit && typeof edit.to === "string" ? [edit.name, edit.to] : [edit.name],
+      );
       const result = await context.operations.commit(source, { commitId, timestamp, updates, requirements });
       return result.outcome === "committed" ? { ...result, state: context.stateOf(result.version) } : result;
     },
@@ -59,13 +62,17 @@ export function prepareRefEdit(
 function updateFor(edit: RefEdit, metadata: TableMetadata): Update | undefined {
   const { name } = edit;
   switch (edit.kind) {
-    case "create": {
+    case "create":
+    case "replace": {
       const taken = name === MAIN ? "branch" : refsOf(metadata).get(name)?.type;
-      if (taken) throw new InputError(`There is already a ${taken} ${quoted(name)}.`);
+      if (taken && (edit.kind === "create" || taken !== edit.type))
+        throw new InputError(`There is already a ${taken} ${quoted(name)}.`);
       const { snapshot } = select(metadata, edit.at ?? { ref: MAIN });
       if (!snapshot) throw new InputError(`A ${edit.type} needs a snapshot, and version 0 has none. Write rows first.`);
       if (edit.type === "branch") checkFits(metadata, snapshot["snapshot-id"]);
-      return setRef(name, { type: edit.type, "snapshot-id": snapshot["snapshot-id"] }, edit.retention);
+      const [old, id] = [refsOf(metadata).get(name), snapshot["snapshot-id"]];
+      if (old?.["snapshot-id"] === id && Object.keys(edit.retention).length === 0) return undefined;
+      return setRef(name, { ...old, type: edit.type, "snapshot-id": id }, edit.retention);
     }
     case "retain":
       return setRef(name, requireRef(metadata, name), edit.retention);
@@ -75,12 +82,13 @@ function updateFor(edit: RefEdit, metadata: TableMetadata): Update | undefined {
       return { action: "remove-snapshot-ref", "ref-name": name };
     case "fast-forward": {
       const ref = requireRef(metadata, name, "branch");
-      const to = requireRef(metadata, edit.to)["snapshot-id"];
+      const to = typeof edit.to === "string" ? requireRef(metadata, edit.to)["snapshot-id"] : edit.to;
+      const target = quoted(String(edit.to));
       if (to === ref["snapshot-id"]) return undefined;
       if (!ancestry(metadata, to).has(ref["snapshot-id"])) {
         throw new InputError(
-          `Cannot fast-forward ${quoted(name)} to ${quoted(edit.to)}: its version ` +
-            `${versionOf(findSnapshot(metadata, ref["snapshot-id"]))} is not among the ancestors of ${quoted(edit.to)}. ` +
+          `Cannot fast-forward ${quoted(name)} to ${target}: its version ` +
+            `${versionOf(findSnapshot(metadata, ref["snapshot-id"]))} is not among the ancestors of ${target}. ` +
             "Make a new branch from it, and write there again.",
         );
       }

@@ -54,6 +54,7 @@ export interface ContentFile {
   readonly lower_bounds?: PackedMap;
   readonly upper_bounds?: PackedMap;
   readonly key_metadata?: Uint8Array;
+  readonly split_offsets?: readonly number[];
   readonly equality_ids?: readonly number[];
   readonly sort_order_id?: number;
   readonly referenced_data_file?: string;

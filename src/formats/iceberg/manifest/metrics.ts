@@ -39,7 +39,7 @@ export function fileBounds(file: ContentFile, id: number, type: PrimitiveType): 
   return decodeBounds(type, bound(file.lower_bounds), bound(file.upper_bounds));
 }
 
-function lookUp(map: PackedMap | undefined, values: AvroMap["value"], id: number): ByteReader | undefined {
+export function lookUp(map: PackedMap | undefined, values: AvroMap["value"], id: number): ByteReader | undefined {
   const reader = map && new ByteReader(map.bytes, map.start);
   return reader && seekKey(reader, values, id) ? reader : undefined;
 }

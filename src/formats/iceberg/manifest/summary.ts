@@ -16,6 +16,8 @@ export const COMMIT_ID = "varve.commit-id";
  * spec.
  */
 export const SPEC_ID = "varve.spec-id";
+/** For a cherry-pick: the snapshot that it publishes. */
+export const SOURCE_SNAPSHOT_ID = "source-snapshot-id";
 export const BLIND = "varve.blind";
 /** The ids of the applications whose version the commit set, joined by commas; `%` and `,` are escaped. */
 const APP_IDS = "varve.app-ids";
@@ -83,6 +85,7 @@ export function buildSummary(change: Change, files: FileChanges, parent: Snapsho
             : "overwrite",
     ...Object.fromEntries(numbers.map(([key, count]) => [key, String(count)])),
     ...userEntries(change.userMetadata),
+    ...(change.cherryPicked !== undefined && { [SOURCE_SNAPSHOT_ID]: String(change.cherryPicked) }),
     "engine-name": "varve",
     "engine-version": VARVE_VERSION,
     [COMMIT_ID]: change.id,

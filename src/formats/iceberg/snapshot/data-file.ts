@@ -95,7 +95,10 @@ export function toContentFile(file: AddedFile, { paths, configuration, sortOrder
   if (file instanceof IcebergFile) return file.entry.data_file;
   // A cloned file keeps its first row id too, because the ids that other files store must stay distinct from its own.
   if (file.original instanceof IcebergFile) {
-    const path = paths.recordFile(file);
+    const recorded = file.original.entry.data_file.file_path;
+    // A cherry-picked file is the table's own, and cleanup knows it by the path that it has in its first snapshot.
+    const path =
+      paths.relativize(recorded) && paths.resolve(recorded) === file.location ? recorded : paths.recordFile(file);
     return {
       ...file.original.entry.data_file,
       file_path: path,
