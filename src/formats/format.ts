@@ -50,6 +50,11 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
    * itself if the edit changes nothing. `commitsBetween` treats the result as the version that it was made from.
    */
   alter(state: Snapshot, edit: ConfigurationEdit): Snapshot;
+  /**
+   * As `alter`, with the definition of a new table. The commit must remove every file that the table has, and no other
+   * may be added meanwhile.
+   */
+  replace(state: Snapshot, table: NewTable): Snapshot;
   /** Plans a restore from `head` to `target`. Nothing is written. Throws if the table forbids the restore. */
   restore(head: Snapshot, target: Snapshot): Promise<Restoration>;
   /**

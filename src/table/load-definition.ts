@@ -73,8 +73,8 @@ async function notesOn(files: FileSource, options: WriteTableOptions<AnyVersion>
 /** How `writeTable` writes, and what it creates if there is no table. */
 export interface WriteTableOptions<Version extends AnyVersion = number>
   extends TableDefinition, OverwriteOptions, CommitOptions<Version>, TableOptions {
-  /** By default `append`. */
-  readonly mode?: "append" | "overwrite";
+  /** By default `append`. `replace` also gives the table the definition that a new one would get, and keeps its history. */
+  readonly mode?: "append" | "overwrite" | "replace";
   /** A branch of an Iceberg table that exists. */
   readonly branch?: string;
   /** For a new table. By default the columns of the files or the Arrow data. */

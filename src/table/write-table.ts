@@ -25,6 +25,7 @@ import {
 } from "./locate/new-table.js";
 import { COMMIT_KEYS, type Source, type WriteResult } from "./shared/options.js";
 import { overwrite } from "./statements/overwrite.js";
+import { replace, REPLACE_ISOLATION } from "./statements/replace.js";
 import { withMaintenance } from "./maintenance/background/maintainers.js";
 import { onBranch } from "./maintenance/refs.js";
 import { StatementRun } from "./run/statement-run.js";
@@ -37,7 +38,7 @@ import type { Checked, Infers, LoadFaults, ObjectsIn, Option } from "./shared/ro
 import type { InputOf } from "./shared/row-types.js";
 import { checkExpressions } from "./statements/declared-columns.js";
 
-/** Appends to a table or overwrites it. If there is none, it is created in the same commit as its rows. */
+/** Appends to a table, or overwrites or replaces it. If there is none, it is created in the same commit as its rows. */
 export function writeTable<Given = unknown, const Options = unknown>(
   location: string | URL,
   source: Checked<Given, Source<object>, SchemaFaults<ObjectsIn<Given>, Options>>,
@@ -75,7 +76,7 @@ export function writeAndExplain(
 /** As `writeTable`, but only where there is no table. */
 export function writeNewTable(
   location: string,
-  source: QuerySource,
+  source: QuerySource | readonly never[],
   options: WriteTableOptions<AnyVersion>,
 ): Promise<Written> {
   return write(location, source, options, refuseExisting);
@@ -107,8 +108,9 @@ async function write(
     ];
     checkKeys(options, [...new Set(keys)], "writeTable");
     const { mode = "append", where } = options;
-    if (mode !== "append" && mode !== "overwrite") throw new InputError('The mode must be "append" or "overwrite".');
-    if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
+    if (mode !== "append" && mode !== "overwrite" && mode !== "replace")
+      throw new InputError('The mode must be "append", "overwrite" or "replace".');
+    if (mode !== "overwrite" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
     let choices: Choices | undefined;
     const define = async (format: FormatName, rows: RowSource): Promise<NewTable> => {
       const defined = await defineForLoad(format, rows, options, explains);
@@ -126,12 +128,16 @@ async function write(
       let creates = false;
       const { result } = await commitWork(
         context,
-        options,
+        mode === "replace" ? { ...options, isolation: REPLACE_ISOLATION } : options,
         async (transaction) => {
           const { version, snapshotId } = transaction.base;
           creates = version < 0 || (located.createdEmpty === true && version === 0 && snapshotId === undefined);
+          if (!creates && mode === "replace") {
+            const table = await define(context.format.name, rows);
+            return replace(new StatementRun(context, transaction, "replace table", options), table, rows, options);
+          }
           if (!creates) checkExisting(context.format, transaction.base, options);
-          const run = new StatementRun(context, transaction, mode, options);
+          const run = new StatementRun(context, transaction, mode === "append" ? mode : "overwrite", options);
           if (creates) await checkExpressions(run);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);
         },
@@ -141,7 +147,7 @@ async function write(
             return context.format.draft(await define(context.format.name, rows));
           }),
       );
-      return { result: withRejected(result, rows), choices: creates ? choices : undefined };
+      return { result: withRejected(result, rows), choices: creates || mode === "replace" ? choices : undefined };
     };
     return withSource(runtimeOf(options).engine, source, options, async (rows) =>
       load(rows, await place(rows)).catch(async (error: unknown) => {

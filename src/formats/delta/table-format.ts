@@ -29,6 +29,7 @@ import { catchUp, hintedListing, loadNewest, loadVersion } from "./snapshot/load
 import type { HintFile } from "./log/hint.js";
 import { commitLocation, logOf, UnreadableLogError, type Listing, type Log } from "./log/log.js";
 import { alter } from "./evolve/alter.js";
+import { replace } from "./evolve/replace.js";
 import { planRestore } from "./commit/restore.js";
 import type { DeltaSnapshot } from "./snapshot/snapshot.js";
 import { Timeline } from "./snapshot/commit-timestamps.js";
@@ -88,6 +89,10 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
 
   alter(state: DeltaSnapshot, edit: ConfigurationEdit): DeltaSnapshot {
     return alter(state, edit, this.#environment);
+  }
+
+  replace(state: DeltaSnapshot, table: NewTable): DeltaSnapshot {
+    return replace(state, table, this.#environment);
   }
 
   async planFeatureDrop(head: DeltaSnapshot, name: string): Promise<FeatureDrop<DeltaSnapshot> | undefined> {

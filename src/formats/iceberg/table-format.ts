@@ -41,6 +41,7 @@ import { creationUpdates } from "./evolve/create.js";
 import { currentOf, select, versionOf, type Selection } from "./metadata/snapshots.js";
 import { MAIN, type SnapshotJson, type TableMetadata } from "./metadata/metadata.js";
 import { PathTableOperations } from "./operations/path-table-operations.js";
+import { replacementUpdate } from "./evolve/replace.js";
 import { configurationUpdate } from "./evolve/alter.js";
 import { listRefs, prepareRefEdit } from "./commit/refs.js";
 import { cloneUpdates } from "./evolve/clone.js";
@@ -161,6 +162,13 @@ export class IcebergFormat implements TableFormat<IcebergSnapshot> {
       checkUsualMetadataFolder(step.metadata.properties, parts.table.resolved.paths);
     this.#requireMain("Changing the columns, partitioning or properties, which all branches share,");
     return this.#altered(state, step.updates, step.metadata);
+  }
+
+  replace(state: IcebergSnapshot, table: NewTable): IcebergSnapshot {
+    this.#requireMain("Replacing a table");
+    const { source, table: files } = state.parts;
+    const { updates, metadata } = replacementUpdate(source.metadata, files.resolved, table, this.#context.environment);
+    return this.#altered(state, updates, metadata);
   }
 
   restore(head: IcebergSnapshot, target: IcebergSnapshot): Promise<Restoration> {

@@ -10,6 +10,7 @@ export type Operation =
   | "clone"
   | "append"
   | "overwrite"
+  | "replace table"
   | "update"
   | "delete"
   | "merge"

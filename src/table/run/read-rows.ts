@@ -2,7 +2,7 @@ import { deletedRows } from "../../engine/read/deleted-rows.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 import { fileGroups, selectedRows } from "../../engine/read/file-rows.js";
 import { findRows } from "../../engine/read/find-rows.js";
-import type { Filter } from "../../engine/expression/filter.js";
+import { NO_FILTER, type Filter } from "../../engine/expression/filter.js";
 import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
 import type { FilePlan } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
@@ -79,6 +79,19 @@ export function deletedRowsOf(
     for await (const group of session.inTurn(fileGroups(context.store, files)))
       masks.push(await deletedRows(readerOf(context, session, configuration), group));
     return masks.flat();
+  });
+}
+
+/** The live rows of these files. Only a file whose metadata has no count is read. */
+export async function countLiveRows(run: StatementRun, files: readonly DataFile[]): Promise<number> {
+  const [counted, others] = [true, false].map((has) => files.filter(({ rows }) => (rows !== undefined) === has));
+  const masks = await deletedRowsOf(run.context, counted!, run.state.configuration);
+  let count = counted!.reduce((total, { rows }, index) => total + rows! - masks[index]!.count, 0);
+  if (others!.length === 0) return count;
+  return run.withSession(async (session) => {
+    for await (const found of matchingRows(run, session, others!, NO_FILTER))
+      for (const { matched } of found) count += matched.count;
+    return count;
   });
 }
 

@@ -1,3 +1,5 @@
+import type { NewFile } from "../../model/table/data-file.js";
+import { InputError } from "../../util/errors.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 import type { BadRows } from "../../engine/sources/rejects/bad-rows.js";
 import { numberOf } from "../../engine/sources/rejects/fault-log.js";
@@ -103,4 +105,12 @@ export class ReportedRows {
       this.#seen.set(key, seen);
     };
   }
+}
+
+/** For a write that replaces rows with those in `files`. */
+export function requireGoodRows({ badRows }: RowSource, files: readonly NewFile[]): void {
+  const fault = badRows?.first;
+  if (!fault || files.some(({ rows }) => rows > 0)) return;
+  const message = "Every row of the source is bad, so the overwrite would only delete rows. Nothing was committed.";
+  throw new InputError(`${message} ${fault.message}`, fault);
 }

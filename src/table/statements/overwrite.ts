@@ -1,8 +1,7 @@
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { RowSource } from "../../engine/sources/source.js";
-import { InputError } from "../../util/errors.js";
 import { writeSource, type AppendOptions } from "./append.js";
-import { reportBadRows, withRejected } from "./bad-rows.js";
+import { reportBadRows, requireGoodRows, withRejected } from "./bad-rows.js";
 import { feedFiles } from "../run/change-feed.js";
 import { removeMatches } from "./delete.js";
 import { withDrift } from "./schema-evolution.js";
@@ -25,11 +24,7 @@ export async function overwrite(
         : [];
       return { filter, text, files: await writeSource(run, source, checks) };
     });
-    const fault = source.badRows?.first;
-    if (fault && countRows(files) === 0) {
-      const message = "Every row of the source is bad, so the overwrite would only delete rows. Nothing was committed.";
-      throw new InputError(`${message} ${fault.message}`, fault);
-    }
+    requireGoodRows(source, files);
     await reportBadRows(run, source);
     const deleted = await removeMatches(run, session, filter);
     pushAll(run.added, files);

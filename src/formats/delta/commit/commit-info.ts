@@ -69,6 +69,12 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
         parameters: { partitionBy, properties: JSON.stringify(after.configuration.properties) },
         metrics: output,
       };
+    case "replace table":
+      return {
+        name: added.length === 0 ? "REPLACE TABLE" : "REPLACE TABLE AS SELECT",
+        parameters: { partitionBy, properties: JSON.stringify(after.configuration.properties) },
+        metrics: { ...output, ...removal, numDeletedRows: rows.deleted },
+      };
     case "clone": {
       const { source, version, deep } = change.cloned!;
       const parameters = { source, sourceVersion: String(version), isShallow: String(!deep) };

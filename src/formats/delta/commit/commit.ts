@@ -58,7 +58,9 @@ export async function prepareCommit(
   heads: Heads,
 ): Promise<PreparedCommit<DeltaSnapshot>> {
   const { log, metadata } = base;
-  assertWritable(metadata, change.operation !== "optimize" && change.removed.length + change.withDeletes.length > 0);
+  // A new definition that is append-only does not protect the rows of the one that it replaces.
+  const mayRemove = change.operation === "optimize" || change.operation === "replace table";
+  assertWritable(metadata, !mayRemove && change.removed.length + change.withDeletes.length > 0);
   assertSwitchesHold(base, change);
   if (log.ratified) assertStaysManaged(metadata);
   const masks = change.withDeletes
@@ -248,7 +250,7 @@ export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promis
  * feed or deletion vectors in a way that its row changes were not written for.
  */
 function assertSwitchesHold(base: DeltaSnapshot, { operation, removed, withDeletes, changeFiles }: Change): void {
-  if (base.version < 0 || operation === "restore") return;
+  if (base.version < 0 || operation === "restore" || operation === "replace table") return;
   const feeds = ({ metadata }: DeltaSnapshot): boolean => isActive(metadata, "changeDataFeed");
   // If a commit has any change files, readers of the change feed use only those, so they must cover all its row
   // changes.

@@ -35,7 +35,8 @@ export function additionsOf(
       rows: file.rows!,
     };
   });
-  const statisticsOf = statisticsWriter(base.metadata, widenedFields(base));
+  const widened = change.operation === "replace table" ? new Set<number>() : widenedFields(base);
+  const statisticsOf = statisticsWriter(base.metadata, widened);
   const dataChange = change.operation !== "optimize";
   let nextVector = withDeletes.length;
   const added = change.added.map((file) => {

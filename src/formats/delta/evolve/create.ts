@@ -2,7 +2,7 @@ import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
 import { formatPartitioning } from "../../../model/table/partitioning.js";
 import { walkFields } from "../../../model/types/schema.js";
-import { mapChildren, type Field } from "../../../model/types/types.js";
+import { mapChildren, type Field, type Schema } from "../../../model/types/types.js";
 import type { NewTable } from "../../format.js";
 import { checkConfiguration, checkKeys, checkStorable } from "../metadata/validation.js";
 import { assertWritable } from "../metadata/features.js";
@@ -13,7 +13,7 @@ import { metadataOf } from "../metadata/metadata.js";
 import { featuresForFields, featuresForProperties, protocolFor, storedProperties } from "./protocol-upgrade.js";
 import { lineageNames } from "../metadata/row-id-columns.js";
 import { formatSchema, MAX_COLUMN_ID } from "../metadata/schema.js";
-import { normalizeProperties, setting } from "../metadata/properties.js";
+import { normalizeProperties, setting, type DeltaProperties } from "../metadata/properties.js";
 import { organized } from "./clustering.js";
 import { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { declaredNotes } from "../metadata/declarations.js";
@@ -26,11 +26,7 @@ export function draftSnapshot(log: Log, table: NewTable, environment: Environmen
   checkKeys(Object.keys(properties));
   const mapped = setting(properties, "delta.columnMapping.mode") !== "none";
   checkConfiguration(schema, mapped, properties);
-  const features = [
-    ...featuresForProperties(properties),
-    ...featuresForFields(walkFields(schema)),
-    ...featuresForFills(schema),
-  ];
+  const features = featuresForTable(schema, properties);
   const highest = [...walkFields(schema)].reduce((id, { field }) => Math.max(id, field.id), 0);
   const configuration = {
     ...storedProperties(properties),
@@ -38,13 +34,13 @@ export function draftSnapshot(log: Log, table: NewTable, environment: Environmen
     ...lineageNames(properties, environment),
   };
   const stored = mapped ? schema.map((field) => withPhysicalName(field, environment)) : schema;
-  const [notes, isCompatible] = [declaredNotes(schema), compatVersion(new Set(features), properties) > 0];
+  const hasNestedIds = compatVersion(new Set(features), properties) > 0;
   const timestamp = Math.floor(environment.now());
   const record = {
     id: environment.uuid(),
     ...(table.comment && { description: table.comment }),
     format: { provider: "parquet", options: {} },
-    schemaString: formatSchema(stored, mapped, isCompatible ? withNestedIds(stored, notes) : notes),
+    schemaString: schemaText(stored, mapped, hasNestedIds),
     partitionColumns: partitionColumnsOf(table),
     configuration,
     createdTime: timestamp,
@@ -53,6 +49,16 @@ export function draftSnapshot(log: Log, table: NewTable, environment: Environmen
   const draft = draftOf(log, headerOf(protocolFor(features, properties), record, commitLocation(log, 0)), timestamp);
   const { header } = organized(draft, table.organization ?? {});
   return header === draft.header ? draft : draftOf(log, header, timestamp);
+}
+
+export function featuresForTable(schema: Schema, properties: DeltaProperties): string[] {
+  return [...featuresForProperties(properties), ...featuresForFields(walkFields(schema)), ...featuresForFills(schema)];
+}
+
+/** The `schemaString` of columns that have no past. */
+export function schemaText(schema: Schema, mapped: boolean, hasNestedIds: boolean): string {
+  const notes = declaredNotes(schema);
+  return formatSchema(schema, mapped, hasNestedIds ? withNestedIds(schema, notes) : notes);
 }
 
 export function draftOf(log: Log, header: NonFileActions, timestamp: number): DeltaSnapshot {

@@ -35,7 +35,7 @@ function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version
       .find((it) => /^\d+$/.test(textOf(it) ?? ""));
     return found === undefined ? undefined : Number(found);
   };
-  const onlyInserts = ["create", "clone", "append", "overwrite"].includes(operation);
+  const onlyInserts = ["create", "clone", "append", "overwrite", "replace table"].includes(operation);
   const described = {
     commitId: GIVEN_ID.exec(textOf(info.userMetadata) ?? "")?.[1] ?? textOf(info.txnId),
     engine,
@@ -67,6 +67,7 @@ function userMetadataOf(text: string | undefined): UserMetadata | undefined {
 function operationOf(info: RecordOf<"commitInfo">): string {
   const name = textOf(info.operation)?.toLowerCase() ?? "unknown";
   if (name.startsWith("create table")) return "create";
+  if (name.startsWith("replace table") && textOf(info.engineInfo)?.startsWith(ENGINE)) return "replace table";
   if (ALTERATION.test(name)) return "alter";
   if (name !== "write") return name;
   return textOf(member(info.operationParameters, "mode"))?.toLowerCase() === "overwrite" ? "overwrite" : "append";

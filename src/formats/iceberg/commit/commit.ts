@@ -138,7 +138,10 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
     // A catalog has no requirement on properties. So a commit that sets an application version adds a snapshot, even an
     // empty one, and the requirement on the branch stops that version from being committed twice.
     const guarded = this.#context.operations.checksOnlyRequirements && !creation ? appVersions : [];
-    const isEmpty = added.length + removed.length + withDeletes.length + guarded.length === 0;
+    // A replacement adds a snapshot too, because the last one may list manifests that the new schema cannot read.
+    const isEmpty =
+      added.length + removed.length + withDeletes.length + guarded.length === 0 &&
+      this.#change.operation !== "replace table";
     const isMetadataOnly = goesBack ?? ((creation ?? altered) && isEmpty);
     const staged = isMetadataOnly ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);

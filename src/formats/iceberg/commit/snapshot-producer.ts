@@ -9,6 +9,7 @@
 // Specification: "Snapshots", "Sequence Number Inheritance" and "First Row ID Inheritance".
 
 import type { Change } from "../../../model/table/change.js";
+import { fieldsById } from "../../../model/types/schema.js";
 import { ConflictError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { toContentFile, type IcebergFile } from "../snapshot/data-file.js";
@@ -37,13 +38,14 @@ const MAX_ADDED_PER_MANIFEST = 50_000;
 /** One new manifest in place of some of the parent's. */
 interface Rewrite {
   readonly inputs: readonly ManifestFile[];
-  readonly output: ManifestFile;
+  readonly output: ManifestFile | undefined;
   readonly removed: readonly LiveEntry[];
 }
 
 /** Builds the manifests of a change on top of any parent, and reuses those written for one attempt in the next. */
 export class SnapshotProducer {
   readonly #table: TableFiles;
+  readonly #replacesTable: boolean;
   readonly #writer: ManifestWriter;
   readonly #snapshotId: bigint;
   readonly #baseVersion: number;
@@ -70,6 +72,7 @@ export class SnapshotProducer {
     this.#baseVersion = base.version;
     this.#unsearched = change.operation === "optimize" ? base : undefined;
     this.#table = table;
+    this.#replacesTable = change.operation === "replace table";
     this.#writer = writer;
     this.#snapshotId = snapshotId;
     const removed = change.removed as readonly IcebergFile[];
@@ -102,7 +105,8 @@ export class SnapshotProducer {
     this.#checkAllFound(ofData);
     await this.#checkNoNewDeletes(deletes);
     // With no older data file left, no delete file has anything to apply to.
-    const isEmptied = ofData.length > 0 && replace(data, ofData).every((manifest) => liveFiles(manifest) === 0);
+    const removes = ofData.length > 0 || this.#replacesTable;
+    const isEmptied = removes && replace(data, ofData).every((manifest) => liveFiles(manifest) === 0);
     const ofDeletes = await (isEmptied
       ? mapInParallel(deletes, (manifest) => this.#rewrite([manifest], () => true))
       : this.#removeFiles(deletes, DELETES));
@@ -114,7 +118,7 @@ export class SnapshotProducer {
       added: this.#added,
       removed: rewrites.flatMap((rewrite) => rewrite.removed),
       manifests: [...this.#addedManifests, ...replace(live, rewrites)],
-      manifestsCreated: this.#addedManifests.length + rewrites.length,
+      manifestsCreated: this.#addedManifests.length + rewrites.filter(({ output }) => output).length,
       manifestsReplaced: rewrites.reduce((count, { inputs }) => count + inputs.length, 0),
     };
   }
@@ -189,14 +193,21 @@ export class SnapshotProducer {
 
   /** Entries keep their row ids and sequence numbers, so the same deletes apply to them as before. */
   async #rewrite(inputs: readonly ManifestFile[], isRemoved: (entry: LiveEntry) => boolean): Promise<Rewrite> {
+    const { partition_spec_id: specId, content } = inputs[0]!;
     const entries = (await mapInParallel(inputs, (manifest) => readManifest(this.#table, manifest))).flat();
+    // Other engines cannot plan a scan of a manifest whose partition columns are gone, so none lists these as deleted.
+    if (this.#replacesTable && !hasSources(this.#table, specId)) return { inputs, output: undefined, removed: entries };
     const written = entries.map((entry) =>
       isRemoved(entry) ? { ...entry, status: DELETED, snapshot_id: this.#snapshotId } : { ...entry, status: EXISTING },
     );
-    const { partition_spec_id: specId, content } = inputs[0]!;
     const output = this.#writer.manifest(this.#table.resolved.spec(specId), content, written);
     return { inputs, output, removed: entries.filter(isRemoved) };
   }
+}
+
+/** Whether the schema has every column by which this spec partitions. */
+function hasSources({ resolved }: TableFiles, specId: number): boolean {
+  return resolved.spec(specId).fields.every(({ sourceId }) => fieldsById(resolved.configuration.schema).has(sourceId));
 }
 
 /**
@@ -217,7 +228,7 @@ function lacksCounts(manifest: ManifestFile): boolean {
 function replace(manifests: readonly ManifestFile[], rewrites: readonly Rewrite[]): ManifestFile[] {
   const outputs = new Map(
     rewrites.flatMap(({ inputs, output }) =>
-      inputs.map((input, index) => [manifestKey(input), index === 0 ? [output] : []]),
+      inputs.map((input, index) => [manifestKey(input), index === 0 && output ? [output] : []]),
     ),
   );
   return manifests.flatMap((manifest) => outputs.get(manifestKey(manifest)) ?? manifest);

@@ -28,23 +28,23 @@ export function checkColumnUses(metadata: TableMetadata, before: Schema, after: 
   const sorted = defaultSortOrder(metadata)?.fields.flatMap(sourceIdsOf).find(isDropped);
   if (sorted !== undefined) throw refuse(sorted, "be dropped: the table's sort order uses it");
 
-  const idsByName = new Map(Array.from(now, ([id, { path }]) => [dottedName(path), id]));
-  for (const spec of metadata["partition-specs"]) {
-    for (const field of spec.fields) {
-      const sources = sourceIdsOf(field);
-      for (const id of sources) {
-        if (isDropped(id) && spec["spec-id"] === metadata["default-spec-id"]) {
-          const remedy = metadata["format-version"] === 1 ? "Upgrade to format version 2, and change" : "Change";
-          throw refuse(id, `be dropped: the table is partitioned by it. ${remedy} the partitioning first`);
-        }
-      }
-      // Other engines resolve every spec, old ones too, and refuse a table in which a column has a partition field's
-      // name.
-      const namesake = idsByName.get(field.name);
-      if (namesake === undefined || sources.includes(namesake)) continue;
-      if (dottedName(old.get(namesake)?.path ?? []) !== field.name) {
-        throw new InputError(`No column can be named ${quoted(field.name)}: a partition field has, or had, that name.`);
-      }
+  const spec = metadata["partition-specs"].find((it) => it["spec-id"] === metadata["default-spec-id"]);
+  const partitioned = spec?.fields.flatMap(sourceIdsOf).find(isDropped);
+  if (partitioned !== undefined) {
+    const remedy = metadata["format-version"] === 1 ? "Upgrade to format version 2, and change" : "Change";
+    throw refuse(partitioned, `be dropped: the table is partitioned by it. ${remedy} the partitioning first`);
+  }
+  checkPartitionNames(metadata, before, after);
+}
+
+/** Other engines resolve every spec, old ones too, and refuse a table in which a column has a partition field's name. */
+export function checkPartitionNames(metadata: TableMetadata, before: Schema, after: Schema): void {
+  const idsByName = new Map(Array.from(fieldsById(after), ([id, { path }]) => [dottedName(path), id]));
+  for (const field of metadata["partition-specs"].flatMap(({ fields }) => fields)) {
+    const namesake = idsByName.get(field.name);
+    if (namesake === undefined || sourceIdsOf(field).includes(namesake)) continue;
+    if (dottedName(fieldsById(before).get(namesake)?.path ?? []) !== field.name) {
+      throw new InputError(`No column can be named ${quoted(field.name)}: a partition field has, or had, that name.`);
     }
   }
 }

@@ -52,7 +52,7 @@ function identifierUpdates(metadata: TableMetadata, ids: readonly number[]): Upd
 }
 
 /** An order that the table had before gets its old id again, as it would in a catalog. Old files name it by that. */
-function sortOrderUpdates(metadata: TableMetadata, keys: readonly SortKey[]): Update[] {
+export function sortOrderUpdates(metadata: TableMetadata, keys: readonly SortKey[]): Update[] {
   const orders = metadata["sort-orders"];
   const wanted = sortOrderToJson(keys, orders.reduce((most, order) => Math.max(most, order["order-id"]), 0) + 1);
   const earlier = orders.find(

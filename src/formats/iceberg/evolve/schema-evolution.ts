@@ -74,7 +74,7 @@ function shapeOf({ fields, "identifier-field-ids": keys }: SchemaJson): string {
  * The highest field id ever used. `last-column-id` is not trusted alone: a reused id would revive a dropped column's
  * values.
  */
-function lastColumnId(metadata: TableMetadata): number {
+export function lastColumnId(metadata: TableMetadata): number {
   let last = metadata["last-column-id"] ?? 0;
   for (const { fields } of metadata.schemas) for (const id of recordedFields(fields).keys()) last = Math.max(last, id);
   return last;
