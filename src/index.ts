@@ -15,7 +15,7 @@ export {
   VarveError,
 } from "./util/errors.js";
 
-export type { ExportOptions } from "./engine/write/export-rows.js";
+export type { ExportOptions, FolderExportOptions } from "./engine/export/options.js";
 export type { FileFormat, FileOptions } from "./engine/sources/file/file-options.js";
 export type { CatalogOptions, OAuthOptions, SigV4Options } from "./formats/catalog-options.js";
 export type { FormatName } from "./formats/format.js";

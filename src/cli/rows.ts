@@ -1,22 +1,35 @@
 import { Option, type Command } from "commander";
 import type { WorkOptions } from "../table/shared/options.js";
 import type { RowStream } from "../table/run/row-stream.js";
-import type { Flags } from "./arguments.js";
+import { exportTo, type AnyExportOptions } from "../table/run/export-to.js";
+import { FOLDER_FORMATS } from "../engine/export/options.js";
+import { InputError } from "../util/errors.js";
+import { commaList, unquote, type Flags } from "./arguments.js";
 import { printGrid } from "./grid.js";
 import { jsonLine, rowLine } from "./output.js";
 import { count, interruption, print, printable, withProgress } from "./terminal.js";
 
-export interface RowFlags extends Flags {
+export interface RowFlags extends Flags, Omit<AnyExportOptions, "storage"> {
   readonly count?: boolean;
   readonly output?: string;
-  readonly escapeFormulas?: boolean;
 }
 
 export function withRowOutput(command: Command): Command {
   return command
     .addOption(new Option("--count", "print only the number of rows").conflicts("output"))
-    .option("--output <file>", "write a .parquet, .csv, .tsv, .json or .jsonl file")
-    .option("--escape-formulas", "in CSV for a spreadsheet, put an apostrophe before text that starts with = + - or @");
+    .optionsGroup("Exporting:")
+    .option(
+      "--output <file>",
+      "a .parquet, .csv, .tsv, .json, .jsonl, .xlsx or .csv.gz file, or a folder/, in any store",
+    )
+    .addOption(new Option("--file-format <format>", "where no extension says it").choices([...FOLDER_FORMATS, "xlsx"]))
+    .option("--partition-by <columns>", "write a folder, with a key=value folder for each value", commaList)
+    .option("--gzip", "compress the text files of a folder")
+    .option("--overwrite", "replace an earlier export in the folder")
+    .option("--sheet <name>", "the name of a workbook's sheet")
+    .option("--inexact-as-text", "in a workbook, write as text the numbers and dates that a cell would change")
+    .option("--escape-formulas", "in CSV for a spreadsheet, put an apostrophe before text that starts with = + - or @")
+    .optionsGroup("Options:");
 }
 
 /** Prints, counts or exports rows as the flags say, and gives back the stream that it opened. */
@@ -24,11 +37,14 @@ export async function printRows<Rows extends RowStream<Record<string, unknown>>>
   open: (work: WorkOptions) => Rows,
   flags: RowFlags,
 ): Promise<Rows> {
-  const { output, json } = flags;
+  const { output, json, fileFormat, gzip, overwrite, sheet, inexactAsText, escapeFormulas } = flags;
+  const options = { fileFormat, partitionBy: flags.partitionBy?.map(unquote), gzip, overwrite, sheet, inexactAsText };
+  if (output === undefined && Object.values(options).some((value) => value !== undefined))
+    throw new InputError("The flags for exporting need --output.");
   if (output !== undefined) {
     const [rows, written] = await withProgress(async (work) => {
       const opened = open(work);
-      return [opened, await opened.toFile(output, { escapeFormulas: flags.escapeFormulas })] as const;
+      return [opened, await exportTo(opened, output, { ...options, escapeFormulas })] as const;
     });
     await print(
       json ? jsonLine({ file: output, rows: written }) : `Wrote ${count(written, "row")} to ${printable(output)}.\n`,

@@ -30,6 +30,8 @@ export interface Destination {
   readonly rowBytes?: number;
   /** The files that the rows are copied from, whose size foretells that of the new ones. */
   readonly input?: { readonly bytes: number; readonly rows: number | undefined };
+  /** Names a partition's folder, with a slash at the end, where a table's way of naming it will not do. */
+  readonly folderOf?: (partition: Partition) => string;
   /** A tag to put in each file's name, before the extension. */
   readonly nameTag?: string;
   /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
@@ -70,7 +72,7 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
   const { relativePath, location } = locateNewFile(
     root,
     settings,
-    partitionFolder(configuration.spec, partition),
+    destination.folderOf?.(partition) ?? partitionFolder(configuration.spec, partition),
     name,
   );
   destination.willWrite(location);

@@ -1,4 +1,5 @@
 import { Cursor } from "./cursor.js";
+import { EXPORTS } from "./exports.js";
 import { QUERY_STARTS } from "./family.js";
 import type { Token } from "./token.js";
 import { UNPARSED } from "./unparsed.js";
@@ -7,6 +8,7 @@ import { WRITES } from "./writes.js";
 const FAMILIES = [
   // One line for each family.
   WRITES,
+  EXPORTS,
   UNPARSED,
 ] as const;
 

@@ -2,6 +2,7 @@ import type { Statement } from "../parser/statement.js";
 import { planQuery } from "../query/query.js";
 import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
+import { EXPORT_RUNNERS } from "./export-statements.js";
 import type { Runner, Runners } from "./family.js";
 import { runUnparsed } from "./unparsed.js";
 import { WRITE_RUNNERS } from "./write-statements.js";
@@ -9,6 +10,7 @@ import { WRITE_RUNNERS } from "./write-statements.js";
 const RUNNERS: Runners<Statement> = {
   query: ({ query }, scope) => planQuery(scope, query),
   ...WRITE_RUNNERS,
+  ...EXPORT_RUNNERS,
   unparsed: runUnparsed,
 };
 

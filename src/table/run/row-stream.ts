@@ -1,6 +1,8 @@
 import type { RecordBatch } from "apache-arrow";
 import type { Session } from "../../engine/duckdb/engine.js";
-import { exportRows, type ExportOptions } from "../../engine/write/export-rows.js";
+import type { ExportedRows } from "../../engine/export/exported-rows.js";
+import type { ExportOptions, FolderExportOptions } from "../../engine/export/options.js";
+import type { Target } from "../../engine/export/target.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import { inSessions, unionOfParts, type QueryPart } from "../../engine/read/query-parts.js";
 import { forOutput } from "../../engine/sql/reshape.js";
@@ -13,6 +15,7 @@ import type { Batch } from "../../model/types/values.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import type { WorkOptions } from "../shared/options.js";
 import { cancellable, cancellableSteps } from "../../storage/cancellation.js";
+import { exportTarget } from "./export-target.js";
 
 /** Rows as a series of queries, each of a bounded number of files. */
 export interface ScanTasks {
@@ -94,27 +97,37 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     yield* this.#convert(recordBatchMaker, (reading) => reading);
   }
 
-  /** Writes the rows to a Parquet, CSV, TSV, JSON or JSON Lines file, by its extension, and gives their number. */
+  /** Writes the rows to a file on the disk or in any store, in the format of its extension, and gives their number. */
   toFile(path: string, options: ExportOptions = {}): Promise<number> {
-    return this.#use((reading) =>
-      this.#context.runtime.engine.withSession(this.#options.signal, (session) =>
-        exportRows(
-          path,
-          reading.columns,
-          {
-            session,
-            batches: () => this.#read(widest(reading)),
-            query: () => wholeQuery(session, reading),
-          },
-          options,
-        ),
-      ),
+    return this.#export(path, options, async (target, rows) =>
+      (await import("../../engine/export/file-export.js")).exportFile(target, rows, options),
+    );
+  }
+
+  /** Writes the rows as the files of a new folder, which may be partitioned as Hive does it, and gives their number. */
+  toFolder(path: string, options: FolderExportOptions = {}): Promise<number> {
+    return this.#export(path, options, async (target, rows) =>
+      (await import("../../engine/export/folder-export.js")).exportFolder(target, rows, options),
     );
   }
 
   /** @internal */
   reading(): Promise<ScanTasks> {
     return this.#use((reading) => Promise.resolve(reading));
+  }
+
+  #export(
+    path: string,
+    { storage = this.#context.options.storage }: ExportOptions,
+    write: (target: Target, rows: ExportedRows) => Promise<number>,
+  ): Promise<number> {
+    return this.#use((reading) =>
+      write(exportTarget(path, this.#context.runtime, storage, this.#options.signal), {
+        columns: reading.columns,
+        batches: () => this.#read(widest(reading)),
+        query: (session) => wholeQuery(session, reading),
+      }),
+    );
   }
 
   #objects(): AsyncGenerator<Row[]> {

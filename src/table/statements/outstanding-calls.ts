@@ -1,4 +1,4 @@
-import type { ExportOptions } from "../../engine/write/export-rows.js";
+import type { ExportOptions, FolderExportOptions } from "../../engine/export/options.js";
 import { nextTurn } from "../../util/promises.js";
 import { WatchedPromise } from "../shared/watched-promise.js";
 import type { TableContext } from "../shared/context.js";
@@ -66,5 +66,9 @@ export class TrackedScan<Row> extends Scan<Row> {
 
   override toFile(path: string, options?: ExportOptions): Promise<number> {
     return this.#track(super.toFile(path, options));
+  }
+
+  override toFolder(path: string, options?: FolderExportOptions): Promise<number> {
+    return this.#track(super.toFolder(path, options));
   }
 }

@@ -68,6 +68,7 @@ const CALLS = {
   "RowStream.toArray": scanned((scan) => scan.toArray()),
   "RowStream.batches": scanned((scan) => drain(scan.batches())),
   "RowStream.toFile": scanned((scan) => scan.toFile(join(tempFolder(), "rows.csv"))),
+  "RowStream.toFolder": scanned((scan) => scan.toFolder(join(tempFolder(), "rows"))),
   "Snapshot.scan": (it, options) => it.snapshot.scan(options).toArray(),
   "Snapshot.describe": (it, options) => it.snapshot.describe(options),
   "TableWriter.write": (it, options) => it.table.writer({ maxDelayMs: 0 }).write({ id: 5 }, options),

@@ -2,7 +2,7 @@ import { UnsupportedError } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import { mapChildren, type Field, type Schema } from "../../model/types/types.js";
 import { markSpatial } from "../../parquet/spatial-columns.js";
-import { columnLabeller } from "./column-labels.js";
+import { columnLabeller } from "../write/column-labels.js";
 import type { Session } from "../duckdb/engine.js";
 import { asEncoded, encodeVariants, hasVariant } from "../sql/variants.js";
 import { finishParquet, inRowGroups, rowGroupOption, startParquet, writeRowGroups } from "../js-parquet/row-groups.js";
@@ -22,7 +22,7 @@ export async function exportParquet(session: Session, query: string, columns: Sc
 }
 
 /** An export has the logical names. Other writers' files can hold nulls in NOT NULL columns, so only keys are required. */
-function asExported(field: Field, isKey = false): Field {
+export function asExported(field: Field, isKey = false): Field {
   const { name, type } = field;
   const inner = mapChildren(type, (child) => asExported(child, type.kind === "map" && child === type.key));
   return newField(name, inner, isKey);

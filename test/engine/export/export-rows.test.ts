@@ -4,7 +4,7 @@ import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from "h
 import { describe, expect, it } from "vitest";
 import { withSession } from "../../support/runtime.js";
 import { editFooter } from "../../../src/engine/parquet/footer-edits.js";
-import { exportParquet } from "../../../src/engine/write/parquet-export.js";
+import { exportParquet } from "../../../src/engine/export/parquet-export.js";
 import { connect } from "../../../src/index.js";
 import { decodeVariant } from "../../conformance/variant.js";
 import { FORMATS, newTable, tempFolder } from "../../support/tables.js";
