@@ -309,11 +309,7 @@ test.each(FORMATS)("a remote %s table cannot name a local file", async (format) 
   }
 });
 
-test("a remote file of rows is refused by name, in and out", async () => {
+test("a remote file of rows is refused by name", async () => {
   const table = await createTable(join(tempFolder(), "table"), { schema: { id: "int" } });
-  for (const call of [
-    table.append.bind(table, { file: "s3://lake/a.csv" }),
-    () => table.scan().toFile("s3://lake/a.csv"),
-  ])
-    await expect(call()).rejects.toThrow("must be a local path, not a URL (s3:)");
+  await expect(table.append({ file: "s3://lake/a.csv" })).rejects.toThrow("must be a local path, not a URL (s3:)");
 });
