@@ -22,7 +22,6 @@ const LAYOUTS = [
     format: "delta",
     properties: { "delta.enableChangeDataFeed": true, "delta.enableRowTracking": true },
   },
-  { name: "iceberg, version 1", format: "iceberg", properties: { "format-version": 1 } },
 ];
 
 it.each(LAYOUTS)("replaces columns, partitioning and rows in one commit: $name", async ({ format, properties }) => {
@@ -121,4 +120,13 @@ it("changes the type of a partition column on Delta, and on Iceberg only widens 
   await replace("id int, n long", [{ id: 1, n: 2 }], { partitionBy: ["n"] });
   expect(await rowsOf(table, { where: "n = 2" })).toEqual([{ id: 1, n: 2n }]);
   expect((await checkTable(table.location)).problems).toEqual([]);
+});
+
+it("keeps the partition columns of Iceberg's format version 1, unless it upgrades the table", async () => {
+  const { table, replace } = await oldTable("iceberg", { properties: { "format-version": 1 } });
+  await expect(replace("id int", [])).rejects.toThrow(/format-version to 2/);
+  await replace("p string, id long", [{ id: 1, p: "x" }]);
+  expect(await rowsOf(table)).toEqual([{ id: 1n, p: "x" }]);
+  await replace("id int", [{ id: 2 }], { properties: { "format-version": 2 } });
+  expect([await rowsOf(table), (await checkTable(table.location)).problems]).toEqual([[{ id: 2 }], []]);
 });

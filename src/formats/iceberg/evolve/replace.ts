@@ -9,6 +9,7 @@ import type { TableMetadata } from "../metadata/metadata.js";
 import type { ResolvedMetadata } from "../metadata/resolved-metadata.js";
 import { fieldsToJson } from "../metadata/schema-json.js";
 import { canBecome } from "../metadata/schema.js";
+import { sourceIdsOf } from "../metadata/sort-order.js";
 import { applyUpdates, type Update } from "../metadata/updates.js";
 import { checkPartitionNames } from "./column-uses.js";
 import { checkOrganization, sortOrderUpdates } from "./organization.js";
@@ -50,10 +51,21 @@ export function replacementUpdate(
   const json = { type: "struct", "schema-id": 0, ...identifiers, fields: fieldsToJson(schema) };
   apply(currentSchemaUpdates(metadata, json, lastId));
   apply(specUpdates(metadata, schema, table.partitioning.map(moved)));
+  checkRetiredFields(metadata, schema);
   apply(sortOrderUpdates(metadata, sortOrder.map(moved)));
   apply(followSchema(metadata.properties, configuration.schema, schema));
   apply(propertyUpdates(metadata.properties, properties, { ...configuration, schema }, paths));
   return { updates, metadata };
+}
+
+/** Format version 1 keeps every partition field in every spec, and other engines need each field's column. */
+function checkRetiredFields(metadata: TableMetadata, schema: Schema): void {
+  const spec = metadata["partition-specs"].find((it) => it["spec-id"] === metadata["default-spec-id"])!;
+  const lost = spec.fields.find((field) => !sourceIdsOf(field).every((id) => fieldsById(schema).has(id)));
+  if (!lost) return;
+  throw new UnsupportedError(
+    `In format version 1 the column of the partition field ${quoted(lost.name)} must stay. Set the property format-version to 2.`,
+  );
 }
 
 /**
