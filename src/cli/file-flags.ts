@@ -8,7 +8,7 @@ export type FileFlags = ReadOptions;
 /** Adds the files to read, and the flags that say how. */
 export function withFiles(command: Command): Command {
   return command
-    .argument("<files...>", "Parquet, CSV, TSV, JSON or JSON Lines files, gzipped or not; - is standard input")
+    .argument("<files...>", "Parquet, CSV, TSV, JSON, JSON Lines or .xlsx files, gzipped or not; - is standard input")
     .optionsGroup("Reading files:")
     .addOption(new Option("--file-format <format>", "where no extension says it").choices(FILE_FORMATS))
     .option("--delimiter <character>", "what divides cells (default: found from the first rows)", (text) =>
@@ -16,6 +16,7 @@ export function withFiles(command: Command): Command {
     )
     .option("--header", "the first row names the columns, even if it looks like values")
     .option("--no-header", "there are no names: the cells fill the table's columns in order")
+    .option("--sheet <name>", "the sheet of a workbook (default: the only one with data)")
     .option("--encoding <name>", "such as windows-1252 or utf-16 (default: utf-8)")
     .option("--date-format <format>", "such as DD/MM/YYYY or %m/%d/%y")
     .addOption(new Option("--decimal <mark>", "the mark before a fraction").choices([".", ","]))
@@ -28,8 +29,8 @@ export function takeFiles<Flags extends FileFlags>(
   files: readonly string[],
   flags: Flags,
 ): [FileOptions, Omit<Flags, keyof FileFlags>] {
-  const { fileFormat, delimiter, header, encoding, dateFormat, decimal, nullValue, ...others } = flags;
+  const { fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue, ...others } = flags;
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new InputError("Standard input can be read only once.");
   const file = files.map((path) => (path === "-" ? process.stdin : path));
-  return [{ file, fileFormat, delimiter, header, encoding, dateFormat, decimal, nullValue }, others];
+  return [{ file, fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue }, others];
 }

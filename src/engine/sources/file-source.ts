@@ -21,8 +21,16 @@ import { CAUSE_COLUMN } from "./rejects/bad-rows-format.js";
 import { BadRows } from "./rejects/bad-rows.js";
 import { readOriginals } from "./rejects/original-rows.js";
 import type { ObjectRows, RowSource, SourceContext } from "./source.js";
+import { WorkbookReader } from "./workbook/workbook-reader.js";
 
-const READERS = { parquet: ParquetReader, csv: CsvReader, tsv: CsvReader, json: JsonReader, jsonl: JsonReader };
+const READERS = {
+  parquet: ParquetReader,
+  csv: CsvReader,
+  tsv: CsvReader,
+  json: JsonReader,
+  jsonl: JsonReader,
+  xlsx: WorkbookReader,
+};
 
 /** Rows in files, which DuckDB streams from where they are. */
 export class FileSource implements RowSource {

@@ -7,6 +7,7 @@
 
 import type { RowMask } from "../../model/table/row-mask.js";
 import { viewOf } from "../../util/bytes.js";
+import { crc32 } from "../../util/crc32.js";
 import { CorruptTableError, UnsupportedError } from "../../util/errors.js";
 import { encodeRoaring } from "./roaring-writer.js";
 import { decodeRoaring } from "./roaring.js";
@@ -79,17 +80,6 @@ export function decodeBitmap(bytes: Uint8Array, expected: ExpectedVector): Uint3
   const last = positions.at(-1) ?? -1;
   if (last >= rows) throw corrupt(expected, `it has position ${last}, in a file of ${rows} rows`);
   return positions;
-}
-
-const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
-  for (let bit = 0; bit < 8; bit++) byte = (byte >>> 1) ^ (byte & 1 ? 0xedb88320 : 0);
-  return byte;
-});
-
-function crc32(bytes: Uint8Array): number {
-  let crc = -1;
-  for (let i = 0; i < bytes.length; i++) crc = CRC_TABLE[(crc ^ bytes[i]!) & 0xff]! ^ (crc >>> 8);
-  return ~crc >>> 0;
 }
 
 function corrupt({ location }: ExpectedVector, reason: string): CorruptTableError {

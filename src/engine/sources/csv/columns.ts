@@ -23,6 +23,8 @@ import { cellTests } from "../text/text-causes.js";
 export interface Cells extends Values {
   readonly options: ReadOptions;
   readonly delimiter: string;
+  /** The numbers of a sheet are always written with a point, whatever the text cells beside them suggest. */
+  readonly isSheet?: boolean;
 }
 
 /** What a value shows about its column's text format. */
@@ -78,7 +80,10 @@ export async function textFormatsOf(
 }
 
 /** Chooses each column's text format from its own values or, failing that, from those of the file's other columns. */
-function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue | "text")[])[]): TextFormat[] {
+function settle(
+  { options, delimiter, isSheet }: Cells,
+  columns: readonly (readonly (Clue | "text")[])[],
+): TextFormat[] {
   const all = [...new Set(columns.flat())];
   const choose = <Choice>(clues: readonly string[], meanings: Record<string, Choice>): Choice | undefined => {
     const among = (found: readonly string[]): Choice[] => [...new Set(found.flatMap((clue) => meanings[clue] ?? []))];
@@ -90,7 +95,7 @@ function settle({ options, delimiter }: Cells, columns: readonly (readonly (Clue
     // Spreadsheets separate cells with semicolons in locales whose decimal mark is the comma.
     const doubtful = clues.includes("1.234") && (delimiter === ";" || all.includes("comma"));
     return {
-      decimal: options.decimal ?? mark ?? (doubtful ? "unsure" : undefined),
+      decimal: options.decimal ?? (isSheet ? undefined : (mark ?? (doubtful ? "unsure" : undefined))),
       order:
         choose<"day" | "month">(clues, { day: "day", month: "month" }) ??
         (clues.includes("dotted") && !clues.includes("month") ? "day" : undefined),

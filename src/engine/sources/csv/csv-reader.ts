@@ -155,7 +155,14 @@ export class CsvReader implements FileReader {
     };
     return {
       sql,
-      cells: { sql: values, few: isSmall(this.file), rowLength, options: this.#options, delimiter },
+      cells: {
+        sql: values,
+        few: isSmall(this.file),
+        rowLength,
+        options: this.#options,
+        delimiter,
+        isSheet: this.file.format === "xlsx",
+      },
       columns,
     };
   }

@@ -40,7 +40,7 @@ export function numberedCsv(
         // As in DuckDB, a row may end in extra delimiters.
         const fits = cells.length >= names.length && cells.slice(names.length).every((cell) => cell === "");
         if (hasStrayQuote) refuse(line, text, (where) => `${where} ${OPEN_QUOTE}.`);
-        else if (fits) kept += `"${line}"${delimiter}${text}\n`;
+        else if (fits) kept += `"${file.rowOfLine?.(line) ?? line}"${delimiter}${text}\n`;
         else if (cells.join("").trim() !== "")
           refuse(line, text, (where) => raggedMessage(where, text, cells.length, header));
         hasRowsInCell ||= isMultiline;

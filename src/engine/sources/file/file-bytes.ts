@@ -23,6 +23,8 @@ export interface InputFile {
   /** Whether `head` is all of its text. */
   readonly isWhole: boolean;
   readonly scratch: Copier;
+  /** For a sheet that was copied as CSV: the row of the sheet that starts on a line. */
+  readonly rowOfLine?: (line: number) => number;
 }
 
 export interface Scratch {
@@ -76,7 +78,9 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
         ? { path: resolve(input), gzipped: false }
         : await copy(stats!.isFIFO() ? await readPipe(input) : createReadStream(input));
     stored = { ...stored, gzipped: (await headOf(stored)).bytes.subarray(0, 2).toString("hex") === "1f8b" };
-    if (format === "parquet")
+    if (options.sheet !== undefined && format !== "xlsx")
+      throw new InputError(`Only a workbook has sheets, and ${name} is a ${format} file.`);
+    if (format === "parquet" || format === "xlsx")
       return {
         ...(stored.gzipped ? await copy(bytesOf(stored)) : stored),
         name,
@@ -137,8 +141,13 @@ type Stored = Pick<InputFile, "path" | "gzipped">;
 
 function formatOf(name: string): FileFormat {
   const extension = /\.(\w+)$/.exec(name.toLowerCase().replace(/\.gz$/, ""))?.[1];
-  const format = extension === "ndjson" ? "jsonl" : FILE_FORMATS.find((known) => known === extension);
+  const alias = extension === "ndjson" ? "jsonl" : extension === "xlsm" ? "xlsx" : extension;
+  const format = FILE_FORMATS.find((known) => known === alias);
   if (format) return format;
+  if (/^(xls|xlsb|ods|numbers)$/.test(extension ?? ""))
+    throw new InputError(
+      `${name} is a spreadsheet in the .${extension} format, which cannot be loaded. Save it as .xlsx.`,
+    );
   throw new InputError(
     `Cannot tell the format of ${name}. Set ${optionName("fileFormat")} to one of ${FILE_FORMATS.join(", ")}.`,
   );

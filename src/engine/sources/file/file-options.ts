@@ -1,7 +1,7 @@
 import { InputError, quoted } from "../../../util/errors.js";
 import { isText } from "../../../util/setting-checks.js";
 
-export const FILE_FORMATS = ["parquet", "csv", "tsv", "json", "jsonl"] as const;
+export const FILE_FORMATS = ["parquet", "csv", "tsv", "json", "jsonl", "xlsx"] as const;
 
 /** A kind of file that rows can be loaded from and written to. */
 export type FileFormat = (typeof FILE_FORMATS)[number];
@@ -28,6 +28,8 @@ export interface ReadOptions {
    * then the file is refused. If `false`, the cells fill the table's columns in order.
    */
   readonly header?: boolean;
+  /** The name of a workbook's sheet. By default the only visible one that has data. */
+  readonly sheet?: string;
   /** By default `utf-8`. Any name that `TextDecoder` knows, such as `windows-1252` or `utf-16`. */
   readonly encoding?: string;
   /** Such as `DD/MM/YYYY`, or a `strptime` format such as `%d/%m/%y`. */
@@ -50,6 +52,7 @@ const RULES: Record<keyof FileOptions, readonly [test: (value: unknown) => boole
     "one character, and not a quote or a line break",
   ],
   header: [(value) => typeof value === "boolean", "true or false"],
+  sheet: [isText, "the name of a sheet"],
   encoding: [isText, "a name such as windows-1252"],
   dateFormat: [(value) => isText(value) && /%|yy/i.test(value), "a format such as DD/MM/YYYY or %d/%m/%Y"],
   decimal: [(value) => value === "." || value === ",", '"." or ","'],

@@ -39,12 +39,12 @@ export const FINGERPRINT = `${HIDDEN}fingerprint`;
 
 /** The place of a text file's rows. Without `rejects` it has a fingerprint, which `FileSource` turns into words. */
 export function placeInText(
-  { name, path }: InputFile,
+  { name, path, rowOfLine }: InputFile,
   unit: "row" | "line",
   rejects: Rejects | undefined,
 ): Pick<Relation, "name" | "file" | "place" | "locator"> {
   const place = rejects
-    ? placeOfRow(unit, FINGERPRINT, name, { file: name, part: rejects.part })
+    ? placeOfRow(rowOfLine ? "row" : unit, FINGERPRINT, name, { file: name, part: rejects.part })
     : `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
   return { name, file: name, place, locator: FINGERPRINT };
 }
