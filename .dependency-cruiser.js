@@ -21,7 +21,7 @@ const ORDERS = {
   "src/postgres": [".", "lake", "source", "shape"],
   "src/sql": [".", "statements", "query", "session", "parser"],
   "src/spark": [".", "writes", "sources", "dialects", "translate", "connect"],
-  "src/table": [".", "maintenance", "locate", "writer", "statements", "keys", "read", "due", "run", "shared"],
+  "src/table": [".", "adopt", "maintenance", "locate", "writer", "statements", "keys", "read", "due", "run", "shared"],
   "src/transaction": ["compaction", "."],
   "src/formats/delta": [
     "unity",

@@ -11,6 +11,7 @@ const OWN_AWS_SDK = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION
 const SLOW = [
   "test/package/git.test.ts",
   "test/processes/kafka/**",
+  "test/spark/adopt.test.ts",
   "test/spark/clustering.test.ts",
   "test/spark/columns.test.ts",
   "test/spark/conformance.test.ts",

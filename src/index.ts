@@ -1,5 +1,6 @@
 export { createTable } from "./table/create.js";
 export { checkTable, openTable } from "./table/open.js";
+export { adoptTable } from "./table/adopt/adopt.js";
 export { registerTable } from "./table/register.js";
 export { writeTable } from "./table/write-table.js";
 export { connect } from "./sql/lake.js";
@@ -58,6 +59,8 @@ export type { ChangesOptions, RowChange } from "./table/read/feed/changes.js";
 export type { CommitsOptions, TableCommit } from "./table/read/feed/commits.js";
 export type { CheckOptions, CheckResult, Problem } from "./table/read/check.js";
 export type { CleanedFile, CleanupOptions, CleanupResult } from "./table/maintenance/deleter.js";
+export type { AdoptOptions, AdoptResult } from "./table/adopt/adopt.js";
+export type { AddFilesOptions } from "./table/adopt/add-files.js";
 export type { CloneOptions, CloneResult } from "./table/clone.js";
 export type { ConvertOptions, ConvertResult } from "./table/maintenance/convert.js";
 export type { OpenTableOptions } from "./table/open.js";

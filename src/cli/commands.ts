@@ -1,3 +1,4 @@
+import { adoptCommand } from "./commands/adopt.js";
 import { alterCommand } from "./commands/alter.js";
 import { checkCommand } from "./commands/check.js";
 import { cloneCommand } from "./commands/clone.js";
@@ -25,6 +26,7 @@ import { withRetry } from "./retry-flags.js";
 export const COMMANDS = [
   withRetry(createCommand),
   withRetry(writeCommand),
+  withRetry(adoptCommand),
   scanCommand,
   withRetry(updateCommand),
   withRetry(deleteCommand),

@@ -140,6 +140,8 @@ export interface NewTable {
   readonly comment?: string;
   readonly organization?: Organization;
   readonly properties: Readonly<Record<string, string>>;
+  /** Its files exist already, so the columns' physical names must be their own names. */
+  readonly keepsNames?: boolean;
 }
 
 /** Properties in which a clone differs from its source. Undefined leaves one out. */

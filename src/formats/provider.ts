@@ -1,5 +1,6 @@
 import type { PLAIN_KINDS, Schema, Type } from "../model/types/types.js";
 import type { Store } from "../storage/store.js";
+import type { Adoption } from "./adoption.js";
 import type { Checker } from "./check.js";
 import type { NewTable, TableFactory } from "./format.js";
 import type { MirrorFormat } from "./mirror.js";
@@ -12,6 +13,7 @@ import type { FormatUpkeep } from "./upkeep.js";
  */
 export interface FormatProvider {
   factory(): Promise<TableFactory>;
+  adoption(): Promise<Adoption>;
   checker(): Promise<Checker>;
   mirror(): Promise<MirrorFormat>;
   upkeep(): Promise<FormatUpkeep>;

@@ -12,6 +12,10 @@ export interface Footer {
   readonly field_4: readonly { readonly field_1: readonly Chunk[]; readonly field_3: bigint }[];
   /** The writer's own keys and values. */
   readonly field_5?: readonly { readonly field_1: Uint8Array; readonly field_2?: Uint8Array }[];
+  /** The writer's name and version. */
+  readonly field_6?: Uint8Array;
+  /** For each leaf, the order of its newer bounds. `field_1` is the order that its type defines. */
+  readonly field_7?: readonly { readonly field_1?: object }[];
   /** How the file is encrypted. */
   readonly field_8?: object;
 }
@@ -87,6 +91,9 @@ export interface RecordedStatistics {
   /** The upper bound, then the lower. */
   readonly field_5?: Uint8Array;
   readonly field_6?: Uint8Array;
+  /** False if the upper bound, then the lower, was shortened. */
+  readonly field_7?: boolean;
+  readonly field_8?: boolean;
 }
 
 /** A file up to this size is read whole, with its footer. */

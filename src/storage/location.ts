@@ -19,15 +19,23 @@ export function normalizeLocation(location: string): string {
   return plain.slice(0, end);
 }
 
-/** Compares locations, treating `s3a:` (Hadoop's scheme) as `s3:`, and `abfs:` (without TLS) as `abfss:`. */
+/** For comparing: it makes `s3a:` (Hadoop's scheme) the same as `s3:`, and `abfs:` (without TLS) as `abfss:`. */
+export function plainLocation(location: string): string {
+  return normalizeLocation(location).replace(/^(?:(s3)a|(abfs)s):/, "$1$2:");
+}
+
 export function isSameLocation(a: string, b: string): boolean {
-  const plain = (location: string): string => normalizeLocation(location).replace(/^(?:(s3)a|(abfs)s):/, "$1$2:");
-  return plain(a) === plain(b);
+  return plainLocation(a) === plainLocation(b);
 }
 
 export function joinLocation(folder: string, ...names: string[]): string {
   // Unlike `Array.join`, concatenation copies no text until the result is read, and a scan plan reads few of its paths.
   return names.reduce((path, name) => `${path}/${name}`, folder === "/" ? "" : folder);
+}
+
+/** Whether the location is the folder, or lies in it at any depth. */
+export function isWithin(location: string, folder: string): boolean {
+  return joinLocation(location, "").startsWith(joinLocation(folder, ""));
 }
 
 export function parentOf(location: string): string {

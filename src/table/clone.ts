@@ -12,9 +12,10 @@ import { SHALLOW_CLONE_OF } from "../formats/cleanup.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { AddedFile } from "../model/table/change.js";
 import { sizeOf, type DataFile } from "../model/table/data-file.js";
+import { dataFileName, parseDataFileName } from "../model/table/file-names.js";
 import { partitionFolder } from "../model/table/partitioning.js";
 import { reasonOf } from "../storage/disk.js";
-import { joinLocation, nameOf } from "../storage/location.js";
+import { isWithin, nameOf } from "../storage/location.js";
 import { isSameKind } from "../storage/open-store.js";
 import type { StorageOptions } from "../storage/options.js";
 import { resolveLocation } from "../storage/resolve-location.js";
@@ -90,9 +91,6 @@ export async function clone(source: TableContext, to: string | URL, options: Clo
   return { location, version, sourceVersion: state.version, rows, filesAdded, bytesCopied: value! };
 }
 
-const isWithin = (location: string, folder: string): boolean =>
-  joinLocation(location, "").startsWith(joinLocation(folder, ""));
-
 function overlaps(location: string): InputError {
   return new InputError(`The clone's folder overlaps ${location}, so a vacuum of one table could harm the other.`);
 }
@@ -148,8 +146,8 @@ async function storedSize({ store }: TableContext, file: DataFile, version: numb
 /** Varve knows its own files, and how they were compacted, by their names. So such a name changes only in its UUID. */
 function copyName({ environment }: TableContext, { location }: DataFile): string {
   const name = nameOf(location);
-  const own = /(?:^|-)part-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(\..+)$/.exec(name);
-  if (own) return `part-${environment.uuid()}${own[1]}`;
+  const own = parseDataFileName(name);
+  if (own) return dataFileName(environment.uuid(), own.tag);
   return `copy-${environment.uuid()}${/\.[a-z]+$/.exec(name)?.[0] ?? ""}`;
 }
 

@@ -2,12 +2,12 @@ import { FileSource } from "../engine/sources/file-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { textCauses } from "../engine/sources/text/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
-import { nearestType, PROVIDERS } from "../formats/providers.js";
+import { nearestType } from "../formats/providers.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import { parseOrganization } from "../model/table/organization.js";
 import { assignIds, fieldsById } from "../model/types/schema.js";
 import { mapChildren, type Field, type Schema } from "../model/types/types.js";
-import { newTable, type TableDefinition } from "./locate/new-table.js";
+import { newTable, withPropertyForNames, type TableDefinition } from "./locate/new-table.js";
 import type { CommitOptions, TableOptions } from "./shared/options.js";
 import type { OverwriteOptions } from "./statements/overwrite.js";
 import { runtimeOf } from "../runtime/runtime.js";
@@ -46,16 +46,6 @@ function requireIdentifiers(schema: Schema, options: TableDefinition): Schema {
   const mark = (field: Field): Field =>
     needed.has(field) ? { ...field, required: true, type: mapChildren(field.type, mark) } : field;
   return schema.map(mark);
-}
-
-/** Adds the property that the names of the table's columns need, if any, and gives the reason as a note for the user. */
-export function withPropertyForNames(format: FormatName, table: NewTable): [NewTable, notes: string[]] {
-  const needed = PROVIDERS[format].propertyForNames(table.schema);
-  // Never override a property that the user set. If its value does not allow these column names, the format refuses
-  // them.
-  if (!needed || Object.keys(table.properties).some((key) => key.toLowerCase() === needed.key.toLowerCase()))
-    return [table, []];
-  return [{ ...table, properties: { ...table.properties, [needed.key]: needed.value } }, [needed.reason]];
 }
 
 /** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */

@@ -8,6 +8,7 @@ import { Queue } from "../util/queue.js";
 import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
 import type { CleanupOptions } from "./maintenance/deleter.js";
 import { runCall, withTableName, type TableContext } from "./shared/context.js";
+import { addFiles, type AddFilesOptions } from "./adopt/add-files.js";
 import { clone, type CloneOptions, type CloneResult } from "./clone.js";
 import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
 import { dropFeature, type DropFeatureOptions, type DropFeatureResult } from "./maintenance/drop-feature.js";
@@ -196,6 +197,11 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     return this.#call(options, () => optimize(this.#context, options));
+  }
+
+  /** Adds Parquet files, or folders of them, where they are. They must stay there, unchanged. */
+  addFiles(paths: string | readonly string[], options: AddFilesOptions = {}): Promise<WriteResult> {
+    return this.#call(options, () => addFiles(this.#context, paths, options));
   }
 
   /** Makes a new table in the folder `target`, with the rows and the definition of one version of this one. */

@@ -8,7 +8,11 @@ export async function* inBatches<T, R>(items: readonly T[], size: number, work: 
 const AT_ONCE = 8;
 
 /** Maps a few items at a time, keeping their order. After a failure nothing new starts, and nothing is left running. */
-export async function mapInParallel<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+export async function mapInParallel<T, R>(
+  items: readonly T[],
+  work: (item: T) => Promise<R>,
+  atOnce = AT_ONCE,
+): Promise<R[]> {
   const results = new Array<R>(items.length);
   const failures: unknown[] = [];
   let next = 0;
@@ -18,7 +22,7 @@ export async function mapInParallel<T, R>(items: readonly T[], work: (item: T) =
       results[index] = await work(items[index]!);
     }
   };
-  await Promise.all(Array.from({ length: AT_ONCE }, () => worker().catch((error: unknown) => failures.push(error))));
+  await Promise.all(Array.from({ length: atOnce }, () => worker().catch((error: unknown) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
   return results;
 }

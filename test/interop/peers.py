@@ -58,6 +58,13 @@ def delta_write(location, file, partition_by=None):
     write_deltalake(location, pq.read_table(file), mode="append", partition_by=partition_by, commit_properties=retries)
 
 
+def write_parquet(file, columns, options):
+    """`columns` has Python's text for an Arrow array, by each column's name."""
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    names = {"pa": pa, "datetime": datetime, "Decimal": decimal.Decimal}
+    pq.write_table(pa.table({name: eval(text, names) for name, text in columns.items()}), file, **options)
+
+
 def delta_update(location, where, assignments):
     DeltaTable(location).update(updates=assignments, predicate=where)
 
@@ -145,6 +152,7 @@ peer.serve(
     delta_ids,
     delta_changes,
     delta_write,
+    write_parquet,
     delta_update,
     delta_delete,
     delta_vacuum,

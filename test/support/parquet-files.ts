@@ -45,7 +45,11 @@ export const mapOf = (name, key, value) =>
   );
 
 /** A row, like any group, is an array of its members' values. A repeated member's value is an array of its items. */
-export function parquetFile(columns, rows, { keys = {}, statistics = true, groupRows = Infinity } = {}) {
+export function parquetFile(
+  columns,
+  rows,
+  { keys = {}, statistics = true, groupRows = Infinity, edit = (footer) => footer } = {},
+) {
   const file = new ByteWriter();
   file.appendBytes(Buffer.from("PAR1"));
   const groups = [];
@@ -70,7 +74,7 @@ export function parquetFile(columns, rows, { keys = {}, statistics = true, group
     field_6: "parquet-mr version 1.13.1 (build tests)",
   };
   const path = join(tempFolder(), "other.parquet");
-  writeFileSync(path, Buffer.concat([file.getBytes(), encodeFooter(footer as never)]));
+  writeFileSync(path, Buffer.concat([file.getBytes(), encodeFooter(edit(footer) as never)]));
   return path;
 }
 

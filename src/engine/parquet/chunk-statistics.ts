@@ -41,6 +41,8 @@ function toBound(bytes: Uint8Array, element: SchemaElement, sqlType: string, typ
     physical === INT32 ? BigInt(view.getInt32(0, true)) : physical === INT64 ? view.getBigInt64(0, true) : undefined;
   const isSigned = /^(TINYINT|SMALLINT|INTEGER|BIGINT)$/.test(sqlType);
   switch (type.kind) {
+    case "boolean":
+      return view.getUint8(0) !== 0;
     case "byte":
     case "short":
     case "int":

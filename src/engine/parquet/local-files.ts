@@ -100,7 +100,7 @@ async function openRecorded(
  * The end of a remote file, which very likely holds its footer, or all of a small file. A second request would cost
  * more than these bytes do.
  */
-function remoteTail(size: number): ByteRange {
+export function remoteTail(size: number): ByteRange {
   const length = size <= 2 ** 17 ? size : Math.min(2 ** 15 + Math.floor(size / 512), 2 ** 20);
   return { offset: size - length, length };
 }
@@ -140,7 +140,7 @@ export async function openFile(
   }
 }
 
-function checkSupported(footer: Footer | undefined, location: string): asserts footer {
+export function checkSupported(footer: Footer | undefined, location: string): asserts footer {
   if (!footer || footer.field_8) throw new UnsupportedError(`${location} is encrypted, which is not supported.`);
   if (footer.field_4.some(({ field_1: chunks }) => chunks.some((chunk) => chunk.field_1?.length)))
     throw new UnsupportedError(`${location} keeps its columns in other files, which is not supported.`);

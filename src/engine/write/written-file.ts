@@ -3,6 +3,7 @@ import type { TableConfiguration, WriteSettings } from "../../model/table/config
 import { isUint8Array } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
 import { InputError, quoted } from "../../util/errors.js";
+import { dataFileName } from "../../model/table/file-names.js";
 import { partitionFolder, type Partition } from "../../model/table/partitioning.js";
 import { identityIndex } from "../../model/table/pruning.js";
 import { fieldsById } from "../../model/types/schema.js";
@@ -68,7 +69,7 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
   );
   if (overflowing)
     throw new InputError(`A timestamp is too far from 1970 for the partition ${quoted(overflowing.name)}.`);
-  const name = `part-${environment.uuid()}${destination.nameTag ? `.${destination.nameTag}` : ""}.parquet`;
+  const name = dataFileName(environment.uuid(), destination.nameTag);
   const { relativePath, location } = locateNewFile(
     root,
     settings,
@@ -80,7 +81,7 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
 }
 
 export function describeFile(
-  { configuration }: Destination,
+  { configuration }: Pick<Destination, "configuration">,
   file: Pick<NewFile, "relativePath" | "location" | "partition" | "rows" | "size">,
   metrics: ReadonlyMap<number, ColumnMetrics>,
 ): NewFile {

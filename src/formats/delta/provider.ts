@@ -11,6 +11,7 @@ const NOT_ASKED_FOR = /^(clustering|catalogManaged|catalogOwned-preview|checkpoi
 
 export const deltaProvider: FormatProvider = {
   factory: async () => (await import("./factory.js")).deltaFactory,
+  adoption: async () => (await import("./adoption.js")).deltaAdoption,
   checker: async () => ({
     ...(await import("./maintenance/check.js")),
     ...(await import("./maintenance/last-configuration.js")),

@@ -8,6 +8,7 @@ const METADATA_FILE = /^[^.].*\.metadata\.json(\.gz)?$/s;
 
 export const icebergProvider: FormatProvider = {
   factory: async () => (await import("./factory.js")).icebergFactory,
+  adoption: async () => (await import("./adoption.js")).icebergAdoption,
   checker: async () => ({
     ...(await import("./maintenance/check.js")),
     ...(await import("./maintenance/last-configuration.js")),

@@ -22,14 +22,15 @@ export interface ColumnMetrics {
   readonly upper?: Value;
   /** The number of values, including nulls and NaNs. */
   readonly values: number;
-  readonly nulls: number;
-  /** Only for floats and doubles. */
+  /** Absent if another writer's footer leaves it in doubt. */
+  readonly nulls?: number;
+  /** Only for floats and doubles, and absent if they were not counted. */
   readonly nans?: number;
   readonly bytes: number;
 }
 
 export function statisticsOfMetrics({ lower, upper, values, nulls, nans }: ColumnMetrics): ColumnStatistics {
-  return { lower, upper, mayHaveNull: nulls > 0, mayHaveValue: nulls < values, mayHaveNaN: (nans ?? 0) > 0 };
+  return { lower, upper, mayHaveNull: nulls !== 0, mayHaveValue: nulls !== values, mayHaveNaN: nans !== 0 };
 }
 
 type Bounds = Pick<ColumnMetrics, "lower" | "upper">;

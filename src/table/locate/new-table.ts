@@ -83,6 +83,16 @@ export function newTable(format: FormatName, options: TableDefinition, schema: S
   });
 }
 
+/** Adds the property that the names of the table's columns need, if any, and gives the reason as a note for the user. */
+export function withPropertyForNames(format: FormatName, table: NewTable): [NewTable, notes: string[]] {
+  const needed = PROVIDERS[format].propertyForNames(table.schema);
+  // Never override a property that the user set. If its value does not allow these column names, the format refuses
+  // them.
+  if (!needed || Object.keys(table.properties).some((key) => key.toLowerCase() === needed.key.toLowerCase()))
+    return [table, []];
+  return [{ ...table, properties: { ...table.properties, [needed.key]: needed.value } }, [needed.reason]];
+}
+
 export function partitioningOf(
   { partitionBy = [] }: TableDefinition,
   schema: Schema,

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { getEventListeners } from "node:events";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import * as varve from "../../../src/index.js";
@@ -11,10 +12,11 @@ import { TableTransaction } from "../../../src/table/statements/transaction.js";
 import { Table } from "../../../src/table/table.js";
 import { TableWriter } from "../../../src/table/writer/writer.js";
 import { KEYED } from "../../support/keyed.js";
+import { leaf, parquetFile, required } from "../../support/parquet-files.js";
 import { FORMATS, ORDERS, orders, tempFolder } from "../../support/tables.js";
 import { never, REASON, remoteStorage, watchWarnings } from "./remote.js";
 
-const { checkTable, connect, createTable, openTable, writeTable } = varve;
+const { adoptTable, checkTable, connect, createTable, openTable, writeTable } = varve;
 
 async function drain(items) {
   for await (const item of items) void item;
@@ -30,6 +32,8 @@ const CALLS = {
   createTable: ({ root, format }, options) => createTable(`${root}/new`, { schema: ORDERS, format, ...options }),
   writeTable: (it, options) => writeTable(it.table.location, orders(5, 6), options),
   checkTable: (it, options) => checkTable(it.table.location, options),
+  adoptTable: ({ root, format }, options) => adoptTable(`${root}/files`, { format, ...options }),
+  "Table.addFiles": (it, options) => it.table.addFiles(`${it.root}/files`, options),
   "Table.snapshot": (it, options) => it.table.snapshot(options),
   "Table.describe": (it, options) => it.table.describe(options),
   "Table.history": (it, options) => it.table.history(options),
@@ -117,6 +121,8 @@ async function prepare(format) {
   await table.append(orders(0, 2));
   if (format === "iceberg") await table.createBranch("old");
   await table.append(orders(2, 4));
+  const file = parquetFile([required(leaf("id", "int64"))], [[7n]]);
+  await table.context.store.put(`${remote.root}/files/a.parquet`, readFileSync(file));
   const start = new Map(remote.files);
   const reset = async () => {
     [remote.files, remote.before] = [new Map(start), undefined];

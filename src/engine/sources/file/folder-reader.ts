@@ -113,7 +113,7 @@ function constantOf(key: FolderKey, field: Field, at: Whereabouts): string {
  * A folder's value is often a code, so it is a number only if formatting the number gives the same text: not `007` or
  * `1.10`.
  */
-function inferredTypeOf(text: string | null): InferredType {
+export function inferredTypeOf(text: string | null): InferredType {
   if (!text) return { kinds: [] };
   const [whole = "", fraction = ""] = text.replace(/^-/, "").split(".");
   return { kinds: [kindOf(text)], digits: [whole.length, fraction.length] };

@@ -81,7 +81,7 @@ export function newFileRecord({ partitionColumns }: Metadata, file: NewFile): Fi
   // The values are in the types that the columns had when the file was written.
   const columns = partitionColumns.map((column, index) => ({ ...column, type: file.spec.fields[index]!.type }));
   return {
-    path: encodePath(file.relativePath),
+    path: file.relativePath === "" ? uriOf(file.location) : encodePath(file.relativePath),
     partitionValues: formatPartition(columns, file.partition),
     size: file.size,
   };

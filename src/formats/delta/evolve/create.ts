@@ -33,7 +33,7 @@ export function draftSnapshot(log: Log, table: NewTable, environment: Environmen
     ...(mapped && { [MAX_COLUMN_ID]: String(highest) }),
     ...lineageNames(properties, environment),
   };
-  const stored = mapped ? schema.map((field) => withPhysicalName(field, environment)) : schema;
+  const stored = mapped && !table.keepsNames ? schema.map((field) => withPhysicalName(field, environment)) : schema;
   const hasNestedIds = compatVersion(new Set(features), properties) > 0;
   const timestamp = Math.floor(environment.now());
   const record = {

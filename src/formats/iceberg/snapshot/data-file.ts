@@ -1,5 +1,6 @@
 import type { AddedFile } from "../../../model/table/change.js";
 import type { DataFile, Deletes, FileRecord } from "../../../model/table/data-file.js";
+import { parseDataFileName } from "../../../model/table/file-names.js";
 import { inEitherCalendar } from "../../../model/table/julian.js";
 import type { Partition, PartitionSpec } from "../../../model/table/partitioning.js";
 import type { ColumnStatistics } from "../../../model/table/statistics.js";
@@ -87,7 +88,7 @@ function rowsOf({ record_count: count }: ContentFile): number | undefined {
 
 /** A manifest entry does not say who wrote it, but Varve's files can be told by their names. */
 function isVarveFile({ file_path: path }: ContentFile): boolean {
-  return /[/-]part-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(\.[^/]+)?\.parquet$/.test(path);
+  return parseDataFileName(path) !== undefined;
 }
 
 export function toContentFile(file: AddedFile, { paths, configuration, sortOrder }: ResolvedMetadata): ContentFile {

@@ -1,0 +1,112 @@
+// Adoption makes a table of a folder of Parquet files, in one commit that copies nothing.
+//
+// Invariant: every engine reads from the table the rows that a load of the folder would give, or nothing is written.
+// The folder becomes the table's, and vacuum deletes what a table does not list. So every visible file must be adopted.
+//
+// Race: another writer creates a table in the folder. The commit then loses, and the adoption is refused.
+
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import { PROVIDERS } from "../../formats/providers.js";
+import { parseSchema, type SchemaSpec } from "../../model/schema/schema-spec.js";
+import { formatFieldType } from "../../model/types/types.js";
+import { isWithin, joinLocation } from "../../storage/location.js";
+import { resolveLocation } from "../../storage/resolve-location.js";
+import { InputError, UnsupportedError } from "../../util/errors.js";
+import { checkKeys } from "../../util/known-keys.js";
+import { findOrPlace, TABLE_KEYS } from "../locate/locate.js";
+import { headOrElse, newTable, withPropertyForNames, type TableDefinition } from "../locate/new-table.js";
+import { commitWork } from "../run/commit-work.js";
+import { StatementRun } from "../run/statement-run.js";
+import { runCall, type TableContext } from "../shared/context.js";
+import {
+  WORK_KEYS,
+  type CommitOptions,
+  type TableOptions,
+  type WorkOptions,
+  type WriteResult,
+} from "../shared/options.js";
+import { findFiles, rulesOf } from "./find-files.js";
+import { byColumns, readFooters, readInt96, type ForeignFile } from "./footers.js";
+import { inferSchema } from "./infer-schema.js";
+import { recordFiles } from "./record-files.js";
+import { checkReadable, type Rules } from "./stored-types.js";
+
+/** The table to make of a folder. */
+export interface AdoptOptions
+  extends
+    Pick<TableDefinition, "format" | "properties" | "mergeOnRead" | "comment">,
+    Pick<CommitOptions, "userMetadata">,
+    Omit<TableOptions, "catalog">,
+    WorkOptions {
+  /** The types of columns in `key=value` folders. By default they follow from the values, as in a load. */
+  readonly partitionSchema?: SchemaSpec | string;
+}
+
+/** The table that was made. */
+export interface AdoptResult extends WriteResult {
+  readonly location: string;
+  /** Each column's type, as a schema spells it. */
+  readonly columns: Readonly<Record<string, string>>;
+  readonly partitionBy: readonly string[];
+  /** Sentences about what Varve chose for the table. */
+  readonly notes: readonly string[];
+}
+
+const KEYS = ["format", "partitionSchema", "properties", "mergeOnRead", "comment", "userMetadata"];
+
+/** Makes a table of a folder of Parquet files, where they are. No file is changed or copied. */
+export async function adoptTable(folder: string | URL, options: AdoptOptions = {}): Promise<AdoptResult> {
+  const root = resolveLocation(folder);
+  return runCall(root, options, async () => {
+    checkKeys(options, [...KEYS, ...WORK_KEYS, ...TABLE_KEYS], "adoptTable");
+    if ((options as TableOptions).catalog !== undefined)
+      throw new UnsupportedError("A folder is adopted without a catalog. Adopt it as Iceberg, and then register it.");
+    const context = await findOrPlace(root, options.format, options);
+    let plan: Plan | undefined;
+    const { value, result } = await commitWork(
+      context,
+      options,
+      (transaction) => {
+        if (transaction.base.version >= 0) throw new InputError("A table is already here.", { code: "TABLE_EXISTS" });
+        recordFiles(new StatementRun(context, transaction, "append", options), plan!.files, plan!.rules);
+        return Promise.resolve(transaction.state.configuration);
+      },
+      () => headOrElse(context, async () => (plan ??= await planAdoption(context, options)).draft),
+    );
+    const columns = Object.fromEntries(value!.schema.map((field) => [field.name, formatFieldType(field)]));
+    const partitionBy = value!.spec.fields.map(({ name }) => name);
+    return { ...result, location: root, columns, partitionBy, notes: plan!.notes };
+  });
+}
+
+interface Plan {
+  readonly draft: TableSnapshot;
+  readonly files: readonly ForeignFile[];
+  readonly rules: Rules;
+  readonly notes: readonly string[];
+}
+
+const MOVE_IT = "If it is no data, move it out of the folder or start its name with _, or a vacuum would delete it.";
+
+async function planAdoption(context: TableContext, options: AdoptOptions): Promise<Plan> {
+  const { format } = context;
+  const given = options.partitionSchema === undefined ? undefined : parseSchema(options.partitionSchema);
+  const rules = await rulesOf(context);
+  const metadata = joinLocation(format.root, PROVIDERS[format.name].metadataFolder);
+  // An adoption that was cut short may have left manifests.
+  const listed = (await findFiles(context, [format.root])).filter(
+    ({ location }) => !(isWithin(location, metadata) && location.endsWith(".avro")),
+  );
+  if (listed.length === 0) throw new InputError("There is no file in this folder to make a table of.");
+  const files = await readFooters(context, listed, MOVE_IT, options);
+  for (const [file] of byColumns(files)) checkReadable(file!, rules);
+
+  const { schema, partitionBy } = inferSchema(files, given, rules);
+  const quotedNames = partitionBy.map((name) => `"${name.replaceAll('"', '""')}"`);
+  const defined = newTable(format.name, { ...options, partitionBy: quotedNames }, schema);
+  const [table, notes] = withPropertyForNames(format.name, defined);
+  const properties = { ...table.properties, ...rules.propertiesFor(table) };
+  const draft = format.draft({ ...table, properties, keepsNames: true });
+  await readInt96(context, files, options);
+  return { draft, files, rules, notes };
+}
