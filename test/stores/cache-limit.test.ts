@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { connect, createRuntime, createTable, openTable, writeTable } from "../../src/index.js";
@@ -101,6 +101,25 @@ describe.each(FORMATS)("a %s table ten times the size of the cache", (format) =>
     const exported = join(tempFolder(), "out.parquet");
     expect(await within("export", () => table.scan().toFile(exported))).toBe(ROWS);
     expect(await run({}, DIGEST, exported)).toEqual(await run({}, DIGEST, file));
+  });
+
+  test.each([
+    ["parquet", ["part"]],
+    ["csv", []],
+    ["csv", ["part"]],
+  ])("is exported to a bucket as a folder of %s by %j, within the limit", async (fileFormat, partitionBy) => {
+    const { table, file, within, location, direct } = await written();
+    const folder = `${location}-export`;
+    expect(await within("export", () => table.scan().toFolder(folder, { fileFormat, partitionBy }))).toBe(ROWS);
+    const [store, copies] = [openStore(folder, direct), tempFolder()];
+    for (const below of partitionBy.length > 0 ? [0, 1, 2, 3].map((part) => `/part=${part}`) : [""]) {
+      mkdirSync(copies + below, { recursive: true });
+      for (const name of await store.list(folder + below))
+        writeFileSync(`${copies}${below}/${name}`, await store.read(`${folder}${below}/${name}`));
+    }
+    const bytes = fileFormat === "csv" ? "unhex(bytes)" : "bytes";
+    const rows = `(SELECT id, part::INT AS part, ${bytes} AS bytes, text FROM read_${fileFormat}('${copies}/**/part-*'))`;
+    expect(await run({}, DIGEST.replace("$", rows), "")).toEqual(await run({}, DIGEST, file));
   });
 
   test("is sorted, and compared with an earlier version, within the limit", async () => {
