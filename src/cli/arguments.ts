@@ -1,4 +1,5 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { DIALECTS } from "../util/sql-dialects.js";
 import type { At } from "../table/shared/time-travel.js";
 import { withConnection, type ConnectionFlags } from "./connection.js";
 
@@ -13,6 +14,9 @@ export function tableCommand(name: string, description: string, examples: readon
     `\nExamples:\n${examples.map((example) => `  varve ${name} ${example}`).join("\n")}`,
   );
 }
+
+export const dialectOption = (): Option =>
+  new Option("--dialect <name>", "whose SQL it is (default: duckdb)").choices(DIALECTS);
 
 export interface Flags extends ConnectionFlags {
   readonly json?: boolean;

@@ -40,12 +40,12 @@ export async function prompt(lake: Lake, flags: RowFlags): Promise<void> {
   for await (const line of lines) {
     if (text === "" && /^\s*(exit|quit|\\q);?\s*$/i.test(line)) break;
     if (++taken > discardUpTo) text += `${line}\n`;
-    if (isComplete(text)) {
+    if (isComplete(text, lake.dialect)) {
       running = new AbortController();
       await runScript(lake, text, flags, running.signal).catch((error: unknown) => {
         printError(error, running?.signal);
         // A user who pasted a whole transaction has not seen this error yet, so the pasted COMMIT must not run.
-        if (entered === taken || !(lake.inTransaction || endsInTransaction(text))) return;
+        if (entered === taken || !(lake.inTransaction || endsInTransaction(text, [], lake.dialect))) return;
         discardUpTo = entered;
         report("warning", "The lines that were entered before this error appeared are not run.");
       });

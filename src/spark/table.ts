@@ -1,3 +1,4 @@
+import { inDialect } from "../table/shared/dialect.js";
 import type { Operation } from "../model/table/change.js";
 import { checkKeys } from "../util/known-keys.js";
 import { runCall, withTableName } from "../table/shared/context.js";
@@ -39,28 +40,34 @@ export class SparkTable extends Table {
   }
 
   override overwrite(...[source, options = {}]: Arguments<"overwrite">): Promise<WriteResult> {
-    const run = (write: SparkWrite): Promise<WriteResult> => overwrite(write, source, options.where);
-    return this.#write("overwrite", options, ["where", "mergeSchema", "rescue", "onBadRow"], run);
+    const run = (write: SparkWrite): Promise<WriteResult> =>
+      overwrite(write, source, inDialect(options, this.context).where);
+    return this.#write("overwrite", options, ["where", "dialect", "mergeSchema", "rescue", "onBadRow"], run);
   }
 
   override update(...[options]: Arguments<"update">): Promise<WriteResult> {
-    return this.#write("update", options, ["set", "where"], (write) => update(write, options.set, options.where));
+    return this.#write("update", options, ["set", "where", "dialect"], (write) => {
+      const { set, where } = inDialect(options, this.context);
+      return update(write, set, where);
+    });
   }
 
   override delete(...[options]: Arguments<"delete">): Promise<WriteResult> {
     // Without a filter, the local handle throws its usual error.
     if (options?.where === undefined) return super.delete(options);
-    return this.#write("delete", options, ["where"], (write) => deleteRows(write, options.where));
+    return this.#write("delete", options, ["where", "dialect"], (write) =>
+      deleteRows(write, inDialect(options, this.context).where),
+    );
   }
 
   override merge(...[source, options = {}]: Arguments<"merge">): Promise<WriteResult> {
-    return this.#write("merge", options, MERGE_KEYS, (write) => merge(write, source, options));
+    return this.#write("merge", options, MERGE_KEYS, (write) => merge(write, source, inDialect(options, this.context)));
   }
 
   override optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
-    const keys = ["where", "sortBy", "zOrderBy", "full", "targetFileSize"];
+    const keys = ["where", "dialect", "sortBy", "zOrderBy", "full", "targetFileSize"];
     return this.#write("optimize", options, keys, (write) =>
-      reportOptimize(this.context, options, () => optimize(write, options)),
+      reportOptimize(this.context, options, () => optimize(write, inDialect(options, this.context))),
     );
   }
 

@@ -1,3 +1,5 @@
+import { checkDialect, type Dialect } from "../util/sql-dialects.js";
+import { handleIn } from "./session/dialect-handle.js";
 import { InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import type { Sql } from "../util/sql-fragment.js";
@@ -40,25 +42,34 @@ import { untilAborted } from "../util/abort.js";
 export interface ConnectOptions extends TableOptions, SparkOptions, SignalOptions {
   /** The folder in which tables are found by name. By default the working folder. */
   readonly warehouse?: string | URL;
+  /** Whose SQL the statements are in, and the filters of the tables that `table` gives. By default `"duckdb"`. */
+  readonly dialect?: Dialect;
 }
 
 /** Opens a folder of tables, or a catalog, for SQL. */
 export function connect<const Options = unknown>(options?: ConnectOptions | Infers<Options>): Promise<Lake<Options>>;
 export function connect(options: ConnectOptions = {}): Promise<Lake> {
   return cancellable(options?.signal, () => {
-    checkKeys(options, ["warehouse", "spark", "sparkCatalog", "signal", ...TABLE_KEYS], "connect");
-    const { warehouse, spark, sparkCatalog, ...tableOptions } = options;
+    checkKeys(options, ["warehouse", "dialect", "spark", "sparkCatalog", "signal", ...TABLE_KEYS], "connect");
+    const { warehouse, dialect, spark, sparkCatalog, ...tableOptions } = options;
     // The signal is for this call, and the options are for every table of the lake.
     delete tableOptions.signal;
     checkTableOptions(tableOptions);
+    checkDialect(dialect);
     return Promise.resolve(
-      new Lake(warehouseOf(warehouse, tableOptions), executorOf({ spark, sparkCatalog }, runtimeOf(options).engine)),
+      new Lake(
+        warehouseOf(warehouse, tableOptions),
+        executorOf({ spark, sparkCatalog }, runtimeOf(options).engine),
+        dialect,
+      ),
     );
   });
 }
 
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
 export class Lake<Connection = unknown> {
+  /** Whose SQL its statements are in. */
+  readonly dialect: Dialect;
   readonly #warehouse: Warehouse;
   readonly #executor: Executor | undefined;
   readonly #queue = new Queue();
@@ -71,7 +82,8 @@ export class Lake<Connection = unknown> {
   #failedToBegin: SqlCall[] | undefined;
 
   /** @internal */
-  constructor(warehouse: Warehouse, executor?: Executor) {
+  constructor(warehouse: Warehouse, executor?: Executor, dialect: Dialect = "duckdb") {
+    this.dialect = dialect;
     this.#executor = executor;
     this.#warehouse = warehouse;
   }
@@ -102,7 +114,7 @@ export class Lake<Connection = unknown> {
       } catch (error) {
         // Roll back a transaction that this script began, or the connection's later writes would silently join it.
         if (this.#open !== before) await this.#end(false);
-        if (!this.#open && endsInTransaction(text, parameters)) this.#failedToBegin = [];
+        if (!this.#open && endsInTransaction(text, parameters, this.dialect)) this.#failedToBegin = [];
         call.fail(error);
         throw error;
       } finally {
@@ -127,7 +139,8 @@ export class Lake<Connection = unknown> {
       // The connection keeps its handles, and the columns may have changed since it opened this one.
       const table =
         schema === undefined ? known : await withTableName(known.location, () => openExpecting(known.context, schema));
-      return this.#executor ? this.#executor.handleOn(table) : table;
+      const handle = handleIn(this.dialect, table);
+      return this.#executor ? this.#executor.handleOn(handle) : handle;
     });
   }
 
@@ -145,7 +158,7 @@ export class Lake<Connection = unknown> {
       this.#warehouse.runtime.lifetime.checkOpen();
       this.#executor?.refuse("A transaction");
       await untilAborted(earlier, options?.signal);
-      return runLakeTransaction(this.#warehouse, work, options);
+      return runLakeTransaction(this.#warehouse, this.dialect, work, options);
     });
   }
 
@@ -188,7 +201,7 @@ export class Lake<Connection = unknown> {
     checkKeys(options, WORK_KEYS, "sql");
     const [text, parameters] = textOf(source, given);
     try {
-      const statements = tokenize(text, parameters);
+      const statements = tokenize(text, parameters, this.dialect);
       for (const tokens of statements) {
         try {
           const outcome = await cancellable(options.signal, () => this.#run(tokens, text, options, call));

@@ -1,3 +1,4 @@
+import { inDialect } from "./shared/dialect.js";
 import type { QuerySource } from "../engine/sources/query-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import type { FormatName, NewTable, TableFormat } from "../formats/format.js";
@@ -100,6 +101,7 @@ async function write(
       "mode",
       "branch",
       "where",
+      "dialect",
       "mergeSchema",
       "rescue",
       "onBadRow",
@@ -139,7 +141,7 @@ async function write(
           if (!creates) checkExisting(context.format, transaction.base, options);
           const run = new StatementRun(context, transaction, mode === "append" ? mode : "overwrite", options);
           if (creates) await checkExpressions(run);
-          return mode === "append" ? append(run, rows, options) : overwrite(run, rows, options);
+          return mode === "append" ? append(run, rows, options) : overwrite(run, rows, inDialect(options, context));
         },
         () =>
           context.format.load().catch(async (error: unknown) => {

@@ -1,3 +1,5 @@
+import { InputError } from "./errors.js";
+
 /** The kinds of lexeme, in the order in which the lexer tries them. A `name` is a quoted word. */
 export const LEXEME_KINDS = [
   "space",
@@ -69,3 +71,28 @@ export const SPARK_SQL: LexicalRules = {
     ["`", /``?/g],
   ]),
 };
+
+/**
+ * The SQL that users give Varve in the dialect `spark`, as Spark 4.1 reads it: a doubled quote is a quote, and a backslash
+ * continues a line comment. `:name` is left as a symbol and a word, since `STRUCT<a:INT>` looks the same.
+ */
+export const SPARK_STATEMENTS: LexicalRules = {
+  patterns: {
+    ...SPARK_SQL.patterns,
+    space: /\s+|--(?:[^\r\n\\]+|\\\n?)*/y,
+    comment: DUCKDB_SQL.patterns.comment,
+    parameter: DUCKDB_SQL.patterns.parameter,
+    symbol: DUCKDB_SQL.patterns.symbol,
+  },
+  quotes: new Map([...SPARK_SQL.quotes, ["'", /\\.|''?/gs], ['"', /\\.|""?/gs]]),
+};
+
+/** Whose SQL a statement, a filter or an assignment is in. */
+export type Dialect = "duckdb" | "spark";
+
+export const DIALECTS = ["duckdb", "spark"] as const;
+
+export function checkDialect(dialect: Dialect | undefined): void {
+  if (dialect !== undefined && !DIALECTS.includes(dialect))
+    throw new InputError('dialect must be "duckdb" or "spark".');
+}

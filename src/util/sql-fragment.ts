@@ -13,8 +13,12 @@ export class Sql {
   readonly parts: readonly string[];
   readonly values: readonly unknown[];
 
+  /** @internal Set by a call whose `dialect` is `"spark"`. */
+  declare readonly isSpark?: true;
+
   /** @internal */
-  constructor(parts: readonly string[], values: readonly unknown[]) {
+  constructor(parts: readonly string[], values: readonly unknown[], isSpark = false) {
+    if (isSpark) this.isSpark = true;
     this.parts = parts;
     this.values = values;
   }

@@ -3,7 +3,7 @@ import type { ChangesOptions } from "../../table/read/feed/changes.js";
 import type { CommitsOptions } from "../../table/read/feed/commits.js";
 import type { Table } from "../../table/table.js";
 import { InputError } from "../../util/errors.js";
-import { commaList, single, tableCommand, type Flags } from "../arguments.js";
+import { dialectOption, commaList, single, tableCommand, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { readCursor, saveCursor } from "../cursor-file.js";
 import { rowLine } from "../output.js";
@@ -12,7 +12,11 @@ import { interruption, print } from "../terminal.js";
 import { resolveAt } from "../version-argument.js";
 
 interface ChangesFlags
-  extends Flags, RowFlags, Pick<ChangesOptions, "net" | "key" | "follow">, Pick<CommitsOptions, "where" | "columns"> {
+  extends
+    Flags,
+    RowFlags,
+    Pick<ChangesOptions, "net" | "key" | "follow">,
+    Pick<CommitsOptions, "where" | "dialect" | "columns"> {
   readonly from?: string;
   readonly to?: string;
   readonly cursorFile?: string;
@@ -47,6 +51,7 @@ export const changesCommand = withRowOutput(
   )
   .addOption(new Option("--from-now", "with --cursor-file: at first, leave out the current rows").conflicts("from"))
   .option("--where <sql>", "with --cursor-file: only the rows that match", single)
+  .addOption(dialectOption())
   .option("--columns <a,b>", "with --cursor-file: only these columns", commaList)
   .option("--mark-commits", "with --cursor-file: end each commit with a line that gives its schema")
   .action(async (location: string, flags: ChangesFlags) => {
@@ -61,10 +66,10 @@ export const changesCommand = withRowOutput(
   });
 
 async function printCommits(table: Table, cursorFile: string, flags: ChangesFlags): Promise<void> {
-  const { where, columns, follow } = flags;
+  const { where, dialect, columns, follow } = flags;
   const cursor = await readCursor(cursorFile);
   const from = flags.fromNow ? "now" : flags.from === undefined ? "rows" : await resolveAt(table, flags.from);
-  for await (const commit of table.commits({ cursor, from, where, columns, follow, signal: interruption })) {
+  for await (const commit of table.commits({ cursor, from, where, dialect, columns, follow, signal: interruption })) {
     await printJsonLines(commit.changes);
     if (flags.markCommits) {
       const { version, timestamp, schema, columnIds } = commit;

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import type { OptimizeOptions } from "../../table/maintenance/optimize.js";
-import { commaList, single, tableCommand, type Flags } from "../arguments.js";
+import { dialectOption, commaList, single, tableCommand, type Flags } from "../arguments.js";
 import { userMetadataOption } from "../commit-flags.js";
 import { openTarget, withSpark } from "../connection.js";
 import { jsonLine } from "../output.js";
@@ -13,6 +13,7 @@ export const optimizeCommand = withSpark(
   ]),
 )
   .option("--where <sql>", "only the files that may hold a matching row", single)
+  .addOption(dialectOption())
   .option("--sort-by <a,b>", "order each partition by these columns, each of which may end in ' desc'", commaList)
   .option("--z-order-by <a,b>", "interleave these columns, so that a filter on any of them skips files", commaList)
   .option("--full", "on a clustered table, also the files that were clustered by other columns")

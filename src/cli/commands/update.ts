@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import { sql, type Sql } from "../../util/sql-fragment.js";
-import { single, tableCommand, unquote, type Flags } from "../arguments.js";
+import { dialectOption, single, tableCommand, unquote, type Flags } from "../arguments.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, withSpark } from "../connection.js";
 import { printResult } from "../output.js";
@@ -16,6 +16,7 @@ export const updateCommand = withSpark(
 )
   .requiredOption("--set <column = sql>", "a column's new value; can be repeated", assignment)
   .requiredOption("--where <sql>", "the rows to change; 'true' for all", single)
+  .addOption(dialectOption())
   .action(async (location: string, flags: Flags & CommitFlags & { set: Record<string, Sql>; where: string }) => {
     const [table, { json, ...options }] = await openTarget(location, flags);
     await printResult(await withProgress((work) => table.update({ ...options, ...work })), json);

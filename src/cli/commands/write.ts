@@ -6,7 +6,7 @@ import { refuseOnSpark, type SparkOptions } from "../../spark/executor.js";
 import type { Choices, WriteTableOptions } from "../../table/load-definition.js";
 import type { WriteResult } from "../../table/shared/options.js";
 import { writeAndExplain } from "../../table/write-table.js";
-import { single, tableCommand, type Flags } from "../arguments.js";
+import { dialectOption, single, tableCommand, type Flags } from "../arguments.js";
 import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../bad-rows-file.js";
 import { withCommit, type CommitFlags } from "../commit-flags.js";
 import { openTarget, takeConnection, withSpark } from "../connection.js";
@@ -23,7 +23,7 @@ interface WriteFlags
     BadRowFlags,
     NewTableFlags,
     SparkOptions,
-    Pick<WriteTableOptions, "mode" | "where" | "mergeSchema" | "rescue"> {}
+    Pick<WriteTableOptions, "mode" | "where" | "dialect" | "mergeSchema" | "rescue"> {}
 
 export const writeCommand = withFiles(
   withSpark(
@@ -45,6 +45,7 @@ export const writeCommand = withFiles(
       .default("append"),
   )
   .option("--where <sql>", "overwrite only the rows that match", single)
+  .addOption(dialectOption())
   .option("--merge-schema", "add the columns that the files have and the table lacks")
   .option("--rescue <column>", "keep what the columns cannot take from JSON in this variant or string column", single)
   .option(...BAD_ROWS_FLAG)
@@ -70,7 +71,7 @@ function printChoices({ schema, notes }: Choices): void {
 
 /** Spark could not create the table in the same commit as its rows, so it loads only into one that exists. */
 async function load(location: string, source: FileOptions, flags: WriteFlags): Promise<WriteResult> {
-  const { mode, where, mergeSchema, rescue, txn, isolation, userMetadata } = flags;
+  const { mode, where, dialect, mergeSchema, rescue, txn, isolation, userMetadata } = flags;
   if (Object.values(takeNewTable(flags)[0]).some((flag) => flag !== undefined))
     refuseOnSpark("Creating a table", "Create it first, with varve create.");
   if (flags.badRows !== undefined) refuseOnSpark("--bad-rows");
@@ -79,6 +80,6 @@ async function load(location: string, source: FileOptions, flags: WriteFlags): P
   return withProgress((work) =>
     mode === "append"
       ? table.append(source, { mergeSchema, rescue, txn, isolation, userMetadata, ...work })
-      : table.overwrite(source, { where, mergeSchema, rescue, txn, isolation, userMetadata, ...work }),
+      : table.overwrite(source, { where, dialect, mergeSchema, rescue, txn, isolation, userMetadata, ...work }),
   );
 }

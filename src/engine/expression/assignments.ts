@@ -59,7 +59,7 @@ async function bindValue(
   scope: Schema,
 ): Promise<Pick<Assignment, "sql" | "plainSql" | "type" | "paths" | "reference">> {
   if (value instanceof Sql) {
-    const bound = await bindExpression(session, value, scope, `expression for ${quoted(field.name)},`);
+    const bound = await bindExpression(session, value, scope, `expression for ${quoted(field.name)},`, field);
     const { sql, type, paths, reference } = bound;
     return { sql, plainSql: () => bound.plainSql(), type, paths, reference };
   }

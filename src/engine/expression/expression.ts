@@ -35,17 +35,20 @@ export interface Expression {
   readonly equalities: readonly (readonly (readonly Field[])[])[];
 }
 
-/** `role` says what the expression is for, in errors: "filter", say. */
+/** `role` says what the expression is for, in errors: "filter", say. `into` is the column whose new value it is. */
 export async function bindExpression(
   session: Session,
   fragment: Sql,
   schema: Schema,
   role: string,
+  into?: Field,
 ): Promise<Expression> {
   const subject = `${role} ${quoted(fragment.parts.join("?"))}`;
   try {
-    const tree = await SyntaxTree.parse(session, fragment, "no long lists");
-    const text = tree.toDisplay();
+    const spark =
+      fragment.isSpark && (await import("./from-spark/expression.js")).translateFragment(fragment, schema, into);
+    const tree = await SyntaxTree.parse(session, spark?.translated ?? fragment, "no long lists");
+    const text = spark?.text ?? tree.toDisplay();
     const paths = resolveColumns(tree, schema);
     const predicate = translateComparisons(tree, paths);
     if (role === "filter") hideLongChains(tree, tree.root);

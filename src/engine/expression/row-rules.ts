@@ -8,8 +8,7 @@ import { labelled, refusingFailures } from "../duckdb/failed-expression.js";
 import { refuse, refusingAt } from "../sql/failures.js";
 import { tag } from "../sql/places.js";
 import { access } from "../sql/reshape.js";
-import { BOOLEAN, convert, expect } from "./from-spark/casts.js";
-import { translateSpark, type SparkExpression } from "./from-spark/expression.js";
+import type { SparkExpression } from "./from-spark/expression.js";
 import { unsupported } from "../../model/values/spark-tokens.js";
 import { textLiteral } from "../sql/sql-text.js";
 import { MUST_BE_LEFT_OUT } from "../../model/table/identity.js";
@@ -38,6 +37,12 @@ export interface IdentityColumn extends IdentityRule {
   readonly field: Field;
 }
 
+/** Most tables have no expressions, so the translator is loaded on first use. */
+const translator = async () => ({
+  ...(await import("./from-spark/expression.js")),
+  ...(await import("./from-spark/typed.js")),
+});
+
 export function noRules(schema: Schema): RowRules {
   const same = (query: string): string => query;
   return { inputSchema: schema, generated: [], identities: [], enforce: same, enforceNew: same, checkNumbered: same };
@@ -45,16 +50,16 @@ export function noRules(schema: Schema): RowRules {
 
 /** Translates the rules to DuckDB's SQL. Throws, naming the rule, if one cannot be evaluated exactly as Spark would. */
 export async function bindRules(session: Session, rules: readonly RowRule[], schema: Schema): Promise<RowRules> {
-  const checks: ReturnType<typeof bindCheck>[] = [];
+  const checks: Awaited<ReturnType<typeof bindCheck>>[] = [];
   const generated = new Map<Field, string>();
   const defaults = new Map<Field, Datum>();
   const identities: IdentityColumn[] = [];
   for (const rule of rules) {
-    if (rule.kind === "check") checks.push(bindCheck(rule, schema));
+    if (rule.kind === "check") checks.push(await bindCheck(rule, schema));
     if (!("fieldId" in rule)) continue;
     const field = schema.find(({ id }) => id === rule.fieldId)!;
     if (rule.kind === "identity") identities.push({ ...rule, field });
-    else if (rule.kind === "generated") generated.set(field, generate(field, rule.expression, schema, rules));
+    else if (rule.kind === "generated") generated.set(field, await generate(field, rule.expression, schema, rules));
     else defaults.set(field, await evaluateDefault(session, field, rule.expression));
   }
   const isIdentity = (field: Field): boolean => identities.some((it) => it.field === field);
@@ -110,7 +115,8 @@ function leftOut({ field, allowsExplicit }: IdentityColumn, schema: Schema): { s
 }
 
 /** Throws unless a generated column's expression has exactly the column's type, without which Spark refuses the table. */
-export function checkGeneratedType(field: Field, expression: string, schema: Schema): void {
+export async function checkGeneratedType(field: Field, expression: string, schema: Schema): Promise<void> {
+  const { translateSpark } = await translator();
   const [found, wanted] = [translateSpark(expression, schema).type, field.type].map(formatType);
   if (found === wanted) return;
   throw new InputError(
@@ -120,20 +126,22 @@ export function checkGeneratedType(field: Field, expression: string, schema: Sch
 }
 
 /** SQL that is true for a row that obeys the rule and fails on any other, with the columns that it reads or shows, and those that the rule itself reads. */
-export function bindCheck(
+export async function bindCheck(
   { name, expression }: { readonly name: string; readonly expression: string },
   schema: Schema,
-): Pick<SparkExpression, "sql" | "columns"> & { readonly reads: readonly Field[] } {
+): Promise<Pick<SparkExpression, "sql" | "columns"> & { readonly reads: readonly Field[] }> {
+  const { translateSpark, condition: asCondition } = await translator();
   return explaining(name, expression, () => {
     const condition = translateSpark(expression, schema);
     const columns = withKey(schema, condition.columns);
     const failure = refuseRow(schema, columns, `breaks ${name}: ${expression}`);
-    const test = labelled(expect(condition, BOOLEAN, "a check").sql, labelOf(name, expression));
+    const test = labelled(asCondition(condition, "a check").sql, labelOf(name, expression));
     return { sql: `CASE WHEN ${test} THEN true ELSE ${failure} END`, columns, reads: condition.columns };
   });
 }
 
-function generate(field: Field, expression: string, schema: Schema, rules: readonly RowRule[]): string {
+async function generate(field: Field, expression: string, schema: Schema, rules: readonly RowRule[]): Promise<string> {
+  const { translateSpark, castTo } = await translator();
   const name = `the generated column ${quoted(field.name)}`;
   return explaining(name, expression, () => {
     const translated = translateSpark(expression, schema);
@@ -142,7 +150,7 @@ function generate(field: Field, expression: string, schema: Schema, rules: reado
     if (translated.columns.some(isGenerated))
       unsupported("a column that is generated from a generated or identity column");
     const given = access(schema, [field]);
-    const sql = labelled(convert(translated, field.type).sql, labelOf(name, expression));
+    const sql = labelled(castTo(translated, field.type).sql, labelOf(name, expression));
     const shown = withKey(schema, [...translated.columns, field]);
     const column = tag({ column: field.name });
     const missing = `WHEN ${sql} IS NULL THEN ${refuseRow(schema, shown, `leaves ${name} null, but it is NOT NULL.${column}`)}`;
@@ -152,8 +160,9 @@ function generate(field: Field, expression: string, schema: Schema, rules: reado
 }
 
 async function evaluateDefault(session: Session, field: Field, expression: string): Promise<Datum> {
+  const { translateSpark, castTo } = await translator();
   const name = `the default of column ${quoted(field.name)}`;
-  const { sql } = explaining(name, expression, () => convert(translateSpark(expression, []), field.type));
+  const { sql } = explaining(name, expression, () => castTo(translateSpark(expression, []), field.type));
   const [row] = await session.rows(`SELECT ${labelled(sql, labelOf(name, expression))}`, [field.type]);
   return row![0]!;
 }

@@ -8,4 +8,6 @@ export interface Token {
   /** Where it stands in the caller's text. */
   readonly start: number;
   readonly end: number;
+  /** True if it was written in the dialect `spark`. A query or an expression with such a token is yet to be translated. */
+  readonly isSpark?: boolean;
 }

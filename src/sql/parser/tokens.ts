@@ -1,34 +1,44 @@
 import { valueSql } from "../../engine/syntax/constants.js";
 import { endsInZone } from "../../engine/syntax/parse.js";
-import { lex, unquote } from "../../util/sql-lexer.js";
+import { textLiteral } from "../../engine/sql/sql-text.js";
+import { sparkString } from "../../model/values/spark-tokens.js";
+import { DUCKDB_SQL, SPARK_STATEMENTS, type Dialect } from "../../util/sql-dialects.js";
+import { lex, lexemeAt, unquote, type Lexeme } from "../../util/sql-lexer.js";
 import { InputError } from "../../util/errors.js";
 import { EMPTY_LIST, MAX_DEPTH, quoteName, tooDeep } from "../../util/sql-fragment.js";
 import { withPosition } from "./error-positions.js";
 import type { Token } from "./token.js";
 
-/** Values by position for `?` and `$1`, or by name for `$name`. */
+/** Values by position for `?` and `$1`, or by name for `$name` and, in the dialect `spark`, `:name`. */
 export type Parameters = readonly unknown[] | Readonly<Record<string, unknown>>;
 
 /** Whether the text ends where a statement does, so that a prompt knows when to stop asking. */
-export function isComplete(text: string): boolean {
-  const lexemes = [...lex(text)].filter(({ kind }) => kind !== "space" && kind !== "comment");
+export function isComplete(text: string, dialect?: Dialect): boolean {
+  const lexemes = [...lex(text, dialect === "spark" ? SPARK_STATEMENTS : DUCKDB_SQL)].filter(
+    ({ kind }) => kind !== "space" && kind !== "comment",
+  );
   return !lexemes.some(({ kind }) => kind === "unclosed") && (lexemes.at(-1)?.text ?? ";") === ";";
 }
 
 /** The statements of a script. Each parameter becomes one token, so that its value is never read as SQL. */
-export function tokenize(text: string, parameters: Parameters = []): Token[][] {
+export function tokenize(text: string, parameters: Parameters = [], dialect?: Dialect): Token[][] {
+  const inSpark = dialect === "spark";
   const statements: Token[][] = [[]];
   const used = new Set<string>();
   let positional = 0;
-  for (const { kind, text: source, start } of lex(text)) {
+  for (const { kind, text: source, start } of inSpark ? sparkLexemes(text, parameters) : lex(text)) {
     const put = (as: Token["kind"], value: unknown = source, sql = source): unknown =>
-      statements.at(-1)!.push({ kind: as, sql, value, start, end: start + source.length });
+      statements
+        .at(-1)!
+        .push({ kind: as, sql, value, start, end: start + source.length, ...(inSpark && { isSpark: true }) });
     if (kind === "unclosed")
       throw withPosition(new InputError(`This ${source === "/*" ? "comment" : "quote"} is never closed.`), start);
     if (source.includes("\0"))
       throw withPosition(new InputError("SQL cannot hold the character U+0000. Bind it as a value."), start);
     if (source === ";") statements.push([]);
     else if (kind === "comment" && source.startsWith("/*+")) put("hint", source.slice(3, -2), " ");
+    else if (inSpark && (kind === "string" || kind === "otherString"))
+      put("string", sparkString(source), textLiteral(sparkString(source)));
     else if (kind === "string") put(kind, unquote(source));
     else if (kind === "otherString") put("value", undefined);
     else if (kind === "name") put(kind, unquote(source), quoteName(unquote(source)));
@@ -50,6 +60,26 @@ export function tokenize(text: string, parameters: Parameters = []): Token[][] {
   }
   return statements.filter((tokens) => tokens.length > 0).map((tokens) => tokens.map(keepingZone));
 }
+
+/** `:name` is a parameter if a value has that name, and the colon does not follow a name as in `STRUCT<a:INT>`. */
+function* sparkLexemes(text: string, parameters: Parameters): Generator<Lexeme> {
+  let end = 0;
+  for (const lexeme of lex(text, SPARK_STATEMENTS)) {
+    const { start } = lexeme;
+    if (start < end) continue;
+    const name =
+      lexeme.text === ":" ? lexemeAt(`${text.slice(start + 1, start + 256)} `, 0, SPARK_STATEMENTS).text : "";
+    const isParameter =
+      name !== "" &&
+      !Array.isArray(parameters) &&
+      Object.hasOwn(parameters, name) &&
+      !/[\w`]/.test(text[start - 1] ?? "");
+    if (isParameter) end = start + 1 + name.length;
+    yield isParameter ? { kind: "parameter", text: `:${name}`, start } : lexeme;
+  }
+}
+
+export const isSpark = (tokens: readonly Token[]): boolean => tokens.some((token) => token.isSpark);
 
 /** Reads `TIMESTAMP '2024-01-31 13:45:00+02:00'` as an instant, as Spark does. DuckDB would drop the offset. */
 function keepingZone(token: Token, index: number, tokens: readonly Token[]): Token {

@@ -2,6 +2,7 @@
 // goes out as tokens of DuckDB's SQL with the same meaning. Tokens know their dialect, so translating twice is harmless.
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Token } from "../parser/token.js";
+import { isSpark } from "../parser/tokens.js";
 import type { Scope } from "../session/scope.js";
 
 /** The column in which a query's column is to be stored, if any. */
@@ -14,20 +15,20 @@ export interface NamedRow {
 }
 
 /** With `into`, each column is also converted as the dialect does when it stores a value. */
-export function translateQuery(
-  _scope: Scope,
+export async function translateQuery(
+  scope: Scope,
   tokens: readonly Token[],
-  _into?: Destination,
+  into?: Destination,
 ): Promise<readonly Token[]> {
-  return Promise.resolve(tokens);
+  return isSpark(tokens) ? (await import("./spark-dialect.js")).fromSparkQuery(scope, tokens, into) : tokens;
 }
 
 /** An expression over `rows`, with any subqueries that it has. With `into`, it is the new value of that column. */
-export function translateExpression(
-  _scope: Scope,
+export async function translateExpression(
+  scope: Scope,
   tokens: readonly Token[],
-  _rows: readonly NamedRow[],
-  _into?: Field,
+  rows: readonly NamedRow[],
+  into?: Field,
 ): Promise<readonly Token[]> {
-  return Promise.resolve(tokens);
+  return isSpark(tokens) ? (await import("./spark-dialect.js")).fromSparkExpression(scope, tokens, rows, into) : tokens;
 }

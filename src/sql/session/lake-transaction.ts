@@ -1,3 +1,5 @@
+import type { Dialect } from "../../util/sql-dialects.js";
+import { handleIn } from "./dialect-handle.js";
 import { formatTableName } from "../../formats/catalog.js";
 import { openExpecting, type OpenTableOptions } from "../../table/open.js";
 import type { OpenedTable } from "../../table/opened-table.js";
@@ -62,6 +64,7 @@ export class LakeTransaction<Connection = unknown> {
 
 export async function runLakeTransaction<Connection, T>(
   warehouse: Warehouse,
+  dialect: Dialect,
   work: (transaction: LakeTransaction<Connection>) => T | Promise<T>,
   options: CommitOptions<AnyVersion>,
 ): Promise<LakeTransactionResult<T>> {
@@ -70,7 +73,8 @@ export async function runLakeTransaction<Connection, T>(
   await warehouse.catalog("A transaction across tables");
   const found = new Map<string, Table>();
   const find = async (name: string): Promise<Table> => {
-    if (!found.has(name)) found.set(name, await requireMultiTable(await warehouse.open(nameIn(name, 0))));
+    if (!found.has(name))
+      found.set(name, handleIn(dialect, await requireMultiTable(await warehouse.open(nameIn(name, 0)))));
     return found.get(name)!;
   };
   const retry = { ...warehouse.options.retry, ...options.retry };

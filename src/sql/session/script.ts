@@ -1,3 +1,4 @@
+import type { Dialect } from "../../util/sql-dialects.js";
 import { InputError } from "../../util/errors.js";
 import { Sql } from "../../util/sql-fragment.js";
 import type { WorkOptions } from "../../table/shared/options.js";
@@ -19,10 +20,10 @@ export function textOf(source: string | Sql, parameters: Parameters | undefined)
 }
 
 /** Whether a script would have left a transaction open, had it run to its end. */
-export function endsInTransaction(source: string | Sql, parameters?: Parameters): boolean {
+export function endsInTransaction(source: string | Sql, parameters?: Parameters, dialect?: Dialect): boolean {
   const startsWith = (words: string) => (tokens: readonly Token[]) => new Cursor(tokens).sees(words);
   try {
-    const last = tokenize(...textOf(source, parameters)).findLast(startsWith(TRANSACTION_WORDS));
+    const last = tokenize(...textOf(source, parameters), dialect).findLast(startsWith(TRANSACTION_WORDS));
     return last !== undefined && startsWith("BEGIN|START")(last);
   } catch {
     // Of a script that cannot be split into statements, only the first word is certain.

@@ -1,3 +1,4 @@
+import { inDialect, type DialectOptions } from "../shared/dialect.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
@@ -19,7 +20,7 @@ export type { OptimizeResult };
 
 /** What to compact, and into what. */
 export interface OptimizeOptions
-  extends LayoutOptions, Pick<CommitOptions, "signal" | "onProgress" | "retry" | "userMetadata"> {
+  extends LayoutOptions, Pick<CommitOptions, "signal" | "onProgress" | "retry" | "userMetadata">, DialectOptions {
   /** Only the files that may hold a matching row. */
   readonly where?: Where;
   /** On a clustered table, also clusters again the files that were clustered by other columns. */
@@ -29,13 +30,15 @@ export interface OptimizeOptions
 export async function optimize(context: TableContext, options: OptimizeOptions): Promise<OptimizeResult> {
   checkKeys(
     options,
-    ["where", "sortBy", "zOrderBy", "full", "targetFileSize", "retry", "userMetadata", ...WORK_KEYS],
+    ["where", "dialect", "sortBy", "zOrderBy", "full", "targetFileSize", "retry", "userMetadata", ...WORK_KEYS],
     "optimize",
   );
   // A compaction rewrites its files before it starts a commit, which would find the fault too late.
   readUserMetadata(options.userMetadata);
   assertCanWrite(context.store);
-  return reportOptimize(context, options, () => compact(context, plannerOf(context, options), options));
+  return reportOptimize(context, options, () =>
+    compact(context, plannerOf(context, inDialect(options, context)), options),
+  );
 }
 
 /** Runs a compaction, here or on an executor, and sends its `maintenance` event. */

@@ -1,3 +1,4 @@
+import { inDialect, type DialectOptions } from "../shared/dialect.js";
 import { slicedGroups } from "../../engine/read/file-rows.js";
 import { bindFilter, type Filter } from "../../engine/expression/filter.js";
 import { liveRows } from "../../engine/read/live-rows.js";
@@ -16,7 +17,7 @@ import { cancellable } from "../../storage/cancellation.js";
 import { explainLoss } from "./explain-missing.js";
 
 /** What to read. */
-export interface ScanOptions<Column extends string = string> extends WorkOptions {
+export interface ScanOptions<Column extends string = string> extends WorkOptions, DialectOptions {
   readonly where?: Where;
   /** By default all, in the table's order. */
   readonly columns?: readonly Column[];
@@ -72,8 +73,8 @@ async function planScan(
   load: () => Promise<View>,
   options: ScanOptions,
 ): Promise<ScanTasks & { plan: ScanPlan }> {
-  checkKeys(options, ["where", "columns", "limit", ...WORK_KEYS], "scan");
-  const { where, limit, signal } = options;
+  checkKeys(options, ["where", "dialect", "columns", "limit", ...WORK_KEYS], "scan");
+  const { where, limit, signal } = inDialect(options, context);
   if (limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
     throw new InputError(`The limit must be a whole number of at least 0, not ${String(limit)}.`);
   }

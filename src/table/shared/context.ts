@@ -1,3 +1,4 @@
+import type { Dialect } from "../../util/sql-dialects.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 import type { Reader } from "../../engine/read/file-rows.js";
 import type { FormatContext, TableFormat } from "../../formats/format.js";
@@ -23,6 +24,8 @@ export interface TableContext extends FormatContext {
   readonly turns: Turns;
   readonly seenOffsets: SeenOffsets;
   readonly options: TableOptions;
+  /** That of the connection that handed out the handle. */
+  readonly dialect?: Dialect | undefined;
   /** For a mirror: the table whose files it shows. */
   readonly owner?: string;
   /** As `CatalogTable.createdEmpty`. */

@@ -22,7 +22,7 @@ export type Source<Input = Record<string, unknown>> =
   | AsyncIterable<RecordBatch>
   | FileOptions;
 
-/** A SQL condition on one row, in DuckDB's dialect. */
+/** A SQL condition on one row, in DuckDB's SQL unless `dialect` says otherwise. */
 export type Where = string | Sql;
 
 /**

@@ -27,7 +27,7 @@ export async function checkExpressions(run: StatementRun, before: Schema = []): 
     throw new InputError(message, { column: name });
   }
   for (const field of fields)
-    if (field.fill?.kind === "generated") checkGeneratedType(field, field.fill.expression, run.schema);
+    if (field.fill?.kind === "generated") await checkGeneratedType(field, field.fill.expression, run.schema);
 }
 
 /** Refuses to add a column that the table fills in beside existing rows, which would have no value for it. */

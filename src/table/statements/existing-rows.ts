@@ -30,7 +30,7 @@ export async function eachLiveQuery(
 /** Fails, naming a row, unless every row obeys the rules. */
 export async function checkRows(run: StatementRun, rules: readonly Parameters<typeof bindCheck>[0][]): Promise<void> {
   if (rules.length === 0) return;
-  const checks = rules.map((rule) => bindCheck(rule, run.schema));
+  const checks = await Promise.all(rules.map((rule) => bindCheck(rule, run.schema)));
   const wanted = run.schema.filter((field) => checks.some(({ columns }) => columns.includes(field)));
   await eachLiveQuery(run, wanted, (session, rows) =>
     session.run(`SELECT count(*) FROM (${rows}) WHERE ${checks.map(({ sql }) => sql).join(" AND ")}`),

@@ -1,3 +1,4 @@
+import type { DialectOptions } from "../shared/dialect.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { writeSource, type AppendOptions } from "./append.js";
@@ -34,7 +35,7 @@ export async function overwrite(
 }
 
 /** Which rows an overwrite replaces. */
-export interface OverwriteOptions extends AppendOptions {
+export interface OverwriteOptions extends AppendOptions, DialectOptions {
   /** Replaces only the rows that match. Every new row must match too. */
   readonly where?: Where;
 }

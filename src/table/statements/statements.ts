@@ -1,3 +1,4 @@
+import { inDialect, type DialectOptions } from "../shared/dialect.js";
 import type { QuerySource } from "../../engine/sources/query-source.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import type { Operation } from "../../model/table/change.js";
@@ -18,7 +19,7 @@ import { update, type Assignments } from "./update.js";
 import type { CheckedMerge, CheckedRows, Infers } from "../shared/row-checks.js";
 
 /** Which rows to change, and how. */
-export interface UpdateOptions<Input> {
+export interface UpdateOptions<Input> extends DialectOptions {
   /** For each column, a value, or an expression over the old row made with `sql`. */
   readonly set: Assignments<Input>;
   /** By default every row. */
@@ -26,7 +27,7 @@ export interface UpdateOptions<Input> {
 }
 
 /** Which rows to delete. */
-export interface DeleteOptions {
+export interface DeleteOptions extends DialectOptions {
   /** To delete every row, say `"true"`. */
   readonly where: Where;
 }
@@ -89,9 +90,10 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   /** @internal SQL also writes the rows of a query. */
   overwrite(source: Source<Input> | QuerySource, options?: OverwriteOptions & Options): Promise<Result>;
   overwrite(source: unknown, options?: OverwriteOptions & Options): Promise<Result> {
-    const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, options);
+    const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, inDialect(options, statement.context));
     return this.#submit({ operation: "overwrite", source, run }, options, [
       "where",
+      "dialect",
       "mergeSchema",
       "rescue",
       "onBadRow",
@@ -100,17 +102,20 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
 
   /** Changes the matching rows. Only the files that hold one are touched. */
   update(options: UpdateOptions<Input> & Options): Promise<Result> {
-    const run: Runnable["run"] = (statement) => update(statement, options?.set, options?.where);
-    return this.#submit({ operation: "update", source: NO_SOURCE, run }, options, ["set", "where"]);
+    const run: Runnable["run"] = (statement) => {
+      const given = inDialect(options, statement.context);
+      return update(statement, given?.set, given?.where);
+    };
+    return this.#submit({ operation: "update", source: NO_SOURCE, run }, options, ["set", "where", "dialect"]);
   }
 
   /** Deletes the matching rows. Only the files that hold one are touched. */
   delete(options: DeleteOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement) => {
-      if (options?.where !== undefined) return deleteRows(statement, options.where);
+      if (options?.where !== undefined) return deleteRows(statement, inDialect(options, statement.context).where);
       throw new InputError('A delete needs a filter. To delete every row, say where: "true".');
     };
-    return this.#submit({ operation: "delete", source: NO_SOURCE, run }, options, ["where"]);
+    return this.#submit({ operation: "delete", source: NO_SOURCE, run }, options, ["where", "dialect"]);
   }
 
   /** Updates, inserts and deletes by comparing a source with the table. With no clauses it is an upsert by key. */
@@ -124,7 +129,8 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
     options?: MergeOptions<Input> & Options,
   ): Promise<Result>;
   merge(source: unknown, options?: MergeOptions<Input> & Options): Promise<Result> {
-    const run: Runnable["run"] = (statement, rows) => merge(statement, rows, options ?? {});
+    const run: Runnable["run"] = (statement, rows) =>
+      merge(statement, rows, inDialect(options ?? {}, statement.context));
     return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
   }
 

@@ -1,3 +1,4 @@
+import { inDialect, type DialectOptions } from "../../shared/dialect.js";
 import type { Commit } from "../../../formats/format.js";
 import type { TableSnapshot } from "../../../formats/snapshot.js";
 import { formatFieldType } from "../../../model/types/types.js";
@@ -18,7 +19,7 @@ import { identityOf, Selection, type BoundSelection } from "./selection.js";
 import { checkPollInterval, filesOf, isSameVersion, stepsAfter } from "./steps.js";
 
 /** Which commits to read, and what of them. */
-export interface CommitsOptions<Column extends string = string> extends SignalOptions {
+export interface CommitsOptions<Column extends string = string> extends SignalOptions, DialectOptions {
   /** Goes on after the commit that gave this cursor. */
   readonly cursor?: string | null;
   /**
@@ -52,7 +53,7 @@ export interface TableCommit<Change = Record<string, unknown>> {
   readonly cursor: string;
 }
 
-const KEYS = ["cursor", "from", "where", "columns", "follow", "pollIntervalMs", "signal"];
+const KEYS = ["cursor", "from", "where", "dialect", "columns", "follow", "pollIntervalMs", "signal"];
 
 export async function* commits<Change>(
   context: TableContext,
@@ -60,7 +61,7 @@ export async function* commits<Change>(
 ): AsyncGenerator<TableCommit<Change>, void> {
   try {
     checkKeys(options, KEYS, "commits");
-    yield* cancellableSteps(options.signal, readCommits<Change>(context, options));
+    yield* cancellableSteps(options.signal, readCommits<Change>(context, inDialect(options, context)));
   } catch (error) {
     throw nameTable(error, context.format.root);
   }

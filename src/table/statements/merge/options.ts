@@ -1,3 +1,4 @@
+import type { DialectOptions } from "../../shared/dialect.js";
 import { InputError } from "../../../util/errors.js";
 import { checkKeys } from "../../../util/known-keys.js";
 import type { SchemaSpec } from "../../../model/schema/schema-spec.js";
@@ -9,7 +10,7 @@ import { identifierKey } from "../identifier-key.js";
 import type { AppendOptions } from "../append.js";
 
 /** In conditions and expressions, the two rows are `target` and `source`. */
-export interface MergeOptions<Input = Record<string, unknown>> extends AppendOptions {
+export interface MergeOptions<Input = Record<string, unknown>> extends AppendOptions, DialectOptions {
   /**
    * The key columns, or any condition such as `target.id = source.id AND target.day >= '2024-01-01'`. By default the
    * table's identifier fields.
@@ -45,6 +46,7 @@ export interface InsertClause<Input> {
 
 export const MERGE_KEYS = [
   "on",
+  "dialect",
   "whenMatched",
   "whenNotMatched",
   "whenNotMatchedBySource",

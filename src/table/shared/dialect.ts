@@ -1,0 +1,35 @@
+import { checkDialect, type Dialect } from "../../util/sql-dialects.js";
+import { Sql, toSql } from "../../util/sql-fragment.js";
+
+/** The option of any call that takes filters or expressions. */
+export interface DialectOptions {
+  /** Whose SQL they are in. By default `"duckdb"`, or on a table from `connect`, the connection's. */
+  readonly dialect?: Dialect;
+}
+
+const CLAUSE_LISTS = ["whenMatched", "whenNotMatched", "whenNotMatchedBySource"];
+
+/**
+ * A call's options, in which each filter and expression is marked with its dialect, as `bindExpression` needs it. What
+ * is malformed is left for the call to refuse.
+ */
+export function inDialect<Options>(options: Options, handle: { readonly dialect?: Dialect | undefined }): Options {
+  const { dialect = handle.dialect } = (options ?? {}) as DialectOptions;
+  checkDialect(dialect);
+  return dialect === "spark" ? (marked(options) as Options) : options;
+}
+
+function marked(options: unknown): unknown {
+  return mapEntries(options, (value, key) => {
+    if (key === "where" || key === "on") return typeof value === "string" ? inSpark(toSql(value, key)) : inSpark(value);
+    if (key === "set" || key === "update" || key === "insert") return mapEntries(value, inSpark);
+    return CLAUSE_LISTS.includes(key) && Array.isArray(value) ? value.map(marked) : value;
+  });
+}
+
+const inSpark = (value: unknown): unknown => (value instanceof Sql ? new Sql(value.parts, value.values, true) : value);
+
+function mapEntries(record: unknown, change: (value: unknown, key: string) => unknown): unknown {
+  if (typeof record !== "object" || record === null || record instanceof Sql) return record;
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
