@@ -41,7 +41,10 @@ export interface SnapshotRecord {
 
 /** What a format with snapshots and manifests can tell of them. Nothing here writes. */
 export interface Inspection<Snapshot extends TableSnapshot = TableSnapshot> {
-  table(name: MetadataTableName, state: Snapshot): MetadataTable;
+  /** With `locates`, a data or delete file is given by `DataFile.location`, and not by the path that is recorded. */
+  table(name: MetadataTableName, state: Snapshot, locates: boolean): MetadataTable;
+  /** The path by which the table records one of its files. */
+  recordedPath(file: DataFile): string;
   /** The snapshot of `state` and those of its ancestors that are kept, newest first. */
   ancestors(state: Snapshot): SnapshotRecord[];
   /**

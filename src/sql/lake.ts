@@ -84,6 +84,7 @@ export class Lake<Connection = unknown> {
   /** @internal */
   constructor(warehouse: Warehouse, executor?: Executor, dialect: Dialect = "duckdb") {
     this.dialect = dialect;
+    warehouse.state.isSpark = dialect === "spark";
     this.#executor = executor;
     this.#warehouse = warehouse;
   }

@@ -35,6 +35,8 @@ export interface DataFile extends FileRecord {
   readonly spec: PartitionSpec;
   readonly partition: Partition;
   readonly deletes: readonly Deletes[];
+  /** In a format whose paths are usually relative: this file, or its deletion vector, is recorded by an absolute one. */
+  readonly hasFullPath?: boolean;
   /** Present if the file has been clustered. */
   readonly cube?: Cube | undefined;
   /**

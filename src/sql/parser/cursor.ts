@@ -1,15 +1,10 @@
 import { parseTableName } from "../../formats/catalog.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { withPosition } from "./error-positions.js";
-import type { Token } from "./token.js";
+import type { TableName, Token } from "./token.js";
 import { isIdentifier, isWord } from "./tokens.js";
 
-/** A table as a statement names it: in the warehouse, or by its path. */
-export interface TableName {
-  readonly parts: readonly string[];
-  readonly isPath: boolean;
-  readonly start: number;
-}
+export type { TableName };
 
 /** Every token of a long statement is tried against several phrases, so each phrase is split only once. */
 const phrases = new Map<string, string[][]>();

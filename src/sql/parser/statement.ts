@@ -1,15 +1,23 @@
+import { ALTER_TABLE } from "./alter-table.js";
+import { CREATE_TABLE } from "./create-table.js";
 import { Cursor } from "./cursor.js";
 import { EXPORTS } from "./exports.js";
 import { QUERY_STARTS } from "./family.js";
+import { INSPECTIONS } from "./inspection.js";
+import { MAINTENANCE } from "./maintenance.js";
+import { OBJECTS } from "./objects.js";
 import type { Token } from "./token.js";
-import { UNPARSED } from "./unparsed.js";
 import { WRITES } from "./writes.js";
 
 const FAMILIES = [
   // One line for each family.
   WRITES,
   EXPORTS,
-  UNPARSED,
+  CREATE_TABLE,
+  ALTER_TABLE,
+  OBJECTS,
+  INSPECTIONS,
+  MAINTENANCE,
 ] as const;
 
 export interface QueryStatement {

@@ -11,7 +11,7 @@ import type { FilePlan, TableSnapshot } from "../../formats/snapshot.js";
 import type { Position } from "../../formats/snapshot.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { isDate } from "../../util/built-ins.js";
-import { InputError } from "../../util/errors.js";
+import { InputError, quoted } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
@@ -22,10 +22,14 @@ import { Scan, viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import { toMillisecondsUp, toSelector, type At } from "../../table/shared/time-travel.js";
 import { nameIn, type Cursor, type TableName } from "../parser/cursor.js";
-import { METADATA_TABLES } from "./metadata-tables.js";
+import { METADATA_TABLES } from "../../formats/inspection.js";
+import { fileColumnsOf, isFileColumn, partsWithFileColumns } from "./file-columns.js";
+import { metadataTableOf, openMetadata } from "./metadata-tables.js";
+import { splitName } from "../session/warehouse.js";
 import { withPosition } from "../parser/error-positions.js";
 import type { Scope } from "../session/scope.js";
 import { resolveTravel, type Travel } from "./time-travel.js";
+import { currentSignal } from "../../storage/cancellation.js";
 import { exactVersion } from "../../table/shared/version.js";
 
 /** What a name in a FROM clause stands for. */
@@ -59,7 +63,7 @@ export function defaultAlias({ parts, isPath }: TableName): string {
 
 /** The name of the table whose rows or metadata a name in a catalog stands for. */
 export function tableBehind(name: TableName): TableName {
-  const isMetadata = name.parts.length > 2 && Object.hasOwn(METADATA_TABLES, name.parts.at(-1)!.toLowerCase());
+  const isMetadata = name.parts.length > 2 && metadataTableOf(name.parts.at(-1)!) !== undefined;
   return isMetadata ? { ...name, parts: name.parts.slice(0, -1) } : name;
 }
 
@@ -70,15 +74,25 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const viewIn = async (table: Table, past: TableSnapshot | undefined): Promise<View> =>
     past ? viewOf(past) : scope.view(table);
 
-  const last = name.parts.at(-1)!.toLowerCase();
-  const owner =
-    name.parts.length > 1 &&
-    Object.hasOwn(METADATA_TABLES, last) &&
-    (await scope.find({ ...name, parts: name.parts.slice(0, -1) }));
+  const temporary = warehouse.state.viewOf(name);
+  if (temporary) {
+    // Only its columns are asked for here. A query has the view's own query in the place of its name.
+    const read = () => Promise.reject(new InputError(`The view ${quoted(temporary.name)} cannot be read here.`));
+    return { columns: temporary.columns, read };
+  }
+  const [ownerName, suffix = ""] = splitName(name);
+  const findOwner = async () => (ownerName && !warehouse.state.viewOf(ownerName) ? scope.find(ownerName) : undefined);
+  const metadata = metadataTableOf(suffix);
+  const owner = metadata && (await findOwner());
   if (owner) {
-    if (travel && !["files", "partitions"].includes(last))
-      throw new InputError(`The ${last} of a table has no versions.`);
-    return fixed(await METADATA_TABLES[last]!(owner, async () => viewIn(owner, await pastOf(owner))));
+    if (travel && !METADATA_TABLES[metadata]) throw new InputError(`The ${metadata} of a table has no versions.`);
+    return openMetadata(scope, owner, metadata, await pastOf(owner));
+  }
+  const pinned = travelIn(suffix);
+  if (pinned && (await findOwner())?.context.format.refs) {
+    if (travel) throw new InputError(`${suffix} names a version already.`);
+    if (suffix.startsWith("tag_")) await requireTag((await findOwner())!, suffix.slice("tag_".length));
+    return openInput(scope, ownerName!, pinned);
   }
   if (name.isPath && !(await scope.find(name)) && (await stat(name.parts[0]!).catch(() => undefined))?.isFile()) {
     if (travel) throw new InputError("A plain file has no versions.");
@@ -97,15 +111,32 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
       }),
     );
   return {
-    origin: state && { context: table.context, state, isNewest: !past },
+    origin: state && { context: table.context, state, isNewest: !past && table.context.branch === undefined },
     columns: view.configuration.schema,
+    hidden: state ? [] : fileColumnsOf(view.configuration.schema),
     stored: { isRemote: table.context.store.isRemote === true, list },
-    read: async (predicate, used, files) => {
+    read: async (predicate, used, given) => {
+      const files = given ?? (used.some(isFileColumn) ? (await list(predicate)).files : undefined);
       const pruned: View = { ...view, predicate, files: async () => (files ? { files, skipped: 0 } : list(predicate)) };
       const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
-      return { ...(await scan.reading()), columns: used };
+      const reading = { ...(await scan.reading()), columns: used };
+      if (!used.some(isFileColumn)) return reading;
+      const inspection = scope.isSpark ? await table.context.format.inspection?.() : undefined;
+      const pathOf = (file: DataFile): string => inspection?.recordedPath(file) ?? file.location;
+      return { ...reading, parts: partsWithFileColumns(table.context, view.configuration, files!, predicate, pathOf) };
     },
   };
+}
+
+/** The version that Iceberg's `t.tag_x`, `t.snapshot_id_1` or `t.at_timestamp_1` names. */
+function travelIn(suffix: string): At | undefined {
+  const [, ref, snapshotId, time] = /^(?:tag_(.+)|snapshot_id_(\d+)|at_timestamp_(\d+))$/s.exec(suffix) ?? [];
+  return ref ? { ref } : snapshotId ? { snapshotId } : time ? { timestamp: Number(time) } : undefined;
+}
+
+async function requireTag(table: Table, name: string): Promise<void> {
+  if ((await table.refs({ signal: currentSignal() })).some((ref) => ref.name === name && ref.type === "branch"))
+    throw new InputError(`${quoted(name)} is a branch, not a tag.`);
 }
 
 /** Reads a file with the same reader as a write, so that a query sees the values that a table would get. */

@@ -1,93 +1,115 @@
-import type { DataFile } from "../../model/table/data-file.js";
-import { NO_FILTER } from "../../engine/expression/filter.js";
+// `t.history`, `t.files` and the like. Five of these tables exist in both formats, with columns of Varve's own. On Iceberg,
+// Spark's dialect gets Iceberg's tables in their place, and the default dialect can name Iceberg's other columns too.
+import { METADATA_TABLES, type MetadataTable, type MetadataTableName } from "../../formats/inspection.js";
+import type { TableSnapshot } from "../../formats/snapshot.js";
+import { parseSchema } from "../../model/schema/schema-spec.js";
+import { assignIds, findField } from "../../model/types/schema.js";
+import type { PrimitiveType, Schema, Type } from "../../model/types/types.js";
+import { tupleKey, type Batch, type Datum, type Value } from "../../model/types/values.js";
 import { formatValue } from "../../model/values/value-text.js";
+import { viewOf } from "../../table/read/scan.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
-import type { View } from "../../table/read/scan.js";
+import { withTableName } from "../../table/shared/context.js";
 import type { Table } from "../../table/table.js";
-import { rowsOf } from "../session/results.js";
-import { currentSignal } from "../../storage/cancellation.js";
+import { UnsupportedError } from "../../util/errors.js";
+import { batchOf, batchRows } from "../session/results.js";
+import type { Scope } from "../session/scope.js";
+import { COMMON_TABLES, type CommonTable } from "./common-metadata.js";
 
-type MetadataTable = (table: Table, view: () => Promise<View>) => Promise<ScanTasks>;
-
-const snakeCased = (object: object): object =>
-  Object.fromEntries(
-    Object.entries(object).map(([key, value]) => [
-      key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-      value,
-    ]),
-  );
-
-export async function historyOf(table: Table, limit?: number): Promise<ScanTasks> {
-  const columns = `version long, snapshot_id long, timestamp timestamptz, operation string, rows_inserted long, rows_updated long,
-    rows_deleted long, files_added long, files_removed long, filter string, engine string, commit_id string`;
-  return rowsOf(columns, (await table.history({ limit, signal: currentSignal() })).map(snakeCased));
+export function metadataTableOf(part: string): MetadataTableName | undefined {
+  const name = part.toLowerCase();
+  return Object.hasOwn(METADATA_TABLES, name) ? (name as MetadataTableName) : undefined;
 }
 
-/** `table.NAME`. They have the same columns in both formats. */
-export const METADATA_TABLES: Readonly<Record<string, MetadataTable>> = {
-  history: (table) => historyOf(table),
-
-  async snapshots(table) {
-    // On Iceberg, a restore is a second entry for a snapshot that was there before. An alteration makes none, unless it
-    // has a summary that names its engine.
-    const entries = (await table.history({ signal: currentSignal() })).filter(
-      ({ operation, engine }) => table.format !== "iceberg" || operation !== "alter" || engine !== undefined,
-    );
-    const commits = new Map(entries.map((entry) => [entry.snapshotId ?? entry.version, entry]));
-    const rows = Array.from(commits.values(), (entry) => ({ ...snakeCased(entry), committed_at: entry.timestamp }));
-    return rowsOf("committed_at timestamptz, snapshot_id long, version long, operation string", rows);
-  },
-
-  async refs(table) {
-    const columns = `name string, type string, version long, snapshot_id long, max_ref_age_ms long, max_snapshot_age_ms long,
-      min_snapshots_to_keep int`;
-    return rowsOf(columns, (await table.refs({ signal: currentSignal() })).map(snakeCased));
-  },
-
-  async files(_, view) {
-    const columns =
-      "file_path string, partition map<string, string>, record_count long, file_size_in_bytes long, has_deletes boolean";
-    const rows = (await filesOf(view)).map((file) => ({
-      file_path: file.location,
-      partition: partitionOf(file),
-      record_count: file.rows,
-      file_size_in_bytes: file.size,
-      has_deletes: file.deletes.length > 0,
-    }));
-    return rowsOf(columns, rows);
-  },
-
-  async partitions(_, view) {
-    const groups = new Map<
-      string,
-      { partition: object; record_count?: number; file_count: number; total_data_file_size_in_bytes: number }
-    >();
-    for (const file of await filesOf(view)) {
-      const partition = partitionOf(file);
-      const key = JSON.stringify([...partition]);
-      const sums = groups.get(key) ?? { partition, record_count: 0, file_count: 0, total_data_file_size_in_bytes: 0 };
-      sums.record_count =
-        sums.record_count === undefined || file.rows === undefined ? undefined : sums.record_count + file.rows;
-      sums.file_count++;
-      sums.total_data_file_size_in_bytes += file.size;
-      groups.set(key, sums);
-    }
-    return rowsOf(
-      "partition map<string, string>, record_count long, file_count long, total_data_file_size_in_bytes long",
-      [...groups.values()],
-    );
-  },
-};
-
-async function filesOf(view: () => Promise<View>): Promise<readonly DataFile[]> {
-  return (await (await view()).files(NO_FILTER)).files;
+interface MetadataInput {
+  readonly columns: Schema;
+  readonly hidden: Schema;
+  read(predicate: unknown, used: Schema): Promise<ScanTasks>;
 }
 
-function partitionOf({ spec, partition }: DataFile): Map<string, string | null> {
-  return new Map(
-    spec.fields.map(({ name, type }, index) => [
-      name,
-      partition[index] === null ? null : formatValue(type, partition[index]!),
-    ]),
-  );
+export async function openMetadata(
+  scope: Scope,
+  table: Table,
+  name: MetadataTableName,
+  past: TableSnapshot | undefined,
+): Promise<MetadataInput> {
+  const { format } = table.context;
+  const inspection = await format.inspection?.();
+  const state = inspection && (past ?? (await scope.snapshot(table)));
+  const own = state && inspection.table(name, state, !scope.isSpark);
+  const common = own && scope.isSpark ? undefined : COMMON_TABLES[name];
+  if (!own && !common) {
+    const names = Object.keys(COMMON_TABLES).filter((it) => it !== "refs");
+    throw new UnsupportedError(
+      `The metadata table ${name} is Iceberg's. A ${format.name} table has ${names.join(", ")}.`,
+    );
+  }
+  const shown = common ? parseSchema(common.columns) : own!.columns;
+  const all = assignIds([...shown, ...(own?.columns ?? []).filter((field) => !findField(shown, field.name))]);
+  const view = async () => (past ? viewOf(past) : scope.view(table));
+  return {
+    columns: all.slice(0, shown.length),
+    hidden: all.slice(shown.length),
+    read: (_, used) =>
+      withTableName(table.location, async () => {
+        const wanted = used.length > 0 ? used : all.slice(0, 1);
+        const names = wanted.map((field) => field.name);
+        if (!common) return batchRows(wanted, await own!.read(names));
+        return batchRows(
+          wanted,
+          await joined(names, shown, batchOf(shown, await common.rows(table, view)), common.keys, own),
+        );
+      }),
+  };
+}
+
+/** These columns of the rows. Those that the rows lack are taken from the like rows of the format's own table. */
+async function joined(
+  names: readonly string[],
+  schema: Schema,
+  rows: Batch,
+  keys: CommonTable["keys"],
+  own: MetadataTable | undefined,
+): Promise<Batch> {
+  const columns = new Map(schema.map(({ name }, index) => [name, rows.columns[index]!]));
+  const lacking = names.filter((name) => !columns.has(name));
+  if (own && lacking.length > 0) {
+    // A table that was never partitioned has no column for that, and only one partition.
+    const pairs = Object.entries(keys).filter(([, name]) => findField(own.columns, name));
+    const theirs = await own.read([...lacking, ...pairs.map(([, name]) => name)]);
+    const keyOf = (side: 0 | 1, row: number): string =>
+      tupleKey(
+        pairs.map((pair, index) =>
+          side === 0
+            ? comparable(findField(schema, pair[0])!.type, columns.get(pair[0])![row]!)
+            : comparable(findField(own.columns, pair[1])!.type, theirs.columns[lacking.length + index]![row]!),
+        ),
+      );
+    const positions = new Map(Array.from({ length: theirs.length }, (_, row) => [keyOf(1, row), row]));
+    const likes = Array.from({ length: rows.length }, (_, row) => positions.get(keyOf(0, row)) ?? -1);
+    lacking.forEach((name, index) =>
+      columns.set(
+        name,
+        likes.map((row) => theirs.columns[index]![row] ?? null),
+      ),
+    );
+  }
+  return { length: rows.length, columns: names.map((name) => columns.get(name)!) };
+}
+
+/** A partition is a map of texts on one side, and a struct on the other. */
+function comparable(type: Type, value: Datum): Datum {
+  if (type.kind !== "map" && type.kind !== "struct") return value;
+  const items = value as readonly Datum[];
+  const entries =
+    type.kind === "map"
+      ? (items as readonly (readonly Datum[])[])
+      : type.fields.map((field, index) => [
+          field.name,
+          items[index] === null ? null : formatValue(field.type as PrimitiveType, items[index] as Value),
+        ]);
+  return entries
+    .filter(([, text]) => text !== null)
+    .map(tupleKey)
+    .sort();
 }

@@ -19,6 +19,7 @@ import { partsOf, type QueryNode } from "./query-tree.js";
 import { parseQuery, type OpenTable, type OpenTables, type ParsedQuery } from "./references.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
+import { expandViews } from "./views.js";
 import { spellTwins } from "./twin-columns.js";
 import { columnFinder } from "./used-columns.js";
 
@@ -36,7 +37,7 @@ export interface QueryText {
 
 /** `changed` has the columns of the rows being changed, if this is a subquery of a statement that changes rows. */
 export async function rewriteQuery(scope: Scope, all: readonly Token[], changed: Schema): Promise<QueryText> {
-  const parsed = await parseQuery(scope, all);
+  const parsed = await parseQuery(scope, await expandViews(scope, all));
   const { tree, offsets } = parsed;
   const place = (error: Error, offset: number): Error => offsets.place(error, offset);
   // The query must not be able to name a view itself.

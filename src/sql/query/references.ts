@@ -81,7 +81,8 @@ function hasLeadingAlias(tokens: readonly Token[], index: number): boolean {
 function nameOf(node: QueryNode, tokens: readonly Token[], first: number): { name: TableName; last: number } {
   const parts = node.qualified_name!.path;
   const last = first + 2 * (parts.length - 1);
-  const { kind, start } = tokens[first]!;
+  const { kind, start, table } = tokens[first]!;
+  if (table) return { name: { ...table, start }, last };
   const isSpelt = (part: string, index: number): boolean => {
     const token = tokens[first + 2 * index];
     return token?.value === part && token.kind !== "value";

@@ -2,7 +2,7 @@ import { formatTableName, RelocatedError, type Name, type Catalog } from "../../
 import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
 import { isMissingTable } from "../../transaction/commit.js";
-import { messageOf } from "../../util/errors.js";
+import { InputError, messageOf } from "../../util/errors.js";
 import type { TableName } from "../parser/cursor.js";
 import { someOf, Tables, type Listed } from "./warehouse.js";
 
@@ -28,8 +28,25 @@ export class CatalogWarehouse extends Tables {
     return (await (await this.catalog()).listNamespaces(parent)).map(formatTableName).sort();
   }
 
-  override async find(name: TableName): Promise<Table | undefined> {
-    if (name.isPath) return super.find(name);
+  async hasNamespace(namespace: Name): Promise<boolean> {
+    const siblings = await this.namespaces(namespace.slice(0, -1)).catch((error: unknown) => {
+      if (error instanceof InputError) return [] as string[];
+      throw error;
+    });
+    return siblings.includes(formatTableName(namespace));
+  }
+
+  async createNamespace(namespace: Name): Promise<boolean> {
+    return (await this.catalog()).createNamespace(namespace);
+  }
+
+  linkOf(): Promise<undefined> {
+    return Promise.resolve(undefined);
+  }
+
+  override async findWhole(given: TableName): Promise<Table | undefined> {
+    const name = this.qualify(given);
+    if (name.isPath) return super.findWhole(name);
     if (name.parts.length < 2) return undefined;
     const key = `name ${await this.place(name)}`;
     try {

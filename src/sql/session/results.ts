@@ -2,6 +2,8 @@ import { batchRelation } from "../../engine/sources/staging.js";
 import { batchOfRows } from "../../model/values/batches.js";
 import { rowReader } from "../../model/values/from-javascript.js";
 import { parseSchema } from "../../model/schema/schema-spec.js";
+import type { Schema } from "../../model/types/types.js";
+import type { Batch } from "../../model/types/values.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { WorkOptions, WriteResult } from "../../table/shared/options.js";
 
@@ -23,11 +25,18 @@ export type Report = Partial<WriteResult> & { readonly message?: string };
 /** Objects as rows. Keys that the columns do not name are left out. */
 export function rowsOf(columns: string, objects: readonly object[]): ScanTasks {
   const schema = parseSchema(columns);
+  return batchRows(schema, batchOf(schema, objects));
+}
+
+export function batchOf(schema: Schema, objects: readonly object[]): Batch {
   const read = rowReader(schema);
   const rows = objects.map((object, index) =>
     read(Object.fromEntries(schema.map(({ name }) => [name, (object as Record<string, unknown>)[name]])), index + 1),
   );
-  const batch = batchOfRows(rows, schema.length);
+  return batchOfRows(rows, schema.length);
+}
+
+export function batchRows(schema: Schema, batch: Batch): ScanTasks {
   return {
     columns: schema,
     parts: () => [async (session) => (await batchRelation(session, schema, batch, "The result")).sql],
@@ -48,12 +57,13 @@ const REPORTED = {
   message: "string",
 };
 
-/** One row, of those of the library's results that the statement has. */
-export function report(result: Report): StatementOutcome {
+/** One row, of those of the library's results that the statement has, and then any `more`. */
+export function report(result: Report, more?: { readonly columns: string; readonly row: object }): StatementOutcome {
   const { snapshotId } = result;
   const row: Record<string, unknown> = { ...result, snapshotId: snapshotId?.toString() };
   const columns = Object.entries(REPORTED).filter(([name]) => row[name] !== undefined);
-  return { ...rowsOf(columns.map((column) => column.join(" ")).join(", "), [row]), report: result };
+  const spelled = columns.map((column) => column.join(" ")).concat(more?.columns ?? []);
+  return { ...rowsOf(spelled.join(", "), [{ ...row, ...more?.row }]), report: result };
 }
 
 export const done = (message: string): StatementOutcome => report({ message });

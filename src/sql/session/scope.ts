@@ -6,6 +6,7 @@ import type { Table } from "../../table/table.js";
 import type { TableTransaction } from "../../table/statements/transaction.js";
 import type { TableName } from "../parser/cursor.js";
 import type { OpenTransaction } from "./open-transaction.js";
+import type { Settings } from "./settings.js";
 import { identityOf } from "./warehouse.js";
 import type { Warehouse } from "./open-warehouse.js";
 import { writesTo, type Writes } from "./writes.js";
@@ -32,9 +33,23 @@ export class Scope {
     this.executor = executor;
   }
 
+  get settings(): Settings {
+    return this.warehouse.state.settings;
+  }
+
+  /** Whether the connection's dialect is Spark's. */
+  get isSpark(): boolean {
+    return this.warehouse.state.isSpark;
+  }
+
+  /** The same statement, before it has seen any table. */
+  anew(): Scope {
+    return new Scope(this.warehouse, this.text, this.work, this.open, this.executor);
+  }
+
   /** As the warehouse's `find`, which it asks once for each name. */
   find(name: TableName): Promise<Table | undefined> {
-    const key = JSON.stringify([name.isPath, name.parts]);
+    const key = JSON.stringify([name.isPath, name.parts, name.namespace]);
     if (!this.#found.has(key)) this.#found.set(key, this.#find(name));
     return this.#found.get(key)!;
   }

@@ -4,14 +4,16 @@ import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { EXPORT_RUNNERS } from "./export-statements.js";
 import type { Runner, Runners } from "./family.js";
-import { runUnparsed } from "./unparsed.js";
+import { DEFINITION_RUNNERS } from "./definition-statements.js";
+import { MAINTENANCE_RUNNERS } from "./maintenance-statements.js";
 import { WRITE_RUNNERS } from "./write-statements.js";
 
 const RUNNERS: Runners<Statement> = {
   query: ({ query }, scope) => planQuery(scope, query),
   ...WRITE_RUNNERS,
   ...EXPORT_RUNNERS,
-  unparsed: runUnparsed,
+  ...DEFINITION_RUNNERS,
+  ...MAINTENANCE_RUNNERS,
 };
 
 export function runStatement(statement: Statement, scope: Scope): Promise<StatementOutcome> {

@@ -2,6 +2,7 @@ import type { Cube, DataFile, Deletes } from "../../../model/table/data-file.js"
 import type { Partition, PartitionSpec } from "../../../model/table/partitioning.js";
 import type { ColumnStatistics } from "../../../model/table/statistics.js";
 import type { PrimitiveField } from "../../../model/types/types.js";
+import { isAbsolute } from "../../../storage/location.js";
 import type { FileAction } from "../log/actions.js";
 import type { Log } from "../log/log.js";
 import { parsePartition } from "../files/partition-values.js";
@@ -38,6 +39,11 @@ export class DeltaFile implements DataFile {
 
   get rows(): number | undefined {
     return this.#statistics.rows;
+  }
+
+  get hasFullPath(): boolean {
+    const { path, deletionVector } = this.action.record;
+    return isAbsolute(path) || deletionVector?.storageType === "p";
   }
 
   get cube(): Cube | undefined {

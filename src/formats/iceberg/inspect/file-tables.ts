@@ -29,10 +29,12 @@ export interface Reach {
   /** Those of every snapshot, and not only of this one. */
   readonly all?: boolean;
   readonly content?: number;
+  /** As in `Inspection.table`. */
+  readonly locates?: boolean;
 }
 
 export function files(state: IcebergSnapshot, reach: Reach): MetadataTable {
-  return tableOf([...fileColumns(state), ...readableMetrics(state)], () => readEntries(state, reach));
+  return tableOf([...fileColumns(state, reach), ...readableMetrics(state)], () => readEntries(state, reach));
 }
 
 export function entries(state: IcebergSnapshot, reach: Reach): MetadataTable {
@@ -42,7 +44,7 @@ export function entries(state: IcebergSnapshot, reach: Reach): MetadataTable {
       column("snapshot_id", "long", (entry) => entry.snapshot_id),
       column("sequence_number", "long", (entry) => entry.sequence_number),
       column("file_sequence_number", "long", (entry) => entry.file_sequence_number),
-      ...struct("data_file", fileColumns(state)),
+      ...struct("data_file", fileColumns(state, reach)),
       ...readableMetrics(state),
     ],
     () => readEntries(state, reach, true),
@@ -105,14 +107,19 @@ const COUNTS = {
 } as const;
 const BOUNDS = { lower_bound: "lower_bounds", upper_bound: "upper_bounds" } as const;
 
-function fileColumns(state: IcebergSnapshot): Column<LiveEntry>[] {
+function fileColumns(state: IcebergSnapshot, { locates }: Reach): Column<LiveEntry>[] {
+  const { paths } = state.parts.table.resolved;
+  const path = (name: "file_path" | "referenced_data_file"): Column<LiveEntry> =>
+    column(name, "string", ({ data_file: { [name]: recorded } }) =>
+      locates && recorded ? paths.resolve(recorded) : recorded,
+    );
   type Plain = Exclude<keyof LiveEntry["data_file"], `${string}_counts` | `${string}_bounds` | "column_sizes">;
   const plain = (name: Plain, type: string): Column<LiveEntry> => column(name, type, (entry) => entry.data_file[name]);
   const counts = (map?: PackedMap): Datum | undefined =>
     map && unpackMap(map, "long").map(([id, count]) => [id, BigInt(count as number)]);
   return [
     plain("content", "int"),
-    plain("file_path", "string"),
+    path("file_path"),
     column("file_format", "string", (entry) => entry.data_file.file_format.toUpperCase()),
     column("spec_id", "int", (entry) => entry.spec.id),
     ...partitionColumn(state),
@@ -129,7 +136,7 @@ function fileColumns(state: IcebergSnapshot): Column<LiveEntry>[] {
     plain("equality_ids", "list<int>"),
     plain("sort_order_id", "int"),
     plain("first_row_id", "long"),
-    plain("referenced_data_file", "string"),
+    path("referenced_data_file"),
     plain("content_offset", "long"),
     plain("content_size_in_bytes", "long"),
   ];

@@ -5,33 +5,34 @@ import { DATA, DELETES } from "../manifest/manifest-list.js";
 import { SOURCE_SNAPSHOT_ID } from "../manifest/summary.js";
 import { ancestry, misfit } from "../metadata/snapshot-refs.js";
 import { parentIdOf, select } from "../metadata/snapshots.js";
-import type { IcebergFile } from "../snapshot/data-file.js";
+import { IcebergFile } from "../snapshot/data-file.js";
 import { planFiles } from "../snapshot/plan.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { entries, files, partitions } from "./file-tables.js";
 import { history, metadataLogEntries, refs, snapshots, snapshotsById } from "./history-tables.js";
 import { allManifests, manifests } from "./manifest-tables.js";
 
-const TABLES: Readonly<Record<MetadataTableName, (state: IcebergSnapshot) => MetadataTable>> = {
+const TABLES: Readonly<Record<MetadataTableName, (state: IcebergSnapshot, locates: boolean) => MetadataTable>> = {
   history,
   snapshots,
   refs,
   metadata_log_entries: metadataLogEntries,
   manifests,
   partitions,
-  entries: (state) => entries(state, {}),
-  files: (state) => files(state, {}),
-  data_files: (state) => files(state, { content: DATA }),
-  delete_files: (state) => files(state, { content: DELETES }),
+  entries: (state, locates) => entries(state, { locates }),
+  files: (state, locates) => files(state, { locates }),
+  data_files: (state, locates) => files(state, { locates, content: DATA }),
+  delete_files: (state, locates) => files(state, { locates, content: DELETES }),
   all_manifests: allManifests,
-  all_entries: (state) => entries(state, { all: true }),
-  all_files: (state) => files(state, { all: true }),
-  all_data_files: (state) => files(state, { all: true, content: DATA }),
-  all_delete_files: (state) => files(state, { all: true, content: DELETES }),
+  all_entries: (state, locates) => entries(state, { locates, all: true }),
+  all_files: (state, locates) => files(state, { locates, all: true }),
+  all_data_files: (state, locates) => files(state, { locates, all: true, content: DATA }),
+  all_delete_files: (state, locates) => files(state, { locates, all: true, content: DELETES }),
 };
 
 export const icebergInspection: Inspection<IcebergSnapshot> = {
-  table: (name, state) => TABLES[name](state),
+  table: (name, state, locates) => TABLES[name](state, locates),
+  recordedPath: (file) => (file instanceof IcebergFile ? file.entry.data_file.file_path : file.location),
   ancestors,
 
   async planCherryPick(head, snapshotId) {

@@ -1,0 +1,35 @@
+// A table stores defaults and generated columns in Spark's SQL. Their functions and operators are taken as they are
+// typed, but strings and names are quoted as the connection's dialect does, and so are spelled anew both ways.
+import { tokenize as readSpark } from "../../model/values/spark-tokens.js";
+import { InputError } from "../../util/errors.js";
+import { SPARK_SQL } from "../../util/sql-dialects.js";
+import { lex } from "../../util/sql-lexer.js";
+import { withPosition } from "./error-positions.js";
+import type { Token } from "./token.js";
+
+export const sparkString = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
+export const plainString = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+export const backticked = (name: string): string => `\`${name.replaceAll("`", "``")}\``;
+
+/** `text` is the script that the tokens are from. */
+export function storedExpression(tokens: readonly Token[], text: string): string {
+  const spell = ({ kind, value, start, end }: Token): string => {
+    if (kind === "value")
+      throw withPosition(
+        new InputError("The table keeps this expression, so write the value as a plain constant."),
+        start,
+      );
+    if (kind === "string") return sparkString(value as string);
+    return kind === "name" ? backticked(value as string) : kind === "hint" ? " " : text.slice(start, end);
+  };
+  return tokens
+    .map((token, index) => (index > 0 && tokens[index - 1]!.end !== token.start ? " " : "") + spell(token))
+    .join("");
+}
+
+/** A stored expression with its strings as the default dialect writes them. */
+export function withPlainStrings(expression: string): string {
+  return Array.from(lex(expression, SPARK_SQL), ({ kind, text }) =>
+    kind === "string" || kind === "otherString" ? plainString(readSpark(text)[0]!.text) : text,
+  ).join("");
+}

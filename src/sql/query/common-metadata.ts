@@ -1,0 +1,113 @@
+// The metadata tables that have the same columns in both formats.
+import type { MetadataTableName } from "../../formats/inspection.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import { NO_FILTER } from "../../engine/expression/filter.js";
+import { formatValue } from "../../model/values/value-text.js";
+import type { ScanTasks } from "../../table/run/row-stream.js";
+import type { View } from "../../table/read/scan.js";
+import type { Table } from "../../table/table.js";
+import { rowsOf } from "../session/results.js";
+import { currentSignal } from "../../storage/cancellation.js";
+
+export interface CommonTable {
+  readonly columns: string;
+  readonly rows: (table: Table, view: () => Promise<View>) => Promise<readonly object[]>;
+  /** The columns by which a row finds its like in Iceberg's table of the same name, and their names there. */
+  readonly keys: Readonly<Record<string, string>>;
+}
+
+const snakeCased = (object: object): object =>
+  Object.fromEntries(
+    Object.entries(object).map(([key, value]) => [
+      key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+      value,
+    ]),
+  );
+
+const HISTORY = `version long, snapshot_id long, timestamp timestamptz, operation string, rows_inserted long, rows_updated long,
+  rows_deleted long, files_added long, files_removed long, filter string, engine string, commit_id string`;
+
+const commitsOf = async (table: Table, limit?: number): Promise<object[]> =>
+  (await table.history({ limit, signal: currentSignal() })).map(snakeCased);
+
+export async function historyOf(table: Table, limit?: number): Promise<ScanTasks> {
+  return rowsOf(HISTORY, await commitsOf(table, limit));
+}
+
+export const COMMON_TABLES: Readonly<Partial<Record<MetadataTableName, CommonTable>>> = {
+  history: {
+    columns: HISTORY,
+    keys: { snapshot_id: "snapshot_id", timestamp: "made_current_at" },
+    rows: (table) => commitsOf(table),
+  },
+
+  snapshots: {
+    columns: "committed_at timestamptz, snapshot_id long, version long, operation string",
+    keys: { snapshot_id: "snapshot_id" },
+    async rows(table) {
+      // On Iceberg, a restore is a second entry for a snapshot that was there before. An alteration makes none, unless it
+      // has a summary that names its engine.
+      const entries = (await table.history({ signal: currentSignal() })).filter(
+        ({ operation, engine }) => table.format !== "iceberg" || operation !== "alter" || engine !== undefined,
+      );
+      const commits = new Map(entries.map((entry) => [entry.snapshotId ?? entry.version, entry]));
+      return Array.from(commits.values(), (entry) => ({ ...snakeCased(entry), committed_at: entry.timestamp }));
+    },
+  },
+
+  refs: {
+    columns: `name string, type string, version long, snapshot_id long, max_ref_age_ms long, max_snapshot_age_ms long,
+      min_snapshots_to_keep int`,
+    keys: { name: "name" },
+    rows: async (table) => (await table.refs({ signal: currentSignal() })).map(snakeCased),
+  },
+
+  files: {
+    columns:
+      "file_path string, partition map<string, string>, record_count long, file_size_in_bytes long, has_deletes boolean",
+    keys: { file_path: "file_path" },
+    rows: async (_, view) =>
+      (await filesOf(view)).map((file) => ({
+        file_path: file.location,
+        partition: partitionOf(file),
+        record_count: file.rows,
+        file_size_in_bytes: file.size,
+        has_deletes: file.deletes.length > 0,
+      })),
+  },
+
+  partitions: {
+    columns: "partition map<string, string>, record_count long, file_count long, total_data_file_size_in_bytes long",
+    keys: { partition: "partition" },
+    async rows(_, view) {
+      const groups = new Map<
+        string,
+        { partition: object; record_count?: number; file_count: number; total_data_file_size_in_bytes: number }
+      >();
+      for (const file of await filesOf(view)) {
+        const partition = partitionOf(file);
+        const key = JSON.stringify([...partition]);
+        const sums = groups.get(key) ?? { partition, record_count: 0, file_count: 0, total_data_file_size_in_bytes: 0 };
+        sums.record_count =
+          sums.record_count === undefined || file.rows === undefined ? undefined : sums.record_count + file.rows;
+        sums.file_count++;
+        sums.total_data_file_size_in_bytes += file.size;
+        groups.set(key, sums);
+      }
+      return [...groups.values()];
+    },
+  },
+};
+
+async function filesOf(view: () => Promise<View>): Promise<readonly DataFile[]> {
+  return (await (await view()).files(NO_FILTER)).files;
+}
+
+function partitionOf({ spec, partition }: DataFile): Map<string, string | null> {
+  return new Map(
+    spec.fields.map(({ name, type }, index) => [
+      name,
+      partition[index] === null ? null : formatValue(type, partition[index]!),
+    ]),
+  );
+}
