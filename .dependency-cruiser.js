@@ -63,7 +63,7 @@ const ORDERS = {
     "duckdb",
     "sql",
   ],
-  "src/engine/sources": [".", "csv", "json", "text", "file", "infer", "rejects"],
+  "src/engine/sources": [".", "parts", "csv", "json", "text", "file", "infer", "rejects"],
   "src/model": ["table", "schema", "values", "types"],
 };
 

@@ -1,15 +1,19 @@
 import { Option, type Command } from "commander";
 import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../engine/sources/file/file-options.js";
 import { InputError } from "../util/errors.js";
-import { repeated } from "./arguments.js";
+import { repeated, single } from "./arguments.js";
 
-export type FileFlags = ReadOptions;
+export type FileFlags = ReadOptions & Pick<FileOptions, "glob">;
 
 /** Adds the files to read, and the flags that say how. */
 export function withFiles(command: Command): Command {
   return command
-    .argument("<files...>", "Parquet, CSV, TSV, JSON, JSON Lines or .xlsx files, gzipped or not; - is standard input")
+    .argument(
+      "<files...>",
+      "files, folders or URLs of Parquet, CSV, TSV, JSON, JSON Lines or .xlsx; - is standard input",
+    )
     .optionsGroup("Reading files:")
+    .option("--glob <pattern>", "which files of a folder to read, such as '*.csv' or '2024/**'", single)
     .addOption(new Option("--file-format <format>", "where no extension says it").choices(FILE_FORMATS))
     .option("--delimiter <character>", "what divides cells (default: found from the first rows)", (text) =>
       /^(\\t|tab)$/i.test(text) ? "\t" : text,
@@ -29,8 +33,8 @@ export function takeFiles<Flags extends FileFlags>(
   files: readonly string[],
   flags: Flags,
 ): [FileOptions, Omit<Flags, keyof FileFlags>] {
-  const { fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue, ...others } = flags;
+  const { glob, fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue, ...others } = flags;
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new InputError("Standard input can be read only once.");
   const file = files.map((path) => (path === "-" ? process.stdin : path));
-  return [{ file, fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue }, others];
+  return [{ file, glob, fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue }, others];
 }

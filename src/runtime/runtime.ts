@@ -11,6 +11,7 @@ import { parquetQueries } from "./parquet-queries.js";
 import type { CatalogOptions } from "../formats/catalog-options.js";
 import type { Catalog } from "../formats/catalog.js";
 import { newCatalog } from "../formats/providers.js";
+import type { SourceHost } from "../engine/sources/source.js";
 import { openStore } from "../storage/open-store.js";
 import type { StorageOptions } from "../storage/options.js";
 import type { Proofs } from "../storage/remote/conditional-writes.js";
@@ -68,6 +69,11 @@ export class Runtime implements PublicRuntime {
   part<T>(kind: new (runtime: Runtime) => T): T {
     if (!this.#parts.has(kind)) this.#parts.set(kind, new kind(this));
     return this.#parts.get(kind) as T;
+  }
+
+  /** What reading a source takes. Its remote files are reached with these options, unless it has its own. */
+  sourceHost(storage: StorageOptions | undefined): SourceHost {
+    return { engine: this.engine, openStore: (location, own = storage) => this.openStore(location, own) };
   }
 
   openStore(root: string, options: StorageOptions = {}): DataStore {

@@ -51,7 +51,7 @@ async function replaceIn(
     context,
     { ...options, isolation: REPLACE_ISOLATION },
     async (transaction) =>
-      withSource(context.runtime.engine, await source(), options, async (rows) => {
+      withSource(context.runtime.sourceHost(context.options.storage), await source(), options, async (rows) => {
         const { table, choices } = await defineForLoad(context.format.name, rows, options, false);
         await replace(new StatementRun(context, transaction, "replace table", options), table, rows);
         return choices;

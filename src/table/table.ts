@@ -305,7 +305,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   protected execute(statement: Runnable, options: CommitOptions<AnyVersion>): Promise<WriteResult> {
     const context = this.#context;
     const commit = (mayStartEarly = false): Promise<WriteResult> =>
-      withSource(this.#context.runtime.engine, statement.source, options, async (rows) => {
+      withSource(context.runtime.sourceHost(context.options.storage), statement.source, options, async (rows) => {
         const { value: altered, result } = await commitWork(
           context,
           { ...options, mayStartEarly },

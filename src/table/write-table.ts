@@ -151,7 +151,7 @@ async function write(
       );
       return { result: withRejected(result, rows), choices: creates || mode === "replace" ? choices : undefined };
     };
-    return withSource(runtimeOf(options).engine, source, options, async (rows) =>
+    return withSource(runtimeOf(options).sourceHost(options.storage), source, options, async (rows) =>
       load(rows, await place(rows)).catch(async (error: unknown) => {
         // Another writer created the table first, in a different folder that the catalog chose. Write there instead.
         if (error instanceof RelocatedError) return load(rows, await place(rows));

@@ -67,7 +67,7 @@ function mayHold(sparse: SparseParquet, group: RowGroup, { file, stored, layout,
   });
 }
 
-function toRanges(groups: readonly RowGroup[]): RowRange[] {
+export function toRanges(groups: readonly RowGroup[]): RowRange[] {
   const ranges: RowRange[] = [];
   for (const { start, rows } of groups) {
     ranges.push({ start: ranges.at(-1)?.end === start ? ranges.pop()!.start : start, end: start + rows });

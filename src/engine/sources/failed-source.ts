@@ -8,11 +8,15 @@ import { firstFailing, readingAll } from "../duckdb/failed-file.js";
 import { decodingFault } from "../sql/failure-text.js";
 import { mayConcernFile, raisedError, type Diagnosis } from "../sql/failures.js";
 import { sqlNames } from "../sql/sql-text.js";
+import type { InputFile } from "./file/file-bytes.js";
+import { findRow } from "./file/file-groups.js";
 import { aboutFile, FINGERPRINT, type FileReader } from "./file/file-reader.js";
+
+type NamedFile = Pick<InputFile, "name" | "path">;
 
 /** How far a session has come with the files of a source. */
 export interface SourceReading {
-  readonly readers: readonly FileReader[];
+  readonly readers: FileReader[];
   /** The reader whose own statements are running now. They read no other file, and contain none of the user's SQL. */
   current: FileReader | undefined;
   /** The rows that have been handed on to other statements. */
@@ -23,16 +27,19 @@ export interface SourceReading {
 export function failedSource(session: Session, reading: SourceReading): Diagnosis {
   return async (failure) => {
     const { readers, current, relations } = reading;
-    for (const { file } of readers) session.alias(file.path, file.name);
+    const files = readers.flatMap(({ file }): readonly NamedFile[] => file.group ?? [file]);
+    for (const { path, name } of files) session.alias(path, name);
     const raised = raisedError(failure);
     if (raised) return located(session, raised, readers);
-    const unopened = failure.type === "IO" ? await unopenedFile(readers, failure) : undefined;
+    const unopened = failure.type === "IO" ? await unopenedFile(files, failure) : undefined;
     if (unopened || !mayConcernFile(failure)) return unopened;
+    if (current?.file.group) return unreadableMember(session, current);
     if (current) return unreadable(session, current, undefined, failure);
     for (const [reader, { sql, fields }] of relations) {
       const own = await session.attempt(readingAll(sql));
       if (!own) continue;
       if (!mayConcernFile(own)) return located(session, raisedError(own), readers);
+      if (reader.file.group) return unreadableMember(session, reader);
       const select = (some: readonly Field[]): string =>
         some.map((it) => sqlNames(fields)[fields.indexOf(it)]).join(", ");
       // Only Parquet is read column by column.
@@ -59,16 +66,29 @@ async function located(
     .filter(({ file }) => rest?.startsWith(file.path))
     .sort((a, b) => b.file.path.length - a.file.path.length);
   if (!reader?.locate) return undefined;
-  const where = await engine
-    .withSession(signal, (session) => reader.locate!(session, fingerprint!))
-    .catch(() => "A row");
-  const { name, path } = reader.file;
+  const { path, group } = reader.file;
+  const { where, name } = await engine
+    .withSession(signal, (session) => findRow(session, reader, fingerprint!))
+    .catch(() => ({ where: "A row", name: group ? "one of the files" : reader.file.name }));
   const { column, cause } = refusal!;
   return aboutFile(new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { column, cause }), name);
 }
 
-async function unopenedFile(readers: readonly FileReader[], cause: EngineError): Promise<VarveError | undefined> {
-  for (const { file } of readers) {
+/** Finds the first file of a group that cannot be read alone. */
+function unreadableMember({ engine, signal }: Session, reader: FileReader): Promise<VarveError | undefined> {
+  // Opening a reader can run statements, whose failures must not lead back here.
+  return engine.withSession(signal, async (session) => {
+    const found = await firstFailing(reader.file.group!, async (some) => {
+      const failure = await session.attempt(readingAll((await reader.forGroup!(some).originals(session)).sql));
+      return failure && mayConcernFile(failure) ? failure : undefined;
+    });
+    if (found) session.alias(found.item.path, found.item.name);
+    return found && unreadable(session, reader.forGroup!([found.item]), undefined, found.failure);
+  });
+}
+
+async function unopenedFile(files: readonly NamedFile[], cause: EngineError): Promise<VarveError | undefined> {
+  for (const file of files) {
     try {
       await readRange(file.path, { offset: 0, length: 1 });
     } catch (error) {

@@ -1,190 +1,183 @@
-import { refusalOf } from "../../model/schema/row-faults.js";
 import { checkNames } from "../../model/schema/schema-spec.js";
-import { findField } from "../../model/types/schema.js";
 import type { Field, Schema } from "../../model/types/types.js";
-import { exactJson } from "../../model/values/exact-json.js";
-import { InputError } from "../../util/errors.js";
+import { InputError, quoted } from "../../util/errors.js";
 import type { Relation } from "../sql/conform.js";
-import type { Engine, Session } from "../duckdb/engine.js";
-import { CsvReader } from "./csv/csv-reader.js";
-import { failedSource, type SourceReading } from "./failed-source.js";
-import { localFile, nameOfInput } from "./file/file-bytes.js";
+import type { Session } from "../duckdb/engine.js";
+import { inSessions } from "../read/query-parts.js";
+import { FileSet } from "./file-set.js";
+import { formatOf, nameOfStream } from "./file/file-bytes.js";
 import { checkFileOptions, optionName, type FileOptions } from "./file/file-options.js";
-import { aboutFile, type FileReader } from "./file/file-reader.js";
-import { withFolderColumns } from "./file/folder-reader.js";
-import { holdsJson, parseObject } from "./json/edited-objects.js";
-import { dropEmptyKeys, hasEmptyMembers, withoutEmptyMembers } from "./json/empty-keys.js";
-import { JsonReader } from "./json/json-reader.js";
-import { ParquetReader } from "./file/parquet-reader.js";
-import { fieldsOf, mergeTypes, type InferredType } from "./infer/inferred-type.js";
-import { CAUSE_COLUMN } from "./rejects/bad-rows-format.js";
+import { aboutFile } from "./file/file-reader.js";
+import { listSourceFiles, type SourceFile } from "./file/source-files.js";
+import { fieldsOf, mergeTypes, withoutOrigins, type InferredType } from "./infer/inferred-type.js";
+import { LocalCopies } from "./parts/local-copies.js";
+import type { Input } from "./parts/open-files.js";
+import { fitsCache, openWhole, planParts, type PlannedPart } from "./parts/plan-parts.js";
+import { isRemote } from "./parts/remote-bytes.js";
 import { BadRows } from "./rejects/bad-rows.js";
 import { readOriginals } from "./rejects/original-rows.js";
-import type { ObjectRows, RowSource, SourceContext } from "./source.js";
-import { WorkbookReader } from "./workbook/workbook-reader.js";
+import type { ObjectRows, RowSource, SourceContext, SourceHost, SourcePart } from "./source.js";
 
-const READERS = {
-  parquet: ParquetReader,
-  csv: CsvReader,
-  tsv: CsvReader,
-  json: JsonReader,
-  jsonl: JsonReader,
-  xlsx: WorkbookReader,
-};
+type Inference = (files: FileSet, session: Session) => Promise<InferredType[]>;
 
-/** Rows in files, which DuckDB streams from where they are. */
+/** Rows in files. DuckDB streams local ones from where they are, and remote ones from copies. */
 export class FileSource implements RowSource {
   readonly badRows: BadRows | undefined;
   readonly #options: FileOptions;
-  readonly #engine: Engine;
-  readonly #signal: AbortSignal | undefined;
-  readonly #copies: string[] = [];
-  /** The reader of each JSON file, at the index of that file. */
-  readonly #jsonReaders: (JsonReader | undefined)[] = [];
-  #inferred: Promise<InferredType[]> | undefined;
-  #readers: Promise<FileReader[]> | undefined;
+  readonly #context: SourceContext & SourceHost;
+  readonly #copies: LocalCopies[] = [];
+  #files: Promise<SourceFile[]> | undefined;
+  /** All the files, and those that are not remote. Each is opened once, since a stream can be read only once. */
+  #whole: Promise<FileSet> | undefined;
+  #local: Promise<FileSet> | undefined;
+  #inferred: Promise<InferredType> | undefined;
+  /** The table's columns when `typedColumns` was last called. */
+  #mergesInto: Schema | undefined;
 
-  constructor(options: FileOptions, { engine, signal, setsAside }: SourceContext) {
+  constructor(options: FileOptions, context: SourceContext & SourceHost) {
     checkFileOptions(options);
     this.#options = options;
-    this.#engine = engine;
-    this.#signal = signal;
-    const originals = async (session: Session, part: number) => (await this.#open())[part]!.originals(session);
-    if (setsAside) {
+    this.#context = context;
+    const originals = async (session: Session, part: number) => (await this.#open([])).originals(session, part);
+    if (context.setsAside) {
       this.badRows = new BadRows(
-        (part, numbers) => readOriginals({ engine, signal }, (session) => originals(session, part), numbers),
-        engine.scratch,
+        (part, numbers) => readOriginals(context, (session) => originals(session, part), numbers),
+        context.engine.scratch,
       );
     }
+  }
+
+  /** The files that the paths and URLs stand for, as they were when first asked for. There may be none. */
+  files(): Promise<SourceFile[]> {
+    const { file, glob, storage } = this.#options;
+    const paths = [file].flat().filter((input) => typeof input === "string");
+    const openStore = (location: string) => this.#context.openStore(location, storage);
+    return (this.#files ??= listSourceFiles(paths, { glob, openStore }));
+  }
+
+  /** A source of some of the `files`, which the caller disposes of. */
+  only(files: readonly SourceFile[]): FileSource {
+    const source = new FileSource(this.#options, this.#context);
+    source.#files = Promise.resolve([...files]);
+    return source;
   }
 
   async inferSchema(): Promise<Field[]> {
     return this.#checkNames(fieldsOf(await this.inferType()));
   }
 
+  /** The inferred type of the rows of all the files. */
+  inferType(): Promise<InferredType> {
+    return (this.#inferred ??= this.#infer((files, session) => files.types(session)));
+  }
+
   async typedColumns(schema: Schema): Promise<Field[]> {
-    const types = (await this.#inferEach()).map((inferred, part) => {
-      const reader = this.#jsonReaders[part];
-      if (!reader) return inferred;
-      reader.edit = hasEmptyMembers(inferred, { kind: "struct", fields: schema }) ? dropEmptyKeys : undefined;
-      return withoutEmptyMembers(inferred);
-    });
-    const fields = fieldsOf(types.reduce(mergeTypes));
+    this.#mergesInto = schema;
+    const fields = fieldsOf(await this.#infer((files, session) => files.typesToMerge(session, schema)));
     return fields.length > 0 ? this.#checkNames(fields) : [];
   }
 
   async objects(schema: Schema, rescues: boolean): Promise<ObjectRows | undefined> {
-    if (!rescues) return undefined;
-    const readers = await this.#open();
-    const other = readers.find((_, part) => !this.#jsonReaders[part])?.file;
-    if (other) {
-      const message = `rescue works on objects and JSON files, and ${other.name} is a ${other.format} file.`;
-      throw new InputError(message, { file: other.name });
-    }
-    const option = (["dateFormat", "decimal"] as const).find((key) => this.#options[key] !== undefined);
-    if (option) throw new InputError(`rescue does not go with ${optionName(option)}.`);
-    const parse = (json: string): unknown => {
-      const row = parseObject(json);
-      // A file of bad rows is being loaded again.
-      if (!findField(schema, CAUSE_COLUMN)) delete row[CAUSE_COLUMN];
-      return row;
-    };
-    return {
-      // A folder's name may give the columns that a row leaves out.
-      policy: { holds: holdsJson, isPartial: true },
-      forEach: async (visit) => {
-        // An object that cannot be parsed is refused when it is written, where its line is known.
-        const visitText = (json: string): unknown => refusalOf(() => visit(parse(json), ""));
-        await this.#engine.withSession(this.#signal, (session) =>
-          this.#each(session, (reader) => this.#jsonReaders[readers.indexOf(reader)]!.forEach(session, visitText)),
-        );
-      },
-      editWith: (edit) => {
-        for (const reader of this.#jsonReaders) reader!.edit = (json) => exactJson(edit(parse(json), ""));
-        return Promise.resolve();
-      },
-    };
+    const { engine, signal } = this.#context;
+    return rescues ? (await this.#open(schema)).objects(schema, (work) => engine.withSession(signal, work)) : undefined;
   }
 
-  /** The inferred type of the rows of all the files. */
-  async inferType(): Promise<InferredType> {
-    return (await this.#inferEach()).reduce(mergeTypes);
+  async prepare(schema: Schema): Promise<undefined> {
+    if (!(await this.#isInParts())) await this.#open(schema);
   }
 
-  async prepare(): Promise<undefined> {
-    await this.#open();
+  async relations(session: Session, schema: Schema): Promise<Relation[]> {
+    return this.#relationsOf(await this.#open(schema), session, schema);
   }
 
-  relations(session: Session, schema: Schema): Promise<Relation[]> {
-    return this.#each(
-      session,
-      (reader) => reader.relation(session, schema),
-      (relation) => relation,
+  async parts(schema: Schema): Promise<SourcePart[] | undefined> {
+    return (await this.#parts(schema))?.map(
+      (open) => async (session) => this.#relationsOf(await open(session), session, schema),
     );
   }
 
   async dispose(): Promise<void> {
-    await Promise.all([this.#engine.scratch.discard(this.#copies.splice(0)), this.badRows?.dispose()]);
+    await Promise.all([...this.#copies.splice(0).map((copies) => copies.dispose()), this.badRows?.dispose()]);
   }
 
-  #inferEach(): Promise<InferredType[]> {
-    return (this.#inferred ??= this.#engine.withSession(this.#signal, (session) =>
-      this.#each(session, (reader) => reader.inferType(session)),
-    ));
+  async #relationsOf(files: FileSet, session: Session, schema: Schema): Promise<Relation[]> {
+    if (this.#mergesInto && files.hasJson) await files.typesToMerge(session, this.#mergesInto);
+    return files.relations(session, schema);
+  }
+
+  async #infer(inference: Inference): Promise<InferredType> {
+    const { engine, signal } = this.#context;
+    const parts = await this.#parts([]);
+    if (!parts) {
+      const files = await this.#open([]);
+      return (await engine.withSession(signal, (session) => inference(files, session))).reduce(mergeTypes);
+    }
+    const sets: FileSet[] = [];
+    const fetches = parts.map((open) => async (session: Session) => (sets.push(await open(session)), ""));
+    let all: InferredType = { kinds: [] };
+    for await (const { session } of inSessions(fetches, () => engine.openSession(signal), true))
+      all = (await inference(sets.shift()!, session)).map(withoutOrigins).reduce(mergeTypes, all);
+    return all;
   }
 
   async #checkNames(fields: Field[]): Promise<Field[]> {
-    const names = (await this.#open()).map(({ file }) => file.name);
-    return checkNames(fields, names.length === 1 ? names[0]! : "the files");
+    const [first, second] = await this.#inputs();
+    return checkNames(
+      fields,
+      second ? "the files" : Symbol.asyncIterator in first! ? nameOfStream(first) : first!.name,
+    );
   }
 
-  #open(): Promise<FileReader[]> {
-    const newPath = (): string => this.#copies[this.#copies.push(this.#engine.scratch.newPath(".copy")) - 1]!;
-    return (this.#readers ??= (async () => {
-      const readers = [];
-      const { badRows } = this;
-      for (const [part, input] of [this.#options.file].flat().entries()) {
-        try {
-          const file = await localFile(input, this.#options, {
-            signal: this.#signal,
-            emit: this.#engine.emit,
-            newPath,
-          });
-          const reader = new READERS[file.format](file, this.#options, badRows && { badRows, part });
-          readers.push(reader);
-          this.#jsonReaders.push(reader instanceof JsonReader ? reader : undefined);
-        } catch (error) {
-          throw aboutFile(error, nameOfInput(input));
-        }
+  /** Bad rows are looked up in their files after the write, so those files must stay. */
+  async #isInParts(): Promise<boolean> {
+    return !this.#whole && !this.badRows && !fitsCache(await this.#inputs());
+  }
+
+  async #parts(schema: Schema): Promise<((session: Session) => Promise<FileSet>)[] | undefined> {
+    if (!(await this.#isInParts())) return undefined;
+    const inputs = await this.#inputs();
+    const local = inputs.filter((input) => !isRemote(input));
+    const remote = planParts(inputs.filter(isRemote), this.#options, schema).map(
+      ({ load, open }) =>
+        (session: Session) => {
+          const copies = new LocalCopies(session.engine, session.signal);
+          session.hold({ files: [], load: () => load, end: () => copies.dispose() });
+          return this.#setOf(open, copies, schema);
+        },
+    );
+    return local.length > 0 ? [() => (this.#local ??= this.#keep(local, schema)), ...remote] : remote;
+  }
+
+  #open(schema: Schema): Promise<FileSet> {
+    return (this.#whole ??= this.#inputs().then((inputs) => this.#keep(inputs, schema)));
+  }
+
+  #keep(inputs: readonly Input[], schema: Schema): Promise<FileSet> {
+    const copies = new LocalCopies(this.#context.engine, this.#context.signal);
+    this.#copies.push(copies);
+    return this.#setOf((opening) => openWhole(inputs, opening), copies, schema);
+  }
+
+  async #setOf(open: PlannedPart["open"], copies: LocalCopies, schema: Schema): Promise<FileSet> {
+    const opening = { options: this.#options, copies, schema, badRows: this.badRows };
+    return new FileSet(await open(opening), opening);
+  }
+
+  /** The files and streams. It throws if there are none, or if a folder has a file of no known format. */
+  async #inputs(): Promise<Input[]> {
+    const { file, glob, fileFormat } = this.#options;
+    const given = [file].flat();
+    const inputs: Input[] = [...(await this.files())];
+    for (const { name, folder } of fileFormat ? [] : await this.files()) {
+      try {
+        formatOf(name, folder && ` To leave the file out, choose the others with ${optionName("glob")}.`);
+      } catch (error) {
+        throw aboutFile(error, name);
       }
-      return withFolderColumns(readers, [this.#options.file].flat());
-    })());
-  }
-
-  /**
-   * Does the work for each file in turn, so that a failure names its file.
-   * `relationOf` gives the rows that later statements of the session will read, if they will read any.
-   */
-  async #each<T>(
-    session: Session,
-    work: (reader: FileReader) => Promise<T>,
-    relationOf?: (result: T) => Relation,
-  ): Promise<T[]> {
-    const readers = await this.#open();
-    const reading: SourceReading = { readers, current: undefined, relations: new Map() };
-    session.suspect(failedSource(session, reading));
-    const results = [];
-    for (const reader of readers) {
-      reading.current = reader;
-      // A reader's own statements, which look at the values, can meet bad rows too.
-      const result = await (this.badRows?.collect(session, () => work(reader)) ?? work(reader))
-        .catch((error: unknown) => {
-          throw aboutFile(error, reader.file.name);
-        })
-        .finally(() => (reading.current = undefined));
-      if (relationOf) reading.relations.set(reader, relationOf(result));
-      results.push(result);
     }
-    return results;
+    given.forEach((input, index) => typeof input !== "string" && inputs.splice(index, 0, input));
+    if (inputs.length > 0) return inputs;
+    const which = glob === undefined ? "files to load" : `files that match ${quoted(glob)}`;
+    throw new InputError(`There are no ${which} in ${given.filter((input) => typeof input === "string").join(", ")}.`);
   }
 }

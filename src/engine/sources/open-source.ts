@@ -2,11 +2,11 @@ import { InputError } from "../../util/errors.js";
 import type { FileOptions } from "./file/file-options.js";
 import { FileSource } from "./file-source.js";
 import { QuerySource } from "./query-source.js";
-import type { RowSource, SourceContext } from "./source.js";
+import type { RowSource, SourceContext, SourceHost } from "./source.js";
 import { isArrow, StreamSource } from "./stream-source.js";
 
 /** Tells the kinds of source apart. Nothing is read yet. */
-export function openSource(source: unknown, context: SourceContext): RowSource {
+export function openSource(source: unknown, context: SourceContext & SourceHost): RowSource {
   if (source instanceof QuerySource) return source;
   if (typeof source === "object" && source !== null && !ArrayBuffer.isView(source)) {
     if (isArrow(source)) return new StreamSource([source], context);

@@ -2,6 +2,8 @@ import type { RowPlace } from "../../model/schema/row-faults.js";
 import type { FitPolicy } from "../../model/schema/row-fitter.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
+import type { StorageOptions } from "../../storage/options.js";
+import type { DataStore } from "../../storage/store.js";
 import type { Relation } from "../sql/conform.js";
 import type { Engine, Session } from "../duckdb/engine.js";
 import type { BadRows } from "./rejects/bad-rows.js";
@@ -28,9 +30,16 @@ export interface RowSource {
   prepare(schema: Schema, options?: { readonly tracksMissing?: boolean }): Promise<Batch | undefined>;
   /** The rows as queries, for `conformRelation`. Call `prepare` first. */
   relations(session: Session, schema: Schema): Promise<Relation[]>;
+  /**
+   * For a source that is more than the cache has room for: its `relations` a few at a time. Each part's files are held
+   * by the session that it is given. Call `prepare` first.
+   */
+  parts?(schema: Schema): Promise<SourcePart[] | undefined>;
   /** Removes what was staged. It never throws. */
   dispose(): Promise<void>;
 }
+
+export type SourcePart = (session: Session) => Promise<Relation[]>;
 
 /** A source's rows as JavaScript objects, for `mergeSchema` and `rescue`. */
 export interface ObjectRows {
@@ -43,6 +52,13 @@ export interface ObjectRows {
 }
 
 export type RowEdit = (row: unknown, place: RowPlace) => unknown;
+
+/** What reading any kind of source takes. */
+export interface SourceHost {
+  readonly engine: Engine;
+  /** By default with the storage options of the table or the connection. */
+  readonly openStore: (location: string, storage?: StorageOptions) => DataStore;
+}
 
 export interface SourceContext {
   readonly engine: Engine;

@@ -50,7 +50,7 @@ const GLOB = /[\\*?[\]{}]/g;
 /** Has Spark open files, or folders of them, where they are. */
 export async function openFiles(job: Job, options: FileOptions, schema: Schema): Promise<FileGroup[]> {
   checkFileOptions(options);
-  for (const key of ["encoding", "dateFormat", "decimal", "nullValue"] as const)
+  for (const key of ["glob", "storage", "encoding", "dateFormat", "decimal", "nullValue"] as const)
     if (options[key] !== undefined) refuse(`Reading files with ${optionName(key)}`);
   if (options.header === false) refuse("Reading files that have no header");
   const parts: FileGroup[] = [];

@@ -57,7 +57,8 @@ async function upload(job: Job, source: unknown, schema: Schema): Promise<SparkR
     ...schema.map((_, index) => newField(`g${index}`, { kind: "boolean" })),
   ];
   const batches: Batch[] = [];
-  await withSource(job.engine, source, { signal: job.signal }, async (rows) => {
+  const host = { engine: job.engine, openStore: () => refuse("Uploading a file") };
+  await withSource(host, source, { signal: job.signal }, async (rows) => {
     await rows.prepare(optional, { tracksMissing: true });
     await job.engine.withSession(job.signal, async (session) => {
       const queries = (await rows.relations(session, optional)).map((relation) => {

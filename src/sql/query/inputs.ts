@@ -1,9 +1,5 @@
-import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { conformRelation } from "../../engine/sql/conform.js";
-import { unionAll } from "../../engine/read/file-rows.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
-import { FileSource } from "../../engine/sources/file-source.js";
 import type { CommitInfo } from "../../formats/format.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { explainLoss } from "../../table/read/explain-missing.js";
@@ -13,7 +9,6 @@ import { PROVIDERS } from "../../formats/providers.js";
 import { isDate } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import type { Predicate } from "../../model/table/predicate.js";
-import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
 import type { QueryInput } from "../../table/executor.js";
 import { withTableName } from "../../table/shared/context.js";
@@ -26,6 +21,7 @@ import { METADATA_TABLES } from "../../formats/inspection.js";
 import { fileColumnsOf, isFileColumn, partsWithFileColumns } from "./file-columns.js";
 import { metadataTableOf, openMetadata } from "./metadata-tables.js";
 import { splitName } from "../session/warehouse.js";
+import { readPlainFiles } from "./plain-files.js";
 import { withPosition } from "../parser/error-positions.js";
 import type { Scope } from "../session/scope.js";
 import { resolveTravel, type Travel } from "./time-travel.js";
@@ -94,9 +90,9 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
     if (suffix.startsWith("tag_")) await requireTag((await findOwner())!, suffix.slice("tag_".length));
     return openInput(scope, ownerName!, pinned);
   }
-  if (name.isPath && !(await scope.find(name)) && (await stat(name.parts[0]!).catch(() => undefined))?.isFile()) {
+  const reading = await readPlainFiles(scope, name);
+  if (reading) {
     if (travel) throw new InputError("A plain file has no versions.");
-    const reading = await readFile(scope, name.parts[0]!);
     return { ...fixed(reading), origin: { file: name.parts[0]!, columns: reading.columns } };
   }
 
@@ -128,6 +124,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   };
 }
 
+<<<<<<< HEAD
 /** The version that Iceberg's `t.tag_x`, `t.snapshot_id_1` or `t.at_timestamp_1` names. */
 function travelIn(suffix: string): At | undefined {
   const [, ref, snapshotId, time] = /^(?:tag_(.+)|snapshot_id_(\d+)|at_timestamp_(\d+))$/s.exec(suffix) ?? [];
@@ -152,6 +149,8 @@ async function readFile(scope: Scope, file: string): Promise<ScanTasks> {
   };
 }
 
+=======
+>>>>>>> ce04b5d (Load folders and files in any store, many small ones by one scan and large ones in parts)
 /** `table_changes(table, first [, last])`: versions or times, both included, as in Spark. */
 export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> {
   cursor.expect("TABLE_CHANGES");

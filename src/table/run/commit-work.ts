@@ -1,5 +1,5 @@
 import { openSource } from "../../engine/sources/open-source.js";
-import type { RowSource } from "../../engine/sources/source.js";
+import type { RowSource, SourceHost } from "../../engine/sources/source.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { AppVersion } from "../../model/table/change.js";
 import { InputError } from "../../util/errors.js";
@@ -9,7 +9,6 @@ import type { Transaction } from "../../transaction/transaction.js";
 import { withTableName, type TableContext } from "../shared/context.js";
 import type { BadRowOptions, CommitOptions, WorkOptions, WriteResult } from "../shared/options.js";
 import { rowAccessOf } from "./read-rows.js";
-import type { Engine } from "../../engine/duckdb/engine.js";
 import { exactVersion, type AnyVersion } from "../shared/version.js";
 
 interface CommitWorkOptions extends CommitOptions<AnyVersion> {
@@ -117,12 +116,12 @@ export function readAppVersion(txn: AppVersion<AnyVersion>): AppVersion {
 
 /** Opens a source and keeps it, with any rows staged from it, until the work has ended, however often that retries. */
 export async function withSource<T>(
-  engine: Engine,
+  host: SourceHost,
   source: unknown,
   options: WorkOptions,
   work: (rows: RowSource) => Promise<T>,
 ): Promise<T> {
-  const rows = sourceOf(engine, source, options);
+  const rows = sourceOf(host, source, options);
   try {
     return await work(rows);
   } finally {
@@ -130,11 +129,11 @@ export async function withSource<T>(
   }
 }
 
-export function sourceOf(engine: Engine, source: unknown, options: WorkOptions & BadRowOptions): RowSource {
+export function sourceOf(host: SourceHost, source: unknown, options: WorkOptions & BadRowOptions): RowSource {
   const { signal, onProgress, onBadRow } = options;
   if (onBadRow !== undefined && typeof onBadRow !== "function") throw new InputError("onBadRow must be a function.");
   return openSource(source, {
-    engine,
+    ...host,
     signal,
     setsAside: onBadRow !== undefined,
     onRows: onProgress && ((rows) => onProgress({ phase: "staging", rows })),

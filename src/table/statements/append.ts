@@ -1,6 +1,8 @@
 import { writeBatch } from "../../engine/write/js-writer.js";
-import { conformRelation, type RowCheck } from "../../engine/sql/conform.js";
+import { conformRelation, type Relation, type RowCheck } from "../../engine/sql/conform.js";
 import { unionAll } from "../../engine/read/file-rows.js";
+import { unionOfParts } from "../../engine/read/query-parts.js";
+import { conformedPart } from "../../engine/sources/conformed-parts.js";
 import { BatchSource } from "../../engine/sources/batch-source.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { isArrow } from "../../engine/sources/stream-source.js";
@@ -46,16 +48,20 @@ export async function writeSource(
     return writeBatch(batch, { ...destination, deferUpload: run.transaction.earlyStart?.deferUpload });
   return run.withSession(async (session) => {
     if (batch || source instanceof BatchSource) session.markShort();
-    const relations = await source.relations(session, rules.inputSchema);
-    if (relations.length === 0) return [];
     const { badRows } = source;
     const enforce = run.settings.rules?.length
       ? (rows: string, place?: string): string => rules.enforceNew(rows, place, badRows !== undefined)
       : undefined;
-    const queries = relations.map((relation, part) => {
+    const schema = rules.inputSchema;
+    const conform = (relation: Relation, part = 0): string => {
       const extra = badRows ? identityItems(relation.locator!, part) : [];
-      return conformRelation(relation, rules.inputSchema, { checks, enforce, extra });
-    });
+      return conformRelation(relation, schema, { checks, enforce, extra });
+    };
+    const parts = (await source.parts?.(schema))?.map((part) => conformedPart(part, schema, conform));
+    const queries = parts
+      ? await unionOfParts(session, parts, schema)
+      : (await source.relations(session, schema)).map(conform);
+    if (queries.length === 0) return [];
     let query = unionAll(queries);
     if (badRows) {
       const aliases = run.schema.map((_, index) => `c${index}`);

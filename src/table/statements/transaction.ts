@@ -144,10 +144,10 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
             rows,
           )
           .then((result) => this.#run.shared.reported.count(result));
-      const { engine } = this.#context.runtime;
+      const host = this.#context.runtime.sourceHost(this.#context.options.storage);
       return isStream(statement.source)
-        ? run(this.#run.staged(statement.source, () => sourceOf(engine, statement.source, options)))
-        : withSource(engine, statement.source, options, run);
+        ? run(this.#run.staged(statement.source, () => sourceOf(host, statement.source, options)))
+        : withSource(host, statement.source, options, run);
     }, options.signal);
   }
 

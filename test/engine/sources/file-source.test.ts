@@ -98,9 +98,9 @@ it("names a damaged Parquet file", async () => {
 
 it.each([
   [() => load(join(tempFolder(), "a.csv")), /There is no file .*a\.csv/],
-  [() => load(tempFolder()), /is a folder/],
+  [() => load(tempFolder()), /There are no files to load in/],
   [() => load([]), /file must be a path/],
-  [() => loadText("a.xlsx", "x"), /Cannot tell the format of .*a\.xlsx/],
+  [() => loadText("a.dat", "x"), /Cannot tell the format of .*a\.dat/],
   [() => loadText("a.csv", "\n"), /a\.csv is empty/],
   [() => loadText("a.json", "[]"), /no columns in .*a\.json/],
   [() => loadText("a.csv.gz", gzipSync("id\n1\n").subarray(0, -9)), /Cannot read .*a\.csv\.gz/],

@@ -2,6 +2,8 @@ import { isDated, isNumeric, type Type } from "../../../model/types/types.js";
 import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
 import type { ReadOptions } from "../file/file-options.js";
+import { memberIndex } from "../file/file-groups.js";
+import { FINGERPRINT } from "../file/file-reader.js";
 import { DATE_TESTS, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
 import type { ColumnOrigin, InferredType } from "../infer/inferred-type.js";
 import {
@@ -14,7 +16,15 @@ import {
   using,
   type TextFormat,
 } from "../text/text-format.js";
-import { sampleOf, profileColumns, profileKinds, profileUnlessText, type Values } from "../infer/profile-columns.js";
+import {
+  sampleOf,
+  profileColumns,
+  profileKinds,
+  profileUnlessText,
+  tested,
+  type ColumnProbe,
+  type Values,
+} from "../infer/profile-columns.js";
 import { cellTests } from "../text/text-causes.js";
 
 // Infers the type and the text format of each column of a CSV file from its values.
@@ -23,6 +33,8 @@ import { cellTests } from "../text/text-causes.js";
 export interface Cells extends Values {
   readonly options: ReadOptions;
   readonly delimiter: string;
+  /** How many files they are in. */
+  readonly files: number;
   /** The numbers of a sheet are always written with a point, whatever the text cells beside them suggest. */
   readonly isSheet?: boolean;
 }
@@ -50,6 +62,13 @@ const DATE_CLUES: Tests<Clue> = [
   ["dated", (sql) => matches(standardDate(sql, { order: "day" }), String.raw`\d{4}-\d\d-\d\d.*`)],
 ];
 
+const RIVAL_CLUES: readonly (readonly Clue[])[] = [
+  ["day", "month"],
+  ["dotted", "month"],
+  ["comma", "point"],
+  ["comma", "pointGrouped"],
+];
+
 const cell = (column: string): string => `nullif(${trimmed(column)}, '')`;
 
 /**
@@ -61,13 +80,7 @@ export async function textFormatsOf(
   cells: Cells,
   types: readonly (Type | undefined)[],
 ): Promise<TextFormat[]> {
-  const { decimal, dateFormat } = cells.options;
-  const probes = types.map((type, id) => ({
-    id,
-    prepare: cell,
-    tests: type && isNumeric(type) && !decimal ? NUMBER_CLUES : type && isDated(type) && !dateFormat ? DATE_CLUES : [],
-  }));
-  const asked = probes.filter(({ tests }) => tests.length > 0);
+  const asked = probesFor(cells, types);
   let profiles = await profileColumns(session, sampleOf(cells), asked);
   const standard = ["plain", "point", "text", ...(cells.delimiter === ";" ? [] : ["1.234"])];
   if (!cells.few && profiles.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
@@ -77,6 +90,33 @@ export async function textFormatsOf(
     cells,
     types.map((_, id) => clues.get(id) ?? []),
   );
+}
+
+/** As `textFormatsOf`, for each file of a group. Only a file's own values say how it is to be read. */
+export async function textFormatsOfEach(
+  session: Session,
+  cells: Cells,
+  types: readonly (Type | undefined)[],
+): Promise<TextFormat[][]> {
+  const asked = probesFor(cells, types);
+  const tests = new Map(asked.map((probe) => [probe.id, probe.tests]));
+  const clues = Array.from({ length: cells.files }, () => types.map((): (Clue | "text")[] => []));
+  // The first clue, of a plain value, settles nothing.
+  const select = `SELECT DISTINCT ${memberIndex(FINGERPRINT)} AS file, id, test`;
+  const rows = asked.length > 0 ? await session.json(`${select} FROM (${tested(cells, asked)}) WHERE test > 0`) : [];
+  for (const { file, id, test } of rows)
+    clues[Number(file)]![Number(id)]!.push(tests.get(Number(id))![Number(test)]![0]);
+  return clues.map((columns) => settle(cells, columns));
+}
+
+function probesFor({ options }: Cells, types: readonly (Type | undefined)[]): ColumnProbe<Clue>[] {
+  const { decimal, dateFormat } = options;
+  const probes = types.map((type, id) => ({
+    id,
+    prepare: cell,
+    tests: type && isNumeric(type) && !decimal ? NUMBER_CLUES : type && isDated(type) && !dateFormat ? DATE_CLUES : [],
+  }));
+  return probes.filter(({ tests }) => tests.length > 0);
 }
 
 /** Chooses each column's text format from its own values or, failing that, from those of the file's other columns. */
@@ -117,13 +157,16 @@ const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
   ["other", pattern(String.raw`.*\d.*|nan|-?inf(inity)?|true|false|yes|no`)],
 ];
 
-/** Infers each column's type from all the rows. A file in the standard formats is read once. */
+/**
+ * Infers each column's type from all the rows. A file in the standard formats is read once. Gives undefined for a group
+ * whose files may disagree about how dates or numbers are written.
+ */
 export async function inferTypes(
   session: Session,
   cells: Cells,
   width: number,
   reader: ColumnOrigin["reader"],
-): Promise<InferredType[]> {
+): Promise<InferredType[] | undefined> {
   const { decimal, dateFormat } = cells.options;
   const all = Array.from({ length: width }, (_, id) => id);
   const inferredTypes: InferredType[] = await profileKinds(
@@ -173,6 +216,9 @@ export async function inferTypes(
   );
   const clues = all.map((): (Clue | "text")[] => []);
   profiles.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
+  const found = new Set(clues.flat());
+  const disagree = RIVAL_CLUES.some((rivals) => rivals.every((clue) => found.has(clue)));
+  if (disagree && cells.files > 1) return undefined;
   const textFormats = settle(cells, clues);
   const isDate = (id: number): boolean => clues[id]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue));
   // An ambiguous date or number counts as a date or number here. Converting it later fails with a clear error.

@@ -5,29 +5,37 @@ import { matchField, shown, type Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { refuse } from "../../sql/failures.js";
 import { sqlNames, textLiteral } from "../../sql/sql-text.js";
-import { inferTypes, textFormatsOf, type Cells } from "./columns.js";
+import { inferTypes, textFormatsOf, textFormatsOfEach, type Cells } from "./columns.js";
 import { csvFault } from "./faults.js";
 import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
 import { checkIsHeader, columnNames } from "./names.js";
 import { numberedCsv } from "./numbered-copy.js";
 import { isUsed, readCsv } from "./read-sql.js";
-import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
+import { isSmall, wrongEncoding, type GroupMember, type InputFile } from "../file/file-bytes.js";
+import { asGroup, hashFingerprint } from "../file/file-groups.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeInText, type FileReader, type Rejects } from "../file/file-reader.js";
-import type { InferredType } from "../infer/inferred-type.js";
+import { mergeTypes, type InferredType } from "../infer/inferred-type.js";
 import { CAUSE_COLUMN, unescapeCell, unescapeCellSql } from "../rejects/bad-rows-format.js";
 import type { OriginalRows } from "../rejects/original-rows.js";
-import { trimmed } from "../text/text-format.js";
+import { trimmed, type TextFormat } from "../text/text-format.js";
 import { Stages } from "../text/stages.js";
 import { notNull } from "../text/text-target.js";
 import { fromCells } from "../text/text-values.js";
+
+/** What several readers share, since they read pieces of one file, or files that are written alike. */
+export interface CsvDialect {
+  header?: Header;
+  textFormats?: readonly TextFormat[];
+}
 
 /** A CSV or TSV file. DuckDB only splits it into cells, strictly, and reads every cell as text. */
 export class CsvReader implements FileReader {
   readonly #given: InputFile;
   readonly #options: ReadOptions;
   readonly #rejects: Rejects | undefined;
+  readonly #dialect: CsvDialect | undefined;
   #file: CsvFile | undefined;
   #numbered: CsvFile | undefined;
   /** The name of each cell, as of the last read. */
@@ -35,11 +43,15 @@ export class CsvReader implements FileReader {
   #header: Header | undefined;
   #skipsBlanks: boolean | undefined;
 
-  constructor(file: InputFile, options: ReadOptions, rejects?: Rejects) {
-    if (file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
+  constructor(file: InputFile, options: ReadOptions, rejects?: Rejects, dialect?: CsvDialect) {
+    const isStart = file.linesBefore === undefined;
+    if (isStart && file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
     this.#given = file;
     this.#options = options;
     this.#rejects = rejects;
+    this.#dialect = dialect;
+    // A later piece of a file has one line in the place of the header.
+    this.#header = isStart ? dialect?.header : { ...dialect!.header!, rows: 1, lines: 1, titleLines: 0 };
   }
 
   /** The file to read. After the first read, this may be a normalized copy of the file that was given. */
@@ -54,8 +66,14 @@ export class CsvReader implements FileReader {
       this.file.name,
     );
     const inferredTypes = await inferTypes(session, cells, columns.length, this);
+    const { group = [], linesBefore } = this.file;
+    if (!inferredTypes) {
+      const [left, right] = [group.slice(0, group.length >> 1), group.slice(group.length >> 1)];
+      return mergeTypes(await this.forGroup(left).inferType(session), await this.forGroup(right).inferType(session));
+    }
     const members = columns.map(({ field }, index) => [field.name, inferredTypes[index]!] as const);
-    if (this.#options.header === undefined) checkIsHeader(this.file, this.#header!, members);
+    if (this.#options.header === undefined && linesBefore === undefined)
+      checkIsHeader(this.file, this.#header!, members);
     const { titleLines } = this.#header!;
     const title = `What is above line ${titleLines + 1} of ${this.file.name} was taken for a title, and left out.`;
     return { kinds: ["object"], members, notes: titleLines > 0 ? [title] : [] };
@@ -64,11 +82,8 @@ export class CsvReader implements FileReader {
   async relation(session: Session, schema: Schema): Promise<Relation> {
     const { sql, cells, columns } = await this.#open(session, schema);
     const targets = columns.map(({ field }) => matchField(schema, field.name));
-    const textFormats = await textFormatsOf(
-      session,
-      cells,
-      targets.map((target) => target?.type),
-    );
+    const types = targets.map((target) => target?.type);
+    const textFormats = ((this.#dialect ?? {}).textFormats ??= await textFormatsOf(session, cells, types));
     const at = placeInText(this.file, "line", this.#rejects);
     const stages = new Stages(cells.few);
     const values = fromCells(
@@ -87,6 +102,34 @@ export class CsvReader implements FileReader {
       fields,
       read: notNull,
     };
+  }
+
+  async layout(schema: Schema): Promise<string | undefined> {
+    const { gzipped, lineEnd, hasRowsInCell } = await this.#regular(schema);
+    const { names, hasNames, delimiter, rows, lines, titleLines } = this.#header!;
+    if (this.#hasShortBlanks) return undefined;
+    const header = [hasNames ? names : names.length, delimiter, rows, lines, titleLines];
+    return JSON.stringify(["csv", gzipped, lineEnd, hasRowsInCell, header]);
+  }
+
+  forGroup(group: readonly GroupMember[], textFormats?: readonly TextFormat[]): CsvReader {
+    const file = asGroup(this.#file!, group);
+    const reader = new CsvReader(file, this.#options, undefined, textFormats && { textFormats });
+    [reader.#file, reader.#header, reader.#names] = [file, this.#header, this.#names];
+    return reader;
+  }
+
+  async bySpelling(session: Session, schema: Schema): Promise<FileReader[]> {
+    const { group } = this.file;
+    if (!group) return [this];
+    const { cells, columns } = await this.#open(session, schema);
+    const types = columns.map(({ field }) => matchField(schema, field.name)?.type);
+    const alike = new Map<string, { textFormats: TextFormat[]; members: GroupMember[] }>();
+    (await textFormatsOfEach(session, cells, types)).forEach((textFormats, index) => {
+      const key = JSON.stringify(textFormats);
+      if (!alike.get(key)?.members.push(group[index]!)) alike.set(key, { textFormats, members: [group[index]!] });
+    });
+    return [...alike.values()].map(({ members, textFormats }) => this.forGroup(members, textFormats));
   }
 
   originals(): Promise<OriginalRows> {
@@ -116,19 +159,25 @@ export class CsvReader implements FileReader {
     return csvFault(message, this.file, this.#header!);
   }
 
+  async #regular(schema: Schema): Promise<CsvFile> {
+    this.#header ??= findHeader(this.#given, this.#options, schema);
+    return (this.#file ??= await regularCsv(this.#given, this.#header));
+  }
+
   /** The rows that are not empty, and the columns that have a name. */
   async #open(
     session: Session,
     schema: Schema,
   ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
-    const { delimiter, rowLength } = (this.#header ??= findHeader(this.#given, this.#options, schema));
-    this.#file ??= await regularCsv(this.#given, this.#header);
-    const written = columnNames(this.file, this.#header, schema);
+    const file = await this.#regular(schema);
+    const header = this.#header!;
+    const { delimiter, rowLength } = header;
+    const written = columnNames(file, header, schema);
     const isReloaded = written[0] === CAUSE_COLUMN;
     const names = (this.#names = isReloaded ? written.map(unescapeCell) : written);
     if (this.#rejects) {
       const { badRows, part } = this.#rejects;
-      this.#numbered ??= await numberedCsv(this.#file, this.#header, names, (fault) => badRows.add(part, fault));
+      this.#numbered ??= await numberedCsv(file, header, names, (fault) => badRows.add(part, fault));
     } else this.#skipsBlanks ??= await this.#onlyBlanksAreRagged(session);
     const exact = new Set(schema.map(({ name }) => name));
     const all = names.map((name, index) => ({
@@ -161,6 +210,7 @@ export class CsvReader implements FileReader {
         rowLength,
         options: this.#options,
         delimiter,
+        files: file.group?.length ?? 1,
         isSheet: this.file.format === "xlsx",
       },
       columns,
@@ -172,13 +222,7 @@ export class CsvReader implements FileReader {
    * such lines, an extra pass checks that no other row is bad, so that `ignore_errors` skips only the blank ones.
    */
   async #onlyBlanksAreRagged(session: Session): Promise<boolean> {
-    if (
-      !this.file.head
-        .split(/\r\n?|\n/)
-        .slice(this.#header!.lines, -1)
-        .some((line) => this.#isShortBlank(line))
-    )
-      return false;
+    if (!this.#hasShortBlanks) return false;
     const rejects = session.newName();
     await session.run(
       `SELECT max(${FINGERPRINT}) FROM (${this.#rows(`store_rejects = true, rejects_table = '${rejects}', rejects_scan = '${rejects}_scan'`)})`,
@@ -191,6 +235,11 @@ export class CsvReader implements FileReader {
     const { line, csv_line: text, error_message: problem } = bad as Record<string, string>;
     const message = await this.reword(`CSV Error on Line: ${line}\nOriginal Line: ${text}\n${problem}`);
     throw new InputError(message ?? `Line ${line} of ${this.file.name}: ${problem}`);
+  }
+
+  get #hasShortBlanks(): boolean {
+    const lines = this.file.head.split(/\r\n?|\n/).slice(this.#header!.lines, -1);
+    return lines.some((line) => this.#isShortBlank(line));
   }
 
   #isShortBlank(line: string): boolean {
@@ -206,7 +255,10 @@ export class CsvReader implements FileReader {
       this.#names[0] === CAUSE_COLUMN ? columns.map((cell) => `${unescapeCellSql(cell)} AS ${cell}`) : columns;
     const [fingerprint, from] = this.#numbered
       ? ["CAST(line AS BIGINT)", readCsv(this.#numbered, delimiter, ["line", ...columns], nulls)]
-      : [`hash(${columns.join(", ")})`, readCsv(this.#file!, delimiter, columns, `skip = ${rows}`, nulls, errors)];
+      : [
+          hashFingerprint(this.file, `hash(${columns.join(", ")})`),
+          readCsv(this.#file!, delimiter, columns, `skip = ${rows}`, nulls, errors),
+        ];
     return `SELECT ${cells.join(", ")}, ${fingerprint} AS ${FINGERPRINT} FROM ${from}`;
   }
 }

@@ -2,6 +2,8 @@ import type { Schema } from "../../../model/types/types.js";
 import type { InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 
+type FileStart = Pick<InputFile, "format" | "head" | "isWhole">;
+
 /** Where a CSV file's rows start, and how they are divided. */
 export interface Header {
   readonly delimiter: string;
@@ -23,7 +25,7 @@ export interface Header {
  * Finds the delimiter and header by trying each delimiter on the first rows. Matching the table's column names counts
  * most.
  */
-export function findHeader(file: InputFile, { delimiter: given, header }: ReadOptions, schema: Schema): Header {
+export function findHeader(file: FileStart, { delimiter: given, header }: ReadOptions, schema: Schema): Header {
   const usual = file.format === "tsv" ? "\t" : ",";
   const start = file.head.split(LINE_BREAK, SAMPLE_ROWS).join("\n");
   const delimiters = given
@@ -84,7 +86,7 @@ const linesOf = (rows: readonly Row[]): number =>
 const filled = (row: Row): number => row.filter((cell) => cell.trim() !== "").length;
 
 /** The first rows, blank ones too, divided as DuckDB would divide them. A row that the head cuts short is left out. */
-function firstRows({ head, isWhole }: InputFile, delimiter: string): Row[] {
+function firstRows({ head, isWhole }: FileStart, delimiter: string): Row[] {
   const cellEnd = new RegExp(`[\\r\\n\\u{${delimiter.codePointAt(0)!.toString(16)}}]`, "gu");
   const rows: Row[] = [];
   let cells: string[] = [];

@@ -65,7 +65,7 @@ export async function* blocksOf(file: InputFile, division: Division): AsyncGener
 
 /** The number of the line that starts at this offset. */
 async function lineAt(file: InputFile, offset: number): Promise<number> {
-  let [line, position, previous] = [1, 0, 0];
+  let [line, position, previous] = [1 + (file.linesBefore ?? 0), 0, 0];
   for await (const chunk of bytesOf(file) as AsyncIterable<Buffer>) {
     for (const byte of chunk) {
       if (position++ === offset) return line;

@@ -3,15 +3,16 @@ import { matchField } from "../../sql/conform.js";
 import { pathList, textLiteral } from "../../sql/sql-text.js";
 import { MAX_ROW_MIB } from "./blocks.js";
 import type { CsvFile } from "./lines.js";
+import { pathsOf } from "../file/file-groups.js";
 import { trimmed } from "../text/text-format.js";
 
 /** SQL for the cells as text, under these names. Nothing is left to DuckDB's sniffer. */
 export function readCsv(file: CsvFile, delimiter: string, names: readonly string[], ...options: string[]): string {
   const columns = names.map((name) => `${name}: 'VARCHAR'`);
-  const { path, gzipped, lineEnd, hasRowsInCell } = file;
+  const { gzipped, lineEnd, hasRowsInCell } = file;
   const bytes = MAX_ROW_MIB * 2 ** 20;
   return `read_csv(${[
-    pathList([path]),
+    pathList(pathsOf(file)),
     `columns = {${columns.join(", ")}}, delim = ${textLiteral(delimiter)}, compression = '${gzipped ? "gzip" : "none"}'`,
     `auto_detect = false, header = false, hive_partitioning = false, quote = '"', escape = '"', allow_quoted_nulls = false`,
     `new_line = '${JSON.stringify(lineEnd).slice(1, -1)}', max_line_size = ${bytes}, buffer_size = ${bytes}`,

@@ -5,11 +5,12 @@ import { pipeline as connect, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../../util/errors.js";
 import type { Emit } from "../../../util/events.js";
-import { reasonOf } from "../../../storage/disk.js";
+import { readRange, reasonOf } from "../../../storage/disk.js";
 import { USE_ANOTHER_FOLDER } from "../../../storage/scratch.js";
-import { checkLocalFile, isHttps, withoutSecrets } from "../../../storage/location.js";
+import { isHttps } from "../../../storage/location.js";
 import { abortable } from "../../../storage/abortable.js";
 import { FILE_FORMATS, optionName, type FileFormat, type FileInput, type ReadOptions } from "./file-options.js";
+import type { FolderKey } from "./folder-keys.js";
 
 /** A file that DuckDB can read as often as it needs to: on the disk and, if it is text, in UTF-8. */
 export interface InputFile {
@@ -25,6 +26,14 @@ export interface InputFile {
   readonly scratch: Copier;
   /** For a sheet that was copied as CSV: the row of the sheet that starts on a line. */
   readonly rowOfLine?: (line: number) => number;
+  /** All the files, if this one stands for a group. See file-groups.ts. */
+  readonly group?: readonly GroupMember[];
+  /** For a piece of a file other than the first: what to add to its own line numbers. */
+  readonly linesBefore?: number;
+}
+
+export interface GroupMember extends Pick<InputFile, "name" | "path"> {
+  readonly keys: readonly FolderKey[];
 }
 
 export interface Scratch {
@@ -43,17 +52,15 @@ const HEAD_BYTES = 2 ** 18;
 /** A CSV file's head holds its header, however wide, and some rows: this many lines, unless they are very long. */
 const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
 
-export const isSmall = ({ head }: InputFile): boolean => head.length < HEAD_BYTES / 4;
+export const isSmall = ({ head, group }: InputFile): boolean => !group && head.length < HEAD_BYTES / 4;
 
-export function nameOfInput(input: FileInput): string {
-  if (typeof input === "string") return isHttps(input) ? withoutSecrets(input) : input;
+export const isGzip = (start: Uint8Array): boolean => start[0] === 0x1f && start[1] === 0x8b;
+
+export function nameOfStream(input: AsyncIterable<Uint8Array>): string {
   return input === process.stdin ? "standard input" : "the stream";
 }
 
-export async function localFile(input: FileInput, options: ReadOptions, scratch: Scratch): Promise<InputFile> {
-  const name = nameOfInput(input);
-  const isUrl = isHttps(name);
-  if (!isUrl) checkLocalFile(name, " Of URLs, only https ones can be loaded.");
+export function copierOf(scratch: Scratch): Copier {
   const copy = async (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => {
     const path = scratch.newPath();
     const chunks = abortable(content, scratch.signal);
@@ -64,10 +71,16 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
     }
     return { path, gzipped: false };
   };
-  const copier = { signal: scratch.signal, copy };
+  return { signal: scratch.signal, copy };
+}
+
+/** `input` is a local path, an https URL or a stream. */
+export function localFile(input: FileInput, options: ReadOptions, scratch: Scratch, name: string): Promise<InputFile> {
+  const isUrl = typeof input === "string" && isHttps(input);
+  const copier = copierOf(scratch);
+  const copy = (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => copier.copy(content);
   const open = async (): Promise<InputFile> => {
     const stats = typeof input === "string" && !isUrl ? await stat(input) : undefined;
-    if (stats?.isDirectory()) throw new InputError(`${name} is a folder. Name the files in it.`);
     let format = options.fileFormat ?? formatOf(name);
     let stored: Stored;
     if (typeof input !== "string") stored = await copy(input);
@@ -77,7 +90,7 @@ export async function localFile(input: FileInput, options: ReadOptions, scratch:
       stored = stats!.isFile()
         ? { path: resolve(input), gzipped: false }
         : await copy(stats!.isFIFO() ? await readPipe(input) : createReadStream(input));
-    stored = { ...stored, gzipped: (await headOf(stored)).bytes.subarray(0, 2).toString("hex") === "1f8b" };
+    stored = { ...stored, gzipped: isGzip(await readRange(stored.path, { offset: 0, length: 2 })) };
     if (options.sheet !== undefined && format !== "xlsx")
       throw new InputError(`Only a workbook has sheets, and ${name} is a ${format} file.`);
     if (format === "parquet" || format === "xlsx")
@@ -125,7 +138,7 @@ async function readPipe(path: string): Promise<Readable> {
 /** Runs work that reads or copies a file, and names the file in any failure. */
 export async function failingAsRead<T>(
   name: string,
-  { signal }: Copier,
+  { signal }: Pick<Copier, "signal">,
   work: () => Promise<T>,
   encoding?: string,
 ): Promise<T> {
@@ -139,17 +152,24 @@ export async function failingAsRead<T>(
 
 type Stored = Pick<InputFile, "path" | "gzipped">;
 
-function formatOf(name: string): FileFormat {
-  const extension = /\.(\w+)$/.exec(name.toLowerCase().replace(/\.gz$/, ""))?.[1];
+const extensionOf = (name: string): string | undefined => /\.(\w+)$/.exec(name.toLowerCase().replace(/\.gz$/, ""))?.[1];
+
+/** The format that a file's extension stands for, if any. */
+export function formatNamed(name: string): FileFormat | undefined {
+  const extension = extensionOf(name);
   const alias = extension === "ndjson" ? "jsonl" : extension === "xlsm" ? "xlsx" : extension;
-  const format = FILE_FORMATS.find((known) => known === alias);
+  return FILE_FORMATS.find((known) => known === alias);
+}
+
+export function formatOf(name: string, advice = ""): FileFormat {
+  const [format, extension] = [formatNamed(name), extensionOf(name)];
   if (format) return format;
   if (/^(xls|xlsb|ods|numbers)$/.test(extension ?? ""))
     throw new InputError(
       `${name} is a spreadsheet in the .${extension} format, which cannot be loaded. Save it as .xlsx.`,
     );
   throw new InputError(
-    `Cannot tell the format of ${name}. Set ${optionName("fileFormat")} to one of ${FILE_FORMATS.join(", ")}.`,
+    `Cannot tell the format of ${name}. Set ${optionName("fileFormat")} to one of ${FILE_FORMATS.join(", ")}.${advice}`,
   );
 }
 
@@ -192,7 +212,7 @@ async function tailOf(stored: Stored): Promise<string> {
   return tail;
 }
 
-async function* decode(
+export async function* decode(
   bytes: AsyncIterable<Uint8Array>,
   decoder: InstanceType<typeof TextDecoder>,
 ): AsyncGenerator<string> {

@@ -1,3 +1,4 @@
+import { checkStorageOptions, type StorageOptions } from "../../../storage/options.js";
 import { InputError, quoted } from "../../../util/errors.js";
 import { isText } from "../../../util/setting-checks.js";
 
@@ -15,6 +16,8 @@ export interface FileOptions extends ReadOptions {
   readonly file: FileInput | readonly FileInput[];
   /** Chooses among a folder's files: by name, as `*.csv` does, or with a slash by their paths in the folder. */
   readonly glob?: string;
+  /** How to reach remote files. By default as the table is reached. */
+  readonly storage?: StorageOptions;
 }
 
 /** Options for reading a file, for what cannot be detected from the file itself. */
@@ -46,6 +49,7 @@ const isInput = (value: unknown): boolean =>
 const RULES: Record<keyof FileOptions, readonly [test: (value: unknown) => boolean, expected: string]> = {
   file: [(value) => [value].flat().length > 0 && [value].flat().every(isInput), "a path, a stream or a list of them"],
   glob: [(value) => isText(value) && value.length <= 1000, "a pattern such as *.csv, of up to 1,000 characters"],
+  storage: [(value) => (checkStorageOptions(value as StorageOptions), true), "an object"],
   fileFormat: [(value) => FILE_FORMATS.some((format) => format === value), `one of ${FILE_FORMATS.join(", ")}`],
   delimiter: [
     (value) => isText(value) && /^[^"\r\n\0]$/u.test(value),

@@ -5,7 +5,7 @@ import type { Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { placeOfRow } from "../../sql/places.js";
 import { HIDDEN, textLiteral } from "../../sql/sql-text.js";
-import { bytesOf, type InputFile } from "./file-bytes.js";
+import { bytesOf, type GroupMember, type InputFile } from "./file-bytes.js";
 import type { InferredType } from "../infer/inferred-type.js";
 import type { BadRows } from "../rejects/bad-rows.js";
 import type { OriginalRows } from "../rejects/original-rows.js";
@@ -27,6 +27,12 @@ export interface FileReader {
   originals(session: Session): Promise<OriginalRows>;
   /** Words such as "Line 7" for the first row with this fingerprint. */
   locate?(session: Session, fingerprint: string): Promise<string>;
+  /** Text that is the same for files that can be read as a group. Undefined for one that must be read alone. */
+  layout?(schema: Schema, host: Pick<Session, "scratch" | "signal">): Promise<string | undefined>;
+  /** A reader of these files, which have this one's `layout`. */
+  forGroup?(group: readonly GroupMember[]): FileReader;
+  /** Divides a group whose files spell the values of these columns in different ways. Call it before `relation`. */
+  bySpelling?(session: Session, schema: Schema): Promise<FileReader[]>;
   /** DuckDB's complaint about this file, in the caller's terms. */
   reword?(message: string): Promise<string | undefined> | string | undefined;
 }
@@ -45,8 +51,12 @@ export function placeInText(
 ): Pick<Relation, "name" | "file" | "place" | "locator"> {
   const place = rejects
     ? placeOfRow(rowOfLine ? "row" : unit, FINGERPRINT, name, { file: name, part: rejects.part })
-    : `concat('${FINGERPRINT} ', ${FINGERPRINT}, ${textLiteral(` ${path}`)})`;
+    : placeByFingerprint(FINGERPRINT, path);
   return { name, file: name, place, locator: FINGERPRINT };
+}
+
+export function placeByFingerprint(fingerprint: string, path: string): string {
+  return `concat('${FINGERPRINT} ', ${fingerprint}, ${textLiteral(` ${path}`)})`;
 }
 
 /** Gives an error about a file its fields. Each message that has a line or a row opens with it, as in "Line 7 of". */
@@ -65,12 +75,13 @@ export async function lineNumber(
   counts: (line: string) => boolean,
 ): Promise<number> {
   const input = bytesOf(file);
+  const { linesBefore = 0 } = file;
   let [number, counted] = [0, 0];
   try {
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
-      if (++number > skipped && counts(line) && ++counted === nth) return number;
+      if (++number > skipped && counts(line) && ++counted === nth) return linesBefore + number;
     }
-    return skipped + nth;
+    return linesBefore + skipped + nth;
   } finally {
     input.destroy();
   }

@@ -1,112 +1,82 @@
-import { dirname, resolve, sep } from "node:path";
-import { unescape } from "node:querystring";
-import { isHttps } from "../../../storage/location.js";
 import { quoted } from "../../../util/errors.js";
 import { newField } from "../../../model/schema/schema-spec.js";
 import type { Field, Schema } from "../../../model/types/types.js";
 import { formatValue, parseValue } from "../../../model/values/value-text.js";
 import { complain, conformValue, matchField, noValue, type Relation, type Whereabouts } from "../../sql/conform.js";
-import type { Session } from "../../duckdb/engine.js";
 import { cast, literal, sqlNames, textLiteral } from "../../sql/sql-text.js";
-import type { InputFile } from "./file-bytes.js";
-import type { FileInput } from "./file-options.js";
-import type { FileReader } from "./file-reader.js";
-import { folderColumns, folderDatum, folderKeys, folderMisfit, folderValue, type FolderKey } from "./folder-keys.js";
-import { memberKey, type InferredType } from "../infer/inferred-type.js";
+import { memberIndex } from "./file-groups.js";
+import { folderColumns, folderDatum, folderMisfit, folderValue, type FolderKey } from "./folder-keys.js";
+import { memberKey, mergeTypes, type InferredType } from "../infer/inferred-type.js";
 import type { Kind } from "../infer/kinds.js";
 
-/** Adds the columns of `key=value` folders to the readers of these inputs. A stream is in no folder. */
-export function withFolderColumns(readers: readonly FileReader[], inputs: readonly FileInput[]): FileReader[] {
-  const paths = inputs.filter((input) => typeof input === "string");
-  const found = folderKeys(paths.map(foldersOf));
-  const keysByInput = new Map<FileInput, FolderKey[]>(paths.map((path, index) => [path, found[index]!]));
-  return readers.map((reader, index) => {
-    const keys = keysByInput.get(inputs[index]!) ?? [];
-    return keys.length === 0 ? reader : new FolderReader(reader, keys);
+/** The keys of each file that a reader reads. Those of a group differ only in their values. */
+type Keys = readonly (readonly FolderKey[])[];
+
+/** Adds the columns of `key=value` folders to the type of the files' rows. */
+export function withFolderTypes(inferred: InferredType, keys: Keys): InferredType {
+  const { members = [] } = inferred;
+  const held = new Set(members.map(([name]) => memberKey(name)));
+  const lacked = [...keys[0]!.entries()].filter(([, { name }]) => !held.has(memberKey(name)));
+  const typeAt = (depth: number): InferredType =>
+    [...new Set(keys.map((own) => folderValue(own[depth]!)))].map((text) => inferredTypeOf(text)).reduce(mergeTypes);
+  const added = lacked.flatMap(([depth, { name, isShared }]) =>
+    isShared ? [] : [[name.trim(), typeAt(depth)] as const],
+  );
+  const notes = lacked.flatMap(([, { folder, isShared }]) =>
+    isShared
+      ? `The folder ${quoted(folder)} holds all the files, so it gave no column. To keep it, name it in a schema.`
+      : [],
+  );
+  return { ...inferred, members: [...members, ...added], notes: [...(inferred.notes ?? []), ...notes] };
+}
+
+/** The files' own columns, and those of their folders that they lack. */
+export function withFolderColumns(own: Relation, keys: Keys, schema: Schema): Relation {
+  const targets = own.fields.map(({ name }) => matchField(schema, name));
+  // Where rows can leave columns out, as in JSON, the folder gives its value to each row that leaves the column out.
+  const held = new Set(own.given ? [] : targets);
+  const columns = keys.map((ofFile) => folderColumns(own.name, ofFile, schema, held));
+  if (columns[0]!.size === 0) return own;
+  const added = [...columns[0]!.keys()].filter((field) => !targets.includes(field));
+  const fields = [...own.fields, ...added.map(({ name }) => newField(name, { kind: "string" }))];
+  // These columns are only placeholders, since `read` gives each folder's value as a constant.
+  const places = sqlNames(fields)
+    .slice(own.fields.length)
+    .map((name) => `CAST(NULL AS VARCHAR) AS ${name}`);
+  const readOwn: NonNullable<Relation["read"]> =
+    own.read ?? ((sql, target, at, index) => conformValue(sql, fields[index]!.type, target, at));
+  const keysAt = (index: number): FolderKey[] | undefined => {
+    const field = targets[index] ?? added[index - targets.length]!;
+    return columns[0]!.has(field) ? columns.map((ofFile) => ofFile.get(field)!) : undefined;
+  };
+  return {
+    ...own,
+    sql: `SELECT ${["*", ...places].join(", ")} FROM (${own.sql})`,
+    fields,
+    given: (index) => (keysAt(index) ? "true" : (own.given?.(index) ?? "true")),
+    read(sql, target, at, index) {
+      const ofFiles = keysAt(index);
+      if (!ofFiles) return readOwn(sql, target, at, index);
+      const value = valueOf(ofFiles, target, at, own.locator!);
+      if (index >= targets.length) return value;
+      return `CASE WHEN ${own.given!(index)} THEN ${readOwn(sql, target, at, index)} ELSE ${value} END`;
+    },
+  };
+}
+
+/** SQL for the value of a row's folder as the field holds it. If it does not fit, the first row that needs it fails. */
+function valueOf(keys: readonly FolderKey[], field: Field, at: Whereabouts, fingerprint: string): string {
+  const { type } = field;
+  const constants = keys.map((key) => {
+    const value = folderDatum(key, type);
+    if (value === undefined) return { sql: complain(at, textLiteral(folderMisfit(key, type))), fails: true };
+    return value === null ? { sql: noValue(field, at), fails: field.required } : { sql: literal(type, value) };
   });
-}
-
-function foldersOf(path: string): string[] {
-  if (!isHttps(path)) return dirname(resolve(path)).split(sep);
-  return new URL(path).pathname
-    .split("/")
-    .slice(0, -1)
-    .map((name) => unescape(name));
-}
-
-/** A file's own columns, and those of its folders that it lacks. */
-class FolderReader implements FileReader {
-  readonly locate: FileReader["locate"];
-  readonly reword: FileReader["reword"];
-  readonly originals: FileReader["originals"];
-  readonly #reader: FileReader;
-  readonly #keys: readonly FolderKey[];
-
-  constructor(reader: FileReader, keys: readonly FolderKey[]) {
-    this.#reader = reader;
-    this.#keys = keys;
-    this.originals = reader.originals.bind(reader);
-    this.locate = reader.locate?.bind(reader);
-    this.reword = reader.reword?.bind(reader);
-  }
-
-  get file(): InputFile {
-    return this.#reader.file;
-  }
-
-  async inferType(session: Session): Promise<InferredType> {
-    const inferred = await this.#reader.inferType(session);
-    const { members = [] } = inferred;
-    const held = new Set(members.map(([name]) => memberKey(name)));
-    const added = this.#keys
-      .filter(({ name, isShared }) => !isShared && !held.has(memberKey(name)))
-      .map((key) => [key.name.trim(), inferredTypeOf(folderValue(key))] as const);
-    const notes = this.#keys
-      .filter(({ name, isShared }) => isShared && !held.has(memberKey(name)))
-      .map(
-        ({ folder }) =>
-          `The folder ${quoted(folder)} holds all the files, so it gave no column. To keep it, name it in a schema.`,
-      );
-    return { ...inferred, members: [...members, ...added], notes: [...(inferred.notes ?? []), ...notes] };
-  }
-
-  async relation(session: Session, schema: Schema): Promise<Relation> {
-    const own = await this.#reader.relation(session, schema);
-    const targets = own.fields.map(({ name }) => matchField(schema, name));
-    // Where rows can leave columns out, as in JSON, the folder gives its value to each row that leaves the column out.
-    const columns = folderColumns(own.name, this.#keys, schema, new Set(own.given ? [] : targets));
-    if (columns.size === 0) return own;
-    const added = [...columns.keys()].filter((field) => !targets.includes(field));
-    const fields = [...own.fields, ...added.map(({ name }) => newField(name, { kind: "string" }))];
-    // These columns are only placeholders, since `read` gives each folder's value as a constant.
-    const places = sqlNames(fields)
-      .slice(own.fields.length)
-      .map((name) => `CAST(NULL AS VARCHAR) AS ${name}`);
-    const readOwn: NonNullable<Relation["read"]> =
-      own.read ?? ((sql, target, at, index) => conformValue(sql, fields[index]!.type, target, at));
-    const keyAt = (index: number): FolderKey | undefined =>
-      columns.get(targets[index] ?? added[index - targets.length]!);
-    return {
-      ...own,
-      sql: `SELECT ${["*", ...places].join(", ")} FROM (${own.sql})`,
-      fields,
-      given: (index) => (keyAt(index) ? "true" : (own.given?.(index) ?? "true")),
-      read(sql, target, at, index) {
-        const key = keyAt(index);
-        if (!key) return readOwn(sql, target, at, index);
-        const value = cast(constantOf(key, target, at), target.type);
-        if (index >= targets.length) return value;
-        return `CASE WHEN ${own.given!(index)} THEN ${readOwn(sql, target, at, index)} ELSE ${value} END`;
-      },
-    };
-  }
-}
-
-/** SQL for the folder's value as the field holds it. If it does not fit, the first row that needs it fails. */
-function constantOf(key: FolderKey, field: Field, at: Whereabouts): string {
-  const value = folderDatum(key, field.type);
-  if (value === undefined) return complain(at, textLiteral(folderMisfit(key, field.type)));
-  return value === null ? noValue(field, at) : literal(field.type, value);
+  if (keys.every(({ folder }) => folder === keys[0]!.folder)) return cast(constants[0]!.sql, type);
+  const file = memberIndex(fingerprint);
+  const values = `[${constants.map(({ sql, fails }) => cast(fails ? "NULL" : sql, type)).join(", ")}][${file} + 1]`;
+  const faults = constants.flatMap(({ sql, fails }, index) => (fails ? `WHEN ${index} THEN ${sql}` : []));
+  return faults.length > 0 ? `CASE ${file} ${faults.join(" ")} ELSE ${values} END` : values;
 }
 
 /**

@@ -83,3 +83,13 @@ export interface ColumnOrigin {
   /** The first rows have shown nothing that could be a number, a date or a boolean. */
   readonly isPlainText: boolean;
 }
+
+/** For files that can no longer be read. */
+export function withoutOrigins({ members, element, ...rest }: InferredType): InferredType {
+  return {
+    ...rest,
+    origins: undefined,
+    members: members?.map(([name, member]) => [name, withoutOrigins(member)]),
+    element: element && withoutOrigins(element),
+  };
+}

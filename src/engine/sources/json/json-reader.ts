@@ -3,7 +3,8 @@ import type { Schema } from "../../../model/types/types.js";
 import { complain, matchField, type Relation, type Whereabouts } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { pathList, sqlNames } from "../../sql/sql-text.js";
-import { isSmall, wrongEncoding, type InputFile } from "../file/file-bytes.js";
+import { isSmall, wrongEncoding, type GroupMember, type InputFile } from "../file/file-bytes.js";
+import { asGroup, hashFingerprint, pathsOf } from "../file/file-groups.js";
 import type { ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeInText, type FileReader, type Rejects } from "../file/file-reader.js";
 import { CAUSE_COLUMN } from "../rejects/bad-rows-format.js";
@@ -63,6 +64,15 @@ export class JsonReader implements FileReader {
     };
   }
 
+  layout(): Promise<string> {
+    const { format, gzipped, head } = this.file;
+    return Promise.resolve(JSON.stringify([format, this.#layout, gzipped, head.includes(CAUSE_COLUMN)]));
+  }
+
+  forGroup(group: readonly GroupMember[]): FileReader {
+    return new JsonReader(asGroup(this.file, group), this.#options);
+  }
+
   /** Visits the text of each object that has not been set aside. */
   async forEach(session: Session, visit: (json: string) => void): Promise<void> {
     const rejects = this.#rejects;
@@ -103,10 +113,10 @@ export class JsonReader implements FileReader {
 
   #rows(): string {
     if (this.#numbered) return this.#numbered;
-    const fingerprint = this.#rejects ? "row_number() OVER ()" : "hash(json)";
-    const { path, gzipped } = this.file;
+    const fingerprint = this.#rejects ? "row_number() OVER ()" : hashFingerprint(this.file, "hash(json)");
+    const { gzipped } = this.file;
     const options = `format = '${this.#layout}', compression = '${gzipped ? "gzip" : "none"}', hive_partitioning = false`;
-    return `SELECT CAST(json AS VARCHAR) AS json, ${fingerprint} AS ${FINGERPRINT} FROM read_json_objects(${pathList([path])}, ${options})`;
+    return `SELECT CAST(json AS VARCHAR) AS json, ${fingerprint} AS ${FINGERPRINT} FROM read_json_objects(${pathList(pathsOf(this.file))}, ${options})`;
   }
 
   async #edited(session: Session, schema: Schema): Promise<string> {

@@ -1,7 +1,8 @@
 import { quoted } from "../../../util/errors.js";
 import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
-import { FINGERPRINT } from "../file/file-reader.js";
+import { findRow } from "../file/file-groups.js";
+import { FINGERPRINT, type FileReader } from "../file/file-reader.js";
 import { DATE_TESTS, familyOf, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
 import { typeOf, type ColumnOrigin, type InferredType } from "../infer/inferred-type.js";
 import { numberPattern, readInOrder, standardDate } from "./text-format.js";
@@ -67,10 +68,10 @@ async function causeOf(session: Session, { path, origins }: Column, noun: string
       `SELECT left(v, 81) AS v, ${FINGERPRINT} FROM (${tested(values, [probe])}) WHERE test NOT IN (${usual.join(", ")}) LIMIT 1`,
     );
     if (!odd) continue;
-    const where = (await reader.locate!(session, odd[FINGERPRINT] as string)).toLowerCase();
+    const { where, name } = await findRow(session, reader as FileReader, odd[FINGERPRINT] as string);
     // The text of a JSON value shows for itself whether it is a string.
     const value = reader.file.format.startsWith("json") ? (odd.v as string) : quoted(odd.v as string);
-    return `Column ${quoted(path)} has mostly ${noun}, but is text because ${where} of ${reader.file.name} has ${value}.`;
+    return `Column ${quoted(path)} has mostly ${noun}, but is text because ${where.toLowerCase()} of ${name} has ${value}.`;
   }
   return `Column ${quoted(path)} has only ${noun}, but is text because no one type holds them all exactly.`;
 }

@@ -1,12 +1,13 @@
 import { expect, it } from "vitest";
-import { engine, withSession } from "../../../support/runtime.js";
-import { FileSource } from "../../../../src/engine/sources/file-source.js";
+import { withSession } from "../../../support/runtime.js";
 import { newField, parseSchema } from "../../../../src/model/schema/schema-spec.js";
 import { range } from "../../../support/tables.js";
-import { fileOf, loadText, typesOf } from "../support.js";
+import { fileOf, loadText, localSource, typesOf } from "../support.js";
 
 const relationOf = (session, file, schema) =>
-  new FileSource({ file }, { engine }).relations(session, schema).then(([one]) => one);
+  localSource(file)
+    .relations(session, schema)
+    .then(([one]) => one);
 
 it.each([
   ["a.csv", (names) => `${names}\n`],
