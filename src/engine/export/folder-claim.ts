@@ -1,7 +1,7 @@
 // Invariant: a folder with `_SUCCESS` holds the files of exactly one export. The race is between two exports that both
 // find the folder empty, so each first creates `_STARTED`, which only one of them can do, and then looks again.
 import { asCleanup } from "../../storage/cancellation.js";
-import { joinLocation, parentOf } from "../../storage/location.js";
+import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { mapInParallel } from "../../util/parallel.js";
@@ -26,7 +26,7 @@ export async function fillFolder<T>(
   const { store, location, engine } = target;
   const [started, success] = [joinLocation(location, STARTED), joinLocation(location, SUCCESS)];
   if (await store.stat(started)) throw busy(target);
-  await earlierFiles(target, overwrite);
+  if ((await earlierFiles(target, overwrite)).length > 0) await checkIsNoTableData(target);
   if (!(await store.create(started, NO_BYTES))) throw busy(target);
   const written: string[] = [];
   let earlier: string[] = [];
@@ -78,6 +78,16 @@ async function earlierFiles({ store, name, location }: Target, overwrite: boolea
     }
   }
   return files;
+}
+
+/** A table's partition folder, or Iceberg's `data`, looks just like an export. */
+async function checkIsNoTableData({ store, name, location }: Target): Promise<void> {
+  for (let folder = location; /^data$|=/.test(nameOf(folder));) {
+    folder = parentOf(folder);
+    const entries = await store.entries(folder);
+    if (entries.some((entry) => entry.kind === "folder" && ["_delta_log", "metadata"].includes(entry.name)))
+      throw new InputError(`${name} holds data files of the table at ${folder}. Choose a new or empty folder.`);
+  }
 }
 
 /** Also removes the folders below the root that this leaves empty. */

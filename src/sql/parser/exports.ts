@@ -51,11 +51,12 @@ export const EXPORTS: Parsers<CopyTo> = {
   },
 };
 
-/** The tokens of `SELECT * FROM name`. */
+/** The tokens of `SELECT * FROM name`. Those that are added stand where COPY does. */
 function wholeTable(cursor: Cursor): Token[] {
   const first = cursor.consumed;
-  const { start } = cursor.tableName();
-  const added = (kind: Token["kind"], word: string): Token => ({ kind, sql: word, value: word, start, end: start });
+  const { start, end } = cursor.tokens[0]!;
+  cursor.tableName();
+  const added = (kind: Token["kind"], word: string): Token => ({ kind, sql: word, value: word, start, end });
   const name = cursor.tokens.slice(first, cursor.consumed);
   return [added("word", "SELECT"), added("symbol", "*"), added("word", "FROM"), ...name];
 }

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { connect } from "../../../src/index.js";
@@ -68,6 +68,17 @@ describe("a folder that exists", () => {
     await expect(table.scan().toFolder(folder, { overwrite: true })).rejects.toThrow(/"k=1\/mine.csv", which/);
   });
 
+  it.each([
+    ["delta", "customer=c0"],
+    ["iceberg", "data"],
+    ["iceberg", "data/customer=c0"],
+  ])("is never replaced if a %s table has its files there: %s", async (format, below) => {
+    const table = await newTable(format, ORDERS, { partitionBy: ["customer"] });
+    await table.append(orders(0, 3));
+    const exporting = table.scan().toFolder(join(table.location, below), { overwrite: true });
+    await expect(exporting).rejects.toThrow("holds data files of the table");
+  });
+
   it("goes to one of two exports that race for it", async () => {
     const folder = newFolder();
     const outcomes = await Promise.allSettled([0, 1].map(() => lake.sql(SOME).toFolder(folder)));
@@ -96,7 +107,8 @@ describe("COPY TO", () => {
     expect(partsIn(folder).map((path) => gunzipSync(readFileSync(path)).toString())).toEqual(["id\n4\n", "id\n3\n"]);
     const table = await newTable("iceberg", ORDERS);
     await table.append(orders(1, 2));
-    await lake.sql(`COPY '${table.location}' TO '${folder}.txt' WITH (FORMAT 'tsv', HEADER)`);
+    const warehouse = await connect({ warehouse: dirname(table.location) });
+    await warehouse.sql(`COPY "${basename(table.location)}" TO '${folder}.txt' WITH (FORMAT 'tsv', HEADER)`);
     expect(readFileSync(`${folder}.txt`, "utf8")).toBe("id\tcustomer\tamount\n1\tc1\t1.50\n");
   });
 

@@ -1,4 +1,5 @@
-import { isFloating, type Schema } from "../../../model/types/types.js";
+import { isFloating, isNumeric, type Schema } from "../../../model/types/types.js";
+import { quoted } from "../../../util/errors.js";
 import type { Session } from "../../duckdb/engine.js";
 import { matchField, type Relation } from "../../sql/conform.js";
 import { CsvReader } from "../csv/csv-reader.js";
@@ -7,8 +8,7 @@ import { columnNames } from "../csv/names.js";
 import { failingAsRead, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 import type { FileReader, Rejects } from "../file/file-reader.js";
-import type { InferredType } from "../infer/inferred-type.js";
-import { familyOf } from "../infer/kinds.js";
+import { typeOf, type InferredType } from "../infer/inferred-type.js";
 import type { OriginalRows } from "../rejects/original-rows.js";
 import type { StagedSheet } from "./staged-sheet.js";
 
@@ -41,17 +41,15 @@ export class WorkbookReader implements FileReader {
   async inferType(session: Session): Promise<InferredType> {
     const { file, reader } = await this.#copy([], []);
     const inferred = await reader.inferType(session);
-    if (this.#options.decimal !== undefined) return inferred;
-    // Unlike CSV, a sheet says which cells are text. As in JSON, they stay text unless they are dates.
     const { left, lastTyped } = this.#sheet!;
     const header = findHeader(file, this.#options, []);
     const names = columnNames(file, header, []).map((name) => name.trim());
     const texts = new Set(names.filter((_, index) => (lastTyped[left + index] ?? 0) <= header.rows));
-    const members = inferred.members!.map(([name, member]) => {
-      const isText = texts.has(name) && member.kinds.some((kind) => familyOf(kind) !== "date");
-      return [name, isText ? { kinds: ["text" as const] } : member] as const;
-    });
-    return { ...inferred, members };
+    // Numbers are often stored as text by accident, but a code such as 1.10 is stored so on purpose.
+    const notes = inferred
+      .members!.filter(([name, member]) => texts.has(name) && isNumeric(typeOf(member)))
+      .map(([name]) => `Column ${quoted(name)} is stored as text in ${file.name}, and was read as numbers.`);
+    return { ...inferred, notes: [...(inferred.notes ?? []), ...notes] };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {

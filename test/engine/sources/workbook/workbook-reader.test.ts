@@ -48,11 +48,11 @@ it("finds the table under a title, and infers its types", async () => {
       at: "2023-03-15T18:00:00",
       share: 0.155,
       paid: true,
-      code: "12",
+      code: 12,
       zip: "00501",
       noted: "2024-01-31",
     },
-    { id: 2n, day: null, at: "2023-03-16T12:00:00", share: 2, paid: false, code: "1.10", zip: "10001", noted: null },
+    { id: 2n, day: null, at: "2023-03-16T12:00:00", share: 2, paid: false, code: 1.1, zip: "10001", noted: null },
   ]);
 });
 
