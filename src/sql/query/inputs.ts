@@ -124,7 +124,6 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   };
 }
 
-<<<<<<< HEAD
 /** The version that Iceberg's `t.tag_x`, `t.snapshot_id_1` or `t.at_timestamp_1` names. */
 function travelIn(suffix: string): At | undefined {
   const [, ref, snapshotId, time] = /^(?:tag_(.+)|snapshot_id_(\d+)|at_timestamp_(\d+))$/s.exec(suffix) ?? [];
@@ -136,21 +135,6 @@ async function requireTag(table: Table, name: string): Promise<void> {
     throw new InputError(`${quoted(name)} is a branch, not a tag.`);
 }
 
-/** Reads a file with the same reader as a write, so that a query sees the values that a table would get. */
-async function readFile(scope: Scope, file: string): Promise<ScanTasks> {
-  const source = new FileSource({ file }, { engine: scope.warehouse.runtime.engine, signal: scope.work.signal });
-  const columns = assignIds(await source.inferSchema());
-  return {
-    columns,
-    parts: () => [
-      async (session) =>
-        unionAll((await source.relations(session, columns)).map((relation) => conformRelation(relation, columns))),
-    ],
-  };
-}
-
-=======
->>>>>>> ce04b5d (Load folders and files in any store, many small ones by one scan and large ones in parts)
 /** `table_changes(table, first [, last])`: versions or times, both included, as in Spark. */
 export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> {
   cursor.expect("TABLE_CHANGES");
