@@ -16,6 +16,7 @@ const SLOW = [
   "test/spark/columns.test.ts",
   "test/spark/conformance.test.ts",
   "test/spark/connect/cluster.test.ts",
+  "test/spark/definitions.test.ts",
   "test/spark/flink/**",
   "test/spark/protocol.test.ts",
   "test/spark/iceberg-layouts.test.ts",
@@ -28,6 +29,7 @@ const SLOW = [
 /** Tests that need nothing but Node, and go through so many cases that `npm test` would pass three minutes. */
 const LONG = [
   "test/conformance/corpus.test.ts",
+  "test/sql/definitions/{connection,snapshots}.test.ts",
   "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
   "test/table/read/{check,damage,pruning}.test.ts",
   "test/table/statements/{bad-rows,merge-on-read,repair,repair-property}.test.ts",
