@@ -20,7 +20,7 @@ import type { AnyVersion } from "../table/shared/version.js";
 type Arguments<Name extends "append" | "overwrite" | "update" | "delete" | "merge"> = Parameters<Table[Name]>;
 
 /** The options that are refused on Spark, which commits by its own rules. */
-const LOCAL_OPTIONS = ["txn", "isolation", "retry", "userMetadata", "mergeSchema", "rescue", "onBadRow"];
+const LOCAL_OPTIONS = ["txn", "isolation", "retry", "userMetadata", "mergeSchema", "rescue", "onBadRow", "dynamic"];
 
 /** A handle whose heavy writes run on Spark. What is not overridden here is local, as on any handle. */
 export class SparkTable extends Table {
@@ -42,7 +42,7 @@ export class SparkTable extends Table {
   override overwrite(...[source, options = {}]: Arguments<"overwrite">): Promise<WriteResult> {
     const run = (write: SparkWrite): Promise<WriteResult> =>
       overwrite(write, source, inDialect(options, this.context).where);
-    return this.#write("overwrite", options, ["where", "dialect", "mergeSchema", "rescue", "onBadRow"], run);
+    return this.#write("overwrite", options, ["where", "dialect", "dynamic", "mergeSchema", "rescue", "onBadRow"], run);
   }
 
   override update(...[options]: Arguments<"update">): Promise<WriteResult> {

@@ -102,6 +102,7 @@ async function write(
       "branch",
       "where",
       "dialect",
+      "dynamic",
       "mergeSchema",
       "rescue",
       "onBadRow",
@@ -113,6 +114,7 @@ async function write(
     if (mode !== "append" && mode !== "overwrite" && mode !== "replace")
       throw new InputError('The mode must be "append", "overwrite" or "replace".');
     if (mode !== "overwrite" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
+    if (mode !== "overwrite" && options.dynamic) throw new InputError("dynamic goes with the mode overwrite.");
     let choices: Choices | undefined;
     const define = async (format: FormatName, rows: RowSource): Promise<NewTable> => {
       const defined = await defineForLoad(format, rows, options, explains);

@@ -11,6 +11,7 @@ import { foldCase, unquote } from "../../util/sql-lexer.js";
 import { hideLongChains } from "./long-chains.js";
 import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
 import { refuseStandInsAsText, refuseTwinKeys, standInsOf, withOwnMembers, withOwnNames } from "./stand-ins.js";
+import { bindSubqueries, ROW, subqueryPredicates } from "./subqueries.js";
 import type { SyntaxNode } from "../syntax/syntax-node.js";
 import { SyntaxTree } from "../syntax/syntax-tree.js";
 
@@ -50,7 +51,10 @@ export async function bindExpression(
     const tree = await SyntaxTree.parse(session, spark?.translated ?? fragment, "no long lists");
     const text = spark?.text ?? tree.toDisplay();
     const paths = resolveColumns(tree, schema);
-    const predicate = translateComparisons(tree, paths);
+    const compared = translateComparisons(tree, paths);
+    const joined = role === "filter" ? await subqueryPredicates(session, tree, paths) : [];
+    const predicate: Predicate = joined.length > 0 ? { op: "and", terms: [compared, ...joined] } : compared;
+    bindSubqueries(tree, paths);
     if (role === "filter") hideLongChains(tree, tree.root);
     const columns = [...new Set(Array.from(paths.values(), (path) => path[0]!))];
     const from = emptyRow(schema, [...paths.values()]);
@@ -97,7 +101,7 @@ function emptyRow(schema: Schema, paths: readonly (readonly Field[])[]): string 
     const value = declared ? `CAST(NULL AS STRUCT(${declared.join(", ")}))` : literal(column.type, null);
     return `${value} AS ${nameOf(schema, column)}`;
   });
-  return row.length > 0 ? `FROM (SELECT ${row.join(", ")})` : "";
+  return row.length > 0 ? `FROM (SELECT ${row.join(", ")}) ${ROW}` : "";
 }
 
 /**

@@ -159,7 +159,7 @@ async function generate(field: Field, expression: string, schema: Schema, rules:
   });
 }
 
-async function evaluateDefault(session: Session, field: Field, expression: string): Promise<Datum> {
+export async function evaluateDefault(session: Session, field: Field, expression: string): Promise<Datum> {
   const { translateSpark, castTo } = await translator();
   const name = `the default of column ${quoted(field.name)}`;
   const { sql } = explaining(name, expression, () => castTo(translateSpark(expression, []), field.type));

@@ -5,6 +5,7 @@ import type { Field, Schema } from "../../model/types/types.js";
 import { collectRows, deletedRows } from "./deleted-rows.js";
 import { FILE, POSITION, storedRows, type Reader } from "./file-rows.js";
 import type { Filter } from "../expression/filter.js";
+import { ROW } from "../expression/subqueries.js";
 import { areLargeAndDense, inMasks, outsideMasks } from "./masks.js";
 import { safeCondition } from "./safe-condition.js";
 
@@ -51,7 +52,7 @@ export async function findMatches(
   const deleted = await deletedRows(reader, files);
   const rows = await liveRows(reader, files, schema, filter.columns, { deleted, predicate: filter.predicate });
   const matched = files.map(() => new RowMask());
-  await collectRows(reader, `SELECT ${FILE}, ${POSITION} FROM (${rows}) WHERE ${filter.sql}`, matched);
+  await collectRows(reader, `SELECT ${FILE}, ${POSITION} FROM (${rows}) ${ROW} WHERE ${filter.sql}`, matched);
   return files
     .map((file, index) => ({ file, matched: matched[index]!, deleted: deleted[index]! }))
     .filter((match) => match.matched.count > 0);

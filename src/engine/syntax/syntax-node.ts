@@ -21,6 +21,9 @@ export interface SyntaxNode {
   readonly function_name?: string;
   readonly qualified_name?: { readonly path: readonly string[] };
   readonly arguments?: readonly { readonly expression: SyntaxNode }[];
+  readonly subquery?: { readonly node?: { readonly type?: string; readonly select_list?: readonly SyntaxNode[] } };
+  readonly subquery_type?: string;
+  readonly comparison_type?: string;
   readonly syntax_type?: string;
   readonly lhs?: SyntaxNode;
   readonly expr?: SyntaxNode;

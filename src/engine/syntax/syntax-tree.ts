@@ -8,15 +8,8 @@ import type { Session } from "../duckdb/engine.js";
 import { lex, unquote } from "../../util/sql-lexer.js";
 import { addListShortcut } from "./list-shortcuts.js";
 import { writeList, type LongList } from "./long-lists.js";
-import {
-  keepingZones,
-  onlyExpression,
-  parseText,
-  withPlaceholders,
-  type Detail,
-  type Parsed,
-  type ParsedStatement,
-} from "./parse.js";
+import { keepingZones, onlyExpression, parseText, withPlaceholders, type Detail, type Parsed } from "./parse.js";
+import { selectListOf, StoredSubquery } from "./stored-subquery.js";
 import { spanOf, type SyntaxNode } from "./syntax-node.js";
 import { TextEdits, type Replacement, type Span } from "./text-edits.js";
 
@@ -93,6 +86,19 @@ export class SyntaxTree {
   /** The caller's value behind a placeholder. */
   valueOf(node: SyntaxNode): unknown {
     return this.#values[Number(node.identifier) - 1];
+  }
+
+  /** The stored rows that a subquery stands for, if it does. */
+  storedSubquery(node: SyntaxNode): StoredSubquery | undefined {
+    const [first] = selectListOf(node);
+    const value = first?.class === "PARAMETER" ? this.valueOf(first) : undefined;
+    return value instanceof StoredSubquery ? value : undefined;
+  }
+
+  /** Replaces all that follows SELECT in a subquery that has nothing but its list. */
+  replaceSelectList(node: SyntaxNode, sql: string): void {
+    const items = selectListOf(node);
+    this.replace({ start: spanOf(items[0]!).start, end: spanOf(items.at(-1)!).end }, sql);
   }
 
   /** The items of an IN or a `[...]`, if they are too many to be in the tree. */
@@ -177,7 +183,9 @@ export class SyntaxTree {
     for (const { columns } of this.#lists.values()) for (const { parameter } of columns.flat()) bound.add(parameter);
     bound.delete(undefined);
     for (const node of this.nodes()) {
-      if (node.class === "SUBQUERY" && !this.#isEmptyList(node))
+      const stored = this.storedSubquery(node);
+      if (stored) this.replaceSelectList(node, stored.text.replace(/^select /i, ""));
+      else if (node.class === "SUBQUERY" && !this.#isEmptyList(node))
         throw new InputError("a subquery is not allowed here.");
       if (node.class === "STAR" || node.class === "POSITIONAL_REFERENCE") throw new InputError("name each column.");
       if (node.class !== "PARAMETER") continue;
@@ -185,15 +193,15 @@ export class SyntaxTree {
         throw new InputError(`${quoted(this.source(node))} has no value. Put values in with sql\`... \${value}\`.`);
       }
       bound.add(Number(node.identifier));
-      this.replace(node, valueSql(this.valueOf(node)));
+      const value = this.valueOf(node);
+      if (!(value instanceof StoredSubquery)) this.replace(node, valueSql(value));
     }
     if (bound.size < this.#values.length) {
       throw new InputError("a ${value} stands inside quotes or a comment. Write it bare: Varve quotes it.");
     }
   }
 
-  #isEmptyList(node: SyntaxNode): boolean {
-    const { subquery } = node as { subquery?: { node?: ParsedStatement } };
+  #isEmptyList({ subquery }: SyntaxNode): boolean {
     const inner = subquery?.node?.select_list?.[0];
     if (inner?.query_location === undefined || subquery?.node?.type !== "SELECT_NODE") return false;
     const start = inner.query_location - PREFIX.length;

@@ -7,6 +7,7 @@ import { decodeVariants, encodeVariants, hasVariant } from "../sql/variants.js";
 
 /** The result of a query, kept in a temporary file. It uses no memory, and gives the same rows each time it is read. */
 export interface ScratchRows {
+  readonly path: string;
   /** For a FROM clause. */
   readonly from: string;
   /** As `from`, and `file_row_number` can be selected from it too, unless a column has that name. */
@@ -36,7 +37,7 @@ export async function keepRows(
     `COPY (${stored}) TO ${textLiteral(path)} (FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false)`,
   );
   const [file, count] = [readParquet([path]), Number(result!.Count)];
-  if (variants.length === 0) return { from: file, numbered: file, count };
+  if (variants.length === 0) return { path, from: file, numbered: file, count };
   const select = replaced((sql, { type }) => decodeVariants(sql, type));
-  return { from: `(${select} FROM ${file})`, numbered: `(${select}, file_row_number FROM ${file})`, count };
+  return { path, from: `(${select} FROM ${file})`, numbered: `(${select}, file_row_number FROM ${file})`, count };
 }

@@ -2,15 +2,18 @@ import { InputError } from "../../util/errors.js";
 import { parseAlias, parseAssignments, type Assignment } from "./assignments.js";
 import type { Cursor, TableName } from "./cursor.js";
 import { withPosition } from "./error-positions.js";
+import { addedTokens } from "./subqueries.js";
 import type { Token } from "./token.js";
+import { isIdentifier, isWord } from "./tokens.js";
 
 export interface Merge {
   readonly kind: "merge";
   readonly table: TableName;
   readonly alias: string | undefined;
   readonly mergeSchema: boolean;
-  /** One item of a FROM clause. */
+  /** A query for the rows of what follows USING. */
   readonly source: readonly Token[];
+  readonly sourceAlias: string | TableName;
   readonly on: readonly Token[];
   readonly clauses: readonly MergeClause[];
 }
@@ -19,6 +22,7 @@ export interface MergeClause {
   readonly when: "whenMatched" | "whenNotMatched" | "whenNotMatchedBySource";
   readonly where: readonly Token[] | undefined;
   readonly action: "update" | "delete" | "insert";
+  /** In `INSERT VALUES (...)` the paths are empty, and the values are for the columns in order. */
   readonly set: Assignment[] | "all" | undefined;
 }
 
@@ -28,12 +32,20 @@ export function parseMerge(cursor: Cursor): Merge {
   const table = cursor.tableName();
   const alias = parseAlias(cursor, "USING");
   cursor.expect("USING");
-  const source = cursor.until("ON");
+  const from = cursor.until("ON");
+  const source = [...addedTokens("SELECT * FROM", from[0]!), ...from];
   cursor.expect("ON");
   const on = cursor.until("WHEN");
   const clauses = [parseClause(cursor)];
   while (!cursor.done) clauses.push(parseClause(cursor));
-  return { kind: "merge", table, alias, mergeSchema, source, on, clauses };
+  return { kind: "merge", table, alias, mergeSchema, source, sourceAlias: aliasOf(from), on, clauses };
+}
+
+/** The last name, or the one before a list of columns: `changes`, `(...) AS s`, `(VALUES ...) s(id, name)`. */
+function aliasOf(from: readonly Token[]): string | TableName {
+  const last = isWord(from.at(-1), ")") ? from[from.findLastIndex((token) => isWord(token, "(")) - 1] : from.at(-1);
+  if (last?.kind === "string") return { parts: [last.value as string], isPath: true, start: last.start };
+  return isIdentifier(last) ? last.value : "source";
 }
 
 function parseClause(cursor: Cursor): MergeClause {
@@ -52,14 +64,19 @@ function parseClause(cursor: Cursor): MergeClause {
   }
   cursor.expect("INSERT");
   if (cursor.accept("*")) return { when, where, action: "insert", set: "all" };
-  const columns = cursor.parenthesized(() => cursor.list(() => cursor.path()));
+  const columns = cursor.sees("VALUES") ? undefined : cursor.parenthesized(() => cursor.list(() => cursor.path()));
   cursor.expect("VALUES");
   const values = cursor.parenthesized(() => cursor.list(() => cursor.until(",")));
-  if (values.length !== columns.length) {
+  if (columns && values.length !== columns.length) {
     throw withPosition(
       new InputError(`There are ${columns.length} columns to fill and ${values.length} values.`),
       values[0]![0]!.start,
     );
   }
-  return { when, where, action: "insert", set: columns.map((path, index) => ({ path, value: values[index]! })) };
+  return {
+    when,
+    where,
+    action: "insert",
+    set: values.map((value, index) => ({ path: columns?.[index] ?? [], value })),
+  };
 }

@@ -7,7 +7,8 @@ import { INSPECTIONS } from "./inspection.js";
 import { MAINTENANCE } from "./maintenance.js";
 import { OBJECTS } from "./objects.js";
 import type { Token } from "./token.js";
-import { WRITES } from "./writes.js";
+import { leadingWith, withQueries } from "./with-write.js";
+import { WRITES, type WriteStatement } from "./writes.js";
 
 const FAMILIES = [
   // One line for each family.
@@ -37,6 +38,8 @@ const PARSERS = FAMILIES.flatMap((family) => Object.entries<(cursor: Cursor, tex
 
 /** Parses one whole statement, and opens nothing. */
 export function parseStatement(tokens: readonly Token[], text: string): Statement {
+  const queries = leadingWith(tokens);
+  if (queries) return withQueries(queries, parseStatement(tokens.slice(queries.length), text) as WriteStatement);
   const cursor = new Cursor(tokens);
   if (cursor.sees(QUERY_STARTS)) return { kind: "query", query: tokens };
   for (const [words, parse] of PARSERS) {

@@ -37,7 +37,7 @@ export interface Surroundings {
   readonly place: (error: Error, offset: number) => Error;
 }
 
-export const NOT_CORRELATED = "A subquery here cannot use the row being changed. MERGE can.";
+export const NOT_CORRELATED = "A subquery here cannot use the row being changed.";
 
 /** Stands for tables whose columns are not known. */
 const UNKNOWN: QueryNode = {};

@@ -1,4 +1,5 @@
 import type { QuerySource } from "../../engine/sources/query-source.js";
+import type { Transaction } from "../../transaction/transaction.js";
 import type { WorkOptions } from "../../table/shared/options.js";
 import type { AlterChanges } from "../../table/statements/alter-changes.js";
 import type { MergeOptions } from "../../table/statements/merge/options.js";
@@ -7,6 +8,8 @@ import type { DeleteOptions, Statements, UpdateOptions } from "../../table/state
 
 /** The calls by which a SQL statement changes its table. A library transaction has them all. */
 export interface Writes {
+  /** The transaction that the writes are part of. Absent if an executor makes them. */
+  readonly inner?: Transaction | undefined;
   readonly append: (source: QuerySource) => Promise<object>;
   readonly overwrite: (source: QuerySource, options: OverwriteOptions) => Promise<object>;
   readonly update: (options: UpdateOptions<Record<string, unknown>>) => Promise<object>;
@@ -16,8 +19,12 @@ export interface Writes {
 }
 
 /** A statement's writes, with its signal. On a table each is a commit of its own, and a statement makes only one. */
-export function writesTo(handle: Statements<Record<string, unknown>, WorkOptions, object>, work: WorkOptions): Writes {
+export function writesTo(
+  handle: Statements<Record<string, unknown>, WorkOptions, object> & Pick<Writes, "inner">,
+  work: WorkOptions,
+): Writes {
   return {
+    inner: handle.inner,
     append: (source) => handle.append(source, work),
     overwrite: (source, options) => handle.overwrite(source, { ...options, ...work }),
     update: (options) => handle.update({ ...options, ...work }),

@@ -1,93 +1,117 @@
 import { asEncoded, encodeVariants } from "../../engine/sql/variants.js";
 import { literal, sqlNames, textLiteral } from "../../engine/sql/sql-text.js";
 import { WIDE_LONG } from "../../engine/sql/wide-integers.js";
+import { StoredSubquery } from "../../engine/syntax/stored-subquery.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { EMPTY_LIST } from "../../util/sql-fragment.js";
 import { isPrimitive, type Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
 import type { Datum, Value } from "../../model/types/values.js";
-import { Cursor } from "../parser/cursor.js";
 import { withPosition } from "../parser/error-positions.js";
-import { planQuery, type ChangedRow } from "../query/query.js";
+import { addedTokens, isSubquery, splitAtSubqueries } from "../parser/subqueries.js";
+import { planQuery, type Query } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
-import { isWord } from "../parser/tokens.js";
+import { isWord, sqlOf } from "../parser/tokens.js";
+import { forAllKeys, keysIn, type Key, type Surroundings } from "./correlation.js";
 
-const MAX_VALUES = 100_000;
+/** A list of up to this many values is written into the expression. */
+const MAX_LISTED = 100_000;
 
-/** Runs each subquery first, and puts its result in its place. A subquery cannot depend on the row being changed. */
+/** The rows of a subquery that is too large to write out, or that depends on these columns of the outer row. */
+export interface StoredAnswer {
+  readonly stored: StoredSubquery;
+  readonly keys: readonly Key[];
+}
+
+/**
+ * Runs each subquery of an expression, and puts its result in its place. `mark` gives the SQL that stands for a result
+ * that has been stored.
+ */
 export async function answerSubqueries(
   scope: Scope,
   tokens: readonly Token[],
-  rows: readonly ChangedRow[],
+  around: Surroundings,
+  mark: (answer: StoredAnswer) => string,
 ): Promise<Token[]> {
-  const cursor = new Cursor(tokens);
   const output: Token[] = [];
-  while (!cursor.done) {
-    const [previous, first] = [output.at(-1), cursor.peek()!];
-    // To DuckDB, `IN ((SELECT ...))` is the same as `IN (SELECT ...)`, and not a list of one value.
-    const isDoubled = isWord(previous, "IN") && isOnlySubquery(cursor);
-    if (!isDoubled && !cursor.sees(SUBQUERY)) {
-      output.push(cursor.take(""));
+  for (const part of splitAtSubqueries(tokens)) {
+    if (!isSubquery(part)) {
+      output.push(part);
       continue;
     }
-    const answer = await answerOf(
-      scope,
-      cursor.parenthesized(() => cursor.until()),
-      previous,
-      rows,
-    );
-    if (isWord(previous, "EXISTS")) output.pop();
-    output.push({ ...first, kind: "value", sql: ` (${answer}) ` });
+    const role = ROLES.find((word) => isWord(output.at(-1), word));
+    // The order of an array is part of its value, and stored rows have none.
+    const query =
+      role === "ARRAY"
+        ? [...addedTokens("SELECT", part.open), output.pop()!, part.open, ...part.query, part.close]
+        : part.query;
+    const answer = await answerOf(scope, query, role === "ARRAY" ? undefined : role, around).catch((error: unknown) => {
+      throw withPosition(error, part.query[0]!.start);
+    });
+    if (role === "EXISTS" && typeof answer === "string") output.pop();
+    output.push({
+      ...part.open,
+      kind: "value",
+      end: part.close.end,
+      sql: typeof answer === "string" ? ` (${answer}) ` : mark(answer),
+    });
   }
   return output;
 }
 
-const SUBQUERY = "( SELECT|WITH|FROM";
+/** The words before a subquery that is not a single value. */
+const ROLES = ["IN", "EXISTS", "ANY", "SOME", "ALL", "ARRAY"] as const;
 
-/** Whether a subquery comes next in two or more pairs of parentheses, with nothing else in them. */
-function isOnlySubquery({ tokens, consumed }: Cursor): boolean {
-  const cursor = new Cursor(tokens, consumed);
-  let extra = 0;
-  while (cursor.sees("( (") && cursor.accept("(")) extra++;
-  if (extra === 0 || !cursor.sees(SUBQUERY)) return false;
-  cursor.parenthesized(() => cursor.until());
-  while (extra > 0 && cursor.accept(")")) extra--;
-  return extra === 0;
-}
+type Role = (typeof ROLES)[number] | undefined;
 
 async function answerOf(
   scope: Scope,
   tokens: readonly Token[],
-  previous: Token | undefined,
-  changed: readonly ChangedRow[],
-): Promise<string> {
-  const planned = await planQuery(scope, tokens, changed);
-  const query = planned.widened ?? planned;
-  const fail = (error: Error): never => {
-    throw withPosition(error, tokens[0]!.start);
+  role: Role,
+  around: Surroundings,
+): Promise<string | StoredAnswer> {
+  const store = async (planned: Query, keys: readonly Key[]): Promise<StoredAnswer> => {
+    const query = planned.widened ?? planned;
+    if (!role && query.columns.length !== keys.length + 1) throw new InputError("This subquery must give one column.");
+    const keep = around.rows[0]?.keep;
+    if (!keep) throw new UnsupportedError(`Here a subquery must give one column, and at most ${MAX_LISTED} values.`);
+    const types = query.columns.map(({ type }) => type);
+    return { stored: new StoredSubquery(sqlOf(tokens), (await keep(query)).from, types), keys };
   };
-  const [isList, isExists] = [isWord(previous, "IN"), isWord(previous, "EXISTS")];
-  if (!isExists && query.columns.length !== 1) fail(new InputError("This subquery must give one column."));
+  const keys = keysIn(tokens, around.rows);
+  const mayCorrelate = keys.length > 0 && around.rows.every(({ from }) => from);
+  // A name means the subquery's own column if it has one. So a subquery is correlated only if it cannot stand alone.
+  const alone = await planQuery(scope, tokens, around.rows).catch((error: unknown) => {
+    if (!mayCorrelate || !(error instanceof InputError)) throw error;
+  });
+  if (alone) return (await writtenOut(scope, alone, role)) ?? store(alone, []);
+  return store(await planQuery(scope, await forAllKeys(scope, tokens, role === "EXISTS", keys, around)), keys);
+}
+
+/** SQL for a small result. Unlike stored rows, it can be compared with that of the last run after a conflict. */
+async function writtenOut(scope: Scope, planned: Query, role: Role): Promise<string | undefined> {
+  const query = planned.widened ?? planned;
+  const [isList, isExists] = [role === "IN", role === "EXISTS"];
+  if (!isExists && (query.columns.length !== 1 || (role && !isList))) return undefined;
   const column = query.columns[0]!;
   const { type } = column;
   const rows = await scope.withSession(async (session) => {
     const select = isExists
       ? "true"
       : `${isList ? "DISTINCT " : ""}${encodeVariants(sqlNames(query.columns)[0]!, column)}`;
-    return session.rows(`SELECT ${select} FROM (${await query.build(session)}) LIMIT ${isList ? MAX_VALUES + 1 : 2}`, [
+    return session.rows(`SELECT ${select} FROM (${await query.build(session)}) LIMIT ${isList ? MAX_LISTED + 1 : 2}`, [
       isExists ? { kind: "boolean" } : asEncoded(column).type,
     ]);
   });
   if (isExists) return String(rows.length > 0);
   if (isList) {
-    if (rows.length > MAX_VALUES)
-      fail(new UnsupportedError(`This subquery gives more than ${MAX_VALUES} values. Use MERGE.`));
+    if (rows.length > MAX_LISTED) return undefined;
     // In a fixed order the same values make the same SQL, which a repair after a conflict depends on.
     const items = rows.map(([value]) => listed(type, value ?? null)).sort();
     return items.join(", ") || EMPTY_LIST;
   }
-  if (rows.length > 1) fail(new InputError("This subquery gives more than one row."));
+  if (rows.length > 1) throw new InputError("This subquery gives more than one row.");
   const value = rows[0]?.[0] ?? null;
   if (type.kind === "void") return "NULL";
   if (planned.columns[0]!.type !== WIDE_LONG) return literal(type, value);

@@ -3,6 +3,7 @@ import type { Session } from "../../engine/duckdb/engine.js";
 import { fileGroups, selectedRows } from "../../engine/read/file-rows.js";
 import { findRows } from "../../engine/read/find-rows.js";
 import { NO_FILTER, type Filter } from "../../engine/expression/filter.js";
+import { ROW } from "../../engine/expression/subqueries.js";
 import { findMatches, type FileMatch } from "../../engine/read/live-rows.js";
 import type { FilePlan } from "../../formats/snapshot.js";
 import type { DataFile } from "../../model/table/data-file.js";
@@ -19,7 +20,7 @@ export function readFiles(context: TableContext, transaction: Transaction, filte
   const test = rowTest(
     context,
     transaction.state.configuration,
-    (rows) => `SELECT 1 FROM (${rows}) WHERE ${filter.sql}`,
+    (rows) => `SELECT 1 FROM (${rows}) ${ROW} WHERE ${filter.sql}`,
   );
   return transaction.files(filter.predicate, test);
 }

@@ -1,6 +1,8 @@
 import type { DialectOptions } from "../shared/dialect.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { RowSource } from "../../engine/sources/source.js";
+import { InputError } from "../../util/errors.js";
+import { removePartitions } from "./written-partitions.js";
 import { writeSource, type AppendOptions } from "./append.js";
 import { reportBadRows, requireGoodRows, withRejected } from "./bad-rows.js";
 import { feedFiles } from "../run/change-feed.js";
@@ -14,7 +16,9 @@ export async function overwrite(
   source: RowSource,
   options?: OverwriteOptions,
 ): Promise<StatementResult> {
-  const where = options?.where;
+  const { where, dynamic = false } = options ?? {};
+  if (typeof dynamic !== "boolean") throw new InputError("dynamic must be true or false.");
+  if (dynamic && where !== undefined) throw new InputError("Give one of where and dynamic, not both.");
   return run.withSession(async (session) => {
     const { filter, text, files } = await withDrift(run, source, options, async () => {
       const filter = await bindFilter(session, where, run.schema);
@@ -27,7 +31,7 @@ export async function overwrite(
     });
     requireGoodRows(source, files);
     await reportBadRows(run, source);
-    const deleted = await removeMatches(run, session, filter);
+    const deleted = await (dynamic ? removePartitions(run, session, files) : removeMatches(run, session, filter));
     pushAll(run.added, files);
     await feedFiles(run, session, "insert", files);
     return withRejected(run.finish({ inserted: countRows(files), deleted }, text), source);
@@ -38,4 +42,6 @@ export async function overwrite(
 export interface OverwriteOptions extends AppendOptions, DialectOptions {
   /** Replaces only the rows that match. Every new row must match too. */
   readonly where?: Where;
+  /** Replaces only the partitions that get new rows. */
+  readonly dynamic?: boolean;
 }

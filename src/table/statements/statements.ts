@@ -94,6 +94,7 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
     return this.#submit({ operation: "overwrite", source, run }, options, [
       "where",
       "dialect",
+      "dynamic",
       "mergeSchema",
       "rescue",
       "onBadRow",

@@ -1,5 +1,6 @@
 import { assignedColumns, bindAssignments, checkUpdatable, describeRow } from "../../engine/expression/assignments.js";
 import { bindFilter } from "../../engine/expression/filter.js";
+import { ROW } from "../../engine/expression/subqueries.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { fieldsById } from "../../model/types/schema.js";
@@ -45,7 +46,9 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
       keepsPartitions: !partitionsBy(run.state.configuration, written),
       async apply(matches, targetFileSize) {
         const before = await matchedRows(run, session, matches);
-        let after = rules.enforce(`SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}))`);
+        let after = rules.enforce(
+          `SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}) ${ROW})`,
+        );
         // Store the new rows once: the change feed must match the table, and an expression such as random() would
         // differ if evaluated twice.
         if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;

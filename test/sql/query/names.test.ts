@@ -78,15 +78,17 @@ it("takes a name in a subquery for the outer query's column, and not for a funct
 });
 
 describe.each(FORMATS)("%s", (format) => {
+  it("takes a name in a subquery for a column of the row being changed", async () => {
+    const { lake, values } = await warehouse(format, EVENTS);
+    await lake.sql("DELETE FROM events WHERE NOT EXISTS (SELECT 1 FROM allowed a WHERE a.name = user)");
+    await lake.sql("UPDATE events SET user = (SELECT user || current_date::text)");
+    expect(await values("SELECT user FROM events")).toBe("adax");
+  });
+
   it("changes no row by a function that has a column's name", async () => {
     const { lake, values } = await warehouse(format, EVENTS);
     const [events, allowed] = [await lake.table("events"), await lake.table("allowed")];
     for (const [attempt, message] of [
-      [
-        () => lake.sql("DELETE FROM events WHERE NOT EXISTS (SELECT 1 FROM allowed a WHERE a.name = user)"),
-        "row being changed",
-      ],
-      [() => lake.sql("UPDATE events SET user = (SELECT current_date::text)"), "row being changed"],
       [
         () =>
           lake.sql("MERGE INTO allowed USING events ON false WHEN NOT MATCHED BY SOURCE AND user <> '' THEN DELETE"),

@@ -221,7 +221,6 @@ describe.each(FORMATS)("SQL on %s", (format) => {
   it.each([
     ["INSERT INTO t VALUES (4, 'd', 1), (5, 'e', 1.005)", /Row 2, column "amount"/],
     ["INSERT INTO t VALUES (4, 'd')", /3 columns to fill .* and 2 values/],
-    ["DELETE FROM t WHERE EXISTS (SELECT 1 FROM range(3) WHERE range = t.id)", /MERGE can/],
     ["MERGE INTO t USING t s ON id = 1 WHEN MATCHED THEN DELETE", /Both t and s have/],
     [
       "MERGE INTO t USING (SELECT 1 AS id) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET name = s.name",

@@ -1,21 +1,13 @@
 import type { Session } from "../../../engine/duckdb/engine.js";
 import { bindFilter } from "../../../engine/expression/filter.js";
 import { access } from "../../../engine/sql/reshape.js";
-import { exactCast } from "../../../engine/sql/exact-cast.js";
+import { keyPredicate } from "../../../engine/expression/key-predicate.js";
 import { InputError } from "../../../util/errors.js";
 import { OPAQUE, type Predicate } from "../../../model/table/predicate.js";
 import { newField } from "../../../model/schema/schema-spec.js";
 import { requireField } from "../../../model/types/schema.js";
 import { sql, type Sql } from "../../../util/sql-fragment.js";
-import {
-  childrenOf,
-  isPrimitiveField,
-  type Field,
-  type PrimitiveField,
-  type Schema,
-  type Type,
-} from "../../../model/types/types.js";
-import { compareValues, type Value } from "../../../model/types/values.js";
+import { childrenOf, type Field, type Schema } from "../../../model/types/types.js";
 import type { MergeOn } from "./options.js";
 import type { MergeSource } from "./source.js";
 
@@ -58,13 +50,13 @@ export async function bindJoin(session: Session, on: MergeOn, schema: Schema, so
     const [column, key] = [target?.at(-1), from?.at(-1)];
     if (!column || !key) continue;
     keys.push(from![0]!);
-    // Spark stores some `char` values unpadded, so their statistics cannot be compared with the padded keys.
-    if (column.limit?.kind === "char") continue;
-    // A source key of a narrower type can prune too, since the engine compares the two in the target column's type.
-    const widened = exactCast(access(source.schema, from!), key.type, column.type);
-    if (isPrimitiveField(column) && widened && widened.fits === undefined && isAlike(key.type, column.type)) {
-      terms.push(await keyPredicate(session, column, widened.value, source));
-    }
+    const among = await keyPredicate(
+      session,
+      column,
+      { sql: access(source.schema, from!), type: key.type },
+      source.sql,
+    );
+    if (among) terms.push(among);
   }
   return {
     text: condition.text,
@@ -73,12 +65,6 @@ export async function bindJoin(session: Session, on: MergeOn, schema: Schema, so
     keys,
     reads: condition.paths.flatMap(fieldsRead),
   };
-}
-
-const EXACT_NUMBERS = ["byte", "short", "int", "long", "decimal"];
-
-function isAlike(a: Type, b: Type): boolean {
-  return a.kind === b.kind || (EXACT_NUMBERS.includes(a.kind) && EXACT_NUMBERS.includes(b.kind));
 }
 
 /** A merge's `on` as a condition. */
@@ -104,31 +90,4 @@ function equalKeys(names: readonly string[], schema: Schema): Sql {
 function onTarget(predicate: Predicate): Predicate {
   if ("terms" in predicate) return { op: predicate.op, terms: predicate.terms.map(onTarget) };
   return "field" in predicate && predicate.field.id < 0 ? OPAQUE : predicate;
-}
-
-/** With up to this many distinct keys, files are pruned by the list of keys. With more, only by the keys' range. */
-const MAX_LISTED_KEYS = 200_000;
-
-async function keyPredicate(
-  session: Session,
-  field: PrimitiveField,
-  key: string,
-  source: MergeSource,
-): Promise<Predicate> {
-  const keys = `SELECT ${key} AS key FROM (${source.sql}) WHERE ${key} IS NOT NULL`;
-  const distinct = `SELECT * FROM (SELECT DISTINCT key FROM (${keys}) LIMIT ${MAX_LISTED_KEYS + 1}) ORDER BY key`;
-  const listed: Value[] = [];
-  for await (const { columns } of session.stream(distinct, [field.type])) listed.push(...(columns[0] as Value[]));
-  if (listed.length <= MAX_LISTED_KEYS) return { op: "in", field, values: listed.sort(compareValues) };
-  const [[lowest, highest]] = (await session.rows(`SELECT min(key), max(key) FROM (${keys})`, [
-    field.type,
-    field.type,
-  ])) as [[Value, Value]];
-  return {
-    op: "and",
-    terms: [
-      { op: ">=", field, value: lowest },
-      { op: "<=", field, value: highest },
-    ],
-  };
 }
