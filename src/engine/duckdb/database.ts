@@ -7,6 +7,7 @@ import { Connection } from "./connection.js";
 import { ExchangeFunction } from "./exchange-function.js";
 import type { QueryQueue } from "./query-queue.js";
 import { RefusalFunction } from "./refusal-function.js";
+import { registerScripts } from "./script-function.js";
 import { Session, type Engine } from "./session.js";
 
 /** An in-memory database. It holds no table's state, only work in progress. */
@@ -45,6 +46,7 @@ export async function startDatabase(engine: Engine, queries: QueryQueue, limits:
   await connection.run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_geoparquet_conversion = false");
   registerBucket(connection);
   registerDecoders(connection);
+  registerScripts(connection);
   const refusals = new RefusalFunction(connection);
   const exchanges = new ExchangeFunction(connection);
   connection.closeSync();

@@ -1,0 +1,34 @@
+import { DuckDBScalarFunction, LIST, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
+import type { Type } from "../../model/types/types.js";
+import { readChunk } from "./read-vectors.js";
+
+/** A function from text to text, for what SQL cannot work out exactly. It runs on the main thread, row by row. */
+export type Script = (...values: (string | null)[]) => string | null;
+
+const scripts: Script[] = [];
+
+/** Gives a way to write calls of the script, on arguments that are SQL for text. Call it once, when a module loads. */
+export function defineScript(script: Script): (...values: string[]) => string {
+  const id = scripts.push(script) - 1;
+  return (...values) => `varve_script(['${id}', ${values.join(", ")}])`;
+}
+
+const TEXTS: Type = {
+  kind: "list",
+  element: { id: 0, name: "element", physicalName: "element", type: { kind: "string" }, required: false },
+};
+
+export function registerScripts(connection: DuckDBConnection): void {
+  connection.registerScalarFunction(
+    DuckDBScalarFunction.create({
+      name: "varve_script",
+      parameterTypes: [LIST(VARCHAR)],
+      returnType: VARCHAR,
+      mainFunction(_, input, output) {
+        const calls = readChunk(input.chunk, [TEXTS]).columns[0] as (string | null)[][];
+        calls.forEach(([id, ...values], row) => output.setItem(row, scripts[Number(id)]!(...values)));
+        output.flush();
+      },
+    }),
+  );
+}
