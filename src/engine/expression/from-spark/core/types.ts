@@ -1,5 +1,5 @@
 import { quoted } from "../../../../util/errors.js";
-import type { Field, Type } from "../../../../model/types/types.js";
+import { formatType, type Field, type Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 
 export type Decimal = Extract<Type, { kind: "decimal" }>;
