@@ -1,6 +1,5 @@
 import { ALL_ROWS, anyOf, NO_ROWS, OPAQUE, type Comparison, type Predicate } from "../../model/table/predicate.js";
-import { OPPOSITE } from "../../model/table/pruning.js";
-import { truncateUpper } from "../../model/table/statistics.js";
+import { MIRRORED, OPPOSITE, startingWith } from "../../model/table/pruning.js";
 import { formatType, isPrimitiveField, type Field, type PrimitiveField } from "../../model/types/types.js";
 import { translateMembership } from "./membership.js";
 import type { SyntaxNode } from "../syntax/syntax-node.js";
@@ -15,8 +14,6 @@ const COMPARISONS: Readonly<Record<string, Comparison>> = {
   COMPARE_GREATERTHAN: ">",
   COMPARE_GREATERTHANOREQUALTO: ">=",
 };
-
-const MIRRORED = { "=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" } as const;
 
 /**
  * The pruning predicate of an expression. This also edits the tree: each constant that is compared with a column is
@@ -47,9 +44,7 @@ export function translateComparisons(
     const pattern = args.length === 2 ? constantOf(tree, args[1]!.expression) : undefined;
     if (field?.type.kind !== "string" || pattern?.kind !== "text") return OPAQUE;
     const start = name === "~~" ? /^[^%_\\]*/.exec(pattern.text)![0] : name === "starts_with" ? pattern.text : "";
-    const end = truncateUpper(`${start} `, [...start].length);
-    if (end === undefined) return OPAQUE;
-    return { op: "and", terms: [{ op: ">=", field, value: start }, { op: "<", field, value: end }, OPAQUE] };
+    return startingWith(field, start);
   }
 
   function translate(node: SyntaxNode, negated: boolean): Predicate {

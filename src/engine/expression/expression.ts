@@ -8,6 +8,7 @@ import { translateComparisons } from "./comparisons.js";
 import type { Session } from "../duckdb/engine.js";
 import { labelled } from "../duckdb/failed-expression.js";
 import { foldCase, unquote } from "../../util/sql-lexer.js";
+import { foldedPredicate, mayFold, pinClock } from "./folded-filter.js";
 import { hideLongChains } from "./long-chains.js";
 import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
 import { refuseStandInsAsText, refuseTwinKeys, standInsOf, withOwnMembers, withOwnNames } from "./stand-ins.js";
@@ -28,6 +29,8 @@ export interface Expression {
   readonly columns: readonly Field[];
   /** The part of the expression that can prune files, if the expression is a condition. */
   readonly predicate: Predicate;
+  /** Whether it is a filter that depends on the time. `sql` then has the time at which it was bound. */
+  readonly readsClock?: boolean;
   /** The path of each column or member that it reads. */
   readonly paths: readonly (readonly Field[])[];
   /** Present if the expression is nothing but this column or member. */
@@ -51,11 +54,13 @@ export async function bindExpression(
     const tree = await SyntaxTree.parse(session, spark?.translated ?? fragment, "no long lists");
     const text = spark?.text ?? tree.toDisplay();
     const paths = resolveColumns(tree, schema);
+    const isFilter = role === "filter";
+    const readsClock = isFilter && pinClock(tree, paths);
     const compared = translateComparisons(tree, paths);
-    const joined = role === "filter" ? await subqueryPredicates(session, tree, paths) : [];
-    const predicate: Predicate = joined.length > 0 ? { op: "and", terms: [compared, ...joined] } : compared;
+    const joined = isFilter ? await subqueryPredicates(session, tree, paths) : [];
+    const written: Predicate = joined.length > 0 ? { op: "and", terms: [compared, ...joined] } : compared;
     bindSubqueries(tree, paths);
-    if (role === "filter") hideLongChains(tree, tree.root);
+    if (isFilter) hideLongChains(tree, tree.root);
     const columns = [...new Set(Array.from(paths.values(), (path) => path[0]!))];
     const from = emptyRow(schema, [...paths.values()]);
     const whole = paths.get(tree.root);
@@ -65,6 +70,8 @@ export async function bindExpression(
     const standIns = standInsOf(schema);
     await refuseStandInsAsText(session, `SELECT ${sql} ${from}`, standIns);
     const type = standIns.length > 0 ? withOwnMembers(described, text, standIns) : described;
+    const folds = isFilter && type.kind === "boolean" && mayFold(tree, paths, written);
+    const predicate = folds ? await foldedPredicate(session, sql, schema, columns, written) : written;
     return {
       text,
       sql: labelled(cast(sql, type), subject),
@@ -72,6 +79,7 @@ export async function bindExpression(
       type,
       columns,
       predicate,
+      readsClock,
       paths: [...paths.values()],
       reference: whole?.length === tree.root.column_names?.length ? whole : undefined,
       equalities: equalitiesOf(tree.root, paths),

@@ -108,3 +108,9 @@ export function sizeOf(files: readonly DataFile[]): number {
 export function hasSameIds({ lineage: was }: DataFile, { lineage: is }: DataFile): boolean {
   return was?.firstRowId === is?.firstRowId && was?.version === is?.version;
 }
+
+/** The file's live rows, or NaN if the metadata cannot tell, as when two delete files may delete the same row. */
+export function liveRowCount({ rows = NaN, deletes: [deletes, ...others] }: DataFile): number {
+  if (!deletes) return rows;
+  return others.length > 0 || deletes.kind === "equality" ? NaN : rows - (deletes.count ?? NaN);
+}

@@ -26,6 +26,11 @@ export const ALL_ROWS: Predicate = { op: "and", terms: [] };
 export const NO_ROWS: Predicate = { op: "or", terms: [] };
 export const OPAQUE: Predicate = { op: "opaque" };
 
+/** Whether the predicate leaves no part of its filter to the engine. */
+export function isExact(predicate: Predicate): boolean {
+  return "terms" in predicate ? predicate.terms.every(isExact) : predicate.op !== "opaque";
+}
+
 /** An OR of at most this many terms is cheap enough to test term by term. */
 const FEW_TERMS = 16;
 

@@ -1,7 +1,7 @@
 import type { DataFile } from "./data-file.js";
 import type { PartitionField, PartitionSpec } from "./partitioning.js";
-import type { Predicate, Test } from "./predicate.js";
-import { statisticsOfConstant, type ColumnStatistics } from "./statistics.js";
+import { OPAQUE, type Predicate, type Test } from "./predicate.js";
+import { statisticsOfConstant, truncateUpper, type ColumnStatistics } from "./statistics.js";
 import { applyTransform } from "./transforms.js";
 import { isFloating, type PrimitiveField, type PrimitiveType } from "../types/types.js";
 import { compareValues, type Value } from "../types/values.js";
@@ -76,6 +76,16 @@ export function identityIndex(spec: PartitionSpec, fieldId: number): number {
 }
 
 export const OPPOSITE = { "=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<" } as const;
+
+/** The comparison that holds with its sides exchanged. */
+export const MIRRORED = { "=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" } as const;
+
+/** What holds for text that begins with `start`. */
+export function startingWith(field: PrimitiveField, start: string): Predicate {
+  const end = truncateUpper(`${start} `, [...start].length);
+  if (end === undefined) return OPAQUE;
+  return { op: "and", terms: [{ op: ">=", field, value: start }, { op: "<", field, value: end }, OPAQUE] };
+}
 
 function mustPass(test: Test, type: PrimitiveType, statistics: ColumnStatistics): boolean {
   if (test.op === "isNull") return statistics.mayHaveValue === false;

@@ -2,6 +2,7 @@ import { ALTER_TABLE } from "./alter-table.js";
 import { CREATE_TABLE } from "./create-table.js";
 import { Cursor } from "./cursor.js";
 import { EXPORTS } from "./exports.js";
+import { EXPLAIN } from "./explain.js";
 import { QUERY_STARTS } from "./family.js";
 import { INSPECTIONS } from "./inspection.js";
 import { MAINTENANCE } from "./maintenance.js";
@@ -19,6 +20,7 @@ const FAMILIES = [
   OBJECTS,
   INSPECTIONS,
   MAINTENANCE,
+  EXPLAIN,
 ] as const;
 
 export interface QueryStatement {

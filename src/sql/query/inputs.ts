@@ -1,16 +1,15 @@
 import { basename } from "node:path";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import type { CommitInfo } from "../../formats/format.js";
-import type { DataFile } from "../../model/table/data-file.js";
 import { explainLoss } from "../../table/read/explain-missing.js";
 import type { FilePlan, TableSnapshot } from "../../formats/snapshot.js";
 import type { Position } from "../../formats/snapshot.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { isDate } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
+import type { DataFile } from "../../model/table/data-file.js";
 import type { Predicate } from "../../model/table/predicate.js";
-import type { Schema } from "../../model/types/types.js";
-import type { QueryInput } from "../../table/executor.js";
+import type { Readable } from "../pruning/read.js";
 import { withTableName } from "../../table/shared/context.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { Scan, viewOf, type View } from "../../table/read/scan.js";
@@ -29,26 +28,7 @@ import { currentSignal } from "../../storage/cancellation.js";
 import { exactVersion } from "../../table/shared/version.js";
 
 /** What a name in a FROM clause stands for. */
-export interface Input {
-  readonly columns: Schema;
-  /** Columns that can be read by their names, and are no part of `*`. */
-  readonly hidden?: Schema;
-  /**
-   * `predicate` holds for every row that the query will use. The result has at least the `used` columns. `files` are
-   * those to read, out of what `stored.list` gave.
-   */
-  read(predicate: Predicate, used: Schema, files?: readonly DataFile[]): Promise<ScanTasks>;
-  /** Present if the rows are those of a table's data files. */
-  readonly stored?: StoredRows;
-  /** Where an executor would find it. Absent for what only Varve can read. */
-  readonly origin?: QueryInput | undefined;
-}
-
-export interface StoredRows {
-  readonly isRemote: boolean;
-  /** The files that may match. In a transaction, they and the predicate count as read. */
-  list(predicate: Predicate): Promise<FilePlan>;
-}
+export type Input = Readable;
 
 const fixed = (reading: ScanTasks): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
 

@@ -6,13 +6,13 @@ import { cast } from "../../engine/sql/sql-text.js";
 import { standInsOf, withOwnNames, type StandIn } from "../../engine/expression/stand-ins.js";
 import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
 import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
-import type { Predicate } from "../../model/table/predicate.js";
+import type { Need } from "../pruning/read.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import type { Schema } from "../../model/types/types.js";
 import { preferColumns } from "./bare-names.js";
 import { columnNamesIn, excludeFromStars, withNamedColumns } from "./hidden-columns.js";
 import { Cursor, type TableName } from "../parser/cursor.js";
-import { defaultAlias, openChanges, openInput, tableBehind, type Input } from "./inputs.js";
+import { defaultAlias, openChanges, openInput, tableBehind } from "./inputs.js";
 import { withPosition } from "../parser/error-positions.js";
 import { filtersIn, predicateOf } from "./where-clauses.js";
 import { partsOf, type QueryNode } from "./query-tree.js";
@@ -23,13 +23,15 @@ import { expandViews } from "./views.js";
 import { spellTwins } from "./twin-columns.js";
 import { columnFinder } from "./used-columns.js";
 
-/** An input, what holds for the rows that the query uses, and the columns that it uses. */
-export type Use = readonly [Input, Predicate, Schema];
+/** What the text of a query shows that it needs of a table, with the names that the text gives that table. */
+export interface Use extends Need {
+  readonly table: string;
+  readonly alias: string;
+}
 
 export interface QueryText {
   readonly tree: SyntaxTree;
-  /** By the name of the view. */
-  readonly inputs: ReadonlyMap<string, Use>;
+  readonly inputs: readonly Use[];
   readonly standIns: readonly StandIn[];
   /** Puts the user's names in the place of Varve's, in a message or in the name of a computed column. */
   readonly tidy: (text: string) => string;
@@ -60,14 +62,16 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
   await preferColumns(tree, { tables, changed, describe, place });
   const usedColumns = columnFinder(tree.root);
   const filters = filtersIn(tree.root);
-  const inputs = new Map<string, Use>();
+  const inputs: Use[] = [];
   for (const table of tables.values()) {
     const { input, alias, view } = table;
     // A stand-in is named after its column's position, so a table that has one must keep all its columns.
     const used = standInsOf(input.columns).some(({ siblings }) => siblings === input.columns)
       ? input.columns
       : usedColumns(alias, input.columns);
-    inputs.set(view, [input, predicateOf(tree, table, filters.get(table.node), tables), used]);
+    const predicate = predicateOf(tree, table, filters.get(table.node), tables);
+    const name = table.name?.parts.join(".") ?? aliasOf(undefined);
+    inputs.push({ name: view, input, written: predicate, named: used, table: name, alias });
   }
   for (const { where_clause: where, having, qualify, condition, values } of partsOf(tree.root)) {
     for (const clause of [where, having, qualify, condition]) if (clause) hideLongChains(tree, clause);
@@ -111,7 +115,7 @@ async function openTables(scope: Scope, parsed: ParsedQuery, prefix: string): Pr
 /** Whether the query has a name that only the rows being changed have: one of their `names`, and none of its tables'. */
 export function usesOuterName({ tree, inputs }: QueryText, names: readonly string[]): boolean {
   const outer = new Set(names.map(foldCase));
-  for (const [{ columns }] of inputs.values()) for (const { name } of columns) outer.delete(foldCase(name));
+  for (const { input } of inputs) for (const { name } of input.columns) outer.delete(foldCase(name));
   return [...columnReferences(tree.root)].some((reference) => outer.has(foldCase(reference.names[0]!)));
 }
 

@@ -1,27 +1,19 @@
-import { engineErrorOf } from "../../engine/sql/engine-error.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 import { overflowIn } from "../../engine/duckdb/failed-overflow.js";
 import { failedTerm } from "../../engine/expression/failed-term.js";
-import { refuseStandInsAsText } from "../../engine/expression/stand-ins.js";
 import { QuerySource } from "../../engine/sources/query-source.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
 import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integers.js";
-import { InputError, VarveError } from "../../util/errors.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
-import { NOT_CORRELATED } from "./bare-names.js";
-import { translateQuery } from "./dialect.js";
-import { checkParquetCalls } from "./parquet-calls.js";
-import { placedAmong } from "../parser/error-positions.js";
-import { partsOf } from "./query-tree.js";
-import { rewriteQuery, usesOuterName, type Use } from "./query-text.js";
-import { resultColumns } from "./result-columns.js";
-import type { Scope } from "../session/scope.js";
 import type { Token } from "../parser/token.js";
+import { readingOf, viewSql, type Need, type Read } from "../pruning/read.js";
+import { listReads, narrowReads } from "../pruning/reads.js";
+import type { Scope } from "../session/scope.js";
+import { bindQuery, viewStatement, type ChangedRow } from "./bound-query.js";
 
-/** DuckDB's own readers, which can be given a pipe. Varve's readers copy a pipe to a file first. */
-const MAY_READ_PIPE = /^(?:read_(?:csv|json|ndjson|text|blob)|sniff_csv)/i;
+export type { ChangedRow };
 
 /** A query whose tables are pinned to their versions and pruned. It runs each time that it is read. */
 export interface Query extends ScanTasks {
@@ -34,13 +26,6 @@ export interface Query extends ScanTasks {
   asSource(fields: Schema): QuerySource;
 }
 
-/** A row that a statement changes, or takes new values from. */
-export interface ChangedRow {
-  /** What the statement calls it. */
-  readonly alias: string;
-  readonly columns: Schema;
-}
-
 /**
  * DuckDB parses and runs the query. Varve only puts a view of the right files in the place of each table.
  * `around` is for a subquery of a statement that changes rows, which cannot use those rows.
@@ -50,50 +35,32 @@ export async function planQuery(
   tokens: readonly Token[],
   around: readonly ChangedRow[] = [],
 ): Promise<Query> {
-  tokens = await translateQuery(scope, tokens);
-  const changed = around.flatMap((row) => row.columns);
-  const rewritten = await rewriteQuery(scope, tokens, changed);
-  const { tree, inputs, standIns, tidy } = rewritten;
-  const tidied = (error: unknown): unknown => {
-    if (error instanceof VarveError) error.message = tidy(error.message);
-    return error;
-  };
-  await checkParquetCalls(tree, scope);
-  const mayReadPipe = [...partsOf(tree.root)].some((part) => MAY_READ_PIPE.test(part.function?.function_name ?? ""));
+  const bound = await bindQuery(scope, tokens, around);
+  const { tree, text, needs, columns: result } = bound;
   const { executor } = scope;
-  const origins = executor && originsOf(executor, inputs);
-  const { text, described } = await scope
-    .withSession(async (session) => {
-      if (mayReadPipe) session.markUnrepeatable();
-      // The views have every column, so that DuckDB can suggest one for a misspelt name.
-      for (const [name, [{ columns }]] of inputs) await createView(session, name, { columns, parts: () => [] });
-      const result = await tree.bind(async (text) => ({ text, described: await session.describe(text, WIDE_LONG) }));
-      await refuseStandInsAsText(session, result.text, standIns);
-      return result;
-    })
-    .catch((error: unknown) => {
-      const outerNames = [...around.map(({ alias }) => alias), ...changed.map(({ name }) => name)];
-      if (
-        error instanceof InputError &&
-        engineErrorOf(error)?.type === "Binder" &&
-        usesOuterName(rewritten, outerNames)
-      )
-        error.message += `\n${NOT_CORRELATED}`;
-      throw placedAmong(tidied(error), tokens);
-    });
-  const typed = described.map((field) => ({ ...field, type: tree.typeToEvaluate(field.type) }));
-  const result = resultColumns(typed, rewritten);
+  const origins = executor && originsOf(executor, needs);
   if (origins)
     return onExecutor(await executor.prepareQuery(tree.toString(), result, origins), result, scope.work.signal);
 
-  const views = new Map<string, ScanTasks>();
-  for (const [name, [input, predicate, used]] of inputs) views.set(name, await input.read(predicate, used));
+  const listed = await listReads(needs);
+  // A plain file may change between two runs, and with it the keys that it prunes a table by.
+  const isFixed = !needs.some(({ input: { origin } }) => origin && "file" in origin);
+  let views: (readonly [Read, ScanTasks])[] | undefined;
+  const createViews = async (session: Session): Promise<void> => {
+    if (!views || !isFixed) {
+      const reads = await narrowReads(session, listed);
+      views = await Promise.all(reads.map(async (read) => [read, await readingOf(read)] as const));
+    }
+    for (const [read, reading] of views)
+      await session.run(viewStatement(read.name, await viewSql(session, read, reading)));
+  };
   const explain = async (error: unknown): Promise<unknown> => {
-    for (const reading of views.values()) {
-      const explained = (await reading.explain?.(error)) ?? error;
+    // Reading the small side of a join may have failed before there were any views.
+    for (const read of listed) {
+      const explained = (await (await readingOf(read)).explain?.(error)) ?? error;
       if (explained !== error) return explained;
     }
-    return tidied(error);
+    return bound.tidied(error);
   };
   const from = `(${text}) result(${result.map((_, index) => `c${index}`).join(", ")})`;
   const queryOf = (columns: Schema): Query => {
@@ -102,12 +69,17 @@ export async function planQuery(
       return `${value} AS ${sqlNames(columns)[index]}`;
     });
     const build = async (session: Session): Promise<string> => {
-      if (mayReadPipe) session.markUnrepeatable();
+      await bound.prepare(session);
       session.suspect(failedTerm(session, text));
       session.suspect(overflowIn(session, from, columns));
-      for (const [name, reading] of views) await createView(session, name, reading);
+      await createViews(session);
       const query = `SELECT ${select.join(", ")} FROM ${from}`;
-      return session.isConsumer ? withViewsOutside(query, [...views.keys()]) : query;
+      return session.isConsumer
+        ? withViewsOutside(
+            query,
+            needs.map(({ name }) => name),
+          )
+        : query;
     };
     const widen: Query["widen"] = (isWanted) =>
       queryOf(
@@ -133,8 +105,8 @@ export async function planQuery(
  * Where the executor finds each input. Undefined if the query runs locally, because it reads only metadata, old
  * versions or nothing.
  */
-function originsOf(executor: Executor, inputs: ReadonlyMap<string, Use>): Map<string, QueryInput> | undefined {
-  const all = Array.from(inputs, ([name, [{ origin }]]) => [name, origin] as const);
+function originsOf(executor: Executor, needs: readonly Need[]): Map<string, QueryInput> | undefined {
+  const all = needs.map(({ name, input }) => [name, input.origin] as const);
   if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;
   return new Map(
     all.map(([name, origin]) => [name, origin ?? executor.refuse("A query of both rows and metadata or changes")]),
@@ -159,8 +131,4 @@ function onExecutor(query: ExecutorQuery, columns: Field[], signal: AbortSignal 
 function withViewsOutside(query: string, views: readonly string[]): string {
   const ctes = views.map((name) => `${name} AS NOT MATERIALIZED (FROM ${name})`);
   return ctes.length > 0 ? `SELECT * FROM (WITH ${ctes.join(", ")} ${query})` : query;
-}
-
-async function createView(session: Session, name: string, reading: ScanTasks): Promise<void> {
-  await session.run(`CREATE OR REPLACE TEMPORARY VIEW ${name} AS ${await wholeQuery(session, reading)}`);
 }

@@ -3,6 +3,7 @@ import { planQuery } from "../query/query.js";
 import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { EXPORT_RUNNERS } from "./export-statements.js";
+import { EXPLAIN_RUNNERS } from "./explain-statement.js";
 import type { Runner, Runners } from "./family.js";
 import { DEFINITION_RUNNERS } from "./definition-statements.js";
 import { MAINTENANCE_RUNNERS } from "./maintenance-statements.js";
@@ -14,6 +15,7 @@ const RUNNERS: Runners<Statement> = {
   ...EXPORT_RUNNERS,
   ...DEFINITION_RUNNERS,
   ...MAINTENANCE_RUNNERS,
+  ...EXPLAIN_RUNNERS,
 };
 
 export function runStatement(statement: Statement, scope: Scope): Promise<StatementOutcome> {

@@ -2,7 +2,7 @@ import { unlessCorrupt } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import { sizeOf, type DataFile } from "../../model/table/data-file.js";
+import { liveRowCount, sizeOf, type DataFile } from "../../model/table/data-file.js";
 import { formatOrganization, type OrganizationOptions } from "../../model/table/organization.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
@@ -158,10 +158,4 @@ function describeColumns(schema: Schema): Pick<Description, "declarations" | "co
     ...(declarations.length > 0 && { declarations: Object.fromEntries(declarations) }),
     ...(comments.length > 0 && { columnComments: Object.fromEntries(comments) }),
   };
-}
-
-/** The file's live rows, or NaN if the metadata cannot tell, as when two delete files may delete the same row. */
-function liveRowCount({ rows = NaN, deletes: [deletes, ...others] }: DataFile): number {
-  if (!deletes) return rows;
-  return others.length > 0 || deletes.kind === "equality" ? NaN : rows - (deletes.count ?? NaN);
 }

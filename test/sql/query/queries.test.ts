@@ -97,7 +97,7 @@ describe.each(["d", "i"])("on %s", (name) => {
     expect(
       await values("SELECT count(*) FROM t x LEFT JOIN d USING (id) WHERE x.amount < 2 AND d.customer IS NOT NULL"),
     ).toBe("2");
-    await expect(lake.sql("SELECT count(*) FROM t").toArray()).rejects.toMatchObject({ code: "CORRUPT_TABLE" });
+    await expect(lake.sql("SELECT sum(id) FROM t").toArray()).rejects.toMatchObject({ code: "CORRUPT_TABLE" });
   });
 
   it("prunes nothing that would change the answer", async () => {

@@ -1,0 +1,113 @@
+import type { Session } from "../../engine/duckdb/engine.js";
+import type { TableScan } from "../../engine/plan/sources.js";
+import { unionAll } from "../../engine/read/file-rows.js";
+import { literal, sqlNames } from "../../engine/sql/sql-text.js";
+import type { FilePlan } from "../../formats/snapshot.js";
+import type { DataFile } from "../../model/table/data-file.js";
+import type { Predicate } from "../../model/table/predicate.js";
+import type { Schema } from "../../model/types/types.js";
+import type { Datum } from "../../model/types/values.js";
+import type { QueryInput } from "../../table/executor.js";
+import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
+import { CorruptTableError, InputError } from "../../util/errors.js";
+
+/** What a query can read rows from. */
+export interface Readable {
+  readonly columns: Schema;
+  /** Columns that can be read by their names, and are no part of `*`. */
+  readonly hidden?: Schema;
+  /**
+   * `predicate` holds for every row that the query will use. The result has at least the `used` columns. `files` are
+   * those to read, out of what `stored.list` gave.
+   */
+  read(predicate: Predicate, used: Schema, files?: readonly DataFile[]): Promise<ScanTasks>;
+  /** Present if the rows are those of a table's data files. */
+  readonly stored?: StoredRows;
+  /** Where an executor would find it. Absent for what only Varve can read. */
+  readonly origin?: QueryInput | undefined;
+}
+
+export interface StoredRows {
+  readonly isRemote: boolean;
+  /** The files that may match. In a transaction, they and the predicate count as read. */
+  list(predicate: Predicate): Promise<FilePlan>;
+}
+
+/** What a query needs of one item of a FROM clause. */
+export interface Need {
+  /** The name of the view that takes its place. */
+  readonly name: string;
+  readonly input: Readable;
+  /** The predicate that the query's text shows, and the columns that the text may mean. */
+  readonly written: Predicate;
+  readonly named: Schema;
+  /** Absent if DuckDB gave no plan. */
+  readonly scans?: readonly TableScan[] | undefined;
+}
+
+/** What is read to meet a need. */
+export interface Read extends Need {
+  readonly predicate: Predicate;
+  readonly columns: Schema;
+  /** For a table: the files that are read, and the number of all its files. */
+  readonly files: readonly DataFile[] | undefined;
+  readonly total: number | undefined;
+  /** Rows that are made up in the place of other files. */
+  readonly counted?: readonly CountedRows[];
+}
+
+/** Rows that are alike as far as the query can tell. They have a value for each column that is read. */
+export interface CountedRows {
+  readonly values: readonly Datum[];
+  readonly rows: number;
+  readonly files: number;
+}
+
+export async function readingOf({ input, predicate, columns, named, files }: Read): Promise<ScanTasks> {
+  // A stand-in name depends on a column's position, so a table that has one is read whole.
+  const keepsNames = columns.every(
+    (field, index) => sqlNames(columns)[index] === sqlNames(named)[named.indexOf(field)],
+  );
+  return input.read(predicate, keepsNames ? columns : named, files);
+}
+
+/** A query for the rows, with every column that the text may name. Those that the plan does not use are null. */
+export async function viewSql(session: Session, read: Read, reading: ScanTasks): Promise<string> {
+  const { named, columns, counted = [] } = read;
+  const rows = await wholeQuery(session, reading);
+  if (!read.input.stored || (named.length === columns.length && counted.length === 0)) return rows;
+  const positions = new Map(columns.map((field, index) => [field, index]));
+  const select = (valueOf: (position: number, name: string) => string): string => {
+    const items = sqlNames(named).map((name, index) => {
+      const position = positions.get(named[index]!);
+      return `${position === undefined ? literal(named[index]!.type, null) : valueOf(position, name)} AS ${name}`;
+    });
+    return `SELECT ${items.join(", ") || "1"}`;
+  };
+  const madeUp = counted.map(
+    ({ values, rows: count }) => `${select((at) => literal(columns[at]!.type, values[at]!))} FROM range(${count})`,
+  );
+  return unionAll([`${select((_, name) => name)} FROM (${rows})`, ...madeUp]);
+}
+
+/**
+ * Asks a question of some rows in a session of its own, which then frees their files. Undefined if an expression fails
+ * on one of them, since the query itself may never give it that row.
+ */
+export async function probe<T>(
+  { engine, signal }: Session,
+  read: Read | undefined,
+  ask: (session: Session, rows: string) => Promise<T>,
+): Promise<T | undefined> {
+  const reading = read && (await readingOf(read));
+  return engine
+    .withSession(signal, async (session) => {
+      session.diagnoses = false;
+      return ask(session, reading ? await wholeQuery(session, reading) : "");
+    })
+    .catch((error: unknown) => {
+      // The query meets any such fault itself, and explains it.
+      if (error instanceof InputError || error instanceof CorruptTableError) return undefined;
+      throw error;
+    });
+}

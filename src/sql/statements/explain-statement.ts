@@ -1,0 +1,31 @@
+import type { Explain } from "../parser/explain.js";
+import { listReads, narrowReads } from "../pruning/reads.js";
+import { bindQuery } from "../query/bound-query.js";
+import { rowsOf } from "../session/results.js";
+import type { Runners } from "./family.js";
+
+const COLUMNS = `table string, alias string, files_read int, files_from_metadata int, files_skipped int,
+  columns_read list<string>, columns_skipped list<string>`;
+
+export const EXPLAIN_RUNNERS: Runners<Explain> = {
+  async explain({ query }, scope) {
+    scope.executor?.refuse("EXPLAIN");
+    const { inputs, needs } = await bindQuery(scope, query, []);
+    const listed = await listReads(needs);
+    const reads = await scope.withSession((session) => narrowReads(session, listed));
+    const rows = reads.map(({ input, files, total = 0, counted = [], columns }, index) => {
+      const fromMetadata = counted.reduce((sum, group) => sum + group.files, 0);
+      const read = new Set(files?.length === 0 ? [] : columns);
+      return {
+        table: inputs[index]!.table,
+        alias: inputs[index]!.alias,
+        files_read: files?.length,
+        files_from_metadata: files && fromMetadata,
+        files_skipped: files && total - files.length - fromMetadata,
+        columns_read: input.columns.filter((field) => read.has(field)).map(({ name }) => name),
+        columns_skipped: input.columns.filter((field) => !read.has(field)).map(({ name }) => name),
+      };
+    });
+    return rowsOf(COLUMNS, rows);
+  },
+};
