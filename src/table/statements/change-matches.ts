@@ -29,7 +29,9 @@ export function changeMatches(
   change: RowChange,
 ): Promise<number> {
   const { counted, filter, keepsPartitions } = change;
-  return fileByFile(run, files, [filter.sql, ...change.expressions].join("\n"), async (toScan, isContended) => {
+  // The filter's SQL has the time as a constant, so only its text shows that it reads the clock.
+  const sql = [filter.sql, filter.text, ...change.expressions].join("\n");
+  return fileByFile(run, files, sql, async (toScan, isContended) => {
     const units: Unit[] = [];
     const unmatched = new Set(toScan);
     for await (const found of matchingRows(run, session, toScan, filter)) {

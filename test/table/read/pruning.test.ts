@@ -10,7 +10,7 @@ const SEED = Number(process.env.VARVE_SEED ?? seedOf(1));
 const RUNS = Number(process.env.VARVE_RUNS ?? runsOf(12));
 
 /** The same condition, where neither Varve nor DuckDB can prune by it. */
-const unpruned = (filter) => sql`coalesce((${filter}), false)`;
+const unpruned = (filter) => sql`CASE WHEN random() < 2 THEN coalesce((${filter}), false) ELSE true END`;
 
 describe.each(FORMATS)("%s pruning", (format) => {
   const cases = PARTITIONINGS[format].flatMap((partitionBy) => Object.keys(WRITERS).map((name) => [name, partitionBy]));

@@ -46,6 +46,8 @@ export class Selection {
   readonly #columns: readonly string[] | undefined;
   #names: ReadonlyMap<string, string>;
   #bound: BoundSelection | undefined;
+  /** A bound filter keeps the time at which it was bound, and a feed may be followed for days. */
+  #readsClock = false;
 
   constructor(context: TableContext, request: Request, newest: TableConfiguration, names: ReadonlyMap<string, string>) {
     this.#context = context;
@@ -60,11 +62,12 @@ export class Selection {
 
   /** Call it for each commit in order, since the matches of one commit hold for the next. */
   async bind(configuration: TableConfiguration): Promise<BoundSelection> {
-    if (this.#bound?.configuration === configuration) return this.#bound;
+    if (this.#bound?.configuration === configuration && !this.#readsClock) return this.#bound;
     const { schema: own, layout } = configuration;
     const { present, future, dropped } = this.#match(configuration);
     const visible = [...Array.from(present, ([name, field]) => ({ ...field, name })), ...future];
     const filter = await this.#bindFilter(visible, dropped);
+    this.#readsClock = filter.readsClock === true;
 
     // A name whose column was dropped goes on to a new column of that name, if there is one.
     const sourceOf = (name: string) => present.get(name) ?? (dropped.includes(name) ? findField(own, name) : undefined);
