@@ -18,6 +18,7 @@ const SLOW = [
   "test/spark/connect/cluster.test.ts",
   "test/spark/definitions.test.ts",
   "test/spark/flink/**",
+  "test/spark/functions/every-case.test.ts",
   "test/spark/protocol.test.ts",
   "test/spark/iceberg-layouts.test.ts",
   "test/stores/gcs/emulator.test.ts",

@@ -139,6 +139,11 @@ def add_class(source):
     subprocess.run(["javac", *options, source], check=True, stdout=sys.stderr)
 
 
+def answers(setup, statements):
+    """See Oracle.java, which `add_class` must have compiled."""
+    return spark._jvm.Oracle.answers(spark._jsparkSession, setup, statements)
+
+
 def activity():
     """What the Connect server holds and runs just now."""
     return {
@@ -150,4 +155,4 @@ def activity():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="varve-spark-") as scratch, start(scratch, *sys.argv[1:]) as spark:
         tables = (sql, read_ids, validate_checksum, create_with_identity, append_query)
-        peer.serve(*tables, connect_port, add_catalog, add_class, activity)
+        peer.serve(*tables, connect_port, add_catalog, add_class, answers, activity)

@@ -76,7 +76,15 @@ export function readDouble(text: string): number {
   return Number(text.replace("inf", "Infinity"));
 }
 
-const scientific = defineScript((text, kind) => javaText(readDouble(text!), kind === "float"));
+/** DuckDB's text for a float can have more digits than it needs. */
+function shortestFloat(value: number): number {
+  const lengths = Array.from({ length: 9 }, (_, index) => Number(value.toPrecision(index + 1)));
+  return lengths.find((it) => Math.fround(it) === Math.fround(value)) ?? value;
+}
+
+const scientific = defineScript((text, kind) =>
+  kind === "float" ? javaText(shortestFloat(readDouble(text!)), true) : javaText(readDouble(text!)),
+);
 
 /**
  * Java's text for a number, given as its shortest digits. Before Java 19 some numbers got more digits than that: large
