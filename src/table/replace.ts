@@ -8,7 +8,7 @@ import { requireTable } from "./open.js";
 import { commitWork, withSource } from "./run/commit-work.js";
 import { StatementRun } from "./run/statement-run.js";
 import { runCall, type TableContext } from "./shared/context.js";
-import { replace, REPLACE_ISOLATION } from "./statements/replace.js";
+import { replace } from "./statements/replace.js";
 import { writeNewTable, type Written } from "./write-table.js";
 
 /** A query that may read the table that it replaces is planned afresh for each run, so that it misses no commit. */
@@ -47,15 +47,12 @@ async function replaceIn(
 ): Promise<Written> {
   checkFormat(located, options);
   const context = withMaintenance(located, options.maintain);
-  const { value, result } = await commitWork(
-    context,
-    { ...options, isolation: REPLACE_ISOLATION },
-    async (transaction) =>
-      withSource(context.runtime.sourceHost(context.options.storage), await source(), options, async (rows) => {
-        const { table, choices } = await defineForLoad(context.format.name, rows, options, false);
-        await replace(new StatementRun(context, transaction, "replace table", options), table, rows);
-        return choices;
-      }),
+  const { value, result } = await commitWork(context, options, async (transaction) =>
+    withSource(context.runtime.sourceHost(context.options.storage), await source(), options, async (rows) => {
+      const { table, choices } = await defineForLoad(context.format.name, rows, options, false);
+      await replace(new StatementRun(context, transaction, "replace table", options), table, rows);
+      return choices;
+    }),
   );
   return { result, choices: value };
 }

@@ -26,7 +26,7 @@ import {
 } from "./locate/new-table.js";
 import { COMMIT_KEYS, type Source, type WriteResult } from "./shared/options.js";
 import { overwrite } from "./statements/overwrite.js";
-import { replace, REPLACE_ISOLATION } from "./statements/replace.js";
+import { replace } from "./statements/replace.js";
 import { withMaintenance } from "./maintenance/background/maintainers.js";
 import { onBranch } from "./maintenance/refs.js";
 import { StatementRun } from "./run/statement-run.js";
@@ -132,7 +132,7 @@ async function write(
       let creates = false;
       const { result } = await commitWork(
         context,
-        mode === "replace" ? { ...options, isolation: REPLACE_ISOLATION } : options,
+        options,
         async (transaction) => {
           const { version, snapshotId } = transaction.base;
           creates = version < 0 || (located.createdEmpty === true && version === 0 && snapshotId === undefined);

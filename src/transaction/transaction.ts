@@ -235,7 +235,8 @@ export class Transaction {
       operation: operations.size > 1 ? "transaction" : only,
       filter: this.#statements.length === 1 ? this.#statements[0]!.filter : undefined,
       userMetadata: this.userMetadata,
-      isolation,
+      // At a lower level, rows that another writer added under the old definition could stay in a replaced table.
+      isolation: operations.has("replace table") ? "serializable" : isolation,
       blind: this.#reads.filters.length === 0 && this.#removed.size === 0,
       added: [...this.#added.values()],
       removed: [...this.#removed.values()],

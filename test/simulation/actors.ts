@@ -5,7 +5,7 @@ import { writeChecksum } from "./checks/damage.js";
 import { Machine } from "./machine.js";
 import { IDLE, UPKEEP } from "./upkeep.js";
 import { loadIfThere } from "./checks/witness.js";
-import { FOREIGN, TRANSACTIONS } from "./workload.js";
+import { FOREIGN, NAMED_ONLY, TRANSACTIONS } from "./workload.js";
 import { handleOn } from "./world.js";
 
 /** The simulated milliseconds within which everyone starts. */
@@ -66,7 +66,7 @@ async function write(world, handle) {
   const { random, plan } = world;
   do {
     const name = random.pick(plan.transactions);
-    const work = TRANSACTIONS[name](random);
+    const work = (TRANSACTIONS[name] ?? NAMED_ONLY[name])(random);
     await transact(world, handle, name, async (tx) => {
       // A table with no rows has no first version in Iceberg's history.
       await (tx.transaction.base.version < 0 && name !== "load" ? tx.append(world.row(0)) : work(tx, world.row));

@@ -77,6 +77,14 @@ export const TRANSACTIONS = {
   },
 };
 
+/** Transactions that a plan has only if it names them, because they leave no rows for the others to meet on. */
+export const NAMED_ONLY = {
+  replaceTable(random) {
+    const [partitionBy, keys] = [random.pick([[], ["key"]]), random.pick([[], [random.pick(KEYS)]])];
+    return (tx, row) => tx.replaceTable(random.uuid(), partitionBy, ...keys.map(row));
+  },
+};
+
 /** What another engine may do, in one step. Each gives its effect in rows. */
 export const FOREIGN = {
   async compact({ other, random }) {

@@ -153,7 +153,9 @@ export class Rows {
       log.reads.push({ matches, rows: rows.filter((row) => !log.inserted.includes(row)), gone: log.deleted });
       return { found, rows };
     };
-    const write = (rows) => this.write(store, transaction.state.configuration, rows, (it) => transaction.willWrite(it));
+    const writeAs = ({ configuration }, rows) =>
+      this.write(store, configuration, rows, (it) => transaction.willWrite(it));
+    const write = (rows) => writeAs(transaction.state, rows);
     const replace = async ({ mergeOnRead }, { found = [], rows: deleted = [] }, inserted) => {
       const withDeletes = found.filter(
         (it) => mergeOnRead && it.allDeleted.count < it.file.rows && !transaction.hasAdded(it.file),
@@ -226,6 +228,21 @@ export class Rows {
           altered: format.alter(transaction.state, { properties: { epoch } }),
         });
         log.altered = epoch;
+      },
+      /** Gives the table a new definition, which must leave no row of the old one, whatever isolation was asked for. */
+      async replaceTable(epoch, partitionBy, ...inserted) {
+        transaction.begin("replace table");
+        const { found, rows: deleted } = await read();
+        const { schema, properties } = transaction.state.configuration;
+        const partitioning = parsePartitioning(partitionBy, schema);
+        const altered = format.replace(transaction.state, {
+          schema,
+          partitioning,
+          properties: { ...properties, epoch },
+        });
+        const added = await writeAs(altered, inserted);
+        transaction.record({ operation: "replace table", altered, added, removed: found.map(({ file }) => file) });
+        Object.assign(log, { altered: epoch, deleted, inserted, isolation: "serializable" });
       },
       /** False for a replay. */
       async claim(appId, version) {

@@ -40,8 +40,8 @@ export const writeCommand = withFiles(
   ),
 )
   .addOption(
-    new Option("--mode <mode>", "what to do with the rows already there")
-      .choices(["append", "overwrite"])
+    new Option("--mode <mode>", "what to do with the rows already there; replace takes new columns too")
+      .choices(["append", "overwrite", "replace"])
       .default("append"),
   )
   .option("--where <sql>", "overwrite only the rows that match", single)
@@ -74,6 +74,7 @@ async function load(location: string, source: FileOptions, flags: WriteFlags): P
   const { mode, where, dialect, mergeSchema, rescue, txn, isolation, userMetadata } = flags;
   if (Object.values(takeNewTable(flags)[0]).some((flag) => flag !== undefined))
     refuseOnSpark("Creating a table", "Create it first, with varve create.");
+  if (mode === "replace") refuseOnSpark("--mode replace");
   if (flags.badRows !== undefined) refuseOnSpark("--bad-rows");
   if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
   const [table] = await openTarget(location, flags);

@@ -10,9 +10,6 @@ import { checkExpressions } from "./declared-columns.js";
 import { withDrift } from "./schema-evolution.js";
 import type { DriftOptions } from "./drift.js";
 
-/** At any lower level, rows that another writer added under the old definition could stay in the table. */
-export const REPLACE_ISOLATION = "serializable";
-
 /** Gives the table a new definition and new rows. It is the only statement of its transaction. */
 export async function replace(
   run: StatementRun,

@@ -31,6 +31,17 @@ const blindTo = (ignores) => ({
 
 export const CONFLICTS = [
   ["the definition rule", without("definition", among("append", "alter")), /older definition/],
+  [
+    "the isolation of a replacement",
+    {
+      plan: { ...among("append", "replaceTable"), levels: ["snapshot"] },
+      weakenRun(transaction) {
+        const toChange = transaction.toChange.bind(transaction);
+        transaction.toChange = (id, isolation) => ({ ...toChange(id, isolation), isolation });
+      },
+    },
+    /not serializable/,
+  ],
   ["the application rule", without("application", among("load")), /is a replay/],
   // Iceberg's manifest writer is a second guard: it fails the call sooner than remove a file that is gone.
   ["the same-file rule", without("same-file", aimedAt("compact")), /wrong rows|no good reason: .* has removed/],
