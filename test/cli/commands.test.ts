@@ -94,7 +94,7 @@ it("fails with one message and a status, and changes nothing", async () => {
     [["delete", location, "--where", "idd = 1"], /Unknown column "idd"/],
     [["delete", location], /--where/],
     [["update", location, "--set", "amount", "--where", "true"], /COLUMN = SQL/],
-    [["scan", location, "--output", "rows.xlsx"], /format of "rows.xlsx"/],
+    [["scan", location, "--output", "rows.orc"], /format of "rows.orc"/],
   ];
   for (const [index, result] of (await Promise.all(cases.map(([args]) => varve(...args)))).entries()) {
     expect(result).toEqual({ status: 1, stdout: "", stderr: expect.stringMatching(/^error: [^\n]*\n$/) });

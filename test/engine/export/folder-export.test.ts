@@ -27,7 +27,7 @@ describe.each(["parquet", "csv", "jsonl"])("a folder of %s files", (fileFormat) 
     expect(await table.scan().toFolder(folder, { partitionBy: ["_k"], fileFormat })).toBe(7);
     const names = ["..%2Fup", "a%2Fb%3Dc", "50%252F", "é%20😀", "NULL", "__HIVE_DEFAULT_PARTITION__", "x%0A%5C%2A"];
     expect(readdirSync(folder).sort()).toEqual(["_SUCCESS", ...names.map((name) => `%5Fk=${name}`)].sort());
-    await copy.append({ file: partsIn(folder) });
+    await copy.append({ file: folder });
     expect(await rowsOf(copy)).toEqual(rows);
   });
 
@@ -124,4 +124,18 @@ describe("COPY TO", () => {
     await expect(lake.sql(`COPY (${SOME}) TO '${target}' ${options}`)).rejects.toThrow(message);
     expect(existsSync(target)).toBe(false);
   });
+});
+
+it("loads a folder of workbooks, each in its partition", async () => {
+  const folder = newFolder();
+  for (const id of [1, 2]) {
+    mkdirSync(join(folder, `k=${id}0`), { recursive: true });
+    await lake.sql(`SELECT ${id} AS id`).toFile(join(folder, `k=${id}0/book.xlsx`));
+  }
+  const table = await newTable("delta", "id int, k int");
+  await table.append({ file: folder });
+  expect(await rowsOf(table)).toEqual([
+    { id: 1, k: 10 },
+    { id: 2, k: 20 },
+  ]);
 });

@@ -148,7 +148,7 @@ it.each([
   ['SELECT * FROM ".."', 1, 15, /not a name/],
   ["DELETE FROM d wehre", 1, 15, /end of the statement/],
   ["UPDATE d SET amount = 1 WHERE idd = 1", 1, 31, /Unknown column "idd"/],
-  ["COPY d TO 'x.csv'", 1, 1, /Expected a query, INSERT/],
+  ["GRANT ALL ON d TO someone", 1, 1, /Expected a query, INSERT/],
 ])("points at the place of the error in %j", async (text, line, column, message) => {
   const { lake } = await warehouse();
   const error = await lake.sql(text).catch((thrown) => thrown);
