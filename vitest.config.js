@@ -9,6 +9,7 @@ const OWN_AWS_SDK = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION
 
 /** Tests that take minutes, and rarely depend on what a change touches. `VARVE_SLOW=1` includes them. */
 const SLOW = [
+  "test/engine/sources/many-files.test.ts",
   "test/package/git.test.ts",
   "test/processes/kafka/**",
   "test/spark/adopt.test.ts",
@@ -74,7 +75,11 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: [...LONG, ...Object.keys(SEPARATE).map((name) => `test/${name}/**`)],
+          exclude: [
+            ...LONG,
+            ...(process.env.VARVE_SLOW ? [] : SLOW),
+            ...Object.keys(SEPARATE).map((name) => `test/${name}/**`),
+          ],
           ...IN_PROCESS,
         },
       },

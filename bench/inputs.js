@@ -16,8 +16,12 @@ async function generated(name, parameters) {
   return folder;
 }
 
-/** The paths of the inputs that a job's `rows` and `files` call for. */
-export async function inputsFor({ rows, files, format }) {
+/** The paths of the inputs that a job's `rows`, `files` and `fileFormat` call for. */
+export async function inputsFor({ rows, files, format, fileFormat, count }) {
+  if (fileFormat) {
+    const folder = await generated(`landing-${count}-${fileFormat}`, { job: "landing", count, fileFormat });
+    return { landing: join(folder, "files") };
+  }
   if (files) {
     return { wide: join(await generated(`files-${files}-${format}`, { job: "files", files, format }), "table") };
   }

@@ -62,6 +62,13 @@ const aggregate = (size, format) => ({
   job: "aggregate",
   answers: "SELECT status, sum(amount) FROM orders GROUP BY ALL",
 });
+/** A landing folder: ten rows in each of many files. */
+const loadFolder =
+  (fileFormat) =>
+  ({ files }) => {
+    const count = Math.min(files, 10_000);
+    return { job: "loadFolder", fileFormat, count, leaves: smallRows(10 * count), once: true, sides: VARVE };
+  };
 const appends = (commits) => ({ job: "appends", before: "create", commits, leaves: smallRows(10 * commits) });
 
 /**
@@ -89,6 +96,7 @@ export const WORKLOADS = {
     targets: [faster("varve", 1.3, "peer"), memory("varve", 1024)],
   }),
   "load-by-status": (size, format) => ({ ...load(size, format), partitionBy: "status", once: true, sides: VARVE }),
+  ...Object.fromEntries(["csv", "jsonl", "parquet"].map((type) => [`load-folder-${type}`, loadFolder(type)])),
   "load-stream": ({ rows }) => ({ job: "stream", count: rows, leaves: smallRows(rows), once: true, sides: VARVE }),
   aggregate: (size, format) => ({
     ...aggregate(size, format),

@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { createTable } from "varve";
 import { orders } from "../orders.js";
@@ -13,6 +14,15 @@ await serve({
     await copy(orders(`FROM range(${rows})`, rows), "orders.parquet");
     const changed = `FROM range(0, ${rows}, 200) UNION ALL FROM range(${rows}, ${rows + rows / 200})`;
     await copy(orders(changed, rows, 3), "changes.parquet");
+  },
+
+  async landing({ folder, count, fileFormat }) {
+    mkdirSync(join(folder, "files"));
+    for (let index = 0; index < count; index++) {
+      const path = literal(join(folder, "files", `${index}.${fileFormat}`));
+      const rows = `SELECT id, 19.90 AS amount FROM range(${10 * index}, ${10 * index + 10}) t(id)`;
+      await database.run(`COPY (${rows}) TO ${path} (FORMAT ${fileFormat === "jsonl" ? "json" : fileFormat})`);
+    }
   },
 
   /** Only the metadata of a table of many files, which is all that planning reads. It takes Varve's internals. */

@@ -62,6 +62,10 @@ await serve({
     );
   },
 
+  async loadFolder({ landing }) {
+    await warmed(() => writeTable(location, { file: landing }, { ...definition, schema: SMALL }));
+  },
+
   async loadAndDelete({ orders, where }) {
     await writeTable(location, { file: orders }, definition);
     await (await open()).delete({ where });

@@ -40,7 +40,7 @@ export const ONE_ROW = {
 
 /** Files of one row each, by their paths. The one with the id 7 is in the folder `part=7`. */
 export const oneRowFiles = (extension, count) =>
-  Object.fromEntries(range(count).map((id) => [`part=${id}/f.${extension}`, ONE_ROW[extension](id)]));
+  Object.fromEntries(range(0, count).map((id) => [`part=${id}/f.${extension}`, ONE_ROW[extension](id)]));
 
 /** The rows of a new table made from the files, ordered by the number in their first column. */
 export async function load(file, { schema, ...options }: Record<string, unknown> = {}) {

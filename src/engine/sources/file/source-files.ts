@@ -83,8 +83,20 @@ async function filesAt(
     throw new InputError(`There is no file ${path}.${advice}`, { file: path });
   }
   const top = { store, folder: location, name: path.replace(/\/+$/, ""), matches };
-  const files = await filesIn(top, "", entries, [await store.realLocation(location)]);
-  return files.sort((a, b) => (a.location < b.location ? -1 : 1));
+  const real = (await store.realLocation(location)) ?? location;
+  const found = await filesIn(top, "", entries, [real]);
+  // A link such as `latest` must not have the same rows loaded twice. A file is known by its own path, if that is there.
+  const isOwn = (it: Reached): boolean => it.real === real + it.file.location.slice(location.length);
+  const byPath = (a: Reached, b: Reached): number => (a.file.location < b.file.location ? -1 : 1);
+  const chosen = new Map<string, Reached>();
+  for (const it of found.sort(byPath)) if (isOwn(it) || !chosen.has(it.real)) chosen.set(it.real, it);
+  return [...chosen.values()].sort(byPath).map(({ file }) => file);
+}
+
+/** A file, and its location with every link resolved. */
+interface Reached {
+  readonly file: Found;
+  readonly real: string;
 }
 
 interface Top {
@@ -94,13 +106,13 @@ interface Top {
   readonly matches: (path: string) => boolean;
 }
 
-/** `prefix` is the path of a folder within the top one. `around` has the real locations of the links that led there. */
+/** `prefix` is the path of a folder within the top one. `around` has its real location, after those above it. */
 async function filesIn(
   top: Top,
   prefix: string,
   entries: readonly FolderEntry[],
-  around: readonly (string | undefined)[],
-): Promise<Found[]> {
+  around: readonly string[],
+): Promise<Reached[]> {
   const { store, folder } = top;
   const isTable = ({ name }: FolderEntry): boolean =>
     name === "_delta_log" || (/(^|\/)metadata\/$/.test(prefix) && name.endsWith(".metadata.json"));
@@ -110,19 +122,16 @@ async function filesIn(
       `${table} is a table, whose files may hold rows that were deleted. Open it as a table, or name the files one by one.`,
     );
   }
-  const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<Found[]> => {
+  const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<Reached[]> => {
     const path = prefix + name;
     const location = joinLocation(folder, path);
-    if (kind === "file" && !top.matches(path)) return [];
-    const info = kind === "folder" ? undefined : (listed ?? (await store.stat(location)));
-    if (info)
-      return info.size > 0 && top.matches(path) ? [{ name: `${top.name}/${path}`, location, folder, store, info }] : [];
-    if (kind === "file") return [];
-    if (kind === "folder") return filesIn(top, `${path}/`, await store.entries(location), around);
-    const real = await store.realLocation(location);
+    const real = kind === "other" ? await store.realLocation(location) : joinLocation(around.at(-1)!, name);
     if (real === undefined && top.matches(path)) throw new InputError(`The link ${top.name}/${path} leads nowhere.`);
-    if (around.includes(real)) return [];
-    return filesIn(top, `${path}/`, await store.entries(location), [...around, real]);
+    if (real === undefined || around.includes(real) || (kind === "file" && !top.matches(path))) return [];
+    const info = kind === "folder" ? undefined : (listed ?? (await store.stat(location)));
+    if (!info) return kind === "file" ? [] : filesIn(top, `${path}/`, await store.entries(location), [...around, real]);
+    const file = { name: `${top.name}/${path}`, location, folder, store, info };
+    return info.size > 0 && top.matches(path) ? [{ file, real }] : [];
   };
   return (await settleAll(entries.filter((entry) => !isHidden(entry)).map(visit))).flat();
 }
