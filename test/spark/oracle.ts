@@ -45,7 +45,8 @@ export function spell(type, datum) {
   if (datum === null) return null;
   if (type.kind === "struct") return type.fields.map((field, index) => spell(field.type, datum[index]));
   if (type.kind === "list") return datum.map((item) => spell(type.element.type, item));
-  if (type.kind === "map") return datum.map(([key, value]) => [spell(type.key.type, key), spell(type.value.type, value)]);
+  if (type.kind === "map")
+    return datum.map(([key, value]) => [spell(type.key.type, key), spell(type.value.type, value)]);
   if (datum instanceof Uint8Array) return Buffer.from(datum).toString("hex");
   return type.kind === "float" || type.kind === "double" ? datum : String(datum);
 }

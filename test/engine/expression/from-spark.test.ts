@@ -26,6 +26,20 @@ test.each([
   ["concat(s, NULL)", null],
   [String.raw`'a_' LIKE 'a\_'`, "true"],
   ["i + 7 <> 0 AND 1 / (i + 7) > 0", "false"],
+  ["upper('ß')", "SS"],
+  ["CAST(1e7 AS STRING)", "1.0E7"],
+  ["round(2.675e0, 2)", "2.68"],
+  ["try_cast('1.5' AS INT)", null],
+  ["try_add(i, -2147483647)", null],
+  ["hash('Spark', array(123), 2)", "-1321691492"],
+  ["xxhash64('Spark', array(123), 2)", "5602566077635097486"],
+  ["split('a,b,', ',')[2]", ""],
+  ["regexp_replace(s, '(l+)', '<$1>')", "hé<ll>o"],
+  ["add_months(DATE '2024-01-31', 1)", "2024-02-29"],
+  ["date_format(to_timestamp('5/1/24', 'd/M/yy'), 'EEE d MMM yyyy')", "Fri 5 Jan 2024"],
+  ["aggregate(filter(array(1, 2, 3), x -> x > 1), 0, (a, x) -> a + x)", "5"],
+  [`get_json_object('{"a":[1.50]}', '$.a[0]')`, "1.5"],
+  [`to_json(from_json('{"a":"x","b":2}', 'a INT, b INT'))`, '{"b":2}'],
   ["i -- why\n + 1", "-6"],
 ])("%s is %s, as in Spark", async (text, value) => {
   expect(await evaluate(text)).toBe(value);
@@ -37,10 +51,13 @@ test.each([
   ["(SELECT 1) = 1", "a subquery"],
   ["true; SELECT 1", '";" in this place'],
   ["true) OR (true", '")" in this place'],
-  ["s RLIKE 'a'", '"RLIKE" in this place'],
-  ["s = 1", "a mix of string and int"],
-  ["CAST(1e0 AS STRING)", "a cast from double to string"],
-  ["date_format(current_date, 'EEE')", '"EEE" in the pattern'],
+  ["s RLIKE 'a(?=b)'", '"(?=b" in the regular expression'],
+  ["s RLIKE s", "rlike without a literal pattern"],
+  ["regexp_replace(s, 'a*', '')", "can match no characters"],
+  ["true = 1", "a mix of boolean and int"],
+  ["CAST(current_date AS INT)", "a cast from date to int"],
+  ["date_format(current_date, 'GG')", '"GG" in the pattern'],
+  ["current_date - current_date", "an interval in this place"],
   ["'it''s'", "a doubled quote"],
   ["'open", "never closed"],
   ["i >", "ends too soon"],
@@ -51,17 +68,32 @@ test.each([
 
 test("depth, length and growth are bounded", () => {
   for (const text of ["(".repeat(5000), "NOT ".repeat(5000), "- ".repeat(5000), "1+".repeat(5000) + "1"]) {
-    expect(() => translateSpark(text, schema)).toThrow("more than 64 deep");
+    expect(() => translateSpark(text, schema)).toThrow("more than 200 deep");
   }
   expect(() => translateSpark("1".repeat(70_000), schema)).toThrow("more than 65536 characters");
-  expect(() => translateSpark(`${"upper(".repeat(40)}s${")".repeat(40)}`, schema)).toThrow("this complex");
+});
+
+test.each([
+  ["upper(#)", "s", "HÉLLO"],
+  ["substring(#, 1, 9)", "s", "héllo"],
+  ["CAST(CAST(# AS STRING) AS INT)", "i", "-7"],
+  ["nullif(#, 0)", "i", "-7"],
+  ["(# AND 1 / i < 0)", "true", "true"],
+])("%s nested 24 deep grows in a straight line", async (call, innermost, value) => {
+  const nested = (depth) => (depth === 0 ? innermost : call.replace("#", nested(depth - 1)));
+  const length = (depth) => translateSpark(nested(depth), schema).sql.length;
+  expect(length(24)).toBeLessThan(2.5 * length(12));
+  expect(await evaluate(nested(24))).toBe(value);
 });
 
 test.each([
   ["i / 0", "divides by zero"],
   ["i * 2147483647", "Overflow"],
-  ["CAST(s AS INT)", "needs 'héllo' as int"],
-  ["upper('ß')", "needs 'ß' in upper case"],
+  ["CAST(s AS INT)", "'héllo' cannot be cast to int"],
+  ["upper('ɤ')", "needs 'ɤ' in upper case"],
+  ["CAST(2e23 AS STRING)", "needs '2e+23' as text"],
+  ["array(1)[1]", "an index outside the array"],
+  ["to_date('30/02/2024', 'dd/MM/yyyy')", "does not fit the pattern"],
 ])("%s fails rather than guess", async (text, message) => {
   await expect(evaluate(text)).rejects.toThrow(message);
 });

@@ -46,7 +46,9 @@ coalesce(<i|d|z>, <n|u|num>); coalesce(<day>, <at|when>); coalesce(<k>, 1 / <k>)
 nullifzero(<i|d>); zeroifnull(<y|d|x>); greatest(<i|d>, <n|x>, NULL); least(<s>, <p>); least(<x>, <k>); greatest(<day>, <at>)`,
   maths: [
     ...[0, 1, 2, 7, -1, -3].flatMap((scale) => [`round(<${NUMBERS}|u>, ${scale})`, `bround(<i|f|x|d>, ${scale})`]),
-    ...words("sign signum sqrt exp expm1 ln log log10 log2 log1p cbrt degrees radians isnan").map((name) => `${name}(<x|d>)`),
+    ...words("sign signum sqrt exp expm1 ln log log10 log2 log1p cbrt degrees radians isnan").map(
+      (name) => `${name}(<x|d>)`,
+    ),
     ...cases`
 abs(<y|i|n|f|x|d|num>); round(<x|d|num>); floor(<i|n|f|x|d|z|u|num>); ceil(<i|x|d|w>); ceiling(<x>); log(<x>, <x>); pow(<x|d>, <x|k>); power(<i>, 2)
 isnan(<f|i>); nanvl(<x>, <x|i>); pi(); e(); rand() < 1; random() >= 0`,
@@ -67,7 +69,11 @@ hash(<b|y|i|n|f|x|d|w|z|s|bin|day|at|ntz|ai|as|aa|st>); hash(<s>, <i>, NULL); xx
   patterns: [
     ...String.raw`\\d+ [a-c]+? (?i)k|AB \\s \\W+ ^\\w+ . c$ \\bba. [^\\d\\s]{2,3} (\\w)@(?:\\w+)\\.com \\p{L}+ \\P{Alpha} [|.\\]-] \\\\\\{ (?s)x.y (?i)[^b-z] (a)|(b) \\u00e9😀 (a|ab)(c|bcd)? [\\W_]+`
       .split(" ")
-      .flatMap((it) => [`<r> RLIKE '${it}'`, `regexp_replace(<r>, '${it}', '<$0>')`, `regexp_extract_all(<r>, '${it}', 0)`]),
+      .flatMap((it) => [
+        `<r> RLIKE '${it}'`,
+        `regexp_replace(<r>, '${it}', '<$0>')`,
+        `regexp_extract_all(<r>, '${it}', 0)`,
+      ]),
     ...cases`
 <s> LIKE <p>; <s> ILIKE <p>; <s> LIKE 'h_llo'; <s> LIKE '_a_'; <s> LIKE '%\\_b\\%%'; <s> LIKE '\\\\%'; <s> NOT LIKE '%!%%' ESCAPE '!'; <s> LIKE '%a%_%\\%%'; <s> ILIKE 'HÉ%'; <i> LIKE '2%'
 regexp(<r>, ''); regexp_like(<r>, '^[a-z]*$'); regexp_extract(<r>, 'id=(\\d+)'); regexp_extract(<r>, '(x)?(b*)', 2); regexp_extract(<r>, '(?<n>\\d)(x)?', 2); regexp_extract_all(<r>, '(a)|b')
@@ -75,21 +81,32 @@ regexp_substr(<r>, '\\d*'); regexp_count(<r>, '[a-c]'); regexp_replace(<r>, '^0*
 split(<s>, ','); split(<s>, ''); split(<r>, '\\|'); split(<r|s>, '\\s+|,', 2); split(<s>, ',', 3); split(<s>, ',', 1); split(<s>, 'a', -1); split(<s>, '(,)', 0)`,
   ],
   dates: [
-    ...words("year quarter month weekofyear day dayofmonth dayofweek dayofyear weekday dayname monthname hour minute second last_day").map((name) => `${name}(<day|at|ntz|when>)`),
-    ...words("YEAR YEAROFWEEK QUARTER MON WEEK D DOW DAYOFWEEK_ISO DOY HOUR MIN SECOND").map((unit) => `extract(${unit} FROM <day|at>)`),
+    ...words(
+      "year quarter month weekofyear day dayofmonth dayofweek dayofyear weekday dayname monthname hour minute second last_day",
+    ).map((name) => `${name}(<day|at|ntz|when>)`),
+    ...words("YEAR YEAROFWEEK QUARTER MON WEEK D DOW DAYOFWEEK_ISO DOY HOUR MIN SECOND").map(
+      (unit) => `extract(${unit} FROM <day|at>)`,
+    ),
     ...words("YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND MILLISECOND MICROSECOND").flatMap((unit) => [
       `date_trunc('${unit}', <at|ntz|day>)`,
       `timestampadd(${unit}, <k>, <at|ntz|day>)`,
       `timestampdiff(${unit}, <at|day>, <at|ntz>)`,
     ]),
-    ...words("UTC +05:30 -8 Asia/Tokyo America/New_York Europe/Berlin Asia/Kolkata Australia/Lord_Howe").flatMap((zone) => [
-      `from_utc_timestamp(<at>, '${zone}')`,
-      `to_utc_timestamp(<at|ntz>, '${zone}')`,
-    ]),
-    ...["1 DAY", "'-2' HOUR", "1 MONTH", "'1-2' YEAR TO MONTH", "'1 day 2 hours'", "2 WEEKS", "'-1 02:03:04.5' DAY TO SECOND", "1 YEAR 1 MONTH", "24 HOURS", "5 MILLISECONDS"].flatMap((it) => [
-      `<day|at|ntz> + INTERVAL ${it}`,
-      `<day> - INTERVAL ${it}`,
-    ]),
+    ...words("UTC +05:30 -8 Asia/Tokyo America/New_York Europe/Berlin Asia/Kolkata Australia/Lord_Howe").flatMap(
+      (zone) => [`from_utc_timestamp(<at>, '${zone}')`, `to_utc_timestamp(<at|ntz>, '${zone}')`],
+    ),
+    ...[
+      "1 DAY",
+      "'-2' HOUR",
+      "1 MONTH",
+      "'1-2' YEAR TO MONTH",
+      "'1 day 2 hours'",
+      "2 WEEKS",
+      "'-1 02:03:04.5' DAY TO SECOND",
+      "1 YEAR 1 MONTH",
+      "24 HOURS",
+      "5 MILLISECONDS",
+    ].flatMap((it) => [`<day|at|ntz> + INTERVAL ${it}`, `<day> - INTERVAL ${it}`]),
     ...cases`
 date_part('year', <at>); datepart('s', <ntz>); date_add(<day|at|when>, <k>); dateadd(<day>, <y>); date_sub(<day>, <k>); datediff(<day|at|when>, <day>); date_diff(<day>, <ntz>); dateadd(DAY, <k>, <at>); datediff(HOUR, <at>, <at>)
 add_months(<day|at>, <k>); months_between(<day|at>, <day|at>); months_between(<at>, <at>, false); next_day(<day>, 'TU'); next_day(<at>, 'sunday')
@@ -100,10 +117,32 @@ now() > <at>; current_timestamp() > <at>; localtimestamp() > <ntz>; current_date
 <when> + INTERVAL 1 HOUR; (<at> - <at>) / INTERVAL 1 HOUR; <at> + -INTERVAL 1 DAY; <day> + (INTERVAL 1 DAY - INTERVAL 1 HOUR); <day> + (<day> - <day>)`,
   ],
   "dates as text": [
-    ...["yyyy-MM-dd HH:mm:ss.SSS", "y yy M MMM MMMM d D DDD", "E EEEE a h hh H m s", "S SSSS SSSSSS SSSSSSSSS", "yyyyMMdd'T'% Q QQ QQQ", "X XXX Z xx xxx z VV", ""].map((it) => `date_format(<at|day|ntz>, "${it}")`),
-    ...["dd/MM/yyyy", "d/M/yyyy", "dd/MM/yy", "yyyyMMdd", "yyyy-MM-dd", "yyyy-MM", "dd-MMM-yyyy", "MMMM d, yyyy", "yyyyMMddHHmmss", "yyyy-MM-dd HH:mm:ss.SSS", "M/d/yyyy h:mm a"]
+    ...[
+      "yyyy-MM-dd HH:mm:ss.SSS",
+      "y yy M MMM MMMM d D DDD",
+      "E EEEE a h hh H m s",
+      "S SSSS SSSSSS SSSSSSSSS",
+      "yyyyMMdd'T'% Q QQ QQQ",
+      "X XXX Z xx xxx z VV",
+      "",
+    ].map((it) => `date_format(<at|day|ntz>, "${it}")`),
+    ...[
+      "dd/MM/yyyy",
+      "d/M/yyyy",
+      "dd/MM/yy",
+      "yyyyMMdd",
+      "yyyy-MM-dd",
+      "yyyy-MM",
+      "dd-MMM-yyyy",
+      "MMMM d, yyyy",
+      "yyyyMMddHHmmss",
+      "yyyy-MM-dd HH:mm:ss.SSS",
+      "M/d/yyyy h:mm a",
+    ]
       .concat(["XXX", ".SSSXXX", "Z", "X"].map((it) => `yyyy-MM-dd'T'HH:mm:ss${it}`))
-      .flatMap((it) => words("to_date to_timestamp try_to_timestamp to_timestamp_ntz").map((name) => `${name}(<spelled>, "${it}")`)),
+      .flatMap((it) =>
+        words("to_date to_timestamp try_to_timestamp to_timestamp_ntz").map((name) => `${name}(<spelled>, "${it}")`),
+      ),
     ...cases`
 date_format(<when>, 'yyyy-MM-dd HH'); to_char(<at>, 'yyyy'); to_varchar(<day>, 'MM'); from_unixtime(<i|n|num>); from_unixtime(<i>, 'yyyy/MM'); to_date(<when|at|ntz|i>); try_to_date(<when>); try_to_date(<spelled>, 'yyyyMMdd')
 to_date(<at|day|i>, 'yyyyMMdd'); to_timestamp(<when|day|at|i|x>); try_to_timestamp(<when>); to_timestamp_ltz(<when|ntz>); to_timestamp_ntz(<when|day|at>)
@@ -123,8 +162,23 @@ transform(<ai>, x -> x + <k>); transform(<as>, (x, i) -> concat(upper(x), i)); t
 exists(<ai>, x -> x > 1); forall(<ai>, x -> x > 0); aggregate(<ai>, 0, (a, x) -> a + x); reduce(<as>, <k>, (a, x) -> coalesce(a, 0) + length(x), a -> coalesce(a / 2, 7)); zip_with(<ai>, <as>, (x, y) -> concat_ws('-', x, y))
 map_filter(<m>, (k, v) -> v > 1); transform_keys(<m>, (k, v) -> length(k)); transform_values(<m>, (k, v) -> concat(k, v))`,
   json: [
-    ...["$", "$.a", "$.a.b", "$.a[1]", "$.a.b[2].c", "$['b c']", "$[0].a", "$.a[*]", "$.a[*].b", "$[*].a", "a"].map((it) => `get_json_object(<json>, "${it}")`),
-    ...["a INT, b STRING", "a DOUBLE, b BOOLEAN", "a STRING", "a DECIMAL(10,2)", "a DATE, b TIMESTAMP", "a ARRAY<BIGINT>", "a ARRAY<STRING>", "a STRUCT<b:INT>, b STRING", "ARRAY<STRUCT<a:INT>>", "ARRAY<INT>", "MAP<STRING,STRING>", "MAP<STRING,INT>"].map((it) => `from_json(<json>, '${it}')`),
+    ...["$", "$.a", "$.a.b", "$.a[1]", "$.a.b[2].c", "$['b c']", "$[0].a", "$.a[*]", "$.a[*].b", "$[*].a", "a"].map(
+      (it) => `get_json_object(<json>, "${it}")`,
+    ),
+    ...[
+      "a INT, b STRING",
+      "a DOUBLE, b BOOLEAN",
+      "a STRING",
+      "a DECIMAL(10,2)",
+      "a DATE, b TIMESTAMP",
+      "a ARRAY<BIGINT>",
+      "a ARRAY<STRING>",
+      "a STRUCT<b:INT>, b STRING",
+      "ARRAY<STRUCT<a:INT>>",
+      "ARRAY<INT>",
+      "MAP<STRING,STRING>",
+      "MAP<STRING,INT>",
+    ].map((it) => `from_json(<json>, '${it}')`),
     ...cases`json_array_length(<json>); json_object_keys(<json>); to_json(<ai|as|ax|aa|m|st>); to_json(named_struct('v"', <b|n|f|x|d|w|s|bin|day|at|ntz|st>)); to_json(map(1, <s>))`,
   ],
 };

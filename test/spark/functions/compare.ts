@@ -13,7 +13,10 @@ const SLOT = /(?<!array|ARRAY)<([a-z|]+)>/g;
 /** One case for each choice of kinds, with columns `c0`, `c1` and so on. */
 export function expand(template) {
   const choices = [...template.matchAll(SLOT)].map(([, kinds]) => kinds.split("|"));
-  const products = choices.reduce((all, kinds) => all.flatMap((chosen) => kinds.map((kind) => [...chosen, kind])), [[]]);
+  const products = choices.reduce(
+    (all, kinds) => all.flatMap((chosen) => kinds.map((kind) => [...chosen, kind])),
+    [[]],
+  );
   const filled = (values) => {
     let index = 0;
     return template.replace(SLOT, () => values[index++]);
@@ -48,7 +51,10 @@ export function rowsInSql(kinds, rows) {
 const isRefusal = (error) => error instanceof UnsupportedError || /cannot work out as Spark would/.test(error.message);
 
 function isClose(a, b, tolerance) {
-  return isDeepStrictEqual(a, b) || (tolerance > 0 && typeof a === "number" && b !== null && Math.abs(a - b) <= tolerance * Math.abs(a));
+  return (
+    isDeepStrictEqual(a, b) ||
+    (tolerance > 0 && typeof a === "number" && b !== null && Math.abs(a - b) <= tolerance * Math.abs(a))
+  );
 }
 
 /** Judges outcomes, each a `{ value }` or an `{ error }`, by the rule: Spark's answer, or a refusal. */
@@ -62,10 +68,18 @@ export class Verdicts {
   }
 
   add(name, where, spark, varve) {
-    const kind = spark.error ? varve.error && "failed" : varve.error ? isRefusal(varve.error) && "refused" : isClose(spark.value, varve.value, this.tolerance) && "same";
+    const kind = spark.error
+      ? varve.error && "failed"
+      : varve.error
+        ? isRefusal(varve.error) && "refused"
+        : isClose(spark.value, varve.value, this.tolerance) && "same";
     if (kind) this.counts[kind]++;
     if (kind === "same") this.matched.add(name);
-    const shown = ({ value, error }) => String(error ?? JSON.stringify(value, (_, it) => (typeof it === "number" ? (Object.is(it, -0) ? "-0" : String(it)) : it))).slice(0, 150);
+    const shown = ({ value, error }) =>
+      String(
+        error ??
+          JSON.stringify(value, (_, it) => (typeof it === "number" ? (Object.is(it, -0) ? "-0" : String(it)) : it)),
+      ).slice(0, 150);
     if (!kind) this.fault(name, `${where}: Spark ${shown(spark)}, Varve ${shown(varve)}`);
   }
 
@@ -75,11 +89,15 @@ export class Verdicts {
 
   /** The faults, and the cases that never gave an answer. */
   report(names) {
-    return [...this.faults, ...names.filter((name) => !this.matched.has(name)).map((name) => `${name} never gives an answer`)];
+    return [
+      ...this.faults,
+      ...names.filter((name) => !this.matched.has(name)).map((name) => `${name} never gives an answer`),
+    ];
   }
 }
 
-export const outcomeIn = (answer, row, column = 0) => (answer.error ? answer : answer.rows[row].error ? answer.rows[row] : { value: answer.rows[row][column] });
+export const outcomeIn = (answer, row, column = 0) =>
+  answer.error ? answer : answer.rows[row].error ? answer.rows[row] : { value: answer.rows[row][column] };
 
 function translated(text, schema) {
   try {
@@ -92,7 +110,10 @@ function translated(text, schema) {
 
 async function evaluate(session, { sql, type, error }, from = "") {
   if (error) return { error };
-  return session.rows(`SELECT ${sql} ${from}`, [type]).then(([[value]]) => ({ value: spell(type, value) }), (error) => ({ error }));
+  return session.rows(`SELECT ${sql} ${from}`, [type]).then(
+    ([[value]]) => ({ value: spell(type, value) }),
+    (error) => ({ error }),
+  );
 }
 
 /** Holds the cases against Spark on up to `rows` rows as columns, and on `constants` of those rows as literals. */
@@ -100,13 +121,25 @@ export async function compareScalars(templates, { rows: most, constants, toleran
   const verdicts = new Verdicts(tolerance);
   const cases = templates.flatMap(expand).map((it, index) => {
     const rows = combinations(it.kinds, most);
-    const literals = (row) => it.filled(row.map((at, column) => valuesOf(it.kinds[column])[at]).map((sql) => (sql[0] === "-" ? `(${sql})` : sql)));
-    const picked = Array.from({ length: it.kinds.length && constants }, (_, nth) => rows[(index + nth * 7) % rows.length]);
+    const literals = (row) =>
+      it.filled(
+        row.map((at, column) => valuesOf(it.kinds[column])[at]).map((sql) => (sql[0] === "-" ? `(${sql})` : sql)),
+      );
+    const picked = Array.from(
+      { length: it.kinds.length && constants },
+      (_, nth) => rows[(index + nth * 7) % rows.length],
+    );
     return { ...it, rows, literals, constants: picked.map(literals), table: `t_${it.kinds.join("_")}` };
   });
   const tables = [...new Map(cases.map((it) => [it.table, it])).values()];
-  const statements = cases.flatMap((it) => [`SELECT ${it.text} FROM ${it.table}`, ...it.constants.map((text) => `SELECT ${text}`)]);
-  const judged = await answers(statements, tables.map((it) => `CREATE TEMPORARY VIEW ${it.table} AS SELECT * FROM ${rowsInSql(it.kinds, it.rows)}`));
+  const statements = cases.flatMap((it) => [
+    `SELECT ${it.text} FROM ${it.table}`,
+    ...it.constants.map((text) => `SELECT ${text}`),
+  ]);
+  const judged = await answers(
+    statements,
+    tables.map((it) => `CREATE TEMPORARY VIEW ${it.table} AS SELECT * FROM ${rowsInSql(it.kinds, it.rows)}`),
+  );
 
   await withSession(undefined, async (session) => {
     await session.run("CREATE TEMPORARY MACRO caught(message) AS CASE WHEN CAST(message AS BOOLEAN) THEN NULL END");
@@ -115,7 +148,8 @@ export async function compareScalars(templates, { rows: most, constants, toleran
       await compareColumns(session, verdicts, it, judged.shift());
       for (const text of it.constants) {
         const [answer, term] = [judged.shift(), translated(text, [])];
-        if (sameTypes(verdicts, it.name, answer, term)) verdicts.add(it.name, `as ${text}`, outcomeIn(answer, 0), await evaluate(session, term));
+        if (sameTypes(verdicts, it.name, answer, term))
+          verdicts.add(it.name, `as ${text}`, outcomeIn(answer, 0), await evaluate(session, term));
       }
     }
   });
@@ -125,7 +159,12 @@ export async function compareScalars(templates, { rows: most, constants, toleran
 const termsOf = (kind) => valuesOf(kind).map((text) => translateSpark(text, []));
 
 async function createTable(session, { table, kinds, rows }) {
-  const columns = kinds.map((kind, index) => `, [${termsOf(kind).map(({ sql }) => sql).join(", ")}][picks[${index + 1}] + 1] AS c${index}`);
+  const columns = kinds.map(
+    (kind, index) =>
+      `, [${termsOf(kind)
+        .map(({ sql }) => sql)
+        .join(", ")}][picks[${index + 1}] + 1] AS c${index}`,
+  );
   const picks = `SELECT unnest(range(${rows.length})) AS id, unnest(${JSON.stringify(rows)}) AS picks`;
   await session.run(`CREATE TEMPORARY TABLE ${table} AS SELECT id${columns.join("")} FROM (${picks})`);
 }
@@ -138,7 +177,12 @@ function sameTypes(verdicts, name, answer, term) {
 
 async function compareColumns(session, verdicts, { name, text, kinds, rows, literals, table }, answer) {
   const [field] = parseSchema({ c: "int" });
-  const schema = kinds.map((kind, id) => ({ ...field, id, name: `c${id}`, type: translateSpark(valuesOf(kind).at(-1), []).type }));
+  const schema = kinds.map((kind, id) => ({
+    ...field,
+    id,
+    name: `c${id}`,
+    type: translateSpark(valuesOf(kind).at(-1), []).type,
+  }));
   const term = translated(text, schema);
   if (term.error || answer.error) return verdicts.fault(name, `is refused: ${term.error ?? answer.error}`);
   if (!sameTypes(verdicts, name, answer, term)) return;
@@ -148,11 +192,17 @@ async function compareColumns(session, verdicts, { name, text, kinds, rows, lite
   const all = await session.rows(`SELECT ${caught} FROM ${table} ORDER BY id`, [listType]).catch(() => []);
   for (const [id, row] of rows.entries()) {
     const [spark, found] = [outcomeIn(answer, id), all[id]?.[0]];
-    const varve = found ? { value: spell(term.type, found[0]) } : found === null && spark.error ? { error: true } : await evaluate(session, term, `FROM ${table} WHERE id = ${id}`);
+    const varve = found
+      ? { value: spell(term.type, found[0]) }
+      : found === null && spark.error
+        ? { error: true }
+        : await evaluate(session, term, `FROM ${table} WHERE id = ${id}`);
     verdicts.add(name, `on ${literals(row)}`, spark, varve);
   }
   // The rows that have an answer also give it together, without TRY.
   const answered = [...rows.keys()].filter((id) => all[id]?.[0]);
   if (answered.length === 0) return;
-  await session.rows(`SELECT ${term.sql} FROM (FROM ${table} WHERE id IN (${answered}) OFFSET 0)`, [term.type]).catch((error) => verdicts.fault(name, `fails on rows that pass alone: ${error}`));
+  await session
+    .rows(`SELECT ${term.sql} FROM (FROM ${table} WHERE id IN (${answered}) OFFSET 0)`, [term.type])
+    .catch((error) => verdicts.fault(name, `fails on rows that pass alone: ${error}`));
 }
