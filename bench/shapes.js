@@ -12,6 +12,8 @@ const SHAPES = {
   "wide-merge-named": [100, 1000],
   "wide-update": [100, 1000],
   "wide-csv": [100, 1000],
+  "adopted-files": [1000, 10_000],
+  "landed-files": [1000, 10_000],
   "long-in-list": [100_000, 1_000_000],
   "long-or-chain": [1000, 10_000],
   "long-case": [1000, 10_000],

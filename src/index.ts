@@ -61,6 +61,7 @@ export type { CheckOptions, CheckResult, Problem } from "./table/read/check.js";
 export type { CleanedFile, CleanupOptions, CleanupResult } from "./table/maintenance/deleter.js";
 export type { AdoptOptions, AdoptResult } from "./table/adopt/adopt.js";
 export type { AddFilesOptions } from "./table/adopt/add-files.js";
+export type { NewFilesResult } from "./engine/sources/source.js";
 export type { CloneOptions, CloneResult } from "./table/clone.js";
 export type { ConvertOptions, ConvertResult } from "./table/maintenance/convert.js";
 export type { OpenTableOptions } from "./table/open.js";

@@ -1,7 +1,7 @@
 // The jobs of ../shapes.js. Each prepares its input untimed, and gives the work to time, which gives the size that it finds.
 import { randomBytes } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { connect, createTable, openTable, sql, writeTable } from "varve";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { adoptTable, connect, createTable, openTable, sql, writeTable } from "varve";
 
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const nest = (depth, innermost, wrap) => range(depth).reduce(wrap, innermost);
@@ -51,6 +51,16 @@ const long = (run) => async (place, count) => {
   return async () => Number((await run(table, range(count), place))[0].id) + 1;
 };
 
+/** Fills a folder with Parquet files of ten rows, in a hundred partitions. */
+async function manyFiles({ location, format }, folder, count) {
+  const [rows, sample] = [range(10).map((id) => ({ id, note: `note ${id}` })), `${location}.parquet`];
+  const table = await tableOf({ location: `${location}-sample`, format }, { id: "long", note: "string" }, rows);
+  await table.scan().toFile(sample);
+  for (const day of range(100)) mkdirSync(`${folder}/day=${day}`, { recursive: true });
+  for (const file of range(count)) copyFileSync(sample, `${folder}/day=${file % 100}/${file}.parquet`);
+  return sample;
+}
+
 export function writeLargeValues({ location, format }, count) {
   function* rows() {
     for (let id = 0; id < count; id++) yield { id, text: randomBytes(50_000).toString("hex") };
@@ -82,6 +92,20 @@ export const SHAPES = {
       await writeTable(location, { file }, { format });
       return Object.keys((await (await openTable(location)).scan().toArray())[0]).length;
     };
+  },
+
+  async "adopted-files"(place, count) {
+    await manyFiles(place, place.location, count);
+    return async () => (await adoptTable(place.location, { format: place.format })).filesAdded;
+  },
+  /** Loads the one new file of a folder whose others are loaded. */
+  async "landed-files"(place, count) {
+    const folder = `${place.location}-landing`;
+    const load = () => writeTable(place.location, { file: folder, onlyNew: true }, { format: place.format });
+    const sample = await manyFiles(place, folder, count);
+    await load();
+    copyFileSync(sample, `${folder}/day=0/late.parquet`);
+    return async () => (await load()).filesSkipped;
   },
 
   "long-in-list": long((table, ids) => table.scan({ where: `id IN (${ids})` }).toArray()),

@@ -3,7 +3,8 @@ import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../engine/sour
 import { InputError } from "../util/errors.js";
 import { repeated, single } from "./arguments.js";
 
-export type FileFlags = ReadOptions & Pick<FileOptions, "glob">;
+export type FileFlags = ReadOptions &
+  Pick<FileOptions, "glob" | "reload"> & { readonly onlyNew?: true; readonly record?: string };
 
 /** Adds the files to read, and the flags that say how. */
 export function withFiles(command: Command): Command {
@@ -14,6 +15,9 @@ export function withFiles(command: Command): Command {
     )
     .optionsGroup("Reading files:")
     .option("--glob <pattern>", "which files of a folder to read, such as '*.csv' or '2024/**'", single)
+    .option("--only-new", "take only the files that the table has not loaded yet, and remember them")
+    .option("--record <name>", "with --only-new: which of the table's records of files to use (default: default)")
+    .option("--reload", "with --only-new: take the files even if they were loaded before")
     .addOption(new Option("--file-format <format>", "where no extension says it").choices(FILE_FORMATS))
     .option("--delimiter <character>", "what divides cells (default: found from the first rows)", (text) =>
       /^(\\t|tab)$/i.test(text) ? "\t" : text,
@@ -33,8 +37,40 @@ export function takeFiles<Flags extends FileFlags>(
   files: readonly string[],
   flags: Flags,
 ): [FileOptions, Omit<Flags, keyof FileFlags>] {
-  const { glob, fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue, ...others } = flags;
+  const {
+    glob,
+    fileFormat,
+    delimiter,
+    header,
+    sheet,
+    encoding,
+    dateFormat,
+    decimal,
+    nullValue,
+    onlyNew,
+    record,
+    reload,
+    ...others
+  } = flags;
+  if (record !== undefined && !onlyNew) throw new InputError("--record goes with --only-new.");
+  if (record === "") throw new InputError("--record needs a name.");
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new InputError("Standard input can be read only once.");
   const file = files.map((path) => (path === "-" ? process.stdin : path));
-  return [{ file, glob, fileFormat, delimiter, header, sheet, encoding, dateFormat, decimal, nullValue }, others];
+  return [
+    {
+      file,
+      glob,
+      fileFormat,
+      delimiter,
+      header,
+      sheet,
+      encoding,
+      dateFormat,
+      decimal,
+      nullValue,
+      onlyNew: record ?? onlyNew,
+      reload,
+    },
+    others,
+  ];
 }

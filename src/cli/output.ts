@@ -1,6 +1,7 @@
 import { toJson } from "../model/values/row-text.js";
 import type { WriteResult } from "../table/shared/options.js";
-import { count, print, printable } from "./terminal.js";
+import { describeChanged } from "../table/statements/new-files/new-files.js";
+import { count, print, printable, report } from "./terminal.js";
 
 /** Snapshot ids are text, since most readers of JSON would round them. */
 export function jsonLine(record: object): string {
@@ -15,17 +16,21 @@ export function rowLine(row: object): string {
 
 /** Prints the result of a write. A result with no version is that of a statement in an open transaction. */
 export function printResult(result: Partial<WriteResult>, json: boolean | undefined): Promise<void> {
+  if (result.changedFiles?.length) report("warning", describeChanged(result.changedFiles));
   if (json) return print(jsonLine(result));
   if (result.skipped)
     return print(`Skipped: this write was committed before. The table is at version ${result.version}.\n`);
   const rejected = result.rowsRejected ? `: ${count(result.rowsRejected, "row")} rejected` : "";
+  const skipped = result.filesSkipped ? `: ${count(result.filesSkipped, "file")} skipped` : "";
   if (result.committed === false)
-    return print(`Nothing to change${rejected}. The table is at version ${result.version}.\n`);
+    return print(`Nothing to change${rejected || skipped}. The table is at version ${result.version}.\n`);
   const effects = [
     [result.rowsInserted, "row", "inserted"],
     [result.rowsUpdated, "row", "updated"],
     [result.rowsDeleted, "row", "deleted"],
     [result.rowsRejected, "row", "rejected"],
+    [result.loadedFiles?.length, "file", "loaded"],
+    [result.filesSkipped, "file", "skipped"],
     [result.filesAdded, "file", "added"],
     [result.filesRemoved, "file", "removed"],
     [result.filesMasked, "file", "masked"],

@@ -1,4 +1,5 @@
 import { FileSource } from "../engine/sources/file-source.js";
+import { NewFilesSource } from "../engine/sources/new-files-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { textCauses } from "../engine/sources/text/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
@@ -34,7 +35,8 @@ export async function defineForLoad(
       ? requireIdentifiers(assignIds((await rows.inferSchema()).map(adapt)), options)
       : undefined;
   const table = newTable(format, options, inferred ?? parseSchema(options.schema!));
-  const notes = explains && inferred && rows instanceof FileSource ? await notesOn(rows, options) : [];
+  const files = rows instanceof NewFilesSource ? rows.all : rows;
+  const notes = explains && inferred && files instanceof FileSource ? await notesOn(files, options) : [];
   const [complete, reasons] = withPropertyForNames(format, table);
   return { table: complete, choices: { schema: inferred, notes: [...notes, ...reasons] } };
 }

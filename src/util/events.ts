@@ -143,6 +143,9 @@ export type WarningCode =
   | "COPY_ON_WRITE"
   /** A Delta table has UniForm, whose metadata Varve's commit has left behind. */
   | "UNIFORM_BEHIND"
+  /** A write with `onlyNew` left out a file that has changed since it was loaded. */
+  | "LOADED_FILE_CHANGED"
+  | "LOAD_RECORD_NOT_TIDIED"
   | "CHECKPOINT_NOT_WRITTEN"
   | "CHECKSUM_NOT_WRITTEN"
   | "HINT_NOT_WRITTEN"

@@ -10,6 +10,8 @@ const MESSAGES = {
   VACUUM_NOT_RECORDED: "The time of a vacuum could not be recorded, so the next maintenance will vacuum again.",
   ORPHAN_NOT_DELETED: "A file that no version needs could not be deleted. Vacuum deletes it later.",
   TEMP_FILE_NOT_DELETED: "A temporary file could not be deleted.",
+  LOADED_FILE_CHANGED: "A file has changed since it was loaded, and was not loaded again. See changedFiles.",
+  LOAD_RECORD_NOT_TIDIED: "Old parts of the record of loaded files could not be deleted. The next load deletes them.",
   RESULT_INCOMPLETE: "The call succeeded, but a part of its result could not be worked out.",
   UPLOAD_NOT_ABORTED:
     "A failed upload could not be aborted. The bucket keeps its parts until a lifecycle rule removes them.",

@@ -1,6 +1,8 @@
 import { mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { openTable } from "../../src/index.js";
+import { fillFolder } from "../support/folders.js";
 import { filesIn, FORMATS, newTable, ORDERS, orders } from "../support/tables.js";
 import { expectBothRead, quoteText, spark } from "./spark.js";
 
@@ -30,6 +32,24 @@ it.each(FORMATS)("Spark's cleanup of a %s table takes an orphan, and leaves a ti
   else await spark.sql(`CALL iceberg.system.remove_orphan_files(${quoteText(spark.name(table))})`);
   expect(filesIn(table.location).filter((file) => [ticket, orphan].includes(file))).toEqual([ticket]);
   await expectBothRead(table, orders(0, 3));
+});
+
+it.each(FORMATS)("a %s table remembers its loaded files through Spark's commits and cleanup", async (format) => {
+  const table = await newTable(format, "id long", {
+    properties: format === "delta" ? { "delta.checkpointInterval": 1 } : {},
+  });
+  const source = { file: await fillFolder({ "1.csv": "id\n1\n" }), onlyNew: true };
+  await table.append(source);
+  for (const file of filesIn(join(table.location, "_varve"))) utimesSync(file, 0, 0);
+  const procedure = (name, more = "") => `CALL iceberg.system.${name}(${quoteText(spark.name(table))}${more})`;
+  const cleanup =
+    format === "delta"
+      ? ["VACUUM $table"]
+      : [procedure("expire_snapshots", ", TIMESTAMP '2999-01-01'"), procedure("remove_orphan_files")];
+  await spark.run(table, "INSERT INTO $table VALUES (2)", ...cleanup);
+  await fillFolder({ "3.csv": "id\n3\n" }, source.file);
+  expect(await (await openTable(table.location)).append(source)).toMatchObject({ filesSkipped: 1 });
+  expect(await spark.ids(table)).toEqual([1, 2, 3]);
 });
 
 it.each(FORMATS)("Spark reads and extends a %s table whose young versions have expired", async (format) => {

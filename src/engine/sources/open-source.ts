@@ -1,6 +1,7 @@
 import { InputError } from "../../util/errors.js";
 import type { FileOptions } from "./file/file-options.js";
 import { FileSource } from "./file-source.js";
+import { NewFilesSource } from "./new-files-source.js";
 import { QuerySource } from "./query-source.js";
 import type { RowSource, SourceContext, SourceHost } from "./source.js";
 import { isArrow, StreamSource } from "./stream-source.js";
@@ -13,7 +14,10 @@ export function openSource(source: unknown, context: SourceContext & SourceHost)
     if (Symbol.iterator in source || Symbol.asyncIterator in source) {
       return new StreamSource(source as Iterable<unknown>, context);
     }
-    if ("file" in source) return new FileSource(source as FileOptions, context);
+    if ("file" in source) {
+      const options = source as FileOptions;
+      return options.onlyNew ? new NewFilesSource(options, context) : new FileSource(options, context);
+    }
   }
   throw new InputError("Rows must be an array or iterable of objects, Arrow data, or { file: path }.");
 }

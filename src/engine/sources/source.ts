@@ -14,6 +14,8 @@ export interface RowSource {
   readonly rowBytes?: number;
   /** Present if bad rows are set aside. Its relations must then be read inside `BadRows.collect`. */
   readonly badRows?: BadRows;
+  /** Present once a write with `onlyNew` has chosen its files. */
+  readonly outcome?: NewFilesResult | undefined;
   /** The columns for a new table made from these rows, with ids still to assign. */
   inferSchema(): Promise<Field[]>;
   /**
@@ -40,6 +42,16 @@ export interface RowSource {
 }
 
 export type SourcePart = (session: Session) => Promise<Relation[]>;
+
+/** Which files a write with `onlyNew` took. */
+export interface NewFilesResult {
+  /** The files whose rows it wrote. */
+  readonly loadedFiles: readonly string[];
+  /** The files that it left out although their size, time or tag is not what it was when they were loaded. */
+  readonly changedFiles: readonly string[];
+  /** How many files it left out, the changed ones included. */
+  readonly filesSkipped: number;
+}
 
 /** A source's rows as JavaScript objects, for `mergeSchema` and `rescue`. */
 export interface ObjectRows {

@@ -52,6 +52,7 @@ export async function openFiles(job: Job, options: FileOptions, schema: Schema):
   checkFileOptions(options);
   for (const key of ["glob", "storage", "encoding", "dateFormat", "decimal", "nullValue"] as const)
     if (options[key] !== undefined) refuse(`Reading files with ${optionName(key)}`);
+  if (options.onlyNew) refuse(`Loading files with ${optionName("onlyNew")}`);
   if (options.header === false) refuse("Reading files that have no header");
   const parts: FileGroup[] = [];
   const folders: string[][] = [];

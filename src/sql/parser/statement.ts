@@ -5,6 +5,7 @@ import { EXPORTS } from "./exports.js";
 import { EXPLAIN } from "./explain.js";
 import { QUERY_STARTS } from "./family.js";
 import { INSPECTIONS } from "./inspection.js";
+import { LOADS } from "./loads.js";
 import { MAINTENANCE } from "./maintenance.js";
 import { OBJECTS } from "./objects.js";
 import type { Token } from "./token.js";
@@ -15,6 +16,7 @@ const FAMILIES = [
   // One line for each family.
   WRITES,
   EXPORTS,
+  LOADS,
   CREATE_TABLE,
   ALTER_TABLE,
   OBJECTS,

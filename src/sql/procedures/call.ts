@@ -4,11 +4,12 @@ import { withPosition } from "../parser/error-positions.js";
 import type { Call } from "../parser/maintenance.js";
 import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
+import { ADD_FILES } from "./add-files.js";
 import { FILE_PROCEDURES } from "./files.js";
 import type { Procedures } from "./procedure.js";
 import { SNAPSHOT_PROCEDURES } from "./snapshots.js";
 
-const PROCEDURES: Procedures = { ...FILE_PROCEDURES, ...SNAPSHOT_PROCEDURES };
+const PROCEDURES: Procedures = { ...FILE_PROCEDURES, ...ADD_FILES, ...SNAPSHOT_PROCEDURES };
 
 export async function call({ procedure: name, args, start }: Call, scope: Scope): Promise<StatementOutcome> {
   const refuse = (message: string, at = start) => withPosition(new InputError(message), at);

@@ -1,6 +1,7 @@
 import type { HandedOver } from "../../engine/sources/rejects/handed-over.js";
 import type { RecordBatch, Table as ArrowTable } from "apache-arrow";
 import type { FileOptions } from "../../engine/sources/file/file-options.js";
+import type { NewFilesResult } from "../../engine/sources/source.js";
 import type { CatalogOptions } from "../../formats/catalog-options.js";
 import type { AppVersion } from "../../model/table/change.js";
 import type { Isolation, RetryOptions } from "../../model/table/configuration.js";
@@ -93,8 +94,8 @@ export interface BadRowOptions {
   readonly handedOver?: HandedOver;
 }
 
-/** What a statement did to the rows. */
-export interface StatementResult {
+/** What a statement did to the rows. With `onlyNew`, it also says which files it took. */
+export interface StatementResult extends Partial<NewFilesResult> {
   readonly rowsInserted: number;
   readonly rowsUpdated: number;
   readonly rowsDeleted: number;

@@ -12,6 +12,7 @@ import type { NewFile } from "../../model/table/data-file.js";
 import { BATCH_ROWS } from "../../model/values/batches.js";
 import { feedFiles, feedsWholeFiles } from "../run/change-feed.js";
 import type { DriftOptions } from "./drift.js";
+import { selectNewFiles } from "./new-files/new-files.js";
 import { withDrift } from "./schema-evolution.js";
 import { identityItems, reportBadRows, screenRows, withRejected } from "./bad-rows.js";
 import type { BadRowOptions, StatementResult } from "../shared/options.js";
@@ -22,10 +23,13 @@ import { numberRows } from "../run/identity-values.js";
 export interface AppendOptions extends DriftOptions, BadRowOptions {}
 
 export async function append(run: StatementRun, source: RowSource, options?: DriftOptions): Promise<StatementResult> {
+  const newFiles = await selectNewFiles(run, source);
+  if (newFiles?.isEmpty) return withRejected(run.finish(), source);
   const files = await withDrift(run, source, options, () => writeSource(run, source));
   await reportBadRows(run, source);
   pushAll(run.added, files);
   if (feedsWholeFiles(run)) await run.withSession((session) => feedFiles(run, session, "insert", files));
+  await newFiles?.remember();
   return withRejected(run.finish({ inserted: countRows(files) }), source);
 }
 

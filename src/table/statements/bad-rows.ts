@@ -50,9 +50,9 @@ export async function reportBadRows(run: StatementRun, { badRows }: RowSource): 
   }, signal);
 }
 
-/** Adds `rowsRejected` to the result of a write that sets rows aside. */
-export function withRejected<Result>(result: Result, { badRows }: RowSource): Result {
-  return badRows ? { ...result, rowsRejected: badRows.count } : result;
+/** Adds what the source left out to the result of a write: `rowsRejected`, and the files of `onlyNew`. */
+export function withRejected<Result>(result: Result, { badRows, outcome }: RowSource): Result {
+  return { ...result, ...outcome, ...(badRows && { rowsRejected: badRows.count }) };
 }
 
 type OnBadRow = NonNullable<BadRowOptions["onBadRow"]>;

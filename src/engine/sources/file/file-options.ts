@@ -16,6 +16,13 @@ export interface FileOptions extends ReadOptions {
   readonly file: FileInput | readonly FileInput[];
   /** Chooses among a folder's files: by name, as `*.csv` does, or with a slash by their paths in the folder. */
   readonly glob?: string;
+  /**
+   * For an append or a merge: takes only the files that the table has not loaded in this way, and remembers them with
+   * the rows. A string names the table's record of them, and `true` is the record `default`.
+   */
+  readonly onlyNew?: boolean | string;
+  /** With `onlyNew`: takes the files even if they were loaded before, and remembers them as they are now. */
+  readonly reload?: boolean;
   /** How to reach remote files. By default as the table is reached. */
   readonly storage?: StorageOptions;
 }
@@ -50,6 +57,11 @@ const RULES: Record<keyof FileOptions, readonly [test: (value: unknown) => boole
   file: [(value) => [value].flat().length > 0 && [value].flat().every(isInput), "a path, a stream or a list of them"],
   glob: [(value) => isText(value) && value.length <= 1000, "a pattern such as *.csv, of up to 1,000 characters"],
   storage: [(value) => (checkStorageOptions(value as StorageOptions), true), "an object"],
+  onlyNew: [
+    (value) => typeof value === "boolean" || (isText(value) && /^[a-z\d][a-z\d_-]{0,63}$/.test(value)),
+    "true, false or a record's name, of up to 64 small letters, digits, _ and -",
+  ],
+  reload: [(value) => typeof value === "boolean", "true or false"],
   fileFormat: [(value) => FILE_FORMATS.some((format) => format === value), `one of ${FILE_FORMATS.join(", ")}`],
   delimiter: [
     (value) => isText(value) && /^[^"\r\n\0]$/u.test(value),
@@ -74,6 +86,8 @@ export function checkFileOptions(options: FileOptions): void {
     if ((value !== undefined || key === "file") && !test(value))
       throw new InputError(`The option ${key} must be ${expected}.`);
   }
+  if (options.reload && !options.onlyNew)
+    throw new InputError(`There is no use for ${optionName("reload")} without ${optionName("onlyNew")}.`);
 }
 
 /** An option under both its names, since a message serves the library and the command. */

@@ -10,6 +10,7 @@ import type { StatementResult } from "../../shared/options.js";
 import { replaceRows, selectRows } from "../replace-rows.js";
 import type { StatementRun } from "../../run/statement-run.js";
 import { reportBadRows, withRejected } from "../bad-rows.js";
+import { selectNewFiles } from "../new-files/new-files.js";
 import { mergeSchema } from "../schema-evolution.js";
 import { parseSchema } from "../../../model/schema/schema-spec.js";
 import { checkKeys } from "./keys.js";
@@ -27,6 +28,8 @@ export function merge(run: StatementRun, rows: RowSource, options: MergeOptions)
     // This throws for an append-only table, which allows a merge only if it just inserts.
     if (clauses.some(({ action }) => action !== "insert")) run.state.writeSettings("update");
     const declared = options.sourceSchema === undefined ? [] : parseSchema(options.sourceSchema);
+    const newFiles = await selectNewFiles(run, rows);
+    if (newFiles?.isEmpty) return withRejected(run.finish(), rows);
     await mergeSchema(run, rows, options, declared);
     const on = onOf(options, run.state.configuration);
     const keys = isUpsert(options) && Array.isArray(on) ? on.map(String) : undefined;
@@ -46,6 +49,7 @@ export function merge(run: StatementRun, rows: RowSource, options: MergeOptions)
       if (badRows?.count !== rejected) continue;
       await reportBadRows(run, rows);
       await writeOutcomes(run, session, outcomes);
+      await newFiles?.remember();
       return withRejected(run.finish(outcomes.counts, join.text), rows);
     }
   });

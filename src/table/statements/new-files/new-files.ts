@@ -1,0 +1,73 @@
+import { NewFilesSource } from "../../../engine/sources/new-files-source.js";
+import type { SourceFile } from "../../../engine/sources/file/source-files.js";
+import type { RowSource } from "../../../engine/sources/source.js";
+import { fileIdentities } from "../../../storage/file-identity.js";
+import type { FileInfo, Store } from "../../../storage/store.js";
+import { InputError } from "../../../util/errors.js";
+import { mapInParallel } from "../../../util/parallel.js";
+import { warnOf } from "../../../util/warnings.js";
+import type { StatementRun } from "../../run/statement-run.js";
+import { LoadRecord } from "./load-record.js";
+import { entryOf } from "./record-part.js";
+
+/** What `onlyNew` adds to one run of a statement. */
+export interface NewFiles {
+  /** No file is new, so the statement must change nothing. */
+  readonly isEmpty: boolean;
+  /** Call it when the rows have been read, just before the run finishes. */
+  remember(): Promise<void>;
+}
+
+/** Narrows the source to the files that the table has not loaded. Undefined for a source without `onlyNew`. */
+export async function selectNewFiles(run: StatementRun, source: RowSource): Promise<NewFiles | undefined> {
+  if (!(source instanceof NewFilesSource)) return undefined;
+  const { context, transaction, options } = run;
+  const [files, record] = [await source.files(), await LoadRecord.read(context, transaction, source.record)];
+  const identities = new Map<Store, ReturnType<typeof fileIdentities>>();
+  const found = new Map<string, { file: SourceFile; entry: Buffer }>();
+  const changed: string[] = [];
+  for (const file of files) {
+    options.signal?.throwIfAborted();
+    const store = file.store!;
+    const identify = identities.get(store) ?? identities.set(store, fileIdentities(store)).get(store)!;
+    const identity = await identify(file.location);
+    const entry = entryOf(identity, file.info!);
+    const status = source.reloads ? "new" : record.statusOf(entry);
+    if (status === "new" && !found.has(identity)) found.set(identity, { file, entry });
+    else if (status === "changed") changed.push(file.name);
+  }
+  const chosen = Array.from(found.values(), ({ file }) => file);
+  if (changed.length > 0 && source.outcome?.changedFiles.length !== changed.length) {
+    const error = new InputError(describeChanged(changed), { file: changed[0] });
+    warnOf(context.emit, "LOADED_FILE_CHANGED", context.format.root)(error);
+  }
+  await source.select(chosen, changed);
+  return {
+    isEmpty: chosen.length === 0,
+    async remember() {
+      await mapInParallel(chosen, checkUnchanged);
+      await record.add(Array.from(found.values(), ({ entry }) => entry));
+    },
+  };
+}
+
+const MOST_NAMED = 10;
+
+/** A sentence for the user about a result's `changedFiles`. */
+export function describeChanged(names: readonly string[]): string {
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  return `Changed after loading, and not loaded again: ${names.slice(0, MOST_NAMED).join(", ")}${more}.`;
+}
+
+/** A file that is still being written would be remembered with only some of its rows. */
+async function checkUnchanged({ name, location, store, info }: SourceFile): Promise<void> {
+  const now = await store!.stat(location);
+  const stateOf = (state: FileInfo): Buffer => entryOf(location, state);
+  // A file that has gone since it was read was loaded whole, or its rival loader has moved it away.
+  if (!now || stateOf(now).equals(stateOf(info!))) return;
+  throw new InputError(
+    `${name} changed while it was loaded, so nothing was. Write a file under a name that starts with . or _, and ` +
+      "rename it when it is whole.",
+    { file: name },
+  );
+}
