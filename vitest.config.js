@@ -31,6 +31,7 @@ const SLOW = [
 /** Tests that need nothing but Node, and go through so many cases that `npm test` would pass three minutes. */
 const LONG = [
   "test/conformance/corpus.test.ts",
+  "test/conformance/spark-sql.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",
   "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
   "test/table/adopt.test.ts",
