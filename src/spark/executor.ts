@@ -29,8 +29,12 @@ export function executorOf({ spark, sparkCatalog }: SparkOptions, engine: Engine
       return new SparkTable(table, server);
     },
     async prepareQuery(text, columns, inputs) {
-      const { SparkQuery } = await import("./query.js");
-      return new SparkQuery(server, text, columns, inputs);
+      const { SparkQuery, translatedSql } = await import("./query.js");
+      return new SparkQuery(server, columns, (job) => translatedSql(server, job, text, columns, inputs));
+    },
+    async prepareWritten(query, columns) {
+      const { SparkQuery, ownSql } = await import("./query.js");
+      return new SparkQuery(server, columns, (job) => ownSql(server, job, query, columns));
     },
     refuse,
     close: () => server.close(),

@@ -200,7 +200,7 @@ export class Lake<Connection = unknown> {
     call?: SqlCall,
   ): AsyncGenerator<StatementOutcome> {
     checkKeys(options, WORK_KEYS, "sql");
-    const [text, parameters] = textOf(source, given);
+    const [text, parameters] = textOf(source, given, this.dialect);
     try {
       const statements = tokenize(text, parameters, this.dialect);
       for (const tokens of statements) {

@@ -31,14 +31,18 @@ export class Sql {
 export function sql(strings: TemplateStringsArray, ...values: unknown[]): Sql {
   const parts = [strings[0]!];
   const flat: unknown[] = [];
-  const write = (text: string): string => (parts[parts.length - 1] += text);
+  const sparkParts = [...parts];
+  const write = (text: string, inSpark = text): void => {
+    parts[parts.length - 1] += text;
+    sparkParts[sparkParts.length - 1] += inSpark;
+  };
   let depth = 0;
   const put = (value: unknown): void => {
     if (value instanceof Sql) {
-      write(value.parts[0]!);
+      write(value.parts[0]!, sparkPartsOf(value)[0]);
       value.values.forEach((inner, index) => {
         put(inner);
-        write(value.parts[index + 1]!);
+        write(value.parts[index + 1]!, sparkPartsOf(value)[index + 1]);
       });
     } else if (Array.isArray(value)) {
       if (++depth > MAX_DEPTH) throw tooDeep();
@@ -49,6 +53,7 @@ export function sql(strings: TemplateStringsArray, ...values: unknown[]): Sql {
     } else {
       flat.push(value);
       parts.push("");
+      sparkParts.push("");
     }
   };
   const putAll = (items: readonly unknown[]): void =>
@@ -70,8 +75,18 @@ export function sql(strings: TemplateStringsArray, ...values: unknown[]): Sql {
     }
     write(strings[index + 1]!);
   });
-  return new Sql(parts, flat);
+  return withSparkParts(new Sql(parts, flat), sparkParts);
 }
+
+const SPARK_PARTS = new WeakMap<Sql, readonly string[]>();
+
+function withSparkParts(fragment: Sql, parts: readonly string[]): Sql {
+  SPARK_PARTS.set(fragment, parts);
+  return fragment;
+}
+
+/** The parts for the dialect `spark`, where the double quotes of `sql.column` would make a string. */
+export const sparkPartsOf = (fragment: Sql): readonly string[] => SPARK_PARTS.get(fragment) ?? fragment.parts;
 
 /** SQL has no `IN ()`. This is the one subquery that a filter may hold. */
 export const EMPTY_LIST = "SELECT NULL WHERE false";
@@ -80,7 +95,10 @@ export const EMPTY_LIST = "SELECT NULL WHERE false";
 sql.raw = (text: string): Sql => new Sql([text], []);
 
 /** A column's name, or a path into a struct, quoted. */
-sql.column = (...path: string[]): Sql => new Sql([path.map(quoteName).join(".")], []);
+sql.column = (...path: string[]): Sql =>
+  withSparkParts(new Sql([path.map(quoteName).join(".")], []), [
+    path.map((name) => `\`${name.replaceAll("`", "``")}\``).join("."),
+  ]);
 
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;

@@ -1,5 +1,6 @@
 // The one place where a dialect is applied. A query or an expression comes in as the tokens that its user wrote, and
 // goes out as tokens of DuckDB's SQL with the same meaning. Tokens know their dialect, so translating twice is harmless.
+import type { WrittenQuery } from "../../table/executor.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Token } from "../parser/token.js";
 import { isSpark } from "../parser/tokens.js";
@@ -20,8 +21,16 @@ export async function translateQuery(
   tokens: readonly Token[],
   into?: Destination,
 ): Promise<readonly Token[]> {
-  return isSpark(tokens) ? (await import("./spark-dialect.js")).fromSparkQuery(scope, tokens, into) : tokens;
+  if (!isSpark(tokens)) return tokens;
+  const translation = await (await import("./spark-dialect.js")).fromSparkQuery(scope, tokens, into);
+  writtenQueries.set(translation.tokens, translation.written);
+  return translation.tokens;
 }
+
+const writtenQueries = new WeakMap<readonly Token[], WrittenQuery>();
+
+/** What the user wrote, if these tokens are the translation of a query in Spark's SQL. An executor can run that as it is. */
+export const writtenQueryOf = (tokens: readonly Token[]): WrittenQuery | undefined => writtenQueries.get(tokens);
 
 /** An expression over `rows`, with any subqueries that it has. With `into`, it is the new value of that column. */
 export async function translateExpression(
@@ -30,5 +39,6 @@ export async function translateExpression(
   rows: readonly NamedRow[],
   into?: Field,
 ): Promise<readonly Token[]> {
-  return isSpark(tokens) ? (await import("./spark-dialect.js")).fromSparkExpression(scope, tokens, rows, into) : tokens;
+  if (!isSpark(tokens)) return tokens;
+  return (await (await import("./spark-dialect.js")).fromSparkExpression(scope, tokens, rows, into)).tokens;
 }

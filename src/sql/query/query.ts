@@ -12,6 +12,7 @@ import { readingOf, viewSql, type Need, type Read } from "../pruning/read.js";
 import { listReads, narrowReads } from "../pruning/reads.js";
 import type { Scope } from "../session/scope.js";
 import { bindQuery, viewStatement, type ChangedRow } from "./bound-query.js";
+import { translateQuery, writtenQueryOf } from "./dialect.js";
 
 export type { ChangedRow };
 
@@ -35,10 +36,15 @@ export async function planQuery(
   tokens: readonly Token[],
   around: readonly ChangedRow[] = [],
 ): Promise<Query> {
-  const bound = await bindQuery(scope, tokens, around);
+  const translated = await translateQuery(scope, tokens);
+  const bound = await bindQuery(scope, translated, around);
   const { tree, text, needs, columns: result } = bound;
   const { executor } = scope;
   const origins = executor && originsOf(executor, needs);
+  const written = writtenQueryOf(translated);
+  // A view has no origin. It is kept in DuckDB's SQL, so a query that names one is translated back.
+  if (origins && written?.tables.every(({ origin }) => origin))
+    return onExecutor(await executor.prepareWritten(written, result), result, scope.work.signal);
   if (origins)
     return onExecutor(await executor.prepareQuery(tree.toString(), result, origins), result, scope.work.signal);
 

@@ -1,4 +1,5 @@
 // Joins the translator of Spark's SQL to a statement: its tokens, its tables and the positions of its errors.
+import type { WrittenQuery } from "../../table/executor.js";
 import { expressionSql, querySql, type Host } from "../../engine/expression/from-spark/statements.js";
 import { HIDDEN } from "../../engine/sql/sql-text.js";
 import type { Field, Schema } from "../../model/types/types.js";
@@ -11,11 +12,16 @@ import type { Scope } from "../session/scope.js";
 import { openChanges, openInput, tableBehind, type Input } from "./inputs.js";
 import { parseTravel } from "./time-travel.js";
 
+export interface Translation {
+  readonly tokens: readonly Token[];
+  readonly written: WrittenQuery;
+}
+
 export function fromSparkQuery(
   scope: Scope,
   tokens: readonly Token[],
   into?: (name: string, index: number) => Field | undefined,
-): Promise<Token[]> {
+): Promise<Translation> {
   return translate(scope, tokens, async (written, host) => (await querySql(written, host, into)).sql);
 }
 
@@ -24,7 +30,7 @@ export function fromSparkExpression(
   tokens: readonly Token[],
   rows: readonly { readonly alias: string; readonly columns: Schema }[],
   into?: Field,
-): Promise<Token[]> {
+): Promise<Translation> {
   return translate(scope, tokens, (written, host) => expressionSql(written, host, rows, into));
 }
 
@@ -33,12 +39,15 @@ async function translate(
   scope: Scope,
   tokens: readonly Token[],
   write: (tokens: readonly SparkToken[], host: Host) => Promise<string>,
-): Promise<Token[]> {
+): Promise<Translation> {
   const tables = new Map<string, Token[]>();
+  const places: WrittenQuery["tables"][number][] = [];
   const open: Host["open"] = async (references) => {
     const names = references.map(({ span }) => tokens.slice(...span).map((token) => ({ ...token, isSpark: false })));
     const inputs = await openAll(scope, names);
-    return inputs.map(({ columns, hidden }, index) => {
+    return inputs.map(({ columns, hidden, origin }, index) => {
+      const { span, parts, hasAlias } = references[index]!;
+      places.push({ span, origin, alias: hasAlias ? undefined : parts.at(-1) });
       const sql = `${HIDDEN}table_${index}`;
       tables.set(sql, names[index]!);
       return { sql, columns, hidden };
@@ -54,7 +63,7 @@ async function translate(
   const translated = tokenize(await write(written, { open, place: withPosition }))[0]!;
   // An error in the translated SQL points at the start of the user's. Tokens that touched must still do so.
   const { start } = tokens[0]!;
-  return translated.flatMap(
+  const spliced = translated.flatMap(
     (token, index) =>
       (token.kind === "word" ? tables.get(token.sql) : undefined) ?? {
         ...token,
@@ -62,6 +71,7 @@ async function translate(
         end: translated[index + 1]?.start === token.end ? start : -1,
       },
   );
+  return { tokens: spliced, written: { tokens: written, tables: places } };
 }
 
 async function openAll(scope: Scope, tables: readonly (readonly Token[])[]): Promise<Input[]> {

@@ -1,5 +1,5 @@
 import { checkDialect, type Dialect } from "../../util/sql-dialects.js";
-import { Sql, toSql } from "../../util/sql-fragment.js";
+import { sparkPartsOf, Sql, toSql } from "../../util/sql-fragment.js";
 
 /** The option of any call that takes filters or expressions. */
 export interface DialectOptions {
@@ -27,7 +27,8 @@ function marked(options: unknown): unknown {
   });
 }
 
-const inSpark = (value: unknown): unknown => (value instanceof Sql ? new Sql(value.parts, value.values, true) : value);
+const inSpark = (value: unknown): unknown =>
+  value instanceof Sql ? new Sql(sparkPartsOf(value), value.values, true) : value;
 
 function mapEntries(record: unknown, change: (value: unknown, key: string) => unknown): unknown {
   if (typeof record !== "object" || record === null || record instanceof Sql) return record;

@@ -19,6 +19,8 @@ export function parseItem(reader: Reader): Item {
   return { value, names: reader.sees("(") ? reader.identifiers() : [reader.identifier()] };
 }
 
+export const seesTableAlias = (reader: Reader): boolean => reader.seesIdentifier() && !AFTER_TABLE.has(reader.word());
+
 export function parseTableAlias(reader: Reader): Alias | undefined {
   if (!seesAlias(reader, AFTER_TABLE)) return undefined;
   return { name: reader.identifier(), columns: reader.sees("(") ? reader.identifiers() : [] };

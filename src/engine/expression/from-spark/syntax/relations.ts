@@ -1,6 +1,6 @@
 // The FROM clause.
 import { unsupported } from "../../../../model/values/spark-tokens.js";
-import { parseItem, parseTableAlias } from "./aliases.js";
+import { parseItem, parseTableAlias, seesTableAlias } from "./aliases.js";
 import type { Reader } from "./reader.js";
 import type { Expression, JoinType, Node, Relation, TableReference } from "./tree.js";
 
@@ -81,7 +81,7 @@ export function parseTable(reader: Reader): Relation {
     reader.next += skipped + 3;
     skipConstant(reader);
   }
-  const table: TableReference = { kind: "table", parts, span: [first, reader.next] };
+  const table: TableReference = { kind: "table", parts, span: [first, reader.next], hasAlias: seesTableAlias(reader) };
   reader.tables.push(table);
   return table;
 }

@@ -111,6 +111,7 @@ export interface TableReference {
   readonly parts: readonly string[];
   /** The indexes of its first token and of the one after its last, with any time travel. */
   readonly span: readonly [number, number];
+  readonly hasAlias: boolean;
 }
 
 export type JoinType = "INNER" | "LEFT" | "RIGHT" | "FULL" | "SEMI" | "ANTI";
