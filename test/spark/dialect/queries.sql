@@ -97,7 +97,6 @@ SELECT id, id IN (SELECT customer_id FROM orders) AS a, id NOT IN (SELECT custom
 SELECT id, CASE WHEN tier IN (SELECT qty FROM orders) THEN 'y' ELSE 'n' END AS a, (tier IN (SELECT qty FROM orders WHERE id <> 12 AND qty IS DISTINCT FROM 3)) IS NULL AS b FROM customers;
 SELECT id FROM orders WHERE (customer_id, status) IN (SELECT customer_id, max(status) FROM orders GROUP BY 1);
 SELECT id FROM orders WHERE (customer_id, qty) NOT IN (SELECT id, tier FROM customers);
-SELECT customer_id, (SELECT max(name) FROM customers WHERE id = customer_id) AS name, count(*) AS n FROM orders GROUP BY customer_id;
 SELECT ((SELECT max(qty) FROM orders) + 1) * 2 AS x;
 SELECT status FROM orders GROUP BY status HAVING sum(qty) >= (SELECT avg(qty) FROM orders);
 
@@ -153,7 +152,6 @@ SELECT id, sum(qty) OVER (ORDER BY id ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOL
 SELECT id, count(*) OVER (ORDER BY placed RANGE BETWEEN INTERVAL 1 HOUR PRECEDING AND CURRENT ROW) AS h, count(*) OVER (ORDER BY to_date(placed) RANGE BETWEEN 30 PRECEDING AND CURRENT ROW) AS d, count(*) OVER (ORDER BY to_date(placed) RANGE INTERVAL 3 DAYS PRECEDING) AS i FROM orders;
 SELECT id, last(discount, true) OVER (ORDER BY id) AS filled, first_value(discount) IGNORE NULLS OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS next, nth_value(id, 2) OVER (ORDER BY id) AS second FROM orders;
 SELECT status, sum(amount) AS total, sum(amount) / sum(sum(amount)) OVER () AS share, rank() OVER (ORDER BY count(*) DESC) AS r FROM orders GROUP BY status HAVING count(amount) > 0;
-SELECT id FROM orders ORDER BY row_number() OVER (ORDER BY amount DESC);
 SELECT id, sum(is_new) OVER (ORDER BY id) AS visit FROM (SELECT id, CAST(coalesce(unix_timestamp(placed) - unix_timestamp(lag(placed) OVER (ORDER BY id)) > 3600, true) AS INT) AS is_new FROM orders);
 SELECT DISTINCT customer_id, max(amount) OVER (PARTITION BY customer_id) AS most FROM orders;
 

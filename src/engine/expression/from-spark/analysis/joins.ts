@@ -33,11 +33,11 @@ export function bindJoin(join: Join, left: Source, right: Source, environment: E
         : (type === "RIGHT" ? b : a).term;
     return { name: (type === "RIGHT" ? b : a).name, qualifier: [], term };
   });
-  const keys = new Set(pairs.flat());
-  const others = (isFilter ? left.columns : both).map((column) =>
-    keys.has(column) ? { ...column, isHidden: true } : column,
-  );
-  return { sql: joined(tests.join(" AND ") || undefined), columns: [...merged, ...others] };
+  // `table.*` has the keys first too.
+  const keys = new Set(pairs.flatMap(([a, b]) => (isFilter ? [a] : [a, b])));
+  const hidden = Array.from(keys, (column) => ({ ...column, isHidden: true }));
+  const others = (isFilter ? left.columns : both).filter((column) => !keys.has(column));
+  return { sql: joined(tests.join(" AND ") || undefined), columns: [...merged, ...hidden, ...others] };
 }
 
 function columnOf({ columns }: Source, name: string, side: string): Column {

@@ -17,6 +17,7 @@ export function bindOrder(keys: readonly SortKey[], columns: readonly Column[], 
   const context: Context = {
     ...input,
     clause: "ORDER BY",
+    windows: undefined,
     resolve: (parts) => resolveIn(columns, parts) ?? input.resolve(parts),
     known: (node) => (usesAlias(node) ? undefined : input.known?.(node)),
   };

@@ -26,7 +26,7 @@ export function bindSelect(
     (source ? `FROM ${source.sql}` : "") + (select.where ? ` WHERE ${bindCondition(select.where, input).sql}` : "");
   const items = select.items.flatMap((item) => withoutStar(item, input));
   if (items.length === 0) unsupported("a query without columns");
-  if (items.some(({ value }) => isGenerator(value)) && [...items, ...orderBy].some(({ value }) => hasWindow(value)))
+  if (items.some(({ value }) => isGenerator(value)) && items.some(({ value }) => hasWindow(value)))
     unsupported("a generator and a window function in one SELECT");
 
   const hasAggregate = aggregateFinder(select);

@@ -8,7 +8,13 @@ import { converted, derived, sqlOf, widened } from "./selections.js";
 const truth = (sql: string): Term => ({ sql: `(${sql})`, type: { kind: "boolean" } });
 
 export function bindSubquery({ kind, query }: Node<"scalar" | "exists">, context: Context): Term {
-  const selection = context.environment.select(query, context);
+  const isOverGroups = kind === "scalar" && context.clause === "SELECT" && context.aggregate !== undefined;
+  const resolve: Context["resolve"] = (parts) => {
+    const found = context.resolve(parts);
+    if (found && isOverGroups) throw new InputError("A correlated subquery beside an aggregation must be inside an aggregate.");
+    return found;
+  };
+  const selection = context.environment.select(query, { ...context, resolve });
   if (kind === "exists") return truth(`EXISTS (${sqlOf(selection)})`);
   if (selection.columns.length !== 1) throw new InputError("This subquery must give one column.");
   return { sql: `(${sqlOf(selection)})`, type: selection.columns[0]!.term.type };
