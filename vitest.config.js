@@ -16,6 +16,7 @@ const SLOW = [
   "test/spark/clustering.test.ts",
   "test/spark/columns.test.ts",
   "test/spark/conformance.test.ts",
+  "test/spark/dialect/**",
   "test/spark/connect/cluster.test.ts",
   "test/spark/definitions.test.ts",
   "test/spark/flink/**",

@@ -4,7 +4,7 @@
 SELECT 'it''s' AS a, "say ""hi""" AS b, 'a' "b" 'c' AS c, r'\d+\n' AS d, 'tab\there\u00e9\101' AS e, 'x""y' AS f;
 SELECT 1Y AS a, 2S AS b, 3L AS c, 4.5F AS d, 6D AS e, 7.80BD AS f, 1e2 AS g, .5 AS h, -2147483648 AS i, 2147483648 AS j;
 SELECT /*+ REPARTITION(3), BROADCAST(c) */ /* a /* nested */ comment */ c.`id` `the id`, X'0aFF' AS bytes FROM customers c;
-SELECT ID, Customers.NAME FROM CUSTOMERS WHERE Country == "US" AND NOT id != 2;
+SELECT ID, Customers.NAME FROM customers WHERE Country == "US" AND NOT id != 2;
 SELECT 1 + 2 * 3 - 4 % 3 AS a, 1 | 2 & 3 ^ 4 AS b, 1 << 2 + 1 AS c, 16 >> 2 AS d, - - 1 AS e, 'a' || 'b' = 'ab' AS f, 7 DIV 2 * 2 AS g;
 SELECT id, active IS TRUE AS a, active IS NOT FALSE AS b, active IS UNKNOWN AS c, tier IS DISTINCT FROM 1 AS d, tier <=> NULL AS e FROM customers;
 SELECT id FROM orders WHERE status LIKE ANY ('p%', 'v%') OR status NOT LIKE ALL ('%a%', '%e%');
@@ -53,6 +53,8 @@ SELECT * FROM (SELECT id FROM orders ORDER BY id LIMIT 1 + 1) UNION ALL (SELECT 
 SELECT DISTINCT o.status FROM orders o ORDER BY o.status DESC;
 SELECT DISTINCT customer_id, status = 'paid' AS paid FROM orders ORDER BY 1, paid;
 SELECT name FROM customers ORDER BY name;
+SELECT id, device FROM events ORDER BY device DESC, tags, id;
+SELECT a FROM VALUES (array(1, 2)), (array(1, NULL)), (array(1)), (NULL) AS t(a) ORDER BY 1;
 
 -- Aliases that later columns use
 SELECT id, amount * qty AS gross, gross * (1 - discount) AS net, round(net, 1) AS shown FROM orders;

@@ -50,7 +50,7 @@ it("refuses by name, and points at the place", async () => {
     ["SELECT * FROM read_csv('x')", UnsupportedError, "read_csv", 15],
     ["SELECT id FROM t SORT BY id", UnsupportedError, "SORT BY", 18],
     ["WITH RECURSIVE r AS (SELECT 1) SELECT 1", UnsupportedError, "WITH RECURSIVE", 1],
-    ["SELECT id FROM t ORDER BY at", UnsupportedError, "ORDER BY on struct", 27],
+    ["SELECT id FROM t GROUP BY map(1, n)", UnsupportedError, "GROUP BY on map", 27],
     ["SELECT rand() AS r, r + 1", UnsupportedError, /random|rand/, undefined],
     ["SELECT 1 + prize FROM t", InputError, '"price"', 12],
     ["SELECT n, count(*) FROM t GROUP BY id", InputError, "must be in GROUP BY", 8],

@@ -11,7 +11,8 @@ export function bindSubquery({ kind, query }: Node<"scalar" | "exists">, context
   const isOverGroups = kind === "scalar" && context.clause === "SELECT" && context.aggregate !== undefined;
   const resolve: Context["resolve"] = (parts) => {
     const found = context.resolve(parts);
-    if (found && isOverGroups) throw new InputError("A correlated subquery beside an aggregation must be inside an aggregate.");
+    if (found && isOverGroups)
+      throw new InputError("A correlated subquery beside an aggregation must be inside an aggregate.");
     return found;
   };
   const selection = context.environment.select(query, { ...context, resolve });
