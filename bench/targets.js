@@ -68,6 +68,15 @@ export function requestsEach(side, most) {
   return { side, judge };
 }
 
+/** At most so many times the bytes that another side moves to and from the store. */
+export function bytesWithin(side, most, against) {
+  const judge = (own, other) => {
+    const ratio = own.traffic.bytes / other.traffic.bytes;
+    return { value: ratio, met: ratio <= most, text: `${times(ratio)} ${other.label}'s bytes (${most}× allowed)` };
+  };
+  return { side, against, judge };
+}
+
 /** At least so many units of work a second. */
 export function rate(side, least) {
   const judge = ({ secondsPerUnit }) => {

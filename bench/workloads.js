@@ -1,5 +1,6 @@
 import { LIVING_WORKLOADS } from "./living.js";
 import { POSTGRES_WORKLOADS } from "./postgres.js";
+import { PRUNING_WORKLOADS } from "./pruning.js";
 import { SHAPE_WORKLOADS } from "./shapes.js";
 import { drift, faster, memory, noneFails, requestsEach, within } from "./targets.js";
 
@@ -188,6 +189,7 @@ export const WORKLOADS = {
   }),
   ...LIVING_WORKLOADS,
   ...POSTGRES_WORKLOADS,
+  ...PRUNING_WORKLOADS,
   "cold-start": () => ({ ...appends(1), cold: true, sides: { ...VARVE, ...PEER } }),
   "s3-appends": ({ commits }) => ({ ...appends(commits / 5), ...ON_S3 }),
   "s3-appends-30ms": (_, format) => ({

@@ -80,6 +80,13 @@ await serve({
 
   aggregate: async () => answerOf(await warmed(() => query("SELECT status, sum(amount) FROM orders GROUP BY ALL"))),
 
+  async loadWithDays({ orders }) {
+    await writeTable(location, { file: orders }, { ...definition, partitionBy: ["day"] });
+    await query(`CREATE TABLE days USING ${format} AS SELECT DISTINCT day, strftime(day, '%d %B') AS name FROM orders`);
+  },
+
+  ask: async ({ text }) => answerOf(await warmed(() => query(text))),
+
   async delete({ where }) {
     await warmed(async () => (await open()).delete({ where }));
   },

@@ -2,39 +2,48 @@
 import type { Session } from "../../engine/duckdb/engine.js";
 import { sourceSql, type TableScan } from "../../engine/plan/sources.js";
 import { predicateOfAll } from "../../engine/plan/term-predicates.js";
-import { liveRowCount, type DataFile } from "../../model/table/data-file.js";
+import { liveRowCount } from "../../model/table/data-file.js";
 import { fileMustMatch } from "../../model/table/pruning.js";
 import { probe, type Read } from "./read.js";
 
 /** DuckDB stops early by itself, so on a local disk all that can be saved is the opening of each file. */
 const FEW_LOCAL_FILES = 8;
+/** A file with no more rows than this is likely to have one row group. */
+const ROWS_OF_GROUP = 125_000;
+/** A slice has the row groups that start in it, and the first starts just after the four bytes that open the file. */
+const FIRST_BYTES = 1024;
 
-export async function filesForLimit(
-  session: Session,
-  read: Read,
-  scan: TableScan,
-  wanted: number,
-): Promise<readonly DataFile[]> {
-  const files = read.files!;
+export async function narrowToLimit(session: Session, read: Read, scan: TableScan, wanted: number): Promise<Read> {
+  const [files, { isRemote }] = [read.files!, read.input.stored!];
+  const isCountable = sourceSql(scan, "", true) !== undefined;
+  /** How many rows pass the conditions, up to the number wanted. */
+  const count = (part: Read): Promise<number | undefined> =>
+    probe(session, part, async (other, rows) => {
+      const limit = Math.min(wanted, Number.MAX_SAFE_INTEGER);
+      const [row] = await other.json(`SELECT count(*) AS n FROM (${sourceSql(scan, rows, true)} LIMIT ${limit})`);
+      return Number(row!.n);
+    });
+
+  const [first] = files;
+  if (isRemote && isCountable && first && (first.rows ?? Infinity) > ROWS_OF_GROUP && wanted < ROWS_OF_GROUP) {
+    const firstGroup = { ...read, files: [first], slice: { location: first.location, offset: 0, length: FIRST_BYTES } };
+    if (((await count(firstGroup)) ?? 0) >= wanted) return firstGroup;
+  }
+
   const predicate = predicateOfAll(scan.conditions);
-  const mayProbe =
-    files.length > (read.input.stored!.isRemote ? 1 : FEW_LOCAL_FILES) && sourceSql(scan, "", true) !== undefined;
+  const mayCount = isCountable && files.length > (isRemote ? 1 : FEW_LOCAL_FILES);
   let [taken, found] = [0, 0];
   while (taken < files.length && found < wanted) {
     const known = fileMustMatch(predicate, files[taken]!) ? liveRowCount(files[taken]!) : NaN;
-    // Where the metadata cannot tell, the rows are counted in batches that double. The last could save nothing.
-    const batch = files.slice(taken, Number.isNaN(known) && mayProbe ? 2 * taken + 1 : taken + 1);
+    // Where the metadata cannot tell, the rows are counted in batches that double. Counting the last could save nothing.
+    const batch = files.slice(taken, Number.isNaN(known) && mayCount ? 2 * taken + 1 : taken + 1);
     taken += batch.length;
     if (!Number.isNaN(known)) found += known;
-    else if (mayProbe && taken < files.length) {
-      const counted = await probe(session, { ...read, files: batch }, async (other, rows) => {
-        const limit = Math.min(wanted - found, Number.MAX_SAFE_INTEGER);
-        const [row] = await other.json(`SELECT count(*) AS n FROM (${sourceSql(scan, rows, true)} LIMIT ${limit})`);
-        return Number(row!.n);
-      });
-      if (counted === undefined) return files;
+    else if (mayCount && taken < files.length) {
+      const counted = await count({ ...read, files: batch });
+      if (counted === undefined) return read;
       found += counted;
     }
   }
-  return files.slice(0, taken);
+  return { ...read, files: files.slice(0, taken) };
 }

@@ -1,4 +1,5 @@
 import type { Session } from "../../engine/duckdb/engine.js";
+import type { Slice } from "../../engine/parquet/sparse-parquet.js";
 import type { TableScan } from "../../engine/plan/sources.js";
 import { unionAll } from "../../engine/read/file-rows.js";
 import { literal, sqlNames } from "../../engine/sql/sql-text.js";
@@ -18,9 +19,9 @@ export interface Readable {
   readonly hidden?: Schema;
   /**
    * `predicate` holds for every row that the query will use. The result has at least the `used` columns. `files` are
-   * those to read, out of what `stored.list` gave.
+   * those to read, out of what `stored.list` gave. With `slice`, the rest of its file may be left out.
    */
-  read(predicate: Predicate, used: Schema, files?: readonly DataFile[]): Promise<ScanTasks>;
+  read(predicate: Predicate, used: Schema, files?: readonly DataFile[], slice?: Slice): Promise<ScanTasks>;
   /** Present if the rows are those of a table's data files. */
   readonly stored?: StoredRows;
   /** Where an executor would find it. Absent for what only Varve can read. */
@@ -52,6 +53,8 @@ export interface Read extends Need {
   /** For a table: the files that are read, and the number of all its files. */
   readonly files: readonly DataFile[] | undefined;
   readonly total: number | undefined;
+  /** Present if this part of the only file is enough. */
+  readonly slice?: Slice;
   /** Rows that are made up in the place of other files. */
   readonly counted?: readonly CountedRows[];
 }
@@ -63,12 +66,12 @@ export interface CountedRows {
   readonly files: number;
 }
 
-export async function readingOf({ input, predicate, columns, named, files }: Read): Promise<ScanTasks> {
+export async function readingOf({ input, predicate, columns, named, files, slice }: Read): Promise<ScanTasks> {
   // A stand-in name depends on a column's position, so a table that has one is read whole.
   const keepsNames = columns.every(
     (field, index) => sqlNames(columns)[index] === sqlNames(named)[named.indexOf(field)],
   );
-  return input.read(predicate, keepsNames ? columns : named, files);
+  return input.read(predicate, keepsNames ? columns : named, files, slice);
 }
 
 /** A query for the rows, with every column that the text may name. Those that the plan does not use are null. */

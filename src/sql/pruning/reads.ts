@@ -7,7 +7,7 @@ import { anyOf, type Predicate } from "../../model/table/predicate.js";
 import { fileMayMatch } from "../../model/table/pruning.js";
 import { countFromMetadata, filesWithExtremes } from "./from-metadata.js";
 import { joinPredicate } from "./join-keys.js";
-import { filesForLimit } from "./limit.js";
+import { narrowToLimit } from "./limit.js";
 import type { Need, Read } from "./read.js";
 
 /**
@@ -54,8 +54,7 @@ export async function narrowReads(session: Session, listed: readonly Read[]): Pr
   const narrowed: Read[] = [];
   for (const read of reads.values()) {
     const scan = onlyScan(read);
-    if (scan?.purpose?.kind === "limit")
-      narrowed.push({ ...read, files: await filesForLimit(session, read, scan, scan.purpose.rows) });
+    if (scan?.purpose?.kind === "limit") narrowed.push(await narrowToLimit(session, read, scan, scan.purpose.rows));
     else narrowed.push(scan?.purpose?.kind === "count" ? { ...read, ...countFromMetadata(read, scan) } : read);
   }
   return narrowed;

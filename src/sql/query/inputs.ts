@@ -91,9 +91,14 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
     columns: view.configuration.schema,
     hidden: state ? [] : fileColumnsOf(view.configuration.schema),
     stored: { isRemote: table.context.store.isRemote === true, list },
-    read: async (predicate, used, given) => {
+    read: async (predicate, used, given, slice) => {
       const files = given ?? (used.some(isFileColumn) ? (await list(predicate)).files : undefined);
-      const pruned: View = { ...view, predicate, files: async () => (files ? { files, skipped: 0 } : list(predicate)) };
+      const pruned: View = {
+        ...view,
+        predicate,
+        slice,
+        files: async () => (files ? { files, skipped: 0 } : list(predicate)),
+      };
       const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
       const reading = { ...(await scan.reading()), columns: used };
       if (!used.some(isFileColumn)) return reading;

@@ -1,6 +1,7 @@
 import { inDialect, type DialectOptions } from "../shared/dialect.js";
 import { slicedGroups } from "../../engine/read/file-rows.js";
 import { bindFilter, type Filter } from "../../engine/expression/filter.js";
+import type { Slice } from "../../engine/parquet/sparse-parquet.js";
 import { liveRows } from "../../engine/read/live-rows.js";
 import { canBuildTogether } from "../../engine/read/query-parts.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
@@ -40,6 +41,8 @@ export interface View {
   files(filter: Filter): Promise<FilePlan>;
   /** If present, the file reader itself drops the rows that fail this predicate, which replaces the filter's. */
   readonly predicate?: Predicate;
+  /** If present, there is one file, and only this part of it is read. */
+  readonly slice?: Slice | undefined;
 }
 
 export function viewOf(state: TableSnapshot): View {
@@ -94,18 +97,21 @@ async function planScan(
     together: canBuildTogether(context.store, files),
     plan: { version: view.version, filesRead: files.length, filesSkipped: skipped },
     parts: (wanted) =>
-      slicedGroups(context.store, files).map(({ group, slice }) => async (session) => {
-        const rows = await liveRows(
-          { ...readerOf(context, session, configuration), slice },
-          group,
-          schema,
-          [...wanted, ...filter.columns],
-          { predicate: view.predicate ?? filter.predicate },
-        );
-        const select = wanted.map(
-          (field, index) => `${sqlNames(schema)[positionOf(schema, field)]} AS ${sqlNames(wanted)[index]}`,
-        );
-        return `SELECT ${select.join(", ") || "1"} FROM (${rows}) WHERE ${filter.sql}`;
-      }),
+      (view.slice ? [{ group: files, slice: view.slice }] : slicedGroups(context.store, files)).map(
+        ({ group, slice }) =>
+          async (session) => {
+            const rows = await liveRows(
+              { ...readerOf(context, session, configuration), slice },
+              group,
+              schema,
+              [...wanted, ...filter.columns],
+              { predicate: view.predicate ?? filter.predicate },
+            );
+            const select = wanted.map(
+              (field, index) => `${sqlNames(schema)[positionOf(schema, field)]} AS ${sqlNames(wanted)[index]}`,
+            );
+            return `SELECT ${select.join(", ") || "1"} FROM (${rows}) WHERE ${filter.sql}`;
+          },
+      ),
   };
 }
