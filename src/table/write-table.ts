@@ -6,6 +6,7 @@ import type { TableSnapshot } from "../formats/snapshot.js";
 import { RelocatedError } from "../formats/catalog.js";
 import { InputError, quoted } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
+import type { Operation } from "../model/table/change.js";
 import { formatOrganization, ORGANIZATION_KEYS, parseOrganization } from "../model/table/organization.js";
 import { formatPartitioning } from "../model/table/partitioning.js";
 import { isMissingTable } from "../transaction/commit.js";
@@ -65,13 +66,20 @@ export interface Written {
   readonly choices: Choices | undefined;
 }
 
+/** Makes the run of a load's statement. */
+export type StartRun = (
+  load: { readonly rows: RowSource; readonly creates: boolean; readonly choices: Choices | undefined },
+  ...given: ConstructorParameters<typeof StatementRun>
+) => StatementRun;
+
 /** As `writeTable`, for the command. It also finds out why columns became text, which takes more reading. */
 export function writeAndExplain(
   location: string,
   source: Source,
   options: WriteTableOptions<AnyVersion>,
+  start?: StartRun,
 ): Promise<Written> {
-  return write(location, source, options, checkConfiguration, true);
+  return write(location, source, options, checkConfiguration, true, start);
 }
 
 /** As `writeTable`, but only where there is no table. */
@@ -93,6 +101,7 @@ async function write(
   options: WriteTableOptions<AnyVersion>,
   checkExisting: typeof checkConfiguration,
   explains = false,
+  start: StartRun = (_, ...given) => new StatementRun(...given),
 ): Promise<Written> {
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
@@ -136,12 +145,14 @@ async function write(
         async (transaction) => {
           const { version, snapshotId } = transaction.base;
           creates = version < 0 || (located.createdEmpty === true && version === 0 && snapshotId === undefined);
+          const runOf = (operation: Operation): StatementRun =>
+            start({ rows, creates, choices }, context, transaction, operation, options);
           if (!creates && mode === "replace") {
             const table = await define(context.format.name, rows);
-            return replace(new StatementRun(context, transaction, "replace table", options), table, rows, options);
+            return replace(runOf("replace table"), table, rows, options);
           }
           if (!creates) checkExisting(context.format, transaction.base, options);
-          const run = new StatementRun(context, transaction, mode === "append" ? mode : "overwrite", options);
+          const run = runOf(mode === "append" ? mode : "overwrite");
           if (creates) await checkExpressions(run);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, inDialect(options, context));
         },

@@ -4,6 +4,7 @@ import { InputError } from "../../util/errors.js";
 import { formatName, formatType } from "../../model/types/types.js";
 import { refuseOnSpark, type SparkOptions } from "../../spark/executor.js";
 import type { Choices, WriteTableOptions } from "../../table/load-definition.js";
+import { previewWrite } from "../../table/preview-write.js";
 import type { WriteResult } from "../../table/shared/options.js";
 import { writeAndExplain } from "../../table/write-table.js";
 import { dialectOption, single, tableCommand, type Flags } from "../arguments.js";
@@ -14,6 +15,7 @@ import { takeFiles, withFiles, type FileFlags } from "../file-flags.js";
 import { takeNewTable, withNewTable, type NewTableFlags } from "../new-table-flags.js";
 import { printResult } from "../output.js";
 import { note, printable, withProgress } from "../terminal.js";
+import { printPreview } from "../write-preview.js";
 
 interface WriteFlags
   extends
@@ -23,7 +25,9 @@ interface WriteFlags
     BadRowFlags,
     NewTableFlags,
     SparkOptions,
-    Pick<WriteTableOptions, "mode" | "where" | "dialect" | "mergeSchema" | "rescue"> {}
+    Pick<WriteTableOptions, "mode" | "where" | "dialect" | "mergeSchema" | "rescue"> {
+  readonly dryRun?: boolean;
+}
 
 export const writeCommand = withFiles(
   withSpark(
@@ -49,12 +53,18 @@ export const writeCommand = withFiles(
   .option("--merge-schema", "add the columns that the files have and the table lacks")
   .option("--rescue <column>", "keep what the columns cannot take from JSON in this variant or string column", single)
   .option(...BAD_ROWS_FLAG)
+  .option("--dry-run", "show the columns, the files and the first fault, and write nothing")
   .action(async (table: string, files: string[], flags: WriteFlags) => {
     const [source, rest] = takeFiles(files, flags);
     if ((flags.spark ?? flags.sparkCatalog) !== undefined)
       return printResult(await load(table, source, flags), flags.json);
     const [definition, others] = takeNewTable(rest);
-    const [connection, { json, badRows, ...options }] = takeConnection(others);
+    const [connection, { json, badRows, dryRun, ...options }] = takeConnection(others);
+    if (dryRun) {
+      const onBadRow = badRows === undefined ? undefined : () => undefined;
+      const settings = { ...connection, ...definition, ...options, onBadRow };
+      return printPreview(await withProgress((work) => previewWrite(table, source, { ...settings, ...work })), json);
+    }
     const { result, choices } = await withBadRows(badRows, source, (work) =>
       writeAndExplain(table, source, { ...connection, ...definition, ...options, ...work }),
     );
@@ -76,6 +86,7 @@ async function load(location: string, source: FileOptions, flags: WriteFlags): P
     refuseOnSpark("Creating a table", "Create it first, with varve create.");
   if (mode === "replace") refuseOnSpark("--mode replace");
   if (flags.badRows !== undefined) refuseOnSpark("--bad-rows");
+  if (flags.dryRun) refuseOnSpark("--dry-run");
   if (mode === "append" && where !== undefined) throw new InputError("A filter goes with the mode overwrite.");
   const [table] = await openTarget(location, flags);
   return withProgress((work) =>
