@@ -3,6 +3,7 @@ export { checkTable, openTable } from "./table/open.js";
 export { adoptTable } from "./table/adopt/adopt.js";
 export { registerTable } from "./table/register.js";
 export { writeTable } from "./table/write-table.js";
+export { previewWrite, type WritePreview } from "./table/preview-write.js";
 export { connect } from "./sql/lake.js";
 export { createRuntime } from "./runtime/runtime.js";
 export { sql } from "./util/sql-fragment.js";

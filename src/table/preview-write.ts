@@ -2,6 +2,7 @@
 import type { Session } from "../engine/duckdb/engine.js";
 import { FileSource } from "../engine/sources/file-source.js";
 import type { FileOptions } from "../engine/sources/file/file-options.js";
+import { NewFilesSource } from "../engine/sources/new-files-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { formatType } from "../model/types/types.js";
 import { runtimeOf } from "../runtime/runtime.js";
@@ -75,10 +76,14 @@ export async function previewWrite(
     );
     if (fault && place !== root)
       Object.assign(fault, { table: root, message: fault.message.replace(place, () => root) });
+    const selected = started?.rows instanceof NewFilesSource ? started.rows.outcome?.loadedFiles : undefined;
+    const names = selected && new Set(selected);
     return {
       creates: started?.creates,
       schema: started?.run.schema.map(({ name, type, required }) => ({ name, type: formatType(type), required })),
-      files: listed.map(({ name, info }) => ({ name, bytes: info?.size })),
+      files: listed
+        .filter(({ name }) => names?.has(name) ?? true)
+        .map(({ name, info }) => ({ name, bytes: info?.size })),
       rowsInserted: started?.run.rows ?? 0,
       rowsRejected: started?.rows.badRows?.count ?? 0,
       notes: started?.notes ?? [],

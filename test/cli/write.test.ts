@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { openTable, writeTable } from "../../src/index.js";
 import { writeAndExplain } from "../../src/table/write-table.js";
-import { fileOf } from "../engine/sources/support.js";
+import { fileOf, folderOf } from "../engine/sources/support.js";
 import { jsonLines, varve } from "../support/command.js";
 import { newTable, rowsOf, tempFolder } from "../support/tables.js";
 
@@ -35,6 +36,19 @@ it.each([
   const file = Object.entries(texts).map(([name, text]) => fileOf(name, text));
   const { choices } = await writeAndExplain(newRoot(), { file }, {});
   expect(choices.notes).toEqual(notes.map((note) => expect.stringMatching(note)));
+});
+
+it("with --dry-run, shows the columns, the files and the first fault, and writes nothing", async () => {
+  const [root, folder] = [newRoot(), folderOf({ "a.csv": "id\n1\n2.5\n", "README.md": "Orders" })];
+  const dryRun = (...flags) => varve("write", root, folder, "--glob", "*.csv", "--dry-run", ...flags);
+  expect(await dryRun()).toMatchObject({
+    status: 0,
+    stdout: `Would create the table with the columns: id double\nWould read 1 file:\n  ${folder}/a.csv (9 B)\nWould insert 2 rows. Nothing was written.\n`,
+  });
+  const failed = await dryRun("--schema", "id int", "--json");
+  expect(jsonLines(failed)).toMatchObject([{ schema: [{ type: "int" }], fault: { line: 3, column: "id" } }]);
+  expect([failed.status, failed.stderr]).toEqual([1, expect.stringMatching(/Line 3 of .*a\.csv/)]);
+  expect(existsSync(root)).toBe(false);
 });
 
 it("gives column mapping only to a new Delta table whose names need it", async () => {

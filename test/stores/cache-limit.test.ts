@@ -190,3 +190,24 @@ test("one file that is larger than the cache is read in slices, with its deleted
   await (await openTable(location, options)).vacuum({ olderThan: 0, force: true });
   expect(readdirSync(join(storage.cache.folder, "slices"))).toEqual([]);
 });
+
+test.each([
+  ["one Parquet file", "a.parquet", "ROW_GROUP_SIZE 2048"],
+  ["one gzipped CSV file", "a.csv.gz", "HEADER"],
+  ["a folder of JSON Lines", "many", "FORMAT json, FILE_EXTENSION jsonl, PARTITION_BY (k)"],
+])("%s, several times the size of the cache, is loaded from a bucket within the limit", async (_, name, how) => {
+  const { location, direct, options, within } = await smallDisk();
+  const folder = tempFolder();
+  const rows =
+    "SELECT i AS id, i % 50 AS k, sha256(i::VARCHAR) || sha256((-i)::VARCHAR) AS text FROM range(70000) t(i)";
+  await withSession(undefined, (session) => session.run(`COPY (${rows}) TO '${folder}/${name}' (${how})`));
+  const store = openStore(location, direct);
+  const paths = readdirSync(folder, { recursive: true }).filter((path) => statSync(join(folder, path)).isFile());
+  for (const path of paths) await store.put(`${location}/in/${path}`, readFileSync(join(folder, path)));
+  const schema = "id long, k long, text string";
+  await within("load", () => writeTable(`${location}/t`, { file: `${location}/in` }, { schema, ...options }));
+  const digest = "SELECT count(*) AS n, bit_xor(hash(id, k, text))::VARCHAR AS digest FROM";
+  expect(await run({ storage: direct }, `${digest} $`, `${location}/t`)).toEqual(
+    await run({}, `${digest} (${rows})`, ""),
+  );
+});

@@ -6,7 +6,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { createTable, openTable, writeTable } from "../../src/index.js";
+import { connect, createTable, openTable, writeTable } from "../../src/index.js";
 import { expectClean, listen } from "../support/events.js";
 import { openStore } from "../support/runtime.js";
 import { FORMATS, idsOf, tempFolder } from "../support/tables.js";
@@ -233,6 +233,13 @@ describe("a file of rows at an https URL", () => {
     expect(site.requests.map(({ url }) => url.split("?")[1])).toEqual(Array(2).fill("signature=canary"));
     expect(events.filter(({ type }) => type === "request")).toMatchObject([{ service: "https" }, { attempt: 2 }]);
     expectClean(events, "canary");
+  });
+
+  test("is a table's name in SQL", async () => {
+    const site = await serve();
+    site.answer = (_, response) => response.writeHead(200).end("id\n7\n");
+    const rows = (await connect()).sql(`SELECT id FROM '${site.url}/rows.csv?signature=canary'`);
+    expect(await rows.toArray()).toEqual([{ id: 7n }]);
   });
 
   test("may be Parquet, and is named without its query if it is missing or a web page", async () => {

@@ -308,8 +308,3 @@ test.each(FORMATS)("a remote %s table cannot name a local file", async (format) 
     await expect(outcome).rejects.toThrow(/only files in the same kind of storage|is missing/);
   }
 });
-
-test("a remote file of rows is refused by name", async () => {
-  const table = await createTable(join(tempFolder(), "table"), { schema: { id: "int" } });
-  await expect(table.append({ file: "s3://lake/a.csv" })).rejects.toThrow("must be a local path, not a URL (s3:)");
-});

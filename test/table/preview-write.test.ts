@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { connect, createTable, InputError, previewWrite } from "../../src/index.js";
+import { connect, createTable, InputError, previewWrite, writeTable } from "../../src/index.js";
 import { folderOf } from "../engine/sources/support.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
 
@@ -48,6 +48,19 @@ it("gives a fault that is found before the columns are known", async () => {
   const preview = await previewWrite(join(tempFolder(), "t"), { file: folderOf({ "a.csv": "1,Oslo\n2,Lima\n" }) });
   expect(preview).toMatchObject({ schema: undefined, files: [{ bytes: 14 }] });
   expect(preview.fault.message).toMatch(/--no-header/);
+});
+
+it("with onlyNew, gives the new files, and does not count them as loaded", async () => {
+  const [root, file] = [join(tempFolder(), "t"), folderOf({ "a.csv": "id\n1\n", "b.csv": "id\n2\n" })];
+  await writeTable(root, { file, glob: "a.csv", onlyNew: true });
+  const before = contentsOf(root);
+  const preview = await previewWrite(root, { file, onlyNew: true });
+  expect(preview).toMatchObject({ files: [{ name: join(file, "b.csv") }], rowsInserted: 1 });
+  expect(await previewWrite(root, { file, glob: "a.csv", onlyNew: true })).toMatchObject({
+    files: [],
+    fault: undefined,
+  });
+  expect(contentsOf(root)).toEqual(before);
 });
 
 it("puts no table in a catalog", async () => {

@@ -10,6 +10,7 @@ import { checkFileOptions, optionName, type FileOptions } from "./file/file-opti
 import { aboutFile } from "./file/file-reader.js";
 import { listSourceFiles, type SourceFile } from "./file/source-files.js";
 import { fieldsOf, mergeTypes, withoutOrigins, type InferredType } from "./infer/inferred-type.js";
+import { mergeWidening } from "./infer/wider-type.js";
 import { LocalCopies } from "./parts/local-copies.js";
 import type { Input } from "./parts/open-files.js";
 import { fitsCache, openWhole, planParts, type PlannedPart } from "./parts/plan-parts.js";
@@ -107,16 +108,18 @@ export class FileSource implements RowSource {
 
   async #infer(inference: Inference): Promise<InferredType> {
     const { engine, signal } = this.#context;
+    // Files that are named one by one have an order that the user chose, and the first gives the type.
+    const merge = (await this.files()).some(({ folder }) => folder) ? mergeWidening : mergeTypes;
     const parts = await this.#parts([]);
     if (!parts) {
       const files = await this.#open([]);
-      return (await engine.withSession(signal, (session) => inference(files, session))).reduce(mergeTypes);
+      return (await engine.withSession(signal, (session) => inference(files, session))).reduce(merge);
     }
     const sets: FileSet[] = [];
     const fetches = parts.map((open) => async (session: Session) => (sets.push(await open(session)), ""));
     let all: InferredType = { kinds: [] };
     for await (const { session } of inSessions(fetches, () => engine.openSession(signal), true))
-      all = (await inference(sets.shift()!, session)).map(withoutOrigins).reduce(mergeTypes, all);
+      all = (await inference(sets.shift()!, session)).map(withoutOrigins).reduce(merge, all);
     return all;
   }
 

@@ -5,6 +5,7 @@ import { expect, it } from "vitest";
 import { listSourceFiles } from "../../../../src/engine/sources/file/source-files.js";
 import { connect, writeTable } from "../../../../src/index.js";
 import { LocalStore } from "../../../../src/storage/local-store.js";
+import { withSession } from "../../../support/runtime.js";
 import { FORMATS, tempFolder } from "../../../support/tables.js";
 import { folderOf, load } from "../support.js";
 
@@ -67,6 +68,20 @@ it("takes columns from the folders below the one given, and matches the files' c
   expect(await load(join(folder, "source=web"))).toEqual([
     { id: 1n, price: 2.5, year: 2024n, city: "São Paulo", note: null },
     { id: 2n, price: null, year: 2024n, city: null, note: "x" },
+  ]);
+});
+
+it("gives a column that Parquet files declare differently a type that holds them all", async () => {
+  const folder = tempFolder();
+  const rows = {
+    a: "1::INT AS id, 1::BIGINT AS n, 1.5::DECIMAL(3,1) AS d, [{'x': 1}] AS s",
+    b: "5000000000 AS id, 2.5::DOUBLE AS n, 0.25::DECIMAL(3,2) AS d, [{'y': 'b'}] AS s",
+  };
+  for (const [name, row] of Object.entries(rows))
+    await withSession(undefined, (session) => session.run(`COPY (SELECT ${row}) TO '${folder}/${name}.parquet'`));
+  expect(await load(folder)).toEqual([
+    { id: 1n, n: 1, d: "1.50", s: [{ x: 1, y: null }] },
+    { id: 5000000000n, n: 2.5, d: "0.25", s: [{ x: null, y: "b" }] },
   ]);
 });
 
