@@ -150,3 +150,14 @@ it.each([
     /list of commits of the reply is not what Unity Catalog sends/,
   );
 });
+
+it("replaces a table once after a lost reply, and keeps what the catalog required of it", async () => {
+  const { unity, options } = await unityLake();
+  await writeTable("s.t", [{ id: 1 }], { ...options, schema, mergeOnRead: true });
+  const table = await openTable("s.t", options);
+  const { properties } = await table.describe();
+  spoil(unity, isCommit, FAULTS["a lost reply"]);
+  const definition = { schema: "id long, p string", partitionBy: ["p"], mode: "replace" };
+  expect(await writeTable("s.t", [{ id: 2, p: "a" }], { ...options, ...definition })).toMatchObject({ version: 1 });
+  expect([(await table.describe()).properties, await idsOf(table)]).toEqual([properties, [2]]);
+});

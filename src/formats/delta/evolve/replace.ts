@@ -2,6 +2,7 @@ import { renumbering, succeeding } from "../../../model/schema/replace-schema.js
 import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
 import type { NewTable } from "../../format.js";
+import { CATALOG_MANAGED } from "../metadata/catalog-managed.js";
 import { formatClustering } from "../metadata/clustering.js";
 import { assertWritable } from "../metadata/features.js";
 import { normalizeProperties } from "../metadata/properties.js";
@@ -21,6 +22,9 @@ import { numberFields } from "./schema-evolution.js";
 const LASTING =
   /^(delta\.(columnMapping\.maxColumnId$|rowTracking\.materialized|enableInCommitTimestamps$|inCommitTimestamp|requireCheckpointProtection)|io\.unitycatalog\.|ucTableId$)/i;
 
+/** A catalog that manages a table may have required these when it was created. */
+const OF_CATALOG = /^delta\.(enableDeletionVectors$|enableRowTracking$|checkpointPolicy$|checkpoint\.)/i;
+
 /** The same version under the definition of a new table. As in Spark, the old properties go and the protocol never falls. */
 export function replace(state: DeltaSnapshot, table: NewTable, environment: Environment): DeltaSnapshot {
   const { metadata: before, configuration: old } = state;
@@ -31,7 +35,9 @@ export function replace(state: DeltaSnapshot, table: NewTable, environment: Envi
   // The draft has passed every check of a new table.
   const { metadata: fresh } = draftSnapshot(state.log, table, environment);
   const given = normalizeProperties(table.properties);
-  const lasting = Object.entries(old.properties).filter(([key]) => LASTING.test(key));
+  const lasting = Object.entries(old.properties).filter(
+    ([key]) => LASTING.test(key) || (before.features.has(CATALOG_MANAGED) && OF_CATALOG.test(key)),
+  );
   const properties = { ...Object.fromEntries(lasting), ...storedProperties(given) };
 
   let { schema } = table;
