@@ -72,8 +72,8 @@ function outputOf(side: Side, columns: readonly Column[] | undefined): readonly 
 }
 
 function restrict({ origins, isDirect }: Column, op: string, { origins: keys }: Column): void {
-  if (!isDirect || keys.length !== 1) return;
-  for (const { source, term } of origins) if (source.kind === "table") source.joins.push({ term, op, key: keys[0]! });
+  if (!isDirect || keys.length === 0) return;
+  for (const { source, term } of origins) if (source.kind === "table") source.joins.push({ term, op, keys });
 }
 
 /** DuckDB turns `x IN (...)` into a join with the constants. This gives the mark of such a join as that test again. */

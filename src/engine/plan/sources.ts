@@ -55,11 +55,11 @@ export interface Origin {
   readonly term: Term;
 }
 
-/** A row has a partner only if `term op key` holds, where the key is null or is the value of some row of `key`. */
+/** A row has a partner only if `term op key` holds for some key, which is null or is a value of one of the `keys`. */
 export interface JoinTest {
   readonly term: Term;
   readonly op: string;
-  readonly key: Origin;
+  readonly keys: readonly Origin[];
 }
 
 /** A table in a plan. Only its `stored` columns are known to its metadata. */

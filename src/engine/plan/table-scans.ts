@@ -71,6 +71,7 @@ function readOperator(operator: Operator, inputs: readonly Relation[]): Relation
   const input = inputs[0]!;
   switch (operator.type) {
     case "LOGICAL_PROJECTION":
+      if (operator.children![0]!.type === "LOGICAL_DUMMY_SCAN") return constantRows([expressions]);
       return { columns: expressions.map((expression) => project(expression, input)), whole: input.whole };
     case "LOGICAL_FILTER": {
       const isWhole = expressions.map((expression) => addCondition(expression, input)).every(Boolean);
@@ -78,6 +79,10 @@ function readOperator(operator: Operator, inputs: readonly Relation[]): Relation
     }
     case "LOGICAL_LIMIT":
       return readLimit(operator, input);
+    case "LOGICAL_DISTINCT":
+    case "LOGICAL_TOP_N":
+      markRead(input.columns);
+      return { columns: indirect(input.columns) };
     case "LOGICAL_AGGREGATE_AND_GROUP_BY":
       return readAggregate(operator, input);
     case "LOGICAL_COMPARISON_JOIN":
@@ -89,11 +94,9 @@ function readOperator(operator: Operator, inputs: readonly Relation[]): Relation
       return operator.collection?.values.length === 1
         ? constants(operator.collection.values[0]!.map((value) => [constantTerm(value)]))
         : undefined;
-    case "LOGICAL_EXPRESSION_GET": {
+    case "LOGICAL_EXPRESSION_GET":
       if (operator.children![0]!.type !== "LOGICAL_DUMMY_SCAN") return undefined;
-      const rows = expressions as unknown as BoundExpression[][];
-      return constants(rows.map((row) => row.map((cell) => termOf(cell, () => UNKNOWN))));
-    }
+      return constantRows(expressions as unknown as BoundExpression[][]);
     case "LOGICAL_UNNEST":
       return readUnnest(operator);
     default:
@@ -173,6 +176,10 @@ function readUnnest({ children = [], expressions = [] }: Operator): Relation | u
   if (children[0]?.type !== "LOGICAL_DUMMY_SCAN" || !items) return undefined;
   const rows = constants(items.map((item) => [constantTerm(item, list!.type?.type_info?.child_type)]));
   return rows && { columns: [NOT_UNDERSTOOD, ...rows.columns!] };
+}
+
+function constantRows(rows: readonly (readonly BoundExpression[])[]): Relation | undefined {
+  return constants(rows.map((row) => row.map((cell) => termOf(cell, () => UNKNOWN))));
 }
 
 function constants(rows: readonly (readonly Term[])[]): Relation | undefined {

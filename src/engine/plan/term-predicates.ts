@@ -102,6 +102,7 @@ export function comparison(term: Term, op: Comparison, value: Value | null): Pre
 
 /** A cast that loses nothing, or that cuts a timestamp to its day, keeps the order of values. */
 function throughCast(operand: Term, type: PrimitiveType, op: Comparison, value: Value): Predicate {
+  if (operand.type?.kind === "float" && type.kind === "double") return asFloat(operand, op, value as number);
   const [from, to] = [operand.type && scaleOf(operand.type), scaleOf(type)];
   if (!from || from.isTime !== to?.isTime || (from.unit < to.unit && type.kind !== "date")) return OPAQUE;
   const leastToReach = (target: bigint): bigint => {
@@ -125,6 +126,14 @@ function throughCast(operand: Term, type: PrimitiveType, op: Comparison, value: 
     default:
       return test(op === ">" ? ">=" : "<", end);
   }
+}
+
+function asFloat(operand: Term, op: Comparison, value: number): Predicate {
+  const nearest = Math.fround(value);
+  if (compareValues(nearest, value) === 0) return comparison(operand, op, nearest);
+  if (op === "=" || op === "!=") return op === "=" ? NO_ROWS : nullTest(operand, false);
+  if (op === ">" || op === ">=") return comparison(operand, nearest > value ? ">=" : ">", nearest);
+  return comparison(operand, nearest < value ? "<=" : "<", nearest);
 }
 
 /** For a type whose values count some unit, and are less than `limit` either way. */

@@ -1,7 +1,7 @@
 // The small side of a join is read first, and its keys prune the large side.
 import { stat } from "node:fs/promises";
 import type { Session } from "../../engine/duckdb/engine.js";
-import { sourceSql, type JoinTest } from "../../engine/plan/sources.js";
+import { scanUnder, sourceSql, type JoinTest, type Origin, type TableScan } from "../../engine/plan/sources.js";
 import { among, comparison, isComparison, isSameType, nullTest } from "../../engine/plan/term-predicates.js";
 import { cast } from "../../engine/sql/sql-text.js";
 import { sizeOf } from "../../model/table/data-file.js";
@@ -13,42 +13,55 @@ import { probe, type Read } from "./read.js";
 const MOST_KEYS = 10_000;
 /** The small side is read twice, so it must be small beside the other and in itself. */
 const [LEAST_RATIO, MOST_BYTES] = [2, 256 * 2 ** 20];
+/** Each branch of a union of keys costs a query. */
+const MOST_BRANCHES = 16;
 
-/** What holds for the rows of `large` that have a partner. `small` is the table that the keys come from, if any. */
+/** What holds for the rows of `large` that have a partner. */
 export async function joinPredicate(
   session: Session,
-  { term, op, key }: JoinTest,
+  join: JoinTest,
   large: Read,
-  small: Read | undefined,
+  readOf: (scan: TableScan) => Read,
 ): Promise<Predicate> {
-  const { type, sql } = key.term;
-  const isEquality = op === "=" || op === "IS NOT DISTINCT FROM";
-  if (!type || !sql || !(isEquality || (isComparison(op) && op !== "!=")) || !isPrunable(term)) return ALL_ROWS;
-  if (!isSameType(term, key.term)) return ALL_ROWS;
-  if (sourceSql(key.source, "") === undefined || !(await isWorthReading(large, small))) return ALL_ROWS;
-  const matching = await probe(session, small, async (other, rows): Promise<Predicate> => {
-    const keys = `(SELECT ${cast(sql, type)} AS key FROM (${sourceSql(key.source, rows)})) WHERE key IS NOT NULL`;
-    if (isEquality) {
-      const values = (await other.rows(`SELECT DISTINCT key FROM ${keys} LIMIT ${MOST_KEYS + 1}`, [type])).flat();
-      if (values.length <= MOST_KEYS) return among(term, values as Value[]);
-    }
-    const [range] = await other.rows(`SELECT min(key), max(key) FROM ${keys}`, [type, type]);
-    const [least, greatest] = range as [Value | null, Value | null];
-    if (!isEquality) return comparison(term, op, op.startsWith(">") ? least : greatest);
-    return { op: "and", terms: [comparison(term, ">=", least), comparison(term, "<=", greatest)] };
-  });
-  if (!matching) return ALL_ROWS;
-  return op === "IS NOT DISTINCT FROM" ? anyOf([matching, nullTest(term)]) : matching;
+  const { term, op, keys } = join;
+  const isKnown = (key: Origin): boolean =>
+    key.term.sql !== undefined && isSameType(term, key.term) && sourceSql(key.source, "") !== undefined;
+  const isUseful = op === NULL_SAFE || (isComparison(op) && op !== "!=");
+  if (!isUseful || !isPrunable(term) || keys.length > MOST_BRANCHES || !keys.every(isKnown)) return ALL_ROWS;
+  const small = keys.map(({ source }) => scanUnder(source)).map((scan) => scan && readOf(scan));
+  if (!(await isWorthReading(large, small))) return ALL_ROWS;
+  const terms = op === NULL_SAFE ? [nullTest(term)] : [];
+  for (const [index, key] of keys.entries())
+    terms.push((await probe(session, small[index], (other, rows) => matching(other, join, key, rows))) ?? ALL_ROWS);
+  return anyOf(terms);
+}
+
+const NULL_SAFE = "IS NOT DISTINCT FROM";
+
+/** What holds for a row whose partner has one of these keys, other than null. */
+async function matching(session: Session, { term, op }: JoinTest, key: Origin, rows: string): Promise<Predicate> {
+  const type = key.term.type!;
+  const keys = `(SELECT ${cast(key.term.sql!, type)} AS key FROM (${sourceSql(key.source, rows)})) WHERE key IS NOT NULL`;
+  const isEquality = op === "=" || !isComparison(op);
+  if (isEquality) {
+    const values = (await session.rows(`SELECT DISTINCT key FROM ${keys} LIMIT ${MOST_KEYS + 1}`, [type])).flat();
+    if (values.length <= MOST_KEYS) return among(term, values as Value[]);
+  }
+  const [range] = await session.rows(`SELECT min(key), max(key) FROM ${keys}`, [type, type]);
+  const [least, greatest] = range as [Value | null, Value | null];
+  if (!isEquality) return comparison(term, op, op.startsWith(">") ? least : greatest);
+  return { op: "and", terms: [comparison(term, ">=", least), comparison(term, "<=", greatest)] };
 }
 
 function isPrunable({ op, field, args }: JoinTest["term"]): boolean {
   return op === "cast" || op === "try_cast" ? isPrunable(args[0]!) : field !== undefined;
 }
 
-async function isWorthReading({ files = [], input }: Read, small: Read | undefined): Promise<boolean> {
+async function isWorthReading({ files = [], input }: Read, small: readonly (Read | undefined)[]): Promise<boolean> {
   // DuckDB itself skips the row groups of a local file by the keys of a join.
   if (files.length < (input.stored!.isRemote ? 1 : 2)) return false;
-  const bytes = small ? await bytesOf(small) : 0;
+  let bytes = 0;
+  for (const read of small) bytes += read ? await bytesOf(read) : 0;
   return bytes <= MOST_BYTES && bytes * LEAST_RATIO <= sizeOf(files);
 }
 

@@ -1,6 +1,6 @@
 // Decides which files and columns a query reads of each table, from what its plan needs.
 import type { Session } from "../../engine/duckdb/engine.js";
-import { scanUnder, type TableScan } from "../../engine/plan/sources.js";
+import type { TableScan } from "../../engine/plan/sources.js";
 import { predicateOfAll } from "../../engine/plan/term-predicates.js";
 import { sizeOf } from "../../model/table/data-file.js";
 import { anyOf, type Predicate } from "../../model/table/predicate.js";
@@ -41,10 +41,7 @@ export async function narrowReads(session: Session, listed: readonly Read[]): Pr
     const terms: Predicate[] = [];
     for (const scan of read.scans) {
       const tests = [predicateOfAll(scan.conditions)];
-      for (const join of scan.joins) {
-        const keyScan = scanUnder(join.key.source);
-        tests.push(await joinPredicate(session, join, read, keyScan && readOf(keyScan)));
-      }
+      for (const join of scan.joins) tests.push(await joinPredicate(session, join, read, readOf));
       terms.push({ op: "and", terms: tests });
     }
     const joined = anyOf(terms);

@@ -21,6 +21,8 @@ import { resultColumns } from "./result-columns.js";
 
 /** DuckDB's own readers, which can be given a pipe. Varve's readers copy a pipe to a file first. */
 const MAY_READ_PIPE = /^(?:read_(?:csv|json|ndjson|text|blob)|sniff_csv)/i;
+/** DuckDB cannot write out a plan with most of these, and would rely on the statistics of a file that may yet change. */
+const READS_FILES = /^(?:read_|parquet_scan)/i;
 
 /** A row that a statement changes, or takes new values from. */
 export interface ChangedRow {
@@ -53,10 +55,11 @@ export async function bindQuery(
     if (error instanceof VarveError) error.message = tidy(error.message);
     return error;
   };
-  const mayReadPipe = [...partsOf(tree.root)].some((part) => MAY_READ_PIPE.test(part.function?.function_name ?? ""));
+  const calls = [...partsOf(tree.root)].flatMap((part) => part.function?.function_name ?? []);
+  const mayReadPipe = calls.some((name) => MAY_READ_PIPE.test(name));
   const plain = inputs.length > 0 ? tree.toString() : "";
   const clock = mayReadClock(plain) ? clockMacros(Date.now()) : [];
-  const isPlanned = inputs.length > 0 && !escapesMacros(plain);
+  const isPlanned = inputs.length > 0 && !escapesMacros(plain) && !calls.some((name) => READS_FILES.test(name));
 
   const bind = (session: Session, views: readonly string[], withPlan: boolean) =>
     tree.bind(async (text) => {

@@ -54,6 +54,9 @@ export async function parseQuery(scope: Scope, all: readonly Token[]): Promise<P
   );
   const references = tableNodes(tree.root).map((node): Reference => {
     const { start, end } = spanOf(node as SyntaxNode);
+    // The parser gives no position for the table of a subquery such as `(DESCRIBE t)`.
+    if (offsets.indexAt(start) < 0)
+      throw new InputError(`Here a table must be in a FROM clause, as in (SUMMARIZE FROM ${node.table_name}).`);
     // An alias may come first, as in `FROM o: orders`.
     const first = offsets.indexAt(start) + (hasLeadingAlias(tokens, offsets.indexAt(start)) ? 2 : 0);
     const { alias } = node;

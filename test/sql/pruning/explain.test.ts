@@ -45,6 +45,8 @@ describe.each(FORMATS)("on %s", (format) => {
       ["t JOIN days USING (day) WHERE name = 'day 2'"],
       ["days LEFT JOIN t USING (day) WHERE upper(name) LIKE '%Y 2'"],
       ["t WHERE day IN (SELECT day FROM days WHERE name = 'day 2')"],
+      ["t WHERE day IN (SELECT DISTINCT day FROM days WHERE name = 'day 2')"],
+      ["t WHERE day IN (SELECT day FROM days WHERE name = 'day 2' UNION SELECT DATE '2025-01-01')"],
       ["t WHERE EXISTS (FROM days d WHERE d.day = t.day AND name = 'day 2')"],
       ["t WHERE day = (SELECT max(day) - 7 FROM days)"],
       ["t WHERE day = (SELECT day FROM days WHERE name = 'day 2')"],
@@ -59,6 +61,16 @@ describe.each(FORMATS)("on %s", (format) => {
     expect([await values(last), await reads(last)]).toEqual(["945", "1 0 id,day; 1 0 day"]);
     const twice = "WITH c AS (FROM t) SELECT a.n + b.n FROM c a, c b WHERE a.id = 1 AND b.id = 95";
     expect([await values(twice), await reads(twice)]).toEqual(["96", "2 0 id,n"]);
+  });
+
+  it("prunes the query of a statement that writes", async () => {
+    const { table, lake, values } = await warehouse(format);
+    for (const file of filesIn(table.location))
+      if (file.endsWith(".parquet") && !file.includes(dayOf(2))) writeFileSync(file, "lost");
+    const query = "WITH c AS (FROM t) SELECT id, n FROM c JOIN days USING (day) WHERE name = 'day 2'";
+    await lake.sql(`CREATE TABLE u AS ${query}; INSERT INTO u SELECT id + 100, n FROM (${query});
+      MERGE INTO u USING (${query}) s ON u.id = s.id WHEN MATCHED THEN UPDATE SET n = 0`);
+    expect(await values("SELECT count(*), sum(n) FROM u")).toBe("20,245");
   });
 
   it("stops at the files that fill a LIMIT", async () => {

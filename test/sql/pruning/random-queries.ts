@@ -8,7 +8,7 @@ export const rowsBetween = (from, to) => `SELECT id,
   TIMESTAMPTZ '1969-12-28 00:00:00Z' + to_hours(id * 4) AS ts,
   CASE WHEN id % 17 != 2 THEN chr(CAST(97 + id // 8 AS INTEGER)) || (id % 3) END AS s,
   CASE id % 19 WHEN 4 THEN 'NaN'::DOUBLE WHEN 9 THEN NULL WHEN 12 THEN -0.0::DOUBLE ELSE id / 4 - 3 END AS x,
-  CAST(id * 0.25 - 2 AS DECIMAL(20, 2)) AS m, id < 20 AS b,
+  CAST(id * 0.25 - 2 AS DECIMAL(20, 2)) AS m, CAST(id / 10 AS FLOAT) AS f, id < 20 AS b,
   CASE WHEN id % 23 != 7 THEN { a: CAST(id // 4 AS INTEGER) } END AS st
   FROM range(${from}, ${to}) r(id)`;
 
@@ -53,6 +53,7 @@ export function queryMaker(seed) {
       () => `coalesce(${column}, ${value()}) ${op()} ${value()}`,
       () => `CAST(${table}.ts AS DATE) ${op()} ${day()}`,
       () => `TRY_CAST(${table}.id * 4 AS TINYINT) ${op()} ${below(127)}`,
+      () => `CAST(${table}.f AS DOUBLE) ${op()} ${below(48) / 10}::DOUBLE`,
       () => `CAST(${table}.m AS INTEGER) ${op()} ${below(10)}`,
       () => `${table}.s ${not()}LIKE '${pick("a", "c", "_", "%")}${pick("%", "1")}'`,
       () => `${table}.s COLLATE nocase ${pick("= 'B1'", "< 'C'", "IN ('A1', 'B0', 'C1', 'D2', 'E0', 'F1', 'G')")}`,
@@ -79,6 +80,7 @@ export function queryMaker(seed) {
       () => `(SELECT * ${from()} QUALIFY rank() OVER (PARTITION BY ${pick("k", "d", "b")} ORDER BY id) <= 2)`,
       () => `(SELECT * REPLACE (CAST(count(*) OVER (PARTITION BY ${pick("d", "b")}) AS INTEGER) AS k) ${from()})`,
       () => `(SELECT * ${from()} WHERE ${where("i")} ${setOperation} SELECT * ${from()} WHERE ${where("i")})`,
+      () => `(SELECT DISTINCT * ${from()})`,
       () => `(SELECT j.* FROM (SELECT id FROM t) o LEFT JOIN ${table} j ON o.id = j.id AND ${where("j")})`,
     );
   };

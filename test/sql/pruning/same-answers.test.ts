@@ -7,7 +7,7 @@ import { idsOf, MODES, range, tempFolder } from "../../support/tables.js";
 import { queryMaker, rowsBetween, SMALL_ROWS } from "./random-queries.js";
 
 const SCHEMA =
-  "id long, k int, d date, ts timestamptz, s string, x double, m decimal(20,2), b boolean, st struct<a: int>";
+  "id long, k int, d date, ts timestamptz, s string, x double, m decimal(20,2), f float, b boolean, st struct<a: int>";
 const DELETED = "id IN (6, 7, 8, 9, 10, 11, 20, 46)";
 
 const CASES = [

@@ -75,6 +75,12 @@ it("leaves strings, comments and bound values as they are", async () => {
   await expect(lake.sql("SELECT '?'", ["x"]).toArray()).rejects.toThrow(/does not use/);
 });
 
+it("takes a table only from a FROM clause", async () => {
+  const { values } = await warehouse();
+  expect(await values("SELECT max FROM (SUMMARIZE FROM d) WHERE column_name = 'id'")).toBe("12");
+  await expect(values("FROM (SUMMARIZE d)")).rejects.toThrow(/must be in a FROM clause/);
+});
+
 it("tells tables from WITH queries", async () => {
   const { values } = await warehouse();
   expect(await values("WITH d AS (SELECT id + 100 AS id FROM d), i AS (FROM d) SELECT max(id) FROM i")).toBe("112");
