@@ -9,7 +9,7 @@ import { inferTypes, textFormatsOf, textFormatsOfEach, type Cells } from "./colu
 import { csvFault } from "./faults.js";
 import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
-import { checkIsHeader, columnNames } from "./names.js";
+import { adviceOnUnnamed, checkIsHeader, columnNames } from "./names.js";
 import { numberedCsv } from "./numbered-copy.js";
 import { isUsed, readCsv } from "./read-sql.js";
 import { isSmall, wrongEncoding, type GroupMember, type InputFile } from "../file/file-bytes.js";
@@ -46,6 +46,8 @@ export class CsvReader implements FileReader {
   constructor(file: InputFile, options: ReadOptions, rejects?: Rejects, dialect?: CsvDialect) {
     const isStart = file.linesBefore === undefined;
     if (isStart && file.head.slice(0, 8).includes("\0")) throw new InputError(wrongEncoding(file.name));
+    if (isStart && options.header === undefined && /^\s*<(!doctype html|html)[\s>]/i.test(file.head))
+      throw new InputError(`${file.name} is a web page, and not CSV. A download may have failed.`);
     this.#given = file;
     this.#options = options;
     this.#rejects = rejects;
@@ -61,10 +63,6 @@ export class CsvReader implements FileReader {
 
   async inferType(session: Session): Promise<InferredType> {
     const { cells, columns } = await this.#open(session, []);
-    checkNames(
-      columns.map(({ field }) => field),
-      this.file.name,
-    );
     const inferredTypes = await inferTypes(session, cells, columns.length, this);
     const { group = [], linesBefore } = this.file;
     if (!inferredTypes) {
@@ -74,6 +72,10 @@ export class CsvReader implements FileReader {
     const members = columns.map(({ field }, index) => [field.name, inferredTypes[index]!] as const);
     if (this.#options.header === undefined && linesBefore === undefined)
       checkIsHeader(this.file, this.#header!, members);
+    checkNames(
+      columns.map(({ field }) => field),
+      this.file.name,
+    );
     const { titleLines } = this.#header!;
     const title = `What is above line ${titleLines + 1} of ${this.file.name} was taken for a title, and left out.`;
     return { kinds: ["object"], members, notes: titleLines > 0 ? [title] : [] };
@@ -191,7 +193,7 @@ export class CsvReader implements FileReader {
         placeInText(this.file, "line", this.#rejects).place,
         "': '",
         shown(sql),
-        `' is in column ${index + 1}, which has no name in the header.'`,
+        textLiteral(` is in column ${index + 1}, which has no name in the header. ${adviceOnUnnamed(names)}`),
       );
       return field.name === "" ? `WHEN ${trimmed(sql)} <> '' THEN ${complaint}` : [];
     });

@@ -26,7 +26,10 @@ export async function csvFault(message: string, file: InputFile, header: Header)
   const where = `Line ${line} of ${file.name}`;
   if (problem === "Invalid unicode") return wrongEncoding(where);
   if (problem === "Maximum line size") return `${where} is longer than ${MAX_ROW_MIB} MiB.`;
-  if (expected === undefined) return `${where} ${OPEN_QUOTE}: ${quoted(original)}.`;
+  const advice = text.includes('\\"')
+    ? " In CSV, a quote inside a cell is doubled, and not escaped with a backslash."
+    : "";
+  if (expected === undefined) return `${where} ${OPEN_QUOTE}: ${quoted(original)}.${advice}`;
   return raggedMessage(where, original, Number(found), header);
 }
 

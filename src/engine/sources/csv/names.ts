@@ -28,6 +28,11 @@ export function columnNames(file: InputFile, { names, hasNames }: Header, schema
   );
 }
 
+/** What to do about values in a column whose cell of the header is empty. */
+export function adviceOnUnnamed(names: readonly string[]): string {
+  return names.some(looksLike) ? NO_HEADER : "Name each column, all in one row, or remove the column.";
+}
+
 /** Throws if the names could as well be a row: wherever a column is not text, its name looks like one of its values. */
 export function checkIsHeader(file: InputFile, { lines }: Header, columns: NonNullable<InferredType["members"]>): void {
   // With no values to compare them to, the names are judged by their looks alone.

@@ -48,6 +48,7 @@ interface Copier {
   copy(content: AsyncIterable<Uint8Array | string>): Promise<Stored>;
 }
 
+const ZIP = Buffer.from("PK\x03\x04");
 const HEAD_BYTES = 2 ** 18;
 /** A CSV file's head holds its header, however wide, and some rows: this many lines, unless they are very long. */
 const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
@@ -90,7 +91,8 @@ export function localFile(input: FileInput, options: ReadOptions, scratch: Scrat
       stored = stats!.isFile()
         ? { path: resolve(input), gzipped: false }
         : await copy(stats!.isFIFO() ? await readPipe(input) : createReadStream(input));
-    stored = { ...stored, gzipped: isGzip(await readRange(stored.path, { offset: 0, length: 2 })) };
+    const start = await readRange(stored.path, { offset: 0, length: ZIP.length });
+    stored = { ...stored, gzipped: isGzip(start) };
     if (options.sheet !== undefined && format !== "xlsx")
       throw new InputError(`Only a workbook has sheets, and ${name} is a ${format} file.`);
     if (format === "parquet" || format === "xlsx")
@@ -103,6 +105,10 @@ export function localFile(input: FileInput, options: ReadOptions, scratch: Scrat
         scratch: copier,
       };
 
+    if (ZIP.equals(start))
+      throw new InputError(
+        `${name} is a zip archive or a workbook. Unpack it, or give a workbook the extension .xlsx.`,
+      );
     const decoder = new TextDecoder(options.encoding, { fatal: true });
     // DuckDB's JSON reader trips over a byte-order mark, which decoding drops.
     const marked = format.startsWith("json") && (await headOf(stored)).bytes.toString("utf8", 0, 3) === "\ufeff";

@@ -1,3 +1,4 @@
+import { quoted } from "../../../util/errors.js";
 import { newField } from "../../../model/schema/schema-spec.js";
 import type { Schema } from "../../../model/types/types.js";
 import { complain, matchField, type Relation, type Whereabouts } from "../../sql/conform.js";
@@ -5,7 +6,7 @@ import type { Session } from "../../duckdb/engine.js";
 import { pathList, sqlNames } from "../../sql/sql-text.js";
 import { isSmall, wrongEncoding, type GroupMember, type InputFile } from "../file/file-bytes.js";
 import { asGroup, hashFingerprint, pathsOf } from "../file/file-groups.js";
-import type { ReadOptions } from "../file/file-options.js";
+import { optionName, type ReadOptions } from "../file/file-options.js";
 import { FINGERPRINT, lineNumber, placeInText, type FileReader, type Rejects } from "../file/file-reader.js";
 import { CAUSE_COLUMN } from "../rejects/bad-rows-format.js";
 import type { OriginalRows } from "../rejects/original-rows.js";
@@ -102,7 +103,20 @@ export class JsonReader implements FileReader {
     // DuckDB's number counts rows, even where it says "line", and starts from 2.
     const where = `${await this.#placeOf(Number(number) - 1)} of ${name}`;
     if (problem === "input length is 0") return `${where} is not valid JSON: it is empty. Look for a stray comma.`;
-    return /utf-8/i.test(problem) ? wrongEncoding(where) : `${where} is not valid JSON: ${problem}.`;
+    if (/utf-8/i.test(problem)) return wrongEncoding(where);
+    return `${where} is not valid JSON: ${problem}.${this.#adviceOn(Number(number) - 1)}`;
+  }
+
+  /** Names the usual ways in which a file is not JSON Lines at all. Its first line shows them. */
+  #adviceOn(row: number): string {
+    const { head, group, linesBefore } = this.file;
+    // A group has only the head of its first file.
+    if (this.#layout !== "newline_delimited" || row > 1 || group || linesBefore !== undefined) return "";
+    const line = head.trimStart().split("\n", 1)[0]!.trim();
+    if (/^(\[.*|\{)$/s.test(line))
+      return ` If the file is one array, or its objects take several lines, set ${optionName("fileFormat")} to json.`;
+    if (/\},$/.test(line)) return " JSON Lines has no comma after an object.";
+    return ` It is ${quoted(line)}.`;
   }
 
   async #placeOf(row: number): Promise<string> {

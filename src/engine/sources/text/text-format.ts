@@ -173,5 +173,9 @@ export function optionAdvice(sql: string, to: PrimitiveType, textFormat: TextFor
   const settled = textFormat.order ?? textFormat.dateFormat;
   const twoWays = settled ? "false" : `${readInOrder(text, "day")} <> ${readInOrder(text, "month")}`;
   const unknown = `NOT ${matches(standardDate(text, textFormat), String.raw`\d{4}-\d\d-\d\d.*`)} AND ${matches(text, String.raw`.*\d.*`)}`;
-  return `CASE ${when(twoWays, ` can be read as two dates. ${advice}`)} ${when(unknown, ` is not a date in the expected format. ${advice}`)} END`;
+  const serial = when(
+    matches(text, String.raw`[2-6]\d{4}([.,]\d+)?`),
+    " looks like a spreadsheet's number for a date. Format the column as dates there, and save the file again.",
+  );
+  return `CASE ${serial} ${when(twoWays, ` can be read as two dates. ${advice}`)} ${when(unknown, ` is not a date in the expected format. ${advice}`)} END`;
 }

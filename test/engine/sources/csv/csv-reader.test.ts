@@ -162,3 +162,15 @@ it("does not take a header whose first name is empty for a title", async () => {
 it("refuses a year of two digits where the format has four", async () => {
   await expect(column(["31/01/24"], { type: "date", dateFormat: "DD/MM/YYYY" })).rejects.toThrow(/expected format/);
 });
+
+it.each([
+  ["1,1,Oslo\n2,5,Lima\n", undefined, /Line 1 .* looks like values.*--no-header/],
+  ["1,,Oslo\n2,5,Lima\n", undefined, /no name in the header.*--no-header/],
+  [",id\n0,7\n", undefined, /no name in the header. Name each column/],
+  ["day\n45322\n", "day date", /Line 2 .*"45322" looks like a spreadsheet's number for a date/],
+  ['id,s\n1,"a \\"b\\" c"\n', undefined, /Line 2 .* not escaped with a backslash/],
+  ["<!DOCTYPE html>\n<html>\n</html>\n", undefined, /a\.csv is a web page/],
+  ["PK\x03\x04\x14\0", undefined, /a\.csv is a zip archive/],
+])("names the cause of refusing %j", async (content, schema, message) => {
+  await expect(loadText("a.csv", content, { schema })).rejects.toThrow(message);
+});
