@@ -103,7 +103,8 @@ def iceberg_ids(location, column, op, value, kind):
         "binary": lambda text: bytes.fromhex(text[2:]),
     }.get(kind.partition("(")[0], str)
     test = {"=": expressions.EqualTo, "<=": expressions.LessThanOrEqual, ">=": expressions.GreaterThanOrEqual}[op]
-    scan = StaticTable.from_metadata(location).scan(test(column, parse(value)), selected_fields=("id",))
+    # PyIceberg takes a column that a file lacks from its partition only if that column is selected.
+    scan = StaticTable.from_metadata(location).scan(test(column, parse(value)), selected_fields=tuple({"id", column}))
     return sorted(scan.to_arrow()["id"].to_pylist())
 
 

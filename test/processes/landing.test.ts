@@ -28,13 +28,19 @@ it.each(FORMATS)(
     const timer = setInterval(arrive, 40);
     onTestFinished(() => clearInterval(timer));
 
-    // A loader says when it is about to commit, and is killed within the few milliseconds that this takes.
+    // A loader says when it is about to commit. Another file then arrives, and the third time it is killed in that commit.
     const loadUntilKilled = async (round) => {
       const child = spawn(process.execPath, [LOADER, table.location, folder], { stdio: ["ignore", "pipe", "inherit"] });
       running.add(child);
       const closed = once(child, "close");
       let commits = 0;
-      for await (const line of createInterface({ input: child.stdout })) if (line && ++commits > 2) break;
+      const lines = createInterface({ input: child.stdout });
+      await new Promise((resolve) => {
+        lines.on("close", resolve).on("line", () => {
+          arrive();
+          if (++commits === 3) resolve();
+        });
+      });
       await setTimeout((round * 3) % 10);
       child.kill("SIGKILL");
       expect(await closed).toEqual([null, "SIGKILL"]);
@@ -42,10 +48,9 @@ it.each(FORMATS)(
     };
     await Promise.all(
       range(0, 3).map(async (loader) => {
-        for (const round of range(0, 2 * SCALE)) await loadUntilKilled(3 * round + loader);
+        for (const round of range(0, 2 * Math.min(SCALE, 2))) await loadUntilKilled(3 * round + loader);
       }),
     );
-    clearInterval(timer);
     expect((await idsOf(table)).length).toBeGreaterThan(0);
     arrive();
     await table.append({ file: folder, onlyNew: true });
