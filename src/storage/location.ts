@@ -56,7 +56,7 @@ export function withoutSecrets(url: string): string {
 }
 
 /** Refuses a URL where only a local file will do. */
-export function checkLocalFile(path: string, advice = ""): void {
+export function checkLocalFile(path: string): void {
   const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(path)?.[1];
-  if (scheme) throw new UnsupportedError(`A file of rows must be a local path, not a URL (${scheme}:).${advice}`);
+  if (scheme) throw new UnsupportedError(`A file of rows must be a local path, not a URL (${scheme}:).`);
 }

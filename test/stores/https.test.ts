@@ -242,6 +242,15 @@ describe("a file of rows at an https URL", () => {
     expect(await rows.toArray()).toEqual([{ id: 7n }]);
   });
 
+  test("is not mistaken in SQL for a table whose URL looks like a file's", async () => {
+    const site = await serve();
+    await writeTable(join(site.folder, "t.parquet"), [{ id: 1 }], { schema: "id int" });
+    await writeTable(join(site.folder, "i"), [{ id: 1 }], { schema: "id int", format: "iceberg" });
+    const lake = await connect();
+    expect(await lake.sql(`FROM '${site.url}/t.parquet'`).toArray()).toEqual([{ id: 1 }]);
+    expect(await lake.sql(`FROM '${site.url}/i/metadata/v1.metadata.json'`).toArray()).toEqual([{ id: 1 }]);
+  });
+
   test("may be Parquet, and is named without its query if it is missing or a web page", async () => {
     const site = await serve();
     const table = await createTable(join(site.folder, "t"), { schema });

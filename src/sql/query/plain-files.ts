@@ -38,10 +38,15 @@ export async function readPlainFiles(scope: Scope, name: TableName): Promise<Sca
 }
 
 async function isTable(scope: Scope, name: TableName): Promise<boolean> {
-  // A web server cannot be asked what is at a URL.
-  if (isHttps(name.parts[0]!)) return formatNamed(withoutSecrets(name.parts[0]!)) === undefined;
+  const path = name.parts[0]!;
+  if (isHttps(path)) {
+    // A web server cannot be asked whether a URL is a file, and has many ways to say that no table lies below one.
+    const plain = withoutSecrets(path);
+    if (formatNamed(plain) === undefined || /\.metadata\.json(\.gz)?$/.test(plain)) return true;
+    return (await scope.find(name).catch(() => undefined)) !== undefined;
+  }
   if (await scope.find(name)) return true;
   // If delta.`path` has lost its log, its files must not be read in its place.
   const namesFormat = /^(delta|iceberg)\s*\./i.test(scope.text.slice(name.start));
-  return namesFormat && formatNamed(name.parts[0]!) === undefined;
+  return namesFormat && formatNamed(path) === undefined;
 }
