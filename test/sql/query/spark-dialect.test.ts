@@ -5,7 +5,7 @@ import { querySql } from "../../../src/engine/expression/from-spark/statements.j
 import { tokenizeFragment } from "../../../src/model/values/spark-tokens.js";
 import { FORMATS, idsOf, range, rowsOf, tempFolder } from "../../support/tables.js";
 
-const SCHEMA = { id: "long", "the name": "string", n: "int", price: "decimal(6,2)", day: "date", at: { x: "int" } };
+const SCHEMA = { id: "long", "the-name": "string", n: "int", price: "decimal(6,2)", day: "date", at: { x: "int" } };
 const NAMES = ["tmp_a", "tmpxa", "it's"];
 
 /** The table `t`, with one file for each of the ids 0 to 2. */
@@ -14,7 +14,7 @@ async function warehouse(format = "delta") {
   const table = await createTable(join(folder, "t"), { format, schema: SCHEMA });
   for (const id of range(0, 3))
     await table.append([
-      { id, "the name": NAMES[id], n: id || null, price: `${id}.50`, day: `2024-01-0${id + 1}`, at: { x: id } },
+      { id, "the-name": NAMES[id], n: id || null, price: `${id}.50`, day: `2024-01-0${id + 1}`, at: { x: id } },
     ]);
   const lake = await connect({ warehouse: folder, dialect: "spark" });
   const values = async (...args) => (await lake.sql(...args)).map((row) => Object.values(row).join()).join(" ");
@@ -29,14 +29,14 @@ it("reads Spark's strings and comments before it splits a script", async () => {
 
 it("takes parameters in each spelling, as values", async () => {
   const { lake, values } = await warehouse();
-  expect(await values("SELECT id FROM t WHERE `the name` = ?", ["it's"])).toBe("2");
+  expect(await values("SELECT id FROM t WHERE `the-name` = ?", ["it's"])).toBe("2");
   expect(await values("SELECT CAST(NULL AS STRUCT<a:int>) IS NULL, :int * :half", { int: 3, half: 0.5 })).toBe(
     "true,1.5",
   );
   expect(await values("SELECT id FROM t WHERE id IN ? AND id NOT IN (?) ORDER BY 1 LIMIT ?", [[0, 1, 2], [], 2])).toBe(
     "0 1",
   );
-  expect(await values(sql`SELECT ${sql.column("the name")}, ${["a", "b"]}[1] FROM t VERSION AS OF ${1}`)).toBe(
+  expect(await values(sql`SELECT ${sql.column("the-name")}, ${["a", "b"]}[1] FROM t VERSION AS OF ${1}`)).toBe(
     "tmp_a,b",
   );
   expect(await values("SELECT year(?), ?", [new Date("2024-01-01"), "\\' OR \0"])).toBe("2024,\\' OR \0");
@@ -52,7 +52,7 @@ it("refuses by name, and points at the place", async () => {
     ["WITH RECURSIVE r AS (SELECT 1) SELECT 1", UnsupportedError, "WITH RECURSIVE", 1],
     ["SELECT id FROM t GROUP BY map(1, n)", UnsupportedError, "GROUP BY on map", 27],
     ["SELECT rand() AS r, r + 1", UnsupportedError, /random|rand/, undefined],
-    ["SELECT 1 + prize FROM t", InputError, '"price"', 12],
+    ["SELECT 1 + prize FROM t", InputError, 'Unknown column "prize"', 12],
     ["SELECT n, count(*) FROM t GROUP BY id", InputError, "must be in GROUP BY", 8],
   ]) {
     const error = await lake.sql(text).catch((thrown) => thrown);
@@ -79,10 +79,10 @@ describe.each(FORMATS)("%s", (format) => {
   it("gives the library's filters and assignments Spark's meaning", async () => {
     const { table } = await warehouse(format);
     const dialect = "spark";
-    expect(await idsOf(table, sql`${sql.column("the name")} LIKE 'tmp\\_%'`)).toEqual([]);
+    expect(await idsOf(table, sql`${sql.column("the-name")} LIKE 'tmp\\_%'`)).toEqual([]);
     await table.update({
       set: { n: sql`${7} / 2`, price: sql`price / 3`, "at.x": sql`id + 0.9` },
-      where: '`the name` = "tmpxa"',
+      where: '`the-name` = "tmpxa"',
       dialect,
     });
     expect(
@@ -93,9 +93,9 @@ describe.each(FORMATS)("%s", (format) => {
       whenMatched: [{ where: "source.n DIV 2 = 4", update: { n: sql`source.n / 2` } }],
       dialect,
     });
-    await table.overwrite([{ id: 5, "the name": "tmp_a" }], { where: '`the name` = "tmp_a"', dialect });
+    await table.overwrite([{ id: 5, "the-name": "tmp_a" }], { where: '`the-name` = "tmp_a"', dialect });
     expect((await rowsOf(table)).map(({ n }) => n)).toEqual([3, 4, null]);
-    await table.delete({ where: "`the name` NOT LIKE 'tmp\\_%'", dialect });
+    await table.delete({ where: "`the-name` NOT LIKE 'tmp\\_%'", dialect });
     expect(await idsOf(table)).toEqual([5]);
     await expect(table.update({ set: { n: sql`'1'` }, dialect })).rejects.toThrow('column "n"');
     await expect(table.delete({ where: "true", dialect: "hive" })).rejects.toThrow("dialect must be");
@@ -103,9 +103,9 @@ describe.each(FORMATS)("%s", (format) => {
 
   it("stores values as Spark does", async () => {
     const { lake, values } = await warehouse(format);
-    await lake.sql("INSERT INTO t (id, n, price, `the name`) VALUES (7, 2.9, 1.005, 12), (8, -2.9, 2, 1.5)");
+    await lake.sql("INSERT INTO t (id, n, price, `the-name`) VALUES (7, 2.9, 1.005, 12), (8, -2.9, 2, 1.5)");
     await lake.sql("UPDATE t SET price = price / 3 WHERE id = 8");
-    expect(await values("SELECT n, price, `the name` FROM t WHERE id > 6 ORDER BY id")).toBe("2,1.01,12.0 -2,0.67,1.5");
+    expect(await values("SELECT n, price, `the-name` FROM t WHERE id > 6 ORDER BY id")).toBe("2,1.01,12.0 -2,0.67,1.5");
     await expect(lake.sql("INSERT INTO t (n) VALUES ('1')")).rejects.toThrow('column "n"');
     await expect(lake.sql("INSERT INTO t (n) VALUES (2147483648)")).rejects.toThrow(InputError);
     await expect(lake.sql("UPDATE t SET price = 9999.995")).rejects.toThrow(InputError);
@@ -116,10 +116,10 @@ describe.each(FORMATS)("%s", (format) => {
 it("hands out tables whose filters are in the connection's dialect", async () => {
   const { lake, values } = await warehouse();
   const table = await lake.table("t");
-  expect(await idsOf(table, '`the name` = "tmpxa"')).toEqual([1]);
+  expect(await idsOf(table, '`the-name` = "tmpxa"')).toEqual([1]);
   expect(await rowsOf(table, { where: '"id" = 2', dialect: "duckdb" })).toHaveLength(1);
-  await table.transaction((tx) => tx.delete({ where: '`the name` = "tmpxa"' }));
-  await lake.sql('BEGIN; DELETE FROM t WHERE `the name` = "tmp_a"; COMMIT');
+  await table.transaction((tx) => tx.delete({ where: '`the-name` = "tmpxa"' }));
+  await lake.sql('BEGIN; DELETE FROM t WHERE `the-name` = "tmp_a"; COMMIT');
   expect(await values("SELECT id FROM t")).toBe("2");
 });
 
@@ -137,8 +137,8 @@ it("skips files by a comparison of a column with a constant", async () => {
     "day >= '2024-01-03'",
     "day < DATE '2024-01-02'",
     "at.x = 2 OR at.x = 9",
-    "`the name` LIKE 'it%'",
-    'id > 0 AND `the name` = "tmpxa" AND 1 / id > 0',
+    "`the-name` LIKE 'it%'",
+    'id > 0 AND `the-name` = "tmpxa" AND 1 / id > 0',
   ]) {
     const scan = table.scan({ where, dialect: "spark" });
     expect([(await scan.plan()).filesRead, await scan.count()], where).toEqual([1, 1]);

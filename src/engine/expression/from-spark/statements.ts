@@ -36,7 +36,10 @@ export async function querySql(
   const selection = converted(environment, environment.select(parsed.root, undefined), ({ name, term }, index) =>
     stored(term, into?.(name, index)),
   );
-  const items = selection.columns.map(({ name, term }) => `${plainSql(term)} AS ${quoteName(name || " ")}`);
+  // DuckDB can have neither an empty name nor one with U+0000.
+  const items = selection.columns.map(
+    ({ name, term }) => `${plainSql(term)} AS ${quoteName(name.replaceAll("\0", " ") || " ")}`,
+  );
   return {
     sql: sqlOf(selection, items.join(", ")),
     columns: selection.columns.map(({ name, term }) => ({ name, type: term.type })),

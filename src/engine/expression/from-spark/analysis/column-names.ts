@@ -114,6 +114,13 @@ function printOperator(name: string, args: readonly string[]): string {
       return `${a}[${b}]`;
     case "~":
       return `~${a}`;
+    case "switch": {
+      const isTest = (index: number): boolean => index % 2 === 0 && index < args.length - 2;
+      return printOperator(
+        "case",
+        args.slice(1).map((value, index) => (isTest(index) ? `(${a} = ${value})` : value)),
+      );
+    }
     case "case": {
       const wordOf = (index: number): string =>
         index % 2 === 1 ? "THEN" : index === args.length - 1 ? "ELSE" : "WHEN";

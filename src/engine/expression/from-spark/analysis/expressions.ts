@@ -8,7 +8,8 @@ import { anywhere, type Expression, type Node } from "../syntax/tree.js";
 import * as typed from "../typed.js";
 import type { Argument, Operand, Term } from "../typed.js";
 import { expandStar, membersOf, readable, sameName } from "./columns.js";
-import type { ColumnTerm, Context } from "./context.js";
+import { bindSwitch, byPosition, padded } from "./comparisons.js";
+import type { Context } from "./context.js";
 import { bindMembership, bindSubquery } from "./subqueries.js";
 import { bindWindow } from "./windows.js";
 
@@ -86,7 +87,9 @@ function bindName(parts: readonly string[], context: Context): Operand {
   if (found) return readable(found);
   const name = parts.join(".");
   if (/^current_(?:date|timestamp)$/i.test(name)) return typed.call(name.toLowerCase(), []);
-  const fields = context.columns.map((column) => newField(column.name, column.term.type));
+  const fields = context.columns
+    .filter(({ isMetadata }) => !isMetadata)
+    .map((column) => newField(column.name, column.term.type));
   throw new InputError(unknownColumn(fields, name), { column: name });
 }
 
@@ -100,30 +103,15 @@ function bindOperator(node: Node<"operator">, context: Context): Operand {
     return bindMembership(first, context, bind, true, context.filters?.has(node) ?? false);
   // Spark's answer for nulls would depend on whether its optimizer moves the NOT to the IN.
   if (name === "not" && holdsMembership(first)) unsupported("NOT around a condition that holds IN (SELECT ...)");
-  const operands = args.map((operand) => bindOperand(operand, context));
+  const operands = (COMPARISONS.includes(name) ? byPosition(args) : args).map((operand) =>
+    bindOperand(operand, context),
+  );
+  if (name === "switch") return bindSwitch(args, operands);
   if (name === "is") {
     const [value, truth] = [typed.condition(operands[0]!, "IS"), operands[1]!];
     return truth === typed.NULL ? typed.call("isnull", [value]) : typed.call("<=>", [value, truth]);
   }
   return typed.call(name, COMPARISONS.includes(name) ? padded(args, operands) : operands);
-}
-
-/** Spark pads `char` columns, and the constants that they are compared with, to one length. */
-function padded(nodes: readonly Expression[], operands: readonly Operand[]): readonly Operand[] {
-  const charsOf = (index: number): number | undefined =>
-    nodes[index]!.kind === "name" ? (operands[index] as ColumnTerm).chars : undefined;
-  if (!nodes.some((_, index) => charsOf(index))) return operands;
-  const lengths = nodes.map(
-    (node, index) => charsOf(index) ?? (node.kind === "literal" && node.form === "string" ? [...node.text].length : -1),
-  );
-  if (lengths.includes(-1))
-    unsupported("a comparison of a char column with anything but a string literal or another such column");
-  const most = lengths.reduce((a, b) => Math.max(a, b));
-  return nodes.map((node, index) => {
-    const spaces = " ".repeat(most - lengths[index]!);
-    if (node.kind === "literal") return typed.stringLiteral(node.text + spaces);
-    return spaces ? typed.call("concat", [operands[index]!, typed.stringLiteral(spaces)]) : operands[index]!;
-  });
 }
 
 function bindCall(node: Node<"call">, context: Context): Operand {

@@ -4,7 +4,7 @@ import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { InputError } from "../../../../util/errors.js";
 import { cast } from "../../../sql/sql-text.js";
 import type { Expression, Node } from "../syntax/tree.js";
-import { listOf, NULL, sparkTypeName, type Term } from "../typed.js";
+import { listOf, NULL, once, sparkTypeName, type Term } from "../typed.js";
 import type { Column, Context, Environment, Source } from "./context.js";
 import { bind, GENERATORS, placed } from "./expressions.js";
 import { ordinalOf } from "./keys.js";
@@ -35,7 +35,7 @@ export function bindGenerator(node: Node<"call">, names: readonly string[], cont
       unnested({
         ...column,
         name: names[index] ?? column.name,
-        list: keepsRow ? `CASE WHEN len(${list}) > 0 THEN ${list} ELSE [NULL] END` : list,
+        list: keepsRow ? once([list], (items) => `CASE WHEN len(${items}) > 0 THEN ${items} ELSE [NULL] END`) : list,
       }),
     );
   });

@@ -53,7 +53,8 @@ function countOf(clause: string, node: Expression | undefined, environment: Envi
   return placed(node, context, () => {
     const { sql, type } = bind(node, context);
     if (type.kind !== "int") unsupported(`${clause} with anything but an int`);
-    return ` ${clause} ${node.kind === "literal" ? node.text : sql}`;
+    // Spark refuses a null, and DuckDB only a negative number.
+    return ` ${clause} ${node.kind === "literal" ? node.text : `coalesce(${sql}, -1)`}`;
   });
 }
 

@@ -90,7 +90,7 @@ function parseIn(reader: Reader, value: Expression): Expression {
     reader.next++;
     return Array.from(items, (item) => boundValue(reader, item, at));
   };
-  const written = (): Expression[] => (reader.sees(")") ? [] : reader.list(() => reader.expression()));
+  const written = (): Expression[] => reader.list(() => reader.expression());
   const items = bound() ?? reader.parenthesized(() => bound() ?? written());
   return items.length > 0 ? operator("in", [value, ...items]) : literal("boolean", "false", at);
 }
@@ -187,9 +187,10 @@ function parseCase(reader: Reader, at: number): Expression {
   const branches = reader.list(() => {
     const when = reader.expression();
     reader.expect("THEN");
-    return [subject ? operator("=", [subject, when]) : when, reader.expression()];
+    return [when, reader.expression()];
   }, "WHEN");
   const otherwise = reader.accept("ELSE") ? [reader.expression()] : [];
   reader.expect("END");
-  return operator("case", [...branches.flat(), ...otherwise], at);
+  const args = [...branches.flat(), ...otherwise];
+  return subject ? operator("switch", [subject, ...args], at) : operator("case", args, at);
 }
