@@ -35,6 +35,7 @@ const LONG = [
   "test/conformance/spark-sql.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",
   "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
+  "test/sql/pruning/same-answers.test.ts",
   "test/table/adopt.test.ts",
   "test/table/read/{check,damage,pruning}.test.ts",
   "test/table/statements/{bad-rows,merge-on-read,repair,repair-property}.test.ts",

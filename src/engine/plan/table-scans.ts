@@ -139,7 +139,7 @@ function readAggregate(operator: Operator, input: Relation): Relation {
   // These aggregates give one of their values, so each has a row of its own.
   const picked = expressions.map((aggregate): Column => {
     const isPick = /^(?:min|max|first)$/.test(nameOf(aggregate)) && aggregate.children?.length === 1;
-    const column = isPick ? evaluate(aggregate.children![0]!, input) : NOT_UNDERSTOOD;
+    const column = isPick ? evaluate(aggregate.children[0]!, input) : NOT_UNDERSTOOD;
     return { ...column, row: column.row && {} };
   });
   const extremes = expressions.flatMap((aggregate, index): Extreme[] => {

@@ -125,6 +125,11 @@ export function termOf(expression: BoundExpression, columnAt: (index: number) =>
   if (op !== "BOUND_FUNCTION") return UNKNOWN;
   const name = expression.qname?.path.at(-1) ?? "";
   if (name === "struct_extract") return memberTerm(args[0]!, args[1]?.value);
+  // Spark's casts between the two kinds of timestamp arrive in this form. In UTC they keep every finite value.
+  const instant =
+    /^make_timestamp(?:tz)?$/.test(name) && args.length === 1 && args[0]!.op === "epoch_us" && args[0]!.args[0];
+  if (instant && /^timestamp(?:tz)?$/.test(instant.type?.kind ?? ""))
+    return callTerm("try_cast", [instant], type, ([operand]) => `${name}(epoch_us(${operand}))`);
   const isPlain = PLAIN_FUNCTIONS.has(name) && args.length >= (expression.arguments?.length ?? 0);
   const write = (operands: string[]): string => cast(`${quoteName(name)}(${operands.join(", ")})`, type!);
   return callTerm(name, args, type, isPlain ? write : undefined);

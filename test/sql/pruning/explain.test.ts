@@ -38,6 +38,7 @@ describe.each(FORMATS)("on %s", (format) => {
       ["(SELECT id, day AS d, note FROM t) WHERE d = DATE '2024-01-10' - 7"],
       ["t WHERE day = CAST(CASE WHEN length('x') = 1 THEN TRY_CAST(trim(' 2024-01-03') AS DATE) END AS DATE)"],
       ["t WHERE CAST(at_time AS DATE) = DATE '2024-01-03'", "id,at_time"],
+      ["t WHERE CAST(make_timestamp(epoch_us(at_time)) AS DATE) = DATE '2024-01-03'", "id,at_time"],
       ["(FROM t) WHERE id IN (20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 500)", "id"],
       [`(FROM t) WHERE id IN (${long})`, "id"],
       ["(FROM t QUALIFY row_number() OVER (PARTITION BY day) < 20) WHERE day = '2024-01-03'"],
