@@ -19,7 +19,7 @@ const ORDERS = {
     "util",
   ],
   "src/postgres": [".", "lake", "source", "shape"],
-  "src/sql": [".", "statements", "procedures", "definitions", "query", "pruning", "session", "parser"],
+  "src/sql": [".", "statements", "procedures", "definitions", "query", "pruning", "metadata", "session", "parser"],
   "src/spark": [".", "writes", "sources", "dialects", "translate", "connect"],
   "src/table": [".", "adopt", "maintenance", "locate", "writer", "statements", "keys", "read", "due", "run", "shared"],
   "src/transaction": ["compaction", "."],

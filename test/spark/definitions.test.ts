@@ -28,7 +28,7 @@ function sorted(value) {
   return isList ? items : items.sort((a, b) => JSON.stringify(a).localeCompare(JSON.stringify(b)));
 }
 
-const row = (id, p) => `(${id}, ${p}, TIMESTAMP '2024-01-0${id} 10:00:00.5', ${id}.5, CAST(NULL AS STRUCT<x: DOUBLE>))`;
+const row = (id, p) => `(${id}, ${p}, TIMESTAMP '2024-01-0${id} 10:00:00.5', ${id}.5, named_struct('x', ${id}D))`;
 
 it.each([
   ["Spark", 2, "PARTITIONED BY (p, months(at), at)"],

@@ -25,7 +25,7 @@ export function sparkType({ type, limit }: Field, quote?: (text: string) => stri
   const word = (text: string): string => (quote ? text.toUpperCase() : text);
   const inner = (field: Field): string => sparkType(field, quote) + (quote && field.required ? " NOT NULL" : "");
   const comma = quote ? ", " : ",";
-  if (limit) return word(`${limit.kind}(${limit.length})`);
+  if (limit && quote) return word(`${limit.kind}(${limit.length})`);
   if (type.kind === "list") return `${word("array")}<${inner(type.element)}>`;
   if (type.kind === "map") return `${word("map")}<${sparkType(type.key, quote)}${comma}${inner(type.value)}>`;
   if (type.kind === "binary" && type.spatial) return formatType(type);

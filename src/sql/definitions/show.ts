@@ -131,7 +131,7 @@ async function tableLines(name: TableName, isExtended: boolean, scope: Scope): P
   const texts = (...pairs: (readonly [string, string?])[]): Line[] =>
     pairs.map(([key, value = ""]) => [key, value, ""]);
   const lines: Line[] = [];
-  const terms = clusterBy ?? partitionBy;
+  const terms = (isExtended && clusterBy) || partitionBy;
   const plain = terms.flatMap((term) => schema.find((field) => field.name === term) ?? []);
   if (plain.length < terms.length) {
     const plural = (term: string): string => term.replace(/^(year|month|day|hour)\(/, "$1s(");

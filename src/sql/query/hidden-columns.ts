@@ -16,8 +16,23 @@ export function withNamedColumns(input: Input, names: ReadonlySet<string>): Inpu
   return { ...input, hidden, columns: hidden.length > 0 ? [...input.columns, ...hidden] : input.columns };
 }
 
+/** Leaves out a bare name that the query itself gives to something else, which a hidden column must not take over. */
 export function columnNamesIn(tree: SyntaxTree): Set<string> {
-  return new Set([...columnReferences(tree.root)].flatMap(({ names }) => names.map(foldCase)));
+  const aliases = new Set<string>();
+  for (const { select_list: items = [], column_name_alias: columns = [], aliases: ofQuery = [] } of partsOf(
+    tree.root,
+  )) {
+    for (const name of [...columns, ...ofQuery]) aliases.add(foldCase(name));
+    for (const item of items) {
+      const alias = foldCase(item.alias ?? "");
+      const isOwn = [...partsOf(item, (part) => !part.subquery)].some((part) =>
+        part.column_names?.map(foldCase).includes(alias),
+      );
+      if (alias && !isOwn) aliases.add(alias);
+    }
+  }
+  const references = [...columnReferences(tree.root)].map(({ names }) => names.map(foldCase));
+  return new Set(references.flatMap((names) => (names.length === 1 && aliases.has(names[0]!) ? [] : names)));
 }
 
 export function excludeFromStars(tree: SyntaxTree, tables: OpenTables): void {

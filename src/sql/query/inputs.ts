@@ -17,8 +17,9 @@ import type { Table } from "../../table/table.js";
 import { toMillisecondsUp, toSelector, type At } from "../../table/shared/time-travel.js";
 import { nameIn, type Cursor, type TableName } from "../parser/cursor.js";
 import { METADATA_TABLES } from "../../formats/inspection.js";
+import { COMMON_TABLES } from "../metadata/common-metadata.js";
 import { fileColumnsOf, isFileColumn, partsWithFileColumns } from "./file-columns.js";
-import { metadataTableOf, openMetadata } from "./metadata-tables.js";
+import { metadataTableOf, openMetadata } from "../metadata/metadata-tables.js";
 import { splitName } from "../session/warehouse.js";
 import { readPlainFiles } from "./plain-files.js";
 import { withPosition } from "../parser/error-positions.js";
@@ -60,12 +61,12 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const findOwner = async () => (ownerName && !warehouse.state.viewOf(ownerName) ? scope.find(ownerName) : undefined);
   const metadata = metadataTableOf(suffix);
   const owner = metadata && (await findOwner());
-  if (owner) {
+  if (owner && (metadata in COMMON_TABLES || !(await warehouse.hasTable(name)))) {
     if (travel && !METADATA_TABLES[metadata]) throw new InputError(`The ${metadata} of a table has no versions.`);
     return openMetadata(scope, owner, metadata, await pastOf(owner));
   }
   const pinned = travelIn(suffix);
-  if (pinned && (await findOwner())?.context.format.refs) {
+  if (pinned && (await findOwner())?.context.format.refs && !(await warehouse.hasTable(name))) {
     if (travel) throw new InputError(`${suffix} names a version already.`);
     if (suffix.startsWith("tag_")) await requireTag((await findOwner())!, suffix.slice("tag_".length));
     return openInput(scope, ownerName!, pinned);

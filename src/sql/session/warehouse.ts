@@ -86,10 +86,20 @@ export abstract class Tables {
     const branch = /^branch_(.+)$/s.exec(last ?? "")?.[1];
     const whole = branch === undefined ? undefined : await this.findWhole(owner!);
     if (!whole?.context.format.refs) return this.findWhole(name, onLoad);
+    if (await this.hasTable(name)) return this.findWhole(name, onLoad);
     if (branch === "main") return whole;
     // A transaction knows a table by its handle, so a branch keeps one too.
     const handles = this.#branches.get(whole) ?? this.#branches.set(whole, new Map()).get(whole)!;
     return handles.get(branch!) ?? handles.set(branch!, whole.branch(branch!)).get(branch!);
+  }
+
+  /** Whether a name that could also mean a part of another table is a table's own, which comes first. */
+  hasTable(name: TableName): Promise<boolean> {
+    return this.findWhole(name).then(Boolean, (error: unknown) => {
+      // A catalog may refuse a name of so many parts.
+      if (error instanceof InputError) return false;
+      throw error;
+    });
   }
 
   /** As `find`, for a statement that is about a whole table, and never one of its branches. */

@@ -7,7 +7,7 @@ import type { AlterTable } from "../parser/alter-table.js";
 import type { CreateTable } from "../parser/create-table.js";
 import type { Inspection } from "../parser/inspection.js";
 import type { ObjectStatement } from "../parser/objects.js";
-import { historyOf } from "../query/common-metadata.js";
+import { historyOf } from "../metadata/common-metadata.js";
 import { done } from "../session/results.js";
 import { create } from "./create-statement.js";
 import { onItsOwn, type Runners } from "./family.js";

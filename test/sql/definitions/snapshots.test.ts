@@ -68,6 +68,9 @@ it("keeps the metadata tables' own columns, and has Iceberg's by name", async ()
     "2,a 3,b",
   );
   expect(await values("SELECT count(*) FROM t.manifests VERSION AS OF 1")).toBe("1");
+  // A name that a program has chosen for something else keeps that meaning.
+  expect(await values("SELECT id * 10 AS _pos FROM t WHERE _pos > 20")).toBe("30");
+  expect(await values("CREATE TABLE t.entries AS SELECT 'mine' AS a; FROM t.entries")).toBe("mine");
   expect(await fails("FROM d.manifests")).toMatch(/is Iceberg's/);
 });
 
