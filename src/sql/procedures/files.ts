@@ -6,13 +6,11 @@ import { locationOf } from "../../table/maintenance/deleter.js";
 import { mergeMetadata, purgeDeletes } from "../../table/maintenance/narrow-compactions.js";
 import type { OptimizeResult } from "../../table/maintenance/optimize.js";
 import { registerTable } from "../../table/register.js";
+import { inDialect } from "../../table/shared/dialect.js";
 import type { Where } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
-import { sql } from "../../util/sql-fragment.js";
 import { withPosition } from "../parser/error-positions.js";
-import { sqlOf, tokenize } from "../parser/tokens.js";
-import { translateExpression } from "../query/dialect.js";
 import { rowsOf } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { ancestorsOf, instantOf, onTable, output, type Procedures } from "./procedure.js";
@@ -29,7 +27,7 @@ export const FILE_PROCEDURES: Procedures = {
       const sortBy = text?.split(",") ?? (method === "sort" ? await ownOrder(table) : undefined);
       const layout = zOrder === undefined ? { sortBy } : { zOrderBy: zOrder.split(",") };
       const { targetFileSize } = readOptions(options);
-      const filter = await filterOf(where, table, scope);
+      const filter = filterOf(where, scope);
       const handle = scope.executor ? await scope.executor.handleOn(table) : table;
       const [result, total] = await summed(table, () =>
         handle.optimize({ ...layout, ...(targetFileSize && { targetFileSize }), where: filter, ...scope.work }),
@@ -62,7 +60,7 @@ export const FILE_PROCEDURES: Procedures = {
         const positions = deletes.filter((it) => it.kind !== "equality");
         return positions.some(({ count }) => rewritesAll || count === undefined || positions.length > 1);
       };
-      const filter = await filterOf(where, table, scope);
+      const filter = filterOf(where, scope);
       const [result, total] = await summed(table, () =>
         purgeDeletes(table.context, isWanted, { where: filter, ...scope.work }),
       );
@@ -171,8 +169,6 @@ function readOptions(options: unknown = new Map()): { targetFileSize: number | u
 }
 
 /** The text of a `where` is in the connection's dialect. */
-async function filterOf(where: unknown, table: Table, scope: Scope): Promise<Where | undefined> {
-  if (!scope.isSpark || typeof where !== "string") return where as Where | undefined;
-  const { schema: columns } = (await scope.view(table)).configuration;
-  return sql.raw(sqlOf(await translateExpression(scope, tokenize(where, [], "spark").flat(), [{ alias: "", columns }])));
+function filterOf(where: unknown, { isSpark }: Scope): Where | undefined {
+  return inDialect({ where: where as Where | undefined }, { dialect: isSpark ? "spark" : undefined }).where;
 }

@@ -19,16 +19,14 @@ export function withNamedColumns(input: Input, names: ReadonlySet<string>): Inpu
 /** Leaves out a bare name that the query itself gives to something else, which a hidden column must not take over. */
 export function columnNamesIn(tree: SyntaxTree): Set<string> {
   const aliases = new Set<string>();
-  for (const { select_list: items = [], column_name_alias: columns = [], aliases: ofQuery = [] } of partsOf(
-    tree.root,
-  )) {
-    for (const name of [...columns, ...ofQuery]) aliases.add(foldCase(name));
+  for (const { select_list: items = [], column_name_alias: columns = [], cte_map: ctes } of partsOf(tree.root)) {
+    for (const name of columns.concat(ctes?.map?.flatMap(({ value }) => value.aliases ?? []) ?? []))
+      aliases.add(foldCase(name));
     for (const item of items) {
-      const alias = foldCase(item.alias ?? "");
-      const isOwn = [...partsOf(item, (part) => !part.subquery)].some((part) =>
-        part.column_names?.map(foldCase).includes(alias),
-      );
-      if (alias && !isOwn) aliases.add(alias);
+      if (!item.alias) continue;
+      const alias = foldCase(item.alias);
+      const read = [...columnReferences(item, (part) => !("subquery" in part))];
+      if (!read.some(({ names }) => names.map(foldCase).includes(alias))) aliases.add(alias);
     }
   }
   const references = [...columnReferences(tree.root)].map(({ names }) => names.map(foldCase));

@@ -5,7 +5,6 @@ import type { TableName } from "../parser/cursor.js";
 import type { Maintenance } from "../parser/maintenance.js";
 import type { Token } from "../parser/token.js";
 import { call } from "../procedures/call.js";
-import { translateExpression } from "../query/dialect.js";
 import { defaultAlias } from "../query/inputs.js";
 import { resolveTravel } from "../query/time-travel.js";
 import { report, rowsOf } from "../session/results.js";
@@ -59,5 +58,5 @@ async function filterOf(
     prefix: "",
     columns: (await scope.view(table)).configuration.schema,
   } as const;
-  return toExpression(scope, await translateExpression(scope, tokens, [row]), [row]);
+  return toExpression(scope, tokens, [row]);
 }
