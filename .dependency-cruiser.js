@@ -52,6 +52,7 @@ const ORDERS = {
   ],
   "src/engine": [
     "sources",
+    "splice",
     "write",
     "read",
     "expression",

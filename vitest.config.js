@@ -22,6 +22,7 @@ const SLOW = [
   "test/spark/flink/**",
   "test/spark/functions/every-case.test.ts",
   "test/spark/protocol.test.ts",
+  "test/spark/splices.test.ts",
   "test/spark/iceberg-layouts.test.ts",
   "test/stores/gcs/emulator.test.ts",
   "test/stores/cache-limit.test.ts",
@@ -31,6 +32,7 @@ const SLOW = [
 
 /** Tests that need nothing but Node, and go through so many cases that `npm test` would pass three minutes. */
 const LONG = [
+  "test/engine/splice/splice.test.ts",
   "test/conformance/corpus.test.ts",
   "test/conformance/spark-sql.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",

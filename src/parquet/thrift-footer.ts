@@ -6,6 +6,8 @@ import type { ByteRange } from "../storage/store.js";
 
 /** Parquet's `FileMetaData` as Thrift numbers it. A parsed footer would round the bounds of decimals and times. */
 export interface Footer {
+  /** The version of the format. */
+  readonly field_1?: number;
   /** The schema, depth first. */
   readonly field_2: readonly SchemaElement[];
   /** The row groups: each one's chunks, and its number of rows. */
@@ -67,6 +69,8 @@ export interface Chunk {
 }
 
 interface ChunkMetadata {
+  /** The codec. */
+  readonly field_4?: number;
   /** The number of values, nulls included. */
   readonly field_5: bigint;
   /** The size before compression, and the stored size. */
@@ -94,6 +98,8 @@ export interface RecordedStatistics {
   /** False if the upper bound, then the lower, was shortened. */
   readonly field_7?: boolean;
   readonly field_8?: boolean;
+  /** The number of NaNs. */
+  readonly field_9?: bigint;
 }
 
 /** A file up to this size is read whole, with its footer. */

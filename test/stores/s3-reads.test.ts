@@ -8,9 +8,10 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { withSession } from "../support/runtime.js";
 import { writeCheckpoint } from "../../src/formats/delta/commit/checkpoint-writer.js";
 import { FileStatistics } from "../../src/formats/delta/files/statistics.js";
-import { connect, createTable, openTable, writeTable } from "../../src/index.js";
+import { connect, createTable, openTable, sql, writeTable } from "../../src/index.js";
 import { openStore } from "../support/runtime.js";
 import { add, lake, metaData, protocol } from "../formats/delta/support.js";
+import { copiedShare } from "../support/spliced.js";
 import { filesIn, FORMATS, idsOf, range, rowsOf, tempFolder } from "../support/tables.js";
 import { useS3 } from "./support/s3.js";
 
@@ -89,6 +90,25 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
     };
     expect(await methods()).toEqual(range(0, 1 + groups).map(() => "GET"));
     expect(await methods()).toEqual(["HEAD"]);
+  });
+
+  test("splices files of which it has fetched only some columns", async () => {
+    const { location, storage, direct } = await s3();
+    const file = await ordersFile();
+    await writeTable(location, { file }, { format, storage: direct });
+    const table = await openTable(location, { storage });
+    const set = { amount: sql`amount + 1` };
+    expect(await copiedShare(table, () => table.update({ where: "id % 1000 = 0", set }))).toBeGreaterThan(0.5);
+    expect(await copiedShare(table, () => table.delete({ where: "id < 10" }))).toBeGreaterThan(0.5);
+    const digest = (rows) => `SELECT count(*), sum(hash(t)) FROM (${rows}) t`;
+    const lake = await connect({ storage: direct });
+    expect(await lake.sql(digest(`FROM '${location}'`))).toEqual(
+      await lake.sql(
+        digest(
+          `SELECT * REPLACE ((amount + (id % 1000 = 0)::INT)::DECIMAL(12,2) AS amount) FROM '${file}' WHERE id >= 10`,
+        ),
+      ),
+    );
   });
 
   test("skips the row groups that a filter rules out, by a column of each type", async () => {

@@ -1,4 +1,4 @@
-import { fromTwosComplement, fromUtf8, viewOf } from "../../util/bytes.js";
+import { fromTwosComplement, fromUtf8, uuidFromBytes, viewOf } from "../../util/bytes.js";
 import type { ColumnStatistics } from "../../model/table/statistics.js";
 import { fractionDigits, isTimestamp, type PrimitiveType } from "../../model/types/types.js";
 import type { Value } from "../../model/types/values.js";
@@ -61,6 +61,12 @@ function toBound(bytes: Uint8Array, element: SchemaElement, sqlType: string, typ
         : undefined;
     case "string":
       return sqlType === "VARCHAR" ? fromUtf8(bytes) : undefined;
+    case "binary":
+      return sqlType === "BLOB" ? bytes : undefined;
+    case "uuid":
+      return sqlType === "UUID" && bytes.length === 16 ? uuidFromBytes(bytes) : undefined;
+    case "time":
+      return sqlType === "TIME" && element.field_10?.field_7?.field_2?.field_2 ? integer : undefined;
     default: {
       const [unit = ""] = Object.keys(element.field_10?.field_8?.field_2 ?? {});
       const digits = UNIT_DIGITS[unit] ?? CONVERTED_DIGITS[element.field_6 ?? -1] ?? Infinity;

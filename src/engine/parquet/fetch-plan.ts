@@ -68,9 +68,13 @@ function mayHold(sparse: SparseParquet, group: RowGroup, { file, stored, layout,
 }
 
 export function toRanges(groups: readonly RowGroup[]): RowRange[] {
-  const ranges: RowRange[] = [];
-  for (const { start, rows } of groups) {
-    ranges.push({ start: ranges.at(-1)?.end === start ? ranges.pop()!.start : start, end: start + rows });
-  }
-  return ranges;
+  return joinRanges(groups.map(({ start, rows }) => ({ start, end: start + rows })));
+}
+
+/** Joins the ranges that follow one another without a gap. */
+export function joinRanges(ranges: readonly RowRange[]): RowRange[] {
+  const joined: RowRange[] = [];
+  for (const { start, end } of ranges)
+    joined.push({ start: joined.at(-1)?.end === start ? joined.pop()!.start : start, end });
+  return joined;
 }

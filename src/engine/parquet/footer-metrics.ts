@@ -1,6 +1,6 @@
 // The metrics of a whole file, from the footer of any writer. A table prunes by them in every engine, so whatever
 // parquet.thrift does not guarantee ("Statistics" and "ColumnOrder") is left out.
-import type { ColumnMetrics } from "../../model/table/statistics.js";
+import { withBothZeros, type ColumnMetrics } from "../../model/table/statistics.js";
 import { isFloating, isPrimitive } from "../../model/types/types.js";
 import { compareValues, type Value } from "../../model/types/values.js";
 import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
@@ -42,10 +42,9 @@ function leafMetrics(
 ): ColumnMetrics {
   const { type } = leaf!;
   const boundsIn = trustedBounds(footer, chunk, element, type.kind === "decimal");
-  let [values, nulls, bytes] = [0, 0, 0];
+  let [values, nulls, nans, bytes] = [0, 0, 0, 0];
   let lower: Value | undefined, upper: Value | undefined;
-  // A footer's bounds hide NaN, which some engines order above every number.
-  let isBounded = !isFloating(type);
+  let isBounded = true;
   for (const { field_1: chunks, field_3: count } of footer.field_4) {
     const { field_7: size = 0n, field_12: recorded = {} } = chunks[chunk]!.field_3 ?? {};
     const rows = Number(count);
@@ -54,7 +53,11 @@ function leafMetrics(
     values += rows;
     nulls += nullCount >= 0 && nullCount <= rows ? nullCount : NaN;
     bytes += Number(size);
-    if (!isBounded || !isPrimitive(type) || nullCount === rows) continue;
+    if (nullCount === rows) continue;
+    if (isFloating(type)) nans += Number(recorded.field_9 ?? NaN);
+    // A footer's bounds hide NaN, which some engines order above every number.
+    if (nans !== 0) isBounded = false;
+    if (!isBounded || !isPrimitive(type)) continue;
     const { lower: low, upper: high } = chunkStatistics(boundsIn(recorded), rows, element, leaf!, type);
     if (low === undefined || high === undefined || compareValues(low, high) > 0) isBounded = false;
     else {
@@ -62,24 +65,28 @@ function leafMetrics(
       if (upper === undefined || compareValues(high, upper) > 0) upper = high;
     }
   }
-  // Writers disagree on whether a row in which a parent is null counts as a null.
-  const isCounted = !Number.isNaN(nulls) && !hasOptionalParent;
-  return { ...(isBounded && { lower, upper }), values, nulls: isCounted ? nulls : undefined, bytes };
+  // Writers disagree on whether a row in which a parent is null counts as a null. DuckDB counts it.
+  const isCounted = !Number.isNaN(nulls) && (!hasOptionalParent || writerOf(footer).startsWith("DuckDB"));
+  const bounds = isFloating(type) ? withBothZeros({ lower, upper }) : { lower, upper };
+  const counts = { values, nulls: isCounted ? nulls : undefined, bytes };
+  return { ...(isBounded && bounds), ...counts, ...(isFloating(type) && !Number.isNaN(nans) && { nans }) };
 }
+
+const writerOf = ({ field_6: writer }: Footer): string => new TextDecoder().decode(writer);
 
 /** Picks the bounds of one column's chunks that are in the order of its values. */
 function trustedBounds(
-  { field_6: writer, field_7: orders }: Footer,
+  footer: Footer,
   chunk: number,
   { field_1: number }: SchemaElement,
   isDecimal: boolean,
 ): (recorded: RecordedStatistics) => RecordedStatistics {
   const physical = PHYSICAL_TYPES[number!];
   const isBytes = physical === "BYTES" || physical === "FIXED";
-  const isMisordered = isDecimal && isBytes && WRONG_DECIMAL_ORDER.test(new TextDecoder().decode(writer));
+  const isMisordered = isDecimal && isBytes && WRONG_DECIMAL_ORDER.test(writerOf(footer));
   // Without a column order the newer bounds have no defined meaning. The older ones compare with a sign, which suits
   // only the integers, since `chunkStatistics` gives no bounds for those that are unsigned.
-  const hasOrder = orders?.[chunk]?.field_1 !== undefined && !isMisordered;
+  const hasOrder = footer.field_7?.[chunk]?.field_1 !== undefined && !isMisordered;
   return ({ field_1, field_2, field_5, field_6, field_7: isUpperExact, field_8: isLowerExact }) => {
     // A shortened string still bounds the values. A shortened decimal is another number.
     if (isDecimal && (isUpperExact === false || isLowerExact === false)) return {};

@@ -6,7 +6,7 @@ import type { RowSelection } from "../../model/table/row-mask.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { DataStore } from "../../storage/store.js";
 import type { Session } from "../duckdb/engine.js";
-import { fetchNeeded } from "../parquet/fetch-plan.js";
+import { fetchNeeded, joinRanges, type RowRange } from "../parquet/fetch-plan.js";
 import {
   FILE,
   groupQueries,
@@ -34,11 +34,13 @@ export interface Reader {
 export { FILE, POSITION };
 
 /** How many files one query reads, which bounds its text and its masks. */
-const FILES_PER_QUERY = 512;
+export const FILES_PER_QUERY = 512;
 
 export interface ReadHints extends Pick<ReadRequest, "inspect" | "keeps"> {
   /** The caller drops the rows that fail this predicate, so they need not be fetched. */
   readonly predicate?: Predicate;
+  /** For each file, the only rows to read, in ascending order. It cannot be used with a predicate or a slice. */
+  readonly ranges?: readonly (readonly RowRange[])[] | undefined;
 }
 
 /**
@@ -69,8 +71,10 @@ export async function storedRows(
       const need = { file: files[index]!, stored: open.columns, layout, schema, wanted, predicate, slice };
       // A file that is read whole has all its rows in its first slice.
       const ifWhole = slice?.offset ? [] : undefined;
-      const ranges = open.sparse ? await fetchNeeded(open.sparse, need, session.signal) : ifWhole;
-      return { index, file: files[index]!, open, ranges };
+      const fetched = open.sparse ? await fetchNeeded(open.sparse, need, session.signal) : ifWhole;
+      const asked = hints.ranges && joinRanges(hints.ranges[index]!);
+      const isPart = asked && asked[0]!.end - asked[0]!.start < open.rows;
+      return { index, file: files[index]!, open, ranges: isPart ? asked : fetched };
     }),
   );
   const groups = groupAlike(parts.filter(({ ranges }) => ranges?.length !== 0));
@@ -88,6 +92,7 @@ export async function selectedRows(
   selections: readonly RowSelection[],
   schema: Schema,
   wanted: readonly Field[] = schema,
+  ranges?: ReadHints["ranges"],
 ): Promise<string> {
   const inMask = await inMasks(
     reader.session,
@@ -99,7 +104,7 @@ export async function selectedRows(
   const except = new Set(excepts).size > 1 ? `[${excepts.join(", ")}][${FILE} + 1]` : String(excepts[0] ?? false);
   const keeps = `${inMask} != ${except}`;
   const files = selections.map(({ file }) => file);
-  const rows = await storedRows(reader, files, schema, wanted, { keeps: () => Promise.resolve(keeps) });
+  const rows = await storedRows(reader, files, schema, wanted, { keeps: () => Promise.resolve(keeps), ranges });
   return `SELECT * FROM (${rows}) WHERE ${keeps}`;
 }
 

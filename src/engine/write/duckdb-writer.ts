@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { NewFile } from "../../model/table/data-file.js";
-import type { TableConfiguration } from "../../model/table/configuration.js";
+import type { TableConfiguration, WriteSettings } from "../../model/table/configuration.js";
 import { InputError, quoted, StorageError } from "../../util/errors.js";
 import type { Partition } from "../../model/table/partitioning.js";
 import { parseField } from "../../model/schema/schema-spec.js";
@@ -89,7 +89,7 @@ function partitionedSettings({ rowBytes = 1 }: Destination): string {
 }
 
 /** What `RETURN_STATS` says of a file. It holds users' text, from which `session.json` would drop a leading U+FEFF. */
-type Written = readonly [
+export type Written = readonly [
   path: string,
   rows: bigint,
   size: bigint,
@@ -98,9 +98,14 @@ type Written = readonly [
   partitionKeys: Pairs<string | null> | null,
 ];
 
-const WRITTEN = ["string", "long", "long", "long", "map<string, map<string, string>>", "map<string, string>"].map(
-  (spelled) => parseField("written", spelled).type,
-);
+export const WRITTEN = [
+  "string",
+  "long",
+  "long",
+  "long",
+  "map<string, map<string, string>>",
+  "map<string, string>",
+].map((spelled) => parseField("written", spelled).type);
 
 const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
 
@@ -121,13 +126,11 @@ function copyStatement(
   const [stored, names] = [storedColumns(configuration), copiedNames(configuration)];
   const variants = names.filter((_, index) => stored[index]!.type.kind === "variant");
   const columns = names.map((name) => (variants.includes(name) ? `${withSortedKeys(name)} AS ${name}` : name));
-  const compression = settings.compression ?? settings.defaultCompression;
   const options = [
     "FORMAT parquet, RETURN_STATS, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
     `FILE_SIZE_BYTES ${settings.targetFileSize}`,
     rowGroupOption(schema),
-    `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
-    ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
+    ...compressionOptions(settings),
     // By default DuckDB shreds variants, which not every table allows.
     ...(variants.length > 0 ? [`SHREDDING {${variants.map((name) => `${name}: 'NULL'`).join(", ")}}`] : []),
     // Varve names the folders itself: DuckDB's names can be too long for a file system.
@@ -138,7 +141,24 @@ function copyStatement(
     ...(order.length > 0 ? [`ORDER_BY (${order.join(", ")})`] : []),
     ...(keys.length + order.length === 0 ? ["WRITE_EMPTY_FILE false"] : []),
   ];
-  return `COPY (SELECT ${[...columns, ...keys].join(", ")} FROM (${query})) TO ${textLiteral(folder)} (${options.join(", ")})`;
+  const rows = allOptional(`SELECT ${[...columns, ...keys].join(", ")} FROM (${query})`, columns.length + keys.length);
+  return `COPY (${rows}) TO ${textLiteral(folder)} (${options.join(", ")})`;
+}
+
+/**
+ * DuckDB writes a column as required whenever it can prove that there is no null, and its pages then have another layout.
+ * A splice needs one layout for all chunks, so this adds a row of nulls that is never there, which DuckDB cannot prove.
+ */
+export function allOptional(query: string, width: number): string {
+  return `(${query}) UNION ALL (SELECT ${Array(width).fill("NULL").join(", ")} WHERE random() < 0)`;
+}
+
+export function compressionOptions({ compression: chosen, defaultCompression }: WriteSettings): string[] {
+  const compression = chosen ?? defaultCompression;
+  return [
+    `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
+    ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
+  ];
 }
 
 /**

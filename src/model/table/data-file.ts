@@ -37,6 +37,8 @@ export interface DataFile extends FileRecord {
   readonly deletes: readonly Deletes[];
   /** In a format whose paths are usually relative: this file, or its deletion vector, is recorded by an absolute one. */
   readonly hasFullPath?: boolean;
+  /** The `WriteSettings.sortOrder` that the rows are in, if that is known. The table may have another by now. */
+  readonly sortedBy?: readonly SortKey[] | undefined;
   /** Present if the file has been clustered. */
   readonly cube?: Cube | undefined;
   /**
@@ -94,8 +96,6 @@ export interface NewFile extends DataFile {
    * Metrics by field id, for the stored primitive columns outside lists and maps. Some ids may not be in the schema.
    */
   readonly metrics: ReadonlyMap<number, ColumnMetrics>;
-  /** The `WriteSettings.sortOrder` that the rows are in, if any. The transaction may yet give the table another. */
-  readonly sortedBy?: readonly SortKey[] | undefined;
   /** For a file that a compaction has clustered: its cube, and the ids of the columns. */
   readonly clustered?: { readonly cubeId: string; readonly columns: readonly number[] };
 }

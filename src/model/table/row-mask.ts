@@ -27,6 +27,17 @@ export class RowMask {
     return ((this.#bits[position >>> 3] ?? 0) & (0x80 >>> (position & 7))) !== 0;
   }
 
+  /** How many of the positions are from `start` up to but not including `end`. */
+  countIn(start: number, end: number): number {
+    let count = 0;
+    const last = Math.min(end, this.#bits.length * 8);
+    for (let position = start; position < last; position++) {
+      if (this.#bits[position >>> 3] === 0) position |= 7;
+      else if (this.has(position)) count++;
+    }
+    return count;
+  }
+
   add(position: number): void {
     this.#reach(position);
     this.#set(position >>> 3, 0x80 >>> (position & 7));

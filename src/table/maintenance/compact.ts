@@ -15,6 +15,7 @@ import { Transaction } from "../../transaction/transaction.js";
 import { CompactionIndex } from "../keys/compaction-index.js";
 import { rowAccessOf } from "../run/read-rows.js";
 import { commitWork } from "../run/commit-work.js";
+import { compactBySplice } from "../run/splices.js";
 import { StatementRun } from "../run/statement-run.js";
 import { compactionSettings, type TableContext } from "../shared/context.js";
 import type { CommitOptions, WriteResult } from "../shared/options.js";
@@ -133,26 +134,29 @@ async function rewrite(
 ): Promise<NewFile[]> {
   const schema = run.schemaWithRowIds;
   const { store } = run.context;
-  const parts = slicedGroups(store, files).map(
-    ({ group, slice }): QueryPart =>
-      (session) =>
-        liveRows({ ...run.reader(session), slice }, group, schema),
-  );
-  const rows = unionAll(await unionOfParts(session, parts, schema, canBuildTogether(store, files)));
   const { targetFileSize, sortOrder, zOrderBy, clustered } = layout;
   const destination = {
     ...run.destination(schema, { ...run.settings, targetFileSize }),
     willWrite,
     input: { bytes: sizeOf(files), rows: files.reduce((sum, { rows = NaN }) => sum + rows, 0) || undefined },
     nameTag: runTag(layout, run.context.environment.uuid()),
-    order: zOrderBy
-      ? await zOrder(session, rows, schema, zOrderBy, clustered ? "hilbert" : "z")
-      : sortOrder && orderByKeys(sortOrder, schema, false),
     // When the engine is given the partition it streams the rows. Otherwise it must buffer them to split by partition.
     partition: files.every((file) => file.spec.id === run.state.configuration.spec.id)
       ? files[0]!.partition
       : undefined,
   };
-  const written = await run.write(session, rows, destination);
+  const spliced = sortOrder || zOrderBy ? undefined : await compactBySplice(run, files, destination);
+  if (spliced) return spliced;
+
+  const parts = slicedGroups(store, files).map(
+    ({ group, slice }): QueryPart =>
+      (session) =>
+        liveRows({ ...run.reader(session), slice }, group, schema),
+  );
+  const rows = unionAll(await unionOfParts(session, parts, schema, canBuildTogether(store, files)));
+  const order = zOrderBy
+    ? await zOrder(session, rows, schema, zOrderBy, clustered ? "hilbert" : "z")
+    : sortOrder && orderByKeys(sortOrder, schema, false);
+  const written = await run.write(session, rows, { ...destination, order });
   return clustered ? written.map((file) => ({ ...file, clustered })) : written;
 }

@@ -4,6 +4,7 @@ import type { FileMatch } from "../../engine/read/live-rows.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { RowMask } from "../../model/table/row-mask.js";
+import { planSplice } from "../run/splices.js";
 import { pushAll, type StatementRun } from "../run/statement-run.js";
 
 /**
@@ -28,9 +29,16 @@ export async function replaceRows(
     run.removed.push(file);
     if (keepsRows) rewritten.push({ file, mask: allDeleted });
   }
-  const queries = rewritten.length > 0 ? [await selectRows(run, session, rewritten, true), ...newRows] : newRows;
-  if (queries.length === 0) return;
   const destination = run.destination(run.schemaWithRowIds, { ...run.settings, targetFileSize });
+  const splice = await planSplice(
+    run,
+    session,
+    rewritten.map(({ file, mask }) => ({ file, removed: mask })),
+  );
+  if (splice) pushAll(run.added, await splice.write());
+  const encoded = rewritten.filter(({ file }) => !splice?.files.includes(file));
+  const queries = encoded.length > 0 ? [await selectRows(run, session, encoded, true), ...newRows] : newRows;
+  if (queries.length === 0) return;
   pushAll(run.added, await run.write(session, unionAll(queries), destination));
 }
 

@@ -11,6 +11,7 @@ import type { StatementResult, Where } from "../shared/options.js";
 import { readFiles } from "../run/read-rows.js";
 import { changeMatches } from "./change-matches.js";
 import { identityColumns, matchedRows, replaceRows, rowIdColumn } from "./replace-rows.js";
+import { updateInPlace } from "../run/splices.js";
 import type { StatementRun } from "../run/statement-run.js";
 
 /** New values by column, or by dotted path into a struct. A string is a value; an expression is made with `sql`. */
@@ -35,20 +36,25 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
       ...identityColumns(run, rowIdColumn(run)),
     ];
     const values = assignments.map(({ sql, alias }) => `${sql} AS ${alias}`);
+    const updatedRows = (before: string, carried: readonly string[] = []): string =>
+      rules.enforce(
+        `SELECT ${[...select, ...carried].join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}) ${ROW})`,
+      );
 
     const { files } = await readFiles(run.context, run.transaction, filter);
     // A generated column follows the columns that it is computed from, so any assignment may change it.
     const written = [...assignments.map(({ path }) => path[0]!), ...rules.generated];
+    const keepsPartitions = !partitionsBy(run.state.configuration, written);
     const updated = await changeMatches(run, session, files, {
       counted: "updated",
       filter,
       expressions: [...assignments.map(({ path, sql }) => `${path.at(-1)!.id} = ${sql}`), rules.enforce("")],
-      keepsPartitions: !partitionsBy(run.state.configuration, written),
-      async apply(matches, targetFileSize) {
+      keepsPartitions,
+      async apply(all, targetFileSize) {
+        const matches = keepsPartitions ? await updateInPlace(run, session, all, written, updatedRows) : all;
+        if (matches.length === 0) return;
         const before = await matchedRows(run, session, matches);
-        let after = rules.enforce(
-          `SELECT ${select.join(", ")} FROM (SELECT *, ${values.join(", ")} FROM (${before}) ${ROW})`,
-        );
+        let after = updatedRows(before);
         // Store the new rows once: the change feed must match the table, and an expression such as random() would
         // differ if evaluated twice.
         if (run.settings.changeFeed) after = `FROM ${(await run.keep(session, after)).from}`;

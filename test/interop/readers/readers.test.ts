@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { createTable } from "../../../src/index.js";
 import { allTypeRows, allTypes } from "../../support/all-types.js";
 import { canonical, pythonEnvironment, PythonPeer } from "../../support/python.js";
+import { liveFiles, SAMPLED_IDS, splicedTable } from "../../support/spliced.js";
 import { byId, FORMATS, MODES, orders, ORDERS, WRITERS } from "../../support/tables.js";
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
@@ -22,7 +23,11 @@ afterAll(async () => {
 });
 
 const READERS = ["polars", "daft", "duckdb"];
-const read = async (reader, { format, location }) => byId(await peer.call(`${reader}_read`, { format, location }));
+const read = async (reader, { format = null, location }, ids?) =>
+  byId(await peer.call("read", { reader, format, location, ids }));
+// Polars has no type for a UUID, and gives its bytes.
+const asReadBy = (reader) => (row) =>
+  reader === "polars" && row.key ? { ...row, key: `0x${row.key.replaceAll("-", "")}` } : row;
 
 const setups = FORMATS.flatMap((format) => Object.keys(WRITERS).map((writer) => [format, writer]));
 
@@ -49,10 +54,7 @@ describe.each(setups)("every type, in %s, from the %s writer", (format, writer) 
   });
 
   it.each(READERS)("is read by %s", async (reader) => {
-    // Polars has no type for a UUID, and gives its bytes.
-    const asRead = (row) =>
-      reader === "polars" && row.key ? { ...row, key: `0x${row.key.replaceAll("-", "")}` } : row;
-    expect(await read(reader, table)).toEqual(canonical(rows).map(asRead));
+    expect(await read(reader, table)).toEqual(canonical(rows).map(asReadBy(reader)));
   });
 });
 
@@ -80,4 +82,12 @@ describe.each(MODES)("deletes and updates in $name", ({ name, format, properties
       expect(await read(reader, table)).toEqual(canonical(left));
     },
   );
+});
+
+it.each(FORMATS)("a spliced %s file is read by each", async (format) => {
+  const { table, sample } = await splicedTable(format);
+  const [file] = await liveFiles(table);
+  expect(await read("pyarrow", file, SAMPLED_IDS)).toEqual(canonical(sample));
+  for (const reader of READERS)
+    expect(await read(reader, table, SAMPLED_IDS), reader).toEqual(canonical(sample).map(asReadBy(reader)));
 });

@@ -54,6 +54,11 @@ export class IcebergFile implements DataFile {
     return decoderOf(this.entry.data_file, this.location);
   }
 
+  get sortedBy(): DataFile["sortedBy"] {
+    const { sortOrder } = this.#resolved;
+    return sortOrder && this.entry.data_file.sort_order_id === sortOrder.id ? sortOrder.keys : undefined;
+  }
+
   get isSizeLoose(): boolean {
     return !isVarveFile(this.entry.data_file);
   }
