@@ -120,6 +120,26 @@ export const WORKLOADS = {
     sides: { ...BOTH_WAYS, ...ENGINE_BOTH_WAYS, ...PEER },
     targets: [faster("varve merge-on-read", 20, "peer"), faster("varve copy-on-write", 1.5, "peer")],
   }),
+  "delete-neighbours": (size, format) => {
+    const where = `id >= ${size.rows / 2} AND id < ${size.rows / 2 + size.rows / 1000}`;
+    return {
+      ...onOrders(size, format),
+      job: "delete",
+      where,
+      leaves: `FROM orders WHERE NOT (${where})`,
+      sides: { ...VARVE, ...PEER },
+      targets: [faster("varve", 4, "peer")],
+    };
+  },
+  update: (size, format) => ({
+    ...onOrders(size, format),
+    job: "reprice",
+    where: "customer_id < 100",
+    leaves: "SELECT id, amount + CAST(customer_id < 100 AS INT) AS amount FROM orders",
+    // PyIceberg has no update.
+    sides: format === "delta" ? { ...VARVE, ...PEER } : VARVE,
+    targets: [memory("varve", 512), ...(format === "delta" ? [faster("varve", 3, "peer")] : [])],
+  }),
   upsert: (size, format) => ({
     ...onOrders(size, format),
     job: "upsert",

@@ -55,6 +55,11 @@ def delete():
         open_table().delete(given["where"])
 
 
+def reprice():
+    with timed():
+        open_table().update({"amount": "amount + 1"}, predicate=given["where"])
+
+
 def upsert():
     with timed():
         merge = open_table().merge(pq.read_table(given["changes"]), "t.id = s.id", source_alias="s", target_alias="t")
@@ -75,4 +80,4 @@ def digest():
     return answer_of(query("SELECT count(*), sum(id), sum(amount) FROM orders"))
 
 
-serve(rehearse, create, load, aggregate, delete, upsert, appends, plan, digest)
+serve(rehearse, create, load, aggregate, delete, reprice, upsert, appends, plan, digest)

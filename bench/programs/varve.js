@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { connect, createRuntime, createTable, openTable, writeTable } from "varve";
+import { connect, createRuntime, createTable, openTable, sql, writeTable } from "varve";
 import { answerOf, given, serve, tally, timed } from "./program.js";
 import { startScanner, update, verify } from "./keyed.js";
 import { CONTESTED, startRival, storageOf } from "./living.js";
@@ -89,6 +89,10 @@ await serve({
 
   async delete({ where }) {
     await warmed(async () => (await open()).delete({ where }));
+  },
+
+  async reprice({ where }) {
+    await warmed(async () => (await open()).update({ where, set: { amount: sql`amount + 1` } }));
   },
 
   async upsert({ changes }) {
