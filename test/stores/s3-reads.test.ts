@@ -144,6 +144,22 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
   });
 });
 
+test("SQL looks for a table, in both formats, while it lists the warehouse", async () => {
+  const { location, proxy, storage, direct } = await s3();
+  await writeTable(`${location}/orders`, [{ id: 1 }], { format: "iceberg", schema: { id: "int" }, storage: direct });
+  const lake = await connect({ warehouse: location, storage });
+  // No listing is answered until those of the warehouse, of Delta's log and of Iceberg's metadata have all been sent.
+  const waiting = [];
+  proxy.fault = ({ url }) => {
+    if (!url.includes("list-type")) return;
+    return new Promise((resolve) => {
+      if (waiting.push(resolve) >= 3) for (const answer of waiting) answer();
+    });
+  };
+  expect(await lake.sql("FROM orders")).toEqual([{ id: 1 }]);
+  expect(await lake.sql("FROM ORDERS")).toEqual([{ id: 1 }]);
+});
+
 test("SQL fetches every column that it reads, also without naming it", async () => {
   const { location, storage } = await s3();
   const rows = range(0, 3000).map((id) => ({ id, a: randomUUID(), b: randomUUID(), s: { x: id } }));

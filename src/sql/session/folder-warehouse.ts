@@ -18,6 +18,8 @@ export const LINK_SUFFIX = ".varve-link";
 /** Keeps an empty namespace in existence on a store that has no empty folders. */
 export const NAMESPACE_MARKER = ".varve-namespace";
 
+const NOT_A_NAME = /^\.{0,2}$|[/\\]/;
+
 interface Entry {
   readonly name: string;
   readonly isLink: boolean;
@@ -121,6 +123,11 @@ export class FolderWarehouse extends Tables {
     return isLink ? this.readLink(path + LINK_SUFFIX) : path;
   }
 
+  protected override likelyPlace({ parts }: TableName): string | undefined {
+    const isPlain = this.store.isRemote && !parts.some((part) => NOT_A_NAME.test(part));
+    return isPlain ? parts.reduce((folder, part) => joinLocation(folder, part), this.#root) : undefined;
+  }
+
   protected async advice({ parts }: TableName): Promise<string> {
     const namespace = parts.length > 1 && (await this.hasNamespace(parts.slice(0, -1))) ? parts.slice(0, -1) : [];
     const [others, folder] = [someOf(await this.list(namespace)), await this.folderOf(namespace)];
@@ -131,7 +138,7 @@ export class FolderWarehouse extends Tables {
   async #resolve({ parts, start }: TableName): Promise<{ path: string; isLink: boolean; exists: boolean }> {
     let [path, found]: [string, Entry | undefined] = [this.#root, undefined];
     for (const part of parts) {
-      if (/^\.{0,2}$|[/\\]/.test(part)) {
+      if (NOT_A_NAME.test(part)) {
         const message = `${quoted(part)} is not a name in the warehouse. Put a path in 'single quotes'.`;
         throw withPosition(new InputError(message), start);
       }

@@ -59,6 +59,8 @@ export abstract class Tables {
   /** The catalog. Throws if there is none, with a message that names `need` as what requires one. */
   abstract catalog(need: string): Promise<Catalog>;
   protected abstract place(name: TableName): Promise<string>;
+  /** What `place` will probably give, where that takes a round trip. The table is looked for there meanwhile. */
+  protected likelyPlace?(name: TableName): string | undefined;
   /** What follows "There is no table x". */
   protected abstract advice(name: TableName): Promise<string>;
 
@@ -104,10 +106,14 @@ export abstract class Tables {
 
   /** As `find`, for a statement that is about a whole table, and never one of its branches. */
   async findWhole(name: TableName, onLoad?: (head: TableSnapshot) => void): Promise<Table | undefined> {
+    // Look again even if a handle is cached: the folder may hold another table by now, or none.
+    const likely = name.isPath ? undefined : this.likelyPlace?.(this.qualify(name));
+    const early = likely === undefined ? undefined : findTable(likely, this.options);
+    // Its failure counts only if the table is there.
+    early?.catch(() => undefined);
     const [location, options] = await this.locate(name);
     const known = this.handles.get(location);
-    // Look again even if a handle is cached: the folder may hold another table by now, or none.
-    const found = await findTable(location, options);
+    const found = await (location === likely ? early : findTable(location, options));
     if (!found) return undefined;
     const table: Table =
       known?.format === found.format.name ? known : await withTableName(location, () => openContext(found, onLoad));
