@@ -15,7 +15,7 @@ import { joinLocation, parentOf, schemeOf } from "../../storage/location.js";
 import { findTable } from "../../table/locate/locate.js";
 import { checkDroppable } from "../../table/maintenance/drop.js";
 import type { TableContext } from "../../table/shared/context.js";
-import { InputError, quoted, StorageError, UnsupportedError } from "../../util/errors.js";
+import { quoted, StorageError, UnsupportedError } from "../../util/errors.js";
 import type { TableName } from "../parser/cursor.js";
 import { withPosition } from "../parser/error-positions.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";
