@@ -27,7 +27,10 @@ export async function* remoteBytes(file: RemoteFile, rangeBytes = RANGE_BYTES): 
     bytes.catch(() => undefined);
     return bytes;
   };
-  if (info.size <= step) return yield await read();
+  if (info.size <= step) {
+    yield await read();
+    return;
+  }
   const ahead: Promise<Uint8Array>[] = [];
   for (let offset = 0; offset < info.size; offset += step) {
     ahead.push(read({ offset, length: Math.min(step, info.size - offset) }));

@@ -75,7 +75,8 @@ export class TextPieces {
     reading.piece = piece;
     const isCsv = this.#isCsv;
     async function* bytes(): AsyncGenerator<Uint8Array> {
-      for (let rows; (rows = reading.next) && rows.piece <= piece; reading.next = (await reading.rows.next()).value) {
+      for (; reading.next && reading.next.piece <= piece; reading.next = (await reading.rows.next()).value) {
+        const rows = reading.next;
         if (rows.piece < piece) continue;
         // A line stands in for the header. Without it, a U+FEFF in the first cell would be taken for a byte-order mark.
         const standsIn = found.lines === undefined && rows.linesBefore > 0 && isCsv;
