@@ -53,6 +53,7 @@ const ORDERS = {
   "src/engine": [
     "sources",
     "splice",
+    "export",
     "write",
     "read",
     "expression",
@@ -64,7 +65,7 @@ const ORDERS = {
     "duckdb",
     "sql",
   ],
-  "src/engine/sources": [".", "parts", "csv", "json", "text", "file", "infer", "rejects"],
+  "src/engine/sources": [".", "parts", "workbook", "csv", "json", "text", "file", "infer", "rejects"],
   "src/model": ["table", "schema", "values", "types"],
 };
 
