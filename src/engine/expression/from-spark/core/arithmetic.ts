@@ -4,8 +4,8 @@ import { convert } from "./casts.js";
 import { besideDecimal, unify } from "./coercion.js";
 import { decimalArithmetic, dividing } from "./decimals.js";
 import { tryCast } from "./from-text.js";
-import { lambda, once, provided, sqlOf, term, wrongType, type Term } from "./term.js";
-import { decimal, DOUBLE, isInteger, LONG } from "./types.js";
+import { isTrivial, lambda, once, provided, sqlOf, term, unlessNull, wrongType, type Term } from "./term.js";
+import { decimal, DOUBLE, isInteger, LONG, STRING } from "./types.js";
 
 /** The two sides of an arithmetic operator, with text and NULL given the type that Spark reads them in. */
 export function numericSides(owner: string, left: Term, right: Term): [Term, Term] {
@@ -22,7 +22,9 @@ export const areDecimal = (...sides: Term[]): boolean =>
 
 /** `+`, `-`, `*`, `/`, `%` and `div`. Overflow and division by zero fail, or with `orNull` give null. */
 export function arithmetic(operator: string, first: Term, second: Term, orNull = false): Term {
-  const sides = numericSides(operator, first, second);
+  // Spark looks at a divisor first, and does not cast the text if that is null.
+  const waits = /[/%]/.test(operator) && first.type.kind === "string" && isTrivial(second.sql);
+  const sides = numericSides(operator, waits ? term(unlessNull([second.sql], first.sql), STRING) : first, second);
   if (operator === "div") return wholeQuotient(...sides);
   if (areDecimal(...sides)) return decimalArithmetic(operator, ...sides, orNull);
   const values = operator === "/" ? sides.map((side) => convert(side, DOUBLE)) : unify(sides);

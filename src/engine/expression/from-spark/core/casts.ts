@@ -12,7 +12,18 @@ import { parseValue } from "../../../../model/values/value-text.js";
 import { cast, literal, packStruct, sqlNames } from "../../../sql/sql-text.js";
 import { fromText, tryCast } from "./from-text.js";
 import { readTime } from "./read-time.js";
-import { eachItem, exactTerm, failureOn, memberAt, once, provided, term, unlessNull, type Term } from "./term.js";
+import {
+  eachItem,
+  exactTerm,
+  failureOn,
+  memberAt,
+  once,
+  orFail,
+  provided,
+  term,
+  unlessNull,
+  type Term,
+} from "./term.js";
 import { clockOf, instantOf, toText } from "./to-text.js";
 import {
   BINARY,
@@ -52,7 +63,7 @@ export function convert(given: Term, to: Type, orNull = false): Term {
     // Spark casts NaN and the infinities to a null decimal, even in its ANSI mode.
     const isDue = isFloating(from) && to.kind === "decimal" ? `isfinite(${x})` : `${x} IS NOT NULL`;
     const complaint = failureOn(x, `cannot be cast to ${sparkTypeName(to)}`);
-    return orNull ? result : `coalesce(${result}, CASE WHEN ${isDue} THEN ${complaint} END)`;
+    return orNull ? result : orFail(result, isDue, complaint);
   });
   return term(checked, to);
 }
@@ -105,7 +116,7 @@ function widened({ sql, type: from }: Term, to: Type): string | undefined {
 function narrowed(x: string, from: Type, to: Type): string | undefined {
   if (from.kind === "boolean") return to.kind === "decimal" ? tryCast(cast(x, INT), to) : undefined;
   if (from.kind === "timestamptz") {
-    if (to.kind === "decimal") return narrowed(convert({ sql: x, type: from }, DOUBLE).sql, DOUBLE, to);
+    if (to.kind === "decimal") return tryCast(`${cast(`epoch_us(${x})`, decimal(20, 0))} * 0.000001`, to);
     return isInteger(to) ? tryCast(floorDivide(`epoch_us(${x})`, 1_000_000), to) : undefined;
   }
   if (!isNumeric(from)) return undefined;
@@ -123,6 +134,11 @@ function narrowed(x: string, from: Type, to: Type): string | undefined {
   }
   if (isInteger(to)) {
     const whole = tryCast(isInteger(from) ? x : `trunc(${x})`, to);
+    if (from.kind === "decimal" && from.precision > 15 && from.scale > 0 && to.kind !== "long") {
+      // Spark may go by way of a double, which rounds 0.999... up.
+      const isSame = `${tryCast(`trunc(${convert({ sql: x, type: from }, DOUBLE).sql})`, to)} IS NOT DISTINCT FROM ${whole}`;
+      return provided(isSame, whole, x, `as ${sparkTypeName(to)}`);
+    }
     // Spark compares with the greatest long as a double, which is one more.
     return isFloating(from) && to.kind === "long"
       ? `CASE WHEN ${x} = 9223372036854775808e0 THEN 9223372036854775807 ELSE ${whole} END`

@@ -3,7 +3,7 @@ import { fitsPrecision, formatScaled } from "../../../../model/values/value-text
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast } from "../../../sql/sql-text.js";
 import { divideRounding } from "./from-text.js";
-import { failure, once, term, unlessNull, type Term } from "./term.js";
+import { failure, once, orFail, term, unlessNull, type Term } from "./term.js";
 import { decimal, decimalOf, sparkTypeName, STRING, type Decimal } from "./types.js";
 
 /** Past 38 digits, Spark drops digits after the point, but keeps at least six. */
@@ -63,6 +63,8 @@ const inScript = defineScript((operator, left, right, precision, scale) => {
     const [whole, fraction = ""] = text.split(".");
     return BigInt(whole + fraction.padEnd(38, "0"));
   }) as [bigint, bigint];
+  // Java finds no remainder where the quotient has more than 39 digits.
+  if (operator === "%" && !fitsPrecision(a / b / 10n, 38)) return null;
   const [top, bottom] =
     operator === "*"
       ? [a * b, one * one]
@@ -94,7 +96,10 @@ export function decimalArithmetic(operator: string, left: Term, right: Term, orN
       type,
     );
     const overflow = orNull ? "NULL" : failure(`The result of ${operator} overflows ${sparkTypeName(type)}.`);
-    const value = unlessNull([a, b], `coalesce(${quick ? `TRY(${cast(quick, type)}), ` : ""}${slow}, ${overflow})`);
+    const value = unlessNull(
+      [a, b],
+      orFail(quick ? `coalesce(TRY(${cast(quick, type)}), ${slow})` : slow, "true", overflow),
+    );
     return divides ? dividing(a, b, value, orNull) : value;
   });
   return term(sql, type);

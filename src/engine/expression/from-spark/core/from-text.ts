@@ -3,7 +3,7 @@ import { fitsPrecision, formatScaled } from "../../../../model/values/value-text
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast, sqlType } from "../../../sql/sql-text.js";
 import { readTime } from "./read-time.js";
-import { fullMatch, throwUnknown, unknownFor } from "./term.js";
+import { fullMatch, orFail, throwUnknown, unknownFor } from "./term.js";
 import { instantOf } from "./to-text.js";
 import { DATE, decimal, INT, isInteger, LONG, TIMESTAMP } from "./types.js";
 
@@ -31,8 +31,8 @@ export function fromText(text: string, to: Type): string | undefined {
     case "double": {
       const finite = inside(text, BLANKS, String.raw`(${DIGITS}(?:[eE][+-]?\d+)?)[dDfF]?`);
       const named = inside(text, BLANKS, "((?i:[+-]?inf(?:inity)?|nan)|[+-]NaN)");
-      const hexadecimal = `CASE WHEN regexp_matches(${text}, '(?i)0x.*p') THEN ${unknownFor(text, `as ${to.kind}`)} END`;
-      return `coalesce(${tryCast(finite, to)}, ${tryCast(named, to)}, ${hexadecimal})`;
+      const value = `coalesce(${tryCast(finite, to)}, ${tryCast(named, to)})`;
+      return orFail(value, `regexp_matches(${text}, '(?i)0x.*p')`, unknownFor(text, `as ${to.kind}`));
     }
     case "decimal": {
       const plain = fullMatch(text, String.raw`-?\d{1,18}(\.\d{1,18})?`);

@@ -59,7 +59,7 @@ export const sqlOf = (terms: readonly Operand[]): string[] => terms.map(({ sql }
 
 /** A column or a literal, perhaps with casts. */
 const TRIVIAL = /^(?:CAST\()*(?:"[^"]*"|'[^']*'|[\w.-])+(?: AS \w+(?:\(\d+,\d+\))?\))*$/;
-const isTrivial = (sql: string): boolean => sql.length < 200 && TRIVIAL.test(sql);
+export const isTrivial = (sql: string): boolean => sql.length < 200 && TRIVIAL.test(sql);
 
 /**
  * SQL for `body`, which may use the values any number of times. Each is written and evaluated once, so nested calls
@@ -111,6 +111,11 @@ export const failure = (message: string): string => refuse(textLiteral(message))
 
 export function failureOn(input: string, complaint: string): string {
   return refuse("'The value '''", `left(${cast(input, STRING)}, 80)`, textLiteral(`' ${complaint}.`));
+}
+
+/** Fails where `value` is null though `isDue`. Inside coalesce, DuckDB could drop the failure as always null. */
+export function orFail(value: string, isDue: string, failed: string): string {
+  return once([value], (x) => `CASE WHEN ${x} IS NULL AND ${isDue} THEN ${failed} ELSE ${x} END`);
 }
 
 const UNKNOWN = "which Varve cannot work out as Spark would.";

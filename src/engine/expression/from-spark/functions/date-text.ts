@@ -2,7 +2,7 @@ import { isNumeric, type Type } from "../../../../model/types/types.js";
 import { convert } from "../core/casts.js";
 import { expect } from "../core/coercion.js";
 import { literalText } from "../core/literals.js";
-import { failureOn, once, term, unlessNull, wrongType, type Term } from "../core/term.js";
+import { failureOn, once, orFail, term, wrongType, type Term } from "../core/term.js";
 import { formatTime, parseTime } from "../core/time-patterns.js";
 import { DATE, INSTANT, isTemporal, LONG, STRING, TIMESTAMP } from "../core/types.js";
 import { clockTime } from "./dates.js";
@@ -17,7 +17,7 @@ function parsed(value: Term, pattern: string, to: Type, name: string): Term {
   const sql = once([expect(value, STRING, name).sql], (text) => {
     const time = parseTime(text, pattern, name, to.kind === "timestamp" ? "ignore" : "apply");
     if (name.startsWith("try_")) return time;
-    return `coalesce(${time}, ${unlessNull([text], failureOn(text, `does not fit the pattern '${pattern}' of ${name}`))})`;
+    return orFail(time, `${text} IS NOT NULL`, failureOn(text, `does not fit the pattern '${pattern}' of ${name}`));
   });
   return convert(term(sql, TIMESTAMP), to);
 }
