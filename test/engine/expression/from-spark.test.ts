@@ -66,7 +66,11 @@ test.each([
   expect(() => translateSpark(text, schema)).toThrow(message);
 });
 
-test("depth, length and growth are bounded", () => {
+test("a random side of AND is drawn once", () => {
+  expect(translateSpark("rand() < 0.5 AND 1 / i > 0", schema).sql.match(/random/g)).toHaveLength(1);
+});
+
+test("depth and length are bounded", () => {
   for (const text of ["(".repeat(5000), "NOT ".repeat(5000), "- ".repeat(5000), "1+".repeat(5000) + "1"]) {
     expect(() => translateSpark(text, schema)).toThrow("more than 200 deep");
   }

@@ -46,7 +46,7 @@ coalesce(<i|d|z>, <n|u|num>); coalesce(<day>, <at|when>); coalesce(<k>, 1 / <k>)
 nullifzero(<i|d>); zeroifnull(<y|d|x>); greatest(<i|d>, <n|x>, NULL); least(<s>, <p>); least(<x>, <k>); greatest(<day>, <at>)`,
   maths: [
     ...[0, 1, 2, 7, -1, -3].flatMap((scale) => [`round(<${NUMBERS}|u>, ${scale})`, `bround(<i|f|x|d>, ${scale})`]),
-    ...words("sign signum sqrt exp expm1 ln log log10 log2 log1p cbrt degrees radians isnan").map(
+    ...words("sign signum sqrt exp expm1 ln log log10 log2 log1p degrees radians isnan").map(
       (name) => `${name}(<x|d>)`,
     ),
     ...cases`
@@ -76,7 +76,7 @@ hash(<b|y|i|n|f|x|d|w|z|s|bin|day|at|ntz|ai|as|aa|st>); hash(<s>, <i>, NULL); xx
       ]),
     ...cases`
 <s> LIKE <p>; <s> ILIKE <p>; <s> LIKE 'h_llo'; <s> LIKE '_a_'; <s> LIKE '%\\_b\\%%'; <s> LIKE '\\\\%'; <s> NOT LIKE '%!%%' ESCAPE '!'; <s> LIKE '%a%_%\\%%'; <s> ILIKE 'HÉ%'; <i> LIKE '2%'
-regexp(<r>, ''); regexp_like(<r>, '^[a-z]*$'); regexp_extract(<r>, 'id=(\\d+)'); regexp_extract(<r>, '(x)?(b*)', 2); regexp_extract(<r>, '(?<n>\\d)(x)?', 2); regexp_extract_all(<r>, '(a)|b')
+regexp(<r>, ''); regexp_like(<r>, '^[a-z]*$'); regexp_extract(<r>, 'id=(\\d+)'); regexp_extract(<r>, '(x)?(b*)', 2); regexp_extract(<r>, '(?<g1>\\d)(x)?', 2); regexp_extract_all(<r>, '(a)|b')
 regexp_substr(<r>, '\\d*'); regexp_count(<r>, '[a-c]'); regexp_replace(<r>, '^0*', '-'); regexp_replace(<r>, '(a)(x)?', '$2\\$\\\\$11'); regexp_replace(<r>, 'a', <p>)
 split(<s>, ','); split(<s>, ''); split(<r>, '\\|'); split(<r|s>, '\\s+|,', 2); split(<s>, ',', 3); split(<s>, ',', 1); split(<s>, 'a', -1); split(<s>, '(,)', 0)`,
   ],

@@ -22,8 +22,8 @@ function queriesOf({ text, kinds }) {
 }
 
 /** Holds aggregates and window functions against Spark. */
-export async function compareGroups(templates, tolerance = 0) {
-  const verdicts = new Verdicts(tolerance);
+export async function compareGroups(templates) {
+  const verdicts = new Verdicts();
   const queries = templates.flatMap(expand).flatMap((it) => queriesOf(it).map((query) => ({ name: it.name, query })));
   const judged = await answers(queries.map(({ query }) => query));
   await withSession(undefined, async (session) => {

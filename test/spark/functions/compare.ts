@@ -50,11 +50,15 @@ export function rowsInSql(kinds, rows) {
 
 const isRefusal = (error) => error instanceof UnsupportedError || /cannot work out as Spark would/.test(error.message);
 
+/** The relative error that the manual allows a case: the last bit, or what the order of a few sums can change. */
+function toleranceOf(name) {
+  if (/^(a?(sin|cos|tan)|pow)/.test(name)) return 2 ** -52;
+  return /^(std|var|corr|covar)/.test(name) ? 1e-12 : 0;
+}
+
 function isClose(a, b, tolerance) {
-  return (
-    isDeepStrictEqual(a, b) ||
-    (tolerance > 0 && typeof a === "number" && b !== null && Math.abs(a - b) <= tolerance * Math.abs(a))
-  );
+  if (isDeepStrictEqual(a, b)) return true;
+  return tolerance > 0 && Number.isFinite(a) && b !== null && Math.abs(a - b) <= tolerance * Math.abs(a);
 }
 
 /** Judges outcomes, each a `{ value }` or an `{ error }`, by the rule: Spark's answer, or a refusal. */
@@ -63,16 +67,12 @@ export class Verdicts {
   matched = new Set();
   counts = { same: 0, failed: 0, refused: 0 };
 
-  constructor(tolerance = 0) {
-    this.tolerance = tolerance;
-  }
-
   add(name, where, spark, varve) {
     const kind = spark.error
       ? varve.error && "failed"
       : varve.error
         ? isRefusal(varve.error) && "refused"
-        : isClose(spark.value, varve.value, this.tolerance) && "same";
+        : isClose(spark.value, varve.value, toleranceOf(name)) && "same";
     if (kind) this.counts[kind]++;
     if (kind === "same") this.matched.add(name);
     const shown = ({ value, error }) =>
@@ -117,8 +117,8 @@ async function evaluate(session, { sql, type, error }, from = "") {
 }
 
 /** Holds the cases against Spark on up to `rows` rows as columns, and on `constants` of those rows as literals. */
-export async function compareScalars(templates, { rows: most, constants, tolerance = 0 }) {
-  const verdicts = new Verdicts(tolerance);
+export async function compareScalars(templates, { rows: most, constants }) {
+  const verdicts = new Verdicts();
   const cases = templates.flatMap(expand).map((it, index) => {
     const rows = combinations(it.kinds, most);
     const literals = (row) =>
@@ -187,7 +187,7 @@ async function compareColumns(session, verdicts, { name, text, kinds, rows, lite
   if (term.error || answer.error) return verdicts.fault(name, `is refused: ${term.error ?? answer.error}`);
   if (!sameTypes(verdicts, name, answer, term)) return;
   // One statement gives every row, with null for those that fail. Where that matters, a row is then run by itself.
-  const caught = `TRY([${term.sql.replaceAll(`error(concat('${MARK}`, "caught(concat('")}])`;
+  const caught = `TRY([${term.sql.replaceAll(`error(concat('${MARK}`, "caught(concat(id, '")}])`;
   const listType = { kind: "list", element: { ...field, type: term.type } };
   const all = await session.rows(`SELECT ${caught} FROM ${table} ORDER BY id`, [listType]).catch(() => []);
   for (const [id, row] of rows.entries()) {

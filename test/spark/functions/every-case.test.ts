@@ -3,23 +3,14 @@ import { AGGREGATE_CASES, SCALAR_CASES, STATISTIC_CASES, WINDOW_CASES } from "./
 import { compareGroups } from "./compare-groups.js";
 import { compareScalars } from "./compare.js";
 
-const COMPARISONS = {
-  ...Object.fromEntries(
-    Object.entries(SCALAR_CASES).map(([family, cases]) => {
-      // Java's own sines differ between processors in the last digit.
-      const tolerance = family === "trigonometry" ? 2 ** -51 : 0;
-      return [family, () => compareScalars(cases, { rows: 250, constants: 2, tolerance })];
-    }),
-  ),
-  aggregates: () => compareGroups(AGGREGATE_CASES),
-  statistics: () => compareGroups(STATISTIC_CASES, 1e-12),
-  windows: () => compareGroups(WINDOW_CASES),
-};
+const GROUP_CASES = { aggregates: AGGREGATE_CASES, statistics: STATISTIC_CASES, windows: WINDOW_CASES };
 
-test.each(Object.keys(COMPARISONS))("%s: Spark's answer, or a refusal", { timeout: 900_000 }, async (family) => {
-  const { faults, counts } = await COMPARISONS[family]();
-  console.log(family, JSON.stringify(counts), "\n" + faults.join("\n")); // DEBUG
-  expect(faults.length).toEqual(0);
-  // Many of the values are chosen to be refused, and of the documents for JSON a quarter are malformed.
+test.each(Object.keys({ ...SCALAR_CASES, ...GROUP_CASES }))("%s: Spark's answer, or a refusal", async (family) => {
+  const { faults, counts } = await (family in GROUP_CASES
+    ? compareGroups(GROUP_CASES[family])
+    : compareScalars(SCALAR_CASES[family], { rows: 250, constants: 2 }));
+  console.info(family, JSON.stringify(counts));
+  expect(faults.join("\n")).toBe("");
+  // Many of the values are chosen to be refused: a quarter of the JSON documents are malformed.
   expect(counts.refused).toBeLessThan(counts.same / 3);
 });

@@ -7,6 +7,7 @@ import {
   eachItem,
   hasSubquery,
   isInterval,
+  isRandom,
   memberAt,
   once,
   sqlOf,
@@ -58,7 +59,7 @@ export function connect(operator: "AND" | "OR", terms: readonly Term[]): Term {
   if (guarded < 1) return truth(all);
   const decisive = operator === "OR";
   const step = (side: string): string => `WHEN ${side} = ${decisive} THEN ${decisive}`;
-  if (all.length > MAX_REPEATED && !hasSubquery(all)) return inTurn(operator, sides, step);
+  if (isRandom(all) || (all.length > MAX_REPEATED && !hasSubquery(all))) return inTurn(operator, sides, step);
   // The sides that cannot fail also stand outside the CASE, where joins and pruning can use them.
   const outside = sqlOf(terms.filter(({ fallible }, index) => index === 0 || !fallible));
   const inside = sqlOf(terms.filter(({ fallible }, index) => index > 0 && fallible));

@@ -78,9 +78,11 @@ export function once(values: readonly string[], body: (...names: string[]) => st
   return `invoke(lambda ${parameters}: ${sql}, ${given})`;
 }
 
+const unquoted = (sql: string): string => sql.replace(/'[^']*'|"[^"]*"/g, "");
+
 /** A lambda cannot hold a subquery. */
-export const hasSubquery = (sql: string): boolean =>
-  /\(\s*(SELECT|WITH|FROM)\b/i.test(sql.replace(/'[^']*'|"[^"]*"/g, ""));
+export const hasSubquery = (sql: string): boolean => /\(\s*(SELECT|WITH|FROM)\b/i.test(unquoted(sql));
+export const isRandom = (sql: string): boolean => /(random|uuid)\(\)/.test(sql);
 
 let lambdaDepth = 0;
 
@@ -153,10 +155,9 @@ const MAY_FAIL = /error\(|varve_script\(| [-+*] |\(- |abs\(|make_|map\w*\(/;
 /** Gives a result the traits that follow from its arguments. */
 export function withTraits<T extends Operand>(result: T, args: readonly Argument[]): T {
   const operands = args.filter((it) => "sql" in it);
-  const fixed =
-    operands.length === args.length && operands.every((it) => it.fixed) && !/(random|uuid)\(\)/.test(result.sql);
+  const fixed = operands.length === args.length && operands.every((it) => it.fixed) && !isRandom(result.sql);
   if (fixed) return { ...result, fixed };
   const own = (): string =>
     operands.reduce((sql, it) => (isTrivial(it.sql) ? sql : sql.replace(it.sql, "")), result.sql);
-  return { ...result, fixed, fallible: operands.some((it) => it.fallible) || MAY_FAIL.test(own()) };
+  return { ...result, fixed, fallible: operands.some((it) => it.fallible) || MAY_FAIL.test(unquoted(own())) };
 }

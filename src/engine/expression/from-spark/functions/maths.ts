@@ -15,15 +15,14 @@ import { entry, except, typed, type Entries, type Entry } from "./entry.js";
 
 /** Spark uses Java's StrictMath for these, whose last digit V8 shares and the C library does not. */
 const STRICT = {
-  exp: Math.exp,
+  // V8 alone makes an exception of 1.
+  exp: (x: number) => (x === 1 ? 2.7182818284590455 : Math.exp(x)),
   expm1: Math.expm1,
   ln: (x: number) => (x <= 0 ? null : Math.log(x)),
   log10: (x: number) => (x <= 0 ? null : Math.log10(x)),
   log2: (x: number) => (x <= 0 ? null : Math.log(x) / Math.log(2)),
   log1p: (x: number) => (x <= -1 ? null : Math.log1p(x)),
   log: (base: number, x: number) => (x <= 0 || base <= 0 ? null : Math.log(x) / Math.log(base)),
-  pow: Math.pow,
-  cbrt: Math.cbrt,
 };
 
 const strictMath = defineScript((name, ...texts) => {
@@ -132,9 +131,12 @@ export const MATHS: Entries = {
   log10: inScript("log10"),
   log2: inScript("log2"),
   log1p: inScript("log1p"),
-  cbrt: inScript("cbrt"),
   log: entry(1, 2, (terms, name) => (terms.length === 1 ? inScript("ln") : inScript("log", 2)).translate(terms, name)),
-  "pow power": inScript("pow", 2),
+  "pow power": typed(
+    [DOUBLE, DOUBLE],
+    DOUBLE,
+    (x, y) => `CASE WHEN abs(${x}) = 1 AND NOT isfinite(${y}) THEN ${cast("'nan'", DOUBLE)} ELSE pow(${x}, ${y}) END`,
+  ),
   "sin cos tan asin acos atan": entry(1, 1, ([x], name) => term(`${name}(${expect(x, DOUBLE, name).sql})`, DOUBLE)),
   atan2: typed([DOUBLE, DOUBLE], DOUBLE, (y, x) => `atan2(if(${y} = 0, 0, ${y}), if(${x} = 0, 0, ${x}))`),
   degrees: typed([DOUBLE], DOUBLE, (x) => `${x} * ${180 / Math.PI}e0`),

@@ -5,7 +5,7 @@ import { textLiteral } from "../../../sql/sql-text.js";
 import { expect } from "../core/coercion.js";
 import { literalInteger, literalText } from "../core/literals.js";
 import { codeOf, translateRegex, type Regex } from "../core/regex.js";
-import { eachItem, failureOn, fullMatch, once, provided, term, truth, type Term } from "../core/term.js";
+import { eachItem, failureOn, fullMatch, once, provided, term, truth, unlessNull, type Term } from "../core/term.js";
 import { joined } from "../core/to-text.js";
 import { BOOLEAN, INT, listOf, STRING } from "../core/types.js";
 import { entry, type Entries, type Entry } from "./entry.js";
@@ -13,24 +13,21 @@ import { recased } from "./text.js";
 
 const like = entry(2, 3, ([value, given, escaping], name) => {
   const escape = (escaping as Term | undefined) ? literalText(escaping, name, "escape") : "\\";
-  if (escape.length !== 1 || /[%_]/.test(escape) || (name === "ilike" && /\p{L}/u.test(escape)))
+  if (!/^[ -~]$/.test(escape) || /[%_]/.test(escape) || (name === "ilike" && /[a-z]/i.test(escape)))
     unsupported(`the escape ${quoted(escape)}`);
   const [text, pattern] = [value, given].map((it) => expect(it, STRING, name.toUpperCase())) as [Term, Term];
   const folded = (sql: string): string => (name === "ilike" ? recased(sql, "lower") : sql);
-  const escaped = codeOf(escape.charCodeAt(0));
-  const general = (sql: string): string => `like_escape(${folded(text.sql)}, ${folded(sql)}, ${textLiteral(escape)})`;
-  if (pattern.constant === undefined || escape > "\x7f") {
-    if (escape > "\x7f") unsupported(`the escape ${quoted(escape)}`);
-    const complaint = (it: string): string => failureOn(it, "is a pattern that escapes what needs no escape");
-    return truth(
-      general(
-        once(
-          [pattern.sql],
-          (it) =>
-            `CASE WHEN NOT ${fullMatch(it, `([^${escaped}]|${escaped}[%_${escaped}])*`)} THEN ${complaint(it)} ELSE ${it} END`,
-        ),
-      ),
-    );
+  const general = (a: string, b: string): string => `like_escape(${folded(a)}, ${folded(b)}, ${textLiteral(escape)})`;
+  if (pattern.constant === undefined) {
+    const code = codeOf(escape.charCodeAt(0));
+    const sql = once([text.sql, pattern.sql], (a, b) => {
+      const complaint = failureOn(b, "is a pattern that escapes what needs no escape");
+      return unlessNull(
+        [a, b],
+        `CASE WHEN ${fullMatch(b, `([^${code}]|${code}[%_${code}])*`)} THEN ${general(a, b)} ELSE ${complaint} END`,
+      );
+    });
+    return truth(sql);
   }
   const pieces = pattern.constant.split(escape + escape);
   if (
@@ -47,7 +44,7 @@ const like = entry(2, 3, ([value, given, escaping], name) => {
   if (name === "like" && pattern.constant.split("%").length > 4)
     return truth(fullMatch(text.sql, likeAsRegex(pattern.constant, escape)));
   const isPlain = name === "like" && !pattern.constant.includes(escape);
-  return truth(isPlain ? `${text.sql} LIKE ${textLiteral(pattern.constant)}` : general(pattern.sql));
+  return truth(isPlain ? `${text.sql} LIKE ${textLiteral(pattern.constant)}` : general(text.sql, pattern.sql));
 });
 
 function likeAsRegex(pattern: string, escape: string): string {
