@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { it } from "vitest";
 import { writeTable } from "../../src/index.js";
 import { MODES, newTable, ORDERS, orders } from "../support/tables.js";
 import { usePeers } from "./peers.js";

@@ -75,7 +75,8 @@ function parseText(cursor: Cursor): string | null {
   // A number that was typed keeps all its digits.
   const typed = cursor.tokens.slice(first, cursor.consumed);
   if (typeof value === "number" && typed.at(-1)!.kind === "number") return sqlOf(typed).replace(" ", "");
-  if (["string", "number", "bigint", "boolean"].includes(typeof value)) return String(value as string);
+  if (typeof value === "string") return value;
+  if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") return String(value);
   throw withPosition(new InputError("A partition's value is text, a number or a time."), cursor.tokens[first]!.start);
 }
 
