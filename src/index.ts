@@ -99,6 +99,8 @@ export type { InputOf, RowOf } from "./table/shared/row-types.js";
 export type { Scan, ScanOptions, ScanPlan } from "./table/read/scan.js";
 export type { Description, Snapshot } from "./table/read/snapshot.js";
 export type { DeleteOptions, UpdateOptions } from "./table/statements/statements.js";
+export type { DialectOptions } from "./table/shared/dialect.js";
+export type { Dialect } from "./util/sql-dialects.js";
 export type { Table } from "./table/table.js";
 export type { At } from "./table/shared/time-travel.js";
 export type { TableTransaction, TransactionResult } from "./table/statements/transaction.js";

@@ -13,7 +13,7 @@ const SAMPLE = process.env.VARVE_CONFORMANCE && join(process.env.VARVE_CONFORMAN
 function spelt(value, type) {
   if (typeof value === "bigint") return Number(value);
   if (value === null || type !== "timestamp") return value;
-  return value.replace(/Z$/, "").replace(/\.0+$/, "");
+  return value.replace(/Z$/, "").replace(/\.\d+$/, (fraction) => (Number(fraction) > 0 ? fraction.padEnd(7, "0") : ""));
 }
 
 it.skipIf(!SAMPLE || !existsSync(SAMPLE))(
