@@ -65,6 +65,7 @@ const ORDERS = {
     "duckdb",
     "sql",
   ],
+  "src/engine/expression/from-spark": ["analysis", "syntax", "functions", "core"],
   "src/engine/sources": [".", "parts", "workbook", "csv", "json", "text", "file", "infer", "rejects"],
   "src/model": ["table", "schema", "values", "types"],
 };

@@ -8,8 +8,8 @@ it("sends a query to a cluster as it is written, and a change by way of DuckDB's
   const local = await lakeAt(warehouse, { dialect: "spark" });
   const remote = await lakeAt(warehouse, { dialect: "spark", spark: ADDRESS });
   await local.sql(`CREATE TABLE orders USING iceberg AS ${TABLES.orders}`);
-  const query = String.raw`SELECT /*+ COALESCE(1) */ orders.id, explode(split(status || "\\" '$x', 'a')) AS part, o.qty * ? AS q
-    FROM orders JOIN orders o USING (id) WHERE id IN ? AND id>=10 AND status <> ? ORDER BY 1, 2`;
+  const query = String.raw`SELECT /*+ COALESCE(1) */ orders.id, explode(split(o.status || "\\" '$x', 'a')) AS part, o.qty * ? AS q
+    FROM orders JOIN orders o USING (id) WHERE id IN ? AND id>=10 AND o.status <> ? ORDER BY 1, 2`;
   const parameters = [0.5, [10, 12], "it's"];
   const rows = await local.sql(query, parameters);
   expect(rows).toHaveLength(3);

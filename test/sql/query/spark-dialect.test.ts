@@ -113,6 +113,15 @@ describe.each(FORMATS)("%s", (format) => {
   });
 });
 
+it("translates the parts of other statements: defaults, views, merges and correlated subqueries", async () => {
+  const { lake, values } = await warehouse();
+  await lake.sql(`INSERT INTO t (id, n) VALUES (3, DEFAULT), (4, 4.7);
+    CREATE TEMPORARY VIEW v AS SELECT id, id / 2 AS n, "x" AS label FROM t WHERE id > 2;
+    MERGE INTO t USING v ON t.id = v.id WHEN MATCHED AND label = "x" THEN UPDATE SET n = nvl(t.n, 0) + v.n;
+    DELETE FROM t WHERE NOT EXISTS (SELECT 1 FROM v WHERE v.id DIV 1 = t.id)`);
+  expect(await values("SELECT id, n FROM t ORDER BY id")).toBe("3,1 4,6");
+});
+
 it("hands out tables whose filters are in the connection's dialect", async () => {
   const { lake, values } = await warehouse();
   const table = await lake.table("t");
