@@ -39,18 +39,26 @@ public class Oracle {
     if (!(plan instanceof Project project) || !project.subqueriesAll().isEmpty()) return null;
     List<Object> rows = project.child() instanceof OneRowRelation ? List.of(InternalRow.empty()) : projected(project.child());
     if (rows == null) return null;
-    List<Expression> items = CollectionConverters.asJava(project.projectList()).stream().map(it -> (Expression) it).toList();
-    var projection = new InterpretedProjection(CollectionConverters.asScala(items).toSeq(), project.child().output());
-    projection.initialize(0);
+    InterpretedProjection projection = projectionOf(project);
     List<Object> results = new ArrayList<>();
     for (Object row : rows) {
       try {
         results.add(row instanceof InternalRow given ? projection.apply(given).copy() : row);
       } catch (Exception | AssertionError error) {
         results.add(failure(error));
+        // An expression that builds a map would keep the keys of the row that failed.
+        projection = projectionOf(project);
       }
     }
     return results;
+  }
+
+  private static InterpretedProjection projectionOf(Project project) {
+    List<Expression> items = new ArrayList<>();
+    for (Object item : CollectionConverters.asJava(project.projectList())) items.add((Expression) ((Expression) item).clone());
+    var projection = new InterpretedProjection(CollectionConverters.asScala(items).toSeq(), project.child().output());
+    projection.initialize(0);
+    return projection;
   }
 
   private static Object failure(Throwable error) {

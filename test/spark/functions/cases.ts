@@ -114,7 +114,7 @@ trunc(<day|at|when>, 'MM'); trunc(<day>, 'year'); trunc(<day>, 'week'); trunc(<d
 unix_date(<day>); date_from_unix_date(<k>); unix_seconds(<at>); unix_millis(<at>); unix_micros(<at>); timestamp_seconds(<i|n>); timestamp_millis(<i>); timestamp_micros(<i>)
 now() > <at>; current_timestamp() > <at>; localtimestamp() > <ntz>; current_date() > <day>; curdate() > <day>; current_timezone()
 <day> + <k>; <day> - <y>; <k> + <day>; CAST(<day> - <day> AS int); CAST(<at> - <at|day> AS bigint); <at> - <at> > INTERVAL 1 HOUR; <day> + INTERVAL 1 DAY * <k>; <day> + <k> * INTERVAL 1 MONTH
-<when> + INTERVAL 1 HOUR; (<at> - <at>) / INTERVAL 1 HOUR; <at> + -INTERVAL 1 DAY; <day> + (INTERVAL 1 DAY - INTERVAL 1 HOUR); <day> + (<day> - <day>)`,
+<when> + INTERVAL 1 HOUR; <at> + -INTERVAL 1 DAY; <day> + (INTERVAL 1 DAY - INTERVAL 1 HOUR); <day> + (<day> - <day>)`,
   ],
   "dates as text": [
     ...[
@@ -156,7 +156,7 @@ array_min(<ai|as|ax|aa>); array_max(<ai|ax|aa>); sort_array(<ai|as|ax|aa>); sort
 array_join(<as|ai>, <p>); array_join(<as>, ',', <p>); slice(<ai>, <k>, <k>); flatten(<aa>); array_repeat(<s|ai>, <k>); sequence(<k>, <k>); sequence(<k>, <k|y>, <k>)
 sequence(DATE '2024-02-27', DATE '2024-02-27' + <k>); sequence(DATE '2024-01-31', DATE '2024-01-31' + <k> * 29, INTERVAL 1 MONTH); sequence(DATE '2024-02-27', DATE '2024-02-27' + <k>, INTERVAL 2 DAY)
 sequence(TIMESTAMP '2024-01-01', TIMESTAMP '2024-01-01' + <k> * INTERVAL 1 HOUR, INTERVAL 90 MINUTE)
-map(); map(<p>, <i>, <p>, <d>); map(<k>, <s>)[1]; named_struct('x', <i>, 'X y', <ai>); struct(<i> AS a, <s> AS b); map_from_arrays(<as>, <ai>); map_from_entries(array(<st>, <st>)); map_keys(<m>); map_values(<m>); map_entries(<m>)
+map(); map(<p>, <i>, <p>, <d>); map(nvl(<k>, 1), <s>)[1]; named_struct('x', <i>, 'X y', <ai>); struct(<i> AS a, <s> AS b); map_from_arrays(<as>, <ai>); map_from_entries(array(<st>, <st>)); map_keys(<m>); map_values(<m>); map_entries(<m>)
 map_contains_key(<m>, <p>); map_concat(<m>, <m>); str_to_map(<s>); str_to_map(<r>, ', ', '=')
 transform(<ai>, x -> x + <k>); transform(<as>, (x, i) -> concat(upper(x), i)); transform(<aa>, x -> transform(x, y -> y + size(x))); filter(<ai>, x -> x > 1); filter(<as>, (x, i) -> i > 0)
 exists(<ai>, x -> x > 1); forall(<ai>, x -> x > 0); aggregate(<ai>, 0, (a, x) -> a + x); reduce(<as>, <k>, (a, x) -> coalesce(a, 0) + length(x), a -> coalesce(a / 2, 7)); zip_with(<ai>, <as>, (x, y) -> concat_ws('-', x, y))

@@ -4,18 +4,8 @@ import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { parseScaled } from "../../../../model/values/value-text.js";
 import { cast } from "../../../sql/sql-text.js";
 import { convert } from "./casts.js";
-import { dividing } from "./decimals.js";
-import {
-  isInterval,
-  once,
-  term,
-  wrongType,
-  type Interval,
-  type IntervalUnit,
-  type Operand,
-  type Term,
-} from "./term.js";
-import { DATE, DOUBLE, INSTANT, INT, isInteger, isTemporal, LONG, sparkTypeName, STRING, TIMESTAMP } from "./types.js";
+import { isInterval, term, wrongType, type Interval, type IntervalUnit, type Operand, type Term } from "./term.js";
+import { DATE, INSTANT, INT, isInteger, isTemporal, LONG, sparkTypeName, STRING, TIMESTAMP } from "./types.js";
 
 /** Months, or microseconds. */
 export const UNIT_SIZES = { year: 12, month: 1, day: 86_400e6, hour: 3600e6, minute: 60e6, second: 1e6 } as const;
@@ -104,11 +94,6 @@ export function timeArithmetic(operator: string, left: Operand, right: Operand):
   const isSum = operator === "+" || operator === "-";
   if (isInterval(left) && isInterval(right)) {
     if (isMonthly(left.interval) !== isMonthly(right.interval)) refused();
-    if (operator === "/")
-      return term(
-        once([left.sql, right.sql], (a, b) => dividing(a, b, `${cast(a, DOUBLE)} / ${b}`)),
-        DOUBLE,
-      );
     return isSum ? interval(`${left.sql} ${operator} ${right.sql}`, smaller(left.interval, right.interval)) : refused();
   }
   if (isInterval(left)) return operator === "+" || operator === "*" ? timeArithmetic(operator, right, left) : refused();

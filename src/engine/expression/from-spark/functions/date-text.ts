@@ -2,7 +2,7 @@ import { isNumeric, type Type } from "../../../../model/types/types.js";
 import { convert } from "../core/casts.js";
 import { expect } from "../core/coercion.js";
 import { literalText } from "../core/literals.js";
-import { failureOn, once, orFail, term, wrongType, type Term } from "../core/term.js";
+import { failureOn, once, orFail, provided, term, wrongType, type Term } from "../core/term.js";
 import { formatTime, parseTime } from "../core/time-patterns.js";
 import { DATE, INSTANT, isTemporal, LONG, STRING, TIMESTAMP } from "../core/types.js";
 import { clockTime } from "./dates.js";
@@ -51,12 +51,12 @@ export const DATE_TEXT: Entries = {
   "to_char to_varchar": entry(2, 2, (terms, name) =>
     isTemporal(terms[0].type) ? dateFormat.translate(terms, name) : wrongType(name, terms[0].type),
   ),
-  from_unixtime: entry(1, 2, ([seconds, pattern], name) =>
-    term(
-      formatTime(`make_timestamp(${expect(seconds, LONG, name).sql} * 1000000)`, patternOf(pattern, name), name),
-      STRING,
-    ),
-  ),
+  from_unixtime: entry(1, 2, ([seconds, pattern], name) => {
+    // Spark lets a larger count wrap around.
+    const clock = (x: string): string =>
+      provided(`${x} BETWEEN -9e12 AND 9e12`, `make_timestamp(${x} * 1000000)`, x, `in ${name}`);
+    return term(formatTime(once([expect(seconds, LONG, name).sql], clock), patternOf(pattern, name), name), STRING);
+  }),
   "to_date try_to_date": reading(DATE),
   "to_timestamp try_to_timestamp to_timestamp_ltz": reading(INSTANT),
   to_timestamp_ntz: reading(TIMESTAMP),
