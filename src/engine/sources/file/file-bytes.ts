@@ -1,7 +1,7 @@
 import { constants, createReadStream, openSync } from "node:fs";
 import { stat, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { pipeline as connect, type Readable } from "node:stream";
+import { pipeline as connect, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../../util/errors.js";
 import type { Emit } from "../../../util/events.js";
@@ -180,9 +180,16 @@ export function formatOf(name: string, advice = ""): FileFormat {
 }
 
 export function bytesOf({ path, gzipped }: Stored): Readable {
-  const bytes = createReadStream(path, { highWaterMark: HEAD_BYTES });
+  const bytes = Readable.from(chunksOf(path), { objectMode: false, highWaterMark: HEAD_BYTES });
   // A failure of either stream reaches whoever reads the last.
   return gzipped ? connect(bytes, createGunzip({ chunkSize: HEAD_BYTES }), () => undefined) : bytes;
+}
+
+/** A file stream takes several trips to the thread pool and a whole buffer, which is most of the cost of a small file. */
+async function* chunksOf(path: string): AsyncGenerator<Uint8Array> {
+  const first = await readRange(path, { offset: 0, length: HEAD_BYTES });
+  yield first;
+  if (first.length === HEAD_BYTES) yield* createReadStream(path, { start: HEAD_BYTES, highWaterMark: HEAD_BYTES });
 }
 
 async function headOf(stored: Stored, lines = 0): Promise<{ bytes: Buffer; isWhole: boolean }> {
