@@ -61,14 +61,9 @@ export function refs({ parts: { source } }: IcebergSnapshot): MetadataTable {
   );
 }
 
-export function metadataLogEntries({ parts: { source, table } }: IcebergSnapshot): MetadataTable {
+export function metadataLogEntries({ parts: { source } }: IcebergSnapshot): MetadataTable {
   const { metadata, location } = source;
-  const { paths } = table.resolved;
-  const relative = paths.relativize(location);
-  const newest = {
-    "timestamp-ms": metadata["last-updated-ms"],
-    "metadata-file": relative === undefined ? location : paths.record(relative),
-  };
+  const newest = { "timestamp-ms": metadata["last-updated-ms"], "metadata-file": location };
   const byId = snapshotsById(metadata);
   const entries = [...metadata["metadata-log"], newest].map(({ "timestamp-ms": time, "metadata-file": file }) => {
     const id = metadata["snapshot-log"].findLast((entry) => entry["timestamp-ms"] <= time)?.["snapshot-id"];
