@@ -109,10 +109,10 @@ export class LoadRecord {
       return part ? { ...part, number } : lostRecord(`${location} is ${bytes ? "damaged" : "missing"}`, location);
     };
     const last = await read(newest);
-    if (last instanceof Error) return last;
+    if (last instanceof CorruptTableError) return last;
     const parts: Part[] = [];
     for (const part of await Promise.all(last.earlier.map(read))) {
-      if (part instanceof Error) return part;
+      if (part instanceof CorruptTableError) return part;
       parts.push(part);
     }
     this.#newestFirst = [last, ...parts.reverse()];
@@ -142,7 +142,7 @@ export class LoadRecord {
   }
 }
 
-function lostRecord(cause: string, file: string): Error {
+function lostRecord(cause: string, file: string): CorruptTableError {
   return new CorruptTableError(
     `It is not known which files were loaded before, since ${cause}. Nothing was loaded. Put it back, or move the ` +
       "loaded files out of their folder and start a record under a new name (onlyNew: NAME, or --record NAME).",
