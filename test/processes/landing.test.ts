@@ -25,8 +25,7 @@ it.each(FORMATS)(
       writeFileSync(join(folder, ".draft"), `id\n${arrived}\n`);
       renameSync(join(folder, ".draft"), join(folder, `${(arrived++ * 7919) % 10_007}.csv`));
     };
-    const timer = setInterval(arrive, 40);
-    onTestFinished(() => clearInterval(timer));
+    arrive();
 
     // A loader says when it is about to commit. Another file then arrives, and the third time it is killed in that commit.
     const loadUntilKilled = async (round) => {
