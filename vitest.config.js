@@ -35,6 +35,7 @@ const LONG = [
   "test/engine/splice/splice.test.ts",
   "test/conformance/corpus.test.ts",
   "test/conformance/spark-sql.test.ts",
+  "test/sql/query/spark-dialect.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",
   "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
   "test/sql/pruning/same-answers.test.ts",
