@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { withSession } from "../../support/runtime.js";
 import { translateSpark } from "../../../src/engine/expression/from-spark/expression.js";
+import { querySql } from "../../../src/engine/expression/from-spark/statements.js";
+import { tokenize } from "../../../src/model/values/spark-tokens.js";
 import { parseSchema } from "../../../src/model/schema/schema-spec.js";
 
 const schema = parseSchema({ i: "int", s: "string", "a`b": { c: "int" } });
@@ -101,3 +103,14 @@ test.each([
 ])("%s fails rather than guess", async (text, message) => {
   await expect(evaluate(text)).rejects.toThrow(message);
 });
+
+test("the keys of a window can be expressions that may fail", () =>
+  withSession(undefined, async (session) => {
+    const run = async (rows) => {
+      const query = `SELECT rank() OVER (PARTITION BY int('1') DIV k ORDER BY 6 / k) FROM VALUES ${rows} t(k) ORDER BY k`;
+      const { sql, columns } = await querySql(tokenize(query), { open: async () => [], place: (error) => error });
+      return (await session.rows(sql, [columns[0].type])).flat();
+    };
+    expect(await run("(1), (2), (3)")).toEqual([1, 2, 1]);
+    await expect(run("(1), (0)")).rejects.toThrow(/^An expression divides by zero\.$/);
+  }));

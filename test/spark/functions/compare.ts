@@ -56,8 +56,10 @@ function toleranceOf(name) {
   return /^(std|var|corr|covar)/.test(name) ? 1e-12 : 0;
 }
 
-function isClose(a, b, tolerance) {
-  if (isDeepStrictEqual(a, b)) return true;
+function isClose(a, b, name) {
+  // Which of 0.0 and -0.0 is the least depends on the order of the rows.
+  if (isDeepStrictEqual(a, b) || (a === b && /^(min|max)\(/.test(name))) return true;
+  const tolerance = toleranceOf(name);
   return tolerance > 0 && Number.isFinite(a) && b !== null && Math.abs(a - b) <= tolerance * Math.abs(a);
 }
 
@@ -72,7 +74,7 @@ export class Verdicts {
       ? varve.error && "failed"
       : varve.error
         ? isRefusal(varve.error) && "refused"
-        : isClose(spark.value, varve.value, toleranceOf(name)) && "same";
+        : isClose(spark.value, varve.value, name) && "same";
     if (kind) this.counts[kind]++;
     if (kind === "same") this.matched.add(name);
     const shown = ({ value, error }) =>

@@ -3,6 +3,7 @@ import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { condition } from "../core/coercion.js";
 import { checkOrderable } from "../core/comparisons.js";
 import { exactTerm, isInterval, term, withTraits, type Argument, type Operand, type Term } from "../core/term.js";
+import { withoutErrorCalls } from "../core/window-keys.js";
 import { AGGREGATES, WINDOWS, type Aggregate, type AggregateOptions, type Aggregation } from "./aggregates.js";
 import { ARRAYS } from "./arrays.js";
 import { DATE_TEXT } from "./date-text.js";
@@ -54,7 +55,8 @@ export function call(name: string, args: readonly Argument[]): Operand {
 /** A call of an aggregate or a window function. */
 export function aggregate(given: string, args: readonly Argument[], options: AggregateOptions = {}): Term {
   const name = given.toLowerCase();
-  const { distinct, filter, ignoreNulls, over } = options;
+  const { distinct, filter, ignoreNulls } = options;
+  const over = options.over && withoutErrorCalls(options.over);
   const found = find(AGGREGATES.get(name) ?? (over === undefined ? undefined : WINDOWS.get(name)), given, args.length);
   if (ignoreNulls && !/^(first|last|any_value|nth_value|lag|lead)/.test(name)) unsupported(`${name} with IGNORE NULLS`);
   if (distinct && (over !== undefined || !TAKES_DISTINCT.test(name)))
@@ -69,7 +71,7 @@ export function aggregate(given: string, args: readonly Argument[], options: Agg
     const tests = [test, only].filter((it) => it !== undefined).join(" AND ");
     return `${inner}(${distinct ? "DISTINCT " : ""}${values})${tests && ` FILTER (WHERE ${tests})`}${over === undefined ? "" : ` OVER (${over})`}`;
   };
-  return found.translate(guarded as unknown as Terms, { name, options, of });
+  return found.translate(guarded as unknown as Terms, { name, options: { ...options, over }, of });
 }
 
 const TAKES_DISTINCT = /^(count|sum|avg|mean|min|max|collect_\w+|array_agg|listagg|string_agg)$/;
