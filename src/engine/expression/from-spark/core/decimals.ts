@@ -3,7 +3,7 @@ import { fitsPrecision, formatScaled } from "../../../../model/values/value-text
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast } from "../../../sql/sql-text.js";
 import { divideRounding } from "./from-text.js";
-import { failure, once, orFail, term, unlessNull, type Term } from "./term.js";
+import { failure, once, orFail, term, throwUnknown, unlessNull, type Term } from "./term.js";
 import { decimal, decimalOf, sparkTypeName, STRING, type Decimal } from "./types.js";
 
 /** Past 38 digits, Spark drops digits after the point, but keeps at least six. */
@@ -63,8 +63,8 @@ const inScript = defineScript((operator, left, right, precision, scale) => {
     const [whole, fraction = ""] = text.split(".");
     return BigInt(whole + fraction.padEnd(38, "0"));
   }) as [bigint, bigint];
-  // Java finds no remainder where the quotient has more than 39 digits.
-  if (operator === "%" && !fitsPrecision(a / b / 10n, 38)) return null;
+  // Java may find no remainder where the quotient has more than 39 digits.
+  if (operator === "%" && !fitsPrecision(a / b / 10n, 38)) throwUnknown(left!, "in %");
   const [top, bottom] =
     operator === "*"
       ? [a * b, one * one]
