@@ -116,8 +116,8 @@ function leftOut({ field, allowsExplicit }: IdentityColumn, schema: Schema): { s
 
 /** Throws unless a generated column's expression has exactly the column's type, without which Spark refuses the table. */
 export async function checkGeneratedType(field: Field, expression: string, schema: Schema): Promise<void> {
-  const { translateSpark } = await translator();
-  const [found, wanted] = [translateSpark(expression, schema).type, field.type].map(formatType);
+  const { translateRule } = await translator();
+  const [found, wanted] = [translateRule(expression, schema).type, field.type].map(formatType);
   if (found === wanted) return;
   throw new InputError(
     `The generated column ${quoted(field.name)} is of type ${wanted}, but ${quoted(expression)} gives ${found}. Add a CAST.`,
@@ -130,9 +130,9 @@ export async function bindCheck(
   { name, expression }: { readonly name: string; readonly expression: string },
   schema: Schema,
 ): Promise<Pick<SparkExpression, "sql" | "columns"> & { readonly reads: readonly Field[] }> {
-  const { translateSpark, condition: asCondition } = await translator();
+  const { translateRule, condition: asCondition } = await translator();
   return explaining(name, expression, () => {
-    const condition = translateSpark(expression, schema);
+    const condition = translateRule(expression, schema);
     const columns = withKey(schema, condition.columns);
     const failure = refuseRow(schema, columns, `breaks ${name}: ${expression}`);
     const test = labelled(asCondition(condition, "a check").sql, labelOf(name, expression));
@@ -141,10 +141,10 @@ export async function bindCheck(
 }
 
 async function generate(field: Field, expression: string, schema: Schema, rules: readonly RowRule[]): Promise<string> {
-  const { translateSpark, castTo } = await translator();
+  const { translateRule, castTo } = await translator();
   const name = `the generated column ${quoted(field.name)}`;
   return explaining(name, expression, () => {
-    const translated = translateSpark(expression, schema);
+    const translated = translateRule(expression, schema);
     const isGenerated = ({ id }: Field): boolean =>
       rules.some((rule) => (rule.kind === "generated" || rule.kind === "identity") && rule.fieldId === id);
     if (translated.columns.some(isGenerated))
@@ -160,9 +160,9 @@ async function generate(field: Field, expression: string, schema: Schema, rules:
 }
 
 export async function evaluateDefault(session: Session, field: Field, expression: string): Promise<Datum> {
-  const { translateSpark, castTo } = await translator();
+  const { translateRule, castTo } = await translator();
   const name = `the default of column ${quoted(field.name)}`;
-  const { sql } = explaining(name, expression, () => castTo(translateSpark(expression, []), field.type));
+  const { sql } = explaining(name, expression, () => castTo(translateRule(expression, []), field.type));
   const [row] = await session.rows(`SELECT ${labelled(sql, labelOf(name, expression))}`, [field.type]);
   return row![0]!;
 }

@@ -108,11 +108,11 @@ test("a default fills what is left out, and never a null", async () => {
 });
 
 test("an expression that cannot be matched refuses the write before any file", async () => {
-  const table = await withMetadata({ id: "int", h: "int" }, { h: { "delta.generationExpression": "hash(id)" } });
+  const table = await withMetadata({ id: "int", h: "int" }, { h: { "delta.generationExpression": "bit_count(id)" } });
   const files = filesIn(table.location);
   const error = await table.append([{ id: 1 }]).catch((failure) => failure);
   expect(error).toBeInstanceOf(UnsupportedError);
-  expect(error.message).toMatch(/generated column "h".*function "hash"/);
+  expect(error.message).toMatch(/generated column "h".*function "bit_count"/);
   expect(filesIn(table.location)).toEqual(files);
 });
 

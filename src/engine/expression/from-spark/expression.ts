@@ -11,7 +11,7 @@ import type { Context } from "./analysis/context.js";
 import { bind } from "./analysis/expressions.js";
 import { newEnvironment } from "./analysis/queries.js";
 import { expressionIn } from "./syntax/parse.js";
-import { assign, type Term } from "./typed.js";
+import { assign, isRandom, type Term } from "./typed.js";
 
 export interface SparkExpression extends Term {
   /** The top-level columns that it reads. */
@@ -24,6 +24,12 @@ export interface SparkExpression extends Term {
  */
 export function translateSpark(text: string, schema: Schema): SparkExpression {
   return overRow(tokenize(text), schema, (path) => access(schema, path));
+}
+
+/** A table's rule. A default is evaluated once for a statement, and other rules more than once, so none may be random. */
+export function translateRule(text: string, schema: Schema): SparkExpression {
+  const translated = translateSpark(text, schema);
+  return isRandom(translated.sql) ? unsupported("rand or uuid in a table's rule") : translated;
 }
 
 /**

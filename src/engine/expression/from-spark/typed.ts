@@ -10,7 +10,16 @@ export { assign, commonType, comparable, condition, unify } from "./core/coercio
 export { checkOrderable, sortKey } from "./core/comparisons.js";
 export { intervalLiteral } from "./core/intervals.js";
 export { booleanLiteral, NULL, numberLiteral, stringLiteral, typedLiteral } from "./core/literals.js";
-export { asTerm, once, type Argument, type Interval, type Lambda, type Operand, type Term } from "./core/term.js";
+export {
+  asTerm,
+  isRandom,
+  once,
+  type Argument,
+  type Interval,
+  type Lambda,
+  type Operand,
+  type Term,
+} from "./core/term.js";
 export { listOf, mapOf, sparkType, sparkTypeName, structOf } from "./core/types.js";
 export type { AggregateOptions } from "./functions/aggregates.js";
 export { aggregate, call, kindOf } from "./functions/registry.js";

@@ -82,7 +82,7 @@ const unquoted = (sql: string): string => sql.replace(/'[^']*'|"[^"]*"/g, "");
 
 /** A lambda cannot hold a subquery. */
 export const hasSubquery = (sql: string): boolean => /\(\s*(SELECT|WITH|FROM)\b/i.test(unquoted(sql));
-export const isRandom = (sql: string): boolean => /(random|uuid)\(\)/.test(sql);
+export const isRandom = (sql: string): boolean => /(random|uuid)\(\)/.test(unquoted(sql));
 
 let lambdaDepth = 0;
 
