@@ -77,7 +77,8 @@ export function groupsOf(from: OldFile, changed: ReadonlySet<number>): PlannedGr
     end += Number(count);
     const rows = end - start - removed.countIn(start, end);
     if (rows === 0) return [];
-    const isChanged = alike.includes(-1) || (updated?.countIn(start, end) ?? 0) > 0;
+    // An update that sets only void columns changes none that a file stores.
+    const isChanged = changed.size > 0 && (alike.includes(-1) || (updated?.countIn(start, end) ?? 0) > 0);
     const encodes = rows < end - start || !canCopy ? "all" : isChanged ? "changed" : "none";
     const sizes = { copiedBytes: 0, encodedBytes: 0, oldBytes: 0 };
     chunks.forEach(({ field_3: metadata }, leaf) => {

@@ -1,15 +1,17 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { liveRows } from "../../../src/engine/read/live-rows.js";
 import { sqlNames } from "../../../src/engine/sql/sql-text.js";
-import { sql } from "../../../src/index.js";
+import { connect, openTable, sql } from "../../../src/index.js";
 import { walkFields } from "../../../src/model/types/schema.js";
 import { isPrimitiveField } from "../../../src/model/types/types.js";
 import { readerOf } from "../../../src/table/shared/context.js";
 import { withSession } from "../../support/runtime.js";
 import { runsOf, seedOf } from "../../support/seeds.js";
 import { codecKey, copiedShare, largeTable, liveFiles, ROWS } from "../../support/spliced.js";
-import { byId, FORMATS, MODES } from "../../support/tables.js";
+import { byId, FORMATS, MODES, newTable } from "../../support/tables.js";
 
 /** A digest of every value, with the ids and versions of the rows that were there at first. Later versions count as one. */
 async function digestOf(table, version = 1000) {
@@ -186,4 +188,19 @@ test("a sorted Iceberg file stays sorted, and one that is not sorted is rewritte
   expect(pads.every((pad, index) => index === 0 || pads[index - 1] <= pad)).toBe(true);
   await table.update({ where: "id = 2", set: { pad: "z" } });
   expect((await liveFiles(table)).every(({ sortedBy }) => sortedBy)).toBe(true);
+});
+
+test("an update of a void column alone copies every chunk", async () => {
+  const { location } = await newTable("delta", { id: "long", pad: "string", nothing: "binary" });
+  // Only other engines make such a column.
+  const commit = join(location, "_delta_log", "00000000000000000000.json");
+  writeFileSync(commit, readFileSync(commit, "utf8").replaceAll("binary", "void"));
+  const lake = await connect();
+  await lake.sql(`INSERT INTO '${location}' (id, pad) SELECT i, md5(i::VARCHAR) FROM range(80000) t(i)`);
+  const table = await openTable(location);
+  const before = await digestOf(table);
+  expect(await copiedShare(table, () => table.update({ where: "id = 1", set: { nothing: null } }))).toBeGreaterThan(
+    0.9,
+  );
+  expect(await digestOf(table)).toEqual(before);
 });
