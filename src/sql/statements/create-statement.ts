@@ -13,7 +13,7 @@ import { replaceTable } from "../../table/replace.js";
 import type { TableOptions } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import { writeNewTable, type Written } from "../../table/write-table.js";
-import { InputError, UnsupportedError } from "../../util/errors.js";
+import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { schemaFor } from "../definitions/columns.js";
 import { definitionOf } from "../definitions/table-definition.js";
 import type { CreateTable } from "../parser/create-table.js";
@@ -23,6 +23,7 @@ import { resolveTravel } from "../query/time-travel.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";
 import { done, report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
+import { splitName } from "../session/warehouse.js";
 import { sourceOf } from "./query-source.js";
 
 type Outcome = Promise<StatementOutcome>;
@@ -31,6 +32,7 @@ type Place = readonly [location: string, connection: TableOptions];
 export async function create(statement: CreateTable, scope: Scope): Outcome {
   const { name, mode, from, definition } = statement;
   checkFormatName(definition.format);
+  if (mode === "replace" || mode === "or replace") await refuseRef(name, scope);
   const place = await scope.warehouse.locate(name);
   const location = statement.location === undefined ? undefined : resolveLocation(statement.location);
   try {
@@ -43,6 +45,15 @@ export async function create(statement: CreateTable, scope: Scope): Outcome {
   const existing = from && "columns" in from && (await openTable(...place).catch(() => undefined));
   if (existing) warnOfSchema(existing, parseSchema(schemaFor(existing.format, from.columns)));
   return done("The table exists already.");
+}
+
+/** `t.branch_x` would otherwise become a new table, which hides the branch. */
+async function refuseRef(name: TableName, { warehouse }: Scope): Promise<void> {
+  const [owner, last = ""] = splitName(name);
+  if (!/^(branch|tag)_./s.test(last) || (await warehouse.hasTable(name)) || !(await warehouse.hasTable(owner!))) return;
+  throw new UnsupportedError(
+    "A branch or a tag has no definition to replace. For a branch's rows, use INSERT OVERWRITE.",
+  );
 }
 
 async function createAt(place: Place, statement: CreateTable, scope: Scope): Outcome {
@@ -136,11 +147,21 @@ async function createElsewhere(statement: CreateTable, location: string, scope: 
   if (adopts) await checkSame(existing, statement, scope);
   else if (existing && mode !== "or replace")
     throw new InputError(`A table is already at ${location}. To name it, give only the LOCATION.`);
+  else if (!existing) await requireEmpty(location, scope);
   const outcome = adopts
     ? done(`Named the table at ${location}.`)
     : await createAt(await warehouse.locate(path), statement, scope);
   await warehouse.link(name, location);
   return outcome;
+}
+
+/** The new table would not show the files that are there, and a vacuum or a drop would delete them. */
+async function requireEmpty(location: string, { warehouse: { runtime, options } }: Scope): Promise<void> {
+  const [entry] = await runtime.openStore(location, options.storage).entries(location);
+  if (!entry) return;
+  throw new InputError(
+    `${location} has ${quoted(entry.name)} and is no table. Choose an empty folder, or make a table of Parquet files with CONVERT.`,
+  );
 }
 
 /** What the statement says of a table that is already there must be true. */

@@ -79,6 +79,15 @@ describe.each(FORMATS)("definitions on %s", (format) => {
     expect([existsSync(place), filesIn(folder)]).toEqual([false, []]);
   });
 
+  it("makes no table over other files, or in the place of a branch", async () => {
+    const { values, fails } = await sqlLake();
+    const place = tempFolder();
+    await values(`COPY (SELECT 1 AS id) TO '${place}/mine.parquet'; CREATE TABLE t (id INT) USING ${format}`);
+    expect(await fails(`CREATE TABLE v (id INT) USING ${format} LOCATION '${place}'`)).toMatch(/has "mine.parquet"/);
+    expect(filesIn(place)).toHaveLength(1);
+    expect(await fails("CREATE OR REPLACE TABLE t.branch_b AS SELECT 1 AS id")).toMatch(/no definition to replace/);
+  });
+
   it("changes comments and defaults, and describes them", async () => {
     const { values, fails, described } = await sqlLake();
     const property = format === "delta" ? "'delta.feature.allowColumnDefaults' = 'supported'" : "'format-version' = 3";

@@ -84,6 +84,21 @@ describe.each(FORMATS)("replacing a table of %s", (format) => {
     ]);
   });
 
+  it.each(["id string", "ID int"])("refuses the changes across a new column %s", async (schema) => {
+    const properties = format === "delta" ? { "delta.columnMapping.mode": "name" } : {};
+    const { table, version, replace } = await oldTable(format, { properties });
+    const { version: replaced } = await replace(schema, [], { properties }).then(() => table.snapshot());
+    for (const options of [
+      {},
+      { from: version },
+      { from: version, net: true },
+      { from: replaced, to: version, net: true },
+    ])
+      await expect(table.changes(options).toArray()).rejects.toThrow(/replaced the table, and column "id"/i);
+    expect(await table.changes({ to: version }).toArray()).toHaveLength(OLD.length);
+    expect(await table.changes({ from: replaced }).toArray()).toEqual([]);
+  });
+
   it("runs again if rows are added meanwhile, whatever the table's isolation", async () => {
     const properties = format === "delta" ? {} : { "write.delete.isolation-level": "snapshot" };
     const { table } = await oldTable(format, { properties });

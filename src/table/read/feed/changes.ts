@@ -13,10 +13,11 @@ import { WORK_KEYS, type WorkOptions } from "../../shared/options.js";
 import { toSelector, type At } from "../../shared/time-travel.js";
 import type { AnyVersion } from "../../shared/version.js";
 import { explainLoss } from "../explain-missing.js";
+import { checkColumnsSurvive, replacesTable } from "./column-history.js";
 import { stamped, stepParts, withChangeColumns } from "./commit-rows.js";
 import { diffParts, type Diff } from "./row-diff.js";
 import { identityOf } from "./selection.js";
-import { checkPollInterval, filesOf, isSameVersion, ROW_CHANGES, stepsAfter } from "./steps.js";
+import { checkPollInterval, filesOf, isSameVersion, ROW_CHANGES, stepsAfter, type Step } from "./steps.js";
 
 /** Which changes to read. */
 export interface ChangesOptions<
@@ -107,7 +108,6 @@ function hasSameColumns(before: TableConfiguration, after: TableConfiguration): 
 async function* eachCommit(diff: Diff, from: TableSnapshot | undefined, to: TableSnapshot): AsyncGenerator<ScanTask> {
   const { format } = diff.context;
   const start = from ?? (await oldestAncestor(format, to));
-  if (!from) yield* netChange(diff, undefined, start);
   const steps = await stepsAfter(format, start, to);
   if (typeof steps === "string") {
     throw new InputError(
@@ -116,10 +116,29 @@ async function* eachCommit(diff: Diff, from: TableSnapshot | undefined, to: Tabl
       { code: "VERSION_NOT_FOUND" },
     );
   }
+  await checkReplacements(diff, steps);
+  if (!from) yield* netChange(diff, undefined, start);
   for (const step of steps) yield* stamped(stepParts(diff, step), step.commit, diff.configuration.schema);
 }
 
+async function checkReplacements({ configuration }: Diff, steps: readonly Step[]): Promise<void> {
+  // The operations take another reading of the history, which appends and commits with change files do not need.
+  const mayReplace = ({ commit }: Step): boolean =>
+    commit.changesConfiguration || (commit.changesRows && !commit.onlyAdds && !commit.changeFiles?.length);
+  if (!steps.some(mayReplace)) return;
+  for (const step of steps) {
+    if (replacesTable(await step.operation()))
+      checkColumnsSurvive((await step.before()).configuration, configuration, step.commit.version);
+  }
+}
+
 async function* netChange(diff: Diff, from: TableSnapshot | undefined, to: TableSnapshot): AsyncGenerator<ScanTask> {
+  if (from && !hasSameColumns(from.configuration, to.configuration)) {
+    const [first, last] = [Math.min(from.version, to.version), Math.max(from.version, to.version)];
+    for await (const { operation, version } of diff.context.format.commitsAfter(first))
+      if (replacesTable(operation) && version <= last)
+        checkColumnsSurvive(from.configuration, to.configuration, version);
+  }
   yield* stamped(diffParts(diff, from && (await filesOf(from)), await filesOf(to)), to, diff.configuration.schema);
 }
 

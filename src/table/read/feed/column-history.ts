@@ -3,8 +3,8 @@
 // do not fit. No list of changed rows can tell that, so the consumer has to start again.
 
 import type { TableConfiguration } from "../../../model/table/configuration.js";
-import { walkFields } from "../../../model/types/schema.js";
-import { childrenOf, formatType, type Field, type Schema } from "../../../model/types/types.js";
+import { dottedName, walkFields } from "../../../model/types/schema.js";
+import { childrenOf, formatType, type Field, type Schema, type Type } from "../../../model/types/types.js";
 import { InputError, quoted } from "../../../util/errors.js";
 import { identityOf } from "./selection.js";
 import type { Step } from "./steps.js";
@@ -38,9 +38,40 @@ export async function checkColumnsEvolve(step: Step, wanted: Schema): Promise<vo
       if (restores) refuse(`brought back the dropped column ${quoted(name)}`, name);
       continue;
     }
-    const isSame = childrenOf(is).length > 0 ? was.kind === is.kind : formatType(was) === formatType(is);
-    const mayWiden =
-      was.kind === "void" || FAMILIES.some((kinds) => kinds.includes(was.kind) && kinds.includes(is.kind));
-    if (!isSame && (restores || !mayWiden)) refuse(`replaced the type of column ${quoted(name)}`, name);
+    if (!isSame(was, is) && (restores || !mayWiden(was, is)))
+      refuse(`replaced the type of column ${quoted(name)}`, name);
   }
+}
+
+/** Whether an operation in a table's history is a REPLACE TABLE, in Varve's words or in Spark's. */
+export const replacesTable = (operation = ""): boolean => /^(create or )?replace table/.test(operation);
+
+/**
+ * Throws if rows from before a replacement cannot be read in the `wanted` columns. A replacement can make a new column
+ * of an old name, which would be null in those rows.
+ */
+export function checkColumnsSurvive(own: TableConfiguration, wanted: TableConfiguration, version: number): void {
+  const earlier = new Map(
+    Array.from(walkFields(own.schema), ({ field, path }) => [dottedName(path).toLowerCase(), field]),
+  );
+  for (const { field, path } of walkFields(wanted.schema)) {
+    const column = dottedName(path);
+    const old = earlier.get(column.toLowerCase());
+    if (!old) continue;
+    const fits = isSame(old.type, field.type) || mayWiden(old.type, field.type);
+    if (fits && identityOf(old, own.layout) === identityOf(field, wanted.layout)) continue;
+    throw new InputError(
+      `Version ${version} replaced the table, and column ${quoted(column)} with it, so no changes can be told across it. ` +
+        "Ask for the changes before that version, or for those after it.",
+      { column },
+    );
+  }
+}
+
+function isSame(was: Type, is: Type): boolean {
+  return childrenOf(is).length > 0 ? was.kind === is.kind : formatType(was) === formatType(is);
+}
+
+function mayWiden(was: Type, is: Type): boolean {
+  return was.kind === "void" || FAMILIES.some((kinds) => kinds.includes(was.kind) && kinds.includes(is.kind));
 }
