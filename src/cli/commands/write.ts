@@ -68,14 +68,14 @@ export const writeCommand = withFiles(
     const { result, choices } = await withBadRows(badRows, source, (work) =>
       writeAndExplain(table, source, { ...connection, ...definition, ...options, ...work }),
     );
-    if (choices) printChoices(choices);
+    if (choices) printChoices(choices, flags.mode === "replace" ? "Defined" : "Created");
     await printResult(result, json);
   });
 
 /** The types are written as `--schema` takes them, so that the user can change one and load the files again. */
-function printChoices({ schema, notes }: Choices): void {
+function printChoices({ schema, notes }: Choices, verb: string): void {
   const columns = schema?.map(({ name, type }) => `${formatName(name)} ${formatType(type)}`);
-  const lines = columns ? [`Created the table with the columns: ${columns.join(", ")}`, ...notes] : notes;
+  const lines = columns ? [`${verb} the table with the columns: ${columns.join(", ")}`, ...notes] : notes;
   for (const line of lines) note(printable(line));
 }
 

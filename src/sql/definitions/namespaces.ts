@@ -100,7 +100,10 @@ export async function dropTable({ name, ifExists, purges }: DropTable, { warehou
     await link.remove();
     return done(`Dropped the name. The table stays at ${link.location}.`);
   }
-  if (ifExists && !link && !(await warehouse.findWhole(name))) return done("There is no such table.");
+  if (ifExists && !(await warehouse.findWhole(name))) {
+    await link?.remove();
+    return done("There is no such table.");
+  }
   const { context, location } = await warehouse.openWhole(name);
   await deleteTable(context);
   await link?.remove();

@@ -71,7 +71,8 @@ export async function readingOf({ input, predicate, columns, named, files, slice
   const keepsNames = columns.every(
     (field, index) => sqlNames(columns)[index] === sqlNames(named)[named.indexOf(field)],
   );
-  return input.read(predicate, keepsNames ? columns : named, files, slice);
+  // Only for stored rows does `viewSql` fill in the columns that were left out.
+  return input.read(predicate, keepsNames && input.stored ? columns : named, files, slice);
 }
 
 /** A query for the rows, with every column that the text may name. Those that the plan does not use are null. */

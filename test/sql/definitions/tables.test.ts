@@ -75,7 +75,7 @@ describe.each(FORMATS)("definitions on %s", (format) => {
     expect(await fails(`CREATE TABLE v LOCATION '${place}' AS SELECT 1 AS id`)).toMatch(/already at/);
     expect(await fails(`CREATE TABLE v LOCATION '${place}/none'`)).toMatch(/no table/);
     expect(await values(`CREATE TABLE v USING ${format} LOCATION '${place}'; FROM v`)).toBe("1,a");
-    await values("DROP TABLE v PURGE");
+    await values(`CREATE TABLE w LOCATION '${place}'; DROP TABLE v PURGE; DROP TABLE IF EXISTS w PURGE`);
     expect([existsSync(place), filesIn(folder)]).toEqual([false, []]);
   });
 
@@ -86,6 +86,13 @@ describe.each(FORMATS)("definitions on %s", (format) => {
     expect(await fails(`CREATE TABLE v (id INT) USING ${format} LOCATION '${place}'`)).toMatch(/has "mine.parquet"/);
     expect(filesIn(place)).toHaveLength(1);
     expect(await fails("CREATE OR REPLACE TABLE t.branch_b AS SELECT 1 AS id")).toMatch(/no definition to replace/);
+  });
+
+  it("keeps the places of a metadata table's columns that a query does not use", async () => {
+    const { values } = await sqlLake();
+    await values(`CREATE TABLE t USING ${format} AS FROM range(7)`);
+    expect(await values("SELECT * FROM t.history LIMIT 0")).toBe("");
+    expect(await values("SELECT c FROM (SELECT * FROM t.files) f(a, b, c)")).toBe("7");
   });
 
   it("changes comments and defaults, and describes them", async () => {
