@@ -20,6 +20,11 @@ import { writeTo } from "./target.js";
 
 export function insert(statement: Insert, scope: Scope): Promise<StatementOutcome> {
   const { overwrites, partition, replaceWhere } = statement;
+  if (replaceWhere && partition[0]) {
+    const message =
+      "PARTITION would not limit what REPLACE WHERE deletes. Put the partition's values in the condition.";
+    throw withPosition(new InputError(message), partition[0].start);
+  }
   return writeTo(scope, statement, async (tx, inside, target) => {
     const { configuration } = target;
     const fixed = staticValues(partition, configuration);

@@ -27,8 +27,13 @@ export function staticValues(items: readonly PartitionValue[], { schema, spec }:
       return refuse("is not a partition column of the table");
     if (seen.has(field)) refuse("is in PARTITION twice");
     seen.add(field);
-    return text === undefined ? [] : { field, text };
+    return text === undefined ? [] : { field, text: text === null ? null : padded(text, field) };
   });
+}
+
+/** A CHAR column stores its values padded, and is compared as it is stored. */
+function padded(text: string, { limit }: Field): string {
+  return limit?.kind === "char" ? text + " ".repeat(Math.max(0, limit.length - Array.from(text).length)) : text;
 }
 
 /** The condition for the rows that have these values. Undefined if there are none. */

@@ -95,6 +95,13 @@ describe.each(FORMATS)("definitions on %s", (format) => {
     expect(await values("SELECT c FROM (SELECT * FROM t.files) f(a, b, c)")).toBe("7");
   });
 
+  it("finds the partition of a CHAR column by a value that is not padded", async () => {
+    const { values } = await sqlLake();
+    await values(`CREATE TABLE t (id INT, p CHAR(3)) USING ${format} PARTITIONED BY (p);
+      INSERT INTO t VALUES (1, 'a'), (2, '😀'); INSERT OVERWRITE t PARTITION (p = 'a') VALUES (3)`);
+    expect(await values("TRUNCATE TABLE t PARTITION (p = '😀'); SELECT id FROM t")).toBe("3");
+  });
+
   it("changes comments and defaults, and describes them", async () => {
     const { values, fails, described } = await sqlLake();
     const property = format === "delta" ? "'delta.feature.allowColumnDefaults' = 'supported'" : "'format-version' = 3";

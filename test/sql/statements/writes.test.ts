@@ -21,6 +21,7 @@ describe.each(FORMATS)("writes in SQL on %s", (format) => {
     expect(await ids("INSERT OVERWRITE t PARTITION (p = NULL) (id) VALUES (8)")).toBe("1 5 6 7 8");
     expect(await ids("TRUNCATE TABLE t PARTITION (d = '2024-01-01')")).toBe("5 6 8");
     for (const [statement, message] of [
+      ["INSERT INTO t PARTITION (p = 'a') REPLACE WHERE id > 0 SELECT 1, NULL", /would not limit/],
       ["INSERT INTO t PARTITION (id = 1) SELECT 'a', NULL", /not a partition column/],
       ["INSERT INTO t PARTITION (p = 'a', P = 'b') SELECT 1, NULL", /twice/],
       ["INSERT INTO t PARTITION (p = 'a') (id, p) SELECT 1, 'b'", /from PARTITION/],

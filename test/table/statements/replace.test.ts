@@ -97,6 +97,8 @@ describe.each(FORMATS)("replacing a table of %s", (format) => {
       await expect(table.changes(options).toArray()).rejects.toThrow(/replaced the table, and column "id"/i);
     expect(await table.changes({ to: version }).toArray()).toHaveLength(OLD.length);
     expect(await table.changes({ from: replaced }).toArray()).toEqual([]);
+    await table.restore({ version });
+    await expect(table.changes({ from: replaced, net: true }).toArray()).rejects.toThrow(/and column "id"/i);
   });
 
   it("runs again if rows are added meanwhile, whatever the table's isolation", async () => {

@@ -43,8 +43,8 @@ export async function checkColumnsEvolve(step: Step, wanted: Schema): Promise<vo
   }
 }
 
-/** Whether an operation in a table's history is a REPLACE TABLE, in Varve's words or in Spark's. */
-export const replacesTable = (operation = ""): boolean => /^(create or )?replace table/.test(operation);
+/** Whether an operation in a table's history is a restore, or a REPLACE TABLE in Varve's words or in Spark's. */
+export const replacesTable = (operation = ""): boolean => /^(restore$|(create or )?replace table)/.test(operation);
 
 /**
  * Throws if rows from before a replacement cannot be read in the `wanted` columns. A replacement can make a new column
