@@ -36,7 +36,7 @@ export async function defineForLoad(
       : undefined;
   const table = newTable(format, options, inferred ?? parseSchema(options.schema!));
   const files = rows instanceof NewFilesSource ? rows.all : rows;
-  const notes = explains && inferred && files instanceof FileSource ? await notesOn(files, options) : [];
+  const notes = explains && inferred && files instanceof FileSource ? await notesOn(files, inferred, options) : [];
   const [complete, reasons] = withPropertyForNames(format, table);
   return { table: complete, choices: { schema: inferred, notes: [...notes, ...reasons] } };
 }
@@ -53,10 +53,18 @@ function requireIdentifiers(schema: Schema, options: TableDefinition): Schema {
 /** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */
 const MAX_FILE_NOTES = 10;
 
-async function notesOn(files: FileSource, options: WriteTableOptions<AnyVersion>): Promise<string[]> {
+async function notesOn(files: FileSource, schema: Schema, options: WriteTableOptions<AnyVersion>): Promise<string[]> {
   const inferred = await files.inferType();
+  const readers = new Set(inferred.members?.flatMap(([, { origins = [] }]) => origins.map(({ reader }) => reader)));
   const causes = await runtimeOf(options).engine.withSession(options.signal, (session) => {
-    const explain = (): Promise<string[]> => textCauses(session, inferred);
+    const explain = async (): Promise<string[]> => {
+      const onRows: string[] = [];
+      for (const reader of readers) {
+        const note = await reader.noteOnRows?.(session, schema);
+        if (note !== undefined && onRows.push(note) === MAX_FILE_NOTES) break;
+      }
+      return [...(await textCauses(session, inferred)), ...onRows];
+    };
     return files.badRows?.collect(session, explain) ?? explain();
   });
   return [...(inferred.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];

@@ -16,6 +16,7 @@ it("says on standard error what it chose for a new table", async () => {
   expect(created.stderr.trimEnd().split("\n")).toEqual([
     'Created the table with the columns: "Order ID" string, amount double',
     `Column "Order ID" has mostly numbers, but is text because line 5 of ${file} has "Total".`,
+    `Line 5 of ${file} looks like a row of totals, and was loaded as data.`,
     expect.stringMatching(/column mapping.*"Order ID"/),
   ]);
 });

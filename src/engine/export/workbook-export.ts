@@ -12,6 +12,8 @@ const [MAX_COLUMNS, MAX_CHARACTERS] = [16_384, 32_767];
 /** The header takes one row. */
 const MAX_ROWS = XLSX_MAX_ROWS_PER_SHEET - 1;
 const USE_ANOTHER = "Export to CSV or Parquet.";
+/** The format that tells a spreadsheet, and a load, not to take `12` for a number. */
+const AS_TEXT = "@";
 
 type Cell = string | number | boolean | null;
 
@@ -40,7 +42,8 @@ export async function exportWorkbook(
     }
   }
   const layout = columns.map(({ name, type }) => {
-    const numFmt = numberCells(type)?.format;
+    const numFmt =
+      numberCells(type)?.format ?? (type.kind === "string" || type.kind === "binary" ? AS_TEXT : undefined);
     // A date that is wider than its column shows as ####.
     return { numFmt, width: Math.min(Math.max(name.length, numFmt?.length ?? 0, 12), 60) + 2 };
   });

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { connect, openTable } from "../../../src/index.js";
+import { connect, openTable, writeTable } from "../../../src/index.js";
 import { newTable, rowsOf, tempFolder } from "../../support/tables.js";
 
 const lake = await connect();
@@ -41,6 +41,16 @@ it("loads back with every value equal", async () => {
   await copy.append({ file, sheet: "P&L" });
   const exactly = async ({ location }) => rowsOf(await openTable(location, { timestamps: "string" }));
   expect(await exactly(copy)).toEqual(await exactly(table));
+});
+
+it("gives a new table its text back as text", async () => {
+  const [file, location] = [newFile(), join(tempFolder(), "table")];
+  const row = { id: 1n, code: "1.10", day: "01/02/2024", answer: "yes" };
+  const table = await newTable("delta", "id long, code string, day string, answer string");
+  await table.append([row]);
+  await table.scan().toFile(file);
+  await writeTable(location, { file });
+  expect(await rowsOf(await openTable(location))).toEqual([row]);
 });
 
 it.each([

@@ -1,6 +1,6 @@
 import { InputError } from "../../../util/errors.js";
 import { checkNames, newField } from "../../../model/schema/schema-spec.js";
-import type { Field, Schema } from "../../../model/types/types.js";
+import type { Schema } from "../../../model/types/types.js";
 import { matchField, shown, type Relation } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { refuse } from "../../sql/failures.js";
@@ -11,6 +11,7 @@ import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
 import { adviceOnUnnamed, checkIsHeader, columnNames } from "./names.js";
 import { numberedCsv } from "./numbered-copy.js";
+import { namesFitTable, noteOnOddRow, repeatsHeader, type NamedColumn } from "./odd-rows.js";
 import { isUsed, readCsv } from "./read-sql.js";
 import { isSmall, wrongEncoding, type GroupMember, type InputFile } from "../file/file-bytes.js";
 import { asGroup, hashFingerprint } from "../file/file-groups.js";
@@ -106,6 +107,11 @@ export class CsvReader implements FileReader {
     };
   }
 
+  async noteOnRows(session: Session, schema: Schema): Promise<string | undefined> {
+    const { sql, columns } = await this.#open(session, schema);
+    return noteOnOddRow(session, this, sql, columns, schema);
+  }
+
   async layout(schema: Schema): Promise<string | undefined> {
     const { gzipped, lineEnd, hasRowsInCell } = await this.#regular(schema);
     const { names, hasNames, delimiter, rows, lines, titleLines } = this.#header!;
@@ -166,11 +172,8 @@ export class CsvReader implements FileReader {
     return (this.#file ??= await regularCsv(this.#given, this.#header));
   }
 
-  /** The rows that are not empty, and the columns that have a name. */
-  async #open(
-    session: Session,
-    schema: Schema,
-  ): Promise<{ sql: string; cells: Cells; columns: { sql: string; field: Field }[] }> {
+  /** The rows that are neither empty nor a repeated header, and the columns that have a name. */
+  async #open(session: Session, schema: Schema): Promise<{ sql: string; cells: Cells; columns: NamedColumn[] }> {
     const file = await this.#regular(schema);
     const header = this.#header!;
     const { delimiter, rowLength } = header;
@@ -198,7 +201,10 @@ export class CsvReader implements FileReader {
       return field.name === "" ? `WHEN ${trimmed(sql)} <> '' THEN ${complaint}` : [];
     });
     // With one column, an empty line is the only way to write a null.
-    const used = names.length === 1 ? "true" : isUsed(all, schema);
+    const filled = names.length === 1 ? "true" : isUsed(all, schema);
+    // With no schema yet, the types are inferred from the other rows.
+    const skipsHeaders = header.hasNames && (schema.length === 0 || !namesFitTable(columns, schema));
+    const used = skipsHeaders ? `CASE WHEN ${repeatsHeader(columns)} THEN false ELSE ${filled} END` : filled;
     const sql = `FROM (${this.#rows()}) WHERE ${strays.length > 0 ? `CASE ${strays.join(" ")} ELSE ${used} END` : used}`;
     const values = (ids: readonly number[], limit: string): string => {
       const chosen = ids.map((id) => columns[id]!.sql);

@@ -66,6 +66,6 @@ const LOOKS: readonly (readonly [Family, RegExp])[] = [
   ["boolean", /^(true|false|yes|no)$/i],
 ];
 
-function looksLike(cell: string): Family | undefined {
+export function looksLike(cell: string): Family | undefined {
   return LOOKS.find(([, pattern]) => pattern.test(cell.trim()))?.[0];
 }

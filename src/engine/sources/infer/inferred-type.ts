@@ -1,5 +1,5 @@
 import { newField } from "../../../model/schema/schema-spec.js";
-import type { Field, Type } from "../../../model/types/types.js";
+import type { Field, Schema, Type } from "../../../model/types/types.js";
 import type { Session } from "../../duckdb/engine.js";
 import type { Kind } from "./kinds.js";
 import type { ColumnProbe, Values } from "./profile-columns.js";
@@ -77,6 +77,8 @@ export interface ColumnOrigin {
   readonly reader: {
     readonly file: { readonly name: string; readonly format: string };
     locate?(session: Session, fingerprint: string): Promise<string>;
+    /** A sentence about a row that the table gets although it may not be data. */
+    noteOnRows?(session: Session, schema: Schema): Promise<string | undefined>;
   };
   readonly values: Values;
   readonly probe: ColumnProbe<Kind>;

@@ -2,7 +2,7 @@
 import { formatDate, formatTime } from "../../../model/values/calendar.js";
 
 /** A number here is a width to fill with zeros, as the format `00000` of a postal code asks. */
-export type NumberStyle = "number" | "date" | "timestamp" | "time" | "duration" | number;
+export type NumberStyle = "number" | "text" | "date" | "timestamp" | "time" | "duration" | number;
 
 /** The built-in formats of ECMA-376, part 1, 18.8.30, with those of Chinese, Japanese, Korean and Thai. */
 const BUILT_IN: readonly (readonly [first: number, last: number, style: NumberStyle])[] = [
@@ -15,6 +15,7 @@ const BUILT_IN: readonly (readonly [first: number, last: number, style: NumberSt
   [45, 45, "time"],
   [46, 46, "duration"],
   [47, 47, "time"],
+  [49, 49, "text"],
   [50, 58, "date"],
   [71, 74, "date"],
   [75, 76, "time"],
@@ -29,6 +30,7 @@ const BUILT_IN: readonly (readonly [first: number, last: number, style: NumberSt
 export function styleOf(format: number | string): NumberStyle {
   if (typeof format === "number")
     return BUILT_IN.find(([first, last]) => format >= first && format <= last)?.[2] ?? "number";
+  if (format === "@") return "text";
   // A spreadsheet takes no longer code than this.
   const code = format.slice(0, 255).replace(/"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|am\/pm/gi, "");
   if (/^0{2,}$/.test(format)) return Math.min(format.length, 255);

@@ -6,10 +6,15 @@ import { isStringText, type Sheet, type Workbook } from "./workbook.js";
 import { unescapeText, type XmlHandler } from "./xml-reader.js";
 
 /**
- * A cell that is not empty. `spelled` is a date, a time, a boolean or a padded number, as text. An `error` is such as
- * `#N/A`. The text of a `fault` is the rest of a sentence about a cell that has no value to give.
+ * A cell that is not empty. A `literal` is text on purpose, whatever it looks like. `spelled` is a date, a time, a
+ * boolean or a padded number, as text. An `error` is such as `#N/A`. The text of a `fault` is the rest of a sentence
+ * about a cell that has no value to give.
  */
-export type Cell = readonly [column: number, kind: "text" | "number" | "spelled" | "error" | "fault", text: string];
+export type Cell = readonly [
+  column: number,
+  kind: "text" | "literal" | "number" | "spelled" | "error" | "fault",
+  text: string,
+];
 
 /** Rows count from 1, as a spreadsheet shows them, and columns from 0. */
 export type Row = readonly [number: number, cells: readonly Cell[]];
@@ -89,6 +94,8 @@ interface StoredCell {
 
 const NO_VALUE = "has a formula with no saved value. Open the workbook in a spreadsheet, and save it.";
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+/** People store such digits as text, since a number would keep only 15 of them. */
+const LONG_ID = /^\d{16,}$/;
 
 function cellOf(column: number, { type, style, hasFormula, value }: StoredCell, book: Workbook): Cell | undefined {
   const isText = type === "str" || type === "inlineStr";
@@ -96,9 +103,11 @@ function cellOf(column: number, { type, style, hasFormula, value }: StoredCell, 
   // A formula has no other way than "" to leave its cell blank.
   if (value === "" && hasFormula) return undefined;
   const invalid = (): Cell => [column, "fault", `is damaged: it holds ${quoted(value)}.`];
+  const format = book.styles[style] ?? "number";
   if (isText || type === "s") {
     const text = isText ? value : book.strings[Number(value)];
-    return text === undefined || LONE_SURROGATE.test(text) ? invalid() : [column, "text", text];
+    if (text === undefined || LONE_SURROGATE.test(text)) return invalid();
+    return [column, format === "text" || LONG_ID.test(text) ? "literal" : "text", text];
   }
   if (type === "e") return [column, "error", value];
   if (type === "d") return [column, "spelled", value];
@@ -108,11 +117,10 @@ function cellOf(column: number, { type, style, hasFormula, value }: StoredCell, 
   if (type !== "n" || !NUMBER.test(value.trim()) || !Number.isFinite(number)) return invalid();
   // Libraries that cannot compute a formula save a zero in its place.
   if (hasFormula && number === 0 && book.isUncomputed) return [column, "fault", NO_VALUE];
-  const format = book.styles[style] ?? "number";
   // Some programs write whole numbers with more digits than a double has.
   const digits = /^-?[1-9]\d*$/.test(value) ? value : String(number);
   if (typeof format === "number" && /^\d+$/.test(digits)) return [column, "spelled", digits.padStart(format, "0")];
-  if (typeof format === "number" || format === "number") return [column, "number", digits];
+  if (typeof format === "number" || format === "number" || format === "text") return [column, "number", digits];
   const text = serialText(number, format, book.is1904);
   if (text !== undefined) return [column, "spelled", text];
   const day = Math.floor(number) === 60 ? "29 February 1900, which never was" : "no day in the workbook's calendar";

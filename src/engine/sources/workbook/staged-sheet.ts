@@ -15,6 +15,8 @@ export interface StagedSheet {
   readonly width: number;
   /** By column, the last row whose cell is neither text nor empty. */
   readonly lastTyped: readonly (number | undefined)[];
+  /** By column, the last row whose cell is a `literal`. */
+  readonly lastLiteral: readonly (number | undefined)[];
   /** The columns that have a fraction of more than 15 digits. */
   readonly longFractions: ReadonlySet<number>;
   rows(): AsyncGenerator<Row>;
@@ -63,6 +65,7 @@ const escaped = (character: string): string => `\\u${character.charCodeAt(0).toS
 async function stage(file: InputFile, book: Workbook, sheet: Sheet): Promise<StagedSheet> {
   const merges: Merges = new Map();
   const lastTyped: number[] = [];
+  const lastLiteral: number[] = [];
   const longFractions = new Set<number>();
   let [left, right, count, size] = [Infinity, -1, 0, 0];
   async function* lines(): AsyncGenerator<string> {
@@ -71,6 +74,7 @@ async function stage(file: InputFile, book: Workbook, sheet: Sheet): Promise<Sta
         [left, right] = [Math.min(left, cells[0]![0]), Math.max(right, cells.at(-1)![0])];
         for (const cell of cells) {
           if (cell[1] === "number" || cell[1] === "spelled") lastTyped[cell[0]] = number;
+          if (cell[1] === "literal") lastLiteral[cell[0]] = number;
           if (isLongFraction(cell)) longFractions.add(cell[0]);
           size += cell[2].length;
         }
@@ -95,7 +99,7 @@ async function stage(file: InputFile, book: Workbook, sheet: Sheet): Promise<Sta
       input.destroy();
     }
   }
-  return { name: sheet.name, left, width: right - left + 1, lastTyped, longFractions, rows };
+  return { name: sheet.name, left, width: right - left + 1, lastTyped, lastLiteral, longFractions, rows };
 }
 
 /** A cell that is merged down a column gives its value to each of those rows that is not otherwise empty. */

@@ -41,15 +41,20 @@ export class WorkbookReader implements FileReader {
   async inferType(session: Session): Promise<InferredType> {
     const { file, reader } = await this.#copy([], []);
     const inferred = await reader.inferType(session);
-    const { left, lastTyped } = this.#sheet!;
+    const { left, lastTyped, lastLiteral } = this.#sheet!;
     const header = findHeader(file, this.#options, []);
     const names = columnNames(file, header, []).map((name) => name.trim());
     const texts = new Set(names.filter((_, index) => (lastTyped[left + index] ?? 0) <= header.rows));
-    // Numbers are often stored as text by accident, but a code such as 1.10 is stored so on purpose.
-    const notes = inferred
-      .members!.filter(([name, member]) => texts.has(name) && isNumeric(typeOf(member)))
+    const literals = new Set(names.filter((_, index) => (lastLiteral[left + index] ?? 0) > header.rows));
+    const members = inferred.members!.map(([name, member]): [string, InferredType] => [
+      name,
+      texts.has(name) && literals.has(name) ? { kinds: ["text"] } : member,
+    ]);
+    // Other numbers are often stored as text by accident, but they may be codes such as 1.10.
+    const notes = members
+      .filter(([name, member]) => texts.has(name) && isNumeric(typeOf(member)))
       .map(([name]) => `Column ${quoted(name)} is stored as text in ${file.name}, and was read as numbers.`);
-    return { ...inferred, notes: [...(inferred.notes ?? []), ...notes] };
+    return { ...inferred, members, notes: [...(inferred.notes ?? []), ...notes] };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {

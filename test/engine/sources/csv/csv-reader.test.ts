@@ -16,6 +16,8 @@ describe.each([undefined, "id long, name string, amount double"])("with the sche
     ["a line of spaces", CLEAN.replace("\n2", "\n  \n,\n2")],
     ["a space after each comma", CLEAN.replaceAll(",", ", ")],
     ["a space after each comma that has a value", CLEAN.replace(/,(?!,)/g, ", ")],
+    ["a header that comes again", CLEAN.replace("\n2", "\nid,name,amount\n2")],
+    ["joined files with byte-order marks", CLEAN.replace("\n2", '\n\ufeff"id","name","amount"\n2')],
     ["a title", `Orders\n\n${CLEAN}`],
     ["a title with a comma", `Orders, March\n\n${CLEAN}`],
     ["a padded title of two lines", `"Orders\n\nof March",,\n,,\n${CLEAN}`],
@@ -27,6 +29,11 @@ describe.each([undefined, "id long, name string, amount double"])("with the sche
   ])("reads %s", async (_, content, options = {}) => {
     expect(await loadText("a.csv", content, { schema, ...options })).toEqual(ROWS);
   });
+});
+
+it("keeps a row that equals the header if it could be data", async () => {
+  expect(await loadText("a.csv", "a,b\na,b\n")).toEqual([{ a: "a", b: "b" }]);
+  expect(await loadText("a.csv", "a,y\na,y\n", { schema: "a string, y boolean" })).toEqual([{ a: "a", y: true }]);
 });
 
 it("matches headers in another case and order", async () => {

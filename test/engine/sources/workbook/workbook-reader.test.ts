@@ -56,6 +56,10 @@ it("finds the table under a title, and infers its types", async () => {
   ]);
 });
 
+it("keeps long ids that are stored as text", async () => {
+  expect(await values(column(["12", "1234567890123456"]))).toEqual(["12", "1234567890123456"]);
+});
+
 it("reads both epochs, around the leap day that 1900 did not have", async () => {
   const days = [1, 59, 61].map((serial) => styled("date", serial));
   expect(await values(column(days), "date")).toEqual(["1900-01-01", "1900-02-28", "1900-03-01"]);
