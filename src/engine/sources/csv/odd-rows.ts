@@ -2,11 +2,10 @@
 import { isDated, isNumeric, type Field, type Schema } from "../../../model/types/types.js";
 import type { Session } from "../../duckdb/engine.js";
 import { matchField } from "../../sql/conform.js";
-import { matches } from "../../sql/exact-cast.js";
 import { textLiteral } from "../../sql/sql-text.js";
 import { findRow } from "../file/file-groups.js";
 import { FINGERPRINT, type FileReader } from "../file/file-reader.js";
-import { trimmed } from "../text/text-format.js";
+import { isTotalLabel } from "../text/text-format.js";
 import { looksLike } from "./names.js";
 
 export interface NamedColumn {
@@ -32,8 +31,6 @@ export function namesFitTable(columns: readonly NamedColumn[], schema: Schema): 
   });
 }
 
-const TOTAL = String.raw`((grand|sub)[ -]?)?totals?:?|(sum|summe|gesamt|totaal|totale):?`;
-
 /** A sentence about the first of these rows that is loaded although it may not be data. */
 export async function noteOnOddRow(
   session: Session,
@@ -43,10 +40,10 @@ export async function noteOnOddRow(
   schema: Schema,
 ): Promise<string | undefined> {
   const hasNumbers = schema.some(({ type }) => isNumeric(type));
-  const label = trimmed(`coalesce(${columns.map(({ sql }) => sql).join(", ")})`);
+  const label = `coalesce(${columns.map(({ sql }) => sql).join(", ")})`;
   const [odd] = await session.json(
     `SELECT * FROM (SELECT ${FINGERPRINT}, CASE WHEN ${repeatsHeader(columns)} THEN 'repeats the header'
-      WHEN ${hasNumbers} AND ${matches(label, TOTAL)} THEN 'looks like a row of totals' END AS doubt FROM (${rows}))
+      WHEN ${hasNumbers} AND ${isTotalLabel(label)} THEN 'looks like a row of totals' END AS doubt FROM (${rows}))
       WHERE doubt IS NOT NULL LIMIT 1`,
   );
   if (!odd) return undefined;

@@ -5,7 +5,7 @@ import { cast, textLiteral } from "../../sql/sql-text.js";
 import { variantOfJson } from "../../sql/variants.js";
 import { optionName } from "../file/file-options.js";
 import { isJsonString, jsonString } from "./json-text.js";
-import { optionAdvice, parseFormatted, trimmed, using, type TextFormat } from "./text-format.js";
+import { isTotalLabel, optionAdvice, parseFormatted, trimmed, using, type TextFormat } from "./text-format.js";
 
 // SQL that turns a cell or a JSON value into the value of a field that is no struct, list or map. It fails on a value
 // that the field cannot hold exactly.
@@ -58,7 +58,10 @@ export function scalarOfJson(json: string, field: Field, at: Whereabouts, textFo
 function misspelt(sql: string, type: PrimitiveType, at: Whereabouts, textFormat: TextFormat): string {
   const plain = ` does not fit ${formatType(type)}${spellingHint(type)}.`;
   const asNull = `${plain} If it stands for null in a CSV file, name it with ${optionName("nullValue")}.`;
-  const fallback = String.raw`if(regexp_matches(${sql}, '\d'), ${textLiteral(plain)}, ${textLiteral(asNull)})`;
+  // With the label as a null, the totals would be loaded.
+  const asTotal = `${plain} If this is a row of totals, remove it.`;
+  const fallback = String.raw`CASE WHEN regexp_matches(${sql}, '\d') THEN ${textLiteral(plain)}
+    WHEN ${isTotalLabel(sql)} THEN ${textLiteral(asTotal)} ELSE ${textLiteral(asNull)} END`;
   return complain(at, shown(sql), `coalesce(${optionAdvice(sql, type, textFormat)}, ${fallback})`);
 }
 

@@ -179,3 +179,8 @@ export function optionAdvice(sql: string, to: PrimitiveType, textFormat: TextFor
   );
   return `CASE ${serial} ${when(twoWays, ` can be read as two dates. ${advice}`)} ${when(unknown, ` is not a date in the expected format. ${advice}`)} END`;
 }
+
+/** SQL for whether a cell is the label of a report's row of totals. */
+export function isTotalLabel(sql: string): string {
+  return matches(sql, " *(((grand|sub)[ -]?)?totals?|sum|summe|gesamt|totaal|totale):? *");
+}

@@ -107,6 +107,7 @@ it.each([
   [["2024-01-31 10:00"], "date", /does not fit date/],
   [["2024-01-31T10:00:00.1234567"], "timestamp", /does not fit timestamp/],
   [["NA"], "long", /--null-value/],
+  [["Total"], "long", /row of totals, remove it/],
   [[""], "long not null", /NOT NULL/],
 ])("refuses what it would have to guess or round (%#)", async (cells, type, message) => {
   await expect(column(cells, { type })).rejects.toThrow(message);
