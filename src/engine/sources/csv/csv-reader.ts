@@ -151,7 +151,7 @@ export class CsvReader implements FileReader {
   }
 
   async locate(session: Session, fingerprint: string): Promise<string> {
-    if (this.#rejects) return `Line ${fingerprint}`;
+    if (this.#rejects) return `${this.#given.rowOfLine ? "Row" : "Line"} ${fingerprint}`;
     const { names, lines } = this.#header!;
     const single = names.length === 1;
     const rows = `SELECT *, row_number() OVER () AS n FROM (${this.#rows()})`;
@@ -160,11 +160,18 @@ export class CsvReader implements FileReader {
     const cells = names.map((_, index) => `c${index}, ','`).join(", ");
     const breaks = String.raw`len(regexp_extract_all(concat(${cells}), '(\r\n|\n|\r)${single ? "" : "+"}'))`;
     const [above] = await session.json(`SELECT sum(${breaks}) AS n FROM (FROM (${this.#rows()}) LIMIT ${row - 1})`);
-    return `Line ${await lineNumber(this.file, lines, row + Number(above!.n), (line) => single || (line !== "" && !this.#isShortBlank(line)))}`;
+    const counts = (line: string): boolean => single || (line !== "" && !this.#isShortBlank(line));
+    return this.#where(await lineNumber(this.file, lines, row + Number(above!.n), counts));
   }
 
   reword(message: string): Promise<string | undefined> {
     return csvFault(message, this.file, this.#header!);
+  }
+
+  /** The copy of a sheet is numbered as the spreadsheet shows it. */
+  #where(line: number): string {
+    const { rowOfLine } = this.#given;
+    return rowOfLine ? `Row ${rowOfLine(line)}` : `Line ${line}`;
   }
 
   async #regular(schema: Schema): Promise<CsvFile> {

@@ -73,13 +73,8 @@ export class WorkbookReader implements FileReader {
     return this.#current!.reader.originals();
   }
 
-  async locate(session: Session, fingerprint: string): Promise<string> {
-    if (this.#rejects) return `Row ${fingerprint}`;
-    const { file, reader } = this.#current!;
-    return (await reader.locate(session, fingerprint)).replace(
-      /Line (\d+)/,
-      (_, line) => `Row ${file.rowOfLine!(+line)}`,
-    );
+  locate(session: Session, fingerprint: string): Promise<string> {
+    return this.#current!.reader.locate(session, fingerprint);
   }
 
   reword(message: string): Promise<string | undefined> | undefined {
