@@ -29,6 +29,8 @@ export interface Reader {
   readonly layout: FileLayout;
   /** Of the remote file that it names, only these rows are read. */
   readonly slice?: Slice | undefined;
+  /** Whether the files' rows must come in the order of the files, which may take more queries. */
+  readonly inOrder?: boolean | undefined;
 }
 
 export { FILE, POSITION };
@@ -77,7 +79,10 @@ export async function storedRows(
       return { index, file: files[index]!, open, ranges: isPart ? asked : fetched };
     }),
   );
-  const groups = groupAlike(parts.filter(({ ranges }) => ranges?.length !== 0));
+  const groups = groupAlike(
+    parts.filter(({ ranges }) => ranges?.length !== 0),
+    reader.inOrder,
+  );
   if (groups.length === 0) return noRows(reading);
   return withTextRetry(session, async (checksText) => {
     const queries: string[][] = [];
@@ -115,16 +120,23 @@ export function unionAll(queries: readonly string[]): string {
   return `(${unionAll(queries.slice(0, half))}) UNION ALL (${unionAll(queries.slice(half))})`;
 }
 
-/** The files that share their columns and a partition spec, so that one `read_parquet` serves them. */
-function groupAlike(parts: readonly FilePart[]): FilePart[][] {
+/**
+ * The files that share their columns and a partition spec, so that one `read_parquet` serves them. With `inOrder`,
+ * only neighbours are grouped.
+ */
+function groupAlike(parts: readonly FilePart[], inOrder = false): FilePart[][] {
   const ids = new Map<object, number>();
   const idOf = (object: object): number => ids.get(object) ?? (ids.set(object, ids.size), ids.size - 1);
-  const groups = new Map<string, FilePart[]>();
+  const groups: FilePart[][] = [];
+  const growing = new Map<string, FilePart[]>();
   for (const part of parts) {
     const key = `${idOf(part.ranges ?? part.open.columns)} ${idOf(part.file.spec)} ${part.open.isBySpark}`;
-    if (!groups.get(key)?.push(part)) groups.set(key, [part]);
+    if (growing.get(key)?.push(part)) continue;
+    if (inOrder) growing.clear();
+    groups.push([part]);
+    growing.set(key, groups.at(-1)!);
   }
-  return [...groups.values()];
+  return groups;
 }
 
 export function inGroups<T>(items: readonly T[], size = FILES_PER_QUERY): T[][] {

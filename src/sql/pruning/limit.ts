@@ -13,7 +13,9 @@ const ROWS_OF_GROUP = 125_000;
 /** A slice has the row groups that start in it, and the first starts just after the four bytes that open the file. */
 const FIRST_BYTES = 1024;
 
-export async function narrowToLimit(session: Session, read: Read, scan: TableScan, wanted: number): Promise<Read> {
+export async function narrowToLimit(session: Session, all: Read, scan: TableScan, wanted: number): Promise<Read> {
+  // Each OFFSET takes another number of files. Only if they keep their order does one page go on where the last ended.
+  const read = { ...all, inOrder: true };
   const [files, { isRemote }] = [read.files!, read.input.stored!];
   const isCountable = sourceSql(scan, "", true) !== undefined;
   /** How many rows pass the conditions, up to the number wanted. */

@@ -17,15 +17,22 @@ export interface Readable {
   readonly columns: Schema;
   /** Columns that can be read by their names, and are no part of `*`. */
   readonly hidden?: Schema;
-  /**
-   * `predicate` holds for every row that the query will use. The result has at least the `used` columns. `files` are
-   * those to read, out of what `stored.list` gave. With `slice`, the rest of its file may be left out.
-   */
-  read(predicate: Predicate, used: Schema, files?: readonly DataFile[], slice?: Slice): Promise<ScanTasks>;
+  /** `predicate` holds for every row that the query will use. The result has at least the `used` columns. */
+  read(predicate: Predicate, used: Schema, choice?: FileChoice): Promise<ScanTasks>;
   /** Present if the rows are those of a table's data files. */
   readonly stored?: StoredRows;
   /** Where an executor would find it. Absent for what only Varve can read. */
   readonly origin?: QueryInput | undefined;
+}
+
+/** Which of a table's files to read, and how. */
+export interface FileChoice {
+  /** Some of those that `stored.list` gave. */
+  readonly files?: readonly DataFile[] | undefined;
+  /** Present if this part of the only file is enough. */
+  readonly slice?: Slice;
+  /** Whether the rows must come in the order of the files. */
+  readonly inOrder?: boolean;
 }
 
 export interface StoredRows {
@@ -47,14 +54,12 @@ export interface Need {
 }
 
 /** What is read to meet a need. */
-export interface Read extends Need {
+export interface Read extends Need, FileChoice {
   readonly predicate: Predicate;
   readonly columns: Schema;
   /** For a table: the files that are read, and the number of all its files. */
   readonly files: readonly DataFile[] | undefined;
   readonly total: number | undefined;
-  /** Present if this part of the only file is enough. */
-  readonly slice?: Slice;
   /** Rows that are made up in the place of other files. */
   readonly counted?: readonly CountedRows[];
 }
@@ -66,13 +71,14 @@ export interface CountedRows {
   readonly files: number;
 }
 
-export async function readingOf({ input, predicate, columns, named, files, slice }: Read): Promise<ScanTasks> {
+export async function readingOf(read: Read): Promise<ScanTasks> {
+  const { input, predicate, columns, named } = read;
   // A stand-in name depends on a column's position, so a table that has one is read whole.
   const keepsNames = columns.every(
     (field, index) => sqlNames(columns)[index] === sqlNames(named)[named.indexOf(field)],
   );
   // Only for stored rows does `viewSql` fill in the columns that were left out.
-  return input.read(predicate, keepsNames && input.stored ? columns : named, files, slice);
+  return input.read(predicate, keepsNames && input.stored ? columns : named, read);
 }
 
 /** A query for the rows, with every column that the text may name. Those that the plan does not use are null. */

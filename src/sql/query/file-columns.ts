@@ -4,8 +4,7 @@ import { liveRows } from "../../engine/read/live-rows.js";
 import { sqlNames, textLiteral } from "../../engine/sql/sql-text.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import type { DataFile } from "../../model/table/data-file.js";
-import type { Predicate } from "../../model/table/predicate.js";
-import type { TableConfiguration } from "../../model/table/configuration.js";
+import type { View } from "../../table/read/scan.js";
 import { findField, positionOf } from "../../model/types/schema.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
@@ -23,15 +22,14 @@ export const isFileColumn = ({ id }: Field): boolean => id === PATH.id || id ===
 /** The parts of a scan that can give these columns beside the table's. */
 export function partsWithFileColumns(
   context: TableContext,
-  configuration: TableConfiguration,
+  { configuration, predicate, inOrder }: View,
   files: readonly DataFile[],
-  predicate: Predicate,
   pathOf: (file: DataFile) => string,
 ): ScanTasks["parts"] {
   const { schema } = configuration;
   return (wanted) =>
     slicedGroups(context.store, files).map(({ group, slice }) => async (session) => {
-      const reader = { ...readerOf(context, session, configuration), slice };
+      const reader = { ...readerOf(context, session, configuration), slice, inOrder };
       const rows = await liveRows(
         reader,
         group,

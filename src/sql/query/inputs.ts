@@ -92,12 +92,13 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
     columns: view.configuration.schema,
     hidden: state ? [] : fileColumnsOf(view.configuration.schema),
     stored: { isRemote: table.context.store.isRemote === true, list },
-    read: async (predicate, used, given, slice) => {
+    read: async (predicate, used, { files: given, slice, inOrder } = {}) => {
       const files = given ?? (used.some(isFileColumn) ? (await list(predicate)).files : undefined);
       const pruned: View = {
         ...view,
         predicate,
         slice,
+        inOrder,
         files: async () => (files ? { files, skipped: 0 } : list(predicate)),
       };
       const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });
@@ -105,7 +106,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
       if (!used.some(isFileColumn)) return reading;
       const inspection = scope.isSpark ? await table.context.format.inspection?.() : undefined;
       const pathOf = (file: DataFile): string => inspection?.recordedPath(file) ?? file.location;
-      return { ...reading, parts: partsWithFileColumns(table.context, view.configuration, files!, predicate, pathOf) };
+      return { ...reading, parts: partsWithFileColumns(table.context, pruned, files!, pathOf) };
     },
   };
 }

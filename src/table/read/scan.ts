@@ -43,6 +43,8 @@ export interface View {
   readonly predicate?: Predicate;
   /** If present, there is one file, and only this part of it is read. */
   readonly slice?: Slice | undefined;
+  /** Whether the rows must come in the order of the files. */
+  readonly inOrder?: boolean | undefined;
 }
 
 export function viewOf(state: TableSnapshot): View {
@@ -101,7 +103,7 @@ async function planScan(
         ({ group, slice }) =>
           async (session) => {
             const rows = await liveRows(
-              { ...readerOf(context, session, configuration), slice },
+              { ...readerOf(context, session, configuration), slice, inOrder: view.inOrder },
               group,
               schema,
               [...wanted, ...filter.columns],

@@ -168,3 +168,18 @@ it("asks little of DuckDB for a small query", async () => {
     scan: await callsOf(() => table.scan({ where: "id = 5 AND note LIKE '%5'" }).toArray()),
   }).toEqual({ constant: 3, lookup: 5, join: 6, scan: 3 });
 });
+
+it("gives each row once in the pages of a LIMIT, though files with different columns alternate", async () => {
+  const lake = await connect({ warehouse: tempFolder() });
+  // The deletion vector moves one of the older files behind the newer one.
+  await lake.sql(`
+    CREATE TABLE t (id INT, p INT) USING delta PARTITIONED BY (p) TBLPROPERTIES ('delta.enableDeletionVectors' = 'true');
+    INSERT INTO t SELECT range, range // 3 FROM range(6);
+    ALTER TABLE t ADD COLUMN more INT;
+    INSERT INTO t VALUES (6, 2, 0), (7, 2, 0), (8, 2, 0);
+    DELETE FROM t WHERE id = 0`);
+  const ids = [];
+  for (const offset of [0, 2, 4, 6])
+    for (const { id } of await lake.sql(`SELECT id FROM t LIMIT 2 OFFSET ${offset}`)) ids.push(id);
+  expect(ids.sort()).toEqual(range(1, 9));
+});
