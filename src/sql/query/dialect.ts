@@ -32,6 +32,18 @@ const writtenQueries = new WeakMap<readonly Token[], WrittenQuery>();
 /** What the user wrote, if these tokens are the translation of a query in Spark's SQL. An executor can run that as it is. */
 export const writtenQueryOf = (tokens: readonly Token[]): WrittenQuery | undefined => writtenQueries.get(tokens);
 
+/**
+ * A translation gives each table an alias of its own. If these tokens are one, this gives what the user calls the table
+ * whose name is at `start`.
+ */
+export function writtenAliasAt(translated: readonly Token[], start: number): string | undefined {
+  const { tokens = [], tables = [] } = writtenQueryOf(translated) ?? {};
+  const table = tables.find(({ span }) => tokens[span[0]]!.start === start);
+  if (!table || table.alias !== undefined) return table?.alias;
+  const [first, second] = tokens.slice(table.span[1], table.span[1] + 2);
+  return (first!.kind === "word" && first!.text.toUpperCase() === "AS" ? second : first)?.text;
+}
+
 /** An expression over `rows`, with any subqueries that it has. With `into`, it is the new value of that column. */
 export async function translateExpression(
   scope: Scope,

@@ -27,6 +27,8 @@ import { columnFinder } from "./used-columns.js";
 export interface Use extends Need {
   readonly table: string;
   readonly alias: string;
+  /** Where the statement names the table, or the view that reads it. */
+  readonly start: number;
 }
 
 export interface QueryText {
@@ -71,7 +73,8 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
       : usedColumns(alias, input.columns);
     const predicate = predicateOf(tree, table, filters.get(table.node), tables);
     const name = table.name?.parts.join(".") ?? aliasOf(undefined);
-    inputs.push({ name: view, input, written: predicate, named: used, table: name, alias });
+    const { start } = parsed.tokens[table.first]!;
+    inputs.push({ name: view, input, written: predicate, named: used, table: name, alias, start });
   }
   for (const { where_clause: where, having, qualify, condition, values } of partsOf(tree.root)) {
     for (const clause of [where, having, qualify, condition]) if (clause) hideLongChains(tree, clause);

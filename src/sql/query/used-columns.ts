@@ -1,3 +1,5 @@
+// The columns that a query's text may mean. DuckDB's plan tells more exactly which are needed, but these come first:
+// the stand-ins that it is planned with have only these columns, and some queries have no plan.
 import type { Schema } from "../../model/types/types.js";
 
 /** What reads columns without naming them. */

@@ -1,6 +1,7 @@
 import type { Explain } from "../parser/explain.js";
 import { listReads, narrowReads } from "../pruning/reads.js";
 import { bindQuery } from "../query/bound-query.js";
+import { translateQuery, writtenAliasAt } from "../query/dialect.js";
 import { rowsOf } from "../session/results.js";
 import type { Runners } from "./family.js";
 
@@ -10,15 +11,17 @@ const COLUMNS = `table string, alias string, files_read int, files_from_metadata
 export const EXPLAIN_RUNNERS: Runners<Explain> = {
   async explain({ query }, scope) {
     scope.executor?.refuse("EXPLAIN");
-    const { inputs, needs } = await bindQuery(scope, query, []);
+    const translated = await translateQuery(scope, query);
+    const { inputs, needs } = await bindQuery(scope, translated, []);
     const listed = await listReads(needs);
     const reads = await scope.withSession((session) => narrowReads(session, listed));
     const rows = reads.map(({ input, files, total = 0, counted = [], columns }, index) => {
+      const { table, alias, start } = inputs[index]!;
       const fromMetadata = counted.reduce((sum, group) => sum + group.files, 0);
       const read = new Set(files?.length === 0 ? [] : columns);
       return {
-        table: inputs[index]!.table,
-        alias: inputs[index]!.alias,
+        table,
+        alias: writtenAliasAt(translated, start) ?? alias,
         files_read: files?.length,
         files_from_metadata: files && fromMetadata,
         files_skipped: files && total - files.length - fromMetadata,

@@ -183,3 +183,10 @@ it("gives each row once in the pages of a LIMIT, though files with different col
     for (const { id } of await lake.sql(`SELECT id FROM t LIMIT 2 OFFSET ${offset}`)) ids.push(id);
   expect(ids.sort()).toEqual(range(1, 9));
 });
+
+it("explains a query in the Spark dialect with the aliases that it was written with", async () => {
+  const lake = await connect({ warehouse: tempFolder(), dialect: "spark" });
+  await lake.sql("CREATE TABLE t (id INT) USING delta; CREATE TEMPORARY VIEW v AS SELECT id FROM t");
+  const reads = await lake.sql("EXPLAIN SELECT t.id FROM t, t a, t VERSION AS OF 0 AS `b c`, v");
+  expect(reads.map(({ table, alias }) => `${table} ${alias}`).sort()).toEqual(["t a", "t b c", "t t", "t v"]);
+});
