@@ -145,6 +145,12 @@ describe.each(FORMATS)("adopting as %s", (format) => {
     await expect(adoptTable(tempFolder(), { format })).rejects.toThrow(/no file in this folder/);
   });
 
+  it("refuses the output of a Spark stream, whose log leaves out the files of failed tasks", async () => {
+    const folder = await fillFolder({ "k=1/a.parquet": ids(0, 2), "_spark_metadata/0": "v1" });
+    for (const part of [folder, join(folder, "k=1")])
+      await expect(adoptTable(part, { format })).rejects.toThrow(/Spark stream/);
+  });
+
   it("lets one of two rivals adopt a folder", async () => {
     const folder = await fillFolder({ "a.parquet": ids(0, 2) });
     const results = await Promise.allSettled([0, 1].map(() => adoptTable(folder, { format })));
@@ -168,6 +174,8 @@ describe.each(FORMATS)("adopting as %s", (format) => {
     const link = join(tempFolder(), "link");
     symlinkSync(folder, link);
     await expect(table.addFiles(join(link, "b.parquet"))).rejects.toThrow(/already/);
+    symlinkSync(join(folder, "b.parquet"), `${link}.parquet`);
+    await expect(table.addFiles(`${link}.parquet`)).rejects.toThrow(/already/);
     await table.delete({ where: "true" });
     await table.expire({ olderThan: 0, force: true });
     await table.vacuum({ olderThan: 0, force: true });

@@ -1,7 +1,8 @@
 import { ALL_ROWS } from "../../model/table/predicate.js";
-import { fileIdentities } from "../../storage/file-identity.js";
+import { fileIdentities, linkTarget } from "../../storage/file-identity.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
+import { mapInParallel } from "../../util/parallel.js";
 import { commitWork } from "../run/commit-work.js";
 import { StatementRun } from "../run/statement-run.js";
 import type { TableContext } from "../shared/context.js";
@@ -52,15 +53,15 @@ export async function addFiles(
   return result;
 }
 
-/** Links in the folders' paths are resolved, so that a file is known however it was reached. */
+/** Links are resolved, so that a file is known however it was reached. */
 async function refuseDuplicates(
   { store }: TableContext,
   live: readonly { readonly location: string }[],
   files: readonly ForeignFile[],
 ): Promise<void> {
-  const identify = fileIdentities(store);
-  const taken = new Set<string>();
-  for (const { location } of live) taken.add(await identify(location));
+  const inRealFolder = fileIdentities(store);
+  const identify = async (location: string): Promise<string> => linkTarget(store, await inRealFolder(location));
+  const taken = new Set(await mapInParallel(live, ({ location }) => identify(location)));
   for (const { name, location } of files) {
     const identity = await identify(location);
     if (taken.has(identity))

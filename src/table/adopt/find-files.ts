@@ -44,6 +44,12 @@ async function refuseOtherTable({ store, format }: TableContext, start: string):
           "cleanup may delete them. Clone that table instead.",
       );
     }
+    if (names.includes("_spark_metadata")) {
+      throw new InputError(
+        `${folder} was written by a Spark stream, and only its _spark_metadata says which files count. The others ` +
+          "are left by failed tasks, and would double rows. Have Spark copy the rows, or delete those files and that log.",
+      );
+    }
     if (!/^data$|=/.test(nameOf(folder)) || /^[^/]*\/\/[^/]*$/.test(folder)) return;
   }
 }

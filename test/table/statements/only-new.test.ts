@@ -33,6 +33,28 @@ describe.each(FORMATS)("onlyNew on %s", (format) => {
     expect(recordOf(table)).toHaveLength(2);
   });
 
+  it("takes a link to a file for that file", async () => {
+    const { table, folder, load, arrive } = await landing(csv(1));
+    const [file, link] = [join(folder, "1.csv"), join(tempFolder(), "latest.csv")];
+    symlinkSync(file, link);
+    expect(await load({ file: [link, file] })).toMatchObject({ rowsInserted: 1 });
+    await arrive(csv(2));
+    rmSync(link);
+    symlinkSync(join(folder, "2.csv"), link);
+    expect(await load({ file: link })).toMatchObject({ rowsInserted: 1, changedFiles: [] });
+    expect(await load()).toMatchObject({ committed: false, changedFiles: [] });
+    expect(await idsOf(table)).toEqual([1, 2]);
+  });
+
+  it("waits for the content of an empty file that is named, as by a shell's pattern", async () => {
+    const { table, folder, load, arrive } = await landing({ ...csv(1), "2.csv": "", "3.jsonl": "" });
+    const file = filesIn(folder);
+    expect(await load({ file })).toMatchObject({ loadedFiles: [`${folder}/1.csv`] });
+    await arrive({ ...csv(2), "3.jsonl": '{"id": 3}' });
+    await load({ file });
+    expect(await idsOf(table)).toEqual([1, 2, 3]);
+  });
+
   it("creates a table, also in a race, and keeps the columns of folders", async () => {
     const [file, location] = [await fillFolder({ "k=1/a.csv": "id\n1\n" }), join(tempFolder(), "t")];
     const load = () => writeTable(location, { file, onlyNew: true }, { format });

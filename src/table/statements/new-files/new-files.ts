@@ -1,7 +1,7 @@
 import { NewFilesSource } from "../../../engine/sources/new-files-source.js";
 import type { SourceFile } from "../../../engine/sources/file/source-files.js";
 import type { RowSource } from "../../../engine/sources/source.js";
-import { fileIdentities } from "../../../storage/file-identity.js";
+import { fileIdentities, linkTarget } from "../../../storage/file-identity.js";
 import type { FileInfo, Store } from "../../../storage/store.js";
 import { InputError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
@@ -30,11 +30,19 @@ export async function selectNewFiles(run: StatementRun, source: RowSource): Prom
     options.signal?.throwIfAborted();
     const store = file.store!;
     const identify = identities.get(store) ?? identities.set(store, fileIdentities(store)).get(store)!;
-    const identity = await identify(file.location);
-    const entry = entryOf(identity, file.info!);
-    const status = source.reloads ? "new" : record.statusOf(entry);
-    if (status === "new" && !found.has(identity)) found.set(identity, { file, entry });
-    else if (status === "changed") changed.push(file.name);
+    let identity = await identify(file.location);
+    let entry = entryOf(identity, file.info!);
+    let status = record.statusOf(entry);
+    // Only a name that is not known is looked up, since it may be a link. Most of a folder is known.
+    if (status === "new") {
+      identity = await linkTarget(store, identity);
+      entry = entryOf(identity, file.info!);
+      status = record.statusOf(entry);
+    }
+    if (status === "changed" && !source.reloads) changed.push(file.name);
+    // An empty file is about to be written. If it were remembered now, its rows would never be loaded.
+    else if ((status === "new" || source.reloads) && file.info!.size > 0 && !found.has(identity))
+      found.set(identity, { file, entry });
   }
   const chosen = Array.from(found.values(), ({ file }) => file);
   if (changed.length > 0 && source.outcome?.changedFiles.length !== changed.length) {
