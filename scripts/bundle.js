@@ -8,6 +8,7 @@ import { builtinModules } from "node:module";
 import { resolve } from "node:path";
 import { build } from "rolldown";
 import { esmExternalRequirePlugin } from "rolldown/plugins";
+import { minifySync } from "rolldown/utils";
 import { thirdPartyNotices } from "./notices.js";
 import { patchDependencies } from "./patches.js";
 
@@ -25,6 +26,7 @@ const { output } = await build({
     patchDependencies(),
     importInstalled(),
     useGlobalProcess(),
+    shrinkDependencies(),
     esmExternalRequirePlugin({
       external: [/^node:(?!process$)/, ...builtinModules.filter((name) => name !== "process")],
     }),
@@ -63,6 +65,28 @@ function useGlobalProcess() {
     name: "use-global-process",
     resolveId: { filter: { id: /^(node:)?process$/ }, handler: () => "\0process" },
     load: { filter: { id: /^\0process$/ }, handler: () => "module.exports = process;" },
+  };
+}
+
+/**
+ * Minifies the large chunks that are nearly all dependencies, such as the cloud SDKs. Varve's own code stays readable in a
+ * stack trace. The comments that name each package are kept, at the top.
+ */
+function shrinkDependencies() {
+  return {
+    name: "shrink-dependencies",
+    generateBundle(_, chunks) {
+      for (const chunk of Object.values(chunks)) {
+        const own = Object.entries(chunk.modules).filter(([id]) => id.startsWith(resolve("src")));
+        const ownLength = own.reduce((sum, [, { renderedLength }]) => sum + renderedLength, 0);
+        if (chunk.code.length < 100_000 || ownLength > chunk.code.length / 5) continue;
+        const packages = new Set(chunk.code.match(/^\/\/.*node_modules\/(@[^/]+\/)?[^/]+/gm));
+        const options = { module: true, compress: false, mangle: { toplevel: false, keepNames: true } };
+        const { code, errors } = minifySync(chunk.fileName, chunk.code, options);
+        if (errors.length > 0) throw new Error(errors[0].message);
+        chunk.code = [...packages, code].join("\n");
+      }
+    },
   };
 }
 
