@@ -52,3 +52,7 @@ SELECT id FROM orders QUALIFY row_number() OVER (ORDER BY id) = 1;
 SELECT * FROM range(1, 5, 0);
 SELECT customer_id, (SELECT max(name) FROM customers WHERE id = customer_id) AS name, count(*) AS n FROM orders GROUP BY customer_id;
 SELECT id FROM orders ORDER BY row_number() OVER (ORDER BY amount DESC);
+SELECT id FROM orders WHERE (id, status) = (10, 'paid');
+SELECT id FROM orders WHERE (id, status) IN ((10, 'paid'));
+SELECT array(1) = array('1');
+SELECT named_struct('a', 1.25) = named_struct('a', 1.5);

@@ -195,3 +195,5 @@ SELECT regexp_extract(lower(email), '@(.+)$', 1) AS domain, count(*) AS n, array
 SELECT md5(concat_ws('|', id, name, country)) AS key, sha2(email, 256) AS email, to_json(named_struct('id', id, 'tier', tier)) AS doc, lpad(id, 5, '0') AS code FROM customers;
 WITH days AS (SELECT explode(sequence(DATE '2024-01-30', DATE '2024-02-02')) AS day) SELECT day, coalesce(sum(amount), 0) AS total FROM days LEFT JOIN orders ON to_date(placed) = day GROUP BY day ORDER BY day;
 SELECT country, percentile(amount, 0.5) AS median, round(stddev(qty), 6) AS spread, bool_or(active) AS any_active FROM customers c JOIN orders o ON c.id = o.customer_id GROUP BY country;
+SELECT (id, status) = (10L, 'paid'), array(qty) = array(2L), status NOT LIKE ANY ('p%', '%d'), status ILIKE ALL ('P%', '%D') FROM orders;
+SELECT date(placed), CAST(CAST(placed AS DATE) AS STRING), date(placed) - 1, placed + INTERVAL 2 HOURS, trim(BOTH 'p' FROM status), position('a' IN status), dateadd(day, 1, placed) FROM orders;

@@ -154,6 +154,18 @@ it("skips files by a comparison of a column with a constant", async () => {
   }
 });
 
+it("draws a random value once, or refuses it", async () => {
+  const { lake, values } = await warehouse();
+  const missed = "CASE int(rand() * 2) WHEN 0 THEN 0 WHEN 1 THEN 0 ELSE 1 END";
+  expect(await values(`SELECT sum(${missed}) FROM range(200)`)).toBe("0");
+  await expect(lake.sql("SELECT posexplode(sequence(0, int(rand() * 9)))")).rejects.toThrow("of a random value");
+});
+
+it("names an aggregate that it lacks, and not its column", async () => {
+  const { lake } = await warehouse();
+  await expect(lake.sql("SELECT count(*), percentile_approx(n, 0.5) FROM t")).rejects.toThrow('"percentile_approx"');
+});
+
 describe("size", () => {
   const nested = (wrap, depth) => range(0, depth).reduce(wrap, "id");
   const lengthOf = async (text) => {
@@ -170,9 +182,15 @@ describe("size", () => {
     (x) => `CASE ${x} WHEN 1 THEN 2 WHEN 2 THEN 3 END`,
     (x) => `if(${x} BETWEEN 1 AND 2 AND id > 0, 1, 0)`,
     (x) => `(SELECT max(id) FROM range(2) WHERE id IN (SELECT ${x}) GROUP BY id % 2)`,
+    (x) => `string(${x} NOT LIKE ANY ('a%', 'b%'))`,
     (x) => `(SELECT explode_outer(array(${x})))`,
   ])("grows in step with nesting: %s", async (wrap) => {
     expect(await lengthOf(nested(wrap, 24))).toBeLessThan(3 * (await lengthOf(nested(wrap, 12))));
+  });
+
+  it("is refused where nested generators multiply it", async () => {
+    const wrap = (x) => `(SELECT max(col) FROM posexplode(array(${x})))`;
+    await expect(lengthOf(nested(wrap, 24))).rejects.toThrow("an expression this complex");
   });
 
   it("is refused beyond the limit of nesting, and taken in a long chain", async () => {

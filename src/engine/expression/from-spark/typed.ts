@@ -12,6 +12,7 @@ export { intervalLiteral } from "./core/intervals.js";
 export { booleanLiteral, NULL, numberLiteral, stringLiteral, typedLiteral } from "./core/literals.js";
 export {
   asTerm,
+  checkLength,
   isRandom,
   once,
   type Argument,

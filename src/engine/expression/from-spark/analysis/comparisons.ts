@@ -1,25 +1,38 @@
 import { unsupported } from "../../../../model/values/spark-tokens.js";
-import type { Expression } from "../syntax/tree.js";
-import { asTerm, call, once, stringLiteral, type Operand, type Term } from "../typed.js";
+import { QUANTIFIED_LIKE, type Expression } from "../syntax/tree.js";
+import { asTerm, call, isRandom, once, stringLiteral, type Operand, type Term } from "../typed.js";
 import type { ColumnTerm } from "./context.js";
 
-/** `CASE subject WHEN ...`. A subject that is computed is written once, however many branches there are. */
+/** `CASE subject WHEN ...`. */
 export function bindSwitch(
   [first, ...nodes]: readonly Expression[],
   [given, ...branches]: readonly Operand[],
 ): Operand {
-  const choose = (subject: Operand): Term => {
+  return withSubject(given!, branches, (subject) => {
     const args = branches.map((branch, index) => {
       const isTest = index % 2 === 0 && index < branches.length - 1;
       return isTest ? call("=", padded([first!, nodes[index]!], [subject, branch])) : branch;
     });
     return asTerm(call("case", args));
-  };
+  });
+}
+
+/** `NOT LIKE ANY` negates each test, and not the whole. */
+export function bindQuantifiedLike(name: string, [given, ...patterns]: readonly Operand[]): Operand {
+  const [, not, like, quantifier] = QUANTIFIED_LIKE.exec(name)!;
+  return withSubject(given!, patterns, (subject) => {
+    const tests = patterns.map((pattern) => call(like!, [subject, pattern])).map((it) => (not ? call(not, [it]) : it));
+    return asTerm(tests.length === 1 ? tests[0]! : call(quantifier === "all" ? "and" : "or", tests));
+  });
+}
+
+/** A subject that is long or random is written once, however many of `others` it is compared with. */
+function withSubject(given: Operand, others: readonly Operand[], build: (subject: Operand) => Term): Term {
+  const isRepeatable = given.sql.length < LONG_SUBJECT && !isRandom(given.sql);
   // A lambda, by which `once` shares a value, can hold neither a subquery nor a window.
-  if (given!.sql.length < LONG_SUBJECT || branches.some(({ sql }) => /\((?:SELECT|WITH) | OVER \(/.test(sql)))
-    return choose(given!);
+  if (isRepeatable || others.some(({ sql }) => /\((?:SELECT|WITH) | OVER \(/.test(sql))) return build(given);
   let result!: Term;
-  const sql = once([given!.sql], (name) => (result = choose({ ...given!, sql: name })).sql);
+  const sql = once([given.sql], (name) => (result = build({ ...given, sql: name })).sql);
   return { ...result, sql };
 }
 
@@ -41,14 +54,4 @@ export function padded(nodes: readonly Expression[], operands: readonly Operand[
     if (node.kind === "literal") return stringLiteral(node.text + spaces);
     return spaces ? call("concat", [operands[index]!, stringLiteral(spaces)]) : operands[index]!;
   });
-}
-
-/** Rows such as `(a, b)` are compared by position, so their members are given the same names. */
-export function byPosition(nodes: readonly Expression[]): readonly Expression[] {
-  const rows = nodes.flatMap((node) => (node.kind === "call" && node.name === "struct" ? node : []));
-  if (rows.length < nodes.length) return nodes;
-  return rows.map((row) => ({
-    ...row,
-    args: row.args.map((value, index): Expression => ({ kind: "alias", value, name: `col${index + 1}`, at: value.at })),
-  }));
 }

@@ -4,11 +4,11 @@ import { newField } from "../../../../model/schema/schema-spec.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { InputError, quoted } from "../../../../util/errors.js";
 import { schemaIn } from "../syntax/parse.js";
-import { anywhere, type Expression, type Node } from "../syntax/tree.js";
+import { anywhere, QUANTIFIED_LIKE, type Expression, type Node } from "../syntax/tree.js";
 import * as typed from "../typed.js";
 import type { Argument, Operand, Term } from "../typed.js";
 import { expandStar, membersOf, readable, sameName } from "./columns.js";
-import { bindSwitch, byPosition, padded } from "./comparisons.js";
+import { bindQuantifiedLike, bindSwitch, padded } from "./comparisons.js";
 import type { Context } from "./context.js";
 import { bindMembership, bindSubquery } from "./subqueries.js";
 import { bindWindow } from "./windows.js";
@@ -40,8 +40,13 @@ export function placed<T>({ at }: Expression, { environment: { place } }: Contex
   }
 }
 
+/** What each node was bound to, since the name of a column can depend on the types inside its expression. */
+export const boundOperands = new WeakMap<Expression, Operand>();
+
 function bindOperand(node: Expression, context: Context): Operand {
-  return placed(node, context, () => context.known?.(node) ?? bindNode(node, context));
+  const operand = placed(node, context, () => context.known?.(node) ?? bindNode(node, context));
+  boundOperands.set(node, operand);
+  return operand;
 }
 
 function bindNode(node: Expression, context: Context): Operand {
@@ -103,10 +108,9 @@ function bindOperator(node: Node<"operator">, context: Context): Operand {
     return bindMembership(first, context, bind, true, context.filters?.has(node) ?? false);
   // Spark's answer for nulls would depend on whether its optimizer moves the NOT to the IN.
   if (name === "not" && holdsMembership(first)) unsupported("NOT around a condition that holds IN (SELECT ...)");
-  const operands = (COMPARISONS.includes(name) ? byPosition(args) : args).map((operand) =>
-    bindOperand(operand, context),
-  );
+  const operands = args.map((operand) => bindOperand(operand, context));
   if (name === "switch") return bindSwitch(args, operands);
+  if (QUANTIFIED_LIKE.test(name)) return bindQuantifiedLike(name, operands);
   if (name === "is") {
     const [value, truth] = [typed.condition(operands[0]!, "IS"), operands[1]!];
     return truth === typed.NULL ? typed.call("isnull", [value]) : typed.call("<=>", [value, truth]);
@@ -117,6 +121,9 @@ function bindOperator(node: Node<"operator">, context: Context): Operand {
 function bindCall(node: Node<"call">, context: Context): Operand {
   const { name, args } = node;
   if (GENERATORS.test(name)) unsupported(`${name} anywhere but as a whole column of SELECT, or in FROM`);
+  // Before the arguments, whose columns would be blamed if this is an aggregate.
+  if (!typed.kindOf(name) && !isAggregate(node) && name !== "struct" && name !== "from_json")
+    unsupported(`the function ${quoted(name)}`);
   if (node.over)
     return bindAggregate(
       node,

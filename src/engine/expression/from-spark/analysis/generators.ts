@@ -4,7 +4,7 @@ import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { InputError } from "../../../../util/errors.js";
 import { cast } from "../../../sql/sql-text.js";
 import type { Expression, Node } from "../syntax/tree.js";
-import { listOf, NULL, once, sparkTypeName, type Term } from "../typed.js";
+import { checkLength, isRandom, listOf, NULL, once, sparkTypeName, type Term } from "../typed.js";
 import type { Column, Context, Environment, Source } from "./context.js";
 import { bind, GENERATORS, placed } from "./expressions.js";
 import { ordinalOf } from "./keys.js";
@@ -26,6 +26,10 @@ export function bindGenerator(node: Node<"call">, names: readonly string[], cont
     if (!isGenerator(node))
       unsupported(`the function ${JSON.stringify((node as Node<"call">).name)} as a source of rows`);
     const columns = node.name === "stack" ? stack(node.args, context) : explode(node, context);
+    // Each column repeats the argument, so the SQL multiplies where generators are nested through subqueries.
+    checkLength(columns.reduce((length, { list }) => length + list.length, 0));
+    if (node.name !== "stack" && columns.length > 1 && isRandom(columns[0]!.list))
+      unsupported(`${node.name} of a random value that gives several columns`);
     if (names.length > 0 && names.length !== columns.length)
       throw new InputError(
         `${node.name} gives ${columns.length} columns here, and has ${names.length} names for them.`,

@@ -85,19 +85,33 @@ export function besideDecimal(value: Term, other: Term): Term {
   return isShort ? term(value.sql, decimal(value.constant.replace("-", "").length, 0)) : value;
 }
 
+/** A type without the names of its members. */
+const shapeOf = (type: Type): string =>
+  isPrimitive(type)
+    ? sparkTypeName(type)
+    : `${type.kind}<${childrenOf(type)
+        .map((it) => shapeOf(it.type))
+        .join()}>`;
+
+/** As `unify`, for values that are compared. The names of members count only if a type must be widened. */
+export function unifyCompared(terms: readonly Term[]): Term[] {
+  const types = terms.map((it) => asSparkSees(it).type);
+  return new Set(types.map(shapeOf)).size === 1 ? terms.map((it) => convert(it, types[0]!)) : unify(terms);
+}
+
+/** Inside an array or a struct, a comparison neither reads text as another type nor makes a new decimal type. */
+function widensInside(a: Type, b: Type): boolean {
+  if (a.kind === "void" || b.kind === "void" || sameType(a, b)) return true;
+  if (!isPrimitive(a)) return childrenOf(a).every(({ type }, index) => widensInside(type, childrenOf(b)[index]!.type));
+  if (a.kind !== "decimal" && b.kind !== "decimal") return a.kind !== "string" && b.kind !== "string";
+  return [a, b].some(isInteger) && [a, b].some((type) => sameType(type, wider(a, b)!));
+}
+
 /** Both sides of a comparison, in the type in which Spark compares them. */
 export function comparable(left: Term, right: Term): [Term, Term] {
-  if (
-    left.type.kind === "struct" &&
-    right.type.kind === "struct" &&
-    left.type.fields.length === right.type.fields.length
-  ) {
-    // The names of the members do not count.
-    const { fields } = right.type;
-    const renamed = structOf(left.type.fields.map(({ name }, index) => [name, fields[index]!.type]));
-    return unify([left, convert(right, renamed)]) as [Term, Term];
-  }
-  return unify([besideDecimal(left, right), besideDecimal(right, left)]) as [Term, Term];
+  const sides = unifyCompared([besideDecimal(left, right), besideDecimal(right, left)]) as [Term, Term];
+  const [a, b] = [asSparkSees(left).type, asSparkSees(right).type];
+  return isPrimitive(a) || widensInside(a, b) ? sides : wrongType("a comparison", a, b);
 }
 
 function isAssignable(from: Type, to: Type): boolean {
@@ -116,7 +130,9 @@ export function assign(value: Term, column: Type): Term {
   if (sameType(value.type, column)) return value;
   const to = asSparkSees({ sql: "", type: column }).type;
   if (isAssignable(asSparkSees(value).type, to)) return convert(value, to);
-  throw new InputError(`Spark does not store ${sparkTypeName(value.type)} as ${sparkTypeName(to)} without a CAST.`);
+  throw new InputError(
+    `The Spark dialect does not store ${sparkTypeName(value.type)} as ${sparkTypeName(to)} without a CAST.`,
+  );
 }
 
 /** Converts a term to the type that a function needs, if Spark would do so by itself. */

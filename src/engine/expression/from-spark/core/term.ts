@@ -47,9 +47,13 @@ export function asTerm(value: Argument): Term {
 
 const MAX_SQL_LENGTH = 2 ** 22;
 
+export function checkLength(length: number): void {
+  if (length > MAX_SQL_LENGTH) unsupported("an expression this complex");
+}
+
 /** A term for SQL that already has the type, and needs no brackets. */
 export function exactTerm(sql: string, type: Type): Term {
-  if (sql.length > MAX_SQL_LENGTH) unsupported("an expression this complex");
+  checkLength(sql.length);
   return { sql, type };
 }
 

@@ -2,7 +2,7 @@ import { childrenOf } from "../../../../model/types/types.js";
 import { textLiteral } from "../../../sql/sql-text.js";
 import { arithmetic } from "../core/arithmetic.js";
 import { asSparkSees, convert } from "../core/casts.js";
-import { condition, expect, numeric, unify, unifyStrictly } from "../core/coercion.js";
+import { condition, expect, numeric, unify, unifyCompared, unifyStrictly } from "../core/coercion.js";
 import { checkOrderable, choose, compare, connect } from "../core/comparisons.js";
 import { negated, timeArithmetic } from "../core/intervals.js";
 import { NULL, numberLiteral } from "../core/literals.js";
@@ -63,7 +63,7 @@ const shifting = (direction: "left" | "right" | "unsigned"): Entry =>
   });
 
 const within = entry(2, Infinity, (terms, name) => {
-  const [item, ...list] = unify(terms) as [Term, ...Term[]];
+  const [item, ...list] = unifyCompared(terms) as [Term, ...Term[]];
   checkOrderable(item.type, name);
   return truth(`${item.sql} IN (${sqlOf(list).join(", ")})`);
 });

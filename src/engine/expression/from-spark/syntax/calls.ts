@@ -35,7 +35,7 @@ function parseNullTreatment(reader: Reader): boolean | undefined {
 
 const TAKES_UNIT = ["timestampadd", "dateadd", "date_add", "timestampdiff", "datediff", "date_diff", "timediff"];
 const UNIT = /^(?:YEAR|QUARTER|MONTH|WEEK|DAY|DAYOFYEAR|HOUR|MINUTE|SECOND|MILLISECOND|MICROSECOND)$/;
-const TRIMS = { BOTH: "btrim", LEADING: "ltrim", TRAILING: "rtrim" };
+const TRIMS = { BOTH: "trim", LEADING: "ltrim", TRAILING: "rtrim" };
 
 type Inside = Pick<Node<"call">, "name" | "args" | "distinct" | "ignoreNulls">;
 
@@ -50,25 +50,28 @@ function parseInside(reader: Reader, name: string, parseValue: ValueParser): Ins
   }
   if (name === "position") {
     const args = [value()];
-    while (reader.oneOf("IN", ",")) args.push(value());
+    if (reader.accept("IN")) return { name: "locate", args: [...args, value()] };
+    while (reader.accept(",")) args.push(value());
     return { name, args };
   }
   if (name === "trim") {
     const side = reader.oneOf("BOTH", "LEADING", "TRAILING");
-    if (reader.accept("FROM")) return { name: side && side !== "BOTH" ? TRIMS[side] : name, args: [value()] };
+    if (reader.accept("FROM")) return { name: TRIMS[side ?? "BOTH"], args: [value()] };
     const first = reader.expression();
     if (!side && !reader.sees("FROM")) return { name, args: reader.accept(",") ? [first, value()] : [first] };
     reader.expect("FROM");
-    return { name: TRIMS[side ?? "BOTH"], args: side && side !== "BOTH" ? [first, value()] : [value(), first] };
+    return { name: TRIMS[side ?? "BOTH"], args: [first, value()] };
   }
-  const unit = TAKES_UNIT.includes(name) && UNIT.test(reader.word()) && reader.word(1) === "," ? reader.word() : "";
+  const unit =
+    TAKES_UNIT.includes(name) && UNIT.test(reader.word()) && reader.word(1) === "," ? reader.peek()!.text : "";
   const distinct = !/^[,)]$/.test(reader.word(1)) && reader.oneOf("DISTINCT", "ALL") === "DISTINCT";
   const args = reader.list(() => (name === "struct" ? parseAliased(reader) : reader.expression()));
   reader.refuse("=>");
   if (unit && args.length === 3) args[0] = literal("string", unit, at);
+  const spelled = name === "substr" && reader.sees("FROM") ? "substring" : name;
   if (["substring", "substr", "overlay"].includes(name))
     while (reader.oneOf("PLACING", "FROM", "FOR")) args.push(value());
-  return { name, args, distinct, ignoreNulls: parseNullTreatment(reader) };
+  return { name: spelled, args, distinct, ignoreNulls: parseNullTreatment(reader) };
 }
 
 /** A member of a struct or of a row, which may be given a name. */

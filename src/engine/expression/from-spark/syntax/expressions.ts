@@ -5,7 +5,7 @@ import { EMPTY_LIST } from "../../../../util/sql-fragment.js";
 import { parseAliased, parseCall } from "./calls.js";
 import { boundValue, literal, parseLiteral, parseString } from "./literals.js";
 import type { Reader } from "./reader.js";
-import type { Expression } from "./tree.js";
+import { QUANTIFIED_LIKE, type Expression } from "./tree.js";
 import { parseType } from "./types.js";
 
 const operator = (name: string, args: readonly Expression[], at = args[0]!.at): Expression => ({
@@ -32,8 +32,9 @@ function parseNot(reader: Reader): Expression {
   const value = parseValue(reader);
   if (reader.accept("IS")) return parseIs(reader, value);
   const negated = /^(?:BETWEEN|IN|I?LIKE|RLIKE|REGEXP)$/.test(reader.word(1)) && reader.accept("NOT");
-  const predicate = parsePredicate(reader, value);
-  return negated ? operator("not", [predicate]) : predicate;
+  const predicate = parsePredicate(reader, value, negated);
+  const hasOwnNot = predicate.kind === "operator" && QUANTIFIED_LIKE.test(predicate.name);
+  return negated && !hasOwnNot ? operator("not", [predicate]) : predicate;
 }
 
 function parseIs(reader: Reader, value: Expression): Expression {
@@ -52,7 +53,7 @@ function parseIs(reader: Reader, value: Expression): Expression {
   return negated ? same : operator("not", [same]);
 }
 
-function parsePredicate(reader: Reader, value: Expression): Expression {
+function parsePredicate(reader: Reader, value: Expression, negated: boolean): Expression {
   const word = reader.oneOf("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP");
   if (!word) return value;
   if (word === "IN") return parseIn(reader, value);
@@ -65,10 +66,8 @@ function parsePredicate(reader: Reader, value: Expression): Expression {
   const name = word.toLowerCase();
   const quantifier = reader.word(1) === "(" ? reader.oneOf("ANY", "SOME", "ALL") : undefined;
   if (quantifier) {
-    const isNegated = reader.word(-3) === "NOT";
-    const tests = reader.parenthesized(() => reader.list(() => operator(name, [value, reader.expression()])));
-    // `NOT LIKE ANY` negates each test, and the caller negates the whole.
-    return joined((quantifier === "ALL") === isNegated ? "or" : "and", tests);
+    const patterns = reader.parenthesized(() => reader.list(() => reader.expression()));
+    return operator(`${negated ? "not" : ""}${name}${quantifier === "ALL" ? "all" : "any"}`, [value, ...patterns]);
   }
   const args = [value, parseValue(reader)];
   if (reader.accept("ESCAPE")) args.push(literal("string", parseString(reader), reader.at));
@@ -156,7 +155,7 @@ function parsePrimary(reader: Reader): Expression {
   }
   if (isList) {
     const args = reader.parenthesized(() => reader.list(() => parseAliased(reader)));
-    return args.length > 1 ? { kind: "call", name: "struct", args, at } : args[0]!;
+    return args.length > 1 ? { kind: "call", name: "struct", args, isRow: true, at } : args[0]!;
   }
   if (reader.sees(":") && reader.seesIdentifier(1))
     throw new InputError(`No value was given for :${reader.peek(1)!.text}.`);

@@ -26,6 +26,8 @@ export type Expression = { readonly at: number } & (
       /** In lower case. */
       readonly name: string;
       readonly args: readonly Expression[];
+      /** A `struct` that is written as `(a, b)`. */
+      readonly isRow?: boolean;
       readonly distinct?: boolean;
       readonly filter?: Expression | undefined;
       readonly ignoreNulls?: boolean | undefined;
@@ -169,3 +171,6 @@ export function anywhere(test: (node: Expression) => boolean): (node: Expression
     return results.get(node)!;
   };
 }
+
+/** The operator for `[NOT] LIKE ANY (...)` and its kin, whose operands are the subject and then the patterns. */
+export const QUANTIFIED_LIKE = /^(not)?(i?like)(any|all)$/;
