@@ -38,12 +38,12 @@ const LONG = [
   "test/conformance/spark-sql.test.ts",
   "test/sql/query/spark-dialect.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",
-  "test/sql/statements/subqueries.test.ts",
+  "test/sql/statements/{statements,subqueries}.test.ts",
   "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
-  "test/sql/pruning/same-answers.test.ts",
+  "test/sql/pruning/{explain,same-answers}.test.ts",
   "test/table/adopt.test.ts",
   "test/table/read/{check,damage,pruning}.test.ts",
-  "test/table/statements/{bad-rows,merge-on-read,repair,repair-property}.test.ts",
+  "test/table/statements/{bad-rows,merge-on-read,repair,repair-property,replace}.test.ts",
   "test/transaction/conflicts.test.ts",
 ];
 
