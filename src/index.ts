@@ -54,7 +54,7 @@ export type { HttpsOptions } from "./storage/https/options.js";
 export type { HdfsOptions } from "./storage/hdfs/options.js";
 export type { AwsCredentials, CacheOptions, S3Encryption, S3Options, StorageOptions } from "./storage/options.js";
 export type { AppendOptions } from "./table/statements/append.js";
-export type { AlterChanges } from "./table/statements/alter-changes.js";
+export type { AlterChanges } from "./table/statements/alter/alter-changes.js";
 export type { ChangeType } from "./table/run/change-feed.js";
 export type { ChangesOptions, RowChange } from "./table/read/feed/changes.js";
 export type { CommitsOptions, TableCommit } from "./table/read/feed/commits.js";

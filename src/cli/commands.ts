@@ -20,7 +20,7 @@ import { changesCommand } from "./commands/changes.js";
 import { optimizeCommand } from "./commands/optimize.js";
 import { maintainCommand } from "./commands/maintain.js";
 import { sqlCommand } from "./commands/sql.js";
-import { withRetry } from "./retry-flags.js";
+import { withRetry } from "./flags/retry-flags.js";
 
 /** In the order of the help. Those that commit take the retry flags. */
 export const COMMANDS = [

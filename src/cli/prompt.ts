@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Lake } from "../sql/lake.js";
 import { endsInTransaction } from "../sql/session/script.js";
-import { isComplete } from "../sql/parser/tokens.js";
+import { isComplete } from "../sql/tokens/tokens.js";
 import type { RowFlags } from "./rows.js";
 import { runScript } from "./script.js";
 import { note, printError, report } from "./terminal.js";

@@ -25,7 +25,7 @@ import type { Table } from "./table.js";
 import { commitWork } from "./run/commit-work.js";
 import { CommitEvents } from "../transaction/commit-events.js";
 import { runtimeOf } from "../runtime/runtime.js";
-import { checkExpressions } from "./statements/declared-columns.js";
+import { checkExpressions } from "./statements/alter/declared-columns.js";
 
 /** The definition of a new table, and the options of its handle. */
 export interface CreateTableOptions<

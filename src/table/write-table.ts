@@ -38,7 +38,7 @@ import type { KnownSchema, LongsIn } from "./opened-table.js";
 import type { SchemaSpec } from "../model/schema/schema-spec.js";
 import type { Checked, Infers, LoadFaults, ObjectsIn, Option } from "./shared/row-checks.js";
 import type { InputOf } from "./shared/row-types.js";
-import { checkExpressions } from "./statements/declared-columns.js";
+import { checkExpressions } from "./statements/alter/declared-columns.js";
 
 /** Appends to a table, or overwrites or replaces it. If there is none, it is created in the same commit as its rows. */
 export function writeTable<Given = unknown, const Options = unknown>(

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { resolveAt } from "../../src/cli/version-argument.js";
+import { resolveAt } from "../../src/cli/flags/version-argument.js";
 import { jsonLines, varve } from "../support/command.js";
 import { idsOf, newTable, ORDERS, orders, tempFolder } from "../support/tables.js";
 

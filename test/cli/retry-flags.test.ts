@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { expect, it } from "vitest";
 import { COMMANDS } from "../../src/cli/commands.js";
 import { takeConnection, withSpark } from "../../src/cli/connection.js";
-import { withRetry } from "../../src/cli/retry-flags.js";
+import { withRetry } from "../../src/cli/flags/retry-flags.js";
 import { createTable } from "../../src/index.js";
 import { fileOf } from "../engine/sources/support.js";
 import { varve } from "../support/command.js";

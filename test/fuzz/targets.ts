@@ -14,7 +14,7 @@ import { encodeMetadata } from "../../src/formats/iceberg/metadata/metadata-text
 import { checkTable, connect, openTable } from "../../src/index.js";
 import { parsePartitioning } from "../../src/model/table/partitioning.js";
 import { parseSchema } from "../../src/model/schema/schema-spec.js";
-import { tokenize } from "../../src/sql/parser/tokens.js";
+import { tokenize } from "../../src/sql/tokens/tokens.js";
 import { MemoryStore } from "../../src/storage/memory-store.js";
 import { row, SCHEMA } from "./schema.js";
 import { FILTERS } from "./texts.js";

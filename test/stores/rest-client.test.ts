@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { catalogOptionsOf } from "../../src/cli/catalog-settings.js";
+import { catalogOptionsOf } from "../../src/cli/flags/catalog-settings.js";
 import { RestCatalog } from "../../src/formats/iceberg/rest/rest-catalog.js";
 import { connect, createTable, openTable } from "../../src/index.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";

@@ -5,7 +5,7 @@ import { openTarget } from "../connection.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";
 import type { UserMetadata } from "../../model/table/user-metadata.js";
-import { userMetadataOption } from "../commit-flags.js";
+import { userMetadataOption } from "../flags/commit-flags.js";
 
 type Pairs = Record<string, string>;
 

@@ -9,7 +9,7 @@ import { readCursor, saveCursor } from "../cursor-file.js";
 import { rowLine } from "../output.js";
 import { printJsonLines, printRows, withRowOutput, type RowFlags } from "../rows.js";
 import { interruption, print } from "../terminal.js";
-import { resolveAt } from "../version-argument.js";
+import { resolveAt } from "../flags/version-argument.js";
 
 interface ChangesFlags
   extends

@@ -3,7 +3,7 @@ import { tableCommand, type Flags } from "../arguments.js";
 import { openTarget } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { byteSize, count, print, printable, withProgress } from "../terminal.js";
-import { resolveAt, withAtArgument } from "../version-argument.js";
+import { resolveAt, withAtArgument } from "../flags/version-argument.js";
 
 export const cloneCommand = withAtArgument(
   tableCommand("clone", "make a new table from one version of a table", [

@@ -1,5 +1,5 @@
 import { dialectOption, single, tableCommand, type Flags } from "../arguments.js";
-import { withCommit, type CommitFlags } from "../commit-flags.js";
+import { withCommit, type CommitFlags } from "../flags/commit-flags.js";
 import { openTarget, withSpark } from "../connection.js";
 import { printResult } from "../output.js";
 import { withProgress } from "../terminal.js";

@@ -9,7 +9,7 @@ import { takeConnection, withConnection } from "../connection.js";
 import { Printer } from "../maintain/printer.js";
 import { Rounds } from "../maintain/rounds.js";
 import { targetsOf } from "../maintain/targets.js";
-import { duration } from "../retry-flags.js";
+import { duration } from "../flags/retry-flags.js";
 import { interruption, note } from "../terminal.js";
 
 const WATCH = { intervalMs: 10_000, budget: "30s" };

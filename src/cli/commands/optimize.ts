@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from "commander";
 import type { OptimizeOptions } from "../../table/maintenance/optimize.js";
 import { dialectOption, commaList, single, tableCommand, type Flags } from "../arguments.js";
-import { userMetadataOption } from "../commit-flags.js";
+import { userMetadataOption } from "../flags/commit-flags.js";
 import { openTarget, withSpark } from "../connection.js";
 import { jsonLine } from "../output.js";
 import { byteSize, count, print, withProgress } from "../terminal.js";

@@ -9,7 +9,7 @@ import { openTarget } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
 import { interruption as signal, print, printable } from "../terminal.js";
-import { resolveAt, withAtArgument } from "../version-argument.js";
+import { resolveAt, withAtArgument } from "../flags/version-argument.js";
 
 /** A limit is a number, or `default` for the table's own. */
 type Limit = number | "default";

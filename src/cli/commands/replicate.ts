@@ -5,7 +5,7 @@ import { InputError } from "../../util/errors.js";
 import { keyValue, wholeNumber, type Flags } from "../arguments.js";
 import { takeConnection, withConnection } from "../connection.js";
 import { progressPrinter, printResult } from "../replication-output.js";
-import { duration } from "../retry-flags.js";
+import { duration } from "../flags/retry-flags.js";
 import { interruption, note } from "../terminal.js";
 
 interface ReplicateFlags

@@ -1,6 +1,6 @@
 import { formatTableName, type Catalog, type Name } from "../../formats/catalog.js";
 import { runtimeOf } from "../../runtime/runtime.js";
-import { nameIn } from "../../sql/parser/cursor.js";
+import { nameIn } from "../../sql/tokens/cursor.js";
 import { warehouseOf } from "../../sql/session/open-warehouse.js";
 import { joinLocation } from "../../storage/location.js";
 import { resolveTable } from "../../table/locate/in-catalog.js";

@@ -2,7 +2,7 @@ import * as arrow from "apache-arrow";
 import { toUtf8 } from "../../util/bytes.js";
 import { fractionDigits, isZoned, type Field, type Schema, type Type } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
-import { itemTypeOf } from "../duckdb/vector-layout.js";
+import { itemTypeOf } from "../duckdb/vectors/vector-layout.js";
 
 /** Turns batches of this schema into Arrow record batches, with every value exact. */
 export function recordBatchMaker(schema: Schema): (batch: Batch) => arrow.RecordBatch {

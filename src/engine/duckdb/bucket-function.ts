@@ -3,7 +3,7 @@ import { fromUtf8 } from "../../util/bytes.js";
 import { applyTransform } from "../../model/table/transforms.js";
 import type { PrimitiveType } from "../../model/types/types.js";
 import type { Value } from "../../model/types/values.js";
-import { readChunk } from "./read-vectors.js";
+import { readChunk } from "./vectors/read-vectors.js";
 
 /** Lets SQL call the model's bucket transform, since DuckDB has no 32-bit MurmurHash3. */
 export function registerBucket(connection: DuckDBConnection): void {

@@ -1,6 +1,6 @@
 import duckdb from "@duckdb/node-bindings";
 import type { Type } from "../../model/types/types.js";
-import { weighChunk } from "./read-vectors.js";
+import { weighChunk } from "./vectors/read-vectors.js";
 
 /** Some rows of a result, as DuckDB holds them. */
 export interface Chunk {

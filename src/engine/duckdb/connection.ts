@@ -13,7 +13,7 @@ import { forwardAbort, onAbort } from "../../util/abort.js";
 import { Queue } from "../../util/queue.js";
 import type { QueryMeter } from "./query-meter.js";
 import type { QueryQueue, Turn } from "./query-queue.js";
-import { weighChunk } from "./read-vectors.js";
+import { weighChunk } from "./vectors/read-vectors.js";
 
 /**
  * The call that starts a stream also fetches this much of it. A later fetch cannot run on trial, so without this a small

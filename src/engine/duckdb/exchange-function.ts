@@ -7,8 +7,8 @@ import duckdb from "@duckdb/node-bindings";
 import { DuckDBTableFunction, type DuckDBConnection } from "@duckdb/node-api";
 import type { Type } from "../../model/types/types.js";
 import type { ChunkSource } from "./chunk-buffer.js";
-import { copyVector } from "./copy-vectors.js";
-import { writeVector } from "./write-vectors.js";
+import { copyVector } from "./vectors/copy-vectors.js";
+import { writeVector } from "./vectors/write-vectors.js";
 
 export interface Exchange {
   /** They have no variants. */

@@ -8,9 +8,9 @@ import { encodeVariantJson } from "../../model/values/variant-json.js";
 import type { Datum } from "../../model/types/values.js";
 import { withoutStandIns } from "../sql/variant-keys.js";
 import { isWkb } from "../../model/values/wkb.js";
-import { readBatches } from "./read-vectors.js";
-import { isValid } from "./vector-layout.js";
-import { writeVector } from "./write-vectors.js";
+import { readBatches } from "./vectors/read-vectors.js";
+import { isValid } from "./vectors/vector-layout.js";
+import { writeVector } from "./vectors/write-vectors.js";
 
 import duckdb from "@duckdb/node-bindings";
 

@@ -3,7 +3,7 @@
 // the same SQL decides what fits, whether a bad row fails a write or is set aside.
 import { BOOLEAN, DuckDBScalarFunction, INTEGER, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
 import { CATCHABLE_ERROR } from "../sql/failures.js";
-import { readChunk } from "./read-vectors.js";
+import { readChunk } from "./vectors/read-vectors.js";
 
 /** Is given each message. If it returns false, the statement fails with that message as usual. */
 export type RefusalListener = (message: string) => boolean;

@@ -1,6 +1,6 @@
 import { DuckDBScalarFunction, LIST, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
 import type { Type } from "../../model/types/types.js";
-import { readChunk } from "./read-vectors.js";
+import { readChunk } from "./vectors/read-vectors.js";
 
 /** A function from text to text, for what SQL cannot work out exactly. It runs on the main thread, row by row. */
 export type Script = (...values: (string | null)[]) => string | null;

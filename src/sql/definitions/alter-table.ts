@@ -4,7 +4,7 @@ import { formatOrganization } from "../../model/table/organization.js";
 import { formatPartitioning, parsePartitioning } from "../../model/table/partitioning.js";
 import { dottedName, requirePath, walkFields } from "../../model/types/schema.js";
 import type { Field } from "../../model/types/types.js";
-import type { AlterChanges } from "../../table/statements/alter-changes.js";
+import type { AlterChanges } from "../../table/statements/alter/alter-changes.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import type { Alteration, AlterTable } from "../parser/alter-table.js";
 import { resolveTravel } from "../query/time-travel.js";

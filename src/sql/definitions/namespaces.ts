@@ -3,7 +3,7 @@ import { beginCommit } from "../../storage/cancellation.js";
 import { storesOf } from "../../table/locate/in-catalog.js";
 import { checkDroppable, dropTable as deleteTable } from "../../table/maintenance/drop.js";
 import { InputError, quoted } from "../../util/errors.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import type { DropNamespace, DropTable } from "../parser/objects.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";
 import { done, type StatementOutcome } from "../session/results.js";

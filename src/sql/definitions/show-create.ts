@@ -3,7 +3,7 @@ import { splitSortTerm } from "../../model/table/organization.js";
 import { formatTransformed, parseTransformed } from "../../model/table/partitioning.js";
 import { requirePath } from "../../model/types/schema.js";
 import { formatType, type Field, type Schema } from "../../model/types/types.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import { backticked, plainString, sparkString, withPlainStrings } from "../parser/stored-expressions.js";
 import type { WholeDefinition } from "./table-definition.js";
 

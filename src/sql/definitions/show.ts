@@ -4,7 +4,7 @@ import { NO_FILTER } from "../../engine/expression/filter.js";
 import { partitionText } from "../../model/table/partitioning.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import { InputError } from "../../util/errors.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import type { SetStatement, ShowList } from "../parser/inspection.js";
 import { openInput } from "../query/inputs.js";
 import { rowsOf, type StatementOutcome } from "../session/results.js";

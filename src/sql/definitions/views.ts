@@ -1,10 +1,10 @@
 import { checkNames } from "../../model/schema/schema-spec.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { quoteName } from "../../util/sql-fragment.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import type { CreateView } from "../parser/objects.js";
-import type { Token } from "../parser/token.js";
-import { tokenize } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { tokenize } from "../tokens/tokens.js";
 import { translateQuery } from "../query/dialect.js";
 import { defaultAlias, openInput } from "../query/inputs.js";
 import { planQuery } from "../query/query.js";

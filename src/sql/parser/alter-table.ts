@@ -1,8 +1,8 @@
 import type { RefType, Retention } from "../../formats/refs.js";
 import type { Field } from "../../model/types/types.js";
-import type { AlterChanges } from "../../table/statements/alter-changes.js";
+import type { AlterChanges } from "../../table/statements/alter/alter-changes.js";
 import { InputError } from "../../util/errors.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import {
   parseClustering,
   parseColumn,

@@ -1,6 +1,6 @@
-import type { Cursor } from "./cursor.js";
-import type { Token } from "./token.js";
-import { isIdentifier } from "./tokens.js";
+import type { Cursor } from "../tokens/cursor.js";
+import type { Token } from "../tokens/token.js";
+import { isIdentifier } from "../tokens/tokens.js";
 
 export interface Assignment {
   /** A column or a field of one, perhaps with the table's alias in front. */

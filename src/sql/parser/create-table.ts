@@ -2,13 +2,13 @@ import type { FormatName } from "../../formats/format.js";
 import { formatName, type Field } from "../../model/types/types.js";
 import type { TableDefinition } from "../../table/locate/new-table.js";
 import { InputError } from "../../util/errors.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import { parseClustering, parseColumn, parseProperties, parseTerm, parseText } from "./definitions.js";
-import { withPosition } from "./error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { QUERY_STARTS, type Parsers } from "./family.js";
-import type { Token } from "./token.js";
+import type { Token } from "../tokens/token.js";
 import { parseTravel, type Travel } from "./travel.js";
-import { isIdentifier } from "./tokens.js";
+import { isIdentifier } from "../tokens/tokens.js";
 
 export interface CreateTable {
   readonly kind: "create table";

@@ -3,10 +3,10 @@ import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { parseField } from "../../model/schema/schema-spec.js";
 import { MAX_SCHEMA_DEPTH, formatName, type Field } from "../../model/types/types.js";
-import type { Cursor } from "./cursor.js";
-import { withPosition } from "./error-positions.js";
+import type { Cursor } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { storedExpression } from "./stored-expressions.js";
-import { sqlOf } from "./tokens.js";
+import { sqlOf } from "../tokens/tokens.js";
 
 /** Spark's type names that differ from the library's. Spark's TIMESTAMP is an instant. */
 const TYPE_NAMES: Readonly<Record<string, string>> = {

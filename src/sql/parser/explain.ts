@@ -1,5 +1,5 @@
 import { QUERY_STARTS, type Parsers } from "./family.js";
-import type { Token } from "./token.js";
+import type { Token } from "../tokens/token.js";
 
 export interface Explain {
   readonly kind: "explain";

@@ -1,6 +1,6 @@
-import type { Cursor } from "./cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "./token.js";
+import type { Token } from "../tokens/token.js";
 
 export interface CopyTo {
   readonly kind: "copy-to";

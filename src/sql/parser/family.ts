@@ -1,4 +1,4 @@
-import type { Cursor } from "./cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 
 /**
  * The parsers of a family of statements, by their first words, in which `A|B` is either. Each reads what follows those

@@ -1,10 +1,10 @@
 // SHOW and DESCRIBE, and SET, which also shows.
 import type { Name } from "../../formats/catalog.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import { parseKey, parseText } from "./definitions.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "./token.js";
-import { isIdentifier, isWord } from "./tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isIdentifier, isWord } from "../tokens/tokens.js";
 
 export interface ShowList {
   readonly kind: "show tables" | "show views" | "show namespaces";

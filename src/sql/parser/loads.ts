@@ -1,6 +1,6 @@
 import type { FormatName } from "../../formats/format.js";
 import { formatName, formatType } from "../../model/types/types.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import { parseProperties, parseType } from "./definitions.js";
 import type { Parsers } from "./family.js";
 

@@ -1,9 +1,9 @@
 import { InputError } from "../../util/errors.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import { parseColumnName, parseSome } from "./definitions.js";
-import { withPosition } from "./error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "./token.js";
+import type { Token } from "../tokens/token.js";
 import { parseTravel, type Travel } from "./travel.js";
 
 export interface Argument {

@@ -1,10 +1,10 @@
 import { InputError } from "../../util/errors.js";
 import { parseAlias, parseAssignments, type Assignment } from "./assignments.js";
-import type { Cursor, TableName } from "./cursor.js";
-import { withPosition } from "./error-positions.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { addedTokens } from "./subqueries.js";
-import type { Token } from "./token.js";
-import { isIdentifier, isWord } from "./tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isIdentifier, isWord } from "../tokens/tokens.js";
 
 export interface Merge {
   readonly kind: "merge";

@@ -1,10 +1,10 @@
 // The statements that drop tables, and that make, drop or choose namespaces and views.
 import type { Name } from "../../formats/catalog.js";
 import { UnsupportedError } from "../../util/errors.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import { parseText } from "./definitions.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "./token.js";
+import type { Token } from "../tokens/token.js";
 
 export interface DropTable {
   readonly kind: "drop table";

@@ -1,6 +1,6 @@
 import { ALTER_TABLE } from "./alter-table.js";
 import { CREATE_TABLE } from "./create-table.js";
-import { Cursor } from "./cursor.js";
+import { Cursor } from "../tokens/cursor.js";
 import { EXPORTS } from "./exports.js";
 import { EXPLAIN } from "./explain.js";
 import { QUERY_STARTS } from "./family.js";
@@ -8,7 +8,7 @@ import { INSPECTIONS } from "./inspection.js";
 import { LOADS } from "./loads.js";
 import { MAINTENANCE } from "./maintenance.js";
 import { OBJECTS } from "./objects.js";
-import type { Token } from "./token.js";
+import type { Token } from "../tokens/token.js";
 import { leadingWith, withQueries } from "./with-write.js";
 import { WRITES, type WriteStatement } from "./writes.js";
 

@@ -4,8 +4,8 @@ import { tokenize as readSpark } from "../../model/values/spark-tokens.js";
 import { InputError } from "../../util/errors.js";
 import { SPARK_SQL } from "../../util/sql-dialects.js";
 import { lex } from "../../util/sql-lexer.js";
-import { withPosition } from "./error-positions.js";
-import type { Token } from "./token.js";
+import { withPosition } from "../tokens/error-positions.js";
+import type { Token } from "../tokens/token.js";
 
 export const sparkString = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
 export const plainString = (text: string): string => `'${text.replaceAll("'", "''")}'`;

@@ -1,6 +1,6 @@
-import { Cursor } from "./cursor.js";
-import type { Token } from "./token.js";
-import { isWord, tokenize } from "./tokens.js";
+import { Cursor } from "../tokens/cursor.js";
+import type { Token } from "../tokens/token.js";
+import { isWord, tokenize } from "../tokens/tokens.js";
 
 /** A subquery of an expression, without its parentheses. */
 export interface Subquery {

@@ -1,8 +1,8 @@
 import type { At } from "../../table/shared/time-travel.js";
 import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
-import type { Cursor } from "./cursor.js";
-import { withPosition } from "./error-positions.js";
+import type { Cursor } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
 
 /** A time-travel clause as a statement gives it. A number may be a version or a snapshot id: see `resolveTravel`. */
 export type Travel = At | { readonly number: bigint };

@@ -1,9 +1,9 @@
 // `WITH` before a write. Its queries are put in front of each query and subquery of the statement.
 import type { Assignment } from "./assignments.js";
-import { Cursor } from "./cursor.js";
+import { Cursor } from "../tokens/cursor.js";
 import { addedTokens, isSubquery, splitAtSubqueries } from "./subqueries.js";
-import type { Token } from "./token.js";
-import { isWord } from "./tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isWord } from "../tokens/tokens.js";
 import type { WriteStatement } from "./writes.js";
 
 /** The WITH clause that a write begins with. Undefined for any other statement, such as a query. */

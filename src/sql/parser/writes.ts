@@ -1,12 +1,12 @@
 import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
-import { withPosition } from "./error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { parseAlias, parseAssignments, type Assignment } from "./assignments.js";
-import type { Cursor, TableName } from "./cursor.js";
+import type { Cursor, TableName } from "../tokens/cursor.js";
 import { QUERY_STARTS, type Parsers } from "./family.js";
 import { parseMerge, type Merge } from "./merge.js";
-import type { Token } from "./token.js";
-import { sqlOf } from "./tokens.js";
+import type { Token } from "../tokens/token.js";
+import { sqlOf } from "../tokens/tokens.js";
 
 export type WriteStatement = Insert | Update | Delete | Merge | Truncate;
 

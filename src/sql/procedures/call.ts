@@ -1,6 +1,6 @@
 import { InputError, quoted } from "../../util/errors.js";
-import { nameIn } from "../parser/cursor.js";
-import { withPosition } from "../parser/error-positions.js";
+import { nameIn } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
 import type { Call } from "../parser/maintenance.js";
 import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";

@@ -10,7 +10,7 @@ import { inDialect } from "../../table/shared/dialect.js";
 import type { Where } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { rowsOf } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { ancestorsOf, instantOf, onTable, output, type Procedures } from "./procedure.js";

@@ -4,7 +4,7 @@ import { withTableName } from "../../table/shared/context.js";
 import { toMilliseconds } from "../../table/shared/time-travel.js";
 import type { Table } from "../../table/table.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import { report, rowsOf, type Report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 

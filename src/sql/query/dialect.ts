@@ -2,8 +2,8 @@
 // goes out as tokens of DuckDB's SQL with the same meaning. Tokens know their dialect, so translating twice is harmless.
 import type { WrittenQuery } from "../../table/executor.js";
 import type { Field, Schema } from "../../model/types/types.js";
-import type { Token } from "../parser/token.js";
-import { isSpark } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isSpark } from "../tokens/tokens.js";
 import type { Scope } from "../session/scope.js";
 
 /** The column in which a query's column is to be stored, if any. */

@@ -7,7 +7,7 @@ import { assignIds } from "../../model/types/schema.js";
 import { isHttps, withoutSecrets } from "../../storage/location.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { InputError } from "../../util/errors.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import type { Scope } from "../session/scope.js";
 
 /**

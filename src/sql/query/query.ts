@@ -7,7 +7,7 @@ import { castWide, WIDE_DECIMAL, WIDE_LONG } from "../../engine/sql/wide-integer
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
-import type { Token } from "../parser/token.js";
+import type { Token } from "../tokens/token.js";
 import { readingOf, viewSql, type Need, type Read } from "../pruning/read.js";
 import { listReads, narrowReads } from "../pruning/reads.js";
 import type { Scope } from "../session/scope.js";

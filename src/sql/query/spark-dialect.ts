@@ -4,10 +4,10 @@ import { expressionSql, querySql, type Host } from "../../engine/expression/from
 import { HIDDEN } from "../../engine/sql/sql-text.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { SparkToken } from "../../model/values/spark-tokens.js";
-import { Cursor } from "../parser/cursor.js";
-import { withPosition } from "../parser/error-positions.js";
-import type { Token } from "../parser/token.js";
-import { tokenize } from "../parser/tokens.js";
+import { Cursor } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
+import type { Token } from "../tokens/token.js";
+import { tokenize } from "../tokens/tokens.js";
 import type { Scope } from "../session/scope.js";
 import { openChanges, openInput, tableBehind, type Input } from "./inputs.js";
 import { parseTravel } from "./time-travel.js";

@@ -1,10 +1,10 @@
 import { CorruptTableError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import type { Table } from "../../table/table.js";
 import type { At } from "../../table/shared/time-travel.js";
-import { Cursor } from "../parser/cursor.js";
-import { withPosition } from "../parser/error-positions.js";
-import type { Token } from "../parser/token.js";
-import { tokenize } from "../parser/tokens.js";
+import { Cursor } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
+import type { Token } from "../tokens/token.js";
+import { tokenize } from "../tokens/tokens.js";
 import { parseTravel, type Travel } from "../parser/travel.js";
 import { currentSignal } from "../../storage/cancellation.js";
 

@@ -3,9 +3,9 @@
 import { formatType } from "../../model/types/types.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { quoteName } from "../../util/sql-fragment.js";
-import { withPosition } from "../parser/error-positions.js";
-import type { Token } from "../parser/token.js";
-import { isIdentifier, isWord, tokenize } from "../parser/tokens.js";
+import { withPosition } from "../tokens/error-positions.js";
+import type { Token } from "../tokens/token.js";
+import { isIdentifier, isWord, tokenize } from "../tokens/tokens.js";
 import type { TemporaryView } from "../session/connection-state.js";
 import type { Scope } from "../session/scope.js";
 import { openInput } from "./inputs.js";

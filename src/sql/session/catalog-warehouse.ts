@@ -3,7 +3,7 @@ import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
 import { isMissingTable } from "../../transaction/commit.js";
 import { InputError, messageOf } from "../../util/errors.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import { someOf, Tables, type Listed } from "./warehouse.js";
 
 /** `a.b` is the table `b` in the namespace `a`, with the case as it is typed. */

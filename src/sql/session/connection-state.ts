@@ -1,7 +1,7 @@
 import type { Name } from "../../formats/catalog.js";
 import type { Schema } from "../../model/types/types.js";
-import type { TableName } from "../parser/cursor.js";
-import type { Token } from "../parser/token.js";
+import type { TableName } from "../tokens/cursor.js";
+import type { Token } from "../tokens/token.js";
 import { Settings } from "./settings.js";
 
 /** A temporary view. */

@@ -9,9 +9,9 @@ import { resolveLocation } from "../../storage/resolve-location.js";
 import type { Store } from "../../storage/store.js";
 import { findTable } from "../../table/locate/locate.js";
 import type { TableOptions } from "../../table/shared/options.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import { someOf, Tables, type Link, type Listed } from "./warehouse.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 
 /** The file `orders.varve-link` holds the location of the table `orders`, which LOCATION has put elsewhere. */
 export const LINK_SUFFIX = ".varve-link";

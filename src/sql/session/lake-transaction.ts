@@ -11,7 +11,7 @@ import { runAcrossTables, type OpenTable } from "../../table/statements/multi-ta
 import type { Table } from "../../table/table.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
-import { nameIn } from "../parser/cursor.js";
+import { nameIn } from "../tokens/cursor.js";
 import type { Warehouse } from "./open-warehouse.js";
 
 /** What a transaction across tables did. */

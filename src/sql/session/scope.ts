@@ -4,7 +4,7 @@ import type { WorkOptions } from "../../table/shared/options.js";
 import { viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import type { TableTransaction } from "../../table/statements/transaction.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import type { OpenTransaction } from "./open-transaction.js";
 import type { Settings } from "./settings.js";
 import { identityOf } from "./warehouse.js";

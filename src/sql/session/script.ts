@@ -3,10 +3,10 @@ import { InputError } from "../../util/errors.js";
 import { sparkPartsOf, Sql } from "../../util/sql-fragment.js";
 import type { WorkOptions } from "../../table/shared/options.js";
 import { RowStream } from "../../table/run/row-stream.js";
-import { Cursor } from "../parser/cursor.js";
+import { Cursor } from "../tokens/cursor.js";
 import type { StatementOutcome } from "./results.js";
-import type { Token } from "../parser/token.js";
-import { tokenize, type Parameters } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { tokenize, type Parameters } from "../tokens/tokens.js";
 import type { Runtime } from "../../runtime/runtime.js";
 
 export const TRANSACTION_WORDS = "BEGIN|START|COMMIT|ROLLBACK";

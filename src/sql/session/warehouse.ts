@@ -7,8 +7,8 @@ import { findTable } from "../../table/locate/locate.js";
 import { openContext } from "../../table/open.js";
 import type { TableOptions } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
-import type { TableName } from "../parser/cursor.js";
-import { withPosition } from "../parser/error-positions.js";
+import type { TableName } from "../tokens/cursor.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { ConnectionState } from "./connection-state.js";
 import { runtimeOf, type Runtime } from "../../runtime/runtime.js";
 

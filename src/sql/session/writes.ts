@@ -1,7 +1,7 @@
 import type { QuerySource } from "../../engine/sources/query-source.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import type { WorkOptions } from "../../table/shared/options.js";
-import type { AlterChanges } from "../../table/statements/alter-changes.js";
+import type { AlterChanges } from "../../table/statements/alter/alter-changes.js";
 import type { MergeOptions } from "../../table/statements/merge/options.js";
 import type { OverwriteOptions } from "../../table/statements/overwrite.js";
 import type { DeleteOptions, Statements, UpdateOptions } from "../../table/statements/statements.js";

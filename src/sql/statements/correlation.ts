@@ -14,8 +14,8 @@ import { quoted, UnsupportedError } from "../../util/errors.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { foldCase } from "../../util/sql-lexer.js";
 import { addedTokens, conjunctsOf, isSubquery, splitAtSubqueries } from "../parser/subqueries.js";
-import type { Token } from "../parser/token.js";
-import { isIdentifier, isWord, sqlOf } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isIdentifier, isWord, sqlOf } from "../tokens/tokens.js";
 import type { ChangedRow, Query } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
 

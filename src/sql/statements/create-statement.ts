@@ -17,7 +17,7 @@ import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { schemaFor } from "../definitions/columns.js";
 import { definitionOf } from "../definitions/table-definition.js";
 import type { CreateTable } from "../parser/create-table.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import { planQuery } from "../query/query.js";
 import { resolveTravel } from "../query/time-travel.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";

@@ -6,10 +6,10 @@ import { conformValue } from "../../engine/sql/conform.js";
 import { placeOfRow } from "../../engine/sql/places.js";
 import { literal } from "../../engine/sql/sql-text.js";
 import type { Field, Schema } from "../../model/types/types.js";
-import { Cursor } from "../parser/cursor.js";
+import { Cursor } from "../tokens/cursor.js";
 import { addedTokens } from "../parser/subqueries.js";
-import type { Token } from "../parser/token.js";
-import { isWord } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isWord } from "../tokens/tokens.js";
 import type { Query } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
 

@@ -7,15 +7,15 @@ import { findField } from "../../model/types/schema.js";
 import { childrenOf, type Field, type Schema } from "../../model/types/types.js";
 import { EMPTY_LIST, quoteName, sql, type Sql } from "../../util/sql-fragment.js";
 import type { Assignment } from "../parser/assignments.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { translateExpression } from "../query/dialect.js";
 import type { ChangedRow } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
 import type { OuterRow, Surroundings } from "./correlation.js";
 import { defaultOf, isDefault } from "./defaults.js";
 import { answerSubqueries, type StoredAnswer } from "./subqueries.js";
-import type { Token } from "../parser/token.js";
-import { isIdentifier, isWord, Offsets, sqlOf } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isIdentifier, isWord, Offsets, sqlOf } from "../tokens/tokens.js";
 
 /** A row of the statement that an expression is in. */
 export interface AliasedTable extends OuterRow {

@@ -1,9 +1,9 @@
 import { purgeDeletes } from "../../table/maintenance/narrow-compactions.js";
 import type { Where } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import type { Maintenance } from "../parser/maintenance.js";
-import type { Token } from "../parser/token.js";
+import type { Token } from "../tokens/token.js";
 import { call } from "../procedures/call.js";
 import { defaultAlias } from "../query/inputs.js";
 import { resolveTravel } from "../query/time-travel.js";

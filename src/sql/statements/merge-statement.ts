@@ -12,7 +12,7 @@ import type { Merge, MergeClause } from "../parser/merge.js";
 import { addedTokens } from "../parser/subqueries.js";
 import { toAssignments, toCondition, toExpression, type AliasedTable } from "./expressions.js";
 import { defaultAlias } from "../query/inputs.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { planQuery } from "../query/query.js";
 import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";

@@ -3,7 +3,7 @@ import { findField } from "../../model/types/schema.js";
 import type { Field } from "../../model/types/types.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { sql, type Sql } from "../../util/sql-fragment.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import type { PartitionValue } from "../parser/writes.js";
 
 /** A partition column that has one value for the whole statement. */

@@ -7,12 +7,12 @@ import { EMPTY_LIST } from "../../util/sql-fragment.js";
 import { isPrimitive, type Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
 import type { Datum, Value } from "../../model/types/values.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import { addedTokens, isSubquery, splitAtSubqueries } from "../parser/subqueries.js";
 import { planQuery, type Query } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
-import type { Token } from "../parser/token.js";
-import { isWord, sqlOf } from "../parser/tokens.js";
+import type { Token } from "../tokens/token.js";
+import { isWord, sqlOf } from "../tokens/tokens.js";
 import { forAllKeys, keysIn, type Key, type Surroundings } from "./correlation.js";
 
 /** A list of up to this many values is written into the expression. */

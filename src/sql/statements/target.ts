@@ -4,7 +4,7 @@ import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { quoteName } from "../../util/sql-fragment.js";
-import type { TableName } from "../parser/cursor.js";
+import type { TableName } from "../tokens/cursor.js";
 import { defaultAlias } from "../query/inputs.js";
 import type { Query } from "../query/query.js";
 import { report, type StatementOutcome } from "../session/results.js";

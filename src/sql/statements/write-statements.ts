@@ -1,5 +1,5 @@
 import { InputError, quoted } from "../../util/errors.js";
-import { withPosition } from "../parser/error-positions.js";
+import { withPosition } from "../tokens/error-positions.js";
 import type { Delete, Truncate, Update, WriteStatement } from "../parser/writes.js";
 import type { StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";

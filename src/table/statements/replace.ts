@@ -6,7 +6,7 @@ import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
 import type { StatementResult } from "../shared/options.js";
 import { writeSource } from "./append.js";
 import { reportBadRows, requireGoodRows, withRejected } from "./bad-rows.js";
-import { checkExpressions } from "./declared-columns.js";
+import { checkExpressions } from "./alter/declared-columns.js";
 import { withDrift } from "./schema-evolution.js";
 import type { DriftOptions } from "./drift.js";
 

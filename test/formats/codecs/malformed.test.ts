@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { openTable } from "../../../src/index.js";
 import { parsePartitioning } from "../../../src/model/table/partitioning.js";
 import { parseSchema } from "../../../src/model/schema/schema-spec.js";
-import { tokenize } from "../../../src/sql/parser/tokens.js";
+import { tokenize } from "../../../src/sql/tokens/tokens.js";
 import { filesIn, FORMATS, newTable } from "../../support/tables.js";
 
 test.each(FORMATS)("a property named __proto__ survives a commit on %s", async (format) => {

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import type { AppVersion } from "../model/table/change.js";
-import { ISOLATION_LEVELS } from "../model/table/configuration.js";
-import type { CommitOptions } from "../table/shared/options.js";
-import { keyValue } from "./arguments.js";
+import type { AppVersion } from "../../model/table/change.js";
+import { ISOLATION_LEVELS } from "../../model/table/configuration.js";
+import type { CommitOptions } from "../../table/shared/options.js";
+import { keyValue } from "../arguments.js";
 
 export interface CommitFlags extends Pick<CommitOptions, "txn" | "isolation" | "userMetadata"> {
   readonly branch?: string;

@@ -1,16 +1,16 @@
-import type { FormatName } from "../../formats/format.js";
-import { PROVIDERS } from "../../formats/providers.js";
-import { alterFills, alterSchema } from "../../model/schema/alter-schema.js";
-import type { RowRule } from "../../model/table/configuration.js";
-import { InputError, quoted } from "../../util/errors.js";
-import { ORGANIZATION_KEYS, parseOrganization } from "../../model/table/organization.js";
-import { parsePartitioning } from "../../model/table/partitioning.js";
+import type { FormatName } from "../../../formats/format.js";
+import { PROVIDERS } from "../../../formats/providers.js";
+import { alterFills, alterSchema } from "../../../model/schema/alter-schema.js";
+import type { RowRule } from "../../../model/table/configuration.js";
+import { InputError, quoted } from "../../../util/errors.js";
+import { ORGANIZATION_KEYS, parseOrganization } from "../../../model/table/organization.js";
+import { parsePartitioning } from "../../../model/table/partitioning.js";
 import { checkChanges, type AlterChanges } from "./alter-changes.js";
-import type { StatementResult } from "../shared/options.js";
+import type { StatementResult } from "../../shared/options.js";
 import { checkAddedFills, checkExpressions, reconcileRows } from "./declared-columns.js";
 import { checkRows } from "./existing-rows.js";
-import type { StatementRun } from "../run/statement-run.js";
-import type { Schema } from "../../model/types/types.js";
+import type { StatementRun } from "../../run/statement-run.js";
+import type { Schema } from "../../../model/types/types.js";
 
 /** The changes that clustering, a sort order or identifier fields can forbid. */
 const MAY_BE_HELD_BACK = ["dropColumns", "makeOptional", "moveColumns", "setProperties", "unsetProperties"];

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import { InputError, quoted, UnsupportedError } from "../util/errors.js";
-import type { Table } from "../table/table.js";
-import type { At } from "../table/shared/time-travel.js";
-import { interruption } from "./terminal.js";
-import { atOf, withAt } from "./arguments.js";
+import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import type { Table } from "../../table/table.js";
+import type { At } from "../../table/shared/time-travel.js";
+import { interruption } from "../terminal.js";
+import { atOf, withAt } from "../arguments.js";
 
 /** A version named by an argument, or else by the usual flags. */
 export function withAtArgument(command: Command): Command {

@@ -1,11 +1,11 @@
-import { checkGeneratedType, type IdentityColumn } from "../../engine/expression/row-rules.js";
-import { access } from "../../engine/sql/reshape.js";
-import { formatFill } from "../../model/schema/column-clauses.js";
-import { fieldsById, requireField } from "../../model/types/schema.js";
-import type { Field, Schema } from "../../model/types/types.js";
-import { InputError, quoted } from "../../util/errors.js";
-import { furthest, notePresent } from "../run/identity-values.js";
-import type { StatementRun } from "../run/statement-run.js";
+import { checkGeneratedType, type IdentityColumn } from "../../../engine/expression/row-rules.js";
+import { access } from "../../../engine/sql/reshape.js";
+import { formatFill } from "../../../model/schema/column-clauses.js";
+import { fieldsById, requireField } from "../../../model/types/schema.js";
+import type { Field, Schema } from "../../../model/types/types.js";
+import { InputError, quoted } from "../../../util/errors.js";
+import { furthest, notePresent } from "../../run/identity-values.js";
+import type { StatementRun } from "../../run/statement-run.js";
 import { checkRows, eachLiveQuery } from "./existing-rows.js";
 
 /** The columns that the run fills in otherwise than `before` did. */

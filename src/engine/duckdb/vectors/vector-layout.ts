@@ -1,4 +1,4 @@
-import type { Type } from "../../model/types/types.js";
+import type { Type } from "../../../model/types/types.js";
 
 /** The bytes that one value takes in a DuckDB vector. Strings, bytes, lists and maps are 16-byte headers. */
 export function widthOf(type: Type): number {

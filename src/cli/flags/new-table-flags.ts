@@ -1,6 +1,6 @@
 import { Option, type Command } from "commander";
-import type { TableDefinition } from "../table/locate/new-table.js";
-import { commaList, keyValue } from "./arguments.js";
+import type { TableDefinition } from "../../table/locate/new-table.js";
+import { commaList, keyValue } from "../arguments.js";
 
 /** The flags that define a new table, which `create` and `write` share. */
 export interface NewTableFlags extends Omit<TableDefinition, "properties"> {

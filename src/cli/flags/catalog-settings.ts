@@ -1,6 +1,6 @@
-import type { CatalogOptions } from "../formats/catalog-options.js";
-import { isDatabaseUri } from "../storage/database/address.js";
-import { InputError, quoted } from "../util/errors.js";
+import type { CatalogOptions } from "../../formats/catalog-options.js";
+import { isDatabaseUri } from "../../storage/database/address.js";
+import { InputError, quoted } from "../../util/errors.js";
 
 const HEADER = "header.";
 

@@ -1,6 +1,6 @@
 import duckdb from "@duckdb/node-bindings";
-import { viewOf } from "../../util/bytes.js";
-import type { Type } from "../../model/types/types.js";
+import { viewOf } from "../../../util/bytes.js";
+import type { Type } from "../../../model/types/types.js";
 import { outOfLine } from "./read-text.js";
 import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
 

@@ -1,8 +1,8 @@
 import duckdb from "@duckdb/node-bindings";
-import { BATCH_BYTES } from "../../model/values/batches.js";
-import { uuidFromBytes, viewOf } from "../../util/bytes.js";
-import type { Type } from "../../model/types/types.js";
-import type { Batch, Datum } from "../../model/types/values.js";
+import { BATCH_BYTES } from "../../../model/values/batches.js";
+import { uuidFromBytes, viewOf } from "../../../util/bytes.js";
+import type { Type } from "../../../model/types/types.js";
+import type { Batch, Datum } from "../../../model/types/values.js";
 import { outOfLine, readTexts } from "./read-text.js";
 import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
 

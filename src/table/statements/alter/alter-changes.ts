@@ -1,7 +1,7 @@
-import { checkKeys } from "../../util/known-keys.js";
-import type { FillChanges, SchemaChanges } from "../../model/schema/alter-schema.js";
-import type { OrganizationOptions } from "../../model/table/organization.js";
-import { InputError } from "../../util/errors.js";
+import { checkKeys } from "../../../util/known-keys.js";
+import type { FillChanges, SchemaChanges } from "../../../model/schema/alter-schema.js";
+import type { OrganizationOptions } from "../../../model/table/organization.js";
+import { InputError } from "../../../util/errors.js";
 
 /**
  * Changes to a table's definition. They apply in this order: properties and upgrades, dropped constraints, columns, and

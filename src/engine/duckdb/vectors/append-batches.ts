@@ -1,8 +1,8 @@
 import { DuckDBDataChunk, type DuckDBConnection } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
-import { BATCH_ROWS } from "../../model/values/batches.js";
-import type { Type } from "../../model/types/types.js";
-import type { Batch } from "../../model/types/values.js";
+import { BATCH_ROWS } from "../../../model/values/batches.js";
+import type { Type } from "../../../model/types/types.js";
+import type { Batch } from "../../../model/types/values.js";
 import { writeVector } from "./write-vectors.js";
 
 /** Adds rows to a temporary table whose columns have exactly these types. */

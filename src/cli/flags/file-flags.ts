@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
-import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../engine/sources/file/file-options.js";
-import { InputError } from "../util/errors.js";
-import { repeated, single } from "./arguments.js";
+import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../../engine/sources/file/file-options.js";
+import { InputError } from "../../util/errors.js";
+import { repeated, single } from "../arguments.js";
 
 export type FileFlags = ReadOptions &
   Pick<FileOptions, "glob" | "reload"> & { readonly onlyNew?: true; readonly record?: string };

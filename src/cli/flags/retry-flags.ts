@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import type { RetryOptions } from "../model/table/configuration.js";
-import { parseAge } from "../table/shared/duration.js";
-import { InputError } from "../util/errors.js";
+import type { RetryOptions } from "../../model/table/configuration.js";
+import { parseAge } from "../../table/shared/duration.js";
+import { InputError } from "../../util/errors.js";
 
 export interface RetryFlags {
   readonly retryMaxAttempts?: number;

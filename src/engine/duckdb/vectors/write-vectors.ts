@@ -1,7 +1,7 @@
 import duckdb from "@duckdb/node-bindings";
-import { uuidToBytes } from "../../util/bytes.js";
-import type { Type } from "../../model/types/types.js";
-import type { Datum } from "../../model/types/values.js";
+import { uuidToBytes } from "../../../util/bytes.js";
+import type { Type } from "../../../model/types/types.js";
+import type { Datum } from "../../../model/types/values.js";
 import { INLINE_BYTES, itemTypeOf, widthOf } from "./vector-layout.js";
 
 /** Fills a fresh vector of exactly this type. */

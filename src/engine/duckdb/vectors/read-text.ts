@@ -1,7 +1,7 @@
 import duckdb from "@duckdb/node-bindings";
 import { constants } from "node:buffer";
-import type { Datum } from "../../model/types/values.js";
-import { UnsupportedError } from "../../util/errors.js";
+import type { Datum } from "../../../model/types/values.js";
+import { UnsupportedError } from "../../../util/errors.js";
 import { INLINE_BYTES, isValid, type Validity } from "./vector-layout.js";
 
 /** Far less than a page of memory, so that a gap between two strings is readable whenever they are. */

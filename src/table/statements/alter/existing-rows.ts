@@ -1,11 +1,11 @@
-import type { Session } from "../../engine/duckdb/engine.js";
-import { NO_FILTER } from "../../engine/expression/filter.js";
-import { bindCheck } from "../../engine/expression/row-rules.js";
-import { fileGroups } from "../../engine/read/file-rows.js";
-import { liveRows } from "../../engine/read/live-rows.js";
-import type { Schema } from "../../model/types/types.js";
-import { readFiles } from "../run/read-rows.js";
-import type { StatementRun } from "../run/statement-run.js";
+import type { Session } from "../../../engine/duckdb/engine.js";
+import { NO_FILTER } from "../../../engine/expression/filter.js";
+import { bindCheck } from "../../../engine/expression/row-rules.js";
+import { fileGroups } from "../../../engine/read/file-rows.js";
+import { liveRows } from "../../../engine/read/live-rows.js";
+import type { Schema } from "../../../model/types/types.js";
+import { readFiles } from "../../run/read-rows.js";
+import type { StatementRun } from "../../run/statement-run.js";
 
 /**
  * Gives `use` the `wanted` columns of all the table's rows, as a series of queries. The read is recorded, so the statement
