@@ -158,7 +158,7 @@ test("maintenance leaves the files that are as large as the cache allows", async
 test("a write that fails after some of its files are uploaded commits nothing, and leaves no file", async () => {
   const { location, options, direct, proxy } = await smallDisk();
   const table = await createTable(location, { schema: { id: "int", text: "string" }, ...options });
-  const rows = "SELECT if(i < 280000, i, i + 2 ** 40)::BIGINT, hash(i)::VARCHAR FROM range(300000) t(i)";
+  const rows = "SELECT if(i < 780000, i, i + 2 ** 40)::BIGINT, hash(i)::VARCHAR FROM range(800000) t(i)";
   const insert = async () => (await connect(options)).sql(`INSERT INTO '${location}' ${rows}`);
   await expect(insert()).rejects.toMatchObject({ column: "id" });
   expect(proxy.requests.filter(({ method, url }) => method === "PUT" && url.includes(".parquet"))).not.toEqual([]);
@@ -210,4 +210,30 @@ test.each([
   expect(await run({ storage: direct }, `${digest} $`, `${location}/t`)).toEqual(
     await run({}, `${digest} (${rows})`, ""),
   );
+});
+
+test("a write of one file at a time pauses while its uploads are behind", async () => {
+  const maxBytes = 2 ** 29;
+  const { location, proxy, storage } = await s3({ cache: { maxBytes } });
+  const properties = { "delta.targetFileSize": 2 ** 25, "delta.parquet.compression.codec": "uncompressed" };
+  await createTable(location, { schema: "text string", properties, storage });
+  let peak = 0;
+  const timer = setInterval(() => {
+    const sizes = [...diskUse([storage.cache.folder]).values()];
+    peak = Math.max(
+      peak,
+      sizes.reduce((sum, size) => sum + size, 0),
+    );
+  }, 50);
+  onTestFinished(() => clearInterval(timer));
+  // Without a pause, all 600 MB would be on the disk by the time the first upload goes through.
+  const held = new Promise((resolve) => setTimeout(resolve, 8000));
+  proxy.fault = ({ url }) => (url.includes(".parquet") ? held : undefined);
+  const lake = await connect({ storage });
+  const [{ rowsInserted }] = await lake.sql(
+    `INSERT INTO '${location}' SELECT i || repeat('x', 500) FROM range(1200000) t(i)`,
+  );
+  expect(Number(rowsInserted)).toBe(1_200_000);
+  expect(peak).toBeGreaterThan(maxBytes / 8);
+  expect(peak).toBeLessThan((3 * maxBytes) / 8);
 });

@@ -37,10 +37,10 @@ describe.each(FORMATS)("a query of a %s table on S3", (format) => {
 
   test("fetches only the first row group of a large file for a LIMIT", async () => {
     const ask = await counting(
-      `CREATE TABLE t USING ${format} AS SELECT hash(i) >> 40 AS n, i FROM range(600000) r(i)`,
+      `CREATE TABLE t USING ${format} AS SELECT hash(i) >> 40 AS n, i FROM range(1800000) r(i)`,
     );
     const [all, some] = [await ask("SELECT count(n) FROM t"), await ask("SELECT count(n) FROM (FROM t LIMIT 10)")];
-    expect([all.answer, some.answer]).toEqual(["600000", "10"]);
+    expect([all.answer, some.answer]).toEqual(["1800000", "10"]);
     expect(some.bytes).toBeLessThan(all.bytes / 3);
     expect((await ask("SELECT count(n) FROM (FROM t WHERE i % 100000 = 99999 LIMIT 5)")).answer).toBe("5");
   });

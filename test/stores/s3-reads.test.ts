@@ -30,6 +30,9 @@ async function ordersFile(more = "") {
   return file;
 }
 
+/** A write through a small cache keeps the row groups as small as they are on a local disk. */
+const withSmallGroups = (storage) => ({ ...storage, cache: { ...storage.cache, maxBytes: 2 ** 29 } });
+
 async function footerOf(location, storage) {
   const store = openStore(location, storage);
   const folders = [location, `${location}/data`];
@@ -54,7 +57,7 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
   test("moves at most 1.3 times the columns that a query needs, and nothing the second time", async () => {
     const { location, proxy, storage, direct } = await s3();
     const file = await ordersFile();
-    await writeTable(location, { file }, { format, storage: direct });
+    await writeTable(location, { file }, { format, storage: withSmallGroups(direct) });
     const needed = bytesOf((await footerOf(location, direct)).row_groups, ["status", "amount"]);
     const query = (from) => `SELECT status, sum(amount) AS sum, count(*) AS n FROM '${from}' GROUP BY 1 ORDER BY 1`;
     const lake = await connect({ storage });
@@ -73,7 +76,7 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
 
   test("fetches a file in two round trips, and then only asks whether it has changed", async () => {
     const { location, proxy, storage, direct } = await s3();
-    await writeTable(location, { file: await ordersFile() }, { format, storage: direct });
+    await writeTable(location, { file: await ordersFile() }, { format, storage: withSmallGroups(direct) });
     const groups = (await footerOf(location, direct)).row_groups.length;
     const lake = await connect({ storage });
     const methods = async () => {
@@ -92,10 +95,18 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
     expect(await methods()).toEqual(["HEAD"]);
   });
 
+  test("takes one request for each row group, of which a write to a bucket makes few", async () => {
+    const { location, proxy, storage, direct } = await s3();
+    await writeTable(location, { file: await ordersFile() }, { format, storage: direct });
+    await (await connect({ storage })).sql(`SELECT status, sum(amount) FROM '${location}' GROUP BY 1`);
+    // The footer, and 500,000 rows in two groups.
+    expect(proxy.requests.filter(({ url }) => url.includes(".parquet"))).toHaveLength(3);
+  });
+
   test("splices files of which it has fetched only some columns", async () => {
     const { location, storage, direct } = await s3();
     const file = await ordersFile();
-    await writeTable(location, { file }, { format, storage: direct });
+    await writeTable(location, { file }, { format, storage: withSmallGroups(direct) });
     const table = await openTable(location, { storage });
     const set = { amount: sql`amount + 1` };
     expect(await copiedShare(table, () => table.update({ where: "id % 1000 = 0", set }))).toBeGreaterThan(0.5);
@@ -115,7 +126,7 @@ describe.each(FORMATS)("reading a %s table on S3", (format) => {
     const { location, proxy, storage, direct } = await s3();
     const file = await ordersFile(`, printf('%07d', i) AS code, (i - 9)::DECIMAL(30,3) AS price, i / 4 AS ratio,
       {zone: i::INT} AS place`);
-    await writeTable(location, { file }, { format, storage: direct });
+    await writeTable(location, { file }, { format, storage: withSmallGroups(direct) });
     const groups = (await footerOf(location, direct)).row_groups;
     expect(groups.length).toBeGreaterThan(3);
     const cases = [

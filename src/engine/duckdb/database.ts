@@ -5,6 +5,7 @@ import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet-functions.js";
 import { Connection } from "./connection.js";
 import { ExchangeFunction } from "./exchange-function.js";
+import { PauseFunction } from "./pause-function.js";
 import type { QueryQueue } from "./query-queue.js";
 import { RefusalFunction } from "./refusal-function.js";
 import { registerScripts } from "./script-function.js";
@@ -49,10 +50,18 @@ export async function startDatabase(engine: Engine, queries: QueryQueue, limits:
   registerScripts(connection);
   const refusals = new RefusalFunction(connection);
   const exchanges = new ExchangeFunction(connection);
+  const pauses = new PauseFunction(connection);
   connection.closeSync();
   return {
     connect: async (signal) =>
-      new Session(engine, new Connection(await database.connect(), queries, signal), signal, refusals, exchanges),
+      new Session(
+        engine,
+        new Connection(await database.connect(), queries, signal),
+        signal,
+        refusals,
+        exchanges,
+        pauses,
+      ),
     close: () => database.closeSync(),
   };
 }

@@ -17,6 +17,7 @@ import { asChunk, type Chunk } from "./chunk-buffer.js";
 import type { Connection, StreamOptions } from "./connection.js";
 import { exchangeSql, type Exchange, type ExchangeFunction } from "./exchange-function.js";
 import { readBatches } from "./vectors/read-vectors.js";
+import { pausedSql, type Pause, type PauseFunction } from "./pause-function.js";
 import { processThreadPool } from "./thread-pool.js";
 import type { QueryMeter } from "./query-meter.js";
 import type { RefusalFunction } from "./refusal-function.js";
@@ -48,8 +49,9 @@ export class Session {
   readonly #suspects: Diagnosis[] = [];
   readonly #aliases = new Map<string, string>();
   readonly #exchanges: ExchangeFunction;
-  /** Why an exchange failed the statement that read it. */
-  #exchangeFailure: { readonly error: unknown } | undefined;
+  readonly #pauses: PauseFunction;
+  /** Why an exchange or a pause failed the statement that called it. */
+  #callbackFailure: { readonly error: unknown } | undefined;
   /** How many statements wait, one for the next, for this session's rows. */
   #depth = 0;
   #names = 0;
@@ -60,7 +62,9 @@ export class Session {
     signal: AbortSignal | undefined,
     refusals: RefusalFunction,
     exchanges: ExchangeFunction,
+    pauses: PauseFunction,
   ) {
+    this.#pauses = pauses;
     this.#exchanges = exchanges;
     this.engine = engine;
     this.refusals = refusals;
@@ -120,12 +124,27 @@ export class Session {
     const id = this.#exchanges.add({
       ...exchange,
       columnTypes,
-      onFailure: (error) => (this.#exchangeFailure ??= { error }),
+      onFailure: (error) => (this.#callbackFailure ??= { error }),
     });
     this.hold({ files: [], end: () => Promise.resolve(this.#exchanges.remove(id)) });
     this.markUnrepeatable();
     this.#connection.isConsumer = true;
     return exchangeSql(id);
+  }
+
+  /** The rows of a query, slowed down as `pause` says. The statement that reads them is never started again. */
+  paused(query: string, pause: Pause): string {
+    const id = this.#pauses.add(() => {
+      try {
+        return pause();
+      } catch (error) {
+        this.#callbackFailure ??= { error };
+        throw error;
+      }
+    });
+    this.hold({ files: [], end: () => Promise.resolve(this.#pauses.remove(id)) });
+    this.markUnrepeatable();
+    return pausedSql(query, id);
   }
 
   /** Opens a session for rows that this one waits for, which `stop` cancels too. Its calls never wait for this one's. */
@@ -345,7 +364,7 @@ export class Session {
   /** Throws unless the error is DuckDB's own account of a statement. */
   #throwIfStopped(error: unknown): void {
     this.signal?.throwIfAborted();
-    if (this.#exchangeFailure) throw this.#exchangeFailure.error;
+    if (this.#callbackFailure) throw this.#callbackFailure.error;
     if (error instanceof VarveError) throw error;
   }
 

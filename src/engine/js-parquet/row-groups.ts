@@ -12,14 +12,16 @@ import { parquetSchema, toParquet } from "./parquet-schema.js";
  * A row group ends at about this size in memory, however few its rows, since writers and readers hold a whole group.
  */
 export const ROW_GROUP_BYTES = 16 * 2 ** 20;
+/** The rows of a full row group. It is DuckDB's default. */
+export const GROUP_ROWS = 122_880;
 
 /**
  * The option that bounds the row groups of a COPY. A wide table has larger groups, because each group adds an entry to
  * the footer for every column.
  */
-export function rowGroupOption(fields: Schema): string {
-  const wanted = [...walkFields(fields)].length * 2 ** 19;
-  return `ROW_GROUP_SIZE_BYTES ${Math.min(Math.max(wanted, ROW_GROUP_BYTES), 8 * ROW_GROUP_BYTES)}`;
+export function rowGroupOption(fields: Schema, scale = 1): string {
+  const wanted = scale * Math.max([...walkFields(fields)].length * 2 ** 19, ROW_GROUP_BYTES);
+  return `ROW_GROUP_SIZE ${scale * GROUP_ROWS}, ROW_GROUP_SIZE_BYTES ${Math.min(wanted, 8 * ROW_GROUP_BYTES)}`;
 }
 
 /** Starts a Parquet file that is written in JavaScript. */

@@ -7,7 +7,7 @@ import { isPrimitive, type Schema } from "../../model/types/types.js";
 import type { Footer } from "../../parquet/thrift-footer.js";
 import type { StoredChunk } from "../../parquet/joined-chunks.js";
 import type { Session } from "../duckdb/engine.js";
-import { ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
+import { GROUP_ROWS, ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
 import { plainPath } from "../duckdb/plain-path.js";
 import type { RowRange } from "../parquet/fetch-plan.js";
 import { FILE, POSITION, selectedRows, unionAll, type Reader } from "../read/file-rows.js";
@@ -15,7 +15,7 @@ import { cast, HIDDEN, sqlNames, textLiteral } from "../sql/sql-text.js";
 import { allOptional, compressionOptions, WRITTEN, type Written } from "../write/duckdb-writer.js";
 import { storedColumns, type Destination } from "../write/written-file.js";
 import { columnShapes, footerAt, isStoredAlike } from "./file-shape.js";
-import { GROUP_ROWS, inShares, type OldFile, type PlannedGroup } from "./plan.js";
+import { inShares, type OldFile, type PlannedGroup } from "./plan.js";
 
 /** The new values of the rows that are updated in their places. */
 export interface NewValues {

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { RowMask } from "../../model/table/row-mask.js";
 import type { Footer } from "../../parquet/thrift-footer.js";
-import { ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
+import { GROUP_ROWS, ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
 import type { OpenFile } from "../parquet/local-files.js";
 import type { ColumnShape } from "./file-shape.js";
 
@@ -46,8 +46,6 @@ export interface PlannedGroup {
   readonly oldBytes: number;
 }
 
-/** The rows of a full row group, as DuckDB writes it. */
-export const GROUP_ROWS = 122_880;
 /** No row group that Varve writes is larger before compression, and it must fit in memory to be encoded. */
 const MAX_GROUP_BYTES = 8 * ROW_GROUP_BYTES;
 

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { basename } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";
 import type { TableConfiguration, WriteSettings } from "../../model/table/configuration.js";
 import { InputError, quoted, StorageError } from "../../util/errors.js";
@@ -16,7 +17,14 @@ import { ROW_GROUP_BYTES, rowGroupOption } from "../js-parquet/row-groups.js";
 import { HIDDEN, textLiteral } from "../sql/sql-text.js";
 import { transformSql } from "../sql/transform-sql.js";
 import { withSortedKeys } from "../sql/variants.js";
-import { describeFile, tableOrder, placeFile, storedColumns, type Destination } from "./written-file.js";
+import {
+  describeFile,
+  isOneFileAtATime,
+  tableOrder,
+  placeFile,
+  storedColumns,
+  type Destination,
+} from "./written-file.js";
 
 /** Writes the rows of a query in the table's columns as data files, through DuckDB. */
 export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
@@ -33,11 +41,37 @@ export interface StagedFiles {
   moveIn(earlier?: Promise<void>): Promise<void>;
 }
 
-/** `rows` is given the staging folder, and returns the query. */
+/** A file that has its labels and its location. */
+export interface PlacedFile extends Pick<NewFile, "relativePath" | "location" | "size"> {
+  /** The size that DuckDB gave it. */
+  readonly copiedSize: number;
+}
+
+/** Gives a function that labels a file of DuckDB's, and chooses its location. */
+export async function filePlacer(
+  destination: Destination,
+): Promise<(path: string, size: number, partition: Partition) => Promise<PlacedFile>> {
+  const { configuration } = destination;
+  const { writesFieldIds } = configuration.layout;
+  const label = await columnLabeller(storedColumns(configuration), copiedNames(configuration), writesFieldIds);
+  return async (path, copiedSize, partition) => {
+    const place = placeFile(destination, partition);
+    const size = await label?.(path).catch((cause: unknown) => {
+      throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { file: place.location, cause });
+    });
+    return { ...place, size: size ?? copiedSize, copiedSize };
+  };
+}
+
+/**
+ * `rows` is given the staging folder, and returns the query. `takenFiles` is asked, after the statement, for the files that
+ * the caller has moved in itself, by their names.
+ */
 export async function stageFiles(
   session: Session,
   rows: (folder: string) => Promise<string>,
   destination: Destination,
+  takenFiles?: () => Promise<ReadonlyMap<string, PlacedFile>>,
 ): Promise<StagedFiles> {
   const { store, configuration } = destination;
   const staging = await store.stagingFolder(destination.settings.externalFolder ?? destination.root);
@@ -49,23 +83,19 @@ export async function stageFiles(
     const terms = order.terms((path) => access(configuration.schema, path));
     const statement = copyStatement(query, await plainPath(staging, session.scratch), destination, terms);
     const written = ((await session.rows(statement, WRITTEN)) as unknown as Written[]).filter(([, rows]) => rows > 0n);
-    const label = await columnLabeller(
-      storedColumns(configuration),
-      copiedNames(configuration),
-      configuration.layout.writesFieldIds,
-    );
+    const [taken, place] = [await takenFiles?.(), await filePlacer(destination)];
     const files: NewFile[] = [];
+    const moves: { from: string; to: string }[] = [];
     for (const [path, rows, size, , statistics, keys] of written) {
       const partition = destination.partition ?? partitionOf(new Map(keys), configuration);
-      const place = placeFile(destination, partition);
-      const labelledSize = await label?.(path).catch((cause: unknown) => {
-        throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { file: place.location, cause });
-      });
-      const file = { ...place, partition, rows: Number(rows), size: labelledSize ?? Number(size) };
+      const early = taken?.get(basename(path));
+      const { copiedSize, ...placed } = early ?? (await place(path, Number(size), partition));
+      if (copiedSize !== Number(size)) throw new Error(`${placed.location} was uploaded before it was complete.`);
+      if (!early) moves.push({ from: path, to: placed.location });
+      const file = { ...placed, partition, rows: Number(rows) };
       const described = describeFile(destination, file, metricsOf(new Map(statistics), configuration));
       files.push(order.isTableOrder ? { ...described, sortedBy: destination.settings.sortOrder } : described);
     }
-    const moves = files.map((file, index) => ({ from: written[index]![0], to: file.location }));
     return {
       files,
       moveIn: (earlier) =>
@@ -109,12 +139,8 @@ export const WRITTEN = [
 
 const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
 
-function copyStatement(
-  query: string,
-  folder: string,
-  { configuration, settings, partition }: Destination,
-  order: readonly string[],
-): string {
+function copyStatement(query: string, folder: string, destination: Destination, order: readonly string[]): string {
+  const { configuration, settings, partition } = destination;
   const { schema, spec } = configuration;
   const keys = (partition ? [] : spec.fields).map(({ sourceId, transform, type }, index) => {
     const source = fieldsById(schema).get(sourceId);
@@ -129,7 +155,7 @@ function copyStatement(
   const options = [
     "FORMAT parquet, RETURN_STATS, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}'",
     `FILE_SIZE_BYTES ${settings.targetFileSize}`,
-    rowGroupOption(schema),
+    rowGroupOption(schema, rowGroupScale(destination)),
     ...compressionOptions(settings),
     // By default DuckDB shreds variants, which not every table allows.
     ...(variants.length > 0 ? [`SHREDDING {${variants.map((name) => `${name}: 'NULL'`).join(", ")}}`] : []),
@@ -143,6 +169,15 @@ function copyStatement(
   ];
   const rows = allOptional(`SELECT ${[...columns, ...keys].join(", ")} FROM (${query})`, columns.length + keys.length);
   return `COPY (${rows}) TO ${textLiteral(folder)} (${options.join(", ")})`;
+}
+
+/**
+ * A scan of a remote file takes a request for each row group, so those are larger, which made a cold sum about a third
+ * quicker. Each thread holds a group in memory for each open file, and the cache must have room for several.
+ */
+function rowGroupScale(destination: Destination): number {
+  const { isRemote, maxLeaseBytes } = destination.store;
+  return isRemote && isOneFileAtATime(destination) && maxLeaseBytes >= 12 * ROW_GROUP_BYTES ? 3 : 1;
 }
 
 /**

@@ -1,6 +1,6 @@
-// DuckDB writes only to the local disk, and a COPY cannot pause for uploads. So rows for a remote table come from one
-// query, and go through an exchange to a series of COPY statements, or rounds. Each round's files are uploaded, and
-// then removed.
+// DuckDB writes only to the local disk, and a COPY that sorts or partitions finishes no file before its end. So such rows
+// for a remote table come from one query, and go through an exchange to a series of COPY statements, or rounds. Each
+// round's files are uploaded, and then removed. So do all rows where the cache is too small for early-uploads.ts.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";
@@ -9,7 +9,7 @@ import { ChunkBuffer, type Chunk, type ChunkSource } from "../duckdb/chunk-buffe
 import type { Session } from "../duckdb/engine.js";
 import { exchangedRows, exchangeTypes, forExchange } from "../read/exchanged-rows.js";
 import { stageFiles, type StagedFiles } from "./duckdb-writer.js";
-import { tableOrder, type Destination } from "./written-file.js";
+import { isOneFileAtATime, type Destination } from "./written-file.js";
 
 /** However well the last round's rows compressed, the next ones are not expected to do better than this. */
 const LEAST_RATIO = 1 / 16;
@@ -69,20 +69,22 @@ class Round implements ChunkSource {
   #measured = { onDisk: 0, bytesTaken: 0 };
 
   constructor(source: ChunkSource, destination: Destination, estimate: Estimate) {
-    const { store, configuration, partition } = destination;
     this.#source = source;
     this.#destination = destination;
     this.#estimate = estimate;
-    this.#room = maxStagedBytes(store);
-    const isSorted = tableOrder(destination).terms(() => "").length > 0;
-    this.#isOneFile = !isSorted && (partition !== undefined || configuration.spec.fields.length === 0);
+    this.#room = maxStagedBytes(destination.store);
+    this.#isOneFile = isOneFileAtATime(destination);
   }
 
   async stage(session: Session): Promise<StagedFiles> {
     const { configuration, settings, order } = this.#destination;
     const rows = (folder: string): Promise<string> => {
       this.#folder = folder;
-      return exchangedRows(session, configuration.schema, { rows: 1_000_000, threads: order ? 1 : ENCODERS, open: () => this });
+      return exchangedRows(session, configuration.schema, {
+        rows: 1_000_000,
+        threads: order ? 1 : ENCODERS,
+        open: () => this,
+      });
     };
     const targetFileSize = this.#isOneFile ? Number.MAX_SAFE_INTEGER : settings.targetFileSize;
     try {

@@ -24,8 +24,11 @@ export async function writeQuery(session: Session, query: string, destination: D
   const terms = order?.terms((path) => access(schema, path)) ?? [];
   const ordered = terms.length > 0 ? `SELECT * FROM (${query}) ORDER BY ${terms.join(", ")}` : query;
   const mayOverflow = (destination.input?.bytes ?? Infinity) > maxStagedBytes(destination.store);
-  if (canCopy && mayOverflow && session.canExchange)
+  if (canCopy && mayOverflow && session.canExchange) {
+    const { canUploadEarly, copyAndUpload } = await import("./early-uploads.js");
+    if (canUploadEarly(destination)) return copyAndUpload(session, ordered, destination);
     return (await import("./rounds.js")).copyInRounds(session, ordered, destination);
+  }
   if (canCopy) return copyToFiles(session, ordered, destination);
   const files: NewFile[][] = [];
   const types = schema.map((field) => asEncoded(field).type);

@@ -52,6 +52,12 @@ export function tableOrder({ order, settings, configuration }: Destination): Ord
   return orderByKeys((order ? undefined : settings.sortOrder) ?? [], storedColumns(configuration), true);
 }
 
+/** Whether rows go straight to a file, with no sorting and no sharing out among partitions. */
+export function isOneFileAtATime(destination: Destination): boolean {
+  const isSorted = tableOrder(destination).terms(() => "").length > 0;
+  return !isSorted && (destination.partition !== undefined || destination.configuration.spec.fields.length === 0);
+}
+
 /** Chooses the location of a new file in this partition. Throws if the format cannot record the partition's values. */
 export function placeFile(destination: Destination, partition: Partition): Pick<NewFile, "relativePath" | "location"> {
   const { configuration, settings, environment, root } = destination;

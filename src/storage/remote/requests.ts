@@ -29,7 +29,8 @@ export class Requests {
   readonly #environment: Environment;
   readonly #events: RequestEvents;
   readonly #limit: LimitFunction;
-  readonly #largeLimit: LimitFunction;
+  readonly #largeUploads: LimitFunction;
+  readonly #largeDownloads: LimitFunction;
   readonly #timeout: number;
   readonly #attempts: number;
   /** The most recent transient failure that used up all its attempts. */
@@ -43,7 +44,9 @@ export class Requests {
     this.#events = events;
     this.#environment = environment;
     this.#limit = pLimit(concurrency ?? 48);
-    this.#largeLimit = pLimit(concurrency ?? 16);
+    // An upload's part has 8 MiB, and a download's piece at most 4.
+    this.#largeUploads = pLimit(concurrency ?? 8);
+    this.#largeDownloads = pLimit(concurrency ?? 24);
     this.#timeout = timeoutMs;
     this.#attempts = maxAttempts;
   }
@@ -52,8 +55,9 @@ export class Requests {
   send<T>(request: Request<T>, options: SendOptions = {}): Promise<T> {
     const before = this.#outage;
     const isLarge = (options.bytes ?? options.expectedBytes ?? 0) > LARGE_BYTES;
+    const largeLimit = options.bytes === undefined ? this.#largeDownloads : this.#largeUploads;
     const limit = (work: () => Promise<T>): Promise<T> =>
-      isLarge ? this.#largeLimit(() => this.#limit(work)) : this.#limit(work);
+      isLarge ? largeLimit(() => this.#limit(work)) : this.#limit(work);
     return interruptible((ofCall) =>
       limit(() => {
         // Another request used up its attempts while this one was queued. Fail now, or thousands of queued requests would

@@ -2,7 +2,7 @@ import { unlessCorrupt } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import { liveRowCount, sizeOf, type DataFile } from "../../model/table/data-file.js";
+import { liveRowCount, sizeOf } from "../../model/table/data-file.js";
 import { formatOrganization, type OrganizationOptions } from "../../model/table/organization.js";
 import { formatPartitioning } from "../../model/table/partitioning.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";

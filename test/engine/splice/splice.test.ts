@@ -46,7 +46,7 @@ async function statisticsOf(table) {
  * Does the work by a full rewrite, undoes it, and does it again by a splice. It compares the rows, the counts and what
  * `observe` gives, and returns the share that the splice copied. Files with another codec than the table's are never spliced.
  */
-async function bothWays(table, work, observe = (_table, _from) => undefined) {
+async function bothWays(table, work, observe?) {
   const { version } = await table.snapshot();
   const take = async (codec) => {
     await table.alter({ setProperties: { [codecKey(table.format)]: codec } });
@@ -56,7 +56,7 @@ async function bothWays(table, work, observe = (_table, _from) => undefined) {
       const { rowsInserted, rowsUpdated, rowsDeleted } = await work(table);
       counts = [rowsInserted, rowsUpdated, rowsDeleted];
     });
-    return { share, outcome: [counts, await digestOf(table, version), await observe(table, from)] };
+    return { share, outcome: [counts, await digestOf(table, version), await observe?.(table, from)] };
   };
   const full = await take("zstd");
   await table.restore({ version });

@@ -110,7 +110,8 @@ export class TextPieces {
   async *#text(count: (bytes: number) => void): AsyncGenerator<Buffer> {
     const remote = remoteBytes(this.#file, this.pieceBytes);
     const first = (await remote.next()).value as Uint8Array;
-    const gunzip = (this.#isGzipped = isGzip(first)) ? createGunzip({ chunkSize: HEAD_BYTES }) : undefined;
+    this.#isGzipped = isGzip(first);
+    const gunzip = this.#isGzipped ? createGunzip({ chunkSize: HEAD_BYTES }) : undefined;
     async function* counted(): AsyncGenerator<Uint8Array> {
       for (const chunks of [[first], remote]) for await (const chunk of chunks) yield (count(chunk.length), chunk);
     }
