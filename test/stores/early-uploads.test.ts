@@ -1,5 +1,9 @@
-import { describe, expect, test } from "vitest";
+import { readFileSync } from "node:fs";
+import { describe, expect, test, vi } from "vitest";
+import { copyAndUpload } from "../../src/engine/write/early-uploads.js";
 import { connect, createTable } from "../../src/index.js";
+import { requireTable } from "../../src/table/open.js";
+import { leaf, parquetFile } from "../support/parquet-files.js";
 import { openStore } from "../support/runtime.js";
 import { filesIn, FORMATS } from "../support/tables.js";
 import { s3Error, useS3 } from "./support/s3.js";
@@ -52,4 +56,32 @@ describe.each(FORMATS)("a write to a %s table on S3", (format) => {
     expect(found).toEqual({ sound: BigInt(ROWS), n: BigInt(ROWS) });
     expect(await table.check({ deep: true })).toMatchObject({ ok: true, problems: [] });
   });
+});
+
+test("a write whose first file fills its share of the cache ends, and keeps no file of a run that failed", async () => {
+  const { location, storage, proxy, rows } = await slowWrite("delta", 300);
+  const { store, environment, format, runtime } = await requireTable(location, { storage });
+  vi.spyOn(store, "maxLeaseBytes", "get").mockReturnValue(2 ** 19);
+  const state = await format.load();
+  const destination = { store, environment, root: location, configuration: state.configuration, willWrite() {} };
+  const failing = "error('Bad text.')";
+  const files = await runtime.engine.withSession(undefined, (session) => {
+    session.rewrite = async (sql) => sql.replace(failing, "id");
+    const query = `SELECT CASE WHEN id = ${ROWS - 1} THEN ${failing} ELSE id END AS id, tags FROM (${rows}) t(id, tags)`;
+    return copyAndUpload(session, query, { ...destination, settings: state.writeSettings("append") });
+  });
+  expect(files.reduce((sum, file) => sum + file.rows, 0)).toBe(ROWS);
+  expect(proxy.requests.filter(({ method }) => method === "DELETE")).not.toEqual([]);
+  expect(await store.list(location)).toEqual(files.map((file) => file.relativePath).sort());
+});
+
+test("an unfinished file that ends in a value which is itself a Parquet file is not uploaded", async () => {
+  const { location, storage } = await s3({ cache: { maxBytes: 2 ** 29 } });
+  const properties = { "delta.parquet.compression.codec": "uncompressed" };
+  const table = await createTable(location, { format: "delta", schema: "content binary", properties, storage });
+  const hex = readFileSync(parquetFile([leaf("id", "int32")], [[1]])).toString("hex");
+  const lake = await connect({ storage });
+  await lake.sql(`INSERT INTO '${location}' SELECT encode(i::VARCHAR) || unhex('${hex}') FROM range(200000) t(i)
+    WHERE sleep_ms(CASE WHEN i = 199999 THEN 300 END) IS NULL`);
+  expect(await table.scan().count()).toBe(200_000);
 });

@@ -132,7 +132,7 @@ export class Session {
     return exchangeSql(id);
   }
 
-  /** The rows of a query, slowed down as `pause` says. The statement that reads them is never started again. */
+  /** The rows of a query, slowed down as `pause` says. The statement that reads them is never run on trial. */
   paused(query: string, pause: Pause): string {
     const id = this.#pauses.add(() => {
       try {

@@ -1,11 +1,12 @@
 // Writes unsorted rows of one partition to a remote table with a single COPY. DuckDB fills one file at a time, so each
-// can be uploaded and removed while the next is encoded, and the COPY pauses if the uploads fall behind. This is about a
-// sixth quicker than rounds.ts, which copies every row once more.
+// but the first can be uploaded and removed while the next is encoded, and the COPY pauses if the uploads fall behind.
+// This is about a sixth quicker than rounds.ts, which copies every row once more.
 import { readdirSync, statSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";
-import { readFooter } from "../../parquet/thrift-footer.js";
+import { chunkStart, indexRanges, readFooter } from "../../parquet/thrift-footer.js";
+import { footerLength, MIN_FILE_BYTES } from "../../parquet/trailer.js";
 import { readRange } from "../../storage/disk.js";
 import { maxStagedBytes } from "../../storage/store.js";
 import { settleAll } from "../../util/promises.js";
@@ -33,6 +34,10 @@ export async function copyAndUpload(session: Session, query: string, given: Dest
     };
     const staged = await stageFiles(session, rows, destination, () => uploads.stop());
     await settleAll([staged.moveIn(), uploads.finished()]);
+    // A statement that was run again has uploaded some rows twice, and an export's folder has no log to hide them.
+    const kept = new Set(staged.files.map(({ location }) => location));
+    const unused = [...(await uploads.stop()).values()].filter(({ location }) => !kept.has(location));
+    await settleAll(unused.map(({ location }) => destination.store.delete(location)));
     return staged.files;
   } finally {
     await uploads.close();
@@ -71,10 +76,13 @@ class Uploads {
   pause(): number {
     if (this.#failure) throw this.#failure.error;
     const now = performance.now();
-    // Measured now, since uncompressed rows can fill a file between two looks. Only an upload can end a pause.
-    const sizes = [...sizesIn(this.#staging).values(), ...sizesIn(this.#folder).values()];
-    const onDisk = sizes.reduce((sum, size) => sum + size, 0);
-    const isBehind = (this.#uploading > 0 || sizes.length > 1) && onDisk > 1.5 * this.#destination.store.maxLeaseBytes;
+    // Measured now, since uncompressed rows can fill a file between two looks.
+    const staged = sizesIn(this.#staging);
+    const onDisk = [...staged.values(), ...sizesIn(this.#folder).values()].reduce((sum, size) => sum + size, 0);
+    // A pause waits only for an upload or the next look, never for DuckDB to finish a file: it finishes its first file
+    // last, and one from a failed run never.
+    const mayShrink = this.#uploading > 0 || [...staged.keys()].some((name) => !this.#reserved.has(name));
+    const isBehind = mayShrink && onDisk > 1.5 * this.#destination.store.maxLeaseBytes;
     this.#pausedSince = isBehind ? (this.#pausedSince ?? now) : undefined;
     return this.#pausedSince === undefined ? 0 : LOOK_EVERY_MS + Math.floor((now - this.#pausedSince) / 8);
   }
@@ -104,8 +112,7 @@ class Uploads {
       const path = join(this.#staging, name);
       (await store.reserveLocal?.(Math.max(size - (this.#reserved.get(name) ?? 0), 0)))?.();
       this.#reserved.set(name, size);
-      // DuckDB writes the footer last. `stageFiles` checks that the file had all its bytes.
-      if (!(await readFooter(size, (range) => readRange(path, range)).catch(() => undefined))) continue;
+      if (!(await isComplete(path, size).catch(() => false))) continue;
       const from = join(this.#folder, name);
       await rename(path, from);
       const placed = await (await filePlacer(this.#destination))(from, size, partition);
@@ -119,6 +126,22 @@ class Uploads {
   #noting(work: Promise<void>): Promise<void> {
     return work.catch((error: unknown) => void (this.#failure ??= { error }));
   }
+}
+
+/**
+ * DuckDB writes the footer last. But an unfinished file can end in a binary value that is itself a Parquet file, so the
+ * footer must also start where the chunks that it lists end. `stageFiles` checks that the file had all its bytes.
+ */
+async function isComplete(path: string, size: number): Promise<boolean> {
+  const footer = await readFooter(size, (range) => readRange(path, range));
+  if (!footer) return false;
+  const chunks = footer.field_4.flatMap((group) => group.field_1);
+  const ends = [
+    ...chunks.map(({ field_3: chunk }) => chunkStart(chunk) + Number(chunk?.field_7)),
+    ...indexRanges(footer, chunks, size).map(({ offset, length }) => offset + length),
+  ];
+  const tail = await readRange(path, { offset: size - MIN_FILE_BYTES, length: MIN_FILE_BYTES });
+  return ends.includes(size - footerLength(tail));
 }
 
 /** A file may be moved or removed at any time. */
