@@ -35,15 +35,15 @@ test.each([
   ["created the table again", 7, { ...FORGOTTEN, firstRows: undefined }],
   ["took a freed name", 3, FORGOTTEN],
   ["a late request took a freed name", 33, FORGOTTEN],
-  ["a late request took a freed name", 136, CLEANED],
-  ["landed again after cleanup", 35, FORGOTTEN],
-  ["landed again after cleanup", 242, CLEANED],
+  ["a late request took a freed name", 198, CLEANED],
+  ["landed again after cleanup", 77, FORGOTTEN],
+  ["landed again after cleanup", 336, CLEANED],
   ["read a file under a freed name", 101, FORGOTTEN],
-  ["read a file under a freed name", 214, CLEANED],
-  ["expire was overtaken", 87, CLEANERS],
-  ["expire was overtaken", 10, CLEANERS],
-  ["vacuum was overtaken", 237, CLEANERS],
-  ["vacuum was overtaken", 36, CLEANERS],
+  ["read a file under a freed name", 530, CLEANED],
+  ["expire was overtaken", 197, CLEANERS],
+  ["expire was overtaken", 12, CLEANERS],
+  ["vacuum was overtaken", 529, CLEANERS],
+  ["vacuum was overtaken", 50, CLEANERS],
 ])("every promise holds in the race '%s', from seed %d", async (race, first, plan) => {
   for (let seed = first; seed < first + 1000; seed += 2) {
     const { failure, seen } = await simulate(seed, { plan });

@@ -30,7 +30,9 @@ export async function checkLossStops(world, handles) {
   for (const location of store.locations) {
     if (Number(VERSIONED[name].exec(nameOf(location))?.[1]) >= hinted) await store.delete(location);
   }
-  const left = store.locations;
+  // A writer removes the lapsed tickets of crashed ones before it has loaded the table. They are no part of any version.
+  const tableFiles = () => store.locations.filter((location) => !location.startsWith(`${ROOT}/_varve/turns/`));
+  const left = tableFiles();
   Object.assign(plan, { faults: 0, commitFaults: 0, aborts: false });
   for (const handle of handles.filter(({ machine }) => !machine.crashed)) {
     const { format, machine } = handle;
@@ -44,5 +46,5 @@ export async function checkLossStops(world, handles) {
     deepEqual(codes, ["CORRUPT_TABLE", "CORRUPT_TABLE"], `The loss of version ${hinted} gave ${codes}.`);
     note(`the loss of version ${hinted} is refused`, "refused a loss");
   }
-  deepEqual(store.locations, left, "A damaged table lost files.");
+  deepEqual(tableFiles(), left, "A damaged table lost files.");
 }

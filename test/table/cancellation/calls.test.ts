@@ -33,8 +33,7 @@ const CALLS = {
   writeTable: (it, options) => writeTable(it.table.location, orders(5, 6), options),
   checkTable: (it, options) => checkTable(it.table.location, options),
   adoptTable: ({ root, format }, options) => adoptTable(`${root}/files`, { format, ...options }),
-  previewWrite: (it, options) =>
-    varve.previewWrite(it.table.location, { file: `${it.root}/files/a.parquet` }, options),
+  previewWrite: (it, options) => varve.previewWrite(it.table.location, { file: `${it.root}/files/a.parquet` }, options),
   "Table.addFiles": (it, options) => it.table.addFiles(`${it.root}/files`, options),
   "Table.snapshot": (it, options) => it.table.snapshot(options),
   "Table.describe": (it, options) => it.table.describe(options),
