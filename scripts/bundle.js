@@ -80,7 +80,7 @@ function shrinkDependencies() {
         const own = Object.entries(chunk.modules).filter(([id]) => id.startsWith(resolve("src")));
         const ownLength = own.reduce((sum, [, { renderedLength }]) => sum + renderedLength, 0);
         if (chunk.code.length < 100_000 || ownLength > chunk.code.length / 5) continue;
-        const packages = new Set(chunk.code.match(/^\/\/.*node_modules\/(@[^/]+\/)?[^/]+/gm));
+        const packages = new Set(chunk.code.match(/^\/\/.*node_modules\/(@[^/]+\/)?[^/]+\//gm));
         const options = { module: true, compress: false, mangle: { toplevel: false, keepNames: true } };
         const { code, errors } = minifySync(chunk.fileName, chunk.code, options);
         if (errors.length > 0) throw new Error(errors[0].message);

@@ -83,6 +83,6 @@ it.each(samplesIn("sh"))("the commands of $name run", async ({ text }) => {
 it.each(samplesIn("sql"))("the SQL of $name runs", async ({ text }) => {
   const { folder, snapshotId } = await newLake();
   const lake = await connect({ warehouse: join(folder, "lake") });
-  for (const statement of text.trim().split("\n"))
+  for (const statement of text.trim().split(/(?<=;(?: +--.*)?)\n+/))
     expect(await lake.sql(statement.replace("1234567890", String(snapshotId)))).not.toEqual([]);
 });
