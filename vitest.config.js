@@ -7,42 +7,53 @@ const QUICK_START = { NODE_EXTRA_CA_CERTS: "" };
 /** For the tests' own copy of the SDK. Tests that look for warnings start their programs without these. */
 const OWN_AWS_SDK = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" };
 
-/** Tests that take minutes, and rarely depend on what a change touches. `VARVE_SLOW=1` includes them. */
+/** Tests that take long, and rarely depend on what a change touches. Without them CI stays within 25 minutes. `VARVE_SLOW=1` includes them. */
 const SLOW = [
   "test/engine/sources/many-files.test.ts",
+  "test/engine/splice/splice.test.ts",
   "test/package/git.test.ts",
   "test/processes/kafka/**",
+  "test/processes/turns.test.ts",
+  "test/simulation/checker.test.ts",
   "test/spark/adopt.test.ts",
   "test/spark/clustering.test.ts",
   "test/spark/columns.test.ts",
   "test/spark/conformance.test.ts",
-  "test/spark/dialect/**",
   "test/spark/connect/cluster.test.ts",
+  "test/spark/connect/translation.test.ts",
   "test/spark/definitions.test.ts",
+  "test/spark/dialect/**",
   "test/spark/flink/**",
   "test/spark/functions/every-case.test.ts",
+  "test/spark/iceberg-layouts.test.ts",
   "test/spark/protocol.test.ts",
   "test/spark/splices.test.ts",
   "test/spark/statements.test.ts",
-  "test/spark/iceberg-layouts.test.ts",
-  "test/stores/gcs/emulator.test.ts",
+  "test/spark/{busy-optimize,turns,upkeep}.test.ts",
   "test/stores/cache-limit.test.ts",
+  "test/stores/gcs/emulator.test.ts",
+  "test/stores/replicate/kills.test.ts",
   "test/stores/replicate/long.test.ts",
   "test/stores/s3-express.test.ts",
+  "test/stores/{hdfs,multi-table,rest-features,sql-catalog-peers}.test.ts",
 ];
 
 /** Tests that need nothing but Node, and go through so many cases that `npm test` would pass three minutes. */
 const LONG = [
-  "test/engine/splice/splice.test.ts",
+  "test/cli/create.test.ts",
   "test/conformance/corpus.test.ts",
   "test/conformance/spark-sql.test.ts",
-  "test/sql/query/spark-dialect.test.ts",
+  "test/engine/sources/file/file-groups.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",
-  "test/sql/statements/{statements,subqueries}.test.ts",
-  "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
   "test/sql/pruning/{explain,same-answers}.test.ts",
+  "test/sql/query/spark-dialect.test.ts",
+  "test/sql/statements/{statements,subqueries}.test.ts",
   "test/table/adopt.test.ts",
+  "test/table/clone.test.ts",
+  "test/table/maintenance/obstacles.test.ts",
+  "test/table/maintenance/{busy-optimize,lost-metadata,maintain,moved-rows,optimize,unattended}.test.ts",
   "test/table/read/{check,damage,pruning}.test.ts",
+  "test/table/statements/only-new.test.ts",
   "test/table/statements/{bad-rows,merge-on-read,repair,repair-property,replace}.test.ts",
   "test/transaction/conflicts.test.ts",
 ];
