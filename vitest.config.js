@@ -11,7 +11,9 @@ const OWN_AWS_SDK = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION
 const SLOW = [
   "test/engine/sources/many-files.test.ts",
   "test/engine/splice/splice.test.ts",
+  "test/interop/readers/**",
   "test/package/git.test.ts",
+  "test/processes/feed-property.test.ts",
   "test/processes/kafka/**",
   "test/processes/turns.test.ts",
   "test/simulation/checker.test.ts",
@@ -36,6 +38,7 @@ const SLOW = [
   "test/stores/replicate/long.test.ts",
   "test/stores/s3-express.test.ts",
   "test/stores/{hdfs,multi-table,rest-features,sql-catalog-peers}.test.ts",
+  "test/stores/{maintain,request-events,rest-catalog}.test.ts",
 ];
 
 /** Tests that need nothing but Node, and go through so many cases that `npm test` would pass three minutes. */
