@@ -21,3 +21,10 @@ export function schemaTree<Element>(
   };
   return take(0);
 }
+
+/** For each leaf, the names that lead to it from below the root. */
+export function leafPaths<Element, Name>(root: SchemaTree<Element>, nameOf: (element: Element) => Name): Name[][] {
+  return root.children.flatMap((child) =>
+    (child.children.length === 0 ? [[]] : leafPaths(child, nameOf)).map((path) => [nameOf(child), ...path]),
+  );
+}

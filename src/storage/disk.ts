@@ -41,16 +41,18 @@ export async function statFile(path: string): Promise<FileInfo | undefined> {
   return info?.isFile() ? { size: info.size, modifiedAt: Math.floor(info.mtimeMs) } : undefined;
 }
 
-/** Reads a range of a file, by default the whole file. */
+/** Reads a range of a file, by default the whole file. A caller may lend a `buffer` that has room for the range. */
 export async function readRange(
   path: string,
   { offset, length }: ByteRange = { offset: 0, length: Infinity },
+  buffer?: Uint8Array,
 ): Promise<Uint8Array> {
   await takeTurns();
   // Without `O_NONBLOCK`, opening a named pipe that has a file's name would block the process.
   const file = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
   try {
-    const bytes = Buffer.allocUnsafeSlow(Math.max(0, Math.min(length, fs.fstatSync(file).size - offset)));
+    const size = Math.max(0, Math.min(length, fs.fstatSync(file).size - offset));
+    const bytes = buffer?.subarray(0, size) ?? Buffer.allocUnsafeSlow(size);
     let filled = 0;
     while (filled < bytes.length) {
       const args = [file, bytes, filled, Math.min(bytes.length - filled, MAX_READ_BYTES), offset + filled] as const;
@@ -58,7 +60,7 @@ export async function readRange(
       if (count === 0) break;
       filled += count;
     }
-    return new Uint8Array(bytes.buffer, 0, filled);
+    return new Uint8Array(bytes.buffer, bytes.byteOffset, filled);
   } finally {
     fs.closeSync(file);
   }

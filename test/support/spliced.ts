@@ -3,7 +3,7 @@ import { expect, vi } from "vitest";
 import { connect, openTable, sql } from "../../src/index.js";
 import { ALL_ROWS } from "../../src/model/table/predicate.js";
 import { sizeOf } from "../../src/model/table/data-file.js";
-import * as joined from "../../src/parquet/joined-chunks.js";
+import { JoinedFile } from "../../src/parquet/joined-chunks.js";
 import { allTypeRows, allTypes } from "./all-types.js";
 import { newTable, range, rowsOf } from "./tables.js";
 
@@ -42,10 +42,10 @@ export async function liveFiles(table) {
 /** Does the work, and gives the share of the new files' bytes that were copied from the table's old ones. */
 export async function copiedShare(table, work) {
   const old = new Set((await liveFiles(table)).map(({ location }) => basename(location)));
-  const spy = vi.spyOn(joined, "joinChunks");
+  const spy = vi.spyOn(JoinedFile.prototype, "add");
   try {
     await work();
-    const extents = spy.mock.results.flatMap(({ value }) => value.extents);
+    const extents = spy.mock.results.flatMap(({ value }) => value);
     // The copy of a remote file has a number before its name.
     const copied = extents.filter(({ path }) => old.has(basename(path).replace(/^\d+-/, "")));
     const added = (await liveFiles(table)).filter(({ location }) => !old.has(basename(location)));

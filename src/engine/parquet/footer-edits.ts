@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from "node:fs";
 import { encodeFooter, readEditableFooter, type EditableFooter } from "../../parquet/editable-footer.js";
-import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
+import { leafPaths, schemaTree } from "../../parquet/schema-tree.js";
 import { markSpatial, type SpatialLabel } from "../../parquet/spatial-columns.js";
 
 /** What an element of a Parquet schema is called, and how many children it has. */
@@ -30,14 +30,11 @@ export function labelColumns(path: string, labels: readonly Label[]): number {
       const logicalType = GROUP_TYPES[converted_type] ?? element.field_10;
       return inFieldOrder({ ...element, field_4: name, field_9: field_id, field_10: logicalType });
     });
-    const paths = schemaTree(labels, (label) => label.num_children ?? 0, path).children.flatMap(leafPaths);
+    const tree = schemaTree(labels, (label) => label.num_children ?? 0, path);
+    const paths = leafPaths(tree, ({ name }) => name);
     for (const { field_1: chunks } of footer.field_4)
       chunks.forEach((chunk, index) => (chunk.field_3.field_3 = paths[index]!));
   });
-}
-
-function leafPaths({ name, children }: SchemaTree<Label>): string[][] {
-  return children.length === 0 ? [[name]] : children.flatMap(leafPaths).map((path) => [name, ...path]);
 }
 
 /** The encoder takes the fields of a Thrift struct only in the order of their numbers. */

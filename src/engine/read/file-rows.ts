@@ -16,7 +16,7 @@ import {
   type ReadRequest,
   type StoredFile,
 } from "./group-query.js";
-import { openFiles } from "../parquet/local-files.js";
+import { openFiles, type OpenFile } from "../parquet/local-files.js";
 import type { Slice } from "../parquet/sparse-parquet.js";
 import { inMasks } from "./masks.js";
 import { withTextRetry } from "../parquet/text-retry.js";
@@ -42,7 +42,9 @@ export interface ReadHints extends Pick<ReadRequest, "inspect" | "keeps"> {
   /** The caller drops the rows that fail this predicate, so they need not be fetched. */
   readonly predicate?: Predicate;
   /** For each file, the only rows to read, in ascending order. It cannot be used with a predicate or a slice. */
-  readonly ranges?: readonly (readonly RowRange[])[] | undefined;
+  readonly ranges?: readonly (readonly RowRange[])[];
+  /** The files as another session has opened them. That session must outlive the query. */
+  readonly opened?: readonly OpenFile[];
 }
 
 /**
@@ -66,7 +68,8 @@ export async function storedRows(
       storedRows({ ...reader, session: other }, some, schema, columns, { predicate }),
     ),
   );
-  const opened = await openFiles(session, store, files, reader.slice);
+  for (const { path, location } of hints.opened ?? []) session.alias(path, location);
+  const opened = hints.opened ?? (await openFiles(session, store, files, reader.slice));
   const parts = await settleAll(
     opened.map(async (open, index): Promise<FilePart> => {
       const slice = reader.slice?.location === open.location ? reader.slice : undefined;
@@ -97,7 +100,6 @@ export async function selectedRows(
   selections: readonly RowSelection[],
   schema: Schema,
   wanted: readonly Field[] = schema,
-  ranges?: ReadHints["ranges"],
 ): Promise<string> {
   const inMask = await inMasks(
     reader.session,
@@ -109,7 +111,7 @@ export async function selectedRows(
   const except = new Set(excepts).size > 1 ? `[${excepts.join(", ")}][${FILE} + 1]` : String(excepts[0] ?? false);
   const keeps = `${inMask} != ${except}`;
   const files = selections.map(({ file }) => file);
-  const rows = await storedRows(reader, files, schema, wanted, { keeps: () => Promise.resolve(keeps), ranges });
+  const rows = await storedRows(reader, files, schema, wanted, { keeps: () => Promise.resolve(keeps) });
   return `SELECT * FROM (${rows}) WHERE ${keeps}`;
 }
 

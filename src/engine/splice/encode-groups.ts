@@ -1,25 +1,28 @@
 // Encodes the chunks that a splice cannot copy.
 //
-// Invariant: a new chunk has the rows of its planned group, in their old order, so that it lines up with the chunks that
-// are copied beside it. DuckDB writes one sorted file for each group, and each is checked to be one row group of that size,
-// with the types of the new file.
+// Invariant: a new chunk has the rows of its planned group, and has them in their old order if chunks are copied beside it.
+// DuckDB writes one file for each group, and each is checked to be one row group of that size, with the types of the new file.
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import pLimit from "p-limit";
 import { isPrimitive, type Schema } from "../../model/types/types.js";
 import type { Footer } from "../../parquet/thrift-footer.js";
 import type { StoredChunk } from "../../parquet/joined-chunks.js";
+import { forwardAbort } from "../../util/abort.js";
 import type { Session } from "../duckdb/engine.js";
 import { GROUP_ROWS, ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
 import { plainPath } from "../duckdb/plain-path.js";
-import type { RowRange } from "../parquet/fetch-plan.js";
-import { FILE, POSITION, selectedRows, unionAll, type Reader } from "../read/file-rows.js";
-import { cast, HIDDEN, sqlNames, textLiteral } from "../sql/sql-text.js";
-import { allOptional, compressionOptions, WRITTEN, type Written } from "../write/duckdb-writer.js";
+import { FILE, POSITION, storedRows, unionAll, type Reader } from "../read/file-rows.js";
+import { inMasks } from "../read/masks.js";
+import { cast, sqlNames, textLiteral } from "../sql/sql-text.js";
+import { allOptional, compressionOptions } from "../write/duckdb-writer.js";
 import { storedColumns, type Destination } from "../write/written-file.js";
 import { columnShapes, footerAt, isStoredAlike } from "./file-shape.js";
-import { inShares, type OldFile, type PlannedGroup } from "./plan.js";
+import type { OldFile, PlannedGroup } from "./plan.js";
 
 /** The new values of the rows that are updated in their places. */
 export interface NewValues {
-  /** For a FROM clause. It has the columns under their SQL names, `FILE` and `POSITION`. */
+  /** For a FROM clause in any session. It has the columns under their SQL names, `FILE` and `POSITION`. */
   readonly from: string;
   /** `FILE` is an index into these. */
   readonly files: readonly OldFile["file"][];
@@ -30,46 +33,95 @@ export interface Encoding {
   readonly destination: Destination;
   /** The footer of a new file without its rows. */
   readonly empty: Footer;
+  /** The columns of a group that encodes only what has changed. */
+  readonly changed: Schema;
   /** Where the files with the new chunks go. */
   readonly folder: string;
   readonly newValues?: NewValues | undefined;
 }
 
-/** One statement sorts its rows in memory, so it takes about this many bytes of them. */
-const STATEMENT_BYTES = 96 * 2 ** 20;
-/** What a value takes there at least, however well a dictionary stored it. */
-const VALUE_BYTES = 16;
+/** The chunks of each column of a group that was encoded, by field id. */
+export type Encoded = ReadonlyMap<number, readonly StoredChunk[]>;
 
-const [ROW, GROUP] = [`${HIDDEN}row`, `${HIDDEN}group`];
+/** DuckDB gives one row group to one thread, and by default the thread pool has places for this many statements. */
+const AT_ONCE = 2;
 
-/** For each group, the chunks of each of these columns. */
-export async function encodeGroups(
+/** Yields the groups in order. Later ones are encoded while the caller copies the chunks of earlier ones. */
+export async function* encodeGroups(
   encoding: Encoding,
   groups: readonly PlannedGroup[],
-  columns: Schema,
-): Promise<Map<PlannedGroup, StoredChunk[][]>> {
-  const encoded = new Map<PlannedGroup, StoredChunk[][]>();
-  const weigh = ({ rows, encodedBytes }: PlannedGroup): number => encodedBytes + rows * columns.length * VALUE_BYTES;
-  const { session } = encoding.reader;
-  const [stored, all] = [storedColumns(encoding.destination.configuration), columnShapes(encoding.empty, "")];
-  const wanted = columns.map((field) => all[stored.indexOf(field)]!);
-  for await (const share of session.inTurn(inShares(groups, weigh, STATEMENT_BYTES))) {
-    const written = await session.rows(await copyStatement(encoding, share, columns), WRITTEN);
-    for (const [path, , , , , keys] of written as unknown as Written[]) {
-      const group = share[Number(keys![0]![1])]!;
-      const footer = await footerAt(path);
-      const [only, ...more] = footer.field_4;
-      if (encoded.has(group) || more.length > 0 || Number(only?.field_3) !== group.rows) throw misaligned();
-      const shapes = columnShapes(footer, path).slice(0, columns.length);
-      if (!shapes.every((shape, index) => isStoredAlike(shape, wanted[index]!))) throw misaligned();
-      encoded.set(
-        group,
-        shapes.map(({ leaves }) => leaves.map((leaf) => ({ path, chunk: only!.field_1[leaf]! }))),
-      );
-    }
+): AsyncGenerator<[PlannedGroup, Encoded]> {
+  const { engine, signal } = encoding.reader.session;
+  const [limit, stop] = [pLimit(AT_ONCE), new AbortController()];
+  const stopForwarding = forwardAbort(signal, stop);
+  const pending = groups.map(async (group): Promise<Encoded> => {
+    if (group.encodes === "none") return new Map();
+    return limit(() => engine.withSession(stop.signal, (session) => encodeGroup(encoding, session, group)));
+  });
+  const settled = Promise.allSettled(pending);
+  try {
+    for (const [index, group] of groups.entries()) yield [group, await pending[index]!];
+  } finally {
+    stopForwarding();
+    stop.abort();
+    await settled;
   }
-  if (encoded.size < groups.length) throw misaligned();
-  return encoded;
+}
+
+async function encodeGroup(encoding: Encoding, session: Session, group: PlannedGroup): Promise<Encoded> {
+  const { destination, empty, changed, folder } = encoding;
+  const stored = storedColumns(destination.configuration);
+  const columns = group.encodes === "all" ? stored : changed;
+  const path = join(await plainPath(folder, session.scratch), `${randomUUID()}.parquet`);
+  const options = [`ROW_GROUP_SIZE ${Math.max(GROUP_ROWS, group.rows)}`, ...compressionOptions(destination.settings)];
+  const rows = await rowsOf(encoding, session, group, columns);
+  await session.run(`COPY (${rows}) TO ${textLiteral(path)} (FORMAT parquet, ${options.join(", ")})`);
+
+  const footer = await footerAt(path);
+  const [only, ...more] = footer.field_4;
+  const [shapes, wanted] = [columnShapes(footer, path), columnShapes(empty, "")];
+  const isAlike = columns.every((field, index) => isStoredAlike(shapes[index]!, wanted[stored.indexOf(field)]!));
+  if (!only || more.length > 0 || Number(only.field_3) !== group.rows || !isAlike)
+    throw new Error("A row group was not written with the rows and types that were planned for it.");
+  return new Map(
+    columns.map(({ id }, index) => [id, shapes[index]!.leaves.map((leaf) => ({ path, chunk: only.field_1[leaf]! }))]),
+  );
+}
+
+/** A query for these columns of a group's rows. Sorting takes as long as encoding, so it is left out where it may be. */
+async function rowsOf(
+  { reader, destination, newValues }: Encoding,
+  session: Session,
+  { stretches, encodes }: PlannedGroup,
+  columns: Schema,
+): Promise<string> {
+  const { schema } = destination.configuration;
+  const inputs = [...new Set(stretches.map(({ from }) => from))];
+  const masked = (maskOf: (input: OldFile) => OldFile["removed"]): Promise<string> =>
+    inMasks(session, inputs.map(maskOf), FILE, POSITION);
+  const old = await storedRows(
+    { ...reader, session },
+    inputs.map(({ file }) => file),
+    schema,
+    columns,
+    {
+      opened: inputs.map(({ open }) => open),
+      ranges: inputs.map((input) => stretches.filter(({ from }) => from === input)),
+      keeps: async () => `NOT ${await masked(({ removed, updated }) => updated?.union(removed) ?? removed)}`,
+    },
+  );
+  const names = columns.map((field) => sqlNames(schema)[schema.indexOf(field)]!);
+  const select = `SELECT ${names.map((name, index) => `${cast(name, columns[index]!.type)} AS ${name}`).join(", ")}`;
+  const kept = `(FROM (${old}) WHERE NOT ${await masked(({ removed }) => removed)})`;
+  // Only a compaction joins several stretches, and it has no new values.
+  const { from, start, end } = stretches[0]!;
+  const updated =
+    newValues &&
+    `(FROM ${newValues.from} WHERE ${FILE} = ${newValues.files.indexOf(from.file)} AND ${POSITION} BETWEEN ${start} AND ${end - 1})`;
+  const sources = updated ? [`${kept} ANTI JOIN ${updated} USING (${POSITION})`, updated] : [kept];
+  const rows = unionAll(sources.map((source) => `${select}, ${POSITION} FROM ${source}`));
+  const order = encodes === "changed" || destination.settings.sortOrder?.length ? ` ORDER BY ${POSITION}` : "";
+  return `SELECT ${names.join(", ")} FROM (${allOptional(rows, columns.length + 1)})${order}`;
 }
 
 /** Whether the values of text, bytes and nested columns add no more than a full row group's size to any stretch of rows. */
@@ -88,62 +140,4 @@ export async function fitInGroups(
     `SELECT 1 FROM ${from} GROUP BY ${FILE}, ${POSITION} // ${GROUP_ROWS} HAVING sum(list_sum([${sizes.join(", ")}])) > ${ROW_GROUP_BYTES} LIMIT 1`,
   );
   return overflowing.length === 0;
-}
-
-const misaligned = (): Error =>
-  new Error("A row group was not written with the rows and types that were planned for it.");
-
-async function copyStatement(
-  { reader, destination, folder, newValues }: Encoding,
-  groups: readonly PlannedGroup[],
-  columns: Schema,
-): Promise<string> {
-  const { schema } = destination.configuration;
-  const stretches = groups.flatMap(({ stretches }, group) => stretches.map((stretch) => ({ ...stretch, group })));
-  const inputs = [...new Set(stretches.map(({ from }) => from))];
-  // Rows are numbered through all the inputs, so that one number gives both a row's group and its place there.
-  let total = 0;
-  const firsts = new Map(inputs.map(({ file, open }) => [file, (total += open.rows) - open.rows]));
-  const numbered = (from: string, files: readonly OldFile["file"][]): string => {
-    const first = `CAST([${files.map((file) => firsts.get(file) ?? "NULL").join(", ")}] AS BIGINT[])[${FILE} + 1]`;
-    const names = sqlNames(schema);
-    const values = columns
-      .map((field) => names[schema.indexOf(field)]!)
-      .map((name, index) => `${cast(name, columns[index]!.type)} AS ${name}`);
-    return `SELECT ${values.join(", ")}, ${first} + ${POSITION} AS ${ROW} FROM ${from}`;
-  };
-
-  const selections = inputs.map((from) => ({
-    file: from.file,
-    mask: from.updated?.union(from.removed) ?? from.removed,
-    except: true,
-  }));
-  const ranges = inputs.map((input): RowRange[] => stretches.filter(({ from }) => from === input));
-  const old = await selectedRows(reader, selections, schema, columns, ranges);
-  const parts = [numbered(`(${old})`, [...firsts.keys()])];
-  if (newValues) parts.push(numbered(newValues.from, newValues.files));
-
-  const spans = stretches
-    .map(({ from, start, end, group }) => ({
-      start: firsts.get(from.file)! + start,
-      end: firsts.get(from.file)! + end,
-      group,
-    }))
-    .sort((a, b) => a.start - b.start);
-  const options = [
-    "FORMAT parquet, RETURN_STATS, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{uuid}', HIVE_FILE_PATTERN false",
-    `PARTITION_BY (${GROUP}), ORDER_BY (${ROW})`,
-    `ROW_GROUP_SIZE ${Math.max(GROUP_ROWS, ...groups.map(({ rows }) => rows))}`,
-    ...compressionOptions(destination.settings),
-  ];
-  const rows = `FROM (SELECT *, ${groupOf(spans)} AS ${GROUP} FROM (${unionAll(parts)})) WHERE ${GROUP} IS NOT NULL`;
-  return `COPY (${allOptional(rows, columns.length + 2)}) TO ${textLiteral(await plainPath(folder, reader.session.scratch))} (${options.join(", ")})`;
-}
-
-/** SQL for a row's group, by a binary search of ascending spans. Null for a row in none. */
-function groupOf(spans: readonly (RowRange & { readonly group: number })[]): string {
-  const half = spans.length >> 1;
-  const { start, end, group } = spans[half]!;
-  if (half === 0) return `CASE WHEN ${ROW} BETWEEN ${start} AND ${end - 1} THEN ${group} END`;
-  return `CASE WHEN ${ROW} < ${start} THEN ${groupOf(spans.slice(0, half))} ELSE ${groupOf(spans.slice(half))} END`;
 }

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";
 import type { ColumnMetrics } from "../../model/table/statistics.js";
 import { childrenOf, type Schema } from "../../model/types/types.js";
-import { joinChunks, type JoinedFile, type StoredChunk } from "../../parquet/joined-chunks.js";
+import { JoinedFile, type Extent, type StoredChunk } from "../../parquet/joined-chunks.js";
 import type { Footer } from "../../parquet/thrift-footer.js";
 import { MAGIC } from "../../parquet/trailer.js";
-import { readRange, reasonOf } from "../../storage/disk.js";
+import { codeOf, readRange, reasonOf } from "../../storage/disk.js";
 import { CorruptFileError, StorageError, VarveError } from "../../util/errors.js";
 import { settleAll } from "../../util/promises.js";
 import type { StoredColumn } from "../parquet/column-tree.js";
@@ -14,7 +14,7 @@ import { contentsOf } from "../parquet/file-schema.js";
 import { footerMetrics } from "../parquet/footer-metrics.js";
 import type { Reader } from "../read/file-rows.js";
 import { describeFile, placeFile, storedColumns, tableOrder, type Destination } from "../write/written-file.js";
-import { encodeGroups, type NewValues } from "./encode-groups.js";
+import { encodeGroups, type Encoding, type NewValues } from "./encode-groups.js";
 import type { OldFile, PlannedGroup } from "./plan.js";
 
 /** What a splice will write. */
@@ -26,7 +26,7 @@ export interface Blueprint {
   readonly outputs: readonly (readonly PlannedGroup[])[];
 }
 
-/** The most that is held in memory at once. */
+/** Bytes are copied through one buffer of this size. A new one for each piece would take half as long again. */
 const PIECE_BYTES = 4 * 2 ** 20;
 
 export async function writeSpliced(
@@ -44,26 +44,14 @@ export async function writeSpliced(
   try {
     for (const groups of outputs) {
       await fetchCopied(groups, signal);
-      const encoding = { reader, destination, empty, folder, newValues };
-      const having = (encodes: PlannedGroup["encodes"]) => groups.filter((group) => group.encodes === encodes);
-      const whole = await encodeGroups(encoding, having("all"), stored);
-      const partly = await encodeGroups(encoding, having("changed"), changed);
-      const chunksOf = (group: PlannedGroup): StoredChunk[] =>
-        whole.get(group)?.flat() ??
-        stored.flatMap((field, column) => partly.get(group)?.[changed.indexOf(field)] ?? oldChunks(group, column));
-      const joined = joinChunks(
-        empty,
-        groups.map((group) => ({ rows: group.rows, chunks: chunksOf(group) })),
-      );
-
       const { partition } = oldFileOf(groups[0]!).file;
       const place = placeFile(destination, partition);
       const path = join(folder, `${files.length}.parquet`);
-      const written = await store.reserveLocal?.(joined.size);
-      await assemble(path, joined, signal)
+      const written = await store.reserveLocal?.(groups.reduce((sum, { oldBytes }) => sum + Math.ceil(oldBytes), 0));
+      const joined = await assemble(path, { reader, destination, empty, changed, folder, newValues }, groups)
         .catch((cause: unknown) => {
           signal?.throwIfAborted();
-          if (cause instanceof VarveError) throw cause;
+          if (!codeOf(cause) || cause instanceof VarveError) throw cause;
           throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, {
             file: place.location,
             cause,
@@ -113,24 +101,36 @@ async function fetchCopied(groups: readonly PlannedGroup[], signal: AbortSignal 
   );
 }
 
-async function assemble(path: string, { extents, ending }: JoinedFile, signal: AbortSignal | undefined): Promise<void> {
+async function assemble(
+  path: string,
+  encoding: Encoding,
+  groups: readonly PlannedGroup[],
+): Promise<{ footer: Footer; size: number }> {
+  const stored = storedColumns(encoding.destination.configuration);
+  const [joined, piece] = [new JoinedFile(encoding.empty), new Uint8Array(PIECE_BYTES)];
   const file = await open(path, "wx");
-  try {
-    await file.writeFile(MAGIC);
-    for (const extent of extents) {
-      for (let done = 0; done < extent.length; done += PIECE_BYTES) {
-        signal?.throwIfAborted();
-        const length = Math.min(PIECE_BYTES, extent.length - done);
-        const bytes = await readRange(extent.path, { offset: extent.offset + done, length });
-        if (bytes.length < length)
-          throw new CorruptFileError(
-            extent.path,
-            `The data file ${extent.path} cannot be read: it points outside itself.`,
-          );
+  const copy = async (extents: readonly Extent[]): Promise<void> => {
+    for (const { path, offset, length } of extents) {
+      for (let done = 0; done < length; done += PIECE_BYTES) {
+        encoding.reader.session.signal?.throwIfAborted();
+        const wanted = Math.min(PIECE_BYTES, length - done);
+        const bytes = await readRange(path, { offset: offset + done, length: wanted }, piece);
+        if (bytes.length < wanted)
+          throw new CorruptFileError(path, `The data file ${path} cannot be read: it points outside itself.`);
         await file.writeFile(bytes);
       }
     }
+  };
+  try {
+    await file.writeFile(MAGIC);
+    for await (const [group, encoded] of encodeGroups(encoding, groups)) {
+      const chunks = stored.flatMap(({ id }, column) => encoded.get(id) ?? oldChunks(group, column));
+      await copy(joined.add({ rows: group.rows, chunks }));
+    }
+    const { extents, ending, footer, size } = joined.finish();
+    await copy(extents);
     await file.writeFile(ending);
+    return { footer, size };
   } finally {
     await file.close();
   }
