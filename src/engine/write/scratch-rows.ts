@@ -15,6 +15,10 @@ export interface ScratchRows {
   readonly count: number;
 }
 
+/** A thread writes or reads one row group at a time, so small groups let several work on the rows of a small merge. */
+const QUICK_PARQUET =
+  "FORMAT parquet, ROW_GROUP_SIZE 16384, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false";
+
 /**
  * Stores a query's rows in a temporary file. `onEnd` receives the function that removes the file. The query's columns
  * are searched for variants only if `mayHaveVariants`, because that plans the query a second time.
@@ -34,7 +38,7 @@ export async function keepRows(
   };
   const stored = variants.length > 0 ? `${replaced(encodeVariants)} FROM (${query})` : query;
   const [result] = await session.json(
-    `COPY (${stored}) TO ${textLiteral(path)} (FORMAT parquet, COMPRESSION lz4_raw, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false)`,
+    `COPY (${stored}) TO ${textLiteral(path)} (${QUICK_PARQUET})`,
   );
   const [file, count] = [readParquet([path]), Number(result!.Count)];
   if (variants.length === 0) return { path, from: file, numbered: file, count };

@@ -20,6 +20,8 @@ export interface Join {
   readonly predicate: Predicate;
   /** The source's top-level columns that must equal the target's. */
   readonly keys: readonly Field[];
+  /** True if listing the keys has shown that no two source rows have the same. */
+  readonly areKeysDistinct: boolean;
   /** The target's and the source's fields that the condition reads. */
   readonly reads: readonly Field[];
 }
@@ -45,6 +47,7 @@ export async function bindJoin(session: Session, on: MergeOn, schema: Schema, so
   const condition = await bindFilter(session, conditionOf(on, schema), scope);
   const terms = [onTarget(condition.predicate)];
   const keys: Field[] = [];
+  let areKeysDistinct = false;
   for (const pair of condition.equalities) {
     const [target, from] = scope.map((side) => pair.find((path) => path[0] === side)?.slice(1));
     const [column, key] = [target?.at(-1), from?.at(-1)];
@@ -57,12 +60,14 @@ export async function bindJoin(session: Session, on: MergeOn, schema: Schema, so
       source.sql,
     );
     if (among) terms.push(among);
+    areKeysDistinct ||= among?.op === "in" && among.values.length === source.count;
   }
   return {
     text: condition.text,
     sql: condition.sql,
     predicate: { op: "and", terms },
     keys,
+    areKeysDistinct,
     reads: condition.paths.flatMap(fieldsRead),
   };
 }

@@ -14,6 +14,7 @@ export async function checkKeys(session: Session, source: MergeSource, join: Joi
     throw new InputError(`Not every row of the source has the key column "${missing.name}".`, {
       column: missing.name,
     });
+  if (join.areKeysDistinct) return;
   const keys = join.keys.map((key) => access(schema, [key]));
   const [twice] = await session.json(
     `SELECT ${SOURCE_ROW} AS row FROM (SELECT max(${SOURCE_ROW}) AS ${SOURCE_ROW} FROM (${sql})

@@ -126,23 +126,24 @@ export class Matcher {
     const matchedClauses = clauses.filter((clause) => clause.when === "whenMatched");
     const mayRepeat = matchedClauses.every((clause) => clause.action === "delete" && clause.where === undefined);
     const updatedBefore = this.#counts.updated;
-    const types = [{ kind: "int" }, { kind: "long" }, { kind: "long" }, { kind: "int" }] as const;
+    // Doubles hold these numbers exactly, and are much quicker to fetch than bigints.
+    const types = [{ kind: "int" }, { kind: "double" }, { kind: "double" }, { kind: "int" }] as const;
     for await (const { length, columns } of session.stream(
-      `SELECT ${FILE}, ${POSITION}, ${SOURCE_ROW}, ${CLAUSE} FROM ${kept.from}`,
+      `SELECT ${FILE}, CAST(${POSITION} AS DOUBLE), CAST(${SOURCE_ROW} AS DOUBLE), ${CLAUSE} FROM ${kept.from}`,
       types,
     )) {
-      const [file, position, sourceRow, clause] = columns as [number[], bigint[], (bigint | null)[], (number | null)[]];
+      const [file, position, sourceRow, clause] = columns as [number[], number[], (number | null)[], (number | null)[]];
       for (let i = 0; i < length; i++) {
-        if (sourceRow[i] !== null) this.#matchedSource.add(Number(sourceRow[i]));
+        if (sourceRow[i] !== null) this.#matchedSource.add(sourceRow[i]!);
         if (clause[i] === null) continue;
-        const [{ matched, removed }, row] = [matches[file[i]!]!, Number(position[i])];
+        const [{ matched, removed }, row] = [matches[file[i]!]!, position[i]!];
         if (matched.has(row)) {
           if (mayRepeat) continue;
           throw await duplicateError(
             session,
             this.#source,
             this.#join,
-            Number(sourceRow[i]),
+            sourceRow[i]!,
             "would change the same target row as another",
           );
         }
@@ -187,7 +188,11 @@ export class Matcher {
     const isMatched = await inMasks(session, [this.#matchedSource], "0", `source.${SOURCE_ROW}`);
     const from = `SELECT ${this.#items(this.#inserts).join(", ")} FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
     const outcomes = applyClauses(this.#inserts, run.schema, from, [this.#source.locator], identityColumns(run));
-    const kept = await run.keep(session, `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL`);
+    // Rows that are copied from the source, all of them, are the same each time and need not be stored again.
+    const isCopy = !this.#setsAside && this.#inserts.every(({ set, where }) => set === "all" && where === undefined);
+    const kept = isCopy
+      ? { from: `(${outcomes})`, count: this.#source.count - this.#matchedSource.count }
+      : await run.keep(session, `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL`);
     this.#counts.inserted = kept.count;
     return kept.count > 0 ? this.#madeRows(this.#inserts, kept.from) : undefined;
   }
