@@ -15,11 +15,24 @@ import { patchDependencies } from "./patches.js";
 /** What users install with Varve: DuckDB and SQLite are native, and Arrow's classes and types are shared with their programs. */
 const installed = Object.keys(JSON.parse(readFileSync("package.json", "utf8")).dependencies);
 
+/**
+ * What a short program loads, by the modules that it imports first. Left alone, the bundler would cut these into some sixty
+ * chunks, by which other lazy modules share them, and Node takes about a millisecond for each.
+ */
+const PARTS = {
+  core: ["src/index.ts"],
+  delta: ["src/formats/delta/factory.ts"],
+  iceberg: ["src/formats/iceberg/factory.ts"],
+  files: ["src/engine/sources/new-files-source.ts"],
+  sql: ["src/sql/lake.ts", "src/sql/session/open-warehouse.ts"],
+};
+
 // A module that was renamed or removed must not linger in the package.
 rmSync("dist", { recursive: true, force: true });
 const { output } = await build({
   input: { index: "src/index.ts", postgres: "src/postgres/index.ts", "cli/main": "src/cli/main.ts" },
   platform: "node",
+  preserveEntrySignatures: "allow-extension",
   // Unused code can be dropped only from a package's ES modules.
   resolve: { mainFields: ["module", "main"], conditionNames: ["module", "node", "import", "default"] },
   plugins: [
@@ -37,8 +50,7 @@ const { output } = await build({
     keepNames: true,
     comments: false,
     polyfillRequire: false,
-    // Left alone, all that the library loads at once is cut into dozens of chunks, by which lazy parts share it.
-    codeSplitting: { groups: [{ name: coreUnlessCommand(), debugName: "core", tags: ["$initial"] }] },
+    codeSplitting: { groups: [{ name: chunkByParts(), debugName: "parts", includeDependenciesRecursively: false }] },
   },
 });
 chmodSync("dist/cli/main.js", 0o755);
@@ -79,7 +91,7 @@ function shrinkDependencies() {
       for (const chunk of Object.values(chunks)) {
         const own = Object.entries(chunk.modules).filter(([id]) => id.startsWith(resolve("src")));
         const ownLength = own.reduce((sum, [, { renderedLength }]) => sum + renderedLength, 0);
-        if (chunk.code.length < 100_000 || ownLength > chunk.code.length / 5) continue;
+        if (chunk.code.length < 50_000 || ownLength > chunk.code.length / 5) continue;
         const packages = new Set(chunk.code.match(/^\/\/.*node_modules\/(@[^/]+\/)?[^/]+\//gm));
         const options = { module: true, compress: false, mangle: { toplevel: false, keepNames: true } };
         const { code, errors } = minifySync(chunk.fileName, chunk.code, options);
@@ -90,15 +102,20 @@ function shrinkDependencies() {
   };
 }
 
-/** Names the chunk "core" for a module, unless only the command needs it. */
-function coreUnlessCommand() {
-  let library;
+/**
+ * Names a module's chunk by the `PARTS` that need it: "delta-iceberg" has what only those two share. Whatever the library
+ * loads at once is in "core". A module that no part needs is left to the bundler.
+ */
+function chunkByParts() {
+  let needs;
+  const closureOf = (files, graph) => {
+    const ids = new Set(files.map((file) => resolve(file)));
+    for (const id of ids) graph.getModuleInfo(id).importedIds.forEach((next) => ids.add(next));
+    return ids;
+  };
   return (id, graph) => {
-    if (!library) {
-      library = new Set([resolve("src/index.ts")]);
-      for (const each of library) graph.getModuleInfo(each)?.importedIds.forEach((next) => library.add(next));
-    }
-    const isOwn = id.startsWith(resolve("src")) && !id.startsWith(resolve("src/cli"));
-    return isOwn || library.has(id) ? "core" : null;
+    needs ??= Object.entries(PARTS).map(([name, files]) => [name, closureOf(files, graph)]);
+    const names = needs.flatMap(([name, ids]) => (ids.has(id) ? name : []));
+    return names[0] === "core" ? "core" : names.join("-") || null;
   };
 }

@@ -4,7 +4,7 @@ export { adoptTable } from "./table/adopt/adopt.js";
 export { registerTable } from "./table/register.js";
 export { writeTable } from "./table/write-table.js";
 export { previewWrite, type WritePreview } from "./table/preview-write.js";
-export { connect } from "./sql/lake.js";
+export { connect } from "./sql/connect.js";
 export { createRuntime } from "./runtime/runtime.js";
 export { sql } from "./util/sql-fragment.js";
 export {
@@ -45,7 +45,8 @@ export type { Sql } from "./util/sql-fragment.js";
 export type { LongMode, MapMode, TimestampMode, ValueModes } from "./model/values/to-javascript.js";
 export type { Runtime, RuntimeOptions } from "./runtime/options.js";
 export type { SparkOptions } from "./spark/executor.js";
-export type { ConnectOptions, Lake } from "./sql/lake.js";
+export type { ConnectOptions } from "./sql/connect.js";
+export type { Lake } from "./sql/lake.js";
 export type { LakeTransaction, LakeTransactionResult } from "./sql/session/lake-transaction.js";
 export type { SqlResult } from "./sql/session/sql-result.js";
 export type { AzureOptions } from "./storage/azure/options.js";

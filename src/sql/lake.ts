@@ -1,18 +1,10 @@
-import { checkDialect, type Dialect } from "../util/sql-dialects.js";
+import type { Dialect } from "../util/sql-dialects.js";
 import { handleIn } from "./session/dialect-handle.js";
 import { InputError } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import type { Sql } from "../util/sql-fragment.js";
-import { executorOf, type SparkOptions } from "../spark/executor.js";
 import type { Executor } from "../table/executor.js";
-import { checkTableOptions, TABLE_KEYS } from "../table/locate/locate.js";
-import {
-  WORK_KEYS,
-  type CommitOptions,
-  type SignalOptions,
-  type TableOptions,
-  type WorkOptions,
-} from "../table/shared/options.js";
+import { WORK_KEYS, type CommitOptions, type SignalOptions, type WorkOptions } from "../table/shared/options.js";
 import { RowStream } from "../table/run/row-stream.js";
 import { openExpecting, type OpenTableOptions } from "../table/open.js";
 import type { OpenedTable } from "../table/opened-table.js";
@@ -33,38 +25,9 @@ import { runStatement } from "./statements/statements.js";
 import { parseStatement } from "./parser/statement.js";
 import type { Token } from "./tokens/token.js";
 import { tokenize, type Parameters } from "./tokens/tokens.js";
-import { warehouseOf, type Warehouse } from "./session/open-warehouse.js";
-import { runtimeOf } from "../runtime/runtime.js";
+import type { Warehouse } from "./session/open-warehouse.js";
 import { cancellable } from "../storage/cancellation.js";
 import { untilAborted } from "../util/abort.js";
-
-/** Where `connect` finds tables, and how it opens them. */
-export interface ConnectOptions extends TableOptions, SparkOptions, SignalOptions {
-  /** The folder in which tables are found by name. By default the working folder. */
-  readonly warehouse?: string | URL;
-  /** Whose SQL the statements are in, and the filters of the tables that `table` gives. By default `"duckdb"`. */
-  readonly dialect?: Dialect;
-}
-
-/** Opens a folder of tables, or a catalog, for SQL. */
-export function connect<const Options = unknown>(options?: ConnectOptions | Infers<Options>): Promise<Lake<Options>>;
-export function connect(options: ConnectOptions = {}): Promise<Lake> {
-  return cancellable(options?.signal, () => {
-    checkKeys(options, ["warehouse", "dialect", "spark", "sparkCatalog", "signal", ...TABLE_KEYS], "connect");
-    const { warehouse, dialect, spark, sparkCatalog, ...tableOptions } = options;
-    // The signal is for this call, and the options are for every table of the lake.
-    delete tableOptions.signal;
-    checkTableOptions(tableOptions);
-    checkDialect(dialect);
-    return Promise.resolve(
-      new Lake(
-        warehouseOf(warehouse, tableOptions),
-        executorOf({ spark, sparkCatalog }, runtimeOf(options).engine),
-        dialect,
-      ),
-    );
-  });
-}
 
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
 export class Lake<Connection = unknown> {

@@ -1,7 +1,4 @@
-import { FileSource } from "../engine/sources/file-source.js";
-import { NewFilesSource } from "../engine/sources/new-files-source.js";
 import type { RowSource } from "../engine/sources/source.js";
-import { textCauses } from "../engine/sources/text/text-causes.js";
 import type { FormatName, NewTable } from "../formats/format.js";
 import { nearestType } from "../formats/providers.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
@@ -11,7 +8,6 @@ import { mapChildren, type Field, type Schema } from "../model/types/types.js";
 import { newTable, withPropertyForNames, type TableDefinition } from "./locate/new-table.js";
 import type { CommitOptions, TableOptions } from "./shared/options.js";
 import type { OverwriteOptions } from "./statements/overwrite.js";
-import { runtimeOf } from "../runtime/runtime.js";
 import type { AnyVersion } from "./shared/version.js";
 
 /** What Varve chose for a new table where the user gave no option. */
@@ -35,8 +31,7 @@ export async function defineForLoad(
       ? requireIdentifiers(assignIds((await rows.inferSchema()).map(adapt)), options)
       : undefined;
   const table = newTable(format, options, inferred ?? parseSchema(options.schema!));
-  const files = rows instanceof NewFilesSource ? rows.all : rows;
-  const notes = explains && inferred && files instanceof FileSource ? await notesOn(files, inferred, options) : [];
+  const notes = explains && inferred ? await (await import("./load-notes.js")).notesOn(rows, inferred, options) : [];
   const [complete, reasons] = withPropertyForNames(format, table);
   return { table: complete, choices: { schema: inferred, notes: [...notes, ...reasons] } };
 }
@@ -48,26 +43,6 @@ function requireIdentifiers(schema: Schema, options: TableDefinition): Schema {
   const mark = (field: Field): Field =>
     needed.has(field) ? { ...field, required: true, type: mapChildren(field.type, mark) } : field;
   return schema.map(mark);
-}
-
-/** The most notes about files to show. Every file may produce one, such as for a title line, and a few are enough. */
-const MAX_FILE_NOTES = 10;
-
-async function notesOn(files: FileSource, schema: Schema, options: WriteTableOptions<AnyVersion>): Promise<string[]> {
-  const inferred = await files.inferType();
-  const readers = new Set(inferred.members?.flatMap(([, { origins = [] }]) => origins.map(({ reader }) => reader)));
-  const causes = await runtimeOf(options).engine.withSession(options.signal, (session) => {
-    const explain = async (): Promise<string[]> => {
-      const onRows: string[] = [];
-      for (const reader of readers) {
-        const note = await reader.noteOnRows?.(session, schema);
-        if (note !== undefined && onRows.push(note) === MAX_FILE_NOTES) break;
-      }
-      return [...(await textCauses(session, inferred)), ...onRows];
-    };
-    return files.badRows?.collect(session, explain) ?? explain();
-  });
-  return [...(inferred.notes ?? []).slice(0, MAX_FILE_NOTES), ...causes];
 }
 
 /** How `writeTable` writes, and what it creates if there is no table. */

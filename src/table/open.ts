@@ -4,7 +4,7 @@ import { parseExpectedSchema, type SchemaSpec } from "../model/schema/schema-spe
 import { CorruptTableError, InputError } from "../util/errors.js";
 import { isHttps } from "../storage/location.js";
 import { checkKeys } from "../util/known-keys.js";
-import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
+import type { CheckOptions, CheckResult } from "./read/check.js";
 import { runCall, type TableContext } from "./shared/context.js";
 import { requireSchema } from "./expected-schema.js";
 import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
@@ -71,7 +71,11 @@ export async function checkTable(
   return runCall(root, options, async () => {
     checkKeys(options, ["deep", ...WORK_KEYS, ...TABLE_KEYS], "checkTable");
     const { deep, signal, onProgress } = options;
-    return checkVersions(await requireTable(root, options), { deep, signal, onProgress });
+    return (await import("./read/check.js")).checkVersions(await requireTable(root, options), {
+      deep,
+      signal,
+      onProgress,
+    });
   });
 }
 

@@ -1,8 +1,6 @@
 // A preview is the write itself, stopped at the moment when it would write its first file.
 import type { Session } from "../engine/duckdb/engine.js";
-import { FileSource } from "../engine/sources/file-source.js";
 import type { FileOptions } from "../engine/sources/file/file-options.js";
-import { NewFilesSource } from "../engine/sources/new-files-source.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { formatType } from "../model/types/types.js";
 import { runtimeOf } from "../runtime/runtime.js";
@@ -61,6 +59,7 @@ export async function previewWrite(
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
     const context = { ...runtimeOf(options).sourceHost(options.storage), signal: options.signal };
+    const { FileSource } = await import("../engine/sources/file-source.js");
     const listed = await new FileSource(source, context).files();
     let started: { run: PreviewRun; rows: RowSource; creates: boolean; notes: readonly string[] } | undefined;
     const start: StartRun = ({ rows, creates, choices }, ...given) =>
@@ -76,7 +75,7 @@ export async function previewWrite(
     );
     if (fault && place !== root)
       Object.assign(fault, { table: root, message: fault.message.replace(place, () => root) });
-    const selected = started?.rows instanceof NewFilesSource ? started.rows.outcome?.loadedFiles : undefined;
+    const selected = started?.rows.outcome?.loadedFiles;
     const names = selected && new Set(selected);
     return {
       creates: started?.creates,

@@ -5,14 +5,14 @@ import type { TableConfiguration } from "../model/table/configuration.js";
 import { nameTable } from "../util/errors.js";
 import { checkKeys, isOptions } from "../util/known-keys.js";
 import { Queue } from "../util/queue.js";
-import { checkVersions, type CheckOptions, type CheckResult } from "./read/check.js";
+import type { CheckOptions, CheckResult } from "./read/check.js";
 import type { CleanupOptions } from "./maintenance/deleter.js";
 import { runCall, withTableName, type TableContext } from "./shared/context.js";
-import { addFiles, type AddFilesOptions } from "./adopt/add-files.js";
-import { clone, type CloneOptions, type CloneResult } from "./clone.js";
-import { convert, type ConvertOptions, type ConvertResult } from "./maintenance/convert.js";
-import { dropFeature, type DropFeatureOptions, type DropFeatureResult } from "./maintenance/drop-feature.js";
-import { expire, type ExpireOptions, type ExpireResult } from "./maintenance/expire.js";
+import type { AddFilesOptions } from "./adopt/add-files.js";
+import type { CloneOptions, CloneResult } from "./clone.js";
+import type { ConvertOptions, ConvertResult } from "./maintenance/convert.js";
+import type { DropFeatureOptions, DropFeatureResult } from "./maintenance/drop-feature.js";
+import type { ExpireOptions, ExpireResult } from "./maintenance/expire.js";
 import { readHistory, type HistoryEntry, type HistoryOptions } from "./read/history.js";
 import { COMMIT_KEYS, type CommitOptions, type SignalOptions, type WriteResult } from "./shared/options.js";
 import {
@@ -25,7 +25,7 @@ import {
   type Ref,
   type TagOptions,
 } from "./maintenance/refs.js";
-import { restore, type RestoreOptions, type RestoreResult } from "./maintenance/restore.js";
+import type { RestoreOptions, RestoreResult } from "./maintenance/restore.js";
 import { Scan, viewOf, type ScanOptions } from "./read/scan.js";
 import { Snapshot, type Description } from "./read/snapshot.js";
 import { StatementRun } from "./run/statement-run.js";
@@ -35,19 +35,20 @@ import { NO_SOURCE, Statements, type Runnable } from "./statements/statements.js
 import { toSelector, type At } from "./shared/time-travel.js";
 import type { AnyVersion } from "./shared/version.js";
 import { runTransaction, type TableTransaction, type TransactionResult } from "./statements/transaction.js";
-import { vacuum, type VacuumResult } from "./maintenance/vacuum.js";
+import type { VacuumResult } from "./maintenance/vacuum.js";
 import { commitWork, withSource } from "./run/commit-work.js";
 import { changes, type ChangesOptions, type RowChange } from "./read/feed/changes.js";
 import { commits, type CommitsOptions, type TableCommit } from "./read/feed/commits.js";
 import type { AnyWriterOptions, IdentifierWriterOptions, KeyedWriterOptions, WriterOptions } from "./writer/options.js";
 import { TableWriter, type KeyedWriter } from "./writer/writer.js";
-import { optimize, type OptimizeOptions, type OptimizeResult } from "./maintenance/optimize.js";
-import { maintainInTurn } from "./maintenance/background/lease.js";
+import type { OptimizeOptions, OptimizeResult } from "./maintenance/optimize.js";
 import { Maintainers, withMaintenance } from "./maintenance/background/maintainers.js";
 import { checkMaintainOption } from "./shared/maintain-option.js";
 import { cancellable, checkSignal } from "../storage/cancellation.js";
 import type { MaintainOptions, MaintainResult } from "./maintenance/maintain/options.js";
 import type { RowStream } from "./run/row-stream.js";
+
+// What a program that only appends and scans does not need is loaded on first use, which shortens its start.
 
 /** A Delta or Iceberg table. Each write is one atomic, durable commit. A handle holds no resource, and needs no closing. */
 export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> extends Statements<
@@ -114,7 +115,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
   check(options: CheckOptions = {}): Promise<CheckResult> {
-    return this.#call(options, () => checkVersions(this.#context, options));
+    return this.#call(options, async () => (await import("./read/check.js")).checkVersions(this.#context, options));
   }
 
   /**
@@ -122,7 +123,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    * result, and is not thrown.
    */
   maintain(options: MaintainOptions = {}): Promise<MaintainResult> {
-    return this.#change(options, (options) => maintainInTurn(this.#context, options));
+    return this.#change(options, async (options) =>
+      (await import("./maintenance/background/lease.js")).maintainInTurn(this.#context, options),
+    );
   }
 
   /**
@@ -135,12 +138,16 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Removes old versions from the history. It deletes no data file: `vacuum` does. */
   expire(options: ExpireOptions = {}): Promise<ExpireResult> {
-    return this.#change(options, (options) => expire(this.#context, options, this.#context.options.retry));
+    return this.#change(options, async (options) =>
+      (await import("./maintenance/expire.js")).expire(this.#context, options, this.#context.options.retry),
+    );
   }
 
   /** Deletes the old files that no retained version needs. */
   vacuum(options: CleanupOptions = {}): Promise<VacuumResult> {
-    return this.#change(options, (options) => vacuum(this.#context, options));
+    return this.#change(options, async (options) =>
+      (await import("./maintenance/vacuum.js")).vacuum(this.#context, options),
+    );
   }
 
   /** The last version that an application committed with `txn`, if any. */
@@ -196,27 +203,35 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    * beside other writers.
    */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
-    return this.#call(options, () => optimize(this.#context, options));
+    return this.#call(options, async () =>
+      (await import("./maintenance/optimize.js")).optimize(this.#context, options),
+    );
   }
 
   /** Adds Parquet files, or folders of them, where they are. They must stay there, unchanged. */
   addFiles(paths: string | readonly string[], options: AddFilesOptions = {}): Promise<WriteResult> {
-    return this.#call(options, () => addFiles(this.#context, paths, options));
+    return this.#call(options, async () =>
+      (await import("./adopt/add-files.js")).addFiles(this.#context, paths, options),
+    );
   }
 
   /** Makes a new table in the folder `target`, with the rows and the definition of one version of this one. */
   clone(target: string | URL, options: CloneOptions = {}): Promise<CloneResult> {
-    return this.#change(options, (options) => clone(this.#context, target, options));
+    return this.#change(options, async (options) => (await import("./clone.js")).clone(this.#context, target, options));
   }
 
   /** Writes the other format's metadata over the same data files, as a read-only mirror, or brings that up to date. */
   convert(options: ConvertOptions): Promise<ConvertResult> {
-    return this.#change(options, (options) => convert(this.#context, options));
+    return this.#change(options, async (options) =>
+      (await import("./maintenance/convert.js")).convert(this.#context, options),
+    );
   }
 
   /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
   restore(at: At<AnyVersion>, options: RestoreOptions = {}): Promise<RestoreResult> {
-    return this.#call(options, () => restore(this.#context, at, options));
+    return this.#call(options, async () =>
+      (await import("./maintenance/restore.js")).restore(this.#context, at, options),
+    );
   }
 
   /**
@@ -224,7 +239,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    * the feature off, and rewrites the files that need it. It changes no row, and can run beside other writers.
    */
   dropFeature(name: string, options: DropFeatureOptions = {}): Promise<DropFeatureResult> {
-    return this.#call(options, () => dropFeature(this.#context, name, options));
+    return this.#call(options, async () =>
+      (await import("./maintenance/drop-feature.js")).dropFeature(this.#context, name, options),
+    );
   }
 
   /** Iceberg's branches and tags. */

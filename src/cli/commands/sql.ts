@@ -35,7 +35,7 @@ export const sqlCommand = withRowOutput(
     ) => {
       if (statement !== undefined && flags.file !== undefined)
         throw new InputError("Give a statement or --file, not both.");
-      const { connect } = await import("../../sql/lake.js");
+      const { connect } = await import("../../sql/connect.js");
       const lake = await connect({
         ...takeConnection(flags)[0],
         ...sparkOptionsOf(flags),

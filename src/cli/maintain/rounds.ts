@@ -1,7 +1,8 @@
 import { cancellable } from "../../storage/cancellation.js";
 import type { MaintenanceLevel } from "../../table/due/due-task.js";
 import { assertMayChangeFiles } from "../../table/locate/read-only-mirror.js";
-import { hasProgressed, LEASE_POLL_MS, underLease, type LeasedRun } from "../../table/maintenance/background/lease.js";
+import { LEASE_POLL_MS } from "../../table/maintenance/background/maintainer.js";
+import { hasProgressed, underLease, type LeasedRun } from "../../table/maintenance/background/lease.js";
 import { maintain } from "../../table/maintenance/maintain/maintain.js";
 import { isStuck } from "../../table/maintenance/maintain/options.js";
 import type { TableContext } from "../../table/shared/context.js";

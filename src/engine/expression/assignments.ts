@@ -2,13 +2,12 @@ import { InputError, quoted } from "../../util/errors.js";
 import { readDatum } from "../../model/values/from-javascript.js";
 import { dottedName, requirePath } from "../../model/types/schema.js";
 import { Sql } from "../../util/sql-fragment.js";
-import { childrenOf, isPrimitive, type Field, type Schema, type Type } from "../../model/types/types.js";
+import { childrenOf, type Field, type Schema, type Type } from "../../model/types/types.js";
 import { conformValue } from "../sql/conform.js";
 import { member } from "../sql/conversion.js";
 import type { Session } from "../duckdb/engine.js";
 import { bindExpression } from "./expression.js";
-import { access } from "../sql/reshape.js";
-import { cast, HIDDEN, literal, packStruct, sqlNames, textLiteral } from "../sql/sql-text.js";
+import { cast, HIDDEN, literal, packStruct, sqlNames } from "../sql/sql-text.js";
 import { CANNOT_CHANGE } from "../../model/table/identity.js";
 
 /** A new value for a column, or for a member of a struct. */
@@ -109,17 +108,4 @@ export function assignedColumns(
     const old = isReplaced ? "NULL" : cast(kept(field, index), field.type);
     return assigned(old, [field]) ?? old;
   });
-}
-
-/**
- * SQL for text that identifies a row by the columns in `keys`. The default is the first primitive column, which is
- * usually the key.
- */
-export function describeRow(schema: Schema, alias?: string, keys: readonly Field[] = []): string {
-  const fields = keys.length > 0 ? keys : [schema.find((field) => isPrimitive(field.type)) ?? schema[0]!];
-  const pieces = fields.map(
-    (field) =>
-      `${textLiteral(`${field.name} = `)} || coalesce(left(CAST(${access(schema, [field], alias)} AS VARCHAR), 80), 'null')`,
-  );
-  return `concat_ws(', ', ${pieces.join(", ")})`;
 }

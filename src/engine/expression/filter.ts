@@ -3,7 +3,7 @@ import { ALL_ROWS } from "../../model/table/predicate.js";
 import { toSql, type Sql } from "../../util/sql-fragment.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import type { Session } from "../duckdb/engine.js";
-import { bindExpression, type Expression } from "./expression.js";
+import type { Expression } from "./expression.js";
 
 /** An expression that is a condition. */
 export type Filter = Expression;
@@ -21,6 +21,7 @@ export const NO_FILTER: Filter = {
 
 export async function bindFilter(session: Session, where: string | Sql | undefined, schema: Schema): Promise<Filter> {
   if (where === undefined) return NO_FILTER;
+  const { bindExpression } = await import("./expression.js");
   const filter = await bindExpression(session, toSql(where, "where"), schema, "filter");
   // DuckDB would take any number but zero as true, and `where: "id"` would delete nearly every row.
   if (filter.type.kind !== "boolean") {

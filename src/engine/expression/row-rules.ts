@@ -2,7 +2,7 @@ import type { IdentityRule, RowRule } from "../../model/table/configuration.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { formatType, isPrimitive, type Field, type Schema } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
-import { describeRow } from "./assignments.js";
+import { describeRow } from "../sql/describe-row.js";
 import type { Session } from "../duckdb/engine.js";
 import { labelled, refusingFailures } from "../duckdb/failed-expression.js";
 import { refuse, refusingAt } from "../sql/failures.js";

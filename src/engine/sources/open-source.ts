@@ -1,13 +1,11 @@
 import { InputError } from "../../util/errors.js";
 import type { FileOptions } from "./file/file-options.js";
-import { FileSource } from "./file-source.js";
-import { NewFilesSource } from "./new-files-source.js";
 import { QuerySource } from "./query-source.js";
 import type { RowSource, SourceContext, SourceHost } from "./source.js";
 import { isArrow, StreamSource } from "./stream-source.js";
 
-/** Tells the kinds of source apart. Nothing is read yet. */
-export function openSource(source: unknown, context: SourceContext & SourceHost): RowSource {
+/** Tells the kinds of source apart. Nothing is read yet. The readers of files are loaded on first use. */
+export async function openSource(source: unknown, context: SourceContext & SourceHost): Promise<RowSource> {
   if (source instanceof QuerySource) return source;
   if (typeof source === "object" && source !== null && !ArrayBuffer.isView(source)) {
     if (isArrow(source)) return new StreamSource([source], context);
@@ -16,7 +14,8 @@ export function openSource(source: unknown, context: SourceContext & SourceHost)
     }
     if ("file" in source) {
       const options = source as FileOptions;
-      return options.onlyNew ? new NewFilesSource(options, context) : new FileSource(options, context);
+      if (options.onlyNew) return new (await import("./new-files-source.js")).NewFilesSource(options, context);
+      return new (await import("./file-source.js")).FileSource(options, context);
     }
   }
   throw new InputError("Rows must be an array or iterable of objects, Arrow data, or { file: path }.");

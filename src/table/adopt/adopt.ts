@@ -5,19 +5,16 @@
 //
 // Race: another writer creates a table in the folder. The commit then loses, and the adoption is refused.
 
-import type { TableSnapshot } from "../../formats/snapshot.js";
-import { PROVIDERS } from "../../formats/providers.js";
-import { parseSchema, type SchemaSpec } from "../../model/schema/schema-spec.js";
+import type { SchemaSpec } from "../../model/schema/schema-spec.js";
 import { formatFieldType } from "../../model/types/types.js";
-import { isWithin, joinLocation } from "../../storage/location.js";
 import { resolveLocation } from "../../storage/resolve-location.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { findOrPlace, TABLE_KEYS } from "../locate/locate.js";
-import { headOrElse, newTable, withPropertyForNames, type TableDefinition } from "../locate/new-table.js";
+import { headOrElse, type TableDefinition } from "../locate/new-table.js";
 import { commitWork } from "../run/commit-work.js";
 import { StatementRun } from "../run/statement-run.js";
-import { runCall, type TableContext } from "../shared/context.js";
+import { runCall } from "../shared/context.js";
 import {
   WORK_KEYS,
   type CommitOptions,
@@ -25,11 +22,7 @@ import {
   type WorkOptions,
   type WriteResult,
 } from "../shared/options.js";
-import { findFiles, rulesOf } from "./find-files.js";
-import { byColumns, readFooters, readInt96, type ForeignFile } from "./footers.js";
-import { inferSchema } from "./infer-schema.js";
-import { recordFiles } from "./record-files.js";
-import { checkReadable, type Rules } from "./stored-types.js";
+import type { Plan } from "./plan.js";
 
 /** The table to make of a folder. */
 export interface AdoptOptions
@@ -62,6 +55,7 @@ export async function adoptTable(folder: string | URL, options: AdoptOptions = {
     if ((options as TableOptions).catalog !== undefined)
       throw new UnsupportedError("A folder is adopted without a catalog. Adopt it as Iceberg, and then register it.");
     const context = await findOrPlace(root, options.format, options);
+    const [{ planAdoption }, { recordFiles }] = await Promise.all([import("./plan.js"), import("./record-files.js")]);
     let plan: Plan | undefined;
     const { value, result } = await commitWork(
       context,
@@ -77,36 +71,4 @@ export async function adoptTable(folder: string | URL, options: AdoptOptions = {
     const partitionBy = value!.spec.fields.map(({ name }) => name);
     return { ...result, location: root, columns, partitionBy, notes: plan!.notes };
   });
-}
-
-interface Plan {
-  readonly draft: TableSnapshot;
-  readonly files: readonly ForeignFile[];
-  readonly rules: Rules;
-  readonly notes: readonly string[];
-}
-
-const MOVE_IT = "If it is no data, move it out of the folder or start its name with _, or a vacuum would delete it.";
-
-async function planAdoption(context: TableContext, options: AdoptOptions): Promise<Plan> {
-  const { format } = context;
-  const given = options.partitionSchema === undefined ? undefined : parseSchema(options.partitionSchema);
-  const rules = await rulesOf(context);
-  const metadata = joinLocation(format.root, PROVIDERS[format.name].metadataFolder);
-  // An adoption that was cut short may have left manifests.
-  const listed = (await findFiles(context, [format.root])).filter(
-    ({ location }) => !(isWithin(location, metadata) && location.endsWith(".avro")),
-  );
-  if (listed.length === 0) throw new InputError("There is no file in this folder to make a table of.");
-  const files = await readFooters(context, listed, MOVE_IT, options);
-  for (const [file] of byColumns(files)) checkReadable(file!, rules);
-
-  const { schema, partitionBy } = inferSchema(files, given, rules);
-  const quotedNames = partitionBy.map((name) => `"${name.replaceAll('"', '""')}"`);
-  const defined = newTable(format.name, { ...options, partitionBy: quotedNames }, schema);
-  const [table, notes] = withPropertyForNames(format.name, defined);
-  const properties = { ...table.properties, ...rules.propertiesFor(table) };
-  const draft = format.draft({ ...table, properties, keepsNames: true });
-  await readInt96(context, files, options);
-  return { draft, files, rules, notes };
 }

@@ -1,5 +1,4 @@
 import { CorruptTableError, InputError } from "../../util/errors.js";
-import { checkVersions } from "./check.js";
 import type { TableContext } from "../shared/context.js";
 
 /**
@@ -16,7 +15,11 @@ export async function explainLoss(
   try {
     const { version: newest } = await context.format.load();
     if (version >= newest) return error;
-    const { ok, lastGoodVersion = -1, oldestVersion = -1 } = await checkVersions(context, {});
+    const {
+      ok,
+      lastGoodVersion = -1,
+      oldestVersion = -1,
+    } = await (await import("./check.js")).checkVersions(context, {});
     if (lastGoodVersion < newest || oldestVersion <= version || (reading === "metadata" && !ok)) return error;
     return new InputError(
       `Version ${version} can no longer be read: files of it have been vacuumed or deleted. ` +

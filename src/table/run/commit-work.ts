@@ -121,7 +121,7 @@ export async function withSource<T>(
   options: WorkOptions,
   work: (rows: RowSource) => Promise<T>,
 ): Promise<T> {
-  const rows = sourceOf(host, source, options);
+  const rows = await sourceOf(host, source, options);
   try {
     return await work(rows);
   } finally {
@@ -129,7 +129,7 @@ export async function withSource<T>(
   }
 }
 
-export function sourceOf(host: SourceHost, source: unknown, options: WorkOptions & BadRowOptions): RowSource {
+export function sourceOf(host: SourceHost, source: unknown, options: WorkOptions & BadRowOptions): Promise<RowSource> {
   const { signal, onProgress, onBadRow } = options;
   if (onBadRow !== undefined && typeof onBadRow !== "function") throw new InputError("onBadRow must be a function.");
   return openSource(source, {

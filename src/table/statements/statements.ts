@@ -5,17 +5,15 @@ import type { Operation } from "../../model/table/change.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { AlterChanges } from "./alter/alter-changes.js";
-import { alter } from "./alter/alter.js";
 import { append, isSmallAppend, type AppendOptions } from "./append.js";
 import { withTableName } from "../shared/context.js";
 import { deleteRows } from "./delete.js";
-import { merge } from "./merge/merge.js";
 import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
 import type { Source, StatementResult, Where, WorkOptions } from "../shared/options.js";
 import { overwrite, type OverwriteOptions } from "./overwrite.js";
 import type { StatementRun } from "../run/statement-run.js";
 import { cancellable } from "../../storage/cancellation.js";
-import { update, type Assignments } from "./update.js";
+import type { Assignments } from "./update.js";
 import type { CheckedMerge, CheckedRows, Infers } from "../shared/row-checks.js";
 
 /** Which rows to change, and how. */
@@ -103,7 +101,8 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
 
   /** Changes the matching rows. Only the files that hold one are touched. */
   update(options: UpdateOptions<Input> & Options): Promise<Result> {
-    const run: Runnable["run"] = (statement) => {
+    const run: Runnable["run"] = async (statement) => {
+      const { update } = await import("./update.js");
       const given = inDialect(options, statement.context);
       return update(statement, given?.set, given?.where);
     };
@@ -130,14 +129,14 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
     options?: MergeOptions<Input> & Options,
   ): Promise<Result>;
   merge(source: unknown, options?: MergeOptions<Input> & Options): Promise<Result> {
-    const run: Runnable["run"] = (statement, rows) =>
-      merge(statement, rows, inDialect(options ?? {}, statement.context));
+    const run: Runnable["run"] = async (statement, rows) =>
+      (await import("./merge/merge.js")).merge(statement, rows, inDialect(options ?? {}, statement.context));
     return this.#submit({ operation: "merge", source, run }, options, MERGE_KEYS);
   }
 
   /** Changes columns, partitioning, constraints or properties. No data file is rewritten. */
   alter(changes: AlterChanges, options?: Options): Promise<Result> {
-    const run: Runnable["run"] = (statement) => alter(statement, changes);
+    const run: Runnable["run"] = async (statement) => (await import("./alter/alter.js")).alter(statement, changes);
     return this.#submit({ operation: "alter", source: NO_SOURCE, run }, options, []);
   }
 

@@ -64,11 +64,11 @@ export class FunctionRun {
     return this.hasEnded && !this.shared.options.signal?.aborted ? result : this.calls.track(result, kind);
   }
 
-  staged(stream: unknown, stage: () => RowSource): RowSource {
+  async staged(stream: unknown, stage: () => Promise<RowSource>): Promise<RowSource> {
     const { streams } = this.shared;
     if (this.#streamsUsed.has(stream)) throw new InputError("This stream was already given to another statement.");
     this.#streamsUsed.add(stream);
-    if (!streams.has(stream)) streams.set(stream, stage());
+    if (!streams.has(stream)) streams.set(stream, await stage());
     return streams.get(stream)!;
   }
 

@@ -146,7 +146,7 @@ export class TableTransaction<Row = Record<string, unknown>, Input = Row> extend
           .then((result) => this.#run.shared.reported.count(result));
       const host = this.#context.runtime.sourceHost(this.#context.options.storage);
       return isStream(statement.source)
-        ? run(this.#run.staged(statement.source, () => sourceOf(host, statement.source, options)))
+        ? this.#run.staged(statement.source, () => sourceOf(host, statement.source, options)).then(run)
         : withSource(host, statement.source, options, run);
     }, options.signal);
   }

@@ -1,4 +1,5 @@
-import { assignedColumns, bindAssignments, checkUpdatable, describeRow } from "../../engine/expression/assignments.js";
+import { assignedColumns, bindAssignments, checkUpdatable } from "../../engine/expression/assignments.js";
+import { describeRow } from "../../engine/sql/describe-row.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { ROW } from "../../engine/expression/subqueries.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";

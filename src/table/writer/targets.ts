@@ -4,12 +4,11 @@ import type { Isolation } from "../../model/table/configuration.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
 import { batchOfRows } from "../../model/values/batches.js";
-import { KeyFinder } from "../keys/key-finder.js";
+import type { KeyFinder } from "../keys/key-finder.js";
 import { pushAll, type StatementRun } from "../run/statement-run.js";
 import type { TableContext } from "../shared/context.js";
 import { append, writeSource } from "../statements/append.js";
 import { checkIdentifierKey } from "../statements/identifier-key.js";
-import { KeyedChanges } from "../statements/keyed/keyed-changes.js";
 import type { KeyNames, RowChange } from "../statements/keyed/keying.js";
 
 /** What a writer's commits do to the table. This is all that differs between a writer with a key and one without. */
@@ -55,21 +54,23 @@ export const APPENDING: Target = {
 };
 
 export function keyedTarget(context: TableContext, names: KeyNames, isIdentifierKey: boolean): Target {
-  const finder = new KeyFinder(context);
+  let finder: KeyFinder | undefined;
   let hasWarned = false;
   return {
     operation: "merge",
     isolation: "serializable",
     schemaFor: (_, newest) => newest,
-    draft(run, _, batches) {
+    async draft(run, _, batches) {
       if (isIdentifierKey) checkIdentifierKey(run.state.configuration, names.key);
       if (!run.settings.mergeOnRead && !hasWarned) {
         hasWarned = true;
         context.runtime.emit({ type: "warning", code: "COPY_ON_WRITE", table: context.format.root, message: SLOW });
       }
+      const { KeyedChanges } = await import("../statements/keyed/keyed-changes.js");
+      finder ??= new (await import("../keys/key-finder.js")).KeyFinder(context);
       return KeyedChanges.prepare(run, finder, names, batches);
     },
-    close: () => finder.close(),
+    close: () => finder?.close(),
   };
 }
 

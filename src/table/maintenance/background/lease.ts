@@ -9,9 +9,7 @@ import { isOptions } from "../../../util/known-keys.js";
 import type { TableContext } from "../../shared/context.js";
 import { maintainTable } from "../maintain/maintain.js";
 import { budgetOf, type MaintainOptions, type MaintainResult } from "../maintain/options.js";
-
-/** How often to ask for a lease that another process holds. */
-export const LEASE_POLL_MS = 500;
+import { LEASE_POLL_MS } from "./maintainer.js";
 
 export interface LeasedRun {
   readonly result: MaintainResult;

@@ -7,7 +7,9 @@
 import { forwardAbort, untilAborted } from "../../../util/abort.js";
 import type { Environment } from "../../../util/environment.js";
 import { Activity, type Committed } from "../../due/activity.js";
-import { LEASE_POLL_MS } from "./lease.js";
+
+/** How often to ask for a lease that another process holds. */
+export const LEASE_POLL_MS = 500;
 
 /**
  * `unfinished`: the run's time ended. `busy`: another process is maintaining the table. `failed`: there was an error, or

@@ -7,9 +7,7 @@ import type { Committed } from "../../due/activity.js";
 import type { MaintenanceLevel } from "../../due/due-task.js";
 import { signalForRequests, withCommitter, type TableContext } from "../../shared/context.js";
 import type { MaintainOption } from "../../shared/options.js";
-import { maintain } from "../maintain/maintain.js";
 import { isStuck } from "../maintain/options.js";
-import { hasProgressed, underLease } from "./lease.js";
 import { Maintainer, type RunOutcome } from "./maintainer.js";
 
 /** A finished program waits for the run in progress, so runs are short. */
@@ -97,6 +95,8 @@ async function runOnce({ context, level }: Request): Promise<RunOutcome> {
     context.turns,
   );
   try {
+    const { maintain } = await import("../maintain/maintain.js");
+    const { hasProgressed, underLease } = await import("./lease.js");
     const { result, isBusy } = await cancellable(signalForRequests(context, signal), () =>
       underLease(own, { budget: RUN_MS, signal }, (options) => maintain(own, level, options)),
     );

@@ -2,9 +2,9 @@ import {
   assignedColumns,
   bindAssignments,
   checkUpdatable,
-  describeRow,
   type Assignment,
 } from "../../../engine/expression/assignments.js";
+import { describeRow } from "../../../engine/sql/describe-row.js";
 import { complain, conformValue } from "../../../engine/sql/conform.js";
 import type { Session } from "../../../engine/duckdb/engine.js";
 import { bindFilter } from "../../../engine/expression/filter.js";

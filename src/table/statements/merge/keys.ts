@@ -1,4 +1,4 @@
-import { describeRow } from "../../../engine/expression/assignments.js";
+import { describeRow } from "../../../engine/sql/describe-row.js";
 import type { Session } from "../../../engine/duckdb/engine.js";
 import { access } from "../../../engine/sql/reshape.js";
 import { InputError } from "../../../util/errors.js";

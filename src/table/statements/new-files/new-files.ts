@@ -1,4 +1,4 @@
-import { NewFilesSource } from "../../../engine/sources/new-files-source.js";
+import type { NewFilesSource } from "../../../engine/sources/new-files-source.js";
 import type { SourceFile } from "../../../engine/sources/file/source-files.js";
 import type { RowSource } from "../../../engine/sources/source.js";
 import { fileIdentities, linkTarget } from "../../../storage/file-identity.js";
@@ -18,9 +18,14 @@ export interface NewFiles {
   remember(): Promise<void>;
 }
 
+/** Not by `instanceof`, which would load the readers of files for every write. */
+export function isOnlyNew(source: RowSource): source is NewFilesSource {
+  return "reloads" in source;
+}
+
 /** Narrows the source to the files that the table has not loaded. Undefined for a source without `onlyNew`. */
 export async function selectNewFiles(run: StatementRun, source: RowSource): Promise<NewFiles | undefined> {
-  if (!(source instanceof NewFilesSource)) return undefined;
+  if (!isOnlyNew(source)) return undefined;
   const { context, transaction, options } = run;
   const [files, record] = [await source.files(), await LoadRecord.read(context, transaction, source.record)];
   const identities = new Map<Store, ReturnType<typeof fileIdentities>>();
