@@ -5,7 +5,7 @@ import type { Field, Type } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
 import type { ScratchSpace } from "../../storage/scratch.js";
 import type { Lease } from "../../storage/store.js";
-import { appendBatches } from "./vectors/append-batches.js";
+import { Appender } from "./vectors/appender.js";
 import { fromDuckDB } from "./duckdb-types.js";
 import { EngineError } from "../sql/engine-error.js";
 import { failedExpression } from "./failed-expression.js";
@@ -298,9 +298,15 @@ export class Session {
     return `getvariable('${name}')`;
   }
 
-  /** Adds rows to a temporary table whose columns have exactly these types. */
-  insert(table: string, types: readonly Type[], batches: readonly Batch[]): Promise<void> {
-    return this.#guard(() => appendBatches(this.#connection.duckdb, table, types, batches));
+  /** Adds rows to a temporary table whose columns have exactly these types. A failure of `batches` is thrown as it is. */
+  async insert(table: string, types: readonly Type[], batches: Iterable<Batch> | AsyncIterable<Batch>): Promise<void> {
+    const appender = await this.#guard(() => Appender.open(this.#connection.duckdb, table, types));
+    try {
+      for await (const batch of batches) await this.#guard(() => Promise.resolve(appender.add(batch)));
+      await this.#guard(() => Promise.resolve(appender.flush()));
+    } finally {
+      appender.close();
+    }
   }
 
   async #measure<T>(work: (meter: QueryMeter) => Promise<T>): Promise<T> {

@@ -11,15 +11,10 @@ import type { SourceContext } from "./source.js";
 import type { ScratchSpace } from "../../storage/scratch.js";
 
 /** Up to these limits, rows stay in JavaScript, and a write need not load DuckDB. */
-const FEW_ROWS = 8192;
+export const FEW_ROWS = 8192;
 const FEW_BYTES = 4 * 2 ** 20;
 /** Beyond those limits, rows go to temporary Parquet files, each of about this many bytes of memory. */
 const SLICE_BYTES = 32 * 2 ** 20;
-/**
- * The bytes to gather for one insert into DuckDB. Each insert has a fixed cost, and blocks the event loop while it
- * runs.
- */
-const INSERT_BYTES = 2 ** 20;
 const SLICE = "slice";
 
 const ROW = `${HIDDEN}row`;
@@ -42,50 +37,58 @@ export class Staging {
     return this.#slices.length === 0 ? concatBatches(this.#held, this.fields.length) : undefined;
   }
 
-  async fill(batches: AsyncIterable<Batch>, { engine, signal, onRows }: SourceContext): Promise<void> {
-    const types = this.fields.map((field) => asEncoded(field).type);
-    let session: Session | undefined;
-    let saving: Promise<void> | undefined;
-    let [rows, sliced, weight, inserted, total] = [0, 0, 0, 0, 0];
-    const insert = async (): Promise<Session> => {
-      if (!session) await createTable((session = await engine.openSession(signal)), SLICE, this.fields);
-      await session.insert(SLICE, types, this.#held.splice(0));
-      inserted = weight;
-      // Yield to the event loop, which neither an insert nor reading an array ever does.
-      await nextTurn();
-      return session;
-    };
-    // One slice is saved on another thread while the next is gathered.
-    const slice = async (): Promise<void> => {
-      const full = await insert();
-      await saving;
-      this.#scratch = engine.scratch;
-      const path = engine.scratch.newPath(".parquet");
-      this.#slices.push({ path, rowsBefore: sliced });
-      const copy = `COPY ${SLICE} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`;
-      saving = full.run(copy).finally(() => full.close());
-      saving.catch(() => undefined);
-      [session, sliced, weight, inserted] = [undefined, rows, 0, 0];
-    };
-    try {
-      for await (const batch of batches) {
+  async fill(batches: AsyncGenerator<Batch>, { engine, signal, onRows }: SourceContext): Promise<void> {
+    let [rows, bytes, hasEnded] = [0, 0, false];
+    /** Gives the next batches, up to the one that passes a limit. */
+    const take = async function* (maxRows: number, maxBytes: number): AsyncGenerator<Batch> {
+      while (!hasEnded && rows <= maxRows && bytes <= maxBytes) {
+        const next = await batches.next();
+        if (next.done) return void (hasEnded = true);
         signal?.throwIfAborted();
-        this.#held.push(batch);
-        rows += batch.length;
-        const bytes = weigh(batch.columns);
-        weight += bytes;
-        total += bytes;
-        this.rowBytes = total / Math.max(rows, 1);
+        rows += next.value.length;
+        bytes += weigh(next.value.columns);
         onRows?.(rows);
-        if (sliced === 0 && rows <= FEW_ROWS && weight <= FEW_BYTES) continue;
-        if (weight >= SLICE_BYTES) await slice();
-        else if (weight - inserted >= INSERT_BYTES) await insert();
+        yield next.value;
       }
-      if (rows > sliced && (sliced > 0 || rows > FEW_ROWS || weight > FEW_BYTES)) await slice();
+    };
+    const slice = async function* (first: Batch[]): AsyncGenerator<Batch> {
+      yield* first.splice(0);
+      for await (const batch of take(Infinity, bytes + SLICE_BYTES)) {
+        yield batch;
+        // Yield to the event loop, which neither an insert nor reading an array ever does.
+        await nextTurn();
+      }
+    };
+    const types = this.fields.map((field) => asEncoded(field).type);
+    let saving: Promise<void> | undefined;
+    try {
+      for await (const batch of take(FEW_ROWS, FEW_BYTES)) this.#held.push(batch);
+      for (let rowsBefore = 0; !hasEnded; rowsBefore = rows) {
+        const session = await engine.openSession(signal);
+        try {
+          // In a transaction DuckDB stores the rows once, and not again at a commit.
+          await session.run("BEGIN");
+          await createTable(session, SLICE, this.fields);
+          await session.insert(SLICE, types, slice(this.#held));
+          await saving;
+        } catch (error) {
+          session.close();
+          throw error;
+        }
+        this.#scratch = engine.scratch;
+        const path = engine.scratch.newPath(".parquet");
+        this.#slices.push({ path, rowsBefore });
+        // One slice is saved on another thread while the next is gathered.
+        const copy = `COPY ${SLICE} TO ${textLiteral(path)} (FORMAT parquet, DICTIONARY_SIZE_LIMIT 1)`;
+        saving = session.run(copy).finally(() => session.close());
+        saving.catch(() => undefined);
+      }
+      this.rowBytes = rows > 0 ? bytes / rows : undefined;
       await saving;
     } finally {
       await saving?.catch(() => undefined);
-      session?.close();
+      // It is still open only after a failure, which is the one to report.
+      await batches.return(undefined).catch(() => undefined);
     }
   }
 

@@ -1,6 +1,6 @@
 import { BATCH_BYTES, BATCH_ROWS, batchOfRows, weigh } from "../../model/values/batches.js";
 import { InputError } from "../../util/errors.js";
-import { rowReader, type RowReader } from "../../model/values/from-javascript.js";
+import { rowReader, vectorRowReader, type RowReader } from "../../model/values/from-javascript.js";
 import { parseField } from "../../model/schema/schema-spec.js";
 import { type Field, type Schema } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
@@ -11,7 +11,7 @@ import { HIDDEN, sqlNames } from "../sql/sql-text.js";
 import type { BadRows } from "./rejects/bad-rows.js";
 import { KeptObjects } from "./kept-objects.js";
 import type { ObjectRows, RowEdit, RowSource, SourceContext } from "./source.js";
-import { Staging } from "./staging.js";
+import { FEW_ROWS, Staging } from "./staging.js";
 import { StreamRejects } from "./stream-rejects.js";
 import { nextTurn } from "../../util/promises.js";
 import { warnOf } from "../../util/warnings.js";
@@ -167,8 +167,11 @@ export function isArrow(value: unknown): value is ArrowData {
   return typeof value === "object" && value !== null && "getChildAt" in value && "schema" in value;
 }
 
-function* resume(first: IteratorResult<unknown>, rest: Iterator<unknown>): Generator<unknown> {
-  for (let next = first; !next.done; next = rest.next()) yield next.value;
+/** No generator, whose steps would cost as much as the caller's own. */
+function resume(first: IteratorResult<unknown>, rest: Iterator<unknown>): Iterable<unknown> {
+  let isFirst = true;
+  const next = (): IteratorResult<unknown> => (isFirst ? ((isFirst = false), first) : rest.next());
+  return { [Symbol.iterator]: () => ({ next }) };
 }
 
 async function* resumeAsync(first: IteratorResult<unknown>, rest: AsyncIterator<unknown>): AsyncGenerator<unknown> {
@@ -183,8 +186,8 @@ async function* objectBatches(
   everMissing: Set<number> | undefined,
   rejects: StreamRejects | undefined,
 ): AsyncGenerator<Batch> {
-  const readRow = rowReader(schema);
-  const read: RowReader = edit ? (item, place) => readRow(edit(item, place), place) : readRow;
+  let readRow = rowReader(schema);
+  const read: RowReader = (item, place) => readRow(edit ? edit(item, place) : item, place);
   let rows: Datum[][] = [];
   let [count, weight] = [0, 0];
   const isFullWith = (item: unknown): boolean => {
@@ -201,6 +204,8 @@ async function* objectBatches(
   };
   const take = (): Batch => {
     const batch = batchOfRows(rows, schema.length + (everMissing ? 1 : 0));
+    // With more rows than this, none stays in JavaScript.
+    if (count > FEW_ROWS && count - rows.length <= FEW_ROWS) readRow = vectorRowReader(schema);
     [rows, weight] = [[], 0];
     return batch;
   };

@@ -1,6 +1,7 @@
 import { isUint8Array, isDate, isMap } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { memoize } from "./memoize.js";
+import { numberReader } from "./safe-integers.js";
 import { unknownColumn } from "../types/schema.js";
 import {
   formatType,
@@ -22,19 +23,28 @@ export type RowReader = (row: unknown, place: number | string) => Datum[];
 const rowReaders = new WeakMap<Schema, RowReader>();
 
 export function rowReader(schema: Schema): RowReader {
-  let reader = rowReaders.get(schema);
-  if (!reader) {
-    const read = structReader(schema);
-    reader = (row, place) => {
-      try {
-        return read(row);
-      } catch (error) {
-        throw explain(error, place);
-      }
-    };
-    rowReaders.set(schema, reader);
-  }
-  return reader;
+  if (!rowReaders.has(schema)) rowReaders.set(schema, explaining(structReader(schema)));
+  return rowReaders.get(schema)!;
+}
+
+/** As `rowReader`, for rows that go only into DuckDB's vectors. A column's value may be as `numberReader` gives it. */
+export function vectorRowReader(schema: Schema): RowReader {
+  return explaining(
+    structReader(schema, (field) => {
+      const [quick, read] = [numberReader(field.type), fieldReader(field)];
+      return quick ? (value) => quick(value) ?? read(value) : read;
+    }),
+  );
+}
+
+function explaining(read: (row: unknown) => Datum[]): RowReader {
+  return (row, place) => {
+    try {
+      return read(row);
+    } catch (error) {
+      throw explain(error, place);
+    }
+  };
 }
 
 /** As `RowReader`, for one column's value. */
@@ -154,10 +164,10 @@ function readVariant(value: unknown): Datum {
   }
 }
 
-function structReader(fields: Schema): (value: unknown) => Datum[] {
+function structReader(fields: Schema, readerOf = fieldReader): (value: unknown) => Datum[] {
   const names = fields.map((field) => field.name);
   const known = new Set(names);
-  const readers = fields.map(fieldReader);
+  const readers = fields.map(readerOf);
   // For a column named like a member of `Object.prototype`, such as `constructor`, only an own property counts.
   const inherited = names.map((name) => name in Object.prototype);
   return (value) => {

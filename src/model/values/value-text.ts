@@ -114,7 +114,7 @@ const [ZERO, POINT] = [48, 46];
 const EXACT_DIGITS = 15;
 
 /** A fast path of `parseScaled` for short numbers with no exponent. Returns undefined for any other text. */
-function parsePlain(text: string, scale: number): number | undefined {
+export function parsePlain(text: string, scale: number): number | undefined {
   if (text.length + scale > EXACT_DIGITS) return undefined;
   const start = text.startsWith("-") ? 1 : 0;
   let [value, point] = [0, -1];

@@ -79,7 +79,12 @@ function setterOf(type: Type): Setter {
     case 4:
       return (view, at, datum) => view.setInt32(at, Number(datum), true);
     case 8:
-      return (view, at, datum) => view.setBigInt64(at, datum as bigint, true);
+      return (view, at, datum) => {
+        if (typeof datum !== "number") return view.setBigInt64(at, datum as bigint, true);
+        // The first call takes the low 32 bits of a safe integer.
+        view.setInt32(at, datum, true);
+        view.setInt32(at + 4, Math.floor(datum / 2 ** 32), true);
+      };
     default:
       return (view, at, datum) => {
         view.setBigUint64(at, BigInt.asUintN(64, datum as bigint), true);
