@@ -56,6 +56,10 @@ export class FileSource implements RowSource {
     return (this.#files ??= listSourceFiles(paths, { glob, openStore }));
   }
 
+  async bytes(): Promise<number> {
+    return (await this.files()).reduce((sum, { info }) => sum + (info?.size ?? 0), 0);
+  }
+
   /** A source of some of the `files`, which the caller disposes of. */
   only(files: readonly SourceFile[]): FileSource {
     const source = new FileSource(this.#options, this.#context);

@@ -56,6 +56,10 @@ export class NewFilesSource implements RowSource {
     return (this.#selected?.source ?? this.all).inferSchema();
   }
 
+  bytes(): Promise<number> {
+    return this.#source.bytes();
+  }
+
   typedColumns(schema: Schema): Promise<Field[]> {
     return this.#source.typedColumns(schema);
   }

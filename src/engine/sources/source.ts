@@ -16,6 +16,8 @@ export interface RowSource {
   readonly badRows?: BadRows;
   /** Present once a write with `onlyNew` has chosen its files. */
   readonly outcome?: NewFilesResult | undefined;
+  /** Roughly its size, for a source whose first rows are cheap to read twice. Call `prepare` first. */
+  bytes?(): Promise<number>;
   /** The columns for a new table made from these rows, with ids still to assign. */
   inferSchema(): Promise<Field[]>;
   /**

@@ -24,6 +24,8 @@ export class Staging {
   readonly fields: readonly Field[];
   /** Roughly the bytes of an average row. */
   rowBytes: number | undefined;
+  /** Roughly the bytes of all the rows. */
+  bytes = 0;
   #held: Batch[] = [];
   #scratch: ScratchSpace | undefined;
   readonly #slices: { readonly path: string; readonly rowsBefore: number }[] = [];
@@ -83,7 +85,7 @@ export class Staging {
         saving = session.run(copy).finally(() => session.close());
         saving.catch(() => undefined);
       }
-      this.rowBytes = rows > 0 ? bytes / rows : undefined;
+      [this.bytes, this.rowBytes] = [bytes, rows > 0 ? bytes / rows : undefined];
       await saving;
     } finally {
       await saving?.catch(() => undefined);

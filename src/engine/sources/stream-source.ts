@@ -52,6 +52,10 @@ export class StreamSource implements RowSource {
     return this.#staging?.rowBytes;
   }
 
+  bytes(): Promise<number> {
+    return Promise.resolve(this.#staging?.bytes ?? 0);
+  }
+
   async inferSchema(): Promise<Field[]> {
     const { arrowFields } = await this.#open();
     if (!arrowFields)

@@ -5,9 +5,8 @@ import type { TableConfiguration, WriteSettings } from "../../model/table/config
 import { InputError, quoted, StorageError } from "../../util/errors.js";
 import type { Partition } from "../../model/table/partitioning.js";
 import { parseField } from "../../model/schema/schema-spec.js";
-import { fieldsById } from "../../model/types/schema.js";
-import { isFloating, type PrimitiveType } from "../../model/types/types.js";
 import { reasonOf } from "../../storage/disk.js";
+import { partitionedSettings, partitionKeys } from "./partitioned.js";
 import { columnLabeller } from "./column-labels.js";
 import { copiedNames, metricsOf, parseDuckDB, type Pairs } from "./duckdb-metrics.js";
 import type { Session } from "../duckdb/engine.js";
@@ -15,7 +14,6 @@ import { plainPath } from "../duckdb/plain-path.js";
 import { access } from "../sql/reshape.js";
 import { ROW_GROUP_BYTES, rowGroupOption } from "../js-parquet/row-groups.js";
 import { HIDDEN, textLiteral } from "../sql/sql-text.js";
-import { transformSql } from "../sql/transform-sql.js";
 import { withSortedKeys } from "../sql/variants.js";
 import {
   describeFile,
@@ -109,17 +107,8 @@ export async function stageFiles(
   }
 }
 
-/**
- * With its defaults DuckDB gathers all the rows before it writes any, even where they come partition by partition.
- * Its limit is a number of rows, so it is lowered for large rows.
- */
-function partitionedSettings({ rowBytes = 1 }: Destination): string {
-  const rows = Math.min(32_768, Math.ceil(ROW_GROUP_BYTES / rowBytes));
-  return `SET partitioned_write_flush_threshold = ${rows}; SET partitioned_write_max_open_files = 32`;
-}
-
 /** What `RETURN_STATS` says of a file. It holds users' text, from which `session.json` would drop a leading U+FEFF. */
-export type Written = readonly [
+type Written = readonly [
   path: string,
   rows: bigint,
   size: bigint,
@@ -128,7 +117,7 @@ export type Written = readonly [
   partitionKeys: Pairs<string | null> | null,
 ];
 
-export const WRITTEN = [
+const WRITTEN = [
   "string",
   "long",
   "long",
@@ -141,14 +130,8 @@ const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
 
 function copyStatement(query: string, folder: string, destination: Destination, order: readonly string[]): string {
   const { configuration, settings, partition } = destination;
-  const { schema, spec } = configuration;
-  const keys = (partition ? [] : spec.fields).map(({ sourceId, transform, type }, index) => {
-    const source = fieldsById(schema).get(sourceId);
-    const value = source
-      ? transformSql(transform, source.field.type as PrimitiveType, access(schema, source.path))
-      : "NULL";
-    return `${asKey(value, type)} AS ${partitionKey(index)}`;
-  });
+  const { schema } = configuration;
+  const keys = (partition ? [] : partitionKeys(configuration)).map((key, index) => `${key} AS ${partitionKey(index)}`);
   const [stored, names] = [storedColumns(configuration), copiedNames(configuration)];
   const variants = names.filter((_, index) => stored[index]!.type.kind === "variant");
   const columns = names.map((name) => (variants.includes(name) ? `${withSortedKeys(name)} AS ${name}` : name));
@@ -194,15 +177,6 @@ export function compressionOptions({ compression: chosen, defaultCompression }: 
     `COMPRESSION ${compression === "lz4" ? "lz4_raw" : compression}`,
     ...(compression === "zstd" ? ["COMPRESSION_LEVEL 1"] : []),
   ];
-}
-
-/**
- * DuckDB reports partition keys as text. So each key is written in a form that `parseValue` can read, and that keeps -0
- * apart from 0.
- */
-function asKey(sql: string, type: PrimitiveType): string {
-  if (type.kind === "binary" || type.kind === "fixed") return `hex(${sql})`;
-  return isFloating(type) ? `CAST(${sql} AS VARCHAR)` : sql;
 }
 
 function partitionOf(keys: ReadonlyMap<string, string | null>, { spec }: TableConfiguration): Partition {

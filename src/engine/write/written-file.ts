@@ -29,6 +29,8 @@ export interface Destination {
   readonly partition?: Partition;
   /** Roughly the bytes that a row takes in memory, where that is known. */
   readonly rowBytes?: number;
+  /** Among how many partitions neighbouring rows are scattered, where that is known. */
+  readonly partitionsAtOnce?: number | undefined;
   /** The files that the rows are copied from, whose size foretells that of the new ones. */
   readonly input?: { readonly bytes: number; readonly rows: number | undefined };
   /** Names a partition's folder, with a slash at the end, where a table's way of naming it will not do. */

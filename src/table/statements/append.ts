@@ -7,6 +7,7 @@ import { BatchSource } from "../../engine/sources/batch-source.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { isArrow } from "../../engine/sources/stream-source.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
+import { partitionsAtOnce } from "../../engine/write/partitioned.js";
 import { canWriteBatch } from "../../engine/write/write-files.js";
 import type { NewFile } from "../../model/table/data-file.js";
 import { BATCH_ROWS } from "../../model/values/batches.js";
@@ -38,6 +39,9 @@ export function isSmallAppend(source: unknown, options: AppendOptions | undefine
   const isPlain = !options?.mergeSchema && options?.rescue === undefined && !options?.onBadRow;
   return isPlain && Array.isArray(source) && source.length <= BATCH_ROWS && !isArrow(source[0]);
 }
+
+/** The rows of a smaller source fit in memory, however they are scattered. */
+const LARGE_BYTES = 32 * 2 ** 20;
 
 export async function writeSource(
   run: StatementRun,
@@ -72,6 +76,13 @@ export async function writeSource(
       const goodRows = await screenRows(run, session, badRows, queries, aliases);
       query = `SELECT * FROM (${await goodRows()}) t(${sqlNames(run.schema).join(", ")})`;
     }
-    return run.write(session, await numberRows(run, session, query), { ...destination, rowBytes: source.rowBytes });
+    query = await numberRows(run, session, query);
+    const { configuration } = destination;
+    const mayScatter = configuration.spec.fields.length > 0 && !parts && ((await source.bytes?.()) ?? 0) > LARGE_BYTES;
+    return run.write(session, query, {
+      ...destination,
+      rowBytes: source.rowBytes,
+      partitionsAtOnce: mayScatter ? await partitionsAtOnce(session, query, configuration) : undefined,
+    });
   });
 }
