@@ -24,7 +24,8 @@ export interface Store {
   put(location: string, bytes: Uint8Array, options?: PutOptions): Promise<void>;
   /**
    * The atomic step of a commit: true if this call made the file, false if it was there. After a `NotWrittenError` the
-   * file was not made. After any other error it may have been, or may be yet.
+   * file was not made. After any other error it may have been, or may be yet. Unless the store is remote, the
+   * caller may reuse the bytes once the file is made.
    */
   create(location: string, bytes: Uint8Array): Promise<boolean>;
   /** True if this call removed the file, false if it was not there. */

@@ -133,6 +133,10 @@ export class ByteWriter {
     return this.bytes(toUtf8(text));
   }
 
+  truncate(length: number): void {
+    this.#length = length;
+  }
+
   finish(): Uint8Array {
     return this.#bytes.subarray(0, this.#length);
   }

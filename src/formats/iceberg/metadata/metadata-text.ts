@@ -1,6 +1,6 @@
 import { fromUtf8, toUtf8 } from "../../../util/bytes.js";
 import { stringifyJson } from "../../codecs/json.js";
-import { joinBytes } from "../avro/binary.js";
+import { ByteWriter } from "../avro/binary.js";
 import { findSchema, type TableMetadata } from "./metadata.js";
 import { printableSchema } from "./schema.js";
 
@@ -12,29 +12,29 @@ export const HISTORY = ["snapshots", "snapshot-log"] as const;
 
 /** The JSON of some items, each followed by a comma, and the offset at which each ends. */
 interface Printed {
-  readonly items: readonly unknown[];
-  readonly bytes: Uint8Array;
-  readonly ends: readonly number[];
+  readonly items: object[];
+  readonly writer: ByteWriter;
+  readonly ends: number[];
 }
 
 /** The list that was last serialised, keyed by its first item. */
 const lists = new WeakMap<object, Printed>();
 const items = new WeakMap<object, Uint8Array>();
 
-export function encodeMetadata(metadata: TableMetadata): Uint8Array {
-  const pieces: Uint8Array[] = [];
+/** The result lies in the writer's buffer, over whatever that held. */
+export function encodeMetadata(metadata: TableMetadata, writer = new ByteWriter()): Uint8Array {
+  writer.truncate(0);
   let text = "";
   const fields = { ...metadata, schemas: metadata.schemas.map(printableSchema), ...version1Fields(metadata) };
   for (const [key, value] of Object.entries(fields)) {
     if (value === undefined) continue;
     text += `${text === "" ? "{" : ","}${JSON.stringify(key)}:`;
     if ((key === "metadata-log" || HISTORY.some((name) => name === key)) && (value as object[]).length > 0) {
-      pieces.push(toUtf8(`${text}[`), print(value as object[]).bytes.subarray(0, -1));
+      writer.fixed(toUtf8(`${text}[`)).fixed(print(value as object[]).bytes.subarray(0, -1));
       text = "]";
     } else text += stringifyJson(value);
   }
-  pieces.push(toUtf8(`${text}}`));
-  return joinBytes(pieces);
+  return writer.fixed(toUtf8(`${text}}`)).finish();
 }
 
 /** Version 1 has no sequence numbers, and repeats the current schema and spec for readers that do not know the lists. */
@@ -64,20 +64,20 @@ export function withoutKnown(text: string, key: string, known: readonly object[]
     : undefined;
 }
 
-function print(list: readonly object[]): Printed {
-  const before = lists.get(list[0]!);
+/** The result holds until the next call for the same list: the bytes are kept in one buffer, since a copy for each commit would be garbage. */
+function print(list: readonly object[]): { readonly bytes: Uint8Array; readonly ends: readonly number[] } {
+  const printed: Printed = lists.get(list[0]!) ?? { items: [], writer: new ByteWriter(), ends: [] };
+  lists.set(list[0]!, printed);
+  const { writer, ends } = printed;
   let shared = 0;
-  while (shared < list.length && list[shared] === before?.items[shared]) shared++;
-  if (before && shared === list.length && shared === before.items.length) return before;
-  const ends = before?.ends.slice(0, shared) ?? [];
-  const pieces = before ? [before.bytes.subarray(0, ends.at(-1))] : [];
+  while (shared < list.length && list[shared] === printed.items[shared]) shared++;
+  printed.items.length = ends.length = shared;
+  writer.truncate(ends.at(-1) ?? 0);
   for (const item of list.slice(shared)) {
     const bytes = items.get(item) ?? toUtf8(`${stringifyJson(item)},`);
     items.set(item, bytes);
-    pieces.push(bytes);
-    ends.push((ends.at(-1) ?? 0) + bytes.length);
+    ends.push(writer.fixed(bytes).length);
+    printed.items.push(item);
   }
-  const printed = { items: list, bytes: joinBytes(pieces), ends };
-  lists.set(list[0]!, printed);
-  return printed;
+  return { bytes: writer.finish(), ends };
 }

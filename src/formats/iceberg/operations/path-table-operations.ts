@@ -29,6 +29,7 @@ import { MissingFileError } from "../util/errors.js";
 import { catalogNumber, MetadataFolder, versionName, versionNumber } from "./metadata-folder.js";
 import type { Listing, MetadataFile } from "./metadata-folder.js";
 import { numberOf, probe } from "./probe.js";
+import { ByteWriter } from "../avro/binary.js";
 import { encodeMetadata } from "../metadata/metadata-text.js";
 import type { TableMetadata } from "../metadata/metadata.js";
 import { copyError, lastReadable } from "./newest-file.js";
@@ -51,6 +52,8 @@ export class PathTableOperations implements TableOperations {
   readonly #folder: MetadataFolder;
   #head: MetadataFile | undefined;
   #listed: { readonly names: string[]; readonly listing?: Listing } | undefined;
+  /** The last commit's buffer. With thousands of snapshots, collecting a new one after each commit took a fifth of the time. */
+  #spareWriter: ByteWriter | undefined;
 
   constructor(store: Store, root: string, emit?: Emit) {
     this.#emit = emit;
@@ -116,9 +119,13 @@ export class PathTableOperations implements TableOperations {
     // Create-if-absent is not enough: the version may exist under another suffix, or may have existed and been cleaned
     // up.
     if (!isJustLoaded && !(await this.#isHead(previous))) return { outcome: "lost" };
-    const json = encodeMetadata(metadata);
+    const writer = this.#spareWriter ?? new ByteWriter();
+    this.#spareWriter = undefined;
+    const json = encodeMetadata(metadata, writer);
     const failure = await publish(this.#store, location, gzipMetadata ? gzip(json) : json);
     if (failure) return failure;
+    // A request to a remote store may have been sent twice, and the other copy may still be reading the bytes.
+    if (!this.#store.isRemote) this.#spareWriter = writer;
 
     // A request that fails leaves the file to be read again by the next load.
     const listing = this.#folder.prefersListing
