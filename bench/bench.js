@@ -42,7 +42,8 @@ export class Bench {
     if (!this.#options.varveOnly) {
       (await helper("support/python")).pythonEnvironment("bench/python", beside("requirements.txt"));
       const listed = execFileSync(PYTHON, ["-m", "pip", "freeze"], { encoding: "utf8" });
-      for (const [, ...pair] of listed.matchAll(/^(deltalake|dlt|pyiceberg|pyarrow)==(.*)$/gm)) versions.push(pair);
+      for (const [, ...pair] of listed.matchAll(/^(deltalake|dlt|duckdb|polars|pyiceberg|pyarrow)==(.*)$/gm))
+        versions.push(pair);
     }
     const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
     return { machine, node: process.version, ...Object.fromEntries(versions) };
@@ -55,8 +56,8 @@ export class Bench {
     const jobs = chosen.map(([side, own]) => ({ side, format, compression: "snappy", ...shared, ...own }));
     const summaries = await this.#alternate(name, jobs);
     for (const { side, against = side, judge } of targets) {
-      const [own, other] = [summaries[side], summaries[against]];
-      if (own.runs && other?.runs) own.targets.push(judge(own, other));
+      const [own, ...others] = [side, against].flat().map((name) => summaries[name]);
+      if ([own, ...others].every((summary) => summary?.runs)) own.targets.push(judge(own, ...others));
     }
     return Object.values(summaries);
   }
@@ -68,7 +69,7 @@ export class Bench {
 
   async #alternate(name, jobs) {
     const sides = jobs.map((job) => ({ job, runs: [] }));
-    const isTooSlow = ({ job, runs }) => job.program === "peer" && runs[0]?.seconds > PATIENCE_SECONDS;
+    const isTooSlow = ({ job, runs }) => job.program !== "varve" && runs[0]?.seconds > PATIENCE_SECONDS;
     for (let round = 0; round < this.#options.runs; round++) {
       for (const side of round % 2 ? sides.toReversed() : sides) {
         const { job, runs } = side;
@@ -86,8 +87,12 @@ export class Bench {
     const summaries = sides.map((side) => {
       const { job, runs, traffic, error } = side;
       const label = job.side.replace("peer", peerName(job.format));
+      const { program } = job;
       const tooSlow = isTooSlow(side) && this.#options.runs > 1;
-      return [job.side, error ? { label, error } : { label, ...summarize(runs), traffic, tooSlow, targets: [] }];
+      return [
+        job.side,
+        error ? { label, error } : { label, program, ...summarize(runs), traffic, tooSlow, targets: [] },
+      ];
     });
     return Object.fromEntries(summaries);
   }
@@ -114,12 +119,13 @@ export class Bench {
     const routed = proxy ? { ...given, s3: { ...s3, endpoint: proxy.url } } : given;
     const { answer, ...run } = await runJob(routed, nodeFlags).finally(() => proxy?.close());
     await this.#check(given, answer, run);
-    return { units: job.rows ?? job.files ?? job.count, traffic: proxy?.traffic, ...run };
+    return { units: job.rows ?? job.files ?? job.count ?? 1, traffic: proxy?.traffic, ...run };
   }
 
   /** Lays out the folder as the job's `before` leaves it, and gives the place of the table. */
   async #prepare(given) {
-    const { before, program, format, rows, count, compression, mergeOnRead, formatVersion, expiring, onS3 } = given;
+    const { madeBy: program = given.program, scale, inlinedRows } = given;
+    const { before, format, rows, count, compression, mergeOnRead, formatVersion, expiring, onS3 } = given;
     rmSync(this.#folder, { recursive: true, force: true });
     mkdirSync(this.#folder);
     const newLake = () => (onS3 ? `${this.#minio.root}/${randomUUID()}` : this.#folder);
@@ -130,7 +136,8 @@ export class Bench {
       before,
       program,
       format,
-      rows ?? count,
+      rows ?? count ?? scale,
+      inlinedRows,
       compression,
       mergeOnRead,
       formatVersion,
@@ -143,7 +150,15 @@ export class Bench {
         copy: join(this.#work, randomUUID()),
         lake: newLake(),
       };
-      await runJob({ ...given, job: before, lake: base.lake, writers: 1, heapMebibytes: undefined });
+      await runJob({
+        ...given,
+        program,
+        job: before,
+        cold: false,
+        lake: base.lake,
+        writers: 1,
+        heapMebibytes: undefined,
+      });
       renameSync(this.#folder, base.copy);
       this.#bases.set(key, base);
     }
@@ -152,15 +167,29 @@ export class Bench {
     return lake;
   }
 
+  /** The last digits of a floating-point sum depend on the order of its terms. */
+  async #checkAgainst(truth, answer) {
+    const key = JSON.stringify([truth.job, truth.scale, truth.deleted]);
+    if (!this.#truths.has(key)) this.#truths.set(key, await runJob(truth));
+    const rounded = (text) => (text.trim() === "" || Number.isNaN(Number(text)) ? text : Number(text).toPrecision(11));
+    const [found, expected] = [answer, this.#truths.get(key).answer].map((rows) =>
+      rows.map((row) => row.map(rounded).join()).sort(),
+    );
+    const index = expected.findIndex((row, index) => row !== found[index]);
+    if (index >= 0 || found.length !== expected.length)
+      throw new Error(`${truth.side} gave ${found[index]}, not ${expected[index]}.`);
+  }
+
   /** Every side must agree with what DuckDB works out from the inputs, and so with every other. */
   async #check(given, answer, { failed, units }) {
-    const { leaves, answers, orders, changes, side } = given;
+    const { leaves, answers, orders, changes, side, truth, madeBy: program = given.program } = given;
+    if (truth) return this.#checkAgainst({ ...given, ...truth }, answer);
     const sql = answers ?? `SELECT count(*), sum(id), sum(amount) FROM (${leaves})`;
     const key = JSON.stringify([sql, orders]);
     if (!this.#truths.has(key))
       this.#truths.set(key, await runJob({ program: "duckdb", job: "query", sql, orders, changes }));
     let expected = this.#truths.get(key).answer;
-    const digest = async () => (await runJob({ ...given, job: "digest", writers: 1, cold: false })).answer;
+    const digest = async () => (await runJob({ ...given, program, job: "digest", writers: 1, cold: false })).answer;
     let found = answers ? answer : await digest();
     // Where some commits failed, only the number of rows is known.
     if (failed > 0) [found, expected] = [[found[0].slice(0, 1)], [[String(10 * units)]]];

@@ -10,14 +10,16 @@ async function generated(name, parameters) {
     console.error(`Generating ${name}`);
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder, { recursive: true });
-    await runJob({ ...parameters, program: "generate", folder });
+    await runJob({ program: "generate", ...parameters, folder });
     writeFileSync(done, "");
   }
   return folder;
 }
 
-/** The paths of the inputs that a job's `rows`, `files` and `fileFormat` call for. */
-export async function inputsFor({ rows, files, format, fileFormat, count }) {
+/** The paths of the inputs that a job's parameters call for. */
+export async function inputsFor({ rows, files, format, fileFormat, count, scale, scattered }) {
+  if (scale)
+    return { tpch: await generated(`tpch-${scale}`, { program: "extensions", job: "generate_tpch", format, scale }) };
   if (fileFormat) {
     const folder = await generated(`landing-${count}-${fileFormat}`, { job: "landing", count, fileFormat });
     return { landing: join(folder, "files") };
@@ -27,5 +29,8 @@ export async function inputsFor({ rows, files, format, fileFormat, count }) {
   }
   if (!rows) return {};
   const folder = await generated(`orders-${rows}`, { job: "orders", rows });
-  return { orders: join(folder, "orders.parquet"), changes: join(folder, "changes.parquet") };
+  const orders = join(folder, "orders.parquet");
+  if (scattered)
+    return { orders: join(await generated(`scattered-${rows}`, { job: "scattered", orders }), "orders.parquet") };
+  return { orders, changes: join(folder, "changes.parquet") };
 }

@@ -12,6 +12,9 @@ export const PYTHON = join(CACHE, "python", "bin", "python");
 
 const PEERS = { delta: ["delta-rs", "delta_rs.py"], iceberg: ["PyIceberg", "py_iceberg.py"] };
 
+/** The other programs in Python. */
+const SCRIPTS = { polars: "polars_peer.py", extensions: "duckdb_extensions.py" };
+
 export const peerName = (format) => PEERS[format][0];
 
 /** Runs one job of a program in a process of its own, or in `writers` processes that start at the same moment. */
@@ -34,10 +37,10 @@ export async function runJob(parameters, nodeFlags = []) {
 function launch(parameters, nodeFlags) {
   const { program, job, format, heapMebibytes } = parameters;
   const heap = heapMebibytes ? [`--max-old-space-size=${heapMebibytes}`] : [];
-  const [command, ...args] =
-    program === "peer"
-      ? [PYTHON, beside(`programs/${PEERS[format][1]}`)]
-      : [process.execPath, ...nodeFlags, ...heap, beside(`programs/${program}.js`)];
+  const script = program === "peer" ? PEERS[format][1] : SCRIPTS[program];
+  const [command, ...args] = script
+    ? [PYTHON, beside(`programs/${script}`)]
+    : [process.execPath, ...nodeFlags, ...heap, beside(`programs/${program}.js`)];
   // Node would parse the extra certificates at every start, and no job uses TLS.
   const env = { ...process.env, AWS_EC2_METADATA_DISABLED: "true", NODE_EXTRA_CA_CERTS: undefined };
   const child = spawn(command, [...args, JSON.stringify(parameters)], { env });

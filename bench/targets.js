@@ -25,6 +25,15 @@ export function within(side, most, against) {
   return { side, against, judge };
 }
 
+/** At most so many times as slow as some other sides together. */
+export function withinSum(side, most, against) {
+  const judge = (own, ...others) => {
+    const ratio = own.seconds / others.reduce((sum, { seconds }) => sum + seconds, 0);
+    return { value: ratio, met: ratio <= most, text: `${times(ratio)} the others together (${most}× allowed)` };
+  };
+  return { side, against, judge };
+}
+
 /** The last tenth of the commits is at most so many times as slow as the first. */
 export function drift(side, most) {
   const judge = ({ firstMs, lastMs }) => {

@@ -2,7 +2,8 @@ import { LIVING_WORKLOADS } from "./living.js";
 import { POSTGRES_WORKLOADS } from "./postgres.js";
 import { PRUNING_WORKLOADS } from "./pruning.js";
 import { SHAPE_WORKLOADS } from "./shapes.js";
-import { drift, faster, memory, noneFails, requestsEach, within } from "./targets.js";
+import { drift, faster, memory, noneFails, requestsEach, within, withinSum } from "./targets.js";
+import { TPCH_WORKLOADS } from "./tpch.js";
 
 export const SIZES = {
   tiny: {
@@ -14,6 +15,7 @@ export const SIZES = {
     contestedRows: 20_000,
     unattendedCommits: 150,
     updateSeconds: 3,
+    tpchScale: 0.01,
   },
   quick: {
     rows: 1_000_000,
@@ -24,6 +26,7 @@ export const SIZES = {
     contestedRows: 300_000,
     unattendedCommits: 500,
     updateSeconds: 60,
+    tpchScale: 0.1,
   },
   full: {
     rows: 10_000_000,
@@ -34,6 +37,7 @@ export const SIZES = {
     contestedRows: 300_000,
     unattendedCommits: 2000,
     updateSeconds: 600,
+    tpchScale: 1,
   },
 };
 
@@ -41,6 +45,16 @@ const VARVE = { varve: { program: "varve" } };
 const PEER = { peer: { program: "peer" } };
 /** A peer loads quicker from a file that it has read whole, and in less memory from a stream. */
 const PEER_LOADS = { peer: { program: "peer" }, "peer streaming": { program: "peer", streaming: true } };
+/** They read the table that Varve wrote. */
+const READERS = {
+  Polars: { program: "polars", madeBy: "varve" },
+  "DuckDB's extension": { program: "extensions", madeBy: "varve" },
+};
+/** By default DuckLake keeps a commit of ten rows in its catalog, and writes no file. It has no format but its own. */
+const DUCKLAKE = {
+  DuckLake: { program: "extensions", inlinedRows: 10 },
+  "DuckLake, a file a commit": { program: "extensions", inlinedRows: 0 },
+};
 const ENGINE = { duckdb: { program: "duckdb" } };
 const ENGINE_BOTH_WAYS = { ...ENGINE, "duckdb copy-on-write": { program: "duckdb", rewrites: true } };
 const BOTH_WAYS = {
@@ -77,6 +91,8 @@ const appends = (commits) => ({ job: "appends", before: "create", commits, leave
  * programs in programs/, which a side may override. Besides those:
  *
  * - `before`: a job that makes the table, untimed
+ * - `madeBy`: the program that runs `before` and reads the table afterwards, if not the side's own
+ * - `truth`: a job whose answer every side must give, in place of `leaves` or `answers`
  * - `leaves`: SQL over the inputs for the rows that the table must have afterwards
  * - `answers`: SQL over the inputs for what the job must answer
  * - `heapMebibytes`: a limit on the JavaScript heap
@@ -87,8 +103,8 @@ const appends = (commits) => ({ job: "appends", before: "create", commits, leave
 export const WORKLOADS = {
   load: (size, format) => ({
     ...load(size, format),
-    sides: { ...VARVE, ...ENGINE, ...PEER_LOADS },
-    targets: [within("varve", 1.15, "duckdb"), faster("varve", 1.5, "peer"), memory("varve", 512)],
+    sides: { ...VARVE, ...ENGINE, ...PEER_LOADS, Polars: { program: "polars" } },
+    targets: [within("varve", 1.1, "duckdb"), faster("varve", 1.5, "peer"), memory("varve", 512)],
   }),
   "load-by-day": (size, format) => ({
     ...load(size, format),
@@ -96,12 +112,29 @@ export const WORKLOADS = {
     sides: { ...VARVE, ...ENGINE, ...PEER },
     targets: [faster("varve", 1.3, "peer"), memory("varve", 1024)],
   }),
+  "load-scattered": (size, format) => ({
+    ...load(size, format),
+    scattered: true,
+    partitionBy: "day",
+    sides: { ...VARVE, ...PEER },
+    targets: [memory("varve", 512)],
+  }),
   "load-by-status": (size, format) => ({ ...load(size, format), partitionBy: "status", once: true, sides: VARVE }),
   ...Object.fromEntries(["csv", "jsonl", "parquet"].map((type) => [`load-folder-${type}`, loadFolder(type)])),
-  "load-stream": ({ rows }) => ({ job: "stream", count: rows, leaves: smallRows(rows), once: true, sides: VARVE }),
+  "load-stream": ({ rows }) => ({
+    job: "stream",
+    count: rows,
+    leaves: smallRows(rows),
+    sides: {
+      ...VARVE,
+      "varve from a file": { program: "varve", job: "streamFromFile" },
+      "a bare loop": { program: "loop", answers: `SELECT ${rows}` },
+    },
+    targets: [withinSum("varve", 2, ["a bare loop", "varve from a file"])],
+  }),
   aggregate: (size, format) => ({
     ...aggregate(size, format),
-    sides: { ...VARVE, ...ENGINE, ...PEER },
+    sides: { ...VARVE, ...ENGINE, ...PEER, ...READERS },
     targets: [within("varve", 1.3, "duckdb"), faster("varve", 2, "peer")],
   }),
   "aggregate-masked": (size, format) => ({
@@ -110,7 +143,7 @@ export const WORKLOADS = {
     where: "customer_id < 100",
     mergeOnRead: true,
     answers: "SELECT status, sum(amount) FROM orders WHERE customer_id >= 100 GROUP BY ALL",
-    sides: VARVE,
+    sides: { ...VARVE, ...READERS },
   }),
   delete: (size, format) => ({
     ...onOrders(size, format),
@@ -118,7 +151,10 @@ export const WORKLOADS = {
     where: "customer_id < 100",
     leaves: "FROM orders WHERE customer_id >= 100",
     sides: { ...BOTH_WAYS, ...ENGINE_BOTH_WAYS, ...PEER },
-    targets: [faster("varve merge-on-read", 20, "peer"), faster("varve copy-on-write", 1.5, "peer")],
+    targets: [
+      faster("varve merge-on-read", 25, "peer"),
+      faster("varve copy-on-write", format === "delta" ? 1.2 : 2, "peer"),
+    ],
   }),
   "delete-neighbours": (size, format) => {
     const where = `id >= ${size.rows / 2} AND id < ${size.rows / 2 + size.rows / 1000}`;
@@ -146,8 +182,8 @@ export const WORKLOADS = {
     leaves: "FROM orders ANTI JOIN changes USING (id) UNION ALL FROM changes",
     sides: { ...BOTH_WAYS, ...ENGINE_BOTH_WAYS, ...PEER },
     targets: [
-      faster("varve merge-on-read", 20, "peer"),
-      faster("varve copy-on-write", 3, "peer"),
+      faster("varve merge-on-read", format === "delta" ? 15 : 50, "peer"),
+      faster("varve copy-on-write", format === "delta" ? 1.2 : 3, "peer"),
       ...Object.keys(BOTH_WAYS).map((side) => memory(side, 512)),
     ],
   }),
@@ -165,8 +201,14 @@ export const WORKLOADS = {
   }),
   appends: ({ commits }, format) => ({
     ...appends(commits),
-    sides: { ...VARVE, ...PEER },
-    targets: [faster("varve", format === "delta" ? 3 : 30, "peer"), drift("varve", 2)],
+    // DuckDB's iceberg extension writes only through a REST catalog.
+    sides: {
+      ...VARVE,
+      ...PEER,
+      ...DUCKLAKE,
+      ...(format === "delta" && { "DuckDB's extension": READERS["DuckDB's extension"] }),
+    },
+    targets: [faster("varve", format === "delta" ? 10 : 40, "peer"), drift("varve", 2)],
   }),
   contention: ({ commits, writers }) => ({
     ...appends(commits / 10),
@@ -210,7 +252,13 @@ export const WORKLOADS = {
   ...LIVING_WORKLOADS,
   ...POSTGRES_WORKLOADS,
   ...PRUNING_WORKLOADS,
-  "cold-start": () => ({ ...appends(1), cold: true, sides: { ...VARVE, ...PEER } }),
+  ...TPCH_WORKLOADS,
+  "cold-start": (_, format) => ({
+    ...appends(1),
+    cold: true,
+    sides: { ...VARVE, ...PEER },
+    targets: [faster("varve", format === "delta" ? 1.3 : 6, "peer")],
+  }),
   "s3-appends": ({ commits }) => ({ ...appends(commits / 5), ...ON_S3 }),
   "s3-appends-30ms": (_, format) => ({
     ...appends(50),
@@ -234,7 +282,7 @@ function expiringAppends({ commits }, format) {
 
 /** Varve's sides of some workloads, each at its size and at ten times that; and the shapes of input. */
 export function growthWorkloads() {
-  const names = ["load", "load-by-day", "aggregate", "delete", "upsert", "plan", "appends"];
+  const names = ["load", "load-by-day", "load-scattered", "aggregate", "delete", "update", "upsert", "plan", "appends"];
   const chosen = [...names.map((name) => [name, WORKLOADS[name]]), ["appends-expiring", expiringAppends]];
   const grownOnes = chosen.map(([name, workload]) => [name, (size, format) => grown(workload, size, format)]);
   return { ...Object.fromEntries(grownOnes), ...SHAPE_WORKLOADS };

@@ -1,7 +1,6 @@
 """delta-rs, with its defaults, which include Snappy."""
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from deltalake.exceptions import CommitFailedError
 from program import LOCATION, SMALL, answer_of, append_many, given, read, serve, timed
@@ -62,7 +61,7 @@ def reprice():
 
 def upsert():
     with timed():
-        merge = open_table().merge(pq.read_table(given["changes"]), "t.id = s.id", source_alias="s", target_alias="t")
+        merge = open_table().merge(read(given["changes"]), "t.id = s.id", source_alias="s", target_alias="t")
         merge.when_matched_update_all().when_not_matched_insert_all().execute()
 
 

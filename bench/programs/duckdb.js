@@ -1,7 +1,7 @@
 // The same row work with no table format: the limit for Varve. A table is a folder of files and a list of deleted rows.
 import { existsSync, renameSync } from "node:fs";
 import { database, digestOf, literal, query } from "./database.js";
-import { answerOf, given, serve, timed } from "./program.js";
+import { answerOf, given, runQueries, serve, timed } from "./program.js";
 
 const { lake, compression, orders, changes, rewrites } = given;
 const DELETED = `${lake}/deleted.parquet`;
@@ -56,10 +56,24 @@ await serve({
     return answerOf(await digestOf(`FROM ${FILES} ${live}`));
   },
 
+  /** On the data files of Varve's tables, or on the inputs. */
+  async queries({ tpch, tables, deleted = {}, onInputs, format }) {
+    for (const name of tables) {
+      const folder = format === "delta" ? `${lake}/${name}` : `${lake}/${name}/data`;
+      const files = literal(onInputs ? `${tpch}/${name}.parquet` : `${folder}/*.parquet`);
+      await database.run(`CREATE VIEW ${name} AS FROM ${files} WHERE NOT (${deleted[name] ?? "false"})`);
+    }
+    return runQueries(
+      (sql) => database.runAndReadAll(sql),
+      timed,
+      (reader) => reader.getRows(),
+    );
+  },
+
   /** Over the inputs. */
   async query({ sql }) {
-    for (const [name, file] of Object.entries(orders ? { orders, changes } : {}))
-      await database.run(`CREATE VIEW ${name} AS FROM ${literal(file)}`);
+    for (const [name, file] of Object.entries({ orders, changes }))
+      if (file) await database.run(`CREATE VIEW ${name} AS FROM ${literal(file)}`);
     return answerOf(await query(sql));
   },
 });

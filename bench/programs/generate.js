@@ -16,6 +16,12 @@ await serve({
     await copy(orders(changed, rows, 3), "changes.parquet");
   },
 
+  /** The same orders, each on a day at random. */
+  async scattered({ folder, orders }) {
+    const rows = `SELECT * REPLACE (DATE '2024-01-01' + CAST(hash(id) % 100 AS INT) AS day) FROM ${literal(orders)}`;
+    await database.run(`COPY (${rows}) TO ${literal(join(folder, "orders.parquet"))} (FORMAT parquet)`);
+  },
+
   async landing({ folder, count, fileFormat }) {
     mkdirSync(join(folder, "files"));
     for (let index = 0; index < count; index++) {

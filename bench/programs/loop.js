@@ -1,5 +1,5 @@
-// What it costs Node just to make the objects of a scan, with nothing to read or decode.
-import { serve, tally, timed } from "./program.js";
+// What it costs Node just to make the objects of a scan or a load, with nothing to read or write.
+import { answerOf, events, serve, tally, timed } from "./program.js";
 
 const NOTE = Buffer.alloc(22, "n");
 
@@ -21,5 +21,13 @@ function orders(count) {
 
 await serve({
   load() {},
+  async stream({ count }) {
+    // Each object is kept for a while, or the compiler would not make it at all.
+    const recent = new Array(2048);
+    await timed(() => {
+      for (const event of events(count)) recent[event.id % recent.length] = event;
+    });
+    return answerOf([[Math.max(...recent.map(({ id }) => id)) + 1]]);
+  },
   objectsOut: async ({ rows }) => tally(await timed(() => orders(rows))),
 });

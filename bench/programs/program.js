@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { text } from "node:stream/consumers";
 
 const TICK_MS = 5;
 
@@ -18,7 +17,7 @@ export async function serve(jobs) {
 export async function timed(work) {
   if (given.writers > 1) {
     console.log("ready");
-    await text(process.stdin);
+    await new Promise((resolve) => process.stdin.resume().once("end", resolve));
   }
   const start = performance.now();
   let [last, stallMs] = [start, 0];
@@ -36,8 +35,30 @@ export async function timed(work) {
   return value;
 }
 
+/** The objects that `load-stream` writes. */
+export function* events(count) {
+  for (let id = 0; id < count; id++) yield { id, note: `note ${id}`, amount: "19.90", placed_at: new Date(id) };
+}
+
 /** An answer is rows of text, so that every program spells it alike. */
 export const answerOf = (rows) => ({ answer: rows.map((row) => Object.values(row).map(String)) });
+
+/** Times the TPC-H queries. `rowsOf` makes rows of what `query` gave, off the clock. */
+export async function runQueries(query, time = timed, rowsOf = (rows) => rows) {
+  const texts = JSON.parse(readFileSync(`${given.tpch}/queries.json`, "utf8"));
+  const [results, eachMs] = [[], []];
+  await time(async () => {
+    for (const text of texts) {
+      const start = performance.now();
+      results.push(await query(text.query));
+      eachMs.push(Math.round(performance.now() - start));
+    }
+  });
+  return {
+    eachMs,
+    ...answerOf(results.flatMap((rows, index) => rowsOf(rows).map((row) => [index, ...Object.values(row)]))),
+  };
+}
 
 /** The answer to `objectsOut`. */
 export function tally(objects) {

@@ -4,7 +4,6 @@ import json
 import math
 import os
 import re
-import statistics
 import sys
 import time
 from contextlib import contextmanager
@@ -12,18 +11,19 @@ from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 given = json.loads(sys.argv[1])
+if not given.get("cold"):
+    import pyarrow.parquet as pq
 figures = {}
 
-LOCATION = f"{given['lake']}/orders"
+LOCATION = f"{given.get('lake')}/orders"
 SMALL = pa.schema([("id", pa.int64()), ("note", pa.string()), ("amount", pa.decimal128(12, 2))])
 
 
 def serve(rehearse, *jobs):
     """`rehearse` goes through the motions on a table of one row, so that only a cold start times loading."""
-    if not given.get("cold") and given["job"] not in ("create", "digest"):
+    if not given.get("cold") and given["job"] not in ("create", "digest", "generate_tpch"):
         lake = given.get("rehearsal", {}).get("lake", given["folder"])
         rehearse(f"{lake}/rehearsal_{os.getpid()}", small_rows([0]))
     result = {job.__name__: job for job in jobs}[given["job"]]()
@@ -42,7 +42,14 @@ def timed():
 
 
 def answer_of(table):
-    return {"answer": [[str(value) for value in row.values()] for row in table.to_pylist()]}
+    return {"answer": [["null" if value is None else str(value) for value in row.values()] for row in table.to_pylist()]}
+
+
+def run_queries(query):
+    texts = json.loads(Path(given["tpch"], "queries.json").read_text())
+    with timed():
+        results = [query(each["query"]) for each in texts]
+    return {"answer": [[str(index), *row] for index, rows in enumerate(results) for row in answer_of(rows)["answer"]]}
 
 
 def small_rows(ids):
@@ -75,4 +82,4 @@ def append_many(open_table, append, conflict):
     if "writers" in given:
         return result
     tenth = math.ceil(commits / 10)
-    return result | {"firstMs": statistics.mean(times[:tenth]), "lastMs": statistics.mean(times[-tenth:])}
+    return result | {"firstMs": sum(times[:tenth]) / tenth, "lastMs": sum(times[-tenth:]) / tenth}

@@ -2,7 +2,6 @@
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from program import LOCATION, SMALL, answer_of, append_many, given, read, serve, timed
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import CommitFailedException
@@ -45,11 +44,12 @@ def create():
 
 def load():
     with timed():
-        table = create_table(pq.read_schema(given["orders"]))
+        rows = read(given["orders"])
+        table = create_table(rows.schema)
         if column := given.get("partitionBy"):
             with table.update_spec() as spec:
                 spec.add_identity(column)
-        table.append(read(given["orders"]))
+        table.append(rows)
 
 
 def aggregate():
@@ -66,7 +66,7 @@ def delete():
 
 def upsert():
     with timed():
-        open_table().upsert(pq.read_table(given["changes"]), join_cols=["id"])
+        open_table().upsert(read(given["changes"]), join_cols=["id"])
 
 
 def append_rows(table, rows):

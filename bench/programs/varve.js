@@ -1,9 +1,12 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { connect, createRuntime, createTable, openTable, sql, writeTable } from "varve";
-import { answerOf, given, serve, tally, timed } from "./program.js";
-import { startScanner, update, verify } from "./keyed.js";
-import { CONTESTED, startRival, storageOf } from "./living.js";
-import { SHAPES, writeLargeValues } from "./shapes.js";
+import { answerOf, events, given, runQueries, serve, tally, timed } from "./program.js";
+
+// A cold start must not pay for the other jobs' imports.
+const { startScanner, update, verify } = given.cold ? {} : await import("./keyed.js");
+const { CONTESTED, startRival, storageOf } = given.cold ? {} : await import("./living.js");
+const { SHAPES, writeLargeValues } = given.cold ? {} : await import("./shapes.js");
 
 const { format, lake, folder, s3, compression, mergeOnRead, formatVersion, expiring, memoryLimit, maintain } = given;
 const location = `${lake}/orders`;
@@ -13,6 +16,7 @@ const runtime = memoryLimit && createRuntime({ memoryLimit });
 const options = { storage, runtime, maintain };
 
 const SMALL = "id long, note string, amount decimal(12,2)";
+const EVENTS = `${SMALL}, placed_at timestamptz`;
 const IN_FLIGHT = 2000;
 
 const properties =
@@ -43,8 +47,14 @@ async function warmed(work, { engine = true } = {}) {
   if (given.cold) return timed(work);
   const { lake: warehouse = folder, s3: direct } = given.rehearsal ?? {};
   const [name, own] = [`rehearsal_${process.pid}`, { storage: storage && { ...storage, s3: direct } }];
-  await (await createTable(`${warehouse}/${name}`, { format, schema: SMALL, ...own })).append([smallRow(0)]);
-  if (engine) await (await connect({ warehouse, runtime, ...own })).sql(`FROM ${name}`);
+  const table = await createTable(`${warehouse}/${name}`, { format, schema: SMALL, runtime, ...own });
+  await table.append([smallRow(0)]);
+  if (engine) {
+    const file = join(folder, `${name}.parquet`);
+    await (await connect({ warehouse, runtime, ...own })).sql(`FROM ${name} WHERE id = 0`).toFile(file);
+    await table.merge({ file }, { on: ["id"] });
+    rmSync(file);
+  }
   return timed(work);
 }
 
@@ -72,10 +82,27 @@ await serve({
   },
 
   async stream({ count }) {
-    function* rows() {
-      for (let id = 0; id < count; id++) yield Object.assign(smallRow(id), { placed_at: new Date(id) });
+    await warmed(() => writeTable(location, events(count), { ...definition, schema: EVENTS }));
+  },
+
+  async streamFromFile({ count }) {
+    const rows = `SELECT id, 'note ' || id AS note, 19.90::DECIMAL(12,2) AS amount, to_timestamp(id / 1000) AS placed_at
+      FROM range(${count}) t(id)`;
+    const file = join(folder, "events.parquet");
+    await (await connect()).sql(rows).toFile(file);
+    await warmed(() => writeTable(location, { file }, { ...definition, schema: EVENTS }));
+  },
+
+  async loadTables({ tpch, tables, deleted = {} }) {
+    for (const name of tables) {
+      await writeTable(`${lake}/${name}`, { file: join(tpch, `${name}.parquet`) }, definition);
+      if (deleted[name]) await (await openTable(`${lake}/${name}`)).delete({ where: deleted[name] });
     }
-    await warmed(() => writeTable(location, rows(), { ...definition, schema: `${SMALL}, placed_at timestamptz` }));
+  },
+
+  async queries() {
+    const connection = await connect({ warehouse: lake, ...options });
+    return runQueries((text) => connection.sql(text), warmed);
   },
 
   aggregate: async () => answerOf(await warmed(() => query("SELECT status, sum(amount) FROM orders GROUP BY ALL"))),
