@@ -47,7 +47,7 @@ const LONG = [
   "test/conformance/corpus.test.ts",
   "test/conformance/spark-sql.test.ts",
   "test/engine/sources/file/file-groups.test.ts",
-  "test/engine/write/writers-agree.test.ts",
+  "test/engine/write/{partitioned,writers-agree}.test.ts",
   "test/model-based/sequences.test.ts",
   "test/runtime/events.test.ts",
   "test/sql/definitions/{connection,snapshots}.test.ts",

@@ -51,7 +51,11 @@ async function restore(world) {
 
 async function optimize(world) {
   world.note("optimize", "optimize");
+  const { version: before } = await world.table.snapshot();
   await world.table.optimize();
+  // It may commit more than once, and each of its versions has the same rows.
+  for (const { version } of (await world.table.history()).reverse())
+    if (version > before && !world.versions.has(version)) world.versions.set(version, world.model);
 }
 
 /** The net changes since some version with the same columns turn its rows into today's. */

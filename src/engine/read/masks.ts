@@ -81,8 +81,8 @@ export async function outsideMasks(
   const shifts = masks.map(({ mask }) => (mask.count > 0 ? 6 : 63));
   const number = `(${position} >> ${ofFile(shifts)}) + ${ofFile(firsts)}`;
   const padded = asLargerSide(rows, position, table);
-  // OFFSET keeps the test of the bit out of the join's condition, where it would rule out the lookup in an array.
-  return `SELECT * EXCLUDE (${NUMBER}, ${WORD}) FROM (FROM (${padded}) JOIN ${table} ON ${NUMBER} = ${number} OFFSET 0)
+  // Written without the subquery, the test of the bit would rule out the lookup in an array.
+  return `SELECT * EXCLUDE (${NUMBER}, ${WORD}) FROM (FROM (${padded}) JOIN ${table} ON ${NUMBER} = ${number})
     WHERE (${WORD} >> (~${position} & 63)) & 1 = 0`;
 }
 

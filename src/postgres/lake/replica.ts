@@ -107,7 +107,7 @@ export class Replica {
   }
 
   /** Keeps the rows of a snapshot in temporary files, until they are committed. */
-  async stage(rows: AsyncIterable<Batch>, signal: AbortSignal, onRows: (rows: number) => void): Promise<Staging> {
+  async stage(rows: AsyncGenerator<Batch>, signal: AbortSignal, onRows: (rows: number) => void): Promise<Staging> {
     const staging = new Staging(this.shape.columns.map(fieldOf));
     try {
       await staging.fill(rows, { engine: this.context.runtime.engine, signal, onRows });

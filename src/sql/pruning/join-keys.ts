@@ -13,6 +13,8 @@ import { probe, type Read } from "./read.js";
 const MOST_KEYS = 10_000;
 /** The small side is read twice, so it must be small beside the other and in itself. */
 const [LEAST_RATIO, MOST_BYTES] = [2, 256 * 2 ** 20];
+/** On a local disk little is saved but the opening of files, so a small side of more than a few bytes must be far smaller. */
+const [LEAST_LOCAL_RATIO, FEW_BYTES] = [256, 2 ** 18];
 /** Each branch of a union of keys costs a query. */
 const MOST_BRANCHES = 16;
 
@@ -62,7 +64,8 @@ async function isWorthReading({ files = [], input }: Read, small: readonly (Read
   if (files.length < (input.stored!.isRemote ? 1 : 2)) return false;
   let bytes = 0;
   for (const read of small) bytes += read ? await bytesOf(read) : 0;
-  return bytes <= MOST_BYTES && bytes * LEAST_RATIO <= sizeOf(files);
+  const ratio = input.stored!.isRemote || bytes <= FEW_BYTES ? LEAST_RATIO : LEAST_LOCAL_RATIO;
+  return bytes <= MOST_BYTES && bytes * ratio <= sizeOf(files);
 }
 
 async function bytesOf({ files, input: { origin } }: Read): Promise<number> {

@@ -33,6 +33,8 @@ export interface FileChoice {
   readonly slice?: Slice;
   /** Whether the rows must come in the order of the files. */
   readonly inOrder?: boolean;
+  /** As for `liveRows`. */
+  readonly neverFails?: boolean;
 }
 
 export interface StoredRows {
@@ -51,6 +53,7 @@ export interface Need {
   readonly named: Schema;
   /** Absent if DuckDB gave no plan. */
   readonly scans?: readonly TableScan[] | undefined;
+  readonly neverFails?: boolean;
 }
 
 /** What is read to meet a need. */

@@ -3,6 +3,7 @@ import type { Session } from "../../engine/duckdb/engine.js";
 import { refuseStandInsAsText } from "../../engine/expression/stand-ins.js";
 import { clockMacros, escapesMacros, mayReadClock } from "../../engine/plan/clock.js";
 import { optimizedPlan, standInSql, type Operator } from "../../engine/plan/optimized-plan.js";
+import { hasSafeConditions } from "../../engine/plan/safe-conditions.js";
 import { tableScans } from "../../engine/plan/table-scans.js";
 import { engineErrorOf } from "../../engine/sql/engine-error.js";
 import { WIDE_LONG } from "../../engine/sql/wide-integers.js";
@@ -110,5 +111,6 @@ function withScans(needs: readonly Need[], plan: Operator): Need[] {
     return [name, { columns: named, stored }] as const;
   });
   const scans = tableScans(plan, new Map(standIns));
-  return needs.map((need) => ({ ...need, scans: scans.filter(({ name }) => name === need.name) }));
+  const neverFails = hasSafeConditions(plan);
+  return needs.map((need) => ({ ...need, neverFails, scans: scans.filter(({ name }) => name === need.name) }));
 }

@@ -92,13 +92,14 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
     columns: view.configuration.schema,
     hidden: state ? [] : fileColumnsOf(view.configuration.schema),
     stored: { isRemote: table.context.store.isRemote === true, list },
-    read: async (predicate, used, { files: given, slice, inOrder } = {}) => {
+    read: async (predicate, used, { files: given, slice, inOrder, neverFails } = {}) => {
       const files = given ?? (used.some(isFileColumn) ? (await list(predicate)).files : undefined);
       const pruned: View = {
         ...view,
         predicate,
         slice,
         inOrder,
+        neverFails,
         files: async () => (files ? { files, skipped: 0 } : list(predicate)),
       };
       const scan = new Scan(table.context, () => Promise.resolve(pruned), { signal: scope.work.signal });

@@ -45,6 +45,8 @@ export interface View {
   readonly slice?: Slice | undefined;
   /** Whether the rows must come in the order of the files. */
   readonly inOrder?: boolean | undefined;
+  /** As for `liveRows`. */
+  readonly neverFails?: boolean | undefined;
 }
 
 export function viewOf(state: TableSnapshot): View {
@@ -107,7 +109,7 @@ async function planScan(
               group,
               schema,
               [...wanted, ...filter.columns],
-              { predicate: view.predicate ?? filter.predicate },
+              { predicate: view.predicate ?? filter.predicate, neverFails: view.neverFails },
             );
             const select = wanted.map(
               (field, index) => `${sqlNames(schema)[positionOf(schema, field)]} AS ${sqlNames(wanted)[index]}`,

@@ -21,7 +21,8 @@ async function digestOf(table, version = 1000) {
   const values = [...sqlNames(schema)];
   if (lineage) {
     const [rowId, rowVersion] = values.splice(-2);
-    values.push(`CASE WHEN id < ${ROWS} THEN ${rowId} END`, `least(${rowVersion}, ${version + 1})`);
+    // A row that a merge inserts has no `pad`, and gets another id each time.
+    values.push(`CASE WHEN pad IS NOT NULL THEN ${rowId} END`, `least(${rowVersion}, ${version + 1})`);
   }
   return withSession(undefined, async (session) => {
     const rows = await liveRows(readerOf(table.context, session, configuration), await liveFiles(table), schema);

@@ -206,7 +206,11 @@ describe.each(FORMATS)("%s", (format) => {
         remote.before = undefined;
         expect(getEventListeners(controller.signal, "abort")).toEqual([]);
         if (outcome !== "success") expect(outcome, `request ${step}`).toBe(REASON);
-        expect(warnings, `request ${step}`).toEqual([]);
+        // A keyed writer always gives this advice on such a table.
+        expect(
+          warnings.filter((code) => code !== "COPY_ON_WRITE"),
+          `request ${step}`,
+        ).toEqual([]);
         // Delta's expiry is no commit: it deletes the oldest files first, and may stop after any.
         if (outcome === "success" || (name === "Table.expire" && format === "delta")) {
           expect((await checkTable(subject.table.location)).ok).toBe(true);

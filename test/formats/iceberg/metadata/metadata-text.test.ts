@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { ByteWriter } from "../../../../src/formats/iceberg/avro/binary.js";
 import { parseMetadata } from "../../../../src/formats/iceberg/metadata/metadata-parser.js";
 import { encodeMetadata } from "../../../../src/formats/iceberg/metadata/metadata-text.js";
 import { newTable, range } from "../../../support/tables.js";
@@ -30,4 +31,8 @@ test("a later version shares the history that it repeats, and only that", async 
   }
   const expired = { ...later, snapshots: later.snapshots.toSpliced(1, 1) };
   expect(parseMetadata(encodeMetadata(expired), "v7", later)).toEqual(expired);
+  // As after a lost attempt, a list goes on otherwise than it did, in the buffer that held a longer file.
+  const writer = new ByteWriter();
+  for (const metadata of [later, expired, earlier, { ...later, snapshots: later.snapshots.toSpliced(3, 1) }, later])
+    expect(parseMetadata(encodeMetadata(metadata, writer), "v7")).toEqual(metadata);
 });
