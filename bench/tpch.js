@@ -7,12 +7,13 @@ const TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", 
 const DELETED = { lineitem: "l_orderkey % 97 = 0", orders: "o_orderkey % 97 = 0" };
 
 const queries =
-  (deleted) =>
+  (deleted, times = 1) =>
   ({ tpchScale }, format) => ({
     job: "queries",
     before: "loadTables",
     madeBy: "varve",
-    scale: tpchScale,
+    scale: times * tpchScale,
+    once: times > 1,
     tables: TABLES,
     deleted,
     mergeOnRead: deleted !== undefined,
@@ -28,4 +29,9 @@ const queries =
     targets: [within("varve", 1.15, "duckdb")],
   });
 
-export const TPCH_WORKLOADS = { tpch: queries(undefined), "tpch-masked": queries(DELETED) };
+export const TPCH_WORKLOADS = {
+  tpch: queries(undefined),
+  "tpch-masked": queries(DELETED),
+  "tpch-fivefold": queries(undefined, 5),
+  "tpch-masked-fivefold": queries(DELETED, 5),
+};

@@ -43,7 +43,7 @@ export const SIZES = {
 
 const VARVE = { varve: { program: "varve" } };
 const PEER = { peer: { program: "peer" } };
-/** A peer loads quicker from a file that it has read whole, and in less memory from a stream. */
+/** A peer may be quicker with a file that it has read whole, or with a stream. */
 const PEER_LOADS = { peer: { program: "peer" }, "peer streaming": { program: "peer", streaming: true } };
 /** They read the table that Varve wrote. */
 const READERS = {
@@ -104,7 +104,11 @@ export const WORKLOADS = {
   load: (size, format) => ({
     ...load(size, format),
     sides: { ...VARVE, ...ENGINE, ...PEER_LOADS, Polars: { program: "polars" } },
-    targets: [within("varve", 1.1, "duckdb"), faster("varve", 1.5, "peer"), memory("varve", 512)],
+    targets: [
+      within("varve", 1.1, "duckdb"),
+      ...Object.keys(PEER_LOADS).map((side) => faster("varve", 1.5, side)),
+      memory("varve", 512),
+    ],
   }),
   "load-by-day": (size, format) => ({
     ...load(size, format),
