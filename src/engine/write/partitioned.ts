@@ -27,9 +27,9 @@ export function partitionKeys({ schema, spec }: TableConfiguration): string[] {
 const FLUSH_ROWS = 32_768;
 const OPEN_FILES = 32;
 /** The flush rows of all partitions together. It keeps rows of about 100 bytes under 512 MiB. */
-const HELD_ROWS = 800_000;
+const HELD_ROWS = 600_000;
 /** With more, the row groups would be too small to read quickly. DuckDB then holds the rows, and spills them if it must. */
-const MOST_SCATTERED = 400;
+const MOST_SCATTERED = 300;
 
 /** How many partitions the first rows of a query belong to. The query is run for that, so it must be cheap to start. */
 export async function partitionsAtOnce(
