@@ -1,5 +1,6 @@
 export { createTable } from "./table/create.js";
 export { checkTable, openTable } from "./table/open.js";
+export { listTables, type ListedTable, type ListTablesOptions } from "./table/list-tables.js";
 export { adoptTable } from "./table/adopt/adopt.js";
 export { registerTable } from "./table/register.js";
 export { writeTable } from "./table/write-table.js";
@@ -98,7 +99,8 @@ export type { OverwriteOptions } from "./table/statements/overwrite.js";
 export type { RowStream } from "./table/run/row-stream.js";
 export type { InputOf, RowOf } from "./table/shared/row-types.js";
 export type { Scan, ScanOptions, ScanPlan } from "./table/read/scan.js";
-export type { Description, Snapshot } from "./table/read/snapshot.js";
+export type { TableFile } from "./table/read/table-files.js";
+export type { Configuration, Description, Snapshot } from "./table/read/snapshot.js";
 export type { DeleteOptions, UpdateOptions } from "./table/statements/statements.js";
 export type { DialectOptions } from "./table/shared/dialect.js";
 export type { Dialect } from "./util/sql-dialects.js";

@@ -5,8 +5,8 @@ import { count, print, printable, report } from "./terminal.js";
 
 /** Snapshot ids are text, since most readers of JSON would round them. */
 export function jsonLine(record: object): string {
-  const { snapshotId } = record as { snapshotId?: bigint };
-  return rowLine(snapshotId === undefined ? record : { ...record, snapshotId: String(snapshotId) });
+  const ids = Object.entries(record).filter(([key, id]) => /^(s|parentS)napshotId$/.test(key) && id !== undefined);
+  return rowLine({ ...record, ...Object.fromEntries(ids.map(([key, id]) => [key, String(id)])) });
 }
 
 /** JSON allows some control characters unescaped, and a terminal would obey them. */

@@ -150,6 +150,8 @@ export type CloneProperties = Readonly<Record<string, string | undefined>>;
 export interface CommitInfo {
   readonly version: number;
   readonly snapshotId?: bigint;
+  /** On Iceberg, for a commit that made a snapshot: the one that it was made from, which may have expired. */
+  readonly parentSnapshotId?: bigint;
   /** As `TableSnapshot.timestamp`. */
   readonly timestamp: number;
   /**

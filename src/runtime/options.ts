@@ -16,6 +16,11 @@ export interface RuntimeOptions {
   readonly maxConcurrentQueries?: number;
   /** Where the runtime makes its own folder for temporary files. By default the system's. */
   readonly tempFolder?: string;
+  /**
+   * The only local files and folders that queries may open, beside the runtime's temporary files. A remote table needs its
+   * cache's folder here. By default any. It guards against SQL from others, and does not limit what the program itself opens.
+   */
+  readonly allowedPaths?: readonly string[];
   /** Is given each event. What it throws is ignored. */
   readonly onEvent?: (event: RuntimeEvent) => void;
 }

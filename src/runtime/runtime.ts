@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { DuckDBEngine, type Limits } from "../engine/duckdb/engine.js";
 import { QueryQueue } from "../engine/duckdb/query-queue.js";
 import type { FormatContext } from "../formats/format.js";
@@ -55,14 +56,14 @@ export class Runtime implements PublicRuntime {
     this.gates = new WriteGates(environment);
     this.scratch = new ScratchSpace(tempFolder, this.emit);
     this.#databases = new Databases(environment);
-    this.#options = { ...options };
+    this.#options = { ...options, allowedPaths: options.allowedPaths?.map((path) => resolve(path)) };
     this.#queries = new QueryQueue(this.emit, environment, readCount(maxConcurrentQueries, "maxConcurrentQueries"));
     this.engine = new DuckDBEngine(this.scratch, this.#queries, () => this.limits(), this.emit);
   }
 
   /** Throws if one is invalid. They are read on first use, so that a bad variable does not fail the import of Varve. */
   limits(): Limits {
-    return (this.#limits ??= limitsOf(this.#options));
+    return (this.#limits ??= { ...limitsOf(this.#options), allowedPaths: this.#options.allowedPaths });
   }
 
   /** This runtime's one instance of a class from a higher layer, which is made on first use. */
@@ -123,10 +124,13 @@ export const defaultRuntime = new Runtime();
 
 /** Makes a runtime with its own limits, to pass as the `runtime` option. It starts nothing until it is used. */
 export function createRuntime(options: RuntimeOptions = {}): PublicRuntime {
-  checkKeys(options, ["memoryLimit", "threads", "maxConcurrentQueries", "tempFolder", "onEvent"], "createRuntime");
-  const { tempFolder, onEvent } = options;
-  if (tempFolder !== undefined && (!isText(tempFolder) || tempFolder.includes("\0")))
-    throw new InputError("tempFolder must be a path.");
+  const keys = ["memoryLimit", "threads", "maxConcurrentQueries", "tempFolder", "allowedPaths", "onEvent"];
+  checkKeys(options, keys, "createRuntime");
+  const { tempFolder, allowedPaths = [], onEvent } = options;
+  const isPath = (path: unknown): boolean => isText(path) && !(path as string).includes("\0");
+  if (tempFolder !== undefined && !isPath(tempFolder)) throw new InputError("tempFolder must be a path.");
+  if (!Array.isArray(allowedPaths) || !allowedPaths.every(isPath))
+    throw new InputError("allowedPaths must be an array of paths.");
   if (onEvent !== undefined && typeof onEvent !== "function") throw new InputError("onEvent must be a function.");
   const runtime = new Runtime(options);
   runtime.limits();

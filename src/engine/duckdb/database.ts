@@ -1,5 +1,7 @@
 import { DuckDBInstance, type DuckDBConnection } from "@duckdb/node-api";
 import { availableParallelism } from "node:os";
+import { dirname } from "node:path";
+import { textLiteral } from "../sql/sql-text.js";
 import { defaultMemoryLimit } from "../../storage/system-environment.js";
 import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet-functions.js";
@@ -21,6 +23,8 @@ export interface Database {
 export interface Limits {
   readonly memoryLimit?: number | undefined;
   readonly threads?: number | undefined;
+  /** As in `RuntimeOptions`, and absolute. */
+  readonly allowedPaths?: readonly string[] | undefined;
 }
 
 export async function startDatabase(engine: Engine, queries: QueryQueue, limits: Limits): Promise<Database> {
@@ -51,6 +55,13 @@ export async function startDatabase(engine: Engine, queries: QueryQueue, limits:
   const refusals = new RefusalFunction(connection);
   const exchanges = new ExchangeFunction(connection);
   const pauses = new PauseFunction(connection);
+  if (limits.allowedPaths) {
+    const paths = `[${[dirname(engine.scratch.newPath()), ...limits.allowedPaths].map(textLiteral).join(", ")}]`;
+    // Once this is off, DuckDB lets nobody turn it on again or change the two lists.
+    await connection.run(
+      `SET allowed_directories = ${paths}; SET allowed_paths = ${paths}; SET enable_external_access = false`,
+    );
+  }
   connection.closeSync();
   return {
     connect: async (signal) =>

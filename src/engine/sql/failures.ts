@@ -75,7 +75,7 @@ export interface FailedSession extends KnownPaths {
 export type Diagnosis = (failure: EngineError) => Promise<VarveError | undefined>;
 
 /** The types of exception that come before any row is read. */
-const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog"];
+const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog", "Permission"];
 
 /** Whether reading a file could have caused the failure. Most mistakes in a query can be ruled out without reading. */
 export function mayConcernFile(failure: EngineError): boolean {
@@ -108,6 +108,8 @@ export function translateFailure(cause: EngineError, paths: KnownPaths): VarveEr
       return cause.position === undefined ? new StorageError(message, { cause }) : new InputError(message, { cause });
     case "Out of Memory":
       return new StorageError(memoryFailure(cause, paths), { cause });
+    case "Permission":
+      return new InputError(`${message}. Queries may open only the runtime's allowedPaths.`, { cause });
     case "INTERNAL":
     case "FATAL":
       return new UnsupportedError(`The query engine cannot do this: ${message}`, { cause });

@@ -2,7 +2,7 @@
 import type { MetadataTableName } from "../../formats/inspection.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
-import { formatValue } from "../../model/values/value-text.js";
+import { partitionTexts } from "../../table/read/table-files.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
@@ -69,7 +69,7 @@ export const COMMON_TABLES: Readonly<Partial<Record<MetadataTableName, CommonTab
     rows: async (_, view) =>
       (await filesOf(view)).map((file) => ({
         file_path: file.location,
-        partition: partitionOf(file),
+        partition: partitionTexts(file),
         record_count: file.rows,
         file_size_in_bytes: file.size,
         has_deletes: file.deletes.length > 0,
@@ -85,7 +85,7 @@ export const COMMON_TABLES: Readonly<Partial<Record<MetadataTableName, CommonTab
         { partition: object; record_count?: number; file_count: number; total_data_file_size_in_bytes: number }
       >();
       for (const file of await filesOf(view)) {
-        const partition = partitionOf(file);
+        const partition = partitionTexts(file);
         const key = JSON.stringify([...partition]);
         const sums = groups.get(key) ?? { partition, record_count: 0, file_count: 0, total_data_file_size_in_bytes: 0 };
         sums.record_count =
@@ -101,13 +101,4 @@ export const COMMON_TABLES: Readonly<Partial<Record<MetadataTableName, CommonTab
 
 async function filesOf(view: () => Promise<View>): Promise<readonly DataFile[]> {
   return (await (await view()).files(NO_FILTER)).files;
-}
-
-function partitionOf({ spec, partition }: DataFile): Map<string, string | null> {
-  return new Map(
-    spec.fields.map(({ name, type }, index) => [
-      name,
-      partition[index] === null ? null : formatValue(type, partition[index]!),
-    ]),
-  );
 }

@@ -10,26 +10,17 @@ import { formatFieldType, type Schema } from "../../model/types/types.js";
 import { runCall, type TableContext } from "../shared/context.js";
 import type { SignalOptions } from "../shared/options.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
+import { toTableFile, type TableFile } from "./table-files.js";
 import { describeDue, upkeepOf, weighMetadata, type Upkeep } from "../due/describe-due.js";
 import type { DueTask } from "../due/due-task.js";
 import { formatDeclaration, formatFill } from "../../model/schema/column-clauses.js";
 import { dottedName, walkFields } from "../../model/types/schema.js";
 
-/** What a table is at one version. `clusterBy`, `sortBy` and `identifierFields` are absent unless it has some. */
-export interface Description extends OrganizationOptions {
-  /**
-   * Delta's table id or Iceberg's table UUID. It stays when the table is moved or renamed, and a table that is created
-   * in its place has another. Only a table in Iceberg's format version 1 can lack one.
-   */
-  readonly id?: string;
-  readonly location: string;
-  readonly format: FormatName;
+/** A table's columns and settings at one version. `clusterBy`, `sortBy` and `identifierFields` are absent unless it has some. */
+export interface Configuration extends OrganizationOptions {
   /** Delta's reader and writer versions, or Iceberg's format version. */
   readonly protocol: string;
   readonly features: readonly string[];
-  readonly version: number;
-  readonly snapshotId?: bigint;
-  readonly timestamp: Date;
   readonly schema: Readonly<Record<string, string>>;
   /**
    * By dotted path, the columns of which `schema` does not say all, as `createTable` takes them: `char`, `varchar`, and
@@ -41,6 +32,20 @@ export interface Description extends OrganizationOptions {
   readonly columnComments?: Readonly<Record<string, string>>;
   readonly partitionBy: readonly string[];
   readonly properties: Readonly<Record<string, string>>;
+}
+
+/** What a table is at one version. */
+export interface Description extends Configuration {
+  /**
+   * Delta's table id or Iceberg's table UUID. It stays when the table is moved or renamed, and a table that is created
+   * in its place has another. Only a table in Iceberg's format version 1 can lack one.
+   */
+  readonly id?: string;
+  readonly location: string;
+  readonly format: FormatName;
+  readonly version: number;
+  readonly snapshotId?: bigint;
+  readonly timestamp: Date;
   readonly files: number;
   readonly bytes: number;
   /** Absent when the metadata alone cannot tell. `scan().count()` always can. */
@@ -84,6 +89,31 @@ export class Snapshot<Row = Record<string, unknown>> {
     return this.#state.configuration.schema;
   }
 
+  /**
+   * The part of `describe` that needs no request. Iceberg keeps a schema for each snapshot, but the rest only as it is now.
+   */
+  get configuration(): Configuration {
+    const { configuration, protocol } = this.#state;
+    return {
+      protocol: protocol.version,
+      features: protocol.features,
+      schema: this.schema,
+      ...describeColumns(configuration.schema),
+      ...(configuration.comment !== undefined && { comment: configuration.comment }),
+      partitionBy: formatPartitioning(configuration.spec.fields, configuration.schema),
+      ...formatOrganization({ ...configuration, clusterBy: this.#state.clusterBy?.() }, configuration.schema),
+      properties: { ...configuration.properties },
+    };
+  }
+
+  /** The data files of this version, from its metadata alone. */
+  files(options: SignalOptions = {}): Promise<TableFile[]> {
+    return runCall(this.#context.format.root, options, async () => {
+      this.#context.runtime.lifetime.checkOpen();
+      return (await this.#state.files(ALL_ROWS)).files.map(toTableFile);
+    });
+  }
+
   /** Reads this version. */
   scan<Column extends keyof Row & string = keyof Row & string>(
     options: ScanOptions<Column> = {},
@@ -108,8 +138,9 @@ export class Snapshot<Row = Record<string, unknown>> {
   describe(): Promise<Description>;
   describe(options?: SignalOptions): Promise<Description> {
     const { format } = this.#context;
-    const { configuration, protocol, tableId } = this.#state;
+    const { tableId } = this.#state;
     return runCall(format.root, options, async () => {
+      const { protocol, features, ...settings } = this.configuration;
       const { files } = await this.#state.files(ALL_ROWS);
       const rows = files.reduce((sum, file) => sum + liveRowCount(file), 0);
       // A sound version can be described even when the newest is damaged.
@@ -124,17 +155,12 @@ export class Snapshot<Row = Record<string, unknown>> {
         ...(tableId !== undefined && { id: tableId }),
         location: format.root,
         format: format.name,
-        protocol: protocol.version,
-        features: protocol.features,
+        protocol,
+        features,
         version: this.version,
         ...(this.snapshotId !== undefined && { snapshotId: this.snapshotId }),
         timestamp: this.timestamp,
-        schema: this.schema,
-        ...describeColumns(configuration.schema),
-        ...(configuration.comment !== undefined && { comment: configuration.comment }),
-        partitionBy: formatPartitioning(configuration.spec.fields, configuration.schema),
-        ...formatOrganization({ ...configuration, clusterBy: this.#state.clusterBy?.() }, configuration.schema),
-        properties: { ...configuration.properties },
+        ...settings,
         files: files.length,
         bytes: sizeOf(files),
         ...(!Number.isNaN(rows) && { rows }),

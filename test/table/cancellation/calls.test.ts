@@ -75,6 +75,7 @@ const CALLS = {
   "RowStream.toFile": scanned((scan) => scan.toFile(join(tempFolder(), "rows.csv"))),
   "RowStream.toFolder": scanned((scan) => scan.toFolder(join(tempFolder(), "rows"))),
   "Snapshot.scan": (it, options) => it.snapshot.scan(options).toArray(),
+  "Snapshot.files": (it, options) => it.snapshot.files(options),
   "Snapshot.describe": (it, options) => it.snapshot.describe(options),
   "TableWriter.write": (it, options) => it.table.writer({ maxDelayMs: 0 }).write({ id: 5 }, options),
   "TableWriter.delete": (it, options) => it.table.writer(KEYED).delete({ id: 1 }, options),

@@ -1,7 +1,7 @@
 import type { CommitInfo } from "../../format.js";
 import { alterationsOf, type Alteration } from "../metadata/metadata-commit-ids.js";
 import { ancestry, refsOf, requireRef } from "../metadata/snapshot-refs.js";
-import { oldestFirst, versionOf } from "../metadata/snapshots.js";
+import { oldestFirst, parentIdOf, versionOf } from "../metadata/snapshots.js";
 import { MAIN, type TableMetadata } from "../metadata/metadata.js";
 import { describeSummary } from "../manifest/summary.js";
 
@@ -111,6 +111,7 @@ export function historyOf(metadata: TableMetadata): CommitInfo[] {
     .map((snapshot) => ({
       version: versionOf(snapshot),
       snapshotId: snapshot["snapshot-id"],
+      parentSnapshotId: parentIdOf(snapshot),
       timestamp: times.get(snapshot["snapshot-id"]) ?? snapshot["timestamp-ms"],
       ...describeSummary(snapshot.summary ?? {}),
     }));

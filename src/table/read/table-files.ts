@@ -1,0 +1,34 @@
+import { liveRowCount, type DataFile } from "../../model/table/data-file.js";
+import { formatValue } from "../../model/values/value-text.js";
+
+/** One live data file. */
+export interface TableFile {
+  readonly location: string;
+  /** The value of each partition field, as text. */
+  readonly partition: Readonly<Record<string, string | null>>;
+  readonly bytes: number;
+  /** The rows that it stores, masked ones included. Old Delta tables do not record it. */
+  readonly rows: number | undefined;
+  /** The rows that are marked as deleted. Undefined where only reading the delete files would tell. */
+  readonly maskedRows: number | undefined;
+}
+
+export function toTableFile(file: DataFile): TableFile {
+  const masked = file.deletes.length === 0 ? 0 : (file.rows ?? NaN) - liveRowCount(file);
+  return {
+    location: file.location,
+    partition: Object.fromEntries(partitionTexts(file)),
+    bytes: file.size,
+    rows: file.rows,
+    maskedRows: Number.isNaN(masked) ? undefined : masked,
+  };
+}
+
+export function partitionTexts({ spec, partition }: DataFile): Map<string, string | null> {
+  return new Map(
+    spec.fields.map(({ name, type }, index) => [
+      name,
+      partition[index] === null ? null : formatValue(type, partition[index]!),
+    ]),
+  );
+}
