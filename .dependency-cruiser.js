@@ -3,8 +3,9 @@
 /** In each of these folders, a part imports only from the parts after it. "." is the files directly in the folder. */
 const ORDERS = {
   src: [
-    ".",
     "cli",
+    "ui",
+    ".",
     "postgres",
     "sql",
     "spark",
@@ -18,6 +19,7 @@ const ORDERS = {
     "model",
     "util",
   ],
+  "src/ui": [".", "answers", "page", "shared"],
   "src/postgres": [".", "lake", "source", "shape"],
   "src/sql": [
     ".",
@@ -102,6 +104,12 @@ export default {
       "Go through the seam, formats/format.ts.",
       { pathNot: "^src/formats/" },
       { path: "^src/formats/(delta|iceberg)/" },
+    ),
+    forbid(
+      "ui-public-api",
+      "The page's server uses only what any program can, from index.ts.",
+      { path: "^src/ui/" },
+      { path: "^src/", pathNot: "^src/(ui/|index\\.ts$)" },
     ),
     forbid(
       "formats-apart",

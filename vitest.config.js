@@ -81,6 +81,7 @@ const SEPARATE = {
   interop: { globalSetup: "test/interop/install.ts" },
   package: { globalSetup: "test/package/install.ts", env: OWN_AWS_SDK },
   processes: { env: QUICK_START },
+  ui: { env: QUICK_START },
   fuzz: {},
   simulation: { isolate: false },
   stores: {

@@ -29,9 +29,12 @@ const PARTS = {
 
 // A module that was renamed or removed must not linger in the package.
 rmSync("dist", { recursive: true, force: true });
+const page = await bundlePage();
 const { output } = await build({
   input: { index: "src/index.ts", postgres: "src/postgres/index.ts", "cli/main": "src/cli/main.ts" },
   platform: "node",
+  // The page's files are part of a module, since no module may look for a file beside itself.
+  transform: { define: { PAGE_FILES: JSON.stringify(page.files) } },
   preserveEntrySignatures: "allow-extension",
   // Unused code can be dropped only from a package's ES modules.
   resolve: { mainFields: ["module", "main"], conditionNames: ["module", "node", "import", "default"] },
@@ -54,7 +57,26 @@ const { output } = await build({
   },
 });
 chmodSync("dist/cli/main.js", 0o755);
-writeFileSync("dist/THIRD-PARTY.txt", thirdPartyNotices(output.flatMap((chunk) => chunk.moduleIds ?? [])));
+writeFileSync(
+  "dist/THIRD-PARTY.txt",
+  thirdPartyNotices([...output, ...page.output].flatMap((chunk) => chunk.moduleIds ?? [])),
+);
+
+/** The script and the styles of `varve ui`. */
+async function bundlePage() {
+  const { output } = await build({
+    input: "src/ui/page/main.tsx",
+    platform: "browser",
+    tsconfig: "src/ui/page/tsconfig.json",
+    write: false,
+    output: { minify: true },
+  });
+  const sheets = ["node_modules/uplot/dist/uPlot.min.css", "src/ui/page/styles.css"];
+  return {
+    output,
+    files: { script: output[0].code, styles: sheets.map((path) => readFileSync(path, "utf8")).join("\n") },
+  };
+}
 
 /** Leaves the installed packages out. Where bundled CommonJS requires one, as DuckDB's client does, it is imported. */
 function importInstalled() {

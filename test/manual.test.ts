@@ -5,7 +5,7 @@ import { COMMANDS } from "../src/cli/commands.js";
 import { filesIn } from "./support/tables.js";
 
 const read = (path) => readFileSync(path, "utf8");
-const PAGES = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
+const PAGES = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];
 const all = (text, pattern) => [...new Set(Array.from(text.matchAll(pattern), (match) => match[1]))].sort();
 
 it("the command's help is what api/ records", async () => {

@@ -20,6 +20,7 @@ import { changesCommand } from "./commands/changes.js";
 import { optimizeCommand } from "./commands/optimize.js";
 import { maintainCommand } from "./commands/maintain.js";
 import { sqlCommand } from "./commands/sql.js";
+import { uiCommand } from "./commands/ui.js";
 import { withRetry } from "./flags/retry-flags.js";
 
 /** In the order of the help. Those that commit take the retry flags. */
@@ -46,6 +47,7 @@ export const COMMANDS = [
   withRetry(expireCommand),
   vacuumCommand,
   checkCommand,
+  uiCommand,
   withRetry(cloneCommand),
   withRetry(convertCommand),
   registerCommand,

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../util/errors.js";
 import { executorOf, type SparkOptions } from "../spark/executor.js";
+import { withoutPassword } from "../storage/database/address.js";
 import { openTable } from "../table/open.js";
 import type { TableOptions } from "../table/shared/options.js";
 import type { Table } from "../table/table.js";
@@ -95,6 +96,15 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
   const opened = await openTable(location, { ...options, signal: interruption });
   const table = executor ? await executor.handleOn(opened) : opened;
   return [branch === undefined ? table : table.branch(branch), rest];
+}
+
+/** How another command names this table, quoted for a shell and without a password. */
+export function targetWords(table: string, { catalog }: ConnectionFlags): string {
+  return [table, ...(catalog === undefined ? [] : ["--catalog", withoutPassword(catalog)])].map(shellWord).join(" ");
+}
+
+function shellWord(text: string): string {
+  return /^[\w./:@+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 function settingOf(text: string): [string, string] {

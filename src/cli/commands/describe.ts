@@ -1,8 +1,7 @@
-import { withoutPassword } from "../../storage/database/address.js";
 import { Option } from "commander";
 import type { At } from "../../table/shared/time-travel.js";
 import { atOf, tableCommand, withAt, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
+import { openTarget, targetWords } from "../connection.js";
 import { printGrid } from "../grid.js";
 import { jsonLine } from "../output.js";
 import { schemaCode } from "../schema-code.js";
@@ -47,20 +46,15 @@ export const describeCommand = withAt(
         .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
         .join(""),
     );
-    const target = [location, ...(flags.catalog === undefined ? [] : ["--catalog", withoutPassword(flags.catalog)])];
     // A task that has a command of its own is shown with that.
     const others = table.due.filter(({ task }) => !table.upkeep.some((it) => it.task === task));
     for (const { task, reason } of [...table.upkeep, ...others.map(({ reason }) => ({ task: "maintain", reason }))]) {
-      await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(target.map(shellWord).join(" "))}\n`);
+      await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(targetWords(location, flags))}\n`);
     }
     await printPairs("column", "type", { ...table.schema, ...table.declarations });
     await printPairs("column", "comment", table.columnComments ?? {});
     await printPairs("property", "value", table.properties);
   });
-
-function shellWord(text: string): string {
-  return /^[\w./:@+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 async function printPairs(key: string, value: string, record: Readonly<Record<string, string>>): Promise<void> {
   const rows = Object.entries(record).map(([name, text]) => ({ [key]: name, [value]: text }));

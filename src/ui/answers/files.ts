@@ -1,0 +1,72 @@
+import type { TableFile } from "../../index.js";
+import { PAGE_SIZE, type Files, type Size, type Totals } from "../shared/protocol.js";
+import type { Asked } from "./tables.js";
+import { countFor, snapshotFor, versionOf } from "./versions.js";
+
+const [KIB, MIB] = [2 ** 10, 2 ** 20];
+/** Where each class of sizes begins. */
+const SIZES = [0, 64 * KIB, MIB, 8 * MIB, 32 * MIB, 128 * MIB, 512 * MIB];
+const MOST_PARTITIONS = 20;
+
+const ORDERS = new Map<string | undefined, (a: TableFile, b: TableFile) => number>([
+  ["smallest", (a, b) => a.bytes - b.bytes],
+  ["masked", (a, b) => (b.maskedRows ?? 0) - (a.maskedRows ?? 0)],
+]);
+
+export async function size(asked: Asked): Promise<Size> {
+  const snapshot = await snapshotFor(asked);
+  const { files, bytes, rows = NaN, maskedRows = NaN } = totalsOf(await snapshot.files({ signal: asked.signal }));
+  return { ...versionOf(snapshot), files, bytes, rows: known(rows - maskedRows) };
+}
+
+export async function files(asked: Asked): Promise<Files> {
+  const snapshot = await snapshotFor(asked);
+  const all = await snapshot.files({ signal: asked.signal });
+  const offset = countFor(asked, "offset", 0, Number.MAX_SAFE_INTEGER);
+  const folder = `${(await asked.table()).location}/`;
+  const bySize = groupedBy(all, ({ bytes }) => SIZES.findLast((least) => least <= bytes));
+  const byPartition = groupedBy(all, ({ partition }) => JSON.stringify(partition));
+  const isPartitioned = [...byPartition.keys()].some((key) => key !== "{}");
+  const partitions = (isPartitioned ? [...byPartition.values()] : [])
+    .map((group) => ({ name: partitionName(group[0]!), ...totalsOf(group) }))
+    .sort((a, b) => b.bytes - a.bytes);
+  return {
+    ...totalsOf(all),
+    of: versionOf(snapshot),
+    sizes: SIZES.map((least) => ({ least, ...totalsOf(bySize.get(least) ?? []) })),
+    partitionCount: partitions.length,
+    medianPartitionBytes: partitions[partitions.length >> 1]?.bytes ?? 0,
+    partitions: partitions.slice(0, MOST_PARTITIONS),
+    listed: all
+      .sort(ORDERS.get(asked.get("order")) ?? ((a, b) => b.bytes - a.bytes))
+      .slice(offset, offset + PAGE_SIZE)
+      .map((file) => ({
+        name: file.location.startsWith(folder) ? file.location.slice(folder.length) : file.location,
+        ...totalsOf([file]),
+      })),
+  };
+}
+
+const known = (count: number): number | undefined => (Number.isNaN(count) ? undefined : count);
+
+function totalsOf(files: readonly TableFile[]): Totals {
+  const sum = (key: "bytes" | "rows" | "maskedRows"): number =>
+    files.reduce((total, file) => total + (file[key] ?? NaN), 0);
+  return { files: files.length, bytes: sum("bytes"), rows: known(sum("rows")), maskedRows: known(sum("maskedRows")) };
+}
+
+function partitionName({ partition }: TableFile): string {
+  const terms = Object.entries(partition).map(([name, value]) =>
+    value === null ? `${name} is null` : `${name} = ${value}`,
+  );
+  return terms.join(", ") || "not partitioned";
+}
+
+function groupedBy<Key>(files: readonly TableFile[], keyOf: (file: TableFile) => Key): Map<Key, TableFile[]> {
+  const groups = new Map<Key, TableFile[]>();
+  for (const file of files) {
+    const key = keyOf(file);
+    if (!groups.get(key)?.push(file)) groups.set(key, [file]);
+  }
+  return groups;
+}

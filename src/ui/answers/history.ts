@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { UnsupportedError, type HistoryEntry, type Table } from "../../index.js";
+import {
+  MOST_COMMITS,
+  PAGE_SIZE,
+  type Commit,
+  type Head,
+  type History,
+  type Pair,
+  type Version,
+} from "../shared/protocol.js";
+import type { Asked } from "./tables.js";
+import { countFor, versionOf } from "./versions.js";
+
+export async function head(asked: Asked): Promise<Head> {
+  const [table, { scope, signal }] = [await asked.table(), asked];
+  const snapshot = await table.snapshot({ signal });
+  const version = versionOf(snapshot);
+  const state = JSON.stringify([version, snapshot.configuration, await refsOf(table, signal)]);
+  const stamp = createHash("sha256").update(state).digest("hex");
+  return { ...version, format: table.format, words: scope.wordsFor(await asked.target()), stamp };
+}
+
+export async function history(asked: Asked): Promise<History> {
+  const [table, { signal }] = [await asked.table(), asked];
+  const limit = countFor(asked, "limit", PAGE_SIZE, MOST_COMMITS);
+  const commits = await commitsOf(table, limit + 1, signal);
+  return { commits: commits.slice(0, limit), hasOlder: commits.length > limit, refs: await refsOf(table, signal) };
+}
+
+/** The oldest version that can still be read. */
+export async function oldest(asked: Asked): Promise<Version> {
+  const [table, { signal }] = [await asked.table(), asked];
+  const { oldestVersion: version } = await table.describe({ signal });
+  return versionOf(await table.snapshot({ version, signal }));
+}
+
+export async function commitsOf(table: Table, limit: number, signal: AbortSignal): Promise<Commit[]> {
+  return (await table.history({ limit, signal })).map((entry) => commitOf(entry, table));
+}
+
+async function refsOf(table: Table, signal: AbortSignal): Promise<History["refs"]> {
+  const refs = await table.refs({ signal }).catch((error: unknown) => {
+    if (error instanceof UnsupportedError) return [];
+    throw error;
+  });
+  return refs.map(({ name, type, snapshotId }) => ({ name, type, at: String(snapshotId) }));
+}
+
+function commitOf(entry: HistoryEntry, { format }: Table): Commit {
+  const { operation, branch, restoredVersion, engine, rowsInserted, rowsUpdated, rowsDeleted, userMetadata } = entry;
+  const version = versionOf(entry);
+  // On Iceberg an alteration makes a snapshot only if it has a summary, which names its engine.
+  const isVersion =
+    format === "delta" || !(restoredVersion === entry.version || (operation === "alter" && engine === undefined));
+  const parent = format === "delta" ? (entry.version > 0 ? entry.version - 1 : undefined) : entry.parentSnapshotId;
+  const details = {
+    Engine: engine,
+    Filter: entry.filter,
+    "Files added": entry.filesAdded,
+    "Files removed": entry.filesRemoved,
+    Snapshot: entry.snapshotId,
+    "Commit id": entry.commitId,
+  };
+  const notes = typeof userMetadata === "string" ? { Note: userMetadata } : { ...userMetadata };
+  return {
+    ...{ ...version, isVersion, operation, branch, restoredVersion, engine, rowsInserted, rowsUpdated, rowsDeleted },
+    key: isVersion ? version.at : `${version.at}-${version.time}`,
+    parent: parent?.toString(),
+    details: [notes, details]
+      .flatMap((record) => Object.entries(record))
+      .flatMap(([name, value]): Pair[] => (value === undefined ? [] : [[name, String(value)]])),
+  };
+}

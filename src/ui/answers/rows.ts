@@ -1,0 +1,69 @@
+import { InputError, type RowStream, type Snapshot } from "../../index.js";
+import { PAGE_SIZE, type Cell, type Rows } from "../shared/protocol.js";
+import type { Asked } from "./tables.js";
+import { atOf, countFor, snapshotFor, versionOf } from "./versions.js";
+
+/** The rows before a page are read and dropped. A filter gets further than paging does. */
+const MOST_SKIPPED = 100_000;
+/** A page of large values ends early, at about this many characters. */
+const PAGE_LENGTH = 4 * 2 ** 20;
+
+type Row = Record<string, unknown>;
+
+export async function rows(asked: Asked): Promise<Rows> {
+  const { get, signal } = asked;
+  const offset = countFor(asked, "offset", 0, MOST_SKIPPED);
+  const table = await asked.confined([await snapshotFor(asked)]);
+  const snapshot = await table.snapshot({ ...atOf(get("at")), signal });
+  return pageOf(snapshot.scan({ where: get("where"), limit: offset + PAGE_SIZE + 1, signal }), snapshot, offset);
+}
+
+export async function changes(asked: Asked): Promise<Rows> {
+  const { get, signal } = asked;
+  const offset = countFor(asked, "offset", 0, MOST_SKIPPED);
+  if (get("from") === undefined) throw new InputError("Name the version to compare with.");
+  const [from, to] = [await snapshotFor(asked, "from"), await snapshotFor(asked, "to")];
+  const key = get("key")?.split(",") ?? to.configuration.identifierFields;
+  const changed = (await asked.confined([from, to])).changes({
+    from: atOf(versionOf(from).at),
+    to: atOf(versionOf(to).at),
+    net: get("each") === undefined,
+    key: key?.map((name) => name.trim()),
+    signal,
+  });
+  // In a net change these two would say the same for every row.
+  const hidden = get("each") === undefined ? ["_commit_version", "_commit_timestamp"] : [];
+  return { ...(await pageOf(changed, to, offset, hidden)), from: versionOf(from) };
+}
+
+async function pageOf(
+  stream: RowStream<Row>,
+  snapshot: Snapshot,
+  offset: number,
+  hidden: string[] = [],
+): Promise<Rows> {
+  const types = new Map(Object.entries(snapshot.schema));
+  const columns = (await stream.columns())
+    .filter((name) => !hidden.includes(name))
+    .map((name) => ({ name, type: types.get(name) }));
+  const page = { of: versionOf(snapshot), columns, rows: [] as Cell[][] };
+  let [seen, length] = [0, 0];
+  for await (const row of stream) {
+    if (seen++ < offset) continue;
+    if (page.rows.length === PAGE_SIZE || length > PAGE_LENGTH) return { ...page, hasMore: true };
+    page.rows.push(columns.map(({ name }) => cellOf(row[name])));
+    length += JSON.stringify(page.rows.at(-1)).length;
+  }
+  return { ...page, hasMore: false };
+}
+
+/** The command reads timestamps as text, which has all their digits. */
+function cellOf(value: unknown): Cell {
+  if (value === null || typeof value === "string") return value;
+  if (typeof value !== "object") return { spelled: Object.is(value, -0) ? "-0" : `${value as number}` };
+  if (Array.isArray(value)) return { items: value.map(cellOf) };
+  if (ArrayBuffer.isView(value))
+    return { spelled: `0x${Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("hex")}` };
+  const entries = Symbol.iterator in value ? [...(value as Map<unknown, unknown>)] : Object.entries(value);
+  return { entries: entries.map(([key, item]) => [cellOf(key), cellOf(item)]) };
+}

@@ -1,0 +1,148 @@
+// The tables that the command was started for. The page can name no other.
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, isAbsolute, join, sep } from "node:path";
+import { createRuntime, InputError, listTables, openTable } from "../../index.js";
+import type { ListedTable, Runtime, Snapshot, Table, TableOptions } from "../../index.js";
+
+/** One table, or else all those of the warehouse or of the options' catalog. */
+export interface Scope {
+  readonly table: string | undefined;
+  readonly warehouse: string | undefined;
+  readonly options: TableOptions;
+  readonly memoryLimit: string | undefined;
+  /** What stands for a table's location or name in a command. */
+  readonly wordsFor: (target: string) => string;
+}
+
+/** One question of the page, and what it takes to answer it. */
+export interface Asked {
+  readonly scope: Scope;
+  readonly signal: AbortSignal;
+  /** A parameter. One that is empty counts as absent. */
+  readonly get: (name: string) => string | undefined;
+  list(): Promise<readonly ListedTable[]>;
+  /** What `openTable` takes for the table that the question is about. */
+  target(): Promise<string>;
+  table(): Promise<Table>;
+  /** The same table, in an engine that can open no files but those of these versions. Rows are read only through it. */
+  confined(versions: readonly Snapshot[]): Promise<Table>;
+}
+
+interface Confined {
+  readonly table: Table;
+  readonly runtime: Runtime;
+  readonly cache: string;
+}
+
+/** A handle keeps a table's list of files in memory, and an engine has threads and memory of its own. */
+const [MOST_HANDLES, MOST_ENGINES] = [16, 3];
+
+export class Tables {
+  readonly #scope: Scope;
+  #listed: readonly ListedTable[] = [];
+  readonly #handles = new Map<string, Promise<Table>>();
+  readonly #engines = new Map<string, Promise<Confined>>();
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  /** A damaged table is no reason not to start: the page shows what is wrong with it. */
+  async checkScope(signal: AbortSignal): Promise<void> {
+    await this.#list(signal);
+    if (this.#scope.table === undefined) return;
+    await this.#open(this.#scope.table).catch((error: unknown) => {
+      if (error instanceof InputError) throw error;
+    });
+  }
+
+  asked(parameters: URLSearchParams, signal: AbortSignal): Asked {
+    const target = (): Promise<string> => this.#targetOf(parameters.get("table"), signal);
+    return {
+      scope: this.#scope,
+      signal,
+      get: (name) => parameters.get(name)?.trim() || undefined,
+      list: () => this.#list(signal),
+      target,
+      table: async () => this.#open(await target()),
+      confined: async (versions) => this.#confine(await target(), versions, signal),
+    };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#engines.values()].map(release));
+    await this.#scope.options.runtime?.close();
+  }
+
+  async #list(signal: AbortSignal): Promise<readonly ListedTable[]> {
+    const { table, warehouse, options } = this.#scope;
+    const { catalog, storage, runtime } = options;
+    return (this.#listed =
+      table === undefined
+        ? await listTables({ warehouse, catalog, storage, runtime, signal })
+        : [{ name: catalog ? table : basename(table) || table, location: table }]);
+  }
+
+  async #targetOf(name: string | null, signal: AbortSignal): Promise<string> {
+    const isIt = (listed: ListedTable): boolean => listed.name === name;
+    const found = this.#listed.find(isIt) ?? (await this.#list(signal)).find(isIt);
+    if (!found) throw new InputError("There is no table of this name here.", { code: "TABLE_NOT_FOUND" });
+    return found.location ?? found.name;
+  }
+
+  #open(target: string): Promise<Table> {
+    return remembered(this.#handles, target, MOST_HANDLES, () => openTable(target, this.#scope.options));
+  }
+
+  async #confine(target: string, versions: readonly Snapshot[], signal: AbortSignal): Promise<Table> {
+    const { location } = await this.#open(target);
+    // A clone, or a table to which files were added, has some outside its folder.
+    const own = new Set([location]);
+    for (const version of isAbsolute(location) ? versions : [])
+      for (const file of await version.files({ signal }))
+        if (!file.location.startsWith(location + sep)) own.add(file.location);
+    const paths = [...own].filter((path) => isAbsolute(path));
+    const start = async (): Promise<Confined> => {
+      // The usual cache has the files of other remote tables too.
+      const cache = await mkdtemp(join(tmpdir(), "varve-ui-"));
+      const { options, memoryLimit } = this.#scope;
+      // With one thread, rows come in the same order each time, so one page goes on where the last ended.
+      const runtime = createRuntime({ allowedPaths: [cache, ...paths], memoryLimit, threads: 1 });
+      const storage = { ...options.storage, cache: { folder: cache } };
+      try {
+        return { table: await openTable(target, { ...options, runtime, storage }), runtime, cache };
+      } catch (error) {
+        await release({ runtime, cache });
+        throw error;
+      }
+    };
+    const key = JSON.stringify([target, paths]);
+    return (await remembered(this.#engines, key, MOST_ENGINES, start, (oldest) => void release(oldest))).table;
+  }
+}
+
+async function release(started: Promise<Confined> | Omit<Confined, "table">): Promise<void> {
+  const confined = await Promise.resolve(started).catch(() => undefined);
+  await confined?.runtime.close();
+  if (confined) await rm(confined.cache, { recursive: true, force: true });
+}
+
+/** Keeps the values that were used last, and no failure. */
+function remembered<T>(
+  values: Map<string, Promise<T>>,
+  key: string,
+  most: number,
+  make: () => Promise<T>,
+  onDropped?: (value: Promise<T>) => void,
+): Promise<T> {
+  const value = values.get(key) ?? make();
+  values.delete(key);
+  values.set(key, value);
+  value.catch(() => values.get(key) === value && values.delete(key));
+  for (const [oldest, dropped] of [...values].slice(0, -most)) {
+    values.delete(oldest);
+    onDropped?.(dropped);
+  }
+  return value;
+}

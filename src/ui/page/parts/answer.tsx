@@ -1,0 +1,84 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Answers, Failure, Question } from "../../shared/protocol.js";
+import { queryOf, type Address } from "./address.js";
+
+/** With neither, the question is still open. */
+export interface State<Answer> {
+  readonly answer?: Answer;
+  readonly failure?: string;
+}
+
+const GONE = "The server does not answer. Is varve ui still running?";
+
+export async function ask<Name extends Question>(
+  question: Name,
+  parameters: Address,
+  signal: AbortSignal,
+): Promise<State<Answers[Name]>> {
+  try {
+    const response = await fetch(`api/${question}${queryOf(parameters)}`, { signal });
+    const body: unknown = await response.json();
+    return response.ok ? { answer: body as Answers[Name] } : { failure: (body as Failure).message };
+  } catch {
+    return { failure: GONE };
+  }
+}
+
+/**
+ * Asks the server, and cancels that when the view goes or asks something else. When `stamp` changes it asks again, and keeps
+ * the old answer meanwhile. It lets the open question end first, or a busy table would never get an answer.
+ */
+export function useAnswer<Name extends Question>(
+  question: Name,
+  parameters: Address,
+  stamp?: unknown,
+): State<Answers[Name]> {
+  const key = question + queryOf(parameters);
+  const [state, setState] = useState<State<Answers[Name]> & { key?: string }>({});
+  const refresh = useRef<() => void>(undefined);
+  useEffect(() => refresh.current?.(), [stamp]);
+  useEffect(() => {
+    const leaving = new AbortController();
+    let [isAsking, isStale] = [false, false];
+    const run = async (): Promise<void> => {
+      isStale = true;
+      if (isAsking) return;
+      for (isAsking = true; isStale && !leaving.signal.aborted;) {
+        isStale = false;
+        const next = await ask(question, parameters, leaving.signal);
+        if (!leaving.signal.aborted) setState({ ...next, key });
+      }
+      isAsking = false;
+    };
+    refresh.current = () => void run();
+    refresh.current();
+    return () => leaving.abort();
+  }, [key]);
+  return state.key === key ? state : {};
+}
+
+export function Loading({ children }: { children: string }) {
+  return (
+    <p class="loading" role="status">
+      {children}…
+    </p>
+  );
+}
+
+interface AnsweredProps<Answer> {
+  readonly state: State<Answer>;
+  readonly loading: string;
+  readonly children: (answer: Answer) => ComponentChildren;
+}
+
+export function Answered<Answer>({ state: { answer, failure }, loading, children }: AnsweredProps<Answer>) {
+  if (answer !== undefined) return <>{children(answer)}</>;
+  return failure === undefined ? (
+    <Loading>{loading}</Loading>
+  ) : (
+    <p class="notice damage" role="alert">
+      {failure}
+    </p>
+  );
+}
