@@ -7,7 +7,10 @@ import { run } from "../support/command.js";
 import { range, tempFolder } from "../support/tables.js";
 import { PROJECT, typeErrors } from "./support.js";
 
-const SAMPLES = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)].flatMap((page) =>
+const SAMPLES = [
+  "README.md",
+  ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+].flatMap((page) =>
   Array.from(readFileSync(page, "utf8").matchAll(/^```(.*)\n([^]*?)^```$/gm), ([, language, text], index) => ({
     name: `${page.replace(/^docs\/|\.md$/g, "")}-${index + 1}`,
     language,
