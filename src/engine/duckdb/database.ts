@@ -1,7 +1,7 @@
 import { DuckDBInstance, type DuckDBConnection } from "@duckdb/node-api";
 import { availableParallelism } from "node:os";
 import { dirname } from "node:path";
-import { textLiteral } from "../sql/sql-text.js";
+import { pathList, textLiteral } from "../sql/sql-text.js";
 import { defaultMemoryLimit } from "../../storage/system-environment.js";
 import { registerBucket } from "./bucket-function.js";
 import { registerDecoders } from "./parquet-functions.js";
@@ -56,7 +56,9 @@ export async function startDatabase(engine: Engine, queries: QueryQueue, limits:
   const exchanges = new ExchangeFunction(connection);
   const pauses = new PauseFunction(connection);
   if (limits.allowedPaths) {
-    const paths = `[${[dirname(engine.scratch.newPath()), ...limits.allowedPaths].map(textLiteral).join(", ")}]`;
+    const allowed = [dirname(engine.scratch.newPath()), ...limits.allowedPaths];
+    // DuckDB checks a path both as the glob that it is given and as the file that it finds.
+    const paths = `[${allowed.map(textLiteral).join(", ")}] || ${pathList(allowed)}`;
     // Once this is off, DuckDB lets nobody turn it on again or change the two lists.
     await connection.run(
       `SET allowed_directories = ${paths}; SET allowed_paths = ${paths}; SET enable_external_access = false`,
