@@ -114,7 +114,7 @@ async function reply(request: IncomingMessage, root: string, tables: Tables, sig
   if (file) return [200, ...file];
   const question = path.slice("api/".length);
   if (!path.startsWith("api/") || !Object.hasOwn(ANSWERS, question)) return failure(404, "There is no such page.");
-  const answer = await ANSWERS[question as Question](tables.asked(new URLSearchParams(query), signal));
+  const answer = await tables.answer<unknown>(ANSWERS[question as Question], new URLSearchParams(query), signal);
   return [200, "application/json", JSON.stringify(answer)];
 }
 

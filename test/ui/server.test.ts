@@ -13,7 +13,7 @@ let [folder, ui] = [];
 beforeAll(async () => {
   folder = mkdtempSync(join(tmpdir(), "varve-test-"));
   for (const format of FORMATS) {
-    const properties = { "fs.s3a.secret.key": "hunter2", owner: "sales" };
+    const properties = { "fs.s3a.secret.key": "hunter2", owner: "sales", source: "jdbc:mysql://me:hunter2@db/x" };
     const table = await createTable(join(folder, "lake", format), {
       format,
       schema: ORDERS,
@@ -104,6 +104,7 @@ describe.each(FORMATS)("on %s", (table) => {
       expect.arrayContaining([
         ["fs.s3a.secret.key", "(hidden)"],
         ["owner", "sales"],
+        ["source", "(hidden)"],
       ]),
     );
   });
@@ -118,6 +119,51 @@ describe.each(FORMATS)("on %s", (table) => {
   });
 });
 
+describe("tables that come and go", () => {
+  let [lake, own] = [];
+  beforeAll(async () => {
+    lake = mkdtempSync(join(folder, "odd [1] *?-"));
+    own = await startUi("--warehouse", lake);
+  });
+  afterAll(() => own.stop());
+  const make = async (name, format, rows, options = {}) => {
+    const table = await createTable(join(lake, name), { format, schema: { id: "string" }, ...options });
+    for (const row of rows) await table.append([row]);
+    return table;
+  };
+  const rowsOf = async (table, parameters) => (await own.ask("rows", { table, ...parameters })).rows;
+
+  test("a table is read in a folder that looks like a glob, and so is one of another format in its place", async () => {
+    for (const format of FORMATS) {
+      await make("replaced", format, [{ id: format }]);
+      expect(await rowsOf("replaced")).toEqual([[format]]);
+      rmSync(join(lake, "replaced"), { recursive: true });
+      expect((await own.ask("head", { table: "replaced" })).message).toContain("There is no");
+    }
+  });
+
+  test("later pages keep the first one's columns and version, and a tag may be named like a day", async () => {
+    const table = await make("paged", "iceberg", [{ id: "a" }]);
+    await table.createTag("2020-01-01");
+    await table.alter({ addColumns: { note: "string" } });
+    const pin = (await own.ask("rows", { table: "paged" })).of.at;
+    expect(await rowsOf("paged", { pin, where: "note IS NULL" })).toEqual([["a", null]]);
+    await table.append([{ id: "b" }]);
+    expect(await rowsOf("paged", { pin })).toEqual([["a"]]);
+    expect(await rowsOf("paged", { at: "2020-01-01" })).toEqual([["a"]]);
+  });
+
+  test("the oldest snapshot is found in format version 1", async () => {
+    const table = await make("v1", "iceberg", [{ id: "a" }, { id: "b" }], { properties: { "format-version": 1 } });
+    expect((await own.ask("oldest", { table: "v1" })).at).toBe(String((await table.history()).at(-1).snapshotId));
+  });
+
+  test("text in a variant differs from a number", async () => {
+    await make("variant", "delta", [{ v: ["1", 1] }], { schema: { v: "variant" } });
+    expect(await rowsOf("variant")).toEqual([[{ items: [{ spelled: '"1"' }, { spelled: "1" }] }]]);
+  });
+});
+
 test("a catalog's tables are listed and read, and their commands name the catalog", async () => {
   const uri = `sqlite:${join(tempFolder(), "catalog.db")}`;
   const lake = await connect({ catalog: { type: "sql", uri, warehouse: tempFolder() } });
@@ -127,6 +173,9 @@ test("a catalog's tables are listed and read, and their commands name the catalo
   expect((await own.ask("tables")).tables).toEqual([{ name: "sales.orders" }]);
   expect((await own.ask("rows", { table: "sales.orders" })).rows).toEqual([[{ spelled: "7" }]]);
   expect((await own.ask("head", { table: "sales.orders" })).words).toBe(`sales.orders --catalog ${uri}`);
+  await lake.sql("DROP TABLE sales.orders; CREATE TABLE sales.orders AS SELECT 8 AS id");
+  await own.ask("head", { table: "sales.orders" });
+  expect((await own.ask("rows", { table: "sales.orders" })).rows).toEqual([[{ spelled: "8" }]]);
 });
 
 test("it does not start without its table, or on a port that is taken", async () => {

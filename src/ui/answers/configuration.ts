@@ -6,7 +6,10 @@ import { atOf, snapshotFor } from "./versions.js";
 
 /** Spark and Hive let people keep the keys to a store among a table's properties. */
 const SECRET =
-  /secret|passw|token|credential|(?:access|account|api|private)[._-]?key|[._-]sas\b|connection[._-]?string/i;
+  /secret|passw|token|credential|(?:access|account|api|private|encryption)[._-]?key|[._-]sas\b|connection[._-]?string/i;
+
+/** A password in a URL, or a secret among its parameters or those of a connection string. */
+const HOLDS_SECRET = /:\/\/[^/@:\s]*:[^/@\s]+@|(?:password|pwd|secret|token|accountkey|signature|\bsig)=/i;
 
 export async function configuration(asked: Asked): Promise<Configuration> {
   return shown(await snapshotFor(asked));
@@ -34,7 +37,7 @@ function shown({ configuration: table }: Snapshot): Configuration {
       terms?.length ? [[name, terms.join(", ")]] : [],
     ),
     properties: Object.entries(table.properties)
-      .map(([key, value]): Pair => [key, SECRET.test(key) ? "(hidden)" : value])
+      .map(([key, value]): Pair => [key, SECRET.test(key) || HOLDS_SECRET.test(value) ? "(hidden)" : value])
       .sort(([a], [b]) => a.localeCompare(b)),
   };
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { UnsupportedError, type HistoryEntry, type Table } from "../../index.js";
+import type { HistoryEntry, Table } from "../../index.js";
 import {
   MOST_COMMITS,
   PAGE_SIZE,
@@ -10,7 +10,7 @@ import {
   type Version,
 } from "../shared/protocol.js";
 import type { Asked } from "./tables.js";
-import { countFor, versionOf } from "./versions.js";
+import { countFor, refsOf, versionOf } from "./versions.js";
 
 export async function head(asked: Asked): Promise<Head> {
   const [table, { scope, signal }] = [await asked.table(), asked];
@@ -32,19 +32,14 @@ export async function history(asked: Asked): Promise<History> {
 export async function oldest(asked: Asked): Promise<Version> {
   const [table, { signal }] = [await asked.table(), asked];
   const { oldestVersion: version } = await table.describe({ signal });
-  return versionOf(await table.snapshot({ version, signal }));
+  // In Iceberg's format version 1 every snapshot has the version 0.
+  const isAmbiguous = table.format === "iceberg" && version === 0;
+  const first = isAmbiguous ? (await table.history({ signal })).findLast(({ snapshotId }) => snapshotId) : undefined;
+  return versionOf(first ?? (await table.snapshot({ version, signal })));
 }
 
 export async function commitsOf(table: Table, limit: number, signal: AbortSignal): Promise<Commit[]> {
   return (await table.history({ limit, signal })).map((entry) => commitOf(entry, table));
-}
-
-async function refsOf(table: Table, signal: AbortSignal): Promise<History["refs"]> {
-  const refs = await table.refs({ signal }).catch((error: unknown) => {
-    if (error instanceof UnsupportedError) return [];
-    throw error;
-  });
-  return refs.map(({ name, type, snapshotId }) => ({ name, type, at: String(snapshotId) }));
 }
 
 function commitOf(entry: HistoryEntry, { format }: Table): Commit {

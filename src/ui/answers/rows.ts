@@ -1,7 +1,7 @@
-import { InputError, type RowStream, type Snapshot } from "../../index.js";
+import { InputError, type RowStream, type Snapshot, type Table } from "../../index.js";
 import { PAGE_SIZE, type Cell, type Rows } from "../shared/protocol.js";
 import type { Asked } from "./tables.js";
-import { atOf, countFor, snapshotFor, versionOf } from "./versions.js";
+import { atFor, atOf, countFor, snapshotFor, versionOf } from "./versions.js";
 
 /** The rows before a page are read and dropped. A filter gets further than paging does. */
 const MOST_SKIPPED = 100_000;
@@ -13,8 +13,14 @@ type Row = Record<string, unknown>;
 export async function rows(asked: Asked): Promise<Rows> {
   const { get, signal } = asked;
   const offset = countFor(asked, "offset", 0, MOST_SKIPPED);
-  const table = await asked.confined([await snapshotFor(asked)]);
-  const snapshot = await table.snapshot({ ...atOf(get("at")), signal });
+  const [at, pin] = [await atFor(asked, "at"), get("pin")];
+  // `pin` is the version of the earlier pages. It is used only once `at` has moved on, since an Iceberg snapshot that is
+  // asked for by its id lacks the columns that were added or renamed after it.
+  const snapshotOf = async (table: Table): Promise<Snapshot> => {
+    const named = await table.snapshot({ ...at, signal });
+    return pin === undefined || pin === versionOf(named).at ? named : table.snapshot({ ...atOf(pin), signal });
+  };
+  const snapshot = await snapshotOf(await asked.confined([await snapshotOf(await asked.table())]));
   return pageOf(snapshot.scan({ where: get("where"), limit: offset + PAGE_SIZE + 1, signal }), snapshot, offset);
 }
 
@@ -51,19 +57,20 @@ async function pageOf(
   for await (const row of stream) {
     if (seen++ < offset) continue;
     if (page.rows.length === PAGE_SIZE || length > PAGE_LENGTH) return { ...page, hasMore: true };
-    page.rows.push(columns.map(({ name }) => cellOf(row[name])));
+    page.rows.push(columns.map(({ name, type }) => cellOf(row[name], type === "variant")));
     length += JSON.stringify(page.rows.at(-1)).length;
   }
   return { ...page, hasMore: false };
 }
 
-/** The command reads timestamps as text, which has all their digits. */
-function cellOf(value: unknown): Cell {
+/** The command reads timestamps as text, which has all their digits. In a variant only quotes tell "1" from 1. */
+function cellOf(value: unknown, isVariant = false): Cell {
+  if (isVariant && typeof value === "string") return { spelled: `"${value}"` };
   if (value === null || typeof value === "string") return value;
   if (typeof value !== "object") return { spelled: Object.is(value, -0) ? "-0" : `${value as number}` };
-  if (Array.isArray(value)) return { items: value.map(cellOf) };
+  if (Array.isArray(value)) return { items: value.map((item) => cellOf(item, isVariant)) };
   if (ArrayBuffer.isView(value))
     return { spelled: `0x${Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("hex")}` };
   const entries = Symbol.iterator in value ? [...(value as Map<unknown, unknown>)] : Object.entries(value);
-  return { entries: entries.map(([key, item]) => [cellOf(key), cellOf(item)]) };
+  return { entries: entries.map(([key, item]) => [cellOf(key), cellOf(item, isVariant)]) };
 }

@@ -57,7 +57,23 @@ export class Tables {
     });
   }
 
-  asked(parameters: URLSearchParams, signal: AbortSignal): Asked {
+  async answer<T>(
+    answerer: (asked: Asked) => Promise<T>,
+    parameters: URLSearchParams,
+    signal: AbortSignal,
+  ): Promise<T> {
+    try {
+      return await answerer(this.#asked(parameters, signal));
+    } catch (error) {
+      // With no other parameter, it is the table that is wrong: it was dropped, and one in its place needs a new handle.
+      const listed = this.#listed.find(({ name }) => name === parameters.get("table"));
+      if (listed && error instanceof InputError && parameters.size === 1)
+        this.#handles.delete(listed.location ?? listed.name);
+      throw error;
+    }
+  }
+
+  #asked(parameters: URLSearchParams, signal: AbortSignal): Asked {
     const target = (): Promise<string> => this.#targetOf(parameters.get("table"), signal);
     return {
       scope: this.#scope,
@@ -96,7 +112,7 @@ export class Tables {
   }
 
   async #confine(target: string, versions: readonly Snapshot[], signal: AbortSignal): Promise<Table> {
-    const { location } = await this.#open(target);
+    const { location, format } = await this.#open(target);
     // A clone, or a table to which files were added, has some outside its folder.
     const own = new Set([location]);
     for (const version of isAbsolute(location) ? versions : [])
@@ -117,7 +133,7 @@ export class Tables {
         throw error;
       }
     };
-    const key = JSON.stringify([target, paths]);
+    const key = JSON.stringify([target, format, location, paths]);
     return (await remembered(this.#engines, key, MOST_ENGINES, start, (oldest) => void release(oldest))).table;
   }
 }

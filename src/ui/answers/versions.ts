@@ -1,5 +1,5 @@
-import { InputError, type At, type Snapshot } from "../../index.js";
-import type { Version } from "../shared/protocol.js";
+import { InputError, UnsupportedError, type At, type Snapshot, type Table } from "../../index.js";
+import type { Ref, Version } from "../shared/protocol.js";
 import type { Asked } from "./tables.js";
 
 /** A version's number, a snapshot id, a time, or a tag or branch. With none, the newest version. */
@@ -19,9 +19,26 @@ export function versionOf({
   return { version, at: String(snapshotId ?? version), time: timestamp.getTime() };
 }
 
+/** Delta has none. */
+export async function refsOf(table: Table, signal: AbortSignal): Promise<Ref[]> {
+  const refs = await table.refs({ signal }).catch((error: unknown) => {
+    if (error instanceof UnsupportedError) return [];
+    throw error;
+  });
+  return refs.map(({ name, type, snapshotId }) => ({ name, type, at: String(snapshotId) }));
+}
+
+/** What a parameter names. Tags are often named after a year or a day, so a tag or branch comes first. */
+export async function atFor(asked: Asked, parameter: string): Promise<At> {
+  const text = asked.get(parameter);
+  if (text === undefined) return {};
+  const refs = await refsOf(await asked.table(), asked.signal);
+  return refs.some(({ name }) => name === text) ? { ref: text } : atOf(text);
+}
+
 /** The version that a parameter names. */
 export async function snapshotFor(asked: Asked, parameter = "at"): Promise<Snapshot> {
-  return (await asked.table()).snapshot({ ...atOf(asked.get(parameter)), signal: asked.signal });
+  return (await asked.table()).snapshot({ ...(await atFor(asked, parameter)), signal: asked.signal });
 }
 
 /** A parameter that is a count. */

@@ -104,7 +104,14 @@ export interface Commit extends Version {
 export interface History {
   readonly commits: readonly Commit[];
   readonly hasOlder: boolean;
-  readonly refs: readonly { readonly name: string; readonly type: string; readonly at: string }[];
+  readonly refs: readonly Ref[];
+}
+
+/** A branch or a tag. */
+export interface Ref {
+  readonly name: string;
+  readonly type: string;
+  readonly at: string;
 }
 
 /** Exactly one value. A string is text; a number, a boolean or bytes are spelled out, since JSON would round or lose them. */

@@ -1,9 +1,19 @@
+import type { Version } from "../../shared/protocol.js";
+
 export function number(count: number | undefined): string {
   return count === undefined ? "unknown" : count.toLocaleString("en");
 }
 
 export function counted(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Iceberg's format version 1 gives every snapshot the number 0. */
+export const hasNumber = ({ version, at }: Version): boolean => version > 0 || at === "0";
+
+export function versionName(of: Version, isCapital = false): string {
+  if (hasNumber(of)) return `${isCapital ? "Version" : "version"} ${of.version}`;
+  return `${isCapital ? "Snapshot" : "snapshot"} ${of.at}`;
 }
 
 export function byteSize(bytes: number): string {
@@ -24,7 +34,7 @@ export function age(time: number): string {
 }
 
 /** Characters that a browser would hide, or that would reorder the text around them. */
-export const INVISIBLE = /([\p{Cc}\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff])/u;
+export const INVISIBLE = /([\p{Cc}\u00ad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff])/u;
 
 export function escaped(character: string): string {
   const named = { "\n": "\\n", "\r": "\\r", "\t": "\\t" }[character];

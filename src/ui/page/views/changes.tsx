@@ -1,8 +1,9 @@
+import { useRef } from "preact/hooks";
 import { Field, Form } from "../parts/address.js";
 import { Answered, useAnswer } from "../parts/answer.js";
 import { Empty } from "../parts/pieces.js";
 import { RowGrid } from "../parts/row-grid.js";
-import { useRef } from "preact/hooks";
+import { versionName } from "../parts/text.js";
 import { AT_HINT, type ViewProps } from "./view.js";
 
 export function Changes({ address, head }: ViewProps) {
@@ -46,7 +47,7 @@ function Compared({ address }: ViewProps) {
   return (
     <Answered state={state} loading="Comparing">
       {(page) => {
-        const between = `version ${page.from!.version} to version ${page.of.version}`;
+        const between = `${versionName(page.from!)} to ${versionName(page.of)}`;
         if (page.rows.length === 0)
           return (
             <Empty>

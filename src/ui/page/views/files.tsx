@@ -2,7 +2,7 @@ import { PAGE_SIZE, type Files as Answer, type Totals } from "../../shared/proto
 import { Field, Form, Link, type Address } from "../parts/address.js";
 import { Answered, useAnswer } from "../parts/answer.js";
 import { Command, Empty, Figures, Grid, Pager, Section, Text } from "../parts/pieces.js";
-import { byteSize, counted, number } from "../parts/text.js";
+import { byteSize, counted, number, versionName } from "../parts/text.js";
 import { AT_HINT, type ViewProps } from "./view.js";
 
 export function Files({ address, head }: ViewProps) {
@@ -18,12 +18,12 @@ export function Files({ address, head }: ViewProps) {
       <Answered state={state} loading="Listing the files">
         {(files) =>
           files.files === 0 ? (
-            <Empty>Version {files.of.version} has no data files.</Empty>
+            <Empty>{versionName(files.of, true)} has no data files.</Empty>
           ) : (
             <>
               <Figures
                 figures={[
-                  ["Files", number(files.files), `at version ${files.of.version}`],
+                  ["Files", number(files.files), `at ${versionName(files.of)}`],
                   ["Size", byteSize(files.bytes), `${byteSize(Math.round(files.bytes / files.files))} on average`],
                   ["Masked rows", number(files.maskedRows), maskedNote(files)],
                   summary?.metadataBytes === undefined

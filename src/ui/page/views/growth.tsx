@@ -1,7 +1,7 @@
 // Neither format records a table's live rows for each version, so the files of some versions are added up, one by one.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Head, History, Size } from "../../shared/protocol.js";
-import { ask } from "../parts/answer.js";
+import { ask, useAnswer } from "../parts/answer.js";
 import { Chart } from "../parts/chart.js";
 import { Section } from "../parts/pieces.js";
 import { byteSize, counted, number } from "../parts/text.js";
@@ -14,28 +14,17 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 export function Growth({ table, head, history }: { table: string | undefined; head: Head; history: History }) {
   const [sizes, setSizes] = useState<ReadonlyMap<string, Size>>(new Map());
   const [isDone, setIsDone] = useState(false);
-  const newest = useRef({ head, history });
-  newest.current = { head, history };
-  const measureHead = useRef<() => void>(undefined);
-  useEffect(() => measureHead.current?.(), [head.stamp]);
+  const add = (size: Size | undefined, time = size?.time): void => {
+    if (size) setSizes((known) => new Map(known).set(`${size.at} ${time}`, { ...size, time: time! }));
+  };
+  // An Iceberg restore goes back to a version, but happened now, which only the history tells.
+  const last = history.commits.find(({ branch }) => branch === undefined);
+  const { answer: newest } = useAnswer("size", { table }, last?.key);
+  useEffect(() => add(newest, last?.at === newest?.at ? last?.time : undefined), [newest]);
   useEffect(() => {
     const leaving = new AbortController();
-    const measure = async (at: string | undefined, time?: number): Promise<Size | undefined> => {
-      const { answer } = await ask("size", { table, at }, leaving.signal);
-      const size = answer && { ...answer, time: time ?? answer.time };
-      if (size) setSizes((known) => new Map(known).set(`${size.at} ${size.time}`, size));
-      return size;
-    };
-    let isMeasuring = false;
-    measureHead.current = () => {
-      if (isMeasuring) return;
-      isMeasuring = true;
-      // An Iceberg restore goes back to a version, but happened now.
-      const last = newest.current.history.commits.find(({ branch }) => branch === undefined);
-      void measure(undefined, last?.at === newest.current.head.at ? last.time : undefined).then(
-        () => (isMeasuring = false),
-      );
-    };
+    const measure = async (at: string, time?: number): Promise<void> =>
+      add((await ask("size", { table, at }, leaving.signal)).answer, time);
     const sample = async (): Promise<void> => {
       const line = history.commits.filter(({ branch }) => branch === undefined);
       if (!history.hasOlder) {
@@ -43,7 +32,6 @@ export function Growth({ table, head, history }: { table: string | undefined; he
           await measure(line[index]!.at, line[index]!.time);
         return;
       }
-      await measure(undefined);
       const { answer: first } = await ask("oldest", { table }, leaving.signal);
       if (!first) return;
       const timeOf = (index: number): number =>

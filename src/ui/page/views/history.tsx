@@ -1,10 +1,10 @@
 import { useRef } from "preact/hooks";
-import { MOST_COMMITS, PAGE_SIZE, type Commit, type History as Answer } from "../../shared/protocol.js";
+import { MOST_COMMITS, PAGE_SIZE, type Commit, type History as Answer, type Ref } from "../../shared/protocol.js";
 import { Link } from "../parts/address.js";
 import { Answered, useAnswer } from "../parts/answer.js";
 import { Graph, layOut, widthOf } from "../parts/graph.js";
 import { Command, Empty, Pairs, Section, Text } from "../parts/pieces.js";
-import { moment, number } from "../parts/text.js";
+import { hasNumber, moment, number } from "../parts/text.js";
 import { Growth } from "./growth.js";
 import type { ViewProps } from "./view.js";
 
@@ -48,7 +48,7 @@ function Commits({ address, head, history: { commits, refs, hasOlder } }: ViewPr
               <Graph row={graph[index]!} width={width} isVersion={isVersion} />
               <div class="entry">
                 <Link to={{ ...address, commit: isOpen ? undefined : commit.key }} class="commit" isExpanded={isOpen}>
-                  <span class="version">{isVersion && commit.version}</span>
+                  <span class="version">{isVersion && hasNumber(commit) && commit.version}</span>
                   <span class="operation">
                     <Text>{restoredVersion === undefined ? operation : `restore to ${restoredVersion}`}</Text>
                     {refs.map((ref) => isVersion && ref.at === commit.at && <RefBadge {...ref} />)}
@@ -87,7 +87,7 @@ function Commits({ address, head, history: { commits, refs, hasOlder } }: ViewPr
   );
 }
 
-function RefBadge({ name, type }: Answer["refs"][number]) {
+function RefBadge({ name, type }: Ref) {
   return (
     <span class={`badge ${type}`} title={type}>
       <Text>{name}</Text>

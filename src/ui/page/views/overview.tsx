@@ -2,7 +2,7 @@ import type { Alterations, Configuration, Difference, Summary } from "../../shar
 import { Link } from "../parts/address.js";
 import { Answered, Loading, useAnswer } from "../parts/answer.js";
 import { Command, Empty, Figures, Grid, Pairs, Section, Text } from "../parts/pieces.js";
-import { byteSize, counted, moment, number } from "../parts/text.js";
+import { byteSize, counted, moment, number, versionName } from "../parts/text.js";
 import type { ViewProps } from "./view.js";
 
 export function Overview({ address: { table }, head }: ViewProps) {
@@ -138,7 +138,7 @@ function Altered({
           <tr>
             <th scope="row">
               {first ? (
-                <Link to={{ table, view: "rows", at: first.at }}>Version {first.version}</Link>
+                <Link to={{ table, view: "rows", at: first.at }}>{versionName(first, true)}</Link>
               ) : (
                 "The next version"
               )}

@@ -2,13 +2,13 @@ import { Field, Form, Link } from "../parts/address.js";
 import { Answered, useAnswer } from "../parts/answer.js";
 import { Empty } from "../parts/pieces.js";
 import { RowGrid } from "../parts/row-grid.js";
-import { moment } from "../parts/text.js";
+import { moment, versionName } from "../parts/text.js";
 import { AT_HINT, type ViewProps } from "./view.js";
 
 /** It needs no head: where the newest version cannot be read, earlier ones may be. */
 export function Rows({ address, head }: Pick<ViewProps, "address"> & Partial<ViewProps>) {
-  const { table, view, at, where, offset } = address;
-  const state = useAnswer("rows", { table, at, where, offset });
+  const { table, view, at, pin, where, offset } = address;
+  const state = useAnswer("rows", { table, at, pin, where, offset });
   return (
     <>
       <Form keep={{ table, view }} action="Show">
@@ -19,13 +19,11 @@ export function Rows({ address, head }: Pick<ViewProps, "address"> & Partial<Vie
         {(page) => (
           <>
             <p class="quiet">
-              Version {page.of.version}, of {moment(page.of.time)}.{" "}
-              {head && page.of.at !== head.at && (
-                <Link to={{ table, view, where, at: at ? undefined : head.at }}>Show the newest</Link>
-              )}
+              {versionName(page.of, true)}, of {moment(page.of.time)}.{" "}
+              {head && page.of.at !== head.at && <Link to={{ table, view, where, pin: head.at }}>Show the newest</Link>}
             </p>
             {page.rows.length > 0 ? (
-              <RowGrid address={address} pinned={{ at: page.of.at }} page={page} />
+              <RowGrid address={address} pinned={{ pin: page.of.at }} page={page} />
             ) : (
               <Empty>
                 {offset
