@@ -1,11 +1,12 @@
 // Rewrites files by copying the column chunks that do not change, and encoding only the rest. docs/speed.md has the gain.
 import { isDeepStrictEqual } from "node:util";
 import { sizeOf, type DataFile, type NewFile } from "../../model/table/data-file.js";
-import { fieldsById, walkFields } from "../../model/types/schema.js";
+import { readsAny, walkFields } from "../../model/types/schema.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import { maxStagedBytes } from "../../storage/store.js";
 import { hasSpatial } from "../js-parquet/parquet-schema.js";
 import { openFiles } from "../parquet/local-files.js";
+import { deletedRows } from "../read/deleted-rows.js";
 import { FILES_PER_QUERY, type Reader } from "../read/file-rows.js";
 import { storedColumns, tableOrder, type Destination } from "../write/written-file.js";
 import { fitInGroups, type NewValues } from "./encode-groups.js";
@@ -36,33 +37,36 @@ export async function spliceEach(
 ): Promise<Splice | undefined> {
   const { settings, configuration } = destination;
   const keys = settings.sortOrder ?? [];
-  if (
-    keys.some(({ sourceId }) =>
-      set.some(({ id }) => id === fieldsById(configuration.schema).get(sourceId)?.path[0]!.id),
-    )
-  )
-    return undefined;
+  if (readsAny(configuration.schema, keys, set)) return undefined;
   // A splice keeps the order of the rows, so it cannot sort a file that was not sorted before.
   const isInOrder = ({ sortedBy }: DataFile): boolean => keys.length === 0 || isDeepStrictEqual(sortedBy, keys);
   const usable = inputs.filter(({ file }) => isInOrder(file) && isPlain(file, destination));
+  const usableFiles = usable.map(({ file }) => file);
+  if (!canOpenAtOnce(reader, usableFiles)) return undefined;
   return plan(reader, usable, destination, set, (files) => files.filter(isWorthSplicing));
 }
 
 /** Plans the compaction of files of one partition, in no order. It takes all of them or none. */
 export async function spliceTogether(
   reader: Reader,
-  inputs: readonly SpliceInput[],
+  files: readonly DataFile[],
   destination: Destination,
 ): Promise<Splice | undefined> {
-  const files = inputs.map(({ file }) => file);
   const isOrdered = tableOrder(destination).terms(() => "").length > 0;
-  if (isOrdered || !files.every((file) => isPlain(file, destination))) return undefined;
+  if (isOrdered || !canOpenAtOnce(reader, files) || !files.every((file) => isPlain(file, destination)))
+    return undefined;
+  const masks = await deletedRows(reader, files);
+  const inputs = files.map((file, index) => ({ file, removed: masks[index]! }));
   const splice = await plan(reader, inputs, destination, [], (planned) => {
     const groups = withSmallGroupsJoined(planned.flat());
     const { targetFileSize } = destination.settings;
     return isWorthSplicing(groups) ? inShares(groups, ({ oldBytes }) => oldBytes, targetFileSize) : [];
   });
   return splice && { ...splice, files };
+}
+
+function canOpenAtOnce({ store }: Reader, files: readonly DataFile[]): boolean {
+  return files.length <= FILES_PER_QUERY && sizeOf(files) <= maxStagedBytes(store);
 }
 
 /** Whether its rows are in Parquet, and would be written to the partition that the file has. */
@@ -81,10 +85,9 @@ async function plan(
   const { session, store, layout } = reader;
   const stored = storedColumns(destination.configuration);
   const files = inputs.map(({ file }) => file);
-  const fits = files.length > 0 && files.length <= FILES_PER_QUERY && sizeOf(files) <= maxStagedBytes(store);
   // These types are written with more than DuckDB's own footer says, or by another writer.
   const isSpecial = [...walkFields(stored)].some(({ field: { type } }) => ["fixed", "variant"].includes(type.kind));
-  if (!fits || isSpecial || hasSpatial(stored)) return undefined;
+  if (files.length === 0 || isSpecial || hasSpatial(stored)) return undefined;
 
   // A copied row must store the id and the version that it has only inherited so far.
   const inherited = [layout.lineage?.rowId, layout.lineage?.version];

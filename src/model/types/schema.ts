@@ -30,6 +30,15 @@ export function fieldsById(schema: Schema): ReadonlyMap<number, FieldPath> {
   return index;
 }
 
+/** Whether one of the terms of a partitioning or a sort order reads one of these top-level columns. */
+export function readsAny(
+  schema: Schema,
+  terms: readonly { readonly sourceId: number }[],
+  columns: readonly Field[],
+): boolean {
+  return terms.some(({ sourceId }) => columns.some(({ id }) => id === fieldsById(schema).get(sourceId)?.path[0]!.id));
+}
+
 export function dottedName(path: readonly Field[]): string {
   return path.map((field) => field.name).join(".");
 }

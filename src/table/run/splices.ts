@@ -1,8 +1,7 @@
 // Where statements and compactions copy bytes in place of values (engine/splice/). Each function leaves the files that
 // would not gain to its caller, who rewrites them in full.
 import type { Session } from "../../engine/duckdb/engine.js";
-import { deletedRows } from "../../engine/read/deleted-rows.js";
-import { FILE, FILES_PER_QUERY, POSITION, selectedRows } from "../../engine/read/file-rows.js";
+import { FILE, POSITION, selectedRows } from "../../engine/read/file-rows.js";
 import type { FileMatch } from "../../engine/read/live-rows.js";
 import type { SpliceInput } from "../../engine/splice/plan.js";
 import type { Splice } from "../../engine/splice/splice.js";
@@ -10,7 +9,6 @@ import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { Destination } from "../../engine/write/written-file.js";
 import { sizeOf, type DataFile, type NewFile } from "../../model/table/data-file.js";
 import type { Field } from "../../model/types/types.js";
-import { maxStagedBytes } from "../../storage/store.js";
 import { feedRows } from "./change-feed.js";
 import { pushAll, type StatementRun } from "./statement-run.js";
 
@@ -72,14 +70,10 @@ export async function compactBySplice(
   files: readonly DataFile[],
   destination: Destination,
 ): Promise<NewFile[] | undefined> {
-  const fits = files.length <= FILES_PER_QUERY && sizeOf(files) <= maxStagedBytes(destination.store);
-  if (!fits || 2 * sizeOf(files.filter(isLarge)) < sizeOf(files)) return undefined;
+  if (2 * sizeOf(files.filter(isLarge)) < sizeOf(files)) return undefined;
   // A session of its own, so that a full rewrite does not start with these files leased.
   return run.withSession(async (session) => {
-    const reader = run.reader(session);
-    const masks = await deletedRows(reader, files);
-    const inputs = files.map((file, index) => ({ file, removed: masks[index]! }));
-    const splice = await (await splicing()).spliceTogether(reader, inputs, destination);
+    const splice = await (await splicing()).spliceTogether(run.reader(session), files, destination);
     if (splice) run.options.onProgress?.({ phase: "writing", fraction: 0 });
     return splice?.write();
   });

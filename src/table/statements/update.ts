@@ -3,9 +3,7 @@ import { describeRow } from "../../engine/sql/describe-row.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { ROW } from "../../engine/expression/subqueries.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
-import type { TableConfiguration } from "../../model/table/configuration.js";
-import { fieldsById } from "../../model/types/schema.js";
-import type { Field } from "../../model/types/types.js";
+import { readsAny } from "../../model/types/schema.js";
 import type { Sql } from "../../util/sql-fragment.js";
 import { feedRows } from "../run/change-feed.js";
 import type { StatementResult, Where } from "../shared/options.js";
@@ -45,7 +43,8 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
     const { files } = await readFiles(run.context, run.transaction, filter);
     // A generated column follows the columns that it is computed from, so any assignment may change it.
     const written = [...assignments.map(({ path }) => path[0]!), ...rules.generated];
-    const keepsPartitions = !partitionsBy(run.state.configuration, written);
+    const { configuration } = run.state;
+    const keepsPartitions = !readsAny(configuration.schema, configuration.spec.fields, written);
     const updated = await changeMatches(run, session, files, {
       counted: "updated",
       filter,
@@ -65,11 +64,4 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
     });
     return run.finish({ updated }, where === undefined ? undefined : filter.text);
   });
-}
-
-/** Whether a row's partition depends on one of these top-level columns. */
-function partitionsBy({ schema, spec }: TableConfiguration, columns: readonly Field[]): boolean {
-  return spec.fields.some(({ sourceId }) =>
-    columns.some(({ id }) => id === fieldsById(schema).get(sourceId)?.path[0]!.id),
-  );
 }
