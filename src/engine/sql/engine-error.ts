@@ -49,7 +49,7 @@ export function engineErrorOf(error: unknown): EngineError | undefined {
  * message.
  */
 function reportOf(text: string): Report {
-  const [, type, rest = text] = /^(?:Failed to [a-z ]+: )?([A-Za-z ]+) Error: (.*)$/s.exec(text) ?? [];
+  const [, type, rest = text] = /^(?:Failed to [a-z ]+: )?(?:([A-Za-z ]+) Error: |(?=\{))(.*)$/s.exec(text) ?? [];
   const report = parse(rest);
   // A user's own message can look like a report, but it cannot change the type that stands before it.
   if (!report || (type !== undefined && type !== report.exception_type))

@@ -108,3 +108,11 @@ it("a write that the system refuses on another thread gives the system's reason,
     message: "Cannot write in /lake/t: no space left on device.",
   });
 });
+
+it("an appender's report is understood, though no type stands before it", () => {
+  const report = JSON.stringify({ exception_type: "Out of Memory", exception_message: "failed to pin block" });
+  expect(new EngineError(new Error(`Failed to append: ${report}`))).toMatchObject({
+    type: "Out of Memory",
+    message: "failed to pin block",
+  });
+});
