@@ -115,7 +115,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
   check(options: CheckOptions = {}): Promise<CheckResult> {
-    return this.#call(options, async () => (await import("./read/check.js")).checkVersions(this.#context, options));
+    return this.#call(options, async (options) =>
+      (await import("./read/check.js")).checkVersions(this.#context, options),
+    );
   }
 
   /**
@@ -203,15 +205,16 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    * beside other writers.
    */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
-    return this.#call(options, async () =>
+    return this.#call(options, async (options) =>
       (await import("./maintenance/optimize.js")).optimize(this.#context, options),
     );
   }
 
   /** Adds Parquet files, or folders of them, where they are. They must stay there, unchanged. */
   addFiles(paths: string | readonly string[], options: AddFilesOptions = {}): Promise<WriteResult> {
-    return this.#call(options, async () =>
-      (await import("./adopt/add-files.js")).addFiles(this.#context, paths, options),
+    const given = copyOf(paths);
+    return this.#call(options, async (options) =>
+      (await import("./adopt/add-files.js")).addFiles(this.#context, given, options),
     );
   }
 
@@ -229,8 +232,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 
   /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
   restore(at: At<AnyVersion>, options: RestoreOptions = {}): Promise<RestoreResult> {
-    return this.#call(options, async () =>
-      (await import("./maintenance/restore.js")).restore(this.#context, at, options),
+    const given = copyOf(at);
+    return this.#call(options, async (options) =>
+      (await import("./maintenance/restore.js")).restore(this.#context, given, options),
     );
   }
 
@@ -239,7 +243,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    * the feature off, and rewrites the files that need it. It changes no row, and can run beside other writers.
    */
   dropFeature(name: string, options: DropFeatureOptions = {}): Promise<DropFeatureResult> {
-    return this.#call(options, async () =>
+    return this.#call(options, async (options) =>
       (await import("./maintenance/drop-feature.js")).dropFeature(this.#context, name, options),
     );
   }
@@ -341,8 +345,11 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return statement.source === NO_SOURCE ? this.#rewrites.run(() => commit(), options.signal) : commit();
   }
 
-  #call<T>(options: SignalOptions | undefined, work: () => Promise<T>): Promise<T> {
-    return runCall(this.location, options, () => this.#whileOpen(work));
+  #call<Options extends SignalOptions | undefined, T>(
+    options: Options,
+    work: (options: Options) => Promise<T>,
+  ): Promise<T> {
+    return runCall(this.location, options, () => this.#whileOpen(() => work(copyOf(options))));
   }
 
   /** For a change that is no transaction. The runtime's `close` stops it, and waits for it. */
@@ -361,4 +368,12 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     this.#context.runtime.lifetime.checkOpen();
     return work();
   }
+}
+
+/** For an argument that is read only after a module has loaded, by when the caller may have changed it. */
+function copyOf<T>(argument: T): T {
+  if (Array.isArray(argument)) return [...argument] as T;
+  // A copy of a class's instance would lack what its getters give.
+  const isPlain = isOptions(argument) && !Object.getPrototypeOf(Object.getPrototypeOf(argument) ?? argument);
+  return isPlain ? { ...argument } : argument;
 }
