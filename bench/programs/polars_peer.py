@@ -26,7 +26,9 @@ def write(location, rows):
 def scan(location, is_own=True):
     if IS_DELTA:
         return pl.scan_delta(location)
-    return pl.scan_iceberg(catalog_of(location).load_table("bench.t") if is_own else StaticTable.from_metadata(location))
+    return pl.scan_iceberg(
+        catalog_of(location).load_table("bench.t") if is_own else StaticTable.from_metadata(location)
+    )
 
 
 def rehearse(location, rows):

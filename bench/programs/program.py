@@ -42,7 +42,9 @@ def timed():
 
 
 def answer_of(table):
-    return {"answer": [["null" if value is None else str(value) for value in row.values()] for row in table.to_pylist()]}
+    return {
+        "answer": [["null" if value is None else str(value) for value in row.values()] for row in table.to_pylist()]
+    }
 
 
 def run_queries(query):
