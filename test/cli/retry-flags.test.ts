@@ -36,7 +36,7 @@ it.each([
 it("only the commands that never commit lack the flags", () => {
   const lacking = COMMANDS.filter(({ options }) => !options.some(({ long }) => long === "--retry-max-attempts"));
   expect(lacking.map((command) => command.name()).sort()).toEqual(
-    ["changes", "check", "describe", "history", "refs", "register", "scan", "vacuum"].sort(),
+    ["changes", "check", "describe", "history", "refs", "register", "scan", "ui", "vacuum"].sort(),
   );
 });
 

@@ -67,6 +67,9 @@ export class Staging {
       for await (const batch of take(FEW_ROWS, FEW_BYTES)) this.#held.push(batch);
       for (let rowsBefore = 0; !hasEnded; rowsBefore = rows) {
         const session = await engine.openSession(signal);
+        // An interrupt would undo the transaction below, and the rows with it. A slice is bounded, so none is needed.
+        session.markUnrepeatable();
+        session.markShort();
         try {
           // In a transaction DuckDB stores the rows once, and not again at a commit.
           await session.run("BEGIN");
