@@ -63,7 +63,12 @@ export class JoinedFile {
       });
       const total = (size: "field_6" | "field_7"): bigint => placed.reduce((sum, it) => sum + it.field_3[size], 0n);
       // The size before compression, the number of rows, the offset and the stored size.
-      const sizes = { field_2: total("field_6"), field_3: BigInt(rows), field_5: BigInt(start), field_6: total("field_7") };
+      const sizes = {
+        field_2: total("field_6"),
+        field_3: BigInt(rows),
+        field_5: BigInt(start),
+        field_6: total("field_7"),
+      };
       return { field_1: placed, ...sizes };
     });
     const footer = { ...this.#empty, field_3: groups.reduce((sum, group) => sum + group.field_3, 0n), field_4: groups };

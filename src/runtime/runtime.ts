@@ -127,7 +127,7 @@ export function createRuntime(options: RuntimeOptions = {}): PublicRuntime {
   const keys = ["memoryLimit", "threads", "maxConcurrentQueries", "tempFolder", "allowedPaths", "onEvent"];
   checkKeys(options, keys, "createRuntime");
   const { tempFolder, allowedPaths = [], onEvent } = options;
-  const isPath = (path: unknown): boolean => isText(path) && !(path as string).includes("\0");
+  const isPath = (path: unknown): boolean => isText(path) && !path.includes("\0");
   if (tempFolder !== undefined && !isPath(tempFolder)) throw new InputError("tempFolder must be a path.");
   if (!Array.isArray(allowedPaths) || !allowedPaths.every(isPath))
     throw new InputError("allowedPaths must be an array of paths.");

@@ -117,14 +117,9 @@ type Written = readonly [
   partitionKeys: Pairs<string | null> | null,
 ];
 
-const WRITTEN = [
-  "string",
-  "long",
-  "long",
-  "long",
-  "map<string, map<string, string>>",
-  "map<string, string>",
-].map((spelled) => parseField("written", spelled).type);
+const WRITTEN = ["string", "long", "long", "long", "map<string, map<string, string>>", "map<string, string>"].map(
+  (spelled) => parseField("written", spelled).type,
+);
 
 const partitionKey = (index: number): string => `${HIDDEN}partition_${index}`;
 

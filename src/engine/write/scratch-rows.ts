@@ -37,9 +37,7 @@ export async function keepRows(
     return `SELECT * REPLACE (${items.join(", ")})`;
   };
   const stored = variants.length > 0 ? `${replaced(encodeVariants)} FROM (${query})` : query;
-  const [result] = await session.json(
-    `COPY (${stored}) TO ${textLiteral(path)} (${QUICK_PARQUET})`,
-  );
+  const [result] = await session.json(`COPY (${stored}) TO ${textLiteral(path)} (${QUICK_PARQUET})`);
   const [file, count] = [readParquet([path]), Number(result!.Count)];
   if (variants.length === 0) return { path, from: file, numbered: file, count };
   const select = replaced((sql, { type }) => decodeVariants(sql, type));

@@ -1,5 +1,6 @@
 // Making a bigint is a call into V8's runtime, and its garbage must be collected. A load from objects is about a fifth
 // quicker when the usual values of 64-bit columns stay numbers until they are written to a vector.
+import { isDate } from "../../util/built-ins.js";
 import type { Type } from "../types/types.js";
 import { parsePlain } from "./value-text.js";
 
@@ -10,7 +11,7 @@ import { parsePlain } from "./value-text.js";
 export function numberReader(type: Type): ((value: unknown) => number | undefined) | undefined {
   const ifSafe = (value: unknown): number | undefined => (Number.isSafeInteger(value) ? (value as number) : undefined);
   if (type.kind === "long") return ifSafe;
-  if (type.kind === "timestamptz") return (value) => (value instanceof Date ? ifSafe(value.getTime() * 1000) : undefined);
+  if (type.kind === "timestamptz") return (value) => (isDate(value) ? ifSafe(value.getTime() * 1000) : undefined);
   if (type.kind !== "decimal" || type.precision > 18) return undefined;
   const [limit, scale] = [10 ** type.precision, type.scale];
   return (value) => {
