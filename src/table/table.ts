@@ -2,6 +2,7 @@ import type { FormatName } from "../formats/format.js";
 import { startingEarly } from "../transaction/early-start.js";
 import type { RetentionChanges } from "../formats/refs.js";
 import type { TableConfiguration } from "../model/table/configuration.js";
+import { isPlainObject } from "../util/built-ins.js";
 import { nameTable } from "../util/errors.js";
 import { checkKeys, isOptions } from "../util/known-keys.js";
 import { Queue } from "../util/queue.js";
@@ -374,6 +375,5 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
 function copyOf<T>(argument: T): T {
   if (Array.isArray(argument)) return [...argument] as T;
   // A copy of a class's instance would lack what its getters give.
-  const isPlain = isOptions(argument) && !Object.getPrototypeOf(Object.getPrototypeOf(argument) ?? argument);
-  return isPlain ? { ...argument } : argument;
+  return isPlainObject(argument) ? { ...argument } : argument;
 }

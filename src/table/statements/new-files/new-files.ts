@@ -19,7 +19,7 @@ export interface NewFiles {
 }
 
 /** Not by `instanceof`, which would load the readers of files for every write. */
-export function isOnlyNew(source: RowSource): source is NewFilesSource {
+function isOnlyNew(source: RowSource): source is NewFilesSource {
   return "reloads" in source;
 }
 
