@@ -4,7 +4,6 @@ export { listTables, type ListedTable, type ListTablesOptions } from "./table/li
 export { adoptTable } from "./table/adopt/adopt.js";
 export { registerTable } from "./table/register.js";
 export { writeTable } from "./table/write-table.js";
-export { previewWrite, type WritePreview } from "./table/preview-write.js";
 export { connect } from "./sql/connect.js";
 export { createRuntime } from "./runtime/runtime.js";
 export { sql } from "./util/sql-fragment.js";
@@ -26,24 +25,22 @@ export type { RefType, Retention, RetentionChanges } from "./formats/refs.js";
 export type { ColumnPosition } from "./model/schema/alter-schema.js";
 export type { AppVersion } from "./model/table/change.js";
 export type { Isolation, RetryOptions } from "./model/table/configuration.js";
-export type { ErrorCode, ErrorPlace } from "./util/errors.js";
+export type { ErrorCode } from "./util/errors.js";
 export type { ErrorSummary } from "./util/error-summary.js";
 export type {
   CommitEvent,
   ConflictEvent,
   MaintenanceEvent,
-  Outcome,
   QueryEvent,
   RequestEvent,
   RuntimeEvent,
-  Service,
   WaitEvent,
   WarningCode,
   WarningEvent,
 } from "./util/events.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema/schema-spec.js";
 export type { Sql } from "./util/sql-fragment.js";
-export type { LongMode, MapMode, TimestampMode, ValueModes } from "./model/values/to-javascript.js";
+export type { LongMode, MapMode, TimestampMode } from "./model/values/to-javascript.js";
 export type { Runtime, RuntimeOptions } from "./runtime/options.js";
 export type { SparkOptions } from "./spark/executor.js";
 export type { ConnectOptions } from "./sql/connect.js";
@@ -64,7 +61,6 @@ export type { CheckOptions, CheckResult, Problem } from "./table/read/check.js";
 export type { CleanedFile, CleanupOptions, CleanupResult } from "./table/maintenance/deleter.js";
 export type { AdoptOptions, AdoptResult } from "./table/adopt/adopt.js";
 export type { AddFilesOptions } from "./table/adopt/add-files.js";
-export type { NewFilesResult } from "./engine/sources/source.js";
 export type { CloneOptions, CloneResult } from "./table/clone.js";
 export type { ConvertOptions, ConvertResult } from "./table/maintenance/convert.js";
 export type { OpenTableOptions } from "./table/open.js";
@@ -73,12 +69,11 @@ export type { CreateTableOptions } from "./table/create.js";
 export type { ExpireOptions, ExpireResult } from "./table/maintenance/expire.js";
 export type { HistoryEntry, HistoryOptions } from "./table/read/history.js";
 export type { DeleteClause, InsertClause, MergeOptions, UpdateClause } from "./table/statements/merge/options.js";
-export type { DriftOptions, MergeSchemaOptions } from "./table/statements/drift.js";
+export type { MergeSchemaOptions } from "./table/statements/drift.js";
 export type { StaleMirror } from "./table/locate/mirror-staleness.js";
 export type { TableDefinition } from "./table/locate/new-table.js";
 export type { OptimizeOptions, OptimizeResult } from "./table/maintenance/optimize.js";
 export type {
-  BadRowOptions,
   CommitOptions,
   MaintainOption,
   Progress,
@@ -102,29 +97,15 @@ export type { Scan, ScanOptions, ScanPlan } from "./table/read/scan.js";
 export type { TableFile } from "./table/read/table-files.js";
 export type { Configuration, Description, Snapshot } from "./table/read/snapshot.js";
 export type { DeleteOptions, UpdateOptions } from "./table/statements/statements.js";
-export type { DialectOptions } from "./table/shared/dialect.js";
 export type { Dialect } from "./util/sql-dialects.js";
 export type { Table } from "./table/table.js";
 export type { At } from "./table/shared/time-travel.js";
 export type { TableTransaction, TransactionResult } from "./table/statements/transaction.js";
 export type { Assignments } from "./table/statements/update.js";
-export type { DueTask, MaintenanceLevel } from "./table/due/due-task.js";
-export type {
-  MaintainOptions,
-  MaintainResult,
-  MaintenanceStep,
-  StepCounts,
-} from "./table/maintenance/maintain/options.js";
+export type { DueTask } from "./table/due/due-task.js";
+export type { MaintainOptions, MaintainResult, MaintenanceStep } from "./table/maintenance/maintain/options.js";
 export type { Upkeep } from "./table/due/describe-due.js";
 export type { VacuumResult } from "./table/maintenance/vacuum.js";
 export type { KeyedWriter, TableWriter } from "./table/writer/writer.js";
-export type {
-  ApplyOptions,
-  IdentifierWriterOptions,
-  KeyedWriterOptions,
-  Offsets,
-  WriterChange,
-  WriterOptions,
-} from "./table/writer/options.js";
+export type { ApplyOptions, KeyedWriterOptions, Offsets, WriterChange, WriterOptions } from "./table/writer/options.js";
 export type { UserMetadata } from "./model/table/user-metadata.js";
-export type { OrganizationOptions } from "./model/table/organization.js";

@@ -1,3 +1,4 @@
+import { addFilesCommand } from "./commands/add-files.js";
 import { adoptCommand } from "./commands/adopt.js";
 import { alterCommand } from "./commands/alter.js";
 import { checkCommand } from "./commands/check.js";
@@ -28,6 +29,7 @@ export const COMMANDS = [
   withRetry(createCommand),
   withRetry(writeCommand),
   withRetry(adoptCommand),
+  withRetry(addFilesCommand),
   scanCommand,
   withRetry(updateCommand),
   withRetry(deleteCommand),

@@ -8,20 +8,20 @@ const MAX_FILES = 20;
 
 /** Prints what a load would do, and then throws the error that it would stop at, if any. */
 export async function printPreview(preview: WritePreview, json: boolean | undefined): Promise<void> {
-  const { fault } = preview;
+  const { error } = preview;
   if (json) {
-    const { message, file, line, row, column } = fault ?? {};
-    await print(jsonLine({ ...preview, fault: fault ? { message, file, line, row, column } : null }));
+    const { message, file, line, row, column } = error ?? {};
+    await print(jsonLine({ ...preview, error: error ? { message, file, line, row, column } : null }));
   } else
     await print(
       linesOf(preview)
         .map((line) => `${printable(line)}\n`)
         .join(""),
     );
-  if (fault) throw fault;
+  if (error) throw error;
 }
 
-function linesOf({ creates, schema, files, rowsInserted, rowsRejected, notes, fault }: WritePreview): string[] {
+function linesOf({ creates, schema, files, rowsInserted, rowsRejected, notes, error }: WritePreview): string[] {
   const columns = schema?.map(
     ({ name, type, required }) => `${formatName(name)} ${type}${required ? " not null" : ""}`,
   );
@@ -34,6 +34,6 @@ function linesOf({ creates, schema, files, rowsInserted, rowsRejected, notes, fa
     ...notes,
     ...(files.length > 0 ? [`Would read ${count(files.length, "file")}:`, ...named] : []),
     ...(files.length > MAX_FILES ? [`  and ${count(files.length - MAX_FILES, "other")}`] : []),
-    `${fault ? "The load would fail" : `Would insert ${count(rowsInserted, "row")}${rejected}`}. Nothing was written.`,
+    `${error ? "The load would fail" : `Would insert ${count(rowsInserted, "row")}${rejected}`}. Nothing was written.`,
   ];
 }

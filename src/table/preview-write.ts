@@ -28,7 +28,7 @@ export interface WritePreview {
   /** What the user should know about the columns of a new table, in sentences. */
   readonly notes: readonly string[];
   /** The error that the load would stop at. */
-  readonly fault: InputError | undefined;
+  readonly error: InputError | undefined;
 }
 
 class Stop extends Error {}
@@ -65,16 +65,16 @@ export async function previewWrite(
     const start: StartRun = ({ rows, creates, choices }, ...given) =>
       (started = { run: new PreviewRun(...given), rows, creates, notes: choices?.notes ?? [] }).run;
     const [place, settings] = await placeOf(root, options);
-    const fault = await writeAndExplain(place, source, settings, start).then(
+    const error = await writeAndExplain(place, source, settings, start).then(
       () => undefined,
-      (error: unknown) => {
-        if (error instanceof Stop) return undefined;
-        if (error instanceof InputError) return error;
-        throw error;
+      (thrown: unknown) => {
+        if (thrown instanceof Stop) return undefined;
+        if (thrown instanceof InputError) return thrown;
+        throw thrown;
       },
     );
-    if (fault && place !== root)
-      Object.assign(fault, { table: root, message: fault.message.replace(place, () => root) });
+    if (error && place !== root)
+      Object.assign(error, { table: root, message: error.message.replace(place, () => root) });
     const selected = started?.rows.outcome?.loadedFiles;
     const names = selected && new Set(selected);
     return {
@@ -86,7 +86,7 @@ export async function previewWrite(
       rowsInserted: started?.run.rows ?? 0,
       rowsRejected: started?.rows.badRows?.count ?? 0,
       notes: started?.notes ?? [],
-      fault,
+      error,
     };
   });
 }

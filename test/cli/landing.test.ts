@@ -13,7 +13,7 @@ it("adopts a folder, and adds another to it", async () => {
     stdout: expect.stringMatching(/^Adopted 1 row in 1 file\..*vacuum/),
     stderr: "Created the table with the columns: id int, k int\nIt is partitioned by: k\n",
   });
-  expect((await varve("adopt", more, "--into", folder)).stdout).toMatch(/1 row inserted, 1 file added/);
+  expect((await varve("add-files", folder, more)).stdout).toMatch(/1 row inserted, 1 file added/);
   expect(await idsOf(await openTable(folder), "k = 2")).toEqual([2]);
 });
 

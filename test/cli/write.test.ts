@@ -39,7 +39,7 @@ it.each([
   expect(choices.notes).toEqual(notes.map((note) => expect.stringMatching(note)));
 });
 
-it("with --dry-run, shows the columns, the files and the first fault, and writes nothing", async () => {
+it("with --dry-run, shows the columns, the files and the first error, and writes nothing", async () => {
   const [root, folder] = [newRoot(), folderOf({ "a.csv": "id\n1\n2.5\n", "README.md": "Orders" })];
   const dryRun = (...flags) => varve("write", root, folder, "--glob", "*.csv", "--dry-run", ...flags);
   expect(await dryRun()).toMatchObject({
@@ -47,7 +47,7 @@ it("with --dry-run, shows the columns, the files and the first fault, and writes
     stdout: `Would create the table with the columns: id double\nWould read 1 file:\n  ${folder}/a.csv (9 B)\nWould insert 2 rows. Nothing was written.\n`,
   });
   const failed = await dryRun("--schema", "id int", "--json");
-  expect(jsonLines(failed)).toMatchObject([{ schema: [{ type: "int" }], fault: { line: 3, column: "id" } }]);
+  expect(jsonLines(failed)).toMatchObject([{ schema: [{ type: "int" }], error: { line: 3, column: "id" } }]);
   expect([failed.status, failed.stderr]).toEqual([1, expect.stringMatching(/Line 3 of .*a\.csv/)]);
   expect(existsSync(root)).toBe(false);
 });

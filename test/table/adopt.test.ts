@@ -34,7 +34,7 @@ describe.each(FORMATS)("adopting as %s", (format) => {
       _SUCCESS: "",
     });
     expect(result).toMatchObject({ rowsInserted: 3, filesAdded: 2, partitionBy: ["day", "shop"] });
-    expect(result.columns).toEqual({
+    expect(result.schema).toEqual({
       id: "long",
       s: "struct<a: int, b: string>",
       "a note": "string",

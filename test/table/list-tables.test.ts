@@ -21,7 +21,7 @@ test.each(MODES)("a snapshot gives its files and their masked rows: $name", asyn
   await table.append([...orders(0, 1), ...orders(3, 4), { id: 9 }]);
   await table.delete({ where: "id = 0" });
   const files = await (await table.snapshot()).files();
-  expect(files.map(({ partition, rows, maskedRows }) => [partition.customer, rows, maskedRows]).sort()).toEqual([
+  expect(files.map(({ partition, rows, rowsMasked }) => [partition.customer, rows, rowsMasked]).sort()).toEqual([
     [null, 1, 0],
     masks ? ["c0", 2, 1] : ["c0", 1, 0],
   ]);

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { connect, createTable, InputError, previewWrite, writeTable } from "../../src/index.js";
+import { connect, createTable, InputError, writeTable } from "../../src/index.js";
+import { previewWrite } from "../../src/table/preview-write.js";
 import { folderOf } from "../engine/sources/support.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
 
@@ -22,12 +23,12 @@ describe.each(FORMATS)("a preview of a load into %s", (format) => {
       rowsInserted: 4,
       rowsRejected: 0,
       notes: [expect.stringMatching(/line 4 of .*a\.csv has "Total"/)],
-      fault: undefined,
+      error: undefined,
     });
     expect(existsSync(join(root, ".."))).toBe(false);
   });
 
-  it("gives the fault that the load would stop at, and leaves the table as it was", async () => {
+  it("gives the error that the load would stop at, and leaves the table as it was", async () => {
     const root = join(tempFolder(), "t");
     const table = await createTable(root, { format, schema: "id int not null" });
     await table.append([{ id: 1 }]);
@@ -35,19 +36,19 @@ describe.each(FORMATS)("a preview of a load into %s", (format) => {
     const file = folderOf({ "a.csv": "id,note\n2,a\n2.5,b\n" });
     const failing = await previewWrite(root, { file }, { mergeSchema: true, mode: "overwrite" });
     expect(failing).toMatchObject({ creates: false, schema: [column("id", "int", true), column("note", "string")] });
-    expect(failing.fault).toBeInstanceOf(InputError);
-    expect(failing.fault).toMatchObject({ file: join(file, "a.csv"), line: 3, column: "id" });
+    expect(failing.error).toBeInstanceOf(InputError);
+    expect(failing.error).toMatchObject({ file: join(file, "a.csv"), line: 3, column: "id" });
     const options = { mergeSchema: true, mode: "overwrite", onBadRow: () => expect.unreachable() };
     const settingAside = await previewWrite(root, { file }, options);
-    expect(settingAside).toMatchObject({ rowsInserted: 1, rowsRejected: 1, fault: undefined });
+    expect(settingAside).toMatchObject({ rowsInserted: 1, rowsRejected: 1, error: undefined });
     expect(contentsOf(root)).toEqual(before);
   });
 });
 
-it("gives a fault that is found before the columns are known", async () => {
+it("gives an error that is found before the columns are known", async () => {
   const preview = await previewWrite(join(tempFolder(), "t"), { file: folderOf({ "a.csv": "1,Oslo\n2,Lima\n" }) });
   expect(preview).toMatchObject({ schema: undefined, files: [{ bytes: 14 }] });
-  expect(preview.fault.message).toMatch(/--no-header/);
+  expect(preview.error.message).toMatch(/--no-header/);
 });
 
 it("with onlyNew, gives the new files, and does not count them as loaded", async () => {
@@ -58,7 +59,7 @@ it("with onlyNew, gives the new files, and does not count them as loaded", async
   expect(preview).toMatchObject({ files: [{ name: join(file, "b.csv") }], rowsInserted: 1 });
   expect(await previewWrite(root, { file, glob: "a.csv", onlyNew: true })).toMatchObject({
     files: [],
-    fault: undefined,
+    error: undefined,
   });
   expect(contentsOf(root)).toEqual(before);
 });
@@ -69,6 +70,6 @@ it("puts no table in a catalog", async () => {
   const lake = await connect({ catalog });
   await lake.sql("CREATE NAMESPACE sales");
   const preview = await previewWrite("sales.t", { file: folderOf({ "a.csv": "id\n1\n" }) }, { catalog });
-  expect(preview).toMatchObject({ creates: true, rowsInserted: 1, fault: undefined });
+  expect(preview).toMatchObject({ creates: true, rowsInserted: 1, error: undefined });
   expect([await lake.sql("SHOW TABLES IN sales").toArray(), contentsOf(warehouse)]).toEqual([[], []]);
 });

@@ -114,7 +114,7 @@ describe.each(FORMATS)("on %s", (table) => {
     expect(found).toMatchObject([
       { first: { version: 2 }, differences: [{ subject: "column", name: "extra", after: "string" }] },
     ]);
-    expect(await ui.ask("files", { table })).toMatchObject({ files: 3, rows: 120, maskedRows: 12 });
+    expect(await ui.ask("files", { table })).toMatchObject({ files: 3, rows: 120, rowsMasked: 12 });
     expect(await ui.ask("size", { table, at: 2 })).toMatchObject({ files: 2, rows: 71 });
   });
 });

@@ -1,23 +1,19 @@
 import { Command, Option } from "commander";
 import { formatName } from "../../model/types/types.js";
 import { adoptTable, type AdoptOptions } from "../../table/adopt/adopt.js";
-import { InputError } from "../../util/errors.js";
-import { keyValue, single, type Flags } from "../arguments.js";
-import { openTarget, takeConnection, withConnection } from "../connection.js";
-import { jsonLine, printResult } from "../output.js";
+import { keyValue, type Flags } from "../arguments.js";
+import { takeConnection, withConnection } from "../connection.js";
+import { jsonLine } from "../output.js";
 import { count, note, print, printable, withProgress } from "../terminal.js";
 
 interface AdoptFlags extends Flags, Pick<AdoptOptions, "format" | "partitionSchema" | "mergeOnRead" | "comment"> {
   readonly property?: Record<string, string>;
-  readonly into?: string;
-  readonly glob?: string;
 }
 
 const EXAMPLES = `
 Examples:
   varve adopt lake/events
-  varve adopt s3://lake/events --format iceberg --partition-schema 'day date, shop string'
-  varve adopt exports/2024 --into lake/events`;
+  varve adopt s3://lake/events --format iceberg --partition-schema 'day date, shop string'`;
 
 export const adoptCommand = withConnection(
   new Command("adopt")
@@ -30,26 +26,15 @@ export const adoptCommand = withConnection(
   .option("--merge-on-read", "mark deleted rows, and do not rewrite their files")
   .option("--comment <text>", "what the table is for")
   .option("--property <key=value>", "a property of the table; can be repeated", keyValue)
-  .addOption(
-    new Option("--into <table>", "add the files to a table that exists").conflicts([
-      ...["format", "partitionSchema", "mergeOnRead", "comment", "property"],
-    ]),
-  )
-  .option("--glob <pattern>", "with --into: the files to take, such as '*.parquet'", single)
   .addHelpText("after", EXAMPLES)
-  .action(async (folder: string, { into, glob, ...flags }: AdoptFlags) => {
-    if (into !== undefined) {
-      const [table, { json }] = await openTarget(into, flags);
-      return printResult(await withProgress((work) => table.addFiles(folder, { glob, ...work })), json);
-    }
-    if (glob !== undefined) throw new InputError("--glob goes with --into. A new table takes all of its folder.");
+  .action(async (folder: string, flags: AdoptFlags) => {
     const [connection, { json, property: properties, ...definition }] = takeConnection(flags);
     const result = await withProgress((work) =>
       adoptTable(folder, { ...connection, ...definition, properties, ...work }),
     );
     if (json) return print(jsonLine(result));
-    const { columns, partitionBy, notes, rowsInserted, filesAdded } = result;
-    const types = Object.entries(columns).map(([name, type]) => `${formatName(name)} ${type}`);
+    const { schema, partitionBy, notes, rowsInserted, filesAdded } = result;
+    const types = Object.entries(schema).map(([name, type]) => `${formatName(name)} ${type}`);
     const partitioned = partitionBy.length > 0 ? [`It is partitioned by: ${partitionBy.join(", ")}`] : [];
     for (const line of [`Created the table with the columns: ${types.join(", ")}`, ...partitioned, ...notes])
       note(printable(line));

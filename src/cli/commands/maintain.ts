@@ -1,7 +1,6 @@
 import { Command, Option } from "commander";
 import { runtimeOf } from "../../runtime/runtime.js";
-import { budgetOf } from "../../table/maintenance/maintain/options.js";
-import { checkMaxVersions } from "../../table/shared/maintain-option.js";
+import { budgetOf, levelOf } from "../../table/maintenance/maintain/options.js";
 import { forwardAbort } from "../../util/abort.js";
 import { InputError } from "../../util/errors.js";
 import { wholeNumber, type Flags } from "../arguments.js";
@@ -49,9 +48,8 @@ export const maintainCommand = withConnection(
   .action(async (tables: string[], flags: MaintainFlags) => {
     const [options, { json = false, watch = false, dryRun = false, ...rest }] = takeConnection(flags);
     const { warehouse, interval, budget, maxVersions, compactOnly } = rest;
-    if (maxVersions !== undefined) checkMaxVersions(maxVersions);
     checkInterval(interval, watch);
-    const level = compactOnly ? "compact" : maxVersions === undefined ? true : { maxVersions };
+    const level = levelOf({ compactOnly, maxVersions });
     const intervalMs = watch ? (interval ?? WATCH.intervalMs) : undefined;
     const budgetMs = budgetOf(budget ?? (watch ? WATCH.budget : undefined));
 

@@ -22,7 +22,7 @@ export const sqlCommand = withRowOutput(
   withSpark(withConnection(new Command("sql")))
     .description("run SQL on the tables in a folder or a catalog")
     .argument("[statement]", "one or more statements (default: standard input, or a prompt)")
-    .option("--warehouse <dir>", "the folder in which tables are found by name (default: the working folder)")
+    .option("--warehouse <folder>", "the folder in which tables are found by name (default: the working folder)")
     .addOption(dialectOption())
     .option("--file <script>", "run the statements in a file")
     .option("--json", "print one JSON object a line"),

@@ -53,7 +53,7 @@ export const writeCommand = withFiles(
   .option("--merge-schema", "add the columns that the files have and the table lacks")
   .option("--rescue <column>", "keep what the columns cannot take from JSON in this variant or string column", single)
   .option(...BAD_ROWS_FLAG)
-  .option("--dry-run", "show the columns, the files and the first fault, and write nothing")
+  .option("--dry-run", "show the columns, the files and the first error, and write nothing")
   .action(async (table: string, files: string[], flags: WriteFlags) => {
     const [source, rest] = takeFiles(files, flags);
     if ((flags.spark ?? flags.sparkCatalog) !== undefined)

@@ -3,8 +3,7 @@ import { FILE_FORMATS, type FileOptions, type ReadOptions } from "../../engine/s
 import { InputError } from "../../util/errors.js";
 import { repeated, single } from "../arguments.js";
 
-export type FileFlags = ReadOptions &
-  Pick<FileOptions, "glob" | "reload"> & { readonly onlyNew?: true; readonly record?: string };
+export type FileFlags = ReadOptions & Pick<FileOptions, "glob" | "onlyNew" | "record" | "reload">;
 
 /** Adds the files to read, and the flags that say how. */
 export function withFiles(command: Command): Command {
@@ -52,8 +51,6 @@ export function takeFiles<Flags extends FileFlags>(
     reload,
     ...others
   } = flags;
-  if (record !== undefined && !onlyNew) throw new InputError("--record goes with --only-new.");
-  if (record === "") throw new InputError("--record needs a name.");
   if (files.indexOf("-") !== files.lastIndexOf("-")) throw new InputError("Standard input can be read only once.");
   const file = files.map((path) => (path === "-" ? process.stdin : path));
   return [
@@ -68,7 +65,8 @@ export function takeFiles<Flags extends FileFlags>(
       dateFormat,
       decimal,
       nullValue,
-      onlyNew: record ?? onlyNew,
+      onlyNew,
+      record,
       reload,
     },
     others,

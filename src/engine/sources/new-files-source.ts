@@ -23,7 +23,7 @@ export class NewFilesSource implements RowSource {
 
   constructor(options: FileOptions, context: SourceContext & SourceHost) {
     this.all = new FileSource(options, context);
-    this.record = typeof options.onlyNew === "string" ? options.onlyNew : "default";
+    this.record = options.record ?? "default";
     this.reloads = options.reload === true;
     this.#options = options;
   }

@@ -14,7 +14,7 @@ const FORMAT_OPTIONS = {
   ...{ header: "header", delimiter: "delimiter", sep: "delimiter", encoding: "encoding", dateFormat: "dateFormat" },
   ...{ decimal: "decimal", nullValue: "nullValue", sheet: "sheet" },
 };
-const COPY_OPTIONS = { mergeSchema: "mergeSchema", force: "reload", record: "onlyNew" };
+const COPY_OPTIONS = { mergeSchema: "mergeSchema", force: "reload", record: "record" };
 const BOOLEANS = ["header", "mergeSchema", "reload"];
 
 async function copyInto(statement: CopyInto, scope: Scope): Promise<StatementOutcome> {

@@ -39,7 +39,7 @@ export interface AdoptOptions
 export interface AdoptResult extends WriteResult {
   readonly location: string;
   /** Each column's type, as a schema spells it. */
-  readonly columns: Readonly<Record<string, string>>;
+  readonly schema: Readonly<Record<string, string>>;
   readonly partitionBy: readonly string[];
   /** Sentences about what Varve chose for the table. */
   readonly notes: readonly string[];
@@ -67,8 +67,8 @@ export async function adoptTable(folder: string | URL, options: AdoptOptions = {
       },
       () => headOrElse(context, async () => (plan ??= await planAdoption(context, options)).draft),
     );
-    const columns = Object.fromEntries(value!.schema.map((field) => [field.name, formatFieldType(field)]));
+    const schema = Object.fromEntries(value!.schema.map((field) => [field.name, formatFieldType(field)]));
     const partitionBy = value!.spec.fields.map(({ name }) => name);
-    return { ...result, location: root, columns, partitionBy, notes: plan!.notes };
+    return { ...result, location: root, schema, partitionBy, notes: plan!.notes };
   });
 }

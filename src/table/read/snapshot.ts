@@ -57,7 +57,7 @@ export interface Description extends Configuration {
   readonly metadataBytes?: number;
   /** What `maintain` would do. Files are judged at this version, and history as it is now. */
   readonly due: readonly DueTask[];
-  /** The maintenance that is due and that a plain `optimize`, `expire` or `vacuum` performs. */
+  /** The part of `due` that a plain `optimize`, `expire` or `vacuum` performs. Prefer `due`. */
   readonly upkeep: readonly Upkeep[];
 }
 

@@ -10,7 +10,7 @@ export interface TableFile {
   /** The rows that it stores, masked ones included. Old Delta tables do not record it. */
   readonly rows: number | undefined;
   /** The rows that are marked as deleted. Undefined where only reading the delete files would tell. */
-  readonly maskedRows: number | undefined;
+  readonly rowsMasked: number | undefined;
 }
 
 export function toTableFile(file: DataFile): TableFile {
@@ -20,7 +20,7 @@ export function toTableFile(file: DataFile): TableFile {
     partition: Object.fromEntries(partitionTexts(file)),
     bytes: file.size,
     rows: file.rows,
-    maskedRows: Number.isNaN(masked) ? undefined : masked,
+    rowsMasked: Number.isNaN(masked) ? undefined : masked,
   };
 }
 

@@ -38,8 +38,8 @@ export interface IdentifierWriterOptions<Sequence extends string = string> exten
   KeyedWriterOptions<string, Sequence>,
   "key"
 > {
-  /** Stands for the identifier fields. If the table is given others later, the writer's commits fail. */
-  readonly key: true;
+  /** If the table is given other identifier fields later, the writer's commits fail. */
+  readonly key: "identifierFields";
 }
 
 /** What `writer` takes, in any of its forms. */

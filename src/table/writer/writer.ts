@@ -70,7 +70,7 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
     this.#limits = limitsOf(options);
     const { schema } = known;
     const { sequenceBy, mergeSchema, rescue } = options;
-    const key = options.key === true ? requireIdentifierKey(known) : options.key;
+    const key = options.key === "identifierFields" ? requireIdentifierKey(known) : options.key;
     if (key !== undefined) checkKeyNames(schema, { key, sequenceBy });
     const names = key && { key: [...key], sequenceBy, rescue };
     this.#drift = drifts(options) ? { mergeSchema, rescue, names } : undefined;
@@ -79,7 +79,7 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
     this.#reader = new ChangeReader(schema, names);
     this.#options = options;
     this.#hasKey = names !== undefined;
-    this.#target = names ? keyedTarget(context, names, options.key === true) : APPENDING;
+    this.#target = names ? keyedTarget(context, names, options.key === "identifierFields") : APPENDING;
     this.#spans = new Spans(context.seenOffsets);
     this.#admission = new Admission(() => this.#room(), this.#limits.maxBytes, context.environment);
   }

@@ -10,13 +10,13 @@ const MOST_PARTITIONS = 20;
 
 const ORDERS = new Map<string | undefined, (a: TableFile, b: TableFile) => number>([
   ["smallest", (a, b) => a.bytes - b.bytes],
-  ["masked", (a, b) => (b.maskedRows ?? 0) - (a.maskedRows ?? 0)],
+  ["masked", (a, b) => (b.rowsMasked ?? 0) - (a.rowsMasked ?? 0)],
 ]);
 
 export async function size(asked: Asked): Promise<Size> {
   const snapshot = await snapshotFor(asked);
-  const { files, bytes, rows = NaN, maskedRows = NaN } = totalsOf(await snapshot.files({ signal: asked.signal }));
-  return { ...versionOf(snapshot), files, bytes, rows: known(rows - maskedRows) };
+  const { files, bytes, rows = NaN, rowsMasked = NaN } = totalsOf(await snapshot.files({ signal: asked.signal }));
+  return { ...versionOf(snapshot), files, bytes, rows: known(rows - rowsMasked) };
 }
 
 export async function files(asked: Asked): Promise<Files> {
@@ -50,9 +50,9 @@ export async function files(asked: Asked): Promise<Files> {
 const known = (count: number): number | undefined => (Number.isNaN(count) ? undefined : count);
 
 function totalsOf(files: readonly TableFile[]): Totals {
-  const sum = (key: "bytes" | "rows" | "maskedRows"): number =>
+  const sum = (key: "bytes" | "rows" | "rowsMasked"): number =>
     files.reduce((total, file) => total + (file[key] ?? NaN), 0);
-  return { files: files.length, bytes: sum("bytes"), rows: known(sum("rows")), maskedRows: known(sum("maskedRows")) };
+  return { files: files.length, bytes: sum("bytes"), rows: known(sum("rows")), rowsMasked: known(sum("rowsMasked")) };
 }
 
 function partitionName({ partition }: TableFile): string {

@@ -136,7 +136,7 @@ export interface Totals {
   readonly bytes: number;
   /** Each is absent if the metadata does not tell. */
   readonly rows?: number;
-  readonly maskedRows?: number;
+  readonly rowsMasked?: number;
 }
 
 export interface Files extends Totals {

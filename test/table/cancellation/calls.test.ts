@@ -34,7 +34,6 @@ const CALLS = {
   checkTable: (it, options) => checkTable(it.table.location, options),
   adoptTable: ({ root, format }, options) => adoptTable(`${root}/files`, { format, ...options }),
   listTables: (it, options) => varve.listTables({ warehouse: it.root, ...options }),
-  previewWrite: (it, options) => varve.previewWrite(it.table.location, { file: `${it.root}/files/a.parquet` }, options),
   "Table.addFiles": (it, options) => it.table.addFiles(`${it.root}/files`, options),
   "Table.snapshot": (it, options) => it.table.snapshot(options),
   "Table.describe": (it, options) => it.table.describe(options),

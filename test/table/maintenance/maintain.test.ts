@@ -1,7 +1,7 @@
 import { tableFromArrays } from "apache-arrow";
 import { existsSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { connect, createTable, openTable } from "../../../src/index.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";
 import { Runtime } from "../../../src/runtime/runtime.js";
@@ -56,6 +56,16 @@ describe.each(FORMATS)("maintain on %s", (format) => {
     expect(await fresh.maintain({ maxVersions: 3 })).toEqual(NOTHING);
     expect((await fresh.history()).map(({ version }) => version)).toEqual([13, 12, 11]);
     expect(await idsOf(await fresh.snapshot({ version: 11 }))).toEqual(range(0, 11));
+  });
+
+  it("with compactOnly, forgets nothing that is past the table's retention", async () => {
+    const table = await inSingleRows(12)(format);
+    vi.setSystemTime(Date.now() + 60 * 86_400_000);
+    onTestFinished(() => void vi.useRealTimers());
+    expect(outcomes(await table.maintain({ compactOnly: true }))).toEqual({ optimize: "done" });
+    expect(await idsOf(await table.snapshot({ version: 2 }))).toEqual(range(0, 2));
+    await expect(table.maintain({ compactOnly: true, maxVersions: 3 })).rejects.toThrow(/does not go with maxVersions/);
+    expect(outcomes(await table.maintain())).toMatchObject({ expire: "done" });
   });
 
   it("takes one step a run with no time at all, until nothing is left", async () => {

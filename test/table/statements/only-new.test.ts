@@ -139,7 +139,7 @@ describe.each(FORMATS)("onlyNew on %s", (format) => {
     await table.vacuum({ olderThan: 0, force: true });
     const again = await (await openTable(table.location)).append({ file: await arrive({}), onlyNew: true });
     expect([again.filesSkipped, await idsOf(table)]).toEqual([2, [1, 9]]);
-    expect(await load({ onlyNew: "second" })).toMatchObject({ rowsInserted: 2 });
+    expect(await load({ record: "second" })).toMatchObject({ rowsInserted: 2 });
   });
 
   it("loads nothing if the record is damaged or gone", async () => {
@@ -171,7 +171,8 @@ describe.each(FORMATS)("onlyNew on %s", (format) => {
     const { table, source, load } = await landing(csv(1));
     await expect(table.overwrite(source)).rejects.toThrow(/Only an append or a merge/);
     await expect(load({ file: Readable.from([]) })).rejects.toThrow(/cannot be recognised again/);
-    await expect(load({ onlyNew: "../x" })).rejects.toThrow(/onlyNew must be/);
+    await expect(load({ record: "../x" })).rejects.toThrow(/record must be/);
+    await expect(load({ onlyNew: false, record: "x" })).rejects.toThrow(/record.*onlyNew/);
     await expect(load({ onlyNew: false, reload: true })).rejects.toThrow(/reload.*onlyNew/);
   });
 });

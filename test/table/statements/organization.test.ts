@@ -106,7 +106,7 @@ describe("identifier fields", () => {
     await table.merge([row(1, "a"), row(2, "b")]);
     await table.merge([row(2, "B"), row(3, "c")]);
     await expect(table.merge([row(9, "x"), row(9, "y")])).rejects.toThrow(/same key/);
-    const keyed = table.writer({ key: true, maintain: false });
+    const keyed = table.writer({ key: "identifierFields", maintain: false });
     await Promise.all([keyed.write({ id: 3, note: "C" }), keyed.delete({ id: 1 })]);
     expect(await notes(table)).toEqual(["B", "C"]);
     await table.writer().write(row(3, "C"));
@@ -115,14 +115,14 @@ describe("identifier fields", () => {
     await table.alter({ identifierFields: ["code", "id"] });
     await expect(keyed.write(row(2, "lost"))).rejects.toThrow(/no longer "id"/);
     await keyed.close();
-    const next = table.writer({ key: true, maintain: false });
+    const next = table.writer({ key: "identifierFields", maintain: false });
     await next.write({ ...row(2, "d"), code: "d" });
     await next.close();
     expect((await notes(table)).sort()).toEqual(["B", "C", "C", "d"]);
 
     await table.alter({ identifierFields: [] });
     await expect(table.merge([row(1, "a")])).rejects.toThrow(/A merge needs on/);
-    expect(() => table.writer({ key: true })).toThrow(/no identifier fields/);
+    expect(() => table.writer({ key: "identifierFields" })).toThrow(/no identifier fields/);
   });
 
   it("stay valid through every alteration", async () => {

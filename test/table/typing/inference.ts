@@ -62,7 +62,7 @@ await upserts.apply([{ upsert: { id: 1, at: new Date(), name: "x" } }, { delete:
   offsets: { a: 1n, b: 2 },
   from: await accounts.offsets(),
 });
-const identified = accounts.writer({ key: true, sequenceBy: "at" });
+const identified = accounts.writer({ key: "identifierFields", sequenceBy: "at" });
 await Promise.all([identified.write({ id: 1, at: new Date() }), identified.delete({ id: 1n }), accounts.merge(keyed)]);
 await (await openTable("t")).writer({ key: ["a"] }).write(JSON.parse("{}") as Record<string, unknown>);
 

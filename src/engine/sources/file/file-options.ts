@@ -18,9 +18,11 @@ export interface FileOptions extends ReadOptions {
   readonly glob?: string;
   /**
    * For an append or a merge: takes only the files that the table has not loaded in this way, and remembers them with
-   * the rows. A string names the table's record of them, and `true` is the record `default`.
+   * the rows.
    */
-  readonly onlyNew?: boolean | string;
+  readonly onlyNew?: boolean;
+  /** With `onlyNew`: the name of the table's record of loaded files, by default `default`. Give each folder its own. */
+  readonly record?: string;
   /** With `onlyNew`: takes the files even if they were loaded before, and remembers them as they are now. */
   readonly reload?: boolean;
   /** How to reach remote files. By default as the table is reached. */
@@ -57,9 +59,10 @@ const RULES: Record<keyof FileOptions, readonly [test: (value: unknown) => boole
   file: [(value) => [value].flat().length > 0 && [value].flat().every(isInput), "a path, a stream or a list of them"],
   glob: [(value) => isText(value) && value.length <= 1000, "a pattern such as *.csv, of up to 1,000 characters"],
   storage: [(value) => (checkStorageOptions(value as StorageOptions), true), "an object"],
-  onlyNew: [
-    (value) => typeof value === "boolean" || (isText(value) && /^[a-z\d][a-z\d_-]{0,63}$/.test(value)),
-    "true, false or a record's name, of up to 64 small letters, digits, _ and -",
+  onlyNew: [(value) => typeof value === "boolean", "true or false"],
+  record: [
+    (value) => isText(value) && /^[a-z\d][a-z\d_-]{0,63}$/.test(value),
+    "a name of up to 64 small letters, digits, _ and -",
   ],
   reload: [(value) => typeof value === "boolean", "true or false"],
   fileFormat: [(value) => FILE_FORMATS.some((format) => format === value), `one of ${FILE_FORMATS.join(", ")}`],
@@ -86,8 +89,8 @@ export function checkFileOptions(options: FileOptions): void {
     if ((value !== undefined || key === "file") && !test(value))
       throw new InputError(`The option ${key} must be ${expected}.`);
   }
-  if (options.reload && !options.onlyNew)
-    throw new InputError(`There is no use for ${optionName("reload")} without ${optionName("onlyNew")}.`);
+  const unused = options.onlyNew ? undefined : (["record", "reload"] as const).find((key) => options[key]);
+  if (unused) throw new InputError(`There is no use for ${optionName(unused)} without ${optionName("onlyNew")}.`);
 }
 
 /** An option under both its names, since a message serves the library and the command. */

@@ -6,20 +6,18 @@ import { checkKeys } from "../../../util/known-keys.js";
 import { tasksAt, type MaintenanceLevel, type Need, type TaskName } from "../../due/due-task.js";
 import { needFor, type NeedOptions } from "../../due/needs.js";
 import type { TableContext } from "../../shared/context.js";
-import { checkMaxVersions } from "../../shared/maintain-option.js";
 import { WORK_KEYS } from "../../shared/options.js";
 import { Budget } from "./budget.js";
-import { budgetOf } from "./options.js";
+import { budgetOf, levelOf } from "./options.js";
 import type { MaintainOptions, MaintainResult, MaintenanceStep } from "./options.js";
 import { perform } from "./tasks.js";
 
 /** `table.maintain`. */
 export function maintainTable(context: TableContext, options: MaintainOptions): Promise<MaintainResult> {
-  checkKeys(options, ["budget", "dryRun", "maxVersions", ...WORK_KEYS], "maintain");
-  const { maxVersions, dryRun = false } = options;
+  checkKeys(options, ["budget", "compactOnly", "dryRun", "maxVersions", ...WORK_KEYS], "maintain");
+  const { dryRun = false } = options;
   if (typeof dryRun !== "boolean") throw new InputError("dryRun must be true or false.");
-  if (maxVersions !== undefined) checkMaxVersions(maxVersions);
-  return maintain(context, maxVersions === undefined ? true : { maxVersions }, { ...options, inBatches: false });
+  return maintain(context, levelOf(options), { ...options, inBatches: false });
 }
 
 function outcomeOf(error: VarveError): "skipped" | "failed" {
@@ -30,7 +28,7 @@ function outcomeOf(error: VarveError): "skipped" | "failed" {
 export async function maintain(
   context: TableContext,
   level: MaintenanceLevel,
-  options: Omit<MaintainOptions, "maxVersions"> & Pick<NeedOptions, "inBatches">,
+  options: Omit<MaintainOptions, "compactOnly" | "maxVersions"> & Pick<NeedOptions, "inBatches">,
 ): Promise<MaintainResult> {
   const { dryRun = false, inBatches = true, signal, onProgress } = options;
   const { environment, format } = context;

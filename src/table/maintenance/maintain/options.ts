@@ -2,7 +2,8 @@ import type { VarveError } from "../../../util/errors.js";
 import { InputError, quoted } from "../../../util/errors.js";
 import { parseAge } from "../../shared/duration.js";
 import type { WorkOptions } from "../../shared/options.js";
-import type { DueTask } from "../../due/due-task.js";
+import { checkMaxVersions } from "../../shared/maintain-option.js";
+import type { DueTask, MaintenanceLevel } from "../../due/due-task.js";
 
 /** How much `maintain` may do. */
 export interface MaintainOptions extends WorkOptions {
@@ -11,6 +12,8 @@ export interface MaintainOptions extends WorkOptions {
    * every run takes one step. By default there is no limit.
    */
   readonly budget?: string | number;
+  /** Does only what forgets nothing, as `maintain: "compact"` does: no expiry and no vacuum. */
+  readonly compactOnly?: boolean;
   /** Says what is due, and changes nothing. */
   readonly dryRun?: boolean;
   /** Also expires all but this many versions, however young. Vacuum keeps its safety margin. */
@@ -63,6 +66,15 @@ export function isStuck({ steps }: MaintainResult): boolean {
 export interface TaskResult extends StepCounts {
   readonly isPartial?: boolean;
   readonly error?: VarveError;
+}
+
+/** How far these options let maintenance go. */
+export function levelOf({ compactOnly = false, maxVersions }: MaintainOptions): MaintenanceLevel {
+  if (typeof compactOnly !== "boolean") throw new InputError("compactOnly must be true or false.");
+  if (maxVersions === undefined) return compactOnly ? "compact" : true;
+  if (compactOnly) throw new InputError("compactOnly expires nothing, so it does not go with maxVersions.");
+  checkMaxVersions(maxVersions);
+  return { maxVersions };
 }
 
 /** The budget in milliseconds, which is infinite if none is given. */

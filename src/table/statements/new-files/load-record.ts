@@ -145,7 +145,7 @@ export class LoadRecord {
 function lostRecord(cause: string, file: string): CorruptTableError {
   return new CorruptTableError(
     `It is not known which files were loaded before, since ${cause}. Nothing was loaded. Put it back, or move the ` +
-      "loaded files out of their folder and start a record under a new name (onlyNew: NAME, or --record NAME).",
+      "loaded files out of their folder and start a record under a new name with the option record (--record).",
     { file },
   );
 }

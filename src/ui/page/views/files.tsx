@@ -25,7 +25,7 @@ export function Files({ address, head }: ViewProps) {
                 figures={[
                   ["Files", number(files.files), `at ${versionName(files.of)}`],
                   ["Size", byteSize(files.bytes), `${byteSize(Math.round(files.bytes / files.files))} on average`],
-                  ["Masked rows", number(files.maskedRows), maskedNote(files)],
+                  ["Masked rows", number(files.rowsMasked), maskedNote(files)],
                   summary?.metadataBytes === undefined
                     ? ["Metadata", summary ? "unknown" : "…"]
                     : [
@@ -55,10 +55,10 @@ export function Files({ address, head }: ViewProps) {
   );
 }
 
-function maskedNote({ rows, maskedRows }: Totals): string {
-  if (maskedRows === undefined) return "only the delete files can tell";
-  if (maskedRows === 0 || !rows) return "deleted, but still stored";
-  return `${((100 * maskedRows) / rows).toPrecision(2)}% of those stored`;
+function maskedNote({ rows, rowsMasked }: Totals): string {
+  if (rowsMasked === undefined) return "only the delete files can tell";
+  if (rowsMasked === 0 || !rows) return "deleted, but still stored";
+  return `${((100 * rowsMasked) / rows).toPrecision(2)}% of those stored`;
 }
 
 function Bar({ value, most }: { value: number; most: number }) {
@@ -129,14 +129,14 @@ function Listing({ address, files }: { address: Address; files: Answer }) {
         ))}
       </nav>
       <Grid label="Files" headings={["Path", "#Size", "#Rows", "#Masked"]}>
-        {files.listed.map(({ name, bytes, rows, maskedRows }) => (
+        {files.listed.map(({ name, bytes, rows, rowsMasked }) => (
           <tr>
             <td class="code">
               <Text>{name}</Text>
             </td>
             <td class="number">{byteSize(bytes)}</td>
             <td class="number">{number(rows)}</td>
-            <td class={maskedRows === 0 ? "number quiet" : "number"}>{number(maskedRows)}</td>
+            <td class={rowsMasked === 0 ? "number quiet" : "number"}>{number(rowsMasked)}</td>
           </tr>
         ))}
       </Grid>
