@@ -79,6 +79,7 @@ const ORDERS = {
     "sql",
   ],
   "src/engine/expression/from-spark": ["analysis", "syntax", "functions", "core"],
+  "src/engine/parquet": [".", "footer"],
   "src/engine/sources": [".", "parts", "workbook", "csv", "json", "text", "file", "infer", "rejects"],
   "src/model": ["table", "schema", "values", "types"],
 };

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, it } from "vitest";
-import { editFooter } from "../../src/engine/parquet/footer-edits.js";
+import { editFooter } from "../../src/engine/parquet/footer/footer-edits.js";
 import { openTable } from "../../src/index.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
 import { columnNames, countDifferences, expectedRows } from "./expected-rows.js";

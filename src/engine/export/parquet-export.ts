@@ -42,7 +42,7 @@ async function exportVariants(session: Session, query: string, fields: Schema, p
   const parquet = await startParquet(fileWriter(path), fields, false, "SNAPPY");
   for await (const rows of inRowGroups(batches, fields.length)) await writeRowGroups(parquet, fields, rows);
   await finishParquet(parquet, fields, false);
-  const { editFooter } = await import("../parquet/footer-edits.js");
+  const { editFooter } = await import("../parquet/footer/footer-edits.js");
   // Encoding the footer again gives each variant its version.
   editFooter(path, (footer) => markSpatial(footer, parquet.schema));
   return Number(parquet.num_rows);

@@ -4,7 +4,7 @@ import type { Session } from "../duckdb/engine.js";
 import type { RowRange } from "./fetch-plan.js";
 import type { OpenFile } from "./local-files.js";
 import { readParquet } from "../sql/sql-text.js";
-import { mapLeaves, walkColumn, type StoredColumn } from "./column-tree.js";
+import { mapLeaves, walkColumn, type StoredColumn } from "./footer/column-tree.js";
 import { isInt96, profileInt96 } from "./int96-profile.js";
 
 /** DuckDB's reader takes twice as long for each further list or map around a value, and cannot be interrupted. */

@@ -5,8 +5,8 @@ import { identityIndex, mayMatch } from "../../model/table/pruning.js";
 import { fieldsById } from "../../model/types/schema.js";
 import { statisticsOfConstant } from "../../model/table/statistics.js";
 import type { Field, Schema } from "../../model/types/types.js";
-import type { StoredColumn } from "./column-tree.js";
-import { indexOfColumn, locateColumn } from "./match-columns.js";
+import type { StoredColumn } from "./footer/column-tree.js";
+import { indexOfColumn, locateColumn } from "./footer/match-columns.js";
 import type { RowGroup, Slice, SparseParquet } from "./sparse-parquet.js";
 
 /** What a query takes from one remote file. */

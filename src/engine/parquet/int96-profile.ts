@@ -2,9 +2,9 @@
 // before 4713 BC, so it is first asked whether there are any such values.
 import type { Session } from "../duckdb/engine.js";
 import { member, rebuildList } from "../sql/conversion.js";
-import { PHYSICAL_TYPES } from "./annotations.js";
-import type { StoredColumn } from "./column-tree.js";
-import type { Leaf } from "./leaf-types.js";
+import { PHYSICAL_TYPES } from "./footer/annotations.js";
+import type { StoredColumn } from "./footer/column-tree.js";
+import type { Leaf } from "./footer/leaf-types.js";
 
 export function isInt96({ leaf }: StoredColumn): boolean {
   return PHYSICAL_TYPES[leaf?.shown.field_1 ?? -1] === "INT96";

@@ -2,7 +2,7 @@ import { FIRST_AGREED_SECOND } from "../../model/table/julian.js";
 import type { ColumnMetrics } from "../../model/table/statistics.js";
 import type { Type } from "../../model/types/types.js";
 import type { Session } from "../duckdb/engine.js";
-import { walkColumn, type StoredColumn } from "./column-tree.js";
+import { walkColumn, type StoredColumn } from "./footer/column-tree.js";
 import { columnName, exactScan } from "./exact-scan.js";
 import { anyValue, isInt96, type Int96Column } from "./int96-profile.js";
 import type { OpenFile } from "./local-files.js";

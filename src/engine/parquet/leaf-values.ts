@@ -3,8 +3,8 @@ import { quoted } from "../../util/errors.js";
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY, timestampRebaser } from "../../model/table/julian.js";
 import { fractionDigits, isZoned } from "../../model/types/types.js";
 import { sqlType, textLiteral } from "../sql/sql-text.js";
-import type { StoredColumn } from "./column-tree.js";
-import { MAX_MILLIS, type Leaf } from "./leaf-types.js";
+import type { StoredColumn } from "./footer/column-tree.js";
+import { MAX_MILLIS, type Leaf } from "./footer/leaf-types.js";
 
 /** How to get a leaf's true values from what DuckDB delivers. */
 export interface LeafValue {

@@ -16,10 +16,10 @@ import {
   type Conversion,
 } from "../sql/conversion.js";
 import { cast, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
-import type { StoredColumn } from "./column-tree.js";
-import type { Leaf } from "./leaf-types.js";
+import type { StoredColumn } from "./footer/column-tree.js";
+import type { Leaf } from "./footer/leaf-types.js";
 import { leafValue, OUT_OF_RANGE, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";
-import { restoreVariant } from "./stored-variants.js";
+import { restoreVariant } from "./footer/stored-variants.js";
 
 export function typeOf({ kind, children, leaf }: StoredColumn, leafType: (leaf: Leaf) => Type): Type {
   const types = children.map((child) => typeOf(child, leafType));

@@ -11,9 +11,9 @@ import { settleAll } from "../../util/promises.js";
 import { isAbsence, readRange, reasonOf, statFile } from "../../storage/disk.js";
 import type { ByteRange, DataStore, LocalFile } from "../../storage/store.js";
 import type { Session } from "../duckdb/engine.js";
-import { contentsOf, type FileContents } from "./file-schema.js";
+import { contentsOf, type FileContents } from "./footer/file-schema.js";
 import { readFooter, type Footer } from "../../parquet/thrift-footer.js";
-import type { StoredColumn } from "./column-tree.js";
+import type { StoredColumn } from "./footer/column-tree.js";
 import { plainPath } from "../duckdb/plain-path.js";
 import { SparseParquet, type Slice } from "./sparse-parquet.js";
 

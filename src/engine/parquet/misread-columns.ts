@@ -1,7 +1,7 @@
 import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY } from "../../model/table/julian.js";
 import type { Session } from "../duckdb/engine.js";
 import type { OpenFile } from "./local-files.js";
-import { walkColumn, type StoredColumn } from "./column-tree.js";
+import { walkColumn, type StoredColumn } from "./footer/column-tree.js";
 import { columnName, exactColumns, exactScan } from "./exact-scan.js";
 import { anyValue } from "./int96-profile.js";
 

@@ -17,8 +17,8 @@ import {
   type Footer,
   type SchemaElement,
 } from "../../parquet/thrift-footer.js";
-import { CONVERTED_TYPES } from "./annotations.js";
-import { OPTIONAL, REPEATED, REQUIRED, type StoredColumn } from "./column-tree.js";
+import { CONVERTED_TYPES } from "./footer/annotations.js";
+import { OPTIONAL, REPEATED, REQUIRED, type StoredColumn } from "./footer/column-tree.js";
 
 /** The most that is held in memory at once. */
 const PIECE_BYTES = 4 * 2 ** 20;

@@ -1,7 +1,7 @@
 import { fractionDigits, isTimestamp, isZoned, type PrimitiveType, type Type } from "../../model/types/types.js";
 import { parseText } from "../sql/exact-cast.js";
 import { cast, literal, sqlType } from "../sql/sql-text.js";
-import type { Leaf } from "./leaf-types.js";
+import type { Leaf } from "./footer/leaf-types.js";
 
 /** How a stored value becomes one of its column's type. */
 export interface Promotion {

@@ -3,9 +3,9 @@ import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
 import type { ColumnStatistics } from "../../model/table/statistics.js";
 import type { PrimitiveType } from "../../model/types/types.js";
 import type { ByteRange, SparseCopy } from "../../storage/store.js";
-import { chunkStatistics } from "./chunk-statistics.js";
+import { chunkStatistics } from "./footer/chunk-statistics.js";
 import { chunkStart, indexRanges, isLeaf, type Footer, type SchemaElement } from "../../parquet/thrift-footer.js";
-import type { Leaf } from "./leaf-types.js";
+import type { Leaf } from "./footer/leaf-types.js";
 
 export interface RowGroup {
   readonly index: number;

@@ -2,8 +2,8 @@
 // footer shows it, and checking each value in SQL would slow every read. So a statement that fails in this way is run
 // once more, with the text read as bytes and checked only in the rows that are used.
 import type { Session } from "../duckdb/engine.js";
-import { mapLeaves, type StoredColumn } from "./column-tree.js";
-import type { Leaf } from "./leaf-types.js";
+import { mapLeaves, type StoredColumn } from "./footer/column-tree.js";
+import type { Leaf } from "./footer/leaf-types.js";
 
 const BAD_TEXT = "Invalid string encoding found in Parquet file";
 

@@ -5,9 +5,9 @@ import { isTimestamp, type Field, type PrimitiveField, type Schema } from "../..
 import type { Session } from "../duckdb/engine.js";
 import { usedColumns, type RowRange } from "../parquet/fetch-plan.js";
 import type { OpenFile } from "../parquet/local-files.js";
-import type { StoredColumn } from "../parquet/column-tree.js";
+import type { StoredColumn } from "../parquet/footer/column-tree.js";
 import { exactColumns, exactScan, withinRange, type ScanRequest } from "../parquet/exact-scan.js";
-import { locateColumn } from "../parquet/match-columns.js";
+import { locateColumn } from "../parquet/footer/match-columns.js";
 import { withTextAsBytes } from "../parquet/text-retry.js";
 import { perFile, Projection } from "./projection.js";
 import { HIDDEN, literal, sqlNames } from "../sql/sql-text.js";

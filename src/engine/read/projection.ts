@@ -15,12 +15,12 @@ import { constantPart, converted, followedBy, listConversion, mapConversion, mem
 import { memberPart, plainConversion, structConversion, type Conversion } from "../sql/conversion.js";
 import { reportCorruption } from "../sql/failures.js";
 import { tagOf } from "../sql/places.js";
-import type { StoredColumn } from "../parquet/column-tree.js";
+import type { StoredColumn } from "../parquet/footer/column-tree.js";
 import { columnName } from "../parquet/exact-scan.js";
 import { leafValue, unlessLost, UNSOUND_KEYS, withSoundKeys } from "../parquet/leaf-values.js";
-import { candidatesFor, locateColumn } from "../parquet/match-columns.js";
+import { candidatesFor, locateColumn } from "../parquet/footer/match-columns.js";
 import { promotion } from "../parquet/promotions.js";
-import { restoreVariant } from "../parquet/stored-variants.js";
+import { restoreVariant } from "../parquet/footer/stored-variants.js";
 import { literal, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 
 /**

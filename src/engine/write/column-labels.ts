@@ -16,7 +16,7 @@ export async function columnLabeller(
 ): Promise<((path: string) => Promise<number>) | undefined> {
   const hasGroups = [...walkFields(fields)].some(({ field: { type } }) => type.kind === "list" || type.kind === "map");
   if (!withIds && !hasGroups && hasPhysicalNames(fields, names) && !hasSpatial(fields)) return undefined;
-  const { labelColumns } = await import("../parquet/footer-edits.js");
+  const { labelColumns } = await import("../parquet/footer/footer-edits.js");
   const labels = parquetSchema(fields, withIds);
   return async (path) => {
     // Yield to the event loop first, because the edit is synchronous and a write can have thousands of files.

@@ -1,6 +1,6 @@
-import type { StoredColumn } from "../../engine/parquet/column-tree.js";
-import { contentsOf } from "../../engine/parquet/file-schema.js";
-import { footerMetrics } from "../../engine/parquet/footer-metrics.js";
+import type { StoredColumn } from "../../engine/parquet/footer/column-tree.js";
+import { contentsOf } from "../../engine/parquet/footer/file-schema.js";
+import { footerMetrics } from "../../engine/parquet/footer/footer-metrics.js";
 import { int96Columns, surveyInt96 } from "../../engine/parquet/int96-survey.js";
 import { checkSupported, openFiles, remoteTail } from "../../engine/parquet/local-files.js";
 import { fileGroups } from "../../engine/read/file-rows.js";

@@ -1,4 +1,4 @@
-import type { StoredColumn } from "../../engine/parquet/column-tree.js";
+import type { StoredColumn } from "../../engine/parquet/footer/column-tree.js";
 import { folderValue } from "../../engine/sources/file/folder-keys.js";
 import { inferredTypeOf } from "../../engine/sources/file/folder-reader.js";
 import { mergeTypes, typeOf, type InferredType } from "../../engine/sources/infer/inferred-type.js";

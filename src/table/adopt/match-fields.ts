@@ -1,5 +1,5 @@
-import { walkColumn, type StoredColumn } from "../../engine/parquet/column-tree.js";
-import { indexOfColumn } from "../../engine/parquet/match-columns.js";
+import { walkColumn, type StoredColumn } from "../../engine/parquet/footer/column-tree.js";
+import { indexOfColumn } from "../../engine/parquet/footer/match-columns.js";
 import type { FileLayout, TableConfiguration } from "../../model/table/configuration.js";
 import { findField } from "../../model/types/schema.js";
 import { childrenOf, formatType, isStoredId, type Field, type Schema } from "../../model/types/types.js";

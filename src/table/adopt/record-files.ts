@@ -1,4 +1,4 @@
-import type { StoredColumn } from "../../engine/parquet/column-tree.js";
+import type { StoredColumn } from "../../engine/parquet/footer/column-tree.js";
 import { describeFile } from "../../engine/write/written-file.js";
 import type { NewFile } from "../../model/table/data-file.js";
 import { identityIndex } from "../../model/table/pruning.js";

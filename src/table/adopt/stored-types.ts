@@ -1,8 +1,8 @@
 // A load converts values as it copies them. An adopted file stays as it is, so every engine must read it alike.
-import { annotationOf, PHYSICAL_TYPES } from "../../engine/parquet/annotations.js";
-import type { StoredColumn } from "../../engine/parquet/column-tree.js";
+import { annotationOf, PHYSICAL_TYPES } from "../../engine/parquet/footer/annotations.js";
+import type { StoredColumn } from "../../engine/parquet/footer/column-tree.js";
 import { isInt96 } from "../../engine/parquet/int96-profile.js";
-import type { Leaf } from "../../engine/parquet/leaf-types.js";
+import type { Leaf } from "../../engine/parquet/footer/leaf-types.js";
 import { typeOf } from "../../engine/parquet/loaded-values.js";
 import type { Adoption } from "../../formats/adoption.js";
 import type { FormatName } from "../../formats/format.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { describe, expect, it } from "vitest";
 import { withSession } from "../../support/runtime.js";
-import { editFooter } from "../../../src/engine/parquet/footer-edits.js";
+import { editFooter } from "../../../src/engine/parquet/footer/footer-edits.js";
 import { exportParquet } from "../../../src/engine/export/parquet-export.js";
 import { connect } from "../../../src/index.js";
 import { decodeVariant } from "../../conformance/variant.js";

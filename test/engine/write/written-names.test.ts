@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { asyncBufferFromFile, parquetMetadataAsync } from "hyparquet";
 import { describe, expect, it } from "vitest";
 import { withSession } from "../../support/runtime.js";
-import { editFooter } from "../../../src/engine/parquet/footer-edits.js";
+import { editFooter } from "../../../src/engine/parquet/footer/footer-edits.js";
 import { textLiteral } from "../../../src/engine/sql/sql-text.js";
 import { checkTable } from "../../../src/index.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";

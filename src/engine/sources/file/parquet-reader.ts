@@ -8,7 +8,7 @@ import type { SparseCopy } from "../../../storage/store.js";
 import { toRanges } from "../../parquet/fetch-plan.js";
 import { openFile, type OpenFile } from "../../parquet/local-files.js";
 import type { Slice } from "../../parquet/sparse-parquet.js";
-import type { StoredColumn } from "../../parquet/column-tree.js";
+import type { StoredColumn } from "../../parquet/footer/column-tree.js";
 import { columnName, exactColumns, exactScan, withinRange, type ScanRequest } from "../../parquet/exact-scan.js";
 import { deliveredType, toDelivered, typeOf } from "../../parquet/loaded-values.js";
 import { withTextAsBytes, withTextRetry } from "../../parquet/text-retry.js";

@@ -1,9 +1,9 @@
 import { inGroups } from "../../../engine/read/file-rows.js";
 import { openFiles } from "../../../engine/parquet/local-files.js";
-import type { StoredColumn } from "../../../engine/parquet/column-tree.js";
+import type { StoredColumn } from "../../../engine/parquet/footer/column-tree.js";
 import { isInt96 } from "../../../engine/parquet/int96-profile.js";
-import type { Leaf } from "../../../engine/parquet/leaf-types.js";
-import { indexOfColumn, type Matching } from "../../../engine/parquet/match-columns.js";
+import type { Leaf } from "../../../engine/parquet/footer/leaf-types.js";
+import { indexOfColumn, type Matching } from "../../../engine/parquet/footer/match-columns.js";
 import { sqlType } from "../../../engine/sql/sql-text.js";
 import { pairFields, refusal, REWRITE } from "../../../formats/mirror-translation.js";
 import type { FileSchema, OwnerFiles } from "../../../formats/mirror.js";

@@ -1,6 +1,6 @@
-import type { FileLayout } from "../../model/table/configuration.js";
-import { isStoredId, type Field } from "../../model/types/types.js";
-import { HIDDEN } from "../sql/sql-text.js";
+import type { FileLayout } from "../../../model/table/configuration.js";
+import { isStoredId, type Field } from "../../../model/types/types.js";
+import { HIDDEN } from "../../sql/sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
 
 export type Matching = Pick<FileLayout, "matchBy" | "nameMapping">;

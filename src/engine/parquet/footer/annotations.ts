@@ -1,4 +1,4 @@
-import type { SchemaElement, TimeAnnotation } from "../../parquet/thrift-footer.js";
+import type { SchemaElement, TimeAnnotation } from "../../../parquet/thrift-footer.js";
 
 /** The physical types, in the order of their numbers in parquet.thrift. */
 export const PHYSICAL_TYPES = ["BOOLEAN", "INT32", "INT64", "INT96", "FLOAT", "DOUBLE", "BYTES", "FIXED"] as const;

@@ -1,10 +1,10 @@
 // Decides, for every Parquet type, what its values mean and how to get them from DuckDB exactly. The types are those of
 // LogicalTypes.md in the Parquet specification.
-import { LEAST_MICROS } from "../../model/values/calendar.js";
-import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY } from "../../model/table/julian.js";
-import type { Type } from "../../model/types/types.js";
-import type { SchemaElement } from "../../parquet/thrift-footer.js";
-import { sqlType } from "../sql/sql-text.js";
+import { LEAST_MICROS } from "../../../model/values/calendar.js";
+import { FIRST_AGREED_SECOND, FIRST_GREGORIAN_DAY } from "../../../model/table/julian.js";
+import type { Type } from "../../../model/types/types.js";
+import type { SchemaElement } from "../../../parquet/thrift-footer.js";
+import { sqlType } from "../../sql/sql-text.js";
 import { annotationOf, CONVERTED_TYPES, PHYSICAL_TYPES } from "./annotations.js";
 
 /** How a column without children is read. */

@@ -1,8 +1,8 @@
-import { fromTwosComplement, fromUtf8, uuidFromBytes, viewOf } from "../../util/bytes.js";
-import type { ColumnStatistics } from "../../model/table/statistics.js";
-import { fractionDigits, isTimestamp, type PrimitiveType } from "../../model/types/types.js";
-import type { Value } from "../../model/types/values.js";
-import type { RecordedStatistics, SchemaElement } from "../../parquet/thrift-footer.js";
+import { fromTwosComplement, fromUtf8, uuidFromBytes, viewOf } from "../../../util/bytes.js";
+import type { ColumnStatistics } from "../../../model/table/statistics.js";
+import { fractionDigits, isTimestamp, type PrimitiveType } from "../../../model/types/types.js";
+import type { Value } from "../../../model/types/values.js";
+import type { RecordedStatistics, SchemaElement } from "../../../parquet/thrift-footer.js";
 import type { Leaf } from "./leaf-types.js";
 
 /** Parquet's numbers for two physical types, and for the converted types of timestamps with their digits. */

@@ -2,14 +2,14 @@
 // shredded key as it does a column, if the key is empty or differs from another only in case. So such a variant is shown
 // to it differently in the file's copy (plain-copy.ts), and the difference is undone in SQL.
 
-import { encodeVariant } from "../../model/values/variant-encoding.js";
-import type { SchemaTree } from "../../parquet/schema-tree.js";
-import type { SchemaElement } from "../../parquet/thrift-footer.js";
-import { toUtf8 } from "../../util/bytes.js";
-import { member, plainConversion, type Conversion } from "../sql/conversion.js";
-import { literal } from "../sql/sql-text.js";
-import { standInFor } from "../sql/variant-keys.js";
-import { withOwnKeys } from "../sql/variants.js";
+import { encodeVariant } from "../../../model/values/variant-encoding.js";
+import type { SchemaTree } from "../../../parquet/schema-tree.js";
+import type { SchemaElement } from "../../../parquet/thrift-footer.js";
+import { toUtf8 } from "../../../util/bytes.js";
+import { member, plainConversion, type Conversion } from "../../sql/conversion.js";
+import { literal } from "../../sql/sql-text.js";
+import { standInFor } from "../../sql/variant-keys.js";
+import { withOwnKeys } from "../../sql/variants.js";
 
 interface Element {
   readonly name: string;

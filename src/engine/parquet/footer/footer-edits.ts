@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from "node:fs";
-import { encodeFooter, readEditableFooter, type EditableFooter } from "../../parquet/editable-footer.js";
-import { leafPaths, schemaTree } from "../../parquet/schema-tree.js";
-import { markSpatial, type SpatialLabel } from "../../parquet/spatial-columns.js";
+import { encodeFooter, readEditableFooter, type EditableFooter } from "../../../parquet/editable-footer.js";
+import { leafPaths, schemaTree } from "../../../parquet/schema-tree.js";
+import { markSpatial, type SpatialLabel } from "../../../parquet/spatial-columns.js";
 
 /** What an element of a Parquet schema is called, and how many children it has. */
 export interface Label extends SpatialLabel {

@@ -1,6 +1,6 @@
-import { viewOf } from "../../util/bytes.js";
-import { schemaTree } from "../../parquet/schema-tree.js";
-import { isLeaf, type Footer, type SchemaElement } from "../../parquet/thrift-footer.js";
+import { viewOf } from "../../../util/bytes.js";
+import { schemaTree } from "../../../parquet/schema-tree.js";
+import { isLeaf, type Footer, type SchemaElement } from "../../../parquet/thrift-footer.js";
 import { PHYSICAL_TYPES } from "./annotations.js";
 import { toColumn, type Element, type StoredColumn } from "./column-tree.js";
 import { leafOf, type Evidence } from "./leaf-types.js";

@@ -1,5 +1,5 @@
-import type { SchemaTree } from "../../parquet/schema-tree.js";
-import { isLeaf, type SchemaElement } from "../../parquet/thrift-footer.js";
+import type { SchemaTree } from "../../../parquet/schema-tree.js";
+import { isLeaf, type SchemaElement } from "../../../parquet/thrift-footer.js";
 import { annotationOf, CONVERTED_TYPES } from "./annotations.js";
 import type { Leaf } from "./leaf-types.js";
 import { showVariant, type ShownVariant } from "./stored-variants.js";

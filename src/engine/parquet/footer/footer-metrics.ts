@@ -1,10 +1,10 @@
 // The metrics of a whole file, from the footer of any writer. A table prunes by them in every engine, so whatever
 // parquet.thrift does not guarantee ("Statistics" and "ColumnOrder") is left out.
-import { withBothZeros, type ColumnMetrics } from "../../model/table/statistics.js";
-import { isFloating, isPrimitive } from "../../model/types/types.js";
-import { compareValues, type Value } from "../../model/types/values.js";
-import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
-import { isLeaf, type Footer, type RecordedStatistics, type SchemaElement } from "../../parquet/thrift-footer.js";
+import { withBothZeros, type ColumnMetrics } from "../../../model/table/statistics.js";
+import { isFloating, isPrimitive } from "../../../model/types/types.js";
+import { compareValues, type Value } from "../../../model/types/values.js";
+import { schemaTree, type SchemaTree } from "../../../parquet/schema-tree.js";
+import { isLeaf, type Footer, type RecordedStatistics, type SchemaElement } from "../../../parquet/thrift-footer.js";
 import { PHYSICAL_TYPES } from "./annotations.js";
 import { chunkStatistics } from "./chunk-statistics.js";
 import type { StoredColumn } from "./column-tree.js";
