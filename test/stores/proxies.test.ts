@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { RestCatalog } from "../../src/formats/iceberg/rest/rest-catalog.js";
 import { createTable } from "../../src/index.js";
-import { proxyFor } from "../../src/storage/proxy/settings.js";
+import { proxyAdvice, proxyFor } from "../../src/storage/proxy/settings.js";
 import { NotWrittenError } from "../../src/storage/store.js";
 import { systemEnvironment } from "../../src/storage/system-environment.js";
 import { openStore } from "../support/runtime.js";
@@ -24,6 +24,19 @@ afterEach(() => vi.unstubAllEnvs());
 
 describe("the choice of a proxy, which sends nothing", () => {
   const chosen = (url) => proxyFor(new URL(url))?.host;
+  beforeEach(() => setEnv({ VARVE_PROXY: "remote" }));
+
+  test.each(["http://proxy:1", "socks5://socks:1"])("ignores %s unasked, as 0.1 did, and says how to ask", (proxy) => {
+    setEnv({ HTTPS_PROXY: proxy, NO_PROXY: "b.example", VARVE_PROXY: undefined });
+    expect(chosen("https://a.example")).toBeUndefined();
+    const advice = (url, status?) => proxyAdvice(new URL(url), status);
+    expect(advice("https://a.example")).toBe(". To go through the proxy in HTTPS_PROXY, set VARVE_PROXY=remote");
+    expect([advice("https://a.example", 503), advice("https://b.example"), advice("https://minio")]).toEqual([
+      "",
+      "",
+      "",
+    ]);
+  });
 
   test("follows the protocol, prefers lower case, and passes over SOCKS in ALL_PROXY", () => {
     setEnv({ HTTPS_PROXY: "http://upper:1", ALL_PROXY: "socks5://socks:1" });
@@ -54,7 +67,7 @@ describe("the choice of a proxy, which sends nothing", () => {
     ["minio", "minio", "localhost 10.1.2.3", "all"],
     ["", "a.example", "", "none"],
   ])("with NO_PROXY=%j, %s go straight", (NO_PROXY, straight, proxied, VARVE_PROXY) => {
-    setEnv({ HTTPS_PROXY: "http://proxy:1", NO_PROXY, VARVE_PROXY });
+    setEnv({ HTTPS_PROXY: "http://proxy:1", NO_PROXY, VARVE_PROXY: VARVE_PROXY || "remote" });
     const hosts = `${straight} ${proxied}`.trim().split(" ");
     expect(hosts.filter((host) => chosen(`https://${host}`)).join(" ")).toBe(proxied);
   });
@@ -89,7 +102,15 @@ const CLIENTS = {
 /** A reply that only the server gives. */
 const teapot = (_, response) => response.writeHead(418).end();
 
-describe.each(Object.entries(CLIENTS))("%s", (_, call) => {
+describe.each(Object.entries(CLIENTS))("%s", (client, call) => {
+  // Azure's SDK has always read the variables itself, when its client is made.
+  test("takes the way that it took in 0.1, unless VARVE_PROXY is set", async () => {
+    const proxy = await useProxy();
+    setEnv({ VARVE_PROXY: undefined });
+    await expect(call(await servePlain(teapot))).rejects.toThrow(/answered 418/);
+    expect(proxy.seen).toHaveLength(client === "Azure" ? 1 : 0);
+  });
+
   test.each([
     ["http", servePlain, "GET"],
     ["https", serveTls, "CONNECT"],
@@ -104,7 +125,7 @@ describe.each(Object.entries(CLIENTS))("%s", (_, call) => {
 
   test("reaches loopback straight unless it is told otherwise", async () => {
     const proxy = await useProxy();
-    setEnv({ VARVE_PROXY: undefined });
+    setEnv({ VARVE_PROXY: "remote" });
     await expect(call(await servePlain(teapot))).rejects.toThrow(/answered 418/);
     expect(proxy.seen).toEqual([]);
   });

@@ -9,7 +9,7 @@ import { RestError, type BlockBlobClient, type ContainerClient } from "@azure/st
 import { Readable } from "node:stream";
 import { InputError } from "../../util/errors.js";
 import { settleAll } from "../../util/promises.js";
-import { proxyAdvice } from "../proxy/settings.js";
+import { proxyAdvice, proxyMode } from "../proxy/settings.js";
 import {
   proxyFailure,
   RequestError,
@@ -227,7 +227,8 @@ function failureOf(error: unknown): RequestError {
   const stopped = proxyFailure(error);
   if (stopped) return stopped;
   const { statusCode: status, request, response } = error instanceof RestError ? error : {};
-  const detail = `(${codeOf(error)})${proxyAdvice(request && new URL(request.url), status)}`;
+  const advice = proxyMode() ? proxyAdvice(request && new URL(request.url), status) : "";
+  const detail = `(${codeOf(error)})${advice}`;
   if (status === undefined || status < 300) return RequestError.of(undefined, `no whole answer from Azure ${detail}`);
   return RequestError.of(status, `Azure answered ${status} ${detail}`, response?.headers.get("retry-after"));
 }

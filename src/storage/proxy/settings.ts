@@ -14,10 +14,20 @@ const LOCAL_HOSTS = [
   ...["::1", "fc00::/7", "fe80::/10"],
 ];
 
+/**
+ * Which hosts are reached through the proxy. Unless this is set, the usual variables are ignored: they are often meant
+ * for other programs, and a store that is reached directly may be out of the proxy's reach.
+ */
+export function proxyMode(): "remote" | "all" | "none" | undefined {
+  const mode = process.env.VARVE_PROXY || undefined;
+  if (mode === undefined || mode === "remote" || mode === "all" || mode === "none") return mode;
+  throw badSetting("VARVE_PROXY must be remote, all or none");
+}
+
 /** The proxy that the environment names for a request, if any. */
 export function proxyFor(url: URL): URL | undefined {
-  const name = [`${url.protocol.slice(0, -1)}_proxy`, "all_proxy"].find(variable);
-  if (name === undefined || bypassesProxy(url)) return undefined;
+  const name = variableFor(url);
+  if (name === undefined || bypassesProxy(url, proxyMode())) return undefined;
   const text = variable(name)!;
   const address = text.includes("://") ? text : `http://${text}`;
   if (/^https?:/i.test(address) && URL.canParse(address)) return checked(new URL(address), name);
@@ -39,17 +49,19 @@ function checked(proxy: URL, name: string): URL {
  * undefined if no reply came. Inside a tunnel, every reply is the server's.
  */
 export function proxyAdvice(url: URL | undefined, status?: number): string {
+  if (url === undefined) return "";
+  const name = variableFor(url);
+  if (name && status === undefined && proxyMode() === undefined && !bypassesProxy(url, "remote"))
+    return `. To go through the proxy in ${name.toUpperCase()}, set VARVE_PROXY=remote`;
   const mayBeProxy =
-    status === undefined || (url?.protocol === "http:" && (status === 403 || status === 407 || status >= 500));
-  const proxy = url && mayBeProxy ? proxyFor(url) : undefined;
+    status === undefined || (url.protocol === "http:" && (status === 403 || status === 407 || status >= 500));
+  const proxy = mayBeProxy ? proxyFor(url) : undefined;
   return proxy ? `. The request went through the proxy ${proxy.host}. ${remedyFor(status)}` : "";
 }
 
 /** Whether a request must go straight to its server, whichever proxy is named. */
-export function bypassesProxy(url: URL): boolean {
-  const mode = process.env.VARVE_PROXY || undefined;
-  if (mode === "none") return true;
-  if (mode !== undefined && mode !== "all") throw badSetting("VARVE_PROXY must be none or all");
+export function bypassesProxy(url: URL, mode: ReturnType<typeof proxyMode>): boolean {
+  if (mode === undefined || mode === "none") return true;
   const host = url.hostname.replace(/^\[|[\].]$/g, "");
   const port = url.port || (url.protocol === "https:" ? "443" : "80");
   const matches = (entry: string): boolean => isHostOf(entry, host, port);
@@ -63,6 +75,11 @@ export function bypassesProxy(url: URL): boolean {
 
 function badSetting(message: string): Error {
   return proxyError({ message, retryable: false });
+}
+
+/** The name of the variable that gives the proxy for a URL's protocol, if one is set. */
+function variableFor(url: URL): string | undefined {
+  return [`${url.protocol.slice(0, -1)}_proxy`, "all_proxy"].find(variable);
 }
 
 function variable(name: string): string | undefined {
