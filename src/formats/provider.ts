@@ -43,6 +43,8 @@ export interface FormatProvider {
   upgrade(formatVersion: number | undefined, features: readonly string[]): [key: string, value: string][];
   /** The properties with which deletes, updates and merges mark rows as deleted, and do not rewrite their files. */
   readonly mergeOnRead: Readonly<Record<string, string>>;
+  /** The properties for a copy of a database's table, which must take any column name and frequent deletes. */
+  readonly replicaProperties: Readonly<Record<string, string>>;
   /** The property without which a new table cannot have the names of these columns, if they need one. */
   propertyForNames(schema: Schema): NeededProperty | undefined;
 }

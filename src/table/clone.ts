@@ -23,11 +23,12 @@ import type { Transaction } from "../transaction/transaction.js";
 import { CorruptTableError, InputError, StorageError, UnsupportedError, VarveError } from "../util/errors.js";
 import { locateNewFile } from "../storage/data-location.js";
 import { mapInParallel } from "../util/parallel.js";
+import { checkBoolean } from "../util/setting-checks.js";
 import { findOrPlace } from "./locate/locate.js";
 import { headOrElse } from "./locate/new-table.js";
 import { assertOwnsFiles } from "./locate/read-only-mirror.js";
 import { commitWork } from "./run/commit-work.js";
-import { countRows, liveFiles } from "./run/live-files.js";
+import { readRowCount, liveFiles } from "./run/live-files.js";
 import type { TableContext } from "./shared/context.js";
 import { WORK_KEYS, type WorkOptions } from "./shared/options.js";
 import { toSelector, type At } from "./shared/time-travel.js";
@@ -57,7 +58,7 @@ export interface CloneResult {
 export async function clone(source: TableContext, to: string | URL, options: CloneOptions): Promise<CloneResult> {
   const at = toSelector(options, "deep", "storage", ...WORK_KEYS);
   const { deep = false, storage = source.options.storage, signal, onProgress } = options;
-  if (typeof deep !== "boolean") throw new InputError("deep must be true or false.");
+  checkBoolean(deep, "deep");
   assertOwnsFiles(source);
   const [from, location] = [source.format.root, resolveLocation(to)];
   if (isWithin(location, from) || isWithin(from, location)) throw overlaps(from);
@@ -116,7 +117,7 @@ async function takeFiles(cloning: Cloning, state: TableSnapshot): Promise<AddedF
     const { spec, partition } = original;
     // A shallow clone reads the file through its own store, which may have other credentials.
     const size = await storedSize(options.deep ? source : target, original, state.version);
-    const rows = original.rows ?? (await countRows(source, original.location));
+    const rows = original.rows ?? (await readRowCount(source, original.location));
     const { relativePath, location } = options.deep
       ? locateNewFile(target.format.root, settings, partitionFolder(spec, partition), copyName(target, original))
       : { relativePath: "", location: original.location };

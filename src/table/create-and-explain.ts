@@ -1,10 +1,10 @@
 import { DEFAULT_FORMAT } from "../formats/providers.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
-import { InputError } from "../util/errors.js";
+import { InputError, isExistingTable } from "../util/errors.js";
 import { createTable, type CreateTableOptions } from "./create.js";
 import { schemaWarning } from "./expected-schema.js";
 import { resolveTable } from "./locate/in-catalog.js";
-import { catalogFor, checkFormat, isExistingTable, newTable, withPropertyForNames } from "./locate/new-table.js";
+import { catalogFor, checkFormat, newTable, withPropertyForNames } from "./locate/new-table.js";
 import { openContext, requireTable } from "./open.js";
 import { withTableName } from "./shared/context.js";
 import type { Table } from "./table.js";

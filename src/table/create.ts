@@ -1,5 +1,5 @@
 import { RelocatedError } from "../formats/catalog.js";
-import { InputError, quoted } from "../util/errors.js";
+import { InputError, isExistingTable, quoted } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import { parseSchema, type SchemaSpec } from "../model/schema/schema-spec.js";
 import type { LongMode, MapMode, TimestampMode } from "../model/values/to-javascript.js";
@@ -7,14 +7,7 @@ import type { Schema } from "../model/types/types.js";
 import { runCall, type TableContext } from "./shared/context.js";
 import { contextOf, resolveTable, storesOf } from "./locate/in-catalog.js";
 import { findOrPlace, TABLE_KEYS } from "./locate/locate.js";
-import {
-  catalogFor,
-  checkFormat,
-  DEFINITION_KEYS,
-  headOrDraft,
-  isExistingTable,
-  newTable,
-} from "./locate/new-table.js";
+import { catalogFor, checkFormat, DEFINITION_KEYS, headOrDraft, newTable } from "./locate/new-table.js";
 import type { TableDefinition } from "./locate/new-table.js";
 import { warnOfSchema } from "./expected-schema.js";
 import { openContext, requireTable } from "./open.js";

@@ -71,11 +71,8 @@ export async function checkTable(
   return runCall(root, options, async () => {
     checkKeys(options, ["deep", ...WORK_KEYS, ...TABLE_KEYS], "checkTable");
     const { deep, signal, onProgress } = options;
-    return (await import("./read/check.js")).checkVersions(await requireTable(root, options), {
-      deep,
-      signal,
-      onProgress,
-    });
+    const { checkVersions } = await import("./read/check.js");
+    return checkVersions(await requireTable(root, options), { deep, signal, onProgress });
   });
 }
 

@@ -4,8 +4,7 @@ import type { FileOptions } from "../engine/sources/file/file-options.js";
 import type { RowSource } from "../engine/sources/source.js";
 import { formatType } from "../model/types/types.js";
 import { runtimeOf } from "../runtime/runtime.js";
-import { isMissingTable } from "../transaction/commit.js";
-import { InputError } from "../util/errors.js";
+import { ignoreMissingTable, InputError } from "../util/errors.js";
 import type { WriteTableOptions } from "./load-definition.js";
 import { findInCatalog, resolveTable } from "./locate/in-catalog.js";
 import { catalogFor } from "./locate/new-table.js";
@@ -98,9 +97,7 @@ async function placeOf(
 ): Promise<[string, WriteTableOptions<AnyVersion>]> {
   if (options.catalog === undefined) return [root, options];
   const [{ format }] = await catalogFor(root, options);
-  const found = await findInCatalog(root, options).catch((error: unknown) => {
-    if (!isMissingTable(error)) throw error;
-  });
+  const found = await findInCatalog(root, options).catch(ignoreMissingTable);
   if (found) return [root, options];
   return [runtimeOf(options).engine.scratch.newPath(), { ...options, catalog: undefined, format }];
 }

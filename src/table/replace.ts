@@ -1,8 +1,8 @@
 import type { QuerySource } from "../engine/sources/query-source.js";
-import { isMissingTable } from "../transaction/commit.js";
+import { isExistingTable, isMissingTable } from "../util/errors.js";
 import { defineForLoad, type WriteTableOptions } from "./load-definition.js";
 import { resolveTable } from "./locate/in-catalog.js";
-import { checkFormat, isExistingTable } from "./locate/new-table.js";
+import { checkFormat } from "./locate/new-table.js";
 import { withMaintenance } from "./maintenance/background/maintainers.js";
 import { requireTable } from "./open.js";
 import { commitWork, withSource } from "./run/commit-work.js";

@@ -127,7 +127,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
    */
   maintain(options: MaintainOptions = {}): Promise<MaintainResult> {
     return this.#change(options, async (options) =>
-      (await import("./maintenance/background/lease.js")).maintainInTurn(this.#context, options),
+      (await import("./maintenance/background/lease.js")).maintainUnderLease(this.#context, options),
     );
   }
 

@@ -4,12 +4,11 @@ import type { RowSource } from "../engine/sources/source.js";
 import type { FormatName, NewTable, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import { RelocatedError } from "../formats/catalog.js";
-import { InputError, quoted } from "../util/errors.js";
+import { ignoreMissingTable, InputError, isExistingTable, quoted } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 import type { Operation } from "../model/table/change.js";
 import { formatOrganization, ORGANIZATION_KEYS, parseOrganization } from "../model/table/organization.js";
 import { formatPartitioning } from "../model/table/partitioning.js";
-import { isMissingTable } from "../transaction/commit.js";
 import { withRejected } from "./statements/bad-rows.js";
 import { append } from "./statements/append.js";
 import { runCall, type TableContext } from "./shared/context.js";
@@ -20,13 +19,13 @@ import {
   catalogFor,
   checkFormat,
   DEFINITION_KEYS,
-  isExistingTable,
+  headOrElse,
   partitioningOf,
   propertiesOf,
   type TableDefinition,
 } from "./locate/new-table.js";
 import { COMMIT_KEYS, type Source, type WriteResult } from "./shared/options.js";
-import { overwrite } from "./statements/overwrite.js";
+import { overwrite, OVERWRITE_KEYS } from "./statements/overwrite.js";
 import { replace } from "./statements/replace.js";
 import { withMaintenance } from "./maintenance/background/maintainers.js";
 import { onBranch } from "./maintenance/refs.js";
@@ -105,20 +104,8 @@ async function write(
 ): Promise<Written> {
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
-    const keys = [
-      ...DEFINITION_KEYS,
-      "mode",
-      "branch",
-      "where",
-      "dialect",
-      "dynamic",
-      "mergeSchema",
-      "rescue",
-      "onBadRow",
-      ...COMMIT_KEYS,
-      ...TABLE_KEYS,
-    ];
-    checkKeys(options, [...new Set(keys)], "writeTable");
+    const keys = new Set([...DEFINITION_KEYS, "mode", "branch", ...OVERWRITE_KEYS, ...COMMIT_KEYS, ...TABLE_KEYS]);
+    checkKeys(options, [...keys], "writeTable");
     const { mode = "append", where } = options;
     if (mode !== "append" && mode !== "overwrite" && mode !== "replace")
       throw new InputError('The mode must be "append", "overwrite" or "replace".');
@@ -156,11 +143,7 @@ async function write(
           if (creates) await checkExpressions(run);
           return mode === "append" ? append(run, rows, options) : overwrite(run, rows, inDialect(options, context));
         },
-        () =>
-          context.format.load().catch(async (error: unknown) => {
-            if (!isMissingTable(error)) throw error;
-            return context.format.draft(await define(context.format.name, rows));
-          }),
+        () => headOrElse(context, async () => context.format.draft(await define(context.format.name, rows))),
       );
       return { result: withRejected(result, rows), choices: creates || mode === "replace" ? choices : undefined };
     };
@@ -182,11 +165,8 @@ async function findOrStage(
   const [catalog, name] = await catalogFor(table, options);
   const stores = storesOf(options);
   const stage = async () => catalog.stage(name, await define(catalog.format), stores);
-  const find = () =>
-    catalog.find(name, stores).catch((error: unknown) => {
-      // A catalog that does not exist yet says so, and the first table makes it.
-      if (!isMissingTable(error)) throw error;
-    });
+  // A catalog that does not exist yet reports a missing table, and staging the first table creates it.
+  const find = () => catalog.find(name, stores).catch(ignoreMissingTable);
   const found =
     (await find()) ??
     (await stage().catch(async (error: unknown) => {

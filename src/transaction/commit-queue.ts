@@ -15,7 +15,7 @@ import { ConflictChecker, isAboutFiles, type Conflict } from "./conflicts.js";
 import type { RowAccess } from "./moved-rows.js";
 import type { Retries } from "./retries.js";
 import { rebaseRows } from "./row-level.js";
-import { keyOf, type TableHandle, type WriteTable } from "./table-handle.js";
+import { tableKeyOf, type TableHandle, type WriteTable } from "./table-handle.js";
 import type { Transaction } from "./transaction.js";
 
 /** One table's part in a commit. */
@@ -108,7 +108,7 @@ async function inQueues<T>(
   { turn }: Retries,
   signal: AbortSignal | undefined,
 ): Promise<T> {
-  handles.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  handles.sort((a, b) => (tableKeyOf(a) < tableKeyOf(b) ? -1 : 1));
   const held: (() => void)[] = [];
   const enter = async (): Promise<void> => {
     for (const { queue } of handles) held.push(await queue.enter(signal));

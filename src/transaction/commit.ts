@@ -12,7 +12,7 @@
 
 import type { Commit, MultiAttempt, PreparedCommit, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
-import { CommitUnknownError, InputError, messageOf } from "../util/errors.js";
+import { CommitUnknownError, isMissingTable, messageOf } from "../util/errors.js";
 import { resumeCancelling } from "../storage/cancellation.js";
 import { NotWrittenError } from "../storage/store.js";
 import type { CommitEvents } from "./commit-events.js";
@@ -200,8 +200,4 @@ function contention(tables: readonly Progress[], table: number): TableConflict {
   const { winners, latest } = tables[table]!;
   const { version } = winners?.[0] ?? latest;
   return { rule: "contention", version, reason: "does not clash with this write, but was committed first", table };
-}
-
-export function isMissingTable(error: unknown): boolean {
-  return error instanceof InputError && error.code === "TABLE_NOT_FOUND";
 }

@@ -10,7 +10,7 @@
 import type { Commit } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { FileWithDeletes } from "../model/table/change.js";
-import type { DataFile } from "../model/table/data-file.js";
+import { byLocation, type DataFile } from "../model/table/data-file.js";
 import { selectedCount, type RowMask, type RowSelection } from "../model/table/row-mask.js";
 import type { Rebase } from "./transaction.js";
 
@@ -44,7 +44,7 @@ export async function followCompactions(
   compactions: readonly Commit[],
   { deletedRowsOf, findRows }: RowAccess,
 ): Promise<Rebase | undefined> {
-  const now = new Map(to.read.map((file) => [file.location, file]));
+  const now = byLocation(to.read);
   const stays = (file: DataFile): boolean => now.has(file.location);
   const own = from.removed.concat(from.withDeletes.map(({ file }) => file));
   if (own.some((file) => stays(file) && compactions.some((winner) => winner.touches(file)))) return undefined;

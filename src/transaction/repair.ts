@@ -12,7 +12,8 @@
 import type { Commit, TableFormat } from "../formats/format.js";
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { FileWithDeletes, RowCounts } from "../model/table/change.js";
-import { hasSameIds, sizeOf, type DataFile, type NewFile } from "../model/table/data-file.js";
+import { byLocation, hasSameIds, sizeOf, type DataFile, type NewFile } from "../model/table/data-file.js";
+import { sumBy } from "../util/collections.js";
 
 /** What some files came to. It depends on nothing but their rows and the table's definition, and is kept or redone whole. */
 export interface Unit {
@@ -131,12 +132,12 @@ export class Repair {
     if (!earlier || units.length === 0) return undefined;
     const winners = await (this.#winners ??= this.#format.commitsBetween(earlier.base, this.#base));
     if (!winners || winners.some((winner) => this.#rules.forbidsRepair(winner, earlier))) return undefined;
-    const read = new Map(units.flatMap(({ inputs }) => inputs.map((file) => [file.location, file] as const)));
+    const read = byLocation(units.flatMap(({ inputs }) => inputs));
     const unchanged = files.filter((file) => {
       const before = read.get(file.location);
       return before !== undefined && this.#rules.isUnchanged(before, file, winners);
     });
-    return new Map(unchanged.map((file) => [file.location, file]));
+    return byLocation(unchanged);
   }
 }
 
@@ -154,14 +155,18 @@ function restated(unit: Unit, unchanged: ReadonlyMap<string, DataFile>): Unit | 
 
 /** All that the units did, as `Transaction.record` takes it. */
 export function sumOf(units: readonly Unit[]): Required<Omit<Unit, "inputs">> & { readonly rows: RowCounts } {
-  const total = (kind: keyof RowCounts): number => units.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);
   return {
     added: units.flatMap((unit) => unit.added ?? []),
     removed: units.flatMap((unit) => unit.removed ?? []),
     withDeletes: units.flatMap((unit) => unit.withDeletes ?? []),
     changeFiles: units.flatMap((unit) => unit.changeFiles ?? []),
-    rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
+    rows: totalRows(units),
   };
+}
+
+export function totalRows(parts: readonly { readonly rows?: Partial<RowCounts> }[]): RowCounts {
+  const total = (kind: keyof RowCounts): number => sumBy(parts, ({ rows }) => rows?.[kind] ?? 0);
+  return { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") };
 }
 
 /** The locations of the files that the units wrote. */

@@ -14,7 +14,7 @@
 import type { Commit, TableFormat } from "../formats/format.js";
 import { selectorOf, type TableSnapshot } from "../formats/snapshot.js";
 import type { Change, FileWithDeletes } from "../model/table/change.js";
-import type { DataFile } from "../model/table/data-file.js";
+import { byLocation, type DataFile } from "../model/table/data-file.js";
 import type { Predicate } from "../model/table/predicate.js";
 import { fileMayMatch } from "../model/table/pruning.js";
 import type { RowSelection } from "../model/table/row-mask.js";
@@ -86,7 +86,7 @@ async function rebaseOverChanges(
   { deletedRowsOf }: RowAccess,
 ): Promise<Rebase | undefined> {
   const isTouched = (file: DataFile): boolean => winners.some((winner) => winner.touches(file));
-  const now = new Map(to.read.map((file) => [file.location, file]));
+  const now = byLocation(to.read);
   if (from.removed.some((file) => isTouched(file) || !now.has(file.location))) return undefined;
   if (from.withDeletes.some(({ file }) => !now.has(file.location))) return undefined;
 

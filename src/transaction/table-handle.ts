@@ -28,6 +28,6 @@ export interface WriteTable {
 }
 
 /** Tells tables apart, and puts them in order. Two tables of a catalog may share a folder. */
-export function keyOf({ format }: TableHandle): string {
+export function tableKeyOf({ format }: Pick<TableHandle, "format">): string {
   return JSON.stringify([format.root, format.catalogName]);
 }

@@ -6,7 +6,7 @@ import { ALL_ROWS, type Predicate } from "../model/table/predicate.js";
 import { fileMayMatch } from "../model/table/pruning.js";
 import type { RowSelection } from "../model/table/row-mask.js";
 import type { EarlyStart } from "./early-start.js";
-import type { Repair } from "./repair.js";
+import { totalRows, type Repair } from "./repair.js";
 import type { UserMetadata } from "../model/table/user-metadata.js";
 import type { HighWaterMarks } from "../model/table/identity.js";
 
@@ -228,8 +228,6 @@ export class Transaction {
     if (!this.hasChanges) return undefined;
     const { operations } = this;
     const [only = "append"] = operations;
-    const total = (kind: keyof RowCounts): number =>
-      this.#statements.reduce((sum, { rows }) => sum + (rows?.[kind] ?? 0), 0);
     return {
       id,
       operation: operations.size > 1 ? "transaction" : only,
@@ -244,7 +242,7 @@ export class Transaction {
       changeFiles: this.#statements.flatMap((statement) => statement.changeFiles ?? []),
       appVersions: Array.from(this.#appVersions, ([appId, version]) => ({ appId, version })),
       ...(this.#highWaterMarks.size > 0 && { highWaterMarks: this.#highWaterMarks }),
-      rows: { inserted: total("inserted"), updated: total("updated"), deleted: total("deleted") },
+      rows: totalRows(this.#statements),
       restored: this.#statements[0]?.restored,
       cloned: this.#statements[0]?.cloned,
       cherryPicked: this.#statements[0]?.cherryPicked,

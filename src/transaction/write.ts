@@ -21,7 +21,7 @@ import { cannotRunAgain, gaveUp } from "./remedies.js";
 import { filesWritten } from "./repair.js";
 import { checkRetryOptions, Retries } from "./retries.js";
 import { Run, type KnownTable, type OpenTable } from "./run.js";
-import { keyOf, type TableHandle, type WriteTable } from "./table-handle.js";
+import { tableKeyOf, type TableHandle, type WriteTable } from "./table-handle.js";
 import { noChange, type Transaction } from "./transaction.js";
 import { readUserMetadata, type UserMetadata } from "../model/table/user-metadata.js";
 import { assertCanWrite } from "../storage/store.js";
@@ -122,7 +122,7 @@ class Write<T> {
     const { retry, runsOnce = false } = this.#options;
     const events = this.#retries?.events.forTable(format.root) ?? new CommitEvents(context, format.root);
     const known = { ...table, events };
-    this.#known.set(keyOf(handle), known);
+    this.#known.set(tableKeyOf(handle), known);
     if (this.#retries) {
       if (this.#retries.turn) context.turns?.join(this.#retries.turn);
       return known;
@@ -172,7 +172,7 @@ class Write<T> {
 
   async #open(run: Run, given: readonly WriteTable[]): Promise<Transaction> {
     const tables: KnownTable[] = [];
-    for (const table of given) tables.push(this.#known.get(keyOf(table.handle)) ?? (await this.#add(table)));
+    for (const table of given) tables.push(this.#known.get(tableKeyOf(table.handle)) ?? (await this.#add(table)));
     const added = tables.filter((table) => !run.includes(table));
     // Work that can run again is shown no row from another moment, whatever its commit may miss.
     const isolation = (): Isolation => (this.#options.runsOnce ? this.#isolationOf(run) : "serializable");

@@ -154,3 +154,22 @@ export function runtimeClosed(): InputError {
 export function isMissingVersion(error: unknown): boolean {
   return error instanceof InputError && error.code === "VERSION_NOT_FOUND";
 }
+
+export function isMissingTable(error: unknown): boolean {
+  return error instanceof InputError && error.code === "TABLE_NOT_FOUND";
+}
+
+/** A handler for `catch`, which gives undefined if the table does not exist, and throws any other error. */
+export function ignoreMissingTable(error: unknown): undefined {
+  if (!isMissingTable(error)) throw error;
+}
+
+/** Whether an error says that the table to be created is there already. */
+export function isExistingTable(error: unknown): boolean {
+  return error instanceof InputError && error.code === "TABLE_EXISTS";
+}
+
+/** The first ten names, and how many more there are, for a message. */
+export function firstFew(names: readonly string[]): string {
+  return `${names.slice(0, 10).join(", ")}${names.length > 10 ? ` and ${names.length - 10} more` : ""}`;
+}

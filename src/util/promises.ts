@@ -8,3 +8,13 @@ export async function settleAll<T>(work: readonly Promise<T>[]): Promise<T[]> {
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
+
+/** Wraps the work so that all calls share its first result. After a failure, the next call runs it again. */
+export function once<T>(work: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () =>
+    (result ??= work().catch((error: unknown) => {
+      result = undefined;
+      throw error;
+    }));
+}

@@ -17,3 +17,7 @@ export function checkSecret(value: unknown, name: string): void {
   if (value !== undefined && !isText(value) && typeof value !== "function")
     throw new InputError(`${name} must be text, or a function that gives it.`);
 }
+
+export function checkBoolean(value: unknown, name: string): void {
+  if (typeof value !== "boolean") throw new InputError(`${name} must be true or false.`);
+}

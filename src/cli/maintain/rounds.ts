@@ -6,8 +6,8 @@ import { hasProgressed, underLease, type LeasedRun } from "../../table/maintenan
 import { maintain } from "../../table/maintenance/maintain/maintain.js";
 import { isStuck } from "../../table/maintenance/maintain/options.js";
 import type { TableContext } from "../../table/shared/context.js";
-import { isMissingTable } from "../../transaction/commit.js";
 import type { Environment } from "../../util/environment.js";
+import { isMissingTable } from "../../util/errors.js";
 import type { Targets } from "./targets.js";
 
 /** Versions and files also become due by ageing, so even a table that has not changed is looked at this often. */

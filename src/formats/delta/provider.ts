@@ -49,6 +49,8 @@ export const deltaProvider: FormatProvider = {
     throw new InputError("A Delta table has no format version. Upgrade it by naming features.");
   },
   mergeOnRead: { "delta.enableDeletionVectors": "true" },
+  // Column mapping allows any column name, and lets a column be dropped.
+  replicaProperties: { "delta.columnMapping.mode": "name" },
   propertyForNames(schema) {
     const named = [...walkFields(schema)].find(({ field }) => NEEDS_MAPPING.test(field.name));
     if (!named) return undefined;

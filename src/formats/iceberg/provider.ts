@@ -47,6 +47,8 @@ export const icebergProvider: FormatProvider = {
     if (features.length === 0) return formatVersion === undefined ? [] : [["format-version", String(formatVersion)]];
     throw new InputError("An Iceberg table has no features to name. Upgrade its format version.");
   },
+  // Deletion vectors need format version 3.
+  replicaProperties: { "format-version": "3" },
   mergeOnRead: {
     "write.delete.mode": "merge-on-read",
     "write.update.mode": "merge-on-read",

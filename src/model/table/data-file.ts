@@ -2,7 +2,7 @@ import type { SortKey } from "./configuration.js";
 import type { Partition, PartitionSpec } from "./partitioning.js";
 import type { ColumnMetrics, ColumnStatistics } from "./statistics.js";
 import type { Field, PrimitiveField, Schema } from "../types/types.js";
-import type { Batch } from "../types/values.js";
+import { tupleKey, type Batch } from "../types/values.js";
 
 /** What a table records of a data or delete file. A file that turns out to differ is not the one that was committed. */
 export interface FileRecord {
@@ -113,4 +113,13 @@ export function hasSameIds({ lineage: was }: DataFile, { lineage: is }: DataFile
 export function liveRowCount({ rows = NaN, deletes: [deletes, ...others] }: DataFile): number {
   if (!deletes) return rows;
   return others.length > 0 || deletes.kind === "equality" ? NaN : rows - (deletes.count ?? NaN);
+}
+
+export function byLocation<File extends { readonly location: string }>(files: readonly File[]): Map<string, File> {
+  return new Map(files.map((file) => [file.location, file]));
+}
+
+/** Text that two files share exactly if they are in the same partition of the same partition spec. */
+export function partitionKeyOf({ spec, partition }: DataFile): string {
+  return tupleKey([spec.id, ...partition]);
 }

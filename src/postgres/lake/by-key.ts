@@ -71,11 +71,7 @@ function completeMoves(
 
 async function readRows(run: StatementRun, { finder }: Replica, key: number[], keys: RowChange[]): Promise<Row[]> {
   const { matches } = await StoredKeys.find(run, finder, { key, sequence: undefined }, [keys]);
-  const selections = matches.map(({ file, positions }) => {
-    const mask = new RowMask();
-    for (const position of positions) mask.add(position);
-    return { file, mask, except: false };
-  });
+  const selections = matches.map(({ file, positions }) => ({ file, mask: RowMask.of(positions), except: false }));
   const { schema } = run;
   const types = schema.map(({ type }) => type);
   return run.withSession(async (session) => {

@@ -56,7 +56,7 @@ export async function commitSteps(
 async function write(step: Step, transaction: Transaction, position: number, signal: AbortSignal): Promise<number> {
   const { replica, copy, spool } = step;
   const newRun = runsOf(replica.context, transaction, signal);
-  await replica.claim(transaction, position);
+  await replica.storePosition(transaction, position);
   const rows = copy ? await replaceAll(newRun, replica.shape, copy) : 0;
   replica.checkColumns(transaction.state.configuration.schema);
   if (spool?.truncates) await truncate(newRun);

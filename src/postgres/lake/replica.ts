@@ -1,6 +1,5 @@
 import { Staging } from "../../engine/sources/staging.js";
-import type { FormatName } from "../../formats/format.js";
-import { DEFAULT_FORMAT } from "../../formats/providers.js";
+import { DEFAULT_FORMAT, PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { checkNames, type SchemaSpec } from "../../model/schema/schema-spec.js";
 import { formatType, type Schema } from "../../model/types/types.js";
@@ -15,6 +14,7 @@ import type { SignalOptions } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { ConflictError, InputError } from "../../util/errors.js";
+import { quoteName } from "../../util/sql-fragment.js";
 import type { Shape } from "../shape/shape.js";
 import { fieldOf } from "../shape/values.js";
 import type { SourceTable } from "../source/describe.js";
@@ -22,12 +22,6 @@ import { addColumns, runsOf, SHAPE_PROPERTY } from "./reshape.js";
 
 /** Names the database and the slot. A table without it is never written to. */
 const SOURCE_PROPERTY = "varve.postgres.source";
-
-/** Column mapping lets Delta follow any name and a dropped column. Iceberg has deletion vectors from version 3 on. */
-const PROPERTIES: Readonly<Record<FormatName, Record<string, string>>> = {
-  delta: { "delta.columnMapping.mode": "name" },
-  iceberg: { "format-version": "3" },
-};
 
 /** The copy of one source table, for one session. */
 export class Replica {
@@ -98,7 +92,7 @@ export class Replica {
   /** Stores the shape, and adds its new columns. The position stays, as the changes that are older than a column get its fill too. */
   async grow(shape: Shape, signal: AbortSignal): Promise<void> {
     await commitWork(this.context, { signal, isolation: "serializable" }, async (transaction) => {
-      await this.claim(transaction, this.position!);
+      await this.storePosition(transaction, this.position!);
       this.checkColumns(transaction.state.configuration.schema);
       await addColumns(runsOf(this.context, transaction, signal), this.source.name, shape);
     });
@@ -124,7 +118,7 @@ export class Replica {
    * Race: this process is cut off from Postgres, and another copies the table afresh before this one notices. That leaves
    * the position under the old membership as it was, but the stored shape has the new membership.
    */
-  async claim(transaction: Transaction, position: number): Promise<void> {
+  async storePosition(transaction: Transaction, position: number): Promise<void> {
     const isSameCopy = transaction.state.configuration.properties[SHAPE_PROPERTY] === this.#stored;
     if (!isSameCopy || (await transaction.appVersion(this.#appId)) !== this.position)
       throw new ConflictError(`Another process has moved the copy of ${this.source.name} on.`);
@@ -157,13 +151,17 @@ async function create(
   const { format = catalog?.format ?? DEFAULT_FORMAT, signal } = options;
   const [location, tableOptions] = await warehouse.locate({ parts: path, isPath: false, start: 0 });
   // As text, because an object would reorder names that are numbers.
-  const schema = shape.columns.map((column) => `"${column.name.replaceAll('"', '""')}" ${column.type}`).join(", ");
+  const schema = shape.columns.map((column) => `${quoteName(column.name)} ${column.type}`).join(", ");
   await createTable(location, {
     ...tableOptions,
     format,
     schema: schema as unknown as SchemaSpec,
     mergeOnRead: true,
-    properties: { ...PROPERTIES[format], ...options.properties, [SOURCE_PROPERTY]: `${origin}/${name}` },
+    properties: {
+      ...PROVIDERS[format].replicaProperties,
+      ...options.properties,
+      [SOURCE_PROPERTY]: `${origin}/${name}`,
+    },
     signal,
   });
 }

@@ -3,7 +3,7 @@ import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import type { Schema } from "../../model/types/types.js";
 import type { Datum } from "../../model/types/values.js";
-import type { Layout } from "../../table/maintenance/compaction-plan.js";
+import type { Layout } from "../../table/due/run-tag.js";
 import type { TableContext } from "../../table/shared/context.js";
 import type { Job, Settings } from "../connect/job.js";
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import type { CommitInfo } from "../../formats/format.js";
-import { explainLoss } from "../../table/read/explain-missing.js";
+import { explainMissingFile } from "../../table/read/explain-missing.js";
 import type { FilePlan, TableSnapshot } from "../../formats/snapshot.js";
 import type { Position } from "../../formats/snapshot.js";
 import { PROVIDERS } from "../../formats/providers.js";
@@ -84,7 +84,7 @@ export async function openInput(scope: Scope, name: TableName, travel: Travel | 
   const list = (predicate: Predicate): Promise<FilePlan> =>
     withTableName(table.location, () =>
       view.files({ ...NO_FILTER, predicate }).catch(async (error: unknown) => {
-        throw await explainLoss(table.context, view.version, "metadata", error);
+        throw await explainMissingFile(table.context, view.version, "metadata", error);
       }),
     );
   return {

@@ -1,8 +1,7 @@
 import { formatTableName, RelocatedError, type Name, type Catalog } from "../../formats/catalog.js";
 import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
-import { isMissingTable } from "../../transaction/commit.js";
-import { InputError, messageOf } from "../../util/errors.js";
+import { InputError, isMissingTable, messageOf } from "../../util/errors.js";
 import type { TableName } from "../tokens/cursor.js";
 import { someOf, Tables, type Listed } from "./warehouse.js";
 

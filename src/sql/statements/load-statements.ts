@@ -1,7 +1,6 @@
 import type { FileOptions } from "../../engine/sources/file/file-options.js";
 import { adoptTable } from "../../table/adopt/adopt.js";
-import { isExistingTable } from "../../table/locate/new-table.js";
-import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import { InputError, isExistingTable, quoted, UnsupportedError } from "../../util/errors.js";
 import type { Convert, CopyInto, LoadStatement } from "../parser/loads.js";
 import { done, report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";

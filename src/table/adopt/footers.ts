@@ -8,6 +8,7 @@ import type { SourceFile } from "../../engine/sources/file/source-files.js";
 import type { ColumnMetrics } from "../../model/table/statistics.js";
 import { readFooter } from "../../parquet/thrift-footer.js";
 import type { ByteRange } from "../../storage/store.js";
+import { groupBy } from "../../util/collections.js";
 import { InputError, messageOf, quoted, VarveError } from "../../util/errors.js";
 import { mapInParallel } from "../../util/parallel.js";
 import type { TableContext } from "../shared/context.js";
@@ -67,9 +68,7 @@ export async function readFooters(
 
 /** The files in groups that have the same columns. */
 export function byColumns(files: readonly ForeignFile[]): ForeignFile[][] {
-  const groups = new Map<readonly StoredColumn[], ForeignFile[]>();
-  for (const file of files) if (!groups.get(file.columns)?.push(file)) groups.set(file.columns, [file]);
-  return [...groups.values()];
+  return [...groupBy(files, ({ columns }) => columns).values()];
 }
 
 /** Reads the INT96 columns, of which footers say nothing. It refuses what is not exact, and completes the metrics. */

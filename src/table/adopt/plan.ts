@@ -3,6 +3,7 @@ import type { TableSnapshot } from "../../formats/snapshot.js";
 import { parseSchema, type SchemaSpec } from "../../model/schema/schema-spec.js";
 import { isWithin, joinLocation } from "../../storage/location.js";
 import { InputError } from "../../util/errors.js";
+import { quoteName } from "../../util/sql-fragment.js";
 import { newTable, withPropertyForNames, type TableDefinition } from "../locate/new-table.js";
 import type { TableContext } from "../shared/context.js";
 import type { WorkOptions } from "../shared/options.js";
@@ -38,8 +39,7 @@ export async function planAdoption(
   for (const [file] of byColumns(files)) checkReadable(file!, rules);
 
   const { schema, partitionBy } = inferSchema(files, given, rules);
-  const quotedNames = partitionBy.map((name) => `"${name.replaceAll('"', '""')}"`);
-  const defined = newTable(format.name, { ...options, partitionBy: quotedNames }, schema);
+  const defined = newTable(format.name, { ...options, partitionBy: partitionBy.map(quoteName) }, schema);
   const [table, notes] = withPropertyForNames(format.name, defined);
   const properties = { ...table.properties, ...rules.propertiesFor(table) };
   const draft = format.draft({ ...table, properties, keepsNames: true });

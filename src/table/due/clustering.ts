@@ -5,7 +5,8 @@
 // compaction follows the new rows and not the size of the table.
 
 import { sizeOf, type DataFile } from "../../model/table/data-file.js";
-import { groupBy, type GroupLimits } from "./file-groups.js";
+import { groupBy } from "../../util/collections.js";
+import type { GroupLimits } from "./file-groups.js";
 import { hasPlainLayout, runOf } from "./run-tag.js";
 
 /** In target files. Spark's defaults for its cubes are the same multiples of its own target. */
@@ -18,14 +19,11 @@ const MAX_RUN_RATIO = 2;
 /** The size from which Spark no longer merges a cube with others. */
 const COMPLETE_CUBE_BYTES = 100 * 2 ** 30;
 
+const isClustered = ({ cube }: DataFile): boolean => cube?.isCurrent === true;
+
 /** The files that are clustered by the table's present columns, run by run. */
 export function runsOf(files: readonly DataFile[]): DataFile[][] {
-  return [
-    ...groupBy(
-      files.filter(({ cube }) => cube?.isCurrent),
-      runOf,
-    ).values(),
-  ];
+  return [...groupBy(files.filter(isClustered), runOf).values()];
 }
 
 export function incompleteRuns(files: readonly DataFile[], targetFileSize: number): DataFile[][] {
@@ -52,7 +50,7 @@ export function inClusterGroups(
     groups.at(-1)!.push(unit);
     bytes += sizeOf(unit);
   }
-  return groups.filter((group) => group.length > 1 || !group[0]![0]!.cube?.isCurrent).map((group) => group.flat());
+  return groups.filter((group) => group.length > 1 || !isClustered(group[0]![0]!)).map((group) => group.flat());
 }
 
 /**
@@ -93,9 +91,6 @@ export function dueClustering(
  * so redo the work, which is why a cube can hold several runs.
  */
 export function openCube(staying: readonly DataFile[]): string | undefined {
-  const cubes = groupBy(
-    staying.filter(({ cube }) => cube?.isCurrent),
-    ({ cube }) => cube!.id,
-  );
+  const cubes = groupBy(staying.filter(isClustered), ({ cube }) => cube!.id);
   return [...cubes].find(([, files]) => sizeOf(files) < COMPLETE_CUBE_BYTES)?.[0];
 }

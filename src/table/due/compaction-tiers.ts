@@ -4,10 +4,10 @@
 // several times larger. A row is then rewritten a logarithmic number of times, and a partition keeps a logarithmic
 // number of small files. A partition that gets no more writes settles, since nothing here depends on the time.
 
-import type { DataFile } from "../../model/table/data-file.js";
-import { tupleKey } from "../../model/types/values.js";
+import { partitionKeyOf, type DataFile } from "../../model/table/data-file.js";
+import { groupBy } from "../../util/collections.js";
 import { dueClustering, runsOf } from "./clustering.js";
-import { groupBy, inBoundedGroups, type GroupLimits } from "./file-groups.js";
+import { inBoundedGroups, type GroupLimits } from "./file-groups.js";
 import { heavilyMasked } from "./masked-files.js";
 import { hasPlainLayout, tagOf } from "./run-tag.js";
 
@@ -42,12 +42,9 @@ export function planDue(
   if (!isClustered) return planTiers(files, targetFileSize, limits);
   const groups = dueClustering(files, targetFileSize, ({ size }) => size < SMALL * targetFileSize, limits);
   const taken = new Set(groups.flat());
+  const others = files.filter((file) => !taken.has(file));
   return [
-    ...planTiers(
-      files.filter((file) => !taken.has(file)),
-      targetFileSize,
-      limits,
-    ),
+    ...planTiers(others, targetFileSize, limits),
     ...groups.map((files) => ({ files, masked: 0, keepsLayout: false, isForClustering: true })),
   ];
 }
@@ -55,14 +52,10 @@ export function planDue(
 /** The groups that are due, those that remove the most files first. `limits` makes them smaller than one target file. */
 export function planTiers(files: readonly DataFile[], targetFileSize: number, limits?: GroupLimits): TierGroup[] {
   const masked = heavilyMasked(files);
-  const wholeRuns = new Set(
-    runsOf(files)
-      .filter((run) => run.length === 1)
-      .flat(),
-  );
+  const wholeRuns = new Set(runsOf(files).flatMap((run) => (run.length === 1 ? run : [])));
   const keepsLayout = (file: DataFile): boolean =>
     (file.cube !== undefined && !wholeRuns.has(file)) || !hasPlainLayout(file, targetFileSize);
-  const full = cutByWriter(files);
+  const full = splitByWriter(files);
   const isMergeable = (file: DataFile): boolean =>
     file.size < SMALL * targetFileSize && !keepsLayout(file) && !full.has(file);
   const groupOf = (members: readonly DataFile[]): TierGroup => ({
@@ -72,7 +65,7 @@ export function planTiers(files: readonly DataFile[], targetFileSize: number, li
   });
 
   const groups = [...masked].filter((file) => !isMergeable(file)).map((file) => groupOf([file]));
-  const partitions = groupBy(files.filter(isMergeable), partitionOf);
+  const partitions = groupBy(files.filter(isMergeable), partitionKeyOf);
   for (const small of partitions.values()) {
     const tier = dueTier(small);
     const due = small.filter((file) => tier.has(file) || masked.has(file));
@@ -85,17 +78,13 @@ export function planTiers(files: readonly DataFile[], targetFileSize: number, li
   return groups.sort((a, b) => b.files.length - a.files.length);
 }
 
-function partitionOf({ spec, partition }: DataFile): string {
-  return tupleKey([spec.id, ...partition]);
-}
-
 /**
  * The files of each run that wrote several to one partition, except those that are small beside the others. A writer can
  * end its files well below the target size, as when it sorts in little memory. Merging them would give the same files
  * again, for ever.
  */
-function cutByWriter(files: readonly DataFile[]): Set<DataFile> {
-  const runs = groupBy(files.filter(tagOf), (file) => `${tagOf(file)!.run} ${partitionOf(file)}`);
+function splitByWriter(files: readonly DataFile[]): Set<DataFile> {
+  const runs = groupBy(files.filter(tagOf), (file) => `${tagOf(file)!.run} ${partitionKeyOf(file)}`);
   return new Set(
     [...runs.values()].flatMap((run) => {
       const largest = largestOf(run);

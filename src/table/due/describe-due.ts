@@ -44,7 +44,7 @@ export function upkeepOf(due: readonly DueTask[], { expiredVersions, staleFiles 
 }
 
 /** The files in the table's metadata folder. Undefined if that cannot be listed, which reading a table does not need. */
-export function weighMetadata({ store, format }: DueContext) {
+export function metadataSize({ store, format }: DueContext) {
   const weigh = async (): Promise<{ metadataFiles: number; metadataBytes: number }> => {
     const total = { metadataFiles: 0, metadataBytes: 0 };
     const folders = [joinLocation(format.root, PROVIDERS[format.name].metadataFolder)];

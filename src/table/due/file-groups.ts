@@ -1,17 +1,8 @@
-import type { DataFile } from "../../model/table/data-file.js";
+import { byLocation, type DataFile } from "../../model/table/data-file.js";
 
 export interface GroupLimits {
   readonly bytes: number;
   readonly files: number;
-}
-
-export function groupBy<T, Key>(items: readonly T[], keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 /**
@@ -40,7 +31,7 @@ export function stillLive<Group extends { readonly files: readonly DataFile[] }>
   groups: readonly Group[],
   files: readonly DataFile[],
 ): Group[] {
-  const live = new Map(files.map((file) => [file.location, file]));
+  const live = byLocation(files);
   return groups.flatMap((group) => {
     const left = group.files.flatMap(({ location }) => live.get(location) ?? []);
     const isWhole = left.length === group.files.length;

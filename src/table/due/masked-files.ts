@@ -1,4 +1,5 @@
 import type { DataFile, EqualityDeletes, PositionDeletes } from "../../model/table/data-file.js";
+import { sumBy } from "../../util/collections.js";
 
 /** A file is rewritten once this share of its rows is deleted. */
 const HEAVY = 0.1;
@@ -18,10 +19,7 @@ export function heavilyMasked(files: readonly DataFile[]): Set<DataFile> {
     }
   }
   const deletedShare = ({ deletes, rows = NaN }: DataFile): number =>
-    deletes.reduce((sum, it) => {
-      if (it.kind === "vector") return sum + it.count / rows;
-      return sum + sharedPart(it, covered.get(it.location)!);
-    }, 0);
+    sumBy(deletes, (it) => (it.kind === "vector" ? it.count / rows : sharedPart(it, covered.get(it.location)!)));
   const hasMany = ({ deletes, size }: DataFile): boolean =>
     deletes.length >= Math.max(MANY_DELETE_FILES, size / BYTES_PER_DELETE_FILE);
   return new Set(masked.filter((file) => deletedShare(file) >= HEAVY || hasMany(file)));

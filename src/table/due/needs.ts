@@ -6,6 +6,7 @@ import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import { sizeOf, type DataFile } from "../../model/table/data-file.js";
+import { sumBy } from "../../util/collections.js";
 import { compactionSettings } from "../shared/context.js";
 import { CorruptTableError, UnsupportedError } from "../../util/errors.js";
 import { MANY_FILES, planDue } from "./compaction-tiers.js";
@@ -41,9 +42,9 @@ const RULES: Record<TaskName, Rule> = {
     const { targetFileSize } = compactionSettings({ store }, newest);
     const files = options.files ?? (await newest.files(ALL_ROWS)).files;
     const groups = planDue(files, targetFileSize, Boolean(newest.clusterBy?.().length));
-    const masked = groups.reduce((sum, group) => sum + group.masked, 0);
-    const all = groups.reduce((sum, group) => sum + group.files.length, 0);
-    const loose = groups.reduce((sum, group) => sum + (group.isForClustering ? group.files.length : 0), 0);
+    const masked = sumBy(groups, (group) => group.masked);
+    const all = sumBy(groups, (group) => group.files.length);
+    const loose = sumBy(groups, (group) => (group.isForClustering ? group.files.length : 0));
     const reasons = [
       ...counted(all - masked - loose, "small file", "to merge"),
       ...counted(loose, "file", "to cluster"),

@@ -1,5 +1,6 @@
 import type { RowMask } from "../../model/table/row-mask.js";
 import type { Batch, Datum } from "../../model/types/values.js";
+import { sumBy } from "../../util/collections.js";
 import { CarriedColumn } from "./carried-column.js";
 import { HashFilter } from "./hash-filter.js";
 import { KeyList } from "./key-list.js";
@@ -46,10 +47,7 @@ export class FileIndex {
   }
 
   get bytes(): number {
-    return this.#carried.reduce(
-      (total, { bytes }) => total + bytes,
-      this.keys.bytes + this.#slots.byteLength + this.#filter.bytes,
-    );
+    return this.keys.bytes + this.#slots.byteLength + this.#filter.bytes + sumBy(this.#carried, ({ bytes }) => bytes);
   }
 
   /** Adds rows of the key's columns, the carried ones and the position. False if keys repeat too often to be indexed. */

@@ -20,11 +20,11 @@ export interface StaleMirror {
 
 type Owner = FormatContext & { readonly format: TableFormat };
 
-/** Describes the table's mirror, if it has one that is stale. The files in `doomed` are counted as already deleted. */
-export async function staleMirror(context: Owner, doomed: Iterable<string> = []): Promise<StaleMirror | undefined> {
+/** Describes the table's mirror, if it has one that is stale. The files in `toDelete` are counted as already deleted. */
+export async function staleMirror(context: Owner, toDelete: Iterable<string> = []): Promise<StaleMirror | undefined> {
   const location = joinLocation(context.format.root, MIRROR_FOLDER);
   try {
-    return await examine(context, location, doomed);
+    return await examine(context, location, toDelete);
   } catch (error) {
     // A damaged mirror is no reason for its owner's cleanup to fail.
     if (!(error instanceof VarveError)) throw error;
@@ -40,7 +40,7 @@ export async function mirroredFiles(context: Owner): Promise<string[]> {
   return head ? (await head.files(ALL_ROWS)).files.map((file) => file.location) : [];
 }
 
-async function examine(context: Owner, location: string, doomed: Iterable<string>): Promise<StaleMirror | undefined> {
+async function examine(context: Owner, location: string, toDelete: Iterable<string>): Promise<StaleMirror | undefined> {
   const { format: owner, store } = context;
   const mirror = await findMirror(context);
   const head = await mirror?.load();
@@ -48,7 +48,7 @@ async function examine(context: Owner, location: string, doomed: Iterable<string
   const lag = await lagBehind(owner, head);
   if (lag === undefined) return undefined;
   const files = (await head.files(ALL_ROWS)).files.map((file) => file.location);
-  const gone = new Set([...doomed, ...(await missingFiles(store, files))]);
+  const gone = new Set([...toDelete, ...(await missingFiles(store, files))]);
   const filesMissing = files.filter((file) => gone.has(file)).length;
   const loss = filesMissing > 0 ? `, and cleanup takes ${filesMissing} of its data files, so it cannot be read` : "";
   return {

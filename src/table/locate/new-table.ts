@@ -2,12 +2,12 @@ import type { FormatName, NewTable } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { Name, Catalog } from "../../formats/catalog.js";
 import { PROVIDERS } from "../../formats/providers.js";
-import { InputError, quoted } from "../../util/errors.js";
+import { ignoreMissingTable, InputError, quoted } from "../../util/errors.js";
 import { ORGANIZATION_KEYS, parseOrganization, type OrganizationOptions } from "../../model/table/organization.js";
 import { parsePartitioning } from "../../model/table/partitioning.js";
 import { checkNesting } from "../../model/schema/schema-spec.js";
 import type { Schema } from "../../model/types/types.js";
-import { isMissingTable } from "../../transaction/commit.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 import type { TableContext } from "../shared/context.js";
 import { catalogOf } from "./in-catalog.js";
 import type { TableOptions } from "../shared/options.js";
@@ -42,11 +42,6 @@ export async function catalogFor(table: string, options: TableDefinition & Table
   throw new InputError(`This catalog holds only ${catalog.format} tables, not ${quoted(String(options.format))}.`);
 }
 
-/** Whether an error says that the table to be created is there already. */
-export function isExistingTable(error: unknown): boolean {
-  return error instanceof InputError && error.code === "TABLE_EXISTS";
-}
-
 export function headOrDraft(
   context: TableContext,
   options: TableDefinition,
@@ -56,16 +51,12 @@ export function headOrDraft(
   return headOrElse(context, async () => format.draft(newTable(format.name, options, await schemaOf())));
 }
 
+/** The table's newest version or, if there is no table, the draft of a new one. */
 export async function headOrElse(
   { format }: TableContext,
   draft: () => Promise<TableSnapshot>,
 ): Promise<TableSnapshot> {
-  try {
-    return await format.load();
-  } catch (error) {
-    if (!isMissingTable(error)) throw error;
-    return draft();
-  }
+  return (await format.load().catch(ignoreMissingTable)) ?? draft();
 }
 
 export function newTable(format: FormatName, options: TableDefinition, schema: Schema): NewTable {
@@ -106,7 +97,7 @@ export function propertiesOf(format: FormatName, definition: TableDefinition): R
   const { mergeOnRead } = definition;
   const given = givenProperties(definition);
   if (mergeOnRead === undefined) return given;
-  if (typeof mergeOnRead !== "boolean") throw new InputError("mergeOnRead must be true or false.");
+  checkBoolean(mergeOnRead, "mergeOnRead");
   const implied = Object.entries(PROVIDERS[format].mergeOnRead);
   for (const [key, value] of Object.entries(given)) {
     const [, wanted] = implied.find(([name]) => name.toLowerCase() === key.toLowerCase()) ?? [];

@@ -12,6 +12,7 @@ import { Compaction, type GroupPlan } from "../../transaction/compaction/compact
 import type { FileGroup } from "../../transaction/compaction/lost-groups.js";
 import { Repair } from "../../transaction/repair.js";
 import { Transaction } from "../../transaction/transaction.js";
+import { sumBy } from "../../util/collections.js";
 import { CompactionIndex } from "../keys/compaction-index.js";
 import { rowAccessOf } from "../run/read-rows.js";
 import { commitWork } from "../run/commit-work.js";
@@ -19,7 +20,7 @@ import { compactBySplice } from "../run/splices.js";
 import { StatementRun } from "../run/statement-run.js";
 import { compactionSettings, type TableContext } from "../shared/context.js";
 import type { CommitOptions, WriteResult } from "../shared/options.js";
-import { runTag, type Layout } from "./compaction-plan.js";
+import { runTag, type Layout } from "../due/run-tag.js";
 
 export interface CompactionGroup extends FileGroup {
   readonly layout: Layout;
@@ -96,12 +97,8 @@ export async function compact(
       if (!result.committed) return result.attempts;
       landed = result;
       const { version, filesAdded, filesRemoved } = result;
-      const counts = {
-        filesAdded,
-        filesRemoved,
-        bytesAdded: sizeOf(value!.added),
-        bytesRemoved: sizeOf(value!.removed),
-      };
+      const { added, removed } = value!;
+      const counts = { filesAdded, filesRemoved, bytesAdded: sizeOf(added), bytesRemoved: sizeOf(removed) };
       addCounts(totals, counts);
       options.onCommit?.(version, counts);
       return result.attempts;
@@ -138,7 +135,7 @@ async function rewrite(
   const destination = {
     ...run.destination(schema, { ...run.settings, targetFileSize }),
     willWrite,
-    input: { bytes: sizeOf(files), rows: files.reduce((sum, { rows = NaN }) => sum + rows, 0) || undefined },
+    input: { bytes: sizeOf(files), rows: sumBy(files, ({ rows = NaN }) => rows) || undefined },
     nameTag: runTag(layout, run.context.environment.uuid()),
     // When the engine is given the partition it streams the rows. Otherwise it must buffer them to split by partition.
     partition: files.every((file) => file.spec.id === run.state.configuration.spec.id)

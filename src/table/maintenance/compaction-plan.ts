@@ -1,5 +1,6 @@
-import type { DataFile } from "../../model/table/data-file.js";
+import { partitionKeyOf, type DataFile } from "../../model/table/data-file.js";
 import type { TableConfiguration, SortKey, WriteSettings } from "../../model/table/configuration.js";
+import { groupBy } from "../../util/collections.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { splitSortTerm } from "../../model/table/organization.js";
 import type { PartitionSpec } from "../../model/table/partitioning.js";
@@ -7,10 +8,8 @@ import { identityIndex } from "../../model/table/pruning.js";
 import { requirePath } from "../../model/types/schema.js";
 import { isPrimitive } from "../../model/types/types.js";
 import { tupleKey } from "../../model/types/values.js";
-import { groupBy, inBoundedGroups } from "../due/file-groups.js";
-import { layoutHash, runTag, tagOf, type Layout } from "../due/run-tag.js";
-
-export { runTag, type Layout };
+import { inBoundedGroups } from "../due/file-groups.js";
+import { layoutHash, tagOf, type Layout } from "../due/run-tag.js";
 
 /** How compacted files are laid out. */
 export interface LayoutOptions {
@@ -103,4 +102,11 @@ export function splitGroup(files: readonly DataFile[], { targetFileSize }: Layou
   const parts = inBoundedGroups(files, { bytes, files: Infinity });
   if (parts.length > 1 && parts.at(-1)!.length === 1) parts.at(-2)!.push(...parts.pop()!);
   return parts;
+}
+
+/** Groups that rewrite exactly these files. Their keys are their indexes, so a compaction must make them only once. */
+export function groupsByPartition(files: readonly DataFile[], layout: Layout) {
+  return [...groupBy(files, partitionKeyOf).values()]
+    .flatMap((members) => splitGroup(members, layout))
+    .map((members, index) => ({ key: String(index), files: members, layout }));
 }

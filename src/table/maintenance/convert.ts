@@ -2,10 +2,16 @@ import type { FormatName } from "../../formats/format.js";
 import { cannotFollow, MIRROR_FOLDER, type MirrorFormat } from "../../formats/mirror.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import { CommitUnknownError, ConflictError, InputError, messageOf, UnsupportedError } from "../../util/errors.js";
+import {
+  CommitUnknownError,
+  ConflictError,
+  ignoreMissingTable,
+  InputError,
+  messageOf,
+  UnsupportedError,
+} from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { joinLocation, schemeOf } from "../../storage/location.js";
-import { isMissingTable } from "../../transaction/commit.js";
 import { Retries } from "../../transaction/retries.js";
 import type { TableContext } from "../shared/context.js";
 import { checkFormatName } from "../locate/locate.js";
@@ -59,7 +65,7 @@ export async function convert(context: TableContext, options: ConvertOptions): P
   if (to === context.format.name) throw new InputError(`The table is in the ${to} format already.`);
   const events = new CommitEvents(context, joinLocation(context.format.root, MIRROR_FOLDER));
   const retries = new Retries(context.environment, events);
-  retries.configure(context.options.retry, undefined);
+  retries.configure(context.options.retry);
   for (;;) {
     signal?.throwIfAborted();
     retries.attempts++;
@@ -72,6 +78,8 @@ export async function convert(context: TableContext, options: ConvertOptions): P
   }
 }
 
+const NO_CHANGES = { filesAdded: 0, filesRemoved: 0, filesMasked: 0 };
+
 /** Undefined if another conversion committed first. */
 async function convertOnce(context: TableContext, options: ConvertOptions): Promise<ConvertResult | undefined> {
   const { to, signal, onProgress } = options;
@@ -80,10 +88,7 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   const format = (await PROVIDERS[to].factory()).at(location, context);
   const mirror = await PROVIDERS[to].mirror();
   // Load the mirror before its owner, so that a slow conversion can never move the mirror back to an older version.
-  const head = await format.load().catch((error: unknown) => {
-    if (isMissingTable(error)) return undefined;
-    throw error;
-  });
+  const head = await format.load().catch(ignoreMissingTable);
   const owner = await context.format.load();
   const properties = positionOf(context.format, owner);
   if (head && !head.configuration.properties[OWNER]) throw new InputError(`The table in ${location} is no mirror.`);
@@ -97,9 +102,8 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   const read = await readOwnerFiles(context, owner.configuration, footersToRead(known, files), options);
   const ownerFiles = { ...read, files };
   const configuration = mirror.translate(owner.configuration, ownerFiles, head?.configuration);
-  const describe = ({ version }: TableSnapshot, committed: boolean, counts = [0, 0, 0]): ConvertResult => ({
-    ...{ location, format: to, committed, version, ownerVersion: owner.version },
-    ...{ filesAdded: counts[0]!, filesRemoved: counts[1]!, filesMasked: counts[2]! },
+  const describe = ({ version }: TableSnapshot, committed: boolean, counts = NO_CHANGES): ConvertResult => ({
+    ...{ location, format: to, committed, version, ownerVersion: owner.version, ...counts },
     ...{ notes: configuration.notes, open: howToOpen(to, mirror, location) },
   });
   if (head && isAt(head, properties) && areSame(owned, mirrored)) return describe(head, false);
@@ -113,12 +117,8 @@ async function convertOnce(context: TableContext, options: ConvertOptions): Prom
   signal?.throwIfAborted();
   const attempt = await mirror.publish({ format, store, environment, emit }, head, change);
   if (attempt.outcome === "lost") return undefined;
-  if (attempt.outcome === "committed")
-    return describe(
-      attempt.state,
-      true,
-      [added, removed, withDeletes].map((it) => it.length),
-    );
+  const counts = { filesAdded: added.length, filesRemoved: removed.length, filesMasked: withDeletes.length };
+  if (attempt.outcome === "committed") return describe(attempt.state, true, counts);
   throw new CommitUnknownError(change.id, messageOf(attempt.cause), { cause: attempt.cause });
 }
 

@@ -7,6 +7,7 @@ import { isReallyInside } from "../../storage/containment.js";
 import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
 import { NotWrittenError } from "../../storage/store.js";
 import type { Turns } from "../../transaction/turns/turns.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 import { parseAge } from "../shared/duration.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 
@@ -56,9 +57,7 @@ export function checkCleanupOptions(
   ...more: string[]
 ): number | Date | undefined {
   checkKeys(options, ["olderThan", ...more, "dryRun", "force", ...WORK_KEYS], owner);
-  for (const key of ["dryRun", "force"] as const) {
-    if (typeof (options[key] ?? false) !== "boolean") throw new InputError(`${key} must be true or false.`);
-  }
+  for (const key of ["dryRun", "force"] as const) checkBoolean(options[key] ?? false, key);
   const { olderThan } = options;
   if (olderThan === undefined || (typeof olderThan === "number" && olderThan >= 0)) return olderThan;
   if (isDate(olderThan) && !Number.isNaN(olderThan.getTime())) return olderThan;

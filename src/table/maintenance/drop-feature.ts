@@ -9,19 +9,17 @@
 
 import type { FeatureDrop } from "../../formats/feature-drop.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
-import type { DataFile } from "../../model/table/data-file.js";
+import { byLocation, type DataFile } from "../../model/table/data-file.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
-import { tupleKey } from "../../model/types/values.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import { ConflictError, InputError, quoted, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
-import { groupBy } from "../due/file-groups.js";
 import { assertOwnsFiles } from "../locate/read-only-mirror.js";
 import { commitWork } from "../run/commit-work.js";
 import type { TableContext } from "../shared/context.js";
 import { WORK_KEYS, type CommitOptions, type WriteResult } from "../shared/options.js";
-import { compact, type CompactionGroup, type CompactionPlanner } from "./compact.js";
-import { layoutOf, splitGroup } from "./compaction-plan.js";
+import { compact, type CompactionPlanner } from "./compact.js";
+import { groupsByPartition, layoutOf } from "./compaction-plan.js";
 
 /** Dropping a feature takes several commits, and so no `txn`. */
 export type DropFeatureOptions = Pick<CommitOptions, "signal" | "onProgress" | "retry">;
@@ -85,12 +83,9 @@ async function recordAlteration(
 /** Rewrites those of the files that are still live, also one that is alone in its partition. */
 function plannerOf(start: TableSnapshot, files: readonly DataFile[]): CompactionPlanner {
   const layout = layoutOf({}, start.configuration, start.writeSettings("optimize"));
-  const partitions = groupBy(files, ({ partition }) => tupleKey(partition));
-  const groups = [...partitions.values()]
-    .flatMap((members) => splitGroup(members, layout))
-    .map((members, index): CompactionGroup => ({ key: String(index), files: members, layout }));
+  const groups = groupsByPartition(files, layout);
   return async (state) => {
-    const live = new Map((await state.files(ALL_ROWS)).files.map((file) => [file.location, file]));
+    const live = byLocation((await state.files(ALL_ROWS)).files);
     const left = groups.map((it) => ({ ...it, files: it.files.flatMap(({ location }) => live.get(location) ?? []) }));
     return { groups: left.filter((group) => group.files.length > 0), mergesMetadata: false };
   };

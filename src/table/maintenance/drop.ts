@@ -22,7 +22,7 @@ export function dropTable(context: TableContext): Promise<void> {
     const contents = await checkDroppable(context);
     // A signal must not leave half a table.
     beginCommit();
-    if (schemeOf(root)) return deleteInTurn(context, contents);
+    if (schemeOf(root)) return deleteNewestLast(context, contents);
     // On a local disk, one rename removes the whole table atomically.
     const hidden = joinLocation(parentOf(root), `.varve-dropped-${environment.uuid()}`);
     try {
@@ -67,7 +67,7 @@ async function listContents({ store, format: { root }, options }: TableContext):
 /**
  * Deletes the newest version last, so that a concurrent reader fails on a missing file and never sees an older version.
  */
-async function deleteInTurn(context: TableContext, { files, folders }: Contents): Promise<void> {
+async function deleteNewestLast(context: TableContext, { files, folders }: Contents): Promise<void> {
   const { store, format } = context;
   const metadata = joinLocation(format.root, PROVIDERS[format.name].metadataFolder);
   // Hint files have no version number in their names, and are deleted before the versions. A leftover hint would make

@@ -1,12 +1,11 @@
 // Compactions that are asked for by what they remove, and not by the size of files.
 import type { DataFile } from "../../model/table/data-file.js";
-import { tupleKey } from "../../model/types/values.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { assertCanWrite } from "../../storage/store.js";
-import { groupBy, stillLive } from "../due/file-groups.js";
+import { stillLive } from "../due/file-groups.js";
 import { runCall, type TableContext } from "../shared/context.js";
 import { compact, type CompactionGroup, type CompactionPlanner, type OptimizeResult } from "./compact.js";
-import { layoutOf, splitGroup } from "./compaction-plan.js";
+import { groupsByPartition, layoutOf } from "./compaction-plan.js";
 import { reportOptimize, type OptimizeOptions } from "./optimize.js";
 
 type Options = Pick<OptimizeOptions, "where" | "targetFileSize" | "signal" | "onProgress">;
@@ -25,19 +24,11 @@ export function purgeDeletes(
     const { files } = await state.files(predicate);
     const layout = layoutOf(options, state.configuration, settings);
     // The groups are chosen once, since they are known by their keys, and each is rewritten only once.
-    groups ??= [
-      ...groupBy(
-        files.filter(({ deletes }) => isWanted(deletes)),
-        partitionKey,
-      ).values(),
-    ]
-      .flatMap((members) => splitGroup(members, layout))
-      .map((members, index) => ({ key: String(index), files: members, layout }));
+    const wanted = files.filter(({ deletes }) => isWanted(deletes));
+    groups ??= groupsByPartition(wanted, layout);
     return { groups: stillLive(groups, files), predicate, mergesMetadata: false };
   });
 }
-
-const partitionKey = ({ spec, partition }: DataFile): string => `${spec.id} ${tupleKey(partition)}`;
 
 /** Merges small metadata files, in a commit that changes no data file. */
 export function mergeMetadata(context: TableContext, options: Options): Promise<OptimizeResult> {

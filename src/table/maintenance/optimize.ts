@@ -1,3 +1,4 @@
+import { checkBoolean } from "../../util/setting-checks.js";
 import { inDialect, type DialectOptions } from "../shared/dialect.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
@@ -12,8 +13,8 @@ import { WORK_KEYS, type CommitOptions, type Where } from "../shared/options.js"
 import { stillLive } from "../due/file-groups.js";
 import { ClusterPlanner } from "./cluster-plan.js";
 import { compact, type CompactionGroup, type CompactionPlanner, type OptimizeResult } from "./compact.js";
-import { layoutOf, OLD_PARTITIONING, planCompaction, splitGroup } from "./compaction-plan.js";
-import type { Layout, LayoutOptions } from "./compaction-plan.js";
+import { layoutOf, OLD_PARTITIONING, planCompaction, splitGroup, type LayoutOptions } from "./compaction-plan.js";
+import type { Layout } from "../due/run-tag.js";
 import { readUserMetadata } from "../../model/table/user-metadata.js";
 
 export type { OptimizeResult };
@@ -53,7 +54,7 @@ export function reportOptimize(
 
 /** Whether the call is to cluster the table. An order that it gives takes the place of the clustering. */
 function clusters(state: TableSnapshot, { sortBy, zOrderBy, full = false }: OptimizeOptions): boolean {
-  if (typeof full !== "boolean") throw new InputError("full must be true or false.");
+  checkBoolean(full, "full");
   const isClustered = Boolean(state.clusterBy?.().length) && !sortBy && !zOrderBy;
   if (full && !isClustered) throw new InputError("full is for a clustered table, without sortBy or zOrderBy.");
   return isClustered;

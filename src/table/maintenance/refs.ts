@@ -4,6 +4,7 @@ import { ConflictError, InputError, quoted, UnsupportedError } from "../../util/
 import { checkKeys } from "../../util/known-keys.js";
 import { publishCommit } from "../../transaction/commit.js";
 import { Retries } from "../../transaction/retries.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 import { withCommitter, type TableContext } from "../shared/context.js";
 import { toSelector, type At } from "../shared/time-travel.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
@@ -58,7 +59,7 @@ export function createRef(
 ): Promise<void> {
   checkKeys(options, ["at", "replace", ...Object.keys(LIMITS), "signal"], `a ${type}`);
   const { at = {}, replace = false, signal, ...retention } = options;
-  if (typeof replace !== "boolean") throw new InputError("replace must be true or false.");
+  checkBoolean(replace, "replace");
   checkLimits(retention);
   // Such names are awkward in every engine, and `__proto__` cannot be the key of an ordinary object.
   if (checkName(name).length > MAX_NAME_LENGTH || /\p{Cc}|^\s|\s$|^__proto__$/u.test(name)) {
@@ -121,12 +122,8 @@ async function commitEdit(
     if (result === triedOn) return;
     const { attempts } = retries;
     if (!("rule" in result)) {
-      return events.committed(operation, {
-        version: result.version,
-        snapshotId: result.snapshotId,
-        commitId: id,
-        attempts,
-      });
+      const { version, snapshotId } = result;
+      return events.committed(operation, { version, snapshotId, commitId: id, attempts });
     }
     events.lost(operation, result, attempts);
     if (!retries.mayRetry()) {

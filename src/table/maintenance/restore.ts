@@ -8,7 +8,7 @@
 //
 // Specifications: "Add File and Remove File" in Delta's protocol, and "Snapshots" in Iceberg's.
 
-import { InputError } from "../../util/errors.js";
+import { firstFew, InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
@@ -32,8 +32,6 @@ export interface RestoreResult extends Omit<
   /** The version whose rows and columns the table has again. */
   readonly restoredVersion: number;
 }
-
-const MOST_NAMED = 10;
 
 export async function restore(
   context: TableContext,
@@ -88,10 +86,9 @@ async function checkFilesExist(
 ): Promise<void> {
   const missing = await missingFiles(store, locations, work);
   if (missing.length === 0) return;
-  const more = missing.length > MOST_NAMED ? ` and ${missing.length - MOST_NAMED} more` : "";
   throw new InputError(
     `Version ${version} cannot be restored, as ${missing.length} of its files ${missing.length === 1 ? "is" : "are"} ` +
-      `gone, perhaps vacuumed: ${missing.slice(0, MOST_NAMED).join(", ")}${more}. Nothing was changed.`,
+      `gone, perhaps vacuumed: ${firstFew(missing)}. Nothing was changed.`,
     { code: "VERSION_NOT_FOUND" },
   );
 }

@@ -1,4 +1,5 @@
 import type { LiveFile } from "../../formats/cleanup.js";
+import { groupBy } from "../../util/collections.js";
 import { mapInParallel } from "../../util/parallel.js";
 import { CorruptTableError } from "../../util/errors.js";
 import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
@@ -43,13 +44,10 @@ async function findFaults(
   listsFolders: boolean,
   signal: AbortSignal | undefined,
 ): Promise<Map<string, string>> {
-  const byFolder = new Map<string, LiveFile[]>();
   const isInside = ({ location }: LiveFile): boolean => location.startsWith(joinLocation(format.root, ""));
   const external = files.every(isInside) ? undefined : await format.cleanup.externalFiles?.();
-  for (const file of files.filter((it) => isInside(it) || external?.isOwn(nameOf(it.location)))) {
-    const folder = parentOf(file.location);
-    if (!byFolder.get(folder)?.push(file)) byFolder.set(folder, [file]);
-  }
+  const own = files.filter((file) => isInside(file) || external?.isOwn(nameOf(file.location)));
+  const byFolder = groupBy(own, ({ location }) => parentOf(location));
   const faults = new Map<string, string>();
   const checkFolder = async ([folder, members]: [string, LiveFile[]]): Promise<void> => {
     // On a remote store one listing gives the sizes of a thousand files.

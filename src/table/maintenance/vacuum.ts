@@ -98,8 +98,8 @@ async function sweep(context: CleanupContext, options: CleanupOptions, isUnatten
   if ((await format.load()).tableId !== start.tableId)
     throw new ConflictError("Another table took this one's place during the vacuum. Nothing was deleted.");
   if (isUnattended) for (const location of await mirroredFiles(context)) inventory.spare(location);
-  let doomed = inventory.unneeded();
-  if (isUnattended) doomed = await pastWaiting(context, options, doomed, before);
+  let toDelete = inventory.unneeded();
+  if (isUnattended) toDelete = await pastWaiting(context, options, toDelete, before);
   const obsolete = await format.cleanup.obsoleteMetadataFiles(before);
 
   const announcements: Announcement[] = [];
@@ -107,17 +107,17 @@ async function sweep(context: CleanupContext, options: CleanupOptions, isUnatten
   try {
     for (const table of options.dryRun ? [] : tables.filter(({ cleanup }) => "announce" in cleanup)) {
       // Young files may be a running writer's, and must not be announced.
-      doomed = await modifiedBy(context, doomed, before, signal);
-      const announcement = doomed.length > 0 ? await announce(table, doomed, options) : undefined;
+      toDelete = await modifiedBy(context, toDelete, before, signal);
+      const announcement = toDelete.length > 0 ? await announce(table, toDelete, options) : undefined;
       if (!announcement) continue;
       announcements.push(announcement);
       for (const location of announcement.restoring) inventory.spare(location);
       if (announcement.version !== versionsRead.get(table)) await spareReachable(table);
       const unneeded = new Set(inventory.unneeded());
-      doomed = doomed.filter((location) => unneeded.has(location));
+      toDelete = toDelete.filter((location) => unneeded.has(location));
     }
-    deleter = new Deleter(context, options, doomed.length + obsolete.length);
-    await deleter.inAnyOrder(doomed, before);
+    deleter = new Deleter(context, options, toDelete.length + obsolete.length);
+    await deleter.inAnyOrder(toDelete, before);
     await deleter.inOrder(obsolete);
   } finally {
     if (!deleter?.isInDoubt) for (const announcement of announcements) await announcement.withdraw();
@@ -126,17 +126,18 @@ async function sweep(context: CleanupContext, options: CleanupOptions, isUnatten
   if (result.dryRun) return result;
 
   // A folder that was already empty may have just been made by a running writer, so it is removed only if it is old.
-  const thinned = new Set(result.files.map(({ path }) => parentOf(locationOf(format.root, path))));
+  const deletedFrom = new Set(result.files.map(({ path }) => parentOf(locationOf(format.root, path))));
   for (const folder of inventory.foldersLeftEmpty) {
     signal?.throwIfAborted();
-    if (await store.deleteFolder(folder, thinned.has(folder) ? undefined : before)) thinned.add(parentOf(folder));
+    if (await store.deleteFolder(folder, deletedFrom.has(folder) ? undefined : before))
+      deletedFrom.add(parentOf(folder));
   }
   return result;
 }
 
 /** A forced vacuum assumes that nothing else runs, and must be able to free a disk that is too full to write to. */
-async function announce({ cleanup }: TableFormat, doomed: readonly string[], { force }: CleanupOptions) {
-  return cleanup.announce?.(doomed).catch((error: unknown) => {
+async function announce({ cleanup }: TableFormat, toDelete: readonly string[], { force }: CleanupOptions) {
+  return cleanup.announce?.(toDelete).catch((error: unknown) => {
     if (force && error instanceof StorageError) return undefined;
     throw error;
   });

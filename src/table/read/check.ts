@@ -12,9 +12,10 @@ import {
 } from "../../formats/check.js";
 import type { FormatName } from "../../formats/format.js";
 import { PROVIDERS } from "../../formats/providers.js";
-import { InputError } from "../../util/errors.js";
+import { groupBy } from "../../util/collections.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 import type { TableContext } from "../shared/context.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 import { sizeFault } from "./stored-file.js";
@@ -58,7 +59,7 @@ const WITHOUT_FILE = "With no backup, restore the last good version if the newes
 
 export async function checkVersions(context: TableContext, options: CheckOptions): Promise<CheckResult> {
   checkKeys(options, ["deep", ...WORK_KEYS], "check");
-  if (typeof (options.deep ?? false) !== "boolean") throw new InputError("deep must be true or false.");
+  checkBoolean(options.deep ?? false, "deep");
   const { format } = context;
   const checker = await PROVIDERS[format.name].checker();
   const metadata = await checker.checkMetadata(format, context, { signal: options.signal, md5 });
@@ -101,12 +102,11 @@ export async function checkVersions(context: TableContext, options: CheckOptions
  * whose files a vacuum has deleted.
  */
 async function findFiles(context: TableContext, files: readonly UsedFile[], findings: Finding[], options: WorkOptions) {
-  const byLocation = new Map<string, UsedFile[]>();
-  for (const file of files) if (!byLocation.get(file.location)?.push(file)) byLocation.set(file.location, [file]);
+  const recordsOf = groupBy(files, ({ location }) => location);
   const present: UsedFile[][] = [];
   const gone: UsedFile[] = [];
   let done = 0;
-  for (const group of inGroups([...byLocation], 64)) {
+  for (const group of inGroups([...recordsOf], 64)) {
     options.signal?.throwIfAborted();
     const infos = await Promise.all(group.map(([location]) => context.store.stat(location)));
     for (const [index, [location, records]] of group.entries()) {
@@ -119,14 +119,14 @@ async function findFiles(context: TableContext, files: readonly UsedFile[], find
         findings.push(damage(location, `${location} is missing. ${needed.origin} lists it.`, spansOf(records), remedy));
       } else for (const record of records) gone.push(record);
     }
-    options.onProgress?.({ phase: "scanning", fraction: (done += group.length) / byLocation.size });
+    options.onProgress?.({ phase: "scanning", fraction: (done += group.length) / recordsOf.size });
   }
   const early = gone.find(({ released }) => released === "early");
   if (early) {
     const message = `Files that only old versions need, such as ${early.location}, were deleted within their retention.`;
     findings.push(warning(early.location, message, "A forced vacuum does that. If none has run, put them back."));
   }
-  return { present, vacuumed: spansOf(gone), count: byLocation.size };
+  return { present, vacuumed: spansOf(gone), count: recordsOf.size };
 }
 
 async function isUsable(

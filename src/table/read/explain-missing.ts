@@ -5,7 +5,7 @@ import type { TableContext } from "../shared/context.js";
  * The error to throw for a failed read of a version. If the newest version does not need the missing data file, the
  * table is not corrupt: the version was vacuumed. A missing metadata file that the history still names is corruption.
  */
-export async function explainLoss(
+export async function explainMissingFile(
   context: TableContext,
   version: number,
   reading: "metadata" | "data",

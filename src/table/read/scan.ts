@@ -1,3 +1,4 @@
+import { once } from "../../util/promises.js";
 import { inDialect, type DialectOptions } from "../shared/dialect.js";
 import { slicedGroups } from "../../engine/read/file-rows.js";
 import { bindFilter, type Filter } from "../../engine/expression/filter.js";
@@ -13,9 +14,9 @@ import type { Predicate } from "../../model/table/predicate.js";
 import { positionOf } from "../../model/types/schema.js";
 import { withTableName, readerOf, type TableContext } from "../shared/context.js";
 import { WORK_KEYS, type Where, type WorkOptions } from "../shared/options.js";
-import { once, pickColumns, RowStream, type ScanTasks } from "../run/row-stream.js";
+import { pickColumns, RowStream, type ScanTasks } from "../run/row-stream.js";
 import { cancellable } from "../../storage/cancellation.js";
-import { explainLoss } from "./explain-missing.js";
+import { explainMissingFile } from "./explain-missing.js";
 
 /** What to read. */
 export interface ScanOptions<Column extends string = string> extends WorkOptions, DialectOptions {
@@ -91,10 +92,10 @@ async function planScan(
   const columns = pickColumns(schema, options.columns);
   const filter = await context.runtime.engine.withSession(signal, (session) => bindFilter(session, where, schema));
   const { files, skipped } = await view.files(filter).catch(async (error: unknown) => {
-    throw await explainLoss(context, view.version, "metadata", error);
+    throw await explainMissingFile(context, view.version, "metadata", error);
   });
   return {
-    explain: (error) => explainLoss(context, view.version, "data", error),
+    explain: (error) => explainMissingFile(context, view.version, "data", error),
     columns,
     limit,
     isRemote: context.store.isRemote,

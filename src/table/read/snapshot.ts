@@ -11,7 +11,7 @@ import { runCall, type TableContext } from "../shared/context.js";
 import type { SignalOptions } from "../shared/options.js";
 import { Scan, viewOf, type ScanOptions } from "./scan.js";
 import { toTableFile, type TableFile } from "./table-files.js";
-import { describeDue, upkeepOf, weighMetadata, type Upkeep } from "../due/describe-due.js";
+import { describeDue, upkeepOf, metadataSize, type Upkeep } from "../due/describe-due.js";
 import type { DueTask } from "../due/due-task.js";
 import { formatDeclaration, formatFill } from "../../model/schema/column-clauses.js";
 import { dottedName, walkFields } from "../../model/types/schema.js";
@@ -165,7 +165,7 @@ export class Snapshot<Row = Record<string, unknown>> {
         bytes: sizeOf(files),
         ...(!Number.isNaN(rows) && { rows }),
         oldestVersion: retention.oldestVersion,
-        ...(await weighMetadata(this.#context)),
+        ...(await metadataSize(this.#context)),
         due,
         upkeep: upkeepOf(due, retention),
       };

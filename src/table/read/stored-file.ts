@@ -9,7 +9,7 @@ export async function sizeFault(store: Store, file: LiveFile, size: number): Pro
   if (size < leastSize) return `${location} has ${size} bytes, but ${origin} needs the first ${leastSize}.`;
   if (size === (file.size ?? size)) return undefined;
   // Where the recorded size may be wrong in a sound table, the file must still have a footer and the recorded rows.
-  const found = file.isSizeLoose ? await countRows(store, location, size) : undefined;
+  const found = file.isSizeLoose ? await rowsInFooter(store, location, size) : undefined;
   if (found !== undefined && found === (rows ?? found)) return undefined;
   return found === undefined
     ? `${location} has ${size} bytes, but ${origin} records ${file.size}.`
@@ -17,7 +17,7 @@ export async function sizeFault(store: Store, file: LiveFile, size: number): Pro
 }
 
 /** Undefined if the file has no Parquet footer. */
-async function countRows(store: Store, location: string, size: number): Promise<number | undefined> {
+async function rowsInFooter(store: Store, location: string, size: number): Promise<number | undefined> {
   try {
     const footer = await readFooter(size, async (range) => (await store.read(location, range)) ?? new Uint8Array());
     return footer?.field_4.reduce((rows, group) => rows + Number(group.field_3), 0);

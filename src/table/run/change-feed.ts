@@ -5,7 +5,8 @@ import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import { FIRST_MADE_UP_ID, type Field } from "../../model/types/types.js";
-import { pushAll, type StatementRun } from "./statement-run.js";
+import { pushAll } from "../../util/collections.js";
+import type { StatementRun } from "./statement-run.js";
 
 /** What happened to a row. An update gives two: the row as it was, and as it became. */
 export type ChangeType = "insert" | "delete" | "update_preimage" | "update_postimage";

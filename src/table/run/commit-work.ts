@@ -38,7 +38,7 @@ export function commitWork<T>(
       context.committer.run(
         async (transaction) => {
           checkOpen();
-          if (txn && !(await claim(transaction, txn))) return undefined;
+          if (txn && !(await recordAppVersion(transaction, txn))) return undefined;
           const value = await work(transaction);
           // Until here `close` does not wait, because the work may be the caller's code, and may never end.
           checkOpen();
@@ -100,7 +100,7 @@ export async function isReplay(transaction: Transaction, { appId, version }: App
 }
 
 /** Records the application's version in the transaction. False if the table already has this version or a later one. */
-async function claim(transaction: Transaction, txn: AppVersion): Promise<boolean> {
+async function recordAppVersion(transaction: Transaction, txn: AppVersion): Promise<boolean> {
   if (await isReplay(transaction, txn)) return false;
   transaction.setAppVersion(txn.appId, txn.version);
   return true;

@@ -27,18 +27,18 @@ export async function liveFiles(
   const masks = await deletedRowsOf(context, files, state.configuration);
   const live = files.map((file, index) => ({ file, allDeleted: masks[index]! }));
   const kept = live.filter(({ file, allDeleted }) => allDeleted.count !== file.rows);
-  const byLocation = new Map(kept.map((entry) => [entry.file.location, entry]));
-  if (byLocation.size < kept.length) {
-    const twice = kept.find((entry) => byLocation.get(entry.file.location) !== entry)!;
+  const entries = new Map(kept.map((entry) => [entry.file.location, entry]));
+  if (entries.size < kept.length) {
+    const twice = kept.find((entry) => entries.get(entry.file.location) !== entry)!;
     throw new CorruptTableError(`The table lists the data file ${twice.file.location} twice.`, {
       file: twice.file.location,
     });
   }
-  return byLocation;
+  return entries;
 }
 
 /** For a file whose table does not record its rows. */
-export async function countRows({ runtime, store }: TableContext, location: string): Promise<number> {
+export async function readRowCount({ runtime, store }: TableContext, location: string): Promise<number> {
   const [row] = await runtime.engine.withSession(undefined, async (session) => {
     const [file] = await openFiles(session, store, [{ location }]);
     return session.json(`SELECT num_rows FROM parquet_file_metadata(${pathList([file!.path])})`);

@@ -103,11 +103,18 @@ export async function* matchingRows(
   files: readonly DataFile[],
   filter: Filter,
 ): AsyncGenerator<FileMatch[]> {
+  for await (const group of scanGroups(run, session, files)) {
+    const found = await findMatches(run.reader(session), group, run.schema, filter);
+    if (found.length > 0) yield found;
+  }
+}
+
+/** Yields the files in groups that one query can read, and reports the statement's progress through them. */
+export async function* scanGroups(run: StatementRun, session: Session, files: readonly DataFile[]) {
   let done = 0;
   for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
     run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
-    const found = await findMatches(run.reader(session), group, run.schema, filter);
-    if (found.length > 0) yield found;
+    yield group;
     done += group.length;
   }
 }

@@ -203,16 +203,6 @@ function limitClause(limit: number): string {
   return limit < Infinity ? ` LIMIT ${limit}` : "";
 }
 
-/** Remembers the first result, but not a failure. */
-export function once<T>(work: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () =>
-    (result ??= work().catch((error: unknown) => {
-      result = undefined;
-      throw error;
-    }));
-}
-
 export function pickColumns(schema: Schema, names: readonly string[] | undefined): Schema {
   if (names === undefined) return schema;
   if (!Array.isArray(names) || names.length === 0)

@@ -9,8 +9,9 @@ import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { Destination } from "../../engine/write/written-file.js";
 import { sizeOf, type DataFile, type NewFile } from "../../model/table/data-file.js";
 import type { Field } from "../../model/types/types.js";
+import { pushAll } from "../../util/collections.js";
 import { feedRows } from "./change-feed.js";
-import { pushAll, type StatementRun } from "./statement-run.js";
+import type { StatementRun } from "./statement-run.js";
 
 /** A smaller file is rewritten in about the time that planning a splice takes. */
 const isLarge = ({ size }: DataFile): boolean => size >= 2 * 2 ** 20;

@@ -9,6 +9,7 @@ import type { TableSnapshot } from "../../formats/snapshot.js";
 import type { Change, FileWithDeletes, Operation, RowCounts } from "../../model/table/change.js";
 import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import type { ConfigurationEdit, WriteSettings } from "../../model/table/configuration.js";
+import { pushAll } from "../../util/collections.js";
 import { quoted, UnsupportedError } from "../../util/errors.js";
 import { checkNesting } from "../../model/schema/schema-spec.js";
 import { fieldsById } from "../../model/types/schema.js";
@@ -209,9 +210,4 @@ function checkPartitionTypes(files: Iterable<NewFile>, schema: Schema): void {
 
 export function countRows(files: readonly NewFile[]): number {
   return files.reduce((total, file) => total + file.rows, 0);
-}
-
-/** `push(...items)` overflows the stack on a long array. */
-export function pushAll<T>(list: T[], items: readonly T[]): void {
-  for (const item of items) list.push(item);
 }

@@ -10,9 +10,7 @@ export function parseAge(text: string): number | undefined {
 }
 
 export function formatAge(milliseconds: number): string {
-  const [unit, length] = Object.entries(UNITS).find(([name, it]) => name !== "w" && milliseconds % it === 0) ?? [
-    "ms",
-    1,
-  ];
+  const whole = Object.entries(UNITS).find(([name, length]) => name !== "w" && milliseconds % length === 0);
+  const [unit, length] = whole ?? ["ms", 1];
   return milliseconds === 0 ? "0s" : `${milliseconds / length}${unit}`;
 }

@@ -11,17 +11,20 @@ import { partitionsAtOnce } from "../../engine/write/partitioned.js";
 import { canWriteBatch } from "../../engine/write/write-files.js";
 import type { NewFile } from "../../model/table/data-file.js";
 import { BATCH_ROWS } from "../../model/values/batches.js";
+import { pushAll } from "../../util/collections.js";
 import { feedFiles, feedsWholeFiles } from "../run/change-feed.js";
 import type { DriftOptions } from "./drift.js";
 import { selectNewFiles } from "./new-files/new-files.js";
 import { withDrift } from "./schema-evolution.js";
-import { identityItems, reportBadRows, screenRows, withRejected } from "./bad-rows.js";
+import { locatorItems, reportBadRows, screenRows, withRejected } from "./bad-rows.js";
 import type { BadRowOptions, StatementResult } from "../shared/options.js";
-import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
+import { countRows, type StatementRun } from "../run/statement-run.js";
 import { numberRows } from "../run/identity-values.js";
 
 /** How rows are added. */
 export interface AppendOptions extends DriftOptions, BadRowOptions {}
+
+export const APPEND_KEYS = ["mergeSchema", "rescue", "onBadRow"];
 
 export async function append(run: StatementRun, source: RowSource, options?: DriftOptions): Promise<StatementResult> {
   const newFiles = await selectNewFiles(run, source);
@@ -62,7 +65,7 @@ export async function writeSource(
       : undefined;
     const schema = rules.inputSchema;
     const conform = (relation: Relation, part = 0): string => {
-      const extra = badRows ? identityItems(relation.locator!, part) : [];
+      const extra = badRows ? locatorItems(relation.locator!, part) : [];
       return conformRelation(relation, schema, { checks, enforce, extra });
     };
     const parts = (await source.parts?.(schema))?.map((part) => conformedPart(part, schema, conform));

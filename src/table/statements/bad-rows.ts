@@ -14,13 +14,13 @@ import type { BadRowOptions, StatementResult } from "../shared/options.js";
 const [PART, NUMBER] = [`${HIDDEN}part`, `${HIDDEN}number`];
 
 /** The items that identify a row of the source's relation at this index. They end each query for `screenRows`. */
-export function identityItems(locator: string, part: number): string[] {
+export function locatorItems(locator: string, part: number): string[] {
   return [`${part} AS ${PART}`, `${locator} AS ${NUMBER}`];
 }
 
 /**
  * Runs the queries that convert a source's parts, and sets aside the rows that they would fail on. `aliases` are new names
- * for their columns, apart from the `identityItems`. The result makes a query for the rows that are good so far.
+ * for their columns, apart from the `locatorItems`. The result makes a query for the rows that are good so far.
  */
 export async function screenRows(
   run: StatementRun,

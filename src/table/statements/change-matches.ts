@@ -4,8 +4,9 @@ import type { Filter } from "../../engine/expression/filter.js";
 import type { FileMatch } from "../../engine/read/live-rows.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { sumOf, type Redo, type Unit } from "../../transaction/repair.js";
+import { pushAll } from "../../util/collections.js";
 import { matchingRows } from "../run/read-rows.js";
-import { pushAll, type StatementRun } from "../run/statement-run.js";
+import type { StatementRun } from "../run/statement-run.js";
 import { inBatches, unitsOf, type SizedMatch } from "./match-units.js";
 import { isMasked } from "./replace-rows.js";
 

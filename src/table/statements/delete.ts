@@ -5,12 +5,13 @@ import { bindFilter, type Filter } from "../../engine/expression/filter.js";
 import { fileMustMatch } from "../../model/table/pruning.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import { sumOf, type Unit } from "../../transaction/repair.js";
+import { pushAll } from "../../util/collections.js";
 import { feedFiles, feedRows, feedsWholeFiles } from "../run/change-feed.js";
 import type { StatementResult, Where } from "../shared/options.js";
 import { readFiles } from "../run/read-rows.js";
 import { changeMatches, fileByFile } from "./change-matches.js";
 import { matchedRows, replaceRows } from "./replace-rows.js";
-import { pushAll, type StatementRun } from "../run/statement-run.js";
+import type { StatementRun } from "../run/statement-run.js";
 
 export function deleteRows(run: StatementRun, where: Where): Promise<StatementResult> {
   return run.withSession(async (session) => {

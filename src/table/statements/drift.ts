@@ -6,6 +6,7 @@ import { checkNesting } from "../../model/schema/schema-spec.js";
 import { unknownColumn } from "../../model/types/schema.js";
 import { formatFieldType, type Field, type Schema } from "../../model/types/types.js";
 import { InputError, quoted } from "../../util/errors.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 import type { TableContext } from "../shared/context.js";
 
 /** Whether a write may add columns. */
@@ -40,7 +41,7 @@ export const ATTENDED = { maxColumns: 10_000, reserved: undefined };
 /** Checks the options, and says whether either is on. */
 export function drifts(options: DriftOptions | undefined): options is DriftOptions {
   const [mergeSchema, rescue] = [options?.mergeSchema ?? false, options?.rescue];
-  if (typeof mergeSchema !== "boolean") throw new InputError("mergeSchema must be true or false.");
+  checkBoolean(mergeSchema, "mergeSchema");
   if (rescue !== undefined && typeof rescue !== "string") throw new InputError("rescue must be the name of a column.");
   return mergeSchema || rescue !== undefined;
 }
@@ -59,7 +60,7 @@ export async function planFit(
 ): Promise<RowFitter> {
   const { schema: before, spec, layout } = state.configuration;
   const isPartition = ({ id }: Field): boolean => spec.fields.some(({ sourceId }) => sourceId === id);
-  const ids = (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
+  const ids = filledFieldIds(state);
   const policy: FitPolicy = {
     mergeSchema: options.mergeSchema ?? false,
     rescue: rescueColumn(state, options.rescue, request.identifying),
@@ -84,6 +85,11 @@ export async function planFit(
   const careful = await learn({ checkSchema, unchecked: acceptedMembers(before, hopeful.schema, accepts) });
   // An unchecked name can still clash with one that was checked before it came.
   return accepts(careful.schema) ? careful : learn({ checkSchema });
+}
+
+/** The ids of the columns that the table fills in if a row leaves them out. */
+export function filledFieldIds(state: TableSnapshot): number[] {
+  return (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
 }
 
 function rescueColumn(

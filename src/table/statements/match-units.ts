@@ -10,8 +10,8 @@ import type { FileMatch } from "../../engine/read/live-rows.js";
 import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import { partitionFolder } from "../../model/table/partitioning.js";
 import type { Unit } from "../../transaction/repair.js";
+import { groupBy, sumBy } from "../../util/collections.js";
 import type { Effects } from "../run/statement-run.js";
-import { groupBy } from "../due/file-groups.js";
 
 /** A file's matches, and how many rows the statement writes for them. */
 export interface SizedMatch extends FileMatch {
@@ -34,7 +34,7 @@ const HEADROOM = 1.5;
 
 /** Packs each partition's matches into batches of about one file. What is left of all partitions is one more batch. */
 export function inBatches(matches: readonly SizedMatch[], targetFileSize: number): Batch[] {
-  const capacity = Math.max(targetFileSize, sum(matches, bytesOf) / MAX_SHARES);
+  const capacity = Math.max(targetFileSize, sumBy(matches, bytesOf) / MAX_SHARES);
   const batches: Batch[] = [];
   const open = new Map<string, { matches: SizedMatch[]; bytes: number }>();
   const close = (partition: string): void => {
@@ -80,7 +80,7 @@ export function unitsOf(
       changeFiles: changeFiles.get(key),
       removed: inputs.filter((file) => removed.has(file)),
       withDeletes: inputs.flatMap((file) => masked.get(file) ?? []),
-      rows: { [counted]: sum(group, ({ matched }) => matched.count) },
+      rows: { [counted]: sumBy(group, ({ matched }) => matched.count) },
     };
   });
 }
@@ -92,7 +92,7 @@ function stayedInPartitions(matches: readonly SizedMatch[], { added, changeFiles
     const written = groupBy(files, partitionOf);
     return [...expected.keys(), ...written.keys()].every(
       (key) =>
-        sum(expected.get(key) ?? [], (match) => match[rows]) === sum(written.get(key) ?? [], (file) => file.rows),
+        sumBy(expected.get(key) ?? [], (match) => match[rows]) === sumBy(written.get(key) ?? [], (file) => file.rows),
     );
   };
   return agrees(added, "dataRows") && agrees(changeFiles, "changeRows");
@@ -106,8 +106,4 @@ function partitionOf({ spec, partition }: DataFile): string {
 /** About how many bytes of data files are written for a match. */
 function bytesOf({ file, dataRows }: SizedMatch): number {
   return file.rows === undefined ? file.size : (file.size * dataRows) / file.rows;
-}
-
-function sum<T>(items: readonly T[], amount: (item: T) => number): number {
-  return items.reduce((total, item) => total + amount(item), 0);
 }

@@ -1,15 +1,17 @@
+import { pushAll } from "../../util/collections.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 import type { DialectOptions } from "../shared/dialect.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import type { RowSource } from "../../engine/sources/source.js";
 import { InputError } from "../../util/errors.js";
 import { removePartitions } from "./written-partitions.js";
-import { writeSource, type AppendOptions } from "./append.js";
+import { APPEND_KEYS, writeSource, type AppendOptions } from "./append.js";
 import { reportBadRows, requireGoodRows, withRejected } from "./bad-rows.js";
 import { feedFiles } from "../run/change-feed.js";
 import { removeMatches } from "./delete.js";
 import { withDrift } from "./schema-evolution.js";
 import type { StatementResult, Where } from "../shared/options.js";
-import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
+import { countRows, type StatementRun } from "../run/statement-run.js";
 
 export async function overwrite(
   run: StatementRun,
@@ -17,7 +19,7 @@ export async function overwrite(
   options?: OverwriteOptions,
 ): Promise<StatementResult> {
   const { where, dynamic = false } = options ?? {};
-  if (typeof dynamic !== "boolean") throw new InputError("dynamic must be true or false.");
+  checkBoolean(dynamic, "dynamic");
   if (dynamic && where !== undefined) throw new InputError("Give one of where and dynamic, not both.");
   return run.withSession(async (session) => {
     const { filter, text, files } = await withDrift(run, source, options, async () => {
@@ -45,3 +47,5 @@ export interface OverwriteOptions extends AppendOptions, DialectOptions {
   /** Replaces only the partitions that get new rows. */
   readonly dynamic?: boolean;
 }
+
+export const OVERWRITE_KEYS = ["where", "dialect", "dynamic", ...APPEND_KEYS];

@@ -4,8 +4,9 @@ import type { FileMatch } from "../../engine/read/live-rows.js";
 import { sqlNames } from "../../engine/sql/sql-text.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { RowMask } from "../../model/table/row-mask.js";
+import { pushAll } from "../../util/collections.js";
 import { planSplice } from "../run/splices.js";
-import { pushAll, type StatementRun } from "../run/statement-run.js";
+import type { StatementRun } from "../run/statement-run.js";
 
 /**
  * Removes the matched rows from their files, and writes the rows of the `newRows` queries, which have the columns of
@@ -72,7 +73,7 @@ export function matchedRows(run: StatementRun, session: Session, matches: readon
 }
 
 /** The row lineage columns that end `schemaWithRowIds`: null for a new row, or with `rowId` those of an updated row. */
-export function identityColumns(run: StatementRun, rowId?: string): string[] {
+export function lineageColumns(run: StatementRun, rowId?: string): string[] {
   const names = sqlNames(run.schemaWithRowIds).slice(run.schema.length);
   return names.map((name, index) => `CAST(${(index === 0 && rowId) || "NULL"} AS BIGINT) AS ${name}`);
 }

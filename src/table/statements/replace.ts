@@ -1,8 +1,9 @@
 import type { RowSource } from "../../engine/sources/source.js";
 import type { NewTable } from "../../formats/format.js";
 import { ALL_ROWS } from "../../model/table/predicate.js";
+import { pushAll } from "../../util/collections.js";
 import { countLiveRows } from "../run/read-rows.js";
-import { countRows, pushAll, type StatementRun } from "../run/statement-run.js";
+import { countRows, type StatementRun } from "../run/statement-run.js";
 import type { StatementResult } from "../shared/options.js";
 import { writeSource } from "./append.js";
 import { reportBadRows, requireGoodRows, withRejected } from "./bad-rows.js";

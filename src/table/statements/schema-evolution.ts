@@ -38,7 +38,7 @@ export async function withDrift<T>(
       show: (fitter) => learnAll(fitter, objects, failsAlone),
     });
   for (let fitter = await plan(); ; run.resetTo(before)) {
-    await adopt(run, objects, fitter);
+    await applyFitter(run, objects, fitter);
     const rejected = badRows?.count;
     const result = await write();
     if (run.state === before || badRows?.count === rejected) return result;
@@ -65,7 +65,7 @@ export async function mergeSchema(
     skipsChecks: true,
     show: (learner) => learnAll(learner, objects, source.badRows !== undefined),
   });
-  await adopt(run, objects, fitter);
+  await applyFitter(run, objects, fitter);
 }
 
 /** A row that fails alone is refused again when it is written, and is reported then. */
@@ -76,7 +76,7 @@ function learnAll(fitter: RowFitter, objects: ObjectRows, failsAlone: boolean): 
   });
 }
 
-async function adopt(run: StatementRun, objects: ObjectRows, fitter: RowFitter): Promise<void> {
+async function applyFitter(run: StatementRun, objects: ObjectRows, fitter: RowFitter): Promise<void> {
   const { schema } = fitter;
   if (schema !== run.schema) run.alter({ schema });
   await objects.editWith((row, place) => fitter.fit(row, place));

@@ -5,12 +5,12 @@ import type { Operation } from "../../model/table/change.js";
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import type { AlterChanges } from "./alter/alter-changes.js";
-import { append, isSmallAppend, type AppendOptions } from "./append.js";
+import { append, APPEND_KEYS, isSmallAppend, type AppendOptions } from "./append.js";
 import { withTableName } from "../shared/context.js";
 import { deleteRows } from "./delete.js";
 import { MERGE_KEYS, type MergeOptions } from "./merge/options.js";
 import type { Source, StatementResult, Where, WorkOptions } from "../shared/options.js";
-import { overwrite, type OverwriteOptions } from "./overwrite.js";
+import { overwrite, OVERWRITE_KEYS, type OverwriteOptions } from "./overwrite.js";
 import type { StatementRun } from "../run/statement-run.js";
 import { cancellable } from "../../storage/cancellation.js";
 import type { Assignments } from "./update.js";
@@ -73,11 +73,8 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   append(source: Source<Input> | QuerySource, options?: AppendOptions & Options): Promise<Result>;
   append(source: unknown, options?: AppendOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => append(statement, rows, options);
-    return this.#submit({ operation: "append", source, run, mayStartEarly: isSmallAppend(source, options) }, options, [
-      "mergeSchema",
-      "rescue",
-      "onBadRow",
-    ]);
+    const mayStartEarly = isSmallAppend(source, options);
+    return this.#submit({ operation: "append", source, run, mayStartEarly }, options, APPEND_KEYS);
   }
 
   /** Replaces all rows, or those that match `where`. */
@@ -89,14 +86,7 @@ export abstract class Statements<Input, Options extends WorkOptions, Result> {
   overwrite(source: Source<Input> | QuerySource, options?: OverwriteOptions & Options): Promise<Result>;
   overwrite(source: unknown, options?: OverwriteOptions & Options): Promise<Result> {
     const run: Runnable["run"] = (statement, rows) => overwrite(statement, rows, inDialect(options, statement.context));
-    return this.#submit({ operation: "overwrite", source, run }, options, [
-      "where",
-      "dialect",
-      "dynamic",
-      "mergeSchema",
-      "rescue",
-      "onBadRow",
-    ]);
+    return this.#submit({ operation: "overwrite", source, run }, options, OVERWRITE_KEYS);
   }
 
   /** Changes the matching rows. Only the files that hold one are touched. */

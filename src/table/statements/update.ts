@@ -9,7 +9,7 @@ import { feedRows } from "../run/change-feed.js";
 import type { StatementResult, Where } from "../shared/options.js";
 import { readFiles } from "../run/read-rows.js";
 import { changeMatches } from "./change-matches.js";
-import { identityColumns, matchedRows, replaceRows, rowIdColumn } from "./replace-rows.js";
+import { lineageColumns, matchedRows, replaceRows, rowIdColumn } from "./replace-rows.js";
 import { updateInPlace } from "../run/splices.js";
 import type { StatementRun } from "../run/statement-run.js";
 
@@ -32,7 +32,7 @@ export function update(run: StatementRun, set: object, where: Where | undefined)
     );
     const select = [
       ...columns.map((column, index) => `${column} AS ${names[index]}`),
-      ...identityColumns(run, rowIdColumn(run)),
+      ...lineageColumns(run, rowIdColumn(run)),
     ];
     const values = assignments.map(({ sql, alias }) => `${sql} AS ${alias}`);
     const updatedRows = (before: string, carried: readonly string[] = []): string =>

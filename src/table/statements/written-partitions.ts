@@ -5,9 +5,10 @@ import { fieldsById } from "../../model/types/schema.js";
 import { isPrimitiveField } from "../../model/types/types.js";
 import { compareValues } from "../../model/types/values.js";
 import { formatValue } from "../../model/values/value-text.js";
+import { pushAll } from "../../util/collections.js";
 import { feedFiles } from "../run/change-feed.js";
 import { countLiveRows } from "../run/read-rows.js";
-import { pushAll, type StatementRun } from "../run/statement-run.js";
+import type { StatementRun } from "../run/statement-run.js";
 
 /**
  * Removes the files of each partition that has one of the `written` files, and gives the number of their rows. As in

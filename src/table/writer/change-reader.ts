@@ -3,6 +3,7 @@ import type { Field, Schema } from "../../model/types/types.js";
 import { rowReader, type RowReader } from "../../model/values/from-javascript.js";
 import { isPlainObject } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
+import { filledFieldIds } from "../statements/drift.js";
 import { bindKeying, type Keying, type KeyNames, type RowChange } from "../statements/keyed/keying.js";
 import { membersConverter } from "./convert-values.js";
 
@@ -116,7 +117,7 @@ const acceptedSchemas = new WeakMap<Schema, Schema>();
 /** A row may leave out the columns that the table fills in, even those that are NOT NULL. */
 function acceptedSchema(state: TableSnapshot): Schema {
   const { schema } = state.configuration;
-  const filled = (state.writeSettings("append").rules ?? []).flatMap((rule) => ("fieldId" in rule ? rule.fieldId : []));
+  const filled = filledFieldIds(state);
   if (filled.length === 0) return schema;
   if (!acceptedSchemas.has(schema)) {
     acceptedSchemas.set(

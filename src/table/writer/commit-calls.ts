@@ -13,7 +13,7 @@ import type { TableContext } from "../shared/context.js";
 import type { RowChange } from "../statements/keyed/keying.js";
 import type { ChangeReader, GivenChange } from "./change-reader.js";
 import { FittedCalls, type WriterDrift } from "./fitted-calls.js";
-import { Ledger, type Span } from "./offsets.js";
+import { TransactionOffsets, type Span } from "./offsets.js";
 import type { Failure } from "./receipts.js";
 import type { Draft, Target } from "./targets.js";
 
@@ -72,14 +72,14 @@ async function applyCalls(
     return run;
   };
   const run = newRun();
-  const ledger = new Ledger(transaction);
+  const offsets = new TransactionOffsets(transaction);
   const schema = fitted?.reader.schema ?? target.schemaFor(all, reader.schema);
   const changesOf = fitted ? (call: Call) => fitted.changesOf(call) : changesUnder(schema, reader);
   const [calls, batches]: [Call[], (readonly RowChange[])[]] = [[], []];
   for (const call of all) {
     try {
-      if (call.spans) await ledger.load(call.spans);
-      if (call.spans && ledger.has(call.spans)) {
+      if (call.spans) await offsets.load(call.spans);
+      if (call.spans && offsets.has(call.spans)) {
         omitted.set(call, "skipped");
         continue;
       }
@@ -94,9 +94,9 @@ async function applyCalls(
 
   const draft = await target.draft(run, schema, batches);
   const add = (start: number, end: number): (() => void) => {
-    const [size, undoOffsets] = [draft.size, ledger.savepoint()];
+    const [size, undoOffsets] = [draft.size, offsets.savepoint()];
     for (let index = start; index < end; index++) {
-      const omission = addCall(draft, ledger, calls[index]!, index);
+      const omission = addCall(draft, offsets, calls[index]!, index);
       if (omission) omitted.set(calls[index]!, omission);
     }
     return () => {
@@ -122,7 +122,7 @@ async function applyCalls(
     if (fitted?.hasNeedlessColumns(omitted)) return false;
     if (draft.size > 0) await draft.write(newRun());
   }
-  ledger.record();
+  offsets.record();
   return true;
 }
 
@@ -137,13 +137,18 @@ function changesUnder(schema: Schema, reader: ChangeReader): (call: Call) => rea
   };
 }
 
-function addCall(draft: Draft, ledger: Ledger, { spans }: Call, index: number): Failure | "skipped" | undefined {
-  if (spans && ledger.has(spans)) return "skipped";
+function addCall(
+  draft: Draft,
+  offsets: TransactionOffsets,
+  { spans }: Call,
+  index: number,
+): Failure | "skipped" | undefined {
+  if (spans && offsets.has(spans)) return "skipped";
   const { size } = draft;
   try {
-    if (spans) ledger.check(spans);
+    if (spans) offsets.check(spans);
     draft.add(index);
-    if (spans) ledger.take(spans);
+    if (spans) offsets.take(spans);
     return undefined;
   } catch (error) {
     draft.truncate(size);

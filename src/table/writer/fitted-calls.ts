@@ -38,7 +38,7 @@ export class FittedCalls {
   readonly reader: ChangeReader;
   readonly #fitter: RowFitter;
   readonly #identifying: readonly string[];
-  readonly #lessons: Lessons;
+  readonly #learned: Learned;
 
   /** The `barred` calls add no columns. Each is given with the error, if any, for which an earlier try left it out. */
   static async plan(
@@ -50,18 +50,18 @@ export class FittedCalls {
   ): Promise<FittedCalls> {
     const { key = [], sequence } = drift.names ? bindKeying(run.schema, drift.names) : {};
     const identifying = key.concat(sequence ?? []).map((index) => run.schema[index]!.name);
-    let lessons!: Lessons;
+    let learned!: Learned;
     const fitter = await planFit(run.context, run.state, drift, {
       identifying,
       isPartial: drift.names !== undefined,
       show(learner) {
-        lessons = { adders: [], refused: new Map(), barred };
-        if (drift.mergeSchema) for (const call of calls) if (!barred.has(call)) learnCall(learner, call, lessons);
+        learned = { adders: [], refused: new Map(), barred };
+        if (drift.mergeSchema) for (const call of calls) if (!barred.has(call)) learnCall(learner, call, learned);
       },
     });
     const { schema } = fitter;
     if (schema !== run.schema) run.alter({ schema });
-    return new FittedCalls(run.state, reader.at(run.state), fitter, identifying, lessons);
+    return new FittedCalls(run.state, reader.at(run.state), fitter, identifying, learned);
   }
 
   private constructor(
@@ -69,18 +69,18 @@ export class FittedCalls {
     reader: ChangeReader,
     fitter: RowFitter,
     identifying: readonly string[],
-    lessons: Lessons,
+    learned: Learned,
   ) {
     this.state = state;
     this.reader = reader;
     this.#fitter = fitter;
     this.#identifying = identifying;
-    this.#lessons = lessons;
+    this.#learned = learned;
   }
 
   /** Throws if the call is refused. */
   changesOf(call: UnreadCall): RowChange[] {
-    const { refused, barred } = this.#lessons;
+    const { refused, barred } = this.#learned;
     try {
       if (refused.has(call)) throw refused.get(call)!;
       return call.unread!.map((change) => this.#read(change));
@@ -92,12 +92,12 @@ export class FittedCalls {
 
   /** Whether a call that added a column has been left out since. The calls must then be fitted again. */
   hasNeedlessColumns(omitted: ReadonlyMap<UnreadCall, unknown>): boolean {
-    return this.#lessons.adders.some((call) => omitted.has(call));
+    return this.#learned.adders.some((call) => omitted.has(call));
   }
 
   /** Whether the call was refused for its keys or types, which may depend on the columns that other calls added. */
   wasRefused(call: UnreadCall): boolean {
-    return this.#lessons.refused.has(call);
+    return this.#learned.refused.has(call);
   }
 
   #read({ row, isDelete, place }: GivenChange): RowChange {
@@ -112,7 +112,7 @@ export class FittedCalls {
   }
 }
 
-interface Lessons {
+interface Learned {
   /** The calls that added columns. */
   readonly adders: UnreadCall[];
   readonly refused: Map<UnreadCall, InputError>;
@@ -120,7 +120,7 @@ interface Lessons {
 }
 
 /** A batch adds the columns of all its rows, or of none. */
-function learnCall(fitter: RowFitter, call: UnreadCall, { adders, refused }: Lessons): void {
+function learnCall(fitter: RowFitter, call: UnreadCall, { adders, refused }: Learned): void {
   const { added } = fitter;
   for (const { row, isDelete, place } of call.unread!) {
     const error = isDelete ? undefined : fitter.learn(row, place);

@@ -106,7 +106,7 @@ function readOffsets(offsets: unknown, option: "offsets" | "from"): Map<string, 
 }
 
 /** The offsets of a transaction's sources: those that are stored, and then those of the batches that it has taken. */
-export class Ledger {
+export class TransactionOffsets {
   readonly #transaction: Transaction;
   readonly #stored = new Map<string, number>();
   #taken = new Map<string, number>();

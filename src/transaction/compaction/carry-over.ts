@@ -25,7 +25,7 @@ export interface Rewrite {
 }
 
 /** What became of a rewrite's inputs in a later version. */
-export interface Drift {
+export interface InputChanges {
   /** The inputs that are still live, as that version lists them. */
   readonly inputs: readonly DataFile[];
   /** The inputs that were removed, or whose rows changed. */
@@ -38,11 +38,11 @@ export interface Drift {
 const MAX_DELETED_SHARE = 0.5;
 
 /** `live` holds the files of a later version with the same definition, by location. */
-export async function driftOf(
+export async function inputChangesOf(
   { base, inputs }: Rewrite,
   live: ReadonlyMap<string, DataFile>,
   { deletedRowsOf }: RowAccess,
-): Promise<Drift> {
+): Promise<InputChanges> {
   const suspects = inputs.filter((file) => !isPlainlySame(file, live.get(file.location)));
   const staying = suspects.flatMap((file) => live.get(file.location) ?? []);
   const [before, after] = [await deletedRowsOf(suspects, base), await deletedRowsOf(staying, base)];
@@ -67,7 +67,7 @@ export async function driftOf(
 /** The rewrite on `head`, with the rows that are gone deleted from its output. Undefined if it must be done again. */
 export async function carryOver(
   { outputs }: Rewrite,
-  { inputs, gone }: Drift,
+  { inputs, gone }: InputChanges,
   head: TableSnapshot,
   { findRows }: RowAccess,
 ): Promise<Rewrite | undefined> {

@@ -30,7 +30,7 @@ const PLAIN_TRIES = 2;
 /** A rewrite that is this short may hold other writers back rather than leave files out of a sort. */
 const SHORT_MS = 1000;
 /** By this many losses a turn has been asked for, and has not helped. */
-export const HOPELESS_LOSSES = 16;
+export const MAX_LOSSES = 16;
 
 /** Decides how to try again the groups whose rewrites were discarded, so that a compaction ends on a busy table. */
 export class LostGroups {
@@ -68,7 +68,7 @@ export class LostGroups {
     // A transaction gets its turn only by losing, so a group that will need one makes its last plain try in there.
     if (attempts < PLAIN_TRIES) return { files, isInTurn: mayTakeTurn && lost.quiet.length === 0 };
 
-    const wantsAll = lost.isOrdered && lost.durationMs < SHORT_MS && mayTakeTurn && attempts < HOPELESS_LOSSES;
+    const wantsAll = lost.isOrdered && lost.durationMs < SHORT_MS && mayTakeTurn && attempts < MAX_LOSSES;
     const locations = new Set(lost.quiet);
     const quiet = files.filter((file) => locations.has(file.location));
     if (wantsAll || quiet.length === 0) return mayTakeTurn ? { files, isInTurn: true } : undefined;

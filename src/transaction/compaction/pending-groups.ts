@@ -8,10 +8,11 @@
 
 import type { TableFormat } from "../../formats/format.js";
 import type { TableSnapshot } from "../../formats/snapshot.js";
+import { byLocation } from "../../model/table/data-file.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { expiredUnder } from "../expired-base.js";
-import { carryOver, driftOf, type Drift, type Rewrite } from "./carry-over.js";
-import { HOPELESS_LOSSES, type FileGroup } from "./lost-groups.js";
+import { carryOver, inputChangesOf, type InputChanges, type Rewrite } from "./carry-over.js";
+import { MAX_LOSSES, type FileGroup } from "./lost-groups.js";
 import type { RowAccess } from "../moved-rows.js";
 
 export interface Pending<Group> {
@@ -68,21 +69,22 @@ export class PendingGroups<Group extends FileGroup> {
       onLost(pending, rule);
     };
 
-    const touched = new Map<Pending<Group>, Drift>();
-    for await (const [pending, drift] of this.#drifts(head, predicate)) {
-      if (typeof drift === "string") discard(pending, drift);
-      else if (drift.changed.length === 0) pending.rewrite = { ...pending.rewrite, base: head, inputs: drift.inputs };
+    const touched = new Map<Pending<Group>, InputChanges>();
+    for await (const [pending, changes] of this.#inputChanges(head, predicate)) {
+      if (typeof changes === "string") discard(pending, changes);
+      else if (changes.changed.length === 0)
+        pending.rewrite = { ...pending.rewrite, base: head, inputs: changes.inputs };
       else {
-        for (const file of drift.changed) pending.hot.add(file.location);
-        if (mergeOnRead && pending.carries < HOPELESS_LOSSES) touched.set(pending, drift);
+        for (const file of changes.changed) pending.hot.add(file.location);
+        if (mergeOnRead && pending.carries < MAX_LOSSES) touched.set(pending, changes);
         else discard(pending, "same-file");
       }
     }
     const untouched = this.all.filter(({ hot }) => hot.size === 0);
     if (untouched.length > 0) return untouched;
 
-    for (const [pending, drift] of touched) {
-      const carried = await this.#unlessExpired(pending, carryOver(pending.rewrite, drift, head, this.#access));
+    for (const [pending, changes] of touched) {
+      const carried = await this.#unlessExpired(pending, carryOver(pending.rewrite, changes, head, this.#access));
       pending.carries++;
       if (typeof carried === "object") pending.rewrite = carried;
       else discard(pending, carried ?? "same-file");
@@ -91,15 +93,21 @@ export class PendingGroups<Group extends FileGroup> {
   }
 
   /** How each group that is behind `head` differs there, or the rule by which it cannot be compared. */
-  async *#drifts(head: TableSnapshot, predicate: Predicate): AsyncGenerator<[Pending<Group>, Drift | LostBy]> {
+  async *#inputChanges(
+    head: TableSnapshot,
+    predicate: Predicate,
+  ): AsyncGenerator<[Pending<Group>, InputChanges | LostBy]> {
     const behind = this.all.filter(({ rewrite }) => rewrite.base !== head);
     if (behind.length === 0) return;
-    const live = new Map((await head.files(predicate)).files.map((file) => [file.location, file]));
+    const live = byLocation((await head.files(predicate)).files);
     for (const base of new Set(behind.map(({ rewrite }) => rewrite.base))) {
       const winners = await this.#format.commitsBetween(base, head, { files: false });
       const lostBy = !winners ? "history" : winners.some((it) => it.changesConfiguration) ? "definition" : undefined;
       for (const pending of behind.filter(({ rewrite }) => rewrite.base === base))
-        yield [pending, lostBy ?? (await this.#unlessExpired(pending, driftOf(pending.rewrite, live, this.#access)))];
+        yield [
+          pending,
+          lostBy ?? (await this.#unlessExpired(pending, inputChangesOf(pending.rewrite, live, this.#access))),
+        ];
     }
   }
 

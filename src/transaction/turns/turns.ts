@@ -8,7 +8,7 @@ import { Turn } from "./turn.js";
 
 /** Every engine's readers and cleanup skip a folder whose name starts with an underscore. */
 export const TURNS_FOLDER = "_varve/turns";
-export const LEASES_FOLDER = "_varve/leases";
+const LEASES_FOLDER = "_varve/leases";
 
 /** How often the first of two simultaneous takers of a lease looks for the other to withdraw. */
 const LOOKS_AT_A_TIE = 4;

@@ -1,5 +1,5 @@
 import { deepEqual } from "node:assert";
-import { isMissingTable } from "../../../src/transaction/commit.js";
+import { isMissingTable } from "../../../src/util/errors.js";
 import { selectorOf } from "../../../src/formats/snapshot.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";
 

@@ -50,7 +50,7 @@ export function hasProgressed({ steps }: MaintainResult): boolean {
 }
 
 /** `table.maintain`. It waits for the lease for as long as its budget lasts. */
-export async function maintainInTurn(context: TableContext, options: MaintainOptions): Promise<MaintainResult> {
+export async function maintainUnderLease(context: TableContext, options: MaintainOptions): Promise<MaintainResult> {
   if (!isOptions(options)) return maintainTable(context, options);
   const { environment } = context;
   const end = environment.elapsed() + budgetOf(options.budget);

@@ -1,6 +1,7 @@
 import type { Runtime } from "../../../runtime/runtime.js";
 import { cancellable } from "../../../storage/cancellation.js";
-import { isMissingTable } from "../../../transaction/commit.js";
+import { tableKeyOf } from "../../../transaction/table-handle.js";
+import { isMissingTable } from "../../../util/errors.js";
 import { Queue } from "../../../util/queue.js";
 import { warnOf } from "../../../util/warnings.js";
 import type { Committed } from "../../due/activity.js";
@@ -48,7 +49,7 @@ export class Maintainers {
 
   record(request: Request, commit: Committed): void {
     if (this.#runtime.lifetime.signal.aborted) return;
-    const entry = this.#tables.get(keyOf(request.context)) ?? this.#start(request);
+    const entry = this.#tables.get(tableKeyOf(request.context)) ?? this.#start(request);
     if (entry.isServed || versionsKept(request.level) <= versionsKept(entry.request.level)) entry.request = request;
     entry.isServed = false;
     entry.maintainer.record(commit);
@@ -56,13 +57,13 @@ export class Maintainers {
 
   /** As `Table.whenMaintained`. */
   async settle(context: TableContext, signal: AbortSignal | undefined): Promise<void> {
-    await this.#tables.get(keyOf(context))?.maintainer.settle(signal);
+    await this.#tables.get(tableKeyOf(context))?.maintainer.settle(signal);
     this.#runtime.lifetime.checkOpen();
   }
 
   #start(request: Request): Entry {
     const { environment, lifetime } = this.#runtime;
-    const key = keyOf(request.context);
+    const key = tableKeyOf(request.context);
     const maintainer = new Maintainer(environment, lifetime.signal, {
       run: async () => {
         const asked = entry.request;
@@ -111,11 +112,6 @@ async function runOnce({ context, level }: Request): Promise<RunOutcome> {
     warn(error);
     return "failed";
   }
-}
-
-/** Two tables of a catalog may share a folder. */
-function keyOf({ format }: TableContext): string {
-  return JSON.stringify([format.root, format.catalogName]);
 }
 
 /** Orders the levels: the lower, the further maintenance goes. */

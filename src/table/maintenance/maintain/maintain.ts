@@ -1,8 +1,9 @@
 import type { TableSnapshot } from "../../../formats/snapshot.js";
 import { resumeCancelling } from "../../../storage/cancellation.js";
 import { onNewest } from "../../../transaction/expired-base.js";
-import { InputError, UnsupportedError, VarveError } from "../../../util/errors.js";
+import { UnsupportedError, VarveError } from "../../../util/errors.js";
 import { checkKeys } from "../../../util/known-keys.js";
+import { checkBoolean } from "../../../util/setting-checks.js";
 import { tasksAt, type MaintenanceLevel, type Need, type TaskName } from "../../due/due-task.js";
 import { needFor, type NeedOptions } from "../../due/needs.js";
 import type { TableContext } from "../../shared/context.js";
@@ -16,7 +17,7 @@ import { perform } from "./tasks.js";
 export function maintainTable(context: TableContext, options: MaintainOptions): Promise<MaintainResult> {
   checkKeys(options, ["budget", "compactOnly", "dryRun", "maxVersions", ...WORK_KEYS], "maintain");
   const { dryRun = false } = options;
-  if (typeof dryRun !== "boolean") throw new InputError("dryRun must be true or false.");
+  checkBoolean(dryRun, "dryRun");
   return maintain(context, levelOf(options), { ...options, inBatches: false });
 }
 

@@ -1,5 +1,6 @@
 import type { VarveError } from "../../../util/errors.js";
 import { InputError, quoted } from "../../../util/errors.js";
+import { checkBoolean } from "../../../util/setting-checks.js";
 import { parseAge } from "../../shared/duration.js";
 import type { WorkOptions } from "../../shared/options.js";
 import { checkMaxVersions } from "../../shared/maintain-option.js";
@@ -70,7 +71,7 @@ export interface TaskResult extends StepCounts {
 
 /** How far these options let maintenance go. */
 export function levelOf({ compactOnly = false, maxVersions }: MaintainOptions): MaintenanceLevel {
-  if (typeof compactOnly !== "boolean") throw new InputError("compactOnly must be true or false.");
+  checkBoolean(compactOnly, "compactOnly");
   if (maxVersions === undefined) return compactOnly ? "compact" : true;
   if (compactOnly) throw new InputError("compactOnly expires nothing, so it does not go with maxVersions.");
   checkMaxVersions(maxVersions);

@@ -6,7 +6,7 @@ import type { RowMask } from "../../../model/table/row-mask.js";
 import type { ColumnMetrics, ColumnStatistics } from "../../../model/table/statistics.js";
 import { isFloating, isPrimitiveField, type PrimitiveField } from "../../../model/types/types.js";
 import type { TableContext } from "../../shared/context.js";
-import { countRows, type LiveFiles } from "../../run/live-files.js";
+import { readRowCount, type LiveFiles } from "../../run/live-files.js";
 
 export function areSame(owned: LiveFiles, mirrored: LiveFiles): boolean {
   return (
@@ -57,7 +57,7 @@ function sharer(context: TableContext, { carried, schema, partitioning }: Transl
     // Use the real size. Readers locate the footer by the recorded size, and the owner's record can be wrong.
     const size = (await context.store.stat(location))?.size;
     if (size === undefined) throw new CorruptTableError(`The data file ${location} is missing.`, { file: location });
-    const rows = file.rows ?? (await countRows(context, location));
+    const rows = file.rows ?? (await readRowCount(context, location));
     const metrics = new Map(leaves.map(({ field, id }) => [id, metricsOf(field, file.statistics(field), rows)]));
     return {
       location,

@@ -8,7 +8,7 @@ import { createHash } from "node:crypto";
 import type { TableFormat } from "../../../formats/format.js";
 import type { FileSchema } from "../../../formats/mirror.js";
 import type { TableSnapshot } from "../../../formats/snapshot.js";
-import type { DataFile } from "../../../model/table/data-file.js";
+import { byLocation, type DataFile } from "../../../model/table/data-file.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
 import { commitsSinceShown } from "../../locate/mirror-staleness.js";
 
@@ -40,7 +40,7 @@ export async function knownFiles(
     (file) => mirrored.has(file.location) && !added.has(file.location) && !changing.some((it) => it.touches(file)),
   );
   const samples = new Set(head.configuration.properties[SAMPLES]?.split(","));
-  return { mirrored, unchanged: new Map(unchanged.map((file) => [file.location, file])), samples };
+  return { mirrored, unchanged: byLocation(unchanged), samples };
 }
 
 async function isLastWrittenByVarve(mirror: TableFormat): Promise<boolean> {

@@ -6,17 +6,18 @@ import { formatType } from "../../../model/types/types.js";
 import { cancellable } from "../../../storage/cancellation.js";
 import { InputError } from "../../../util/errors.js";
 import { checkKeys } from "../../../util/known-keys.js";
+import { once } from "../../../util/promises.js";
 import type { ChangeType } from "../../run/change-feed.js";
-import { once, pickColumns, RowStream, type ScanTask, type ScanTasks } from "../../run/row-stream.js";
+import { pickColumns, RowStream, type ScanTask, type ScanTasks } from "../../run/row-stream.js";
 import type { TableContext } from "../../shared/context.js";
 import { WORK_KEYS, type WorkOptions } from "../../shared/options.js";
 import { toSelector, type At } from "../../shared/time-travel.js";
 import type { AnyVersion } from "../../shared/version.js";
-import { explainLoss } from "../explain-missing.js";
+import { explainMissingFile } from "../explain-missing.js";
 import { checkColumnsSurvive, replacesTable } from "./column-history.js";
 import { stamped, stepParts, withChangeColumns } from "./commit-rows.js";
 import { diffParts, type Diff } from "./row-diff.js";
-import { identityOf } from "./selection.js";
+import { columnIdOf } from "./selection.js";
 import { checkPollInterval, filesOf, isSameVersion, ROW_CHANGES, stepsAfter, type Step } from "./steps.js";
 
 /** Which changes to read. */
@@ -90,7 +91,7 @@ async function planChanges(context: TableContext, options: ChangesOptions<string
       seen = head;
     }
   }
-  return { columns, parts, explain: (error) => explainLoss(context, from?.version ?? 0, "data", error) };
+  return { columns, parts, explain: (error) => explainMissingFile(context, from?.version ?? 0, "data", error) };
 }
 
 /**
@@ -100,7 +101,7 @@ function hasSameColumns(before: TableConfiguration, after: TableConfiguration): 
   const shapeOf = ({ schema: fields, layout }: TableConfiguration): string =>
     JSON.stringify([
       formatType({ kind: "struct", fields }),
-      Array.from(walkFields(fields), ({ field }) => identityOf(field, layout)),
+      Array.from(walkFields(fields), ({ field }) => columnIdOf(field, layout)),
     ]);
   return shapeOf(before) === shapeOf(after);
 }

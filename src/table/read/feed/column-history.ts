@@ -6,7 +6,7 @@ import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
 import { childrenOf, formatType, type Field, type Schema, type Type } from "../../../model/types/types.js";
 import { InputError, quoted } from "../../../util/errors.js";
-import { identityOf } from "./selection.js";
+import { columnIdOf } from "./selection.js";
 import type { Step } from "./steps.js";
 
 /** The kinds of type among which a column may be widened. */
@@ -28,7 +28,7 @@ export async function checkColumnsEvolve(step: Step, wanted: Schema): Promise<vo
   if (!before) return restores ? refuse("is a restore that may have brought back columns") : undefined;
 
   const keyOf = (path: readonly Field[], { layout }: TableConfiguration): string =>
-    JSON.stringify(path.map((field) => identityOf(field, layout)));
+    JSON.stringify(path.map((field) => columnIdOf(field, layout)));
   const earlier = new Map(
     Array.from(walkFields(before.schema), ({ field, path }) => [keyOf(path, before), field.type]),
   );
@@ -59,7 +59,7 @@ export function checkColumnsSurvive(own: TableConfiguration, wanted: TableConfig
     const old = earlier.get(column.toLowerCase());
     if (!old) continue;
     const fits = isSame(old.type, field.type) || mayWiden(old.type, field.type);
-    if (fits && identityOf(old, own.layout) === identityOf(field, wanted.layout)) continue;
+    if (fits && columnIdOf(old, own.layout) === columnIdOf(field, wanted.layout)) continue;
     throw new InputError(
       `Version ${version} replaced the table, and column ${quoted(column)} with it, so no changes can be told across it. ` +
         "Ask for the changes before that version, or for those after it.",

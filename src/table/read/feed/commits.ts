@@ -10,12 +10,12 @@ import type { TableContext } from "../../shared/context.js";
 import type { SignalOptions, Where } from "../../shared/options.js";
 import { toSelector, type At } from "../../shared/time-travel.js";
 import type { AnyVersion } from "../../shared/version.js";
-import { explainLoss } from "../explain-missing.js";
+import { explainMissingFile } from "../explain-missing.js";
 import { insertParts, stamped, stepParts, withChangeColumns } from "./commit-rows.js";
 import { checkColumnsEvolve } from "./column-history.js";
 import { formatCursor, parseCursor, type Cursor } from "./cursor.js";
 import type { Diff } from "./row-diff.js";
-import { identityOf, Selection, type BoundSelection } from "./selection.js";
+import { columnIdOf, Selection, type BoundSelection } from "./selection.js";
 import { checkPollInterval, filesOf, isSameVersion, stepsAfter } from "./steps.js";
 
 /** Which commits to read, and what of them. */
@@ -137,14 +137,14 @@ function describeCommit<Change>(
   const reading = {
     columns: withChangeColumns(schema),
     parts: () => stamped(bound.apply(parts({ context, configuration, wanted, removalsFirst: true })), commit, schema),
-    explain: (error: unknown) => explainLoss(context, oldestRead, "data", error),
+    explain: (error: unknown) => explainMissingFile(context, oldestRead, "data", error),
   };
   return {
     version,
     snapshotId,
     timestamp: new Date(commit.timestamp),
     schema: Object.fromEntries(schema.map((field) => [field.name, formatFieldType(field)])),
-    columnIds: Object.fromEntries(schema.map((field) => [field.name, identityOf(field, configuration.layout)])),
+    columnIds: Object.fromEntries(schema.map((field) => [field.name, columnIdOf(field, configuration.layout)])),
     changes: new RowStream(context, { signal }, () => Promise.resolve(reading)),
     cursor: formatCursor({ tableId, version, snapshotId, names }),
   };

@@ -6,7 +6,7 @@ import { unionOfParts, type QueryPart } from "../../../engine/read/query-parts.j
 import { access, mapVariants } from "../../../engine/sql/reshape.js";
 import { cast, HIDDEN, sqlNames } from "../../../engine/sql/sql-text.js";
 import { hasVariant, withSortedKeys } from "../../../engine/sql/variants.js";
-import type { DataFile } from "../../../model/table/data-file.js";
+import { byLocation, type DataFile } from "../../../model/table/data-file.js";
 import type { TableConfiguration } from "../../../model/table/configuration.js";
 import type { PartitionSpec } from "../../../model/table/partitioning.js";
 import type { RowSelection } from "../../../model/table/row-mask.js";
@@ -68,9 +68,9 @@ async function changedRows(
   { touches = () => true }: Hints,
 ): Promise<{ gone: RowSelection[]; came: RowSelection[] }> {
   const [old, now] = [before?.files ?? [], after.files];
-  const [oldAt, nowAt] = [old, now].map((files) => new Map(files.map((file) => [file.location, file])));
+  const [oldAt, nowAt] = [byLocation(old), byLocation(now)];
   const differs = ({ location }: DataFile): boolean => {
-    const [was, is] = [oldAt!.get(location), nowAt!.get(location)];
+    const [was, is] = [oldAt.get(location), nowAt.get(location)];
     return !was || !is || (was.deletes.length + is.deletes.length > 0 && touches(was));
   };
   const liveRowsIn = async (
@@ -173,16 +173,7 @@ export function inSchemaOf(
   });
   return files.map(({ location, size, rows, decode, spec, partition, deletes, lineage }) => {
     if (!specs.has(spec)) specs.set(spec, translate(spec));
-    return {
-      location,
-      size,
-      rows,
-      decode,
-      spec: specs.get(spec)!,
-      partition,
-      deletes,
-      lineage,
-      statistics: () => ({}),
-    };
+    const statistics = () => ({});
+    return { location, size, rows, decode, spec: specs.get(spec)!, partition, deletes, lineage, statistics };
   });
 }

@@ -15,7 +15,7 @@ import type { TableContext } from "../../shared/context.js";
 import type { SignalOptions, Where } from "../../shared/options.js";
 
 /** What tells a column from all others, whatever it is named, and from a later column that has its name. */
-export function identityOf(field: Field, layout: FileLayout): string {
+export function columnIdOf(field: Field, layout: FileLayout): string {
   return layout.matchBy === "id" ? String(field.id) : field.physicalName;
 }
 
@@ -81,7 +81,7 @@ export class Selection {
     const names = new Map<string, string>();
     for (const name of [...(this.#columns ?? []), ...filter.columns.map((field) => field.name)]) {
       const source = sourceOf(name);
-      const identity = source ? identityOf(source, layout) : this.#names.get(name);
+      const identity = source ? columnIdOf(source, layout) : this.#names.get(name);
       if (identity !== undefined) names.set(name, identity);
     }
     this.#names = names;
@@ -113,7 +113,7 @@ export class Selection {
 
   /** Sorts the usable names by whether a configuration has their column, does not have it yet, or has dropped it. */
   #match({ schema, layout }: TableConfiguration) {
-    const byIdentity = new Map(schema.map((field) => [identityOf(field, layout), field]));
+    const byIdentity = new Map(schema.map((field) => [columnIdOf(field, layout), field]));
     const [present, future, dropped] = [new Map<string, Field>(), new Array<Field>(), new Array<string>()];
     for (const [name, identity] of this.#names) {
       const field = byIdentity.get(identity);
@@ -121,7 +121,7 @@ export class Selection {
       else dropped.push(name);
     }
     for (const wanted of this.#newest.schema.filter(({ name }) => !this.#names.has(name))) {
-      const field = byIdentity.get(identityOf(wanted, this.#newest.layout));
+      const field = byIdentity.get(columnIdOf(wanted, this.#newest.layout));
       if (field) present.set(wanted.name, field);
       else future.push({ ...wanted, required: false });
     }

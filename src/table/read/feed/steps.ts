@@ -7,7 +7,7 @@ import { selectorOf, type Position, type TableSnapshot } from "../../../formats/
 import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { ALL_ROWS } from "../../../model/table/predicate.js";
 import { CorruptFileError, InputError, isMissingVersion } from "../../../util/errors.js";
-import { once } from "../../run/row-stream.js";
+import { once } from "../../../util/promises.js";
 import type { FileSet } from "./row-diff.js";
 
 /** One commit, with the versions on either side of it. Those are loaded only if they are asked for. */

@@ -1,10 +1,9 @@
 import type { Session } from "../../../engine/duckdb/engine.js";
 import { NO_FILTER } from "../../../engine/expression/filter.js";
 import { bindCheck } from "../../../engine/expression/row-rules.js";
-import { fileGroups } from "../../../engine/read/file-rows.js";
 import { liveRows } from "../../../engine/read/live-rows.js";
 import type { Schema } from "../../../model/types/types.js";
-import { readFiles } from "../../run/read-rows.js";
+import { readFiles, scanGroups } from "../../run/read-rows.js";
 import type { StatementRun } from "../../run/statement-run.js";
 
 /**
@@ -18,12 +17,8 @@ export async function eachLiveQuery(
 ): Promise<void> {
   const { files } = await readFiles(run.context, run.transaction, NO_FILTER);
   await run.withSession(async (session) => {
-    let done = 0;
-    for await (const group of session.inTurn(fileGroups(run.context.store, files))) {
-      run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
+    for await (const group of scanGroups(run, session, files))
       await use(session, await liveRows(run.reader(session), group, run.schema, wanted));
-      done += group.length;
-    }
   });
 }
 

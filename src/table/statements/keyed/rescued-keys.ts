@@ -90,11 +90,8 @@ export class RescuedKeys {
   }
 }
 
-function maskOf(positions: readonly number[]): RowMask {
-  const mask = new RowMask();
-  for (const position of positions.toReversed()) mask.add(position);
-  return mask;
-}
+/** The positions tend to ascend, so taking them in reverse gives the mask its full size at once. */
+const maskOf = (positions: readonly number[]): RowMask => RowMask.of(positions.toReversed());
 
 /** The object that a text spells, with every digit of its numbers, or else the text itself. */
 function parseText(text: string): unknown {

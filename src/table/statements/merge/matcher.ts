@@ -1,6 +1,6 @@
 import { deletedRows } from "../../../engine/read/deleted-rows.js";
 import type { Session } from "../../../engine/duckdb/engine.js";
-import { FILE, fileGroups, POSITION } from "../../../engine/read/file-rows.js";
+import { FILE, POSITION } from "../../../engine/read/file-rows.js";
 import { inMasks } from "../../../engine/read/masks.js";
 import { liveRows, type FileMatch } from "../../../engine/read/live-rows.js";
 import type { RowRules } from "../../../engine/expression/row-rules.js";
@@ -12,8 +12,8 @@ import { applyClauses, CLAUSE, type BoundClause } from "./clauses.js";
 import type { Join } from "./join.js";
 import { joinedItems } from "./joined-rows.js";
 import { SOURCE_ROW, type MergeSource } from "./source.js";
-import { rowTest } from "../../run/read-rows.js";
-import { identityColumns, rowIdColumn } from "../replace-rows.js";
+import { rowTest, scanGroups } from "../../run/read-rows.js";
+import { lineageColumns, rowIdColumn } from "../replace-rows.js";
 import type { StatementRun } from "../../run/statement-run.js";
 import { readingAll } from "../../../engine/duckdb/failed-file.js";
 import type { RowCounts } from "../../../model/table/change.js";
@@ -84,14 +84,8 @@ export class Matcher {
     );
     const { files } = await run.transaction.files(this.#predicate, test);
     const groups: Joined[] = [];
-    let done = 0;
-    for await (const group of session.inTurn(
-      fileGroups(run.context.store, source.count > 0 || this.#readsAll ? files : []),
-    )) {
-      run.options.onProgress?.({ phase: "scanning", fraction: done / files.length });
-      groups.push(await this.#joinFiles(group));
-      done += group.length;
-    }
+    const toJoin = source.count > 0 || this.#readsAll ? files : [];
+    for await (const group of scanGroups(run, session, toJoin)) groups.push(await this.#joinFiles(group));
     return { groups, newRows: await this.#newRows(), counts: this.#counts };
   }
 
@@ -110,7 +104,7 @@ export class Matcher {
     const items = [...positions, ...(rowId ? [`target.${rowId} AS ${ROW_ID}`] : []), ...this.#items(clauses)];
     const from = `SELECT ${items.join(", ")} FROM (${this.#withPaddedKeys(target)}) target ${this.#readsAll ? "LEFT " : ""}JOIN (${this.#source.sql}) source ON ${this.#join.sql}`;
     const leading = [...new Set([FILE, POSITION, SOURCE_ROW, this.#source.locator])];
-    const outcomes = applyClauses(clauses, run.schema, from, leading, identityColumns(run, rowId && ROW_ID));
+    const outcomes = applyClauses(clauses, run.schema, from, leading, lineageColumns(run, rowId && ROW_ID));
     const kept = await run.keep(
       session,
       `SELECT * FROM (${outcomes}) WHERE ${CLAUSE} IS NOT NULL OR ${SOURCE_ROW} IS NOT NULL`,
@@ -187,7 +181,7 @@ export class Matcher {
     if (this.#inserts.length === 0 || this.#matchedSource.count === this.#source.count) return undefined;
     const isMatched = await inMasks(session, [this.#matchedSource], "0", `source.${SOURCE_ROW}`);
     const from = `SELECT ${this.#items(this.#inserts).join(", ")} FROM (${this.#source.sql}) source WHERE NOT ${isMatched}`;
-    const outcomes = applyClauses(this.#inserts, run.schema, from, [this.#source.locator], identityColumns(run));
+    const outcomes = applyClauses(this.#inserts, run.schema, from, [this.#source.locator], lineageColumns(run));
     // Rows that are copied from the source, all of them, are the same each time and need not be stored again.
     const isCopy = !this.#setsAside && this.#inserts.every(({ set, where }) => set === "all" && where === undefined);
     const kept = isCopy

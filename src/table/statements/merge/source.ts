@@ -8,7 +8,7 @@ import type { ScratchRows } from "../../../engine/write/scratch-rows.js";
 import { assignIds, findField } from "../../../model/types/schema.js";
 import type { Field, Schema } from "../../../model/types/types.js";
 import type { StatementRun } from "../../run/statement-run.js";
-import { identityItems, screenRows } from "../bad-rows.js";
+import { locatorItems, screenRows } from "../bad-rows.js";
 import { fittedText } from "../../../engine/expression/text-limits.js";
 
 /** A source row's index, from 0. */
@@ -67,7 +67,7 @@ export async function stageMergeSource(
   const queries = relations.map((relation, part) => {
     const flags = varying.map((index) => `${givens[part]![index]} AS ${flag(index)}`);
     const identity = badRows
-      ? [keyedPlace(relation, schema, givens[part]!, keys), ...identityItems(relation.locator!, part)]
+      ? [keyedPlace(relation, schema, givens[part]!, keys), ...locatorItems(relation.locator!, part)]
       : [];
     return conformRelation(relation, schema, { extra: [...flags, ...identity] });
   });

@@ -3,7 +3,7 @@ import type { SourceFile } from "../../../engine/sources/file/source-files.js";
 import type { RowSource } from "../../../engine/sources/source.js";
 import { fileIdentities, linkTarget } from "../../../storage/file-identity.js";
 import type { FileInfo, Store } from "../../../storage/store.js";
-import { InputError } from "../../../util/errors.js";
+import { firstFew, InputError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { warnOf } from "../../../util/warnings.js";
 import type { StatementRun } from "../../run/statement-run.js";
@@ -64,12 +64,9 @@ export async function selectNewFiles(run: StatementRun, source: RowSource): Prom
   };
 }
 
-const MOST_NAMED = 10;
-
 /** A sentence for the user about a result's `changedFiles`. */
 export function describeChanged(names: readonly string[]): string {
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
-  return `Changed after loading, and not loaded again: ${names.slice(0, MOST_NAMED).join(", ")}${more}.`;
+  return `Changed after loading, and not loaded again: ${firstFew(names)}.`;
 }
 
 /** A file that is still being written would be remembered with only some of its rows. */
