@@ -114,3 +114,9 @@ export async function unlessCorrupt<T>(
     return undefined;
   }
 }
+
+/** For `catch`, where a corrupt file counts as no result. */
+export function ignoreCorruption(error: unknown): undefined {
+  if (error instanceof CorruptTableError) return undefined;
+  throw error;
+}

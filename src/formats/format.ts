@@ -234,13 +234,15 @@ export interface PreparedCommit<Snapshot extends TableSnapshot = TableSnapshot> 
 
 export type Attempt =
   /** Any hint or checkpoint has been written by now. A failure to write one is ignored. */
-  | { readonly outcome: "committed"; readonly state: TableSnapshot }
+  { readonly outcome: "committed"; readonly state: TableSnapshot } | FailedAttempt;
+
+/** An attempt that did not commit, or is not known to have. */
+export type FailedAttempt =
   /**
    * The version was taken. If the request was sent twice, this same change may have taken it, so nothing is deleted
    * yet.
    */
-  | { readonly outcome: "lost" }
-  | { readonly outcome: "unknown"; readonly cause: unknown };
+  { readonly outcome: "lost" } | { readonly outcome: "unknown"; readonly cause: unknown };
 
 /** Named versions: the capability of a format that has branches and tags. */
 export interface Refs<Snapshot extends TableSnapshot = TableSnapshot> {
@@ -277,5 +279,4 @@ export interface TableAttempt<Snapshot extends TableSnapshot = TableSnapshot> {
 
 export type MultiAttempt =
   /** A state for each table, in their order. A table that was only read has its head. */
-  | { readonly outcome: "committed"; readonly states: readonly TableSnapshot[] }
-  | Exclude<Attempt, { outcome: "committed" }>;
+  { readonly outcome: "committed"; readonly states: readonly TableSnapshot[] } | FailedAttempt;

@@ -1,6 +1,7 @@
 // What both formats use to describe a table of the other format in their own terms.
 
 import type { DataFile } from "../model/table/data-file.js";
+import { identityIndex } from "../model/table/pruning.js";
 import { quoted, UnsupportedError } from "../util/errors.js";
 import { dottedName, walkFields } from "../model/types/schema.js";
 import { formatType, mapChildren, spatialOf, type Field, type Schema, type Type } from "../model/types/types.js";
@@ -44,7 +45,7 @@ export function pairFields(owner: Schema, mirror: Schema): { field: Field; twin:
 
 /** The file's partition value for a column. Undefined unless the file is partitioned by that column, untransformed. */
 export function identityValue({ spec, partition }: DataFile, id: number): Value | null | undefined {
-  const index = spec.fields.findIndex(({ sourceId, transform }) => sourceId === id && transform.kind === "identity");
+  const index = identityIndex(spec, id);
   return index < 0 ? undefined : (partition[index] ?? null);
 }
 

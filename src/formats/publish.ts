@@ -13,17 +13,13 @@ import { CommitUnknownError, StorageError } from "../util/errors.js";
 import { compareValues } from "../model/types/values.js";
 import { NotWrittenError, type Store } from "../storage/store.js";
 import { beginCommit } from "../storage/cancellation.js";
-import type { Attempt } from "./format.js";
+import type { Attempt, FailedAttempt } from "./format.js";
 
 /**
  * The commit point of a table that has no catalog: creates the version's file only if no file has that name. Returns
  * undefined if this commit created the file, and otherwise whether the attempt was lost or its outcome is unknown.
  */
-export async function publish(
-  store: Store,
-  location: string,
-  bytes: Uint8Array,
-): Promise<Exclude<Attempt, { outcome: "committed" }> | undefined> {
+export async function publish(store: Store, location: string, bytes: Uint8Array): Promise<FailedAttempt | undefined> {
   beginCommit();
   try {
     if (await store.create(location, bytes)) return undefined;

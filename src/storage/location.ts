@@ -60,3 +60,10 @@ export function checkLocalFile(path: string): void {
   const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(path)?.[1];
   if (scheme) throw new UnsupportedError(`A file of rows must be a local path, not a URL (${scheme}:).`);
 }
+
+/** The query of a URL, without the undefined parameters. Unlike `URLSearchParams`, it writes a space as `%20`. */
+export function queryString(parameters: Readonly<Record<string, string | number | undefined>>): string {
+  return Object.entries(parameters)
+    .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
+    .join("&");
+}

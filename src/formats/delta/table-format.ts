@@ -4,7 +4,7 @@ import type { ConfigurationEdit } from "../../model/table/configuration.js";
 import { isError } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
 import { CorruptTableError, InputError, isMissingVersion, UnsupportedError } from "../../util/errors.js";
-import { versionLost } from "../check.js";
+import { ignoreCorruption, versionLost } from "../check.js";
 import type { Cleanup } from "../cleanup.js";
 import type {
   CloneProperties,
@@ -174,7 +174,7 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
       if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
       throw error;
     });
-    const wentBack = known?.metadata.metaData.id === state.metadata.metaData.id && state.version < known.version;
+    const wentBack = known?.tableId === state.tableId && state.version < known.version;
     if (wentBack) throw versionLost(commitLocation(this.#log, state.version + 1), `version ${known.version}`);
     return state;
   }
@@ -227,9 +227,4 @@ async function whileExpiring(load: () => Promise<DeltaSnapshot>, triesLeft = MAX
     if (!isMissingVersion(error) || triesLeft === 1) throw error;
     return whileExpiring(load, triesLeft - 1);
   });
-}
-
-function ignoreCorruption(error: unknown): undefined {
-  if (error instanceof CorruptTableError) return undefined;
-  throw error;
 }

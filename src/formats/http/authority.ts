@@ -29,6 +29,8 @@ export function withBearer({ headers }: HttpRequest, token: unknown, transport: 
   return { ...headers, authorization: `Bearer ${token}` };
 }
 
+const FORM_HEADERS = { "content-type": "application/x-www-form-urlencoded", accept: "application/json" };
+
 const grant = z.object({ access_token: z.string().regex(HEADER_VALUE), expires_in: z.coerce.number().nullish() });
 
 /** The fraction of a token's lifetime after which it is replaced. */
@@ -65,11 +67,13 @@ class ClientCredentials implements Authority {
     const { clientId, clientSecret, scope = "catalog" } = this.#options;
     const form = new URLSearchParams({ grant_type: "client_credentials", client_secret: clientSecret, scope });
     if (clientId !== undefined) form.set("client_id", clientId);
-    const headers = { "content-type": "application/x-www-form-urlencoded", accept: "application/json" };
     const [task, asked] = ["get an OAuth2 token", this.#environment.elapsed()];
     this.#transport.hide(clientSecret);
     try {
-      const reply = await this.#transport.send({ method: "POST", url: this.#url, headers, body: String(form) }, task);
+      const reply = await this.#transport.send(
+        { method: "POST", url: this.#url, headers: FORM_HEADERS, body: String(form) },
+        task,
+      );
       const { access_token: token, expires_in: seconds } = readReply(grant, reply, task);
       this.#held = { token, until: asked + (seconds ?? Infinity) * 1000 * USEFUL_LIFE };
       return token;
@@ -91,7 +95,6 @@ export async function exchangeToken(
   transport: Transport,
 ): Promise<string> {
   const task = "exchange the table's token";
-  const headers = { "content-type": "application/x-www-form-urlencoded", accept: "application/json" };
   const form = new URLSearchParams({
     grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
     scope: subject.scope,
@@ -100,7 +103,7 @@ export async function exchangeToken(
   });
   transport.hide(subject.token);
   try {
-    const signed = await authority.sign({ method: "POST", url, headers, body: String(form) });
+    const signed = await authority.sign({ method: "POST", url, headers: FORM_HEADERS, body: String(form) });
     const actor = /^Bearer (.+)/.exec(signed.authorization ?? "")?.[1];
     if (actor !== undefined) {
       form.set("actor_token", actor);

@@ -1,7 +1,7 @@
 import { CancelledError } from "../../storage/cancellation.js";
 import { StorageError } from "../../util/errors.js";
 import type { Connection } from "./connection.js";
-import { CatalogError } from "./transport.js";
+import { CatalogError, statusOf } from "./transport.js";
 
 /**
  * Sends a change. If the outcome is unknown, it polls `isDone` for the effect. It resends only with `mayResend`,
@@ -26,4 +26,15 @@ export async function settleChange(
     if (await isDone().catch(() => false)) return;
   }
   throw new StorageError(`${unknownOutcome!.message} The catalog may still carry it out. Look before you try again.`);
+}
+
+/** True if the request succeeds, and false if the catalog refuses it with this status. Other failures are thrown. */
+export async function succeedsUnless(status: number, request: Promise<unknown>): Promise<boolean> {
+  try {
+    await request;
+    return true;
+  } catch (error) {
+    if (statusOf(error) === status) return false;
+    throw error;
+  }
 }

@@ -209,3 +209,7 @@ export interface Authority {
    */
   forget?(headers: HttpRequest["headers"]): void;
 }
+
+/** The HTTP status of a catalog's refusal. Undefined for any other error. */
+export const statusOf = (error: unknown): number | undefined =>
+  error instanceof CatalogError ? error.status : undefined;

@@ -1,4 +1,4 @@
-import { walkFields } from "../types/schema.js";
+import { isStructField, walkFields } from "../types/schema.js";
 import { childrenOf, mapChildren, type Field, type Schema } from "../types/types.js";
 import { newField } from "./schema-spec.js";
 
@@ -54,9 +54,7 @@ export class GrowingSchema {
   constructor(schema: Schema) {
     this.root = new GrowingField(newField("", { kind: "struct", fields: schema }), false, []);
     this.#original = schema;
-    this.#originalSize = [...walkFields(schema)].filter(
-      ({ path }) => (path.at(-2)?.type.kind ?? "struct") === "struct",
-    ).length;
+    this.#originalSize = [...walkFields(schema)].filter(({ path }) => isStructField(path)).length;
   }
 
   /** How many members have been added. Pass it to `undoTo` later. */

@@ -120,3 +120,8 @@ export function assignIds(fields: Schema, first = 1): Field[] {
       });
   return number(fields);
 }
+
+/** Whether the field at this depth of a path is a column or a struct's field, and not the child of a list or a map. */
+export function isStructField(path: readonly Field[], depth = path.length - 1): boolean {
+  return (path[depth - 1]?.type.kind ?? "struct") === "struct";
+}

@@ -1,6 +1,7 @@
 import { isUint8Array, isDate, isMap } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { memoize } from "./memoize.js";
+import { classOf } from "./row-objects.js";
 import { numberReader } from "./safe-integers.js";
 import { unknownColumn } from "../types/schema.js";
 import {
@@ -281,7 +282,6 @@ function show(value: unknown): string {
   if (isDate(value)) return Number.isNaN(value.getTime()) ? "an invalid Date" : `the Date ${value.toISOString()}`;
   if (isUint8Array(value)) return `a Uint8Array of ${value.length} bytes`;
   if (Array.isArray(value)) return "an array";
-  if (typeof value === "object" && value !== null)
-    return `a value of type ${Object.prototype.toString.call(value).slice(8, -1)}`;
+  if (typeof value === "object" && value !== null) return `a value of type ${classOf(value)}`;
   return typeof value === "function" ? "a function" : String(value);
 }

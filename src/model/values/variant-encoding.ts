@@ -11,7 +11,7 @@ export type EncodedVariant = readonly [metadata: Uint8Array, value: Uint8Array];
 /** How many arrays and objects may lie inside each other. */
 export const MAX_VARIANT_DEPTH = 100;
 /** Spark 4.0 reads no larger variant. */
-export const MAX_VARIANT_BYTES = 16 * 2 ** 20;
+const MAX_VARIANT_BYTES = 16 * 2 ** 20;
 const MAX_DECIMAL_DIGITS = 38;
 
 /** A value that no variant holds exactly. The message gives the reason, and `path` the keys and indexes that lead to it. */

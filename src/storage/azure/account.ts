@@ -1,5 +1,6 @@
 import { BlobServiceClient, ContainerClient, newPipeline, StorageSharedKeyCredential } from "@azure/storage-blob";
 import { InputError, quoted } from "../../util/errors.js";
+import { withoutUndefined } from "../../util/objects.js";
 import { checkEndpoint } from "../../util/setting-checks.js";
 import { signingIn } from "../remote/service.js";
 import type { AzureAddress } from "./address.js";
@@ -77,7 +78,7 @@ function settingsFor(root: AzureAddress, options: AzureOptions, env: NodeJS.Proc
   if (wanted !== undefined && (ambient.accountName ?? wanted) !== wanted) return given;
   const secrets =
     signs || connectionString ? {} : { accountKey: variable("ACCOUNT_KEY", "KEY"), sasToken: variable("SAS_TOKEN") };
-  return { ...ambient, ...secrets, ...defined(given) };
+  return { ...ambient, ...secrets, ...withoutUndefined(given) };
 }
 
 /** Replaces a connection string with the settings that it contains. */
@@ -90,7 +91,7 @@ function expand({ connectionString, ...rest }: AzureOptions): Settings {
       credential instanceof StorageSharedKeyCredential
         ? { accountName: credential.accountName, key: credential }
         : { accountName: accountName || undefined, sasToken: search };
-    return { endpoint: origin + pathname, ...parts, ...defined(rest) };
+    return { endpoint: origin + pathname, ...parts, ...withoutUndefined(rest) };
   } catch {
     // The SDK's error is dropped, because it may quote the connection string, which is a secret.
     throw new InputError(
@@ -98,10 +99,6 @@ function expand({ connectionString, ...rest }: AzureOptions): Settings {
         "BlobEndpoint; or else BlobEndpoint and SharedAccessSignature.",
     );
   }
-}
-
-function defined(settings: Settings): Settings {
-  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
 }
 
 function signerOf(name: string, endpoint: string, settings: Settings): Parameters<typeof newPipeline>[0] {

@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import type { RequestEvents } from "../../util/request-events.js";
 import { checkEndpoint } from "../../util/setting-checks.js";
+import { queryString } from "../location.js";
 import { bareFailure, jsonIn, sendRequest, textOf, type HttpRequest } from "../remote/http.js";
 import { RequestError } from "../remote/service.js";
 import { SIGN_INS, type GcsOptions } from "./options.js";
@@ -63,9 +64,7 @@ export class GcsClient {
   /** Throws for any status but a success, and 416 (a range past the end). */
   async send({ path, query, headers, ...request }: Call): Promise<IncomingMessage> {
     const url = new URL(this.endpoint + path);
-    url.search = Object.entries({ ...query, userProject: this.#userProject })
-      .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
-      .join("&");
+    url.search = queryString({ ...query, userProject: this.#userProject });
     const token = await this.#token?.();
     const authorization = token && { authorization: `Bearer ${token}` };
     const reply = await sendRequest(this.#events, { ...request, url, headers: { ...headers, ...authorization } });

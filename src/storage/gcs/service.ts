@@ -15,7 +15,7 @@ import { z } from "zod";
 import { InputError } from "../../util/errors.js";
 import type { RequestEvents } from "../../util/request-events.js";
 import { rangeHeader, sizeBehindRange, type Body } from "../remote/http.js";
-import { refusal, RequestError } from "../remote/service.js";
+import { partsInOrder, refusal, RequestError } from "../remote/service.js";
 import type { Download, Page, Send, Service, UploadParts } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { foreignAnswer, GcsClient, GcsError } from "./client.js";
@@ -123,19 +123,13 @@ class GcsService implements Service {
 
   /** The file goes as one stream. The parts of a resumable upload could not be sent side by side either. */
   async upload(location: string, file: UploadParts, send: Send): Promise<void> {
-    async function* parts(progress?: () => void): AsyncIterable<Uint8Array> {
-      for (let index = 0; index < file.count; index++) {
-        yield await file.read(index);
-        progress?.();
-      }
-    }
     let md5: string | undefined;
     await send(async (signal, progress) => {
       // The lost reply to an earlier attempt may have been a success, which saves sending the file again.
       let found = md5 === undefined ? undefined : await this.#object(location, signal);
-      md5 ??= await digestOf(parts(progress));
-      if (!found && (await this.#insertIfAbsent(location, { size: file.size, chunks: parts(progress), md5 }, signal)))
-        return;
+      md5 ??= await digestOf(partsInOrder(file, progress));
+      const content = { size: file.size, chunks: partsInOrder(file, progress), md5 };
+      if (!found && (await this.#insertIfAbsent(location, content, signal))) return;
       found ??= await this.#object(location, signal);
       if (found?.md5Hash !== md5) throw refusal("another file has that name");
     });

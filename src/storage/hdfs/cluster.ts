@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { userInfo } from "node:os";
+import { queryString } from "../location.js";
 import { refusal, RequestError, signingIn } from "../remote/service.js";
 import { exchange } from "./http.js";
 import type { Body } from "../remote/http.js";
@@ -23,9 +24,7 @@ export class Cluster {
 
   /** Sends one request to a name node. */
   async ask(method: string, path: string, query: Query, signal: AbortSignal): Promise<IncomingMessage> {
-    const search = Object.entries({ ...query, ...(await this.#identity()) })
-      .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
-      .join("&");
+    const search = queryString({ ...query, ...(await this.#identity()) });
     const encoded = path.split("/").map(encodeURIComponent).join("/");
     const asked = this.#active;
     try {

@@ -12,12 +12,13 @@ import { z } from "zod";
 import { InputError } from "../../util/errors.js";
 import { joinLocation, parentOf } from "../location.js";
 import {
+  partsInOrder,
   RequestError,
   type Download,
   type Page,
-  type UploadParts,
   type Send,
   type Service,
+  type UploadParts,
 } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { Cluster } from "./cluster.js";
@@ -141,15 +142,9 @@ class HdfsService implements Service {
   upload(location: string, file: UploadParts, send: Send): Promise<void> {
     // The file is sent as one stream. HDFS has no multipart upload, and concatenating files would leave a small block
     // for each part.
-    return send((signal, progress) => {
-      async function* chunks(): AsyncIterable<Uint8Array> {
-        for (let index = 0; index < file.count; index++) {
-          yield await file.read(index);
-          progress();
-        }
-      }
-      return this.#write(pathOf(location), { size: file.size, chunks: chunks() }, "OVERWRITE", signal);
-    });
+    return send((signal, progress) =>
+      this.#write(pathOf(location), { size: file.size, chunks: partsInOrder(file, progress) }, "OVERWRITE", signal),
+    );
   }
 
   delete(location: string, signal: AbortSignal): Promise<boolean> {

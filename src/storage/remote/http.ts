@@ -5,7 +5,7 @@ import type { RequestEvents } from "../../util/request-events.js";
 import { proxyAgent } from "../proxy/agent.js";
 import { proxyAdvice } from "../proxy/settings.js";
 import type { ByteRange } from "../store.js";
-import { proxyFailure, RequestError, unanswered } from "./service.js";
+import { proxyFailure, refusal, RequestError, unanswered } from "./service.js";
 
 /** The limit on a reply that is not a file. The largest is a page of a listing: 1,000 entries of a few kilobytes at most. */
 const MOST_TEXT_BYTES = 64 * 2 ** 20;
@@ -91,5 +91,5 @@ export function sizeBehindRange(reply: IncomingMessage, range: ByteRange | undef
   const [, first, last, size = NaN] = given?.map(Number) ?? [];
   if (range && first === range.offset && last === Math.min(range.offset + range.length, size) - 1) return size;
   reply.destroy();
-  throw new RequestError("the server sent other bytes than were asked for", { retryable: false, notApplied: true });
+  throw refusal("the server sent other bytes than were asked for");
 }

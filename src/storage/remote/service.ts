@@ -124,3 +124,11 @@ export async function signingIn<T>(service: string, work: () => Promise<T>): Pro
     throw refusal(`there are no ${service} credentials: ${messageOf(error)}`);
   }
 }
+
+/** The parts of a file in order, for a service that uploads it as one stream. It reports progress after each part. */
+export async function* partsInOrder(file: UploadParts, progress: () => void): AsyncIterable<Uint8Array> {
+  for (let index = 0; index < file.count; index++) {
+    yield await file.read(index);
+    progress();
+  }
+}

@@ -17,7 +17,7 @@ import type { Environment } from "../../../util/environment.js";
 import { StorageError, UnsupportedError } from "../../../util/errors.js";
 import { warnOf } from "../../../util/warnings.js";
 import { RelocatedError } from "../../catalog.js";
-import type { Attempt } from "../../format.js";
+import type { FailedAttempt } from "../../format.js";
 import { publish } from "../../publish.js";
 import type { CatalogCommits, Proposal } from "../log/catalog-commits.js";
 import { fingerprintOf } from "../log/fingerprint.js";
@@ -29,8 +29,6 @@ import type { Metadata } from "../metadata/table-configuration.js";
 import { parseCommit } from "../snapshot/log-replay.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { publishRatified } from "./publishing.js";
-
-type Failure = Exclude<Attempt, { outcome: "committed" }>;
 
 /** A commit's file, for one version. */
 interface Draft {
@@ -62,7 +60,7 @@ export class CatalogCommit {
   }
 
   /** `text` gives the commit that follows `head`. */
-  async attempt(head: DeltaSnapshot, text: () => string): Promise<{ state: DeltaSnapshot } | Failure> {
+  async attempt(head: DeltaSnapshot, text: () => string): Promise<{ state: DeltaSnapshot } | FailedAttempt> {
     const { log } = head;
     const draft = this.#draftAfter(head, text);
     const { version, location, bytes } = draft;
@@ -95,7 +93,7 @@ export class CatalogCommit {
     return (this.#draft = { version, location, bytes: toUtf8(text()), isWritten: false });
   }
 
-  async #ratify({ log, version }: DeltaSnapshot, proposal: Proposal): Promise<Failure | undefined> {
+  async #ratify({ log, version }: DeltaSnapshot, proposal: Proposal): Promise<FailedAttempt | undefined> {
     const { catalog } = this.#ratified;
     let answer = await catalog.ratify(proposal);
     if (answer === "backlog") {
@@ -111,7 +109,7 @@ export class CatalogCommit {
   }
 
   /** Undefined if the draft has been ratified in spite of the failure. */
-  async #verify(failure: Failure, head: DeltaSnapshot, draft: Draft): Promise<Failure | undefined> {
+  async #verify(failure: FailedAttempt, head: DeltaSnapshot, draft: Draft): Promise<FailedAttempt | undefined> {
     try {
       return (await this.#isRatified(head, draft)) ? undefined : failure;
     } catch (cause) {
@@ -129,7 +127,7 @@ export class CatalogCommit {
   }
 }
 
-async function write({ log }: DeltaSnapshot, draft: Draft): Promise<Failure | undefined> {
+async function write({ log }: DeltaSnapshot, draft: Draft): Promise<FailedAttempt | undefined> {
   const { version, location, bytes, isWritten } = draft;
   if (isWritten) return undefined;
   if (version > 0) await log.store.put(location, bytes);

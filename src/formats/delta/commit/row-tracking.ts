@@ -13,8 +13,7 @@ import { ALL_ROWS } from "../../../model/table/predicate.js";
 import { isCount, type FileAction, type FileActionRecord, type RecordOf } from "../log/actions.js";
 import type { DeltaFile } from "../snapshot/data-file.js";
 import { addedAgain, type Addition } from "./file-actions.js";
-import { replayFiles } from "../snapshot/log-replay.js";
-import { withSegment } from "../log/log-segment.js";
+import { collectFiles } from "../snapshot/log-replay.js";
 import { droppedFeature } from "../metadata/checkpoint-protection.js";
 import { isOn } from "../metadata/properties.js";
 import { ROW_ID_DOMAIN } from "../metadata/row-id-columns.js";
@@ -58,16 +57,10 @@ export async function lastRecords(
   base: DeltaSnapshot,
   { restored, removed }: Change,
 ): Promise<Map<string, FileActionRecord>> {
-  const { log, version, segment, metadata } = base.original;
-  if (!restored || !metadata.features.has("rowTracking")) return new Map();
+  if (!restored || !base.original.metadata.features.has("rowTracking")) return new Map();
   const returning = new Set(restored.files.map((file) => file.location));
   const isWanted = ({ location, record }: FileAction): boolean => returning.has(location) && isCount(record.baseRowId);
-  const tombstones = await withSegment(log, version, segment, async (it) => {
-    const batches: FileAction[][] = [];
-    const select = (action: FileAction) => (isWanted(action) ? action : undefined);
-    for await (const batch of replayFiles(log, it, ["remove"], select)) batches.push(batch);
-    return batches.flat();
-  });
+  const tombstones = await collectFiles(base.original, "remove", (action) => (isWanted(action) ? action : undefined));
   const present = removed.map((file) => (file as DeltaFile).action).filter(isWanted);
   return new Map([...tombstones, ...present].map(({ location, record }) => [location, record]));
 }

@@ -15,7 +15,7 @@ import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { FeatureDrop } from "../../feature-drop.js";
 import { readThrough } from "../checkpoint/checkpoint-reader.js";
 import type { Checkpoint } from "../log/log.js";
-import { assertWritable, FEATURES } from "../metadata/features.js";
+import { assertWritable, FEATURES, normalizeFeature } from "../metadata/features.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { alter } from "./alter.js";
 import { DROPPABLE_FEATURES, type DroppableFeature } from "./droppable-features.js";
@@ -28,7 +28,7 @@ export async function planFeatureDrop(
   environment: Environment,
   writeCheckpoint: (state: DeltaSnapshot, now: number) => Promise<Checkpoint>,
 ): Promise<FeatureDrop<DeltaSnapshot> | undefined> {
-  const name = [...FEATURES.keys()].find((known) => known.toLowerCase() === asked.toLowerCase()) ?? asked;
+  const name = normalizeFeature(asked);
   const feature = DROPPABLE_FEATURES.get(name);
   if (!feature) {
     const droppable = `These can be: ${[...DROPPABLE_FEATURES.keys()].join(", ")}.`;

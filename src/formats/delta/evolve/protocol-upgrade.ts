@@ -1,7 +1,7 @@
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
-import type { FieldPath } from "../../../model/types/schema.js";
+import { isStructField, type FieldPath } from "../../../model/types/schema.js";
 import type { RecordOf } from "../log/actions.js";
-import { FEATURE_READER, FEATURE_WRITER, FEATURES, featuresOf } from "../metadata/features.js";
+import { FEATURE_READER, FEATURE_WRITER, FEATURES, featuresOf, normalizeFeature } from "../metadata/features.js";
 import { CONSTRAINT } from "../metadata/constraints.js";
 import { isOn, setting, type DeltaProperties } from "../metadata/properties.js";
 
@@ -71,8 +71,7 @@ export function featuresForProperties(properties: DeltaProperties): string[] {
     if (CONSTRAINT.test(key)) features.push("checkConstraints");
     if (!key.startsWith("delta.feature.")) continue;
     if (!/^(supported|enabled)$/i.test(value)) throw new InputError(`The property ${quoted(key)} must be "supported".`);
-    const name = key.slice("delta.feature.".length);
-    features.push([...FEATURES.keys()].find((known) => known.toLowerCase() === name.toLowerCase()) ?? name);
+    features.push(normalizeFeature(key.slice("delta.feature.".length)));
   }
   if (features.includes("clustering")) {
     throw new UnsupportedError('The table feature "clustering" is not added by itself. Give the columns in clusterBy.');
@@ -88,7 +87,7 @@ export function featuresForFields(fields: Iterable<FieldPath>): string[] {
     if (field.type.kind === "timestamp") features.add("timestampNtz");
     if (field.type.kind === "variant") features.add("variantType");
     // Spark counts NOT NULL among the invariants.
-    if (field.required && (path.at(-2)?.type.kind ?? "struct") === "struct") features.add("invariants");
+    if (field.required && isStructField(path)) features.add("invariants");
   }
   return [...features];
 }

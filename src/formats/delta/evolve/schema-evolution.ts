@@ -13,7 +13,15 @@ import {
 } from "../../../model/types/types.js";
 import { storedRules } from "../metadata/constraints.js";
 import { mentions } from "../metadata/mentions.js";
-import { LENGTH_LIMIT, MAX_COLUMN_ID, TYPE_CHANGES, typeName, widens, type ColumnNotes } from "../metadata/schema.js";
+import {
+  LENGTH_LIMIT,
+  MAX_COLUMN_ID,
+  metadataHolder,
+  TYPE_CHANGES,
+  typeName,
+  widens,
+  type ColumnNotes,
+} from "../metadata/schema.js";
 import { isOn, type DeltaProperties } from "../metadata/properties.js";
 import { clusteringColumns } from "../metadata/clustering.js";
 import type { Metadata } from "../metadata/table-configuration.js";
@@ -117,19 +125,18 @@ export function evolveSchema(before: Metadata, schema: Schema, target: Target): 
   return notes;
 }
 
-/** The change is recorded on the nearest field of a struct, since the children of lists and maps have no metadata. */
+/** Appends a change of type to the `delta.typeChanges` in the column metadata. */
 export function recordWidening(
   notes: Map<number, Readonly<Record<string, unknown>>>,
   path: readonly Field[],
   from: Field,
   to: Field,
 ): void {
-  const depth = path.findLastIndex((_, index) => (path[index - 1]?.type.kind ?? "struct") === "struct");
-  const holder = notes.get(path[depth]!.id);
-  const fieldPath = dottedName(path.slice(depth + 1)) || undefined;
-  const earlier: unknown[] = Array.isArray(holder?.[TYPE_CHANGES]) ? holder[TYPE_CHANGES] : [];
-  const change = { fromType: typeName(from), toType: typeName(to), fieldPath };
-  notes.set(path[depth]!.id, { ...holder, [TYPE_CHANGES]: [...earlier, change] });
+  const { holder, inner } = metadataHolder(path);
+  const own = notes.get(holder.id);
+  const earlier: unknown[] = Array.isArray(own?.[TYPE_CHANGES]) ? own[TYPE_CHANGES] : [];
+  const change = { fromType: typeName(from), toType: typeName(to), fieldPath: dottedName(inner) || undefined };
+  notes.set(holder.id, { ...own, [TYPE_CHANGES]: [...earlier, change] });
 }
 
 /** Whether every string that fitted the old limit fits the new one as it is. */

@@ -9,7 +9,7 @@
 // Specification: "Catalog-managed tables".
 
 import { joinLocation } from "../../../storage/location.js";
-import type { Attempt } from "../../format.js";
+import type { FailedAttempt } from "../../format.js";
 import type { RecordOf, TableAction } from "./actions.js";
 import { STAGED_FOLDER } from "./names.js";
 
@@ -21,7 +21,7 @@ export interface ManagingCatalog {
    * Asks for the proposal to be the next version. Version 0 creates the table. `backlog` means that the catalog takes
    * no commit until earlier ones are published. If it throws, the proposal was refused.
    */
-  ratify(proposal: Proposal): Promise<LogTail | "backlog" | Exclude<Attempt, { outcome: "committed" }>>;
+  ratify(proposal: Proposal): Promise<LogTail | "backlog" | FailedAttempt>;
   /** Lets the catalog forget the commits up to this version. */
   reportPublished(version: number): Promise<LogTail>;
 }

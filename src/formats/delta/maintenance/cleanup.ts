@@ -52,18 +52,13 @@ export class DeltaCleanup implements Cleanup {
     return setting(metadata.configuration.properties, "delta.deletedFileRetentionDuration");
   }
 
-  async verify(since?: number): Promise<LiveFile[]> {
-    for (;;) {
-      const files = await unlessLogCleanedUp(this.#log, async () =>
-        verifyLog(await this.#newest({ afresh: true }), since !== undefined),
-      );
-      if (files) return files;
-    }
+  verify(since?: number): Promise<LiveFile[]> {
+    const work = async () => verifyLog(await this.#newest({ afresh: true }), since !== undefined);
+    return retryAfterLogCleanup(this.#log, work);
   }
 
   async visitReachableFiles(before: number, visit: (location: string) => void, everyVersion = false): Promise<void> {
-    const work = () => this.#visitReachable(before, visit, everyVersion).then(() => true);
-    for (;;) if (await unlessLogCleanedUp(this.#log, work)) return;
+    await retryAfterLogCleanup(this.#log, () => this.#visitReachable(before, visit, everyVersion).then(() => true));
   }
 
   async #visitReachable(before: number, visit: (location: string) => void, everyVersion: boolean): Promise<void> {
@@ -117,11 +112,8 @@ export class DeltaCleanup implements Cleanup {
     return announceVacuum(this.#log, this.#environment.uuid(), locations, this.#newest);
   }
 
-  async backlog(maxVersions?: number): Promise<Backlog> {
-    for (;;) {
-      const backlog = await unlessLogCleanedUp(this.#log, () => this.#backlog(maxVersions)).catch(noBacklogIfRefused);
-      if (backlog) return backlog;
-    }
+  backlog(maxVersions?: number): Promise<Backlog> {
+    return retryAfterLogCleanup(this.#log, () => this.#backlog(maxVersions)).catch(noBacklogIfRefused);
   }
 
   async #backlog(maxVersions: number | undefined): Promise<Backlog> {
@@ -134,17 +126,22 @@ export class DeltaCleanup implements Cleanup {
   }
 
   async planExpiry(request: ExpiryRequest): Promise<Expiry> {
-    for (;;) {
-      const plan = await unlessLogCleanedUp(this.#log, () => this.#plan(request));
-      if (plan)
-        return { ...plan, commit: async () => (await unlessLogCleanedUp(this.#log, () => plan.commit())) ?? false };
-    }
+    const plan = await retryAfterLogCleanup(this.#log, () => this.#plan(request));
+    return { ...plan, commit: async () => (await unlessLogCleanedUp(this.#log, () => plan.commit())) ?? false };
   }
 
   async #plan(request: ExpiryRequest): Promise<Expiry> {
     const head = await this.#newest();
     assertUnderstood(head.metadata);
     return planExpiry(head, request, Math.floor(this.#environment.now()));
+  }
+}
+
+/** Runs `work` again each time that a concurrent log cleanup makes it fail. */
+async function retryAfterLogCleanup<T extends object | true>(log: Log, work: () => Promise<T>): Promise<T> {
+  for (;;) {
+    const result = await unlessLogCleanedUp(log, work);
+    if (result) return result;
   }
 }
 

@@ -1,4 +1,4 @@
-import { unlessCorrupt, type RetentionStatus } from "../../check.js";
+import { ignoreCorruption, type RetentionStatus } from "../../check.js";
 import type { FormatContext } from "../../format.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, type FileAction } from "../log/actions.js";
@@ -53,7 +53,7 @@ export async function retention(head: DeltaSnapshot, { environment }: FormatCont
 async function fileActionsOf(log: Log, version: number): Promise<FileAction[]> {
   const location = commitLocation(log, version);
   const read = async () => [...(await readActions(log, location))].filter(isFileAction);
-  return (await unlessCorrupt(read, () => undefined)) ?? [];
+  return (await read().catch(ignoreCorruption)) ?? [];
 }
 
 /**

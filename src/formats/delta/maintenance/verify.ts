@@ -7,8 +7,8 @@ import { checksumFault, readChecksum } from "../log/checksums.js";
 import { loadVersion } from "../snapshot/load.js";
 import { readActions } from "../log/log-file.js";
 import { commitLocation, type Listing, type Log } from "../log/log.js";
-import { replayFiles } from "../snapshot/log-replay.js";
-import { requireListing, withSegment } from "../log/log-segment.js";
+import { collectFiles } from "../snapshot/log-replay.js";
+import { requireListing } from "../log/log-segment.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 
@@ -21,7 +21,7 @@ export async function verifyLog(head: DeltaSnapshot, onlyNew: boolean): Promise<
   const { log } = head;
   const listing = await requireListing(log, head.version);
   const expected = await addedAndKept(log, listing);
-  const adds = await liveAdds(head, (add) => {
+  const adds = await collectFiles(head, "add", (add) => {
     const isNew = expected.delete(add.location);
     return isNew || !onlyNew ? storedFiles(log, add) : undefined;
   });
@@ -58,21 +58,10 @@ async function verifyChecksum(head: DeltaSnapshot, listing: Listing): Promise<vo
   const checksum = version >= listing.oldest ? await readChecksum(head.log, version) : undefined;
   if (!checksum) return;
   const state = version === head.version ? head : await loadVersion(head.log, listing, version, head.metadata);
-  const sizes = await liveAdds(state, ({ record }) => record.size!);
-  const totals = { files: sizes.length, bytes: sizes.reduce((a, b) => a + b, 0), tableId: state.metadata.metaData.id };
+  const sizes = await collectFiles(state, "add", ({ record }) => record.size!);
+  const totals = { files: sizes.length, bytes: sizes.reduce((a, b) => a + b, 0), tableId: state.tableId };
   const fault = checksumFault(checksum, totals);
   if (fault) throw new CorruptTableError(fault, { file: checksum.location });
-}
-
-function liveAdds<T>(
-  { log, version, segment }: DeltaSnapshot,
-  select: (add: FileAction) => T | undefined,
-): Promise<T[]> {
-  return withSegment(log, version, segment, async (source) => {
-    const batches: T[][] = [];
-    for await (const batch of replayFiles(log, source, ["add"], select)) batches.push(batch);
-    return batches.flat();
-  });
 }
 
 function storedFiles(log: Log, add: FileAction): LiveFile[] {

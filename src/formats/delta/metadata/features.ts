@@ -79,6 +79,11 @@ export const FEATURES: ReadonlyMap<string, Feature> = new Map(
   }),
 );
 
+/** The protocol's spelling of a feature's name, given in any letter case. An unknown name is returned unchanged. */
+export function normalizeFeature(name: string): string {
+  return [...FEATURES.keys()].find((known) => known.toLowerCase() === name.toLowerCase()) ?? name;
+}
+
 export const FEATURE_READER = 3;
 export const FEATURE_WRITER = 7;
 

@@ -7,7 +7,7 @@ import { isStoredId, mapChildren, type Field, type Schema, type Type } from "../
 import { quoted } from "../../../util/errors.js";
 import { member } from "../log/actions.js";
 import { isOn, type DeltaProperties } from "./properties.js";
-import type { ColumnNotes } from "./schema.js";
+import { metadataHolder, type ColumnNotes } from "./schema.js";
 import type { Metadata } from "./table-configuration.js";
 
 const NESTED_IDS = "delta.columnMapping.nested.ids";
@@ -62,18 +62,17 @@ export function compatFault(table: Metadata, version: number): string | undefine
 const LITERAL = /^\s*([-+]?[\d.][\w.+-]*|true|false|null|\w*\s*('([^'\\]|\\.)*'|"([^"\\]|\\.)*"))\s*$/is;
 
 /** Where the id of a list's element, or of a map's key or value, is recorded. Undefined for a field of a struct. */
-function placeOf({ path }: FieldPath): { holder: Field; key: string } | undefined {
-  const depth = path.findLastIndex((_, index) => (path[index - 1]?.type.kind ?? "struct") === "struct");
-  if (depth === path.length - 1) return undefined;
-  const [holder, ...inner] = path.slice(depth);
-  return { holder: holder!, key: [holder!.physicalName, ...inner.map(({ name }) => name)].join(".") };
+function nestedIdEntry({ path }: FieldPath): { holder: Field; key: string } | undefined {
+  const { holder, inner } = metadataHolder(path);
+  if (inner.length === 0) return undefined;
+  return { holder, key: [holder.physicalName, ...inner.map(({ name }) => name)].join(".") };
 }
 
 /** The schema with the recorded ids of elements, keys and values. Undefined if one of those is not unique. */
 export function numberedByNestedIds(schema: Schema, notes: ColumnNotes): Schema | undefined {
   const places = fieldsById(schema);
   const number = (field: Field): Field => {
-    const place = placeOf(places.get(field.id)!);
+    const place = nestedIdEntry(places.get(field.id)!);
     const id = place && member(member(notes.get(place.holder.id), NESTED_IDS), place.key);
     return {
       ...field,
@@ -89,7 +88,7 @@ export function numberedByNestedIds(schema: Schema, notes: ColumnNotes): Schema 
 export function withNestedIds(schema: Schema, notes: ColumnNotes): ColumnNotes {
   const recorded = new Map(notes);
   for (const it of walkFields(schema)) {
-    const place = placeOf(it);
+    const place = nestedIdEntry(it);
     if (!place) continue;
     const own = recorded.get(place.holder.id);
     recorded.set(place.holder.id, { ...own, [NESTED_IDS]: { ...(own?.[NESTED_IDS] ?? {}), [place.key]: it.field.id } });

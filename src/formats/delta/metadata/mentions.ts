@@ -1,3 +1,4 @@
+import { isStructField } from "../../../model/types/schema.js";
 import type { Field } from "../../../model/types/types.js";
 import { SPARK_SQL, type LexicalRules } from "../../../util/sql-dialects.js";
 import { lexemeAt, unquote } from "../../../util/sql-lexer.js";
@@ -14,7 +15,7 @@ const ANY_NAME: LexicalRules = {
  */
 export function mentions(expression: string, path: readonly Field[]): boolean {
   // Spark steps through lists and maps without naming their children.
-  const own = path.filter((_, index) => (path[index - 1]?.type.kind ?? "struct") === "struct");
+  const own = path.filter((_, index) => isStructField(path, index));
   return dottedNames(expression).some((names) =>
     own.slice(0, names.length).every((field, index) => field.name.toLowerCase() === names[index]),
   );

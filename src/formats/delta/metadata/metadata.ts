@@ -1,5 +1,6 @@
 import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { isPrimitiveField, type Schema } from "../../../model/types/types.js";
+import { CLUSTERING_DOMAIN } from "./clustering.js";
 import { assertReadable, featuresOf } from "./features.js";
 import type { NonFileActions } from "./header.js";
 import { compatVersion, numberedByNestedIds } from "./iceberg-compat.js";
@@ -16,7 +17,7 @@ const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
 export function metadataOf(header: NonFileActions, previous?: Metadata, numbered?: Schema): Metadata {
   const { record: protocol } = header.protocol;
   const { record: metaData, origin } = header.metaData;
-  const domain = header.domains.get("delta.clustering");
+  const domain = header.domains.get(CLUSTERING_DOMAIN);
   const clustering = domain?.removed ? undefined : (domain?.configuration ?? undefined);
   if (previous?.protocol === protocol && previous.metaData === metaData) {
     return previous.clustering === clustering ? previous : { ...previous, clustering };
@@ -28,16 +29,15 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
     throw new UnsupportedError(`The data files are ${quoted(provider)}, and Varve reads only Parquet.`);
   }
   const features = featuresOf(protocol);
-  const entries = Object.entries(metaData.configuration ?? {});
-  const properties = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+  const properties = propertiesOf(metaData);
   const corrupt = (reason: string) =>
     new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`, { file: origin });
   const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
   // No version can be read without these. A wrong value of any other property stops only the work that needs it.
   const needed = [features.has("columnMapping") && "delta.columnMapping.mode", dated && DATED_FROM];
   const valid = validProperties(properties);
-  const wrong = entries.find(([key, text]) => needed.includes(key) && text !== null && valid[key] === undefined);
-  if (wrong) throw corrupt(`the property ${wrong[0]} cannot be ${quoted(wrong[1]!)}`);
+  const wrong = Object.entries(properties).find(([key]) => needed.includes(key) && valid[key] === undefined);
+  if (wrong) throw corrupt(`the property ${wrong[0]} cannot be ${quoted(wrong[1])}`);
   const mapping = mappingOf(features, properties);
   const text = metaData.schemaString ?? '{"type":"struct","fields":[]}';
   const compat = compatVersion(features, properties);
@@ -90,4 +90,10 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
 
 export function mappingOf(features: ReadonlySet<string>, properties: DeltaProperties): ColumnMapping {
   return features.has("columnMapping") ? setting(properties, "delta.columnMapping.mode") : "none";
+}
+
+/** The table properties in a `metaData` action. One whose value is null counts as unset. */
+export function propertiesOf({ configuration }: Metadata["metaData"]): DeltaProperties {
+  const entries = Object.entries(configuration ?? {});
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));
 }

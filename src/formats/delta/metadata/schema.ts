@@ -1,5 +1,5 @@
 import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
-import { assignIds, walkFields } from "../../../model/types/schema.js";
+import { assignIds, isStructField, walkFields } from "../../../model/types/schema.js";
 import { FIRST_MADE_UP_ID, formatType, mapChildren, MAX_SCHEMA_DEPTH, spatialOf } from "../../../model/types/types.js";
 import type { Field, Schema, Type } from "../../../model/types/types.js";
 import { parseJson, stringifyJson } from "../../codecs/json.js";
@@ -254,4 +254,13 @@ export function typeName({ type, name }: Field): string {
     `Delta has no type ${formatType(type)}, which column ${quoted(name)} has. Choose another type, or Iceberg.`,
     { column: name },
   );
+}
+
+/**
+ * The children of lists and maps have no `metadata`, so what is recorded about them goes on the nearest struct field,
+ * the `holder`. `inner` is the rest of the path, which is empty if the field is a struct field itself.
+ */
+export function metadataHolder(path: readonly Field[]): { holder: Field; inner: Field[] } {
+  const depth = path.findLastIndex((_, index) => isStructField(path, index));
+  return { holder: path[depth]!, inner: path.slice(depth + 1) };
 }

@@ -46,12 +46,8 @@ export class Timeline {
     if (found !== undefined) return found;
     const first = versions[0];
     const made = first === undefined ? "" : `, committed at ${timeText(await this.timestampOf(first))}`;
-    throw new InputError(
-      `There is no version at or before ${timeText(timestamp)}. The oldest version is ${first ?? oldest}${made}.`,
-      {
-        code: "VERSION_NOT_FOUND",
-      },
-    );
+    const message = `There is no version at or before ${timeText(timestamp)}. The oldest version is ${first ?? oldest}${made}.`;
+    throw new InputError(message, { code: "VERSION_NOT_FOUND" });
   }
 
   async #checkDated(version: number): Promise<void> {

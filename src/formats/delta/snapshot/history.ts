@@ -1,3 +1,4 @@
+import { withoutUndefined } from "../../../util/objects.js";
 import type { CommitInfo } from "../../format.js";
 import { member, type RecordOf } from "../log/actions.js";
 import { ALTERATION, ENGINE } from "../log/commit-counts.js";
@@ -50,7 +51,7 @@ function describeCommit(info: RecordOf<"commitInfo">): Omit<CommitInfo, "version
     filesAdded: metric("numAddedFiles", "numFiles", "numTargetFilesAdded", "numFilesAdded", "numRestoredFiles"),
     filesRemoved: metric("numRemovedFiles", "numTargetFilesRemoved", "numFilesRemoved") ?? otherwise,
   };
-  return { operation, ...Object.fromEntries(Object.entries(described).filter(([, value]) => value !== undefined)) };
+  return { operation, ...withoutUndefined(described) };
 }
 
 /** Delta records one text, so texts by name are stored as JSON. */

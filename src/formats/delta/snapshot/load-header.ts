@@ -1,4 +1,4 @@
-import { CorruptTableError } from "../../../util/errors.js";
+import { ignoreCorruption } from "../../check.js";
 import type { Action } from "../log/actions.js";
 import { nonFileActionsIn, readChecksum, sumOf, totalsIn, type FileTotals } from "../log/checksums.js";
 import { readActions, readCommitInfo } from "../log/log-file.js";
@@ -54,8 +54,6 @@ export async function loadHeader(log: Log, listing: Listing, version: number, se
 }
 
 async function infoOnly(log: Log, location: string): Promise<Action[]> {
-  const record = await readCommitInfo(log, location).catch((error: unknown) => {
-    if (!(error instanceof CorruptTableError)) throw error;
-  });
+  const record = await readCommitInfo(log, location).catch(ignoreCorruption);
   return record ? [{ kind: "commitInfo", record, origin: location }] : [];
 }

@@ -64,12 +64,8 @@ export async function loadVersion(
 ): Promise<DeltaSnapshot> {
   const planned = planSegment(log, listing, version);
   if (await isStray(log, listing, version, planned.checkpoint)) {
-    throw new InputError(
-      `Version ${version} is no longer in the log. Its file was written after the version expired.`,
-      {
-        code: "VERSION_NOT_FOUND",
-      },
-    );
+    const message = `Version ${version} is no longer in the log. Its file was written after the version expired.`;
+    throw new InputError(message, { code: "VERSION_NOT_FOUND" });
   }
   const hasCommit = listing.commits.has(version);
   // The fingerprint's bytes travel beside the header's. A failure is reported where they are awaited.

@@ -14,7 +14,7 @@ import type { FileTotals } from "../log/checksums.js";
 import { CommitGrowth } from "../log/commit-growth.js";
 import { readActions } from "../log/log-file.js";
 import type { Log } from "../log/log.js";
-import { MAX_CACHED_FILES, type LogEntry, type Segment } from "../log/log-segment.js";
+import { MAX_CACHED_FILES, withSegment, type LogEntry, type Segment } from "../log/log-segment.js";
 
 /** One parsed log file. Its file actions are kept, in `entry`, only if there are few enough to cache. */
 export interface ParsedCommit {
@@ -124,4 +124,17 @@ function readEntries(log: Log, entries: readonly LogEntry[]) {
     location,
     parsed: actions ?? (await readActions(log, location)),
   }));
+}
+
+/** As `replayFiles` for the actions of one kind in a snapshot, with all the results in one list. */
+export function collectFiles<T>(
+  { log, version, segment }: { readonly log: Log; readonly version: number; readonly segment: Segment | undefined },
+  kind: FileAction["kind"],
+  select: (action: FileAction) => T | undefined,
+): Promise<T[]> {
+  return withSegment(log, version, segment, async (source) => {
+    const batches: T[][] = [];
+    for await (const batch of replayFiles(log, source, [kind], select)) batches.push(batch);
+    return batches.flat();
+  });
 }

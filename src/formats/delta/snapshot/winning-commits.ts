@@ -2,9 +2,10 @@ import type { Store } from "../../../storage/store.js";
 import type { Commit } from "../../format.js";
 import { isFileAction, resolvePath, type Action } from "../log/actions.js";
 import { fingerprintOf, checkFingerprint, type LogFileFingerprint } from "../log/fingerprint.js";
+import { CLUSTERING_DOMAIN } from "../metadata/clustering.js";
 import { DeltaFile } from "./data-file.js";
 import { parseActions, readLogFile } from "../log/log-file.js";
-import { commitLocation, UnreadableLogError, type Log } from "../log/log.js";
+import { commitLocation, ignoreMissing, type Log } from "../log/log.js";
 import { parseCommit } from "./log-replay.js";
 import type { DeltaSnapshot, CachedCommit } from "./snapshot.js";
 
@@ -17,8 +18,7 @@ type CommitFile = { fingerprint: LogFileFingerprint; actions: Iterable<Action> }
 export async function commitsBetween(base: DeltaSnapshot, head: DeltaSnapshot): Promise<Commit[] | undefined> {
   if (base === head) return [];
   const { log, fingerprint } = base;
-  if (fingerprint && (base.metadata.metaData.id !== head.metadata.metaData.id || head.version < base.version))
-    return undefined;
+  if (fingerprint && (base.tableId !== head.tableId || head.version < base.version)) return undefined;
   const followed = head.recentCommits.findIndex(({ after }) => after === fingerprint);
   if (followed >= 0) return head.recentCommits.slice(followed).map((step) => commitOf(log, step));
   const commits: Commit[] = [];
@@ -75,13 +75,8 @@ export async function readCommit(
   const location = commitLocation(log, version);
   const file = await files.stat(location);
   if (!file) return undefined;
-  try {
-    const bytes = await readLogFile(log, location, file.size);
-    return { fingerprint: fingerprintOf(location, bytes, file), actions: parseActions(log, location, bytes) };
-  } catch (error) {
-    if (error instanceof UnreadableLogError && error.missing) return undefined;
-    throw error;
-  }
+  const bytes = await readLogFile(log, location, file.size).catch(ignoreMissing);
+  return bytes && { fingerprint: fingerprintOf(location, bytes, file), actions: parseActions(log, location, bytes) };
 }
 
 export function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
@@ -134,5 +129,5 @@ export function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
 
 /** The clustering columns count, since new files must have statistics for them. */
 function changesConfiguration({ kind, record }: Action): boolean {
-  return kind === "domainMetadata" ? record.domain === "delta.clustering" : kind === "protocol" || kind === "metaData";
+  return kind === "domainMetadata" ? record.domain === CLUSTERING_DOMAIN : kind === "protocol" || kind === "metaData";
 }

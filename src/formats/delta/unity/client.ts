@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { sharedLoad } from "../../../storage/cancellation.js";
+import { queryString } from "../../../storage/location.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { Emit } from "../../../util/events.js";
@@ -51,8 +52,7 @@ export class UnityClient extends Connection {
   /** Sends a call of Unity's general API. The Delta API has no routes for schemas, or for listing tables. */
   callGeneral(path: string, call: Call & { readonly query?: Query }): Promise<Reply> {
     const url = new URL(this.#base + path);
-    const pairs = Object.entries(call.query ?? {}).filter(([, value]) => value !== undefined);
-    url.search = pairs.map(([key, value]) => `${key}=${encodeURIComponent(value!)}`).join("&");
+    url.search = queryString(call.query ?? {});
     return this.send(url, call);
   }
 

@@ -8,11 +8,14 @@
 import { parseJson } from "../../codecs/json.js";
 import { isObject, type RecordOf, type TableAction } from "../log/actions.js";
 import type { Proposal } from "../log/catalog-commits.js";
+import { CLUSTERING_DOMAIN } from "../metadata/clustering.js";
+import { propertiesOf } from "../metadata/metadata.js";
+import { ROW_ID_DOMAIN } from "../metadata/row-id-columns.js";
 
 type MetaData = RecordOf<"metaData">;
 
 /** The domains of which the catalog keeps a copy. */
-const DOMAINS = ["delta.clustering", "delta.rowTracking"];
+const DOMAINS = [CLUSTERING_DOMAIN, ROW_ID_DOMAIN];
 
 /** Unity's names for the members of a type that the log spells in camel case. */
 const TYPE_MEMBERS = new Map([
@@ -34,7 +37,7 @@ export function createRequest(name: string, location: string, { actions, timesta
     columns: columnsOf(metaData),
     "partition-columns": metaData.partitionColumns ?? [],
     protocol: protocolIn(actions),
-    properties: Object.fromEntries(propertiesOf(metaData)),
+    properties: propertiesOf(metaData),
     "domain-metadata": domainsIn(actions),
     "last-commit-timestamp-ms": timestamp,
   };
@@ -61,8 +64,8 @@ export function commitUpdates({ version, timestamp, file, actions, previous }: P
 
 function definitionUpdates(before: MetaData, after: MetaData): (object | false)[] {
   const [old, now] = [propertiesOf(before), propertiesOf(after)];
-  const set = [...now].filter(([key, value]) => old.get(key) !== value);
-  const removals = [...old.keys()].filter((key) => !now.has(key));
+  const set = Object.entries(now).filter(([key, value]) => old[key] !== value);
+  const removals = Object.keys(old).filter((key) => !Object.hasOwn(now, key));
   const partitions = after.partitionColumns ?? [];
   const comment = after.description ?? "";
   return [
@@ -75,10 +78,6 @@ function definitionUpdates(before: MetaData, after: MetaData): (object | false)[
     removals.length > 0 && { action: "remove-properties", removals },
     (before.description ?? "") !== comment && { action: "set-table-comment", comment },
   ];
-}
-
-function propertiesOf({ configuration }: MetaData): Map<string, string> {
-  return new Map(Object.entries(configuration ?? {}).filter((entry): entry is [string, string] => entry[1] !== null));
 }
 
 function protocolIn(actions: readonly TableAction[]) {

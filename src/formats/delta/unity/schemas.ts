@@ -4,10 +4,10 @@ import { z } from "zod";
 import { InputError } from "../../../util/errors.js";
 import { noNamespace, shown } from "../../catalog-errors.js";
 import { formatTableName, type Name } from "../../catalog.js";
-import { settleChange } from "../../http/changes.js";
+import { settleChange, succeedsUnless } from "../../http/changes.js";
 import { escaped } from "../../http/connection.js";
 import { allPages } from "../../http/pages.js";
-import { CatalogError } from "../../http/transport.js";
+import { statusOf } from "../../http/transport.js";
 import { checkPart, read, type UnityClient } from "./client.js";
 
 const page = z.object({
@@ -27,7 +27,7 @@ export async function listSchemas(client: UnityClient, parent: Name): Promise<Na
 export async function listTables(client: UnityClient, schema: Name): Promise<Name[]> {
   const task = `list the tables in ${formatTableName(schema)}`;
   const pages = await list(client, "tables", task, nameOf(schema)).catch(async (error: unknown) => {
-    throw isNotFound(error) && !(await hasSchema(client, schema)) ? noNamespace(schema) : error;
+    throw statusOf(error) === 404 && !(await hasSchema(client, schema)) ? noNamespace(schema) : error;
   });
   const tables = pages.flatMap(({ tables }) => tables ?? []);
   return tables.filter((table) => table.data_source_format === "DELTA").map(({ name }) => [...schema, name]);
@@ -42,7 +42,7 @@ export async function createSchema(client: UnityClient, schema: Name): Promise<b
     return true;
   } catch (error) {
     // Services differ in which of these they answer for a schema that exists.
-    if (error instanceof CatalogError && [400, 409].includes(error.status ?? 0) && (await exists())) return false;
+    if ([400, 409].includes(statusOf(error) ?? 0) && (await exists())) return false;
     throw error;
   }
 }
@@ -50,12 +50,15 @@ export async function createSchema(client: UnityClient, schema: Name): Promise<b
 export async function dropSchema(client: UnityClient, schema: Name): Promise<boolean> {
   const task = `drop the namespace ${formatTableName(schema)}`;
   const send = () => client.callGeneral(pathOf(client, schema), { method: "DELETE", task });
-  return unlessNotFound(settleChange(client, send, async () => !(await hasSchema(client, schema))));
+  return succeedsUnless(
+    404,
+    settleChange(client, send, async () => !(await hasSchema(client, schema))),
+  );
 }
 
 function hasSchema(client: UnityClient, schema: Name): Promise<boolean> {
   const task = `load the namespace ${formatTableName(schema)}`;
-  return unlessNotFound(client.callGeneral(pathOf(client, schema), { method: "GET", task }));
+  return succeedsUnless(404, client.callGeneral(pathOf(client, schema), { method: "GET", task }));
 }
 
 function list(client: UnityClient, path: string, task: string, schema?: string): Promise<z.infer<typeof page>[]> {
@@ -73,16 +76,4 @@ function pathOf(client: UnityClient, schema: Name): string {
 function nameOf(schema: Name): string {
   if (schema.length === 1) return checkPart(schema[0]!);
   throw new InputError(`A namespace in Unity Catalog is one schema, and cannot be ${shown(schema)}.`);
-}
-
-const isNotFound = (error: unknown): boolean => error instanceof CatalogError && error.status === 404;
-
-async function unlessNotFound(work: Promise<unknown>): Promise<boolean> {
-  try {
-    await work;
-    return true;
-  } catch (error) {
-    if (isNotFound(error)) return false;
-    throw error;
-  }
 }

@@ -8,7 +8,7 @@
 import { UnsupportedError } from "../../../util/errors.js";
 import { gone } from "../../catalog-errors.js";
 import { RelocatedError } from "../../catalog.js";
-import { CatalogError } from "../../http/transport.js";
+import { CatalogError, statusOf } from "../../http/transport.js";
 import type { LogTail, ManagingCatalog, Proposal } from "../log/catalog-commits.js";
 import { isRefusal } from "./client.js";
 import { isNoTable, SCHEMA, type NamedTable } from "./named-table.js";
@@ -76,8 +76,7 @@ export class UnityTable implements ManagingCatalog {
     const call = { route: `${SCHEMA}/tables`, body };
     const created = await this.named.callForTable("POST", "create", call).catch(async (error: unknown) => {
       // A staging table becomes a table only once, so a request that was delivered twice is refused the second time.
-      const found =
-        error instanceof CatalogError && error.status === 400 ? await this.named.load().catch(inDoubt) : undefined;
+      const found = statusOf(error) === 400 ? await this.named.load().catch(inDoubt) : undefined;
       if (found?.id === this.id) return found;
       throw error;
     });

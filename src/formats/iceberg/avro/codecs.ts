@@ -1,6 +1,7 @@
 import { viewOf } from "../../../util/bytes.js";
-import { gzip, inflate, tooLarge } from "../../../storage/compression.js";
+import { inflate, tooLarge } from "../../../storage/compression.js";
 import { boundedZstd } from "../../../storage/zstd.js";
+import { crc32 } from "../../../util/crc32.js";
 import { ByteReader, ByteWriter } from "./binary.js";
 
 type Decompress = (bytes: Uint8Array, limit: number) => Uint8Array | Promise<Uint8Array>;
@@ -23,10 +24,7 @@ async function unsnappy(bytes: Uint8Array, limit: number): Promise<Uint8Array> {
   const zigzag = new ByteReader(body).number();
   const output = new Uint8Array(checkSize(zigzag < 0 ? -2 * zigzag - 1 : 2 * zigzag, limit));
   (await import("hyparquet")).snappyUncompress(body, output);
-  // Before 20.15, Node gives a CRC-32 only as part of a gzip trailer.
-  if (viewOf(gzip(output, 0).subarray(-8)).getUint32(0, true) !== checksum) {
-    throw new Error("a block's checksum does not match");
-  }
+  if (crc32(output) !== checksum) throw new Error("a block's checksum does not match");
   return output;
 }
 

@@ -2,7 +2,7 @@ import { InputError, quoted } from "../../../util/errors.js";
 import type { PreparedCommit } from "../../format.js";
 import type { RefEdit, RefInfo, RefType, RetentionChanges } from "../../refs.js";
 import { withAlteration } from "../metadata/metadata-commit-ids.js";
-import { ancestry, misfit, refsOf, requireRef, type RefJson } from "../metadata/snapshot-refs.js";
+import { ancestorIds, misfit, refsOf, requireRef, type RefJson } from "../metadata/snapshot-refs.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { nextTimestamp, type CommitContext } from "./commit.js";
 import { corrupt } from "../util/errors.js";
@@ -85,7 +85,7 @@ function updateFor(edit: RefEdit, metadata: TableMetadata): Update | undefined {
       const to = typeof edit.to === "string" ? requireRef(metadata, edit.to)["snapshot-id"] : edit.to;
       const target = quoted(String(edit.to));
       if (to === ref["snapshot-id"]) return undefined;
-      if (!ancestry(metadata, to).has(ref["snapshot-id"])) {
+      if (!ancestorIds(metadata, to).has(ref["snapshot-id"])) {
         throw new InputError(
           `Cannot fast-forward ${quoted(name)} to ${target}: its version ` +
             `${versionOf(findSnapshot(metadata, ref["snapshot-id"]))} is not among the ancestors of ${target}. ` +

@@ -10,7 +10,7 @@ import { findSnapshot } from "../metadata/snapshots.js";
 import { DATA, readManifestList } from "../manifest/manifest-list.js";
 import { fileKey } from "../manifest/manifest.js";
 import { parseSchema } from "../metadata/schema.js";
-import { findSchema, MAIN, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
+import { currentSchema, MAIN, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
 import { followSchema } from "../evolve/property-edits.js";
 import { defaultSortOrder, sourceIdsOf } from "../metadata/sort-order.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
@@ -60,11 +60,7 @@ export async function definitionOf(state: IcebergSnapshot): Promise<TableMetadat
   const isHead =
     state.snapshotId === metadata["current-snapshot-id"] && state.parts.table.resolved.schemaId === schemaId;
   if (isHead) return metadata;
-  const updates = await configurationUpdates(
-    metadata,
-    parseSchema(findSchema(metadata, schemaId)!.fields).schema,
-    state,
-  );
+  const updates = await configurationUpdates(metadata, parseSchema(currentSchema(metadata).fields).schema, state);
   return applyUpdates(metadata, updates, metadata["last-updated-ms"]);
 }
 

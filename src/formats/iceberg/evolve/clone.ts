@@ -3,8 +3,8 @@ import type { CloneProperties } from "../../format.js";
 import { UNSORTED, type TableMetadata } from "../metadata/metadata.js";
 import { locationToRecord } from "../metadata/paths.js";
 import { userProperties } from "../metadata/properties.js";
-import { recordedFields } from "../metadata/schema-json.js";
 import type { Update } from "../metadata/updates.js";
+import { lastColumnId } from "./schema-evolution.js";
 
 /** These say where the source keeps its files. */
 const NOT_CLONED = /^write\.(data|metadata|object-storage|folder-storage)\.path$/;
@@ -19,15 +19,13 @@ export function cloneUpdates(source: TableMetadata, root: string, uuid: string, 
   );
   // Other engines' expiry deletes a file wherever it lies, and so would delete the source's.
   if (given[SHALLOW_CLONE_OF] !== undefined) kept.push(["gc.enabled", "false"]);
-  const lastColumnId = source.schemas
-    .flatMap(({ fields }) => [...recordedFields(fields).keys()])
-    .reduce((a, b) => Math.max(a, b), source["last-column-id"] ?? 0);
+  const lastId = lastColumnId(source);
   const orders = source["sort-orders"].length > 0 ? source["sort-orders"] : [UNSORTED];
   return [
     { action: "assign-uuid", uuid },
     { action: "upgrade-format-version", "format-version": source["format-version"] },
     { action: "set-location", location: locationToRecord(root) },
-    ...source.schemas.map((schema): Update => ({ action: "add-schema", schema, "last-column-id": lastColumnId })),
+    ...source.schemas.map((schema): Update => ({ action: "add-schema", schema, "last-column-id": lastId })),
     { action: "set-current-schema", "schema-id": source["current-schema-id"] },
     ...source["partition-specs"].map((spec): Update => ({ action: "add-spec", spec })),
     { action: "set-default-spec", "spec-id": source["default-spec-id"] },

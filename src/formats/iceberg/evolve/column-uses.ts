@@ -4,7 +4,7 @@ import type { Schema } from "../../../model/types/types.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { DELETES, liveFiles, type ManifestFile } from "../manifest/manifest-list.js";
 import { EQUALITY_DELETES, readManifest } from "../manifest/manifest.js";
-import { findSchema, type TableMetadata } from "../metadata/metadata.js";
+import { currentSchema, defaultSpec, type TableMetadata } from "../metadata/metadata.js";
 import { defaultSortOrder, sourceIdsOf } from "../metadata/sort-order.js";
 import type { TableFiles } from "../manifest/table-files.js";
 
@@ -19,7 +19,7 @@ export function checkColumnUses(metadata: TableMetadata, before: Schema, after: 
     });
   const isDropped = (id: number): boolean => old.has(id) && !now.has(id);
 
-  for (const id of findSchema(metadata, metadata["current-schema-id"])!["identifier-field-ids"] ?? []) {
+  for (const id of currentSchema(metadata)["identifier-field-ids"] ?? []) {
     if (isDropped(id)) throw refuse(id, "be dropped: it is one of the table's identifier fields");
     if (now.get(id)?.path.some(({ required }) => !required)) {
       throw refuse(id, "become optional: it is one of the table's identifier fields");
@@ -28,8 +28,7 @@ export function checkColumnUses(metadata: TableMetadata, before: Schema, after: 
   const sorted = defaultSortOrder(metadata)?.fields.flatMap(sourceIdsOf).find(isDropped);
   if (sorted !== undefined) throw refuse(sorted, "be dropped: the table's sort order uses it");
 
-  const spec = metadata["partition-specs"].find((it) => it["spec-id"] === metadata["default-spec-id"]);
-  const partitioned = spec?.fields.flatMap(sourceIdsOf).find(isDropped);
+  const partitioned = defaultSpec(metadata).fields.flatMap(sourceIdsOf).find(isDropped);
   if (partitioned !== undefined) {
     const remedy = metadata["format-version"] === 1 ? "Upgrade to format version 2, and change" : "Change";
     throw refuse(partitioned, `be dropped: the table is partitioned by it. ${remedy} the partitioning first`);

@@ -1,7 +1,7 @@
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
 import type { NewTable } from "../../format.js";
 import { checkNames, checkNewField, DEFAULT_VERSION, parseFormatVersion } from "../metadata/features.js";
-import { findSchema, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
+import { currentSchema, defaultSpec, UNSORTED, type TableMetadata } from "../metadata/metadata.js";
 import { specToJson } from "../metadata/partition-spec.js";
 import { locationToRecord } from "../metadata/paths.js";
 import { userProperties, type IcebergProperties } from "../metadata/properties.js";
@@ -56,8 +56,8 @@ function stagedProperties({ properties }: TableMetadata): IcebergProperties {
 
 function stagedLayout(staged: TableMetadata) {
   return {
-    schema: findSchema(staged, staged["current-schema-id"])!,
-    spec: staged["partition-specs"].find((spec) => spec["spec-id"] === staged["default-spec-id"])!,
+    schema: currentSchema(staged),
+    spec: defaultSpec(staged),
     order: defaultSortOrder(staged) ?? UNSORTED,
   };
 }

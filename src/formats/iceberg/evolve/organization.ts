@@ -4,7 +4,7 @@ import type { Organization, SortKey } from "../../../model/table/configuration.j
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
 import { formatType, isFloating, isPrimitive, type Schema } from "../../../model/types/types.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
-import { findSchema, UNSORTED, type SortOrderJson, type TableMetadata } from "../metadata/metadata.js";
+import { currentSchema, UNSORTED, type SortOrderJson, type TableMetadata } from "../metadata/metadata.js";
 import { formatTransform } from "../metadata/partition-spec.js";
 import { sortKeysOf } from "../metadata/sort-order.js";
 import type { Update } from "../metadata/updates.js";
@@ -45,7 +45,7 @@ export function sortOrderToJson(keys: readonly SortKey[], id = 1): SortOrderJson
 }
 
 function identifierUpdates(metadata: TableMetadata, ids: readonly number[]): Update[] {
-  const current = findSchema(metadata, metadata["current-schema-id"])!;
+  const current = currentSchema(metadata);
   const present = new Set(current["identifier-field-ids"]);
   if (present.size === ids.length && ids.every((id) => present.has(id))) return [];
   return currentSchemaUpdates(metadata, { ...current, "identifier-field-ids": [...ids] });

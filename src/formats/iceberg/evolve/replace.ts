@@ -5,7 +5,7 @@ import type { Environment } from "../../../util/environment.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
 import type { NewTable } from "../../format.js";
 import { checkNames, checkNewField } from "../metadata/features.js";
-import type { TableMetadata } from "../metadata/metadata.js";
+import { defaultSpec, type TableMetadata } from "../metadata/metadata.js";
 import type { ResolvedMetadata } from "../metadata/resolved-metadata.js";
 import { fieldsToJson } from "../metadata/schema-json.js";
 import { canBecome } from "../metadata/schema.js";
@@ -60,8 +60,9 @@ export function replacementUpdate(
 
 /** Format version 1 keeps every partition field in every spec, and other engines need each field's column. */
 function checkRetiredFields(metadata: TableMetadata, schema: Schema): void {
-  const spec = metadata["partition-specs"].find((it) => it["spec-id"] === metadata["default-spec-id"])!;
-  const lost = spec.fields.find((field) => !sourceIdsOf(field).every((id) => fieldsById(schema).has(id)));
+  const lost = defaultSpec(metadata).fields.find(
+    (field) => !sourceIdsOf(field).every((id) => fieldsById(schema).has(id)),
+  );
   if (!lost) return;
   throw new UnsupportedError(
     `In format version 1 the column of the partition field ${quoted(lost.name)} must stay. Set the property format-version to 2.`,

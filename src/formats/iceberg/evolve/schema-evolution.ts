@@ -11,7 +11,7 @@ import {
 import { canonicalText, stringifyJson } from "../../codecs/json.js";
 import { checkColumnUses } from "./column-uses.js";
 import { checkNames, checkNewField } from "../metadata/features.js";
-import { findSchema, type SchemaJson, type TableMetadata } from "../metadata/metadata.js";
+import { currentSchema, type SchemaJson, type TableMetadata } from "../metadata/metadata.js";
 import { followSchema } from "./property-edits.js";
 import { fieldsToJson, recordedFields } from "../metadata/schema-json.js";
 import { canBecome } from "../metadata/schema.js";
@@ -29,7 +29,7 @@ export function schemaUpdates(metadata: TableMetadata, before: Schema, wanted: S
   };
   const after = wanted.map(number);
 
-  const current = findSchema(metadata, metadata["current-schema-id"])!;
+  const current = currentSchema(metadata);
   const recorded = recordedFields(current.fields);
   const fields = fieldsToJson(after, recorded);
   if (stringifyJson(fields) === stringifyJson(fieldsToJson(before, recorded))) return [];

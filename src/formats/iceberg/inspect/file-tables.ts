@@ -18,10 +18,10 @@ import {
 } from "../manifest/manifest.js";
 import { lookUp } from "../manifest/metrics.js";
 import type { SnapshotJson } from "../metadata/metadata.js";
+import { snapshotsById } from "../metadata/snapshots.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { decodeValue } from "../util/single-value.js";
 import { column, struct, tableOf, type Column } from "./columns.js";
-import { snapshotsById } from "./history-tables.js";
 import { everyManifest } from "./manifest-tables.js";
 
 /** Which manifests a table is made of. */

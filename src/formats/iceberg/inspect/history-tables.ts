@@ -1,18 +1,14 @@
 // The metadata tables that need only the metadata file.
 import type { MetadataTable } from "../../inspection.js";
 import type { SnapshotJson, TableMetadata } from "../metadata/metadata.js";
-import { ancestry, refsOf, type RefJson } from "../metadata/snapshot-refs.js";
-import { parentIdOf, versionOf } from "../metadata/snapshots.js";
+import { ancestorIds, refsOf, type RefJson } from "../metadata/snapshot-refs.js";
+import { parentIdOf, snapshotsById, versionOf } from "../metadata/snapshots.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { column, tableOf } from "./columns.js";
 
-export function snapshotsById({ snapshots }: TableMetadata): Map<bigint | undefined, SnapshotJson> {
-  return new Map(snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
-}
-
 export function history({ parts: { source } }: IcebergSnapshot): MetadataTable {
   const { metadata } = source;
-  const [snapshots, current] = [snapshotsById(metadata), ancestry(metadata, metadata["current-snapshot-id"])];
+  const [snapshots, current] = [snapshotsById(metadata), ancestorIds(metadata, metadata["current-snapshot-id"])];
   const parentOf = (snapshot?: SnapshotJson): bigint | undefined => snapshot && parentIdOf(snapshot);
   return tableOf<TableMetadata["snapshot-log"][number]>(
     [

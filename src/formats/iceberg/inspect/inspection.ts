@@ -3,13 +3,13 @@ import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { Inspection, MetadataTable, MetadataTableName, SnapshotRecord } from "../../inspection.js";
 import { DATA, DELETES } from "../manifest/manifest-list.js";
 import { SOURCE_SNAPSHOT_ID } from "../manifest/summary.js";
-import { ancestry, misfit } from "../metadata/snapshot-refs.js";
+import { ancestorsOf, misfit } from "../metadata/snapshot-refs.js";
 import { parentIdOf, select } from "../metadata/snapshots.js";
 import { IcebergFile } from "../snapshot/data-file.js";
 import { planFiles } from "../snapshot/plan.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { entries, files, partitions } from "./file-tables.js";
-import { history, metadataLogEntries, refs, snapshots, snapshotsById } from "./history-tables.js";
+import { history, metadataLogEntries, refs, snapshots } from "./history-tables.js";
 import { allManifests, manifests } from "./manifest-tables.js";
 
 const TABLES: Readonly<Record<MetadataTableName, (state: IcebergSnapshot, locates: boolean) => MetadataTable>> = {
@@ -61,9 +61,7 @@ export const icebergInspection: Inspection<IcebergSnapshot> = {
 };
 
 function ancestors({ parts: { source }, snapshotId }: IcebergSnapshot): SnapshotRecord[] {
-  const byId = snapshotsById(source.metadata);
-  return Array.from(ancestry(source.metadata, snapshotId), (id) => {
-    const { "timestamp-ms": timestamp, summary } = byId.get(id)!;
-    return { id, timestamp, summary: summary ?? {} };
+  return ancestorsOf(source.metadata, snapshotId).map((snapshot) => {
+    return { id: snapshot["snapshot-id"], timestamp: snapshot["timestamp-ms"], summary: snapshot.summary ?? {} };
   });
 }

@@ -14,7 +14,7 @@ import { mapInParallel } from "../../../util/parallel.js";
 import { checkMetadataFiles } from "./check-metadata.js";
 import { AvroFiles } from "../avro/files.js";
 import { ResolvedMetadata } from "../metadata/resolved-metadata.js";
-import { ancestry } from "../metadata/snapshot-refs.js";
+import { ancestorIds } from "../metadata/snapshot-refs.js";
 import { IcebergFile } from "../snapshot/data-file.js";
 import { isVector } from "../manifest/delete-index.js";
 import { oldestFirst, versionOf } from "../metadata/snapshots.js";
@@ -74,7 +74,7 @@ export async function checkMetadata(
     }
   }
 
-  const line = ancestry(metadata, metadata["current-snapshot-id"]);
+  const line = ancestorIds(metadata, metadata["current-snapshot-id"]);
   const current = snapshots.findLastIndex((it) => it["snapshot-id"] === metadata["current-snapshot-id"]);
   const currentFiles = new Set<string>();
   const files = await mapInParallel([...manifests.values()], async ({ manifest, spans }) => {

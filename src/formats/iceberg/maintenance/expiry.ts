@@ -7,8 +7,9 @@
 // Specification: "Snapshot Retention Policy". Varve also keeps a snapshot that is on no branch until it is old.
 
 import { cutoffOf, type ExpiryRequest } from "../../cleanup.js";
-import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
+import { ancestorsOf, ancestorIds, refsOf } from "../metadata/snapshot-refs.js";
 import { isDate } from "../../../util/built-ins.js";
+import { snapshotsById } from "../metadata/snapshots.js";
 import { corrupt } from "../util/errors.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { MAIN, type SnapshotJson } from "../metadata/metadata.js";
@@ -28,7 +29,7 @@ export function applyRetention(
   const maxAge = request.olderThan ?? integer(properties, "history.expire.max-snapshot-age-ms", 0) ?? FIVE_DAYS;
   const minCount = request.keepLast ?? integer(properties, "history.expire.min-snapshots-to-keep", 1) ?? 1;
   const maxRefAge = integer(properties, "history.expire.max-ref-age-ms", 0) ?? Infinity;
-  const byId = new Map(metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
+  const byId = snapshotsById(metadata);
   // A snapshot can become current later than it was made. The history shows the later time, so an instant is compared
   // to that.
   const published = new Map(metadata["snapshot-log"].toReversed().map((it) => [it["snapshot-id"], it["timestamp-ms"]]));
@@ -37,7 +38,7 @@ export function applyRetention(
 
   const [retained, onBranch] = [new Set<SnapshotJson>(), new Set<SnapshotJson>()];
   const refs: string[] = [];
-  const main = ancestry(metadata, metadata["current-snapshot-id"]);
+  const main = ancestorIds(metadata, metadata["current-snapshot-id"]);
   for (const [name, ref] of refsOf(metadata)) {
     const own = <Fallback>(key: string, fallback: Fallback): number | Fallback => {
       const value = ref[key];
@@ -54,7 +55,7 @@ export function applyRetention(
     retained.add(tip);
     if (ref.type !== "branch") continue;
     const [ownAge, ownCount] = [own("max-snapshot-age-ms", undefined), own("min-snapshots-to-keep", undefined)];
-    const line = Array.from(ancestry(metadata, ref["snapshot-id"]), (id) => byId.get(id)!);
+    const line = ancestorsOf(metadata, ref["snapshot-id"]);
     // Another branch keeps the snapshot at which it left the main one. What came before that is the main branch's.
     const fork = line.findIndex((snapshot) => main.has(snapshot["snapshot-id"]));
     const { maxVersions = Infinity } = request;

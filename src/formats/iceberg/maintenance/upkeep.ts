@@ -2,7 +2,7 @@ import { quoted, UnsupportedError } from "../../../util/errors.js";
 import type { FormatUpkeep } from "../../upkeep.js";
 import { MAIN } from "../metadata/metadata.js";
 import { commitSettingsOf } from "../metadata/properties.js";
-import { ancestry, refsOf } from "../metadata/snapshot-refs.js";
+import { ancestorIds, refsOf } from "../metadata/snapshot-refs.js";
 import { versionOf } from "../metadata/snapshots.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 
@@ -24,7 +24,7 @@ export const icebergUpkeep: FormatUpkeep<IcebergSnapshot> = {
   assertMayCompact({ isOnSideBranch, snapshotId, parts: { source } }) {
     if (isOnSideBranch || snapshotId === undefined) return;
     for (const [name, ref] of refsOf(source.metadata)) {
-      if (name === MAIN || ref.type !== "branch" || !ancestry(source.metadata, ref["snapshot-id"]).has(snapshotId))
+      if (name === MAIN || ref.type !== "branch" || !ancestorIds(source.metadata, ref["snapshot-id"]).has(snapshotId))
         continue;
       throw new UnsupportedError(
         `A compaction would keep main from being fast-forwarded to the branch ${quoted(name)}. ` +

@@ -134,6 +134,8 @@ function inherit(stored: ManifestEntry, manifest: ManifestFile, spec: IcebergSpe
   };
 }
 
+export const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
+
 /** A unique key for a file. It includes the offset, because several deletion vectors can share one Puffin file. */
 export function fileKey({ data_file: file }: NewEntry): string {
   return `${file.content_offset} ${file.file_path}`;

@@ -1,5 +1,6 @@
 import type { Change } from "../../../model/table/change.js";
 import { firstCodePoints } from "../../../model/table/transforms.js";
+import { withoutUndefined } from "../../../util/objects.js";
 import { VARVE_VERSION } from "../../../util/version.js";
 import type { CommitInfo } from "../../format.js";
 import { isVector, partitionKey } from "./delete-index.js";
@@ -118,7 +119,7 @@ export function describeSummary(summary: Summary): Omit<CommitInfo, "version" | 
     filesAdded: count("added-data-files", hasCounts),
     filesRemoved: count("deleted-data-files", hasCounts),
   };
-  return { operation, ...Object.fromEntries(Object.entries(info).filter(([, value]) => value !== undefined)) };
+  return { operation, ...withoutUndefined(info) };
 }
 
 export function appIdsOf({ summary }: SnapshotJson): string[] {

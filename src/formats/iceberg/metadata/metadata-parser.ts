@@ -6,10 +6,10 @@ import { FIRST_ISSUE } from "../../codecs/validation.js";
 import { corrupt } from "../util/errors.js";
 import { checkFormatVersion } from "./features.js";
 import { HISTORY, withoutKnown } from "./metadata-text.js";
-import { document, findSchema, MAIN, schema, UNSORTED, type TableMetadata } from "./metadata.js";
+import { document, findSchema, findSpec, MAIN, schema, UNSORTED, type TableMetadata } from "./metadata.js";
 
 /** The limit on a metadata file, decompressed. A snapshot takes about 1 KB. */
-export const MAX_METADATA_BYTES = 256 * 2 ** 20;
+const MAX_METADATA_BYTES = 256 * 2 ** 20;
 
 /** Limits decompression. Real metadata compresses about tenfold, and its parsed objects take many times its size. */
 const maxUnzippedBytes = (fileBytes: number): number =>
@@ -85,9 +85,7 @@ function withImplied(metadata: TableMetadata): TableMetadata {
 function checkReferences(metadata: TableMetadata): TableMetadata {
   const { "current-schema-id": schemaId, "default-spec-id": specId } = metadata;
   if (!findSchema(metadata, schemaId)) throw new Error(`current-schema-id ${schemaId} names no schema`);
-  if (!metadata["partition-specs"].some((candidate) => candidate["spec-id"] === specId)) {
-    throw new Error(`default-spec-id ${specId} names no partition spec`);
-  }
+  if (!findSpec(metadata, specId)) throw new Error(`default-spec-id ${specId} names no partition spec`);
   const bare = metadata.snapshots.find((candidate) => !candidate["manifest-list"] && !candidate.manifests);
   if (bare) throw new Error(`snapshot ${bare["snapshot-id"]} has no manifest-list`);
   const current = metadata["current-snapshot-id"];

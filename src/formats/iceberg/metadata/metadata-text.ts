@@ -1,7 +1,7 @@
 import { fromUtf8, toUtf8 } from "../../../util/bytes.js";
 import { stringifyJson } from "../../codecs/json.js";
 import { ByteWriter } from "../avro/binary.js";
-import { findSchema, type TableMetadata } from "./metadata.js";
+import { currentSchema, defaultSpec, type TableMetadata } from "./metadata.js";
 import { printableSchema } from "./schema.js";
 
 // Serialises and parses metadata incrementally. A commit adds one item to lists that may have thousands, so the text of
@@ -42,8 +42,8 @@ function version1Fields(metadata: TableMetadata): Record<string, unknown> {
   if (metadata["format-version"] !== 1) return {};
   return {
     "last-sequence-number": undefined,
-    schema: printableSchema(findSchema(metadata, metadata["current-schema-id"])),
-    "partition-spec": metadata["partition-specs"].find((it) => it["spec-id"] === metadata["default-spec-id"])?.fields,
+    schema: printableSchema(currentSchema(metadata)),
+    "partition-spec": defaultSpec(metadata).fields,
   };
 }
 

@@ -82,3 +82,12 @@ export type SpecJson = z.infer<typeof spec>;
 export function findSchema(metadata: TableMetadata, schemaId: number): SchemaJson | undefined {
   return metadata.schemas.find((candidate) => candidate["schema-id"] === schemaId);
 }
+
+export function findSpec(metadata: TableMetadata, specId: number): SpecJson | undefined {
+  return metadata["partition-specs"].find((candidate) => candidate["spec-id"] === specId);
+}
+
+// The parser refuses metadata that lacks its current schema or its default partition spec.
+export const currentSchema = (metadata: TableMetadata): SchemaJson =>
+  findSchema(metadata, metadata["current-schema-id"])!;
+export const defaultSpec = (metadata: TableMetadata): SpecJson => findSpec(metadata, metadata["default-spec-id"])!;

@@ -1,6 +1,7 @@
 import type { Operation } from "../../../model/table/change.js";
 import type { Compression, Isolation, WriteSettings } from "../../../model/table/configuration.js";
 import { InputError, quoted } from "../../../util/errors.js";
+import { withoutUndefined } from "../../../util/objects.js";
 import type { TablePaths } from "./paths.js";
 import { dataPlacement, metadataFolder } from "./write-paths.js";
 
@@ -124,8 +125,4 @@ function choice<T extends string>(properties: IcebergProperties, key: string, ch
 
 export function badProperty(key: string, text: string, expected: string): InputError {
   return new InputError(`The table property ${quoted(key)} is ${quoted(text)}, and must be ${expected}.`);
-}
-
-function withoutUndefined<T extends object>(object: T): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
 }

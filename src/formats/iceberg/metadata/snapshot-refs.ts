@@ -1,7 +1,7 @@
 import { InputError, quoted } from "../../../util/errors.js";
 import { dottedName, fieldsById } from "../../../model/types/schema.js";
 import type { RefType } from "../../refs.js";
-import { findSnapshot, parentIdOf } from "./snapshots.js";
+import { findSnapshot, parentIdOf, snapshotsById } from "./snapshots.js";
 import { findSchema, MAIN, type SnapshotJson, type TableMetadata } from "./metadata.js";
 import { canBecome, parseSchema } from "./schema.js";
 
@@ -30,12 +30,16 @@ export function requireRef(metadata: TableMetadata, name: string, type?: RefType
   return ref;
 }
 
-/** The ids of a snapshot and of its ancestors, as far back as they are kept. */
-export function ancestry({ snapshots }: TableMetadata, head: bigint | undefined): Set<bigint> {
-  const byId = new Map(snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
-  const ids = new Set<bigint>();
-  for (let id = head; id !== undefined && byId.has(id) && !ids.has(id); id = parentIdOf(byId.get(id)!)) ids.add(id);
-  return ids;
+/** A snapshot and its ancestors, newest first, as far back as they are kept. */
+export function ancestorsOf(metadata: TableMetadata, head: bigint | undefined): SnapshotJson[] {
+  const byId = snapshotsById(metadata);
+  const found = new Set<SnapshotJson>();
+  for (let next = byId.get(head); next && !found.has(next); next = byId.get(parentIdOf(next))) found.add(next);
+  return [...found];
+}
+
+export function ancestorIds(metadata: TableMetadata, head: bigint | undefined): Set<bigint> {
+  return new Set(ancestorsOf(metadata, head).map((snapshot) => snapshot["snapshot-id"]));
 }
 
 /**

@@ -37,6 +37,10 @@ export function findSnapshot(metadata: TableMetadata, id: bigint | null | undefi
   return metadata.snapshots.findLast((snapshot) => snapshot["snapshot-id"] === id);
 }
 
+export function snapshotsById({ snapshots }: TableMetadata): Map<bigint | undefined, SnapshotJson> {
+  return new Map(snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
+}
+
 export function parentIdOf(snapshot: SnapshotJson): bigint | undefined {
   const id = snapshot["parent-snapshot-id"];
   return id === -1n ? undefined : (id ?? undefined);

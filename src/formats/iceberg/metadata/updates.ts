@@ -1,3 +1,4 @@
+import { ConflictError } from "../../../util/errors.js";
 import {
   MAIN,
   type SchemaJson,
@@ -59,6 +60,12 @@ export function unmoved(metadata: TableMetadata, refs: Iterable<string>): Requir
     });
   }
   return requirements;
+}
+
+/** For a commit that Varve applies itself, as a REST catalog would check it. */
+export function checkRequirements(requirements: readonly Requirement[], metadata: TableMetadata | undefined): void {
+  const unmet = requirements.find((requirement) => !isMet(requirement, metadata));
+  if (unmet) throw new ConflictError(`The table no longer meets the commit's requirement ${unmet.type}.`);
 }
 
 /** The metadata is undefined for a table that does not exist yet. */

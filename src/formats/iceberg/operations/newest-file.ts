@@ -1,5 +1,5 @@
 import { nameOf } from "../../../storage/location.js";
-import { unlessCorrupt } from "../../check.js";
+import { ignoreCorruption } from "../../check.js";
 import { stringifyJson } from "../../codecs/json.js";
 import type { TableMetadata } from "../metadata/metadata.js";
 import type { MetadataVersion } from "./table-operations.js";
@@ -10,7 +10,7 @@ import { catalogNumber, versionNumber, type MetadataFile, type MetadataFolder } 
 export async function lastReadable(folder: MetadataFolder): Promise<MetadataFile | undefined> {
   const numberOf = (name: string): number => versionNumber(name) ?? catalogNumber(name) ?? -1;
   for (const name of (await folder.list()).sort((a, b) => numberOf(b) - numberOf(a))) {
-    const file = await readIfSound(folder, name);
+    const file = await folder.read(name).catch(ignoreCorruption);
     if (file && !(await copyError(folder, file))) return file;
   }
   return undefined;
@@ -31,7 +31,7 @@ export async function copyError(
   if (writtenAs >= number) return undefined;
   const read = async (version: number): Promise<TableMetadata | undefined> => {
     const [name] = await folder.namesOf(version);
-    return name === undefined ? undefined : (await readIfSound(folder, name))?.metadata;
+    return name === undefined ? undefined : (await folder.read(name).catch(ignoreCorruption))?.metadata;
   };
   const original = await read(writtenAs);
   // If cleanup has deleted the original, the sign of a copy is that its sequence number is below the previous file's.
@@ -40,11 +40,4 @@ export async function copyError(
     ? stringifyJson(original) === stringifyJson(metadata)
     : (previous?.["last-sequence-number"] ?? 0) > metadata["last-sequence-number"];
   return isCopy ? corrupt(location, `it has been replaced by a copy of v${writtenAs}`) : undefined;
-}
-
-function readIfSound(folder: MetadataFolder, name: string): Promise<MetadataFile | undefined> {
-  return unlessCorrupt(
-    () => folder.read(name),
-    () => undefined,
-  );
 }

@@ -12,7 +12,7 @@
 // Specification: "File System Tables". It commits by a rename, and calls the scheme deprecated and unsafe on object
 // stores and local disks. Varve uses the store's atomic create-if-absent in place of the rename.
 
-import { CommitUnknownError, ConflictError, CorruptTableError, UnsupportedError } from "../../../util/errors.js";
+import { CommitUnknownError, CorruptTableError, UnsupportedError } from "../../../util/errors.js";
 import { gzip } from "../../../storage/compression.js";
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { Store } from "../../../storage/store.js";
@@ -37,7 +37,7 @@ import { isDisowned, successorOf, withLogEntry } from "./metadata-log.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
-import { applyUpdates, isMet } from "../metadata/updates.js";
+import { applyUpdates, checkRequirements } from "../metadata/updates.js";
 import type { Emit } from "../../../util/events.js";
 import { warnOf } from "../../../util/warnings.js";
 
@@ -106,8 +106,7 @@ export class PathTableOperations implements TableOperations {
   async commit(base: MetadataVersion | undefined, edit: Edit, { isJustLoaded = false } = {}): Promise<CommitOutcome> {
     // A catalog may have taken the table over since the write began.
     if (base) this.checkWritable(base);
-    const unmet = edit.requirements.find((requirement) => !isMet(requirement, base?.metadata));
-    if (unmet) throw new ConflictError(`The table no longer meets the commit's requirement ${unmet.type}.`);
+    checkRequirements(edit.requirements, base?.metadata);
     const previous = base as MetadataFile | undefined;
     const number = previous ? numberOf(previous) + 1 : 1;
     const edited = applyUpdates(base?.metadata, edit.updates, edit.timestamp);

@@ -1,5 +1,5 @@
 import type { Predicate } from "../../../model/table/predicate.js";
-import type { Attempt } from "../../format.js";
+import type { FailedAttempt } from "../../format.js";
 import type { FilePlan } from "../../snapshot.js";
 import type { TableFiles } from "../manifest/table-files.js";
 import { alterationsOf } from "../metadata/metadata-commit-ids.js";
@@ -66,8 +66,7 @@ export interface TableEdit<Operations extends TableOperations = TableOperations>
 
 export type MultiCommitOutcome =
   /** A table without an edit has its base. */
-  | { readonly outcome: "committed"; readonly versions: readonly MetadataVersion[] }
-  | Exclude<Attempt, { outcome: "committed" }>;
+  { readonly outcome: "committed"; readonly versions: readonly MetadataVersion[] } | FailedAttempt;
 
 /** Lists a snapshot's files in place of its manifests. They may be copies that hold only what the user may see. */
 export interface ScanPlanner {
@@ -93,8 +92,7 @@ export interface Edit {
   readonly updates: readonly Update[];
 }
 
-export type CommitOutcome =
-  { readonly outcome: "committed"; readonly version: MetadataVersion } | Exclude<Attempt, { outcome: "committed" }>;
+export type CommitOutcome = { readonly outcome: "committed"; readonly version: MetadataVersion } | FailedAttempt;
 
 /** Whether the metadata shows the commit of this id. */
 export function hasCommit(metadata: TableMetadata, commitId: string): boolean {

@@ -6,7 +6,15 @@
 import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
 import { findSnapshot, parentIdOf } from "../metadata/snapshots.js";
-import { findSchema, MAIN, type SpecJson, type TableMetadata } from "../metadata/metadata.js";
+import {
+  currentSchema,
+  defaultSpec,
+  findSchema,
+  findSpec,
+  MAIN,
+  type SpecJson,
+  type TableMetadata,
+} from "../metadata/metadata.js";
 import { parseSchema } from "../metadata/schema.js";
 import { userProperties } from "../metadata/properties.js";
 import { sourceIdsOf } from "../metadata/sort-order.js";
@@ -71,7 +79,7 @@ function findDifference({ before, request, meant, actual }: Landed): string | un
       ]),
     );
   const specId = meant["default-spec-id"];
-  const givenSpec = findSpec(actual, specId) ?? (hasFiles ? undefined : findSpec(actual, actual["default-spec-id"]));
+  const givenSpec = findSpec(actual, specId) ?? (hasFiles ? undefined : defaultSpec(actual));
   const isSameSpec = shapeOf(findSpec(meant, specId), asked) === shapeOf(givenSpec, given);
   return isSameSpec ? undefined : "gave the partition spec other ids than the commit did";
 }
@@ -80,17 +88,13 @@ type Columns = ReadonlyMap<number, { readonly path: string; readonly name: strin
 
 /** The fields, by id, of the schema of this id, or of the current schema if the catalog chose another id for it. */
 function columnsOf(metadata: TableMetadata, schemaId: number): Columns {
-  const { fields } = findSchema(metadata, schemaId) ?? findSchema(metadata, metadata["current-schema-id"])!;
+  const { fields } = findSchema(metadata, schemaId) ?? currentSchema(metadata);
   return new Map(
     Array.from(walkFields(parseSchema(fields).schema), ({ field, path }) => [
       field.id,
       { path: JSON.stringify(path.map(({ name }) => name)), name: dottedName(path) },
     ]),
   );
-}
-
-function findSpec(metadata: TableMetadata, specId: number): SpecJson | undefined {
-  return metadata["partition-specs"].find((spec) => spec["spec-id"] === specId);
 }
 
 /**

@@ -1,7 +1,7 @@
 import { separateAlteration } from "../metadata/metadata-commit-ids.js";
 import { refsOf } from "../metadata/snapshot-refs.js";
 import type { Edit } from "../operations/table-operations.js";
-import { findSchema, MAIN, type TableMetadata } from "../metadata/metadata.js";
+import { currentSchema, MAIN, type TableMetadata } from "../metadata/metadata.js";
 import { lastPartitionId } from "../metadata/partition-spec.js";
 import { printableSchema } from "../metadata/schema.js";
 import { defaultSortOrder } from "../metadata/sort-order.js";
@@ -47,7 +47,7 @@ export function createRequest(metadata: TableMetadata, stage: boolean) {
   const order = defaultSortOrder(metadata);
   return {
     "stage-create": stage,
-    schema: printableSchema(findSchema(metadata, metadata["current-schema-id"])),
+    schema: printableSchema(currentSchema(metadata)),
     "partition-spec": metadata["partition-specs"][0],
     ...(order?.fields.length && { "write-order": order }),
     properties: { ...metadata.properties, "format-version": String(metadata["format-version"]) },

@@ -7,13 +7,13 @@ import type { NewTable } from "../../format.js";
 import { formatTableName, type CatalogTable, type Name, type Catalog } from "../../catalog.js";
 import { CREATION_ID } from "../metadata/properties.js";
 import { checkNewTable, IcebergFormat } from "../table-format.js";
-import { settleChange } from "../../http/changes.js";
+import { settleChange, succeedsUnless } from "../../http/changes.js";
 import { allPages } from "../../http/pages.js";
 import { RestClient, type RestCall } from "./client.js";
 import { createRequest } from "./requests.js";
 import { RestTableOperations } from "./rest-table-operations.js";
 import { TableSource, type Loaded } from "./table-source.js";
-import { CatalogError, readReply } from "../../http/transport.js";
+import { CatalogError, readReply, statusOf } from "../../http/transport.js";
 import { VendedStorage } from "./access/vended-storage.js";
 import { RestScanPlanner } from "./planning/rest-scan-planner.js";
 import type { Emit } from "../../../util/events.js";
@@ -97,10 +97,8 @@ export class RestCatalog implements Catalog {
   drop(name: Name, purge: boolean): Promise<boolean> {
     const source = this.#source(name);
     const send = () => source.call("DELETE", "drop", { query: { purgeRequested: String(purge) } });
-    return unless(
-      404,
-      settleChange(this.#client, send, async () => !(await source.load())),
-    );
+    const isDone = async () => !(await source.load());
+    return succeedsUnless(404, settleChange(this.#client, send, isDone));
   }
 
   async listTables(namespace: Name): Promise<Name[]> {
@@ -117,31 +115,18 @@ export class RestCatalog implements Catalog {
 
   createNamespace(namespace: Name): Promise<boolean> {
     const task = `create the namespace ${formatTableName(namespace)}`;
-    const call: RestCall = {
-      method: "POST",
-      route: "namespaces",
-      namespace,
-      task,
-      body: { namespace, properties: {} },
-    };
-    return unless(
-      409,
-      settleChange(
-        this.#client,
-        () => this.#client.call(call),
-        () => this.#hasNamespace(namespace),
-        true,
-      ),
-    );
+    const body = { namespace, properties: {} };
+    const call: RestCall = { method: "POST", route: "namespaces", namespace, task, body };
+    const send = () => this.#client.call(call);
+    const isDone = () => this.#hasNamespace(namespace);
+    return succeedsUnless(409, settleChange(this.#client, send, isDone, true));
   }
 
   dropNamespace(namespace: Name): Promise<boolean> {
     const task = `drop the namespace ${formatTableName(namespace)}`;
     const send = () => this.#client.call({ method: "DELETE", route: "namespaces/{namespace}", namespace, task });
-    return unless(
-      404,
-      settleChange(this.#client, send, async () => !(await this.#hasNamespace(namespace))),
-    );
+    const isDone = async () => !(await this.#hasNamespace(namespace));
+    return succeedsUnless(404, settleChange(this.#client, send, isDone));
   }
 
   /**
@@ -157,7 +142,7 @@ export class RestCatalog implements Catalog {
 
   #hasNamespace(namespace: Name): Promise<boolean> {
     const task = `load the namespace ${formatTableName(namespace)}`;
-    return unless(404, this.#client.call({ method: "GET", route: "namespaces/{namespace}", namespace, task }));
+    return succeedsUnless(404, this.#client.call({ method: "GET", route: "namespaces/{namespace}", namespace, task }));
   }
 
   #source(name: Name): TableSource {
@@ -186,17 +171,4 @@ function tableOf(source: TableSource, loaded: Loaded, isStaged: boolean): Catalo
     storage: (own) => storage.options(own),
     open: (context) => new IcebergFormat(catalog.root, catalog, context),
   };
-}
-
-const statusOf = (error: unknown): number | undefined => (error instanceof CatalogError ? error.status : undefined);
-
-/** False if the work fails with this status. */
-async function unless(status: number, work: Promise<unknown>): Promise<boolean> {
-  try {
-    await work;
-    return true;
-  } catch (error) {
-    if (statusOf(error) === status) return false;
-    throw error;
-  }
 }

@@ -1,6 +1,6 @@
 import { UnsupportedError } from "../../../util/errors.js";
 import { formatTableName } from "../../catalog.js";
-import { CatalogError } from "../../http/transport.js";
+import { CatalogError, statusOf } from "../../http/transport.js";
 import { unmoved } from "../metadata/updates.js";
 import { loadAtOneMoment } from "../operations/one-moment.js";
 import type {
@@ -67,7 +67,7 @@ export class RestMultiTable implements MultiTableOperations<RestTable> {
       () => undefined,
       (error: unknown) => error,
     );
-    const status = refusal instanceof CatalogError ? refusal.status : undefined;
+    const status = statusOf(refusal);
     // A user who may only read is refused either way. Such a user makes no commit that would need the route.
     if (status === 403) return true;
     const isAboutTable = status === 409 || (refusal instanceof CatalogError && refusal.type === "NoSuchTableException");

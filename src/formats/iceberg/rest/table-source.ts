@@ -5,7 +5,7 @@ import type { MetadataVersion } from "../operations/table-operations.js";
 import { toMetadata } from "../metadata/metadata-parser.js";
 import type { RestCall, RestClient } from "./client.js";
 import type { CommitRequest } from "./requests.js";
-import { CatalogError, readReply, type Reply } from "../../http/transport.js";
+import { CatalogError, readReply, statusOf, type Reply } from "../../http/transport.js";
 import { multiValuedHeaders, settings, storageCredentials, type Settings, type StorageCredential } from "./settings.js";
 
 export const TABLE_ROUTE = "namespaces/{namespace}/tables/{table}";
@@ -71,8 +71,7 @@ export class TableSource {
     try {
       return await this.call(method, verb, { ...rest, bearer });
     } catch (error) {
-      if (bearer === undefined || !(error instanceof CatalogError && [401, 419].includes(error.status ?? 0)))
-        throw error;
+      if (bearer === undefined || ![401, 419].includes(statusOf(error) ?? 0)) throw error;
       this.#exchanged = undefined;
       // A failure of this load must not pass for the outcome of the call.
       const renewed = (await this.load(true).catch(() => undefined)) && (await this.#bearer());

@@ -9,12 +9,12 @@ import type { DataFile } from "../../../model/table/data-file.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import type { Commit } from "../../format.js";
 import type { Position } from "../../snapshot.js";
-import { DATA, readManifestList } from "../manifest/manifest-list.js";
-import { ADDED, readDeletedEntries, readManifest, type LiveEntry } from "../manifest/manifest.js";
+import { readManifestList } from "../manifest/manifest-list.js";
+import { ADDED, isData, readDeletedEntries, readManifest, type LiveEntry } from "../manifest/manifest.js";
 import type { TableFiles } from "../manifest/table-files.js";
 import type { SnapshotJson } from "../metadata/metadata.js";
-import { ancestry } from "../metadata/snapshot-refs.js";
-import { parentIdOf, versionOf } from "../metadata/snapshots.js";
+import { ancestorsOf } from "../metadata/snapshot-refs.js";
+import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
 import { MissingFileError } from "../util/errors.js";
 import { withDeletes } from "./plan.js";
 import type { IcebergSnapshot } from "./snapshot.js";
@@ -25,8 +25,7 @@ export async function commitsSince(
   head: IcebergSnapshot,
 ): Promise<Commit[] | "expired" | "diverged"> {
   const { table, source } = head.parts;
-  const byId = new Map(source.metadata.snapshots.map((snapshot) => [snapshot["snapshot-id"], snapshot]));
-  const line = Array.from(ancestry(source.metadata, head.snapshotId), (id) => byId.get(id)!).reverse();
+  const line = ancestorsOf(source.metadata, head.snapshotId).reverse();
   const index = line.findIndex((snapshot) => snapshot["snapshot-id"] === position.snapshotId);
   if (index >= 0) return (await describeAll(head, line.slice(index + 1), line[index])) ?? "expired";
 
@@ -38,7 +37,9 @@ export async function commitsSince(
   try {
     if (!first || !(await isChildOf(table, first, position))) {
       const isLater =
-        first && (versionOf(first) > position.version || (versionOf(first) === 0 && !byId.has(position.snapshotId)));
+        first &&
+        (versionOf(first) > position.version ||
+          (versionOf(first) === 0 && !findSnapshot(source.metadata, position.snapshotId)));
       return isLater ? "expired" : "diverged";
     }
     const later = await describeAll(head, rest, first);
@@ -60,11 +61,8 @@ export async function filesBefore({ parts: { table, snapshot } }: IcebergSnapsho
   const manifests = await readManifestList(table, snapshot);
   const kept = await mapInParallel(manifests, (it) => readManifest(table, it, (entry) => !isAddedBy(snapshot, entry)));
   const entries = [...kept.flat(), ...marked.removed];
-  return withDeletes(
-    table,
-    entries.filter(isData),
-    entries.filter((entry) => !isData(entry)),
-  );
+  const deletes = entries.filter((entry) => !isData(entry));
+  return withDeletes(table, entries.filter(isData), deletes);
 }
 
 /**
@@ -108,8 +106,4 @@ async function markedEntries(table: TableFiles, snapshot: SnapshotJson): Promise
 
 function isAddedBy(snapshot: SnapshotJson, entry: LiveEntry): boolean {
   return entry.status === ADDED && entry.snapshot_id === snapshot["snapshot-id"];
-}
-
-function isData(entry: LiveEntry): boolean {
-  return entry.data_file.content === DATA;
 }

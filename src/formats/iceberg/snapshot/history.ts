@@ -1,6 +1,6 @@
 import type { CommitInfo } from "../../format.js";
 import { alterationsOf, type Alteration } from "../metadata/metadata-commit-ids.js";
-import { ancestry, refsOf, requireRef } from "../metadata/snapshot-refs.js";
+import { ancestorIds, refsOf, requireRef } from "../metadata/snapshot-refs.js";
 import { oldestFirst, parentIdOf, versionOf } from "../metadata/snapshots.js";
 import { MAIN, type TableMetadata } from "../metadata/metadata.js";
 import { describeSummary } from "../manifest/summary.js";
@@ -12,7 +12,7 @@ const CLOCK_SKEW_MS = 60_000;
 export function branchHistory(metadata: TableMetadata, branch: string): CommitInfo[] {
   const commits = historyOf(metadata);
   if (branch !== MAIN) {
-    const line = ancestry(metadata, requireRef(metadata, branch, "branch")["snapshot-id"]);
+    const line = ancestorIds(metadata, requireRef(metadata, branch, "branch")["snapshot-id"]);
     return commits.filter(({ snapshotId }) => line.has(snapshotId!));
   }
   const branches = unpublished(metadata);
@@ -54,7 +54,7 @@ function unpublished(metadata: TableMetadata): Map<bigint, string> {
   const published = new Set(metadata["snapshot-log"].map((entry) => entry["snapshot-id"]));
   const branches = new Map<bigint, string>();
   for (const [name, ref] of refsOf(metadata)) {
-    for (const id of ref.type === "branch" ? ancestry(metadata, ref["snapshot-id"]) : []) {
+    for (const id of ref.type === "branch" ? ancestorIds(metadata, ref["snapshot-id"]) : []) {
       if (name === MAIN) published.add(id);
       if (!published.has(id) && !branches.has(id)) branches.set(id, name);
     }

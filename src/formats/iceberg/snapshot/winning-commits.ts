@@ -7,8 +7,8 @@ import { MissingFileError } from "../util/errors.js";
 import { IcebergFile } from "./data-file.js";
 import { DeleteIndex } from "../manifest/delete-index.js";
 import { findSnapshot, parentIdOf, versionOf } from "../metadata/snapshots.js";
-import { DATA, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
-import { ADDED, fileKey, readManifest, type LiveEntry } from "../manifest/manifest.js";
+import { readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
+import { ADDED, fileKey, isData, readManifest, type LiveEntry } from "../manifest/manifest.js";
 import type { SnapshotJson, TableMetadata } from "../metadata/metadata.js";
 import { APP_VERSION_PREFIX, CREATION_ID } from "../metadata/properties.js";
 import type { IcebergSnapshot } from "./snapshot.js";
@@ -159,7 +159,6 @@ export function describe(
   parent?: SnapshotJson,
 ): Commit {
   const summary = summarize(snapshot);
-  const isData = (entry: LiveEntry): boolean => entry.data_file.content === DATA;
   const files = (entries: LiveEntry[]): IcebergFile[] =>
     entries.filter(isData).map((entry) => new IcebergFile(entry, table.resolved));
   const gone = new Set(files(removed).map((file) => file.location));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../../../util/errors.js";
+import { withoutUndefined } from "../../../util/objects.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import { MAX_NAME } from "./keys.js";
 
@@ -23,8 +24,7 @@ const sqlOptions = z.strictObject({
 
 /** The options with their defaults. The message of an error quotes no value, as any may be a secret. */
 export function readOptions(options: CatalogOptions): z.infer<typeof sqlOptions> {
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  const { data, error } = sqlOptions.safeParse(Object.fromEntries(given));
+  const { data, error } = sqlOptions.safeParse(withoutUndefined(options));
   if (data) return data;
   const { path, message } = error.issues[0]!;
   throw new InputError(`The option ${["catalog", ...path].join(".")} is wrong for a SQL catalog: ${message}.`);

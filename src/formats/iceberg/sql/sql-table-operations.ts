@@ -9,14 +9,14 @@
 //
 // Specification: "Metastore Tables".
 
-import { ConflictError, CorruptTableError, type UnsupportedError } from "../../../util/errors.js";
+import { CorruptTableError, type UnsupportedError } from "../../../util/errors.js";
 import { warnOf } from "../../../util/warnings.js";
 import { asCleanup } from "../../../storage/cancellation.js";
 import { InDoubtError } from "../../../storage/database/database.js";
 import { shown } from "../../catalog-errors.js";
 import { RelocatedError, type Name } from "../../catalog.js";
 import type { FormatContext } from "../../format.js";
-import { applyUpdates, isMet } from "../metadata/updates.js";
+import { applyUpdates, checkRequirements } from "../metadata/updates.js";
 import type {
   CommitOutcome,
   Edit,
@@ -167,8 +167,7 @@ export class SqlTableOperations implements TableOperations {
   /** Writes the metadata file of an edit. Nothing points to it yet. */
   async write(base: MetadataVersion | undefined, edit: Edit): Promise<PointedVersion> {
     const { store, environment } = this.#context;
-    const unmet = edit.requirements.find((requirement) => !isMet(requirement, base?.metadata));
-    if (unmet) throw new ConflictError(`The table no longer meets the commit's requirement ${unmet.type}.`);
+    checkRequirements(edit.requirements, base?.metadata);
     this.checkWritable();
     const metadata = applyUpdates(base?.metadata, edit.updates, edit.timestamp);
     return writeVersion(store, base as PointedVersion | undefined, metadata, environment.uuid());
