@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { DIALECTS } from "../util/sql-dialects.js";
 import type { At } from "../table/shared/time-travel.js";
+import { PROVIDERS } from "../formats/providers.js";
 import { withConnection, type ConnectionFlags } from "./connection.js";
 
 /** A command on one table, with `--json` and examples. */
@@ -8,15 +9,18 @@ export function tableCommand(name: string, description: string, examples: readon
   const command = new Command(name)
     .description(description)
     .argument("<table>", "the table's folder or URL, or its name in the --catalog")
-    .option("--json", "print one JSON object a line");
-  return withConnection(command).addHelpText(
-    "after",
-    `\nExamples:\n${examples.map((example) => `  varve ${name} ${example}`).join("\n")}`,
-  );
+    .addOption(jsonOption());
+  const lines = examples.map((example) => `  varve ${name} ${example}`);
+  return withConnection(command).addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
 }
 
+export const jsonOption = (): Option => new Option("--json", "print one JSON object per line");
+
 export const dialectOption = (): Option =>
-  new Option("--dialect <name>", "whose SQL it is (default: duckdb)").choices(DIALECTS);
+  new Option("--dialect <name>", "the dialect of the SQL (default: duckdb)").choices(DIALECTS);
+
+export const formatOption = (flags: string, description: string): Option =>
+  new Option(flags, description).choices(Object.keys(PROVIDERS));
 
 export interface Flags extends ConnectionFlags {
   readonly json?: boolean;

@@ -7,7 +7,7 @@ import { reasonOf, sync } from "../storage/disk.js";
 import { checkLocalFile } from "../storage/location.js";
 import type { BadRowOptions, WorkOptions } from "../table/shared/options.js";
 import { ConflictError, InputError, StorageError } from "../util/errors.js";
-import { badRowSpeller } from "./bad-rows-text.js";
+import { badRowFormatter } from "./bad-rows-text.js";
 import { withProgress } from "./terminal.js";
 
 export interface BadRowFlags {
@@ -19,8 +19,8 @@ export const BAD_ROWS_FLAG = [
   "put the rows that do not fit in this new .csv or .jsonl file, and commit the rest",
 ] as const;
 
-/** Text is handed to the file in pieces of about this many characters. */
-const PIECE_LENGTH = 2 ** 19;
+/** Rows are buffered, and written to the file once they come to about this many characters. */
+const BUFFER_LENGTH = 2 ** 19;
 
 /** As `withProgress`, for a load whose bad rows go to the file at `path`, if one is given. */
 export async function withBadRows<T>(
@@ -42,11 +42,11 @@ export async function withBadRows<T>(
   const existing = onDisk(() => fs.statSync(path, { throwIfNoEntry: false }));
   checkUnused(path, existing, source);
   const file = onDisk(() => fs.openSync(path, existing ? "a" : "ax"));
-  const spell = badRowSpeller(path, source.delimiter);
-  let [piece, mayHaveCommitted] = ["", false];
+  const format = badRowFormatter(path, source.delimiter);
+  let [buffer, mayHaveCommitted] = ["", false];
   const flush = (): void => {
-    onDisk(() => fs.writeFileSync(file, piece));
-    piece = "";
+    onDisk(() => fs.writeFileSync(file, buffer));
+    buffer = "";
   };
   try {
     await sync(dirname(resolve(path))).catch(fail);
@@ -54,8 +54,8 @@ export async function withBadRows<T>(
       load({
         ...work,
         onBadRow(row, error) {
-          piece += spell(row, error);
-          if (piece.length >= PIECE_LENGTH) flush();
+          buffer += format(row, error);
+          if (buffer.length >= BUFFER_LENGTH) flush();
         },
         onProgress(progress) {
           work.onProgress?.(progress);

@@ -5,24 +5,27 @@ import type { InputError } from "../util/errors.js";
 import { rowLine } from "./output.js";
 import { printable } from "./terminal.js";
 
-/** Holds a row that has no columns. No table has this column, so the row is refused again until it is mended. */
+/**
+ * The column for a bad row that could not be split into columns. No table has this column, so loading the file of bad
+ * rows refuses the row again until someone corrects it.
+ */
 const TEXT_COLUMN = "_varve_text";
 
 /** A row of a file, as `onBadRow` gets it: its values, or its text. */
 type BadRow = Record<string, unknown> | string;
 
-/** Gives the text of each bad row in turn, for a file of this name. */
-export function badRowSpeller(
+/** Returns a function that formats each bad row as CSV or JSON Lines, according to the file's extension. */
+export function badRowFormatter(
   path: string,
   delimiter: string | undefined,
 ): (row: unknown, error: InputError) => string {
   const extension = extname(path).toLowerCase();
   const usual = { ".csv": ",", ".tsv": "\t" }[extension];
-  const spell = usual ? csvSpeller(delimiter ?? usual) : jsonLine;
-  return (row, error) => spell(typeof row === "string" ? row : withoutCause(row as object), error);
+  const format = usual ? csvFormatter(delimiter ?? usual) : jsonLine;
+  return (row, error) => format(typeof row === "string" ? row : withoutCause(row as object), error);
 }
 
-/** A row from an earlier file of bad rows loses its old cause. */
+/** Removes the old cause from a row that was loaded from an earlier file of bad rows. */
 function withoutCause(row: object): Record<string, unknown> {
   return Object.fromEntries(Object.entries(row).filter(([name]) => name !== CAUSE_COLUMN));
 }
@@ -48,7 +51,7 @@ function isJsonObject(text: string): boolean {
 }
 
 /** The first row decides the header. A row with other columns is one cell of text, so that none of it is lost. */
-function csvSpeller(delimiter: string): (row: BadRow, error: InputError) => string {
+function csvFormatter(delimiter: string): (row: BadRow, error: InputError) => string {
   let header: readonly string[] | undefined;
   const line = (cells: readonly (string | null)[]): string =>
     toCsvLine(

@@ -99,7 +99,7 @@ export async function openTarget<F extends ConnectionFlags & SparkOptions & { re
 }
 
 /** How another command names this table, quoted for a shell and without a password. */
-export function targetWords(table: string, { catalog }: ConnectionFlags): string {
+export function targetArguments(table: string, { catalog }: ConnectionFlags): string {
   return [table, ...(catalog === undefined ? [] : ["--catalog", withoutPassword(catalog)])].map(shellWord).join(" ");
 }
 

@@ -1,7 +1,7 @@
 import { toJson } from "../model/values/row-text.js";
 import type { WriteResult } from "../table/shared/options.js";
 import { describeChanged } from "../table/statements/new-files/new-files.js";
-import { count, print, printable, report } from "./terminal.js";
+import { count, counted, print, printable, report } from "./terminal.js";
 
 /** Snapshot ids are text, since most readers of JSON would round them. */
 export function jsonLine(record: object): string {
@@ -25,17 +25,16 @@ export function printResult(result: Partial<WriteResult>, json: boolean | undefi
   if (result.committed === false)
     return print(`Nothing to change${rejected || skipped}. The table is at version ${result.version}.\n`);
   const effects = [
-    [result.rowsInserted, "row", "inserted"],
-    [result.rowsUpdated, "row", "updated"],
-    [result.rowsDeleted, "row", "deleted"],
-    [result.rowsRejected, "row", "rejected"],
-    [result.loadedFiles?.length, "file", "loaded"],
-    [result.filesSkipped, "file", "skipped"],
-    [result.filesAdded, "file", "added"],
-    [result.filesRemoved, "file", "removed"],
-    [result.filesMasked, "file", "masked"],
-  ] as const;
-  const said = effects.flatMap(([amount = 0, noun, verb]) => (amount > 0 ? `${count(amount, noun)} ${verb}` : []));
+    counted(result.rowsInserted, "row", "inserted"),
+    counted(result.rowsUpdated, "row", "updated"),
+    counted(result.rowsDeleted, "row", "deleted"),
+    counted(result.rowsRejected, "row", "rejected"),
+    counted(result.loadedFiles?.length, "file", "loaded"),
+    counted(result.filesSkipped, "file", "skipped"),
+    counted(result.filesAdded, "file", "added"),
+    counted(result.filesRemoved, "file", "removed"),
+    counted(result.filesMasked, "file", "masked"),
+  ].filter(Boolean);
   const done = result.committed ? `Committed version ${result.version}` : "Not yet committed";
-  return print(`${done}${said.length > 0 ? `: ${said.join(", ")}` : ""}.\n`);
+  return print(`${done}${effects.length > 0 ? `: ${effects.join(", ")}` : ""}.\n`);
 }

@@ -4,10 +4,16 @@ import { byteSize, count, note, print, printable, report } from "./terminal.js";
 /** How often a line says how far a copy or the changes have come. */
 const REPORT_MS = 5000;
 
-/** With `json`, every commit is reported. */
+/**
+ * Returns a listener that prints the progress of a replication: a line every few seconds, or with `json` every commit.
+ */
 export function progressPrinter(json: boolean): (progress: ReplicationProgress) => void {
   let [next, changes, lagMs, isQuiet] = [0, 0, 0, false];
-  const isDue = (): boolean => performance.now() >= next && Boolean((next = performance.now() + REPORT_MS));
+  const isDue = (): boolean => {
+    if (performance.now() < next) return false;
+    next = performance.now() + REPORT_MS;
+    return true;
+  };
   return (progress) => {
     const isFirst = progress.type === "copying" && progress.rows === 0;
     if (progress.type === "copying" && !isDue() && !isFirst) return;
@@ -42,7 +48,7 @@ export function progressPrinter(json: boolean): (progress: ReplicationProgress) 
   };
 }
 
-export async function printResult(result: ReplicateResult, json: boolean): Promise<void> {
+export async function printReplicationResult(result: ReplicateResult, json: boolean): Promise<void> {
   if (json) return print(`${JSON.stringify({ type: "done", ...result })}\n`);
   const { position, rowsCopied, changes, comparisons = [] } = result;
   await print(`Caught up to ${position}: copied ${count(rowsCopied, "row")}, applied ${count(changes, "change")}.\n`);

@@ -22,7 +22,12 @@ export function withRowOutput(command: Command): Command {
       "--output <file>",
       "a .parquet, .csv, .tsv, .json, .jsonl, .xlsx or .csv.gz file, or a folder/, in any store",
     )
-    .addOption(new Option("--file-format <format>", "where no extension says it").choices([...FOLDER_FORMATS, "xlsx"]))
+    .addOption(
+      new Option("--file-format <format>", "the format, if the file's extension does not show it").choices([
+        ...FOLDER_FORMATS,
+        "xlsx",
+      ]),
+    )
     .option("--partition-by <columns>", "write a folder, with a key=value folder for each value", commaList)
     .option("--gzip", "compress the text files of a folder")
     .option("--overwrite", "replace an earlier export in the folder")
@@ -57,7 +62,7 @@ export async function printRows<Rows extends RowStream<Record<string, unknown>>>
   return rows;
 }
 
-/** Lines go out in blocks, but none waits for rows that are yet to come. */
+/** Prints rows as JSON Lines. Lines are written in blocks, but a line is never held back to wait for further rows. */
 export async function printJsonLines(rows: AsyncIterable<object>): Promise<void> {
   let text = "";
   const flush = (): Promise<void> => {

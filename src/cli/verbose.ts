@@ -1,11 +1,11 @@
 import { subscribe } from "node:diagnostics_channel";
 import type { CommitEvent, MaintenanceEvent, RequestEvent, RuntimeEvent } from "../util/events.js";
-import { byteSize, count, note, printable, report } from "./terminal.js";
+import { byteSize, CLEAR_LINE, count, counted, note, printable, report, showsProgress } from "./terminal.js";
 
 /** Prints every event of the process to standard error from now on. */
 export function printEvents(): void {
   // A line of progress may be showing, which the event's line then replaces.
-  const start = process.stderr.isTTY && process.env.TERM !== "dumb" ? "\r\x1b[K" : "";
+  const start = showsProgress() ? CLEAR_LINE : "";
   subscribe("varve", (event) => note(start + eventLine(event as RuntimeEvent)));
 }
 
@@ -31,7 +31,7 @@ export function eventLine(event: RuntimeEvent): string {
   return printable(`[${event.type}] ${parts.filter(Boolean).join(", ")}${table}`);
 }
 
-/** A part that is not text is left out. */
+/** A part of an event's line. One that is not a string is left out. */
 type Part = string | false | 0 | undefined;
 
 function partsOf(event: RuntimeEvent): Part[] {
@@ -92,8 +92,4 @@ function maintenanceParts(event: MaintenanceEvent): Part[] {
     counted(event.filesDeleted, "file", "deleted"),
     event.bytesDeleted && `${byteSize(event.bytesDeleted)} freed`,
   ];
-}
-
-function counted(amount: number | undefined, noun: string, verb: string): Part {
-  return amount ? `${count(amount, noun)} ${verb}` : undefined;
 }

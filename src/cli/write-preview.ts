@@ -1,9 +1,9 @@
 import { formatName } from "../model/types/types.js";
 import type { WritePreview } from "../table/preview-write.js";
 import { jsonLine } from "./output.js";
-import { byteSize, count, print, printable } from "./terminal.js";
+import { byteSize, count, print, printLines } from "./terminal.js";
 
-/** The JSON has them all. */
+/** The number of files that are listed as text. With `--json`, all are listed. */
 const MAX_FILES = 20;
 
 /** Prints what a load would do, and then throws the error that it would stop at, if any. */
@@ -12,12 +12,7 @@ export async function printPreview(preview: WritePreview, json: boolean | undefi
   if (json) {
     const { message, file, line, row, column } = error ?? {};
     await print(jsonLine({ ...preview, error: error ? { message, file, line, row, column } : null }));
-  } else
-    await print(
-      linesOf(preview)
-        .map((line) => `${printable(line)}\n`)
-        .join(""),
-    );
+  } else await printLines(linesOf(preview));
   if (error) throw error;
 }
 

@@ -31,6 +31,8 @@ export interface FormatProvider {
   readonly firstVersion: number;
   /** The type that a new table takes in place of each type that the format lacks. */
   readonly substituteTypes: Readonly<Partial<Record<Type["kind"], (typeof PLAIN_KINDS)[number]>>>;
+  /** Whether the format records the length of a `char` or `varchar` column. */
+  readonly limitsText: boolean;
   /** The columns that a user has declared, as this format states them. It throws for a declaration that it lacks. */
   declare(schema: Schema): Schema;
   /** A new table as this format states it. */

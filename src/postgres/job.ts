@@ -1,5 +1,5 @@
 import type { Name } from "../formats/catalog.js";
-import type { Warehouse } from "../sql/session/open-warehouse.js";
+import type { Warehouse } from "../sql/session/warehouse.js";
 import type { ReplicateOptions } from "./options.js";
 
 /** One call of `replicate`, with what its sessions pass on to each other. Losing any of it costs no row. */

@@ -33,8 +33,8 @@ export function executorOf({ spark, sparkCatalog }: SparkOptions, engine: Engine
       return new SparkQuery(server, columns, (job) => translatedSql(server, job, text, columns, inputs));
     },
     async prepareWritten(query, columns) {
-      const { SparkQuery, ownSql } = await import("./query.js");
-      return new SparkQuery(server, columns, (job) => ownSql(server, job, query, columns));
+      const { SparkQuery, passThroughSql } = await import("./query.js");
+      return new SparkQuery(server, columns, (job) => passThroughSql(server, job, query, columns));
     },
     refuse,
     close: () => server.close(),

@@ -4,12 +4,13 @@ import type { Schema } from "../model/types/types.js";
 import type { Batch } from "../model/types/values.js";
 import type { ExecutorQuery, QueryInput, WrittenQuery } from "../table/executor.js";
 import type { ScanTask } from "../table/run/row-stream.js";
+import { quoteSparkName } from "../util/sql-fragment.js";
 import { dialectOf } from "./dialects/dialects.js";
 import type { Job } from "./connect/job.js";
 import type { SparkServer } from "./connect/server.js";
 import { SparkQuerySource } from "./sources/query-source.js";
 import { openRows } from "./sources/sources.js";
-import { refuse, sparkCast, sparkName } from "./translate/text.js";
+import { refuse, sparkCast } from "./translate/text.js";
 import { convert } from "./translate/casts.js";
 import type { TranslatedQuery } from "./translate/context.js";
 import { translateQuery } from "./translate/query.js";
@@ -66,13 +67,18 @@ export async function translatedSql(
   return `SELECT ${items.join(", ")} FROM (${sql})`;
 }
 
-/** The same for a query that is in Spark's SQL already. */
-export async function ownSql(server: SparkServer, job: Job, query: WrittenQuery, wanted: Schema): Promise<string> {
+/** Spark's SQL for a query that the user wrote in Spark's SQL. Only its tables and parameters are replaced. */
+export async function passThroughSql(
+  server: SparkServer,
+  job: Job,
+  query: WrittenQuery,
+  wanted: Schema,
+): Promise<string> {
   const tables: string[] = [];
   for (const { origin } of query.tables) {
     const { columns, sql } = await open(server, job, origin!);
     tables.push(
-      `(SELECT ${columns.map(({ name }, index) => `c${index} AS ${sparkName(name)}`).join(", ")} FROM (${sql}))`,
+      `(SELECT ${columns.map(({ name }, index) => `c${index} AS ${quoteSparkName(name)}`).join(", ")} FROM (${sql}))`,
     );
   }
   const items = wanted.map(({ type }, index) => `${sparkCast(`c${index}`, type)} AS c${index}`);
@@ -91,6 +97,6 @@ async function open(server: SparkServer, job: Job, origin: QueryInput): Promise<
   const pin = await dialect.pin(place, state);
   if (pin === undefined && !isNewest) refuse("Reading a branch whose columns have changed since its last commit");
   const { schema } = state.configuration;
-  const items = schema.map(({ name }, index) => `${sparkName(name)} AS c${index}`);
+  const items = schema.map(({ name }, index) => `${quoteSparkName(name)} AS c${index}`);
   return { columns: schema, sql: `SELECT ${items.join(", ")} FROM ${dialect.name(job, place)} ${pin ?? ""}` };
 }

@@ -2,7 +2,8 @@
 import type { SparkToken } from "../model/values/spark-tokens.js";
 import type { WrittenQuery } from "../table/executor.js";
 import { isDate, isUint8Array } from "../util/built-ins.js";
-import { refuse, sparkLiteral, sparkName, sparkText } from "./translate/text.js";
+import { quoteSparkName } from "../util/sql-fragment.js";
+import { refuse, sparkLiteral, sparkText } from "./translate/text.js";
 
 /** `tables` has the SQL that stands for each of the query's tables. */
 export function writtenSql({ tokens, tables: places }: WrittenQuery, tables: readonly string[]): string {
@@ -11,14 +12,14 @@ export function writtenSql({ tokens, tables: places }: WrittenQuery, tables: rea
   );
   for (const [index, { span, alias }] of places.entries()) {
     pieces.fill("", ...span);
-    pieces[span[0]] = ` ${tables[index]}${alias === undefined ? "" : ` AS ${sparkName(alias)}`} `;
+    pieces[span[0]] = ` ${tables[index]}${alias === undefined ? "" : ` AS ${quoteSparkName(alias)}`} `;
   }
   return pieces.join("");
 }
 
 function spell({ kind, text, value }: SparkToken, index: number, tokens: readonly SparkToken[]): string {
   if (kind === "string") return tokens[index - 1]?.kind === "string" ? ` ${sparkText(text)}` : sparkText(text);
-  if (kind === "name") return sparkName(text);
+  if (kind === "name") return quoteSparkName(text);
   if (kind === "hint") return ` /*+${text}*/ `;
   if (kind !== "value") return text;
   const before = (back: number): string | undefined =>

@@ -16,7 +16,7 @@ import { Calls, unobservedFailure, type SqlCall } from "./session/calls.js";
 import { Cursor, nameIn } from "./tokens/cursor.js";
 import { runLakeTransaction, type LakeTransaction, type LakeTransactionResult } from "./session/lake-transaction.js";
 import { OpenTransaction } from "./session/open-transaction.js";
-import { placedAmong, pointAt } from "./tokens/error-positions.js";
+import { withPositionAmong, pointAt } from "./tokens/error-positions.js";
 import { done, readingOptions, report, type StatementOutcome } from "./session/results.js";
 import { Scope } from "./session/scope.js";
 import { endsInTransaction, readToEnd, textOf, TRANSACTION_WORDS } from "./session/script.js";
@@ -25,9 +25,9 @@ import { runStatement } from "./statements/statements.js";
 import { parseStatement } from "./parser/statement.js";
 import type { Token } from "./tokens/token.js";
 import { tokenize, type Parameters } from "./tokens/tokens.js";
-import type { Warehouse } from "./session/open-warehouse.js";
 import { cancellable } from "../storage/cancellation.js";
 import { untilAborted } from "../util/abort.js";
+import type { Warehouse } from "./session/warehouse.js";
 
 /** A connection to a warehouse. Its statements run in the order of their calls, and share any transaction that is open. */
 export class Lake<Connection = unknown> {
@@ -173,7 +173,7 @@ export class Lake<Connection = unknown> {
             await readToEnd(this.#warehouse.runtime, outcome, options);
           yield outcome;
         } catch (error) {
-          throw placedAmong(error, tokens);
+          throw withPositionAmong(error, tokens);
         }
       }
     } catch (error) {

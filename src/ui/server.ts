@@ -14,13 +14,13 @@ import { ANSWERS } from "./answers/answers.js";
 import { Tables, type Scope } from "./answers/tables.js";
 import type { Failure, Question } from "./shared/protocol.js";
 
-/** The bundler puts them here. */
+/** The page's script and styles, which scripts/bundle.js fills in. */
 declare const PAGE_FILES: { readonly script: string; readonly styles: string };
 
 export interface ServerOptions extends Scope {
-  /** With 0, any that is free. */
+  /** The port to listen on. With 0, any free port is used. */
   readonly port: number;
-  /** Stops the start. */
+  /** Cancels the server's start-up. */
   readonly signal: AbortSignal;
   /** Is given each error that is a bug in Varve. The page is not told its text. */
   readonly onFault: (error: unknown) => void;

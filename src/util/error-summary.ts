@@ -33,7 +33,9 @@ function reasonOf(error: unknown): string | undefined {
   return undefined;
 }
 
-/** Anything but a short identifier might be text from a row or a server. */
+/**
+ * The value, if it is a short identifier. Anything else might be text from a row or a server, which no event may hold.
+ */
 function wordOf(value: unknown): string | undefined {
   return typeof value === "string" && /^[A-Za-z]\w{0,63}$/.test(value) ? value : undefined;
 }

@@ -5,7 +5,10 @@ import type { Emit, RequestEvent, Service } from "./events.js";
 /** What an event says of a request. It has no path or query, which can hold partition values and signatures. */
 interface Sent extends Pick<RequestEvent, "method" | "host"> {
   readonly attempt?: number | undefined;
-  /** Stands for the attempt, where an SDK passes nothing else on. See `willSend`. */
+  /**
+   * The request's abort signal. An SDK passes nothing else through, so the attempt's number is looked up by it: see
+   * `willSend`.
+   */
   readonly signal?: object | undefined;
   readonly bytes?: number | undefined;
 }

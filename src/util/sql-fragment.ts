@@ -96,12 +96,25 @@ sql.raw = (text: string): Sql => new Sql([text], []);
 
 /** A column's name, or a path into a struct, quoted. */
 sql.column = (...path: string[]): Sql =>
-  withSparkParts(new Sql([path.map(quoteName).join(".")], []), [
-    path.map((name) => `\`${name.replaceAll("`", "``")}\``).join("."),
-  ]);
+  withSparkParts(new Sql([path.map(quoteName).join(".")], []), [path.map(quoteSparkName).join(".")]);
 
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** A string in standard SQL, where a quote is doubled. */
+export function quoteText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+/** A name in Spark's SQL, which uses backticks. */
+export function quoteSparkName(name: string): string {
+  return `\`${name.replaceAll("`", "``")}\``;
+}
+
+/** A string in Spark's SQL, where a backslash escapes. */
+export function quoteSparkText(text: string): string {
+  return `'${text.replace(/['\\]/g, "\\$&")}'`;
 }
 
 export function toSql(expression: string | Sql, what: string): Sql {

@@ -1,4 +1,4 @@
-import { sparkTypeName } from "../../src/engine/expression/from-spark/typed.js";
+import { sparkTypeName } from "../../src/model/types/spark-names.js";
 
 /** The last statement's columns, with Spark's names for their types, and its rows as arrays. */
 export async function answerOf(lake, text) {

@@ -72,6 +72,12 @@ test("by keyboard alone: search the tables, open one, filter its rows, and go ba
   await page.getByRole("link", { name: "rows" }).press("Enter");
   await page.getByRole("link", { name: "Next" }).press("Enter");
   await textsOf(page, ".pager span").toEqual(["Rows 51 to 59"]);
+  // The last page has no "Next", so the focus goes to the link beside it, and from there to "Next" on the first page.
+  for (const label of ["Previous", "Next"]) {
+    await textsOf(page, ".pager :focus").toEqual([label]);
+    await page.keyboard.press("Enter");
+  }
+  await textsOf(page, ".pager span").toEqual(["Rows 51 to 59"]);
   await page.getByLabel("Filter").fill("id = 1");
   await page.getByLabel("As of").fill("first");
   await page.keyboard.press("Enter");

@@ -28,7 +28,7 @@ export function catalogOptionsOf(uri: string, settings: Readonly<Record<string, 
     throw new InputError(`Unknown catalog option ${quoted(unknown)}. They are: ${KEYS.join(", ")}, ${HEADER}NAME.`);
   }
   const namesSigning = "rest.signing-name" in settings || "rest.signing-region" in settings;
-  const signs = truthOf(settings, "rest.sigv4-enabled") ?? namesSigning;
+  const signs = booleanSetting(settings, "rest.sigv4-enabled") ?? namesSigning;
   // Secrets can also come from the environment, because other users can see the command line.
   const secrets =
     signs || "token" in settings || "credential" in settings
@@ -54,7 +54,7 @@ export function catalogOptionsOf(uri: string, settings: Readonly<Record<string, 
       : undefined,
     headers: Object.fromEntries(headers.map(([key, value]) => [key.slice(HEADER.length), value])),
     baseLocation: settings["base-location"],
-    vendedCredentials: truthOf(settings, "vended-credentials"),
+    vendedCredentials: booleanSetting(settings, "vended-credentials"),
     localFolder: settings["local-folder"],
   };
 }
@@ -76,7 +76,7 @@ function clientOf(credential: string): { clientId?: string; clientSecret: string
   return { clientId: colon < 0 ? undefined : credential.slice(0, colon), clientSecret: credential.slice(colon + 1) };
 }
 
-function truthOf(settings: Readonly<Record<string, string>>, key: string): boolean | undefined {
+function booleanSetting(settings: Readonly<Record<string, string>>, key: string): boolean | undefined {
   const text = settings[key]?.toLowerCase();
   if (text === undefined || text === "true" || text === "false") return text === undefined ? text : text === "true";
   throw new InputError(`The catalog option ${key} must be true or false.`);

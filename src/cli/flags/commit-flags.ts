@@ -12,7 +12,9 @@ export interface CommitFlags extends Pick<CommitOptions, "txn" | "isolation" | "
 export function withCommit(command: Command): Command {
   return command
     .option("--txn <app=version>", "do nothing if the table has this version of the application, or a later one", txn)
-    .addOption(new Option("--isolation <level>", "which rival commits make it run again").choices(ISOLATION_LEVELS))
+    .addOption(
+      new Option("--isolation <level>", "which concurrent commits make the write run again").choices(ISOLATION_LEVELS),
+    )
     .addOption(userMetadataOption())
     .option("--branch <name>", "write to this Iceberg branch");
 }

@@ -1,6 +1,6 @@
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import type { TableDefinition } from "../../table/locate/new-table.js";
-import { commaList, keyValue } from "../arguments.js";
+import { commaList, formatOption, keyValue } from "../arguments.js";
 
 /** The flags that define a new table, which `create` and `write` share. */
 export interface NewTableFlags extends Omit<TableDefinition, "properties"> {
@@ -12,7 +12,7 @@ export interface NewTableFlags extends Omit<TableDefinition, "properties"> {
 export function withNewTable(command: Command): Command {
   return command
     .option("--schema <columns>", "for a new table, such as 'id long not null, amount decimal(12,2)'")
-    .addOption(new Option("--format <format>", "for a new table (default: delta)").choices(["delta", "iceberg"]))
+    .addOption(formatOption("--format <format>", "for a new table (default: delta)"))
     .option("--partition-by <columns>", "for a new table; on Iceberg also day(c), bucket(n, c) and the like", commaList)
     .option("--cluster-by <columns>", "for a new Delta table: the columns by which optimize clusters it", commaList)
     .option("--sort-by <columns>", "for a new Iceberg table: its sort order, such as 'day(at), id desc'", commaList)

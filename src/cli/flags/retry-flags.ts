@@ -16,7 +16,7 @@ export function withRetry(command: Command): Command {
     ["--retry-max-attempts <n>", "attempts to commit, the first included (default: no limit)", attempts],
     ["--retry-min-interval <duration>", "the shortest pause between attempts (default: 5ms)", duration],
     ["--retry-max-interval <duration>", "the longest pause between attempts (default: 1s)", duration],
-    ["--retry-total-timeout <duration>", "how long to go on after the first failed attempt (default: 30m)", duration],
+    ["--retry-total-timeout <duration>", "how long to keep trying after the first failure (default: 30m)", duration],
   ] as const;
   for (const [flag, description, parse] of flags) {
     // Spark commits by its own rules, and would ignore these limits.

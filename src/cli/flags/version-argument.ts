@@ -5,12 +5,12 @@ import type { At } from "../../table/shared/time-travel.js";
 import { interruption } from "../terminal.js";
 import { atOf, withAt } from "../arguments.js";
 
-/** A version named by an argument, or else by the usual flags. */
+/** Adds an optional argument that names a version, and the flags that can name one instead. */
 export function withAtArgument(command: Command): Command {
   return withAt(command.argument("[at]", "a version's number, a snapshot id, a time, or a tag or branch"));
 }
 
-/** `flags` is absent for a command that does not have them. */
+/** The version that an argument or the flags name. `flags` is absent for a command that has no such flags. */
 export async function resolveAt(table: Table, text: string | undefined, flags?: At): Promise<At> {
   const at = atOf(flags ?? {});
   if (text === undefined) return at;

@@ -5,14 +5,14 @@ import { jsonLine } from "../output.js";
 import { byteSize, count, print, printable, report } from "../terminal.js";
 import type { Reporter } from "./rounds.js";
 
-/** Says what `maintain` did. While watching, it says only what is new: work that was done, and a fault once. */
+/** Prints what `maintain` did. With `--watch` it prints only what is new: work that was done, and each failure once. */
 export class Printer implements Reporter {
   hasFailed = false;
   hasPrinted = false;
   readonly #json: boolean;
   readonly #watch: boolean;
-  /** What was last said of each name, if that was no work. */
-  readonly #said = new Map<string, string>();
+  /** For each table whose last run did no work, a summary of what was printed, so that it is not printed again. */
+  readonly #lastSummaries = new Map<string, string>();
 
   constructor(json: boolean, watch: boolean) {
     this.#json = json;
@@ -23,8 +23,8 @@ export class Printer implements Reporter {
     const { steps } = result;
     this.hasFailed ||= !result.ok;
     const didWork = steps.some((step) => ["done", "partial"].includes(step.outcome) || step.version !== undefined);
-    const gist = didWork ? undefined : steps.map(({ task, outcome }) => `${task} ${outcome}`).join();
-    if (this.#watch && (isBusy || this.#isRepeat(table, gist) || steps.length === 0)) return;
+    const summary = didWork ? undefined : steps.map(({ task, outcome }) => `${task} ${outcome}`).join();
+    if (this.#watch && (isBusy || this.#isRepeat(table, summary) || steps.length === 0)) return;
     this.hasPrinted = true;
     if (this.#json) {
       const plain = steps.map(({ error, ...step }) => ({ ...step, ...(error && { error: plainError(error) }) }));
@@ -49,13 +49,13 @@ export class Printer implements Reporter {
   }
 
   keepOnly(names: ReadonlySet<string>): void {
-    for (const name of this.#said.keys()) if (!names.has(name)) this.#said.delete(name);
+    for (const name of this.#lastSummaries.keys()) if (!names.has(name)) this.#lastSummaries.delete(name);
   }
 
-  #isRepeat(name: string, gist: string | undefined): boolean {
-    if (gist !== undefined && this.#said.get(name) === gist) return true;
-    if (gist) this.#said.set(name, gist);
-    else this.#said.delete(name);
+  #isRepeat(name: string, summary: string | undefined): boolean {
+    if (summary !== undefined && this.#lastSummaries.get(name) === summary) return true;
+    if (summary) this.#lastSummaries.set(name, summary);
+    else this.#lastSummaries.delete(name);
     return false;
   }
 }

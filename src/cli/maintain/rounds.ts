@@ -13,7 +13,7 @@ import type { Targets } from "./targets.js";
 /** Versions and files also become due by ageing, so even a table that has not changed is looked at this often. */
 const AGEING_MS = 10 * 60_000;
 const LONGEST_BACK_OFF_MS = 5 * 60_000;
-/** Longer than the lease of a process that has died lasts. */
+/** How long a single run waits for another process's lease. The lease of a dead process expires sooner than this. */
 const LEASE_WAIT_MS = 5000;
 /** An open table holds its metadata in memory. The others are opened again in each round. */
 const MAX_OPEN_TABLES = 64;
@@ -32,19 +32,19 @@ export interface Reporter {
   ran(table: string, run: LeasedRun): Promise<void>;
   /** `name` is a table, a folder or a namespace. It is empty for the catalog itself. */
   failed(name: string, error: unknown): Promise<void>;
-  /** The names that still exist, so that nothing is remembered of the others. */
+  /** Is given the names that still exist, so that the reporter can forget the others. */
   keepOnly(names: ReadonlySet<string>): void;
 }
 
 interface Watched {
   context?: TableContext | undefined;
   /** The version that was newest when a run last finished, and when that was. */
-  settled?: { readonly version: number | bigint; readonly at: number } | undefined;
+  lastFinished?: { readonly version: number | bigint; readonly at: number } | undefined;
   failures: number;
   retryAt: number;
 }
 
-/** Goes over the tables, a round at a time. One table's failure never keeps the others from their share. */
+/** Maintains the tables in rounds. A failure on one table never keeps the others from their share of the time. */
 export class Rounds {
   readonly #targets: Targets;
   readonly #options: RoundOptions;
@@ -61,8 +61,8 @@ export class Rounds {
   }
 
   /**
-   * Each table gets an equal share of the time that is left, and at least one step. Those that need more go round again
-   * while there is time. True if the budget left work.
+   * Runs one round. Each table gets an equal share of the remaining time, and at least one step. Tables that need more
+   * are visited again while there is time. Returns true if work was left because the budget ran out.
    */
   async run(): Promise<boolean> {
     const { budgetMs, intervalMs, signal } = this.#options;
@@ -107,7 +107,7 @@ export class Rounds {
     return [...tables];
   }
 
-  /** Undefined if the table was passed over, or could not be read. */
+  /** Maintains one table. Returns undefined if the table was skipped or could not be read. */
   async #visit(name: string, budget: number): Promise<LeasedRun | undefined> {
     const { signal } = this.#options;
     const table = this.#tables.get(name) ?? { failures: 0, retryAt: -Infinity };
@@ -130,20 +130,20 @@ export class Rounds {
   async #maintain(name: string, table: Watched, budget: number): Promise<LeasedRun | undefined> {
     const { level, dryRun, signal } = this.#options;
     const at = this.#environment.elapsed();
-    if (table.settled && at - table.settled.at >= AGEING_MS) this.#close(table);
+    if (table.lastFinished && at - table.lastFinished.at >= AGEING_MS) this.#close(table);
     const context = table.context ?? (await this.#targets.open(name));
     if (context.owner !== undefined && !this.#targets.areNamed) return undefined;
     assertMayChangeFiles(context);
     const head = await context.format.load();
     const version = head.snapshotId ?? head.version;
     if (this.#options.intervalMs !== undefined && this.#open.size < MAX_OPEN_TABLES) this.#keepOpen(table, context);
-    if (table.settled?.version === version) return undefined;
+    if (table.lastFinished?.version === version) return undefined;
     // A watch comes back soon, so it can let a few versions gather before it expires them.
     const options = { budget, dryRun, signal, inBatches: this.#options.intervalMs !== undefined };
     const run = await underLease(context, options, (it) => maintain(context, level, it));
     // Only a handle that stays open can watch a dead process's lease lapse.
     if (run.isBusy) this.#keepOpen(table, context);
-    table.settled = run.result.ok && (run.result.finished || dryRun) ? { version, at } : undefined;
+    table.lastFinished = run.result.ok && (run.result.finished || dryRun) ? { version, at } : undefined;
     return run;
   }
 
@@ -159,7 +159,7 @@ export class Rounds {
   }
 
   #close(table: Watched): void {
-    table.context = table.settled = undefined;
+    table.context = table.lastFinished = undefined;
     this.#open.delete(table);
   }
 

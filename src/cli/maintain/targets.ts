@@ -12,7 +12,7 @@ import { InputError } from "../../util/errors.js";
 export interface Targets {
   /** Whether the user named each one, so that one that is missing or a mirror is an error. */
   readonly areNamed: boolean;
-  /** It need not look at a table that `isKnown`, to see that it is one. */
+  /** Finds the tables. A name for which `isKnown` is true is taken to be a table, without checking again. */
   search(isKnown: (name: string) => boolean): AsyncIterable<Found> | Iterable<Found>;
   open(name: string): Promise<TableContext>;
 }

@@ -7,7 +7,7 @@
 
 import type { RowMask } from "../../model/table/row-mask.js";
 import { viewOf } from "../../util/bytes.js";
-import { crc32 } from "../../util/crc32.js";
+import { crc32 } from "../../util/hashes.js";
 import { CorruptTableError, UnsupportedError } from "../../util/errors.js";
 import { encodeRoaring } from "./roaring-writer.js";
 import { decodeRoaring } from "./roaring.js";

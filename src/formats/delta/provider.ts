@@ -32,6 +32,7 @@ export const deltaProvider: FormatProvider = {
     uuid: "string",
     fixed: "binary",
   },
+  limitsText: true,
   declare: (schema) => schema,
   define: (table) => table,
   definingProperties({ configuration, protocol }) {

@@ -34,6 +34,7 @@ export const icebergProvider: FormatProvider = {
     byte: "int",
     short: "int",
   },
+  limitsText: false,
   declare: withDefaults,
   define: ({ comment, ...table }) => ({ ...table, properties: { ...table.properties, ...(comment && { comment }) } }),
   definingProperties({ configuration, protocol }) {

@@ -1,6 +1,6 @@
 import { toTwosComplement, toUtf8, uuidToBytes } from "../../util/bytes.js";
 import { civilFromDays, ticksPerDay } from "../values/calendar.js";
-import { murmur3 } from "../../util/murmur3.js";
+import { murmur3 } from "../../util/hashes.js";
 import { fractionDigits, isDated, isFloating, isTimestamp, spatialOf, type PrimitiveType } from "../types/types.js";
 import { floorDiv, type Value } from "../types/values.js";
 

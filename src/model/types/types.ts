@@ -108,6 +108,10 @@ export function spatialOf(type: Type): Spatial | undefined {
   return type.kind === "binary" ? type.spatial : undefined;
 }
 
+export function isInteger({ kind }: Type): boolean {
+  return kind === "byte" || kind === "short" || kind === "int" || kind === "long";
+}
+
 export function isFloating({ kind }: Type): boolean {
   return kind === "float" || kind === "double";
 }

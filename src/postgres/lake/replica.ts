@@ -4,7 +4,7 @@ import type { TableSnapshot } from "../../formats/snapshot.js";
 import { checkNames, type SchemaSpec } from "../../model/schema/schema-spec.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import type { Batch } from "../../model/types/values.js";
-import type { Warehouse } from "../../sql/session/open-warehouse.js";
+import type { Warehouse } from "../../sql/session/warehouse.js";
 import { createTable } from "../../table/create.js";
 import { KeyFinder } from "../../table/keys/key-finder.js";
 import type { TableDefinition } from "../../table/locate/new-table.js";

@@ -35,11 +35,11 @@ export function outcomeUnknown(error: VarveError): VarveError {
 }
 
 /** `isLoaded` says whether the file that Spark was reading is one to be loaded, rather than a table's. */
-type Kind = readonly [sign: RegExp, make: (message: string, isLoaded: boolean) => VarveError];
+type Kind = readonly [signature: RegExp, make: (message: string, isLoaded: boolean) => VarveError];
 
 const input = (message: string): VarveError => new InputError(message);
 
-/** The kinds of failure. The first whose pattern matches any of the strings from `signsOf` decides the error. */
+/** The kinds of failure. The first whose pattern matches any of the strings from `signaturesOf` decides the error. */
 const KINDS: readonly Kind[] = [
   [/^CommitStateUnknownException$/, (message) => outcomeUnknown(new StorageError(message))],
   [/^OPERATION_CANCELED|^SQLSTATE 42501/, (message) => new StorageError(message)],
@@ -80,7 +80,7 @@ const KINDS: readonly Kind[] = [
  * no condition for several failures, so the fixed words that start its message count too. A user's data comes only
  * after those words.
  */
-function signsOf({ classes, text, condition }: Thrown): string[] {
+function signaturesOf({ classes, text, condition }: Thrown): string[] {
   const names = classes.map((name) => name.slice(name.lastIndexOf(".") + 1));
   return [
     ...names,
@@ -117,7 +117,7 @@ export function failureOf(
 ): VarveError {
   const { code, details } = status;
   const server = `Spark at ${address.authority}`;
-  const shown = (text: string): string => gist(withoutSecrets(text, address));
+  const shown = (text: string): string => withoutTrace(withoutSecrets(text, address));
   if (code === UNAUTHENTICATED || code === PERMISSION_DENIED)
     return new StorageError(`${server} refused access: ${shown(details)} Check the token in the address.`);
   if (code === UNIMPLEMENTED)
@@ -137,8 +137,8 @@ export function failureOf(
   const said = [...new Set([reading ?? chain.at(-1)!, chain.at(-1)!])].map(({ text }) => shown(text)).join(" ");
   const path = reading?.condition!.parameters.path;
   const isLoaded = opening !== undefined || (path !== undefined && loaded.some((it) => isWithin(path, it)));
-  const signs = chain.flatMap(signsOf);
-  const [, make] = KINDS.find(([kind]) => signs.some((sign) => kind.test(sign))) ?? [];
+  const signatures = chain.flatMap(signaturesOf);
+  const [, make] = KINDS.find(([kind]) => signatures.some((signature) => kind.test(signature))) ?? [];
   // A failure of no known kind, such as the store's, may have come in the middle of the commit.
   return (
     make?.(`${opening === undefined ? "" : `Cannot open ${opening}. `}Spark says: ${said}`, isLoaded) ??
@@ -157,7 +157,7 @@ function pathOf(location: string): string {
 }
 
 /** The message without the stack trace, SQL or query plan that follows it. */
-function gist(details: string): string {
+function withoutTrace(details: string): string {
   return oneLine(details.split(/\n(?:\tat |== SQL|')|;\n/)[0]!);
 }
 

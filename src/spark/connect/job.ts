@@ -16,7 +16,7 @@ import { warnOf } from "../../util/warnings.js";
 export type Settings = Readonly<Record<string, string>>;
 
 /** The settings that the translation relies on, whatever the server's defaults are. */
-const MEANING: Settings = {
+const REQUIRED_SETTINGS: Settings = {
   "spark.sql.session.timeZone": "UTC",
   "spark.sql.ansi.enabled": "true",
   "spark.sql.storeAssignmentPolicy": "ANSI",
@@ -57,7 +57,7 @@ export class Job {
    * settings, refuses the plan.
    */
   #serverSession: string | undefined;
-  #unsent: Settings | undefined = MEANING;
+  #unsent: Settings | undefined = REQUIRED_SETTINGS;
   readonly #loaded: string[] = [];
   #opening: string | undefined;
   #hasCalled = false;
@@ -144,8 +144,9 @@ export class Job {
    * itself.
    */
   release(): Promise<void> {
-    const told = async (): Promise<unknown> => this.#hasCalled && this.#channel.ask("ReleaseSession", this.#caller);
-    return (this.#released ??= told()
+    const releaseSession = async (): Promise<unknown> =>
+      this.#hasCalled && this.#channel.ask("ReleaseSession", this.#caller);
+    return (this.#released ??= releaseSession()
       .catch(warnOf(this.engine.emit, "SPARK_NOT_RELEASED"))
       .then(() => this.#channel.close()));
   }
@@ -173,9 +174,9 @@ export class Job {
       timers = [setInterval(interrupt, INTERRUPT_EVERY_MS), setTimeout(() => call.cancel(), STOPPING_MS)];
       interrupt();
     };
-    const quiet = (): void => timers.forEach(clearTimeout);
+    const clearTimers = (): void => timers.forEach(clearTimeout);
     this.signal.addEventListener("abort", stop);
-    call.on("error", quiet).on("status", quiet);
+    call.on("error", clearTimers).on("status", clearTimers);
     try {
       for await (const { arrow } of call as AsyncIterable<Replies["ExecutePlan"]>) {
         if (arrow && !this.signal.aborted) yield* RecordBatchReader.from(new Uint8Array(arrow.stream));
@@ -186,7 +187,7 @@ export class Job {
       throw failureOf(error, this.#channel.address, await this.#causes(error), inputs);
     } finally {
       this.signal.removeEventListener("abort", stop);
-      quiet();
+      clearTimers();
       call.cancel();
     }
     this.signal.throwIfAborted();

@@ -80,7 +80,7 @@ export interface Replies {
   readonly ReleaseSession: object;
 }
 
-/** The `reach` of an interrupt that stops all that a session runs. */
+/** The `reach` of an interrupt that stops every operation of the session. */
 export const WHOLE_SESSION = 1;
 
 /** A call's path and codecs, in the order in which a gRPC client takes them. */

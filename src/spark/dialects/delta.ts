@@ -1,4 +1,5 @@
-import { refuse, sparkName, sparkPath } from "../translate/text.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
+import { refuse, sparkPath } from "../translate/text.js";
 import { hadoopLocation, type Dialect } from "./dialect.js";
 
 const SETTING = "spark.databricks.delta";
@@ -8,7 +9,7 @@ export const delta: Dialect = {
   name(_, { context: { format } }) {
     // By path, Spark would have neither the catalog's commits nor its credentials.
     if (format.catalogName) refuse("A statement on a Delta table in a catalog");
-    return `delta.${sparkName(hadoopLocation(format.root))}`;
+    return `delta.${quoteSparkName(hadoopLocation(format.root))}`;
   },
 
   pin: (_, { version }) => Promise.resolve(`VERSION AS OF ${version}`),

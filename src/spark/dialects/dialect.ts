@@ -22,11 +22,17 @@ export interface Compaction {
   readonly recognize?: (reply: readonly Datum[]) => ((commit: CommitInfo) => boolean) | undefined;
 }
 
-/** How Spark is told about the tables of one format. Everything else in this layer serves both. */
+/**
+ * The SQL and the settings with which Spark works on the tables of one format. The rest of this layer is the same for
+ * both formats.
+ */
 export interface Dialect {
   /** The table's name in this job's SQL. */
   name(job: Job, place: TablePlace): string;
-  /** What follows that name to read one version. Undefined if Spark would read it with other columns. */
+  /**
+   * The clause after the table's name that selects one version. Undefined if Spark would read that version with other
+   * columns than Varve does.
+   */
   pin(place: TablePlace, state: TableSnapshot): Promise<string | undefined>;
   /** Throws if a write under that name would put files anywhere but in the table that Varve sees. */
   checkTarget(job: Job, name: string, place: TablePlace): Promise<void>;

@@ -3,7 +3,8 @@ import type { Predicate } from "../../model/table/predicate.js";
 import { fieldsById } from "../../model/types/schema.js";
 import { formatType, isFloating, type Schema } from "../../model/types/types.js";
 import { nameOf, parentOf } from "../../storage/location.js";
-import { refuse, sparkName, sparkPath, sparkText } from "../translate/text.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
+import { refuse, sparkPath, sparkText } from "../translate/text.js";
 import { hadoopLocation, type Dialect } from "./dialect.js";
 
 /**
@@ -19,7 +20,7 @@ export const iceberg: Dialect = {
       // credentials, so the server needs its own configuration for it.
       if (sparkCatalog === undefined)
         throw new InputError("Give sparkCatalog (--spark-catalog): the name under which Spark knows this catalog.");
-      return [sparkCatalog, ...catalogName, ...suffix].map(sparkName).join(".");
+      return [sparkCatalog, ...catalogName, ...suffix].map(quoteSparkName).join(".");
     }
     const catalog = job.newName();
     job.set({
@@ -27,7 +28,7 @@ export const iceberg: Dialect = {
       [`spark.sql.catalog.${catalog}.type`]: "hadoop",
       [`spark.sql.catalog.${catalog}.warehouse`]: hadoopLocation(parentOf(format.root)),
     });
-    return [catalog, nameOf(format.root), ...suffix].map(sparkName).join(".");
+    return [catalog, nameOf(format.root), ...suffix].map(quoteSparkName).join(".");
   },
 
   async pin({ context }, { snapshotId, configuration }) {

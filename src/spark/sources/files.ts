@@ -11,9 +11,10 @@ import { InputError, quoted } from "../../util/errors.js";
 import type { Schema } from "../../model/types/types.js";
 import { nameOf } from "../../storage/location.js";
 import { resolveLocation } from "../../storage/resolve-location.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
 import { hadoopLocation } from "../dialects/dialect.js";
 import type { Job } from "../connect/job.js";
-import { raise, refuse, sparkLiteral, sparkName, sparkText } from "../translate/text.js";
+import { raise, refuse, sparkLiteral, sparkText } from "../translate/text.js";
 import type { Column } from "../translate/names.js";
 
 /** Rows on the server, in their own columns and types. */
@@ -78,7 +79,7 @@ export async function openFiles(job: Job, options: FileOptions, schema: Schema):
     const view = job.newName();
     const list = Object.entries(settings).map(([key, value]) => `${key} ${sparkText(value)}`);
     await job.rows(`CREATE TEMPORARY VIEW ${view} USING ${source} OPTIONS (${list.join(", ")})`);
-    const columns = (await job.columnsOf(view)).map(({ name, type }) => ({ name, type, sql: sparkName(name) }));
+    const columns = (await job.columnsOf(view)).map(({ name, type }) => ({ name, type, sql: quoteSparkName(name) }));
     if (columns.length === 0) throw new InputError(`${file} is empty.`);
     parts.push({ name: file, from: source === "csv" ? `${view} WHERE ${csvRows(file, columns)}` : view, columns });
     const names = location.split("/");

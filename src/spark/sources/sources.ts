@@ -18,7 +18,7 @@ export interface SparkRows {
   readonly schema: Schema;
   /** A query. Column n is `cn`, and `gn` says whether the row has that column, even if as a null. */
   readonly sql: string;
-  /** For each column: whether all rows have it, or none. Undefined where only some do. */
+  /** For each column: true if every row has it, false if no row does, and undefined if only some do. */
   readonly given: readonly (boolean | undefined)[];
 }
 

@@ -5,7 +5,7 @@ import { AGGREGATES, directionOf, frameOf, RANKINGS } from "./aggregates.js";
 import type { Context } from "./context.js";
 import { ruleFor } from "./functions.js";
 import { isConstant, standIn, type Term, type Terms } from "./terms.js";
-import { inTurn, only, type Node } from "./tree.js";
+import { mapInSeries, refuseOtherKeys, type Node } from "./tree.js";
 
 type Translate = (node: Node, context: Context) => Promise<Term>;
 
@@ -36,14 +36,14 @@ export async function translateCall(node: Node, context: Context, translate: Tra
   if ((node.qualified_name?.path.length ?? 1) > 1) refuse(`Calling ${name} after a dot`);
   if (node.order_bys?.orders) refuse(`${name} with ORDER BY`);
   if (SHORTHANDS.has(name)) return translate(SHORTHANDS.get(name)!(...nodes), context);
-  const isOfMany = node.class === "WINDOW" || AGGREGATES.has(name);
-  const args = await inTurn(nodes, (child) => translate(child, context));
+  const isAggregate = node.class === "WINDOW" || AGGREGATES.has(name);
+  const args = await mapInSeries(nodes, (child) => translate(child, context));
   const labels = (node.arguments ?? []).map((argument) => (argument.name ? `${quoteName(argument.name)} := ` : ""));
   const local = `${quoteName(name)}(${args.map((term, index) => labels[index] + standIn(term)).join(", ")})`;
-  if (isOfMany) return translateAggregate(node, name, args, local, context, translate);
+  if (isAggregate) return translateAggregate(node, name, args, local, context, translate);
 
-  only(node, name, "function_name", "arguments", "order_bys", "is_operator");
-  if (args.every(isConstant) && (await terms.isSteady(name))) return { local };
+  refuseOtherKeys(node, name, "function_name", "arguments", "order_bys", "is_operator");
+  if (args.every(isConstant) && (await terms.isNonVolatile(name))) return { local };
   const rule = ruleFor(name);
   const type = await terms.typeOf(local);
   const sql = labels.some(Boolean) ? undefined : await rule({ args, type, terms });
@@ -63,9 +63,10 @@ async function translateAggregate(
   const { terms } = context;
   const isWindow = node.class === "WINDOW";
   const keys = isWindow ? ["partitions", "orders", "start", "end", "start_expr", "end_expr"] : ["filter", "distinct"];
-  only(node, name, "function_name", "arguments", "order_bys", ...keys);
+  refuseOtherKeys(node, name, "function_name", "arguments", "order_bys", ...keys);
   const aggregate = AGGREGATES.get(name) ?? RANKINGS.get(name) ?? refuse(`The window function ${name}`);
-  const list = aggregate.args(await inTurn(args, (term) => terms.typed(term))) ?? (await refuseFor(name, args, terms));
+  const list =
+    aggregate.args(await mapInSeries(args, (term) => terms.typed(term))) ?? (await refuseFor(name, args, terms));
   const type = await terms.typeOf(isWindow ? `${local} OVER ()` : local);
   const call = `${aggregate.name}(${node.distinct ? "DISTINCT " : ""}${list.join(", ")})`;
   if (!isWindow) {
@@ -80,8 +81,11 @@ async function translateAggregate(
     const rows = term && isConstant(term) ? await terms.valueOf(term, { kind: "int" }) : null;
     return rows === null ? undefined : (rows as number);
   };
-  const partitions = await inTurn(node.partitions ?? [], sqlOf);
-  const orders = await inTurn(node.orders ?? [], async (key) => `${await sqlOf(key.expression)} ${directionOf(key)}`);
+  const partitions = await mapInSeries(node.partitions ?? [], sqlOf);
+  const orders = await mapInSeries(
+    node.orders ?? [],
+    async (key) => `${await sqlOf(key.expression)} ${directionOf(key)}`,
+  );
   const ends = [
     [node.start!, await rowsOf(node.start_expr)] as const,
     [node.end!, await rowsOf(node.end_expr)] as const,
@@ -96,6 +100,6 @@ async function translateAggregate(
 }
 
 async function refuseFor(name: string, args: readonly Term[], terms: Terms): Promise<never> {
-  const types = await inTurn(args, async (term) => (isConstant(term) ? terms.typeOf(term.local) : term.type));
+  const types = await mapInSeries(args, async (term) => (isConstant(term) ? terms.typeOf(term.local) : term.type));
   return refuse(`${name}(${types.map(formatType).join(", ")}), with these arguments,`);
 }

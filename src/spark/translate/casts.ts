@@ -1,14 +1,8 @@
-import { childrenOf, formatType, isFloating, type Type } from "../../model/types/types.js";
+import { childrenOf, formatType, isFloating, isInteger, isNumeric, type Type } from "../../model/types/types.js";
 import { raise, refuse, sparkCast, sparkText, sparkType } from "./text.js";
 import type { Typed } from "./typed.js";
 
-/** Whether it is a type of whole numbers. */
-export const isInteger = ({ kind }: Type): boolean => ["byte", "short", "int", "long"].includes(kind);
-
-/** Whether it is a type of numbers. */
-export const isNumber = (type: Type): boolean => isInteger(type) || isFloating(type) || type.kind === "decimal";
-
-/** Whether it is a date, or a timestamp that Spark can hold. */
+/** Whether a type is a date, or a timestamp that Spark can hold. */
 export const isTemporal = ({ kind }: Type): boolean => ["date", "timestamp", "timestamptz"].includes(kind);
 
 /** Spark's SQL for DuckDB's CAST. Where the two could differ it fails, and never gives another value. */
@@ -37,7 +31,7 @@ function isSameCast(from: Type, to: Type): boolean {
     return isInteger(from) || ["boolean", "date", "timestamp", "uuid"].includes(from.kind);
   }
   if (isFloating(from)) return to.kind === "double";
-  if (isNumber(from)) return isNumber(to) || to.kind === "boolean";
+  if (isNumeric(from)) return isNumeric(to) || to.kind === "boolean";
   if (from.kind === "boolean") return isInteger(to);
   if (from.kind === "fixed") return to.kind === "binary";
   const [before, after] = [childrenOf(from), childrenOf(to)];

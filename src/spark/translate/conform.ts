@@ -1,9 +1,10 @@
 import { matchField } from "../../engine/sql/conform.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { unknownColumn } from "../../model/types/schema.js";
-import { formatType, isFloating, type Field, type Schema, type Type } from "../../model/types/types.js";
-import { raise, refuse, sparkCast, sparkLiteral, sparkName, sparkText, sparkType } from "./text.js";
-import { fromText, guarded, isNumber, isTemporal, shown } from "./casts.js";
+import { formatType, isFloating, isNumeric, type Field, type Schema, type Type } from "../../model/types/types.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
+import { raise, refuse, sparkCast, sparkLiteral, sparkText, sparkType } from "./text.js";
+import { fromText, guarded, isTemporal, shown } from "./casts.js";
 import type { Typed } from "./typed.js";
 
 /** Spark's SQL for a value as a column stores it. Where Spark would round or cut it, the statement fails. */
@@ -24,7 +25,7 @@ export function conform({ sql, type: from }: Typed, to: Type, path: string): str
     const sources = sourcesOf(from.fields, to.fields, `Column ${quoted(path)}`);
     const members = to.fields.map((field) => {
       const source = sources.get(field);
-      const value = source ? child(`${sql}.${sparkName(source.name)}`, source, field) : defaultOf(field);
+      const value = source ? child(`${sql}.${quoteSparkName(source.name)}`, source, field) : defaultOf(field);
       return `${sparkText(field.name)}, ${value}`;
     });
     return `CASE WHEN ${sql} IS NOT NULL THEN named_struct(${members.join(", ")}) END`;
@@ -52,7 +53,7 @@ function exactly(sql: string, from: Type, to: Type): string | undefined {
   const value = isFloating(from) && to.kind === "decimal" ? tryCast(`CAST(${sql} AS STRING)`, to) : tryCast(sql, to);
   // Spark takes the float 2^63 for the greatest long, which is one less.
   const inRange = isFloating(from) !== isFloating(to) && to.kind !== "decimal" ? ` AND ${sql} < ${2 ** 63}D` : "";
-  const isAlike = (isNumber(from) && isNumber(to)) || (isTemporal(from) && isTemporal(to));
+  const isAlike = (isNumeric(from) && isNumeric(to)) || (isTemporal(from) && isTemporal(to));
   return isAlike ? where(`${tryCast(value, from)} = ${sql}${inRange}`, value) : undefined;
 }
 

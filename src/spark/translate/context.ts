@@ -17,6 +17,6 @@ export interface Context {
   readonly otherwise?: (path: readonly string[]) => Promise<Term | undefined>;
   /** Absent where there can be no subquery. */
   readonly subquery?: (node: ParsedQuery, outer: Context) => Promise<TranslatedQuery>;
-  /** Told of each aggregate. */
+  /** Called for each aggregate that is translated. */
   readonly onAggregate?: () => void;
 }

@@ -7,7 +7,7 @@ import { translateCall } from "./calls.js";
 import type { Context } from "./context.js";
 import { findColumn, memberOf } from "./names.js";
 import { comparable, isConstant, type Term, type Terms } from "./terms.js";
-import { inTurn, only, spoken, type Node } from "./tree.js";
+import { mapInSeries, refuseOtherKeys, inWords, type Node } from "./tree.js";
 import type { Typed } from "./typed.js";
 
 const BOOLEAN: Type = { kind: "boolean" };
@@ -30,7 +30,7 @@ const CLOCKS = /^(current_date|current_timestamp|localtimestamp)$/i;
 export async function translate(node: Node, context: Context): Promise<Term> {
   const { terms } = context;
   const all = (nodes: readonly Node[] = node.children!): Promise<Term[]> =>
-    inTurn(nodes, (child) => translate(child, context));
+    mapInSeries(nodes, (child) => translate(child, context));
   /** For syntax that both engines share, given operands that `prepare` has made safe. */
   const test = async (
     operands: readonly Term[],
@@ -41,7 +41,7 @@ export async function translate(node: Node, context: Context): Promise<Term> {
       ? { local: `(${write(operands.map(({ local }) => local))})` }
       : { sql: `(${write(await prepare(operands))})`, type: BOOLEAN };
   const conditions = (operands: readonly Term[]): Promise<string[]> =>
-    inTurn(operands, (term) => terms.condition(term));
+    mapInSeries(operands, (term) => terms.condition(term));
   const compared = async (operands: readonly Term[]): Promise<string[]> => comparands(await terms.compared(operands));
 
   if (node.class === "FUNCTION" || node.class === "WINDOW") return translateCall(node, context, translate);
@@ -65,11 +65,11 @@ export async function translate(node: Node, context: Context): Promise<Term> {
     case "OPERATOR_IS_NULL":
     case "OPERATOR_IS_NOT_NULL": {
       const plain = (operands: readonly Term[]): Promise<string[]> => Promise.resolve([(operands[0] as Typed).sql]);
-      return test(await all(), plain, ([operand]) => `${operand} ${spoken(node.type)}`);
+      return test(await all(), plain, ([operand]) => `${operand} ${inWords(node.type)}`);
     }
     case "COMPARE_IN":
     case "COMPARE_NOT_IN":
-      return test(await all(), compared, ([first, ...list]) => `${first} ${spoken(node.type)} (${list.join(", ")})`);
+      return test(await all(), compared, ([first, ...list]) => `${first} ${inWords(node.type)} (${list.join(", ")})`);
     case "COMPARE_BETWEEN":
       return test(await all([node.input!, node.lower!, node.upper!] as Node[]), compared, ([value, low, high]) => {
         return `${value} >= ${low} AND ${value} <= ${high}`;
@@ -93,19 +93,19 @@ export async function translate(node: Node, context: Context): Promise<Term> {
     case "SUBQUERY":
       return translateSubquery(node, context);
     default:
-      return refuse(`An expression of the kind ${spoken(node.type)}`);
+      return refuse(`An expression of the kind ${inWords(node.type)}`);
   }
 }
 
 /** Spark's SQL for values of one type that are compared with each other. */
-export function comparands(alike: readonly Typed[]): string[] {
-  const { type } = alike[0]!;
+export function comparands(unified: readonly Typed[]): string[] {
+  const { type } = unified[0]!;
   // The engines disagree on the nulls inside such values.
   if (!isPrimitive(type) && type.kind !== "void") refuse(`Comparing values of type ${formatType(type)}`);
-  return alike.map(comparable);
+  return unified.map(comparable);
 }
 
-/** For an expression that gives one of its values. */
+/** Translates an expression that returns one of several values, such as CASE or coalesce. */
 async function choose(
   checks: readonly Term[],
   values: readonly Term[],
@@ -116,13 +116,13 @@ async function choose(
     const [when, then] = [checks, values].map((list) => list.map(({ local }) => local));
     return { local: write(when!, then!) };
   }
-  const alike = await terms.alike(values);
-  const conditions = await inTurn(checks, (check) => terms.condition(check));
+  const unified = await terms.unified(values);
+  const conditions = await mapInSeries(checks, (check) => terms.condition(check));
   return {
-    type: alike[0]!.type,
+    type: unified[0]!.type,
     sql: write(
       conditions,
-      alike.map(({ sql }) => sql),
+      unified.map(({ sql }) => sql),
     ),
   };
 }
@@ -157,7 +157,7 @@ function typeText(node: Node): string {
 }
 
 async function translateSubquery(node: Node, context: Context): Promise<Term> {
-  only(node, "A subquery", "subquery", "subquery_type", "child", "comparison_type");
+  refuseOtherKeys(node, "A subquery", "subquery", "subquery_type", "child", "comparison_type");
   // The only subquery that a filter can hold stands for an empty list.
   if (!context.subquery) return node.subquery_type === "ANY" ? { local: "false" } : refuse("A subquery");
   const { sql, columns } = await context.subquery(node.subquery!.node, context);
@@ -166,7 +166,7 @@ async function translateSubquery(node: Node, context: Context): Promise<Term> {
   if (node.subquery_type === "SCALAR") return { sql: sparkCast(`(${sql})`, type), type };
   if (node.comparison_type !== "COMPARE_EQUAL" || columns.length > 1) refuse("ANY or ALL with a subquery");
   // Here, unlike in a list, DuckDB compares two decimals in the type in which it would mix them.
-  const sides = await context.terms.alike([await translate(node.child!, context), { sql: "c0", type }]);
+  const sides = await context.terms.unified([await translate(node.child!, context), { sql: "c0", type }]);
   const [value, item] = comparands(sides);
   return { sql: `(${value} IN (SELECT ${item} FROM (${sql})))`, type: BOOLEAN };
 }

@@ -4,9 +4,9 @@ import type { Context, TranslatedQuery } from "./context.js";
 import { comparands, translate } from "./expression.js";
 import { findColumn, type Column } from "./names.js";
 import type { Terms } from "./terms.js";
-import { inTurn, only, spoken, type FromNode, type ParsedQuery } from "./tree.js";
+import { mapInSeries, refuseOtherKeys, inWords, type FromNode, type ParsedQuery } from "./tree.js";
 
-/** What a query is translated in. */
+/** The context in which a query is translated. */
 export interface OuterQuery {
   readonly terms: Terms;
   /** By name, in lower case. */
@@ -49,13 +49,13 @@ export async function translateFrom(
   });
 
   async function relationOf(node: FromNode): Promise<TranslatedQuery> {
-    if (!["BASE_TABLE", "SUBQUERY", "EXPRESSION_LIST"].includes(node.type)) refuse(`A ${spoken(node.type)} in FROM`);
-    only(node, "A table", "column_name_alias", "table_name", "subquery", "values");
+    if (!["BASE_TABLE", "SUBQUERY", "EXPRESSION_LIST"].includes(node.type)) refuse(`A ${inWords(node.type)} in FROM`);
+    refuseOtherKeys(node, "A table", "column_name_alias", "table_name", "subquery", "values");
     if (node.subquery) return translateQuery(node.subquery.node, around);
     if (!node.values)
       return around.tables.get(node.table_name!.toLowerCase()) ?? refuse(`The table ${quoted(node.table_name!)}`);
-    const cells = await inTurn(node.values[0]!, async (_, index) =>
-      terms.alike(await inTurn(node.values!, (row) => translate(row[index]!, contextOf([])))),
+    const cells = await mapInSeries(node.values[0]!, async (_, index) =>
+      terms.unified(await mapInSeries(node.values!, (row) => translate(row[index]!, contextOf([])))),
     );
     const rows = node.values.map((_, row) => `(${cells.map((column) => column[row]!.sql).join(", ")})`);
     return {
@@ -81,7 +81,7 @@ export async function translateFrom(
 
   async function join(node: FromNode, left: Joined, right: Joined): Promise<Joined> {
     const nearest = ["nearest_count", "nearest_order_type"];
-    only(
+    refuseOtherKeys(
       node,
       "JOIN",
       "left",
@@ -93,8 +93,8 @@ export async function translateFrom(
       "is_implicit",
       ...nearest,
     );
-    if (node.ref_type !== "REGULAR" && node.ref_type !== "CROSS") refuse(`A ${spoken(node.ref_type!)} JOIN`);
-    const words = JOINS[node.join_type!] ?? refuse(`A ${spoken(node.join_type!)} JOIN`);
+    if (node.ref_type !== "REGULAR" && node.ref_type !== "CROSS") refuse(`A ${inWords(node.ref_type!)} JOIN`);
+    const words = JOINS[node.join_type!] ?? refuse(`A ${inWords(node.join_type!)} JOIN`);
     const keepsRight = !/SEMI|ANTI/.test(words);
     let columns = [...left.columns, ...(keepsRight ? right.columns : [])];
     const conditions = node.condition
@@ -103,7 +103,7 @@ export async function translateFrom(
     for (const name of node.using_columns ?? []) {
       const [a, b] = [left, right].map((side) => findColumn(side.columns, [name]) as Column);
       conditions.push(comparands(await terms.compared([a!, b!])).join(" = "));
-      const [first, second] = await terms.alike([a!, b!]);
+      const [first, second] = await terms.unified([a!, b!]);
       const either = { sql: `coalesce(${first!.sql}, ${second!.sql})`, type: first!.type };
       const { sql, type } = words === "FULL JOIN" ? either : words === "RIGHT JOIN" ? b! : a!;
       columns = columns.flatMap((column) => {

@@ -1,8 +1,8 @@
-import { isFloating, type Type } from "../../model/types/types.js";
+import { isFloating, isInteger, isNumeric, type Type } from "../../model/types/types.js";
 import { raise, refuse, sparkCast, sparkText } from "./text.js";
-import { convert, isInteger, isNumber, isTemporal, shown } from "./casts.js";
+import { convert, isTemporal, shown } from "./casts.js";
 import { isConstant, type Term, type Terms } from "./terms.js";
-import { inTurn } from "./tree.js";
+import { mapInSeries } from "./tree.js";
 import type { Typed } from "./typed.js";
 
 /** A use of a function or an operator. */
@@ -27,9 +27,9 @@ type Writer = (...args: string[]) => string | undefined;
 function taking(types: readonly Type[], write: Writer): FunctionRule {
   return async ({ args, terms }) => {
     const fits = (term: Term, type: Type | undefined): boolean =>
-      type !== undefined && (isConstant(term) || (type === TEXT ? term.type.kind === "string" : isNumber(term.type)));
+      type !== undefined && (isConstant(term) || (type === TEXT ? term.type.kind === "string" : isNumeric(term.type)));
     if (args.length !== types.length || !args.every((term, index) => fits(term, types[index]))) return undefined;
-    return write(...(await inTurn(args, async (term, index) => (await terms.as([term], types[index]!))[0]!.sql)));
+    return write(...(await mapInSeries(args, async (term, index) => (await terms.as([term], types[index]!))[0]!.sql)));
   };
 }
 
@@ -67,19 +67,19 @@ const named =
   (...args) =>
     `${name}(${args.join(", ")})`;
 const isBinaryNumber = (type: Type): boolean => isInteger(type) || isFloating(type);
-const isScalar = (type: Type): boolean => isNumber(type) || isTemporal(type) || type.kind === "string";
+const isScalar = (type: Type): boolean => isNumeric(type) || isTemporal(type) || type.kind === "string";
 
 function arithmetic(operator: string): FunctionRule {
   const write: Writer = (a, b) => (b === undefined ? `${operator} ${a}` : `${a} ${operator} ${b}`);
   // The operands of a decimal keep their own scales, so that neither engine rounds.
   const decimal: FunctionRule = async ({ args, type, terms }) => {
     if (type.kind !== "decimal") return undefined;
-    const operands = await inTurn(args, (term) => terms.typed(term));
-    return operands.every((operand) => isNumber(operand.type)) ? write(...operands.map(({ sql }) => sql)) : undefined;
+    const operands = await mapInSeries(args, (term) => terms.typed(term));
+    return operands.every((operand) => isNumeric(operand.type)) ? write(...operands.map(({ sql }) => sql)) : undefined;
   };
   const numbers = either(decimal, inResultType(isBinaryNumber, write));
   return async (call) => {
-    const types = await inTurn(call.args, async (term) =>
+    const types = await mapInSeries(call.args, async (term) =>
       isConstant(term) ? call.terms.typeOf(term.local) : term.type,
     );
     return (types.some(isTemporal) ? calendar(operator) : numbers)(call);
@@ -103,7 +103,7 @@ function calendar(operator: string): FunctionRule {
       ];
       return [(await terms.as([left], type))[0]!.sql, ...steps].join(` ${operator} `);
     }
-    const [a, b] = await inTurn([left, right], (term) => terms.typed(term));
+    const [a, b] = await mapInSeries([left, right], (term) => terms.typed(term));
     if (a!.type.kind !== "date") return undefined;
     if (b!.type.kind === "date") return `datediff(${a!.sql}, ${b!.sql})`;
     return isInteger(b!.type) ? `date_add(${a!.sql}, ${operator} ${convert(b!, INT)})` : undefined;
@@ -199,7 +199,7 @@ const substring = counted(1, (start) =>
 
 const roundTo = (digits: number): FunctionRule =>
   own(({ sql, type }) => {
-    if (digits < 0 || digits > 15 || !isNumber(type) || type.kind === "float") return undefined;
+    if (digits < 0 || digits > 15 || !isNumeric(type) || type.kind === "float") return undefined;
     if (type.kind !== "double") return `round(${sql}, ${digits})`;
     // DuckDB rounds the binary value, scaled, where Spark would round its decimal text.
     const scaled = `${sql} * 1e${digits}D`;
@@ -227,7 +227,7 @@ const RULES: Readonly<Record<string, FunctionRule>> = {
     inResultType(isFloating, (a, b) => `CASE WHEN ${b} = 0 THEN ${a} * double('nan') ELSE ${a} % ${b} END`),
     arithmetic("%"),
   ),
-  abs: inResultType(isNumber, named("abs")),
+  abs: inResultType(isNumeric, named("abs")),
   round: either(roundTo(0), given(1, INT, roundTo)),
   floor: toWhole("floor"),
   "ceil ceiling": toWhole("ceil"),

@@ -1,7 +1,8 @@
 import { InputError, quoted } from "../../util/errors.js";
 import { findField } from "../../model/types/schema.js";
 import { childrenOf } from "../../model/types/types.js";
-import { refuse, sparkName } from "./text.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
+import { refuse } from "./text.js";
 import type { Typed } from "./typed.js";
 
 /** A column as an expression sees it. */
@@ -35,5 +36,5 @@ export function findColumn(columns: readonly Column[], path: readonly string[]):
 export function memberOf({ sql, type }: Typed, name: string): Typed {
   const field = type.kind === "struct" ? findField(childrenOf(type), name) : undefined;
   if (!field) refuse(`Taking ${quoted(name)} from a ${type.kind}`);
-  return { sql: `${sql}.${sparkName(field.name)}`, type: field.type };
+  return { sql: `${sql}.${quoteSparkName(field.name)}`, type: field.type };
 }

@@ -6,7 +6,7 @@ import { translate } from "./expression.js";
 import { translateFrom, type OuterQuery } from "./from.js";
 import { columnsIn, findColumn, type Column } from "./names.js";
 import { isConstant, type Term } from "./terms.js";
-import { inTurn, only, spoken, type Modifier, type Node, type ParsedQuery } from "./tree.js";
+import { mapInSeries, refuseOtherKeys, inWords, type Modifier, type Node, type ParsedQuery } from "./tree.js";
 
 /** An item of a SELECT list. */
 interface Item extends Column {
@@ -27,16 +27,16 @@ export async function translateQuery(node: ParsedQuery, around: OuterQuery): Pro
   const tables = new Map(around.tables);
   const ctes: string[] = [];
   for (const { key, value } of node.cte_map?.map ?? []) {
-    only(value, "WITH", "aliases", "query_node", "materialized");
+    refuseOtherKeys(value, "WITH", "aliases", "query_node", "materialized");
     const { sql, columns } = await translateQuery(value.query_node, { ...around, tables });
     const name = around.newName();
     ctes.push(`${name} AS (${sql})`);
     const renamed = columns.map((column, index) => ({ ...column, name: value.aliases?.[index] ?? column.name }));
     tables.set(key.toLowerCase(), { sql: `SELECT * FROM ${name}`, columns: renamed });
   }
-  const translateBody = BODIES[node.type] ?? refuse(`A query of the kind ${spoken(node.type)}`);
+  const translateBody = BODIES[node.type] ?? refuse(`A query of the kind ${inWords(node.type)}`);
   const body = await translateBody(node, { ...around, tables });
-  const endings = await inTurn(node.modifiers ?? [], (modifier) => translateModifier(modifier, body));
+  const endings = await mapInSeries(node.modifiers ?? [], (modifier) => translateModifier(modifier, body));
   const start = ctes.length > 0 ? `WITH ${ctes.join(", ")} ` : "";
   return { sql: `${start}${body.sql}${endings.join("")}`, columns: body.items };
 }
@@ -50,7 +50,7 @@ const listOf = (items: readonly { sql: string }[]): string => items.map(({ sql }
 
 async function translateSelect(node: ParsedQuery, around: OuterQuery): Promise<Body> {
   const clauses = ["select_list", "from_table", "where_clause", "group_expressions", "group_sets", "having"];
-  only(node, "SELECT", "modifiers", "cte_map", "aggregate_handling", ...clauses);
+  refuseOtherKeys(node, "SELECT", "modifiers", "cte_map", "aggregate_handling", ...clauses);
   if ((node.group_sets?.length ?? 0) > 1) refuse("GROUPING SETS, ROLLUP or CUBE");
   const { terms } = around;
   const from = await translateFrom(node.from_table!, around, translateQuery);
@@ -83,7 +83,7 @@ async function translateSelect(node: ParsedQuery, around: OuterQuery): Promise<B
   const keys =
     node.aggregate_handling === "FORCE_AGGREGATES"
       ? items.filter((item) => !item.isAggregate && !item.isConstant)
-      : await inTurn(
+      : await mapInSeries(
           node.group_expressions ?? [],
           async (key) => items[ordinalOf(key) - 1] ?? terms.typed(await translate(key, context)),
         );
@@ -100,7 +100,7 @@ async function translateSelect(node: ParsedQuery, around: OuterQuery): Promise<B
 }
 
 function expandStar(node: Node, columns: readonly Column[]): Item[] {
-  only(node, "*", "relation_name", "exclude_list");
+  refuseOtherKeys(node, "*", "relation_name", "exclude_list");
   const all = columnsIn(columns, node.relation_name);
   if (all.length === 0) refuse("The members of a struct by .*");
   const excluded = (node.exclude_list ?? []).map((name) => name.toLowerCase());
@@ -108,11 +108,11 @@ function expandStar(node: Node, columns: readonly Column[]): Item[] {
 }
 
 async function translateSetOperation(node: ParsedQuery, around: OuterQuery): Promise<Body> {
-  only(node, "UNION", "modifiers", "cte_map", "setop_type", "setop_all", "children");
-  if (!["UNION", "EXCEPT", "INTERSECT"].includes(node.setop_type!)) refuse(spoken(node.setop_type!));
-  const sides = await inTurn(node.children!, (child) => translateQuery(child, around));
-  const items = await inTurn(sides[0]!.columns, async ({ name }, index) => {
-    const [first] = await around.terms.alike(sides.map(({ columns }) => ({ sql: "", type: columns[index]!.type })));
+  refuseOtherKeys(node, "UNION", "modifiers", "cte_map", "setop_type", "setop_all", "children");
+  if (!["UNION", "EXCEPT", "INTERSECT"].includes(node.setop_type!)) refuse(inWords(node.setop_type!));
+  const sides = await mapInSeries(node.children!, (child) => translateQuery(child, around));
+  const items = await mapInSeries(sides[0]!.columns, async ({ name }, index) => {
+    const [first] = await around.terms.unified(sides.map(({ columns }) => ({ sql: "", type: columns[index]!.type })));
     return { name, sql: `c${index}`, type: first!.type };
   });
   const queries = sides.map(({ sql, columns }) => {
@@ -132,7 +132,7 @@ function ordinalOf({ literal }: Node): number {
 
 async function translateModifier(modifier: Modifier, { items, context }: Body): Promise<string> {
   const { terms } = context;
-  only(modifier, spoken(modifier.type), "orders", "limit", "offset");
+  refuseOtherKeys(modifier, inWords(modifier.type), "orders", "limit", "offset");
   if (modifier.type === "DISTINCT_MODIFIER") return "";
   if (modifier.type === "LIMIT_MODIFIER") {
     const count = async (word: string, node: Node | undefined): Promise<string> => {
@@ -142,10 +142,10 @@ async function translateModifier(modifier: Modifier, { items, context }: Body): 
     };
     return (await count("LIMIT", modifier.limit)) + (await count("OFFSET", modifier.offset));
   }
-  const keys = await inTurn(modifier.orders ?? refuse(spoken(modifier.type)), async (order) => {
+  const keys = await mapInSeries(modifier.orders ?? refuse(inWords(modifier.type)), async (order) => {
     const { expression: key } = order;
     if (key.class === "STAR") {
-      only(key, "ORDER BY ALL", "columns");
+      refuseOtherKeys(key, "ORDER BY ALL", "columns");
       return items.map((_, index) => `${index + 1} ${directionOf(order)}`);
     }
     // In ORDER BY, a bare name refers first to a column of the result.

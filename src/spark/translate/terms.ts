@@ -30,7 +30,7 @@ export function standIn(term: Term): string {
 }
 
 /** For each engine, the scalar functions that are not volatile. */
-const steadyFunctions = new WeakMap<Engine, ReadonlySet<string>>();
+const nonVolatileFunctions = new WeakMap<Engine, ReadonlySet<string>>();
 
 /** Asks DuckDB for every type and every constant, so that none of Spark's own rules for them ever applies. */
 export class Terms {
@@ -60,13 +60,13 @@ export class Terms {
   }
 
   /** Whether a function of constants is a constant: it is no aggregate, and not like `random()`. */
-  async isSteady(name: string): Promise<boolean> {
-    const steady = "function_type = 'scalar' AND stability <> 'VOLATILE'";
-    const query = `SELECT function_name AS name FROM duckdb_functions() GROUP BY ALL HAVING bool_and(${steady})`;
+  async isNonVolatile(name: string): Promise<boolean> {
+    const condition = "function_type = 'scalar' AND stability <> 'VOLATILE'";
+    const query = `SELECT function_name AS name FROM duckdb_functions() GROUP BY ALL HAVING bool_and(${condition})`;
     const { engine } = this.session;
-    if (!steadyFunctions.has(engine))
-      steadyFunctions.set(engine, new Set((await this.session.json(query)).map((row) => row.name as string)));
-    return steadyFunctions.get(engine)!.has(name);
+    if (!nonVolatileFunctions.has(engine))
+      nonVolatileFunctions.set(engine, new Set((await this.session.json(query)).map((row) => row.name as string)));
+    return nonVolatileFunctions.get(engine)!.has(name);
   }
 
   /** A term in its own type. */
@@ -87,7 +87,7 @@ export class Terms {
   }
 
   /** Terms in the one type in which DuckDB would mix them. */
-  async alike(terms: readonly Term[]): Promise<Typed[]> {
+  async unified(terms: readonly Term[]): Promise<Typed[]> {
     const types = new Set(terms.map((term) => (isConstant(term) ? "" : sqlType(term.type))));
     if (types.size === 1 && !types.has("")) return terms as Typed[];
     const type = await this.typeOf(`coalesce(${[...new Set(terms.map(standIn))].join(", ")})`).catch(() =>
@@ -97,17 +97,17 @@ export class Terms {
   }
 
   /**
-   * As `alike`, for a comparison. DuckDB drops decimal places to unify wide decimals, but keeps them all to compare
+   * As `unified`, for a comparison. DuckDB drops decimal places to unify wide decimals, but keeps them all to compare
    * them.
    */
   async compared(terms: readonly Term[]): Promise<Typed[]> {
-    const alike = await this.alike(terms);
-    const { type } = alike[0]!;
-    if (type.kind !== "decimal" || type.precision < 38) return alike;
+    const unified = await this.unified(terms);
+    const { type } = unified[0]!;
+    if (type.kind !== "decimal" || type.precision < 38) return unified;
     const names = `list_distinct([${terms.map((term) => `typeof(${standIn(term)})`).join(", ")}])`;
     const text = (await this.valueOf({ local: names }, { kind: "string" })) as string;
     const scale = Math.max(...Array.from(text.matchAll(/,(\d+)\)/g), ([, places]) => Number(places)));
-    return scale > type.scale ? this.as(terms, { ...type, scale }) : alike;
+    return scale > type.scale ? this.as(terms, { ...type, scale }) : unified;
   }
 
   /** Spark's SQL for a term as a condition. */

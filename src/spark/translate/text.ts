@@ -3,26 +3,22 @@ import { UnsupportedError } from "../../util/errors.js";
 import type { Field, Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
 import type { Datum, Value } from "../../model/types/values.js";
+import { quoteSparkName, quoteSparkText } from "../../util/sql-fragment.js";
 
 /** Throws an error that names what cannot run on Spark. Such work is never run locally instead. */
 export function refuse(what: string, advice = "Use a connection without spark for it."): never {
   throw new UnsupportedError(`${what} cannot run on Spark. ${advice}`);
 }
 
-/** A name in Spark's SQL. */
-export function sparkName(name: string): string {
-  return `\`${name.replaceAll("`", "``")}\``;
-}
-
 /** A column, or a member of a struct, in Spark's SQL. */
 export function sparkPath(path: readonly Field[]): string {
-  return path.map(({ name }) => sparkName(name)).join(".");
+  return path.map(({ name }) => quoteSparkName(name)).join(".");
 }
 
-/** A string in Spark's SQL, where a backslash escapes. */
+/** A string in Spark's SQL, with control characters and `$` escaped too. */
 export function sparkText(text: string): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return `'${text.replace(/[\\']/g, "\\$&").replace(/[\p{Cc}$]/gu, escape)}'`;
+  return quoteSparkText(text).replace(/[\p{Cc}$]/gu, escape);
 }
 
 const TYPE_NAMES: Partial<Record<Type["kind"], string>> = {
@@ -49,7 +45,7 @@ export function sparkType(type: Type): string {
     case "decimal":
       return `DECIMAL(${type.precision},${type.scale})`;
     case "struct":
-      return `STRUCT<${type.fields.map((field) => `${sparkName(field.name)}: ${sparkType(field.type)}`).join(", ")}>`;
+      return `STRUCT<${type.fields.map((field) => `${quoteSparkName(field.name)}: ${sparkType(field.type)}`).join(", ")}>`;
     case "list":
       return `ARRAY<${sparkType(type.element.type)}>`;
     case "map":

@@ -89,14 +89,14 @@ const ALWAYS = ["class", "type", "alias", "query_location", "query_location_leng
 const UNUSED = new Set<unknown>([false, "NO_OTHER", "ROW_COUNT"]);
 
 /** Refuses a node that has more than these keys, so that a translation never silently drops a clause. */
-export function only(node: object, owner: string, ...keys: string[]): void {
+export function refuseOtherKeys(node: object, owner: string, ...keys: string[]): void {
   for (const [key, value] of Object.entries(node)) {
-    if (!ALWAYS.includes(key) && !keys.includes(key) && !UNUSED.has(value)) refuse(`${owner} with ${spoken(key)}`);
+    if (!ALWAYS.includes(key) && !keys.includes(key) && !UNUSED.has(value)) refuse(`${owner} with ${inWords(key)}`);
   }
 }
 
-/** One of the parser's words, for a message. */
-export function spoken(word: string): string {
+/** Turns one of the parser's identifiers, such as `COMPARE_NOT_IN`, into words, such as `NOT IN`. */
+export function inWords(word: string): string {
   return word
     .replace(/^(OPERATOR|COMPARE)_|_(NODE|MODIFIER)$/g, "")
     .replaceAll("_", " ")
@@ -104,7 +104,10 @@ export function spoken(word: string): string {
 }
 
 /** Maps the items one after another, because a session runs one statement at a time. */
-export async function inTurn<T, U>(items: readonly T[], work: (item: T, index: number) => Promise<U>): Promise<U[]> {
+export async function mapInSeries<T, U>(
+  items: readonly T[],
+  work: (item: T, index: number) => Promise<U>,
+): Promise<U[]> {
   const results: U[] = [];
   for (const item of items) results.push(await work(item, results.length));
   return results;

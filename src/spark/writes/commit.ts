@@ -142,10 +142,12 @@ export class SparkWrite {
         unknown(messageOf(outcome.failure), outcome.failure);
       throw job.signal.aborted ? job.signal.reason : outcome.failure;
     }
-    const isLike = recognize?.(outcome.reply[0]!);
-    const alike = untagged.filter((commit) => isLike?.(commit));
-    if (alike.length === 1) return alike[0];
-    const isMissing = recognize ? isLike !== undefined : await dialect.mayHaveCommitted(job, commits).catch(() => true);
+    const isCandidate = recognize?.(outcome.reply[0]!);
+    const candidates = untagged.filter((commit) => isCandidate?.(commit));
+    if (candidates.length === 1) return candidates[0];
+    const isMissing = recognize
+      ? isCandidate !== undefined
+      : await dialect.mayHaveCommitted(job, commits).catch(() => true);
     return isMissing ? unknown("Spark finished, but no commit in the table is marked as this one") : undefined;
   }
 

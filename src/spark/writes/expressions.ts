@@ -3,15 +3,14 @@ import { bindFilter } from "../../engine/expression/filter.js";
 import { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import type { Predicate } from "../../model/table/predicate.js";
 import { dottedName } from "../../model/types/schema.js";
-import { sql } from "../../util/sql-fragment.js";
+import { quoteSparkName, sql } from "../../util/sql-fragment.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Where } from "../../table/shared/options.js";
-import { sparkName } from "../translate/text.js";
 import { conform } from "../translate/conform.js";
 import { translate } from "../translate/expression.js";
 import type { Column } from "../translate/names.js";
 import type { Term, Terms } from "../translate/terms.js";
-import { inTurn, type Node } from "../translate/tree.js";
+import { mapInSeries, type Node } from "../translate/tree.js";
 
 /** The row that a filter or a new value sees. */
 export interface Row {
@@ -22,7 +21,7 @@ export interface Row {
 
 /** One row of a table, under its own column names. */
 export function rowOf(schema: Schema): Row {
-  return { schema, columns: schema.map(({ name, type }) => ({ name, type, sql: sparkName(name) })) };
+  return { schema, columns: schema.map(({ name, type }) => ({ name, type, sql: quoteSparkName(name) })) };
 }
 
 /**
@@ -56,7 +55,7 @@ export async function translateAssignments(
   schema: Schema,
   row: Row,
 ): Promise<[path: readonly Field[], value: string][]> {
-  return inTurn(await bindAssignments(terms.session, set, schema, row.schema), async (assignment) => {
+  return mapInSeries(await bindAssignments(terms.session, set, schema, row.schema), async (assignment) => {
     const { path, type } = assignment;
     const value =
       type.kind === "void"

@@ -1,10 +1,11 @@
 import { InputError, quoted } from "../../util/errors.js";
 import type { Field } from "../../model/types/types.js";
 import type { Where, WriteResult } from "../../table/shared/options.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateFilter } from "./expressions.js";
 import { openRows, type SparkRows } from "../sources/sources.js";
-import { raise, refuse, sparkName, sparkText } from "../translate/text.js";
+import { raise, refuse, sparkText } from "../translate/text.js";
 import { conform, defaultOf } from "../translate/conform.js";
 
 /** Whether the column is generated or has a default expression, which Spark evaluates if the column is left out. */
@@ -32,7 +33,7 @@ async function selectFrom(write: SparkWrite, source: unknown): Promise<{ names: 
       column: field.name,
     });
   });
-  const names = row.map(([field]) => sparkName(field.name));
+  const names = row.map(([field]) => quoteSparkName(field.name));
   return {
     names,
     query: `SELECT ${row.map(([, value], i) => `${value} AS ${names[i]}`).join(", ")} FROM (${rows.sql}) varve_source`,

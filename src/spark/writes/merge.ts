@@ -6,13 +6,14 @@ import type { Field, Schema } from "../../model/types/types.js";
 import { conditionOf, scopeOf } from "../../table/statements/merge/join.js";
 import { clausesOf, isUpsert, onOf, type Clause, type MergeOptions } from "../../table/statements/merge/options.js";
 import type { WriteResult } from "../../table/shared/options.js";
+import { quoteSparkName } from "../../util/sql-fragment.js";
 import type { SparkWrite } from "./commit.js";
 import { translateAssignments, translateFilter, type Row } from "./expressions.js";
 import { fillRow, isComputed } from "./insert.js";
 import { openRows, type SparkRows } from "../sources/sources.js";
-import { refuse, sparkName, sparkPath } from "../translate/text.js";
+import { refuse, sparkPath } from "../translate/text.js";
 import { defaultOf } from "../translate/conform.js";
-import { inTurn } from "../translate/tree.js";
+import { mapInSeries } from "../translate/tree.js";
 
 const WHEN = {
   whenMatched: "WHEN MATCHED",
@@ -33,7 +34,7 @@ export async function merge(write: SparkWrite, given: unknown, options: MergeOpt
   const on = onOf(options, write.base.configuration);
   const { condition } = await translateFilter(write.terms, conditionOf(on, schema), pairOf(schema, columns));
   const source = await openRows(write.job, given, columns);
-  const actions = await inTurn(clauses, (clause) => translateClause(write, clause, source));
+  const actions = await mapInSeries(clauses, (clause) => translateClause(write, clause, source));
   if (isUpsert(options) && Array.isArray(on)) await checkKeys(write, source, on as string[]);
   const sql = `MERGE INTO ${write.name} varve_target USING (${source.sql}) varve_source ON ${condition}`;
   return write.commit({ sql: `${sql} ${actions.join(" ")}`, predicate: ALL_ROWS });
@@ -48,7 +49,7 @@ function pairOf(target: Schema | undefined, source: Schema | undefined): Row {
         name,
         type,
         table: "target",
-        sql: `varve_target.${sparkName(name)}`,
+        sql: `varve_target.${quoteSparkName(name)}`,
       })),
       ...(source ?? []).map(({ name, type }, index) => ({
         name,
@@ -108,6 +109,6 @@ async function translateClause(
 
 /** Every column that the source's row has. In an update, one that it lacks keeps its value. */
 function takeAll(write: SparkWrite, action: Clause["action"], source: SparkRows): [readonly Field[], string][] {
-  const kept = (field: Field): string => `varve_target.${sparkName(field.name)}`;
+  const kept = (field: Field): string => `varve_target.${quoteSparkName(field.name)}`;
   return fillRow(write, source, action === "update" ? kept : defaultOf).map(([field, value]) => [[field], value]);
 }

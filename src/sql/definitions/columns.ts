@@ -8,11 +8,12 @@ import { formatName, mapChildren, type Field, type Schema } from "../../model/ty
  * for the smaller integers.
  */
 export function declarationFor(format: FormatName, column: Field): string {
+  const { substituteTypes, limitsText } = PROVIDERS[format];
   const adapt = (field: Field): Field => {
     const { kind } = field.type;
-    const wider = (kind === "byte" || kind === "short") && PROVIDERS[format].substituteTypes[kind];
+    const wider = (kind === "byte" || kind === "short") && substituteTypes[kind];
     const type = wider ? { kind: wider } : mapChildren(field.type, adapt);
-    return { ...field, type, limit: format === "iceberg" ? undefined : field.limit };
+    return { ...field, type, limit: limitsText ? field.limit : undefined };
   };
   return formatCommented(adapt(column));
 }

@@ -8,7 +8,8 @@ import type { DropNamespace, DropTable } from "../parser/objects.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";
 import { done, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { surveyNamespace } from "./survey.js";
+import type { Warehouse } from "../session/warehouse.js";
+import { namespaceContents } from "./namespace-contents.js";
 
 type Outcome = Promise<StatementOutcome>;
 
@@ -42,7 +43,7 @@ export async function dropNamespace({ namespace, ifExists, cascades }: DropNames
 }
 
 /** As with DROP TABLE, the files of a catalog's tables stay. */
-async function dropInCatalog(warehouse: Scope["warehouse"], namespace: Name, cascades: boolean): Promise<boolean> {
+async function dropInCatalog(warehouse: Warehouse, namespace: Name, cascades: boolean): Promise<boolean> {
   const catalog = await warehouse.catalog("DROP NAMESPACE");
   if (cascades && (await warehouse.hasNamespace(namespace))) {
     // Some catalogs ignore the parent that they are given, and list the namespaces at the top.
@@ -52,17 +53,17 @@ async function dropInCatalog(warehouse: Scope["warehouse"], namespace: Name, cas
       await dropInCatalog(warehouse, inner, true);
     for (const table of await catalog.listTables(namespace))
       await catalog.drop(table, false, storesOf(warehouse.options));
-    // A namespace that only its tables implied has gone with them.
+    // If the namespace existed only because it had tables, it is gone already, which also counts as dropped.
     return catalog.dropNamespace(namespace).then(() => true);
   }
   return catalog.dropNamespace(namespace);
 }
 
-/** Deletes nothing unless all that the folder holds is tables that may be dropped. */
+/** Drops a namespace's folder. Nothing is deleted if it holds anything other than tables that may be dropped. */
 async function dropFolder(warehouse: FolderWarehouse, namespace: Name, cascades: boolean): Promise<boolean> {
   if (!(await warehouse.hasNamespace(namespace))) return false;
   const refuse = (reason: string) => new InputError(`The namespace ${quoted(formatTableName(namespace))} ${reason}`);
-  const { tables, links, markers, folders, others } = await surveyNamespace(warehouse, namespace);
+  const { tables, links, markers, folders, others } = await namespaceContents(warehouse, namespace);
   if (others.length > 0)
     throw refuse(`has ${others[0]}, which is no table or is a symbolic link. Nothing was dropped.`);
   if (!cascades && tables.length + links.length + folders.length > 1)

@@ -1,9 +1,10 @@
-// In a warehouse, to rename a table moves its folder, which only a local disk does in one step.
+// In a folder warehouse, renaming a table moves its folder, which only a local disk can do atomically.
 //
-// Invariant: the table is whole under one of the two names, and no other table loses a file.
+// Invariant: the table is complete under one of the two names, and no other table loses a file.
 //
-// Race: a writer that opened the table under its old name. Its commit is checked against the log that it read, so it fails
-// and is never acknowledged: see delta/commit/commit.ts. A table that takes the new name meanwhile makes the move fail.
+// Race: a writer may have opened the table under its old name. Its commit is checked against the log that it read, so
+// it fails and is never acknowledged: see delta/commit/commit.ts. If another table takes the new name meanwhile, the
+// move fails.
 import { rename } from "node:fs/promises";
 import { formatTableName, type Name } from "../../formats/catalog.js";
 import { MIRROR_FOLDER } from "../../formats/mirror.js";
@@ -16,14 +17,14 @@ import { findTable } from "../../table/locate/locate.js";
 import { checkDroppable } from "../../table/maintenance/drop.js";
 import type { TableContext } from "../../table/shared/context.js";
 import { quoted, StorageError, UnsupportedError } from "../../util/errors.js";
-import type { TableName } from "../tokens/cursor.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";
 import { done, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { surveyNamespace } from "./survey.js";
+import type { TableName } from "../tokens/token.js";
+import { namespaceContents } from "./namespace-contents.js";
 
-/** A bare new name stays in the table's namespace. */
+/** Renames a table. If the new name has no namespace, the table stays in its current one. */
 export async function renameTable(
   { name, to: given }: { name: TableName; to: Name },
   { warehouse }: Scope,
@@ -65,7 +66,7 @@ async function checkMovable(warehouse: FolderWarehouse, context: TableContext): 
     );
   };
   if (schemeOf(format.root)) refuse("a remote folder cannot be moved in one step");
-  const { tables, links } = await surveyNamespace(warehouse, []);
+  const { tables, links } = await namespaceContents(warehouse, []);
   if (!tables.some((it) => it.format.root === format.root))
     refuse("it is reached through a symbolic link, or lies in another table");
   for (const [name, provider] of Object.entries(PROVIDERS)) {
@@ -85,7 +86,7 @@ async function checkMovable(warehouse: FolderWarehouse, context: TableContext): 
     if (linked) tables.push(linked);
   }
   for (const other of tables) {
-    // A table that cannot be read is not made worse.
+    // A table whose files cannot be listed is broken already, so it does not block the move.
     const isSelf = other.format.root === format.root;
     const files = await other.format
       .load()
@@ -94,8 +95,8 @@ async function checkMovable(warehouse: FolderWarehouse, context: TableContext): 
         (plan) => plan.files,
         () => [],
       );
-    const isHarmed = files.some((file) => file.location.startsWith(folder) && (!isSelf || file.hasFullPath));
-    if (isHarmed)
+    const wouldBreak = files.some((file) => file.location.startsWith(folder) && (!isSelf || file.hasFullPath));
+    if (wouldBreak)
       refuse(
         isSelf ? "it records the full paths of its files" : `the table ${quoted(other.format.root)} reads its files`,
       );

@@ -3,56 +3,48 @@ import { splitSortTerm } from "../../model/table/organization.js";
 import { formatTransformed, parseTransformed } from "../../model/table/partitioning.js";
 import { requirePath } from "../../model/types/schema.js";
 import { formatType, type Field, type Schema } from "../../model/types/types.js";
-import type { TableName } from "../tokens/cursor.js";
-import { backticked, plainString, sparkString, withPlainStrings } from "../parser/stored-expressions.js";
-import type { WholeDefinition } from "./table-definition.js";
-
-const SPARK_NAMES: Readonly<Record<string, string>> = {
-  byte: "tinyint",
-  short: "smallint",
-  long: "bigint",
-  timestamp: "timestamp_ntz",
-  timestamptz: "timestamp",
-};
+import { quoteSparkName, quoteText, quoteSparkText } from "../../util/sql-fragment.js";
+import { sparkTypeName } from "../../model/types/spark-names.js";
+import { withPlainStrings } from "../parser/stored-expressions.js";
+import type { TableName } from "../tokens/token.js";
+import type { FullDefinition } from "./table-definition.js";
 
 /** Words that would start another clause where a column's name is expected. */
 const KEYWORDS = /^(check|constraint|primary|foreign|none|if|select|from|with|values|table)$/i;
 
-const nameOf = (name: string): string => (/^[a-z_]\w*$/i.test(name) && !KEYWORDS.test(name) ? name : backticked(name));
+const nameOf = (name: string): string =>
+  /^[a-z_]\w*$/i.test(name) && !KEYWORDS.test(name) ? name : quoteSparkName(name);
 
-/** A type as Spark's DESCRIBE shows it. With `quote`, as a definition states it: with NOT NULL and comments inside. */
-export function sparkType({ type, limit }: Field, quote?: (text: string) => string): string {
-  const word = (text: string): string => (quote ? text.toUpperCase() : text);
-  const inner = (field: Field): string => sparkType(field, quote) + (quote && field.required ? " NOT NULL" : "");
-  const comma = quote ? ", " : ",";
-  if (limit && quote) return word(`${limit.kind}(${limit.length})`);
-  if (type.kind === "list") return `${word("array")}<${inner(type.element)}>`;
-  if (type.kind === "map") return `${word("map")}<${sparkType(type.key, quote)}${comma}${inner(type.value)}>`;
+/** A type as a definition states it, with NOT NULL and comments inside. `quote` writes a string in the dialect. */
+function declaredType({ type, limit }: Field, quote: (text: string) => string): string {
+  const inner = (field: Field): string => declaredType(field, quote) + (field.required ? " NOT NULL" : "");
+  if (limit) return `${limit.kind.toUpperCase()}(${limit.length})`;
+  if (type.kind === "list") return `ARRAY<${inner(type.element)}>`;
+  if (type.kind === "map") return `MAP<${declaredType(type.key, quote)}, ${inner(type.value)}>`;
   if (type.kind === "binary" && type.spatial) return formatType(type);
-  if (type.kind !== "struct") return word(SPARK_NAMES[type.kind] ?? formatType(type));
-  const member = (field: Field): string =>
-    quote ? `${nameOf(field.name)}: ${inner(field)}${commentOf(field, quote)}` : `${field.name}:${inner(field)}`;
-  return `${word("struct")}<${type.fields.map(member).join(comma)}>`;
+  if (type.kind !== "struct") return sparkTypeName(type).toUpperCase();
+  const members = type.fields.map((field) => `${nameOf(field.name)}: ${inner(field)}${commentOf(field, quote)}`);
+  return `STRUCT<${members.join(", ")}>`;
 }
 
 const commentOf = ({ doc }: Field, quote: (text: string) => string): string => (doc ? ` COMMENT ${quote(doc)}` : "");
 
-/** The statement that makes the table, followed by those for what CREATE TABLE cannot say. */
+/** The CREATE TABLE statement for a table, followed by an ALTER TABLE for each part that CREATE TABLE cannot state. */
 export function createStatement(
   name: TableName,
-  definition: WholeDefinition,
+  definition: FullDefinition,
   isSpark: boolean,
   location?: string,
 ): string {
   const { schema, format, partitionBy, clusterBy, sortBy, identifierFields, comment, innerDefaults } = definition;
-  const quote = isSpark ? sparkString : plainString;
+  const quote = isSpark ? quoteSparkText : quoteText;
   const expression = (text: string): string => (isSpark ? text : withPlainStrings(text));
-  const table = name.isPath ? `${format}.${backticked(name.parts[0]!)}` : name.parts.map(nameOf).join(".");
+  const table = name.isPath ? `${format}.${quoteSparkName(name.parts[0]!)}` : name.parts.map(nameOf).join(".");
   const pathOf = (column: string): string => spell(requirePath(schema, column));
   const column = (field: Field): string => {
     const keywords = /^default|^generated always as(?= \()|^generated .*/;
     const fill = expression(formatFill(field)).replace(keywords, (words) => words.toUpperCase());
-    const parts = [nameOf(field.name), sparkType(field, quote), field.required && "NOT NULL", fill];
+    const parts = [nameOf(field.name), declaredType(field, quote), field.required && "NOT NULL", fill];
     return parts.filter(Boolean).join(" ") + commentOf(field, quote);
   };
   const properties = Object.entries(definition.properties)

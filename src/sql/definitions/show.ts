@@ -4,12 +4,13 @@ import { NO_FILTER } from "../../engine/expression/filter.js";
 import { partitionText } from "../../model/table/partitioning.js";
 import { formatType, type Schema } from "../../model/types/types.js";
 import { InputError } from "../../util/errors.js";
-import type { TableName } from "../tokens/cursor.js";
+import { sparkTypeName } from "../../model/types/spark-names.js";
 import type { SetStatement, ShowList } from "../parser/inspection.js";
 import { openInput } from "../query/inputs.js";
 import { rowsOf, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { createStatement, sparkType } from "./show-create.js";
+import type { TableName } from "../tokens/token.js";
+import { createStatement } from "./show-create.js";
 import { definitionOf } from "./table-definition.js";
 
 type Outcome = Promise<StatementOutcome>;
@@ -122,7 +123,8 @@ export async function describe({ name, isExtended }: Named & { isExtended: boole
   return rowsOf("col_name string, data_type string, comment string", rows);
 }
 
-const columnLines = (columns: Schema): Line[] => columns.map((field) => [field.name, sparkType(field), field.doc]);
+const columnLines = (columns: Schema): Line[] =>
+  columns.map((field) => [field.name, sparkTypeName(field.type), field.doc]);
 
 async function tableLines(name: TableName, isExtended: boolean, scope: Scope): Promise<Line[]> {
   const table = await scope.find(name);

@@ -10,16 +10,16 @@ import { withTableName } from "../../table/shared/context.js";
 import type { Table } from "../../table/table.js";
 import type { Scope } from "../session/scope.js";
 
-/** All that it takes to make an empty table like another. */
-export interface WholeDefinition extends TableDefinition {
+/** Everything that is needed to create an empty table with the same definition as another. */
+export interface FullDefinition extends TableDefinition {
   readonly schema: Schema;
   readonly partitionBy: readonly string[];
   readonly properties: Readonly<Record<string, string>>;
-  /** By path, the defaults of structs' members, which a list of columns cannot state. */
+  /** The defaults of struct members, keyed by path. A list of columns has no way to state them. */
   readonly innerDefaults: Readonly<Record<string, string>>;
 }
 
-export async function definitionOf(table: Table, scope: Scope): Promise<WholeDefinition> {
+export async function definitionOf(table: Table, scope: Scope): Promise<FullDefinition> {
   const snapshot = await withTableName(table.location, () => scope.snapshot(table));
   const { configuration } = snapshot;
   const { schema, spec, comment } = configuration;

@@ -1,15 +1,14 @@
 import { checkNames } from "../../model/schema/schema-spec.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { quoteName } from "../../util/sql-fragment.js";
-import type { TableName } from "../tokens/cursor.js";
 import type { CreateView } from "../parser/objects.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { tokenize } from "../tokens/tokens.js";
 import { translateQuery } from "../query/dialect.js";
 import { defaultAlias, openInput } from "../query/inputs.js";
 import { planQuery } from "../query/query.js";
 import { parseQuery } from "../query/references.js";
-import { aliasTokens, placed } from "../query/views.js";
+import { aliasTokens, positionedAt } from "../query/views.js";
 import type { TemporaryView } from "../session/connection-state.js";
 import { done, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
@@ -29,7 +28,8 @@ export async function createView(statement: CreateView, scope: Scope): Promise<S
   const { tokens, reads } = await withBoundNames(scope, query);
   if (readsView(scope, reads, name.toLowerCase())) throw new InputError(`The view ${quoted(name)} would read itself.`);
 
-  // The view keeps its columns when a table gets more. A computed column has no name of its own to be found by.
+  // The view lists its columns, so that it stays the same when a table gains one. They are selected by name where
+  // possible, and by position if one is computed, since a computed column has no usable name.
   const own = found.map((field) => field.name);
   const byName =
     own.every((it) => /^[\p{L}_][\p{L}\p{N}_]*$/u.test(it)) &&
@@ -37,14 +37,14 @@ export async function createView(statement: CreateView, scope: Scope): Promise<S
     !statement.columns;
   const list = names.map((it) => quoteName(it)).join(", ");
   const [before, after] = [`SELECT ${list} FROM (`, byName ? ")" : `) AS ${quoteName(name)}(${list})`];
-  const wrapped = [tokenize(before)[0]!, tokens, tokenize(after)[0]!].flatMap((part) => placed(part, 0));
+  const wrapped = [tokenize(before)[0]!, tokens, tokenize(after)[0]!].flatMap((part) => positionedAt(part, 0));
   views.set(name.toLowerCase(), { name, columns, tokens: wrapped, reads, namespace });
   return done(`Created the view ${name}.`);
 }
 
 /**
- * Puts one token in the place of each table's name, which says what the name stands for now. A later USE, a later view,
- * or a WITH around the view then cannot change that.
+ * Replaces each table's name with one token that records which table or view the name means now. A later USE, a later
+ * view, or a WITH clause around the view then cannot change its meaning.
  */
 async function withBoundNames(scope: Scope, query: readonly Token[]): Promise<Pick<TemporaryView, "tokens" | "reads">> {
   const { state } = scope.warehouse;

@@ -12,7 +12,9 @@ import { currentSignal } from "../../storage/cancellation.js";
 export interface CommonTable {
   readonly columns: string;
   readonly rows: (table: Table, view: () => Promise<View>) => Promise<readonly object[]>;
-  /** The columns by which a row finds its like in Iceberg's table of the same name, and their names there. */
+  /**
+   * The columns that match a row with the row of Iceberg's own table of the same name, each mapped to its name there.
+   */
   readonly keys: Readonly<Record<string, string>>;
 }
 
@@ -45,10 +47,10 @@ export const COMMON_TABLES: Readonly<Partial<Record<MetadataTableName, CommonTab
     columns: "committed_at timestamptz, snapshot_id long, version long, operation string",
     keys: { snapshot_id: "snapshot_id" },
     async rows(table) {
-      // On Iceberg, a restore is a second entry for a snapshot that was there before. An alteration makes none, unless it
-      // has a summary that names its engine.
+      // In a format with refs, not every entry of the history is a snapshot. A restore repeats an earlier snapshot, and
+      // an alteration makes one only if it has a summary, which names its engine.
       const entries = (await table.history({ signal: currentSignal() })).filter(
-        ({ operation, engine }) => table.format !== "iceberg" || operation !== "alter" || engine !== undefined,
+        ({ operation, engine }) => !table.context.format.refs || operation !== "alter" || engine !== undefined,
       );
       const commits = new Map(entries.map((entry) => [entry.snapshotId ?? entry.version, entry]));
       return Array.from(commits.values(), (entry) => ({ ...snakeCased(entry), committed_at: entry.timestamp }));

@@ -63,7 +63,10 @@ export async function openMetadata(
   };
 }
 
-/** These columns of the rows. Those that the rows lack are taken from the like rows of the format's own table. */
+/**
+ * Selects the named columns of `rows`. A column that they lack is taken from the matching row of the format's own
+ * table.
+ */
 async function joined(
   names: readonly string[],
   schema: Schema,
@@ -86,18 +89,21 @@ async function joined(
         ),
       );
     const positions = new Map(Array.from({ length: theirs.length }, (_, row) => [keyOf(1, row), row]));
-    const likes = Array.from({ length: rows.length }, (_, row) => positions.get(keyOf(0, row)) ?? -1);
+    const matchingRows = Array.from({ length: rows.length }, (_, row) => positions.get(keyOf(0, row)) ?? -1);
     lacking.forEach((name, index) =>
       columns.set(
         name,
-        likes.map((row) => theirs.columns[index]![row] ?? null),
+        matchingRows.map((row) => theirs.columns[index]![row] ?? null),
       ),
     );
   }
   return { length: rows.length, columns: names.map((name) => columns.get(name)!) };
 }
 
-/** A partition is a map of texts on one side, and a struct on the other. */
+/**
+ * A value in a form that can be compared across the two tables: a partition is a map of strings in Varve's, and a
+ * struct in Iceberg's.
+ */
 function comparable(type: Type, value: Datum): Datum {
   if (type.kind !== "map" && type.kind !== "struct") return value;
   const items = value as readonly Datum[];

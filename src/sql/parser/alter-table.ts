@@ -2,7 +2,8 @@ import type { RefType, Retention } from "../../formats/refs.js";
 import type { Field } from "../../model/types/types.js";
 import type { AlterChanges } from "../../table/statements/alter/alter-changes.js";
 import { InputError } from "../../util/errors.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
+import type { TableName } from "../tokens/token.js";
 import {
   parseClustering,
   parseColumn,
@@ -18,10 +19,13 @@ import {
 } from "./definitions.js";
 import type { Parsers } from "./family.js";
 
-/** A change to a definition. What `changes` cannot say depends on the table, and is bound when that is open. */
+/**
+ * What one ALTER TABLE changes. `changes` goes to the library as it is. The other members depend on the table's format
+ * or current definition, and are turned into changes once the table is open.
+ */
 export interface Alteration {
   readonly changes?: AlterChanges;
-  /** Both by the column's path. */
+  /** `added` and `retyped` are keyed by the column's path. */
   readonly added?: ReadonlyMap<string, Field>;
   readonly retyped?: ReadonlyMap<string, Field>;
   readonly required?: readonly string[];

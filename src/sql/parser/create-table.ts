@@ -2,18 +2,18 @@ import type { FormatName } from "../../formats/format.js";
 import { formatName, type Field } from "../../model/types/types.js";
 import type { TableDefinition } from "../../table/locate/new-table.js";
 import { InputError } from "../../util/errors.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import { parseClustering, parseColumn, parseProperties, parseTerm, parseText } from "./definitions.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { QUERY_STARTS, type Parsers } from "./family.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { parseTravel, type Travel } from "./travel.js";
 import { isIdentifier } from "../tokens/tokens.js";
 
 export interface CreateTable {
   readonly kind: "create table";
   readonly name: TableName;
-  /** What a table of that name, or the lack of one, leads to. */
+  /** What to do if a table of that name exists, or does not. */
   readonly mode: "create" | "if not exists" | "or replace" | "replace";
   /** Absent for a table that is already at `location`. */
   readonly from?:
@@ -47,7 +47,7 @@ function parseCreate(cursor: Cursor, text: string, mode: CreateTable["mode"]): C
     if (cursor.peek(2)?.sql.toUpperCase() === "CHECK") cursor.refuse("Add it with ALTER TABLE.", "CONSTRAINT");
     return parseColumn(cursor, cursor.identifier(), text);
   };
-  const columns = cursor.sees("(") ? cursor.parenthesized(() => cursor.list(column)) : [];
+  const columns = cursor.sees("(") ? cursor.parenthesizedList(column) : [];
   let copied = columns.length > 0 ? undefined : parseCopied(cursor);
   // As in Hive, a partition column may be declared where it is named.
   const term = (): string => {
@@ -60,7 +60,7 @@ function parseCreate(cursor: Cursor, text: string, mode: CreateTable["mode"]): C
   let location: string | undefined;
   const clauses: Record<string, () => unknown> = {
     USING: () => (definition.format = cursor.identifier().toLowerCase() as FormatName),
-    "PARTITIONED BY": () => (definition.partitionBy = cursor.parenthesized(() => cursor.list(term))),
+    "PARTITIONED BY": () => (definition.partitionBy = cursor.parenthesizedList(term)),
     "CLUSTER BY": () => (definition.clusterBy = parseClustering(cursor)),
     TBLPROPERTIES: () => (definition.properties = parseProperties(cursor)),
     COMMENT: () => (definition.comment = parseText(cursor)),

@@ -3,6 +3,7 @@ import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { parseField } from "../../model/schema/schema-spec.js";
 import { MAX_SCHEMA_DEPTH, formatName, type Field } from "../../model/types/types.js";
+import { quoteText } from "../../util/sql-fragment.js";
 import type { Cursor } from "../tokens/cursor.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { storedExpression } from "./stored-expressions.js";
@@ -65,7 +66,7 @@ function typeText(cursor: Cursor, depth: number): string {
 }
 
 function commentText(cursor: Cursor): string {
-  return cursor.accept("COMMENT") ? ` comment '${parseText(cursor).replaceAll("'", "''")}'` : "";
+  return cursor.accept("COMMENT") ? ` comment ${quoteText(parseText(cursor))}` : "";
 }
 
 /** What follows DEFAULT, as the table stores it. */
@@ -89,11 +90,16 @@ function generatedText(cursor: Cursor, text: string): string {
   return `${when} as identity (${Object.entries(options).flat().join(" ")})`;
 }
 
-/** A string, or a bound one. */
-export function parseText(cursor: Cursor): string {
+/** A string literal, or a parameter that is a string. `expected` is what the error calls it. */
+export function parseText(cursor: Cursor, expected = "a string"): string {
   const token = cursor.peek();
   const isText = (token?.kind === "string" || token?.kind === "value") && typeof token.value === "string";
-  return isText ? (cursor.take("").value as string) : cursor.fail("a string");
+  return isText ? (cursor.take().value as string) : cursor.fail(expected);
+}
+
+/** The name of a file format, bare or in quotes, in lower case. */
+export function parseFormatName(cursor: Cursor, expected?: string): string {
+  return (cursor.peek()?.kind === "word" ? cursor.identifier() : parseText(cursor, expected)).toLowerCase();
 }
 
 /** A whole number, or a bound one. */
@@ -106,7 +112,7 @@ export function parseWhole(cursor: Cursor): bigint {
 
 /** A list, with or without parentheses around it. */
 export function parseSome<T>(cursor: Cursor, item: () => T): T[] {
-  return cursor.sees("(") ? cursor.parenthesized(() => cursor.list(item)) : cursor.list(item);
+  return cursor.sees("(") ? cursor.parenthesizedList(item) : cursor.list(item);
 }
 
 /** A column, or a member of one, as the library names it. */
@@ -116,7 +122,7 @@ export function parseColumnName(cursor: Cursor): string {
 
 /** What follows CLUSTER BY. */
 export function parseClustering(cursor: Cursor): string[] {
-  return cursor.accept("NONE") ? [] : cursor.parenthesized(() => cursor.list(() => parseColumnName(cursor)));
+  return cursor.accept("NONE") ? [] : cursor.parenthesizedList(() => parseColumnName(cursor));
 }
 
 /** `('key' = 'value', ...)`, in which a key may also be bare. */
@@ -128,7 +134,7 @@ export function parseProperties(cursor: Cursor): Record<string, string> {
     // The usual text of a Date is in the machine's time zone, and has no milliseconds.
     return [key, isDate(value) ? value.toISOString() : String(value)];
   };
-  return Object.fromEntries(cursor.parenthesized(() => cursor.list(entry)));
+  return Object.fromEntries(cursor.parenthesizedList(entry));
 }
 
 export function parseKey(cursor: Cursor): string {
@@ -145,5 +151,5 @@ export function parseTerm(cursor: Cursor): string {
   const name = cursor.identifier() + (cursor.accept("[") ? `[${parseWhole(cursor)}${(cursor.expect("]"), "]")}` : "");
   const argument = (): string =>
     /^(number|value)$/.test(cursor.peek()?.kind ?? "") ? String(parseWhole(cursor)) : column();
-  return `${name}(${cursor.parenthesized(() => cursor.list(argument)).join(", ")})`;
+  return `${name}(${cursor.parenthesizedList(argument).join(", ")})`;
 }

@@ -10,7 +10,7 @@ export const EXPLAIN: Parsers<Explain> = {
   EXPLAIN(cursor) {
     if (!cursor.sees(QUERY_STARTS)) cursor.fail("a query");
     const query: Token[] = [];
-    while (!cursor.done) query.push(cursor.take(""));
+    while (!cursor.done) query.push(cursor.take());
     return { kind: "explain", query };
   },
 };

@@ -1,6 +1,7 @@
 import type { Cursor } from "../tokens/cursor.js";
 import type { Parsers } from "./family.js";
 import type { Token } from "../tokens/token.js";
+import { parseText, parseFormatName } from "./definitions.js";
 
 export interface CopyTo {
   readonly kind: "copy-to";
@@ -19,19 +20,19 @@ export interface CopyOptions {
   inexactAsText?: boolean;
 }
 
+const TEXT = "text in single quotes";
+
 const OPTIONS: Record<string, (cursor: Cursor) => CopyOptions> = {
-  FORMAT: (cursor) => ({ format: wordOrText(cursor) }),
+  FORMAT: (cursor) => ({ format: parseFormatName(cursor, TEXT) }),
   PARTITION_BY: (cursor) => ({
-    partitionBy: cursor.sees("(")
-      ? cursor.parenthesized(() => cursor.list(() => cursor.identifier()))
-      : [cursor.identifier()],
+    partitionBy: cursor.sees("(") ? cursor.parenthesizedList(() => cursor.identifier()) : [cursor.identifier()],
   }),
   COMPRESSION: (cursor) => {
     if (String(cursor.peek()?.value).toLowerCase() !== "gzip") cursor.fail("gzip");
-    cursor.take("");
+    cursor.take();
     return { gzip: true };
   },
-  SHEET: (cursor) => ({ sheet: text(cursor) }),
+  SHEET: (cursor) => ({ sheet: parseText(cursor, TEXT) }),
   OVERWRITE: (cursor) => ({ overwrite: flag(cursor) }),
   ESCAPE_FORMULAS: (cursor) => ({ escapeFormulas: flag(cursor) }),
   INEXACT_AS_TEXT: (cursor) => ({ inexactAsText: flag(cursor) }),
@@ -44,14 +45,14 @@ export const EXPORTS: Parsers<CopyTo> = {
   COPY: (cursor) => {
     const query = cursor.sees("(") ? cursor.parenthesized(() => cursor.until()) : wholeTable(cursor);
     cursor.expect("TO");
-    const target = text(cursor);
+    const target = parseText(cursor, TEXT);
     const hasOptions = cursor.accept("WITH") || cursor.sees("(");
-    const given = hasOptions ? cursor.parenthesized(() => cursor.list(() => option(cursor))) : [];
+    const given = hasOptions ? cursor.parenthesizedList(() => option(cursor)) : [];
     return { kind: "copy-to", query, target, options: given.reduce((all, one) => ({ ...all, ...one }), {}) };
   },
 };
 
-/** The tokens of `SELECT * FROM name`. Those that are added stand where COPY does. */
+/** The tokens of `SELECT * FROM name`. The added tokens take the position of COPY, for errors. */
 function wholeTable(cursor: Cursor): Token[] {
   const first = cursor.consumed;
   const { start, end } = cursor.tokens[0]!;
@@ -65,14 +66,5 @@ function option(cursor: Cursor): CopyOptions {
   const name = Object.keys(OPTIONS).find((word) => cursor.accept(word));
   return name ? OPTIONS[name]!(cursor) : cursor.fail(`one of ${Object.keys(OPTIONS).join(", ")}`);
 }
-
-function text(cursor: Cursor): string {
-  const token = cursor.peek();
-  const isText = (token?.kind === "string" || token?.kind === "value") && typeof token.value === "string";
-  return isText ? (cursor.take("").value as string) : cursor.fail("text in single quotes");
-}
-
-const wordOrText = (cursor: Cursor): string =>
-  (cursor.peek()?.kind === "word" ? cursor.identifier() : text(cursor)).toLowerCase();
 
 const flag = (cursor: Cursor): boolean => cursor.accept("TRUE") || !cursor.accept("FALSE");

@@ -1,8 +1,9 @@
 import type { Cursor } from "../tokens/cursor.js";
 
 /**
- * The parsers of a family of statements, by their first words, in which `A|B` is either. Each reads what follows those
- * words. `text` is the script, for what is kept as it was typed.
+ * The parsers of a group of statements, keyed by the words that each statement starts with. In a key, `A|B` matches
+ * either word. A parser reads what follows those words. `text` is the whole script, from which a parser copies the
+ * parts that must be stored as they were typed.
  */
 export type Parsers<Statement> = Readonly<Record<string, (cursor: Cursor, text: string) => Statement>>;
 

@@ -1,9 +1,9 @@
-// SHOW and DESCRIBE, and SET, which also shows.
+// The statements that show things: SHOW and DESCRIBE. SET is here too, because it returns the settings as rows.
 import type { Name } from "../../formats/catalog.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import { parseKey, parseText } from "./definitions.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { isIdentifier, isWord } from "../tokens/tokens.js";
 
 export interface ShowList {
@@ -78,7 +78,7 @@ export const INSPECTIONS: Parsers<Inspection> = {
   RESET: (cursor, text) => ({ kind: "reset", key: cursor.done ? undefined : rawText(cursor.until(), text) }),
 };
 
-/** A setting's name or value, which need be no SQL. */
+/** The name or the value of a setting, as it was typed. It does not have to be valid SQL. */
 function rawText(tokens: readonly Token[], text: string): string {
   const [first] = tokens as [Token];
   const isQuoted = tokens.length === 1 && (isIdentifier(first) || first.kind === "string" || first.kind === "value");

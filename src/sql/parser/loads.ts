@@ -1,7 +1,8 @@
 import type { FormatName } from "../../formats/format.js";
 import { formatName, formatType } from "../../model/types/types.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
-import { parseProperties, parseType } from "./definitions.js";
+import type { Cursor } from "../tokens/cursor.js";
+import type { TableName } from "../tokens/token.js";
+import { parseFormatName, parseProperties, parseText, parseType } from "./definitions.js";
 import type { Parsers } from "./family.js";
 
 export type LoadStatement = CopyInto | Convert;
@@ -37,20 +38,13 @@ function parseCopyInto(cursor: Cursor): CopyInto {
   cursor.expect("FROM");
   if (cursor.sees("(")) cursor.fail("the path of a folder, since COPY INTO takes no query");
   const from = parseText(cursor);
-  const word = (): string => (cursor.peek()?.kind === "word" ? cursor.identifier() : parseText(cursor)).toLowerCase();
-  const fileFormat = cursor.accept("FILEFORMAT =") ? word() : undefined;
+  const fileFormat = cursor.accept("FILEFORMAT =") ? parseFormatName(cursor) : undefined;
   cursor.refuse("", "VALIDATE", "WITH");
-  const files = cursor.accept("FILES =") ? cursor.parenthesized(() => cursor.list(() => parseText(cursor))) : undefined;
+  const files = cursor.accept("FILES =") ? cursor.parenthesizedList(() => parseText(cursor)) : undefined;
   const pattern = !files && cursor.accept("PATTERN =") ? parseText(cursor) : undefined;
   const formatOptions = cursor.accept("FORMAT_OPTIONS") ? parseProperties(cursor) : {};
   const copyOptions = cursor.accept("COPY_OPTIONS") ? parseProperties(cursor) : {};
   return { kind: "copy-into", table, from, fileFormat, files, pattern, formatOptions, copyOptions };
-}
-
-function parseText(cursor: Cursor): string {
-  if (typeof cursor.peek()?.value !== "string" || !["string", "value"].includes(cursor.peek()!.kind))
-    cursor.fail("a string");
-  return cursor.constant() as string;
 }
 
 function parseConvert(cursor: Cursor): Convert {
@@ -63,6 +57,6 @@ function parseConvert(cursor: Cursor): Convert {
   // The statistics come with the footers, so there is nothing to save by leaving them out.
   cursor.accept("NO STATISTICS");
   const column = (): string => `${formatName(cursor.identifier())} ${formatType(parseType(cursor).type)}`;
-  const columns = cursor.accept("PARTITIONED BY") ? cursor.parenthesized(() => cursor.list(column)) : undefined;
+  const columns = cursor.accept("PARTITIONED BY") ? cursor.parenthesizedList(column) : undefined;
   return { kind: "convert", format, folder, partitionSchema: columns?.join(", ") };
 }

@@ -1,9 +1,9 @@
 import { InputError } from "../../util/errors.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import { parseColumnName, parseSome } from "./definitions.js";
 import { withPosition } from "../tokens/error-positions.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { parseTravel, type Travel } from "./travel.js";
 
 export interface Argument {
@@ -64,7 +64,7 @@ export const MAINTENANCE: Parsers<Maintenance> = {
     kind: "call",
     start: cursor.peek()?.start,
     procedure: cursor.path().at(-1)!.toLowerCase(),
-    args: cursor.parenthesized(() => cursor.list(() => parseArgument(cursor))),
+    args: cursor.parenthesizedList(() => parseArgument(cursor)),
   }),
 };
 

@@ -1,9 +1,9 @@
 import { InputError } from "../../util/errors.js";
 import { parseAlias, parseAssignments, type Assignment } from "./assignments.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { addedTokens } from "./subqueries.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { isIdentifier, isWord } from "../tokens/tokens.js";
 
 export interface Merge {
@@ -64,9 +64,9 @@ function parseClause(cursor: Cursor): MergeClause {
   }
   cursor.expect("INSERT");
   if (cursor.accept("*")) return { when, where, action: "insert", set: "all" };
-  const columns = cursor.sees("VALUES") ? undefined : cursor.parenthesized(() => cursor.list(() => cursor.path()));
+  const columns = cursor.sees("VALUES") ? undefined : cursor.parenthesizedList(() => cursor.path());
   cursor.expect("VALUES");
-  const values = cursor.parenthesized(() => cursor.list(() => cursor.until(",")));
+  const values = cursor.parenthesizedList(() => cursor.until(","));
   if (columns && values.length !== columns.length) {
     throw withPosition(
       new InputError(`There are ${columns.length} columns to fill and ${values.length} values.`),

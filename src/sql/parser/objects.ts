@@ -1,10 +1,10 @@
 // The statements that drop tables, and that make, drop or choose namespaces and views.
 import type { Name } from "../../formats/catalog.js";
 import { UnsupportedError } from "../../util/errors.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import { parseText } from "./definitions.js";
 import type { Parsers } from "./family.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 
 export interface DropTable {
   readonly kind: "drop table";
@@ -48,8 +48,8 @@ export const OBJECTS: Parsers<ObjectStatement> = {
   }),
   "CREATE TEMPORARY|TEMP VIEW": (cursor) => parseView(cursor, false),
   "CREATE OR REPLACE TEMPORARY|TEMP VIEW": (cursor) => parseView(cursor, true),
-  "CREATE VIEW|GLOBAL|MATERIALIZED": refuseLasting,
-  "CREATE OR REPLACE VIEW|GLOBAL|MATERIALIZED": refuseLasting,
+  "CREATE VIEW|GLOBAL|MATERIALIZED": refusePermanentView,
+  "CREATE OR REPLACE VIEW|GLOBAL|MATERIALIZED": refusePermanentView,
   "DROP VIEW": (cursor) => ({ kind: "drop view", ifExists: cursor.accept("IF EXISTS"), name: cursor.identifier() }),
   [`CREATE ${NAMESPACE}`](cursor) {
     const [ifNotExists, namespace] = [cursor.accept("IF NOT EXISTS"), cursor.path()];
@@ -81,13 +81,13 @@ function parseView(cursor: Cursor, replaces: boolean): CreateView {
   };
   cursor.refuse("Use OR REPLACE.", "IF NOT EXISTS");
   const name = cursor.identifier();
-  const columns = cursor.sees("(") ? cursor.parenthesized(() => cursor.list(column)) : undefined;
+  const columns = cursor.sees("(") ? cursor.parenthesizedList(column) : undefined;
   skipComment();
   cursor.refuse("Write AS SELECT * FROM 'file'.", "USING");
   cursor.expect("AS");
   return { kind: "create view", name, replaces, columns, query: cursor.until() };
 }
 
-function refuseLasting(): never {
+function refusePermanentView(): never {
   throw new UnsupportedError("A view that outlasts its connection is not supported. Use CREATE TEMPORARY VIEW.");
 }

@@ -9,7 +9,7 @@ export interface Subquery {
   readonly close: Token;
 }
 
-/** Tokens that Varve adds to a statement. They have the dialect of `beside`, and an error in them points there. */
+/** Tokens that Varve adds to a statement. They take their dialect and their position for errors from `beside`. */
 export function addedTokens(text: string, beside: Token): Token[] {
   return tokenize(text)[0]!.map(({ kind, sql, value }) => ({ ...beside, kind, sql, value, end: Infinity }));
 }

@@ -2,10 +2,10 @@ import { isDate } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { parseAlias, parseAssignments, type Assignment } from "./assignments.js";
-import type { Cursor, TableName } from "../tokens/cursor.js";
+import type { Cursor } from "../tokens/cursor.js";
 import { QUERY_STARTS, type Parsers } from "./family.js";
 import { parseMerge, type Merge } from "./merge.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { sqlOf } from "../tokens/tokens.js";
 
 export type WriteStatement = Insert | Update | Delete | Merge | Truncate;
@@ -61,12 +61,12 @@ export interface PartitionValue {
 function parsePartition(cursor: Cursor): PartitionValue[] {
   const item = (): PartitionValue => {
     const start = cursor.peek()?.start ?? 0;
-    return { start, column: cursor.identifier(), text: cursor.accept("=") ? parseText(cursor) : undefined };
+    return { start, column: cursor.identifier(), text: cursor.accept("=") ? parsePartitionValue(cursor) : undefined };
   };
-  return cursor.accept("PARTITION") ? cursor.parenthesized(() => cursor.list(item)) : [];
+  return cursor.accept("PARTITION") ? cursor.parenthesizedList(item) : [];
 }
 
-function parseText(cursor: Cursor): string | null {
+function parsePartitionValue(cursor: Cursor): string | null {
   if (cursor.accept("NULL")) return null;
   const first = cursor.consumed;
   const value = cursor.constant();
@@ -94,7 +94,7 @@ function parseInsert(cursor: Cursor): Insert {
   const byName = cursor.accept("BY NAME");
   const columns =
     !byName && cursor.sees("(") && !cursor.sees(`( ${QUERY_STARTS}`)
-      ? cursor.parenthesized(() => cursor.list(() => cursor.identifier()))
+      ? cursor.parenthesizedList(() => cursor.identifier())
       : undefined;
   const replaceWhere =
     !overwrites && cursor.accept("REPLACE WHERE") ? cursor.until("SELECT", "VALUES", "WITH") : undefined;

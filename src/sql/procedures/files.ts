@@ -130,7 +130,10 @@ function byPosition(columns: string, values: readonly unknown[]): object {
   return Object.fromEntries(columns.split(",").map((column, index) => [column.trim().split(" ")[0]!, values[index]]));
 }
 
-/** Runs a compaction, and gives the sum of a count over the snapshots that compactions made meanwhile. */
+/**
+ * Runs a compaction. Also returns a function that sums a field of the snapshot summary over the compaction snapshots
+ * that were committed meanwhile.
+ */
 async function summed(
   table: Table,
   compact: () => Promise<OptimizeResult>,

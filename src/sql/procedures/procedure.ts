@@ -4,16 +4,16 @@ import { withTableName } from "../../table/shared/context.js";
 import { toMilliseconds } from "../../table/shared/time-travel.js";
 import type { Table } from "../../table/table.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
-import type { TableName } from "../tokens/cursor.js";
 import { report, rowsOf, type Report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
+import type { TableName } from "../tokens/token.js";
 
 export type Arguments = Readonly<Record<string, unknown>>;
 
 export interface Procedure {
   /** The parameters after `table`, in Iceberg's order. Those after a `|` can be given only by name. */
   readonly parameters: string;
-  /** Those that must be given. */
+  /** The parameters that must be given, separated by spaces. */
   readonly needs?: string;
   run(name: TableName, given: Arguments, scope: Scope): Promise<StatementOutcome>;
 }
@@ -29,7 +29,10 @@ export function onTable(
   };
 }
 
-/** Iceberg's own columns. In the default dialect they follow those of Varve's report, if there is one. */
+/**
+ * A procedure's result, with the columns that Iceberg gives it. In the default dialect they come after the columns of
+ * Varve's report, if there is one.
+ */
 export function output(scope: Scope, columns: string, row: object, result?: Report): StatementOutcome {
   return result && !scope.isSpark ? report(result, { columns, row }) : rowsOf(columns, [row]);
 }

@@ -84,7 +84,7 @@ export const SNAPSHOT_PROCEDURES: Procedures = {
   },
 };
 
-/** Brings back the version's columns and partitioning too. */
+/** Restores a version, including its columns and partitioning. */
 async function restore(table: Table, at: At, scope: Scope): Promise<StatementOutcome> {
   const { snapshotId: previous } = await scope.snapshot(table);
   const result = await table.restore(at, scope.work);

@@ -1,4 +1,4 @@
-// Aggregates for which a table's metadata can stand in for some of its files.
+// Answers counts, minimums and maximums from a table's metadata, so that some of its files need not be read.
 import type { Extreme, TableScan } from "../../engine/plan/sources.js";
 import { predicateOfAll } from "../../engine/plan/term-predicates.js";
 import { liveRowCount, type DataFile } from "../../model/table/data-file.js";
@@ -6,16 +6,20 @@ import { isExact, type Predicate } from "../../model/table/predicate.js";
 import { fileMayMatch, fileMustMatch, identityIndex } from "../../model/table/pruning.js";
 import { formatType, isFloating, isPrimitiveField, type Field } from "../../model/types/types.js";
 import { compareValues, tupleKey, type Datum, type Value } from "../../model/types/values.js";
-import type { CountedRows, Read } from "./read.js";
+import type { CountedRows, PlannedRead } from "./read.js";
 
-/** Each is a branch of a union. The files of any further groups are read. */
-const MOST_GROUPS = 1000;
+/** Each group of counted rows becomes one branch of a union. Files that would start further groups are read instead. */
+const MAX_GROUPS = 1000;
 
 /**
- * For rows that are only counted. A file need not be read if its number of live rows is recorded, all of them pass the
- * conditions, and the columns that they are grouped by are its partition's.
+ * Splits the files of a scan whose rows are only counted into those to read and those to count from metadata. A file
+ * need not be read if its number of live rows is recorded, all of those rows pass the conditions, and the query groups
+ * only by its partition columns.
  */
-export function countFromMetadata({ files, columns, input }: Read, scan: TableScan): Pick<Read, "files" | "counted"> {
+export function countFromMetadata(
+  { files, columns, input }: PlannedRead,
+  scan: TableScan,
+): Pick<PlannedRead, "files" | "counted"> {
   const predicate = predicateOfAll(scan.conditions);
   if (!isExact(predicate) || columns.some((field) => input.hidden?.includes(field))) return { files };
   const groups = new Map<string, CountedRows>();
@@ -28,7 +32,7 @@ export function countFromMetadata({ files, columns, input }: Read, scan: TableSc
     );
     if (!values.every((value) => value !== undefined)) return false;
     const key = tupleKey(values.filter((_, index) => scan.used.has(columns[index]!)));
-    const group = groups.get(key) ?? (groups.size < MOST_GROUPS ? { values, rows: 0, files: 0 } : undefined);
+    const group = groups.get(key) ?? (groups.size < MAX_GROUPS ? { values, rows: 0, files: 0 } : undefined);
     if (group) groups.set(key, { ...group, rows: group.rows + rows, files: group.files + 1 });
     return group !== undefined;
   };
@@ -61,7 +65,7 @@ export function filesWithExtremes(
     const { field } = term;
     // Bounds leave out NaN, and engines disagree on the order of UUIDs.
     if (!field || !isPrimitiveField(field) || isFloating(field.type) || field.type.kind === "uuid") return files;
-    // Each of these files has a value that is at least as extreme as its other bound.
+    // A file's lower bound is a value that its maximum surely reaches, and its upper bound one that its minimum does.
     const reached = sure.flatMap((file): Value[] => {
       const constant = partitionValue(file, field);
       if (identityIndex(file.spec, field.id) >= 0) return constant === undefined || constant === null ? [] : [constant];

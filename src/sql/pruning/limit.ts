@@ -1,10 +1,10 @@
-// Under a LIMIT without ORDER BY, the first files that have enough rows will do.
+// Under a LIMIT without ORDER BY, it is enough to read the first files that together have that many rows.
 import type { Session } from "../../engine/duckdb/engine.js";
 import { sourceSql, type TableScan } from "../../engine/plan/sources.js";
 import { predicateOfAll } from "../../engine/plan/term-predicates.js";
 import { liveRowCount } from "../../model/table/data-file.js";
 import { fileMustMatch } from "../../model/table/pruning.js";
-import { probe, type Read } from "./read.js";
+import { probe, type PlannedRead } from "./read.js";
 
 /** DuckDB stops early by itself, so on a local disk all that can be saved is the opening of each file. */
 const FEW_LOCAL_FILES = 8;
@@ -13,13 +13,19 @@ const ROWS_OF_GROUP = 125_000;
 /** A slice has the row groups that start in it, and the first starts just after the four bytes that open the file. */
 const FIRST_BYTES = 1024;
 
-export async function narrowToLimit(session: Session, all: Read, scan: TableScan, wanted: number): Promise<Read> {
-  // Each OFFSET takes another number of files. Only if they keep their order does one page go on where the last ended.
+export async function narrowToLimit(
+  session: Session,
+  all: PlannedRead,
+  scan: TableScan,
+  wanted: number,
+): Promise<PlannedRead> {
+  // Different OFFSETs select different numbers of files. The files must be read in order, so that each page continues
+  // where the previous one ended.
   const read = { ...all, inOrder: true };
   const [files, { isRemote }] = [read.files!, read.input.stored!];
   const isCountable = sourceSql(scan, "", true) !== undefined;
   /** How many rows pass the conditions, up to the number wanted. */
-  const count = (part: Read): Promise<number | undefined> =>
+  const count = (part: PlannedRead): Promise<number | undefined> =>
     probe(session, part, async (other, rows) => {
       const limit = Math.min(wanted, Number.MAX_SAFE_INTEGER);
       const [row] = await other.json(`SELECT count(*) AS n FROM (${sourceSql(scan, rows, true)} LIMIT ${limit})`);

@@ -12,8 +12,8 @@ import type { QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import { CorruptTableError, InputError } from "../../util/errors.js";
 
-/** What a query can read rows from. */
-export interface Readable {
+/** What a name in a FROM clause stands for: a table, a metadata table, a change feed or a file. */
+export interface Input {
   readonly columns: Schema;
   /** Columns that can be read by their names, and are no part of `*`. */
   readonly hidden?: Schema;
@@ -44,10 +44,10 @@ export interface StoredRows {
 }
 
 /** What a query needs of one item of a FROM clause. */
-export interface Need {
-  /** The name of the view that takes its place. */
+export interface ReadRequest {
+  /** The name of the DuckDB view that replaces the item in the query. */
   readonly name: string;
-  readonly input: Readable;
+  readonly input: Input;
   /** The predicate that the query's text shows, and the columns that the text may mean. */
   readonly written: Predicate;
   readonly named: Schema;
@@ -56,25 +56,25 @@ export interface Need {
   readonly neverFails?: boolean;
 }
 
-/** What is read to meet a need. */
-export interface Read extends Need, FileChoice {
+/** The files and columns that are read to satisfy a request. */
+export interface PlannedRead extends ReadRequest, FileChoice {
   readonly predicate: Predicate;
   readonly columns: Schema;
   /** For a table: the files that are read, and the number of all its files. */
   readonly files: readonly DataFile[] | undefined;
   readonly total: number | undefined;
-  /** Rows that are made up in the place of other files. */
+  /** Rows that are generated from metadata, in place of the files that are not read. */
   readonly counted?: readonly CountedRows[];
 }
 
-/** Rows that are alike as far as the query can tell. They have a value for each column that is read. */
+/** A number of rows that the query cannot tell apart. `values` has one value for each column that is read. */
 export interface CountedRows {
   readonly values: readonly Datum[];
   readonly rows: number;
   readonly files: number;
 }
 
-export async function readingOf(read: Read): Promise<ScanTasks> {
+export async function readingOf(read: PlannedRead): Promise<ScanTasks> {
   const { input, predicate, columns, named } = read;
   // A stand-in name depends on a column's position, so a table that has one is read whole.
   const keepsNames = columns.every(
@@ -85,7 +85,7 @@ export async function readingOf(read: Read): Promise<ScanTasks> {
 }
 
 /** A query for the rows, with every column that the text may name. Those that the plan does not use are null. */
-export async function viewSql(session: Session, read: Read, reading: ScanTasks): Promise<string> {
+export async function viewSql(session: Session, read: PlannedRead, reading: ScanTasks): Promise<string> {
   const { named, columns, counted = [] } = read;
   const rows = await wholeQuery(session, reading);
   if (!read.input.stored || (named.length === columns.length && counted.length === 0)) return rows;
@@ -104,12 +104,12 @@ export async function viewSql(session: Session, read: Read, reading: ScanTasks):
 }
 
 /**
- * Asks a question of some rows in a session of its own, which then frees their files. Undefined if an expression fails
- * on one of them, since the query itself may never give it that row.
+ * Runs a helper query over some rows in a session of its own, which releases their files when it ends. Returns
+ * undefined if an expression fails on a row, since the real query may never evaluate it on that row.
  */
 export async function probe<T>(
   { engine, signal }: Session,
-  read: Read | undefined,
+  read: PlannedRead | undefined,
   ask: (session: Session, rows: string) => Promise<T>,
 ): Promise<T | undefined> {
   const reading = read && (await readingOf(read));
@@ -119,7 +119,7 @@ export async function probe<T>(
       return ask(session, reading ? await wholeQuery(session, reading) : "");
     })
     .catch((error: unknown) => {
-      // The query meets any such fault itself, and explains it.
+      // If the error matters, the real query raises it too, with an explanation.
       if (error instanceof InputError || error instanceof CorruptTableError) return undefined;
       throw error;
     });

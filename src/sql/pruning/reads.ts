@@ -8,14 +8,14 @@ import { fileMayMatch } from "../../model/table/pruning.js";
 import { countFromMetadata, filesWithExtremes } from "./from-metadata.js";
 import { joinPredicate } from "./join-keys.js";
 import { narrowToLimit } from "./limit.js";
-import type { Need, Read } from "./read.js";
+import type { ReadRequest, PlannedRead } from "./read.js";
 
 /**
  * Lists the files that the query's filters allow, and reads no rows. This is what a transaction records as read, so
  * what `narrowReads` leaves out later still counts for conflicts.
  */
-export async function listReads(needs: readonly Need[]): Promise<Read[]> {
-  const reads: Read[] = [];
+export async function listReads(needs: readonly ReadRequest[]): Promise<PlannedRead[]> {
+  const reads: PlannedRead[] = [];
   for (const need of needs) {
     const { input, written, named, scans } = need;
     const planned = scans && anyOf(scans.map(({ conditions }) => predicateOfAll(conditions)));
@@ -31,9 +31,9 @@ export async function listReads(needs: readonly Need[]): Promise<Read[]> {
 }
 
 /** Leaves out the files that a join, a limit or the metadata makes needless. It may read some rows to find them. */
-export async function narrowReads(session: Session, listed: readonly Read[]): Promise<Read[]> {
+export async function narrowReads(session: Session, listed: readonly PlannedRead[]): Promise<PlannedRead[]> {
   const reads = new Map(listed.map((read) => [read.name, narrowToExtremes(read)]));
-  const readOf = (scan: TableScan): Read => reads.get(scan.name)!;
+  const readOf = (scan: TableScan): PlannedRead => reads.get(scan.name)!;
   // The smallest tables go first, since each may prune a larger one in turn.
   const bySize = [...reads.values()].sort((a, b) => sizeOf(a.files ?? []) - sizeOf(b.files ?? []));
   for (const read of bySize) {
@@ -48,7 +48,7 @@ export async function narrowReads(session: Session, listed: readonly Read[]): Pr
     const files = read.files.filter((file) => fileMayMatch(joined, file));
     reads.set(read.name, { ...read, files, predicate: { op: "and", terms: [read.predicate, joined] } });
   }
-  const narrowed: Read[] = [];
+  const narrowed: PlannedRead[] = [];
   for (const read of reads.values()) {
     const scan = onlyScan(read);
     if (scan?.purpose?.kind === "limit") narrowed.push(await narrowToLimit(session, read, scan, scan.purpose.rows));
@@ -57,11 +57,11 @@ export async function narrowReads(session: Session, listed: readonly Read[]): Pr
   return narrowed;
 }
 
-function onlyScan({ files, scans }: Read): TableScan | undefined {
+function onlyScan({ files, scans }: PlannedRead): TableScan | undefined {
   return files && scans?.length === 1 ? scans[0] : undefined;
 }
 
-function narrowToExtremes(read: Read): Read {
+function narrowToExtremes(read: PlannedRead): PlannedRead {
   const scan = onlyScan(read);
   if (scan?.purpose?.kind !== "extremes") return read;
   return { ...read, files: filesWithExtremes(read.files!, scan, scan.purpose.extremes) };

@@ -33,7 +33,7 @@ export interface Surroundings {
   readonly changed: Schema;
   /** The columns of a table function. */
   readonly describe: (call: QueryNode) => Promise<Names>;
-  /** Notes that an error belongs at an offset in bytes. */
+  /** Records the byte offset in the query that an error refers to. */
   readonly place: (error: Error, offset: number) => Error;
 }
 
@@ -43,10 +43,10 @@ export const NOT_CORRELATED = "A subquery here cannot use the row being changed.
 const UNKNOWN: QueryNode = {};
 
 export async function preferColumns(tree: SyntaxTree, around: Surroundings): Promise<void> {
-  const suspects = new Map<unknown, ColumnReference>();
+  const candidates = new Map<unknown, ColumnReference>();
   for (const reference of columnReferences(tree.root))
-    if (reference.names.length === 1 && isBareFunction(reference.names[0]!)) suspects.set(reference.node, reference);
-  if (suspects.size === 0) return;
+    if (reference.names.length === 1 && isBareFunction(reference.names[0]!)) candidates.set(reference.node, reference);
+  if (candidates.size === 0) return;
   const columns = new TableColumns(around.tables, around.describe);
   let defined: Set<string> | undefined;
   const isDefined = async (name: string): Promise<boolean> =>
@@ -102,7 +102,7 @@ export async function preferColumns(tree: SyntaxTree, around: Surroundings): Pro
   }
 
   function lookAt(item: object, levels: readonly Level[], outerQueries: WithQueries): void {
-    if (suspects.has(item)) found.push([suspects.get(item)!, levels]);
+    if (candidates.has(item)) found.push([candidates.get(item)!, levels]);
     const { cte_map: ctes, select_list: items = [], from_table: from, ...rest } = item as QueryNode;
     if (!ctes) return Object.values(item).forEach((inner) => visit(inner, levels, outerQueries));
     const queries = withQueriesIn(item, outerQueries);

@@ -9,9 +9,9 @@ import { engineErrorOf } from "../../engine/sql/engine-error.js";
 import { WIDE_LONG } from "../../engine/sql/wide-integers.js";
 import type { Field, Schema } from "../../model/types/types.js";
 import { InputError, VarveError } from "../../util/errors.js";
-import { placedAmong } from "../tokens/error-positions.js";
+import { withPositionAmong } from "../tokens/error-positions.js";
 import type { Token } from "../tokens/token.js";
-import type { Need } from "../pruning/read.js";
+import type { ReadRequest } from "../pruning/read.js";
 import type { Scope } from "../session/scope.js";
 import { NOT_CORRELATED } from "./bare-names.js";
 import { translateQuery } from "./dialect.js";
@@ -36,10 +36,10 @@ export interface BoundQuery extends QueryText {
   /** What DuckDB is to run, after `prepare` and with a view for each of the `needs`. */
   readonly text: string;
   readonly columns: Field[];
-  readonly needs: readonly Need[];
+  readonly needs: readonly ReadRequest[];
   prepare(session: Session): Promise<void>;
   /** Puts the user's names into an error's message. */
-  tidied(error: unknown): unknown;
+  errorWithUserNames(error: unknown): unknown;
 }
 
 /** `around` is for a subquery of a statement that changes rows, which cannot use those rows. */
@@ -51,9 +51,9 @@ export async function bindQuery(
   const tokens = await translateQuery(scope, written);
   const changed = around.flatMap((row) => row.columns);
   const rewritten = await rewriteQuery(scope, tokens, changed);
-  const { tree, inputs, standIns, tidy } = rewritten;
-  const tidied = (error: unknown): unknown => {
-    if (error instanceof VarveError) error.message = tidy(error.message);
+  const { tree, inputs, standIns, withUserNames } = rewritten;
+  const errorWithUserNames = (error: unknown): unknown => {
+    if (error instanceof VarveError) error.message = withUserNames(error.message);
     return error;
   };
   const calls = [...partsOf(tree.root)].flatMap((part) => part.function?.function_name ?? []);
@@ -84,7 +84,7 @@ export async function bindQuery(
       const outerNames = [...around.map(({ alias }) => alias), ...changed.map(({ name }) => name)];
       const isUnbound = error instanceof InputError && engineErrorOf(error)?.type === "Binder";
       if (isUnbound && usesOuterName(rewritten, outerNames)) error.message += `\n${NOT_CORRELATED}`;
-      throw placedAmong(tidied(error), tokens);
+      throw withPositionAmong(errorWithUserNames(error), tokens);
     });
   await checkParquetCalls(tree, scope);
   const typed = described.map((field) => ({ ...field, type: tree.typeToEvaluate(field.type) }));
@@ -93,7 +93,7 @@ export async function bindQuery(
     text,
     columns: resultColumns(typed, rewritten),
     needs: plan ? withScans(inputs, plan) : inputs,
-    tidied,
+    errorWithUserNames,
     async prepare(session) {
       if (mayReadPipe) session.markUnrepeatable();
       if (clock.length > 0) await session.run(clock.join(";"));
@@ -105,7 +105,7 @@ export function viewStatement(name: string, query: string): string {
   return `CREATE OR REPLACE TEMPORARY VIEW ${name} AS ${query}`;
 }
 
-function withScans(needs: readonly Need[], plan: Operator): Need[] {
+function withScans(needs: readonly ReadRequest[], plan: Operator): ReadRequest[] {
   const standIns = needs.map(({ name, named, input }) => {
     const stored = named.filter((field) => !input.hidden?.includes(field));
     return [name, { columns: named, stored }] as const;

@@ -14,7 +14,7 @@ import { readerOf, type TableContext } from "../../table/shared/context.js";
 const PATH: Field = { ...newField("_file", { kind: "string" }, true), id: 2 ** 31 - 2 };
 const ROW: Field = { ...newField("_pos", { kind: "long" }, true), id: 2 ** 31 - 3 };
 
-/** A table's own column of such a name comes first. */
+/** The file columns that a table has. If the table has its own column of such a name, that one is used instead. */
 export const fileColumnsOf = (schema: Schema): Schema => [PATH, ROW].filter(({ name }) => !findField(schema, name));
 
 export const isFileColumn = ({ id }: Field): boolean => id === PATH.id || id === ROW.id;

@@ -6,17 +6,20 @@ import type { Schema } from "../../model/types/types.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { foldCase } from "../../util/sql-lexer.js";
-import type { Input } from "./inputs.js";
+import type { Input } from "../pruning/read.js";
 import { partsOf, tablesIn } from "./query-tree.js";
 import type { OpenTables } from "./references.js";
 
-/** The input with those of its hidden columns that the query names as its last columns, and as its only hidden ones. */
+/** Appends to the input's columns the hidden columns that the query names, and drops the other hidden columns. */
 export function withNamedColumns(input: Input, names: ReadonlySet<string>): Input {
   const hidden: Schema = (input.hidden ?? []).filter(({ name }) => names.has(foldCase(name)));
   return { ...input, hidden, columns: hidden.length > 0 ? [...input.columns, ...hidden] : input.columns };
 }
 
-/** Leaves out a bare name that the query itself gives to something else, which a hidden column must not take over. */
+/**
+ * The column names that a query uses. An unqualified name that the query defines as an alias is left out, so that a
+ * hidden column cannot shadow the alias.
+ */
 export function columnNamesIn(tree: SyntaxTree): Set<string> {
   const aliases = new Set<string>();
   for (const { select_list: items = [], column_name_alias: columns = [], cte_map: ctes } of partsOf(tree.root)) {

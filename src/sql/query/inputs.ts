@@ -9,27 +9,26 @@ import { isDate } from "../../util/built-ins.js";
 import { InputError, quoted } from "../../util/errors.js";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { Predicate } from "../../model/table/predicate.js";
-import type { Readable } from "../pruning/read.js";
+import type { Input } from "../pruning/read.js";
 import { withTableName } from "../../table/shared/context.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { Scan, viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import { toMillisecondsUp, toSelector, type At } from "../../table/shared/time-travel.js";
-import { nameIn, type Cursor, type TableName } from "../tokens/cursor.js";
+import { nameIn, type Cursor } from "../tokens/cursor.js";
 import { METADATA_TABLES } from "../../formats/inspection.js";
 import { COMMON_TABLES } from "../metadata/common-metadata.js";
+import type { TableName } from "../tokens/token.js";
+import type { Travel } from "../parser/travel.js";
 import { fileColumnsOf, isFileColumn, partsWithFileColumns } from "./file-columns.js";
 import { metadataTableOf, openMetadata } from "../metadata/metadata-tables.js";
 import { splitName } from "../session/warehouse.js";
 import { readPlainFiles } from "./plain-files.js";
 import { withPosition } from "../tokens/error-positions.js";
 import type { Scope } from "../session/scope.js";
-import { resolveTravel, type Travel } from "./time-travel.js";
+import { resolveTravel } from "./time-travel.js";
 import { currentSignal } from "../../storage/cancellation.js";
 import { exactVersion } from "../../table/shared/version.js";
-
-/** What a name in a FROM clause stands for. */
-export type Input = Readable;
 
 const fixed = (reading: ScanTasks): Input => ({ columns: reading.columns, read: () => Promise.resolve(reading) });
 
@@ -127,7 +126,7 @@ async function requireTag(table: Table, name: string): Promise<void> {
 export async function openChanges(scope: Scope, cursor: Cursor): Promise<Input> {
   cursor.expect("TABLE_CHANGES");
   const start = cursor.peek(1)?.start ?? 0;
-  const [name, first, last, ...others] = cursor.parenthesized(() => cursor.list(() => cursor.constant()));
+  const [name, first, last, ...others] = cursor.parenthesizedList(() => cursor.constant());
   if (typeof name !== "string" || first === undefined || others.length > 0) {
     throw withPosition(
       new InputError("Write table_changes('table', first) or table_changes('table', first, last)."),

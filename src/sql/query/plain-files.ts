@@ -7,8 +7,8 @@ import { assignIds } from "../../model/types/schema.js";
 import { isHttps, withoutSecrets } from "../../storage/location.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import { InputError } from "../../util/errors.js";
-import type { TableName } from "../tokens/cursor.js";
 import type { Scope } from "../session/scope.js";
+import type { TableName } from "../tokens/token.js";
 
 /**
  * The rows of a path that is a file, or a folder of files, and not a table. They are read as a write reads them, so that

@@ -6,25 +6,25 @@ import { cast } from "../../engine/sql/sql-text.js";
 import { standInsOf, withOwnNames, type StandIn } from "../../engine/expression/stand-ins.js";
 import type { SyntaxNode } from "../../engine/syntax/syntax-node.js";
 import type { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
-import type { Need } from "../pruning/read.js";
+import type { ReadRequest } from "../pruning/read.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import type { Schema } from "../../model/types/types.js";
 import { preferColumns } from "./bare-names.js";
 import { columnNamesIn, excludeFromStars, withNamedColumns } from "./hidden-columns.js";
-import { Cursor, type TableName } from "../tokens/cursor.js";
+import { Cursor } from "../tokens/cursor.js";
 import { defaultAlias, openChanges, openInput, tableBehind } from "./inputs.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { filtersIn, predicateOf } from "./where-clauses.js";
 import { partsOf, type QueryNode } from "./query-tree.js";
 import { parseQuery, type OpenTable, type OpenTables, type ParsedQuery } from "./references.js";
 import type { Scope } from "../session/scope.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { expandViews } from "./views.js";
 import { spellTwins } from "./twin-columns.js";
 import { columnFinder } from "./used-columns.js";
 
-/** What the text of a query shows that it needs of a table, with the names that the text gives that table. */
-export interface Use extends Need {
+/** One use of a table in a query: what the query's text needs of the table, and the names that the text gives it. */
+export interface TableUse extends ReadRequest {
   readonly table: string;
   readonly alias: string;
   /** Where the statement names the table, or the view that reads it. */
@@ -33,10 +33,10 @@ export interface Use extends Need {
 
 export interface QueryText {
   readonly tree: SyntaxTree;
-  readonly inputs: readonly Use[];
+  readonly inputs: readonly TableUse[];
   readonly standIns: readonly StandIn[];
   /** Puts the user's names in the place of Varve's, in a message or in the name of a computed column. */
-  readonly tidy: (text: string) => string;
+  readonly withUserNames: (text: string) => string;
 }
 
 /** `changed` has the columns of the rows being changed, if this is a subquery of a statement that changes rows. */
@@ -64,7 +64,7 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
   await preferColumns(tree, { tables, changed, describe, place });
   const usedColumns = columnFinder(tree.root);
   const filters = filtersIn(tree.root);
-  const inputs: Use[] = [];
+  const inputs: TableUse[] = [];
   for (const table of tables.values()) {
     const { input, alias, view } = table;
     // A stand-in is named after its column's position, so a table that has one must keep all its columns.
@@ -82,12 +82,12 @@ export async function rewriteQuery(scope: Scope, all: readonly Token[], changed:
   }
 
   const views = new RegExp(String.raw`(${prefix}\d+)(?: AS (\w+|"[^"]*"))?`, "g");
-  const tidy = (text: string): string =>
+  const withUserNames = (text: string): string =>
     withOwnNames(text, standIns).replace(views, (whole, view: string, alias = "") => {
       const name = written.get(view) ?? view;
       return alias === name || alias === quoteName(name) ? (alias as string) : name + whole.slice(view.length);
     });
-  return { tree, inputs, standIns, tidy };
+  return { tree, inputs, standIns, withUserNames };
 }
 
 const aliasOf = (name: TableName | undefined): string => (name ? defaultAlias(name) : "table_changes");
@@ -115,7 +115,7 @@ async function openTables(scope: Scope, parsed: ParsedQuery, prefix: string): Pr
   return tables;
 }
 
-/** Whether the query has a name that only the rows being changed have: one of their `names`, and none of its tables'. */
+/** Whether the query uses a name that belongs to the rows being changed (`names`) and to none of its own tables. */
 export function usesOuterName({ tree, inputs }: QueryText, names: readonly string[]): boolean {
   const outer = new Set(names.map(foldCase));
   for (const { input } of inputs) for (const { name } of input.columns) outer.delete(foldCase(name));

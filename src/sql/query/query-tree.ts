@@ -39,7 +39,7 @@ export interface WithQuery {
   readonly query_node: QueryNode;
 }
 
-/** Every object in a parse tree, but for those inside one that `enters` refuses. */
+/** Yields every object in a parse tree. It does not descend into an object for which `enters` returns false. */
 export function* partsOf(root: object, enters: (part: QueryNode) => boolean = () => true): Generator<QueryNode> {
   const pending = [root];
   for (let item; (item = pending.pop());) {

@@ -8,20 +8,18 @@ import type { Field, Schema } from "../../model/types/types.js";
 import type { Executor, ExecutorQuery, QueryInput } from "../../table/executor.js";
 import { wholeQuery, type ScanTasks } from "../../table/run/row-stream.js";
 import type { Token } from "../tokens/token.js";
-import { readingOf, viewSql, type Need, type Read } from "../pruning/read.js";
+import { readingOf, viewSql, type ReadRequest, type PlannedRead } from "../pruning/read.js";
 import { listReads, narrowReads } from "../pruning/reads.js";
 import type { Scope } from "../session/scope.js";
 import { bindQuery, viewStatement, type ChangedRow } from "./bound-query.js";
 import { translateQuery, writtenQueryOf } from "./dialect.js";
-
-export type { ChangedRow };
 
 /** A query whose tables are pinned to their versions and pruned. It runs each time that it is read. */
 export interface Query extends ScanTasks {
   /** SQL that has the columns under `sqlNames(columns)`. The session serves this query alone. */
   build(session: Session): Promise<string>;
   readonly widened?: Query;
-  /** The same query with a decimal in the place of each of these columns that is a sum, or another wide integer. */
+  /** The same query, in which each chosen column that is a wide integer, such as a sum, becomes a decimal. */
   widen(isWanted: (column: Field, index: number) => boolean): Query;
   /** The rows under the names of these fields, as the source of a write. */
   asSource(fields: Schema): QuerySource;
@@ -51,7 +49,7 @@ export async function planQuery(
   const listed = await listReads(needs);
   // A plain file may change between two runs, and with it the keys that it prunes a table by.
   const isFixed = !needs.some(({ input: { origin } }) => origin && "file" in origin);
-  let views: (readonly [Read, ScanTasks])[] | undefined;
+  let views: (readonly [PlannedRead, ScanTasks])[] | undefined;
   const createViews = async (session: Session): Promise<void> => {
     if (!views || !isFixed) {
       const reads = await narrowReads(session, listed);
@@ -66,7 +64,7 @@ export async function planQuery(
       const explained = (await (await readingOf(read)).explain?.(error)) ?? error;
       if (explained !== error) return explained;
     }
-    return bound.tidied(error);
+    return bound.errorWithUserNames(error);
   };
   const from = `(${text}) result(${result.map((_, index) => `c${index}`).join(", ")})`;
   const queryOf = (columns: Schema): Query => {
@@ -111,7 +109,7 @@ export async function planQuery(
  * Where the executor finds each input. Undefined if the query runs locally, because it reads only metadata, old
  * versions or nothing.
  */
-function originsOf(executor: Executor, needs: readonly Need[]): Map<string, QueryInput> | undefined {
+function originsOf(executor: Executor, needs: readonly ReadRequest[]): Map<string, QueryInput> | undefined {
   const all = needs.map(({ name, input }) => [name, input.origin] as const);
   if (!all.some(([, origin]) => origin && ("file" in origin || origin.isNewest))) return undefined;
   return new Map(

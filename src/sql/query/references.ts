@@ -3,14 +3,15 @@ import { spanOf, type SyntaxNode } from "../../engine/syntax/syntax-node.js";
 import { SyntaxTree } from "../../engine/syntax/syntax-tree.js";
 import { InputError } from "../../util/errors.js";
 import { foldCase } from "../../util/sql-lexer.js";
-import { Cursor, type TableName } from "../tokens/cursor.js";
+import { Cursor } from "../tokens/cursor.js";
 import { withPosition } from "../tokens/error-positions.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { isWord, Offsets } from "../tokens/tokens.js";
 import type { Scope } from "../session/scope.js";
-import type { Input } from "./inputs.js";
+import { parseAt, type Travel } from "../parser/travel.js";
+import type { Input } from "../pruning/read.js";
 import type { QueryNode } from "./query-tree.js";
-import { extractTravel, parseAt, type Travel } from "./time-travel.js";
+import { extractTravel } from "./time-travel.js";
 
 /** A place where a query reads one of Varve's tables or a file. */
 export interface Reference {

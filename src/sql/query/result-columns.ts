@@ -5,7 +5,7 @@ import type { QueryText } from "./query-text.js";
 import type { QueryNode } from "./query-tree.js";
 
 /** The columns of a query as its user is to see them. */
-export function resultColumns(described: readonly Field[], { tree, standIns, tidy }: QueryText): Field[] {
+export function resultColumns(described: readonly Field[], { tree, standIns, withUserNames }: QueryText): Field[] {
   const items = (tree.root as QueryNode).select_list ?? [];
   // A row is an object, so its keys must be unique. A second `id` becomes `id_1`.
   const [taken, takenInAnyCase] = [new Set<string>(), new Set<string>()];
@@ -14,7 +14,7 @@ export function resultColumns(described: readonly Field[], { tree, standIns, tid
     const twin =
       standIns.find(({ name, standIn }) => name === written && standIn === field.name) ??
       ownerOf(field.name, described, standIns);
-    const own = twin?.name ?? tidy(field.name);
+    const own = twin?.name ?? withUserNames(field.name);
     const isTaken = (name: string): boolean => (twin ? taken.has(name) : takenInAnyCase.has(name.toLowerCase()));
     let name = own;
     for (let copy = 1; isTaken(name); copy++) name = `${own}_${copy}`;

@@ -1,4 +1,5 @@
-// Joins the translator of Spark's SQL to a statement: its tokens, its tables and the positions of its errors.
+// Connects the translator of Spark's SQL to a statement. It converts the tokens both ways, opens the tables that the
+// translator asks for, and gives errors their positions.
 import type { WrittenQuery } from "../../table/executor.js";
 import { expressionSql, querySql, type Host } from "../../engine/expression/from-spark/statements.js";
 import { HIDDEN } from "../../engine/sql/sql-text.js";
@@ -9,8 +10,9 @@ import { withPosition } from "../tokens/error-positions.js";
 import type { Token } from "../tokens/token.js";
 import { tokenize } from "../tokens/tokens.js";
 import type { Scope } from "../session/scope.js";
-import { openChanges, openInput, tableBehind, type Input } from "./inputs.js";
-import { parseTravel } from "./time-travel.js";
+import { parseTravel } from "../parser/travel.js";
+import type { Input } from "../pruning/read.js";
+import { openChanges, openInput, tableBehind } from "./inputs.js";
 
 export interface Translation {
   readonly tokens: readonly Token[];
@@ -34,7 +36,10 @@ export function fromSparkExpression(
   return translate(scope, tokens, (written, host) => expressionSql(written, host, rows, into));
 }
 
-/** In the translated SQL a word stands for each table, and is then replaced by the table's own tokens. */
+/**
+ * Translates some tokens. The translator writes a placeholder for each table, which is then replaced by that table's
+ * original tokens.
+ */
 async function translate(
   scope: Scope,
   tokens: readonly Token[],

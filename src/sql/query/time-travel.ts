@@ -8,8 +8,6 @@ import { tokenize } from "../tokens/tokens.js";
 import { parseTravel, type Travel } from "../parser/travel.js";
 import { currentSignal } from "../../storage/cancellation.js";
 
-export { parseAt, parseTravel, versionOf, type Travel } from "../parser/travel.js";
-
 /**
  * Removes the time-travel clauses from a query, since DuckDB cannot parse them. Each is keyed by the token before it.
  */
@@ -19,12 +17,12 @@ export function extractTravel(tokens: readonly Token[]): { rest: Token[]; travel
   const travels = new Map<Token, Travel>();
   while (!cursor.done) {
     const first = cursor.peek()!;
-    const travel = first.kind === "hint" ? parseHint(cursor.take("")) : parseTravel(cursor);
+    const travel = first.kind === "hint" ? parseHint(cursor.take()) : parseTravel(cursor);
     const table = rest.at(-1);
     if (travel && (!table || travels.has(table)))
       throw withPosition(new InputError("Give one version, straight after a table's name."), first.start);
     if (travel) travels.set(table!, travel);
-    else if (first.kind !== "hint") rest.push(cursor.take(""));
+    else if (first.kind !== "hint") rest.push(cursor.take());
   }
   return { rest, travels };
 }

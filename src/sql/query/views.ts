@@ -11,7 +11,7 @@ import type { Scope } from "../session/scope.js";
 import { openInput } from "./inputs.js";
 import { parseQuery } from "./references.js";
 
-/** Views that each use another twice double in size. */
+/** A limit on the expanded query. If each view of a chain uses the next one twice, the size doubles with every view. */
 const MAX_TOKENS = 2_000_000;
 
 export async function expandViews(scope: Scope, tokens: readonly Token[]): Promise<readonly Token[]> {
@@ -25,13 +25,13 @@ export async function expandViews(scope: Scope, tokens: readonly Token[]): Promi
     if ((size += view.tokens.length) > MAX_TOKENS)
       throw new InputError(`The views of this query come to more than ${MAX_TOKENS} words.`);
     if (checked.size < checked.add(view).size) await checkUnchanged(scope, view);
-    into.push(...placed(tokenize("(")[0]!, start));
-    for (const token of placed(view.tokens, start)) {
+    into.push(...positionedAt(tokenize("(")[0]!, start));
+    for (const token of positionedAt(view.tokens, start)) {
       const inner = token.table && !token.table.namespace && requireView(scope, token.table.parts[0]!, view);
       if (inner) await expand(inner, into, start);
       else into.push(token);
     }
-    into.push(...placed(tokenize(")")[0]!, start));
+    into.push(...positionedAt(tokenize(")")[0]!, start));
   };
 
   const parsed = await parseQuery(scope, tokens);
@@ -54,10 +54,10 @@ export async function expandViews(scope: Scope, tokens: readonly Token[]): Promi
 }
 
 export const aliasTokens = (alias: string, start: number): Token[] =>
-  placed(tokenize(`AS ${quoteName(alias)}`)[0]!, start);
+  positionedAt(tokenize(`AS ${quoteName(alias)}`)[0]!, start);
 
-/** The tokens as if they stood at `start`, where errors in them then point. Those that were adjacent stay so. */
-export function placed(tokens: readonly Token[], start: number): Token[] {
+/** Moves tokens to the position `start`, where errors in them then point. Tokens that were adjacent stay adjacent. */
+export function positionedAt(tokens: readonly Token[], start: number): Token[] {
   return tokens.map((token, index) => ({
     ...token,
     start,

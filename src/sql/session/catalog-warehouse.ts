@@ -2,11 +2,11 @@ import { formatTableName, RelocatedError, type Name, type Catalog } from "../../
 import { openTable } from "../../table/open.js";
 import type { Table } from "../../table/table.js";
 import { InputError, isMissingTable, messageOf } from "../../util/errors.js";
-import type { TableName } from "../tokens/cursor.js";
-import { someOf, Tables, type Listed } from "./warehouse.js";
+import type { TableName } from "../tokens/token.js";
+import { someNamesOf, Warehouse, type Listed } from "./warehouse.js";
 
 /** `a.b` is the table `b` in the namespace `a`, with the case as it is typed. */
-export class CatalogWarehouse extends Tables {
+export class CatalogWarehouse extends Warehouse {
   catalog(): Promise<Catalog> {
     return this.runtime.openCatalog(this.options.catalog!);
   }
@@ -50,10 +50,10 @@ export class CatalogWarehouse extends Tables {
     const key = `name ${await this.place(name)}`;
     try {
       const known = this.handles.get(key);
-      const isStill = await known?.context.format.load().catch((error: unknown) => {
+      const current = await known?.context.format.load().catch((error: unknown) => {
         if (!(error instanceof RelocatedError)) throw error;
       });
-      if (!isStill) this.handles.set(key, await openTable(...(await this.locate(name))));
+      if (!current) this.handles.set(key, await openTable(...(await this.locate(name))));
       return this.handles.get(key);
     } catch (error) {
       if (isMissingTable(error)) return undefined;
@@ -68,7 +68,8 @@ export class CatalogWarehouse extends Tables {
   protected async advice({ parts }: TableName): Promise<string> {
     if (parts.length < 2) return ". A table in a catalog is named NAMESPACE.TABLE.";
     return this.list(parts.slice(0, -1)).then(
-      (others) => (others.length > 0 ? `. The tables in its namespace are: ${someOf(others)}.` : " in the catalog."),
+      (others) =>
+        others.length > 0 ? `. The tables in its namespace are: ${someNamesOf(others)}.` : " in the catalog.",
       // The catalog itself may be missing.
       (error: unknown) => (isMissingTable(error) ? `. ${messageOf(error)}` : " in the catalog."),
     );

@@ -1,7 +1,6 @@
 import type { Name } from "../../formats/catalog.js";
 import type { Schema } from "../../model/types/types.js";
-import type { TableName } from "../tokens/cursor.js";
-import type { Token } from "../tokens/token.js";
+import type { TableName, Token } from "../tokens/token.js";
 import { Settings } from "./settings.js";
 
 /** A temporary view. */
@@ -10,7 +9,7 @@ export interface TemporaryView {
   readonly columns: Schema;
   /** Its query in DuckDB's SQL, in which each table's name is one token that has `table`. */
   readonly tokens: readonly Token[];
-  /** What it reads, with the columns that each had when the view was made. */
+  /** The tables and views that it reads, with the columns that each had when the view was created. */
   readonly reads: readonly { readonly name: TableName; readonly columns?: Schema }[];
   readonly namespace: Name;
 }

@@ -9,8 +9,8 @@ import { resolveLocation } from "../../storage/resolve-location.js";
 import type { Store } from "../../storage/store.js";
 import { findTable } from "../../table/locate/locate.js";
 import type { TableOptions } from "../../table/shared/options.js";
-import type { TableName } from "../tokens/cursor.js";
-import { someOf, Tables, type Link, type Listed } from "./warehouse.js";
+import type { TableName } from "../tokens/token.js";
+import { someNamesOf, Warehouse, type Link, type Listed } from "./warehouse.js";
 import { withPosition } from "../tokens/error-positions.js";
 
 /** The file `orders.varve-link` holds the location of the table `orders`, which LOCATION has put elsewhere. */
@@ -28,7 +28,7 @@ interface Entry {
 const asName = (parts: Name): TableName => ({ parts, isPath: false, start: 0, namespace: [] });
 
 /** `a.b` is the folder `b` in the folder `a`. */
-export class FolderWarehouse extends Tables {
+export class FolderWarehouse extends Warehouse {
   readonly store: Store;
   readonly #root: string;
 
@@ -130,7 +130,7 @@ export class FolderWarehouse extends Tables {
 
   protected async advice({ parts }: TableName): Promise<string> {
     const namespace = parts.length > 1 && (await this.hasNamespace(parts.slice(0, -1))) ? parts.slice(0, -1) : [];
-    const [others, folder] = [someOf(await this.list(namespace)), await this.folderOf(namespace)];
+    const [others, folder] = [someNamesOf(await this.list(namespace)), await this.folderOf(namespace)];
     return others ? `. The tables in ${folder} are: ${others}.` : ` in ${folder}.`;
   }
 
@@ -149,7 +149,7 @@ export class FolderWarehouse extends Tables {
     return { path, isLink: found?.isLink === true, exists: found !== undefined };
   }
 
-  /** The first part of a name that is a table, with the parts before it. */
+  /** The shortest prefix of a name that is a table, if there is one. */
   async #tableAlong(parts: Name): Promise<Name | undefined> {
     for (let length = 1; length <= parts.length; length++) {
       const { path, isLink, exists } = await this.#resolve(asName(parts.slice(0, length)));

@@ -12,7 +12,7 @@ import type { Table } from "../../table/table.js";
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { nameIn } from "../tokens/cursor.js";
-import type { Warehouse } from "./open-warehouse.js";
+import type { Warehouse } from "./warehouse.js";
 
 /** What a transaction across tables did. */
 export interface LakeTransactionResult<T> {

@@ -13,7 +13,7 @@ import { identityOf } from "./warehouse.js";
 type Committed = MultiTableOutcome<void>["tables"];
 
 /** A library transaction that is held open. */
-interface Held {
+interface HeldTransaction {
   readonly open: (table: Table, next: readonly Table[]) => Promise<TableTransaction>;
   /** Lets the transaction's function return, or throw. */
   readonly end: (commit: boolean) => Promise<Committed | undefined>;
@@ -30,11 +30,14 @@ const ROLLED_BACK = new Error("Rolled back.");
 export class OpenTransaction {
   /** The calls that have run in it. */
   readonly calls: SqlCall[] = [];
-  readonly #held = new Map<string, Held>();
-  #inCatalog: Held | undefined;
+  readonly #held = new Map<string, HeldTransaction>();
+  #inCatalog: HeldTransaction | undefined;
   #target: Table | undefined;
 
-  /** The tables that will be joined `next` are seen at the same moment, where the catalog allows. */
+  /**
+   * Adds a table to the transaction. The tables in `next` will be added after it, and are loaded at the same moment if
+   * the catalog allows that.
+   */
   async join(table: Table, next: readonly Table[] = []): Promise<TableTransaction> {
     const held = await this.#heldFor(table);
     const alongside: Table[] = [];
@@ -60,18 +63,21 @@ export class OpenTransaction {
     return tables && reportOf(tables, this.#target!);
   }
 
-  async #heldFor(table: Table): Promise<Held> {
+  async #heldFor(table: Table): Promise<HeldTransaction> {
     const { format } = table.context;
     const key = identityOf(table);
     // The catalog is asked only at the second table, so that a transaction on one table needs nothing more of it.
     const shared = !this.#held.has(key) && this.#inCatalog && (await format.multiTable?.canCommit()) && this.#inCatalog;
-    if (!this.#held.has(key)) this.#held.set(key, shared || hold(table));
+    if (!this.#held.has(key)) this.#held.set(key, shared || holdOpen(table));
     if (format.multiTable) this.#inCatalog ??= this.#held.get(key);
     return this.#held.get(key)!;
   }
 }
 
-/** The result of the one table that changed, or else of the target. For several, their sums, and their versions in words. */
+/**
+ * The report of a commit. If one table changed, it is that table's result, and if none did, the target's. If several
+ * changed, it has the sums of their counts, and a message that lists their versions.
+ */
 function reportOf(tables: Committed, target: Table): Report | undefined {
   const changed = tables.filter(({ result }) => result.committed);
   if (changed.length < 2)
@@ -83,7 +89,7 @@ function reportOf(tables: Committed, target: Table): Report | undefined {
   return { committed: true, ...Object.fromEntries(sums), message: `Committed ${versions.join(", ")}.` };
 }
 
-function hold({ context }: Table): Held {
+function holdOpen({ context }: Table): HeldTransaction {
   let decide: (commit: boolean) => void;
   const decision = new Promise<boolean>((resolve) => (decide = resolve));
   let outcome: Promise<MultiTableOutcome<void>>;

@@ -3,10 +3,7 @@ import { resolveLocation } from "../../storage/resolve-location.js";
 import type { TableOptions } from "../../table/shared/options.js";
 import { CatalogWarehouse } from "./catalog-warehouse.js";
 import { FolderWarehouse } from "./folder-warehouse.js";
-import type { Tables } from "./warehouse.js";
-
-/** A folder of tables, or a catalog. */
-export type Warehouse = Tables;
+import type { Warehouse } from "./warehouse.js";
 
 /** Where a connection finds tables by name: the options' catalog, or else a folder. */
 export function warehouseOf(folder: string | URL | undefined, options: TableOptions): Warehouse {

@@ -15,7 +15,10 @@ export interface StatementOutcome extends ScanTasks {
   readonly followsChange?: boolean;
 }
 
-/** The options for reading an outcome. After a change the signal is left out: its reason would deny that change. */
+/**
+ * The options for reading an outcome's rows. If the statement changed something, the signal is left out, because an
+ * abort error would suggest that the change did not happen.
+ */
 export function readingOptions({ report, followsChange }: StatementOutcome, work: WorkOptions): WorkOptions {
   return report || followsChange ? { ...work, signal: undefined } : work;
 }
@@ -57,7 +60,7 @@ const REPORTED = {
   message: "string",
 };
 
-/** One row, of those of the library's results that the statement has, and then any `more`. */
+/** An outcome of one row, with a column for each field that the result has, followed by the columns of `more`. */
 export function report(result: Report, more?: { readonly columns: string; readonly row: object }): StatementOutcome {
   const { snapshotId } = result;
   const row: Record<string, unknown> = { ...result, snapshotId: snapshotId?.toString() };

@@ -4,19 +4,18 @@ import type { WorkOptions } from "../../table/shared/options.js";
 import { viewOf, type View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
 import type { TableTransaction } from "../../table/statements/transaction.js";
-import type { TableName } from "../tokens/cursor.js";
+import type { TableName } from "../tokens/token.js";
 import type { OpenTransaction } from "./open-transaction.js";
 import type { Settings } from "./settings.js";
-import { identityOf } from "./warehouse.js";
-import type { Warehouse } from "./open-warehouse.js";
+import { identityOf, type Warehouse } from "./warehouse.js";
 import { writesTo, type Writes } from "./writes.js";
 import type { Session } from "../../engine/duckdb/engine.js";
 
-/** What one statement runs in. However often it names a table, it sees one version of it. */
+/** The context of one statement. The statement sees one version of each table, however often it names the table. */
 export class Scope {
   readonly warehouse: Warehouse;
   readonly work: WorkOptions;
-  /** The script, for what is kept as it was typed. */
+  /** The whole script, from which the parts that are stored as they were typed are copied. */
   readonly text: string;
   readonly open: OpenTransaction | undefined;
   /** Where queries and heavy writes run, if not in this process. With an executor, no transaction is ever open. */
@@ -42,7 +41,7 @@ export class Scope {
     return this.warehouse.state.isSpark;
   }
 
-  /** The same statement, before it has seen any table. */
+  /** A new scope for the same statement, which has not loaded any table yet. */
   anew(): Scope {
     return new Scope(this.warehouse, this.text, this.work, this.open, this.executor);
   }

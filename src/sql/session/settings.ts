@@ -3,7 +3,9 @@ import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
 const OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode";
 const RETENTION_CHECK = "spark.databricks.delta.retentionDurationCheck.enabled";
 
-/** The values that Varve honours. Where there is only one meaning, it is what Varve always does. */
+/**
+ * The values that each setting accepts. If they all mean the same, the setting only confirms what Varve always does.
+ */
 const CHOICES = new Map<string, readonly string[]>([
   [OVERWRITE_MODE, ["static", "dynamic"]],
   [RETENTION_CHECK, ["true", "false"]],

@@ -7,8 +7,8 @@ import { findTable } from "../../table/locate/locate.js";
 import { openContext } from "../../table/open.js";
 import type { TableOptions } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
-import type { TableName } from "../tokens/cursor.js";
 import { withPosition } from "../tokens/error-positions.js";
+import type { TableName } from "../tokens/token.js";
 import { ConnectionState } from "./connection-state.js";
 import { runtimeOf, type Runtime } from "../../runtime/runtime.js";
 
@@ -37,8 +37,8 @@ export function splitName(name: TableName): [owner: TableName, last: string] | [
   return name.parts.length > 1 ? [{ ...name, parts: name.parts.slice(0, -1) }, name.parts.at(-1)!] : [];
 }
 
-/** The tables of a connection. A table given by its path can be opened from any kind of warehouse. */
-export abstract class Tables {
+/** The tables of a connection: a folder of tables, or a catalog. Either kind can also open a table by its path. */
+export abstract class Warehouse {
   readonly options: TableOptions;
   readonly runtime: Runtime;
   readonly state = new ConnectionState();
@@ -59,9 +59,12 @@ export abstract class Tables {
   /** The catalog. Throws if there is none, with a message that names `need` as what requires one. */
   abstract catalog(need: string): Promise<Catalog>;
   protected abstract place(name: TableName): Promise<string>;
-  /** What `place` will probably give, where that takes a round trip. The table is looked for there meanwhile. */
+  /**
+   * A guess at what `place` will return, if `place` needs a request to the store. The table is looked for at the
+   * guessed location while that request runs.
+   */
   protected likelyPlace?(name: TableName): string | undefined;
-  /** What follows "There is no table x". */
+  /** The rest of the message that starts with "There is no table x", such as the names of the tables that do exist. */
   protected abstract advice(name: TableName): Promise<string>;
 
   /** The name with the namespace in front that USE has chosen, if it needs one. */
@@ -95,7 +98,10 @@ export abstract class Tables {
     return handles.get(branch!) ?? handles.set(branch!, whole.branch(branch!)).get(branch!);
   }
 
-  /** Whether a name that could also mean a part of another table is a table's own, which comes first. */
+  /**
+   * Whether a table has exactly this name. Such a table takes precedence over a branch, tag or metadata table that the
+   * name could also mean.
+   */
   hasTable(name: TableName): Promise<boolean> {
     return this.findWhole(name).then(Boolean, (error: unknown) => {
       // A catalog may refuse a name of so many parts.
@@ -109,7 +115,7 @@ export abstract class Tables {
     // Look again even if a handle is cached: the folder may hold another table by now, or none.
     const likely = name.isPath ? undefined : this.likelyPlace?.(this.qualify(name));
     const early = likely === undefined ? undefined : findTable(likely, this.options);
-    // Its failure counts only if the table is there.
+    // A failure at the guessed location matters only if the guess turns out to be right.
     early?.catch(() => undefined);
     const [location, options] = await this.locate(name);
     const known = this.handles.get(location);
@@ -141,7 +147,7 @@ export abstract class Tables {
 }
 
 /** A few names, for a message. */
-export function someOf(tables: readonly Listed[]): string {
+export function someNamesOf(tables: readonly Listed[]): string {
   return tables
     .slice(0, 20)
     .map(({ name }) => name)

@@ -1,8 +1,8 @@
-// A correlated subquery is run once for the whole statement: for each distinct value of the outer columns that it names,
-// its keys, among the rows that the statement can change.
+// A correlated subquery is run once for the whole statement. Its keys are the outer columns that it names. It is
+// evaluated for each distinct value of the keys among the rows that the statement can change.
 //
-// Invariant: those rows include every row for which the expression's value matters. A key that was left out would look
-// like one for which the subquery is empty. So they are narrowed only by conditions that give the same answer each time.
+// Invariant: those rows include every row for which the expression's value matters, because a key that was left out
+// would look like one for which the subquery is empty. So the rows are narrowed only by deterministic conditions.
 //
 // The query reads the target through the statement's transaction, so a commit that adds a key is a conflict.
 import { isDeterministic } from "../../engine/expression/determinism.js";
@@ -16,8 +16,9 @@ import { foldCase } from "../../util/sql-lexer.js";
 import { addedTokens, conjunctsOf, isSubquery, splitAtSubqueries } from "../parser/subqueries.js";
 import type { Token } from "../tokens/token.js";
 import { isIdentifier, isWord, sqlOf } from "../tokens/tokens.js";
-import type { ChangedRow, Query } from "../query/query.js";
+import type { Query } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
+import type { ChangedRow } from "../query/bound-query.js";
 
 export interface OuterRow extends ChangedRow {
   /** SQL that names all such rows in a FROM clause. Absent where a subquery cannot use the row. */
@@ -48,7 +49,7 @@ export function keysIn(query: readonly Token[], rows: readonly OuterRow[]): Key[
   });
 }
 
-/** Where a subquery stands. */
+/** The context of a subquery: the outer rows that it can name, and the statement's filter on them. */
 export interface Surroundings {
   readonly rows: readonly OuterRow[];
   /** In DuckDB's SQL. The expression's value does not matter for rows that fail it. */

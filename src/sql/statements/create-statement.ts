@@ -17,13 +17,13 @@ import { InputError, isExistingTable, quoted, UnsupportedError } from "../../uti
 import { schemaFor } from "../definitions/columns.js";
 import { definitionOf } from "../definitions/table-definition.js";
 import type { CreateTable } from "../parser/create-table.js";
-import type { TableName } from "../tokens/cursor.js";
 import { planQuery } from "../query/query.js";
 import { resolveTravel } from "../query/time-travel.js";
 import { FolderWarehouse } from "../session/folder-warehouse.js";
 import { done, report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import { splitName } from "../session/warehouse.js";
+import type { TableName } from "../tokens/token.js";
 import { sourceOf } from "./query-source.js";
 
 type Outcome = Promise<StatementOutcome>;
@@ -95,7 +95,10 @@ function reportOf({ result, choices }: Written): StatementOutcome {
 
 type Copied = TableDefinition & { readonly columns: Schema; readonly innerDefaults: Readonly<Record<string, string>> };
 
-/** Another table's definition, under the clauses that are given. Properties and orders belong to one format. */
+/**
+ * The definition for CREATE TABLE ... LIKE: the source table's, overridden by the statement's own clauses. If the new
+ * table has another format, only the columns, the partitioning and the comment are copied.
+ */
 async function like(name: TableName, given: TableDefinition, scope: Scope): Promise<Copied> {
   const { schema: columns, innerDefaults, ...source } = await definitionOf(await scope.warehouse.open(name), scope);
   const format: FormatName | undefined = given.format ?? source.format;
@@ -164,7 +167,7 @@ async function requireEmpty(location: string, { warehouse: { runtime, options } 
   );
 }
 
-/** What the statement says of a table that is already there must be true. */
+/** Throws if the statement's definition contradicts the table that already exists at its LOCATION. */
 async function checkSame(table: Table, { from, definition }: CreateTable, scope: Scope): Promise<void> {
   checkFormat(table.context, definition);
   const actual = await definitionOf(table, scope);

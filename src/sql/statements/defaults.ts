@@ -32,11 +32,11 @@ export interface WithoutDefaults {
   readonly flagged: readonly number[];
 }
 
-/** Any other query is left as it is. */
+/** Replaces each DEFAULT in a VALUES list with NULL. Any other query is returned unchanged. */
 export function withoutDefaults(query: readonly Token[]): WithoutDefaults {
   const cursor = new Cursor(query);
   if (!cursor.accept("VALUES") || !query.some((token) => isWord(token, "DEFAULT"))) return { query, flagged: [] };
-  const rows = cursor.list(() => cursor.parenthesized(() => cursor.list(() => cursor.until(","))));
+  const rows = cursor.list(() => cursor.parenthesizedList(() => cursor.until(",")));
   cursor.end();
   const flagged = [...rows[0]!.keys()].filter((index) => rows.some((row) => isDefault(row[index] ?? [])));
   const [open, comma, close, none, yes, no] = addedTokens("( , ) NULL TRUE FALSE", query[0]!);

@@ -10,31 +10,31 @@ import type { ObjectStatement } from "../parser/objects.js";
 import { historyOf } from "../metadata/common-metadata.js";
 import { done } from "../session/results.js";
 import { create } from "./create-statement.js";
-import { onItsOwn, type Runners } from "./family.js";
+import { outsideTransaction, type Runners } from "./family.js";
 
 export const DEFINITION_RUNNERS: Runners<CreateTable | AlterTable | ObjectStatement | Inspection> = {
-  "create table": onItsOwn("CREATE", create),
-  "drop table": onItsOwn("DROP TABLE", dropTable),
+  "create table": outsideTransaction("CREATE", create),
+  "drop table": outsideTransaction("DROP TABLE", dropTable),
   "alter table": alterTable,
-  "rename table": onItsOwn("RENAME TO", renameTable),
-  "drop feature": onItsOwn("DROP FEATURE", dropFeature),
-  "set ref": onItsOwn("A change to a branch or tag", setRef),
-  "drop ref": onItsOwn("A change to a branch or tag", dropRef),
+  "rename table": outsideTransaction("RENAME TO", renameTable),
+  "drop feature": outsideTransaction("DROP FEATURE", dropFeature),
+  "set ref": outsideTransaction("A change to a branch or tag", setRef),
+  "drop ref": outsideTransaction("A change to a branch or tag", dropRef),
 
-  "create namespace": onItsOwn("CREATE NAMESPACE", createNamespace),
-  "drop namespace": onItsOwn("DROP NAMESPACE", dropNamespace),
+  "create namespace": outsideTransaction("CREATE NAMESPACE", createNamespace),
+  "drop namespace": outsideTransaction("DROP NAMESPACE", dropNamespace),
   use,
   "create view": createView,
-  "drop view": (statement, scope) => Promise.resolve(dropView(statement, scope)),
-  set: (statement, scope) => Promise.resolve(show.set(statement, scope)),
+  "drop view": dropView,
+  set: show.set,
   reset({ key }, { settings }) {
     if (key === undefined) settings.values.clear();
     else settings.values.delete(key);
-    return Promise.resolve(done(`Reset ${key ?? "every setting"}.`));
+    return done(`Reset ${key ?? "every setting"}.`);
   },
 
   "show tables": show.showTables,
-  "show views": (statement, scope) => Promise.resolve(show.showViews(statement, scope)),
+  "show views": show.showViews,
   "show namespaces": show.showNamespaces,
   "show properties": show.showProperties,
   "show create": show.showCreate,

@@ -3,10 +3,10 @@ import { RowStream } from "../../table/run/row-stream.js";
 import type { CopyTo } from "../parser/exports.js";
 import { planQuery } from "../query/query.js";
 import { rowsOf } from "../session/results.js";
-import { onItsOwn, type Runners } from "./family.js";
+import { outsideTransaction, type Runners } from "./family.js";
 
 export const EXPORT_RUNNERS: Runners<CopyTo> = {
-  "copy-to": onItsOwn("COPY TO", async ({ query, target, options: { format, ...options } }, scope) => {
+  "copy-to": outsideTransaction("COPY TO", async ({ query, target, options: { format, ...options } }, scope) => {
     const planned = await planQuery(scope, query);
     const rows = new RowStream(scope.warehouse, scope.work, () => Promise.resolve(planned));
     // The library checks the format.

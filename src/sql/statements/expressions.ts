@@ -9,17 +9,17 @@ import { EMPTY_LIST, quoteName, sql, type Sql } from "../../util/sql-fragment.js
 import type { Assignment } from "../parser/assignments.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { translateExpression } from "../query/dialect.js";
-import type { ChangedRow } from "../query/query.js";
 import type { Scope } from "../session/scope.js";
+import type { ChangedRow } from "../query/bound-query.js";
 import type { OuterRow, Surroundings } from "./correlation.js";
 import { defaultOf, isDefault } from "./defaults.js";
-import { answerSubqueries, type StoredAnswer } from "./subqueries.js";
+import { evaluateSubqueries, type StoredResult } from "./subqueries.js";
 import type { Token } from "../tokens/token.js";
 import { isIdentifier, isWord, Offsets, sqlOf } from "../tokens/tokens.js";
 
 /** A row of the statement that an expression is in. */
 export interface AliasedTable extends OuterRow {
-  /** What the library calls it. Empty where there is only one. */
+  /** The row's name in the library's expressions. It is empty if the statement has only one row. */
   readonly prefix: "" | "target" | "source";
   /** True for the side that a merge clause for unmatched rows cannot see. */
   readonly isAbsent?: boolean;
@@ -55,10 +55,10 @@ export async function toExpression(
 ): Promise<Sql> {
   const rows = presentIn(sides);
   const translated = await translateExpression(scope, written, rows, into);
-  const answers: StoredAnswer[] = [];
+  const answers: StoredResult[] = [];
   // The parser takes this for a subquery, and no text of the user's can be mistaken for it.
   const marker = `(${EMPTY_LIST})/*${scope.warehouse.runtime.environment.uuid()}*/`;
-  const tokens = await answerSubqueries(
+  const tokens = await evaluateSubqueries(
     scope,
     translated,
     { rows, filter },

@@ -4,9 +4,12 @@ import { InputError, isExistingTable, quoted, UnsupportedError } from "../../uti
 import type { Convert, CopyInto, LoadStatement } from "../parser/loads.js";
 import { done, report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
-import { onItsOwn, type Runners } from "./family.js";
+import { outsideTransaction, type Runners } from "./family.js";
 
-export const LOAD_RUNNERS: Runners<LoadStatement> = { "copy-into": copyInto, convert: onItsOwn("CONVERT", convert) };
+export const LOAD_RUNNERS: Runners<LoadStatement> = {
+  "copy-into": copyInto,
+  convert: outsideTransaction("CONVERT", convert),
+};
 
 /** The options of COPY INTO, and what each is in the library. */
 const FORMAT_OPTIONS = {

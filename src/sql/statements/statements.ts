@@ -20,6 +20,6 @@ const RUNNERS: Runners<Statement> = {
   ...EXPLAIN_RUNNERS,
 };
 
-export function runStatement(statement: Statement, scope: Scope): Promise<StatementOutcome> {
+export async function runStatement(statement: Statement, scope: Scope): Promise<StatementOutcome> {
   return (RUNNERS[statement.kind] as Runner<Statement>)(statement, scope);
 }

@@ -19,7 +19,7 @@ import { forAllKeys, keysIn, type Key, type Surroundings } from "./correlation.j
 const MAX_LISTED = 100_000;
 
 /** The rows of a subquery that is too large to write out, or that depends on these columns of the outer row. */
-export interface StoredAnswer {
+export interface StoredResult {
   readonly stored: StoredSubquery;
   readonly keys: readonly Key[];
 }
@@ -28,11 +28,11 @@ export interface StoredAnswer {
  * Runs each subquery of an expression, and puts its result in its place. `mark` gives the SQL that stands for a result
  * that has been stored.
  */
-export async function answerSubqueries(
+export async function evaluateSubqueries(
   scope: Scope,
   tokens: readonly Token[],
   around: Surroundings,
-  mark: (answer: StoredAnswer) => string,
+  mark: (answer: StoredResult) => string,
 ): Promise<Token[]> {
   const output: Token[] = [];
   for (const part of splitAtSubqueries(tokens)) {
@@ -46,7 +46,7 @@ export async function answerSubqueries(
       role === "ARRAY"
         ? [...addedTokens("SELECT", part.open), output.pop()!, part.open, ...part.query, part.close]
         : part.query;
-    const answer = await answerOf(scope, query, role === "ARRAY" ? undefined : role, around).catch((error: unknown) => {
+    const answer = await evaluate(scope, query, role === "ARRAY" ? undefined : role, around).catch((error: unknown) => {
       throw withPosition(error, part.query[0]!.start);
     });
     if (role === "EXISTS" && typeof answer === "string") output.pop();
@@ -65,13 +65,13 @@ const ROLES = ["IN", "EXISTS", "ANY", "SOME", "ALL", "ARRAY"] as const;
 
 type Role = (typeof ROLES)[number] | undefined;
 
-async function answerOf(
+async function evaluate(
   scope: Scope,
   tokens: readonly Token[],
   role: Role,
   around: Surroundings,
-): Promise<string | StoredAnswer> {
-  const store = async (planned: Query, keys: readonly Key[]): Promise<StoredAnswer> => {
+): Promise<string | StoredResult> {
+  const store = async (planned: Query, keys: readonly Key[]): Promise<StoredResult> => {
     const query = planned.widened ?? planned;
     if (!role && query.columns.length !== keys.length + 1) throw new InputError("This subquery must give one column.");
     const keep = around.rows[0]?.keep;
@@ -85,12 +85,12 @@ async function answerOf(
   const alone = await planQuery(scope, tokens, around.rows).catch((error: unknown) => {
     if (!mayCorrelate || !(error instanceof InputError)) throw error;
   });
-  if (alone) return (await writtenOut(scope, alone, role)) ?? store(alone, []);
+  if (alone) return (await asLiteralSql(scope, alone, role)) ?? store(alone, []);
   return store(await planQuery(scope, await forAllKeys(scope, tokens, role === "EXISTS", keys, around)), keys);
 }
 
 /** SQL for a small result. Unlike stored rows, it can be compared with that of the last run after a conflict. */
-async function writtenOut(scope: Scope, planned: Query, role: Role): Promise<string | undefined> {
+async function asLiteralSql(scope: Scope, planned: Query, role: Role): Promise<string | undefined> {
   const query = planned.widened ?? planned;
   const [isList, isExists] = [role === "IN", role === "EXISTS"];
   if (!isExists && (query.columns.length !== 1 || (role && !isList))) return undefined;

@@ -4,12 +4,12 @@ import { keepRows, type ScratchRows } from "../../engine/write/scratch-rows.js";
 import type { Transaction } from "../../transaction/transaction.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { quoteName } from "../../util/sql-fragment.js";
-import type { TableName } from "../tokens/cursor.js";
 import { defaultAlias } from "../query/inputs.js";
 import type { Query } from "../query/query.js";
 import { report, type StatementOutcome } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
 import type { Writes } from "../session/writes.js";
+import type { TableName } from "../tokens/token.js";
 import type { AliasedTable } from "./expressions.js";
 
 /** The table that a statement writes, as one run of the statement sees it. */

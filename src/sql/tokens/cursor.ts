@@ -4,8 +4,6 @@ import { withPosition } from "./error-positions.js";
 import type { TableName, Token } from "./token.js";
 import { isIdentifier, isWord } from "./tokens.js";
 
-export type { TableName };
-
 /** Every token of a long statement is tried against several phrases, so each phrase is split only once. */
 const phrases = new Map<string, string[][]>();
 
@@ -58,12 +56,13 @@ export class Cursor {
     if (!this.done) this.fail("the end of the statement");
   }
 
-  take(expected: string): Token {
-    return this.done ? this.fail(expected) : this.tokens[this.#next++]!;
+  /** Takes the next token, which the caller knows to be there. */
+  take(): Token {
+    return this.tokens[this.#next++]!;
   }
 
   identifier(): string {
-    return isIdentifier(this.peek()) ? (this.take("").value as string) : this.fail("a name");
+    return isIdentifier(this.peek()) ? (this.take().value as string) : this.fail("a name");
   }
 
   /** `a.b.c`, in its parts. */
@@ -75,7 +74,7 @@ export class Cursor {
 
   tableName(): TableName {
     const start = this.peek()?.start ?? 0;
-    if (this.peek()?.kind === "string") return { parts: [this.take("").value as string], isPath: true, start };
+    if (this.peek()?.kind === "string") return { parts: [this.take().value as string], isPath: true, start };
     const isPath =
       this.sees("DELTA|ICEBERG .") && this.peek(2)?.kind === "name" && /[/\\]/.test(this.peek(2)!.value as string);
     return { parts: this.path().slice(isPath ? 1 : 0), isPath, start };
@@ -89,10 +88,10 @@ export class Cursor {
     const sign = this.accept("-") ? "-" : "";
     const token = this.peek();
     if (token?.kind === "number")
-      return /^\d+$/.test(this.take("").sql) ? BigInt(sign + token.sql) : Number(sign + token.sql);
+      return /^\d+$/.test(this.take().sql) ? BigInt(sign + token.sql) : Number(sign + token.sql);
     if (sign || !(token?.kind === "string" || (token?.kind === "value" && token.value !== undefined)))
       this.fail("a constant");
-    return this.take("").value;
+    return this.take().value;
   }
 
   list<T>(item: () => T): T[] {
@@ -106,6 +105,11 @@ export class Cursor {
     const result = inside();
     this.expect(")");
     return result;
+  }
+
+  /** `(a, b, ...)`, with at least one item. */
+  parenthesizedList<T>(item: () => T): T[] {
+    return this.parenthesized(() => this.list(item));
   }
 
   /** The tokens up to one of these phrases, outside all brackets and CASEs, or up to a bracket that was not opened. */

@@ -15,10 +15,10 @@ export function withPosition<E>(error: E, offset: number | undefined): E {
 const SUBJECT = /^[^"'\n]*?\bcolumn "([^"]+)"/i;
 
 /**
- * Gives a position to an error from the library, which does not know the SQL text: the token with the name that the
- * error is about, or else the start of the statement.
+ * Gives a position to an error from the library, which does not know the SQL text. The position is that of the token
+ * whose name the error mentions, or else the start of the statement.
  */
-export function placedAmong(error: unknown, tokens: readonly Token[]): unknown {
+export function withPositionAmong(error: unknown, tokens: readonly Token[]): unknown {
   let root = error;
   while (root instanceof VarveError && root.cause instanceof VarveError) root = root.cause;
   const name =

@@ -6,7 +6,7 @@ import type { DataFile, NewFile } from "../../model/table/data-file.js";
 import { fieldsById } from "../../model/types/schema.js";
 import { isPrimitive, type Field, type Schema } from "../../model/types/types.js";
 import { toUtf8 } from "../../util/bytes.js";
-import { murmur3 } from "../../util/murmur3.js";
+import { murmur3 } from "../../util/hashes.js";
 
 export interface RowOrder {
   readonly sortOrder?: readonly SortKey[];

@@ -4,12 +4,12 @@ import { files, size } from "./files.js";
 import { check, summary } from "./health.js";
 import { head, history, oldest } from "./history.js";
 import { changes, rows } from "./rows.js";
-import type { Asked } from "./tables.js";
+import type { PageRequest } from "./tables.js";
 
-export const ANSWERS: { readonly [Name in Question]: (asked: Asked) => Promise<Answers[Name]> } = {
-  tables: async (asked) => ({
-    isOne: asked.scope.table !== undefined,
-    tables: (await asked.list()).map(({ name, error }) => ({ name, error: error?.detail })),
+export const ANSWERS: { readonly [Name in Question]: (request: PageRequest) => Promise<Answers[Name]> } = {
+  tables: async (request) => ({
+    isOne: request.scope.table !== undefined,
+    tables: (await request.list()).map(({ name, error }) => ({ name, error: error?.detail })),
   }),
   head,
   summary,

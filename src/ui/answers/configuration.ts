@@ -1,8 +1,8 @@
 import { VarveError, type Snapshot } from "../../index.js";
 import type { Alterations, Commit, Configuration, Difference, Pair } from "../shared/protocol.js";
 import { commitsOf } from "./history.js";
-import type { Asked } from "./tables.js";
-import { atOf, snapshotFor } from "./versions.js";
+import type { PageRequest } from "./tables.js";
+import { parseAt, snapshotFor } from "./versions.js";
 
 /** Spark and Hive let people keep the keys to a store among a table's properties. */
 const SECRET =
@@ -11,8 +11,8 @@ const SECRET =
 /** A password in a URL, or a secret among its parameters or those of a connection string. */
 const HOLDS_SECRET = /:\/\/[^/@:\s]*:[^/@\s]+@|(?:password|pwd|secret|token|accountkey|signature|\bsig)=/i;
 
-export async function configuration(asked: Asked): Promise<Configuration> {
-  return shown(await snapshotFor(asked));
+export async function configuration(request: PageRequest): Promise<Configuration> {
+  return shown(await snapshotFor(request));
 }
 
 function shown({ configuration: table }: Snapshot): Configuration {
@@ -42,19 +42,20 @@ function shown({ configuration: table }: Snapshot): Configuration {
   };
 }
 
-const [MOST_COMMITS, MOST_FOUND] = [1000, 50];
+const [MAX_COMMITS, MAX_FOUND] = [1000, 50];
 
 /**
- * Any write may have added a column, and loading every version would take long. So a range of versions is halved only if
- * its ends differ, or if it has a commit that may have undone a change.
+ * Finds the versions at which the configuration changed. Any write may have added a column, and loading every version
+ * would take too long. So this bisects, and searches a range of versions only if its two ends differ, or if it has a
+ * commit that may have undone a change.
  */
-export async function alterations(asked: Asked): Promise<Alterations> {
-  const [table, { signal }] = [await asked.table(), asked];
-  const commits = await commitsOf(table, MOST_COMMITS, signal);
+export async function alterations(request: PageRequest): Promise<Alterations> {
+  const [table, { signal }] = [await request.table(), request];
+  const commits = await commitsOf(table, MAX_COMMITS, signal);
   const versions = commits.filter(({ isVersion, branch }) => isVersion && branch === undefined);
   const load = async (commit?: Commit): Promise<Configuration | undefined> => {
     try {
-      return shown(await table.snapshot({ ...atOf(commit?.at), signal }));
+      return shown(await table.snapshot({ ...parseAt(commit?.at), signal }));
     } catch (error) {
       // The history may list versions that can no longer be loaded.
       if (error instanceof VarveError && commit) return undefined;
@@ -68,7 +69,7 @@ export async function alterations(asked: Asked): Promise<Alterations> {
     const mayHide = versions
       .slice(Math.max(newer, 0), older)
       .some(({ operation }) => /alter|re(?:place|store)/.test(operation));
-    if (found.length === MOST_FOUND || !after || (before && differences.length === 0 && !mayHide)) return;
+    if (found.length === MAX_FOUND || !after || (before && differences.length === 0 && !mayHide)) return;
     if (older - newer > 1) {
       const index = (newer + older) >> 1;
       const middle: End = [index, await load(versions[index])];
@@ -81,7 +82,7 @@ export async function alterations(asked: Asked): Promise<Alterations> {
   };
   // The index -1 stands for the table as it is now, which on Iceberg may differ from its newest snapshot.
   if (versions.length > 0) await search([-1, await load()], [versions.length - 1, await load(versions.at(-1))]);
-  return { found, isComplete: commits.length < MOST_COMMITS && found.length < MOST_FOUND };
+  return { found, isComplete: commits.length < MAX_COMMITS && found.length < MAX_FOUND };
 }
 
 function differencesOf(before: Configuration, after: Configuration): Difference[] {

@@ -1,29 +1,29 @@
 import type { TableFile } from "../../index.js";
 import { PAGE_SIZE, type Files, type Size, type Totals } from "../shared/protocol.js";
-import type { Asked } from "./tables.js";
+import type { PageRequest } from "./tables.js";
 import { countFor, snapshotFor, versionOf } from "./versions.js";
 
 const [KIB, MIB] = [2 ** 10, 2 ** 20];
 /** Where each class of sizes begins. */
 const SIZES = [0, 64 * KIB, MIB, 8 * MIB, 32 * MIB, 128 * MIB, 512 * MIB];
-const MOST_PARTITIONS = 20;
+const MAX_PARTITIONS = 20;
 
 const ORDERS = new Map<string | undefined, (a: TableFile, b: TableFile) => number>([
   ["smallest", (a, b) => a.bytes - b.bytes],
   ["masked", (a, b) => (b.rowsMasked ?? 0) - (a.rowsMasked ?? 0)],
 ]);
 
-export async function size(asked: Asked): Promise<Size> {
-  const snapshot = await snapshotFor(asked);
-  const { files, bytes, rows = NaN, rowsMasked = NaN } = totalsOf(await snapshot.files({ signal: asked.signal }));
+export async function size(request: PageRequest): Promise<Size> {
+  const snapshot = await snapshotFor(request);
+  const { files, bytes, rows = NaN, rowsMasked = NaN } = totalsOf(await snapshot.files({ signal: request.signal }));
   return { ...versionOf(snapshot), files, bytes, rows: known(rows - rowsMasked) };
 }
 
-export async function files(asked: Asked): Promise<Files> {
-  const snapshot = await snapshotFor(asked);
-  const all = await snapshot.files({ signal: asked.signal });
-  const offset = countFor(asked, "offset", 0, Number.MAX_SAFE_INTEGER);
-  const folder = `${(await asked.table()).location}/`;
+export async function files(request: PageRequest): Promise<Files> {
+  const snapshot = await snapshotFor(request);
+  const all = await snapshot.files({ signal: request.signal });
+  const offset = countFor(request, "offset", 0, Number.MAX_SAFE_INTEGER);
+  const folder = `${(await request.table()).location}/`;
   const bySize = groupedBy(all, ({ bytes }) => SIZES.findLast((least) => least <= bytes));
   const byPartition = groupedBy(all, ({ partition }) => JSON.stringify(partition));
   const isPartitioned = [...byPartition.keys()].some((key) => key !== "{}");
@@ -36,9 +36,9 @@ export async function files(asked: Asked): Promise<Files> {
     sizes: SIZES.map((least) => ({ least, ...totalsOf(bySize.get(least) ?? []) })),
     partitionCount: partitions.length,
     medianPartitionBytes: partitions[partitions.length >> 1]?.bytes ?? 0,
-    partitions: partitions.slice(0, MOST_PARTITIONS),
+    partitions: partitions.slice(0, MAX_PARTITIONS),
     listed: all
-      .sort(ORDERS.get(asked.get("order")) ?? ((a, b) => b.bytes - a.bytes))
+      .sort(ORDERS.get(request.get("order")) ?? ((a, b) => b.bytes - a.bytes))
       .slice(offset, offset + PAGE_SIZE)
       .map((file) => ({
         name: file.location.startsWith(folder) ? file.location.slice(folder.length) : file.location,

@@ -1,10 +1,10 @@
 import { checkTable } from "../../index.js";
 import type { Findings, Summary } from "../shared/protocol.js";
-import type { Asked } from "./tables.js";
+import type { PageRequest } from "./tables.js";
 import { snapshotFor, versionOf } from "./versions.js";
 
-export async function summary(asked: Asked): Promise<Summary> {
-  const [table, { signal }] = [await asked.table(), asked];
+export async function summary(request: PageRequest): Promise<Summary> {
+  const [table, { signal }] = [await request.table(), request];
   const described = await table.describe({ signal });
   const commits = await table.history({ limit: 10, signal });
   const last = commits.find(({ branch }) => branch === undefined);
@@ -16,12 +16,12 @@ export async function summary(asked: Asked): Promise<Summary> {
   };
 }
 
-const MOST_PROBLEMS = 200;
+const MAX_PROBLEMS = 200;
 
-/** It needs no handle, since the table may be too damaged to open. */
-export async function check(asked: Asked): Promise<Findings> {
-  const { scope, signal, get } = asked;
-  const target = await asked.target();
+/** Checks the table without opening it, since it may be too damaged to open. */
+export async function check(request: PageRequest): Promise<Findings> {
+  const { scope, signal, get } = request;
+  const target = await request.target();
   const result = await checkTable(target, { ...scope.options, deep: get("deep") !== undefined, signal });
   const { ok, versionsChecked, filesChecked, problems, lastGoodSnapshotId, lastGoodVersion } = result;
   const lastGood = lastGoodSnapshotId ?? lastGoodVersion;
@@ -29,14 +29,14 @@ export async function check(asked: Asked): Promise<Findings> {
     ({ severity, versions }) => severity === "damage" && versions && versions.to > (lastGoodVersion ?? Infinity),
   );
   // A restore is a commit, so it cannot help where the log or the metadata is what is damaged.
-  const canRestore = isNewestDamaged && (await snapshotFor(asked).then(Boolean, () => false));
+  const canRestore = isNewestDamaged && (await snapshotFor(request).then(Boolean, () => false));
   return {
     ...{ ok, versionsChecked, filesChecked, problemCount: problems.length },
     lastSound: isNewestDamaged ? String(lastGood) : undefined,
-    restore: canRestore ? `varve restore ${scope.wordsFor(target)} ${lastGood}` : undefined,
+    restore: canRestore ? `varve restore ${scope.argumentsFor(target)} ${lastGood}` : undefined,
     problems: problems
       .toSorted((a, b) => a.severity.localeCompare(b.severity))
-      .slice(0, MOST_PROBLEMS)
+      .slice(0, MAX_PROBLEMS)
       .map(({ severity, file, message, remedy }) => ({ severity, file, message, remedy })),
   };
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { HistoryEntry, Table } from "../../index.js";
 import {
-  MOST_COMMITS,
+  MAX_COMMITS,
   PAGE_SIZE,
   type Commit,
   type Head,
@@ -9,28 +9,28 @@ import {
   type Pair,
   type Version,
 } from "../shared/protocol.js";
-import type { Asked } from "./tables.js";
+import type { PageRequest } from "./tables.js";
 import { countFor, refsOf, versionOf } from "./versions.js";
 
-export async function head(asked: Asked): Promise<Head> {
-  const [table, { scope, signal }] = [await asked.table(), asked];
+export async function head(request: PageRequest): Promise<Head> {
+  const [table, { scope, signal }] = [await request.table(), request];
   const snapshot = await table.snapshot({ signal });
   const version = versionOf(snapshot);
   const state = JSON.stringify([version, snapshot.configuration, await refsOf(table, signal)]);
   const stamp = createHash("sha256").update(state).digest("hex");
-  return { ...version, format: table.format, words: scope.wordsFor(await asked.target()), stamp };
+  return { ...version, format: table.format, words: scope.argumentsFor(await request.target()), stamp };
 }
 
-export async function history(asked: Asked): Promise<History> {
-  const [table, { signal }] = [await asked.table(), asked];
-  const limit = countFor(asked, "limit", PAGE_SIZE, MOST_COMMITS);
+export async function history(request: PageRequest): Promise<History> {
+  const [table, { signal }] = [await request.table(), request];
+  const limit = countFor(request, "limit", PAGE_SIZE, MAX_COMMITS);
   const commits = await commitsOf(table, limit + 1, signal);
   return { commits: commits.slice(0, limit), hasOlder: commits.length > limit, refs: await refsOf(table, signal) };
 }
 
 /** The oldest version that can still be read. */
-export async function oldest(asked: Asked): Promise<Version> {
-  const [table, { signal }] = [await asked.table(), asked];
+export async function oldest(request: PageRequest): Promise<Version> {
+  const [table, { signal }] = [await request.table(), request];
   const { oldestVersion: version } = await table.describe({ signal });
   // In Iceberg's format version 1 every snapshot has the version 0.
   const isAmbiguous = table.format === "iceberg" && version === 0;

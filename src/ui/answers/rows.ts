@@ -1,38 +1,38 @@
 import { InputError, type RowStream, type Snapshot, type Table } from "../../index.js";
 import { PAGE_SIZE, type Cell, type Rows } from "../shared/protocol.js";
-import type { Asked } from "./tables.js";
-import { atFor, atOf, countFor, snapshotFor, versionOf } from "./versions.js";
+import type { PageRequest } from "./tables.js";
+import { atFor, parseAt, countFor, snapshotFor, versionOf } from "./versions.js";
 
 /** The rows before a page are read and dropped. A filter gets further than paging does. */
-const MOST_SKIPPED = 100_000;
+const MAX_SKIPPED = 100_000;
 /** A page of large values ends early, at about this many characters. */
 const PAGE_LENGTH = 4 * 2 ** 20;
 
 type Row = Record<string, unknown>;
 
-export async function rows(asked: Asked): Promise<Rows> {
-  const { get, signal } = asked;
-  const offset = countFor(asked, "offset", 0, MOST_SKIPPED);
-  const [at, pin] = [await atFor(asked, "at"), get("pin")];
+export async function rows(request: PageRequest): Promise<Rows> {
+  const { get, signal } = request;
+  const offset = countFor(request, "offset", 0, MAX_SKIPPED);
+  const [at, pin] = [await atFor(request, "at"), get("pin")];
   // `pin` is the version of the earlier pages. It is used only once `at` has moved on, since an Iceberg snapshot that is
   // asked for by its id lacks the columns that were added or renamed after it.
   const snapshotOf = async (table: Table): Promise<Snapshot> => {
     const named = await table.snapshot({ ...at, signal });
-    return pin === undefined || pin === versionOf(named).at ? named : table.snapshot({ ...atOf(pin), signal });
+    return pin === undefined || pin === versionOf(named).at ? named : table.snapshot({ ...parseAt(pin), signal });
   };
-  const snapshot = await snapshotOf(await asked.confined([await snapshotOf(await asked.table())]));
+  const snapshot = await snapshotOf(await request.sandboxed([await snapshotOf(await request.table())]));
   return pageOf(snapshot.scan({ where: get("where"), limit: offset + PAGE_SIZE + 1, signal }), snapshot, offset);
 }
 
-export async function changes(asked: Asked): Promise<Rows> {
-  const { get, signal } = asked;
-  const offset = countFor(asked, "offset", 0, MOST_SKIPPED);
+export async function changes(request: PageRequest): Promise<Rows> {
+  const { get, signal } = request;
+  const offset = countFor(request, "offset", 0, MAX_SKIPPED);
   if (get("from") === undefined) throw new InputError("Name the version to compare with.");
-  const [from, to] = [await snapshotFor(asked, "from"), await snapshotFor(asked, "to")];
+  const [from, to] = [await snapshotFor(request, "from"), await snapshotFor(request, "to")];
   const key = get("key")?.split(",") ?? to.configuration.identifierFields;
-  const changed = (await asked.confined([from, to])).changes({
-    from: atOf(versionOf(from).at),
-    to: atOf(versionOf(to).at),
+  const changed = (await request.sandboxed([from, to])).changes({
+    from: parseAt(versionOf(from).at),
+    to: parseAt(versionOf(to).at),
     net: get("each") === undefined,
     key: key?.map((name) => name.trim()),
     signal,

@@ -11,12 +11,12 @@ export interface Scope {
   readonly warehouse: string | undefined;
   readonly options: TableOptions;
   readonly memoryLimit: string | undefined;
-  /** What stands for a table's location or name in a command. */
-  readonly wordsFor: (target: string) => string;
+  /** The arguments that name a table on the command line, quoted for a shell. */
+  readonly argumentsFor: (target: string) => string;
 }
 
-/** One question of the page, and what it takes to answer it. */
-export interface Asked {
+/** One request from the page, with access to the table that it is about. */
+export interface PageRequest {
   readonly scope: Scope;
   readonly signal: AbortSignal;
   /** A parameter. One that is empty counts as absent. */
@@ -26,23 +26,23 @@ export interface Asked {
   target(): Promise<string>;
   table(): Promise<Table>;
   /** The same table, in an engine that can open no files but those of these versions. Rows are read only through it. */
-  confined(versions: readonly Snapshot[]): Promise<Table>;
+  sandboxed(versions: readonly Snapshot[]): Promise<Table>;
 }
 
-interface Confined {
+interface Sandbox {
   readonly table: Table;
   readonly runtime: Runtime;
   readonly cache: string;
 }
 
 /** A handle keeps a table's list of files in memory, and an engine has threads and memory of its own. */
-const [MOST_HANDLES, MOST_ENGINES] = [16, 3];
+const [MAX_HANDLES, MAX_ENGINES] = [16, 3];
 
 export class Tables {
   readonly #scope: Scope;
   #listed: readonly ListedTable[] = [];
   readonly #handles = new Map<string, Promise<Table>>();
-  readonly #engines = new Map<string, Promise<Confined>>();
+  readonly #engines = new Map<string, Promise<Sandbox>>();
 
   constructor(scope: Scope) {
     this.#scope = scope;
@@ -58,14 +58,15 @@ export class Tables {
   }
 
   async answer<T>(
-    answerer: (asked: Asked) => Promise<T>,
+    answerer: (request: PageRequest) => Promise<T>,
     parameters: URLSearchParams,
     signal: AbortSignal,
   ): Promise<T> {
     try {
-      return await answerer(this.#asked(parameters, signal));
+      return await answerer(this.#requestOf(parameters, signal));
     } catch (error) {
-      // With no other parameter, it is the table that is wrong: it was dropped, and one in its place needs a new handle.
+      // If the request names only a table, the error means that the table was dropped. Forget its handle, since a table
+      // that is created in its place needs a new one.
       const listed = this.#listed.find(({ name }) => name === parameters.get("table"));
       if (listed && error instanceof InputError && parameters.size === 1)
         this.#handles.delete(listed.location ?? listed.name);
@@ -73,7 +74,7 @@ export class Tables {
     }
   }
 
-  #asked(parameters: URLSearchParams, signal: AbortSignal): Asked {
+  #requestOf(parameters: URLSearchParams, signal: AbortSignal): PageRequest {
     const target = (): Promise<string> => this.#targetOf(parameters.get("table"), signal);
     return {
       scope: this.#scope,
@@ -82,7 +83,7 @@ export class Tables {
       list: () => this.#list(signal),
       target,
       table: async () => this.#open(await target()),
-      confined: async (versions) => this.#confine(await target(), versions, signal),
+      sandboxed: async (versions) => this.#sandbox(await target(), versions, signal),
     };
   }
 
@@ -108,10 +109,10 @@ export class Tables {
   }
 
   #open(target: string): Promise<Table> {
-    return remembered(this.#handles, target, MOST_HANDLES, () => openTable(target, this.#scope.options));
+    return cached(this.#handles, target, MAX_HANDLES, () => openTable(target, this.#scope.options));
   }
 
-  async #confine(target: string, versions: readonly Snapshot[], signal: AbortSignal): Promise<Table> {
+  async #sandbox(target: string, versions: readonly Snapshot[], signal: AbortSignal): Promise<Table> {
     const { location, format } = await this.#open(target);
     // A clone, or a table to which files were added, has some outside its folder.
     const own = new Set([location]);
@@ -119,7 +120,7 @@ export class Tables {
       for (const file of await version.files({ signal }))
         if (!file.location.startsWith(location + sep)) own.add(file.location);
     const paths = [...own].filter((path) => isAbsolute(path));
-    const start = async (): Promise<Confined> => {
+    const start = async (): Promise<Sandbox> => {
       // The usual cache has the files of other remote tables too.
       const cache = await mkdtemp(join(tmpdir(), "varve-ui-"));
       const { options, memoryLimit } = this.#scope;
@@ -134,18 +135,18 @@ export class Tables {
       }
     };
     const key = JSON.stringify([target, format, location, paths]);
-    return (await remembered(this.#engines, key, MOST_ENGINES, start, (oldest) => void release(oldest))).table;
+    return (await cached(this.#engines, key, MAX_ENGINES, start, (oldest) => void release(oldest))).table;
   }
 }
 
-async function release(started: Promise<Confined> | Omit<Confined, "table">): Promise<void> {
-  const confined = await Promise.resolve(started).catch(() => undefined);
-  await confined?.runtime.close();
-  if (confined) await rm(confined.cache, { recursive: true, force: true });
+async function release(started: Promise<Sandbox> | Omit<Sandbox, "table">): Promise<void> {
+  const sandboxed = await Promise.resolve(started).catch(() => undefined);
+  await sandboxed?.runtime.close();
+  if (sandboxed) await rm(sandboxed.cache, { recursive: true, force: true });
 }
 
-/** Keeps the values that were used last, and no failure. */
-function remembered<T>(
+/** Looks a key up in a least-recently-used cache, and makes its value if it is missing. Failures are not cached. */
+function cached<T>(
   values: Map<string, Promise<T>>,
   key: string,
   most: number,

@@ -1,9 +1,9 @@
 import { InputError, UnsupportedError, type At, type Snapshot, type Table } from "../../index.js";
 import type { Ref, Version } from "../shared/protocol.js";
-import type { Asked } from "./tables.js";
+import type { PageRequest } from "./tables.js";
 
 /** A version's number, a snapshot id, a time, or a tag or branch. With none, the newest version. */
-export function atOf(text: string | undefined): At {
+export function parseAt(text: string | undefined): At {
   if (text === undefined) return {};
   // Snapshot ids are random 63-bit numbers, and no table has a million million versions.
   if (/^\d{1,12}$/.test(text)) return { version: Number(text) };
@@ -19,7 +19,7 @@ export function versionOf({
   return { version, at: String(snapshotId ?? version), time: timestamp.getTime() };
 }
 
-/** Delta has none. */
+/** The table's branches and tags. A format without them gives an empty list. */
 export async function refsOf(table: Table, signal: AbortSignal): Promise<Ref[]> {
   const refs = await table.refs({ signal }).catch((error: unknown) => {
     if (error instanceof UnsupportedError) return [];
@@ -29,20 +29,20 @@ export async function refsOf(table: Table, signal: AbortSignal): Promise<Ref[]> 
 }
 
 /** What a parameter names. Tags are often named after a year or a day, so a tag or branch comes first. */
-export async function atFor(asked: Asked, parameter: string): Promise<At> {
-  const text = asked.get(parameter);
+export async function atFor(request: PageRequest, parameter: string): Promise<At> {
+  const text = request.get(parameter);
   if (text === undefined) return {};
-  const refs = await refsOf(await asked.table(), asked.signal);
-  return refs.some(({ name }) => name === text) ? { ref: text } : atOf(text);
+  const refs = await refsOf(await request.table(), request.signal);
+  return refs.some(({ name }) => name === text) ? { ref: text } : parseAt(text);
 }
 
 /** The version that a parameter names. */
-export async function snapshotFor(asked: Asked, parameter = "at"): Promise<Snapshot> {
-  return (await asked.table()).snapshot({ ...(await atFor(asked, parameter)), signal: asked.signal });
+export async function snapshotFor(request: PageRequest, parameter = "at"): Promise<Snapshot> {
+  return (await request.table()).snapshot({ ...(await atFor(request, parameter)), signal: request.signal });
 }
 
 /** A parameter that is a count. */
-export function countFor({ get }: Asked, parameter: string, otherwise: number, most: number): number {
+export function countFor({ get }: PageRequest, parameter: string, otherwise: number, most: number): number {
   const count = Number(get(parameter) ?? otherwise);
   if (Number.isInteger(count) && count >= 0 && count <= most) return count;
   throw new InputError(`The ${parameter} must be a whole number from 0 to ${most.toLocaleString("en")}.`);

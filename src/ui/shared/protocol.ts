@@ -38,7 +38,7 @@ export interface Version {
 
 export interface Head extends Version {
   readonly format: "delta" | "iceberg";
-  /** What stands for the table in a command. */
+  /** The arguments that name the table on the command line. */
   readonly words: string;
   /** It changes whenever the table does. */
   readonly stamp: string;
@@ -77,14 +77,14 @@ export interface Difference {
 }
 
 export interface Alterations {
-  /** Newest first, each with the first version that shows it. It has none if no version has been made since. */
+  /** The changes, newest first. `first` is the first version that has a change, and is absent if there is none yet. */
   readonly found: readonly { readonly first?: Version; readonly differences: readonly Difference[] }[];
   /** False if older versions were not looked at. */
   readonly isComplete: boolean;
 }
 
 export interface Commit extends Version {
-  /** Tells it from the other commits, of which several may have one version. */
+  /** Identifies the commit. The version does not, since several commits may have the same one. */
   readonly key: string;
   /** False for a commit that made no version, as an Iceberg restore or alteration. */
   readonly isVersion: boolean;
@@ -169,4 +169,4 @@ export interface Findings {
 
 export const PAGE_SIZE = 50;
 /** The most commits that the page lists at once. */
-export const MOST_COMMITS = 5000;
+export const MAX_COMMITS = 5000;

@@ -1,6 +1,6 @@
 import { querySql } from "../../../src/engine/expression/from-spark/statements.js";
-import { sparkTypeName } from "../../../src/engine/expression/from-spark/typed.js";
 import { tokenize } from "../../../src/model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../src/model/types/spark-names.js";
 import { withSession } from "../../support/runtime.js";
 import { answers, spell } from "../oracle.js";
 import { combinations, expand, rowsInSql, Verdicts } from "./compare.js";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { translateSpark } from "../../../src/engine/expression/from-spark/expression.js";
-import { sparkTypeName } from "../../../src/engine/expression/from-spark/typed.js";
 import { MARK } from "../../../src/engine/sql/failures.js";
 import { parseSchema } from "../../../src/model/schema/schema-spec.js";
 import { InputError, UnsupportedError } from "../../../src/util/errors.js";
+import { sparkTypeName } from "../../../src/model/types/spark-names.js";
 import { withSession } from "../../support/runtime.js";
 import { answers, spell } from "../oracle.js";
 import { VALUES } from "./values.js";

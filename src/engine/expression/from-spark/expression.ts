@@ -3,7 +3,7 @@ import { findField, requireField } from "../../../model/types/schema.js";
 import type { Field, Schema } from "../../../model/types/types.js";
 import { tokenize, tokenizeFragment, unsupported, type SparkToken } from "../../../model/values/spark-tokens.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
-import { quoteName, sql, type Sql } from "../../../util/sql-fragment.js";
+import { quoteName, quoteSparkText, sql, type Sql } from "../../../util/sql-fragment.js";
 import { valueSql } from "../../syntax/constants.js";
 import { access } from "../../sql/reshape.js";
 import { membersOf, termOf, typeInSpark } from "./analysis/columns.js";
@@ -38,8 +38,7 @@ export function translateRule(text: string, schema: Schema): SparkExpression {
  */
 export function translateFragment(fragment: Sql, schema: Schema, into?: Field): { translated: Sql; text: string } {
   const term = overRow(tokenizeFragment(fragment), schema, (path) => path.map(({ name }) => quoteName(name)).join("."));
-  const shown = (value: unknown): string =>
-    typeof value === "string" ? `'${value.replace(/[\\']/g, "\\$&")}'` : valueSql(value);
+  const shown = (value: unknown): string => (typeof value === "string" ? quoteSparkText(value) : valueSql(value));
   return {
     translated: sql.raw(plainSql(stored(term, into))),
     text: fragment.parts.reduce((text, part, index) => text + shown(fragment.values[index - 1]) + part),

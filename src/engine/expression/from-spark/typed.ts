@@ -1,4 +1,5 @@
-// What a parser of Spark's SQL needs to give its expressions their types and their meaning in DuckDB's SQL.
+// The part of `core/` and `functions/` that `syntax/` and `analysis/` use, to give each expression its type and its
+// translation into DuckDB's SQL.
 import type { Type } from "../../../model/types/types.js";
 import { convert } from "./core/casts.js";
 import { intervalAsNumber } from "./core/intervals.js";
@@ -6,23 +7,12 @@ import { exactTerm, isInterval, withTraits, type Operand, type Term } from "./co
 import { parseJson } from "./functions/from-json.js";
 import { memberOf } from "./functions/maps.js";
 
-export { assign, commonType, comparable, condition, unify } from "./core/coercion.js";
+export { assign, commonType, condition } from "./core/coercion.js";
 export { checkOrderable, sortKey } from "./core/comparisons.js";
 export { intervalLiteral } from "./core/intervals.js";
 export { booleanLiteral, NULL, numberLiteral, stringLiteral, typedLiteral } from "./core/literals.js";
-export {
-  asTerm,
-  checkLength,
-  isRandom,
-  once,
-  type Argument,
-  type Interval,
-  type Lambda,
-  type Operand,
-  type Term,
-} from "./core/term.js";
-export { listOf, mapOf, sparkType, sparkTypeName, structOf } from "./core/types.js";
-export type { AggregateOptions } from "./functions/aggregates.js";
+export { asTerm, checkLength, isRandom, once, type Argument, type Operand, type Term } from "./core/term.js";
+export { listOf, mapOf, sparkType, structOf } from "./core/types.js";
 export { aggregate, call, kindOf } from "./functions/registry.js";
 
 /** CAST, or with `orNull` TRY_CAST. */

@@ -1,7 +1,7 @@
 // A workbook is a ZIP archive of XML parts. Each is parsed as it is unpacked, and none is ever held or stored whole.
 import { openPromise, type Entry, type ZipFile } from "yauzl";
 import { readRange } from "../../../storage/disk.js";
-import { crc32 } from "../../../util/crc32.js";
+import { crc32 } from "../../../util/hashes.js";
 import { InputError, messageOf } from "../../../util/errors.js";
 import type { InputFile } from "../file/file-bytes.js";
 import { XmlReader, type XmlHandler } from "./xml-reader.js";

@@ -7,7 +7,7 @@ import type { WriteSettings } from "../../../model/table/configuration.js";
 import { isAbsolute, joinLocation, normalizeLocation, schemeOf } from "../../../storage/location.js";
 import { toUtf8 } from "../../../util/bytes.js";
 import { quoted, UnsupportedError } from "../../../util/errors.js";
-import { murmur3 } from "../../../util/murmur3.js";
+import { murmur3 } from "../../../util/hashes.js";
 import { tableMarkIn, type ExternalFiles } from "../../cleanup.js";
 import { locationToRecord, type TablePaths } from "./paths.js";
 

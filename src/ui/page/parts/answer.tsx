@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Answers, Failure, Question } from "../../shared/protocol.js";
 import { queryOf, type Address } from "./address.js";
 
-/** With neither, the question is still open. */
+/** The state of a request. If it has neither an answer nor a failure, it is still pending. */
 export interface State<Answer> {
   readonly answer?: Answer;
   readonly failure?: string;
@@ -26,8 +26,9 @@ export async function ask<Name extends Question>(
 }
 
 /**
- * Asks the server, and cancels that when the view goes or asks something else. When `stamp` changes it asks again, and keeps
- * the old answer meanwhile. It lets the open question end first, or a busy table would never get an answer.
+ * Sends a request, and cancels it when the view is removed or its parameters change. When `stamp` changes, the request
+ * is sent again and the old answer is kept meanwhile. A pending request is allowed to finish first, or a table that
+ * changes often would never get an answer.
  */
 export function useAnswer<Name extends Question>(
   question: Name,

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
-import { moment } from "./text.js";
+import { formatTime } from "./text.js";
 
 interface ChartProps {
   readonly title: string;
@@ -26,7 +26,7 @@ export function Chart({ title, points, format, formatTick, steps }: ChartProps) 
     const axis = { stroke: colour("--quiet"), font: "11px system-ui, sans-serif", ticks: { show: false } };
     const show = ({ cursor: { idx } }: uPlot): void => {
       const [time, value] = points[idx ?? points.length - 1] ?? [];
-      const when = typeof idx === "number" && time !== undefined ? ` at ${moment(time)}` : "";
+      const when = typeof idx === "number" && time !== undefined ? ` at ${formatTime(time)}` : "";
       if (reading.current)
         reading.current.textContent =
           time === undefined ? "" : (value === undefined ? "unknown" : format(value)) + when;

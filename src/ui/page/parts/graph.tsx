@@ -30,17 +30,17 @@ export function layOut(commits: readonly Commit[], head: string): GraphRow[] {
   });
 }
 
-const [LANE_WIDTH, MOST_LANES, COLOURS] = [16, 8, 4];
+const [LANE_WIDTH, MAX_LANES, COLOURS] = [16, 8, 4];
 /** From the top of a row to its commit. */
 const MIDDLE = 22;
 
 export function widthOf(rows: readonly GraphRow[]): number {
   const last = rows.reduce((most, { lane, passing }) => Math.max(most, lane, ...passing), 0);
-  return LANE_WIDTH * Math.min(last + 1, MOST_LANES);
+  return LANE_WIDTH * Math.min(last + 1, MAX_LANES);
 }
 
 export function Graph({ row, width, isVersion }: { row: GraphRow; width: number; isVersion: boolean }) {
-  const x = (lane: number): number => (Math.min(lane, MOST_LANES - 1) + 0.5) * LANE_WIDTH;
+  const x = (lane: number): number => (Math.min(lane, MAX_LANES - 1) + 0.5) * LANE_WIDTH;
   const look = (lane: number): string => `lane-${lane === 0 ? 0 : 1 + ((lane - 1) % (COLOURS - 1))}`;
   return (
     <div class="graph" style={{ width: `${width}px` }}>

@@ -1,6 +1,6 @@
 // The small parts that several views share.
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { PAGE_SIZE, type Pair } from "../../shared/protocol.js";
 import { Link, type Address } from "./address.js";
 import { escaped, INVISIBLE, number } from "./text.js";
@@ -106,6 +106,9 @@ export function Command({ text }: { text: string }) {
   );
 }
 
+/** The label of the pager's link that was just followed. The pager itself is removed while the next page loads. */
+let followed: string | undefined;
+
 /** `address` is that of any page. A page of large rows may have fewer than the usual number. */
 export function Pager({
   address,
@@ -124,8 +127,16 @@ export function Pager({
     row: undefined,
     offset: start > 0 ? String(start) : undefined,
   });
+  const nav = useRef<HTMLElement>(null);
+  // Give the focus back, unless the reader has moved it meanwhile, so that Enter turns page after page.
+  useEffect(() => {
+    const links = followed && document.activeElement === document.body ? [...nav.current!.querySelectorAll("a")] : [];
+    (links.find(({ text }) => text === followed) ?? links[0])?.focus({ preventScroll: true });
+    followed = undefined;
+  }, [offset]);
+  const remember = ({ target }: MouseEvent): void => void (followed = (target as Element).closest("a")?.text);
   return (
-    <nav class="pager" aria-label="Pages">
+    <nav class="pager" aria-label="Pages" ref={nav} onClickCapture={remember}>
       <span class="quiet">{shown > 0 && `${noun} ${number(offset + 1)} to ${number(offset + shown)}`}</span>
       {offset > 0 && (
         <Link class="button" to={at(offset - PAGE_SIZE)}>

@@ -11,7 +11,7 @@ const CHANGES = new Map<Cell | undefined, readonly [label: string, look: string]
   ["update_postimage", ["after", "added"]],
 ]);
 /** A line shows no more of a value than this. The opened row has all of it. */
-const [MOST_CHARACTERS, MOST_ITEMS] = [120, 8];
+const [MAX_CHARACTERS, MAX_ITEMS] = [120, 8];
 
 /** A page of rows. One of them can be opened, to show its values whole. `pinned` keeps other pages on the same version. */
 export function RowGrid({ address, pinned, page }: { address: Address; pinned: Address; page: Rows }) {
@@ -88,13 +88,13 @@ const isNested = (cell: Cell): cell is Extract<Cell, { items: unknown } | { entr
 
 /** A value on one line. */
 function Brief({ cell }: { cell: Cell }) {
-  if (!isNested(cell)) return <Scalar cell={cell} most={MOST_CHARACTERS} />;
+  if (!isNested(cell)) return <Scalar cell={cell} most={MAX_CHARACTERS} />;
   const members = "items" in cell ? cell.items.map((item) => [undefined, item] as const) : cell.entries;
   const [open, close] = "items" in cell ? "[]" : "{}";
   return (
     <>
       <span class="quiet">{open}</span>
-      {members.slice(0, MOST_ITEMS).map(([key, value], index) => (
+      {members.slice(0, MAX_ITEMS).map(([key, value], index) => (
         <>
           <span class="quiet">
             {index > 0 && ", "}
@@ -104,7 +104,7 @@ function Brief({ cell }: { cell: Cell }) {
         </>
       ))}
       <span class="quiet">
-        {members.length > MOST_ITEMS && ", …"}
+        {members.length > MAX_ITEMS && ", …"}
         {close}
       </span>
     </>

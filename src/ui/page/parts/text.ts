@@ -21,7 +21,7 @@ export function byteSize(bytes: number): string {
   return power === 0 ? `${bytes} B` : `${Number((bytes / 1024 ** power).toFixed(1))} ${"KMGT"[power - 1]}iB`;
 }
 
-export function moment(time: number): string {
+export function formatTime(time: number): string {
   return new Date(time).toISOString().replace("T", " ").slice(0, -".000Z".length);
 }
 

@@ -1,10 +1,10 @@
 import { useRef } from "preact/hooks";
-import { MOST_COMMITS, PAGE_SIZE, type Commit, type History as Answer, type Ref } from "../../shared/protocol.js";
+import { MAX_COMMITS, PAGE_SIZE, type Commit, type History as Answer, type Ref } from "../../shared/protocol.js";
 import { Link } from "../parts/address.js";
 import { Answered, useAnswer } from "../parts/answer.js";
 import { Graph, layOut, widthOf } from "../parts/graph.js";
 import { Command, Empty, Pairs, Section, Text } from "../parts/pieces.js";
-import { hasNumber, moment, number } from "../parts/text.js";
+import { hasNumber, formatTime, number } from "../parts/text.js";
 import { Growth } from "./growth.js";
 import type { ViewProps } from "./view.js";
 
@@ -35,7 +35,7 @@ export function History({ address, head }: ViewProps) {
 function Commits({ address, head, history: { commits, refs, hasOlder } }: ViewProps & { history: Answer }) {
   const graph = layOut(commits, head.at);
   const width = widthOf(graph);
-  const more = Math.min(4 * Math.max(commits.length, PAGE_SIZE), MOST_COMMITS);
+  const more = Math.min(4 * Math.max(commits.length, PAGE_SIZE), MAX_COMMITS);
   const unlisted = refs.filter(({ at }) => !commits.some((commit) => commit.isVersion && commit.at === at));
   return (
     <>
@@ -57,7 +57,7 @@ function Commits({ address, head, history: { commits, refs, hasOlder } }: ViewPr
                   <span class="engine quiet">
                     <Text>{commit.engine ?? ""}</Text>
                   </span>
-                  <time class="quiet">{moment(commit.time)}</time>
+                  <time class="quiet">{formatTime(commit.time)}</time>
                 </Link>
                 {isOpen && <Details address={address} head={head} commit={commit} />}
               </div>

@@ -2,7 +2,7 @@ import type { Alterations, Configuration, Difference, Summary } from "../../shar
 import { Link } from "../parts/address.js";
 import { Answered, Loading, useAnswer } from "../parts/answer.js";
 import { Command, Empty, Figures, Grid, Pairs, Section, Text } from "../parts/pieces.js";
-import { byteSize, counted, moment, number, versionName } from "../parts/text.js";
+import { byteSize, counted, formatTime, number, versionName } from "../parts/text.js";
 import type { ViewProps } from "./view.js";
 
 export function Overview({ address: { table }, head }: ViewProps) {
@@ -143,7 +143,7 @@ function Altered({
                 "The next version"
               )}
             </th>
-            <td class="quiet">{first && moment(first.time)}</td>
+            <td class="quiet">{first && formatTime(first.time)}</td>
             <td class="wraps">
               {differences.map((difference) => (
                 <Changed {...difference} />

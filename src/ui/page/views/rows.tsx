@@ -2,10 +2,10 @@ import { Field, Form, Link } from "../parts/address.js";
 import { Answered, useAnswer } from "../parts/answer.js";
 import { Empty } from "../parts/pieces.js";
 import { RowGrid } from "../parts/row-grid.js";
-import { moment, versionName } from "../parts/text.js";
+import { formatTime, versionName } from "../parts/text.js";
 import { AT_HINT, type ViewProps } from "./view.js";
 
-/** It needs no head: where the newest version cannot be read, earlier ones may be. */
+/** `head` is optional, because earlier versions may be readable when the newest is not. */
 export function Rows({ address, head }: Pick<ViewProps, "address"> & Partial<ViewProps>) {
   const { table, view, at, pin, where, offset } = address;
   const state = useAnswer("rows", { table, at, pin, where, offset });
@@ -19,7 +19,7 @@ export function Rows({ address, head }: Pick<ViewProps, "address"> & Partial<Vie
         {(page) => (
           <>
             <p class="quiet">
-              {versionName(page.of, true)}, of {moment(page.of.time)}.{" "}
+              {versionName(page.of, true)}, of {formatTime(page.of.time)}.{" "}
               {head && page.of.at !== head.at && <Link to={{ table, view, where, pin: head.at }}>Show the newest</Link>}
             </p>
             {page.rows.length > 0 ? (

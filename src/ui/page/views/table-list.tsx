@@ -2,7 +2,7 @@ import { PAGE_SIZE, type TableList as Listed } from "../../shared/protocol.js";
 import { go, Link, useAddress } from "../parts/address.js";
 import { useAnswer } from "../parts/answer.js";
 import { Command, Empty, Grid, Pager, Text } from "../parts/pieces.js";
-import { age, byteSize, counted, moment, number } from "../parts/text.js";
+import { age, byteSize, counted, formatTime, number } from "../parts/text.js";
 
 export function TableList({ tables }: Pick<Listed, "tables">) {
   const address = useAddress();
@@ -72,7 +72,7 @@ function Facts({ table }: { table: string }) {
       <td class="number">{number(answer.rows)}</td>
       <td class="number">{byteSize(answer.bytes)}</td>
       <td class="number">{number(answer.files)}</td>
-      <td title={moment(answer.time)}>
+      <td title={formatTime(answer.time)}>
         <Text>{answer.operation ?? "create"}</Text> <span class="quiet">{age(answer.time)}</span>
       </td>
       <td>

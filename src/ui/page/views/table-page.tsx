@@ -3,7 +3,7 @@ import type { Head } from "../../shared/protocol.js";
 import { Link, useAddress, type Address } from "../parts/address.js";
 import { Loading, useAnswer } from "../parts/answer.js";
 import { Empty, Text } from "../parts/pieces.js";
-import { age, moment, versionName } from "../parts/text.js";
+import { age, formatTime, versionName } from "../parts/text.js";
 import { Changes } from "./changes.js";
 import { Check } from "./check.js";
 import { Files } from "./files.js";
@@ -37,7 +37,7 @@ export function TablePage({ table }: { table: string }) {
         {head && (
           <p class="quiet">
             <span class="badge format">{head.format}</span> {versionName(head, true)},{" "}
-            <span title={moment(head.time)}>{age(head.time)}</span>
+            <span title={formatTime(head.time)}>{age(head.time)}</span>
           </p>
         )}
       </div>

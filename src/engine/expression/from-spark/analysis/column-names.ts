@@ -1,9 +1,10 @@
 // The names that Spark gives to columns without an alias: the expression, as Spark prints it.
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { QUANTIFIED_LIKE, type Bound, type Expression, type Node, type Window } from "../syntax/tree.js";
-import { kindOf, numberLiteral, sparkTypeName, typedLiteral } from "../typed.js";
+import { kindOf, numberLiteral, typedLiteral } from "../typed.js";
 import { expandStar, findColumn } from "./columns.js";
 import type { Context } from "./context.js";
-import { boundOperands, ownName } from "./expressions.js";
+import { operandsByNode, ownName } from "./expressions.js";
 import { windowOf } from "./windows.js";
 
 const CASTS = /^(?:boolean|(?:tiny|small|big)?int|float|double|decimal|string|binary|date|timestamp)$/;
@@ -128,7 +129,7 @@ function printLiteral(node: Node<"literal" | "typed">): string {
 
 /** The kind of its type, or the unit of an interval. */
 function kindOfOperand(node: Expression): string | undefined {
-  const operand = boundOperands.get(node);
+  const operand = operandsByNode.get(node);
   return operand && ("type" in operand ? operand.type.kind : operand.interval);
 }
 

@@ -46,7 +46,7 @@ export function membersOf(value: ColumnTerm, names: readonly string[], isStored 
   return membersOf(termOf(`${value.sql}.${quoteName(fields[0]!.name)}`, fields[0]!), rest, true);
 }
 
-/** The type as which Spark reads a stored type. It is the same object if Spark has that type. */
+/** The type that Spark reads a stored type as. If Spark has the stored type, the same object is returned. */
 export function typeInSpark(type: Type): Type {
   if (type.kind === "uuid") return { kind: "string" };
   if (type.kind === "fixed") return { kind: "binary" };

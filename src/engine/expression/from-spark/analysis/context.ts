@@ -1,5 +1,5 @@
-// What an expression can see where it stands. Every table and column in the SQL that is written has a name that Varve
-// made up or qualified, so DuckDB's own rules for names never decide anything.
+// The names that are in scope for an expression. In the generated SQL, every table and column has a name that Varve
+// made up or qualified, so DuckDB's own rules for resolving names never decide anything.
 import type { Field } from "../../../../model/types/types.js";
 import type { Place } from "../syntax/parse.js";
 import type { Expression, NamedQuery, Node, Query, TableReference, Window } from "../syntax/tree.js";
@@ -44,7 +44,7 @@ export interface OpenTable {
 
 /** What the whole of one translation shares. */
 export interface Environment {
-  /** For a table in the SQL that is written. */
+  /** A new, unique alias for a table in the generated SQL. */
   newName(): string;
   table(reference: TableReference): OpenTable;
   readonly named: Map<NamedQuery, Source>;
@@ -54,7 +54,7 @@ export interface Environment {
 
 export interface Context {
   readonly environment: Environment;
-  /** For errors: `WHERE`, say. */
+  /** The name of the clause, such as `WHERE`, for error messages. */
   readonly clause: string;
   /** What a star stands for. */
   readonly columns: readonly Column[];

@@ -1,4 +1,5 @@
-// From an expression's tree to its type and its SQL. This file resolves names, and `typed.ts` gives all else its meaning.
+// Turns an expression's tree into its type and its SQL. This file resolves names. Operators, functions and casts are
+// translated through `typed.ts`.
 import { unknownColumn } from "../../../../model/types/schema.js";
 import { newField } from "../../../../model/schema/schema-spec.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
@@ -41,11 +42,11 @@ export function placed<T>({ at }: Expression, { environment: { place } }: Contex
 }
 
 /** What each node was bound to, since the name of a column can depend on the types inside its expression. */
-export const boundOperands = new WeakMap<Expression, Operand>();
+export const operandsByNode = new WeakMap<Expression, Operand>();
 
 function bindOperand(node: Expression, context: Context): Operand {
   const operand = placed(node, context, () => context.known?.(node) ?? bindNode(node, context));
-  boundOperands.set(node, operand);
+  operandsByNode.set(node, operand);
   return operand;
 }
 
@@ -121,7 +122,8 @@ function bindOperator(node: Node<"operator">, context: Context): Operand {
 function bindCall(node: Node<"call">, context: Context): Operand {
   const { name, args } = node;
   if (GENERATORS.test(name)) unsupported(`${name} anywhere but as a whole column of SELECT, or in FROM`);
-  // Before the arguments, whose columns would be blamed if this is an aggregate.
+  // Check the name before the arguments. If it is an unknown aggregate, they would fail with a misleading error about
+  // GROUP BY.
   if (!typed.kindOf(name) && !isAggregate(node) && name !== "struct" && name !== "from_json")
     unsupported(`the function ${quoted(name)}`);
   if (node.over)
@@ -175,14 +177,15 @@ const withoutStars = (args: readonly Expression[], context: Context): Expression
 function bindArguments(args: readonly Expression[], context: Context): Argument[] {
   return withoutStars(args, context).map((node) => {
     if (node.kind !== "lambda") return bindOperand(node, context);
-    const isParameter = (name: string): number => node.parameters.findIndex((parameter) => sameName(parameter, name));
-    const usesParameter = anywhere((inner) => inner.kind === "name" && isParameter(inner.parts[0]!) >= 0);
+    const parameterIndex = (name: string): number =>
+      node.parameters.findIndex((parameter) => sameName(parameter, name));
+    const usesParameter = anywhere((inner) => inner.kind === "name" && parameterIndex(inner.parts[0]!) >= 0);
     const body = (values: readonly Term[]): Operand =>
       bindOperand(node.value, {
         ...context,
         known: (inner) => (usesParameter(inner) ? undefined : context.known?.(inner)),
         resolve: (parts) => {
-          const value = values[isParameter(parts[0]!)];
+          const value = values[parameterIndex(parts[0]!)];
           return value ? membersOf(value, parts.slice(1)) : context.resolve(parts);
         },
       });

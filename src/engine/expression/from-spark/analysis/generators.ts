@@ -1,10 +1,12 @@
-// `explode` and its kin. Each column is an `unnest` of a list, and DuckDB steps through the lists of one SELECT together.
+// Generator functions, such as `explode`. Each column becomes an `unnest` of a list, and DuckDB steps through all the
+// lists of one SELECT together.
 import { formatType, type Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { InputError } from "../../../../util/errors.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast } from "../../../sql/sql-text.js";
 import type { Expression, Node } from "../syntax/tree.js";
-import { checkLength, isRandom, listOf, NULL, once, sparkTypeName, type Term } from "../typed.js";
+import { checkLength, isRandom, listOf, NULL, once, type Term } from "../typed.js";
 import type { Column, Context, Environment, Source } from "./context.js";
 import { bind, GENERATORS, placed } from "./expressions.js";
 import { ordinalOf } from "./keys.js";

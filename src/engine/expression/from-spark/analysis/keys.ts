@@ -4,7 +4,7 @@ import { cast } from "../../../sql/sql-text.js";
 import type { Expression, SortKey } from "../syntax/tree.js";
 import { checkOrderable, sortKey, type Term } from "../typed.js";
 
-/** A value by which rows are told apart. Spark gives 0.0 for -0.0 there. */
+/** A value as a key for grouping or for DISTINCT. In such a key Spark turns -0.0 into 0.0. */
 export function equalityKey(value: Term, clause: string): Term {
   const { sql, type } = value;
   checkOrderable(type, clause);

@@ -6,7 +6,7 @@ import type { Column, Context } from "./context.js";
 import { bind, placed } from "./expressions.js";
 import { isAll, ordinalOf, sortItem } from "./keys.js";
 
-/** The ORDER BY clause of a query that gives `columns`. A name is one of those first, and else what it is in `input`. */
+/** The ORDER BY clause of a query that gives `columns`. A name is looked up in `columns` first, and then in `input`. */
 export function bindOrder(keys: readonly SortKey[], columns: readonly Column[], input: Context): string {
   if (keys.length === 0) return "";
   const byPosition = (key: SortKey, index: number): string => sortItem(key, columns[index]!.term, String(index + 1));

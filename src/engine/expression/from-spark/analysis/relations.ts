@@ -1,6 +1,7 @@
 // The FROM clause.
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { InputError, quoted } from "../../../../util/errors.js";
+import { isInteger } from "../../../../model/types/types.js";
 import type { Alias, Expression, Node, Relation } from "../syntax/tree.js";
 import { castTo } from "../typed.js";
 import { contextOf, storedColumns } from "./columns.js";
@@ -108,11 +109,7 @@ function bindValues(rows: readonly (readonly Expression[])[], context: Context):
 function bindRange({ args }: Node<"call">, context: Context): Source {
   const type = { kind: "long" } as const;
   const numbers = args.map((value) => bind(value, { ...context, resolve: () => undefined }));
-  if (
-    numbers.length < 1 ||
-    numbers.length > 4 ||
-    !numbers.every((number) => ["byte", "short", "int", "long"].includes(number.type.kind))
-  )
+  if (numbers.length < 1 || numbers.length > 4 || !numbers.every((number) => isInteger(number.type)))
     unsupported("range with anything but one to four whole numbers");
   const alias = context.environment.newName();
   const bounds = numbers.slice(0, 3).map((number) => castTo(number, type).sql);

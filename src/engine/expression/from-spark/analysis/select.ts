@@ -101,7 +101,10 @@ function qualifierOf(node: Expression, { columns }: Context): readonly string[] 
 
 const CANNOT_REPEAT = /\b(?:random|uuid\w*|gen_random_uuid|unnest)\(/;
 
-/** The value of an alias, whose SQL is written out once more. */
+/**
+ * The value of an alias that is used again in its own query. Its SQL is repeated, so it must not be random or
+ * generated.
+ */
 function reused(columns: readonly Column[], parts: readonly string[]): ColumnTerm | undefined {
   const term = resolveIn(columns, parts);
   if (term && CANNOT_REPEAT.test(term.sql))
@@ -109,7 +112,7 @@ function reused(columns: readonly Column[], parts: readonly string[]): ColumnTer
   return term;
 }
 
-/** A name is a key of GROUP BY first, and else a column of the result. */
+/** In HAVING, a name is looked up among the keys of GROUP BY first, and then among the columns of the result. */
 function bindHaving(having: Expression, columns: readonly Column[], grouping: Grouping): string {
   const { context } = grouping;
   const resolve: Context["resolve"] = (parts) =>

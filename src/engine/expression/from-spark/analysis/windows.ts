@@ -1,9 +1,10 @@
 import { isNumeric } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { InputError, quoted } from "../../../../util/errors.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast } from "../../../sql/sql-text.js";
 import type { Bound, Expression, Node, Window } from "../syntax/tree.js";
-import { asTerm, call, castTo, intervalLiteral, kindOf, sparkTypeName, type Term } from "../typed.js";
+import { asTerm, call, castTo, intervalLiteral, kindOf, type Term } from "../typed.js";
 import type { Binder, Context } from "./context.js";
 import { equalityKey, ordinalOf, sortItem } from "./keys.js";
 

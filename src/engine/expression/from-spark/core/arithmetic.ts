@@ -1,11 +1,11 @@
-import { isFloating, isNumeric } from "../../../../model/types/types.js";
+import { isFloating, isInteger, isNumeric } from "../../../../model/types/types.js";
 import { cast } from "../../../sql/sql-text.js";
 import { convert } from "./casts.js";
 import { besideDecimal, unify } from "./coercion.js";
 import { decimalArithmetic, dividing } from "./decimals.js";
 import { tryCast } from "./from-text.js";
-import { isTrivial, lambda, once, provided, sqlOf, term, unlessNull, wrongType, type Term } from "./term.js";
-import { decimal, DOUBLE, isInteger, LONG, STRING } from "./types.js";
+import { isTrivial, lambda, once, requiring, sqlOf, term, unlessNull, refuseTypes, type Term } from "./term.js";
+import { decimal, DOUBLE, LONG, STRING } from "./types.js";
 
 /** The two sides of an arithmetic operator, with text and NULL given the type that Spark reads them in. */
 export function numericSides(owner: string, left: Term, right: Term): [Term, Term] {
@@ -14,7 +14,7 @@ export function numericSides(owner: string, left: Term, right: Term): [Term, Ter
   if (types.every(({ kind }) => kind === "void")) return [convert(left, DOUBLE), convert(right, DOUBLE)];
   return types.some(isNumeric) && types.some(({ kind }) => kind === "void" || kind === "string")
     ? (unify([left, right]) as [Term, Term])
-    : wrongType(owner, ...types);
+    : refuseTypes(owner, ...types);
 }
 
 export const areDecimal = (...sides: Term[]): boolean =>
@@ -46,7 +46,7 @@ export function arithmetic(operator: string, first: Term, second: Term, orNull =
 }
 
 function wholeQuotient(left: Term, right: Term): Term {
-  if (isFloating(left.type) || isFloating(right.type)) wrongType("div", left.type, right.type);
+  if (isFloating(left.type) || isFloating(right.type)) refuseTypes("div", left.type, right.type);
   if (!areDecimal(left, right))
     return term(
       once([cast(left.sql, LONG), cast(right.sql, LONG)], (a, b) => dividing(a, b, `${a} // ${b}`)),
@@ -54,7 +54,7 @@ function wholeQuotient(left: Term, right: Term): Term {
     );
   const quotient = decimalArithmetic("div", left, right, false, decimal(38, 0));
   return term(
-    once([quotient.sql], (x) => provided(`${tryCast(x, LONG)} IS NOT NULL`, x, x, "as the result of div")),
+    once([quotient.sql], (x) => requiring(`${tryCast(x, LONG)} IS NOT NULL`, x, x, "as the result of div")),
     LONG,
   );
 }

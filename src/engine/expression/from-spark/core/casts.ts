@@ -1,6 +1,7 @@
 // Spark's CAST in its ANSI mode, with UTC as the session's zone.
 import {
   isFloating,
+  isInteger,
   isNumeric,
   isPrimitive,
   type Field,
@@ -9,6 +10,7 @@ import {
 } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { parseValue } from "../../../../model/values/value-text.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast, literal, packStruct, sqlNames } from "../../../sql/sql-text.js";
 import { fromText, tryCast } from "./from-text.js";
 import { readTime } from "./read-time.js";
@@ -19,26 +21,13 @@ import {
   memberAt,
   once,
   orFail,
-  provided,
+  requiring,
   term,
   unlessNull,
   type Term,
 } from "./term.js";
 import { clockOf, instantOf, toText } from "./to-text.js";
-import {
-  BINARY,
-  decimal,
-  decimalOf,
-  DOUBLE,
-  INT,
-  isInteger,
-  isTemporal,
-  LONG,
-  sameType,
-  sparkTypeName,
-  STRING,
-  TIMESTAMP,
-} from "./types.js";
+import { BINARY, decimal, decimalOf, DOUBLE, INT, isTemporal, LONG, sameType, STRING, TIMESTAMP } from "./types.js";
 
 /** With `orNull` it is TRY_CAST. */
 export function convert(given: Term, to: Type, orNull = false): Term {
@@ -61,9 +50,9 @@ export function convert(given: Term, to: Type, orNull = false): Term {
   const checked = once([sql], (x) => {
     const result = (from.kind === "string" ? fromText(x, to) : narrowed(x, from, to)) ?? noCast(from, to, orNull);
     // Spark casts NaN and the infinities to a null decimal, even in its ANSI mode.
-    const isDue = isFloating(from) && to.kind === "decimal" ? `isfinite(${x})` : `${x} IS NOT NULL`;
+    const isExpected = isFloating(from) && to.kind === "decimal" ? `isfinite(${x})` : `${x} IS NOT NULL`;
     const complaint = failureOn(x, `cannot be cast to ${sparkTypeName(to)}`);
-    return orNull ? result : orFail(result, isDue, complaint);
+    return orNull ? result : orFail(result, isExpected, complaint);
   });
   return term(checked, to);
 }
@@ -124,7 +113,7 @@ function narrowed(x: string, from: Type, to: Type): string | undefined {
     const micros = isFloating(from)
       ? `trunc(${cast(x, DOUBLE)} * 1e6)`
       : `trunc(${cast(x, decimal(38, Math.min(decimalOf(from).scale, 18)))} * 1000000)`;
-    const value = provided(
+    const value = requiring(
       `abs(${cast(x, DOUBLE)}) < 9e12`,
       `make_timestamptz(${cast(micros, LONG)})`,
       x,
@@ -137,7 +126,7 @@ function narrowed(x: string, from: Type, to: Type): string | undefined {
     if (from.kind === "decimal" && from.precision > 15 && from.scale > 0 && to.kind !== "long") {
       // Spark may go by way of a double, which rounds 0.999... up.
       const isSame = `${tryCast(`trunc(${convert({ sql: x, type: from }, DOUBLE).sql})`, to)} IS NOT DISTINCT FROM ${whole}`;
-      return provided(isSame, whole, x, `as ${sparkTypeName(to)}`);
+      return requiring(isSame, whole, x, `as ${sparkTypeName(to)}`);
     }
     // Spark compares with the greatest long as a double, which is one more.
     return isFloating(from) && to.kind === "long"

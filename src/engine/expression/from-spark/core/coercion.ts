@@ -1,21 +1,20 @@
 // The casts that Spark adds by itself in its ANSI mode.
 import { InputError } from "../../../../util/errors.js";
-import { childrenOf, isFloating, isNumeric, isPrimitive, type Type } from "../../../../model/types/types.js";
+import { childrenOf, isFloating, isInteger, isNumeric, isPrimitive, type Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { asSparkSees, convert } from "./casts.js";
-import { asTerm, term, wrongType, type Argument, type Term } from "./term.js";
+import { asTerm, term, refuseTypes, type Argument, type Term } from "./term.js";
 import {
   BOOLEAN,
   decimal,
   decimalOf,
   DOUBLE,
-  isInteger,
   isTemporal,
   listOf,
   LONG,
   mapOf,
   sameType,
-  sparkTypeName,
   structOf,
   TEMPORAL,
   VOID,
@@ -43,7 +42,7 @@ export function unifyStrictly(terms: readonly Term[], owner: string): Term[] {
           .map((it) => leaves(it.type))
           .join();
   const shapes = new Set(types.filter((type) => !sparkTypeName(type).includes("void")).map(leaves));
-  return shapes.size > 1 ? wrongType(owner, ...types) : unify(terms);
+  return shapes.size > 1 ? refuseTypes(owner, ...types) : unify(terms);
 }
 
 function wider(a: Type, b: Type): Type | undefined {
@@ -111,7 +110,7 @@ function widensInside(a: Type, b: Type): boolean {
 export function comparable(left: Term, right: Term): [Term, Term] {
   const sides = unifyCompared([besideDecimal(left, right), besideDecimal(right, left)]) as [Term, Term];
   const [a, b] = [asSparkSees(left).type, asSparkSees(right).type];
-  return isPrimitive(a) || widensInside(a, b) ? sides : wrongType("a comparison", a, b);
+  return isPrimitive(a) || widensInside(a, b) ? sides : refuseTypes("a comparison", a, b);
 }
 
 function isAssignable(from: Type, to: Type): boolean {
@@ -138,7 +137,7 @@ export function assign(value: Term, column: Type): Term {
 /** Converts a term to the type that a function needs, if Spark would do so by itself. */
 export function expect(value: Term, type: Type, owner: string): Term {
   const fits = isAssignable(value.type, type) || (value.type.kind === "string" && isPrimitive(type));
-  return fits ? convert(value, type) : wrongType(owner, value.type);
+  return fits ? convert(value, type) : refuseTypes(owner, value.type);
 }
 
 /** Text and NULL count as doubles where any number will do. */
@@ -148,5 +147,5 @@ export function numeric(value: Term, owner: string): Term {
 
 export function condition(value: Argument, owner: string): Term {
   const given = asTerm(value);
-  return given.type.kind === "string" ? wrongType(owner, given.type) : expect(given, BOOLEAN, owner);
+  return given.type.kind === "string" ? refuseTypes(owner, given.type) : expect(given, BOOLEAN, owner);
 }

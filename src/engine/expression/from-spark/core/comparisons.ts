@@ -14,13 +14,13 @@ import {
   term,
   truth,
   unlessNull,
-  wrongType,
+  refuseTypes,
   type Operand,
   type Term,
 } from "./term.js";
 
 export function checkOrderable(type: Type, owner: string): void {
-  if (type.kind === "map" || type.kind === "variant") wrongType(owner, type);
+  if (type.kind === "map" || type.kind === "variant") refuseTypes(owner, type);
   for (const child of childrenOf(type)) checkOrderable(child.type, owner);
 }
 
@@ -59,7 +59,7 @@ export function connect(operator: "AND" | "OR", terms: readonly Term[]): Term {
   if (guarded < 1) return truth(all);
   const decisive = operator === "OR";
   const step = (side: string): string => `WHEN ${side} = ${decisive} THEN ${decisive}`;
-  if (isRandom(all) || (all.length > MAX_REPEATED && !hasSubquery(all))) return inTurn(operator, sides, step);
+  if (isRandom(all) || (all.length > MAX_REPEATED && !hasSubquery(all))) return shortCircuit(operator, sides, step);
   // The sides that cannot fail also stand outside the CASE, where joins and pruning can use them.
   const outside = sqlOf(terms.filter(({ fallible }, index) => index === 0 || !fallible));
   const inside = sqlOf(terms.filter(({ fallible }, index) => index > 0 && fallible));
@@ -67,10 +67,10 @@ export function connect(operator: "AND" | "OR", terms: readonly Term[]): Term {
   return truth([...outside, ordered].join(` ${operator} `));
 }
 
-function inTurn(operator: string, sides: readonly string[], step: (side: string) => string): Term {
+function shortCircuit(operator: string, sides: readonly string[], step: (side: string) => string): Term {
   if (sides.length === 1) return truth(sides[0]!);
   const half = sides.length >> 1;
-  const [first, rest] = [sides.slice(0, half), sides.slice(half)].map((part) => inTurn(operator, part, step).sql);
+  const [first, rest] = [sides.slice(0, half), sides.slice(half)].map((part) => shortCircuit(operator, part, step).sql);
   return truth(once([first!], (x) => `CASE ${step(x)} ELSE ${x} ${operator} ${rest} END`));
 }
 

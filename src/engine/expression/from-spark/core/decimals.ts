@@ -1,10 +1,11 @@
 // Decimal arithmetic is done in DuckDB's 38 digits where they are enough, and for the other rows in a script.
 import { fitsPrecision, formatScaled } from "../../../../model/values/value-text.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast } from "../../../sql/sql-text.js";
 import { divideRounding } from "./from-text.js";
 import { failure, once, orFail, term, throwUnknown, unlessNull, type Term } from "./term.js";
-import { decimal, decimalOf, sparkTypeName, STRING, type Decimal } from "./types.js";
+import { decimal, decimalOf, STRING, type Decimal } from "./types.js";
 
 /** Past 38 digits, Spark drops digits after the point, but keeps at least six. */
 function bounded(whole: number, scale: number): Decimal {
@@ -20,10 +21,7 @@ function digitsOf(operator: string, x: Decimal, y: Decimal): [whole: number, sca
   return [operator === "%" ? Math.min(wholeX, wholeY) : Math.max(wholeX, wholeY) + 1, scale];
 }
 
-export const decimalResult = (operator: string, x: Decimal, y: Decimal): Decimal =>
-  bounded(...digitsOf(operator, x, y));
-
-/** The unscaled value. */
+/** The unscaled value of a decimal. */
 export const unitsOf = (sql: string): string => `CAST(replace(${cast(sql, STRING)}, '.', '') AS HUGEINT)`;
 
 export function fromUnits(sql: string, scale: number): string {
@@ -85,8 +83,8 @@ export function dividing(dividend: string, divisor: string, result: string, orNu
 /** `+`, `-`, `*`, `/`, `%` or `div` on decimals and integers. */
 export function decimalArithmetic(operator: string, left: Term, right: Term, orNull = false, result?: Decimal): Term {
   const [x, y] = [decimalOf(left.type), decimalOf(right.type)];
-  const type = result ?? decimalResult(operator, x, y);
   const [whole, scale] = digitsOf(operator, x, y);
+  const type = result ?? bounded(whole, scale);
   const divides = !["+", "-", "*"].includes(operator);
   if (!divides && whole + scale <= 38) return term(inDuckDB(operator, left.sql, right.sql, x, y, type)!, type);
   const sql = once([left.sql, right.sql], (a, b) => {

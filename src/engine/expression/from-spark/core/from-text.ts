@@ -1,11 +1,11 @@
-import type { Type } from "../../../../model/types/types.js";
+import { isInteger, type Type } from "../../../../model/types/types.js";
 import { fitsPrecision, formatScaled } from "../../../../model/values/value-text.js";
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast, sqlType } from "../../../sql/sql-text.js";
 import { readTime } from "./read-time.js";
 import { fullMatch, orFail, throwUnknown, unknownFor } from "./term.js";
 import { instantOf } from "./to-text.js";
-import { DATE, decimal, INT, isInteger, LONG, TIMESTAMP } from "./types.js";
+import { DATE, decimal, INT, LONG, TIMESTAMP } from "./types.js";
 
 /** The characters that Java trims. Spark's own trimming takes the delete character too. */
 const BLANKS = String.raw`[\x00-\x20]*`;
@@ -63,6 +63,12 @@ const readOtherTime = defineScript((text, kind) => {
 export function divideRounding(dividend: bigint, divisor: bigint): bigint {
   const tenths = (dividend * 10n) / divisor;
   return (tenths + (tenths < 0n ? -5n : 5n)) / 10n;
+}
+
+/** The quotient of a division by a positive number, with halves rounded to the even neighbour. */
+export function divideHalfEven(dividend: bigint, divisor: bigint): bigint {
+  const isEvenHalf = (2n * dividend) % divisor === 0n && (dividend / divisor) % 2n === 0n;
+  return isEvenHalf ? dividend / divisor : divideRounding(dividend, divisor);
 }
 
 const DECIMAL_TEXT = /^[\0- ]*([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?[\0- ]*$/i;

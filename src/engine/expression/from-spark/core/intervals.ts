@@ -1,11 +1,12 @@
 import { quoted } from "../../../../util/errors.js";
-import type { Type } from "../../../../model/types/types.js";
+import { isInteger, type Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { parseScaled } from "../../../../model/values/value-text.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast } from "../../../sql/sql-text.js";
 import { convert } from "./casts.js";
-import { isInterval, term, wrongType, type Interval, type IntervalUnit, type Operand, type Term } from "./term.js";
-import { DATE, INSTANT, INT, isInteger, isTemporal, LONG, sparkTypeName, STRING, TIMESTAMP } from "./types.js";
+import { isInterval, term, refuseTypes, type Interval, type IntervalUnit, type Operand, type Term } from "./term.js";
+import { DATE, INSTANT, INT, isTemporal, LONG, STRING, TIMESTAMP } from "./types.js";
 
 /** Months, or microseconds. */
 export const UNIT_SIZES = { year: 12, month: 1, day: 86_400e6, hour: 3600e6, minute: 60e6, second: 1e6 } as const;
@@ -72,7 +73,7 @@ export const addMonths = (sql: string, months: string): string => `${sql} + to_m
 function shift(value: Term, by: Interval): Term {
   const { type } = value;
   if (type.kind === "string" && !isMonthly(by.interval)) return convert(shift(convert(value, INSTANT), by), STRING);
-  if (!isTemporal(type)) wrongType("adding an interval", type);
+  if (!isTemporal(type)) refuseTypes("adding an interval", type);
   if (type.kind === "date" && by.interval === "day")
     return term(`${value.sql} + ${cast(`${by.sql} // ${UNIT_SIZES.day}`, INT)}`, DATE);
   const clock = convert(value, TIMESTAMP).sql;

@@ -1,8 +1,9 @@
 import { InputError, quoted } from "../../../../util/errors.js";
 import { fromHex } from "../../../../util/bytes.js";
-import { isFloating, type PrimitiveType } from "../../../../model/types/types.js";
+import { isFloating, isInteger, type PrimitiveType } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { formatValue, parseValue } from "../../../../model/values/value-text.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { literal, textLiteral } from "../../../sql/sql-text.js";
 import { readTime } from "./read-time.js";
 import { exactTerm, term, type Term } from "./term.js";
@@ -16,10 +17,8 @@ import {
   FLOAT,
   INSTANT,
   INT,
-  isInteger,
   LONG,
   SHORT,
-  sparkTypeName,
   STRING,
   TIMESTAMP,
   VOID,

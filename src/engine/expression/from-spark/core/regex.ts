@@ -9,8 +9,8 @@ export interface Regex {
   readonly groups: number;
   /** It can match no characters at a place other than the start. The engines go on differently after such a match. */
   readonly matchesEmpty: boolean;
-  /** A pattern for the texts on which the engines could differ. */
-  readonly doubt: string | undefined;
+  /** A pattern that matches the inputs for which Java and RE2 could give different results. Such an input fails. */
+  readonly unsafeInput: string | undefined;
 }
 
 const LINE_ENDS = String.raw`\n\r\x{85}\x{2028}\x{2029}`;
@@ -36,7 +36,7 @@ interface Piece {
 
 class RegexReader {
   readonly #pattern: string;
-  readonly #doubts = new Set<string>();
+  readonly #unsafeInputs = new Set<string>();
   #rest: string;
   #flags = "";
   #groups = 0;
@@ -51,8 +51,8 @@ class RegexReader {
     const isAnchored = /^\^[^|]*$/.test(this.#rest);
     const { text, mayBeEmpty } = this.#choice();
     if (this.#rest !== "") this.#refuse();
-    const doubt = [...this.#doubts].join("|") || undefined;
-    return { sql: textLiteral(text), groups: this.#groups, matchesEmpty: mayBeEmpty && !isAnchored, doubt };
+    const unsafeInput = [...this.#unsafeInputs].join("|") || undefined;
+    return { sql: textLiteral(text), groups: this.#groups, matchesEmpty: mayBeEmpty && !isAnchored, unsafeInput };
   }
 
   #choice(): Piece {
@@ -89,8 +89,8 @@ class RegexReader {
     if (anchor) {
       // Java's `$` also matches before a last line break, and its words can have letters of any script.
       const isEnd = anchor === "$" || anchor === "\\Z";
-      if (isEnd) this.#doubts.add(`[${LINE_ENDS}]$`);
-      if (anchor === "\\b") this.#doubts.add(String.raw`[^\x00-\x7f]`);
+      if (isEnd) this.#unsafeInputs.add(`[${LINE_ENDS}]$`);
+      if (anchor === "\\b") this.#unsafeInputs.add(String.raw`[^\x00-\x7f]`);
       return { text: isEnd ? "$" : anchor, mayBeEmpty: true };
     }
     if (this.#take(/^\./)) return { text: this.#flags.includes("s") ? "(?s:.)" : `[^${LINE_ENDS}]`, mayBeEmpty: false };
@@ -132,7 +132,7 @@ class RegexReader {
     if (this.#flags.includes("i") && /^(Lower|Upper|L[lu])$/.test(name)) this.#refuse(`${name} with (?i)`);
     if (POSIX.test(name)) return `[:${sign === "P" ? "^" : ""}${name.toLowerCase()}:]`;
     if (!/^(L[lu]?|Nd?|[MPSZ]|Sc|Mn|Zs|Cc)$/.test(name)) this.#refuse(`the class ${name}`);
-    this.#doubts.add(UNSETTLED);
+    this.#unsafeInputs.add(UNSETTLED);
     return `\\${sign}{${name}}`;
   }
 

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { MARK, refuse } from "../../../sql/failures.js";
 import { cast, HIDDEN, textLiteral } from "../../../sql/sql-text.js";
-import { BOOLEAN, sparkTypeName, STRING } from "./types.js";
+import { BOOLEAN, STRING } from "./types.js";
 
 /** A translated piece of a Spark expression: DuckDB's SQL for it, with exactly the type that Spark gives it. */
 export interface Term extends Traits {
@@ -66,8 +67,9 @@ const TRIVIAL = /^(?:CAST\()*(?:"[^"]*"|'[^']*'|[\w.-])+(?: AS \w+(?:\(\d+,\d+\)
 export const isTrivial = (sql: string): boolean => sql.length < 200 && TRIVIAL.test(sql);
 
 /**
- * SQL for `body`, which may use the values any number of times. Each is written and evaluated once, so nested calls
- * grow in a straight line. The names come from the values, so that equal expressions have equal SQL.
+ * SQL for `body`, which may use the values any number of times. Each value is written and evaluated only once, so the
+ * SQL of nested calls grows linearly. The parameters' names are derived from the values, so that equal expressions have
+ * equal SQL.
  */
 export function once(values: readonly string[], body: (...names: string[]) => string): string {
   const prefix = HIDDEN + createHash("sha256").update(MARK).update(values.join("\0")).digest("hex").slice(0, 10);
@@ -119,9 +121,12 @@ export function failureOn(input: string, complaint: string): string {
   return refuse("'The value '''", `left(${cast(input, STRING)}, 80)`, textLiteral(`' ${complaint}.`));
 }
 
-/** Fails where `value` is null though `isDue`. Inside coalesce, DuckDB could drop the failure as always null. */
-export function orFail(value: string, isDue: string, failed: string): string {
-  return once([value], (x) => `CASE WHEN ${x} IS NULL AND ${isDue} THEN ${failed} ELSE ${x} END`);
+/**
+ * SQL that gives `value`, or evaluates `failed` if `value` is null although the condition `isExpected` holds. It uses
+ * CASE because, inside coalesce, DuckDB could optimise the failure away as always null.
+ */
+export function orFail(value: string, isExpected: string, failed: string): string {
+  return once([value], (x) => `CASE WHEN ${x} IS NULL AND ${isExpected} THEN ${failed} ELSE ${x} END`);
 }
 
 const UNKNOWN = "which Varve cannot work out as Spark would.";
@@ -143,20 +148,20 @@ export function throwUnknown(input: string, purpose: string): never {
 }
 
 /** SQL that gives `result` where `condition` holds, and fails on any other input, for which Spark's answer might differ. */
-export function provided(condition: string, result: string, input: string, purpose: string): string {
+export function requiring(condition: string, result: string, input: string, purpose: string): string {
   return `CASE WHEN ${input} IS NULL THEN NULL WHEN ${condition} THEN ${result} ELSE ${unknownFor(input, purpose)} END`;
 }
 
 export const fullMatch = (sql: string, pattern: string): string => `regexp_full_match(${sql}, ${textLiteral(pattern)})`;
 
-export function wrongType(owner: string, ...types: Type[]): never {
+export function refuseTypes(owner: string, ...types: Type[]): never {
   return unsupported(`${owner} on ${types.map(sparkTypeName).join(" and ")}`);
 }
 
 /** What can fail in the SQL that is written here, besides the arguments. */
 const MAY_FAIL = /error\(|varve_script\(| [-+*] |\(- |abs\(|make_|map\w*\(/;
 
-/** Gives a result the traits that follow from its arguments. */
+/** Works out from a call's arguments whether its result is `fixed` or `fallible`. */
 export function withTraits<T extends Operand>(result: T, args: readonly Argument[]): T {
   const operands = args.filter((it) => "sql" in it);
   const fixed = operands.length === args.length && operands.every((it) => it.fixed) && !isRandom(result.sql);

@@ -52,9 +52,7 @@ function computed(x: string, letters: string): string | undefined {
   return prefix === undefined ? undefined : `'${prefix}' || quarter(${x})`;
 }
 
-export const MONTHS = "january february march april may june july august september october november december".split(
-  " ",
-);
+const MONTHS = "january february march april may june july august september october november december".split(" ");
 const SHORT_MONTHS = MONTHS.map((name) => name.slice(0, 3));
 
 /** What each run of letters matches. A single letter takes any number of digits. */

@@ -1,10 +1,11 @@
 import type { Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { parseScaled } from "../../../../model/values/value-text.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast } from "../../../sql/sql-text.js";
-import { eachItem, memberAt, once, provided, throwUnknown, unlessNull, type Term } from "./term.js";
-import { sparkTypeName, STRING } from "./types.js";
+import { eachItem, memberAt, once, requiring, throwUnknown, unlessNull, type Term } from "./term.js";
+import { STRING } from "./types.js";
 
 /** SQL for the text that Spark casts a value to. */
 export function toText({ sql, type }: Term): string {
@@ -24,7 +25,7 @@ export function toText({ sql, type }: Term): string {
     case "double":
       return once([sql], (x) => floatingText(x, type));
     case "binary":
-      return once([sql], (x) => provided(`TRY(decode(${x})) IS NOT NULL`, `decode(${x})`, x, "as text"));
+      return once([sql], (x) => requiring(`TRY(decode(${x})) IS NOT NULL`, `decode(${x})`, x, "as text"));
     case "date":
     case "timestamp":
     case "timestamptz":
@@ -62,7 +63,7 @@ export const instantOf = (clock: string): string => `make_timestamptz(epoch_us($
 
 /** Fails for a year outside 1 to 9999, which Spark and DuckDB format differently. */
 export function inCommonEra(sql: string): string {
-  return once([sql], (x) => provided(`year(${x}) BETWEEN 1 AND 9999`, x, x, "as text"));
+  return once([sql], (x) => requiring(`year(${x}) BETWEEN 1 AND 9999`, x, x, "as text"));
 }
 
 /** Java writes a number plainly from 0.001 up to ten million, as DuckDB does, and any other as in `1.0E7`. */

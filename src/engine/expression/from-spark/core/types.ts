@@ -1,6 +1,7 @@
 import { quoted } from "../../../../util/errors.js";
-import { formatType, type Field, type Type } from "../../../../model/types/types.js";
+import type { Field, Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 
 export type Decimal = Extract<Type, { kind: "decimal" }>;
 
@@ -25,7 +26,6 @@ const INTEGER_DIGITS: Partial<Record<Type["kind"], number>> = { byte: 3, short: 
 /** From the narrowest to the widest. */
 export const TEMPORAL: readonly string[] = ["date", "timestamp", "timestamptz"];
 
-export const isInteger = ({ kind }: Type): boolean => kind in INTEGER_DIGITS;
 export const isTemporal = ({ kind }: Type): boolean => TEMPORAL.includes(kind);
 
 export const decimal = (precision: number, scale: number): Decimal => ({ kind: "decimal", precision, scale });
@@ -46,28 +46,6 @@ export function mapOf(key: Type, value: Type): Type {
 
 export function structOf(members: readonly (readonly [name: string, type: Type])[]): Type {
   return { kind: "struct", fields: members.map(([name, type], index) => field(name, type, index)) };
-}
-
-const SPARK_NAMES: Partial<Record<Type["kind"], string>> = {
-  byte: "tinyint",
-  short: "smallint",
-  long: "bigint",
-  timestamp: "timestamp_ntz",
-  timestamptz: "timestamp",
-};
-
-/** The type as Spark's `typeof` spells it. */
-export function sparkTypeName(type: Type): string {
-  switch (type.kind) {
-    case "list":
-      return `array<${sparkTypeName(type.element.type)}>`;
-    case "map":
-      return `map<${sparkTypeName(type.key.type)},${sparkTypeName(type.value.type)}>`;
-    case "struct":
-      return `struct<${type.fields.map(({ name, type }) => `${name}:${sparkTypeName(type)}`).join(",")}>`;
-    default:
-      return SPARK_NAMES[type.kind] ?? formatType(type);
-  }
 }
 
 export const sameType = (a: Type, b: Type): boolean => sparkTypeName(a) === sparkTypeName(b);

@@ -1,6 +1,7 @@
 import { InputError } from "../../../../util/errors.js";
-import { childrenOf, isFloating, isNumeric } from "../../../../model/types/types.js";
+import { childrenOf, isFloating, isInteger, isNumeric } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast, textLiteral } from "../../../sql/sql-text.js";
 import { convert } from "../core/casts.js";
 import { condition, expect, numeric } from "../core/coercion.js";
@@ -11,15 +12,15 @@ import {
   failure,
   memberAt,
   once,
-  provided,
+  requiring,
   sqlOf,
   term,
   unlessNull,
   withoutNulls,
-  wrongType,
+  refuseTypes,
   type Term,
 } from "../core/term.js";
-import { BOOLEAN, decimal, DOUBLE, INT, isInteger, listOf, LONG, sparkTypeName, STRING } from "../core/types.js";
+import { BOOLEAN, decimal, DOUBLE, INT, listOf, LONG, STRING } from "../core/types.js";
 import { byName, type Terms } from "./entry.js";
 
 export interface AggregateOptions {
@@ -38,14 +39,14 @@ export interface Aggregation {
 }
 
 export interface Aggregate {
-  readonly least: number;
-  readonly most: number;
+  readonly minArgs: number;
+  readonly maxArgs: number;
   translate(terms: Terms, call: Aggregation): Term;
 }
 
-const taking = (least: number, most: number, translate: Aggregate["translate"]): Aggregate => ({
-  least,
-  most,
+const taking = (minArgs: number, maxArgs: number, translate: Aggregate["translate"]): Aggregate => ({
+  minArgs,
+  maxArgs,
   translate,
 });
 
@@ -112,7 +113,7 @@ const collected = (value: Term, { of }: Aggregation): string => `coalesce(${with
 
 const collectSet = taking(1, 1, ([value], call) => {
   checkOrderable(value.type, call.name);
-  if (/\b(float|double)\b/.test(sparkTypeName(value.type))) wrongType(call.name, value.type);
+  if (/\b(float|double)\b/.test(sparkTypeName(value.type))) refuseTypes(call.name, value.type);
   return term(`list_sort(list_distinct(${collected(value, call)}))`, listOf(value.type));
 });
 
@@ -123,7 +124,7 @@ const ofBooleans = (aggregate: string): Aggregate =>
 const statistic = (count: number, aggregate?: string): Aggregate =>
   taking(count, count, (terms, { name, of }) => {
     const values = terms.map((it) => expect(it, DOUBLE, name).sql);
-    const finite = values.map((sql) => once([sql], (x) => provided(`isfinite(${x})`, x, x, `in ${name}`)));
+    const finite = values.map((sql) => once([sql], (x) => requiring(`isfinite(${x})`, x, x, `in ${name}`)));
     const result = of(aggregate ?? name, finite.join(", "));
     if (name !== "corr") return term(result, DOUBLE);
     return term(
@@ -170,13 +171,13 @@ export const AGGREGATES = byName<Aggregate>({
   "collect_list array_agg": taking(1, 1, ([value], call) => term(collected(value, call), listOf(value.type))),
   collect_set: collectSet,
   "listagg string_agg": taking(1, 2, ([value, between = stringLiteral("")], { name, of }) => {
-    const text = value.type.kind === "binary" ? wrongType(name, value.type) : expect(value, STRING, name);
+    const text = value.type.kind === "binary" ? refuseTypes(name, value.type) : expect(value, STRING, name);
     return term(of("string_agg", `${text.sql}, ${textLiteral(literalText(between, name, "separator"))}`), STRING);
   }),
   "bool_and every": ofBooleans("bool_and"),
   "bool_or any some": ofBooleans("bool_or"),
   "bit_and bit_or bit_xor": taking(1, 1, ([{ sql, type }], { name, of }) =>
-    isInteger(type) ? term(of(name, sql), type) : wrongType(name, type),
+    isInteger(type) ? term(of(name, sql), type) : refuseTypes(name, type),
   ),
   "stddev std stddev_samp": statistic(1, "stddev_samp"),
   "variance var_samp": statistic(1, "var_samp"),

@@ -1,4 +1,5 @@
-import type { Type } from "../../../../model/types/types.js";
+import { isInteger, type Type } from "../../../../model/types/types.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast } from "../../../sql/sql-text.js";
 import { convert } from "../core/casts.js";
 import { expect, unify, unifyStrictly } from "../core/coercion.js";
@@ -13,29 +14,16 @@ import {
   itemsWhere,
   lambda,
   once,
-  provided,
+  requiring,
   sqlOf,
   term,
   unlessNull,
   withoutNulls,
-  wrongType,
+  refuseTypes,
   type Term,
 } from "../core/term.js";
 import { joined } from "../core/to-text.js";
-import {
-  BOOLEAN,
-  DATE,
-  INT,
-  isInteger,
-  isTemporal,
-  listOf,
-  LONG,
-  sameType,
-  sparkTypeName,
-  STRING,
-  TIMESTAMP,
-  VOID,
-} from "../core/types.js";
+import { BOOLEAN, DATE, INT, isTemporal, listOf, LONG, sameType, STRING, TIMESTAMP, VOID } from "../core/types.js";
 import { elementOf, entry, strict, termsOf, type Entries, type Entry } from "./entry.js";
 
 export function concatArrays(terms: readonly Term[], name: string): Term {
@@ -56,7 +44,7 @@ function ofArray(more: readonly Type[], sql: (...values: string[]) => string, re
 /** Spark's sets tell -0.0 from 0.0 in some of its functions and not in others. */
 function checkSetElement(type: Type, name: string): void {
   checkOrderable(type, name);
-  if (/\b(float|double)\b/.test(sparkTypeName(type))) wrongType(name, listOf(type));
+  if (/\b(float|double)\b/.test(sparkTypeName(type))) refuseTypes(name, listOf(type));
 }
 
 /** A function of an array and a value, which are brought to one type. */
@@ -66,7 +54,7 @@ function withElement(sql: (list: string, item: string) => string, result?: Type)
     const { type } = unifyStrictly([element, item], name)[0]!;
     const isSearch = !/pend$/.test(name);
     const mixesDecimal = !sameType(element.type, item.type) && [element, item].some((it) => it.type.kind === "decimal");
-    if (mixesDecimal || (isSearch && item.type.kind === "void")) wrongType(name, list.type, item.type);
+    if (mixesDecimal || (isSearch && item.type.kind === "void")) refuseTypes(name, list.type, item.type);
     if (isSearch) checkOrderable(type, name);
     return term(once([convert(list, listOf(type)).sql, convert(item, type).sql], sql), result ?? listOf(type));
   });
@@ -76,7 +64,7 @@ const ofSets = (count: number, sql: (...lists: string[]) => string, result?: Typ
   entry(count, count, (terms, name) => {
     const lists = unifyStrictly(terms, name);
     if (terms.some((it) => !sameType(it.type, terms[0].type) && elementOf(it, name).kind === "decimal"))
-      wrongType(name, ...terms.map(({ type }) => type));
+      refuseTypes(name, ...terms.map(({ type }) => type));
     for (const list of terms) checkSetElement(elementOf(list, name), name);
     return term(
       once(sqlOf(lists), (...values) => unlessNull(values, sql(...values))),
@@ -109,7 +97,7 @@ const outside = (index: string): string => failureOn(index, "is an index outside
 
 /** `list[index]`, which counts from 0. */
 export function itemAt(list: Term, index: Term, name: string): Term {
-  if (name === "[]" && !isInteger(index.type) && index.type.kind !== "void") wrongType("an index", index.type);
+  if (name === "[]" && !isInteger(index.type) && index.type.kind !== "void") refuseTypes("an index", index.type);
   const sql = once([list.sql, expect(index, INT, name).sql], (items, at) => {
     const missing = name === "get" ? "NULL" : outside(at);
     return unlessNull(
@@ -122,7 +110,7 @@ export function itemAt(list: Term, index: Term, name: string): Term {
 
 /** `element_at`, which counts from 1, or back from -1. */
 export function elementAt(list: Term, index: Term, name: string): Term {
-  if (!isInteger(index.type) || index.type.kind === "long") wrongType(name, list.type, index.type);
+  if (!isInteger(index.type) || index.type.kind === "long") refuseTypes(name, list.type, index.type);
   const sql = once([list.sql, cast(index.sql, LONG)], (items, at) => {
     const isWrong = name === "element_at" ? `${at} = 0 OR abs(${at}) > len(${items})` : `${at} = 0`;
     return unlessNull([items, at], `CASE WHEN ${isWrong} THEN ${outside(at)} ELSE list_extract(${items}, ${at}) END`);
@@ -143,7 +131,7 @@ function steps(start: string, stop: string, step: string, item: (position: strin
   const span = `(CAST(${stop} AS HUGEINT) - ${start})`;
   const wrong = failure("The step of a sequence leads away from its end.");
   const last = `if(${span} = 0, 0, ${span} // ${step})`;
-  const list = provided(
+  const list = requiring(
     `${last} < ${MAX_SEQUENCE}`,
     eachItem(`generate_series(0, ${cast(last, LONG)})`, item),
     last,
@@ -156,8 +144,8 @@ function steps(start: string, stop: string, step: string, item: (position: strin
 }
 
 const sequence: Entry = {
-  least: 2,
-  most: 3,
+  minArgs: 2,
+  maxArgs: 3,
   translate([first, second, by], name) {
     const ends = unifyStrictly(termsOf(by && !isInterval(by) ? [first!, second!, by] : [first!, second!]), name);
     const { type } = ends[0]!;
@@ -168,14 +156,14 @@ const sequence: Entry = {
         ? !interval
         : isDaily || (isTemporal(type) && type.kind !== "date" && !isMonthly(interval?.interval ?? "day")))
     )
-      wrongType(name, type);
+      refuseTypes(name, type);
     const sql = once([...sqlOf(ends), ...(interval ? [interval.sql] : [])], (start, stop, step?: string) => {
       if (interval && isMonthly(interval.interval)) {
         const month = (date: string): string => `year(${date}) * 12 + month(${date})`;
         const dates = steps(`(${month(start)})`, `(${month(stop)})`, step!, (i) =>
           cast(addMonths(start, `${i} * ${step}`), DATE),
         );
-        return provided(
+        return requiring(
           `${step} > 0 AND ${start} <= ${stop}`,
           itemsWhere(dates, (date) => `${date} <= ${stop}`),
           `(${stop} - ${start})`,

@@ -2,7 +2,7 @@ import { isNumeric, type Type } from "../../../../model/types/types.js";
 import { convert } from "../core/casts.js";
 import { expect } from "../core/coercion.js";
 import { literalText } from "../core/literals.js";
-import { failureOn, once, orFail, provided, term, wrongType, type Term } from "../core/term.js";
+import { failureOn, once, orFail, requiring, term, refuseTypes, type Term } from "../core/term.js";
 import { formatTime, parseTime } from "../core/time-patterns.js";
 import { DATE, INSTANT, isTemporal, LONG, STRING, TIMESTAMP } from "../core/types.js";
 import { clockTime } from "./dates.js";
@@ -24,20 +24,20 @@ function parsed(value: Term, pattern: string, to: Type, name: string): Term {
 
 const reading = (to: Type): Entry =>
   entry(1, 2, ([value, pattern], name) => {
-    if (value.type.kind === "timestamp" && /^(try_)?to_timestamp$/.test(name)) wrongType(name, value.type);
+    if (value.type.kind === "timestamp" && /^(try_)?to_timestamp$/.test(name)) refuseTypes(name, value.type);
     if (!(pattern as Term | undefined)) {
       const isNumber = isNumeric(value.type) && name === "to_timestamp";
-      if (isNumber) return convert(value.type.kind === "decimal" ? wrongType(name, value.type) : value, to);
+      if (isNumber) return convert(value.type.kind === "decimal" ? refuseTypes(name, value.type) : value, to);
       return convert(isTemporal(value.type) ? value : expect(value, STRING, name), to, name.startsWith("try_"));
     }
     const format = literalText(pattern, name);
     return isTemporal(value.type) ? convert(value, to) : parsed(value, format, to, name);
   });
 
-const unixTimestamp = (least: number): Entry =>
-  entry(least, 2, (terms, name) => {
+const unixTimestamp = (minArgs: number): Entry =>
+  entry(minArgs, 2, (terms, name) => {
     const [value = term("get_current_timestamp()", INSTANT), pattern] = terms as readonly Term[];
-    if (isNumeric(value.type)) wrongType(name, value.type);
+    if (isNumeric(value.type)) refuseTypes(name, value.type);
     const time = isTemporal(value.type) ? value : parsed(value, patternOf(pattern, name), INSTANT, name);
     return term(`epoch_us(${clockTime(time, name)}) // 1000000`, LONG);
   });
@@ -49,12 +49,12 @@ const dateFormat = entry(2, 2, ([value, pattern], name) =>
 export const DATE_TEXT: Entries = {
   date_format: dateFormat,
   "to_char to_varchar": entry(2, 2, (terms, name) =>
-    isTemporal(terms[0].type) ? dateFormat.translate(terms, name) : wrongType(name, terms[0].type),
+    isTemporal(terms[0].type) ? dateFormat.translate(terms, name) : refuseTypes(name, terms[0].type),
   ),
   from_unixtime: entry(1, 2, ([seconds, pattern], name) => {
     // Spark lets a larger count wrap around.
     const clock = (x: string): string =>
-      provided(`${x} BETWEEN -9e12 AND 9e12`, `make_timestamp(${x} * 1000000)`, x, `in ${name}`);
+      requiring(`${x} BETWEEN -9e12 AND 9e12`, `make_timestamp(${x} * 1000000)`, x, `in ${name}`);
     return term(formatTime(once([expect(seconds, LONG, name).sql], clock), patternOf(pattern, name), name), STRING);
   }),
   "to_date try_to_date": reading(DATE),

@@ -7,7 +7,7 @@ import { fromUnits } from "../core/decimals.js";
 import { addMonths, UNIT_SIZES } from "../core/intervals.js";
 import { literalFlag, literalText } from "../core/literals.js";
 import { zoneOffset } from "../core/read-time.js";
-import { failure, once, provided, term, type Term } from "../core/term.js";
+import { failure, once, requiring, term, type Term } from "../core/term.js";
 import { clockOf, instantOf } from "../core/to-text.js";
 import { DATE, decimal, DOUBLE, INSTANT, INT, isTemporal, LONG, STRING, TIMESTAMP } from "../core/types.js";
 import { byName, entry, except, strict, typed, type Entries, type Entry } from "./entry.js";
@@ -169,7 +169,7 @@ const shiftZone = entry(2, 2, ([value, given], name) => {
     return `CASE WHEN timezone('${zone}', ${dayBefore}) = ${x} THEN ${dayBefore} ELSE timezone('${zone}', ${x}) END`;
   };
   return term(
-    once([clock], (x) => provided(`year(${x}) BETWEEN 1970 AND 9999`, shifted(x), x, `in the zone ${zone}`)),
+    once([clock], (x) => requiring(`year(${x}) BETWEEN 1970 AND 9999`, shifted(x), x, `in the zone ${zone}`)),
     INSTANT,
   );
 });

@@ -1,14 +1,14 @@
 import type { Type } from "../../../../model/types/types.js";
 import { asSparkSees } from "../core/casts.js";
 import { expect } from "../core/coercion.js";
-import { asTerm, once, term, unlessNull, wrongType, type Argument, type Operand, type Term } from "../core/term.js";
+import { asTerm, once, term, unlessNull, refuseTypes, type Argument, type Operand, type Term } from "../core/term.js";
 
-/** The arguments of a call. The count is checked first, so only the optional ones can be missing. */
+/** The arguments of a call. Their number is checked before a translation runs, so only optional ones can be missing. */
 export type Terms = readonly [Term, Term, Term, ...Term[]];
 
 export interface Entry {
-  readonly least: number;
-  readonly most: number;
+  readonly minArgs: number;
+  readonly maxArgs: number;
   translate(args: readonly Argument[], name: string): Operand;
 }
 
@@ -19,8 +19,8 @@ export const termsOf = (args: readonly Argument[]): Terms =>
   args.map((it) => asSparkSees(asTerm(it))) as unknown as Terms;
 
 /** A function that takes neither intervals nor lambdas. */
-export function entry(least: number, most: number, translate: (terms: Terms, name: string) => Operand): Entry {
-  return { least, most, translate: (args, name) => translate(termsOf(args), name) };
+export function entry(minArgs: number, maxArgs: number, translate: (terms: Terms, name: string) => Operand): Entry {
+  return { minArgs, maxArgs, translate: (args, name) => translate(termsOf(args), name) };
 }
 
 /** A function with fixed types. `defaults` are SQL for its last parameters. `sql` may use each value many times. */
@@ -30,10 +30,10 @@ export function typed(
   sql: (...values: string[]) => string,
   defaults: readonly string[] = [],
 ): Entry {
-  const least = parameters.length - defaults.length;
-  return entry(least, parameters.length, (terms, name) => {
+  const minArgs = parameters.length - defaults.length;
+  return entry(minArgs, parameters.length, (terms, name) => {
     const values = terms.map((value, index) => expect(value, parameters[index]!, name).sql);
-    return term(once([...values, ...defaults.slice(values.length - least)], sql), result);
+    return term(once([...values, ...defaults.slice(values.length - minArgs)], sql), result);
   });
 }
 
@@ -47,16 +47,16 @@ export function strict(
   return typed(parameters, result, (...values) => unlessNull(values, sql(...values)), defaults);
 }
 
-/** The same function, refusing the types that Spark treats in another way. */
+/** Wraps a function so that it refuses arguments of these kinds, for which Spark's function has another meaning. */
 export function except(kinds: readonly Type["kind"][], inner: Entry): Entry {
-  return entry(inner.least, inner.most, (terms, name) => {
+  return entry(inner.minArgs, inner.maxArgs, (terms, name) => {
     const other = terms.find(({ type }) => kinds.includes(type.kind));
-    return other ? wrongType(name, other.type) : inner.translate(terms, name);
+    return other ? refuseTypes(name, other.type) : inner.translate(terms, name);
   });
 }
 
 export function elementOf({ type }: Term, owner: string): Type {
-  return type.kind === "list" ? type.element.type : wrongType(owner, type);
+  return type.kind === "list" ? type.element.type : refuseTypes(owner, type);
 }
 
 export function byName<T>(...tables: Readonly<Record<string, T>>[]): ReadonlyMap<string, T> {

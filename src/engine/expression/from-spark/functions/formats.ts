@@ -1,16 +1,16 @@
 import { quoted } from "../../../../util/errors.js";
-import type { Type } from "../../../../model/types/types.js";
+import { isInteger, type Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { formatScaled } from "../../../../model/values/value-text.js";
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast, textLiteral } from "../../../sql/sql-text.js";
 import { convert } from "../core/casts.js";
 import { expect, numeric } from "../core/coercion.js";
-import { divideRounding, roundedDecimal } from "../core/from-text.js";
+import { divideHalfEven, roundedDecimal } from "../core/from-text.js";
 import { literalText } from "../core/literals.js";
-import { fullMatch, once, provided, term, throwUnknown, unlessNull, wrongType, type Term } from "../core/term.js";
+import { fullMatch, once, requiring, term, throwUnknown, unlessNull, refuseTypes, type Term } from "../core/term.js";
 import { readDouble, toText } from "../core/to-text.js";
-import { BINARY, DOUBLE, INT, isInteger, LONG, STRING } from "../core/types.js";
+import { BINARY, DOUBLE, INT, LONG, STRING } from "../core/types.js";
 import { entry, typed, type Entries, type Entry } from "./entry.js";
 
 /** The number with `scale` digits after the point. A double is rounded by its binary value, and halves to even. */
@@ -24,8 +24,7 @@ const formatNumber = defineScript((text, scale, kind) => {
     ".",
   );
   const [units, size] = [BigInt(whole + fraction.padEnd(101, "0")), 10n ** BigInt(101 - digits)];
-  const isEvenHalf = (2n * units) % size === 0n && (units / size) % 2n === 0n;
-  const rounded = formatScaled(isEvenHalf ? units / size : divideRounding(units, size), digits);
+  const rounded = formatScaled(divideHalfEven(units, size), digits);
   return (text!.startsWith("-") ? "-" : "") + rounded.replace(/^\d+/, (it) => BigInt(it).toLocaleString("en-US"));
 });
 
@@ -44,7 +43,7 @@ function formatted(piece: string, value: Term, name: string): string {
     letter === "f"
       ? type.kind === "double"
       : isInteger(type) || (letter === "s" && ["string", "boolean", "double"].includes(type.kind));
-  if (!fits || (flag === "0" && letter === "s")) wrongType(`${piece} in ${name}`, type);
+  if (!fits || (flag === "0" && letter === "s")) refuseTypes(`${piece} in ${name}`, type);
   return once([value.sql], (x) => {
     const text =
       letter === "f" ? unlessNull([x], fixedPoint(cast(x, STRING), `'${scale ?? 6}'`)) : toText({ sql: x, type });
@@ -104,7 +103,7 @@ export const FORMATTING: Entries = {
   ),
   unbase64: typed([STRING], BINARY, (text) =>
     once([`replace(${text}, '\r\n', '')`], (it) =>
-      provided(fullMatch(it, BASE64), `from_base64(${it})`, it, "in unbase64"),
+      requiring(fullMatch(it, BASE64), `from_base64(${it})`, it, "in unbase64"),
     ),
   ),
   encode: inUtf8(STRING, BINARY),

@@ -3,6 +3,7 @@
 import {
   childrenOf,
   isFloating,
+  isInteger,
   isNumeric,
   isPrimitive,
   type Field,
@@ -15,8 +16,8 @@ import { cast, packStruct, sqlNames, textLiteral } from "../../../sql/sql-text.j
 import { convert } from "../core/casts.js";
 import { roundedDecimal } from "../core/from-text.js";
 import { readTime } from "../core/read-time.js";
-import { eachItem, once, term, throwUnknown, unlessNull, wrongType, type Term } from "../core/term.js";
-import { isInteger, isTemporal, STRING } from "../core/types.js";
+import { eachItem, once, term, throwUnknown, unlessNull, refuseTypes, type Term } from "../core/term.js";
+import { isTemporal, STRING } from "../core/types.js";
 import { isJsonNull, readJson, writeJson, type JsonNode } from "./json-tree.js";
 
 type Cell = string | null | Cell[];
@@ -68,7 +69,7 @@ function scalarOf(
   return formatValue(type, (isUsual ? readTime(text, type.kind) : null) ?? unknown());
 }
 
-/** Rows come many at a time with the same type. */
+/** The type that was parsed last. Consecutive rows nearly always have the same one. */
 let latest: { described: string; type: Type } | undefined;
 
 const readCells = defineScript((text, described) => {
@@ -103,12 +104,12 @@ function valueOf(json: string, type: Type): string {
     );
   }
   const isKnown = isNumeric(type) || isTemporal(type) || type.kind === "string" || type.kind === "boolean";
-  return isKnown ? cast(`json_extract_string(${json}, '$')`, type) : wrongType("from_json", type);
+  return isKnown ? cast(`json_extract_string(${json}, '$')`, type) : refuseTypes("from_json", type);
 }
 
 export function parseJson(value: Term, type: Type): Term {
-  if (childrenOf(type).length === 0) wrongType("from_json", type);
-  if (value.type.kind !== "string" && value.type.kind !== "void") wrongType("from_json", value.type);
+  if (childrenOf(type).length === 0) refuseTypes("from_json", type);
+  if (value.type.kind !== "string" && value.type.kind !== "void") refuseTypes("from_json", value.type);
   const described = textLiteral(
     JSON.stringify(type, ["kind", "fields", "element", "key", "value", "name", "type", "precision", "scale"]),
   );

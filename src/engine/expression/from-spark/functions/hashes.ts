@@ -1,32 +1,29 @@
 import { createHash } from "node:crypto";
-import { isFloating } from "../../../../model/types/types.js";
+import { isFloating, isInteger } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { toTwosComplement } from "../../../../util/bytes.js";
+import { crc32, murmur3Finish, murmur3Mix } from "../../../../util/hashes.js";
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast } from "../../../sql/sql-text.js";
 import { unitsOf } from "../core/decimals.js";
 import { literalInteger } from "../core/literals.js";
-import { eachItem, memberAt, once, term, unlessNull, wrongType, type Term } from "../core/term.js";
+import { eachItem, memberAt, once, term, unlessNull, refuseTypes, type Term } from "../core/term.js";
 import { joined, readDouble } from "../core/to-text.js";
-import { BINARY, INT, isInteger, isTemporal, LONG, STRING } from "../core/types.js";
+import { BINARY, INT, isTemporal, LONG, STRING } from "../core/types.js";
 import { entry, strict, typed, type Entries } from "./entry.js";
 
 const u64 = (value: bigint): bigint => BigInt.asUintN(64, value);
 const rotate64 = (value: bigint, bits: bigint): bigint => u64((value << bits) | (value >> (64n - bits)));
-const rotate32 = (value: number, bits: number): number => (value << bits) | (value >>> (32 - bits));
 
 /** Spark's variant of MurmurHash3, which mixes each of the last bytes as a word of its own. */
 function sparkMurmur(bytes: Buffer, seed: bigint): bigint {
   let hash = Number(seed);
   for (let at = 0; at < bytes.length;) {
     const size = at + 4 <= bytes.length ? 4 : 1;
-    const word = Math.imul(rotate32(Math.imul(bytes.readIntLE(at, size), 0xcc9e2d51), 15), 0x1b873593);
-    hash = (Math.imul(rotate32(hash ^ word, 13), 5) + 0xe6546b64) | 0;
+    hash = murmur3Mix(hash, bytes.readIntLE(at, size));
     at += size;
   }
-  hash ^= bytes.length;
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return BigInt(hash ^ (hash >>> 16));
+  return BigInt(murmur3Finish(hash, bytes.length));
 }
 
 const [P1, P2, P3, P4, P5] = [
@@ -62,23 +59,13 @@ function xxhash64(bytes: Buffer, seed: bigint): bigint {
 function bytesOf(leaf: string): Buffer {
   const [kind, text] = [leaf[0], leaf.slice(1)];
   if (kind === "b") return Buffer.from(text, "hex");
+  // A wide decimal is hashed as the bytes of Java's BigInteger.
+  if (kind === "n") return Buffer.from(toTwosComplement(BigInt(text)));
   const bytes = Buffer.alloc(kind === "i" || kind === "f" ? 4 : 8);
   if (kind === "i") bytes.writeInt32LE(Number(text));
   else if (kind === "l") bytes.writeBigInt64LE(BigInt(text));
   else if (kind === "f") bytes.writeFloatLE(text.includes("nan") ? NaN : readDouble(text) + 0);
-  else if (kind === "d") bytes.writeDoubleLE(text.includes("nan") ? NaN : readDouble(text) + 0);
-  else {
-    // Java's BigInteger, in as few bytes as hold it with its sign.
-    const value = BigInt(text);
-    let size = 1;
-    while (BigInt.asIntN(8 * size, value) !== value) size++;
-    return Buffer.from(
-      BigInt.asUintN(8 * size, value)
-        .toString(16)
-        .padStart(2 * size, "0"),
-      "hex",
-    );
-  }
+  else bytes.writeDoubleLE(text.includes("nan") ? NaN : readDouble(text) + 0);
   return bytes;
 }
 
@@ -103,7 +90,7 @@ function leaves({ sql, type }: Term, name: string): string {
   if (isTemporal(type)) return `'l' || epoch_us(${sql})`;
   return isInteger(type) || type.kind === "boolean" || type.kind === "void"
     ? `'i' || ${cast(sql, INT)}`
-    : wrongType(name, type);
+    : refuseTypes(name, type);
 }
 
 const allLeaves = (terms: readonly Term[], name: string): string =>
@@ -119,14 +106,7 @@ const hashRow = defineScript((name, values) => {
   );
 });
 
-const crc32 = defineScript((hex) => {
-  let crc = -1;
-  for (const byte of Buffer.from(hex!, "hex")) {
-    crc ^= byte;
-    for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
-  }
-  return String(~crc >>> 0);
-});
+const checksum = defineScript((hex) => String(crc32(Buffer.from(hex!, "hex"))));
 
 const digest = defineScript((hex, bits) => createHash(`sha${bits}`).update(hex!, "hex").digest("hex"));
 
@@ -145,5 +125,5 @@ export const HASHES: Entries = {
   md5: typed([BINARY], STRING, (bytes) => `md5(${bytes})`),
   "sha1 sha": typed([BINARY], STRING, (bytes) => `sha1(${bytes})`),
   sha2,
-  crc32: strict([BINARY], LONG, (bytes) => crc32(`hex(${bytes})`)),
+  crc32: strict([BINARY], LONG, (bytes) => checksum(`hex(${bytes})`)),
 };

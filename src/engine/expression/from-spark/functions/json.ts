@@ -1,5 +1,5 @@
 import { quoted } from "../../../../util/errors.js";
-import { childrenOf, type Field } from "../../../../model/types/types.js";
+import { childrenOf, isInteger, type Field } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast, textLiteral } from "../../../sql/sql-text.js";
@@ -7,16 +7,16 @@ import {
   eachItem,
   memberAt,
   once,
-  provided,
+  requiring,
   term,
   throwUnknown,
   unlessNull,
-  wrongType,
+  refuseTypes,
   type Term,
 } from "../core/term.js";
 import { formatTime } from "../core/time-patterns.js";
 import { joined, toText } from "../core/to-text.js";
-import { INT, isInteger, listOf, STRING } from "../core/types.js";
+import { INT, listOf, STRING } from "../core/types.js";
 import { clockTime } from "./dates.js";
 import { entry, strict, type Entries } from "./entry.js";
 import { isJsonNull, readJson, writeJson, type JsonNode } from "./json-tree.js";
@@ -76,7 +76,7 @@ function toJson({ sql, type }: Term): string {
       )} || ']'`;
     case "map": {
       const { key, value } = type;
-      if (key.type.kind !== "string" && !isInteger(key.type)) wrongType("to_json", type);
+      if (key.type.kind !== "string" && !isInteger(key.type)) refuseTypes("to_json", type);
       const member = (it: string): string =>
         `${toJson(term(memberAt(it, 0), STRING))} || ':' || ${orNull(memberAt(it, 1), value)}`;
       return `'{' || ${joined(eachItem(`map_entries(${sql})`, member), "','")} || '}'`;
@@ -102,7 +102,7 @@ function toJson({ sql, type }: Term): string {
     case "decimal":
       // Java writes a decimal below 0.000001 with an exponent.
       return once([toText({ sql, type })], (text) =>
-        provided(`NOT regexp_matches(${text}, '^-?0\\.0{6}\\d')`, text, text, "in to_json"),
+        requiring(`NOT regexp_matches(${text}, '^-?0\\.0{6}\\d')`, text, text, "in to_json"),
       );
     case "timestamp":
     case "timestamptz":
@@ -127,6 +127,6 @@ export const JSON_FUNCTIONS: Entries = {
   json_array_length: strict([STRING], INT, (text) => inspect(text, "'json_array_length'")),
   json_object_keys: strict([STRING], listOf(STRING), (text) => `CAST(${inspect(text, "'json_object_keys'")} AS JSON)`),
   to_json: entry(1, 1, ([value], name) =>
-    childrenOf(value.type).length > 0 ? term(toJson(value), STRING) : wrongType(name, value.type),
+    childrenOf(value.type).length > 0 ? term(toJson(value), STRING) : refuseTypes(name, value.type),
   ),
 };

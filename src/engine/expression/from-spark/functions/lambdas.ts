@@ -1,6 +1,7 @@
 import { InputError } from "../../../../util/errors.js";
 import type { Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { cast } from "../../../sql/sql-text.js";
 import { condition } from "../core/coercion.js";
 import {
@@ -17,7 +18,7 @@ import {
   type Lambda,
   type Term,
 } from "../core/term.js";
-import { BOOLEAN, INT, listOf, sameType, sparkTypeName, VOID } from "../core/types.js";
+import { BOOLEAN, INT, listOf, sameType, VOID } from "../core/types.js";
 import { elementOf, type Entries, type Entry } from "./entry.js";
 import { makeMap, mapTypeOf } from "./maps.js";
 
@@ -43,13 +44,13 @@ function applied(
   return { sql, type };
 }
 
-const higher = (
-  least: number,
-  most: number,
+const higherOrder = (
+  minArgs: number,
+  maxArgs: number,
   translate: (first: Term, rest: Argument[], name: string) => Term,
 ): Entry => ({
-  least,
-  most,
+  minArgs,
+  maxArgs,
   translate: ([first, ...rest], name) => translate(asTerm(first!), rest, name),
 });
 
@@ -64,13 +65,13 @@ function overItems(list: Term, given: Argument | undefined, name: string): Term 
 }
 
 const quantifier = (decisive: boolean): Entry =>
-  higher(2, 2, (list, [test], name) => {
+  higherOrder(2, 2, (list, [test], name) => {
     const decide = (all: string): string =>
       `CASE WHEN list_contains(${all}, ${decisive}) THEN ${decisive} WHEN list_count(${all}) = len(${all}) THEN ${!decisive} END`;
     return term(once([`list_transform(${list.sql}, ${overItems(list, test, name).sql})`], decide), BOOLEAN);
   });
 
-const reduce = higher(3, 4, (list, [initial, merge, finish], name) => {
+const reduce = higherOrder(3, 4, (list, [initial, merge, finish], name) => {
   const start = asTerm(initial!);
   const step = applied(
     lambdaOf(merge, [2], name),
@@ -104,7 +105,7 @@ const reduce = higher(3, 4, (list, [initial, merge, finish], name) => {
   );
 });
 
-const zipWith = higher(3, 3, (first, [other, given], name) => {
+const zipWith = higherOrder(3, 3, (first, [other, given], name) => {
   const lists = [first, asTerm(other!)];
   const body = applied(lambdaOf(given, [2], name), 1, (pair) =>
     lists.map((list, index) => ({ sql: memberAt(pair, index), type: elementOf(list, name) })),
@@ -115,7 +116,7 @@ const zipWith = higher(3, 3, (first, [other, given], name) => {
   );
 });
 
-const overEntries = higher(2, 2, (map, [given], name) => {
+const overEntries = higherOrder(2, 2, (map, [given], name) => {
   const { key, value } = mapTypeOf(map, name);
   const parameters = (it: string): Term[] =>
     [key, value].map(({ type }, index) => ({ sql: memberAt(it, index), type }));
@@ -139,11 +140,11 @@ const overEntries = higher(2, 2, (map, [given], name) => {
 });
 
 export const LAMBDAS: Entries = {
-  transform: higher(2, 2, (list, [given], name) => {
+  transform: higherOrder(2, 2, (list, [given], name) => {
     const body = overItems(list, given, name);
     return term(`list_transform(${list.sql}, ${body.sql})`, listOf(body.type));
   }),
-  filter: higher(2, 2, (list, [given], name) =>
+  filter: higherOrder(2, 2, (list, [given], name) =>
     term(`list_filter(${list.sql}, ${overItems(list, given, name).sql})`, list.type),
   ),
   exists: quantifier(true),

@@ -2,12 +2,13 @@ import { InputError, quoted } from "../../../../util/errors.js";
 import { childrenOf, isFloating, type Type } from "../../../../model/types/types.js";
 import { requireField } from "../../../../model/types/schema.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { packStruct, sqlNames } from "../../../sql/sql-text.js";
 import { convert } from "../core/casts.js";
 import { unify, unifyStrictly } from "../core/coercion.js";
 import { literalText, numberLiteral, stringLiteral } from "../core/literals.js";
-import { asTerm, eachItem, exactTerm, memberAt, once, term, wrongType, type Term } from "../core/term.js";
-import { BOOLEAN, INT, listOf, mapOf, sameType, sparkTypeName, STRING, structOf } from "../core/types.js";
+import { asTerm, eachItem, exactTerm, memberAt, once, term, refuseTypes, type Term } from "../core/term.js";
+import { BOOLEAN, INT, listOf, mapOf, sameType, STRING, structOf } from "../core/types.js";
 import { ARRAYS, elementAt, itemAt } from "./arrays.js";
 import { elementOf, entry, type Entries } from "./entry.js";
 import { PATTERNS } from "./patterns.js";
@@ -15,7 +16,7 @@ import { PATTERNS } from "./patterns.js";
 type MapType = Extract<Type, { kind: "map" }>;
 
 export const mapTypeOf = ({ type }: Term, owner: string): MapType =>
-  type.kind === "map" ? type : wrongType(owner, type);
+  type.kind === "map" ? type : refuseTypes(owner, type);
 
 /** A null key and a repeated key fail in both engines. */
 export function makeMap(keys: Term, values: Term, name: string): Term {
@@ -35,7 +36,7 @@ function keyFor(map: Term, key: Term, name: string): string {
   const { type: common } = unifyStrictly([{ sql: "", type }, key], name)[0]!;
   return sameType(common, type) && key.type.kind !== "void"
     ? convert(key, type).sql
-    : wrongType(name, map.type, key.type);
+    : refuseTypes(name, map.type, key.type);
 }
 
 function valueAt(map: Term, key: Term, name: string): Term {
@@ -78,7 +79,7 @@ const valuesOf = (map: Term, name: string): Term =>
 
 const fromEntries = entry(1, 1, ([entries], name) => {
   const type = elementOf(entries, name);
-  if (type.kind !== "struct" || type.fields.length !== 2) wrongType(name, entries.type);
+  if (type.kind !== "struct" || type.fields.length !== 2) refuseTypes(name, entries.type);
   const build = (sql: string): Term => {
     const [keys, values] = type.fields.map((field, index) =>
       term(
@@ -117,7 +118,7 @@ export const MAPS: Entries = {
   "size cardinality": entry(1, 1, ([{ sql, type }], name) =>
     type.kind === "map" || type.kind === "list"
       ? term(`${type.kind === "map" ? "cardinality" : "len"}(${sql})`, INT)
-      : wrongType(name, type),
+      : refuseTypes(name, type),
   ),
   named_struct: entry(2, Infinity, (terms, name) => {
     const [names, values] = pairs(terms, name);

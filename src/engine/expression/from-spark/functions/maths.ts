@@ -1,4 +1,4 @@
-import { isFloating, type Type } from "../../../../model/types/types.js";
+import { isFloating, isInteger, type Type } from "../../../../model/types/types.js";
 import { unsupported } from "../../../../model/values/spark-tokens.js";
 import { formatScaled, formatValue } from "../../../../model/values/value-text.js";
 import { defineScript } from "../../../duckdb/script-function.js";
@@ -6,11 +6,11 @@ import { cast } from "../../../sql/sql-text.js";
 import { areDecimal, arithmetic, numericSides } from "../core/arithmetic.js";
 import { convert } from "../core/casts.js";
 import { expect, numeric } from "../core/coercion.js";
-import { divideRounding, tryCast } from "../core/from-text.js";
+import { divideHalfEven, divideRounding, tryCast } from "../core/from-text.js";
 import { literalInteger } from "../core/literals.js";
-import { once, provided, term, unlessNull, wrongType, type Term } from "../core/term.js";
+import { once, requiring, term, unlessNull, refuseTypes, type Term } from "../core/term.js";
 import { readDouble } from "../core/to-text.js";
-import { BOOLEAN, decimal, DOUBLE, isInteger, LONG, STRING } from "../core/types.js";
+import { BOOLEAN, decimal, DOUBLE, LONG, STRING } from "../core/types.js";
 import { entry, except, typed, type Entries, type Entry } from "./entry.js";
 
 /** Spark uses Java's StrictMath for these, whose last digit V8 shares and the C library does not. */
@@ -42,8 +42,7 @@ const roundInScript = defineScript((text, scale, mode) => {
   const dropped = fraction.length - Number(exponent) - Number(scale);
   if (dropped <= 0) return text;
   const [units, size] = [BigInt(whole + fraction), 10n ** BigInt(dropped)];
-  const isEvenHalf = mode === "bround" && (2n * units) % size === 0n && (units / size) % 2n === 0n;
-  const rounded = isEvenHalf ? units / size : divideRounding(units, size);
+  const rounded = mode === "bround" ? divideHalfEven(units, size) : divideRounding(units, size);
   return Number(scale) < 0 ? String(rounded * 10n ** BigInt(-Number(scale))) : formatScaled(rounded, Number(scale));
 });
 
@@ -95,14 +94,14 @@ const whole = (sql: string): Entry =>
 const pmod = entry(2, 2, ([first, second], name) => {
   const sides = numericSides(name, first, second);
   const remainder = arithmetic("%", ...sides);
-  if (areDecimal(...sides)) wrongType(name, first.type, second.type);
+  if (areDecimal(...sides)) refuseTypes(name, first.type, second.type);
   const { type } = remainder;
   const wide = (sql: string): string => (isInteger(type) ? `CAST(${sql} AS HUGEINT)` : sql);
   const sql = once([remainder.sql, convert(sides[1], type).sql], (r, n) => {
     // Java's sum wraps around.
     const sum =
       type.kind === "int" || type.kind === "long"
-        ? provided(`${tryCast(`${wide(r)} + ${n}`, type)} IS NOT NULL`, `${r} + ${n}`, r, "in pmod")
+        ? requiring(`${tryCast(`${wide(r)} + ${n}`, type)} IS NOT NULL`, `${r} + ${n}`, r, "in pmod")
         : `${wide(r)} + ${n}`;
     return `CASE WHEN ${r} < 0 THEN (${sum}) % ${n} ELSE ${r} END`;
   });

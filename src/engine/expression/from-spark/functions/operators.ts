@@ -1,4 +1,5 @@
-import { childrenOf } from "../../../../model/types/types.js";
+import { childrenOf, isInteger } from "../../../../model/types/types.js";
+import { sparkTypeName } from "../../../../model/types/spark-names.js";
 import { textLiteral } from "../../../sql/sql-text.js";
 import { arithmetic } from "../core/arithmetic.js";
 import { asSparkSees, convert } from "../core/casts.js";
@@ -14,12 +15,12 @@ import {
   sqlOf,
   term,
   truth,
-  wrongType,
+  refuseTypes,
   type Argument,
   type Operand,
   type Term,
 } from "../core/term.js";
-import { INT, isInteger, isTemporal, LONG, sparkType, sparkTypeName, STRING } from "../core/types.js";
+import { INT, isTemporal, LONG, sparkType, STRING } from "../core/types.js";
 import { entry, type Entries, type Entry } from "./entry.js";
 
 const operand = (value: Argument): Operand => (isInterval(value) ? value : asSparkSees(asTerm(value)));
@@ -31,9 +32,9 @@ function sign(value: Operand, name: string): Operand {
   return term(name === "-" ? `(- ${sql})` : sql, type);
 }
 
-const calculation = (least: number, operator?: string): Entry => ({
-  least,
-  most: 2,
+const calculation = (minArgs: number, operator?: string): Entry => ({
+  minArgs,
+  maxArgs: 2,
   translate(args, name) {
     const [left, right] = args.map(operand) as [Operand, Operand?];
     if (!right) return sign(left, name);
@@ -42,12 +43,12 @@ const calculation = (least: number, operator?: string): Entry => ({
   },
 });
 
-const trying = (operator: string): Entry => entry(2, 2, ([a, b]) => arithmetic(operator, a, b, true));
+const tryArithmetic = (operator: string): Entry => entry(2, 2, ([a, b]) => arithmetic(operator, a, b, true));
 
 const bitwise = (sql: (a: string, b: string) => string): Entry =>
   entry(2, 2, (terms, name) => {
     const [a, b] = unify(terms) as [Term, Term];
-    return isInteger(a.type) ? term(sql(a.sql, b.sql), a.type) : wrongType(name, a.type);
+    return isInteger(a.type) ? term(sql(a.sql, b.sql), a.type) : refuseTypes(name, a.type);
   });
 
 /** Java shifts by the count's lowest bits, and lets bits fall off the end. */
@@ -69,8 +70,8 @@ const within = entry(2, Infinity, (terms, name) => {
 });
 
 const between: Entry = {
-  least: 3,
-  most: 3,
+  minArgs: 3,
+  maxArgs: 3,
   translate(args) {
     const [value, low, high] = args.map(operand) as [Operand, Operand, Operand];
     const test = (sql: string): string =>
@@ -84,8 +85,8 @@ function reusing(sql: string, others: readonly Operand[], body: (name: string) =
   return others.some((it) => hasSubquery(it.sql)) ? body(sql) : once([sql], body);
 }
 
-const unified = (least: number, most: number, sql: string): Entry =>
-  entry(least, most, (terms) => {
+const unified = (minArgs: number, maxArgs: number, sql: string): Entry =>
+  entry(minArgs, maxArgs, (terms) => {
     const values = unify(terms);
     return term(`${sql}(${sqlOf(values).join(", ")})`, values[0]!.type);
   });
@@ -93,7 +94,7 @@ const unified = (least: number, most: number, sql: string): Entry =>
 const extreme = entry(2, Infinity, (terms, name) => {
   const values = unifyStrictly(terms, name);
   const { type } = values[0]!;
-  return childrenOf(type).length > 0 ? wrongType(name, type) : term(`${name}(${sqlOf(values).join(", ")})`, type);
+  return childrenOf(type).length > 0 ? refuseTypes(name, type) : term(`${name}(${sqlOf(values).join(", ")})`, type);
 });
 
 const caseWhen = entry(2, Infinity, (terms) => {
@@ -109,8 +110,8 @@ function nullIf(a: Term, b: Term): Term {
 }
 
 const nullTest = (test: string): Entry => ({
-  least: 1,
-  most: 1,
+  minArgs: 1,
+  maxArgs: 1,
   translate: ([value]) => truth(`${operand(value!).sql} ${test}`),
 });
 
@@ -120,22 +121,22 @@ export const OPERATORS: Entries = {
   mod: calculation(2, "%"),
   negative: entry(1, 1, ([value]) => sign(value, "-")),
   positive: entry(1, 1, ([value]) => sign(value, "+")),
-  try_add: trying("+"),
-  try_subtract: trying("-"),
-  try_multiply: trying("*"),
-  try_divide: trying("/"),
-  try_mod: trying("%"),
+  try_add: tryArithmetic("+"),
+  try_subtract: tryArithmetic("-"),
+  try_multiply: tryArithmetic("*"),
+  try_divide: tryArithmetic("/"),
+  try_mod: tryArithmetic("%"),
   "&": bitwise((a, b) => `${a} & ${b}`),
   "|": bitwise((a, b) => `${a} | ${b}`),
   "^": bitwise((a, b) => `xor(${a}, ${b})`),
-  "~": entry(1, 1, ([{ sql, type }], name) => (isInteger(type) ? term(`~ ${sql}`, type) : wrongType(name, type))),
+  "~": entry(1, 1, ([{ sql, type }], name) => (isInteger(type) ? term(`~ ${sql}`, type) : refuseTypes(name, type))),
   "<< shiftleft": shifting("left"),
   ">> shiftright": shifting("right"),
   ">>> shiftrightunsigned": shifting("unsigned"),
 
   "= == <> != < <= > >= <=>": {
-    least: 2,
-    most: 2,
+    minArgs: 2,
+    maxArgs: 2,
     translate: ([a, b], name) => compare(name, operand(a!), operand(b!)),
   },
   equal_null: entry(2, 2, ([a, b]) => compare("<=>", a, b)),
@@ -152,7 +153,7 @@ export const OPERATORS: Entries = {
   isnotnull: nullTest("IS NOT NULL"),
 
   case: caseWhen,
-  if: { ...caseWhen, least: 3, most: 3 },
+  if: { ...caseWhen, minArgs: 3, maxArgs: 3 },
   coalesce: unified(1, Infinity, "coalesce"),
   "nvl ifnull": unified(2, 2, "coalesce"),
   nvl2: entry(3, 3, ([value, then, otherwise]) => choose([[truth(`${value.sql} IS NOT NULL`), then]], otherwise)),

@@ -5,7 +5,7 @@ import { textLiteral } from "../../../sql/sql-text.js";
 import { expect } from "../core/coercion.js";
 import { literalInteger, literalText } from "../core/literals.js";
 import { codeOf, translateRegex, type Regex } from "../core/regex.js";
-import { eachItem, failureOn, fullMatch, once, provided, term, truth, unlessNull, type Term } from "../core/term.js";
+import { eachItem, failureOn, fullMatch, once, requiring, term, truth, unlessNull, type Term } from "../core/term.js";
 import { joined } from "../core/to-text.js";
 import { BOOLEAN, INT, listOf, STRING } from "../core/types.js";
 import { entry, type Entries, type Entry } from "./entry.js";
@@ -54,19 +54,21 @@ function likeAsRegex(pattern: string, escape: string): string {
 
 /** A function of a text and a literal regular expression. With `repeats` it looks for every match. */
 function matching(
-  least: number,
-  most: number,
+  minArgs: number,
+  maxArgs: number,
   result: Type,
   repeats: boolean,
   sql: (text: string, regex: Regex, more: Term | undefined, name: string) => string,
 ): Entry {
-  return entry(least, most, ([value, pattern, more], name) => {
+  return entry(minArgs, maxArgs, ([value, pattern, more], name) => {
     const regex = translateRegex(literalText(pattern, name, "pattern"));
     if (repeats && regex.matchesEmpty)
       unsupported(`${name} with ${quoted(pattern.constant!)}, which can match no characters`);
-    const { doubt } = regex;
+    const { unsafeInput } = regex;
     const checked = (text: string): string =>
-      doubt ? provided(`NOT regexp_matches(${text}, ${textLiteral(doubt)})`, text, text, `in ${name}`) : text;
+      unsafeInput
+        ? requiring(`NOT regexp_matches(${text}, ${textLiteral(unsafeInput)})`, text, text, `in ${name}`)
+        : text;
     return term(sql(once([expect(value, STRING, name).sql], checked), regex, more, name), result);
   });
 }
@@ -83,7 +85,7 @@ const groupOf = (given: Term | undefined, regex: Regex, name: string): number =>
 function replacement(given: Term, regex: Regex, name: string): string {
   if (given.constant === undefined) {
     return once([expect(given, STRING, name).sql], (it) =>
-      provided(String.raw`NOT regexp_matches(${it}, '[$\\]')`, it, it, `in ${name}`),
+      requiring(String.raw`NOT regexp_matches(${it}, '[$\\]')`, it, it, `in ${name}`),
     );
   }
   const text = literalText(given, name, "replacement").replace(

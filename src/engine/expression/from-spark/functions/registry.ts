@@ -41,7 +41,9 @@ export function kindOf(name: string): "scalar" | "aggregate" | "window" | undefi
 
 function find<T extends Entry | Aggregate>(found: T | undefined, name: string, count: number): T {
   if (!found) unsupported(`the function ${quoted(name)}${kindOf(name) ? " in this place" : ""}`);
-  return count < found.least || count > found.most ? unsupported(`${quoted(name)} with ${count} arguments`) : found;
+  return count < found.minArgs || count > found.maxArgs
+    ? unsupported(`${quoted(name)} with ${count} arguments`)
+    : found;
 }
 
 /** A call of a function or an operator whose meaning in Spark is matched exactly. */

@@ -1,7 +1,7 @@
 import { defineScript } from "../../../duckdb/script-function.js";
 import { cast } from "../../../sql/sql-text.js";
 import { expect } from "../core/coercion.js";
-import { eachItem, failure, fullMatch, once, provided, term, throwUnknown } from "../core/term.js";
+import { eachItem, failure, fullMatch, once, requiring, term, throwUnknown } from "../core/term.js";
 import { joined } from "../core/to-text.js";
 import { BINARY, BOOLEAN, INT, listOf, LONG, STRING } from "../core/types.js";
 import { concatArrays } from "./arrays.js";
@@ -33,7 +33,7 @@ function initcap(text: string): string {
     `string_split(${text}, ' ')`,
     (word) => `upper(left(${word}, 1)) || lower(substring(${word}, 2))`,
   );
-  return provided(fullMatch(text, SIMPLE_CASE), joined(words, "' '"), text, "in initcap");
+  return requiring(fullMatch(text, SIMPLE_CASE), joined(words, "' '"), text, "in initcap");
 }
 
 /** Position 0 is position 1, and a negative one counts from the end, even to before the start. */

@@ -66,7 +66,7 @@ function parsePredicate(reader: Reader, value: Expression, negated: boolean): Ex
   const name = word.toLowerCase();
   const quantifier = reader.word(1) === "(" ? reader.oneOf("ANY", "SOME", "ALL") : undefined;
   if (quantifier) {
-    const patterns = reader.parenthesized(() => reader.list(() => reader.expression()));
+    const patterns = reader.parenthesizedList(() => reader.expression());
     return operator(`${negated ? "not" : ""}${name}${quantifier === "ALL" ? "all" : "any"}`, [value, ...patterns]);
   }
   const args = [value, parseValue(reader)];
@@ -154,7 +154,7 @@ function parsePrimary(reader: Reader): Expression {
     return { kind: "lambda", parameters, value: reader.expression(), at };
   }
   if (isList) {
-    const args = reader.parenthesized(() => reader.list(() => parseAliased(reader)));
+    const args = reader.parenthesizedList(() => parseAliased(reader));
     return args.length > 1 ? { kind: "call", name: "struct", args, isRow: true, at } : args[0]!;
   }
   if (reader.sees(":") && reader.seesIdentifier(1))
@@ -175,8 +175,7 @@ function parsePrimary(reader: Reader): Expression {
 function parseStar(reader: Reader, qualifier: string[], at: number): Expression {
   reader.expect("*");
   const hasExceptions = reader.sees("EXCEPT", "(") && reader.seesIdentifier(2) && reader.word(2) !== "SELECT";
-  const except =
-    hasExceptions && reader.accept("EXCEPT") ? reader.parenthesized(() => reader.list(() => reader.path())) : [];
+  const except = hasExceptions && reader.accept("EXCEPT") ? reader.parenthesizedList(() => reader.path()) : [];
   return { kind: "star", qualifier, except, at };
 }
 

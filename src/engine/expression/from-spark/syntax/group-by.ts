@@ -34,7 +34,7 @@ function parseAnalytics(reader: Reader): Sets | undefined {
       reader.list(() => reader.deeper(() => parseAnalytics(reader)) ?? [parseSet()]).flat(),
     );
   const word = reader.word(1) === "(" ? reader.oneOf("ROLLUP", "CUBE") : undefined;
-  return word && (word === "CUBE" ? cube : rollup)(reader.parenthesized(() => reader.list(parseSet)));
+  return word && (word === "CUBE" ? cube : rollup)(reader.parenthesizedList(parseSet));
 }
 
 function rollup(groups: Sets): Sets {

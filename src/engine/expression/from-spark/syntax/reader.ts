@@ -3,7 +3,7 @@ import { InputError, quoted } from "../../../../util/errors.js";
 import type { Expression, NamedQuery, Query, TableReference } from "./tree.js";
 
 /** Each level becomes several in DuckDB's SQL, which has a limit of its own. */
-export const MAX_NESTING = 200;
+const MAX_NESTING = 200;
 
 /** Expressions hold queries and queries hold expressions, so each part of the parser reaches the other through this. */
 export interface Grammar {
@@ -16,7 +16,10 @@ const LONG_SYMBOLS = new Set(["<=", ">=", "<>", "!=", "==", "!<", "!>", "||", "-
 
 const AFTER_QUERY = ["UNION", "EXCEPT", "MINUS", "INTERSECT", "ORDER", "LIMIT", "OFFSET", ")"];
 
-/** The parser's place among the tokens. */
+/**
+ * The parser's position among the tokens. Unlike the `Cursor` of `sql/`, which skips over expressions, it joins
+ * operators of two characters, limits nesting, and reports unknown syntax as unsupported.
+ */
 export class Reader {
   /** The tables that were named so far. */
   readonly tables: TableReference[] = [];
@@ -102,7 +105,7 @@ export class Reader {
 
   /** `(a, b)` */
   identifiers(): string[] {
-    return this.parenthesized(() => this.list(() => this.identifier()));
+    return this.parenthesizedList(() => this.identifier());
   }
 
   list<T>(item: () => T, separator = ","): T[] {
@@ -116,6 +119,11 @@ export class Reader {
     const result = inside();
     this.expect(")");
     return result;
+  }
+
+  /** `(a, b, ...)`, with at least one item. */
+  parenthesizedList<T>(item: () => T): T[] {
+    return this.parenthesized(() => this.list(item));
   }
 
   /** Whether a query in brackets comes next, as opposed to `((SELECT 1) + 2)` or a join in brackets. */

@@ -71,7 +71,7 @@ export function parseTable(reader: Reader): Relation {
   const name = parts.length === 1 ? parts[0]!.toLowerCase() : undefined;
   const target = reader.named.findLast(({ alias }) => alias.name.toLowerCase() === name);
   if (target) return { kind: "named", target };
-  if (name === "table_changes" && reader.sees("(")) reader.parenthesized(() => reader.list(() => skipConstant(reader)));
+  if (name === "table_changes" && reader.sees("(")) reader.parenthesizedList(() => skipConstant(reader));
   const skipped = reader.sees("FOR") ? 1 : 0;
   if (
     /^(?:(?:SYSTEM_)?VERSION|TIMESTAMP|SYSTEM_TIME) AS OF$/.test(
@@ -119,7 +119,7 @@ function parsePivot(reader: Reader, source: Relation): Relation {
     source,
     aggregates,
     column,
-    values: reader.parenthesized(() => reader.list(() => parseItem(reader))),
+    values: reader.parenthesizedList(() => parseItem(reader)),
   };
 }
 
@@ -132,7 +132,7 @@ function parseUnpivot(reader: Reader, source: Relation): Relation {
     reader.expect("FOR");
     const labelName = reader.identifier();
     reader.expect("IN");
-    const columns = reader.parenthesized(() => reader.list(() => parseItem(reader)));
+    const columns = reader.parenthesizedList(() => parseItem(reader));
     return { kind: "unpivot", source, keepsNulls, valueName, labelName, columns };
   });
 }

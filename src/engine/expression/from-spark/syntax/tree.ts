@@ -96,7 +96,7 @@ export interface Item {
   readonly names: readonly string[];
 }
 
-/** A plain `GROUP BY` has one set. */
+/** `sets` is present only with ROLLUP, CUBE or GROUPING SETS. */
 export interface GroupBy {
   readonly keys: readonly Expression[];
   readonly sets?: readonly (readonly Expression[])[];
@@ -172,5 +172,8 @@ export function anywhere(test: (node: Expression) => boolean): (node: Expression
   };
 }
 
-/** The operator for `[NOT] LIKE ANY (...)` and its kin, whose operands are the subject and then the patterns. */
+/**
+ * Matches the names of the operators `[NOT] [I]LIKE ANY|ALL (...)`. Their operands are the subject and then the
+ * patterns.
+ */
 export const QUANTIFIED_LIKE = /^(not)?(i?like)(any|all)$/;

@@ -7,7 +7,7 @@ export function parseType(reader: Reader): Type {
   const inner = (): Type => reader.deeper(() => parseType(reader));
   const kind = name.toUpperCase();
   if (!["ARRAY", "MAP", "STRUCT"].includes(kind)) {
-    const sizes = reader.sees("(") ? reader.parenthesized(() => reader.list(() => Number(reader.take("number")))) : [];
+    const sizes = reader.sees("(") ? reader.parenthesizedList(() => Number(reader.take("number"))) : [];
     return sparkType(name, sizes);
   }
   reader.expect("<");

@@ -1,9 +1,18 @@
-import type { ScanOptions } from "../../table/read/scan.js";
-import type { At } from "../../table/shared/time-travel.js";
-import { dialectOption, atOf, commaList, single, tableCommand, wholeNumber, withAt, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { printRows, withRowOutput, type RowFlags } from "../rows.js";
-import { count, interruption, note } from "../terminal.js";
+import type { ScanOptions } from "../../../table/read/scan.js";
+import type { At } from "../../../table/shared/time-travel.js";
+import {
+  dialectOption,
+  atOf,
+  commaList,
+  single,
+  tableCommand,
+  wholeNumber,
+  withAt,
+  type Flags,
+} from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { printRows, withRowOutput, type RowFlags } from "../../rows.js";
+import { count, interruption, note } from "../../terminal.js";
 
 interface ScanFlags extends Flags, RowFlags, At, Pick<ScanOptions, "where" | "dialect" | "columns" | "limit"> {
   readonly stats?: boolean;

@@ -1,14 +1,13 @@
-import { Option } from "commander";
-import type { FormatName } from "../../formats/format.js";
-import { tableCommand, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { count, print, printable, withProgress } from "../terminal.js";
+import type { FormatName } from "../../../formats/format.js";
+import { formatOption, tableCommand, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { count, print, printLines, withProgress } from "../../terminal.js";
 
 export const convertCommand = tableCommand("convert", "mirror a table in the other format, copying no data", [
   "lake/orders --to iceberg",
 ])
-  .addOption(new Option("--to <format>", "the mirror's format").choices(["delta", "iceberg"]).makeOptionMandatory())
+  .addOption(formatOption("--to <format>", "the mirror's format").makeOptionMandatory())
   .action(async (location: string, flags: Flags & { to: FormatName }) => {
     const [table, { to, json }] = await openTarget(location, flags);
     const result = await withProgress((work) => table.convert({ to, ...work }));
@@ -26,5 +25,5 @@ export const convertCommand = tableCommand("convert", "mirror a table in the oth
       `  Spark   ${open.spark}`,
       `  Python  ${open.python}`,
     ];
-    await print(lines.map((line) => `${printable(line)}\n`).join(""));
+    await printLines(lines);
   });

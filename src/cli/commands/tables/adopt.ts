@@ -1,10 +1,10 @@
-import { Command, Option } from "commander";
-import { formatName } from "../../model/types/types.js";
-import { adoptTable, type AdoptOptions } from "../../table/adopt/adopt.js";
-import { keyValue, type Flags } from "../arguments.js";
-import { takeConnection, withConnection } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { count, note, print, printable, withProgress } from "../terminal.js";
+import { Command } from "commander";
+import { formatName } from "../../../model/types/types.js";
+import { adoptTable, type AdoptOptions } from "../../../table/adopt/adopt.js";
+import { formatOption, jsonOption, keyValue, type Flags } from "../../arguments.js";
+import { takeConnection, withConnection } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { count, note, print, printable, withProgress } from "../../terminal.js";
 
 interface AdoptFlags extends Flags, Pick<AdoptOptions, "format" | "partitionSchema" | "mergeOnRead" | "comment"> {
   readonly property?: Record<string, string>;
@@ -19,9 +19,9 @@ export const adoptCommand = withConnection(
   new Command("adopt")
     .description("make a table of a folder of Parquet files, copying nothing")
     .argument("<folder>", "the folder or its URL")
-    .option("--json", "print one JSON object a line"),
+    .addOption(jsonOption()),
 )
-  .addOption(new Option("--format <format>", "the new table's format (default: delta)").choices(["delta", "iceberg"]))
+  .addOption(formatOption("--format <format>", "the new table's format (default: delta)"))
   .option("--partition-schema <columns>", "the types of the columns in key=value folders, such as 'day date'")
   .option("--merge-on-read", "mark deleted rows, and do not rewrite their files")
   .option("--comment <text>", "what the table is for")

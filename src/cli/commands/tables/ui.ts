@@ -1,9 +1,9 @@
 import { Command } from "commander";
 import { once } from "node:events";
-import { InputError } from "../../util/errors.js";
-import { wholeNumber } from "../arguments.js";
-import { takeConnection, targetWords, withConnection, type ConnectionFlags } from "../connection.js";
-import { interruption, note, print, printError } from "../terminal.js";
+import { InputError } from "../../../util/errors.js";
+import { wholeNumber } from "../../arguments.js";
+import { takeConnection, targetArguments, withConnection, type ConnectionFlags } from "../../connection.js";
+import { interruption, note, print, printError } from "../../terminal.js";
 
 interface UiFlags extends ConnectionFlags {
   readonly warehouse?: string;
@@ -15,7 +15,7 @@ export const uiCommand = withConnection(
     .description("see tables, their history and their health in a browser; it changes nothing")
     .argument("[table]", "a folder or URL, or a name in the --catalog (default: all tables)")
     .option("--warehouse <folder>", "a folder or URL that holds tables, at any depth (default: the working folder)")
-    .option("--port <n>", "the port on 127.0.0.1 (default: any that is free)", wholeNumber),
+    .option("--port <n>", "the port on 127.0.0.1 (default: any free port)", wholeNumber),
 )
   .addHelpText(
     "after",
@@ -29,7 +29,7 @@ export const uiCommand = withConnection(
     if (warehouse !== undefined && (table ?? flags.catalog) !== undefined)
       throw new InputError("--warehouse goes with neither a table nor --catalog.");
     if (port > 65_535) throw new InputError("--port must be from 0 to 65535.");
-    const { serve } = await import("../../ui/server.js");
+    const { serve } = await import("../../../ui/server.js");
     const server = await serve({
       table,
       warehouse: (table ?? flags.catalog) === undefined ? (warehouse ?? ".") : undefined,
@@ -37,7 +37,7 @@ export const uiCommand = withConnection(
       memoryLimit: flags.memoryLimit,
       port,
       signal: interruption,
-      wordsFor: (target) => targetWords(target, flags),
+      argumentsFor: (target) => targetArguments(target, flags),
       onFault: (error) => printError(error, undefined),
     });
     await print(`${server.address}\n`);

@@ -1,10 +1,10 @@
 import { InvalidArgumentError } from "commander";
-import { sql, type Sql } from "../../util/sql-fragment.js";
-import { dialectOption, single, tableCommand, unquote, type Flags } from "../arguments.js";
-import { withCommit, type CommitFlags } from "../flags/commit-flags.js";
-import { openTarget, withSpark } from "../connection.js";
-import { printResult } from "../output.js";
-import { withProgress } from "../terminal.js";
+import { sql, type Sql } from "../../../util/sql-fragment.js";
+import { dialectOption, single, tableCommand, unquote, type Flags } from "../../arguments.js";
+import { withCommit, type CommitFlags } from "../../flags/commit-flags.js";
+import { openTarget, withSpark } from "../../connection.js";
+import { printResult } from "../../output.js";
+import { withProgress } from "../../terminal.js";
 
 export const updateCommand = withSpark(
   withCommit(

@@ -1,9 +1,9 @@
-import { commaList, tableCommand, type Flags } from "../arguments.js";
-import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../bad-rows-file.js";
-import { withCommit, type CommitFlags } from "../flags/commit-flags.js";
-import { openTarget, withSpark } from "../connection.js";
-import { takeFiles, withFiles, type FileFlags } from "../flags/file-flags.js";
-import { printResult } from "../output.js";
+import { commaList, tableCommand, type Flags } from "../../arguments.js";
+import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../../bad-rows-file.js";
+import { withCommit, type CommitFlags } from "../../flags/commit-flags.js";
+import { openTarget, withSpark } from "../../connection.js";
+import { takeFiles, withFiles, type FileFlags } from "../../flags/file-flags.js";
+import { printResult } from "../../output.js";
 
 interface MergeFlags extends Flags, CommitFlags, FileFlags, BadRowFlags {
   readonly on?: string[];

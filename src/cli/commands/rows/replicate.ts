@@ -1,12 +1,11 @@
 import { Command, Option } from "commander";
-import { dropReplication, replicate, type ReplicateOptions } from "../../postgres/index.js";
-import { forwardAbort } from "../../util/abort.js";
-import { InputError } from "../../util/errors.js";
-import { keyValue, wholeNumber, type Flags } from "../arguments.js";
-import { takeConnection, withConnection } from "../connection.js";
-import { progressPrinter, printResult } from "../replication-output.js";
-import { duration } from "../flags/retry-flags.js";
-import { interruption, note } from "../terminal.js";
+import { dropReplication, replicate, type ReplicateOptions } from "../../../postgres/index.js";
+import { InputError } from "../../../util/errors.js";
+import { formatOption, jsonOption, keyValue, repeated, wholeNumber, type Flags } from "../../arguments.js";
+import { takeConnection, withConnection } from "../../connection.js";
+import { progressPrinter, printReplicationResult } from "../../replication-output.js";
+import { duration } from "../../flags/retry-flags.js";
+import { interruption, interruptionOrTermination, note } from "../../terminal.js";
 
 interface ReplicateFlags
   extends Flags, Pick<ReplicateOptions, "format" | "slot" | "once" | "verify" | "asText" | "recopy"> {
@@ -18,25 +17,23 @@ interface ReplicateFlags
   readonly drop?: boolean;
 }
 
-const joined = (names: string, earlier: string[] = []): string[] => [...earlier, names];
-
 export const replicateCommand = withConnection(
   new Command("replicate")
     .description("copy tables of a Postgres database, and keep the copies equal to them")
     .argument("<database>", "postgres://USER@HOST/DATABASE; the password may be in ~/.pgpass or PGPASSWORD")
-    .option("--table <schema.table...>", "the tables to copy; can be repeated", joined)
+    .option("--table <schema.table...>", "the tables to copy; can be repeated", repeated)
     .option("--warehouse <folder>", "a folder or URL for the copies")
-    .addOption(new Option("--format <format>", "for new tables (default: delta)").choices(["delta", "iceberg"]))
+    .addOption(formatOption("--format <format>", "for new tables (default: delta)"))
     .option("--property <key=value>", "a property of new tables; can be repeated", keyValue)
     .option("--slot <name>", "the name of the replication slot and the publication (default: varve)")
     .option("--once", "catch up, and exit")
     .option("--verify", "catch up, compare counts and checksums with the source, and exit")
     .addOption(new Option("--drop", "remove the slot and the publication, and exit").conflicts(["once", "verify"]))
-    .option("--as-text <schema.table.column>", "copy this column as text; can be repeated", joined)
-    .option("--recopy <schema.table>", "copy this table afresh; can be repeated", joined)
+    .option("--as-text <schema.table.column>", "copy this column as text; can be repeated", repeated)
+    .option("--recopy <schema.table>", "copy this table again from the start; can be repeated", repeated)
     .option("--interval <duration>", "the time between commits (default: 500ms)", duration)
     .option("--max-versions <n>", "expire all but this many versions of each copy, however young", wholeNumber)
-    .option("--json", "print one JSON object a line"),
+    .addOption(jsonOption()),
 )
   .addHelpText(
     "after",
@@ -54,18 +51,16 @@ export const replicateCommand = withConnection(
     }
     if (!tables) throw new InputError("Name the tables to copy, with --table SCHEMA.TABLE.");
 
-    const stop = new AbortController();
-    forwardAbort(interruption, stop);
-    process.once("SIGTERM", () => stop.abort(new Error("Terminated.")));
+    const signal = interruptionOrTermination();
     const maintain = maxVersions === undefined || { maxVersions };
     const options = { ...others, catalog, retry, runtime, tables, properties, maintain, intervalMs: interval };
     try {
-      const result = await replicate(url, { ...options, signal: stop.signal, onProgress: progressPrinter(json) });
-      await printResult(result, json);
+      const result = await replicate(url, { ...options, signal, onProgress: progressPrinter(json) });
+      await printReplicationResult(result, json);
       if (result.comparisons?.some(({ equal }) => !equal)) process.exitCode = 1;
     } catch (error) {
-      if (error !== stop.signal.reason) throw error;
-      // A signal is the normal end of a run that follows.
+      if (error !== signal.reason) throw error;
+      // Without --once or --verify, a signal is the normal way to end the command.
       if (flags.once || flags.verify) process.exitCode = interruption.aborted ? 130 : 143;
       note("Stopped. The slot stays, and Postgres keeps its log for it until the next run or --drop.");
       await runtime?.close();

@@ -1,21 +1,21 @@
 import { Option } from "commander";
-import type { FileOptions } from "../../engine/sources/file/file-options.js";
-import { InputError } from "../../util/errors.js";
-import { formatName, formatType } from "../../model/types/types.js";
-import { refuseOnSpark, type SparkOptions } from "../../spark/executor.js";
-import type { Choices, WriteTableOptions } from "../../table/load-definition.js";
-import { previewWrite } from "../../table/preview-write.js";
-import type { WriteResult } from "../../table/shared/options.js";
-import { writeAndExplain } from "../../table/write-table.js";
-import { dialectOption, single, tableCommand, type Flags } from "../arguments.js";
-import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../bad-rows-file.js";
-import { withCommit, type CommitFlags } from "../flags/commit-flags.js";
-import { openTarget, takeConnection, withSpark } from "../connection.js";
-import { takeFiles, withFiles, type FileFlags } from "../flags/file-flags.js";
-import { takeNewTable, withNewTable, type NewTableFlags } from "../flags/new-table-flags.js";
-import { printResult } from "../output.js";
-import { note, printable, withProgress } from "../terminal.js";
-import { printPreview } from "../write-preview.js";
+import type { FileOptions } from "../../../engine/sources/file/file-options.js";
+import { InputError } from "../../../util/errors.js";
+import { formatName, formatType } from "../../../model/types/types.js";
+import { refuseOnSpark, type SparkOptions } from "../../../spark/executor.js";
+import type { Choices, WriteTableOptions } from "../../../table/load-definition.js";
+import { previewWrite } from "../../../table/preview-write.js";
+import type { WriteResult } from "../../../table/shared/options.js";
+import { writeAndExplain } from "../../../table/write-table.js";
+import { dialectOption, single, tableCommand, type Flags } from "../../arguments.js";
+import { BAD_ROWS_FLAG, withBadRows, type BadRowFlags } from "../../bad-rows-file.js";
+import { withCommit, type CommitFlags } from "../../flags/commit-flags.js";
+import { openTarget, takeConnection, withSpark } from "../../connection.js";
+import { takeFiles, withFiles, type FileFlags } from "../../flags/file-flags.js";
+import { takeNewTable, withNewTable, type NewTableFlags } from "../../flags/new-table-flags.js";
+import { printResult } from "../../output.js";
+import { note, printable, withProgress } from "../../terminal.js";
+import { printPreview } from "../../write-preview.js";
 
 interface WriteFlags
   extends
@@ -44,14 +44,14 @@ export const writeCommand = withFiles(
   ),
 )
   .addOption(
-    new Option("--mode <mode>", "what to do with the rows already there; replace takes new columns too")
+    new Option("--mode <mode>", "what to do with the existing rows; replace also replaces the columns")
       .choices(["append", "overwrite", "replace"])
       .default("append"),
   )
   .option("--where <sql>", "overwrite only the rows that match", single)
   .addOption(dialectOption())
   .option("--merge-schema", "add the columns that the files have and the table lacks")
-  .option("--rescue <column>", "keep what the columns cannot take from JSON in this variant or string column", single)
+  .option("--rescue <column>", "keep JSON values that fit no column in this variant or string column", single)
   .option(...BAD_ROWS_FLAG)
   .option("--dry-run", "show the columns, the files and the first error, and write nothing")
   .action(async (table: string, files: string[], flags: WriteFlags) => {

@@ -1,15 +1,14 @@
 import { Command, Option } from "commander";
-import { runtimeOf } from "../../runtime/runtime.js";
-import { budgetOf, levelOf } from "../../table/maintenance/maintain/options.js";
-import { forwardAbort } from "../../util/abort.js";
-import { InputError } from "../../util/errors.js";
-import { wholeNumber, type Flags } from "../arguments.js";
-import { takeConnection, withConnection } from "../connection.js";
-import { Printer } from "../maintain/printer.js";
-import { Rounds } from "../maintain/rounds.js";
-import { targetsOf } from "../maintain/targets.js";
-import { duration } from "../flags/retry-flags.js";
-import { interruption, note } from "../terminal.js";
+import { runtimeOf } from "../../../runtime/runtime.js";
+import { budgetOf, levelOf } from "../../../table/maintenance/maintain/options.js";
+import { InputError } from "../../../util/errors.js";
+import { jsonOption, wholeNumber, type Flags } from "../../arguments.js";
+import { takeConnection, withConnection } from "../../connection.js";
+import { Printer } from "../../maintain/printer.js";
+import { Rounds } from "../../maintain/rounds.js";
+import { targetsOf } from "../../maintain/targets.js";
+import { duration } from "../../flags/retry-flags.js";
+import { interruption, interruptionOrTermination, note } from "../../terminal.js";
 
 const WATCH = { intervalMs: 10_000, budget: "30s" };
 /** The shortest and longest interval. Node's timers overflow at about 25 days. */
@@ -29,13 +28,13 @@ export const maintainCommand = withConnection(
   new Command("maintain")
     .description("compact, expire and vacuum, each only where it is due")
     .argument("[tables...]", "folders or URLs, or names in the --warehouse or --catalog (default: all of its tables)")
-    .option("--json", "print one JSON object a line")
+    .addOption(jsonOption())
     .option("--warehouse <folder>", "a folder or URL that holds tables, at any depth")
-    .option("--watch", "go on until Ctrl-C or SIGTERM")
+    .option("--watch", "keep running until Ctrl-C or SIGTERM")
     .option("--interval <duration>", "with --watch, the pause between rounds (default: 10s)", duration)
     .option("--budget <duration>", "the time for all tables together (default: no limit; with --watch, 30s a round)")
     .option("--max-versions <n>", "also expire all but this many versions, however young", wholeNumber)
-    .addOption(new Option("--compact-only", "forget nothing: no expiry and no vacuum").conflicts("maxVersions"))
+    .addOption(new Option("--compact-only", "only compact; do not expire or vacuum").conflicts("maxVersions"))
     .option("--dry-run", "say what is due, and change nothing"),
 )
   .addHelpText(
@@ -53,18 +52,17 @@ export const maintainCommand = withConnection(
     const intervalMs = watch ? (interval ?? WATCH.intervalMs) : undefined;
     const budgetMs = budgetOf(budget ?? (watch ? WATCH.budget : undefined));
 
-    const stop = new AbortController();
-    const { signal } = stop;
-    forwardAbort(interruption, stop);
-    process.once("SIGTERM", () => stop.abort(new Error("Terminated.")));
+    const signal = interruptionOrTermination();
     const { environment } = runtimeOf(options);
     const printer = new Printer(json, watch);
     const targets = targetsOf(tables, warehouse, options);
     const rounds = new Rounds(targets, { level, dryRun, budgetMs, intervalMs, signal }, printer, environment);
     try {
       let hasMore = await rounds.run();
-      for (; intervalMs !== undefined; hasMore = await rounds.run())
+      while (intervalMs !== undefined) {
         await environment.sleep(hasMore ? 0 : intervalMs, signal);
+        hasMore = await rounds.run();
+      }
       signal.throwIfAborted();
     } catch (error) {
       // A signal is the normal end of a watch.

@@ -1,8 +1,8 @@
-import { registerTable } from "../../table/register.js";
-import { tableCommand, type Flags } from "../arguments.js";
-import { takeConnection } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { interruption, print, printable } from "../terminal.js";
+import { registerTable } from "../../../table/register.js";
+import { tableCommand, type Flags } from "../../arguments.js";
+import { takeConnection } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { interruption, print, printable } from "../../terminal.js";
 
 export const registerCommand = tableCommand("register", "give an existing Iceberg table a name in a catalog", [
   "sales.orders lake/orders --catalog sqlite:lake/catalog.db",

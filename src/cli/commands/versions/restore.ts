@@ -1,10 +1,10 @@
-import type { At } from "../../table/shared/time-travel.js";
-import { tableCommand, type Flags } from "../arguments.js";
-import { userMetadataOption, type CommitFlags } from "../flags/commit-flags.js";
-import { openTarget } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { count, print, withProgress } from "../terminal.js";
-import { resolveAt, withAtArgument } from "../flags/version-argument.js";
+import type { At } from "../../../table/shared/time-travel.js";
+import { tableCommand, type Flags } from "../../arguments.js";
+import { userMetadataOption, type CommitFlags } from "../../flags/commit-flags.js";
+import { openTarget } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { count, print, withProgress } from "../../terminal.js";
+import { resolveAt, withAtArgument } from "../../flags/version-argument.js";
 
 export const restoreCommand = withAtArgument(
   tableCommand("restore", "bring back the rows and columns of an earlier version, keeping the history", [

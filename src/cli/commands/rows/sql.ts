@@ -1,15 +1,15 @@
 import { Command } from "commander";
 import { readFile } from "node:fs/promises";
 import { text as readAll } from "node:stream/consumers";
-import { InputError, messageOf } from "../../util/errors.js";
-import type { SparkOptions } from "../../spark/executor.js";
-import { sparkOptionsOf, takeConnection, withConnection, withSpark, type ConnectionFlags } from "../connection.js";
-import { dialectOption } from "../arguments.js";
-import type { DialectOptions } from "../../table/shared/dialect.js";
-import { runScript } from "../script.js";
-import { withRowOutput, type RowFlags } from "../rows.js";
-import { interruption } from "../terminal.js";
-import { abortable } from "../../storage/abortable.js";
+import { InputError, messageOf } from "../../../util/errors.js";
+import type { SparkOptions } from "../../../spark/executor.js";
+import { sparkOptionsOf, takeConnection, withConnection, withSpark, type ConnectionFlags } from "../../connection.js";
+import { dialectOption, jsonOption } from "../../arguments.js";
+import type { DialectOptions } from "../../../table/shared/dialect.js";
+import { runScript } from "../../script.js";
+import { withRowOutput, type RowFlags } from "../../rows.js";
+import { interruption } from "../../terminal.js";
+import { abortable } from "../../../storage/abortable.js";
 
 const EXAMPLES = `
 Examples:
@@ -25,7 +25,7 @@ export const sqlCommand = withRowOutput(
     .option("--warehouse <folder>", "the folder in which tables are found by name (default: the working folder)")
     .addOption(dialectOption())
     .option("--file <script>", "run the statements in a file")
-    .option("--json", "print one JSON object a line"),
+    .addOption(jsonOption()),
 )
   .addHelpText("after", EXAMPLES)
   .action(
@@ -35,7 +35,7 @@ export const sqlCommand = withRowOutput(
     ) => {
       if (statement !== undefined && flags.file !== undefined)
         throw new InputError("Give a statement or --file, not both.");
-      const { connect } = await import("../../sql/connect.js");
+      const { connect } = await import("../../../sql/connect.js");
       const lake = await connect({
         ...takeConnection(flags)[0],
         ...sparkOptionsOf(flags),
@@ -44,7 +44,7 @@ export const sqlCommand = withRowOutput(
       });
       try {
         if (statement === undefined && flags.file === undefined && process.stdin.isTTY) {
-          return await (await import("../prompt.js")).prompt(lake, flags);
+          return await (await import("../../prompt.js")).prompt(lake, flags);
         }
         await runScript(
           lake,

@@ -1,17 +1,17 @@
 import type { Command } from "commander";
-import type { CleanedFile, CleanupOptions, CleanupResult } from "../../table/maintenance/deleter.js";
-import type { ExpireOptions } from "../../table/maintenance/expire.js";
-import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { byteSize, count, print, printable, withProgress } from "../terminal.js";
+import type { CleanedFile, CleanupOptions, CleanupResult } from "../../../table/maintenance/deleter.js";
+import type { ExpireOptions } from "../../../table/maintenance/expire.js";
+import { tableCommand, wholeNumber, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { byteSize, count, print, printable, withProgress } from "../../terminal.js";
 
-export const expireCommand = cleanupCommand("expire", "forget old versions", [
+export const expireCommand = cleanupCommand("expire", "remove old versions from a table's history", [
   "lake/orders --dry-run",
   "lake/orders --older-than 7d --keep-last 10",
 ])
   .option("--keep-last <n>", "how many of the newest versions stay, however old", wholeNumber)
-  .option("--force", "on Delta, write a checkpoint if that lets more of the log go")
+  .option("--force", "on Delta, write a checkpoint if more of the log can then be deleted")
   .action(async (location: string, flags: Flags & ExpireOptions) => {
     const [table, { json, ...options }] = await openTarget(location, flags);
     const result = await withProgress((work) => table.expire({ ...options, ...work }));

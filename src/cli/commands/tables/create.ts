@@ -1,9 +1,9 @@
-import { createAndExplain } from "../../table/create-and-explain.js";
-import { tableCommand, type Flags } from "../arguments.js";
-import { takeConnection } from "../connection.js";
-import { takeNewTable, withNewTable, type NewTableFlags } from "../flags/new-table-flags.js";
-import { jsonLine } from "../output.js";
-import { interruption, note, print, printable, report } from "../terminal.js";
+import { createAndExplain } from "../../../table/create-and-explain.js";
+import { tableCommand, type Flags } from "../../arguments.js";
+import { takeConnection } from "../../connection.js";
+import { takeNewTable, withNewTable, type NewTableFlags } from "../../flags/new-table-flags.js";
+import { jsonLine } from "../../output.js";
+import { interruption, note, print, printable, report } from "../../terminal.js";
 
 export const createCommand = withNewTable(
   tableCommand("create", "create an empty table", [

@@ -1,11 +1,11 @@
 import { InvalidArgumentError } from "commander";
-import type { OrganizationOptions } from "../../model/table/organization.js";
-import { commaList, keyValue, repeated, tableCommand, wholeNumber, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { printResult } from "../output.js";
-import { withProgress } from "../terminal.js";
-import type { UserMetadata } from "../../model/table/user-metadata.js";
-import { userMetadataOption } from "../flags/commit-flags.js";
+import type { OrganizationOptions } from "../../../model/table/organization.js";
+import { commaList, keyValue, repeated, tableCommand, wholeNumber, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { printResult } from "../../output.js";
+import { withProgress } from "../../terminal.js";
+import type { UserMetadata } from "../../../model/table/user-metadata.js";
+import { userMetadataOption } from "../../flags/commit-flags.js";
 
 type Pairs = Record<string, string>;
 
@@ -49,13 +49,13 @@ export const alterCommand = tableCommand("alter", "change columns, partitioning,
   .option("--rename-column <column=name>", "rename a column", pair)
   .option("--drop-column <columns>", "drop columns", commaList)
   .option("--widen-column <column=type>", "give a column a wider type", pair)
-  .option("--make-optional <columns>", "lift NOT NULL", commaList)
+  .option("--make-optional <columns>", "remove NOT NULL from columns", commaList)
   .option("--move-column <column=place>", "put a column 'first' or 'after:OTHER'", place)
-  .option("--set-comment <column=text>", "give a column a comment; no text removes it", pair)
-  .option("--set-default <column=sql>", "give a column a default; no SQL removes it", pair)
+  .option("--set-comment <column=text>", "give a column a comment; an empty one removes it", pair)
+  .option("--set-default <column=sql>", "give a column a default; an empty one removes it", pair)
   .option(
     "--set-generated <column=how>",
-    "on Delta, 'always as (SQL)' or 'always as identity'; nothing removes it",
+    "on Delta, 'always as (SQL)' or 'always as identity'; an empty value removes it",
     pair,
   )
   .option("--sync-identity <columns>", "move the next identity values beyond those that were inserted", commaList)

@@ -1,9 +1,9 @@
-import type { At } from "../../table/shared/time-travel.js";
-import { tableCommand, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { byteSize, count, print, printable, withProgress } from "../terminal.js";
-import { resolveAt, withAtArgument } from "../flags/version-argument.js";
+import type { At } from "../../../table/shared/time-travel.js";
+import { tableCommand, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { byteSize, count, print, printable, withProgress } from "../../terminal.js";
+import { resolveAt, withAtArgument } from "../../flags/version-argument.js";
 
 export const cloneCommand = withAtArgument(
   tableCommand("clone", "make a new table from one version of a table", [

@@ -1,8 +1,8 @@
-import { dialectOption, single, tableCommand, type Flags } from "../arguments.js";
-import { withCommit, type CommitFlags } from "../flags/commit-flags.js";
-import { openTarget, withSpark } from "../connection.js";
-import { printResult } from "../output.js";
-import { withProgress } from "../terminal.js";
+import { dialectOption, single, tableCommand, type Flags } from "../../arguments.js";
+import { withCommit, type CommitFlags } from "../../flags/commit-flags.js";
+import { openTarget, withSpark } from "../../connection.js";
+import { printResult } from "../../output.js";
+import { withProgress } from "../../terminal.js";
 
 export const deleteCommand = withSpark(
   withCommit(tableCommand("delete", "delete the rows that match", ["lake/orders --where 'amount < 1'"])),

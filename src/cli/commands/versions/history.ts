@@ -1,9 +1,9 @@
-import type { HistoryEntry } from "../../table/read/history.js";
-import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { printGrid } from "../grid.js";
-import { jsonLine } from "../output.js";
-import { interruption, print } from "../terminal.js";
+import type { HistoryEntry } from "../../../table/read/history.js";
+import { tableCommand, wholeNumber, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { printGrid } from "../../grid.js";
+import { jsonLine } from "../../output.js";
+import { interruption, print } from "../../terminal.js";
 
 export const historyCommand = tableCommand("history", "list a table's commits, newest first", [
   "lake/orders --limit 10",

@@ -1,14 +1,14 @@
 import { Option } from "commander";
-import type { At } from "../../table/shared/time-travel.js";
-import { atOf, tableCommand, withAt, type Flags } from "../arguments.js";
-import { openTarget, targetWords } from "../connection.js";
-import { printGrid } from "../grid.js";
-import { jsonLine } from "../output.js";
-import { schemaCode } from "../schema-code.js";
-import { byteSize, interruption, print, printable } from "../terminal.js";
+import type { At } from "../../../table/shared/time-travel.js";
+import { atOf, tableCommand, withAt, type Flags } from "../../arguments.js";
+import { openTarget, targetArguments } from "../../connection.js";
+import { printGrid } from "../../grid.js";
+import { jsonLine } from "../../output.js";
+import { schemaCode } from "../../schema-code.js";
+import { byteSize, interruption, print, printable } from "../../terminal.js";
 
 export const describeCommand = withAt(
-  tableCommand("describe", "show a table's schema, partitioning, properties, size and the upkeep that is due", [
+  tableCommand("describe", "show a table's schema, partitioning, properties, size and the maintenance that is due", [
     "lake/orders",
     "lake/orders --version 3 --json",
     "lake/orders --typescript > orders-schema.ts",
@@ -46,10 +46,10 @@ export const describeCommand = withAt(
         .flatMap(([name, fact]) => (fact ? `${name.padEnd(14)}${printable(fact)}\n` : []))
         .join(""),
     );
-    // A task that has a command of its own is shown with that.
+    // A task that has a command of its own is shown with that command. Any other is shown with `varve maintain`.
     const others = table.due.filter(({ task }) => !table.upkeep.some((it) => it.task === task));
     for (const { task, reason } of [...table.upkeep, ...others.map(({ reason }) => ({ task: "maintain", reason }))]) {
-      await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(targetWords(location, flags))}\n`);
+      await print(`${"Due".padEnd(14)}${reason}: varve ${task} ${printable(targetArguments(location, flags))}\n`);
     }
     await printPairs("column", "type", { ...table.schema, ...table.declarations });
     await printPairs("column", "comment", table.columnComments ?? {});

@@ -1,10 +1,10 @@
-import type { CheckResult, Problem } from "../../table/read/check.js";
-import { checkTable } from "../../table/open.js";
-import { tableCommand, type Flags } from "../arguments.js";
-import { stylesFor, type Styles } from "../colour.js";
-import { takeConnection } from "../connection.js";
-import { jsonLine } from "../output.js";
-import { count, print, printable, withProgress } from "../terminal.js";
+import type { CheckResult, Problem } from "../../../table/read/check.js";
+import { checkTable } from "../../../table/open.js";
+import { tableCommand, type Flags } from "../../arguments.js";
+import { stylesFor, type Styles } from "../../colour.js";
+import { takeConnection } from "../../connection.js";
+import { jsonLine } from "../../output.js";
+import { count, print, printable, withProgress } from "../../terminal.js";
 
 const MAX_SHOWN = 50;
 

@@ -1,15 +1,15 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import type { RefType, Retention } from "../../formats/refs.js";
-import { InputError, quoted } from "../../util/errors.js";
-import { formatAge, parseAge } from "../../table/shared/duration.js";
-import type { Table } from "../../table/table.js";
-import type { At } from "../../table/shared/time-travel.js";
-import { tableCommand, wholeNumber, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { printGrid } from "../grid.js";
-import { jsonLine } from "../output.js";
-import { interruption as signal, print, printable } from "../terminal.js";
-import { resolveAt, withAtArgument } from "../flags/version-argument.js";
+import type { RefType, Retention } from "../../../formats/refs.js";
+import { InputError, quoted } from "../../../util/errors.js";
+import { formatAge, parseAge } from "../../../table/shared/duration.js";
+import type { Table } from "../../../table/table.js";
+import type { At } from "../../../table/shared/time-travel.js";
+import { tableCommand, wholeNumber, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { printGrid } from "../../grid.js";
+import { jsonLine } from "../../output.js";
+import { interruption as signal, print, printable } from "../../terminal.js";
+import { resolveAt, withAtArgument } from "../../flags/version-argument.js";
 
 /** A limit is a number, or `default` for the table's own. */
 type Limit = number | "default";
@@ -46,8 +46,8 @@ export const branchCommand = refCommand("branch", [
   "lake/orders audit --max-snapshot-age 7d --min-snapshots-to-keep 5",
   "lake/orders audit --drop",
 ])
-  .option("--max-snapshot-age <age>", "let expiry take the branch's snapshots once they are this old", limit(age))
-  .option("--min-snapshots-to-keep <n>", "keep this many of them, however old", limit(wholeNumber));
+  .option("--max-snapshot-age <age>", "let expire remove the branch's snapshots once they are this old", limit(age))
+  .option("--min-snapshots-to-keep <n>", "keep this many of the branch's snapshots, however old", limit(wholeNumber));
 
 export const tagCommand = refCommand("tag", ["lake/orders before-import", "lake/orders january 41 --max-ref-age 365d"]);
 
@@ -75,7 +75,7 @@ function refCommand(type: RefType, examples: readonly string[]): Command {
       ]),
     )
     .option("--replace", `move the ${type} if it exists`)
-    .option("--max-ref-age <age>", `let expiry drop the ${type} at this age, such as 30d, or "default"`, limit(age))
+    .option("--max-ref-age <age>", `let expire drop the ${type} at this age, such as 30d, or "default"`, limit(age))
     .action(async (location: string, name: string, text: string | undefined, flags: RefFlags) => {
       const [table] = await openTarget(location, flags);
       const at = await resolveAt(table, text, flags);

@@ -1,15 +1,15 @@
 import { Option } from "commander";
-import type { ChangesOptions } from "../../table/read/feed/changes.js";
-import type { CommitsOptions } from "../../table/read/feed/commits.js";
-import type { Table } from "../../table/table.js";
-import { InputError } from "../../util/errors.js";
-import { dialectOption, commaList, single, tableCommand, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { readCursor, saveCursor } from "../cursor-file.js";
-import { rowLine } from "../output.js";
-import { printJsonLines, printRows, withRowOutput, type RowFlags } from "../rows.js";
-import { interruption, print } from "../terminal.js";
-import { resolveAt } from "../flags/version-argument.js";
+import type { ChangesOptions } from "../../../table/read/feed/changes.js";
+import type { CommitsOptions } from "../../../table/read/feed/commits.js";
+import type { Table } from "../../../table/table.js";
+import { InputError } from "../../../util/errors.js";
+import { dialectOption, commaList, single, tableCommand, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { readCursor, saveCursor } from "../../cursor-file.js";
+import { rowLine } from "../../output.js";
+import { printJsonLines, printRows, withRowOutput, type RowFlags } from "../../rows.js";
+import { interruption, print } from "../../terminal.js";
+import { resolveAt } from "../../flags/version-argument.js";
 
 interface ChangesFlags
   extends
@@ -35,21 +35,25 @@ export const changesCommand = withRowOutput(
   ]),
 )
   .option("--from <at>", "the changes after this version, time, tag or branch (default: from the beginning)")
-  .option("--to <at>", "up to this one (default: the newest)")
-  .option("--net", "one difference between the two versions")
-  .option("--key <a,b>", "columns that identify a row, so that updates are told as such", commaList)
+  .option("--to <at>", "the changes up to this version, time, tag or branch (default: the newest)")
+  .option("--net", "print only the net difference between the two versions")
+  .option("--key <a,b>", "columns that identify a row, so that updates are reported as updates", commaList)
   .option("--branch <name>", "the changes on this Iceberg branch")
   .addOption(
-    new Option("--follow", "go on as the table grows, printing JSON")
+    new Option("--follow", "keep printing new changes as JSON")
       .conflicts(["to", "count", "output"])
       .implies({ json: true }),
   )
   .addOption(
-    new Option("--cursor-file <file>", "go on where the last run stopped, printing JSON (at first: the current rows)")
+    new Option("--cursor-file <file>", "resume where the last run stopped, as JSON; the first run prints every row")
       .conflicts(["to", "net", "key", "count", "output"])
       .implies({ json: true }),
   )
-  .addOption(new Option("--from-now", "with --cursor-file: at first, leave out the current rows").conflicts("from"))
+  .addOption(
+    new Option("--from-now", "with --cursor-file: on the first run, skip the rows that exist already").conflicts(
+      "from",
+    ),
+  )
   .option("--where <sql>", "with --cursor-file: only the rows that match", single)
   .addOption(dialectOption())
   .option("--columns <a,b>", "with --cursor-file: only these columns", commaList)

@@ -1,7 +1,7 @@
-import { single, tableCommand, type Flags } from "../arguments.js";
-import { openTarget } from "../connection.js";
-import { printResult } from "../output.js";
-import { withProgress } from "../terminal.js";
+import { single, tableCommand, type Flags } from "../../arguments.js";
+import { openTarget } from "../../connection.js";
+import { printResult } from "../../output.js";
+import { withProgress } from "../../terminal.js";
 
 export const addFilesCommand = tableCommand("add-files", "add Parquet files to a table, copying nothing", [
   "lake/events exports/2024",
