@@ -1,7 +1,7 @@
 import { viewOf } from "../../../util/bytes.js";
 import { inflate, tooLarge } from "../../../storage/compression.js";
 import { boundedZstd } from "../../../storage/zstd.js";
-import { crc32 } from "../../../util/crc32.js";
+import { crc32 } from "../../../util/hashes.js";
 import { ByteReader, ByteWriter } from "./binary.js";
 
 type Decompress = (bytes: Uint8Array, limit: number) => Uint8Array | Promise<Uint8Array>;
