@@ -3,14 +3,17 @@
 import type { DropReplicationOptions, ReplicateOptions, ReplicateResult } from "./options.js";
 
 /**
- * Copies tables of the Postgres database at `url` into a lake, and then keeps the copies equal to them. Without `once`
- * or `verify` it runs until its signal aborts, and then rejects with the signal's reason.
+ * Copies tables of the Postgres database at `url` into Delta or Iceberg tables, and then applies each change to the
+ * copies. Without `once` or `verify`, it runs until its signal aborts, and then rejects with the signal's reason.
  */
 export async function replicate(url: string, options: ReplicateOptions): Promise<ReplicateResult> {
   return (await import("./replicate.js")).replicate(url, options);
 }
 
-/** Removes the slot and its publication, so that the server keeps no log for them. False if neither was there. */
+/**
+ * Removes the replication slot and its publication, so that Postgres stops keeping its write-ahead log for them. The
+ * copies stay. Resolves with false if neither existed.
+ */
 export async function dropReplication(url: string, options: DropReplicationOptions = {}): Promise<boolean> {
   return (await import("./replicate.js")).dropReplication(url, options);
 }

@@ -2,7 +2,7 @@ import type { Name } from "../formats/catalog.js";
 import type { Warehouse } from "../sql/session/warehouse.js";
 import type { ReplicateOptions } from "./options.js";
 
-/** One call of `replicate`, with what its sessions pass on to each other. Losing any of it costs no row. */
+/** The state of one call of `replicate`, which each session passes on to the next. No row depends on it. */
 export interface Job {
   readonly url: string;
   readonly options: ReplicateOptions;
@@ -10,13 +10,16 @@ export interface Job {
   readonly names: readonly Name[];
   readonly asText: readonly Name[];
   readonly warehouse: Warehouse;
-  /** The tables that the caller wants copied afresh, until that has begun. */
+  /** The tables that the caller asked to copy again. The first session that starts clears it. */
   readonly recopy: Set<string>;
-  /** Tables whose changes did not fit their shape. They are copied afresh unless the catalog shows why. */
+  /**
+   * Tables whose changes did not match their stored shape. Each is copied again, unless Postgres's catalog shows that
+   * it has only gained columns or partitions.
+   */
   readonly suspects: Set<string>;
-  /** Whether a session has got hold of the slot. Until then, a failure to connect is taken for a mistake. */
+  /** Whether a session has locked the slot and prepared the tables. Until then, a failure to connect is not retried. */
   hasStarted: boolean;
-  /** The sessions that have failed since the copies last moved on. */
+  /** The number of sessions that have failed since the last batch was applied. */
   failures: number;
   rowsCopied: number;
   changes: number;

@@ -5,69 +5,75 @@ import type { SignalOptions, TableOptions } from "../table/shared/options.js";
 import { InputError, quoted } from "../util/errors.js";
 import { checkKeys } from "../util/known-keys.js";
 
-/** Which replication is meant. */
+/** The options of `dropReplication`. */
 export interface DropReplicationOptions extends SignalOptions {
   /** The name of the replication slot, and of its publication. By default `varve`. */
   readonly slot?: string;
 }
 
-/** What to copy, and where to. `format` and `properties` are for the tables that have to be created. */
+/** The options of `replicate`. `format` and `properties` apply only to the tables that it has to create. */
 export interface ReplicateOptions
   extends
     DropReplicationOptions,
     Pick<TableDefinition, "format" | "properties">,
     Pick<TableOptions, "catalog" | "storage" | "retry" | "runtime"> {
-  /** Each as `schema.table`, in the case that Postgres stores. The copies have the same names. */
+  /**
+   * The tables to copy, each as `schema.table`, in the letter case that Postgres stores. The copies get the same names.
+   */
   readonly tables: readonly string[];
   /** The folder for the copies. Give this or `catalog`. */
   readonly warehouse?: string | URL;
-  /** By default `true`. */
+  /** The background maintenance of the copies, as for a table handle. By default `true`. */
   readonly maintain?: TableOptions["maintain"];
-  /** Catches up with what is committed now, and ends. */
+  /** Stops when the copies have all that Postgres had committed at the start, instead of following further changes. */
   readonly once?: boolean;
-  /** As `once`, and then compares each copy with its source. */
+  /** Catches up as `once` does, and then compares each copy with its source by row count and checksum. */
   readonly verify?: boolean;
   /** Columns to copy as Postgres's own text, each as `schema.table.column`. */
   readonly asText?: readonly string[];
-  /** Some of `tables`, to be copied afresh. */
+  /** The names of those `tables` whose copies are to be made again from scratch. */
   readonly recopy?: readonly string[];
-  /** The time between commits, unless changes pile up. By default 500. */
+  /** The time between commits, in milliseconds. A full batch of changes is committed sooner. By default 500. */
   readonly intervalMs?: number;
+  /** Is called as tables are copied and changes are applied. */
   readonly onProgress?: (progress: ReplicationProgress) => void;
 }
 
-/** What a replication is doing. It holds no secret and no row. */
+/** A report of what a replication is doing. It contains no passwords and no rows. */
 export type ReplicationProgress =
   | { readonly type: "copying" | "copied"; readonly table: string; readonly rows: number }
   | {
-      /** The copies have all that was committed before `position`. */
+      /** The copies now have every transaction that Postgres committed before `position`. */
       readonly type: "applied";
       /** A position in the write-ahead log, such as `0/16B3748`. */
       readonly position: string;
-      /** The changes since the last such report. It is 0 while the tables are idle. */
+      /** The number of changes applied since the last `applied` report. It is 0 while the tables are idle. */
       readonly changes: number;
-      /** How long the oldest of them took from its commit in Postgres to its commit in the lake. */
+      /** The time from the oldest of those changes being committed in Postgres to its being committed in the copy. */
       readonly lagMs: number;
       /** How much of the write-ahead log was still to be read, as of a few seconds ago. */
       readonly lagBytes: number;
     }
   | { readonly type: "notice" | "reconnecting"; readonly message: string };
 
-/** One table and its copy, at the same moment. */
+/** The comparison of one Postgres table with its copy, both as of the same moment. */
 export interface TableComparison {
   readonly table: string;
+  /** Whether the row counts and the checksums both agree. */
   readonly equal: boolean;
   readonly source: { readonly rows: number; readonly checksum: string };
   readonly copy: { readonly rows: number; readonly checksum: string };
 }
 
-/** What a replication did before it had caught up. */
+/** What `replicate` did, when `once` or `verify` ended it. */
 export interface ReplicateResult {
+  /** The number of rows in the tables that were copied whole. */
   readonly rowsCopied: number;
+  /** The number of inserts, updates, deletes and truncations that were applied. */
   readonly changes: number;
   /** The copies have all that was committed before this position in the write-ahead log. */
   readonly position: string;
-  /** Present with `verify`. */
+  /** One comparison for each table. Present only with `verify`. */
   readonly comparisons?: readonly TableComparison[];
 }
 

@@ -12,7 +12,7 @@ import { checkSlot, flushedPosition, lockSlot, START_OVER } from "./source/slot.
 
 export interface Plan {
   readonly replicas: readonly Replica[];
-  /** Those that have no position yet. */
+  /** The replicas that must be copied before they can follow the slot. */
   readonly toCopy: readonly Replica[];
   readonly hasSlot: boolean;
 }

@@ -45,7 +45,7 @@ class Session {
   readonly #server: Server;
   readonly #control: Connection;
   readonly #replicas: readonly Replica[];
-  /** Copies that are read and wait for their commit. */
+  /** The rows that have been copied from a snapshot, and are not yet committed. */
   readonly #staged = new Map<Replica, Staging>();
   #isAtomic = false;
 
@@ -78,7 +78,11 @@ class Session {
     }
   }
 
-  /** Gives the snapshot's position. Where all tables move at once, the rows wait for the first batch, which reaches it. */
+  /**
+   * Copies the tables from a snapshot, and returns its position. If all tables are committed together, the rows are
+   * only staged here. They are committed with the first batch of changes, which brings the other tables to that
+   * position.
+   */
   async #copy(replicas: readonly Replica[], hasSlot: boolean): Promise<number> {
     const snapshot = await this.#snapshot(replicas, hasSlot ? undefined : this.#job.slot);
     for (const replica of replicas) {

@@ -10,18 +10,22 @@ export interface RuntimeOptions {
   /** The threads that all queries share. By default `VARVE_THREADS`, or else the CPUs of the container or machine. */
   readonly threads?: number;
   /**
-   * How many long queries run at once. The others wait in order, and quick ones pass them. By default, and
-   * at most, what libuv's thread pool can spare: 2, unless `UV_THREADPOOL_SIZE` is set.
+   * How many long queries may run at once. Other long queries wait in order, and quick ones go ahead of them. The
+   * default, which is also the maximum, is what libuv's thread pool can spare: 2, unless `UV_THREADPOOL_SIZE` is set.
    */
   readonly maxConcurrentQueries?: number;
-  /** Where the runtime makes its own folder for temporary files. By default the system's. */
+  /**
+   * The folder in which the runtime makes its own folder for temporary files. By default the system's temporary folder.
+   */
   readonly tempFolder?: string;
   /**
-   * The only local files and folders that queries may open, beside the runtime's temporary files. A remote table needs its
-   * cache's folder here. By default any. It guards against SQL from others, and does not limit what the program itself opens.
+   * The only local files and folders that queries may open, besides the runtime's temporary files. By default queries
+   * may open any. For a remote table, include the folder of its cache.
+   *
+   * This guards against SQL that others wrote. It does not limit what the program itself opens.
    */
   readonly allowedPaths?: readonly string[];
-  /** Is given each event. What it throws is ignored. */
+  /** Is called with each event, such as a commit, a conflict or a warning. An error that it throws is ignored. */
   readonly onEvent?: (event: RuntimeEvent) => void;
 }
 

@@ -61,7 +61,10 @@ export class Runtime implements PublicRuntime {
     this.engine = new DuckDBEngine(this.scratch, this.#queries, () => this.limits(), this.emit);
   }
 
-  /** Throws if one is invalid. They are read on first use, so that a bad variable does not fail the import of Varve. */
+  /**
+   * Throws if a limit is invalid. Limits are read on first use, so that a bad variable does not fail the import of
+   * Varve.
+   */
   limits(): Limits {
     return (this.#limits ??= { ...limitsOf(this.#options), allowedPaths: this.#options.allowedPaths });
   }
@@ -72,7 +75,10 @@ export class Runtime implements PublicRuntime {
     return this.#parts.get(kind) as T;
   }
 
-  /** What reading a source takes. Its remote files are reached with these options, unless it has its own. */
+  /**
+   * What a source of rows needs in order to be read. Its remote files are reached with `storage`, unless the source has
+   * options of its own.
+   */
   sourceHost(storage: StorageOptions | undefined): SourceHost {
     return { engine: this.engine, openStore: (location, own = storage) => this.openStore(location, own) };
   }
@@ -97,7 +103,7 @@ export class Runtime implements PublicRuntime {
     return this.#catalogs.get(options)!;
   }
 
-  /** What a format is given of this runtime, for a table in this store. */
+  /** The parts of this runtime that a format may use, for a table in this store. */
   formatContext(store: DataStore): FormatContext & { readonly store: DataStore } {
     const { environment, emit, engine } = this;
     return { store, environment, emit, parquetQueries: parquetQueries(engine, store) };

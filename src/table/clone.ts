@@ -34,11 +34,14 @@ import { WORK_KEYS, type WorkOptions } from "./shared/options.js";
 import { toSelector, type At } from "./shared/time-travel.js";
 import type { AnyVersion } from "./shared/version.js";
 
-/** Which version to clone, by default the newest, and how. */
+/** The options of `clone`. They can select the version to clone, which by default is the newest. */
 export interface CloneOptions extends At<AnyVersion>, WorkOptions {
-  /** Copies the data files. By default the clone reads its source's. */
+  /**
+   * Gives the clone its own copies of the data files. By default the clone is shallow, and reads the files of its
+   * source.
+   */
   readonly deep?: boolean;
-  /** How the target is reached. By default as the source is. */
+  /** The storage options for the clone's location. By default those of the source table. */
   readonly storage?: StorageOptions;
 }
 
@@ -46,12 +49,13 @@ export interface CloneOptions extends At<AnyVersion>, WorkOptions {
 export interface CloneResult {
   /** The clone's folder. */
   readonly location: string;
-  /** The clone's own version. */
+  /** The version of the clone's first commit. */
   readonly version: number;
+  /** The version of the source table that was cloned. */
   readonly sourceVersion: number;
   readonly rows: number;
   readonly filesAdded: number;
-  /** 0 for a shallow clone. */
+  /** The size of the data files that were copied, which is 0 for a shallow clone. */
   readonly bytesCopied: number;
 }
 
@@ -144,7 +148,10 @@ async function storedSize({ store }: TableContext, file: DataFile, version: numb
   throw new CorruptTableError(message, { file: location });
 }
 
-/** Varve knows its own files, and how they were compacted, by their names. So such a name changes only in its UUID. */
+/**
+ * Varve recognises its own files, and how they were compacted, by their names. So the copy of such a file keeps its
+ * name, apart from the UUID.
+ */
 function copyName({ environment }: TableContext, { location }: DataFile): string {
   const name = nameOf(location);
   const own = parseDataFileName(name);

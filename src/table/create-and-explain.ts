@@ -33,7 +33,8 @@ export function createAndExplain(
     const { format = DEFAULT_FORMAT } = given.catalog === undefined ? given : (await catalogFor(root, given))[0];
     const [{ properties }, notes] = withPropertyForNames(format, newTable(format, given, schema));
     try {
-      // `createTable` parses text too. Its type admits only objects, from which the type of the rows follows.
+      // `createTable` also parses a schema as text. Its type allows only objects, because the type of the rows is
+      // inferred from them.
       const options = { ...given, schema: given.schema as unknown as SchemaSpec, properties, ifNotExists: false };
       return { table: await createTable(location, options), created: true, notes };
     } catch (error) {

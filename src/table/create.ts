@@ -28,11 +28,15 @@ export interface CreateTableOptions<
   Maps extends MapMode = MapMode,
 >
   extends TableDefinition, TableOptions, SignalOptions, Pick<CommitOptions, "userMetadata"> {
+  /** Each column's name and type, such as `{ id: "long not null", name: "string" }`. */
   readonly schema: Spec;
   readonly timestamps?: Mode;
   readonly longs?: Longs;
   readonly maps?: Maps;
-  /** If the table already exists, opens it unchanged instead of failing. If it contradicts `schema`, a `warning` event says how. */
+  /**
+   * If the table already exists, opens it unchanged instead of failing. If its columns contradict `schema`, a `warning`
+   * event says how.
+   */
   readonly ifNotExists?: boolean;
 }
 

@@ -7,7 +7,7 @@ import { inCatalog, inWarehouse } from "./locate/search.js";
 import { runCall } from "./shared/context.js";
 import type { SignalOptions, TableOptions } from "./shared/options.js";
 
-/** Where to look for tables: in one of `warehouse` and `catalog`. */
+/** Where to look for tables. Give either `warehouse` or `catalog`. */
 export interface ListTablesOptions extends Pick<TableOptions, "catalog" | "storage" | "runtime">, SignalOptions {
   /** A folder or URL that holds tables, at any depth. */
   readonly warehouse?: string | URL;
@@ -15,15 +15,18 @@ export interface ListTablesOptions extends Pick<TableOptions, "catalog" | "stora
 
 /** A table, or a folder or namespace that could not be searched. */
 export interface ListedTable {
-  /** Its name in the catalog, which `openTable` takes, or its path below the warehouse. */
+  /** In a catalog, the table's name, which `openTable` takes. In a warehouse, its path relative to the warehouse. */
   readonly name: string;
-  /** In a warehouse, what `openTable` takes. */
+  /** The table's location, which `openTable` takes. Present only in a warehouse. */
   readonly location?: string;
-  /** Why it could not be searched. */
+  /** Present if this entry is a folder or namespace that could not be searched. It says why. */
   readonly error?: VarveError;
 }
 
-/** Finds the tables of a warehouse or a catalog. It throws only if nothing can be searched. */
+/**
+ * Lists the tables of a warehouse or a catalog. A folder or namespace that cannot be searched is listed with an
+ * `error`. The call itself fails only if the warehouse or catalog cannot be searched at all.
+ */
 export function listTables(options: ListTablesOptions): Promise<ListedTable[]> {
   return runCall(undefined, options, async () => {
     checkKeys(options, ["warehouse", "catalog", "storage", "runtime", "signal"], "listTables");

@@ -50,8 +50,8 @@ export interface WriteTableOptions<Version extends AnyVersion = number>
   extends TableDefinition, OverwriteOptions, CommitOptions<Version>, TableOptions {
   /** By default `append`. `replace` also gives the table the definition that a new one would get, and keeps its history. */
   readonly mode?: "append" | "overwrite" | "replace";
-  /** A branch of an Iceberg table that exists. */
+  /** The branch to write to, on an Iceberg table that exists already. */
   readonly branch?: string;
-  /** For a new table. By default the columns of the files or the Arrow data. */
+  /** The columns of a new table. By default they are taken from the files or the Arrow data. */
   readonly schema?: SchemaSpec | string;
 }

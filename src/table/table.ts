@@ -62,7 +62,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   readonly format: FormatName;
   readonly #context: TableContext;
   readonly #opened: TableConfiguration;
-  /** As `#opened`, or as the last `alter` through this handle left it. A new writer starts from this. */
+  /**
+   * The configuration as it was opened, or as the last `alter` through this handle left it. A new writer starts from
+   * this.
+   */
   #known: TableConfiguration;
   /**
    * Serializes updates and deletes from this handle. Run concurrently, they would mostly conflict and redo their work.
@@ -96,7 +99,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return new Scan(this.#context, () => this.#whileOpen(() => this.#context.format.load().then(viewOf)), options);
   }
 
-  /** One version, by default the newest, which stays as it is whatever is committed later. */
+  /** Loads one version, by default the newest. The snapshot stays the same whatever is committed later. */
   snapshot(at: At<AnyVersion> & SignalOptions = {}): Promise<Snapshot<Row>> {
     return this.#call(
       at,
@@ -114,7 +117,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return (await this.snapshot(at)).describe({ signal: at.signal });
   }
 
-  /** Verifies the history and the files of every retained version. Damage is in the result, and is not thrown. */
+  /**
+   * Verifies the history and the files of every retained version. Damage is reported in the result, and is not thrown.
+   */
   check(options: CheckOptions = {}): Promise<CheckResult> {
     return this.#call(options, async (options) =>
       (await import("./read/check.js")).checkVersions(this.#context, options),
@@ -122,8 +127,8 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 
   /**
-   * Compacts, expires and vacuums, each only if it is due, and by the table's own retention. A step that fails is in the
-   * result, and is not thrown.
+   * Runs whichever maintenance is due: compaction, expiry and vacuum, by the table's own retention. A step that fails
+   * is reported in the result, and is not thrown.
    */
   maintain(options: MaintainOptions = {}): Promise<MaintainResult> {
     return this.#change(options, async (options) =>
@@ -132,8 +137,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 
   /**
-   * Waits until the `maintain` option has caught up with the commits that this runtime has made to the table so far. A
-   * failure ends the wait too, and is reported as an event. The signal ends only the wait.
+   * Waits until the background maintenance of the `maintain` option has caught up with the commits that this runtime
+   * has made to the table so far. If maintenance fails, the wait ends and an event reports the failure. The signal ends
+   * only the wait, and not the maintenance.
    */
   whenMaintained(options: SignalOptions = {}): Promise<void> {
     return this.#call(options, () => this.#context.runtime.part(Maintainers).settle(this.#context, options?.signal));
@@ -161,7 +167,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return this.#call(options, async () => (await this.#context.format.load()).appVersion(appId));
   }
 
-  /** The last offset that `apply` has stored for each source. They include the versions that `txn` has stored. */
+  /**
+   * The last offset that a writer's `apply` has stored for each source. The result also has the application versions
+   * that `txn` has stored.
+   */
   offsets(options: SignalOptions | undefined): Promise<Record<string, bigint>>;
   /** The last offset that `apply` has stored for each source. */
   offsets(): Promise<Record<string, bigint>>;
@@ -194,7 +203,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return changes(this.#context, options);
   }
 
-  /** The commits, oldest first, each with its changes, its schema and a cursor from which to go on after a restart. */
+  /**
+   * Streams the commits, oldest first. Each comes with its changed rows, its schema, and a cursor from which to resume
+   * after a restart.
+   */
   commits<Column extends keyof Row & string = keyof Row & string, Version extends Long = Long>(
     options: CommitsOptions<Column> = {},
   ): AsyncGenerator<TableCommit<RowChange<Pick<Row, Column>, Date | string, Version>>, void> {
@@ -211,7 +223,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     );
   }
 
-  /** Adds Parquet files, or folders of them, where they are. They must stay there, unchanged. */
+  /**
+   * Adds Parquet files, or folders of them, to the table without copying them. They must then stay where they are,
+   * unchanged.
+   */
   addFiles(paths: string | readonly string[], options: AddFilesOptions = {}): Promise<WriteResult> {
     const given = copyOf(paths);
     return this.#call(options, async (options) =>
@@ -224,7 +239,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return this.#change(options, async (options) => (await import("./clone.js")).clone(this.#context, target, options));
   }
 
-  /** Writes the other format's metadata over the same data files, as a read-only mirror, or brings that up to date. */
+  /**
+   * Makes the table readable in the other format too. It writes a mirror: read-only metadata in that format, over the
+   * same data files. If the mirror exists, it is brought up to date.
+   */
   convert(options: ConvertOptions): Promise<ConvertResult> {
     return this.#change(options, async (options) =>
       (await import("./maintenance/convert.js")).convert(this.#context, options),
@@ -257,7 +275,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return this.#call(options, () => listRefs(this.#context));
   }
 
-  /** A handle whose scans, writes, transactions and history are on a branch, which must exist when it is used. */
+  /**
+   * On Iceberg, returns a handle whose scans, writes, transactions and history are on this branch. The branch must
+   * exist by the time that the handle is used.
+   */
   branch(name: string): Table<Row, Input, Long> {
     try {
       return new Table(onBranch(this.#context, name), this.#known);
@@ -276,7 +297,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return this.#change(options, (options) => createRef(this.#context, "tag", name, options));
   }
 
-  /** Changes the limits that it is given, and leaves the others. */
+  /** On Iceberg, changes the retention limits of a branch or tag. The limits that are not given stay as they are. */
   setRetention(name: string, retention: RetentionChanges & SignalOptions): Promise<void> {
     return this.#change(retention, (retention) => setRetention(this.#context, name, retention));
   }
@@ -291,7 +312,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     );
   }
 
-  /** Moves `branch` up to `to`, a branch or tag that descends from it. `fastForward("main", "audit")` publishes. */
+  /**
+   * Moves `branch` up to `to`, a branch or tag that descends from it. For example, `fastForward("main", "audit")`
+   * publishes what was written to the branch `audit`.
+   */
   fastForward(branch: string, to: string, options: SignalOptions | undefined): Promise<void>;
   /** Moves `branch` up to `to`, a branch or tag that descends from it. */
   fastForward(branch: string, to: string): Promise<void>;
@@ -301,17 +325,23 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     );
   }
 
-  /** With `mergeSchema` or `rescue`, a row may have keys and values that the table's type lacks. */
+  /** A keyed writer with `mergeSchema` or `rescue`, whose rows may have keys and values that the table's type lacks. */
   writer(options: (KeyedWriterOptions | IdentifierWriterOptions) & Drifting): TableWriter<object, object>;
-  /** The same for a writer without a key. */
+  /**
+   * An appending writer with `mergeSchema` or `rescue`, whose rows may have keys and values that the table's type
+   * lacks.
+   */
   writer(options: WriterOptions & Drifting): TableWriter<object>;
   /** A keyed writer whose key is the table's identifier fields. */
   writer(options: IdentifierWriterOptions<keyof Input & string>): KeyedWriter<Input, never>;
-  /** For upserts and deletes that arrive one at a time: concurrent changes are folded by key, and share one commit. */
+  /**
+   * A writer for upserts and deletes that arrive one at a time. Concurrent changes are combined by key, and share one
+   * commit.
+   */
   writer<Key extends keyof Input & string, Sequence extends keyof Input & string = never>(
     options: KeyedWriterOptions<Key, Sequence>,
   ): KeyedWriter<Input, Key, Sequence>;
-  /** For rows that arrive one at a time: concurrent writes share one file and one commit. */
+  /** A writer for rows that arrive one at a time. Concurrent writes share one file and one commit. */
   writer(options?: WriterOptions): TableWriter<Input>;
   writer(options: AnyWriterOptions = {}): unknown {
     try {
@@ -353,11 +383,14 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return runCall(this.location, options, () => this.#whileOpen(() => work(copyOf(options))));
   }
 
-  /** For a change that is no transaction. The runtime's `close` stops it, and waits for it. */
+  /**
+   * Runs a call that changes the table outside a transaction. The runtime's `close` stops such a call, and waits for
+   * it.
+   */
   #change<Options extends SignalOptions, T>(options: Options, work: (options: Options) => Promise<T>): Promise<T> {
     return withTableName(this.location, () => {
       checkSignal(options?.signal);
-      // Options of another kind go on as they are, to be refused.
+      // Options that are not an object are passed on unchanged, so that the call refuses them.
       const withSignal = (signal: AbortSignal): Options => (isOptions(options) ? { ...options, signal } : options);
       return this.#context.runtime.lifetime.run(options?.signal, (signal) =>
         cancellable(signal, () => work(withSignal(signal))),
@@ -371,7 +404,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   }
 }
 
-/** For an argument that is read only after a module has loaded, by when the caller may have changed it. */
+/** Copies an argument that is read only after a module has loaded, by when the caller may have changed the original. */
 function copyOf<T>(argument: T): T {
   if (Array.isArray(argument)) return [...argument] as T;
   // A copy of a class's instance would lack what its getters give.

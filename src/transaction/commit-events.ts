@@ -6,7 +6,7 @@ import { sizeOf } from "../model/table/data-file.js";
 
 type Counts = Pick<CommitEvent, Extract<keyof CommitEvent, `rows${string}` | `files${string}`> | "bytesAdded">;
 
-/** A commit that has landed. It may be a wider object: only these fields reach the event. */
+/** A commit that has succeeded. The object may have more fields, which are kept out of the event. */
 interface Landed extends Partial<Counts>, Pick<CommitEvent, "version" | "commitId" | "executor" | "attempts"> {
   readonly snapshotId?: bigint;
 }
@@ -27,7 +27,7 @@ export class CommitEvents {
     this.#start = start;
   }
 
-  /** For another table of the same write. */
+  /** The events of another table in the same write, timed from the same start. */
   forTable(table: string): CommitEvents {
     return new CommitEvents(this.#context, table, this.#start);
   }

@@ -64,8 +64,9 @@ export async function commitChanges(
       if (!("rule" in result)) return tables.map(({ change }, index) => ({ change, commitResult: result[index]! }));
       await abandon();
 
-      // A table's first rebase, over what was committed while the work ran, belongs to the first attempt. A conflict after
-      // that counts as a failed attempt, even if it was found before anything was sent to the store.
+      // A table's first rebase only catches up with what was committed while the work ran, so it is part of the first
+      // attempt. Any later conflict counts as a failed attempt, even if it was found before anything was sent to the
+      // store.
       const table = tables[result.table]!;
       const { transaction, change, isWritten } = table;
       const tried = retries.attempts > before;

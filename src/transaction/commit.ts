@@ -33,7 +33,10 @@ export interface PendingTable {
   readonly events: CommitEvents;
   readonly format: TableFormat;
   readonly base: TableSnapshot;
-  /** Undefined for a table that was only read. The commit then requires it to stay as the rules last saw it. */
+  /**
+   * Undefined for a table that was only read. The commit then requires that table to be still at the version that the
+   * conflict rules last checked.
+   */
   readonly prepared: PreparedCommit | undefined;
   readonly checker: Pick<ConflictChecker, "check"> & Partial<Pick<ConflictChecker, "asksAboutFiles">>;
 }
@@ -78,7 +81,8 @@ export async function publishCommit(pending: PendingCommit): Promise<readonly Co
         tables.map((table, index) => progressOf(table, heads[index]!, latest[index]!, unknownOutcome !== undefined)),
       );
       const moved = progress.findIndex(({ winners }) => winners?.length !== 0);
-      // A request that was sent twice can be reported as lost. From here on, a failure must not deny the commit.
+      // A request that was sent twice can succeed and still be reported as lost. Once a winner has this commit's id, no
+      // later failure may tell the caller that nothing was committed.
       if (progress.some(({ winners }) => winners?.some((winner) => winner.id === id)))
         unknownOutcome ??= { cause: new Error("it was found in only some of its tables"), searches: 0 };
       if (unknownOutcome && moved >= 0) {
@@ -140,8 +144,9 @@ async function attemptOn(tables: readonly PendingTable[], heads: readonly TableS
 }
 
 /**
- * A search for a commit needs its tables at one moment. Otherwise one could be read just before the commit landed, and
- * another after it had moved on, which would look like a loss. An attempt checks every head anyway.
+ * Loads the newest version of each table. A search for a commit must see its tables at one moment. Otherwise one table
+ * could be read just before the commit landed and another after it had moved on, which would look like a lost attempt.
+ * An attempt needs no such care, because it checks every head.
  */
 async function loadLatest(
   tables: readonly PendingTable[],
@@ -181,7 +186,7 @@ async function findOutcome(id: string, tables: readonly Progress[], cause: unkno
   return "lost";
 }
 
-/** Undefined if the table no longer tells. */
+/** The commit's result in this table, or "lost". Undefined if the table's history no longer shows which. */
 async function outcomeIn(table: Progress, id: string): Promise<CommitResult | "lost" | undefined> {
   const { format, prepared, head, latest, winners } = table;
   const own = winners?.find((winner) => winner.id === id);

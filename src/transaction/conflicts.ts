@@ -55,7 +55,8 @@ export const CONFLICT_RULES: readonly ConflictRule[] = [
     check: (winner) => (winner.changesConfiguration ? "changed the table's definition" : undefined),
   },
   {
-    // The marks are stored in the definition, so a loser that writes that would move them back.
+    // The high-water marks of identity columns are stored in the definition, so a loser that writes the definition
+    // would move them back.
     name: "identity",
     check: (winner, { change, changesConfiguration }) =>
       winner.movesHighWaterMark && (change.highWaterMarks || changesConfiguration)

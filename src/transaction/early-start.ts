@@ -17,10 +17,10 @@ interface ConflictChecker {
   check(winners: readonly Commit[]): object | undefined;
 }
 
-/** A run started early on a version that will not do. Nothing was committed. */
+/** Thrown when a run started early on a version that turned out to be too old. Nothing was committed. */
 class OutdatedStart extends Error {}
 
-/** Makes a write that may start early, and makes it again without that if its start was out of date. */
+/** Runs a write that may start early. If its early start was out of date, runs it again in the usual way. */
 export function startingEarly<T>(write: (mayStartEarly: boolean) => Promise<T>): Promise<T> {
   return write(true).catch((error: unknown) => {
     if (error instanceof OutdatedStart) return write(false);
@@ -30,7 +30,7 @@ export function startingEarly<T>(write: (mayStartEarly: boolean) => Promise<T>):
 
 export class EarlyStart {
   readonly base: TableSnapshot;
-  /** The run stands as if it had loaded first. */
+  /** Set once the loaded version has shown that the early start made no difference. */
   isAccepted = false;
   readonly #format: TableFormat;
   readonly #uploads: Promise<void>[] = [];
@@ -41,7 +41,7 @@ export class EarlyStart {
     this.base = base;
   }
 
-  /** Lets the work go on while a data file is on its way. The commit waits for it. */
+  /** Lets the work continue while a data file is being uploaded. The commit waits for the upload. */
   readonly deferUpload = (upload: Promise<void>): void => {
     // `uploaded` reports a failure; until then it must not count as unhandled.
     upload.catch(() => undefined);
@@ -52,7 +52,7 @@ export class EarlyStart {
     await settleAll(this.#uploads);
   }
 
-  /** Comes between the work and the first attempt. It throws only once none of its requests is on its way. */
+  /** Call this after the work and before the first attempt. If it throws, none of its requests is still in progress. */
   async finish(checker: ConflictChecker, prepared: PreparedCommit): Promise<void> {
     const accept = async (): Promise<void> => {
       await this.checkBase(checker);
@@ -70,7 +70,7 @@ export class EarlyStart {
     if (!winners || checker.check(winners)) throw new OutdatedStart();
   }
 
-  /** A run that fails or changes nothing stands only if its base is the newest version. */
+  /** Runs the work. If that fails or changes nothing, its outcome is kept only if its base is the newest version. */
   async guard<T>(run: () => Promise<T>): Promise<T> {
     try {
       return await run();

@@ -4,8 +4,8 @@ import { CorruptFileError, isMissingVersion } from "../util/errors.js";
 import type { Conflict } from "./conflicts.js";
 
 /**
- * The conflict behind an error, if a run missed a file because the version that it read has expired under it. The run
- * has committed nothing, and can start again from the newest version.
+ * Returns a conflict if the error arose because the version that a run was reading has expired meanwhile. The run has
+ * committed nothing, and can start again from the newest version.
  */
 export async function expiredUnder(
   format: TableFormat,
@@ -18,10 +18,13 @@ export async function expiredUnder(
   return hasExpired ? { rule: "history", version, reason: "expired while this write was reading it" } : undefined;
 }
 
-/** How often work on the newest version starts while expiry keeps overtaking it. */
+/** How many times work is started when each version that it reads expires meanwhile. */
 const MAX_STARTS = 10;
 
-/** Runs `work` on the newest version, or first on `known`, and again on a later one if that expires under it. */
+/**
+ * Runs `work` on the newest version, or on `known` if that is given. If the version expires meanwhile, runs it again on
+ * the newest.
+ */
 export async function onNewest<T>(
   format: TableFormat,
   work: (newest: TableSnapshot) => Promise<T>,

@@ -1,4 +1,4 @@
-// Follows a transaction's deletes through compactions that won, into the files that those wrote.
+// When a compaction commits first, moves a transaction's deletes into the files that the compaction wrote.
 //
 // Invariant: afterwards the transaction deletes rows of the same values as before, and as many of each.
 //
@@ -18,8 +18,8 @@ import type { Rebase } from "./transaction.js";
 export type DeletedRowsOf = (files: readonly DataFile[], state: TableSnapshot) => Promise<RowMask[]>;
 
 /**
- * For each target, the positions of rows that equal the given ones, as many of each value as were given. A target's
- * mask holds the rows to pass over. Undefined if a row is not found.
+ * Finds rows by value. For each target, it returns the positions of rows that equal the given rows, with as many of
+ * each value as were given. The rows in a target's mask are skipped. Undefined if some row is not found.
  */
 export type FindRows = (
   rows: readonly RowSelection[],
@@ -27,7 +27,7 @@ export type FindRows = (
   state: TableSnapshot,
 ) => Promise<RowMask[] | undefined>;
 
-/** The work on rows that the engine does for the rules. */
+/** The reading of rows that conflict resolution needs from the engine. */
 export interface RowAccess {
   readonly deletedRowsOf: DeletedRowsOf;
   /** Without it, work whose rows have moved runs again. */

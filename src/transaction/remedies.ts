@@ -23,7 +23,7 @@ export function cannotRunAgain(conflict: Conflict, transaction: Transaction): Co
   );
 }
 
-/** The error of a read whose rows were not those of the moment at which the transaction opened another table. */
+/** The error for a transaction that opens another table after a row that it has read was changed. */
 export function changedMeanwhile(conflict: Conflict, root: string): unknown {
   const message = `Before this transaction opened another table, ${describe(conflict)}. It can only be run again.`;
   return nameTable(new ConflictError(message), root);

@@ -15,7 +15,10 @@ import type { FileWithDeletes, RowCounts } from "../model/table/change.js";
 import { byLocation, hasSameIds, sizeOf, type DataFile, type NewFile } from "../model/table/data-file.js";
 import { sumBy } from "../util/collections.js";
 
-/** What some files came to. It depends on nothing but their rows and the table's definition, and is kept or redone whole. */
+/**
+ * The result of the work on some files. It depends only on their rows and the table's definition, and it is kept or
+ * redone as a whole.
+ */
 export interface Unit {
   /** The files that were read. Those in `removed` and `withDeletes` are among them. */
   readonly inputs: readonly DataFile[];
@@ -31,7 +34,7 @@ export type Redo = (files: readonly DataFile[], isContended: (file: DataFile) =>
 
 /** The rules are data so that the simulator can replace one and show that it is needed. */
 export const REPAIR_RULES = {
-  /** Whether a winner did more than change some rows, so that the work starts from nothing. */
+  /** Whether a winner did more than change rows, in which case no earlier result can be kept. */
   forbidsRepair: ({ changesConfiguration, restores, appIds }: Commit, earlier: Results): boolean =>
     changesConfiguration || restores === true || appIds.some((id) => earlier.appIds.has(id)),
 
@@ -45,7 +48,7 @@ export const REPAIR_RULES = {
   },
 };
 
-/** Tells one piece of work from another. */
+/** Identifies a piece of work from one run to the next. */
 export interface Work {
   /** Units are kept only for work with the same key. */
   readonly key: string;
@@ -53,7 +56,7 @@ export interface Work {
   isDeterministic(): Promise<boolean>;
 }
 
-/** What a run that lost leaves to the next. */
+/** The results that a run which lost a conflict passes to the next run. */
 export interface Results {
   /** The version that the units' inputs were listed from. */
   readonly base: TableSnapshot;
@@ -63,7 +66,10 @@ export interface Results {
   readonly appIds: ReadonlySet<string>;
   /** The size of the files that the run could not skip. */
   readonly bytesRedone: number;
-  /** Whether each run, the next one included, has under half as much to do as the one before. Few in a row can. */
+  /**
+   * Whether each run, including the next, has less than half as much to do as the run before it. That cannot last for
+   * many runs, so such a write needs no turn.
+   */
   readonly isShrinking: boolean;
 }
 
@@ -141,7 +147,10 @@ export class Repair {
   }
 }
 
-/** The unit with the head's objects for its files, which a format needs back. Undefined if one of the files changed. */
+/**
+ * The unit with each file replaced by the head's object for it, because a format accepts only the objects that it
+ * listed. Undefined if one of the files has changed.
+ */
 function restated(unit: Unit, unchanged: ReadonlyMap<string, DataFile>): Unit | undefined {
   if (!unit.inputs.every((file) => unchanged.has(file.location))) return undefined;
   const now = (file: DataFile): DataFile => unchanged.get(file.location)!;

@@ -7,7 +7,7 @@ import type { Loss, LostTry, Turn } from "./turns/turn.js";
 
 const DEFAULTS = { maxAttempts: Infinity, minIntervalMs: 5, maxIntervalMs: 1000, totalTimeoutMs: 30 * 60_000 };
 
-/** Writers that have waited for a turn wake together, so this many lost races cannot be the end of one. */
+/** Writers that have waited for a turn all wake together. So this many lost races after a wait do not end a write. */
 const RACES_AFTER_A_WAIT = 16;
 
 /** Counts the attempts of one write, across all re-runs of its work, and backs off or takes turns between them. */
@@ -69,9 +69,12 @@ export class Retries {
   }
 
   /**
-   * Waits for the turns of others, which costs no attempt. True if it waited. A write normally does so just before its
-   * attempt, when it is known whom it would defeat. But their commits may then defeat it, so a write with no retry left
-   * waits for every turn before its work, and for none after it. With `roots`, it waits only on those tables.
+   * Waits for other writers' turns, which costs no attempt, and returns true if it waited. With `roots`, it waits only
+   * on those tables.
+   *
+   * A write normally waits just before its attempt, when it knows which writers it would conflict with. But their
+   * commits may then conflict with it. So a write with no retry left waits for every turn before its work, and for none
+   * after it.
    */
   async giveWay(moment: "before-work" | "before-attempt", roots?: readonly string[]): Promise<boolean> {
     const { isLastChance } = this;
@@ -80,12 +83,12 @@ export class Retries {
     return this.turn.giveWay(isLastChance ? "all" : "defeated", limit, roots);
   }
 
-  /** Counts the caller's last try, which a conflict ended, towards a turn for this one. */
+  /** If the caller's last try ended in a conflict, counts that try towards a turn for this one. */
   async resume(last: LostTry | undefined): Promise<void> {
     if (last) await this.turn?.resume(last, this.#limits.totalTimeoutMs);
   }
 
-  /** Whether the race that was just lost is not to count, because it followed a wait and would end the write. */
+  /** Whether to ignore the race that was just lost, because it followed a wait for a turn and would end the write. */
   forgivesRace(): boolean {
     return this.turn?.hasWaited === true && !this.mayRetry() && this.#racesForgiven++ < RACES_AFTER_A_WAIT;
   }

@@ -6,8 +6,8 @@
 // Race: two writers delete different rows of one file. A new deletion vector replaces the file's previous one, so the
 // loser's vector must be merged with the winner's, or the winner's deleted rows would come back.
 //
-// A compaction moves rows without changing any. So the winners are taken in steps, each of only compactions or only
-// other commits, and moved-rows.ts takes the transaction through the compactions.
+// A compaction moves rows without changing any. So the winners are handled in steps, each of which has only compactions
+// or only other commits. moved-rows.ts handles the steps of compactions.
 //
 // Specifications: "Deletion Vectors" in both.
 
@@ -22,7 +22,10 @@ import { isMissingVersion } from "../util/errors.js";
 import { followCompactions, type RowAccess } from "./moved-rows.js";
 import type { ReadSet, Rebase, Transaction } from "./transaction.js";
 
-/** Consecutive winners: either compactions that moved rows which the transaction may have read, or none of those. */
+/**
+ * Consecutive winners. With `movesRows`, they are all compactions of rows that the transaction may have read. Without
+ * it, none is.
+ */
 interface Step {
   readonly movesRows: boolean;
   readonly winners: Commit[];
@@ -39,7 +42,8 @@ export async function rebaseRows(
   format: Pick<TableFormat, "load">,
   access: RowAccess,
 ): Promise<Rebase | undefined> {
-  // A compaction has its own way, in compaction/carry-over.ts. A restore depends on files, not only on their rows.
+  // A compaction resolves its conflicts in compaction/carry-over.ts. A restore depends on files, not only on their
+  // rows.
   if (change.operation === "optimize" || change.restored) return undefined;
   // Without change files, a change feed shows a commit as the whole files that it adds and removes.
   const mayMask = settings.every((it) => it.mergeOnRead && (!it.changeFeed || change.changeFiles.length > 0));

@@ -2,10 +2,10 @@
 //
 // Invariant: all that the work has read, in every table, was true at one moment.
 //
-// Race: the work names its tables as it goes, and others commit in between. So each new table is loaded together with
-// those that are open, and that is the run's new moment. The transactions stay on their versions, which is the same as
-// moving them while the commits in between have changed nothing that they read. The first read for which that fails ends
-// the run. The next run loads all these tables at its start.
+// Race: the work opens its tables one by one, and other writers commit in between. So each new table is loaded together
+// with the tables that are already open, and that becomes the run's moment. The open transactions stay on their older
+// versions. That is as good as moving them, provided that the commits in between changed nothing that they read. The
+// first read for which this does not hold ends the run, and the next run loads all these tables at its start.
 
 import type { TableSnapshot } from "../formats/snapshot.js";
 import type { Isolation } from "../model/table/configuration.js";
@@ -20,7 +20,10 @@ import { noChange, Transaction } from "./transaction.js";
 /** A table that a write has opened, in this run or an earlier one. */
 export interface KnownTable extends WriteTable {
   readonly events: CommitEvents;
-  /** What a run that lost leaves for the next one to repair. Its files belong to the write until that run opens it. */
+  /**
+   * The results of a run that lost, for the next run to repair. The write must delete their files if no later run opens
+   * the table.
+   */
   earlier?: Results | undefined;
 }
 
@@ -57,7 +60,9 @@ export class Run {
     return transaction;
   }
 
-  /** Goes on to a later moment, which has more tables. `isolation` says which new rows a read may miss. */
+  /**
+   * Moves the run to a later moment, at which more tables were loaded. `isolation` says which new rows a read may miss.
+   */
   async advance(moment: ReadonlyMap<KnownTable, TableSnapshot>, isolation: () => Isolation): Promise<void> {
     for (const [index, { table, transaction }] of this.tables.entries()) {
       const { format, rules } = table.handle;

@@ -14,7 +14,10 @@ export interface TableHandle {
   readonly rules: readonly ConflictRule[];
   readonly repairRules: typeof REPAIR_RULES;
   readonly queue: Queue;
-  /** Set while the last work that could not run again is one that lost. The next such work is taken to be its retry. */
+  /**
+   * Set after a conflict has ended work that cannot run again. The next such work is assumed to be the caller's retry
+   * of it.
+   */
   lostTry: LostTry | undefined;
 }
 

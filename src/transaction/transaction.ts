@@ -25,9 +25,9 @@ export interface Statement {
   readonly altered?: TableSnapshot;
   /** A restore is the only statement of its transaction. */
   readonly restored?: Restored;
-  /** So is a clone. */
+  /** A clone is the only statement of its transaction. */
   readonly cloned?: Cloned;
-  /** And a cherry-pick. */
+  /** The id of the snapshot that was cherry-picked. A cherry-pick is the only statement of its transaction. */
   readonly cherryPicked?: bigint;
 }
 
@@ -99,7 +99,7 @@ export class Transaction {
     return this.#base.version < 0 || this.#state !== this.#base;
   }
 
-  /** The marks that the statements so far have moved. */
+  /** The high-water marks of identity columns that the statements so far have moved. */
   get highWaterMarks(): HighWaterMarks {
     return this.#highWaterMarks;
   }
@@ -146,7 +146,10 @@ export class Transaction {
     return { files, skipped: live - files.length };
   }
 
-  /** Counts the whole table as read, and frees the filters so far. Those of a long series of keyed changes would fill memory. */
+  /**
+   * Records the whole table as read, in place of the filters so far. The filters of a long series of keyed changes
+   * would fill memory.
+   */
   widenReads(): void {
     this.#reads.filters = [ALL_ROWS];
     this.#reads.tests = [undefined];

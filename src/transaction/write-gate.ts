@@ -20,7 +20,7 @@ const COMMIT_MS = 1000;
 
 interface WriteOptions {
   readonly signal?: AbortSignal | undefined;
-  /** Its attempts are limited, or its work cannot run again. */
+  /** True if the write's attempts are limited, or its work cannot run again. */
   readonly mustNotLose: boolean;
 }
 

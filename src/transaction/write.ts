@@ -51,7 +51,7 @@ export interface WriteOptions {
  */
 export type Open = (table: WriteTable, next?: readonly WriteTable[]) => Promise<Transaction>;
 
-/** It opens one table at a time, and does not end while one is opening. */
+/** The work of a write. It must open one table at a time, and must not end while a table is being opened. */
 export type Work<T> = (open: Open) => Promise<T>;
 
 export interface WriteOutcome<T> {
@@ -81,7 +81,7 @@ class Write<T> {
   readonly #work: Work<T>;
   readonly #options: WriteOptions;
   readonly #known = new Map<string, KnownTable>();
-  /** They start with the first table, whose clock and events they use. */
+  /** Created when the first table is opened, with that table's clock and events. */
   #retries: Retries | undefined;
 
   constructor(work: Work<T>, options: WriteOptions) {
@@ -149,12 +149,15 @@ class Write<T> {
     const run = new Run(new Map([[table!, early.base]]));
     const transaction = run.open(table!);
     transaction.earlyStart = early;
-    // A file that is still on its way could arrive after its deletion.
+    // Wait for the uploads before cleaning up, or a file could arrive after it was deleted.
     transaction.onEnd(() => Promise.allSettled([early.uploaded()]));
     return early.guard(() => this.#runOnce(run));
   }
 
-  /** Every known table at one moment, after any turns to which the work must give way on them, or only on `added`. */
+  /**
+   * Loads every known table at one moment. Before that, it waits for any turns that the work must give way to, on all
+   * the tables or only on those in `added`.
+   */
   async #load(added?: readonly KnownTable[]): Promise<Map<KnownTable, TableSnapshot>> {
     const { signal, start } = this.#options;
     const tables = [...this.#known.values()];
@@ -174,7 +177,8 @@ class Write<T> {
     const tables: KnownTable[] = [];
     for (const table of given) tables.push(this.#known.get(tableKeyOf(table.handle)) ?? (await this.#add(table)));
     const added = tables.filter((table) => !run.includes(table));
-    // Work that can run again is shown no row from another moment, whatever its commit may miss.
+    // Work that can run again always reads all its tables at one moment, even if its isolation level would let its
+    // commit miss new rows.
     const isolation = (): Isolation => (this.#options.runsOnce ? this.#isolationOf(run) : "serializable");
     if (added.length > 0) await run.advance(await this.#load(added), isolation);
     return run.open(tables[0]!);

@@ -13,7 +13,7 @@ import type { SourceChange } from "../source/pgoutput.js";
 import { outOfStep, type Replica } from "./replica.js";
 import type { NewRun } from "./reshape.js";
 
-/** The most rows whose large values one statement reads into memory. */
+/** The most moved rows in one statement. Their large values have to be read into memory. */
 const MAX_MOVES = 256;
 const NONE: readonly number[] = [];
 
@@ -24,7 +24,10 @@ export async function applyByKey(newRun: NewRun, replica: Replica, changes: read
   const key = names.map((name) => columns.findIndex((column) => column.name === name));
   const keyOf = (row: Row): string => tupleKey(key.map((index) => row[index]!));
   let rows: RowChange[] = [];
-  /** For an upsert under a new key that lacks some values, the old key, under which they are found. */
+  /**
+   * An update that changes a key is a delete and an upsert. If Postgres left unchanged large values out of the upsert,
+   * this maps it to the delete, whose key finds those values.
+   */
   let moves = new Map<RowChange, RowChange>();
   const flush = async (): Promise<void> => {
     const run = newRun("merge");
@@ -49,7 +52,10 @@ export async function applyByKey(newRun: NewRun, replica: Replica, changes: read
   if (rows.length > 0) await flush();
 }
 
-/** Follows the moved rows through the changes, from `known`, which starts with what the table has under their old keys. */
+/**
+ * Fills in the values that Postgres left out of rows whose key changed. `known` starts with the stored rows by their
+ * old keys, and follows the changes in order.
+ */
 function completeMoves(
   changes: readonly RowChange[],
   moves: ReadonlyMap<RowChange, RowChange>,

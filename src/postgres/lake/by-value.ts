@@ -42,7 +42,7 @@ function netEffect(changes: readonly SourceChange[]): { added: Row[]; removed: R
   return { added: [...added.values()].flat(), removed };
 }
 
-/** Removes one stored row for each of these, and gives how many it found. */
+/** Removes one equal stored row for each of `rows`, and returns how many it found. */
 async function removeRows(run: StatementRun, rows: readonly Row[]): Promise<number> {
   const { schema } = run;
   const { files } = await run.transaction.files(ALL_ROWS);
@@ -84,7 +84,10 @@ async function removeRows(run: StatementRun, rows: readonly Row[]): Promise<numb
   return count;
 }
 
-/** One value that is equal exactly when two rows are. Floating-point numbers go as text, or -0 would equal 0. */
+/**
+ * SQL for a value that is equal exactly when two rows are. Floating-point numbers are compared as text, or -0 would
+ * equal 0.
+ */
 function identityOf(schema: Schema): string {
   const members = sqlNames(schema).map((name, index) => {
     const { type } = schema[index]!;

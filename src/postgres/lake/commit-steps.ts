@@ -10,7 +10,7 @@ import { applyByValue } from "./by-value.js";
 import type { Replica } from "./replica.js";
 import { fillOf, replaceAll, runsOf, truncate, type NewRun } from "./reshape.js";
 
-/** A statement takes about this much of a large transaction. */
+/** A large source transaction is applied as several statements of about this size. */
 const STATEMENT = { changes: 65_536, bytes: 12 * 2 ** 20 };
 
 /** What one table gets in a commit: the rows of a snapshot, the changes of a batch, or one after the other. */
@@ -26,7 +26,10 @@ export async function commitsAtOnce(replicas: readonly Replica[]): Promise<boole
   return true;
 }
 
-/** Brings the tables to the position, in one commit or in one each. Gives the number of rows in each `copy`. */
+/**
+ * Commits the steps and the new position, in one commit for all tables or in one for each. Returns the number of rows
+ * in each step's `copy`.
+ */
 export async function commitSteps(
   steps: readonly Step[],
   position: number,

@@ -20,7 +20,7 @@ import { fieldOf } from "../shape/values.js";
 import type { SourceTable } from "../source/describe.js";
 import { addColumns, runsOf, SHAPE_PROPERTY } from "./reshape.js";
 
-/** Names the database and the slot. A table without it is never written to. */
+/** The property that names a copy's database, slot and source table. A table without it is never written to. */
 const SOURCE_PROPERTY = "varve.postgres.source";
 
 /** The copy of one source table, for one session. */
@@ -30,7 +30,7 @@ export class Replica {
   readonly finder: KeyFinder;
   /** The shape of the rows that the copy has, or is about to be given. */
   shape: Shape;
-  /** The copy has the transactions that committed before this position. Undefined if it has to be made. */
+  /** The copy has the transactions that committed before this position. Undefined if the table has yet to be copied. */
   position: number | undefined;
   membership: number | undefined;
   readonly #origin: string;
@@ -89,7 +89,10 @@ export class Replica {
     throw new InputError(`The columns of the copy of ${name} have been changed. Run once with --recopy ${name}.`);
   }
 
-  /** Stores the shape, and adds its new columns. The position stays, as the changes that are older than a column get its fill too. */
+  /**
+   * Stores the shape, and adds its new columns to the table. The position does not move, because a change that is older
+   * than a column is given that column's `fill` too.
+   */
   async grow(shape: Shape, signal: AbortSignal): Promise<void> {
     await commitWork(this.context, { signal, isolation: "serializable" }, async (transaction) => {
       await this.storePosition(transaction, this.position!);
@@ -125,7 +128,7 @@ export class Replica {
     transaction.setAppVersion(this.#appId, position);
   }
 
-  /** Notes that the table now has this position, and the shape. */
+  /** Call this after a commit, which has stored this position and the current shape. */
   committed(position: number): void {
     this.position = position;
     this.#stored = JSON.stringify(this.shape);

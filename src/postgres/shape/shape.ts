@@ -4,16 +4,16 @@ import { isDeepStrictEqual } from "node:util";
 
 /** One column that is copied. */
 export interface Column {
-  /** Postgres never gives a number to a second column of the same table. */
+  /** The column's `attnum`. Postgres never reuses one within a table. */
   readonly number: number;
   readonly name: string;
   readonly typeId: number;
   readonly modifier: number;
   /** Its type in the lake. */
   readonly type: string;
-  /** The text of its value in the rows that are older than the column. */
+  /** The value, as text, that the column has in rows which were written before it was added. */
   readonly fill: string | null;
-  /** The transaction that last changed its definition. */
+  /** The id of the transaction that last changed the column's definition. */
   readonly version: string;
   /** What the text of its values depends on: each label of an enum, and the attributes of each composite type. */
   readonly typeParts: readonly string[];
@@ -23,7 +23,7 @@ export interface Shape {
   readonly columns: readonly Column[];
   /** Empty if rows can be told apart only by all their values. */
   readonly key: readonly string[];
-  /** For the table and each partition, by its id, a mark that changes when it is rewritten, truncated or attached. */
+  /** For the table and each partition, by oid, a value that changes when it is rewritten, truncated or attached. */
   readonly files: Readonly<Record<string, string>>;
   /** The highest number that a column has had, counting those that are dropped or generated. */
   readonly lastNumber: number;
@@ -34,8 +34,9 @@ export interface Shape {
 }
 
 /**
- * `grown` has new columns or partitions. `refreshed` differs only in ways that leave the rows alone, and is stored so that
- * two such changes are not later taken for one that does not. Undefined if nothing has changed.
+ * How a source table differs from its copy's shape, or undefined if it does not. `grown` is the new shape if columns or
+ * partitions were added. `recopy` is the reason why the table must be copied again. `refreshed` is the new shape if no
+ * row is affected. That is stored too, because two harmless changes could otherwise look like one that alters rows.
  */
 export type ShapeChange = { readonly grown?: Shape; readonly refreshed?: Shape; readonly recopy?: string } | undefined;
 
@@ -52,7 +53,7 @@ export class ShapeChanged extends Error {
 
 const VARCHAR = 1043;
 
-/** Whether values of the two mean the same. A new length for a `varchar` changes none. */
+/** Whether the two columns' values mean the same. Changing the length of a `varchar` changes no value. */
 export function isSameColumn(a: Column, b: Pick<Column, "name" | "typeId" | "modifier"> | undefined): boolean {
   return a.name === b?.name && a.typeId === b.typeId && (a.modifier === b.modifier || a.typeId === VARCHAR);
 }
@@ -68,7 +69,10 @@ export function compareShapes(old: Shape, now: Shape, isPartitioned: boolean): S
   return isDeepStrictEqual(shape, old) ? undefined : { refreshed: shape };
 }
 
-/** Postgres sends nothing for the rows that a change of definition alters, so any change that might have counts. */
+/**
+ * Says why the table must be copied again, if it must. Postgres sends nothing for rows that a change of definition
+ * alters, so any change that might have altered some counts.
+ */
 function whyRowsMayDiffer(old: Shape, now: Shape, isPartitioned: boolean): string | undefined {
   const isRewritten = Object.entries(old.files).some(([oid, file]) => now.files[oid] !== file);
   // Postgres sends a TRUNCATE of the whole table, but nothing for the rows that leave with one partition.
@@ -89,7 +93,8 @@ function whyRowsMayDiffer(old: Shape, now: Shape, isPartitioned: boolean): strin
   if (isRewritten && added[0]) return `it has the new column ${added[0].name}, and was rewritten`;
   const wasGenerated = added.find(({ number }) => number <= old.lastNumber);
   if (wasGenerated) return `its column ${wasGenerated.name} is no longer generated`;
-  // A change names its columns, so the values of one that came and went could pass for those of a later one.
+  // Changes identify columns by name, so values of a column that was added and dropped could be mistaken for those of a
+  // later column.
   if (now.lastNumber !== old.lastNumber + added.length) return "a column was added that is generated or is gone again";
   return undefined;
 }

@@ -1,4 +1,4 @@
-/** The types of Postgres that the lake has too, by their ids. Any other is copied as its text, which loses nothing. */
+/** The Postgres types that tables have too, by oid. Any other type is copied as its text, which loses nothing. */
 const PLAIN_TYPES = new Map([
   [16, "boolean"],
   [17, "binary"],
@@ -29,7 +29,10 @@ export function lakeTypeOf({ typeId, modifier, arrays }: BaseType): string {
   return [type, `list<${type}>`][arrays] ?? "string";
 }
 
-/** Less 4, the modifier has the precision in its high half and the scale in its low. A negative scale reads as a large one. */
+/**
+ * After 4 is subtracted, a modifier has the precision in its high 16 bits and the scale in its low 16. A negative scale
+ * reads as a large one.
+ */
 function decimalOf(modifier: number): string | undefined {
   const [precision, scale] = [(modifier - 4) >> 16, (modifier - 4) & 0xffff];
   return modifier >= 4 && precision <= MAX_PRECISION && scale <= precision

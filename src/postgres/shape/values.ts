@@ -59,7 +59,7 @@ function parserOf(type: Type): Parser {
   }
 }
 
-/** Rounding to 64 bits and then to 32 gives the right value for the shortest text of every `real` but this one. */
+/** Parsing a `real` as a double and then rounding it to 32 bits is exact for every value except this one. */
 const ROUNDED_TWICE = { value: 7.038531e-26, real: 7.038530691851209e-26 };
 
 function parseReal(text: string): number {

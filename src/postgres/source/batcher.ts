@@ -35,7 +35,10 @@ export class Batcher {
   readonly #scratch: ScratchSpace;
   readonly #tables: ReadonlyMap<number, FollowedTable>;
   readonly #last: number;
-  /** Descriptions of tables that no wanted change has used yet. Older ones may well differ from the shape. */
+  /**
+   * The Relation messages that have not been compared with their table's shape yet. That waits for a change which the
+   * copy needs, because a message that came with older changes may describe an older shape.
+   */
   readonly #unchecked = new Map<number, SentColumn[]>();
   /** The partitioned table that was described last, if no change has come since. */
   #parent: FollowedTable | undefined;
@@ -49,7 +52,7 @@ export class Batcher {
     this.#last = last;
   }
 
-  /** The position that the batch reaches, or undefined while it has a part of a transaction. */
+  /** The position at which the batch ends, or undefined while it holds only part of a transaction. */
   get end(): number | undefined {
     return this.#transaction ? undefined : this.#batch.end;
   }
@@ -123,7 +126,7 @@ export class Batcher {
     this.#batch.spools.set(oid, new Spool(this.#scratch, true));
   }
 
-  /** Counts a change, unless its table's copy has it already. */
+  /** Counts a change, and returns true, unless its table is not followed or the copy has it already. */
   #admit(oid: number): boolean {
     const [table, { position, time }] = [this.#tables.get(oid), this.#transaction!];
     this.#parent = undefined;

@@ -1,4 +1,4 @@
-// What must hold before anything is created. Each refusal gives the statement that mends it.
+// The checks that must pass before anything is created. Each error names the statement that fixes the problem.
 
 import { InputError, UnsupportedError } from "../../util/errors.js";
 import type { SourceTable } from "./describe.js";
@@ -17,7 +17,7 @@ interface Settings {
   readonly database: string;
 }
 
-/** Gives the server's version, and text that tells the database from any other. */
+/** Returns the server's version, and a string that identifies the database among all servers. */
 export async function checkServer(connection: Connection): Promise<Pick<Settings, "database" | "version">> {
   const [settings] = await connection.query<Settings>(`SELECT
     current_setting('server_version_num')::int AS version, current_setting('wal_level') AS level,

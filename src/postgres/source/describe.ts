@@ -11,7 +11,7 @@ export interface Part {
   readonly sqlName: string;
   readonly kind: string;
   readonly isLogged: boolean;
-  /** The number of its file, which is its id until it is first rewritten or truncated. */
+  /** Its `relfilenode`, which equals its oid until it is first rewritten or truncated. */
   readonly file: number;
   /** The transaction that made it a partition. */
   readonly attachedBy: string | null;
@@ -19,7 +19,7 @@ export interface Part {
   readonly isBornPartition: boolean;
   /** Whether Postgres logs the whole old row of each update and delete. */
   readonly isFull: boolean;
-  /** The columns of its replica identity, or with a full one those of its primary key. */
+  /** The columns of its replica identity or, if that is FULL, of its primary key. */
   readonly key: readonly string[];
 }
 
@@ -150,10 +150,10 @@ function tableOf(
   };
 }
 
-/** A keyed writer's key cannot have these. */
+/** The types that a keyed writer does not allow in its key. */
 const NO_KEY_TYPES = /^(float|double|list)/;
 
-/** False only if none of them can have a row. */
+/** Whether any of the tables may have rows. It goes by the size of their files. */
 export async function hasRows(connection: Connection, parts: readonly Part[]): Promise<boolean> {
   if (parts.some(({ kind }) => kind !== "r")) return true;
   const sql = "SELECT 1 FROM unnest($1::oid[]) id WHERE pg_relation_size(id) > 0";

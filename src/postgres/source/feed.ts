@@ -15,7 +15,7 @@ import { Unavailable, type Connection, type Server } from "./server.js";
 const [DATA, KEEPALIVE] = ["w".charCodeAt(0), "k".charCodeAt(0)];
 const DATA_HEADER_BYTES = 25;
 const STATUS_INTERVAL_MS = 1000;
-/** A server that is busy still answers within half of its `wal_sender_timeout`. */
+/** How many pings in a row may go unanswered. Even a busy server answers within half of its `wal_sender_timeout`. */
 const MAX_UNANSWERED = 90;
 
 export interface FeedOptions {
@@ -59,7 +59,7 @@ export class Feed {
     this.#timer = setInterval(() => this.#ping(), STATUS_INTERVAL_MS);
   }
 
-  /** The next batch: after this time, or as soon as it is full. It may have no changes. */
+  /** Resolves with the next batch after `delayMs`, or sooner if it is full. The batch may have no changes. */
   async next(delayMs: number): Promise<ChangeBatch> {
     let [isDue, timer]: [boolean, NodeJS.Timeout?] = [delayMs <= 0];
     const ready = new Promise<ChangeBatch>((resolve) => {

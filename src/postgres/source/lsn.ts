@@ -1,4 +1,4 @@
-// A position in the write-ahead log is stored as an application's version, so it is a number, and must be exact as one.
+// A position in the write-ahead log (an LSN) is stored as an application version, so it must fit in a safe integer.
 
 import { UnsupportedError } from "../../util/errors.js";
 

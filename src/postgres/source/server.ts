@@ -8,7 +8,10 @@ import { InputError, messageOf, StorageError, VarveError } from "../../util/erro
 
 const CONNECT_TIMEOUT_MS = 30_000;
 
-/** These fix the text of every value, and keep a role's own limits from ending a long copy or hiding rows from it. */
+/**
+ * These settings fix how each value is written as text, and keep a role's own limits from ending a long copy or hiding
+ * rows from it.
+ */
 const SETTINGS = {
   DateStyle: "ISO, YMD",
   TimeZone: "UTC",
@@ -30,14 +33,17 @@ const SETTINGS = {
   tcp_keepalives_count: "3",
 };
 
-/** Sets those that this release of Postgres has. */
+/** Applies the settings that this release of Postgres has, and skips the others. */
 const APPLY_SETTINGS = `SELECT pg_catalog.set_config(name, value, false) FROM pg_catalog.pg_settings
   JOIN pg_catalog.json_each_text('${JSON.stringify(SETTINGS)}') ON name = key`;
 
-/** A failure that may pass by itself. */
+/** A transient failure, after which a new session may succeed. */
 export class Unavailable extends StorageError {}
 
-/** A broken or refused connection, a shutdown, a deadlock, or a slot that an old connection still holds. */
+/**
+ * The SQLSTATEs of transient failures: a broken or refused connection, a shutdown, a deadlock, or a slot that an old
+ * connection still holds.
+ */
 const PASSING_CODES = /^(08...|57P0.|53300|40...|55006)$/;
 
 /** The connections of one session. They all end when one breaks, or when a signal aborts. */
@@ -67,7 +73,7 @@ export class Server {
     return connection;
   }
 
-  /** Waits for the driver, and puts its failure into Varve's terms. */
+  /** Waits for a call to the driver, and turns its failure into one of Varve's errors. */
   async guard<T>(work: Promise<T>): Promise<T> {
     try {
       return await untilAborted(work, this.signal);

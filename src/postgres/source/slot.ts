@@ -55,7 +55,10 @@ export async function dropSlot(connection: Connection, slot: string): Promise<bo
   return found !== undefined || members !== undefined;
 }
 
-/** A position after every commit so far. Writing a record there flushes the log, so that the slot is sure to reach it. */
+/**
+ * Returns a position after every commit so far. It writes a record there, which flushes the log, so the slot is sure to
+ * reach the position.
+ */
 export function markPosition(connection: Connection): Promise<number> {
   return positionOf(connection, "pg_logical_emit_message(true, 'varve', '')");
 }
@@ -68,7 +71,10 @@ async function positionOf(connection: Connection, call: string): Promise<number>
   return parseLsn((await connection.query<{ lsn: string }>(`SELECT ${call}::text AS lsn`))[0]!.lsn);
 }
 
-/** Gives the server time to read a confirmation before its connection ends. One that is lost only keeps some log. */
+/**
+ * Gives the server time to read a confirmation before the connection ends. If the confirmation is lost, the server only
+ * keeps some log for longer.
+ */
 export async function whenConfirmed(connection: Connection, slot: string, position: number): Promise<void> {
   const condition = "EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND confirmed_flush_lsn >= $2)";
   await isSoonTrue(connection, condition, [slot, formatLsn(position)]);

@@ -14,9 +14,9 @@ import { hasFieldIds } from "./match-fields.js";
 import { recordFiles } from "./record-files.js";
 import { checkReadable } from "./stored-types.js";
 
-/** Which of a folder's files to add. The commit is always serializable. */
+/** The options of `addFiles`. It takes no `isolation`, because its commit is always serializable. */
 export interface AddFilesOptions extends Omit<CommitOptions<AnyVersion>, "isolation"> {
-  /** Chooses among the files of a folder, as in a load. */
+  /** A pattern that selects which files of a folder to add, as it does in a load. */
   readonly glob?: string;
 }
 

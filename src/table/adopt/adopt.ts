@@ -24,18 +24,21 @@ import {
 } from "../shared/options.js";
 import type { Plan } from "./plan.js";
 
-/** The table to make of a folder. */
+/** The options of `adoptTable`, which describe the table to make from the folder. */
 export interface AdoptOptions
   extends
     Pick<TableDefinition, "format" | "properties" | "mergeOnRead" | "comment">,
     Pick<CommitOptions, "userMetadata">,
     Omit<TableOptions, "catalog">,
     WorkOptions {
-  /** The types of columns in `key=value` folders. By default they follow from the values, as in a load. */
+  /**
+   * The types of the partition columns that `key=value` folders name. By default they are inferred from the values, as
+   * in a load.
+   */
   readonly partitionSchema?: SchemaSpec | string;
 }
 
-/** The table that was made. */
+/** What `adoptTable` did, and the table that it made. */
 export interface AdoptResult extends WriteResult {
   readonly location: string;
   /** Each column's type, as a schema spells it. */
@@ -47,7 +50,7 @@ export interface AdoptResult extends WriteResult {
 
 const KEYS = ["format", "partitionSchema", "properties", "mergeOnRead", "comment", "userMetadata"];
 
-/** Makes a table of a folder of Parquet files, where they are. No file is changed or copied. */
+/** Turns a folder of Parquet files into a table, in place. No file is changed or copied. */
 export async function adoptTable(folder: string | URL, options: AdoptOptions = {}): Promise<AdoptResult> {
   const root = resolveLocation(folder);
   return runCall(root, options, async () => {

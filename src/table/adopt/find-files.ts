@@ -10,7 +10,7 @@ export async function rulesOf({ format: { name } }: TableContext): Promise<Rules
   return { ...(await PROVIDERS[name].adoption()), format: name };
 }
 
-/** The files at these paths, as the table's own store sees them, since its reads will go through that. */
+/** Lists the files at these paths through the table's own store, because the table will read them through it. */
 export async function findFiles(context: TableContext, paths: readonly string[], glob?: string): Promise<SourceFile[]> {
   const { format, store } = context;
   const elsewhere = (name: string): Error =>
@@ -27,7 +27,10 @@ export async function findFiles(context: TableContext, paths: readonly string[],
   return files;
 }
 
-/** Looks for a table of which this is the folder, the folder `data`, or a partition. */
+/**
+ * Throws if the folder belongs to another table: if it is that table's root, its `data` folder, or one of its
+ * partitions.
+ */
 async function refuseOtherTable({ store, format }: TableContext, start: string): Promise<void> {
   for (let folder = start; ; folder = parentOf(folder)) {
     // The right to read a folder need not include the right to list those around it.

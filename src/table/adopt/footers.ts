@@ -23,7 +23,7 @@ export interface ForeignFile extends Pick<SourceFile, "name" | "location" | "key
   readonly metrics: Map<StoredColumn, ColumnMetrics>;
 }
 
-/** Footers are small, so the time goes in waiting for a remote store. */
+/** How many footers to read at once from a remote store. They are small, so the time goes in waiting. */
 const AT_ONCE = 48;
 
 /** `advice` ends the message about a file that is not Parquet. */
@@ -71,7 +71,10 @@ export function byColumns(files: readonly ForeignFile[]): ForeignFile[][] {
   return [...groupBy(files, ({ columns }) => columns).values()];
 }
 
-/** Reads the INT96 columns, of which footers say nothing. It refuses what is not exact, and completes the metrics. */
+/**
+ * Reads the INT96 columns, which have no statistics in a footer. It refuses values that readers would not get exactly,
+ * and fills in the metrics.
+ */
 export async function readInt96(
   { runtime, store }: TableContext,
   files: readonly ForeignFile[],

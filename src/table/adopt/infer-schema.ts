@@ -18,7 +18,9 @@ interface Merged {
   readonly children: Map<string, Merged>;
 }
 
-/** The columns of all the files and then those of their folders, and the names of the latter. */
+/**
+ * The schema has the columns of all the files, and then those that folder names give. `partitionBy` names the latter.
+ */
 export function inferSchema(
   files: readonly ForeignFile[],
   partitionSchema: Schema | undefined,
@@ -68,7 +70,10 @@ function mergeColumns(
   });
 }
 
-/** Gives the fields their ids: those of the files where readers go by them, and otherwise the next that are free. */
+/**
+ * Gives the fields their ids. If the format's readers match by id, a field keeps the id that it has in the files. Any
+ * other field gets the next free id.
+ */
 function numbered(columns: readonly Merged[], { usesFieldIds }: Rules): Field[] {
   const owners = new Map<number, Merged>();
   const claim = (column: Merged): void => {

@@ -12,8 +12,9 @@ export function hasFieldIds({ columns }: ForeignFile): boolean {
 }
 
 /**
- * The file's column for each field that it has, by the field's id. As in a load, that is the column of the same name.
- * Readers go by ids or physical names, so this throws unless they would take the same column, and in its own type.
+ * Returns the file's column for each of the table's fields that it has, by field id. As in a load, that is the column
+ * with the same name. Readers match by id or physical name instead, so this throws unless they would choose the same
+ * column, and could read its type.
  */
 export function matchFields(
   file: ForeignFile,

@@ -1,5 +1,6 @@
-// Readers take a partition column from the table's record of a file, and prune by it. So the value that is recorded
-// must be that of every row: a folder's, if the file lacks the column, or else one that its statistics prove.
+// Readers take a partition column's value from the table's metadata for a file, and prune by it. So the recorded value
+// must hold for every row. If the file lacks the column, the value comes from its folder's name. Otherwise the file's
+// statistics must prove it.
 import { folderDatum, folderValue, type FolderKey } from "../../engine/sources/file/folder-keys.js";
 import { matchField } from "../../engine/sql/conform.js";
 import type { TableConfiguration } from "../../model/table/configuration.js";
@@ -55,7 +56,7 @@ function keysById(
     const field = matchField(schema, key.name);
     if (field && identityIndex(spec, field.id) >= 0) {
       const outer = keys.get(field.id);
-      // A folder around all the files says less than one that tells them apart.
+      // A folder that holds all the files gives way to an inner one that tells them apart.
       if (outer && !outer.isShared && folderValue(outer) !== folderValue(key))
         throw refusal(file, field.name, `the folders ${quoted(outer.folder)} and ${quoted(key.folder)} differ`, "");
       keys.set(field.id, key);

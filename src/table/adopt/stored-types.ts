@@ -10,12 +10,12 @@ import { nearestType } from "../../formats/providers.js";
 import type { Type } from "../../model/types/types.js";
 import { refusal, type ForeignFile } from "./footers.js";
 
-/** The format that adopts. */
+/** What the table's format allows in adopted files. */
 export interface Rules extends Adoption {
   readonly format: FormatName;
 }
 
-/** The annotations that the readers of neither format all take. */
+/** The annotations that some reader of each format cannot read. */
 const UNREADABLE = ["UNKNOWN", "INTERVAL", "FLOAT16", "TIME_MILLIS", "TIME_NANOS", "TIMESTAMP_NANOS"];
 
 /** Throws unless every reader takes the values of these columns, at every depth, as they are. */

@@ -5,20 +5,20 @@ import type { WriteResult } from "../shared/options.js";
 const MANY_CHANGES = 10;
 /** This many newly masked rows may have made a file heavily masked. */
 const MANY_MASKED_ROWS = 1000;
-/** Versions and files also become due by ageing. */
+/** Versions and files also become due by ageing, so after this long any commit triggers a check. */
 const LONG_MS = 60_000;
 
 export type Committed = Pick<WriteResult, "filesAdded" | "filesMasked" | "rowsUpdated" | "rowsDeleted"> | "dropped-ref";
 
 /**
- * Counts what a handle has committed since it last looked for due maintenance, so that most commits need no look. It
- * reads nothing, and so errs by a few commits either way.
+ * Counts what a handle has committed since it last checked for due maintenance, so that most commits need no check. It
+ * reads nothing from the table, and so may be off by a few commits.
  */
 export class Activity {
   readonly #environment: Environment;
   #changes = 0;
   #maskedRows = 0;
-  /** A handle that has never looked knows nothing of the table, so its first commit is worth a look. */
+  /** A handle that has never checked knows nothing about the table, so its first commit triggers a check. */
   #lookedAt = -Infinity;
 
   constructor(environment: Environment) {

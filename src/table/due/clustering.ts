@@ -9,12 +9,17 @@ import { groupBy } from "../../util/collections.js";
 import type { GroupLimits } from "./file-groups.js";
 import { hasPlainLayout, runOf } from "./run-tag.js";
 
-/** In target files. Spark's defaults for its cubes are the same multiples of its own target. */
+/**
+ * The sizes of a complete run and of a full group, as multiples of the target file size. Spark's defaults for its cubes
+ * are the same.
+ */
 const COMPLETE_RUN = 100;
 const FULL_GROUP = 150;
-/** In target files. Fewer rows than this would leave a scan no file to skip. */
+/**
+ * The least data worth clustering, as a multiple of the target file size. With less, a scan would have no file to skip.
+ */
 const WORTH_CLUSTERING = 2;
-/** Maintenance takes along a run up to this many times the size of what it has gathered. */
+/** Maintenance adds an existing run to a group if the run is at most this many times the size of the group so far. */
 const MAX_RUN_RATIO = 2;
 /** The size from which Spark no longer merges a cube with others. */
 const COMPLETE_CUBE_BYTES = 100 * 2 ** 30;
@@ -54,8 +59,9 @@ export function inClusterGroups(
 }
 
 /**
- * The groups that maintenance clusters, once enough rows are unclustered or in runs of one file. It takes only the runs
- * of about their size along, so that a row is rewritten a logarithmic number of times, and runs stay few.
+ * The groups that maintenance should cluster. There are none until enough data is unclustered or in runs of one file.
+ * Only runs of a similar size are merged with that data, so a row is rewritten a logarithmic number of times, and there
+ * are few runs.
  */
 export function dueClustering(
   files: readonly DataFile[],
@@ -87,8 +93,8 @@ export function dueClustering(
 }
 
 /**
- * The cube for new runs to join, among the files that stay. Spark would merge any two cubes that it finds incomplete, and
- * so redo the work, which is why a cube can hold several runs.
+ * The id of an incomplete cube, among the files that stay, for new runs to join. Spark merges any two incomplete cubes,
+ * which would redo the work. That is why one cube can hold several runs.
  */
 export function openCube(staying: readonly DataFile[]): string | undefined {
   const cubes = groupBy(staying.filter(isClustered), ({ cube }) => cube!.id);

@@ -1,8 +1,9 @@
 // Chooses the files that maintenance rewrites. It is a pure function of the live files.
 //
-// Invariant: small files are merged only with others of about their own weight, so that each rewrite makes a row's file
-// several times larger. A row is then rewritten a logarithmic number of times, and a partition keeps a logarithmic
-// number of small files. A partition that gets no more writes settles, since nothing here depends on the time.
+// Invariant: small files are merged only with others of about the same weight (their rows, or else their bytes), so
+// that each rewrite makes a row's file several times larger. A row is then rewritten a logarithmic number of times, and
+// a partition keeps a logarithmic number of small files. Nothing here depends on the time, so a partition that gets no
+// more writes is eventually left alone.
 
 import { partitionKeyOf, type DataFile } from "../../model/table/data-file.js";
 import { groupBy } from "../../util/collections.js";
@@ -17,7 +18,10 @@ export const MANY_FILES = 10;
 const SMALL = 0.25;
 /** A file joins a merge only if the result is this many times its weight. */
 const GROWTH = 6;
-/** Files of steadily rising weights fill no tier, so half the growth is enough where this many would be left. */
+/**
+ * Files of steadily rising weights never fill a tier. So if this many files would be left, half the usual growth is
+ * enough.
+ */
 const CROWDED = 30;
 const MAX_GROUP_FILES = 1000;
 
@@ -79,9 +83,9 @@ export function planTiers(files: readonly DataFile[], targetFileSize: number, li
 }
 
 /**
- * The files of each run that wrote several to one partition, except those that are small beside the others. A writer can
- * end its files well below the target size, as when it sorts in little memory. Merging them would give the same files
- * again, for ever.
+ * The files that one compaction wrote to one partition, if there are several, except those that are much smaller than
+ * the largest. A writer can end its files well below the target size, for example when it sorts with little memory.
+ * Merging those would give the same files again, for ever.
  */
 function splitByWriter(files: readonly DataFile[]): Set<DataFile> {
   const runs = groupBy(files.filter(tagOf), (file) => `${tagOf(file)!.run} ${partitionKeyOf(file)}`);
@@ -98,8 +102,8 @@ function largestOf(files: readonly DataFile[]): number {
 }
 
 /**
- * The most files that can be merged, from the lightest up. A merge takes every lighter file along, so that no old file
- * stays behind to widen the time range of a later one.
+ * The largest set of files that can be merged, starting from the lightest. A merge includes every lighter file, because
+ * an old file that stayed behind would widen the time range of a later merge.
  */
 function dueTier(files: readonly DataFile[]): Set<DataFile> {
   if (files.length < MANY_FILES) return new Set();

@@ -31,8 +31,9 @@ export async function describeDue(
 }
 
 /**
- * The tasks that a call of their own method settles. A plain `vacuum` leaves no record of its time, so it is listed only
- * for files that the metadata names, and a plain `expire` only for the versions that it can reach without `force`.
+ * The due tasks that a plain `optimize`, `expire` or `vacuum` would complete. A plain `vacuum` does not record when it
+ * ran, so it is listed only for files that the metadata names. A plain `expire` is listed only for the versions that it
+ * can remove without `force`.
  */
 export function upkeepOf(due: readonly DueTask[], { expiredVersions, staleFiles }: RetentionStatus): Upkeep[] {
   const named = (task: Upkeep["task"], reasons: string[]): Upkeep[] => reasons.map((reason) => ({ task, reason }));
@@ -43,7 +44,10 @@ export function upkeepOf(due: readonly DueTask[], { expiredVersions, staleFiles 
   ];
 }
 
-/** The files in the table's metadata folder. Undefined if that cannot be listed, which reading a table does not need. */
+/**
+ * The number and size of the files in the table's metadata folder. Undefined if the folder cannot be listed, which is
+ * no error: a table can be read without that.
+ */
 export function metadataSize({ store, format }: DueContext) {
   const weigh = async (): Promise<{ metadataFiles: number; metadataBytes: number }> => {
     const total = { metadataFiles: 0, metadataBytes: 0 };

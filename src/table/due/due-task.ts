@@ -1,16 +1,19 @@
 import type { FormatContext, TableFormat } from "../../formats/format.js";
 
 /**
- * How far maintenance goes. `"compact"` forgets nothing. `true` also deletes what is past the table's own retention.
- * `maxVersions` also expires all but that many versions.
+ * How much maintenance does. `"compact"` keeps every version. `true` also deletes what is past the table's own
+ * retention. `{ maxVersions }` also expires all but that many versions.
  */
 export type MaintenanceLevel = "compact" | true | { readonly maxVersions: number };
 
 /** Something that `maintain` would do now. */
 export interface DueTask {
-  /** `mirror` converts the table again. `metadata` deletes Iceberg's old metadata files. More tasks may be added. */
+  /**
+   * The task. `mirror` brings the table's mirror up to date, and `metadata` deletes Iceberg's old metadata files. Later
+   * releases may add tasks.
+   */
   readonly task: "optimize" | "checkpoint" | "mirror" | "expire" | "metadata" | "vacuum";
-  /** For people. */
+  /** Why the task is due, in words meant for people and not for parsing. */
   readonly reason: string;
 }
 
@@ -27,9 +30,9 @@ export interface DueContext extends FormatContext {
 /** What the metadata says of a task that is due. */
 export interface Need {
   readonly reasons: readonly string[];
-  /** It grows for as long as the task is put off, so that a small budget goes to each task in its turn. */
+  /** Grows for as long as the task is put off, so that even with a small budget every task runs eventually. */
   readonly urgency: number;
-  /** A rough time for the least work that is of use. */
+  /** Roughly how long the smallest useful step of the task takes. */
   readonly expectedMs: number;
 }
 
@@ -39,7 +42,7 @@ export function tasksAt(level: MaintenanceLevel): TaskName[] {
   return level === "compact" ? forgettingNothing : [...forgettingNothing, "expire", "metadata", "vacuum"];
 }
 
-/** Such as "3 versions past retention", or nothing for a count of zero. */
+/** A list with one reason, such as "3 versions past retention", or an empty list if the count is zero. */
 export function counted(count: number, noun: string, why: string): string[] {
   return count > 0 ? [`${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"} ${why}`] : [];
 }

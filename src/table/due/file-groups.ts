@@ -24,8 +24,8 @@ export function inBoundedGroups(files: readonly DataFile[], limits: GroupLimits)
 }
 
 /**
- * Groups that were planned on an earlier version, with those of their files that are still live, as `files` now has
- * them. A group is left out once it has nothing to merge and no deleted row.
+ * Brings groups that were planned on an earlier version up to date. Each keeps those of its files that are still among
+ * `files`. A group that has lost files is dropped if it no longer has anything to merge or any deleted row.
  */
 export function stillLive<Group extends { readonly files: readonly DataFile[] }>(
   groups: readonly Group[],

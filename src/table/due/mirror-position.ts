@@ -28,7 +28,10 @@ export function positionOf({ root }: TableFormat, state: TableSnapshot): Positio
   };
 }
 
-/** A further property for an owner in Iceberg's format version 1, whose snapshots all have the version 0. */
+/**
+ * An extra property, for an owner in Iceberg's format version 1. All its snapshots have version 0, so only an id tells
+ * them apart.
+ */
 export function unnumberedSnapshot({ version, snapshotId }: TableSnapshot): Record<string, string> {
   return version === 0 && snapshotId !== undefined ? { [OWNER_SNAPSHOT]: String(snapshotId) } : {};
 }

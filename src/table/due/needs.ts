@@ -17,13 +17,18 @@ import { expectedMs } from "./work-time.js";
 
 export interface NeedOptions {
   readonly maxVersions?: number;
-  /** Waits until several versions or metadata files can go at once, for a caller that asks every few commits. */
+  /**
+   * Reports cleanup as due only when several versions or metadata files can go at once. It is for a caller that asks
+   * every few commits.
+   */
   readonly inBatches?: boolean;
   /** The files to judge in place of the newest version's. */
   readonly files?: readonly DataFile[];
 }
 
-/** More than a compaction's worth of appends, so that manifests alone seldom cost a commit. */
+/**
+ * This is more manifests than the appends between two compactions add, so that manifests alone seldom cause a commit.
+ */
 export const MANY_MANIFESTS = 3 * MANY_FILES;
 const CLEANUP_BATCH = 20;
 const HOUR = 3_600_000;

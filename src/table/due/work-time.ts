@@ -11,7 +11,10 @@ export function expectedMs({ isRemote }: Store, files: number, bytes = 0): numbe
   return startMs + files * msPerFile + bytes / bytesPerMs;
 }
 
-/** The size of a group that is expected to take no longer than this, with half the time for files and half for bytes. */
+/**
+ * The limits of a group that is expected to take no longer than this. Half of the time is allowed for opening files,
+ * and half for rewriting bytes.
+ */
 export function limitsWithin({ isRemote }: Store, milliseconds: number): GroupLimits {
   const { startMs, msPerFile, bytesPerMs } = isRemote ? REMOTE : LOCAL;
   const half = (milliseconds - startMs) / 2;

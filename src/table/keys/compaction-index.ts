@@ -1,4 +1,4 @@
-// Lets a compaction use a writer's key index, to find the rows that were deleted beside it in its own output.
+// Lets a compaction use a writer's key index to find, in its own output, the rows that were deleted while it ran.
 //
 // Invariant: every row that is sought is among the live rows of the output (transaction/compaction/carry-over.ts). So if
 // exactly one of those has its key, that is the row. In every other case the rows are found by value, which reads both
@@ -24,7 +24,9 @@ export class CompactionIndex {
     this.#context = context;
   }
 
-  /** Indexes the output of a rewrite whose input a writer has indexed, so that the writer never waits for that. */
+  /**
+   * If a writer has indexed the input of a rewrite, indexes its output too, so that the writer never waits for that.
+   */
   async follow(configuration: TableConfiguration, inputs: readonly DataFile[], outputs: readonly DataFile[]) {
     for (const index of this.#indexes(configuration))
       if (inputs.some((file) => index.get(file))) {

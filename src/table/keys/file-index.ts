@@ -21,8 +21,8 @@ export class FileIndex {
   readonly keys: KeyList;
   readonly #carried: readonly CarriedColumn[];
   /**
-   * Zero if empty. The low bits hold a position plus one. The others hold bits of the key's hash, so that a search for
-   * an absent key seldom has to read a key.
+   * The hash table. An empty slot is zero. Otherwise its low bits hold a position plus one, and the rest hold bits of
+   * the key's hash, so that a search for an absent key seldom has to read a key.
    */
   readonly #slots: Int32Array;
   readonly #filter: HashFilter;
@@ -131,8 +131,9 @@ export class FileIndex {
   }
 
   /**
-   * Reads the first slots of the next keys. Nearly each read misses the processor's caches, and in a loop with no branch
-   * on their values it waits for many at once. The result is stored only so that the reads are not optimized away.
+   * Prefetches the first slot of each of the next keys. Nearly every such read misses the processor's caches, but a
+   * loop with no branch on their values waits for many at once. The result is stored only so that the reads are not
+   * optimized away.
    */
   #prefetch(hashes: Int32Array, from: number): void {
     let any = 0;

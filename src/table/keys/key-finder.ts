@@ -23,7 +23,10 @@ export interface KeyMatch extends Hits {
   readonly deleted: RowMask;
 }
 
-/** A search that skips files does not show which have left the table, so all are listed once in this many. */
+/**
+ * A search that skips files cannot tell which files have left the table. So one search in this many lists them all, to
+ * free their indexes.
+ */
 const SEARCHES_PER_SWEEP = 16;
 /** The index of a writer that has been idle for this long is freed, in case the writer is never closed. */
 const IDLE_MS = 10 * 60_000;

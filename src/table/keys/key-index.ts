@@ -51,7 +51,10 @@ export class KeyIndex {
     return this.#entries.get(idOf(file))?.index;
   }
 
-  /** The index of each file that has one. Call it once for each search, which is what leads to their being built. */
+  /**
+   * Returns the index of each file that has one. Call it once for each search, because it counts searches to decide
+   * when to build an index.
+   */
   async forSearch(files: readonly DataFile[]): Promise<(FileIndex | undefined)[]> {
     const entries = files.map((file) => this.#entryOf(file));
     const isQuick = files.filter((file) => !this.get(file) && file.rows! <= FEW_ROWS).length <= FEW_FILES;
@@ -134,7 +137,7 @@ export class KeyIndex {
     [entry.building, entry.searches] = [undefined, 0];
   }
 
-  /** Sets how much of the shared memory the entry has. False if it cannot have that much. */
+  /** Sets how much of the shared memory the entry holds. Returns false if that much is not available. */
   #hold(entry: Entry, bytes: number): boolean {
     if (bytes > 0 && entry.dropped.signal.aborted) return false;
     if (bytes <= entry.heldBytes) this.#memory.giveBack(entry.heldBytes - bytes);

@@ -14,7 +14,10 @@ export class KeyList {
   readonly #widths: readonly number[];
   /** The words of the columns that have a fixed width. */
   readonly #fixed: readonly WordColumn[];
-  /** If there are other columns: where each row's words for them start. The first is the number of the rest. */
+  /**
+   * For keys with columns of varying width: where each row's words start in `#varying`. A row's first word is the
+   * number of its other words.
+   */
   readonly #starts: Uint32Array | undefined;
   #varying = new Int32Array();
   #text = Buffer.alloc(0);

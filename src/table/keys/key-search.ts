@@ -56,7 +56,10 @@ export function schemaOf({ configuration: { schema, layout } }: KeyColumns): rea
   return layout.lineage ? [...schema, layout.lineage.rowId] : schema;
 }
 
-/** Text that stays the same for as long as every file gives the same values for the columns. */
+/**
+ * A signature of the columns. While it stays the same, every file gives the same values for them, so an index stays
+ * valid.
+ */
 export function signatureOf({ key, carried, configuration: { layout } }: KeyColumns): string {
   const describe = ({ id, physicalName, type, initialDefault = null }: Field): Datum => [
     ...[id, physicalName, formatType(type), initialDefault],

@@ -14,15 +14,21 @@ import type { TableOptions } from "../shared/options.js";
 
 /** The definition of a new table, apart from its columns. */
 export interface TableDefinition extends OrganizationOptions {
-  /** By default `delta`, and in a catalog `iceberg`. */
+  /** The table's format. By default `delta` or, in a catalog, the catalog's format. */
   readonly format?: FormatName;
-  /** Columns, and on Iceberg also `year(c)`, `month(c)`, `day(c)`, `hour(c)`, `bucket(n, c)` and `truncate(n, c)`. */
+  /**
+   * The columns to partition by. Iceberg also takes `year(c)`, `month(c)`, `day(c)`, `hour(c)`, `bucket(n, c)` and
+   * `truncate(n, c)`.
+   */
   readonly partitionBy?: readonly string[];
   /** The format's own table properties. */
   readonly properties?: Readonly<Record<string, string | number | boolean>>;
-  /** Sets the format's own properties for marking rows as deleted, which is quicker than rewriting their files. */
+  /**
+   * Makes deletes, updates and merges mark rows as deleted, which is quicker than rewriting their files. It sets the
+   * format's own properties for that.
+   */
   readonly mergeOnRead?: boolean;
-  /** What the table is for. */
+  /** A description of the table. */
   readonly comment?: string;
 }
 

@@ -15,7 +15,10 @@ export interface ClusterGroup {
   readonly staysInRun: boolean;
 }
 
-/** Gives the layout of each of these groups. `files` are all that are live, and `newCubeId` is used if no cube is open. */
+/**
+ * Returns a function that gives each group's layout. `files` are all the live files. `newCubeId` is used if the table
+ * has no incomplete cube.
+ */
 export function clusterLayouts(
   state: TableSnapshot,
   files: readonly DataFile[],

@@ -108,7 +108,8 @@ export async function compact(
     .run()
     .finally(() => index.close())
     .catch((error: unknown) => {
-      // The signal's reason would say that nothing was committed, so the caller is told what was.
+      // Rejecting with the signal's reason would imply that nothing was committed, so return what was committed
+      // instead.
       if (landed && signal?.aborted && (error === signal.reason || error instanceof CancelledError)) return landed;
       throw error;
     });

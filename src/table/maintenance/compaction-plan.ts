@@ -13,11 +13,14 @@ import { layoutHash, tagOf, type Layout } from "../due/run-tag.js";
 
 /** How compacted files are laid out. */
 export interface LayoutOptions {
-  /** Orders each partition's rows by these columns, each of which may end in ` desc`, and then ` nulls first` or ` nulls last`. */
+  /**
+   * Sorts each partition's rows by these columns. A name may be followed by ` desc`, and then by ` nulls first` or `
+   * nulls last`.
+   */
   readonly sortBy?: readonly string[];
-  /** Interleaves these columns, so that a filter on any one of them skips files. */
+  /** Orders the rows along a Z-order curve over these columns, so that a filter on any one of them can skip files. */
   readonly zOrderBy?: readonly string[];
-  /** In bytes. By default the table's own. */
+  /** The size to aim at for each new file, in bytes. By default the size in the table's properties. */
   readonly targetFileSize?: number;
 }
 
@@ -26,7 +29,10 @@ export const OLD_PARTITIONING = "old";
 export const MAX_Z_COLUMNS = 8;
 /** A file under this share of the target size is worth merging with others. */
 const SMALL = 0.75;
-/** Each group ends in a file that is not full, so a group is a few target files, and never so small that it is mostly overhead. */
+/**
+ * The last file that a group writes is not full, so a group should fill several files. It also has a least size, below
+ * which its time would be mostly overhead.
+ */
 const TARGETS_PER_GROUP = 4;
 const MIN_GROUP_BYTES = 16 * 2 ** 20;
 

@@ -24,9 +24,9 @@ import { readOwnerFiles } from "./mirror/stored-columns.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
 
-/** Which mirror to write. */
+/** The options of `convert`. */
 export interface ConvertOptions extends WorkOptions {
-  /** The format that the table does not have. */
+  /** The format of the mirror. It must differ from the table's own. */
   readonly to: FormatName;
 }
 
@@ -39,11 +39,11 @@ export interface ConvertResult {
   readonly committed: boolean;
   /** The mirror's own version. */
   readonly version: number;
-  /** The version of the table that it shows. */
+  /** The version of the table that the mirror now shows. */
   readonly ownerVersion: number;
   readonly filesAdded: number;
   readonly filesRemoved: number;
-  /** Files that the mirror already had, and that now have more deleted rows. */
+  /** The number of files that the mirror already had, and that now have more deleted rows. */
   readonly filesMasked: number;
   /** How the mirror's definition differs from the table's. None of these differences changes a row. */
   readonly notes: readonly string[];

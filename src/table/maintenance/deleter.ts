@@ -14,8 +14,8 @@ import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 /** What `expire` and `vacuum` both take. */
 export interface CleanupOptions extends WorkOptions {
   /**
-   * An age such as `"7d"`, `"12h"` or `"0s"`, or in milliseconds; or an instant, as a `Date`. By default what the
-   * table's properties say.
+   * Only what is older than this is removed. It is an age, as text such as `"7d"`, `"12h"` or `"0s"` or in
+   * milliseconds, or an instant as a `Date`. By default the retention in the table's properties.
    */
   readonly olderThan?: string | number | Date;
   /** Says what would happen, and changes nothing. */
@@ -24,7 +24,7 @@ export interface CleanupOptions extends WorkOptions {
   readonly force?: boolean;
 }
 
-/** What cleanup takes when nobody watches it. It follows the table's own retention. */
+/** The options of a cleanup that `maintain` runs, which always follows the table's own retention. */
 export type UnattendedOptions = Omit<CleanupOptions, "olderThan" | "force">;
 
 /** The files that were deleted, or in a dry run would be. */
@@ -36,7 +36,7 @@ export interface CleanupResult {
 
 /** A file that cleanup deleted, or in a dry run would delete. */
 export interface CleanedFile {
-  /** Relative to the table's folder. For a file outside it, the whole location. */
+  /** The file's path, relative to the table's folder. For a file outside that folder, its whole location. */
   readonly path: string;
   readonly bytes: number;
 }
@@ -147,7 +147,7 @@ export class Deleter {
 
 const AT_ONCE = 32;
 
-/** Those of the files that are there, and were last modified at `time` or earlier. */
+/** Returns the locations whose files exist, and were last modified at `time` or earlier. */
 export async function modifiedBy(
   context: CleanupContext,
   locations: readonly string[],

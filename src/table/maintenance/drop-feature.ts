@@ -21,7 +21,7 @@ import { WORK_KEYS, type CommitOptions, type WriteResult } from "../shared/optio
 import { compact, type CompactionPlanner } from "./compact.js";
 import { groupsByPartition, layoutOf } from "./compaction-plan.js";
 
-/** Dropping a feature takes several commits, and so no `txn`. */
+/** The options of `dropFeature`. It takes no `txn`, because it makes several commits. */
 export type DropFeatureOptions = Pick<CommitOptions, "signal" | "onProgress" | "retry">;
 
 /** What dropping a feature did, over all its commits. `committed` is false if the table did not have the feature. */

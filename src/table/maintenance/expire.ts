@@ -12,7 +12,7 @@ import { hasSentCommit } from "../../storage/cancellation.js";
 
 /** Which versions to expire. */
 export interface ExpireOptions extends CleanupOptions {
-  /** How many of the newest versions stay, however old. On Iceberg, of each branch. */
+  /** How many of the newest versions to keep, however old they are. On Iceberg, this applies to each branch. */
   readonly keepLast?: number;
 }
 
@@ -20,7 +20,7 @@ export interface ExpireOptions extends CleanupOptions {
 export interface ExpireResult extends CleanupResult {
   /** The expired versions, oldest first. */
   readonly versions: readonly number[];
-  /** The branches and tags that aged out. */
+  /** The branches and tags that were removed because they were past their retention. */
   readonly refs: readonly string[];
   /** On Iceberg, the files that only the expired versions needed. They stay until `vacuum` deletes them. */
   readonly released: readonly CleanedFile[];

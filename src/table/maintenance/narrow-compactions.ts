@@ -1,4 +1,4 @@
-// Compactions that are asked for by what they remove, and not by the size of files.
+// Compactions that only purge deleted rows or merge metadata, whatever the size of the data files.
 import type { DataFile } from "../../model/table/data-file.js";
 import { bindFilter } from "../../engine/expression/filter.js";
 import { assertCanWrite } from "../../storage/store.js";

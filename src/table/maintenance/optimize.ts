@@ -19,12 +19,12 @@ import { readUserMetadata } from "../../model/table/user-metadata.js";
 
 export type { OptimizeResult };
 
-/** What to compact, and into what. */
+/** The options of `optimize`: which files to compact, and how to lay out the new ones. */
 export interface OptimizeOptions
   extends LayoutOptions, Pick<CommitOptions, "signal" | "onProgress" | "retry" | "userMetadata">, DialectOptions {
-  /** Only the files that may hold a matching row. */
+  /** Compacts only the files that may hold a row which matches this filter. */
   readonly where?: Where;
-  /** On a clustered table, also clusters again the files that were clustered by other columns. */
+  /** On a clustered table, also rewrites the files that were clustered by an earlier choice of columns. */
   readonly full?: boolean;
 }
 

@@ -19,9 +19,12 @@ export interface Ref extends Omit<RefInfo, "timestamp"> {
 
 /** Where a new branch starts, and how long expiry keeps it. */
 export interface BranchOptions<Version extends AnyVersion = number> extends Retention, SignalOptions {
-  /** By default the newest version. */
+  /** The version that the branch or tag points to. By default the newest. */
   readonly at?: At<Version>;
-  /** Moves a ref of this name and kind, if there is one, instead of failing. It keeps the limits that are not given. */
+  /**
+   * If a ref of this name and kind exists, moves it instead of failing. The ref keeps the retention limits that are not
+   * given.
+   */
   readonly replace?: boolean;
 }
 

@@ -21,7 +21,7 @@ import { toSelector, type At } from "../shared/time-travel.js";
 import { commitWork } from "../run/commit-work.js";
 import type { AnyVersion } from "../shared/version.js";
 
-/** A restore is always serializable, and takes no `txn`. */
+/** The options of `restore`. It takes no `txn` and no `isolation`: a restore is always serializable. */
 export type RestoreOptions = Omit<CommitOptions, "isolation" | "txn">;
 
 /** What a restore did. A file whose deletes changed counts as both removed and added. */

@@ -13,8 +13,8 @@ const MANY = 100;
  * Throws `CORRUPT_TABLE` if there is reason to doubt the table's metadata. Cleanup deletes whatever the metadata does
  * not name, and the history by which a table could be repaired, so it must not run on such a table.
  *
- * An expiry may give the oldest version that it forgets as `since`. Only the files added after it are then looked for:
- * that version has the older ones too, so it could not repair their loss.
+ * An expiry may pass the oldest version that it removes as `since`. Only the files added after that version are then
+ * looked for. That version needs the older files too, so keeping it could not repair their loss.
  */
 export async function assertSound(
   context: CleanupContext,

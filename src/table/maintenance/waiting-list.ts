@@ -12,7 +12,10 @@ export const LONGEST_WRITE_MS = 3_600_000;
 
 const NOTE = "_varve/unneeded.json";
 
-/** Those of the unneeded files that no version has needed since `before`. */
+/**
+ * Returns those of the unneeded files that no version has needed since `before`, and notes the others for a later
+ * vacuum.
+ */
 export async function pastWaiting(
   context: CleanupContext,
   options: CleanupOptions,

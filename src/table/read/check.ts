@@ -30,17 +30,17 @@ export interface CheckOptions extends WorkOptions {
 export interface CheckResult {
   readonly location: string;
   readonly format: FormatName;
-  /** Nothing is damaged. There may be warnings. */
+  /** True if nothing is damaged. `problems` may still hold warnings. */
   readonly ok: boolean;
   /** The newest version that no damage touches, if there is one. */
   readonly lastGoodVersion?: number;
-  /** Only on Iceberg. */
+  /** The snapshot id of that version. Only Iceberg tables have one. */
   readonly lastGoodSnapshotId?: bigint;
-  /** The start of the unbroken run of readable versions that ends at the last good one. */
+  /** The oldest version from which every version up to `lastGoodVersion` can be read. */
   readonly oldestVersion?: number;
   readonly versionsChecked: number;
   readonly filesChecked: number;
-  /** Damage first. */
+  /** Everything that is wrong: first the damage, and then the warnings. */
   readonly problems: readonly Problem[];
 }
 

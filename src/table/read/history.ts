@@ -3,7 +3,7 @@ import type { CommitInfo, TableFormat } from "../../formats/format.js";
 import { InputError } from "../../util/errors.js";
 import type { SignalOptions } from "../shared/options.js";
 
-/** One commit. What its writer did not record is absent. */
+/** One commit in a table's history. A field is absent if the commit's writer did not record it. */
 export interface HistoryEntry extends Omit<CommitInfo, "timestamp"> {
   readonly timestamp: Date;
 }

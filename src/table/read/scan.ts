@@ -18,11 +18,13 @@ import { pickColumns, RowStream, type ScanTasks } from "../run/row-stream.js";
 import { cancellable } from "../../storage/cancellation.js";
 import { explainMissingFile } from "./explain-missing.js";
 
-/** What to read. */
+/** The options of `scan`. */
 export interface ScanOptions<Column extends string = string> extends WorkOptions, DialectOptions {
+  /** Reads only the rows that match this SQL condition. */
   readonly where?: Where;
-  /** By default all, in the table's order. */
+  /** The columns to read. By default all of them, in the table's order. */
   readonly columns?: readonly Column[];
+  /** The most rows to read. */
   readonly limit?: number;
 }
 
@@ -30,7 +32,7 @@ export interface ScanOptions<Column extends string = string> extends WorkOptions
 export interface ScanPlan {
   readonly version: number;
   readonly filesRead: number;
-  /** The files that partitions and statistics rule out. */
+  /** The number of files that need not be read, because their partition or their statistics rule them out. */
   readonly filesSkipped: number;
 }
 
@@ -46,7 +48,7 @@ export interface View {
   readonly slice?: Slice | undefined;
   /** Whether the rows must come in the order of the files. */
   readonly inOrder?: boolean | undefined;
-  /** As for `liveRows`. */
+  /** Passed on to `liveRows`, which describes it. */
   readonly neverFails?: boolean | undefined;
 }
 

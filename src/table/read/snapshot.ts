@@ -20,25 +20,28 @@ import { dottedName, walkFields } from "../../model/types/schema.js";
 export interface Configuration extends OrganizationOptions {
   /** Delta's reader and writer versions, or Iceberg's format version. */
   readonly protocol: string;
+  /** The table features that the protocol lists. */
   readonly features: readonly string[];
+  /** Each column's type, spelled as `createTable` takes it. */
   readonly schema: Readonly<Record<string, string>>;
   /**
-   * By dotted path, the columns of which `schema` does not say all, as `createTable` takes them: `char`, `varchar`, and
-   * those with a default or generated values. Absent if there are none, as are the comments.
+   * The full declarations, by dotted path, of the columns that `schema` describes only in part: `char` and `varchar`
+   * columns, and those with a default or generated values. They are spelled as `createTable` takes them. Absent if
+   * there are none.
    */
   readonly declarations?: Readonly<Record<string, string>>;
   readonly comment?: string;
-  /** By dotted path. */
+  /** The comment of each column that has one, by dotted path. Absent if there are none. */
   readonly columnComments?: Readonly<Record<string, string>>;
   readonly partitionBy: readonly string[];
   readonly properties: Readonly<Record<string, string>>;
 }
 
-/** What a table is at one version. */
+/** A table's configuration, size and due maintenance, at one version. */
 export interface Description extends Configuration {
   /**
-   * Delta's table id or Iceberg's table UUID. It stays when the table is moved or renamed, and a table that is created
-   * in its place has another. Only a table in Iceberg's format version 1 can lack one.
+   * Delta's table id or Iceberg's table UUID. It stays the same when the table is moved or renamed, and a new table in
+   * the same place gets a different one. Only a table in Iceberg's format version 1 can lack an id.
    */
   readonly id?: string;
   readonly location: string;
@@ -46,16 +49,24 @@ export interface Description extends Configuration {
   readonly version: number;
   readonly snapshotId?: bigint;
   readonly timestamp: Date;
+  /** The number of live data files. */
   readonly files: number;
+  /** The total size of the live data files. */
   readonly bytes: number;
-  /** Absent when the metadata alone cannot tell. `scan().count()` always can. */
+  /** The number of rows. Absent when the metadata alone cannot tell, in which case `scan().count()` can. */
   readonly rows?: number;
   /** The oldest version that neither `expire` nor `vacuum` has affected. */
   readonly oldestVersion: number;
-  /** What the table's metadata folder holds now. Absent if that cannot be listed. */
+  /**
+   * The number of files that are now in the table's metadata folder. Absent, as is their size, if that folder cannot be
+   * listed.
+   */
   readonly metadataFiles?: number;
   readonly metadataBytes?: number;
-  /** What `maintain` would do. Files are judged at this version, and history as it is now. */
+  /**
+   * The tasks that `maintain` would do. Compaction is judged by the files of this version, and the other tasks by the
+   * table as it is now.
+   */
   readonly due: readonly DueTask[];
   /** The part of `due` that a plain `optimize`, `expire` or `vacuum` performs. Prefer `due`. */
   readonly upkeep: readonly Upkeep[];
@@ -65,7 +76,7 @@ export interface Description extends Configuration {
 export class Snapshot<Row = Record<string, unknown>> {
   /** Delta's log number, from 0, or Iceberg's sequence number, from 1 (0 before the first snapshot). */
   readonly version: number;
-  /** Only on Iceberg. */
+  /** The snapshot's id. Only Iceberg tables have one. */
   readonly snapshotId: bigint | undefined;
   /** When it was committed. */
   readonly timestamp: Date;
@@ -90,7 +101,8 @@ export class Snapshot<Row = Record<string, unknown>> {
   }
 
   /**
-   * The part of `describe` that needs no request. Iceberg keeps a schema for each snapshot, but the rest only as it is now.
+   * The columns and settings of this version, which take no request to read. Iceberg keeps a schema for each snapshot,
+   * but only the current value of the other settings.
    */
   get configuration(): Configuration {
     const { configuration, protocol } = this.#state;
@@ -122,8 +134,8 @@ export class Snapshot<Row = Record<string, unknown>> {
   }
 
   /**
-   * The last version that an application committed with `txn`, if any. Iceberg keeps it for the table and not for each
-   * snapshot, so there an old snapshot gives the one that the table had when the snapshot was loaded.
+   * The last version that an application committed with `txn`, if any. Iceberg stores this for the whole table, and not
+   * for each snapshot. So an old Iceberg snapshot gives the version that the table had when the snapshot was loaded.
    */
   appVersion(appId: string, options: SignalOptions | undefined): Promise<number | undefined>;
   /** The last version that an application committed with `txn`, if any. */

@@ -7,9 +7,9 @@ export interface TableFile {
   /** The value of each partition field, as text. */
   readonly partition: Readonly<Record<string, string | null>>;
   readonly bytes: number;
-  /** The rows that it stores, masked ones included. Old Delta tables do not record it. */
+  /** The number of rows stored in the file, including those marked as deleted. Old Delta tables do not record it. */
   readonly rows: number | undefined;
-  /** The rows that are marked as deleted. Undefined where only reading the delete files would tell. */
+  /** The number of rows that are marked as deleted. Undefined if only reading the delete files would tell. */
   readonly rowsMasked: number | undefined;
 }
 

@@ -12,7 +12,7 @@ import { rowAccessOf } from "./read-rows.js";
 import { exactVersion, type AnyVersion } from "../shared/version.js";
 
 interface CommitWorkOptions extends CommitOptions<AnyVersion> {
-  /** For a writer's rows, which a runtime commits before it closes. */
+  /** Lets the commit go ahead while the runtime is closing. It is for a writer's last rows. */
   readonly outlastsClose?: boolean;
   /** The longest that the write may hold others back with a turn. With 0 it never asks for one. */
   readonly maxTurnMs?: number;
@@ -64,7 +64,7 @@ export function commitWork<T>(
   });
 }
 
-/** Tells the handle of a write that has ended without an error, and gives its result. */
+/** Notifies the handle that a write has succeeded, and returns the write's result. */
 export function finishWrite(
   context: TableContext,
   { change, commitResult, attempts }: Omit<TransactionOutcome<unknown>, "value">,
@@ -89,7 +89,7 @@ export function finishWrite(
   return result;
 }
 
-/** Has the runtime's `close` wait for the transaction's commit. */
+/** Makes the runtime's `close` wait for the transaction's commit. */
 export function holdClose(lifetime: Lifetime, transaction: Transaction): void {
   lifetime.track(new Promise<void>((resolve) => transaction.onEnd(() => Promise.resolve(resolve()))));
 }

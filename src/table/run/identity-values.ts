@@ -5,7 +5,7 @@ import { markPast, nextValues } from "../../model/table/identity.js";
 import { positionOf } from "../../model/types/schema.js";
 import type { StatementRun } from "./statement-run.js";
 
-/** The marks that a statement has moved. */
+/** The high-water marks that a statement has moved, by field id. */
 type Marks = Map<number, bigint>;
 
 function markOf(
@@ -16,7 +16,7 @@ function markOf(
   return marks.get(fieldId) ?? transaction.highWaterMarks.get(fieldId) ?? highWaterMark;
 }
 
-/** Keeps the column from ever generating a value that it holds already. */
+/** Moves the high-water mark past a value that the column holds, so that it is never generated. */
 export function notePresent(
   run: StatementRun,
   column: IdentityColumn,

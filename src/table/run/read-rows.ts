@@ -51,7 +51,7 @@ export function rowTest(
       });
 }
 
-/** The work on rows that the rules of commits ask for. */
+/** The reading of rows that conflict resolution needs, done by the engine. */
 export function rowAccessOf(context: TableContext, signal?: AbortSignal): RowAccess {
   if (context.rowWork) return { deletedRowsOf: context.rowWork.deletedRowsOf, findRows: context.rowWork.findRows };
   return {

@@ -38,7 +38,7 @@ export type StreamContext = Pick<TableContext, "runtime" | "options"> & Partial<
 
 export type ScanTask = QueryPart;
 
-/** Rows that are read as they are asked for. Nothing is read until it is used, and it can be used again. */
+/** A lazy stream of rows. Nothing is read until it is used, and it can be used more than once. */
 export class RowStream<Row> implements AsyncIterable<Row> {
   readonly #context: StreamContext;
   readonly #options: WorkOptions;
@@ -63,7 +63,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     }
   }
 
-  /** All the rows, in memory. */
+  /** Reads all the rows into an array. */
   async toArray(): Promise<Row[]> {
     const all: Row[] = [];
     for await (const rows of this.#objects()) for (const row of rows) all.push(row);
@@ -75,7 +75,7 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     return this.#use(({ columns }) => Promise.resolve(columns.map((field) => field.name)));
   }
 
-  /** The number of rows. It makes no objects. */
+  /** Counts the rows, without building an object for each. */
   count(): Promise<number> {
     return this.#use(async (reading) => {
       const { limit = Infinity } = reading;
@@ -97,14 +97,19 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     yield* this.#convert(recordBatchMaker, (reading) => reading);
   }
 
-  /** Writes the rows to a file on the disk or in any store, in the format of its extension, and gives their number. */
+  /**
+   * Writes the rows to one file, local or remote, in the format that its extension names. Resolves with the number of
+   * rows.
+   */
   toFile(path: string, options: ExportOptions = {}): Promise<number> {
     return this.#export(path, options, async (target, rows) =>
       (await import("../../engine/export/file-export.js")).exportFile(target, rows, options),
     );
   }
 
-  /** Writes the rows as the files of a new folder, which may be partitioned as Hive does it, and gives their number. */
+  /**
+   * Writes the rows to a new folder of files, optionally in Hive-style partitions. Resolves with the number of rows.
+   */
   toFolder(path: string, options: FolderExportOptions = {}): Promise<number> {
     return this.#export(path, options, async (target, rows) =>
       (await import("../../engine/export/folder-export.js")).exportFolder(target, rows, options),

@@ -1,5 +1,5 @@
-// Where statements and compactions copy bytes in place of values (engine/splice/). Each function leaves the files that
-// would not gain to its caller, who rewrites them in full.
+// The entry points for splices (engine/splice/), which copy column chunks as bytes instead of decoding their values.
+// Each function leaves the files that would not gain from this to its caller, who rewrites them in full.
 import type { Session } from "../../engine/duckdb/engine.js";
 import { FILE, POSITION, selectedRows } from "../../engine/read/file-rows.js";
 import type { FileMatch } from "../../engine/read/live-rows.js";

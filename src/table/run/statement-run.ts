@@ -90,7 +90,10 @@ export class StatementRun {
     this.#rules = undefined;
   }
 
-  /** Goes on from another alteration of the transaction's state, or from none. The run must have no files yet. */
+  /**
+   * Replaces the table's state with another alteration of the transaction's state, or with that state itself. The run
+   * must have no files yet.
+   */
   resetTo(state: TableSnapshot): void {
     this.#state = state;
     this.#settings = this.transaction.begin(this.#operation, state);
@@ -157,7 +160,9 @@ export class StatementRun {
     return files;
   }
 
-  /** Gives what the work does to files, and leaves it out of the run until it is passed to `include`. */
+  /**
+   * Runs the work, and returns its effects on files. They are left out of this run until they are passed to `include`.
+   */
   async apart(work: () => Promise<void>): Promise<Effects> {
     const { added, removed, withDeletes, changeFiles } = this;
     const starts = [added.length, removed.length, withDeletes.length, changeFiles.length] as const;

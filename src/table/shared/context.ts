@@ -24,7 +24,7 @@ export interface TableContext extends FormatContext {
   readonly turns: Turns;
   readonly seenOffsets: SeenOffsets;
   readonly options: TableOptions;
-  /** That of the connection that handed out the handle. */
+  /** The dialect of the connection that handed out the handle. */
   readonly dialect?: Dialect | undefined;
   /** For a mirror: the table whose files it shows. */
   readonly owner?: string;
@@ -38,7 +38,7 @@ export interface TableContext extends FormatContext {
   readonly onCommit?: ((commit: WriteResult | "dropped-ref") => void) | undefined;
   /** Only for background maintenance: makes a commit at a moment when the runtime is not writing to the table. */
   readonly betweenWrites?: <T>(commit: () => Promise<T>) => Promise<T>;
-  /** Does maintenance's work on rows in place of the engine, so that the simulator can run the rest of it. */
+  /** Replaces the engine in maintenance, so that the simulator can run maintenance without it. */
   readonly rowWork?: Pick<CompactionJob<FileGroup>, "deletedRowsOf" | "findRows" | "rewrite">;
 }
 
@@ -85,8 +85,8 @@ export async function withTableName<T>(location: string | undefined, work: () =>
 }
 
 /**
- * The signal for Varve's own work to run under, if the table sends requests. Following a signal to the requests slows
- * every promise in the process, and a local disk has no request to abort.
+ * The signal to run Varve's own work under, or undefined if the table sends no requests. Passing a signal through the
+ * asynchronous context slows every promise in the process, and a local disk has no request to abort.
  */
 export function signalForRequests({ store, options }: TableContext, signal: AbortSignal): AbortSignal | undefined {
   return store.isRemote === true || options.catalog !== undefined ? signal : undefined;

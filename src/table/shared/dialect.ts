@@ -3,15 +3,18 @@ import { sparkPartsOf, Sql, toSql } from "../../util/sql-fragment.js";
 
 /** The option of any call that takes filters or expressions. */
 export interface DialectOptions {
-  /** Whose SQL they are in. By default `"duckdb"`, or on a table from `connect`, the connection's. */
+  /**
+   * The SQL dialect of the filters and expressions. By default `"duckdb"`, or the connection's dialect if the table
+   * came from `connect`.
+   */
   readonly dialect?: Dialect;
 }
 
 const CLAUSE_LISTS = ["whenMatched", "whenNotMatched", "whenNotMatchedBySource"];
 
 /**
- * A call's options, in which each filter and expression is marked with its dialect, as `bindExpression` needs it. What
- * is malformed is left for the call to refuse.
+ * Returns a call's options with each filter and expression marked with its dialect, as `bindExpression` needs them.
+ * Malformed options are left as they are, for the call to refuse.
  */
 export function inDialect<Options>(options: Options, handle: { readonly dialect?: Dialect | undefined }): Options {
   const { dialect = handle.dialect } = (options ?? {}) as DialectOptions;

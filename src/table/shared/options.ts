@@ -27,34 +27,39 @@ export type Source<Input = Record<string, unknown>> =
 export type Where = string | Sql;
 
 /**
- * What is maintained in the background after commits. `"compact"` forgets nothing. `true` also expires and vacuums, by
- * the table's own retention. `maxVersions` also expires all but that many versions, however young.
+ * How much maintenance runs in the background after commits. `"compact"` compacts, checkpoints and updates a mirror,
+ * and keeps every version. `true` also expires versions and vacuums files that are past the table's own retention. `{
+ * maxVersions }` also expires all but that many versions, however recent they are.
  */
 export type MaintainOption = boolean | "compact" | { readonly maxVersions: number };
 
 /** The options of a table handle. */
 export interface TableOptions extends ValueModes {
-  /** For every write through this handle. It overrides the table's properties. */
+  /** How each write through this handle is retried after a conflict. It overrides the table's properties. */
   readonly retry?: RetryOptions;
   /** Endpoints, credentials and limits for tables that are not on the local disk. */
   readonly storage?: StorageOptions;
   /**
-   * An Iceberg REST catalog. With it, a table is identified by its name, such as `sales.orders`, not by its location.
+   * The catalog that holds the table. With it, a table is identified by its name, such as `sales.orders`, and not by
+   * its location.
    */
   readonly catalog?: CatalogOptions;
   /** Does the maintenance that is due, in the background, after this handle's commits. By default `false`. */
   readonly maintain?: MaintainOption;
-  /** From `createRuntime`. By default, the one that the process shares. */
+  /** The runtime to use, from `createRuntime`. By default the one that the whole process shares. */
   readonly runtime?: Runtime;
 }
 
-/** How far long work has come. */
+/** A report of how far a long call has got. */
 export interface Progress {
-  /** Taking in a stream, going through the table's files, writing new files, publishing them, or cleaning up. */
+  /**
+   * What the call is doing: `staging` a stream of rows, `scanning` the table's files, `writing` new files, `committing`
+   * them, or `deleting` old files.
+   */
   readonly phase: "staging" | "scanning" | "writing" | "committing" | "deleting";
-  /** The rows so far, where they are counted. */
+  /** The number of rows handled so far, in a phase that counts them. */
   readonly rows?: number;
-  /** From 0 to 1, where the end is known. */
+  /** How much of the phase is done, from 0 to 1, if its size is known. */
   readonly fraction?: number;
 }
 
@@ -66,17 +71,24 @@ export interface SignalOptions {
 
 /** The options of any work that can take long. */
 export interface WorkOptions extends SignalOptions {
+  /** Is called from time to time with the progress of the call. */
   readonly onProgress?: (progress: Progress) => void;
 }
 
 /** The options of any commit. */
 export interface CommitOptions<Version extends AnyVersion = number> extends WorkOptions {
-  /** By default what the table's properties say, or else `serializable`. */
+  /**
+   * Which concurrent commits conflict with this one. By default the level in the table's properties, or else
+   * `serializable`.
+   */
   readonly isolation?: Isolation;
+  /** How this write is retried after a conflict. It overrides the options of the handle. */
   readonly retry?: RetryOptions;
-  /** Makes the write happen once: it is skipped if the table already has this version of the application, or a later one. */
+  /**
+   * Makes the write idempotent. It is skipped if the table already has this version of the application, or a later one.
+   */
   readonly txn?: AppVersion<Version>;
-  /** Your own record of the commit, which `history` shows. */
+  /** Your own note about the commit, which `history` shows. */
   readonly userMetadata?: UserMetadata;
 }
 
@@ -86,38 +98,40 @@ export const COMMIT_KEYS = [...WORK_KEYS, "isolation", "retry", "txn", "userMeta
 /** What a write does with a row that the table cannot take. */
 export interface BadRowOptions {
   /**
-   * Is given each bad row, and the write commits the others. It is called before the commit, in the order of the source,
-   * and is awaited. If it throws, nothing is committed. A row of a file comes as its values, or as its text.
+   * Is called with each row that the table cannot take, and the write then commits the other rows. The calls come
+   * before the commit, in the order of the source, and each is awaited. If one throws, nothing is committed. A row from
+   * a file is given as its values, or else as its text.
    */
   readonly onBadRow?: (row: unknown, error: InputError) => unknown;
   /** @internal Present in a transaction. */
   readonly handedOver?: HandedOver;
 }
 
-/** What a statement did to the rows. With `onlyNew`, it also says which files it took. */
+/** What a statement did to the rows. With `onlyNew`, it also says which files were loaded. */
 export interface StatementResult extends Partial<NewFilesResult> {
   readonly rowsInserted: number;
   readonly rowsUpdated: number;
   readonly rowsDeleted: number;
-  /** The rows that were set aside. Present only with `onBadRow`. */
+  /** The number of rows that were passed to `onBadRow`. Present only with that option. */
   readonly rowsRejected?: number;
 }
 
 /** What a write did. */
 export interface WriteResult extends StatementResult {
-  /** The version that it made, or the one that it read if it committed nothing. */
+  /** The version that the write committed or, if it committed nothing, the version that it read. */
   readonly version: number;
-  /** Only on Iceberg. */
+  /** The snapshot id of that version. Only Iceberg tables have one. */
   readonly snapshotId?: bigint;
+  /** When that version was committed. */
   readonly timestamp: Date;
   /** False when there was nothing to change, or the write was skipped. */
   readonly committed: boolean;
-  /** True when `txn` showed it to be a replay. */
+  /** True when the write was skipped, because `txn` showed that it had been committed before. */
   readonly skipped: boolean;
   readonly filesAdded: number;
   readonly filesRemoved: number;
-  /** The files that stay in the table, with rows marked as deleted by merge-on-read. */
+  /** The number of files that stay in the table, but in which merge-on-read has marked rows as deleted. */
   readonly filesMasked: number;
-  /** More than 1 when other writers committed first. */
+  /** How many attempts the commit took. It is more than 1 when other writers committed first. */
   readonly attempts: number;
 }

@@ -1,6 +1,6 @@
-// Compiler errors that name a column. Left alone, the compiler explains a bad row by whichever member of `Source` it
-// tried last, and lets a misspelt column pass in anything but a literal. So a write's parameter takes a type with a
-// sentence in it when the rows are at fault, and the first line of the error quotes that sentence.
+// Types that make the compiler's error name the column at fault. Without them, the compiler explains a bad row by
+// whichever member of `Source` it tried last, and accepts a misspelt column in anything but a literal. So when the rows
+// are at fault, a write's parameter takes a type that contains a sentence, which the first line of the error quotes.
 import type { Source } from "./options.js";
 
 /** The type of a parameter whose rows are at fault. No argument has it. */

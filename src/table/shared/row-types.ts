@@ -1,7 +1,7 @@
 import type { SchemaSpec } from "../../model/schema/schema-spec.js";
 import type { LongMode, MapMode, TimestampMode } from "../../model/values/to-javascript.js";
 
-/** The rows that a table of this schema gives. */
+/** The type of the rows that are read from a table with this schema. */
 export type RowOf<
   Schema extends SchemaSpec,
   Mode extends TimestampMode = "date",
@@ -17,7 +17,10 @@ export type RowOf<
   }
 >;
 
-/** The rows that a table of this schema takes. A column that can be null, or that the table fills in, can be left out. */
+/**
+ * The type of the rows that can be written to a table with this schema. A column may be left out if it can be null, or
+ * if the table fills it in.
+ */
 export type InputOf<Schema extends SchemaSpec, Longs extends LongMode = "bigint"> = Members<
   Schema,
   { timestamptz: Date | string; long: bigint | number | LongOf<Longs>; decimal: string | number; maps: "input" }

@@ -4,11 +4,12 @@ import type { AppVersion } from "../../model/table/change.js";
 export const NO_OFFSET = -1;
 
 /**
- * The offsets that a handle has told its caller of, by `offsets` and then by its own commits. A writer takes its first
- * batch of a source to start there, and so notices if another writer has moved the source on since.
+ * The offsets that a handle's caller knows of: those that `offsets` returned, and then those of the handle's own
+ * commits. A writer assumes that its first batch of a source starts there, and so notices if another writer has
+ * advanced the source since.
  */
 export class SeenOffsets {
-  /** As they were last read, and the same with this handle's commits since. */
+  /** `#read` has the offsets as they were last read. `#offsets` also has this handle's commits since then. */
   #read: ReadonlyMap<string, number> | undefined;
   #offsets: Map<string, number> | undefined;
 
@@ -22,8 +23,9 @@ export class SeenOffsets {
   }
 
   /**
-   * For a new writer: gives a source's offset as it is seen now, or by a later read. Later commits are left out, since
-   * they may be those of a rival writer on this handle. It gives undefined if the offsets have never been read.
+   * Returns a function for a new writer, which gives a source's offset as it is known now, or as a later call of
+   * `offsets` reads it. Later commits are ignored, since they may come from a rival writer on this handle. The function
+   * gives undefined if the offsets have never been read.
    */
   watch(): (source: string) => number | undefined {
     const [current, copy] = [this.#read, this.#offsets && new Map(this.#offsets)];

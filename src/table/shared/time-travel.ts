@@ -5,14 +5,18 @@ import { checkKeys } from "../../util/known-keys.js";
 import { floorDiv } from "../../model/types/values.js";
 import { exactVersion, type AnyVersion } from "./version.js";
 
-/** A version of a table, by at most one of these. With none, the newest. */
+/**
+ * Selects a version of a table. Give at most one of `version`, `snapshotId`, `timestamp` and `ref`. With none, it
+ * selects the newest.
+ */
 export interface At<Version extends AnyVersion = number> {
+  /** The number of a version, as `history` shows it. */
   readonly version?: Version;
-  /** Only on Iceberg. */
+  /** The id of a snapshot. Only Iceberg tables have them. */
   readonly snapshotId?: bigint | string;
   /** The newest version at or before this time: a `Date`, ISO text, or milliseconds since 1970. */
   readonly timestamp?: Date | string | number;
-  /** The zone of a `timestamp` that names none, such as `Europe/Paris`. By default UTC. */
+  /** The time zone in which to read a `timestamp` that has no offset, such as `Europe/Paris`. By default UTC. */
   readonly timeZone?: string;
   /** A branch or tag, on Iceberg. */
   readonly ref?: string;

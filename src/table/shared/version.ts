@@ -1,8 +1,8 @@
 import { InputError, quoted } from "../../util/errors.js";
 
 /**
- * A version as a call takes it. The types of options say `number` unless they are given this as an argument, so that a
- * program can go on reading a version out of them as a number.
+ * A version number, as a `number` or a `bigint`. Every call takes both. Option types use `number` unless they are given
+ * this as a type argument, so that a program can still read a version from its own options as a number.
  */
 export type AnyVersion = number | bigint;
 

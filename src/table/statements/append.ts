@@ -21,7 +21,7 @@ import type { BadRowOptions, StatementResult } from "../shared/options.js";
 import { countRows, type StatementRun } from "../run/statement-run.js";
 import { numberRows } from "../run/identity-values.js";
 
-/** How rows are added. */
+/** The options of `append`. */
 export interface AppendOptions extends DriftOptions, BadRowOptions {}
 
 export const APPEND_KEYS = ["mergeSchema", "rescue", "onBadRow"];

@@ -13,7 +13,10 @@ import type { BadRowOptions, StatementResult } from "../shared/options.js";
 
 const [PART, NUMBER] = [`${HIDDEN}part`, `${HIDDEN}number`];
 
-/** The items that identify a row of the source's relation at this index. They end each query for `screenRows`. */
+/**
+ * The SELECT items that locate a row in the source's relation with this index. Each query for `screenRows` must end
+ * with them.
+ */
 export function locatorItems(locator: string, part: number): string[] {
   return [`${part} AS ${PART}`, `${locator} AS ${NUMBER}`];
 }
@@ -58,8 +61,8 @@ export function withRejected<Result>(result: Result, { badRows, outcome }: RowSo
 type OnBadRow = NonNullable<BadRowOptions["onBadRow"]>;
 
 /**
- * The bad rows that a transaction has handed over. Its function makes its sources anew each time that it runs, so a row
- * is recognised by its place and its content.
+ * The bad rows that a transaction has already passed to `onBadRow`. Its function makes new sources each time that it
+ * runs, so a row is recognised by its place and its content.
  */
 export class ReportedRows {
   /** Undefined if no statement of this run has set rows aside. */
@@ -93,7 +96,7 @@ export class ReportedRows {
     };
   }
 
-  /** The callback, without the calls that an earlier run has made. */
+  /** Wraps the callback, to skip the rows that an earlier run has already reported. */
   #once(onBadRow: OnBadRow): OnBadRow {
     return async (row, error) => {
       const key = digestOf([error.file, error.line, error.row, row]);
@@ -107,7 +110,9 @@ export class ReportedRows {
   }
 }
 
-/** For a write that replaces rows with those in `files`. */
+/**
+ * Refuses an overwrite whose source had only bad rows, because it would only delete. `files` are those that it wrote.
+ */
 export function requireGoodRows({ badRows }: RowSource, files: readonly NewFile[]): void {
   const fault = badRows?.first;
   if (!fault || files.some(({ rows }) => rows > 0)) return;

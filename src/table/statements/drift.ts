@@ -17,14 +17,20 @@ export interface MergeSchemaOptions {
 
 /** What a write does with keys and values that the table has no column for. */
 export interface DriftOptions extends MergeSchemaOptions {
-  /** The name of a `variant` or `string` column, which takes the keys that the schema lacks or cannot hold. */
+  /**
+   * The name of a `variant` or `string` column. It collects each key of a row that has no column, or whose value does
+   * not fit its column.
+   */
   readonly rescue?: string;
 }
 
-/** Options of which one is known to be on. */
+/** Options in which `mergeSchema` or `rescue` is known to be set. */
 export type Drifting = { readonly mergeSchema: true } | { readonly rescue: string };
 
-/** Nobody watches a writer or a write that rescues, so one odd event must not spoil the table. */
+/**
+ * The limits for a writer, and for a write with `rescue`. These run unattended, so one odd event must not spoil the
+ * table.
+ */
 const UNATTENDED = {
   // Events may have ids for keys.
   maxColumns: 1000,
@@ -47,11 +53,11 @@ export function drifts(options: DriftOptions | undefined): options is DriftOptio
 }
 
 interface FitRequest extends Partial<FitPolicy> {
-  /** Lets the fitter learn every row. It may be called several times. */
+  /** Passes every row to the fitter's `learn`. It may be called several times, each time with a new fitter. */
   show(fitter: RowFitter): Promise<void> | void;
 }
 
-/** A fitter that has learnt the rows, starting from this version of the table. */
+/** Returns a fitter whose schema is that of `state`, with the columns that the rows add. */
 export async function planFit(
   { format }: TableContext,
   state: TableSnapshot,

@@ -22,7 +22,10 @@ export function requireIdentifierKey(configuration: TableConfiguration): string[
   throw new InputError('The table had no identifier fields when it was opened. Name the columns, as in key: ["id"].');
 }
 
-/** Changes that were made for one key would replace the wrong rows under another. */
+/**
+ * Throws if the identifier fields have changed, because changes made for one key would replace the wrong rows under
+ * another.
+ */
 export function checkIdentifierKey(configuration: TableConfiguration, key: readonly string[]): void {
   if (JSON.stringify(identifierKey(configuration)) === JSON.stringify(key)) return;
   throw new InputError(

@@ -3,8 +3,8 @@
 // Invariant: every row that a unit wrote came from that unit's inputs. Otherwise discarding one unit would lose or
 // double the rows of another.
 //
-// Smaller units make a conflict cheaper, but each has files of its own. So units part only where files would anyway:
-// between partitions, and at the target file size.
+// Smaller units make a conflict cheaper, but each unit needs files of its own. So units are divided only where files
+// would be anyway: between partitions, and at the target file size.
 
 import type { FileMatch } from "../../engine/read/live-rows.js";
 import type { DataFile, NewFile } from "../../model/table/data-file.js";
@@ -26,13 +26,19 @@ export interface Batch {
   readonly targetFileSize: number;
 }
 
-/** Each query has a fixed cost, so a small target file size must not make a great many. */
+/**
+ * Roughly the most batches in a statement. Each is a query with a fixed cost, so a small target file size must not make
+ * a great many.
+ */
 const MAX_SHARES = 16;
 
 /** Lets a batch that fills about one file stay in one, and not spill a few rows into a second. */
 const HEADROOM = 1.5;
 
-/** Packs each partition's matches into batches of about one file. What is left of all partitions is one more batch. */
+/**
+ * Packs each partition's matches into batches of about one file. The remainders of all the partitions form one more
+ * batch.
+ */
 export function inBatches(matches: readonly SizedMatch[], targetFileSize: number): Batch[] {
   const capacity = Math.max(targetFileSize, sumBy(matches, bytesOf) / MAX_SHARES);
   const batches: Batch[] = [];

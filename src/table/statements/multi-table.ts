@@ -116,7 +116,8 @@ class MultiTableTransaction<T> {
       .catch((error: unknown) => Promise.reject(this.#replay ?? (error as Error)));
     if (this.#replay) throw this.#replay;
     const transactions = [...opened.keys()];
-    // A replay may choose other tables by what it reads, but it opens the same one first.
+    // A replay may open other tables, depending on what it reads, but it opens the same table first. So the first table
+    // always records the version.
     for (const transaction of transactions) {
       const records = transaction === transactions[0] || transaction.hasChanges;
       if (this.#txn && records) transaction.setAppVersion(this.#txn.appId, this.#txn.version);

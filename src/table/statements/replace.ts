@@ -26,7 +26,8 @@ export async function replace(
   const files = await withDrift(run, source, options, () => writeSource(run, source));
   requireGoodRows(source, files);
   await reportBadRows(run, source);
-  // There are no files of changes, which could hold only one set of columns. Readers of a feed go by the data files.
+  // A replacement writes no change files, because those can hold only one set of columns. Readers of a change feed use
+  // the data files instead.
   pushAll(run.removed, old);
   pushAll(run.added, files);
   return withRejected(run.finish({ inserted: countRows(files), deleted }), source);

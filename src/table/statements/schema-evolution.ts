@@ -10,8 +10,8 @@ import type { StatementRun } from "../run/statement-run.js";
 import { ATTENDED, drifts, planFit, type DriftOptions, type MergeSchemaOptions } from "./drift.js";
 
 /**
- * Does what `mergeSchema` and `rescue` ask, and then the write. Some bad rows, such as those that break a constraint,
- * are found only by the write. If only they had a new column, it is made again without that column.
+ * Applies `mergeSchema` and `rescue`, and then runs the write. Some bad rows, such as those that break a constraint,
+ * are found only by the write. If only such rows had a new column, the write runs again without that column.
  */
 export async function withDrift<T>(
   run: StatementRun,
@@ -68,7 +68,9 @@ export async function mergeSchema(
   await applyFitter(run, objects, fitter);
 }
 
-/** A row that fails alone is refused again when it is written, and is reported then. */
+/**
+ * With `failsAlone`, a bad row does not fail the write. It is refused again when it is written, and is reported then.
+ */
 function learnAll(fitter: RowFitter, objects: ObjectRows, failsAlone: boolean): Promise<void> {
   return objects.forEach((row, place) => {
     const error = fitter.learn(row, place);

@@ -20,13 +20,13 @@ import type { CheckedMerge, CheckedRows, Infers } from "../shared/row-checks.js"
 export interface UpdateOptions<Input> extends DialectOptions {
   /** For each column, a value, or an expression over the old row made with `sql`. */
   readonly set: Assignments<Input>;
-  /** By default every row. */
+  /** The condition that a row must match to be updated. By default every row is updated. */
   readonly where?: Where;
 }
 
 /** Which rows to delete. */
 export interface DeleteOptions extends DialectOptions {
-  /** To delete every row, say `"true"`. */
+  /** The condition that a row must match to be deleted. To delete every row, pass `"true"`. */
   readonly where: Where;
 }
 

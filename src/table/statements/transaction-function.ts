@@ -34,7 +34,7 @@ export class TransactionFunction {
     }
   }
 
-  /** The part of the result that tells of bad rows. */
+  /** The part of the result that counts bad rows. */
   get rejected(): { readonly rowsRejected?: number } {
     const { rowsRejected } = this.reported;
     return rowsRejected === undefined ? {} : { rowsRejected };

@@ -38,7 +38,7 @@ function partitionOf({ spec, partition }: DataFile): string {
   return JSON.stringify([spec.id, values]);
 }
 
-/** Holds for every row of the files' partitions. Only a column that is itself a partition field can narrow it. */
+/** A predicate that holds for every row of the files' partitions. Only identity partition fields can narrow it. */
 function predicateOf({ state, schema }: StatementRun, files: readonly DataFile[]): Predicate {
   const terms = state.configuration.spec.fields.flatMap(({ sourceId, transform }, index): Predicate[] => {
     const field = fieldsById(schema).get(sourceId)?.field;

@@ -1,10 +1,11 @@
 // Back-pressure for many producers.
 //
-// Invariant: callers of `ready` go on in the order of their calls, and only while the writer has room for one row from
-// each caller that has gone on and not yet written.
+// Invariant: callers of `ready` are resumed in the order of their calls, and only while the writer has room for one row
+// from each caller that has been resumed and has not yet written.
 //
-// Race: `ready` and `write` are separate calls, and nothing says which write belongs to which caller, or that one will
-// come. So each caller that goes on holds a reservation, any write uses up the oldest, and an unused one lapses.
+// Race: `ready` and `write` are separate calls. Nothing says which write belongs to which caller, or that a write will
+// come at all. So each resumed caller holds a reservation, any write uses up the oldest reservation, and an unused one
+// lapses.
 
 import { onAbort } from "../../util/abort.js";
 import type { Environment } from "../../util/environment.js";
@@ -18,10 +19,13 @@ export interface Room {
 /** How long a reservation lasts at most. The time halves when reservations lapse, and doubles when a write has none. */
 const LONGEST_HOLD_MS = 500;
 
-/** A lone waiter is most likely the holder of the reservations too: one producer, which skips some rows. */
+/**
+ * How long a reservation lasts if only one caller is waiting. That is most likely a single producer which skips some
+ * rows, and so is waiting for its own reservations.
+ */
 const LONE_HOLD_MS = 10;
 
-/** Decides when each caller of `ready` goes on. */
+/** Decides when each caller of `ready` is resumed. */
 export class Admission {
   readonly #room: () => Room;
   readonly #clock: Pick<Environment, "elapsed">;
@@ -32,7 +36,10 @@ export class Admission {
   /** The size that a reservation stands for: that of the larger recent rows. */
   #rowBytes: number;
   #hasSeenRow = false;
-  /** Whether the last caller went on in this turn of the event loop. Its row is awaited, so that its size is known. */
+  /**
+   * Whether a caller was resumed in this turn of the event loop. The next is not resumed until that caller's row has
+   * come, so that its size is known.
+   */
   #expectsWrite = false;
   #watchesTurn = false;
   #lapse: NodeJS.Timeout | undefined;
@@ -78,7 +85,7 @@ export class Admission {
     this.#watchReservations();
   }
 
-  /** Lets every waiter go on, whatever the room, and gives their number. */
+  /** Resumes every waiter, whatever the room, and returns their number. */
   admitAll(): number {
     const waiters = [...this.#waiters];
     this.#waiters.clear();
@@ -100,7 +107,10 @@ export class Admission {
     }
   }
 
-  /** If no write comes in this turn, the callers have other things to await, and must not do that one at a time. */
+  /**
+   * If no write comes in this turn of the event loop, the callers are awaiting something else first. Then all that fit
+   * are resumed, so that they can do so concurrently.
+   */
   #expectWrite(): void {
     this.#expectsWrite = true;
     if (this.#watchesTurn) return;

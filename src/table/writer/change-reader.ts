@@ -55,7 +55,7 @@ export class ChangeReader {
     this.#read = rowReader(this.#fields);
   }
 
-  /** This reader, or a like one if the table's schema is another. */
+  /** Returns this reader if the table still has its schema, and otherwise a reader for the new schema. */
   at(state: TableSnapshot): ChangeReader {
     const schema = acceptedSchema(state);
     return schema === this.schema ? this : new ChangeReader(schema, this.#names);

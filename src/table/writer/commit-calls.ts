@@ -1,7 +1,7 @@
 // Makes one transaction out of a writer's calls.
 //
-// Invariant: each call is applied whole or not at all, and one that is refused leaves the others as they would be if it
-// had never been made, except for later batches of its sources, which offsets.ts refuses.
+// Invariant: each call is applied whole or not at all. A refused call does not affect the others, except that
+// offsets.ts refuses the later batches of its sources.
 
 import { rm } from "node:fs/promises";
 import type { Destination } from "../../engine/write/written-file.js";
@@ -59,7 +59,7 @@ export async function commitCalls(attempt: Attempt, all: readonly Call[], omitte
   }
 }
 
-/** False if it stopped before changing the transaction, because `fitted` has columns that no accepted call needs. */
+/** Returns false, without changing the transaction, if `fitted` has columns that no accepted call needs. */
 async function applyCalls(
   { context, transaction, target, reader }: Attempt,
   fitted: FittedCalls | undefined,
@@ -126,7 +126,10 @@ async function applyCalls(
   return true;
 }
 
-/** `schema` is the reader's, unless every call was read under it. */
+/**
+ * Returns a function that gives a call's changes in `schema`. That is the reader's schema, or else one that all the
+ * calls share.
+ */
 function changesUnder(schema: Schema, reader: ChangeReader): (call: Call) => readonly RowChange[] {
   const converters = new Map<Schema, (change: RowChange) => RowChange>();
   return (call) => {
@@ -156,7 +159,10 @@ function addCall(
   }
 }
 
-/** Tries ranges of calls. Halving the range after a failure and doubling it after a success keeps the attempts few. */
+/**
+ * Finds the calls that the write refuses, by trying ranges of them. Halving the range after a failure and doubling it
+ * after a success keeps the attempts few.
+ */
 async function findRefused(
   calls: readonly Call[],
   omitted: Omissions,

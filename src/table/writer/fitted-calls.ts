@@ -40,7 +40,7 @@ export class FittedCalls {
   readonly #identifying: readonly string[];
   readonly #learned: Learned;
 
-  /** The `barred` calls add no columns. Each is given with the error, if any, for which an earlier try left it out. */
+  /** The calls in `barred` may add no columns. Each maps to the error, if any, for which an earlier try left it out. */
   static async plan(
     run: StatementRun,
     reader: ChangeReader,
@@ -85,7 +85,7 @@ export class FittedCalls {
       if (refused.has(call)) throw refused.get(call)!;
       return call.unread!.map((change) => this.#read(change));
     } catch (error) {
-      // A barred call's new keys have no columns, which would hide the real cause.
+      // A barred call now fails because its new keys have no columns, so report the original cause instead.
       throw barred.get(call) ?? error;
     }
   }
@@ -103,7 +103,8 @@ export class FittedCalls {
   #read({ row, isDelete, place }: GivenChange): RowChange {
     if (!isObject(row)) return this.reader.read({ row, isDelete, place });
     if (isDelete) {
-      // A source may give the whole old row, whose other keys have drifted as those of any row do.
+      // A source may give the whole old row, whose other keys may not fit the schema. Only the identifying ones are
+      // read.
       const entries = Object.entries(row).filter(([name]) => this.#identifying.includes(name));
       return this.reader.read({ row: Object.fromEntries(entries), isDelete, place });
     }

@@ -16,7 +16,7 @@ import type { ApplyOptions } from "./options.js";
 /** The part of one source that a batch holds. */
 export interface Span {
   readonly source: string;
-  /** The offset before the batch: `NO_OFFSET` at the start of the source, and undefined if nothing says. */
+  /** The offset before the batch. It is `NO_OFFSET` at the start of the source, and undefined if it is not known. */
   readonly from: number | undefined;
   readonly to: number;
 }
@@ -24,7 +24,10 @@ export interface Span {
 /** Works out where each of one writer's batches starts. */
 export class Spans {
   readonly #firstOffset: (source: string) => number | undefined;
-  /** For each source, the ascending offsets at which batches have been said to start or end, from the last one stored. */
+  /**
+   * For each source, the offsets at which its batches start or end, in ascending order from the last one that was
+   * stored.
+   */
   readonly #bounds = new Map<string, number[]>();
   /** The sources of a batch whose offsets could not be read. Only `from` can say where their next batch starts. */
   readonly #unknown = new Set<string>();
@@ -44,7 +47,7 @@ export class Spans {
       const spans = Array.from(ends, ([source, to]) =>
         starts ? this.#stated(source, starts.get(source) ?? NO_OFFSET, to) : this.#following(source, to),
       );
-      // A source that stands still has no changes in the batch.
+      // A source whose offset does not move has no changes in the batch.
       const moving = spans.filter((span) => span.from !== span.to);
       return moving.length > 0 ? moving : spans;
     } catch (error) {
@@ -128,7 +131,7 @@ export class TransactionOffsets {
     return spans.length > 0 && spans.every(({ source, to }) => this.#offsetOf(source) >= to);
   }
 
-  /** Throws unless the batch starts where each of its sources stands. */
+  /** Throws unless the batch starts at the current offset of each of its sources. */
   check(spans: readonly Span[]): void {
     for (const { source, from, to } of spans) {
       const offset = this.#offsetOf(source);

@@ -7,13 +7,13 @@ import { readUserMetadata } from "../../model/table/user-metadata.js";
 /** How a writer groups rows into commits. */
 export interface WriterOptions extends Pick<CommitOptions, "retry" | "userMetadata">, DriftOptions {
   /**
-   * Maintenance after this writer's commits, in place of the handle's. `close` neither stops it nor waits for it. If
-   * neither sets it, a writer with a key has `"compact"`.
+   * The background maintenance after this writer's commits. It overrides the handle's option. If neither is set, a
+   * writer with a key uses `"compact"`. Closing the writer neither stops the maintenance nor waits for it.
    */
   readonly maintain?: MaintainOption;
   /**
-   * How long a row waits for others, in milliseconds, besides waiting for the commits ahead of it. Default 10, or 0 with
-   * a key.
+   * How long a row waits for other rows to share its commit, in milliseconds. It also waits for any earlier commits. By
+   * default 10, or 0 with a key.
    */
   readonly maxDelayMs?: number;
   /** The most rows in one commit, though a batch is never split. Default 8192, or 32,768 with a key. */
@@ -38,7 +38,7 @@ export interface IdentifierWriterOptions<Sequence extends string = string> exten
   KeyedWriterOptions<string, Sequence>,
   "key"
 > {
-  /** If the table is given other identifier fields later, the writer's commits fail. */
+  /** Uses the table's identifier fields as the key. If those are changed later, the writer's commits fail. */
   readonly key: "identifierFields";
 }
 
@@ -54,11 +54,17 @@ export type Offsets = Readonly<Record<string, bigint | number>>;
 
 /** The options of `apply`. */
 export interface ApplyOptions extends SignalOptions {
-  /** Where the batch ends in each source. They are committed with it, and it is skipped if they are already stored. */
+  /**
+   * The offset at which the batch ends in each source. The offsets are committed with the batch, and a batch whose
+   * offsets are already stored is skipped.
+   */
   readonly offsets?: Offsets;
   /**
-   * The offsets that the batch follows. It is refused unless they are the stored ones, where -1 or no entry stands for
-   * none. By default they are those of this writer's previous batch, or at first those that `table.offsets` gave.
+   * The offset after which the batch starts in each source. The batch is refused unless these are the stored offsets.
+   * For a source with no stored offset, give -1 or leave it out.
+   *
+   * By default a batch starts where this writer's previous batch ended, and the first batch at the offsets that
+   * `table.offsets()` returned.
    */
   readonly from?: Readonly<Record<string, bigint | number | undefined>>;
 }

@@ -15,7 +15,7 @@ import type { KeyNames, RowChange } from "../statements/keyed/keying.js";
 /** What a writer's commits do to the table. This is all that differs between a writer with a key and one without. */
 export interface Target {
   readonly operation: Operation;
-  /** In place of the table's own level. */
+  /** Overrides the table's own isolation level. */
   readonly isolation?: Isolation;
   /** The schema in which `draft` is to get the changes of these calls: `newest`, or one that they all share. */
   schemaFor(calls: readonly { readonly schema: Schema; readonly unread: unknown }[], newest: Schema): Schema;

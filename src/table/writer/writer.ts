@@ -62,7 +62,7 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
   #closed = false;
   /** Set while rows are pending, which the runtime commits if it closes. */
   #stopWatchingRuntime: (() => void) | undefined;
-  /** How many callers of `ready` were let go by `close`, and may still write. */
+  /** How many callers of `ready` were resumed by `close`, and may still write. */
   #lastWrites = 0;
 
   /** @internal */
@@ -84,7 +84,7 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
     this.#admission = new Admission(() => this.#room(), this.#limits.maxBytes, context.environment);
   }
 
-  /** The rows that are written and not yet durable. A batch counts as one. */
+  /** The number of rows that have been written to this writer and are not yet durable. A batch counts as one. */
   get pending(): number {
     return this.#receipts.pending;
   }
@@ -103,8 +103,8 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
   }
 
   /**
-   * Deletes the row with this key, if there is one, and resolves as `write` does. If it is given the `sequenceBy`
-   * column too, it leaves a newer row alone. Other columns are checked and not used.
+   * Deletes the row with this key, if there is one, and resolves as `write` does. If `key` also has the `sequenceBy`
+   * column, a stored row with a higher value in it is kept. Any other columns are checked, and then ignored.
    */
   delete<Given = unknown>(key: CheckedRow<Given, Key>, options: SignalOptions | undefined): Promise<WriteResult>;
   /** Deletes the row with this key, if there is one. */
@@ -115,8 +115,9 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
   }
 
   /**
-   * Commits a batch of changes and its offsets, all or none. The result has `skipped` if the offsets were already
-   * stored. It fails with a `ConflictError` if the batch does not start where its sources are stored.
+   * Commits a batch of changes together with its offsets, all or nothing. If the offsets were already stored, nothing
+   * is changed and the result has `skipped`. If the batch does not start at the stored offsets of its sources, it fails
+   * with a `ConflictError`.
    */
   apply(changes: readonly WriterChange<Input, Key>[], options: ApplyOptions = {}): Promise<WriteResult> {
     try {
@@ -128,11 +129,11 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
   }
 
   /**
-   * Back-pressure: resolves when the writer has room for one more row, and keeps that room for a moment. Callers go on
-   * in the order of their calls.
+   * For back-pressure. Resolves when the writer has room for one more row, and reserves that room for a moment. Waiting
+   * callers are resumed in the order of their calls.
    */
   ready(options: SignalOptions | undefined): Promise<void>;
-  /** Back-pressure: resolves when the writer has room for one more row, and keeps that room for a moment. */
+  /** For back-pressure. Resolves when the writer has room for one more row, and reserves that room for a moment. */
   ready(): Promise<void>;
   async ready(options?: SignalOptions): Promise<void> {
     checkSignal(options?.signal);
@@ -155,8 +156,8 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
   }
 
   /**
-   * Refuses further rows, and flushes. Callers that wait in `ready` go on, and can write if they do so at once. The
-   * signal gives up the rows whose commit has not been sent: they fail with its reason.
+   * Flushes the writer, and refuses any further rows. Callers that are waiting in `ready` are resumed, and can still
+   * write if they do so at once. If the signal aborts, the rows whose commit has not been sent fail with its reason.
    */
   close(options: SignalOptions | undefined): Promise<void>;
   /** Refuses further rows, and flushes. */
@@ -183,7 +184,10 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
     return this.close();
   }
 
-  /** Otherwise the runtime would keep every writer that was never closed. */
+  /**
+   * Stops listening for the runtime's close. Otherwise the runtime would keep every writer that was never closed in
+   * memory.
+   */
   #leaveRuntimeIfIdle(): void {
     if (this.pending > 0) return;
     this.#stopWatchingRuntime?.();
@@ -222,7 +226,7 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
     return receipt.result;
   }
 
-  /** `spans` are given for a batch, even one with no offsets. */
+  /** A batch always has `spans`, which are empty if it has no offsets. A single row has none. */
   #submit(given: GivenChange[], signal: AbortSignal | undefined, spans: Span[] | undefined): Promise<WriteResult> {
     if (this.#closed && this.#lastWrites-- <= 0)
       return withTableName(this.#context.format.root, () => Promise.reject(new InputError("This writer is closed.")));
@@ -262,8 +266,9 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
   }
 
   /**
-   * For changes that do not fit the known schema, which may be out of date. They must keep their place among the calls,
-   * so their commit reads them. With `mergeSchema` or `rescue` it reads all changes. Gives their size.
+   * Queues changes unread, for their commit to read under the schema that it finds, and returns their size. This keeps
+   * the place of changes that do not fit the known schema, which may be out of date. With `mergeSchema` or `rescue`,
+   * all changes are queued this way.
    */
   #acceptUnread(
     given: GivenChange[],
@@ -352,7 +357,10 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
     if (!this.#isPumping && this.#nextGroup()) void this.#commitDue();
   }
 
-  /** A group whose rows were all withdrawn goes at once, because its timer would keep the process alive. */
+  /**
+   * The first group, if it is due. One whose rows were all withdrawn is due at once, because its timer would keep the
+   * process alive.
+   */
   #nextGroup(): Group | undefined {
     const group = this.#groups[0];
     return group && (group.due || group.rows === 0) ? group : undefined;
@@ -375,8 +383,8 @@ export class TableWriter<Input = Record<string, unknown>, Key = never> {
       this.#groups.shift();
       this.#leaveRuntimeIfIdle();
       this.#admission.review();
-      // The callers that this commit has answered can now write again. If the next group did not wait for that, callers
-      // who await each change would form two halves that take turns, and each change would wait for two commits.
+      // Let the callers that this commit has answered write again before the next group starts. Otherwise callers who
+      // await each change would split into two alternating groups, and each change would wait for two commits.
       if (this.#hasKey) await nextTurn();
     }
     this.#isPumping = false;

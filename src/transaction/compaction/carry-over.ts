@@ -1,11 +1,11 @@
-// Keeps a compaction's output true while other writers change its input.
+// Keeps a compaction's output correct while other writers change its input.
 //
-// Invariant: the live rows of the output files are the live rows of the input files in `base`. So replacing the one by
-// the other directly after `base` changes no row.
+// Invariant: the output files have the same live rows as the input files have in `base`. So a commit directly after
+// `base` that replaces the inputs with the outputs changes no row.
 //
 // Race: a writer deletes or updates a row after it was copied, and the copy would bring it back. The copy is therefore
-// marked as deleted in the same commit that adds it. A file that a writer removed, to whatever end, counts as having
-// had all its rows deleted: those that live on are in that writer's files.
+// marked as deleted in the same commit that adds it. If a writer removed an input file, for whatever reason, all its
+// rows count as deleted, because any that survive are in that writer's new files.
 //
 // Specifications: Delta, "Add File and Remove File" (`dataChange`); Iceberg, "Scan Planning", by which position deletes
 // apply to data files of their own commit, and an earlier equality delete does not.
@@ -34,7 +34,7 @@ export interface InputChanges {
   readonly gone: readonly RowSelection[] | undefined;
 }
 
-/** Output with more of its rows deleted than this would be due for compaction at once. */
+/** If a larger share of the output's rows is deleted, it would need compacting again at once, so it is discarded. */
 const MAX_DELETED_SHARE = 0.5;
 
 /** `live` holds the files of a later version with the same definition, by location. */
@@ -85,7 +85,10 @@ export async function carryOver(
   return { base: head, inputs, outputs: masked };
 }
 
-/** Whether the metadata alone shows that a file has the same rows. Delete files never change, but a vector has no name. */
+/**
+ * Whether the metadata alone shows that a file has the same rows. Delete files never change, so their locations can be
+ * compared. A deletion vector has no location to compare.
+ */
 function isPlainlySame(was: DataFile, is: DataFile | undefined): boolean {
   if (is?.deletes.length !== was.deletes.length || !hasSameIds(was, is)) return false;
   return was.deletes.every((deletes, index) => {

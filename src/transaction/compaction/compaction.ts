@@ -52,12 +52,12 @@ export interface Replacement {
   readonly removed: readonly DataFile[];
 }
 
-/** Stopping a compaction costs the work of one commit, so a large one is several. */
+/** A compaction that is stopped loses its uncommitted work, so a large one makes several commits. */
 const BYTES_PER_COMMIT = 2 ** 30;
 const GROUPS_PER_COMMIT = 200;
 
 export class Compaction<Group extends FileGroup> {
-  /** The attempts of all commits, and the rounds in which every group was found to have lost. */
+  /** The attempts of all commits, plus one for each round in which every group had to be discarded. */
   attempts = 0;
   readonly #context: FormatContext & { readonly format: TableFormat };
   readonly #job: CompactionJob<Group>;
@@ -78,13 +78,14 @@ export class Compaction<Group extends FileGroup> {
     this.#lost = new LostGroups(newRetries, job.maxTurnMs);
   }
 
-  /** Gives the last version that it planned on. */
+  /** Returns the last version on which it planned. */
   async run(): Promise<TableSnapshot> {
     try {
       for (;;) {
         resumeCancelling(this.#job.signal);
         const { state, contended } = await onNewest(this.#context.format, async (state) => {
-          // The groups of a start that expiry overtook are planned again, and must not be committed twice.
+          // If the version expired during an earlier try, that try's groups are planned again. Drop them, or they would
+          // be committed twice.
           for (const pending of this.#pending.all) this.#pending.delete(pending);
           return { state, contended: await this.#rewriteSome(state) };
         });
@@ -110,8 +111,8 @@ export class Compaction<Group extends FileGroup> {
   }
 
   /**
-   * Rewrites as many groups as fit in one commit, and gives the key of one that it left because it needs a turn. With
-   * `inTurn`, it rewrites only the group with that key, if that still needs one.
+   * Rewrites as many groups as fit in one commit. It skips the groups that need a turn, and returns the key of the
+   * first of those. With `inTurn`, it rewrites only the group with that key, if that group still needs a turn.
    */
   async #rewriteSome(state: TableSnapshot, inTurn?: string): Promise<string | undefined> {
     const { environment } = this.#context;
@@ -144,7 +145,10 @@ export class Compaction<Group extends FileGroup> {
     }
   }
 
-  /** Commits some of the pending groups, unless all have lost. With `inTurn`, each run may rewrite that group. */
+  /**
+   * Commits the pending groups that are ready, unless all have been discarded. With `inTurn`, each run of the
+   * transaction may also rewrite the group with that key.
+   */
   async #commit(inTurn?: string): Promise<void> {
     let ready: Pending<Group>[] = [];
     let runs = 0;

@@ -19,17 +19,19 @@ export interface Loss {
   readonly isOrdered: boolean;
 }
 
-/** The next try at a group. In a turn, it is rewritten inside its transaction, while other writers may wait. */
+/**
+ * How to try a group next. With `isInTurn` it is rewritten inside its transaction, which may make other writers wait.
+ */
 export interface Try {
   readonly files: readonly DataFile[];
   readonly isInTurn: boolean;
 }
 
-/** One loss may be chance, so a group is tried whole this many times. */
+/** One conflict may be bad luck, so a group is tried this many times with all its files. */
 const PLAIN_TRIES = 2;
-/** A rewrite that is this short may hold other writers back rather than leave files out of a sort. */
+/** A sort that takes less than this may make other writers wait, rather than leave out the files that they change. */
 const SHORT_MS = 1000;
-/** By this many losses a turn has been asked for, and has not helped. */
+/** After this many losses the group has already had a turn, which did not help. */
 export const MAX_LOSSES = 16;
 
 /** Decides how to try again the groups whose rewrites were discarded, so that a compaction ends on a busy table. */
@@ -65,7 +67,8 @@ export class LostGroups {
 
     const { attempts } = lost.retries;
     const mayTakeTurn = lost.durationMs < this.#maxTurnMs;
-    // A transaction gets its turn only by losing, so a group that will need one makes its last plain try in there.
+    // A transaction gets a turn only after it has lost. So a group that is likely to need one makes its last ordinary
+    // try inside the transaction.
     if (attempts < PLAIN_TRIES) return { files, isInTurn: mayTakeTurn && lost.quiet.length === 0 };
 
     const wantsAll = lost.isOrdered && lost.durationMs < SHORT_MS && mayTakeTurn && attempts < MAX_LOSSES;

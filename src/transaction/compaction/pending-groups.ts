@@ -55,8 +55,8 @@ export class PendingGroups<Group extends FileGroup> {
   }
 
   /**
-   * The groups to commit next, restated on `head`. Those that cannot be restated are discarded, and passed to `onLost`.
-   * `predicate` is the one that their files were listed with.
+   * Returns the groups to commit next, brought up to date with `head`. A group that cannot be brought up to date is
+   * discarded, and passed to `onLost`. `predicate` is the one that the groups' files were listed with.
    */
   async readyOn(
     head: TableSnapshot,

@@ -11,7 +11,7 @@ import { isUint8Array } from "../../util/built-ins.js";
 import { fromHex, toHex } from "../../util/bytes.js";
 import type { Transaction } from "../transaction.js";
 
-/** `any` is defeated by every commit: its owner keeps losing the race for the next version. */
+/** The claim `any` conflicts with every commit. It is for a write that keeps losing the race for the next version. */
 export type Claim = "any" | ReadClaim;
 
 export interface ReadClaim {
@@ -40,7 +40,7 @@ export function claimOf({ reads, changesConfiguration }: Transaction, change: Ch
   };
 }
 
-/** Whether committing the change may make the claim's owner lose. A claim that makes no sense holds nobody back. */
+/** Whether committing the change may make the claim's owner lose. A malformed claim holds nobody back. */
 export function defeats(transaction: Transaction, change: Change, branch: string, claim: Claim): boolean {
   if (claim === "any" || transaction.changesConfiguration) return true;
   try {

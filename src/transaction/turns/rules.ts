@@ -2,9 +2,9 @@
 export interface TurnRules {
   /** A write asks for a turn at its first loss after this long. Brief contention is cheaper to settle by racing. */
   readonly patienceMs: number;
-  /** A ticket that has been watched for this long without changing has lost its owner. */
+  /** A ticket that has not changed for this long is assumed to have lost its owner. */
   readonly leaseMs: number;
-  /** A ticket whose file is this much older than its lease when it is first seen is not watched at all. */
+  /** If a ticket's file is older than its lease by this much when it is first seen, the ticket lapses at once. */
   readonly staleMs: number;
   /** A turn lasts for a few of its write's longest rounds, and at least for this long. */
   readonly minTurnMs: number;
@@ -24,7 +24,10 @@ export const TURN_RULES: TurnRules = {
 };
 
 export const RENEW_MS = 750;
-/** The most that a ticket may ask for, which it does only if its process has blocked its event loop. */
+/**
+ * The longest lease that a ticket may ask for. It asks for more than usual only if its process has blocked its event
+ * loop.
+ */
 export const MAX_LEASE_MS = 30_000;
 
 /** How often a store is asked about tickets. */

@@ -3,9 +3,10 @@
 //
 // Invariant: nothing here fails a write, and no ticket holds a writer back unless its owner keeps changing it.
 //
-// Race: an owner can die at any moment, and no two clocks agree. So a ticket lapses when this process has watched it
-// stay the same for its lease, by its own monotonic clock. The file's time can only shorten that, and only at first
-// sight: an owner that was given up too soon writes its ticket again, and is believed from then on.
+// Race: an owner can die at any moment, and no two clocks agree. So a ticket lapses when this process has seen it stay
+// unchanged for its lease, measured by this process's monotonic clock. The file's modification time can make it lapse
+// sooner, but only when it is first seen. If its owner is in fact alive, it writes the ticket again, and the ticket
+// counts from then on.
 
 import type { FormatContext } from "../../formats/format.js";
 import { cancellable, CancelledError } from "../../storage/cancellation.js";
@@ -68,7 +69,7 @@ export class TicketFolder {
     this.pace = context.store.isRemote ? REMOTE_PACE : LOCAL_PACE;
   }
 
-  /** The tickets of the last look whose owners seem to be alive. */
+  /** The tickets in the last listing whose owners seem to be alive. */
   get live(): LiveTicket[] {
     return this.#names.flatMap((name) => {
       const sighting = this.#sightings.get(name);
@@ -81,7 +82,7 @@ export class TicketFolder {
     return this.#names.some((name) => TICKET.test(name) && !this.#sightings.get(name)?.hasLapsed);
   }
 
-  /** A name that sorts after every ticket of the last look. */
+  /** A name that sorts after every ticket in the last listing. */
   nextName(): string {
     const last = this.#names.findLast((name) => TICKET.test(name))?.slice(0, DIGITS) ?? 0;
     const number = Math.min(Number(last) + 1, 10 ** DIGITS - 1);
@@ -92,13 +93,16 @@ export class TicketFolder {
     return joinLocation(this.#location, name);
   }
 
-  /** Until the function that this gives is called. A listing that nobody needs must not keep a program alive. */
+  /**
+   * Marks the folder as in use until the returned function is called. A listing that nobody needs is aborted, so that
+   * it does not keep a program alive.
+   */
   use(): () => void {
     this.#users++;
     return () => void (--this.#users === 0 && this.#unused?.abort());
   }
 
-  /** Looks, unless a look is under way or began less than `maxAgeMs` ago. It never throws. */
+  /** Lists and reads the tickets, unless that is under way or began less than `maxAgeMs` ago. It never throws. */
   look(maxAgeMs: number): Promise<void> {
     const now = this.context.environment.elapsed();
     if (this.#looking || now - this.#lookedAt < maxAgeMs) return this.#looking ?? Promise.resolve();
@@ -109,7 +113,7 @@ export class TicketFolder {
       .finally(() => (this.#looking = undefined)));
   }
 
-  /** A look that begins after this call. */
+  /** As `look`, but always with a listing that begins after this call. */
   async lookAfresh(): Promise<void> {
     await this.#looking;
     await this.look(0);

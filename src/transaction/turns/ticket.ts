@@ -24,7 +24,7 @@ export class Ticket {
   #writes: Promise<unknown> = Promise.resolve();
   #releasing: Promise<void> | undefined;
 
-  /** Takes a ticket behind those of the folder's last look. Undefined if the store refuses it. */
+  /** Takes a ticket that sorts after those in the folder's last listing. Undefined if the store refuses it. */
   static async take(folder: TicketFolder, claim: Claim, lifetime?: TicketLifetime): Promise<Ticket | undefined> {
     if (lifetime?.signal.aborted) return undefined;
     const ticket = new Ticket(folder, claim, lifetime);
@@ -81,8 +81,8 @@ export class Ticket {
       const before = environment.elapsed();
       await environment.sleep(RENEW_MS, this.#stop.signal, { ref: false }).catch(() => undefined);
       if (this.isReleased) return;
-      // Work that blocks the event loop also stops the renewals. It would never get through on the usual lease.
-      // Others wait out the whole lease if this process is killed, so it grows by no more than the delay.
+      // Work that blocks the event loop also delays the renewals, and would always outlast the usual lease. So the
+      // lease grows, but only by the delay, because others wait for all of it if this process is killed.
       const delayMs = environment.elapsed() - before - RENEW_MS;
       const leaseMs = Math.min(Math.floor(this.#folder.rules.leaseMs + delayMs), MAX_LEASE_MS);
       if (leaseMs > this.#json.leaseMs) this.#json = { ...this.#json, leaseMs };

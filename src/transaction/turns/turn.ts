@@ -18,7 +18,10 @@ import { claimOf, defeats, type Claim } from "./claim.js";
 import type { LiveTicket, TicketFolder } from "./ticket-folder.js";
 import { Ticket, type TicketLifetime } from "./ticket.js";
 
-/** How a round was lost: to a conflict, to a conflict that left less to redo than the last, or only to a faster commit. */
+/**
+ * How a round was lost: to a conflict, to a conflict that left much less to redo than the last one, or only to a faster
+ * commit.
+ */
 export type Loss = "conflict" | "shrinking" | "race";
 
 export interface TurnOptions {
@@ -49,35 +52,48 @@ interface Place {
   ticket?: Ticket | undefined;
 }
 
-/** A later write is taken for a new one. A longer try gets no turn, as it may be a person who is typing. */
+/**
+ * A write that starts later than this after a lost try counts as a new write. A try that lasts longer than this earns
+ * no turn, because it may be a person who is typing.
+ */
 const NEXT_TRY_MS = 10_000;
-/** A lost race costs little and the next is as fair, so only a run of them is starvation. */
+/** A lost race costs little, and the next one is just as fair. So a write is starving only after this many. */
 const RACES_BEFORE_ASKING = 6;
 /** A turn lasts for this many of the write's longest rounds, and at least for the rules' `minTurnMs`. */
 const ROUNDS_IN_A_TURN = 3;
-/** After this many losses the winner must be one that takes no turns, and holding the others back is no use. */
+/**
+ * After this many losses during a turn, the winner must be a writer that ignores turns. Holding the others back is then
+ * of no use.
+ */
 const LOSSES_IN_A_TURN = 4;
 
 export class Turn {
-  /** Wraps each wait, so that a write can let go of whatever the holder of a turn needs. */
+  /**
+   * Wraps each wait, so that the write can release whatever the holder of a turn may need, such as its handle's queue.
+   */
   aroundWait: ((wait: () => Promise<void>) => Promise<void>) | undefined;
   hasWaited = false;
-  /** That of the first table. Its rules, pace and clock serve for all. */
+  /** The ticket folder of the first table. Its rules, pace and clock are used for all the tables. */
   readonly #folder: TicketFolder;
   readonly #options: TurnOptions;
   readonly #places: Place[] = [];
-  /** The tickets of the writes whose functions made this one. They cannot end before it does. */
+  /**
+   * The tickets of the enclosing writes, from whose functions this write was called. They cannot end before it does.
+   */
   readonly #enclosing = enclosingTickets();
   #patienceMs: number;
   #mayAskAt: number;
   #races = 0;
   #round: { readonly start: number; readonly isInTurn: boolean };
-  /** Only rounds outside a turn count, or work that waits for a writer that its own turn holds back would prolong it. */
+  /**
+   * Only rounds outside a turn count. Otherwise work that waits for a writer whom its own turn holds back would keep
+   * making the turn longer.
+   */
   #longestRoundMs = 0;
   /** From this time on, rivals know of the ticket as it stands. */
   #noticedAt = 0;
   #losses = 0;
-  /** A write that has waited goes before the tickets that were taken meanwhile, until this time. */
+  /** Until this time, a write that has waited goes ahead of the tickets that were taken during its wait. */
   #passUntil = -Infinity;
 
   constructor(folder: TicketFolder, options: TurnOptions) {
@@ -97,7 +113,10 @@ export class Turn {
     void folder.look(folder.pace.lookMs);
   }
 
-  /** Says what the write has read and is about to commit. Until then it is a commit that conflicts with nothing. */
+  /**
+   * Records what the write has read and is about to commit. Until then, it counts as a commit that conflicts with
+   * nothing.
+   */
   describe(root: string, transaction: Transaction, change: Change, isWritten: boolean): void {
     const { branch } = this.#options;
     const place = this.#placeAt(root);
@@ -118,8 +137,8 @@ export class Turn {
   }
 
   /**
-   * Waits for the tickets that this write would defeat, or for all, on every table or only those at `roots`. True if it
-   * waited, so that the tables have moved on.
+   * Waits for the tickets whose owners this write would make lose, or for all tickets. It does so on every table, or
+   * only on those at `roots`. Returns true if it waited, in which case the tables may have changed.
    */
   async giveWay(to: "defeated" | "all", limitMs: number, roots?: readonly string[]): Promise<boolean> {
     if (limitMs <= 0) return false;
@@ -131,7 +150,8 @@ export class Turn {
     );
     for (const { folder } of places) {
       const look = folder.look(folder.pace.lookMs);
-      // A remote listing travels beside the write's own requests, and is not waited for without a sign of contention.
+      // A remote listing runs in parallel with the write's own requests, and is awaited only after a sign of
+      // contention.
       if (!folder.context.store.isRemote || folder.mayHaveLive) await untilAborted(look, this.#options.signal);
     }
     const ahead = (): LiveTicket[] => places.flatMap((place) => this.#ahead(place, to));
@@ -155,7 +175,8 @@ export class Turn {
       const losesRaces = loss === "race" && (this.#races >= RACES_BEFORE_ASKING || isFallingBehind);
       const isStarving = loss === "conflict" || losesRaces;
       if (isStarving && this.#now >= this.#mayAskAt && this.#options.maxTurnMs > 0) {
-        // A run that starts before the rivals have noticed is lost, and they wait for two. A short one is cheaper to repeat.
+        // A run that starts before the rivals have seen the ticket is lost, and they then wait for two runs. So a long
+        // run waits for them first. A short one is cheaper to repeat.
         const isLong = loss === "conflict" && this.#longestRoundMs >= this.#folder.pace.noticeMs;
         await this.#ask((place) => (loss === "race" ? "any" : place.claim()), limitMs, isLong);
       }
@@ -185,7 +206,10 @@ export class Turn {
     return { claims, lostAt: this.#now, longestRoundMs, patienceMs, mayAskAt };
   }
 
-  /** Goes on from the caller's last try. If the tries have been losing for long enough, it takes a turn before the work. */
+  /**
+   * Continues from the caller's last try. If the tries have been losing for long enough, it takes a turn before the
+   * work starts.
+   */
   async resume({ claims, lostAt, longestRoundMs, patienceMs, mayAskAt }: LostTry, limitMs: number): Promise<void> {
     if (this.#now - lostAt > NEXT_TRY_MS) return;
     [this.#longestRoundMs, this.#patienceMs, this.#mayAskAt] = [longestRoundMs, patienceMs, mayAskAt];
@@ -274,7 +298,8 @@ export class Turn {
     const poll = async (): Promise<void> => {
       let movedAt = start;
       for (let waited = 0; waited < limitMs && isBlocked() && !lifetime?.signal.aborted; waited = this.#now - start) {
-        // A line of short turns moves at the speed of its polls, so they slow down only while it stands still.
+        // A queue of short turns advances only as fast as it is polled. So polling slows down only while the queue
+        // stands still.
         const pause = Math.min(Math.max(shortest, (this.#now - movedAt) / 4), longest);
         const first = firstInLine();
         await context.environment.sleep(Math.min(pause, Math.ceil(limitMs - waited)), signal);

@@ -10,7 +10,7 @@ import { Turn } from "./turn.js";
 export const TURNS_FOLDER = "_varve/turns";
 const LEASES_FOLDER = "_varve/leases";
 
-/** How often the first of two simultaneous takers of a lease looks for the other to withdraw. */
+/** When two processes take a lease at once, how many times the first checks whether the second has withdrawn. */
 const LOOKS_AT_A_TIE = 4;
 
 interface TurnsOptions {
@@ -25,7 +25,10 @@ export interface JobLease {
   release(): Promise<void>;
 }
 
-/** The turns and leases of one table, for one handle. Handles meet only in the table's folder, even within a process. */
+/**
+ * The turns and leases of one table, for one handle. Handles coordinate only through the table's folder, even within
+ * one process.
+ */
 export class Turns {
   readonly #root: string;
   readonly #context: FormatContext;
@@ -81,7 +84,10 @@ export class Turns {
   }
 }
 
-/** A later ticket withdraws when it sees this one. If it stays, its owner looked before this one was written. */
+/**
+ * Whether this ticket ends up as the only one. A later ticket withdraws when it sees this one. If it stays, its owner
+ * must have listed the folder before this one was written, and so holds the lease.
+ */
 async function outlastsOthers(folder: TicketFolder, own: string, signal: AbortSignal | undefined): Promise<boolean> {
   for (let looks = 0; ; looks++) {
     await untilAborted(folder.lookAfresh(), signal);

@@ -3,7 +3,8 @@
 // Invariant: a process does only what it found due while it held the table's lease. Safety does not rest on the lease:
 // two runs at once only waste work, because each commit goes through the conflict rules.
 //
-// Race: another process can finish the work between the first look and the lease, so the run looks again.
+// Race: another process can finish the work between the first check and the taking of the lease, so the run checks
+// again.
 
 import { isOptions } from "../../../util/known-keys.js";
 import type { TableContext } from "../../shared/context.js";
@@ -44,7 +45,7 @@ export async function underLease(
   }
 }
 
-/** False if other writers defeated all that the run tried, so that another run at once would only get in their way. */
+/** False if all that the run tried lost to other writers. Another run at once would then only get in their way. */
 export function hasProgressed({ steps }: MaintainResult): boolean {
   return steps.some(({ outcome, version }) => outcome === "done" || version !== undefined);
 }

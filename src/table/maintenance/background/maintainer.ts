@@ -17,7 +17,7 @@ export const LEASE_POLL_MS = 500;
  */
 export type RunOutcome = "finished" | "unfinished" | "busy" | "failed";
 
-/** A little longer than it takes a few commits to become worth a look by their age. */
+/** A little longer than the time after which `Activity` wants a check for any commit. */
 const IDLE_MS = 61_000;
 const LONGEST_REST_MS = 1000;
 const BACK_OFF_MS = [1000, 5 * 60_000] as const;
@@ -96,7 +96,7 @@ export class Maintainer {
     const jitter = 0.5 + this.#environment.random() / 2;
     if (outcome === "failed") return Math.min(BACK_OFF_MS[0] * 2 ** failures, BACK_OFF_MS[1]) * jitter;
     if (outcome === "busy") return LEASE_POLL_MS * jitter;
-    // Writes share the event loop with maintenance, so a busy table has it to itself between runs.
+    // Writes share the event loop with maintenance, so maintenance pauses between runs to leave it to them.
     return Math.min(durationMs / 2, LONGEST_REST_MS);
   }
 

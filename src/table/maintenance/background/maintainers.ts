@@ -31,7 +31,7 @@ interface Request {
 
 interface Entry {
   readonly maintainer: Maintainer;
-  /** The one that goes furthest, of the handles that have committed since the last run that finished. */
+  /** The request with the highest level, among the handles that have committed since the last finished run. */
   request: Request;
   isServed: boolean;
 }
@@ -75,7 +75,8 @@ export class Maintainers {
     });
     const entry: Entry = { maintainer, request, isServed: false };
     this.#tables.set(key, entry);
-    // This leaves the context of the write that happened to come first, and so its signal.
+    // Start a new asynchronous context, so that the signal of the write that happened to come first cannot stop
+    // maintenance.
     lifetime.track(cancellable(undefined, () => maintainer.start()));
     return entry;
   }

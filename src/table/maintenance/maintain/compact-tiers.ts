@@ -20,8 +20,8 @@ import { findUnreadable, isFaultOfFiles } from "./unreadable-files.js";
 import { sizeOf } from "../../../model/table/data-file.js";
 
 /**
- * The outputs of one round can make the next tier due. A few rounds settle any table that is left alone, and the limit
- * ends the run on one that is written all the time.
+ * The outputs of one round can make the next tier due. A few rounds are enough for any table that gets no writes, and
+ * this limit ends the run on a table that gets them all the time.
  */
 const MAX_WHOLE_ROUNDS = 4;
 /** A compaction that nobody asked for must not hold writers back for longer than this. */
@@ -119,7 +119,7 @@ function ownLayout({ files, keepsLayout }: TierGroup, state: TableSnapshot, plai
   return tag && { ...plain, hash: tag.hash, ...orderOf(files[0]!, state.configuration.schema) };
 }
 
-/** Gives the groups that failed for what their files hold. */
+/** Returns the groups that failed because one of their files cannot be read. */
 async function runRound(
   context: TableContext,
   groups: readonly CompactionGroup[],

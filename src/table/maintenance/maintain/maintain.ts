@@ -71,7 +71,7 @@ export async function maintain(
       steps.set(task, { ...steps.get(task)!, outcome, ...counts });
     });
     resumeCancelling(signal);
-    // The task may have made a later one due, or done its work for it.
+    // The task may have made a later task due, or may have done that task's work.
     const later = tasks.slice(tasks.indexOf(task) + 1).filter((it) => (steps.get(it)?.outcome ?? "due") === "due");
     await judge(later);
   }
@@ -84,7 +84,7 @@ export async function maintain(
     const first = mostUrgent();
     for (const task of tasks) {
       const need = needs.get(task);
-      // Time is kept back for the most urgent task, which runs even if there is none.
+      // Time is reserved for the most urgent task, which runs even if no time is left.
       const keptMs = first && first !== task ? (needs.get(first)?.expectedMs ?? 0) : 0;
       const budget = new Budget(environment, whole.leftMs - keptMs, task === first);
       if (need && (budget.mustProgress || need.expectedMs <= budget.leftMs)) await take(task, budget);

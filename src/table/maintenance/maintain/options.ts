@@ -9,15 +9,18 @@ import type { DueTask, MaintenanceLevel } from "../../due/due-task.js";
 /** How much `maintain` may do. */
 export interface MaintainOptions extends WorkOptions {
   /**
-   * A time such as `"30s"`, or in milliseconds. Work that is not expected to fit is left for the next run, except that
-   * every run takes one step. By default there is no limit.
+   * How long the run may take, as text such as `"30s"` or in milliseconds. Work that is not expected to fit is left for
+   * the next run, but every run takes at least one step. By default there is no limit.
    */
   readonly budget?: string | number;
-  /** Does only what forgets nothing, as `maintain: "compact"` does: no expiry and no vacuum. */
+  /** Keeps every version, as `maintain: "compact"` does: nothing is expired or vacuumed. */
   readonly compactOnly?: boolean;
   /** Says what is due, and changes nothing. */
   readonly dryRun?: boolean;
-  /** Also expires all but this many versions, however young. Vacuum keeps its safety margin. */
+  /**
+   * Also expires all but this many versions, however recent they are. Vacuum still spares the files that a running
+   * reader or writer may need.
+   */
   readonly maxVersions?: number;
 }
 
@@ -28,32 +31,33 @@ export interface MaintainResult {
   readonly ok: boolean;
   /** False if work is left for another run. */
   readonly finished: boolean;
-  /** In the order in which they were taken. Empty if nothing was due. */
+  /** The steps, in the order of their tasks. Empty if nothing was due. */
   readonly steps: readonly MaintenanceStep[];
 }
 
 /** One task of a run. */
 export interface MaintenanceStep extends DueTask, StepCounts {
   /**
-   * `partial`: the budget or other writers ended it, and what it committed stays. `due`: it was not begun, in a dry run or for lack of
-   * time. `skipped`: the table forbids it.
+   * What became of the task. `partial` means that the budget or other writers ended it early, and what it committed
+   * stays. `due` means that it was not started, because of a dry run or a lack of time. `skipped` means that the table
+   * does not allow it.
    */
   readonly outcome: "done" | "partial" | "due" | "skipped" | "failed";
   /** Why it was skipped, or how it failed. */
   readonly error?: VarveError;
 }
 
-/** What a step did. A count is present where the task ran and has such a thing. */
+/** What a step did. A count is present only if the task ran and the count applies to it. */
 export interface StepCounts {
   /** The newest version that a compaction made, or the version of a checkpoint or of the mirror. */
   readonly version?: number;
   readonly filesAdded?: number;
-  /** Taken out of the table by a compaction. They stay in storage for older versions. */
+  /** The number of files that a compaction replaced. They stay in storage, for older versions. */
   readonly filesRemoved?: number;
   readonly bytesAdded?: number;
   readonly bytesRemoved?: number;
   readonly versionsExpired?: number;
-  /** Deleted from storage. */
+  /** The number of files that were deleted from storage. */
   readonly filesDeleted?: number;
   readonly bytesDeleted?: number;
 }

@@ -40,7 +40,8 @@ const TASKS: Record<TaskName, Task> = {
   async mirror(context, { signal, onProgress }) {
     const to = otherFormat(context.format.name);
     const { version } = await convert(context, { to, signal, onProgress }).catch((error: unknown) => {
-      // A mirror that cannot follow needs a person. As a failure, it would also slow the table's own maintenance down.
+      // A mirror that cannot be updated needs a person's attention, so it is reported as skipped. A failure would also
+      // slow down the table's own maintenance.
       throw error instanceof InputError ? new UnsupportedError(error.message, { cause: error }) : error;
     });
     return { version };

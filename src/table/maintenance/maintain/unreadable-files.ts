@@ -7,7 +7,7 @@ import type { DataFile } from "../../../model/table/data-file.js";
 import { CorruptTableError, UnsupportedError } from "../../../util/errors.js";
 import { readerOf, type TableContext } from "../../shared/context.js";
 
-/** Whether the failure comes from what some files hold, so that work on other files can still succeed. */
+/** Whether the failure was caused by the contents of some files, so that work on other files can still succeed. */
 export function isFaultOfFiles(error: unknown): error is CorruptTableError | UnsupportedError {
   return error instanceof CorruptTableError || error instanceof UnsupportedError;
 }

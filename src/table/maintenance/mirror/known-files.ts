@@ -1,8 +1,8 @@
-// What an earlier conversion has settled, so that the next reads only what is new.
+// Works out what earlier conversions have already read, so that the next one reads only what is new.
 //
-// Two things are read for each file: its deletes, and its footer. A file that no commit has touched since has the same
-// deletes. Footers matter only by their shape, so the mirror records one sample file of each shape, and while those
-// are all live, they stand for every file that it has.
+// A conversion reads two things of each file: its deletes, and its footer. The deletes are the same if no commit has
+// touched the file since. Only the layout of a footer's columns matters, so the mirror records one sample file for each
+// layout. While all the samples are live, they stand in for every file that the mirror has.
 
 import { createHash } from "node:crypto";
 import type { TableFormat } from "../../../formats/format.js";

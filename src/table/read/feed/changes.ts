@@ -25,9 +25,11 @@ export interface ChangesOptions<
   Column extends string = string,
   Version extends AnyVersion = number,
 > extends WorkOptions {
-  /** The changes after this version. By default the oldest version's rows come first, as inserts. */
+  /**
+   * Reads the changes made after this version. By default it starts with the rows of the oldest version, as inserts.
+   */
   readonly from?: Version | At<Version>;
-  /** Up to this version, and including it. By default the newest. */
+  /** Reads the changes up to and including this version. By default the newest. */
   readonly to?: Version | At<Version>;
   /**
    * Gives only the net difference between the two versions. A row that was inserted and then deleted does not appear.
@@ -37,11 +39,11 @@ export interface ChangesOptions<
   readonly key?: readonly Column[];
   /** Keeps reading new versions as they are committed, until the signal or the caller stops it. */
   readonly follow?: boolean;
-  /** How often to look for new versions when following. Default 1000. */
+  /** With `follow`, how often to look for new versions, in milliseconds. By default 1000. */
   readonly pollIntervalMs?: number;
 }
 
-/** A row as it was or became, with what happened to it and when. */
+/** A changed row, with the kind of change and the version and time of the commit that made it. */
 export type RowChange<Row, Timestamp = Date | string, Long = bigint> = Row & {
   _change_type: ChangeType;
   _commit_version: Long;

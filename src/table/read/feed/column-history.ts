@@ -1,6 +1,6 @@
-// Columns that are added, dropped, renamed or widened leave a consumer's copy right, because it can do the same to its
-// rows. A Delta commit can also bring back a dropped column with its values, or give a column a type that its old values
-// do not fit. No list of changed rows can tell that, so the consumer has to start again.
+// A consumer can follow columns that are added, dropped, renamed or widened, by doing the same to its own rows. But a
+// Delta commit can also bring back a dropped column with its values, or give a column a type that its old values do not
+// fit. No list of changed rows can express that, so the consumer has to start again.
 
 import type { TableConfiguration } from "../../../model/table/configuration.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";

@@ -20,36 +20,46 @@ import { checkPollInterval, filesOf, isSameVersion, stepsAfter } from "./steps.j
 
 /** Which commits to read, and what of them. */
 export interface CommitsOptions<Column extends string = string> extends SignalOptions, DialectOptions {
-  /** Goes on after the commit that gave this cursor. */
+  /** Resumes after the commit that gave this cursor. */
   readonly cursor?: string | null;
   /**
-   * Where to start if there is no cursor. With `rows`, the default, the first commit holds the table's current rows as
-   * inserts. With `now` it holds nothing. With a version, the commits after that version follow.
+   * Where to start if there is no cursor. With `"rows"`, the default, the first commit holds the table's current rows
+   * as inserts. With `"now"`, the first commit has no changes. With a version, reading starts at the commit after that
+   * version.
    */
   readonly from?: "rows" | "now" | AnyVersion | At<AnyVersion>;
-  /** Only the rows that match. An update is then told as a delete and an insert, of which either may not match. */
+  /**
+   * Gives only the changes whose rows match. An update is then given as a delete and an insert, and each is left out if
+   * its row does not match.
+   */
   readonly where?: Where;
-  /** By default all. These names stay the same if the table renames the columns. */
+  /** The columns to give, by default all. They keep these names even if the table renames them later. */
   readonly columns?: readonly Column[];
   /** Keeps reading new commits as they are made, until the signal or the caller stops it. */
   readonly follow?: boolean;
-  /** How often to look for new commits when following. Default 1000. */
+  /** With `follow`, how often to look for new commits, in milliseconds. By default 1000. */
   readonly pollIntervalMs?: number;
 }
 
 /** One commit of a table, as a consumer of its changes sees it. */
 export interface TableCommit<Change = Record<string, unknown>> {
   readonly version: number;
-  /** Only on Iceberg. */
+  /** The id of the commit's snapshot. Only Iceberg tables have one. */
   readonly snapshotId: bigint | undefined;
   readonly timestamp: Date;
   /** The type of each column of the changes, as it was at this commit. */
   readonly schema: Readonly<Record<string, string>>;
-  /** For each column, text that stays the same when it is renamed, and differs when it is dropped and added again. */
+  /**
+   * An id for each column. It stays the same when the column is renamed, and changes when the column is dropped and
+   * added again.
+   */
   readonly columnIds: Readonly<Record<string, string>>;
-  /** The commit's net effect: first the rows that it removed, then those that it added. It is read only if it is used. */
+  /**
+   * The commit's net effect: first the rows that it removed, then those that it added. No rows are read until this is
+   * used.
+   */
   readonly changes: RowStream<Change>;
-  /** Opaque text to save once the changes are handled. */
+  /** Opaque text to save once the changes are handled. Pass it as the option `cursor` to resume after this commit. */
   readonly cursor: string;
 }
 

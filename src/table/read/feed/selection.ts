@@ -1,7 +1,7 @@
 // Applies `where` and `columns` to commits whose schemas differ.
 //
-// A name stands for a column and not for its spelling: once it has been matched, it follows that column through
-// renames. The cursor carries the matches, so a program that restarts unchanged reads what it would have read anyway.
+// Once a name has been matched to a column, it follows that column through renames. The cursor stores these matches, so
+// a program that restarts with the same options reads the same columns as if it had never stopped.
 
 import { bindFilter, NO_FILTER, type Filter } from "../../../engine/expression/filter.js";
 import { HIDDEN, literal, sqlNames } from "../../../engine/sql/sql-text.js";
@@ -14,7 +14,7 @@ import { pickColumns, type ScanTask } from "../../run/row-stream.js";
 import type { TableContext } from "../../shared/context.js";
 import type { SignalOptions, Where } from "../../shared/options.js";
 
-/** What tells a column from all others, whatever it is named, and from a later column that has its name. */
+/** An id that survives a rename, and that a later column with the same name does not share. */
 export function columnIdOf(field: Field, layout: FileLayout): string {
   return layout.matchBy === "id" ? String(field.id) : field.physicalName;
 }
@@ -69,7 +69,7 @@ export class Selection {
     const filter = await this.#bindFilter(visible, dropped);
     this.#readsClock = filter.readsClock === true;
 
-    // A name whose column was dropped goes on to a new column of that name, if there is one.
+    // If a name's column was dropped, the name passes to a new column of that name, if there is one.
     const sourceOf = (name: string) => present.get(name) ?? (dropped.includes(name) ? findField(own, name) : undefined);
     const picked =
       this.#columns?.flatMap((name) => {

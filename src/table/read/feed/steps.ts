@@ -1,6 +1,7 @@
 // Walks a table's history for `changes` and `commits`.
 //
-// Invariant: only the versions that are still to be told must be retained. The one before them may expire at any moment.
+// Invariant: only the versions that are still to be read must be retained. The one before them may expire at any
+// moment.
 
 import type { Commit, TableFormat } from "../../../formats/format.js";
 import { selectorOf, type Position, type TableSnapshot } from "../../../formats/snapshot.js";
@@ -24,7 +25,10 @@ export interface Step {
 
 export const ROW_CHANGES = { files: true, rowsOnly: true };
 
-/** The commits after `start` up to `head`, oldest first, or why they cannot be told. A loaded `start` saves requests. */
+/**
+ * The commits after `start` up to `head`, oldest first, or the reason why they cannot be listed. Passing a loaded
+ * snapshot as `start` saves requests.
+ */
 export async function stepsAfter(
   format: TableFormat,
   start: Position | TableSnapshot,

@@ -8,19 +8,27 @@ import { InputError } from "../../../util/errors.js";
  * then the rest.
  */
 export interface AlterChanges extends SchemaChanges, FillChanges, OrganizationOptions {
-  /** The format's own table properties. */
+  /** Table properties to set, under the format's own names. */
   readonly setProperties?: Readonly<Record<string, string | number | boolean>>;
+  /** The names of table properties to remove. */
   readonly unsetProperties?: readonly string[];
   /** The table's comment. Null removes it. */
   readonly comment?: string | null;
-  /** Iceberg's format version, or Delta's table features. Engines that lack them can no longer use the table. */
+  /**
+   * Raises Iceberg's format version, or turns on Delta table features. Engines that do not support them can then no
+   * longer use the table.
+   */
   readonly upgrade?: { readonly formatVersion?: number; readonly features?: readonly string[] };
-  /** Moves these identity columns' next values beyond those that another engine has inserted explicitly. */
+  /**
+   * The names of identity columns to synchronise. Each column's next value is moved past any that another engine has
+   * inserted explicitly.
+   */
   readonly syncIdentity?: readonly string[];
+  /** On Delta, the names of CHECK constraints to drop. */
   readonly dropConstraints?: readonly string[];
-  /** On Iceberg, the whole partitioning of new files. Old files stay as they are. */
+  /** On Iceberg, replaces the partitioning. It applies to new files, and existing files stay as they are. */
   readonly partitionBy?: readonly string[];
-  /** On Delta, CHECK constraints by name, in Spark's SQL. The existing rows must satisfy them. */
+  /** On Delta, CHECK constraints to add, by name and in Spark's SQL. The existing rows must satisfy them. */
   readonly addConstraints?: Readonly<Record<string, string>>;
 }
 

@@ -7,14 +7,15 @@ import type { StatementRun } from "../../run/statement-run.js";
 import type { RowChange } from "./keying.js";
 import type { NewRows } from "./new-rows.js";
 
-/** Refuses an upsert whose key has no row, if it gives a value that only the table may. */
+/** Refuses a new row that gives a value for an identity column which only the table may fill in. */
 export function checkInserted({ field, allowsExplicit }: IdentityColumn, index: number, { values }: RowChange): void {
   if (values[index] !== null && !allowsExplicit) throw refusal(field.name, MUST_BE_LEFT_OUT);
 }
 
 /**
- * The upsert of a row that exists, with the identity that this row has. If that is the stored row's, the column becomes
- * `missing`, and a value that was given for it stays there for the query to compare.
+ * Makes the upsert of an existing row keep that row's identity value. If the value is still the stored row's, the
+ * column is marked `missing`. Any value that the upsert gave for it is left in place, for the query to compare with the
+ * stored one.
  */
 export function keepIdentity(
   { field }: IdentityColumn,
@@ -31,7 +32,7 @@ export function keepIdentity(
   return { ...row, values: row.values.with(index, before.values[index] ?? null), missing: others };
 }
 
-/** The rows with the identity columns of the new ones filled in. The marks that this moves are put in `marks`. */
+/** Fills in the identity columns of the new rows. The high-water marks that this moves are put in `marks`. */
 export function numbered(
   run: StatementRun,
   identities: readonly IdentityColumn[],

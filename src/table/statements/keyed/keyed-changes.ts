@@ -1,7 +1,7 @@
 // The keyed statement: upserts and deletes by key, folded so that each key's row is written once.
 //
-// Invariant: the table ends up as it would if each change were committed alone, in order. So changes are not folded with
-// each other first. Each is applied, in memory, to what the stored row has become by the changes before it.
+// Invariant: the table ends up as it would if each change were committed alone, in order. So changes are not first
+// combined with each other. Each is applied, in memory, to the row that the earlier changes have left.
 //
 // Race: two writers insert the same new key. Only serializable isolation makes one of them run again, so the transaction
 // must be committed at that level, whatever the table's properties say.
@@ -132,7 +132,7 @@ export class KeyedChanges {
     );
   }
 
-  /** Rows that are only tried out move marks of their own, and so use up no identity values. */
+  /** By default the rows move a throwaway set of high-water marks, so that a trial write uses up no identity values. */
   #newRows(run: StatementRun, isWanted: (step: number) => boolean, marks = new Map<number, bigint>()): NewRows {
     const [slots, rows]: [number[], RowChange[]] = [[], []];
     this.#rows.forEach((row, step) => {

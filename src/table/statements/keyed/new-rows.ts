@@ -101,7 +101,7 @@ function keptValue({ fill, name: column }: Field, name: string): string {
   return `CASE WHEN given.${name} IS NULL OR given.${name} = stored.${name} THEN stored.${name} ELSE ${failure} END`;
 }
 
-/** As many of the matches as one query can read, by their indexes, with the rows that replace theirs. */
+/** The indexes of as many matches as one query can read, with the new rows that replace their stored rows. */
 export interface MatchGroup extends NewRows {
   readonly matches: readonly number[];
 }

@@ -9,24 +9,30 @@ import type { Assignments } from "../update.js";
 import { identifierKey } from "../identifier-key.js";
 import type { AppendOptions } from "../append.js";
 
-/** In conditions and expressions, the two rows are `target` and `source`. */
+/**
+ * The options of `merge`. In its conditions and expressions, the table's row is called `target` and the new row
+ * `source`.
+ */
 export interface MergeOptions<Input = Record<string, unknown>> extends AppendOptions, DialectOptions {
   /**
    * The key columns, or any condition such as `target.id = source.id AND target.day >= '2024-01-01'`. By default the
    * table's identifier fields.
    */
   readonly on?: readonly (keyof Input & string)[] | Sql | string;
-  /** For a target row that a source row matches. The first clause whose `where` holds applies. */
+  /** What to do with a target row that a source row matches. The first clause whose `where` holds is applied. */
   readonly whenMatched?: readonly (UpdateClause<Input, "all"> | DeleteClause)[];
-  /** For a source row that matches no target row. */
+  /** What to do with a source row that matches no target row. */
   readonly whenNotMatched?: readonly InsertClause<Input>[];
-  /** For a target row that no source row matches. */
+  /** What to do with a target row that no source row matches. */
   readonly whenNotMatchedBySource?: readonly (UpdateClause<Input> | DeleteClause)[];
   /** The types of the source's columns that the table lacks, or that are to be read as another type. */
   readonly sourceSchema?: SchemaSpec | string;
 }
 
-/** `"all"` takes every column that the source row has. One that it leaves out keeps its value. */
+/**
+ * Updates the target rows for which `where` holds. `"all"` sets every column that the source row has, and the other
+ * columns keep their values.
+ */
 export interface UpdateClause<Input, All = never> {
   readonly where?: Where;
   readonly update: Assignments<Input> | All;

@@ -120,8 +120,8 @@ export class LoadRecord {
   }
 
   /**
-   * Once `number` is committed, no part below it can ever be. So the others are deleted, apart from `kept`: those that
-   * it has merged, and those of loaders that crashed or lost.
+   * Once part `number` is committed, no lower number can ever be committed. So the lower parts are deleted, except for
+   * `kept`. They are the parts that it has merged, and those of loaders that crashed or lost.
    */
   async #tidy(number: number, kept: readonly number[]): Promise<void> {
     const { store, format } = this.#context;

@@ -38,7 +38,7 @@ export async function selectNewFiles(run: StatementRun, source: RowSource): Prom
     let identity = await identify(file.location);
     let entry = entryOf(identity, file.info!);
     let status = record.statusOf(entry);
-    // Only a name that is not known is looked up, since it may be a link. Most of a folder is known.
+    // A new name may be a link to a loaded file. Only such names are resolved, since most of a folder is usually known.
     if (status === "new") {
       identity = await linkTarget(store, identity);
       entry = entryOf(identity, file.info!);
