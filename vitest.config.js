@@ -13,6 +13,7 @@ const SLOW = [
   "test/engine/splice/splice.test.ts",
   "test/interop/readers/**",
   "test/package/git.test.ts",
+  "test/package/release-0.1.test.ts",
   "test/processes/feed-property.test.ts",
   "test/processes/kafka/**",
   "test/processes/turns.test.ts",
