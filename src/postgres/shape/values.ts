@@ -59,7 +59,7 @@ function parserOf(type: Type): Parser {
   }
 }
 
-/** Parsing a `real` as a double and then rounding it to 32 bits is exact for every value except this one. */
+/** Parsing the shortest text of a `real` as a double, and rounding that to 32 bits, is exact except for this value. */
 const ROUNDED_TWICE = { value: 7.038531e-26, real: 7.038530691851209e-26 };
 
 function parseReal(text: string): number {
