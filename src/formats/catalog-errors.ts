@@ -19,7 +19,7 @@ export function gone(): InputError {
   return new InputError("The table has been dropped or renamed.", { code: "TABLE_NOT_FOUND" });
 }
 
-/** Throws unless the name has a namespace. */
+/** Throws unless the table's name includes a namespace. */
 export function checkQualified(name: Name): void {
   if (name.length < 2) throw new InputError(`A table in a catalog is named NAMESPACE.TABLE, not ${shown(name)}.`);
 }

@@ -1,53 +1,79 @@
 import type { AwsCredentials } from "../storage/options.js";
 
-/** How to reach a catalog. Each type refuses the options of the others. Give at most one of `token`, `oauth` and `sigv4`. */
+/**
+ * How to connect to a catalog. An option that does not apply to the chosen `type` is an error. Give at most one of
+ * `token`, `oauth` and `sigv4`.
+ */
 export interface CatalogOptions {
   /**
-   * By default `rest`, an Iceberg REST catalog. `sql` is Iceberg's JDBC catalog, on SQLite or Postgres. `unity` is Unity
-   * Catalog, for Delta tables.
+   * The kind of catalog:
+   *
+   * - `rest` (the default): an Iceberg REST catalog.
+   * - `sql`: Iceberg's JDBC catalog, in SQLite or Postgres.
+   * - `unity`: Unity Catalog, which holds Delta tables.
    */
   readonly type?: "rest" | "sql" | "unity";
-  /** The address, without `/v1`, or for `unity` without `/api`. For `sql` it is `sqlite:PATH` or `postgres://USER@HOST/DATABASE`. */
+  /**
+   * The catalog's address. For `rest` it is the URL without `/v1`, and for `unity` the URL without `/api`. For `sql` it
+   * is `sqlite:PATH` or `postgres://USER@HOST/DATABASE`.
+   */
   readonly uri: string;
-  /** Which of the service's catalogs, in the service's own spelling. For `sql`, the folder for new tables. */
+  /**
+   * For `rest` and `unity`, the name by which the service knows the catalog or warehouse to use. For `sql`, the folder
+   * or URL under which new tables are created.
+   */
   readonly warehouse?: string;
-  /** For `sql`: which of the database's catalogs. By default `default`. */
+  /** For `sql`, the name of the catalog to use, since one database can hold several. The default is `default`. */
   readonly name?: string;
-  /** What goes after `/v1/` in each path, for a catalog that does not name it. */
+  /** For `rest`, the part of each request's path that follows `/v1/`. Most catalogs supply it themselves. */
   readonly prefix?: string;
-  /** A bearer token. A function is asked before every request. */
+  /** A bearer token, or a function that returns one. The function is called before every request. */
   readonly token?: string | (() => string | Promise<string>);
   readonly oauth?: OAuthOptions;
   readonly sigv4?: SigV4Options;
-  /** Sent with every request to the catalog. */
+  /** Extra HTTP headers to send with every request to the catalog. */
   readonly headers?: Readonly<Record<string, string>>;
-  /** The folder under which new tables go, by their names. By default the catalog chooses. */
+  /**
+   * For `rest`, the folder under which new tables are created, each in a subfolder named after its namespace and name.
+   * By default the catalog chooses the location.
+   */
   readonly baseLocation?: string;
-  /** Asks the catalog for each table's storage credentials, and prefers them to your own. By default true. */
+  /**
+   * Whether to ask the catalog for each table's storage credentials, and use them in place of your own. The default is
+   * true.
+   */
   readonly vendedCredentials?: boolean;
-  /** The one local folder in which the catalog's tables may lie. By default none; on Postgres the warehouse; on SQLite any. */
+  /**
+   * The only folder on the local disk in which the catalog's tables may be stored. This stops a catalog from directing
+   * Varve to other local files. By default a `rest` or `unity` catalog may use no local folder, a Postgres catalog may
+   * use its `warehouse`, and a SQLite catalog may use any folder.
+   */
   readonly localFolder?: string;
-  /** The milliseconds after which a request, or a wait for a database's lock, is given up. By default 30,000. */
+  /** How long to wait for a reply, or for a database lock, in milliseconds. The default is 30,000. */
   readonly timeoutMs?: number;
-  /** How often a request that is safe to repeat is sent before a transient failure is reported. By default 8. */
+  /**
+   * How many times a request that is safe to repeat is sent before a transient failure is reported. The default is 8.
+   */
   readonly maxAttempts?: number;
 }
 
-/** OAuth2 client credentials. */
+/** OAuth2 client credentials, with which Varve obtains and renews its own tokens for a catalog. */
 export interface OAuthOptions {
   readonly clientId?: string;
   readonly clientSecret: string;
-  /** By default `catalog`, or for Unity Catalog `all-apis`. */
+  /** The scope to request. The default is `catalog`, or `all-apis` for Unity Catalog. */
   readonly scope?: string;
-  /** By default the catalog's own `/v1/oauth/tokens`, or for Unity Catalog `/oidc/v1/token`. */
+  /**
+   * The URL that issues tokens. The default is the catalog's `/v1/oauth/tokens`, or `/oidc/v1/token` for Unity Catalog.
+   */
   readonly tokenUri?: string;
 }
 
-/** AWS request signing. */
+/** Settings for signing the requests to a catalog with AWS Signature Version 4. */
 export interface SigV4Options {
-  /** The signing name: `s3tables`, `glue`, or by default `execute-api`. */
+  /** The name of the AWS service to sign for, such as `s3tables` or `glue`. The default is `execute-api`. */
   readonly service?: string;
   readonly region: string;
-  /** By default the AWS SDK's chain. */
+  /** The keys to sign with, or a function that returns them. By default the AWS SDK finds them in its usual places. */
   readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
 }

@@ -31,8 +31,8 @@ export interface Cleanup {
    */
   visitReachableFiles(before: number, visit: (location: string) => void, everyVersion?: boolean): Promise<void>;
   /**
-   * For a format that keeps no record of the files of expired versions: the time since which no version that was the
-   * newest has expired. A file that is unneeded now may have been live until then.
+   * For a format that keeps no record of the files of expired versions: the time from which the history is complete. A
+   * file that no retained version needs may have been live until that time.
    */
   historyStart?(): Promise<number>;
   /** For a format in which a restore can add an unneeded file again. Vacuum calls it before it deletes these files. */
@@ -44,9 +44,12 @@ export interface Cleanup {
   obsoleteMetadataFiles(before: number): Promise<string[]>;
   /** The metadata files that later ones have replaced, however young, in the order in which they must be deleted. */
   supersededMetadataFiles(): Promise<string[]>;
-  /** The metadata files that only snapshots which this handle expired named, and that no reader should still want. */
+  /**
+   * The metadata files that were needed only by snapshots which this handle has expired. A file is left out while a
+   * reader may still be using it.
+   */
   releasedMetadataFiles(): Promise<string[]>;
-  /** What an unattended expiry would find to do, from the metadata alone. It counts nothing that Varve may not expire. */
+  /** How much an automatic expiry would remove, judged from the metadata alone. It is zero if Varve may not expire. */
   backlog(maxVersions?: number): Promise<Backlog>;
   /** What expiry would do to the newest version. It throws, with the reason, if Varve may not expire. */
   planExpiry(request: ExpiryRequest): Promise<Expiry>;
@@ -59,8 +62,8 @@ export interface ExternalFiles {
 }
 
 /**
- * The mark of the table that Varve wrote this file for, if it went to a folder that tables may share. Before the mark
- * come the end of a hash, `snap-` and a snapshot's id, or the number of a metadata file.
+ * The part of a file's name that identifies its table. Varve adds this mark to files in folders that tables may share.
+ * It may follow the end of a hash, `snap-` and a snapshot id, or the number of a metadata file.
  */
 export function tableMarkIn(name: string): string | undefined {
   return /^(?:(?:snap-)?\d+-)?(t[\da-f]{40}-)/.exec(name)?.[1];
@@ -73,9 +76,14 @@ export interface Backlog {
   readonly oldMetadataFiles: number;
 }
 
-/** A vacuum's notice to restores. While it stands, none brings back the files that it names. */
+/**
+ * A vacuum's announcement of the files that it will delete. Until it is withdrawn, no restore adds those files again.
+ */
 export interface Announcement {
-  /** The newest version once the notice stood. The vacuum must spare what the commits up to it have brought back. */
+  /**
+   * The newest version after the announcement was written. The vacuum must keep any file that a commit up to this
+   * version has restored.
+   */
   readonly version: number;
   /** The files that restores had announced first. The vacuum must spare them too. */
   readonly restoring: readonly string[];
@@ -140,8 +148,9 @@ export function noBacklogIfRefused(error: unknown): Backlog {
 export const SHALLOW_CLONE_OF = "varve.shallow-clone-of";
 
 /**
- * Follows `gc.enabled`, by which a table says that others share its files. It is Iceberg's, but holds in both formats.
- * A shallow clone has it only for other engines' sake, since Varve deletes nothing outside a table's folder.
+ * Whether the table allows cleanup. `gc.enabled=false` says that other tables share its files. The property is
+ * Iceberg's, but Varve honours it in both formats. A shallow clone sets it only to restrain other engines, since Varve
+ * deletes nothing outside a table's folder.
  */
 export function isCollectable(properties: Readonly<Record<string, string>>): boolean {
   return (properties["gc.enabled"] ?? "true").trim().toLowerCase() === "true" || SHALLOW_CLONE_OF in properties;

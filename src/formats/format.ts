@@ -66,13 +66,13 @@ export interface TableFormat<Snapshot extends TableSnapshot = TableSnapshot> {
   readonly refs?: Refs<Snapshot>;
   /** Absent if the format has no snapshots or manifests to show. */
   inspection?(): Promise<Inspection<Snapshot>>;
-  /** Absent on a branch, and unless a catalog holds the table, and may be able to commit several tables at once. */
+  /** Present if the table is in a catalog that may be able to commit several tables at once. Absent on a branch. */
   readonly multiTable?: MultiTable<Snapshot> | undefined;
   /** The table's commits, newest first. It reads no lists of files, so it is cheap. */
   history(): AsyncIterable<CommitInfo>;
   /**
-   * The commits of `history` that made a version above this one. A restore or an alteration that made no version is not among them. The
-   * snapshots of Iceberg's format version 1 all have the version 0, and all count as above it.
+   * The commits of `history` whose version is above this one. A restore or an alteration that made no version is left
+   * out. In Iceberg's format version 1 every snapshot has the version 0, and all of them are included.
    */
   commitsAfter(version: number): AsyncIterable<CommitInfo>;
   /** Looks in `history` for the commit with this id that was tried on `base`. It is found even if it was rolled back. */
@@ -116,7 +116,7 @@ export type FormatName = "delta" | "iceberg";
 export interface FormatContext {
   readonly store: Store;
   readonly environment: Environment;
-  /** Takes the failures that the format does not throw. */
+  /** Receives the format's events, including warnings about failures that it does not throw. */
   readonly emit?: Emit;
   /** Absent where there is no engine, as in the simulator. */
   readonly parquetQueries?: ParquetQueries;
@@ -140,7 +140,7 @@ export interface NewTable {
   readonly comment?: string;
   readonly organization?: Organization;
   readonly properties: Readonly<Record<string, string>>;
-  /** Its files exist already, so the columns' physical names must be their own names. */
+  /** Set if the table's files already exist, so that each column's physical name must equal its logical name. */
   readonly keepsNames?: boolean;
 }
 
@@ -208,8 +208,8 @@ export interface Commit {
 
 export interface PreparedCommit<Snapshot extends TableSnapshot = TableSnapshot> {
   /**
-   * Writes the files of an attempt after `head` ahead of it. The caller must load the table meanwhile, which then serves
-   * as that attempt's check that `head` is the newest version.
+   * Writes the files for an attempt on `head` in advance. The caller must load the table at the same time. That load
+   * replaces the attempt's own check that `head` is the newest version, which saves a round trip.
    */
   stage?(head: Snapshot): Promise<void>;
   /**

@@ -3,7 +3,7 @@ import type { Schema } from "../model/types/types.js";
 import type { Batch } from "../model/types/values.js";
 import type { TableSnapshot } from "./snapshot.js";
 
-/** Iceberg's metadata tables, each with whether it tells of one version, and not of the whole history. */
+/** Iceberg's metadata tables. The value is true for a table that describes one version, and not the whole history. */
 export const METADATA_TABLES = {
   history: false,
   snapshots: false,
@@ -41,7 +41,7 @@ export interface SnapshotRecord {
 
 /** What a format with snapshots and manifests can tell of them. Nothing here writes. */
 export interface Inspection<Snapshot extends TableSnapshot = TableSnapshot> {
-  /** With `locates`, a data or delete file is given by `DataFile.location`, and not by the path that is recorded. */
+  /** With `locates`, data and delete files are shown by their `DataFile.location` instead of their recorded paths. */
   table(name: MetadataTableName, state: Snapshot, locates: boolean): MetadataTable;
   /** The path by which the table records one of its files. */
   recordedPath(file: DataFile): string;

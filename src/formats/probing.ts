@@ -1,6 +1,6 @@
 import { StorageError } from "../util/errors.js";
 
-/** How many versions in a row must be missing before the rest are taken to be, so that a small gap is not the end. */
+/** Probing stops once this many versions in a row are missing, so that a small gap is not taken for the end. */
 const LOOK_AHEAD = 8;
 const MAX_BATCH = 64;
 /** A server that claims to have every file would otherwise be asked for ever. */

@@ -20,11 +20,13 @@ export interface FormatProvider {
 
   /** The name of the folder, inside a table's own, that holds the table's metadata. */
   readonly metadataFolder: string;
-  /** What a message calls the metadata that was looked for and not found. */
+  /** How an error message names this format's metadata when none is found. */
   readonly metadataLabel: string;
   /** Whether a folder with entries of these names may hold a table, sound or not. No file is read. */
   mayHoldTable(folder: string, names: readonly string[], store: Store): Promise<boolean>;
-  /** For a format that a catalog registers by a metadata file: that of the table which was opened at `location`. */
+  /**
+   * For a format whose tables are registered by a metadata file: the current file of the table opened at `location`.
+   */
   metadataFileOf?(snapshot: TableSnapshot, location: string): Promise<string>;
 
   /** The version of a table's first commit that can have rows. */
@@ -33,9 +35,11 @@ export interface FormatProvider {
   readonly substituteTypes: Readonly<Partial<Record<Type["kind"], (typeof PLAIN_KINDS)[number]>>>;
   /** Whether the format records the length of a `char` or `varchar` column. */
   readonly limitsText: boolean;
-  /** The columns that a user has declared, as this format states them. It throws for a declaration that it lacks. */
+  /** Converts declared columns to this format's form. It throws for a kind of declaration that the format lacks. */
   declare(schema: Schema): Schema;
-  /** A new table as this format states it. */
+  /**
+   * Converts a new table's definition to this format's form. Iceberg, for example, stores the comment as a property.
+   */
   define(table: NewTable): NewTable;
   /** The properties with which a new table gets the protocol and the settings of this one. */
   definingProperties(snapshot: TableSnapshot): Record<string, string>;
@@ -47,7 +51,7 @@ export interface FormatProvider {
   readonly mergeOnRead: Readonly<Record<string, string>>;
   /** The properties for a copy of a database's table, which must take any column name and frequent deletes. */
   readonly replicaProperties: Readonly<Record<string, string>>;
-  /** The property without which a new table cannot have the names of these columns, if they need one. */
+  /** The property that a new table needs in order to have columns with these names, if it needs one. */
   propertyForNames(schema: Schema): NeededProperty | undefined;
 }
 

@@ -1,19 +1,25 @@
 import type { VersionSelector } from "./snapshot.js";
 
-/** A branch moves with its writes. A tag stays on one version. */
+/** The kind of a ref. A branch moves forward with each write to it, and a tag stays on one version. */
 export type RefType = "branch" | "tag";
 
-/** What expiry must keep. Whatever is absent follows the table's properties. */
+/**
+ * How long a branch or tag, and its snapshots, are kept by expiry. A limit that is not given comes from the table's
+ * properties.
+ */
 export interface Retention {
-  /** The ref itself is dropped once its snapshot is this old. The main branch never is. */
+  /**
+   * Expiry drops the branch or tag once the snapshot that it points to is this old, in milliseconds. The main branch is
+   * never dropped.
+   */
   readonly maxRefAgeMs?: number;
-  /** Only for a branch: its snapshots may expire once they are this old. */
+  /** For a branch, the age in milliseconds at which its snapshots may expire. */
   readonly maxSnapshotAgeMs?: number;
-  /** Only for a branch: this many of its snapshots stay, however old. */
+  /** For a branch, the number of its newest snapshots that are kept however old they are. */
   readonly minSnapshotsToKeep?: number;
 }
 
-/** Null gives a limit back to the table's properties. */
+/** Changes to a ref's `Retention`. Set a limit to null to remove it, so that the table's property applies again. */
 export type RetentionChanges = { readonly [Key in keyof Retention]?: number | null };
 
 export interface RefInfo extends Retention {
@@ -26,7 +32,9 @@ export interface RefInfo extends Retention {
 }
 
 export type RefEdit = { readonly name: string } &
-  /** To replace a ref moves it, and keeps the limits that are not given. One that is not there is created. */
+  /**
+   * `replace` moves an existing ref and keeps the limits that are not given. If the ref does not exist, it creates it.
+   */
   (
     | {
         readonly kind: "create" | "replace";

@@ -14,7 +14,9 @@ import { InputError, StorageError } from "../util/errors.js";
 /** How long a cancelled call waits for each request that settles its commit or removes its files. */
 export const GRACE_MS = 2000;
 
-/** A request that its call has given up. It is a storage failure, so that no format takes it for damage. */
+/**
+ * Thrown for a request that was cancelled with its call. It is a storage error, so that no format takes it for damage.
+ */
 export class CancelledError extends StorageError {
   override name = "StorageError";
 
@@ -43,7 +45,10 @@ function hasGrace(call: Call): boolean {
   return call.isCommitting || contexts.getStore()?.isCleanup === true;
 }
 
-/** Runs a public call under its signal. It never takes the signal of a call whose function or source made it. */
+/**
+ * Runs a public call under its signal. A call that is made inside another, by its callback or its source, does not
+ * inherit the outer call's signal.
+ */
 export async function cancellable<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
   if (signal === undefined || signal === null) return contexts.run(undefined, work);
   checkSignal(signal);

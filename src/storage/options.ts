@@ -19,11 +19,14 @@ export interface StorageOptions {
   readonly hdfs?: HdfsOptions;
   readonly https?: HttpsOptions;
   readonly cache?: CacheOptions;
-  /** The most requests in flight for one table. By default 48, of which at most 16 are large. */
+  /**
+   * The most requests that one table may have in flight. The default is 48, of which at most 24 may be downloads and 8
+   * may be uploads of over 1 MiB.
+   */
   readonly concurrency?: number;
-  /** The milliseconds without an answer, or without a further byte, after which a request is given up. By default 30,000. */
+  /** How long to wait for a reply, or for its next byte, in milliseconds. The default is 30,000. */
   readonly timeoutMs?: number;
-  /** How often a request is sent before a transient failure is reported. By default 8. */
+  /** How many times a request is sent before a transient failure is reported. The default is 8. */
   readonly maxAttempts?: number;
   /**
    * @internal For a catalog whose credentials and settings differ from file to file, or from time to time. It gives the
@@ -39,11 +42,13 @@ export interface Access {
   readonly options: StorageOptions;
 }
 
-/** The local copies of remote data files. */
+/** Settings for the disk cache, which holds local copies of remote data files. */
 export interface CacheOptions {
-  /** By default `VARVE_CACHE_DIR`, or a folder of the user's own in the system's temporary folder. */
+  /**
+   * The cache's folder. The default is `VARVE_CACHE_DIR`, or else a private folder in the system's temporary folder.
+   */
   readonly folder?: string;
-  /** By default `VARVE_CACHE_BYTES`, or 2 GiB. */
+  /** The cache's size limit, in bytes. The default is `VARVE_CACHE_BYTES`, or else 2 GiB. */
   readonly maxBytes?: number;
 }
 

@@ -41,7 +41,7 @@ export interface Store {
 export interface PutOptions {
   /** The write is still atomic, but need not survive a crash. */
   readonly hint?: boolean;
-  /** Is told the tag that listings will show for these bytes, if the service's reply has it. */
+  /** Is called with the tag that listings will show for these bytes, if the service's reply includes it. */
   readonly onTag?: (tag: string) => void;
   /** If the service throttles the write, the put resolves, and what `latest` then gives is written in the background. */
   readonly ifThrottled?: {

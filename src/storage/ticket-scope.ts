@@ -1,5 +1,5 @@
-// Tells a write that it was made by the function of a transaction that holds a turn. If the write waited for that turn,
-// and the function for the write, neither would move until the turn ran out.
+// Lets a write find out that it was called from the callback of a transaction which holds the table's turn. If the
+// write waited for that turn while the callback waited for the write, both would be stuck until the turn expired.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 

@@ -3,7 +3,7 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import type { Schema } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
-import { objectSpeller, textSpeller } from "../../model/values/datum-text.js";
+import { objectFormatter, textFormatter } from "../../model/values/datum-text.js";
 import { escapeFormula, toCsvLine } from "../../model/values/row-text.js";
 import { rowAt } from "./exported-rows.js";
 import type { Encoding, ExportOptions } from "./options.js";
@@ -19,7 +19,7 @@ export function textFormat({ format }: Encoding, columns: Schema, { escapeFormul
   const names = columns.map((field) => field.name);
   if (format === "csv" || format === "tsv") {
     const delimiter = format === "csv" ? "," : "\t";
-    const spellers = columns.map(({ type }) => textSpeller(type));
+    const spellers = columns.map(({ type }) => textFormatter(type));
     const cell = (datum: Datum, index: number): string | null => {
       if (datum === null) return null;
       const text = spellers[index]!(datum);
@@ -32,7 +32,7 @@ export function textFormat({ format }: Encoding, columns: Schema, { escapeFormul
       tail: "",
     };
   }
-  const object = objectSpeller(columns);
+  const object = objectFormatter(columns);
   if (format === "json")
     return { head: "[", row: (row, index) => `${index ? "," : ""}\n${object(row)}`, tail: "\n]\n" };
   return { head: "", row: (row) => `${object(row)}\n`, tail: "" };

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { writeXlsxStream, XLSX_MAX_ROWS_PER_SHEET } from "hucre/xlsx";
 import type { Field, Schema } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
-import { textSpeller } from "../../model/values/datum-text.js";
+import { textFormatter } from "../../model/values/datum-text.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { rowAt } from "./exported-rows.js";
 import type { ExportOptions } from "./options.js";
@@ -58,7 +58,7 @@ export async function exportWorkbook(
 
 function cellWriter({ name, type }: Field, inexactAsText: boolean): (datum: Datum, row: number) => Cell {
   if (type.kind === "boolean") return (datum) => datum as boolean;
-  const [spell, numbers] = [textSpeller(type), numberCells(type)];
+  const [spell, numbers] = [textFormatter(type), numberCells(type)];
   return (datum, row) => {
     const number = numbers?.exact(datum);
     if (number !== undefined) return number;

@@ -8,7 +8,7 @@ import { BITSET_BYTES, COOKIE_WITH_RUNS, COOKIE_WITHOUT_RUNS, MAX_ARRAY_POSITION
 /** The positions that share their upper 16 bits, which are the key. */
 interface Container {
   readonly key: number;
-  /** As in a mask: the first position is the highest bit. */
+  /** One bit for each position, laid out as in a `RowMask`: the first position is the highest bit. */
   readonly bits: DataView;
   readonly count: number;
   /** The number of runs, if runs are the shortest way to store it. */

@@ -6,7 +6,7 @@ import { DeltaFormat } from "./table-format.js";
 export const deltaFactory: TableFactory = {
   async find(location, context, onUnlikely) {
     const log = logOf(location, context.store);
-    // The first load needs the hint anyway.
+    // Read `_last_checkpoint` at the same time, since the first load needs it anyway.
     const [first, hint] = await Promise.all([log.store.stat(commitLocation(log, 0)), readHintFile(log)]);
     if (!first && !hint.bytes) onUnlikely?.();
     const found = first ?? hint.bytes ?? (await listLog(log));

@@ -138,13 +138,13 @@ function metadataFor(
     (id, { field }) => Math.max(id, field.id),
     Number(before?.configuration.properties[MAX_COLUMN_ID] ?? 0),
   );
-  const notes = new Map<number, Readonly<Record<string, unknown>>>();
+  const columnMetadata = new Map<number, Readonly<Record<string, unknown>>>();
   for (const { field, path } of walkFields(schema))
-    for (const type of widened.get(field.id) ?? []) recordWidening(notes, path, { ...field, type }, field);
+    for (const type of widened.get(field.id) ?? []) recordWidening(columnMetadata, path, { ...field, type }, field);
   const record = {
     id: before?.metaData.id ?? environment.uuid(),
     format: { provider: "parquet", options: {} },
-    schemaString: formatSchema(schema, mapped, notes),
+    schemaString: formatSchema(schema, mapped, columnMetadata),
     partitionColumns: partitioning.map(({ name }) => name),
     configuration: {
       ...properties,

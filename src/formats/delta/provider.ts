@@ -3,11 +3,13 @@ import { walkFields } from "../../model/types/schema.js";
 import type { FormatProvider } from "../provider.js";
 import { LOG_FOLDER, NEEDS_MAPPING } from "./log/names.js";
 
-/** Properties that tell of one table's own columns, log or catalog. */
-const TABLES_OWN =
+/** Properties that describe one table's columns, log or catalog, and must not be copied to another table. */
+const TABLE_SPECIFIC =
   /^(delta\.(columnMapping\.maxColumnId|inCommitTimestampEnablement|rowTracking\.materialized|requireCheckpointProtection)|io\.unitycatalog\.|ucTableId$)/i;
-/** Features that come with clustering columns, with a catalog, or with the drop of another feature. */
-const NOT_ASKED_FOR = /^(clustering|catalogManaged|catalogOwned-preview|checkpointProtection)$/;
+/**
+ * Features that a user cannot ask for. They come with clustering columns, a catalog, or the drop of another feature.
+ */
+const IMPLIED_FEATURES = /^(clustering|catalogManaged|catalogOwned-preview|checkpointProtection)$/;
 
 export const deltaProvider: FormatProvider = {
   factory: async () => (await import("./factory.js")).deltaFactory,
@@ -37,9 +39,9 @@ export const deltaProvider: FormatProvider = {
   define: (table) => table,
   definingProperties({ configuration, protocol }) {
     const [reader = "1", writer = "2"] = protocol.version.match(/\d+/g) ?? [];
-    const features = writer === "7" ? protocol.features.filter((name) => !NOT_ASKED_FOR.test(name)) : [];
+    const features = writer === "7" ? protocol.features.filter((name) => !IMPLIED_FEATURES.test(name)) : [];
     return {
-      ...Object.fromEntries(Object.entries(configuration.properties).filter(([key]) => !TABLES_OWN.test(key))),
+      ...Object.fromEntries(Object.entries(configuration.properties).filter(([key]) => !TABLE_SPECIFIC.test(key))),
       ...(writer !== "2" && { "delta.minReaderVersion": reader, "delta.minWriterVersion": writer }),
       ...Object.fromEntries(features.map((name) => [`delta.feature.${name}`, "supported"])),
     };

@@ -53,7 +53,9 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
   /** The newest version seen. It is only a place to start from: every load checks it against the log. */
   #head: DeltaSnapshot | undefined;
   #seenAt = -Infinity;
-  /** The hint as it was when the table was found. A hint may be out of date, so the first load can start from it. */
+  /**
+   * `_last_checkpoint` as it was when the table was found. The first load can use it, since a stale hint does no harm.
+   */
   #foundHint: HintFile | undefined;
 
   constructor(root: string, context: FormatContext, foundHint?: HintFile) {
@@ -69,8 +71,8 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
 
   async load(at?: VersionSelector): Promise<DeltaSnapshot> {
     if (!at) return this.#newest();
-    if ("version" in at) return besideExpiry(() => this.#atVersion(at.version));
-    if ("timestamp" in at) return besideExpiry(() => this.#atTime(at.timestamp));
+    if ("version" in at) return retryIfFileExpired(() => this.#atVersion(at.version));
+    if ("timestamp" in at) return retryIfFileExpired(() => this.#atTime(at.timestamp));
     const lacks = "ref" in at ? "branches or tags" : "snapshot ids";
     throw new InputError(`A Delta table has no ${lacks}. Choose a version or a timestamp.`);
   }
@@ -169,11 +171,13 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
       this.#foundHint = undefined;
       return loadNewest(this.#log, { tailOnly: isFirstTry, hintFile });
     };
-    const state = await whileExpiring(isFirstTry ? load : () => besideExpiry(load)).catch((error: unknown) => {
-      // Forget the cached head, so that each later load lists the log and finds either the corruption or its repair.
-      if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
-      throw error;
-    });
+    const state = await retryIfVersionExpired(isFirstTry ? load : () => retryIfFileExpired(load)).catch(
+      (error: unknown) => {
+        // Forget the cached head, so that each later load lists the log and finds either the corruption or its repair.
+        if (!isFirstTry && error instanceof CorruptTableError) this.#head = undefined;
+        throw error;
+      },
+    );
     const wentBack = known?.tableId === state.tableId && state.version < known.version;
     if (wentBack) throw versionLost(commitLocation(this.#log, state.version + 1), `version ${known.version}`);
     return state;
@@ -214,17 +218,20 @@ export class DeltaFormat implements TableFormat<DeltaSnapshot> {
 }
 
 /** Expiry can delete a log file after it was listed. So a file counts as lost only if a second listing leads to it too. */
-async function besideExpiry(load: () => Promise<DeltaSnapshot>, missed?: string): Promise<DeltaSnapshot> {
+async function retryIfFileExpired(load: () => Promise<DeltaSnapshot>, missed?: string): Promise<DeltaSnapshot> {
   return load().catch((error: unknown) => {
     if (!(error instanceof UnreadableLogError && error.missing) || error.location === missed) throw error;
-    return besideExpiry(load, error.location);
+    return retryIfFileExpired(load, error.location);
   });
 }
 
 /** The version that a listing showed as the newest can expire before it is read. The next listing shows a later one. */
-async function whileExpiring(load: () => Promise<DeltaSnapshot>, triesLeft = MAX_LISTINGS): Promise<DeltaSnapshot> {
+async function retryIfVersionExpired(
+  load: () => Promise<DeltaSnapshot>,
+  triesLeft = MAX_LISTINGS,
+): Promise<DeltaSnapshot> {
   return load().catch((error: unknown) => {
     if (!isMissingVersion(error) || triesLeft === 1) throw error;
-    return whileExpiring(load, triesLeft - 1);
+    return retryIfVersionExpired(load, triesLeft - 1);
   });
 }

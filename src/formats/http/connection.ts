@@ -7,8 +7,8 @@ import { RequestEvents } from "../../util/request-events.js";
 import { VARVE_VERSION } from "../../util/version.js";
 import type { CatalogOptions } from "../catalog-options.js";
 import { stringifyJson } from "../codecs/json.js";
-import { authorityOf, exchangeToken, withBearer } from "./authority.js";
-import { CatalogError, Transport, type Authority, type HttpRequest, type Reply } from "./transport.js";
+import { authenticatorFor, exchangeToken, withBearer } from "./authentication.js";
+import { CatalogError, Transport, type Authenticator, type HttpRequest, type Reply } from "./transport.js";
 
 /** A request, apart from its address. */
 export interface Call {
@@ -17,13 +17,13 @@ export interface Call {
   readonly task: string;
   readonly headers?: HttpRequest["headers"];
   readonly body?: unknown;
-  /** Whether the request changes nothing although it is a POST, as a staged create. */
+  /** Set for a POST that changes nothing, such as a staged create, and is therefore safe to repeat. */
   readonly isTentative?: boolean;
   /** A token that the catalog gave for this request, in place of the user's. */
   readonly bearer?: string | undefined;
   /** By default the connection's. */
   readonly attempts?: number;
-  /** Whether a failure that looks transient will not pass by itself, so that the request is not repeated. */
+  /** Recognises a failure that looks transient but is not, so that the request is not repeated. */
   readonly isFinal?: (error: CatalogError) => boolean;
 }
 
@@ -35,7 +35,7 @@ export class Connection {
   readonly events: RequestEvents;
   readonly #tokenUri: string;
   readonly #transport: Transport;
-  readonly #authority: Authority;
+  readonly #authenticator: Authenticator;
   /** The time, by `environment.elapsed`, until which the catalog has asked for no requests (`Retry-After`). */
   #busyUntil = 0;
 
@@ -47,7 +47,7 @@ export class Connection {
     this.attempts = options.maxAttempts ?? 8;
     this.events = new RequestEvents("catalog", environment, emit);
     this.#transport = new Transport(options.timeoutMs ?? 30_000, this.events);
-    this.#authority = authorityOf(options, tokenUri, this.#transport, environment);
+    this.#authenticator = authenticatorFor(options, tokenUri, this.#transport, environment);
   }
 
   /** Waits as long as the catalog has asked, and then longer in each round, with jitter. */
@@ -58,7 +58,10 @@ export class Connection {
     return interruptible((signal) => this.environment.sleep(pause, signal));
   }
 
-  /** As `pause`, before looking for a change of unknown outcome. It never fails, because that would hide the doubt. */
+  /**
+   * As `pause`, before checking on a change whose outcome is unknown. It never throws, because an error here would hide
+   * the unknown outcome from the caller.
+   */
   pauseInDoubt(round: number): Promise<void> {
     return this.pause(round).catch(() => undefined);
   }
@@ -68,7 +71,7 @@ export class Connection {
     this.#transport.hide(secret);
   }
 
-  /** A catalog's words, fit for an error. */
+  /** Removes secrets and control characters from a catalog's text, so that an error can quote it. */
   printable(text: string): string {
     return this.#transport.printable(text);
   }
@@ -76,7 +79,7 @@ export class Connection {
   /** The bearer token for a token of an RFC 8693 type. */
   exchangeToken(token: string, type: string): Promise<string> {
     const subject = { token, type, scope: this.options.oauth?.scope ?? "catalog" };
-    return exchangeToken(subject, new URL(this.#tokenUri), this.#authority, this.#transport);
+    return exchangeToken(subject, new URL(this.#tokenUri), this.#authenticator, this.#transport);
   }
 
   /**
@@ -85,9 +88,9 @@ export class Connection {
   async send(url: URL, call: Call): Promise<Reply> {
     const { method, task, bearer, attempts = this.attempts } = call;
     const changesNothing = method === "GET" || call.isTentative;
-    // A catalog may name another server, such as a signer. That gets nothing of the user's.
+    // A catalog may name another server, such as a signer. The user's credentials and headers are not sent there.
     const isForeign = url.origin !== new URL(this.options.uri).origin;
-    const authority = bearer === undefined && !isForeign ? this.#authority : this.#delegated(bearer, isForeign);
+    const authenticator = bearer === undefined && !isForeign ? this.#authenticator : this.#delegated(bearer, isForeign);
     const body = call.body === undefined ? undefined : stringifyJson(call.body);
     const own = isForeign ? [] : Object.entries(this.options.headers ?? {});
     const headers = {
@@ -100,7 +103,7 @@ export class Connection {
     for (let attempt = 1, renewed = false; ;) {
       let signed: HttpRequest["headers"] = {};
       try {
-        signed = await interruptible(() => authority.sign({ method, url, headers, body }));
+        signed = await interruptible(() => authenticator.sign({ method, url, headers, body }));
         for (const [name, value] of own)
           if (/auth|key|token|secret/i.test(name)) this.#transport.hide(value.split(" ").at(-1));
         const request = { method, url, headers: signed, body, attempt: attempt + Number(renewed) };
@@ -109,8 +112,8 @@ export class Connection {
         if (!(error instanceof CatalogError) || call.isFinal?.(error)) throw error;
         const asked = askedPause(error.retryAfter, this.environment.now());
         this.#busyUntil = Math.max(this.#busyUntil, this.environment.elapsed() + asked);
-        if ((error.status === 401 || error.status === 419) && authority.forget && !renewed) {
-          authority.forget(signed);
+        if ((error.status === 401 || error.status === 419) && authenticator.forget && !renewed) {
+          authenticator.forget(signed);
           renewed = true;
         } else if (error.retryable && (changesNothing || !error.outcomeUnknown) && attempt < attempts) {
           await this.pause(attempt++);
@@ -119,18 +122,21 @@ export class Connection {
     }
   }
 
-  #delegated(bearer: string | undefined, isForeign: boolean): Authority {
+  #delegated(bearer: string | undefined, isForeign: boolean): Authenticator {
     return {
       sign: async (request) => {
         const { authorization, ...headers } = withBearer(request, bearer, this.#transport);
         if (isForeign || !this.options.sigv4) return { ...headers, authorization: authorization! };
         // An AWS signature needs the Authorization header, so Iceberg's clients move the token to this one.
-        return this.#authority.sign({ ...request, headers: { ...headers, "original-authorization": authorization! } });
+        return this.#authenticator.sign({
+          ...request,
+          headers: { ...headers, "original-authorization": authorization! },
+        });
       },
     };
   }
 
-  /** A change that its call gives up may still be carried out, as one that timed out may. */
+  /** A change whose call is cancelled may still be carried out, so its outcome is unknown, as after a timeout. */
   #sendChange(request: HttpRequest, task: string): Promise<Reply> {
     beginCommit();
     return this.#transport.send(request, task).catch((error: unknown) => {

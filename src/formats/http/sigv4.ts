@@ -2,10 +2,10 @@ import type { Environment } from "../../util/environment.js";
 import { StorageError } from "../../util/errors.js";
 import type { AwsCredentials } from "../../storage/options.js";
 import type { SigV4Options } from "../catalog-options.js";
-import type { Authority, Transport } from "./transport.js";
+import type { Authenticator, Transport } from "./transport.js";
 
 /** Signs requests with AWS Signature Version 4. The SDK is loaded by the first request. */
-export function sigV4(options: SigV4Options, transport: Transport, environment: Environment): Authority {
+export function sigV4(options: SigV4Options, transport: Transport, environment: Environment): Authenticator {
   const { region, service = "execute-api" } = options;
   let source: Promise<() => Promise<AwsCredentials>> | undefined;
   return {

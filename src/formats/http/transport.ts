@@ -15,7 +15,7 @@ export interface HttpRequest {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
-  /** For its event. By default the first. */
+  /** The number of the attempt, which the request's event reports. The default is the first. */
   readonly attempt?: number;
 }
 
@@ -200,7 +200,7 @@ function formEncoded(text: string): string {
 }
 
 /** One way of authenticating requests to a catalog. */
-export interface Authority {
+export interface Authenticator {
   /** The request's headers, with the credentials. */
   sign(request: HttpRequest): Promise<HttpRequest["headers"]>;
   /**

@@ -38,7 +38,7 @@ export const icebergProvider: FormatProvider = {
   declare: withDefaults,
   define: ({ comment, ...table }) => ({ ...table, properties: { ...table.properties, ...(comment && { comment }) } }),
   definingProperties({ configuration, protocol }) {
-    // The mapping of names holds field ids, and a second table must not write to the folders of the first.
+    // The name mapping holds this table's field ids, and another table must not write to this table's folders.
     const isOwn = (key: string): boolean => /^(comment|schema\.name-mapping\.default|write\.[a-z-]+\.path)$/.test(key);
     const entries = Object.entries(configuration.properties).filter(([key]) => !isOwn(key));
     return { ...Object.fromEntries(entries), "format-version": protocol.version };

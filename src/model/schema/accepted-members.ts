@@ -1,5 +1,6 @@
-// Asking a format about a schema takes time in proportion to the schema, so asking about each new member alone is
-// quadratic. Here they are tried in halves, which takes few tries when few are refused.
+// Finds which new fields a format accepts. Checking a schema takes time in proportion to its size, so checking each new
+// field alone would take quadratic time. They are tried all together and then in halves, which is quick when few are
+// refused.
 
 import { walkFields } from "../types/schema.js";
 import { childrenOf, formatType, mapChildren, type Field, type Schema } from "../types/types.js";

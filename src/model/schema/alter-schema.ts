@@ -13,7 +13,7 @@ import {
 import { readGenerated } from "./column-clauses.js";
 import { SchemaText } from "./schema-text.js";
 
-/** Where a column goes among its siblings. */
+/** Where to move a column: to the front of its table or struct, or directly after another column. */
 export type ColumnPosition = "first" | { readonly after: string };
 
 /**

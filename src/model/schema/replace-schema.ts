@@ -2,14 +2,15 @@ import { dottedName, fieldsById, walkFields } from "../types/schema.js";
 import { childrenOf, formatType, mapChildren, type Field, type Schema } from "../types/types.js";
 
 /**
- * The schema that replaces `before`. A field that can hold every value of the one with its name keeps that one's id, so
- * that the two versions can be compared. Any other gets the id 0, which marks a new field.
+ * Gives ids to the schema that replaces `before`. A field keeps the id of the old field with its name if it can hold
+ * all of that field's values, so that the two versions can be compared. Any other gets the id 0, which marks a new
+ * field.
  */
-export function succeeding(before: Schema, after: Schema): Schema {
+export function withInheritedIds(before: Schema, after: Schema): Schema {
   return after.map((field) => {
     const old = before.find(({ name }) => name === field.name);
     const kept = old && holds(field, old) ? old : undefined;
-    const children = succeeding(kept ? childrenOf(kept.type) : [], childrenOf(field.type));
+    const children = withInheritedIds(kept ? childrenOf(kept.type) : [], childrenOf(field.type));
     let position = 0;
     const type = mapChildren(field.type, () => children[position++]!);
     return { ...field, id: kept?.id ?? 0, physicalName: kept?.physicalName ?? field.physicalName, type };
@@ -25,7 +26,7 @@ function holds(field: Field, old: Field): boolean {
   return children.every((child, index) => holds(child, earlier[index]!));
 }
 
-/** For two numberings of one schema: gives the id in `to` of the field that has an id in `from`. */
+/** For two copies of one schema with different ids: returns a function that maps an id in `from` to the id in `to`. */
 export function renumbering(from: Schema, to: Schema): (id: number) => number {
   const ids = new Map(Array.from(walkFields(to), ({ field, path }) => [dottedName(path), field.id]));
   return (id) => ids.get(dottedName(fieldsById(from).get(id)!.path))!;

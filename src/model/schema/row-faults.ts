@@ -57,7 +57,7 @@ export function unknownType(reason: string): Fault {
   );
 }
 
-/** The fault of a value that the field does not hold, in the words of any other write. */
+/** The fault of a value that the field cannot hold, with the message that an ordinary write would give. */
 export function misfit(field: Field, value: unknown): Fault {
   return new Fault(
     (place, name) =>

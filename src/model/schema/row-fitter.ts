@@ -64,7 +64,10 @@ interface Parts {
   readonly rescued?: unknown;
 }
 
-/** Show it every row with `learn`, give the table its `schema`, and then write what `fit` makes of each row. */
+/**
+ * Fits rows to a schema, which it may extend. Call `learn` with every row, alter the table to `schema`, and then write
+ * the result of `fit` for each row.
+ */
 export class RowFitter {
   readonly #policy: FitPolicy;
   readonly #schema: GrowingSchema;

@@ -44,15 +44,18 @@ export interface FileLayout {
   readonly lineage?: { readonly rowId: Field; readonly version: Field };
 }
 
-/** Which of other writers' commits make a write run again. `serializable` is the strictest. */
+/**
+ * An isolation level, which decides which concurrent commits make a write run again. `serializable` is the strictest,
+ * and `snapshot` the weakest.
+ */
 export type Isolation = "serializable" | "write-serializable" | "snapshot";
 
 /** Strictest first. */
 export const ISOLATION_LEVELS: readonly Isolation[] = ["serializable", "write-serializable", "snapshot"];
 
-/** How long a writer keeps trying. Whatever is absent takes its default. */
+/** How a write retries when another writer commits first. Each option that is not given takes its default. */
 export interface RetryOptions {
-  /** Attempts to publish, the first included. By default only time limits them. */
+  /** The most attempts to commit, including the first. By default only `totalTimeoutMs` limits them. */
   readonly maxAttempts?: number;
   /** The shortest pause, in milliseconds. Pauses are random, and their upper limit doubles from this. Default 5. */
   readonly minIntervalMs?: number;
@@ -102,7 +105,7 @@ export type RowRule =
   /** Some columns have a `limit`. */
   | { readonly kind: "lengths" };
 
-/** A top-level column whose new rows are numbered, from beyond the mark. */
+/** A top-level identity column. New rows get the values that follow its high-water mark. */
 export interface IdentityRule extends Identity {
   readonly fieldId: number;
   readonly highWaterMark: bigint | undefined;
@@ -117,7 +120,7 @@ export interface SortKey {
 
 /** One change to a table's configuration. Whatever is absent stays as it is. */
 export interface ConfigurationEdit {
-  /** With the current schema's field ids. An edit that has this has nothing else. */
+  /** It uses the current schema's field ids, and cannot be combined with any other member of the edit. */
   readonly organization?: Organization;
   /**
    * The whole new schema. A field that stays keeps its id, under any name, in any place among its siblings, and perhaps

@@ -15,7 +15,7 @@ export type HighWaterMarks = ReadonlyMap<number, bigint>;
 
 const fitsLong = (value: bigint): boolean => BigInt.asIntN(64, value) === value;
 
-/** Whether `value` lies further than `mark` in the direction of the step. Every value is beyond no mark. */
+/** Whether `value` lies further than `mark` in the direction of the step. It is always true if there is no mark. */
 export function isBeyond({ step }: Identity, value: bigint, mark: bigint | undefined): boolean {
   return mark === undefined || (step > 0n ? value > mark : value < mark);
 }
@@ -26,7 +26,7 @@ function valueAfter(identity: Identity, mark: bigint | undefined): bigint {
   return isBeyond(identity, start, mark) ? start : start + ((mark! - start) / step + 1n) * step;
 }
 
-/** The mark once the column also holds `value`, which a user gave. Spark requires a mark to be part of the sequence. */
+/** The high-water mark after a user has inserted `value`. Spark requires a mark to be a member of the sequence. */
 export function markPast(identity: Identity, mark: bigint | undefined, value: bigint): bigint | undefined {
   if (!isBeyond(identity, value, mark) || isBeyond(identity, identity.start, value)) return mark;
   const next = valueAfter(identity, value);

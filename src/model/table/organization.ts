@@ -4,13 +4,13 @@ import type { Schema } from "../types/types.js";
 import type { Organization, SortKey } from "./configuration.js";
 import { formatTransformed, parseTransformed } from "./partitioning.js";
 
-/** How a table orders and identifies its rows. An empty list says that it does not. */
+/** How a table orders and identifies its rows. An empty list means that the table has no such columns. */
 export interface OrganizationOptions {
   /** On Delta, up to four columns by which `optimize` and maintenance cluster the rows, in place of partitioning. */
   readonly clusterBy?: readonly string[];
   /**
-   * On Iceberg, the order of the rows in each new file. A term is a column or a transform, as in `partitionBy`, and may
-   * end in ` desc`, and then ` nulls first` or ` nulls last`.
+   * On Iceberg, the sort order of the rows in each new file. Each term is a column or a transform, as in `partitionBy`.
+   * It may be followed by `desc`, and by `nulls first` or `nulls last`, as in `"at desc nulls last"`.
    */
   readonly sortBy?: readonly string[];
   /** On Iceberg, the `not null` columns that identify a row. They are the default key of `merge`. */
@@ -19,7 +19,7 @@ export interface OrganizationOptions {
 
 export const ORGANIZATION_KEYS = ["clusterBy", "sortBy", "identifierFields"] as const;
 
-/** Has only what the options give. */
+/** Resolves the names to field ids. An option that is not given is absent from the result. */
 export function parseOrganization(options: OrganizationOptions, schema: Schema): Organization {
   const [clusterBy, sortBy, identifierFields] = ORGANIZATION_KEYS.map((key) => {
     const terms: unknown = options[key];

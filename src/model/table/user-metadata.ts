@@ -2,10 +2,10 @@ import { isPlainObject } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { LONE_SURROGATE } from "../types/values.js";
 
-/** What a writer says about its own commit: a text, or texts by name. */
+/** Your own description of a commit, which the history shows: a string, or an object whose values are strings. */
 export type UserMetadata = string | Readonly<Record<string, string>>;
 
-/** Iceberg repeats it in every later metadata file. */
+/** The limit is low because Iceberg repeats the user metadata in every later metadata file. */
 const MAX_LENGTH = 16_384;
 
 export function isTextsByName(value: unknown): value is Record<string, string> {

@@ -6,23 +6,23 @@ import type { Datum, Value } from "../types/values.js";
 // Text for exports, in the same formats as `row-text.ts`. It is made from the exact values, because JavaScript objects
 // lose information: a `Map` turns the key -0 into 0, and a wide number in a variant becomes a string.
 
-export type Speller = (datum: Datum) => string;
+export type Formatter = (datum: Datum) => string;
 
 /** The JSON object of a row or a struct. */
-export function objectSpeller(fields: Schema): Speller {
+export function objectFormatter(fields: Schema): Formatter {
   const keys = fields.map(({ name }) => `${JSON.stringify(name)}:`);
-  const members = fields.map(({ type }) => jsonSpeller(type));
+  const members = fields.map(({ type }) => jsonFormatter(type));
   return (datum) => `{${(datum as Datum[]).map((member, index) => keys[index]! + members[index]!(member)).join(",")}}`;
 }
 
 /** The text of a cell or of a map's key, which is not null. A nested value is its JSON. */
-export function textSpeller(type: Type): Speller {
+export function textFormatter(type: Type): Formatter {
   switch (type.kind) {
     case "struct":
     case "list":
     case "map":
     case "void":
-      return jsonSpeller(type);
+      return jsonFormatter(type);
     case "variant":
       return (datum) => unquoted(strictJson(datum as string));
     default:
@@ -30,21 +30,21 @@ export function textSpeller(type: Type): Speller {
   }
 }
 
-function jsonSpeller(type: Type): Speller {
-  const spell = presentSpeller(type);
+function jsonFormatter(type: Type): Formatter {
+  const spell = nonNullFormatter(type);
   return (datum) => (datum === null ? "null" : spell(datum));
 }
 
-function presentSpeller(type: Type): Speller {
+function nonNullFormatter(type: Type): Formatter {
   switch (type.kind) {
     case "struct":
-      return objectSpeller(type.fields);
+      return objectFormatter(type.fields);
     case "list": {
-      const element = jsonSpeller(type.element.type);
+      const element = jsonFormatter(type.element.type);
       return (datum) => `[${(datum as Datum[]).map(element).join(",")}]`;
     }
     case "map": {
-      const [key, value] = [textSpeller(type.key.type), jsonSpeller(type.value.type)];
+      const [key, value] = [textFormatter(type.key.type), jsonFormatter(type.value.type)];
       const entry = (pair: [Datum, Datum]): string => `${JSON.stringify(key(pair[0]))}:${value(pair[1])}`;
       return (datum) => `{${(datum as [Datum, Datum][]).map(entry).join(",")}}`;
     }

@@ -14,13 +14,13 @@ import { AcceptedVariant, type EncodedVariant } from "./variant-encoding.js";
 import { parseVariant } from "./variant-json.js";
 import { floorDiv, type Batch, type Datum, type Value } from "../types/values.js";
 
-/** How a `timestamptz` comes out: as a `Date`, which keeps milliseconds, or as exact ISO text. */
+/** How a `timestamptz` value is read: as a `Date`, which keeps only milliseconds, or as exact ISO text. */
 export type TimestampMode = "date" | "string";
 
-/** How a `long` comes out: as a `bigint`, as a `number` if it is a safe integer, or as its digits. */
+/** How a `long` value is read: as a `bigint`, as a `number` (it must be a safe integer), or as a string of digits. */
 export type LongMode = "bigint" | "number" | "string";
 
-/** How a `map` comes out: as a `Map`, or as a plain object with the text of each key. */
+/** How a `map` value is read: as a `Map`, or as a plain object in which each key is converted to text. */
 export type MapMode = "map" | "object";
 
 /** How values are read, for the types that have more than one form in JavaScript. */

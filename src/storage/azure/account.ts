@@ -2,7 +2,7 @@ import { BlobServiceClient, ContainerClient, newPipeline, StorageSharedKeyCreden
 import { InputError, quoted } from "../../util/errors.js";
 import { withoutUndefined } from "../../util/objects.js";
 import { checkEndpoint } from "../../util/setting-checks.js";
-import { signingIn } from "../remote/service.js";
+import { obtainCredentials } from "../remote/service.js";
 import type { AzureAddress } from "./address.js";
 import type { AzureOptions, AzureTokenCredential } from "./options.js";
 import type { RequestEvents } from "../../util/request-events.js";
@@ -58,7 +58,7 @@ export function openAccount(
   return {
     holds: (address) => (address.account ?? name) === name && (address.cloud ?? cloud) === cloud,
     async container(container) {
-      const query = typeof sasToken === "string" ? sasToken : await signingIn("Azure", sasToken);
+      const query = typeof sasToken === "string" ? sasToken : await obtainCredentials("Azure", sasToken);
       return new ContainerClient(`${endpoint}/${container}${query && `?${query.replace(/^\?/, "")}`}`, pipeline);
     },
   };
@@ -111,7 +111,7 @@ function signerOf(name: string, endpoint: string, settings: Settings): Parameter
   let source = settings.credential;
   const credential: AzureTokenCredential = {
     getToken: (...request) =>
-      signingIn("Azure", async () => {
+      obtainCredentials("Azure", async () => {
         source ??= new (await import("@azure/identity")).DefaultAzureCredential();
         return source.getToken(...request);
       }),

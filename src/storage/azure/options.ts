@@ -1,24 +1,32 @@
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
-import { checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
+import { checkBoolean, checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
 
-/** For `abfss://`, `abfs://` and `az://`. Give at most one way to sign in. */
+/**
+ * Settings for Azure Blob Storage and Data Lake Storage, at `abfss://`, `abfs://` and `az://` locations. Give at most
+ * one of `accountKey`, `sasToken`, `credential`, `connectionString` and `anonymous`.
+ */
 export interface AzureOptions {
-  /** For a location that names no account. By default `AZURE_STORAGE_ACCOUNT_NAME` or `AZURE_STORAGE_ACCOUNT`. */
+  /**
+   * The storage account, for a location that does not name one. The default is `AZURE_STORAGE_ACCOUNT_NAME` or
+   * `AZURE_STORAGE_ACCOUNT`.
+   */
   readonly accountName?: string;
-  /** The account's Blob service. By default `AZURE_STORAGE_ENDPOINT`, or Microsoft's for the account. */
+  /**
+   * The URL of the account's Blob service. The default is `AZURE_STORAGE_ENDPOINT`, or else the account's usual URL.
+   */
   readonly endpoint?: string;
   readonly accountKey?: string;
-  /** A function is called before each request, so that it can renew the token. */
+  /** A shared access signature, or a function that returns one. The function is called before each request. */
   readonly sasToken?: string | (() => Promise<string>);
-  /** Any credential of `@azure/identity`. */
+  /** A Microsoft Entra credential, such as any of those in `@azure/identity`. */
   readonly credential?: AzureTokenCredential;
   readonly connectionString?: string;
-  /** Reads a public container with no credentials. */
+  /** Set it to true to read a public container without credentials. */
   readonly anonymous?: boolean;
 }
 
-/** Gives Microsoft Entra tokens. */
+/** A source of Microsoft Entra tokens. The credentials of `@azure/identity` have this shape. */
 export interface AzureTokenCredential {
   getToken(scopes: string | string[]): Promise<{ token: string; expiresOnTimestamp: number } | null>;
 }
@@ -36,7 +44,7 @@ export function checkAzureOptions(options: AzureOptions): void {
   checkSecret(sasToken, "storage.azure.sasToken");
   if (credential !== undefined && typeof credential?.getToken !== "function")
     throw new InputError("storage.azure.credential must have a getToken method, as those of @azure/identity do.");
-  if (typeof anonymous !== "boolean") throw new InputError("storage.azure.anonymous must be true or false.");
+  checkBoolean(anonymous, "storage.azure.anonymous");
   const given = SIGN_INS.filter((name) => options[name]);
   if (given.length > 1) throw new InputError(`storage.azure takes one way to sign in, but has ${given.join(" and ")}.`);
 }

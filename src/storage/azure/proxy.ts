@@ -4,7 +4,7 @@ import type { RequestPolicyFactory } from "@azure/storage-blob";
 import { proxyAgent } from "../proxy/agent.js";
 import { bypassesProxy, proxyMode } from "../proxy/settings.js";
 
-const STRAIGHT = { "http:": new HttpAgent({ keepAlive: true }), "https:": new HttpsAgent({ keepAlive: true }) };
+const DIRECT_AGENTS = { "http:": new HttpAgent({ keepAlive: true }), "https:": new HttpsAgent({ keepAlive: true }) };
 
 /**
  * A step of the SDK's pipeline that chooses the proxy as for the other stores, if `VARVE_PROXY` is set. A request that
@@ -15,7 +15,9 @@ export const proxyChooser: RequestPolicyFactory = {
     sendRequest(request) {
       const [url, mode] = [new URL(request.url), proxyMode()];
       if (mode)
-        request.agent = bypassesProxy(url, mode) ? STRAIGHT[url.protocol as keyof typeof STRAIGHT] : proxyAgent(url);
+        request.agent = bypassesProxy(url, mode)
+          ? DIRECT_AGENTS[url.protocol as keyof typeof DIRECT_AGENTS]
+          : proxyAgent(url);
       return next.sendRequest(request);
     },
   }),

@@ -92,7 +92,7 @@ class AzureService implements Service {
 
   async list(folder: string, from: { startAfter?: string; token?: string }, abortSignal: AbortSignal): Promise<Page> {
     const { startAfter, token } = from;
-    // A continuation token holds the place by itself.
+    // `startAfter` is needed only for the first page, since a continuation token already marks the position.
     if (startAfter && !token) {
       const page = await this.#listPage(folder, { startAfter }, abortSignal).catch((error: RequestError) => {
         if (error.retryable) throw error;

@@ -31,8 +31,8 @@ export interface Origin {
 const PIECE_BYTES = 4 * 2 ** 20;
 
 /**
- * The open copies of this process, by their data's inode. A query does not wait for the sync that lets a range into the
- * journal, so the next query learns of the range here.
+ * The copies that this process has open, by the inode of their data. A range enters the journal only after a sync, and
+ * a query does not wait for that. So the next query finds the newest ranges here.
  */
 const openCopies = new Map<string, Set<Copy>>();
 
@@ -48,7 +48,7 @@ export class Copy {
   readonly #origin: Origin;
   readonly #inode: string;
   readonly #written: ByteRange[] = [];
-  /** How many of the written ranges are in the journal, once that is so. It stays rejected after a failed sync. */
+  /** Resolves to the number of written ranges that are in the journal. After a failed sync it stays rejected. */
   #recorded = Promise.resolve(0);
 
   private constructor(path: string, origin: Origin, inode: string) {

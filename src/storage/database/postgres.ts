@@ -71,7 +71,9 @@ export class PostgresDatabase implements Database {
     await Promise.all(Object.values(this.#pools).map((pool) => pool.end()));
   }
 
-  /** Every connection in the pool may have broken while it was idle, so the work is tried on more than that. */
+  /**
+   * Every idle connection in the pool may have broken, so the work is tried more times than the pool has connections.
+   */
   async #withConnection<T>(pool: pg.Pool, work: (query: Query) => Promise<T>): Promise<T> {
     for (let attempt = 0; ; attempt++) {
       const client = await this.#connect(pool);

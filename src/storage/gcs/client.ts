@@ -87,7 +87,7 @@ export class GcsClient {
   }
 }
 
-/** For a success that something other than Cloud Storage reported. The request may have been passed on. */
+/** The error for a successful reply that is not from Cloud Storage. The request may still have reached it. */
 export function foreignAnswer({ statusCode }: IncomingMessage): RequestError {
   return new RequestError(`the answer (${statusCode}) is not Cloud Storage's`, { retryable: false, notApplied: false });
 }

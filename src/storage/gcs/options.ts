@@ -1,26 +1,29 @@
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
-import { checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
+import { checkBoolean, checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
 
-/** For `gs://`. Give at most one way to sign in. With none, Google's Application Default Credentials are used. */
+/**
+ * Settings for Google Cloud Storage, at `gs://` locations. Give at most one of `keyFile`, `credentials`, `authClient`,
+ * `accessToken` and `anonymous`. Without any, Google's Application Default Credentials are used.
+ */
 export interface GcsOptions {
-  /** By default `STORAGE_EMULATOR_HOST`, or Google's. */
+  /** The server's URL. The default is `STORAGE_EMULATOR_HOST`, or else Google's own. */
   readonly endpoint?: string;
   /** The project that is billed for a Requester Pays bucket. */
   readonly userProject?: string;
   /** The path of a file of credentials, such as a service account's key. */
   readonly keyFile?: string;
-  /** What such a file holds, parsed. */
+  /** The parsed JSON of a credentials file, in place of `keyFile`. */
   readonly credentials?: object;
   /** A `GoogleAuth`, or any client of `google-auth-library`. */
   readonly authClient?: GoogleAuthClient;
-  /** An OAuth 2.0 token. A function is called before each request, so that it can renew the token. */
+  /** An OAuth 2.0 access token, or a function that returns one. The function is called before each request. */
   readonly accessToken?: string | (() => Promise<string>);
-  /** Reads a public bucket, or uses an emulator, with no credentials. */
+  /** Set it to true to read a public bucket, or to use an emulator, without credentials. */
   readonly anonymous?: boolean;
 }
 
-/** Gives Google's access tokens. */
+/** A source of Google access tokens. The clients of `google-auth-library` have this shape. */
 export interface GoogleAuthClient {
   getAccessToken(): Promise<string | null | undefined | { token?: string | null }>;
 }
@@ -42,7 +45,7 @@ export function checkGcsOptions(options: GcsOptions): void {
   if (authClient !== undefined && typeof authClient?.getAccessToken !== "function")
     throw new InputError("storage.gcs.authClient must have a getAccessToken method, as Google's clients do.");
   checkSecret(accessToken, "storage.gcs.accessToken");
-  if (typeof anonymous !== "boolean") throw new InputError("storage.gcs.anonymous must be true or false.");
+  checkBoolean(anonymous, "storage.gcs.anonymous");
   const given = SIGN_INS.filter((name) => options[name]);
   if (given.length > 1) throw new InputError(`storage.gcs takes one way to sign in, but has ${given.join(" and ")}.`);
 }

@@ -14,7 +14,7 @@ import { Readable } from "node:stream";
 import { z } from "zod";
 import { InputError } from "../../util/errors.js";
 import type { RequestEvents } from "../../util/request-events.js";
-import { rangeHeader, sizeBehindRange, type Body } from "../remote/http.js";
+import { rangeHeader, sizeFromPartialReply, type Body } from "../remote/http.js";
 import { partsInOrder, refusal, RequestError } from "../remote/service.js";
 import type { Download, Page, Send, Service, UploadParts } from "../remote/service.js";
 import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
@@ -80,7 +80,7 @@ class GcsService implements Service {
         : refusal("it is stored with a Content-Encoding, as `gcloud storage cp -Z` does. Upload it again without one");
     }
     if (reply.statusCode === 206) {
-      sizeBehindRange(reply, range);
+      sizeFromPartialReply(reply, range);
       return { body: reply };
     }
     if (range?.offset) {

@@ -1,5 +1,5 @@
 import { messageOf } from "../../util/errors.js";
-import { signingIn } from "../remote/service.js";
+import { obtainCredentials } from "../remote/service.js";
 import type { GcsOptions, GoogleAuthClient } from "./options.js";
 
 /** The narrower scopes for storage do not let a federated identity impersonate a service account. */
@@ -15,7 +15,7 @@ export function tokenSource(options: GcsOptions): () => Promise<string> {
     return typeof given === "string" ? given : given?.token;
   };
   return () =>
-    signingIn("Google Cloud", async () => {
+    obtainCredentials("Google Cloud", async () => {
       const token = typeof accessToken === "function" ? await accessToken() : (accessToken ?? (await fromClient()));
       if (typeof token !== "string" || !/^[\x21-\x7e]+$/.test(token))
         throw new Error("the access token is empty, or has characters that no token has");

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { userInfo } from "node:os";
 import { queryString } from "../location.js";
-import { refusal, RequestError, signingIn } from "../remote/service.js";
+import { refusal, RequestError, obtainCredentials } from "../remote/service.js";
 import { exchange } from "./http.js";
 import type { Body } from "../remote/http.js";
 import type { HdfsOptions } from "./options.js";
@@ -60,7 +60,7 @@ export class Cluster {
   #identity(): Promise<Query> {
     const { env } = process;
     const { user, delegationToken = user === undefined ? env.VARVE_HDFS_DELEGATION_TOKEN : undefined } = this.#options;
-    return signingIn("HDFS", async () => {
+    return obtainCredentials("HDFS", async () => {
       if (typeof delegationToken === "function") return { delegation: await delegationToken() };
       if (delegationToken) return { delegation: delegationToken };
       return { "user.name": user ?? (env.HADOOP_USER_NAME || userInfo().username) };

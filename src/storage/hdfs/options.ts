@@ -2,7 +2,7 @@ import { InputError, UnsupportedError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
 import { checkEndpoint, checkSecret, isText } from "../../util/setting-checks.js";
 
-/** For `hdfs://`, `webhdfs://` and `swebhdfs://`. */
+/** Settings for HDFS, at `hdfs://`, `webhdfs://` and `swebhdfs://` locations. */
 export interface HdfsOptions {
   /**
    * The name node's HTTP address, or a list of addresses if there are standby name nodes. By default the location's own
@@ -10,9 +10,14 @@ export interface HdfsOptions {
    * which commas separate several addresses.
    */
   readonly endpoint?: string | readonly string[];
-  /** For a cluster without Kerberos. By default `HADOOP_USER_NAME`, or the name of this process's user. */
+  /**
+   * The user to act as, on a cluster without Kerberos. The default is `HADOOP_USER_NAME`, or else this process's user.
+   */
   readonly user?: string;
-  /** By default `VARVE_HDFS_DELEGATION_TOKEN`. A function is called before each request, so that it can renew it. */
+  /**
+   * A delegation token, or a function that returns one. The function is called before each request. The default is
+   * `VARVE_HDFS_DELEGATION_TOKEN`.
+   */
   readonly delegationToken?: string | (() => Promise<string>);
 }
 

@@ -1,17 +1,16 @@
-import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
+import { checkBoolean } from "../../util/setting-checks.js";
 
-/** For tables at `https://` locations. */
+/** Settings for reading tables from a web server, at `https://` locations. */
 export interface HttpsOptions {
   /**
-   * Takes a 403 to mean that there is no such file, as it does from a bucket that may be read but not listed. By default
-   * true only if `VARVE_HTTPS_FORBIDDEN_IS_MISSING` is `true`.
+   * Whether the status 403 means that a file does not exist. A bucket that may be read but not listed answers in that
+   * way. The default is true only if `VARVE_HTTPS_FORBIDDEN_IS_MISSING` is `true`.
    */
   readonly forbiddenIsMissing?: boolean;
 }
 
 export function checkHttpsOptions(options: HttpsOptions): void {
   checkKeys(options, ["forbiddenIsMissing"], "storage.https");
-  if (typeof (options.forbiddenIsMissing ?? false) !== "boolean")
-    throw new InputError("storage.https.forbiddenIsMissing must be true or false.");
+  checkBoolean(options.forbiddenIsMissing ?? false, "storage.https.forbiddenIsMissing");
 }

@@ -10,7 +10,7 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import type { RequestEvents } from "../../util/request-events.js";
-import { sizeBehindRange } from "../remote/http.js";
+import { sizeFromPartialReply } from "../remote/http.js";
 import { refusal, RequestError, type Download, type Service } from "../remote/service.js";
 import { readOnlyError, type ByteRange, type FileInfo } from "../store.js";
 import { checkHoldsFile, discard, get } from "./get.js";
@@ -68,7 +68,7 @@ export function httpsService(root: string, options: HttpsOptions, events: Reques
       if (!reply) return undefined;
       if (reply.statusCode === 416) return { body: Readable.from([]) };
       if (reply.statusCode === 206) {
-        const size = sizeBehindRange(reply, range);
+        const size = sizeFromPartialReply(reply, range);
         return { body: exactly(reply, Math.min(range!.length, size - range!.offset)) };
       }
       if (range && range.offset > MAX_SKIPPED_BYTES) {
@@ -78,7 +78,7 @@ export function httpsService(root: string, options: HttpsOptions, events: Reques
       return { body: range ? sliced(reply, range) : reply };
     },
 
-    // Not a HEAD, which some servers refuse, and which a redirection's signed URL may not allow.
+    // This sends a GET for one byte. Some servers refuse HEAD, and the signed URL of a redirect may not allow it.
     async stat(location, signal): Promise<FileInfo | undefined> {
       const reply = await open(location, FIRST_BYTE, signal);
       if (!reply) return undefined;
@@ -113,7 +113,8 @@ function urlOf(root: string, location: string): URL | undefined {
 /** From the reply to a request for the first byte. */
 async function sizeOf(reply: IncomingMessage): Promise<number> {
   if (reply.statusCode === 416) return 0;
-  const size = reply.statusCode === 206 ? sizeBehindRange(reply, FIRST_BYTE) : Number(reply.headers["content-length"]);
+  const size =
+    reply.statusCode === 206 ? sizeFromPartialReply(reply, FIRST_BYTE) : Number(reply.headers["content-length"]);
   if (size >= 0) {
     discard(reply);
     return size;

@@ -52,7 +52,7 @@ function send({ method, url, headers, signal, body }: HttpRequest): Promise<Inco
   });
 }
 
-/** The failure of a reply that has none of the service's own words, and so may be a gateway's or a proxy's. */
+/** The error for a reply that lacks the service's own error body, and so may come from a gateway or a proxy. */
 export function bareFailure({ statusCode: status, headers }: IncomingMessage, url: URL): RequestError {
   return RequestError.of(status, `${url.host} answered ${status}${proxyAdvice(url, status)}`, headers["retry-after"]);
 }
@@ -86,7 +86,7 @@ export function rangeHeader(range: ByteRange | undefined): OutgoingHttpHeaders {
 }
 
 /** The size of the whole file, from a reply of status 206. Throws unless the reply holds exactly the range asked for. */
-export function sizeBehindRange(reply: IncomingMessage, range: ByteRange | undefined): number {
+export function sizeFromPartialReply(reply: IncomingMessage, range: ByteRange | undefined): number {
   const given = /^bytes (\d+)-(\d+)\/(\d+)$/.exec(reply.headers["content-range"] ?? "");
   const [, first, last, size = NaN] = given?.map(Number) ?? [];
   if (range && first === range.offset && last === Math.min(range.offset + range.length, size) - 1) return size;

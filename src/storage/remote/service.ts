@@ -117,7 +117,7 @@ export function proxyFailure(error: unknown): RequestError | undefined {
 }
 
 /** Obtains credentials. If that fails no request is sent, so the failure counts as not applied. */
-export async function signingIn<T>(service: string, work: () => Promise<T>): Promise<T> {
+export async function obtainCredentials<T>(service: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

@@ -1,4 +1,4 @@
-/** What a bucket's replies have shown about how to ask it. */
+/** What Varve has learnt from a bucket's replies about how to send requests to it. */
 export interface BucketRules {
   readonly region?: string;
   /** Each put must have a checksum, as under Object Lock. */

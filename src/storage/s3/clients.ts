@@ -4,7 +4,7 @@ import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { isUint8Array } from "../../util/built-ins.js";
 import type { RequestEvents } from "../../util/request-events.js";
 import { awsRequestHandler } from "../proxy/aws.js";
-import { signingIn } from "../remote/service.js";
+import { obtainCredentials } from "../remote/service.js";
 import type { BucketRules, KnownBuckets } from "./buckets.js";
 import { ExpressSessions } from "./express-sessions.js";
 import { rulesShownBy } from "./failures.js";
@@ -12,7 +12,7 @@ import type { S3Options } from "./options.js";
 import { signedBy } from "./remote-signing.js";
 import { observeRequests } from "./request-events.js";
 
-/** A bucket may name its region, and then ask for a checksum. */
+/** A command may be refused twice: once for the wrong region, and once for a missing checksum. */
 const MAX_RESENDS = 2;
 
 type Command<Input extends sdk.ServiceInputTypes, Output extends sdk.ServiceOutputTypes> = sdk.$Command<
@@ -55,8 +55,8 @@ export class S3Clients {
         return await this.#clientFor({ region, needsChecksum }).send(command, options);
       } catch (error) {
         const shown = rulesShownBy(error);
-        const isNews = (shown.region ?? region) !== region || (shown.needsChecksum && !needsChecksum);
-        if (!isNews || resends === MAX_RESENDS) throw error;
+        const hasNewRule = (shown.region ?? region) !== region || (shown.needsChecksum && !needsChecksum);
+        if (!hasNewRule || resends === MAX_RESENDS) throw error;
         this.#buckets.set(key, { ...this.#buckets.get(key), ...shown });
       }
     }
@@ -81,7 +81,7 @@ function newClient(options: S3Options & BucketRules): sdk.S3Client {
     // The credentials are copied, because the SDK modifies the object that it is given.
     credentials:
       typeof credentials === "function"
-        ? () => signingIn("AWS", async () => ({ ...(await credentials()) }))
+        ? () => obtainCredentials("AWS", async () => ({ ...(await credentials()) }))
         : credentials && { ...credentials },
     // Single sign-on does not take the handler from the client that asks for credentials.
     credentialDefaultProvider: (init: object) =>

@@ -1,20 +1,28 @@
 import { InputError } from "../../util/errors.js";
 import { checkKeys } from "../../util/known-keys.js";
-import { checkEndpoint, isText } from "../../util/setting-checks.js";
+import { checkBoolean, checkEndpoint, isText } from "../../util/setting-checks.js";
 
-/** For `s3://` and `s3a://`. */
+/** Settings for Amazon S3 and compatible servers, at `s3://` and `s3a://` locations. */
 export interface S3Options {
-  /** By default `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL` or Amazon's. */
+  /** The server's URL. The default is `AWS_ENDPOINT_URL_S3`, then `AWS_ENDPOINT_URL`, and otherwise Amazon S3. */
   readonly endpoint?: string;
-  /** By default `AWS_REGION` or the profile's, else `us-east-1`. */
+  /** The bucket's region. The default is `AWS_REGION`, then the AWS profile's region, and otherwise `us-east-1`. */
   readonly region?: string;
-  /** By default the SDK's chain. A function is called again shortly before its credentials expire. */
+  /**
+   * The keys to sign with, or a function that returns them. The function is called again shortly before its keys
+   * expire. By default the AWS SDK finds them in its usual places.
+   */
   readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
-  /** Puts the bucket in the path and not in the host name. By default true with an endpoint of your own. */
+  /**
+   * Whether the bucket's name goes in the URL's path instead of its host. The default is true for a custom endpoint.
+   */
   readonly pathStyle?: boolean;
-  /** How the server encrypts new files. By default as the bucket says. */
+  /** How the server encrypts new files. By default the bucket's own setting applies. */
   readonly encryption?: S3Encryption;
-  /** Agrees to pay for the requests, as some buckets demand. By default true if `AWS_REQUEST_PAYER` is `requester`. */
+  /**
+   * Whether you agree to pay for the requests, as a Requester Pays bucket demands. The default is true only if
+   * `AWS_REQUEST_PAYER` is `requester`.
+   */
   readonly requesterPays?: boolean;
   /** @internal What a catalog asks every new file to have. */
   readonly newFiles?: S3NewFiles;
@@ -24,9 +32,12 @@ export interface S3Options {
 
 /** Server-side encryption. The types have the names that Iceberg gives them in `s3.sse.type`. */
 export interface S3Encryption {
-  /** With S3's own keys, with a KMS key in one layer or two, or with a key of your own (SSE-C). */
+  /**
+   * `s3` uses keys that S3 manages, `kms` a KMS key, `dsse-kms` a KMS key with two layers of encryption, and `custom` a
+   * key that you supply (SSE-C).
+   */
   readonly type: "s3" | "kms" | "dsse-kms" | "custom";
-  /** The id or ARN of the KMS key. For `custom`, 32 bytes in base64, which reads need too. */
+  /** The id or ARN of the KMS key. For `custom`, it is the key itself, 32 bytes in base64, and reading needs it too. */
   readonly key?: string;
 }
 
@@ -63,8 +74,8 @@ export function checkS3Options(options: S3Options): void {
   const { endpoint, region, credentials, pathStyle = true, encryption, requesterPays = false } = options;
   checkEndpoint(endpoint, "storage.s3.endpoint");
   if (region !== undefined && !isText(region)) throw new InputError("storage.s3.region must be a region's name.");
-  if (typeof pathStyle !== "boolean") throw new InputError("storage.s3.pathStyle must be true or false.");
-  if (typeof requesterPays !== "boolean") throw new InputError("storage.s3.requesterPays must be true or false.");
+  checkBoolean(pathStyle, "storage.s3.pathStyle");
+  checkBoolean(requesterPays, "storage.s3.requesterPays");
   if (encryption !== undefined) {
     checkKeys(encryption, ["type", "key"], "storage.s3.encryption");
     const fault = encryptionFault(encryption);

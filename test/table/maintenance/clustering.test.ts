@@ -42,6 +42,12 @@ describe("clustering columns", () => {
     expect(described.features).toEqual(expect.arrayContaining(["clustering", "domainMetadata"]));
   });
 
+  it("show in the history as an alter when they change", async () => {
+    const table = await clustered(["amount"]);
+    await table.alter({ clusterBy: ["id"] });
+    expect((await table.history()).map(({ operation }) => operation)).toEqual(["alter", "create"]);
+  });
+
   it("cannot be changed by a write", async () => {
     const { location } = await clustered(["id"]);
     await writeTable(location, orders(0, 1), { clusterBy: ["id"] });

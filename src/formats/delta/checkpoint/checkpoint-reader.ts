@@ -40,7 +40,7 @@ export async function* readCheckpoint(
 }
 
 /** Reads all the files of a checkpoint, which verifies them. */
-export async function readThrough(log: Log, checkpoint: Checkpoint, signal?: AbortSignal): Promise<void> {
+export async function verifyCheckpoint(log: Log, checkpoint: Checkpoint, signal?: AbortSignal): Promise<void> {
   const batches = readCheckpoint(log, checkpoint, ["add", "remove"]);
   while (!(await batches.next()).done) signal?.throwIfAborted();
 }

@@ -27,7 +27,7 @@ const PLAIN: Partial<Record<PrimitiveType["kind"], string>> = {
 /** Widens timestamp bounds by more than any writer truncates from a time or from its zone's offset. */
 const SLACK = "INTERVAL 61 SECONDS";
 /** The characters that writers append to a string maximum that they have truncated. */
-const CUT_MARKS = "\x7f?\ufffd\u{10ffff}";
+const TRUNCATION_MARKS = "\x7f?\ufffd\u{10ffff}";
 /** Limits the cost of the query, since each range parses the statistics again. */
 const MAX_RANGES = 8;
 
@@ -98,7 +98,7 @@ function overlaps({ field, least, most }: Range, metadata: Metadata, sql: SqlTex
   if (least !== undefined) {
     const value = literal(type, least);
     const mayBeCut = type.kind === "string" && !isPartition;
-    const stem = `left(rtrim(${upper}, ${textLiteral(CUT_MARKS)}), -1)`;
+    const stem = `left(rtrim(${upper}, ${textLiteral(TRUNCATION_MARKS)}), -1)`;
     tests.push(`(${upper} >= ${value}${mayBeCut ? ` OR starts_with(${value}, ${stem})` : ""})`);
   }
   const test = `CASE WHEN b[1] <= b[2] THEN ${tests.join(" AND ")} ELSE true END`;

@@ -25,7 +25,7 @@ export interface DataSkippingFilter {
 /**
  * The largest fraction of files that may pass. They are all held in memory, and if many pass, skipping saves nothing.
  */
-const MOST_PASSING = 1 / 4;
+const MAX_PASSING_FRACTION = 1 / 4;
 
 const TEXT = { kind: "string" } as const;
 
@@ -47,13 +47,14 @@ export async function skipAdds(
   const condition = mayMatchSql(skipping.predicate, skipping.metadata, queries.sql);
   if (condition === undefined) return undefined;
 
-  // When the engine fails, the decoder says what is wrong, in a way that lets other files of the log stand in.
+  // If DuckDB fails, the result is undefined and the JavaScript decoder reads the file. Its error for a damaged file
+  // lets the caller fall back on other log files.
   return queries.withColumn(location, column, async (queried) => {
     const { from } = queried;
     const members = fields.filter((name) => !name.endsWith("_parsed")).map(quoteName);
     const record = `struct_pack(${members.map((name) => `${name} := add.${name}`).join(", ")})`;
     const passes = `(${condition}) OR ${await isNamed(queried, skipping.named)}`;
-    const limit = Math.ceil(rows * MOST_PASSING);
+    const limit = Math.ceil(rows * MAX_PASSING_FRACTION);
     const batches: FileAction[][] = [];
     let passed = 0;
     // Without ORDER BY, DuckDB would keep the order by using one thread.

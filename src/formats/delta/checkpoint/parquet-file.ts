@@ -22,7 +22,7 @@ export interface ParquetFile {
 const TAIL_BYTES = 2 ** 19;
 
 export async function openParquet(store: Store, location: string): Promise<ParquetFile> {
-  // A remote file is asked for beside its size, which saves a round trip if it is small.
+  // On a remote store, read the start of the file while asking for its size. That saves a round trip if it is small.
   const [info, start] = await Promise.all([
     store.stat(location),
     store.isRemote ? store.read(location, { offset: 0, length: TAIL_BYTES }) : undefined,

@@ -59,7 +59,7 @@ export class CatalogCommit {
     this.#environment = environment;
   }
 
-  /** `text` gives the commit that follows `head`. */
+  /** Tries to commit the version after `head`. `text` builds the commit's content, once for each version. */
   async attempt(head: DeltaSnapshot, text: () => string): Promise<{ state: DeltaSnapshot } | FailedAttempt> {
     const { log } = head;
     const draft = this.#draftAfter(head, text);
@@ -88,7 +88,7 @@ export class CatalogCommit {
   #draftAfter({ log, version: previous }: DeltaSnapshot, text: () => string): Draft {
     const version = previous + 1;
     if (this.#draft?.version === version) return this.#draft;
-    // Version 0 is written in its place at once: until the catalog creates the table, no one else knows the folder.
+    // Version 0 is not staged. Until the catalog creates the table, no other client knows its folder.
     const location = version === 0 ? publishedLocation(log, 0) : stagedLocation(log, version, this.#environment.uuid());
     return (this.#draft = { version, location, bytes: toUtf8(text()), isWritten: false });
   }

@@ -15,13 +15,13 @@ import { stringifyJson } from "../../codecs/json.js";
 import { checksumLocation } from "../log/log.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 
-/** The lists are optional, and longer ones would slow every commit. */
+/** The most transactions or domains that a checksum lists. The lists are optional, and long ones slow every commit. */
 const MAX_LISTED = 100;
 
-/** Whether the file may now exist. It never throws, because the commit stands without its checksum. */
+/** Returns whether a write was attempted. It never throws, because the commit is valid without its checksum. */
 export async function writeChecksum(state: DeltaSnapshot): Promise<boolean> {
   const { log, version, totals, commitId, header, metadata, configuration } = state;
-  // What is written beside the commits of a catalog-managed table is for its catalog to decide.
+  // In a catalog-managed table, the catalog decides which other files the log may have, so no checksum is written.
   if (!totals || commitId === undefined || log.ratified) return false;
   const listed = <T>(items: readonly T[]) => (items.length <= MAX_LISTED ? items : undefined);
   // With a retention, which transactions are live depends on the reader's clock.

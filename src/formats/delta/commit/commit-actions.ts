@@ -16,7 +16,7 @@ export interface CommitParts {
   readonly changeFiles: readonly object[];
 }
 
-const DATED_SINCE = "delta.inCommitTimestampEnablement";
+const ENABLEMENT_PREFIX = "delta.inCommitTimestampEnablement";
 
 /** The text of the commit that follows `head`. */
 export function commitText(
@@ -28,12 +28,13 @@ export function commitText(
 ): string {
   const { metadata, original } = base;
   const creates = head.version < 0;
-  const dated = metadata.inCommitTimestampsFrom !== undefined;
-  const startsDating = dated && !creates && head.metadata.inCommitTimestampsFrom === undefined;
-  const previous = startsDating ? Math.max(head.timestamp, head.fingerprint!.modifiedAt) : head.timestamp;
-  const timestamp = dated && !creates ? Math.max(now, previous + 1) : now;
+  const hasInCommitTimestamps = metadata.inCommitTimestampsFrom !== undefined;
+  const enablesInCommitTimestamps =
+    hasInCommitTimestamps && !creates && head.metadata.inCommitTimestampsFrom === undefined;
+  const previous = enablesInCommitTimestamps ? Math.max(head.timestamp, head.fingerprint!.modifiedAt) : head.timestamp;
+  const timestamp = hasInCommitTimestamps && !creates ? Math.max(now, previous + 1) : now;
   const commitInfo = {
-    inCommitTimestamp: dated ? timestamp : undefined,
+    inCommitTimestamp: hasInCommitTimestamps ? timestamp : undefined,
     timestamp,
     txnId: change.id,
     readVersion: creates ? undefined : head.version,
@@ -73,14 +74,14 @@ export function withCommitInfo(info: object, lines: readonly string[]): string {
  */
 function metaDataOf(metadata: Metadata, head: DeltaSnapshot, timestamp: number): object {
   const { format, partitionColumns, configuration } = metadata.metaData;
-  const entries = Object.entries(configuration ?? {}).filter(([key]) => !key.startsWith(DATED_SINCE));
+  const entries = Object.entries(configuration ?? {}).filter(([key]) => !key.startsWith(ENABLEMENT_PREFIX));
   if (metadata.inCommitTimestampsFrom !== undefined && head.version >= 0) {
     const since = {
-      [`${DATED_SINCE}Version`]: String(head.version + 1),
-      [`${DATED_SINCE}Timestamp`]: String(timestamp),
+      [`${ENABLEMENT_PREFIX}Version`]: String(head.version + 1),
+      [`${ENABLEMENT_PREFIX}Timestamp`]: String(timestamp),
     };
     const source = head.metadata.inCommitTimestampsFrom === undefined ? since : head.configuration.properties;
-    entries.push(...Object.entries(source).filter(([key]) => key.startsWith(DATED_SINCE)));
+    entries.push(...Object.entries(source).filter(([key]) => key.startsWith(ENABLEMENT_PREFIX)));
   }
   if (dropsReaderFeature(head.metadata, metadata)) entries.push([PROTECTED_BEFORE, String(head.version + 1)]);
   return {

@@ -1,5 +1,7 @@
 import type { Change } from "../../../model/table/change.js";
+import { sizeOf } from "../../../model/table/data-file.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
+import { sumBy } from "../../../util/collections.js";
 import { VARVE_VERSION } from "../../../util/version.js";
 import { ENGINE } from "../log/commit-counts.js";
 import { assignsRowIds } from "./row-tracking.js";
@@ -42,15 +44,14 @@ export function commitInfoOf(change: Change, base: DeltaSnapshot): Record<string
 
 function describe(change: Change, before: Metadata, after: Metadata): Description {
   const { rows, added, removed, withDeletes, filter } = change;
-  const sum = (counts: readonly number[]): number => counts.reduce((a, b) => a + b, 0);
-  const written = sum(added.map((file) => file.rows));
-  const bytes = sum(added.map((file) => file.size));
+  const written = sumBy(added, (file) => file.rows);
+  const bytes = sizeOf(added);
   const partitionBy = JSON.stringify(after.metaData.partitionColumns);
   const predicate = JSON.stringify(filter === undefined ? [] : [filter]);
   const replaced = withDeletes.filter(({ file }) => file.deletes.length > 0).length;
   const removal = {
     numRemovedFiles: removed.length,
-    numRemovedBytes: sum(removed.map((file) => file.size)),
+    numRemovedBytes: sizeOf(removed),
     numAddedChangeFiles: change.changeFiles.length,
     numDeletionVectorsAdded: withDeletes.length,
     numDeletionVectorsRemoved: replaced + removed.filter((file) => file.deletes.length > 0).length,
@@ -125,7 +126,7 @@ function describe(change: Change, before: Metadata, after: Metadata): Descriptio
         parameters: { version: String(version) },
         metrics: {
           numRestoredFiles: files.length,
-          restoredFilesSize: sum(files.map((file) => file.size)),
+          restoredFilesSize: sizeOf(files),
           numRemovedFiles: removed.length,
           removedFilesSize: removal.numRemovedBytes,
         },

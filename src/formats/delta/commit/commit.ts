@@ -61,7 +61,7 @@ export async function prepareCommit(
   // A new definition that is append-only does not protect the rows of the one that it replaces.
   const mayRemove = change.operation === "optimize" || change.operation === "replace table";
   assertWritable(metadata, !mayRemove && change.removed.length + change.withDeletes.length > 0);
-  assertSwitchesHold(base, change);
+  assertPropertiesFitRowChanges(base, change);
   if (log.ratified) assertStaysManaged(metadata);
   const masks = change.withDeletes
     .map(({ allDeleted }) => allDeleted)
@@ -91,11 +91,11 @@ export async function prepareCommit(
   }
 
   async function attempt(head: DeltaSnapshot): Promise<Attempt> {
-    // If cleanup has deleted the head's file, the next version's name may be free again. For a head that was seen a
-    // moment ago, the check after publishing is enough, which saves a request, if the change has files by which to
-    // tell its outcome.
+    // If cleanup has deleted the head's file, the next version's name may be free again, so check that file first. The
+    // check is skipped for a head that was seen a moment ago, to save a request. That is safe only if the change wrote
+    // files, because the check after publishing needs them to tell whether the commit landed.
     const isRecent = head === heads.recent() && written.size > 0;
-    if (!isRecent && !(await isStillThere(head))) return { outcome: "lost" };
+    if (!isRecent && !(await isFileUnchanged(head))) return { outcome: "lost" };
     const whole = await partsOn(head);
 
     const now = Math.floor(environment.now());
@@ -123,7 +123,7 @@ export async function prepareCommit(
     const checksum = writeChecksum(stateWith());
     const probe = head.fingerprint && (await probeFrom(log, head.fingerprint).catch(() => undefined));
     const [visible, file, hasChecksum] = await Promise.all([
-      confirm(() => isOnTheLog(head, probe), warnOf(log.emit, "COMMIT_NOT_CONFIRMED", log.root)),
+      confirm(() => isVisibleToReaders(head, probe), warnOf(log.emit, "COMMIT_NOT_CONFIRMED", log.root)),
       (probe ?? log.store).stat(location).catch(() => undefined),
       checksum,
     ]);
@@ -186,13 +186,13 @@ function returningFiles({ log }: DeltaSnapshot, { restored }: Change): string[] 
   return [...new Set(files.flatMap(({ location, action }) => [location, vectorFileOf(log.root, action) ?? location]))];
 }
 
-async function isStillThere({ log, fingerprint }: DeltaSnapshot): Promise<boolean> {
+async function isFileUnchanged({ log, fingerprint }: DeltaSnapshot): Promise<boolean> {
   return fingerprint ? (await checkFingerprint(log, fingerprint)) === "same" : hasNoLog(log);
 }
 
 /**
- * It throws if only an earlier table's checksums are left, since they would be taken for the new table's. The first
- * commit replaces the checksum of version 0.
+ * Whether the folder has no log yet. It throws if an earlier table's checksums are left, since readers would take them
+ * for the new table's. That of version 0 does no harm, because the first commit replaces it.
  */
 async function hasNoLog(log: Log): Promise<boolean> {
   // A checksum is written after its commit, so it is a leftover only if a later listing shows no commit.
@@ -210,9 +210,9 @@ async function hasNoLog(log: Log): Promise<boolean> {
  * is unchanged, the new commit did not reuse a freed name. A table's first commit has no such file, and checks the
  * table id.
  */
-async function isOnTheLog(head: DeltaSnapshot, probe: LogProbe | undefined): Promise<boolean> {
+async function isVisibleToReaders(head: DeltaSnapshot, probe: LogProbe | undefined): Promise<boolean> {
   const { log, fingerprint, metadata } = head;
-  if (fingerprint) return probe ? probe.hasSameFile() : isStillThere(head);
+  if (fingerprint) return probe ? probe.hasSameFile() : isFileUnchanged(head);
   const listing = await listLog(log);
   if (!listing?.checkpoints.length) return true;
   return (await loadVersion(log, listing, listing.newest)).metadata.metaData.id === metadata.metaData.id;
@@ -249,13 +249,16 @@ export async function checkpointIfDue(state: DeltaSnapshot, now: number): Promis
  * Readers apply a commit's final properties to the whole commit. So this refuses a commit that switches the change data
  * feed or deletion vectors in a way that its row changes were not written for.
  */
-function assertSwitchesHold(base: DeltaSnapshot, { operation, removed, withDeletes, changeFiles }: Change): void {
+function assertPropertiesFitRowChanges(
+  base: DeltaSnapshot,
+  { operation, removed, withDeletes, changeFiles }: Change,
+): void {
   if (base.version < 0 || operation === "restore" || operation === "replace table") return;
-  const feeds = ({ metadata }: DeltaSnapshot): boolean => isActive(metadata, "changeDataFeed");
+  const hasChangeFeed = ({ metadata }: DeltaSnapshot): boolean => isActive(metadata, "changeDataFeed");
   // If a commit has any change files, readers of the change feed use only those, so they must cover all its row
   // changes.
-  const isFed = changeFiles.length > 0 || (feeds(base) && removed.length + withDeletes.length > 0);
-  if (isFed && ![...base.earlier, base].every(feeds)) {
+  const needsChangeFeed = changeFiles.length > 0 || (hasChangeFeed(base) && removed.length + withDeletes.length > 0);
+  if (needsChangeFeed && ![...base.earlier, base].every(hasChangeFeed)) {
     throw new UnsupportedError("Set delta.enableChangeDataFeed in a commit of its own, apart from changes to rows.");
   }
   if (withDeletes.length > 0 && !isActive(base.metadata, "deletionVectors")) {

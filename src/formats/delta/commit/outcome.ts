@@ -1,7 +1,8 @@
 // Tells whether a commit is part of the table, after log cleanup has deleted the versions around it.
 //
 // Invariant: the answer is given only where it is certain. The files that a commit writes have names that no other
-// commit has. If it landed, each is live in the newest version, or has a tombstone there for the file retention.
+// commit uses. If the commit landed, each of them is either live in the newest version, or has a tombstone there until
+// the deleted file retention has passed.
 //
 // Race: a checkpoint drops a tombstone by its writer's clock. So absence counts only where the retention is far longer
 // than any commit takes, which is what vacuum relies on too.

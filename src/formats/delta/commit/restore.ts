@@ -14,11 +14,14 @@ import { vectorFileOf } from "../snapshot/deletion-vectors.js";
 import { marksFor, withHighWaterMarks } from "../metadata/high-water-marks.js";
 
 /** These properties are promises about the table's whole history, so they keep their present values. */
-const LASTING =
+const KEPT_PROPERTIES =
   /^delta\.(appendOnly$|enableRowTracking$|rowTracking|enableInCommitTimestamps$|inCommitTimestamp|requireCheckpointProtection)/i;
 
-/** The features of those properties. No version needs them, so one that was dropped does not come back. */
-const LASTING_FEATURES = ["rowTracking", "inCommitTimestamp", "checkpointProtection"];
+/**
+ * The features that those properties enable. No version needs them to be read, so a restore does not add back one that
+ * was dropped.
+ */
+const KEPT_FEATURES = ["rowTracking", "inCommitTimestamp", "checkpointProtection"];
 
 /** The log only grows: a restore is a commit that adds the target's files and metadata again. */
 export async function planRestore(head: DeltaSnapshot, target: DeltaSnapshot): Promise<Restoration> {
@@ -45,12 +48,15 @@ export async function planRestore(head: DeltaSnapshot, target: DeltaSnapshot): P
       `Row tracking and deletion vectors need each file's row count, and version ${target.version} lacks some.`,
     );
   }
-  const features = [...target.metadata.features].filter((name) => !LASTING_FEATURES.includes(name));
+  const features = [...target.metadata.features].filter((name) => !KEPT_FEATURES.includes(name));
   const protocol = upgradeProtocol(head.metadata.protocol, features, {});
   return { state: head.altered(protocol, record, undefined, clustering), returning, removed, needs };
 }
 
-/** Undefined if it stays. The feature outlasts a restore, and needs its domain, so no clustering is an empty list. */
+/**
+ * The clustering domain to write, or undefined if it is unchanged. A restore keeps the `clustering` feature, which
+ * needs its domain, so a target without clustering gets an empty list of columns.
+ */
 function restoredClustering(present: Metadata, target: Metadata): string | undefined {
   const none = formatClustering([], []);
   return (target.clustering ?? none) === (present.clustering ?? none) ? undefined : (target.clustering ?? none);
@@ -58,8 +64,8 @@ function restoredClustering(present: Metadata, target: Metadata): string | undef
 
 function restoredMetaData(present: Metadata, target: Metadata): Metadata["metaData"] {
   const configuration = Object.fromEntries([
-    ...Object.entries(target.configuration.properties).filter(([key]) => !LASTING.test(key)),
-    ...Object.entries(present.configuration.properties).filter(([key]) => LASTING.test(key)),
+    ...Object.entries(target.configuration.properties).filter(([key]) => !KEPT_PROPERTIES.test(key)),
+    ...Object.entries(present.configuration.properties).filter(([key]) => KEPT_PROPERTIES.test(key)),
   ]);
   // `maxColumnId` must not go down: an id that was assigned twice would show a dropped column's values in a new column.
   const ids = [present, target].map(({ configuration }) => Number(configuration.properties[MAX_COLUMN_ID]));

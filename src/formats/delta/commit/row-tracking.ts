@@ -32,7 +32,8 @@ export function assignRowIds(
   additions: readonly Addition[],
 ): { adds: FileActionRecord[]; domain?: RecordOf<"domainMetadata"> } {
   if (!assignsRowIds(metadata)) {
-    // The mark outlasts row tracking, so that a restored file's ids are never another's. It goes with `domainMetadata`.
+    // The high-water mark is kept after row tracking is dropped, so that the ids of a restored file are never assigned
+    // again. It is removed only when the `domainMetadata` feature is dropped.
     const kept = head.header.domains.get(ROW_ID_DOMAIN);
     const ends = kept && !kept.removed && droppedFeature(head.metadata, metadata) === "domainMetadata";
     return { adds: additions.map(({ record }) => record), domain: ends ? { ...kept, removed: true } : undefined };
@@ -76,9 +77,9 @@ function highWaterMark({ header, version }: DeltaSnapshot): number {
 }
 
 /**
- * The live files that a commit adds again, with no change to their rows. One that enables row tracking must give ids to
- * every file that it does not replace, and one that drops the feature takes them away. They are listed anew for each
- * attempt, so files that other writers add meanwhile are covered, and none that they remove comes back.
+ * The live files that a commit must add again with other row ids. A commit that enables row tracking must give ids to
+ * every file that it does not replace, and one that drops the feature removes their ids. The files are listed again for
+ * each attempt, so that the list reflects what other writers have added or removed meanwhile.
  */
 export async function renumberedFiles(metadata: Metadata, head: DeltaSnapshot, change: Change): Promise<Addition[]> {
   const wasSupported = head.metadata.features.has("rowTracking");

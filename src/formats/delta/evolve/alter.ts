@@ -1,4 +1,4 @@
-import { checkStillIndexed, organized } from "./clustering.js";
+import { checkStillIndexed, withClustering } from "./clustering.js";
 import type { ConfigurationEdit } from "../../../model/table/configuration.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
@@ -24,7 +24,7 @@ import { normalizeKey, normalizeProperties, type DeltaProperties } from "../meta
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { statisticsColumns } from "../metadata/statistics-columns.js";
 import type { Metadata } from "../metadata/table-configuration.js";
-import { declaredNotes, FILLS } from "../metadata/declarations.js";
+import { metadataForDeclarations, FILLS } from "../metadata/declarations.js";
 import { assertDefaultsSupported, checkFills, featuresForFills } from "./fills.js";
 
 const STATISTICS_COLUMNS = "delta.dataSkippingStatsColumns";
@@ -32,7 +32,7 @@ const STATISTICS_COLUMNS = "delta.dataSkippingStatsColumns";
 export function alter(state: DeltaSnapshot, edit: ConfigurationEdit, environment: Environment): DeltaSnapshot {
   const { metadata: before, configuration: old } = state;
   assertWritable(before, false);
-  if (edit.organization) return organized(state, edit.organization);
+  if (edit.organization) return withClustering(state, edit.organization);
   assertSamePartitioning(before, edit);
   const { set, properties } = editProperties(old.properties, edit);
   const wanted = edit.schema ?? old.schema;
@@ -63,9 +63,13 @@ export function alter(state: DeltaSnapshot, edit: ConfigurationEdit, environment
     );
   }
   const { schema, maxColumnId } = numberFields(before, wanted, { mapped, hasNestedIds: compat > 0 }, environment);
-  const declared = declaredNotes(schema, old.schema, evolveSchema(before, schema, { mapped, features, properties }));
+  const declared = metadataForDeclarations(
+    schema,
+    old.schema,
+    evolveSchema(before, schema, { mapped, features, properties }),
+  );
   const text = formatSchema(schema, mapped, compat > 0 ? withNestedIds(schema, declared) : declared);
-  const isReshaped = text !== formatSchema(old.schema, before.mapping !== "none", before.notes);
+  const isReshaped = text !== formatSchema(old.schema, before.mapping !== "none", before.columnMetadata);
   if (isReshaped && mapped) properties[MAX_COLUMN_ID] = String(maxColumnId);
   if (isReshaped && STATISTICS_COLUMNS in properties && !(STATISTICS_COLUMNS in set)) {
     properties[STATISTICS_COLUMNS] = followColumns(before, schema);

@@ -13,7 +13,7 @@ import type { Metadata } from "../metadata/table-configuration.js";
 const MAX_COLUMNS = 4;
 
 /** The table with these clustering columns. It refuses what only Iceberg has. */
-export function organized(
+export function withClustering(
   state: DeltaSnapshot,
   { clusterBy, sortOrder, identifierFields }: Organization,
 ): DeltaSnapshot {

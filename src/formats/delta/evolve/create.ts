@@ -14,9 +14,9 @@ import { featuresForFields, featuresForProperties, protocolFor, storedProperties
 import { lineageNames } from "../metadata/row-id-columns.js";
 import { formatSchema, MAX_COLUMN_ID } from "../metadata/schema.js";
 import { normalizeProperties, setting, type DeltaProperties } from "../metadata/properties.js";
-import { organized } from "./clustering.js";
+import { withClustering } from "./clustering.js";
 import { DeltaSnapshot } from "../snapshot/snapshot.js";
-import { declaredNotes } from "../metadata/declarations.js";
+import { metadataForDeclarations } from "../metadata/declarations.js";
 import { checkFills, featuresForFills } from "./fills.js";
 
 /** The draft snapshot before version 0, with the lowest protocol that the table needs. */
@@ -47,7 +47,7 @@ export function draftSnapshot(log: Log, table: NewTable, environment: Environmen
   };
   checkFills(schema, record.partitionColumns);
   const draft = draftOf(log, headerOf(protocolFor(features, properties), record, commitLocation(log, 0)), timestamp);
-  const { header } = organized(draft, table.organization ?? {});
+  const { header } = withClustering(draft, table.organization ?? {});
   return header === draft.header ? draft : draftOf(log, header, timestamp);
 }
 
@@ -55,10 +55,10 @@ export function featuresForTable(schema: Schema, properties: DeltaProperties): s
   return [...featuresForProperties(properties), ...featuresForFields(walkFields(schema)), ...featuresForFills(schema)];
 }
 
-/** The `schemaString` of columns that have no past. */
+/** The `schemaString` of a new table, whose columns have no earlier metadata to keep. */
 export function schemaText(schema: Schema, mapped: boolean, hasNestedIds: boolean): string {
-  const notes = declaredNotes(schema);
-  return formatSchema(schema, mapped, hasNestedIds ? withNestedIds(schema, notes) : notes);
+  const columnMetadata = metadataForDeclarations(schema);
+  return formatSchema(schema, mapped, hasNestedIds ? withNestedIds(schema, columnMetadata) : columnMetadata);
 }
 
 export function draftOf(log: Log, header: NonFileActions, timestamp: number): DeltaSnapshot {

@@ -13,7 +13,7 @@
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { FeatureDrop } from "../../feature-drop.js";
-import { readThrough } from "../checkpoint/checkpoint-reader.js";
+import { verifyCheckpoint } from "../checkpoint/checkpoint-reader.js";
 import type { Checkpoint } from "../log/log.js";
 import { assertWritable, FEATURES, normalizeFeature } from "../metadata/features.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
@@ -50,7 +50,7 @@ export async function planFeatureDrop(
       await assertDroppable(state, name, feature);
       const affectsReaders = FEATURES.get(name)!.reader === true;
       if (affectsReaders) {
-        await readThrough(state.log, await writeCheckpoint(state, Math.floor(environment.now())));
+        await verifyCheckpoint(state.log, await writeCheckpoint(state, Math.floor(environment.now())));
       }
       const properties = Object.entries(configuration.properties).filter(([key]) => !feature.properties?.includes(key));
       return state.altered(downgradeProtocol(metadata.protocol, name, affectsReaders ? ["checkpointProtection"] : []), {

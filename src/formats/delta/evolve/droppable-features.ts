@@ -12,7 +12,7 @@ import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 export interface DroppableFeature {
   /** The property that is unset first, in a commit of its own, so that writers stop using the feature. */
   readonly switchedBy?: string;
-  /** The properties that go with the feature, in the commit that drops it. */
+  /** The properties that are removed by the commit that drops the feature. */
   readonly properties?: readonly string[];
   /** Why the feature cannot be dropped from this table. */
   readonly obstacle?: (state: DeltaSnapshot) => string | undefined | Promise<string | undefined>;
@@ -25,8 +25,8 @@ const typeWidening: DroppableFeature = {
   switchedBy: "delta.enableTypeWidening",
   // The log does not say which types a file has, so any may have the narrower ones.
   filesToRewrite: async (state) => (hasTypeChanges(state.metadata) ? (await state.files(ALL_ROWS)).files : []),
-  schemaString({ configuration, mapping, notes }) {
-    const kept = Array.from(notes, ([id, note]) => {
+  schemaString({ configuration, mapping, columnMetadata }) {
+    const kept = Array.from(columnMetadata, ([id, note]) => {
       const entries = Object.entries(note).filter(([key]) => key !== TYPE_CHANGES);
       return [id, Object.fromEntries(entries)] as const;
     });
@@ -81,6 +81,6 @@ export const DROPPABLE_FEATURES: ReadonlyMap<string, DroppableFeature> = new Map
   }),
 );
 
-function hasTypeChanges({ notes }: Metadata): boolean {
-  return [...notes.values()].some((note) => TYPE_CHANGES in note);
+function hasTypeChanges({ columnMetadata }: Metadata): boolean {
+  return [...columnMetadata.values()].some((note) => TYPE_CHANGES in note);
 }

@@ -4,7 +4,7 @@ import { formatType, type Schema } from "../../../model/types/types.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { FILLS } from "../metadata/declarations.js";
 
-/** The fields that are filled in otherwise than they were `before`. */
+/** The fields whose default, generation expression or identity is new, or has changed since `before`. */
 function newlyFilled(schema: Schema, before: Schema): FieldPath[] {
   return [...walkFields(schema)].filter(({ field }) => {
     const old = fieldsById(before).get(field.id)?.field;
@@ -33,7 +33,7 @@ export function checkFills(schema: Schema, partitionColumns: readonly string[], 
   }
 }
 
-/** Few writers have the feature, so a table that exists gets it only if that is asked for, as in Spark. */
+/** Few writers support column defaults. So, as in Spark, an existing table gets the feature only on request. */
 export function assertDefaultsSupported(needed: readonly string[], features: ReadonlySet<string>): void {
   const { feature } = FILLS.default;
   if (!needed.includes(feature) || features.has(feature)) return;

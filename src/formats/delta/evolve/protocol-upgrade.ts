@@ -7,7 +7,7 @@ import { isOn, setting, type DeltaProperties } from "../metadata/properties.js";
 
 type ProtocolRecord = RecordOf<"protocol">;
 
-/** These shape the protocol, and are not kept as properties. */
+/** These properties set the protocol, and are not stored as table properties. */
 export const PROTOCOL_PROPERTY = /^delta\.(feature\.|minReaderVersion$|minWriterVersion$)/;
 
 /** The lowest protocol that has these features, and the versions that the properties ask for. */

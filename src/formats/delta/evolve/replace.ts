@@ -1,4 +1,4 @@
-import { renumbering, succeeding } from "../../../model/schema/replace-schema.js";
+import { renumbering, withInheritedIds } from "../../../model/schema/replace-schema.js";
 import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
 import type { NewTable } from "../../format.js";
@@ -10,7 +10,7 @@ import { lineageNames } from "../metadata/row-id-columns.js";
 import { MAX_COLUMN_ID } from "../metadata/schema.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
 import { compatVersion } from "../metadata/iceberg-compat.js";
-import { organized } from "./clustering.js";
+import { withClustering } from "./clustering.js";
 import { draftSnapshot, featuresForTable, schemaText } from "./create.js";
 import { storedProperties, upgradeProtocol } from "./protocol-upgrade.js";
 import { numberFields } from "./schema-evolution.js";
@@ -19,13 +19,16 @@ import { numberFields } from "./schema-evolution.js";
  * These belong to the log or to the catalog, and not to one definition. `maxColumnId` is among them, because a restore
  * can bring the old columns back.
  */
-const LASTING =
+const KEPT_PROPERTIES =
   /^(delta\.(columnMapping\.maxColumnId$|rowTracking\.materialized|enableInCommitTimestamps$|inCommitTimestamp|requireCheckpointProtection)|io\.unitycatalog\.|ucTableId$)/i;
 
 /** A catalog that manages a table may have required these when it was created. */
 const OF_CATALOG = /^delta\.(enableDeletionVectors$|enableRowTracking$|checkpointPolicy$|checkpoint\.)/i;
 
-/** The same version under the definition of a new table. As in Spark, the old properties go and the protocol never falls. */
+/**
+ * Alters a snapshot to have the definition of a new table. As in Spark, the old properties are dropped, and the
+ * protocol is never lowered.
+ */
 export function replace(state: DeltaSnapshot, table: NewTable, environment: Environment): DeltaSnapshot {
   const { metadata: before, configuration: old } = state;
   assertWritable(before, true);
@@ -36,7 +39,7 @@ export function replace(state: DeltaSnapshot, table: NewTable, environment: Envi
   const { metadata: fresh } = draftSnapshot(state.log, table, environment);
   const given = normalizeProperties(table.properties);
   const lasting = Object.entries(old.properties).filter(
-    ([key]) => LASTING.test(key) || (before.features.has(CATALOG_MANAGED) && OF_CATALOG.test(key)),
+    ([key]) => KEPT_PROPERTIES.test(key) || (before.features.has(CATALOG_MANAGED) && OF_CATALOG.test(key)),
   );
   const properties = { ...Object.fromEntries(lasting), ...storedProperties(given) };
 
@@ -45,7 +48,7 @@ export function replace(state: DeltaSnapshot, table: NewTable, environment: Envi
   if (mapped) {
     const keepsIds =
       before.mapping === fresh.mapping && hasNestedIds === compatVersion(before.features, old.properties) > 0;
-    const wanted = succeeding(keepsIds ? old.schema : [], schema);
+    const wanted = withInheritedIds(keepsIds ? old.schema : [], schema);
     const numbered = numberFields(before, wanted, { mapped, hasNestedIds }, environment);
     schema = numbered.schema;
     properties[MAX_COLUMN_ID] = String(numbered.maxColumnId);
@@ -61,5 +64,5 @@ export function replace(state: DeltaSnapshot, table: NewTable, environment: Envi
   const altered = state.altered(protocol, record, undefined, isClustered ? formatClustering([], []) : undefined);
   assertWritable(altered.metadata, false);
   const clusterBy = table.organization?.clusterBy?.map(renumbering(table.schema, altered.configuration.schema));
-  return organized(altered, { clusterBy });
+  return withClustering(altered, { clusterBy });
 }

@@ -20,7 +20,7 @@ import {
   TYPE_CHANGES,
   typeName,
   widens,
-  type ColumnNotes,
+  type ColumnMetadata,
 } from "../metadata/schema.js";
 import { isOn, type DeltaProperties } from "../metadata/properties.js";
 import { clusteringColumns } from "../metadata/clustering.js";
@@ -65,9 +65,9 @@ export function numberFields(
 }
 
 /** Throws unless the table may go from its schema to this one. Gives the fields' metadata, with widenings recorded. */
-export function evolveSchema(before: Metadata, schema: Schema, target: Target): ColumnNotes {
+export function evolveSchema(before: Metadata, schema: Schema, target: Target): ColumnMetadata {
   const present = fieldsById(schema);
-  const notes = new Map(before.notes);
+  const columnMetadata = new Map(before.columnMetadata);
   const rules = storedRules(before).filter(
     ({ kind, owner }) =>
       kind !== "default" && (typeof owner === "string" ? Object.hasOwn(target.properties, owner) : present.has(owner)),
@@ -103,7 +103,7 @@ export function evolveSchema(before: Metadata, schema: Schema, target: Target): 
     if (!now) continue;
     if (now.field.required && !field.required) throw new UnsupportedError(`Column ${name} cannot be made NOT NULL.`);
     if (
-      !limitsOf(field, notes.get(field.id)?.[LENGTH_LIMIT]) &&
+      !limitsOf(field, columnMetadata.get(field.id)?.[LENGTH_LIMIT]) &&
       formatType(now.field.type) !== formatType(field.type)
     ) {
       throw new UnsupportedError(`Varve cannot change the type of column ${name}, which has char or varchar in it.`);
@@ -120,23 +120,23 @@ export function evolveSchema(before: Metadata, schema: Schema, target: Target): 
     if (rules.some((rule) => rule.kind === "generated" && rule.fieldId === field.id)) {
       throw new InputError(`Cannot widen column ${name}: it is a generated column.`);
     }
-    recordWidening(notes, path, field, now.field);
+    recordWidening(columnMetadata, path, field, now.field);
   }
-  return notes;
+  return columnMetadata;
 }
 
 /** Appends a change of type to the `delta.typeChanges` in the column metadata. */
 export function recordWidening(
-  notes: Map<number, Readonly<Record<string, unknown>>>,
+  columnMetadata: Map<number, Readonly<Record<string, unknown>>>,
   path: readonly Field[],
   from: Field,
   to: Field,
 ): void {
   const { holder, inner } = metadataHolder(path);
-  const own = notes.get(holder.id);
+  const own = columnMetadata.get(holder.id);
   const earlier: unknown[] = Array.isArray(own?.[TYPE_CHANGES]) ? own[TYPE_CHANGES] : [];
   const change = { fromType: typeName(from), toType: typeName(to), fieldPath: dottedName(inner) || undefined };
-  notes.set(holder.id, { ...own, [TYPE_CHANGES]: [...earlier, change] });
+  columnMetadata.set(holder.id, { ...own, [TYPE_CHANGES]: [...earlier, change] });
 }
 
 /** Whether every string that fitted the old limit fits the new one as it is. */

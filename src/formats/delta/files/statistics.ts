@@ -94,7 +94,7 @@ export class FileStatistics {
     if (Number.isNaN(value)) return undefined;
     // If the column was widened from float, the bound may be a float's shortest text, which parses to a different
     // double.
-    const wasFloat = typeChangesOf(this.#metadata.notes.get(field.id)).some(({ from }) => from === "float");
+    const wasFloat = typeChangesOf(this.#metadata.columnMetadata.get(field.id)).some(({ from }) => from === "float");
     const outer = side === "minValues" ? Math.min : Math.max;
     return wasFloat ? outer(value as number, Math.fround(value as number)) : value;
   }

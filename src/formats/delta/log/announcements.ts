@@ -7,8 +7,9 @@
 // sees the other: the vacuum then spares the files, or the restore is refused. An announcement is withdrawn only after
 // its work is done, so the vacuum reads the log again after the announcements, and the restore then looks for its files.
 //
-// No announcement ends by time. That of a restore names the version that it tries for, and ends once the log has that
-// version. That of a vacuum ends once its files are gone. Neither is a commit, so a vacuum makes no version.
+// Announcements have no time limit. A restore's announcement names the version that it is trying to commit, and is void
+// once the log has that version. A vacuum's is void once its files are gone. Neither is a commit, so a vacuum makes no
+// version.
 
 import { fromUtf8, toUtf8 } from "../../../util/bytes.js";
 import { InputError } from "../../../util/errors.js";
@@ -98,7 +99,7 @@ async function announcements(log: Log, prefix: string): Promise<{ location: stri
   return found;
 }
 
-/** Also withdraws for vacuums that were killed, once their files are gone. */
+/** Withdraws this vacuum's announcement, and those left by killed vacuums whose files are all gone. */
 async function withdrawVacuums(log: Log, own: string): Promise<void> {
   await withdraw(log, own);
   try {

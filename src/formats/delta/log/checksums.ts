@@ -52,7 +52,9 @@ export async function readChecksum(log: Log, version: number): Promise<Checksum 
   }
 }
 
-/** A file may be left from an earlier commit of the same version, so only one that has the commit's id is built on. */
+/**
+ * The totals in a checksum, if it has the commit's id. Any other may be left from an earlier commit of that version.
+ */
 export function totalsIn(checksum: Checksum | undefined, commitId: string | undefined): FileTotals | undefined {
   const { txnId, numFiles: files, tableSizeBytes: bytes } = checksum ?? {};
   return txnId !== undefined && txnId === commitId && isCount(files) && isCount(bytes) ? { files, bytes } : undefined;

@@ -34,12 +34,12 @@ type Info = RecordOf<"commitInfo">;
 export type ActionCounts = ReadonlyMap<string, number>;
 
 /** Says which actions a commit lacks, judging by its own `commitInfo`, if any. `actions` parses the commit again. */
-export function shortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
+export function missingActions(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
   const engine = [info.engineInfo, info.clientVersion].find((name) => typeof name === "string") ?? "";
   const operation = typeof info.operation === "string" ? info.operation.toLowerCase() : "";
-  if (engine.startsWith(ENGINE)) return ownShortfall(info, operation, counts);
+  if (engine.startsWith(ENGINE)) return missingFromOwnCommit(info, operation, counts);
   const isCounted = COUNTING_ENGINE.test(engine) && COUNTED_OPERATION.test(operation);
-  return isCounted ? foreignShortfall(info, counts, actions) : undefined;
+  return isCounted ? missingFromForeignCommit(info, counts, actions) : undefined;
 }
 
 /** The version that Varve wrote a commit as. Other engines' `readVersion` may be any earlier one, so it says nothing. */
@@ -47,7 +47,7 @@ export function ownVersion({ engineInfo, readVersion = -1 }: Info): number | und
   return typeof engineInfo === "string" && engineInfo.startsWith(ENGINE) ? Number(readVersion) + 1 : undefined;
 }
 
-function ownShortfall(info: Info, operation: string, counts: ActionCounts): string | undefined {
+function missingFromOwnCommit(info: Info, operation: string, counts: ActionCounts): string | undefined {
   const found = (kind: string): number => counts.get(kind) ?? 0;
   const { added, removed, withDeletes, changeFiles } = claimsOf(info);
   // An alteration that changed nothing is committed only for its `txn`, which is written after any `metaData`.
@@ -62,7 +62,11 @@ function ownShortfall(info: Info, operation: string, counts: ActionCounts): stri
   );
 }
 
-function foreignShortfall(info: Info, counts: ActionCounts, actions: () => Iterable<Action>): string | undefined {
+function missingFromForeignCommit(
+  info: Info,
+  counts: ActionCounts,
+  actions: () => Iterable<Action>,
+): string | undefined {
   const { added, removed, withDeletes, changeFiles } = claimsOf(info);
   // These two kinds are counted together, because delta-rs may count change files among the files that it added.
   const written = (counts.get("add") ?? 0) + (counts.get("cdc") ?? 0);

@@ -3,8 +3,9 @@ import { sumOf, type FileTotals } from "./checksums.js";
 import { ENGINE } from "./commit-counts.js";
 
 /**
- * Works out by how much a commit changes the totals of the live files. In general that needs the list of files, because
- * the protocol lets a commit add a file that is live, or remove one that is not. Varve's own commits keep to stricter rules.
+ * Works out how a commit changes the number and total size of the live files. In general that needs the list of files,
+ * because the protocol lets a commit add a file that is already live, or remove one that is not. For Varve's own
+ * commits the actions are enough.
  */
 export class CommitGrowth {
   readonly #changingRows = { files: 0, bytes: 0 };
@@ -19,7 +20,7 @@ export class CommitGrowth {
     this.#hasFiles = true;
   }
 
-  /** Undefined if the commit with this `commitInfo` does not tell. */
+  /** The change in the totals, or undefined if the commit alone does not determine it. */
   of({ engineInfo, operation }: RecordOf<"commitInfo"> = {}): FileTotals | undefined {
     const isOwn = typeof engineInfo === "string" && engineInfo.startsWith(ENGINE) && operation !== "CONVERT";
     if (this.#hasFiles && !isOwn) return undefined;

@@ -17,7 +17,7 @@ import { checkpointLocation, lastCheckpointLocation, listLog, type Listing, type
  * before it, and a remote store has a single clock, so only the last few commits can affect it.
  */
 const LOOK_BACK = 100;
-/** The same where each version costs a request. */
+/** As `LOOK_BACK`, for a store that cannot list, where each version costs a request. */
 const PROBED_LOOK_BACK = 10;
 
 export function writeHint(log: Log, hint: Hint): Promise<void> {

@@ -2,7 +2,7 @@ import { fromUtf8 } from "../../../util/bytes.js";
 import { messageOf } from "../../../util/errors.js";
 import { parseJson } from "../../codecs/json.js";
 import { isObject, toAction, type Action, type RecordOf } from "./actions.js";
-import { ownVersion, shortfall } from "./commit-counts.js";
+import { ownVersion, missingActions } from "./commit-counts.js";
 import { UnreadableLogError, type Log } from "./log.js";
 
 const MAX_LOG_FILE_BYTES = 2 ** 30;
@@ -54,7 +54,7 @@ export function* parseActions(log: Log, location: string, bytes: Uint8Array): Ge
   if (written !== undefined && written !== Number(version)) {
     throw new UnreadableLogError(location, `it is the commit of version ${written}, so it has been replaced`);
   }
-  const lack = shortfall(info, counts, () => parseLines(log, location, bytes));
+  const lack = missingActions(info, counts, () => parseLines(log, location, bytes));
   if (lack) throw new UnreadableLogError(location, `${lack}, so it has been cut short`);
 }
 

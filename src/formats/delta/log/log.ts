@@ -36,7 +36,7 @@ export interface Listing {
    * A checksum or checkpoint part of a version past `newest`. These are written after their commit, so that commit is
    * lost.
    */
-  readonly beyond?: Witness;
+  readonly beyond?: VersionEvidence;
   /** The tag of `_last_checkpoint`, where a listing gives tags. */
   readonly hintTag?: string;
   /** A file's size and time, from the listing if that had them, and otherwise from the store. */
@@ -44,7 +44,7 @@ export interface Listing {
 }
 
 /** A file which shows that the table once had a version. */
-export interface Witness {
+export interface VersionEvidence {
   readonly location: string;
   readonly version: number;
 }
@@ -87,10 +87,10 @@ export function ignoreMissing(error: unknown): undefined {
 }
 
 /** The error for a log that has lost the commits after `newest`. */
-export function lostCommits(log: Log, newest: number, witness: Witness): CorruptTableError {
+export function lostCommits(log: Log, newest: number, evidence: VersionEvidence): CorruptTableError {
   return new CorruptTableError(
     `${commitLocation(log, newest + 1)} is missing: ` +
-      `${witness.location} shows that the table had reached version ${witness.version}.`,
+      `${evidence.location} shows that the table had reached version ${evidence.version}.`,
     { file: commitLocation(log, newest + 1) },
   );
 }
@@ -100,7 +100,7 @@ export function logOf(root: string, store: Store, services: LogServices = {}): L
   return { store, emit, environment, parquetQueries, ratified, root, folder: joinLocation(root, LOG_FOLDER) };
 }
 
-/** The file to read for a commit. A staged file that a catalog names counts before a published one. */
+/** The file to read for a commit: the staged file if the catalog names one, and otherwise the published file. */
 export function commitLocation(log: Log, version: number): string {
   return log.ratified?.stagedLocation(log.folder, version) ?? publishedLocation(log, version);
 }
@@ -147,7 +147,7 @@ export async function listLog(log: Log, limit = Number.MAX_SAFE_INTEGER, from = 
   const checkpoints: Checkpoint[] = [];
   const partial = new Map<string, string[]>();
   const checksums = new Set<number>();
-  let last: Witness | undefined;
+  let last: VersionEvidence | undefined;
   let newest = -1;
   for (const name of infos?.keys() ?? (await log.store.list(log.folder))) {
     const [, digits, rest = ""] = LOG_FILE.exec(name) ?? [];
@@ -186,7 +186,10 @@ export async function listLog(log: Log, limit = Number.MAX_SAFE_INTEGER, from = 
   return { newest, oldest, commits, compactions, checkpoints, checksums, beyond, hintTag, stat };
 }
 
-/** Looks for the commits that were made while the log was being listed, and that a later one in the listing follows. */
+/**
+ * An unordered listing can miss a commit that was made while it ran, and still show a later one. This looks for each
+ * such commit by name.
+ */
 async function addMissedCommits(log: Log, commits: Set<number>, newest: number): Promise<void> {
   const first = [...commits].reduce((least, version) => Math.min(least, version), newest);
   for (let version = newest; version > first; version--) {

@@ -1,8 +1,8 @@
 // Finds the files of a log on a store that cannot list, by asking for each name that could exist.
 //
 // Invariant: commits have no gaps, and cleanup deletes the oldest first. So if commit N is still there after N + 1 was
-// found missing, N was the newest at that moment. A checkpoint does not show as much, since it can outlive the commits
-// after it.
+// found missing, N was the newest at that moment. A checkpoint of N does not prove that, since it can outlive the
+// commits after it.
 //
 // Race: a commit can be made, and older ones cleaned up, between two requests. So the last commit is asked for again.
 //

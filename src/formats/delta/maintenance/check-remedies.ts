@@ -15,7 +15,7 @@ export const remedies = {
     );
   },
 
-  /** Either side may be the wrong one, and later checksums carry a wrong total on. */
+  /** For a checksum that disagrees with the log. Either may be wrong, and later checksums inherit a wrong total. */
   checksum(listing: Listing, version: number): string {
     return (
       `${remedies.commit(listing, version)} But if the log is as it was written and only the checksum is wrong, ` +

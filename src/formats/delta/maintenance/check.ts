@@ -1,3 +1,4 @@
+import { groupBy } from "../../../util/collections.js";
 import {
   damage,
   unlessCorrupt,
@@ -43,8 +44,7 @@ export async function checkMetadata(
   }
   const listing = withHint(listed, hint);
   const validator = new ReplayValidator(log, context.environment.now());
-  const checkpoints = new Map<number, Checkpoint[]>();
-  for (const it of listing.checkpoints) checkpoints.set(it.version, [...(checkpoints.get(it.version) ?? []), it]);
+  const checkpoints = groupBy(listing.checkpoints, ({ version }) => version);
   const compacted = listing.compactions.map(({ last }) => last);
   const present = [...new Set([...listing.commits, ...checkpoints.keys(), ...compacted])].sort((a, b) => a - b);
 
@@ -95,7 +95,7 @@ export async function checkMetadata(
     }
   }
 
-  const lost = [hinted, earlier?.beyond].find((witness) => witness && witness.version > listing.newest);
+  const lost = [hinted, earlier?.beyond].find((evidence) => evidence && evidence.version > listing.newest);
   if (lost) {
     const { message } = lostCommits(log, listing.newest, lost);
     findings.push(damage(commitLocation(log, listing.newest + 1), message, [], remedies.goBack(listing.newest)));
@@ -139,13 +139,13 @@ async function actionsInOrder(log: Log, location: string): Promise<Action[]> {
 }
 
 async function replay(log: Log, validator: ReplayValidator, location: string, remedy: string): Promise<void> {
-  const spoil = (message: string): void => validator.reportUnreadable(location, message, remedy);
-  const actions = await unlessCorrupt(() => actionsInOrder(log, location), spoil);
+  const reportDamage = (message: string): void => validator.reportUnreadable(location, message, remedy);
+  const actions = await unlessCorrupt(() => actionsInOrder(log, location), reportDamage);
   if (!actions) return;
   if (!location.endsWith(".compacted.json")) {
     // After earlier corruption, the `add` of a removed file may be among what was lost, so its absence is no fault.
     const known = (file: string): boolean => !validator.sound || validator.hasSeen(file);
-    for (const fault of commitFaults(actions, known)) spoil(`The log file ${location} is damaged: ${fault}.`);
+    for (const fault of commitFaults(actions, known)) reportDamage(`The log file ${location} is damaged: ${fault}.`);
   }
   await validator.apply(actions, location);
 }

@@ -16,7 +16,7 @@ import type { Announcement, Backlog, Cleanup, Expiry, ExpiryRequest, LiveFile } 
 import { announceVacuum } from "../log/announcements.js";
 import { inBatches } from "../../../util/parallel.js";
 import { isFileAction, resolvePath, type FileAction } from "../log/actions.js";
-import { chooseCut, planExpiry } from "./expiry.js";
+import { chooseOldestKept, planExpiry } from "./expiry.js";
 import { assertMayMaintain } from "../metadata/catalog-managed.js";
 import { FEATURE_WRITER, FEATURES } from "../metadata/features.js";
 import { readActions } from "../log/log-file.js";
@@ -120,7 +120,7 @@ export class DeltaCleanup implements Cleanup {
     const head = await this.#newest();
     checkCollectable(head);
     assertUnderstood(head.metadata);
-    const { listing, cut } = await chooseCut(head, { maxVersions, force: true }, this.#environment.now());
+    const { listing, cut } = await chooseOldestKept(head, { maxVersions, force: true }, this.#environment.now());
     const expirable = [...listing.commits].filter((version) => version < cut).length;
     return { expirable, retained: listing.commits.size - expirable, oldMetadataFiles: 0 };
   }

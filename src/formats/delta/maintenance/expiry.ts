@@ -12,7 +12,7 @@ import { isDate } from "../../../util/built-ins.js";
 import { InputError, isMissingVersion } from "../../../util/errors.js";
 import { joinLocation } from "../../../storage/location.js";
 import { cutoffOf, type Expiry, type ExpiryRequest } from "../../cleanup.js";
-import { readPart, readThrough, sidecarFolder, sidecarsIn } from "../checkpoint/checkpoint-reader.js";
+import { readPart, verifyCheckpoint, sidecarFolder, sidecarsIn } from "../checkpoint/checkpoint-reader.js";
 import { assertWritable } from "../metadata/features.js";
 import { readHint } from "../log/hint.js";
 import { hintedListing, loadVersion } from "../snapshot/load.js";
@@ -26,10 +26,10 @@ import { Timeline } from "../snapshot/commit-timestamps.js";
 
 const LOG_FILE = /^(\d{20})\.(json|crc|checkpoint\..*(?:parquet|json)|\d{20}\.compacted\.json)$/;
 
-/** The log is cut at a checkpoint, which stays, with its commit and all that follows. */
+/** Plans to delete the log files before a checkpoint. The checkpoint, its commit and all later files are kept. */
 export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, now: number): Promise<Expiry> {
   const { log, metadata } = head;
-  const { listing, cut, checkpoint, writesCheckpoint } = await chooseCut(head, request, now);
+  const { listing, cut, checkpoint, writesCheckpoint } = await chooseOldestKept(head, request, now);
   const history = cut > 0 ? await filesBefore(log, cut, protectedBefore(metadata) > 0) : [];
   const state = writesCheckpoint && cut > 0 ? await loadVersion(log, listing, cut, metadata) : undefined;
   // A hint that names a later checkpoint stays, because readers start sooner from that.
@@ -59,7 +59,7 @@ export async function planExpiry(head: DeltaSnapshot, request: ExpiryRequest, no
 }
 
 /** Chooses the oldest version to keep, and says whether it has a checkpoint or needs one. */
-export async function chooseCut(head: DeltaSnapshot, request: ExpiryRequest, now: number) {
+export async function chooseOldestKept(head: DeltaSnapshot, request: ExpiryRequest, now: number) {
   const { properties } = head.configuration;
   if (!setting(properties, "delta.enableExpiredLogCleanup")) {
     throw new InputError("delta.enableExpiredLogCleanup is false, so the log is kept. Set it to true to expire.");
@@ -103,17 +103,18 @@ async function filesBefore(log: Log, cut: number, checkpointsLast: boolean): Pro
 }
 
 /**
- * Reads the checkpoint through. While the commits exist, readers fall back on them, so corruption could have gone
- * unseen.
+ * Reads the whole checkpoint, to verify it. While the commits exist, readers fall back on them, so damage to the
+ * checkpoint could have gone unnoticed.
  */
 async function assertWhole(log: Log, checkpoint: Checkpoint, signal: AbortSignal | undefined): Promise<void> {
   await replayHeader(log, { checkpoint, entries: [] });
-  await readThrough(log, checkpoint, signal);
+  await verifyCheckpoint(log, checkpoint, signal);
 }
 
 /**
- * Two expiries may cut at different versions, and one may write its checkpoint after the other has listed the log. That
- * checkpoint must not stay: with a slow writer's commit under the next, freed name it would give a version that never was.
+ * The checkpoints of expired versions that appeared after the plan was made. Two expiries may choose different
+ * versions, and one may write its checkpoint after the other has listed the log. Such a checkpoint must be deleted: if
+ * a slow writer then reused the next version's name, the two would form a version that never existed.
  */
 async function lateCheckpoints(log: Log, cut: number, wroteCheckpoint: boolean): Promise<string[]> {
   const { checkpoints, commits } = await requireListing(log);

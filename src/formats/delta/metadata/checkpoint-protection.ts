@@ -13,7 +13,7 @@ export function droppedFeature(before: Metadata, after: Metadata): string | unde
   return [...before.features].find((name) => !after.features.has(name));
 }
 
-/** Whether a commit from one configuration to the other is where protection must begin. */
+/** Whether a commit drops a reader feature. Checkpoint protection must then begin at that commit. */
 export function dropsReaderFeature(before: Metadata, after: Metadata): boolean {
   return FEATURES.get(droppedFeature(before, after) ?? "")?.reader === true;
 }

@@ -46,7 +46,7 @@ export function formatClustering(columns: readonly number[], schema: Schema): st
   return JSON.stringify({ clusteringColumns: columns.map(namesOf) });
 }
 
-/** Undefined for a file that any writer may cluster or merge. */
+/** The Z-cube that a file belongs to. Undefined if it is not clustered, so that any writer may cluster or merge it. */
 export function cubeOf({ clusteringProvider, tags }: FileActionRecord, metadata: Metadata): Cube | undefined {
   const [id, columns] = [member(tags, CUBE_ID), member(tags, CUBE_COLUMNS)];
   if (clusteringProvider && clusteringProvider !== PROVIDER) return { id: clusteringProvider, isCurrent: false };

@@ -2,6 +2,7 @@ import type { RowRule } from "../../../model/table/configuration.js";
 import { CorruptTableError, quoted, UnsupportedError } from "../../../util/errors.js";
 import { dottedName, walkFields } from "../../../model/types/schema.js";
 import type { Field } from "../../../model/types/types.js";
+import { quoteSparkName } from "../../../util/sql-fragment.js";
 import { member } from "../log/actions.js";
 import { LENGTH_LIMIT } from "./schema.js";
 import type { Metadata } from "./table-configuration.js";
@@ -18,7 +19,7 @@ export function rulesOf(metadata: Metadata): RowRule[] {
   const rules: RowRule[] = storedRules(metadata);
   let hasLimits = false;
   for (const { field, path } of walkFields(metadata.configuration.schema)) {
-    const declared = metadata.notes.get(field.id)?.[LENGTH_LIMIT];
+    const declared = metadata.columnMetadata.get(field.id)?.[LENGTH_LIMIT];
     if (!limitsOf(field, declared)) throw cannotApply(path, `the length limit ${quoted(declared as string)}`);
     hasLimits ||= field.limit !== undefined;
     if (field.fill?.kind === "identity")
@@ -28,7 +29,7 @@ export function rulesOf(metadata: Metadata): RowRule[] {
 }
 
 /** The rules whose expressions the table stores. As in Spark, checks hold whether or not the protocol has their feature. */
-export function storedRules({ configuration, features, notes }: Metadata): OwnedRule[] {
+export function storedRules({ configuration, features, columnMetadata }: Metadata): OwnedRule[] {
   const rules: OwnedRule[] = [];
   for (const [key, expression] of Object.entries(configuration.properties)) {
     const name = `the CHECK constraint ${quoted(key.replace(CONSTRAINT, ""))}`;
@@ -36,14 +37,14 @@ export function storedRules({ configuration, features, notes }: Metadata): Owned
   }
   for (const { field, path } of walkFields(configuration.schema)) {
     const { id } = field;
-    const invariant = notes.get(id)?.["delta.invariants"];
+    const invariant = columnMetadata.get(id)?.["delta.invariants"];
     if (invariant !== undefined) {
       const name = `the invariant of column ${quoted(dottedName(path))}`;
       rules.push({ kind: "check", name, expression: invariantText(invariant, name), owner: id });
     }
     for (const kind of ["generated", "default"] as const) {
       const { feature, key } = FILLS[kind];
-      const expression = notes.get(id)?.[key];
+      const expression = columnMetadata.get(id)?.[key];
       if (expression === undefined || !features.has(feature)) continue;
       if (path.length > 1) throw cannotApply(path, `${key} on a nested column`);
       if (typeof expression !== "string") throw cannotApply(path, `a ${key} that is not text`);
@@ -65,7 +66,7 @@ function invariantText(json: unknown, name: string): string {
 }
 
 export function sparkName(path: readonly Field[]): string {
-  return path.map(({ name }) => `\`${name.replaceAll("`", "``")}\``).join(".");
+  return path.map(({ name }) => quoteSparkName(name)).join(".");
 }
 
 function cannotApply(path: readonly Field[], rule: string): UnsupportedError {

@@ -140,10 +140,11 @@ export function assertWritable(table: Metadata, removesRows: boolean): void {
   }
 }
 
-function malformedIdentity({ configuration, notes }: Metadata): string | undefined {
+function malformedIdentity({ configuration, columnMetadata }: Metadata): string | undefined {
   const found = [...walkFields(configuration.schema)].find(
     ({ field }) =>
-      field.fill?.kind !== "identity" && Object.keys(notes.get(field.id) ?? {}).some((key) => key.startsWith(IDENTITY)),
+      field.fill?.kind !== "identity" &&
+      Object.keys(columnMetadata.get(field.id) ?? {}).some((key) => key.startsWith(IDENTITY)),
   );
   return found && `column ${quoted(dottedName(found.path))} is not an identity column as the protocol defines one`;
 }

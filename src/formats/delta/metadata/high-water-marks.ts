@@ -5,11 +5,11 @@ import { HIGH_WATER_MARK, longOf } from "./declarations.js";
 import { formatSchema } from "./schema.js";
 import type { Metadata } from "./table-configuration.js";
 
-export function highWaterMarkOf({ notes }: Metadata, { id }: Field): bigint | undefined {
-  return longOf(notes.get(id)?.[HIGH_WATER_MARK]);
+export function highWaterMarkOf({ columnMetadata }: Metadata, { id }: Field): bigint | undefined {
+  return longOf(columnMetadata.get(id)?.[HIGH_WATER_MARK]);
 }
 
-/** The `metaData` action with its marks moved to these, where these are further. */
+/** The `metaData` action with these high-water marks. A mark only moves forward, so an earlier one is ignored. */
 export function withHighWaterMarks(metadata: Metadata, marks: HighWaterMarks = new Map()): Metadata["metaData"] {
   const { schema } = metadata.configuration;
   const moved = schema.filter(
@@ -19,12 +19,12 @@ export function withHighWaterMarks(metadata: Metadata, marks: HighWaterMarks = n
       isBeyond(field.fill, marks.get(field.id)!, highWaterMarkOf(metadata, field)),
   );
   if (moved.length === 0) return metadata.metaData;
-  const notes = new Map(metadata.notes);
-  for (const { id } of moved) notes.set(id, { ...notes.get(id), [HIGH_WATER_MARK]: marks.get(id) });
-  return { ...metadata.metaData, schemaString: formatSchema(schema, metadata.mapping !== "none", notes) };
+  const columnMetadata = new Map(metadata.columnMetadata);
+  for (const { id } of moved) columnMetadata.set(id, { ...columnMetadata.get(id), [HIGH_WATER_MARK]: marks.get(id) });
+  return { ...metadata.metaData, schemaString: formatSchema(schema, metadata.mapping !== "none", columnMetadata) };
 }
 
-/** The marks of `present`, by the ids that the same columns have in `target`. */
+/** The high-water marks of `present`, keyed by the ids that the same columns have in `target`. */
 export function marksFor(target: Metadata, present: Metadata): HighWaterMarks {
   return new Map(
     target.configuration.schema.flatMap(({ id, physicalName }) => {
@@ -42,10 +42,10 @@ export function differOnlyInMarks(before: Metadata, after: Metadata): boolean {
 }
 
 /** Writers differ in the order of keys, and in whether they write a null. */
-function withoutMarks({ metaData, configuration, notes }: Metadata): string {
+function withoutMarks({ metaData, configuration, columnMetadata }: Metadata): string {
   return canonicalText({
     action: Object.fromEntries(Object.entries(metaData).filter(([key, it]) => it !== null && key !== "schemaString")),
     schema: formatSchema(configuration.schema, false),
-    notes: Array.from(notes.values(), (own) => ({ ...own, [HIGH_WATER_MARK]: undefined })),
+    columnMetadata: Array.from(columnMetadata.values(), (own) => ({ ...own, [HIGH_WATER_MARK]: undefined })),
   });
 }

@@ -7,7 +7,7 @@ import { isStoredId, mapChildren, type Field, type Schema, type Type } from "../
 import { quoted } from "../../../util/errors.js";
 import { member } from "../log/actions.js";
 import { isOn, type DeltaProperties } from "./properties.js";
-import { metadataHolder, type ColumnNotes } from "./schema.js";
+import { metadataHolder, type ColumnMetadata } from "./schema.js";
 import type { Metadata } from "./table-configuration.js";
 
 const NESTED_IDS = "delta.columnMapping.nested.ids";
@@ -25,7 +25,7 @@ function enabledVersions(features: ReadonlySet<string>, properties: DeltaPropert
   );
 }
 
-/** 0 if the table need not be compatible. */
+/** The enabled version of `icebergCompat`, or 0 if none is enabled. */
 export function compatVersion(features: ReadonlySet<string>, properties: DeltaProperties): number {
   return enabledVersions(features, properties).at(-1) ?? 0;
 }
@@ -69,11 +69,11 @@ function nestedIdEntry({ path }: FieldPath): { holder: Field; key: string } | un
 }
 
 /** The schema with the recorded ids of elements, keys and values. Undefined if one of those is not unique. */
-export function numberedByNestedIds(schema: Schema, notes: ColumnNotes): Schema | undefined {
+export function numberedByNestedIds(schema: Schema, columnMetadata: ColumnMetadata): Schema | undefined {
   const places = fieldsById(schema);
   const number = (field: Field): Field => {
     const place = nestedIdEntry(places.get(field.id)!);
-    const id = place && member(member(notes.get(place.holder.id), NESTED_IDS), place.key);
+    const id = place && member(member(columnMetadata.get(place.holder.id), NESTED_IDS), place.key);
     return {
       ...field,
       id: Number.isSafeInteger(id) ? (id as number) : field.id,
@@ -84,9 +84,9 @@ export function numberedByNestedIds(schema: Schema, notes: ColumnNotes): Schema 
   return fieldsById(numbered).size === places.size ? numbered : undefined;
 }
 
-/** The notes, with the id of every element, key and value of `schema` recorded. */
-export function withNestedIds(schema: Schema, notes: ColumnNotes): ColumnNotes {
-  const recorded = new Map(notes);
+/** Adds the id of every list element, map key and map value of `schema` to the column metadata. */
+export function withNestedIds(schema: Schema, columnMetadata: ColumnMetadata): ColumnMetadata {
+  const recorded = new Map(columnMetadata);
   for (const it of walkFields(schema)) {
     const place = nestedIdEntry(it);
     if (!place) continue;

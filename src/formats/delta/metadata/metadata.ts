@@ -11,7 +11,7 @@ import type { Metadata } from "./table-configuration.js";
 import { withDeclarations } from "./declarations.js";
 import { differOnlyInMarks } from "./high-water-marks.js";
 
-const DATED_FROM = "delta.inCommitTimestampEnablementVersion";
+const ENABLEMENT_VERSION = "delta.inCommitTimestampEnablementVersion";
 
 /** Throws unless Varve can read the table. `numbered`, if given, is the same schema with the ids to give its fields. */
 export function metadataOf(header: NonFileActions, previous?: Metadata, numbered?: Schema): Metadata {
@@ -32,9 +32,12 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
   const properties = propertiesOf(metaData);
   const corrupt = (reason: string) =>
     new CorruptTableError(`The log file ${origin} is damaged: ${reason}.`, { file: origin });
-  const dated = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
+  const hasInCommitTimestamps = features.has("inCommitTimestamp") && isOn(properties, "delta.enableInCommitTimestamps");
   // No version can be read without these. A wrong value of any other property stops only the work that needs it.
-  const needed = [features.has("columnMapping") && "delta.columnMapping.mode", dated && DATED_FROM];
+  const needed = [
+    features.has("columnMapping") && "delta.columnMapping.mode",
+    hasInCommitTimestamps && ENABLEMENT_VERSION,
+  ];
   const valid = validProperties(properties);
   const wrong = Object.entries(properties).find(([key]) => needed.includes(key) && valid[key] === undefined);
   if (wrong) throw corrupt(`the property ${wrong[0]} cannot be ${quoted(wrong[1])}`);
@@ -42,9 +45,9 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
   const text = metaData.schemaString ?? '{"type":"struct","fields":[]}';
   const compat = compatVersion(features, properties);
   const parsed = parseSchema(text, mapping, origin, numbered);
-  const renumbered = compat >= 2 && !numbered ? numberedByNestedIds(parsed.schema, parsed.notes) : undefined;
-  const { schema: plain, notes } = renumbered ? parseSchema(text, mapping, origin, renumbered) : parsed;
-  const schema = withDeclarations(plain, notes, features);
+  const renumbered = compat >= 2 && !numbered ? numberedByNestedIds(parsed.schema, parsed.columnMetadata) : undefined;
+  const { schema: plain, columnMetadata } = renumbered ? parseSchema(text, mapping, origin, renumbered) : parsed;
+  const schema = withDeclarations(plain, columnMetadata, features);
 
   const partitionColumns = (metaData.partitionColumns ?? []).map((name) => {
     const field = schema.find((column) => column.name.toLowerCase() === name.toLowerCase());
@@ -77,15 +80,16 @@ export function metadataOf(header: NonFileActions, previous?: Metadata, numbered
     },
     features,
     mapping,
-    notes,
+    columnMetadata,
     partitionColumns,
     clustering,
-    inCommitTimestampsFrom: dated ? setting(properties, DATED_FROM) : undefined,
+    inCommitTimestampsFrom: hasInCommitTimestamps ? setting(properties, ENABLEMENT_VERSION) : undefined,
     writesV2Checkpoints: features.has("v2Checkpoint") && properties["delta.checkpointPolicy"]?.toLowerCase() === "v2",
   };
-  // Every insert moves a mark. What is cached by the configuration must outlive that.
+  // Each insert into a table with an identity column moves its high-water mark. Keep the same configuration object in
+  // that case, because other caches are keyed by it.
   const isSame = previous?.protocol === protocol && differOnlyInMarks(previous, metadata);
-  return isSame ? { ...previous, metaData, notes, clustering } : metadata;
+  return isSame ? { ...previous, metaData, columnMetadata, clustering } : metadata;
 }
 
 export function mappingOf(features: ReadonlySet<string>, properties: DeltaProperties): ColumnMapping {

@@ -8,7 +8,7 @@ import { isObject, member } from "../log/actions.js";
 export type ColumnMapping = "none" | "name" | "id";
 
 /** The `metadata` of each field, by its id. */
-export type ColumnNotes = ReadonlyMap<number, Readonly<Record<string, unknown>>>;
+export type ColumnMetadata = ReadonlyMap<number, Readonly<Record<string, unknown>>>;
 
 export const LENGTH_LIMIT = "__CHAR_VARCHAR_TYPE_STRING";
 export const MAX_COLUMN_ID = "delta.columnMapping.maxColumnId";
@@ -17,8 +17,8 @@ const MAPPED_NAME = "delta.columnMapping.physicalName";
 export const TYPE_CHANGES = "delta.typeChanges";
 
 /**
- * The key, in a field's notes, for one of Spark's user-defined types, which Varve reads as its underlying type. It is a
- * symbol because JSON omits symbols, so it is never written to the field's `metadata`.
+ * The key under which a field's metadata holds one of Spark's user-defined types, which Varve reads as its underlying
+ * type. It is a symbol because JSON omits symbols, so it is never written to the log.
  */
 const USER_DEFINED = Symbol("user-defined type");
 
@@ -52,10 +52,10 @@ export function parseSchema(
   mapping: ColumnMapping,
   origin: string,
   numbered?: Schema,
-): { schema: Schema; notes: ColumnNotes } {
+): { schema: Schema; columnMetadata: ColumnMetadata } {
   const corrupt = (reason: string) =>
     new CorruptTableError(`The schema in ${origin} is damaged: ${reason}.`, { file: origin });
-  const notesInOrder: Record<string, unknown>[] = [];
+  const metadataInOrder: Record<string, unknown>[] = [];
   let madeUp = FIRST_MADE_UP_ID;
   let userDefinedAround = 0;
 
@@ -63,13 +63,16 @@ export function parseSchema(
     name: string,
     type: unknown,
     nullable: unknown,
-    notes: Record<string, unknown>,
+    columnMetadata: Record<string, unknown>,
     depth: number,
   ): Field {
     if (depth > MAX_SCHEMA_DEPTH) throw corrupt(`it is nested deeper than the limit of ${MAX_SCHEMA_DEPTH} levels`);
-    const own = typeof type === "string" && LIMITED_STRING.test(type) ? { ...notes, [LENGTH_LIMIT]: type } : notes;
-    const place = notesInOrder.push(own) - 1;
-    const doc = typeof notes.comment === "string" ? { doc: notes.comment } : {};
+    const own =
+      typeof type === "string" && LIMITED_STRING.test(type)
+        ? { ...columnMetadata, [LENGTH_LIMIT]: type }
+        : columnMetadata;
+    const place = metadataInOrder.push(own) - 1;
+    const doc = typeof columnMetadata.comment === "string" ? { doc: columnMetadata.comment } : {};
     const field = {
       id: madeUp++,
       name,
@@ -79,7 +82,7 @@ export function parseSchema(
       ...doc,
     };
     if (member(type, "type") === "udt")
-      notesInOrder[place] = { ...own, [USER_DEFINED]: { json: type, storedAs: formatType(field.type) } };
+      metadataInOrder[place] = { ...own, [USER_DEFINED]: { json: type, storedAs: formatType(field.type) } };
     return field;
   }
 
@@ -87,12 +90,12 @@ export function parseSchema(
     if (!Array.isArray(fields)) throw corrupt("a struct has no list of fields");
     const parsed = fields.map((json: unknown) => {
       if (!isObject(json) || typeof json.name !== "string") throw corrupt("a field has no name");
-      const notes = isObject(json.metadata) ? json.metadata : {};
-      const field = parseField(json.name, json.type, json.nullable, notes, depth);
-      checkTypeChanges(field.name, notes);
+      const columnMetadata = isObject(json.metadata) ? json.metadata : {};
+      const field = parseField(json.name, json.type, json.nullable, columnMetadata, depth);
+      checkTypeChanges(field.name, columnMetadata);
       // Column mapping does not reach inside a user-defined type.
       if (mapping === "none" || userDefinedAround > 0) return field;
-      const { [MAPPED_ID]: id, [MAPPED_NAME]: physicalName } = notes;
+      const { [MAPPED_ID]: id, [MAPPED_NAME]: physicalName } = columnMetadata;
       if (typeof physicalName === "string" && Number.isSafeInteger(id))
         return { ...field, id: id as number, physicalName };
       throw corrupt(`the mapped column ${quoted(field.name)} lacks its id or its physical name`);
@@ -144,9 +147,11 @@ export function parseSchema(
   }
   const fields = parseFields(member(json, "fields"), 1);
   const schema = numbered ? withIdsOf(numbered, fields) : mapping === "none" ? assignIds(fields) : fields;
-  const notes = new Map(Array.from(walkFields(schema), ({ field }, index) => [field.id, notesInOrder[index]!]));
-  if (notes.size < notesInOrder.length) throw corrupt("two columns have one id");
-  return { schema, notes };
+  const columnMetadata = new Map(
+    Array.from(walkFields(schema), ({ field }, index) => [field.id, metadataInOrder[index]!]),
+  );
+  if (columnMetadata.size < metadataInOrder.length) throw corrupt("two columns have one id");
+  return { schema, columnMetadata };
 }
 
 function withIdsOf(numbered: Schema, fields: Schema): Schema {
@@ -164,8 +169,8 @@ function parseTypeName(name: string): Type | undefined {
 }
 
 /** The types that a column, or its elements, keys or values, had before each widening. */
-export function typeChangesOf(notes: unknown): { from: string; to: string }[] {
-  const changes = member(notes, TYPE_CHANGES);
+export function typeChangesOf(columnMetadata: unknown): { from: string; to: string }[] {
+  const changes = member(columnMetadata, TYPE_CHANGES);
   const nameOf = (name: unknown): string => (typeof name === "string" ? name : "");
   return (Array.isArray(changes) ? changes : []).map((change) => ({
     from: nameOf(member(change, "fromType")),
@@ -173,8 +178,8 @@ export function typeChangesOf(notes: unknown): { from: string; to: string }[] {
   }));
 }
 
-function checkTypeChanges(column: string, notes: unknown): void {
-  for (const { from, to } of typeChangesOf(notes)) {
+function checkTypeChanges(column: string, columnMetadata: unknown): void {
+  for (const { from, to } of typeChangesOf(columnMetadata)) {
     const [before, after] = [parseTypeName(from), parseTypeName(to)];
     if (before && after && widens(before, after)) continue;
     throw new UnsupportedError(
@@ -204,7 +209,7 @@ export function widens(from: Type, to: Type, purpose: keyof typeof DIGITS = "rea
 }
 
 /** With `mapped`, each field's id and physical name are stored. */
-export function formatSchema(schema: Schema, mapped: boolean, notes: ColumnNotes = new Map()): string {
+export function formatSchema(schema: Schema, mapped: boolean, columnMetadata: ColumnMetadata = new Map()): string {
   const struct = (fields: Schema): object => ({
     type: "struct",
     fields: fields.map((field) => ({
@@ -212,7 +217,7 @@ export function formatSchema(schema: Schema, mapped: boolean, notes: ColumnNotes
       type: typeOf(field),
       nullable: !field.required,
       metadata: {
-        ...notes.get(field.id),
+        ...columnMetadata.get(field.id),
         comment: field.doc,
         ...(mapped && { [MAPPED_ID]: field.id, [MAPPED_NAME]: field.physicalName }),
       },
@@ -220,7 +225,7 @@ export function formatSchema(schema: Schema, mapped: boolean, notes: ColumnNotes
   });
   const typeOf = (field: Field): object | string => {
     const { type } = field;
-    const userDefined = (notes.get(field.id) as UserDefined | undefined)?.[USER_DEFINED];
+    const userDefined = (columnMetadata.get(field.id) as UserDefined | undefined)?.[USER_DEFINED];
     if (userDefined?.storedAs === formatType(type)) return userDefined.json;
     if (userDefined) {
       throw new UnsupportedError(`Column ${quoted(field.name)} has a user-defined type, which Varve cannot change.`, {

@@ -1,7 +1,7 @@
 import type { TableConfiguration } from "../../../model/table/configuration.js";
 import type { PrimitiveField } from "../../../model/types/types.js";
 import type { RecordOf } from "../log/actions.js";
-import type { ColumnMapping, ColumnNotes } from "./schema.js";
+import type { ColumnMapping, ColumnMetadata } from "./schema.js";
 
 /** What the protocol and the `metaData` action mean together. One object serves until either changes. */
 export interface Metadata {
@@ -11,7 +11,7 @@ export interface Metadata {
   /** The features that the protocol lists or implies, whether active or not. */
   readonly features: ReadonlySet<string>;
   readonly mapping: ColumnMapping;
-  readonly notes: ColumnNotes;
+  readonly columnMetadata: ColumnMetadata;
   readonly partitionColumns: readonly PrimitiveField[];
   /** The configuration of the `delta.clustering` domain. */
   readonly clustering: string | undefined;

@@ -59,13 +59,13 @@ export function checkStorable(configuration: TableConfiguration): void {
  * struct that has only such columns would be empty.
  */
 export function storageFault({ schema, spec }: TableConfiguration): Error | undefined {
-  const isHollow = (fields: Schema): boolean => fields.every(({ type }) => type.kind === "void");
-  if (isHollow(schema.filter(({ id }) => !spec.fields.some(({ sourceId }) => sourceId === id)))) {
+  const isAllVoid = (fields: Schema): boolean => fields.every(({ type }) => type.kind === "void");
+  if (isAllVoid(schema.filter(({ id }) => !spec.fields.some(({ sourceId }) => sourceId === id)))) {
     return new InputError("Delta needs at least one column that is not a partition column, and is not void.");
   }
   for (const { field, path, repeated } of walkFields(schema)) {
     const { type } = field;
-    if (type.kind === "void" ? repeated : type.kind === "struct" && isHollow(type.fields)) {
+    if (type.kind === "void" ? repeated : type.kind === "struct" && isAllVoid(type.fields)) {
       const reason = `column ${quoted(dottedName(path))} is void in a way that no data file can hold`;
       return new UnsupportedError(`Cannot write to this table: ${reason}.`);
     }

@@ -68,8 +68,9 @@ function userMetadataOf(text: string | undefined): UserMetadata | undefined {
 function operationOf(info: RecordOf<"commitInfo">): string {
   const name = textOf(info.operation)?.toLowerCase() ?? "unknown";
   if (name.startsWith("create table")) return "create";
-  if (name.startsWith("replace table") && textOf(info.engineInfo)?.startsWith(ENGINE)) return "replace table";
-  if (ALTERATION.test(name)) return "alter";
+  const isOwn = textOf(info.engineInfo)?.startsWith(ENGINE);
+  if (isOwn && name.startsWith("replace table")) return "replace table";
+  if (ALTERATION.test(name) || (isOwn && name === "cluster by")) return "alter";
   if (name !== "write") return name;
   return textOf(member(info.operationParameters, "mode"))?.toLowerCase() === "overwrite" ? "overwrite" : "append";
 }

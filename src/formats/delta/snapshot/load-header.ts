@@ -24,9 +24,9 @@ export async function loadHeader(log: Log, listing: Listing, version: number, se
   const locations = versions.map((it) => commitLocation(log, it));
   const inSegment = new Set(segment.entries.map(({ location }) => location));
   // A commit that a log compaction stands in for is not in the segment, even if its own file is still there.
-  const isAtHand = (it: number, index: number): boolean =>
+  const isInSegment = (it: number, index: number): boolean =>
     it === segment.checkpoint?.version ? listing.commits.has(it) : inSegment.has(locations[index]!);
-  if (start < 0 || !versions.every(isAtHand)) return replayHeader(log, segment);
+  if (start < 0 || !versions.every(isInSegment)) return replayHeader(log, segment);
 
   const [checksum, ...read] = await Promise.all([
     readChecksum(log, versions[start]!),

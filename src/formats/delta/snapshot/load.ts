@@ -1,7 +1,7 @@
 import { InputError, VarveError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { fingerprintOf, probeFrom, readPrefix, type LogFileFingerprint } from "../log/fingerprint.js";
-import { readThrough } from "../checkpoint/checkpoint-reader.js";
+import { verifyCheckpoint } from "../checkpoint/checkpoint-reader.js";
 import { commitsAfter, readCommit } from "./winning-commits.js";
 import { readHint, type HintFile } from "../log/hint.js";
 import { listTail, withHint } from "../log/last-checkpoint.js";
@@ -68,14 +68,14 @@ export async function loadVersion(
     throw new InputError(message, { code: "VERSION_NOT_FOUND" });
   }
   const hasCommit = listing.commits.has(version);
-  // The fingerprint's bytes travel beside the header's. A failure is reported where they are awaited.
+  // Start reading the fingerprint's bytes now, in parallel with the header. A failure is thrown where they are awaited.
   const prefix = hasCommit ? readPrefix(log, commitLocation(log, version)) : undefined;
   prefix?.catch(() => undefined);
   const suspect =
     planned.checkpoint && (await hasOtherSize(listing, planned.checkpoint)) ? planned.checkpoint : undefined;
   const first = (suspect && planWithout(log, listing, version, suspect)) ?? planned;
   const { header, segment, totals } = await withSegment(log, version, first, async (it) => {
-    if (suspect && it.checkpoint === suspect) await readThrough(log, suspect);
+    if (suspect && it.checkpoint === suspect) await verifyCheckpoint(log, suspect);
     return loadHeader(log, listing, version, it);
   });
   const metadata = metadataOf(header);
@@ -85,7 +85,7 @@ export async function loadVersion(
   const [info, start] = await Promise.all([listing.stat(location), prefix ?? readPrefix(log, location)]);
   if (!info || !start) throw new UnreadableLogError(location);
   const fingerprint = { ...fingerprintOf(location, start, info), hintTag: listing.hintTag };
-  // The refusal comes before any fault that the rest of the log may have.
+  // Check this first, so that a catalog-managed table that was opened by its path is not reported as damaged.
   assertReachedByCatalog(log, metadata);
   const timestamp = hasCommit
     ? await new Timeline(log, listing, newest ?? metadata).timestampOf(version)
@@ -142,7 +142,8 @@ export async function catchUp(known: DeltaSnapshot): Promise<DeltaSnapshot | und
       if (!(await probe.goesPast(commitLocation(log, version), commitLocation(log, version + 1)))) break;
       // A later file exists, so either two commits were made just now or the log has a gap. A second read tells which.
       commit = await readCommit(log, version);
-      // This commit was made after the load began. To go on would be to chase a fast writer.
+      // This commit was made after the load began, so it is new enough. Reading on might never catch up with a fast
+      // writer.
       isNewEnough = true;
     }
     if (!commit || found.length === MAX_CATCH_UP) return undefined;

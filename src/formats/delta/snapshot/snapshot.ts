@@ -138,7 +138,7 @@ export class DeltaSnapshot implements TableSnapshot {
     return this.#totals;
   }
 
-  /** Takes unknown totals from the checksum of another writer's commit. It never throws. */
+  /** If the totals are unknown, reads them from the checksum of another writer's commit. It never throws. */
   async lookForTotals(): Promise<void> {
     if (this.#totals || !this.#mayHaveChecksum) return;
     this.#mayHaveChecksum = false;
@@ -148,7 +148,7 @@ export class DeltaSnapshot implements TableSnapshot {
     this.#totals ??= totalsIn(checksum, this.commitId);
   }
 
-  /** Takes the totals that a replay of the files came to, and throws if the version's checksum has others. */
+  /** Records the totals that a replay of the files gave, and throws if they disagree with the version's checksum. */
   async verifyTotals({ files, bytes }: Omit<Totals, "tableId">): Promise<void> {
     const known = this.#totals;
     const differs = known !== undefined && (known.files !== files || known.bytes !== (bytes ?? known.bytes));
@@ -287,7 +287,7 @@ export class DeltaSnapshot implements TableSnapshot {
   }
 
   async #plan(source: Segment | CachedFiles, predicate: Predicate): Promise<FilePlan> {
-    // A remote log that the load has read whole is not asked again, since that would cost a round trip.
+    // If every action is already in memory, skip the check that the table was not replaced, to save a round trip.
     const isWhole = "files" in source || (this.log.store.isRemote === true && !source.checkpoint);
     const inMemory = isWhole && source.entries.every((entry) => entry.actions);
     let [live, bytes] = [0, 0];

@@ -58,7 +58,7 @@ export function commitsAfter(
       batch = await Promise.all(Array.from({ length }, (_, index) => readCommit(log, next + index, files)));
     }
     const file = batch.shift();
-    // If this commit is there by the time that the caller looks again, what was found after it may be out of date.
+    // Discard the rest of the batch. If this commit appears later, the answers about its successors may be out of date.
     if (!file) batch = [];
     isLarge = (file?.fingerprint.size ?? 0) > LARGE_COMMIT;
     next++;
@@ -91,7 +91,7 @@ export function commitOf(log: Log, step: Omit<CachedCommit, "after">): Commit {
     ...removed.keys(),
     ...adds.filter((add) => deletedRows(add) > 0).map((add) => add.location),
   ]);
-  // A `metaData` action leaves the configuration as the same object only if all that it does is move marks.
+  // After a `metaData` action, the configuration is the same object only if just the high-water marks have moved.
   const movesHighWaterMark =
     step.previous === metadata.configuration && actions.some(({ kind }) => kind === "metaData");
   return {

@@ -4,6 +4,7 @@ import { queryString } from "../../../storage/location.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { Emit } from "../../../util/events.js";
+import { once } from "../../../util/promises.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import { checkUnityOptions } from "../../http/check-options.js";
 import { Connection, escaped, type Call } from "../../http/connection.js";
@@ -30,7 +31,7 @@ export class UnityClient extends Connection {
   /** The catalog's name in the service. */
   readonly catalog: string;
   readonly #base: string;
-  #endpoints: Promise<readonly string[]> | undefined;
+  readonly #loadEndpoints = once(() => this.#configure());
 
   constructor(options: CatalogOptions, environment: Environment, emit?: Emit) {
     checkUnityOptions(options);
@@ -57,7 +58,7 @@ export class UnityClient extends Connection {
   }
 
   async assertOffers({ method, route, task }: Pick<DeltaCall, "method" | "route" | "task">): Promise<void> {
-    const endpoints = await sharedLoad(() => (this.#endpoints ??= this.#configure()));
+    const endpoints = await sharedLoad(this.#loadEndpoints);
     if (endpoints.includes(`${method} /v1/${route}`)) return;
     throw new UnsupportedError(`Cannot ${task}: this catalog does not offer ${method} ${route}.`);
   }
@@ -68,7 +69,6 @@ export class UnityClient extends Connection {
     try {
       return read(config, await this.callGeneral("delta/v1/config", { method: "GET", task, query }), task).endpoints;
     } catch (error) {
-      this.#endpoints = undefined;
       if (!(error instanceof CatalogError)) throw error;
       // The call that needed the configuration was never sent, so its caller must not see this status.
       const lacksApi = error.status === 404 && error.type !== "NoSuchCatalogException";

@@ -52,7 +52,9 @@ export class UnityCatalog implements Catalog {
     });
   }
 
-  /** Unity deletes the files of a managed table and keeps those of any other, so `purge` must say the same. */
+  /**
+   * Unity deletes the files of a managed table and keeps those of any other, so `purge` must match the table's type.
+   */
   async drop(name: Name, purge: boolean): Promise<boolean> {
     const named = new NamedTable(this.#client, name);
     const loaded = await named.load();

@@ -106,7 +106,7 @@ export class UnityTable implements ManagingCatalog {
   }
 }
 
-/** The reply may be that to a commit, so the outcome of its request is in doubt. */
+/** The reply may be the answer to a commit, so an error here leaves the request's outcome unknown. */
 function tailOf({ tail }: LoadedTable): LogTail {
   if (tail) return tail;
   const message = "The catalog no longer manages the commits of this table. Open it again.";

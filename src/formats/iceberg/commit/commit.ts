@@ -41,14 +41,17 @@ export interface CommitContext {
   readonly stateOf: (version: MetadataVersion) => IcebergSnapshot;
 }
 
-/** An attempt whose files are written. It is then told what became of its edit. */
+/** An attempt whose files are written. The caller commits its edit, and then calls `landed` or `failed`. */
 export interface PlannedAttempt {
   readonly edit: Edit;
   landed(version: MetadataVersion): Promise<IcebergSnapshot>;
   failed(outcome: "lost" | "unknown"): void;
 }
 
-/** An attempt that comes later than this after its `stage`, as it may behind a slow upload or a turn, starts afresh. */
+/**
+ * How long the work of `stage` stays valid. An attempt that is delayed for longer, by a slow upload or by waiting for
+ * its turn, is planned again.
+ */
 const JUST_LOADED_MS = 1000;
 
 /** A snapshot whose files are written. */
@@ -125,7 +128,9 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
     return result;
   }
 
-  /** Does all of an attempt but the commit itself, which may be one of several tables. */
+  /**
+   * Writes an attempt's files and builds its edit, but does not commit, since the edit may join those of other tables.
+   */
   async plan(state: IcebergSnapshot): Promise<PlannedAttempt> {
     const head = state.origin;
     const { source, creation } = head.parts;
@@ -146,7 +151,7 @@ export class IcebergCommit implements PreparedCommit<IcebergSnapshot> {
     const staged = isMetadataOnly ? undefined : await this.#stage(head);
     const listManifests = async () => staged?.manifests ?? readManifestList(table, head.parts.snapshot);
     if (altered && !goesBack) await checkDroppedColumns(table, head.configuration.schema, listManifests);
-    if (altered && hasFeature(table.resolved.formatVersion, "row lineage")) await checkNumberable(head, removed);
+    if (altered && hasFeature(table.resolved.formatVersion, "row lineage")) await checkRowCountsKnown(head, removed);
 
     const timestamp = nextTimestamp(metadata, this.#context.environment.now(), !creation);
     const properties = Object.fromEntries(
@@ -257,7 +262,7 @@ function nextSequenceNumber({ metadata, location }: MetadataVersion): number {
  * An upgrade to version 3 assigns row ids from each file's row count. Some imported files have none, so ids would
  * overlap.
  */
-async function checkNumberable(head: IcebergSnapshot, removed: Change["removed"]): Promise<void> {
+async function checkRowCountsKnown(head: IcebergSnapshot, removed: Change["removed"]): Promise<void> {
   if (hasFeature(head.parts.source.metadata["format-version"], "row lineage")) return;
   const gone = new Set(removed.map((file) => file.location));
   const uncounted = (await head.files(ALL_ROWS)).files.find(

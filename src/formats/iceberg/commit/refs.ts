@@ -2,7 +2,7 @@ import { InputError, quoted } from "../../../util/errors.js";
 import type { PreparedCommit } from "../../format.js";
 import type { RefEdit, RefInfo, RefType, RetentionChanges } from "../../refs.js";
 import { withAlteration } from "../metadata/metadata-commit-ids.js";
-import { ancestorIds, misfit, refsOf, requireRef, type RefJson } from "../metadata/snapshot-refs.js";
+import { ancestorIds, incompatibleColumn, refsOf, requireRef, type RefJson } from "../metadata/snapshot-refs.js";
 import type { MetadataVersion } from "../operations/table-operations.js";
 import { nextTimestamp, type CommitContext } from "./commit.js";
 import { corrupt } from "../util/errors.js";
@@ -10,7 +10,7 @@ import { findSnapshot, select, timestampOf, versionOf } from "../metadata/snapsh
 import { MAIN, type TableMetadata } from "../metadata/metadata.js";
 import { ALTERATIONS } from "../metadata/properties.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
-import { unmoved, type Update } from "../metadata/updates.js";
+import { refsUnchanged, type Update } from "../metadata/updates.js";
 
 const LIMITS = [
   ["maxRefAgeMs", "max-ref-age-ms"],
@@ -48,7 +48,7 @@ export function prepareRefEdit(
       const { version, snapshotId } = head;
       const record = withAlteration(metadata, { id: commitId, version, snapshotId, timestamp, operation: "refs" });
       const updates: Update[] = [update, { action: "set-properties", updates: { [ALTERATIONS]: record } }];
-      const requirements = unmoved(
+      const requirements = refsUnchanged(
         metadata,
         "to" in edit && typeof edit.to === "string" ? [edit.name, edit.to] : [edit.name],
       );
@@ -120,7 +120,7 @@ function checkRetention(name: string, type: RefType, retention: RetentionChanges
  * snapshot's.
  */
 function checkFits(metadata: TableMetadata, snapshotId: bigint): void {
-  const column = misfit(metadata, findSnapshot(metadata, snapshotId), metadata["current-schema-id"]);
+  const column = incompatibleColumn(metadata, findSnapshot(metadata, snapshotId), metadata["current-schema-id"]);
   if (column === undefined) return;
   throw new InputError(
     `A branch is read with the table's present schema, which column ${quoted(column)} of snapshot ${snapshotId} ` +

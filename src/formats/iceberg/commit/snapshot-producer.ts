@@ -10,11 +10,12 @@
 
 import type { Change } from "../../../model/table/change.js";
 import { fieldsById } from "../../../model/types/schema.js";
+import { groupBy } from "../../../util/collections.js";
 import { ConflictError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import { toContentFile, type IcebergFile } from "../snapshot/data-file.js";
 import { danglingDeletes } from "./dangling-deletes.js";
-import { addTo, onlyTarget } from "../manifest/delete-index.js";
+import { onlyTarget } from "../manifest/delete-index.js";
 import { DATA, DELETES, liveFiles, liveRows, type ManifestFile } from "../manifest/manifest-list.js";
 import { planMerges } from "../manifest/manifest-merge.js";
 import type { ManifestWriter } from "../manifest/manifest-writer.js";
@@ -53,7 +54,7 @@ export class SnapshotProducer {
   readonly #addedManifests: ManifestFile[] = [];
   /** By `fileKey`: the removed data files, and the delete files that this commit replaces or makes obsolete. */
   readonly #removed: Map<string, LiveEntry>;
-  /** For a compaction: its base, until that has been searched for delete files that no longer apply. */
+  /** A compaction's base snapshot. It is cleared once it has been searched for delete files that no longer apply. */
   #unsearched: IcebergSnapshot | undefined;
   readonly #pathsWithDeletes: ReadonlySet<string | undefined>;
   /** By `manifestKey`. Undefined for a manifest that was searched and stays as it is. */
@@ -124,9 +125,7 @@ export class SnapshotProducer {
   }
 
   #add(content: number, files: readonly NewEntry[]): void {
-    const bySpec = new Map<NewEntry["spec"], NewEntry[]>();
-    for (const file of files) addTo(bySpec, file.spec, file);
-    for (const [spec, members] of bySpec) {
+    for (const [spec, members] of groupBy(files, (file) => file.spec)) {
       const entries = members.map(({ data_file }) => ({ status: ADDED, snapshot_id: this.#snapshotId, data_file }));
       for (let start = 0; start < entries.length; start += MAX_ADDED_PER_MANIFEST) {
         const part = entries.slice(start, start + MAX_ADDED_PER_MANIFEST);
@@ -195,7 +194,8 @@ export class SnapshotProducer {
   async #rewrite(inputs: readonly ManifestFile[], isRemoved: (entry: LiveEntry) => boolean): Promise<Rewrite> {
     const { partition_spec_id: specId, content } = inputs[0]!;
     const entries = (await mapInParallel(inputs, (manifest) => readManifest(this.#table, manifest))).flat();
-    // Other engines cannot plan a scan of a manifest whose partition columns are gone, so none lists these as deleted.
+    // Drop this manifest, instead of marking its entries as deleted. Other engines cannot plan a scan of a manifest
+    // whose partition columns are gone.
     if (this.#replacesTable && !hasSources(this.#table, specId)) return { inputs, output: undefined, removed: entries };
     const written = entries.map((entry) =>
       isRemoved(entry) ? { ...entry, status: DELETED, snapshot_id: this.#snapshotId } : { ...entry, status: EXISTING },

@@ -10,7 +10,7 @@ import { sortKeysOf } from "../metadata/sort-order.js";
 import type { Update } from "../metadata/updates.js";
 import { currentSchemaUpdates } from "./schema-evolution.js";
 
-/** Throws unless an Iceberg table with this schema can be organized so. */
+/** Throws unless an Iceberg table with this schema can have this organization. */
 export function checkOrganization({ clusterBy, identifierFields = [] }: Organization, schema: Schema): void {
   if (clusterBy?.length) throw new UnsupportedError("An Iceberg table has no clustering. Use sortBy, or Delta.");
   for (const id of identifierFields) {
@@ -24,7 +24,7 @@ export function checkOrganization({ clusterBy, identifierFields = [] }: Organiza
   }
 }
 
-/** Updates for a table whose current schema is `schema`. There are none for what is already so. */
+/** The updates that set the identifier fields and the sort order. There are none for a part that is unchanged. */
 export function organizationUpdates(metadata: TableMetadata, schema: Schema, organization: Organization): Update[] {
   checkOrganization(organization, schema);
   const { sortOrder, identifierFields } = organization;
@@ -51,7 +51,9 @@ function identifierUpdates(metadata: TableMetadata, ids: readonly number[]): Upd
   return currentSchemaUpdates(metadata, { ...current, "identifier-field-ids": [...ids] });
 }
 
-/** An order that the table had before gets its old id again, as it would in a catalog. Old files name it by that. */
+/**
+ * A sort order that the table had before gets its old id again, as it would in a catalog. Old files refer to that id.
+ */
 export function sortOrderUpdates(metadata: TableMetadata, keys: readonly SortKey[]): Update[] {
   const orders = metadata["sort-orders"];
   const wanted = sortOrderToJson(keys, orders.reduce((most, order) => Math.max(most, order["order-id"]), 0) + 1);

@@ -1,4 +1,4 @@
-import { renumbering, succeeding } from "../../../model/schema/replace-schema.js";
+import { renumbering, withInheritedIds } from "../../../model/schema/replace-schema.js";
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import { formatType, mapChildren, type Field, type Schema } from "../../../model/types/types.js";
 import type { Environment } from "../../../util/environment.js";
@@ -70,9 +70,9 @@ function checkRetiredFields(metadata: TableMetadata, schema: Schema): void {
 }
 
 /**
- * Numbers the new fields. Other engines refuse a table in which a column has the name of an identity partition field, even
- * of an old spec, and is not its source. So such a column has the source's id, and must have a type in which the old
- * manifests can still be read.
+ * Assigns ids to the new fields. Other engines refuse a table in which a column has the name of an identity partition
+ * field, even in an old spec, without being its source. So a column with such a name takes the source's id, and must
+ * have a type in which the old manifests can still be read.
  */
 function numbered(
   metadata: TableMetadata,
@@ -103,5 +103,5 @@ function numbered(
     const initialDefault = id === field.id ? fieldsById(before).get(id)!.field.initialDefault : undefined;
     return { ...field, id, initialDefault, type: mapChildren(field.type, (child) => number(child, path)) };
   };
-  return { schema: succeeding(before, wanted).map((field) => number(field, [])), lastId };
+  return { schema: withInheritedIds(before, wanted).map((field) => number(field, [])), lastId };
 }

@@ -27,7 +27,7 @@ export function column<Item>(
   };
 }
 
-/** A struct of the columns. There is none if they are none, as for the partition of a table that never had any. */
+/** A struct of the columns, in a list. The list is empty if there are no members, as for an unpartitioned table. */
 export function struct<Item>(name: string, members: readonly Column<Item>[]): Column<Item>[] {
   if (members.length === 0) return [];
   const type = { kind: "struct", fields: members.map(({ field }) => field) } as const;

@@ -2,11 +2,11 @@
 import { dottedName, fieldsById, walkFields } from "../../../model/types/schema.js";
 import { isPrimitiveField, spatialOf, type PrimitiveField } from "../../../model/types/types.js";
 import { tupleKey, type Datum } from "../../../model/types/values.js";
+import { groupBy } from "../../../util/collections.js";
 import { UnsupportedError, quoted } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
 import type { MetadataTable } from "../../inspection.js";
 import { unpackMap, type PackedMap } from "../avro/schema.js";
-import { addTo } from "../manifest/delete-index.js";
 import { DATA, readManifestList, type ManifestFile } from "../manifest/manifest-list.js";
 import {
   DELETED,
@@ -25,29 +25,29 @@ import { column, struct, tableOf, type Column } from "./columns.js";
 import { everyManifest } from "./manifest-tables.js";
 
 /** Which manifests a table is made of. */
-export interface Reach {
-  /** Those of every snapshot, and not only of this one. */
+export interface ManifestScope {
+  /** Use the manifests of every snapshot, and not only of this one. */
   readonly all?: boolean;
   readonly content?: number;
   /** As in `Inspection.table`. */
   readonly locates?: boolean;
 }
 
-export function files(state: IcebergSnapshot, reach: Reach): MetadataTable {
-  return tableOf([...fileColumns(state, reach), ...readableMetrics(state)], () => readEntries(state, reach));
+export function files(state: IcebergSnapshot, scope: ManifestScope): MetadataTable {
+  return tableOf([...fileColumns(state, scope), ...readableMetrics(state)], () => readEntries(state, scope));
 }
 
-export function entries(state: IcebergSnapshot, reach: Reach): MetadataTable {
+export function entries(state: IcebergSnapshot, scope: ManifestScope): MetadataTable {
   return tableOf<LiveEntry>(
     [
       column("status", "int", (entry) => entry.status),
       column("snapshot_id", "long", (entry) => entry.snapshot_id),
       column("sequence_number", "long", (entry) => entry.sequence_number),
       column("file_sequence_number", "long", (entry) => entry.file_sequence_number),
-      ...struct("data_file", fileColumns(state, reach)),
+      ...struct("data_file", fileColumns(state, scope)),
       ...readableMetrics(state),
     ],
-    () => readEntries(state, reach, true),
+    () => readEntries(state, scope, true),
   );
 }
 
@@ -80,14 +80,17 @@ export function partitions(state: IcebergSnapshot): MetadataTable {
       column("last_updated_snapshot_id", "long", (group) => snapshotOf(newest(group))?.["snapshot-id"]),
     ],
     async () => {
-      const groups = new Map<string, LiveEntry[]>();
-      for (const entry of await readEntries(state, {})) addTo(groups, tupleKey([partition?.of(entry) ?? null]), entry);
+      const groups = groupBy(await readEntries(state, {}), (entry) => tupleKey([partition?.of(entry) ?? null]));
       return [...groups.values()];
     },
   );
 }
 
-async function readEntries(state: IcebergSnapshot, { all, content }: Reach, withDeleted = false): Promise<LiveEntry[]> {
+async function readEntries(
+  state: IcebergSnapshot,
+  { all, content }: ManifestScope,
+  withDeleted = false,
+): Promise<LiveEntry[]> {
   const { table, snapshot } = state.parts;
   const listed: ManifestFile[] = await (all ? everyManifest(state) : readManifestList(table, snapshot));
   const distinct = new Map(listed.map((manifest) => [manifest.manifest_path, manifest]));
@@ -107,7 +110,7 @@ const COUNTS = {
 } as const;
 const BOUNDS = { lower_bound: "lower_bounds", upper_bound: "upper_bounds" } as const;
 
-function fileColumns(state: IcebergSnapshot, { locates }: Reach): Column<LiveEntry>[] {
+function fileColumns(state: IcebergSnapshot, { locates }: ManifestScope): Column<LiveEntry>[] {
   const { paths } = state.parts.table.resolved;
   const path = (name: "file_path" | "referenced_data_file"): Column<LiveEntry> =>
     column(name, "string", ({ data_file: { [name]: recorded } }) =>

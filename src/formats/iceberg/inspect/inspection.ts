@@ -3,7 +3,7 @@ import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
 import type { Inspection, MetadataTable, MetadataTableName, SnapshotRecord } from "../../inspection.js";
 import { DATA, DELETES } from "../manifest/manifest-list.js";
 import { SOURCE_SNAPSHOT_ID } from "../manifest/summary.js";
-import { ancestorsOf, misfit } from "../metadata/snapshot-refs.js";
+import { ancestorsOf, incompatibleColumn } from "../metadata/snapshot-refs.js";
 import { parentIdOf, select } from "../metadata/snapshots.js";
 import { IcebergFile } from "../snapshot/data-file.js";
 import { planFiles } from "../snapshot/plan.js";
@@ -52,7 +52,7 @@ export const icebergInspection: Inspection<IcebergSnapshot> = {
         `Snapshot ${snapshotId} is no append, and does not directly follow the current one, so it cannot be cherry-picked.`,
       );
     }
-    const column = misfit(metadata, snapshot, metadata["current-schema-id"]);
+    const column = incompatibleColumn(metadata, snapshot, metadata["current-schema-id"]);
     if (column !== undefined)
       throw new InputError(`Column ${quoted(column)} of snapshot ${snapshotId} may not fit the table.`, { column });
     const live = (await planFiles(table, snapshot, ALL_ROWS)).files as readonly IcebergFile[];

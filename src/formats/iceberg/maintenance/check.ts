@@ -85,7 +85,7 @@ export async function checkMetadata(
       (message) => findings.push(damage(file, message, spans, SNAPSHOT_REMEDY)),
     );
     if (!entries) return [];
-    findings.push(...miscounts(file, manifest, entries, (await store.stat(file))?.size));
+    findings.push(...countWarnings(file, manifest, entries, (await store.stat(file))?.size));
     if (manifest.content === DATA && spans.some(({ first, last }) => first <= current && current <= last)) {
       const twice = entries.filter((entry) => currentFiles.size === currentFiles.add(fileKey(entry)).size)[0];
       const message = `${file} lists ${twice?.data_file.file_path}, which the current snapshot has already.`;
@@ -106,7 +106,7 @@ export async function checkMetadata(
  * Warnings for lengths and counts that differ from the manifest list's. Real writers get them wrong, and reads still
  * work.
  */
-function miscounts(file: string, manifest: ManifestFile, entries: readonly LiveEntry[], size = NaN): Finding[] {
+function countWarnings(file: string, manifest: ManifestFile, entries: readonly LiveEntry[], size = NaN): Finding[] {
   const rows = entries.reduce((sum, entry) => sum + entry.data_file.record_count, 0);
   const measures = [
     ["bytes", size, manifest.manifest_length],

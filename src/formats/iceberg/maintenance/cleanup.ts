@@ -24,11 +24,11 @@ import { parentIdOf, versionOf } from "../metadata/snapshots.js";
 import type { ExpiredSnapshots } from "./expired-snapshots.js";
 import { neededOnlyBy, visitFiles } from "./snapshot-files.js";
 import { HINT, isMetadataName, MetadataFolder, trackedFiles } from "../operations/metadata-folder.js";
-import { listUnpointed, listUntracked, traceUntracked } from "../operations/old-metadata.js";
+import { listUntrackedInCatalog, listUntracked, traceUntracked } from "../operations/old-metadata.js";
 import { applyRetention } from "./expiry.js";
 import type { IcebergSnapshot } from "../snapshot/snapshot.js";
 import { statisticsFiles } from "../metadata/statistics-files.js";
-import { unmoved, type Update } from "../metadata/updates.js";
+import { refsUnchanged, type Update } from "../metadata/updates.js";
 import { externalFiles } from "../metadata/write-paths.js";
 import { verifyBranches } from "./verify.js";
 
@@ -68,7 +68,7 @@ export class IcebergCleanup implements Cleanup {
     const { snapshots, "last-sequence-number": last } = metadata;
     const isWhole = snapshots.length === last && snapshots.every((it) => versionOf(it) > (parentIdOf(it) ? 1 : 0));
     if (isWhole && (last > 0 || metadata["format-version"] > 1)) return -Infinity;
-    // Expiry drops the log's entries up to the last one of an expired snapshot.
+    // Expiry drops the snapshot log up to the last entry of an expired snapshot, so the rest of the log is complete.
     return metadata["snapshot-log"][0]?.["timestamp-ms"] ?? Infinity;
   }
 
@@ -119,7 +119,7 @@ export class IcebergCleanup implements Cleanup {
     const { paths } = table.resolved;
     if (!operations.hasExternalPointer) return listUntracked(table.store, paths.root, source, before);
     await assertExclusiveLocation(new MetadataFolder(table.store, joinLocation(paths.root, "metadata")), source);
-    return listUnpointed(table.store, paths, source, before);
+    return listUntrackedInCatalog(table.store, paths, source, before);
   }
 
   async supersededMetadataFiles(): Promise<string[]> {
@@ -171,7 +171,7 @@ export class IcebergCleanup implements Cleanup {
 
   async #commit({ parts: { source, operations } }: IcebergSnapshot, updates: readonly Update[]): Promise<boolean> {
     const { metadata } = source;
-    const requirements = unmoved(metadata, refsOf(metadata).keys());
+    const requirements = refsUnchanged(metadata, refsOf(metadata).keys());
     const timestamp = nextTimestamp(metadata, this.#environment.now(), true);
     const edit = { commitId: this.#environment.uuid(), timestamp, requirements, updates };
     // Without a catalog, an unknown outcome can be treated as lost: a new plan finds whatever is still left to expire.

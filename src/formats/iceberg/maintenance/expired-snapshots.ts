@@ -4,7 +4,7 @@
 // wrote has only its parent's manifests and new ones, so if its parent is retained its own list need not be read.
 //
 // Race: a reader that loaded a snapshot just before it expired has yet to read its manifests. So they are reported only
-// a minute after the snapshot stopped being the newest. What a process leaves when it ends is for vacuum.
+// a minute after the snapshot stopped being the newest. If the process ends before then, vacuum deletes them.
 
 import { nameOf } from "../../../storage/location.js";
 import { CorruptTableError } from "../../../util/errors.js";
@@ -42,11 +42,11 @@ export class ExpiredSnapshots {
 
     const { snapshots } = source.metadata;
     const tips = new Set(Array.from(refsOf(source.metadata).values(), (ref) => ref["snapshot-id"]));
-    const retained = [...firstOfEachLine(snapshots), ...snapshots.filter((it) => tips.has(it["snapshot-id"]))];
+    const retained = [...withUnknownManifests(snapshots), ...snapshots.filter((it) => tips.has(it["snapshot-id"]))];
     const needed = [
       ...snapshots.flatMap((it) => it["manifest-list"] ?? []),
       ...(await filesOf(table, retained, "throw")),
-      ...(await filesOf(table, firstOfEachLine(waiting), "skip")),
+      ...(await filesOf(table, withUnknownManifests(waiting), "skip")),
     ];
     // A location can be spelled in many ways, so any file with a needed name is kept.
     const names = new Set(needed.map(nameOf));
@@ -55,15 +55,18 @@ export class ExpiredSnapshots {
     return files;
   }
 
-  /** Another table at the same place says nothing of what the earlier one needs. */
+  /** Forgets the snapshots if the table has been replaced, since the new table cannot show which files they need. */
   #belongTo({ "table-uuid": tableId }: TableMetadata): void {
     if (tableId !== this.#tableId) this.#supersededAt.clear();
     this.#tableId = tableId;
   }
 }
 
-/** Those that may have a manifest which is neither new nor from a parent among them. */
-function firstOfEachLine(snapshots: readonly SnapshotJson[]): SnapshotJson[] {
+/**
+ * The snapshots whose manifest lists must be read: those whose parent is not in the list, and those that another engine
+ * wrote. Any other has only its parent's manifests and new ones.
+ */
+function withUnknownManifests(snapshots: readonly SnapshotJson[]): SnapshotJson[] {
   const ids = new Set<bigint | undefined>(snapshots.map((it) => it["snapshot-id"]));
   return snapshots.filter((it) => !ids.has(parentIdOf(it)) || it.summary?.[COMMIT_ID] === undefined);
 }

@@ -55,18 +55,18 @@ export function applyRetention(
     retained.add(tip);
     if (ref.type !== "branch") continue;
     const [ownAge, ownCount] = [own("max-snapshot-age-ms", undefined), own("min-snapshots-to-keep", undefined)];
-    const line = ancestorsOf(metadata, ref["snapshot-id"]);
+    const ancestors = ancestorsOf(metadata, ref["snapshot-id"]);
     // Another branch keeps the snapshot at which it left the main one. What came before that is the main branch's.
-    const fork = line.findIndex((snapshot) => main.has(snapshot["snapshot-id"]));
+    const fork = ancestors.findIndex((snapshot) => main.has(snapshot["snapshot-id"]));
     const { maxVersions = Infinity } = request;
-    const most = name === MAIN || maxVersions === Infinity ? maxVersions : fork < 0 ? Infinity : fork + 1;
-    const end = line.findIndex((snapshot, index) =>
-      index < most
+    const maxKept = name === MAIN || maxVersions === Infinity ? maxVersions : fork < 0 ? Infinity : fork + 1;
+    const end = ancestors.findIndex((snapshot, index) =>
+      index < maxKept
         ? index >= (ownCount ?? minCount) && isOld(snapshot, ownAge ?? maxAge)
         : index >= (ownCount ?? 1) && isOld(snapshot, ownAge ?? 0),
     );
-    for (const snapshot of line) onBranch.add(snapshot);
-    for (const snapshot of end < 0 ? line : line.slice(0, end)) retained.add(snapshot);
+    for (const snapshot of ancestors) onBranch.add(snapshot);
+    for (const snapshot of end < 0 ? ancestors : ancestors.slice(0, end)) retained.add(snapshot);
   }
   // A snapshot on no branch was staged or rolled back. Someone may still want it, so it is kept until it is old.
   const expires = (snapshot: SnapshotJson): boolean =>

@@ -10,7 +10,7 @@ import { catalogNumber, trackedFiles, type MetadataFolder } from "../operations/
  * Each table numbers its metadata files from 0. So only files whose number is repeated, or at the end of a run of
  * numbers, have to be read to find another table.
  *
- * A folder that `write.metadata.path` names `mayBeShared`, by tables that have other locations.
+ * `mayBeShared` is for a folder that `write.metadata.path` names. Tables with other locations are allowed there.
  */
 export async function assertExclusiveLocation(
   folder: MetadataFolder,

@@ -7,6 +7,7 @@
 // Specification: "Scan Planning".
 
 import { compareStrings, tupleKey } from "../../../model/types/values.js";
+import { groupBy } from "../../../util/collections.js";
 import { EQUALITY_DELETES, POSITION_DELETES, type LiveEntry, type NewEntry } from "./manifest.js";
 import { isUnpartitioned } from "../metadata/partition-spec.js";
 import { FILE_PATH_ID } from "../metadata/reserved-fields.js";
@@ -42,10 +43,7 @@ export class DeleteIndex {
   /** The delete files that apply to each data file. A data file with none is left out. */
   assign(files: readonly LiveEntry[]): Map<LiveEntry, LiveEntry[]> {
     const assigned = new Map<LiveEntry, LiveEntry[]>();
-    const partitions = new Map<string, LiveEntry[]>();
-    for (const file of files) addTo(partitions, partitionKey(file), file);
-
-    for (const [partition, members] of partitions) {
+    for (const [partition, members] of groupBy(files, partitionKey)) {
       const withoutVector: LiveEntry[] = [];
       for (const file of members) {
         const own = (this.#byPath.get(file.data_file.file_path) ?? []).filter(
@@ -110,7 +108,7 @@ export function partitionKey({ spec, data_file: file }: NewEntry): string {
   return `${spec.id}:${tupleKey(file.partition)}`;
 }
 
-export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
   const group = groups.get(key);
   if (group) group.push(item);
   else groups.set(key, [item]);

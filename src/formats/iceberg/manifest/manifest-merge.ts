@@ -1,4 +1,4 @@
-import { addTo } from "./delete-index.js";
+import { groupBy } from "../../../util/collections.js";
 import type { ManifestFile } from "./manifest-list.js";
 import type { CommitSettings } from "../metadata/properties.js";
 
@@ -11,10 +11,7 @@ export function planMerges(
   others: number,
   settings: CommitSettings,
 ): ManifestFile[][] {
-  const kinds = new Map<string, ManifestFile[]>();
-  for (const manifest of manifests.toReversed()) {
-    addTo(kinds, `${manifest.content} ${manifest.partition_spec_id}`, manifest);
-  }
+  const kinds = groupBy(manifests.toReversed(), (manifest) => `${manifest.content} ${manifest.partition_spec_id}`);
   const areEnough = (group: readonly ManifestFile[]): boolean => group.length + others >= settings.minCountToMerge;
   return [...kinds.values()].filter(areEnough).flatMap((kind) => {
     const bins = pack(kind, settings.targetManifestSize);

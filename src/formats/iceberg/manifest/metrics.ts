@@ -58,12 +58,12 @@ function decodeBounds(type: PrimitiveType, lowerBytes?: Uint8Array, upperBytes?:
   if (spatialOf(type)) return {};
   const [lower, upper] = [lowerBytes && decodeValue(type, lowerBytes), upperBytes && decodeValue(type, upperBytes)];
   // If a writer let NaN into one bound, the other cannot be trusted either.
-  if (Number.isNaN(lower) || Number.isNaN(upper) || isDisputed(type, lower, upper)) return {};
+  if (Number.isNaN(lower) || Number.isNaN(upper) || hasAmbiguousOrder(type, lower, upper)) return {};
   return lower !== undefined && upper !== undefined && compareValues(lower, upper) > 0 ? {} : { lower, upper };
 }
 
 /** Java orders uuids as signed numbers and others as bytes, so no range of them means the same to every engine. */
-function isDisputed({ kind }: PrimitiveType, lower: Value | undefined, upper: Value | undefined): boolean {
+function hasAmbiguousOrder({ kind }: PrimitiveType, lower: Value | undefined, upper: Value | undefined): boolean {
   return kind === "uuid" && lower !== upper;
 }
 
@@ -96,7 +96,8 @@ function bounds(
   { lower, upper, nans }: Bounds & Pick<ColumnMetrics, "nans">,
   { type, length }: MetricsMode,
 ): Record<"lower" | "upper", Uint8Array | undefined> {
-  if (length === 0 || spatialOf(type) || isDisputed(type, lower, upper)) return { lower: undefined, upper: undefined };
+  if (length === 0 || spatialOf(type) || hasAmbiguousOrder(type, lower, upper))
+    return { lower: undefined, upper: undefined };
   if (type.kind === "string" || type.kind === "binary") {
     lower = lower === undefined ? lower : truncateLower(lower as string | Uint8Array, length);
     upper = upper === undefined ? upper : truncateUpper(upper as string | Uint8Array, length);
@@ -128,7 +129,7 @@ export function summarize(
       }
     }
     // Omit all the summaries, because a summary without bounds would mean that every value is null.
-    if (isDisputed(type, lower, upper)) return undefined;
+    if (hasAmbiguousOrder(type, lower, upper)) return undefined;
     const encoded = bounds({ lower, upper }, { type, length: Infinity });
     summaries.push({ ...summary, lower_bound: encoded.lower, upper_bound: encoded.upper });
   }

@@ -1,5 +1,6 @@
 import type { Change } from "../../../model/table/change.js";
 import { firstCodePoints } from "../../../model/table/transforms.js";
+import { sumBy } from "../../../util/collections.js";
 import { withoutUndefined } from "../../../util/objects.js";
 import { VARVE_VERSION } from "../../../util/version.js";
 import type { CommitInfo } from "../../format.js";
@@ -139,14 +140,11 @@ function shorten(filter: string): string {
 /** Counts files and rows. `named` has the counts whose summary keys are the same after `added-` and `removed-`. */
 function tally(entries: readonly NewEntry[]) {
   const of = (content: number): NewEntry[] => entries.filter((entry) => entry.data_file.content === content);
-  const records = (files: NewEntry[]): number => files.reduce((sum, entry) => sum + entry.data_file.record_count, 0);
+  const records = (files: NewEntry[]): number => sumBy(files, (entry) => entry.data_file.record_count);
   const [data, positions, equalities] = [of(DATA), of(POSITION_DELETES), of(EQUALITY_DELETES)];
   const vectors = positions.filter(isVector).length;
   const named = {
-    "files-size": entries.reduce(
-      (sum, { data_file: file }) => sum + (file.content_size_in_bytes ?? file.file_size_in_bytes),
-      0,
-    ),
+    "files-size": sumBy(entries, ({ data_file: file }) => file.content_size_in_bytes ?? file.file_size_in_bytes),
     "delete-files": positions.length + equalities.length,
     dvs: vectors,
     "position-delete-files": positions.length - vectors,

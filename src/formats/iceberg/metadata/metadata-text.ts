@@ -21,7 +21,7 @@ interface Printed {
 const lists = new WeakMap<object, Printed>();
 const items = new WeakMap<object, Uint8Array>();
 
-/** The result lies in the writer's buffer, over whatever that held. */
+/** The result is a view of the writer's buffer, whose earlier content is overwritten. */
 export function encodeMetadata(metadata: TableMetadata, writer = new ByteWriter()): Uint8Array {
   writer.truncate(0);
   let text = "";
@@ -64,7 +64,10 @@ export function withoutKnown(text: string, key: string, known: readonly object[]
     : undefined;
 }
 
-/** The result holds until the next call for the same list: the bytes are kept in one buffer, since a copy for each commit would be garbage. */
+/**
+ * The JSON of a list's items. The result is valid only until the next call for the same list, because one buffer is
+ * reused to avoid a large allocation for each commit.
+ */
 function print(list: readonly object[]): { readonly bytes: Uint8Array; readonly ends: readonly number[] } {
   const printed: Printed = lists.get(list[0]!) ?? { items: [], writer: new ByteWriter(), ends: [] };
   lists.set(list[0]!, printed);

@@ -48,7 +48,7 @@ export function ancestorIds(metadata: TableMetadata, head: bigint | undefined): 
 export function checkBranchesReadable(metadata: TableMetadata, schemaId: number): void {
   for (const [name, ref] of refsOf(metadata)) {
     if (name === MAIN || ref.type !== "branch") continue;
-    const column = misfit(metadata, findSnapshot(metadata, ref["snapshot-id"]), schemaId);
+    const column = incompatibleColumn(metadata, findSnapshot(metadata, ref["snapshot-id"]), schemaId);
     if (column === undefined) continue;
     throw new InputError(
       `The branch ${quoted(name)} shares the table's schema, and its column ${quoted(column)} may hold values ` +
@@ -59,7 +59,7 @@ export function checkBranchesReadable(metadata: TableMetadata, schemaId: number)
 }
 
 /** The name of a column whose values in the snapshot may not fit the schema: too wide, or null in a required column. */
-export function misfit(
+export function incompatibleColumn(
   metadata: TableMetadata,
   snapshot: SnapshotJson | undefined,
   schemaId: number,

@@ -49,7 +49,7 @@ export type Requirement =
   | { readonly type: "assert-default-spec-id"; readonly "default-spec-id": number };
 
 /** The requirements that the table is still the same one, and that these refs are where they were, or still absent. */
-export function unmoved(metadata: TableMetadata, refs: Iterable<string>): Requirement[] {
+export function refsUnchanged(metadata: TableMetadata, refs: Iterable<string>): Requirement[] {
   const uuid = metadata["table-uuid"];
   const requirements: Requirement[] = uuid ? [{ type: "assert-table-uuid", uuid }] : [];
   for (const ref of refs) {

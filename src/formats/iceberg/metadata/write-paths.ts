@@ -84,7 +84,10 @@ function unlessRefused(find: () => string | undefined): string | undefined {
   }
 }
 
-/** A copy of a table can have the original's id, so the mark depends on the location too. */
+/**
+ * The mark that identifies the table in its files' names. A copy of a table can have the original's id, so the mark
+ * depends on the location too.
+ */
 function markOf({ tableId, recorded }: TablePaths): string {
   const id = tableId?.replaceAll("-", "").toLowerCase() ?? "";
   return /^[\da-f]{32}$/.test(id) ? `t${id}${(murmur3(toUtf8(recorded)) >>> 0).toString(16).padStart(8, "0")}-` : "";

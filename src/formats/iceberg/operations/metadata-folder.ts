@@ -32,7 +32,9 @@ export function isLastOfItsLength(number: number): boolean {
   return /^9+$/.test(String(number));
 }
 
-/** Where a listing starts that must show this version and the next. Manifests and their lists sort before either. */
+/**
+ * The name at which to start a listing so that it shows this version and the next, but no manifest or manifest list.
+ */
 function listingStart(number: number): string {
   return number < 1 || isLastOfItsLength(number) ? "v" : `v${number}`;
 }
@@ -200,7 +202,10 @@ export class MetadataFolder {
     return this.#store.put(this.locate(HINT), toUtf8(text), { hint: true, onTag, ifThrottled });
   }
 
-  /** What the hint should say now. Undefined if it says so, or if the table was dropped or a catalog has taken it over. */
+  /**
+   * The content that the hint should have now. Undefined if it is up to date, the table was dropped, or a catalog has
+   * taken the table over.
+   */
   async #latestHint(): Promise<Uint8Array | undefined> {
     const names = await this.#store.list(this.#path, { startAfter: "v" });
     const [newest] = highest(names.filter(isMetadataName), versionNumber);

@@ -1,4 +1,4 @@
-// Looks back through `metadata-log` for what a commit became, when its snapshot may have expired since.
+// Searches `metadata-log` for the outcome of a commit whose snapshot may have expired since.
 //
 // Invariant: a file is believed only if the newest version's log has its name and its time, since a slow writer can
 // create another file under a name that cleanup has freed.
@@ -37,8 +37,11 @@ export async function successorOf(
   return file?.metadata["last-updated-ms"] === next["timestamp-ms"] ? file : undefined;
 }
 
-/** Whether the log shows another file under this one's name. The oldest file that it names has a log of earlier ones. */
-export async function isDisowned(
+/**
+ * Whether the metadata log shows that another file had this version's name. If the newest log does not reach back so
+ * far, the log of the oldest file that it names is tried.
+ */
+export async function isNameReused(
   folder: MetadataFolder,
   version: MetadataVersion,
   newest: MetadataVersion,

@@ -76,10 +76,10 @@ export async function traceUntracked(
 }
 
 /**
- * As `listUntracked`, for a catalog's table that has its folder to itself. It includes the files of commits that lost. A
- * file with a higher number than the version's is left, because its commit may be on its way.
+ * As `listUntracked`, for a catalog's table that shares its folder with no other. It includes the files of commits that
+ * lost a race. A file with a higher number than the current version's is kept, because its commit may be in progress.
  */
-export async function listUnpointed(
+export async function listUntrackedInCatalog(
   store: Store,
   paths: TablePaths,
   version: MetadataVersion,

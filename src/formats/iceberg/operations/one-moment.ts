@@ -2,9 +2,9 @@
 //
 // Invariant: the result is a set of versions that were all current at once.
 //
-// Race: a transaction can commit between two loads. A table never returns to an earlier version, so one that is the same
-// before and after another table is loaded was so at that moment. That other table may be as busy as it likes, and so the
-// part goes to one that has been seen to change.
+// Race: a transaction can commit between two loads. So one table is loaded once, and all the others both before and
+// after it. A table never returns to an earlier version, so if the others are unchanged, they were current when the one
+// was loaded. That one table may change freely, so after a failed round a table that changed takes its place.
 
 import { ConflictError } from "../../../util/errors.js";
 import type { MetadataVersion, TableOperations } from "./table-operations.js";

@@ -33,7 +33,7 @@ import { ByteWriter } from "../avro/binary.js";
 import { encodeMetadata } from "../metadata/metadata-text.js";
 import type { TableMetadata } from "../metadata/metadata.js";
 import { copyError, lastReadable } from "./newest-file.js";
-import { isDisowned, successorOf, withLogEntry } from "./metadata-log.js";
+import { isNameReused, successorOf, withLogEntry } from "./metadata-log.js";
 import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
@@ -52,7 +52,10 @@ export class PathTableOperations implements TableOperations {
   readonly #folder: MetadataFolder;
   #head: MetadataFile | undefined;
   #listed: { readonly names: string[]; readonly listing?: Listing } | undefined;
-  /** The last commit's buffer. With thousands of snapshots, collecting a new one after each commit took a fifth of the time. */
+  /**
+   * The last commit's buffer, kept for reuse. With thousands of snapshots, garbage collection of a new buffer after
+   * each commit took a fifth of the time.
+   */
   #spareWriter: ByteWriter | undefined;
 
   constructor(store: Store, root: string, emit?: Emit) {
@@ -142,7 +145,8 @@ export class PathTableOperations implements TableOperations {
     if (standing === "newest") {
       this.#advance(version);
       const warn = warnOf(this.#emit, "HINT_NOT_WRITTEN", this.#root);
-      // A late write only replaces a hint, so the first must be waited for.
+      // A throttled hint is written later, but only if a hint already exists. So the first commit must wait for its
+      // own.
       await this.#folder.writeHint(number, previous && warn).catch(warn);
       if (deletesOldMetadata)
         await deleteUntracked(this.#store, this.#root, version).catch(
@@ -191,7 +195,7 @@ export class PathTableOperations implements TableOperations {
       const next = await successorOf(this.#folder, version, newest).catch(() => undefined);
       if (next && hasCommit(next.metadata, commitId)) return "followed";
       const isSameTable = newest.metadata["table-uuid"] === version.metadata["table-uuid"];
-      if (!followsOn && isSameTable && (await isDisowned(this.#folder, version, newest).catch(() => false)))
+      if (!followsOn && isSameTable && (await isNameReused(this.#folder, version, newest).catch(() => false)))
         return "stray";
     }
     throw new CommitUnknownError(commitId, `old metadata files were cleaned up while v${number} was being written`);

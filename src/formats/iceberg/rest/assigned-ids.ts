@@ -18,7 +18,7 @@ import {
 import { parseSchema } from "../metadata/schema.js";
 import { userProperties } from "../metadata/properties.js";
 import { sourceIdsOf } from "../metadata/sort-order.js";
-import { unmoved, type Update } from "../metadata/updates.js";
+import { refsUnchanged, type Update } from "../metadata/updates.js";
 import { addedSnapshot, commitRequest, type CommitRequest } from "./requests.js";
 import type { TableSource } from "./table-source.js";
 
@@ -43,7 +43,7 @@ export async function checkAssignedIds(source: TableSource, landed: Landed): Pro
   const difference = findDifference(landed);
   if (difference === undefined) return;
   const lead = `The catalog ${difference}, so values would be read from the wrong columns.`;
-  if (await takeBack(source, landed)) {
+  if (await undoCommit(source, landed)) {
     const advice = landed.before
       ? "Change the table first, and then write to it."
       : "Create the table empty, then write.";
@@ -101,7 +101,7 @@ function columnsOf(metadata: TableMetadata, schemaId: number): Columns {
  * Undoes the commit. False if the catalog refuses, or if another writer has since added a snapshot, which would be
  * lost.
  */
-async function takeBack(source: TableSource, landed: Landed): Promise<boolean> {
+async function undoCommit(source: TableSource, landed: Landed): Promise<boolean> {
   const { before, meant, request } = landed;
   const snapshotId = addedSnapshot(request.updates)?.["snapshot-id"];
   const isGone = (now: TableMetadata | undefined): boolean =>
@@ -162,5 +162,5 @@ function reversal({ before, request }: Landed, now: TableMetadata): CommitReques
     { action: "remove-properties", removals: edited.filter((key) => !Object.hasOwn(earlier, key)) },
     { action: "set-properties", updates: Object.fromEntries(restored) },
   );
-  return commitRequest(now, { requirements: unmoved(now, []), updates });
+  return commitRequest(now, { requirements: refsUnchanged(now, []), updates });
 }

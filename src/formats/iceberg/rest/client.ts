@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Environment } from "../../../util/environment.js";
 import { UnsupportedError } from "../../../util/errors.js";
+import { once } from "../../../util/promises.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import type { Name } from "../../catalog.js";
 import { sharedLoad } from "../../../storage/cancellation.js";
@@ -20,7 +21,7 @@ export interface RestCall extends Call {
   readonly planId?: string;
   /** The address that the catalog has named in place of the route's. */
   readonly url?: URL | undefined;
-  /** Catalogs sign requests without listing that route, which also takes no idempotency key. */
+  /** Set for a request to the remote signer. Catalogs do not list that route, and it takes no idempotency key. */
   readonly isSigning?: boolean;
   /** The same object whenever one change is sent again, so that it keeps its idempotency key. By default the call. */
   readonly operation?: object;
@@ -40,7 +41,7 @@ type Config = z.infer<typeof config>;
 export class RestClient extends Connection {
   readonly #base: string;
   readonly #changes = new IdempotentChanges(this);
-  #config: Promise<Config> | undefined;
+  readonly #loadConfiguration = once(() => this.#configure());
 
   constructor(options: CatalogOptions, environment: Environment, emit?: Emit) {
     checkCatalogOptions(options);
@@ -98,22 +99,20 @@ export class RestClient extends Connection {
   }
 
   #configuration(): Promise<Config> {
-    return sharedLoad(
-      () =>
-        (this.#config ??= this.#configure().catch((error: unknown) => {
-          this.#config = undefined;
-          if (!(error instanceof CatalogError)) throw error;
-          // The call that needed the configuration was never sent, and a 404 here does not mean that its table is missing.
-          const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
-          throw new CatalogError(error.message + advice, { outcomeUnknown: false, retryable: false });
-        })),
-    );
+    return sharedLoad(this.#loadConfiguration);
   }
 
   async #configure(): Promise<Config> {
     const { warehouse } = this.options;
     const url = new URL(`${this.#base}config${warehouse ? `?warehouse=${escaped(warehouse)}` : ""}`);
     const task = "read the catalog's configuration";
-    return readReply(config, await this.send(url, { method: "GET", task }), task);
+    try {
+      return readReply(config, await this.send(url, { method: "GET", task }), task);
+    } catch (error) {
+      if (!(error instanceof CatalogError)) throw error;
+      // The call that needed the configuration was never sent, and a 404 here does not mean that its table is missing.
+      const advice = error.status === 404 ? " Check the warehouse, and that the address ends before /v1." : "";
+      throw new CatalogError(error.message + advice, { outcomeUnknown: false, retryable: false });
+    }
   }
 }

@@ -1,8 +1,8 @@
 // Idempotency keys: a catalog that offers them carries out at most one of the requests that have the same key.
 //
 // Invariant: a change that may have been carried out is repeated here only under its first key, and only while the
-// catalog promises to remember that key. A repeat can turn the doubt into a success, but never into a failure: a catalog
-// does not record a 5xx, so a later refusal may be a conflict with the first copy.
+// catalog promises to remember that key. A repeat can settle an unknown outcome as a success, but never as a failure. A
+// catalog does not record a 5xx reply, so a later refusal may be a conflict with the first copy of the request.
 //
 // Specification: the `Idempotency-Key` parameter and `idempotency-key-lifetime`, in the OpenAPI document.
 

@@ -5,7 +5,7 @@ import { currentSchema, MAIN, type TableMetadata } from "../metadata/metadata.js
 import { lastPartitionId } from "../metadata/partition-spec.js";
 import { printableSchema } from "../metadata/schema.js";
 import { defaultSortOrder } from "../metadata/sort-order.js";
-import { applyUpdates, unmoved, type Requirement, type Update } from "../metadata/updates.js";
+import { applyUpdates, refsUnchanged, type Requirement, type Update } from "../metadata/updates.js";
 
 /** The body of a commit. */
 export interface CommitRequest {
@@ -27,7 +27,7 @@ export function commitRequest(base: TableMetadata, { requirements, updates }: Co
     ...requirements,
   ];
   if (typeof orderId === "number") all.push({ type: "assert-default-sort-order-id", "default-sort-order-id": orderId });
-  if (!addedSnapshot(updates)) all.push(...unmoved(base, [MAIN, ...refsOf(base).keys()]));
+  if (!addedSnapshot(updates)) all.push(...refsUnchanged(base, [MAIN, ...refsOf(base).keys()]));
   const distinct = new Map(all.map((it) => ["ref" in it ? `ref ${it.ref}` : it.type, it]));
   return { requirements: [...distinct.values()], updates: updates.flatMap((update) => asSent(update, base)) };
 }

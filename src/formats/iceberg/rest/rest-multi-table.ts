@@ -1,7 +1,7 @@
 import { UnsupportedError } from "../../../util/errors.js";
 import { formatTableName } from "../../catalog.js";
 import { CatalogError, statusOf } from "../../http/transport.js";
-import { unmoved } from "../metadata/updates.js";
+import { refsUnchanged } from "../metadata/updates.js";
 import { loadAtOneMoment } from "../operations/one-moment.js";
 import type {
   Edit,
@@ -21,7 +21,7 @@ export interface RestTable extends TableOperations {
   request(base: MetadataVersion | undefined, edit: Edit | undefined): Promise<TableRequest | undefined>;
 }
 
-/** What each catalog that lists no routes has shown of this one. */
+/** For each catalog that does not list its routes: whether it was found to have `transactions/commit`. */
 const HAS_ROUTE = new WeakMap<RestClient, boolean>();
 
 /** Several tables of a REST catalog, through its route `transactions/commit`. */
@@ -38,7 +38,7 @@ export class RestMultiTable implements MultiTableOperations<RestTable> {
     return (await client.offers("POST", TRANSACTION_ROUTE)) ?? HAS_ROUTE.get(client) ?? this.#tryRoute();
   }
 
-  /** Without the route no commit has two tables, so a moment is not worth the requests. */
+  /** Without the route, no commit changes two tables, so the extra requests of `loadAtOneMoment` are skipped. */
   async load(tables: readonly RestTable[]): Promise<(MetadataVersion | undefined)[]> {
     const { client } = this.#source;
     const mayHaveRoute = (await client.offers("POST", TRANSACTION_ROUTE)) ?? HAS_ROUTE.get(client) ?? true;
@@ -62,7 +62,7 @@ export class RestMultiTable implements MultiTableOperations<RestTable> {
   /** Sends a transaction with no updates. The specification has the route by default, but older servers lack it. */
   async #tryRoute(): Promise<boolean> {
     const source = this.#source;
-    const request = { requirements: unmoved(source.latest!.version.metadata, []), updates: [] };
+    const request = { requirements: refsUnchanged(source.latest!.version.metadata, []), updates: [] };
     const refusal = await source.client.call({ ...transactionCall([{ source, request }]), isTentative: true }).then(
       () => undefined,
       (error: unknown) => error,

@@ -156,7 +156,7 @@ export class TableSource {
     const result = readReply(mayBeStaged ? loadResult : committedResult, reply, task);
     const location = result["metadata-location"] ?? "The new table's metadata";
     const known = this.#latest?.version;
-    const isKnown = known?.location === location && isSameMoment(known.metadata, result.metadata);
+    const isKnown = known?.location === location && isSameVersion(known.metadata, result.metadata);
     const version = isKnown ? known : { location, metadata: toMetadata(result.metadata, location) };
     const config = { ...(await this.client.settings()), ...result.config };
     return (this.#latest = {
@@ -181,6 +181,6 @@ function tokenIn(config: Settings): Loaded["token"] {
 const committedResult = loadResult.extend({ "metadata-location": z.string() });
 
 /** Whether two metadata objects are the same version. A file name cannot tell: a re-created table may reuse it. */
-function isSameMoment(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
+function isSameVersion(a: Record<string, unknown>, b: Record<string, unknown>): boolean {
   return a["table-uuid"] === b["table-uuid"] && a["last-updated-ms"] === b["last-updated-ms"];
 }

@@ -1,6 +1,6 @@
 // Finds the commits that changed only a table's configuration, which make no snapshot. A table property lists Varve's
-// latest ones. Any other shows only as a difference between two files of `metadata-log`, so those are read where the
-// time of a file is not that of a known commit.
+// latest ones. Any other shows only as a difference between two consecutive files of `metadata-log`. To save requests,
+// a file is read only if its timestamp matches no known commit.
 //
 // Specification: `metadata-log` in "Table Metadata Fields".
 
@@ -67,7 +67,7 @@ class AlterationLog {
     const commits = [...metadata.snapshots, ...metadata["snapshot-log"]];
     const explained = new Set([...commits.map((it) => it["timestamp-ms"]), ...own.map((it) => it.timestamp)]);
     const times = [...metadata["metadata-log"].map((entry) => entry["timestamp-ms"]), metadata["last-updated-ms"]];
-    // A commit explains only one file, though two may have the same millisecond.
+    // Two files may have the same timestamp, so each known commit is matched to only one of them.
     this.#unread = times.flatMap((timestamp, index) =>
       explained.delete(timestamp) || index === 0 ? [] : { index, timestamp },
     );

@@ -66,8 +66,9 @@ export async function filesBefore({ parts: { table, snapshot } }: IcebergSnapsho
 }
 
 /**
- * Some engines erase a snapshot's link to its expired parent. The next sequence number alone does not prove descent,
- * since the table may have been rolled back in between. A file of the parent's that the snapshot inherited does.
+ * Whether the snapshot is the child of `parent`. Some engines erase a snapshot's link to its expired parent. The next
+ * sequence number alone does not prove descent, since the table may have been rolled back in between. It is proved if
+ * the snapshot has inherited a manifest or a file that the parent added.
  */
 async function isChildOf(table: TableFiles, snapshot: SnapshotJson, parent: Position): Promise<boolean> {
   if (parentIdOf(snapshot) !== undefined) return parentIdOf(snapshot) === parent.snapshotId;

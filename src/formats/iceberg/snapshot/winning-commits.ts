@@ -28,7 +28,7 @@ export async function commitsBetween(
   const before = base.parts.creation ? undefined : base.parts.source.metadata;
   const after = head.parts.source.metadata;
   if (before && before["table-uuid"] !== after["table-uuid"]) return undefined;
-  const snapshots = descent(base, head) ?? (allowsGap && !files ? onlyListed(base, head) : undefined);
+  const snapshots = snapshotsBetween(base, head) ?? (allowsGap && !files ? onlyListed(base, head) : undefined);
   // The files of a catalog's plan may be copies, which the files in manifests cannot be compared with.
   if (files && snapshots?.length && head.parts.operations.scanPlanner) return undefined;
   const commits: Commit[] | undefined = files
@@ -63,8 +63,8 @@ export async function commitsBetween(
       appIds: [],
     });
   }
-  const told = new Set(commits.flatMap((commit) => commit.appIds));
-  const appIds = changedApps(after, before).filter((appId) => !told.has(appId));
+  const reported = new Set(commits.flatMap((commit) => commit.appIds));
+  const appIds = changedApps(after, before).filter((appId) => !reported.has(appId));
   const changesConfiguration =
     !alterations.some(altersConfiguration) && configurationKey(before) !== configurationKey(after);
   const isOnlyChange = commits.length === 0 && base.parts.source.location !== head.parts.source.location;
@@ -87,7 +87,7 @@ export function noFiles({ configuration }: IcebergSnapshot) {
 }
 
 /** The snapshots after the base's, up to the head's. Undefined after a rollback, or if one of them has expired. */
-function descent(base: IcebergSnapshot, head: IcebergSnapshot): SnapshotJson[] | undefined {
+function snapshotsBetween(base: IcebergSnapshot, head: IcebergSnapshot): SnapshotJson[] | undefined {
   const { metadata } = head.parts.source;
   const line: SnapshotJson[] = [];
   for (let id = head.snapshotId; id !== base.snapshotId;) {

@@ -44,10 +44,12 @@ const AT_POINTER =
 const ADD_NAMESPACE = `INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value)
   VALUES ($1, $2, 'exists', 'true') ON CONFLICT DO NOTHING RETURNING namespace`;
 
-/** The pauses before each look for a change whose answer was lost. */
-const LOOKS_MS = [0, 50, 200, 800];
+/** The pause before each check of whether a change was made, after its reply was lost. */
+const POLL_PAUSES_MS = [0, 50, 200, 800];
 
-/** Each change throws an `InDoubtError` if its answer is lost and looking does not show that it was made. */
+/**
+ * The rows of one catalog. A change throws an `InDoubtError` if its reply is lost and polling does not show its effect.
+ */
 export class CatalogRows {
   readonly #database: () => Promise<Database>;
   readonly #catalog: string;
@@ -220,7 +222,7 @@ export class CatalogRows {
       return await (await this.#database()).transaction(work);
     } catch (error) {
       if (!(error instanceof InDoubtError)) throw error;
-      for (const pause of LOOKS_MS) {
+      for (const pause of POLL_PAUSES_MS) {
         const look = interruptible((signal) => this.#environment.sleep(pause, signal)).then(isDone);
         if (await look.catch(() => false)) return true;
       }

@@ -53,7 +53,11 @@ export async function writeVersion(
 }
 
 /** Deletes the metadata files that the commit of `version` took out of the log, if the table asks for that. */
-export async function deleteUnlogged(store: Store, base: MetadataVersion, version: MetadataVersion): Promise<void> {
+export async function deleteDroppedFromLog(
+  store: Store,
+  base: MetadataVersion,
+  version: MetadataVersion,
+): Promise<void> {
   if (!commitSettingsOf(version.metadata.properties).deletesOldMetadata) return;
   const paths = new TablePaths(rootOf(version), version.metadata.location);
   const logOf = ({ metadata }: MetadataVersion) =>

@@ -1,5 +1,5 @@
 import type { Environment } from "../../../util/environment.js";
-import { InputError, messageOf, quoted, StorageError } from "../../../util/errors.js";
+import { ignoreMissingTable, InputError, messageOf, quoted, StorageError } from "../../../util/errors.js";
 import type { Emit } from "../../../util/events.js";
 import { parseAddress } from "../../../storage/database/address.js";
 import { InDoubtError } from "../../../storage/database/database.js";
@@ -19,7 +19,7 @@ import { readOptions } from "./options.js";
 import { SqlTableOperations, SqlTables } from "./sql-table-operations.js";
 import { checkPurgeable, deleteFolder, folderName, freeFolder } from "./table-folder.js";
 
-/** Iceberg's JDBC catalog on SQLite or Postgres, behind the seam. */
+/** Iceberg's JDBC catalog on SQLite or Postgres. A read throws `TABLE_NOT_FOUND` while there is no SQLite file yet. */
 export class SqlCatalog implements Catalog {
   readonly format = "iceberg";
   readonly #environment: Environment;
@@ -57,7 +57,7 @@ export class SqlCatalog implements Catalog {
     const fork = await forkError(store, version);
     if (fork) throw fork;
     await this.#checkOnlyName(version, undefined, openStore, "Two names would each delete the other's files.");
-    if (!(await told(this.#rows.swap([{ name, from: undefined, to: metadataFile }])))) throw exists(name);
+    if (!(await explainIfInDoubt(this.#rows.swap([{ name, from: undefined, to: metadataFile }])))) throw exists(name);
   }
 
   async rename(from: Name, to: Name): Promise<void> {
@@ -67,13 +67,13 @@ export class SqlCatalog implements Catalog {
       if (!entry?.isTable) throw noTable(from);
       await this.#checkFree(to);
       await this.#checkNamespace(to.slice(0, -1));
-      if (await told(this.#rows.rename(entry, to))) return;
+      if (await explainIfInDoubt(this.#rows.rename(entry, to))) return;
     }
   }
 
   async drop(name: Name, purge: boolean, openStore: OpenStore): Promise<boolean> {
     for (let checked: PointedVersion | undefined; ;) {
-      const entry = await orNone(this.#rows.entry(name));
+      const entry = await this.#rows.entry(name).catch(ignoreMissingTable);
       if (!entry?.isTable) return false;
       const version = purge ? await this.#current(name, openStore) : undefined;
       if (purge && version?.pointer !== entry.pointer) continue;
@@ -86,7 +86,7 @@ export class SqlCatalog implements Catalog {
         checked = version;
         continue;
       }
-      if (!(await told(this.#rows.remove(entry)))) continue;
+      if (!(await explainIfInDoubt(this.#rows.remove(entry)))) continue;
       if (version) await deleteFolder(openStore(rootOf(version)), rootOf(version)).catch(notPurged(name, version));
       return true;
     }
@@ -106,16 +106,19 @@ export class SqlCatalog implements Catalog {
   }
 
   async createNamespace(namespace: Name): Promise<boolean> {
-    return !(await orNone(this.#within(namespace)))?.length && told(this.#rows.addNamespace(namespace));
+    return (
+      !(await this.#within(namespace).catch(ignoreMissingTable))?.length &&
+      explainIfInDoubt(this.#rows.addNamespace(namespace))
+    );
   }
 
   async dropNamespace(namespace: Name): Promise<boolean> {
-    const within = await orNone(this.#within(namespace));
+    const within = await this.#within(namespace).catch(ignoreMissingTable);
     if (!within?.length) return false;
     const inner =
       within.find(({ length }) => length > namespace.length) ?? (await this.#rows.entriesIn(namespace))[0]?.name;
     if (inner) throw new InputError(`The namespace ${shown(namespace)} is not empty: it holds ${shown(inner)}.`);
-    return told(this.#rows.removeNamespace(namespace));
+    return explainIfInDoubt(this.#rows.removeNamespace(namespace));
   }
 
   async #current(name: Name, openStore: OpenStore): Promise<PointedVersion | undefined> {
@@ -137,7 +140,7 @@ export class SqlCatalog implements Catalog {
     checkNewTable(table, this.#environment);
     await this.#checkFree(name);
     const namespace = name.slice(0, -1);
-    const chosen = await orNone(this.#rows.namespaceLocation(namespace));
+    const chosen = await this.#rows.namespaceLocation(namespace).catch(ignoreMissingTable);
     // One folder for all the levels keeps the table `a.b.c` out of the folder of the table `a.b`.
     const parent = chosen
       ? normalizeLocation(chosen)
@@ -147,7 +150,7 @@ export class SqlCatalog implements Catalog {
   }
 
   async #checkFree(name: Name): Promise<void> {
-    const entry = await orNone(this.#rows.entry(name));
+    const entry = await this.#rows.entry(name).catch(ignoreMissingTable);
     if (entry) throw entry.isTable ? exists(name) : new InputError(`There is already a view ${shown(name)}.`);
   }
 
@@ -155,7 +158,7 @@ export class SqlCatalog implements Catalog {
   async #checkOnlyName(version: PointedVersion, own: string | undefined, openStore: OpenStore, advice: string) {
     const folder = parentOf(version.location);
     // Engines spell the scheme in several ways.
-    const entries = (await orNone(this.#rows.entriesNaming(`${folder.replace(/^\w+:/, "")}/`))) ?? [];
+    const entries = (await this.#rows.entriesNaming(`${folder.replace(/^\w+:/, "")}/`).catch(ignoreMissingTable)) ?? [];
     const ownIndex = entries.findIndex(({ pointer }) => pointer === own);
     for (const { pointer, name, catalog } of entries.filter((it, index) => it.isTable && index !== ownIndex)) {
       const other = await readVersion(openStore(normalizeLocation(pointer!)), pointer!);
@@ -189,16 +192,8 @@ export class SqlCatalog implements Catalog {
   }
 }
 
-/** Undefined if there is no SQLite file yet. */
-function orNone<T>(read: Promise<T>): Promise<T | undefined> {
-  return read.catch((error: unknown) => {
-    if (error instanceof InputError && error.code === "TABLE_NOT_FOUND") return undefined;
-    throw error;
-  });
-}
-
-/** Tells the user what to do about a change in doubt that has no commit id to look for. */
-function told(change: Promise<boolean>): Promise<boolean> {
+/** Turns an unknown outcome into advice for the user. It is for changes that have no commit id to search for. */
+function explainIfInDoubt(change: Promise<boolean>): Promise<boolean> {
   return change.catch((error: unknown) => {
     if (!(error instanceof InDoubtError)) throw error;
     throw new StorageError(`${error.message}. The change may still be made. Look before you try again.`);

@@ -29,7 +29,7 @@ import type {
 import { MissingFileError } from "../util/errors.js";
 import type { CatalogRows, Entry } from "./catalog-rows.js";
 import {
-  deleteUnlogged,
+  deleteDroppedFromLog,
   forkError,
   markTakenOver,
   readVersion,
@@ -184,7 +184,7 @@ export class SqlTableOperations implements TableOperations {
     if (!base) return;
     const { store, emit } = this.#context;
     await markTakenOver(store, base, version).catch(warnOf(emit, "HINT_NOT_WRITTEN", this.#root));
-    await deleteUnlogged(store, base, version).catch(this.#warn);
+    await deleteDroppedFromLog(store, base, version).catch(this.#warn);
   }
 
   readonly #warn = (error: unknown): undefined =>

@@ -78,5 +78,5 @@ export function renewing<T>(client: RestClient, issuer: Issuer, location: string
   };
 }
 
-/** `renewing`, for one issuer and location. */
+/** The function `renewing`, with its client, issuer and location already given. */
 export type Renewing = <T>(secret: Secret<T>) => () => Promise<{ value: T; expiresAt: number }>;

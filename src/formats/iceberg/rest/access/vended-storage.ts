@@ -8,7 +8,7 @@ import { gcsOptionsFor } from "./gcs-settings.js";
 import { remoteSigner } from "./remote-signer.js";
 import { checkMayDelete, s3Delegation, s3Rules } from "./s3-settings.js";
 
-/** The planned files whose credentials are kept, unless one plan needs more. */
+/** How many planned files have their credentials remembered, unless one plan has more. */
 const PLANNED_FILES = 20_000;
 /** The settings that a client reads anew as it needs them, so that their change needs no new client. */
 const RENEWED = /^(s3\.(access-key-id|secret-access-key|session-token|signer\.)|adls\.(sas-)?token|gcs\.oauth2\.)/;
@@ -33,7 +33,7 @@ export class VendedStorage {
     };
   }
 
-  /** Has a plan's files read with the credentials that came with it. */
+  /** Records that these files are to be read with the credentials that came with their scan plan. */
   addPlan(locations: readonly string[], plan: Issuer): void {
     this.#capacity = Math.max(this.#capacity, 2 * locations.length);
     for (const location of locations) {
@@ -54,7 +54,7 @@ export class VendedStorage {
       const credential = credentialFor(issuer.latest(), file);
       const [location, bucket] = [credential ? file : this.#root, file.split("/")[2]];
       const config = settingsFor(issuer.latest(), location);
-      // Tickets for turns hold nothing of the table, and would pile up.
+      // The ticket files in `_varve/`, by which writers take turns, hold no table data. They would pile up if kept.
       if (isDelete && /^s3/i.test(file) && !file.includes("/_varve/")) checkMayDelete(config);
       const key = JSON.stringify([credential?.prefix, bucket, lasting(config)]);
       if (!known.has(issuer)) known.set(issuer, new Lru(64));
@@ -95,7 +95,7 @@ interface Target {
   readonly config: Settings;
 }
 
-/** The settings that a client is built from. Of one that is renewed, only the name counts. */
+/** The settings that a client is built from. For a secret that is renewed, only its name is included. */
 function lasting(config: Settings): string[] {
   const entries = Object.entries(config).filter(([key]) => /^(s3|adls|gcs|client)\./.test(key));
   return entries.map(([key, value]) => (RENEWED.test(key) ? key : `${key}=${value}`)).sort();

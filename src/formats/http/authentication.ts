@@ -5,15 +5,15 @@ import type { CatalogOptions, OAuthOptions } from "../catalog-options.js";
 import { CancelledError, sharedLoad } from "../../storage/cancellation.js";
 import { HEADER_VALUE } from "./check-options.js";
 import { sigV4 } from "./sigv4.js";
-import { CatalogError, readReply, type Authority, type HttpRequest, type Transport } from "./transport.js";
+import { CatalogError, readReply, type Authenticator, type HttpRequest, type Transport } from "./transport.js";
 
 /** `tokenUri` is where the catalog grants OAuth2 tokens, unless the options name another address. */
-export function authorityOf(
+export function authenticatorFor(
   { token, oauth, sigv4 }: CatalogOptions,
   tokenUri: string,
   transport: Transport,
   environment: Environment,
-): Authority {
+): Authenticator {
   if (sigv4) return sigV4(sigv4, transport, environment);
   if (oauth) return new ClientCredentials(oauth, tokenUri, transport, environment);
   if (token === undefined) return { sign: ({ headers }) => Promise.resolve(headers) };
@@ -37,7 +37,7 @@ const grant = z.object({ access_token: z.string().regex(HEADER_VALUE), expires_i
 const USEFUL_LIFE = 0.8;
 
 /** OAuth2 client credentials. A token is renewed on use, not by a timer, which would keep the process alive. */
-class ClientCredentials implements Authority {
+class ClientCredentials implements Authenticator {
   readonly #options: OAuthOptions;
   readonly #url: URL;
   readonly #transport: Transport;
@@ -91,7 +91,7 @@ class ClientCredentials implements Authority {
 export async function exchangeToken(
   subject: { readonly token: string; readonly type: string; readonly scope: string },
   url: URL,
-  authority: Authority,
+  authenticator: Authenticator,
   transport: Transport,
 ): Promise<string> {
   const task = "exchange the table's token";
@@ -103,7 +103,7 @@ export async function exchangeToken(
   });
   transport.hide(subject.token);
   try {
-    const signed = await authority.sign({ method: "POST", url, headers: FORM_HEADERS, body: String(form) });
+    const signed = await authenticator.sign({ method: "POST", url, headers: FORM_HEADERS, body: String(form) });
     const actor = /^Bearer (.+)/.exec(signed.authorization ?? "")?.[1];
     if (actor !== undefined) {
       form.set("actor_token", actor);
