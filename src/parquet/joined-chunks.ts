@@ -24,7 +24,10 @@ export interface Extent {
   readonly length: number;
 }
 
-/** The new file is `MAGIC`, then the extents that each call gives, then `ending`. */
+/**
+ * The layout of a new file. The caller writes `MAGIC`, then the extents that `add` and `finish` return, and then
+ * `ending`.
+ */
 export class JoinedFile {
   readonly #empty: Footer;
   readonly #paths: readonly Uint8Array[][];
@@ -51,7 +54,7 @@ export class JoinedFile {
     return extents;
   }
 
-  /** Its extents are the Bloom filters. */
+  /** Ends the file. The extents that it returns are the Bloom filters, and `ending` is the footer with its trailer. */
   finish(): { extents: Extent[]; ending: Uint8Array; footer: Footer; size: number } {
     const extents: Extent[] = [];
     const groups = this.#groups.map(({ rows, start, chunks }) => {

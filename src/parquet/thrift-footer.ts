@@ -160,7 +160,9 @@ function indexesOf(chunk: Chunk): { offset: number; length: number | undefined }
   return pairs.flatMap(([offset, length]) => (offset ? { offset: Number(offset), length } : []));
 }
 
-/** For the start of each thing in the file, the start of the next. */
+/**
+ * Maps the offset of each column chunk, page index and Bloom filter to the offset of whatever follows it in the file.
+ */
 export function nextOffsets(footer: Footer, fileSize: number): Map<number, number> {
   const offsets = footer.field_4
     .flatMap(({ field_1: chunks }) => chunks)

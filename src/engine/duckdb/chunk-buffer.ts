@@ -50,7 +50,7 @@ export class ChunkBuffer implements ChunkSource {
 
   /** Stops the source, and waits until it has released what it holds. */
   async close(): Promise<void> {
-    // Not the plain end, which a query that still reads would take for all the rows.
+    // End with an error. After a normal end, a query that is still reading would think that it had all the rows.
     this.#end = { error: new Error("The rows are no longer available.") };
     await this.#source.return(undefined).catch(() => undefined);
     for (const { data } of this.#chunks.splice(0)) duckdb.data_chunk_reset(data);

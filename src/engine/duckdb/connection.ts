@@ -16,8 +16,8 @@ import type { QueryQueue, Turn } from "./query-queue.js";
 import { weighChunk } from "./vectors/read-vectors.js";
 
 /**
- * The call that starts a stream also fetches this much of it. A later fetch cannot run on trial, so without this a small
- * result would wait for slow queries to end.
+ * The call that starts a stream also fetches this many bytes of its rows. Later fetches cannot use the thread for
+ * trials (see thread-pool.ts), so without this a small result would have to wait for slow queries to end.
  */
 const FIRST_BYTES = 2 * 2 ** 20;
 const LEAST_CHUNK_BYTES = 2 ** 14;
@@ -32,7 +32,7 @@ export interface StreamOptions<T> {
 
 /** A connection to DuckDB, each of whose calls waits in the runtime's queue. It throws DuckDB's own errors. */
 export class Connection {
-  /** As `Session.markShort` says. */
+  /** Whether `Session.markShort` has been called. */
   isShort = false;
   /** False once `Session.markUnrepeatable` has been called. */
   canRestart = true;

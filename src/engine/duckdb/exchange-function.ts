@@ -93,7 +93,7 @@ function fill(output: duckdb.DataChunk, scan: Scan, { open, types }: Exchange): 
   if (chunk === "end") return duckdb.data_chunk_set_size(output, 0);
   const vector = (index: number): duckdb.Vector => duckdb.data_chunk_get_vector(output, index);
   if (chunk === "wait") {
-    // Each look costs some time on the event loop, so a long wait is looked at less often.
+    // Each poll takes time on the event loop, so the sleeps grow longer as the wait goes on.
     const sleepMs = Math.min(1 + Math.floor(scan.waitedMs / 4), MAX_SLEEP_MS);
     scan.waitedMs += sleepMs;
     writeVector(vector(0), { kind: "int" }, [sleepMs]);

@@ -47,7 +47,10 @@ function labelsIn(statement: string): string[] {
   return [...new Set(Array.from(statement.matchAll(LABELLED), ([, , label]) => label!))];
 }
 
-/** The SQL, with each labelled expression made to refuse the row that it fails on. `place` is SQL that names the row. */
+/**
+ * Rewrites each labelled expression so that a failure refuses only the row that caused it. `place` is SQL that names
+ * the row.
+ */
 export function refusingFailures(sql: string, place: string): string {
   return sql.replace(LABELLED, (_, on: string | undefined, label: string, expression: string) => {
     const complaint = `: The ${Buffer.from(label, "hex").toString()} fails on this row, as by an overflow or a division by zero.`;
@@ -55,7 +58,7 @@ export function refusingFailures(sql: string, place: string): string {
   });
 }
 
-/** The statement, with each of these expressions made to raise its own label if it fails. */
+/** Rewrites each of these labelled expressions so that, if it fails, it raises an error whose message is its label. */
 export function watching(statement: string, labels = labelsIn(statement)): string {
   const watched = new Set(labels);
   // The value is wrapped in a list, so that a null result can be told from the null that TRY gives for a failure.

@@ -5,7 +5,7 @@ import type { Emit } from "../../util/events.js";
 import { QueryMeter } from "./query-meter.js";
 import { processThreadPool, type Call, type Share } from "./thread-pool.js";
 
-/** One time that a call has a thread. */
+/** One period during which a call has a thread. */
 export interface Turn {
   /** For work whose result may be cut short, with no error, by an interrupt. */
   throwIfInterrupted(): void;
@@ -18,14 +18,17 @@ export interface QueryCall<T> {
   interrupt(): void;
   readonly signal: AbortSignal | undefined;
   readonly meter: QueryMeter;
-  /** As `Session.markShort` says. */
+  /** Whether the work is known to be bounded. See `Session.markShort`. */
   readonly isShort: boolean;
   /** False for the next rows of a stream, which an interrupt would end, and for a query that may read a pipe. */
   readonly canRestart: boolean;
   readonly role?: Call["role"];
 }
 
-/** The lengths of a call's trials, in milliseconds. Work that is known to be short gets long ones, for a busy machine. */
+/**
+ * How long each of a call's trials may last, in milliseconds (see thread-pool.ts). Work that is known to be short gets
+ * long trials, so that it can finish even on a busy machine.
+ */
 const TRIALS = { unknown: [50, 500], short: [250, 10_000] };
 
 /** DuckDB forgets an interrupt that comes before its statement has started, so it is repeated. */

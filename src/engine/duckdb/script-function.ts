@@ -7,7 +7,10 @@ export type Script = (...values: (string | null)[]) => string | null;
 
 const scripts: Script[] = [];
 
-/** Gives a way to write calls of the script, on arguments that are SQL for text. Call it once, when a module loads. */
+/**
+ * Registers a script, and returns a function that writes the SQL for a call of it. That function's arguments are SQL
+ * expressions of type text. Call this once for each script, when its module loads.
+ */
 export function defineScript(script: Script): (...values: string[]) => string {
   const id = scripts.push(script) - 1;
   return (...values) => `varve_script(['${id}', ${values.join(", ")}])`;

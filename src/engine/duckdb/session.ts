@@ -52,7 +52,7 @@ export class Session {
   readonly #pauses: PauseFunction;
   /** Why an exchange or a pause failed the statement that called it. */
   #callbackFailure: { readonly error: unknown } | undefined;
-  /** How many statements wait, one for the next, for this session's rows. */
+  /** The length of the chain of statements that wait, through exchanges, for this session's rows. */
   #depth = 0;
   #names = 0;
 
@@ -83,8 +83,8 @@ export class Session {
   }
 
   /**
-   * Declares that the session's work is bounded, as that of a small append is. It then gets past slow queries even if it
-   * takes seconds, and may go on while the runtime is closing.
+   * Declares that the session's work is bounded, as a small append is. Its calls then do not wait behind slow queries,
+   * even if they take seconds, and may continue while the runtime is closing.
    */
   markShort(): void {
     this.#connection.isShort = true;
@@ -132,7 +132,10 @@ export class Session {
     return exchangeSql(id);
   }
 
-  /** The rows of a query, slowed down as `pause` says. The statement that reads them is never run on trial. */
+  /**
+   * Wraps a query so that it sleeps before each chunk of rows, for as long as `pause` says. A statement that uses it is
+   * never interrupted and restarted.
+   */
   paused(query: string, pause: Pause): string {
     const id = this.#pauses.add(() => {
       try {
@@ -147,7 +150,10 @@ export class Session {
     return pausedSql(query, id);
   }
 
-  /** Opens a session for rows that this one waits for, which `stop` cancels too. Its calls never wait for this one's. */
+  /**
+   * Opens a session that produces rows for this one. It is cancelled by this session's signal or by `stop`. Its calls
+   * never queue behind this session's calls, which would deadlock.
+   */
   async openProducer(stop: AbortSignal): Promise<Session> {
     const { engine } = this;
     const openSession = async (signal?: AbortSignal): Promise<Session> => {

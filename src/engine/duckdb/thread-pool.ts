@@ -1,16 +1,17 @@
 // A call to DuckDB holds one of libuv's threads until it returns, and the program's own file, DNS and crypto calls need
 // those threads too.
 //
-// Invariant: however many calls there are, they hold at most `places + 1` threads. A call with one of the `places` runs
-// to its end. The one further thread is for trials. Nobody can tell a quick query from a slow one before it runs, so a
-// call that finds no place free runs there for a short time, and if that is not enough it is interrupted and waits for a
-// place. A call holds nothing while it waits and needs no other call in order to end, so there is no deadlock.
+// Invariant: however many calls there are, they hold at most `slots + 1` threads. A call that has one of the `slots`
+// runs to its end. The one extra thread is for trials. A quick query cannot be told from a slow one before it runs, so
+// a call that finds no free slot runs on that thread for a limited time. If it does not finish, it is interrupted and
+// waits for a slot. A waiting call holds nothing, and a running call needs no other call in order to end, so there is
+// no deadlock.
 //
-// The exception is a statement that reads an exchange, and so waits for other calls. It has no trials, and those calls
-// run beside it without a place. Of those that read an exchange themselves, only one runs at a time. So at most
-// `places + 1` threads wait, and libuv has another for the work that they wait for.
+// The exception is a statement that reads an exchange, because it waits for the calls that produce its rows. Such a
+// statement has no trials, and its producers run without a slot. Of the producers that read an exchange themselves,
+// only one runs at a time. So at most `slots + 1` threads wait, and libuv has one more for the work that they wait for.
 
-/** The calls of one runtime, which has a limit of its own. */
+/** The calls of one runtime. `limit` is the most slots that they may hold at once. */
 export interface Share {
   readonly limit: number;
   running: number;
@@ -24,7 +25,7 @@ export interface Call {
   readonly role?: "producer" | "relay" | undefined;
   /** How long each of its trials may last, in milliseconds. */
   readonly trials: readonly number[];
-  /** Whether a trial still counts as unused when it had to give way to another call. */
+  /** Whether the call may repeat a trial that was cut short for the sake of another call. */
   readonly keepsTrial: boolean;
   /** Called when it has a thread. It must then call `release`. */
   start(): void;
@@ -41,7 +42,7 @@ interface Trial {
   isEnding: boolean;
 }
 
-/** How often a trial is looked at. Each may last this long, whoever waits. */
+/** How often a running trial is checked. A trial lasts at least this long, even if other calls are waiting. */
 const TICK_MS = 50;
 
 export class ThreadPool {
@@ -49,7 +50,7 @@ export class ThreadPool {
   readonly places: number;
   /** False if libuv has so few threads that statements could wait for their exchanges on all of them. */
   readonly allowsExchanges: boolean;
-  /** The first is running. */
+  /** The calls with the role `relay`. Only the first is running. */
   readonly #relays: Call[] = [];
   readonly #placed = new Set<Call>();
   /** The shares that have a waiting call, in the order in which they are served. */
@@ -115,7 +116,7 @@ export class ThreadPool {
       if (share.waiting.size === 0) this.#shares.delete(share);
       if (share.running >= share.limit) continue;
       for (const call of share.waiting) {
-        // An interrupt cannot be taken back, so such a call can have a place only once it has stopped.
+        // An interrupt cannot be undone, so an interrupted call can have a slot only once it has stopped.
         if (call === this.#trial?.call && this.#trial.isEnding) continue;
         this.#shares.delete(share);
         this.#shares.add(share);

@@ -2,7 +2,7 @@ import type { Schema } from "../../model/types/types.js";
 import type { Batch, Datum } from "../../model/types/values.js";
 import type { Session } from "../duckdb/engine.js";
 
-/** The same rows in two forms, of which an export uses one. */
+/** The rows to export, offered both as batches and as a query. An export uses only one of the two. */
 export interface ExportedRows {
   readonly columns: Schema;
   batches(): AsyncIterable<Batch>;

@@ -6,29 +6,39 @@ import { isText } from "../../util/setting-checks.js";
 export const FOLDER_FORMATS = ["parquet", "csv", "tsv", "json", "jsonl"] as const;
 const FORMATS = [...FOLDER_FORMATS, "xlsx"] as const;
 
-/** How `toFile` writes. */
+/** The options of `toFile`. */
 export interface ExportOptions {
-  /** For CSV and TSV bound for a spreadsheet: text that starts like a formula gets an apostrophe before it. */
+  /**
+   * In CSV and TSV, puts an apostrophe before text that starts like a formula, so that a spreadsheet does not run it.
+   */
   readonly escapeFormulas?: boolean;
-  /** By default what the extension says. */
+  /** The format of the file. By default it is taken from the file's extension. */
   readonly fileFormat?: (typeof FORMATS)[number];
-  /** The name of a workbook's sheet. By default `Sheet1`. */
+  /** The name of the sheet in a workbook. The default is `Sheet1`. */
   readonly sheet?: string;
-  /** A number or date that a workbook cannot hold exactly is written as text. By default it is refused. */
+  /**
+   * Writes a number or a date as text if a workbook cannot hold it exactly. By default such a value fails the export.
+   */
   readonly inexactAsText?: boolean;
-  /** How to reach the target's store. By default the `storage` option of the table or connection. */
+  /**
+   * The credentials and settings for a remote target. By default the `storage` option of the table or the connection is
+   * used.
+   */
   readonly storage?: StorageOptions;
 }
 
-/** How `toFolder` writes. */
+/** The options of `toFolder`. */
 export interface FolderExportOptions extends Pick<ExportOptions, "escapeFormulas" | "storage"> {
-  /** The columns whose values name the folders, as `key=value`, outermost first. The files leave them out. */
+  /**
+   * The columns to partition by, outermost first. Each value gets a folder named `key=value`, and the files do not
+   * contain these columns.
+   */
   readonly partitionBy?: readonly string[];
-  /** By default `parquet`. */
+  /** The format of the files. The default is `parquet`. */
   readonly fileFormat?: (typeof FOLDER_FORMATS)[number];
-  /** Compresses files of text. */
+  /** Compresses CSV, TSV, JSON and JSON Lines files with gzip. */
   readonly gzip?: boolean;
-  /** Replaces an earlier export. By default the folder must be new or empty. */
+  /** Replaces an earlier export in the same folder. By default the folder must be new or empty. */
   readonly overwrite?: boolean;
 }
 

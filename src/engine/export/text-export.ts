@@ -38,7 +38,10 @@ export function textFormat({ format }: Encoding, columns: Schema, { escapeFormul
   return { head: "", row: (row) => `${object(row)}\n`, tail: "" };
 }
 
-/** Text is handed to the file in pieces of about this many characters. Longer ones would outlive garbage collections, and grow the heap. */
+/**
+ * Text is written in pieces of about this many characters. Longer pieces would survive garbage collections, and grow
+ * the heap.
+ */
 export const PIECE_LENGTH = 2 ** 15;
 
 export function writePieces(path: string, pieces: AsyncIterable<string>, { gzip }: Encoding): Promise<void> {

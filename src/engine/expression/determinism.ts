@@ -2,7 +2,10 @@ import { foldCase, lex, unquote } from "../../util/sql-lexer.js";
 import type { Engine, Session } from "../duckdb/engine.js";
 import { isBareFunction } from "../syntax/column-references.js";
 
-/** These read the clock, though DuckDB's catalog calls them consistent. `age` does so when it has one argument. */
+/**
+ * These functions read the clock, although DuckDB's catalog calls them consistent. `age` does so when it has one
+ * argument.
+ */
 const MISLABELLED = ["age", "current_localtime", "current_localtimestamp"];
 
 /** Listing the functions takes tens of milliseconds, so it is done once for each engine. */

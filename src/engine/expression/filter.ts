@@ -23,7 +23,7 @@ export async function bindFilter(session: Session, where: string | Sql | undefin
   if (where === undefined) return NO_FILTER;
   const { bindExpression } = await import("./expression.js");
   const filter = await bindExpression(session, toSql(where, "where"), schema, "filter");
-  // DuckDB would take any number but zero as true, and `where: "id"` would delete nearly every row.
+  // DuckDB would treat any number but zero as true, so `where: "id"` would delete nearly every row.
   if (filter.type.kind !== "boolean") {
     throw new InputError(
       `The filter ${quoted(filter.text)} is not a condition: its type is ${formatType(filter.type)}.`,

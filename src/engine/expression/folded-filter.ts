@@ -15,8 +15,8 @@ import type { SyntaxTree } from "../syntax/syntax-tree.js";
 type Paths = ReadonlyMap<SyntaxNode, readonly Field[]>;
 
 /**
- * Writes the time into the filter, which several statements may run, and says whether it may depend on the time.
- * `paths` has the names that are columns.
+ * Replaces the filter's clock functions with the current time, so that every statement that runs the filter sees the
+ * same time. Returns whether the filter may depend on the time. `paths` has the names that are columns.
  */
 export function pinClock(tree: SyntaxTree, paths: Paths): boolean {
   if (

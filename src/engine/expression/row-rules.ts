@@ -125,7 +125,10 @@ export async function checkGeneratedType(field: Field, expression: string, schem
   );
 }
 
-/** SQL that is true for a row that obeys the rule and fails on any other, with the columns that it reads or shows, and those that the rule itself reads. */
+/**
+ * Translates a CHECK constraint. `sql` is true for a row that obeys it, and fails the query on any other. `reads` has
+ * the columns that the constraint reads, and `columns` adds those that the error message shows.
+ */
 export async function bindCheck(
   { name, expression }: { readonly name: string; readonly expression: string },
   schema: Schema,

@@ -1,4 +1,5 @@
-// An expression reaches no table. A SQL statement runs its subqueries first, and an expression reads their stored rows.
+// An expression cannot read a table. So a SQL statement runs its subqueries first and stores their rows, and the
+// expression reads those.
 import { anyOf, type Predicate } from "../../model/table/predicate.js";
 import { isPrimitiveField, type Field, type Type } from "../../model/types/types.js";
 import type { Session } from "../duckdb/engine.js";

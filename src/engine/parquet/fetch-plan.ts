@@ -9,7 +9,7 @@ import type { StoredColumn } from "./footer/column-tree.js";
 import { indexOfColumn, locateColumn } from "./footer/match-columns.js";
 import type { RowGroup, Slice, SparseParquet } from "./sparse-parquet.js";
 
-/** What a query takes from one remote file. */
+/** The columns and rows that a query reads from one remote file. */
 export interface Need {
   readonly file: Pick<DataFile, "spec" | "partition">;
   readonly stored: readonly StoredColumn[];

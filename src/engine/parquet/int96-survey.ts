@@ -7,7 +7,10 @@ import { columnName, exactScan } from "./exact-scan.js";
 import { anyValue, isInt96, type Int96Column } from "./int96-profile.js";
 import type { OpenFile } from "./local-files.js";
 
-/** What the values of one INT96 leaf in one file are like, which its footer does not say. */
+/**
+ * Facts about the values of one INT96 leaf in one file. They must be read from the values, because the footer lacks
+ * them.
+ */
 export interface Int96Survey {
   /** The index of the file, and the columns down to the leaf. */
   readonly file: number;

@@ -42,7 +42,10 @@ export function deliveredType(leaf: Leaf): Type {
   return leafValue(leaf).sqlType === "VARCHAR" ? { kind: "string" } : leaf.type;
 }
 
-/** From what a scan delivers to `typeOf(column, deliveredType)`, which is `type`. Undefined if they are the same. */
+/**
+ * Converts the values that a scan delivers to `type`, which must be `typeOf(column, deliveredType)`. Undefined if no
+ * conversion is needed.
+ */
 export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): Conversion | undefined {
   const { leaf } = column;
   const fault = leaf?.hasHugeValues ? "it has a value of more than 1 GiB, which is the limit" : column.fault;

@@ -53,7 +53,10 @@ export class SparseParquet {
     });
   }
 
-  /** The slices that cover a file share its row groups out, even if the footer's offsets lie outside the file. */
+  /**
+   * Whether a row group belongs to a slice. Each group belongs to exactly one of a file's slices, even if the footer's
+   * offsets lie outside the file.
+   */
   isInSlice({ index }: RowGroup, { offset, length }: Slice): boolean {
     const start = chunkStart(this.#footer.field_4[index]!.field_1[0]?.field_3);
     return (offset === 0 || start >= offset) && start <= offset + length - 1;

@@ -23,7 +23,7 @@ const READS_CLOCK = new RegExp(String.raw`\b(?:${CALL}|(?:current_|local)(?:date
 /** A macro does not replace a function that is named with its schema. */
 const ESCAPES_MACROS = new RegExp(String.raw`\.\s*"?${CALL}|\btxid_current\b`, "i");
 
-/** It errs towards yes. */
+/** Whether the SQL may read the clock. When in doubt, it says yes. */
 export function mayReadClock(sql: string): boolean {
   return READS_CLOCK.test(sql) || ESCAPES_MACROS.test(sql);
 }

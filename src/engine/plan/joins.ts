@@ -14,8 +14,9 @@ import { isComparison } from "./term-predicates.js";
 import { infixOf, operatorTerm } from "./terms.js";
 
 /**
- * What a type of join does with one of its sides. A `matched` side gives only rows that have a partner, a `kept` side
- * gives rows without one too, and an `unseen` side gives no columns.
+ * What a type of join does with the rows of one side. A `matched` side gives only rows that have a partner, and a
+ * `kept` side also gives those without one. A `padded` side gives nulls where the other side's row has no partner. An
+ * `unseen` side gives no columns, and a `searched` side gives only the boolean result of a mark join.
  */
 type Side = "matched" | "kept" | "padded" | "unseen" | "kept and padded" | "searched";
 

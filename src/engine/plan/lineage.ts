@@ -5,11 +5,14 @@ import type { Origin, Source, TableScan } from "./sources.js";
 import { termOf } from "./terms.js";
 
 export interface Column {
-  /** One for each branch of a union, and none if the column is not understood. Every value is null or has one of them. */
+  /**
+   * Where the column's values come from. There is one origin for each branch of a union, and none if the column is not
+   * understood. Every value is either null or comes from one of the origins.
+   */
   readonly origins: readonly Origin[];
   /** Columns with the same token take their values from the same row of a source. */
   readonly row?: object;
-  /** Whether leaving out a row of a source takes away just the rows here that were made from it. */
+  /** Whether dropping a row of the source drops exactly the rows here that were made from it, and changes no other. */
   readonly isDirect?: boolean;
   /** Whether it may also be null where no row of a source is, as after an outer join. */
   readonly isPadded?: boolean;

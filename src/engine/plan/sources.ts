@@ -12,19 +12,22 @@ interface Rows {
 /** One place where the plan reads a table. */
 export interface TableScan extends Rows {
   readonly kind: "table";
-  /** That of the stand-in. */
+  /** The name that was given to the table's stand-in. */
   readonly name: string;
-  /** The columns that the plan reads only to test the `conditions`, or for anything else. */
+  /**
+   * `tested` has the columns that the plan reads to test the `conditions`, and `used` those that it reads for anything
+   * else.
+   */
   readonly tested: Set<Field>;
   readonly used: Set<Field>;
   /** Rows that have no partner in one of these joins can be left out too. */
   readonly joins: JoinTest[];
-  /** Present if nothing but this is done with the rows that pass the conditions. */
+  /** Present if this is the only thing that the query does with the rows that pass the conditions. */
   purpose?: Purpose;
 }
 
 export type Purpose =
-  /** Any so many of them are taken. */
+  /** The query takes this many rows, and it does not matter which. */
   | { readonly kind: "limit"; readonly rows: number }
   /** They are counted, perhaps in groups. */
   | { readonly kind: "count" }

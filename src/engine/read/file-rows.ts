@@ -22,12 +22,12 @@ import { inMasks } from "./masks.js";
 import { withTextRetry } from "../parquet/text-retry.js";
 import { undecodedFile } from "../duckdb/undecoded-file.js";
 
-/** What it takes to read a table's files. */
+/** The session, store and layout with which a table's files are read. */
 export interface Reader {
   readonly session: Session;
   readonly store: DataStore;
   readonly layout: FileLayout;
-  /** Of the remote file that it names, only these rows are read. */
+  /** If set, only this slice of the remote file at `slice.location` is read. */
   readonly slice?: Slice | undefined;
   /** Whether the files' rows must come in the order of the files, which may take more queries. */
   readonly inOrder?: boolean | undefined;

@@ -24,7 +24,10 @@ import { safeCondition } from "./safe-condition.js";
 
 const [KEY, TARGET, COPIES] = [`${HIDDEN}key`, `${HIDDEN}target`, `${HIDDEN}copies`];
 
-/** How many columns have their range tested, by which most files and row groups are skipped when few rows are sought. */
+/**
+ * The most columns to compute a range of values for. When few rows are sought, those ranges skip most files and row
+ * groups.
+ */
 const MAX_BOUNDED_COLUMNS = 8;
 
 /**

@@ -8,7 +8,10 @@ import { asLargerSide } from "./join-sides.js";
 const LEAST_JOINED_SPAN = 2 ** 18;
 /** Masks with more positions than this use bit strings too, because a join holds every position in a hash table. */
 const MOST_JOINED_POSITIONS = 2 ** 21;
-/** With fewer positions than one in this many rows, a table of them is far smaller than one of all the words. */
+/**
+ * `outsideMasks` is used only if at least one in this many rows is masked. Sparser masks take far less memory as a
+ * table of positions.
+ */
 const MOST_ROWS_PER_POSITION = 256;
 
 const [NUMBER, WORD] = [`${HIDDEN}word_number`, `${HIDDEN}word`];

@@ -11,17 +11,25 @@ import { exchangedRows, exchangeTypes, forExchange } from "./exchanged-rows.js";
 /** Builds a query for some rows. The files that it reads, one lease of them at most, stay leased to the session. */
 export type QueryPart = (session: Session) => Promise<string>;
 
-/** How many full leases a session may hold. Two more are for an exchange, and the last three for a write. */
+/**
+ * How many full leases of the cache a session may hold. The cache has room for two more for an exchange, and three for
+ * a write.
+ */
 const MAX_LOAD = 3;
 /** A part that holds more than about one lease leaves no room to fetch the next beside it. */
 const MAX_LOAD_AHEAD = 1.25;
-/** A guess that is high, since the parts of an exchange are more than the cache holds. */
+/**
+ * The estimated rows of one part, for DuckDB's planner. It is high, because an exchange is used only for more data than
+ * the cache holds.
+ */
 const ROWS_PER_PART = 10_000_000;
 
 /**
- * Queries to unite for the rows of all the parts, which have these columns under their SQL names. They read the files
- * of as many parts as the cache has room for. The others are fetched in turn while the statement runs, and reach it
- * through an exchange. `together` is what `canBuildTogether` says.
+ * Builds queries whose UNION ALL has the rows of all the parts. Each part must have these columns under their SQL
+ * names.
+ *
+ * As many parts as fit in the cache are read directly. The others are fetched one after another while the statement
+ * runs, and reach it through an exchange. Pass the result of `canBuildTogether` as `together`.
  */
 export async function unionOfParts(
   session: Session,
@@ -46,9 +54,10 @@ export async function unionOfParts(
 }
 
 /**
- * Whether one session may fetch the parts of these files side by side. Deletes are read by queries, of which it runs one
- * at a time. A slice of a large file may be more than a lease, if its row groups are. A file that is not Parquet is
- * held in memory while it is decoded.
+ * Whether one session may fetch several parts of these files at once. It may not if a file has deletes, because those
+ * are read by queries and a session runs one query at a time. Nor may it if a file is larger than a lease, because a
+ * slice with large row groups can exceed its lease, or if a file is not Parquet, because such a file is decoded in
+ * memory.
  */
 export function canBuildTogether(store: DataStore, files: readonly DataFile[]): boolean {
   return (

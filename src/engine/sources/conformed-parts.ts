@@ -5,7 +5,7 @@ import type { Relation } from "../sql/conform.js";
 import { literal, sqlNames } from "../sql/sql-text.js";
 import type { SourcePart } from "./source.js";
 
-/** A query for a part's rows. `conform` gives those of one relation in these columns. */
+/** The query for all the rows of one part of a source. `conform` converts one relation to the given columns. */
 export function conformedPart(part: SourcePart, columns: Schema, conform: (relation: Relation) => string): QueryPart {
   return async (session) => {
     const relations = await part(session);

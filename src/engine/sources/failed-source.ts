@@ -14,12 +14,12 @@ import { aboutFile, FINGERPRINT, type FileReader } from "./file/file-reader.js";
 
 type NamedFile = Pick<InputFile, "name" | "path">;
 
-/** How far a session has come with the files of a source. */
+/** Which of a source's files a session has used so far. It shows which file a failure can be about. */
 export interface SourceReading {
   readonly readers: FileReader[];
   /** The reader whose own statements are running now. They read no other file, and contain none of the user's SQL. */
   current: FileReader | undefined;
-  /** The rows that have been handed on to other statements. */
+  /** The relations that have been given to other statements. */
   readonly relations: Map<FileReader, Relation>;
 }
 

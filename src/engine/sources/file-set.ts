@@ -40,7 +40,10 @@ export class FileSet {
     ));
   }
 
-  /** As `types`, without the keys of JSON that have only empty values. If the table lacks those, its rows then do too. */
+  /**
+   * As `types`, but without the JSON keys whose values are all empty. If the table has no column for such a key, the
+   * key is also dropped from the rows when they are read.
+   */
   async typesToMerge(session: Session, schema: Schema): Promise<InferredType[]> {
     return (await this.types(session)).map((inferred, index) => {
       const { reader } = this.#opened[index]!;
@@ -54,7 +57,8 @@ export class FileSet {
     const reading = this.#watch(session);
     await this.#each(reading, session, async ({ reader, keys }) => {
       for (const alike of (await reader.bySpelling?.(session, schema)) ?? [reader]) {
-        // It takes the place of its group, which has the same name and path if they start with the same file.
+        // Put it before its group, so that an error finds it first. The two have the same path if they start with the
+        // same file.
         if (alike !== reader) reading.readers.unshift(alike);
         const own = await alike.relation(session, schema);
         reading.relations.set(alike, withFolderColumns(own, keysOfEach(alike, keys), schema));
@@ -99,7 +103,7 @@ export class FileSet {
     };
   }
 
-  /** Has the session's failures traced to these files. */
+  /** Registers a diagnosis that traces the session's failures to these files. */
   #watch(session: Session): SourceReading {
     const readers = this.#opened.map(({ reader }) => reader);
     const reading: SourceReading = { readers, current: undefined, relations: new Map() };

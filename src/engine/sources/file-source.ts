@@ -28,7 +28,10 @@ export class FileSource implements RowSource {
   readonly #context: SourceContext & SourceHost;
   readonly #copies: LocalCopies[] = [];
   #files: Promise<SourceFile[]> | undefined;
-  /** All the files, and those that are not remote. Each is opened once, since a stream can be read only once. */
+  /**
+   * `#whole` has all the files, and `#local` those that are not remote. Each set is opened only once, because a stream
+   * can be read only once.
+   */
   #whole: Promise<FileSet> | undefined;
   #local: Promise<FileSet> | undefined;
   #inferred: Promise<InferredType> | undefined;
@@ -48,7 +51,7 @@ export class FileSource implements RowSource {
     }
   }
 
-  /** The files that the paths and URLs stand for, as they were when first asked for. There may be none. */
+  /** The files at the paths and URLs, which may be none. They are listed once, on the first call. */
   files(): Promise<SourceFile[]> {
     const { file, glob, storage } = this.#options;
     const paths = [file].flat().filter((input) => typeof input === "string");
@@ -135,7 +138,10 @@ export class FileSource implements RowSource {
     );
   }
 
-  /** Bad rows are looked up in their files after the write, so those files must stay. */
+  /**
+   * Whether the files are read a part at a time. That cannot be done when bad rows are set aside, because those are
+   * looked up in their files after the write.
+   */
   async #isInParts(): Promise<boolean> {
     return !this.#whole && !this.badRows && !fitsCache(await this.#inputs());
   }

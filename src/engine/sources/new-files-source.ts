@@ -8,7 +8,10 @@ import type { SourceFile } from "./file/source-files.js";
 import type { BadRows } from "./rejects/bad-rows.js";
 import type { NewFilesResult, ObjectRows, RowSource, SourceContext, SourceHost, SourcePart } from "./source.js";
 
-/** Files of which a write takes only those that its table has not loaded. Each run of the write selects them anew. */
+/**
+ * The source for `onlyNew`, which gives only the files that the table has not loaded. Each attempt of a write calls
+ * `select` again.
+ */
 export class NewFilesSource implements RowSource {
   /** The name of the table's record of loaded files. */
   readonly record: string;
@@ -38,7 +41,10 @@ export class NewFilesSource implements RowSource {
     );
   }
 
-  /** From now on the rows are those of `files`. If they are the same as before, so is all that is known of them. */
+  /**
+   * Restricts the source to these files. If they are the same as on the last call, their copies and inferred types are
+   * kept.
+   */
   async select(files: readonly SourceFile[], changedFiles: readonly string[]): Promise<void> {
     const { length } = await this.files();
     this.outcome = { loadedFiles: files.map(({ name }) => name), changedFiles, filesSkipped: length - files.length };
@@ -84,7 +90,10 @@ export class NewFilesSource implements RowSource {
     await Promise.all([...new Set([this.all, this.#selected?.source ?? this.all])].map((source) => source.dispose()));
   }
 
-  /** A statement that selects nothing knows nothing of `onlyNew`, and must not read the files as if it were not set. */
+  /**
+   * A statement that never calls `select` does not support `onlyNew`. It must fail, and not silently read all the
+   * files.
+   */
   get #source(): FileSource {
     if (this.#selected) return this.#selected.source;
     throw new InputError(`Only an append or a merge takes ${optionName("onlyNew")}.`);

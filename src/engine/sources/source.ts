@@ -16,7 +16,9 @@ export interface RowSource {
   readonly badRows?: BadRows;
   /** Present once a write with `onlyNew` has chosen its files. */
   readonly outcome?: NewFilesResult | undefined;
-  /** Roughly its size, for a source whose first rows are cheap to read twice. Call `prepare` first. */
+  /**
+   * The approximate size in bytes. Only a source whose first rows are cheap to read twice has it. Call `prepare` first.
+   */
   bytes?(): Promise<number>;
   /** The columns for a new table made from these rows, with ids still to assign. */
   inferSchema(): Promise<Field[]>;
@@ -35,8 +37,8 @@ export interface RowSource {
   /** The rows as queries, for `conformRelation`. Call `prepare` first. */
   relations(session: Session, schema: Schema): Promise<Relation[]>;
   /**
-   * For a source that is more than the cache has room for: its `relations` a few at a time. Each part's files are held
-   * by the session that it is given. Call `prepare` first.
+   * Divides a source that is too large for the cache into parts, each of which gives some of the `relations`. Undefined
+   * if the source fits. The session that is passed to a part holds that part's files. Call `prepare` first.
    */
   parts?(schema: Schema): Promise<SourcePart[] | undefined>;
   /** Removes what was staged. It never throws. */
@@ -45,13 +47,16 @@ export interface RowSource {
 
 export type SourcePart = (session: Session) => Promise<Relation[]>;
 
-/** Which files a write with `onlyNew` took. */
+/** Which files a write with `onlyNew` loaded, and which it skipped. */
 export interface NewFilesResult {
-  /** The files whose rows it wrote. */
+  /** The files whose rows were written. */
   readonly loadedFiles: readonly string[];
-  /** The files that it left out although their size, time or tag is not what it was when they were loaded. */
+  /**
+   * The files that were skipped because they were loaded before, but whose size, modification time or ETag has changed
+   * since then.
+   */
   readonly changedFiles: readonly string[];
-  /** How many files it left out, the changed ones included. */
+  /** The number of files that were skipped, including the `changedFiles`. */
   readonly filesSkipped: number;
 }
 
@@ -67,7 +72,7 @@ export interface ObjectRows {
 
 export type RowEdit = (row: unknown, place: RowPlace) => unknown;
 
-/** What reading any kind of source takes. */
+/** The services that a source needs in order to read its rows. */
 export interface SourceHost {
   readonly engine: Engine;
   /** By default with the storage options of the table or the connection. */

@@ -32,7 +32,9 @@ export class StreamRejects {
     return this.#objects instanceof OriginalObjects ? this.#objects : undefined;
   }
 
-  /** The source has copies of the stream's objects already. Call it before any row is read. */
+  /**
+   * Uses the copies that the source already keeps, so that no second copies are made. Call it before any row is read.
+   */
   useCopies(kept: KeptObjects): void {
     this.#objects = kept;
   }
@@ -54,7 +56,7 @@ export class StreamRejects {
     await this.#copies?.flush();
   }
 
-  /** What `readArrow` is to do with a value that it cannot read. */
+  /** The callback that `readArrow` calls for a value that it cannot read. */
   forArrow(): (value: UnreadableValue) => void {
     const unreadable = (this.#unreadable ??= new Map<number, Record<string, unknown>>());
     return ({ error, column, value }) => {

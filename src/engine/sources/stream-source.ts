@@ -171,7 +171,7 @@ export function isArrow(value: unknown): value is ArrowData {
   return typeof value === "object" && value !== null && "getChildAt" in value && "schema" in value;
 }
 
-/** No generator, whose steps would cost as much as the caller's own. */
+/** Puts the first item back before the rest. A generator is avoided, because it would double the cost of each step. */
 function resume(first: IteratorResult<unknown>, rest: Iterator<unknown>): Iterable<unknown> {
   let isFirst = true;
   const next = (): IteratorResult<unknown> => (isFirst ? ((isFirst = false), first) : rest.next());

@@ -43,7 +43,10 @@ export interface Encoding {
 /** The chunks of each column of a group that was encoded, by field id. */
 export type Encoded = ReadonlyMap<number, readonly StoredChunk[]>;
 
-/** DuckDB gives one row group to one thread, and by default the thread pool has places for this many statements. */
+/**
+ * How many groups are encoded at once. DuckDB encodes a row group on one thread, and by default the thread pool has
+ * slots for this many statements.
+ */
 const AT_ONCE = 2;
 
 /** Yields the groups in order. Later ones are encoded while the caller copies the chunks of earlier ones. */
@@ -124,7 +127,10 @@ async function rowsOf(
   return `SELECT ${names.join(", ")} FROM (${allOptional(rows, columns.length + 1)})${order}`;
 }
 
-/** Whether the values of text, bytes and nested columns add no more than a full row group's size to any stretch of rows. */
+/**
+ * Whether the new values keep the row groups small enough. In each range of `GROUP_ROWS` rows, the new text, binary and
+ * nested values may take at most `ROW_GROUP_BYTES`.
+ */
 export async function fitInGroups(
   session: Session,
   { from }: NewValues,

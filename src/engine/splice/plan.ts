@@ -121,7 +121,10 @@ export function isWorthSplicing(groups: readonly PlannedGroup[]): boolean {
   );
 }
 
-/** Shares the groups out, in order. Each share ends with the group that fills it. */
+/**
+ * Splits the groups, in order, into lists of about `capacity` each. A list ends with the group that reaches the
+ * capacity.
+ */
 export function inShares<T>(groups: readonly T[], weigh: (group: T) => number, capacity: number): T[][] {
   const shares: T[][] = [];
   let weight = Infinity;

@@ -28,7 +28,10 @@ export interface Splice {
   write(newValues?: NewValues): Promise<NewFile[]>;
 }
 
-/** Plans one new file for each input that gains by it. `set` has the top-level columns that updated rows change. */
+/**
+ * Plans one new file for each input that is quicker to splice than to rewrite. `set` has the top-level columns that the
+ * update changes.
+ */
 export async function spliceEach(
   reader: Reader,
   inputs: readonly SpliceInput[],

@@ -28,7 +28,7 @@ import { tag } from "./places.js";
 import { cast, HIDDEN, LAST_TIMESTAMP, literal, sqlNames, sqlType, textLiteral } from "./sql-text.js";
 import { variantOfJson } from "./variants.js";
 
-/** Rows from outside a table, in their own columns and types. */
+/** Rows that are to be written to a table, still in their source's columns and types. */
 export interface Relation {
   /** A query with the columns under `sqlNames(fields)`, each of exactly its type, and whatever `place` reads. */
   readonly sql: string;

@@ -3,8 +3,8 @@ import { access } from "./reshape.js";
 import { textLiteral } from "./sql-text.js";
 
 /**
- * SQL for text that identifies a row by the columns in `keys`. The default is the first primitive column, which is
- * usually the key.
+ * SQL for text that identifies a row in a message, by the columns in `keys`. The default is the first primitive column,
+ * which is usually the key.
  */
 export function describeRow(schema: Schema, alias?: string, keys: readonly Field[] = []): string {
   const fields = keys.length > 0 ? keys : [schema.find((field) => isPrimitive(field.type)) ?? schema[0]!];

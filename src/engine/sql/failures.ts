@@ -37,7 +37,7 @@ export function reportUnsupported(...pieces: string[]): string {
 
 const REFUSAL = `error(concat('${MARK}I', `;
 
-/** The SQL, with each message of `refuse` in it made to open with this place, which is SQL too. */
+/** Rewrites each `refuse` in the SQL so that its message starts with `place`, which is SQL too. */
 export function refusingAt(sql: string, place: string): string {
   return sql.replaceAll(REFUSAL, () => `${REFUSAL}${place}, ': ', `);
 }
@@ -45,7 +45,7 @@ export function refusingAt(sql: string, place: string): string {
 /** A macro that fails as a cast does. It exists while a session reports its refusals. */
 export const CATCHABLE_ERROR = "varve_fail";
 
-/** The SQL, with each `refuse` in it made a failure that TRY catches. TRY does not accept `error`. */
+/** Rewrites each `refuse` in the SQL as a failure that TRY can catch. TRY does not accept a call of `error`. */
 export function catchable(sql: string): string {
   return sql.replaceAll(REFUSAL, `${CATCHABLE_ERROR}(concat(`);
 }
@@ -74,7 +74,7 @@ export interface FailedSession extends KnownPaths {
 /** Finds out whether one thing that a statement used is why it failed, and if so gives the error to throw. */
 export type Diagnosis = (failure: EngineError) => Promise<VarveError | undefined>;
 
-/** The types of exception that come before any row is read. */
+/** The types of exception that are about the statement's text, and so are raised before any row is read. */
 const OF_THE_TEXT = ["Parser", "Syntax", "Binder", "Catalog", "Permission"];
 
 /** Whether reading a file could have caused the failure. Most mistakes in a query can be ruled out without reading. */

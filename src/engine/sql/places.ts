@@ -16,7 +16,7 @@ export function tag(place: RowPlace): string {
   return MARKER + JSON.stringify(place) + MARKER;
 }
 
-/** SQL for a tag of which one part is known only to the query. */
+/** SQL for a tag whose `key` has a value that only the query knows. */
 export function tagOf(key: keyof ErrorPlace, value: string, known: RowPlace = {}): string {
   const rest = JSON.stringify(known).replace(/^\{(\})?/, (_, empty?: string) => empty ?? ",");
   return `concat('${MARKER}{"${key}":', to_json(${value}), ${textLiteral(rest + MARKER)})`;

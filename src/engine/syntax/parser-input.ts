@@ -10,7 +10,10 @@ const MAX_LISTED = 4_000_000;
 /** The characters that DuckDB turns into a plain space before it parses, which shifts every later offset. */
 const WIDE_SPACES = /[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]/g;
 
-/** Text that means the same to DuckDB as its source, and has everything at the same offset in bytes. */
+/**
+ * The text to give to DuckDB's parser. It means the same as the source, and keeps every part at the same offset in
+ * bytes.
+ */
 export interface ParserInput {
   /** With plain spaces in the place of comments and wide spaces. */
   readonly plain: Buffer;

@@ -158,7 +158,10 @@ export class SyntaxTree {
     return TextEdits.apply(Buffer.from(this.#typed), this.#whole, this.#edits).trim();
   }
 
-  /** Gives `bind` the text with its shortcuts, and if DuckDB does not accept that, the text without. */
+  /**
+   * Calls `bind` with the text that has the shortcuts. If DuckDB refuses that text, it calls `bind` again with the
+   * plain text.
+   */
   async bind<T>(bind: (text: string) => Promise<T>): Promise<T> {
     if (this.#shortcuts.size === 0) return bind(this.toString());
     return bind(TextEdits.apply(this.#bytes, this.#whole, this.#shortcuts, this.#edits).trim()).catch(

@@ -62,8 +62,8 @@ export async function filePlacer(
 }
 
 /**
- * `rows` is given the staging folder, and returns the query. `takenFiles` is asked, after the statement, for the files that
- * the caller has moved in itself, by their names.
+ * Writes data files to a staging folder. `rows` is given that folder, and returns the query to write. `takenFiles` is
+ * called after the statement, and returns by name the files that the caller has already moved to their locations.
  */
 export async function stageFiles(
   session: Session,
@@ -159,8 +159,9 @@ function rowGroupScale(destination: Destination): number {
 }
 
 /**
- * DuckDB writes a column as required whenever it can prove that there is no null, and its pages then have another layout.
- * A splice needs one layout for all chunks, so this adds a row of nulls that is never there, which DuckDB cannot prove.
+ * Makes DuckDB write every column of the query as optional. DuckDB writes a column as required whenever it can prove
+ * that the column has no null, and the pages then have another layout. A splice needs the same layout in all chunks. So
+ * this adds a row of nulls under a condition that is never true, but that DuckDB cannot prove false.
  */
 export function allOptional(query: string, width: number): string {
   return `(${query}) UNION ALL (SELECT ${Array(width).fill("NULL").join(", ")} WHERE random() < 0)`;

@@ -17,7 +17,10 @@ import { isOneFileAtATime, type Destination } from "./written-file.js";
 
 const LOOK_EVERY_MS = 50;
 
-/** The disk shows rows only after DuckDB's threads have each gathered a row group, so the cache needs room for those. */
+/**
+ * Rows reach the disk only after each of DuckDB's threads has gathered a row group, so the cache needs room for several
+ * groups.
+ */
 export function canUploadEarly(destination: Destination): boolean {
   return isOneFileAtATime(destination) && !destination.order && destination.store.maxLeaseBytes >= 4 * ROW_GROUP_BYTES;
 }
@@ -72,7 +75,10 @@ class Uploads {
     }, LOOK_EVERY_MS);
   }
 
-  /** Each pause lets one chunk through, so they grow longer for as long as the uploads are behind. */
+  /**
+   * The milliseconds for which the COPY should sleep. One chunk gets through after each sleep, so the sleeps grow
+   * longer for as long as the uploads are behind.
+   */
   pause(): number {
     if (this.#failure) throw this.#failure.error;
     const now = performance.now();

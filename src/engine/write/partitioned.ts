@@ -26,9 +26,12 @@ export function partitionKeys({ schema, spec }: TableConfiguration): string[] {
 /** DuckDB writes once it holds twice this many rows for each partition that it has seen. Those make a row group. */
 const FLUSH_ROWS = 32_768;
 const OPEN_FILES = 32;
-/** The flush rows of all partitions together. It keeps rows of about 100 bytes under 512 MiB. */
+/** The limit on the flush threshold times the number of partitions. It keeps rows of about 100 bytes under 512 MiB. */
 const HELD_ROWS = 600_000;
-/** With more, the row groups would be too small to read quickly. DuckDB then holds the rows, and spills them if it must. */
+/**
+ * With more partitions than this at once, early flushes would make row groups too small to read quickly. DuckDB then
+ * holds the rows instead, and spills them if it must.
+ */
 const MOST_SCATTERED = 300;
 
 /** How many partitions the first rows of a query belong to. The query is run for that, so it must be cheap to start. */
@@ -43,9 +46,9 @@ export async function partitionsAtOnce(
 }
 
 /**
- * With its defaults DuckDB gathers all the rows before it writes any, even where they come partition by partition. Its limit
- * is a number of rows for each partition, so it is lowered for large rows and for scattered ones. Over 100 partitions, that
- * halves the memory of a load.
+ * The SET statements for a partitioned COPY. By default DuckDB gathers all the rows before it writes any, even if they
+ * arrive partition by partition. Its threshold is a number of rows for each partition, so it is lowered when rows are
+ * large or are scattered among many partitions. With 100 partitions, that halves the memory of a load.
  */
 export function partitionedSettings({ rowBytes = 1, partitionsAtOnce = 1 }: Destination): string {
   const partitions = partitionsAtOnce > MOST_SCATTERED ? 1 : Math.max(partitionsAtOnce, 1);

@@ -1,6 +1,7 @@
-// DuckDB writes only to the local disk, and a COPY that sorts or partitions finishes no file before its end. So such rows
-// for a remote table come from one query, and go through an exchange to a series of COPY statements, or rounds. Each
-// round's files are uploaded, and then removed. So do all rows where the cache is too small for early-uploads.ts.
+// DuckDB writes only to the local disk, and a COPY that sorts or partitions finishes no file before its end. So for a
+// remote table, one query produces such rows, and an exchange passes them to a series of COPY statements, called
+// rounds. The files of each round are uploaded and then removed. Unsorted rows take this path too if the cache is too
+// small for early-uploads.ts.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";

@@ -29,9 +29,9 @@ export interface Destination {
   readonly partition?: Partition;
   /** Roughly the bytes that a row takes in memory, where that is known. */
   readonly rowBytes?: number;
-  /** Among how many partitions neighbouring rows are scattered, where that is known. */
+  /** How many different partitions occur among neighbouring rows, where that is known. */
   readonly partitionsAtOnce?: number | undefined;
-  /** The files that the rows are copied from, whose size foretells that of the new ones. */
+  /** The size of the files that the rows are copied from. It is used to estimate the size of the new files. */
   readonly input?: { readonly bytes: number; readonly rows: number | undefined };
   /** Names a partition's folder, with a slash at the end, where a table's way of naming it will not do. */
   readonly folderOf?: (partition: Partition) => string;
@@ -39,7 +39,10 @@ export interface Destination {
   readonly nameTag?: string;
   /** Told of each location before anything is written there, so that a failed write can be cleaned up. */
   readonly willWrite: (location: string) => void;
-  /** If present, it takes over the wait for each file that is written from memory, which may then not be there yet. */
+  /**
+   * If present, it is given the upload of each file that is written from memory, and the writer does not wait for that
+   * upload.
+   */
   readonly deferUpload?: (upload: Promise<void>) => void;
 }
 

@@ -80,7 +80,9 @@ function joinStrings(items: Uint8Array, words: Uint32Array, block: readonly numb
   return runs.length === 1 ? runs[0]! : Buffer.concat(runs);
 }
 
-/** Has the vector keep the bytes, and returns their address. It overwrites the first header. */
+/**
+ * Copies the bytes into the vector's own memory, and returns their address. This overwrites the vector's first header.
+ */
 function store(vector: duckdb.Vector, bytes: Uint8Array): bigint {
   // DuckDB refuses bad text without an error, which the cleared header then shows.
   duckdb.copy_data_to_vector(vector, 0, new ArrayBuffer(16), 0, 16);

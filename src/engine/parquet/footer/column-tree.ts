@@ -36,7 +36,7 @@ export const [REQUIRED, OPTIONAL, REPEATED] = [0, 1, 2];
 
 const isRepeated = (node: Node): boolean => node.written.field_3 === REPEATED;
 
-/** The element of a list that this repeated node stands for. */
+/** Treats a repeated node as the element of the list that it stands for. */
 const single = (node: Node): Node => ({ ...node, written: { ...node.written, field_3: REQUIRED } });
 
 /** Follows the backward-compatibility rules of LogicalTypes.md, since old writers laid out lists in several ways. */

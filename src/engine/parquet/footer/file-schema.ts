@@ -39,7 +39,10 @@ export function contentsOf(footer: Footer, location: string): FileContents {
   };
 }
 
-/** If Spark wrote the file: its time zone, for each kind of column that it wrote in the legacy calendar. */
+/**
+ * The writer's time zone, for each kind of column that Spark wrote in its legacy calendar. Undefined if Spark did not
+ * write the file.
+ */
 function sparkMarkers({ field_5: pairs = [] }: Footer): { zone?: string; int96Zone?: string } | undefined {
   const values = new Map(pairs.map(({ field_1: key, field_2: value }) => [decoder.decode(key), value]));
   const marker = (name: string): string | undefined => {

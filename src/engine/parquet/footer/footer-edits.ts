@@ -3,7 +3,7 @@ import { encodeFooter, readEditableFooter, type EditableFooter } from "../../../
 import { leafPaths, schemaTree } from "../../../parquet/schema-tree.js";
 import { markSpatial, type SpatialLabel } from "../../../parquet/spatial-columns.js";
 
-/** What an element of a Parquet schema is called, and how many children it has. */
+/** The name, field id and annotations to give to one element of a Parquet schema. */
 export interface Label extends SpatialLabel {
   readonly name: string;
   readonly field_id?: number;

@@ -13,9 +13,9 @@ export interface Leaf {
   readonly type: Type;
   /** The type in which DuckDB delivers it. */
   readonly sqlType: string;
-  /** Its physical type and annotations, as DuckDB must be shown them. */
+  /** The physical type and annotations that the footer must have for DuckDB to read the column exactly. */
   readonly shown: SchemaElement;
-  /** DuckDB would misread or refuse what the file itself says, so it gets a copy of the file that says `shown`. */
+  /** Whether DuckDB would misread or refuse the file's own footer. It then reads a copy whose footer has `shown`. */
   readonly needsCopy?: boolean;
   /** What `leafValue` must still do to what DuckDB delivers. */
   readonly decoding?: Decoding;
@@ -34,7 +34,7 @@ export type Decoding =
   | { readonly from: "int96"; readonly isSpark: boolean }
   | { readonly from: "timestamp-millis" | "interval" | "utf8" };
 
-/** What the rest of the footer says about one leaf. */
+/** What the footer's statistics and metadata say about one leaf. */
 export interface Evidence {
   /** Whether the statistics prove that every stored integer lies between these two, which are included. */
   readonly isWithin: (least: bigint, most: bigint) => boolean;

@@ -40,7 +40,7 @@ export function showVariant(group: SchemaTree<Element>): ShownVariant & { elemen
   return { elements, isWrapped: group.children.some((child) => child.mayHoldVariantNull), hasStandIns: standIns > 0 };
 }
 
-/** From what a scan delivers for a variant to the stored value. Undefined if they are the same. */
+/** Converts the variant that a scan delivers back to the stored value. Undefined if no conversion is needed. */
 export function restoreVariant({ isWrapped, hasStandIns }: ShownVariant): Conversion | undefined {
   if (!isWrapped && !hasStandIns) return undefined;
   return plainConversion((sql) => {

@@ -10,11 +10,14 @@ export type LineEnd = "\n" | "\r\n" | "\r";
 
 export type Division = Pick<Header, "delimiter" | "spaced" | "names">;
 
-/** Whole rows. */
+/** A part of a file that holds only complete rows. */
 export interface CsvBlock {
   readonly bytes: Buffer;
   readonly ends: ReadonlySet<LineEnd>;
-  /** The offsets, outside quotes, of carriage returns and of the spaces that belong to delimiters. */
+  /**
+   * The offsets of the bytes that `regularCsv` removes or replaces: carriage returns, and spaces that follow a
+   * delimiter. Bytes inside quotes are not listed.
+   */
   readonly irregular: readonly number[];
   readonly hasRowsInCell: boolean;
 }

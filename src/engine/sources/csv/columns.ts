@@ -33,7 +33,7 @@ import { cellTests } from "../text/text-causes.js";
 export interface Cells extends Values {
   readonly options: ReadOptions;
   readonly delimiter: string;
-  /** How many files they are in. */
+  /** The number of files that the cells come from. */
   readonly files: number;
   /** The numbers of a sheet are always written with a point, whatever the text cells beside them suggest. */
   readonly isSheet?: boolean;
@@ -101,7 +101,7 @@ export async function textFormatsOfEach(
   const asked = probesFor(cells, types);
   const tests = new Map(asked.map((probe) => [probe.id, probe.tests]));
   const clues = Array.from({ length: cells.files }, () => types.map((): (Clue | "text")[] => []));
-  // The first clue, of a plain value, settles nothing.
+  // Test 0 matches a value in the standard format, which says nothing about the file's own format.
   const select = `SELECT DISTINCT ${memberIndex(FINGERPRINT)} AS file, id, test`;
   const rows = asked.length > 0 ? await session.json(`${select} FROM (${tested(cells, asked)}) WHERE test > 0`) : [];
   for (const { file, id, test } of rows)

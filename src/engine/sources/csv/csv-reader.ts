@@ -25,7 +25,10 @@ import { Stages } from "../text/stages.js";
 import { notNull } from "../text/text-target.js";
 import { fromCells } from "../text/text-values.js";
 
-/** What several readers share, since they read pieces of one file, or files that are written alike. */
+/**
+ * The header and the text formats that several readers share, because they read pieces of one file or files that are
+ * written in the same way.
+ */
 export interface CsvDialect {
   header?: Header;
   textFormats?: readonly TextFormat[];
@@ -168,7 +171,7 @@ export class CsvReader implements FileReader {
     return csvFault(message, this.file, this.#header!);
   }
 
-  /** The copy of a sheet is numbered as the spreadsheet shows it. */
+  /** Names a line for a message. For the CSV copy of a sheet it gives the row number that the spreadsheet shows. */
   #where(line: number): string {
     const { rowOfLine } = this.#given;
     return rowOfLine ? `Row ${rowOfLine(line)}` : `Line ${line}`;

@@ -12,7 +12,7 @@ import { lineNumber } from "../file/file-reader.js";
 const FAULT =
   /^CSV Error on Line: (\d+)\n(?:Original Line: [\r\n]*(.*)\n)?(Expected Number of Columns: (\d+) Found: (\d+)|Invalid unicode|Value with unterminated quote|Maximum line size)/s;
 
-/** DuckDB's complaint about a CSV file in the user's terms, or undefined if it is of no known kind. */
+/** Rewrites DuckDB's error about a CSV file for the user. Undefined if the error is not recognised. */
 export async function csvFault(message: string, file: InputFile, header: Header): Promise<string | undefined> {
   if (message.startsWith("The CSV Parser state machine reached an invalid state"))
     return `${file.name} is not valid CSV: it has a stray quote.`;

@@ -46,7 +46,8 @@ export function findHeader(file: FileStart, { delimiter: given, header }: ReadOp
       const matched = names.filter((name) => known.has(name.trim().toLowerCase())).length;
       const several = filled(names) > 1;
       if (index !== first && !even) continue;
-      // Cells that are empty or had to be quoted may lack the space. A row with the wrong number of cells is bad, and shows nothing.
+      // A file is `spaced` if every cell but the first starts with a space. Cells that are empty or quoted may lack the
+      // space. Rows with the wrong number of cells are ignored here, since they are bad rows anyway.
       const spaced =
         !given &&
         several &&

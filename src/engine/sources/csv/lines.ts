@@ -2,9 +2,9 @@ import { InputError } from "../../../util/errors.js";
 import { CR, firstBlock, LF, type CsvBlock, type Division, type LineEnd } from "./blocks.js";
 import { bytesOf, failingAsRead, type InputFile } from "../file/file-bytes.js";
 
-// DuckDB's reader of CSV expects one kind of line end, and by default takes the first line break in the file for it,
-// even one inside quotes. If that is the wrong kind, or a row is longer than its buffer, it can give too few rows and
-// no error. So one pass over the bytes, which follows the quotes as DuckDB does, comes before any query.
+// DuckDB's CSV reader expects all rows to have the same line ending. By default it takes that from the first line break
+// in the file, even one inside quotes. If it guesses wrong, or if a row is longer than its buffer, it can return too
+// few rows without an error. So before any query, Varve reads the file once, following the quotes as DuckDB does.
 
 /** A CSV file whose rows all end in the same way. */
 export interface CsvFile extends InputFile {

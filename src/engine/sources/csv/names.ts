@@ -28,7 +28,7 @@ export function columnNames(file: InputFile, { names, hasNames }: Header, schema
   );
 }
 
-/** What to do about values in a column whose cell of the header is empty. */
+/** The advice to give when a column has values but no name in the header. */
 export function adviceOnUnnamed(names: readonly string[]): string {
   return names.some(looksLike) ? NO_HEADER : "Name each column, all in one row, or remove the column.";
 }

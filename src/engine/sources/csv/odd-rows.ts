@@ -31,7 +31,7 @@ export function namesFitTable(columns: readonly NamedColumn[], schema: Schema): 
   });
 }
 
-/** A sentence about the first of these rows that is loaded although it may not be data. */
+/** A note for the user about the first row that is loaded although it may not be data. Undefined if there is none. */
 export async function noteOnOddRow(
   session: Session,
   reader: FileReader,

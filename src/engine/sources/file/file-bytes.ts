@@ -24,9 +24,9 @@ export interface InputFile {
   /** Whether `head` is all of its text. */
   readonly isWhole: boolean;
   readonly scratch: Copier;
-  /** For a sheet that was copied as CSV: the row of the sheet that starts on a line. */
+  /** For a sheet that was copied as CSV, maps a line of the copy to the sheet's row number. */
   readonly rowOfLine?: (line: number) => number;
-  /** All the files, if this one stands for a group. See file-groups.ts. */
+  /** If this file represents a group that is read in one scan, all the files of the group. See file-groups.ts. */
   readonly group?: readonly GroupMember[];
   /** For a piece of a file other than the first: what to add to its own line numbers. */
   readonly linesBefore?: number;
@@ -50,7 +50,10 @@ interface Copier {
 
 const ZIP = Buffer.from("PK\x03\x04");
 const HEAD_BYTES = 2 ** 18;
-/** A CSV file's head holds its header, however wide, and some rows: this many lines, unless they are very long. */
+/**
+ * The head of a CSV file must hold the header, however wide, and some rows. So it has at least `HEAD_LINES` lines,
+ * unless those take more than `MAX_HEAD_BYTES`.
+ */
 const [HEAD_LINES, MAX_HEAD_BYTES] = [20, 2 ** 24 + 2 ** 20];
 
 export const isSmall = ({ head, group }: InputFile): boolean => !group && head.length < HEAD_BYTES / 4;
@@ -110,13 +113,13 @@ export function localFile(input: FileInput, options: ReadOptions, scratch: Scrat
         `${name} is a zip archive or a workbook. Unpack it, or give a workbook the extension .xlsx.`,
       );
     const decoder = new TextDecoder(options.encoding, { fatal: true });
-    // DuckDB's JSON reader trips over a byte-order mark, which decoding drops.
+    // DuckDB's JSON reader fails on a byte-order mark. Decoding the file removes the mark.
     const marked = format.startsWith("json") && (await headOf(stored)).bytes.toString("utf8", 0, 3) === "\ufeff";
     if (marked || decoder.encoding !== "utf-8") stored = await copy(decode(bytesOf(stored), decoder));
     const { bytes, isWhole } = await headOf(stored, format.startsWith("json") ? 0 : HEAD_LINES);
     const head = new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: true });
     if (head.trim() === "" && format !== "jsonl") throw new InputError(`${name} is empty.`);
-    // DuckDB takes an array that stops after any of its items for a whole one.
+    // DuckDB accepts an array that is cut off after one of its items, as if it were complete.
     if (format === "json" && /^\s*\[/.test(head) && !(await tailOf(stored)).endsWith("]")) {
       throw new InputError(`${name} is not valid JSON: its array is not closed. It may have been cut short.`);
     }
@@ -185,7 +188,10 @@ export function bytesOf({ path, gzipped }: Stored): Readable {
   return gzipped ? connect(bytes, createGunzip({ chunkSize: HEAD_BYTES }), () => undefined) : bytes;
 }
 
-/** A file stream takes several trips to the thread pool and a whole buffer, which is most of the cost of a small file. */
+/**
+ * Reads the first chunk without a stream. A stream takes several calls to the thread pool and allocates a full buffer,
+ * which would be most of the cost of a small file.
+ */
 async function* chunksOf(path: string): AsyncGenerator<Uint8Array> {
   const first = await readRange(path, { offset: 0, length: HEAD_BYTES });
   yield first;

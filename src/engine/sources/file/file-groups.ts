@@ -1,23 +1,23 @@
-// Planning a query takes longer than reading a small file. So files that have the same layout are read as a group, by one
-// scan. The last 16 bits of a row's fingerprint are then the index of its file in the group.
+// Planning a query takes longer than reading a small file. So files that have the same layout are read as a group, in
+// one scan. In a group, the lowest 16 bits of a row's fingerprint hold the index of the row's file.
 import type { Session } from "../../duckdb/engine.js";
 import type { GroupMember, InputFile } from "./file-bytes.js";
 import type { FileReader } from "./file-reader.js";
 
 const INDEXES = 2 ** 16;
-/** A query holds a list of its group's paths, and one of the values of each of their folders. */
+/** This limits the text of a query, which lists the path of each file and the values of its `key=value` folders. */
 export const MAX_GROUP_FILES = 2 ** 11;
 
 export function pathsOf({ path, group }: InputFile): string[] {
   return group?.map((member) => member.path) ?? [path];
 }
 
-/** A file that stands for these, which have its layout. It is named after the first. */
+/** An `InputFile` that represents a group of files with the same layout as `file`. It has the name of the first. */
 export function asGroup<File extends InputFile>(file: File, group: readonly GroupMember[]): File {
   return { ...file, name: group[0]!.name, path: group[0]!.path, group };
 }
 
-/** SQL for a row's fingerprint, in a scan of the file, from SQL for a hash of the row. */
+/** SQL for a row's fingerprint, given SQL for a hash of the row. */
 export function hashFingerprint({ group }: InputFile, hash: string): string {
   return group ? `${hash} // ${INDEXES} * ${INDEXES} + file_index` : hash;
 }
@@ -29,7 +29,9 @@ export const numberIn = (fingerprint: string): bigint => BigInt(fingerprint) / B
 /** SQL for the index of a row's file in its group. */
 export const memberIndex = (fingerprint: string): string => `CAST(${fingerprint} % ${INDEXES} AS INTEGER)`;
 
-/** The file of the first row with this fingerprint, and words such as "Line 7". */
+/**
+ * Finds the first row that has this fingerprint. It gives the name of the row's file, and its place, such as "Line 7".
+ */
 export async function findRow(
   session: Session,
   reader: FileReader,

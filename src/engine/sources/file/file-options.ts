@@ -4,51 +4,66 @@ import { isText } from "../../../util/setting-checks.js";
 
 export const FILE_FORMATS = ["parquet", "csv", "tsv", "json", "jsonl", "xlsx"] as const;
 
-/** A kind of file that rows can be loaded from and written to. */
+/** A file format that Varve can load rows from and export rows to. */
 export type FileFormat = (typeof FILE_FORMATS)[number];
 
 /** The path or URL of a file or a folder, or a stream of a file's bytes. */
 export type FileInput = string | AsyncIterable<Uint8Array>;
 
-/** Rows in files. */
+/** Files to load rows from, with the options for reading them. */
 export interface FileOptions extends ReadOptions {
-  /** One file or folder, or several. Files may be gzipped. A path is never a pattern. */
+  /**
+   * The path or URL of a file or a folder, a stream of a file's bytes, or a list of these. Files may be gzipped. A path
+   * is never treated as a pattern: to match names, give the folder and set `glob`.
+   */
   readonly file: FileInput | readonly FileInput[];
-  /** Chooses among a folder's files: by name, as `*.csv` does, or with a slash by their paths in the folder. */
+  /**
+   * Loads only the files of a folder that match this pattern. A pattern without a slash, such as `*.csv`, is matched
+   * against each file's name. A pattern with a slash is matched against the file's path within the folder.
+   */
   readonly glob?: string;
   /**
-   * For an append or a merge: takes only the files that the table has not loaded in this way, and remembers them with
-   * the rows.
+   * Loads only the files that the table has not already loaded with this option. The table keeps a record of the files,
+   * which is committed together with their rows. It works with an append or a merge.
    */
   readonly onlyNew?: boolean;
-  /** With `onlyNew`: the name of the table's record of loaded files, by default `default`. Give each folder its own. */
+  /**
+   * With `onlyNew`, the name of the record in which the table lists the loaded files. The default is `default`. If a
+   * table is loaded from several folders, give each folder its own record.
+   */
   readonly record?: string;
-  /** With `onlyNew`: takes the files even if they were loaded before, and remembers them as they are now. */
+  /** With `onlyNew`, loads the files even if they were loaded before, and records their current size and time. */
   readonly reload?: boolean;
-  /** How to reach remote files. By default as the table is reached. */
+  /** The credentials and settings for remote files. By default the table's `storage` option is used. */
   readonly storage?: StorageOptions;
 }
 
-/** Options for reading a file, for what cannot be detected from the file itself. */
+/** How to read a file. Set these options only where Varve cannot detect the right value from the file itself. */
 export interface ReadOptions {
-  /** By default what the extension says. */
+  /** The format of the files. By default it is taken from each file's extension. */
   readonly fileFormat?: FileFormat;
-  /** By default whichever of comma, semicolon, tab and `|` the first rows show. */
+  /**
+   * The character between the cells of a CSV file. By default Varve looks at the first rows, and chooses a comma, a
+   * semicolon, a tab or `|`.
+   */
   readonly delimiter?: string;
   /**
-   * Whether the first row of a CSV or TSV file names the columns. By default it does, unless it looks like values:
-   * then the file is refused. If `false`, the cells fill the table's columns in order.
+   * Whether the first row of a CSV file, a TSV file or a sheet holds the column names. By default Varve assumes that it
+   * does, but refuses the file if that row looks like values. If `false`, the cells fill the table's columns in order.
    */
   readonly header?: boolean;
-  /** The name of a workbook's sheet. By default the only visible one that has data. */
+  /** The name of the sheet to load from a workbook. It can be left out if only one visible sheet has data. */
   readonly sheet?: string;
-  /** By default `utf-8`. Any name that `TextDecoder` knows, such as `windows-1252` or `utf-16`. */
+  /**
+   * The encoding of a text file, such as `windows-1252` or `utf-16`. It can be any name that `TextDecoder` knows. The
+   * default is `utf-8`.
+   */
   readonly encoding?: string;
-  /** Such as `DD/MM/YYYY`, or a `strptime` format such as `%d/%m/%y`. */
+  /** How the file writes dates: a pattern such as `DD/MM/YYYY`, or a `strptime` format such as `%d/%m/%y`. */
   readonly dateFormat?: string;
-  /** The mark before a number's fraction. The other of the two may then group thousands. */
+  /** The decimal mark. The other of the two characters may then be used as a thousands separator. */
   readonly decimal?: "." | ",";
-  /** What, besides an empty cell, stands for null in CSV and TSV, such as `NA`. */
+  /** The text that stands for null in a CSV file, a TSV file or a sheet, such as `NA`. An empty cell is always null. */
   readonly nullValue?: string | readonly string[];
 }
 
@@ -93,7 +108,7 @@ export function checkFileOptions(options: FileOptions): void {
   if (unused) throw new InputError(`There is no use for ${optionName(unused)} without ${optionName("onlyNew")}.`);
 }
 
-/** An option under both its names, since a message serves the library and the command. */
+/** Names an option together with its flag, because the same message is shown by the library and by the command. */
 export function optionName(key: keyof FileOptions): string {
   return `the option ${key} (--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)})`;
 }

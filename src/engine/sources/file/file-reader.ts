@@ -17,7 +17,7 @@ export interface Rejects {
   readonly part: number;
 }
 
-/** One file, in one of the formats. */
+/** Reads one file, or one group of files. Each file format has an implementation. */
 export interface FileReader {
   readonly file: InputFile;
   /** Infers the type of the file's rows, for a new table. */
@@ -27,13 +27,16 @@ export interface FileReader {
   originals(session: Session): Promise<OriginalRows>;
   /** Words such as "Line 7" for the first row with this fingerprint. */
   locate?(session: Session, fingerprint: string): Promise<string>;
-  /** Text that is the same for files that can be read as a group. Undefined for one that must be read alone. */
+  /** A key that is equal for files that can be read as a group. Undefined for a file that must be read alone. */
   layout?(schema: Schema, host: Pick<Session, "scratch" | "signal">): Promise<string | undefined>;
   /** A reader of these files, which have this one's `layout`. */
   forGroup?(group: readonly GroupMember[]): FileReader;
-  /** Divides a group whose files spell the values of these columns in different ways. Call it before `relation`. */
+  /**
+   * Splits a group so that the files of each part write dates and numbers in the same format. Call it before
+   * `relation`.
+   */
   bySpelling?(session: Session, schema: Schema): Promise<FileReader[]>;
-  /** DuckDB's complaint about this file, in the caller's terms. */
+  /** Rewrites DuckDB's error about this file for the user. Undefined if the error is not recognised. */
   reword?(message: string): Promise<string | undefined> | string | undefined;
 }
 
@@ -59,7 +62,10 @@ export function placeByFingerprint(fingerprint: string, path: string): string {
   return `concat('${FINGERPRINT} ', ${fingerprint}, ${textLiteral(` ${path}`)})`;
 }
 
-/** Gives an error about a file its fields. Each message that has a line or a row opens with it, as in "Line 7 of". */
+/**
+ * Sets `file`, and `line` or `row`, on an error whose message names this file. The number is taken from the start of
+ * the message, as in "Line 7 of".
+ */
 export function aboutFile<Failure>(error: Failure, name: string): Failure {
   if (!(error instanceof VarveError) || !error.message.includes(name)) return error;
   const [opening = "", unit, number] = /^(Line|Row) (\d+) of /.exec(error.message) ?? [];

@@ -11,13 +11,17 @@ export interface FolderKey {
   /** The folder's whole name, with its percent-escapes. */
   readonly folder: string;
   readonly name: string;
-  /** Whether all that the user named is in this folder. If so, it fills a column that the table has, but adds none. */
+  /**
+   * Whether every path that the user gave lies inside this folder. Such a folder fills a column that the table already
+   * has, but never adds a column.
+   */
   readonly isShared: boolean;
 }
 
 /**
- * The keys of each file, outermost first. A file is given as the names of the folders in its absolute path, and so are
- * the folders that the user `named`. Only a folder around all of those is shared.
+ * The `key=value` folders of each file, outermost first. `files` has, for each file, the names of the folders in its
+ * absolute path. `named` has the same for the paths that the user gave. A key is shared if its folder contains all of
+ * `named`.
  */
 export function folderKeys(files: readonly (readonly string[])[], named = files): FolderKey[][] {
   const [first = []] = named;

@@ -9,7 +9,7 @@ import { folderColumns, folderDatum, folderMisfit, folderValue, type FolderKey }
 import { memberKey, mergeTypes, type InferredType } from "../infer/inferred-type.js";
 import type { Kind } from "../infer/kinds.js";
 
-/** The keys of each file that a reader reads. Those of a group differ only in their values. */
+/** The folder keys of each file that a reader reads. Within a group, the keys have the same names. */
 type Keys = readonly (readonly FolderKey[])[];
 
 /** Adds the columns of `key=value` folders to the type of the files' rows. */
@@ -30,7 +30,7 @@ export function withFolderTypes(inferred: InferredType, keys: Keys): InferredTyp
   return { ...inferred, members: [...members, ...added], notes: [...(inferred.notes ?? []), ...notes] };
 }
 
-/** The files' own columns, and those of their folders that they lack. */
+/** Adds the columns of `key=value` folders to the files' rows, except for columns that the files hold themselves. */
 export function withFolderColumns(own: Relation, keys: Keys, schema: Schema): Relation {
   const targets = own.fields.map(({ name }) => matchField(schema, name));
   // Where rows can leave columns out, as in JSON, the folder gives its value to each row that leaves the column out.

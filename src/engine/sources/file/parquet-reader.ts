@@ -27,7 +27,7 @@ const NO_ROWS = { start: 0, end: 0 };
 
 type Host = Pick<Session, "scratch" | "signal">;
 
-/** The part of a remote file that is read, and the copy to fetch it into. */
+/** The slice of a remote file to read, and the local copy that it is fetched into. */
 interface RemoteSlice extends Slice {
   readonly copy: SparseCopy;
 }

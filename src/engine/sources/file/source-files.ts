@@ -10,13 +10,13 @@ import { folderKeys, type FolderKey } from "./folder-keys.js";
 
 /** A file that the user named, or that is in a folder that the user named. */
 export interface SourceFile {
-  /** What messages call it: as the user wrote it or its folder, without any secret of a URL. */
+  /** The file's name in messages. It starts with the path that the user gave, and omits any secret in a URL. */
   readonly name: string;
-  /** Absolute, as a store takes it. An https URL keeps its query. */
+  /** The absolute location, in the form that a store takes. An https URL keeps its query. */
   readonly location: string;
   /** The folder that the user named, as a location. Undefined for a file that was named itself. */
   readonly folder: string | undefined;
-  /** Both are undefined for what can only be read from start to end: an https URL, or a pipe. */
+  /** `store` and `info` are undefined for an https URL or a pipe, which can only be read from start to end. */
   readonly store: DataStore | undefined;
   readonly info: FileInfo | undefined;
   readonly keys: readonly FolderKey[];
@@ -31,8 +31,8 @@ export interface Listing {
 type Found = Omit<SourceFile, "keys">;
 
 /**
- * The files that paths and URLs stand for, in the order given, with those of each folder sorted by path. A folder may
- * give none: its hidden, marker and empty files are left out, and so are those that were listed before.
+ * Lists the files at these paths and URLs, in the order given. The files of a folder are sorted by path. A folder's
+ * hidden, marker and empty files are left out, and so are files that are already listed, so a folder may give no files.
  */
 export async function listSourceFiles(paths: readonly string[], { glob, openStore }: Listing): Promise<SourceFile[]> {
   const matches = await matcherOf(glob);
@@ -70,7 +70,7 @@ async function filesAt(
   }
   const location = resolveLocation(path);
   const store = storeOf(location);
-  // A bucket is no object, and a request for it as one would fail.
+  // A bucket's root is not an object, and `stat` on it would fail.
   const info = /^[^/]*\/\/[^/]*$/.test(location) ? undefined : await store.stat(location);
   if (info) return [{ name: path, location, folder: undefined, store, info }];
   const stats = schemeOf(location) === undefined ? await stat(location).catch(() => undefined) : undefined;
@@ -85,7 +85,8 @@ async function filesAt(
   const top = { store, folder: location, name: path.replace(/\/+$/, ""), matches };
   const real = (await store.realLocation(location)) ?? location;
   const found = await filesIn(top, "", entries, [real]);
-  // A link such as `latest` must not have the same rows loaded twice. A file is known by its own path, if that is there.
+  // A link such as `latest` must not cause the same file to be loaded twice. If a file is reached both directly and
+  // through a link, the direct path is kept.
   const isOwn = (it: Reached): boolean => it.real === real + it.file.location.slice(location.length);
   const byPath = (a: Reached, b: Reached): number => (a.file.location < b.file.location ? -1 : 1);
   const chosen = new Map<string, Reached>();
@@ -106,7 +107,10 @@ interface Top {
   readonly matches: (path: string) => boolean;
 }
 
-/** `prefix` is the path of a folder within the top one. `around` has its real location, after those above it. */
+/**
+ * Lists the files below one folder. `prefix` is the folder's path within the top folder. `around` has the real
+ * locations of its ancestors and of the folder itself, which is how a cycle of links is detected.
+ */
 async function filesIn(
   top: Top,
   prefix: string,

@@ -69,9 +69,10 @@ export function typeOf(inferred: InferredType): Type {
   return { kind: "map", key: newField("key", STRING, true), value: newField("value", STRING) };
 }
 
-// One value such as "Total" or "n/a" makes a whole column of numbers text. No value changes, but the user should know.
-
-/** Where one file has the values of a column. */
+/**
+ * Where to read a column's values in one file again. One value such as "Total" or "n/a" turns a whole column of numbers
+ * into text, and this lets Varve find that value and tell the user.
+ */
 export interface ColumnOrigin {
   /** The file's `FileReader`. */
   readonly reader: {
@@ -86,7 +87,7 @@ export interface ColumnOrigin {
   readonly isPlainText: boolean;
 }
 
-/** For files that can no longer be read. */
+/** Removes the `origins`. Use it when the local copies of the files are about to be deleted. */
 export function withoutOrigins({ members, element, ...rest }: InferredType): InferredType {
   return {
     ...rest,

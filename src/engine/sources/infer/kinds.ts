@@ -19,7 +19,9 @@ export type Tests<Name extends string> = readonly (readonly [Name, (sql: string)
 
 export const pattern = (source: string) => (sql: string) => matches(sql, source);
 
-/** No leading zero, as in 007, and no plus before what looks like a telephone number. */
+/**
+ * A number with a decimal point. Like the tests below, it rejects a leading zero, because text such as 007 is a code.
+ */
 const FRACTION = String.raw`[+-]?((0|[1-9]\d*)\.\d*|\.\d+)`;
 const significant = (sql: string): string => `trim(regexp_replace(${sql}, '[eE].*|[^0-9]', '', 'g'), '0')`;
 export const doubleKeeps = (sql: string): string =>

@@ -15,7 +15,10 @@ import { failingAsRead, type InputFile } from "../file/file-bytes.js";
 import { FINGERPRINT } from "../file/file-reader.js";
 import { readCopy } from "./numbered-copy.js";
 
-/** Makes the text of an object from that in the file. An `InputError`, whose place must be "", makes the row a bad one. */
+/**
+ * Rewrites the JSON text of one object. If it throws an `InputError`, the row is a bad row. The error must not name the
+ * row, since the caller adds that.
+ */
 export type JsonEdit = (json: string) => string;
 
 /** The text of each object of a query, with its fingerprint. A row that the query has set aside is left out. */
@@ -27,7 +30,9 @@ export async function* textsOf(session: Session, objects: string): AsyncGenerato
   }
 }
 
-/** As the query `objects`, after the edit. `place` is SQL that names a row. */
+/**
+ * A query with the same columns as `objects`, in which each object has been edited. `place` is SQL that names a row.
+ */
 export async function editedObjects(
   session: Session,
   objects: string,

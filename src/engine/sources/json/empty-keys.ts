@@ -16,7 +16,7 @@ export function withoutEmptyMembers(inferred: InferredType): InferredType {
   return { ...inferred, members, element: inferred.element && withoutEmptyMembers(inferred.element) };
 }
 
-/** Whether the rows have such a key that the fields lack. */
+/** Whether the rows have a key that is always empty, and that `type` has no field for. */
 export function hasEmptyMembers({ members = [], element }: InferredType, type: Type | undefined): boolean {
   const children = type ? childrenOf(type) : [];
   if (type && children.length === 0) return false;

@@ -12,14 +12,14 @@ import { remoteBytes, type RemoteFile } from "./remote-bytes.js";
 /** Each download of a large file holds several ranges in memory. */
 const [SMALL_BYTES, SMALL_DOWNLOADS, LARGE_DOWNLOADS] = [2 ** 20, 48, 4];
 
-/** The copies that reading some files takes. They last until `dispose`. */
+/** The local copies that are made in order to read some files. They are kept until `dispose`. */
 export class LocalCopies implements Scratch {
   readonly signal: AbortSignal | undefined;
   readonly emit: Emit;
   readonly #engine: Engine;
   readonly #paths: string[] = [];
   readonly #leases: Pick<Lease, "end">[] = [];
-  /** In the cache, once `useCache` has been called. */
+  /** The folder in the cache for the copies. It is set by `useCache`. */
   #folder: string | undefined;
 
   constructor(engine: Engine, signal: AbortSignal | undefined) {
@@ -28,7 +28,7 @@ export class LocalCopies implements Scratch {
     this.emit = engine.emit;
   }
 
-  /** What it takes to read a Parquet file's footer. */
+  /** The part of a session that `openFile` needs in order to read a Parquet footer. */
   get host(): Pick<Session, "scratch" | "signal"> {
     return { scratch: this.#engine.scratch, signal: this.signal };
   }

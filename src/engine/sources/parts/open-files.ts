@@ -41,7 +41,10 @@ export interface Opening {
   readonly badRows: BadRows | undefined;
 }
 
-/** Opens whole files. Those with the same layout share a reader, unless bad rows are set aside, which is by file. */
+/**
+ * Opens whole files. Files with the same layout share a reader, except when bad rows are set aside, because those are
+ * tracked for each file.
+ */
 export async function openFiles(inputs: readonly Input[], opening: Opening): Promise<Opened[]> {
   const { options, copies, schema, badRows } = opening;
   const downloads = (await copies.download(inputs.filter(isRemote))).reverse();

@@ -1,4 +1,4 @@
-// Remote files that are more than the cache has room for are read in parts, each of which is fetched, read and removed.
+// Remote files that together do not fit in the cache are read in parts. Each part is fetched, read and then removed.
 import type { Schema } from "../../../model/types/types.js";
 import { copierOf, formatOf } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
@@ -8,7 +8,7 @@ import { openFiles, type Input, type Opened, type Opening } from "./open-files.j
 import { checkUnchanged, isRemote, type RemoteFile } from "./remote-bytes.js";
 import { TextPieces } from "./text-pieces.js";
 
-/** The leases that reading may hold, as for a table. */
+/** How many leases of the cache a load may hold at once. A scan of a table has the same limit. */
 const LEASES = 3;
 /** The room that a file takes on a disk, however small it is. */
 const BLOCK_BYTES = 2 ** 12;

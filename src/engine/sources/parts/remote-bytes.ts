@@ -14,7 +14,10 @@ export function isRemote(input: SourceFile | AsyncIterable<Uint8Array>): input i
 
 const [RANGE_BYTES, RANGES_AHEAD] = [2 ** 22, 3];
 
-/** The file's bytes, as they were when it was listed. The last comes only once that is certain. */
+/**
+ * Streams a remote file, and fails if it has changed since it was listed. The last bytes are held back until that has
+ * been checked.
+ */
 export async function* remoteBytes(file: RemoteFile, rangeBytes = RANGE_BYTES): AsyncGenerator<Uint8Array> {
   const { store, location, info } = file;
   const step = Math.min(rangeBytes, RANGE_BYTES);

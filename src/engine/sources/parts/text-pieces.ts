@@ -1,5 +1,6 @@
-// A remote CSV or JSON Lines file that is larger than a lease is read in pieces, each a local file of whole rows.
-// Piece n has the rows that end in the n-th run of the remote file's bytes, so the pieces can be counted in advance.
+// A remote CSV or JSON Lines file that is larger than a lease is read in pieces, each of which is a local file of whole
+// rows. The remote file is divided into ranges of equal size, and piece n has the rows that end in range n. So the
+// number of pieces is known before anything is read.
 import { pipeline, Readable } from "node:stream";
 import { createGunzip, createGzip } from "node:zlib";
 import type { Schema } from "../../../model/types/types.js";
@@ -31,7 +32,7 @@ export class TextPieces {
   readonly #options: ReadOptions & { readonly fileFormat: FileFormat };
   readonly #schema: Schema;
   readonly #queue = new Queue();
-  /** The first piece settles it for all. */
+  /** The header and the text formats, which are detected in the first piece and used for all pieces. */
   readonly #dialect: CsvDialect = {};
   #isGzipped = false;
   #reading: { readonly rows: AsyncGenerator<Rows, undefined>; next: Rows | undefined; piece: number } | undefined;

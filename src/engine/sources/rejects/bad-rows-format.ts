@@ -1,4 +1,5 @@
-// What the command's file of bad rows and the readers of CSV and JSON agree on, so that the file can be loaded again.
+// The format of the file to which the command writes bad rows. The CSV and JSON readers know it too, so that the file
+// can be corrected and loaded again.
 import { escapeFormula } from "../../../model/values/row-text.js";
 import { InputError, type ErrorPlace } from "../../../util/errors.js";
 import { textLiteral } from "../../sql/sql-text.js";

@@ -13,19 +13,19 @@ import { refusalIn } from "../../sql/failures.js";
 import { RaggedLineError } from "./bad-rows-format.js";
 import { FaultLog, numberOf, type Fault } from "./fault-log.js";
 
-/** Gives the rows with these numbers as they came, in order, each after its number. */
+/** Yields the source's original rows with these numbers, in order, as pairs of a number and a row. */
 export type Originals = (part: number, numbers: RowMask) => AsyncGenerator<readonly [number, unknown]>;
 
 interface Part {
   readonly all: RowMask;
   readonly reported: RowMask;
-  /** The rows whose fault has the row itself. */
+  /** The rows that need not be read again, because their `Fault` holds the original row. */
   readonly inFault: RowMask;
 }
 
 /**
- * The rows of one source that are set aside. A row is known by its part, which is the index of its file or else 0, and
- * by its number in that part, which is its line if its place has one.
+ * The bad rows of one source. A row is identified by a part and a number. The part is the index of the row's file, or 0
+ * if the source has no files. The number is the row's line if that is known, and otherwise its position.
  */
 export class BadRows {
   readonly originals: Originals;

@@ -15,10 +15,13 @@ export interface Fault extends ErrorPlace {
   readonly ragged?: { readonly header: readonly string[]; readonly cells: readonly string[] };
 }
 
-/** A row's number in its part of the source, which is its line if its place has one. */
+/** The number that identifies a row within its part: its line if that is known, and otherwise its position. */
 export const numberOf = (fault: ErrorPlace): number => fault.line ?? fault.row!;
 
-/** The rows of one page, and also how many faults are held before they go to the file. */
+/**
+ * How many row numbers one page covers. It is also how many faults are kept in memory before they are written to the
+ * file.
+ */
 const PAGE_ROWS = 2048;
 
 /** The faults of a range of row numbers. */

@@ -11,8 +11,9 @@ export function digestOf(row: unknown): string {
 }
 
 /**
- * The rows that one statement of a transaction has handed over, in any run. Each run makes its source anew, and a rival's
- * commit can make such a row good, as by dropping a constraint. It must then still not be written.
+ * The bad rows that one statement of a transaction has passed to `onBadRow`, in any attempt. Each attempt opens the
+ * source again, and a concurrent commit can make such a row valid, for example by dropping a constraint. The row must
+ * still not be written, because the caller has been told that it was rejected.
  */
 export class HandedOver {
   /** By part, and then by number. */
@@ -28,7 +29,9 @@ export class HandedOver {
     return () => this.#digests.set(part, (this.#digests.get(part) ?? new Map<number, string>()).set(number, digest));
   }
 
-  /** Sets aside the rows of a new source that have the place and the content of one that was handed over. */
+  /**
+   * Sets aside each row of a newly opened source that has the same position and content as a row that was handed over.
+   */
   async setAsideIn(badRows: BadRows, parts: number): Promise<void> {
     for (const [part, digests] of this.#digests) {
       const good = RowMask.of([...digests.keys()].filter((number) => !badRows.has(part, number)));

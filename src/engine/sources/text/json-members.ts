@@ -10,8 +10,8 @@ import { trimmed, using } from "./text-format.js";
 const FEW_FIELDS = 64;
 
 /**
- * An object's values as a list of JSON texts in the order of the fields, with a null where a key is left out. It fails
- * on a key that is none of them.
+ * SQL for an object's values, as a list of JSON texts in the order of the fields. A key that the object lacks gives
+ * null. A key that matches no field fails the query.
  */
 export function membersOf(json: string, fields: Schema, at: Whereabouts): string {
   const names = fields.map(({ name }) => name);

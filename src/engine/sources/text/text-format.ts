@@ -6,9 +6,12 @@ import { optionName, type ReadOptions } from "../file/file-options.js";
 // SQL that rewrites local formats of numbers, dates and times as the standard ones. It maps text to text, so that only
 // `parseText` makes values.
 
-/** How one column writes the numbers and dates that could be read in two ways. */
+/** How one column writes numbers and dates that would otherwise be ambiguous. */
 export interface TextFormat {
-  /** The decimal mark. By default a point; `1,234` is then ambiguous, and is refused. With `unsure`, so is `1.234`. */
+  /**
+   * The decimal mark. If it is absent, a point is assumed, and `1,234` is refused as ambiguous. With `unsure`, `1.234`
+   * is refused too.
+   */
   readonly decimal?: ReadOptions["decimal"] | "unsure";
   /** Whether the day or the month comes first. If absent, only an unambiguous date is accepted. */
   readonly order?: "day" | "month";
@@ -56,7 +59,7 @@ function respell(text: string, to: PrimitiveType, textFormat: TextFormat): strin
 
 const GROUPS = " '’\u00a0\u202f\u2009";
 
-/** A number that has this mark before its fraction, if it has one. */
+/** A regular expression for a number with this decimal mark, and perhaps with thousands separators. */
 export function numberPattern(mark: "." | ","): string {
   const group = `[${mark === "." ? "," : "."}${GROUPS}]`;
   const indian = mark === "." ? String.raw`|[1-9]\d?(,\d\d)+,\d{3}` : "";
@@ -159,7 +162,10 @@ function strptimeFormat(format: string): string {
     .replace(/y+|m+|d+/gi, (letters) => SPECIFIERS[letters.toUpperCase()] ?? letters);
 }
 
-/** SQL for the rest of a sentence about a text that an option would make readable, or else null. */
+/**
+ * SQL for advice on which option would make this text readable, as the end of an error message. It gives null if no
+ * option would.
+ */
 export function optionAdvice(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
   const text = trimmed(sql);
   const when = (condition: string, advice: string): string => `WHEN ${condition} THEN ${textLiteral(advice)}`;

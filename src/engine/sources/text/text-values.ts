@@ -9,9 +9,9 @@ import { trimmed } from "./text-format.js";
 import type { Stages } from "./stages.js";
 import { isNested, optional, orDefault, scalar, within, type Target, type Texts } from "./text-target.js";
 
-// SQL that turns cells and JSON values into the values of fields, and fails on one that its field cannot hold exactly.
-// Its size is linear in depth, since each level is a stage, and small in width, since columns of one type share their
-// SQL.
+// SQL that converts CSV cells and JSON values to the types of fields, and fails on a value that its field cannot hold
+// exactly. The SQL grows linearly with the depth of nesting, because each level is computed once, as one of the
+// `Stages`. It stays small for wide rows, because columns of the same type share one expression.
 
 /** SQL for the value of each cell. `notNull` is still to be applied. */
 export function fromCells(cells: readonly (Target & { readonly sql: string })[], stages: Stages): string[] {

@@ -5,7 +5,7 @@ import type { Rejects } from "../file/file-reader.js";
 import { cellName, type Cell } from "./sheet-rows.js";
 import type { StagedSheet } from "./staged-sheet.js";
 
-/** The first cell that has no value to give. */
+/** The first cell that has no usable value, if there is one. */
 export function badCell(cells: readonly Cell[], nulls: ReadonlySet<string>): Cell | undefined {
   return cells.find(([, kind, text]) => kind === "fault" || (kind === "error" && !nulls.has(text)));
 }

@@ -1,7 +1,9 @@
 // A cell holds a date or a time as a number of days, and only its format tells it from any other number.
 import { formatDate, formatTime } from "../../../model/values/calendar.js";
 
-/** A number here is a width to fill with zeros, as the format `00000` of a postal code asks. */
+/**
+ * How a numeric cell is shown. A number is the width to pad with zeros, as the format `00000` does for a postal code.
+ */
 export type NumberStyle = "number" | "text" | "date" | "timestamp" | "time" | "duration" | number;
 
 /** The built-in formats of ECMA-376, part 1, 18.8.30, with those of Chinese, Japanese, Korean and Thai. */

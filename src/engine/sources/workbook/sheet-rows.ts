@@ -6,9 +6,11 @@ import { isStringText, type Sheet, type Workbook } from "./workbook.js";
 import { unescapeText, type XmlHandler } from "./xml-reader.js";
 
 /**
- * A cell that is not empty. A `literal` is text on purpose, whatever it looks like. `spelled` is a date, a time, a
- * boolean or a padded number, as text. An `error` is such as `#N/A`. The text of a `fault` is the rest of a sentence
- * about a cell that has no value to give.
+ * A cell that is not empty. Its kind says what its text is:
+ *
+ * `literal` is text that must stay text, even if it looks like a number. `spelled` is a date, a time, a boolean or a
+ * zero-padded number, written out as text. `error` is a spreadsheet's error value, such as `#N/A`. `fault` is a cell
+ * with no usable value, and its text is the end of an error message.
  */
 export type Cell = readonly [
   column: number,
