@@ -24,19 +24,28 @@ it("says on standard error what it chose for a new table", async () => {
 it.each([
   [
     { "a.csv": "d;n\n31.01.2024;1,5\n1.2.2024;2,5\nsoon;-\n" },
-    [/"d" .* dates.* line 4 .*"soon"/, /"n" .* numbers.* "-"/],
+    [/Line 1 .* taken for the header/, /"d" .* dates.* line 4 .*"soon"/, /"n" .* numbers.* "-"/],
   ],
   [
     { "a.csv": "ok,zip\nyes,12345\nno,01234\n", "b.csv": "ok\nmaybe\n" },
-    [/"ok" .* line 2 of .*b\.csv/, /"zip" .* line 3/],
+    [/Line 1 of .*b\.csv was taken/, /"ok" .* line 2 of .*b\.csv/, /"zip" .* line 3/],
   ],
   [{ "a.json": '[{"s":{"l":[1,2]}},{"s":{"l":["3"]}}]' }, [/"s.l.element" .* row 2 of .*a\.json has "3"/]],
   [{ "a.csv": "n\n1.5e300\n9007199254740993\n" }, [/"n" has only numbers/]],
   [{ "a.csv": "Sales\nname,code\nAda,A1\n7,B2\nBo,C3\n" }, [/above line 2 .* title/]],
+  [{ "a.csv": "Ada,London\nBo,Paris\n" }, [/^Line 1 of .*a\.csv was taken for the header.*--no-header/]],
+  [{ "a.csv": "1,Oslo\n2,Lima\nTotal,\n" }, [/Line 1 .*--no-header/, /"1" has mostly numbers/]],
+  [{ "a.csv": "city,n\nOslo,1\nLima,2\n,\nTotal:,3\n" }, [/^Line 5 .* row of totals/]],
+  [{ "a.csv": "name,city\n" }, []],
 ])("explains the columns of %j", async (texts, notes) => {
   const file = Object.entries(texts).map(([name, text]) => fileOf(name, text));
   const { choices } = await writeAndExplain(newRoot(), { file }, {});
   expect(choices.notes).toEqual(notes.map((note) => expect.stringMatching(note)));
+});
+
+it.each([true, false])("has no doubt about the header of a file of text if header is %s", async (header) => {
+  const file = fileOf("a.csv", "Ada,London\nBo,Paris\n");
+  expect((await writeAndExplain(newRoot(), { file, header }, {})).choices.notes).toEqual([]);
 });
 
 it("with --dry-run, shows the columns, the files and the first error, and writes nothing", async () => {

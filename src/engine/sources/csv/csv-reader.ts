@@ -9,7 +9,7 @@ import { inferTypes, textFormatsOf, textFormatsOfEach, type Cells } from "./colu
 import { csvFault } from "./faults.js";
 import { findHeader, type Header } from "./header.js";
 import { regularCsv, type CsvFile } from "./lines.js";
-import { adviceOnUnnamed, checkIsHeader, columnNames } from "./names.js";
+import { adviceOnUnnamed, checkIsHeader, columnNames, noteOnHeader } from "./names.js";
 import { numberedCsv } from "./numbered-copy.js";
 import { namesFitTable, noteOnOddRow, repeatsHeader, type NamedColumn } from "./odd-rows.js";
 import { isUsed, readCsv } from "./read-sql.js";
@@ -74,15 +74,16 @@ export class CsvReader implements FileReader {
       return mergeTypes(await this.forGroup(left).inferType(session), await this.forGroup(right).inferType(session));
     }
     const members = columns.map(({ field }, index) => [field.name, inferredTypes[index]!] as const);
-    if (this.#options.header === undefined && linesBefore === undefined)
-      checkIsHeader(this.file, this.#header!, members);
+    const isHeaderAssumed = this.#options.header === undefined && linesBefore === undefined;
+    if (isHeaderAssumed) checkIsHeader(this.file, this.#header!, members);
     checkNames(
       columns.map(({ field }) => field),
       this.file.name,
     );
     const { titleLines } = this.#header!;
     const title = `What is above line ${titleLines + 1} of ${this.file.name} was taken for a title, and left out.`;
-    return { kinds: ["object"], members, notes: titleLines > 0 ? [title] : [] };
+    const notes = isHeaderAssumed ? noteOnHeader(this.file, this.#header!, members) : [];
+    return { kinds: ["object"], members, notes: titleLines > 0 ? [title, ...notes] : notes };
   }
 
   async relation(session: Session, schema: Schema): Promise<Relation> {

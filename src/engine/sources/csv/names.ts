@@ -57,6 +57,26 @@ export function checkIsHeader(file: InputFile, { lines }: Header, columns: NonNu
   );
 }
 
+/**
+ * A note for the user if nothing shows that the names are a header, because no column has a number, date or boolean
+ * that its name differs from. Such a file cannot be refused, since most files of text do have a header.
+ */
+export function noteOnHeader(
+  file: InputFile,
+  { lines }: Header,
+  columns: NonNullable<InferredType["members"]>,
+): string[] {
+  const hasRows = columns.some(([, { kinds }]) => kinds.length > 0);
+  const isLikeValues = columns.every(([name, { kinds }]) => {
+    const families = kinds.map(familyOf).filter((family) => family !== "text");
+    return families.length === 0 || families.some((family) => family === looksLike(name));
+  });
+  if (!hasRows || !isLikeValues) return [];
+  return [
+    `Line ${lines} of ${file.name} was taken for the header, but it cannot be told from the rows below. ${NO_HEADER}`,
+  ];
+}
+
 const MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
 const DAY = String.raw`\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./-]\d\d?[./-]\d{2,4}|\d\d?[ ./-]+${MONTH}[ ,./-]+\d{2,4}|${MONTH} \d\d?,? \d{4}`;
 
