@@ -1,8 +1,8 @@
 // Lays out a Parquet file whose column chunks come from other files. A chunk's pages hold no offsets, so its bytes can
 // move as they are, and only the footer must say where they now lie. See "File format" in the Parquet specification.
 import { encodeFooter, type EditableFooter } from "./editable-footer.js";
-import { leafPaths, schemaTree } from "./schema-tree.js";
-import { chunkStart, type Chunk, type Footer } from "./thrift-footer.js";
+import { leafPaths } from "./schema-tree.js";
+import { chunkStart, treeOf, type Chunk, type Footer } from "./thrift-footer.js";
 import { MAGIC } from "./trailer.js";
 
 /** A chunk without page indexes, whose entries would hold offsets too. */
@@ -37,7 +37,7 @@ export class JoinedFile {
   /** `empty` is the footer of a file with the new one's schema and no rows. */
   constructor(empty: Footer) {
     this.#empty = empty;
-    const tree = schemaTree(empty.field_2, (element) => element.field_5 ?? 0, "");
+    const tree = treeOf(empty, "");
     this.#paths = leafPaths(tree, (element) => element.field_4!);
   }
 

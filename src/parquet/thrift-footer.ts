@@ -1,5 +1,6 @@
 import { deserializeTCompactProtocol } from "hyparquet/src/thrift.js";
 import { viewOf } from "../util/bytes.js";
+import { schemaTree, type SchemaTree } from "./schema-tree.js";
 import { checkThrift } from "./thrift.js";
 import { footerLength, hasEncryptedFooter, MAX_FOOTER_BYTES } from "./trailer.js";
 import type { ByteRange } from "../storage/store.js";
@@ -129,6 +130,11 @@ export async function readFooter(
     throw new Error("its footer is damaged", { cause });
   }
   throw new Error("its footer is damaged");
+}
+
+/** The footer's schema as a tree. `location` names the file if the schema is damaged. */
+export function treeOf(footer: Footer, location: string): SchemaTree<SchemaElement> {
+  return schemaTree(footer.field_2, (element) => element.field_5 ?? 0, location);
 }
 
 /** Whether the element has a chunk in each row group. */

@@ -7,7 +7,7 @@ export const MAGIC = toUtf8("PAR1");
 /** The bytes that end a file whose footer is encrypted. */
 const ENCRYPTED_MAGIC = toUtf8("PARE");
 
-export const TRAILER_BYTES = 4 + MAGIC.length;
+const TRAILER_BYTES = 4 + MAGIC.length;
 /** Every file has at least the opening magic bytes and a trailer. */
 export const MIN_FILE_BYTES = MAGIC.length + TRAILER_BYTES;
 

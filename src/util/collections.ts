@@ -16,3 +16,9 @@ export function sumBy<T>(items: readonly T[], amountOf: (item: T) => number): nu
 export function pushAll<T>(list: T[], items: readonly T[]): void {
   for (const item of items) list.push(item);
 }
+
+/** Wraps a function of an object that never changes, so that it runs once for each object. */
+export function memoizeWeakly<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const results = new WeakMap<Key, Result>();
+  return (key) => results.get(key) ?? results.set(key, compute(key)).get(key)!;
+}

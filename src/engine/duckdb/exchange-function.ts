@@ -8,7 +8,8 @@ import { DuckDBTableFunction, type DuckDBConnection } from "@duckdb/node-api";
 import type { Type } from "../../model/types/types.js";
 import type { ChunkSource } from "./chunk-buffer.js";
 import { copyVector } from "./vectors/copy-vectors.js";
-import { writeVector } from "./vectors/write-vectors.js";
+import { validityBytes } from "./vectors/vector-layout.js";
+import { setValidity, writeVector } from "./vectors/write-vectors.js";
 
 export interface Exchange {
   /** They have no variants. */
@@ -102,9 +103,8 @@ function fill(output: duckdb.DataChunk, scan: Scan, { open, types }: Exchange): 
   }
   scan.waitedMs = 0;
   const { data, rows } = chunk;
-  const allNull = new ArrayBuffer(Math.ceil(rows / 64) * 8);
-  duckdb.vector_ensure_validity_writable(vector(0));
-  duckdb.copy_data_to_vector_validity(vector(0), 0, allNull, 0, allNull.byteLength);
+  // The filler column is null in every real row.
+  setValidity(vector(0), new Uint8Array(validityBytes(rows)));
   types.forEach((type, index) => copyVector(duckdb.data_chunk_get_vector(data, index), vector(index + 1), type, rows));
   duckdb.data_chunk_set_size(output, rows);
   // Free the chunk's native memory now. The garbage collector does not know its size, and would free it late.

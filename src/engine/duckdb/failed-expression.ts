@@ -59,7 +59,7 @@ export function refusingFailures(sql: string, place: string): string {
 }
 
 /** Rewrites each of these labelled expressions so that, if it fails, it raises an error whose message is its label. */
-export function watching(statement: string, labels = labelsIn(statement)): string {
+export function withLabelErrors(statement: string, labels = labelsIn(statement)): string {
   const watched = new Set(labels);
   // The value is wrapped in a list, so that a null result can be told from the null that TRY gives for a failure.
   return statement.replace(LABELLED, (whole, on: string | undefined, label: string, sql: string) =>
@@ -76,7 +76,7 @@ export async function watch(
 ): Promise<{ culprit?: string; unwatched: string[] }> {
   // TRY does not accept a function whose result varies, such as random() or error().
   const accepted = async (some: string[]): Promise<string[]> => {
-    if (some.length === 0 || (await session.isValid(watching(statement, some)))) return some;
+    if (some.length === 0 || (await session.isValid(withLabelErrors(statement, some)))) return some;
     if (some.length === 1) return [];
     const half = some.length >> 1;
     return [...(await accepted(some.slice(0, half))), ...(await accepted(some.slice(half)))];
@@ -85,7 +85,7 @@ export async function watch(
   // Join conditions are not watched: inside TRY, they would be tested on every pair of rows.
   const joins = Array.from(statement.matchAll(LABELLED), ([, on, label]) => on && label);
   const watched = await accepted(labels.filter((label) => !joins.includes(label)));
-  const failure = watched.length > 0 ? await session.attempt(watching(statement, watched)) : undefined;
+  const failure = watched.length > 0 ? await session.attempt(withLabelErrors(statement, watched)) : undefined;
   const raised = failure && raisedError(failure)?.message;
   return {
     culprit: watched.find((label) => label === raised),

@@ -8,7 +8,7 @@ import { encodeVariantJson } from "../../model/values/variant-json.js";
 import type { Datum } from "../../model/types/values.js";
 import { withoutStandIns } from "../sql/variant-keys.js";
 import { isWkb } from "../../model/values/wkb.js";
-import { readBatches } from "./vectors/read-vectors.js";
+import { readBatches, validityOf } from "./vectors/read-vectors.js";
 import { isValid } from "./vectors/vector-layout.js";
 import { writeVector } from "./vectors/write-vectors.js";
 
@@ -94,7 +94,7 @@ const INT96_DECODERS: Readonly<Record<string, Int96Decoder>> = {
  */
 function decodeInt96(chunk: duckdb.DataChunk, decode: Int96Decoder): Datum[] {
   const [length, vector] = [duckdb.data_chunk_get_size(chunk), duckdb.data_chunk_get_vector(chunk, 0)];
-  const validity = duckdb.vector_get_validity(vector, Math.ceil(length / 64) * 8);
+  const validity = validityOf(vector, length);
   const view = viewOf(duckdb.vector_get_data(vector, length * 16));
   const ticks = new Array<Datum>(length).fill(null);
   for (let row = 0; row < length; row++) {

@@ -3,6 +3,8 @@ import duckdb from "@duckdb/node-bindings";
 import { DuckDBScalarFunction, INTEGER, type DuckDBConnection } from "@duckdb/node-api";
 import { viewOf } from "../../util/bytes.js";
 import { HIDDEN } from "../sql/sql-text.js";
+import { validityBytes } from "./vectors/vector-layout.js";
+import { setValidity } from "./vectors/write-vectors.js";
 
 /** The milliseconds to sleep before the next chunk. If it throws, the statement fails. */
 export type Pause = () => number;
@@ -31,12 +33,11 @@ export class PauseFunction {
           const id = viewOf(duckdb.vector_get_data(duckdb.data_chunk_get_vector(chunk, 0), 4)).getInt32(0, true);
           const milliseconds = this.#pauses.get(id)?.() ?? 0;
           // Only the first row sleeps, and the others are null.
-          const validity = new Uint8Array(Math.ceil(rowCount / 64) * 8);
+          const validity = new Uint8Array(validityBytes(rowCount));
           validity[0] = Number(milliseconds > 0);
           const { vector } = output as typeof output & { vector: duckdb.Vector };
           duckdb.copy_data_to_vector(vector, 0, Int32Array.of(milliseconds).buffer, 0, 4);
-          duckdb.vector_ensure_validity_writable(vector);
-          duckdb.copy_data_to_vector_validity(vector, 0, validity.buffer, 0, validity.length);
+          setValidity(vector, validity);
         },
       }),
     );

@@ -3,7 +3,7 @@ import { runtimeClosed } from "../../util/errors.js";
 import type { Environment } from "../../util/environment.js";
 import type { Emit } from "../../util/events.js";
 import { QueryMeter } from "./query-meter.js";
-import { processThreadPool, type Call, type Share } from "./thread-pool.js";
+import { processThreadPool, type Call, type RuntimeCalls } from "./thread-pool.js";
 
 /** One period during which a call has a thread. */
 export interface Turn {
@@ -36,14 +36,14 @@ const INTERRUPT_EVERY_MS = 10;
 
 /** Where one runtime's calls to DuckDB wait for a thread. */
 export class QueryQueue {
-  readonly #share: Share;
+  readonly #runtime: RuntimeCalls;
   readonly #emit: Emit;
   readonly #environment: Environment;
   readonly #calls = new Map<AbortController, { isShort: boolean; ended: Promise<unknown> }>();
   #accepts: "all" | "short" | "none" = "all";
 
   constructor(emit: Emit, environment: Environment, limit = Infinity) {
-    this.#share = { limit, running: 0, waiting: new Set() };
+    this.#runtime = { limit, running: 0, waiting: new Set() };
     this.#emit = emit;
     this.#environment = environment;
   }
@@ -87,7 +87,7 @@ export class QueryQueue {
       interrupting = setInterval(() => query.interrupt(), INTERRUPT_EVERY_MS);
     };
     const call: Call = {
-      share: this.#share,
+      runtime: this.#runtime,
       role: query.role,
       trials: query.role ? [] : canRestart ? TRIALS[isShort ? "short" : "unknown"] : isShort ? [Infinity] : [],
       keepsTrial: isShort,

@@ -1,4 +1,5 @@
 import { DuckDBScalarFunction, LIST, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
+import { newField } from "../../model/schema/schema-spec.js";
 import type { Type } from "../../model/types/types.js";
 import { readChunk } from "./vectors/read-vectors.js";
 
@@ -16,10 +17,7 @@ export function defineScript(script: Script): (...values: string[]) => string {
   return (...values) => `varve_script(['${id}', ${values.join(", ")}])`;
 }
 
-const TEXTS: Type = {
-  kind: "list",
-  element: { id: 0, name: "element", physicalName: "element", type: { kind: "string" }, required: false },
-};
+const TEXTS: Type = { kind: "list", element: newField("element", { kind: "string" }) };
 
 export function registerScripts(connection: DuckDBConnection): void {
   connection.registerScalarFunction(

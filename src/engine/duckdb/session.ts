@@ -1,4 +1,5 @@
 import { BLOB, blobValue, LIST, listValue, type DuckDBValue, type Json } from "@duckdb/node-api";
+import { sumBy } from "../../util/collections.js";
 import { VarveError } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import type { Field, Type } from "../../model/types/types.js";
@@ -46,7 +47,7 @@ export class Session {
   readonly #connection: Connection;
   readonly signal: AbortSignal | undefined;
   readonly #leases: Lease[] = [];
-  readonly #suspects: Diagnosis[] = [];
+  readonly #addedDiagnoses: Diagnosis[] = [];
   readonly #aliases = new Map<string, string>();
   readonly #exchanges: ExchangeFunction;
   readonly #pauses: PauseFunction;
@@ -100,9 +101,14 @@ export class Session {
     this.#leases.push(lease);
   }
 
+  /** Runs `end` when the session closes, or when `inTurn` moves on from the current item. */
+  onRelease(end: () => unknown): void {
+    this.hold({ files: [], end: async () => void (await end()) });
+  }
+
   /** How much of the cache it holds, as a number of full leases. */
   get load(): number {
-    return this.#leases.reduce((sum, lease) => sum + (lease.load?.() ?? 0), 0);
+    return sumBy(this.#leases, (lease) => lease.load?.() ?? 0);
   }
 
   /** Whether it may read an exchange, or give its rows to one. thread-pool.ts has the reasons for the limits. */
@@ -126,7 +132,7 @@ export class Session {
       columnTypes,
       onFailure: (error) => (this.#callbackFailure ??= { error }),
     });
-    this.hold({ files: [], end: () => Promise.resolve(this.#exchanges.remove(id)) });
+    this.onRelease(() => this.#exchanges.remove(id));
     this.markUnrepeatable();
     this.#connection.isConsumer = true;
     return exchangeSql(id);
@@ -145,7 +151,7 @@ export class Session {
         throw error;
       }
     });
-    this.hold({ files: [], end: () => Promise.resolve(this.#pauses.remove(id)) });
+    this.onRelease(() => this.#pauses.remove(id));
     this.markUnrepeatable();
     return pausedSql(query, id);
   }
@@ -172,8 +178,8 @@ export class Session {
   }
 
   /** Registers a diagnosis to try if a later statement fails. The most recent one is tried first. */
-  suspect(diagnosis: Diagnosis): void {
-    this.#suspects.push(diagnosis);
+  addDiagnosis(diagnosis: Diagnosis): void {
+    this.#addedDiagnoses.push(diagnosis);
   }
 
   /** Makes error messages refer to the file at `path` by the name that the user knows. */
@@ -194,10 +200,10 @@ export class Session {
    * Yields the items one by one. The leases and diagnoses added for an item are released before the next is yielded.
    */
   async *inTurn<T>(items: Iterable<T>): AsyncGenerator<T> {
-    const [leases, suspects] = [this.#leases.length, this.#suspects.length];
+    const [leases, diagnoses] = [this.#leases.length, this.#addedDiagnoses.length];
     for (const item of items) {
       yield item;
-      this.#suspects.splice(suspects);
+      this.#addedDiagnoses.splice(diagnoses);
       for (const lease of this.#leases.splice(leases)) await lease.end();
     }
   }
@@ -382,7 +388,7 @@ export class Session {
 
   async #diagnose(failure: EngineError, sql: string): Promise<VarveError | undefined> {
     const leased = this.#leases.flatMap(({ files }) => files);
-    for (const diagnosis of [unopenedFile(this, leased), ...this.#suspects.toReversed()]) {
+    for (const diagnosis of [unopenedFile(this, leased), ...this.#addedDiagnoses.toReversed()]) {
       const error = await diagnosis(failure);
       if (error) return error;
     }

@@ -12,7 +12,7 @@
 // only one runs at a time. So at most `slots + 1` threads wait, and libuv has one more for the work that they wait for.
 
 /** The calls of one runtime. `limit` is the most slots that they may hold at once. */
-export interface Share {
+export interface RuntimeCalls {
   readonly limit: number;
   running: number;
   /** In order of arrival. A call keeps its position while it is on trial. */
@@ -20,7 +20,7 @@ export interface Share {
 }
 
 export interface Call {
-  readonly share: Share;
+  readonly runtime: RuntimeCalls;
   /** For a call that a statement may be waiting for: `relay` if it may wait for others in turn, and `producer` if not. */
   readonly role?: "producer" | "relay" | undefined;
   /** How long each of its trials may last, in milliseconds. */
@@ -45,24 +45,24 @@ interface Trial {
 /** How often a running trial is checked. A trial lasts at least this long, even if other calls are waiting. */
 const TICK_MS = 50;
 
-export class ThreadPool {
+class ThreadPool {
   /** How many calls may run without a time limit. */
-  readonly places: number;
+  readonly slots: number;
   /** False if libuv has so few threads that statements could wait for their exchanges on all of them. */
   readonly allowsExchanges: boolean;
   /** The calls with the role `relay`. Only the first is running. */
   readonly #relays: Call[] = [];
-  readonly #placed = new Set<Call>();
+  readonly #inSlots = new Set<Call>();
   /** The shares that have a waiting call, in the order in which they are served. */
-  readonly #shares = new Set<Share>();
+  readonly #runtimes = new Set<RuntimeCalls>();
   /** The calls that wait for a first trial, then those that wait for a second. It may hold calls that have ended. */
   readonly #candidates: Call[][] = [[], []];
   #trial: Trial | undefined;
 
   /** A quarter of libuv's threads are left to the program. */
   constructor(libuvThreads: number) {
-    this.places = Math.max(1, libuvThreads - Math.ceil(libuvThreads / 4) - 1);
-    this.allowsExchanges = this.places + 1 < libuvThreads;
+    this.slots = Math.max(1, libuvThreads - Math.ceil(libuvThreads / 4) - 1);
+    this.allowsExchanges = this.slots + 1 < libuvThreads;
   }
 
   request(call: Call): void {
@@ -70,8 +70,8 @@ export class ThreadPool {
       if (call.role === "producer" || this.#relays.push(call) === 1) call.start();
       return;
     }
-    call.share.waiting.add(call);
-    this.#shares.add(call.share);
+    call.runtime.waiting.add(call);
+    this.#runtimes.add(call.runtime);
     if (call.trials.length > 0) this.#candidates[0]!.push(call);
     this.#dispatch();
   }
@@ -87,18 +87,18 @@ export class ThreadPool {
       this.#trial = undefined;
       if (again && nextRound < call.trials.length) this.#candidates[nextRound]?.push(call);
     }
-    if (this.#placed.delete(call)) call.share.running--;
-    if (!again) call.share.waiting.delete(call);
+    if (this.#inSlots.delete(call)) call.runtime.running--;
+    if (!again) call.runtime.waiting.delete(call);
     this.#dispatch();
   }
 
   #dispatch(): void {
-    while (this.#placed.size < this.places) {
+    while (this.#inSlots.size < this.slots) {
       const call = this.#nextInLine();
       if (!call) break;
-      call.share.waiting.delete(call);
-      call.share.running++;
-      this.#placed.add(call);
+      call.runtime.waiting.delete(call);
+      call.runtime.running++;
+      this.#inSlots.add(call);
       if (this.#trial?.call !== call) call.start();
       else {
         clearInterval(this.#trial.timer);
@@ -112,14 +112,14 @@ export class ThreadPool {
 
   /** The oldest call of the next runtime that is under its limit. That runtime then goes to the back. */
   #nextInLine(): Call | undefined {
-    for (const share of this.#shares) {
-      if (share.waiting.size === 0) this.#shares.delete(share);
-      if (share.running >= share.limit) continue;
-      for (const call of share.waiting) {
+    for (const runtime of this.#runtimes) {
+      if (runtime.waiting.size === 0) this.#runtimes.delete(runtime);
+      if (runtime.running >= runtime.limit) continue;
+      for (const call of runtime.waiting) {
         // An interrupt cannot be undone, so an interrupted call can have a slot only once it has stopped.
         if (call === this.#trial?.call && this.#trial.isEnding) continue;
-        this.#shares.delete(share);
-        this.#shares.add(share);
+        this.#runtimes.delete(runtime);
+        this.#runtimes.add(runtime);
         return call;
       }
     }
@@ -129,7 +129,7 @@ export class ThreadPool {
   /** The earliest round of trials for which a call waits, or -1. */
   #firstRound(): number {
     return this.#candidates.findIndex((calls) => {
-      while (calls.length > 0 && !calls.at(-1)!.share.waiting.has(calls.at(-1)!)) calls.pop();
+      while (calls.length > 0 && !calls.at(-1)!.runtime.waiting.has(calls.at(-1)!)) calls.pop();
       return calls.length > 0;
     });
   }

@@ -8,7 +8,7 @@ import { checkStorable } from "../js-parquet/parquet-schema.js";
 import type { ExportedRows } from "./exported-rows.js";
 import { fileEncoding, type ExportOptions } from "./options.js";
 import { exportParquet } from "./parquet-export.js";
-import { aboutTarget, type Target } from "./target.js";
+import { withTargetName, type Target } from "./target.js";
 import { exportText, textFormat } from "./text-export.js";
 
 /** Writes all the rows to the path, unless the signal stops it, and returns their number. */
@@ -32,7 +32,7 @@ export async function exportFile(target: Target, rows: ExportedRows, options: Ex
     return (await import("./workbook-export.js")).exportWorkbook(draft, batches, columns, options);
   };
   return (store.isRemote ? uploaded(target, write) : renamed(target, write)).catch((error: unknown) => {
-    throw aboutTarget(error, target);
+    throw withTargetName(error, target);
   });
 }
 

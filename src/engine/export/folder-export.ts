@@ -1,5 +1,6 @@
 import { assignIds } from "../../model/types/schema.js";
 import type { Schema } from "../../model/types/types.js";
+import { sumBy } from "../../util/collections.js";
 import type { Session } from "../duckdb/engine.js";
 import { writeQuery } from "../write/write-files.js";
 import type { ExportedRows } from "./exported-rows.js";
@@ -7,7 +8,7 @@ import { fillFolder } from "./folder-claim.js";
 import { hiveFolder, keyColumns } from "./hive-folders.js";
 import { folderEncoding, type FolderExportOptions } from "./options.js";
 import { asExported } from "./parquet-export.js";
-import { aboutTarget, type Target } from "./target.js";
+import { withTargetName, type Target } from "./target.js";
 import { exportTextParts, PART_BYTES } from "./text-parts.js";
 
 /** Writes rows as the files of a folder, and returns their number. */
@@ -38,7 +39,7 @@ export async function exportFolder(target: Target, rows: ExportedRows, options: 
       folderOf: (partition) => hiveFolder(keys, partition),
       willWrite,
     });
-    return files.reduce((sum, file) => sum + file.rows, 0);
+    return sumBy(files, (file) => file.rows);
   };
 
   return fillFolder(target, options.overwrite ?? false, (willWrite) =>
@@ -48,6 +49,6 @@ export async function exportFolder(target: Target, rows: ExportedRows, options: 
         : exportTextParts(session, { ...rows, columns }, { target, keys, encoding, options, willWrite }),
     ),
   ).catch((error: unknown) => {
-    throw aboutTarget(error, target);
+    throw withTargetName(error, target);
   });
 }

@@ -1,13 +1,19 @@
 // The `key=value` folders of Hive's layout. The names are the only record of these values, so a value that Spark,
 // pyarrow or Varve would read back as another is refused.
-import type { Partition } from "../../model/table/partitioning.js";
+import { HIVE_NULL, type Partition } from "../../model/table/partitioning.js";
 import { requireField } from "../../model/types/schema.js";
-import { formatType, isPrimitive, type Field, type PrimitiveType, type Schema } from "../../model/types/types.js";
+import {
+  formatType,
+  isBytes,
+  isPrimitive,
+  type Field,
+  type PrimitiveType,
+  type Schema,
+} from "../../model/types/types.js";
 import type { Value } from "../../model/types/values.js";
 import { formatValue } from "../../model/values/value-text.js";
 import { InputError, quoted } from "../../util/errors.js";
 
-const NULL_VALUE = "__HIVE_DEFAULT_PARTITION__";
 /** The limit of common file systems. It holds in a bucket too, so that the folder can be copied to a disk. */
 const MAX_NAME_BYTES = 255;
 
@@ -22,7 +28,7 @@ export function keyColumns(columns: Schema, names: readonly string[]): KeyColumn
     if (keys.indexOf(field) < index || columns.filter((other) => other.name === name).length > 1)
       throw new InputError(`The partition column ${quoted(name)} is there twice.`, { column: name });
     // Readers disagree on how a folder's name spells bytes.
-    if (!isPrimitive(type) || type.kind === "binary" || type.kind === "fixed") {
+    if (!isPrimitive(type) || isBytes(type)) {
       const message = `Column ${quoted(name)} is ${formatType(type)}, which the name of a folder cannot hold.`;
       throw new InputError(message, { column: name });
     }
@@ -44,9 +50,9 @@ function folderName({ name, type }: KeyColumn, value: Value | null): string {
     refuse(
       "an empty string, which Spark cannot read from a folder's name. Make it null with nullif, or another value.",
     );
-  if (text === NULL_VALUE) refuse(`the value ${NULL_VALUE}, which readers would take for null.`);
+  if (text === HIVE_NULL) refuse(`the value ${HIVE_NULL}, which readers would take for null.`);
   // Readers skip a folder that starts with a dot or an underscore.
-  const folder = `${escaped(name).replace(/^[._]/, percent)}=${text === undefined ? NULL_VALUE : escaped(text)}`;
+  const folder = `${escaped(name).replace(/^[._]/, percent)}=${text === undefined ? HIVE_NULL : escaped(text)}`;
   if (Buffer.byteLength(folder) > MAX_NAME_BYTES)
     refuse(`the value ${quoted(text ?? "null")}, which makes a folder's name longer than ${MAX_NAME_BYTES} bytes.`);
   return folder;

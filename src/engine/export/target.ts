@@ -1,9 +1,8 @@
 import type { DataStore } from "../../storage/store.js";
-import { reasonOf } from "../../storage/disk.js";
 import { isError } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
-import { StorageError } from "../../util/errors.js";
 import type { Engine } from "../duckdb/engine.js";
+import { cannotWrite } from "../write/written-file.js";
 
 /** Where an export goes, and what it runs with. */
 export interface Target {
@@ -17,7 +16,6 @@ export interface Target {
 }
 
 /** Names the target in the failure of a system call, which knows only of a draft. */
-export function aboutTarget(error: unknown, { name }: Target): unknown {
-  if (!(isError(error) && "syscall" in error)) return error;
-  return new StorageError(`Cannot write ${name}: ${reasonOf(error)}.`, { file: name, cause: error });
+export function withTargetName(error: unknown, { name }: Target): unknown {
+  return isError(error) && "syscall" in error ? cannotWrite(name, error) : error;
 }

@@ -2,18 +2,9 @@ import { ALL_ROWS, anyOf, NO_ROWS, OPAQUE, type Comparison, type Predicate } fro
 import { MIRRORED, OPPOSITE, startingWith } from "../../model/table/pruning.js";
 import { formatType, isPrimitiveField, type Field, type PrimitiveField } from "../../model/types/types.js";
 import { translateMembership } from "./membership.js";
-import type { SyntaxNode } from "../syntax/syntax-node.js";
+import { COMPARISONS, type SyntaxNode } from "../syntax/syntax-node.js";
 import type { SyntaxTree } from "../syntax/syntax-tree.js";
 import { constantOf, pinConstant } from "../syntax/tree-constants.js";
-
-const COMPARISONS: Readonly<Record<string, Comparison>> = {
-  COMPARE_EQUAL: "=",
-  COMPARE_NOTEQUAL: "!=",
-  COMPARE_LESSTHAN: "<",
-  COMPARE_LESSTHANOREQUALTO: "<=",
-  COMPARE_GREATERTHAN: ">",
-  COMPARE_GREATERTHANOREQUALTO: ">=",
-};
 
 /**
  * The pruning predicate of an expression. This also edits the tree: each constant that is compared with a column is

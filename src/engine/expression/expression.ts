@@ -10,7 +10,7 @@ import { labelled } from "../duckdb/failed-expression.js";
 import { foldCase, unquote } from "../../util/sql-lexer.js";
 import { foldedPredicate, mayFold, pinClock } from "./folded-filter.js";
 import { hideLongChains } from "./long-chains.js";
-import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
+import { cast, literal, sqlNameIn, sqlType } from "../sql/sql-text.js";
 import { refuseStandInsAsText, refuseTwinKeys, standInsOf, withOwnMembers, withOwnNames } from "./stand-ins.js";
 import { bindSubqueries, ROW, subqueryPredicates } from "./subqueries.js";
 import type { SyntaxNode } from "../syntax/syntax-node.js";
@@ -102,12 +102,12 @@ async function typeOf(session: Session, sql: string, from: string): Promise<Type
 function emptyRow(schema: Schema, paths: readonly (readonly Field[])[]): string {
   const members = new Map<Field, Set<Field | undefined>>();
   for (const [column, member] of paths) members.set(column!, (members.get(column!) ?? new Set()).add(member));
-  const nameOf = (siblings: Schema, field: Field): string => sqlNames(siblings)[siblings.indexOf(field)]!;
+
   const row = Array.from(members, ([column, used]) => {
     const fields = used.has(undefined) ? undefined : ([...used] as Field[]);
-    const declared = fields?.map((field) => `${nameOf(childrenOf(column.type), field)} ${sqlType(field.type)}`);
+    const declared = fields?.map((field) => `${sqlNameIn(childrenOf(column.type), field)} ${sqlType(field.type)}`);
     const value = declared ? `CAST(NULL AS STRUCT(${declared.join(", ")}))` : literal(column.type, null);
-    return `${value} AS ${nameOf(schema, column)}`;
+    return `${value} AS ${sqlNameIn(schema, column)}`;
   });
   return row.length > 0 ? `FROM (SELECT ${row.join(", ")}) ${ROW}` : "";
 }
@@ -129,7 +129,7 @@ function resolveColumns(tree: SyntaxTree, schema: Schema): Map<SyntaxNode, Field
       const field = findField(siblings, name);
       if (!field) break;
       path.push(field);
-      spelled.push(sqlNames(siblings)[siblings.indexOf(field)]!);
+      spelled.push(sqlNameIn(siblings, field));
     }
     if (path.length === 0) requireFunction(tree, reference, schema);
     else paths.set(node, path);

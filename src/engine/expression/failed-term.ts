@@ -1,6 +1,6 @@
 import { quoted } from "../../util/errors.js";
 import type { Session } from "../duckdb/engine.js";
-import { expressionFailure, labelled, mayConcernValue, watch, watching } from "../duckdb/failed-expression.js";
+import { expressionFailure, labelled, mayConcernValue, watch, withLabelErrors } from "../duckdb/failed-expression.js";
 import { readingAll } from "../duckdb/failed-file.js";
 import type { Diagnosis } from "../sql/failures.js";
 import type { SyntaxNode } from "../syntax/syntax-node.js";
@@ -26,7 +26,7 @@ export function failedTerm(session: Session, query: string): Diagnosis {
       const term = termOf(item, bytes.length);
       if (term) tried++;
       // A term that cannot be wrapped in TRY, such as an aggregate, may contain others that can.
-      if (term && (await session.isValid(watching(withLabels(bytes, [term]))))) terms.push(term);
+      if (term && (await session.isValid(withLabelErrors(withLabels(bytes, [term]))))) terms.push(term);
       else pending.push(...(Object.values(item) as unknown[]).filter((inner) => typeof inner === "object"));
     }
     const { culprit } = await watch(session, readingAll(withLabels(bytes, terms)));

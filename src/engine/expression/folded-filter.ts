@@ -19,12 +19,8 @@ type Paths = ReadonlyMap<SyntaxNode, readonly Field[]>;
  * same time. Returns whether the filter may depend on the time. `paths` has the names that are columns.
  */
 export function pinClock(tree: SyntaxTree, paths: Paths): boolean {
-  if (
-    ![...tree.nodes()].some((node) =>
-      mayReadClock(node.function_name ? `${node.function_name}(` : String(node.column_names)),
-    )
-  )
-    return false;
+  const textOf = ({ function_name: name, column_names: names }: SyntaxNode) => (name ? `${name}(` : String(names));
+  if (![...tree.nodes()].some((node) => mayReadClock(textOf(node)))) return false;
   const values = clockValues(Date.now());
   for (const { node, names } of columnReferences(tree.root)) {
     const value = names.length === 1 && isBareFunction(names[0]!) ? values.get(foldCase(names[0]!)) : undefined;

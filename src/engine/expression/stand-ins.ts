@@ -1,5 +1,6 @@
 // DuckDB cannot tell `a` from `A`, so the later of two such fields goes by a stand-in name in SQL (see `sqlNames`).
 // A user never writes or sees a stand-in: it is put into their SQL, and taken out of what comes back.
+import { memoizeWeakly } from "../../util/collections.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { childrenOf, mapChildren, type Field, type Schema, type Type } from "../../model/types/types.js";
 import { foldCase, unquote } from "../../util/sql-lexer.js";
@@ -15,20 +16,13 @@ export interface StandIn {
   readonly siblings: Schema;
 }
 
-const cache = new WeakMap<Schema, readonly StandIn[]>();
-
 /** The stand-ins of these columns, and of their members at any depth. */
-export function standInsOf(siblings: Schema): readonly StandIn[] {
-  let found = cache.get(siblings);
-  if (!found) {
-    found = siblings.flatMap(({ name, type }, index) => {
-      const standIn = unquote(sqlNames(siblings)[index]!);
-      return [...(standIn === name ? [] : [{ name, standIn, siblings }]), ...standInsOf(childrenOf(type))];
-    });
-    cache.set(siblings, found);
-  }
-  return found;
-}
+export const standInsOf: (siblings: Schema) => readonly StandIn[] = memoizeWeakly((siblings: Schema) =>
+  siblings.flatMap(({ name, type }, index) => {
+    const standIn = unquote(sqlNames(siblings)[index]!);
+    return [...(standIn === name ? [] : [{ name, standIn, siblings }]), ...standInsOf(childrenOf(type))];
+  }),
+);
 
 /** Replaces the stand-ins in a message, or in the name of a computed column, with the fields' own names. */
 export function withOwnNames(text: string, standIns: readonly StandIn[]): string {

@@ -4,17 +4,8 @@
 import { dottedName } from "../../model/types/schema.js";
 import { childrenOf, type Field, type TextLimit } from "../../model/types/types.js";
 import { quoted } from "../../util/errors.js";
-import {
-  converted,
-  listConversion,
-  mapConversion,
-  memberPart,
-  plainConversion,
-  structConversion,
-  type Conversion,
-} from "../sql/conversion.js";
+import { childrenConversion, converted, plainConversion, type Conversion } from "../sql/conversion.js";
 import { tag } from "../sql/places.js";
-import { sqlNames } from "../sql/sql-text.js";
 
 /** SQL for a string as the limit stores it. For one that does not fit, it gives `otherwise`. */
 export function fittedText(sql: string, { kind, length }: TextLimit, otherwise = sql): string {
@@ -36,18 +27,8 @@ export function fittedColumn(sql: string, column: Field, refuse: (complaint: str
       return plainConversion((value) => fittedText(value, limit, failure));
     }
     const children = childrenOf(type).map((child) => conversionOf([...path, child]));
-    if (!children.some(Boolean)) return undefined;
-    if (type.kind === "list") return listConversion(children[0]);
-    if (type.kind === "map")
-      return mapConversion(
-        children[0],
-        children[1],
-        refuse(`has keys in ${place} that differ only in trailing spaces.`),
-      );
-    return structConversion(
-      sqlNames(childrenOf(type)),
-      children.map((child, index) => memberPart(index, child)),
-    );
+    const clash = type.kind === "map" ? refuse(`has keys in ${place} that differ only in trailing spaces.`) : undefined;
+    return childrenConversion(type, children, clash);
   };
   const conversion = conversionOf([column]);
   return conversion && converted(sql, conversion);

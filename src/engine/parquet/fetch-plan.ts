@@ -10,7 +10,7 @@ import { indexOfColumn, locateColumn } from "./footer/match-columns.js";
 import type { RowGroup, Slice, SparseParquet } from "./sparse-parquet.js";
 
 /** The columns and rows that a query reads from one remote file. */
-export interface Need {
+export interface FetchRequest {
   readonly file: Pick<DataFile, "spec" | "partition">;
   readonly stored: readonly StoredColumn[];
   readonly layout: FileLayout;
@@ -36,7 +36,7 @@ const MAX_RANGES = 32;
  */
 export async function fetchNeeded(
   sparse: SparseParquet,
-  need: Need,
+  need: FetchRequest,
   signal: AbortSignal | undefined,
 ): Promise<RowRange[] | undefined> {
   const own = sparse.groups.filter((group) => !need.slice || sparse.isInSlice(group, need.slice));
@@ -48,14 +48,18 @@ export async function fetchNeeded(
 }
 
 /** The indexes of the file's top-level columns that the query reads. */
-export function usedColumns({ file, stored, layout, schema, wanted }: Omit<Need, "predicate">): number[] {
+export function usedColumns({ file, stored, layout, schema, wanted }: Omit<FetchRequest, "predicate">): number[] {
   const indexes = wanted
     .filter((field) => identityIndex(file.spec, field.id) < 0)
     .map((field) => indexOfColumn(field, schema, stored, layout));
   return [...new Set(indexes)].filter((index) => index >= 0);
 }
 
-function mayHold(sparse: SparseParquet, group: RowGroup, { file, stored, layout, schema, predicate }: Need): boolean {
+function mayHold(
+  sparse: SparseParquet,
+  group: RowGroup,
+  { file, stored, layout, schema, predicate }: FetchRequest,
+): boolean {
   return mayMatch(predicate, {
     spec: file.spec,
     partitionStatistics: (index) => statisticsOfConstant(file.partition[index] ?? null),

@@ -88,7 +88,7 @@ function decoded({ decoding, type, sqlType: delivered }: Leaf): LeafValue {
 }
 
 /** SQL for a value that is decoded and then perhaps converted, which raises `failure` if either step gives null. */
-export function unlessLost(sql: string, result: string, failure: string): string {
+export function failIfLost(sql: string, result: string, failure: string): string {
   return `CASE WHEN ${sql} IS NOT NULL THEN coalesce(${result}, ${failure}) END`;
 }
 
@@ -96,11 +96,11 @@ export function unlessLost(sql: string, result: string, failure: string): string
  * SQL that fails on a map with a repeated or null key. Parquet lets a writer repeat a key, and old writers allowed null
  * keys. DuckDB reads such a map, and fails on it later.
  */
-export function withSoundKeys({ children }: StoredColumn, map: string, result: string, failure: string): string {
+export function withKeyCheck({ children }: StoredColumn, map: string, result: string, failure: string): string {
   // Comparing keys copies them, so a map that is too small to be wrong is left alone.
   const isSmall = `cardinality(${map}) <= ${children[0]!.optional ? 0 : 1}`;
-  const isSound = `CASE WHEN ${isSmall} THEN true ELSE list_unique(map_keys(${map})) = cardinality(${map}) END`;
-  return `CASE WHEN NOT ${isSound} THEN ${failure} ELSE ${result} END`;
+  const isValid = `CASE WHEN ${isSmall} THEN true ELSE list_unique(map_keys(${map})) = cardinality(${map}) END`;
+  return `CASE WHEN NOT ${isValid} THEN ${failure} ELSE ${result} END`;
 }
 
-export const UNSOUND_KEYS = "it is a map with a null key, or with one key twice";
+export const INVALID_KEYS = "it is a map with a null key, or with one key twice";

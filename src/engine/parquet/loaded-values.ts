@@ -5,7 +5,7 @@ import { InputError, quoted } from "../../util/errors.js";
 import { newField } from "../../model/schema/schema-spec.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { childrenOf, type Type } from "../../model/types/types.js";
-import { complain, type Whereabouts } from "../sql/conform.js";
+import { complain, type ValuePlace } from "../sql/conform.js";
 import {
   followedBy,
   listConversion,
@@ -18,7 +18,7 @@ import {
 import { cast, sqlNames, sqlType, textLiteral } from "../sql/sql-text.js";
 import type { StoredColumn } from "./footer/column-tree.js";
 import type { Leaf } from "./footer/leaf-types.js";
-import { leafValue, OUT_OF_RANGE, unlessLost, UNSOUND_KEYS, withSoundKeys } from "./leaf-values.js";
+import { leafValue, OUT_OF_RANGE, failIfLost, INVALID_KEYS, withKeyCheck } from "./leaf-values.js";
 import { restoreVariant } from "./footer/stored-variants.js";
 
 export function typeOf({ kind, children, leaf }: StoredColumn, leafType: (leaf: Leaf) => Type): Type {
@@ -46,7 +46,7 @@ export function deliveredType(leaf: Leaf): Type {
  * Converts the values that a scan delivers to `type`, which must be `typeOf(column, deliveredType)`. Undefined if no
  * conversion is needed.
  */
-export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): Conversion | undefined {
+export function toDelivered(column: StoredColumn, type: Type, at: ValuePlace): Conversion | undefined {
   const { leaf } = column;
   const fault = leaf?.hasHugeValues ? "it has a value of more than 1 GiB, which is the limit" : column.fault;
   if (fault)
@@ -70,8 +70,8 @@ export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): 
     case "list":
       return listConversion(children[0]);
     case "map":
-      return followedBy(mapConversion(children[0], children[1], failure(UNSOUND_KEYS)), (result, map) =>
-        withSoundKeys(column, map, result, failure(UNSOUND_KEYS)),
+      return followedBy(mapConversion(children[0], children[1], failure(INVALID_KEYS)), (result, map) =>
+        withKeyCheck(column, map, result, failure(INVALID_KEYS)),
       );
     case "variant":
       return restoreVariant(column);
@@ -84,7 +84,7 @@ export function toDelivered(column: StoredColumn, type: Type, at: Whereabouts): 
         );
       }
       if (!decode) return from === sqlType(type) ? undefined : plainConversion((sql) => cast(sql, type));
-      return plainConversion((sql) => cast(reason ? unlessLost(sql, decode(sql), failure(reason)) : decode(sql), type));
+      return plainConversion((sql) => cast(reason ? failIfLost(sql, decode(sql), failure(reason)) : decode(sql), type));
     }
   }
 }

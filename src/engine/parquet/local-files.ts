@@ -58,25 +58,15 @@ export async function openFiles(
 /** As `openFiles`, where some are not Parquet. Those are transcoded one at a time, as each is held in memory meanwhile. */
 async function openMixed(session: Session, store: DataStore, records: readonly FileRecord[]): Promise<OpenFile[]> {
   const { transcode } = await import("../js-parquet/transcode.js");
-  const parquet = (
-    await openFiles(
-      session,
-      store,
-      records.filter(({ decode }) => !decode),
-    )
-  ).reverse();
+  const plain = records.filter(({ decode }) => !decode);
+  const parquet = (await openFiles(session, store, plain)).reverse();
   const layouts = new Map<string, readonly StoredColumn[]>();
-  const open = async (record: FileRecord): Promise<OpenFile> => {
-    const { location, rows } = record;
-    return openRecorded(
-      session,
-      { location, rows },
-      { location, path: await transcode(session, store, record) },
-      layouts,
-    );
-  };
   const files: OpenFile[] = [];
-  for (const record of records) files.push(record.decode ? await open(record) : parquet.pop()!);
+  for (const record of records) {
+    const { location, rows, decode } = record;
+    const path = decode && (await transcode(session, store, record));
+    files.push(path ? await openRecorded(session, { location, rows }, { location, path }, layouts) : parquet.pop()!);
+  }
   return files;
 }
 

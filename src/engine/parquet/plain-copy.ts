@@ -62,13 +62,8 @@ export async function plainCopy(
     return path;
   } catch (cause) {
     session.signal?.throwIfAborted();
-    throw new StorageError(
-      `Cannot make a temporary copy of ${file.location}: ${reasonOf(cause)}. ${USE_ANOTHER_FOLDER}`,
-      {
-        file: file.location,
-        cause,
-      },
-    );
+    const message = `Cannot make a temporary copy of ${file.location}: ${reasonOf(cause)}. ${USE_ANOTHER_FOLDER}`;
+    throw new StorageError(message, { file: file.location, cause });
   } finally {
     await copy?.close();
   }

@@ -1,10 +1,17 @@
 import { CorruptFileError } from "../../util/errors.js";
-import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
+import type { SchemaTree } from "../../parquet/schema-tree.js";
 import type { ColumnStatistics } from "../../model/table/statistics.js";
 import type { PrimitiveType } from "../../model/types/types.js";
 import type { ByteRange, SparseCopy } from "../../storage/store.js";
 import { chunkStatistics } from "./footer/chunk-statistics.js";
-import { chunkStart, indexRanges, isLeaf, type Footer, type SchemaElement } from "../../parquet/thrift-footer.js";
+import {
+  chunkStart,
+  indexRanges,
+  isLeaf,
+  treeOf,
+  type Footer,
+  type SchemaElement,
+} from "../../parquet/thrift-footer.js";
 import type { Leaf } from "./footer/leaf-types.js";
 
 export interface RowGroup {
@@ -41,10 +48,7 @@ export class SparseParquet {
     this.#location = location;
     this.#copy = copy;
     this.#footer = footer;
-    this.#root = withChunks(
-      schemaTree(footer.field_2, (element) => element.field_5 ?? 0, location),
-      0,
-    );
+    this.#root = withChunks(treeOf(footer, location), 0);
     let end = 0;
     this.groups = footer.field_4.map(({ field_3: count }, index) => {
       const group = { index, start: end, rows: Number(count) };

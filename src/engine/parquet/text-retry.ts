@@ -17,7 +17,7 @@ export async function withTextRetry(
   const query = await build(false);
   const known = alternatives.get(session) ?? alternatives.set(session, new Map()).get(session)!;
   known.set(query, () => build(true));
-  session.hold({ files: [], end: () => Promise.resolve(void known.delete(query)) });
+  session.onRelease(() => known.delete(query));
   session.rewrite ??= async (sql, { message }) => {
     if (!message.startsWith(BAD_TEXT)) return undefined;
     let rewritten = sql;

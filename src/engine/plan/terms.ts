@@ -1,8 +1,9 @@
 // An expression of a plan, restated over the columns of one table.
 import { isPrimitive, type Field, type PrimitiveType, type Schema } from "../../model/types/types.js";
 import type { Value } from "../../model/types/values.js";
-import { cast, literal, sqlNames, sqlType } from "../sql/sql-text.js";
+import { cast, literal, sqlNameIn, sqlNames, sqlType } from "../sql/sql-text.js";
 import { quoteName } from "../../util/sql-fragment.js";
+import { COMPARISONS } from "../syntax/syntax-node.js";
 import { hasOwnOrder, primitiveType, valueOf } from "./bound-values.js";
 import type { BoundExpression, BoundValue } from "./optimized-plan.js";
 
@@ -34,12 +35,7 @@ const PLAIN_FUNCTIONS = new Set(
 );
 
 const INFIX: Readonly<Record<string, string>> = {
-  COMPARE_EQUAL: "=",
-  COMPARE_NOTEQUAL: "!=",
-  COMPARE_LESSTHAN: "<",
-  COMPARE_LESSTHANOREQUALTO: "<=",
-  COMPARE_GREATERTHAN: ">",
-  COMPARE_GREATERTHANOREQUALTO: ">=",
+  ...COMPARISONS,
   COMPARE_DISTINCT_FROM: "IS DISTINCT FROM",
   COMPARE_NOT_DISTINCT_FROM: "IS NOT DISTINCT FROM",
   CONJUNCTION_AND: "AND",
@@ -61,7 +57,7 @@ const OPERATORS: Readonly<Record<string, (args: string[]) => string>> = {
 const BOOLEAN = { kind: "boolean" } as const;
 
 export function columnTerm(siblings: Schema, field: Field, parent?: Term): Term {
-  const name = sqlNames(siblings)[siblings.indexOf(field)]!;
+  const name = sqlNameIn(siblings, field);
   const type = isPrimitive(field.type) ? field.type : undefined;
   return { op: "column", args: [], type, field, sql: parent ? `(${parent.sql}).${name}` : name, size: 1 };
 }

@@ -63,7 +63,7 @@ export async function storedRows(
   const reading = { ...hints, session, layout, schema, wanted };
   if (files.length === 0) return noRows(reading);
 
-  session.suspect(
+  session.addDiagnosis(
     undecodedFile(session, files, wanted, (other, some, columns) =>
       storedRows({ ...reader, session: other }, some, schema, columns, { predicate }),
     ),
@@ -130,13 +130,13 @@ function groupAlike(parts: readonly FilePart[], inOrder = false): FilePart[][] {
   const ids = new Map<object, number>();
   const idOf = (object: object): number => ids.get(object) ?? (ids.set(object, ids.size), ids.size - 1);
   const groups: FilePart[][] = [];
-  const growing = new Map<string, FilePart[]>();
+  const openGroups = new Map<string, FilePart[]>();
   for (const part of parts) {
     const key = `${idOf(part.ranges ?? part.open.columns)} ${idOf(part.file.spec)} ${part.open.isBySpark}`;
-    if (growing.get(key)?.push(part)) continue;
-    if (inOrder) growing.clear();
+    if (openGroups.get(key)?.push(part)) continue;
+    if (inOrder) openGroups.clear();
     groups.push([part]);
-    growing.set(key, groups.at(-1)!);
+    openGroups.set(key, groups.at(-1)!);
   }
   return groups;
 }

@@ -13,9 +13,10 @@ import {
   type Schema,
 } from "../../model/types/types.js";
 import type { Value } from "../../model/types/values.js";
+import { sumBy } from "../../util/collections.js";
 import type { Session } from "../duckdb/engine.js";
 import { mapLeaves } from "../sql/reshape.js";
-import { cast, HIDDEN, sqlNames } from "../sql/sql-text.js";
+import { cast, HIDDEN, sqlNameIn, sqlNames } from "../sql/sql-text.js";
 import { asEncoded, encodeVariants } from "../sql/variants.js";
 import { collectRows } from "./deleted-rows.js";
 import { FILE, fileGroups, POSITION, selectedRows, unionAll, type Reader } from "./file-rows.js";
@@ -45,7 +46,7 @@ export async function findRows(
   const { session, store, layout } = reader;
   const schema = layout.lineage ? [layout.lineage.rowId, ...columns] : columns;
   const bounded = schema.filter(isPrimitiveField).filter(isBoundable).slice(0, MAX_BOUNDED_COLUMNS);
-  const nameOf = (field: Field): string => sqlNames(schema)[schema.indexOf(field)]!;
+  const nameOf = (field: Field): string => sqlNameIn(schema, field);
   const key = `${keyOf(schema)} AS ${KEY}`;
 
   const sought = await gather(session, fileGroups(store, rows), async (group) => {
@@ -73,7 +74,7 @@ export async function findRows(
       QUALIFY row_number() OVER (PARTITION BY ${KEY} ORDER BY ${TARGET}, ${POSITION}) <= ${COPIES}`,
     masks,
   );
-  return masks.reduce((total, mask) => total + mask.count, 0) === selectedCount(rows) ? masks : undefined;
+  return sumBy(masks, (mask) => mask.count) === selectedCount(rows) ? masks : undefined;
 }
 
 /**

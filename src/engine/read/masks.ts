@@ -1,5 +1,6 @@
 import type { RowMask } from "../../model/table/row-mask.js";
 import { viewOf } from "../../util/bytes.js";
+import { sumBy } from "../../util/collections.js";
 import type { Session } from "../duckdb/engine.js";
 import { HIDDEN } from "../sql/sql-text.js";
 import { asLargerSide } from "./join-sides.js";
@@ -26,9 +27,9 @@ export async function inMasks(
   file: string,
   position: string,
 ): Promise<string> {
-  const count = masks.reduce((total, mask) => total + mask.count, 0);
+  const count = sumBy(masks, (mask) => mask.count);
   if (count === 0) return "false";
-  const span = masks.reduce((total, mask) => total + mask.bits.length * 8, 0);
+  const span = sumBy(masks, (mask) => mask.bits.length * 8);
   // Sparse masks use a join: DuckDB finds a row in a small hash table faster than it reads a bit.
   const isSparse = span >= LEAST_JOINED_SPAN && count <= Math.min(span / 16, MOST_JOINED_POSITIONS);
   return (isSparse ? amongPositions : amongBits)(session, masks, file, position);
@@ -42,8 +43,8 @@ export interface SizedMask {
 
 /** Whether `outsideMasks` can take these masks, and is quicker for them than a test by `inMasks`. */
 export function areLargeAndDense(masks: readonly SizedMask[]): boolean {
-  const count = masks.reduce((total, { mask }) => total + mask.count, 0);
-  const span = masks.reduce((total, { mask, rows }) => total + (mask.count > 0 ? rows : 0), 0);
+  const count = sumBy(masks, ({ mask }) => mask.count);
+  const span = sumBy(masks, ({ mask, rows }) => (mask.count > 0 ? rows : 0));
   return span >= LEAST_JOINED_SPAN && count * MOST_ROWS_PER_POSITION >= span;
 }
 

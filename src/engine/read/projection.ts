@@ -17,7 +17,7 @@ import { reportCorruption } from "../sql/failures.js";
 import { tagOf } from "../sql/places.js";
 import type { StoredColumn } from "../parquet/footer/column-tree.js";
 import { columnName } from "../parquet/exact-scan.js";
-import { leafValue, unlessLost, UNSOUND_KEYS, withSoundKeys } from "../parquet/leaf-values.js";
+import { leafValue, failIfLost, INVALID_KEYS, withKeyCheck } from "../parquet/leaf-values.js";
 import { candidatesFor, locateColumn } from "../parquet/footer/match-columns.js";
 import { promotion } from "../parquet/promotions.js";
 import { restoreVariant } from "../parquet/footer/stored-variants.js";
@@ -91,8 +91,8 @@ export class Projection {
     if (type.kind === "map" && stored.kind === "map") {
       const conversion = mapConversion(child(0, type.key), child(1, type.value));
       if (!conversion && !stored.children[0]!.optional) return undefined;
-      const failure = this.#failure(path, UNSOUND_KEYS);
-      return followedBy(conversion, (result, map) => withSoundKeys(stored, map, result, failure));
+      const failure = this.#failure(path, INVALID_KEYS);
+      return followedBy(conversion, (result, map) => withKeyCheck(stored, map, result, failure));
     }
     if (type.kind === "variant" && stored.kind === "variant") return restoreVariant(stored);
     const conversion =
@@ -133,7 +133,7 @@ export class Projection {
     const result = (sql: string): string => (promoted?.convert ?? String)(decode?.(sql) ?? sql);
     if (!promoted?.mayFail && fault === undefined) return plainConversion(result);
     const failure = this.#failure(path, promoted?.mayFail ? undefined : fault);
-    return plainConversion((sql) => unlessLost(sql, result(sql), failure));
+    return plainConversion((sql) => failIfLost(sql, result(sql), failure));
   }
 
   /** DuckDB's own error for a value that does not convert would name neither the file nor the column. */

@@ -70,23 +70,20 @@ async function throughExchange(session: Session, parts: readonly QueryPart[], co
   const { ChunkBuffer } = await import("../duckdb/chunk-buffer.js");
   const buffers: ChunkBuffer[] = [];
   const stop = new AbortController();
-  const end = async (): Promise<void> => {
+  session.onRelease(() => {
     stop.abort();
-    await Promise.all(buffers.map((buffer) => buffer.close()));
-  };
-  session.hold({ files: [], end });
+    return Promise.all(buffers.map((buffer) => buffer.close()));
+  });
   async function* chunks(): AsyncGenerator<Chunk> {
     for await (const built of inSessions(parts, () => session.openProducer(stop.signal), true))
       yield* built.session.chunks(forExchange(built.query, columns), exchangeTypes(columns));
   }
   const open = (): ChunkBuffer => {
-    buffers.push(new ChunkBuffer(chunks()));
+    const buffer = new ChunkBuffer(chunks());
+    buffers.push(buffer);
     // Start here, in the asynchronous context of the call, through which its requests are cancelled.
-    buffers
-      .at(-1)!
-      .hasMore()
-      .catch(() => undefined);
-    return buffers.at(-1)!;
+    buffer.hasMore().catch(() => undefined);
+    return buffer;
   };
   return exchangedRows(session, columns, { rows: parts.length * ROWS_PER_PART, open: AsyncResource.bind(open) });
 }

@@ -7,10 +7,10 @@ import type { Session } from "../duckdb/engine.js";
 import { firstFailing, readingAll } from "../duckdb/failed-file.js";
 import { decodingFault } from "../sql/failure-text.js";
 import { mayConcernFile, raisedError, type Diagnosis } from "../sql/failures.js";
-import { sqlNames } from "../sql/sql-text.js";
+import { sqlNameIn } from "../sql/sql-text.js";
 import type { InputFile } from "./file/file-bytes.js";
 import { findRow } from "./file/file-groups.js";
-import { aboutFile, FINGERPRINT, type FileReader } from "./file/file-reader.js";
+import { withFilePlace, FINGERPRINT, type FileReader } from "./file/file-reader.js";
 
 type NamedFile = Pick<InputFile, "name" | "path">;
 
@@ -40,8 +40,7 @@ export function failedSource(session: Session, reading: SourceReading): Diagnosi
       if (!own) continue;
       if (!mayConcernFile(own)) return located(session, raisedError(own), readers);
       if (reader.file.group) return unreadableMember(session, reader);
-      const select = (some: readonly Field[]): string =>
-        some.map((it) => sqlNames(fields)[fields.indexOf(it)]).join(", ");
+      const select = (some: readonly Field[]): string => some.map((it) => sqlNameIn(fields, it)).join(", ");
       // Only Parquet is read column by column.
       const columns = reader.file.format === "parquet" ? fields : [];
       const column = await firstFailing(columns, (some) =>
@@ -71,7 +70,7 @@ async function located(
     .withSession(signal, (session) => findRow(session, reader, fingerprint!))
     .catch(() => ({ where: "A row", name: group ? "one of the files" : reader.file.name }));
   const { column, cause } = refusal!;
-  return aboutFile(new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { column, cause }), name);
+  return withFilePlace(new InputError(`${where} of ${name}${rest!.slice(path.length)}`, { column, cause }), name);
 }
 
 /** Finds the first file of a group that cannot be read alone. */
@@ -107,5 +106,5 @@ async function unreadable(
   const what = column ? `column ${quoted(column.name)} of ${reader.file.name}` : reader.file.name;
   const message = (await reader.reword?.(cause.message)) ?? `Cannot read ${what}: ${decodingFault(cause, session)}`;
   const Failure = cause.type === "Not implemented" ? UnsupportedError : InputError;
-  return aboutFile(new Failure(message, { column: column?.name, cause }), reader.file.name);
+  return withFilePlace(new Failure(message, { column: column?.name, cause }), reader.file.name);
 }

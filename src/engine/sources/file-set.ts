@@ -7,13 +7,13 @@ import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
 import { failedSource, type SourceReading } from "./failed-source.js";
 import { optionName } from "./file/file-options.js";
-import { aboutFile, type FileReader } from "./file/file-reader.js";
+import { withFilePlace, type FileReader } from "./file/file-reader.js";
 import { withFolderColumns, withFolderTypes } from "./file/folder-reader.js";
 import type { InferredType } from "./infer/inferred-type.js";
 import { holdsJson, parseObject } from "./json/edited-objects.js";
 import { dropEmptyKeys, hasEmptyMembers, withoutEmptyMembers } from "./json/empty-keys.js";
 import { JsonReader } from "./json/json-reader.js";
-import type { Opened, Opening } from "./parts/open-files.js";
+import type { Opened, OpenContext } from "./parts/open-files.js";
 import { CAUSE_COLUMN } from "./rejects/bad-rows-format.js";
 import type { OriginalRows } from "./rejects/original-rows.js";
 import type { ObjectRows } from "./source.js";
@@ -21,10 +21,10 @@ import type { ObjectRows } from "./source.js";
 /** Files that are all on the local disk at once: those of a source, or of one part of it. */
 export class FileSet {
   readonly #opened: readonly Opened[];
-  readonly #opening: Opening;
+  readonly #opening: OpenContext;
   #inferred: Promise<InferredType[]> | undefined;
 
-  constructor(opened: readonly Opened[], opening: Opening) {
+  constructor(opened: readonly Opened[], opening: OpenContext) {
     this.#opened = opened;
     this.#opening = opening;
   }
@@ -56,7 +56,7 @@ export class FileSet {
   async relations(session: Session, schema: Schema): Promise<Relation[]> {
     const reading = this.#watch(session);
     await this.#each(reading, session, async ({ reader, keys }) => {
-      for (const alike of (await reader.bySpelling?.(session, schema)) ?? [reader]) {
+      for (const alike of (await reader.splitByTextFormat?.(session, schema)) ?? [reader]) {
         // Put it before its group, so that an error finds it first. The two have the same path if they start with the
         // same file.
         if (alike !== reader) reading.readers.unshift(alike);
@@ -107,7 +107,7 @@ export class FileSet {
   #watch(session: Session): SourceReading {
     const readers = this.#opened.map(({ reader }) => reader);
     const reading: SourceReading = { readers, current: undefined, relations: new Map() };
-    session.suspect(failedSource(session, reading));
+    session.addDiagnosis(failedSource(session, reading));
     return reading;
   }
 
@@ -124,7 +124,7 @@ export class FileSet {
       // A reader's own statements, which look at the values, can meet bad rows too.
       const result = await (this.#opening.badRows?.collect(session, run) ?? run())
         .catch((error: unknown) => {
-          throw aboutFile(error, opened.reader.file.name);
+          throw withFilePlace(error, opened.reader.file.name);
         })
         .finally(() => (reading.current = undefined));
       results.push(result);

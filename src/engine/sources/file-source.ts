@@ -1,5 +1,6 @@
 import { checkNames } from "../../model/schema/schema-spec.js";
 import type { Field, Schema } from "../../model/types/types.js";
+import { sumBy } from "../../util/collections.js";
 import { InputError, quoted } from "../../util/errors.js";
 import type { Relation } from "../sql/conform.js";
 import type { Session } from "../duckdb/engine.js";
@@ -7,7 +8,7 @@ import { inSessions } from "../read/query-parts.js";
 import { FileSet } from "./file-set.js";
 import { formatOf, nameOfStream } from "./file/file-bytes.js";
 import { checkFileOptions, optionName, type FileOptions } from "./file/file-options.js";
-import { aboutFile } from "./file/file-reader.js";
+import { withFilePlace } from "./file/file-reader.js";
 import { listSourceFiles, type SourceFile } from "./file/source-files.js";
 import { fieldsOf, mergeTypes, withoutOrigins, type InferredType } from "./infer/inferred-type.js";
 import { mergeWidening } from "./infer/wider-type.js";
@@ -60,7 +61,7 @@ export class FileSource implements RowSource {
   }
 
   async bytes(): Promise<number> {
-    return (await this.files()).reduce((sum, { info }) => sum + (info?.size ?? 0), 0);
+    return sumBy(await this.files(), ({ info }) => info?.size ?? 0);
   }
 
   /** A source of some of the `files`, which the caller disposes of. */
@@ -185,7 +186,7 @@ export class FileSource implements RowSource {
       try {
         formatOf(name, folder && ` To leave the file out, choose the others with ${optionName("glob")}.`);
       } catch (error) {
-        throw aboutFile(error, name);
+        throw withFilePlace(error, name);
       }
     }
     given.forEach((input, index) => typeof input !== "string" && inputs.splice(index, 0, input));

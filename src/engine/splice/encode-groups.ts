@@ -14,7 +14,7 @@ import { GROUP_ROWS, ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
 import { plainPath } from "../duckdb/plain-path.js";
 import { FILE, POSITION, storedRows, unionAll, type Reader } from "../read/file-rows.js";
 import { inMasks } from "../read/masks.js";
-import { cast, sqlNames, textLiteral } from "../sql/sql-text.js";
+import { cast, sqlNameIn, sqlNames, textLiteral } from "../sql/sql-text.js";
 import { allOptional, compressionOptions } from "../write/duckdb-writer.js";
 import { storedColumns, type Destination } from "../write/written-file.js";
 import { columnShapes, footerAt, isStoredAlike } from "./file-shape.js";
@@ -95,11 +95,11 @@ async function encodeGroup(encoding: Encoding, session: Session, group: PlannedG
 async function rowsOf(
   { reader, destination, newValues }: Encoding,
   session: Session,
-  { stretches, encodes }: PlannedGroup,
+  { ranges, encodes }: PlannedGroup,
   columns: Schema,
 ): Promise<string> {
   const { schema } = destination.configuration;
-  const inputs = [...new Set(stretches.map(({ from }) => from))];
+  const inputs = [...new Set(ranges.map(({ from }) => from))];
   const masked = (maskOf: (input: OldFile) => OldFile["removed"]): Promise<string> =>
     inMasks(session, inputs.map(maskOf), FILE, POSITION);
   const old = await storedRows(
@@ -109,15 +109,15 @@ async function rowsOf(
     columns,
     {
       opened: inputs.map(({ open }) => open),
-      ranges: inputs.map((input) => stretches.filter(({ from }) => from === input)),
+      ranges: inputs.map((input) => ranges.filter(({ from }) => from === input)),
       keeps: async () => `NOT ${await masked(({ removed, updated }) => updated?.union(removed) ?? removed)}`,
     },
   );
-  const names = columns.map((field) => sqlNames(schema)[schema.indexOf(field)]!);
+  const names = columns.map((field) => sqlNameIn(schema, field));
   const select = `SELECT ${names.map((name, index) => `${cast(name, columns[index]!.type)} AS ${name}`).join(", ")}`;
   const kept = `(FROM (${old}) WHERE NOT ${await masked(({ removed }) => removed)})`;
-  // Only a compaction joins several stretches, and it has no new values.
-  const { from, start, end } = stretches[0]!;
+  // Only a compaction joins several ranges, and it has no new values.
+  const { from, start, end } = ranges[0]!;
   const updated =
     newValues &&
     `(FROM ${newValues.from} WHERE ${FILE} = ${newValues.files.indexOf(from.file)} AND ${POSITION} BETWEEN ${start} AND ${end - 1})`;

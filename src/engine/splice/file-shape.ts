@@ -1,8 +1,8 @@
 // A chunk may be copied only if Varve would have stored the same values in the same way. Nothing here knows those rules:
 // an old file's footer is compared with that of an empty file, written as a data file is.
 import { isDeepStrictEqual } from "node:util";
-import { schemaTree, type SchemaTree } from "../../parquet/schema-tree.js";
-import { isLeaf, readFooter, type Footer, type SchemaElement } from "../../parquet/thrift-footer.js";
+import type { SchemaTree } from "../../parquet/schema-tree.js";
+import { isLeaf, readFooter, treeOf, type Footer, type SchemaElement } from "../../parquet/thrift-footer.js";
 import { readRange, statFile } from "../../storage/disk.js";
 import type { Session } from "../duckdb/engine.js";
 import { literal, textLiteral } from "../sql/sql-text.js";
@@ -21,7 +21,7 @@ export function columnShapes(footer: Footer, location: string): ColumnShape[] {
   let next = 0;
   const leavesOf = (node: SchemaTree<SchemaElement>): number[] =>
     isLeaf(node) ? [next++] : node.children.flatMap(leavesOf);
-  const { children } = schemaTree(footer.field_2, (element) => element.field_5 ?? 0, location);
+  const { children } = treeOf(footer, location);
   return children.map((tree) => ({ tree, leaves: leavesOf(tree) }));
 }
 
@@ -44,9 +44,8 @@ export async function emptyFooter(session: Session, { configuration }: Destinati
   const path = session.scratch.newPath(".parquet");
   try {
     await session.run(`COPY (SELECT ${nulls.join(", ")} WHERE false) TO ${textLiteral(path)} (FORMAT parquet)`);
-    await (
-      await columnLabeller(fields, names, configuration.layout.writesFieldIds)
-    )?.(path);
+    const label = await columnLabeller(fields, names, configuration.layout.writesFieldIds);
+    await label?.(path);
     return await footerAt(path);
   } finally {
     await session.scratch.discard([path]);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { DataFile } from "../../model/table/data-file.js";
 import type { RowMask } from "../../model/table/row-mask.js";
 import type { Footer } from "../../parquet/thrift-footer.js";
+import { sumBy } from "../../util/collections.js";
 import { GROUP_ROWS, ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
 import type { OpenFile } from "../parquet/local-files.js";
 import type { ColumnShape } from "./file-shape.js";
@@ -25,7 +26,7 @@ export interface OldFile extends SpliceInput {
 }
 
 /** The rows of an old file from `start` up to but not including `end`. */
-export interface Stretch {
+export interface OldRange {
   readonly from: OldFile;
   readonly start: number;
   readonly end: number;
@@ -33,7 +34,7 @@ export interface Stretch {
 
 /** One row group of a new file. */
 export interface PlannedGroup {
-  readonly stretches: readonly Stretch[];
+  readonly ranges: readonly OldRange[];
   readonly rows: number;
   /** Which of its columns are encoded: none, those that the rewrite changes, or all. */
   readonly encodes: "none" | "changed" | "all";
@@ -85,7 +86,7 @@ export function groupsOf(from: OldFile, changed: ReadonlySet<number>): PlannedGr
       else sizes.encodedBytes += plain;
       sizes.oldBytes += (stored * rows) / (end - start);
     });
-    return [{ stretches: [{ from, start, end }], rows, encodes, oldGroup, ...sizes }];
+    return [{ ranges: [{ from, start, end }], rows, encodes, oldGroup, ...sizes }];
   });
 }
 
@@ -102,7 +103,7 @@ export function withSmallGroupsJoined(groups: readonly PlannedGroup[]): PlannedG
     bytes += group.copiedBytes + group.encodedBytes;
   }
   const joined = bins.map((bin): PlannedGroup => ({
-    stretches: bin.flatMap(({ stretches }) => stretches),
+    ranges: bin.flatMap(({ ranges }) => ranges),
     rows: sumOf(bin, "rows"),
     encodes: "all",
     copiedBytes: 0,
@@ -125,17 +126,17 @@ export function isWorthSplicing(groups: readonly PlannedGroup[]): boolean {
  * Splits the groups, in order, into lists of about `capacity` each. A list ends with the group that reaches the
  * capacity.
  */
-export function inShares<T>(groups: readonly T[], weigh: (group: T) => number, capacity: number): T[][] {
-  const shares: T[][] = [];
+export function splitByWeight<T>(groups: readonly T[], weigh: (group: T) => number, capacity: number): T[][] {
+  const lists: T[][] = [];
   let weight = Infinity;
   for (const group of groups) {
-    if (weight >= capacity) [shares[shares.length], weight] = [[], 0];
-    shares.at(-1)!.push(group);
+    if (weight >= capacity) [lists[lists.length], weight] = [[], 0];
+    lists.at(-1)!.push(group);
     weight += weigh(group);
   }
-  return shares;
+  return lists;
 }
 
 function sumOf(groups: readonly PlannedGroup[], key: "rows" | "copiedBytes" | "encodedBytes" | "oldBytes"): number {
-  return groups.reduce((sum, group) => sum + group[key], 0);
+  return sumBy(groups, (group) => group[key]);
 }

@@ -11,9 +11,9 @@ import { FILES_PER_QUERY, type Reader } from "../read/file-rows.js";
 import { storedColumns, tableOrder, type Destination } from "../write/written-file.js";
 import { fitInGroups, type NewValues } from "./encode-groups.js";
 import { columnShapes, emptyFooter, footerAt, isWrittenAlike } from "./file-shape.js";
-import { alikeColumns, groupsOf, inShares, isWorthSplicing, withSmallGroupsJoined } from "./plan.js";
+import { alikeColumns, groupsOf, splitByWeight, isWorthSplicing, withSmallGroupsJoined } from "./plan.js";
 import type { OldFile, PlannedGroup, SpliceInput } from "./plan.js";
-import { writeSpliced, type Blueprint } from "./write-spliced.js";
+import { writeSpliced, type SplicePlan } from "./write-spliced.js";
 
 /** New files that are planned, and not yet written. */
 export interface Splice {
@@ -63,7 +63,7 @@ export async function spliceTogether(
   const splice = await plan(reader, inputs, destination, [], (planned) => {
     const groups = withSmallGroupsJoined(planned.flat());
     const { targetFileSize } = destination.settings;
-    return isWorthSplicing(groups) ? inShares(groups, ({ oldBytes }) => oldBytes, targetFileSize) : [];
+    return isWorthSplicing(groups) ? splitByWeight(groups, ({ oldBytes }) => oldBytes, targetFileSize) : [];
   });
   return splice && { ...splice, files };
 }
@@ -110,12 +110,12 @@ async function plan(
   const columns = new Set(changed.map((field) => stored.indexOf(field)));
   const outputs = choose(olds.map((old) => groupsOf(old, columns)));
   if (outputs.length === 0) return undefined;
-  const blueprint: Blueprint = { empty, changed, outputs };
+  const splicePlan: SplicePlan = { empty, changed, outputs };
   return {
-    files: [...new Set(outputs.flat().flatMap(({ stretches }) => stretches.map(({ from }) => from.file)))],
+    files: [...new Set(outputs.flat().flatMap(({ ranges }) => ranges.map(({ from }) => from.file)))],
     changed,
     encodesRows: outputs.flat().some(({ encodes }) => encodes === "all"),
     hasRoomFor: (newValues) => fitInGroups(session, newValues, destination.configuration.schema, changed),
-    write: (newValues) => writeSpliced(reader, destination, blueprint, newValues),
+    write: (newValues) => writeSpliced(reader, destination, splicePlan, newValues),
   };
 }

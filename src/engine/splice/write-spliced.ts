@@ -6,19 +6,27 @@ import { childrenOf, type Schema } from "../../model/types/types.js";
 import { JoinedFile, type Extent, type StoredChunk } from "../../parquet/joined-chunks.js";
 import type { Footer } from "../../parquet/thrift-footer.js";
 import { MAGIC } from "../../parquet/trailer.js";
-import { codeOf, readRange, reasonOf } from "../../storage/disk.js";
-import { CorruptFileError, StorageError, VarveError } from "../../util/errors.js";
+import { codeOf, readRange } from "../../storage/disk.js";
+import { sumBy } from "../../util/collections.js";
+import { CorruptFileError, VarveError } from "../../util/errors.js";
 import { settleAll } from "../../util/promises.js";
 import type { StoredColumn } from "../parquet/footer/column-tree.js";
 import { contentsOf } from "../parquet/footer/file-schema.js";
 import { footerMetrics } from "../parquet/footer/footer-metrics.js";
 import type { Reader } from "../read/file-rows.js";
-import { describeFile, placeFile, storedColumns, tableOrder, type Destination } from "../write/written-file.js";
+import {
+  cannotWrite,
+  describeFile,
+  placeFile,
+  storedColumns,
+  tableOrder,
+  type Destination,
+} from "../write/written-file.js";
 import { encodeGroups, type Encoding, type NewValues } from "./encode-groups.js";
 import type { OldFile, PlannedGroup } from "./plan.js";
 
 /** What a splice will write. */
-export interface Blueprint {
+export interface SplicePlan {
   /** The footer of a new file without its rows. */
   readonly empty: Footer;
   readonly changed: Schema;
@@ -32,7 +40,7 @@ const PIECE_BYTES = 4 * 2 ** 20;
 export async function writeSpliced(
   reader: Reader,
   destination: Destination,
-  { empty, changed, outputs }: Blueprint,
+  { empty, changed, outputs }: SplicePlan,
   newValues: NewValues | undefined,
 ): Promise<NewFile[]> {
   const { store, settings, configuration } = destination;
@@ -47,15 +55,11 @@ export async function writeSpliced(
       const { partition } = oldFileOf(groups[0]!).file;
       const place = placeFile(destination, partition);
       const path = join(folder, `${files.length}.parquet`);
-      const written = await store.reserveLocal?.(groups.reduce((sum, { oldBytes }) => sum + Math.ceil(oldBytes), 0));
+      const written = await store.reserveLocal?.(sumBy(groups, ({ oldBytes }) => Math.ceil(oldBytes)));
       const joined = await assemble(path, { reader, destination, empty, changed, folder, newValues }, groups)
         .catch((cause: unknown) => {
           signal?.throwIfAborted();
-          if (!codeOf(cause) || cause instanceof VarveError) throw cause;
-          throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, {
-            file: place.location,
-            cause,
-          });
+          throw !codeOf(cause) || cause instanceof VarveError ? cause : cannotWrite(place.location, cause);
         })
         .finally(written);
       const { columns, rows } = contentsOf(joined.footer, place.location);
@@ -76,7 +80,7 @@ export async function writeSpliced(
   }
 }
 
-const oldFileOf = ({ stretches }: PlannedGroup): OldFile => stretches[0]!.from;
+const oldFileOf = ({ ranges }: PlannedGroup): OldFile => ranges[0]!.from;
 
 function oldChunks(group: PlannedGroup, column: number): StoredChunk[] {
   const { open, footer, shapes, alike } = oldFileOf(group);

@@ -44,7 +44,7 @@ export interface Relation {
   /** Where rows can leave columns out: SQL for whether this row has the column. */
   readonly given?: (index: number) => string;
   /** Used instead of `conformValue` for text columns, which can stand for values of any type. */
-  readonly read?: (sql: string, target: Field, at: Whereabouts, index: number) => string;
+  readonly read?: (sql: string, target: Field, at: ValuePlace, index: number) => string;
 }
 
 /** Extra SQL for a row that has been conformed: a condition that must hold, and what to say if it does not. */
@@ -97,17 +97,17 @@ export function givenColumns({ fields, given }: Relation, schema: Schema): strin
   return schema.map((field) => (sources.has(field) ? (given?.(sources.get(field)!) ?? "true") : "false"));
 }
 
-export interface Whereabouts extends Pick<Relation, "name" | "place" | "file"> {
+export interface ValuePlace extends Pick<Relation, "name" | "place" | "file"> {
   /** The dotted name of the column. */
   readonly path: string;
 }
 
 /** SQL for one value as the field holds it. The value is evaluated more than once, so it should be a column. */
-export function conformValue(sql: string, from: Type, field: Field, at: Whereabouts): string {
+export function conformValue(sql: string, from: Type, field: Field, at: ValuePlace): string {
   return converted(sql, toField(from, field, at));
 }
 
-function toField(from: Type, field: Field, at: Whereabouts): Conversion | undefined {
+function toField(from: Type, field: Field, at: ValuePlace): Conversion | undefined {
   const conversion = toType(from, field.type, at);
   if (!field.required) return conversion;
   return followedBy(
@@ -117,11 +117,11 @@ function toField(from: Type, field: Field, at: Whereabouts): Conversion | undefi
 }
 
 /** SQL for what a null becomes in the field: a null, or a failure. */
-export function noValue(field: Field, at: Whereabouts): string {
+export function noValue(field: Field, at: ValuePlace): string {
   return field.required ? complain(at, textLiteral("the value is null, but the column is NOT NULL.")) : "NULL";
 }
 
-function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
+function toType(from: Type, to: Type, at: ValuePlace): Conversion | undefined {
   const child = (source: Field, target: Field): Conversion | undefined =>
     toField(source.type, target, { ...at, path: `${at.path}.${target.name}` });
   if (from.kind === "void") return plainConversion(() => literal(to, null));
@@ -148,7 +148,7 @@ function toType(from: Type, to: Type, at: Whereabouts): Conversion | undefined {
 }
 
 /** Text is read as JSON, just as it is parsed for a column of any other type. Other values keep their types. */
-function toVariant(sql: string, from: Type, at: Whereabouts): string {
+function toVariant(sql: string, from: Type, at: ValuePlace): string {
   const misfit = (reason: string): string =>
     complain(at, shownAs(sql, from), "' does not fit variant: '", reason, "'.'");
   if (from.kind === "string") return variantOfJson(sql, misfit);
@@ -168,7 +168,7 @@ function keepsValue(from: Type, to: Type): boolean {
   return isPrimitive(from) && isPrimitive(to) && to.kind !== "fixed" && sqlType(from) === sqlType(to);
 }
 
-function toStruct(from: Schema, to: Schema, owner: Whereabouts): Conversion | undefined {
+function toStruct(from: Schema, to: Schema, owner: ValuePlace): Conversion | undefined {
   const [sourceNames, names] = [sqlNames(from), sqlNames(to)];
   const matched = matchMembers(from, to, owner);
   const members = matched.map(({ index, target, at }) =>
@@ -184,8 +184,8 @@ const defaultOf = (field: Field): string => literal(field.type, field.writeDefau
 function matchMembers(
   from: Schema,
   to: Schema,
-  at: Whereabouts,
-): { index: number | undefined; target: Field; at: Whereabouts }[] {
+  at: ValuePlace,
+): { index: number | undefined; target: Field; at: ValuePlace }[] {
   const owner = at.path ? `Column ${quoted(at.path)} of ${at.name.replace(/^The /, "the ")}` : at.name;
   const pathOf = (name: string): string => (at.path ? `${at.path}.${name}` : name);
   const placeOf = (name: string): ErrorPlace => ({ file: at.file, column: pathOf(name) });
@@ -215,7 +215,7 @@ export function matchField(fields: Schema, name: string): Field | undefined {
 }
 
 /** SQL that fails the query, saying where. The pieces are SQL too. */
-export function complain({ place, path }: Whereabouts, ...pieces: string[]): string {
+export function complain({ place, path }: ValuePlace, ...pieces: string[]): string {
   return refuse(place, textLiteral(`${path ? inColumn(path) : ""}: `), ...pieces);
 }
 

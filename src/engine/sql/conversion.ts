@@ -1,4 +1,5 @@
-import { HIDDEN, packStruct } from "./sql-text.js";
+import { childrenOf, type Type } from "../../model/types/types.js";
+import { HIDDEN, packStruct, sqlNames } from "./sql-text.js";
 
 // A list is converted with a lambda, and DuckDB keeps two copies of each lambda's body. Lambdas inside lambdas
 // therefore cost time and memory that double with each level. So a conversion is described as data, and a deep one
@@ -69,6 +70,22 @@ function checkedMap(entries: string, clash: string): string {
     return `CASE WHEN list_unique(${keys}) < len(${list}) THEN ${clash} ELSE map_from_entries(${list}) END`;
   };
   return `${rebuildList(`[${entries}]`, map)}[1]`;
+}
+
+/**
+ * Converts the children of a struct, list or map, which keeps its shape. Undefined if none of them changes. `clash` is
+ * as for `mapConversion`.
+ */
+export function childrenConversion(
+  type: Type,
+  children: readonly (Conversion | undefined)[],
+  clash?: string,
+): Conversion | undefined {
+  if (!children.some(Boolean)) return undefined;
+  if (type.kind === "list") return listConversion(children[0]);
+  if (type.kind === "map") return mapConversion(children[0], children[1], clash);
+  const members = children.map((child, index) => memberPart(index, child));
+  return structConversion(sqlNames(childrenOf(type)), members);
 }
 
 /** Makes a struct with these quoted names, null where the original is. */

@@ -1,5 +1,6 @@
 import {
   fractionDigits,
+  isBytes,
   isDated,
   isFloating,
   isPrimitive,
@@ -30,7 +31,7 @@ export function exactCast(sql: string, from: Type, to: Type): ExactCast | undefi
   }
   if (from.kind === "string") return fromText(sql, to);
   if (from.kind === "uuid" && to.kind === "string") return { value: cast(sql, to) };
-  if (from.kind === "binary" || from.kind === "fixed") {
+  if (isBytes(from)) {
     return to.kind === "uuid" ? { value: cast(sql, to), fits: `octet_length(${sql}) = 16` } : undefined;
   }
 
@@ -74,7 +75,7 @@ function digitsOf(type: PrimitiveType): { whole: number; scale: number } | undef
 }
 
 function fromText(sql: string, to: PrimitiveType): ExactCast | undefined {
-  if (to.kind === "binary" || to.kind === "fixed") return undefined;
+  if (isBytes(to)) return undefined;
   const value = parseText(sql, to);
   return { value, fits: `${value} IS NOT NULL`, hint: spellingHint(to) };
 }

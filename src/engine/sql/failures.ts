@@ -14,7 +14,7 @@ import { untag } from "./places.js";
  */
 export const MARK = randomBytes(8).toString("hex");
 
-const RAISED = { I: InputError, D: CorruptTableError, U: UnsupportedError };
+const RAISED = { I: InputError, D: CorruptTableError };
 
 function raise(kind: keyof typeof RAISED, pieces: readonly string[]): string {
   return `error(concat('${MARK}${kind}', ${pieces.join(", ")}))`;
@@ -28,11 +28,6 @@ export function refuse(...pieces: string[]): string {
 /** As `refuse`, with a `CorruptTableError`. */
 export function reportCorruption(...pieces: string[]): string {
   return raise("D", pieces);
-}
-
-/** As `refuse`, with an `UnsupportedError`. */
-export function reportUnsupported(...pieces: string[]): string {
-  return raise("U", pieces);
 }
 
 const REFUSAL = `error(concat('${MARK}I', `;
@@ -55,9 +50,9 @@ export function refusalIn(text: string): ReturnType<typeof untag> | undefined {
   return text.startsWith(`${MARK}I`) ? untag(text.slice(MARK.length + 1)) : undefined;
 }
 
-const RAISED_MESSAGE = new RegExp(`${MARK}([IDU])(?!')(.*)$`, "s");
+const RAISED_MESSAGE = new RegExp(`${MARK}([ID])(?!')(.*)$`, "s");
 
-/** The error that `refuse`, `reportCorruption` or `reportUnsupported` raised, if that is how the statement failed. */
+/** The error that `refuse` or `reportCorruption` raised, if that is how the statement failed. */
 export function raisedError(cause: EngineError): VarveError | undefined {
   const [, kind, text] = RAISED_MESSAGE.exec(cause.message) ?? [];
   if (text === undefined) return undefined;

@@ -1,16 +1,7 @@
 import { positionOf } from "../../model/types/schema.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { childrenOf, type Field, type Type } from "../../model/types/types.js";
-import {
-  converted,
-  listConversion,
-  mapConversion,
-  member,
-  memberPart,
-  plainConversion,
-  structConversion,
-  type Conversion,
-} from "./conversion.js";
+import { childrenConversion, converted, member, plainConversion, type Conversion } from "./conversion.js";
 import { sqlNames } from "./sql-text.js";
 
 /** Gives the SQL that changes a value of this type, or undefined to leave it as it is. */
@@ -20,13 +11,7 @@ function leafConversion(type: Type, changeOf: LeafChange): Conversion | undefine
   const change = changeOf(type);
   if (change) return plainConversion(change);
   const children = childrenOf(type).map((child) => leafConversion(child.type, changeOf));
-  if (!children.some(Boolean)) return undefined;
-  if (type.kind === "list") return listConversion(children[0]);
-  if (type.kind === "map") return mapConversion(children[0], children[1]);
-  return structConversion(
-    sqlNames(childrenOf(type)),
-    children.map((child, index) => memberPart(index, child)),
-  );
+  return childrenConversion(type, children);
 }
 
 /** The value with each part of it, at any depth, changed as `changeOf` says for the part's type. */

@@ -1,5 +1,6 @@
 import { isUint8Array } from "../../util/built-ins.js";
 import { toHex } from "../../util/bytes.js";
+import { memoizeWeakly } from "../../util/collections.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { isTimestamp, type Field, type PrimitiveType, type Type } from "../../model/types/types.js";
 import { formatValue } from "../../model/values/value-text.js";
@@ -22,27 +23,20 @@ export function readParquet(paths: readonly string[]): string {
   return `read_parquet(${pathList(paths)}, hive_partitioning = false, can_have_nan = true)`;
 }
 
-const nameCache = new WeakMap<readonly Field[], string[]>();
-
 /** The quoted SQL names of sibling fields. A field whose name DuckDB cannot use or tell apart gets a stand-in name. */
-export function sqlNames(fields: readonly Field[]): readonly string[] {
-  let names = nameCache.get(fields);
-  if (!names) {
-    names = distinctNames(fields.map(({ name }) => (name.toLowerCase().startsWith(HIDDEN) ? "" : name)));
-    nameCache.set(fields, names);
-  }
-  return names;
-}
-
-/** The names, quoted, with a stand-in for each that DuckDB cannot hold or tell from an earlier one. */
-export function distinctNames(names: readonly string[]): string[] {
+export const sqlNames = memoizeWeakly((fields: readonly Field[]): readonly string[] => {
   const taken = new Set<string>();
-  return names.map((name, index) => {
-    const usable = name !== "" && !name.includes("\0") && !taken.has(name.toLowerCase());
-    const unique = usable ? name : `${HIDDEN}column_${index}`;
-    taken.add(unique.toLowerCase());
-    return quoteName(unique);
+  return fields.map(({ name }, index) => {
+    const lower = name.toLowerCase();
+    const isUsable = name !== "" && !name.includes("\0") && !lower.startsWith(HIDDEN) && !taken.has(lower);
+    taken.add(lower);
+    return quoteName(isUsable ? name : `${HIDDEN}column_${index}`);
   });
+});
+
+/** The quoted SQL name of one of the fields. */
+export function sqlNameIn(fields: readonly Field[], field: Field): string {
+  return sqlNames(fields)[fields.indexOf(field)]!;
 }
 
 /** The start of every name that Varve itself puts beside a table's columns. */

@@ -2,7 +2,7 @@ import type { Transform } from "../../model/table/transforms.js";
 import { fractionDigits, type PrimitiveType } from "../../model/types/types.js";
 import { formatScaled } from "../../model/values/value-text.js";
 import { refuse } from "./failures.js";
-import { cast, textLiteral } from "./sql-text.js";
+import { cast, LAST_TIMESTAMP, textLiteral } from "./sql-text.js";
 
 /** `applyTransform` in SQL, of exactly the partition's type. A property test checks that the two agree. */
 export function transformSql(transform: Transform, source: PrimitiveType, sql: string): string {
@@ -45,7 +45,7 @@ function floorDivide(sql: string, divisor: number): string {
 function micros(source: PrimitiveType, sql: string): string {
   if (source.kind === "time") return `epoch_us(${sql})`;
   const inNanos = fractionDigits(source) === 9;
-  const last = `CASE WHEN ${sql} = 'infinity' THEN ${2n ** 63n - 1n} WHEN ${sql} = '-infinity' THEN ${1n - 2n ** 63n} END`;
+  const last = `CASE WHEN ${sql} = 'infinity' THEN ${LAST_TIMESTAMP} WHEN ${sql} = '-infinity' THEN ${-LAST_TIMESTAMP} END`;
   const ticks = `coalesce(${inNanos ? "epoch_ns" : "epoch_us"}(${sql}), ${last})`;
   return inNanos ? floorDivide(ticks, 1000) : ticks;
 }

@@ -6,6 +6,7 @@ import { LONE_SURROGATE } from "../../model/types/values.js";
 import {
   formatType,
   fractionDigits,
+  isBytes,
   isNumeric,
   isTimestamp,
   type PrimitiveField,
@@ -93,10 +94,6 @@ function valueAs(constant: Exclude<Constant, { kind: "null" }>, type: PrimitiveT
       return BigInt.asIntN(64, ticks) === ticks ? ticks : undefined;
     }
   }
-}
-
-function isBytes({ kind }: PrimitiveType): boolean {
-  return kind === "binary" || kind === "fixed";
 }
 
 /**

@@ -1,3 +1,4 @@
+import type { Comparison } from "../../model/table/predicate.js";
 import type { Span } from "./text-edits.js";
 
 /** The parts of DuckDB's parse tree that Varve looks at. */
@@ -35,3 +36,13 @@ export interface SyntaxNode {
 export function spanOf({ query_location: start = Infinity, query_location_length: length = 0 }: SyntaxNode): Span {
   return { start, end: start + length };
 }
+
+/** The operator of each type of comparison, in a parse tree or in a plan. */
+export const COMPARISONS: Readonly<Record<string, Comparison>> = {
+  COMPARE_EQUAL: "=",
+  COMPARE_NOTEQUAL: "!=",
+  COMPARE_LESSTHAN: "<",
+  COMPARE_LESSTHANOREQUALTO: "<=",
+  COMPARE_GREATERTHAN: ">",
+  COMPARE_GREATERTHANOREQUALTO: ">=",
+};

@@ -10,7 +10,7 @@ import {
 } from "../../model/types/types.js";
 import { parseValue } from "../../model/values/value-text.js";
 import type { Value } from "../../model/types/values.js";
-import { sqlNames } from "../sql/sql-text.js";
+import { LAST_TIMESTAMP, sqlNames } from "../sql/sql-text.js";
 import { storedColumns } from "./written-file.js";
 
 export type Pairs<T> = readonly (readonly [string, T])[];
@@ -64,7 +64,7 @@ function fieldsByPath(fields: Schema, names: readonly string[], prefix = ""): [p
 export function parseDuckDB(type: PrimitiveType, text: string): Value | undefined {
   if (type.kind === "string") return text;
   if (type.kind === "boolean") return text === "1" || text === "true";
-  if (isTimestamp(type) && text.endsWith("infinity")) return text === "infinity" ? 2n ** 63n - 1n : 1n - 2n ** 63n;
+  if (isTimestamp(type) && text.endsWith("infinity")) return text === "infinity" ? LAST_TIMESTAMP : -LAST_TIMESTAMP;
   const iso = text.replace(/^(\d+)(-\d\d-\d\d) \(BC\)/, (_, year: string, rest: string) => {
     return `-${String(Number(year) - 1).padStart(4, "0")}${rest}`;
   });

@@ -2,10 +2,9 @@ import { rm } from "node:fs/promises";
 import { basename } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";
 import type { TableConfiguration, WriteSettings } from "../../model/table/configuration.js";
-import { InputError, quoted, StorageError } from "../../util/errors.js";
+import { InputError, quoted } from "../../util/errors.js";
 import type { Partition } from "../../model/table/partitioning.js";
 import { parseField } from "../../model/schema/schema-spec.js";
-import { reasonOf } from "../../storage/disk.js";
 import { partitionedSettings, partitionKeys } from "./partitioned.js";
 import { columnLabeller } from "./column-labels.js";
 import { copiedNames, metricsOf, parseDuckDB, type Pairs } from "./duckdb-metrics.js";
@@ -16,11 +15,12 @@ import { ROW_GROUP_BYTES, rowGroupOption } from "../js-parquet/row-groups.js";
 import { HIDDEN, textLiteral } from "../sql/sql-text.js";
 import { withSortedKeys } from "../sql/variants.js";
 import {
+  cannotWrite,
   describeFile,
   isOneFileAtATime,
-  tableOrder,
   placeFile,
   storedColumns,
+  tableOrder,
   type Destination,
 } from "./written-file.js";
 
@@ -55,7 +55,7 @@ export async function filePlacer(
   return async (path, copiedSize, partition) => {
     const place = placeFile(destination, partition);
     const size = await label?.(path).catch((cause: unknown) => {
-      throw new StorageError(`Cannot write ${place.location}: ${reasonOf(cause)}.`, { file: place.location, cause });
+      throw cannotWrite(place.location, cause);
     });
     return { ...place, size: size ?? copiedSize, copiedSize };
   };

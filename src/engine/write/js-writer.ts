@@ -14,6 +14,7 @@ import {
   type Type,
 } from "../../model/types/types.js";
 import { compareValues, tupleKey, type Batch, type Datum, type Value } from "../../model/types/values.js";
+import { groupBy, sumBy } from "../../util/collections.js";
 import { checkStorable, hasSpatial } from "../js-parquet/parquet-schema.js";
 import { hasVariant } from "../sql/variants.js";
 import { finishParquet, startParquet, writeRowGroups } from "../js-parquet/row-groups.js";
@@ -53,7 +54,7 @@ export async function writeBatch(batch: Batch, destination: Destination): Promis
     const metrics = new Map<number, ColumnMetrics>();
     leaves.forEach(({ field, path, repeated }, index) => {
       if (repeated || !isPrimitive(field.type)) return;
-      const size = groups.reduce((total, chunks) => total + Number(chunks[index]!.total_compressed_size), 0);
+      const size = sumBy(groups, (chunks) => Number(chunks[index]!.total_compressed_size));
       metrics.set(field.id, measure(valuesAt(rows, configuration.schema, path) as (Value | null)[], field.type, size));
     });
     const file = describeFile(destination, { ...place, partition, rows: rows.length, size: bytes.length }, metrics);
@@ -73,14 +74,10 @@ function splitByPartition(batch: Batch, { schema, spec }: TableConfiguration): {
     const type = source.field.type as PrimitiveType;
     return valuesAt(batch, schema, source.path).map((value) => applyTransform(transform, type, value as Value | null));
   });
-  const groups = new Map<string, { partition: Partition; members: number[] }>();
-  for (let row = 0; row < batch.length; row++) {
-    const partition = keys.map((column) => column[row] ?? null);
-    const key = tupleKey(partition);
-    if (!groups.get(key)?.members.push(row)) groups.set(key, { partition, members: [row] });
-  }
-  return Array.from(groups.values(), ({ partition, members }) => ({
-    partition,
+  const partitionAt = (row: number): Partition => keys.map((column) => column[row] ?? null);
+  const groups = groupBy(new Array(batch.length).keys(), (row) => tupleKey(partitionAt(row)));
+  return Array.from(groups.values(), (members) => ({
+    partition: partitionAt(members[0]!),
     rows: {
       length: members.length,
       columns: batch.columns.map((column) => members.map((row) => column[row] as Datum)),

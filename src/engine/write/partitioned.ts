@@ -1,7 +1,7 @@
 // How DuckDB shares rows out among partitions, and how much memory that takes.
 import type { TableConfiguration } from "../../model/table/configuration.js";
 import { fieldsById } from "../../model/types/schema.js";
-import { isFloating, type PrimitiveType } from "../../model/types/types.js";
+import { isBytes, isFloating, type PrimitiveType } from "../../model/types/types.js";
 import type { Session } from "../duckdb/engine.js";
 import { ROW_GROUP_BYTES } from "../js-parquet/row-groups.js";
 import { access } from "../sql/reshape.js";
@@ -18,7 +18,7 @@ export function partitionKeys({ schema, spec }: TableConfiguration): string[] {
     const sql = source
       ? transformSql(transform, source.field.type as PrimitiveType, access(schema, source.path))
       : "NULL";
-    if (type.kind === "binary" || type.kind === "fixed") return `hex(${sql})`;
+    if (isBytes(type)) return `hex(${sql})`;
     return isFloating(type) ? `CAST(${sql} AS VARCHAR)` : sql;
   });
 }

@@ -6,6 +6,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { NewFile } from "../../model/table/data-file.js";
 import { maxStagedBytes } from "../../storage/store.js";
+import { sumBy } from "../../util/collections.js";
 import { ChunkBuffer, type Chunk, type ChunkSource } from "../duckdb/chunk-buffer.js";
 import type { Session } from "../duckdb/engine.js";
 import { exchangedRows, exchangeTypes, forExchange } from "../read/exchanged-rows.js";
@@ -31,7 +32,7 @@ export function copyInRounds(session: Session, query: string, destination: Desti
         const round = new Round(buffer, destination, storedSize);
         const staged = await session.engine.withSession(session.signal, (copying) => round.stage(copying));
         files.push(staged.files);
-        const stored = staged.files.reduce((sum, { size }) => sum + size, 0);
+        const stored = sumBy(staged.files, ({ size }) => size);
         const ratio = Math.max(stored / Math.max(round.bytesTaken, 1), LEAST_RATIO);
         storedSize = ({ bytes }) => bytes * ratio;
         const earlier = uploading;
@@ -111,7 +112,7 @@ class Round implements ChunkSource {
     const limit = Math.min(this.#room, this.#isOneFile ? this.#destination.settings.targetFileSize : Infinity);
     if (this.bytesTaken - this.#measured.bytesTaken > limit / 16) {
       const sizes = readdirSync(this.#folder).map((name) => statSync(join(this.#folder, name)).size);
-      this.#measured = { onDisk: sizes.reduce((sum, size) => sum + size, 0), bytesTaken: this.bytesTaken };
+      this.#measured = { onDisk: sumBy(sizes, (size) => size), bytesTaken: this.bytesTaken };
     }
     // DuckDB holds rows in memory before it writes them, so the disk alone would tell too late.
     return this.#expected >= this.#room || this.#measured.onDisk >= limit;

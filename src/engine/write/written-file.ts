@@ -1,8 +1,9 @@
 import type { NewFile } from "../../model/table/data-file.js";
 import type { TableConfiguration, WriteSettings } from "../../model/table/configuration.js";
+import { reasonOf } from "../../storage/disk.js";
 import { isUint8Array } from "../../util/built-ins.js";
 import type { Environment } from "../../util/environment.js";
-import { InputError, quoted } from "../../util/errors.js";
+import { InputError, quoted, StorageError } from "../../util/errors.js";
 import { dataFileName } from "../../model/table/file-names.js";
 import { partitionFolder, type Partition } from "../../model/table/partitioning.js";
 import { identityIndex } from "../../model/table/pruning.js";
@@ -89,6 +90,10 @@ export function placeFile(destination: Destination, partition: Partition): Pick<
   );
   destination.willWrite(location);
   return { relativePath, location };
+}
+
+export function cannotWrite(location: string, cause: unknown): StorageError {
+  return new StorageError(`Cannot write ${location}: ${reasonOf(cause)}.`, { file: location, cause });
 }
 
 export function describeFile(

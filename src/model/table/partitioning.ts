@@ -115,8 +115,11 @@ export function partitionFolder(spec: PartitionSpec, partition: Partition): stri
     .join("");
 }
 
+/** What the name of a partition's folder has in the place of a null value. */
+export const HIVE_NULL = "__HIVE_DEFAULT_PARTITION__";
+
 export function partitionText({ transform, type }: PartitionField, value: Value | null): string {
-  if (value === null) return "__HIVE_DEFAULT_PARTITION__";
+  if (value === null) return HIVE_NULL;
   const count = value as number;
   switch (transform.kind) {
     case "year":

@@ -112,6 +112,10 @@ export function isInteger({ kind }: Type): boolean {
   return kind === "byte" || kind === "short" || kind === "int" || kind === "long";
 }
 
+export function isBytes(type: Type): type is Extract<Type, { kind: "binary" | "fixed" }> {
+  return type.kind === "binary" || type.kind === "fixed";
+}
+
 export function isFloating({ kind }: Type): boolean {
   return kind === "float" || kind === "double";
 }

@@ -74,8 +74,8 @@ export async function planQuery(
     });
     const build = async (session: Session): Promise<string> => {
       await bound.prepare(session);
-      session.suspect(failedTerm(session, text));
-      session.suspect(overflowIn(session, from, columns));
+      session.addDiagnosis(failedTerm(session, text));
+      session.addDiagnosis(overflowIn(session, from, columns));
       await createViews(session);
       const query = `SELECT ${select.join(", ")} FROM ${from}`;
       return session.isConsumer

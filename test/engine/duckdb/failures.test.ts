@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { EngineError } from "../../../src/engine/sql/engine-error.js";
 import { engine, withSession } from "../../support/runtime.js";
-import { refuse, reportCorruption, reportUnsupported, translateFailure } from "../../../src/engine/sql/failures.js";
+import { refuse, reportCorruption, translateFailure } from "../../../src/engine/sql/failures.js";
 import { connect, createTable, sql } from "../../../src/index.js";
 import { FORMATS, newTable, tempFolder } from "../../support/tables.js";
 
@@ -92,7 +92,6 @@ describe.for(FORMATS)("an expression that fails on a %s table", (format) => {
 it.for([
   ["INVALID_INPUT", refuse],
   ["CORRUPT_TABLE", reportCorruption],
-  ["UNSUPPORTED", reportUnsupported],
 ])("Varve's own SQL raises %s with its whole message", async ([code, raise]) => {
   const failure = await failureOf(withSession(undefined, (session) => session.json(`SELECT ${raise("$1")}`, WORDS[3])));
   expect(failure).toMatchObject({ code, message: WORDS[3] });

@@ -1,8 +1,10 @@
 import duckdb from "@duckdb/node-bindings";
 import { viewOf } from "../../../util/bytes.js";
-import type { Type } from "../../../model/types/types.js";
+import { isBytes, type Type } from "../../../model/types/types.js";
 import { outOfLine } from "./read-text.js";
+import { validityOf } from "./read-vectors.js";
 import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
+import { setValidity } from "./write-vectors.js";
 
 /** The most bytes of several strings that are copied in one call. */
 const MAX_BLOCK_BYTES = 2 ** 20;
@@ -11,7 +13,7 @@ const [LOW, HIGH] = [2, 3];
 /** Copies a vector of exactly this type into a fresh one, without decoding it. The copy shares no memory with it. */
 export function copyVector(from: duckdb.Vector, to: duckdb.Vector, type: Type, length: number): void {
   if (length === 0) return;
-  const validity = duckdb.vector_get_validity(from, Math.ceil(length / 64) * 8) as Validity;
+  const validity = validityOf(from, length);
   if (type.kind === "struct") {
     type.fields.forEach((field, index) => {
       const [source, target] = [from, to].map((vector) => duckdb.struct_vector_get_child(vector, index));
@@ -19,7 +21,7 @@ export function copyVector(from: duckdb.Vector, to: duckdb.Vector, type: Type, l
     });
   } else {
     const items = duckdb.vector_get_data(from, length * widthOf(type));
-    const isText = type.kind === "string" || type.kind === "binary" || type.kind === "fixed";
+    const isText = type.kind === "string" || isBytes(type);
     const copied = isText ? copyStrings(items, validity, to) : items;
     duckdb.copy_data_to_vector(to, 0, copied.buffer as ArrayBuffer, copied.byteOffset, copied.length);
   }
@@ -29,9 +31,7 @@ export function copyVector(from: duckdb.Vector, to: duckdb.Vector, type: Type, l
     duckdb.list_vector_set_size(to, size);
     copyVector(duckdb.list_vector_get_child(from), duckdb.list_vector_get_child(to), itemTypeOf(type), size);
   }
-  if (!validity) return;
-  duckdb.vector_ensure_validity_writable(to);
-  duckdb.copy_data_to_vector_validity(to, 0, validity.buffer as ArrayBuffer, validity.byteOffset, validity.length);
+  if (validity) setValidity(to, validity);
 }
 
 /**

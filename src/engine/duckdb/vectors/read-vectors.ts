@@ -1,10 +1,10 @@
 import duckdb from "@duckdb/node-bindings";
 import { BATCH_BYTES } from "../../../model/values/batches.js";
 import { uuidFromBytes, viewOf } from "../../../util/bytes.js";
-import type { Type } from "../../../model/types/types.js";
+import { isBytes, type Type } from "../../../model/types/types.js";
 import type { Batch, Datum } from "../../../model/types/values.js";
 import { outOfLine, readTexts } from "./read-text.js";
-import { INLINE_BYTES, isValid, itemTypeOf, widthOf, type Validity } from "./vector-layout.js";
+import { INLINE_BYTES, isValid, itemTypeOf, validityBytes, widthOf, type Validity } from "./vector-layout.js";
 
 /**
  * Decodes a chunk whose columns have exactly these types. The Node API's own converter is many times slower, and drops
@@ -52,13 +52,17 @@ function weighAll(vectors: readonly Items[], start: number, end: number): number
   return vectors.reduce((total, vector) => total + vector.weigh(start, end), 0);
 }
 
+export function validityOf(vector: duckdb.Vector, length: number): Validity {
+  return duckdb.vector_get_validity(vector, validityBytes(length));
+}
+
 function openVectors(chunk: duckdb.DataChunk, types: readonly Type[], length: number): Items[] {
   return types.map((type, index) => openVector(duckdb.data_chunk_get_vector(chunk, index), type, length));
 }
 
 function openVector(vector: duckdb.Vector, type: Type, length: number): Items {
   if (length === 0 || type.kind === "void") return NULLS;
-  const validity = duckdb.vector_get_validity(vector, Math.ceil(length / 64) * 8) as Validity;
+  const validity = validityOf(vector, length);
   if (type.kind === "struct") {
     const members = type.fields.map((field, index) =>
       openVector(duckdb.struct_vector_get_child(vector, index), field.type, length),
@@ -72,7 +76,7 @@ function openVector(vector: duckdb.Vector, type: Type, length: number): Items {
     return listItems(bytes, validity, openVector(duckdb.list_vector_get_child(vector), itemTypeOf(type), size));
   }
   const isText = type.kind === "string" || type.kind === "variant";
-  const varies = isText || type.kind === "binary" || type.kind === "fixed";
+  const varies = isText || isBytes(type);
   return {
     weigh: (start, end) => (end - start) * width + (varies ? totalSize(bytes, validity, start, end) : 0),
     read(start, end) {

@@ -39,6 +39,9 @@ export const INLINE_BYTES = 12;
 /** A bit for each item, or null if none is null. */
 export type Validity = Uint8Array | null;
 
+/** The size of the validity mask of this many items. DuckDB stores it in words of 64 bits. */
+export const validityBytes = (length: number): number => Math.ceil(length / 64) * 8;
+
 export function isValid(validity: Validity, index: number): boolean {
   return !validity || (validity[index >> 3]! & (1 << (index & 7))) !== 0;
 }

@@ -2,7 +2,7 @@ import duckdb from "@duckdb/node-bindings";
 import { uuidToBytes } from "../../../util/bytes.js";
 import type { Type } from "../../../model/types/types.js";
 import type { Datum } from "../../../model/types/values.js";
-import { INLINE_BYTES, itemTypeOf, widthOf } from "./vector-layout.js";
+import { INLINE_BYTES, itemTypeOf, validityBytes, widthOf } from "./vector-layout.js";
 
 /** Fills a fresh vector of exactly this type. */
 export function writeVector(vector: duckdb.Vector, type: Type, data: readonly Datum[]): void {
@@ -102,8 +102,12 @@ function writeFixed(vector: duckdb.Vector, width: number, data: readonly Datum[]
 
 function writeValidity(vector: duckdb.Vector, data: readonly Datum[]): void {
   if (!data.includes(null)) return;
-  const bits = new Uint8Array(Math.ceil(data.length / 64) * 8).fill(0xff);
+  const bits = new Uint8Array(validityBytes(data.length)).fill(0xff);
   for (let i = 0; i < data.length; i++) if (data[i] === null) bits[i >> 3]! &= ~(1 << (i & 7));
+  setValidity(vector, bits);
+}
+
+export function setValidity(vector: duckdb.Vector, bits: Uint8Array): void {
   duckdb.vector_ensure_validity_writable(vector);
-  duckdb.copy_data_to_vector_validity(vector, 0, bits.buffer, 0, bits.length);
+  duckdb.copy_data_to_vector_validity(vector, 0, bits.buffer as ArrayBuffer, bits.byteOffset, bits.length);
 }

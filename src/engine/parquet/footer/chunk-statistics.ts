@@ -30,8 +30,8 @@ export function chunkStatistics(
   };
   const bounds = { lower: decode(lower), upper: decode(upper) };
   // If a writer let a NaN into one bound, the other cannot be trusted either.
-  const isSpoilt = Number.isNaN(bounds.lower) || Number.isNaN(bounds.upper);
-  return { ...(!isSpoilt && bounds), mayHaveNull: nulls !== 0n, mayHaveValue: nulls !== BigInt(rows) };
+  const hasNaN = Number.isNaN(bounds.lower) || Number.isNaN(bounds.upper);
+  return { ...(!hasNaN && bounds), mayHaveNull: nulls !== 0n, mayHaveValue: nulls !== BigInt(rows) };
 }
 
 function toBound(bytes: Uint8Array, element: SchemaElement, sqlType: string, type: PrimitiveType): Value | undefined {

@@ -1,6 +1,7 @@
 import { viewOf } from "../../../util/bytes.js";
 import { schemaTree } from "../../../parquet/schema-tree.js";
 import { isLeaf, type Footer, type SchemaElement } from "../../../parquet/thrift-footer.js";
+import { sumBy } from "../../../util/collections.js";
 import { PHYSICAL_TYPES } from "./annotations.js";
 import { toColumn, type Element, type StoredColumn } from "./column-tree.js";
 import { leafOf, type Evidence } from "./leaf-types.js";
@@ -34,7 +35,7 @@ export function contentsOf(footer: Footer, location: string): FileContents {
   return {
     columns: schemaTree(elements, ({ written }) => written.field_5 ?? 0, location).children.map(toColumn),
     // The count for the whole file is wrong in some old files, and DuckDB goes by the row groups.
-    rows: footer.field_4.reduce((rows, group) => rows + Number(group.field_3), 0),
+    rows: sumBy(footer.field_4, (group) => Number(group.field_3)),
     isBySpark: spark !== undefined,
   };
 }

@@ -3,8 +3,14 @@
 import { withBothZeros, type ColumnMetrics } from "../../../model/table/statistics.js";
 import { isFloating, isPrimitive } from "../../../model/types/types.js";
 import { compareValues, type Value } from "../../../model/types/values.js";
-import { schemaTree, type SchemaTree } from "../../../parquet/schema-tree.js";
-import { isLeaf, type Footer, type RecordedStatistics, type SchemaElement } from "../../../parquet/thrift-footer.js";
+import type { SchemaTree } from "../../../parquet/schema-tree.js";
+import {
+  isLeaf,
+  treeOf,
+  type Footer,
+  type RecordedStatistics,
+  type SchemaElement,
+} from "../../../parquet/thrift-footer.js";
 import { PHYSICAL_TYPES } from "./annotations.js";
 import { chunkStatistics } from "./chunk-statistics.js";
 import type { StoredColumn } from "./column-tree.js";
@@ -28,7 +34,7 @@ export function footerMetrics(
     const members = column?.kind === "struct" ? column.children : [];
     node.children.forEach((child, index) => visit(child, members[index], hasOptionalParent || !!column?.optional));
   };
-  const { children } = schemaTree(footer.field_2, (element) => element.field_5 ?? 0, location);
+  const { children } = treeOf(footer, location);
   children.forEach((node, index) => visit(node, columns[index], false));
   return metrics;
 }

@@ -1,5 +1,6 @@
 import type { FileLayout } from "../../../model/table/configuration.js";
 import { isStoredId, type Field } from "../../../model/types/types.js";
+import { groupBy, memoizeWeakly } from "../../../util/collections.js";
 import { HIDDEN } from "../../sql/sql-text.js";
 import type { StoredColumn } from "./column-tree.js";
 
@@ -64,23 +65,16 @@ export function locateColumn(
   return inner && { column: inner.column, indexes: [index, ...inner.indexes] };
 }
 
-const indexOf = cached((columns: readonly StoredColumn[]) => ({
+const indexOf = memoizeWeakly((columns: readonly StoredColumn[]) => ({
   byId: positionsBy(columns, ({ id }) => id),
   byName: positionsBy(columns, ({ name }) => name),
   byLowerCase: positionsBy(columns, ({ name }) => name.toLowerCase()),
 }));
 
-const twinsOf = cached((fields: readonly Field[]) =>
+const twinsOf = memoizeWeakly((fields: readonly Field[]) =>
   positionsBy(fields, ({ physicalName }) => physicalName.toLowerCase()),
 );
 
-function cached<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
-  const results = new WeakMap<Key, Result>();
-  return (key) => results.get(key) ?? results.set(key, compute(key)).get(key)!;
-}
-
 function positionsBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): ReadonlyMap<Key, number[]> {
-  const positions = new Map<Key, number[]>();
-  items.forEach((item, index) => positions.get(keyOf(item))?.push(index) ?? positions.set(keyOf(item), [index]));
-  return positions;
+  return groupBy(items.keys(), (index) => keyOf(items[index]!));
 }

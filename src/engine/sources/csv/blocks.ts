@@ -8,7 +8,7 @@ const [SPACE, QUOTE] = [32, 34];
 
 export type LineEnd = "\n" | "\r\n" | "\r";
 
-export type Division = Pick<Header, "delimiter" | "spaced" | "names">;
+export type CellLayout = Pick<Header, "delimiter" | "spaced" | "names">;
 
 /** A part of a file that holds only complete rows. */
 export interface CsvBlock {
@@ -30,14 +30,14 @@ export const OPEN_QUOTE = "has a quote that is not closed where its cell ends";
 /** Finds the complete rows at the start of `bytes`, which must begin at the start of a row. */
 export function firstBlock(
   bytes: Buffer,
-  division: Division,
+  layout: CellLayout,
 
   isLast: boolean,
 ): CsvBlock | { at: number; problem: string } {
   const ends = new Set<LineEnd>();
   const irregular: number[] = [];
-  const { spaced, names } = division;
-  const delimiter = Buffer.from(division.delimiter);
+  const { spaced, names } = layout;
+  const delimiter = Buffer.from(layout.delimiter);
   let hasRowsInCell = false;
   let row = 0;
   const startsCell = (at: number): boolean =>
@@ -67,7 +67,7 @@ export function firstBlock(
           .toString("utf8", opening, at)
           .split(/[\r\n]+/)
           .slice(1, -1);
-        hasRowsInCell = lines.some((line) => line.split(division.delimiter).length === names.length);
+        hasRowsInCell = lines.some((line) => line.split(layout.delimiter).length === names.length);
       }
       if (at === bytes.length && isLast) return { at: row, problem: OPEN_QUOTE };
       // DuckDB would join `"a" "b"` into `a b`.

@@ -12,8 +12,8 @@ import {
   standardDate,
   standardNumber,
   trimmed,
-  twoWayPattern,
-  using,
+  ambiguousNumberPattern,
+  bindOnce,
   type TextFormat,
 } from "../text/text-format.js";
 import {
@@ -45,9 +45,9 @@ type Clue =
 
 const NUMBER_CLUES: Tests<Clue> = [
   ["plain", pattern(String.raw`[+-]?\d+(e[+-]?\d+)?|nan|-?inf(inity)?`)],
-  ["1.234", pattern(twoWayPattern("."))],
+  ["1.234", pattern(ambiguousNumberPattern("."))],
   ["point", pattern(String.raw`[+-]?\d*\.\d*(e[+-]?\d+)?`)],
-  ["1,234", pattern(twoWayPattern(","))],
+  ["1,234", pattern(ambiguousNumberPattern(","))],
   ["grouped", (sql) => `${matches(sql, numberPattern("."))} AND ${matches(sql, numberPattern(","))}`],
   ["pointGrouped", pattern(numberPattern("."))],
   // Four groups are more often an IP address than a number.
@@ -62,7 +62,7 @@ const DATE_CLUES: Tests<Clue> = [
   ["dated", (sql) => matches(standardDate(sql, { order: "day" }), String.raw`\d{4}-\d\d-\d\d.*`)],
 ];
 
-const RIVAL_CLUES: readonly (readonly Clue[])[] = [
+const CONFLICTING_CLUES: readonly (readonly Clue[])[] = [
   ["day", "month"],
   ["dotted", "month"],
   ["comma", "point"],
@@ -86,7 +86,7 @@ export async function textFormatsOf(
   if (!cells.few && profiles.some(({ kinds }) => kinds.some((clue) => !standard.includes(clue))))
     profiles = await profileColumns(session, cells, asked);
   const clues = new Map(asked.map(({ id }, index) => [id, profiles[index]!.kinds]));
-  return settle(
+  return chooseFormats(
     cells,
     types.map((_, id) => clues.get(id) ?? []),
   );
@@ -106,7 +106,7 @@ export async function textFormatsOfEach(
   const rows = asked.length > 0 ? await session.json(`${select} FROM (${tested(cells, asked)}) WHERE test > 0`) : [];
   for (const { file, id, test } of rows)
     clues[Number(file)]![Number(id)]!.push(tests.get(Number(id))![Number(test)]![0]);
-  return clues.map((columns) => settle(cells, columns));
+  return clues.map((columns) => chooseFormats(cells, columns));
 }
 
 function probesFor({ options }: Cells, types: readonly (Type | undefined)[]): ColumnProbe<Clue>[] {
@@ -120,7 +120,7 @@ function probesFor({ options }: Cells, types: readonly (Type | undefined)[]): Co
 }
 
 /** Chooses each column's text format from its own values or, failing that, from those of the file's other columns. */
-function settle(
+function chooseFormats(
   { options, delimiter, isSheet }: Cells,
   columns: readonly (readonly (Clue | "text")[])[],
 ): TextFormat[] {
@@ -151,7 +151,7 @@ const STANDARD_TESTS: Tests<Kind> = [
   ["no", pattern("no")],
 ];
 
-const GLANCE: Tests<"padded" | "dateLike" | "other"> = [
+const QUICK_TESTS: Tests<"padded" | "dateLike" | "other"> = [
   ["padded", (sql) => `${sql} = '' OR ${sql} <> ${trimmed(sql)}`],
   ["dateLike", pattern(String.raw`.*\w[ ,./-]+\w+[ ,./-]+\d.*`)],
   ["other", pattern(String.raw`.*\d.*|nan|-?inf(inity)?|true|false|yes|no`)],
@@ -174,15 +174,15 @@ export async function inferTypes(
     cells,
     all.map((id) => ({ id, tests: STANDARD_TESTS })),
   );
-  const again = async (
+  const inferAgain = async (
     ids: readonly number[],
     tests: Tests<Kind>,
-    respell: (text: string, id: number) => string,
+    normalize: (text: string, id: number) => string,
   ): Promise<void> => {
     const probes = ids.map((id) => ({
       id,
       tests,
-      prepare: (value: string) => using(cell(value), (text) => `coalesce(${respell(text, id)}, '?' || ${text})`),
+      prepare: (value: string) => bindOnce(cell(value), (text) => `coalesce(${normalize(text, id)}, '?' || ${text})`),
     }));
     (await profileKinds(session, cells, probes)).forEach((inferred, at) => {
       if (!inferred.kinds.includes("text")) inferredTypes[ids[at]!] = inferred;
@@ -190,21 +190,22 @@ export async function inferTypes(
   };
   const having = (kind: Kind): number[] => all.filter((id) => inferredTypes[id]!.kinds.includes(kind));
   // A quick look at a sample rules out the columns that are clearly text, because the queries below are slow to plan.
-  const glances = await profileColumns(
+  const quickProfiles = await profileColumns(
     session,
     sampleOf(cells),
-    all.map((id) => ({ id, tests: GLANCE })),
+    all.map((id) => ({ id, tests: QUICK_TESTS })),
   );
-  const looks = (id: number, ...kinds: string[]): boolean => glances[id]!.kinds.some((kind) => kinds.includes(kind));
-  const hopeful = (): number[] => having("text").filter((id) => !looks(id, "text"));
-  await again(
-    hopeful().filter((id) => looks(id, "padded")),
+  const looks = (id: number, ...kinds: string[]): boolean =>
+    quickProfiles[id]!.kinds.some((kind) => kinds.includes(kind));
+  const mayBeTyped = (): number[] => having("text").filter((id) => !looks(id, "text"));
+  await inferAgain(
+    mayBeTyped().filter((id) => looks(id, "padded")),
     STANDARD_TESTS,
     (text) => text,
   );
-  if (dateFormat) await again(all, DATE_TESTS, (text) => standardDate(text, { dateFormat }));
+  if (dateFormat) await inferAgain(all, DATE_TESTS, (text) => standardDate(text, { dateFormat }));
 
-  const texts = hopeful();
+  const texts = mayBeTyped();
   const cluesFor = (id: number): Tests<Clue> => [
     ...NUMBER_CLUES,
     ...(looks(id, "dateLike", "padded") && !dateFormat ? DATE_CLUES : []),
@@ -217,17 +218,17 @@ export async function inferTypes(
   const clues = all.map((): (Clue | "text")[] => []);
   profiles.forEach(({ kinds }, at) => (clues[texts[at]!] = kinds.includes("text") ? [] : kinds));
   const found = new Set(clues.flat());
-  const disagree = RIVAL_CLUES.some((rivals) => rivals.every((clue) => found.has(clue)));
+  const disagree = CONFLICTING_CLUES.some((pair) => pair.every((clue) => found.has(clue)));
   if (disagree && cells.files > 1) return undefined;
-  const textFormats = settle(cells, clues);
+  const textFormats = chooseFormats(cells, clues);
   const isDate = (id: number): boolean => clues[id]!.some((clue) => ["day", "month", "dotted", "dated"].includes(clue));
   // An ambiguous date or number counts as a date or number here. Converting it later fails with a clear error.
-  await again(all.filter(isDate), DATE_TESTS, (text, id) =>
+  await inferAgain(all.filter(isDate), DATE_TESTS, (text, id) =>
     standardDate(text, { order: textFormats[id]!.order ?? "day" }),
   );
   const numbers = all.filter((id) => !isDate(id) && clues[id]!.length > 0);
   const commas = decimal === "," || clues.flat().includes("comma");
-  await again([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, id) =>
+  await inferAgain([...numbers, ...(commas ? having("double") : [])], NUMBER_TESTS, (text, id) =>
     standardNumber(text, textFormats[id]!),
   );
   return inferredTypes.map((inferred, id) => {

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../util/collections.js";
 import { InputError } from "../../../util/errors.js";
 import { checkNames, newField } from "../../../model/schema/schema-spec.js";
 import type { Schema } from "../../../model/types/types.js";
@@ -131,17 +132,19 @@ export class CsvReader implements FileReader {
     return reader;
   }
 
-  async bySpelling(session: Session, schema: Schema): Promise<FileReader[]> {
+  async splitByTextFormat(session: Session, schema: Schema): Promise<FileReader[]> {
     const { group } = this.file;
     if (!group) return [this];
     const { cells, columns } = await this.#open(session, schema);
     const types = columns.map(({ field }) => matchField(schema, field.name)?.type);
-    const alike = new Map<string, { textFormats: TextFormat[]; members: GroupMember[] }>();
-    (await textFormatsOfEach(session, cells, types)).forEach((textFormats, index) => {
-      const key = JSON.stringify(textFormats);
-      if (!alike.get(key)?.members.push(group[index]!)) alike.set(key, { textFormats, members: [group[index]!] });
-    });
-    return [...alike.values()].map(({ members, textFormats }) => this.forGroup(members, textFormats));
+    const formats = await textFormatsOfEach(session, cells, types);
+    const alike = groupBy(group.entries(), ([index]) => JSON.stringify(formats[index]));
+    return [...alike.values()].map((entries) =>
+      this.forGroup(
+        entries.map(([, member]) => member),
+        formats[entries[0]![0]],
+      ),
+    );
   }
 
   originals(): Promise<OriginalRows> {
@@ -202,7 +205,7 @@ export class CsvReader implements FileReader {
     }));
     const columns = all.filter(({ field: { name } }) => name !== "" && (name !== CAUSE_COLUMN || exact.has(name)));
     if (columns.length === 0) throw new InputError(`${this.file.name} has no header.`);
-    const strays = all.flatMap(({ sql, field }, index) => {
+    const unnamedChecks = all.flatMap(({ sql, field }, index) => {
       const complaint = refuse(
         placeInText(this.file, "line", this.#rejects).place,
         "': '",
@@ -216,7 +219,7 @@ export class CsvReader implements FileReader {
     // With no schema yet, the types are inferred from the other rows.
     const skipsHeaders = header.hasNames && (schema.length === 0 || !namesFitTable(columns, schema));
     const used = skipsHeaders ? `CASE WHEN ${repeatsHeader(columns)} THEN false ELSE ${filled} END` : filled;
-    const sql = `FROM (${this.#rows()}) WHERE ${strays.length > 0 ? `CASE ${strays.join(" ")} ELSE ${used} END` : used}`;
+    const sql = `FROM (${this.#rows()}) WHERE ${unnamedChecks.length > 0 ? `CASE ${unnamedChecks.join(" ")} ELSE ${used} END` : used}`;
     const values = (ids: readonly number[], limit: string): string => {
       const chosen = ids.map((id) => columns[id]!.sql);
       return `SELECT unnest([${ids.join(", ")}]) AS id, unnest([${chosen.join(", ")}]) AS value, ${FINGERPRINT} FROM (${sql} ${limit})`;

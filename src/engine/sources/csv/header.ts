@@ -1,4 +1,5 @@
 import type { Schema } from "../../../model/types/types.js";
+import { sumBy } from "../../../util/collections.js";
 import type { InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 
@@ -32,7 +33,7 @@ export function findHeader(file: FileStart, { delimiter: given, header }: ReadOp
     ? [given]
     : [...new Set([usual, ...[",", ";", "\t", "|"].filter((mark) => start.includes(mark))])];
   const known = new Set(schema.map(({ name }) => name.toLowerCase()));
-  const candidates: { header: Header; merits: number[] }[] = [];
+  const candidates: { header: Header; scores: number[] }[] = [];
   for (const delimiter of delimiters) {
     const rows = firstRows(file, delimiter);
     const first = Math.max(
@@ -68,11 +69,11 @@ export function findHeader(file: FileStart, { delimiter: given, header }: ReadOp
           titleLines: index === first ? 0 : linesOf(rows.slice(0, index)),
           lines: linesOf(above),
         },
-        merits: [matched, Number(several && even), Number(several), -index, filled(names)],
+        scores: [matched, Number(several && even), Number(several), -index, filled(names)],
       });
     }
   }
-  return candidates.sort((a, b) => b.merits.map((merit, at) => merit - a.merits[at]!).find(Boolean) ?? 0)[0]!.header;
+  return candidates.sort((a, b) => b.scores.map((score, at) => score - a.scores[at]!).find(Boolean) ?? 0)[0]!.header;
 }
 
 const SAMPLE_ROWS = 50;
@@ -81,8 +82,7 @@ type Row = readonly string[];
 
 const LINE_BREAK = /\r\n|\n|\r/;
 
-const linesOf = (rows: readonly Row[]): number =>
-  rows.reduce((sum, row) => sum + row.join(",").split(LINE_BREAK).length, 0);
+const linesOf = (rows: readonly Row[]): number => sumBy(rows, (row) => row.join(",").split(LINE_BREAK).length);
 
 const filled = (row: Row): number => row.filter((cell) => cell.trim() !== "").length;
 

@@ -1,6 +1,6 @@
 import { InputError } from "../../../util/errors.js";
-import { CR, firstBlock, LF, type CsvBlock, type Division, type LineEnd } from "./blocks.js";
-import { bytesOf, failingAsRead, type InputFile } from "../file/file-bytes.js";
+import { CR, firstBlock, LF, type CsvBlock, type CellLayout, type LineEnd } from "./blocks.js";
+import { bytesOf, withReadErrors, type InputFile } from "../file/file-bytes.js";
 
 // DuckDB's CSV reader expects all rows to have the same line ending. By default it takes that from the first line break
 // in the file, even one inside quotes. If it guesses wrong, or if a row is longer than its buffer, it can return too
@@ -17,21 +17,21 @@ export interface CsvFile extends InputFile {
  * The file itself or, if it mixes kinds of line end or has a space after each delimiter, a copy that does not. What is
  * inside quotes stays as it is.
  */
-export function regularCsv(file: InputFile, division: Division): Promise<CsvFile> {
-  return failingAsRead(file.name, file.scratch, async () => {
+export function regularCsv(file: InputFile, layout: CellLayout): Promise<CsvFile> {
+  return withReadErrors(file.name, file.scratch, async () => {
     const ends = new Set<LineEnd>();
     let hasRowsInCell = false;
-    for await (const block of blocksOf(file, division)) {
+    for await (const block of blocksOf(file, layout)) {
       for (const end of block.ends) ends.add(end);
       hasRowsInCell ||= block.hasRowsInCell;
     }
-    if (ends.size <= 1 && !division.spaced) return { ...file, lineEnd: [...ends][0] ?? "\n", hasRowsInCell };
-    return { ...file, ...(await file.scratch.copy(regularBytes(file, division))), lineEnd: "\n", hasRowsInCell };
+    if (ends.size <= 1 && !layout.spaced) return { ...file, lineEnd: [...ends][0] ?? "\n", hasRowsInCell };
+    return { ...file, ...(await file.scratch.copy(regularBytes(file, layout))), lineEnd: "\n", hasRowsInCell };
   });
 }
 
-async function* regularBytes(file: InputFile, division: Division): AsyncGenerator<Uint8Array> {
-  for await (const { bytes, irregular } of blocksOf(file, division)) {
+async function* regularBytes(file: InputFile, layout: CellLayout): AsyncGenerator<Uint8Array> {
+  for await (const { bytes, irregular } of blocksOf(file, layout)) {
     const result = Buffer.allocUnsafe(bytes.length);
     let [length, next] = [0, 0];
     for (let at = 0; at < bytes.length; at++) {
@@ -45,11 +45,11 @@ async function* regularBytes(file: InputFile, division: Division): AsyncGenerato
   }
 }
 
-export async function* blocksOf(file: InputFile, division: Division): AsyncGenerator<CsvBlock> {
+export async function* blocksOf(file: InputFile, layout: CellLayout): AsyncGenerator<CsvBlock> {
   let offset = 0;
   let rest: Buffer = Buffer.alloc(0);
   const next = async (bytes: Buffer, isLast: boolean): Promise<CsvBlock> => {
-    const block = firstBlock(bytes, division, isLast);
+    const block = firstBlock(bytes, layout, isLast);
     if ("problem" in block)
       throw new InputError(`Line ${await lineAt(file, offset + block.at)} of ${file.name} ${block.problem}.`);
     offset += block.bytes.length;

@@ -14,8 +14,9 @@ const NO_HEADER = "If the file has no header, set the option header to false (--
 /** The name of each cell of a row. The schema is empty while the types of a new table are being inferred. */
 export function columnNames(file: InputFile, { names, hasNames }: Header, schema: Schema): readonly string[] {
   if (hasNames) {
-    const isStrange = schema.length > 0 && names.some(looksLike) && !names.some((name) => matchField(schema, name));
-    if (!isStrange) return names;
+    const looksLikeValues =
+      schema.length > 0 && names.some(looksLike) && !names.some((name) => matchField(schema, name));
+    if (!looksLikeValues) return names;
     throw new InputError(`${file.name} does not fit the table. ${unknownColumn(schema, names[0]!)} ${NO_HEADER}`, {
       column: names[0]!,
     });

@@ -2,7 +2,7 @@
 // number of cells. So it reads a copy that has only the well-formed rows, each with its line number in an extra cell.
 import { isUtf8 } from "node:buffer";
 import { InputError } from "../../../util/errors.js";
-import { failingAsRead, wrongEncoding } from "../file/file-bytes.js";
+import { withReadErrors, wrongEncoding } from "../file/file-bytes.js";
 import type { Fault } from "../rejects/fault-log.js";
 import { OPEN_QUOTE } from "./blocks.js";
 import { raggedMessage } from "./faults.js";
@@ -48,7 +48,7 @@ export function numberedCsv(
       yield kept;
     }
   }
-  return failingAsRead(name, file.scratch, async () => {
+  return withReadErrors(name, file.scratch, async () => {
     const stored = await file.scratch.copy(copy());
     return { ...file, ...stored, lineEnd: "\n", hasRowsInCell };
   });

@@ -45,7 +45,7 @@ export interface Scratch {
 
 interface Copier {
   readonly signal?: AbortSignal;
-  copy(content: AsyncIterable<Uint8Array | string>): Promise<Stored>;
+  readonly copy: (content: AsyncIterable<Uint8Array | string>) => Promise<Stored>;
 }
 
 const ZIP = Buffer.from("PK\x03\x04");
@@ -82,7 +82,7 @@ export function copierOf(scratch: Scratch): Copier {
 export function localFile(input: FileInput, options: ReadOptions, scratch: Scratch, name: string): Promise<InputFile> {
   const isUrl = typeof input === "string" && isHttps(input);
   const copier = copierOf(scratch);
-  const copy = (content: AsyncIterable<Uint8Array | string>): Promise<Stored> => copier.copy(content);
+  const { copy } = copier;
   const open = async (): Promise<InputFile> => {
     const stats = typeof input === "string" && !isUrl ? await stat(input) : undefined;
     let format = options.fileFormat ?? formatOf(name);
@@ -129,7 +129,7 @@ export function localFile(input: FileInput, options: ReadOptions, scratch: Scrat
     if (format === "jsonl" && !/^\s*\[/.test(head) && (await hasLoneReturn(stored, scratch.signal))) format = "json";
     return { ...stored, name, format, head, isWhole, scratch: copier };
   };
-  return failingAsRead(name, copier, open, options.encoding);
+  return withReadErrors(name, copier, open, options.encoding);
 }
 
 async function downloaded(url: string, scratch: Scratch): Promise<Stored> {
@@ -145,7 +145,7 @@ async function readPipe(path: string): Promise<Readable> {
 }
 
 /** Runs work that reads or copies a file, and names the file in any failure. */
-export async function failingAsRead<T>(
+export async function withReadErrors<T>(
   name: string,
   { signal }: Pick<Copier, "signal">,
   work: () => Promise<T>,

@@ -35,7 +35,7 @@ export interface FileReader {
    * Splits a group so that the files of each part write dates and numbers in the same format. Call it before
    * `relation`.
    */
-  bySpelling?(session: Session, schema: Schema): Promise<FileReader[]>;
+  splitByTextFormat?(session: Session, schema: Schema): Promise<FileReader[]>;
   /** Rewrites DuckDB's error about this file for the user. Undefined if the error is not recognised. */
   reword?(message: string): Promise<string | undefined> | string | undefined;
 }
@@ -66,7 +66,7 @@ export function placeByFingerprint(fingerprint: string, path: string): string {
  * Sets `file`, and `line` or `row`, on an error whose message names this file. The number is taken from the start of
  * the message, as in "Line 7 of".
  */
-export function aboutFile<Failure>(error: Failure, name: string): Failure {
+export function withFilePlace<Failure>(error: Failure, name: string): Failure {
   if (!(error instanceof VarveError) || !error.message.includes(name)) return error;
   const [opening = "", unit, number] = /^(Line|Row) (\d+) of /.exec(error.message) ?? [];
   const isPlaced = unit !== undefined && error.message.startsWith(name, opening.length);

@@ -1,5 +1,6 @@
+import { HIVE_NULL } from "../../../model/table/partitioning.js";
 import { InputError, quoted } from "../../../util/errors.js";
-import { formatType, isPrimitive, type Field, type Schema, type Type } from "../../../model/types/types.js";
+import { formatType, isBytes, isPrimitive, type Field, type Schema, type Type } from "../../../model/types/types.js";
 import { parseValue } from "../../../model/values/value-text.js";
 import type { Value } from "../../../model/types/values.js";
 import { matchField } from "../../sql/conform.js";
@@ -38,7 +39,7 @@ export function folderKeys(files: readonly (readonly string[])[], named = files)
 /** The text after the equals sign, or null where it is Hive's word for null. */
 export function folderValue({ folder }: FolderKey): string | null {
   const escaped = folder.slice(folder.indexOf("=") + 1);
-  if (escaped === "__HIVE_DEFAULT_PARTITION__") return null;
+  if (escaped === HIVE_NULL) return null;
   const text = decodeEscapes(escaped);
   if (text !== undefined) return text;
   throw new InputError(`The percent-escapes in the name of the folder ${quoted(folder)} are not UTF-8. Rename it.`);
@@ -49,7 +50,7 @@ export function folderDatum(key: FolderKey, type: Type): Value | null | undefine
   const text = folderValue(key);
   if (text === null || (text === "" && type.kind !== "string")) return null;
   // Writers disagree on how a folder's name spells bytes: as they are, in hexadecimal or in Base64.
-  return isPrimitive(type) && type.kind !== "binary" && type.kind !== "fixed" ? parseValue(type, text) : undefined;
+  return isPrimitive(type) && !isBytes(type) ? parseValue(type, text) : undefined;
 }
 
 export function folderMisfit({ folder }: FolderKey, type: Type): string {

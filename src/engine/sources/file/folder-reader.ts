@@ -2,7 +2,7 @@ import { quoted } from "../../../util/errors.js";
 import { newField } from "../../../model/schema/schema-spec.js";
 import type { Field, Schema } from "../../../model/types/types.js";
 import { formatValue, parseValue } from "../../../model/values/value-text.js";
-import { complain, conformValue, matchField, noValue, type Relation, type Whereabouts } from "../../sql/conform.js";
+import { complain, conformValue, matchField, noValue, type Relation, type ValuePlace } from "../../sql/conform.js";
 import { cast, literal, sqlNames, textLiteral } from "../../sql/sql-text.js";
 import { memberIndex } from "./file-groups.js";
 import { folderColumns, folderDatum, folderMisfit, folderValue, type FolderKey } from "./folder-keys.js";
@@ -65,7 +65,7 @@ export function withFolderColumns(own: Relation, keys: Keys, schema: Schema): Re
 }
 
 /** SQL for the value of a row's folder as the field holds it. If it does not fit, the first row that needs it fails. */
-function valueOf(keys: readonly FolderKey[], field: Field, at: Whereabouts, fingerprint: string): string {
+function valueOf(keys: readonly FolderKey[], field: Field, at: ValuePlace, fingerprint: string): string {
   const { type } = field;
   const constants = keys.map((key) => {
     const value = folderDatum(key, type);

@@ -87,20 +87,20 @@ async function filesAt(
   const found = await filesIn(top, "", entries, [real]);
   // A link such as `latest` must not cause the same file to be loaded twice. If a file is reached both directly and
   // through a link, the direct path is kept.
-  const isOwn = (it: Reached): boolean => it.real === real + it.file.location.slice(location.length);
-  const byPath = (a: Reached, b: Reached): number => (a.file.location < b.file.location ? -1 : 1);
-  const chosen = new Map<string, Reached>();
+  const isOwn = (it: ResolvedFile): boolean => it.real === real + it.file.location.slice(location.length);
+  const byPath = (a: ResolvedFile, b: ResolvedFile): number => (a.file.location < b.file.location ? -1 : 1);
+  const chosen = new Map<string, ResolvedFile>();
   for (const it of found.sort(byPath)) if (isOwn(it) || !chosen.has(it.real)) chosen.set(it.real, it);
   return [...chosen.values()].sort(byPath).map(({ file }) => file);
 }
 
 /** A file, and its location with every link resolved. */
-interface Reached {
+interface ResolvedFile {
   readonly file: Found;
   readonly real: string;
 }
 
-interface Top {
+interface TopFolder {
   readonly store: DataStore;
   readonly folder: string;
   readonly name: string;
@@ -108,15 +108,15 @@ interface Top {
 }
 
 /**
- * Lists the files below one folder. `prefix` is the folder's path within the top folder. `around` has the real
+ * Lists the files below one folder. `prefix` is the folder's path within the top folder. `ancestors` has the real
  * locations of its ancestors and of the folder itself, which is how a cycle of links is detected.
  */
 async function filesIn(
-  top: Top,
+  top: TopFolder,
   prefix: string,
   entries: readonly FolderEntry[],
-  around: readonly string[],
-): Promise<Reached[]> {
+  ancestors: readonly string[],
+): Promise<ResolvedFile[]> {
   const { store, folder } = top;
   const isTable = ({ name }: FolderEntry): boolean =>
     name === "_delta_log" || (/(^|\/)metadata\/$/.test(prefix) && name.endsWith(".metadata.json"));
@@ -126,14 +126,15 @@ async function filesIn(
       `${table} is a table, whose files may hold rows that were deleted. Open it as a table, or name the files one by one.`,
     );
   }
-  const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<Reached[]> => {
+  const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<ResolvedFile[]> => {
     const path = prefix + name;
     const location = joinLocation(folder, path);
-    const real = kind === "other" ? await store.realLocation(location) : joinLocation(around.at(-1)!, name);
+    const real = kind === "other" ? await store.realLocation(location) : joinLocation(ancestors.at(-1)!, name);
     if (real === undefined && top.matches(path)) throw new InputError(`The link ${top.name}/${path} leads nowhere.`);
-    if (real === undefined || around.includes(real) || (kind === "file" && !top.matches(path))) return [];
+    if (real === undefined || ancestors.includes(real) || (kind === "file" && !top.matches(path))) return [];
     const info = kind === "folder" ? undefined : (listed ?? (await store.stat(location)));
-    if (!info) return kind === "file" ? [] : filesIn(top, `${path}/`, await store.entries(location), [...around, real]);
+    if (!info)
+      return kind === "file" ? [] : filesIn(top, `${path}/`, await store.entries(location), [...ancestors, real]);
     const file = { name: `${top.name}/${path}`, location, folder, store, info };
     return info.size > 0 && top.matches(path) ? [{ file, real }] : [];
   };

@@ -24,7 +24,7 @@ export const pattern = (source: string) => (sql: string) => matches(sql, source)
  */
 const FRACTION = String.raw`[+-]?((0|[1-9]\d*)\.\d*|\.\d+)`;
 const significant = (sql: string): string => `trim(regexp_replace(${sql}, '[eE].*|[^0-9]', '', 'g'), '0')`;
-export const doubleKeeps = (sql: string): string =>
+const doubleKeeps = (sql: string): string =>
   `${significant(sql)} = ${significant(`CAST(TRY_CAST(${sql} AS DOUBLE) AS VARCHAR)`)}`;
 
 export const NUMBER_TESTS: Tests<Kind> = [

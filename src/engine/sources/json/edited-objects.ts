@@ -2,7 +2,7 @@
 // objects, each is edited, and DuckDB loads a copy of the results as it would have loaded the file.
 import { isInteger } from "lossless-json";
 import { errorAt, holds } from "../../../model/schema/row-faults.js";
-import { MAX_SCHEMA_DEPTH, type Field } from "../../../model/types/types.js";
+import { isBytes, MAX_SCHEMA_DEPTH, type Field } from "../../../model/types/types.js";
 import { exactJson, WideNumber } from "../../../model/values/exact-json.js";
 import { parseValue } from "../../../model/values/value-text.js";
 import { VariantMisfit } from "../../../model/values/variant-encoding.js";
@@ -11,7 +11,7 @@ import { InputError } from "../../../util/errors.js";
 import type { Session } from "../../duckdb/engine.js";
 import { refuse } from "../../sql/failures.js";
 import { tag } from "../../sql/places.js";
-import { failingAsRead, type InputFile } from "../file/file-bytes.js";
+import { withReadErrors, type InputFile } from "../file/file-bytes.js";
 import { FINGERPRINT } from "../file/file-reader.js";
 import { readCopy } from "./numbered-copy.js";
 
@@ -50,7 +50,7 @@ export async function editedObjects(
   const lines = async function* (): AsyncGenerator<string> {
     for await (const texts of textsOf(session, objects)) yield texts.map(lineOf).join("");
   };
-  const { path } = await failingAsRead(file.name, file.scratch, () => file.scratch.copy(lines()));
+  const { path } = await withReadErrors(file.name, file.scratch, () => file.scratch.copy(lines()));
   const copy = readCopy(path, `id: '${idType}', json: 'VARCHAR', fault: 'VARCHAR'`);
   const json = `CASE WHEN fault IS NULL THEN json ELSE ${refuse(place, "fault")} END`;
   return `SELECT ${json} AS json, ${FINGERPRINT} FROM (SELECT json, fault, id AS ${FINGERPRINT} FROM ${copy})`;
@@ -84,8 +84,7 @@ const DOUBLE_DIGITS = 17;
 export function holdsJson(field: Field, value: unknown): boolean {
   const { type } = field;
   if (type.kind === "variant") return variantHolds(exactJson(value));
-  if (type.kind === "binary" || type.kind === "fixed")
-    return typeof value === "string" && parseValue(type, value) !== undefined;
+  if (isBytes(type)) return typeof value === "string" && parseValue(type, value) !== undefined;
   if (!(value instanceof WideNumber)) return holds(field, value);
   if (type.kind === "decimal") return holds(field, value.text);
   const printed = Number(value.text).toPrecision(DOUBLE_DIGITS);

@@ -1,7 +1,7 @@
 import { quoted } from "../../../util/errors.js";
 import { newField } from "../../../model/schema/schema-spec.js";
 import type { Schema } from "../../../model/types/types.js";
-import { complain, matchField, type Relation, type Whereabouts } from "../../sql/conform.js";
+import { complain, matchField, type Relation, type ValuePlace } from "../../sql/conform.js";
 import type { Session } from "../../duckdb/engine.js";
 import { pathList, sqlNames } from "../../sql/sql-text.js";
 import { isSmall, wrongEncoding, type GroupMember, type InputFile } from "../file/file-bytes.js";
@@ -27,7 +27,7 @@ export class JsonReader implements FileReader {
   readonly #options: ReadOptions;
   readonly #layout: "array" | "newline_delimited" | "unstructured";
   readonly #rejects: Rejects | undefined;
-  readonly #at: Whereabouts;
+  readonly #at: ValuePlace;
   /** The query for the lines of the numbered copy, if there is one. */
   #numbered: string | undefined;
 

@@ -8,7 +8,7 @@ import { indexAmong } from "../text/json-members.js";
 import { isJsonString, jsonString, jsonValues } from "../text/json-text.js";
 import { DATE_TESTS, NUMBER_TESTS, type Kind, type Tests } from "../infer/kinds.js";
 import type { InferredType } from "../infer/inferred-type.js";
-import { standardDate, using } from "../text/text-format.js";
+import { standardDate, bindOnce } from "../text/text-format.js";
 import { profileKinds, type Values } from "../infer/profile-columns.js";
 
 // Infers the type of a file of JSON objects, one level of nesting at a time, however many columns the level has.
@@ -143,7 +143,7 @@ function valuesOf(parents: string, children: readonly Child[]): string {
 
 function jsonTests(dateFormat: string | undefined): Tests<Kind> {
   const ofContent = (json: string, test: (text: string) => string): string =>
-    dateFormat ? using(standardDate(jsonString(json), { dateFormat }), test) : test(`${json}[2:-2]`);
+    dateFormat ? bindOnce(standardDate(jsonString(json), { dateFormat }), test) : test(`${json}[2:-2]`);
   return [
     ...DATE_TESTS.map(
       ([kind, test]) =>

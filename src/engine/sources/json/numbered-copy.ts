@@ -1,6 +1,6 @@
 // For a write that sets bad rows aside. DuckDB cannot say which line an object is on, and stops at a line that is not
 // JSON. So it reads a copy that has each line as a string, beside its number, and judges that string in SQL.
-import { bytesOf, failingAsRead, type InputFile } from "../file/file-bytes.js";
+import { bytesOf, decode, withReadErrors, type InputFile } from "../file/file-bytes.js";
 import { FINGERPRINT } from "../file/file-reader.js";
 import { pathList } from "../../sql/sql-text.js";
 
@@ -9,7 +9,7 @@ const MAX_LINE_BYTES = 2 ** 25;
 
 /** A query for each line that is not blank, as `json`, with its number for a fingerprint. */
 export async function numberedLines(file: InputFile): Promise<string> {
-  const { path } = await failingAsRead(file.name, file.scratch, () => file.scratch.copy(numbered(file)));
+  const { path } = await withReadErrors(file.name, file.scratch, () => file.scratch.copy(numbered(file)));
   return `SELECT json, line AS ${FINGERPRINT} FROM ${readCopy(path, "line: 'BIGINT', json: 'VARCHAR'")}`;
 }
 
@@ -23,18 +23,17 @@ export function readCopy(path: string, columns: string): string {
 }
 
 async function* numbered(file: InputFile): AsyncGenerator<string> {
-  const decoder = new TextDecoder("utf-8", { fatal: true });
   let [line, rest] = [0, ""];
   const wrap = (text: string): string => {
     line++;
     const json = text.trim();
     return json === "" ? "" : `${JSON.stringify({ line, json })}\n`;
   };
-  for await (const chunk of bytesOf(file) as AsyncIterable<Buffer>) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
+  for await (const text of decode(bytesOf(file), new TextDecoder("utf-8", { fatal: true }))) {
+    const lines = text.split("\n");
     lines[0] = rest + lines[0];
     rest = lines.pop()!;
     yield lines.map(wrap).join("");
   }
-  yield wrap(rest + decoder.decode());
+  yield wrap(rest);
 }

@@ -6,7 +6,7 @@ import type { Emit } from "../../../util/events.js";
 import { settleAll } from "../../../util/promises.js";
 import { warnOf } from "../../../util/warnings.js";
 import type { Engine, Session } from "../../duckdb/engine.js";
-import { failingAsRead, type Scratch } from "../file/file-bytes.js";
+import { withReadErrors, type Scratch } from "../file/file-bytes.js";
 import { remoteBytes, type RemoteFile } from "./remote-bytes.js";
 
 /** Each download of a large file holds several ranges in memory. */
@@ -68,7 +68,7 @@ export class LocalCopies implements Scratch {
   /** Stores bytes of the file that has this name, and gives their path. */
   write(name: string, bytes: AsyncIterable<Uint8Array>, encoding?: string): Promise<string> {
     const path = this.newPath();
-    return failingAsRead(name, this, () => writeFile(path, bytes, { signal: this.signal }).then(() => path), encoding);
+    return withReadErrors(name, this, () => writeFile(path, bytes, { signal: this.signal }).then(() => path), encoding);
   }
 
   async dispose(): Promise<void> {

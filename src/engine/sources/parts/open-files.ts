@@ -3,7 +3,7 @@ import { CsvReader } from "../csv/csv-reader.js";
 import { localFile, nameOfStream, type GroupMember } from "../file/file-bytes.js";
 import { MAX_GROUP_FILES } from "../file/file-groups.js";
 import type { ReadOptions } from "../file/file-options.js";
-import { aboutFile, type FileReader } from "../file/file-reader.js";
+import { withFilePlace, type FileReader } from "../file/file-reader.js";
 import type { FolderKey } from "../file/folder-keys.js";
 import { ParquetReader } from "../file/parquet-reader.js";
 import type { SourceFile } from "../file/source-files.js";
@@ -33,7 +33,7 @@ export interface Opened {
   readonly keys: readonly FolderKey[];
 }
 
-export interface Opening {
+export interface OpenContext {
   readonly options: ReadOptions;
   readonly copies: LocalCopies;
   /** The table's columns, which help to find a header. There are none while types are being inferred. */
@@ -45,12 +45,12 @@ export interface Opening {
  * Opens whole files. Files with the same layout share a reader, except when bad rows are set aside, because those are
  * tracked for each file.
  */
-export async function openFiles(inputs: readonly Input[], opening: Opening): Promise<Opened[]> {
+export async function openFiles(inputs: readonly Input[], opening: OpenContext): Promise<Opened[]> {
   const { options, copies, schema, badRows } = opening;
   const downloads = (await copies.download(inputs.filter(isRemote))).reverse();
   const mayGroup = inputs.length > FEW_FILES && !badRows;
   const groups: (Opened & { readonly members: GroupMember[] })[] = [];
-  const growing = new Map<string, GroupMember[]>();
+  const openGroups = new Map<string, GroupMember[]>();
   for (const [part, input] of inputs.entries()) {
     const { name, location, keys, info } =
       Symbol.asyncIterator in input ? { name: nameOfStream(input), location: input, keys: [], info: undefined } : input;
@@ -59,16 +59,16 @@ export async function openFiles(inputs: readonly Input[], opening: Opening): Pro
       const reader: FileReader = new READERS[file.format](file, options, badRows && { badRows, part });
       const layout =
         mayGroup && (info?.size ?? 0) <= LARGE_BYTES ? await reader.layout?.(schema, copies.host) : undefined;
-      const likeness = JSON.stringify([layout, keys.map((key) => [key.name, key.isShared])]);
+      const groupKey = JSON.stringify([layout, keys.map((key) => [key.name, key.isShared])]);
       const member = { name, path: reader.file.path, keys };
-      const members = layout === undefined ? undefined : growing.get(likeness);
+      const members = layout === undefined ? undefined : openGroups.get(groupKey);
       if (members && members.length < MAX_GROUP_FILES) members.push(member);
       else {
         groups.push({ reader, keys, members: [member] });
-        growing.set(likeness, groups.at(-1)!.members);
+        openGroups.set(groupKey, groups.at(-1)!.members);
       }
     } catch (error) {
-      throw aboutFile(error, name);
+      throw withFilePlace(error, name);
     }
   }
   return groups.map(({ reader, keys, members }) => ({

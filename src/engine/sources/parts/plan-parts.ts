@@ -1,10 +1,11 @@
 // Remote files that together do not fit in the cache are read in parts. Each part is fetched, read and then removed.
 import type { Schema } from "../../../model/types/types.js";
+import { sumBy } from "../../../util/collections.js";
 import { copierOf, formatOf } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
-import { aboutFile } from "../file/file-reader.js";
+import { withFilePlace } from "../file/file-reader.js";
 import { ParquetReader } from "../file/parquet-reader.js";
-import { openFiles, type Input, type Opened, type Opening } from "./open-files.js";
+import { openFiles, type Input, type Opened, type OpenContext } from "./open-files.js";
 import { checkUnchanged, isRemote, type RemoteFile } from "./remote-bytes.js";
 import { TextPieces } from "./text-pieces.js";
 
@@ -16,11 +17,10 @@ const BLOCK_BYTES = 2 ** 12;
 export interface PlannedPart {
   /** The room that it takes in the cache, in leases. */
   readonly load: number;
-  readonly open: (opening: Opening) => Promise<Opened[]>;
+  readonly open: (opening: OpenContext) => Promise<Opened[]>;
 }
 
-const bytesOf = (files: readonly RemoteFile[]): number =>
-  files.reduce((sum, { info }) => sum + Math.max(info.size, BLOCK_BYTES), 0);
+const bytesOf = (files: readonly RemoteFile[]): number => sumBy(files, ({ info }) => Math.max(info.size, BLOCK_BYTES));
 
 export function fitsCache(inputs: readonly Input[]): boolean {
   const remote = inputs.filter(isRemote);
@@ -28,7 +28,7 @@ export function fitsCache(inputs: readonly Input[]): boolean {
 }
 
 /** Opens whole files. Copies of remote ones go in the cache if they fit there, and otherwise in the temporary folder. */
-export async function openWhole(inputs: readonly Input[], opening: Opening): Promise<Opened[]> {
+export async function openWhole(inputs: readonly Input[], opening: OpenContext): Promise<Opened[]> {
   const remote = inputs.filter(isRemote);
   if (remote.length > 0 && fitsCache(remote)) await opening.copies.useCache(remote[0]!, bytesOf(remote));
   return openFiles(inputs, opening);
@@ -69,7 +69,7 @@ function partsOfFile(file: RemoteFile, options: ReadOptions, schema: Schema): Pl
     async open({ copies }) {
       await copies.useCache(file, pieces.pieceBytes);
       const reader = await pieces.open(index, copies).catch((error: unknown) => {
-        throw aboutFile(error, file.name);
+        throw withFilePlace(error, file.name);
       });
       return reader ? [{ reader, keys: file.keys }] : [];
     },

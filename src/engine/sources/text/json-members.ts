@@ -1,10 +1,10 @@
 import type { Schema } from "../../../model/types/types.js";
-import { complain, shown, type Whereabouts } from "../../sql/conform.js";
+import { complain, shown, type ValuePlace } from "../../sql/conform.js";
 import { member, rebuildList } from "../../sql/conversion.js";
 import { tagOf } from "../../sql/places.js";
 import { textLiteral } from "../../sql/sql-text.js";
 import { jsonValues } from "./json-text.js";
-import { trimmed, using } from "./text-format.js";
+import { trimmed, bindOnce } from "./text-format.js";
 
 /** Up to this many fields, searching a list for each is quicker than hashing and sorting. */
 const FEW_FIELDS = 64;
@@ -13,7 +13,7 @@ const FEW_FIELDS = 64;
  * SQL for an object's values, as a list of JSON texts in the order of the fields. A key that the object lacks gives
  * null. A key that matches no field fails the query.
  */
-export function membersOf(json: string, fields: Schema, at: Whereabouts): string {
+export function membersOf(json: string, fields: Schema, at: ValuePlace): string {
   const names = fields.map(({ name }) => name);
   const literals = names.map(textLiteral);
   const isWide = names.length > FEW_FIELDS && !names.some((name) => name.includes("\0"));
@@ -26,7 +26,7 @@ export function membersOf(json: string, fields: Schema, at: Whereabouts): string
     return `coalesce(${exact}, list_position(${lowered}, lower(${trimmed(key)})), ${unknown})`;
   };
   const values = jsonValues(json, "object");
-  const reordered = using(`row(${rebuildList(`json_keys(${json})`, position)}, ${values})`, (both) => {
+  const reordered = bindOnce(`row(${rebuildList(`json_keys(${json})`, position)}, ${values})`, (both) => {
     const [positions, items] = [member(both, 0), member(both, 1)];
     const twice = complain(at, `left(${json}, 80)`, "' has a key twice.'");
     const ordered = (isWide ? placeBySorting : placeBySearching)(items, positions, names.length);

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../util/collections.js";
 import { quoted } from "../../../util/errors.js";
 import type { Session } from "../../duckdb/engine.js";
 import { matches } from "../../sql/exact-cast.js";
@@ -6,7 +7,7 @@ import { FINGERPRINT, type FileReader } from "../file/file-reader.js";
 import { DATE_TESTS, familyOf, NUMBER_TESTS, pattern, type Kind, type Tests } from "../infer/kinds.js";
 import { typeOf, type ColumnOrigin, type InferredType } from "../infer/inferred-type.js";
 import { numberPattern, readInOrder, standardDate } from "./text-format.js";
-import { sampleOf, profileColumns, tested, type ColumnProbe, type Values } from "../infer/profile-columns.js";
+import { sampleOf, profileColumns, tested } from "../infer/profile-columns.js";
 
 /** Finding a line takes a pass over the file, so only this many columns are explained. */
 const MAX_CAUSES = 10;
@@ -17,12 +18,8 @@ export async function textCauses(session: Session, inferred: InferredType): Prom
     origins.some(({ isPlainText }) => !isPlainText),
   );
   const counts = new Map(columns.map((column) => [column, new Map<string, number>()]));
-  const asked = new Map<Values, { column: Column; probe: ColumnProbe<Kind> }[]>();
-  for (const column of columns) {
-    for (const { values, probe } of column.origins)
-      if (!asked.get(values)?.push({ column, probe })) asked.set(values, [{ column, probe }]);
-  }
-  for (const [values, list] of asked) {
+  const asked = columns.flatMap((column) => column.origins.map((origin) => ({ ...origin, column })));
+  for (const [values, list] of groupBy(asked, (it) => it.values)) {
     const probes = list.map(({ probe }) => probe);
     (await profileColumns(session, sampleOf(values), probes)).forEach(({ kinds, counts: found }, index) => {
       const sums = counts.get(list[index]!.column)!;

@@ -21,7 +21,7 @@ export interface TextFormat {
 let depth = 0;
 
 /** SQL that computes a value once and uses it many times. The same arguments give the same text. */
-export function using(value: string, body: (name: string) => string): string {
+export function bindOnce(value: string, body: (name: string) => string): string {
   const name = `${HIDDEN}let_${depth++}`;
   try {
     return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
@@ -38,15 +38,15 @@ export function trimmed(sql: string): string {
  * SQL that parses text, giving null if it cannot. The standard format is tried first, unless the column has another.
  */
 export function parseFormatted(sql: string, to: PrimitiveType, textFormat: TextFormat): string {
-  const respelled = using(
-    using(trimmed(sql), (text) => respell(text, to, textFormat)),
+  const normalized = bindOnce(
+    bindOnce(trimmed(sql), (text) => normalize(text, to, textFormat)),
     (text) => parseText(text, to),
   );
   const own = isNumeric(to) ? (textFormat.decimal ?? ".") !== "." : isDated(to) && textFormat.dateFormat !== undefined;
-  return own ? respelled : `coalesce(${parseText(sql, to)}, ${respelled})`;
+  return own ? normalized : `coalesce(${parseText(sql, to)}, ${normalized})`;
 }
 
-function respell(text: string, to: PrimitiveType, textFormat: TextFormat): string {
+function normalize(text: string, to: PrimitiveType, textFormat: TextFormat): string {
   if (isNumeric(to))
     return `CASE WHEN NOT ${isAmbiguousNumber(text, textFormat)} THEN ${standardNumber(text, textFormat)} END`;
   if (isTimestamp(to)) return standardDate(text, textFormat);
@@ -68,10 +68,10 @@ export function numberPattern(mark: "." | ","): string {
 }
 
 /** An ambiguous number, whose only mark could be either a decimal mark or a thousands separator. */
-export const twoWayPattern = (marks: string): string => String.raw`[(+−-]?[1-9]\d{0,2}[${marks}]\d{3}[)-]?`;
+export const ambiguousNumberPattern = (marks: string): string => String.raw`[(+−-]?[1-9]\d{0,2}[${marks}]\d{3}[)-]?`;
 
 function isAmbiguousNumber(text: string, { decimal }: TextFormat): string {
-  return decimal === "." || decimal === "," ? "false" : matches(text, twoWayPattern(decimal ? ".," : ","));
+  return decimal === "." || decimal === "," ? "false" : matches(text, ambiguousNumberPattern(decimal ? ".," : ","));
 }
 
 /** Null if the text is not a number. */
@@ -86,7 +86,7 @@ const CLOCK = String.raw`(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?)[ \x{202f}]?([AP]M)
 const AFTER_DATE = textLiteral(`(?i)(?:T|,? +)(${CLOCK})$`);
 
 function standardTime(text: string): string {
-  return using(
+  return bindOnce(
     `regexp_extract(upper(${text}), ${textLiteral(`^${CLOCK}$`)}, ['h', 'rest', 'half', 'zone'])`,
     (parts) => {
       const part = (name: string): string => `struct_extract(${parts}, '${name}')`;
@@ -128,7 +128,7 @@ export function standardDate(text: string, { order, dateFormat }: TextFormat): s
   const numeric = format ? "NULL" : order ? readInOrder(text, order) : either;
   const given = format ? readAs(`regexp_replace(${text}, ${AFTER_DATE}, '')`, format) : "NULL";
   const date = `CAST(CAST(coalesce(${given}, ${readDate(text, ONE_WAY)}, ${numeric}) AS DATE) AS VARCHAR)`;
-  const time = using(
+  const time = bindOnce(
     `regexp_extract(${text}, ${AFTER_DATE}, 1)`,
     (clock) => `CASE WHEN ${clock} = '' THEN '' ELSE 'T' || ${standardTime(clock)} END`,
   );

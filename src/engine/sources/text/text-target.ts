@@ -1,5 +1,5 @@
 import { childrenOf, type Field } from "../../../model/types/types.js";
-import { noValue, type Whereabouts } from "../../sql/conform.js";
+import { noValue, type ValuePlace } from "../../sql/conform.js";
 import { literal } from "../../sql/sql-text.js";
 import { scalarOfCell, scalarOfJson } from "./scalar-values.js";
 import type { TextFormat } from "./text-format.js";
@@ -10,7 +10,7 @@ import type { TextFormat } from "./text-format.js";
  */
 export interface Target {
   readonly field: Field;
-  readonly at: Whereabouts;
+  readonly at: ValuePlace;
   readonly textFormat: TextFormat;
   readonly isCell?: boolean;
 }
@@ -24,14 +24,14 @@ export interface Texts {
   readonly map: (convert: (text: string) => string) => string;
 }
 
-export function notNull(value: string, field: Field, at: Whereabouts): string {
+export function notNull(value: string, field: Field, at: ValuePlace): string {
   return field.required ? `coalesce(${value}, ${noValue(field, at)})` : value;
 }
 
 /**
  * The value of an object's member, or the field's default if the object lacks the key, in which case `json` is null.
  */
-export function orDefault(value: string, field: Field, at: Whereabouts, json: string): string {
+export function orDefault(value: string, field: Field, at: ValuePlace, json: string): string {
   const checked = notNull(value, field, at);
   if (field.writeDefault === undefined) return checked;
   return `CASE WHEN ${json} IS NULL THEN ${literal(field.type, field.writeDefault)} ELSE ${checked} END`;

@@ -4,6 +4,7 @@ import { readRange } from "../../../storage/disk.js";
 import { crc32 } from "../../../util/hashes.js";
 import { InputError, messageOf } from "../../../util/errors.js";
 import type { InputFile } from "../file/file-bytes.js";
+import { optionName } from "../file/file-options.js";
 import { XmlReader, type XmlHandler } from "./xml-reader.js";
 
 export const MAX_UNPACKED_BYTES = 2 ** 30;
@@ -107,6 +108,6 @@ async function checkIsZip({ name, path }: InputFile): Promise<void> {
   throw new InputError(
     start.startsWith("\xd0\xcf\x11\xe0")
       ? `${name} is encrypted, or is in Excel's old .xls format. Save it as .xlsx, without a password.`
-      : `${name} is not an .xlsx workbook. If it is text, name its format with the option fileFormat (--file-format).`,
+      : `${name} is not an .xlsx workbook. If it is text, name its format with ${optionName("fileFormat")}.`,
   );
 }

@@ -5,7 +5,7 @@ import { matchField, type Relation } from "../../sql/conform.js";
 import { CsvReader } from "../csv/csv-reader.js";
 import { findHeader } from "../csv/header.js";
 import { columnNames } from "../csv/names.js";
-import { failingAsRead, type InputFile } from "../file/file-bytes.js";
+import { withReadErrors, type InputFile } from "../file/file-bytes.js";
 import type { ReadOptions } from "../file/file-options.js";
 import type { FileReader, Rejects } from "../file/file-reader.js";
 import { typeOf, type InferredType } from "../infer/inferred-type.js";
@@ -83,7 +83,7 @@ export class WorkbookReader implements FileReader {
 
   #copy(rounded: readonly number[], schema: Schema): Promise<Copy> {
     const [given, options] = [this.#given, this.#options];
-    return failingAsRead(given.name, given.scratch, async () => {
+    return withReadErrors(given.name, given.scratch, async () => {
       const [{ stageSheet }, { sheetAsCsv }, { setAsideBadCells }] = await Promise.all([
         import("./staged-sheet.js"),
         import("./sheet-csv.js"),
