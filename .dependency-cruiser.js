@@ -108,9 +108,9 @@ export default {
     ),
     forbid(
       "ui-public-api",
-      "The page's server uses only what any program can, from index.ts.",
+      "The page's server reaches tables only as any program can, through index.ts.",
       { path: "^src/ui/" },
-      { path: "^src/", pathNot: "^src/(ui/|index\\.ts$)" },
+      { path: "^src/", pathNot: "^src/(ui/|index\\.ts$|util/collections\\.ts$)" },
     ),
     forbid(
       "formats-apart",

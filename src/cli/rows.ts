@@ -44,6 +44,7 @@ export async function printRows<Rows extends RowStream<Record<string, unknown>>>
 ): Promise<Rows> {
   const { output, json, fileFormat, gzip, overwrite, sheet, inexactAsText, escapeFormulas } = flags;
   const options = { fileFormat, partitionBy: flags.partitionBy?.map(unquote), gzip, overwrite, sheet, inexactAsText };
+  // `--escape-formulas` is not checked, because release 0.1 accepted it without `--output`.
   if (output === undefined && Object.values(options).some((value) => value !== undefined))
     throw new InputError("The flags for exporting need --output.");
   if (output !== undefined) {

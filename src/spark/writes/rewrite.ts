@@ -1,6 +1,7 @@
 import { layoutOf } from "../../table/maintenance/compaction-plan.js";
 import type { OptimizeOptions, OptimizeResult } from "../../table/maintenance/optimize.js";
 import type { Where, WriteResult } from "../../table/shared/options.js";
+import { sizeOf } from "../../model/table/data-file.js";
 import type { SparkWrite } from "./commit.js";
 import { rowOf, translateAssignments, translateFilter } from "./expressions.js";
 import { refuse, sparkPath } from "../translate/text.js";
@@ -40,9 +41,7 @@ export async function optimize(write: SparkWrite, options: OptimizeOptions): Pro
   const result = await write.commit(dialect.compaction(job, name, layout, base, options.where && condition));
   const { version, snapshotId, committed, filesAdded, filesRemoved, attempts } = result;
   const files = committed ? await write.filesOf(result, predicate) : { added: [], touched: [] };
-  const [bytesAdded = 0, bytesRemoved = 0] = [files.added, files.touched].map((list) =>
-    list.reduce((total, file) => total + file.size, 0),
-  );
+  const [bytesAdded, bytesRemoved] = [sizeOf(files.added), sizeOf(files.touched)];
   const counts = { filesAdded, filesRemoved, bytesAdded, bytesRemoved, attempts };
   return { version, ...(snapshotId !== undefined && { snapshotId }), committed, ...counts };
 }

@@ -1,11 +1,12 @@
 // The metadata tables that have the same columns in both formats.
 import type { MetadataTableName } from "../../formats/inspection.js";
-import type { DataFile } from "../../model/table/data-file.js";
+import { sizeOf, type DataFile } from "../../model/table/data-file.js";
 import { NO_FILTER } from "../../engine/expression/filter.js";
 import { partitionTexts } from "../../table/read/table-files.js";
 import type { ScanTasks } from "../../table/run/row-stream.js";
 import type { View } from "../../table/read/scan.js";
 import type { Table } from "../../table/table.js";
+import { groupBy, sumBy } from "../../util/collections.js";
 import { rowsOf } from "../session/results.js";
 import { currentSignal } from "../../storage/cancellation.js";
 
@@ -82,21 +83,13 @@ export const COMMON_TABLES: Readonly<Partial<Record<MetadataTableName, CommonTab
     columns: "partition map<string, string>, record_count long, file_count long, total_data_file_size_in_bytes long",
     keys: { partition: "partition" },
     async rows(_, view) {
-      const groups = new Map<
-        string,
-        { partition: object; record_count?: number; file_count: number; total_data_file_size_in_bytes: number }
-      >();
-      for (const file of await filesOf(view)) {
-        const partition = partitionTexts(file);
-        const key = JSON.stringify([...partition]);
-        const sums = groups.get(key) ?? { partition, record_count: 0, file_count: 0, total_data_file_size_in_bytes: 0 };
-        sums.record_count =
-          sums.record_count === undefined || file.rows === undefined ? undefined : sums.record_count + file.rows;
-        sums.file_count++;
-        sums.total_data_file_size_in_bytes += file.size;
-        groups.set(key, sums);
-      }
-      return [...groups.values()];
+      const groups = groupBy(await filesOf(view), (file) => JSON.stringify([...partitionTexts(file)]));
+      return Array.from(groups.values(), (files) => ({
+        partition: partitionTexts(files[0]!),
+        record_count: files.some(({ rows }) => rows === undefined) ? undefined : sumBy(files, ({ rows }) => rows!),
+        file_count: files.length,
+        total_data_file_size_in_bytes: sizeOf(files),
+      }));
     },
   },
 };

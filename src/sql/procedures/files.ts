@@ -10,6 +10,7 @@ import { inDialect } from "../../table/shared/dialect.js";
 import type { Where } from "../../table/shared/options.js";
 import type { Table } from "../../table/table.js";
 import { InputError, quoted, UnsupportedError } from "../../util/errors.js";
+import { sumBy } from "../../util/collections.js";
 import { withPosition } from "../tokens/error-positions.js";
 import { rowsOf } from "../session/results.js";
 import type { Scope } from "../session/scope.js";
@@ -145,7 +146,7 @@ async function summed(
   const all = result.committed && snapshotId !== undefined ? await ancestorsOf(table, { snapshotId }) : [];
   const end = all.findIndex(({ id }) => id === before);
   const made = all.slice(0, end < 0 ? undefined : end).filter(({ summary }) => summary.operation === "replace");
-  return [result, (key) => made.reduce((sum, { summary }) => sum + Number(summary[key] ?? 0), 0)];
+  return [result, (key) => sumBy(made, ({ summary }) => Number(summary[key] ?? 0))];
 }
 
 async function ownOrder(table: Table): Promise<readonly string[]> {

@@ -5,6 +5,7 @@ import { runAcrossTables, type MultiTableOutcome, type OpenTable } from "../../t
 import type { TableTransaction } from "../../table/statements/transaction.js";
 import { cancellable, currentSignal } from "../../storage/cancellation.js";
 import { forwardAbort, untilAborted } from "../../util/abort.js";
+import { sumBy } from "../../util/collections.js";
 import type { SqlCall } from "./calls.js";
 import { NEEDS_CATALOG } from "./lake-transaction.js";
 import type { Report } from "./results.js";
@@ -85,7 +86,7 @@ function reportOf(tables: Committed, target: Table): Report | undefined {
   const versions = changed.map(
     ({ context, result }) => `version ${result.version} of ${formatTableName(context.format.catalogName!)}`,
   );
-  const sums = COUNTS.map((key) => [key, changed.reduce((sum, { result }) => sum + result[key], 0)] as const);
+  const sums = COUNTS.map((key) => [key, sumBy(changed, ({ result }) => result[key])] as const);
   return { committed: true, ...Object.fromEntries(sums), message: `Committed ${versions.join(", ")}.` };
 }
 

@@ -1,3 +1,4 @@
+import { sumBy } from "../../util/collections.js";
 import type { Explain } from "../parser/explain.js";
 import { listReads, narrowReads } from "../pruning/reads.js";
 import { bindQuery } from "../query/bound-query.js";
@@ -17,7 +18,7 @@ export const EXPLAIN_RUNNERS: Runners<Explain> = {
     const reads = await scope.withSession((session) => narrowReads(session, listed));
     const rows = reads.map(({ input, files, total = 0, counted = [], columns }, index) => {
       const { table, alias, start } = inputs[index]!;
-      const fromMetadata = counted.reduce((sum, group) => sum + group.files, 0);
+      const fromMetadata = sumBy(counted, (group) => group.files);
       const read = new Set(files?.length === 0 ? [] : columns);
       return {
         table,

@@ -1,4 +1,5 @@
 import type { TableFile } from "../../index.js";
+import { groupBy, sumBy } from "../../util/collections.js";
 import { PAGE_SIZE, type Files, type Size, type Totals } from "../shared/protocol.js";
 import type { PageRequest } from "./tables.js";
 import { countFor, snapshotFor, versionOf } from "./versions.js";
@@ -24,8 +25,8 @@ export async function files(request: PageRequest): Promise<Files> {
   const all = await snapshot.files({ signal: request.signal });
   const offset = countFor(request, "offset", 0, Number.MAX_SAFE_INTEGER);
   const folder = `${(await request.table()).location}/`;
-  const bySize = groupedBy(all, ({ bytes }) => SIZES.findLast((least) => least <= bytes));
-  const byPartition = groupedBy(all, ({ partition }) => JSON.stringify(partition));
+  const bySize = groupBy(all, ({ bytes }) => SIZES.findLast((least) => least <= bytes));
+  const byPartition = groupBy(all, ({ partition }) => JSON.stringify(partition));
   const isPartitioned = [...byPartition.keys()].some((key) => key !== "{}");
   const partitions = (isPartitioned ? [...byPartition.values()] : [])
     .map((group) => ({ name: partitionName(group[0]!), ...totalsOf(group) }))
@@ -50,8 +51,7 @@ export async function files(request: PageRequest): Promise<Files> {
 const known = (count: number): number | undefined => (Number.isNaN(count) ? undefined : count);
 
 function totalsOf(files: readonly TableFile[]): Totals {
-  const sum = (key: "bytes" | "rows" | "rowsMasked"): number =>
-    files.reduce((total, file) => total + (file[key] ?? NaN), 0);
+  const sum = (key: "bytes" | "rows" | "rowsMasked"): number => sumBy(files, (file) => file[key] ?? NaN);
   return { files: files.length, bytes: sum("bytes"), rows: known(sum("rows")), rowsMasked: known(sum("rowsMasked")) };
 }
 
@@ -60,13 +60,4 @@ function partitionName({ partition }: TableFile): string {
     value === null ? `${name} is null` : `${name} = ${value}`,
   );
   return terms.join(", ") || "not partitioned";
-}
-
-function groupedBy<Key>(files: readonly TableFile[], keyOf: (file: TableFile) => Key): Map<Key, TableFile[]> {
-  const groups = new Map<Key, TableFile[]>();
-  for (const file of files) {
-    const key = keyOf(file);
-    if (!groups.get(key)?.push(file)) groups.set(key, [file]);
-  }
-  return groups;
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { CleanedFile, CleanupOptions, CleanupResult } from "../../../table/maintenance/deleter.js";
 import type { ExpireOptions } from "../../../table/maintenance/expire.js";
+import { sumBy } from "../../../util/collections.js";
 import { tableCommand, wholeNumber, type Flags } from "../../arguments.js";
 import { openTarget } from "../../connection.js";
 import { jsonLine } from "../../output.js";
@@ -57,5 +58,5 @@ function deletions({ dryRun, files }: CleanupResult): string {
 }
 
 function amount(files: readonly CleanedFile[]): string {
-  return `${count(files.length, "file")} (${byteSize(files.reduce((sum, file) => sum + file.bytes, 0))})`;
+  return `${count(files.length, "file")} (${byteSize(sumBy(files, (file) => file.bytes))})`;
 }
