@@ -1,4 +1,4 @@
-// Draws the chart of docs/speed.md from saved results: `node bench/chart.js RESULTS.json... > docs/speed.svg`.
+// Draws the chart of docs/speed.md from saved results: `node bench/chart.js RESULTS.json... > docs/images/speed.svg`.
 // Where several files have a workload, the last counts.
 import { readFileSync } from "node:fs";
 

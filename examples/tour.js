@@ -1,69 +1,116 @@
-// A short run through Varve, in both formats. The tables are made in a temporary folder and removed at the end.
+// A short run through what Varve does best. The tables are made in a temporary folder, which is removed at the end.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createTable, sql } from "varve";
+import { setTimeout } from "node:timers/promises";
+import { connect, createTable, openTable, sql } from "varve";
 
-const CUSTOMERS = ["Ada", "Grace", "Edsger", "Barbara", "Donald"];
+const schema = { id: "long not null", balance: "decimal(12,2)" };
+const heading = (text) => console.log(`\n${text}`);
+const say = (text) => console.log(`   ${text}`);
 
-function sample(from, to) {
-  return Array.from({ length: to - from }, (_, index) => {
-    const id = from + index;
-    const placed_at = new Date(Date.UTC(2024, 0, 1 + Math.floor(id / 50), id % 24));
-    return { id, customer: CUSTOMERS[id % 5], amount: `${10 + (id % 40)}.90`, placed_at };
-  });
+async function takeSingleRows(accounts) {
+  const writer = accounts.writer({ key: ["id"], maintain: false });
+  const start = performance.now();
+  const commits = new Set();
+  const caller = async (_, id) => {
+    for (let balance = 1; balance <= 20; balance++) commits.add((await writer.write({ id, balance })).version);
+  };
+  await Promise.all(Array.from({ length: 2000 }, caller));
+  await writer.close();
+  const seconds = ((performance.now() - start) / 1000).toFixed(1);
+  say(`${accounts.format}: durable in ${seconds} s and ${commits.size} commits, ${await accounts.scan().count()} rows`);
 }
 
-async function tour(location, format, partitionBy) {
-  console.log(`\n=== ${format}, partitioned by ${partitionBy} ===\n`);
-  const orders = await createTable(location, {
-    format,
-    schema: { id: "long not null", customer: "string", amount: "decimal(12,2)", placed_at: "timestamptz" },
-    partitionBy: [partitionBy],
-  });
-
-  const commits = [];
-  async function step(story, write) {
-    const result = await write;
-    commits.push(result);
-    console.log(`${story.padEnd(34)} version ${result.version}, files +${result.filesAdded} -${result.filesRemoved}`);
-  }
-  await step("Write 100 orders.", orders.append(sample(0, 100)));
-  await step("Append 50 more.", orders.append(sample(100, 150)));
-  await step("Double the amount of 10.", orders.update({ set: { amount: sql`amount * 2` }, where: "id < 10" }));
-  await step("Delete 5.", orders.delete({ where: sql`id >= ${145}` }));
-
-  console.log("\nEvery version can still be read, by number and by time:");
-  for (const { version, timestamp } of commits) {
-    const [byNumber, byTime] = [await orders.snapshot({ version }), await orders.snapshot({ timestamp })];
-    const [first] = await byNumber.scan({ where: "id = 1" }).toArray();
-    console.log(
-      `  version ${version}: ${await byNumber.scan().count()} rows, order 1 is ${first.amount}; ` +
-        `at ${timestamp.toISOString()}: ${await byTime.scan().count()} rows`,
-    );
-  }
-
-  const scan = orders.scan({
-    where: "customer = 'Ada' AND placed_at >= '2024-01-03'",
-    columns: ["id", "amount"],
-    limit: 2,
-  });
-  const { filesRead, filesSkipped } = await scan.plan();
-  console.log(`\nA filtered scan reads ${filesRead} of ${filesRead + filesSkipped} files:`, await scan.toArray());
-
-  console.log("\nA value that does not fit is refused, never rounded:");
-  await orders.append([{ id: 150, amount: "1.005" }]).catch((error) => console.log(`  ${error.message}`));
-
-  console.log("\nThe history, newest first:");
-  for (const { version, operation, filter } of await orders.history()) {
-    console.log(`  ${version}  ${operation}${filter ? ` where ${filter}` : ""}`);
+async function sendBatchTwice(accounts) {
+  for (const attempt of ["first", "second"]) {
+    const writer = accounts.writer();
+    const { skipped } = await writer.apply([{ upsert: { id: 2000, balance: 20 } }], { offsets: { payments: 1 } });
+    await writer.close();
+    say(`The ${attempt} time it is ${skipped ? "skipped" : "applied"}.`);
   }
 }
 
-const lake = await mkdtemp(join(tmpdir(), "varve-tour-"));
+async function raceSlowAgainstQuick(accounts) {
+  const rival = await openTable(accounts.location);
+  const addOne = { set: { balance: sql`balance + 1` }, where: "id = 1" };
+  let [quick, runs, isDone] = [0, 0, false];
+  const racing = (async () => {
+    for (; !isDone; quick++) await rival.update(addOne);
+  })();
+  await accounts.transaction(async (tx) => {
+    runs++;
+    await tx.update(addOne);
+    await setTimeout(500);
+  });
+  isDone = true;
+  await racing;
+  const [{ balance }] = await accounts.scan({ where: "id = 1" }).toArray();
+  say(`It committed on run ${runs}, beside ${quick} quick updates. No update is lost: 20 + ${quick} + 1 = ${balance}`);
+}
+
+async function undoMistake(accounts) {
+  const { version } = await accounts.snapshot();
+  await accounts.delete({ where: "id >= 500" });
+  say(`The delete removed ${await accounts.changes({ from: version }).count()} rows.`);
+  await accounts.restore({ version });
+  say(`After a restore there are ${await accounts.scan().count()} rows again.`);
+}
+
+async function transferBetweenTables(folder) {
+  const bank = await connect({ catalog: { type: "sql", uri: `sqlite:${join(folder, "catalog.db")}` } });
+  await bank.sql(
+    `CREATE TABLE bank.checking AS SELECT 100 AS balance; CREATE TABLE bank.savings AS SELECT 0 AS balance`,
+  );
+  await bank.sql(`
+    BEGIN;
+    UPDATE bank.checking SET balance = balance - 30;
+    UPDATE bank.savings SET balance = balance + 30;
+    COMMIT`);
+  const [row] = await bank.sql(
+    "SELECT c.balance AS checking, s.balance AS savings FROM bank.checking c, bank.savings s",
+  );
+  say(`Checking has ${row.checking} and savings has ${row.savings}.`);
+  await bank.close();
+}
+
+async function maintain(accounts) {
+  const { steps } = await accounts.maintain({ maxVersions: 5 });
+  for (const { task, reason } of steps) say(`${accounts.format}: ${task} (${reason})`);
+}
+
+const folder = await mkdtemp(join(tmpdir(), "varve-tour-"));
 try {
-  await tour(join(lake, "delta"), "delta", "customer");
-  await tour(join(lake, "iceberg"), "iceberg", "day(placed_at)");
+  const delta = await createTable(join(folder, "delta"), { format: "delta", schema, mergeOnRead: true });
+  const iceberg = await createTable(join(folder, "iceberg"), { format: "iceberg", schema, mergeOnRead: true });
+
+  heading("1. 2,000 callers each update their own row 20 times, with the same code in both formats.");
+  for (const accounts of [delta, iceberg]) await takeSingleRows(accounts);
+
+  heading("2. A batch from a stream is sent twice, as after a crash.");
+  await sendBatchTwice(delta);
+
+  heading("3. A value that does not fit is refused, and never rounded.");
+  await delta.append([{ id: 2001, balance: "1.005" }]).catch((error) => say(error.detail));
+
+  heading("4. A slow transaction races a writer that keeps changing the same row, and gets its turn.");
+  await raceSlowAgainstQuick(delta);
+
+  heading("5. A mistake can be seen, and undone.");
+  await undoMistake(iceberg);
+
+  heading("6. One SQL query joins the two formats.");
+  const lake = await connect({ warehouse: folder });
+  const [{ same }] = await lake.sql("SELECT count(*) AS same FROM delta JOIN iceberg USING (id, balance)");
+  say(`${same} accounts have the same balance in both.`);
+
+  heading("7. One commit changes two tables, in a catalog that is just a SQLite file.");
+  await transferBetweenTables(join(folder, "catalog"));
+
+  heading("8. Maintenance does what is due. It can also run in the background.");
+  for (const accounts of [delta, iceberg]) await maintain(accounts);
+
+  heading("Next, try docs/tutorial.md.");
 } finally {
-  await rm(lake, { recursive: true });
+  await rm(folder, { recursive: true });
 }

@@ -1,11 +1,11 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { COMMANDS } from "../src/cli/commands.js";
+import { PAGES, section } from "./support/manual.js";
 import { filesIn } from "./support/tables.js";
 
 const read = (path) => readFileSync(path, "utf8");
-const PAGES = ["README.md", ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []))];
 const all = (text, pattern) => [...new Set(Array.from(text.matchAll(pattern), (match) => match[1]))].sort();
 
 it("the command's help is what api/ records", async () => {
@@ -14,7 +14,7 @@ it("the command's help is what api/ records", async () => {
 });
 
 it("the manual has every command and flag, and gives no command a flag that it lacks", () => {
-  const [reference, manual] = [read("docs/command.md"), PAGES.map(read).join("\n")];
+  const [reference, manual] = [read("docs/reference/command.md"), PAGES.map(read).join("\n")];
   expect(all(reference, /^varve ([a-z-]+)/gm)).toEqual(COMMANDS.map((command) => command.name()).sort());
   for (const command of COMMANDS) {
     const flags = command.options.map(({ long }) => long);
@@ -25,9 +25,11 @@ it("the manual has every command and flag, and gives no command a flag that it l
 });
 
 it("the manual has every error code, and every variable of the environment", () => {
-  expect(all(read("docs/errors.md"), /^\| `([A-Z_]+)`/gm)).toEqual(all(read("src/util/errors.ts"), /"([A-Z_]+)"/g));
+  expect(all(section("docs/reference/errors.md", "Errors"), /^\| `([A-Z_]+)`/gm)).toEqual(
+    all(read("src/util/errors.ts"), /"([A-Z_]+)"/g),
+  );
   const variables = /\b(VARVE_(?!VERSION)[A-Z_]+)/g;
-  expect(all(read("docs/settings.md"), variables)).toEqual(all(filesIn("src").map(read).join(), variables));
+  expect(all(read("docs/reference/settings.md"), variables)).toEqual(all(filesIn("src").map(read).join(), variables));
 });
 
 it("every link in the manual leads to a file, and to a heading that it has", () => {
@@ -50,6 +52,11 @@ it("every link in the manual leads to a file, and to a heading that it has", () 
     }),
   );
   expect(broken).toEqual([]);
+});
+
+it("the manual's index leads to every page", () => {
+  const linked = all(read("docs/README.md"), /\]\(([^)]+)\)/g).map((link) => `docs/${link}`);
+  expect(["README.md", "docs/README.md", ...linked].sort()).toEqual(PAGES.toSorted());
 });
 
 it("every export has a doc comment, and so has every method of a class", () => {

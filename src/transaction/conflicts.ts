@@ -9,7 +9,7 @@
 // files that winners add are watched along with the files that the loser read.
 //
 // Specifications: Iceberg, "Optimistic Concurrency" and "Commit Conflict Resolution and Retry". The Delta protocol has
-// no general conflict rules. docs/transactions.md describes Varve's.
+// no general conflict rules. docs/explanation/commits.md describes Varve's.
 
 import type { Commit } from "../formats/format.js";
 import type { Change } from "../model/table/change.js";

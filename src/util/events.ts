@@ -145,25 +145,45 @@ export type WarningCode =
   | "UNIFORM_BEHIND"
   /** A write with `onlyNew` left out a file that has changed since it was loaded. */
   | "LOADED_FILE_CHANGED"
+  /** Old parts of the record of loaded files stay until the next load. */
   | "LOAD_RECORD_NOT_TIDIED"
+  /** A Delta checkpoint or its hint is missing, so opening the table is slower until the next one. */
   | "CHECKPOINT_NOT_WRITTEN"
+  /** A Delta version has no checksum file, and the table does without it. */
   | "CHECKSUM_NOT_WRITTEN"
+  /** Iceberg's `version-hint.text` is out of date, so other engines may see an older version. */
   | "HINT_NOT_WRITTEN"
+  /** An old metadata file stays until a vacuum. */
   | "OLD_METADATA_NOT_DELETED"
+  /** `maintain` could not note the time of its vacuum, so its next run vacuums again. */
   | "VACUUM_NOT_RECORDED"
+  /** A file that no version needs stays until a vacuum. */
   | "ORPHAN_NOT_DELETED"
+  /** A temporary file could not be removed, so the disk may fill. */
   | "TEMP_FILE_NOT_DELETED"
+  /** The work is committed, but its result lacks some of its lists or sizes. */
   | "RESULT_INCOMPLETE"
+  /** S3 keeps the parts of a failed upload, until a lifecycle rule removes them. */
   | "UPLOAD_NOT_ABORTED"
+  /** Files of the cache could not be removed, so the disk may fill. */
   | "CACHE_NOT_CLEANED"
+  /** The catalog gave no new credentials, and the old ones serve until they expire. */
   | "CREDENTIALS_NOT_RENEWED"
+  /** A catalog could not be told that a scan plan is no longer needed. */
   | "PLAN_NOT_CANCELLED"
+  /** The store failed just after a commit, so Varve could not rule out that a cleanup ran beside it. */
   | "COMMIT_NOT_CONFIRMED"
+  /** Unity Catalog has ratified a commit, which the next commit will copy to the log. */
   | "COMMIT_NOT_PUBLISHED"
+  /** A hint, a checksum or a damaged metadata file could not be read, and the call did without it. */
   | "METADATA_IGNORED"
+  /** A run of background maintenance failed, and is tried again after a pause. */
   | "MAINTENANCE_FAILED"
+  /** The iterator that gave the rows threw when it was closed. */
   | "SOURCE_NOT_CLOSED"
+  /** The store refused the files for turns, so a slow writer may keep losing. */
   | "TURNS_UNAVAILABLE"
+  /** Spark could not be told to stop a job or to release its session. */
   | "SPARK_NOT_RELEASED";
 
 /** Takes events. It never throws, so it is safe to call after a commit has landed. */

@@ -7,8 +7,13 @@ import { succeed } from "./support.js";
 
 /** The tour, and the same job through the command, in a project that has Varve installed. */
 export async function runJob(project, node) {
-  const counts = (await succeed(project, node, "tour.js")).match(/(?<=version \d: )\d+/g);
-  expect(counts).toEqual(FORMATS.flatMap(() => ["100", "150", "150", "145"]));
+  const tour = await succeed(project, node, "tour.js");
+  expect(tour).toMatch(/delta: .* 2000 rows\n.*iceberg: .* 2000 rows[^]*second time it is skipped[^]*1\.005/);
+  expect(tour).toMatch(
+    /removed 1500 rows[^]* 2000 rows again[^]* 1999 accounts[^]*has 70 and savings has 30[^]*expire/,
+  );
+  const [quick, balance] = /20 \+ (\d+) \+ 1 = (.*)/.exec(tour).slice(1).map(Number);
+  expect(balance).toBe(21 + quick);
 
   const folder = tempFolder();
   writeFileSync(join(folder, "rows.csv"), "id,name\n1,Ada\n2,Grace\n3,Edsger\n");

@@ -1,91 +1,78 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { gzipSync } from "node:zlib";
-import { expect, it, vi } from "vitest";
-import { connect, createTable } from "../../src/index.js";
+import { beforeAll, describe, expect, it } from "vitest";
 import { run } from "../support/command.js";
-import { range, tempFolder } from "../support/tables.js";
+import { PAGES } from "../support/manual.js";
 import { PROJECT, typeErrors } from "./support.js";
 
-const SAMPLES = [
-  "README.md",
-  ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
-].flatMap((page) =>
+const TUTORIAL = "docs/tutorial.md";
+
+const samplesOf = (page) =>
   Array.from(readFileSync(page, "utf8").matchAll(/^```(.*)\n([^]*?)^```$/gm), ([, language, text], index) => ({
-    name: `${page.replace(/^docs\/|\.md$/g, "")}-${index + 1}`,
+    name: `${page.replace(/\W/g, "-")}-${index + 1}`,
     language,
     text,
-  })),
-);
-const samplesIn = (language) => SAMPLES.filter((sample) => sample.language === language);
+  }));
+const SAMPLES = PAGES.flatMap(samplesOf);
 
-const ORDERS = {
-  id: "long not null",
-  customer: "string",
-  customer_id: "long",
-  amount: "decimal(12,2)",
-  day: "date",
-  placed_at: "timestamptz",
-};
+/** The lines with which the manual's index says to start a sample that does not open its own table. */
+const [{ text: OPENING }] = samplesOf("docs/README.md");
+const programOf = ({ text }) => (text.includes('from "varve') ? text : OPENING + text);
 
-/** What the samples take for granted. */
-const CONTEXT = `
-import * as varve from "varve";
-type Of<Spec extends varve.SchemaSpec> = varve.Table<varve.RowOf<Spec>, varve.InputOf<Spec>>;
-declare global {
-  const { connect, openTable, sql }: typeof varve;
-  const orders: Of<${JSON.stringify(ORDERS)}>;
-  const customers: Of<{ id: "long not null"; region: "string"; active: "boolean" }>;
-  const rows: { id: number }[], changes: { id: number; op: string }[];
-  const credentials: varve.AwsCredentials, accountName: string, accountKey: string, uri: string;
-}`;
+/** CI itself runs the scripts of a clone, and a sample with an address needs a server. */
+const isRunnable = ({ language, text }) =>
+  ["ts", "sh", "sql"].includes(language) && !text.startsWith("npm ") && !text.includes("://");
 
-/** A folder with the tables and files that the samples name. */
-async function newLake(format = "iceberg") {
-  const folder = tempFolder();
-  vi.setSystemTime("2023-12-01");
-  const orders = await createTable(join(folder, "lake/orders"), { format, schema: ORDERS });
-  for (const id of range(1, 6)) await orders.append([{ id, customer: "Ada", amount: "1.50", day: "2024-01-01" }]);
-  const { snapshotId } = await orders.snapshot();
-  if (format === "iceberg") await orders.createTag("before-import", { at: { version: 2 } });
-  await createTable(join(folder, "lake/customers"), { schema: "id long, customer string, amount decimal(12,2)" });
-  vi.useRealTimers();
-  const csv = "id,customer,amount\n7,Grace,2.50\n";
-  for (const name of ["orders.csv", "january.csv", "export.csv"]) writeFileSync(join(folder, name), csv);
-  writeFileSync(join(folder, "february.csv.gz"), gzipSync(csv));
-  writeFileSync(join(folder, "more.jsonl"), '{"id":8}\n');
-  writeFileSync(join(folder, "nightly.sql"), "OPTIMIZE orders;");
-  return { folder, snapshotId };
-}
-
-it("every block of the manual is checked below, or is a grammar or a diagram", () => {
+it("every block of the manual is checked below, or is a grammar, a diagram or an interactive command", () => {
   expect(new Set(SAMPLES.map(({ language }) => language))).toEqual(new Set(["ts", "sh", "sql", "text", "mermaid"]));
 });
 
+it("the manual names only scripts that the package has", () => {
+  const { scripts } = JSON.parse(readFileSync("package.json", "utf8"));
+  const named = PAGES.flatMap((page) => [...readFileSync(page, "utf8").matchAll(/npm run ([\w:]+)/g)]);
+  expect(Object.keys(scripts)).toEqual(expect.arrayContaining(named.map(([, name]) => name)));
+});
+
 it("the TypeScript in the manual compiles", () => {
-  const files = Object.fromEntries(samplesIn("ts").map(({ name, text }) => [`${name}.ts`, `${text}export {};`]));
-  const wrong = "await orders.append([{ id: 1, amout: 1 }]); export {};";
-  expect(typeErrors({ ...files, "context.d.ts": CONTEXT, "wrong.ts": wrong })).toEqual([
-    expect.stringMatching(/wrong\.ts.*amout/),
+  const programs = SAMPLES.filter(({ language }) => language === "ts").map((it) => [`${it.name}.ts`, programOf(it)]);
+  const wrong = `${OPENING}await orders.apend([]);`;
+  expect(typeErrors({ ...Object.fromEntries(programs), "wrong.ts": wrong })).toEqual([
+    expect.stringMatching(/wrong\.ts.*apend/),
   ]);
 });
 
-it.each(samplesIn("sh"))("the commands of $name run", async ({ text }) => {
-  // CI itself runs the scripts of a clone.
-  const { scripts } = JSON.parse(readFileSync("package.json", "utf8"));
-  if (text.startsWith("npm ")) {
-    for (const [, name] of text.matchAll(/npm (?:run )?(?!ci)([\w:]+)/g)) expect(scripts).toHaveProperty([name]);
-    return;
-  }
-  const env = { ...process.env, PATH: join(PROJECT, "node_modules/.bin") + delimiter + process.env.PATH };
-  const { folder } = await newLake(/--to iceberg|--drop-feature/.test(text) ? "delta" : undefined);
-  const result = await run("bash", ["-eo", "pipefail", "-c", `exec </dev/null\n${text}`], { cwd: folder, env });
-  expect(result, result.stderr).toMatchObject({ status: 0 });
-});
+describe("after the tutorial", () => {
+  const [folder, saved] = [join(PROJECT, "manual"), join(PROJECT, "manual-after-tutorial")];
+  const PATH = join(PROJECT, "node_modules/.bin") + delimiter + process.env.PATH;
+  const options = { cwd: folder, env: { ...process.env, PATH, NODE_EXTRA_CA_CERTS: "" } };
 
-it.each(samplesIn("sql"))("the SQL of $name runs", async ({ text }) => {
-  const { folder, snapshotId } = await newLake();
-  const lake = await connect({ warehouse: join(folder, "lake") });
-  for (const statement of text.trim().split(/(?<=;(?: +--.*)?)\n+/))
-    expect(await lake.sql(statement.replace("1234567890", String(snapshotId)))).not.toEqual([]);
+  function start(sample) {
+    if (sample.language === "sh") return run("bash", ["-eo", "pipefail", "-c", sample.text], options);
+    if (sample.language === "sql") return run("varve", ["sql", "--warehouse", "lake", sample.text], options);
+    writeFileSync(join(folder, "sample.mjs"), programOf(sample));
+    return run(process.execPath, ["sample.mjs"], options);
+  }
+
+  async function follow(page) {
+    for (const sample of samplesOf(page).filter(isRunnable)) {
+      const result = await start(sample);
+      expect(result, `${sample.text}\n${result.stderr}`).toMatchObject({ status: 0 });
+    }
+  }
+
+  beforeAll(async () => {
+    mkdirSync(folder);
+    await follow(TUTORIAL);
+    cpSync(folder, saved, { recursive: true, preserveTimestamps: true });
+  });
+
+  it.each(PAGES.filter((page) => page !== TUTORIAL && samplesOf(page).some(isRunnable)))(
+    "the samples of %s run in order",
+    async (page) => {
+      // An Iceberg table records its path, so every page gets its copy in the same place.
+      rmSync(folder, { recursive: true });
+      cpSync(saved, folder, { recursive: true, preserveTimestamps: true });
+      await follow(page);
+    },
+  );
 });

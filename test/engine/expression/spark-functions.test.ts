@@ -19,7 +19,7 @@ test("every function and operator has a case that is held against Spark", () => 
 });
 
 test("the manual lists exactly the functions that there are", () => {
-  const [, list] = /^## Functions$([^]*?)^## /m.exec(readFileSync("docs/spark-functions.md", "utf8"));
+  const [, list] = /^## Functions$([^]*?)^## /m.exec(readFileSync("docs/reference/spark-dialect.md", "utf8"));
   const listed = [...list.matchAll(/`([^`]+)`/g)].flatMap(([, names]) => names.split(/\s+/));
   // The parser reads these two itself.
   expect(listed.sort()).toEqual([...FUNCTIONS, "struct", "from_json"].sort());

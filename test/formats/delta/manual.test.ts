@@ -1,9 +1,9 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FEATURES } from "../../../src/formats/delta/metadata/features.js";
+import { section } from "../../support/manual.js";
 
 test("the manual's support table says of each feature what the registry does", () => {
-  const page = readFileSync(new URL("../../../docs/delta.md", import.meta.url), "utf8");
+  const page = section("docs/reference/formats.md", "Delta Lake");
   const rows = page.match(/^\|.*/gm).slice(2);
   const documented = rows.flatMap((row) => {
     const [, names, read, write, refused] = row.split("|").map((cell) => cell.trim());

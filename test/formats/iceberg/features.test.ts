@@ -1,13 +1,12 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FEATURES } from "../../../src/formats/iceberg/metadata/features.js";
 import { ALL_ROWS } from "../../../src/model/table/predicate.js";
+import { section } from "../../support/manual.js";
 import { newFile, newTable } from "./fixture.js";
 
 test("the support table in the docs is the registry", () => {
-  const page = readFileSync(new URL("../../../docs/iceberg.md", import.meta.url), "utf8");
+  const page = section("docs/reference/formats.md", "Apache Iceberg");
   const [header, , ...rows] = page
-    .split("\n## ")[0]
     .split("\n")
     .filter((line) => line.startsWith("|"))
     .map((line) => line.split("|", 5).slice(1))

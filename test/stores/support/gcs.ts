@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { condaProgram } from "../../support/conda.js";
 import { CACHE } from "../../support/python.js";
 import { freePort, startServer } from "./processes.js";
 
@@ -13,7 +14,10 @@ export async function startGcs() {
   if (!existsSync(program)) {
     // Leaving out optimization and debugging data shortens the build.
     const args = ["install", "-ldflags=-s -w", "-gcflags=all=-N -l", `github.com/fsouza/fake-gcs-server@v${VERSION}`];
-    execFileSync("go", args, { env: { ...process.env, GOBIN: folder, CGO_ENABLED: "0" }, stdio: "inherit" });
+    execFileSync(condaProgram("go", "go"), args, {
+      env: { ...process.env, GOBIN: folder, CGO_ENABLED: "0" },
+      stdio: "inherit",
+    });
   }
   const port = await freePort();
   const endpoint = `http://127.0.0.1:${port}`;
