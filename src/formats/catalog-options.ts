@@ -29,7 +29,9 @@ export interface CatalogOptions {
   readonly prefix?: string;
   /** A bearer token, or a function that returns one. The function is called before every request. */
   readonly token?: string | (() => string | Promise<string>);
+  /** OAuth2 client credentials, in place of a `token`. */
   readonly oauth?: OAuthOptions;
+  /** For `rest`, signs each request with AWS credentials, as Amazon S3 Tables and AWS Glue require. */
   readonly sigv4?: SigV4Options;
   /** Extra HTTP headers to send with every request to the catalog. */
   readonly headers?: Readonly<Record<string, string>>;
@@ -59,7 +61,9 @@ export interface CatalogOptions {
 
 /** OAuth2 client credentials, with which Varve obtains and renews its own tokens for a catalog. */
 export interface OAuthOptions {
+  /** The client's id. Leave it out for a catalog that needs only the secret. */
   readonly clientId?: string;
+  /** The client's secret. */
   readonly clientSecret: string;
   /** The scope to request. The default is `catalog`, or `all-apis` for Unity Catalog. */
   readonly scope?: string;
@@ -73,6 +77,7 @@ export interface OAuthOptions {
 export interface SigV4Options {
   /** The name of the AWS service to sign for, such as `s3tables` or `glue`. The default is `execute-api`. */
   readonly service?: string;
+  /** The AWS region of the catalog, such as `us-east-1`. */
   readonly region: string;
   /** The keys to sign with, or a function that returns them. By default the AWS SDK finds them in its usual places. */
   readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);

@@ -13,11 +13,17 @@ export type { AwsCredentials, S3Encryption, S3Options } from "./s3/options.js";
  * How to reach tables that are not on the local disk. Omitted settings come from each service's usual configuration.
  */
 export interface StorageOptions {
+  /** Settings for Amazon S3 and compatible servers. */
   readonly s3?: S3Options;
+  /** Settings for Azure Blob Storage and Data Lake Storage. */
   readonly azure?: AzureOptions;
+  /** Settings for Google Cloud Storage. */
   readonly gcs?: GcsOptions;
+  /** Settings for HDFS. */
   readonly hdfs?: HdfsOptions;
+  /** Settings for tables that are read from a web server. */
   readonly https?: HttpsOptions;
+  /** Settings for the local cache of remote data files. */
   readonly cache?: CacheOptions;
   /**
    * The most requests that one table may have in flight. The default is 48, of which at most 24 may be downloads and 8

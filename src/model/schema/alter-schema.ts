@@ -21,14 +21,17 @@ export type ColumnPosition = "first" | { readonly after: string };
  * dotted path, with `element` for the inside of a list, and `key` or `value` for the inside of a map.
  */
 export interface SchemaChanges {
+  /** The columns to remove. */
   readonly dropColumns?: readonly string[];
   /** Give each new name without its path. All renames happen at once, so two columns can swap names. */
   readonly renameColumns?: Readonly<Record<string, string>>;
   /** Each new column goes last among its siblings. In existing rows it is null, or on Iceberg its default. */
   readonly addColumns?: Readonly<Record<string, TypeSpec>>;
+  /** The wider type to give each column, such as `"long"` for an `int`. */
   readonly widenColumns?: Readonly<Record<string, string>>;
   /** Removes NOT NULL from these columns. */
   readonly makeOptional?: readonly string[];
+  /** The new position of each column in its table or struct. */
   readonly moveColumns?: Readonly<Record<string, ColumnPosition>>;
   /** Null removes a column's comment. */
   readonly setComments?: Readonly<Record<string, string | null>>;

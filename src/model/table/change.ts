@@ -21,7 +21,9 @@ export type Operation =
 
 /** A version number that an application records with a write, so that a repeat of the write can be recognised. */
 export interface AppVersion<Version extends number | bigint = number> {
+  /** The name that identifies the application or stream which writes. */
   readonly appId: string;
+  /** The number of this write, which must grow from one write to the next. */
   readonly version: Version;
 }
 

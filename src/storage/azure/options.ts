@@ -16,11 +16,13 @@ export interface AzureOptions {
    * The URL of the account's Blob service. The default is `AZURE_STORAGE_ENDPOINT`, or else the account's usual URL.
    */
   readonly endpoint?: string;
+  /** The storage account's access key. */
   readonly accountKey?: string;
   /** A shared access signature, or a function that returns one. The function is called before each request. */
   readonly sasToken?: string | (() => Promise<string>);
   /** A Microsoft Entra credential, such as any of those in `@azure/identity`. */
   readonly credential?: AzureTokenCredential;
+  /** A connection string, which names the account and holds its key or a shared access signature. */
   readonly connectionString?: string;
   /** Set it to true to read a public container without credentials. */
   readonly anonymous?: boolean;

@@ -45,7 +45,9 @@ export interface S3Encryption {
 export interface AwsCredentials {
   readonly accessKeyId: string;
   readonly secretAccessKey: string;
+  /** The token that comes with temporary keys. */
   readonly sessionToken?: string;
+  /** When temporary keys expire. A function that returned them is called again shortly before then. */
   readonly expiration?: Date;
 }
 
