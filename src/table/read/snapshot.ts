@@ -68,7 +68,7 @@ export interface Description extends Configuration {
    * table as it is now.
    */
   readonly due: readonly DueTask[];
-  /** The part of `due` that a plain `optimize`, `expire` or `vacuum` performs. Prefer `due`. */
+  /** What a plain `optimize`, `expire` or `vacuum` would do now. To see what `maintain` would do, use `due`. */
   readonly upkeep: readonly Upkeep[];
 }
 
