@@ -186,3 +186,19 @@ test("it does not start without its table, or on a port that is taken", async ()
   expect(missing).toMatchObject({ status: 1, stdout: "", stderr: expect.stringContaining("There is no table here") });
   expect(taken).toMatchObject({ status: 1, stderr: expect.stringContaining("another program has it") });
 });
+
+test("the pages of a comparison go on where the last ended, with each old row before its new one", async () => {
+  const table = await createTable(join(tempFolder(), "orders"), { schema: ORDERS });
+  await table.append(orders(0, 50));
+  await table.update({ where: "id < 40", set: { customer: "new" } });
+  const own = await startUi(table.location);
+  onTestFinished(() => own.stop());
+  const pagesOf = async (parameters) => {
+    const ask = (offset) => own.ask("changes", { table: "orders", from: 1, offset, ...parameters });
+    return [...(await ask(0)).rows, ...(await ask(50)).rows].map((row) => `${row[0].spelled} ${row.at(-1)}`);
+  };
+  expect(await pagesOf({ key: "id" })).toEqual(
+    range(0, 40).flatMap((id) => [`${id} update_preimage`, `${id} update_postimage`]),
+  );
+  expect(await pagesOf({})).toEqual(["delete", "insert"].flatMap((type) => range(0, 40).map((id) => `${id} ${type}`)));
+});

@@ -8,7 +8,11 @@ const MAX_SKIPPED = 100_000;
 /** A page of large values ends early, at about this many characters. */
 const PAGE_LENGTH = 4 * 2 ** 20;
 
+/** Changes are sorted in memory up to this many rows, and about this many characters. */
+const [MAX_SORTED_ROWS, MAX_SORTED_LENGTH] = [10_000, 32 * 2 ** 20];
+
 type Row = Record<string, unknown>;
+type RowSource = AsyncIterable<Row> & Pick<RowStream<Row>, "columns">;
 
 export async function rows(request: PageRequest): Promise<Rows> {
   const { get, signal } = request;
@@ -29,25 +33,50 @@ export async function changes(request: PageRequest): Promise<Rows> {
   const offset = countFor(request, "offset", 0, MAX_SKIPPED);
   if (get("from") === undefined) throw new InputError("Name the version to compare with.");
   const [from, to] = [await snapshotFor(request, "from"), await snapshotFor(request, "to")];
-  const key = get("key")?.split(",") ?? to.configuration.identifierFields;
+  const key =
+    get("key")
+      ?.split(",")
+      .map((name) => name.trim()) ?? to.configuration.identifierFields;
   const changed = (await request.sandboxed([from, to])).changes({
     from: parseAt(versionOf(from).at),
     to: parseAt(versionOf(to).at),
     net: get("each") === undefined,
-    key: key?.map((name) => name.trim()),
+    key,
     signal,
   });
   // In a net change these two would say the same for every row.
   const hidden = get("each") === undefined ? ["_commit_version", "_commit_timestamp"] : [];
-  return { ...(await pageOf(changed, to, offset, hidden)), from: versionOf(from) };
+  return { ...(await pageOf(inRepeatableOrder(changed, key ?? []), to, offset, hidden)), from: versionOf(from) };
 }
 
-async function pageOf(
-  stream: RowStream<Row>,
-  snapshot: Snapshot,
-  offset: number,
-  hidden: string[] = [],
-): Promise<Rows> {
+/**
+ * The engine may order the changes of one commit differently each time, and then two pages would overlap. So they are
+ * sorted by commit and key, with the old row before the new one. Changes that are too many to hold keep the engine's order.
+ */
+function inRepeatableOrder(stream: RowStream<Row>, key: readonly string[]): RowSource {
+  const sortKeyOf = (row: Row): string => {
+    const isNew = row._change_type === "insert" || row._change_type === "update_postimage";
+    const parts = [row._commit_version, row._commit_timestamp, key.map((name) => row[name]), Number(isNew), row];
+    return JSON.stringify(cellOf(parts));
+  };
+  return {
+    columns: () => stream.columns(),
+    async *[Symbol.asyncIterator]() {
+      const held: [sortKey: string, row: Row][] = [];
+      let [count, length] = [0, 0];
+      for await (const row of stream) {
+        if (++count <= MAX_SORTED_ROWS && length <= MAX_SORTED_LENGTH) {
+          held.push([sortKeyOf(row), row]);
+          length += held.at(-1)![0].length;
+        } else yield* [...held.splice(0).map(([, earlier]) => earlier), row];
+      }
+      const { compare } = new Intl.Collator("en", { numeric: true });
+      yield* held.sort(([a], [b]) => compare(a, b) || Number(a > b) - Number(a < b)).map(([, row]) => row);
+    },
+  };
+}
+
+async function pageOf(stream: RowSource, snapshot: Snapshot, offset: number, hidden: string[] = []): Promise<Rows> {
   const types = new Map(Object.entries(snapshot.schema));
   const columns = (await stream.columns())
     .filter((name) => !hidden.includes(name))
