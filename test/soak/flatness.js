@@ -28,7 +28,7 @@ export async function takeSamples({ run, lake, servers, supervisor }, period, si
       add("heap, MiB", kind, heapUsed / 2 ** 20);
     }
     for (const [index, path] of TABLES.entries()) {
-      add("live files", path, (await tables[index].scan().plan()).files.length);
+      add("live files", path, (await tables[index].scan().plan()).filesRead);
       add("objects", path, (await servers.keysUnder(path)).length);
     }
     if (Date.now() - period.start >= minute * 60_000) console.log(`Minute ${minute++}: ${supervisor.kills} kills.`);
