@@ -135,7 +135,8 @@ describe("Azure's failures", () => {
     proxy.fault = () => (proxy.requests.length % 2 ? "cut" : undefined);
     expect(await store.read(`${folder}/a`)).toEqual(BYTES);
     expect(await store.list(folder)).toEqual(["a"]);
-    expect(proxy.requests).toHaveLength(5);
+    expect(await store.read(`${folder}/missing`)).toBeUndefined();
+    expect(proxy.requests).toHaveLength(7);
   });
 
   test("a commit whose reply is lost lands once", async () => {

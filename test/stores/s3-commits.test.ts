@@ -228,6 +228,13 @@ describe("requests", () => {
     expect(await store.stat(`${location}/0`)).toBeUndefined();
   });
 
+  test("are sent again if the reply that a file is missing breaks off", async () => {
+    const { location, proxy, storage } = await s3();
+    proxy.fault = spoil(() => true, "cut");
+    expect(await openStore(location, storage).read(`${location}/a`)).toBeUndefined();
+    expect(proxy.requests.map(({ status }) => status)).toEqual([404, 404]);
+  });
+
   test("give up on a server that never answers", async () => {
     const { location, proxy, storage } = await s3({ timeoutMs: 50, maxAttempts: 2 });
     proxy.fault = () => "hang";

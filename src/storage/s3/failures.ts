@@ -59,6 +59,8 @@ export function failureOf(error: unknown): RequestError {
     return proxyFailure(error) ?? unanswered(code, (message || (code ?? name)) + proxyAdvice(server));
   // The reply was cut off, or the server sent an error in the body after it had sent a success status.
   if (status < 300) return RequestError.of(undefined, `the reply was not whole (${name})`);
+  // Only the body says what a status means, such as whether a 404 is a missing file.
+  if (code === "ECONNRESET") return RequestError.of(undefined, `the reply of status ${status} was not whole`);
   const advice = (ADVICE[status] ?? "") + proxyAdvice($response?.server, status);
   const text = `the server answered ${status}${/^(Unknown(Error)?|Error|\d+)$/.test(name) ? "" : ` ${name}`}${advice}`;
   if (status === 409 || RETRYABLE.includes(name)) return new RequestError(text, { retryable: true, notApplied: true });
