@@ -3,6 +3,8 @@ import type { AwsCredentials } from "../storage/options.js";
 /**
  * How to connect to a catalog. An option that does not apply to the chosen `type` is an error. Give at most one of
  * `token`, `oauth` and `sigv4`.
+ *
+ * Calls that are given the same object share one configuration and one token.
  */
 export interface CatalogOptions {
   /**
@@ -16,6 +18,9 @@ export interface CatalogOptions {
   /**
    * The catalog's address. For `rest` it is the URL without `/v1`, and for `unity` the URL without `/api`. For `sql` it
    * is `sqlite:PATH` or `postgres://USER@HOST/DATABASE`.
+   *
+   * A Postgres address can have `sslmode` and `sslrootcert`. No TLS is used unless `sslmode` asks for it. Unlike in
+   * `psql`, `prefer` insists on it. For a schema other than the user's default, add `options=-csearch_path=SCHEMA`.
    */
   readonly uri: string;
   /**
@@ -43,6 +48,12 @@ export interface CatalogOptions {
   /**
    * Whether to ask the catalog for each table's storage credentials, and use them in place of your own. The default is
    * true.
+   *
+   * A catalog may instead sign each S3 request. `vacuum` and `check` then work only if it also signs listings. The
+   * signer sees the headers that it signs, which include an encryption key of the type `custom`.
+   *
+   * The catalog's settings for new files, such as their encryption, tags and storage class, override your own whichever
+   * credentials are used.
    */
   readonly vendedCredentials?: boolean;
   /**

@@ -19,6 +19,8 @@ export interface ReplicateOptions
     Pick<TableOptions, "catalog" | "storage" | "retry" | "runtime"> {
   /**
    * The tables to copy, each as `schema.table`, in the letter case that Postgres stores. The copies get the same names.
+   *
+   * A new name is copied without the others. A table that is left out of a later run is no longer followed.
    */
   readonly tables: readonly string[];
   /** The folder for the copies. Give this or `catalog`. */
@@ -27,9 +29,13 @@ export interface ReplicateOptions
   readonly maintain?: TableOptions["maintain"];
   /** Stops when the copies have all that Postgres had committed at the start, instead of following further changes. */
   readonly once?: boolean;
-  /** Catches up as `once` does, and then compares each copy with its source by row count and checksum. */
+  /**
+   * Catches up as `once` does, and then compares each copy with its source by row count and checksum.
+   *
+   * The source may go on changing meanwhile. Like a later copy, the comparison briefly takes a second slot.
+   */
   readonly verify?: boolean;
-  /** Columns to copy as Postgres's own text, each as `schema.table.column`. */
+  /** Columns to copy as Postgres's own text, each as `schema.table.column`. Give them on every run. */
   readonly asText?: readonly string[];
   /** The names of those `tables` whose copies are to be made again from scratch. */
   readonly recopy?: readonly string[];

@@ -5,6 +5,9 @@ export interface RuntimeOptions {
   /**
    * The memory that all queries share, as bytes or as text such as `"256MiB"`. Larger work spills to `tempFolder`.
    * By default `VARVE_MEMORY_LIMIT`, or else half of the memory of the container or machine.
+   *
+   * Work that can neither fit nor spill, such as one enormous list, fails with a `StorageError`. Spilling saves nothing
+   * if `tempFolder` is itself in memory.
    */
   readonly memoryLimit?: number | string;
   /** The threads that all queries share. By default `VARVE_THREADS`, or else the CPUs of the container or machine. */
@@ -12,6 +15,8 @@ export interface RuntimeOptions {
   /**
    * How many long queries may run at once. Other long queries wait in order, and quick ones go ahead of them. The
    * default, which is also the maximum, is what libuv's thread pool can spare: 2, unless `UV_THREADPOOL_SIZE` is set.
+   *
+   * Each worker thread of Node counts its own queries, although they all share that pool.
    */
   readonly maxConcurrentQueries?: number;
   /**
@@ -25,7 +30,12 @@ export interface RuntimeOptions {
    * This guards against SQL that others wrote. It does not limit what the program itself opens.
    */
   readonly allowedPaths?: readonly string[];
-  /** Is called with each event, such as a commit, a conflict or a warning. An error that it throws is ignored. */
+  /**
+   * Is called with each event, such as a commit, a conflict or a warning. An error that it throws is ignored.
+   *
+   * Events also go to the `diagnostics_channel` named `varve`. If a subscriber of that channel throws, Node raises an
+   * uncaught exception, which by default ends the process.
+   */
   readonly onEvent?: (event: RuntimeEvent) => void;
 }
 

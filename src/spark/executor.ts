@@ -11,7 +11,16 @@ export { refuse as refuseOnSpark };
 
 /** Where the heavy work is sent. */
 export interface SparkOptions {
-  /** A Spark Connect server, such as `sc://host:15002` or `sc://host:443/;use_ssl=true;token=TOKEN`. */
+  /**
+   * A Spark Connect server, such as `sc://host:15002` or `sc://host:443/;use_ssl=true;token=TOKEN`.
+   *
+   * A token implies TLS, except on loopback. To trust a private authority, set `GRPC_DEFAULT_SSL_ROOTS_FILE_PATH`. The
+   * address can also have `user_id`, `user_agent` and `grpc_max_message_size`. Other parameters are sent as headers.
+   *
+   * A subquery of an update, a delete or a merge is answered before the write, so a change to its rows is no conflict.
+   * On Iceberg, the filter of an overwrite must match whole files. On Delta, that of `optimize` takes only partition
+   * columns.
+   */
   readonly spark?: string;
   /** With `catalog`: the name under which that server knows the same catalog. */
   readonly sparkCatalog?: string;

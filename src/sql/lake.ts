@@ -60,6 +60,10 @@ export class Lake<Connection = unknown> {
   /**
    * Runs a statement, or a script up to its first failure, and gives the rows of the last statement. A write starts at
    * once. A query is pinned to its tables' versions at once, and its rows are read as they are asked for.
+   *
+   * A transaction that a failed script began is rolled back. Otherwise a statement that fails has no effect, and the
+   * transaction can go on. But a COMMIT that is called before that error was received rolls the transaction back. A
+   * ROLLBACK does not undo SET, USE or the creation of a view.
    */
   sql<Row = Record<string, unknown>>(
     text: string | Sql,
@@ -112,6 +116,10 @@ export class Lake<Connection = unknown> {
    * Runs scans and writes on several tables of a catalog as one commit: all the tables change, or none. After a conflict
    * the function runs again, so it should have no other effects. It starts after the statements so far, and is no part
    * of a transaction that BEGIN has opened.
+   *
+   * The conflict rules also apply to the tables that were only read. A `txn` is recorded in every table that changes,
+   * and in the first that the function opens. A REST catalog must check and apply the whole request in one step, and
+   * Varve cannot verify that it does.
    */
   transaction<T>(
     work: (transaction: LakeTransaction<Connection>) => T | Promise<T>,

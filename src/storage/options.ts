@@ -52,9 +52,17 @@ export interface Access {
 export interface CacheOptions {
   /**
    * The cache's folder. The default is `VARVE_CACHE_DIR`, or else a private folder in the system's temporary folder.
+   *
+   * The folder must be the user's own. That user's other processes share its copies.
    */
   readonly folder?: string;
-  /** The cache's size limit, in bytes. The default is `VARVE_CACHE_BYTES`, or else 2 GiB. */
+  /**
+   * The cache's size limit, in bytes. The default is `VARVE_CACHE_BYTES`, or else 2 GiB.
+   *
+   * A single large piece can exceed it, since a row group is always fetched whole, and an update, a delete or a merge
+   * holds at least one whole file. With a `UV_THREADPOOL_SIZE` below 3, a SQL query or a write keeps all its files
+   * until it ends.
+   */
   readonly maxBytes?: number;
 }
 

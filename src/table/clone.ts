@@ -39,6 +39,9 @@ export interface CloneOptions extends At<AnyVersion>, WorkOptions {
   /**
    * Gives the clone its own copies of the data files. By default the clone is shallow, and reads the files of its
    * source.
+   *
+   * A shallow Iceberg clone has `gc.enabled=false`, since other engines' cleanup would delete the source's files. Varve
+   * still cleans up the clone's own files, unless you unset its property `varve.shallow-clone-of`.
    */
   readonly deep?: boolean;
   /** The storage options for the clone's location. By default those of the source table. */

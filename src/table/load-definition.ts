@@ -48,10 +48,19 @@ function requireIdentifiers(schema: Schema, options: TableDefinition): Schema {
 /** How `writeTable` writes, and what it creates if there is no table. */
 export interface WriteTableOptions<Version extends AnyVersion = number>
   extends TableDefinition, OverwriteOptions, CommitOptions<Version>, TableOptions {
-  /** By default `append`. `replace` also gives the table the definition that a new one would get, and keeps its history. */
+  /**
+   * By default `append`. `replace` also gives the table the definition that a new one would get, and keeps its history.
+   *
+   * A replacement cannot change the format, and keeps the application versions of `txn`. Iceberg's branches share the
+   * table's columns, so a column that is replaced by one of another type is null in their old rows.
+   */
   readonly mode?: "append" | "overwrite" | "replace";
   /** The branch to write to, on an Iceberg table that exists already. */
   readonly branch?: string;
-  /** The columns of a new table. By default they are taken from the files or the Arrow data. */
+  /**
+   * The columns of a new table. By default they are taken from the files or the Arrow data.
+   *
+   * Inferring types reads the files twice or more. Remote files that do not fit the cache are then also fetched twice.
+   */
   readonly schema?: SchemaSpec | string;
 }

@@ -16,7 +16,12 @@ import { Table } from "./table.js";
 
 /** The options of a table handle, and the columns that the program expects. */
 export interface OpenTableOptions extends TableOptions, SignalOptions {
-  /** The table is checked against this schema when it is opened, and the type of its rows follows from it. */
+  /**
+   * The table is checked against this schema when it is opened, and the type of its rows follows from it.
+   *
+   * The table may order its columns differently, have further columns that a row can leave out, or have a wider type
+   * that gives the same JavaScript values. It may not lack a column, or allow null where the schema says `not null`.
+   */
   readonly schema?: SchemaSpec;
 }
 

@@ -20,6 +20,8 @@ export interface RegisterTableOptions extends TableOptions, SignalOptions {
 /**
  * Gives an existing Iceberg table a name in a catalog, and opens it by that name. `location` is its folder or its current
  * metadata file. Nothing is copied. From then on, every writer must go through the catalog.
+ *
+ * A Delta table, a mirror, and a table that was moved or copied cannot be registered.
  */
 export async function registerTable(
   name: string,

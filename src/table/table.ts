@@ -107,7 +107,12 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     );
   }
 
-  /** The commits, newest first. */
+  /**
+   * The commits, newest first.
+   *
+   * An Iceberg alteration makes no snapshot, so it is listed with the version that the table kept. Varve's last eight
+   * are always found, and others only while their metadata files exist.
+   */
   history(options: HistoryOptions = {}): Promise<HistoryEntry[]> {
     return this.#call(options, () => readHistory(this.#context.format, options));
   }
@@ -129,6 +134,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * Runs whichever maintenance is due: compaction, expiry and vacuum, by the table's own retention. A step that fails
    * is reported in the result, and is not thrown.
+   *
+   * If another process is maintaining the table, the call waits for as long as its budget lasts. The main branch is not
+   * compacted while another branch could still be fast-forwarded onto it. `optimize` does not wait for branches.
    */
   maintain(options: MaintainOptions = {}): Promise<MaintainResult> {
     return this.#change(options, async (options) =>
@@ -185,6 +193,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * Runs scans and writes as one commit. If the function throws, nothing is committed. After a conflict it runs again
    * on the newest version, so it should have no other effects.
+   *
+   * A statement that fails has no effect, so the function may catch its error and go on. Calls that the function does
+   * not await still count, and the commit waits for them. A generator or stream that was given to a statement is
+   * replayed if the same one is given in the next run.
    */
   transaction<T>(
     work: (transaction: TableTransaction<Row, Input>) => T | Promise<T>,
@@ -196,7 +208,11 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     });
   }
 
-  /** The rows inserted, deleted and updated between two versions, oldest version first. */
+  /**
+   * The rows inserted, deleted and updated between two versions, oldest version first.
+   *
+   * The rows have the schema of the later version. Within one version they come in no promised order.
+   */
   changes<Version extends Long = Long>(
     options: ChangesOptions<keyof Row & string, AnyVersion> = {},
   ): RowStream<RowChange<Row, Date | string, Version>> {
@@ -206,6 +222,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * Streams the commits, oldest first. Each comes with its changed rows, its schema, and a cursor from which to resume
    * after a restart.
+   *
+   * On Iceberg an `alter` makes no version, so its effect shows in the next commit. If it adds a column with a default,
+   * the older rows read as that default, and are not reported again.
    */
   commits<Column extends keyof Row & string = keyof Row & string, Version extends Long = Long>(
     options: CommitsOptions<Column> = {},
@@ -216,6 +235,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * Merges small files, rewrites files without their deleted rows, and orders rows. It changes no row, and can run
    * beside other writers.
+   *
+   * It commits after about each gigabyte, so stopping it loses little. The old files stay until cleanup deletes them. A
+   * partition is rewritten again if other writers change it meanwhile on a copy-on-write table, and they may then have
+   * to wait for that rewrite.
    */
   optimize(options: OptimizeOptions = {}): Promise<OptimizeResult> {
     return this.#call(options, async (options) =>
@@ -226,6 +249,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * Adds Parquet files, or folders of them, to the table without copying them. They must then stay where they are,
    * unchanged.
+   *
+   * A file that is in the table is refused. One that a compaction or a delete has since replaced is not recognised, so
+   * adding it again doubles its rows.
    */
   addFiles(paths: string | readonly string[], options: AddFilesOptions = {}): Promise<WriteResult> {
     const given = copyOf(paths);
@@ -234,7 +260,12 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     );
   }
 
-  /** Makes a new table in the folder `target`, with the rows and the definition of one version of this one. */
+  /**
+   * Makes a new table in the folder `target`, with the rows and the definition of one version of this one.
+   *
+   * The clone has a new id. Its identity columns go on from that version, so the two tables give out the same later
+   * values. With Delta's row tracking, its rows get new ids.
+   */
   clone(target: string | URL, options: CloneOptions = {}): Promise<CloneResult> {
     return this.#change(options, async (options) => (await import("./clone.js")).clone(this.#context, target, options));
   }
@@ -242,6 +273,8 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * Makes the table readable in the other format too. It writes a mirror: read-only metadata in that format, over the
    * same data files. If the mirror exists, it is brought up to date.
+   *
+   * The mirror does not get the table's older versions, branches, tags, properties or constraints.
    */
   convert(options: ConvertOptions): Promise<ConvertResult> {
     return this.#change(options, async (options) =>
@@ -249,7 +282,13 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     );
   }
 
-  /** Brings back the rows, columns and partitioning of another version, and keeps the history. */
+  /**
+   * Brings back the rows, columns and partitioning of another version, and keeps the history.
+   *
+   * If another writer commits meanwhile, the restore starts again and undoes that commit too. To have it fail instead,
+   * pass `retry: { maxAttempts: 1 }`. On Delta, restoring a version that had a dropped feature usually brings that
+   * feature back.
+   */
   restore(at: At<AnyVersion>, options: RestoreOptions = {}): Promise<RestoreResult> {
     const given = copyOf(at);
     return this.#call(options, async (options) =>
@@ -260,6 +299,10 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * On Delta, takes a feature out of the protocol, so that engines that lack it can use the table again. It first turns
    * the feature off, and rewrites the files that need it. It changes no row, and can run beside other writers.
+   *
+   * The steps are separate commits. If a call is stopped, another call does the rest. Dropping `typeWidening` rewrites
+   * every file if a column was ever widened. Without `rowTracking` rows lose their ids, and without `inCommitTimestamp`
+   * all commits are dated by their files' times again.
    */
   dropFeature(name: string, options: DropFeatureOptions = {}): Promise<DropFeatureResult> {
     return this.#call(options, async (options) =>
@@ -278,6 +321,9 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
   /**
    * On Iceberg, returns a handle whose scans, writes, transactions and history are on this branch. The branch must
    * exist by the time that the handle is used.
+   *
+   * Writers on different branches do not conflict. `alter`, `restore`, `txn`, travel by time, and a `mergeSchema` that
+   * adds a column work only on the main branch.
    */
   branch(name: string): Table<Row, Input, Long> {
     try {

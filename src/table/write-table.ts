@@ -39,7 +39,12 @@ import type { Checked, Infers, LoadFaults, ObjectsIn, Option } from "./shared/ro
 import type { InputOf } from "./shared/row-types.js";
 import { checkExpressions } from "./statements/alter/declared-columns.js";
 
-/** Appends to a table, or overwrites or replaces it. If there is none, it is created in the same commit as its rows. */
+/**
+ * Appends to a table, or overwrites or replaces it. If there is none, it is created in the same commit as its rows.
+ *
+ * A REST catalog's credentials for a table that is still being created cannot be renewed. If the load may outlast them,
+ * create the table first.
+ */
 export function writeTable<Given = unknown, const Options = unknown>(
   location: string | URL,
   source: Checked<Given, Source<object>, SchemaFaults<ObjectsIn<Given>, Options>>,

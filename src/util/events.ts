@@ -73,7 +73,12 @@ export interface WaitEvent {
 /** The kinds of server that Varve sends requests to. `catalog` is an Iceberg REST catalog. */
 export type Service = "s3" | "azure" | "gcs" | "hdfs" | "https" | "catalog";
 
-/** One request to a store or a catalog has ended. Each retry is an event of its own. */
+/**
+ * One request to a store or a catalog has ended. Each retry is an event of its own.
+ *
+ * Its time ends with the reply's headers. A 404 or a 412 is often an ordinary answer, and `error` is present only if no
+ * answer came.
+ */
 export interface RequestEvent {
   readonly type: "request";
   readonly service: Service;

@@ -1,6 +1,8 @@
 // Varve's SQL refuses a value by calling `error`, which ends the statement at the first one. To find all the bad rows
 // in one pass, a session hides `error` behind a macro of its own, which reports the message and gives null. So one and
 // the same SQL decides what fits, whether a bad row fails a write or is set aside.
+//
+// DuckDB's `TRY` would also go on after a refusal, but it would lose the message.
 import { BOOLEAN, DuckDBScalarFunction, INTEGER, VARCHAR, type DuckDBConnection } from "@duckdb/node-api";
 import { CATCHABLE_ERROR } from "../sql/failures.js";
 import { readChunk } from "./vectors/read-vectors.js";

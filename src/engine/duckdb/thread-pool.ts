@@ -10,6 +10,9 @@
 // The exception is a statement that reads an exchange, because it waits for the calls that produce its rows. Such a
 // statement has no trials, and its producers run without a slot. Of the producers that read an exchange themselves,
 // only one runs at a time. So at most `slots + 1` threads wait, and libuv has one more for the work that they wait for.
+//
+// DuckDB's pending results would hold no thread. But they are planned on the event loop, and a stream's fetches block a
+// thread anyway.
 
 /** The calls of one runtime. `limit` is the most slots that they may hold at once. */
 export interface RuntimeCalls {

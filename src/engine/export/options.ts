@@ -18,6 +18,8 @@ export interface ExportOptions {
   readonly sheet?: string;
   /**
    * Writes a number or a date as text if a workbook cannot hold it exactly. By default such a value fails the export.
+   *
+   * Such text loads back exactly, but a spreadsheet's `SUM` leaves it out.
    */
   readonly inexactAsText?: boolean;
   /**
@@ -32,13 +34,20 @@ export interface FolderExportOptions extends Pick<ExportOptions, "escapeFormulas
   /**
    * The columns to partition by, outermost first. Each value gets a folder named `key=value`, and the files do not
    * contain these columns.
+   *
+   * A folder's name has no type, so give readers the schema if the text `007` must not become a number. On a disk that
+   * ignores letter case, the values `a` and `A` would share one folder, so do not partition by such a column there.
    */
   readonly partitionBy?: readonly string[];
   /** The format of the files. The default is `parquet`. */
   readonly fileFormat?: (typeof FOLDER_FORMATS)[number];
   /** Compresses CSV, TSV, JSON and JSON Lines files with gzip. */
   readonly gzip?: boolean;
-  /** Replaces an earlier export in the same folder. By default the folder must be new or empty. */
+  /**
+   * Replaces an earlier export in the same folder. By default the folder must be new or empty.
+   *
+   * The earlier export is deleted only once the new one is whole. A folder that holds other files is refused.
+   */
   readonly overwrite?: boolean;
 }
 

@@ -1,3 +1,6 @@
+// Chooses the column chunks with which to fill the sparse copy of a remote file. DuckDB is told by row position which
+// row groups are there, and fails on a hole. A mistake in the plan therefore cannot give wrong rows.
+
 import type { DataFile } from "../../model/table/data-file.js";
 import type { FileLayout } from "../../model/table/configuration.js";
 import type { Predicate } from "../../model/table/predicate.js";

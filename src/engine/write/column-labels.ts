@@ -1,3 +1,6 @@
+// Names go into the footer after DuckDB has written the file, because DuckDB cannot write an empty name, or two names
+// that differ only in case.
+
 import { nextTurn } from "../../util/promises.js";
 import { quoteName } from "../../util/sql-fragment.js";
 import { walkFields } from "../../model/types/schema.js";

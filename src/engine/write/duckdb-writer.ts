@@ -24,7 +24,12 @@ import {
   type Destination,
 } from "./written-file.js";
 
-/** Writes the rows of a query in the table's columns as data files, through DuckDB. */
+/**
+ * Writes the rows of a query in the table's columns as data files, through DuckDB.
+ *
+ * Iceberg's specification wants a decimal of more than 18 digits in the fewest bytes that hold it, and DuckDB always
+ * takes 16. Encoding those again would slow the write. Each file states its width, so readers still get exact values.
+ */
 export async function copyToFiles(session: Session, query: string, destination: Destination): Promise<NewFile[]> {
   const written = await destination.store.reserveLocal?.(destination.input?.bytes ?? 0);
   const staged = await stageFiles(session, () => Promise.resolve(query), destination).finally(written);

@@ -19,9 +19,11 @@ export type ColumnPosition = "first" | { readonly after: string };
 /**
  * Changes to columns, applied in the order listed here, so each uses the names that the earlier ones leave. A name is a
  * dotted path, with `element` for the inside of a list, and `key` or `value` for the inside of a map.
+ *
+ * To add a column whose own name has a dot, put that name in double quotes.
  */
 export interface SchemaChanges {
-  /** The columns to remove. */
+  /** The columns to remove. If a name is added again later, it is a new column, and does not have the old values. */
   readonly dropColumns?: readonly string[];
   /** Give each new name without its path. All renames happen at once, so two columns can swap names. */
   readonly renameColumns?: Readonly<Record<string, string>>;
@@ -39,7 +41,12 @@ export interface SchemaChanges {
 
 /** Changes to how columns are filled in where a row gives no value. Existing rows stay as they are. */
 export interface FillChanges {
-  /** In Spark's SQL, and on Iceberg a constant. Null removes a default. */
+  /**
+   * In Spark's SQL, and on Iceberg a constant. Null removes a default.
+   *
+   * A default affects only later rows, and is evaluated once for each statement. On Delta it needs the feature
+   * `allowColumnDefaults`.
+   */
   readonly setDefaults?: Readonly<Record<string, string | null>>;
   /**
    * On Delta, `always as (expression)`, `always as identity` or `by default as identity`. Existing rows must agree with

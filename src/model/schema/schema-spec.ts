@@ -17,6 +17,10 @@ import { EDGE_ALGORITHMS, parseSpatial } from "../types/spatial.js";
  * Columns by name. A type is text, such as `"long not null"` or `"map<string, list<int>>"`; a nested object is a
  * struct, and an array of one type is a list. After a type may come `default 0`, `generated always as (a + b)` or
  * `generated always as identity`, and then `comment 'text'`.
+ *
+ * An identity starts at 1 and rises by 1, unless its clause ends in one like `(start with 100 increment by -10)`. On
+ * Delta, an insert that takes identity values also changes the table's metadata, which can make a running write of
+ * Spark's fail. A generated column's expression must have exactly the column's type.
  */
 export interface SchemaSpec {
   readonly [column: string]: TypeSpec;

@@ -6,14 +6,24 @@ import { formatTransformed, parseTransformed } from "./partitioning.js";
 
 /** How a table orders and identifies its rows. An empty list means that the table has no such columns. */
 export interface OrganizationOptions {
-  /** On Delta, up to four columns by which `optimize` and maintenance cluster the rows, in place of partitioning. */
+  /**
+   * On Delta, up to four columns by which `optimize` and maintenance cluster the rows, in place of partitioning.
+   *
+   * Each column needs statistics, so it must be among the first 32 or in `delta.dataSkippingStatsColumns`. A file's
+   * clustering is known by the columns' names, so after a rename the old files count as clustered by other columns.
+   */
   readonly clusterBy?: readonly string[];
   /**
    * On Iceberg, the sort order of the rows in each new file. Each term is a column or a transform, as in `partitionBy`.
    * It may be followed by `desc`, and by `nulls first` or `nulls last`, as in `"at desc nulls last"`.
+   *
+   * Files of different writes still overlap. To give each file a range of its own, call `optimize` with `sortBy`.
    */
   readonly sortBy?: readonly string[];
-  /** On Iceberg, the `not null` columns that identify a row. They are the default key of `merge`. */
+  /**
+   * On Iceberg, the `not null` columns that identify a row. They are the default key of `merge`. Nothing keeps them
+   * unique.
+   */
   readonly identifierFields?: readonly string[];
 }
 

@@ -2,7 +2,14 @@ import { isPlainObject } from "../../util/built-ins.js";
 import { InputError } from "../../util/errors.js";
 import { LONE_SURROGATE } from "../types/values.js";
 
-/** Your own description of a commit, which the history shows: a string, or an object whose values are strings. */
+/**
+ * Your own description of a commit, which the history shows: a string, or an object whose values are strings.
+ *
+ * It holds up to 16,384 characters, and no name can start with `varve.`. On Delta it is the commit's `userMetadata`,
+ * with an object stored as JSON. On Iceberg each name is a key of the snapshot's summary, and a string has the key
+ * `user-metadata`. An Iceberg alteration or restore makes no snapshot, so only Varve shows its metadata, and only for
+ * the last eight of them.
+ */
 export type UserMetadata = string | Readonly<Record<string, string>>;
 
 /** The limit is low because Iceberg repeats the user metadata in every later metadata file. */

@@ -4,7 +4,11 @@ export const EDGE_ALGORITHMS = ["spherical", "vincenty", "thomas", "andoyer", "k
 /** Longitude and latitude on WGS 84. */
 export const DEFAULT_CRS = "OGC:CRS84";
 
-/** What makes a binary column a `geometry`, or with an algorithm a `geography`. Its values are well-known binary. */
+/**
+ * What makes a binary column a `geometry`, or with an algorithm a `geography`. Its values are well-known binary.
+ *
+ * Varve keeps the bytes exactly. It does not check or convert coordinates, and neither records nor uses bounding boxes.
+ */
 export interface Spatial {
   /** The coordinate reference system. */
   readonly crs: string;

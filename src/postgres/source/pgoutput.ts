@@ -1,5 +1,8 @@
 // The messages of pgoutput, version 1. See "Logical Replication Message Formats" in the manual of Postgres.
 // A change is kept as its bytes until it is applied, so that a large transaction can wait on disk.
+//
+// Varve reads the messages itself, because `pg-logical-replication` drops a leading U+FEFF from a value, and confirms
+// one byte more than it is told to.
 
 import type { Datum } from "../../model/types/values.js";
 import { UnsupportedError } from "../../util/errors.js";

@@ -1,3 +1,6 @@
+// Translates DuckDB's SQL into Spark's. Only what is known to mean the same is translated, and the rest is refused,
+// because the two dialects share syntax that has different meanings.
+
 import { refuse } from "./text.js";
 import { directionOf } from "./aggregates.js";
 import { convert } from "./casts.js";

@@ -5,6 +5,9 @@ import { checkBoolean, checkEndpoint, checkSecret, isText } from "../../util/set
 /**
  * Settings for Azure Blob Storage and Data Lake Storage, at `abfss://`, `abfs://` and `az://` locations. Give at most
  * one of `accountKey`, `sasToken`, `credential`, `connectionString` and `anonymous`.
+ *
+ * With none of them, Varve uses the first that the environment has of a connection string, a SAS token and a key, and
+ * otherwise `DefaultAzureCredential`. Where the environment names an account, its settings apply to that account alone.
  */
 export interface AzureOptions {
   /**

@@ -17,6 +17,9 @@ export interface HdfsOptions {
   /**
    * A delegation token, or a function that returns one. The function is called before each request. The default is
    * `VARVE_HDFS_DELEGATION_TOKEN`.
+   *
+   * On a cluster with Kerberos, fetch one with
+   * `curl --negotiate -u : 'https://NAMENODE:9871/webhdfs/v1/?op=GETDELEGATIONTOKEN'`, and give its `urlString`.
    */
   readonly delegationToken?: string | (() => Promise<string>);
 }

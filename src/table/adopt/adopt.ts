@@ -50,7 +50,12 @@ export interface AdoptResult extends WriteResult {
 
 const KEYS = ["format", "partitionSchema", "properties", "mergeOnRead", "comment", "userMetadata"];
 
-/** Turns a folder of Parquet files into a table, in place. No file is changed or copied. */
+/**
+ * Turns a folder of Parquet files into a table, in place. No file is changed or copied.
+ *
+ * The table has every column of any file. It leaves out the statistics that Parquet does not guarantee, such as most
+ * bounds of floats, so scans may skip fewer files until `optimize` has rewritten them.
+ */
 export async function adoptTable(folder: string | URL, options: AdoptOptions = {}): Promise<AdoptResult> {
   const root = resolveLocation(folder);
   return runCall(root, options, async () => {

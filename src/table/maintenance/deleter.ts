@@ -20,7 +20,11 @@ export interface CleanupOptions extends WorkOptions {
   readonly olderThan?: string | number | Date;
   /** Says what would happen, and changes nothing. */
   readonly dryRun?: boolean;
-  /** Lets `vacuum` delete files younger than the table's retention, and `expire` write the checkpoint that it needs. */
+  /**
+   * Lets `vacuum` delete files younger than the table's retention, and `expire` write the checkpoint that it needs.
+   *
+   * A forced vacuum can delete the files of a write that has not committed yet, so stop other writers first.
+   */
   readonly force?: boolean;
 }
 

@@ -10,7 +10,13 @@ import { reportMaintenance } from "../../util/maintenance-events.js";
 import { warnOf } from "../../util/warnings.js";
 import { hasSentCommit } from "../../storage/cancellation.js";
 
-/** Which versions to expire. */
+/**
+ * Which versions to expire.
+ *
+ * On Delta, the log is cut only at a checkpoint that is old enough, so without `force` a call may remove nothing. On
+ * Iceberg, the limits that a branch or tag sets for itself come before these options. The application versions of `txn`
+ * survive expiry.
+ */
 export interface ExpireOptions extends CleanupOptions {
   /** How many of the newest versions to keep, however old they are. On Iceberg, this applies to each branch. */
   readonly keepLast?: number;

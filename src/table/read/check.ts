@@ -20,7 +20,11 @@ import type { TableContext } from "../shared/context.js";
 import { WORK_KEYS, type WorkOptions } from "../shared/options.js";
 import { sizeFault } from "./stored-file.js";
 
-/** How to check a table. */
+/**
+ * How to check a table.
+ *
+ * History that has expired is not damage, and neither are the vacuumed files of old Delta versions.
+ */
 export interface CheckOptions extends WorkOptions {
   /** Also reads every data file, and compares its rows with what the metadata records of them. */
   readonly deep?: boolean;

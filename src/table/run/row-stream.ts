@@ -91,7 +91,10 @@ export class RowStream<Row> implements AsyncIterable<Row> {
     });
   }
 
-  /** The rows as Arrow record batches. With no rows there is one empty batch, which carries the schema. */
+  /**
+   * The rows as Arrow record batches. With no rows there is one empty batch, which carries the schema. A `uuid` is
+   * given as its text, and a `variant` as its JSON.
+   */
   async *batches(): AsyncGenerator<RecordBatch> {
     const { recordBatchMaker } = await import("../../engine/arrow/arrow-writer.js");
     yield* this.#convert(recordBatchMaker, (reading) => reading);
@@ -100,6 +103,9 @@ export class RowStream<Row> implements AsyncIterable<Row> {
   /**
    * Writes the rows to one file, local or remote, in the format that its extension names. Resolves with the number of
    * rows.
+   *
+   * The file appears only when it is whole, and then replaces any file of that name. JSON and CSV hold a variant as its
+   * JSON, so only Parquet tells a variant that holds a null from a missing value.
    */
   toFile(path: string, options: ExportOptions = {}): Promise<number> {
     return this.#export(path, options, async (target, rows) =>

@@ -13,7 +13,12 @@ import type { Runtime } from "../../runtime/options.js";
 import type { AnyVersion } from "./version.js";
 import type { UserMetadata } from "../../model/table/user-metadata.js";
 
-/** Rows to write: objects, Arrow data, or files. */
+/**
+ * Rows to write: objects, Arrow data, or files.
+ *
+ * Arrow values arrive exactly, or the write is refused. In a new table, an unsigned integer becomes the next wider
+ * type, and a timestamp in nanoseconds becomes one in microseconds. Durations, intervals and unions are refused.
+ */
 export type Source<Input = Record<string, unknown>> =
   | Iterable<Input>
   | AsyncIterable<Input>
@@ -30,6 +35,12 @@ export type Where = string | Sql;
  * How much maintenance runs in the background after commits. `"compact"` compacts, checkpoints and updates a mirror,
  * and keeps every version. `true` also expires versions and vacuums files that are past the table's own retention. `{
  * maxVersions }` also expires all but that many versions, however recent they are.
+ *
+ * Do not use `maxVersions` on a Delta table that another engine's long jobs write to, since their writes can then be
+ * lost without an error.
+ *
+ * A write that starts during a commit of maintenance waits for that commit, usually for a second at most. After a
+ * failure, the pause before the next run doubles from 2 seconds to 5 minutes.
  */
 export type MaintainOption = boolean | "compact" | { readonly maxVersions: number };
 
@@ -42,6 +53,8 @@ export interface TableOptions extends ValueModes {
   /**
    * The catalog that holds the table. With it, a table is identified by its name, such as `sales.orders`, and not by
    * its location.
+   *
+   * Put a part of the name in double quotes if it has a dot or a slash, as in `sales."2024.q1"`.
    */
   readonly catalog?: CatalogOptions;
   /** Does the maintenance that is due, in the background, after this handle's commits. By default `false`. */
@@ -65,7 +78,16 @@ export interface Progress {
 
 /** The options of any call that reads or writes. */
 export interface SignalOptions {
-  /** Stops this call with the signal's reason. A write that it stops leaves the table as it was. */
+  /**
+   * Stops this call with the signal's reason. A write that it stops leaves the table as it was.
+   *
+   * A commit that has already been sent is waited for. Work of several steps keeps those that it finished. If a catalog
+   * does not answer the request to create, drop or rename a table in time, the error is a `StorageError`, and the
+   * change may still have happened.
+   *
+   * While a call with a signal runs, Varve uses an `AsyncLocalStorage`. On Node 20 that adds a cost to every promise in
+   * the process.
+   */
   readonly signal?: AbortSignal;
 }
 
@@ -101,6 +123,10 @@ export interface BadRowOptions {
    * Is called with each row that the table cannot take, and the write then commits the other rows. The calls come
    * before the commit, in the order of the source, and each is awaited. If one throws, nothing is committed. A row from
    * a file is given as its values, or else as its text.
+   *
+   * The commit can still fail after the calls. If the write runs again after a conflict, no row is handed over twice.
+   * An overwrite deletes the old rows even where their replacements were set aside. A merge with
+   * `whenNotMatchedBySource` refuses this option, since the target of a bad row would count as not matched.
    */
   readonly onBadRow?: (row: unknown, error: InputError) => unknown;
   /** @internal Present in a transaction. */

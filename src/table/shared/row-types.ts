@@ -1,7 +1,12 @@
 import type { SchemaSpec } from "../../model/schema/schema-spec.js";
 import type { LongMode, MapMode, TimestampMode } from "../../model/values/to-javascript.js";
 
-/** The type of the rows that are read from a table with this schema. */
+/**
+ * The type of the rows that are read from a table with this schema.
+ *
+ * A column is `unknown` if it is a `variant`, or if its type is not a literal. The compiler cannot see the `longs` or
+ * `maps` of options that are declared as `TableOptions`, so write those in the call, or declare the options `as const`.
+ */
 export type RowOf<
   Schema extends SchemaSpec,
   Mode extends TimestampMode = "date",

@@ -14,7 +14,12 @@ export interface At<Version extends AnyVersion = number> {
   readonly version?: Version;
   /** The id of a snapshot. Only Iceberg tables have them. */
   readonly snapshotId?: bigint | string;
-  /** The newest version at or before this time: a `Date`, ISO text, or milliseconds since 1970. */
+  /**
+   * The newest version at or before this time: a `Date`, ISO text, or milliseconds since 1970.
+   *
+   * Delta dates a commit by its log file, unless the table has `delta.enableInCommitTimestamps`. Amazon S3 dates a file
+   * only to the second. An Iceberg snapshot that is kept from before an expired one can no longer be found by time.
+   */
   readonly timestamp?: Date | string | number;
   /** The time zone in which to read a `timestamp` that has no offset, such as `Europe/Paris`. By default UTC. */
   readonly timeZone?: string;

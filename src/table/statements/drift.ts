@@ -11,7 +11,12 @@ import type { TableContext } from "../shared/context.js";
 
 /** Whether a write may add columns. */
 export interface MergeSchemaOptions {
-  /** Adds the columns and struct members that the rows have and the table lacks, in the same commit. */
+  /**
+   * Adds the columns and struct members that the rows have and the table lacks, in the same commit.
+   *
+   * It never changes the type of a column. If two writers add the same key at once, the first to commit decides its
+   * type.
+   */
   readonly mergeSchema?: boolean;
 }
 
@@ -20,6 +25,10 @@ export interface DriftOptions extends MergeSchemaOptions {
   /**
    * The name of a `variant` or `string` column. It collects each key of a row that has no column, or whose value does
    * not fit its column.
+   *
+   * A column whose value is rescued is null, even if it has a default. A `string` rescue column holds JSON, in which a
+   * `Date` is ISO text and bytes are hexadecimal. A keyed writer's upsert replaces the rescued keys that it names and
+   * keeps the others, so it must read the old rows.
    */
   readonly rescue?: string;
 }

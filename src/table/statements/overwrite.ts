@@ -44,7 +44,12 @@ export async function overwrite(
 export interface OverwriteOptions extends AppendOptions, DialectOptions {
   /** Replaces only the rows that match. Every new row must match too. */
   readonly where?: Where;
-  /** Replaces only the partitions that get new rows. */
+  /**
+   * Replaces only the partitions that get new rows.
+   *
+   * As in Spark, the files of an earlier Iceberg partitioning stay, even if they have rows of the same partition. Use
+   * `where` on such a table.
+   */
   readonly dynamic?: boolean;
 }
 

@@ -27,9 +27,20 @@ export interface KeyedWriterOptions<
   Key extends string = string,
   Sequence extends string = string,
 > extends WriterOptions {
-  /** The top-level columns that identify a row. They cannot be of a floating-point or nested type. */
+  /**
+   * The top-level columns that identify a row. They cannot be of a floating-point or nested type.
+   *
+   * No part of a key may be null. If an append or another engine has left a key in several rows, the next change to
+   * that key replaces them all. A commit records only its net effect, so a row that was changed twice counts as one
+   * update.
+   */
   readonly key: readonly Key[];
-  /** A column that orders the changes to one key: a change never replaces a row with a higher value in it. */
+  /**
+   * A column that orders the changes to one key: a change never replaces a row with a higher value in it.
+   *
+   * An upsert that has no value in it is refused. A delete that has none deletes whatever is stored. A deleted key is
+   * forgotten, so a later upsert inserts its row however old it is.
+   */
   readonly sequenceBy?: Sequence;
 }
 
@@ -65,6 +76,9 @@ export interface ApplyOptions extends SignalOptions {
    *
    * By default a batch starts where this writer's previous batch ended, and the first batch at the offsets that
    * `table.offsets()` returned.
+   *
+   * If `table.offsets()` was never called on this handle, the first batch is not checked for overlap. To go on from
+   * another place without this option, as after a rewind or a rebalance, make a new writer.
    */
   readonly from?: Readonly<Record<string, bigint | number | undefined>>;
 }

@@ -15,16 +15,25 @@ export interface FileOptions extends ReadOptions {
   /**
    * The path or URL of a file or a folder, a stream of a file's bytes, or a list of these. Files may be gzipped. A path
    * is never treated as a pattern: to match names, give the folder and set `glob`.
+   *
+   * Links are followed, and a file that they lead to twice is loaded once. In a new table, a column takes the widest of
+   * its types in the Parquet files of a folder. Of Parquet files that are listed one by one, the first gives the type.
    */
   readonly file: FileInput | readonly FileInput[];
   /**
    * Loads only the files of a folder that match this pattern. A pattern without a slash, such as `*.csv`, is matched
    * against each file's name. A pattern with a slash is matched against the file's path within the folder.
+   *
+   * A pattern can have `*`, `**`, `?`, `[a-z]` and `{csv,tsv}`.
    */
   readonly glob?: string;
   /**
    * Loads only the files that the table has not already loaded with this option. The table keeps a record of the files,
    * which is committed together with their rows. It works with an append or a merge.
+   *
+   * A file is known by its absolute location, with symbolic links resolved. It counts as new if it is reached through a
+   * hard link or another mount point. Each run lists the whole folder, so delete loaded files now and then. If another
+   * loader takes some of the files first, `onBadRow` may be given a row twice.
    */
   readonly onlyNew?: boolean;
   /**
@@ -32,7 +41,11 @@ export interface FileOptions extends ReadOptions {
    * table is loaded from several folders, give each folder its own record.
    */
   readonly record?: string;
-  /** With `onlyNew`, loads the files even if they were loaded before, and records their current size and time. */
+  /**
+   * With `onlyNew`, loads the files even if they were loaded before, and records their current size and time.
+   *
+   * This applies to every file that is given, and the rows that were loaded before are not deleted.
+   */
   readonly reload?: boolean;
   /** The credentials and settings for remote files. By default the table's `storage` option is used. */
   readonly storage?: StorageOptions;
@@ -50,6 +63,9 @@ export interface ReadOptions {
   /**
    * Whether the first row of a CSV file, a TSV file or a sheet holds the column names. By default Varve assumes that it
    * does, but refuses the file if that row looks like values. If `false`, the cells fill the table's columns in order.
+   *
+   * A first row of nothing but text cannot be told from a header. Years, and numbers in equal steps beside a label, as
+   * in `region,1,2,3`, are taken for names.
    */
   readonly header?: boolean;
   /** The name of the sheet to load from a workbook. It can be left out if only one visible sheet has data. */
@@ -59,9 +75,16 @@ export interface ReadOptions {
    * default is `utf-8`.
    */
   readonly encoding?: string;
-  /** How the file writes dates: a pattern such as `DD/MM/YYYY`, or a `strptime` format such as `%d/%m/%y`. */
+  /**
+   * How the file writes dates: a pattern such as `DD/MM/YYYY`, or a `strptime` format such as `%d/%m/%y`. A year of two
+   * digits always needs this option.
+   */
   readonly dateFormat?: string;
-  /** The decimal mark. The other of the two characters may then be used as a thousands separator. */
+  /**
+   * The decimal mark. The other of the two characters may then be used as a thousands separator.
+   *
+   * Set it if a decimal comma first appears far into a large file, or if a workbook stores such numbers as text.
+   */
   readonly decimal?: "." | ",";
   /** The text that stands for null in a CSV file, a TSV file or a sheet, such as `NA`. An empty cell is always null. */
   readonly nullValue?: string | readonly string[];

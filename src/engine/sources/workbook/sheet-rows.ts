@@ -1,3 +1,6 @@
+// Varve takes the cells from the sheet's XML itself. The readers of `hucre` and `read-excel-file` give a formula that
+// has no saved value as an empty cell, and do not tell an error from other cells.
+
 import { LONE_SURROGATE } from "../../../model/types/values.js";
 import { quoted } from "../../../util/errors.js";
 import { damaged } from "./archive.js";

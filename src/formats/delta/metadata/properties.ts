@@ -75,6 +75,7 @@ const PROPERTIES = {
     }),
   ),
   "delta.logRetentionDuration": define(interval, 30 * DAY),
+  // These two are Varve's own. It never sets them unasked, since Spark refuses to set a `delta.*` key that it lacks.
   "delta.maxRetryAttempts": optional(whole(0)),
   "delta.maxRetryInterval": optional(pause),
   "delta.minReaderVersion": define(whole(1, 3), 1),

@@ -1,6 +1,10 @@
 // Chooses the folder of a new table, and deletes that of a purged one.
 //
 // Invariant: a new table never goes where files already are, since a vacuum or a purge would delete them as its own.
+//
+// Race: a folder is in use only once it holds a file. If two jobs create one name at once, and the first renames its
+// table before the second commits, both tables get one folder. They can be read and written, but a vacuum and a purge
+// are refused.
 
 import { InputError, UnsupportedError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";

@@ -20,6 +20,10 @@ export interface MaintainOptions extends WorkOptions {
   /**
    * Also expires all but this many versions, however recent they are. Vacuum still spares the files that a running
    * reader or writer may need.
+   *
+   * Do not use it on a Delta table that another engine's long jobs write to. Such a job may commit under a version
+   * number that expiry has freed, and its write is then lost without an error. On Iceberg, tags and other branches keep
+   * their snapshots.
    */
   readonly maxVersions?: number;
 }

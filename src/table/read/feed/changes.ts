@@ -33,11 +33,17 @@ export interface ChangesOptions<
   readonly to?: Version | At<Version>;
   /**
    * Gives only the net difference between the two versions. A row that was inserted and then deleted does not appear.
+   *
+   * This also works backwards, and across expired versions and Iceberg's restores.
    */
   readonly net?: boolean;
   /** Columns that identify a row, so that a delete and an insert with the same key are reported as an update. */
   readonly key?: readonly Column[];
-  /** Keeps reading new versions as they are committed, until the signal or the caller stops it. */
+  /**
+   * Keeps reading new versions as they are committed, until the signal or the caller stops it.
+   *
+   * It fails when the table's columns change. To read through such changes, use `commits`.
+   */
   readonly follow?: boolean;
   /** With `follow`, how often to look for new versions, in milliseconds. By default 1000. */
   readonly pollIntervalMs?: number;

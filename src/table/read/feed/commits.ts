@@ -31,6 +31,9 @@ export interface CommitsOptions<Column extends string = string> extends SignalOp
   /**
    * Gives only the changes whose rows match. An update is then given as a delete and an insert, and each is left out if
    * its row does not match.
+   *
+   * The filter follows a top-level column through a rename, but not a member of a struct. It fails at the commit that
+   * drops one of its columns.
    */
   readonly where?: Where;
   /** The columns to give, by default all. They keep these names even if the table renames them later. */

@@ -17,13 +17,15 @@ export interface MergeOptions<Input = Record<string, unknown>> extends AppendOpt
   /**
    * The key columns, or any condition such as `target.id = source.id AND target.day >= '2024-01-01'`. By default the
    * table's identifier fields.
+   *
+   * A null key matches nothing. The equalities in the condition decide which files are read.
    */
   readonly on?: readonly (keyof Input & string)[] | Sql | string;
   /** What to do with a target row that a source row matches. The first clause whose `where` holds is applied. */
   readonly whenMatched?: readonly (UpdateClause<Input, "all"> | DeleteClause)[];
   /** What to do with a source row that matches no target row. */
   readonly whenNotMatched?: readonly InsertClause<Input>[];
-  /** What to do with a target row that no source row matches. */
+  /** What to do with a target row that no source row matches. With this option, the merge reads every file. */
   readonly whenNotMatchedBySource?: readonly (UpdateClause<Input> | DeleteClause)[];
   /** The types of the source's columns that the table lacks, or that are to be read as another type. */
   readonly sourceSchema?: SchemaSpec | string;

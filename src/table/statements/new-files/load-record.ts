@@ -7,6 +7,9 @@
 // Race: two loaders read the same record. Both have read the application version, so the second to commit conflicts,
 // and runs again on the first one's record. The first may have deleted parts that the second is about to read, and the
 // second then reads the newer record at once.
+//
+// A watermark of names or times would be smaller, but would miss files that arrive late. A table property would make
+// every load a change of definition.
 
 import { joinLocation } from "../../../storage/location.js";
 import type { Transaction } from "../../../transaction/transaction.js";
