@@ -126,6 +126,12 @@ async function filesIn(
       `${table} is a table, whose files may hold rows that were deleted. Open it as a table, or name the files one by one.`,
     );
   }
+  if (entries.some(({ name }) => name === "_spark_metadata")) {
+    throw new InputError(
+      `${`${top.name}/${prefix}`.replace(/\/$/, "")} was written by a Spark stream, and may hold the files of failed ` +
+        "tasks, which would double rows. Have Spark copy the rows, or name the files one by one.",
+    );
+  }
   const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<ResolvedFile[]> => {
     const path = prefix + name;
     const location = joinLocation(folder, path);

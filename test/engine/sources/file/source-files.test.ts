@@ -60,6 +60,12 @@ it.each(FORMATS)("refuses a folder that is a %s table, or holds one", async (for
     await expect(list(folder, "*.parquet")).rejects.toThrow(`${join(lake, "t")} is a table`);
 });
 
+it("refuses the output of a Spark stream, whose log leaves out the files of failed tasks", async () => {
+  const folder = folderOf({ "out/a.csv": "id\n1\n", "out/_spark_metadata/0": "v1" });
+  for (const given of [folder, join(folder, "out")])
+    await expect(list(given)).rejects.toThrow(`${join(folder, "out")} was written by a Spark stream`);
+});
+
 it("takes columns from the folders below the one given, and matches the files' columns by name", async () => {
   const folder = folderOf({
     "source=web/year=2024/city=S%C3%A3o Paulo/a.csv": "id,price\n1,2.5\n",
