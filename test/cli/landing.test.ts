@@ -22,7 +22,7 @@ it("says which files --only-new loaded, and warns of those that changed", async 
   const write = () => varve("write", table, folder, "--only-new", "--record", "nightly");
   expect(await write()).toMatchObject({
     stdout: "Committed version 0: 1 row inserted, 1 file loaded, 1 file added.\n",
-    stderr: "Created the table with the columns: id long\n",
+    stderr: "",
   });
   await fillFolder({ "a.csv": "id\n10\n" }, folder);
   expect(await write()).toEqual({

@@ -12,7 +12,6 @@ it("--verbose prints a line for each event to standard error, and leaves the res
   const { status, stdout, stderr } = await varve("write", table, file, "--verbose", "--json");
   expect([status, JSON.parse(stdout).rowsInserted]).toEqual([0, 2]);
   const lines = stderr.trimEnd().split("\n");
-  expect(lines.pop()).toMatch(/^Created the table/);
   expect(lines.filter((line) => !/^\[\w+\] [ -~]+$/.test(line) || line.includes("canary"))).toEqual([]);
   expect(lines).toContainEqual(expect.stringMatching(/^\[query\] ok, /));
   expect(lines.at(-1)).toMatch(

@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { openTable, writeTable } from "../../src/index.js";
 import { writeAndExplain } from "../../src/table/write-table.js";
 import { fileOf, folderOf } from "../engine/sources/support.js";
-import { jsonLines, varve } from "../support/command.js";
+import { jsonLines, MAIN, run, varve } from "../support/command.js";
 import { newTable, rowsOf, tempFolder } from "../support/tables.js";
 
 const newRoot = () => join(tempFolder(), "table");
@@ -19,6 +19,14 @@ it("says on standard error what it chose for a new table", async () => {
     `Line 5 of ${file} looks like a row of totals, and was loaded as data.`,
     expect.stringMatching(/column mapping.*"Order ID"/),
   ]);
+});
+
+it("names the columns of a clean file only on a terminal, and is silent in a script, as 0.1 was", async () => {
+  const file = fileOf("a.csv", "id\n1\n");
+  const asTerminal = ["--import", "data:text/javascript,process.stderr.isTTY=true", MAIN];
+  const { stderr } = await run(process.execPath, [...asTerminal, "write", newRoot(), file]);
+  expect(stderr).toContain("Created the table with the columns: id long\n");
+  expect(await varve("write", newRoot(), file)).toMatchObject({ status: 0, stderr: "" });
 });
 
 it.each([

@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { run } from "../support/command.js";
 import { FORMATS, tempFolder } from "../support/tables.js";
 import { succeed } from "./support.js";
 
@@ -20,10 +19,7 @@ export async function runJob(project, node) {
   const command = join(project, "node_modules/.bin/varve");
   const varve = (...args) => succeed(folder, node, command, ...args);
   for (const format of FORMATS) {
-    expect(await run(node, [command, "write", format, "rows.csv", "--format", format], { cwd: folder })).toMatchObject({
-      status: 0,
-      stderr: "Created the table with the columns: id long, name string\n",
-    });
+    await varve("write", format, "rows.csv", "--format", format);
     await varve("update", format, "--set", "name = upper(name)", "--where", "id = 1");
     await varve("delete", format, "--where", "id > 1");
     expect(await varve("scan", format, "--json")).toBe('{"id":1,"name":"ADA"}\n');

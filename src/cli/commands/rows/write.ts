@@ -74,6 +74,8 @@ export const writeCommand = withFiles(
 
 /** The types are written as `--schema` takes them, so that the user can change one and load the files again. */
 function printChoices({ schema, notes }: Choices, verb: string): void {
+  // Schedulers take any text on standard error for trouble, so a script hears only of a load that leaves doubt.
+  if (notes.length === 0 && !process.stderr.isTTY) return;
   const columns = schema?.map(({ name, type }) => `${formatName(name)} ${formatType(type)}`);
   const lines = columns ? [`${verb} the table with the columns: ${columns.join(", ")}`, ...notes] : notes;
   for (const line of lines) note(printable(line));
