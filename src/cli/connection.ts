@@ -73,6 +73,8 @@ export function takeConnection<F extends ConnectionFlags>(flags: F): [TableOptio
   if (verbose) printEvents();
   else printUniFormWarnings();
   if (catalogOption && catalog === undefined) throw new InputError("--catalog-option goes with --catalog.");
+  if (catalog !== undefined && !catalog.includes(":"))
+    throw new InputError("Write --catalog as sqlite:PATH, postgres://USER@HOST/DATABASE or a service's URL.");
   const settings = Object.fromEntries((catalogOption ?? []).map(settingOf));
   const options: TableOptions = {
     timestamps: "string",

@@ -10,6 +10,7 @@ const program = new Command("varve")
   // Otherwise `scan TABLE --version 3` would print Varve's own version.
   .enablePositionalOptions()
   .version(VARVE_VERSION)
+  .addHelpText("after", "\nTo list the tables in a folder: varve sql --warehouse FOLDER 'SHOW TABLES'")
   // Commander's messages quote the arguments as they were given.
   .configureOutput({ outputError: (text) => report("error", text.replace(/^error: /, "").trimEnd()) })
   .showSuggestionAfterError();

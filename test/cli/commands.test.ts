@@ -148,3 +148,20 @@ it("gives help and history without loading DuckDB, and its package's version", a
   expect(history.stdout).toMatch(/ 0 .* create/);
   expect(version.stdout.trim()).toBe(JSON.parse(readFileSync("package.json", "utf8")).version);
 });
+
+it("says what to write instead, after a newcomer's usual slips", async () => {
+  const folder = tempFolder();
+  const inFolder = (...args) => run(process.execPath, [MAIN, ...args], { cwd: folder });
+  const [varchar, decimal, catalog, warehouse, help] = await Promise.all([
+    inFolder("create", "t", "--schema", "name varchar, id long"),
+    inFolder("create", "t", "--schema", "amount decimal"),
+    inFolder("scan", "sales.orders", "--catalog", "catalog.db"),
+    inFolder("sql", "SELECT * FROM orders"),
+    inFolder("--help"),
+  ]);
+  expect(varchar.stderr).toContain("as in varchar(20), or else the type string");
+  expect(decimal.stderr).toContain("as in decimal(12,2)");
+  expect(catalog.stderr).toContain("Write --catalog as sqlite:PATH");
+  expect(warehouse.stderr).toContain("(--warehouse)");
+  expect(help.stdout).toContain("SHOW TABLES");
+});

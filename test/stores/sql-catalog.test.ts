@@ -167,7 +167,9 @@ describe("a table's folder", () => {
   it("on Postgres needs a warehouse, which is also the only local folder allowed", async () => {
     const { catalog } = await start({ database: "Postgres" });
     const { warehouse, ...bare } = catalog;
-    await expect(createTable("n.u", { schema: ORDERS, catalog: bare })).rejects.toThrow(/give the catalog a warehouse/);
+    await expect(createTable("n.u", { schema: ORDERS, catalog: bare })).rejects.toThrow(
+      /a warehouse.*--catalog-option/,
+    );
     await expect(openTable("n.t", { catalog: { ...bare, warehouse: tempFolder() } })).rejects.toThrow(
       /outside its localFolder/,
     );

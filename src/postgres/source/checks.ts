@@ -55,9 +55,14 @@ export function checkTables(tables: readonly SourceTable[], version: number): vo
   }
 }
 
-function checkAccess({ name, parts, access: { user, owner, owns, reads, hidesRows } }: SourceTable): void {
+function checkAccess({ name, parts, access }: SourceTable): void {
+  const { user, owner, ownerIsSuperuser, owns, reads, hidesRows } = access;
   const { sqlName } = parts[0]!;
-  if (!owns) throw new InputError(`Only its owner can publish ${name}. Run GRANT ${owner} TO ${user};`);
+  if (!owns) {
+    // A member of a superuser's role can become that superuser.
+    const remedy = ownerIsSuperuser ? `ALTER TABLE ${sqlName} OWNER TO ${user};` : `GRANT ${owner} TO ${user};`;
+    throw new InputError(`Only its owner can publish ${name}. Run ${remedy}`);
+  }
   if (!reads) {
     throw new InputError(
       `The role ${user} may not read ${name}. Give it USAGE on the schema, and run GRANT SELECT ON ${sqlName} TO ${user};`,

@@ -35,7 +35,14 @@ export interface SourceTable {
   readonly shape: Shape;
   /** The names of the generated columns, which are not copied. */
   readonly generated: readonly string[];
-  readonly access: { user: string; owner: string; owns: boolean; reads: boolean; hidesRows: boolean };
+  readonly access: {
+    user: string;
+    owner: string;
+    ownerIsSuperuser: boolean;
+    owns: boolean;
+    reads: boolean;
+    hidesRows: boolean;
+  };
 }
 
 interface Described extends Pick<SourceTable, "parts" | "access"> {
@@ -91,6 +98,7 @@ SELECT (WITH RECURSIVE tree(oid, depth, attached) AS (
       ) ORDER BY attnum) FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
     'access', json_build_object(
       'user', quote_ident(current_user), 'owner', c.relowner::regrole::text, 'owns', pg_has_role(c.relowner, 'USAGE'),
+      'ownerIsSuperuser', (SELECT rolsuper FROM pg_roles r WHERE r.oid = c.relowner),
       'reads', has_schema_privilege(c.relnamespace, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
       'hidesRows', row_security_active(c.oid))
   ) WHERE c.oid IS NOT NULL)::text AS json

@@ -131,7 +131,8 @@ export class FolderWarehouse extends Warehouse {
   protected async advice({ parts }: TableName): Promise<string> {
     const namespace = parts.length > 1 && (await this.hasNamespace(parts.slice(0, -1))) ? parts.slice(0, -1) : [];
     const [others, folder] = [someNamesOf(await this.list(namespace)), await this.folderOf(namespace)];
-    return others ? `. The tables in ${folder} are: ${others}.` : ` in ${folder}.`;
+    if (others) return `. The tables in ${folder} are: ${others}.`;
+    return ` in ${folder}.${parts.length > 1 ? "" : " The option warehouse (--warehouse) names the folder of the tables."}`;
   }
 
   /** A name finds a folder or a link that differs from it only by case. */

@@ -47,6 +47,14 @@ test("each refusal at the start gives a statement that mends it", async () => {
   await db.expectEqual(...T);
 });
 
+test("the remedy for a superuser's table does not make the role a superuser", async () => {
+  const db = await newDatabase("delta", `${SIMPLE}; CREATE ROLE app LOGIN REPLICATION PASSWORD 'secret'`);
+  const url = Object.assign(new URL(db.url), { username: "app", password: "secret" }).href;
+  await expect(replicate(url, { ...db.options, tables: T, once: true })).rejects.toThrow(
+    "Run ALTER TABLE public.t OWNER TO app;",
+  );
+});
+
 test("a server without logical decoding is refused", async () => {
   const server = await startPostgres({ wal_level: "replica" });
   onTestFinished(() => server.stop());

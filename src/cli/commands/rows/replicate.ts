@@ -21,7 +21,11 @@ export const replicateCommand = withConnection(
   new Command("replicate")
     .description("copy tables of a Postgres database, and keep the copies equal to them")
     .argument("<database>", "postgres://USER@HOST/DATABASE; the password may be in ~/.pgpass or PGPASSWORD")
-    .option("--table <schema.table...>", "the tables to copy; can be repeated", repeated)
+    .option(
+      "--table <schema.table...>",
+      "the tables to copy; name them all on every run, or the rest stop following",
+      repeated,
+    )
     .option("--warehouse <folder>", "a folder or URL for the copies")
     .addOption(formatOption("--format <format>", "for new tables (default: delta)"))
     .option("--property <key=value>", "a property of new tables; can be repeated", keyValue)
@@ -39,7 +43,7 @@ export const replicateCommand = withConnection(
     "after",
     `\nExamples:
   varve replicate postgres://app@localhost/shop --warehouse lake --table public.orders public.customers
-  varve replicate postgres://app@localhost/shop --warehouse lake --table public.orders --verify
+  varve replicate postgres://app@localhost/shop --warehouse lake --table public.orders public.customers --verify
   varve replicate postgres://app@localhost/shop --drop`,
   )
   .action(async (url: string, flags: ReplicateFlags) => {

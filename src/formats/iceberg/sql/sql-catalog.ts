@@ -145,7 +145,11 @@ export class SqlCatalog implements Catalog {
     const parent = chosen
       ? normalizeLocation(chosen)
       : this.#warehouse && joinLocation(this.#warehouse, folderName(namespaceKey(namespace)));
-    if (!parent) throw new InputError("To create a table, give the catalog a warehouse: the folder for new tables.");
+    if (!parent) {
+      throw new InputError(
+        "To create a table, give the catalog a warehouse: the folder for new tables (--catalog-option warehouse=FOLDER).",
+      );
+    }
     return freeFolder(openStore(parent), parent, name.at(-1)!, this.#environment.uuid());
   }
 
