@@ -8,14 +8,20 @@ import { FORMATS } from "./workload.js";
 const [kind, role, run] = [process.argv[2], process.argv[3], JSON.parse(process.argv[4])];
 const finish = new AbortController();
 process.on("disconnect", () => process.exit(1));
+let requestsToLive = Infinity;
 process.on("message", (message) => {
-  if (message === "finish") return finish.abort();
-  globalThis.gc();
-  process.send(process.memoryUsage());
+  if (message === "finish") finish.abort();
+  else if (message === "measure") {
+    globalThis.gc();
+    process.send(process.memoryUsage());
+  } else requestsToLive = message.killAtRequest;
 });
 
 const recordEvent = openLedger(run, `events-${kind}-${role}`);
-const onEvent = (event) => ["maintenance", "warning"].includes(event.type) && recordEvent(event);
+function onEvent(event) {
+  if (event.type === "request" && --requestsToLive === 0) process.kill(process.pid, "SIGKILL");
+  if (event.type === "maintenance" || event.type === "warning") recordEvent(event);
+}
 const lake = await openLake(run, run.faultyS3, { onEvent, maintain: true });
 await Promise.all(
   FORMATS.map((format) =>

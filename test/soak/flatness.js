@@ -1,5 +1,5 @@
 // Samples memory and files through the run, and compares its last third with its middle third. The first is warm-up.
-import { openLedger, pause } from "./ledger.js";
+import { openLedger, pause, readLedger } from "./ledger.js";
 import { TABLES } from "./tables.js";
 
 /** A mean may grow by this share, plus this much. Growth in step with time would be two thirds. */
@@ -17,12 +17,8 @@ export const inThird = (entries, { start, length }, third) =>
 export async function takeSamples({ run, lake, servers, supervisor }, period, signal) {
   const tables = await Promise.all(TABLES.map(lake.open));
   const record = openLedger(run, "samples");
-  const samples = [];
+  const add = (measure, of, value) => record({ measure, of, value });
   for (let minute = 1; !signal.aborted; await pause(Math.max(15_000, period.length / 60), signal)) {
-    const add = (measure, of, value) => {
-      samples.push({ at: Date.now(), measure, of, value });
-      record(samples.at(-1));
-    };
     for (const [kind, { rss, heapUsed }] of await supervisor.memoryUsage()) {
       add("RSS, MiB", kind, rss / 2 ** 20);
       add("heap, MiB", kind, heapUsed / 2 ** 20);
@@ -33,10 +29,10 @@ export async function takeSamples({ run, lake, servers, supervisor }, period, si
     }
     if (Date.now() - period.start >= minute * 60_000) console.log(`Minute ${minute++}: ${supervisor.kills} kills.`);
   }
-  return samples;
 }
 
-export function judgeGrowth(samples, period, fail) {
+export function judgeGrowth(run, period, fail) {
+  const samples = readLedger(run, "samples");
   const table = {};
   for (const [measure, { share, plus }] of Object.entries(BOUNDS)) {
     const measured = samples.filter((sample) => sample.measure === measure);

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { runChecks } from "./checks.js";
 import { judgeGrowth, takeSamples } from "./flatness.js";
 import { appendWithDeltaRs, changeSource } from "./other-writers.js";
-import { printActivity, printLatency } from "./report.js";
+import { cpuTimes, printActivity, printLatency } from "./report.js";
 import { startServers } from "./servers.js";
 import { Supervisor } from "./supervisor.js";
 import { createTables, openLake } from "./tables.js";
@@ -22,7 +22,10 @@ const folder = mkdtempSync(join(tmpdir(), "varve-soak-"));
 console.log(`Soaking for ${minutes} minutes with SEED=${seed}. Ledgers and logs are in ${folder}.`);
 
 const failures = [];
+let isEnding = false;
 function fail(message) {
+  // Whatever still runs fails as its server stops.
+  if (isEnding) return;
   failures.push(message);
   console.log(`FAILED: ${message}`);
 }
@@ -44,24 +47,27 @@ async function soak(servers) {
   const supervisor = new Supervisor(run, fail);
   cleanups.push(() => supervisor.stop());
   const period = { start: Date.now(), length: minutes * 60_000 };
+  const cpuAtStart = cpuTimes();
   const signal = AbortSignal.timeout(Math.round(period.length));
-  const [samples] = await Promise.all([
+  const tasks = [
     takeSamples({ run, lake, servers, supervisor }, period, signal),
     supervisor.killAtRandom(signal),
     changeSource(run, signal),
     appendWithDeltaRs(run, servers.peer, signal),
-  ]);
+  ];
+  await Promise.all(tasks.map((task) => task.catch((error) => fail(error.stack))));
   await supervisor.finish();
 
-  printActivity(run, { kills: supervisor.kills, faults: servers.faults });
+  printActivity(run, { kills: supervisor.kills, faults: servers.faults, cpuAtStart });
   printLatency(run, period);
-  judgeGrowth(samples, period, fail);
+  judgeGrowth(run, period, fail);
   await runChecks({ run, lake, servers, period }, fail);
 }
 
 const starting = startServers(seed, cleanups);
 const overdue = sleep((minutes + 10) * 60_000).then(() => Promise.reject(new Error("The run did not end.")));
 await Promise.race([starting.then(soak), interrupted, overdue]).catch((error) => fail(error.stack));
+isEnding = true;
 await starting.catch(() => {});
 while (cleanups.length > 0) await cleanups.pop()();
 

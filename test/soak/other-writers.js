@@ -24,8 +24,15 @@ export async function changeSource(run, signal) {
 export const DELTA_RS = "delta-rs";
 
 /** It bypasses the proxy: its own handling of lost replies is not under test. */
-export function appendWithDeltaRs(run, peer, signal) {
-  return runRounds(run, DELTA_RS, { everyMs: 6000, signal }, (round) =>
-    peer.call("delta_append", { location: locationOf("delta/events"), s3: run.directS3, source: DELTA_RS, round }),
-  );
+export async function appendWithDeltaRs(run, peer, signal) {
+  const table = { location: locationOf("delta/events"), s3: run.directS3 };
+  await runRounds(run, DELTA_RS, { everyMs: 6000, signal }, async (round) => {
+    const append = () => peer.call("delta_append", { ...table, source: DELTA_RS, round });
+    // An expiry may delete the checkpoint that delta-rs was about to read.
+    await append().catch(async (error) => {
+      console.log(`delta-rs tries once more, after: ${error.message}`);
+      const rows = await peer.call("delta_read", table);
+      if (!rows.some((row) => row.source === DELTA_RS && row.round === round)) await append();
+    });
+  });
 }

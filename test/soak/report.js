@@ -1,4 +1,5 @@
 // The figures that are printed and not judged.
+import { cpus } from "node:os";
 import { ACTORS } from "./actors.js";
 import { inThird } from "./flatness.js";
 import { acknowledged, readLedger } from "./ledger.js";
@@ -12,7 +13,16 @@ export const eventsOf = (run) =>
 
 const workOf = (run, kind, format) => ROLES.flatMap((role) => acknowledged(run, `${kind}-${format}-${role}`));
 
-export function printActivity(run, { kills, faults }) {
+export function cpuTimes() {
+  const times = cpus().flatMap((cpu) => Object.entries(cpu.times));
+  const sum = (some) => some.reduce((total, [, ms]) => total + ms, 0);
+  return { all: sum(times), idle: sum(times.filter(([state]) => state === "idle")) };
+}
+
+export function printActivity(run, { kills, faults, cpuAtStart }) {
+  const { all, idle } = cpuTimes();
+  const idlePercent = Math.round((100 * (idle - cpuAtStart.idle)) / (all - cpuAtStart.all));
+  console.log(`The CPUs were ${idlePercent}% idle. On a busy machine, maintenance and consumers fall behind.`);
   const events = {};
   for (const { task, outcome, code, error } of eventsOf(run)) {
     const name = [task, outcome, code, error?.code ?? error?.name].filter(Boolean).join(" ");

@@ -8,7 +8,9 @@ import { ACTORS } from "./actors.js";
 import { pause } from "./ledger.js";
 import { randomOf, ROLES } from "./workload.js";
 
-const MEAN_KILL_INTERVAL_MS = 15_000;
+const MEAN_KILL_INTERVAL_MS = 12_000;
+/** About as many as two commits make. */
+const MOST_REQUESTS_BEFORE_KILL = 30;
 const FINISH_MS = 120_000;
 /** A process that fails this often is not started again. */
 const MAX_CRASHES = 3;
@@ -29,9 +31,9 @@ export class Supervisor {
 
   async #keepRunning(actor) {
     const { kind, role } = actor;
-    const logFile = join(this.#run.folder, `${kind}-${role}.log`);
     for (let crashes = 0; crashes < MAX_CRASHES && !this.#isStopped; await sleep(500)) {
-      const log = openSync(logFile, "a");
+      const logFile = join(this.#run.folder, `${kind}-${role}-${crashes}.log`);
+      const log = openSync(logFile, "w");
       const child = fork(new URL("actor.js", import.meta.url), [kind, role, JSON.stringify(this.#run)], {
         execArgv: ["--expose-gc"],
         env: { ...process.env, NODE_EXTRA_CA_CERTS: "" },
@@ -42,19 +44,24 @@ export class Supervisor {
       if (actor.isFinishing) tell(child, "finish");
       const [status, signal] = await once(child, "exit");
       if (status === 0 && actor.isFinishing) return;
-      if (child.killed || signal === "SIGINT") continue;
+      if (this.#isStopped || signal === "SIGINT") continue;
+      if (signal === "SIGKILL" && role === "killed") {
+        this.kills++;
+        continue;
+      }
       crashes++;
-      this.#fail(`${kind}-${role} ended with ${signal ?? status}:\n${readFileSync(logFile, "utf8").slice(-2500)}`);
+      this.#fail(`${kind}-${role} ended with ${signal ?? status}:\n${readFileSync(logFile, "utf8").slice(0, 2500)}`);
     }
   }
 
+  /** An actor is idle most of the time. So that a kill falls within its work, it kills itself at one of its next requests. */
   async killAtRandom(signal) {
     const random = randomOf(this.#run.seed, "kills");
     const victims = this.#actors.filter(({ role }) => role === "killed");
     for (;;) {
       await pause(random(2 * MEAN_KILL_INTERVAL_MS), signal);
       if (signal.aborted) return;
-      if (victims[random(victims.length)].child.kill("SIGKILL")) this.kills++;
+      tell(victims[random(victims.length)].child, { killAtRequest: 1 + random(MOST_REQUESTS_BEFORE_KILL) });
     }
   }
 
