@@ -159,7 +159,7 @@ it("says what to write instead, after a newcomer's usual slips", async () => {
     inFolder("sql", "SELECT * FROM orders"),
     inFolder("--help"),
   ]);
-  expect(varchar.stderr).toContain("as in varchar(20), or else the type string");
+  expect(varchar.stderr).toContain("as in varchar(20). For text of any length, write string.");
   expect(decimal.stderr).toContain("as in decimal(12,2)");
   expect(catalog.stderr).toContain("Write --catalog as sqlite:PATH");
   expect(warehouse.stderr).toContain("(--warehouse)");

@@ -169,7 +169,11 @@ class TypeParser {
   #limit(): TextLimit | undefined {
     const kind = (["char", "varchar"] as const).find((word) => this.#text.accept(word));
     if (!kind) return undefined;
-    if (!this.#text.accept("(")) this.#text.fail(`a length after ${kind}, as in ${kind}(20), or else the type string,`);
+    if (!this.#text.accept("(")) {
+      throw new InputError(
+        `Give ${kind} a length in ${this.#text.owner}, as in ${kind}(20). For text of any length, write string.`,
+      );
+    }
     const length = this.#integer(
       this.#isNew ? 1 : 0,
       this.#isNew && kind === "char" ? 2 ** 20 : 2 ** 31 - 1,
@@ -189,7 +193,8 @@ class TypeParser {
     if (plain) return { kind: plain };
     if (kind === "variant" || (kind === "void" && !this.#isNew)) return { kind };
     if (kind === "decimal") {
-      if (!this.#text.accept("(")) this.#text.fail("a precision and a scale, as in decimal(12,2),");
+      if (!this.#text.accept("("))
+        throw new InputError(`Give decimal a precision and a scale in ${this.#text.owner}, as in decimal(12,2).`);
       const precision = this.#integer(1, 38, "a precision");
       const scale = this.#text.accept(",") ? this.#integer(0, precision, "a scale") : 0;
       this.#text.expect(")");
