@@ -242,6 +242,15 @@ describe("requests", () => {
   });
 });
 
+test.each(FORMATS)("%s: maintenance with no time left merges more files than arrive during a run", async (format) => {
+  const { location, direct: storage } = await s3();
+  const table = await createTable(location, { format, schema, storage });
+  for (const id of range(0, 24)) await table.append([{ id }]);
+  const { steps } = await table.maintain({ budget: 1 });
+  expect(steps).toMatchObject([{ task: "optimize", filesRemoved: 24, filesAdded: 1 }]);
+  expect(await idsOf(table)).toEqual(range(0, 24));
+});
+
 describe("credentials", () => {
   test("appear in no error, even when the server repeats them", async () => {
     const { location, proxy, storage } = await s3();

@@ -12,6 +12,14 @@ export function expectedMs({ isRemote }: Store, files: number, bytes = 0): numbe
 }
 
 /**
+ * The least time to size a group for, when it is rewritten whatever the budget. On a remote store the round trips of a
+ * run cost more than its files do, so the smallest groups would fall behind a steady writer for good.
+ */
+export function leastGroupMs({ isRemote }: Store): number {
+  return isRemote ? 1000 : 0;
+}
+
+/**
  * The limits of a group that is expected to take no longer than this. Half of the time is allowed for opening files,
  * and half for rewriting bytes.
  */

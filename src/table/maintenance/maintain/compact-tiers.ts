@@ -7,7 +7,7 @@ import { planDue, type TierGroup } from "../../due/compaction-tiers.js";
 import { stillLive } from "../../due/file-groups.js";
 import { MANY_MANIFESTS } from "../../due/needs.js";
 import { orderOf, tagOf, TIERED, type Layout } from "../../due/run-tag.js";
-import { expectedMs, limitsWithin } from "../../due/work-time.js";
+import { expectedMs, leastGroupMs, limitsWithin } from "../../due/work-time.js";
 import { compactionSettings, type TableContext } from "../../shared/context.js";
 import type { WorkOptions } from "../../shared/options.js";
 import { addCounts, compact } from "../compact.js";
@@ -60,13 +60,14 @@ async function runRounds(context: TableContext, budget: Budget, options: WorkOpt
   /** How many times longer than expected the last round took. */
   let slowness = 1;
   for (let wholeRounds = 0; ;) {
+    const mustProgress = progress.version === undefined && budget.mustProgress;
     const { state, due, isSettled } = await onNewest(format, async (state) => {
-      const due = await dueGroups(context, state, budget.leftMs / slowness, progress.unreadable);
+      const withinMs = Math.max(budget.leftMs / slowness, mustProgress ? leastGroupMs(store) : 0);
+      const due = await dueGroups(context, state, withinMs, progress.unreadable);
       return { state, due, isSettled: due.length === 0 && !(await state.hasLooseMetadata(MANY_MANIFESTS)) };
     });
     if (isSettled) return false;
 
-    const mustProgress = progress.version === undefined && budget.mustProgress;
     let expected = 0;
     const groups = due.filter(({ files }, index) => {
       const more = expectedMs(store, files.length, sizeOf(files));
