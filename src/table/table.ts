@@ -1,6 +1,7 @@
 import type { FormatName } from "../formats/format.js";
 import { startingEarly } from "../transaction/early-start.js";
 import type { RetentionChanges } from "../formats/refs.js";
+import { LOAD_RECORD_PREFIX } from "../model/table/change.js";
 import type { TableConfiguration } from "../model/table/configuration.js";
 import { isPlainObject } from "../util/built-ins.js";
 import { nameTable } from "../util/errors.js";
@@ -186,7 +187,7 @@ export class Table<Row = Record<string, unknown>, Input = Row, Long = bigint> ex
     return this.#call(options, async () => {
       const offsets = await (await this.#context.format.load()).appVersions();
       this.#context.seenOffsets.noteRead(offsets);
-      return Object.fromEntries(offsets);
+      return Object.fromEntries([...offsets].filter(([source]) => !source.startsWith(LOAD_RECORD_PREFIX)));
     });
   }
 

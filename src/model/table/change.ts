@@ -19,6 +19,9 @@ export type Operation =
   | "optimize"
   | "transaction";
 
+/** Starts the ids of the application versions with which Varve commits its own records of loaded files. */
+export const LOAD_RECORD_PREFIX = "varve.loads.";
+
 /** A version number that an application records with a write, so that a repeat of the write can be recognised. */
 export interface AppVersion<Version extends number | bigint = number> {
   /** The name that identifies the application or stream which writes. */

@@ -30,6 +30,7 @@ describe.each(FORMATS)("onlyNew on %s", (format) => {
     symlinkSync(folder, link);
     expect(await load({ file: [link, folder] })).toMatchObject({ rowsInserted: 2 });
     expect(await idsOf(table)).toEqual([1, 2, 5, 7]);
+    expect(await table.offsets()).toEqual({});
     expect(recordOf(table)).toHaveLength(2);
   });
 

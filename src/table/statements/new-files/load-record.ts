@@ -11,6 +11,7 @@
 // A watermark of names or times would be smaller, but would miss files that arrive late. A table property would make
 // every load a change of definition.
 
+import { LOAD_RECORD_PREFIX } from "../../../model/table/change.js";
 import { joinLocation } from "../../../storage/location.js";
 import type { Transaction } from "../../../transaction/transaction.js";
 import { CorruptTableError } from "../../../util/errors.js";
@@ -53,7 +54,7 @@ export class LoadRecord {
   private constructor(context: TableContext, transaction: Transaction, name: string) {
     this.#context = context;
     this.#transaction = transaction;
-    this.#appId = `varve.loads.${name}`;
+    this.#appId = LOAD_RECORD_PREFIX + name;
     this.#folder = joinLocation(context.format.root, FOLDER, name);
     this.#marker = `in-use-${(transaction.base.tableId ?? "").replace(/\W/g, "").slice(0, 64)}`;
   }
