@@ -1,4 +1,5 @@
-// Gathers the types of each entry point into one file, and compares them with its report in api/. --update rewrites that.
+// Gathers the types of each entry point into one file. --check compares them with their report in api/, and --update
+// rewrites that. A plain build does neither, so that a stale report cannot fail a user's install.
 import { Extractor, ExtractorConfig } from "@microsoft/api-extractor";
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -10,6 +11,7 @@ const ENTRIES = [
   { name: "postgres", source: "postgres/index", report: "varve-postgres" },
 ];
 
+const [checks, updates] = ["--check", "--update"].map((flag) => process.argv.includes(flag));
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 // Inside the project, so that the types of its dependencies are found.
 const folder = resolve(mkdtempSync("dist/types-"));
@@ -39,7 +41,7 @@ async function gather({ name, source, report }) {
       apiReport: {
         enabled: true,
         reportFileName: report,
-        reportFolder: resolve("api"),
+        reportFolder: checks || updates ? resolve("api") : folder,
         reportTempFolder: folder,
         includeForgottenExports: true,
       },
@@ -49,8 +51,8 @@ async function gather({ name, source, report }) {
     },
   });
   const { succeeded } = Extractor.invoke(config, {
-    localBuild: process.argv.includes("--update"),
-    printApiReportDiff: true,
+    localBuild: !checks,
+    printApiReportDiff: checks,
     messageCallback: (message) => (message.handled = message.logLevel === "info"),
   });
   await exportAsTypesOnly(name);
