@@ -1,6 +1,6 @@
 // Keeps a table equal to a Kafka topic, and applies each message exactly once, however often it is killed.
 //
-//   npm install varve @platformatic/kafka@1
+//   npm install @platformatic/kafka@1
 //   node kafka-consumer.js BROKER TOPIC TABLE [delta|iceberg]
 //
 // A message's key is an account's id. Its value is JSON, such as {"owner":"Ada","balance":"5.00"}, or nothing, which

@@ -1,6 +1,6 @@
 // Sends Varve's events to pino as log lines, and to OpenTelemetry as spans and metrics.
 //
-//   npm install pino @opentelemetry/api @opentelemetry/sdk-trace-base @opentelemetry/sdk-metrics
+//   npm install pino @opentelemetry/api@1.9 @opentelemetry/sdk-trace-base@2 @opentelemetry/sdk-metrics@2
 //   node telemetry.js TABLE [delta|iceberg]
 //
 // The exporters here print to the console. A service would use its own, such as OTLP's.
