@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "../../dist/index.js";
 import { replicate } from "../../dist/postgres.js";
 import { openLedger, readLedger, runRounds } from "./ledger.js";
-import { BANK, nameOf, replicationOf, TABLES } from "./tables.js";
+import { BANK, nameOf, replicationOf, tablesOf } from "./tables.js";
 import { ACCOUNTS, COUNTER, keyedChanges, ROLES, transferOf } from "./workload.js";
 
 const SLOW_JOB_MS = 2000;
@@ -107,10 +107,12 @@ async function copy({ run, lake, format, role, name, signal }) {
 
 /** Background maintenance compacts and expires, but spares every file for an hour. So this vacuums as a cron job would. */
 async function vacuum({ run, lake, format, role, name, signal }) {
-  const tables = (await Promise.all(TABLES.map(lake.open))).filter((table) => table.format === format);
+  const paths = tablesOf(format);
   const olderThan = 1000 * run.retentionSeconds;
-  await runRounds(run, name, { everyMs: olderThan / tables.length, signal }, async (round) => {
-    await tables[(round + 3 * ROLES.indexOf(role)) % tables.length].vacuum({ olderThan, force: true });
+  await runRounds(run, name, { everyMs: olderThan / paths.length, signal }, async (round) => {
+    // The two processes start at different tables.
+    const table = await lake.open(paths[(round + 3 * ROLES.indexOf(role)) % paths.length]);
+    await table.vacuum({ olderThan, force: true });
   });
 }
 

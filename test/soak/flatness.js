@@ -2,10 +2,13 @@
 import { openLedger, pause, readLedger } from "./ledger.js";
 import { TABLES } from "./tables.js";
 
-/** A mean may grow by this share, plus this much. Growth in step with time would be two thirds. */
+/**
+ * A mean may grow by this share, plus this much. Growth in step with time would be two thirds. Memory has room for an
+ * Iceberg handle's cache of manifests, which at this pace takes longer than the run to reach its 32 MiB.
+ */
 const BOUNDS = {
-  "RSS, MiB": { share: 0.15, plus: 20 },
-  "heap, MiB": { share: 0.15, plus: 5 },
+  "RSS, MiB": { share: 0.15, plus: 30 },
+  "heap, MiB": { share: 0.15, plus: 10 },
   "live files": { share: 0.25, plus: 10 },
   objects: { share: 0.25, plus: 40 },
 };

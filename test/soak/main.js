@@ -1,5 +1,6 @@
 // The soak test: `SOAK_MINUTES=30 SEED=1 npm run test:soak`. Every kind of writer and reader runs at once, in both
 // formats, on MinIO behind a faulty proxy, while processes are killed. The seed fixes the work, but not its timing.
+// It needs two cores to itself, or maintenance falls behind and expiry overtakes the consumers.
 import { randomInt } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

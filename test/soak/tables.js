@@ -9,12 +9,13 @@ import { ACCOUNTS, COUNTER, FORMATS, ROLES, SOURCE_KEYS } from "./workload.js";
 /** Only Iceberg has a SQL catalog, so Delta's transfers are transactions on one table. */
 export const BANK = { delta: ["delta/bank/accounts"], iceberg: ["catalog/bank/checking", "catalog/bank/savings"] };
 export const copyOf = (format, role) => `${format}/public/${role}`;
-export const TABLES = FORMATS.flatMap((format) => [
+export const tablesOf = (format) => [
   `${format}/keyed`,
   `${format}/events`,
   ...ROLES.map((role) => copyOf(format, role)),
   ...BANK[format],
-]);
+];
+export const TABLES = FORMATS.flatMap(tablesOf);
 
 export const locationOf = (path) => `s3://lake/${path}`;
 export const isInCatalog = (path) => path.startsWith("catalog/");
