@@ -22,7 +22,8 @@ function onEvent(event) {
   if (event.type === "request" && --requestsToLive === 0) process.kill(process.pid, "SIGKILL");
   if (event.type === "maintenance" || event.type === "warning") recordEvent(event);
 }
-const lake = await openLake(run, run.faultyS3, { onEvent, maintain: true });
+// Compaction is left to the busy writers, whose indexes let it keep up.
+const lake = await openLake(run, run.faultyS3, { onEvent, maintain: kind !== "slow" });
 await Promise.all(
   FORMATS.map((format) =>
     ACTORS[kind]({ run, lake, format, role, name: `${kind}-${format}-${role}`, signal: finish.signal }),

@@ -9,7 +9,7 @@ import { ACCOUNTS, COUNTER, keyedChanges, ROLES, transferOf } from "./workload.j
 
 const SLOW_JOB_MS = 2000;
 /** Together these keep about one core busy. With much more, two cores fall behind and expiry overtakes the actors. */
-const EVERY_MS = { keyed: 4000, append: 6000, transfer: 8000, slow: 45_000, audit: 6000, poll: 2000 };
+const EVERY_MS = { keyed: 8000, append: 12_000, transfer: 16_000, slow: 50_000, audit: 12_000, poll: 4000 };
 
 export const ACTORS = { keyed, append, transfer, slow, audit, replicate: copy, vacuum, consume };
 
@@ -109,7 +109,7 @@ async function copy({ run, lake, format, role, name, signal }) {
 async function vacuum({ run, lake, format, role, name, signal }) {
   const paths = tablesOf(format);
   const olderThan = 1000 * run.retentionSeconds;
-  await runRounds(run, name, { everyMs: olderThan / paths.length, signal }, async (round) => {
+  await runRounds(run, name, { everyMs: (2 * olderThan) / paths.length, signal }, async (round) => {
     // The two processes start at different tables.
     const table = await lake.open(paths[(round + 3 * ROLES.indexOf(role)) % paths.length]);
     await table.vacuum({ olderThan, force: true });

@@ -16,7 +16,7 @@ import { createTables, openLake } from "./tables.js";
 
 const minutes = Number(process.env.SOAK_MINUTES ?? 30);
 const seed = Number(process.env.SEED ?? randomInt(2 ** 24));
-if (!(minutes >= 3)) throw new Error("SOAK_MINUTES must be at least 3, or nothing has time to expire.");
+if (!(minutes >= 4)) throw new Error("SOAK_MINUTES must be at least 4, or nothing has time to expire.");
 if (!Number.isSafeInteger(seed)) throw new Error("SEED must be a whole number.");
 
 const folder = mkdtempSync(join(tmpdir(), "varve-soak-"));

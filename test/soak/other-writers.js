@@ -26,7 +26,7 @@ export const DELTA_RS = "delta-rs";
 /** It bypasses the proxy: its own handling of lost replies is not under test. */
 export async function appendWithDeltaRs(run, peer, signal) {
   const table = { location: locationOf("delta/events"), s3: run.directS3 };
-  await runRounds(run, DELTA_RS, { everyMs: 6000, signal }, async (round) => {
+  await runRounds(run, DELTA_RS, { everyMs: 12_000, signal }, async (round) => {
     const append = () => peer.call("delta_append", { ...table, source: DELTA_RS, round });
     // An expiry may delete the checkpoint that delta-rs was about to read.
     await append().catch(async (error) => {

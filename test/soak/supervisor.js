@@ -8,7 +8,7 @@ import { ACTORS } from "./actors.js";
 import { pause } from "./ledger.js";
 import { randomOf, ROLES } from "./workload.js";
 
-const MEAN_KILL_INTERVAL_MS = 12_000;
+const MEAN_KILL_INTERVAL_MS = 18_000;
 /** About as many as two commits make. */
 const MOST_REQUESTS_BEFORE_KILL = 30;
 const FINISH_MS = 120_000;

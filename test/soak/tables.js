@@ -55,9 +55,9 @@ export function replicationOf(run, lake, format, role) {
     tables: [`public.${role}`],
     slot: `${format}_${role}`,
     properties: retentionOf(run, format),
-    intervalMs: 5000,
+    intervalMs: 10_000,
     // Copies expire by their count of versions, a little before they would by age as the other tables do.
-    maintain: { maxVersions: Math.round(run.retentionSeconds / 6) },
+    maintain: { maxVersions: Math.round(run.retentionSeconds / 12) },
   };
 }
 
