@@ -26,7 +26,7 @@ export type { ColumnPosition } from "./model/schema/alter-schema.js";
 export type { AppVersion } from "./model/table/change.js";
 export type { Isolation, RetryOptions } from "./model/table/configuration.js";
 export type { ErrorCode } from "./util/errors.js";
-export type { ErrorSummary } from "./util/error-summary.js";
+export type { ErrorSummary } from "./util/events/error-summary.js";
 export type {
   CommitEvent,
   ConflictEvent,
@@ -37,7 +37,7 @@ export type {
   WaitEvent,
   WarningCode,
   WarningEvent,
-} from "./util/events.js";
+} from "./util/events/events.js";
 export type { SchemaSpec, TypeSpec } from "./model/schema/schema-spec.js";
 export type { Sql } from "./util/sql-fragment.js";
 export type { LongMode, MapMode, TimestampMode } from "./model/values/to-javascript.js";

@@ -1,5 +1,5 @@
 import { subscribe } from "node:diagnostics_channel";
-import type { CommitEvent, MaintenanceEvent, RequestEvent, RuntimeEvent } from "../util/events.js";
+import type { CommitEvent, MaintenanceEvent, RequestEvent, RuntimeEvent } from "../util/events/events.js";
 import { byteSize, CLEAR_LINE, count, counted, note, printable, report, showsProgress } from "./terminal.js";
 
 /** Prints every event of the process to standard error from now on. */

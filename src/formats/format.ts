@@ -11,7 +11,7 @@ import type { Inspection } from "./inspection.js";
 import type { RefEdit, RefInfo } from "./refs.js";
 import type { Restoration } from "./restoration.js";
 import type { Position, TableSnapshot, VersionSelector } from "./snapshot.js";
-import type { Emit } from "../util/events.js";
+import type { Emit } from "../util/events/events.js";
 import type { ParquetQueries } from "./parquet-queries.js";
 import type { UserMetadata } from "../model/table/user-metadata.js";
 

@@ -9,7 +9,7 @@ import type { FormatName } from "./format.js";
 import { icebergProvider } from "./iceberg/provider.js";
 import type { FormatProvider } from "./provider.js";
 import type { Catalog } from "./catalog.js";
-import type { Emit } from "../util/events.js";
+import type { Emit } from "../util/events/events.js";
 
 /** A folder that holds tables of both formats is opened as the first. */
 export const PROVIDERS: Readonly<Record<FormatName, FormatProvider>> = {

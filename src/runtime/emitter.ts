@@ -1,5 +1,5 @@
 import { channel } from "node:diagnostics_channel";
-import type { Emit, RuntimeEvent } from "../util/events.js";
+import type { Emit, RuntimeEvent } from "../util/events/events.js";
 
 /**
  * Sends each event to a runtime's listener and to the subscribers of the `varve` channel. An event may follow a commit

@@ -1,4 +1,4 @@
-import type { RuntimeEvent } from "../util/events.js";
+import type { RuntimeEvent } from "../util/events/events.js";
 
 /** The options of `createRuntime`. */
 export interface RuntimeOptions {

@@ -7,7 +7,7 @@ import { ScratchSpace } from "../storage/scratch.js";
 import type { DataStore } from "../storage/store.js";
 import { systemEnvironment } from "../storage/system-environment.js";
 import type { Environment } from "../util/environment.js";
-import type { Emit } from "../util/events.js";
+import type { Emit } from "../util/events/events.js";
 import { parquetQueries } from "./parquet-queries.js";
 import type { CatalogOptions } from "../formats/catalog-options.js";
 import type { Catalog } from "../formats/catalog.js";

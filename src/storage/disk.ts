@@ -7,8 +7,8 @@ import { setImmediate } from "node:timers/promises";
 import { getSystemErrorMap, promisify } from "node:util";
 import { messageOf } from "../util/errors.js";
 import type { ByteRange, FileInfo } from "./store.js";
-import { warnOf } from "../util/warnings.js";
-import type { Emit } from "../util/events.js";
+import { warnOf } from "../util/events/warnings.js";
+import type { Emit } from "../util/events/events.js";
 
 // Lookups and small transfers use synchronous calls. The kernel answers them from memory, much faster than a trip to
 // the thread pool, and a small commit makes dozens of them. Calls that wait for the disk or its journal (syncing, and

@@ -21,7 +21,7 @@ import {
   type FolderEntry,
   type Lease,
 } from "./store.js";
-import type { Emit } from "../util/events.js";
+import type { Emit } from "../util/events/events.js";
 
 /** A store whose locations are local paths. */
 export class LocalStore implements DataStore {

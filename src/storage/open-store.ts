@@ -6,8 +6,8 @@ import { RemoteStore, type StoreServices } from "./remote/remote-store.js";
 import type { Service } from "./remote/service.js";
 import { isInDirectoryBucket, type KnownBuckets } from "./s3/buckets.js";
 import type { DataStore, Store } from "./store.js";
-import { RequestEvents } from "../util/request-events.js";
-import type { Service as ServiceName } from "../util/events.js";
+import { RequestEvents } from "../util/events/request-events.js";
+import type { Service as ServiceName } from "../util/events/events.js";
 
 interface Kind extends Pick<Store, "seeks" | "readsOnlyByName"> {
   readonly name: ServiceName;

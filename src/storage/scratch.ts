@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
 import { runtimeClosed, StorageError } from "../util/errors.js";
 import { reasonOf } from "./disk.js";
-import { warnOf } from "../util/warnings.js";
-import type { Emit } from "../util/events.js";
+import { warnOf } from "../util/events/warnings.js";
+import type { Emit } from "../util/events/events.js";
 
 /** The end of each message about temporary files that cannot be written. */
 export const USE_ANOTHER_FOLDER = "To use another folder, set the runtime's tempFolder, or else TMPDIR.";

@@ -1,6 +1,6 @@
 import type { FormatContext } from "../formats/format.js";
 import type { Change } from "../model/table/change.js";
-import type { CommitEvent, ConflictEvent, WaitEvent } from "../util/events.js";
+import type { CommitEvent, ConflictEvent, WaitEvent } from "../util/events/events.js";
 import type { Conflict } from "./conflicts.js";
 import { sizeOf } from "../model/table/data-file.js";
 

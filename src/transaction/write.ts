@@ -10,7 +10,7 @@ import type { Change } from "../model/table/change.js";
 import { ISOLATION_LEVELS, type Isolation, type RetryOptions } from "../model/table/configuration.js";
 import { resumeCancelling } from "../storage/cancellation.js";
 import { CommitUnknownError, InputError, nameTable, quoted } from "../util/errors.js";
-import { warnOf } from "../util/warnings.js";
+import { warnOf } from "../util/events/warnings.js";
 import { CommitEvents, countsOf } from "./commit-events.js";
 import { commitChanges, type TableChange } from "./commit-queue.js";
 import type { CommitResult } from "./commit.js";

@@ -3,7 +3,7 @@ import { runtimeClosed } from "../../util/errors.js";
 import type { Database, Limits } from "./database.js";
 import type { QueryQueue } from "./query-queue.js";
 import type { Engine, Session } from "./session.js";
-import type { Emit } from "../../util/events.js";
+import type { Emit } from "../../util/events/events.js";
 
 export type { Engine, Limits, Session };
 

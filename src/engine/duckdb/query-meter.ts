@@ -1,6 +1,6 @@
 import type { Environment } from "../../util/environment.js";
-import { summaryOf } from "../../util/error-summary.js";
-import type { Emit, QueryEvent } from "../../util/events.js";
+import { summaryOf } from "../../util/events/error-summary.js";
+import type { Emit, QueryEvent } from "../../util/events/events.js";
 
 /** A stream queues for each batch of rows, so after a statement's first wait only those this long are reported. */
 const LONG_WAIT_MS = 100;

@@ -1,7 +1,7 @@
 import { forwardAbort, onAbort } from "../../util/abort.js";
 import { runtimeClosed } from "../../util/errors.js";
 import type { Environment } from "../../util/environment.js";
-import type { Emit } from "../../util/events.js";
+import type { Emit } from "../../util/events/events.js";
 import { QueryMeter } from "./query-meter.js";
 import { processThreadPool, type Call, type RuntimeCalls } from "./thread-pool.js";
 

@@ -22,7 +22,7 @@ import { pausedSql, type Pause, type PauseFunction } from "./pause-function.js";
 import { processThreadPool } from "./thread-pool.js";
 import type { QueryMeter } from "./query-meter.js";
 import type { RefusalFunction } from "./refusal-function.js";
-import type { Emit } from "../../util/events.js";
+import type { Emit } from "../../util/events/events.js";
 
 /** Where sessions come from. Each runtime has one. */
 export interface Engine {

@@ -5,7 +5,7 @@ import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
 import type { Store } from "../../storage/store.js";
 import { InputError, quoted } from "../../util/errors.js";
 import { mapInParallel } from "../../util/parallel.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import type { Target } from "./target.js";
 
 const [STARTED, SUCCESS] = ["_STARTED", "_SUCCESS"];

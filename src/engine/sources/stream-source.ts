@@ -14,7 +14,7 @@ import type { ObjectRows, RowEdit, RowSource, SourceContext } from "./source.js"
 import { FEW_ROWS, Staging } from "./staging.js";
 import { StreamRejects } from "./stream-rejects.js";
 import { nextTurn } from "../../util/promises.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import { abortable } from "../../storage/abortable.js";
 
 type Items = Iterable<unknown> | AsyncIterable<unknown>;

@@ -6,7 +6,7 @@ import { VARVE_VERSION } from "../../util/version.js";
 import type { Attempt } from "../format.js";
 import type { MirrorChange, MirrorConfiguration, MirrorFormat, MirrorTarget, SharedFile } from "../mirror.js";
 import { attemptOnce, publish } from "../publish.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import { uriOf, type VectorDescriptor } from "./log/actions.js";
 import { checkConfiguration } from "./metadata/validation.js";
 import { ENGINE } from "./log/commit-counts.js";

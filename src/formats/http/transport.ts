@@ -6,7 +6,7 @@ import { proxiedFetch } from "../../storage/proxy/fetch.js";
 import { proxyAdvice } from "../../storage/proxy/settings.js";
 import { proxyFaultOf } from "../../storage/proxy/failures.js";
 import { forwardAbort } from "../../util/abort.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 
 /** One request, ready to be signed. */
 export interface HttpRequest {

@@ -50,7 +50,7 @@ import { IcebergSnapshot } from "./snapshot/snapshot.js";
 import type { TableFiles } from "./manifest/table-files.js";
 import { applyUpdates, type Update } from "./metadata/updates.js";
 import { checkUsualMetadataFolder, METADATA_PATH } from "./metadata/write-paths.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 
 /** One Iceberg table, behind the seam. */
 export class IcebergFormat implements TableFormat<IcebergSnapshot> {

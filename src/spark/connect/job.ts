@@ -10,7 +10,7 @@ import { Channel } from "./channel.js";
 import { failureId, failureOf, outcomeUnknown, type Status } from "./failures.js";
 import { WHOLE_SESSION, type Replies, type Thrown } from "./messages.js";
 import type { Engine } from "../../engine/duckdb/engine.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 
 /** Settings of a Spark session, by name. */
 export type Settings = Readonly<Record<string, string>>;

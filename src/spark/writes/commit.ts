@@ -22,7 +22,7 @@ import { isInDoubt } from "../connect/failures.js";
 import type { Job } from "../connect/job.js";
 import type { Terms } from "../translate/terms.js";
 import { beginCommit } from "../../storage/cancellation.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import { CommitEvents } from "../../transaction/commit-events.js";
 
 /** A statement that commits. */

@@ -5,7 +5,7 @@ import { checkEndpoint } from "../../util/setting-checks.js";
 import { obtainCredentials } from "../remote/service.js";
 import type { AzureAddress } from "./address.js";
 import type { AzureOptions, AzureTokenCredential } from "./options.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { proxyChooser } from "./proxy.js";
 import { requestObserver } from "./request-events.js";
 

@@ -1,5 +1,5 @@
 import { RestError, type RequestPolicyFactory } from "@azure/storage-blob";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 
 /** A step of the SDK's pipeline that reports each request. */
 export function requestObserver(events: RequestEvents): RequestPolicyFactory {

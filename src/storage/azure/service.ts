@@ -24,7 +24,7 @@ import type { ByteRange, FileInfo, FolderEntry } from "../store.js";
 import { openAccount, type Account } from "./account.js";
 import { addressOf } from "./address.js";
 import type { AzureOptions } from "./options.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 
 const MISSING = ["BlobNotFound", "PathNotFound"];
 /**

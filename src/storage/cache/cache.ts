@@ -19,8 +19,8 @@ import { LEASES_PER_CACHE } from "../store.js";
 import type { ByteRange, CopyHint, FileInfo, Lease, LocalFile } from "../store.js";
 import { Copy, type Downloaded, type Origin } from "./copy.js";
 import { evict, FILES, reserve, SLICES, WORK, workName } from "./eviction.js";
-import { warnOf } from "../../util/warnings.js";
-import type { Emit } from "../../util/events.js";
+import { warnOf } from "../../util/events/warnings.js";
+import type { Emit } from "../../util/events/events.js";
 
 /** The remote store from which the cache downloads. */
 export interface CacheSource {

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { z } from "zod";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { checkEndpoint } from "../../util/setting-checks.js";
 import { queryString } from "../location.js";
 import { bareFailure, jsonIn, sendRequest, textOf, type HttpRequest } from "../remote/http.js";

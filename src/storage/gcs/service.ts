@@ -13,7 +13,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { z } from "zod";
 import { InputError } from "../../util/errors.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { rangeHeader, sizeFromPartialReply, type Body } from "../remote/http.js";
 import { partsInOrder, refusal, RequestError } from "../remote/service.js";
 import type { Download, Page, Send, Service, UploadParts } from "../remote/service.js";

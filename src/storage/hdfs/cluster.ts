@@ -5,7 +5,7 @@ import { refusal, RequestError, obtainCredentials } from "../remote/service.js";
 import { exchange } from "./http.js";
 import type { Body } from "../remote/http.js";
 import type { HdfsOptions } from "./options.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 
 type Query = Readonly<Record<string, string | number | undefined>>;
 

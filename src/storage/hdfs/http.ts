@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import { bareFailure, jsonIn, sendRequest, textOf, type Body } from "../remote/http.js";
 import { refusal, RequestError } from "../remote/service.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 
 const REMOTE_EXCEPTION = z.object({
   RemoteException: z.object({ exception: z.string(), message: z.string().nullish() }),

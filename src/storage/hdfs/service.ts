@@ -25,8 +25,8 @@ import { Cluster } from "./cluster.js";
 import { HadoopError, jsonOf } from "./http.js";
 import type { Body } from "../remote/http.js";
 import { checkHdfsOptions, type HdfsOptions } from "./options.js";
-import type { RequestEvents } from "../../util/request-events.js";
-import { warnOf } from "../../util/warnings.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
+import { warnOf } from "../../util/events/warnings.js";
 
 const ADDRESS = /^(hdfs|webhdfs|swebhdfs):\/\/([\w.:[\]-]*)(\/.*)?$/is;
 

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { InputError, StorageError } from "../../util/errors.js";
-import type { Emit } from "../../util/events.js";
-import { RequestEvents } from "../../util/request-events.js";
+import type { Emit } from "../../util/events/events.js";
+import { RequestEvents } from "../../util/events/request-events.js";
 import { withoutSecrets } from "../location.js";
 import { Requests } from "../remote/requests.js";
 import { RequestError } from "../remote/service.js";

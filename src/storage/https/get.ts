@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { rangeHeader, sendRequest } from "../remote/http.js";
 import { refusal, RequestError } from "../remote/service.js";
 import type { ByteRange } from "../store.js";

@@ -9,7 +9,7 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { sizeFromPartialReply } from "../remote/http.js";
 import { refusal, RequestError, type Download, type Service } from "../remote/service.js";
 import { readOnlyError, type ByteRange, type FileInfo } from "../store.js";

@@ -9,8 +9,8 @@ import { joinLocation, parentOf, schemeOf } from "../location.js";
 import { NotWrittenError } from "../store.js";
 import { sharedLoad } from "../cancellation.js";
 import type { Send, Service } from "./service.js";
-import { warnOf } from "../../util/warnings.js";
-import type { Emit } from "../../util/events.js";
+import { warnOf } from "../../util/events/warnings.js";
+import type { Emit } from "../../util/events/events.js";
 
 /** The probe of each server, which a runtime remembers for all its stores. A probe that failed is run again. */
 export type Proofs = Map<string, Promise<void>>;

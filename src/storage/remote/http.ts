@@ -1,7 +1,7 @@
 import { request as plainRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import { request as secureRequest } from "node:https";
 import { pipeline } from "node:stream/promises";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { proxyAgent } from "../proxy/agent.js";
 import { proxyAdvice } from "../proxy/settings.js";
 import type { ByteRange } from "../store.js";

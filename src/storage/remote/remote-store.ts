@@ -13,8 +13,8 @@ import { Requests, type SendOptions } from "./requests.js";
 import { RequestError, type Send, type Service } from "./service.js";
 import type { Environment } from "../../util/environment.js";
 import { asCleanup } from "../cancellation.js";
-import type { RequestEvents } from "../../util/request-events.js";
-import type { Emit } from "../../util/events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
+import type { Emit } from "../../util/events/events.js";
 
 const PART_BYTES = 8 * 2 ** 20;
 /** The most parts in one upload. This is S3's limit, which is the lowest among the services. */

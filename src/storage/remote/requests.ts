@@ -5,7 +5,7 @@ import { refusal, RequestError, type Request } from "./service.js";
 import type { Environment } from "../../util/environment.js";
 import { onAbort } from "../../util/abort.js";
 import { interruptible } from "../cancellation.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 
 export interface SendOptions {
   /**

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import * as sdk from "@aws-sdk/client-s3";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { isUint8Array } from "../../util/built-ins.js";
-import type { RequestEvents } from "../../util/request-events.js";
+import type { RequestEvents } from "../../util/events/request-events.js";
 import { awsRequestHandler } from "../proxy/aws.js";
 import { obtainCredentials } from "../remote/service.js";
 import type { BucketRules, KnownBuckets } from "./buckets.js";

@@ -4,7 +4,7 @@
 import { CancelledError } from "../../storage/cancellation.js";
 import { joinLocation } from "../../storage/location.js";
 import { toUtf8 } from "../../util/bytes.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import type { DueContext } from "./due-task.js";
 
 export interface LastVacuum {

@@ -6,8 +6,8 @@ import { checkCleanupOptions, cleanupDetails, Deleter } from "./deleter.js";
 import type { CleanedFile, CleanupContext, CleanupOptions, CleanupResult, UnattendedOptions } from "./deleter.js";
 import { assertMayChangeFiles } from "../locate/read-only-mirror.js";
 import { assertSound } from "./soundness.js";
-import { reportMaintenance } from "../../util/maintenance-events.js";
-import { warnOf } from "../../util/warnings.js";
+import { reportMaintenance } from "../../util/events/maintenance-events.js";
+import { warnOf } from "../../util/events/warnings.js";
 import { hasSentCommit } from "../../storage/cancellation.js";
 
 /**

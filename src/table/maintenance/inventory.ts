@@ -3,7 +3,7 @@ import { PROVIDERS } from "../../formats/providers.js";
 import { joinLocation, nameOf, parentOf } from "../../storage/location.js";
 import type { FolderEntry } from "../../storage/store.js";
 import { StorageError, UnsupportedError } from "../../util/errors.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import type { CleanupContext } from "./deleter.js";
 
 const HIDDEN = /^[._]/;

@@ -7,7 +7,7 @@ import { ALL_ROWS } from "../../model/table/predicate.js";
 import { InputError } from "../../util/errors.js";
 import { assertCanWrite } from "../../storage/store.js";
 import { checkKeys } from "../../util/known-keys.js";
-import { reportMaintenance } from "../../util/maintenance-events.js";
+import { reportMaintenance } from "../../util/events/maintenance-events.js";
 import type { TableContext } from "../shared/context.js";
 import { WORK_KEYS, type CommitOptions, type Where } from "../shared/options.js";
 import { stillLive } from "../due/file-groups.js";

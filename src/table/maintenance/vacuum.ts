@@ -23,7 +23,7 @@ import { assertMayChangeFiles } from "../locate/read-only-mirror.js";
 import { mirroredFiles, staleMirror, type StaleMirror } from "../locate/mirror-staleness.js";
 import { assertSound } from "./soundness.js";
 import { LONGEST_WRITE_MS, pastWaiting } from "./waiting-list.js";
-import { reportMaintenance } from "../../util/maintenance-events.js";
+import { reportMaintenance } from "../../util/events/maintenance-events.js";
 
 /** What a vacuum deleted. */
 export interface VacuumResult extends CleanupResult {

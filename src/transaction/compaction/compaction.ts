@@ -12,7 +12,7 @@ import { sizeOf, type DataFile, type NewFile } from "../../model/table/data-file
 import { ALL_ROWS, type Predicate } from "../../model/table/predicate.js";
 import { resumeCancelling } from "../../storage/cancellation.js";
 import { CommitUnknownError, ConflictError } from "../../util/errors.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import { CommitEvents } from "../commit-events.js";
 import { expiredUnder, onNewest } from "../expired-base.js";
 import { LostGroups, type FileGroup } from "./lost-groups.js";

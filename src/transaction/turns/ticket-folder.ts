@@ -12,7 +12,7 @@ import type { FormatContext } from "../../formats/format.js";
 import { cancellable, CancelledError } from "../../storage/cancellation.js";
 import { joinLocation } from "../../storage/location.js";
 import { fromUtf8 } from "../../util/bytes.js";
-import { warnOf } from "../../util/warnings.js";
+import { warnOf } from "../../util/events/warnings.js";
 import type { Claim } from "./claim.js";
 import { LOCAL_PACE, MAX_LEASE_MS, REMOTE_PACE, type Pace, type TurnRules } from "./rules.js";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { onTestFinished, vi } from "vitest";
-import { RequestEvents } from "../../../src/util/request-events.js";
+import { RequestEvents } from "../../../src/util/events/request-events.js";
 import { RemoteStore } from "../../../src/storage/remote/remote-store.js";
 import { defaultRuntime } from "../../../src/runtime/runtime.js";
 import { systemEnvironment } from "../../../src/storage/system-environment.js";

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { pipeline as connect, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError, messageOf, quoted, StorageError, VarveError } from "../../../util/errors.js";
-import type { Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events/events.js";
 import { readRange, reasonOf } from "../../../storage/disk.js";
 import { USE_ANOTHER_FOLDER } from "../../../storage/scratch.js";
 import { isHttps } from "../../../storage/location.js";

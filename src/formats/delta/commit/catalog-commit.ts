@@ -15,7 +15,7 @@ import { nameOf } from "../../../storage/location.js";
 import { toUtf8 } from "../../../util/bytes.js";
 import type { Environment } from "../../../util/environment.js";
 import { StorageError, UnsupportedError } from "../../../util/errors.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { RelocatedError } from "../../catalog.js";
 import type { FailedAttempt } from "../../format.js";
 import { publish } from "../../publish.js";

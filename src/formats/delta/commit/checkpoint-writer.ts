@@ -18,7 +18,7 @@ import { replayFiles } from "../snapshot/log-replay.js";
 import { withSegment, type Segment } from "../log/log-segment.js";
 import { setting } from "../metadata/properties.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";
-import { reportMaintenance } from "../../../util/maintenance-events.js";
+import { reportMaintenance } from "../../../util/events/maintenance-events.js";
 
 const GROUP_ROWS = 20_000;
 

@@ -10,7 +10,7 @@
 // Specification: "Version Checksum File".
 
 import { toUtf8 } from "../../../util/bytes.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { stringifyJson } from "../../codecs/json.js";
 import { checksumLocation } from "../log/log.js";
 import type { DeltaSnapshot } from "../snapshot/snapshot.js";

@@ -41,7 +41,7 @@ import { vectorFile, vectorFileOf } from "../snapshot/deletion-vectors.js";
 import type { DeltaFile } from "../snapshot/data-file.js";
 import { announceRestore } from "../log/announcements.js";
 import { hasLanded } from "./outcome.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 
 /** The handle's cache of the newest version. */
 interface Heads {

@@ -14,7 +14,7 @@
 import { fromUtf8, toUtf8 } from "../../../util/bytes.js";
 import { InputError } from "../../../util/errors.js";
 import { inBatches } from "../../../util/parallel.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { joinLocation, nameOf } from "../../../storage/location.js";
 import type { Announcement } from "../../cleanup.js";
 import type { Log } from "./log.js";

@@ -5,7 +5,7 @@
 
 import { z } from "zod";
 import { fromUtf8 } from "../../../util/bytes.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { parseJson } from "../../codecs/json.js";
 import { isCount, toAction, type Action } from "./actions.js";
 import { checksumLocation, type Log } from "./log.js";

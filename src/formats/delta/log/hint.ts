@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { joinLocation } from "../../../storage/location.js";
 import type { Store } from "../../../storage/store.js";
-import type { Emit } from "../../../util/events.js";
-import { warnOf } from "../../../util/warnings.js";
+import type { Emit } from "../../../util/events/events.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { HINT_NAME } from "./names.js";
 
 const count = z.int().nonnegative();

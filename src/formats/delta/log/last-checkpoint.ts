@@ -8,7 +8,7 @@
 // Specification: "Last Checkpoint File".
 
 import { toUtf8 } from "../../../util/bytes.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { readHint, type Hint } from "./hint.js";
 import { checkpointLocation, lastCheckpointLocation, listLog, type Listing, type Log } from "./log.js";
 

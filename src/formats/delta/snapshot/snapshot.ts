@@ -1,7 +1,7 @@
 import type { Operation } from "../../../model/table/change.js";
 import type { TableConfiguration, WriteSettings } from "../../../model/table/configuration.js";
 import { CorruptTableError, InputError } from "../../../util/errors.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import type { Predicate } from "../../../model/table/predicate.js";
 import { fileMayMatch } from "../../../model/table/pruning.js";
 import type { Schema } from "../../../model/types/types.js";

@@ -3,7 +3,7 @@ import { sharedLoad } from "../../../storage/cancellation.js";
 import { queryString } from "../../../storage/location.js";
 import type { Environment } from "../../../util/environment.js";
 import { InputError, quoted, UnsupportedError } from "../../../util/errors.js";
-import type { Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events/events.js";
 import { once } from "../../../util/promises.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import { checkUnityOptions } from "../../http/check-options.js";

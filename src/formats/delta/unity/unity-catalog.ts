@@ -1,6 +1,6 @@
 import type { Environment } from "../../../util/environment.js";
 import { InputError, UnsupportedError } from "../../../util/errors.js";
-import type { Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events/events.js";
 import { exists, noNamespace, noTable, shown } from "../../catalog-errors.js";
 import type { CatalogOptions } from "../../catalog-options.js";
 import type { Catalog, CatalogTable, Name } from "../../catalog.js";

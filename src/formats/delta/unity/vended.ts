@@ -2,7 +2,7 @@ import { cancellable } from "../../../storage/cancellation.js";
 import { schemeOf } from "../../../storage/location.js";
 import type { StorageOptions } from "../../../storage/options.js";
 import { StorageError } from "../../../util/errors.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { CatalogError, type Reply } from "../../http/transport.js";
 import { read } from "./client.js";
 import { TABLE } from "./named-table.js";

@@ -38,8 +38,8 @@ import { deleteUntracked } from "./old-metadata.js";
 import { TablePaths } from "../metadata/paths.js";
 import { commitSettingsOf } from "../metadata/properties.js";
 import { applyUpdates, checkRequirements } from "../metadata/updates.js";
-import type { Emit } from "../../../util/events.js";
-import { warnOf } from "../../../util/warnings.js";
+import type { Emit } from "../../../util/events/events.js";
+import { warnOf } from "../../../util/events/warnings.js";
 
 /** How many times to list the folder when cleanup keeps deleting the newest listed file before it can be read. */
 const MAX_LISTINGS = 10;

@@ -8,7 +8,7 @@ import { sharedLoad } from "../../../storage/cancellation.js";
 import { checkCatalogOptions } from "../../http/check-options.js";
 import { Connection, escaped, type Call } from "../../http/connection.js";
 import { CatalogError, readReply, type Reply } from "../../http/transport.js";
-import type { Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events/events.js";
 import { IdempotentChanges, parseLifetime } from "./idempotency.js";
 import { settings, type Settings } from "./settings.js";
 

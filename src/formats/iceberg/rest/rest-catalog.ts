@@ -16,7 +16,7 @@ import { TableSource, type Loaded } from "./table-source.js";
 import { CatalogError, readReply, statusOf } from "../../http/transport.js";
 import { VendedStorage } from "./access/vended-storage.js";
 import { RestScanPlanner } from "./planning/rest-scan-planner.js";
-import type { Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events/events.js";
 
 const levels = z.array(z.string());
 const page = z.object({

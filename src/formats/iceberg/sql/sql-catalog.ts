@@ -1,6 +1,6 @@
 import type { Environment } from "../../../util/environment.js";
 import { ignoreMissingTable, InputError, messageOf, quoted, StorageError } from "../../../util/errors.js";
-import type { Emit } from "../../../util/events.js";
+import type { Emit } from "../../../util/events/events.js";
 import { parseAddress } from "../../../storage/database/address.js";
 import { InDoubtError } from "../../../storage/database/database.js";
 import type { Databases } from "../../../storage/database/databases.js";

@@ -10,7 +10,7 @@
 // Specification: "Metastore Tables".
 
 import { CorruptTableError, type UnsupportedError } from "../../../util/errors.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import { asCleanup } from "../../../storage/cancellation.js";
 import { InDoubtError } from "../../../storage/database/database.js";
 import { shown } from "../../catalog-errors.js";

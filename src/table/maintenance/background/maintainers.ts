@@ -3,7 +3,7 @@ import { cancellable } from "../../../storage/cancellation.js";
 import { tableKeyOf } from "../../../transaction/table-handle.js";
 import { isMissingTable } from "../../../util/errors.js";
 import { Queue } from "../../../util/queue.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import type { Committed } from "../../due/activity.js";
 import type { MaintenanceLevel } from "../../due/due-task.js";
 import { signalForRequests, withCommitter, type TableContext } from "../../shared/context.js";

@@ -15,7 +15,7 @@ import { LOAD_RECORD_PREFIX } from "../../../model/table/change.js";
 import { joinLocation } from "../../../storage/location.js";
 import type { Transaction } from "../../../transaction/transaction.js";
 import { CorruptTableError } from "../../../util/errors.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import type { TableContext } from "../../shared/context.js";
 import { decodePart, encodePart, mergeEntries, sortEntries, statusIn, type FileStatus } from "./record-part.js";
 

@@ -5,7 +5,7 @@ import { fileIdentities, linkTarget } from "../../../storage/file-identity.js";
 import type { FileInfo, Store } from "../../../storage/store.js";
 import { firstFew, InputError } from "../../../util/errors.js";
 import { mapInParallel } from "../../../util/parallel.js";
-import { warnOf } from "../../../util/warnings.js";
+import { warnOf } from "../../../util/events/warnings.js";
 import type { StatementRun } from "../../run/statement-run.js";
 import { LoadRecord } from "./load-record.js";
 import { entryOf } from "./record-part.js";

@@ -1,6 +1,6 @@
 import { cancellable } from "../../../../storage/cancellation.js";
 import { StorageError } from "../../../../util/errors.js";
-import { warnOf } from "../../../../util/warnings.js";
+import { warnOf } from "../../../../util/events/warnings.js";
 import type { RestClient } from "../client.js";
 import type { Settings, StorageCredential } from "../settings.js";
 

@@ -11,7 +11,7 @@ import { fileMayMatch } from "../../../../model/table/pruning.js";
 import { asCleanup } from "../../../../storage/cancellation.js";
 import { messageOf, StorageError, UnsupportedError, VarveError } from "../../../../util/errors.js";
 import { mapInParallel } from "../../../../util/parallel.js";
-import { warnOf } from "../../../../util/warnings.js";
+import { warnOf } from "../../../../util/events/warnings.js";
 import { formatTableName } from "../../../catalog.js";
 import { readReply } from "../../../http/transport.js";
 import type { FilePlan } from "../../../snapshot.js";

@@ -1,4 +1,4 @@
-import type { Environment } from "./environment.js";
+import type { Environment } from "../environment.js";
 import { summaryOf } from "./error-summary.js";
 import type { Emit, MaintenanceEvent } from "./events.js";
 

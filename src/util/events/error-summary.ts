@@ -1,5 +1,5 @@
-import { isError } from "./built-ins.js";
-import { VarveError } from "./errors.js";
+import { isError } from "../built-ins.js";
+import { VarveError } from "../errors.js";
 
 /** What an event says of an error. It leaves out the message, which may quote a value or a signed URL. */
 export interface ErrorSummary {
