@@ -55,7 +55,7 @@ it("every link in the manual leads to a file, and to a heading that it has", () 
 });
 
 it("the manual's index leads to every page", () => {
-  const linked = all(read("docs/README.md"), /\]\(([^)]+)\)/g).map((link) => `docs/${link}`);
+  const linked = all(read("docs/README.md"), /\]\(([^)]+\.md)\)/g).map((link) => `docs/${link}`);
   expect(["README.md", "docs/README.md", ...linked].sort()).toEqual(PAGES.toSorted());
 });
 
