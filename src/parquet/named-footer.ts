@@ -23,5 +23,7 @@ export async function readNamedFooter(
   if (counts.some((rows) => !(rows >= 0)) || counts.reduce((a, b) => a + b, 0) !== Number(metadata.num_rows)) {
     throw new Error("its row counts disagree");
   }
+  if (metadata.schema.slice(1).some(({ name }) => typeof name !== "string"))
+    throw new Error("a column of its schema has no name");
   return { metadata, schema: parquetSchema(metadata) };
 }

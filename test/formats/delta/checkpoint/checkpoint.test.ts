@@ -90,6 +90,20 @@ test("a table too large to cache is filtered through several row groups", async 
   expect(plan).toMatchObject({ files: [{ location: "/t/f20500" }], skipped: 20_999 });
 });
 
+test("a checkpoint with a column that has no name is damaged", async () => {
+  const t = lake();
+  await t.append(await t.create(), ...names);
+  await t.deleteCommits(10);
+  const good = await t.store.read(t.at(10, CHECKPOINT));
+  // In Thrift, a field's header comes before the length of its text. This header then names another field.
+  const header = Buffer.from(good).indexOf("\x04path") - 1;
+  await t.store.put(t.at(10, CHECKPOINT), good.with(header, good[header] ^ 0x40));
+  await expect(t.open().load().then(filesOf)).rejects.toMatchObject({
+    code: "CORRUPT_TABLE",
+    message: expect.stringContaining("a column of its schema has no name"),
+  });
+});
+
 test("a mutated checkpoint loads or gets one of Varve's errors", async () => {
   const t = lake();
   await t.append(await t.create(), ...names);
