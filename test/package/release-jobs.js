@@ -24,10 +24,11 @@ const JOBS = {
 
   /** Each round adds a row and counts itself in row 0. Every fourth also deletes the row before it. */
   async write(table, { worker, workers, rounds, gate, isNew }) {
-    writeFileSync(join(gate, String(worker)), "");
-    while (readdirSync(gate).length < workers) await setTimeout(10);
     const writer = table.writer(isNew ? { key: ["id"] } : {});
     for (let round = 0; round < rounds; round++) {
+      // The workers start each round together, so that none can finish before the others have begun.
+      writeFileSync(join(gate, `${worker}-${round}`), "");
+      while (readdirSync(gate).length < workers * (round + 1)) await setTimeout(10);
       const id = worker * 1000 + round;
       await (round % 2 ? writer.write(rowFor(id)) : table.append([rowFor(id)]));
       await table.transaction(async (tx) => {
