@@ -36,7 +36,8 @@ export function parserInput(source: string, values?: readonly unknown[]): Parser
   const overwrite = (start: number, end: number, filler: string): unknown =>
     plain.fill(filler, offsetOf(start), offsetOf(end));
 
-  let [previous, depth, words, listed] = ["", 0, 0, 0];
+  const nesting = new Nesting();
+  let [previous, words, listed] = ["", 0, 0];
   for (let next = 0; next < source.length;) {
     const { kind, text, start } = lexemeAt(source, next);
     next += text.length;
@@ -60,8 +61,7 @@ export function parserInput(source: string, values?: readonly unknown[]): Parser
     // After a dot, a word is a name and never a keyword.
     previous = kind === "symbol" || (kind === "word" && previous !== ".") ? text.toUpperCase() : "";
     if (kind !== "symbol") words++;
-    depth += DEPTH_CHANGES.get(previous) ?? 0;
-    if (depth > MAX_DEPTH) throw tooDeep();
+    if (nesting.after(previous) > MAX_DEPTH) throw tooDeep();
     if (words > MAX_WORDS) throw tooLong(MAX_WORDS, "names, keywords and constants");
     if (listed > MAX_LISTED) throw tooLong(MAX_LISTED, "values in lists");
   }
@@ -70,7 +70,34 @@ export function parserInput(source: string, values?: readonly unknown[]): Parser
   return { plain, shortened: shortened.toString(), lists };
 }
 
-const DEPTH_CHANGES = new Map(Object.entries({ "(": 1, "[": 1, "{": 1, CASE: 1, ")": -1, "]": -1, "}": -1, END: -1 }));
+const OPENERS = new Set(["(", "[", "{", "CASE"]);
+const CLOSERS = new Set([")", "]", "}", "END"]);
+
+/**
+ * Counts the levels that can be seen without parsing: brackets, and signs in a row. To report a syntax error after
+ * such signs, DuckDB's parser takes memory that grows with the square of their number.
+ */
+class Nesting {
+  /** The depth inside each bracket that is open. */
+  readonly #open: number[] = [];
+  /** The signs before the present operand. The first is not counted, since it may join two operands. */
+  #signs = 0;
+  #followsSign = false;
+
+  after(token: string): number {
+    const isSign = token === "-" || token === "+";
+    if (isSign) this.#signs = this.#followsSign ? this.#signs + 1 : 0;
+    this.#followsSign = isSign;
+    if (OPENERS.has(token)) this.#open.push(this.#depth + 1);
+    if (CLOSERS.has(token)) this.#open.pop();
+    if (OPENERS.has(token) || CLOSERS.has(token)) this.#signs = 0;
+    return this.#depth;
+  }
+
+  get #depth(): number {
+    return (this.#open.at(-1) ?? 0) + this.#signs;
+  }
+}
 
 function tooLong(limit: number, things: string): InputError {
   const advice = "Put the values in a table or a file, and join or merge that.";

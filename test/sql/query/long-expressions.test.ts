@@ -123,7 +123,7 @@ it("refuses SQL that is nested beyond the limit", async () => {
   expect(() => sql`${circular}`).toThrow(InputError);
   await expect(lake.sql("SELECT ?", [circular])).rejects.toThrow(InputError);
   for (const shape of shapes(890).slice(0, 2)) expect(await lake.sql(`SELECT ${shape} AS x`)).toHaveLength(1);
-  for (const shape of [...shapes(901), ...shapes(5000)]) {
+  for (const shape of [...shapes(901), ...shapes(5000), "- ".repeat(2000), `${"-+".repeat(300)}abs(`.repeat(3)]) {
     const error = await lake.sql(`SELECT ${shape}`).catch((failure) => failure);
     expect(error).toBeInstanceOf(InputError);
     expect(error.message).toContain("more than 900 levels deep");
