@@ -1,4 +1,4 @@
-import { listSourceFiles, type SourceFile } from "../../engine/sources/file/source-files.js";
+import { listSourceFiles, refuseSparkStream, type SourceFile } from "../../engine/sources/file/source-files.js";
 import { PROVIDERS } from "../../formats/providers.js";
 import { nameOf, parentOf } from "../../storage/location.js";
 import { isSameKind } from "../../storage/open-store.js";
@@ -47,12 +47,7 @@ async function refuseOtherTable({ store, format }: TableContext, start: string):
           "cleanup may delete them. Clone that table instead.",
       );
     }
-    if (names.includes("_spark_metadata")) {
-      throw new InputError(
-        `${folder} was written by a Spark stream, and only its _spark_metadata says which files count. The others ` +
-          "are left by failed tasks, and would double rows. Have Spark copy the rows, or delete those files and that log.",
-      );
-    }
+    refuseSparkStream(folder, entries);
     if (!/^data$|=/.test(nameOf(folder)) || /^[^/]*\/\/[^/]*$/.test(folder)) return;
   }
 }

@@ -126,12 +126,7 @@ async function filesIn(
       `${table} is a table, whose files may hold rows that were deleted. Open it as a table, or name the files one by one.`,
     );
   }
-  if (entries.some(({ name }) => name === "_spark_metadata")) {
-    throw new InputError(
-      `${`${top.name}/${prefix}`.replace(/\/$/, "")} was written by a Spark stream, and may hold the files of failed ` +
-        "tasks, which would double rows. Have Spark copy the rows, or name the files one by one.",
-    );
-  }
+  refuseSparkStream(`${top.name}/${prefix}`.slice(0, -1), entries);
   const visit = async ({ name, kind, info: listed }: FolderEntry): Promise<ResolvedFile[]> => {
     const path = prefix + name;
     const location = joinLocation(folder, path);
@@ -159,4 +154,13 @@ function foldersOf(location: string): string[] {
   return parentOf(new URL(location).pathname)
     .split("/")
     .map((name) => unescape(name));
+}
+
+/** Refuses a folder that a Spark stream wrote, since Varve does not read the stream's log. */
+export function refuseSparkStream(folder: string, entries: readonly FolderEntry[]): void {
+  if (!entries.some(({ name }) => name === "_spark_metadata")) return;
+  throw new InputError(
+    `${folder} was written by a Spark stream, and only its _spark_metadata says which files count. The others ` +
+      "are left by failed tasks, and would double rows. Have Spark copy the rows, or delete those files and that log.",
+  );
 }
