@@ -53,8 +53,6 @@ export async function previewWrite(
   source: FileOptions,
   options: WriteTableOptions<AnyVersion> = {},
 ): Promise<WritePreview> {
-  if (typeof source !== "object" || source === null || !("file" in source))
-    throw new InputError("Only a load of files can be previewed. Give { file: path }.");
   const root = resolveTable(location, options);
   return runCall(root, options, async () => {
     const context = { ...runtimeOf(options).sourceHost(options.storage), signal: options.signal };
